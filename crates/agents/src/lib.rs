@@ -1,0 +1,1 @@
+//! What dogwatch knows about each coding agent.

@@ -1,0 +1,1 @@
+//! Wire types and a client for the dogwatch API.

@@ -1,0 +1,1 @@
+//! The decisions of dogwatch, as a pure function.

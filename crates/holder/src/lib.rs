@@ -1,0 +1,1 @@
+//! The small process that owns one run of an agent.

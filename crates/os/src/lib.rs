@@ -1,0 +1,1 @@
+//! All that dogwatch needs from the operating system.

@@ -1,0 +1,1 @@
+//! A mock model server and a sandbox for the tests of dogwatch.
