@@ -1,1 +1,5 @@
 //! The decisions of dogwatch, as a pure function.
+
+mod ids;
+
+pub use ids::*;

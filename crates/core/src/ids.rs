@@ -1,0 +1,61 @@
+//! Identities. Each is its own type, so that one can't be passed for another.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($inner:ty) $(, $extra:ident)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize $(, $extra)*)]
+        pub struct $name(pub $inner);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+id! {
+    /// Random and permanent, so a reused name never reuses a run's identity.
+    SessionId(String)
+}
+id! {
+    /// Which launch of a session, counted from 1.
+    RunNumber(u32), Copy
+}
+id! {
+    /// The agent's own name for a conversation.
+    ConversationId(String)
+}
+id! {
+    /// Unique on a host: the start of the session's id, then the message's place in that session.
+    MessageId(String)
+}
+id! {
+    /// Names one thing that an agent asked of a person. Never reused within a session.
+    RequestId(String)
+}
+id! {
+    /// Names one write to an agent. A holder carries out each at most once.
+    WriteId(u64), Copy
+}
+
+impl RunNumber {
+    pub const FIRST: Self = Self(1);
+
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+}
+
+/// A process, named so that a recycled pid is never mistaken for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub boot: String,
+    pub pid: u32,
+    /// In the operating system's own unit. Only ever compared.
+    pub started: u64,
+}

@@ -1,0 +1,100 @@
+//! The process table through `/proc` and pidfds.
+
+use std::os::fd::OwnedFd;
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use rustix::io::Errno;
+use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+
+use crate::ProcessId;
+use crate::process::{Process, Processes, as_pid, signal_by_pid, unless_gone};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Linux;
+
+impl Processes for Linux {
+    fn boot(&self) -> io::Result<String> {
+        static BOOT: OnceLock<String> = OnceLock::new();
+        if let Some(boot) = BOOT.get() {
+            return Ok(boot.clone());
+        }
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+        Ok(BOOT.get_or_init(|| boot.trim().to_owned()).clone())
+    }
+
+    fn get(&self, pid: u32) -> io::Result<Option<Process>> {
+        let stat = match fs::read(format!("/proc/{pid}/stat")) {
+            Ok(stat) => stat,
+            Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOENT | Errno::SRCH)) => {
+                // Without a mounted /proc every process would look gone.
+                return fs::metadata("/proc/self/stat").map(|_| None);
+            }
+            Err(error) => return Err(error),
+        };
+        parse_stat(self.boot()?, pid, &String::from_utf8_lossy(&stat))
+            .map(Some)
+            .ok_or_else(|| io::Error::other(format!("/proc/{pid}/stat has an unknown form")))
+    }
+
+    fn all(&self) -> io::Result<Vec<Process>> {
+        let mut all = Vec::new();
+        for entry in fs::read_dir("/proc")? {
+            let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
+            match self.get(pid) {
+                Ok(process) => all.extend(process),
+                // Other users' processes, under `hidepid`.
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(all)
+    }
+
+    fn variable(&self, pid: u32, name: &str) -> Option<String> {
+        let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+        environment
+            .split(|&byte| byte == 0)
+            .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
+            .map(|value| String::from_utf8_lossy(value).into_owned())
+    }
+
+    fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
+        match self.exit_notice(id) {
+            Some(pidfd) => unless_gone(pidfd_send_signal(pidfd, signal)),
+            None => signal_by_pid(self, id, signal),
+        }
+    }
+
+    fn exit_notice(&self, id: &ProcessId) -> Option<OwnedFd> {
+        // Open first and check after: then the descriptor can't be for a later owner of the pid.
+        let pidfd = pidfd_open(as_pid(id.pid)?, PidfdFlags::empty()).ok()?;
+        self.is_alive(id).ok()?.then_some(pidfd)
+    }
+}
+
+fn parse_stat(boot: String, pid: u32, stat: &str) -> Option<Process> {
+    // The name before this point can itself hold spaces and brackets.
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let number = |place_in_proc_5: usize| fields.get(place_in_proc_5 - 3)?.parse::<u64>().ok();
+    // A leader shows as a zombie while its other threads may still be writing files.
+    let exited = matches!(*fields.first()?, "Z" | "X") && number(20)? <= 1;
+    Some(Process {
+        id: ProcessId { boot, pid, started: number(22)? },
+        parent: u32::try_from(number(4)?).unwrap_or(0),
+        exited,
+        cpu: number(14)?.saturating_add(number(15)?),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_with_brackets_and_spaces_does_not_shift_the_fields() {
+        let stat = "42 (a) Z 9 (b) S 7 42 42 0 -1 4194304 1 0 0 0 3 4 0 0 20 0 1 0 5555 1 1";
+        let process = parse_stat("boot".into(), 42, stat).unwrap();
+        assert_eq!((process.parent, process.id.started, process.cpu, process.exited), (7, 5555, 7, false));
+    }
+}

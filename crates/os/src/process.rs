@@ -1,0 +1,104 @@
+//! Looking at processes, and signalling only those whose identity is certain.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+
+use crate::ProcessId;
+
+/// One row of the process table.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub id: ProcessId,
+    pub parent: u32,
+    /// Ended, and not yet collected by its parent.
+    pub exited: bool,
+    /// Processor time used, in the system's own unit.
+    pub cpu: u64,
+}
+
+/// The process table of one system. An `Err` means "could not tell", never "gone".
+pub trait Processes {
+    fn boot(&self) -> io::Result<String>;
+
+    /// `None` if no process has this pid.
+    fn get(&self, pid: u32) -> io::Result<Option<Process>>;
+
+    fn all(&self) -> io::Result<Vec<Process>>;
+
+    /// A variable of the environment that the process started with, if that can be read.
+    fn variable(&self, pid: u32, name: &str) -> Option<String>;
+
+    /// Does nothing if the process is gone, or its pid now belongs to another.
+    fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
+        signal_by_pid(self, id, signal)
+    }
+
+    /// A descriptor that turns readable when the process ends, where the system has such a thing.
+    fn exit_notice(&self, _id: &ProcessId) -> Option<OwnedFd> {
+        None
+    }
+
+    /// Returns once the process has ended, or after about `limit`.
+    fn wait_for_exit(&self, id: &ProcessId, limit: Duration) {
+        const STEP: Duration = Duration::from_millis(10);
+        if let Some(notice) = self.exit_notice(id) {
+            let mut fds = [rustix::event::PollFd::new(&notice, rustix::event::PollFlags::IN)];
+            // A failed wait is a short one: callers look at the process again afterwards.
+            let _ = rustix::event::poll(&mut fds, limit.try_into().ok().as_ref());
+            return;
+        }
+        let mut waited = Duration::ZERO;
+        while waited < limit && self.is_alive(id).unwrap_or(true) {
+            std::thread::sleep(STEP);
+            waited += STEP;
+        }
+    }
+
+    /// The identity of the live process that has this pid now.
+    fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>> {
+        Ok(self.get(pid)?.filter(|process| !process.exited).map(|process| process.id))
+    }
+
+    fn is_alive(&self, id: &ProcessId) -> io::Result<bool> {
+        // An earlier boot is proof enough, even if the table can't be read.
+        if self.boot()? != id.boot {
+            return Ok(false);
+        }
+        Ok(self.identify(id.pid)?.as_ref() == Some(id))
+    }
+
+    /// The process, then its parent, and so on up.
+    fn lineage(&self, pid: u32) -> Vec<ProcessId> {
+        const DEEPEST: usize = 256;
+        let lookup = |pid| self.get(pid).ok().flatten();
+        std::iter::successors(lookup(pid), |process| lookup(process.parent))
+            .take(DEEPEST)
+            .map(|process| process.id)
+            .collect()
+    }
+}
+
+pub(crate) fn as_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(pid).ok()?)
+}
+
+pub(crate) fn signal_by_pid(
+    table: &(impl Processes + ?Sized),
+    id: &ProcessId,
+    signal: Signal,
+) -> io::Result<()> {
+    match as_pid(id.pid) {
+        Some(pid) if table.is_alive(id)? => unless_gone(rustix::process::kill_process(pid, signal)),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn unless_gone(result: rustix::io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(rustix::io::Errno::SRCH) => Ok(()),
+        other => Ok(other?),
+    }
+}

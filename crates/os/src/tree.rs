@@ -1,0 +1,98 @@
+//! The processes of one run: finding them all, and ending them.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use crate::ProcessId;
+use crate::process::{Process, Processes};
+
+/// A tool that forks faster than this can end it is reported, not chased for ever.
+const MOST_ROUNDS: usize = 20;
+const AFTER_KILL: Duration = Duration::from_millis(250);
+
+/// What makes a process part of a run.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    /// Its descendants are members. It is not one itself, since it has their exits to record.
+    pub keeper: Option<ProcessId>,
+    pub agent: Option<ProcessId>,
+    /// A variable and its value, which find members that lost their ancestors.
+    pub marker: (String, String),
+}
+
+impl Tree {
+    pub fn members(&self, table: &impl Processes) -> io::Result<Vec<Process>> {
+        let all = table.all()?;
+        let is_keeper = |process: &Process| self.keeper.as_ref() == Some(&process.id);
+        let (name, value) = &self.marker;
+        let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
+        for process in &all {
+            children.entry(process.parent).or_default().push(process);
+        }
+        let mut pending: Vec<&Process> = all
+            .iter()
+            .filter(|process| {
+                is_keeper(process)
+                    || self.agent.as_ref() == Some(&process.id)
+                    || table.variable(process.id.pid, name).as_ref() == Some(value)
+            })
+            .collect();
+        let mut seen = HashSet::from([std::process::id()]);
+        let mut members = Vec::new();
+        while let Some(process) = pending.pop() {
+            if seen.insert(process.id.pid) {
+                pending.extend(children.get(&process.id.pid).into_iter().flatten());
+                if !process.exited && !is_keeper(process) {
+                    members.push(process.clone());
+                }
+            }
+        }
+        Ok(members)
+    }
+
+    /// Ends every member, and returns how many there were besides the agent.
+    ///
+    /// The agent goes first and alone, so that it can save its work and close its own tools.
+    pub fn end(&self, table: &impl Processes, agent_grace: Duration, grace: Duration) -> io::Result<usize> {
+        // Remembered now: a member without the marker can't be found once its parent is gone.
+        let mut known: Vec<ProcessId> = self.members(table)?.into_iter().map(|member| member.id).collect();
+        end_all(table, self.agent.as_slice(), agent_grace)?;
+        let mut ended = HashSet::new();
+        for round in 0..MOST_ROUNDS {
+            let found = self.members(table)?.into_iter().map(|member| member.id);
+            known.extend(found.filter(|id| !known.contains(id)).collect::<Vec<_>>());
+            known.retain(|id| table.is_alive(id).unwrap_or(true));
+            if known.is_empty() {
+                return Ok(ended.len());
+            }
+            ended.extend(known.iter().map(|id| id.pid));
+            end_all(table, &known, if round == 0 { grace } else { Duration::ZERO })?;
+        }
+        let pids: Vec<String> = known.iter().map(|id| id.pid.to_string()).collect();
+        Err(io::Error::other(format!("process {} would not end", pids.join(", "))))
+    }
+}
+
+/// Asks the processes to end, and kills those that are left after `grace`.
+pub fn end_all(table: &impl Processes, ids: &[ProcessId], grace: Duration) -> io::Result<()> {
+    // SIGCONT, because a stopped process doesn't act on SIGTERM.
+    for (signals, patience) in [(&[Signal::TERM, Signal::CONT][..], grace), (&[Signal::KILL], AFTER_KILL)] {
+        let mut refusal = None;
+        for id in ids {
+            for &signal in signals {
+                refusal = table.signal(id, signal).err().or(refusal);
+            }
+        }
+        let deadline = Instant::now() + patience;
+        for id in ids {
+            table.wait_for_exit(id, deadline.saturating_duration_since(Instant::now()));
+        }
+        if let (Some(error), [Signal::KILL]) = (refusal, signals) {
+            return Err(error);
+        }
+    }
+    Ok(())
+}

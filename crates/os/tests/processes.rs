@@ -1,0 +1,83 @@
+//! The same promises from the native and the portable process table.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use dogwatch_os::tree::Tree;
+use dogwatch_os::{Native, Portable, ProcessId, Processes, Signal};
+
+/// Starts a shell script, and waits for the pid that it prints.
+fn start(script: &str, marker: &str) -> (Child, u32) {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script]).env("TEST_MARKER", marker).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = shell.spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+    (child, line.trim().parse().unwrap())
+}
+
+fn a_reused_pid_is_gone_and_never_signalled(table: impl Processes) {
+    let (mut child, pid) = start("echo $$; read line; exit 7", "");
+    let real = table.identify(pid).unwrap().unwrap();
+    let earlier_owner = ProcessId { started: real.started - 1, ..real.clone() };
+    let earlier_boot = ProcessId { boot: "another".into(), ..real.clone() };
+    for id in [earlier_owner, earlier_boot] {
+        assert!(!table.is_alive(&id).unwrap());
+        table.signal(&id, Signal::KILL).unwrap();
+    }
+    assert_eq!(child.wait().unwrap().code(), Some(7));
+}
+
+fn a_zombie_is_gone(table: impl Processes) {
+    let (mut child, pid) = start("echo $$; read line", "");
+    let id = table.identify(pid).unwrap().unwrap();
+    assert_eq!(table.lineage(pid)[1].pid, std::process::id());
+    table.signal(&id, Signal::KILL).unwrap();
+    table.wait_for_exit(&id, Duration::from_secs(60));
+    assert!(!table.is_alive(&id).unwrap());
+    child.wait().unwrap();
+}
+
+fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name: &str) {
+    let marker = format!("{name}-{}", std::process::id());
+    let (mut parent, orphan) = start("sh -c 'trap \"\" TERM; echo $$; while :; do sleep 1; done' &", &marker);
+    parent.wait().unwrap();
+    let (mut agent, unmarked) = start("env -i /bin/sh -c 'echo $$; exec sleep 600' & wait", "");
+    let (mut bystander, _) = start("echo $$; read line; exit 7", &format!("{marker}-other"));
+    let ids = [orphan, unmarked, agent.id()].map(|pid| table.identify(pid).unwrap().unwrap());
+
+    let tree = Tree { keeper: None, agent: Some(ids[2].clone()), marker: ("TEST_MARKER".into(), marker) };
+    let ended = tree.end(&table, Duration::from_secs(60), Duration::from_millis(20)).unwrap();
+
+    assert!(ended >= 2);
+    assert!(ids.iter().all(|id| !table.is_alive(id).unwrap()));
+    agent.wait().unwrap();
+    assert_eq!(bystander.wait().unwrap().code(), Some(7));
+}
+
+macro_rules! on_table {
+    ($module:ident, $table:expr) => {
+        mod $module {
+            use super::*;
+
+            #[test]
+            fn a_reused_pid_is_gone_and_never_signalled() {
+                super::a_reused_pid_is_gone_and_never_signalled($table);
+            }
+
+            #[test]
+            fn a_zombie_is_gone() {
+                super::a_zombie_is_gone($table);
+            }
+
+            #[test]
+            fn ending_a_tree_takes_its_orphans_and_nothing_else() {
+                super::ending_a_tree_takes_its_orphans_and_nothing_else($table, stringify!($module));
+            }
+        }
+    };
+}
+
+on_table!(native, Native);
+on_table!(portable, Portable);
