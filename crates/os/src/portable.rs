@@ -20,7 +20,7 @@ impl Processes for Portable {
 
     fn get(&self, pid: u32) -> io::Result<Option<Process>> {
         let key = Pid::from_u32(pid);
-        let system = read(ProcessesToUpdate::Some(&[key]), ProcessRefreshKind::nothing().with_cpu());
+        let system = read(ProcessesToUpdate::Some(&[key]), ProcessRefreshKind::nothing().with_cpu())?;
         if let Some(process) = system.process(key) {
             return Ok(Some(row(process)));
         }
@@ -32,7 +32,7 @@ impl Processes for Portable {
     }
 
     fn all(&self) -> io::Result<Vec<Process>> {
-        let system = read(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_cpu());
+        let system = read(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_cpu())?;
         if system.processes().is_empty() {
             return Err(io::Error::other("the process table can't be read"));
         }
@@ -42,16 +42,16 @@ impl Processes for Portable {
     fn variable(&self, pid: u32, name: &str) -> Option<String> {
         let key = Pid::from_u32(pid);
         let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-        let system = read(ProcessesToUpdate::Some(&[key]), wanted);
+        let system = read(ProcessesToUpdate::Some(&[key]), wanted).ok()?;
         let mut entries = system.process(key)?.environ().iter();
         entries.find_map(|entry| Some(entry.to_str()?.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
     }
 }
 
-fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> io::Result<System> {
+    let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
     system.refresh_processes_specifics(which, true, what.without_tasks());
-    system
+    Ok(system)
 }
 
 fn row(process: &sysinfo::Process) -> Process {
