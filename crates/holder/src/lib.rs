@@ -7,3 +7,10 @@
 pub mod folder;
 pub mod protocol;
 pub mod record;
+pub mod spool;
+pub mod viewer;
+
+/// The whole of the `dogwatch-holder` program.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

@@ -1,0 +1,28 @@
+//! The spool: the holder's records, one a line, in numbered segment files.
+//!
+//! Only the newest segment grows, and only at its end. So a position in it stays valid, and the daemon
+//! can read without the holder's help, also after the holder is gone.
+
+mod reader;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub use reader::{Batch, Mark, Reader};
+
+const SEGMENT_PREFIX: &str = "spool.";
+
+fn segment_path(folder: &Path, segment: u64) -> PathBuf {
+    folder.join(format!("{SEGMENT_PREFIX}{segment}"))
+}
+
+/// The numbers of the segments that exist, oldest first.
+fn segments(folder: &Path) -> io::Result<Vec<u64>> {
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let name = entry?.file_name();
+        numbers.extend(name.to_str().and_then(|name| name.strip_prefix(SEGMENT_PREFIX)?.parse::<u64>().ok()));
+    }
+    numbers.sort_unstable();
+    Ok(numbers)
+}
