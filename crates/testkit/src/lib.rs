@@ -1,1 +1,29 @@
 //! A mock model server and a sandbox for the tests of dogwatch.
+//!
+//! Tests come in two tiers. Those in [`sandbox::scratch`] pass under plain `cargo test`. Those in
+//! [`sandbox::isolated`] run the real agent against a [`MockModel`], and carry
+//! `#[ignore = "needs the real agent; run scripts/test"]`.
+//!
+//! ```no_run
+//! use dogwatch_testkit::{Reply, sandbox};
+//!
+//! sandbox::isolated(|sandbox| {
+//!     sandbox.model().on("ping", Reply::text("pong"));
+//!     let output = sandbox.command("claude").args(["-p", "ping"]).output().unwrap();
+//!     assert_eq!(output.stdout, b"pong\n");
+//! });
+//! ```
+//!
+//! Everything here panics when it can't do its job, because the caller is always a test.
+
+mod model;
+pub mod process;
+pub mod sandbox;
+mod tmux;
+mod tool;
+mod wait;
+
+pub use model::{Gate, MockModel, Reply, Request};
+pub use sandbox::Sandbox;
+pub use tmux::{Pane, Tmux};
+pub use wait::eventually;

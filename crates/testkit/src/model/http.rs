@@ -1,0 +1,93 @@
+//! Just enough HTTP: one request per connection, answered with JSON or server-sent events.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::TcpStream;
+
+use serde_json::Value;
+
+use super::Gate;
+use crate::wait::POLL_INTERVAL;
+
+const MAX_REQUEST_BYTES: u64 = 64 << 20;
+const MAX_HEADERS: usize = 100;
+
+pub(super) struct Exchange {
+    /// Without the query.
+    pub(super) path: String,
+    /// `Null` when it is not JSON.
+    pub(super) body: Value,
+    stream: TcpStream,
+    shutdown: Gate,
+}
+
+impl Exchange {
+    pub(super) fn read(stream: TcpStream, shutdown: Gate) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        let mut reader = BufReader::new((&stream).take(MAX_REQUEST_BYTES));
+        let (path, length) = read_head(&mut reader)?;
+        let mut body = Vec::new();
+        reader.take(length).read_to_end(&mut body)?;
+        Ok(Self { path, body: serde_json::from_slice(&body).unwrap_or_default(), stream, shutdown })
+    }
+
+    pub(super) fn send_json(&self, status: u16, headers: &[(&str, String)], body: &Value) -> io::Result<()> {
+        let body = body.to_string();
+        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        self.send_head(status, "application/json", &format!("{headers}content-length: {}\r\n", body.len()))?;
+        self.send(&body)
+    }
+
+    pub(super) fn begin_events(&self) -> io::Result<()> {
+        self.send_head(200, "text/event-stream", "")
+    }
+
+    pub(super) fn send_event(&self, name: &str, data: &Value) -> io::Result<()> {
+        self.send(&format!("event: {name}\ndata: {data}\n\n"))
+    }
+
+    /// Sends nothing until `gate` opens. Fails if the client hangs up or the server shuts down first.
+    pub(super) fn hold_until(&self, gate: &Gate) -> io::Result<()> {
+        self.stream.set_read_timeout(Some(POLL_INTERVAL))?;
+        while !gate.is_open() {
+            if self.shutdown.is_open() || self.client_hung_up() {
+                return Err(ErrorKind::ConnectionAborted.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn client_hung_up(&self) -> bool {
+        match (&self.stream).read(&mut [0]) {
+            Ok(count) => count == 0,
+            Err(error) => !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+        }
+    }
+
+    fn send_head(&self, status: u16, content_type: &str, header_lines: &str) -> io::Result<()> {
+        self.send(&format!(
+            "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-type: {content_type}\r\n{header_lines}\r\n"
+        ))
+    }
+
+    fn send(&self, text: &str) -> io::Result<()> {
+        (&self.stream).write_all(text.as_bytes())
+    }
+}
+
+/// Returns the path and the length of the body.
+fn read_head(reader: &mut impl BufRead) -> io::Result<(String, u64)> {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        if reader.read_until(b'\n', &mut head)? == 0 {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+    }
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+    let mut request = httparse::Request::new(&mut headers);
+    request.parse(&head).map_err(io::Error::other)?;
+
+    let path = request.path.and_then(|target| target.split('?').next()).unwrap_or_default();
+    let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+    let length = length.and_then(|header| str::from_utf8(header.value).ok()?.parse().ok());
+    Ok((path.to_owned(), length.unwrap_or(0)))
+}

@@ -1,0 +1,66 @@
+use serde_json::Value;
+
+use super::Gate;
+
+/// What the model does with a request, in terms that fit any vendor's API.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Text(String),
+    /// A call of the agent's shell tool.
+    Bash(String),
+    Tool {
+        name: String,
+        input: Value,
+    },
+    /// A call of the agent's tool for asking the user.
+    Question {
+        question: String,
+        options: Vec<String>,
+    },
+    Gated {
+        first_words: String,
+        gate: Gate,
+        last_words: String,
+    },
+    /// Not a byte until the client hangs up.
+    Hang,
+    /// One word, then nothing until the client hangs up.
+    Stall,
+    Unauthorized,
+    OutOfCredit,
+    ServerError,
+    Overloaded,
+    Throttled {
+        /// In seconds.
+        retry_after: u64,
+    },
+    /// A subscription's five-hour allowance is used up.
+    UsageLimit {
+        /// In seconds since the Unix epoch.
+        resets_at: u64,
+    },
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn bash(command: impl Into<String>) -> Self {
+        Self::Bash(command.into())
+    }
+
+    pub fn tool(name: impl Into<String>, input: Value) -> Self {
+        Self::Tool { name: name.into(), input }
+    }
+
+    pub fn question(question: impl Into<String>, options: &[&str]) -> Self {
+        let options = options.iter().map(ToString::to_string).collect();
+        Self::Question { question: question.into(), options }
+    }
+
+    /// Streams `first_words`, waits for `gate` to open, and ends with `last_words`. Nothing is put between.
+    pub fn gated(first_words: impl Into<String>, gate: &Gate, last_words: impl Into<String>) -> Self {
+        Self::Gated { first_words: first_words.into(), gate: gate.clone(), last_words: last_words.into() }
+    }
+}

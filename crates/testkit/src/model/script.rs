@@ -1,0 +1,89 @@
+//! The rules that pick a reply, and the record of what was asked.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::Reply;
+use crate::wait::PATIENCE;
+
+const ECHOED_CHARACTERS: usize = 60;
+
+/// What an agent asked of the model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    /// The last user text since the model last spoke. Empty when the request only brings tool results.
+    pub text: String,
+    /// Every user text that was sent along, `text` included, without the agent's own reminders.
+    pub history: Vec<String>,
+    /// The tool results since the model last spoke.
+    pub tool_results: Vec<String>,
+    /// The names of the tools on offer.
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Lifetime {
+    Once,
+    Forever,
+}
+
+struct Rule {
+    needle: String,
+    reply: Reply,
+    lifetime: Lifetime,
+}
+
+#[derive(Default)]
+pub(super) struct Script {
+    rules: Mutex<Vec<Rule>>,
+    requests: Mutex<Vec<Request>>,
+    request_came: Condvar,
+}
+
+impl Script {
+    pub(super) fn add_rule(&self, needle: &str, reply: Reply, lifetime: Lifetime) {
+        lock(&self.rules).push(Rule { needle: needle.to_owned(), reply, lifetime });
+    }
+
+    pub(super) fn answer(&self, request: Request) -> Reply {
+        // Choose before recording, so that a rule added after `wait_for` can't catch the awaited request.
+        let reply = self.apply_rules(&request.text).unwrap_or_else(|| default_reply(&request));
+        lock(&self.requests).push(request);
+        self.request_came.notify_all();
+        reply
+    }
+
+    pub(super) fn requests(&self) -> Vec<Request> {
+        lock(&self.requests).clone()
+    }
+
+    pub(super) fn wait_for(&self, wanted: impl Fn(&Request) -> bool) -> Option<Request> {
+        let mut found = None;
+        let _requests = self.request_came.wait_timeout_while(lock(&self.requests), PATIENCE, |requests| {
+            found = requests.iter().find(|request| wanted(request)).cloned();
+            found.is_none()
+        });
+        found
+    }
+
+    fn apply_rules(&self, text: &str) -> Option<Reply> {
+        let mut rules = lock(&self.rules);
+        let latest = rules.iter().rposition(|rule| text.contains(&rule.needle))?;
+        Some(match rules[latest].lifetime {
+            Lifetime::Once => rules.remove(latest).reply,
+            Lifetime::Forever => rules[latest].reply.clone(),
+        })
+    }
+}
+
+fn default_reply(request: &Request) -> Reply {
+    if request.text.is_empty() && !request.tool_results.is_empty() {
+        return Reply::text("tool done");
+    }
+    let start: String = request.text.chars().take(ECHOED_CHARACTERS).collect();
+    Reply::text(format!("ack: {start}"))
+}
+
+/// A test's predicate may panic under a lock. That must not set off more panics that bury it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,44 @@
+//! What Claude Code needs to start offline and without a dialog.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Sandbox;
+use crate::MockModel;
+
+const STATE_FILE: &str = ".claude.json";
+const API_KEY: &str = "sk-ant-not-a-key-only-for-the-mock-model";
+/// Claude Code remembers an approved key by this many of its last characters.
+const KEY_SUFFIX_LENGTH: usize = 20;
+
+pub(super) fn env(model: &MockModel) -> [(&'static str, String); 4] {
+    [
+        ("ANTHROPIC_BASE_URL", model.url()),
+        ("ANTHROPIC_API_KEY", API_KEY.into()),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+        ("DISABLE_AUTOUPDATER", "1".into()),
+    ]
+}
+
+pub(super) fn seed_home(sandbox: &Sandbox) {
+    let key_suffix = &API_KEY[API_KEY.len() - KEY_SUFFIX_LENGTH..];
+    let state = json!({
+        "customApiKeyResponses": { "approved": [key_suffix], "rejected": [] },
+        "hasCompletedOnboarding": true,
+        "hasSeenAutoDefaultNudge": true,
+    });
+    sandbox.write(sandbox.home().join(STATE_FILE), state.to_string());
+    // Left alone, the TUI starts in auto mode, whose safety checks need a real model.
+    let settings = json!({ "permissions": { "defaultMode": "default" } });
+    sandbox.write(sandbox.home().join(".claude/settings.json"), settings.to_string());
+}
+
+pub(super) fn trust(sandbox: &Sandbox, folder: &Path) {
+    let file = sandbox.home().join(STATE_FILE);
+    let state = fs::read(&file).expect("can't read .claude.json");
+    let mut state: Value = serde_json::from_slice(&state).expect(".claude.json is not JSON");
+    state["projects"][folder.display().to_string()]["hasTrustDialogAccepted"] = true.into();
+    sandbox.write(file, state.to_string());
+}

@@ -1,0 +1,176 @@
+//! A home folder, an environment and a model that belong to one test.
+
+mod agents;
+mod claude;
+mod evidence;
+pub(crate) mod namespaces;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use evidence::Evidence;
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::{MockModel, process, tool};
+
+/// Runs `test` where the real agents can reach nothing but the mock model: in new mount, pid and network
+/// namespaces, as their root, with a private `/tmp`. Every process inside ends with the test.
+///
+/// It gets there by running the calling test again, so make this call the test's whole body: anything
+/// around it runs twice. Fails if the agents aren't installed or the namespaces can't be made.
+#[track_caller]
+pub fn isolated(test: impl FnOnce(&Sandbox)) {
+    let agents = agents::folder();
+    if !namespaces::are_entered() {
+        return namespaces::rerun_current_test(&agents);
+    }
+    let sandbox = Sandbox::create(Some(agents.join("bin")));
+    sandbox.evidence.show_if_stuck(namespaces::TIME_LIMIT, || test(&sandbox));
+    namespaces::report_success();
+}
+
+/// Runs `test` with a temporary home folder. This needs no privileges and no installed tools, and it
+/// shares the machine's network, `/tmp` and process table, so it is no place for a real agent.
+///
+/// Afterwards it ends every process whose `HOME` is in the sandbox.
+pub fn scratch(test: impl FnOnce(&Sandbox)) {
+    test(&Sandbox::create(None));
+}
+
+/// What [`isolated`] and [`scratch`] lend to a test.
+pub struct Sandbox {
+    // Fields drop in this order: the processes stop writing, their logs are shown, and then the files go.
+    _processes: process::Scope,
+    evidence: Evidence,
+    model: MockModel,
+    _folder: TempDir,
+    root: PathBuf,
+    agents_bin: Option<PathBuf>,
+}
+
+impl Sandbox {
+    fn create(agents_bin: Option<PathBuf>) -> Self {
+        // Not $TMPDIR, which can be so long that a socket's path under it exceeds the limit of 104 bytes.
+        let folder = TempDir::with_prefix_in("dw-", "/tmp").expect("can't create a folder in /tmp");
+        let root = folder.path().canonicalize().expect("can't resolve the sandbox's folder");
+        let sandbox = Self {
+            _processes: process::Scope::enter(&root),
+            evidence: Evidence::default(),
+            model: MockModel::start(),
+            _folder: folder,
+            root,
+            agents_bin,
+        };
+        for folder in [sandbox.home(), sandbox.work(), sandbox.bin()] {
+            create_folder(&folder);
+        }
+        claude::seed_home(&sandbox);
+        sandbox.trust(sandbox.work());
+        sandbox
+    }
+
+    /// The canonical folder that holds [`home`](Self::home), [`work`](Self::work) and [`bin`](Self::bin).
+    pub fn root(&self) -> PathBuf {
+        self.root.clone()
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    /// The working directory of commands. The agents trust it.
+    pub fn work(&self) -> PathBuf {
+        self.root.join("work")
+    }
+
+    /// First on `PATH`, and empty until the test puts something there.
+    pub fn bin(&self) -> PathBuf {
+        self.root.join("bin")
+    }
+
+    pub fn model(&self) -> &MockModel {
+        &self.model
+    }
+
+    /// The whole environment of a [`command`](Self::command).
+    pub fn env(&self) -> Vec<(String, String)> {
+        let text = |path: &Path| path.display().to_string();
+        let mut path = vec![text(&self.bin())];
+        path.extend(self.agents_bin.as_deref().map(text));
+        path.extend(["/usr/bin".into(), "/bin".into()]);
+        let common = [
+            ("HOME", text(&self.home())),
+            ("PATH", path.join(":")),
+            ("LANG", "C.UTF-8".into()),
+            ("TERM", "xterm-256color".into()),
+            ("SHELL", "/bin/bash".into()),
+            ("DOGWATCH_HOME", text(&self.home().join("dogwatch"))),
+            // Keeps a bare `tmux` away from the developer's own server.
+            ("TMUX_TMPDIR", text(&self.root)),
+        ];
+        let all = common.into_iter().chain(claude::env(&self.model));
+        all.map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// A command with [`env`](Self::env) and nothing else, in [`work`](Self::work), with no input.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.env()).current_dir(self.work()).stdin(Stdio::null());
+        command
+    }
+
+    /// Writes a file, creating its folders, and returns its path. A relative one starts at [`work`](Self::work).
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.work().join(path);
+        create_folder(path.parent().expect("a file has a folder"));
+        fs::write(&path, contents).unwrap_or_else(|error| panic!("can't write {}: {error}", path.display()));
+        path
+    }
+
+    /// Puts an executable in [`bin`](Self::bin), replacing any of that name. Without `#!` it is for `/bin/sh`.
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let interpreter = if body.starts_with("#!") { "" } else { "#!/bin/sh\n" };
+        let draft = NamedTempFile::new_in(&self.root).expect("can't create a file in the sandbox");
+        self.write(draft.path(), format!("{interpreter}{body}\n"));
+        // Another process makes the copy. If this one had it open for writing, a fork in another test's
+        // thread could inherit the descriptor, and running the script would fail with ETXTBSY.
+        let path = self.bin().join(name);
+        tool::run(self.command("/usr/bin/install").args(["-m", "755"]).arg(draft.path()).arg(&path));
+        path
+    }
+
+    /// The pinned Claude Code itself, whatever [`bin`](Self::bin) puts in front of it. Only when [`isolated`].
+    #[track_caller]
+    pub fn claude(&self) -> PathBuf {
+        self.agents_bin.as_ref().expect("the real agent may only run in sandbox::isolated").join("claude")
+    }
+
+    /// Creates `folder` if need be, and spares it the agents' question whether to trust it.
+    pub fn trust(&self, folder: impl AsRef<Path>) {
+        let folder = self.work().join(folder);
+        create_folder(&folder);
+        claude::trust(self, &folder.canonicalize().expect("can't resolve the folder to trust"));
+    }
+
+    /// Prints the end of this file, or of each file under this folder, if the test fails.
+    pub fn keep_on_failure(&self, path: impl AsRef<Path>) {
+        self.evidence.add(self.work().join(path));
+    }
+
+    /// Mounts an empty file system of `bytes`, rounded up to whole pages. Only when [`isolated`].
+    #[track_caller]
+    pub fn small_disk(&self, path: impl AsRef<Path>, bytes: u64) {
+        assert!(namespaces::are_entered(), "small_disk only works in sandbox::isolated");
+        let path = self.work().join(path);
+        create_folder(&path);
+        // To tmpfs, a size of zero means no limit.
+        let options = format!("size={},mode=700", bytes.max(1));
+        tool::run(self.command("/bin/mount").args(["-t", "tmpfs", "-o", &options, "small-disk"]).arg(path));
+    }
+}
+
+fn create_folder(path: &Path) {
+    fs::create_dir_all(path).unwrap_or_else(|error| panic!("can't create {}: {error}", path.display()));
+}

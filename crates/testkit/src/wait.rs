@@ -1,0 +1,28 @@
+//! Bounded waiting.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Only a failing test waits this long, so it can be generous to a loaded machine.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// Polls until `probe` returns something. For conditions that have no event to wait on.
+#[track_caller]
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    match poll(probe) {
+        Some(found) => found,
+        None => panic!("waited {PATIENCE:?} in vain for {what}"),
+    }
+}
+
+pub(crate) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let found = probe();
+        if found.is_some() || Instant::now() >= deadline {
+            return found;
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
+}
