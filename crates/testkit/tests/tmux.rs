@@ -51,7 +51,7 @@ fn output_outlasts_the_program() {
             Tmux::start(sandbox).open(40, 5, r"echo first; seq 20; printf '\033[31mlast\n'; read; exit 3");
         pane.wait_for("last");
         pane.press("Enter");
-        eventually("the exit status", || (pane.format("#{pane_dead_status}") == "3").then_some(()));
+        assert_eq!(pane.wait_for_exit(), Some(3));
         assert!(!pane.screen().contains("first"));
         assert!(pane.history().starts_with("first\n"));
         assert!(pane.screen_with_colours().contains("\x1b[31mlast"));

@@ -2,6 +2,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use super::{Tmux, literal};
+use crate::process::{self, Signal};
 use crate::tool;
 use crate::wait::{self, PATIENCE};
 
@@ -86,7 +87,7 @@ impl Pane {
         self.run("capture-pane", &["-p", "-S", "-"])
     }
 
-    /// Expands a tmux format, such as `#{alternate_on}` or `#{pane_dead_status}`.
+    /// Expands a tmux format, such as `#{alternate_on}`.
     pub fn format(&self, format: &str) -> String {
         self.run("display-message", &["-p", "--", &literal(format)]).trim_end_matches('\n').to_owned()
     }
@@ -104,6 +105,18 @@ impl Pane {
             Some(screen) => screen,
             None => panic!("waited {PATIENCE:?} in vain for {what}; the screen shows:\n{}", self.screen()),
         }
+    }
+
+    /// Waits for the program to end, and returns its exit code, or `None` if a signal ended it.
+    #[track_caller]
+    pub fn wait_for_exit(&self) -> Option<i32> {
+        let server = self.format("#{pid}").parse().expect("tmux names its pid");
+        self.wait_until("the program to exit", |_| {
+            // tmux 3.3 sometimes misses a SIGCHLD, and then never collects the status.
+            process::signal(server, Signal::CHILD);
+            !self.format("#{pane_dead_status}#{pane_dead_signal}").is_empty()
+        });
+        self.format("#{pane_dead_status}").parse().ok()
     }
 
     fn run(&self, action: &str, arguments: &[&str]) -> String {
