@@ -6,6 +6,7 @@
 pub mod files;
 #[cfg(target_os = "linux")]
 mod linux;
+pub mod memory;
 mod portable;
 pub mod process;
 pub mod socket;
