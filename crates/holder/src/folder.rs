@@ -68,6 +68,10 @@ impl RunFolder {
         self.0.join("holder.json")
     }
 
+    pub fn scrollback_file(&self) -> PathBuf {
+        self.0.join("scrollback")
+    }
+
     /// A file that can't be parsed is `InvalidData`.
     pub fn launch(&self) -> io::Result<Launch> {
         read_json(&self.launch_file())

@@ -71,6 +71,10 @@ pub enum FromHolder {
     Suspended,
     /// To a viewer: the agent has exited.
     Ended,
+    /// To a viewer: undo what the bytes so far did to the terminal, since a whole picture follows.
+    Repaint,
+    /// To a viewer: this agent runs on pipes.
+    Headless,
     #[serde(other)]
     Unknown,
 }
@@ -89,7 +93,7 @@ pub struct Screen {
     pub rows: Vec<Row>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Row {
     /// Without trailing spaces.
     pub text: String,

@@ -4,11 +4,15 @@
 //! can read without the holder's help, also after the holder is gone.
 
 mod reader;
+#[cfg(test)]
+mod tests;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use reader::{Batch, Mark, Reader};
+pub(crate) use writer::Writer;
 
 const SEGMENT_PREFIX: &str = "spool.";
 

@@ -1,0 +1,101 @@
+//! The holder as a parent: job control, the agent's exit, and reaping whatever it leaves.
+
+use std::time::Instant;
+
+use rustix::io::Errno;
+use rustix::process::{Signal, WaitOptions, WaitStatus, kill_process_group, wait};
+
+use super::Holder;
+use crate::hold::agent::Wiring;
+use crate::record::Entry;
+
+#[derive(Clone, Copy)]
+pub enum Life {
+    Running,
+    /// Only a stop that a viewer caused is ended on a viewer's account.
+    Stopped {
+        by_viewer: bool,
+    },
+    Exited(Instant),
+}
+
+impl Life {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Exited(_))
+    }
+}
+
+impl Holder {
+    pub(super) fn reap(&mut self, now: Instant) {
+        // Cleared first, so that a change during the reaping ends the next wait.
+        self.child_signals.clear();
+        loop {
+            match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
+                Ok(Some((pid, status))) if pid == self.agent && !self.life.is_over() => {
+                    self.agent_changed(status, now);
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return,
+                Err(_no_children) => {
+                    self.has_children = false;
+                    return;
+                }
+            }
+        }
+    }
+
+    pub(super) fn resume_for_viewer(&mut self) {
+        if matches!(self.life, Life::Stopped { by_viewer: true }) {
+            self.resume();
+        }
+    }
+
+    pub(super) fn resume(&mut self) {
+        // Until the agent is reaped, the id of its process group can't pass to another.
+        if !self.life.is_over() {
+            let _ = kill_process_group(self.agent, Signal::CONT);
+        }
+    }
+
+    fn agent_changed(&mut self, status: WaitStatus, now: Instant) {
+        self.drain_agent();
+        let was_stopped = matches!(self.life, Life::Stopped { .. });
+        // Asked first, because on some systems a continued process also reads as stopped.
+        if status.continued() {
+            self.life = Life::Running;
+        } else if let Some(signal) = status.stopping_signal() {
+            let by_viewer = match &mut self.wiring {
+                Wiring::Console(console) => console.suspend_typist(signal == Signal::TSTP.as_raw(), now),
+                Wiring::Pipes(_) => false,
+            };
+            self.life = Life::Stopped { by_viewer };
+        } else {
+            return self.agent_exited(status, now);
+        }
+        let suspended = matches!(self.life, Life::Stopped { .. });
+        if suspended != was_stopped {
+            self.spool.append(Entry::Suspended { suspended });
+        }
+    }
+
+    fn agent_exited(&mut self, status: WaitStatus, now: Instant) {
+        self.life = Life::Exited(now);
+        self.input.close();
+        let (last_words, last_key) = match &mut self.wiring {
+            Wiring::Pipes(pipes) => {
+                pipes.unfinished_line().into_iter().for_each(|line| self.spool.append(line));
+                (pipes.last_words(), None)
+            }
+            Wiring::Console(console) => (console.last_words(), console.last_key()),
+        };
+        self.spool.append(Entry::Exited {
+            code: status.exit_status(),
+            signal: status.terminating_signal(),
+            since_key_ms: last_key.and_then(|key| key.elapsed().as_millis().try_into().ok()),
+            last_words,
+        });
+        if let Wiring::Console(console) = &mut self.wiring {
+            console.end();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The holder as a Unix process: its session, signals and descriptors, and what its agent inherits.
+
+#![allow(unsafe_code, reason = "signal dispositions, inherited descriptors and pre_exec have no safe API")]
+
+use std::fs::{self, File};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::RawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGXFSZ, c_int};
+use rustix::process::{getpgid, getpid, getppid, getsid, setpgid, setsid};
+use rustix::stdio;
+
+use crate::nonblocking::{Wait, read_available};
+
+/// SIGTERM is among them so that the holder can record its agent's exit when the host shuts down.
+const IGNORED: [c_int; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGXFSZ];
+const HIGHEST_SIGNAL: c_int = 64;
+
+/// Cuts every tie to whatever started the holder. It must come before any file is opened.
+pub fn stand_alone() -> io::Result<()> {
+    dogwatch_os::memory::return_promptly();
+    close_inherited_descriptors();
+    IGNORED.into_iter().for_each(|signal| set_disposition(signal, libc::SIG_IGN));
+    unblock_signals();
+    lead_a_session()?;
+    dogwatch_os::become_subreaper()
+}
+
+/// Lets the launcher see the end of its pipes.
+pub fn close_standard_streams() -> io::Result<()> {
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    stdio::dup2_stdin(&null)?;
+    stdio::dup2_stdout(&null)?;
+    Ok(stdio::dup2_stderr(&null)?)
+}
+
+/// Makes the command start as a shell would start it: in its own process group, with default signals,
+/// and in the foreground of the terminal on its standard input, if it has one.
+pub fn start_as_job(command: &mut Command, on_terminal: bool) {
+    let prepare = move || {
+        setpgid(None, None)?;
+        if on_terminal {
+            // A background process may do this only because SIGTTOU is still ignored.
+            rustix::termios::tcsetpgrp(stdio::stdin(), getpid())?;
+        }
+        (1..=HIGHEST_SIGNAL).for_each(|signal| set_disposition(signal, libc::SIG_DFL));
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe system calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Ends a wait when a child exits, stops or continues.
+pub struct ChildSignals(UnixStream);
+
+impl ChildSignals {
+    pub fn new() -> io::Result<Self> {
+        let (reader, writer) = UnixStream::pair()?;
+        reader.set_nonblocking(true)?;
+        signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)?;
+        Ok(Self(reader))
+    }
+
+    pub fn register<'fd>(&'fd self, wait: &mut Wait<'fd>) {
+        wait.readable(&self.0);
+    }
+
+    pub fn clear(&self) {
+        read_available(&self.0, 1, |_| {});
+    }
+}
+
+fn lead_a_session() -> io::Result<()> {
+    if getsid(None)? != getpid() && setsid().is_err() {
+        // The leader of a process group can't start a session until it has left that group.
+        setpgid(None, Some(getpgid(getppid())?))?;
+        setsid()?;
+    }
+    Ok(())
+}
+
+fn close_inherited_descriptors() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
+        // SAFETY: nothing in this process owns a descriptor yet. The listing's own is closed by now, and
+        // with one thread its number can't have been used again.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+fn set_disposition(signal: c_int, disposition: libc::sighandler_t) {
+    // SAFETY: the disposition is SIG_IGN or SIG_DFL, so no handler runs. A signal that doesn't exist or
+    // can't be changed gives an error and nothing else.
+    unsafe { libc::signal(signal, disposition) };
+}
+
+fn unblock_signals() {
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before `sigprocmask` reads it.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+    }
+}

@@ -1,0 +1,73 @@
+//! New connections, until their first message says what they are.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::os::unix::net::UnixListener;
+use std::time::{Duration, Instant};
+
+use crate::link::Link;
+use crate::nonblocking::Wait;
+use crate::protocol::{Frame, ToHolder};
+
+/// For each kind of connection. The three together stay under the lowest usual limit on descriptors.
+pub const MOST_CONNECTIONS: usize = 64;
+/// A connection that can't be accepted stays ready, and would spin the loop.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+pub struct Reception {
+    listener: UnixListener,
+    waiting: VecDeque<Link>,
+    paused_until: Option<Instant>,
+}
+
+impl Reception {
+    pub fn new(listener: UnixListener) -> io::Result<Self> {
+        listener.set_nonblocking(true)?;
+        Ok(Self { listener, waiting: VecDeque::new(), paused_until: None })
+    }
+
+    /// The connections that have now introduced themselves, each with its first message.
+    pub fn arrivals(&mut self, now: Instant) -> Vec<(Link, ToHolder)> {
+        self.accept(now);
+        let mut arrivals = Vec::new();
+        for mut link in std::mem::take(&mut self.waiting) {
+            link.receive();
+            match std::iter::from_fn(|| link.pop()).find_map(introduction) {
+                Some(message) => arrivals.push((link, message)),
+                None if link.is_open() => self.waiting.push_back(link),
+                None => {}
+            }
+        }
+        arrivals
+    }
+
+    pub fn register<'fd>(&'fd self, wait: &mut Wait<'fd>) {
+        self.waiting.iter().for_each(|link| link.register(wait));
+        match self.paused_until {
+            None => wait.readable(&self.listener),
+            paused => wait.until(paused),
+        }
+    }
+
+    /// Takes one connection a turn, so that each is heard before it can be pushed out.
+    fn accept(&mut self, now: Instant) {
+        self.paused_until = None;
+        match self.listener.accept().and_then(|(stream, _)| Link::new(stream)) {
+            Ok(link) => {
+                if self.waiting.len() == MOST_CONNECTIONS {
+                    self.waiting.pop_front();
+                }
+                self.waiting.push_back(link);
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(_) => self.paused_until = Some(now + PAUSE_AFTER_FAILURE),
+        }
+    }
+}
+
+fn introduction(frame: Frame<ToHolder>) -> Option<ToHolder> {
+    match frame {
+        Frame::Message(ToHolder::Unknown) | Frame::Bytes(_) => None,
+        Frame::Message(message) => Some(message),
+    }
+}

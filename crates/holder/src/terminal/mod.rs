@@ -1,0 +1,68 @@
+//! The terminal that an agent sees. It does no I/O apart from its scrollback file.
+//!
+//! vt100 keeps the cells. What it lacks is here: modes, keyboard protocols, answers to queries, and
+//! the output that brings a real terminal to the same state.
+
+mod keyboard;
+mod model;
+mod modes;
+mod paint;
+mod queries;
+mod scrollback;
+mod sequence;
+mod split;
+#[cfg(test)]
+mod tests;
+
+pub use model::{ERASE_SCROLLBACK, Model};
+pub use modes::{ORIGIN, SYNCHRONIZED_UPDATE};
+pub use queries::ASK_ATTRIBUTES;
+use queries::Meaning;
+pub use scrollback::Scrollback;
+pub use sequence::Csi;
+pub use split::{ESC, Piece, Splitter};
+
+use crate::folder::Size;
+
+pub struct Terminal {
+    splitter: Splitter,
+    pub model: Model,
+}
+
+/// An agent's output, sorted by where it goes. Each part holds only whole sequences and characters.
+#[derive(Debug, Default, PartialEq)]
+pub struct Sorted {
+    /// For every viewer.
+    pub shown: Vec<u8>,
+    /// For one viewer to answer.
+    pub questions: Vec<u8>,
+    /// For the agent.
+    pub answers: Vec<u8>,
+    /// For the spool.
+    pub reports: Vec<String>,
+}
+
+impl Terminal {
+    pub fn new(size: Size, scrollback: Scrollback) -> Self {
+        Self { splitter: Splitter::default(), model: Model::new(size, scrollback) }
+    }
+
+    pub fn feed(&mut self, output: &[u8], sorted: &mut Sorted) {
+        self.splitter.split(output, |piece| {
+            let meaning = match piece {
+                Piece::Text(_) => Meaning::Show,
+                Piece::Sequence(sequence) => queries::meaning(sequence, &self.model),
+            };
+            match meaning {
+                Meaning::Show => {
+                    self.model.apply(piece);
+                    sorted.shown.extend(piece.bytes());
+                }
+                Meaning::Answer(answer) => sorted.answers.extend(answer.as_bytes()),
+                Meaning::AskViewer => sorted.questions.extend(piece.bytes()),
+                Meaning::Status(report) => sorted.reports.push(report),
+            }
+        });
+        self.model.parser.callbacks_mut().save();
+    }
+}

@@ -1,0 +1,35 @@
+//! The real holder, with `/bin/sh` for an agent. This program runs itself as the holder and the viewer.
+
+mod attach;
+mod kit;
+mod pipes;
+mod terminal;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// Lists a module's tests.
+#[macro_export]
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$((stringify!($test), $test)),*];
+    };
+}
+
+fn main() -> ExitCode {
+    match std::env::args().nth(1).as_deref() {
+        Some("hold" | "hook") => dogwatch_holder::main(),
+        Some("view") => attach::main(),
+        _ => {
+            let trials =
+                [pipes::TESTS, terminal::TESTS, attach::TESTS].concat().into_iter().map(|(name, test)| {
+                    Trial::test(name, move || {
+                        test();
+                        Ok(())
+                    })
+                });
+            libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+        }
+    }
+}
