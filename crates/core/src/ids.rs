@@ -43,6 +43,13 @@ id! {
     WriteId(u64), Copy
 }
 
+impl SessionId {
+    /// The part that message ids start with.
+    pub fn short(&self) -> &str {
+        &self.0[..self.0.floor_char_boundary(8)]
+    }
+}
+
 impl RunNumber {
     pub const FIRST: Self = Self(1);
 

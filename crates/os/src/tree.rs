@@ -21,6 +21,8 @@ pub struct Tree {
     pub agent: Option<ProcessId>,
     /// A variable and its value, which find members that lost their ancestors.
     pub marker: (String, String),
+    /// Started by the run but not its to end, such as a vendor's shared daemon. Their descendants too.
+    pub spared: Vec<ProcessId>,
 }
 
 impl Tree {
@@ -32,24 +34,26 @@ impl Tree {
         for process in &all {
             children.entry(process.parent).or_default().push(process);
         }
-        let mut pending: Vec<&Process> = all
-            .iter()
-            .filter(|process| {
-                is_keeper(process)
-                    || self.agent.as_ref() == Some(&process.id)
-                    || table.variable(process.id.pid, name).as_ref() == Some(value)
-            })
-            .collect();
         let mut seen = HashSet::from([std::process::id()]);
-        let mut members = Vec::new();
-        while let Some(process) = pending.pop() {
-            if seen.insert(process.id.pid) {
-                pending.extend(children.get(&process.id.pid).into_iter().flatten());
-                if !process.exited && !is_keeper(process) {
-                    members.push(process.clone());
+        let mut with_descendants = |is_root: &dyn Fn(&Process) -> bool| {
+            let mut pending: Vec<&Process> = all.iter().filter(|process| is_root(process)).collect();
+            let mut found = Vec::new();
+            while let Some(process) = pending.pop() {
+                if seen.insert(process.id.pid) {
+                    pending.extend(children.get(&process.id.pid).into_iter().flatten());
+                    found.push(process.clone());
                 }
             }
-        }
+            found
+        };
+        // Walked first, so that the second walk counts them as seen.
+        with_descendants(&|process| self.spared.contains(&process.id));
+        let mut members = with_descendants(&|process| {
+            is_keeper(process)
+                || self.agent.as_ref() == Some(&process.id)
+                || table.variable(process.id.pid, name).as_ref() == Some(value)
+        });
+        members.retain(|process| !process.exited && !is_keeper(process));
         Ok(members)
     }
 

@@ -45,15 +45,18 @@ fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name:
     parent.wait().unwrap();
     let (mut agent, unmarked) = start("env -i /bin/sh -c 'echo $$; exec sleep 600' & wait", "");
     let (mut bystander, _) = start("echo $$; read line; exit 7", &format!("{marker}-other"));
+    let (mut shared, shared_pid) = start("echo $$; read line; exit 7", &marker);
+    let spared = vec![table.identify(shared_pid).unwrap().unwrap()];
     let ids = [orphan, unmarked, agent.id()].map(|pid| table.identify(pid).unwrap().unwrap());
 
-    let tree = Tree { keeper: None, agent: Some(ids[2].clone()), marker: ("TEST_MARKER".into(), marker) };
+    let tree = Tree { keeper: None, agent: Some(ids[2].clone()), marker: ("TEST_MARKER".into(), marker), spared };
     let ended = tree.end(&table, Duration::from_secs(60), Duration::from_millis(20)).unwrap();
 
     assert!(ended >= 2);
     assert!(ids.iter().all(|id| !table.is_alive(id).unwrap()));
     agent.wait().unwrap();
     assert_eq!(bystander.wait().unwrap().code(), Some(7));
+    assert_eq!(shared.wait().unwrap().code(), Some(7));
 }
 
 macro_rules! on_table {

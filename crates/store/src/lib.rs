@@ -1,1 +1,43 @@
-//! The SQLite store of dogwatch.
+//! The truth on a host: one SQLite database, with one writer.
+
+mod open;
+mod read;
+mod write;
+
+use rusqlite::ErrorCode;
+
+pub use read::{EventFilter, Reader, StoredEvent};
+pub use write::Store;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is damaged ({0})")]
+    Corrupt(String),
+    #[error(
+        "it was written by a newer dogwatch (format {found}; this one knows up to {known}) and was left \
+         untouched; upgrade dogwatch"
+    )]
+    Newer { found: usize, known: usize },
+    #[error("the disk is full")]
+    Full,
+    #[error("{0}")]
+    Sqlite(rusqlite::Error),
+    #[error("{0}")]
+    Migration(#[from] rusqlite_migration::Error),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Corrupt(error.to_string()),
+            Some(ErrorCode::DiskFull) => Self::Full,
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Corrupt(format!("a record can't be read: {error}"))
+    }
+}

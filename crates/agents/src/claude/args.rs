@@ -1,0 +1,142 @@
+//! The user's arguments, read just far enough to resume without repeating what was meant to happen once.
+
+use dogwatch_core::ConversationId;
+
+/// Flags that pick the conversation or make its directory. A resume leaves them out.
+const FIRST_RUN_ONLY: &[&str] =
+    &["-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr", "--teleport", "-w", "--worktree"];
+const PICK_A_CONVERSATION: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
+
+const REFUSED: &[(&[&str], &str)] = &[
+    (&["-p", "--print", "--input-format", "--output-format"], "use `dogwatch run --headless` instead"),
+    (&["--bg", "--background", "--tmux", "--cloud", "--desktop", "--environment"], "the session would run out of dogwatch's sight"),
+    (&["--no-session-persistence"], "without a transcript there is no receipt and no resume"),
+    (&["-h", "--help", "-v", "--version"], "it starts no session; run claude itself"),
+];
+
+/// Any flag that isn't here or in `TAKE_MANY` is taken to have one value.
+const TAKE_NONE: &[&str] = &[
+    "-c",
+    "--allow-account-switch",
+    "--allow-dangerously-skip-permissions",
+    "--ax-screen-reader",
+    "--bare",
+    "--brief",
+    "--chrome",
+    "--continue",
+    "--dangerously-skip-permissions",
+    "--disable-slash-commands",
+    "--exclude-dynamic-system-prompt-sections",
+    "--fork-session",
+    "--forward-subagent-text",
+    "--ide",
+    "--include-hook-events",
+    "--include-partial-messages",
+    "--no-chrome",
+    "--replay-user-messages",
+    "--restricted",
+    "--safe-mode",
+    "--strict-mcp-config",
+    "--verbose",
+];
+const TAKE_MANY: &[&str] = &[
+    "--add-dir",
+    "--allowedTools",
+    "--allowed-tools",
+    "--betas",
+    "--disallowedTools",
+    "--disallowed-tools",
+    "--file",
+    "--mcp-config",
+    "--tools",
+];
+/// Free text, which may itself start with a dash.
+const TAKE_TEXT: &[&str] = &["--append-system-prompt", "--system-prompt"];
+
+pub struct Args<'a>(Vec<Flag<'a>>);
+
+struct Flag<'a> {
+    name: &'a str,
+    value: Option<&'a str>,
+    words: &'a [String],
+}
+
+impl<'a> Args<'a> {
+    pub fn parse(mut rest: &'a [String]) -> Result<Self, String> {
+        let mut flags = Vec::new();
+        while let Some((word, after)) = rest.split_first() {
+            if !word.starts_with('-') || word == "--" {
+                return Err(format!(
+                    "claude would take {word:?} as a prompt and get it again at every resume; pass a prompt with -m"
+                ));
+            }
+            let (name, joined) = word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
+            if let Some((_, why)) = REFUSED.iter().find(|(names, _)| names.contains(&name)) {
+                return Err(format!("claude can't be supervised with {name}: {why}"));
+            }
+            let plain_words = after.iter().take_while(|word| !word.starts_with('-')).count();
+            let values = match name {
+                _ if joined.is_some() || TAKE_NONE.contains(&name) => 0,
+                _ if TAKE_MANY.contains(&name) => plain_words,
+                _ if TAKE_TEXT.contains(&name) => after.len().min(1),
+                _ => plain_words.min(1),
+            };
+            let words;
+            (words, rest) = rest.split_at(1 + values);
+            flags.push(Flag { name, value: joined.or(words.get(1).map(String::as_str)), words });
+        }
+        Ok(Self(flags))
+    }
+
+    pub fn chooses_conversation(&self) -> bool {
+        self.0.iter().any(|flag| PICK_A_CONVERSATION.contains(&flag.name))
+    }
+
+    /// The id that the run will have, where the arguments tell.
+    pub fn conversation(&self) -> Option<ConversationId> {
+        self.id_after(&["--session-id"]).or_else(|| self.resumed_conversation())
+    }
+
+    pub fn resumed_conversation(&self) -> Option<ConversationId> {
+        let forks = self.0.iter().any(|flag| flag.name == "--fork-session");
+        self.id_after(&["-r", "--resume"]).filter(|_| !forks)
+    }
+
+    pub fn lasting(&self) -> Vec<String> {
+        let kept = self.0.iter().filter(|flag| !FIRST_RUN_ONLY.contains(&flag.name));
+        kept.flat_map(|flag| flag.words).cloned().collect()
+    }
+
+    fn id_after(&self, names: &[&str]) -> Option<ConversationId> {
+        super::home::conversation_id(self.0.iter().rfind(|flag| names.contains(&flag.name))?.value?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "5b0c1e0a-0000-4000-8000-000000000001";
+
+    fn words(line: &str) -> Vec<String> {
+        shlex::split(line).unwrap()
+    }
+
+    #[test]
+    fn a_resume_keeps_the_settings_and_drops_the_choice_of_conversation() {
+        let given = words(&format!("--model opus -r {ID} --add-dir a b --fork-session --system-prompt '- be brief' -c"));
+        let args = Args::parse(&given).unwrap();
+        assert_eq!(args.lasting(), words("--model opus --add-dir a b --system-prompt '- be brief'"));
+        assert_eq!(args.conversation(), None);
+        let given = words(&format!("--resume={ID}"));
+        assert_eq!(Args::parse(&given).unwrap().conversation(), Some(ConversationId(ID.into())));
+    }
+
+    #[test]
+    fn a_prompt_among_the_arguments_is_refused() {
+        for line in ["'fix it'", "--verbose fix", "--model opus fix", "--model=opus fix", "-- fix"] {
+            assert!(Args::parse(&words(line)).err().unwrap().contains("-m"), "{line}");
+        }
+        assert!(Args::parse(&words("--flag-of-a-later-version value")).is_ok());
+    }
+}

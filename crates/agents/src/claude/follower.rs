@@ -1,0 +1,189 @@
+//! One run of Claude: which process and conversation it is, and its sources put together.
+
+use std::path::PathBuf;
+
+use dogwatch_core::{ConversationId, Fact, Mode, ProcessId, Source};
+use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::record::{Entry as Spooled, Record};
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::frames::Frames;
+use super::history::History;
+use super::home::Home;
+use super::registry::{self, Entry};
+use super::terminal::Terminal;
+use crate::{Follower, Order, View, Writing};
+
+/// What one frame, hook call or status report told.
+#[derive(Default)]
+pub struct Heard {
+    pub facts: Vec<Fact>,
+    pub conversation: Option<ConversationId>,
+    pub pid: Option<u32>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    seq: u64,
+    child: Option<ProcessId>,
+    /// Claude's own process, once it has named itself. A launcher may stand between.
+    agent: Option<ProcessId>,
+    history: Option<History>,
+    /// A conversation that it has moved to, until the last one has been read to its end.
+    moved: Option<(ConversationId, Timestamp)>,
+    /// The registry lags behind hooks, so only a change in it counts as a move.
+    registered: Option<ConversationId>,
+    frames: Frames,
+    terminal: Terminal,
+}
+
+impl Memory {
+    pub fn at_launch(home: &Home, conversation: Option<ConversationId>) -> Self {
+        Self { history: conversation.map(|id| History::at_launch(home, id)), ..Self::default() }
+    }
+
+    pub fn to_value(&self) -> serde_json::Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}
+
+pub struct ClaudeFollower {
+    home: Home,
+    mode: Mode,
+    memory: Memory,
+    entry: Option<Entry>,
+}
+
+impl ClaudeFollower {
+    pub fn new(home: Home, mode: Mode, memory: serde_json::Value) -> Self {
+        Self { home, mode, memory: serde_json::from_value(memory).unwrap_or_default(), entry: None }
+    }
+
+    fn conversation(&self) -> Option<&ConversationId> {
+        let moved = self.memory.moved.as_ref().map(|(conversation, _)| conversation);
+        moved.or(self.memory.history.as_ref().map(|history| &history.conversation))
+    }
+
+    fn note_conversation(&mut self, conversation: ConversationId, at: Timestamp) {
+        if self.conversation() != Some(&conversation) {
+            self.memory.moved = Some((conversation, at));
+        }
+    }
+
+    /// The process with this pid, if it is the holder's child or descends from it.
+    fn ours(&self, pid: u32) -> Option<ProcessId> {
+        let lineage = Native.lineage(pid);
+        lineage.first().filter(|_| self.memory.child.as_ref().is_some_and(|child| lineage.contains(child))).cloned()
+    }
+
+    fn read_registry(&mut self, now: Timestamp) {
+        if self.memory.agent.is_none() {
+            let fits = |entry: &Entry| self.conversation().is_none_or(|ours| entry.conversation().as_ref() == Some(ours));
+            let candidates = registry::live(&self.home).filter(fits).filter_map(|entry| self.ours(entry.process.pid));
+            self.memory.agent = candidates.min_by_key(|process| process.started);
+        }
+        let Some(agent) = &self.memory.agent else { return };
+        if let Ok(entry) = Entry::read(&self.home.registry_entry(agent.pid)) {
+            self.entry = entry.filter(|entry| &entry.process == agent);
+        }
+        let Some(entry) = &self.entry else { return };
+        let registered = match entry.parked_job() {
+            Some(job) => registry::live(&self.home).find(|worker| worker.job() == Some(job)).and_then(|worker| worker.conversation()),
+            None => entry.conversation(),
+        };
+        if let Some(conversation) = registered.filter(|id| self.memory.registered.as_ref() != Some(id)) {
+            self.memory.registered = Some(conversation.clone());
+            self.note_conversation(conversation, now);
+        }
+    }
+
+    fn read_history(&mut self, view: &View<'_>) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        loop {
+            if let Some(history) = &mut self.memory.history {
+                facts.push(Fact::ConversationIs(history.conversation.clone()));
+                facts.extend(history.read_on(&self.home, view.awaiting_receipt));
+            }
+            let Some((conversation, at)) = self.memory.moved.take() else { return facts };
+            self.memory.history = Some(History::after_move(&self.home, conversation, at));
+        }
+    }
+}
+
+impl Follower for ClaudeFollower {
+    fn hear(&mut self, record: &Record) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        if std::mem::replace(&mut self.memory.seq, record.seq).saturating_add(1) < record.seq {
+            self.memory.frames.forget();
+            facts = self.memory.terminal.forget();
+        }
+        let heard = match &record.entry {
+            Spooled::Started { child, .. } => {
+                self.memory.child = Some(child.clone());
+                return facts;
+            }
+            Spooled::Line { text } => self.memory.frames.hear(text),
+            Spooled::Status { report } => self.memory.terminal.hear_status(record.seq, report),
+            Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
+            Spooled::Wrote { .. } => {
+                self.memory.terminal.note_change(record.seq);
+                return facts;
+            }
+            _ => return facts,
+        };
+        if self.memory.agent.is_none() {
+            self.memory.agent = heard.pid.and_then(|pid| self.ours(pid));
+        }
+        if let (Some(conversation), Ok(at)) = (heard.conversation, Timestamp::from_millisecond(record.at)) {
+            self.note_conversation(conversation, at);
+        }
+        facts.extend(heard.facts);
+        facts
+    }
+
+    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+        self.read_registry(view.now);
+        let mut facts = Vec::from_iter(self.memory.agent.clone().map(Fact::AgentIs));
+        match self.mode {
+            Mode::Terminal => facts.extend(self.memory.terminal.look(view, self.entry.as_ref())),
+            Mode::Headless => {
+                facts.extend(self.memory.frames.look(view));
+                // Frames say all that the registry does, and sooner. It stands in only when they were lost.
+                let lost = self.memory.frames.is_at_a_loss();
+                facts.push(Fact::Says(Source::Registry, self.entry.as_ref().filter(|_| lost).and_then(Entry::activity)));
+            }
+        }
+        facts.extend(self.read_history(view));
+        facts
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        let registry = match (&self.memory.agent, self.entry.as_ref().and_then(Entry::parked_job)) {
+            (Some(agent), None) => self.home.registry_entry(agent.pid),
+            _ => self.home.registry(),
+        };
+        self.memory.history.iter().flat_map(|history| history.watched(&self.home)).chain([registry]).collect()
+    }
+
+    fn wants_screen(&self) -> bool {
+        self.mode == Mode::Terminal && self.memory.terminal.wants_screen()
+    }
+
+    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+        match self.mode {
+            Mode::Terminal => self.memory.terminal.encode(order, screen),
+            Mode::Headless => self.memory.frames.encode(order),
+        }
+    }
+
+    fn unsaved_text(&self) -> Option<&str> {
+        Some(self.memory.frames.unsaved.as_str()).filter(|text| !text.is_empty())
+    }
+
+    fn memory(&self) -> serde_json::Value {
+        self.memory.to_value()
+    }
+}

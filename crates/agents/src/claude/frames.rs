@@ -1,0 +1,164 @@
+//! Headless mode: stream-json in both directions.
+
+use dogwatch_core::{Activity, Answer, Fact, Need, PromptBox, Source};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::follower::Heard;
+use super::request::{ToolRequest, chosen};
+use super::{home, prompt};
+use crate::{Order, View, Writing};
+
+const HELLO: &str = "dogwatch-hello";
+const MOST_REQUESTS: usize = 64;
+const LONGEST_UNSAVED: usize = 1 << 20;
+
+/// Claude says nothing before its first prompt unless it is asked.
+pub fn opening() -> String {
+    Writing::line(&control(HELLO, "initialize")).text
+}
+
+fn control(id: &str, subtype: &str) -> Value {
+    json!({"type": "control_request", "request_id": id, "request": {"subtype": subtype}})
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frames {
+    activity: Option<Activity>,
+    /// It reports its own state, so the frames around a turn need not stand in for that.
+    reports_state: bool,
+    had_gap: bool,
+    requests: Vec<(String, ToolRequest)>,
+    #[serde(skip)]
+    pub unsaved: String,
+}
+
+impl Frames {
+    pub fn hear(&mut self, line: &str) -> Heard {
+        let mut heard = Heard::default();
+        let Ok(frame) = serde_json::from_str::<Value>(line) else { return heard };
+        let before = self.activity;
+        match (frame["type"].as_str().unwrap_or_default(), frame["subtype"].as_str()) {
+            ("control_response", _) if frame["response"]["request_id"] == HELLO => {
+                let hello = &frame["response"]["response"];
+                heard.pid = hello["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok());
+                self.activity.get_or_insert(hello["session_state"].as_str().map_or(Activity::Idle, activity));
+            }
+            ("system", Some("session_state_changed")) => {
+                self.reports_state = true;
+                self.activity = frame["state"].as_str().map(activity);
+                if !matches!(self.activity, Some(Activity::Waiting(_))) && matches!(before, Some(Activity::Waiting(_))) {
+                    self.requests.clear();
+                }
+            }
+            ("system", Some("init")) => {
+                heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
+                self.stand_in(Activity::Working);
+            }
+            ("result", _) => {
+                self.unsaved.clear();
+                self.stand_in(Activity::Idle);
+            }
+            ("control_request", _) if frame["request"]["subtype"] == "can_use_tool" => self.note_request(&frame),
+            ("control_cancel_request", _) => self.requests.retain(|(id, _)| frame["request_id"] != **id),
+            ("stream_event", _) if frame["parent_tool_use_id"].is_null() => self.note_stream(&frame["event"]),
+            _ => {}
+        }
+        if self.activity != before {
+            heard.facts.push(self.says());
+        }
+        heard
+    }
+
+    pub fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+        self.requests.retain(|(id, _)| Some(id.as_str()) != view.answered);
+        let ask = self.requests.first().map(|(id, request)| request.ask(id.clone()));
+        vec![self.says(), Fact::Asks(ask), Fact::PromptBox(PromptBox::Clear)]
+    }
+
+    /// Frames were lost, and none since has told the state.
+    pub fn is_at_a_loss(&self) -> bool {
+        self.had_gap && self.activity.is_none()
+    }
+
+    /// Frames were lost, so nothing that came before them holds.
+    pub fn forget(&mut self) {
+        (self.activity, self.requests, self.had_gap) = (None, Vec::new(), true);
+    }
+
+    pub fn encode(&self, order: Order<'_>) -> Result<Writing, String> {
+        Ok(Writing::line(&match order {
+            Order::Prompt(message) => json!({
+                "type": "user",
+                "uuid": prompt::uuid(message),
+                "message": {"role": "user", "content": prompt::disarmed(&message.text)},
+            }),
+            Order::Answer { key, answer } => {
+                let (_, request) = self.requests.iter().find(|(id, _)| id == key).ok_or("that request is over")?;
+                let response = json!({"subtype": "success", "request_id": key, "response": verdict(request, answer)?});
+                json!({"type": "control_response", "response": response})
+            }
+            Order::Interrupt => control("dogwatch-interrupt", "interrupt"),
+            Order::Erase => return Err("a headless agent has no prompt box".to_owned()),
+        }))
+    }
+
+    fn says(&self) -> Fact {
+        let waiting = self.requests.first().map(|(_, request)| Activity::Waiting(request.need()));
+        Fact::Says(Source::Protocol, waiting.or(self.activity))
+    }
+
+    fn stand_in(&mut self, activity: Activity) {
+        if !self.reports_state {
+            self.activity = Some(activity);
+        }
+    }
+
+    fn note_request(&mut self, frame: &Value) {
+        let request = ToolRequest::new(&frame["request"]["tool_name"], &frame["request"]["input"]);
+        if let Some(id) = frame["request_id"].as_str().filter(|_| self.requests.len() < MOST_REQUESTS) {
+            self.requests.push((id.to_owned(), request));
+        }
+    }
+
+    fn note_stream(&mut self, event: &Value) {
+        if event["type"] == "message_start" {
+            self.unsaved.clear();
+        } else if self.unsaved.len() < LONGEST_UNSAVED {
+            self.unsaved.extend(event["delta"]["text"].as_str());
+        }
+    }
+}
+
+fn activity(state: &str) -> Activity {
+    match state {
+        "idle" => Activity::Idle,
+        "running" => Activity::Working,
+        "requires_action" => Activity::Waiting(Need::Permission),
+        _ => Activity::Unknown,
+    }
+}
+
+fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
+    let mut input = request.input.clone();
+    match (request.need(), answer) {
+        (_, Answer::Deny) => return Ok(json!({"behavior": "deny", "message": "A person declined this."})),
+        (Need::Question, Answer::Allow) => return Err("it asks a question; answer with an option or your own text".into()),
+        (Need::Question, Answer::Text(text)) => {
+            let questions = request.questions();
+            let given: Vec<&str> = if questions.len() == 1 { vec![text] } else { text.lines().collect() };
+            let (Some(fields), true) = (input.as_object_mut(), given.len() == questions.len()) else {
+                return Err(format!("it asks {} questions; give one line for each", questions.len()));
+            };
+            let answers = questions.iter().zip(given).map(|(question, given)| {
+                let label = chosen(&question.options, given).map_or(given, |place| question.options[place]);
+                (question.text.to_owned(), Value::from(label))
+            });
+            fields.insert("answers".to_owned(), answers.collect());
+        }
+        (_, Answer::Allow) => {}
+        (_, Answer::Text(_)) => return Err("it asks for a permission; answer allow or deny".to_owned()),
+    }
+    Ok(json!({"behavior": "allow", "updatedInput": input}))
+}

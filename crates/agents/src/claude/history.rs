@@ -1,0 +1,128 @@
+//! Following a transcript as it grows: receipts, replies and the ends of turns.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dogwatch_core::{ConversationId, Fact, Message, Saved, TurnEnd, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::home::Home;
+use super::prompt;
+use super::transcript::{self, Line};
+use crate::jsonl;
+
+const LONGEST_REPLY: usize = 1 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct History {
+    pub conversation: ConversationId,
+    path: Option<PathBuf>,
+    offset: u64,
+    /// Records from before the session came to this conversation are not news.
+    not_before: Option<Timestamp>,
+    turn_open: bool,
+    /// The model's newest message, which arrives as one record for each of its blocks.
+    message_id: String,
+    message_text: String,
+    message_usage: Usage,
+}
+
+impl History {
+    /// From the present end of the transcript.
+    pub fn at_launch(home: &Home, conversation: ConversationId) -> Self {
+        let path = home.transcript(&conversation);
+        Self {
+            conversation,
+            offset: path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len()),
+            path,
+            not_before: None,
+            turn_open: false,
+            message_id: String::new(),
+            message_text: String::new(),
+            message_usage: Usage::default(),
+        }
+    }
+
+    /// For a conversation that the agent moved to at about that time.
+    pub fn after_move(home: &Home, conversation: ConversationId, at: Timestamp) -> Self {
+        let end = Self::at_launch(home, conversation);
+        let not_before = at.checked_sub(Duration::from_secs(1)).ok();
+        Self { offset: end.offset.saturating_sub(jsonl::PAGE), not_before, ..end }
+    }
+
+    pub fn watched(&self, home: &Home) -> Vec<PathBuf> {
+        self.path.clone().map_or_else(|| home.likely_transcripts(&self.conversation), |path| vec![path])
+    }
+
+    pub fn read_on(&mut self, home: &Home, mut awaited: Option<&Message>) -> Vec<Fact> {
+        // Claude moves the file when the session enters a worktree.
+        self.path = self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
+        let Some(path) = self.path.clone() else { return Vec::new() };
+        let mut facts = Vec::new();
+        let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
+            Some(record) => self.take(&record, &mut awaited, &mut facts),
+            None if self.not_before.is_some() => {}
+            None => facts.push(Fact::Saved(Saved::Unreadable)),
+        });
+        match read {
+            Ok(next) => self.offset = next,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(_) => facts = vec![Fact::Saved(Saved::Unreadable)],
+        }
+        facts
+    }
+
+    fn take(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
+        if let Some(not_before) = self.not_before {
+            if transcript::written_at(record).is_none_or(|at| at < not_before) {
+                return;
+            }
+            self.not_before = None;
+        }
+        let saved = match transcript::classify(record) {
+            Line::Prompt { text, uuids } => {
+                let is_ours = |message: &mut &Message| {
+                    uuids.contains(&prompt::uuid(message).as_str()) || prompt::is_recorded_as(message, &text)
+                };
+                awaited.take_if(is_ours).map_or(Saved::Prompt, |ours| Saved::Receipt(ours.id.clone()))
+            }
+            Line::Model { id, text, calls_tool, ends_turn, usage } => {
+                self.add_block(id, &text, usage, facts);
+                if ends_turn { Saved::End(TurnEnd::Completed) } else { Saved::Step { in_tool: calls_tool } }
+            }
+            Line::Wakeup => Saved::Step { in_tool: false },
+            // A resume supplies the result that a cut turn lacks, and that opens no turn.
+            Line::ToolResult if self.turn_open => Saved::Step { in_tool: false },
+            Line::End(end) => Saved::End(end),
+            Line::Epilogue if self.turn_open => Saved::End(TurnEnd::Completed),
+            Line::ToolResult | Line::Epilogue | Line::Other => return,
+        };
+        self.turn_open = !matches!(saved, Saved::End(_));
+        facts.push(Fact::Saved(saved));
+    }
+
+    fn add_block(&mut self, id: &str, text: &str, usage: Usage, facts: &mut Vec<Fact>) {
+        if self.message_id != id {
+            (self.message_id, self.message_text, self.message_usage) = (id.to_owned(), String::new(), Usage::default());
+        }
+        let counted = &mut self.message_usage;
+        let more = Usage {
+            input_tokens: usage.input_tokens.saturating_sub(counted.input_tokens),
+            output_tokens: usage.output_tokens.saturating_sub(counted.output_tokens),
+        };
+        counted.input_tokens += more.input_tokens;
+        counted.output_tokens += more.output_tokens;
+        if more != Usage::default() {
+            facts.push(Fact::Used(more));
+        }
+        if !text.is_empty() {
+            let reply = &mut self.message_text;
+            reply.extend([if reply.is_empty() { "" } else { "\n" }, text]);
+            reply.truncate(reply.floor_char_boundary(LONGEST_REPLY));
+            facts.push(Fact::Saved(Saved::Reply(reply.clone())));
+        }
+    }
+}

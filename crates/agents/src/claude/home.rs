@@ -1,0 +1,71 @@
+//! Where Claude keeps its files. They are only ever read.
+
+use std::fs;
+use std::path::PathBuf;
+
+use dogwatch_core::ConversationId;
+
+use crate::Setup;
+
+/// Past this length Claude cuts a project's folder name and adds a hash.
+const LONGEST_FOLDER: usize = 200;
+
+pub struct Home {
+    root: PathBuf,
+    project: String,
+}
+
+impl Home {
+    pub fn of(setup: &Setup) -> Self {
+        let variable = |name| setup.env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".claude");
+        let root = setup.cwd.join(variable("CLAUDE_CONFIG_DIR").unwrap_or_else(default));
+        let letter_or_dash = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+        Self {
+            // File notifications name real paths.
+            root: root.canonicalize().unwrap_or(root),
+            project: setup.cwd.to_string_lossy().encode_utf16().map(letter_or_dash).collect(),
+        }
+    }
+
+    pub fn registry(&self) -> PathBuf {
+        self.root.join("sessions")
+    }
+
+    pub fn registry_entry(&self, pid: u32) -> PathBuf {
+        self.registry().join(format!("{pid}.json"))
+    }
+
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.root.join("daemon.lock")
+    }
+
+    pub fn transcript(&self, conversation: &ConversationId) -> Option<PathBuf> {
+        let name = format!("{conversation}.jsonl");
+        let folders = std::iter::once(self.projects().join(&self.project)).chain(std::iter::once_with(|| self.folders()).flatten());
+        folders.map(|folder| folder.join(&name)).find(|path| path.exists())
+    }
+
+    /// What to watch for a transcript that doesn't exist yet.
+    pub fn likely_transcripts(&self, conversation: &ConversationId) -> Vec<PathBuf> {
+        let name = format!("{conversation}.jsonl");
+        let Some(stem) = self.project.get(..LONGEST_FOLDER) else {
+            return vec![self.projects().join(&self.project).join(name)];
+        };
+        let alike = self.folders().filter(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem)));
+        alike.map(|folder| folder.join(&name)).chain([self.projects()]).collect()
+    }
+
+    fn projects(&self) -> PathBuf {
+        self.root.join("projects")
+    }
+
+    fn folders(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        fs::read_dir(self.projects()).into_iter().flatten().flatten().map(|entry| entry.path())
+    }
+}
+
+/// Ids end up in paths and arguments, so only a UUID is taken for one.
+pub fn conversation_id(text: &str) -> Option<ConversationId> {
+    text.parse::<uuid::fmt::Hyphenated>().ok().map(|_| ConversationId(text.to_owned()))
+}

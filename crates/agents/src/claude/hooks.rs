@@ -1,0 +1,66 @@
+//! Our hooks, which run beside the user's. They only listen: they print nothing and block nothing.
+
+use std::io;
+use std::path::PathBuf;
+
+use dogwatch_core::{Activity, ConversationId};
+use serde_json::{Value, json};
+
+use super::home;
+use super::request::ToolRequest;
+use crate::Site;
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "Stop",
+    "StopFailure",
+    "SessionEnd",
+];
+
+pub fn plugin(site: &Site<'_>) -> io::Result<Vec<(PathBuf, String)>> {
+    let command = shlex::try_join(site.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
+    // The tag tells this agent's calls from those of agents that it starts.
+    let handler = json!([{"hooks": [{"type": "command", "command": format!("{command} \"$CLAUDE_PID\""), "timeout": 5}]}]);
+    let hooks: Value = EVENTS.iter().map(|&event| (event, handler.clone())).collect();
+    let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing"});
+    Ok(vec![
+        (site.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
+        (site.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
+    ])
+}
+
+#[derive(Default)]
+pub struct Call {
+    pub activity: Option<Activity>,
+    pub conversation: Option<ConversationId>,
+    pub prompt: Option<String>,
+    pub request: Option<ToolRequest>,
+    pub leaving: bool,
+}
+
+pub fn parse(payload: &str) -> Call {
+    let Ok(call) = serde_json::from_str::<Value>(payload) else { return Call::default() };
+    let doing = |activity| Call { activity: Some(activity), ..Call::default() };
+    match call["hook_event_name"].as_str().unwrap_or_default() {
+        // Compaction can come in the middle of a turn.
+        "SessionStart" if call["source"] == "compact" => Call::default(),
+        "SessionStart" => {
+            Call { conversation: call["session_id"].as_str().and_then(home::conversation_id), ..doing(Activity::Idle) }
+        }
+        "UserPromptSubmit" => Call { prompt: call["prompt"].as_str().map(str::to_owned), ..doing(Activity::Working) },
+        "PreToolUse" | "PostToolUse" => doing(Activity::Working),
+        "PermissionRequest" => {
+            let request = ToolRequest::new(&call["tool_name"], &call["tool_input"]);
+            Call { activity: Some(Activity::Waiting(request.need())), request: Some(request), ..Call::default() }
+        }
+        "Stop" | "StopFailure" => doing(Activity::Idle),
+        "SessionEnd" => {
+            Call { leaving: matches!(call["reason"].as_str(), Some("prompt_input_exit" | "logout")), ..Call::default() }
+        }
+        _ => Call::default(),
+    }
+}

@@ -1,0 +1,123 @@
+//! Claude Code.
+
+mod args;
+mod follower;
+mod frames;
+mod history;
+mod home;
+mod hooks;
+mod log;
+mod prompt;
+mod registry;
+mod request;
+mod screen;
+mod status;
+mod terminal;
+mod transcript;
+
+use std::io;
+
+use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+
+use self::args::Args;
+use self::follower::{ClaudeFollower, Memory};
+use self::home::Home;
+use crate::{Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+
+pub struct Claude;
+
+const HEADLESS_ARGS: &[&str] = &[
+    "-p",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+];
+
+impl Driver for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn program(&self) -> Program {
+        Program::Installed { name: "claude", install_hint: "npm install -g @anthropic-ai/claude-code" }
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDECODE",
+            "CLAUDE_PID",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
+        ]
+    }
+
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
+        Ok(Args::parse(&setup.args)?.resumed_conversation())
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        let home = Home::of(setup);
+        let given = Args::parse(&setup.args).map_err(io::Error::other)?;
+        let (mut args, conversation) = match start {
+            Start::Resume(id) => ([given.lasting(), vec![format!("--resume={id}")]].concat(), Some(id.clone())),
+            Start::Afresh(_) if given.chooses_conversation() => (setup.args.clone(), given.conversation()),
+            Start::Afresh(unused) => {
+                // Claude refuses an id that has a transcript, even an empty one.
+                let free = unused.filter(|id| home.transcript(id).is_none()).cloned();
+                let id = free.unwrap_or_else(|| ConversationId(uuid::Uuid::new_v4().to_string()));
+                ([setup.args.clone(), vec![format!("--session-id={id}")]].concat(), Some(id))
+            }
+        };
+        let mut plan = Plan { memory: Memory::at_launch(&home, conversation).to_value(), ..Plan::default() };
+        match setup.mode {
+            Mode::Headless => {
+                // First, so that a flag of the user's can override ours.
+                args.splice(0..0, HEADLESS_ARGS.iter().map(|&arg| arg.to_owned()));
+                plan.env.push(("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS".into(), "1".into()));
+                plan.opening = frames::opening();
+            }
+            Mode::Terminal => {
+                // A plugin, because a second `--settings` would switch off the hooks of the first.
+                args.push(format!("--plugin-dir={}", site.folder.display()));
+                plan.files = hooks::plugin(site)?;
+            }
+        }
+        Ok(Plan { args, ..plan })
+    }
+
+    fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        Box::new(ClaudeFollower::new(Home::of(setup), setup.mode, memory))
+    }
+
+    fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {
+        let home = Home::of(setup);
+        Occupancy {
+            rival: registry::in_conversation(&home, conversation).into_iter().find(|other| Some(other) != ours),
+            last_write: home.transcript(conversation).and_then(|path| jsonl::last_write(&path)),
+        }
+    }
+
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
+        Home::of(setup).transcript(conversation).map_or(Ok(false), |path| transcript::has_messages(&path))
+    }
+
+    fn shared_processes(&self, setup: &Setup) -> Vec<ProcessId> {
+        registry::vendor_daemon(&Home::of(setup))
+    }
+
+    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
+        let Some(path) = Home::of(setup).transcript(conversation) else {
+            return Ok(LogPage { entries: Vec::new(), next: from });
+        };
+        let mut entries = Vec::new();
+        let next = jsonl::read(&path, from, jsonl::PAGE, |record| entries.extend(record.iter().flat_map(log::entries)))?;
+        Ok(LogPage { entries, next })
+    }
+}

@@ -1,0 +1,106 @@
+//! Getting a message to the model as text, and knowing it again in the transcript.
+
+use dogwatch_core::Message;
+use unicode_normalization::UnicodeNormalization;
+use uuid::Uuid;
+
+/// Put before text that Claude would otherwise act on itself.
+const DISARM: &str = "Message: ";
+const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
+/// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
+const PASTE_BYTES: usize = 700;
+const PASTE_NEWLINES: usize = 2;
+
+/// The same for every try, so that Claude can drop a repeat.
+pub fn uuid(message: &Message) -> String {
+    let name = format!("{} {}", message.id, message.queued_at);
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()).to_string()
+}
+
+pub fn disarmed(text: &str) -> String {
+    // Judged by its letters alone, since Claude drops invisible characters before it looks.
+    let letters = letters(text);
+    let is_command = letters.starts_with(['/', '!']) || EXIT_WORDS.contains(&letters.as_str());
+    if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
+}
+
+/// The keys that put the text in a box and submit it.
+pub fn keystrokes(text: &str) -> String {
+    // The space keeps a last backslash, `:emoji` or `@path` from taking the Enter. Claude trims it.
+    let text = typeable(text) + " ";
+    let mut keys = String::new();
+    let mut rest = text.as_str();
+    while !rest.is_empty() {
+        let paste;
+        (paste, rest) = rest.split_at(paste_length(rest));
+        keys.extend(["\x1b[200~", paste, "\x1b[201~"]);
+    }
+    keys + "\r"
+}
+
+/// Control characters become their pictures, so that none can end the paste or act as a key.
+fn typeable(text: &str) -> String {
+    const PICTURES: u32 = 0x2400;
+    let visible = |character: char| match character {
+        '\n' | '\r' | '\u{2028}' | '\u{2029}' => '\n',
+        '\0'..='\x1f' => char::from_u32(PICTURES + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    };
+    text.replace("\r\n", "\n").replace('\t', "    ").chars().map(visible).collect()
+}
+
+fn paste_length(text: &str) -> usize {
+    let fitting = &text[..text.floor_char_boundary(PASTE_BYTES)];
+    match fitting.match_indices('\n').nth(PASTE_NEWLINES) {
+        Some((newline, _)) => newline,
+        None if fitting.len() == text.len() => text.len(),
+        // Before an ASCII character, which is never the middle of an emoji or an accented letter.
+        None => fitting.rfind(|character: char| character.is_ascii()).filter(|&at| at > 0).unwrap_or(fitting.len()),
+    }
+}
+
+/// What survives Claude's own tidying of spaces, invisible characters and accents.
+pub fn letters(text: &str) -> String {
+    text.nfd().filter(|character| character.is_alphanumeric() || character.is_ascii_punctuation()).collect()
+}
+
+pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
+    /// Text this long isn't inside another prompt by chance.
+    const DISTINCTIVE: usize = 40;
+    let (ours, recorded) = (letters(&disarmed(&message.text)), letters(recorded));
+    recorded == ours || (ours.len() >= DISTINCTIVE && recorded.contains(&ours))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_text_that_claude_would_act_on_is_changed() {
+        for text in ["/clear", "  !rm -r x", "\u{feff}/exit", "\n\u{200b}!ls", "exit", " quit\n", ":wq"] {
+            assert_eq!(disarmed(text), format!("Message: {text}"));
+        }
+        for text in ["fix /tmp", "@src/main.rs explain", "# title", "exit codes", "é"] {
+            assert_eq!(disarmed(text), text);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_becomes_short_pastes_and_one_enter(text in "(\\PC{0,400}|\n|\r|\t|\x1b\\[201~|\x03|\u{9b}){0,12}") {
+            let keys = keystrokes(&text);
+            let inner = keys.strip_prefix("\x1b[200~").unwrap().strip_suffix("\x1b[201~\r").unwrap();
+            let pastes: Vec<&str> = inner.split("\x1b[201~\x1b[200~").collect();
+            for paste in &pastes {
+                prop_assert!(paste.len() <= PASTE_BYTES && paste.matches('\n').count() <= PASTE_NEWLINES);
+                prop_assert!(!paste.chars().any(|character| character.is_control() && character != '\n'));
+            }
+            prop_assert_eq!(letters(&pastes.concat()), letters(&text));
+        }
+    }
+}

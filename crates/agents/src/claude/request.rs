@@ -1,0 +1,72 @@
+//! A tool call that waits for a person, as frames and hooks both describe it.
+
+use dogwatch_core::{Ask, Need};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const QUESTION_TOOL: &str = "AskUserQuestion";
+/// A call with one of these fields is told in full by it. Any other call is shown as its JSON.
+const SUBJECTS: &[&str] = &["command", "plan"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolRequest {
+    pub tool: String,
+    pub input: Value,
+}
+
+pub struct Question<'a> {
+    pub text: &'a str,
+    pub options: Vec<&'a str>,
+}
+
+impl ToolRequest {
+    pub fn new(tool: &Value, input: &Value) -> Self {
+        Self { tool: tool.as_str().unwrap_or_default().to_owned(), input: input.clone() }
+    }
+
+    pub fn need(&self) -> Need {
+        if self.tool == QUESTION_TOOL { Need::Question } else { Need::Permission }
+    }
+
+    pub fn questions(&self) -> Vec<Question<'_>> {
+        questions(&self.input)
+    }
+
+    pub fn ask(&self, key: String) -> Ask {
+        let (detail, options) = match (self.need(), self.questions().as_slice()) {
+            (Need::Question, [one]) => (one.text.to_owned(), one.options.iter().map(|&label| label.to_owned()).collect()),
+            (Need::Question, _) => (subject(&self.input), Vec::new()),
+            // An MCP tool's other fields can matter as much as one that happens to be named `command`.
+            _ if self.tool.starts_with("mcp__") => (self.input.to_string(), Vec::new()),
+            _ => (subject(&self.input), Vec::new()),
+        };
+        Ask { key, need: self.need(), tool: Some(self.tool.clone()), detail, options }
+    }
+}
+
+fn questions(input: &Value) -> Vec<Question<'_>> {
+    let list = |value| Value::as_array(value).into_iter().flatten();
+    list(&input["questions"])
+        .map(|question| Question {
+            text: question["question"].as_str().unwrap_or_default(),
+            options: list(&question["options"]).filter_map(|option| option["label"].as_str()).collect(),
+        })
+        .collect()
+}
+
+pub fn subject(input: &Value) -> String {
+    let asked: Vec<String> =
+        questions(input).iter().map(|question| format!("{} ({})", question.text, question.options.join(", "))).collect();
+    match SUBJECTS.iter().find_map(|field| input[field].as_str()) {
+        Some(subject) => subject.to_owned(),
+        None if asked.is_empty() => input.to_string(),
+        None => asked.join("\n"),
+    }
+}
+
+/// The place of the option that a person named by its label or by its number.
+pub fn chosen(options: &[impl AsRef<str>], answer: &str) -> Option<usize> {
+    let answer = answer.trim();
+    let by_number = || answer.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < options.len());
+    options.iter().position(|label| label.as_ref().eq_ignore_ascii_case(answer)).or_else(by_number)
+}

@@ -1,0 +1,101 @@
+//! Reading the screen, for what nothing else tells: a draft, a menu, and the options of a dialog.
+
+use dogwatch_holder::protocol::Row;
+
+use super::prompt::letters;
+
+const POINTER: char = '❯';
+const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
+
+#[derive(Debug, PartialEq)]
+pub enum Sight {
+    /// The prompt box, with whatever has been typed into it.
+    Prompt { draft: Option<String>, busy: bool },
+    Dialog(Dialog),
+    Unknown,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Dialog {
+    pub text: String,
+    /// Those that a digit picks, in order.
+    pub options: Vec<String>,
+}
+
+pub fn read(rows: &[Row]) -> Sight {
+    let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
+    let below_last_rule = &rows[rules.last().map_or(0, |rule| rule + 1)..];
+    // The agent's own text can look like a box, but never with a dialog's options under it.
+    let dialog = dialog(below_last_rule);
+    let found = rules.windows(2).rev().find_map(|pair| prompt_box(rows, pair[0], pair[1]));
+    match (found, dialog) {
+        (_, Some(dialog)) if !dialog.options.is_empty() => Sight::Dialog(dialog),
+        (Some(prompt), _) => prompt,
+        (None, Some(dialog)) => Sight::Dialog(dialog),
+        (None, None) => Sight::Unknown,
+    }
+}
+
+/// The box's rules start at the left edge, where the conversation's text never does.
+fn is_rule(text: &str) -> bool {
+    text.starts_with("──") || text.starts_with("▔▔")
+}
+
+fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
+    let inside = &rows[top + 1..bottom];
+    let in_shell_mode = inside.first()?.text.starts_with('!');
+    if !in_shell_mode && !inside.first()?.text.starts_with(POINTER) {
+        return None;
+    }
+    let solid: Vec<&str> = inside.iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str()).collect();
+    let typed = solid.join("\n").trim_start().trim_start_matches(POINTER).trim().to_owned();
+    let spins = |row: &Row| row.text.starts_with(SPINNERS) && row.text.contains('…');
+    let offers_interrupt = rows[bottom..].iter().any(|row| row.text.contains("esc to interrupt"));
+    Some(Sight::Prompt {
+        draft: (!typed.is_empty() || in_shell_mode || inside.len() > 1).then_some(typed),
+        busy: offers_interrupt || rows[..top].iter().any(spins),
+    })
+}
+
+fn dialog(rows: &[Row]) -> Option<Dialog> {
+    let lines: Vec<&str> = rows.iter().map(|row| row.text.trim()).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
+    let options = options(&lines);
+    let offers_way_out = lines.last().is_some_and(|footer| {
+        let footer = footer.to_lowercase();
+        ["esc to cancel", "esc to go back", "esc to clear", "esc to close", "enter to confirm", "enter to continue"]
+            .iter()
+            .any(|hint| footer.contains(hint))
+    });
+    let asks_for_code = lines.iter().any(|line| line.starts_with("Paste code here"));
+    (offers_way_out || asks_for_code || !options.is_empty()).then(|| Dialog { text: lines.join("\n"), options })
+}
+
+/// The last list that counts up from 1, if the pointer is on it.
+fn options(lines: &[&str]) -> Vec<String> {
+    let (mut options, mut pointed) = (Vec::new(), false);
+    for line in lines {
+        let Some((number, label)) = line.trim_start_matches(POINTER).trim_start().split_once(". ") else { continue };
+        match number.parse::<usize>() {
+            Ok(1) => (options, pointed) = (Vec::new(), false),
+            Ok(next) if next == options.len() + 1 => {}
+            _ => continue,
+        }
+        options.push(label.trim().to_owned());
+        pointed |= line.starts_with(POINTER);
+    }
+    if pointed && options.len() > 1 { options } else { Vec::new() }
+}
+
+impl Dialog {
+    /// The same wherever the pointer is and however the lines wrap.
+    pub fn identity(&self) -> String {
+        let mut lines: Vec<&str> = self.text.lines().collect();
+        // The hints at the foot change with the pointer.
+        lines.pop_if(|footer| footer.contains(" · "));
+        uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, letters(&lines.concat()).as_bytes()).simple().to_string()
+    }
+
+    pub fn shows(&self, text: &str) -> bool {
+        letters(&self.text).contains(&letters(text))
+    }
+}

@@ -1,0 +1,126 @@
+//! What one record of a transcript is.
+
+use std::io;
+use std::path::Path;
+
+use dogwatch_core::{Fault, TurnEnd, Usage};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::jsonl;
+
+const INTERRUPT_MARK: &str = "[Request interrupted by user";
+/// What a person ran in Claude itself, which is saved as if they had said it.
+const LOCAL_TAGS: &[&str] = &["<command-name>", "<command-message>", "<local-command-", "<bash-"];
+
+pub enum Line<'a> {
+    Prompt { text: String, uuids: Vec<&'a str> },
+    /// The harness waking the model, as when a background task ends.
+    Wakeup,
+    Model { id: &'a str, text: String, calls_tool: bool, ends_turn: bool, usage: Usage },
+    ToolResult,
+    End(TurnEnd),
+    /// Written after a turn, whichever way it ended.
+    Epilogue,
+    Other,
+}
+
+pub fn classify(record: &Value) -> Line<'_> {
+    let is = |flag: &str| record[flag] == true;
+    if is("isSidechain") {
+        return Line::Other;
+    }
+    match record["type"].as_str().unwrap_or_default() {
+        "user" if is("isMeta") || is("isCompactSummary") => Line::Other,
+        "user" => user(record),
+        "assistant" if is("isApiErrorMessage") => Line::End(failure(record)),
+        // Filler that closes a cut turn on resume.
+        "assistant" if record["message"]["model"] == "<synthetic>" => Line::Other,
+        "assistant" => model(&record["message"]),
+        "attachment" => absorbed_prompt(&record["attachment"]),
+        "system" if record["subtype"] == "turn_duration" => Line::Epilogue,
+        _ => Line::Other,
+    }
+}
+
+fn user(record: &Value) -> Line<'_> {
+    let content = &record["message"]["content"];
+    let text = text_of(content);
+    // A person can type the same words, but what is typed or sent says where it came from.
+    let from_harness = matches!(record["promptSource"].as_str(), None | Some("system"));
+    if blocks(content, "tool_result").next().is_some() {
+        Line::ToolResult
+    } else if from_harness && text.starts_with(INTERRUPT_MARK) {
+        Line::End(TurnEnd::Interrupted)
+    } else if from_harness && LOCAL_TAGS.iter().any(|tag| text.starts_with(tag)) {
+        Line::Other
+    } else if record["promptSource"] == "system" || (from_harness && text.starts_with("<task-notification>")) {
+        Line::Wakeup
+    } else {
+        let merged = record["mergedSendUuids"].as_array().into_iter().flatten();
+        Line::Prompt { text, uuids: merged.chain([&record["uuid"]]).filter_map(Value::as_str).collect() }
+    }
+}
+
+/// A prompt that arrived during a tool call joins that turn.
+fn absorbed_prompt(attachment: &Value) -> Line<'_> {
+    if attachment["type"] != "queued_command" || attachment["commandMode"] == "task-notification" {
+        return Line::Other;
+    }
+    Line::Prompt { text: text_of(&attachment["prompt"]), uuids: attachment["source_uuid"].as_str().into_iter().collect() }
+}
+
+fn model(message: &Value) -> Line<'_> {
+    let count = |name: &str| message["usage"][name].as_u64().unwrap_or(0);
+    let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
+    let content = &message["content"];
+    let calls_tool = blocks(content, "tool_use").next().is_some();
+    // Each block is a record of its own, and all carry the stop reason of the whole message.
+    let only_thinks = blocks(content, "thinking").next().is_some() && blocks(content, "text").next().is_none();
+    let stops = matches!(message["stop_reason"].as_str(), Some("end_turn" | "stop_sequence" | "refusal"));
+    Line::Model {
+        id: message["id"].as_str().unwrap_or_default(),
+        text: text_of(content),
+        calls_tool,
+        ends_turn: stops && !calls_tool && !only_thinks,
+        usage: Usage { input_tokens: input.into_iter().fold(0, u64::saturating_add), output_tokens: count("output_tokens") },
+    }
+}
+
+fn failure(record: &Value) -> TurnEnd {
+    let fault = match record["error"].as_str() {
+        _ if record["apiError"] == "usage_limit_reached" => Fault::UsageLimit,
+        Some("authentication_failed") => Fault::Login,
+        Some("billing_error") => Fault::Billing,
+        _ => Fault::Other,
+    };
+    let resets = record["quotaLimits"]["resetsAt"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
+    TurnEnd::Failed { fault, detail: text_of(&record["message"]["content"]), until: resets.filter(|_| fault == Fault::UsageLimit) }
+}
+
+pub fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
+}
+
+pub fn text_of(content: &Value) -> String {
+    let texts: Vec<&str> = blocks(content, "text").filter_map(|block| block["text"].as_str()).collect();
+    content.as_str().map_or_else(|| texts.join("\n"), str::to_owned)
+}
+
+pub fn written_at(record: &Value) -> Option<Timestamp> {
+    record["timestamp"].as_str()?.parse().ok()
+}
+
+/// Claude can't resume a transcript that holds only its own bookkeeping.
+pub fn has_messages(path: &Path) -> io::Result<bool> {
+    const STEP: u64 = 16 << 10;
+    let (mut found, mut at) = (false, 0);
+    loop {
+        let is_message = |record: Value| record["type"] == "user" || record["type"] == "assistant";
+        let next = jsonl::read(path, at, STEP, |record| found |= record.is_some_and(is_message))?;
+        if found || next <= at {
+            return Ok(found);
+        }
+        at = next;
+    }
+}

@@ -1,0 +1,161 @@
+//! What the daemon needs from a vendor. A driver translates, and decides nothing.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{Answer, ConversationId, Fact, Message, Mode, Occupancy, ProcessId};
+use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::record::Record;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub trait Driver: Sync {
+    fn name(&self) -> &'static str;
+
+    fn program(&self) -> Program;
+
+    /// Variables by which this agent marks its own children. A nested launch drops them.
+    fn session_variables(&self) -> &'static [&'static str];
+
+    /// Refuses settings that can't be supervised. Returns the existing conversation that they name, if any.
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String>;
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan>;
+
+    /// Goes on from what [`Plan::memory`] or [`Follower::memory`] gave. `Null` starts from nothing.
+    fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower>;
+
+    /// Who besides `ours` is in the conversation.
+    fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy;
+
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool>;
+
+    /// Processes that a run may start but doesn't own.
+    fn shared_processes(&self, _setup: &Setup) -> Vec<ProcessId> {
+        Vec::new()
+    }
+
+    /// A bounded piece of the conversation, from a position that an earlier page gave.
+    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage>;
+}
+
+/// Reads one run. All its lasting state is in [`Follower::memory`], which is committed with the spool mark.
+pub trait Follower: Send {
+    fn hear(&mut self, record: &Record) -> Vec<Fact>;
+
+    /// Reads the vendor's own files and the screen. Facts that still hold may be repeated.
+    fn look(&mut self, view: &View<'_>) -> Vec<Fact>;
+
+    /// Files whose change calls for another look. They need not exist yet.
+    fn watched(&self) -> Vec<PathBuf>;
+
+    fn wants_screen(&self) -> bool {
+        false
+    }
+
+    /// What to write to the agent, or why that can't be done now.
+    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String>;
+
+    /// Model output that the agent has streamed but not yet saved.
+    fn unsaved_text(&self) -> Option<&str> {
+        None
+    }
+
+    fn memory(&self) -> serde_json::Value;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Program {
+    /// Found on the user's `PATH`.
+    Installed { name: &'static str, install_hint: &'static str },
+    /// The `dogwatch` program itself.
+    BuiltIn,
+}
+
+/// The launch settings, which every run of a session shares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub mode: Mode,
+    pub cwd: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Start<'a> {
+    /// With the id that an earlier run chose but never used, if any.
+    Afresh(Option<&'a ConversationId>),
+    Resume(&'a ConversationId),
+}
+
+pub struct Site<'a> {
+    /// A folder of the run for [`Plan::files`].
+    pub folder: &'a Path,
+    /// A command that hands its standard input to the holder. It takes one more argument, a tag.
+    pub hook_command: &'a [String],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub args: Vec<String>,
+    /// Added to the user's environment.
+    pub env: Vec<(String, String)>,
+    pub files: Vec<(PathBuf, String)>,
+    /// Written to the agent as soon as it starts.
+    pub opening: String,
+    pub memory: serde_json::Value,
+}
+
+/// What the core has committed, as far as a follower needs it.
+pub struct View<'a> {
+    pub now: Timestamp,
+    pub screen: Option<&'a Screen>,
+    pub awaiting_receipt: Option<&'a Message>,
+    pub in_flight: Option<&'a Message>,
+    /// The key of a request whose answer has been written.
+    pub answered: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Order<'a> {
+    Prompt(&'a Message),
+    Answer { key: &'a str, answer: &'a Answer },
+    Interrupt,
+    Erase,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Writing {
+    pub text: String,
+    /// The screen that made this safe. The holder declines if it has changed.
+    pub screen_token: Option<u64>,
+}
+
+impl Writing {
+    pub(crate) fn line(value: &serde_json::Value) -> Self {
+        Self { text: format!("{value}\n"), screen_token: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LogPage {
+    pub entries: Vec<LogEntry>,
+    pub next: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LogEntry {
+    pub at: Option<Timestamp>,
+    pub speaker: Speaker,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    User,
+    Agent,
+    Tool,
+    ToolResult,
+    Note,
+}

@@ -1,0 +1,70 @@
+//! Files of JSON lines that another process appends to, and may have been killed while writing.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+const LONGEST_LINE: u64 = 32 << 20;
+pub const PAGE: u64 = 4 << 20;
+
+/// Calls `each` with every line from `from` on, or with `None` for one that is no JSON object, until
+/// about `budget` bytes have gone by. Returns where to go on from.
+pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Value>)) -> io::Result<u64> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length < from {
+        each(None);
+        return Ok(length);
+    }
+    file.seek(SeekFrom::Start(from))?;
+    let (mut reader, mut at, mut line) = (BufReader::new(file), from, Vec::new());
+    while at - from < budget {
+        line.clear();
+        let size = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;
+        // A power cut leaves runs of NUL, and the next record may follow them on the same line.
+        let text = line.rsplit(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
+        let record = serde_json::from_slice(text).ok().filter(Value::is_object);
+        // A whole object counts without its newline, because the agent will load it too.
+        if record.is_none() && !line.ends_with(b"\n") && size < LONGEST_LINE {
+            break;
+        }
+        at += size;
+        if !text.is_empty() {
+            each(record);
+        }
+    }
+    Ok(at)
+}
+
+pub fn last_write(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(contents: &str, from: u64) -> (Vec<Option<i64>>, u64) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), contents).unwrap();
+        let mut seen = Vec::new();
+        let next = read(file.path(), from, u64::MAX, |line| seen.push(line.and_then(|line| line["n"].as_i64())));
+        (seen, next.unwrap())
+    }
+
+    #[test]
+    fn a_cut_last_line_is_left_for_later_and_a_whole_one_is_not() {
+        assert_eq!(lines("{\"n\":1}\n{\"n\":", 0), (vec![Some(1)], 8));
+        assert_eq!(lines("{\"n\":1}\n{\"n\":2}", 0), (vec![Some(1), Some(2)], 15));
+        assert_eq!(lines("{\"n\":1}\n{\"n\":2}\n", 15), (vec![], 16));
+    }
+
+    #[test]
+    fn damage_is_reported_and_reading_goes_on() {
+        assert_eq!(lines("{\"n\n\0\0\0{\"n\":2}\r\n7\n{\"n\":3}\n\0\0", 0).0, [None, Some(2), None, Some(3)]);
+        assert_eq!(lines("{}\n", 100), (vec![None], 3));
+    }
+}

@@ -1,0 +1,184 @@
+//! One method for each route.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::{Method, Request, header};
+use hyper_util::rt::TokioIo;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::*;
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing was sent.
+    #[error("can't reach the daemon: {0}")]
+    Unreachable(#[source] io::Error),
+    /// The request may or may not have been carried out.
+    #[error("the daemon went away before it answered ({0})")]
+    Cut(#[from] hyper::Error),
+    #[error("{}", .0.error)]
+    Refused(Problem),
+    #[error("this dogwatch and its daemon don't understand each other ({0}); try `dogwatch daemon restart`")]
+    Garbled(String),
+}
+
+#[derive(Clone)]
+pub struct Client {
+    connect: Arc<dyn Fn() -> io::Result<Box<dyn Stream>> + Send + Sync>,
+}
+
+impl Client {
+    pub fn at(socket: PathBuf) -> Self {
+        Self::through(move || {
+            let stream = dogwatch_os::socket::connect(&socket)?;
+            stream.set_nonblocking(true)?;
+            Ok(Box::new(tokio::net::UnixStream::from_std(stream)?))
+        })
+    }
+
+    /// Speaks the API over any stream, one for each request.
+    pub fn through(connect: impl Fn() -> io::Result<Box<dyn Stream>> + Send + Sync + 'static) -> Self {
+        Self { connect: Arc::new(connect) }
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        (self.connect)().is_ok()
+    }
+
+    pub async fn daemon(&self) -> Result<Daemon, Error> {
+        self.get("/daemon", &()).await
+    }
+
+    pub async fn stop_daemon(&self) -> Result<Daemon, Error> {
+        self.request(Method::POST, "/daemon/stop", &()).await
+    }
+
+    pub async fn sessions(&self, query: &ListQuery) -> Result<Vec<Session>, Error> {
+        self.get("/sessions", query).await
+    }
+
+    pub async fn create(&self, new: &NewSession) -> Result<Session, Error> {
+        self.request(Method::POST, "/sessions", new).await
+    }
+
+    pub async fn plan_launch(&self, new: &NewSession) -> Result<LaunchPlan, Error> {
+        self.request(Method::POST, "/launch-plans", new).await
+    }
+
+    pub async fn session(&self, name: &str) -> Result<Session, Error> {
+        self.get(&of(name, ""), &()).await
+    }
+
+    pub async fn change(&self, name: &str, change: &SessionChange) -> Result<Session, Error> {
+        self.request(Method::PATCH, &of(name, ""), change).await
+    }
+
+    pub async fn remove(&self, name: &str) -> Result<Session, Error> {
+        self.request(Method::DELETE, &of(name, ""), &()).await
+    }
+
+    pub async fn control(&self, name: &str, control: Control) -> Result<Session, Error> {
+        let route = match control {
+            Control::Interrupt => "/interrupt",
+            Control::Stop => "/stop",
+            Control::Resume => "/resume",
+            Control::Restart => "/restart",
+        };
+        self.request(Method::POST, &of(name, route), &()).await
+    }
+
+    pub async fn answer(&self, name: &str, answer: &NewAnswer) -> Result<Session, Error> {
+        self.request(Method::POST, &of(name, "/answer"), answer).await
+    }
+
+    pub async fn attach(&self, name: &str) -> Result<Attachment, Error> {
+        self.request(Method::POST, &of(name, "/attach"), &()).await
+    }
+
+    pub async fn why(&self, name: &str) -> Result<Why, Error> {
+        self.get(&of(name, "/why"), &()).await
+    }
+
+    pub async fn wait(&self, name: &str, query: &StateQuery) -> Result<Session, Error> {
+        self.get(&of(name, "/wait"), query).await
+    }
+
+    pub async fn log(&self, name: &str, query: &LogQuery) -> Result<LogPage, Error> {
+        self.get(&of(name, "/log"), query).await
+    }
+
+    pub async fn messages(&self, name: &str) -> Result<Vec<Message>, Error> {
+        self.get(&of(name, "/messages"), &()).await
+    }
+
+    pub async fn send(&self, name: &str, message: &NewMessage) -> Result<Message, Error> {
+        self.request(Method::POST, &of(name, "/messages"), message).await
+    }
+
+    pub async fn message(&self, id: &str, query: &MessageQuery) -> Result<Message, Error> {
+        self.get(&format!("/messages/{}", escaped(id)), query).await
+    }
+
+    pub async fn unsend(&self, id: &str) -> Result<Message, Error> {
+        self.request(Method::DELETE, &format!("/messages/{}", escaped(id)), &()).await
+    }
+
+    pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
+        self.get("/inbox", &()).await
+    }
+
+    pub async fn events(&self, query: &EventQuery) -> Result<Vec<Event>, Error> {
+        self.get("/events", query).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, Error> {
+        let query = serde_urlencoded::to_string(query).map_err(garbled)?;
+        self.exchange(Method::GET, &format!("{path}?{query}"), Vec::new()).await
+    }
+
+    async fn request<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T, Error> {
+        self.exchange(method, path, serde_json::to_vec(body).map_err(garbled)?).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(&self, method: Method, path: &str, body: Vec<u8>) -> Result<T, Error> {
+        let stream = (self.connect)().map_err(Error::Unreachable)?;
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+        tokio::spawn(connection);
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{PREFIX}{path}"))
+            .header(header::HOST, "dogwatch")
+            .header(header::CONTENT_TYPE, "application/json")
+            .body(Full::new(Bytes::from(body)))
+            .map_err(garbled)?;
+        let response = sender.send_request(request).await?;
+        let status = response.status();
+        let body = response.into_body().collect().await?.to_bytes();
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(garbled);
+        }
+        Err(serde_json::from_slice(&body).map_or_else(|_| garbled(status), Error::Refused))
+    }
+}
+
+fn of(session: &str, route: &str) -> String {
+    format!("/sessions/{}{route}", escaped(session))
+}
+
+fn escaped(segment: &str) -> String {
+    utf8_percent_encode(segment, NON_ALPHANUMERIC).to_string()
+}
+
+fn garbled(cause: impl ToString) -> Error {
+    Error::Garbled(cause.to_string())
+}

@@ -1,0 +1,89 @@
+//! What the API takes, as bodies and as query strings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NewSession {
+    /// An agent or a profile.
+    pub agent: String,
+    pub name: Option<String>,
+    pub cwd: PathBuf,
+    pub headless: bool,
+    pub args: Vec<String>,
+    /// The agent's whole environment. It is kept in a private file, and never returned.
+    pub env: BTreeMap<String, String>,
+    pub message: Option<String>,
+    /// Columns and rows.
+    pub size: Option<(u16, u16)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewMessage {
+    pub text: String,
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewAnswer {
+    /// `allow`, `deny`, or any other text.
+    pub answer: String,
+    pub request: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SessionChange {
+    pub name: Option<String>,
+    pub auto: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    Interrupt,
+    Stop,
+    Resume,
+    Restart,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListQuery {
+    /// Stopped sessions too.
+    pub all: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StateQuery {
+    /// Separated by commas.
+    pub state: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MessageQuery {
+    /// Returns only once the message has its last status.
+    pub wait: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EventQuery {
+    pub session: Option<String>,
+    pub since: Option<Timestamp>,
+    pub after: i64,
+    /// Returns only once there is an event.
+    pub wait: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogQuery {
+    pub cursor: Option<String>,
+    /// Returns only once the cursor has moved.
+    pub wait: bool,
+}

@@ -1,0 +1,156 @@
+//! What the API returns.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub name: String,
+    pub agent: String,
+    pub mode: String,
+    pub origin: String,
+    pub host: String,
+    pub cwd: PathBuf,
+    pub conversation: Option<String>,
+    pub run: u32,
+    pub pid: Option<u32>,
+    pub holder_pid: Option<u32>,
+    pub state: String,
+    pub reason: Option<String>,
+    /// The particulars of the state. It can hold the agent's own words.
+    pub detail: Option<String>,
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    pub needs_person: bool,
+    pub health: String,
+    pub health_reason: Option<String>,
+    pub health_detail: Option<String>,
+    pub task: String,
+    pub queued: usize,
+    pub usage: Usage,
+    pub auto: bool,
+    /// Nothing is keeping this up to date: no daemon runs, or it can't save.
+    pub stale: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: String,
+    pub key: Option<String>,
+    /// `user`, `dogwatch`, or `session:NAME`.
+    pub from: String,
+    pub status: String,
+    pub detail: Option<String>,
+    pub text: String,
+    pub reply: Option<String>,
+    pub queued_at: Timestamp,
+    pub changed_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub seq: i64,
+    pub at: Timestamp,
+    pub session: Option<String>,
+    pub run: Option<u32>,
+    /// `kind`, and whatever that kind carries.
+    #[serde(flatten)]
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    pub summary: String,
+}
+
+/// Something that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InboxItem {
+    pub session: String,
+    /// The reason of a `needs_input`, or `failed`, `undecided` or `unconfirmed`.
+    pub kind: String,
+    /// For `answer`, where it can be answered that way.
+    pub request: Option<String>,
+    pub message: Option<String>,
+    pub tool: Option<String>,
+    /// The exact command, question or cause.
+    pub detail: String,
+    pub options: Vec<String>,
+    pub since: Timestamp,
+    /// What the person can do about it.
+    pub next: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Why {
+    pub session: Session,
+    pub evidence: Vec<Evidence>,
+    pub recent: Vec<Event>,
+    pub next: String,
+    pub next_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub source: String,
+    pub says: String,
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogPage {
+    pub entries: Vec<LogEntry>,
+    /// Where the next page starts.
+    pub cursor: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogEntry {
+    pub at: Option<Timestamp>,
+    /// `user`, `agent`, `tool`, `tool_result` or `note`.
+    pub speaker: String,
+    pub text: String,
+}
+
+/// What `run --dry-run` shows. The user's own environment is left out, since it can hold keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaunchPlan {
+    pub name: String,
+    pub cwd: PathBuf,
+    pub command: Vec<String>,
+    pub env_added: Vec<String>,
+    pub env_dropped: Vec<String>,
+    pub files: Vec<(PathBuf, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub session: Session,
+    /// The run's folder, where its holder listens.
+    pub folder: PathBuf,
+    pub detach_key: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Daemon {
+    pub pid: u32,
+    pub version: String,
+    pub started_at: Timestamp,
+    /// Why the config file isn't in force.
+    pub config_error: Option<String>,
+    /// Why nothing can be saved just now.
+    pub store_error: Option<String>,
+}
+
+/// The body of every response that isn't a success.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// `invalid`, `not_found`, `conflict`, `forbidden` or `unavailable`.
+    pub code: String,
+    pub error: String,
+}

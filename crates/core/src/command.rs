@@ -1,0 +1,57 @@
+//! What a person or another session can ask for, and why it may be refused.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{MessageId, MessageStatus, RequestId, Sender, State};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Send { text: String, key: Option<String>, sender: Sender },
+    Unsend(MessageId),
+    Answer { request: Option<RequestId>, answer: Answer },
+    Interrupt,
+    Stop,
+    Resume,
+    Restart,
+    Rename(String),
+    Auto(bool),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Allow,
+    Deny,
+    Text(String),
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+            Self::Text(text) => text,
+        })
+    }
+}
+
+/// Each reads as the rest of a sentence that starts with the session's name.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("already has {0} open messages, which is the limit; wait, or withdraw some with `dogwatch unsend`")]
+    QueueFull(usize),
+    #[error("has no queued message {0}")]
+    NotQueued(MessageId),
+    #[error("can't give back message {0}, which is already {1}; `dogwatch interrupt` ends its turn")]
+    AlreadyOut(MessageId, MessageStatus),
+    #[error("is {0}, and has no request that can be answered here; `dogwatch inbox` lists what waits")]
+    NothingAsked(State),
+    #[error("is now waiting on request {pending}, not {given}; read it with `dogwatch inbox` first")]
+    OtherRequest { given: RequestId, pending: RequestId },
+    #[error("already has an answer to request {0} on its way")]
+    AlreadyAnswered(RequestId),
+    #[error("can't be reached just now; `dogwatch why` says more")]
+    OutOfReach,
+}

@@ -1,0 +1,122 @@
+//! Writes other than prompts: a person's answers and interrupts.
+
+use std::time::Duration;
+
+use crate::step::Step;
+use crate::{
+    Action, Answer, Ask, Control, Effect, Event, Mode, Need, PromptBox, Reading, Refusal, Request, RequestId,
+    WriteId,
+};
+
+const TO_TAKE_AN_ANSWER: Duration = Duration::from_secs(4);
+
+impl Step<'_> {
+    pub(crate) fn note_ask(&mut self, ask: Option<Ask>) {
+        match (ask, &mut self.session.run.request) {
+            (None, request) => *request = None,
+            (Some(ask), Some(request)) if request.ask.key == ask.key => request.ask = ask,
+            (Some(ask), _) => self.raise(ask),
+        }
+    }
+
+    fn raise(&mut self, ask: Ask) {
+        self.session.counters.requests += 1;
+        let id = RequestId(format!("r{}", self.session.counters.requests));
+        self.log(Event::Request { request: id.clone(), need: ask.need });
+        self.session.run.request = Some(Request { id, ask, since: self.now, answered_at: None });
+    }
+
+    /// The answer didn't take, or the same thing is asked again. Either way it is for a person to say.
+    pub(crate) fn renew_lingering_request(&mut self) {
+        if let Some(Request { ask, answered_at: Some(answered_at), .. }) = self.session.run.request.clone()
+            && self.elapsed(answered_at, TO_TAKE_AN_ANSWER)
+        {
+            self.session.run.control = None;
+            self.raise(ask);
+        }
+    }
+
+    pub(crate) fn answer(&mut self, given: Option<RequestId>, answer: Answer) -> Result<(), Refusal> {
+        let request = match &self.session.run.request {
+            None => return Err(Refusal::NothingAsked(self.session.status.state)),
+            Some(_) if !self.can_write() => return Err(Refusal::OutOfReach),
+            Some(request) => request.clone(),
+        };
+        if let Some(given) = given.filter(|given| *given != request.id) {
+            return Err(Refusal::OtherRequest { given, pending: request.id });
+        }
+        if request.answered_at.is_some() {
+            return Err(Refusal::AlreadyAnswered(request.id));
+        }
+        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string() });
+        self.start_control(Action::Answer { key: request.ask.key.clone(), answer });
+        self.session.run.request = Some(Request { answered_at: Some(self.now), ..request });
+        Ok(())
+    }
+
+    /// Does nothing to an agent with no turn open, where the same keys could mean something else.
+    pub(crate) fn interrupt(&mut self) -> Result<(), Refusal> {
+        if self.session.run.doubt.is_some() {
+            return Err(Refusal::OutOfReach);
+        }
+        let under_way = matches!(self.session.run.control, Some(Control { action: Action::Interrupt, .. }));
+        if self.can_write() && self.in_a_turn() && !under_way {
+            self.log(Event::Interrupt);
+            self.session.run.interrupted = true;
+            self.start_control(Action::Interrupt);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn erase_returned_prompt(&mut self) {
+        self.session.run.interrupted = false;
+        self.start_control(Action::Erase);
+    }
+
+    fn start_control(&mut self, action: Action) {
+        self.session.run.control = Some(Control { write: self.next_write(), action, offered: false });
+    }
+
+    /// Offers the write to the holder, again and again if need be, for as long as it makes sense.
+    pub(crate) fn offer_control(&mut self) {
+        let run = &self.session.run;
+        let Some(Control { write, action, offered: false }) = run.control.clone() else { return };
+        if run.prompt_box == PromptBox::Unseen && action != Action::Interrupt && self.session.spec.mode == Mode::Terminal {
+            return;
+        }
+        let still_apt = match &action {
+            Action::Answer { key, .. } => run.request.as_ref().is_some_and(|request| &request.ask.key == key),
+            Action::Interrupt => self.in_a_turn(),
+            Action::Erase => run.prompt_box == PromptBox::Returned,
+            Action::Prompt(_) => false,
+        };
+        self.session.run.control = still_apt.then(|| Control { write, action: action.clone(), offered: true });
+        if still_apt {
+            self.act(Effect::Write(write, action));
+        }
+    }
+
+    pub(crate) fn note_control_declined(&mut self, write: WriteId) {
+        let on_pipes = self.session.spec.mode == Mode::Headless;
+        let control = &mut self.session.run.control;
+        // Only a screen can change for the better. On pipes the same write would be declined for ever.
+        control.take_if(|control| control.write == write && (on_pipes || control.action == Action::Interrupt));
+        if let Some(control) = control.as_mut().filter(|control| control.write == write) {
+            control.offered = false;
+        }
+    }
+
+    pub(crate) fn forget_screen(&mut self) {
+        self.session.run.prompt_box = PromptBox::Unseen;
+    }
+
+    fn in_a_turn(&self) -> bool {
+        match self.session.run.evidence.reading {
+            Reading::Working | Reading::Mixed => true,
+            Reading::Waiting(need) => {
+                self.session.run.checked_in.is_some() && matches!(need, Need::Permission | Need::Question)
+            }
+            Reading::Idle | Reading::Unclear(_) => false,
+        }
+    }
+}

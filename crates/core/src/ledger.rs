@@ -1,0 +1,189 @@
+//! Messages on their way out: one at a time, in order, and never twice.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::step::Step;
+use crate::{
+    Action, Delivery, Effect, Event, Message, MessageId, MessageStatus, Phase, PromptBox, Reading, Refusal,
+    Sender, State, WriteId,
+};
+
+pub const MOST_OPEN_MESSAGES: usize = 1000;
+/// An idle agent has this long to save a prompt, and more for a long one.
+const TO_RECEIVE: Duration = Duration::from_secs(20);
+const SLOWEST_BYTES_A_SECOND: u64 = 5000;
+
+impl Step<'_> {
+    pub(crate) fn accept(&mut self, text: String, key: Option<String>, sender: Sender) -> Result<(), Refusal> {
+        if self.session.messages.len() >= MOST_OPEN_MESSAGES {
+            return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
+        }
+        self.enqueue(text, key, sender);
+        Ok(())
+    }
+
+    pub(crate) fn enqueue(&mut self, text: String, key: Option<String>, sender: Sender) {
+        self.session.counters.messages += 1;
+        let number = self.session.counters.messages;
+        let id = MessageId(format!("{}-{number}", self.session.id.short()));
+        self.log(Event::Message { id: id.clone(), status: MessageStatus::Queued, detail: None });
+        self.session.messages.push(Message {
+            id,
+            number,
+            key,
+            sender,
+            text: text.into(),
+            status: MessageStatus::Queued,
+            detail: None,
+            reply: None,
+            queued_at: self.now,
+            changed_at: self.now,
+            delivery: None,
+            carried_over: false,
+            dismissed: false,
+        });
+    }
+
+    pub(crate) fn unsend(&mut self, id: MessageId) -> Result<(), Refusal> {
+        let Some(message) = self.session.messages.iter_mut().find(|message| message.id == id) else {
+            return Err(Refusal::NotQueued(id));
+        };
+        match message.status {
+            MessageStatus::Queued => {
+                self.move_messages(|message| message.id == id, MessageStatus::Cancelled, Some("withdrawn"));
+            }
+            MessageStatus::Unconfirmed => message.dismissed = true,
+            status => return Err(Refusal::AlreadyOut(id, status)),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn can_write(&self) -> bool {
+        self.session.run.phase == Phase::Live && self.session.run.doubt.is_none()
+    }
+
+    pub(crate) fn deliver(&mut self) {
+        let (session, run) = (&self.session, &self.session.run);
+        let ready = session.status.state == State::Idle
+            && run.evidence.reading == Reading::Idle
+            && run.prompt_box == PromptBox::Clear
+            && run.obstacle.is_none()
+            && run.control.is_none()
+            && !run.unsaved_work
+            && !run.suspended
+            && !self.turn_is_open()
+            && session.in_flight().is_none();
+        let allowed = |message: &&Message| session.auto || message.sender != Sender::Reorientation || !run.automatic;
+        let next = session
+            .messages_with(MessageStatus::Queued)
+            .min_by_key(|message| (message.sender != Sender::Reorientation, message.number))
+            .filter(allowed);
+        let Some(next) = next.filter(|_| ready) else { return };
+
+        // A second try on the same run keeps its id, so the holder would catch a first that did go out.
+        let (id, earlier_try) = (next.id.clone(), next.delivery.as_ref().map(|delivery| delivery.write));
+        let write = earlier_try.unwrap_or_else(|| self.next_write());
+        for message in &mut self.session.messages {
+            if message.id == id {
+                message.delivery = Some(Delivery { write, written_at: None, ambiguous: false });
+            } else if message.status == MessageStatus::Unconfirmed {
+                // From here on a matching prompt in the history could be the newer message.
+                message.delivery = None;
+            }
+        }
+        self.move_messages(|message| message.id == id, MessageStatus::Sent, None);
+        self.act(Effect::Write(write, Action::Prompt(id)));
+    }
+
+    /// A write may have been lost with the last connection. The holder ignores one that wasn't.
+    pub(crate) fn repeat_writes(&mut self) {
+        let unwritten = self.session.messages_with(MessageStatus::Sent).find_map(|message| {
+            let delivery = message.delivery.as_ref().filter(|delivery| delivery.written_at.is_none())?;
+            Some(Effect::Write(delivery.write, Action::Prompt(message.id.clone())))
+        });
+        if let Some(write) = unwritten.filter(|_| self.session.run.phase == Phase::Live) {
+            self.act(write);
+        }
+        if let Some(control) = &mut self.session.run.control {
+            control.offered = false;
+        }
+    }
+
+    pub(crate) fn note_prompt_written(&mut self, write: WriteId) {
+        let deliveries = self.session.messages.iter_mut().filter_map(|message| message.delivery.as_mut());
+        for delivery in deliveries.filter(|delivery| delivery.write == write) {
+            delivery.written_at = Some(self.now);
+        }
+        let thought_declined = |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
+        self.move_messages(thought_declined, MessageStatus::Sent, None);
+    }
+
+    pub(crate) fn note_prompt_declined(&mut self, write: WriteId) {
+        let declined = |message: &Message| {
+            message.status == MessageStatus::Sent && is_try(message, write) && !was_written(message)
+        };
+        self.move_messages(declined, MessageStatus::Queued, Some("the screen changed just before the write"));
+    }
+
+    pub(crate) fn note_receipt(&mut self, id: &MessageId) {
+        let awaited = |message: &Message| {
+            &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
+        };
+        if self.session.messages.iter().any(|message| awaited(message) && message.sender == Sender::Reorientation) {
+            self.session.messages.iter_mut().for_each(|message| message.carried_over = false);
+        }
+        self.move_messages(awaited, MessageStatus::Received, None);
+    }
+
+    pub(crate) fn mark_ambiguous(&mut self) {
+        let sent = self.session.messages.iter_mut().filter(|message| message.status == MessageStatus::Sent);
+        sent.filter_map(|message| message.delivery.as_mut()).for_each(|delivery| delivery.ambiguous = true);
+    }
+
+    pub(crate) fn give_up_on_receipt(&mut self, idle_since: Timestamp) {
+        let written = self.session.messages_with(MessageStatus::Sent).find_map(|message| {
+            let to_read = Duration::from_secs(message.text.len() as u64 / SLOWEST_BYTES_A_SECOND);
+            Some((message.delivery.as_ref()?.written_at?, TO_RECEIVE + to_read))
+        });
+        if let Some((written_at, patience)) = written
+            && self.elapsed(written_at.max(idle_since), patience)
+        {
+            let why = "it was written to the agent, but never appeared in the agent's history";
+            self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));
+        }
+    }
+
+    /// A message that the ended run's history surely lacks goes out again. Any other never does.
+    pub(crate) fn settle_unreceived(&mut self) {
+        let ambiguous =
+            |message: &Message| is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
+        let why = "the run ended, and the agent's history doesn't settle whether it arrived";
+        self.move_messages(ambiguous, MessageStatus::Unconfirmed, Some(why));
+        self.move_messages(is_sent, MessageStatus::Queued, Some("the run ended before the agent saved it"));
+        let unreceived = self.session.messages.iter_mut().filter(|message| message.status != MessageStatus::Received);
+        unreceived.for_each(|message| message.delivery = None);
+    }
+
+    pub(crate) fn move_messages(&mut self, which: impl Fn(&Message) -> bool, to: MessageStatus, detail: Option<&str>) {
+        let mut moved = Vec::new();
+        for message in self.session.messages.iter_mut().filter(|message| which(message)) {
+            (message.status, message.detail, message.changed_at) = (to, detail.map(str::to_owned), self.now);
+            moved.push(Event::Message { id: message.id.clone(), status: to, detail: message.detail.clone() });
+        }
+        moved.into_iter().for_each(|event| self.log(event));
+    }
+}
+
+fn is_sent(message: &Message) -> bool {
+    message.status == MessageStatus::Sent
+}
+
+fn is_try(message: &Message, write: WriteId) -> bool {
+    message.delivery.as_ref().is_some_and(|delivery| delivery.write == write)
+}
+
+fn was_written(message: &Message) -> bool {
+    message.delivery.as_ref().is_some_and(|delivery| delivery.written_at.is_some())
+}

@@ -1,0 +1,184 @@
+//! Is it dead? Proof ends a run. Anything less is a doubt.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::step::{Step, after};
+use crate::{
+    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Guard, Occupancy, Phase, Presence, Probe, Reading,
+    Reason, Stage, Turn,
+};
+
+/// File times and our clock differ by a little, and so do an exit and its record.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
+/// A conversation that was written to this recently is still in use.
+const RECENT: Duration = Duration::from_secs(10);
+
+impl Step<'_> {
+    pub(crate) fn note_exit(&mut self, exit: &Exit, occupancy: &Occupancy, at: Timestamp) {
+        let run = &self.session.run;
+        let at_first_dialog = run.checked_in.is_none() && exit.code.is_some();
+        let how = match (exit.signal, exit.code) {
+            (Some(signal), _) => Cause::new(Reason::Killed, format!("the agent was killed by signal {signal}")),
+            (None, Some(code)) => Cause::new(Reason::Exited, format!("the agent exited with code {code}")),
+            (None, None) => Cause::new(Reason::Exited, "the agent exited"),
+        };
+        let cause = if exit.after_key && (exit.code == Some(0) || at_first_dialog) {
+            left()
+        } else if at_first_dialog && exit.code.is_some_and(|code| (1..128).contains(&code)) {
+            let words = exit.last_words.trim();
+            let said = if words.is_empty() { String::new() } else { format!(": {words}") };
+            Cause::new(Reason::LaunchFailed, format!("{} before it was ready{said}", how.detail))
+        } else {
+            how
+        };
+        self.conclude(cause, occupancy, at);
+    }
+
+    pub(crate) fn note_not_started(&mut self, error: String, at: Timestamp) {
+        self.conclude(Cause::new(Reason::LaunchFailed, error), &Occupancy::default(), at);
+    }
+
+    pub(crate) fn note_probe(&mut self, probe: Probe) {
+        if let Some(missing) = &probe.folder_missing {
+            self.degrade(Cause::new(Reason::FolderMissing, missing));
+        }
+        let doubt = match (&probe.agent, &probe.holder) {
+            (Presence::Rebooted, _) | (_, Presence::Rebooted) => {
+                let cause = Cause::new(Reason::Rebooted, "the host has booted since the launch");
+                return self.conclude(cause, &probe.occupancy, self.now);
+            }
+            (Presence::Gone, _) => {
+                let cause = Cause::new(Reason::ProcessGone, "the agent's process no longer exists");
+                return self.conclude(cause, &probe.occupancy, self.now);
+            }
+            (Presence::Unknown(error), _) => Some(Cause::new(Reason::ProbeFailed, error)),
+            (Presence::Alive, Presence::Gone) => {
+                Some(Cause::new(Reason::HolderGone, "the agent is alive, but its holder is gone"))
+            }
+            (Presence::Alive, Presence::Alive | Presence::Unknown(_)) => {
+                let missing = probe.folder_missing.map(|detail| Cause::new(Reason::FolderMissing, detail));
+                let silent = probe.silence.map(|detail| Cause::new(Reason::ProbeFailed, detail));
+                missing.or(silent).or_else(|| self.contest(&probe.occupancy))
+            }
+        };
+        let (now, progress) = (self.now, probe.progress);
+        let run = &mut self.session.run;
+        run.vetted |= doubt.is_none() && run.checked_in.is_some();
+        let known = run.doubt.take();
+        run.doubt = doubt.map(|cause| Doubt {
+            cause,
+            since: known.as_ref().map_or(now, |known| known.since),
+            progress,
+            progressed_at: known.filter(|known| known.progress == progress).map_or(now, |known| known.progressed_at),
+            probed_at: now,
+        });
+    }
+
+    /// Two live processes on one conversation. Ours gives way if it came second and has done nothing.
+    fn contest(&mut self, occupancy: &Occupancy) -> Option<Cause> {
+        let rival = occupancy.rival.as_ref()?;
+        let cause = Cause::new(Reason::OpenElsewhere, format!("process {} has the conversation open", rival.pid));
+        let came_second = self.session.run.agent.as_ref().is_some_and(|ours| rival.started <= ours.started);
+        if came_second && !self.session.run.vetted {
+            self.end_run(cause.clone());
+        }
+        Some(cause)
+    }
+
+    /// The timers of a live run.
+    pub(crate) fn watch_over_run(&mut self) {
+        let run = &self.session.run;
+        if let Some(doubt) = run.doubt.clone() {
+            self.pursue(&doubt);
+        } else if run.checked_in.is_none()
+            && !matches!(run.evidence.reading, Reading::Waiting(_))
+            && self.elapsed(run.grace_from, self.policy.launch_grace)
+        {
+            let cause = Cause::new(Reason::NoCheckIn, "the agent didn't check in within watch.launch_grace");
+            self.degrade(cause.clone());
+            self.end_run(cause);
+        }
+    }
+
+    fn pursue(&mut self, doubt: &Doubt) {
+        if matches!(doubt.cause.reason, Reason::HolderGone | Reason::FolderMissing) {
+            // Nobody can prompt it again, so it is of use only until its turn stops moving.
+            let patience = match &self.session.turn {
+                Turn::Open { in_tool: true, .. } => self.policy.tool_wedge_after,
+                Turn::Open { in_tool: false, .. } => self.policy.wedge_after,
+                Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
+            };
+            // Judged by what a probe saw, not by the clock: time without a look shows no stall.
+            if doubt.probed_at >= after(doubt.progressed_at, patience) {
+                return self.end_run(doubt.cause.clone());
+            }
+        }
+        if self.elapsed(doubt.probed_at, retry_pause(doubt.since, doubt.probed_at)) {
+            self.act(Effect::Probe);
+        }
+    }
+
+    pub(crate) fn end_run(&mut self, cause: Cause) {
+        if self.session.run.phase == Phase::Live {
+            self.log(Event::Ending { reason: cause.reason, detail: cause.detail.clone() });
+            self.session.run.phase = Phase::Ending(cause);
+            self.act(Effect::Clear);
+        }
+    }
+
+    /// The run is proven over.
+    pub(crate) fn conclude(&mut self, proof: Cause, occupancy: &Occupancy, at: Timestamp) {
+        let run = &self.session.run;
+        let (cause, stage) = match &run.phase {
+            Phase::Over(_) => return,
+            Phase::Ending(cause) => (cause.clone(), Stage::Clearing),
+            // What they started on purpose outlives the agent, as it would without dogwatch.
+            Phase::Live if run.leaving || proof.reason == Reason::Left => {
+                self.session.goal = Goal::Rest(Reason::Left);
+                self.act(Effect::Inspect);
+                (left(), Stage::Inspecting)
+            }
+            Phase::Live => {
+                self.act(Effect::Clear);
+                (proof, Stage::Clearing)
+            }
+        };
+        if self.idle_since_history_moved() {
+            self.close_withdrawn_turn();
+        }
+        let run = &mut self.session.run;
+        if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, self.policy.stable_after)) {
+            self.session.attempts = 0;
+        }
+        (run.request, run.control, run.doubt) = (None, None, None);
+        self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone() });
+        let doubt = self.someone_else(occupancy, at);
+        if doubt.is_some() && self.session.goal == Goal::Recover {
+            self.log(Event::Skipped { reason: Guard::OpenElsewhere });
+        }
+        self.session.run.phase = Phase::Over(Aftermath { cause, at, stage, doubt });
+    }
+
+    pub(crate) fn someone_else(&self, occupancy: &Occupancy, ended_at: Timestamp) -> Option<Cause> {
+        let still_written =
+            |written: &Timestamp| *written > after(ended_at, CLOCK_SLACK) && self.now < after(*written, RECENT) && *written <= after(self.now, CLOCK_SLACK);
+        let detail = match (&occupancy.rival, occupancy.last_write.filter(still_written)) {
+            (Some(rival), _) => format!("process {} has the conversation open", rival.pid),
+            (None, Some(_)) => "something else is still writing to the conversation".to_owned(),
+            (None, None) => return None,
+        };
+        Some(Cause::new(Reason::OpenElsewhere, detail))
+    }
+}
+
+fn left() -> Cause {
+    Cause::new(Reason::Left, "a person left the agent")
+}
+
+/// A fresh doubt is looked at often, and an old one seldom.
+pub(crate) fn retry_pause(since: Timestamp, now: Timestamp) -> Duration {
+    let age = now.duration_since(since).unsigned_abs();
+    (age / 4).clamp(Duration::from_millis(500), Duration::from_secs(30))
+}

@@ -1,0 +1,80 @@
+//! A prompt on its way to a session.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::status::words;
+use crate::{MessageId, WriteId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    /// Its place among the session's messages, from 1.
+    pub number: u64,
+    /// The sender's own name for it, which makes sending it again harmless.
+    pub key: Option<String>,
+    pub sender: Sender,
+    pub text: Arc<str>,
+    pub status: MessageStatus,
+    /// Why it has that status, where that isn't plain.
+    pub detail: Option<String>,
+    /// The model's newest text in its turn. Final once the message is answered.
+    pub reply: Option<Arc<str>>,
+    pub queued_at: Timestamp,
+    pub changed_at: Timestamp,
+    pub delivery: Option<Delivery>,
+    /// Its turn was cut, and the re-orientation prompt's turn will answer it.
+    pub carried_over: bool,
+    /// A person has seen that it is unconfirmed.
+    pub dismissed: bool,
+}
+
+words! {
+    MessageStatus {
+        Queued = "queued",
+        Sent = "sent",
+        /// In the agent's own durable history.
+        Received = "received",
+        Answered = "answered",
+        Failed = "failed",
+        Cancelled = "cancelled",
+        /// It may or may not have arrived. It is never sent again.
+        Unconfirmed = "unconfirmed",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sender {
+    Person,
+    Session(String),
+    /// dogwatch, after a cut turn.
+    Reorientation,
+}
+
+/// One try at handing a message to one run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub write: WriteId,
+    pub written_at: Option<Timestamp>,
+    /// The history has since gained something that could be this message in another form.
+    pub ambiguous: bool,
+}
+
+impl Message {
+    /// Whether the core still has anything to do with it.
+    pub fn is_open(&self) -> bool {
+        match self.status {
+            MessageStatus::Queued | MessageStatus::Sent | MessageStatus::Received => true,
+            MessageStatus::Unconfirmed => !self.dismissed,
+            MessageStatus::Answered | MessageStatus::Failed | MessageStatus::Cancelled => false,
+        }
+    }
+
+    /// Written or being written, and its turn isn't over.
+    pub fn is_in_flight(&self) -> bool {
+        self.status == MessageStatus::Sent || (self.status == MessageStatus::Received && !self.carried_over)
+    }
+}

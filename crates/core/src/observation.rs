@@ -1,0 +1,208 @@
+//! The one way in for facts about a run.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::status::words;
+use crate::{ConversationId, MessageId, ProcessId, RunNumber, WriteId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Observation {
+    pub run: RunNumber,
+    pub at: Timestamp,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    Started { holder: ProcessId, child: ProcessId },
+    NotStarted { error: String },
+    /// The agent's own process, where a launcher stands between it and the holder.
+    AgentIs(ProcessId),
+    ConversationIs(ConversationId),
+    /// What one source says the agent is doing. `None` withdraws its last word.
+    Says(Source, Option<Activity>),
+    PromptBox(PromptBox),
+    /// What the agent is asking of a person now.
+    Asks(Option<Ask>),
+    /// A step that the agent saved in its own durable history.
+    Saved(Saved),
+    Used(Usage),
+    /// The agent says that a person is leaving it.
+    Leaving,
+    Suspended(bool),
+    Wrote(WriteId),
+    Declined(WriteId),
+    /// Spool records were lost.
+    Gap { records: u64 },
+    Exited(Exit, Occupancy),
+    /// The holder answered a new connection.
+    Reached,
+    Probed(Probe),
+    /// No process of the run is left, or the reason why one may be.
+    Cleared(Result<usize, String>),
+    Inspected(Result<Inspection, String>),
+}
+
+words! {
+    Source {
+        /// Frames of the protocol that drives a headless agent.
+        Protocol = "protocol",
+        /// Status escapes in a terminal.
+        Status = "status",
+        /// The vendor's list of live sessions.
+        Registry = "registry",
+        Hooks = "hooks",
+        Screen = "screen",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Working,
+    Idle,
+    Waiting(Need),
+    /// The source speaks, in words that no rule knows.
+    Unknown,
+}
+
+impl fmt::Display for Activity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Working => f.write_str("working"),
+            Self::Idle => f.write_str("idle"),
+            Self::Waiting(need) => write!(f, "waiting for a person ({need})"),
+            Self::Unknown => f.write_str("something that no rule knows"),
+        }
+    }
+}
+
+words! {
+    Need {
+        Permission = "permission",
+        Question = "question",
+        Dialog = "dialog",
+        Login = "login",
+    }
+}
+
+words! {
+    /// Whether a prompt could be written without disturbing anything.
+    PromptBox {
+        /// Not seen since the last thing that could have changed it.
+        Unseen = "unseen",
+        Clear = "clear",
+        /// A person's text is in it, or they are typing.
+        Draft = "draft",
+        /// It holds nothing but our own message, which the agent handed back.
+        Returned = "returned",
+        /// Something else is on the screen.
+        Covered = "covered",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    /// The driver's name for it. Another key is another request.
+    pub key: String,
+    pub need: Need,
+    pub tool: Option<String>,
+    /// The exact command or question.
+    pub detail: String,
+    pub options: Vec<String>,
+}
+
+impl Ask {
+    /// Whether it can be answered without attaching.
+    pub fn can_be_answered(&self) -> bool {
+        matches!(self.need, Need::Permission | Need::Question) || !self.options.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Saved {
+    /// Our message.
+    Receipt(MessageId),
+    /// A prompt that isn't known to be ours.
+    Prompt,
+    /// The model's newest text, whole.
+    Reply(String),
+    /// The turn goes on.
+    Step { in_tool: bool },
+    End(TurnEnd),
+    /// Part of the history could not be read, so what is missing from it proves nothing.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum TurnEnd {
+    Completed,
+    Interrupted,
+    Failed { fault: Fault, detail: String, until: Option<Timestamp> },
+}
+
+words! {
+    Fault {
+        Login = "login",
+        Billing = "billing",
+        UsageLimit = "usage_limit",
+        Other = "other",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<i32>,
+    /// An attached person pressed a key just before.
+    pub after_key: bool,
+    pub last_words: String,
+}
+
+/// Signs of somebody else in the conversation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Occupancy {
+    pub rival: Option<ProcessId>,
+    pub last_write: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Probe {
+    pub agent: Presence,
+    pub holder: Presence,
+    /// Why the holder's socket or spool gave nothing, if so.
+    pub silence: Option<String>,
+    pub folder_missing: Option<String>,
+    pub occupancy: Occupancy,
+    /// Changes when the agent saves something or its tools use the processor.
+    pub progress: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Presence {
+    Alive,
+    /// Its pid and start time no longer exist.
+    Gone,
+    /// The host has booted since it started.
+    Rebooted,
+    /// Failing to observe is not death.
+    Unknown(String),
+}
+
+/// What a next run would find.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inspection {
+    pub directory_exists: bool,
+    pub resumable: bool,
+    pub occupancy: Occupancy,
+}

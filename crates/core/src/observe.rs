@@ -1,0 +1,100 @@
+//! The table of facts by phases, and what the agent's own words change.
+
+use jiff::Timestamp;
+
+use crate::step::Step;
+use crate::{
+    Activity, ConversationId, Effect, Event, Fact, Observation, Phase, Reading, Reason, Source, Turn,
+};
+
+impl Step<'_> {
+    pub(crate) fn observe(&mut self, Observation { run, at, fact }: Observation) {
+        if run != self.session.run.number {
+            return;
+        }
+        let over = self.session.run.is_over();
+        match fact {
+            // The conversation and its history outlast the run's processes.
+            Fact::ConversationIs(conversation) => self.follow(conversation),
+            Fact::Saved(saved) => self.note_saved(saved),
+            Fact::Used(more) => {
+                let usage = &mut self.session.usage;
+                usage.input_tokens = usage.input_tokens.saturating_add(more.input_tokens);
+                usage.output_tokens = usage.output_tokens.saturating_add(more.output_tokens);
+            }
+            Fact::Gap { records } => self.log(Event::Gap { records }),
+            Fact::Cleared(result) => self.note_cleared(result),
+            Fact::Inspected(result) => self.note_inspected(result),
+
+            // Nothing revives a run.
+            _ if over => {}
+
+            Fact::Started { holder, child } => {
+                self.log(Event::Started { pid: child.pid, holder_pid: holder.pid });
+                self.session.run.holder = Some(holder);
+                self.session.run.agent = Some(child);
+            }
+            Fact::NotStarted { error } => self.note_not_started(error, at),
+            Fact::AgentIs(agent) => self.session.run.agent = Some(agent),
+            Fact::Says(source, activity) => self.note_claim(source, activity, at),
+            Fact::PromptBox(prompt_box) => self.session.run.prompt_box = prompt_box,
+            Fact::Asks(ask) => self.note_ask(ask),
+            Fact::Leaving => self.session.run.leaving = true,
+            Fact::Suspended(suspended) => self.session.run.suspended = suspended,
+            Fact::Wrote(write) => {
+                self.session.run.control.take_if(|control| control.write == write);
+                self.note_prompt_written(write);
+            }
+            Fact::Declined(write) => {
+                self.note_control_declined(write);
+                self.note_prompt_declined(write);
+                self.forget_screen();
+            }
+            Fact::Exited(exit, occupancy) => self.note_exit(&exit, &occupancy, at),
+            Fact::Reached => self.repeat_writes(),
+            Fact::Probed(probe) => self.note_probe(probe),
+        }
+    }
+
+    fn follow(&mut self, conversation: ConversationId) {
+        if self.session.conversation.as_ref() == Some(&conversation) {
+            return;
+        }
+        if self.session.conversation.replace(conversation.clone()).is_some() {
+            self.settle_received();
+            self.withdraw_reorientation("the session moved to another conversation");
+            if self.session.run.checked_in.is_some() {
+                self.mark_ambiguous();
+            }
+            self.session.has_history = false;
+            self.session.turn = Turn::None;
+        }
+        self.log(Event::Conversation { conversation });
+        if self.session.run.phase == Phase::Live && self.session.run.checked_in.is_some() {
+            self.act(Effect::Probe);
+        }
+    }
+
+    fn note_claim(&mut self, source: Source, activity: Option<Activity>, at: Timestamp) {
+        let run = &mut self.session.run;
+        let before = run.evidence.reading;
+        run.evidence.record(source, activity, at, self.now);
+        match (before, run.evidence.reading) {
+            (Reading::Waiting(_), _) if run.checked_in.is_none() => run.grace_from = self.now,
+            (Reading::Idle, Reading::Working | Reading::Mixed) => run.unsaved_work = true,
+            _ => {}
+        }
+        let checks_in = source != Source::Screen && matches!(activity, Some(Activity::Idle | Activity::Working));
+        if checks_in && run.checked_in.is_none() {
+            self.check_in(at);
+        }
+    }
+
+    fn check_in(&mut self, at: Timestamp) {
+        self.session.run.checked_in = Some(at);
+        self.log(Event::CheckedIn);
+        self.restore_health(&[Reason::NoCheckIn, Reason::FolderMissing]);
+        // Agents take no lock on a conversation, so look for a rival after the launch as well as before.
+        self.act(Effect::Probe);
+    }
+}

@@ -1,0 +1,108 @@
+//! The one way out: what happened, and what to do about it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, RequestId, State, TurnEnd,
+    WriteId,
+};
+
+/// Work on the session's current run. Each can be repeated after a crash without harm.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Start the run unless it has been started, and follow it.
+    Launch,
+    /// Look at the run's processes, and connect to its holder if there is no connection.
+    Probe,
+    Write(WriteId, Action),
+    /// End every process of the run, and make sure that none starts later.
+    Clear,
+    /// Read the conversation to its end, and see what a next run would find.
+    Inspect,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Prompt(MessageId),
+    Answer { key: String, answer: Answer },
+    Interrupt,
+    /// Empty the prompt box of our own returned message.
+    Erase,
+}
+
+/// An entry of the event log. Scripts read this form, so kinds and fields are only ever added.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Event {
+    Created { agent: String, mode: Mode },
+    State { state: State, reason: Option<Reason>, until: Option<Timestamp> },
+    Started { pid: u32, holder_pid: u32 },
+    CheckedIn,
+    Conversation { conversation: ConversationId },
+    Message { id: MessageId, status: MessageStatus, detail: Option<String> },
+    Turn(TurnEnd),
+    Request { request: RequestId, need: Need },
+    Answered { request: RequestId, answer: String },
+    Interrupt,
+    Ending { reason: Reason, detail: String },
+    Ended { reason: Reason, detail: String },
+    Leftovers { count: usize },
+    /// `attempt` is `None` when a person asked.
+    Resume { attempt: Option<u32>, afresh: bool },
+    Skipped { reason: Guard },
+    GaveUp { reason: Reason, detail: String },
+    Undecided { reason: Option<Reason> },
+    Health { health: &'static str, reason: Option<Reason>, detail: Option<String> },
+    Gap { records: u64 },
+    Auto { on: bool },
+    Renamed { from: String },
+    Removed,
+    /// About the host rather than one session.
+    Notice { detail: String },
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Created { agent, mode } => write!(f, "created: {agent}, {mode}"),
+            Self::State { state, reason: Some(reason), .. } => write!(f, "{state} ({reason})"),
+            Self::State { state, reason: None, .. } => write!(f, "{state}"),
+            Self::Started { pid, .. } => write!(f, "started as process {pid}"),
+            Self::CheckedIn => f.write_str("checked in"),
+            Self::Conversation { conversation } => write!(f, "the conversation is {conversation}"),
+            Self::Message { id, status, detail: Some(detail) } => write!(f, "message {id} {status}: {detail}"),
+            Self::Message { id, status, detail: None } => write!(f, "message {id} {status}"),
+            Self::Turn(TurnEnd::Completed) => f.write_str("turn completed"),
+            Self::Turn(TurnEnd::Interrupted) => f.write_str("turn interrupted"),
+            Self::Turn(TurnEnd::Failed { detail, .. }) => write!(f, "turn failed: {detail}"),
+            Self::Request { request, need } => write!(f, "asks a person: {need}, request {request}"),
+            Self::Answered { request, answer } => write!(f, "request {request} answered: {answer}"),
+            Self::Interrupt => f.write_str("asked to interrupt its turn"),
+            Self::Ending { detail, .. } => write!(f, "ending the agent: {detail}"),
+            Self::Ended { detail, .. } => write!(f, "run over: {detail}"),
+            Self::Leftovers { count: 1 } => f.write_str("ended 1 leftover process"),
+            Self::Leftovers { count } => write!(f, "ended {count} leftover processes"),
+            Self::Resume { attempt, afresh } => {
+                f.write_str(if *afresh { "starting afresh, with nothing to resume" } else { "resuming" })?;
+                match attempt {
+                    Some(attempt) => write!(f, " (attempt {attempt})"),
+                    None => f.write_str(" (asked for)"),
+                }
+            }
+            Self::Skipped { reason } => write!(f, "not resumed: {}", reason.sentence()),
+            Self::GaveUp { detail, .. } => write!(f, "gave up: {detail}"),
+            Self::Undecided { .. } => f.write_str("still can't tell what it is doing, so a person should look"),
+            Self::Health { health, detail: Some(detail), .. } => write!(f, "health {health}: {detail}"),
+            Self::Health { health, detail: None, .. } => write!(f, "health {health}"),
+            Self::Gap { records } => write!(f, "lost {records} records of the agent's output"),
+            Self::Auto { on } => write!(f, "automatic acts {}", if *on { "on" } else { "off" }),
+            Self::Renamed { from } => write!(f, "renamed from {from}"),
+            Self::Removed => f.write_str("removed"),
+            Self::Notice { detail } => f.write_str(detail),
+        }
+    }
+}

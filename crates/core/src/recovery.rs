@@ -1,0 +1,171 @@
+//! From the end of one run to the start of the next: clear, inspect, pass the guards, launch.
+
+use crate::liveness::retry_pause;
+use crate::step::{Step, after};
+use crate::{
+    Aftermath, Cause, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage, Switch,
+};
+
+impl Step<'_> {
+    pub(crate) fn note_cleared(&mut self, result: Result<usize, String>) {
+        match (&self.session.run.phase, result) {
+            (Phase::Ending(cause), Ok(count)) => {
+                self.conclude(cause.clone(), &Occupancy::default(), self.now);
+                self.note_cleared(Ok(count));
+            }
+            // The agent itself may be what would not end, so this is no proof of anything.
+            (Phase::Ending(_), Err(error)) => {
+                self.log(Event::Notice { detail: error });
+                self.act(Effect::Clear);
+            }
+            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Ok(count)) => {
+                if count > 0 {
+                    self.log(Event::Leftovers { count });
+                }
+                self.enter(Stage::Inspecting);
+            }
+            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Err(error)) => {
+                self.get_stuck(Cause::new(Reason::ProbeFailed, error));
+            }
+            (Phase::Live | Phase::Over(_), _) => {}
+        }
+    }
+
+    pub(crate) fn note_inspected(&mut self, result: Result<Inspection, String>) {
+        let Some(after) = self.aftermath().filter(|after| after.stage == Stage::Inspecting).cloned() else {
+            return;
+        };
+        let found = match result {
+            Ok(found) => found,
+            Err(error) => return self.get_stuck(Cause::new(Reason::ProbeFailed, error)),
+        };
+        let resting = matches!(self.session.goal, Goal::Rest(_));
+        if !resting && let Some(doubt) = self.someone_else(&found.occupancy, after.at) {
+            if after.doubt.is_none_or(|known| known.reason != doubt.reason) {
+                self.log(Event::Skipped { reason: Guard::OpenElsewhere });
+            }
+            return self.get_stuck(doubt);
+        }
+        self.set_doubt(None);
+        self.settle_ledger_of_ended_run(&after.cause);
+        if resting {
+            return self.enter(Stage::Resting);
+        }
+        if let Some(cause) = self.dead_end(&found, &after.cause) {
+            return self.give_up(cause);
+        }
+        // Only now is the look at the conversation fresh enough to launch on.
+        if self.session.goal == Goal::Relaunch || self.may_resume(&after, None) {
+            self.launch(found.resumable);
+        }
+    }
+
+    pub(crate) fn recover(&mut self) {
+        let Some(after) = self.aftermath().cloned() else { return };
+        match after.stage {
+            Stage::Stuck { tried_at } => {
+                if self.elapsed(tried_at, retry_pause(after.at, tried_at)) {
+                    self.enter(Stage::Clearing);
+                }
+            }
+            Stage::Waiting { guard } => {
+                if self.may_resume(&after, guard) {
+                    self.enter(Stage::Inspecting);
+                }
+            }
+            Stage::Clearing | Stage::Inspecting | Stage::Resting | Stage::Failed(_) => {}
+        }
+    }
+
+    /// Whether an automatic resume is allowed and due. If not, the session waits or has failed.
+    fn may_resume(&mut self, after: &Aftermath, announced: Option<Guard>) -> bool {
+        let guard = self.guard(after);
+        if let Some(reason) = guard.filter(|_| guard != announced) {
+            self.log(Event::Skipped { reason });
+        }
+        if guard == Some(Guard::RetryCap) {
+            let detail = format!("{} resumes didn't hold; in the end {}", self.session.attempts, after.cause.detail);
+            self.give_up(Cause::new(Reason::RetryCap, detail));
+            return false;
+        }
+        self.enter(Stage::Waiting { guard });
+        // A clock that was set back must not hold up the attempt that has no pause.
+        let pause = self.policy.pause_after(self.session.attempts);
+        guard.is_none() && (pause.is_zero() || self.elapsed(after.at, pause))
+    }
+
+    fn guard(&self, ended: &Aftermath) -> Option<Guard> {
+        let (session, policy) = (&self.session, self.policy);
+        let guards = [
+            (Guard::AutoOff, !session.auto || policy.resume == Switch::Off),
+            (Guard::ExcludedDirectory, policy.exclude.iter().any(|dir| session.spec.cwd.starts_with(dir))),
+            (Guard::OutsideWindow, self.now > after(ended.at, policy.window)),
+            (Guard::RetryCap, session.attempts >= policy.max_attempts),
+            (Guard::DryRun, policy.resume == Switch::DryRun),
+        ];
+        guards.into_iter().find_map(|(guard, applies)| applies.then_some(guard))
+    }
+
+    /// What no number of attempts would get past.
+    fn dead_end(&self, found: &Inspection, ended: &Cause) -> Option<Cause> {
+        let session = &self.session;
+        if !found.directory_exists {
+            let detail = format!("its directory {} is gone", session.spec.cwd.display());
+            Some(Cause::new(Reason::DirectoryGone, detail))
+        } else if session.has_history && !found.resumable {
+            Some(Cause::new(Reason::TranscriptGone, "the agent's record of the conversation is gone"))
+        } else {
+            // The person who launched it is there to read why, and it would only fail again.
+            let at_a_persons_launch = session.goal == Goal::Recover && !session.run.automatic;
+            (ended.reason == Reason::LaunchFailed && at_a_persons_launch).then(|| ended.clone())
+        }
+    }
+
+    fn launch(&mut self, resumes: bool) {
+        let automatic = self.session.goal == Goal::Recover;
+        self.session.attempts = if automatic { self.session.attempts + 1 } else { 0 };
+        self.session.goal = Goal::Recover;
+        // Said first, since the states in between are part of the story even when they are brief.
+        if automatic {
+            self.judge();
+        }
+        self.session.run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
+        self.log(Event::Resume { attempt: automatic.then_some(self.session.attempts), afresh: !resumes });
+        self.act(Effect::Launch);
+    }
+
+    fn give_up(&mut self, cause: Cause) {
+        self.log(Event::GaveUp { reason: cause.reason, detail: cause.detail.clone() });
+        self.session.goal = Goal::Recover;
+        self.enter(Stage::Failed(cause));
+    }
+
+    fn get_stuck(&mut self, doubt: Cause) {
+        self.set_doubt(Some(doubt));
+        self.enter(Stage::Stuck { tried_at: self.now });
+    }
+
+    pub(crate) fn enter(&mut self, stage: Stage) {
+        match stage {
+            Stage::Clearing => self.act(Effect::Clear),
+            Stage::Inspecting => self.act(Effect::Inspect),
+            Stage::Stuck { .. } | Stage::Waiting { .. } | Stage::Resting | Stage::Failed(_) => {}
+        }
+        if let Phase::Over(after) = &mut self.session.run.phase {
+            after.stage = stage;
+        }
+    }
+
+    fn set_doubt(&mut self, doubt: Option<Cause>) {
+        if let Phase::Over(after) = &mut self.session.run.phase {
+            after.doubt = doubt;
+        }
+    }
+
+    fn aftermath(&self) -> Option<&Aftermath> {
+        match &self.session.run.phase {
+            Phase::Over(after) => Some(after),
+            Phase::Live | Phase::Ending(_) => None,
+        }
+    }
+}

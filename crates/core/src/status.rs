@@ -1,0 +1,125 @@
+//! The words in which a session's condition is told.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Declares an enum whose variants have one spelling in storage, in JSON and on screen.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    State {
+        /// Launched, with no committed check-in from the agent yet.
+        Starting = "starting",
+        Working = "working",
+        /// The agent itself says that it waits for a prompt. Never a default.
+        Idle = "idle",
+        /// The process exists, and tells nothing more.
+        Alive = "alive",
+        NeedsInput = "needs_input",
+        /// The provider refuses for now.
+        Limited = "limited",
+        Wedged = "wedged",
+        /// The evidence is missing or disagrees.
+        Detecting = "detecting",
+        Asleep = "asleep",
+        /// Proven gone, and nobody asked for that.
+        Dead = "dead",
+        /// Ended on purpose.
+        Stopped = "stopped",
+        /// dogwatch gave up.
+        Failed = "failed",
+    }
+}
+
+words! {
+    /// Why a session is in its state, or why its health is degraded.
+    Reason {
+        Permission = "permission",
+        Question = "question",
+        Dialog = "dialog",
+        Login = "login",
+        Billing = "billing",
+        UsageLimit = "usage_limit",
+        ProbeFailed = "probe_failed",
+        HolderGone = "holder_gone",
+        FolderMissing = "folder_missing",
+        OpenElsewhere = "open_elsewhere",
+        EvidenceDisagrees = "evidence_disagrees",
+        NoEvidence = "no_evidence",
+        UnknownScreen = "unknown_screen",
+        Exited = "exited",
+        Killed = "killed",
+        ProcessGone = "process_gone",
+        Rebooted = "rebooted",
+        NoCheckIn = "no_check_in",
+        Requested = "requested",
+        Left = "left",
+        RecordsLost = "records_lost",
+        LaunchFailed = "launch_failed",
+        RetryCap = "retry_cap",
+        DirectoryGone = "directory_gone",
+        TranscriptGone = "transcript_gone",
+    }
+}
+
+words! {
+    Mode {
+        Terminal = "terminal",
+        Headless = "headless",
+    }
+}
+
+words! {
+    /// What the agent or a person last reported about the work.
+    Task {
+        InProgress = "in_progress",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    /// `detecting` has outlasted its deadline, and a person was asked to look.
+    pub overdue: bool,
+}
+
+/// A reason, with the sentence that makes it specific.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    pub reason: Reason,
+    pub detail: String,
+}
+
+impl Cause {
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+}

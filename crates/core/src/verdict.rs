@@ -1,0 +1,138 @@
+//! The state that everyone is shown.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::step::Step;
+use crate::{Aftermath, Event, Goal, Need, Phase, Reading, Reason, Stage, State, Status};
+
+/// How long sources may differ, or a screen look strange, before that is a doubt.
+const TO_AGREE: Duration = Duration::from_secs(3);
+/// The same for an interface that is still being drawn for the first time.
+const TO_DRAW: Duration = Duration::from_secs(15);
+/// How long a verdict waits for its particulars: what is being asked, or how the turn ended.
+const FOR_PARTICULARS: Duration = Duration::from_millis(500);
+
+struct Verdict {
+    state: State,
+    reason: Option<Reason>,
+    until: Option<Timestamp>,
+}
+
+impl State {
+    fn plain(self) -> Verdict {
+        Verdict { state: self, reason: None, until: None }
+    }
+
+    fn because(self, reason: Reason) -> Verdict {
+        Verdict { state: self, reason: Some(reason), until: None }
+    }
+}
+
+impl From<Need> for Reason {
+    fn from(need: Need) -> Self {
+        match need {
+            Need::Permission => Self::Permission,
+            Need::Question => Self::Question,
+            Need::Dialog => Self::Dialog,
+            Need::Login => Self::Login,
+        }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn judge(&mut self) {
+        let verdict = match &self.session.run.phase {
+            Phase::Live => self.judge_live(),
+            Phase::Ending(_) => None,
+            Phase::Over(after) => Some(self.judge_over(after)),
+        };
+        if let Some(verdict) = verdict {
+            self.show(verdict);
+        }
+        let Status { state, reason, since, overdue, .. } = self.session.status;
+        // The deadline proves nothing. It only calls a person.
+        if state == State::Detecting && !overdue && self.elapsed(since, self.policy.detect_deadline) {
+            self.session.status.overdue = true;
+            self.log(Event::Undecided { reason });
+        }
+    }
+
+    /// `None` keeps the last verdict for a moment longer.
+    fn judge_live(&mut self) -> Option<Verdict> {
+        let run = &self.session.run;
+        if let Some(doubt) = &run.doubt {
+            return Some(State::Detecting.because(doubt.cause.reason));
+        }
+        let (reading, since) = (run.evidence.reading, run.evidence.since);
+        match reading {
+            Reading::Waiting(need) => match &run.request {
+                Some(request) if request.answered_at.is_some() => None,
+                Some(request) => Some(State::NeedsInput.because(request.ask.need.into())),
+                None => self.elapsed(since, FOR_PARTICULARS).then(|| State::NeedsInput.because(need.into())),
+            },
+            _ if run.checked_in.is_none() => Some(State::Starting.plain()),
+            Reading::Working => Some(State::Working.plain()),
+            Reading::Mixed if self.elapsed(since, TO_AGREE) => {
+                Some(State::Detecting.because(Reason::EvidenceDisagrees))
+            }
+            Reading::Mixed => Some(State::Working.plain()),
+            Reading::Idle => self.judge_idle(since),
+            Reading::Unclear(reason) => {
+                let patience = if self.session.status.state == State::Starting { TO_DRAW } else { TO_AGREE };
+                self.elapsed(since, patience).then(|| State::Detecting.because(reason))
+            }
+        }
+    }
+
+    /// Limits and errors outrank the agent's "idle", and its history tells of them a little later.
+    fn judge_idle(&mut self, since: Timestamp) -> Option<Verdict> {
+        if !self.session.run.vetted {
+            return None;
+        }
+        if (self.session.run.unsaved_work || self.turn_is_open()) && !self.elapsed(since, FOR_PARTICULARS) {
+            return None;
+        }
+        self.session.run.unsaved_work = false;
+        if let Some(until) = self.session.run.obstacle.as_ref().and_then(|obstacle| obstacle.until)
+            && self.reached(until)
+        {
+            self.session.run.obstacle = None;
+        }
+        Some(match &self.session.run.obstacle {
+            Some(obstacle) if obstacle.cause.reason == Reason::UsageLimit => {
+                Verdict { until: obstacle.until, ..State::Limited.because(Reason::UsageLimit) }
+            }
+            Some(obstacle) => State::NeedsInput.because(obstacle.cause.reason),
+            None => State::Idle.plain(),
+        })
+    }
+
+    fn judge_over(&self, after: &Aftermath) -> Verdict {
+        match (&after.stage, self.session.goal, &after.doubt) {
+            (Stage::Failed(cause), _, _) => State::Failed.because(cause.reason),
+            (_, Goal::Rest(reason), _) => State::Stopped.because(reason),
+            (_, _, Some(doubt)) => State::Detecting.because(doubt.reason),
+            (_, Goal::Relaunch, None) => State::Starting.plain(),
+            (_, Goal::Recover, None) => State::Dead.because(after.cause.reason),
+        }
+    }
+
+    fn show(&mut self, Verdict { state, reason, until }: Verdict) {
+        let status = &mut self.session.status;
+        if (status.state, status.reason, status.until) == (state, reason, until) {
+            return;
+        }
+        if status.state != state {
+            (status.since, status.overdue) = (self.now, false);
+        }
+        (status.state, status.reason, status.until) = (state, reason, until);
+        self.announce_status();
+    }
+
+    pub(crate) fn announce_status(&mut self) {
+        let Status { state, reason, until, .. } = self.session.status;
+        self.log(Event::State { state, reason, until });
+    }
+}

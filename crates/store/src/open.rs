@@ -1,0 +1,104 @@
+//! Opening a database of any age.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags};
+use rusqlite_migration::{M, Migrations};
+
+use crate::Error;
+
+/// A released migration is never edited. A change to the schema is a new one.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001-first.sql")];
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {
+    migrated(path, MIGRATIONS, now)
+}
+
+/// `None` if there is no database yet, or only an older one that a daemon has yet to migrate.
+pub fn for_reading(path: &Path) -> Result<Option<Connection>, Error> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let connection = read_only(path)?;
+    Ok((version(&connection, MIGRATIONS)? == MIGRATIONS.len()).then_some(connection))
+}
+
+fn migrated(path: &Path, migrations: &[&str], now: Timestamp) -> Result<Connection, Error> {
+    // Looked at through a connection that can't change it, in case it must be left as it is.
+    let found = if path.exists() { inspect(&read_only(path)?, migrations)? } else { 0 };
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(PATIENCE)?;
+    if (1..migrations.len()).contains(&found) {
+        let backup = path.with_added_extension(format!("v{found}-{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
+        connection.execute("VACUUM INTO ?1", [backup.to_string_lossy()])?;
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    connection.pragma_update(None, "fullfsync", "ON")?;
+    Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect()).to_latest(&mut connection)?;
+    connection.pragma_update(None, "foreign_keys", "ON")?;
+    Ok(connection)
+}
+
+fn read_only(path: &Path) -> Result<Connection, Error> {
+    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection.busy_timeout(PATIENCE)?;
+    Ok(connection)
+}
+
+fn inspect(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {
+    let found = version(connection, migrations)?;
+    match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+        verdict if verdict == "ok" => Ok(found),
+        verdict => Err(Error::Corrupt(verdict.replace('\n', " "))),
+    }
+}
+
+fn version(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let (found, known) = (found as usize, migrations.len());
+    if found > known { Err(Error::Newer { found, known }) } else { Ok(found) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1);";
+    const SECOND: &str = "ALTER TABLE t ADD b DEFAULT 2;";
+
+    fn columns(path: &Path) -> usize {
+        read_only(path).unwrap().prepare("SELECT * FROM t").unwrap().column_count()
+    }
+
+    #[test]
+    fn a_database_from_an_older_release_is_migrated_in_one_transaction_after_a_backup() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        let at = |second| Timestamp::from_second(second).unwrap();
+        migrated(&path, &[FIRST], at(0)).unwrap();
+
+        assert!(migrated(&path, &[FIRST, SECOND, "not SQL"], at(1)).is_err());
+        assert_eq!(columns(&path), 1);
+
+        migrated(&path, &[FIRST, SECOND], at(2)).unwrap();
+        assert_eq!(columns(&path), 2);
+        assert_eq!(columns(&folder.path().join("db.v1-19700101T000002.000Z")), 1);
+    }
+
+    #[test]
+    fn a_database_from_a_newer_release_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        migrated(&path, &[FIRST, SECOND], Timestamp::UNIX_EPOCH).unwrap();
+        let before = std::fs::read(&path).unwrap();
+
+        let refused = migrated(&path, &[FIRST], Timestamp::UNIX_EPOCH);
+
+        assert!(matches!(refused, Err(Error::Newer { found: 2, known: 1 })));
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+}

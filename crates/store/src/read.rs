@@ -1,0 +1,138 @@
+//! Queries. They work on a connection that can't write.
+
+use std::path::Path;
+
+use dogwatch_core::{Message, MessageId, Session, SessionId};
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Params, Row, named_params};
+use serde::de::DeserializeOwned;
+
+use crate::{Error, open};
+
+pub struct Reader(pub(crate) Connection);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredEvent {
+    pub seq: i64,
+    pub at: Timestamp,
+    pub session: Option<String>,
+    pub run: Option<u32>,
+    pub summary: String,
+    /// `kind` and whatever that kind carries. Left as JSON, so that old events never need migrating.
+    pub fields: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EventFilter {
+    pub session: Option<SessionId>,
+    pub after: i64,
+    pub since: Option<Timestamp>,
+}
+
+const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
+
+impl Reader {
+    /// `None` if no daemon of this release has made or migrated the database yet.
+    pub fn open(path: &Path) -> Result<Option<Self>, Error> {
+        Ok(open::for_reading(path)?.map(Self))
+    }
+
+    /// Runs several queries on one state of the database.
+    pub fn snapshot<T, E: From<Error>>(&self, read: impl FnOnce(&Self) -> Result<T, E>) -> Result<T, E> {
+        let _transaction = self.0.unchecked_transaction().map_err(Error::from)?;
+        read(self)
+    }
+
+    pub fn sessions(&self) -> Result<Vec<Session>, Error> {
+        let sessions = self.documents("SELECT session FROM sessions ORDER BY name", [])?;
+        sessions.into_iter().map(|session| self.with_open_messages(session)).collect()
+    }
+
+    pub fn session_named(&self, name: &str) -> Result<Option<Session>, Error> {
+        let found = self.documents("SELECT session FROM sessions WHERE name = ?1", [name])?.pop();
+        found.map(|session| self.with_open_messages(session)).transpose()
+    }
+
+    pub fn session(&self, id: &SessionId) -> Result<Option<Session>, Error> {
+        let found = self.documents("SELECT session FROM sessions WHERE id = ?1", [&id.0])?.pop();
+        found.map(|session| self.with_open_messages(session)).transpose()
+    }
+
+    pub fn progress(&self, id: &SessionId) -> Result<Option<String>, Error> {
+        let mut query = self.0.prepare_cached("SELECT progress FROM sessions WHERE id = ?1")?;
+        Ok(query.query_row([&id.0], |row| row.get(0)).optional()?.flatten())
+    }
+
+    pub fn messages(&self, session: &SessionId) -> Result<Vec<Message>, Error> {
+        self.documents("SELECT message FROM messages WHERE session_id = ?1 ORDER BY number", [&session.0])
+    }
+
+    pub fn message(&self, id: &MessageId) -> Result<Option<(SessionId, Message)>, Error> {
+        let mut query = self.0.prepare_cached("SELECT session_id, message FROM messages WHERE id = ?1")?;
+        let found: Option<(String, String)> = query.query_row([&id.0], |row| row.try_into()).optional()?;
+        found.map(|(session, message)| Ok((SessionId(session), serde_json::from_str(&message)?))).transpose()
+    }
+
+    pub fn message_with_key(&self, session: &SessionId, key: &str) -> Result<Option<Message>, Error> {
+        let sql = "SELECT message FROM messages WHERE session_id = ?1 AND key = ?2";
+        Ok(self.documents(sql, [session.0.as_str(), key])?.pop())
+    }
+
+    /// The oldest that pass the filter.
+    pub fn events(&self, filter: &EventFilter, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        // Two texts, because SQLite uses no index for `:session IS NULL OR ...`.
+        let of_session = if filter.session.is_some() { "session_id = :session" } else { ":session IS NULL" };
+        let sql = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE {of_session} AND seq > :after AND +at >= :since
+             ORDER BY seq LIMIT :limit"
+        );
+        let parameters = named_params! {
+            ":session": filter.session.as_ref().map(|id| &id.0),
+            ":after": filter.after.max(self.last_event_before(filter)?),
+            ":since": filter.since.map_or(i64::MIN, Timestamp::as_millisecond),
+            ":limit": limit,
+        };
+        self.0.prepare_cached(&sql)?.query_and_then(parameters, event)?.collect()
+    }
+
+    /// The newest of one session, oldest first.
+    pub fn recent_events(&self, session: &SessionId, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        let newest = format!("SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 ORDER BY seq DESC LIMIT ?2");
+        let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
+        self.0.prepare_cached(&sql)?.query_and_then((&session.0, limit), event)?.collect()
+    }
+
+    pub fn last_event(&self) -> Result<i64, Error> {
+        Ok(self.0.prepare_cached("SELECT coalesce(max(seq), 0) FROM events")?.query_row([], |row| row.get(0))?)
+    }
+
+    /// Lets a first page start at `since` without reading the years before it.
+    fn last_event_before(&self, filter: &EventFilter) -> Result<i64, Error> {
+        let Some(since) = filter.since.filter(|_| filter.after == 0) else { return Ok(0) };
+        let sql = "SELECT min(seq) - 1 FROM events INDEXED BY events_by_time WHERE at >= ?1";
+        let before: Option<i64> = self.0.query_row(sql, [since.as_millisecond()], |row| row.get(0))?;
+        before.map_or_else(|| self.last_event(), Ok)
+    }
+
+    fn with_open_messages(&self, mut session: Session) -> Result<Session, Error> {
+        let sql = "SELECT message FROM messages INDEXED BY open_messages WHERE session_id = ?1 AND open ORDER BY number";
+        session.messages = self.documents(sql, [&session.id.0])?;
+        Ok(session)
+    }
+
+    fn documents<T: DeserializeOwned>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>, Error> {
+        let parse = |row: &Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
+        self.0.prepare_cached(sql)?.query_and_then(parameters, parse)?.collect()
+    }
+}
+
+fn event(row: &Row<'_>) -> Result<StoredEvent, Error> {
+    Ok(StoredEvent {
+        seq: row.get(0)?,
+        at: Timestamp::from_millisecond(row.get(1)?).unwrap_or_default(),
+        session: row.get(2)?,
+        run: row.get(3)?,
+        summary: row.get(4)?,
+        fields: serde_json::from_str(&row.get::<_, String>(5)?)?,
+    })
+}

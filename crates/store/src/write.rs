@@ -1,0 +1,84 @@
+//! The daemon's side. Each method is one transaction, on disk when it returns.
+
+use std::path::Path;
+
+use dogwatch_core::{Decision, Event, RunNumber, Session};
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+
+use crate::{Error, Reader, open};
+
+pub struct Store(Reader);
+
+impl Store {
+    pub fn open(path: &Path, now: Timestamp) -> Result<Self, Error> {
+        Ok(Self(Reader(open::for_writing(path, now)?)))
+    }
+
+    pub fn read(&self) -> &Reader {
+        &self.0
+    }
+
+    /// Saves the decision together with how far the evidence for it was read.
+    pub fn commit(&mut self, decision: &Decision, progress: Option<&str>, now: Timestamp) -> Result<(), Error> {
+        let session = &decision.session;
+        let transaction = self.0.0.transaction()?;
+        transaction
+            .prepare_cached(
+                "INSERT INTO sessions (id, name, session, progress) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (id) DO UPDATE SET name = ?2, session = ?3, progress = coalesce(?4, progress)",
+            )?
+            .execute(params![session.id.0, session.name, serde_json::to_string(session)?, progress])?;
+        for message in &decision.messages {
+            transaction
+                .prepare_cached(
+                    "INSERT INTO messages (id, session_id, number, key, open, message) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                     ON CONFLICT (id) DO UPDATE SET open = ?5, message = ?6",
+                )?
+                .execute(params![
+                    message.id.0,
+                    session.id.0,
+                    message.number.cast_signed(),
+                    message.key,
+                    message.is_open(),
+                    serde_json::to_string(message)?
+                ])?;
+        }
+        for (run, event) in &decision.events {
+            append(&transaction, Some((session, *run)), event, now)?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn remove(&mut self, session: &Session, now: Timestamp) -> Result<(), Error> {
+        let transaction = self.0.0.transaction()?;
+        transaction.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
+        append(&transaction, Some((session, session.run.number)), &Event::Removed, now)?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn notice(&mut self, detail: String, now: Timestamp) -> Result<(), Error> {
+        append(&self.0.0, None, &Event::Notice { detail }, now)
+    }
+}
+
+fn append(
+    connection: &Connection,
+    about: Option<(&Session, RunNumber)>,
+    event: &Event,
+    now: Timestamp,
+) -> Result<(), Error> {
+    connection
+        .prepare_cached(
+            "INSERT INTO events (at, session_id, session, run, summary, event) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        )?
+        .execute(params![
+            now.as_millisecond(),
+            about.map(|(session, _)| &session.id.0),
+            about.map(|(session, _)| &session.name),
+            about.map(|(_, run)| run.0),
+            event.to_string(),
+            serde_json::to_string(event)?
+        ])?;
+    Ok(())
+}
