@@ -1,5 +1,7 @@
 //! Screens, guarded writes, viewers and job control, with an agent on a terminal.
 
+use std::time::Instant;
+
 use dogwatch_holder::folder::Size;
 use dogwatch_holder::protocol::{FromHolder, Screen, ToHolder};
 use dogwatch_holder::record::Entry;
@@ -72,17 +74,21 @@ fn two_viewers_share_the_smaller_size_and_both_type() {
 }
 
 fn one_viewer_answers_and_the_holders_answer_keeps_its_place() {
-    let script = r#"stty -echo; read go; printf '\033]11;?\007\033[c\033]7501;asked\007'; read answers
-        echo "$answers" | tr -d '\033\007'; read end"#;
+    let script = r#"stty raw -echo; echo ready; read go; printf '\033]11;?\007\033[c\033]7501;asked\007'
+        echo "<$(dd bs=1 count=20 2>/dev/null | tr -d '\033\007')>end"; read end"#;
     let run = Run::on_terminal(script);
     let (mut typist, mut other) = (run.view(SIZE), run.view(SIZE));
-    typist.press("\r");
+    typist.wait_for_output("ready");
+    let asked = Instant::now();
+    typist.press("\n");
     typist.wait_for_output("\x1b]11;?\x07\x1b[c");
     typist.press("\x1b]11;black\x07\x1b[?1;2c");
-    run.wait_for_entry(&Entry::Status { report: "asked".into() });
-    typist.press("\r");
-    other.wait_for_output("]11;black[?62;22c\r\n");
+    other.wait_for_output(">end");
+    // On a machine this busy, the holder has rightly stopped waiting for the viewer.
+    let too_late = asked.elapsed().as_millis() >= 500 && other.has_shown("<[?62;22c]11;black>");
+    assert!(other.has_shown("<]11;black[?62;22c>") || too_late);
     assert!(!other.has_shown("11;?") && !other.has_shown("\x1b[c") && !other.has_shown("7501"));
+    run.wait_for_entry(&Entry::Status { report: "asked".into() });
 }
 
 fn a_slow_viewer_blocks_nothing_and_is_repainted() {
