@@ -51,7 +51,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), contents).unwrap();
         let mut seen = Vec::new();
-        let next = read(file.path(), from, u64::MAX, |line| seen.push(line.and_then(|line| line["n"].as_i64())));
+        let next =
+            read(file.path(), from, u64::MAX, |line| seen.push(line.and_then(|line| line["n"].as_i64())));
         (seen, next.unwrap())
     }
 

@@ -15,5 +15,8 @@ pub fn driver(name: &str) -> Option<&'static dyn Driver> {
 
 /// The agents that people install, as opposed to those built in for the demo.
 pub fn agent_names() -> impl Iterator<Item = &'static str> {
-    DRIVERS.iter().filter(|driver| matches!(driver.program(), Program::Installed { .. })).map(|driver| driver.name())
+    DRIVERS
+        .iter()
+        .filter(|driver| matches!(driver.program(), Program::Installed { .. }))
+        .map(|driver| driver.name())
 }

@@ -40,7 +40,9 @@ impl fmt::Display for Answer {
 /// Each reads as the rest of a sentence that starts with the session's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("already has {0} open messages, which is the limit; wait, or withdraw some with `dogwatch unsend`")]
+    #[error(
+        "already has {0} open messages, which is the limit; wait, or withdraw some with `dogwatch unsend`"
+    )]
     QueueFull(usize),
     #[error("has no queued message {0}")]
     NotQueued(MessageId),

@@ -4,35 +4,37 @@ use std::time::Duration;
 
 use crate::step::Step;
 use crate::{
-    Action, Answer, Ask, Control, Effect, Event, Mode, Need, PromptBox, Reading, Refusal, Request, RequestId,
+    Action, Answer, Ask, Control, Effect, Event, Need, PromptBox, Reading, Refusal, Request, RequestId,
     WriteId,
 };
 
 const TO_TAKE_AN_ANSWER: Duration = Duration::from_secs(4);
+const BETWEEN_OFFERS: Duration = Duration::from_millis(100);
 
 impl Step<'_> {
     pub(crate) fn note_ask(&mut self, ask: Option<Ask>) {
         match (ask, &mut self.session.run.request) {
             (None, request) => *request = None,
             (Some(ask), Some(request)) if request.ask.key == ask.key => request.ask = ask,
-            (Some(ask), _) => self.raise(ask),
+            (Some(ask), _) => self.raise(ask, None),
         }
     }
 
-    fn raise(&mut self, ask: Ask) {
+    fn raise(&mut self, ask: Ask, repeats: Option<RequestId>) {
         self.session.counters.requests += 1;
         let id = RequestId(format!("r{}", self.session.counters.requests));
         self.log(Event::Request { request: id.clone(), need: ask.need });
-        self.session.run.request = Some(Request { id, ask, since: self.now, answered_at: None });
+        self.session.run.request = Some(Request { id, ask, since: self.now, answered_at: None, repeats });
     }
 
     /// The answer didn't take, or the same thing is asked again. Either way it is for a person to say.
     pub(crate) fn renew_lingering_request(&mut self) {
-        if let Some(Request { ask, answered_at: Some(answered_at), .. }) = self.session.run.request.clone()
+        if let Some(Request { id, ask, answered_at: Some(answered_at), .. }) =
+            self.session.run.request.clone()
             && self.elapsed(answered_at, TO_TAKE_AN_ANSWER)
         {
             self.session.run.control = None;
-            self.raise(ask);
+            self.raise(ask, Some(id));
         }
     }
 
@@ -74,14 +76,21 @@ impl Step<'_> {
     }
 
     fn start_control(&mut self, action: Action) {
-        self.session.run.control = Some(Control { write: self.next_write(), action, offered: false });
+        self.session.run.control =
+            Some(Control { write: self.next_write(), action, offered: false, declined_at: None });
     }
 
     /// Offers the write to the holder, again and again if need be, for as long as it makes sense.
     pub(crate) fn offer_control(&mut self) {
+        let Some(Control { write, action, offered: false, declined_at }) = self.session.run.control.clone()
+        else {
+            return;
+        };
+        if declined_at.is_some_and(|at| !self.elapsed(at, BETWEEN_OFFERS)) {
+            return;
+        }
         let run = &self.session.run;
-        let Some(Control { write, action, offered: false }) = run.control.clone() else { return };
-        if run.prompt_box == PromptBox::Unseen && action != Action::Interrupt && self.session.spec.mode == Mode::Terminal {
+        if run.prompt_box == PromptBox::Unseen && action != Action::Interrupt {
             return;
         }
         let still_apt = match &action {
@@ -90,19 +99,16 @@ impl Step<'_> {
             Action::Erase => run.prompt_box == PromptBox::Returned,
             Action::Prompt(_) => false,
         };
-        self.session.run.control = still_apt.then(|| Control { write, action: action.clone(), offered: true });
+        self.session.run.control =
+            still_apt.then(|| Control { write, action: action.clone(), offered: true, declined_at });
         if still_apt {
             self.act(Effect::Write(write, action));
         }
     }
 
     pub(crate) fn note_control_declined(&mut self, write: WriteId) {
-        let on_pipes = self.session.spec.mode == Mode::Headless;
-        let control = &mut self.session.run.control;
-        // Only a screen can change for the better. On pipes the same write would be declined for ever.
-        control.take_if(|control| control.write == write && (on_pipes || control.action == Action::Interrupt));
-        if let Some(control) = control.as_mut().filter(|control| control.write == write) {
-            control.offered = false;
+        if let Some(control) = self.session.run.control.as_mut().filter(|control| control.write == write) {
+            (control.offered, control.declined_at) = (false, Some(self.now));
         }
     }
 

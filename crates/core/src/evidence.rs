@@ -47,7 +47,13 @@ impl Evidence {
         Self { claims: BTreeMap::new(), reading: Reading::Unclear(Reason::NoEvidence), since: now }
     }
 
-    pub(crate) fn record(&mut self, source: Source, activity: Option<Activity>, at: Timestamp, now: Timestamp) {
+    pub(crate) fn record(
+        &mut self,
+        source: Source,
+        activity: Option<Activity>,
+        at: Timestamp,
+        now: Timestamp,
+    ) {
         match activity {
             Some(activity) if self.activity(source) == Some(activity) => return,
             Some(activity) => self.claims.insert(source, Claim { activity, at }),

@@ -1,10 +1,13 @@
 //! A session's state and future in words, from the same data that decides them.
 
+use std::fmt;
+
 use jiff::Timestamp;
 
 use crate::step::after;
 use crate::{
     Aftermath, Goal, Guard, MessageStatus, Phase, Policy, PromptBox, Reading, Reason, Session, Stage, State,
+    Turn, TurnEnd,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -17,6 +20,19 @@ pub struct Next {
 impl Next {
     fn new(what: impl Into<String>, at: Option<Timestamp>) -> Self {
         Self { what: what.into(), at }
+    }
+}
+
+impl fmt::Display for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::None => "no turn is open",
+            Self::Open { in_tool: true, .. } => "a turn is open, in a tool call",
+            Self::Open { in_tool: false, .. } => "a turn is open",
+            Self::Over(TurnEnd::Completed) => "the last turn completed",
+            Self::Over(TurnEnd::Interrupted) => "the last turn was interrupted",
+            Self::Over(TurnEnd::Failed { .. }) => "the last turn failed",
+        })
     }
 }
 
@@ -47,10 +63,12 @@ impl Session {
     }
 
     /// Whether only a person can get it going again.
+    pub fn state_needs_person(&self) -> bool {
+        matches!(self.status.state, State::NeedsInput | State::Failed) || self.status.overdue
+    }
+
     pub fn needs_person(&self) -> bool {
-        matches!(self.status.state, State::NeedsInput | State::Failed)
-            || self.status.overdue
-            || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
+        self.state_needs_person() || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }
 
     pub fn next(&self, policy: &Policy) -> Next {
@@ -70,27 +88,37 @@ impl Session {
                 return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
             }
             (State::Detecting, Some(Reason::HolderGone | Reason::FolderMissing)) => {
-                "it is left to finish its turn, ended once it stops making progress, and then resumed".to_owned()
+                "it is left to finish its turn, ended once it stops making progress, and then resumed"
+                    .to_owned()
             }
             (State::Detecting, _) if !self.status.overdue => {
                 let at = after(self.status.since, policy.detect_deadline);
-                return Next::new("messages are held, and a person is asked if this doesn't clear up", Some(at));
+                return Next::new(
+                    "messages are held, and a person is asked if this doesn't clear up",
+                    Some(at),
+                );
             }
-            (State::Detecting, _) => format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`"),
+            (State::Detecting, _) => {
+                format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
+            }
             (State::Limited, _) if self.status.until.is_some() => {
                 return Next::new("queued messages go out once the limit resets", self.status.until);
             }
             (State::NeedsInput | State::Limited, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!("messages are held; put that right, then `dogwatch restart {name}`")
             }
-            (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.can_be_answered()) => {
+            (State::NeedsInput, _)
+                if self.pending_request().is_some_and(|asked| asked.ask.can_be_answered()) =>
+            {
                 format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
             }
             (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
             _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
                 "a message was sent, and counts as received once the agent has saved it".to_owned()
             }
-            (State::Idle, _) if queued && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) => {
+            (State::Idle, _)
+                if queued && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) =>
+            {
                 "messages are held until the text in its prompt box is sent or cleared".to_owned()
             }
             _ if queued => "the next message goes out when it is idle and its prompt box is free".to_owned(),
@@ -104,14 +132,18 @@ impl Session {
         let what = match (&ended.stage, self.goal) {
             (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
             (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
-            _ if ended.doubt.is_some() => "it is resumed once the conversation is known to be free".to_owned(),
+            _ if ended.doubt.is_some() => {
+                "it is resumed once the conversation is known to be free".to_owned()
+            }
             (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
                 "its leftovers are ended and its history is read".to_owned()
             }
             (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
                 format!("nothing until `dogwatch auto on` or {resume}: {}", Guard::AutoOff.sentence())
             }
-            (Stage::Waiting { guard: Some(guard) }, _) => format!("not resumed until {resume}: {}", guard.sentence()),
+            (Stage::Waiting { guard: Some(guard) }, _) => {
+                format!("not resumed until {resume}: {}", guard.sentence())
+            }
             (Stage::Waiting { guard: None }, _) => {
                 let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
                 return Next::new(what, Some(after(ended.at, policy.pause_after(self.attempts))));

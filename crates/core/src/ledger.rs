@@ -16,7 +16,12 @@ const TO_RECEIVE: Duration = Duration::from_secs(20);
 const SLOWEST_BYTES_A_SECOND: u64 = 5000;
 
 impl Step<'_> {
-    pub(crate) fn accept(&mut self, text: String, key: Option<String>, sender: Sender) -> Result<(), Refusal> {
+    pub(crate) fn accept(
+        &mut self,
+        text: String,
+        key: Option<String>,
+        sender: Sender,
+    ) -> Result<(), Refusal> {
         if self.session.messages.len() >= MOST_OPEN_MESSAGES {
             return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
         }
@@ -75,7 +80,8 @@ impl Step<'_> {
             && !run.suspended
             && !self.turn_is_open()
             && session.in_flight().is_none();
-        let allowed = |message: &&Message| session.auto || message.sender != Sender::Reorientation || !run.automatic;
+        let allowed =
+            |message: &&Message| session.auto || message.sender != Sender::Reorientation || !run.automatic;
         let next = session
             .messages_with(MessageStatus::Queued)
             .min_by_key(|message| (message.sender != Sender::Reorientation, message.number))
@@ -116,7 +122,8 @@ impl Step<'_> {
         for delivery in deliveries.filter(|delivery| delivery.write == write) {
             delivery.written_at = Some(self.now);
         }
-        let thought_declined = |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
+        let thought_declined =
+            |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
         self.move_messages(thought_declined, MessageStatus::Sent, None);
     }
 
@@ -131,7 +138,12 @@ impl Step<'_> {
         let awaited = |message: &Message| {
             &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
         };
-        if self.session.messages.iter().any(|message| awaited(message) && message.sender == Sender::Reorientation) {
+        if self
+            .session
+            .messages
+            .iter()
+            .any(|message| awaited(message) && message.sender == Sender::Reorientation)
+        {
             self.session.messages.iter_mut().for_each(|message| message.carried_over = false);
         }
         self.move_messages(awaited, MessageStatus::Received, None);
@@ -157,16 +169,23 @@ impl Step<'_> {
 
     /// A message that the ended run's history surely lacks goes out again. Any other never does.
     pub(crate) fn settle_unreceived(&mut self) {
-        let ambiguous =
-            |message: &Message| is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
+        let ambiguous = |message: &Message| {
+            is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous)
+        };
         let why = "the run ended, and the agent's history doesn't settle whether it arrived";
         self.move_messages(ambiguous, MessageStatus::Unconfirmed, Some(why));
         self.move_messages(is_sent, MessageStatus::Queued, Some("the run ended before the agent saved it"));
-        let unreceived = self.session.messages.iter_mut().filter(|message| message.status != MessageStatus::Received);
+        let unreceived =
+            self.session.messages.iter_mut().filter(|message| message.status != MessageStatus::Received);
         unreceived.for_each(|message| message.delivery = None);
     }
 
-    pub(crate) fn move_messages(&mut self, which: impl Fn(&Message) -> bool, to: MessageStatus, detail: Option<&str>) {
+    pub(crate) fn move_messages(
+        &mut self,
+        which: impl Fn(&Message) -> bool,
+        to: MessageStatus,
+        detail: Option<&str>,
+    ) {
         let mut moved = Vec::new();
         for message in self.session.messages.iter_mut().filter(|message| which(message)) {
             (message.status, message.detail, message.changed_at) = (to, detail.map(str::to_owned), self.now);

@@ -20,7 +20,9 @@ impl Step<'_> {
         let run = &self.session.run;
         let at_first_dialog = run.checked_in.is_none() && exit.code.is_some();
         let how = match (exit.signal, exit.code) {
-            (Some(signal), _) => Cause::new(Reason::Killed, format!("the agent was killed by signal {signal}")),
+            (Some(signal), _) => {
+                Cause::new(Reason::Killed, format!("the agent was killed by signal {signal}"))
+            }
             (None, Some(code)) => Cause::new(Reason::Exited, format!("the agent exited with code {code}")),
             (None, None) => Cause::new(Reason::Exited, "the agent exited"),
         };
@@ -71,7 +73,9 @@ impl Step<'_> {
             cause,
             since: known.as_ref().map_or(now, |known| known.since),
             progress,
-            progressed_at: known.filter(|known| known.progress == progress).map_or(now, |known| known.progressed_at),
+            progressed_at: known
+                .filter(|known| known.progress == progress)
+                .map_or(now, |known| known.progressed_at),
             probed_at: now,
         });
     }
@@ -79,7 +83,8 @@ impl Step<'_> {
     /// Two live processes on one conversation. Ours gives way if it came second and has done nothing.
     fn contest(&mut self, occupancy: &Occupancy) -> Option<Cause> {
         let rival = occupancy.rival.as_ref()?;
-        let cause = Cause::new(Reason::OpenElsewhere, format!("process {} has the conversation open", rival.pid));
+        let cause =
+            Cause::new(Reason::OpenElsewhere, format!("process {} has the conversation open", rival.pid));
         let came_second = self.session.run.agent.as_ref().is_some_and(|ours| rival.started <= ours.started);
         if came_second && !self.session.run.vetted {
             self.end_run(cause.clone());
@@ -162,8 +167,11 @@ impl Step<'_> {
     }
 
     pub(crate) fn someone_else(&self, occupancy: &Occupancy, ended_at: Timestamp) -> Option<Cause> {
-        let still_written =
-            |written: &Timestamp| *written > after(ended_at, CLOCK_SLACK) && self.now < after(*written, RECENT) && *written <= after(self.now, CLOCK_SLACK);
+        let still_written = |written: &Timestamp| {
+            *written > after(ended_at, CLOCK_SLACK)
+                && self.now < after(*written, RECENT)
+                && *written <= after(self.now, CLOCK_SLACK)
+        };
         let detail = match (&occupancy.rival, occupancy.last_write.filter(still_written)) {
             (Some(rival), _) => format!("process {} has the conversation open", rival.pid),
             (None, Some(_)) => "something else is still writing to the conversation".to_owned(),

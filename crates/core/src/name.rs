@@ -40,7 +40,8 @@ mod tests {
     #[test]
     fn any_folder_gives_a_valid_free_name() {
         let taken = |name: &str| ["api", "api-2"].contains(&name);
-        let names = ["api", ".my app (2)", "", "données", &"x".repeat(300)].map(|hint| free_name(hint, taken));
+        let names =
+            ["api", ".my app (2)", "", "données", &"x".repeat(300)].map(|hint| free_name(hint, taken));
         assert_eq!(names[..4], ["api-3", "my-app--2", "session", "données"]);
         assert!(names.iter().all(|name| check_name(name).is_ok()));
     }

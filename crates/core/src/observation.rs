@@ -17,8 +17,13 @@ pub struct Observation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
-    Started { holder: ProcessId, child: ProcessId },
-    NotStarted { error: String },
+    Started {
+        holder: ProcessId,
+        child: ProcessId,
+    },
+    NotStarted {
+        error: String,
+    },
     /// The agent's own process, where a launcher stands between it and the holder.
     AgentIs(ProcessId),
     ConversationIs(ConversationId),
@@ -36,7 +41,9 @@ pub enum Fact {
     Wrote(WriteId),
     Declined(WriteId),
     /// Spool records were lost.
-    Gap { records: u64 },
+    Gap {
+        records: u64,
+    },
     Exited(Exit, Occupancy),
     /// The holder answered a new connection.
     Reached,
@@ -131,7 +138,9 @@ pub enum Saved {
     /// The model's newest text, whole.
     Reply(String),
     /// The turn goes on.
-    Step { in_tool: bool },
+    Step {
+        in_tool: bool,
+    },
     End(TurnEnd),
     /// Part of the history could not be read, so what is missing from it proves nothing.
     Unreadable,

@@ -84,7 +84,8 @@ impl Step<'_> {
             (Reading::Idle, Reading::Working | Reading::Mixed) => run.unsaved_work = true,
             _ => {}
         }
-        let checks_in = source != Source::Screen && matches!(activity, Some(Activity::Idle | Activity::Working));
+        let checks_in =
+            source != Source::Screen && matches!(activity, Some(Activity::Idle | Activity::Working));
         if checks_in && run.checked_in.is_none() {
             self.check_in(at);
         }

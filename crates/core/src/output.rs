@@ -28,7 +28,10 @@ pub enum Effect {
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Prompt(MessageId),
-    Answer { key: String, answer: Answer },
+    Answer {
+        key: String,
+        answer: Answer,
+    },
     Interrupt,
     /// Empty the prompt box of our own returned message.
     Erase,
@@ -38,31 +41,83 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Event {
-    Created { agent: String, mode: Mode },
-    State { state: State, reason: Option<Reason>, until: Option<Timestamp> },
-    Started { pid: u32, holder_pid: u32 },
+    Created {
+        agent: String,
+        mode: Mode,
+    },
+    State {
+        state: State,
+        reason: Option<Reason>,
+        until: Option<Timestamp>,
+    },
+    Started {
+        pid: u32,
+        holder_pid: u32,
+    },
     CheckedIn,
-    Conversation { conversation: ConversationId },
-    Message { id: MessageId, status: MessageStatus, detail: Option<String> },
+    Conversation {
+        conversation: ConversationId,
+    },
+    Message {
+        id: MessageId,
+        status: MessageStatus,
+        detail: Option<String>,
+    },
     Turn(TurnEnd),
-    Request { request: RequestId, need: Need },
-    Answered { request: RequestId, answer: String },
+    Request {
+        request: RequestId,
+        need: Need,
+    },
+    Answered {
+        request: RequestId,
+        answer: String,
+    },
     Interrupt,
-    Ending { reason: Reason, detail: String },
-    Ended { reason: Reason, detail: String },
-    Leftovers { count: usize },
+    Ending {
+        reason: Reason,
+        detail: String,
+    },
+    Ended {
+        reason: Reason,
+        detail: String,
+    },
+    Leftovers {
+        count: usize,
+    },
     /// `attempt` is `None` when a person asked.
-    Resume { attempt: Option<u32>, afresh: bool },
-    Skipped { reason: Guard },
-    GaveUp { reason: Reason, detail: String },
-    Undecided { reason: Option<Reason> },
-    Health { health: &'static str, reason: Option<Reason>, detail: Option<String> },
-    Gap { records: u64 },
-    Auto { on: bool },
-    Renamed { from: String },
+    Resume {
+        attempt: Option<u32>,
+        afresh: bool,
+    },
+    Skipped {
+        reason: Guard,
+    },
+    GaveUp {
+        reason: Reason,
+        detail: String,
+    },
+    Undecided {
+        reason: Option<Reason>,
+    },
+    Health {
+        health: &'static str,
+        reason: Option<Reason>,
+        detail: Option<String>,
+    },
+    Gap {
+        records: u64,
+    },
+    Auto {
+        on: bool,
+    },
+    Renamed {
+        from: String,
+    },
     Removed,
     /// About the host rather than one session.
-    Notice { detail: String },
+    Notice {
+        detail: String,
+    },
 }
 
 impl fmt::Display for Event {
@@ -74,7 +129,9 @@ impl fmt::Display for Event {
             Self::Started { pid, .. } => write!(f, "started as process {pid}"),
             Self::CheckedIn => f.write_str("checked in"),
             Self::Conversation { conversation } => write!(f, "the conversation is {conversation}"),
-            Self::Message { id, status, detail: Some(detail) } => write!(f, "message {id} {status}: {detail}"),
+            Self::Message { id, status, detail: Some(detail) } => {
+                write!(f, "message {id} {status}: {detail}")
+            }
             Self::Message { id, status, detail: None } => write!(f, "message {id} {status}"),
             Self::Turn(TurnEnd::Completed) => f.write_str("turn completed"),
             Self::Turn(TurnEnd::Interrupted) => f.write_str("turn interrupted"),
@@ -95,7 +152,9 @@ impl fmt::Display for Event {
             }
             Self::Skipped { reason } => write!(f, "not resumed: {}", reason.sentence()),
             Self::GaveUp { detail, .. } => write!(f, "gave up: {detail}"),
-            Self::Undecided { .. } => f.write_str("still can't tell what it is doing, so a person should look"),
+            Self::Undecided { .. } => {
+                f.write_str("still can't tell what it is doing, so a person should look")
+            }
             Self::Health { health, detail: Some(detail), .. } => write!(f, "health {health}: {detail}"),
             Self::Health { health, detail: None, .. } => write!(f, "health {health}"),
             Self::Gap { records } => write!(f, "lost {records} records of the agent's output"),

@@ -84,7 +84,8 @@ impl Step<'_> {
             self.log(Event::Skipped { reason });
         }
         if guard == Some(Guard::RetryCap) {
-            let detail = format!("{} resumes didn't hold; in the end {}", self.session.attempts, after.cause.detail);
+            let detail =
+                format!("{} resumes didn't hold; in the end {}", self.session.attempts, after.cause.detail);
             self.give_up(Cause::new(Reason::RetryCap, detail));
             return false;
         }

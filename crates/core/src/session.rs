@@ -114,6 +114,8 @@ pub struct Request {
     pub ask: Ask,
     pub since: Timestamp,
     pub answered_at: Option<Timestamp>,
+    /// An earlier request for the same thing, whose answer changed nothing.
+    pub repeats: Option<RequestId>,
 }
 
 /// A write other than a prompt, until the holder has taken it.
@@ -122,6 +124,7 @@ pub struct Control {
     pub write: WriteId,
     pub action: Action,
     pub offered: bool,
+    pub declined_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,9 +168,13 @@ pub enum Stage {
     Clearing,
     Inspecting,
     /// Clearing or inspecting didn't settle it, and both will be tried again.
-    Stuck { tried_at: Timestamp },
+    Stuck {
+        tried_at: Timestamp,
+    },
     /// For the backoff to pass, or for a guard to lift.
-    Waiting { guard: Option<Guard> },
+    Waiting {
+        guard: Option<Guard>,
+    },
     Resting,
     Failed(Cause),
 }
@@ -268,12 +275,29 @@ impl Session {
 
     /// The request that a person can answer now.
     pub fn pending_request(&self) -> Option<&Request> {
-        self.run.request.as_ref().filter(|request| self.status.state == State::NeedsInput && request.answered_at.is_none())
+        self.run
+            .request
+            .as_ref()
+            .filter(|request| self.status.state == State::NeedsInput && request.answered_at.is_none())
     }
 
     /// The request whose answer the holder has taken, while the agent still shows it.
     pub fn answered_request(&self) -> Option<&Request> {
-        self.run.request.as_ref().filter(|request| request.answered_at.is_some() && self.run.control.is_none())
+        self.run
+            .request
+            .as_ref()
+            .filter(|request| request.answered_at.is_some() && self.run.control.is_none())
+    }
+
+    /// A message is in its turn, or is held by nothing but a moment's wait.
+    pub fn has_work_coming(&self) -> bool {
+        let queued = self.messages_with(MessageStatus::Queued).next().is_some();
+        self.in_flight().is_some()
+            || (queued && (self.run.prompt_box == PromptBox::Unseen || self.run.control.is_some()))
+    }
+
+    pub fn is_being_interrupted(&self) -> bool {
+        self.run.interrupted && matches!(self.status.state, State::Working | State::NeedsInput)
     }
 
     /// No process of its own is left or on its way.

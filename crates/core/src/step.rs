@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Message, Observation, Phase, Policy, Reason, Refusal, RunNumber, Session,
-    Stage, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Message, Observation, Phase, Policy, Reason, Refusal,
+    RunNumber, Session, Stage, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,8 +40,14 @@ pub fn decide(
     policy: &Policy,
     now: Timestamp,
 ) -> Result<Decision, Refusal> {
-    let mut step =
-        Step { session: session.clone(), policy, now, events: Vec::new(), effects: Vec::new(), wake_at: None };
+    let mut step = Step {
+        session: session.clone(),
+        policy,
+        now,
+        events: Vec::new(),
+        effects: Vec::new(),
+        wake_at: None,
+    };
     for input in inputs {
         match input {
             Input::Created => step.begin(),
@@ -128,7 +134,9 @@ impl Step<'_> {
         match &self.session.run.phase {
             Phase::Live if self.session.run.holder.is_none() => self.act(Effect::Launch),
             Phase::Live => self.act(Effect::Probe),
-            Phase::Ending(_) | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => self.act(Effect::Clear),
+            Phase::Ending(_) | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+                self.act(Effect::Clear)
+            }
             Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => self.act(Effect::Inspect),
             Phase::Over(_) => {}
         }
@@ -155,7 +163,9 @@ impl Step<'_> {
 
     fn finish(mut self, before: &Session) -> Decision {
         let messages = &mut self.session.messages;
-        let is_unchanged = |message: &Message| before.messages.iter().any(|old| old.number == message.number && old == message);
+        let is_unchanged = |message: &Message| {
+            before.messages.iter().any(|old| old.number == message.number && old == message)
+        };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
         messages.retain(Message::is_open);
         let Self { session, events, effects, wake_at, .. } = self;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::step::Step;
 use crate::{
-    Cause, Event, Fault, Goal, Message, MessageStatus, Obstacle, PromptBox, Reading, Reason, Saved, Sender, State, Turn,
-    TurnEnd,
+    Cause, Event, Fault, Goal, Message, MessageStatus, Obstacle, PromptBox, Reading, Reason, Saved, Sender,
+    State, Turn, TurnEnd,
 };
 
 /// An agent that stays idle this long with a turn open in its history has dropped that turn.
@@ -132,8 +132,13 @@ impl Step<'_> {
     /// With no re-orientation prompt to come, a cut turn will never be answered.
     pub(crate) fn abandon_carried_messages(&mut self) {
         if !self.session.messages.iter().any(is_waiting_reorientation) {
-            let carried = |message: &Message| message.status == MessageStatus::Received && message.carried_over;
-            self.move_messages(carried, MessageStatus::Failed, Some("its turn was cut and not taken up again"));
+            let carried =
+                |message: &Message| message.status == MessageStatus::Received && message.carried_over;
+            self.move_messages(
+                carried,
+                MessageStatus::Failed,
+                Some("its turn was cut and not taken up again"),
+            );
         }
     }
 }
@@ -143,7 +148,8 @@ fn in_turn(message: &Message) -> bool {
 }
 
 fn is_waiting_reorientation(message: &Message) -> bool {
-    message.sender == Sender::Reorientation && matches!(message.status, MessageStatus::Queued | MessageStatus::Sent)
+    message.sender == Sender::Reorientation
+        && matches!(message.status, MessageStatus::Queued | MessageStatus::Sent)
 }
 
 fn obstacle(end: &TurnEnd) -> Option<Obstacle> {

@@ -1,1 +1,19 @@
-//! The dogwatch daemon.
+//! The dogwatch daemon: it carries observations to the core, commits what the core decides, and then acts.
+
+pub mod config;
+mod engine;
+mod http;
+mod paths;
+mod problem;
+mod records;
+mod serve;
+
+pub use http::stored_state_client;
+pub use paths::Paths;
+pub use serve::{Start, StartError, serve};
+
+/// Names the session, inside a run.
+pub const SESSION_VARIABLE: &str = "DOGWATCH_SESSION";
+/// Marks every process of one run.
+pub const RUN_VARIABLE: &str = "DOGWATCH_RUN";
+pub const HOME_VARIABLE: &str = "DOGWATCH_HOME";

@@ -3,6 +3,7 @@
 //! Linux has a fast path through `/proc` and pidfds. Every other system takes the portable path, which
 //! the tests run on Linux too.
 
+pub mod detach;
 pub mod files;
 #[cfg(target_os = "linux")]
 mod linux;

@@ -97,13 +97,17 @@ impl Reader {
 
     /// The newest of one session, oldest first.
     pub fn recent_events(&self, session: &SessionId, limit: u32) -> Result<Vec<StoredEvent>, Error> {
-        let newest = format!("SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 ORDER BY seq DESC LIMIT ?2");
+        let newest =
+            format!("SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 ORDER BY seq DESC LIMIT ?2");
         let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
         self.0.prepare_cached(&sql)?.query_and_then((&session.0, limit), event)?.collect()
     }
 
     pub fn last_event(&self) -> Result<i64, Error> {
-        Ok(self.0.prepare_cached("SELECT coalesce(max(seq), 0) FROM events")?.query_row([], |row| row.get(0))?)
+        Ok(self
+            .0
+            .prepare_cached("SELECT coalesce(max(seq), 0) FROM events")?
+            .query_row([], |row| row.get(0))?)
     }
 
     /// Lets a first page start at `since` without reading the years before it.

@@ -20,7 +20,12 @@ impl Store {
     }
 
     /// Saves the decision together with how far the evidence for it was read.
-    pub fn commit(&mut self, decision: &Decision, progress: Option<&str>, now: Timestamp) -> Result<(), Error> {
+    pub fn commit(
+        &mut self,
+        decision: &Decision,
+        progress: Option<&str>,
+        now: Timestamp,
+    ) -> Result<(), Error> {
         let session = &decision.session;
         let transaction = self.0.0.transaction()?;
         transaction

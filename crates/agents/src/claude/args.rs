@@ -3,13 +3,27 @@
 use dogwatch_core::ConversationId;
 
 /// Flags that pick the conversation or make its directory. A resume leaves them out.
-const FIRST_RUN_ONLY: &[&str] =
-    &["-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr", "--teleport", "-w", "--worktree"];
-const PICK_A_CONVERSATION: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
+const FIRST_RUN_ONLY: &[&str] = &[
+    "-c",
+    "--continue",
+    "-r",
+    "--resume",
+    "--session-id",
+    "--fork-session",
+    "--from-pr",
+    "--teleport",
+    "-w",
+    "--worktree",
+];
+const PICK_A_CONVERSATION: &[&str] =
+    &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
 
 const REFUSED: &[(&[&str], &str)] = &[
     (&["-p", "--print", "--input-format", "--output-format"], "use `dogwatch run --headless` instead"),
-    (&["--bg", "--background", "--tmux", "--cloud", "--desktop", "--environment"], "the session would run out of dogwatch's sight"),
+    (
+        &["--bg", "--background", "--tmux", "--cloud", "--desktop", "--environment"],
+        "the session would run out of dogwatch's sight",
+    ),
     (&["--no-session-persistence"], "without a transcript there is no receipt and no resume"),
     (&["-h", "--help", "-v", "--version"], "it starts no session; run claude itself"),
 ];
@@ -70,7 +84,8 @@ impl<'a> Args<'a> {
                     "claude would take {word:?} as a prompt and get it again at every resume; pass a prompt with -m"
                 ));
             }
-            let (name, joined) = word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
+            let (name, joined) =
+                word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
             if let Some((_, why)) = REFUSED.iter().find(|(names, _)| names.contains(&name)) {
                 return Err(format!("claude can't be supervised with {name}: {why}"));
             }
@@ -124,7 +139,9 @@ mod tests {
 
     #[test]
     fn a_resume_keeps_the_settings_and_drops_the_choice_of_conversation() {
-        let given = words(&format!("--model opus -r {ID} --add-dir a b --fork-session --system-prompt '- be brief' -c"));
+        let given = words(&format!(
+            "--model opus -r {ID} --add-dir a b --fork-session --system-prompt '- be brief' -c"
+        ));
         let args = Args::parse(&given).unwrap();
         assert_eq!(args.lasting(), words("--model opus --add-dir a b --system-prompt '- be brief'"));
         assert_eq!(args.conversation(), None);

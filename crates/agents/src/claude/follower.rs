@@ -76,13 +76,19 @@ impl ClaudeFollower {
     /// The process with this pid, if it is the holder's child or descends from it.
     fn ours(&self, pid: u32) -> Option<ProcessId> {
         let lineage = Native.lineage(pid);
-        lineage.first().filter(|_| self.memory.child.as_ref().is_some_and(|child| lineage.contains(child))).cloned()
+        lineage
+            .first()
+            .filter(|_| self.memory.child.as_ref().is_some_and(|child| lineage.contains(child)))
+            .cloned()
     }
 
     fn read_registry(&mut self, now: Timestamp) {
         if self.memory.agent.is_none() {
-            let fits = |entry: &Entry| self.conversation().is_none_or(|ours| entry.conversation().as_ref() == Some(ours));
-            let candidates = registry::live(&self.home).filter(fits).filter_map(|entry| self.ours(entry.process.pid));
+            let fits = |entry: &Entry| {
+                self.conversation().is_none_or(|ours| entry.conversation().as_ref() == Some(ours))
+            };
+            let candidates =
+                registry::live(&self.home).filter(fits).filter_map(|entry| self.ours(entry.process.pid));
             self.memory.agent = candidates.min_by_key(|process| process.started);
         }
         let Some(agent) = &self.memory.agent else { return };
@@ -91,7 +97,9 @@ impl ClaudeFollower {
         }
         let Some(entry) = &self.entry else { return };
         let registered = match entry.parked_job() {
-            Some(job) => registry::live(&self.home).find(|worker| worker.job() == Some(job)).and_then(|worker| worker.conversation()),
+            Some(job) => registry::live(&self.home)
+                .find(|worker| worker.job() == Some(job))
+                .and_then(|worker| worker.conversation()),
             None => entry.conversation(),
         };
         if let Some(conversation) = registered.filter(|id| self.memory.registered.as_ref() != Some(id)) {
@@ -153,7 +161,10 @@ impl Follower for ClaudeFollower {
                 facts.extend(self.memory.frames.look(view));
                 // Frames say all that the registry does, and sooner. It stands in only when they were lost.
                 let lost = self.memory.frames.is_at_a_loss();
-                facts.push(Fact::Says(Source::Registry, self.entry.as_ref().filter(|_| lost).and_then(Entry::activity)));
+                facts.push(Fact::Says(
+                    Source::Registry,
+                    self.entry.as_ref().filter(|_| lost).and_then(Entry::activity),
+                ));
             }
         }
         facts.extend(self.read_history(view));

@@ -48,7 +48,9 @@ impl Frames {
             ("system", Some("session_state_changed")) => {
                 self.reports_state = true;
                 self.activity = frame["state"].as_str().map(activity);
-                if !matches!(self.activity, Some(Activity::Waiting(_))) && matches!(before, Some(Activity::Waiting(_))) {
+                if !matches!(self.activity, Some(Activity::Waiting(_)))
+                    && matches!(before, Some(Activity::Waiting(_)))
+                {
                     self.requests.clear();
                 }
             }
@@ -60,7 +62,9 @@ impl Frames {
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
             }
-            ("control_request", _) if frame["request"]["subtype"] == "can_use_tool" => self.note_request(&frame),
+            ("control_request", _) if frame["request"]["subtype"] == "can_use_tool" => {
+                self.note_request(&frame)
+            }
             ("control_cancel_request", _) => self.requests.retain(|(id, _)| frame["request_id"] != **id),
             ("stream_event", _) if frame["parent_tool_use_id"].is_null() => self.note_stream(&frame["event"]),
             _ => {}
@@ -95,8 +99,10 @@ impl Frames {
                 "message": {"role": "user", "content": prompt::disarmed(&message.text)},
             }),
             Order::Answer { key, answer } => {
-                let (_, request) = self.requests.iter().find(|(id, _)| id == key).ok_or("that request is over")?;
-                let response = json!({"subtype": "success", "request_id": key, "response": verdict(request, answer)?});
+                let (_, request) =
+                    self.requests.iter().find(|(id, _)| id == key).ok_or("that request is over")?;
+                let response =
+                    json!({"subtype": "success", "request_id": key, "response": verdict(request, answer)?});
                 json!({"type": "control_response", "response": response})
             }
             Order::Interrupt => control("dogwatch-interrupt", "interrupt"),
@@ -144,7 +150,9 @@ fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
     let mut input = request.input.clone();
     match (request.need(), answer) {
         (_, Answer::Deny) => return Ok(json!({"behavior": "deny", "message": "A person declined this."})),
-        (Need::Question, Answer::Allow) => return Err("it asks a question; answer with an option or your own text".into()),
+        (Need::Question, Answer::Allow) => {
+            return Err("it asks a question; answer with an option or your own text".into());
+        }
         (Need::Question, Answer::Text(text)) => {
             let questions = request.questions();
             let given: Vec<&str> = if questions.len() == 1 { vec![text] } else { text.lines().collect() };

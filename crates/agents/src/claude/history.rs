@@ -59,7 +59,8 @@ impl History {
 
     pub fn read_on(&mut self, home: &Home, mut awaited: Option<&Message>) -> Vec<Fact> {
         // Claude moves the file when the session enters a worktree.
-        self.path = self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
+        self.path =
+            self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
         let Some(path) = self.path.clone() else { return Vec::new() };
         let mut facts = Vec::new();
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
@@ -106,7 +107,8 @@ impl History {
 
     fn add_block(&mut self, id: &str, text: &str, usage: Usage, facts: &mut Vec<Fact>) {
         if self.message_id != id {
-            (self.message_id, self.message_text, self.message_usage) = (id.to_owned(), String::new(), Usage::default());
+            (self.message_id, self.message_text, self.message_usage) =
+                (id.to_owned(), String::new(), Usage::default());
         }
         let counted = &mut self.message_usage;
         let more = Usage {

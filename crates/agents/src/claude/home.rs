@@ -20,7 +20,8 @@ impl Home {
         let variable = |name| setup.env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".claude");
         let root = setup.cwd.join(variable("CLAUDE_CONFIG_DIR").unwrap_or_else(default));
-        let letter_or_dash = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+        let letter_or_dash =
+            |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
         Self {
             // File notifications name real paths.
             root: root.canonicalize().unwrap_or(root),
@@ -42,7 +43,8 @@ impl Home {
 
     pub fn transcript(&self, conversation: &ConversationId) -> Option<PathBuf> {
         let name = format!("{conversation}.jsonl");
-        let folders = std::iter::once(self.projects().join(&self.project)).chain(std::iter::once_with(|| self.folders()).flatten());
+        let folders = std::iter::once(self.projects().join(&self.project))
+            .chain(std::iter::once_with(|| self.folders()).flatten());
         folders.map(|folder| folder.join(&name)).find(|path| path.exists())
     }
 
@@ -52,7 +54,9 @@ impl Home {
         let Some(stem) = self.project.get(..LONGEST_FOLDER) else {
             return vec![self.projects().join(&self.project).join(name)];
         };
-        let alike = self.folders().filter(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem)));
+        let alike = self
+            .folders()
+            .filter(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem)));
         alike.map(|folder| folder.join(&name)).chain([self.projects()]).collect()
     }
 

@@ -48,19 +48,27 @@ pub fn parse(payload: &str) -> Call {
     match call["hook_event_name"].as_str().unwrap_or_default() {
         // Compaction can come in the middle of a turn.
         "SessionStart" if call["source"] == "compact" => Call::default(),
-        "SessionStart" => {
-            Call { conversation: call["session_id"].as_str().and_then(home::conversation_id), ..doing(Activity::Idle) }
+        "SessionStart" => Call {
+            conversation: call["session_id"].as_str().and_then(home::conversation_id),
+            ..doing(Activity::Idle)
+        },
+        "UserPromptSubmit" => {
+            Call { prompt: call["prompt"].as_str().map(str::to_owned), ..doing(Activity::Working) }
         }
-        "UserPromptSubmit" => Call { prompt: call["prompt"].as_str().map(str::to_owned), ..doing(Activity::Working) },
         "PreToolUse" | "PostToolUse" => doing(Activity::Working),
         "PermissionRequest" => {
             let request = ToolRequest::new(&call["tool_name"], &call["tool_input"]);
-            Call { activity: Some(Activity::Waiting(request.need())), request: Some(request), ..Call::default() }
+            Call {
+                activity: Some(Activity::Waiting(request.need())),
+                request: Some(request),
+                ..Call::default()
+            }
         }
         "Stop" | "StopFailure" => doing(Activity::Idle),
-        "SessionEnd" => {
-            Call { leaving: matches!(call["reason"].as_str(), Some("prompt_input_exit" | "logout")), ..Call::default() }
-        }
+        "SessionEnd" => Call {
+            leaving: matches!(call["reason"].as_str(), Some("prompt_input_exit" | "logout")),
+            ..Call::default()
+        },
         _ => Call::default(),
     }
 }

@@ -19,13 +19,16 @@ pub fn entries(record: &Value) -> Vec<LogEntry> {
             });
             std::iter::once((Speaker::Agent, text)).chain(calls).collect()
         }
-        Line::ToolResult => {
-            blocks(content, "tool_result").map(|result| (Speaker::ToolResult, text_of(&result["content"]))).collect()
-        }
+        Line::ToolResult => blocks(content, "tool_result")
+            .map(|result| (Speaker::ToolResult, text_of(&result["content"])))
+            .collect(),
         Line::End(TurnEnd::Failed { detail, .. }) => vec![(Speaker::Note, detail)],
         Line::End(TurnEnd::Interrupted) => vec![(Speaker::Note, "interrupted".to_owned())],
         Line::End(TurnEnd::Completed) | Line::Epilogue | Line::Other => Vec::new(),
     };
     let at = transcript::written_at(record);
-    said.into_iter().filter(|(_, text)| !text.is_empty()).map(|(speaker, text)| LogEntry { at, speaker, text }).collect()
+    said.into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(speaker, text)| LogEntry { at, speaker, text })
+        .collect()
 }

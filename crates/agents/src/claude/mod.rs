@@ -66,7 +66,9 @@ impl Driver for Claude {
         let home = Home::of(setup);
         let given = Args::parse(&setup.args).map_err(io::Error::other)?;
         let (mut args, conversation) = match start {
-            Start::Resume(id) => ([given.lasting(), vec![format!("--resume={id}")]].concat(), Some(id.clone())),
+            Start::Resume(id) => {
+                ([given.lasting(), vec![format!("--resume={id}")]].concat(), Some(id.clone()))
+            }
             Start::Afresh(_) if given.chooses_conversation() => (setup.args.clone(), given.conversation()),
             Start::Afresh(unused) => {
                 // Claude refuses an id that has a transcript, even an empty one.
@@ -99,7 +101,9 @@ impl Driver for Claude {
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {
         let home = Home::of(setup);
         Occupancy {
-            rival: registry::in_conversation(&home, conversation).into_iter().find(|other| Some(other) != ours),
+            rival: registry::in_conversation(&home, conversation)
+                .into_iter()
+                .find(|other| Some(other) != ours),
             last_write: home.transcript(conversation).and_then(|path| jsonl::last_write(&path)),
         }
     }
@@ -117,7 +121,9 @@ impl Driver for Claude {
             return Ok(LogPage { entries: Vec::new(), next: from });
         };
         let mut entries = Vec::new();
-        let next = jsonl::read(&path, from, jsonl::PAGE, |record| entries.extend(record.iter().flat_map(log::entries)))?;
+        let next = jsonl::read(&path, from, jsonl::PAGE, |record| {
+            entries.extend(record.iter().flat_map(log::entries))
+        })?;
         Ok(LogPage { entries, next })
     }
 }

@@ -43,7 +43,9 @@ fn typeable(text: &str) -> String {
     const PICTURES: u32 = 0x2400;
     let visible = |character: char| match character {
         '\n' | '\r' | '\u{2028}' | '\u{2029}' => '\n',
-        '\0'..='\x1f' => char::from_u32(PICTURES + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\0'..='\x1f' => {
+            char::from_u32(PICTURES + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER)
+        }
         _ if character.is_control() => char::REPLACEMENT_CHARACTER,
         _ => character,
     };
@@ -56,7 +58,10 @@ fn paste_length(text: &str) -> usize {
         Some((newline, _)) => newline,
         None if fitting.len() == text.len() => text.len(),
         // Before an ASCII character, which is never the middle of an emoji or an accented letter.
-        None => fitting.rfind(|character: char| character.is_ascii()).filter(|&at| at > 0).unwrap_or(fitting.len()),
+        None => fitting
+            .rfind(|character: char| character.is_ascii())
+            .filter(|&at| at > 0)
+            .unwrap_or(fitting.len()),
     }
 }
 

@@ -24,7 +24,9 @@ impl Entry {
             file => file?,
         };
         let fields: Value = serde_json::from_reader(io::BufReader::new(io::Read::take(file, LARGEST_ENTRY)))?;
-        let Some(pid) = fields["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) else { return Ok(None) };
+        let Some(pid) = fields["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) else {
+            return Ok(None);
+        };
         let process = Native.identify(pid)?.filter(|process| started_together(&fields, process));
         Ok(process.map(|process| Self { process, fields }))
     }
@@ -68,14 +70,18 @@ fn started_together(fields: &Value, process: &ProcessId) -> bool {
     match (ticks, fields["startedAt"].as_u64()) {
         (Some(ticks), _) => ticks == process.started,
         // Without `/proc` both sides know only calendar times.
-        (None, Some(milliseconds)) => (milliseconds / 1000).abs_diff(process.started) <= LONGEST_START_SECONDS,
+        (None, Some(milliseconds)) => {
+            (milliseconds / 1000).abs_diff(process.started) <= LONGEST_START_SECONDS
+        }
         (None, None) => true,
     }
 }
 
 pub fn live(home: &Home) -> impl Iterator<Item = Entry> + use<> {
     let paths = fs::read_dir(home.registry()).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).filter_map(|path| Entry::read(&path).ok()?)
+    paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+        .filter_map(|path| Entry::read(&path).ok()?)
 }
 
 pub fn in_conversation(home: &Home, conversation: &ConversationId) -> Vec<ProcessId> {
@@ -86,5 +92,9 @@ pub fn in_conversation(home: &Home, conversation: &ConversationId) -> Vec<Proces
 /// Claude's own daemon and its workers. Any session may be the one that starts them.
 pub fn vendor_daemon(home: &Home) -> Vec<ProcessId> {
     let daemon = Entry::read(&home.daemon_lock()).ok().flatten();
-    daemon.into_iter().chain(live(home).filter(|entry| entry.job().is_some())).map(|entry| entry.process).collect()
+    daemon
+        .into_iter()
+        .chain(live(home).filter(|entry| entry.job().is_some()))
+        .map(|entry| entry.process)
+        .collect()
 }

@@ -34,7 +34,9 @@ impl ToolRequest {
 
     pub fn ask(&self, key: String) -> Ask {
         let (detail, options) = match (self.need(), self.questions().as_slice()) {
-            (Need::Question, [one]) => (one.text.to_owned(), one.options.iter().map(|&label| label.to_owned()).collect()),
+            (Need::Question, [one]) => {
+                (one.text.to_owned(), one.options.iter().map(|&label| label.to_owned()).collect())
+            }
             (Need::Question, _) => (subject(&self.input), Vec::new()),
             // An MCP tool's other fields can matter as much as one that happens to be named `command`.
             _ if self.tool.starts_with("mcp__") => (self.input.to_string(), Vec::new()),
@@ -55,8 +57,10 @@ fn questions(input: &Value) -> Vec<Question<'_>> {
 }
 
 pub fn subject(input: &Value) -> String {
-    let asked: Vec<String> =
-        questions(input).iter().map(|question| format!("{} ({})", question.text, question.options.join(", "))).collect();
+    let asked: Vec<String> = questions(input)
+        .iter()
+        .map(|question| format!("{} ({})", question.text, question.options.join(", ")))
+        .collect();
     match SUBJECTS.iter().find_map(|field| input[field].as_str()) {
         Some(subject) => subject.to_owned(),
         None if asked.is_empty() => input.to_string(),

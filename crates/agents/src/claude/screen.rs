@@ -10,7 +10,10 @@ const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 #[derive(Debug, PartialEq)]
 pub enum Sight {
     /// The prompt box, with whatever has been typed into it.
-    Prompt { draft: Option<String>, busy: bool },
+    Prompt {
+        draft: Option<String>,
+        busy: bool,
+    },
     Dialog(Dialog),
     Unknown,
 }
@@ -47,7 +50,8 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     if !in_shell_mode && !inside.first()?.text.starts_with(POINTER) {
         return None;
     }
-    let solid: Vec<&str> = inside.iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str()).collect();
+    let solid: Vec<&str> =
+        inside.iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str()).collect();
     let typed = solid.join("\n").trim_start().trim_start_matches(POINTER).trim().to_owned();
     let spins = |row: &Row| row.text.starts_with(SPINNERS) && row.text.contains('…');
     let offers_interrupt = rows[bottom..].iter().any(|row| row.text.contains("esc to interrupt"));
@@ -58,23 +62,37 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
 }
 
 fn dialog(rows: &[Row]) -> Option<Dialog> {
-    let lines: Vec<&str> = rows.iter().map(|row| row.text.trim()).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
+    let lines: Vec<&str> = rows
+        .iter()
+        .map(|row| row.text.trim())
+        .filter(|line| line.chars().any(char::is_alphanumeric))
+        .collect();
     let options = options(&lines);
     let offers_way_out = lines.last().is_some_and(|footer| {
         let footer = footer.to_lowercase();
-        ["esc to cancel", "esc to go back", "esc to clear", "esc to close", "enter to confirm", "enter to continue"]
-            .iter()
-            .any(|hint| footer.contains(hint))
+        [
+            "esc to cancel",
+            "esc to go back",
+            "esc to clear",
+            "esc to close",
+            "enter to confirm",
+            "enter to continue",
+        ]
+        .iter()
+        .any(|hint| footer.contains(hint))
     });
     let asks_for_code = lines.iter().any(|line| line.starts_with("Paste code here"));
-    (offers_way_out || asks_for_code || !options.is_empty()).then(|| Dialog { text: lines.join("\n"), options })
+    (offers_way_out || asks_for_code || !options.is_empty())
+        .then(|| Dialog { text: lines.join("\n"), options })
 }
 
 /// The last list that counts up from 1, if the pointer is on it.
 fn options(lines: &[&str]) -> Vec<String> {
     let (mut options, mut pointed) = (Vec::new(), false);
     for line in lines {
-        let Some((number, label)) = line.trim_start_matches(POINTER).trim_start().split_once(". ") else { continue };
+        let Some((number, label)) = line.trim_start_matches(POINTER).trim_start().split_once(". ") else {
+            continue;
+        };
         match number.parse::<usize>() {
             Ok(1) => (options, pointed) = (Vec::new(), false),
             Ok(next) if next == options.len() + 1 => {}
@@ -92,7 +110,9 @@ impl Dialog {
         let mut lines: Vec<&str> = self.text.lines().collect();
         // The hints at the foot change with the pointer.
         lines.pop_if(|footer| footer.contains(" · "));
-        uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, letters(&lines.concat()).as_bytes()).simple().to_string()
+        uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, letters(&lines.concat()).as_bytes())
+            .simple()
+            .to_string()
     }
 
     pub fn shows(&self, text: &str) -> bool {

@@ -68,7 +68,9 @@ impl Terminal {
         }
         if let Some(prompt) = call.prompt {
             let letters = prompt::letters(&prompt);
-            self.last_prompt = letters[letters.floor_char_boundary(letters.len().saturating_sub(REMEMBERED_LETTERS))..].to_owned();
+            self.last_prompt = letters
+                [letters.floor_char_boundary(letters.len().saturating_sub(REMEMBERED_LETTERS))..]
+                .to_owned();
         }
         self.requests.splice(0..0, call.request);
         self.requests.truncate(MOST_REQUESTS);
@@ -88,14 +90,20 @@ impl Terminal {
     pub fn look(&mut self, view: &View<'_>, entry: Option<&Entry>) -> Vec<Fact> {
         self.registry = entry.and_then(Entry::activity);
         self.ready |= self.registry.is_some();
-        let at_prompt = self.status == Some(Activity::Working) && entry.is_some_and(Entry::has_background_shell);
+        let at_prompt =
+            self.status == Some(Activity::Working) && entry.is_some_and(Entry::has_background_shell);
         // The registry knows a background command from a turn, even when the report's words don't.
-        let status = if at_prompt { Some(Activity::Idle) } else { self.status.map(|status| self.named(status)) };
+        let status =
+            if at_prompt { Some(Activity::Idle) } else { self.status.map(|status| self.named(status)) };
         let mut facts = vec![Fact::Says(Source::Status, status), Fact::Says(Source::Registry, self.registry)];
 
         if !self.wants_screen() {
             self.waiting_since = None;
-            facts.extend([Fact::Says(Source::Screen, None), Fact::Asks(None), Fact::PromptBox(PromptBox::Unseen)]);
+            facts.extend([
+                Fact::Says(Source::Screen, None),
+                Fact::Asks(None),
+                Fact::PromptBox(PromptBox::Unseen),
+            ]);
             return facts;
         }
         let Some(screen) = view.screen.filter(|screen| screen.seq >= self.changed_at) else {
@@ -107,7 +115,8 @@ impl Terminal {
         facts.push(Fact::PromptBox(prompt_box(&sight, screen, view)));
         if let Sight::Dialog(dialog) = &sight {
             let since = *self.waiting_since.get_or_insert(view.now);
-            let patient = self.hooks.is_some() && since.checked_add(FOR_THE_HOOK).is_ok_and(|end| view.now < end);
+            let patient =
+                self.hooks.is_some() && since.checked_add(FOR_THE_HOOK).is_ok_and(|end| view.now < end);
             let ask = self.ask(dialog);
             if !(patient && ask.tool.is_none() && ask.need != Need::Dialog) {
                 facts.push(Fact::Asks(Some(ask)));
@@ -159,7 +168,9 @@ impl Terminal {
             Sight::Prompt { busy: true, .. } => Some(Activity::Working),
             Sight::Prompt { draft: None, .. } => Some(Activity::Idle),
             // Typing hides the signs of work, so a draft tells nothing unless it is the prompt handed back.
-            Sight::Prompt { draft: Some(draft), .. } => is_end_of(&self.last_prompt, draft).then_some(Activity::Idle),
+            Sight::Prompt { draft: Some(draft), .. } => {
+                is_end_of(&self.last_prompt, draft).then_some(Activity::Idle)
+            }
             Sight::Dialog(dialog) => Some(Activity::Waiting(self.ask(dialog).need)),
             Sight::Unknown => Some(Activity::Unknown),
         }
@@ -172,13 +183,23 @@ impl Terminal {
     /// The dialog on the screen is the one that an answer would reach, so only a request that it shows counts.
     fn ask(&self, dialog: &Dialog) -> Ask {
         let told = [self.status.map(|status| self.named(status)), self.registry].into_iter().flatten();
-        let told = told.chain(self.hooks.filter(|_| self.status.or(self.registry).is_none())).find_map(|activity| match activity {
-            Activity::Waiting(need) => Some(need),
-            _ => None,
-        });
+        let told =
+            told.chain(self.hooks.filter(|_| self.status.or(self.registry).is_none())).find_map(|activity| {
+                match activity {
+                    Activity::Waiting(need) => Some(need),
+                    _ => None,
+                }
+            });
         let options = dialog.options.iter().filter(|label| !label.starts_with(OWN_ANSWER)).cloned().collect();
-        let mut ask = Ask { key: self.key(dialog), need: told.unwrap_or(Need::Dialog), tool: None, detail: dialog.text.clone(), options };
-        let shown = self.requests.iter().filter_map(|request| Some((request, shown_detail(request, dialog)?)));
+        let mut ask = Ask {
+            key: self.key(dialog),
+            need: told.unwrap_or(Need::Dialog),
+            tool: None,
+            detail: dialog.text.clone(),
+            options,
+        };
+        let shown =
+            self.requests.iter().filter_map(|request| Some((request, shown_detail(request, dialog)?)));
         // Of `ls` and `ls; rm x`, a dialog for the second shows both.
         let longest = shown.rev().max_by_key(|(_, detail)| detail.len());
         if let Some((request, detail)) = longest.filter(|_| ask.need != Need::Dialog) {
@@ -200,7 +221,9 @@ fn shown_detail(request: &ToolRequest, dialog: &Dialog) -> Option<String> {
 }
 
 fn prompt_box(sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
-    let is_ours = |draft| view.in_flight.is_some_and(|ours| is_end_of(&prompt::letters(&prompt::disarmed(&ours.text)), draft));
+    let is_ours = |draft| {
+        view.in_flight.is_some_and(|ours| is_end_of(&prompt::letters(&prompt::disarmed(&ours.text)), draft))
+    };
     match sight {
         Sight::Prompt { .. } if screen.typing => PromptBox::Draft,
         Sight::Prompt { draft: Some(draft), .. } if is_ours(draft) => PromptBox::Returned,
@@ -227,15 +250,20 @@ fn answer_keys(dialog: &Dialog, need: Need, answer: &Answer) -> Result<String, S
         // Only the plain yes: the others also change what is allowed from now on.
         (_, Answer::Allow) => options.iter().position(|label| label == "Yes" && need != Need::Question),
         (_, Answer::Deny) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
-        (_, Answer::Text(text)) => request::chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER)),
+        (_, Answer::Text(text)) => {
+            request::chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER))
+        }
     };
     match (place, answer) {
         (Some(place), _) if place < DIGIT_KEYS => Ok((place + 1).to_string()),
-        (None, Answer::Text(text)) if need == Need::Question && options.iter().any(|label| label.starts_with(OWN_ANSWER)) => {
+        (None, Answer::Text(text))
+            if need == Need::Question && options.iter().any(|label| label.starts_with(OWN_ANSWER)) =>
+        {
             Ok(prompt::keystrokes(text))
         }
         _ => {
-            let numbered: Vec<String> = options.iter().zip(1..).map(|(label, number)| format!("{number}. {label}")).collect();
+            let numbered: Vec<String> =
+                options.iter().zip(1..).map(|(label, number)| format!("{number}. {label}")).collect();
             Err(format!("answer with one of its options: {}", numbered.join("; ")))
         }
     }

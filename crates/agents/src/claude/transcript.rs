@@ -14,10 +14,19 @@ const INTERRUPT_MARK: &str = "[Request interrupted by user";
 const LOCAL_TAGS: &[&str] = &["<command-name>", "<command-message>", "<local-command-", "<bash-"];
 
 pub enum Line<'a> {
-    Prompt { text: String, uuids: Vec<&'a str> },
+    Prompt {
+        text: String,
+        uuids: Vec<&'a str>,
+    },
     /// The harness waking the model, as when a background task ends.
     Wakeup,
-    Model { id: &'a str, text: String, calls_tool: bool, ends_turn: bool, usage: Usage },
+    Model {
+        id: &'a str,
+        text: String,
+        calls_tool: bool,
+        ends_turn: bool,
+        usage: Usage,
+    },
     ToolResult,
     End(TurnEnd),
     /// Written after a turn, whichever way it ended.
@@ -54,7 +63,8 @@ fn user(record: &Value) -> Line<'_> {
         Line::End(TurnEnd::Interrupted)
     } else if from_harness && LOCAL_TAGS.iter().any(|tag| text.starts_with(tag)) {
         Line::Other
-    } else if record["promptSource"] == "system" || (from_harness && text.starts_with("<task-notification>")) {
+    } else if record["promptSource"] == "system" || (from_harness && text.starts_with("<task-notification>"))
+    {
         Line::Wakeup
     } else {
         let merged = record["mergedSendUuids"].as_array().into_iter().flatten();
@@ -67,7 +77,10 @@ fn absorbed_prompt(attachment: &Value) -> Line<'_> {
     if attachment["type"] != "queued_command" || attachment["commandMode"] == "task-notification" {
         return Line::Other;
     }
-    Line::Prompt { text: text_of(&attachment["prompt"]), uuids: attachment["source_uuid"].as_str().into_iter().collect() }
+    Line::Prompt {
+        text: text_of(&attachment["prompt"]),
+        uuids: attachment["source_uuid"].as_str().into_iter().collect(),
+    }
 }
 
 fn model(message: &Value) -> Line<'_> {
@@ -76,14 +89,18 @@ fn model(message: &Value) -> Line<'_> {
     let content = &message["content"];
     let calls_tool = blocks(content, "tool_use").next().is_some();
     // Each block is a record of its own, and all carry the stop reason of the whole message.
-    let only_thinks = blocks(content, "thinking").next().is_some() && blocks(content, "text").next().is_none();
+    let only_thinks =
+        blocks(content, "thinking").next().is_some() && blocks(content, "text").next().is_none();
     let stops = matches!(message["stop_reason"].as_str(), Some("end_turn" | "stop_sequence" | "refusal"));
     Line::Model {
         id: message["id"].as_str().unwrap_or_default(),
         text: text_of(content),
         calls_tool,
         ends_turn: stops && !calls_tool && !only_thinks,
-        usage: Usage { input_tokens: input.into_iter().fold(0, u64::saturating_add), output_tokens: count("output_tokens") },
+        usage: Usage {
+            input_tokens: input.into_iter().fold(0, u64::saturating_add),
+            output_tokens: count("output_tokens"),
+        },
     }
 }
 
@@ -94,8 +111,13 @@ fn failure(record: &Value) -> TurnEnd {
         Some("billing_error") => Fault::Billing,
         _ => Fault::Other,
     };
-    let resets = record["quotaLimits"]["resetsAt"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
-    TurnEnd::Failed { fault, detail: text_of(&record["message"]["content"]), until: resets.filter(|_| fault == Fault::UsageLimit) }
+    let resets =
+        record["quotaLimits"]["resetsAt"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
+    TurnEnd::Failed {
+        fault,
+        detail: text_of(&record["message"]["content"]),
+        until: resets.filter(|_| fault == Fault::UsageLimit),
+    }
 }
 
 pub fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {

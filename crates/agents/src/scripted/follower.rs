@@ -19,7 +19,11 @@ pub struct ScriptedFollower {
 
 impl ScriptedFollower {
     pub fn at_launch(conversation: ConversationId, history: PathBuf) -> Self {
-        Self { conversation: Some(conversation), offset: history.metadata().map_or(0, |file| file.len()), history }
+        Self {
+            conversation: Some(conversation),
+            offset: history.metadata().map_or(0, |file| file.len()),
+            history,
+        }
     }
 }
 
@@ -30,7 +34,8 @@ impl Follower for ScriptedFollower {
             Ok(Said::Idle) => (Activity::Idle, None),
             Ok(Said::Working) => (Activity::Working, None),
             Ok(Said::Asking { key, command }) => {
-                let ask = Ask { key, need: Need::Permission, tool: None, detail: command, options: Vec::new() };
+                let ask =
+                    Ask { key, need: Need::Permission, tool: None, detail: command, options: Vec::new() };
                 (Activity::Waiting(Need::Permission), Some(ask))
             }
             Err(_) => return Vec::new(),
@@ -47,10 +52,14 @@ impl Follower for ScriptedFollower {
                     match kept {
                         Kept::Prompt { id, .. } => {
                             let ours = view.awaiting_receipt.filter(|message| message.id.0 == id);
-                            saved.push(ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone())));
+                            saved.push(
+                                ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone())),
+                            );
                         }
                         Kept::Tool { .. } => saved.push(Saved::Step { in_tool: true }),
-                        Kept::Reply { text } => saved.extend([Saved::Reply(text), Saved::End(TurnEnd::Completed)]),
+                        Kept::Reply { text } => {
+                            saved.extend([Saved::Reply(text), Saved::End(TurnEnd::Completed)])
+                        }
                         Kept::Interrupted => saved.push(Saved::End(TurnEnd::Interrupted)),
                     }
                 }
@@ -58,7 +67,10 @@ impl Follower for ScriptedFollower {
             Err(_) => saved.push(Saved::Unreadable),
         }
         let standing = self.conversation.clone().map(Fact::ConversationIs).into_iter();
-        standing.chain([Fact::PromptBox(PromptBox::Clear)]).chain(saved.into_iter().map(Fact::Saved)).collect()
+        standing
+            .chain([Fact::PromptBox(PromptBox::Clear)])
+            .chain(saved.into_iter().map(Fact::Saved))
+            .collect()
     }
 
     fn watched(&self) -> Vec<PathBuf> {
@@ -67,7 +79,9 @@ impl Follower for ScriptedFollower {
 
     fn encode(&self, order: Order<'_>, _: Option<&Screen>) -> Result<Writing, String> {
         let told = match order {
-            Order::Prompt(message) => Told::Prompt { id: message.id.to_string(), text: message.text.to_string() },
+            Order::Prompt(message) => {
+                Told::Prompt { id: message.id.to_string(), text: message.text.to_string() }
+            }
             Order::Answer { answer: Answer::Text(_), .. } => return Err("answer allow or deny".to_owned()),
             Order::Answer { answer, .. } => Told::Answer { allow: *answer == Answer::Allow },
             Order::Interrupt | Order::Erase => Told::Interrupt,

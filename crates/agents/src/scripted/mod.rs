@@ -108,7 +108,9 @@ impl Driver for Scripted {
 
 fn read_history(path: &std::path::Path, from: u64, budget: u64) -> io::Result<(Vec<Kept>, u64)> {
     let mut kept = Vec::new();
-    match jsonl::read(path, from, budget, |line| kept.extend(line.and_then(|line| serde_json::from_value(line).ok()))) {
+    match jsonl::read(path, from, budget, |line| {
+        kept.extend(line.and_then(|line| serde_json::from_value(line).ok()))
+    }) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((kept, from)),
         next => Ok((kept, next?)),
     }

@@ -40,7 +40,9 @@ pub fn run(history: &Path, silent: bool) -> io::Result<()> {
                 } else if text.contains("ask first") {
                     say(Said::Asking { key: id, command: "git push origin main".to_owned() })?;
                 } else {
-                    finish(Kept::Reply { text: format!("done: {}", text.chars().take(60).collect::<String>()) })?;
+                    finish(Kept::Reply {
+                        text: format!("done: {}", text.chars().take(60).collect::<String>()),
+                    })?;
                 }
             }
             Told::Answer { allow } => {

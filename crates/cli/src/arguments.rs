@@ -1,0 +1,249 @@
+//! The command line. Its comments are the help text.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Keeps coding agents working while nobody watches.
+#[derive(Parser)]
+#[command(
+    name = "dogwatch",
+    version,
+    after_help = "Start with: dogwatch run claude -m \"fix the tests\"\nWith no agent and no key: dogwatch demo"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a session
+    Run(Run),
+    /// List the sessions, those that need a person first
+    #[command(alias = "list")]
+    Ls {
+        /// Include stopped sessions
+        #[arg(short, long)]
+        all: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Print one line for a tmux bar or a prompt
+    Status,
+    /// Show one session
+    Show(One),
+    /// Explain a session's state: the evidence, what was done, and what happens next
+    Why(One),
+    /// Queue a message, and print its id
+    Send(Send),
+    /// List a session's messages, with their status and replies
+    Messages(One),
+    /// Withdraw a queued message, or dismiss an unconfirmed one
+    Unsend { id: String },
+    /// Wait until a session is in one of the given states
+    Wait {
+        name: String,
+        /// States, separated by commas. `idle` counts once no message is on its way
+        #[arg(long, value_name = "S[,S...]", required = true)]
+        state: Vec<String>,
+        /// Give up after this long, with exit code 124
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        timeout: Option<Duration>,
+    },
+    /// Use the agent's own interface; Ctrl-\ detaches
+    Attach { name: String },
+    /// Print the conversation
+    Logs {
+        name: String,
+        /// Keep printing as it grows
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// List all that waits for a person
+    Inbox(Format),
+    /// Answer a permission request or a question
+    Answer {
+        name: String,
+        /// allow, deny, an option, or your own text
+        #[arg(value_name = "allow|deny|TEXT")]
+        answer: String,
+        /// Refuse unless this is still the pending request
+        #[arg(long, value_name = "ID")]
+        request: Option<String>,
+    },
+    /// End the current turn, as Esc would
+    Interrupt(Many),
+    /// End the agent and its tools, and keep the conversation
+    Stop(Many),
+    /// Start a stopped, dead or failed session again, in the same conversation
+    Resume(Many),
+    /// End the agent, and resume it
+    Restart(Many),
+    /// Give a session another name
+    Rename { name: String, new_name: String },
+    /// Forget a session. The agent's own transcript stays
+    Rm {
+        #[command(flatten)]
+        sessions: Many,
+        /// Stop it first if it is running
+        #[arg(short, long)]
+        force: bool,
+    },
+    /// Hold or release automatic resumes. Agents keep running
+    Auto {
+        switch: Switch,
+        /// Without a name, every session
+        name: Option<String>,
+    },
+    /// Print the event log
+    Events(Events),
+    /// Control the daemon. Stopping it ends no agent
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+    /// Check or show config.toml
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Watch a crash and its recovery, with scripted agents in a scratch home
+    Demo,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
+    ScriptedAgent {
+        history: PathBuf,
+        #[arg(long)]
+        silent: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// claude, or a profile from the config
+    pub agent: String,
+    /// The session's name [default: the directory's]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    /// Where the agent works [default: here]
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Drive the agent by protocol, with no terminal
+    #[arg(long)]
+    pub headless: bool,
+    /// Print the name and return, without attaching
+    #[arg(short, long)]
+    pub detach: bool,
+    /// The first message, or - for standard input
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+    /// Set a variable for the agent, on top of this environment
+    #[arg(long, value_name = "K=V", value_parser = variable)]
+    pub env: Vec<(String, String)>,
+    /// Print what would be launched and injected, and start nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Passed to the agent
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Send {
+    pub name: String,
+    /// The message, or - for standard input. Put -- before one that starts with a dash
+    #[arg(value_name = "TEXT|-")]
+    pub text: String,
+    /// Your own key for it. Sending the same key again queues nothing new
+    #[arg(long, value_name = "KEY")]
+    pub id: Option<String>,
+    /// Wait for the reply, and print that
+    #[arg(short, long)]
+    pub wait: bool,
+    /// Stop waiting after this long, with exit code 124. The work goes on
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Events {
+    /// Only this session's
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+    /// Only those of the last DURATION
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub since: Option<Duration>,
+    /// Keep printing as they happen
+    #[arg(short, long)]
+    pub follow: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct One {
+    pub name: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Many {
+    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
+    pub names: Vec<String>,
+    /// Every session that this applies to
+    #[arg(short, long)]
+    pub all: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Switch {
+    Off,
+    On,
+}
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Start it in the background, unless it runs
+    Start,
+    /// Stop it. Agents run on, unwatched
+    Stop,
+    /// Replace it, as after an upgrade
+    Restart,
+    /// Run it in the foreground
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Say whether it runs; exit code 1 if not
+    Status(Format),
+}
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Say whether the file is valid
+    Check,
+    /// Print the settings, defaults included
+    Show,
+    /// Print its JSON schema
+    Schema,
+}
+
+/// A bare number is seconds, as for `timeout` and `sleep`.
+fn duration(text: &str) -> Result<Duration, String> {
+    let unit = if text.trim().parse::<f64>().is_ok_and(f64::is_finite) { "s" } else { "" };
+    dogwatch_daemon::config::parse_duration(&format!("{}{unit}", text.trim()))
+}
+
+fn variable(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().to_owned(), value.to_owned())),
+        _ => Err("write it as NAME=VALUE".to_owned()),
+    }
+}

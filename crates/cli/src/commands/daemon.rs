@@ -1,0 +1,99 @@
+//! `daemon`.
+
+use std::time::Duration;
+
+use dogwatch_api::Error;
+use dogwatch_daemon::{Start, StartError};
+use dogwatch_os::{Native, Processes};
+use serde_json::json;
+
+use crate::arguments::{DaemonCommand, Format};
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::render::clock;
+use crate::terminal::{inert, say, say_json};
+
+pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
+    match command {
+        DaemonCommand::Start => start(connection).await,
+        DaemonCommand::Stop => {
+            let was_running = stop(connection).await?;
+            say(if was_running {
+                "the daemon has stopped; agents run on, unwatched"
+            } else {
+                "the daemon is not running"
+            });
+            Ok(())
+        }
+        DaemonCommand::Restart => {
+            stop(connection).await?;
+            start(connection).await
+        }
+        DaemonCommand::Run { .. } if std::env::var_os(dogwatch_daemon::RUN_VARIABLE).is_some() => {
+            Err(Failure::new("a session can't run the daemon, which would end with it; a person can"))
+        }
+        DaemonCommand::Run { detached } => {
+            let start = if detached { Start::Detached } else { Start::Foreground };
+            match dogwatch_daemon::serve(connection.paths.clone(), start).await {
+                // Whoever spawned this one wants a daemon, and there is one.
+                Err(StartError::AlreadyRunning(_)) if detached => Ok(()),
+                served => Ok(served?),
+            }
+        }
+        DaemonCommand::Status(format) => status(connection, format).await,
+    }
+}
+
+async fn start(connection: &Connection) -> Outcome {
+    let daemon = connection.live().await?.daemon().await?;
+    say(&format!("the daemon is running as process {}", daemon.pid));
+    Ok(())
+}
+
+/// Returns once it has exited, and whether there was one.
+pub async fn stop(connection: &Connection) -> Outcome<bool> {
+    const TO_STOP: Duration = Duration::from_secs(30);
+    let Some(daemon) = connection.daemon().await? else { return Ok(false) };
+    let process = Native.identify(daemon.pid)?;
+    match connection.client.stop_daemon().await {
+        Ok(_) | Err(Error::Cut(_) | Error::Unreachable(_)) => {}
+        Err(error) => return Err(error.into()),
+    }
+    if let Some(process) = process {
+        Native.wait_for_exit(&process, TO_STOP);
+        if Native.is_alive(&process)? {
+            return Err(Failure::new(format!(
+                "the daemon, process {}, was told to stop and hasn't",
+                daemon.pid
+            )));
+        }
+    }
+    Ok(true)
+}
+
+async fn status(connection: &Connection, format: Format) -> Outcome {
+    let daemon = connection.daemon().await?;
+    let paths = &connection.paths;
+    if format.json {
+        let mut fields = daemon.as_ref().map_or_else(|| json!({"pid": null}), |daemon| json!(daemon));
+        fields["running"] = json!(daemon.is_some());
+        for (name, path) in
+            [("socket", paths.socket()), ("config", paths.config.clone()), ("log", paths.log())]
+        {
+            fields[name] = json!(path.to_string_lossy());
+        }
+        say_json(&fields);
+    } else if let Some(daemon) = &daemon {
+        say(&format!(
+            "running as process {} since {}, version {}",
+            daemon.pid,
+            clock(daemon.started_at),
+            daemon.version
+        ));
+        say(&inert(&format!("state in {}", paths.state.display())));
+        daemon.config_error.iter().chain(&daemon.store_error).for_each(|error| say(&inert(error)));
+    } else {
+        say("not running");
+    }
+    daemon.map(drop).ok_or(Failure::Reported)
+}

@@ -1,0 +1,90 @@
+//! `wait`, `logs` and `events`.
+
+use std::time::Duration;
+
+use dogwatch_api::{Client, Error, EventQuery, LogQuery, StateQuery};
+use jiff::Timestamp;
+
+use crate::arguments::Events;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::render;
+use crate::terminal::{say, say_json_line};
+
+/// `None` if the time ran out.
+pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Option<T> {
+    match limit {
+        Some(limit) => tokio::time::timeout(limit, work).await.ok(),
+        None => Some(work.await),
+    }
+}
+
+pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Option<Duration>) -> Outcome {
+    /// Even `--timeout 0` gets its one look.
+    const ONE_LOOK: Duration = Duration::from_millis(250);
+    let query = StateQuery { state: states.to_owned() };
+    connection.live().await?;
+    let waiting = connection.persist(async |client| match client.wait(name, &query).await {
+        Err(Error::Refused(problem)) if problem.code == "invalid" => Ok(Err(Failure::Usage(problem.error))),
+        answered => answered.map(Ok),
+    });
+    match within(limit.map(|limit| limit.max(ONE_LOOK)), waiting).await {
+        Some(reached) => reached?.map(drop),
+        None => {
+            let session = connection.reader().await.session(name).await?;
+            Err(Failure::Timeout(format!("timed out; {}", render::sentence(&session))))
+        }
+    }
+}
+
+pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome {
+    let source = Source::open(connection, follow).await?;
+    let (mut query, mut is_first) = (LogQuery { cursor: None, wait: follow }, true);
+    loop {
+        let page = source.ask(async |client| client.log(name, &query).await).await?;
+        for entry in &page.entries {
+            let text = render::log_entry(entry);
+            say(if std::mem::take(&mut is_first) { text.trim_start_matches('\n') } else { &text });
+        }
+        if query.cursor.replace(page.cursor.clone()) == Some(page.cursor) && !follow {
+            return Ok(());
+        }
+    }
+}
+
+pub async fn events(connection: &Connection, events: Events) -> Outcome {
+    let source = Source::open(connection, events.follow).await?;
+    let since = events.since.and_then(|span| Timestamp::now().checked_sub(span).ok());
+    let mut query = EventQuery { session: events.session, since, after: 0, wait: events.follow };
+    loop {
+        let page = source.ask(async |client| client.events(&query).await).await?;
+        for event in &page {
+            if events.format.json { say_json_line(event) } else { say(&render::event(event)) }
+        }
+        let Some(last) = page.last() else { return Ok(()) };
+        query.after = last.seq;
+    }
+}
+
+/// Following waits, so it needs the daemon and outlasts its restarts. A plain read does neither.
+enum Source<'a> {
+    Following(&'a Connection),
+    Once(Client),
+}
+
+impl<'a> Source<'a> {
+    async fn open(connection: &'a Connection, follow: bool) -> Outcome<Self> {
+        if follow {
+            connection.live().await.map(|_| Self::Following(connection))
+        } else {
+            Ok(Self::Once(connection.reader().await))
+        }
+    }
+
+    async fn ask<T>(&self, request: impl AsyncFn(&Client) -> Result<T, Error>) -> Outcome<T> {
+        match self {
+            Self::Following(connection) => connection.persist(request).await,
+            Self::Once(client) => Ok(request(client).await?),
+        }
+    }
+}

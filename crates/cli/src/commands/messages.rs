@@ -1,0 +1,105 @@
+//! `send`, `messages` and `unsend`.
+
+use std::io::{self, Read};
+
+use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage};
+
+use crate::arguments::{One, Send};
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal::{Tint, brief, inert, say, say_json, table, warn};
+
+pub async fn send(connection: &Connection, send: Send) -> Outcome {
+    let text = text_or_input(send.text)?;
+    connection.live().await?;
+    let id = queue(connection, &send.name, text, send.id).await?.id;
+    if let Ok(session) = connection.client.session(&send.name).await
+        && ["stopped", "failed"].contains(&session.state.as_str())
+        && session.queued > 0
+    {
+        warn(&format!(
+            "{0} is {1}, so its messages wait for `dogwatch resume {0}`",
+            session.name, session.state
+        ));
+    }
+    if !send.wait {
+        say(&id);
+        return Ok(());
+    }
+    let waiting = connection.persist(async |client| client.message(&id, &MessageQuery { wait: true }).await);
+    let (message, timed_out) = match super::follow::within(send.timeout, waiting).await {
+        Some(message) => (message?, false),
+        None => (connection.reader().await.message(&id, &MessageQuery::default()).await?, true),
+    };
+    if let Some(reply) = &message.reply {
+        say(&inert(reply));
+    }
+    let detail = message.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+    match message.status.as_str() {
+        "answered" => Ok(()),
+        status if timed_out => {
+            Err(Failure::Timeout(format!("message {id} is still {status}, and the work goes on")))
+        }
+        status => Err(Failure::new(format!("message {id} is {status}{detail}"))),
+    }
+}
+
+/// Always with a key, so that it can be repeated if the daemon dies before it answers.
+pub async fn queue(
+    connection: &Connection,
+    name: &str,
+    text: String,
+    key: Option<String>,
+) -> Outcome<Message> {
+    let message = NewMessage { text, key: key.or_else(|| Some(uuid::Uuid::new_v4().to_string())) };
+    connection.persist(async |client| client.send(name, &message).await).await
+}
+
+pub fn text_or_input(text: String) -> Outcome<String> {
+    if text != "-" {
+        return Ok(text);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(2 * LONGEST_TEXT as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > 2 * LONGEST_TEXT {
+        return Err(Failure::new(format!("the text is over the limit of {} KiB", LONGEST_TEXT >> 10)));
+    }
+    let text = dogwatch_daemon::config::decode(&bytes)
+        .ok_or_else(|| Failure::new("standard input is not UTF-8 text"))?;
+    Ok(text.trim_end_matches('\n').to_owned())
+}
+
+pub async fn list(connection: &Connection, one: One) -> Outcome {
+    const WIDEST: usize = 40;
+    let messages = connection.reader().await.messages(&one.name).await?;
+    if one.format.json {
+        say_json(&messages);
+    } else if messages.is_empty() {
+        say("No messages.");
+    } else {
+        let rows = messages.into_iter().map(|message| {
+            let tint = if ["failed", "unconfirmed"].contains(&message.status.as_str()) {
+                Tint::Red
+            } else {
+                Tint::Plain
+            };
+            let outcome =
+                message.detail.map(|detail| format!("({detail})")).or(message.reply).unwrap_or_default();
+            let plain = |text| (text, Tint::Plain);
+            [
+                plain(message.id),
+                (message.status, tint),
+                plain(brief(&message.text, WIDEST)),
+                plain(brief(&outcome, 2 * WIDEST)),
+            ]
+        });
+        say(&table(["ID", "STATUS", "TEXT", "REPLY"], rows.collect()).join("\n"));
+    }
+    Ok(())
+}
+
+pub async fn unsend(connection: &Connection, id: &str) -> Outcome {
+    let message = connection.live().await?.unsend(id.trim()).await?;
+    say(&format!("{} {}", message.id, if message.status == "cancelled" { "withdrawn" } else { "dismissed" }));
+    Ok(())
+}

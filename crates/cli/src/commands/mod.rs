@@ -1,0 +1,61 @@
+//! One function for each command.
+
+mod attach;
+mod config;
+mod control;
+mod converse;
+mod daemon;
+mod demo;
+mod follow;
+mod messages;
+mod run;
+mod sessions;
+
+use clap::CommandFactory;
+use dogwatch_api::Control;
+
+use crate::arguments::{Arguments, Command};
+use crate::connection::Connection;
+use crate::failure::Outcome;
+use crate::terminal::say;
+
+pub async fn run(command: Command) -> Outcome {
+    let home = Connection::from_environment;
+    match command {
+        Command::Run(run) => run::run(&home()?, run).await,
+        Command::Ls { all, format } => sessions::list(&home()?, all, format).await,
+        Command::Status => sessions::status(&home()?).await,
+        Command::Show(one) => sessions::show(&home()?, one).await,
+        Command::Why(one) => sessions::why(&home()?, one).await,
+        Command::Inbox(format) => sessions::inbox(&home()?, format).await,
+        Command::Send(send) => messages::send(&home()?, send).await,
+        Command::Messages(one) => messages::list(&home()?, one).await,
+        Command::Unsend { id } => messages::unsend(&home()?, &id).await,
+        Command::Wait { name, state, timeout } => {
+            follow::wait(&home()?, &name, &state.join(","), timeout).await
+        }
+        Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
+        Command::Events(events) => follow::events(&home()?, events).await,
+        Command::Attach { name } => attach::attach(&home()?, &name).await,
+        Command::Answer { name, answer, request } => control::answer(&home()?, &name, answer, request).await,
+        Command::Interrupt(many) => control::control(&home()?, many, Control::Interrupt).await,
+        Command::Stop(many) => control::control(&home()?, many, Control::Stop).await,
+        Command::Resume(many) => control::control(&home()?, many, Control::Resume).await,
+        Command::Restart(many) => control::control(&home()?, many, Control::Restart).await,
+        Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
+        Command::Rm { sessions, force } => control::remove(&home()?, sessions, force).await,
+        Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,
+        Command::Daemon(command) => daemon::run(&home()?, command).await,
+        Command::Config(command) => config::run(&home()?.paths, &command),
+        Command::Demo => demo::demo().await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);
+            say(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
+        Command::ScriptedAgent { history, silent } => {
+            Ok(dogwatch_agents::scripted::program::run(&history, silent)?)
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `run`.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use dogwatch_api::{LaunchPlan, NewSession};
+use dogwatch_daemon::config;
+
+use super::{attach, messages};
+use crate::arguments::Run;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::render;
+use crate::terminal::{inert, say, warn};
+
+pub async fn run(connection: &Connection, run: Run) -> Outcome {
+    // A running daemon has its last good settings. A new one shouldn't begin on a broken file.
+    if !connection.client.is_reachable() {
+        config::load(&connection.paths.config)?;
+    }
+    let cwd = std::path::absolute(config::expand_home(run.cwd.as_deref().unwrap_or(Path::new("."))))
+        .map_err(|error| {
+            Failure::new(format!("can't tell which directory is meant: {error}; give one with --cwd"))
+        })?;
+    if cwd.to_str().is_none() {
+        return Err(Failure::new(format!("the name of the directory {} is not UTF-8", cwd.display())));
+    }
+    let on_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+    let size = dogwatch_holder::viewer::terminal_size().filter(|_| on_terminal);
+    let new = NewSession {
+        agent: run.agent,
+        name: run.name,
+        cwd,
+        headless: run.headless,
+        args: run.args,
+        env: environment().into_iter().chain(run.env).collect(),
+        message: run.message.map(messages::text_or_input).transpose()?,
+        size: size.map(|size| (size.cols, size.rows)),
+    };
+    let client = connection.live().await?;
+    if run.dry_run {
+        say_plan(&client.plan_launch(&new).await?);
+        return Ok(());
+    }
+    let session = client.create(&new).await?;
+    if session.state == "failed" {
+        return Err(Failure::new(render::sentence(&session)));
+    }
+    if on_terminal && !run.detach && !run.headless {
+        return attach::attach(connection, &session.name).await;
+    }
+    say(&session.name);
+    Ok(())
+}
+
+fn environment() -> BTreeMap<String, String> {
+    let as_text = std::env::vars_os().filter_map(|(name, value)| {
+        let text = name.to_str().zip(value.to_str()).map(|(name, value)| (name.to_owned(), value.to_owned()));
+        if text.is_none() {
+            warn(&format!("the variable {} is not UTF-8, so the agent won't get it", name.display()));
+        }
+        text
+    });
+    as_text.collect()
+}
+
+fn say_plan(plan: &LaunchPlan) {
+    let words = plan.command.iter().map(String::as_str);
+    let command = shlex::try_join(words).unwrap_or_else(|_| plan.command.join(" "));
+    let fixed =
+        [("name", plan.name.clone()), ("directory", plan.cwd.display().to_string()), ("command", command)];
+    let added = plan.env_added.iter().map(|variable| ("sets", variable.clone()));
+    let dropped = plan.env_dropped.iter().map(|variable| ("drops", variable.clone()));
+    let files = plan
+        .files
+        .iter()
+        .flat_map(|(path, contents)| [("writes", path.display().to_string()), ("", contents.clone())]);
+    for (label, value) in fixed.into_iter().chain(added).chain(dropped).chain(files) {
+        say(&format!("{label:<11}{}", inert(&value)));
+    }
+}

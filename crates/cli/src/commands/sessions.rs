@@ -1,0 +1,138 @@
+//! `ls`, `status`, `show`, `why` and `inbox`.
+
+use std::collections::BTreeMap;
+
+use dogwatch_api::{ListQuery, Session};
+
+use crate::arguments::{Format, One};
+use crate::connection::Connection;
+use crate::failure::Outcome;
+use crate::render::{self, age, clock};
+use crate::terminal::{Tint, brief, hanging, say, say_json};
+
+const LABEL: usize = 14;
+
+pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome {
+    let client = connection.reader().await;
+    let sessions = client.sessions(&ListQuery { all }).await?;
+    if format.json {
+        say_json(&sessions);
+    } else if !sessions.is_empty() {
+        say(&render::sessions(&sessions).join("\n"));
+    } else if all || client.sessions(&ListQuery { all: true }).await?.is_empty() {
+        say("No sessions. Start one with `dogwatch run claude`, or try `dogwatch demo`.");
+    } else {
+        say("No sessions are running. `dogwatch ls --all` lists the stopped ones.");
+    }
+    Ok(())
+}
+
+pub async fn status(connection: &Connection) -> Outcome {
+    let sessions = connection.reader().await.sessions(&ListQuery::default()).await?;
+    let mut counts: BTreeMap<(bool, String), usize> = BTreeMap::new();
+    for session in &sessions {
+        let word = if session.needs_person { "waiting for you" } else { &session.state };
+        *counts.entry((!session.needs_person, word.to_owned())).or_default() += 1;
+    }
+    let parts: Vec<String> = counts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
+    let stale = if sessions.iter().any(|session| session.stale) { " (stale)" } else { "" };
+    say(&if parts.is_empty() { "no sessions".to_owned() } else { parts.join(", ") + stale });
+    Ok(())
+}
+
+pub async fn show(connection: &Connection, one: One) -> Outcome {
+    let session = connection.reader().await.session(&one.name).await?;
+    if one.format.json {
+        say_json(&session);
+        return Ok(());
+    }
+    let pids = session.pid.map(|pid| match session.holder_pid {
+        Some(holder) => format!("{pid}, held by {holder}"),
+        None => pid.to_string(),
+    });
+    let rows = [
+        ("name", Some(session.name.clone())),
+        ("state", Some(state_and_time(&session))),
+        ("detail", session.detail.clone()),
+        ("health", Some(health(&session))),
+        ("task", Some(session.task.clone())),
+        ("agent", Some(format!("{}, {}", session.agent, session.mode))),
+        ("directory", Some(render::directory(&session.cwd))),
+        ("conversation", session.conversation.clone()),
+        ("run", Some(session.run.to_string())),
+        ("process", pids),
+        ("queued", Some(session.queued.to_string())),
+        ("tokens", Some(format!("{} in, {} out", session.usage.input_tokens, session.usage.output_tokens))),
+        ("auto", (!session.auto).then(|| "off".to_owned())),
+    ];
+    for (label, value) in rows {
+        if let Some(value) = value {
+            say(&format!("{}{}", Tint::Faint.on(&format!("{label:<LABEL$}")), hanging(&value, LABEL)));
+        }
+    }
+    Ok(())
+}
+
+pub async fn why(connection: &Connection, one: One) -> Outcome {
+    let why = connection.reader().await.why(&one.name).await?;
+    if one.format.json {
+        say_json(&why);
+        return Ok(());
+    }
+    let session = &why.session;
+    say(&format!(
+        "{} is {}",
+        Tint::Bold.on(&session.name),
+        render::state(session).1.on(&state_and_time(session))
+    ));
+    for line in
+        session.detail.clone().into_iter().chain(session.health_reason.is_some().then(|| health(session)))
+    {
+        say(&format!("  {}", hanging(&line, 2)));
+    }
+    say(&Tint::Bold.on(&format!("\nEvidence from run {}", session.run)));
+    for evidence in &why.evidence {
+        let since = evidence.since.map(|since| format!(", {} ago", age(since))).unwrap_or_default();
+        say(&format!("  {:<12}{}{since}", evidence.source, brief(&evidence.says, 400)));
+    }
+    say(&Tint::Bold.on("\nLately"));
+    for event in &why.recent {
+        say(&format!("  {}", render::event(event)));
+    }
+    let when = why.next_at.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
+    say(&format!("{}\n  {when}{}", Tint::Bold.on("\nNext"), why.next));
+    Ok(())
+}
+
+pub async fn inbox(connection: &Connection, format: Format) -> Outcome {
+    let items = connection.reader().await.inbox().await?;
+    if format.json {
+        say_json(&items);
+    } else if items.is_empty() {
+        say("Nothing waits for you.");
+    } else {
+        let shown = items
+            .iter()
+            .map(|item| format!("{}\n  {}", render::inbox_item(item), Tint::Faint.on(&item.next)));
+        say(&shown.collect::<Vec<_>>().join("\n\n"));
+    }
+    Ok(())
+}
+
+fn state_and_time(session: &Session) -> String {
+    let until = session.until.map(|until| format!(", until {}", clock(until))).unwrap_or_default();
+    let stale = if session.stale { ", stale" } else { "" };
+    format!(
+        "{}, since {} ({}){until}{stale}",
+        render::state(session).0,
+        clock(session.since),
+        age(session.since)
+    )
+}
+
+fn health(session: &Session) -> String {
+    match &session.health_detail {
+        Some(detail) => format!("{}: {detail}", session.health),
+        None => session.health.clone(),
+    }
+}

@@ -1,0 +1,149 @@
+//! Finding the daemon, starting it, or doing without.
+
+use std::ffi::OsString;
+use std::process::Stdio;
+use std::time::Duration;
+
+use dogwatch_api::{Client, Daemon, Error};
+use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE};
+use tokio::io::AsyncReadExt;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::failure::{Failure, Outcome};
+use crate::terminal::warn;
+
+const TO_ANSWER: Duration = Duration::from_secs(10);
+const TO_START: Duration = Duration::from_secs(60);
+const BETWEEN_TRIES: Duration = Duration::from_millis(25);
+const WHILE_STOPPED: Duration = Duration::from_millis(250);
+/// The daemon gets no more of the environment than this, so it holds nobody's keys.
+const PASSED_ON: &[&str] = &["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ"];
+
+pub struct Connection {
+    pub paths: Paths,
+    pub client: Client,
+    /// A session's tools never start the daemon of the home that they run under.
+    may_start: bool,
+}
+
+impl Connection {
+    pub fn from_environment() -> Outcome<Self> {
+        Ok(Self {
+            may_start: std::env::var_os(RUN_VARIABLE).is_none(),
+            ..Self::to(Paths::from_environment()?)
+        })
+    }
+
+    pub fn to(paths: Paths) -> Self {
+        Self { client: Client::at(paths.socket()), paths, may_start: true }
+    }
+
+    /// `None` if no daemon is running.
+    pub async fn daemon(&self) -> Outcome<Option<Daemon>> {
+        match timeout(TO_ANSWER, self.client.daemon()).await {
+            Ok(Ok(daemon)) => Ok(Some(daemon)),
+            Ok(Err(Error::Unreachable(_) | Error::Cut(_))) => Ok(None),
+            Ok(Err(error)) => Err(error.into()),
+            Err(_) => {
+                Err(Failure::new(format!("the daemon doesn't answer; see {}", self.paths.log().display())))
+            }
+        }
+    }
+
+    /// For plain reads. It starts nothing.
+    pub async fn reader(&self) -> Client {
+        let trouble = match self.daemon().await {
+            Ok(Some(daemon)) => {
+                warn_of_trouble(&daemon);
+                return self.client.clone();
+            }
+            Ok(None) if !self.paths.database().exists() => None,
+            Ok(None) => {
+                Some("the daemon is not running, so this may be stale; `dogwatch daemon start` starts it")
+            }
+            Err(_) => Some("the daemon doesn't answer, so this may be stale"),
+        };
+        trouble.into_iter().for_each(warn);
+        dogwatch_daemon::stored_state_client(self.paths.clone())
+    }
+
+    /// For commands that act or wait.
+    pub async fn live(&self) -> Outcome<&Client> {
+        warn_of_trouble(&self.start().await?);
+        Ok(&self.client)
+    }
+
+    /// Any number of callers can do this at once: all but one of their daemons find the lock taken.
+    pub async fn start(&self) -> Outcome<Daemon> {
+        let deadline = Instant::now() + TO_START;
+        loop {
+            if let Some(daemon) = self.daemon().await? {
+                return Ok(daemon);
+            }
+            if !self.may_start {
+                return Err(Failure::new(
+                    "the daemon is not running, and a session can't start it; a person can",
+                ));
+            }
+            if Instant::now() > deadline {
+                return Err(Failure::new(format!(
+                    "the daemon didn't start; see {}",
+                    self.paths.log().display()
+                )));
+            }
+            self.spawn().await?;
+            if !self.client.is_reachable() {
+                sleep(BETWEEN_TRIES).await;
+            }
+        }
+    }
+
+    /// Repeats a request that is safe to repeat until a daemon has answered it.
+    pub async fn persist<T>(&self, request: impl AsyncFn(&Client) -> Result<T, Error>) -> Outcome<T> {
+        loop {
+            match request(&self.client).await {
+                // A crash leaves its socket behind. A daemon that was stopped on purpose stays stopped.
+                Err(Error::Unreachable(_)) if self.may_start && self.paths.socket().exists() => {
+                    drop(self.start().await?)
+                }
+                Err(Error::Unreachable(_)) => sleep(WHILE_STOPPED).await,
+                Err(Error::Cut(_)) => sleep(BETWEEN_TRIES).await,
+                answered => return Ok(answered?),
+            }
+        }
+    }
+
+    async fn spawn(&self) -> Outcome {
+        let passed_on = PASSED_ON.iter().filter_map(|&name| Some((name, std::env::var_os(name)?)));
+        let home = self.paths.home.clone().map(|home| (HOME_VARIABLE, OsString::from(home)));
+        let mut command = tokio::process::Command::new(std::env::current_exe()?);
+        command
+            .args(["daemon", "run", "--detached"])
+            .env_clear()
+            .envs(passed_on.chain(home))
+            .current_dir("/");
+        let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        let mut complaint = String::new();
+        if let Some(mut stderr) = daemon.stderr.take() {
+            // It lets go of the pipe once it serves.
+            stderr.read_to_string(&mut complaint).await?;
+        }
+        tokio::spawn(async move { daemon.wait().await });
+        match complaint.trim() {
+            "" => Ok(()),
+            complaint => Err(Failure::new(complaint.trim_start_matches("dogwatch: "))),
+        }
+    }
+}
+
+fn warn_of_trouble(daemon: &Daemon) {
+    if let Some(error) = &daemon.config_error {
+        warn(&format!("{error} (the last good settings stay in force)"));
+    }
+    if let Some(error) = &daemon.store_error {
+        warn(&format!(
+            "states may be stale, because the daemon {}",
+            error.replace(", so nothing was done", "")
+        ));
+    }
+}

@@ -1,0 +1,39 @@
+//! How a command ends when it doesn't succeed.
+
+use std::process::ExitCode;
+
+use crate::terminal::warn;
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+#[derive(Debug)]
+pub enum Failure {
+    Error(String),
+    Usage(String),
+    Timeout(String),
+    /// Its causes have been printed already.
+    Reported,
+}
+
+impl Failure {
+    pub fn new(sentence: impl Into<String>) -> Self {
+        Self::Error(sentence.into())
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (code, sentence) = match self {
+            Self::Error(sentence) => (1, sentence),
+            Self::Usage(sentence) => (2, sentence),
+            Self::Timeout(sentence) => (124, sentence),
+            Self::Reported => return ExitCode::FAILURE,
+        };
+        warn(&sentence);
+        ExitCode::from(code)
+    }
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Error(error.to_string())
+    }
+}

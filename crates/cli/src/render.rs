@@ -1,0 +1,134 @@
+//! Wire types as people read them.
+
+use std::path::Path;
+
+use dogwatch_api::{Event, InboxItem, LogEntry, Session};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::terminal::{Tint, brief, hanging, inert, table};
+
+pub fn age(since: Timestamp) -> String {
+    match Timestamp::now().duration_since(since).as_secs().unsigned_abs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d", seconds / 86400),
+    }
+}
+
+/// Local, with the date unless it is today.
+pub fn clock(at: Timestamp) -> String {
+    let [at, now] = [at, Timestamp::now()].map(|time| time.to_zoned_datetime(TimeZone::system()));
+    at.strftime(if at.date() == now.date() { "%H:%M:%S" } else { "%b %d %H:%M:%S" }).to_string()
+}
+
+pub fn directory(path: &Path) -> String {
+    let under_home = std::env::home_dir()
+        .filter(|home| home.parent().is_some())
+        .and_then(|home| path.strip_prefix(home).ok());
+    let short = under_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
+    brief(short.to_string_lossy().trim_end_matches('/'), usize::MAX)
+}
+
+pub fn state(session: &Session) -> (String, Tint) {
+    let tint = match session.state.as_str() {
+        "dead" | "failed" | "wedged" => Tint::Red,
+        "needs_input" | "detecting" | "limited" => Tint::Yellow,
+        "working" => Tint::Green,
+        "stopped" | "asleep" => Tint::Faint,
+        _ => Tint::Plain,
+    };
+    let reason = session.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    (format!("{}{reason}", session.state), tint)
+}
+
+/// "api is dead (killed): the agent was killed by signal 9"
+pub fn sentence(session: &Session) -> String {
+    let detail = session.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    format!("{} is {}{detail}", session.name, state(session).0)
+}
+
+pub fn sessions(sessions: &[Session]) -> Vec<String> {
+    const WIDEST_DIRECTORY: usize = 32;
+    let rows = sessions.iter().map(|session| {
+        let notes = [
+            session.stale.then(|| "stale".to_owned()),
+            session.until.map(|until| format!("until {}", clock(until))),
+            (session.queued > 0).then(|| format!("{} queued", session.queued)),
+            (!session.auto).then(|| "auto off".to_owned()),
+            session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
+            session.detail.as_ref().filter(|_| session.state != "stopped").map(|detail| brief(detail, 100)),
+            (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
+                .then(|| "see inbox".to_owned()),
+        ];
+        let place: Vec<char> = directory(&session.cwd).chars().collect();
+        let place = match place.len().checked_sub(WIDEST_DIRECTORY) {
+            Some(over @ 1..) => std::iter::once(&'…').chain(&place[over + 1..]).collect(),
+            _ => String::from_iter(place),
+        };
+        [
+            (session.name.clone(), Tint::Bold),
+            state(session),
+            (age(session.since), Tint::Plain),
+            (session.agent.clone(), Tint::Plain),
+            (place, Tint::Plain),
+            (notes.into_iter().flatten().collect::<Vec<_>>().join("; "), Tint::Plain),
+        ]
+    });
+    table(["NAME", "STATE", "FOR", "AGENT", "DIRECTORY", "NOTE"], rows.collect())
+}
+
+pub fn event(event: &Event) -> String {
+    let about = match (&event.session, event.run) {
+        (Some(session), Some(run)) => format!("{session}#{run}"),
+        _ => "dogwatch".to_owned(),
+    };
+    let tint =
+        if event.fields.get("kind").is_some_and(|kind| kind == "state") { Tint::Bold } else { Tint::Plain };
+    format!("{}  {about:<10}  {}", Tint::Faint.on(&clock(event.at)), tint.on(&brief(&event.summary, 400)))
+}
+
+pub fn log_entry(entry: &LogEntry) -> String {
+    const RESULT_LINES: usize = 6;
+    const RESULT_WIDTH: usize = 200;
+    match entry.speaker.as_str() {
+        "user" => format!(
+            "\n{}",
+            Tint::Bold.on(&format!("> {}", inert(entry.text.trim_end()).replace('\n', "\n> ")))
+        ),
+        "agent" => format!("\n● {}", hanging(&entry.text, 2)),
+        "tool" => format!("\n{} {}", Tint::Green.on("▸"), hanging(&entry.text, 2)),
+        "tool_result" => {
+            let more = entry.text.lines().count().saturating_sub(RESULT_LINES);
+            let shown = entry.text.lines().take(RESULT_LINES).map(|line| brief(line, RESULT_WIDTH));
+            let lines: Vec<String> =
+                shown.chain((more > 0).then(|| format!("… {more} more lines"))).collect();
+            Tint::Faint.on(&format!("  │ {}", lines.join("\n  │ ")))
+        }
+        _ => format!("\n{}", Tint::Yellow.on(&format!("! {}", hanging(&entry.text, 2)))),
+    }
+}
+
+/// Whole, since a person decides on it.
+pub fn inbox_item(item: &InboxItem) -> String {
+    let id = item.request.as_ref().map(|id| format!(", request {id}"));
+    let id = id.or_else(|| item.message.as_ref().map(|id| format!(", message {id}"))).unwrap_or_default();
+    let tool = item.tool.as_ref().map(|tool| format!(" ({})", brief(tool, 100))).unwrap_or_default();
+    let heading = format!(
+        "{}: {}{tool}{id}, {} ago",
+        Tint::Bold.on(&item.session),
+        Tint::Yellow.on(&item.kind),
+        age(item.since)
+    );
+    let detail = inert(item.detail.trim_end());
+    let quoted = detail.lines().map(|line| format!("  │ {line}"));
+    let options =
+        item.options.iter().zip(1..).map(|(option, number)| format!("  {number}. {}", brief(option, 200)));
+    let is_listed = item.tool.is_none() && !item.options.is_empty();
+    std::iter::once(heading)
+        .chain(quoted)
+        .chain(options.filter(|_| !is_listed))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

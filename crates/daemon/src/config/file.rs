@@ -1,0 +1,146 @@
+//! Reading the file as people save it, and saying where it is wrong.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::Config;
+use crate::problem::nearest;
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{}{}: {cause}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct ConfigError {
+    path: PathBuf,
+    line: Option<usize>,
+    cause: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    pub config: Config,
+    pub exists: bool,
+}
+
+/// A missing file is the defaults.
+pub fn load(path: &Path) -> Result<Loaded, ConfigError> {
+    let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
+    let text = match read(path) {
+        Ok(text) => text,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Loaded::default()),
+        Err(cause) => return Err(error(None, cause.to_string())),
+    };
+    let config = toml::from_str(&text).map_err(|cause| {
+        let line = cause
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map(|before| before.matches('\n').count() + 1);
+        error(line, reworded(cause.message()))
+    })?;
+    Ok(Loaded { config, exists: true })
+}
+
+fn read(path: &Path) -> io::Result<String> {
+    // Opening a named pipe would wait for ever.
+    let kind = path.metadata()?.file_type();
+    if !kind.is_file() && !std::os::unix::fs::FileTypeExt::is_char_device(&kind) {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(io::Error::other("it is over the limit of 1 MiB"));
+    }
+    decode(&bytes).ok_or_else(|| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+}
+
+/// UTF-8, or UTF-16 with a byte order mark, with any kind of line ends.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    Some(text?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
+fn reworded(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(typed) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
+        return message
+            .trim()
+            .replace('\n', "; ")
+            .replace("missing field", "missing key")
+            .replace("u32", "a whole number");
+    };
+    let here: Vec<&str> = quoted.collect();
+    let defaults = toml::Table::try_from(Config::default()).unwrap_or_default();
+    let section = defaults.iter().find(|(_, keys)| keys.get(typed).is_some()).map(|(section, _)| section);
+    let hint = match (section, nearest(typed, here.iter().copied())) {
+        (Some(section), _) => format!("it belongs under [{section}]"),
+        (None, Some(near)) => format!("did you mean `{near}`?"),
+        (None, None) => {
+            let closest = here.iter().min_by_key(|known| strsim::levenshtein(typed, known));
+            format!("the nearest known key is `{}`", closest.unwrap_or(&""))
+        }
+    };
+    format!("unknown key `{typed}`; {hint}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load_bytes(bytes: impl AsRef<[u8]>) -> Result<Config, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), bytes).unwrap();
+        let path = file.path().display().to_string();
+        load(file.path())
+            .map(|loaded| loaded.config)
+            .map_err(|error| error.to_string().replace(&path, "FILE"))
+    }
+
+    #[test]
+    fn files_as_people_save_them_mean_the_same() {
+        let plain = "[recovery]\nbackoff = \"5s\"\nresume = \"dry-run\"\n";
+        let expected = load_bytes(plain).unwrap();
+        assert_ne!(expected, Config::default());
+        let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let spaced = "\u{feff}  [recovery] \r\nbackoff=' 5 Seconds '\r\n\tresume = \"Dry-Run \"";
+        for variant in [utf16, spaced.into(), plain.replace('\n', "\r").into()] {
+            assert_eq!(load_bytes(variant), Ok(expected.clone()));
+        }
+        assert_eq!(load_bytes(expected.to_toml()), Ok(expected));
+    }
+
+    #[test]
+    fn an_error_names_its_line_and_the_way_out() {
+        let cases = [
+            (
+                "\n[recovery]\nmax_attemps = 3",
+                "FILE, line 3: unknown key `max_attemps`; did you mean `max_attempts`?",
+            ),
+            ("backoff = \"2s\"", "FILE, line 1: unknown key `backoff`; it belongs under [recovery]"),
+            ("[watch]\nlaunch_grace = 150", "FILE, line 2: \"150\" is not a duration; write one like"),
+            (
+                "[recovery]\nmax_attempts = -1",
+                "FILE, line 2: invalid value: integer `-1`, expected a whole number",
+            ),
+            ("[recovery]\nexclude = [\"code\"]", "FILE, line 2: \"code\" must start with / or ~/"),
+            (
+                "[profiles.x]\nagent = \"clod\"",
+                "FILE, line 2: \"clod\" is not an agent; dogwatch knows claude",
+            ),
+        ];
+        for (text, expected) in cases {
+            let error = load_bytes(text).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+        assert!(load_bytes(vec![b'#'; 2 << 20]).unwrap_err().contains("limit"));
+    }
+}

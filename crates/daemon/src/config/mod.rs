@@ -1,0 +1,190 @@
+//! `config.toml`. The comments on its fields are also its JSON schema's descriptions.
+
+mod file;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use dogwatch_core::Policy;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use file::{ConfigError, Loaded, decode, load};
+use values::{Key, Percent, Span, Switch};
+pub use values::{expand_home, parse_duration};
+
+/// Keys that are checked and kept, and that nothing acts on yet.
+pub const RESERVED_KEYS: &[&str] = &[
+    "watch.discover",
+    "watch.keep_awake",
+    "recovery.resume_found",
+    "recovery.continue",
+    "recovery.max_continues",
+    "recovery.max_nudges",
+    "recovery.per_tick",
+    "recovery.tick",
+    "recovery.limit_grace",
+    "recovery.reserve",
+    "pool.max_processes",
+    "pool.idle_timeout",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub watch: Watch,
+    pub recovery: Recovery,
+    pub pool: Pool,
+    pub attach: Attach,
+    /// Named launch settings: `dogwatch run NAME`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub profiles: BTreeMap<String, Profile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// How long an agent has to check in after its launch.
+    launch_grace: Span,
+    /// How long an agent that is out of reach may go without progress before it is ended.
+    wedge_after: Span,
+    /// The same while one of its tools runs.
+    tool_wedge_after: Span,
+    /// How long a session may be `detecting` before a person is asked.
+    detect_deadline: Span,
+    discover: bool,
+    keep_awake: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recovery {
+    /// Whether dead sessions are resumed.
+    resume: Switch,
+    resume_found: Switch,
+    #[serde(rename = "continue")]
+    continue_turns: Switch,
+    /// A session that died longer ago than this is left.
+    window: Span,
+    /// Resumes in a row before dogwatch gives up.
+    max_attempts: u32,
+    max_continues: u32,
+    max_nudges: u32,
+    /// A run that lasts this long refills the attempts.
+    stable_after: Span,
+    /// The first attempt is immediate. Then comes this pause, doubling.
+    backoff: Span,
+    per_tick: u32,
+    tick: Span,
+    limit_grace: Span,
+    reserve: Percent,
+    /// Sessions in or under these directories are never resumed.
+    exclude: Vec<values::Directory>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pool {
+    max_processes: u32,
+    idle_timeout: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Attach {
+    /// Leaves an attached session running.
+    pub detach_key: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub agent: values::Agent,
+    /// Put before any arguments on the command line.
+    #[serde(default)]
+    pub args: Vec<String>,
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        let policy = Policy::default();
+        Self {
+            launch_grace: Span(policy.launch_grace),
+            wedge_after: Span(policy.wedge_after),
+            tool_wedge_after: Span(policy.tool_wedge_after),
+            detect_deadline: Span(policy.detect_deadline),
+            discover: true,
+            keep_awake: true,
+        }
+    }
+}
+
+impl Default for Recovery {
+    fn default() -> Self {
+        let policy = Policy::default();
+        Self {
+            resume: Switch::On,
+            resume_found: Switch::Off,
+            continue_turns: Switch::On,
+            window: Span(policy.window),
+            max_attempts: policy.max_attempts,
+            max_continues: 3,
+            max_nudges: 10,
+            stable_after: Span(policy.stable_after),
+            backoff: Span(policy.backoff),
+            per_tick: 3,
+            tick: Span::seconds(10),
+            limit_grace: Span::seconds(120),
+            reserve: Percent::default(),
+            exclude: Vec::new(),
+        }
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self { max_processes: 10, idle_timeout: Span::seconds(3600) }
+    }
+}
+
+impl Config {
+    pub fn policy(&self) -> Policy {
+        let (watch, recovery) = (&self.watch, &self.recovery);
+        let resolved = |directory: &values::Directory| -> PathBuf {
+            let path = expand_home(directory.as_ref());
+            path.canonicalize().unwrap_or(path)
+        };
+        Policy {
+            launch_grace: watch.launch_grace.0,
+            wedge_after: watch.wedge_after.0,
+            tool_wedge_after: watch.tool_wedge_after.0,
+            detect_deadline: watch.detect_deadline.0,
+            resume: recovery.resume.into(),
+            window: recovery.window.0,
+            max_attempts: recovery.max_attempts,
+            stable_after: recovery.stable_after.0,
+            backoff: recovery.backoff.0,
+            exclude: recovery.exclude.iter().map(resolved).collect(),
+        }
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).unwrap_or_default()
+    }
+
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
+    /// The reserved keys that this sets to other than their defaults.
+    pub fn ineffective_keys(&self) -> Vec<&'static str> {
+        let [ours, defaults] =
+            [self, &Self::default()].map(|config| serde_json::to_value(config).unwrap_or_default());
+        let differs = |key: &&str| {
+            let pointer = format!("/{}", key.replace('.', "/"));
+            ours.pointer(&pointer) != defaults.pointer(&pointer)
+        };
+        RESERVED_KEYS.iter().copied().filter(differs).collect()
+    }
+}

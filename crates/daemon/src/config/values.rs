@@ -1,0 +1,196 @@
+//! Values that are checked as they are read, so that an error can name its line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use dogwatch_holder::viewer::DetachKey;
+use jiff::{SignedDuration, SpanRelativeTo};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const LONGEST_DURATION: Duration = Duration::from_hours(24 * 3650);
+
+/// `90s`, `5m`, `1h30m`, `2 hours`, `1.5h`, `3d`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let tidy = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    if tidy == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let signed =
+        tidy.parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    match signed.ok().and_then(|signed| Duration::try_from(signed).ok()) {
+        Some(duration) if duration <= LONGEST_DURATION => Ok(duration),
+        Some(_) => Err(format!("{text:?} is over the limit of 3650 days")),
+        None => Err(format!(
+            "{text:?} is not a duration; write one like \"90s\", \"5m\", \"1h30m\" or \"2 days\""
+        )),
+    }
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// Any TOML value, so that a number where text belongs gets our error and not a type mismatch.
+fn text_of(value: toml::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+/// A duration, such as "90s", "5m", "1h30m" or "2 hours".
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "toml::Value", into = "String")]
+#[schemars(with = "String", !try_from, !into)]
+pub struct Span(pub Duration);
+
+impl Span {
+    pub fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+}
+
+impl TryFrom<toml::Value> for Span {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        parse_duration(&text_of(value)).map(Self)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        format!("{:#}", SignedDuration::try_from(span.0).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "toml::Value", rename_all = "kebab-case")]
+#[schemars(!try_from)]
+pub enum Switch {
+    Off,
+    DryRun,
+    On,
+}
+
+impl TryFrom<toml::Value> for Switch {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match text_of(value).to_lowercase().as_str() {
+            "off" | "false" => Ok(Self::Off),
+            "dry-run" | "dry_run" => Ok(Self::DryRun),
+            "on" | "true" => Ok(Self::On),
+            other => Err(format!("{other:?} is not one of \"off\", \"dry-run\" and \"on\"")),
+        }
+    }
+}
+
+impl From<Switch> for dogwatch_core::Switch {
+    fn from(switch: Switch) -> Self {
+        match switch {
+            Switch::Off => Self::Off,
+            Switch::DryRun => Self::DryRun,
+            Switch::On => Self::On,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "u8")]
+pub struct Percent(u8);
+
+impl TryFrom<u8> for Percent {
+    type Error = String;
+
+    fn try_from(percent: u8) -> Result<Self, String> {
+        if percent <= 100 { Ok(Self(percent)) } else { Err(format!("{percent} is more than 100 percent")) }
+    }
+}
+
+/// An absolute path, or one that starts with `~`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Directory(PathBuf);
+
+impl TryFrom<String> for Directory {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = PathBuf::from(text.trim());
+        if expand_home(&path).is_absolute() {
+            Ok(Self(path))
+        } else {
+            Err(format!("{text:?} must start with / or ~/"))
+        }
+    }
+}
+
+impl AsRef<Path> for Directory {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// The name of an agent, such as "claude".
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Agent(pub String);
+
+impl TryFrom<String> for Agent {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let name = text.trim().to_lowercase();
+        let known = || dogwatch_agents::agent_names().collect::<Vec<_>>().join(", ");
+        match dogwatch_agents::driver(&name) {
+            Some(_) => Ok(Self(name)),
+            None => Err(format!("{text:?} is not an agent; dogwatch knows {}", known())),
+        }
+    }
+}
+
+/// A control key, such as "ctrl-]".
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Key(pub DetachKey);
+
+impl TryFrom<String> for Key {
+    type Error = dogwatch_holder::viewer::BadDetachKey;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
+impl From<Key> for String {
+    fn from(key: Key) -> Self {
+        key.0.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_as_people_type_them() {
+        let cases = [
+            ("90s", 90),
+            ("1h30m", 5400),
+            (" 2  Hours ", 7200),
+            ("1.5h", 5400),
+            ("1d", 86400),
+            ("5\u{a0}min", 300),
+            ("0", 0),
+        ];
+        for (text, seconds) in cases {
+            assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text}");
+        }
+        for text in ["", "5", "-5m", "soon", "1 month", "99999d"] {
+            assert!(parse_duration(text).unwrap_err().contains(text), "{text}");
+        }
+    }
+}

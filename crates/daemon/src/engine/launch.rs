@@ -1,0 +1,156 @@
+//! Writing a run's files and starting its holder. Both can be repeated without harm.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use dogwatch_agents::{DRIVERS, Driver, Plan, Program, Setup, Site, Start};
+use dogwatch_core::{Fact, Mode, Session};
+use dogwatch_holder::folder::{self, Launch, RunFolder};
+use tokio::io::AsyncReadExt;
+
+use super::supervised::{Address, Supervised, marker};
+use crate::records::{self, Manifest, RunNote};
+use crate::{HOME_VARIABLE, Paths, RUN_VARIABLE, SESSION_VARIABLE};
+
+const HOLDER_PROGRAM: &str = "dogwatch-holder";
+/// These describe the terminal that `dogwatch run` was typed in, which is not the agent's.
+const TERMINAL_VARIABLES: &[&str] = &["TMUX", "TMUX_PANE", "STY", "ZELLIJ", "COLUMNS", "LINES"];
+
+pub fn is_dropped(variable: &str) -> bool {
+    let of_agents = DRIVERS.iter().flat_map(|driver| driver.session_variables());
+    of_agents
+        .chain(TERMINAL_VARIABLES)
+        .chain(&[SESSION_VARIABLE, RUN_VARIABLE])
+        .any(|dropped| *dropped == variable)
+}
+
+/// This program. Linux adds a suffix to the path once an upgrade has replaced the file.
+fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or_else(|| path.clone(), PathBuf::from))
+}
+
+pub fn holder_program() -> io::Result<PathBuf> {
+    let path = own_program()?.with_file_name(HOLDER_PROGRAM);
+    let missing = || io::Error::other(format!("{} is missing; install it beside dogwatch", path.display()));
+    if is_program(&path) { Ok(path) } else { Err(missing()) }
+}
+
+/// Looked up at every launch, since an upgrade can move an agent.
+pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> {
+    let Program::Installed { name, install_hint } = driver.program() else { return own_program() };
+    let folders = std::env::split_paths(setup.env.get("PATH").map_or("", String::as_str));
+    let folders = folders.filter(|folder| !folder.as_os_str().is_empty());
+    let found = folders.map(|folder| setup.cwd.join(folder).join(name)).find(|path| is_program(path));
+    found.ok_or_else(|| {
+        io::Error::other(format!("{name} is not on your PATH; install it with `{install_hint}`"))
+    })
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Everything about the session's current run, with nothing written yet.
+pub fn plan(
+    session: &Session,
+    driver: &dyn Driver,
+    manifest: &Manifest,
+    run_folder: &RunFolder,
+    paths: &Paths,
+) -> io::Result<(Launch, Plan)> {
+    let setup = &manifest.setup;
+    let start = match &session.conversation {
+        Some(conversation) if session.run.resumes => Start::Resume(conversation),
+        unused => Start::Afresh(unused.as_ref()),
+    };
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
+    let plan = driver.plan(
+        setup,
+        start,
+        &Site { folder: &run_folder.path().join("agent"), hook_command: &hook_command },
+    )?;
+
+    let mut env: BTreeMap<String, String> = setup.env.clone();
+    env.extend(plan.env.iter().cloned());
+    env.insert(SESSION_VARIABLE.to_owned(), session.name.clone());
+    env.insert(RUN_VARIABLE.to_owned(), marker(&session.id, session.run.number));
+    env.insert("PWD".to_owned(), text(&setup.cwd));
+    env.extend(paths.home.as_deref().map(|home| (HOME_VARIABLE.to_owned(), text(home))));
+    let in_terminal = setup.mode == Mode::Terminal;
+    if in_terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb")) {
+        env.insert("TERM".to_owned(), "xterm-256color".to_owned());
+    }
+    let launch = Launch {
+        format: folder::FORMAT,
+        program: agent_program(driver, setup)?,
+        args: plan.args.clone(),
+        env,
+        cwd: setup.cwd.clone(),
+        terminal: in_terminal.then_some(manifest.size),
+        opening: plan.opening.clone(),
+    };
+    Ok((launch, plan))
+}
+
+impl Supervised {
+    /// The launch file is written last, so a run that has one is ready.
+    pub fn prepare_run(&self, paths: &Paths) -> io::Result<()> {
+        let folder = self.run_folder();
+        if folder.launch().is_ok() || folder.claim_file().exists() {
+            return Ok(());
+        }
+        let lost = || {
+            io::Error::other(format!(
+                "its launch settings, {}, are gone",
+                self.folder.manifest_file().display()
+            ))
+        };
+        let manifest = self.manifest.as_ref().ok_or_else(lost)?;
+        if !self.folder.manifest_file().exists() {
+            self.folder.write_manifest(manifest)?;
+        }
+        let (launch, plan) = plan(&self.session, self.driver, manifest, &folder, paths)?;
+        for (path, contents) in &plan.files {
+            records::write(path, contents.as_bytes())?;
+        }
+        self.folder.write_note(
+            self.session.run.number,
+            &RunNote { manifest: manifest.clone(), memory: plan.memory },
+        )?;
+        folder.write_launch(&launch)?;
+        self.folder.prune_runs();
+        Ok(())
+    }
+}
+
+/// A second holder for the same folder starts nothing, so this is safe after a crash.
+pub async fn start_holder(folder: RunFolder, address: Address) {
+    let started = spawn(&folder).await;
+    address.tell(move |supervised| {
+        supervised.run.launching = false;
+        if let Err(error) = started {
+            supervised.note(Fact::NotStarted { error: format!("its holder didn't start: {error}") });
+        }
+    });
+}
+
+async fn spawn(folder: &RunFolder) -> io::Result<()> {
+    let mut command = tokio::process::Command::new(holder_program()?);
+    command.arg("hold").arg(folder.path()).env_clear().current_dir("/");
+    let mut holder = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut complaint = String::new();
+    if let Some(mut stderr) = holder.stderr.take() {
+        // It lets go of the pipe once the agent has started.
+        stderr.read_to_string(&mut complaint).await?;
+    }
+    tokio::spawn(async move { holder.wait().await });
+    if complaint.is_empty() { Ok(()) } else { Err(io::Error::other(complaint.trim())) }
+}

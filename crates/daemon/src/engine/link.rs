@@ -1,0 +1,106 @@
+//! The connection to one holder.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dogwatch_core::{Fact, WriteId};
+use dogwatch_holder::protocol::{self, Decoder, Frame, FromHolder, ToHolder};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::supervised::{Address, Task};
+
+/// A holder answers a greeting or a write at once, unless something is wrong with it.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Link {
+    outbox: mpsc::UnboundedSender<ToHolder>,
+    watches_screen: bool,
+    _task: Task,
+}
+
+impl Link {
+    pub fn open(socket: PathBuf, address: Address, runtime: &tokio::runtime::Handle) -> Self {
+        let (outbox, queue) = mpsc::unbounded_channel();
+        let _ = outbox.send(ToHolder::Supervise { version: protocol::VERSION });
+        let task = runtime.spawn(async move {
+            let Err(error) = converse(socket, queue, &address).await else { return };
+            address.tell(move |supervised| {
+                supervised.run.silence = Some(format!("its holder doesn't answer: {error}"));
+                (supervised.run.link, supervised.run.screen) = (None, None);
+                supervised.want_probe();
+            });
+        });
+        Self { outbox, watches_screen: false, _task: Task(task.abort_handle()) }
+    }
+
+    pub fn send(&self, message: ToHolder) {
+        let _ = self.outbox.send(message);
+    }
+
+    pub fn watch_screen(&mut self, on: bool) {
+        if std::mem::replace(&mut self.watches_screen, on) != on {
+            self.send(ToHolder::WatchScreen { on });
+        }
+    }
+}
+
+async fn converse(
+    socket: PathBuf,
+    mut queue: mpsc::UnboundedReceiver<ToHolder>,
+    address: &Address,
+) -> io::Result<()> {
+    // Connecting blocks when a frozen holder's backlog is full.
+    let connecting = tokio::task::spawn_blocking(move || dogwatch_os::socket::connect(&socket));
+    let stream = timeout(PATIENCE, connecting).await???;
+    stream.set_nonblocking(true)?;
+    let mut stream = UnixStream::from_std(stream)?;
+    let (mut decoder, mut buffer, mut answer_due) = (Decoder::default(), [0; 4096], None);
+    loop {
+        tokio::select! {
+            message = queue.recv() => {
+                let Some(message) = message else { return Ok(()) };
+                timeout(PATIENCE, stream.write_all(&protocol::encode_message(&message))).await??;
+                if matches!(message, ToHolder::Supervise { .. } | ToHolder::Write { .. }) {
+                    answer_due.get_or_insert(Instant::now() + PATIENCE);
+                }
+            }
+            count = stream.read(&mut buffer) => {
+                match count? {
+                    0 => return Err(io::Error::other("it closed the connection")),
+                    count => decoder.push(&buffer[..count]),
+                }
+                answer_due = None;
+                while let Some(frame) = decoder.pop().map_err(io::Error::other)? {
+                    if let Frame::Message(message) = frame {
+                        pass_on(message, address);
+                    }
+                }
+            }
+            () = sleep_until(answer_due.unwrap_or_else(Instant::now)), if answer_due.is_some() => {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+        }
+    }
+}
+
+fn pass_on(message: FromHolder, address: &Address) {
+    address.tell(move |supervised| match message {
+        FromHolder::Hello { .. } => {
+            supervised.note(Fact::Reached);
+            if supervised.run.silence.take().is_some() {
+                supervised.want_probe();
+            }
+        }
+        FromHolder::Screen(screen) => supervised.run.screen = Some(screen),
+        FromHolder::Declined { id } => {
+            supervised.run.screen = None;
+            supervised.note(Fact::Declined(WriteId(id)));
+        }
+        // Any news has the spool read.
+        _ => {}
+    });
+}

@@ -1,0 +1,179 @@
+//! The one thread that owns the sessions and writes to the store.
+//!
+//! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
+
+mod clear;
+mod commands;
+mod create;
+mod launch;
+mod link;
+mod load;
+mod probe;
+mod reading;
+mod settings;
+mod step;
+mod supervised;
+mod watcher;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use dogwatch_core::SessionId;
+use dogwatch_store::Store;
+use jiff::Timestamp;
+use tokio::sync::{oneshot, watch};
+
+pub use self::commands::Origin;
+use self::settings::Settings;
+use self::supervised::Supervised;
+use self::watcher::{Interest, Watcher};
+use crate::problem::Problem;
+use crate::{Paths, StartError};
+
+type Job = Box<dyn FnOnce(&mut Engine) + Send>;
+
+/// Jobs taken at a time, so that a flood of them can't hold up the steps that they call for.
+const BATCH: usize = 256;
+
+pub struct Engine {
+    paths: Paths,
+    store: Store,
+    settings: Settings,
+    sessions: HashMap<SessionId, Supervised>,
+    /// Sessions with something new to look at.
+    due: BTreeSet<SessionId>,
+    alarms: BTreeSet<(Timestamp, SessionId)>,
+    watcher: Watcher,
+    handle: Handle,
+    runtime: tokio::runtime::Handle,
+    pulse: watch::Sender<Pulse>,
+    lock_inode: u64,
+    stopping: bool,
+}
+
+/// Sent after every commit, so that waiting requests read the store again.
+#[derive(Clone, Debug, Default)]
+pub struct Pulse {
+    pub config_error: Option<String>,
+    pub store_error: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Handle {
+    jobs: mpsc::Sender<Job>,
+    pub pulse: watch::Receiver<Pulse>,
+}
+
+impl Handle {
+    pub async fn call<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Engine) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (reply, answer) = oneshot::channel();
+        self.post(move |engine| drop(reply.send(job(engine))));
+        answer.await.unwrap_or_else(|_| Err(Problem::Unavailable("the daemon is stopping".to_owned())))
+    }
+
+    pub fn stop(&self) {
+        self.post(|engine| engine.stopping = true);
+    }
+
+    fn post(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
+        let _ = self.jobs.send(Box::new(job));
+    }
+}
+
+impl Engine {
+    /// Returns once the stored sessions are up to date. The receiver fires when the thread has ended.
+    pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
+        let (jobs, queue) = mpsc::channel();
+        let (pulse, pulses) = watch::channel(Pulse::default());
+        let handle = Handle { jobs, pulse: pulses };
+        let settings = Settings::at_start(&paths)?;
+        let (store, stored, loss) = load::open_store(&paths)?;
+        let mut engine = Self {
+            store,
+            settings,
+            sessions: HashMap::new(),
+            due: BTreeSet::new(),
+            alarms: BTreeSet::new(),
+            watcher: Watcher::new(handle.clone()),
+            handle: handle.clone(),
+            runtime: tokio::runtime::Handle::current(),
+            pulse,
+            lock_inode: lock.metadata().map_or(0, |lock| lock.ino()),
+            stopping: false,
+            paths,
+        };
+        engine.watcher.set(Interest::Home, vec![engine.paths.lock()]);
+        engine.reload_config();
+        engine.load(stored, loss);
+        engine.step_all_due();
+        let (on_end, ended) = oneshot::channel::<()>();
+        std::thread::spawn(move || {
+            engine.run(&queue);
+            drop(on_end);
+        });
+        Ok((handle, ended))
+    }
+
+    fn run(mut self, queue: &mpsc::Receiver<Job>) {
+        while !self.stopping {
+            let first = match self.time_to_next_alarm() {
+                Some(wait) => queue.recv_timeout(wait),
+                None => queue.recv().map_err(RecvTimeoutError::from),
+            };
+            for job in first.into_iter().chain(queue.try_iter()).take(BATCH) {
+                job(&mut self);
+            }
+            let now = Timestamp::now();
+            while let Some((_, id)) = self.alarms.first().filter(|(at, _)| *at <= now).cloned() {
+                self.alarms.pop_first();
+                self.due.insert(id);
+            }
+            self.step_all_due();
+        }
+    }
+
+    fn step_all_due(&mut self) {
+        for id in std::mem::take(&mut self.due) {
+            // A failure sets its own alarm.
+            let _ = self.refresh(&id);
+        }
+    }
+
+    fn time_to_next_alarm(&self) -> Option<Duration> {
+        /// Alarms are calendar times, and a wait doesn't notice the clock being set or the host asleep.
+        const LONGEST_WAIT: Duration = Duration::from_mins(1);
+        if !self.due.is_empty() {
+            return Some(Duration::ZERO);
+        }
+        let (at, _) = self.alarms.first()?;
+        Some(Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(LONGEST_WAIT))
+    }
+
+    fn wake(&mut self, interest: Interest) {
+        match interest {
+            Interest::Session(id) => drop(self.due.insert(id)),
+            Interest::Config => self.reload_config(),
+            // Another daemon can now take the same path, and two must never act on one set of sessions.
+            Interest::Home
+                if !self.paths.lock().metadata().is_ok_and(|lock| lock.ino() == self.lock_inode) =>
+            {
+                self.stopping = true;
+            }
+            Interest::Home => {}
+        }
+    }
+
+    fn notice(&mut self, detail: String) {
+        tracing::warn!("{detail}");
+        if let Err(error) = self.store.notice(detail, Timestamp::now()) {
+            tracing::error!(%error, "can't save a notice");
+        }
+        self.pulse.send_modify(|_| {});
+    }
+}

@@ -1,0 +1,112 @@
+//! Looking at a run's processes, and at what a next run would find.
+
+use std::io;
+use std::time::Duration;
+
+use dogwatch_core::{Inspection, Presence, Probe, ProcessId};
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use tokio::net::unix::pipe::Receiver;
+
+use super::supervised::{Address, Supervised, Task};
+
+/// A live holder tells how its agent ended, which is better evidence than a missing pid.
+const FOR_THE_HOLDER: Duration = Duration::from_millis(300);
+
+impl Supervised {
+    pub fn want_probe(&mut self) {
+        self.run.probe_at.get_or_insert(Timestamp::MIN);
+    }
+
+    /// Taken before the spool is read, so that an exit which it sees is in the spool too.
+    pub fn probe_if_due(&mut self, now: Timestamp) -> Option<Probe> {
+        if self.run.launching || self.run.launch_at.is_some() {
+            return None;
+        }
+        self.run.probe_at.take_if(|at| *at <= now)?;
+        if self.session.run.is_over() {
+            return None;
+        }
+        let tree = self.tree();
+        let holder = tree.keeper.as_ref().map_or(Presence::Gone, presence);
+        // The whole table is read only when the holder can't speak for the run.
+        let members =
+            (holder != Presence::Alive || self.run.silence.is_some()).then(|| tree.members(&Native));
+        let agent = match (&tree.agent, &members) {
+            (Some(agent), _) => presence(agent),
+            (None, Some(Err(error))) => Presence::Unknown(format!("can't read the process table: {error}")),
+            (None, Some(Ok(members))) if members.is_empty() && holder == Presence::Gone => Presence::Gone,
+            (None, _) => Presence::Alive,
+        };
+        if agent == Presence::Gone
+            && holder == Presence::Alive
+            && !std::mem::replace(&mut self.run.waited_for_exit, true)
+        {
+            self.run.probe_at = now.checked_add(FOR_THE_HOLDER).ok();
+            return None;
+        }
+        let occupancy = self.occupancy();
+        let tools =
+            members.into_iter().flatten().flatten().filter(|member| Some(&member.id) != tree.agent.as_ref());
+        let saved = occupancy.last_write.map_or(0, |at| at.as_millisecond().unsigned_abs());
+        let folder = self.run_folder();
+        Some(Probe {
+            agent,
+            holder,
+            silence: self.run.silence.clone(),
+            folder_missing: matches!(folder.claim_file().try_exists(), Ok(false))
+                .then(|| format!("the folder of its run, {}, is missing", folder.path().display()))
+                .filter(|_| self.session.run.holder.is_some()),
+            occupancy,
+            progress: tools
+                .fold(saved, |sum, tool| sum.wrapping_add(tool.cpu).wrapping_add(tool.id.pid.into())),
+        })
+    }
+
+    pub fn inspect(&self) -> Result<Inspection, String> {
+        let cwd = &self.session.spec.cwd;
+        let directory_exists = match cwd.metadata() {
+            Ok(found) => found.is_dir(),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                false
+            }
+            Err(error) => return Err(format!("can't look at {}: {error}", cwd.display())),
+        };
+        let resumable =
+            self.session.conversation.as_ref().map(|id| self.driver.is_resumable(&self.setup(), id));
+        let resumable =
+            resumable.transpose().map_err(|error| format!("can't read the conversation: {error}"))?;
+        Ok(Inspection {
+            directory_exists,
+            resumable: resumable.unwrap_or(false),
+            occupancy: self.occupancy(),
+        })
+    }
+
+    /// Sees the agent end even when its holder is gone, or has a launcher for its child.
+    pub fn watch_for_exit(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
+        let Some(agent) = self.session.run.agent.clone() else { return };
+        if self.run.exit_watch.as_ref().is_some_and(|(pid, _)| *pid == agent.pid) {
+            return;
+        }
+        let pid = agent.pid;
+        let task = runtime.spawn(async move {
+            // It is no pipe, but it is only waited on, and this is tokio's safe way to own a descriptor.
+            let notice = Native.exit_notice(&agent).and_then(|fd| Receiver::from_owned_fd_unchecked(fd).ok());
+            if let Some(notice) = notice {
+                let _ = notice.readable().await;
+            }
+            address.tell(Self::want_probe);
+        });
+        self.run.exit_watch = Some((pid, Task(task.abort_handle())));
+    }
+}
+
+fn presence(process: &ProcessId) -> Presence {
+    match Native.is_alive(process) {
+        Ok(true) => Presence::Alive,
+        Ok(false) if Native.boot().is_ok_and(|boot| boot != process.boot) => Presence::Rebooted,
+        Ok(false) => Presence::Gone,
+        Err(error) => Presence::Unknown(format!("can't look at process {}: {error}", process.pid)),
+    }
+}

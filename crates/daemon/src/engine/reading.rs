@@ -1,0 +1,132 @@
+//! Turning a run's spool and the vendor's files into observations.
+
+use std::io;
+use std::time::Duration;
+
+use dogwatch_agents::{Follower, View};
+use dogwatch_core::{Exit, Fact, Input, Occupancy, RunNumber, WriteId};
+use dogwatch_holder::record::Entry;
+use dogwatch_holder::spool::{self, Mark};
+use dogwatch_store::Reader;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::supervised::Supervised;
+
+/// An exit this soon after a key is that person's doing.
+const AFTER_A_KEY: Duration = Duration::from_secs(3);
+/// Output that changes nothing is committed only this often, well before the spool would drop it.
+const MOST_UNCOMMITTED_RECORDS: u64 = 2000;
+
+pub struct Reading {
+    pub follower: Box<dyn Follower>,
+    mark: Mark,
+    committed_seq: u64,
+}
+
+/// Committed with the events that were derived from it.
+#[derive(Serialize, Deserialize)]
+struct Progress {
+    run: RunNumber,
+    mark: Mark,
+    memory: serde_json::Value,
+}
+
+impl Reading {
+    pub fn progress(&self, run: RunNumber) -> String {
+        serde_json::to_string(&Progress { run, mark: self.mark, memory: self.follower.memory() })
+            .unwrap_or_default()
+    }
+
+    pub fn is_far_ahead(&self) -> bool {
+        self.mark.seq.saturating_sub(self.committed_seq) > MOST_UNCOMMITTED_RECORDS
+    }
+
+    pub fn note_committed(&mut self) {
+        self.committed_seq = self.mark.seq;
+    }
+}
+
+impl Supervised {
+    /// Goes on from the committed mark, or else from the start of a run that has been planned.
+    pub fn open_reading(&mut self, store: &Reader) -> Result<(), dogwatch_store::Error> {
+        if self.run.reading.is_some() {
+            return Ok(());
+        }
+        let run = &self.session.run;
+        let stored =
+            store.progress(&self.session.id)?.and_then(|text| serde_json::from_str::<Progress>(&text).ok());
+        let (mark, memory) =
+            match (stored.filter(|stored| stored.run == run.number), self.folder.note(run.number)) {
+                (Some(stored), _) => (stored.mark, stored.memory),
+                (None, Ok(note)) => (Mark::default(), note.memory),
+                (None, Err(_)) if self.run_folder().claim_file().exists() => Default::default(),
+                (None, Err(_)) => return Ok(()),
+            };
+        let follower = self.driver.follow(&self.setup(), memory);
+        self.run.reading = Some(Reading { follower, mark, committed_seq: mark.seq });
+        Ok(())
+    }
+
+    /// All that is new, and the error that the spool gave, if any.
+    pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
+        let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };
+        let (spool, mut facts, mut exit) = (spool::Reader::new(&self.run_folder()), Vec::new(), None);
+        let error = loop {
+            let batch = match spool.read(reading.mark) {
+                Ok(batch) => batch,
+                Err(error) => break Some(error),
+            };
+            let mut last = reading.mark.seq;
+            for record in batch.records {
+                let at = Timestamp::from_millisecond(record.at).unwrap_or(now);
+                let lost =
+                    record.seq.saturating_sub(std::mem::replace(&mut last, record.seq)).saturating_sub(1);
+                facts.extend((lost > 0).then_some((Fact::Gap { records: lost }, at)));
+                facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
+                match holders_own(record.entry) {
+                    Some(Fact::Exited(how, _)) => exit = Some((how, at)),
+                    fact => facts.extend(fact.map(|fact| (fact, at))),
+                }
+            }
+            reading.mark = batch.mark;
+            if !batch.more {
+                break None;
+            }
+        };
+        let view = View {
+            now,
+            screen: self.run.screen.as_ref(),
+            awaiting_receipt: self.session.awaiting_receipt(),
+            in_flight: self.session.in_flight(),
+            answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
+        };
+        facts.extend(reading.follower.look(&view).into_iter().map(|fact| (fact, now)));
+        // Last, because what the agent saved, it saved before it exited.
+        facts.extend(exit.map(|(how, at)| (Fact::Exited(how, self.occupancy()), at)));
+        self.run.reading = Some(reading);
+        (facts.into_iter().map(|(fact, at)| self.observed(fact, at)).collect(), error)
+    }
+
+    pub fn occupancy(&self) -> Occupancy {
+        let (session, setup) = (&self.session, self.setup());
+        let of = |conversation| self.driver.occupancy(&setup, conversation, session.run.agent.as_ref());
+        session.conversation.as_ref().map(of).unwrap_or_default()
+    }
+}
+
+/// What a record means whatever the vendor.
+fn holders_own(entry: Entry) -> Option<Fact> {
+    Some(match entry {
+        Entry::Started { holder, child } => Fact::Started { holder, child },
+        Entry::NotStarted { error } => Fact::NotStarted { error },
+        Entry::Wrote { id } => Fact::Wrote(WriteId(id)),
+        Entry::Suspended { suspended } => Fact::Suspended(suspended),
+        Entry::Oversized { .. } => Fact::Gap { records: 1 },
+        Entry::Exited { code, signal, since_key_ms, last_words } => {
+            let after_key = since_key_ms.is_some_and(|ms| Duration::from_millis(ms) < AFTER_A_KEY);
+            Fact::Exited(Exit { code, signal, after_key, last_words }, Occupancy::default())
+        }
+        Entry::Line { .. } | Entry::Hook { .. } | Entry::Status { .. } | Entry::Unknown => return None,
+    })
+}

@@ -1,0 +1,58 @@
+//! The config in force, which is the last good one.
+
+use dogwatch_core::Policy;
+use dogwatch_os::files;
+
+use super::{Engine, Interest};
+use crate::Paths;
+use crate::config::{self, Config, ConfigError};
+
+pub struct Settings {
+    pub config: Config,
+    pub policy: Policy,
+}
+
+impl Settings {
+    /// A bad edit must not leave running sessions unwatched after a restart, so a copy stands in.
+    pub fn at_start(paths: &Paths) -> Result<Self, ConfigError> {
+        let last_good = || config::load(&paths.last_good_config()).ok().filter(|copy| copy.exists);
+        let config = config::load(&paths.config).or_else(|error| last_good().ok_or(error))?.config;
+        Ok(Self { policy: config.policy(), config })
+    }
+}
+
+impl Engine {
+    pub(super) fn reload_config(&mut self) {
+        // A config that is a link changes where it points, too.
+        let path = self.paths.config.clone();
+        self.watcher.set(Interest::Config, path.canonicalize().into_iter().chain([path.clone()]).collect());
+        let error = match config::load(&path) {
+            Ok(loaded) => {
+                self.adopt_config(loaded.config);
+                None
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        if self.pulse.borrow().config_error != error {
+            self.pulse.send_modify(|pulse| pulse.config_error.clone_from(&error));
+            self.notice(match error {
+                Some(error) => format!("{error} (the last good settings stay in force)"),
+                None => "the config is good again".to_owned(),
+            });
+        }
+    }
+
+    fn adopt_config(&mut self, config: Config) {
+        let (copy, text) = (self.paths.last_good_config(), config.to_toml());
+        if !std::fs::read_to_string(&copy).is_ok_and(|kept| kept == text)
+            && let Err(error) = files::write_durably(&copy, text.as_bytes())
+        {
+            tracing::error!(%error, "can't keep a copy of the config");
+        }
+        if config != self.settings.config {
+            self.settings = Settings { policy: config.policy(), config };
+            self.due.extend(self.sessions.keys().cloned());
+            self.notice("the config was reloaded".to_owned());
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! One step: observe, decide, commit, and only then act.
+
+use std::io;
+use std::time::Duration;
+
+use dogwatch_agents::{Order, Writing};
+use dogwatch_core::{Action, Decision, Effect, Fact, Input, SessionId, WriteId, decide};
+use dogwatch_holder::protocol::ToHolder;
+use jiff::Timestamp;
+
+use super::link::Link;
+use super::reading::Reading;
+use super::supervised::{RunState, Supervised};
+use super::watcher::Coverage;
+use super::{Engine, Interest, clear, launch};
+use crate::problem::Problem;
+
+/// After a failed commit, or where a file can't be watched.
+const RETRY: Duration = Duration::from_secs(1);
+/// No screen has this token. The holder then declines the write, unless it has already made it.
+const NO_SCREEN: u64 = u64::MAX;
+
+impl Engine {
+    /// Gives the core all that is new about the session.
+    pub(super) fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
+        let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
+        let now = Timestamp::now();
+        let pending = std::mem::take(&mut supervised.pending);
+        let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
+        let stepped = match supervised.open_reading(self.store.read()) {
+            Ok(()) => {
+                let inputs = supervised.gather(pending.clone(), now);
+                self.step(&mut supervised, inputs, now)
+            }
+            Err(error) => Err(error.into()),
+        };
+        if let Err(error) = &stepped {
+            if self.pulse.borrow().store_error.is_none() {
+                tracing::error!(%error, "agents run on, and will be caught up with");
+                self.pulse.send_modify(|pulse| pulse.store_error = Some(error.to_string()));
+            }
+            // Nothing counts until it is committed, so it will all be read again.
+            supervised.pending = pending;
+            supervised.run.reading = None;
+            (supervised.run.probe_at, supervised.run.inspect_wanted) = wanted;
+            self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
+        }
+        self.sessions.insert(id.clone(), supervised);
+        stepped
+    }
+
+    pub(super) fn step(
+        &mut self,
+        supervised: &mut Supervised,
+        inputs: Vec<Input>,
+        now: Timestamp,
+    ) -> Result<(), Problem> {
+        let decision = decide(&supervised.session, inputs, &self.settings.policy, now)
+            .map_err(|refusal| Problem::Conflict(format!("{} {refusal}", supervised.session.name)))?;
+        self.commit(supervised, &decision, now)?;
+        if decision.session.run.number != supervised.session.run.number {
+            supervised.run = RunState::default();
+        }
+        supervised.session = decision.session;
+        for effect in decision.effects {
+            self.perform(supervised, effect);
+        }
+        self.start_work(supervised, now);
+        let poll_at = self.keep_watch(supervised, now);
+        let run = &supervised.run;
+        let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
+        let at_once = (run.inspect_wanted || !supervised.pending.is_empty()).then_some(now);
+        let alarm = [decision.wake_at, poll_at, probe_at, run.launch_at, at_once].into_iter().flatten().min();
+        self.set_alarm(supervised, alarm);
+        Ok(())
+    }
+
+    fn commit(
+        &mut self,
+        supervised: &mut Supervised,
+        decision: &Decision,
+        now: Timestamp,
+    ) -> Result<(), Problem> {
+        let reading = &mut supervised.run.reading;
+        let is_news = decision.session != supervised.session
+            || !decision.events.is_empty()
+            || !decision.messages.is_empty();
+        if !is_news && !reading.as_ref().is_some_and(Reading::is_far_ahead) {
+            return Ok(());
+        }
+        let progress = reading.as_ref().map(|reading| reading.progress(supervised.session.run.number));
+        self.store.commit(decision, progress.as_deref(), now).map_err(Problem::not_saved)?;
+        reading.iter_mut().for_each(Reading::note_committed);
+        self.pulse.send_modify(|pulse| pulse.store_error = None);
+        Ok(())
+    }
+
+    fn perform(&self, supervised: &mut Supervised, effect: Effect) {
+        match effect {
+            Effect::Launch => supervised.run.launch_at = Some(Timestamp::MIN),
+            Effect::Probe => {
+                supervised.want_probe();
+                self.connect(supervised);
+            }
+            Effect::Write(write, action) => {
+                self.connect(supervised);
+                supervised.write(write, &action);
+            }
+            Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
+            Effect::Inspect => supervised.run.inspect_wanted = true,
+        }
+    }
+
+    /// The effects that take a while, and report back when they are done.
+    fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
+        let (folder, address) = (supervised.run_folder(), supervised.address(&self.handle));
+        if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
+            match supervised.prepare_run(&self.paths) {
+                Ok(()) => {
+                    supervised.run.launching = true;
+                    self.runtime.spawn(launch::start_holder(folder, address));
+                }
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => {
+                    supervised.run.launch_at = now.checked_add(RETRY).ok();
+                }
+                Err(error) => supervised.note(Fact::NotStarted { error: error.to_string() }),
+            }
+        } else if supervised.run.clear_wanted && !supervised.run.launching {
+            supervised.run.clear_wanted = false;
+            let tree = supervised.tree();
+            self.runtime.spawn_blocking(move || {
+                let cleared = clear::clear(&folder, tree).map_err(|error| {
+                    // The core asks again at once, and a failure that is instant must not spin.
+                    std::thread::sleep(RETRY);
+                    format!("can't end its processes: {error}")
+                });
+                address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
+            });
+        }
+    }
+
+    /// Arranges to hear of the next change. Returns a time to look anyway, if that can't be done in full.
+    fn keep_watch(&mut self, supervised: &mut Supervised, now: Timestamp) -> Option<Timestamp> {
+        let interest = Interest::Session(supervised.session.id.clone());
+        if supervised.session.run.is_over() {
+            (supervised.run.link, supervised.run.exit_watch, supervised.run.screen) = (None, None, None);
+            self.watcher.set(interest, Vec::new());
+            return None;
+        }
+        if supervised.run.silence.is_none() {
+            self.connect(supervised);
+        }
+        supervised.watch_for_exit(supervised.address(&self.handle), &self.runtime);
+        let follower = &supervised.run.reading.as_ref()?.follower;
+        let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
+        if let Some(link) = &mut supervised.run.link {
+            link.watch_screen(wants_screen);
+        }
+        supervised.run.screen.take_if(|_| !wants_screen);
+        files.push(supervised.run_folder().claim_file());
+        match self.watcher.set(interest, files) {
+            Coverage::Unchanged => None,
+            Coverage::Fresh => Some(now),
+            Coverage::Partial => now.checked_add(RETRY).ok(),
+        }
+    }
+
+    fn connect(&self, supervised: &mut Supervised) {
+        let run = &supervised.run;
+        if run.link.is_none() && !run.launching && run.launch_at.is_none() {
+            let (socket, address) = (supervised.run_folder().socket(), supervised.address(&self.handle));
+            supervised.run.link = Some(Link::open(socket, address, &self.runtime));
+        }
+    }
+
+    pub(super) fn set_alarm(&mut self, supervised: &mut Supervised, at: Option<Timestamp>) {
+        let id = &supervised.session.id;
+        if let Some(old) = std::mem::replace(&mut supervised.alarm, at) {
+            self.alarms.remove(&(old, id.clone()));
+        }
+        self.alarms.extend(at.map(|at| (at, id.clone())));
+    }
+}
+
+impl Supervised {
+    fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
+        if self.session.run.holder.is_some()
+            && self.session.run.doubt.is_none()
+            && !self.run_folder().claim_file().exists()
+        {
+            self.want_probe();
+        }
+        let probe = self.probe_if_due(now);
+        let (read, spool_error) = self.read_on(now);
+        // These depend on what the spool holds: whether a write was made, and how the agent exited.
+        let follows_spool = |input: &Input| matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Reached | Fact::Cleared(_)));
+        let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
+        inputs.extend(read.into_iter().chain(late));
+        if let Some(mut probe) = probe {
+            probe.silence =
+                probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
+            inputs.push(self.observed(Fact::Probed(probe), now));
+        }
+        if std::mem::take(&mut self.run.inspect_wanted) {
+            inputs.push(self.observed(Fact::Inspected(self.inspect()), now));
+        }
+        inputs
+    }
+
+    pub(super) fn encode(&self, action: &Action) -> Result<Writing, String> {
+        let order = match action {
+            Action::Prompt(id) => Order::Prompt(
+                self.session.messages.iter().find(|message| &message.id == id).ok_or("no such message")?,
+            ),
+            Action::Answer { key, answer } => Order::Answer { key, answer },
+            Action::Interrupt => Order::Interrupt,
+            Action::Erase => Order::Erase,
+        };
+        self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())
+    }
+
+    /// Only the holder knows whether an earlier daemon made this write, so it has the last word.
+    fn write(&self, WriteId(id): WriteId, action: &Action) {
+        let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
+        let Writing { text, screen_token } = self.encode(action).unwrap_or_else(unsafe_now);
+        if let Some(link) = &self.run.link {
+            link.send(ToHolder::Write { id, text, unless_changed: screen_token });
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A session, with all that the daemon holds for it only while it runs.
+
+use dogwatch_agents::{Driver, Setup};
+use dogwatch_core::{Fact, Input, Observation, RunNumber, Session, SessionId};
+use dogwatch_holder::folder::RunFolder;
+use dogwatch_holder::protocol::Screen;
+use dogwatch_os::tree::Tree;
+use jiff::Timestamp;
+use tokio::task::AbortHandle;
+
+use super::link::Link;
+use super::reading::Reading;
+use super::{Engine, Handle};
+use crate::RUN_VARIABLE;
+use crate::records::{Manifest, SessionFolder};
+
+pub struct Supervised {
+    /// As last committed.
+    pub session: Session,
+    pub driver: &'static dyn Driver,
+    pub folder: SessionFolder,
+    pub manifest: Option<Manifest>,
+    /// Inputs that have not been committed yet.
+    pub pending: Vec<Input>,
+    pub alarm: Option<Timestamp>,
+    pub run: RunState,
+}
+
+/// Dropped whole when a new run begins.
+#[derive(Default)]
+pub struct RunState {
+    pub reading: Option<Reading>,
+    pub link: Option<Link>,
+    /// Why the last connection to the holder failed, until another succeeds.
+    pub silence: Option<String>,
+    pub screen: Option<Screen>,
+    pub exit_watch: Option<(u32, Task)>,
+    pub launch_at: Option<Timestamp>,
+    /// A holder is being started. The run is neither probed nor cleared until that is over.
+    pub launching: bool,
+    pub clear_wanted: bool,
+    pub probe_at: Option<Timestamp>,
+    /// The agent was seen gone, and its holder has had time to say how it ended.
+    pub waited_for_exit: bool,
+    pub inspect_wanted: bool,
+}
+
+/// Ends its task when dropped.
+pub struct Task(pub AbortHandle);
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Supervised {
+    pub fn run_folder(&self) -> RunFolder {
+        self.folder.run(self.session.run.number)
+    }
+
+    /// Without its manifest a session can still be followed, from what the database knows.
+    pub fn setup(&self) -> Setup {
+        let spec = &self.session.spec;
+        let bare =
+            || Setup { mode: spec.mode, cwd: spec.cwd.clone(), args: Vec::new(), env: Default::default() };
+        self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
+    }
+
+    pub fn tree(&self) -> Tree {
+        let run = &self.session.run;
+        Tree {
+            keeper: run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder),
+            agent: run.agent.clone(),
+            marker: (RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number)),
+            spared: self.driver.shared_processes(&self.setup()),
+        }
+    }
+
+    pub fn observed(&self, fact: Fact, at: Timestamp) -> Input {
+        Input::Observed(Observation { run: self.session.run.number, at, fact })
+    }
+
+    pub fn note(&mut self, fact: Fact) {
+        self.pending.push(self.observed(fact, Timestamp::now()));
+    }
+
+    pub fn address(&self, handle: &Handle) -> Address {
+        Address { handle: handle.clone(), session: self.session.id.clone(), run: self.session.run.number }
+    }
+}
+
+pub fn marker(session: &SessionId, run: RunNumber) -> String {
+    format!("{session}.{run}")
+}
+
+/// How a task reports back. Once its run has been replaced, it reaches nobody.
+#[derive(Clone)]
+pub struct Address {
+    handle: Handle,
+    session: SessionId,
+    run: RunNumber,
+}
+
+impl Address {
+    pub fn tell(&self, news: impl FnOnce(&mut Supervised) + Send + 'static) {
+        let (id, run) = (self.session.clone(), self.run);
+        self.handle.post(move |engine: &mut Engine| {
+            if let Some(supervised) =
+                engine.sessions.get_mut(&id).filter(|found| found.session.run.number == run)
+            {
+                news(supervised);
+                engine.due.insert(id);
+            }
+        });
+    }
+}

@@ -1,0 +1,160 @@
+//! Routes that change something. Each returns once its change is committed and, within reason, carried out.
+
+use std::time::Duration;
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use dogwatch_api::{self as api, Control};
+use dogwatch_core::{Command, MessageId, Phase, Session, SessionId};
+
+use super::{Api, Peer, Reply, Shared, reads, views};
+use crate::problem::Problem;
+
+/// How long a request waits to see its act through. The act itself goes on regardless.
+const PATIENCE: Duration = Duration::from_secs(20);
+const FOR_A_KEY: Duration = Duration::from_secs(6);
+
+impl Api {
+    async fn settled(
+        &self,
+        id: &SessionId,
+        patience: Duration,
+        done: impl Fn(&Session) -> bool,
+    ) -> Result<Session, Problem> {
+        let current = || self.read_session(id, |_, session| Ok(session));
+        let waiting = self.until(|| Ok(Some(current()?).filter(&done)));
+        tokio::time::timeout(patience, waiting).await.unwrap_or_else(|_| current())
+    }
+
+    fn current(&self, id: &SessionId) -> Reply<api::Session> {
+        self.read_session(id, |_, session| Ok(Json(self.view(&session))))
+    }
+}
+
+/// Its agent has a process, or it is clear that it won't have one for now.
+fn has_landed(session: &Session) -> bool {
+    session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
+}
+
+pub async fn create(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Json(new): Json<api::NewSession>,
+) -> Reply<api::Session> {
+    let origin = peer.origin();
+    let id = api.engine()?.call(move |engine| engine.create(new, engine.sender(&origin))).await?;
+    Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
+}
+
+pub async fn plan_launch(State(api): Shared, Json(new): Json<api::NewSession>) -> Reply<api::LaunchPlan> {
+    api.engine()?.call(move |engine| engine.plan_launch(new)).await.map(Json)
+}
+
+pub async fn control(
+    State(api): Shared,
+    Path((name, control)): Path<(String, Control)>,
+) -> Reply<api::Session> {
+    let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
+        Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |session| !session.is_being_interrupted()),
+        Control::Stop => (Command::Stop, PATIENCE, Session::is_settled),
+        Control::Resume => (Command::Resume, PATIENCE, has_landed),
+        Control::Restart => (Command::Restart, PATIENCE, has_landed),
+    };
+    let id = api
+        .engine()?
+        .call(move |engine| engine.id_of(&name).and_then(|id| engine.command(&id, command).map(|()| id)))
+        .await?;
+    Ok(Json(api.view(&api.settled(&id, patience, done).await?)))
+}
+
+pub async fn change(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+    Json(change): Json<api::SessionChange>,
+) -> Reply<api::Session> {
+    let origin = peer.origin();
+    let changed = api.engine()?.call(move |engine| {
+        let id = engine.id_of(&name)?;
+        if let Some(on) = change.auto {
+            engine.require_person(&origin, "change settings")?;
+            engine.command(&id, Command::Auto(on))?;
+        }
+        change.name.map_or(Ok(()), |name| engine.rename(&id, name)).map(|()| id)
+    });
+    api.current(&changed.await?)
+}
+
+pub async fn remove(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
+    Ok(Json(api.view(&api.engine()?.call(move |engine| engine.remove(&name)).await?)))
+}
+
+pub async fn send(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+    Json(new): Json<api::NewMessage>,
+) -> Reply<api::Message> {
+    let origin = peer.origin();
+    let id = api
+        .engine()?
+        .call(move |engine| engine.send(&name, new.text, new.key, engine.sender(&origin)))
+        .await?;
+    Ok(Json(views::message(&api.stored_message(&id)?.1)))
+}
+
+pub async fn unsend(State(api): Shared, Path(id): Path<String>) -> Reply<api::Message> {
+    let (id, withdrawn) = (MessageId(id.clone()), MessageId(id));
+    api.engine()?.call(move |engine| engine.unsend(withdrawn)).await?;
+    Ok(Json(views::message(&api.stored_message(&id)?.1)))
+}
+
+pub async fn answer(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+    Json(new): Json<api::NewAnswer>,
+) -> Reply<api::Session> {
+    let origin = peer.origin();
+    let answered = api.engine()?.call(move |engine| {
+        engine.require_person(&origin, "answer a request")?;
+        engine.answer(&name, new.answer, new.request)
+    });
+    let (id, request) = answered.await?;
+    let has_moved_on = |session: &Session| match &session.run.request {
+        Some(shown) => shown.id != request,
+        None => session.status.state != dogwatch_core::State::NeedsInput,
+    };
+    let session = api.settled(&id, FOR_A_KEY, has_moved_on).await?;
+    match session.pending_request().filter(|again| again.repeats.as_ref() == Some(&request)) {
+        Some(again) => Err(Problem::Conflict(format!(
+            "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
+            session.name, again.id
+        ))),
+        None => Ok(Json(api.view(&session))),
+    }
+}
+
+/// Keys can answer a dialog, so this too is only for a person.
+pub async fn attach(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+) -> Reply<api::Attachment> {
+    let (engine, origin) = (api.engine()?, peer.origin());
+    let id = engine
+        .call(move |engine| engine.require_person(&origin, "attach").and_then(|()| engine.id_of(&name)))
+        .await?;
+    let session = api.view(&api.settled(&id, PATIENCE, has_landed).await?);
+    let found = engine.call(move |engine| Ok(engine.attachment(&id))).await?;
+    let (folder, detach_key) = found.ok_or_else(|| Problem::no_session(&session.name, []))?;
+    Ok(Json(api::Attachment { session, folder, detach_key }))
+}
+
+pub async fn stop_daemon(State(api): Shared, Extension(peer): Extension<Peer>) -> Reply<api::Daemon> {
+    let origin = peer.origin();
+    api.engine()?.call(move |engine| engine.require_person(&origin, "stop the daemon")).await?;
+    let last_words = reads::daemon(State(api.clone())).await;
+    api.stop.notify_one();
+    last_words
+}

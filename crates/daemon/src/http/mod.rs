@@ -1,0 +1,209 @@
+//! The HTTP API. Reads go to the store, and acts go to the engine.
+
+mod acts;
+mod reads;
+mod views;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router, middleware};
+use dogwatch_api::{self as api, Client, Stream};
+use dogwatch_core::{Session, SessionId};
+use dogwatch_store::Reader;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use jiff::Timestamp;
+
+use crate::Paths;
+use crate::engine::{Handle, Origin, Pulse};
+use crate::problem::Problem;
+
+/// The longest text, with every byte escaped, and an environment.
+const LARGEST_BODY: usize = 6 * api::LONGEST_TEXT + (2 << 20);
+
+type Shared = State<Arc<Api>>;
+type Reply<T> = Result<Json<T>, Problem>;
+
+pub struct Api {
+    paths: Paths,
+    /// `None` when the stored state is served without a daemon.
+    engine: Option<Handle>,
+    reader: Mutex<Option<Reader>>,
+    host: String,
+    started_at: Timestamp,
+    pub stop: tokio::sync::Notify,
+}
+
+#[derive(Clone, Copy)]
+struct Peer(Option<u32>);
+
+impl Peer {
+    fn origin(self) -> Origin {
+        self.0.map(Origin::of).unwrap_or_default()
+    }
+}
+
+impl Api {
+    pub fn live(paths: Paths, engine: Handle) -> Self {
+        Self { engine: Some(engine), ..Self::stored(paths) }
+    }
+
+    fn stored(paths: Paths) -> Self {
+        Self {
+            paths,
+            engine: None,
+            reader: Mutex::new(None),
+            host: dogwatch_os::host_name(),
+            started_at: Timestamp::now(),
+            stop: Default::default(),
+        }
+    }
+
+    fn engine(&self) -> Result<&Handle, Problem> {
+        self.engine.as_ref().ok_or_else(|| Problem::Unavailable("the daemon is not running".to_owned()))
+    }
+
+    fn pulse(&self) -> Option<Pulse> {
+        self.engine.as_ref().map(|engine| engine.pulse.borrow().clone())
+    }
+
+    /// `None` stands for a home that has no database yet.
+    fn read_any<T>(&self, read: impl FnOnce(Option<&Reader>) -> Result<T, Problem>) -> Result<T, Problem> {
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        if reader.is_none() {
+            *reader = Reader::open(&self.paths.database())?;
+        }
+        match &*reader {
+            Some(reader) => reader.snapshot(|reader| read(Some(reader))),
+            None => read(None),
+        }
+    }
+
+    fn read_list<T>(&self, read: impl FnOnce(&Reader) -> Result<Vec<T>, Problem>) -> Result<Vec<T>, Problem> {
+        self.read_any(|reader| reader.map_or(Ok(Vec::new()), read))
+    }
+
+    fn read_named<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Reader, Session) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.read_any(|reader| {
+            let reader = reader.ok_or_else(|| Problem::no_session(name, []))?;
+            match reader.session_named(name)? {
+                Some(session) => read(reader, session),
+                None => {
+                    Err(Problem::no_session(name, reader.sessions()?.iter().map(|known| known.name.as_str())))
+                }
+            }
+        })
+    }
+
+    /// By id, so that a wait follows a session through a rename.
+    fn read_session<T>(
+        &self,
+        id: &SessionId,
+        read: impl FnOnce(&Reader, Session) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let removed = || Problem::NotFound("the session was removed".to_owned());
+        self.read_any(|reader| {
+            let reader = reader.ok_or_else(removed)?;
+            read(reader, reader.session(id)?.ok_or_else(removed)?)
+        })
+    }
+
+    /// Looks now, and again after each commit, until there is something to return.
+    async fn until<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Problem>) -> Result<T, Problem> {
+        let mut pulse = self.engine.as_ref().map(|engine| engine.pulse.clone());
+        loop {
+            pulse.iter_mut().for_each(|pulse| pulse.mark_unchanged());
+            if let Some(found) = look()? {
+                return Ok(found);
+            }
+            let Some(pulse) = &mut pulse else {
+                return Err(Problem::Unavailable("the daemon is not running".into()));
+            };
+            // The daemon is stopping. The client sees its connection end, as it would at a crash.
+            if pulse.changed().await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        }
+    }
+}
+
+fn router(api: Arc<Api>) -> Router {
+    let routes = Router::new()
+        .route("/daemon", get(reads::daemon))
+        .route("/daemon/stop", post(acts::stop_daemon))
+        .route("/events", get(reads::events))
+        .route("/inbox", get(reads::inbox))
+        .route("/launch-plans", post(acts::plan_launch))
+        .route("/messages/{id}", get(reads::message).delete(acts::unsend))
+        .route("/sessions", get(reads::sessions).post(acts::create))
+        .route("/sessions/{name}", get(reads::session).patch(acts::change).delete(acts::remove))
+        .route("/sessions/{name}/answer", post(acts::answer))
+        .route("/sessions/{name}/attach", post(acts::attach))
+        .route("/sessions/{name}/log", get(reads::log))
+        .route("/sessions/{name}/messages", get(reads::messages).post(acts::send))
+        .route("/sessions/{name}/wait", get(reads::wait))
+        .route("/sessions/{name}/why", get(reads::why))
+        .route("/sessions/{name}/{control}", post(acts::control));
+    Router::new()
+        .nest(api::PREFIX, routes)
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::map_response(as_problem))
+        .with_state(api)
+}
+
+pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, peer: Option<u32>) {
+    let service = TowerToHyperService::new(router(api).layer(Extension(Peer(peer))));
+    // An error here is a client that went away.
+    let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+}
+
+/// Answers reads from the store alone, through the same code as the daemon. It starts and writes nothing.
+pub fn stored_state_client(paths: Paths) -> Client {
+    let api = Arc::new(Api::stored(paths));
+    Client::through(move || {
+        let (ours, theirs) = tokio::io::duplex(64 << 10);
+        tokio::spawn(converse(api.clone(), theirs, None));
+        Ok(Box::new(ours))
+    })
+}
+
+/// Gives axum's own refusals, such as a body that isn't JSON, the form of ours.
+async fn as_problem(response: Response) -> Response {
+    let status = response.status();
+    if status.is_success()
+        || response.headers().get("content-type").is_some_and(|kind| kind == "application/json")
+    {
+        return response;
+    }
+    let said = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
+    let error = match status {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            format!("the request is over the limit of {} MiB", LARGEST_BODY >> 20)
+        }
+        _ if said.is_empty() => format!("the API has no such route or method ({status})"),
+        _ => String::from_utf8_lossy(&said).into_owned(),
+    };
+    let code = if status == StatusCode::NOT_FOUND { "not_found" } else { "invalid" };
+    (status, Json(api::Problem { code: code.to_owned(), error })).into_response()
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let (status, code) = match self {
+            Self::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid"),
+            Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+        };
+        (status, Json(api::Problem { code: code.to_owned(), error: self.to_string() })).into_response()
+    }
+}

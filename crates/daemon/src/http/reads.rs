@@ -1,0 +1,172 @@
+//! Routes that only read. None of them probes, writes or changes a state.
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use dogwatch_api as api;
+use dogwatch_core::{Message, MessageId, MessageStatus, Session, SessionId};
+use dogwatch_store::EventFilter;
+
+use super::{Api, Reply, Shared, views};
+use crate::problem::{Problem, nearest};
+use crate::records::SessionFolder;
+
+const EVENTS_A_PAGE: u32 = 1000;
+const RECENT_EVENTS: u32 = 12;
+
+pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
+    let pulse = api.engine()?.pulse.borrow().clone();
+    Ok(Json(api::Daemon {
+        pid: std::process::id(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        started_at: api.started_at,
+        config_error: pulse.config_error,
+        store_error: pulse.store_error,
+    }))
+}
+
+pub async fn sessions(State(api): Shared, Query(query): Query<api::ListQuery>) -> Reply<Vec<api::Session>> {
+    let mut sessions = api.read_list(|reader| Ok(reader.sessions()?))?;
+    let is_stopped = |session: &Session| session.status.state == dogwatch_core::State::Stopped;
+    sessions.retain(|session| query.all || !is_stopped(session) || session.needs_person());
+    sessions.sort_by_key(|session| (!session.needs_person(), is_stopped(session)));
+    Ok(Json(sessions.iter().map(|session| api.view(session)).collect()))
+}
+
+pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
+    api.read_named(&name, |_, session| Ok(Json(api.view(&session))))
+}
+
+pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why> {
+    api.read_named(&name, |reader, session| {
+        let next = session.next(&api.policy());
+        Ok(Json(api::Why {
+            session: api.view(&session),
+            evidence: views::evidence(&session),
+            recent: reader.recent_events(&session.id, RECENT_EVENTS)?.into_iter().map(views::event).collect(),
+            next: next.what,
+            next_at: next.at,
+        }))
+    })
+}
+
+pub async fn inbox(State(api): Shared) -> Reply<Vec<api::InboxItem>> {
+    let (sessions, policy) = (api.read_list(|reader| Ok(reader.sessions()?))?, api.policy());
+    let mut items: Vec<api::InboxItem> =
+        sessions.iter().flat_map(|session| views::inbox_items(session, &policy)).collect();
+    items.sort_by_key(|item| item.since);
+    Ok(Json(items))
+}
+
+pub async fn messages(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::Message>> {
+    api.read_named(&name, |reader, session| {
+        Ok(Json(reader.messages(&session.id)?.iter().map(views::message).collect()))
+    })
+}
+
+pub async fn message(
+    State(api): Shared,
+    Path(id): Path<String>,
+    Query(query): Query<api::MessageQuery>,
+) -> Reply<api::Message> {
+    let id = MessageId(id);
+    let is_on_its_way = |message: &Message| message.is_open() && message.status != MessageStatus::Unconfirmed;
+    let look =
+        || Ok(Some(api.stored_message(&id)?).filter(|(_, message)| !query.wait || !is_on_its_way(message)));
+    let (session, message) = api.until(look).await?;
+    let mut view = views::message(&message);
+    if let Some(engine) = api.engine.as_ref().filter(|_| message.is_in_flight()) {
+        view.reply = engine.call(move |engine| Ok(engine.unsaved_text(&session))).await?.or(view.reply);
+    }
+    Ok(Json(view))
+}
+
+/// A state that came and went since the request began counts too.
+pub async fn wait(
+    State(api): Shared,
+    Path(name): Path<String>,
+    Query(query): Query<api::StateQuery>,
+) -> Reply<api::Session> {
+    let wanted = query.state.split(',').map(parse_state).collect::<Result<Vec<_>, _>>()?;
+    let (id, after) = api.read_named(&name, |reader, session| Ok((session.id, reader.last_event()?)))?;
+    let mut filter = EventFilter { session: Some(id.clone()), after, since: None };
+    let idle = dogwatch_core::State::Idle;
+    let look = || {
+        api.read_session(&id, |reader, session| {
+            let events = reader.events(&filter, u32::MAX)?;
+            filter.after = events.last().map_or(filter.after, |event| event.seq);
+            let passed = |state: &dogwatch_core::State| {
+                events.iter().any(|event| event.fields.get("state").is_some_and(|was| was == state.as_str()))
+            };
+            // Whoever has just sent a message means the idleness that comes after its turn.
+            let holds = |&state: &dogwatch_core::State| {
+                state == session.status.state && (state != idle || !session.has_work_coming())
+            };
+            Ok(wanted
+                .iter()
+                .any(|state| holds(state) || (*state != idle && passed(state)))
+                .then(|| api.view(&session)))
+        })
+    };
+    api.until(look).await.map(Json)
+}
+
+fn parse_state(word: &str) -> Result<dogwatch_core::State, Problem> {
+    let all = dogwatch_core::State::ALL;
+    let tidy = word.trim().to_lowercase().replace('-', "_");
+    all.iter().copied().find(|state| state.as_str() == tidy).ok_or_else(|| {
+        let names: Vec<&str> = all.iter().map(|state| state.as_str()).collect();
+        let hint = nearest(&tidy, names.iter().copied())
+            .map_or_else(|| format!("they are {}", names.join(", ")), |near| format!("did you mean {near}?"));
+        Problem::Invalid(format!("there is no state named {word:?}; {hint}"))
+    })
+}
+
+pub async fn events(State(api): Shared, Query(query): Query<api::EventQuery>) -> Reply<Vec<api::Event>> {
+    let session = query.session.map(|name| api.read_named(&name, |_, session| Ok(session.id))).transpose()?;
+    let filter = EventFilter { session, after: query.after, since: query.since };
+    let look = || {
+        let events = api.read_list(|reader| Ok(reader.events(&filter, EVENTS_A_PAGE)?))?;
+        Ok((!query.wait || !events.is_empty()).then_some(events))
+    };
+    Ok(Json(api.until(look).await?.into_iter().map(views::event).collect()))
+}
+
+/// The cursor names its conversation, so a reader follows the session into a new one.
+pub async fn log(
+    State(api): Shared,
+    Path(name): Path<String>,
+    Query(query): Query<api::LogQuery>,
+) -> Reply<api::LogPage> {
+    let (id, agent) = api.read_named(&name, |_, session| Ok((session.id, session.spec.agent)))?;
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Problem::Unavailable(format!("can't read the conversation of {name}: {cause}"))
+    };
+    let driver =
+        dogwatch_agents::driver(&agent).ok_or_else(|| unreadable(&format!("no driver for {agent}")))?;
+    let setup = SessionFolder::of(&api.paths, &id).manifest().map_err(|error| unreadable(&error))?.setup;
+    let given = query.cursor.unwrap_or_default();
+    let look = || {
+        let mut page = api::LogPage { entries: Vec::new(), cursor: given.clone() };
+        if let Some(conversation) = api.read_session(&id, |_, session| Ok(session.conversation))? {
+            let from = given
+                .strip_prefix(&format!("{conversation}:"))
+                .and_then(|from| from.parse().ok())
+                .unwrap_or(0);
+            let read = driver.read_log(&setup, &conversation, from).map_err(|error| unreadable(&error))?;
+            page = api::LogPage {
+                entries: read.entries.into_iter().map(views::log_entry).collect(),
+                cursor: format!("{conversation}:{}", read.next),
+            };
+        }
+        Ok((!query.wait || page.cursor != given).then_some(page))
+    };
+    api.until(look).await.map(Json)
+}
+
+impl Api {
+    pub(super) fn stored_message(&self, id: &MessageId) -> Result<(SessionId, Message), Problem> {
+        let found =
+            self.read_any(|reader| Ok(reader.map(|reader| reader.message(id)).transpose()?.flatten()))?;
+        found.ok_or_else(|| Problem::no_message(&id.0))
+    }
+}

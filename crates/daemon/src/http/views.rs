@@ -1,0 +1,139 @@
+//! From the core's types to the wire's.
+
+use dogwatch_agents::{LogEntry, Speaker};
+use dogwatch_api as api;
+use dogwatch_core::{Message, MessageStatus, Mode, Policy, Sender, Session, State};
+use dogwatch_store::StoredEvent;
+
+use super::Api;
+use crate::config;
+
+impl Api {
+    pub(super) fn view(&self, session: &Session) -> api::Session {
+        let (run, status) = (&session.run, &session.status);
+        let pid = |process: &Option<dogwatch_core::ProcessId>| {
+            process.as_ref().filter(|_| !run.is_over()).map(|id| id.pid)
+        };
+        let holder_is_gone = status.reason == Some(dogwatch_core::Reason::HolderGone);
+        api::Session {
+            name: session.name.clone(),
+            agent: session.spec.agent.clone(),
+            mode: session.spec.mode.to_string(),
+            origin: "started".to_owned(),
+            host: self.host.clone(),
+            cwd: session.spec.cwd.clone(),
+            conversation: session.conversation.as_ref().map(ToString::to_string),
+            run: run.number.0,
+            pid: pid(&run.agent),
+            holder_pid: pid(&run.holder).filter(|_| !holder_is_gone),
+            state: status.state.to_string(),
+            reason: status.reason.map(|reason| reason.to_string()),
+            detail: session.detail(),
+            since: status.since,
+            until: status.until,
+            needs_person: session.needs_person(),
+            health: if session.degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
+            health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
+            health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
+            task: session.task.to_string(),
+            queued: session.messages_with(MessageStatus::Queued).count(),
+            usage: api::Usage {
+                input_tokens: session.usage.input_tokens,
+                output_tokens: session.usage.output_tokens,
+                cost_usd: None,
+            },
+            auto: session.auto,
+            stale: self.pulse().is_none_or(|pulse| pulse.store_error.is_some()),
+        }
+    }
+
+    /// The policy in force, from the copy that the daemon keeps.
+    pub(super) fn policy(&self) -> Policy {
+        config::load(&self.paths.last_good_config()).unwrap_or_default().config.policy()
+    }
+}
+
+pub fn message(message: &Message) -> api::Message {
+    api::Message {
+        id: message.id.to_string(),
+        key: message.key.clone(),
+        from: match &message.sender {
+            Sender::Person => "user".to_owned(),
+            Sender::Session(name) => format!("session:{name}"),
+            Sender::Reorientation => "dogwatch".to_owned(),
+        },
+        status: message.status.to_string(),
+        detail: message.detail.clone(),
+        text: message.text.to_string(),
+        reply: message.reply.as_deref().map(str::to_owned),
+        queued_at: message.queued_at,
+        changed_at: message.changed_at,
+    }
+}
+
+pub fn event(event: StoredEvent) -> api::Event {
+    let StoredEvent { seq, at, session, run, summary, fields } = event;
+    api::Event { seq, at, session, run, fields, summary }
+}
+
+pub fn log_entry(LogEntry { at, speaker, text }: LogEntry) -> api::LogEntry {
+    let speaker = match speaker {
+        Speaker::User => "user",
+        Speaker::Agent => "agent",
+        Speaker::Tool => "tool",
+        Speaker::ToolResult => "tool_result",
+        Speaker::Note => "note",
+    };
+    api::LogEntry { at, speaker: speaker.to_owned(), text }
+}
+
+pub fn evidence(session: &Session) -> Vec<api::Evidence> {
+    let run = &session.run;
+    let row = |source: &str, says: String, since| api::Evidence { source: source.to_owned(), says, since };
+    let mut rows = Vec::new();
+    if let (Some(agent), Some(holder)) = (&run.agent, &run.holder) {
+        rows.push(row("process", format!("agent {}, holder {}", agent.pid, holder.pid), None));
+    }
+    rows.extend(run.checked_in.map(|at| row("check-in", "done".to_owned(), Some(at))));
+    let claims = run.evidence.claims.iter().filter(|_| !run.is_over());
+    rows.extend(
+        claims.map(|(source, claim)| row(source.as_str(), claim.activity.to_string(), Some(claim.at))),
+    );
+    if session.spec.mode == Mode::Terminal && session.status.state == State::Idle {
+        rows.push(row("prompt box", run.prompt_box.to_string(), None));
+    }
+    rows.extend(run.doubt.as_ref().map(|doubt| row("probe", doubt.cause.detail.clone(), Some(doubt.since))));
+    rows.push(row("history", session.turn.to_string(), None));
+    rows
+}
+
+pub fn inbox_items(session: &Session, policy: &Policy) -> Vec<api::InboxItem> {
+    let (name, status, request) = (&session.name, &session.status, session.pending_request());
+    let about_state = api::InboxItem {
+        session: name.clone(),
+        kind: match (status.state, status.reason) {
+            (State::NeedsInput, Some(reason)) => reason.to_string(),
+            (State::Detecting, _) => "undecided".to_owned(),
+            (state, _) => state.to_string(),
+        },
+        request: request.map(|request| request.id.to_string()),
+        message: None,
+        tool: request.and_then(|request| request.ask.tool.clone()),
+        detail: session.detail().unwrap_or_default(),
+        options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
+        since: request.map_or(status.since, |request| request.since),
+        next: session.next(policy).what,
+    };
+    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| api::InboxItem {
+        session: name.clone(),
+        kind: message.status.to_string(),
+        request: None,
+        message: Some(message.id.to_string()),
+        tool: None,
+        detail: message.text.to_string(),
+        options: Vec::new(),
+        since: message.changed_at,
+        next: format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id),
+    });
+    session.state_needs_person().then_some(about_state).into_iter().chain(unconfirmed).collect()
+}

@@ -1,0 +1,62 @@
+//! Where dogwatch keeps things.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::HOME_VARIABLE;
+use crate::config::expand_home;
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    /// `DOGWATCH_HOME`, made absolute, if it is set.
+    pub home: Option<PathBuf>,
+    pub config: PathBuf,
+    /// Private to the user.
+    pub state: PathBuf,
+}
+
+impl Paths {
+    pub fn from_environment() -> io::Result<Self> {
+        if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
+            return Ok(Self::under(&std::path::absolute(expand_home(Path::new(&home)))?));
+        }
+        let base = etcetera::choose_base_strategy().map_err(|_| {
+            io::Error::other(format!("can't find your home folder; set HOME or {HOME_VARIABLE}"))
+        })?;
+        Ok(Self {
+            home: None,
+            config: base.config_dir().join("dogwatch/config.toml"),
+            state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("dogwatch"),
+        })
+    }
+
+    pub fn under(home: &Path) -> Self {
+        Self { home: Some(home.to_owned()), config: home.join("config.toml"), state: home.join("state") }
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.state.join("daemon.sock")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.state.join("daemon.lock")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.state.join("daemon.log")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.state.join("dogwatch.db")
+    }
+
+    pub fn last_good_config(&self) -> PathBuf {
+        self.state.join("last-good-config.toml")
+    }
+
+    pub fn sessions(&self) -> PathBuf {
+        self.state.join("sessions")
+    }
+}

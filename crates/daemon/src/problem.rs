@@ -1,0 +1,55 @@
+//! Why a request failed, as one sentence.
+
+use std::fmt::Display;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Problem {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl Problem {
+    pub fn no_session<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let hint = match nearest(name, known) {
+            Some(near) => format!("did you mean {near}?"),
+            None => "`dogwatch ls --all` lists them".to_owned(),
+        };
+        Self::NotFound(format!("there is no session named {name:?}; {hint}"))
+    }
+
+    pub fn no_message(id: &str) -> Self {
+        Self::NotFound(format!("there is no message {id:?}; `dogwatch messages NAME` lists them"))
+    }
+
+    pub fn not_saved(cause: impl Display) -> Self {
+        Self::Unavailable(format!("can't save, so nothing was done: {cause}"))
+    }
+}
+
+impl From<dogwatch_store::Error> for Problem {
+    fn from(error: dogwatch_store::Error) -> Self {
+        let way_out = match error {
+            dogwatch_store::Error::Corrupt(_) => {
+                "; `dogwatch daemon restart` sets it aside and finds the sessions again"
+            }
+            _ => "",
+        };
+        Self::Unavailable(format!("can't read the database: {error}{way_out}"))
+    }
+}
+
+/// The known word that `typed` is probably a slip for.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const ALIKE: f64 = 0.75;
+    let typed = typed.to_lowercase();
+    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, &word.to_lowercase()), word));
+    scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
+}

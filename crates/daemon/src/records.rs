@@ -1,0 +1,147 @@
+//! A session's folder: `session.json`, and a numbered folder for each recent run.
+//!
+//! With these and its holder, a session can be found again when the database is lost.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use dogwatch_agents::Setup;
+use dogwatch_core::{RunNumber, SessionId};
+use dogwatch_holder::folder::{RunFolder, Size};
+use dogwatch_os::files;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Paths;
+
+pub const FORMAT: u32 = 1;
+const RUNS_KEPT: usize = 3;
+
+/// The launch settings. They can hold keys, so they never go into the database.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub name: String,
+    pub agent: String,
+    pub created_at: Timestamp,
+    pub setup: Setup,
+    pub size: Size,
+}
+
+/// The daemon's own file in a run folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunNote {
+    /// A spare copy.
+    pub manifest: Manifest,
+    /// Where the driver starts reading this run.
+    pub memory: serde_json::Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct SessionFolder(PathBuf);
+
+impl SessionFolder {
+    pub fn of(paths: &Paths, id: &SessionId) -> Self {
+        Self(paths.sessions().join(&id.0))
+    }
+
+    pub fn all(paths: &Paths) -> Vec<SessionId> {
+        names_in(&paths.sessions()).map(SessionId).collect()
+    }
+
+    pub fn manifest_file(&self) -> PathBuf {
+        self.0.join("session.json")
+    }
+
+    pub fn note_file(&self, run: RunNumber) -> PathBuf {
+        self.run(run).path().join("daemon.json")
+    }
+
+    pub fn run(&self, run: RunNumber) -> RunFolder {
+        RunFolder::new(self.0.join(run.to_string()))
+    }
+
+    /// Newest first.
+    pub fn runs(&self) -> Vec<RunNumber> {
+        let mut runs: Vec<RunNumber> =
+            names_in(&self.0).filter_map(|name| name.parse().ok()).map(RunNumber).collect();
+        runs.sort_by(|a, b| b.cmp(a));
+        runs
+    }
+
+    /// From the spare copies if need be.
+    pub fn manifest(&self) -> io::Result<Manifest> {
+        read(&self.manifest_file()).or_else(|error| {
+            self.runs().into_iter().find_map(|run| Some(self.note(run).ok()?.manifest)).ok_or(error)
+        })
+    }
+
+    pub fn note(&self, run: RunNumber) -> io::Result<RunNote> {
+        read(&self.note_file(run))
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> io::Result<()> {
+        write(&self.manifest_file(), &serde_json::to_vec(manifest)?)
+    }
+
+    pub fn write_note(&self, run: RunNumber, note: &RunNote) -> io::Result<()> {
+        write(&self.note_file(run), &serde_json::to_vec(note)?)
+    }
+
+    /// Moves aside each record of the session and the run that can't be parsed, and returns the new names.
+    pub fn set_aside_damage(&self, run: RunNumber, now: Timestamp) -> Vec<PathBuf> {
+        let folder = self.run(run);
+        let checks = [
+            (self.manifest_file(), read::<Manifest>(&self.manifest_file()).err()),
+            (self.note_file(run), self.note(run).err()),
+            (folder.launch_file(), folder.launch().err()),
+            (folder.claim_file(), folder.claim().err()),
+        ];
+        let is_damage = |error: &io::Error| error.kind() == io::ErrorKind::InvalidData;
+        let damaged = checks.into_iter().filter(|(_, error)| error.as_ref().is_some_and(is_damage));
+        damaged.filter_map(|(path, _)| set_aside(&path, now).ok()).collect()
+    }
+
+    /// A folder with something set aside in it is kept.
+    pub fn prune_runs(&self) {
+        for folder in self.runs().into_iter().skip(RUNS_KEPT).map(|run| self.run(run)) {
+            if !names_in(folder.path()).any(|name| name.contains(DAMAGED)) {
+                let _ = fs::remove_dir_all(folder.path());
+            }
+        }
+    }
+
+    pub fn remove(&self) -> io::Result<()> {
+        match fs::remove_dir_all(&self.0) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
+    }
+}
+
+const DAMAGED: &str = "damaged-";
+
+pub fn set_aside(path: &Path, now: Timestamp) -> io::Result<PathBuf> {
+    let aside = path.with_added_extension(format!("{DAMAGED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
+    fs::rename(path, &aside).map(|()| aside)
+}
+
+pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), files::create_private_dir)?;
+    files::write_durably(path, contents)
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
+    // Without serde's own words, which can quote the file, and so a key.
+    serde_json::from_slice(&fs::read(path)?)
+        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is damaged"))
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+}

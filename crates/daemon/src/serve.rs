@@ -1,0 +1,113 @@
+//! Becoming the one daemon of a home, and serving until told to stop.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use dogwatch_os::{files, socket};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::ConfigError;
+use crate::engine::Engine;
+use crate::{Paths, http};
+
+const LARGEST_LOG: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// Logs to standard error.
+    Foreground,
+    /// Logs to a file, and lets go of its standard streams once it is serving.
+    Detached,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("a daemon is already running for {}", .0.display())]
+    AlreadyRunning(PathBuf),
+    #[error("{0}")]
+    Config(#[from] ConfigError),
+    #[error("can't open the database {}: {cause}", path.display())]
+    Database { path: PathBuf, cause: dogwatch_store::Error },
+    #[error("can't use {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
+    let in_state = |cause| StartError::Io { path: paths.state.clone(), cause };
+    files::create_private_dir(&paths.state).map_err(in_state)?;
+    let lock = files::try_lock(&paths.lock()).map_err(in_state)?;
+    let lock = lock.ok_or_else(|| StartError::AlreadyRunning(paths.state.clone()))?;
+    start_logging(&paths, start);
+
+    let mut terminate = signal(SignalKind::terminate()).map_err(in_state)?;
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(in_state)?;
+    let (engine, mut ended) = Engine::start(paths.clone(), &lock)?;
+    let listener = listen(&paths).map_err(in_state)?;
+    let api = Arc::new(http::Api::live(paths.clone(), engine.clone()));
+    tracing::info!(pid = std::process::id(), "serving");
+    if start == Start::Detached {
+        dogwatch_os::detach::release_standard_streams().map_err(in_state)?;
+    }
+
+    let connections = async {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    let peer = stream.peer_cred().ok().and_then(|peer| u32::try_from(peer.pid()?).ok());
+                    tokio::spawn(http::converse(api.clone(), stream, peer));
+                }
+                Err(error) => {
+                    tracing::error!(%error, "can't accept a connection");
+                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                }
+            }
+        }
+    };
+    tokio::select! {
+        () = connections => {}
+        () = api.stop.notified() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        // The home may belong to another daemon by now, so its socket is left alone.
+        _ = &mut ended => return Ok(()),
+    }
+    // A missing socket tells waiting clients that this was no crash.
+    let _ = fs::remove_file(paths.socket());
+    engine.stop();
+    let _ = ended.await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn listen(paths: &Paths) -> io::Result<tokio::net::UnixListener> {
+    // Bound under another name and moved, so that the path never goes missing between two daemons.
+    let draft = paths.socket().with_added_extension("new");
+    let _ = fs::remove_file(&draft);
+    let listener = socket::bind(&draft)?;
+    fs::rename(&draft, paths.socket())?;
+    listener.set_nonblocking(true)?;
+    tokio::net::UnixListener::from_std(listener)
+}
+
+fn start_logging(paths: &Paths, start: Start) {
+    let logger = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
+    match start {
+        Start::Foreground => logger.with_writer(io::stderr).init(),
+        Start::Detached => {
+            if let Ok(file) = open_log(paths) {
+                logger.with_writer(Mutex::new(file)).init();
+            }
+            std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+        }
+    }
+}
+
+fn open_log(paths: &Paths) -> io::Result<File> {
+    let log = paths.log();
+    if log.metadata().is_ok_and(|file| file.len() > LARGEST_LOG) {
+        fs::rename(&log, log.with_added_extension("old"))?;
+    }
+    files::private().append(true).open(log)
+}
