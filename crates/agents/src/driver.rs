@@ -50,6 +50,11 @@ pub trait Follower: Send {
     /// Files whose change calls for another look. They need not exist yet.
     fn watched(&self) -> Vec<PathBuf>;
 
+    /// A time at which a look would tell more, though nothing has changed.
+    fn look_again_at(&self, _now: Timestamp) -> Option<Timestamp> {
+        None
+    }
+
     fn wants_screen(&self) -> bool {
         false
     }

@@ -80,13 +80,7 @@ impl Step<'_> {
             && !run.suspended
             && !self.turn_is_open()
             && session.in_flight().is_none();
-        let allowed =
-            |message: &&Message| session.auto || message.sender != Sender::Reorientation || !run.automatic;
-        let next = session
-            .messages_with(MessageStatus::Queued)
-            .min_by_key(|message| (message.sender != Sender::Reorientation, message.number))
-            .filter(allowed);
-        let Some(next) = next.filter(|_| ready) else { return };
+        let Some(next) = session.next_message().filter(|_| ready) else { return };
 
         // A second try on the same run keeps its id, so the holder would catch a first that did go out.
         let (id, earlier_try) = (next.id.clone(), next.delivery.as_ref().map(|delivery| delivery.write));

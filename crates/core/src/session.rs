@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::status::words;
 use crate::{
     Action, Ask, Cause, ConversationId, Evidence, Message, MessageStatus, Mode, ProcessId, PromptBox, Reason,
-    RequestId, RunNumber, SessionId, State, Status, Task, TurnEnd, Usage, WriteId,
+    RequestId, RunNumber, Sender, SessionId, State, Status, Task, TurnEnd, Usage, WriteId,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -289,11 +289,20 @@ impl Session {
             .filter(|request| request.answered_at.is_some() && self.run.control.is_none())
     }
 
-    /// A message is in its turn, or is held by nothing but a moment's wait.
+    /// The message that goes out next, unless it is an automatic one and those are off.
+    pub fn next_message(&self) -> Option<&Message> {
+        let is_ours = |message: &Message| message.sender == Sender::Reorientation;
+        let first =
+            self.messages_with(MessageStatus::Queued).min_by_key(|next| (!is_ours(next), next.number));
+        first.filter(|first| self.auto || !self.run.automatic || !is_ours(first))
+    }
+
+    /// A message is in its turn, or is about to go out.
     pub fn has_work_coming(&self) -> bool {
-        let queued = self.messages_with(MessageStatus::Queued).next().is_some();
-        self.in_flight().is_some()
-            || (queued && (self.run.prompt_box == PromptBox::Unseen || self.run.control.is_some()))
+        let is_held = self.run.suspended
+            || (matches!(self.run.prompt_box, PromptBox::Draft | PromptBox::Returned)
+                && self.run.control.is_none());
+        self.in_flight().is_some() || (self.next_message().is_some() && !is_held)
     }
 
     pub fn is_being_interrupted(&self) -> bool {

@@ -11,8 +11,10 @@ use crate::{Aftermath, Event, Goal, Need, Phase, Reading, Reason, Stage, State, 
 const TO_AGREE: Duration = Duration::from_secs(3);
 /// The same for an interface that is still being drawn for the first time.
 const TO_DRAW: Duration = Duration::from_secs(15);
-/// How long a verdict waits for its particulars: what is being asked, or how the turn ended.
-const FOR_PARTICULARS: Duration = Duration::from_millis(500);
+/// How long `needs_input` waits to be able to say what is being asked.
+const FOR_THE_REQUEST: Duration = Duration::from_secs(2);
+/// How long `idle` waits for the history to say how the turn ended.
+const FOR_THE_ENDING: Duration = Duration::from_millis(500);
 
 struct Verdict {
     state: State,
@@ -70,7 +72,7 @@ impl Step<'_> {
             Reading::Waiting(need) => match &run.request {
                 Some(request) if request.answered_at.is_some() => None,
                 Some(request) => Some(State::NeedsInput.because(request.ask.need.into())),
-                None => self.elapsed(since, FOR_PARTICULARS).then(|| State::NeedsInput.because(need.into())),
+                None => self.elapsed(since, FOR_THE_REQUEST).then(|| State::NeedsInput.because(need.into())),
             },
             _ if run.checked_in.is_none() => Some(State::Starting.plain()),
             Reading::Working => Some(State::Working.plain()),
@@ -91,7 +93,7 @@ impl Step<'_> {
         if !self.session.run.vetted {
             return None;
         }
-        if (self.session.run.unsaved_work || self.turn_is_open()) && !self.elapsed(since, FOR_PARTICULARS) {
+        if (self.session.run.unsaved_work || self.turn_is_open()) && !self.elapsed(since, FOR_THE_ENDING) {
             return None;
         }
         self.session.run.unsaved_work = false;

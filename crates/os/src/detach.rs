@@ -10,6 +10,11 @@ use std::os::fd::RawFd;
 pub fn leave_caller() {
     // It fails only for a group leader, which a spawned child is not.
     let _ = rustix::process::setsid();
+    close_inherited_descriptors();
+}
+
+/// Call it before anything has opened a file of its own, or started a thread.
+pub fn close_inherited_descriptors() {
     let listed = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let inherited: Vec<RawFd> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     // The listing's own descriptor is among them, and is closed by now.

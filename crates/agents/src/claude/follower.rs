@@ -179,6 +179,10 @@ impl Follower for ClaudeFollower {
         self.memory.history.iter().flat_map(|history| history.watched(&self.home)).chain([registry]).collect()
     }
 
+    fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+        self.memory.terminal.look_again_at(now)
+    }
+
     fn wants_screen(&self) -> bool {
         self.mode == Mode::Terminal && self.memory.terminal.wants_screen()
     }

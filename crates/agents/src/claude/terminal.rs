@@ -20,8 +20,8 @@ const CTRL_C: &str = "\x03";
 const OWN_ANSWER: &str = "Type something";
 const MOST_REQUESTS: usize = 16;
 const REMEMBERED_LETTERS: usize = 4000;
-/// The hook that has the exact command can come a little after its dialog.
-const FOR_THE_HOOK: Duration = Duration::from_millis(400);
+/// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
+const TO_STEADY: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,11 +35,20 @@ pub struct Terminal {
     ready: bool,
     /// The spool record after which a screen is up to date.
     changed_at: u64,
-    /// When the present wait for a person began. It tells one dialog from the next with the same words.
-    waiting_since: Option<Timestamp>,
+    /// Its prompt box or a dialog has been seen. It calls itself idle a little before that.
+    has_drawn: bool,
+    shown: Option<Shown>,
     requests: Vec<ToolRequest>,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
     last_prompt: String,
+}
+
+/// The dialog on the screen. Its time tells it from a later one with the same words.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Shown {
+    identity: String,
+    since: Timestamp,
+    is_steady: bool,
 }
 
 impl Terminal {
@@ -48,7 +57,7 @@ impl Terminal {
         let Some(activity) = status::parse(report) else { return Heard::default() };
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         if !matches!(activity, Activity::Waiting(_)) {
-            self.waiting_since = None;
+            self.shown = None;
         }
         self.status = Some(activity);
         Heard { facts: vec![Fact::Says(Source::Status, Some(self.named(activity)))], ..Heard::default() }
@@ -98,7 +107,7 @@ impl Terminal {
         let mut facts = vec![Fact::Says(Source::Status, status), Fact::Says(Source::Registry, self.registry)];
 
         if !self.wants_screen() {
-            self.waiting_since = None;
+            self.shown = None;
             facts.extend([
                 Fact::Says(Source::Screen, None),
                 Fact::Asks(None),
@@ -108,27 +117,39 @@ impl Terminal {
         }
         let Some(screen) = view.screen.filter(|screen| screen.seq >= self.changed_at) else {
             facts.push(Fact::PromptBox(PromptBox::Unseen));
+            facts.extend((!self.has_drawn).then_some(Fact::Says(Source::Screen, Some(Activity::Unknown))));
             return facts;
         };
         let sight = screen::read(&screen.rows);
         facts.push(Fact::Says(Source::Screen, self.activity_on(&sight)));
         facts.push(Fact::PromptBox(prompt_box(&sight, screen, view)));
-        if let Sight::Dialog(dialog) = &sight {
-            let since = *self.waiting_since.get_or_insert(view.now);
-            let patient =
-                self.hooks.is_some() && since.checked_add(FOR_THE_HOOK).is_ok_and(|end| view.now < end);
-            let ask = self.ask(dialog);
-            if !(patient && ask.tool.is_none() && ask.need != Need::Dialog) {
-                facts.push(Fact::Asks(Some(ask)));
+        self.has_drawn |= sight != Sight::Unknown;
+        facts.push(Fact::Asks(match &sight {
+            Sight::Dialog(dialog) => self.steady_ask(dialog, view.now),
+            Sight::Prompt { .. } | Sight::Unknown => {
+                self.shown = None;
+                None
             }
-        } else {
-            self.waiting_since = None;
-            facts.push(Fact::Asks(None));
-        }
+        }));
         if self.status.or(self.registry) == Some(Activity::Idle) {
             self.requests.clear();
         }
         facts
+    }
+
+    /// The dialog's request, once it has been on the screen for long enough to take an answer.
+    fn steady_ask(&mut self, dialog: &Dialog, now: Timestamp) -> Option<Ask> {
+        let identity = dialog.identity();
+        self.shown.take_if(|shown| shown.identity != identity);
+        let shown = self.shown.get_or_insert(Shown { identity, since: now, is_steady: false });
+        shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= TO_STEADY;
+        shown.is_steady.then(|| self.ask(dialog))
+    }
+
+    pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let steady_at =
+            self.shown.as_ref().filter(|shown| !shown.is_steady)?.since.checked_add(TO_STEADY).ok();
+        steady_at.filter(|at| *at > now)
     }
 
     /// While a better source says that it works, the screen has nothing to add.
@@ -177,7 +198,11 @@ impl Terminal {
     }
 
     fn key(&self, dialog: &Dialog) -> String {
-        format!("{}-{}", self.waiting_since.map_or(0, Timestamp::as_millisecond), dialog.identity())
+        format!(
+            "{}-{}",
+            self.shown.as_ref().map_or(0, |shown| shown.since.as_millisecond()),
+            dialog.identity()
+        )
     }
 
     /// The dialog on the screen is the one that an answer would reach, so only a request that it shows counts.

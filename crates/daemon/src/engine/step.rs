@@ -153,16 +153,18 @@ impl Engine {
         supervised.watch_for_exit(supervised.address(&self.handle), &self.runtime);
         let follower = &supervised.run.reading.as_ref()?.follower;
         let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
+        let look_again_at = follower.look_again_at(now);
         if let Some(link) = &mut supervised.run.link {
             link.watch_screen(wants_screen);
         }
         supervised.run.screen.take_if(|_| !wants_screen);
         files.push(supervised.run_folder().claim_file());
-        match self.watcher.set(interest, files) {
+        let for_files = match self.watcher.set(interest, files) {
             Coverage::Unchanged => None,
             Coverage::Fresh => Some(now),
             Coverage::Partial => now.checked_add(RETRY).ok(),
-        }
+        };
+        for_files.into_iter().chain(look_again_at).min()
     }
 
     fn connect(&self, supervised: &mut Supervised) {

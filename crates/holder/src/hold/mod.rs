@@ -83,7 +83,7 @@ fn hold(folder: &RunFolder) -> Result<(), Error> {
 /// Tells the launcher that the spool has the outcome. It may be gone by now, which changes nothing.
 fn announce(outcome: &str) {
     let _ = writeln!(io::stdout(), "{outcome}");
-    let _ = process::close_standard_streams();
+    let _ = dogwatch_os::detach::release_standard_streams();
 }
 
 /// The identity of this process, or of a child that has not been reaped and may have exited.

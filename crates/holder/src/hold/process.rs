@@ -1,11 +1,9 @@
 //! The holder as a Unix process: its session, signals and descriptors, and what its agent inherits.
 
-#![allow(unsafe_code, reason = "signal dispositions, inherited descriptors and pre_exec have no safe API")]
+#![allow(unsafe_code, reason = "signal dispositions and pre_exec have no safe API")]
 
-use std::fs::{self, File};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::RawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -23,19 +21,11 @@ const HIGHEST_SIGNAL: c_int = 64;
 /// Cuts every tie to whatever started the holder. It must come before any file is opened.
 pub fn stand_alone() -> io::Result<()> {
     dogwatch_os::memory::return_promptly();
-    close_inherited_descriptors();
+    dogwatch_os::detach::close_inherited_descriptors();
     IGNORED.into_iter().for_each(|signal| set_disposition(signal, libc::SIG_IGN));
     unblock_signals();
     lead_a_session()?;
     dogwatch_os::become_subreaper()
-}
-
-/// Lets the launcher see the end of its pipes.
-pub fn close_standard_streams() -> io::Result<()> {
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    stdio::dup2_stdin(&null)?;
-    stdio::dup2_stdout(&null)?;
-    Ok(stdio::dup2_stderr(&null)?)
 }
 
 /// Makes the command start as a shell would start it: in its own process group, with default signals,
@@ -81,16 +71,6 @@ fn lead_a_session() -> io::Result<()> {
         setsid()?;
     }
     Ok(())
-}
-
-fn close_inherited_descriptors() {
-    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open: Vec<RawFd> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
-        // SAFETY: nothing in this process owns a descriptor yet. The listing's own is closed by now, and
-        // with one thread its number can't have been used again.
-        unsafe { libc::close(descriptor) };
-    }
 }
 
 fn set_disposition(signal: c_int, disposition: libc::sighandler_t) {

@@ -1,0 +1,17 @@
+//! The real `dogwatch` program from end to end.
+//!
+//! Modules named `real_claude_*` run the real Claude Code against the mock model, and need `scripts/test`.
+//! The others use the scripted agent, and need nothing.
+
+#[macro_use]
+mod support;
+
+mod command_line;
+mod real_claude_attach;
+mod real_claude_crashes;
+mod real_claude_launch;
+mod real_claude_messages;
+mod real_claude_requests;
+mod real_claude_verdicts;
+mod storage;
+mod supervision;
