@@ -41,10 +41,10 @@ pub enum Command {
     /// List a session's messages, with their status and replies
     Messages(One),
     /// Withdraw a queued message, or dismiss an unconfirmed one
-    Unsend { id: String },
+    Unsend { id: Name },
     /// Wait until a session is in one of the given states
     Wait {
-        name: String,
+        name: Name,
         /// States, separated by commas. `idle` counts once no message is on its way
         #[arg(long, value_name = "S[,S...]", required = true)]
         state: Vec<String>,
@@ -53,10 +53,10 @@ pub enum Command {
         timeout: Option<Duration>,
     },
     /// Use the agent's own interface; Ctrl-\ detaches
-    Attach { name: String },
+    Attach { name: Name },
     /// Print the conversation
     Logs {
-        name: String,
+        name: Name,
         /// Keep printing as it grows
         #[arg(short, long)]
         follow: bool,
@@ -65,7 +65,7 @@ pub enum Command {
     Inbox(Format),
     /// Answer a permission request or a question
     Answer {
-        name: String,
+        name: Name,
         /// allow, deny, an option, or your own text
         #[arg(value_name = "allow|deny|TEXT")]
         answer: String,
@@ -82,7 +82,7 @@ pub enum Command {
     /// End the agent, and resume it
     Restart(Many),
     /// Give a session another name
-    Rename { name: String, new_name: String },
+    Rename { name: Name, new_name: String },
     /// Forget a session. The agent's own transcript stays
     Rm {
         #[command(flatten)]
@@ -95,7 +95,7 @@ pub enum Command {
     Auto {
         switch: Switch,
         /// Without a name, every session
-        name: Option<String>,
+        name: Option<Name>,
     },
     /// Print the event log
     Events(Events),
@@ -149,7 +149,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Send {
-    pub name: String,
+    pub name: Name,
     /// The message, or - for standard input. Put -- before one that starts with a dash
     #[arg(value_name = "TEXT|-")]
     pub text: String,
@@ -188,7 +188,7 @@ pub struct Format {
 
 #[derive(Args)]
 pub struct One {
-    pub name: String,
+    pub name: Name,
     #[command(flatten)]
     pub format: Format,
 }
@@ -196,7 +196,7 @@ pub struct One {
 #[derive(Args)]
 pub struct Many {
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
-    pub names: Vec<String>,
+    pub names: Vec<Name>,
     /// Every session that this applies to
     #[arg(short, long)]
     pub all: bool,
@@ -233,6 +233,29 @@ pub enum ConfigCommand {
     Show,
     /// Print its JSON schema
     Schema,
+}
+
+/// A session's name or a message's id. An unset shell variable makes an empty one.
+#[derive(Clone)]
+pub struct Name(String);
+
+impl std::str::FromStr for Name {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Some(text.trim())
+            .filter(|text| !text.is_empty())
+            .map(|text| Self(text.to_owned()))
+            .ok_or("it is empty")
+    }
+}
+
+impl std::ops::Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
 }
 
 /// A bare number is seconds, as for `timeout` and `sleep`.

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::step::after;
 use crate::{
-    Aftermath, Goal, Guard, MessageStatus, Phase, Policy, PromptBox, Reading, Reason, Session, Stage, State,
-    Turn, TurnEnd,
+    Aftermath, Goal, Guard, MessageStatus, Phase, Policy, PromptBox, Reason, Session, Stage, State, Turn,
+    TurnEnd,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -46,7 +46,10 @@ impl Session {
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
             Phase::Live => {
-                let obstacle = run.obstacle.as_ref().filter(|_| run.evidence.reading == Reading::Idle);
+                let obstacle = run
+                    .obstacle
+                    .as_ref()
+                    .filter(|_| run.request.is_none() && self.status.state != State::Working);
                 run.doubt.as_ref().map(|doubt| &doubt.cause).or(obstacle.map(|obstacle| &obstacle.cause))
             }
         };

@@ -63,6 +63,9 @@ impl Step<'_> {
     /// Messages are settled only once the agent is idle too, since a hook can send it back to work.
     pub(crate) fn wind_up_turn(&mut self) {
         let run = &self.session.run;
+        if matches!(run.evidence.reading, Reading::Waiting(_)) && run.obstacle.is_some() {
+            return self.settle_received();
+        }
         if run.evidence.reading != Reading::Idle || run.doubt.is_some() {
             return;
         }

@@ -72,6 +72,7 @@ impl Step<'_> {
             Reading::Waiting(need) => match &run.request {
                 Some(request) if request.answered_at.is_some() => None,
                 Some(request) => Some(State::NeedsInput.because(request.ask.need.into())),
+                None if run.obstacle.is_some() => Some(State::NeedsInput.because(need.into())),
                 None => self.elapsed(since, FOR_THE_REQUEST).then(|| State::NeedsInput.because(need.into())),
             },
             _ if run.checked_in.is_none() => Some(State::Starting.plain()),

@@ -195,7 +195,8 @@ impl Follower for ClaudeFollower {
     }
 
     fn unsaved_text(&self) -> Option<&str> {
-        Some(self.memory.frames.unsaved.as_str()).filter(|text| !text.is_empty())
+        let text = self.memory.terminal.unsaved.as_ref().unwrap_or(&self.memory.frames.unsaved);
+        Some(text.as_str()).filter(|text| !text.is_empty())
     }
 
     fn memory(&self) -> serde_json::Value {

@@ -26,8 +26,11 @@ pub fn disarmed(text: &str) -> String {
 
 /// The keys that put the text in a box and submit it.
 pub fn keystrokes(text: &str) -> String {
-    // The space keeps a last backslash, `:emoji` or `@path` from taking the Enter. Claude trims it.
-    let text = typeable(text) + " ";
+    let mut text = typeable(text);
+    // A space keeps a last backslash, `:emoji` or `@path` from taking the Enter. Prompts are trimmed.
+    if text.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains(['\\', ':', '@', '/', '#'])) {
+        text.push(' ');
+    }
     let mut keys = String::new();
     let mut rest = text.as_str();
     while !rest.is_empty() {
@@ -97,7 +100,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn any_text_becomes_short_pastes_and_one_enter(text in "(\\PC{0,400}|\n|\r|\t|\x1b\\[201~|\x03|\u{9b}){0,12}") {
+        fn any_text_becomes_short_pastes_and_one_enter(text in "x(\\PC{0,400}|\n|\r|\t|\x1b\\[201~|\x03|\u{9b}){0,12}") {
             let keys = keystrokes(&text);
             let inner = keys.strip_prefix("\x1b[200~").unwrap().strip_suffix("\x1b[201~\r").unwrap();
             let pastes: Vec<&str> = inner.split("\x1b[201~\x1b[200~").collect();

@@ -5,6 +5,7 @@ use dogwatch_holder::protocol::Row;
 use super::prompt::letters;
 
 const POINTER: char = '❯';
+const BULLETS: [char; 2] = ['●', '⏺'];
 const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 
 #[derive(Debug, PartialEq)]
@@ -37,6 +38,23 @@ pub fn read(rows: &[Row]) -> Sight {
         (None, Some(dialog)) => Sight::Dialog(dialog),
         (None, None) => Sight::Unknown,
     }
+}
+
+/// The reply that is being drawn, as it is drawn: wrapped, and without its markup.
+pub fn newest_reply(rows: &[Row]) -> Option<String> {
+    /// Hints at the right edge are indented further than any text.
+    const DEEPEST_TEXT: usize = 24;
+    let above_box = rows.iter().map(|row| row.text.as_str()).take_while(|text| !is_rule(text));
+    let lines: Vec<&str> = above_box.collect();
+    let start = lines.iter().rposition(|line| line.starts_with(BULLETS) || line.starts_with(POINTER))?;
+    let is_text =
+        |line: &&&str| line.is_empty() || (2..DEEPEST_TEXT).contains(&(line.len() - line.trim_start().len()));
+    let rest =
+        lines[start + 1..].iter().take_while(is_text).map(|line| line.strip_prefix("  ").unwrap_or(line));
+    let reply =
+        std::iter::once(lines[start].strip_prefix(BULLETS)?).chain(rest).collect::<Vec<_>>().join("\n");
+    // A tool call has a bullet too, and its result hangs under it.
+    Some(reply.trim().to_owned()).filter(|reply| !reply.is_empty() && !reply.contains('⎿'))
 }
 
 /// The box's rules start at the left edge, where the conversation's text never does.

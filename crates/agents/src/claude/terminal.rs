@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Activity, Answer, Ask, Fact, Need, PromptBox, Source};
+use dogwatch_core::{Activity, Answer, Ask, Fact, MessageStatus, Need, PromptBox, Source};
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,9 @@ pub struct Terminal {
     requests: Vec<ToolRequest>,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
     last_prompt: String,
+    /// The reply to our message as far as the screen has shown it. `None` if no message is in its turn.
+    #[serde(skip)]
+    pub unsaved: Option<String>,
 }
 
 /// The dialog on the screen. Its time tells it from a later one with the same words.
@@ -106,7 +109,11 @@ impl Terminal {
             if at_prompt { Some(Activity::Idle) } else { self.status.map(|status| self.named(status)) };
         let mut facts = vec![Fact::Says(Source::Status, status), Fact::Says(Source::Registry, self.registry)];
 
-        if !self.wants_screen() {
+        let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
+        let in_its_turn = view.in_flight.filter(|message| message.status == MessageStatus::Received);
+        self.unsaved = in_its_turn.map(|_| drawn.or(self.unsaved.take()).unwrap_or_default());
+
+        if !self.screen_is_evidence() {
             self.shown = None;
             facts.extend([
                 Fact::Says(Source::Screen, None),
@@ -152,8 +159,12 @@ impl Terminal {
         steady_at.filter(|at| *at > now)
     }
 
-    /// While a better source says that it works, the screen has nothing to add.
     pub fn wants_screen(&self) -> bool {
+        self.screen_is_evidence() || self.unsaved.is_some()
+    }
+
+    /// While a better source says that it works, the screen has nothing to add.
+    fn screen_is_evidence(&self) -> bool {
         let mut claims = self.status.iter().chain(&self.registry).peekable();
         claims.peek().is_none() || claims.any(|&activity| activity != Activity::Working)
     }

@@ -2,7 +2,7 @@
 
 use dogwatch_api::{Client, Control, ListQuery, NewAnswer, Session, SessionChange};
 
-use crate::arguments::{Many, Switch};
+use crate::arguments::{Many, Name, Switch};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -60,7 +60,7 @@ pub async fn remove(connection: &Connection, many: Many, force: bool) -> Outcome
     .await
 }
 
-pub async fn auto(connection: &Connection, switch: Switch, name: Option<String>) -> Outcome {
+pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -> Outcome {
     let change = SessionChange { name: None, auto: Some(switch == Switch::On) };
     let many = Many { all: name.is_none(), names: name.into_iter().collect() };
     for_each(
@@ -85,7 +85,7 @@ async fn for_each(
     act: impl AsyncFn(&Client, &str) -> Outcome<String>,
 ) -> Outcome {
     let client = connection.live().await?;
-    let mut names = many.names;
+    let mut names: Vec<String> = many.names.iter().map(|name| name.to_string()).collect();
     if many.all {
         let sessions = client.sessions(&ListQuery { all: true }).await?;
         names = sessions.into_iter().filter(applies).map(|session| session.name).collect();

@@ -99,7 +99,7 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
 }
 
 pub async fn unsend(connection: &Connection, id: &str) -> Outcome {
-    let message = connection.live().await?.unsend(id.trim()).await?;
+    let message = connection.live().await?.unsend(id).await?;
     say(&format!("{} {}", message.id, if message.status == "cancelled" { "withdrawn" } else { "dismissed" }));
     Ok(())
 }

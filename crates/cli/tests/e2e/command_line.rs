@@ -38,7 +38,7 @@ scripted!(what_is_missing_or_taken_gets_one_sentence_and_leaves_nothing_behind, 
         ["show", "why", "messages", "logs", "attach", "interrupt", "stop", "resume", "restart", "rm"]
     {
         assert_has(&dog.fails(&[command, "apu"]), "there is no session named \"apu\"; did you mean api?");
-        assert_has(&dog.fails(&[command, ""]), "there is no session named");
+        assert_eq!(dog.output(&[command, ""]).status.code(), Some(2));
     }
     assert_eq!(dog.events_like(&json!({"kind": "created"})), events);
     assert_eq!(files_in(dog.state().join("sessions")).len(), 1);

@@ -70,12 +70,17 @@ real_in_both_modes!(a_bad_flag_fails_once_in_the_agents_own_words, |dog, mode| {
 });
 
 real_in_both_modes!(a_conversation_chosen_by_flag_is_followed_and_then_resumed_by_id, |dog, mode| {
-    assert!(dog.sandbox.command("claude").args(["-p", "from before"]).output().unwrap().status.success());
+    let converse_once = |message| {
+        dog.launch("other", mode, &["-m", message]);
+        dog.wait("other", "idle");
+        dog.ok(&["rm", "--force", "other"]);
+    };
+    converse_once("from before");
     dog.launch(S, mode, &["-m", "supervised", "--", "--continue"]);
     let conversation = dog.wait(S, "idle")["conversation"].as_str().unwrap().to_owned();
     assert_has(&dog.fails(&["run", "claude", "-d", "--", "--resume", &conversation]), "is the session s");
     // A newer conversation, which `--continue` would now pick.
-    assert!(dog.sandbox.command("claude").args(["-p", "unrelated"]).output().unwrap().status.success());
+    converse_once("unrelated");
 
     kill(dog.pid(S));
 

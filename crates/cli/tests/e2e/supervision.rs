@@ -138,7 +138,7 @@ scripted!(polling_writes_nothing_and_reads_start_nothing, |dog| {
     reads.iter().for_each(|read| drop(dog.output(read)));
     assert!(!dog.home().exists());
 
-    dog.start_scripted(S, &["-m", "hello"]);
+    dog.start_scripted(S, &[]);
     let before = dog.wait(S, "idle");
     let stored =
         || ["dogwatch.db", "dogwatch.db-wal"].map(|file| std::fs::read(dog.state().join(file)).unwrap());

@@ -69,7 +69,9 @@ impl Engine {
         let poll_at = self.keep_watch(supervised, now);
         let run = &supervised.run;
         let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
-        let at_once = (run.inspect_wanted || !supervised.pending.is_empty()).then_some(now);
+        // A follower goes by the committed ledger, so it looks again when that has changed.
+        let has_news = run.inspect_wanted || !supervised.pending.is_empty() || !decision.messages.is_empty();
+        let at_once = has_news.then_some(now);
         let alarm = [decision.wake_at, poll_at, probe_at, run.launch_at, at_once].into_iter().flatten().min();
         self.set_alarm(supervised, alarm);
         Ok(())
