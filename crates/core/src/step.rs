@@ -140,7 +140,9 @@ impl Step<'_> {
             Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => self.act(Effect::Inspect),
             Phase::Over(_) => {}
         }
-        self.forget_screen();
+        if !self.session.run.is_over() {
+            self.forget_screen();
+        }
     }
 
     fn advance(&mut self) {

@@ -1,0 +1,223 @@
+//! Recorded output of Claude Code 2.1.358 in, facts out.
+//!
+//! A recording has a turn, a permission, an interrupt and a billing error, cut down to the fields in use.
+
+use std::io::Write;
+
+use dogwatch_agents::{Follower, Setup, Site, Start, View};
+use dogwatch_core::{ConversationId, Fact, Mode};
+use dogwatch_holder::protocol::{Row, Screen};
+use dogwatch_holder::record::{Entry, Record};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+const CONVERSATION: &str = "00000000-0000-4000-8000-000000000000";
+const HEADLESS: &str = include_str!("recordings/claude-headless.jsonl");
+const TERMINAL: &str = include_str!("recordings/claude-terminal.jsonl");
+
+struct Player {
+    setup: Setup,
+    memory: Value,
+    seq: u64,
+    now: jiff::Timestamp,
+    transcript: std::fs::File,
+    _home: tempfile::TempDir,
+}
+
+impl Player {
+    fn new(mode: Mode) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let project = home.path().join(".claude/projects/-work");
+        std::fs::create_dir_all(&project).unwrap();
+        let transcript = std::fs::File::create(project.join(format!("{CONVERSATION}.jsonl"))).unwrap();
+        let env = [("HOME".to_owned(), home.path().display().to_string())].into();
+        let setup = Setup { mode, cwd: "/work".into(), args: vec![], env };
+        let site = Site { folder: home.path(), hook_command: &[] };
+        let plan = dogwatch_agents::driver("claude").unwrap().plan(
+            &setup,
+            Start::Resume(&ConversationId(CONVERSATION.into())),
+            &site,
+        );
+        Self {
+            setup,
+            memory: plan.unwrap().memory,
+            seq: 0,
+            now: jiff::Timestamp::UNIX_EPOCH,
+            transcript,
+            _home: home,
+        }
+    }
+
+    /// Each call has a new follower, so nothing can depend on what a daemon's crash would lose.
+    fn with_follower(
+        &mut self,
+        screen: Option<&Screen>,
+        hear: impl FnOnce(&mut dyn Follower) -> Vec<Fact>,
+    ) -> Vec<Fact> {
+        let mut follower = dogwatch_agents::driver("claude").unwrap().follow(&self.setup, self.memory.take());
+        self.now += std::time::Duration::from_secs(1);
+        let mut facts = hear(follower.as_mut());
+        facts.extend(follower.look(&View {
+            now: self.now,
+            screen,
+            awaiting_receipt: None,
+            in_flight: None,
+            answered: None,
+        }));
+        self.memory = follower.memory();
+        facts
+    }
+
+    fn play(&mut self, line: &Value) -> Vec<Fact> {
+        let entry = match line.as_object().unwrap().iter().next().unwrap() {
+            (kind, frame) if kind == "frame" => Entry::Line { text: frame.to_string() },
+            (kind, call) if kind == "hook" => Entry::Hook { tag: String::new(), payload: call.to_string() },
+            (kind, report) if kind == "status" => {
+                Entry::Status { report: report.as_str().unwrap_or_default().into() }
+            }
+            (_, record) => {
+                writeln!(self.transcript, "{record}").unwrap();
+                return self.with_follower(None, |_| vec![]);
+            }
+        };
+        self.seq += 1;
+        let record = Record { seq: self.seq, at: 0, entry };
+        self.with_follower(None, |follower| follower.hear(&record))
+    }
+
+    /// Faint text is marked with «».
+    fn show(&mut self, picture: &str) -> Vec<Fact> {
+        let row = |line: &str| Row {
+            text: line.replace(['«', '»'], ""),
+            solid: line.split_once('«').map(|(solid, _)| solid.into()),
+        };
+        let screen = Screen {
+            seq: self.seq,
+            takes_paste: true,
+            rows: picture.lines().map(row).collect(),
+            ..Screen::default()
+        };
+        self.with_follower(Some(&screen), |_| vec![]);
+        self.with_follower(Some(&screen), |_| vec![])
+    }
+}
+
+fn lines(recording: &str) -> Vec<Value> {
+    recording.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The facts, without those that only repeat what their source said last.
+fn news(mode: Mode, recording: &str) -> String {
+    let (mut player, mut standing, mut news) =
+        (Player::new(mode), std::collections::HashMap::new(), Vec::new());
+    for fact in lines(recording).iter().flat_map(|line| player.play(line)) {
+        let subject = match &fact {
+            Fact::Says(dogwatch_core::Source::Screen, _) => continue,
+            Fact::Says(source, _) => Some(source.as_str()),
+            Fact::Asks(_) => Some("asks"),
+            Fact::PromptBox(_) => Some("box"),
+            Fact::ConversationIs(_) => Some("conversation"),
+            _ => None,
+        };
+        if subject.is_none_or(|subject| standing.insert(subject, fact.clone()) != Some(fact.clone())) {
+            news.push(format!("{fact:?}"));
+        }
+    }
+    news.join("\n")
+}
+
+#[test]
+fn a_headless_recording() {
+    insta::assert_snapshot!(news(Mode::Headless, HEADLESS));
+}
+
+#[test]
+fn a_terminal_recording() {
+    insta::assert_snapshot!(news(Mode::Terminal, TERMINAL));
+}
+
+#[test]
+fn screens() {
+    const RULE: &str = "────────────";
+    let boxed =
+        |above: &str, inside: &str, below: &str| format!("{above}\n{RULE}\n{inside}\n{RULE}\n{below}");
+    let menu = " Do you want to proceed?\n ❯ 1. Yes\n   2. Yes, and always\n      allow this\n   3. No\n tab to amend · esc to cancel";
+    let pictures = [
+        ("empty box", boxed("❯ hello\n● hi", "❯", "  ? for shortcuts")),
+        ("placeholder", boxed("", "❯ «Send a message to try again»", "")),
+        ("draft", boxed("", "❯ my own\n  words", "")),
+        ("blank draft of two lines", boxed("", "❯\n", "")),
+        ("shell mode", boxed("", "!", "  ! for shell mode")),
+        ("busy", boxed("✻ Thinking… (3s)", "❯", "  esc to interrupt")),
+        ("the agent's text looks like a menu", boxed(&format!("● See:\n{menu}"), "❯", "")),
+        ("permission", format!("{RULE}\n Bash command\n ls; rm -r x\n{menu}")),
+        ("a command looks like a menu", format!("{RULE}\n echo '\n ❯ 1. No\n 2. Yes\n '\n{menu}")),
+        ("transcript view", format!("● hi\n{RULE}\n  Showing detailed transcript")),
+    ];
+    let told = pictures.map(|(name, picture)| {
+        let mut player = Player::new(Mode::Terminal);
+        player.play(&json!({"hook": {"hook_event_name": "SessionStart"}}));
+        for command in ["ls; rm -r x", "ls"] {
+            player.play(&json!({"hook": {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": command}}}));
+        }
+        let about_screen = player.show(&picture).into_iter().filter_map(|fact| match fact {
+            Fact::Says(dogwatch_core::Source::Screen, activity) => Some(format!("{activity:?}")),
+            Fact::PromptBox(prompt_box) => Some(prompt_box.to_string()),
+            Fact::Asks(Some(ask)) => Some(format!("{:?} {:?} {:?}", ask.tool, ask.tool.as_ref().map(|_| &ask.detail), ask.options)),
+            _ => None,
+        });
+        format!("{name}: {}", about_screen.collect::<Vec<_>>().join(", "))
+    });
+    insta::assert_snapshot!(told.join("\n"));
+}
+
+#[test]
+fn a_hook_of_a_nested_agent_does_not_move_the_conversation() {
+    let mut player = Player::new(Mode::Terminal);
+    let mut start = |seq, tag: &str, id: &str| {
+        let payload = json!({"hook_event_name": "SessionStart", "session_id": id}).to_string();
+        let record = Record { seq, at: 0, entry: Entry::Hook { tag: tag.into(), payload } };
+        player
+            .with_follower(None, |follower| follower.hear(&record))
+            .contains(&Fact::ConversationIs(ConversationId(id.into())))
+    };
+    let other = "11111111-0000-4000-8000-000000000000";
+    assert_eq!(
+        [start(1, "7", CONVERSATION), start(2, "8", other), start(3, "7", "../x"), start(4, "7", other)],
+        [true, false, false, true]
+    );
+}
+
+fn paths(value: &Value, prefix: &str, found: &mut Vec<String>) {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Object(fields) => fields.iter().map(|(name, child)| (name.clone(), child)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(at, child)| (at.to_string(), child)).collect(),
+        _ => vec![],
+    };
+    for (name, child) in children {
+        found.push(format!("{prefix}/{name}"));
+        paths(child, &format!("{prefix}/{name}"), found);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..ProptestConfig::default() })]
+
+    #[test]
+    fn fields_of_the_wrong_kind_and_odd_screens_cause_no_panic(
+        in_terminal: bool,
+        changes in prop::collection::vec((any::<prop::sample::Index>(), 0..8usize), 60),
+        picture in "((──|❯|❯ 1\\. |  2\\. |● |!|  |é|esc to cancel){0,3}\n){0,8}",
+    ) {
+        let odd = [json!(null), json!(u64::MAX), json!(-1), json!(""), json!("é"), json!([]), json!({}), json!([[1]])];
+        let (mode, recording) = if in_terminal { (Mode::Terminal, TERMINAL) } else { (Mode::Headless, HEADLESS) };
+        let mut player = Player::new(mode);
+        for (mut line, (place, kind)) in lines(recording).into_iter().zip(changes) {
+            let mut found = vec![];
+            paths(&line, "", &mut found);
+            *line.pointer_mut(place.get::<String>(&found).as_str()).unwrap() = odd[kind].clone();
+            player.play(&line);
+        }
+        prop_assert!(player.show(&picture).contains(&Fact::ConversationIs(ConversationId(CONVERSATION.into()))));
+    }
+}

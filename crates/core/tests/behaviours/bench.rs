@@ -1,0 +1,215 @@
+//! One session, a clock that jumps from timer to timer, and a record of all that the core said.
+
+use std::time::Duration;
+
+use dogwatch_core::*;
+use jiff::Timestamp;
+
+pub struct Bench {
+    pub session: Session,
+    pub policy: Policy,
+    pub now: Timestamp,
+    pub wake_at: Option<Timestamp>,
+    pub events: Vec<Event>,
+    pub effects: Vec<Effect>,
+    /// Closed ones too.
+    pub ledger: Vec<Message>,
+}
+
+pub fn process(pid: u32) -> ProcessId {
+    ProcessId { boot: "boot".into(), pid, started: pid.into() }
+}
+
+pub fn seconds(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub fn alive() -> Probe {
+    let occupancy = Occupancy::default();
+    Probe {
+        agent: Presence::Alive,
+        holder: Presence::Alive,
+        silence: None,
+        folder_missing: None,
+        occupancy,
+        progress: 0,
+    }
+}
+
+pub fn resumable() -> Inspection {
+    Inspection { directory_exists: true, resumable: true, occupancy: Occupancy::default() }
+}
+
+pub fn says(source: Source, activity: Activity) -> Fact {
+    Fact::Says(source, Some(activity))
+}
+
+pub fn killed() -> Fact {
+    Fact::Exited(Exit { signal: Some(9), ..Exit::default() }, Occupancy::default())
+}
+
+impl Bench {
+    pub fn starting() -> Self {
+        let now = "2026-01-01T00:00:00Z".parse().unwrap();
+        let spec = Spec { agent: "agent".into(), mode: Mode::Terminal, cwd: "/code/api".into() };
+        let session = Session::new(SessionId("id".into()), "api".into(), spec, now);
+        let policy = Policy::default();
+        let mut bench =
+            Self { session, policy, now, wake_at: None, events: vec![], effects: vec![], ledger: vec![] };
+        bench.step(vec![Input::Created]).unwrap();
+        bench.started();
+        bench
+    }
+
+    pub fn idle() -> Self {
+        let mut bench = Self::starting();
+        bench.check_in();
+        bench
+    }
+
+    /// In the turn of its first message.
+    pub fn working() -> Self {
+        let mut bench = Self::idle();
+        bench.send("first");
+        bench.take_prompt();
+        bench
+    }
+
+    pub fn step(&mut self, inputs: Vec<Input>) -> Result<(), Refusal> {
+        let decision = decide(&self.session, inputs, &self.policy, self.now)?;
+        // Every state passes through its stored form, as it would at a restart.
+        let stored: Session =
+            serde_json::from_str(&serde_json::to_string(&decision.session).unwrap()).unwrap();
+        self.session = Session { messages: decision.session.messages, ..stored };
+        assert!(decision.wake_at.is_none_or(|at| at > self.now), "a timer for the past would spin");
+        self.wake_at = decision.wake_at;
+        self.events.extend(decision.events.into_iter().map(|(_, event)| event));
+        self.effects.extend(decision.effects);
+        for message in decision.messages {
+            self.ledger.retain(|old| old.id != message.id);
+            self.ledger.push(message);
+        }
+        self.ledger.sort_by_key(|message| message.number);
+        Ok(())
+    }
+
+    pub fn see(&mut self, facts: impl IntoIterator<Item = Fact>) {
+        self.see_in(self.session.run.number, facts);
+    }
+
+    pub fn see_in(&mut self, run: RunNumber, facts: impl IntoIterator<Item = Fact>) {
+        let inputs = facts.into_iter().map(|fact| Input::Observed(Observation { run, at: self.now, fact }));
+        self.step(inputs.collect()).unwrap();
+    }
+
+    pub fn command(&mut self, command: Command) -> Result<(), Refusal> {
+        self.step(vec![Input::Command(command)])
+    }
+
+    pub fn send(&mut self, text: &str) -> MessageId {
+        self.command(Command::Send { text: text.into(), key: None, sender: Sender::Person }).unwrap();
+        self.ledger.last().unwrap().id.clone()
+    }
+
+    /// Steps only where the core asked to be woken, so a forgotten timer fails the test.
+    pub fn pass(&mut self, span: Duration) {
+        let end = self.now + span;
+        while let Some(at) = self.wake_at.filter(|at| *at <= end) {
+            self.now = at;
+            self.step(vec![]).unwrap();
+        }
+        self.now = end;
+    }
+
+    pub fn started(&mut self) {
+        let run = self.session.run.number.0;
+        let conversation = Fact::ConversationIs(ConversationId("talk".into()));
+        self.see([Fact::Started { holder: process(run * 100), child: process(run * 100 + 1) }, conversation]);
+    }
+
+    pub fn check_in(&mut self) {
+        self.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
+        self.see([Fact::Probed(alive())]);
+    }
+
+    /// The agent reads and saves the message that was written last.
+    pub fn take_prompt(&mut self) {
+        let (write, id) = self.prompts().pop().unwrap();
+        self.see([
+            Fact::Wrote(write),
+            says(Source::Status, Activity::Working),
+            Fact::Saved(Saved::Receipt(id)),
+        ]);
+    }
+
+    pub fn finish_turn(&mut self, reply: &str) {
+        let saved = [Saved::Reply(reply.into()), Saved::End(TurnEnd::Completed)].map(Fact::Saved);
+        self.see(
+            saved
+                .into_iter()
+                .chain([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]),
+        );
+    }
+
+    /// Reports on the effects that follow the end of a run, for as long as the core asks for them.
+    pub fn tidy_up(&mut self, found: &Inspection) {
+        loop {
+            match &self.session.run.phase {
+                Phase::Ending(_) | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+                    self.see([Fact::Cleared(Ok(0))])
+                }
+                Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => {
+                    self.see([Fact::Inspected(Ok(found.clone()))])
+                }
+                _ => return,
+            }
+        }
+    }
+
+    pub fn crash(&mut self) {
+        self.see([killed()]);
+        self.tidy_up(&resumable());
+    }
+
+    pub fn come_back(&mut self) {
+        self.started();
+        self.check_in();
+    }
+
+    pub fn verdict(&self) -> (State, Option<Reason>) {
+        (self.session.status.state, self.session.status.reason)
+    }
+
+    pub fn state(&self) -> State {
+        self.session.status.state
+    }
+
+    pub fn run(&self) -> u32 {
+        self.session.run.number.0
+    }
+
+    pub fn statuses(&self) -> Vec<&'static str> {
+        self.ledger.iter().map(|message| message.status.as_str()).collect()
+    }
+
+    pub fn prompts(&self) -> Vec<(WriteId, MessageId)> {
+        let prompt = |effect: &Effect| match effect {
+            Effect::Write(write, Action::Prompt(id)) => Some((*write, id.clone())),
+            _ => None,
+        };
+        self.effects.iter().filter_map(prompt).collect()
+    }
+
+    pub fn count(&self, effect: &Effect) -> usize {
+        self.effects.iter().filter(|each| *each == effect).count()
+    }
+
+    pub fn was_ever(&self, wanted: State) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::State { state, .. } if *state == wanted))
+    }
+
+    pub fn skips(&self) -> Vec<Guard> {
+        let skip = |event: &Event| if let Event::Skipped { reason } = event { Some(*reason) } else { None };
+        self.events.iter().filter_map(skip).collect()
+    }
+}

@@ -1,0 +1,151 @@
+use std::time::Duration;
+
+use dogwatch_core::*;
+
+use crate::bench::*;
+
+fn reorientations(bench: &Bench) -> usize {
+    bench.ledger.iter().filter(|message| message.sender == Sender::Reorientation).count()
+}
+
+#[test]
+fn a_cut_turn_gets_one_reorientation_ahead_of_the_queue_and_its_reply() {
+    let mut bench = Bench::working();
+    bench.send("second");
+    bench.crash();
+    bench.come_back();
+    // It dies again before it has saved the prompt.
+    bench.crash();
+    bench.pass(seconds(2));
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    assert_eq!((bench.statuses(), reorientations(&bench)), (vec!["received", "queued", "sent"], 1));
+
+    bench.take_prompt();
+    bench.finish_turn("carried on");
+    assert_eq!(bench.statuses(), ["answered", "sent", "answered"]);
+    assert_eq!(bench.ledger[0].reply.as_deref(), Some("carried on"));
+}
+
+#[test]
+fn a_turn_that_was_over_gets_no_prompt() {
+    let mut finished_unseen = Bench::working();
+    finished_unseen.see([killed(), Fact::Saved(Saved::End(TurnEnd::Completed))]);
+    let mut withdrawn = Bench::working();
+    withdrawn.see([says(Source::Status, Activity::Idle)]);
+    withdrawn.pass(seconds(1));
+    for mut bench in [Bench::idle(), finished_unseen, withdrawn] {
+        bench.crash();
+        assert_eq!((bench.run(), reorientations(&bench)), (2, 0));
+    }
+}
+
+#[test]
+fn a_turn_that_began_and_was_cut_while_the_daemon_was_away_gets_its_prompt() {
+    let mut bench = Bench::idle();
+    bench.pass(seconds(60));
+    bench.see([Fact::Saved(Saved::Prompt), Fact::Probed(Probe { agent: Presence::Rebooted, ..alive() })]);
+    bench.tidy_up(&resumable());
+    assert!(bench.ledger[0].text.contains("the machine restarted"));
+}
+
+#[test]
+fn a_person_who_goes_on_first_cancels_the_reorientation() {
+    let mut bench = Bench::working();
+    bench.crash();
+    bench.started();
+    bench.see([Fact::Saved(Saved::Prompt)]);
+    assert_eq!(bench.statuses(), ["failed", "cancelled"]);
+}
+
+#[test]
+fn attempts_back_off_and_run_out() {
+    let mut bench = Bench::idle();
+    for (pause, run) in [(0, 2), (2000, 3), (4000, 4)] {
+        bench.crash();
+        if pause > 0 {
+            bench.pass(Duration::from_millis(pause - 1));
+            assert_eq!(bench.state(), State::Dead);
+            assert_eq!(bench.session.next(&bench.policy).at, bench.wake_at);
+            bench.pass(Duration::from_millis(1));
+            bench.tidy_up(&resumable());
+        }
+        assert_eq!(bench.run(), run);
+        bench.come_back();
+    }
+    bench.crash();
+    assert_eq!((bench.verdict(), bench.wake_at), ((State::Failed, Some(Reason::RetryCap)), None));
+    assert_eq!(bench.skips(), [Guard::RetryCap]);
+}
+
+#[test]
+fn a_stable_run_refills_the_attempts() {
+    let mut bench = Bench::idle();
+    for run in 2..10 {
+        bench.crash();
+        assert_eq!(bench.run(), run);
+        bench.come_back();
+        bench.pass(bench.policy.stable_after);
+    }
+}
+
+#[test]
+fn each_guard_names_itself_once_and_a_person_overrides_it() {
+    let cases = [
+        (Policy { resume: Switch::Off, ..Policy::default() }, Guard::AutoOff),
+        (Policy { resume: Switch::DryRun, ..Policy::default() }, Guard::DryRun),
+        (Policy { exclude: vec!["/code/".into()], ..Policy::default() }, Guard::ExcludedDirectory),
+        (Policy { window: seconds(1), ..Policy::default() }, Guard::OutsideWindow),
+    ];
+    for (policy, guard) in cases {
+        let mut bench = Bench { policy, ..Bench::idle() };
+        bench.see([killed()]);
+        bench.pass(seconds(2));
+        bench.tidy_up(&resumable());
+        bench.step(vec![Input::Loaded]).unwrap();
+        assert_eq!((bench.state(), bench.skips()), (State::Dead, vec![guard]));
+        bench.command(Command::Resume).unwrap();
+        bench.tidy_up(&resumable());
+        assert_eq!(bench.run(), 2);
+    }
+}
+
+#[test]
+fn no_run_starts_while_a_process_of_the_last_may_be_left() {
+    let mut bench = Bench::idle();
+    bench.see([killed()]);
+    bench.see([Fact::Cleared(Err("process 7 would not end".into())), Fact::Inspected(Ok(resumable()))]);
+    assert_eq!((bench.state(), bench.run()), (State::Detecting, 1));
+    bench.pass(seconds(1));
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.run(), 2);
+}
+
+#[test]
+fn a_run_that_finds_it_came_second_gives_way_and_one_that_came_first_does_not() {
+    let rival = |pid| {
+        Fact::Probed(Probe {
+            occupancy: Occupancy { rival: Some(process(pid)), last_write: None },
+            ..alive()
+        })
+    };
+    for (pid, gives_way) in [(7, true), (7000, false)] {
+        let mut bench = Bench::starting();
+        bench.send("held");
+        bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
+        bench.see([rival(pid)]);
+        assert_eq!((bench.count(&Effect::Clear) == 1, bench.statuses()), (gives_way, vec!["queued"]));
+    }
+}
+
+#[test]
+fn a_conversation_never_starts_again_empty() {
+    let nothing = Inspection { resumable: false, ..resumable() };
+    let (mut unused, mut used) = (Bench::idle(), Bench::working());
+    for bench in [&mut unused, &mut used] {
+        bench.see([killed()]);
+        bench.tidy_up(&nothing);
+    }
+    assert_eq!((unused.run(), unused.session.run.resumes), (2, false));
+    assert_eq!(used.verdict(), (State::Failed, Some(Reason::TranscriptGone)));
+}
