@@ -39,6 +39,19 @@ pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Val
     Ok(at)
 }
 
+/// Reads no further than the first record that fits.
+pub fn any(path: &Path, mut from: u64, fits: impl Fn(&Value) -> bool) -> io::Result<bool> {
+    const STEP: u64 = 16 << 10;
+    loop {
+        let mut found = false;
+        let next = read(path, from, STEP, |record| found |= record.as_ref().is_some_and(&fits))?;
+        if found || next <= from {
+            return Ok(found);
+        }
+        from = next;
+    }
+}
+
 pub fn last_write(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
 }

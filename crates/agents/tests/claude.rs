@@ -157,7 +157,7 @@ fn screens() {
     let told = pictures.map(|(name, picture)| {
         let mut player = Player::new(Mode::Terminal);
         player.play(&json!({"hook": {"hook_event_name": "SessionStart"}}));
-        for command in ["ls; rm -r x", "ls"] {
+        for command in ["ls; rm -r x", "git push"] {
             player.play(&json!({"hook": {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": command}}}));
         }
         let about_screen = player.show(&picture).into_iter().filter_map(|fact| match fact {

@@ -41,7 +41,9 @@ impl Session {
     pub fn detail(&self) -> Option<String> {
         let run = &self.run;
         let cause = match &run.phase {
-            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) | Phase::Ending(cause) => Some(cause),
+            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) | Phase::Ending { cause, .. } => {
+                Some(cause)
+            }
             Phase::Over(_) if self.goal == Goal::Relaunch && self.status.state == State::Starting => None,
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
@@ -77,7 +79,7 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         match &self.run.phase {
             Phase::Live => self.next_while_live(policy),
-            Phase::Ending(_) => Next::new("its processes are being ended", None),
+            Phase::Ending { .. } => Next::new("its processes are being ended", None),
             Phase::Over(ended) => self.next_when_over(ended, policy),
         }
     }
@@ -135,6 +137,9 @@ impl Session {
         let what = match (&ended.stage, self.goal) {
             (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
             (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
+            _ if ended.taken_over => {
+                format!("it is left to the other process; once that has ended, {resume}")
+            }
             _ if ended.doubt.is_some() => {
                 "it is resumed once the conversation is known to be free".to_owned()
             }

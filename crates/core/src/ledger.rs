@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::Step;
+use crate::turn::TO_SAVE;
 use crate::{
     Action, Delivery, Effect, Event, Message, MessageId, MessageStatus, Phase, PromptBox, Reading, Refusal,
     Sender, State, WriteId,
@@ -81,6 +82,10 @@ impl Step<'_> {
             && !self.turn_is_open()
             && session.in_flight().is_none();
         let Some(next) = session.next_message().filter(|_| ready) else { return };
+        // Someone may have opened the conversation since the last look, and a prompt would fork it.
+        if !self.has_probed {
+            return self.act(Effect::Probe);
+        }
 
         // A second try on the same run keeps its id, so the holder would catch a first that did go out.
         let (id, earlier_try) = (next.id.clone(), next.delivery.as_ref().map(|delivery| delivery.write));
@@ -146,6 +151,17 @@ impl Step<'_> {
     pub(crate) fn mark_ambiguous(&mut self) {
         let sent = self.session.messages.iter_mut().filter(|message| message.status == MessageStatus::Sent);
         sent.filter_map(|message| message.delivery.as_mut()).for_each(|delivery| delivery.ambiguous = true);
+    }
+
+    /// An agent that works on a prompt and doesn't save it may be keeping its history out of our sight.
+    pub(crate) fn suspect_unsaved_prompt(&mut self) {
+        let sent =
+            self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
+        if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
+            && self.elapsed(written_at.max(self.session.run.evidence.since), TO_SAVE)
+        {
+            self.mark_ambiguous();
+        }
     }
 
     pub(crate) fn give_up_on_receipt(&mut self, idle_since: Timestamp) {

@@ -17,6 +17,7 @@ mod observe;
 mod output;
 mod policy;
 mod recovery;
+mod reorientation;
 mod session;
 mod status;
 mod step;

@@ -6,12 +6,14 @@ use jiff::Timestamp;
 
 use crate::step::{Step, after};
 use crate::{
-    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Guard, Occupancy, Phase, Presence, Probe, Reading,
-    Reason, Stage, Turn,
+    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Occupancy, Phase, Presence, Probe, Reading, Reason,
+    Stage, Turn,
 };
 
 /// File times and our clock differ by a little, and so do an exit and its record.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
+/// An exit this soon after a key is that person's doing.
+const AFTER_A_KEY: Duration = Duration::from_secs(3);
 /// A conversation that was written to this recently is still in use.
 const RECENT: Duration = Duration::from_secs(10);
 
@@ -26,7 +28,8 @@ impl Step<'_> {
             (None, Some(code)) => Cause::new(Reason::Exited, format!("the agent exited with code {code}")),
             (None, None) => Cause::new(Reason::Exited, "the agent exited"),
         };
-        let cause = if exit.after_key && (exit.code == Some(0) || at_first_dialog) {
+        let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
+        let cause = if after_key && (exit.code == Some(0) || at_first_dialog) {
             left()
         } else if at_first_dialog && exit.code.is_some_and(|code| (1..128).contains(&code)) {
             let words = exit.last_words.trim();
@@ -43,6 +46,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_probe(&mut self, probe: Probe) {
+        self.has_probed = true;
         if let Some(missing) = &probe.folder_missing {
             self.degrade(Cause::new(Reason::FolderMissing, missing));
         }
@@ -128,7 +132,7 @@ impl Step<'_> {
     pub(crate) fn end_run(&mut self, cause: Cause) {
         if self.session.run.phase == Phase::Live {
             self.log(Event::Ending { reason: cause.reason, detail: cause.detail.clone() });
-            self.session.run.phase = Phase::Ending(cause);
+            self.session.run.phase = Phase::Ending { cause, failed_at: None };
             self.act(Effect::Clear);
         }
     }
@@ -138,7 +142,7 @@ impl Step<'_> {
         let run = &self.session.run;
         let (cause, stage) = match &run.phase {
             Phase::Over(_) => return,
-            Phase::Ending(cause) => (cause.clone(), Stage::Clearing),
+            Phase::Ending { cause, .. } => (cause.clone(), Stage::Clearing),
             // What they started on purpose outlives the agent, as it would without dogwatch.
             Phase::Live if run.leaving || proof.reason == Reason::Left => {
                 self.session.goal = Goal::Rest(Reason::Left);
@@ -150,29 +154,29 @@ impl Step<'_> {
                 (proof, Stage::Clearing)
             }
         };
-        if self.idle_since_history_moved() {
-            self.close_withdrawn_turn();
-        }
+        self.note_last_activity(at);
         let run = &mut self.session.run;
         if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, self.policy.stable_after)) {
             self.session.attempts = 0;
         }
         (run.request, run.control, run.doubt) = (None, None, None);
         self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone() });
-        let doubt = self.someone_else(occupancy, at);
-        if doubt.is_some() && self.session.goal == Goal::Recover {
-            self.log(Event::Skipped { reason: Guard::OpenElsewhere });
+        let taken_over = cause.reason == Reason::OpenElsewhere;
+        self.session.run.phase = Phase::Over(Aftermath { cause, at, stage, doubt: None, taken_over });
+        if self.session.goal == Goal::Recover {
+            self.note_occupancy(occupancy);
         }
-        self.session.run.phase = Phase::Over(Aftermath { cause, at, stage, doubt });
     }
+}
 
-    pub(crate) fn someone_else(&self, occupancy: &Occupancy, ended_at: Timestamp) -> Option<Cause> {
+impl Occupancy {
+    pub(crate) fn doubt(&self, ended_at: Timestamp, now: Timestamp) -> Option<Cause> {
         let still_written = |written: &Timestamp| {
             *written > after(ended_at, CLOCK_SLACK)
-                && self.now < after(*written, RECENT)
-                && *written <= after(self.now, CLOCK_SLACK)
+                && now < after(*written, RECENT)
+                && *written <= after(now, CLOCK_SLACK)
         };
-        let detail = match (&occupancy.rival, occupancy.last_write.filter(still_written)) {
+        let detail = match (&self.rival, self.last_write.filter(still_written)) {
             (Some(rival), _) => format!("process {} has the conversation open", rival.pid),
             (None, Some(_)) => "something else is still writing to the conversation".to_owned(),
             (None, None) => return None,

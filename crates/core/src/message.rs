@@ -59,7 +59,7 @@ pub enum Sender {
 pub struct Delivery {
     pub write: WriteId,
     pub written_at: Option<Timestamp>,
-    /// The history has since gained something that could be this message in another form.
+    /// Its absence from the history would not prove that it had no effect.
     pub ambiguous: bool,
 }
 
@@ -73,8 +73,13 @@ impl Message {
         }
     }
 
+    /// Saved by the agent, and waiting for the end of the open turn.
+    pub fn is_in_turn(&self) -> bool {
+        self.status == MessageStatus::Received && !self.carried_over
+    }
+
     /// Written or being written, and its turn isn't over.
     pub fn is_in_flight(&self) -> bool {
-        self.status == MessageStatus::Sent || (self.status == MessageStatus::Received && !self.carried_over)
+        self.status == MessageStatus::Sent || self.is_in_turn()
     }
 }

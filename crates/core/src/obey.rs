@@ -13,11 +13,11 @@ impl Step<'_> {
             Command::Stop => {
                 self.withdraw_reorientation("the session was stopped");
                 if !matches!(self.session.goal, Goal::Rest(_)) {
-                    self.aim_at(Goal::Rest(Reason::Requested), "a person stopped it");
+                    self.aim_at(Goal::Rest(Reason::Requested), "it was stopped on request");
                 }
             }
             Command::Resume if self.session.run.phase == Phase::Live => {}
-            Command::Resume | Command::Restart => self.aim_at(Goal::Relaunch, "a person restarted it"),
+            Command::Resume | Command::Restart => self.aim_at(Goal::Relaunch, "it was restarted on request"),
             Command::Rename(name) => {
                 let from = std::mem::replace(&mut self.session.name, name);
                 self.log(Event::Renamed { from });

@@ -1,6 +1,7 @@
 //! The one way in for facts about a run.
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,8 @@ pub enum Fact {
     /// A step that the agent saved in its own durable history.
     Saved(Saved),
     Used(Usage),
+    /// The model has called a tool, whether or not that is saved yet.
+    CallsTool,
     /// The agent says that a person is leaving it.
     Leaving,
     Suspended(bool),
@@ -48,8 +51,8 @@ pub enum Fact {
     /// The holder answered a new connection.
     Reached,
     Probed(Probe),
-    /// No process of the run is left, or the reason why one may be.
-    Cleared(Result<usize, String>),
+    /// The agent and all that could be ended are gone, or the reason why the agent may not be.
+    Cleared(Result<Cleared, String>),
     Inspected(Result<Inspection, String>),
 }
 
@@ -144,6 +147,8 @@ pub enum Saved {
     End(TurnEnd),
     /// Part of the history could not be read, so what is missing from it proves nothing.
     Unreadable,
+    /// A receipt is no longer there, as after a power cut.
+    Lost(MessageId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -173,8 +178,8 @@ pub struct Usage {
 pub struct Exit {
     pub code: Option<i32>,
     pub signal: Option<i32>,
-    /// An attached person pressed a key just before.
-    pub after_key: bool,
+    /// How long before the exit an attached person last pressed a key.
+    pub since_key: Option<Duration>,
     pub last_words: String,
 }
 
@@ -206,6 +211,14 @@ pub enum Presence {
     Rebooted,
     /// Failing to observe is not death.
     Unknown(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cleared {
+    /// Besides the agent.
+    pub ended: usize,
+    /// Pids that would not end, such as those of another user.
+    pub survivors: Vec<u32>,
 }
 
 /// What a next run would find.

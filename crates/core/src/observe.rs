@@ -22,6 +22,7 @@ impl Step<'_> {
                 usage.input_tokens = usage.input_tokens.saturating_add(more.input_tokens);
                 usage.output_tokens = usage.output_tokens.saturating_add(more.output_tokens);
             }
+            Fact::CallsTool => self.mark_ambiguous(),
             Fact::Gap { records } => self.log(Event::Gap { records }),
             Fact::Cleared(result) => self.note_cleared(result),
             Fact::Inspected(result) => self.note_inspected(result),

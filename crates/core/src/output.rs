@@ -83,6 +83,7 @@ pub enum Event {
     },
     Leftovers {
         count: usize,
+        survivors: Vec<u32>,
     },
     /// `attempt` is `None` when a person asked.
     Resume {
@@ -141,8 +142,10 @@ impl fmt::Display for Event {
             Self::Interrupt => f.write_str("asked to interrupt its turn"),
             Self::Ending { detail, .. } => write!(f, "ending the agent: {detail}"),
             Self::Ended { detail, .. } => write!(f, "run over: {detail}"),
-            Self::Leftovers { count: 1 } => f.write_str("ended 1 leftover process"),
-            Self::Leftovers { count } => write!(f, "ended {count} leftover processes"),
+            Self::Leftovers { count, survivors } => {
+                write!(f, "ended {count} leftover {}", if *count == 1 { "process" } else { "processes" })?;
+                survivors.iter().try_for_each(|pid| write!(f, "; process {pid} would not end"))
+            }
             Self::Resume { attempt, afresh } => {
                 f.write_str(if *afresh { "starting afresh, with nothing to resume" } else { "resuming" })?;
                 match attempt {

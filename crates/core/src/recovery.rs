@@ -3,24 +3,28 @@
 use crate::liveness::retry_pause;
 use crate::step::{Step, after};
 use crate::{
-    Aftermath, Cause, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage, Switch,
+    Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage,
+    State, Switch,
 };
 
 impl Step<'_> {
-    pub(crate) fn note_cleared(&mut self, result: Result<usize, String>) {
-        match (&self.session.run.phase, result) {
-            (Phase::Ending(cause), Ok(count)) => {
-                self.conclude(cause.clone(), &Occupancy::default(), self.now);
-                self.note_cleared(Ok(count));
+    pub(crate) fn note_cleared(&mut self, result: Result<Cleared, String>) {
+        match (&mut self.session.run.phase, result) {
+            (Phase::Ending { cause, .. }, Ok(cleared)) => {
+                let cause = cause.clone();
+                self.conclude(cause, &Occupancy::default(), self.now);
+                self.note_cleared(Ok(cleared));
             }
             // The agent itself may be what would not end, so this is no proof of anything.
-            (Phase::Ending(_), Err(error)) => {
-                self.log(Event::Notice { detail: error });
-                self.act(Effect::Clear);
+            (Phase::Ending { failed_at, .. }, Err(error)) => {
+                *failed_at = Some(self.now);
+                if self.session.status.state != State::Detecting {
+                    self.log(Event::Notice { detail: error });
+                }
             }
-            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Ok(count)) => {
-                if count > 0 {
-                    self.log(Event::Leftovers { count });
+            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Ok(Cleared { ended, survivors })) => {
+                if ended > 0 || !survivors.is_empty() {
+                    self.log(Event::Leftovers { count: ended, survivors });
                 }
                 self.enter(Stage::Inspecting);
             }
@@ -32,7 +36,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_inspected(&mut self, result: Result<Inspection, String>) {
-        let Some(after) = self.aftermath().filter(|after| after.stage == Stage::Inspecting).cloned() else {
+        let Some(ended) = self.aftermath().filter(|ended| ended.stage == Stage::Inspecting).cloned() else {
             return;
         };
         let found = match result {
@@ -40,64 +44,85 @@ impl Step<'_> {
             Err(error) => return self.get_stuck(Cause::new(Reason::ProbeFailed, error)),
         };
         let resting = matches!(self.session.goal, Goal::Rest(_));
-        if !resting && let Some(doubt) = self.someone_else(&found.occupancy, after.at) {
-            if after.doubt.is_none_or(|known| known.reason != doubt.reason) {
-                self.log(Event::Skipped { reason: Guard::OpenElsewhere });
-            }
+        if !resting && let Some(doubt) = self.note_occupancy(&found.occupancy) {
+            // A person's request doesn't wait around either: it would fire when they least expect it.
+            self.session.goal = Goal::Recover;
             return self.get_stuck(doubt);
         }
         self.set_doubt(None);
-        self.settle_ledger_of_ended_run(&after.cause);
+        self.settle_ledger_of_ended_run(&ended.cause);
         if resting {
             return self.enter(Stage::Resting);
         }
-        if let Some(cause) = self.dead_end(&found, &after.cause) {
+        if let Some(cause) = self.dead_end(&found, &ended.cause) {
             return self.give_up(cause);
         }
         // Only now is the look at the conversation fresh enough to launch on.
-        if self.session.goal == Goal::Relaunch || self.may_resume(&after, None) {
+        let announced = ended.taken_over.then_some(Guard::OpenElsewhere);
+        if self.session.goal == Goal::Relaunch || self.pass_guards_or_wait(&ended, announced) {
             self.launch(found.resumable);
         }
     }
 
+    /// Records a sign of someone else in the conversation of a run that is over, and returns it.
+    pub(crate) fn note_occupancy(&mut self, occupancy: &Occupancy) -> Option<Cause> {
+        let Phase::Over(ended) = &mut self.session.run.phase else { return None };
+        let doubt = occupancy.doubt(ended.at, self.now)?;
+        ended.taken_over |= occupancy.rival.is_some();
+        if ended.doubt.replace(doubt.clone()).is_none_or(|known| known.reason != doubt.reason) {
+            self.log(Event::Skipped { reason: Guard::OpenElsewhere });
+        }
+        Some(doubt)
+    }
+
+    /// The timers of a run that is being ended, or is over.
     pub(crate) fn recover(&mut self) {
-        let Some(after) = self.aftermath().cloned() else { return };
-        match after.stage {
-            Stage::Stuck { tried_at } => {
-                if self.elapsed(tried_at, retry_pause(after.at, tried_at)) {
-                    self.enter(Stage::Clearing);
+        match self.session.run.phase.clone() {
+            Phase::Ending { cause, failed_at: Some(failed_at) } => {
+                if self.elapsed(failed_at, retry_pause(self.session.status.since, failed_at)) {
+                    self.session.run.phase = Phase::Ending { cause, failed_at: None };
+                    self.act(Effect::Clear);
                 }
             }
-            Stage::Waiting { guard } => {
-                if self.may_resume(&after, guard) {
+            Phase::Over(Aftermath { stage: Stage::Stuck { tried_at }, at, doubt, .. }) => {
+                if self.elapsed(tried_at, retry_pause(at, tried_at)) {
+                    let is_clear = doubt.is_some_and(|doubt| doubt.reason == Reason::OpenElsewhere);
+                    self.enter(if is_clear { Stage::Inspecting } else { Stage::Clearing });
+                }
+            }
+            Phase::Over(ended @ Aftermath { stage: Stage::Waiting { guard }, .. }) => {
+                if self.pass_guards_or_wait(&ended, guard) {
                     self.enter(Stage::Inspecting);
                 }
             }
-            Stage::Clearing | Stage::Inspecting | Stage::Resting | Stage::Failed(_) => {}
+            Phase::Live | Phase::Ending { .. } | Phase::Over(_) => {}
         }
     }
 
-    /// Whether an automatic resume is allowed and due. If not, the session waits or has failed.
-    fn may_resume(&mut self, after: &Aftermath, announced: Option<Guard>) -> bool {
-        let guard = self.guard(after);
+    /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
+    fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
+        let guard = self.guard(ended);
         if let Some(reason) = guard.filter(|_| guard != announced) {
             self.log(Event::Skipped { reason });
         }
         if guard == Some(Guard::RetryCap) {
-            let detail =
-                format!("{} resumes didn't hold; in the end {}", self.session.attempts, after.cause.detail);
+            let detail = format!(
+                "{}, and all {} attempts to resume it are used up",
+                ended.cause.detail, self.session.attempts
+            );
             self.give_up(Cause::new(Reason::RetryCap, detail));
             return false;
         }
         self.enter(Stage::Waiting { guard });
         // A clock that was set back must not hold up the attempt that has no pause.
         let pause = self.policy.pause_after(self.session.attempts);
-        guard.is_none() && (pause.is_zero() || self.elapsed(after.at, pause))
+        guard.is_none() && (pause.is_zero() || self.elapsed(ended.at, pause))
     }
 
     fn guard(&self, ended: &Aftermath) -> Option<Guard> {
         let (session, policy) = (&self.session, self.policy);
         let guards = [
+            (Guard::OpenElsewhere, ended.taken_over),
             (Guard::AutoOff, !session.auto || policy.resume == Switch::Off),
             (Guard::ExcludedDirectory, policy.exclude.iter().any(|dir| session.spec.cwd.starts_with(dir))),
             (Guard::OutsideWindow, self.now > after(ended.at, policy.window)),
@@ -152,21 +177,21 @@ impl Step<'_> {
             Stage::Inspecting => self.act(Effect::Inspect),
             Stage::Stuck { .. } | Stage::Waiting { .. } | Stage::Resting | Stage::Failed(_) => {}
         }
-        if let Phase::Over(after) = &mut self.session.run.phase {
-            after.stage = stage;
+        if let Phase::Over(ended) = &mut self.session.run.phase {
+            ended.stage = stage;
         }
     }
 
     fn set_doubt(&mut self, doubt: Option<Cause>) {
-        if let Phase::Over(after) = &mut self.session.run.phase {
-            after.doubt = doubt;
+        if let Phase::Over(ended) = &mut self.session.run.phase {
+            ended.doubt = doubt;
         }
     }
 
     fn aftermath(&self) -> Option<&Aftermath> {
         match &self.session.run.phase {
-            Phase::Over(after) => Some(after),
-            Phase::Live | Phase::Ending(_) => None,
+            Phase::Over(ended) => Some(ended),
+            Phase::Live | Phase::Ending { .. } => None,
         }
     }
 }

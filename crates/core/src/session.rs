@@ -95,6 +95,8 @@ pub struct Run {
     pub evidence: Evidence,
     /// The agent has been at work since its history last ended a turn.
     pub unsaved_work: bool,
+    /// Since when it has worked on after its turn completed, without going idle.
+    pub working_past_turn: Option<Timestamp>,
     pub prompt_box: PromptBox,
     pub request: Option<Request>,
     pub control: Option<Control>,
@@ -148,7 +150,11 @@ pub struct Doubt {
 pub enum Phase {
     Live,
     /// dogwatch is ending it.
-    Ending(Cause),
+    Ending {
+        cause: Cause,
+        /// When the last try failed, if no other is under way.
+        failed_at: Option<Timestamp>,
+    },
     Over(Aftermath),
 }
 
@@ -159,6 +165,8 @@ pub struct Aftermath {
     pub stage: Stage,
     /// Why the conversation may not be free.
     pub doubt: Option<Cause>,
+    /// Another process has had the conversation, so it is no longer ours to resume unasked.
+    pub taken_over: bool,
 }
 
 /// The way from the end of one run to the start of the next.
@@ -167,7 +175,7 @@ pub struct Aftermath {
 pub enum Stage {
     Clearing,
     Inspecting,
-    /// Clearing or inspecting didn't settle it, and both will be tried again.
+    /// Clearing or inspecting didn't settle it, and will be tried again.
     Stuck {
         tried_at: Timestamp,
     },
@@ -198,7 +206,7 @@ impl Guard {
             Self::DryRun => "it would be, but recovery.resume is dry-run",
             Self::ExcludedDirectory => "its directory is in recovery.exclude",
             Self::OutsideWindow => "it died longer ago than recovery.window",
-            Self::OpenElsewhere => "another process has the conversation open",
+            Self::OpenElsewhere => "another process has opened the conversation",
             Self::RetryCap => "recovery.max_attempts is used up",
         }
     }
@@ -217,6 +225,7 @@ impl Run {
             vetted: false,
             evidence: Evidence::none(now),
             unsaved_work: false,
+            working_past_turn: None,
             prompt_box: PromptBox::Unseen,
             request: None,
             control: None,
@@ -312,7 +321,7 @@ impl Session {
     /// No process of its own is left or on its way.
     pub fn is_settled(&self) -> bool {
         match &self.run.phase {
-            Phase::Live | Phase::Ending(_) => false,
+            Phase::Live | Phase::Ending { .. } => false,
             Phase::Over(after) => !matches!(after.stage, Stage::Clearing | Stage::Inspecting),
         }
     }

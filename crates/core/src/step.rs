@@ -44,6 +44,7 @@ pub fn decide(
         session: session.clone(),
         policy,
         now,
+        has_probed: false,
         events: Vec::new(),
         effects: Vec::new(),
         wake_at: None,
@@ -66,6 +67,8 @@ pub(crate) struct Step<'a> {
     pub session: Session,
     pub policy: &'a Policy,
     pub now: Timestamp,
+    /// A probe is among this step's inputs.
+    pub has_probed: bool,
     events: Vec<(RunNumber, Event)>,
     effects: Vec<Effect>,
     wake_at: Option<Timestamp>,
@@ -132,9 +135,12 @@ impl Step<'_> {
     /// Effects are implied by the state, so a crash between commit and act loses none.
     fn repeat_open_effects(&mut self) {
         match &self.session.run.phase {
-            Phase::Live if self.session.run.holder.is_none() => self.act(Effect::Launch),
+            Phase::Live if self.session.run.holder.is_none() => {
+                self.session.run.grace_from = self.now;
+                self.act(Effect::Launch);
+            }
             Phase::Live => self.act(Effect::Probe),
-            Phase::Ending(_) | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+            Phase::Ending { .. } | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
                 self.act(Effect::Clear)
             }
             Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => self.act(Effect::Inspect),
@@ -152,8 +158,7 @@ impl Step<'_> {
                 self.wind_up_turn();
                 self.renew_lingering_request();
             }
-            Phase::Ending(_) => {}
-            Phase::Over(_) => self.recover(),
+            Phase::Ending { .. } | Phase::Over(_) => self.recover(),
         }
         self.abandon_carried_messages();
         self.judge();

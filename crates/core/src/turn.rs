@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use crate::step::Step;
 use crate::{
-    Cause, Event, Fault, Goal, Message, MessageStatus, Obstacle, PromptBox, Reading, Reason, Saved, Sender,
-    State, Turn, TurnEnd,
+    Cause, Event, Fault, Message, MessageId, MessageStatus, Mode, Obstacle, PromptBox, Reading, Reason,
+    Saved, Sender, Turn, TurnEnd,
 };
 
-/// An agent that stays idle this long with a turn open in its history has dropped that turn.
-const TO_SAVE: Duration = Duration::from_secs(5);
+/// An agent's history lags behind what it does, but never by this much.
+pub(crate) const TO_SAVE: Duration = Duration::from_secs(5);
 
 impl Step<'_> {
     pub(crate) fn note_saved(&mut self, saved: Saved) {
@@ -26,13 +26,17 @@ impl Step<'_> {
             }
             Saved::Reply(text) => {
                 let reply: Arc<str> = text.into();
-                for message in self.session.messages.iter_mut().filter(|message| in_turn(message)) {
+                for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
                     message.reply = Some(reply.clone());
                 }
             }
-            Saved::Step { in_tool } => self.session.turn = Turn::Open { in_tool, moved_at: self.now },
+            Saved::Step { in_tool } => self.move_turn(in_tool),
+            // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
+            Saved::End(TurnEnd::Interrupted)
+                if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
             Saved::End(end) => self.end_turn(end),
             Saved::Unreadable => self.mark_ambiguous(),
+            Saved::Lost(id) => self.note_lost(&id),
         }
     }
 
@@ -44,32 +48,59 @@ impl Step<'_> {
         if !self.turn_is_open() {
             self.settle_received();
         }
+        self.move_turn(false);
+    }
+
+    fn move_turn(&mut self, in_tool: bool) {
         self.session.has_history = true;
-        self.session.turn = Turn::Open { in_tool: false, moved_at: self.now };
-        self.session.run.obstacle = None;
+        self.session.turn = Turn::Open { in_tool, moved_at: self.now };
+        (self.session.run.obstacle, self.session.run.working_past_turn) = (None, None);
     }
 
     fn end_turn(&mut self, end: TurnEnd) {
-        self.session.run.unsaved_work = false;
-        self.session.run.interrupted = false;
-        self.session.run.obstacle = obstacle(&end);
-        let end_again = Turn::Over(end.clone());
-        if self.session.turn != end_again {
-            self.session.turn = end_again;
+        let run = &mut self.session.run;
+        let works_on =
+            end == TurnEnd::Completed && run.evidence.reading != Reading::Idle && run.doubt.is_none();
+        run.working_past_turn = works_on.then_some(self.now);
+        (run.unsaved_work, run.interrupted, run.obstacle) = (false, false, obstacle(&end));
+        let over = Turn::Over(end.clone());
+        if self.session.turn != over {
+            self.session.turn = over;
             self.log(Event::Turn(end));
+        }
+    }
+
+    /// The model won't know of the prompt, but its tools may have run.
+    fn note_lost(&mut self, id: &MessageId) {
+        let lost = |message: &Message| &message.id == id && message.is_in_turn();
+        let why = Some("the agent saved it, but its history has since lost it");
+        match self.session.messages.iter().find(|message| lost(message)).map(|message| &message.sender) {
+            None => {}
+            // The turn that it was about is still there, and gets another.
+            Some(Sender::Reorientation) => self.move_messages(lost, MessageStatus::Failed, why),
+            Some(Sender::Person | Sender::Session(_)) => {
+                self.move_messages(lost, MessageStatus::Unconfirmed, why);
+                self.session.turn = Turn::None;
+            }
         }
     }
 
     /// Messages are settled only once the agent is idle too, since a hook can send it back to work.
     pub(crate) fn wind_up_turn(&mut self) {
         let run = &self.session.run;
-        if matches!(run.evidence.reading, Reading::Waiting(_)) && run.obstacle.is_some() {
-            return self.settle_received();
+        match run.evidence.reading {
+            _ if run.doubt.is_some() => {}
+            Reading::Idle => self.wind_up_idle(),
+            Reading::Waiting(_) if run.obstacle.is_some() => self.settle_received(),
+            Reading::Working | Reading::Mixed | Reading::Waiting(_) => self.suspect_unsaved_prompt(),
+            Reading::Unclear(_) => {}
         }
-        if run.evidence.reading != Reading::Idle || run.doubt.is_some() {
-            return;
-        }
+    }
+
+    fn wind_up_idle(&mut self) {
+        let run = &mut self.session.run;
         let idle_since = run.evidence.since;
+        run.working_past_turn = None;
         if run.interrupted && run.prompt_box == PromptBox::Returned {
             self.erase_returned_prompt();
             self.close_withdrawn_turn();
@@ -80,15 +111,14 @@ impl Step<'_> {
         }
         if !self.turn_is_open() {
             self.settle_received();
+            self.session.run.interrupted &= self.session.in_flight().is_some();
         }
         self.give_up_on_receipt(idle_since);
-    }
-
-    pub(crate) fn idle_since_history_moved(&self) -> bool {
-        let session = &self.session;
-        matches!(session.turn, Turn::Open { moved_at, .. } if moved_at < session.status.since)
-            && session.status.state == State::Idle
-            && session.run.evidence.reading == Reading::Idle
+        if let Some(until) = self.session.run.obstacle.as_ref().and_then(|obstacle| obstacle.until)
+            && self.reached(until)
+        {
+            self.session.run.obstacle = None;
+        }
     }
 
     /// An interrupt before the model's first byte leaves no mark in the history.
@@ -106,53 +136,8 @@ impl Step<'_> {
                 (MessageStatus::Cancelled, Some("its turn was interrupted".to_owned()))
             }
         };
-        self.move_messages(in_turn, status, detail.as_deref());
+        self.move_messages(Message::is_in_turn, status, detail.as_deref());
     }
-
-    /// The run's processes are gone and its history has been read to the end.
-    pub(crate) fn settle_ledger_of_ended_run(&mut self, ended: &Cause) {
-        self.settle_unreceived();
-        if !self.turn_is_open() {
-            return self.settle_received();
-        }
-        self.session.turn = Turn::None;
-        if matches!(self.session.goal, Goal::Rest(_)) {
-            return self.move_messages(in_turn, MessageStatus::Cancelled, Some("the session was stopped"));
-        }
-        for message in self.session.messages.iter_mut().filter(|message| in_turn(message)) {
-            message.carried_over = true;
-        }
-        if !self.session.messages.iter().any(is_waiting_reorientation) {
-            self.enqueue(reorientation(ended), None, Sender::Reorientation);
-        }
-    }
-
-    pub(crate) fn withdraw_reorientation(&mut self, why: &str) {
-        let queued = |message: &Message| is_waiting_reorientation(message) && !message.is_in_flight();
-        self.move_messages(queued, MessageStatus::Cancelled, Some(why));
-    }
-
-    /// With no re-orientation prompt to come, a cut turn will never be answered.
-    pub(crate) fn abandon_carried_messages(&mut self) {
-        if !self.session.messages.iter().any(is_waiting_reorientation) {
-            let carried =
-                |message: &Message| message.status == MessageStatus::Received && message.carried_over;
-            self.move_messages(
-                carried,
-                MessageStatus::Failed,
-                Some("its turn was cut and not taken up again"),
-            );
-        }
-    }
-}
-
-fn in_turn(message: &Message) -> bool {
-    message.status == MessageStatus::Received && !message.carried_over
-}
-
-fn is_waiting_reorientation(message: &Message) -> bool {
-    message.sender == Sender::Reorientation
-        && matches!(message.status, MessageStatus::Queued | MessageStatus::Sent)
 }
 
 fn obstacle(end: &TurnEnd) -> Option<Obstacle> {
@@ -164,18 +149,4 @@ fn obstacle(end: &TurnEnd) -> Option<Obstacle> {
         Fault::Other => return None,
     };
     Some(Obstacle { cause: Cause::new(reason, detail), until: *until })
-}
-
-/// Holds none of the agent's own output, which is untrusted.
-fn reorientation(ended: &Cause) -> String {
-    let what_happened = match ended.reason {
-        Reason::Requested => "a person restarted it",
-        Reason::Rebooted => "the machine restarted",
-        _ => "it ended unexpectedly",
-    };
-    format!(
-        "[dogwatch] Your process was cut off in the middle of a turn: {what_happened}. The conversation has been \
-         resumed. Any command that was running has been ended, and may or may not have taken effect. Before you \
-         act, find out what is already done and what is still pending. Then carry on with the task."
-    )
 }

@@ -47,7 +47,9 @@ impl Step<'_> {
     pub(crate) fn judge(&mut self) {
         let verdict = match &self.session.run.phase {
             Phase::Live => self.judge_live(),
-            Phase::Ending(_) => None,
+            Phase::Ending { failed_at, .. } => {
+                failed_at.map(|_| State::Detecting.because(Reason::ProbeFailed))
+            }
             Phase::Over(after) => Some(self.judge_over(after)),
         };
         if let Some(verdict) = verdict {
@@ -98,11 +100,6 @@ impl Step<'_> {
             return None;
         }
         self.session.run.unsaved_work = false;
-        if let Some(until) = self.session.run.obstacle.as_ref().and_then(|obstacle| obstacle.until)
-            && self.reached(until)
-        {
-            self.session.run.obstacle = None;
-        }
         Some(match &self.session.run.obstacle {
             Some(obstacle) if obstacle.cause.reason == Reason::UsageLimit => {
                 Verdict { until: obstacle.until, ..State::Limited.because(Reason::UsageLimit) }

@@ -122,8 +122,12 @@ impl SessionFolder {
 
 const DAMAGED: &str = "damaged-";
 
+pub fn aside_name(path: &Path, now: Timestamp) -> PathBuf {
+    path.with_added_extension(format!("{DAMAGED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")))
+}
+
 pub fn set_aside(path: &Path, now: Timestamp) -> io::Result<PathBuf> {
-    let aside = path.with_added_extension(format!("{DAMAGED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
+    let aside = aside_name(path, now);
     fs::rename(path, &aside).map(|()| aside)
 }
 

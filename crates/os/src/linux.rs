@@ -74,13 +74,15 @@ impl Processes for Linux {
 }
 
 fn parse_stat(boot: String, pid: u32, stat: &str) -> Option<Process> {
-    // The name before this point can itself hold spaces and brackets.
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    // The name can itself hold spaces and brackets.
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields: Vec<&str> = rest.split(' ').collect();
     let number = |place_in_proc_5: usize| fields.get(place_in_proc_5 - 3)?.parse::<u64>().ok();
     // A leader shows as a zombie while its other threads may still be writing files.
     let exited = matches!(*fields.first()?, "Z" | "X") && number(20)? <= 1;
     Some(Process {
         id: ProcessId { boot, pid, started: number(22)? },
+        name: name.to_owned(),
         parent: u32::try_from(number(4)?).unwrap_or(0),
         exited,
         cpu: number(14)?.saturating_add(number(15)?),

@@ -61,6 +61,7 @@ fn row(process: &sysinfo::Process) -> Process {
             pid: process.pid().as_u32(),
             started: process.start_time(),
         },
+        name: process.name().to_string_lossy().into_owned(),
         parent: process.parent().map_or(0, Pid::as_u32),
         exited: matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead),
         cpu: process.accumulated_cpu_time(),

@@ -12,6 +12,7 @@ use crate::ProcessId;
 #[derive(Clone, Debug)]
 pub struct Process {
     pub id: ProcessId,
+    pub name: String,
     pub parent: u32,
     /// Ended, and not yet collected by its parent.
     pub exited: bool,

@@ -11,7 +11,20 @@ use crate::process::{Process, Processes};
 
 /// A tool that forks faster than this can end it is reported, not chased for ever.
 const MOST_ROUNDS: usize = 20;
-const AFTER_KILL: Duration = Duration::from_millis(250);
+const AFTER_KILL: Duration = Duration::from_secs(2);
+
+/// A tool may be the one to start a terminal multiplexer, and then a person's own panes live in it too.
+fn is_multiplexer(process: &Process) -> bool {
+    matches!(process.name.as_str(), "tmux" | "tmux: server" | "screen" | "SCREEN" | "zellij")
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ended {
+    /// Besides the agent.
+    pub count: usize,
+    /// They belong to another user, or are stuck in the kernel.
+    pub survivors: Vec<ProcessId>,
+}
 
 /// What makes a process part of a run.
 #[derive(Clone, Debug)]
@@ -47,7 +60,7 @@ impl Tree {
             found
         };
         // Walked first, so that the second walk counts them as seen.
-        with_descendants(&|process| self.spared.contains(&process.id));
+        with_descendants(&|process| self.spared.contains(&process.id) || is_multiplexer(process));
         let mut members = with_descendants(&|process| {
             is_keeper(process)
                 || self.agent.as_ref() == Some(&process.id)
@@ -57,46 +70,41 @@ impl Tree {
         Ok(members)
     }
 
-    /// Ends every member, and returns how many there were besides the agent.
+    /// Ends every member that can be ended.
     ///
     /// The agent goes first and alone, so that it can save its work and close its own tools.
-    pub fn end(&self, table: &impl Processes, agent_grace: Duration, grace: Duration) -> io::Result<usize> {
+    pub fn end(&self, table: &impl Processes, agent_grace: Duration, grace: Duration) -> io::Result<Ended> {
         // Remembered now: a member without the marker can't be found once its parent is gone.
         let mut known: Vec<ProcessId> = self.members(table)?.into_iter().map(|member| member.id).collect();
-        end_all(table, self.agent.as_slice(), agent_grace)?;
-        let mut ended = HashSet::new();
+        end_all(table, self.agent.as_slice(), agent_grace);
+        let mut signalled: Vec<ProcessId> = Vec::new();
         for round in 0..MOST_ROUNDS {
-            let found = self.members(table)?.into_iter().map(|member| member.id);
-            known.extend(found.filter(|id| !known.contains(id)).collect::<Vec<_>>());
+            known.extend(self.members(table)?.into_iter().map(|member| member.id));
+            known.sort_by_key(|id| id.pid);
+            known.dedup();
             known.retain(|id| table.is_alive(id).unwrap_or(true));
-            if known.is_empty() {
-                return Ok(ended.len());
+            let fresh: Vec<ProcessId> = known.iter().filter(|id| !signalled.contains(id)).cloned().collect();
+            if fresh.is_empty() {
+                break;
             }
-            ended.extend(known.iter().map(|id| id.pid));
-            end_all(table, &known, if round == 0 { grace } else { Duration::ZERO })?;
+            end_all(table, &fresh, if round == 0 { grace } else { Duration::ZERO });
+            signalled.extend(fresh);
         }
-        let pids: Vec<String> = known.iter().map(|id| id.pid.to_string()).collect();
-        Err(io::Error::other(format!("process {} would not end", pids.join(", "))))
+        known.retain(|id| table.is_alive(id).unwrap_or(true));
+        Ok(Ended { count: signalled.len().saturating_sub(known.len()), survivors: known })
     }
 }
 
 /// Asks the processes to end, and kills those that are left after `grace`.
-pub fn end_all(table: &impl Processes, ids: &[ProcessId], grace: Duration) -> io::Result<()> {
+fn end_all(table: &impl Processes, ids: &[ProcessId], grace: Duration) {
     // SIGCONT, because a stopped process doesn't act on SIGTERM.
     for (signals, patience) in [(&[Signal::TERM, Signal::CONT][..], grace), (&[Signal::KILL], AFTER_KILL)] {
-        let mut refusal = None;
-        for id in ids {
-            for &signal in signals {
-                refusal = table.signal(id, signal).err().or(refusal);
-            }
-        }
+        // One that refuses signals isn't waited for. The caller finds it still alive.
+        let takes_signals = |id: &&ProcessId| signals.iter().all(|&signal| table.signal(id, signal).is_ok());
+        let signalled: Vec<&ProcessId> = ids.iter().filter(takes_signals).collect();
         let deadline = Instant::now() + patience;
-        for id in ids {
+        for id in signalled {
             table.wait_for_exit(id, deadline.saturating_duration_since(Instant::now()));
         }
-        if let (Some(error), [Signal::KILL]) = (refusal, signals) {
-            return Err(error);
-        }
     }
-    Ok(())
 }

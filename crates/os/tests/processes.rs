@@ -53,7 +53,7 @@ fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name:
         Tree { keeper: None, agent: Some(ids[2].clone()), marker: ("TEST_MARKER".into(), marker), spared };
     let ended = tree.end(&table, Duration::from_secs(60), Duration::from_millis(20)).unwrap();
 
-    assert!(ended >= 2);
+    assert!(ended.count >= 2 && ended.survivors.is_empty());
     assert!(ids.iter().all(|id| !table.is_alive(id).unwrap()));
     agent.wait().unwrap();
     assert_eq!(bystander.wait().unwrap().code(), Some(7));

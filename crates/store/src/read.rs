@@ -48,6 +48,13 @@ impl Reader {
         sessions.into_iter().map(|session| self.with_open_messages(session)).collect()
     }
 
+    pub(crate) fn session_ids(&self) -> Result<Vec<SessionId>, Error> {
+        self.0
+            .prepare("SELECT id FROM sessions")?
+            .query_and_then([], |row| Ok(SessionId(row.get(0)?)))?
+            .collect()
+    }
+
     pub fn session_named(&self, name: &str) -> Result<Option<Session>, Error> {
         let found = self.documents("SELECT session FROM sessions WHERE name = ?1", [name])?.pop();
         found.map(|session| self.with_open_messages(session)).transpose()

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Decision, Event, RunNumber, Session};
+use dogwatch_core::{Decision, Event, RunNumber, Session, SessionId};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
@@ -60,6 +60,19 @@ impl Store {
         transaction.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
         append(&transaction, Some((session, session.run.number)), &Event::Removed, now)?;
         Ok(transaction.commit()?)
+    }
+
+    /// Takes out each session that has an unreadable record, after copying the database to `backup`.
+    pub fn evict_unreadable(&mut self, backup: &Path) -> Result<Vec<SessionId>, Error> {
+        let is_unreadable = |id: &SessionId| matches!(self.0.session(id), Err(Error::Corrupt(_)));
+        let unreadable: Vec<SessionId> = self.0.session_ids()?.into_iter().filter(is_unreadable).collect();
+        if !unreadable.is_empty() {
+            self.0.0.execute("VACUUM INTO ?1", [backup.to_string_lossy()])?;
+        }
+        for id in &unreadable {
+            self.0.0.execute("DELETE FROM sessions WHERE id = ?1", [&id.0])?;
+        }
+        Ok(unreadable)
     }
 
     pub fn notice(&mut self, detail: String, now: Timestamp) -> Result<(), Error> {

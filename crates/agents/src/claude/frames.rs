@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::follower::Heard;
 use super::request::{ToolRequest, chosen};
+use super::transcript::blocks;
 use super::{home, prompt};
 use crate::{Order, View, Writing};
 
@@ -57,6 +58,11 @@ impl Frames {
             ("system", Some("init")) => {
                 heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
                 self.stand_in(Activity::Working);
+            }
+            ("assistant", _) if frame["parent_tool_use_id"].is_null() => {
+                heard
+                    .facts
+                    .extend(blocks(&frame["message"]["content"], "tool_use").next().map(|_| Fact::CallsTool));
             }
             ("result", _) => {
                 self.unsaved.clear();

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::{ConversationId, Fact, Message, Saved, TurnEnd, Usage};
+use dogwatch_core::{ConversationId, Fact, Message, MessageId, Saved, TurnEnd, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,10 +24,23 @@ pub struct History {
     /// Records from before the session came to this conversation are not news.
     not_before: Option<Timestamp>,
     turn_open: bool,
+    /// The newest receipt, while its turn is open.
+    receipt: Option<Receipt>,
+    /// Whether this process has seen the receipt. Transcripts aren't synced, so a power cut can take it back.
+    #[serde(skip)]
+    receipt_is_checked: bool,
     /// The model's newest message, which arrives as one record for each of its blocks.
     message_id: String,
     message_text: String,
     message_usage: Usage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Receipt {
+    message: MessageId,
+    /// The uuid of its record, which is somewhere after `from`.
+    record: Value,
+    from: u64,
 }
 
 impl History {
@@ -40,6 +53,8 @@ impl History {
             path,
             not_before: None,
             turn_open: false,
+            receipt: None,
+            receipt_is_checked: true,
             message_id: String::new(),
             message_text: String::new(),
             message_usage: Usage::default(),
@@ -61,8 +76,8 @@ impl History {
         // Claude moves the file when the session enters a worktree.
         self.path =
             self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
-        let Some(path) = self.path.clone() else { return Vec::new() };
-        let mut facts = Vec::new();
+        let mut facts = Vec::from_iter(self.check_receipt());
+        let Some(path) = self.path.clone() else { return facts };
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
             Some(record) => self.take(&record, &mut awaited, &mut facts),
             None if self.not_before.is_some() => {}
@@ -71,9 +86,19 @@ impl History {
         match read {
             Ok(next) => self.offset = next,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(_) => facts = vec![Fact::Saved(Saved::Unreadable)],
+            Err(_) => facts.push(Fact::Saved(Saved::Unreadable)),
         }
         facts
+    }
+
+    fn check_receipt(&mut self) -> Option<Fact> {
+        let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
+        let receipt = self.receipt.as_ref().filter(|_| unchecked)?;
+        let is_there =
+            |path| jsonl::any(path, receipt.from, |record| record["uuid"] == receipt.record).unwrap_or(true);
+        let lost = self.receipt.clone().filter(|_| !self.path.as_deref().is_some_and(is_there))?;
+        (self.receipt, self.turn_open) = (None, false);
+        Some(Fact::Saved(Saved::Lost(lost.message)))
     }
 
     fn take(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
@@ -102,6 +127,11 @@ impl History {
             Line::ToolResult | Line::Epilogue | Line::Other => return,
         };
         self.turn_open = !matches!(saved, Saved::End(_));
+        self.receipt.take_if(|_| !self.turn_open);
+        if let Saved::Receipt(message) = &saved {
+            self.receipt =
+                Some(Receipt { message: message.clone(), record: record["uuid"].clone(), from: self.offset });
+        }
         facts.push(Fact::Saved(saved));
     }
 

@@ -39,6 +39,7 @@ pub struct Call {
     pub conversation: Option<ConversationId>,
     pub prompt: Option<String>,
     pub request: Option<ToolRequest>,
+    pub calls_tool: bool,
     pub leaving: bool,
 }
 
@@ -55,7 +56,9 @@ pub fn parse(payload: &str) -> Call {
         "UserPromptSubmit" => {
             Call { prompt: call["prompt"].as_str().map(str::to_owned), ..doing(Activity::Working) }
         }
-        "PreToolUse" | "PostToolUse" => doing(Activity::Working),
+        // A subagent's call says nothing about our newest prompt.
+        "PreToolUse" => Call { calls_tool: call["agent_id"].is_null(), ..doing(Activity::Working) },
+        "PostToolUse" => doing(Activity::Working),
         "PermissionRequest" => {
             let request = ToolRequest::new(&call["tool_name"], &call["tool_input"]);
             Call {

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod args;
+mod dialogs;
 mod follower;
 mod frames;
 mod history;

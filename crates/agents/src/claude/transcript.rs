@@ -135,14 +135,5 @@ pub fn written_at(record: &Value) -> Option<Timestamp> {
 
 /// Claude can't resume a transcript that holds only its own bookkeeping.
 pub fn has_messages(path: &Path) -> io::Result<bool> {
-    const STEP: u64 = 16 << 10;
-    let (mut found, mut at) = (false, 0);
-    loop {
-        let is_message = |record: Value| record["type"] == "user" || record["type"] == "assistant";
-        let next = jsonl::read(path, at, STEP, |record| found |= record.is_some_and(is_message))?;
-        if found || next <= at {
-            return Ok(found);
-        }
-        at = next;
-    }
+    jsonl::any(path, 0, |record| record["type"] == "user" || record["type"] == "assistant")
 }

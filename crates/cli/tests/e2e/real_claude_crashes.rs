@@ -208,6 +208,9 @@ real!(a_conversation_that_a_person_has_resumed_by_hand_is_left_to_them, |dog| {
     assert_has(&dog.fails(&["resume", S]), "has the conversation open");
 
     by_hand.close();
+    dog.wait(S, "dead");
+    assert_has(&dog.ok(&["why", S]), "it is left to the other process");
+    dog.ok(&["resume", S]);
     dog.idle_in_run(S, 2);
 });
 
@@ -224,5 +227,43 @@ real_in_both_modes!(stop_ends_the_tools_too_and_resume_sends_no_prompt, |dog, mo
     start_a_long_tool(dog);
     dog.ok(&["restart", S]);
     dog.idle_in_run(S, 3);
-    assert_eq!(dog.times_in_history("a person restarted it"), 1);
+    assert_eq!(dog.times_in_history("restarted on request"), 1);
+});
+
+real_in_both_modes!(a_prompt_whose_tool_ran_is_not_sent_again_though_no_transcript_has_it, |dog, mode| {
+    dog.model().on("count", Reply::bash("echo x >> count; sleep 4242"));
+    dog.launch(
+        S,
+        mode,
+        &["--env", "CLAUDE_CODE_SKIP_PROMPT_HISTORY=1", "-m", "count", "--", "--allowedTools", "Bash"],
+    );
+    eventually("the tool to run", || dog.sandbox.work().join("count").exists().then_some(()));
+    kill(dog.pid(S));
+    dog.idle_in_run(S, 2);
+    assert_eq!((dog.statuses(S), dog.model().requests().len()), (vec!["unconfirmed".to_owned()], 1));
+});
+
+real!(a_receipt_that_a_power_cut_took_back_is_unconfirmed, |dog| {
+    dog.start(Mode::Headless);
+    dog.ask(S, "hello");
+    let synced = dog.transcript().metadata().unwrap().len();
+    let processes = [start_a_long_tool(dog), dog.pid(S), dog.holder(S)];
+    dog.event(json!({"id": dog.messages(S)[1]["id"], "status": "received"}));
+    dog.kill_daemon();
+    processes.into_iter().rev().for_each(kill);
+    std::fs::OpenOptions::new().write(true).open(dog.transcript()).unwrap().set_len(synced).unwrap();
+
+    dog.idle_in_run(S, 2);
+
+    assert_eq!(dog.statuses(S), ["answered", "unconfirmed"]);
+});
+
+real!(a_tmux_server_that_a_tool_started_is_not_a_leftover, |dog| {
+    dog.start(Mode::Headless);
+    dog.model().once("start tmux", Reply::bash("tmux -L shared new-session -d 'exec sleep 4242'"));
+    dog.ask(S, "start tmux");
+    let pane = dog.tool_is_running(S, "sleep 4242");
+    kill(dog.pid(S));
+    dog.idle_in_run(S, 2);
+    assert!(process::is_alive(pane));
 });

@@ -178,14 +178,16 @@ real_in_both_modes!(a_shell_that_outlives_the_agent_is_not_the_agent, |dog, mode
 
 real_in_both_modes!(a_signal_from_outside_is_a_death_whatever_the_exit_code, |dog, mode| {
     dog.start(mode);
-    let gate = Gate::new();
-    dog.model().once("think", Reply::gated("hm", &gate, ""));
-    let id = dog.ok(&["send", S, "think"]);
-    dog.event(json!({"id": id, "status": "received"}));
-    process::signal(dog.pid(S), process::Signal::TERM);
-    dog.event(json!({"kind": "state", "state": "dead"}));
-    dog.idle_in_run(S, 2);
-    assert_eq!(dog.times_in_history("[dogwatch]"), 1);
+    for (run, signal) in [(1, process::Signal::TERM), (2, process::Signal::INT)] {
+        dog.model().once("think", Reply::gated("hm", &Gate::new(), ""));
+        let id = dog.ok(&["send", S, &format!("think {run}")]);
+        dog.event(json!({"id": id, "status": "received"}));
+        dog.model().wait_for(|request| request.text == format!("think {run}"));
+        process::signal(dog.pid(S), signal);
+        dog.event(json!({"kind": "state", "state": "dead", "run": run}));
+        dog.idle_in_run(S, run + 1);
+        assert_eq!(dog.times_in_history("[dogwatch]"), run as usize);
+    }
 });
 
 real!(a_conversation_handed_to_claudes_own_daemon_is_left_to_it, |dog| {

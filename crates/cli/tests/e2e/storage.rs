@@ -160,3 +160,19 @@ real_in_both_modes!(on_a_full_disk_no_agent_is_harmed_and_work_goes_on_when_spac
         (vec!["answered".to_owned(); 2], 1)
     );
 });
+
+scripted!(one_unreadable_row_costs_only_its_own_session_its_records, |dog| {
+    for name in [S, "other"] {
+        dog.start_scripted(name, &["-m", "ask first"]);
+        dog.wait(name, "needs_input");
+    }
+    dog.ok(&["send", "other", "still queued"]);
+    dog.ok(&["daemon", "stop"]);
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    database.execute("UPDATE sessions SET session = '{' WHERE name = 's'", []).unwrap();
+
+    assert_fits(&dog.wait(S, "needs_input"), json!({"auto": false, "health_reason": "records_lost"}));
+
+    assert_fits(&dog.show("other"), json!({"auto": true, "health": "ok", "queued": 1}));
+    assert_eq!(set_aside_in(dog.state()).len(), 1);
+});

@@ -181,6 +181,7 @@ scripted!(a_caller_inside_a_run_acts_as_that_session_and_starts_no_daemon, |dog|
     for args in [&["answer", S, "allow"][..], &["attach", S], &["auto", "off"], &["daemon", "stop"]] {
         assert_has(&inside(args), "only a person can");
     }
+    assert_has(&inside(&["restart", S]), "can't restart itself");
     inside(&["send", S, "a note to self"]);
     assert_eq!(dog.messages(S)[1]["from"], "session:s");
     dog.ok(&["daemon", "stop"]);

@@ -14,6 +14,7 @@ pub struct Bench {
     pub effects: Vec<Effect>,
     /// Closed ones too.
     pub ledger: Vec<Message>,
+    pub routine_probe: Probe,
 }
 
 pub fn process(pid: u32) -> ProcessId {
@@ -54,8 +55,16 @@ impl Bench {
         let spec = Spec { agent: "agent".into(), mode: Mode::Terminal, cwd: "/code/api".into() };
         let session = Session::new(SessionId("id".into()), "api".into(), spec, now);
         let policy = Policy::default();
-        let mut bench =
-            Self { session, policy, now, wake_at: None, events: vec![], effects: vec![], ledger: vec![] };
+        let mut bench = Self {
+            session,
+            policy,
+            now,
+            wake_at: None,
+            events: vec![],
+            effects: vec![],
+            ledger: vec![],
+            routine_probe: alive(),
+        };
         bench.step(vec![Input::Created]).unwrap();
         bench.started();
         bench
@@ -84,12 +93,20 @@ impl Bench {
         assert!(decision.wake_at.is_none_or(|at| at > self.now), "a timer for the past would spin");
         self.wake_at = decision.wake_at;
         self.events.extend(decision.events.into_iter().map(|(_, event)| event));
+        // The look before each delivery finds nothing wrong. Other probes are the tests' to answer.
+        let session = &self.session;
+        let is_routine = decision.effects == [Effect::Probe]
+            && session.status.state == State::Idle
+            && session.next_message().is_some();
         self.effects.extend(decision.effects);
         for message in decision.messages {
             self.ledger.retain(|old| old.id != message.id);
             self.ledger.push(message);
         }
         self.ledger.sort_by_key(|message| message.number);
+        if is_routine {
+            self.see([Fact::Probed(self.routine_probe.clone())]);
+        }
         Ok(())
     }
 
@@ -155,8 +172,8 @@ impl Bench {
     pub fn tidy_up(&mut self, found: &Inspection) {
         loop {
             match &self.session.run.phase {
-                Phase::Ending(_) | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
-                    self.see([Fact::Cleared(Ok(0))])
+                Phase::Ending { .. } | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+                    self.see([Fact::Cleared(Ok(Cleared::default()))])
                 }
                 Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => {
                     self.see([Fact::Inspected(Ok(found.clone()))])

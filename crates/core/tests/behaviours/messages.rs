@@ -127,6 +127,34 @@ fn only_a_queued_message_can_be_withdrawn_and_the_queue_has_a_limit() {
     assert_eq!(bench.step(vec![send]), Err(Refusal::QueueFull(MOST_OPEN_MESSAGES)));
 }
 
+#[test]
+fn a_prompt_that_the_agent_acted_on_but_never_saved_is_not_sent_again() {
+    for calls_tool in [true, false] {
+        let mut bench = Bench::idle();
+        bench.send("hello");
+        bench.see([Fact::Wrote(WriteId(1)), says(Source::Status, Activity::Working)]);
+        if calls_tool {
+            bench.see([Fact::CallsTool])
+        } else {
+            bench.pass(seconds(5))
+        }
+        bench.crash();
+        assert_eq!(bench.statuses(), ["unconfirmed"]);
+    }
+}
+
+#[test]
+fn a_rival_that_came_after_the_check_in_holds_the_message() {
+    let mut bench = Bench::idle();
+    bench.routine_probe.occupancy.rival = Some(process(7));
+    bench.send("hello");
+    assert_eq!(
+        (bench.verdict(), bench.statuses()),
+        ((State::Detecting, Some(Reason::OpenElsewhere)), vec!["queued"])
+    );
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
+
 #[derive(Clone, Debug)]
 enum Move {
     Send,

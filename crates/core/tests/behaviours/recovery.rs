@@ -149,3 +149,59 @@ fn a_conversation_never_starts_again_empty() {
     assert_eq!((unused.run(), unused.session.run.resumes), (2, false));
     assert_eq!(used.verdict(), (State::Failed, Some(Reason::TranscriptGone)));
 }
+
+#[test]
+fn work_that_outlasts_its_turn_counts_as_cut() {
+    for (outlasts_by, expected) in [(0, 0), (2, 1)] {
+        let mut bench = Bench::working();
+        bench.see([Fact::Saved(Saved::End(TurnEnd::Completed))]);
+        bench.pass(seconds(outlasts_by));
+        bench.crash();
+        assert_eq!(reorientations(&bench), expected);
+    }
+}
+
+#[test]
+fn a_turn_that_a_person_had_just_interrupted_is_not_taken_up_again() {
+    let mut bench = Bench::working();
+    bench.command(Command::Interrupt).unwrap();
+    bench.crash();
+    assert_eq!(bench.statuses(), ["cancelled"]);
+}
+
+#[test]
+fn a_conversation_that_someone_else_has_had_is_resumed_only_on_request() {
+    let mut bench = Bench::idle();
+    bench.see([killed()]);
+    bench.tidy_up(&Inspection {
+        occupancy: Occupancy { rival: Some(process(7)), last_write: None },
+        ..resumable()
+    });
+    bench.pass(seconds(1));
+    bench.tidy_up(&resumable());
+    assert_eq!(
+        (bench.state(), bench.skips(), bench.wake_at),
+        (State::Dead, vec![Guard::OpenElsewhere], None)
+    );
+    bench.command(Command::Resume).unwrap();
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.run(), 2);
+}
+
+#[test]
+fn a_leftover_that_will_not_end_is_named_and_an_agent_that_will_not_is_a_doubt() {
+    let mut bench = Bench::idle();
+    bench.command(Command::Restart).unwrap();
+    for _ in 0..20 {
+        bench.see([Fact::Cleared(Err("process 101 would not end".into()))]);
+        bench.pass(seconds(30));
+    }
+    assert_eq!(
+        (bench.state(), bench.session.needs_person(), bench.count(&Effect::Clear)),
+        (State::Detecting, true, 21)
+    );
+
+    bench.see([Fact::Cleared(Ok(Cleared { ended: 0, survivors: vec![7] }))]);
+    bench.tidy_up(&resumable());
+    assert!(bench.run() == 2 && bench.events.contains(&Event::Leftovers { count: 0, survivors: vec![7] }));
+}

@@ -78,7 +78,7 @@ fn a_new_daemon_repeats_whichever_effect_was_open() {
     let stages = [
         (None, Effect::Probe),
         (Some(killed()), Effect::Clear),
-        (Some(Fact::Cleared(Ok(0))), Effect::Inspect),
+        (Some(Fact::Cleared(Ok(Cleared::default()))), Effect::Inspect),
         (Some(Fact::Inspected(Ok(resumable()))), Effect::Launch),
     ];
     for (fact, open) in stages {

@@ -162,8 +162,15 @@ fn esc_with_no_hook_and_no_mark_in_the_history_is_idle_within_a_second() {
 
 #[test]
 fn stopped_needs_positive_evidence_that_a_person_meant_it() {
-    let exit = |code, after_key| {
-        Fact::Exited(Exit { code: Some(code), after_key, ..Exit::default() }, Occupancy::default())
+    let exit = |code, after_key: bool| {
+        Fact::Exited(
+            Exit {
+                code: Some(code),
+                since_key: Some(seconds(if after_key { 1 } else { 60 })),
+                ..Exit::default()
+            },
+            Occupancy::default(),
+        )
     };
     let cases = [
         (vec![exit(0, false)], State::Dead),

@@ -3,8 +3,9 @@
 use std::io;
 use std::time::Duration;
 
+use dogwatch_core::{Cleared, ProcessId};
 use dogwatch_holder::folder::RunFolder;
-use dogwatch_os::tree::Tree;
+use dogwatch_os::tree::{Ended, Tree};
 use dogwatch_os::{Native, Processes, Signal, files};
 
 /// Time to save its history and close its own tools.
@@ -12,8 +13,8 @@ const FOR_THE_AGENT: Duration = Duration::from_secs(5);
 const FOR_LEFTOVERS: Duration = Duration::from_secs(2);
 const FOR_THE_HOLDER: Duration = Duration::from_secs(1);
 
-/// Blocks until nothing is left. Returns how many processes there were besides the agent.
-pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<usize> {
+/// Blocks until nothing is left that can be ended. Fails if the agent may be alive.
+pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<Cleared> {
     // A holder that a crashed daemon spawned may be on its way. It starts nothing in a claimed folder.
     if let Ok(Some(_lock)) = files::try_lock(&folder.lock())
         && !folder.claim_file().exists()
@@ -28,8 +29,15 @@ pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<usize> {
         if Native.is_alive(holder)? {
             Native.signal(holder, Signal::KILL)?;
             Native.wait_for_exit(holder, FOR_THE_HOLDER);
-            ended += tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
+            let late = tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
+            ended = Ended { count: ended.count + late.count, ..late };
         }
     }
-    Ok(ended)
+    let may_be_the_agent = |id: &&ProcessId| tree.agent.as_ref().is_none_or(|agent| agent == *id);
+    match ended.survivors.iter().find(may_be_the_agent) {
+        Some(agent) => Err(io::Error::other(format!("process {} would not end", agent.pid))),
+        None => {
+            Ok(Cleared { ended: ended.count, survivors: ended.survivors.iter().map(|id| id.pid).collect() })
+        }
+    }
 }

@@ -51,6 +51,14 @@ impl Engine {
         }
     }
 
+    /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
+    pub fn refuse_own_restart(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
+        if self.sender(origin) == Sender::Session(name.to_owned()) {
+            return Err(Problem::Forbidden(format!("{name} can't restart itself; a person can")));
+        }
+        Ok(())
+    }
+
     pub fn id_of(&self, name: &str) -> Result<SessionId, Problem> {
         Ok(self.named(name)?.session.id.clone())
     }

@@ -15,10 +15,17 @@ use crate::{Paths, StartError};
 /// The store, its sessions, and a sentence about a damaged database that was set aside.
 pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>), StartError> {
     let (path, now) = (paths.database(), Timestamp::now());
-    let open = || Store::open(&path, now).and_then(|store| Ok((store.read().sessions()?, store)));
+    let open = || {
+        let (mut store, copy) = (Store::open(&path, now)?, records::aside_name(&path, now));
+        let evicted = store.evict_unreadable(&copy)?;
+        let loss =
+            format!("a session's record in the database was damaged, and is kept in {}", copy.display());
+        let sessions = store.read().sessions()?;
+        Ok((store, sessions, (!evicted.is_empty()).then_some(loss)))
+    };
     let failed = |cause| StartError::Database { path: path.clone(), cause };
     let damage = match open() {
-        Ok((sessions, store)) => return Ok((store, sessions, None)),
+        Ok(opened) => return Ok(opened),
         Err(Error::Corrupt(damage)) => damage,
         Err(other) => return Err(failed(other)),
     };
@@ -28,7 +35,7 @@ pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>)
         let with_suffix = |path: &PathBuf| format!("{}{suffix}", path.display());
         let _ = std::fs::rename(with_suffix(&path), with_suffix(&aside));
     }
-    let (sessions, store) = open().map_err(failed)?;
+    let (store, sessions, _) = open().map_err(failed)?;
     Ok((store, sessions, Some(format!("the database was damaged ({damage}) and is now {}", aside.display()))))
 }
 

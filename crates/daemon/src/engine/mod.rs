@@ -10,6 +10,7 @@ mod link;
 mod load;
 mod probe;
 mod reading;
+mod secrets;
 mod settings;
 mod step;
 mod supervised;

@@ -4,17 +4,16 @@ use std::io;
 use std::time::Duration;
 
 use dogwatch_agents::{Follower, View};
-use dogwatch_core::{Exit, Fact, Input, Occupancy, RunNumber, WriteId};
+use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, RunNumber, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
 use dogwatch_store::Reader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::secrets;
 use super::supervised::Supervised;
 
-/// An exit this soon after a key is that person's doing.
-const AFTER_A_KEY: Duration = Duration::from_secs(3);
 /// Output that changes nothing is committed only this often, well before the spool would drop it.
 const MOST_UNCOMMITTED_RECORDS: u64 = 2000;
 
@@ -105,7 +104,17 @@ impl Supervised {
         // Last, because what the agent saved, it saved before it exited.
         facts.extend(exit.map(|(how, at)| (Fact::Exited(how, self.occupancy()), at)));
         self.run.reading = Some(reading);
-        (facts.into_iter().map(|(fact, at)| self.observed(fact, at)).collect(), error)
+        (facts.into_iter().map(|(fact, at)| self.observed(self.without_secrets(fact), at)).collect(), error)
+    }
+
+    /// A command or a question is shown exactly, so only what the launch itself brought up is scrubbed.
+    fn without_secrets(&self, mut fact: Fact) -> Fact {
+        if let Fact::Exited(Exit { last_words: text, .. }, _)
+        | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) = &mut fact
+        {
+            *text = secrets::scrubbed(text, &self.setup());
+        }
+        fact
     }
 
     pub fn occupancy(&self) -> Occupancy {
@@ -124,8 +133,8 @@ fn holders_own(entry: Entry) -> Option<Fact> {
         Entry::Suspended { suspended } => Fact::Suspended(suspended),
         Entry::Oversized { .. } => Fact::Gap { records: 1 },
         Entry::Exited { code, signal, since_key_ms, last_words } => {
-            let after_key = since_key_ms.is_some_and(|ms| Duration::from_millis(ms) < AFTER_A_KEY);
-            Fact::Exited(Exit { code, signal, after_key, last_words }, Occupancy::default())
+            let since_key = since_key_ms.map(Duration::from_millis);
+            Fact::Exited(Exit { code, signal, since_key, last_words }, Occupancy::default())
         }
         Entry::Line { .. } | Entry::Hook { .. } | Entry::Status { .. } | Entry::Unknown => return None,
     })

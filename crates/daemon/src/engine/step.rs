@@ -131,11 +131,8 @@ impl Engine {
             supervised.run.clear_wanted = false;
             let tree = supervised.tree();
             self.runtime.spawn_blocking(move || {
-                let cleared = clear::clear(&folder, tree).map_err(|error| {
-                    // The core asks again at once, and a failure that is instant must not spin.
-                    std::thread::sleep(RETRY);
-                    format!("can't end its processes: {error}")
-                });
+                let cleared =
+                    clear::clear(&folder, tree).map_err(|error| format!("can't end its processes: {error}"));
                 address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
             });
         }

@@ -52,6 +52,7 @@ pub async fn plan_launch(State(api): Shared, Json(new): Json<api::NewSession>) -
 
 pub async fn control(
     State(api): Shared,
+    Extension(peer): Extension<Peer>,
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
     let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
@@ -60,10 +61,15 @@ pub async fn control(
         Control::Resume => (Command::Resume, PATIENCE, has_landed),
         Control::Restart => (Command::Restart, PATIENCE, has_landed),
     };
-    let id = api
-        .engine()?
-        .call(move |engine| engine.id_of(&name).and_then(|id| engine.command(&id, command).map(|()| id)))
-        .await?;
+    let origin = peer.origin();
+    let commanded = api.engine()?.call(move |engine| {
+        if control == Control::Restart {
+            engine.refuse_own_restart(&origin, &name)?;
+        }
+        let id = engine.id_of(&name)?;
+        engine.command(&id, command).map(|()| id)
+    });
+    let id = commanded.await?;
     Ok(Json(api.view(&api.settled(&id, patience, done).await?)))
 }
 

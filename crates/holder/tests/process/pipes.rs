@@ -73,7 +73,8 @@ fn a_repeated_write_happens_once() {
     let mut restarted = run.supervise();
     restarted.write(7, &large, None);
     restarted.write(8, "next\n", None);
-    assert_eq!(run.finish()[..3], [Entry::Wrote { id: 7 }, Entry::Wrote { id: 8 }, line("1048576 next")]);
+    let wrote = |id| Entry::Wrote { id };
+    assert_eq!(run.finish()[..4], [wrote(7), wrote(7), wrote(8), line("1048576 next")]);
 }
 
 fn signals_to_the_holder_end_nothing_and_the_agent_has_its_own() {

@@ -53,7 +53,8 @@ impl Holder {
     fn obey(&mut self, supervisor: &mut Supervisor, message: ToHolder) {
         match message {
             ToHolder::WatchScreen { on } => supervisor.watch(on, Instant::now()),
-            ToHolder::Write { id, .. } if self.written.contains(id) => {}
+            // Said again, since a daemon repeats a write only when it has missed the record.
+            ToHolder::Write { id, .. } if self.written.contains(id) => self.spool.append(Entry::Wrote { id }),
             ToHolder::Write { id, text, unless_changed } => {
                 if self.may_write(unless_changed) {
                     self.written.insert(id);
