@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub name: String,
+    /// Permanent. Routes take it in place of the name.
+    pub id: String,
     pub agent: String,
     pub mode: String,
     pub origin: String,

@@ -73,6 +73,12 @@ impl Connection {
         Ok(&self.client)
     }
 
+    /// For commands that last, so that they follow the session through a rename.
+    pub async fn session_id(&self, name: &str) -> Outcome<String> {
+        self.live().await?;
+        Ok(self.persist(async |client| client.session(name).await).await?.id)
+    }
+
     /// Any number of callers can do this at once: all but one of their daemons find the lock taken.
     pub async fn start(&self) -> Outcome<Daemon> {
         let deadline = Instant::now() + TO_START;

@@ -2,6 +2,9 @@
 
 use std::process::ExitCode;
 
+use dogwatch_api::{Client, Session};
+
+use crate::render;
 use crate::terminal::warn;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -18,6 +21,12 @@ pub enum Failure {
 impl Failure {
     pub fn new(sentence: impl Into<String>) -> Self {
         Self::Error(sentence.into())
+    }
+
+    /// For a session that isn't as the command wanted it: its state, and the way on.
+    pub async fn stuck(client: &Client, session: &Session) -> Self {
+        let next = client.why(&session.id).await.map(|why| format!("; next: {}", why.next));
+        Self::Error(render::sentence(session) + &next.unwrap_or_default())
     }
 
     pub fn report(self) -> ExitCode {

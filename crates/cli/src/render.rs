@@ -6,7 +6,7 @@ use dogwatch_api::{Event, InboxItem, LogEntry, Session};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::terminal::{Tint, brief, hanging, inert, table};
+use crate::terminal::{Tint, brief, columns, hanging, inert, table};
 
 pub fn age(since: Timestamp) -> String {
     match Timestamp::now().duration_since(since).as_secs().unsigned_abs() {
@@ -50,7 +50,7 @@ pub fn sentence(session: &Session) -> String {
 }
 
 pub fn sessions(sessions: &[Session]) -> Vec<String> {
-    const WIDEST_DIRECTORY: usize = 32;
+    let widest_directory = (columns().saturating_sub(56) / 2).clamp(10, 40);
     let rows = sessions.iter().map(|session| {
         let notes = [
             session.stale.then(|| "stale".to_owned()),
@@ -63,7 +63,7 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
                 .then(|| "see inbox".to_owned()),
         ];
         let place: Vec<char> = directory(&session.cwd).chars().collect();
-        let place = match place.len().checked_sub(WIDEST_DIRECTORY) {
+        let place = match place.len().checked_sub(widest_directory) {
             Some(over @ 1..) => std::iter::once(&'…').chain(&place[over + 1..]).collect(),
             _ => String::from_iter(place),
         };

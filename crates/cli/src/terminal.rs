@@ -101,17 +101,22 @@ impl Tint {
     }
 }
 
+/// Without a terminal there is no edge.
+pub fn columns() -> usize {
+    let size = dogwatch_holder::viewer::terminal_size().filter(|_| io::stdout().is_terminal());
+    size.map_or(usize::MAX, |size| size.cols.into())
+}
+
 /// Cells are inert already. On a terminal the last column is cut to fit.
 pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[(String, Tint); N]>) -> Vec<String> {
-    const NARROWEST_LAST: usize = 24;
+    const NARROWEST_LAST: usize = 4;
     let rows: Vec<_> =
         std::iter::once(heading.map(|title| (title.to_owned(), Tint::Faint))).chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|at| rows.iter().map(|row| row[at].0.width() + 2).max().unwrap_or(0));
-    let screen = dogwatch_holder::viewer::terminal_size().filter(|_| io::stdout().is_terminal());
+
     let before_last: usize = widths.iter().rev().skip(1).sum();
-    let room = screen
-        .map_or(usize::MAX, |size| usize::from(size.cols).saturating_sub(before_last).max(NARROWEST_LAST));
+    let room = columns().saturating_sub(before_last).max(NARROWEST_LAST);
     let line = |row: &[(String, Tint); N]| {
         let cells = row.iter().zip(widths).enumerate().map(|(at, ((text, tint), width))| match at + 1 == N {
             true if text.is_empty() => String::new(),

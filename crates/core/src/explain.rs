@@ -64,7 +64,24 @@ impl Session {
                 _ => return None,
             })
         };
-        cause.map(|cause| cause.detail.clone()).or_else(asked).or_else(|| unclear().map(str::to_owned))
+        cause
+            .map(|cause| cause.detail.clone())
+            .or_else(asked)
+            .or_else(|| unclear().or(self.hold()).map(str::to_owned))
+    }
+
+    /// Why an idle agent isn't getting its next message.
+    pub(crate) fn hold(&self) -> Option<&'static str> {
+        let run = &self.run;
+        if self.status.state != State::Idle || self.next_message().is_none() {
+            None
+        } else if run.suspended {
+            Some("messages are held while it is suspended")
+        } else if matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) && run.control.is_none() {
+            Some("messages are held until the text in its prompt box is sent or cleared")
+        } else {
+            None
+        }
     }
 
     /// Whether only a person can get it going again.
@@ -112,19 +129,12 @@ impl Session {
             (State::NeedsInput | State::Limited, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!("messages are held; put that right, then `dogwatch restart {name}`")
             }
-            (State::NeedsInput, _)
-                if self.pending_request().is_some_and(|asked| asked.ask.can_be_answered()) =>
-            {
+            (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
                 format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
             }
             (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
             _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
                 "a message was sent, and counts as received once the agent has saved it".to_owned()
-            }
-            (State::Idle, _)
-                if queued && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) =>
-            {
-                "messages are held until the text in its prompt box is sent or cleared".to_owned()
             }
             _ if queued => "the next message goes out when it is idle and its prompt box is free".to_owned(),
             _ => "nothing, unless it dies".to_owned(),
@@ -135,6 +145,9 @@ impl Session {
     fn next_when_over(&self, ended: &Aftermath, policy: &Policy) -> Next {
         let resume = format!("`dogwatch resume {}`", self.name);
         let what = match (&ended.stage, self.goal) {
+            (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
+                format!("put that right and run {resume}, or for other arguments `dogwatch rm {}`", self.name)
+            }
             (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
             (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
             _ if ended.taken_over => {

@@ -123,13 +123,8 @@ pub struct Ask {
     /// The exact command or question.
     pub detail: String,
     pub options: Vec<String>,
-}
-
-impl Ask {
     /// Whether it can be answered without attaching.
-    pub fn can_be_answered(&self) -> bool {
-        matches!(self.need, Need::Permission | Need::Question) || !self.options.is_empty()
-    }
+    pub answerable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

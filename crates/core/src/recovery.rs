@@ -44,6 +44,13 @@ impl Step<'_> {
             Err(error) => return self.get_stuck(Cause::new(Reason::ProbeFailed, error)),
         };
         let resting = matches!(self.session.goal, Goal::Rest(_));
+        // Its own arguments picked a conversation that is in use, so it never had one to wait for.
+        if self.session.goal == Goal::Recover
+            && ended.cause.reason == Reason::OpenElsewhere
+            && !self.session.run.resumes
+        {
+            return self.give_up(ended.cause);
+        }
         if !resting && let Some(doubt) = self.note_occupancy(&found.occupancy) {
             // A person's request doesn't wait around either: it would fire when they least expect it.
             self.session.goal = Goal::Recover;

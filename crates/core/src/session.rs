@@ -308,14 +308,12 @@ impl Session {
 
     /// A message is in its turn, or is about to go out.
     pub fn has_work_coming(&self) -> bool {
-        let is_held = self.run.suspended
-            || (matches!(self.run.prompt_box, PromptBox::Draft | PromptBox::Returned)
-                && self.run.control.is_none());
-        self.in_flight().is_some() || (self.next_message().is_some() && !is_held)
+        self.in_flight().is_some() || (self.next_message().is_some() && self.hold().is_none())
     }
 
     pub fn is_being_interrupted(&self) -> bool {
-        self.run.interrupted && matches!(self.status.state, State::Working | State::NeedsInput)
+        (self.run.interrupted || self.turn == Turn::Over(TurnEnd::Interrupted))
+            && matches!(self.status.state, State::Working | State::NeedsInput)
     }
 
     /// No process of its own is left or on its way.

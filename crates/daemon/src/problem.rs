@@ -18,11 +18,18 @@ pub enum Problem {
 
 impl Problem {
     pub fn no_session<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        if name.parse::<uuid::fmt::Simple>().is_ok() {
+            return Self::removed();
+        }
         let hint = match nearest(name, known) {
             Some(near) => format!("did you mean {near}?"),
             None => "`dogwatch ls --all` lists them".to_owned(),
         };
         Self::NotFound(format!("there is no session named {name:?}; {hint}"))
+    }
+
+    pub fn removed() -> Self {
+        Self::NotFound("the session was removed".to_owned())
     }
 
     pub fn no_message(id: &str) -> Self {

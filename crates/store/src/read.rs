@@ -55,8 +55,9 @@ impl Reader {
             .collect()
     }
 
+    /// An id works as a name.
     pub fn session_named(&self, name: &str) -> Result<Option<Session>, Error> {
-        let found = self.documents("SELECT session FROM sessions WHERE name = ?1", [name])?.pop();
+        let found = self.documents("SELECT session FROM sessions WHERE name = ?1 OR id = ?1", [name])?.pop();
         found.map(|session| self.with_open_messages(session)).transpose()
     }
 

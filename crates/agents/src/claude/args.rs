@@ -18,6 +18,8 @@ const FIRST_RUN_ONLY: &[&str] = &[
 const PICK_A_CONVERSATION: &[&str] =
     &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
 
+const RESTORED_MODES: &[&str] = &["default", "plan", "acceptEdits", "dontAsk", "auto"];
+
 const REFUSED: &[(&[&str], &str)] = &[
     (&["-p", "--print", "--input-format", "--output-format"], "use `dogwatch run --headless` instead"),
     (
@@ -117,9 +119,22 @@ impl<'a> Args<'a> {
         self.id_after(&["-r", "--resume"]).filter(|_| !forks)
     }
 
-    pub fn lasting(&self) -> Vec<String> {
-        let kept = self.0.iter().filter(|flag| !FIRST_RUN_ONLY.contains(&flag.name));
-        kept.flat_map(|flag| flag.words).cloned().collect()
+    /// For a resume, in the permission mode that was last in force. A bypass is never added.
+    pub fn lasting(&self, last_mode: Option<&str>) -> Vec<String> {
+        let mode = last_mode.filter(|mode| RESTORED_MODES.contains(mode));
+        let mut words = Vec::new();
+        for flag in self.0.iter().filter(|flag| !FIRST_RUN_ONLY.contains(&flag.name)) {
+            match flag.name {
+                // It would outrank the mode. This one only leaves the choice open.
+                "--dangerously-skip-permissions" if mode.is_some() => {
+                    words.push("--allow-dangerously-skip-permissions".to_owned());
+                }
+                "--permission-mode" if mode.is_some() => {}
+                _ => words.extend_from_slice(flag.words),
+            }
+        }
+        words.extend(mode.iter().flat_map(|&mode| ["--permission-mode", mode]).map(str::to_owned));
+        words
     }
 
     fn id_after(&self, names: &[&str]) -> Option<ConversationId> {
@@ -143,10 +158,21 @@ mod tests {
             "--model opus -r {ID} --add-dir a b --fork-session --system-prompt '- be brief' -c"
         ));
         let args = Args::parse(&given).unwrap();
-        assert_eq!(args.lasting(), words("--model opus --add-dir a b --system-prompt '- be brief'"));
+        assert_eq!(args.lasting(None), words("--model opus --add-dir a b --system-prompt '- be brief'"));
         assert_eq!(args.conversation(), None);
         let given = words(&format!("--resume={ID}"));
         assert_eq!(Args::parse(&given).unwrap().conversation(), Some(ConversationId(ID.into())));
+    }
+
+    #[test]
+    fn a_resume_restores_the_last_permission_mode_but_adds_no_bypass() {
+        let lasting = |line, mode| Args::parse(&words(line)).unwrap().lasting(Some(mode)).join(" ");
+        assert_eq!(lasting("--permission-mode acceptEdits", "plan"), "--permission-mode plan");
+        assert_eq!(
+            lasting("--dangerously-skip-permissions", "plan"),
+            "--allow-dangerously-skip-permissions --permission-mode plan"
+        );
+        assert_eq!(lasting("--permission-mode plan", "bypassPermissions"), "--permission-mode plan");
     }
 
     #[test]

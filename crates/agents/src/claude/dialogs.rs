@@ -12,6 +12,7 @@ use super::screen::Dialog;
 
 pub const ESC: &str = "\x1b";
 const OWN_ANSWER: &str = "Type something";
+const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits"];
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
 const TO_STEADY: Duration = Duration::from_millis(300);
@@ -73,7 +74,14 @@ impl Dialogs {
     /// An answer reaches the dialog on the screen, so its own words stand unless one request is surely it.
     fn ask(&self, dialog: &Dialog, need: Need) -> Ask {
         let options = dialog.options.iter().filter(|label| !label.starts_with(OWN_ANSWER)).cloned().collect();
-        let mut ask = Ask { key: self.key(dialog), need, tool: None, detail: dialog.text.clone(), options };
+        let mut ask = Ask {
+            key: self.key(dialog),
+            need,
+            tool: None,
+            detail: dialog.text.clone(),
+            options,
+            answerable: takes_digits(dialog),
+        };
         let fitting = self.requests.iter().filter(|request| request.need() == need);
         let mut fitting: Vec<_> =
             fitting.filter_map(|request| Some((&request.tool, shown_detail(request, dialog)?))).collect();
@@ -92,6 +100,9 @@ fn shown_detail(request: &ToolRequest, dialog: &Dialog) -> Option<String> {
         let mut questions = request.questions().into_iter().map(|question| question.text);
         return questions.find(|question| dialog.shows(question)).map(str::to_owned);
     }
+    if request.tool == "ExitPlanMode" {
+        return dialog.shows("Would you like to proceed").then(|| request.ask(String::new()).detail);
+    }
     let file_name = request.input["file_path"].as_str().and_then(|path| path.rsplit('/').next());
     let telling = request.input["command"].as_str().or(file_name).or(request.input["url"].as_str());
     let telling = telling.or(request.tool.rsplit("__").next())?;
@@ -100,17 +111,24 @@ fn shown_detail(request: &ToolRequest, dialog: &Dialog) -> Option<String> {
     (dialog.shows(start) || dialog.shows(end)).then(|| request.ask(String::new()).detail)
 }
 
+/// In a list of check boxes a digit only toggles.
+fn takes_digits(dialog: &Dialog) -> bool {
+    !dialog.options.is_empty() && !dialog.options.iter().any(|label| label.starts_with('['))
+}
+
 pub fn answer_keys(dialog: &Dialog, need: Need, answer: &Answer) -> Result<String, String> {
     const DIGIT_KEYS: usize = 9;
     let options = &dialog.options;
-    if options.is_empty() || options.iter().any(|label| label.starts_with('[')) {
+    if !takes_digits(dialog) {
         return Err("only a person who is attached can answer this dialog".to_owned());
     }
     let takes_text = need == Need::Question && options.iter().any(|label| label.starts_with(OWN_ANSWER));
     let place = match (need, answer) {
         (Need::Question, Answer::Deny) => return Ok(ESC.to_owned()),
         // Only the plain yes: the others also change what is allowed from now on.
-        (_, Answer::Allow) => options.iter().position(|label| label == "Yes" && need != Need::Question),
+        (_, Answer::Allow) => {
+            options.iter().position(|label| PLAIN_YES.contains(&label.as_str()) && need != Need::Question)
+        }
         (_, Answer::Deny) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
         (_, Answer::Text(text)) => {
             request::chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER))
@@ -118,6 +136,7 @@ pub fn answer_keys(dialog: &Dialog, need: Need, answer: &Answer) -> Result<Strin
     };
     match (place, answer) {
         (Some(place), _) if place < DIGIT_KEYS => Ok((place + 1).to_string()),
+        (None, Answer::Deny) if need == Need::Permission => Ok(ESC.to_owned()),
         (None, Answer::Text(text)) if takes_text => Ok(prompt::keystrokes(text)),
         _ => {
             let numbered: Vec<String> =

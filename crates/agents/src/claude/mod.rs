@@ -68,7 +68,8 @@ impl Driver for Claude {
         let given = Args::parse(&setup.args).map_err(io::Error::other)?;
         let (mut args, conversation) = match start {
             Start::Resume(id) => {
-                ([given.lasting(), vec![format!("--resume={id}")]].concat(), Some(id.clone()))
+                let mode = home.transcript(id).and_then(|path| transcript::permission_mode(&path));
+                ([given.lasting(mode.as_deref()), vec![format!("--resume={id}")]].concat(), Some(id.clone()))
             }
             Start::Afresh(_) if given.chooses_conversation() => (setup.args.clone(), given.conversation()),
             Start::Afresh(unused) => {

@@ -10,6 +10,9 @@ const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
 const PASTE_NEWLINES: usize = 2;
+/// Claude lays out the whole box again for each paste. Past this many pastes times bytes, which takes it
+/// about ten seconds, the tag is the lesser harm.
+const MOST_PASTE_WORK: usize = 400_000_000;
 
 /// The same for every try, so that Claude can drop a repeat.
 pub fn uuid(message: &Message) -> String {
@@ -31,14 +34,16 @@ pub fn keystrokes(text: &str) -> String {
     if text.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains(['\\', ':', '@', '/', '#'])) {
         text.push(' ');
     }
-    let mut keys = String::new();
-    let mut rest = text.as_str();
+    let (mut pastes, mut rest) = (Vec::new(), text.as_str());
     while !rest.is_empty() {
         let paste;
         (paste, rest) = rest.split_at(paste_length(rest));
-        keys.extend(["\x1b[200~", paste, "\x1b[201~"]);
+        pastes.push(paste);
     }
-    keys + "\r"
+    if pastes.len().saturating_mul(text.len()) > MOST_PASTE_WORK {
+        pastes = vec![&text];
+    }
+    pastes.into_iter().flat_map(|paste| ["\x1b[200~", paste, "\x1b[201~"]).chain(["\r"]).collect()
 }
 
 /// Control characters become their pictures, so that none can end the paste or act as a key.

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
-/// A call with one of these fields is told in full by it. Any other call is shown as its JSON.
-const SUBJECTS: &[&str] = &["command", "plan"];
+/// The field that says what a call is about. A call with none is shown as its JSON.
+const SUBJECTS: &[&str] = &["command", "plan", "file_path"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolRequest {
@@ -40,9 +40,9 @@ impl ToolRequest {
             (Need::Question, _) => (subject(&self.input), Vec::new()),
             // An MCP tool's other fields can matter as much as one that happens to be named `command`.
             _ if self.tool.starts_with("mcp__") => (self.input.to_string(), Vec::new()),
-            _ => (subject(&self.input), Vec::new()),
+            _ => (in_full(&self.input), Vec::new()),
         };
-        Ask { key, need: self.need(), tool: Some(self.tool.clone()), detail, options }
+        Ask { key, need: self.need(), tool: Some(self.tool.clone()), detail, options, answerable: true }
     }
 }
 
@@ -54,6 +54,17 @@ fn questions(input: &Value) -> Vec<Question<'_>> {
             options: list(&question["options"]).filter_map(|option| option["label"].as_str()).collect(),
         })
         .collect()
+}
+
+/// A change to a file is its path and then each field, unescaped.
+fn in_full(input: &Value) -> String {
+    let Some(path) = input["file_path"].as_str() else { return subject(input) };
+    let others = input.as_object().into_iter().flatten().filter(|(name, _)| *name != "file_path");
+    let fields = others.map(|(name, value)| match value.as_str() {
+        Some(text) => format!("\n{name}:\n  {}", text.replace('\n', "\n  ")),
+        None => format!("\n{name}: {value}"),
+    });
+    std::iter::once(path.to_owned()).chain(fields).collect()
 }
 
 pub fn subject(input: &Value) -> String {

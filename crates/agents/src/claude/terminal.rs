@@ -115,7 +115,11 @@ impl Terminal {
             return facts;
         };
         let sight = screen::read(&screen.rows);
-        facts.push(Fact::Says(Source::Screen, self.activity_on(&sight)));
+        // Our own long text can grow the box past the top of the screen.
+        let is_being_typed = view.in_flight.is_some_and(|message| message.status == MessageStatus::Sent);
+        if sight != Sight::Unknown || !is_being_typed {
+            facts.push(Fact::Says(Source::Screen, self.activity_on(&sight)));
+        }
         facts.push(Fact::PromptBox(prompt_box(&sight, screen, view)));
         self.has_drawn |= sight != Sight::Unknown;
         facts.push(Fact::Asks(match &sight {

@@ -133,6 +133,18 @@ pub fn written_at(record: &Value) -> Option<Timestamp> {
     record["timestamp"].as_str()?.parse().ok()
 }
 
+/// The permission mode that was last in force. A person can change it, and `--resume` doesn't restore it.
+pub fn permission_mode(path: &Path) -> Option<String> {
+    const TAIL: u64 = 1 << 20;
+    let (from, mut mode) = (path.metadata().ok()?.len().saturating_sub(TAIL), None);
+    let note = |record: Option<Value>| {
+        let main = record.filter(|record| record["isSidechain"] != true);
+        mode = main.and_then(|record| Some(record["permissionMode"].as_str()?.to_owned())).or(mode.take());
+    };
+    jsonl::read(path, from, TAIL, note).ok()?;
+    mode
+}
+
 /// Claude can't resume a transcript that holds only its own bookkeeping.
 pub fn has_messages(path: &Path) -> io::Result<bool> {
     jsonl::any(path, 0, |record| record["type"] == "user" || record["type"] == "assistant")

@@ -34,8 +34,14 @@ impl Follower for ScriptedFollower {
             Ok(Said::Idle) => (Activity::Idle, None),
             Ok(Said::Working) => (Activity::Working, None),
             Ok(Said::Asking { key, command }) => {
-                let ask =
-                    Ask { key, need: Need::Permission, tool: None, detail: command, options: Vec::new() };
+                let ask = Ask {
+                    key,
+                    need: Need::Permission,
+                    tool: None,
+                    detail: command,
+                    options: Vec::new(),
+                    answerable: true,
+                };
                 (Activity::Waiting(Need::Permission), Some(ask))
             }
             Err(_) => return Vec::new(),

@@ -1,12 +1,14 @@
 //! `attach`, which stays with a session from one run to the next.
 
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
-use dogwatch_api::{EventQuery, Session};
+use dogwatch_api::Session;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
 use super::converse;
+use super::follow::{news_after, within};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -20,20 +22,18 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         ));
     }
     if attachment.session.mode == "headless" {
-        return converse::converse(connection, name, &attachment.detach_key).await;
+        return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
     let mut has_attached = false;
     loop {
         let session = &attachment.session;
+        let name = &session.name;
         if session.state == "stopped" && has_attached {
             warn(&format!("{name} has stopped; `dogwatch resume {name}` brings it back"));
             return Ok(());
         }
         if is_at_rest(session) {
-            return Err(Failure::new(format!(
-                "{}; `dogwatch resume {name}` starts it again",
-                render::sentence(session)
-            )));
+            return Err(Failure::stuck(&connection.client, session).await);
         }
         if session.holder_pid.is_some() {
             has_attached = true;
@@ -53,8 +53,8 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
                 Err(error) => return Err(error.into()),
             }
         }
-        wait_for_next_run(connection, name, session.run).await?;
-        attachment = connection.persist(async |client| client.attach(name).await).await?;
+        wait_for_next_run(connection, session).await?;
+        attachment = connection.persist(async |client| client.attach(&session.id).await).await?;
     }
 }
 
@@ -62,20 +62,21 @@ fn is_at_rest(session: &Session) -> bool {
     ["stopped", "failed"].contains(&session.state.as_str())
 }
 
-async fn wait_for_next_run(connection: &Connection, name: &str, run: u32) -> Outcome {
+async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome {
+    /// Most recoveries are over before anyone could read about them.
+    const WORTH_TELLING: Duration = Duration::from_millis(500);
     let mut told = String::new();
     loop {
-        let why = connection.persist(async |client| client.why(name).await).await?;
-        if why.session.run > run || is_at_rest(&why.session) {
+        let why = connection.persist(async |client| client.why(&ended.id).await).await?;
+        if why.session.run > ended.run || is_at_rest(&why.session) {
             return Ok(());
         }
-        let news = format!("{}; next: {} (Ctrl-C leaves)", render::sentence(&why.session), why.next);
-        if ["dead", "detecting"].contains(&why.session.state.as_str()) && news != told {
-            warn(&news);
-            told = news;
+        if within(Some(WORTH_TELLING), news_after(connection, &why)).await.is_none() {
+            let news = format!("{}; next: {} (Ctrl-C leaves)", render::sentence(&why.session), why.next);
+            if std::mem::replace(&mut told, news.clone()) != news {
+                warn(&news);
+            }
+            news_after(connection, &why).await?;
         }
-        let after = why.recent.last().map_or(0, |event| event.seq);
-        let query = EventQuery { session: Some(name.to_owned()), since: None, after, wait: true };
-        connection.persist(async |client| client.events(&query).await).await?;
     }
 }

@@ -10,7 +10,17 @@ use crate::terminal::{say, warn};
 
 pub async fn answer(connection: &Connection, name: &str, answer: String, request: Option<String>) -> Outcome {
     let session = connection.live().await?.answer(name, &NewAnswer { answer, request }).await?;
-    say(&summary(&session));
+    // One answer can bring up the next question.
+    match connection
+        .client
+        .inbox()
+        .await?
+        .iter()
+        .find(|item| item.session == session.name && item.request.is_some())
+    {
+        Some(next) => say(&render::inbox_item(next)),
+        None => say(&summary(&session)),
+    }
     Ok(())
 }
 
@@ -29,11 +39,7 @@ pub async fn control(connection: &Connection, many: Many, control: Control) -> O
             Control::Resume | Control::Restart => session.pid.is_none(),
         };
         if fell_short {
-            return Err(Failure::new(format!(
-                "{}; next: {}",
-                render::sentence(&session),
-                client.why(name).await?.next
-            )));
+            return Err(Failure::stuck(client, &session).await);
         }
         Ok(summary(&session))
     })

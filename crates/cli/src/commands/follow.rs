@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Client, Error, EventQuery, LogQuery, StateQuery};
+use dogwatch_api::{Client, Error, EventQuery, LogQuery, StateQuery, Why};
 use jiff::Timestamp;
 
 use crate::arguments::Events;
@@ -19,11 +19,18 @@ pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -
     }
 }
 
+/// Returns once something has happened to the session since `why` was read.
+pub async fn news_after(connection: &Connection, why: &Why) -> Outcome {
+    let after = why.recent.last().map_or(0, |event| event.seq);
+    let query = EventQuery { session: Some(why.session.id.clone()), since: None, after, wait: true };
+    connection.persist(async |client| client.events(&query).await).await.map(drop)
+}
+
 pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Option<Duration>) -> Outcome {
     /// Even `--timeout 0` gets its one look.
     const ONE_LOOK: Duration = Duration::from_millis(250);
     let query = StateQuery { state: states.to_owned() };
-    connection.live().await?;
+    let name = &connection.session_id(name).await?;
     let waiting = connection.persist(async |client| match client.wait(name, &query).await {
         Err(Error::Refused(problem)) if problem.code == "invalid" => Ok(Err(Failure::Usage(problem.error))),
         answered => answered.map(Ok),
@@ -39,6 +46,7 @@ pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Opti
 
 pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome {
     let source = Source::open(connection, follow).await?;
+    let name = &source.ask(async |client| client.session(name).await).await?.id;
     let (mut query, mut is_first) = (LogQuery { cursor: None, wait: follow }, true);
     loop {
         let page = source.ask(async |client| client.log(name, &query).await).await?;
@@ -55,7 +63,11 @@ pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome 
 pub async fn events(connection: &Connection, events: Events) -> Outcome {
     let source = Source::open(connection, events.follow).await?;
     let since = events.since.and_then(|span| Timestamp::now().checked_sub(span).ok());
-    let mut query = EventQuery { session: events.session, since, after: 0, wait: events.follow };
+    let session = match &events.session {
+        Some(name) => Some(source.ask(async |client| client.session(name).await).await?.id),
+        None => None,
+    };
+    let mut query = EventQuery { session, since, after: 0, wait: events.follow };
     loop {
         let page = source.ask(async |client| client.events(&query).await).await?;
         for event in &page {

@@ -7,7 +7,8 @@ use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage};
 use crate::arguments::{One, Send};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{Tint, brief, inert, say, say_json, table, warn};
+use crate::render;
+use crate::terminal::{Tint, brief, columns, inert, say, say_json, table, warn};
 
 pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let text = text_or_input(send.text)?;
@@ -37,6 +38,12 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let detail = message.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
     match message.status.as_str() {
         "answered" => Ok(()),
+        "queued" if timed_out => {
+            let session = connection.reader().await.session(&send.name).await;
+            let because =
+                session.map(|session| format!("; {}", render::sentence(&session))).unwrap_or_default();
+            Err(Failure::Timeout(format!("message {id} is still queued{because}")))
+        }
         status if timed_out => {
             Err(Failure::Timeout(format!("message {id} is still {status}, and the work goes on")))
         }
@@ -70,7 +77,7 @@ pub fn text_or_input(text: String) -> Outcome<String> {
 }
 
 pub async fn list(connection: &Connection, one: One) -> Outcome {
-    const WIDEST: usize = 40;
+    let widest = (columns().saturating_sub(28) / 2).clamp(10, 40);
     let messages = connection.reader().await.messages(&one.name).await?;
     if one.format.json {
         say_json(&messages);
@@ -89,8 +96,8 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
             [
                 plain(message.id),
                 (message.status, tint),
-                plain(brief(&message.text, WIDEST)),
-                plain(brief(&outcome, 2 * WIDEST)),
+                plain(brief(&message.text, widest)),
+                plain(brief(&outcome, 2 * widest)),
             ]
         });
         say(&table(["ID", "STATUS", "TEXT", "REPLY"], rows.collect()).join("\n"));

@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::time::Duration;
 
-use dogwatch_api::{LaunchPlan, NewSession};
+use dogwatch_api::{LaunchPlan, NewSession, StateQuery};
 use dogwatch_daemon::config;
 
-use super::{attach, messages};
+use super::{attach, follow, messages};
 use crate::arguments::Run;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
+
 use crate::terminal::{inert, say, warn};
+
+/// An agent rejects a mistyped flag at once, and whoever typed it should hear of that.
+const TO_REFUSE_A_FLAG: Duration = Duration::from_millis(1500);
 
 pub async fn run(connection: &Connection, run: Run) -> Outcome {
     // A running daemon has its last good settings. A new one shouldn't begin on a broken file.
@@ -43,12 +47,20 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         say_plan(&client.plan_launch(&new).await?);
         return Ok(());
     }
-    let session = client.create(&new).await?;
-    if session.state == "failed" {
-        return Err(Failure::new(render::sentence(&session)));
-    }
+    let mut session = client.create(&new).await?;
     if on_terminal && !run.detach && !run.headless {
         return attach::attach(connection, &session.name).await;
+    }
+    if !new.args.is_empty() {
+        let settled = StateQuery { state: "idle,working,needs_input,detecting,failed,stopped".to_owned() };
+        if let Some(Ok(later)) =
+            follow::within(Some(TO_REFUSE_A_FLAG), client.wait(&session.id, &settled)).await
+        {
+            session = later;
+        }
+    }
+    if session.state == "failed" {
+        return Err(Failure::stuck(client, &session).await);
     }
     say(&session.name);
     Ok(())

@@ -15,3 +15,4 @@ mod real_claude_requests;
 mod real_claude_verdicts;
 mod storage;
 mod supervision;
+mod upgrades;

@@ -93,10 +93,12 @@ real!(a_viewer_follows_the_session_through_a_crash_and_leaving_stops_it, |dog| {
     let pane = dog.attach(&tmux, 100, 30);
     pane.wait_for("ctrl-q");
 
-    kill(dog.pid(S));
-    dog.idle_in_run(S, 2);
-    dog.ask(S, "back again");
+    dog.ok(&["rename", S, "renamed"]);
+    kill(dog.pid("renamed"));
+    dog.idle_in_run("renamed", 2);
+    dog.ask("renamed", "back again");
     pane.wait_for("ack: back again");
+    dog.ok(&["rename", "renamed", S]);
 
     pane.type_text("/exit");
     pane.wait_for("❯ /exit");
@@ -131,12 +133,21 @@ real!(on_a_headless_session_it_shows_the_conversation_and_takes_messages, |dog| 
     pane.paste("please\ntouch it");
     pane.press("Enter");
     assert_has(&pane.wait_for("Type allow or deny"), "touch made");
+    pane.type_text("y");
+    pane.press("Enter");
+    pane.wait_for("can't take that answer");
     pane.type_text("allow");
     pane.press("Enter");
     pane.wait_for("tool done");
+    dog.model().once("stall", Reply::Stall);
+    pane.type_text("stall");
+    pane.press("Enter");
+    dog.model().wait_for(|request| request.text == "stall");
+    pane.press("C-c");
+    pane.wait_for("! interrupted");
     pane.press("C-\\");
     pane.wait_for("detached from s");
 
-    assert_eq!(dog.model().last_history(), ["earlier", "please\ntouch it"]);
+    assert_eq!(dog.model().last_history(), ["earlier", "please\ntouch it", "stall"]);
     assert!(dog.sandbox.work().join("made").exists());
 });

@@ -79,6 +79,18 @@ real_in_both_modes!(a_conversation_chosen_by_flag_is_followed_and_then_resumed_b
     dog.launch(S, mode, &["-m", "supervised", "--", "--continue"]);
     let conversation = dog.wait(S, "idle")["conversation"].as_str().unwrap().to_owned();
     assert_has(&dog.fails(&["run", "claude", "-d", "--", "--resume", &conversation]), "is the session s");
+    dog.output(&[
+        "run",
+        "claude",
+        "--name",
+        "twin",
+        if mode == Mode::Headless { "--headless" } else { "-d" },
+        "-m",
+        "forked",
+        "--",
+        "--continue",
+    ]);
+    assert_eq!(dog.wait("twin", "failed")["reason"], "open_elsewhere");
     // A newer conversation, which `--continue` would now pick.
     converse_once("unrelated");
 

@@ -61,6 +61,13 @@ real_in_both_modes!(any_text_reaches_the_model_as_text, |dog, mode| {
     assert_fits(&dog.show(S), json!({"run": 1}));
 });
 
+real!(a_text_of_very_many_lines_arrives_whole_in_a_terminal, |dog| {
+    dog.start(Mode::Terminal);
+    let lines = (0..36_000).map(|line| format!("line {line:08}")).collect::<Vec<_>>().join("\n");
+    dog.ok_with_input(&["send", S, "-", "--wait", "--timeout", "60s"], &lines);
+    assert_eq!(dog.times_in_history(&lines), 1);
+});
+
 real_in_both_modes!(a_path_after_an_at_sign_keeps_its_meaning, |dog, mode| {
     dog.sandbox.write("notes.txt", "the password is swordfish");
     dog.start(mode);

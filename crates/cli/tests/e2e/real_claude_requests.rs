@@ -102,3 +102,56 @@ real!(a_trust_dialog_needs_a_person_however_long_it_waits, |dog| {
     pane.answer_dialog("Yes, I trust", "Enter");
     pane.wait_for("ack: hello");
 });
+
+real_in_both_modes!(what_does_not_fit_on_a_screen_is_still_shown_whole, |dog, mode| {
+    let command =
+        format!("touch {}", (0..300).map(|file| format!("file{file}")).collect::<Vec<_>>().join(" "));
+    let file = dog.sandbox.work().join("new.txt");
+    let cases = [
+        (Reply::bash(&command), command.clone()),
+        (
+            Reply::tool("Write", json!({"file_path": file, "content": "one\ntwo"})),
+            format!("{}\ncontent:\n  one\n  two", file.display()),
+        ),
+    ];
+    dog.launch(S, mode, &[]);
+    for (reply, detail) in cases {
+        dog.model().once("go", reply);
+        dog.ok(&["send", S, "go"]);
+        assert_eq!(pending(dog)["detail"], detail);
+        dog.ok(&["answer", S, "allow"]);
+        dog.wait(S, "idle");
+    }
+    assert!(file.exists() && dog.sandbox.work().join("file299").exists());
+});
+
+real_in_both_modes!(a_plan_is_shown_and_can_be_allowed, |dog, mode| {
+    dog.model().on("plan it", Reply::tool("ExitPlanMode", json!({"plan": "none yet"})));
+    dog.launch(S, mode, &["--", "--permission-mode", "plan"]);
+    // The first try is refused, with the name of the file that a plan must be in.
+    dog.ask(S, "plan it");
+    let refusal = dog.model().requests().pop().unwrap().tool_results.remove(0);
+    let file = refusal.split_whitespace().find(|word| word.contains("/plans/")).unwrap();
+    dog.sandbox.write(file.trim_end_matches(['.', ',']), "First this, then that.");
+    dog.ok(&["send", S, "plan it"]);
+    assert_fits(&pending(dog), json!({"tool": "ExitPlanMode", "detail": "First this, then that."}));
+    dog.ok(&["answer", S, "allow"]);
+    dog.wait(S, "idle");
+    assert_eq!(dog.statuses(S), ["answered"; 2]);
+});
+
+real!(a_stricter_permission_mode_that_a_person_chose_survives_a_crash, |dog| {
+    dog.launch(S, Mode::Terminal, &["--", "--permission-mode", "acceptEdits"]);
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = dog.attach(&tmux, 100, 30);
+    pane.wait_for("accept edits on");
+    pane.press("BTab");
+    pane.wait_for("plan mode on");
+    dog.ask(S, "hello");
+
+    kill(dog.pid(S));
+
+    dog.idle_in_run(S, 2);
+    dog.ask(S, "again");
+    assert_has(&pane.wait_for("ack: again"), "plan mode on");
+});

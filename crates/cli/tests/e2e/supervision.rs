@@ -195,3 +195,23 @@ scripted!(a_daemon_whose_home_is_deleted_ends, |dog| {
     process::wait_until_gone(pid);
     assert_eq!(dog.output(&["daemon", "status"]).status.code(), Some(1));
 });
+
+scripted!(a_stop_that_a_restart_overtakes_says_so, |dog| {
+    dog.start_scripted(S, &[]);
+    dog.wait(S, "idle");
+    // With its holder frozen, ending the run takes long enough for the second command to arrive.
+    process::signal(dog.holder(S), process::Signal::STOP);
+    let mut stop = dog.command(&["stop", S]);
+    let stop =
+        stop.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    dog.event(json!({"kind": "ending"}));
+    dog.ok(&["restart", S]);
+    let stop = stop.wait_with_output().unwrap();
+    assert_eq!(
+        stop.status.success(),
+        !dog.events_like(&json!({"state": "stopped"})).is_empty(),
+        "{}",
+        text(&stop.stderr)
+    );
+    dog.idle_in_run(S, 2);
+});

@@ -3,8 +3,14 @@ use dogwatch_core::*;
 use crate::bench::*;
 
 fn asks(bench: &mut Bench, key: &str) {
-    let ask =
-        Ask { key: key.into(), need: Need::Permission, tool: None, detail: key.into(), options: vec![] };
+    let ask = Ask {
+        key: key.into(),
+        need: Need::Permission,
+        tool: None,
+        detail: key.into(),
+        options: vec![],
+        answerable: true,
+    };
     bench.see([
         says(Source::Status, Activity::Waiting(Need::Permission)),
         Fact::Asks(Some(ask)),

@@ -53,7 +53,8 @@ impl Engine {
 
     /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
     pub fn refuse_own_restart(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
-        if self.sender(origin) == Sender::Session(name.to_owned()) {
+        let name = &self.named(name)?.session.name;
+        if self.sender(origin) == Sender::Session(name.clone()) {
             return Err(Problem::Forbidden(format!("{name} can't restart itself; a person can")));
         }
         Ok(())
@@ -66,8 +67,7 @@ impl Engine {
     /// Decided on the newest evidence, and committed when this returns.
     pub fn command(&mut self, id: &SessionId, command: Command) -> Result<(), Problem> {
         self.refresh(id)?;
-        let mut supervised =
-            self.sessions.remove(id).ok_or_else(|| Problem::NotFound("the session is gone".into()))?;
+        let mut supervised = self.sessions.remove(id).ok_or_else(Problem::removed)?;
         let stepped = self.obey(&mut supervised, command);
         self.sessions.insert(id.clone(), supervised);
         self.due.insert(id.clone());
@@ -143,7 +143,8 @@ impl Engine {
         // Without an id it means the request that views have been showing, never one that came since.
         let session = &self.named(name)?.session;
         let shown = session.run.request.as_ref().map(|request| request.id.clone());
-        let nothing = || Problem::Conflict(format!("{name} {}", Refusal::NothingAsked(session.status.state)));
+        let nothing =
+            || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
         let (id, request) = (session.id.clone(), request.map(RequestId).or(shown).ok_or_else(nothing)?);
         self.command(&id, Command::Answer { request: Some(request.clone()), answer })?;
         Ok((id, request))
@@ -197,7 +198,7 @@ impl Engine {
         let names = || self.sessions.values().map(|supervised| supervised.session.name.as_str());
         self.sessions
             .values()
-            .find(|found| found.session.name == name)
+            .find(|found| found.session.name == name || found.session.id.0 == name)
             .ok_or_else(|| Problem::no_session(name, names()))
     }
 

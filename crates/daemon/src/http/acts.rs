@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
-use dogwatch_core::{Command, MessageId, Phase, Session, SessionId};
+use dogwatch_core::{Command, Goal, MessageId, Phase, Session, SessionId};
 
 use super::{Api, Peer, Reply, Shared, reads, views};
 use crate::problem::Problem;
@@ -57,7 +57,9 @@ pub async fn control(
 ) -> Reply<api::Session> {
     let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
         Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |session| !session.is_being_interrupted()),
-        Control::Stop => (Command::Stop, PATIENCE, Session::is_settled),
+        Control::Stop => (Command::Stop, PATIENCE, |session| {
+            session.is_settled() || !matches!(session.goal, Goal::Rest(_))
+        }),
         Control::Resume => (Command::Resume, PATIENCE, has_landed),
         Control::Restart => (Command::Restart, PATIENCE, has_landed),
     };

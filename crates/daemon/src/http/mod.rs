@@ -109,10 +109,9 @@ impl Api {
         id: &SessionId,
         read: impl FnOnce(&Reader, Session) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let removed = || Problem::NotFound("the session was removed".to_owned());
         self.read_any(|reader| {
-            let reader = reader.ok_or_else(removed)?;
-            read(reader, reader.session(id)?.ok_or_else(removed)?)
+            let reader = reader.ok_or_else(Problem::removed)?;
+            read(reader, reader.session(id)?.ok_or_else(Problem::removed)?)
         })
     }
 

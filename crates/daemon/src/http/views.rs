@@ -17,6 +17,7 @@ impl Api {
         let holder_is_gone = status.reason == Some(dogwatch_core::Reason::HolderGone);
         api::Session {
             name: session.name.clone(),
+            id: session.id.to_string(),
             agent: session.spec.agent.clone(),
             mode: session.spec.mode.to_string(),
             origin: "started".to_owned(),

@@ -1,0 +1,39 @@
+//! What each release stored still opens whole. A release that changes a format adds a folder of its own.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+scripted!(the_records_of_version_1_open_whole, |dog| {
+    std::fs::create_dir_all(dog.state()).unwrap();
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    database.execute_batch(include_str!("version-1/dogwatch.sql")).unwrap();
+    let stored =
+        "SELECT id, progress ->> 'memory', (SELECT count(*) FROM events) FROM sessions WHERE name = 'asking'";
+    let (id, memory, events): (String, String, u32) =
+        database.query_row(stored, [], |row| row.try_into()).unwrap();
+    let manifest = include_str!("version-1/session.json");
+    dog.sandbox.write(dog.state().join("sessions").join(id).join("session.json"), manifest);
+    drop(database);
+
+    // Its process is from an earlier boot, and its directory is gone.
+    assert_fits(&dog.wait("asking", "failed"), json!({"reason": "directory_gone", "auto": true, "run": 1}));
+
+    assert_eq!(dog.show("failed")["reason"], "retry_cap");
+    assert_eq!(dog.show("stopped")["reason"], "requested");
+    assert_eq!(dog.statuses("failed"), ["received", "queued"]);
+    assert_fits(
+        &dog.messages("asking")[0],
+        json!({"text": "hello", "reply": "ack: hello", "status": "answered"}),
+    );
+    assert_fits(&dog.messages("asking")[2], json!({"key": "key", "status": "queued"}));
+    assert!(dog.events().len() > events as usize && dog.events_like(&json!({"kind": "notice"})).is_empty());
+    dog.ok(&["logs", "asking"]);
+
+    // A driver that can't read its memory starts from nothing, which no view would show.
+    let (manifest, memory): (Value, Value) =
+        (serde_json::from_str(manifest).unwrap(), serde_json::from_str(&memory).unwrap());
+    let setup = serde_json::from_value(manifest["setup"].clone()).unwrap();
+    let kept = dogwatch_agents::driver("claude").unwrap().follow(&setup, memory.clone()).memory();
+    assert_eq!(kept["history"]["offset"].as_u64().unwrap(), memory["history"]["offset"]);
+});
