@@ -215,3 +215,20 @@ scripted!(a_stop_that_a_restart_overtakes_says_so, |dog| {
     );
     dog.idle_in_run(S, 2);
 });
+
+scripted!(a_pid_that_now_belongs_to_another_process_is_dead_and_never_signalled, |dog| {
+    dog.start_scripted(S, &["-m", "hello"]);
+    let before = dog.wait(S, "idle");
+    dog.ok(&["daemon", "stop"]);
+    ["holder_pid", "pid"].into_iter().map(|field| number(&before[field])).for_each(kill);
+    let newcomer = Background(dog.sandbox.command("sleep").arg("4242").spawn().unwrap());
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    let reuse =
+        "UPDATE sessions SET session = json_set(session, '$.run.agent.pid', ?1, '$.run.agent.started', 1)";
+    database.execute(reuse, [newcomer.0.id()]).unwrap();
+
+    dog.idle_in_run(S, 2);
+
+    dog.event(json!({"kind": "state", "state": "dead", "reason": "process_gone"}));
+    assert!(process::is_alive(newcomer.0.id()));
+});

@@ -210,7 +210,7 @@ impl<'a> Dog<'a> {
     #[track_caller]
     pub fn event(&self, pattern: Value) -> Value {
         let mut following =
-            Following(self.command(&["events", "-f", "--json"]).stdout(Stdio::piped()).spawn().unwrap());
+            Background(self.command(&["events", "-f", "--json"]).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(following.0.stdout.take().unwrap()).lines().map_while(Result::ok);
         let (found, finding) = mpsc::channel();
         let wanted = pattern.clone();
@@ -274,9 +274,9 @@ impl Drop for Dog<'_> {
     }
 }
 
-pub struct Following(pub Child);
+pub struct Background(pub Child);
 
-impl Drop for Following {
+impl Drop for Background {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
