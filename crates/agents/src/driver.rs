@@ -44,8 +44,11 @@ pub trait Driver: Sync {
 pub trait Follower: Send {
     fn hear(&mut self, record: &Record) -> Vec<Fact>;
 
-    /// Reads the vendor's own files and the screen. Facts that still hold may be repeated.
+    /// Reads the vendor's live state and the screen. Facts that still hold may be repeated.
     fn look(&mut self, view: &View<'_>) -> Vec<Fact>;
+
+    /// What the agent has added to its durable history, each with its own time. Called after `look`.
+    fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
 
     /// Files whose change calls for another look. They need not exist yet.
     fn watched(&self) -> Vec<PathBuf>;
@@ -99,6 +102,8 @@ pub struct Site<'a> {
     pub folder: &'a Path,
     /// A command that hands its standard input to the holder. It takes one more argument, a tag.
     pub hook_command: &'a [String],
+    /// The last run's [`Follower::memory`], or `Null`.
+    pub last_run: &'a serde_json::Value,
 }
 
 #[derive(Clone, Debug, Default)]

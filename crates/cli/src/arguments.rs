@@ -139,7 +139,7 @@ pub struct Run {
     /// Set a variable for the agent, on top of this environment
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
-    /// Print what would be launched and injected, and start nothing
+    /// Print what would be launched and injected, and start no session
     #[arg(long)]
     pub dry_run: bool,
     /// Passed to the agent

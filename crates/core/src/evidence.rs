@@ -66,12 +66,21 @@ impl Evidence {
         }
     }
 
-    /// Whether a source that misses nothing has spoken.
-    pub fn is_strong(&self) -> bool {
-        self.strong().next().is_some()
+    /// The word of a source that comes through the spool. After the daemon was away, only such a source
+    /// has told every change, with its true time.
+    pub(crate) fn spooled(&self) -> Option<&Claim> {
+        self.claims.get(&Source::Protocol).or_else(|| self.claims.get(&Source::Status))
     }
 
-    fn activity(&self, source: Source) -> Option<Activity> {
+    /// When the agent went idle, if it is, by its promptest source and without waiting for the others.
+    pub(crate) fn went_idle(&self) -> Option<Timestamp> {
+        match self.spooled() {
+            Some(claim) => (claim.activity == Activity::Idle).then_some(claim.at),
+            None => (self.reading == Reading::Idle).then_some(self.since),
+        }
+    }
+
+    pub(crate) fn activity(&self, source: Source) -> Option<Activity> {
         self.claims.get(&source).map(|claim| claim.activity)
     }
 

@@ -59,6 +59,9 @@ impl Session {
         let unclear = || {
             Some(match self.status.reason? {
                 Reason::EvidenceDisagrees => "its sources don't agree on what it is doing",
+                Reason::OpenElsewhere => {
+                    "another process has added to the conversation, and this one doesn't know"
+                }
                 Reason::NoEvidence => "none of its sources says what it is doing",
                 Reason::UnknownScreen => "its screen shows something other than the prompt box",
                 _ => return None,
@@ -112,6 +115,9 @@ impl Session {
             (State::Detecting, Some(Reason::HolderGone | Reason::FolderMissing)) => {
                 "it is left to finish its turn, ended once it stops making progress, and then resumed"
                     .to_owned()
+            }
+            (State::Detecting, _) if run.doubt.is_none() && run.stranger_seen.is_some() => {
+                format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
             }
             (State::Detecting, _) if !self.status.overdue => {
                 let at = after(self.status.since, policy.detect_deadline);

@@ -79,6 +79,7 @@ impl Step<'_> {
             && run.control.is_none()
             && !run.unsaved_work
             && !run.suspended
+            && run.stranger_seen.is_none()
             && !self.turn_is_open()
             && session.in_flight().is_none();
         let Some(next) = session.next_message().filter(|_| ready) else { return };

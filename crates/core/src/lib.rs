@@ -21,6 +21,7 @@ mod reorientation;
 mod session;
 mod status;
 mod step;
+mod stranger;
 mod turn;
 mod verdict;
 

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// File times and our clock differ by a little, and so do an exit and its record.
-const CLOCK_SLACK: Duration = Duration::from_secs(1);
+pub(crate) const CLOCK_SLACK: Duration = Duration::from_secs(1);
 /// An exit this soon after a key is that person's doing.
 const AFTER_A_KEY: Duration = Duration::from_secs(3);
 /// A conversation that was written to this recently is still in use.

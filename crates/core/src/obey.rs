@@ -11,10 +11,9 @@ impl Step<'_> {
             Command::Answer { request, answer } => self.answer(request, answer)?,
             Command::Interrupt => self.interrupt()?,
             Command::Stop => {
-                self.withdraw_reorientation("the session was stopped");
-                if !matches!(self.session.goal, Goal::Rest(_)) {
-                    self.aim_at(Goal::Rest(Reason::Requested), "it was stopped on request");
-                }
+                let reason =
+                    if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
+                self.aim_at(Goal::Rest(reason), "it was stopped on request");
             }
             Command::Resume if self.session.run.phase == Phase::Live => {}
             Command::Resume | Command::Restart => self.aim_at(Goal::Relaunch, "it was restarted on request"),

@@ -12,6 +12,7 @@ use crate::{ConversationId, MessageId, ProcessId, RunNumber, WriteId};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
     pub run: RunNumber,
+    /// When it happened, which is long ago if the daemon was away.
     pub at: Timestamp,
     pub fact: Fact,
 }
@@ -142,6 +143,8 @@ pub enum Saved {
     End(TurnEnd),
     /// Part of the history could not be read, so what is missing from it proves nothing.
     Unreadable,
+    /// Another process has resumed the conversation, in the middle of this run's turn.
+    TakenUp,
     /// A receipt is no longer there, as after a power cut.
     Lost(MessageId),
 }

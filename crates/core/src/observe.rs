@@ -16,7 +16,7 @@ impl Step<'_> {
         match fact {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
-            Fact::Saved(saved) => self.note_saved(saved),
+            Fact::Saved(saved) => self.note_saved(saved, at),
             Fact::Used(more) => {
                 let usage = &mut self.session.usage;
                 usage.input_tokens = usage.input_tokens.saturating_add(more.input_tokens);
@@ -79,11 +79,17 @@ impl Step<'_> {
     fn note_claim(&mut self, source: Source, activity: Option<Activity>, at: Timestamp) {
         let run = &mut self.session.run;
         let before = run.evidence.reading;
+        let is_news = run.evidence.activity(source) != activity;
         run.evidence.record(source, activity, at, self.now);
         match (before, run.evidence.reading) {
             (Reading::Waiting(_), _) if run.checked_in.is_none() => run.grace_from = self.now,
             (Reading::Idle, Reading::Working | Reading::Mixed) => run.unsaved_work = true,
+
             _ => {}
+        }
+        run.working_past_turn.take_if(|_| run.evidence.went_idle().is_some());
+        if source != Source::Screen && activity == Some(Activity::Working) && is_news {
+            run.stranger_seen = None;
         }
         let checks_in =
             source != Source::Screen && matches!(activity, Some(Activity::Idle | Activity::Working));

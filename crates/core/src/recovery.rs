@@ -36,13 +36,18 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_inspected(&mut self, result: Result<Inspection, String>) {
-        let Some(ended) = self.aftermath().filter(|ended| ended.stage == Stage::Inspecting).cloned() else {
+        if self.aftermath().is_none_or(|ended| ended.stage != Stage::Inspecting) {
             return;
-        };
+        }
         let found = match result {
             Ok(found) => found,
             Err(error) => return self.get_stuck(Cause::new(Reason::ProbeFailed, error)),
         };
+        let run = &mut self.session.run;
+        let Phase::Over(ended) = &mut run.phase else { return };
+        // Not before now: until the run was cleared, one of its own tools could pass for a rival.
+        ended.taken_over |= found.occupancy.rival.is_some() || run.stranger_seen.is_some();
+        let ended = ended.clone();
         let resting = matches!(self.session.goal, Goal::Rest(_));
         // Its own arguments picked a conversation that is in use, so it never had one to wait for.
         if self.session.goal == Goal::Recover
@@ -65,7 +70,11 @@ impl Step<'_> {
             return self.give_up(cause);
         }
         // Only now is the look at the conversation fresh enough to launch on.
-        let announced = ended.taken_over.then_some(Guard::OpenElsewhere);
+        let announced = ended
+            .doubt
+            .as_ref()
+            .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
+            .map(|_| Guard::OpenElsewhere);
         if self.session.goal == Goal::Relaunch || self.pass_guards_or_wait(&ended, announced) {
             self.launch(found.resumable);
         }
@@ -75,7 +84,7 @@ impl Step<'_> {
     pub(crate) fn note_occupancy(&mut self, occupancy: &Occupancy) -> Option<Cause> {
         let Phase::Over(ended) = &mut self.session.run.phase else { return None };
         let doubt = occupancy.doubt(ended.at, self.now)?;
-        ended.taken_over |= occupancy.rival.is_some();
+
         if ended.doubt.replace(doubt.clone()).is_none_or(|known| known.reason != doubt.reason) {
             self.log(Event::Skipped { reason: Guard::OpenElsewhere });
         }

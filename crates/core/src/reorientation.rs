@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::{Step, after};
-use crate::{Cause, Goal, Message, MessageStatus, Reading, Reason, Sender, State, Turn};
+use crate::{Activity, Cause, Goal, Message, MessageStatus, Mode, Reason, Sender, Source, Turn};
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.
 const TO_WIND_DOWN: Duration = Duration::from_secs(1);
@@ -14,15 +14,17 @@ impl Step<'_> {
     /// Corrects the history's account of the turn by what the agent was doing at the end.
     pub(crate) fn note_last_activity(&mut self, ended_at: Timestamp) {
         let (session, run) = (&self.session, &self.session.run);
-        let was_idle = session.status.state == State::Idle && run.evidence.reading == Reading::Idle;
+        // Only in a terminal can a person take a prompt back without a mark in the history.
+        let idle_from = run.evidence.went_idle().filter(|_| session.spec.mode == Mode::Terminal);
+        // Otherwise the turn may have just completed, with its last words not yet saved.
+        let no_hook_ended_it = run.evidence.activity(Source::Hooks) == Some(Activity::Working);
+        let idle_from = idle_from.filter(|&idle| no_hook_ended_it || ended_at >= after(idle, TO_WIND_DOWN));
         let worked_on = run.working_past_turn.is_some_and(|since| ended_at >= after(since, TO_WIND_DOWN));
         match session.turn {
-            Turn::Open { moved_at, .. } if was_idle && moved_at < session.status.since => {
+            Turn::Open { saved_at, .. } if idle_from.is_some_and(|idle| saved_at <= idle) => {
                 self.close_withdrawn_turn()
             }
-            Turn::Over(_) if worked_on && run.doubt.is_none() => {
-                self.session.turn = Turn::Open { in_tool: false, moved_at: self.now };
-            }
+            Turn::Over(_) if worked_on && run.doubt.is_none() => self.move_turn(false, ended_at),
             Turn::None | Turn::Open { .. } | Turn::Over(_) => {}
         }
     }
@@ -30,6 +32,10 @@ impl Step<'_> {
     /// The run's processes are gone and its history has been read to the end.
     pub(crate) fn settle_ledger_of_ended_run(&mut self, ended: &Cause) {
         self.settle_unreceived();
+        let resting = matches!(self.session.goal, Goal::Rest(_));
+        if resting {
+            self.withdraw_reorientation("the session was stopped");
+        }
         if self.session.run.interrupted {
             self.close_withdrawn_turn();
         }
@@ -37,7 +43,7 @@ impl Step<'_> {
             return self.settle_received();
         }
         self.session.turn = Turn::None;
-        if matches!(self.session.goal, Goal::Rest(_)) {
+        if resting {
             return self.move_messages(
                 Message::is_in_turn,
                 MessageStatus::Cancelled,

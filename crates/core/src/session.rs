@@ -56,6 +56,8 @@ pub enum Turn {
         in_tool: bool,
         /// When its newest step was read.
         moved_at: Timestamp,
+        /// When that step was saved.
+        saved_at: Timestamp,
     },
     Over(TurnEnd),
 }
@@ -104,6 +106,8 @@ pub struct Run {
     pub interrupted: bool,
     /// The last turn's failure, while it stands in the way of the next.
     pub obstacle: Option<Obstacle>,
+    /// Since when the history has held a prompt that this run's agent knows nothing of.
+    pub stranger_seen: Option<Timestamp>,
     pub leaving: bool,
     pub suspended: bool,
     pub doubt: Option<Doubt>,
@@ -231,6 +235,7 @@ impl Run {
             control: None,
             interrupted: false,
             obstacle: None,
+            stranger_seen: None,
             leaving: false,
             suspended: false,
             doubt: None,
@@ -298,12 +303,9 @@ impl Session {
             .filter(|request| request.answered_at.is_some() && self.run.control.is_none())
     }
 
-    /// The message that goes out next, unless it is an automatic one and those are off.
     pub fn next_message(&self) -> Option<&Message> {
-        let is_ours = |message: &Message| message.sender == Sender::Reorientation;
-        let first =
-            self.messages_with(MessageStatus::Queued).min_by_key(|next| (!is_ours(next), next.number));
-        first.filter(|first| self.auto || !self.run.automatic || !is_ours(first))
+        self.messages_with(MessageStatus::Queued)
+            .min_by_key(|next| (next.sender != Sender::Reorientation, next.number))
     }
 
     /// A message is in its turn, or is about to go out.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use crate::step::Step;
 use crate::{
     Cause, Event, Fault, Message, MessageId, MessageStatus, Mode, Obstacle, PromptBox, Reading, Reason,
@@ -13,14 +15,15 @@ use crate::{
 pub(crate) const TO_SAVE: Duration = Duration::from_secs(5);
 
 impl Step<'_> {
-    pub(crate) fn note_saved(&mut self, saved: Saved) {
+    pub(crate) fn note_saved(&mut self, saved: Saved, at: Timestamp) {
         match saved {
             Saved::Receipt(id) => {
-                self.open_turn();
+                self.open_turn(at);
                 self.note_receipt(&id);
             }
             Saved::Prompt => {
-                self.open_turn();
+                self.check_author(at);
+                self.open_turn(at);
                 self.mark_ambiguous();
                 self.withdraw_reorientation("a person went on first");
             }
@@ -30,12 +33,13 @@ impl Step<'_> {
                     message.reply = Some(reply.clone());
                 }
             }
-            Saved::Step { in_tool } => self.move_turn(in_tool),
+            Saved::Step { in_tool } => self.move_turn(in_tool, at),
             // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
             Saved::End(TurnEnd::Interrupted)
                 if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
-            Saved::End(end) => self.end_turn(end),
+            Saved::End(end) => self.end_turn(end, at),
             Saved::Unreadable => self.mark_ambiguous(),
+            Saved::TakenUp => self.note_stranger(),
             Saved::Lost(id) => self.note_lost(&id),
         }
     }
@@ -44,24 +48,23 @@ impl Step<'_> {
         matches!(self.session.turn, Turn::Open { .. })
     }
 
-    fn open_turn(&mut self) {
+    fn open_turn(&mut self, at: Timestamp) {
         if !self.turn_is_open() {
             self.settle_received();
         }
-        self.move_turn(false);
+        self.move_turn(false, at);
     }
 
-    fn move_turn(&mut self, in_tool: bool) {
+    pub(crate) fn move_turn(&mut self, in_tool: bool, saved_at: Timestamp) {
         self.session.has_history = true;
-        self.session.turn = Turn::Open { in_tool, moved_at: self.now };
+        self.session.turn = Turn::Open { in_tool, moved_at: self.now, saved_at };
         (self.session.run.obstacle, self.session.run.working_past_turn) = (None, None);
     }
 
-    fn end_turn(&mut self, end: TurnEnd) {
+    fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
         let run = &mut self.session.run;
-        let works_on =
-            end == TurnEnd::Completed && run.evidence.reading != Reading::Idle && run.doubt.is_none();
-        run.working_past_turn = works_on.then_some(self.now);
+        let works_on = end == TurnEnd::Completed && run.evidence.went_idle().is_none() && run.doubt.is_none();
+        run.working_past_turn = works_on.then_some(at);
         (run.unsaved_work, run.interrupted, run.obstacle) = (false, false, obstacle(&end));
         let over = Turn::Over(end.clone());
         if self.session.turn != over {
@@ -98,9 +101,8 @@ impl Step<'_> {
     }
 
     fn wind_up_idle(&mut self) {
-        let run = &mut self.session.run;
+        let run = &self.session.run;
         let idle_since = run.evidence.since;
-        run.working_past_turn = None;
         if run.interrupted && run.prompt_box == PromptBox::Returned {
             self.erase_returned_prompt();
             self.close_withdrawn_turn();
@@ -124,7 +126,7 @@ impl Step<'_> {
     /// An interrupt before the model's first byte leaves no mark in the history.
     pub(crate) fn close_withdrawn_turn(&mut self) {
         if self.turn_is_open() {
-            self.end_turn(TurnEnd::Interrupted);
+            self.end_turn(TurnEnd::Interrupted, self.now);
         }
     }
 

@@ -100,6 +100,9 @@ impl Step<'_> {
             return None;
         }
         self.session.run.unsaved_work = false;
+        if self.session.run.stranger_seen.is_some_and(|seen| self.elapsed(seen, TO_AGREE)) {
+            return Some(State::Detecting.because(Reason::OpenElsewhere));
+        }
         Some(match &self.session.run.obstacle {
             Some(obstacle) if obstacle.cause.reason == Reason::UsageLimit => {
                 Verdict { until: obstacle.until, ..State::Limited.because(Reason::UsageLimit) }

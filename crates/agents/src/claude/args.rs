@@ -119,11 +119,16 @@ impl<'a> Args<'a> {
         self.id_after(&["-r", "--resume"]).filter(|_| !forks)
     }
 
-    /// For a resume, in the permission mode that was last in force. A bypass is never added.
-    pub fn lasting(&self, last_mode: Option<&str>) -> Vec<String> {
+    pub fn for_resume(mut self) -> Self {
+        self.0.retain(|flag| !FIRST_RUN_ONLY.contains(&flag.name));
+        self
+    }
+
+    /// The words, with the permission mode that was last in force. A bypass is never added.
+    pub fn in_mode(&self, last_mode: Option<&str>) -> Vec<String> {
         let mode = last_mode.filter(|mode| RESTORED_MODES.contains(mode));
         let mut words = Vec::new();
-        for flag in self.0.iter().filter(|flag| !FIRST_RUN_ONLY.contains(&flag.name)) {
+        for flag in &self.0 {
             match flag.name {
                 // It would outrank the mode. This one only leaves the choice open.
                 "--dangerously-skip-permissions" if mode.is_some() => {
@@ -158,15 +163,19 @@ mod tests {
             "--model opus -r {ID} --add-dir a b --fork-session --system-prompt '- be brief' -c"
         ));
         let args = Args::parse(&given).unwrap();
-        assert_eq!(args.lasting(None), words("--model opus --add-dir a b --system-prompt '- be brief'"));
         assert_eq!(args.conversation(), None);
+        assert_eq!(
+            args.for_resume().in_mode(None),
+            words("--model opus --add-dir a b --system-prompt '- be brief'")
+        );
+
         let given = words(&format!("--resume={ID}"));
         assert_eq!(Args::parse(&given).unwrap().conversation(), Some(ConversationId(ID.into())));
     }
 
     #[test]
     fn a_resume_restores_the_last_permission_mode_but_adds_no_bypass() {
-        let lasting = |line, mode| Args::parse(&words(line)).unwrap().lasting(Some(mode)).join(" ");
+        let lasting = |line, mode| Args::parse(&words(line)).unwrap().in_mode(Some(mode)).join(" ");
         assert_eq!(lasting("--permission-mode acceptEdits", "plan"), "--permission-mode plan");
         assert_eq!(
             lasting("--dangerously-skip-permissions", "plan"),

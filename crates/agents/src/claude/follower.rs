@@ -45,6 +45,10 @@ impl Memory {
         Self { history: conversation.map(|id| History::at_launch(home, id)), ..Self::default() }
     }
 
+    pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {
+        Self::deserialize(last_run).ok()?.terminal.permission_mode
+    }
+
     pub fn to_value(&self) -> serde_json::Value {
         serde_json::to_value(self).unwrap_or_default()
     }
@@ -107,18 +111,6 @@ impl ClaudeFollower {
             self.note_conversation(conversation, now);
         }
     }
-
-    fn read_history(&mut self, view: &View<'_>) -> Vec<Fact> {
-        let mut facts = Vec::new();
-        loop {
-            if let Some(history) = &mut self.memory.history {
-                facts.push(Fact::ConversationIs(history.conversation.clone()));
-                facts.extend(history.read_on(&self.home, view.awaiting_receipt));
-            }
-            let Some((conversation, at)) = self.memory.moved.take() else { return facts };
-            self.memory.history = Some(History::after_move(&self.home, conversation, at));
-        }
-    }
 }
 
 impl Follower for ClaudeFollower {
@@ -136,6 +128,10 @@ impl Follower for ClaudeFollower {
             Spooled::Line { text } => self.memory.frames.hear(text),
             Spooled::Status { report } => self.memory.terminal.hear_status(record.seq, report),
             Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
+            Spooled::Exited { last_words, .. } => {
+                self.memory.terminal.note_footer(last_words.lines());
+                return facts;
+            }
             Spooled::Wrote { .. } => {
                 self.memory.terminal.note_change(record.seq);
                 return facts;
@@ -167,8 +163,17 @@ impl Follower for ClaudeFollower {
                 ));
             }
         }
-        facts.extend(self.read_history(view));
         facts
+    }
+
+    fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        let mut facts = Vec::new();
+        loop {
+            facts
+                .extend(self.memory.history.iter_mut().flat_map(|history| history.read_on(&self.home, view)));
+            let Some((conversation, at)) = self.memory.moved.take() else { return facts };
+            self.memory.history = Some(History::after_move(&self.home, conversation, at));
+        }
     }
 
     fn watched(&self) -> Vec<PathBuf> {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::home::Home;
 use super::prompt;
 use super::transcript::{self, Line};
-use crate::jsonl;
+use crate::{View, jsonl};
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -72,21 +72,29 @@ impl History {
         self.path.clone().map_or_else(|| home.likely_transcripts(&self.conversation), |path| vec![path])
     }
 
-    pub fn read_on(&mut self, home: &Home, mut awaited: Option<&Message>) -> Vec<Fact> {
+    pub fn read_on(&mut self, home: &Home, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        let mut awaited = view.awaiting_receipt;
         // Claude moves the file when the session enters a worktree.
         self.path =
             self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
-        let mut facts = Vec::from_iter(self.check_receipt());
+        // What has no time of its own belongs right after whatever came before it.
+        let untimed = |fact| (fact, Timestamp::MIN);
+        let mut facts = vec![untimed(Fact::ConversationIs(self.conversation.clone()))];
+        facts.extend(self.check_receipt().map(untimed));
         let Some(path) = self.path.clone() else { return facts };
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
-            Some(record) => self.take(&record, &mut awaited, &mut facts),
+            Some(record) => {
+                let (at, mut told) = (transcript::written_at(&record).unwrap_or(view.now), Vec::new());
+                self.take(&record, &mut awaited, &mut told);
+                facts.extend(told.into_iter().map(|fact| (fact, at)));
+            }
             None if self.not_before.is_some() => {}
-            None => facts.push(Fact::Saved(Saved::Unreadable)),
+            None => facts.push(untimed(Fact::Saved(Saved::Unreadable))),
         });
         match read {
             Ok(next) => self.offset = next,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(_) => facts.push(Fact::Saved(Saved::Unreadable)),
+            Err(_) => facts.push(untimed(Fact::Saved(Saved::Unreadable))),
         }
         facts
     }
@@ -122,9 +130,10 @@ impl History {
             Line::Wakeup => Saved::Step { in_tool: false },
             // A resume supplies the result that a cut turn lacks, and that opens no turn.
             Line::ToolResult if self.turn_open => Saved::Step { in_tool: false },
+            Line::Filler if self.turn_open => Saved::TakenUp,
             Line::End(end) => Saved::End(end),
             Line::Epilogue if self.turn_open => Saved::End(TurnEnd::Completed),
-            Line::ToolResult | Line::Epilogue | Line::Other => return,
+            Line::ToolResult | Line::Filler | Line::Epilogue | Line::Other => return,
         };
         self.turn_open = !matches!(saved, Saved::End(_));
         self.receipt.take_if(|_| !self.turn_open);

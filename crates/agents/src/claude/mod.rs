@@ -66,17 +66,21 @@ impl Driver for Claude {
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
         let home = Home::of(setup);
         let given = Args::parse(&setup.args).map_err(io::Error::other)?;
+        let on_screen = Memory::permission_mode(site.last_run);
         let (mut args, conversation) = match start {
             Start::Resume(id) => {
-                let mode = home.transcript(id).and_then(|path| transcript::permission_mode(&path));
-                ([given.lasting(mode.as_deref()), vec![format!("--resume={id}")]].concat(), Some(id.clone()))
+                let mode = on_screen.or_else(|| transcript::permission_mode(&home.transcript(id)?));
+                let args = given.for_resume().in_mode(mode.as_deref());
+                ([args, vec![format!("--resume={id}")]].concat(), Some(id.clone()))
             }
-            Start::Afresh(_) if given.chooses_conversation() => (setup.args.clone(), given.conversation()),
+            Start::Afresh(_) if given.chooses_conversation() => {
+                (given.in_mode(on_screen.as_deref()), given.conversation())
+            }
             Start::Afresh(unused) => {
                 // Claude refuses an id that has a transcript, even an empty one.
                 let free = unused.filter(|id| home.transcript(id).is_none()).cloned();
                 let id = free.unwrap_or_else(|| ConversationId(uuid::Uuid::new_v4().to_string()));
-                ([setup.args.clone(), vec![format!("--session-id={id}")]].concat(), Some(id))
+                ([given.in_mode(on_screen.as_deref()), vec![format!("--session-id={id}")]].concat(), Some(id))
             }
         };
         let mut plan = Plan { memory: Memory::at_launch(&home, conversation).to_value(), ..Plan::default() };

@@ -57,6 +57,27 @@ pub fn newest_reply(rows: &[Row]) -> Option<String> {
     Some(reply.trim().to_owned()).filter(|reply| !reply.is_empty() && !reply.contains('⎿'))
 }
 
+/// The permission mode that is named under the prompt box.
+pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> Option<&'static str> {
+    const FOOTERS: &[(&str, &str)] = &[
+        ("⏸ manual mode on", "default"),
+        ("⏸ plan mode on", "plan"),
+        ("⏵⏵ accept edits on", "acceptEdits"),
+        ("⏵⏵ auto mode on", "auto"),
+        ("⏵⏵ don't ask on", "dontAsk"),
+        ("⏵⏵ bypass permissions on", "bypassPermissions"),
+    ];
+    let mut named = None;
+    let mut upwards = lines.rev();
+    for line in upwards.by_ref().take_while(|line| !is_rule(line)) {
+        named = named.or(FOOTERS.iter().find(|(footer, _)| line.trim_start().starts_with(footer)));
+    }
+    // Under a dialog's rule the same words would be the agent's own.
+    let is_under_box =
+        upwards.take_while(|line| !is_rule(line)).last().is_some_and(|first| first.starts_with(POINTER));
+    named.filter(|_| is_under_box).map(|(_, mode)| *mode)
+}
+
 /// The box's rules start at the left edge, where the conversation's text never does.
 fn is_rule(text: &str) -> bool {
     text.starts_with("──") || text.starts_with("▔▔")

@@ -33,6 +33,8 @@ pub struct Terminal {
     dialogs: Dialogs,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
     last_prompt: String,
+    /// As the screen last named it. The transcript learns of a change only with the next prompt.
+    pub permission_mode: Option<String>,
     /// The reply to our message as far as the screen has shown it. `None` if no message is in its turn.
     #[serde(skip)]
     pub unsaved: Option<String>,
@@ -76,6 +78,11 @@ impl Terminal {
         Heard { facts, conversation: call.conversation, pid: tag.parse().ok() }
     }
 
+    pub fn note_footer<'a>(&mut self, lines: impl DoubleEndedIterator<Item = &'a str>) {
+        self.permission_mode =
+            screen::permission_mode(lines).map(str::to_owned).or(self.permission_mode.take());
+    }
+
     pub fn note_change(&mut self, seq: u64) {
         self.changed_at = seq;
     }
@@ -96,6 +103,7 @@ impl Terminal {
             if at_prompt { Some(Activity::Idle) } else { self.status.map(|status| self.named(status)) };
         let mut facts = vec![Fact::Says(Source::Status, status), Fact::Says(Source::Registry, self.registry)];
 
+        self.note_footer(view.screen.iter().flat_map(|screen| &screen.rows).map(|row| row.text.as_str()));
         let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
         let in_its_turn = view.in_flight.filter(|message| message.status == MessageStatus::Received);
         self.unsaved = in_its_turn.map(|_| drawn.or(self.unsaved.take()).unwrap_or_default());

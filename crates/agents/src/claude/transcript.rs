@@ -29,6 +29,8 @@ pub enum Line<'a> {
     },
     ToolResult,
     End(TurnEnd),
+    /// What a resume puts at the end of a cut turn.
+    Filler,
     /// Written after a turn, whichever way it ended.
     Epilogue,
     Other,
@@ -43,8 +45,7 @@ pub fn classify(record: &Value) -> Line<'_> {
         "user" if is("isMeta") || is("isCompactSummary") => Line::Other,
         "user" => user(record),
         "assistant" if is("isApiErrorMessage") => Line::End(failure(record)),
-        // Filler that closes a cut turn on resume.
-        "assistant" if record["message"]["model"] == "<synthetic>" => Line::Other,
+        "assistant" if record["message"]["model"] == "<synthetic>" => Line::Filler,
         "assistant" => model(&record["message"]),
         "attachment" => absorbed_prompt(&record["attachment"]),
         "system" if record["subtype"] == "turn_duration" => Line::Epilogue,

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use dogwatch_core::{Activity, Answer, Ask, ConversationId, Fact, Need, PromptBox, Saved, Source, TurnEnd};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry, Record};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Kept, Said, Told, read_history};
+use super::{Kept, Line, Said, Told, read_history};
 use crate::{Follower, Order, View, Writing};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -49,34 +50,30 @@ impl Follower for ScriptedFollower {
         vec![Fact::Says(Source::Protocol, Some(activity)), Fact::Asks(ask)]
     }
 
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
-        let mut saved = Vec::new();
-        match read_history(&self.history, self.offset, u64::MAX) {
-            Ok((kept, next)) => {
-                self.offset = next;
-                for kept in kept {
-                    match kept {
-                        Kept::Prompt { id, .. } => {
-                            let ours = view.awaiting_receipt.filter(|message| message.id.0 == id);
-                            saved.push(
-                                ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone())),
-                            );
-                        }
-                        Kept::Tool { .. } => saved.push(Saved::Step { in_tool: true }),
-                        Kept::Reply { text } => {
-                            saved.extend([Saved::Reply(text), Saved::End(TurnEnd::Completed)])
-                        }
-                        Kept::Interrupted => saved.push(Saved::End(TurnEnd::Interrupted)),
-                    }
+    fn look(&mut self, _: &View<'_>) -> Vec<Fact> {
+        vec![Fact::PromptBox(PromptBox::Clear)]
+    }
+
+    fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        let mut facts =
+            Vec::from_iter(self.conversation.clone().map(|id| (Fact::ConversationIs(id), Timestamp::MIN)));
+        let Ok((lines, next)) = read_history(&self.history, self.offset, u64::MAX) else {
+            return vec![(Fact::Saved(Saved::Unreadable), view.now)];
+        };
+        self.offset = next;
+        for Line { at, kept } in lines {
+            let saved = match kept {
+                Kept::Prompt { id, .. } => {
+                    let ours = view.awaiting_receipt.filter(|message| message.id.0 == id);
+                    vec![ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone()))]
                 }
-            }
-            Err(_) => saved.push(Saved::Unreadable),
+                Kept::Tool { .. } => vec![Saved::Step { in_tool: true }],
+                Kept::Reply { text } => vec![Saved::Reply(text), Saved::End(TurnEnd::Completed)],
+                Kept::Interrupted => vec![Saved::End(TurnEnd::Interrupted)],
+            };
+            facts.extend(saved.into_iter().map(|saved| (Fact::Saved(saved), at)));
         }
-        let standing = self.conversation.clone().map(Fact::ConversationIs).into_iter();
-        standing
-            .chain([Fact::PromptBox(PromptBox::Clear)])
-            .chain(saved.into_iter().map(Fact::Saved))
-            .collect()
+        facts
     }
 
     fn watched(&self) -> Vec<PathBuf> {

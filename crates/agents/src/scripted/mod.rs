@@ -7,6 +7,7 @@ use std::io;
 use std::path::PathBuf;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Driver, Follower, LogEntry, LogPage, Plan, Program, Setup, Site, Speaker, Start, jsonl};
@@ -35,6 +36,13 @@ enum Said {
 }
 
 /// A line of its history file.
+#[derive(Serialize, Deserialize)]
+struct Line {
+    at: Timestamp,
+    #[serde(flatten)]
+    kept: Kept,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Kept {
@@ -93,20 +101,20 @@ impl Driver for Scripted {
 
     fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
         let (kept, next) = read_history(&history_file(setup, conversation), from, jsonl::PAGE)?;
-        let entries = kept.into_iter().map(|kept| {
+        let entries = kept.into_iter().map(|Line { at, kept }| {
             let (speaker, text) = match kept {
                 Kept::Prompt { text, .. } => (Speaker::User, text),
                 Kept::Tool { command } => (Speaker::Tool, command),
                 Kept::Reply { text } => (Speaker::Agent, text),
                 Kept::Interrupted => (Speaker::Note, "interrupted".to_owned()),
             };
-            LogEntry { at: None, speaker, text }
+            LogEntry { at: Some(at), speaker, text }
         });
         Ok(LogPage { entries: entries.collect(), next })
     }
 }
 
-fn read_history(path: &std::path::Path, from: u64, budget: u64) -> io::Result<(Vec<Kept>, u64)> {
+fn read_history(path: &std::path::Path, from: u64, budget: u64) -> io::Result<(Vec<Line>, u64)> {
     let mut kept = Vec::new();
     match jsonl::read(path, from, budget, |line| {
         kept.extend(line.and_then(|line| serde_json::from_value(line).ok()))

@@ -10,14 +10,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::{Kept, Said, Told};
+use super::{Kept, Line, Said, Told};
 
 const TOOL: [&str; 2] = ["sleep", "3600"];
 
 /// With `silent` it never checks in.
 pub fn run(history: &Path, silent: bool) -> io::Result<()> {
     let keep = |kept: Kept| {
-        let line = serde_json::to_string(&kept)? + "\n";
+        let line = serde_json::to_string(&Line { at: jiff::Timestamp::now(), kept })? + "\n";
         OpenOptions::new().create(true).append(true).open(history)?.write_all(line.as_bytes())
     };
     let say = |said: Said| writeln!(io::stdout(), "{}", serde_json::to_string(&said)?);

@@ -1,8 +1,9 @@
 //! `attach` on a headless session: the conversation above, and a line to type in below.
 
 use std::cell::RefCell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use dogwatch_api::{Control, InboxItem, LogQuery, NewAnswer, Session};
+use dogwatch_api::{Control, LogQuery, NewAnswer, Session};
 use rustyline::{
     Cmd, ConditionalEventHandler, DefaultEditor, Event, EventContext, EventHandler, ExternalPrinter, KeyCode,
     KeyEvent, Modifiers, RepeatCount,
@@ -19,13 +20,35 @@ struct Conversation<'a> {
     connection: &'a Connection,
     id: &'a str,
     printer: RefCell<Box<dyn ExternalPrinter>>,
-    /// The request that the person has been shown. A line answers no other.
-    shown: RefCell<Option<InboxItem>>,
+    shown: Shown,
 }
 
 enum Typed {
-    Line(String),
+    /// With the request that was shown when it was begun.
+    Line(String, Option<String>),
     Interrupt,
+}
+
+/// The id of the request that the person is being shown.
+type Shown = Arc<Mutex<Option<String>>>;
+
+fn locked(shown: &Shown) -> MutexGuard<'_, Option<String>> {
+    shown.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A request that arrives while a line is being typed must not take that line for its answer.
+struct FirstKey {
+    shown: Shown,
+    begun_at: Shown,
+}
+
+impl ConditionalEventHandler for FirstKey {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext<'_>) -> Option<Cmd> {
+        if context.line().is_empty() {
+            locked(&self.begun_at).clone_from(&locked(&self.shown));
+        }
+        None
+    }
 }
 
 struct InterruptKey(mpsc::UnboundedSender<Typed>);
@@ -46,8 +69,11 @@ pub async fn converse(connection: &Connection, session: &Session, detach_key: &s
     if let Some(key) = detach_key.chars().last() {
         editor.bind_sequence(KeyEvent::ctrl(key), Cmd::Interrupt);
     }
+    let (shown, begun_at) = (Shown::default(), Shown::default());
+    let first_key = FirstKey { shown: shown.clone(), begun_at: begun_at.clone() };
+    editor.bind_sequence(Event::Any, EventHandler::Conditional(Box::new(first_key)));
     let printer = RefCell::new(Box::new(editor.create_external_printer()?) as Box<dyn ExternalPrinter>);
-    let conversation = Conversation { connection, id, printer, shown: RefCell::new(None) };
+    let conversation = Conversation { connection, id, printer, shown };
 
     let mut query = LogQuery::default();
     loop {
@@ -57,14 +83,13 @@ pub async fn converse(connection: &Connection, session: &Session, detach_key: &s
             break;
         }
     }
-    say(&Tint::Faint.on(&format!(
-        "\ndogwatch: {name} is headless. Enter sends, Ctrl-C interrupts. Press {detach_key} to detach."
-    )));
+    say(&Tint::Faint
+        .on(&format!("\ndogwatch: Enter sends, Ctrl-C interrupts. Press {detach_key} to detach.")));
 
     std::thread::spawn(move || {
         while let Ok(line) = editor.readline("❯ ") {
             let _ = editor.add_history_entry(&line);
-            if typed.send(Typed::Line(line)).is_err() {
+            if typed.send(Typed::Line(line, locked(&begun_at).take())).is_err() {
                 break;
             }
         }
@@ -103,18 +128,14 @@ impl Conversation<'_> {
 
     async fn take(&self, typed: Typed) -> Outcome {
         let client = &self.connection.client;
-        let line = match typed {
-            Typed::Interrupt => return Ok(client.control(self.id, Control::Interrupt).await.map(drop)?),
-            Typed::Line(line) if line.trim().is_empty() => return Ok(()),
-            Typed::Line(line) => line,
-        };
-        // While a request is shown, a slip is refused as an answer. As a message it would reach the model.
-        let asked = self.shown.borrow().clone();
-        match asked {
-            Some(item) => {
-                drop(client.answer(self.id, &NewAnswer { answer: line, request: item.request }).await?)
+        match typed {
+            Typed::Interrupt => drop(client.control(self.id, Control::Interrupt).await?),
+            Typed::Line(line, _) if line.trim().is_empty() => {}
+            // A slip is refused as an answer. As a message it would reach the model.
+            Typed::Line(answer, request @ Some(_)) => {
+                drop(client.answer(self.id, &NewAnswer { answer, request }).await?)
             }
-            None => drop(messages::queue(self.connection, self.id, line, None).await?),
+            Typed::Line(line, None) => drop(messages::queue(self.connection, self.id, line, None).await?),
         }
         Ok(())
     }
@@ -150,7 +171,7 @@ impl Conversation<'_> {
                     None => self.print(&Tint::Faint.on(&format!("dogwatch: {}", inert(&news)))),
                 }
             }
-            self.shown.replace(asked);
+            *locked(&self.shown) = asked.and_then(|item| item.request);
             follow::news_after(self.connection, &why).await?;
         }
     }

@@ -7,6 +7,7 @@
 mod support;
 
 mod command_line;
+mod real_claude_absences;
 mod real_claude_attach;
 mod real_claude_crashes;
 mod real_claude_launch;

@@ -151,3 +151,20 @@ real!(on_a_headless_session_it_shows_the_conversation_and_takes_messages, |dog| 
     assert_eq!(dog.model().last_history(), ["earlier", "please\ntouch it", "stall"]);
     assert!(dog.sandbox.work().join("made").exists());
 });
+
+real!(a_line_begun_before_a_request_is_not_its_answer, |dog| {
+    dog.start(Mode::Headless);
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = dog.attach(&tmux, 100, 40);
+    pane.wait_for("❯");
+    pane.type_text("also fix the docs");
+    pane.wait_for("also fix the docs");
+    dog.model().once("choose", Reply::question("Which drink?", &["Tea", "Coffee"]));
+    dog.ok(&["send", S, "choose"]);
+    pane.wait_for("Type your answer");
+
+    pane.press("Enter");
+
+    eventually("it to be queued", || (dog.show(S)["queued"] == 1).then_some(()));
+    assert_eq!(dog.show(S)["state"], "needs_input");
+});

@@ -164,7 +164,8 @@ real!(the_holder_is_killed_and_the_agent_lives_so_no_second_copy_starts, |dog| {
     kill(dog.holder(S));
 
     dog.event(json!({"kind": "state", "state": "detecting", "reason": "holder_gone"}));
-    dog.ok(&["daemon", "restart"]);
+    dog.kill_daemon();
+    dog.ok(&["daemon", "start"]);
     assert_fits(&dog.show(S), json!({"state": "detecting", "run": 1, "pid": agent, "holder_pid": null}));
     gate.open();
     dog.idle_in_run(S, 2);

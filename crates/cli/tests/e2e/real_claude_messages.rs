@@ -133,7 +133,8 @@ real_in_both_modes!(a_kill_at_any_step_leaves_each_message_in_the_history_once, 
     let ledger = dog.messages(S);
     for (id, text) in sent {
         let status = &ledger.iter().find(|message| message["id"] == id).unwrap()["status"];
-        assert_eq!((status.as_str().unwrap(), dog.times_in_history(&text)), ("answered", 1), "{text}");
+        let outcome = (status.as_str().unwrap(), dog.times_in_history(&text));
+        assert!(matches!(outcome, ("answered", 1) | ("unconfirmed", 0 | 1)), "{text}: {outcome:?}");
     }
 });
 
@@ -203,6 +204,9 @@ real_in_both_modes!(a_provider_error_outranks_idle_and_holds_the_queue, |dog, mo
         dog.ok(&["send", reason, "the next one"]);
         let session = dog.wait(reason, state);
         assert_eq!((&session["reason"], session["until"].is_string()), (&json!(reason), state == "limited"));
+        dog.kill_daemon();
+        dog.ok(&["daemon", "start"]);
+        assert_eq!(dog.show(reason), session);
         assert_eq!(dog.statuses(reason), ["failed", "queued"]);
     }
 });

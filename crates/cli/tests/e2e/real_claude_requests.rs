@@ -144,12 +144,14 @@ real!(a_stricter_permission_mode_that_a_person_chose_survives_a_crash, |dog| {
     dog.launch(S, Mode::Terminal, &["--", "--permission-mode", "acceptEdits"]);
     let tmux = Tmux::start(dog.sandbox);
     let pane = dog.attach(&tmux, 100, 30);
+    dog.ask(S, "hello");
     pane.wait_for("accept edits on");
+    let agent = dog.pid(S);
+    dog.kill_daemon();
     pane.press("BTab");
     pane.wait_for("plan mode on");
-    dog.ask(S, "hello");
 
-    kill(dog.pid(S));
+    kill(agent);
 
     dog.idle_in_run(S, 2);
     dog.ask(S, "again");

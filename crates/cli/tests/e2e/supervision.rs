@@ -14,7 +14,8 @@ scripted!(the_retry_cap_holds_across_daemon_restarts_and_a_person_can_go_on, |do
         kill(dog.pid(S));
     }
     assert_fits(&dog.wait(S, "failed"), json!({"reason": "retry_cap", "run": 3}));
-    dog.ok(&["daemon", "restart"]);
+    dog.kill_daemon();
+    dog.ok(&["daemon", "start"]);
     assert_eq!(dog.events_like(&json!({"kind": "gave_up"})).len(), 1);
     assert_fits(&dog.json(&["inbox"])[0], json!({"session": "s", "kind": "failed"}));
 
@@ -191,6 +192,10 @@ scripted!(a_caller_inside_a_run_acts_as_that_session_and_starts_no_daemon, |dog|
 scripted!(a_daemon_whose_home_is_deleted_ends, |dog| {
     dog.ok(&["daemon", "start"]);
     let pid = number(&dog.json(&["daemon", "status"])["pid"]);
+    // A change to the folder itself must not cost it the watch.
+    std::fs::set_permissions(dog.state(), dog.state().metadata().unwrap().permissions()).unwrap();
+    dog.configure("[watch]\nlaunch_grace = \"1m\"");
+    dog.event(json!({"kind": "notice"}));
     std::fs::remove_file(dog.state().join("daemon.lock")).unwrap();
     process::wait_until_gone(pid);
     assert_eq!(dog.output(&["daemon", "status"]).status.code(), Some(1));
@@ -231,4 +236,20 @@ scripted!(a_pid_that_now_belongs_to_another_process_is_dead_and_never_signalled,
 
     dog.event(json!({"kind": "state", "state": "dead", "reason": "process_gone"}));
     assert!(process::is_alive(newcomer.0.id()));
+});
+
+scripted!(a_linked_config_whose_target_is_away_for_a_while_is_not_the_defaults, |dog| {
+    let target =
+        dog.sandbox.write(dog.sandbox.home().join("dotfiles/config.toml"), "[recovery]\nresume = \"off\"");
+    std::fs::create_dir(dog.home()).unwrap();
+    std::os::unix::fs::symlink(&target, dog.home().join("config.toml")).unwrap();
+    dog.ok(&["daemon", "start"]);
+    let error = || dog.json(&["daemon", "status"])["config_error"].clone();
+
+    std::fs::rename(&target, target.with_extension("away")).unwrap();
+    eventually("an error", || error().as_str().map(drop));
+    std::fs::rename(target.with_extension("away"), &target).unwrap();
+    eventually("no error", || error().as_null());
+
+    assert!(dog.events_like(&json!({"detail": "the config was reloaded"})).is_empty());
 });

@@ -28,6 +28,9 @@ pub fn load(path: &Path) -> Result<Loaded, ConfigError> {
     let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
     let text = match read(path) {
         Ok(text) => text,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
+            return Err(error(None, "it is a link to a file that doesn't exist".to_owned()));
+        }
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Loaded::default()),
         Err(cause) => return Err(error(None, cause.to_string())),
     };

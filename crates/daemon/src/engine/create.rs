@@ -45,7 +45,8 @@ impl Engine {
         let (session, driver, manifest) = self.draft(new)?;
         let folder = SessionFolder::of(&self.paths, &session.id).run(session.run.number);
         let (launch, plan) =
-            launch::plan(&session, driver, &manifest, &folder, &self.paths).map_err(invalid)?;
+            launch::plan(&session, driver, &manifest, &folder, &self.paths, &serde_json::Value::Null)
+                .map_err(invalid)?;
         let added = launch.env.iter().filter(|&(name, value)| manifest.setup.env.get(name) != Some(value));
         Ok(LaunchPlan {
             name: session.name,

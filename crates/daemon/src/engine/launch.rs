@@ -9,6 +9,7 @@ use std::process::Stdio;
 use dogwatch_agents::{DRIVERS, Driver, Plan, Program, Setup, Site, Start};
 use dogwatch_core::{Fact, Mode, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder};
+use dogwatch_store::Reader;
 use tokio::io::AsyncReadExt;
 
 use super::supervised::{Address, Supervised, marker};
@@ -64,6 +65,7 @@ pub fn plan(
     manifest: &Manifest,
     run_folder: &RunFolder,
     paths: &Paths,
+    last_run: &serde_json::Value,
 ) -> io::Result<(Launch, Plan)> {
     let setup = &manifest.setup;
     let start = match &session.conversation {
@@ -75,7 +77,7 @@ pub fn plan(
     let plan = driver.plan(
         setup,
         start,
-        &Site { folder: &run_folder.path().join("agent"), hook_command: &hook_command },
+        &Site { folder: &run_folder.path().join("agent"), hook_command: &hook_command, last_run },
     )?;
 
     let mut env: BTreeMap<String, String> = setup.env.clone();
@@ -102,7 +104,7 @@ pub fn plan(
 
 impl Supervised {
     /// The launch file is written last, so a run that has one is ready.
-    pub fn prepare_run(&self, paths: &Paths) -> io::Result<()> {
+    pub fn prepare_run(&self, paths: &Paths, store: &Reader) -> io::Result<()> {
         let folder = self.run_folder();
         if folder.launch().is_ok() || folder.claim_file().exists() {
             return Ok(());
@@ -117,7 +119,8 @@ impl Supervised {
         if !self.folder.manifest_file().exists() {
             self.folder.write_manifest(manifest)?;
         }
-        let (launch, plan) = plan(&self.session, self.driver, manifest, &folder, paths)?;
+        let (launch, plan) =
+            plan(&self.session, self.driver, manifest, &folder, paths, &self.last_runs_memory(store))?;
         for (path, contents) in &plan.files {
             records::write(path, contents.as_bytes())?;
         }

@@ -109,7 +109,7 @@ impl Engine {
             stopping: false,
             paths,
         };
-        engine.watcher.set(Interest::Home, vec![engine.paths.lock()]);
+        engine.wake(Interest::Home);
         engine.reload_config();
         engine.load(stored, loss);
         engine.step_all_due();
@@ -166,7 +166,7 @@ impl Engine {
             {
                 self.stopping = true;
             }
-            Interest::Home => {}
+            Interest::Home => drop(self.watcher.set(Interest::Home, vec![self.paths.lock()])),
         }
     }
 

@@ -67,10 +67,19 @@ impl Supervised {
         Ok(())
     }
 
+    /// What the driver remembered at the end of the run before this one.
+    pub fn last_runs_memory(&self, store: &Reader) -> serde_json::Value {
+        let stored = store.progress(&self.session.id).ok().flatten();
+        stored
+            .and_then(|text| serde_json::from_str::<Progress>(&text).ok())
+            .map(|stored| stored.memory)
+            .unwrap_or_default()
+    }
+
     /// All that is new, and the error that the spool gave, if any.
     pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
         let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };
-        let (spool, mut facts, mut exit) = (spool::Reader::new(&self.run_folder()), Vec::new(), None);
+        let (spool, mut facts) = (spool::Reader::new(&self.run_folder()), Vec::new());
         let error = loop {
             let batch = match spool.read(reading.mark) {
                 Ok(batch) => batch,
@@ -84,7 +93,7 @@ impl Supervised {
                 facts.extend((lost > 0).then_some((Fact::Gap { records: lost }, at)));
                 facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
                 match holders_own(record.entry) {
-                    Some(Fact::Exited(how, _)) => exit = Some((how, at)),
+                    Some(Fact::Exited(how, _)) => facts.push((Fact::Exited(how, self.occupancy()), at)),
                     fact => facts.extend(fact.map(|fact| (fact, at))),
                 }
             }
@@ -100,9 +109,9 @@ impl Supervised {
             in_flight: self.session.in_flight(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
-        facts.extend(reading.follower.look(&view).into_iter().map(|fact| (fact, now)));
-        // Last, because what the agent saved, it saved before it exited.
-        facts.extend(exit.map(|(how, at)| (Fact::Exited(how, self.occupancy()), at)));
+        let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
+        let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
+        facts.extend(standing);
         self.run.reading = Some(reading);
         (facts.into_iter().map(|(fact, at)| self.observed(self.without_secrets(fact), at)).collect(), error)
     }
@@ -122,6 +131,23 @@ impl Supervised {
         let of = |conversation| self.driver.occupancy(&setup, conversation, session.run.agent.as_ref());
         session.conversation.as_ref().map(of).unwrap_or_default()
     }
+}
+
+/// So that the core hears of a night without a daemon in the order in which it happened.
+/// Each list keeps its own order, whatever the clock did.
+fn in_order_of_time(
+    spooled: Vec<(Fact, Timestamp)>,
+    saved: Vec<(Fact, Timestamp)>,
+) -> Vec<(Fact, Timestamp)> {
+    let (mut merged, mut saved) = (Vec::new(), saved.into_iter().peekable());
+    for (fact, at) in spooled {
+        merged.extend(std::iter::from_fn(|| {
+            saved.next_if(|(_, saved_at)| saved_at.as_millisecond() <= at.as_millisecond())
+        }));
+        merged.push((fact, at));
+    }
+    merged.extend(saved);
+    merged
 }
 
 /// What a record means whatever the vendor.

@@ -23,9 +23,11 @@ impl Settings {
 
 impl Engine {
     pub(super) fn reload_config(&mut self) {
-        // A config that is a link changes where it points, too.
+        // A config that is a link also changes when its target does.
         let path = self.paths.config.clone();
-        self.watcher.set(Interest::Config, path.canonicalize().into_iter().chain([path.clone()]).collect());
+        let target =
+            path.canonicalize().or_else(|_| path.read_link().map(|target| path.with_file_name(target)));
+        self.watcher.set(Interest::Config, target.into_iter().chain([path.clone()]).collect());
         let error = match config::load(&path) {
             Ok(loaded) => {
                 self.adopt_config(loaded.config);

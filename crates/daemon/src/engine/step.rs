@@ -117,7 +117,7 @@ impl Engine {
     fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
         let (folder, address) = (supervised.run_folder(), supervised.address(&self.handle));
         if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
-            match supervised.prepare_run(&self.paths) {
+            match supervised.prepare_run(&self.paths, self.store.read()) {
                 Ok(()) => {
                     supervised.run.launching = true;
                     self.runtime.spawn(launch::start_holder(folder, address));
