@@ -143,6 +143,12 @@ impl Connection {
 }
 
 fn warn_of_trouble(daemon: &Daemon) {
+    if daemon.version != env!("CARGO_PKG_VERSION") {
+        warn(&format!(
+            "the daemon is version {}; `dogwatch daemon restart` replaces it, and ends no agent",
+            daemon.version
+        ));
+    }
     if let Some(error) = &daemon.config_error {
         warn(&format!("{error} (the last good settings stay in force)"));
     }

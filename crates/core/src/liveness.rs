@@ -20,7 +20,7 @@ const RECENT: Duration = Duration::from_secs(10);
 impl Step<'_> {
     pub(crate) fn note_exit(&mut self, exit: &Exit, occupancy: &Occupancy, at: Timestamp) {
         let run = &self.session.run;
-        let at_first_dialog = run.checked_in.is_none() && exit.code.is_some();
+        let exited_unready = run.checked_in.is_none() && exit.code.is_some();
         let how = match (exit.signal, exit.code) {
             (Some(signal), _) => {
                 Cause::new(Reason::Killed, format!("the agent was killed by signal {signal}"))
@@ -29,9 +29,9 @@ impl Step<'_> {
             (None, None) => Cause::new(Reason::Exited, "the agent exited"),
         };
         let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
-        let cause = if after_key && (exit.code == Some(0) || at_first_dialog) {
+        let cause = if after_key && (exit.code == Some(0) || exited_unready) {
             left()
-        } else if at_first_dialog && exit.code.is_some_and(|code| (1..128).contains(&code)) {
+        } else if exited_unready && exit.code.is_some_and(|code| (1..128).contains(&code)) {
             let words = exit.last_words.trim();
             let said = if words.is_empty() { String::new() } else { format!(": {words}") };
             Cause::new(Reason::LaunchFailed, format!("{} before it was ready{said}", how.detail))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Message, Observation, Phase, Policy, Reason, Refusal,
+    Aftermath, Cause, Command, Effect, Event, Goal, Message, Observation, Phase, Policy, Reason, Refusal,
     RunNumber, Session, Stage, WriteId,
 };
 
@@ -15,8 +15,12 @@ pub enum Input {
     Created,
     /// A new daemon has loaded the session, and knows of no effect in progress.
     Loaded,
-    /// Records of the session were lost or damaged, as the sentence says, and have been rebuilt.
-    Rebuilt(String),
+    /// Records of the session were lost or damaged, and have been rebuilt.
+    Rebuilt {
+        detail: String,
+        /// Its run is over, and whether a person meant that was lost too.
+        ending_is_lost: bool,
+    },
     Observed(Observation),
     Command(Command),
 }
@@ -53,7 +57,7 @@ pub fn decide(
         match input {
             Input::Created => step.begin(),
             Input::Loaded => step.repeat_open_effects(),
-            Input::Rebuilt(detail) => step.distrust(detail),
+            Input::Rebuilt { detail, ending_is_lost } => step.distrust(detail, ending_is_lost),
             Input::Observed(observation) => step.observe(observation),
             Input::Command(command) => step.obey(command)?,
         }
@@ -118,7 +122,10 @@ impl Step<'_> {
         self.act(Effect::Launch);
     }
 
-    fn distrust(&mut self, detail: String) {
+    fn distrust(&mut self, detail: String, ending_is_lost: bool) {
+        if ending_is_lost {
+            self.session.goal = Goal::Rest(Reason::RecordsLost);
+        }
         self.degrade(Cause::new(Reason::RecordsLost, detail));
         self.set_auto(false);
         // The holder remembers write ids that we may not, and would ignore them.

@@ -18,6 +18,8 @@ pub enum Error {
          untouched; upgrade dogwatch"
     )]
     Newer { found: usize, known: usize },
+    #[error("it is from an older dogwatch; `dogwatch daemon restart` migrates it")]
+    Older,
     #[error("the disk is full")]
     Full,
     #[error("{0}")]

@@ -17,13 +17,17 @@ pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {
     migrated(path, MIGRATIONS, now)
 }
 
-/// `None` if there is no database yet, or only an older one that a daemon has yet to migrate.
+/// `None` if there is no database yet.
 pub fn for_reading(path: &Path) -> Result<Option<Connection>, Error> {
     if !path.exists() {
         return Ok(None);
     }
     let connection = read_only(path)?;
-    Ok((version(&connection, MIGRATIONS)? == MIGRATIONS.len()).then_some(connection))
+    match version(&connection, MIGRATIONS)? {
+        0 => Ok(None),
+        found if found < MIGRATIONS.len() => Err(Error::Older),
+        _ => Ok(Some(connection)),
+    }
 }
 
 fn migrated(path: &Path, migrations: &[&str], now: Timestamp) -> Result<Connection, Error> {

@@ -32,7 +32,7 @@ pub struct EventFilter {
 const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
 
 impl Reader {
-    /// `None` if no daemon of this release has made or migrated the database yet.
+    /// `None` if no daemon has made the database yet.
     pub fn open(path: &Path) -> Result<Option<Self>, Error> {
         Ok(open::for_reading(path)?.map(Self))
     }

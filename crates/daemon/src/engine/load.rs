@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Goal, Input, Reason, Session, SessionId, Spec, free_name};
+use dogwatch_core::{Input, Session, SessionId, Spec, free_name};
 use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
@@ -64,6 +64,7 @@ impl Engine {
                 .notice(format!("{} is left alone: no driver for {}", session.name, session.spec.agent));
         };
         let (id, run) = (session.id.clone(), &session.run);
+        let was_unrecorded = loss.is_some();
         let folder = SessionFolder::of(&self.paths, &id);
         let damaged = folder.set_aside_damage(run.number, Timestamp::now());
         let manifest = folder
@@ -83,8 +84,12 @@ impl Engine {
                 tracing::error!(%error, session = session.name, "can't rewrite a damaged record");
             }
         }
-        let rebuilt = loss
-            .map(|loss| Input::Rebuilt(format!("{loss}; automatic acts are off until `dogwatch auto on`")));
+        let has_no_holder =
+            || files::try_lock(&folder.run(run.number).lock()).is_ok_and(|free| free.is_some());
+        let rebuilt = loss.map(|loss| Input::Rebuilt {
+            detail: format!("{loss}; automatic acts are off until `dogwatch auto on`"),
+            ending_is_lost: was_unrecorded && has_no_holder(),
+        });
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
         let state =
             RunState { probe_at: run.holder.is_some().then_some(Timestamp::MIN), ..RunState::default() };
@@ -114,10 +119,6 @@ impl Engine {
         let mut session = Session::new(id, name, spec, Timestamp::now());
         (session.created_at, session.run.number) = (manifest.created_at, number);
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);
-        // Whether it crashed or was stopped is lost, and only a person can tell now.
-        if files::try_lock(&folder.run(number).lock()).is_ok_and(|free| free.is_some()) {
-            session.goal = Goal::Rest(Reason::RecordsLost);
-        }
         Some(session)
     }
 }
