@@ -3,6 +3,7 @@
 mod claude;
 mod driver;
 mod jsonl;
+pub mod reset_time;
 pub mod scripted;
 
 pub use driver::*;
