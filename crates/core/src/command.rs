@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, MessageStatus, RequestId, Sender, State};
+use crate::{MessageId, MessageStatus, RequestId, Sender, State, Task};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -15,6 +15,12 @@ pub enum Command {
     Stop,
     Resume,
     Restart,
+    Sleep,
+    /// Does nothing to a session that isn't asleep.
+    Wake,
+    Mark { task: Task, note: Option<String>, by: Sender },
+    /// Its environment has been replaced, and with it perhaps its account.
+    Account(Option<String>),
     Rename(String),
     Auto(bool),
 }
@@ -56,4 +62,8 @@ pub enum Refusal {
     AlreadyAnswered(RequestId),
     #[error("can't be reached just now; `dogwatch why` says more")]
     OutOfReach,
+    #[error("is {0}, and only an idle or limited session can sleep")]
+    NotIdle(State),
+    #[error("can't sleep while {0}")]
+    WouldLose(&'static str),
 }

@@ -64,10 +64,17 @@ impl Step<'_> {
         let under_way = matches!(self.session.run.control, Some(Control { action: Action::Interrupt, .. }));
         if self.can_write() && self.in_a_turn() && !under_way {
             self.log(Event::Interrupt);
-            self.session.run.interrupted = true;
-            self.start_control(Action::Interrupt);
+            self.start_interrupt();
         }
+        // A person's interrupt is meant to stop the work, so nothing of ours may follow it.
+        (self.session.run.wedge, self.session.run.watch) = (None, None);
+        self.withdraw_own_prompt("a person interrupted");
         Ok(())
+    }
+
+    pub(crate) fn start_interrupt(&mut self) {
+        self.session.run.interrupted = true;
+        self.start_control(Action::Interrupt);
     }
 
     pub(crate) fn erase_returned_prompt(&mut self) {

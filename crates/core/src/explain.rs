@@ -1,27 +1,13 @@
-//! A session's state and future in words, from the same data that decides them.
+//! A session's state in words, and whether it calls for a person.
 
 use std::fmt;
+use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::SignedDuration;
 
-use crate::step::after;
 use crate::{
-    Aftermath, Goal, Guard, MessageStatus, Phase, Policy, PromptBox, Reason, Session, Stage, State, Turn,
-    TurnEnd,
+    Act, Aftermath, Goal, MessageStatus, Phase, PromptBox, Reason, Session, Stage, State, Turn, TurnEnd,
 };
-
-/// What happens next, and when, if it waits for a time.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Next {
-    pub what: String,
-    pub at: Option<Timestamp>,
-}
-
-impl Next {
-    fn new(what: impl Into<String>, at: Option<Timestamp>) -> Self {
-        Self { what: what.into(), at }
-    }
-}
 
 impl fmt::Display for Turn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -40,11 +26,14 @@ impl Session {
     /// The particulars of the state, where its name and reason don't tell all.
     pub fn detail(&self) -> Option<String> {
         let run = &self.run;
+        let limit = self.holding_limit().map(|limit| &limit.cause);
         let cause = match &run.phase {
+            _ if self.status.reason == Some(Reason::Remote) => None,
             Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) | Phase::Ending { cause, .. } => {
                 Some(cause)
             }
-            Phase::Over(_) if self.goal == Goal::Relaunch && self.status.state == State::Starting => None,
+            Phase::Over(_) if self.status.state == State::Starting => None,
+            Phase::Over(after) if self.goal == Goal::Sleep => limit.or(Some(&after.cause)),
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
             Phase::Live => {
@@ -52,7 +41,13 @@ impl Session {
                     .obstacle
                     .as_ref()
                     .filter(|_| run.request.is_none() && self.status.state != State::Working);
-                run.doubt.as_ref().map(|doubt| &doubt.cause).or(obstacle.map(|obstacle| &obstacle.cause))
+                let causes = [
+                    run.doubt.as_ref().map(|doubt| &doubt.cause),
+                    run.wedge.as_ref().map(|wedge| &wedge.cause),
+                    obstacle.map(|obstacle| &obstacle.cause),
+                    limit.filter(|_| self.status.state == State::Limited),
+                ];
+                causes.into_iter().flatten().next()
             }
         };
         let asked = || Some(self.pending_request()?.ask.detail.clone());
@@ -64,6 +59,11 @@ impl Session {
                 }
                 Reason::NoEvidence => "none of its sources says what it is doing",
                 Reason::UnknownScreen => "its screen shows something other than the prompt box",
+                Reason::MassSilence => {
+                    "most working sessions fell silent together, so the network or the provider may be at fault"
+                }
+                Reason::Remote => "it was started on another machine, and can't be seen from this one",
+                Reason::Dialog if run.shows_limit_menu => "its menu about the limit is still open",
                 _ => return None,
             })
         };
@@ -71,6 +71,8 @@ impl Session {
             .map(|cause| cause.detail.clone())
             .or_else(asked)
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
+            .or_else(|| Some(format!("its prompt waits: {}", self.prompting.held?.sentence(Act::Prompt))))
+            .or_else(|| Some(self.prompting.unfinished.as_ref()?.detail.clone()))
     }
 
     /// Why an idle agent isn't getting its next message.
@@ -89,93 +91,20 @@ impl Session {
 
     /// Whether only a person can get it going again.
     pub fn state_needs_person(&self) -> bool {
-        matches!(self.status.state, State::NeedsInput | State::Failed) || self.status.overdue
+        let is_left_wedged = self.status.state == State::Wedged
+            && self.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some());
+        matches!(self.status.state, State::NeedsInput | State::Failed) || self.status.overdue || is_left_wedged
     }
 
     pub fn needs_person(&self) -> bool {
-        self.state_needs_person() || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
+        self.state_needs_person()
+            || self.prompting.unfinished.is_some()
+            || self.calls_for_person().is_some()
+            || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }
+}
 
-    pub fn next(&self, policy: &Policy) -> Next {
-        match &self.run.phase {
-            Phase::Live => self.next_while_live(policy),
-            Phase::Ending { .. } => Next::new("its processes are being ended", None),
-            Phase::Over(ended) => self.next_when_over(ended, policy),
-        }
-    }
-
-    fn next_while_live(&self, policy: &Policy) -> Next {
-        let (name, run) = (&self.name, &self.run);
-        let queued = self.messages_with(MessageStatus::Queued).next().is_some();
-        let what = match (self.status.state, self.status.reason) {
-            (State::Starting, _) if run.checked_in.is_none() => {
-                let at = after(run.grace_from, policy.launch_grace);
-                return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
-            }
-            (State::Detecting, Some(Reason::HolderGone | Reason::FolderMissing)) => {
-                "it is left to finish its turn, ended once it stops making progress, and then resumed"
-                    .to_owned()
-            }
-            (State::Detecting, _) if run.doubt.is_none() && run.stranger_seen.is_some() => {
-                format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
-            }
-            (State::Detecting, _) if !self.status.overdue => {
-                let at = after(self.status.since, policy.detect_deadline);
-                return Next::new(
-                    "messages are held, and a person is asked if this doesn't clear up",
-                    Some(at),
-                );
-            }
-            (State::Detecting, _) => {
-                format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
-            }
-            (State::Limited, _) if self.status.until.is_some() => {
-                return Next::new("queued messages go out once the limit resets", self.status.until);
-            }
-            (State::NeedsInput | State::Limited, _) if run.obstacle.is_some() && run.request.is_none() => {
-                format!("messages are held; put that right, then `dogwatch restart {name}`")
-            }
-            (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
-                format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
-            }
-            (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
-            _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
-                "a message was sent, and counts as received once the agent has saved it".to_owned()
-            }
-            _ if queued => "the next message goes out when it is idle and its prompt box is free".to_owned(),
-            _ => "nothing, unless it dies".to_owned(),
-        };
-        Next::new(what, None)
-    }
-
-    fn next_when_over(&self, ended: &Aftermath, policy: &Policy) -> Next {
-        let resume = format!("`dogwatch resume {}`", self.name);
-        let what = match (&ended.stage, self.goal) {
-            (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
-                format!("put that right and run {resume}, or for other arguments `dogwatch rm {}`", self.name)
-            }
-            (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
-            (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
-            _ if ended.taken_over => {
-                format!("it is left to the other process; once that has ended, {resume}")
-            }
-            _ if ended.doubt.is_some() => {
-                "it is resumed once the conversation is known to be free".to_owned()
-            }
-            (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
-                "its leftovers are ended and its history is read".to_owned()
-            }
-            (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
-                format!("nothing until `dogwatch auto on` or {resume}: {}", Guard::AutoOff.sentence())
-            }
-            (Stage::Waiting { guard: Some(guard) }, _) => {
-                format!("not resumed until {resume}: {}", guard.sentence())
-            }
-            (Stage::Waiting { guard: None }, _) => {
-                let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
-                return Next::new(what, Some(after(ended.at, policy.pause_after(self.attempts))));
-            }
-        };
-        Next::new(what, None)
-    }
+/// "6m", "1h 30m".
+pub(crate) fn span(duration: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }

@@ -26,6 +26,7 @@ impl Step<'_> {
         if self.session.messages.len() >= MOST_OPEN_MESSAGES {
             return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
         }
+        self.session.prompting.unfinished = None;
         self.enqueue(text, key, sender);
         Ok(())
     }
@@ -49,6 +50,7 @@ impl Step<'_> {
             delivery: None,
             carried_over: false,
             dismissed: false,
+            withdrawn: false,
         });
     }
 
@@ -77,6 +79,7 @@ impl Step<'_> {
             && run.prompt_box == PromptBox::Clear
             && run.obstacle.is_none()
             && run.control.is_none()
+            && (session.prompting.pause_from.is_none() || session.prompting.held.is_some())
             && !run.unsaved_work
             && !run.suspended
             && run.stranger_seen.is_none()
@@ -138,15 +141,17 @@ impl Step<'_> {
         let awaited = |message: &Message| {
             &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
         };
-        if self
-            .session
-            .messages
-            .iter()
-            .any(|message| awaited(message) && message.sender == Sender::Reorientation)
-        {
-            self.session.messages.iter_mut().for_each(|message| message.carried_over = false);
-        }
+        let Some(message) = self.session.messages.iter_mut().find(|message| awaited(message)) else { return };
+        message.withdrawn = false;
+        let (sender, queued_at) = (message.sender.clone(), message.queued_at);
         self.move_messages(awaited, MessageStatus::Received, None);
+        if sender.is_dogwatch() {
+            return self.count_own_prompt(&sender);
+        }
+        self.withdraw_own_prompt("another message went first");
+        if sender == Sender::Person {
+            self.reopen_task(queued_at);
+        }
     }
 
     pub(crate) fn mark_ambiguous(&mut self) {
@@ -159,7 +164,7 @@ impl Step<'_> {
         let sent =
             self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
         if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
-            && self.elapsed(written_at.max(self.session.run.evidence.since), TO_SAVE)
+            && self.waited(written_at.max(self.session.run.evidence.since), TO_SAVE)
         {
             self.mark_ambiguous();
         }
@@ -171,7 +176,8 @@ impl Step<'_> {
             Some((message.delivery.as_ref()?.written_at?, TO_RECEIVE + to_read))
         });
         if let Some((written_at, patience)) = written
-            && self.elapsed(written_at.max(idle_since), patience)
+            && !self.session.run.suspended
+            && self.waited(written_at.max(idle_since), patience)
         {
             let why = "it was written to the agent, but never appeared in the agent's history";
             self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));
@@ -181,7 +187,8 @@ impl Step<'_> {
     /// A message that the ended run's history surely lacks goes out again. Any other never does.
     pub(crate) fn settle_unreceived(&mut self) {
         let ambiguous = |message: &Message| {
-            is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous)
+            let may_have_acted = is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
+            may_have_acted || (message.withdrawn && (is_sent(message) || message.status == MessageStatus::Queued))
         };
         let why = "the run ended, and the agent's history doesn't settle whether it arrived";
         self.move_messages(ambiguous, MessageStatus::Unconfirmed, Some(why));

@@ -47,17 +47,18 @@ impl Step<'_> {
 
     pub(crate) fn note_probe(&mut self, probe: Probe) {
         self.has_probed = true;
+        self.note_look(probe.progress);
         if let Some(missing) = &probe.folder_missing {
             self.degrade(Cause::new(Reason::FolderMissing, missing));
         }
         let doubt = match (&probe.agent, &probe.holder) {
             (Presence::Rebooted, _) | (_, Presence::Rebooted) => {
                 let cause = Cause::new(Reason::Rebooted, "the host has booted since the launch");
-                return self.conclude(cause, &probe.occupancy, self.now);
+                return self.discover_end(cause, &probe.occupancy);
             }
             (Presence::Gone, _) => {
                 let cause = Cause::new(Reason::ProcessGone, "the agent's process no longer exists");
-                return self.conclude(cause, &probe.occupancy, self.now);
+                return self.discover_end(cause, &probe.occupancy);
             }
             (Presence::Unknown(error), _) => Some(Cause::new(Reason::ProbeFailed, error)),
             (Presence::Alive, Presence::Gone) => {
@@ -69,7 +70,7 @@ impl Step<'_> {
                 missing.or(silent).or_else(|| self.contest(&probe.occupancy))
             }
         };
-        let (now, progress) = (self.now, probe.progress);
+        let (now, progress) = (self.now, probe.progress.output.wrapping_add(probe.progress.tools));
         let run = &mut self.session.run;
         run.vetted |= doubt.is_none() && run.checked_in.is_some();
         let known = run.doubt.take();
@@ -82,6 +83,15 @@ impl Step<'_> {
                 .map_or(now, |known| known.progressed_at),
             probed_at: now,
         });
+    }
+
+    /// An end that nothing recorded. If no daemon was there, it came about when the host was last up.
+    fn discover_end(&mut self, cause: Cause, occupancy: &Occupancy) {
+        self.conclude(cause, occupancy, self.now);
+        if let (Phase::Over(ended), true) = (&mut self.session.run.phase, self.was_away) {
+            let signs_of_life = [self.host.last_up, occupancy.last_write, Some(self.session.status.since)];
+            ended.last_alive = signs_of_life.into_iter().flatten().max();
+        }
     }
 
     /// Two live processes on one conversation. Ours gives way if it came second and has done nothing.
@@ -103,7 +113,7 @@ impl Step<'_> {
             self.pursue(&doubt);
         } else if run.checked_in.is_none()
             && !matches!(run.evidence.reading, Reading::Waiting(_))
-            && self.elapsed(run.grace_from, self.policy.launch_grace)
+            && self.waited(run.grace_from, self.policy.launch_grace)
         {
             let cause = Cause::new(Reason::NoCheckIn, "the agent didn't check in within watch.launch_grace");
             self.degrade(cause.clone());
@@ -120,7 +130,7 @@ impl Step<'_> {
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.
-            if doubt.probed_at >= after(doubt.progressed_at, patience) {
+            if doubt.probed_at >= after(self.watched_from(doubt.progressed_at), patience) {
                 return self.end_run(doubt.cause.clone());
             }
         }
@@ -159,10 +169,9 @@ impl Step<'_> {
         if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, self.policy.stable_after)) {
             self.session.attempts = 0;
         }
-        (run.request, run.control, run.doubt) = (None, None, None);
+        (run.request, run.control, run.doubt, run.watch) = (None, None, None, None);
         self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone() });
-        let taken_over = cause.reason == Reason::OpenElsewhere;
-        self.session.run.phase = Phase::Over(Aftermath { cause, at, stage, doubt: None, taken_over });
+        self.session.run.phase = Phase::Over(Aftermath::new(cause, at, stage));
         if self.session.goal == Goal::Recover {
             self.note_occupancy(occupancy);
         }

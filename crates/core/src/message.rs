@@ -25,10 +25,13 @@ pub struct Message {
     pub queued_at: Timestamp,
     pub changed_at: Timestamp,
     pub delivery: Option<Delivery>,
-    /// Its turn was cut, and the re-orientation prompt's turn will answer it.
+    /// Its turn was cut, and the turn of dogwatch's next prompt will answer it.
     pub carried_over: bool,
     /// A person has seen that it is unconfirmed.
     pub dismissed: bool,
+    /// The agent took it out of the conversation again, though its record of it remains.
+    #[serde(default)]
+    pub withdrawn: bool,
 }
 
 words! {
@@ -50,8 +53,18 @@ words! {
 pub enum Sender {
     Person,
     Session(String),
-    /// dogwatch, after a cut turn.
+    /// dogwatch, after the end of a run cut a turn.
     Reorientation,
+    /// dogwatch, after a wedge, an error or a limit ended a turn.
+    Continuation,
+    /// dogwatch, to an agent that stopped before its task was done.
+    Nudge,
+}
+
+impl Sender {
+    pub fn is_dogwatch(&self) -> bool {
+        matches!(self, Self::Reorientation | Self::Continuation | Self::Nudge)
+    }
 }
 
 /// One try at handing a message to one run.

@@ -1,27 +1,42 @@
-//! Commands.
+//! Commands, and the standing order to stop at a time.
 
 use crate::step::Step;
-use crate::{Cause, Command, Event, Goal, Phase, Reason, Refusal, Stage};
+use crate::{Cause, Command, Event, Goal, Phase, Reason, Refusal, Sender, Stage, State};
 
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
+        let is_remote = self.session.is_remote(self.host);
         match command {
             Command::Send { text, key, sender } => self.accept(text, key, sender)?,
             Command::Unsend(id) => self.unsend(id)?,
+            Command::Answer { .. } | Command::Interrupt | Command::Sleep | Command::Wake if is_remote => {
+                return Err(Refusal::OutOfReach);
+            }
             Command::Answer { request, answer } => self.answer(request, answer)?,
             Command::Interrupt => self.interrupt()?,
             Command::Stop => {
                 let reason =
                     if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
-                self.aim_at(Goal::Rest(reason), "it was stopped on request");
+                self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
-            Command::Resume if self.session.run.phase == Phase::Live => {}
-            Command::Resume | Command::Restart => self.aim_at(Goal::Relaunch, "it was restarted on request"),
+            Command::Resume if self.session.goal == Goal::Sleep && !is_remote => self.wake(),
+            Command::Resume if self.session.run.phase == Phase::Live && !is_remote => self.try_again(),
+            Command::Resume | Command::Restart => {
+                self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
+            }
+            Command::Sleep => self.put_to_sleep()?,
+            Command::Wake => self.wake(),
+            Command::Mark { task, note, by } => self.mark(task, note, by == Sender::Person),
             Command::Rename(name) => {
                 let from = std::mem::replace(&mut self.session.name, name);
                 self.log(Event::Renamed { from });
             }
             Command::Auto(on) => self.set_auto(on),
+            Command::Account(account) => {
+                if std::mem::replace(&mut self.session.account, account.clone()) != account {
+                    self.session.allowance = Default::default();
+                }
+            }
         }
         Ok(())
     }
@@ -35,12 +50,37 @@ impl Step<'_> {
         }
     }
 
-    fn aim_at(&mut self, goal: Goal, why: &str) {
-        self.session.goal = goal;
+    /// A person knows better than the provider's last word, having paid or logged in since.
+    fn try_again(&mut self) {
+        self.session.run.obstacle = None;
+        if let Some(limit) = self.session.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
+            limit.released_at = Some(self.now);
+            self.log(Event::Released);
+            self.leave_limit_menu();
+        }
+    }
+
+    pub(crate) fn keep_stop_time(&mut self) {
+        if self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
+            self.session.orders.stop_at = None;
+            if !matches!(self.session.goal, Goal::Rest(_)) && self.session.status.state != State::Failed {
+                self.aim_at(Goal::Rest(Reason::StopAt), Reason::StopAt, "the time given with --stop-at has come");
+            }
+        }
+    }
+
+    /// On this machine, wherever the session was before.
+    pub(crate) fn aim_at(&mut self, goal: Goal, reason: Reason, why: &str) {
+        (self.session.goal, self.session.host) = (goal, self.host.id.clone());
+        if matches!(goal, Goal::Rest(_)) {
+            self.session.prompting.unfinished = None;
+        }
         if self.session.is_settled() {
             self.enter(Stage::Clearing);
+        } else if self.session.status.reason == Some(Reason::Remote) && self.session.run.phase != Phase::Live {
+            self.repeat_open_effects();
         } else {
-            self.end_run(Cause::new(Reason::Requested, why));
+            self.end_run(Cause::new(reason, why));
         }
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::status::words;
-use crate::{ConversationId, MessageId, ProcessId, RunNumber, WriteId};
+use crate::{ConversationId, MessageId, Period, ProcessId, RunNumber, WriteId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
@@ -41,7 +41,21 @@ pub enum Fact {
     CallsTool,
     /// The agent says that a person is leaving it.
     Leaving,
+    /// An attached person stopped its process, or it runs again.
     Suspended(bool),
+    /// Something else stopped its process.
+    Frozen,
+    /// Whether commands or timers of its own would be lost with its process.
+    Background(bool),
+    /// Whether it will go on by itself once the limit resets.
+    ContinuesByItself(bool),
+    /// Whether it shows its own choice of what to do about a limit, which may offer to spend money.
+    LimitMenu(bool),
+    Allowance {
+        period: Period,
+        used_percent: u8,
+        resets_at: Timestamp,
+    },
     Wrote(WriteId),
     Declined(WriteId),
     /// Spool records were lost.
@@ -162,6 +176,13 @@ words! {
         Login = "login",
         Billing = "billing",
         UsageLimit = "usage_limit",
+        /// A usage limit that leaves the account's other models free.
+        ModelLimit = "model_limit",
+        /// Too many requests, with allowance to spare.
+        Throttle = "throttle",
+        /// An outage, an overload or a lost connection.
+        Passing = "passing",
+        /// One that another try would only repeat.
         Other = "other",
     }
 }
@@ -196,8 +217,20 @@ pub struct Probe {
     pub silence: Option<String>,
     pub folder_missing: Option<String>,
     pub occupancy: Occupancy,
-    /// Changes when the agent saves something or its tools use the processor.
-    pub progress: u64,
+    pub progress: Progress,
+}
+
+/// Signs of work. The marks mean nothing but that they differ from one look to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Changes with model output, tool calls and subagents' work, and never with a spinner or a clock.
+    pub output: u64,
+    /// Changes when the agent's other processes start, end, use the processor or print.
+    pub tools: u64,
+    /// It is waiting to try the provider again, or its output is out of sight.
+    pub is_excused: bool,
+    /// How often it has made its newest request.
+    pub repeats: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

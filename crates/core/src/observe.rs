@@ -4,12 +4,12 @@ use jiff::Timestamp;
 
 use crate::step::Step;
 use crate::{
-    Activity, ConversationId, Effect, Event, Fact, Observation, Phase, Reading, Reason, Source, Turn,
+    Activity, ConversationId, Effect, Event, Fact, Observation, Phase, Reading, Reason, Share, Source, Turn,
 };
 
 impl Step<'_> {
     pub(crate) fn observe(&mut self, Observation { run, at, fact }: Observation) {
-        if run != self.session.run.number {
+        if run != self.session.run.number || self.session.is_remote(self.host) {
             return;
         }
         let over = self.session.run.is_over();
@@ -21,6 +21,9 @@ impl Step<'_> {
                 let usage = &mut self.session.usage;
                 usage.input_tokens = usage.input_tokens.saturating_add(more.input_tokens);
                 usage.output_tokens = usage.output_tokens.saturating_add(more.output_tokens);
+            }
+            Fact::Allowance { period, used_percent, resets_at } => {
+                self.note_share(period, Share { used_percent, resets_at, seen_at: at });
             }
             Fact::CallsTool => self.mark_ambiguous(),
             Fact::Gap { records } => self.log(Event::Gap { records }),
@@ -41,7 +44,11 @@ impl Step<'_> {
             Fact::PromptBox(prompt_box) => self.session.run.prompt_box = prompt_box,
             Fact::Asks(ask) => self.note_ask(ask),
             Fact::Leaving => self.session.run.leaving = true,
-            Fact::Suspended(suspended) => self.session.run.suspended = suspended,
+            Fact::Suspended(suspended) => self.note_stop(suspended, false),
+            Fact::Frozen => self.note_stop(true, true),
+            Fact::Background(has_work) => self.session.run.has_background_work = has_work,
+            Fact::LimitMenu(shown) => self.session.run.shows_limit_menu = shown,
+            Fact::ContinuesByItself(will) => self.session.run.continues_by_itself = will,
             Fact::Wrote(write) => {
                 self.session.run.control.take_if(|control| control.write == write);
                 self.note_prompt_written(write);
@@ -57,17 +64,26 @@ impl Step<'_> {
         }
     }
 
+    fn note_stop(&mut self, suspended: bool, frozen: bool) {
+        let run = &mut self.session.run;
+        if (run.suspended, run.frozen) != (suspended, frozen) {
+            (run.suspended, run.frozen) = (suspended, frozen);
+            // Patience starts over, since it is now of another length.
+            self.restart_watch();
+        }
+    }
+
     fn follow(&mut self, conversation: ConversationId) {
         if self.session.conversation.as_ref() == Some(&conversation) {
             return;
         }
         if self.session.conversation.replace(conversation.clone()).is_some() {
             self.settle_received();
-            self.withdraw_reorientation("the session moved to another conversation");
+            self.withdraw_own_prompt("the session moved to another conversation");
             if self.session.run.checked_in.is_some() {
                 self.mark_ambiguous();
             }
-            self.session.has_history = false;
+            (self.session.has_history, self.session.prompting.unfinished) = (false, None);
             self.session.turn = Turn::None;
         }
         self.log(Event::Conversation { conversation });

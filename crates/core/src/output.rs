@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, RequestId, State, TurnEnd,
+    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, Remedy, RequestId, State, Task, TurnEnd,
     WriteId,
 };
 
@@ -91,7 +91,18 @@ pub enum Event {
         afresh: bool,
     },
     Skipped {
+        act: Act,
         reason: Guard,
+    },
+    Healing {
+        remedy: Remedy,
+    },
+    /// From a limit, to try the provider again.
+    Released,
+    Woken,
+    Task {
+        task: Task,
+        note: Option<String>,
     },
     GaveUp {
         reason: Reason,
@@ -153,7 +164,16 @@ impl fmt::Display for Event {
                     None => f.write_str(" (asked for)"),
                 }
             }
-            Self::Skipped { reason } => write!(f, "not resumed: {}", reason.sentence()),
+            Self::Skipped { act, reason } => write!(f, "{}: {}", act.undone(), reason.sentence(*act)),
+            Self::Healing { remedy } => f.write_str(match remedy {
+                Remedy::Interrupt => "healing: interrupting the turn, to continue it",
+                Remedy::Restart => "healing: restarting the agent, to resume it",
+                Remedy::GiveUp => "a restart didn't heal it, so nothing more is tried",
+            }),
+            Self::Released => f.write_str("trying the provider again"),
+            Self::Woken => f.write_str("waking"),
+            Self::Task { task, note: Some(note) } => write!(f, "task {task}: {note}"),
+            Self::Task { task, note: None } => write!(f, "task {task}"),
             Self::GaveUp { detail, .. } => write!(f, "gave up: {detail}"),
             Self::Undecided { .. } => {
                 f.write_str("still can't tell what it is doing, so a person should look")

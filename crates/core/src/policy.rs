@@ -1,6 +1,6 @@
 //! The settings that decisions depend on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,11 +9,21 @@ pub struct Policy {
     pub wedge_after: Duration,
     pub tool_wedge_after: Duration,
     pub detect_deadline: Duration,
+    pub sleep_after: Option<Duration>,
     pub resume: Switch,
+    /// For every prompt of dogwatch's own.
+    pub prompt: Switch,
     pub window: Duration,
     pub max_attempts: u32,
+    pub max_continues: u32,
+    pub max_nudges: u32,
     pub stable_after: Duration,
     pub backoff: Duration,
+    pub per_tick: u32,
+    pub tick: Duration,
+    pub limit_grace: Duration,
+    /// In percent of the weekly allowance.
+    pub reserve: u8,
     /// Absolute, with links resolved.
     pub exclude: Vec<PathBuf>,
 }
@@ -33,17 +43,34 @@ impl Default for Policy {
             wedge_after: Duration::from_mins(6),
             tool_wedge_after: Duration::from_mins(45),
             detect_deadline: Duration::from_mins(5),
+            sleep_after: None,
             resume: Switch::On,
+            prompt: Switch::On,
             window: Duration::from_hours(24),
             max_attempts: 3,
+            max_continues: 3,
+            max_nudges: 10,
             stable_after: Duration::from_mins(10),
             backoff: Duration::from_secs(2),
+            per_tick: 3,
+            tick: Duration::from_secs(10),
+            limit_grace: Duration::from_mins(2),
+            reserve: 0,
             exclude: Vec::new(),
         }
     }
 }
 
 impl Policy {
+    pub(crate) fn excludes(&self, directory: &Path) -> bool {
+        self.exclude.iter().any(|excluded| directory.starts_with(excluded))
+    }
+
+    /// How long a mass silence holds off healing. It leaves time to heal before a person is called.
+    pub(crate) fn silence_hold(&self) -> Duration {
+        self.detect_deadline / 2
+    }
+
     /// The pause before the next attempt, when `spent` have been made. The first is immediate.
     pub fn pause_after(&self, spent: u32) -> Duration {
         const LONGEST: Duration = Duration::from_hours(1);

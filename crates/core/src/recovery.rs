@@ -1,10 +1,10 @@
 //! From the end of one run to the start of the next: clear, inspect, pass the guards, launch.
 
 use crate::liveness::retry_pause;
-use crate::step::{Step, after};
+use crate::step::Step;
 use crate::{
-    Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage,
-    State, Switch,
+    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage,
+    State,
 };
 
 impl Step<'_> {
@@ -48,7 +48,7 @@ impl Step<'_> {
         // Not before now: until the run was cleared, one of its own tools could pass for a rival.
         ended.taken_over |= found.occupancy.rival.is_some() || run.stranger_seen.is_some();
         let ended = ended.clone();
-        let resting = matches!(self.session.goal, Goal::Rest(_));
+        let resting = matches!(self.session.goal, Goal::Rest(_) | Goal::Sleep);
         // Its own arguments picked a conversation that is in use, so it never had one to wait for.
         if self.session.goal == Goal::Recover
             && ended.cause.reason == Reason::OpenElsewhere
@@ -75,7 +75,7 @@ impl Step<'_> {
             .as_ref()
             .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
             .map(|_| Guard::OpenElsewhere);
-        if self.session.goal == Goal::Relaunch || self.pass_guards_or_wait(&ended, announced) {
+        if self.session.goal != Goal::Recover || self.pass_guards_or_wait(&ended, announced) {
             self.launch(found.resumable);
         }
     }
@@ -86,7 +86,7 @@ impl Step<'_> {
         let doubt = occupancy.doubt(ended.at, self.now)?;
 
         if ended.doubt.replace(doubt.clone()).is_none_or(|known| known.reason != doubt.reason) {
-            self.log(Event::Skipped { reason: Guard::OpenElsewhere });
+            self.log(Event::Skipped { act: Act::Resume, reason: Guard::OpenElsewhere });
         }
         Some(doubt)
     }
@@ -115,39 +115,6 @@ impl Step<'_> {
         }
     }
 
-    /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
-    fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
-        let guard = self.guard(ended);
-        if let Some(reason) = guard.filter(|_| guard != announced) {
-            self.log(Event::Skipped { reason });
-        }
-        if guard == Some(Guard::RetryCap) {
-            let detail = format!(
-                "{}, and all {} attempts to resume it are used up",
-                ended.cause.detail, self.session.attempts
-            );
-            self.give_up(Cause::new(Reason::RetryCap, detail));
-            return false;
-        }
-        self.enter(Stage::Waiting { guard });
-        // A clock that was set back must not hold up the attempt that has no pause.
-        let pause = self.policy.pause_after(self.session.attempts);
-        guard.is_none() && (pause.is_zero() || self.elapsed(ended.at, pause))
-    }
-
-    fn guard(&self, ended: &Aftermath) -> Option<Guard> {
-        let (session, policy) = (&self.session, self.policy);
-        let guards = [
-            (Guard::OpenElsewhere, ended.taken_over),
-            (Guard::AutoOff, !session.auto || policy.resume == Switch::Off),
-            (Guard::ExcludedDirectory, policy.exclude.iter().any(|dir| session.spec.cwd.starts_with(dir))),
-            (Guard::OutsideWindow, self.now > after(ended.at, policy.window)),
-            (Guard::RetryCap, session.attempts >= policy.max_attempts),
-            (Guard::DryRun, policy.resume == Switch::DryRun),
-        ];
-        guards.into_iter().find_map(|(guard, applies)| applies.then_some(guard))
-    }
-
     /// What no number of attempts would get past.
     fn dead_end(&self, found: &Inspection, ended: &Cause) -> Option<Cause> {
         let session = &self.session;
@@ -156,6 +123,8 @@ impl Step<'_> {
             Some(Cause::new(Reason::DirectoryGone, detail))
         } else if session.has_history && !found.resumable {
             Some(Cause::new(Reason::TranscriptGone, "the agent's record of the conversation is gone"))
+        } else if let Some(wedge) = session.incurable_wedge(ended).filter(|_| session.goal == Goal::Recover) {
+            Some(wedge)
         } else {
             // The person who launched it is there to read why, and it would only fail again.
             let at_a_persons_launch = session.goal == Goal::Recover && !session.run.automatic;
@@ -164,19 +133,32 @@ impl Step<'_> {
     }
 
     fn launch(&mut self, resumes: bool) {
-        let automatic = self.session.goal == Goal::Recover;
-        self.session.attempts = if automatic { self.session.attempts + 1 } else { 0 };
-        self.session.goal = Goal::Recover;
-        // Said first, since the states in between are part of the story even when they are brief.
-        if automatic {
-            self.judge();
-        }
-        self.session.run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
-        self.log(Event::Resume { attempt: automatic.then_some(self.session.attempts), afresh: !resumes });
+        let goal = std::mem::replace(&mut self.session.goal, Goal::Recover);
+        let (automatic, afresh) = (goal == Goal::Recover, !resumes);
+        let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
+        let event = match goal {
+            Goal::Recover => {
+                self.session.attempts += 1;
+                self.count_resume();
+                // A crash mends no login, so the person who was asked isn't asked again by another failure.
+                run.obstacle = self.session.run.obstacle.clone();
+                // Said first, since the states in between are part of the story even when they are brief.
+                self.judge();
+                Event::Resume { attempt: Some(self.session.attempts), afresh }
+            }
+            Goal::Wake => Event::Woken,
+            Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
+                let session = &mut self.session;
+                (session.attempts, session.prompting.continues, session.rung, session.limit) = (0, 0, None, None);
+                Event::Resume { attempt: None, afresh }
+            }
+        };
+        self.session.run = run;
+        self.log(event);
         self.act(Effect::Launch);
     }
 
-    fn give_up(&mut self, cause: Cause) {
+    pub(crate) fn give_up(&mut self, cause: Cause) {
         self.log(Event::GaveUp { reason: cause.reason, detail: cause.detail.clone() });
         self.session.goal = Goal::Recover;
         self.enter(Stage::Failed(cause));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::{Step, after};
-use crate::{Activity, Cause, Goal, Message, MessageStatus, Mode, Reason, Sender, Source, Turn};
+use crate::{Activity, Cause, Goal, Message, MessageStatus, Mode, Sender, Source, Turn, TurnEnd, wording};
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.
 const TO_WIND_DOWN: Duration = Duration::from_secs(1);
@@ -34,12 +34,13 @@ impl Step<'_> {
         self.settle_unreceived();
         let resting = matches!(self.session.goal, Goal::Rest(_));
         if resting {
-            self.withdraw_reorientation("the session was stopped");
+            self.withdraw_own_prompt("the session was stopped");
         }
         if self.session.run.interrupted {
             self.close_withdrawn_turn();
         }
-        if !self.turn_is_open() {
+        let we_cut_it = self.session.is_being_unwedged() && self.session.turn == Turn::Over(TurnEnd::Interrupted);
+        if !self.turn_is_open() && !we_cut_it {
             return self.settle_received();
         }
         self.session.turn = Turn::None;
@@ -50,48 +51,9 @@ impl Step<'_> {
                 Some("the session was stopped"),
             );
         }
-        for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
-            message.carried_over = true;
-        }
-        if !self.session.messages.iter().any(is_waiting_reorientation) {
-            self.enqueue(reorientation(ended), None, Sender::Reorientation);
+        self.carry_messages_over();
+        if self.session.own_prompt().is_none() {
+            self.enqueue(wording::after_crash(ended.reason), None, Sender::Reorientation);
         }
     }
-
-    pub(crate) fn withdraw_reorientation(&mut self, why: &str) {
-        let queued = |message: &Message| is_waiting_reorientation(message) && !message.is_in_flight();
-        self.move_messages(queued, MessageStatus::Cancelled, Some(why));
-    }
-
-    /// With no re-orientation prompt to come, a cut turn will never be answered.
-    pub(crate) fn abandon_carried_messages(&mut self) {
-        if !self.session.messages.iter().any(is_waiting_reorientation) {
-            let carried =
-                |message: &Message| message.status == MessageStatus::Received && message.carried_over;
-            self.move_messages(
-                carried,
-                MessageStatus::Failed,
-                Some("its turn was cut and not taken up again"),
-            );
-        }
-    }
-}
-
-fn is_waiting_reorientation(message: &Message) -> bool {
-    message.sender == Sender::Reorientation
-        && matches!(message.status, MessageStatus::Queued | MessageStatus::Sent)
-}
-
-/// Holds none of the agent's own output, which is untrusted.
-fn reorientation(ended: &Cause) -> String {
-    let what_happened = match ended.reason {
-        Reason::Requested => "it was restarted on request",
-        Reason::Rebooted => "the machine restarted",
-        _ => "it ended unexpectedly",
-    };
-    format!(
-        "[dogwatch] Your process was cut off in the middle of a turn: {what_happened}. The conversation has been \
-         resumed. Any command that was running has been ended, and may or may not have taken effect. Before you \
-         act, find out what is already done and what is still pending. Then carry on with the task."
-    )
 }

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
-use crate::{Action, Ask, Cause, Evidence, ProcessId, PromptBox, RequestId, RunNumber, WriteId};
+use crate::{Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, RunNumber, Watch, Wedge, WriteId};
 
 /// One launch. All evidence lives here, so a new run starts with none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,12 +29,32 @@ pub struct Run {
     pub control: Option<Control>,
     /// We interrupted this turn, so a prompt that it hands back is ours to clear.
     pub interrupted: bool,
-    /// The last turn's failure, while it stands in the way of the next.
+    /// The last turn's failure, while only a person can get the next past it.
     pub obstacle: Option<Obstacle>,
     /// Since when the history has held a prompt that this run's agent knows nothing of.
     pub stranger_seen: Option<Timestamp>,
     pub leaving: bool,
+    /// Its process is stopped.
     pub suspended: bool,
+    /// And no attached person did that.
+    #[serde(default)]
+    pub frozen: bool,
+    /// The newest step is a prompt that isn't ours.
+    #[serde(default)]
+    pub has_bare_prompt: bool,
+    #[serde(default)]
+    pub has_been_served: bool,
+    #[serde(default)]
+    pub has_background_work: bool,
+    /// The agent has armed its own continuation for the end of a limit.
+    #[serde(default)]
+    pub continues_by_itself: bool,
+    #[serde(default)]
+    pub shows_limit_menu: bool,
+    #[serde(default)]
+    pub watch: Option<Watch>,
+    #[serde(default)]
+    pub wedge: Option<Wedge>,
     pub doubt: Option<Doubt>,
     pub phase: Phase,
 }
@@ -62,7 +81,6 @@ pub struct Control {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Obstacle {
     pub cause: Cause,
-    pub until: Option<Timestamp>,
 }
 
 /// A reason not to trust what the run's sources last said.
@@ -92,11 +110,19 @@ pub enum Phase {
 pub struct Aftermath {
     pub cause: Cause,
     pub at: Timestamp,
+    /// When it was last known to live, if its end was only discovered at `at`.
+    #[serde(default)]
+    pub last_alive: Option<Timestamp>,
     pub stage: Stage,
     /// Why the conversation may not be free.
     pub doubt: Option<Cause>,
     /// Another process has had the conversation, so it is no longer ours to resume unasked.
     pub taken_over: bool,
+    #[serde(default)]
+    pub superseded: bool,
+    /// It has passed the guards, and waits only for its pause or its turn.
+    #[serde(default)]
+    pub admitted: bool,
 }
 
 /// The way from the end of one run to the start of the next.
@@ -117,28 +143,10 @@ pub enum Stage {
     Failed(Cause),
 }
 
-words! {
-    /// Why a dead session is left as it is.
-    Guard {
-        AutoOff = "auto_off",
-        DryRun = "dry_run",
-        ExcludedDirectory = "excluded_directory",
-        OutsideWindow = "outside_window",
-        OpenElsewhere = "open_elsewhere",
-        RetryCap = "retry_cap",
-    }
-}
-
-impl Guard {
-    pub fn sentence(self) -> &'static str {
-        match self {
-            Self::AutoOff => "automatic resumes are off",
-            Self::DryRun => "it would be, but recovery.resume is dry-run",
-            Self::ExcludedDirectory => "its directory is in recovery.exclude",
-            Self::OutsideWindow => "it died longer ago than recovery.window",
-            Self::OpenElsewhere => "another process has opened the conversation",
-            Self::RetryCap => "recovery.max_attempts is used up",
-        }
+impl Aftermath {
+    pub(crate) fn new(cause: Cause, at: Timestamp, stage: Stage) -> Self {
+        let taken_over = cause.reason == Reason::OpenElsewhere;
+        Self { cause, at, last_alive: None, stage, doubt: None, taken_over, superseded: false, admitted: false }
     }
 }
 
@@ -164,6 +172,14 @@ impl Run {
             stranger_seen: None,
             leaving: false,
             suspended: false,
+            frozen: false,
+            has_bare_prompt: false,
+            has_been_served: false,
+            has_background_work: false,
+            continues_by_itself: false,
+            shows_limit_menu: false,
+            watch: None,
+            wedge: None,
             doubt: None,
             phase: Phase::Live,
         }

@@ -1,12 +1,13 @@
 //! All that is remembered about a session. The store keeps this form, so new fields need defaults.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, ConversationId, Message, MessageStatus, Mode, Phase, Reason, Request, Run, RunNumber, Sender,
+    Allowance, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender,
     SessionId, Stage, State, Status, Task, TurnEnd, Usage,
 };
 
@@ -17,6 +18,14 @@ pub struct Session {
     pub name: String,
     pub created_at: Timestamp,
     pub spec: Spec,
+    #[serde(default)]
+    pub orders: Orders,
+    /// The machine that its processes are on.
+    #[serde(default)]
+    pub host: Option<String>,
+    /// A name for whatever it shares its limits with. It holds no secret.
+    #[serde(default)]
+    pub account: Option<String>,
     pub conversation: Option<ConversationId>,
     /// The conversation has been seen to hold a prompt, so it must never start again empty.
     pub has_history: bool,
@@ -25,12 +34,28 @@ pub struct Session {
     /// `None` is healthy. The first reason stays.
     pub degraded: Option<Cause>,
     pub task: Task,
+    #[serde(default)]
+    pub marking: Option<Marking>,
     pub usage: Usage,
     pub goal: Goal,
     /// Whether dogwatch may act on it unasked.
     pub auto: bool,
     /// Automatic resumes since a run was last stable.
     pub attempts: u32,
+    /// Its automatic resumes of about the last tick.
+    #[serde(default)]
+    pub resumed_at: Vec<Timestamp>,
+    #[serde(default)]
+    pub rung: Option<Rung>,
+    #[serde(default)]
+    pub prompting: Prompting,
+    #[serde(default)]
+    pub limit: Option<Limit>,
+    /// When the provider last showed that a limit was over.
+    #[serde(default)]
+    pub served_at: Option<Timestamp>,
+    #[serde(default)]
+    pub allowance: Allowance,
     pub run: Run,
     pub counters: Counters,
     /// The open messages, oldest first. The store keeps them apart.
@@ -44,6 +69,18 @@ pub struct Spec {
     pub agent: String,
     pub mode: Mode,
     pub cwd: PathBuf,
+}
+
+/// How the person who started it wants it looked after.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Orders {
+    /// The higher goes first, after a limit or a reboot.
+    pub priority: i32,
+    pub until_done: bool,
+    pub stop_at: Option<Timestamp>,
+    /// Config keys and their values, for this session alone.
+    pub settings: BTreeMap<String, String>,
 }
 
 /// The newest turn, by the agent's own history.
@@ -70,6 +107,10 @@ pub enum Goal {
     /// Another, because a person asked.
     Relaunch,
     Rest(Reason),
+    /// None, until a message or a person wakes it.
+    Sleep,
+    /// Another, which takes up where a sleep left off.
+    Wake,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,16 +128,26 @@ impl Session {
             name,
             created_at: now,
             spec,
+            orders: Orders::default(),
+            host: None,
+            account: None,
             conversation: None,
             has_history: false,
             turn: Turn::None,
             status: Status { state: State::Starting, reason: None, since: now, until: None, overdue: false },
             degraded: None,
             task: Task::InProgress,
+            marking: None,
             usage: Usage::default(),
             goal: Goal::Recover,
             auto: true,
             attempts: 0,
+            resumed_at: Vec::new(),
+            rung: None,
+            prompting: Prompting::default(),
+            limit: None,
+            served_at: None,
+            allowance: Allowance::default(),
             run: Run::new(RunNumber::FIRST, now),
             counters: Counters::default(),
             messages: Vec::new(),
@@ -134,14 +185,26 @@ impl Session {
             .filter(|request| request.answered_at.is_some() && self.run.control.is_none())
     }
 
+    /// A cut turn is taken up before anything else, and a nudge comes after everything.
     pub fn next_message(&self) -> Option<&Message> {
-        self.messages_with(MessageStatus::Queued)
-            .min_by_key(|next| (next.sender != Sender::Reorientation, next.number))
+        let place = |message: &&Message| match message.sender {
+            Sender::Reorientation | Sender::Continuation => (0, message.number),
+            Sender::Person | Sender::Session(_) => (1, message.number),
+            Sender::Nudge => (2, message.number),
+        };
+        let is_free = |message: &&Message| !message.sender.is_dogwatch() || self.prompting.held.is_none();
+        self.messages_with(MessageStatus::Queued).filter(is_free).min_by_key(place)
+    }
+
+    /// The message that the agent may have handed back into its prompt box.
+    pub fn returnable(&self) -> Option<&Message> {
+        self.in_flight().or_else(|| self.messages_with(MessageStatus::Queued).find(|message| message.withdrawn))
     }
 
     /// A message is in its turn, or is about to go out.
     pub fn has_work_coming(&self) -> bool {
-        self.in_flight().is_some() || (self.next_message().is_some() && self.hold().is_none())
+        let is_nudged_soon = self.is_due_a_nudge() && !self.run.has_background_work;
+        self.in_flight().is_some() || is_nudged_soon || (self.next_message().is_some() && self.hold().is_none())
     }
 
     pub fn is_being_interrupted(&self) -> bool {

@@ -65,6 +65,14 @@ words! {
         Login = "login",
         Billing = "billing",
         UsageLimit = "usage_limit",
+        ModelLimit = "model_limit",
+        Throttled = "throttled",
+        Stalled = "stalled",
+        ToolStalled = "tool_stalled",
+        Frozen = "frozen",
+        Looping = "looping",
+        MassSilence = "mass_silence",
+        Remote = "remote",
         ProbeFailed = "probe_failed",
         HolderGone = "holder_gone",
         FolderMissing = "folder_missing",
@@ -79,6 +87,8 @@ words! {
         NoCheckIn = "no_check_in",
         Requested = "requested",
         Left = "left",
+        StopAt = "stop_at",
+        Unused = "unused",
         RecordsLost = "records_lost",
         LaunchFailed = "launch_failed",
         RetryCap = "retry_cap",
@@ -95,9 +105,13 @@ words! {
 }
 
 words! {
-    /// What the agent or a person last reported about the work.
+    /// What the agent or a person last reported about the work. All but the first park it.
     Task {
         InProgress = "in_progress",
+        Blocked = "blocked",
+        UserReview = "user_review",
+        AgentReview = "agent_review",
+        Done = "done",
     }
 }
 

@@ -1,12 +1,13 @@
-//! `(session, inputs, now) → (session, events, effects)`.
+//! `(session, inputs, host, now) → (session, events, effects)`.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::liveness::CLOCK_SLACK;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Goal, Message, Observation, Phase, Policy, Reason, Refusal,
-    RunNumber, Session, Stage, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Goal, Host, Message, Observation, Phase, Policy, Reason, Refusal,
+    RunNumber, Session, Stage, Standing, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,8 @@ pub struct Decision {
     pub effects: Vec<Effect>,
     /// The next time at which a step with no inputs would change something.
     pub wake_at: Option<Timestamp>,
+    /// So might a change in another session's standing.
+    pub depends_on_peers: bool,
 }
 
 /// Takes the inputs in order, and then does whatever has become possible or due.
@@ -42,13 +45,17 @@ pub fn decide(
     session: &Session,
     inputs: impl IntoIterator<Item = Input>,
     policy: &Policy,
+    host: &Host,
     now: Timestamp,
 ) -> Result<Decision, Refusal> {
     let mut step = Step {
         session: session.clone(),
         policy,
+        host,
         now,
         has_probed: false,
+        was_away: false,
+        depends_on_peers: false,
         events: Vec::new(),
         effects: Vec::new(),
         wake_at: None,
@@ -56,7 +63,11 @@ pub fn decide(
     for input in inputs {
         match input {
             Input::Created => step.begin(),
-            Input::Loaded => step.repeat_open_effects(),
+            Input::Loaded if step.session.is_remote(host) => {}
+            Input::Loaded => {
+                step.was_away = true;
+                step.repeat_open_effects();
+            }
             Input::Rebuilt { detail, ending_is_lost } => step.distrust(detail, ending_is_lost),
             Input::Observed(observation) => step.observe(observation),
             Input::Command(command) => step.obey(command)?,
@@ -70,15 +81,19 @@ pub fn decide(
 pub(crate) struct Step<'a> {
     pub session: Session,
     pub policy: &'a Policy,
+    pub host: &'a Host,
     pub now: Timestamp,
     /// A probe is among this step's inputs.
     pub has_probed: bool,
+    /// This is a new daemon's first step.
+    pub was_away: bool,
+    depends_on_peers: bool,
     events: Vec<(RunNumber, Event)>,
     effects: Vec<Effect>,
     wake_at: Option<Timestamp>,
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
     pub fn log(&mut self, event: Event) {
         self.events.push((self.session.run.number, event));
     }
@@ -93,7 +108,33 @@ impl Step<'_> {
     ///
     /// Every timer is set here, so none can be out of step with the rule that needs it.
     pub fn elapsed(&mut self, start: Timestamp, span: Duration) -> bool {
-        self.reached(after(start, span))
+        self.reached(after(self.before_any_jump(start), span))
+    }
+
+    /// The same for the agent's own time, which doesn't pass while the host sleeps or nobody looks.
+    pub fn waited(&mut self, start: Timestamp, span: Duration) -> bool {
+        self.reached(after(self.watched_from(start), span))
+    }
+
+    pub fn watched_from(&self, start: Timestamp) -> Timestamp {
+        self.before_any_jump(start).max(self.host.watching_since)
+    }
+
+    /// A start in the future was read before the clock was set back.
+    fn before_any_jump(&self, start: Timestamp) -> Timestamp {
+        if start > after(self.now, CLOCK_SLACK) { self.host.watching_since } else { start }
+    }
+
+    /// The other sessions. Having looked, the step is repeated when one of them changes.
+    pub fn peers(&mut self) -> Vec<&'a Standing> {
+        self.depends_on_peers = true;
+        self.host.peers_of(&self.session.id).collect()
+    }
+
+    pub fn peers_on_account(&mut self) -> Vec<&'a Standing> {
+        let mut peers = self.peers();
+        peers.retain(|peer| peer.account.is_some() && peer.account == self.session.account);
+        peers
     }
 
     pub fn reached(&mut self, time: Timestamp) -> bool {
@@ -119,6 +160,7 @@ impl Step<'_> {
     fn begin(&mut self) {
         self.log(Event::Created { agent: self.session.spec.agent.clone(), mode: self.session.spec.mode });
         self.announce_status();
+        self.session.host.clone_from(&self.host.id);
         self.act(Effect::Launch);
     }
 
@@ -140,7 +182,7 @@ impl Step<'_> {
     }
 
     /// Effects are implied by the state, so a crash between commit and act loses none.
-    fn repeat_open_effects(&mut self) {
+    pub fn repeat_open_effects(&mut self) {
         match &self.session.run.phase {
             Phase::Live if self.session.run.holder.is_none() => {
                 self.session.run.grace_from = self.now;
@@ -159,16 +201,27 @@ impl Step<'_> {
     }
 
     fn advance(&mut self) {
+        if self.session.is_remote(self.host) {
+            return self.leave_to_its_host();
+        }
+        self.keep_stop_time();
         match self.session.run.phase {
             Phase::Live => {
                 self.watch_over_run();
                 self.wind_up_turn();
                 self.renew_lingering_request();
+                self.watch_for_wedge();
+                self.heal();
             }
             Phase::Ending { .. } | Phase::Over(_) => self.recover(),
         }
+        self.review_own_prompt();
         self.abandon_carried_messages();
+        self.wait_out_limit();
+        self.wake_for_message();
         self.judge();
+        self.nudge();
+        self.doze_off();
         if self.can_write() {
             self.offer_control();
             self.deliver();
@@ -182,8 +235,8 @@ impl Step<'_> {
         };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
         messages.retain(Message::is_open);
-        let Self { session, events, effects, wake_at, .. } = self;
-        Decision { session, messages: changed, events, effects, wake_at }
+        let Self { session, events, effects, wake_at, depends_on_peers, .. } = self;
+        Decision { session, messages: changed, events, effects, wake_at, depends_on_peers }
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::Step;
+use crate::wedge::WEDGES;
 use crate::{
-    Cause, Event, Fault, Message, MessageId, MessageStatus, Mode, Obstacle, PromptBox, Reading, Reason,
-    Saved, Sender, Turn, TurnEnd,
+    Event, Message, MessageId, MessageStatus, Mode, PromptBox, Reading, Saved, Sender, Turn, TurnEnd,
 };
 
 /// An agent's history lags behind what it does, but never by this much.
@@ -25,15 +25,18 @@ impl Step<'_> {
                 self.check_author(at);
                 self.open_turn(at);
                 self.mark_ambiguous();
-                self.withdraw_reorientation("a person went on first");
+                self.session.run.has_bare_prompt = true;
+                self.withdraw_own_prompt("a person went on first");
+                self.reopen_task(at);
             }
             Saved::Reply(text) => {
+                self.note_served();
                 let reply: Arc<str> = text.into();
                 for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
                     message.reply = Some(reply.clone());
                 }
             }
-            Saved::Step { in_tool } => self.move_turn(in_tool, at),
+            Saved::Step { in_tool } => self.note_step(in_tool, at),
             // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
             Saved::End(TurnEnd::Interrupted)
                 if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
@@ -48,6 +51,20 @@ impl Step<'_> {
         matches!(self.session.turn, Turn::Open { .. })
     }
 
+    fn note_step(&mut self, in_tool: bool, at: Timestamp) {
+        let is_queued = |prompt: &Message| prompt.status == MessageStatus::Queued;
+        let ours = self.session.own_prompt().filter(|prompt| is_queued(prompt));
+        if !self.turn_is_open() && ours.is_some_and(|prompt| prompt.sender != Sender::Reorientation) {
+            self.settle_received();
+            self.take_up_carried_messages();
+            self.withdraw_own_prompt("the agent went on by itself");
+        }
+        if in_tool {
+            self.note_served();
+        }
+        self.move_turn(in_tool, at);
+    }
+
     fn open_turn(&mut self, at: Timestamp) {
         if !self.turn_is_open() {
             self.settle_received();
@@ -58,19 +75,36 @@ impl Step<'_> {
     pub(crate) fn move_turn(&mut self, in_tool: bool, saved_at: Timestamp) {
         self.session.has_history = true;
         self.session.turn = Turn::Open { in_tool, moved_at: self.now, saved_at };
-        (self.session.run.obstacle, self.session.run.working_past_turn) = (None, None);
+        let run = &mut self.session.run;
+        (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
+        self.session.prompting.unfinished = None;
+        self.note_progress();
     }
 
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
         let run = &mut self.session.run;
         let works_on = end == TurnEnd::Completed && run.evidence.went_idle().is_none() && run.doubt.is_none();
         run.working_past_turn = works_on.then_some(at);
-        (run.unsaved_work, run.interrupted, run.obstacle) = (false, false, obstacle(&end));
+        (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
         let over = Turn::Over(end.clone());
-        if self.session.turn != over {
-            self.session.turn = over;
-            self.log(Event::Turn(end));
+        if std::mem::replace(&mut self.session.turn, over.clone()) == over {
+            return;
         }
+        self.log(Event::Turn(end.clone()));
+        self.restart_watch();
+        match end {
+            TurnEnd::Completed => self.note_success(),
+            TurnEnd::Interrupted => {}
+            TurnEnd::Failed { fault, detail, until } => self.note_failure(fault, &detail, until, at),
+        }
+    }
+
+    fn note_success(&mut self) {
+        self.note_served();
+        self.restore_health(WEDGES);
+        let session = &mut self.session;
+        (session.rung, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
+        self.read_mark_in_reply();
     }
 
     /// The model won't know of the prompt, but its tools may have run.
@@ -80,7 +114,7 @@ impl Step<'_> {
         match self.session.messages.iter().find(|message| lost(message)).map(|message| &message.sender) {
             None => {}
             // The turn that it was about is still there, and gets another.
-            Some(Sender::Reorientation) => self.move_messages(lost, MessageStatus::Failed, why),
+            Some(Sender::Reorientation | Sender::Continuation | Sender::Nudge) => self.move_messages(lost, MessageStatus::Failed, why),
             Some(Sender::Person | Sender::Session(_)) => {
                 self.move_messages(lost, MessageStatus::Unconfirmed, why);
                 self.session.turn = Turn::None;
@@ -106,21 +140,18 @@ impl Step<'_> {
         if run.interrupted && run.prompt_box == PromptBox::Returned {
             self.erase_returned_prompt();
             self.close_withdrawn_turn();
+            self.follow_up_interrupt(true);
         } else if let Turn::Open { moved_at, .. } = self.session.turn
-            && self.elapsed(idle_since.max(moved_at), TO_SAVE)
+            && self.waited(idle_since.max(moved_at), TO_SAVE)
         {
             self.close_withdrawn_turn();
         }
         if !self.turn_is_open() {
+            self.follow_up_interrupt(false);
             self.settle_received();
             self.session.run.interrupted &= self.session.in_flight().is_some();
         }
         self.give_up_on_receipt(idle_since);
-        if let Some(until) = self.session.run.obstacle.as_ref().and_then(|obstacle| obstacle.until)
-            && self.reached(until)
-        {
-            self.session.run.obstacle = None;
-        }
     }
 
     /// An interrupt before the model's first byte leaves no mark in the history.
@@ -140,15 +171,4 @@ impl Step<'_> {
         };
         self.move_messages(Message::is_in_turn, status, detail.as_deref());
     }
-}
-
-fn obstacle(end: &TurnEnd) -> Option<Obstacle> {
-    let TurnEnd::Failed { fault, detail, until } = end else { return None };
-    let reason = match fault {
-        Fault::Login => Reason::Login,
-        Fault::Billing => Reason::Billing,
-        Fault::UsageLimit => Reason::UsageLimit,
-        Fault::Other => return None,
-    };
-    Some(Obstacle { cause: Cause::new(reason, detail), until: *until })
 }

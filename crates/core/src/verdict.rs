@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::Step;
-use crate::{Aftermath, Event, Goal, Need, Phase, Reading, Reason, Stage, State, Status};
+use crate::{Act, Aftermath, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Stage, State, Status};
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
 const TO_AGREE: Duration = Duration::from_secs(3);
@@ -32,6 +32,12 @@ impl State {
     }
 }
 
+impl Limit {
+    fn verdict(&self) -> Verdict {
+        Verdict { until: self.until, ..State::Limited.because(self.cause.reason) }
+    }
+}
+
 impl From<Need> for Reason {
     fn from(need: Need) -> Self {
         match need {
@@ -55,9 +61,25 @@ impl Step<'_> {
         if let Some(verdict) = verdict {
             self.show(verdict);
         }
+        self.watch_deadline();
+    }
+
+    /// Nothing that can be seen from here says anything about processes on another machine.
+    pub(crate) fn leave_to_its_host(&mut self) {
+        if matches!(self.session.status.state, State::Stopped | State::Failed) {
+            return;
+        }
+        if self.session.status.reason != Some(Reason::Remote) {
+            self.log(Event::Skipped { act: Act::Resume, reason: Guard::Remote });
+        }
+        self.show(State::Detecting.because(Reason::Remote));
+        self.watch_deadline();
+    }
+
+    fn watch_deadline(&mut self) {
         let Status { state, reason, since, overdue, .. } = self.session.status;
         // The deadline proves nothing. It only calls a person.
-        if state == State::Detecting && !overdue && self.elapsed(since, self.policy.detect_deadline) {
+        if state == State::Detecting && !overdue && self.waited(since, self.policy.detect_deadline) {
             self.session.status.overdue = true;
             self.log(Event::Undecided { reason });
         }
@@ -69,7 +91,17 @@ impl Step<'_> {
         if let Some(doubt) = &run.doubt {
             return Some(State::Detecting.because(doubt.cause.reason));
         }
+        if let Some(wedge) = &run.wedge {
+            return Some(State::Wedged.because(wedge.cause.reason));
+        }
+        if run.watch.as_ref().is_some_and(|watch| watch.held_since.is_some()) {
+            return Some(State::Detecting.because(Reason::MassSilence));
+        }
         let (reading, since) = (run.evidence.reading, run.evidence.since);
+        let before_reset = self.session.holding_limit().filter(|limit| self.now < limit.retry_at);
+        if let Some(limit) = before_reset.filter(|_| run.shows_limit_menu) {
+            return Some(limit.verdict());
+        }
         match reading {
             Reading::Waiting(need) => match &run.request {
                 Some(request) if request.answered_at.is_some() => None,
@@ -103,12 +135,10 @@ impl Step<'_> {
         if self.session.run.stranger_seen.is_some_and(|seen| self.elapsed(seen, TO_AGREE)) {
             return Some(State::Detecting.because(Reason::OpenElsewhere));
         }
-        Some(match &self.session.run.obstacle {
-            Some(obstacle) if obstacle.cause.reason == Reason::UsageLimit => {
-                Verdict { until: obstacle.until, ..State::Limited.because(Reason::UsageLimit) }
-            }
-            Some(obstacle) => State::NeedsInput.because(obstacle.cause.reason),
-            None => State::Idle.plain(),
+        Some(match (&self.session.run.obstacle, self.session.holding_limit()) {
+            (Some(obstacle), _) => State::NeedsInput.because(obstacle.cause.reason),
+            (None, Some(limit)) => limit.verdict(),
+            (None, None) => State::Idle.plain(),
         })
     }
 
@@ -116,8 +146,12 @@ impl Step<'_> {
         match (&after.stage, self.session.goal, &after.doubt) {
             (Stage::Failed(cause), _, _) => State::Failed.because(cause.reason),
             (_, Goal::Rest(reason), _) => State::Stopped.because(reason),
+            (_, Goal::Sleep, _) => Verdict {
+                until: self.session.holding_limit().and_then(|limit| limit.until),
+                ..State::Asleep.because(after.cause.reason)
+            },
             (_, _, Some(doubt)) => State::Detecting.because(doubt.reason),
-            (_, Goal::Relaunch, None) => State::Starting.plain(),
+            (_, Goal::Relaunch | Goal::Wake, None) => State::Starting.plain(),
             (_, Goal::Recover, None) => State::Dead.because(after.cause.reason),
         }
     }

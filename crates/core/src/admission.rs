@@ -1,0 +1,147 @@
+//! Which dead sessions may be resumed unasked, and in what order.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+
+use crate::step::{Step, after};
+use crate::{
+    Act, Aftermath, Cause, Event, Goal, Guard, Host, Phase, Policy, Rank, Reason, Session, Stage, Standing,
+    Switch,
+};
+
+/// What recovery would do about one session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intention {
+    pub session: String,
+    pub resumes: bool,
+    /// The guard in its way, or else why it ended.
+    pub reason: &'static str,
+    pub detail: String,
+}
+
+impl Step<'_> {
+    /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
+    pub(crate) fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
+        let mut guard = self.session.resume_guard(ended, self.policy, self.host, self.now);
+        if let Phase::Over(ended) = &mut self.session.run.phase {
+            ended.admitted = guard.is_none();
+            // For good, or it would spring to life on the day that its successor ends.
+            ended.superseded |= guard == Some(Guard::Superseded);
+        }
+        let pause = self.policy.pause_after(self.session.attempts);
+        // A clock that was set back must not hold up the attempt that has no pause.
+        let is_due = guard.is_none() && (pause.is_zero() || self.elapsed(ended.at, pause));
+        if is_due && !self.has_its_turn() {
+            guard = Some(Guard::Deferred);
+        }
+        if let Some(reason) = guard.filter(|_| guard != announced) {
+            self.log(Event::Skipped { act: Act::Resume, reason });
+        }
+        if guard == Some(Guard::RetryCap) {
+            let detail = format!(
+                "{}, and all {} attempts to resume it are used up",
+                ended.cause.detail, self.session.attempts
+            );
+            self.give_up(Cause::new(Reason::RetryCap, detail));
+            return false;
+        }
+        self.enter(Stage::Waiting { guard });
+        is_due && guard.is_none()
+    }
+
+    fn has_its_turn(&mut self) -> bool {
+        let ours = self.session.standing();
+        let peers = self.peers();
+        let ahead = peers.iter().filter(|peer| peer.awaits_resume && peer.place() < ours.place()).count();
+        let resumes = peers.into_iter().chain([&ours]).flat_map(|standing| &standing.resumed_at);
+        let in_this_tick = resumes.filter(|&&at| !self.elapsed(at, self.policy.tick)).count();
+        ahead + in_this_tick < self.policy.per_tick as usize
+    }
+
+    pub(crate) fn count_resume(&mut self) {
+        let (now, tick) = (self.now, self.policy.tick);
+        self.session.resumed_at.retain(|&at| is_within(at, tick, now));
+        self.session.resumed_at.push(now);
+    }
+}
+
+impl Standing {
+    /// Cut turns first.
+    fn place(&self) -> (Reverse<bool>, &Rank) {
+        (Reverse(self.has_cut_turn), &self.rank)
+    }
+}
+
+impl Session {
+    /// Every guard but the pace.
+    fn resume_guard(&self, ended: &Aftermath, policy: &Policy, host: &Host, now: Timestamp) -> Option<Guard> {
+        // Waiting for a limit's end, a pause or a turn uses up none of the window.
+        let died_at = ended.last_alive.unwrap_or(ended.at);
+        let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
+        let succeeds =
+            |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && peer.rank.created_at > ended.at;
+        Guard::first([
+            (Guard::Remote, self.is_remote(host)),
+            (Guard::OpenElsewhere, ended.taken_over),
+            (Guard::AutoOff, !self.auto || policy.resume == Switch::Off),
+            (Guard::ExcludedDirectory, policy.excludes(&self.spec.cwd)),
+            (Guard::OutsideWindow, !ended.admitted && now > after(idle_from, policy.window)),
+            (Guard::Superseded, ended.superseded || host.peers_of(&self.id).any(succeeds)),
+            (Guard::RetryCap, self.attempts >= policy.max_attempts),
+            (Guard::DryRun, policy.resume == Switch::DryRun),
+        ])
+    }
+
+    /// Those still being cleared count, or whichever was cleared first would go first.
+    pub(crate) fn awaits_resume(&self) -> bool {
+        let Phase::Over(ended) = &self.run.phase else { return false };
+        let in_line = matches!(
+            ended.stage,
+            Stage::Clearing | Stage::Inspecting | Stage::Waiting { guard: Some(Guard::Deferred) }
+        );
+        in_line && self.goal == Goal::Recover && self.auto && self.status.reason != Some(Reason::Remote)
+    }
+}
+
+/// What recovery would do now about each session that is down against everyone's will, in its order.
+pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
+    let standings = sessions.iter().map(|(session, _)| (session.id.clone(), session.standing())).collect();
+    let host = Host { id: host_id, standings, ..Host::default() };
+    let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
+    line.sort_by_key(|(session, _)| host.standings.get(&session.id).map(Standing::place));
+    let resumes = |(session, policy): &(Session, Policy)| {
+        session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
+    };
+    let mut taken: usize = sessions.iter().map(resumes).sum();
+    let mut intentions = Vec::new();
+    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal == Goal::Recover) {
+        let intend = |resumes, reason: &'static str, detail: &str| Intention {
+            session: session.name.clone(),
+            resumes,
+            reason,
+            detail: detail.to_owned(),
+        };
+        let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
+        let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
+        intentions.push(match &session.run.phase {
+            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) => because(cause),
+            _ if session.is_remote(&host) => skip(Guard::Remote),
+            Phase::Live | Phase::Ending { .. } => continue,
+            Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
+            Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
+                None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
+                None | Some(Guard::DryRun) => {
+                    taken += 1;
+                    Intention { resumes: true, ..because(&ended.cause) }
+                }
+                Some(guard) => skip(guard),
+            },
+        });
+    }
+    intentions
+}
+
+fn is_within(at: Timestamp, span: std::time::Duration, now: Timestamp) -> bool {
+    at <= now && now < after(at, span)
+}

@@ -1,0 +1,85 @@
+//! The named reasons for which an automatic act is left undone.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Switch;
+use crate::status::words;
+
+words! {
+    Guard {
+        AutoOff = "auto_off",
+        DryRun = "dry_run",
+        ExcludedDirectory = "excluded_directory",
+        OutsideWindow = "outside_window",
+        OpenElsewhere = "open_elsewhere",
+        Superseded = "superseded",
+        Remote = "remote",
+        Deferred = "deferred",
+        RetryCap = "retry_cap",
+        ContinueCap = "continue_cap",
+        NudgeCap = "nudge_cap",
+        Parked = "parked",
+        Reserve = "reserve",
+        Draft = "draft",
+    }
+}
+
+words! {
+    /// What a guard can stand in the way of.
+    Act {
+        Resume = "resume",
+        Prompt = "prompt",
+        Interrupt = "interrupt",
+        Restart = "restart",
+    }
+}
+
+impl Guard {
+    pub fn sentence(self, act: Act) -> &'static str {
+        let under_resume = matches!(act, Act::Resume | Act::Restart);
+        match self {
+            Self::AutoOff if under_resume => "automatic resumes are off",
+            Self::AutoOff => "automatic prompts are off",
+            Self::DryRun if under_resume => "it would be, but recovery.resume is dry-run",
+            Self::DryRun => "it would be, but recovery.continue is dry-run",
+            Self::ExcludedDirectory => "its directory is in recovery.exclude",
+            Self::OutsideWindow => "it died longer ago than recovery.window",
+            Self::OpenElsewhere => "another process has opened the conversation",
+            Self::Superseded => "a session that was started after its death has its directory",
+            Self::Remote => "it was started on another machine",
+            Self::Deferred => "it waits its turn, since only recovery.per_tick are resumed at a time",
+            Self::RetryCap if under_resume => "recovery.max_attempts is used up",
+            Self::RetryCap => "the provider has refused every one of many tries",
+            Self::ContinueCap => "recovery.max_continues is used up",
+            Self::NudgeCap => "recovery.max_nudges is used up",
+            Self::Parked => "its task is parked",
+            Self::Reserve => "only recovery.reserve is left of the week's allowance",
+            Self::Draft => "a person's text is in its prompt box",
+        }
+    }
+
+    pub(crate) fn first(guards: impl IntoIterator<Item = (Self, bool)>) -> Option<Self> {
+        guards.into_iter().find_map(|(guard, applies)| applies.then_some(guard))
+    }
+}
+
+impl Act {
+    pub(crate) fn undone(self) -> &'static str {
+        match self {
+            Self::Resume => "not resumed",
+            Self::Prompt => "not prompted",
+            Self::Interrupt => "not interrupted",
+            Self::Restart => "not restarted",
+        }
+    }
+}
+
+impl Switch {
+    pub(crate) fn guard(self) -> Option<Guard> {
+        match self {
+            Self::Off => Some(Guard::AutoOff),
+            Self::DryRun => Some(Guard::DryRun),
+            Self::On => None,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What a decision about one session may know of the host, and of the other sessions on it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use crate::{Allowance, Limit, Session, SessionId, State};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Host {
+    /// Tells this machine from another that has the same files.
+    pub id: Option<String>,
+    /// Since when the observer has been running and awake, on a clock that hasn't jumped.
+    pub watching_since: Timestamp,
+    /// About when the host was last known to be up, before this observer started.
+    pub last_up: Option<Timestamp>,
+    pub standings: BTreeMap<SessionId, Standing>,
+}
+
+/// The part of a session that bears on other sessions. It changes far less often than the session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub(crate) cwd: PathBuf,
+    pub(crate) account: Option<String>,
+    pub(crate) rank: Rank,
+    pub(crate) is_live: bool,
+    pub(crate) has_cut_turn: bool,
+    pub(crate) awaits_resume: bool,
+    pub(crate) resumed_at: Vec<Timestamp>,
+    pub(crate) pace: Pace,
+    pub(crate) limit: Option<Limit>,
+    pub(crate) awaits_release: bool,
+    pub(crate) served_at: Option<Timestamp>,
+    pub(crate) allowance: Allowance,
+    /// It works, or will go on by itself, so the host shouldn't doze off.
+    pub is_busy: bool,
+}
+
+/// The lesser goes first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    priority: Reverse<i32>,
+    pub(crate) created_at: Timestamp,
+    id: SessionId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    AtRest,
+    Moving,
+    /// Well on its way to a wedge, or in one that is left alone.
+    Silent,
+    BeingHealed,
+}
+
+impl Session {
+    pub fn rank(&self) -> Rank {
+        Rank { priority: Reverse(self.orders.priority), created_at: self.created_at, id: self.id.clone() }
+    }
+
+    pub fn standing(&self) -> Standing {
+        let goes_on_later = self.is_held_by_limit() && self.next_message().is_some();
+        Standing {
+            cwd: self.spec.cwd.clone(),
+            account: self.account.clone(),
+            rank: self.rank(),
+            is_live: !self.run.is_over(),
+            has_cut_turn: self.has_cut_turn(),
+            awaits_resume: self.awaits_resume(),
+            resumed_at: self.resumed_at.clone(),
+            pace: self.pace(),
+            limit: self.limit.clone(),
+            awaits_release: self.awaits_release(),
+            served_at: self.served_at,
+            allowance: self.allowance,
+            is_busy: match self.status.state {
+                State::Working => true,
+                State::Limited | State::Asleep => goes_on_later,
+                _ => self.pace() == Pace::BeingHealed,
+            },
+        }
+    }
+
+    pub fn is_remote(&self, host: &Host) -> bool {
+        self.host.as_ref().zip(host.id.as_ref()).is_some_and(|(its, ours)| its != ours)
+    }
+}
+
+impl Host {
+    pub(crate) fn peers_of<'a>(&'a self, id: &SessionId) -> impl Iterator<Item = &'a Standing> + use<'a> {
+        let id = id.clone();
+        self.standings.iter().filter(move |(other, _)| **other != id).map(|(_, standing)| standing)
+    }
+}

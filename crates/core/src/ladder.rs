@@ -1,0 +1,132 @@
+//! Healing a wedge: interrupt and continue, then restart and resume, then give up.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::status::words;
+use crate::step::{Step, after};
+use crate::wedge::WEDGES;
+use crate::{
+    Act, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session, Turn, TurnEnd, Wedge,
+    wording,
+};
+
+pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);
+
+words! {
+    Remedy {
+        Interrupt = "interrupt",
+        Restart = "restart",
+        GiveUp = "give_up",
+    }
+}
+
+/// The last remedy, until the session has shown that it worked.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rung {
+    pub remedy: Remedy,
+    pub at: Timestamp,
+}
+
+impl Remedy {
+    pub(crate) fn act(self) -> Act {
+        if self == Self::Interrupt { Act::Interrupt } else { Act::Restart }
+    }
+}
+
+impl Session {
+    pub(crate) fn next_remedy(&self) -> Remedy {
+        // An interrupt could hand a person's prompt back into the box, where it isn't ours to touch.
+        let would_strand_prompt = self.spec.mode == Mode::Terminal && self.run.has_bare_prompt;
+        match self.rung.map(|rung| rung.remedy) {
+            None if !self.run.frozen && !would_strand_prompt => Remedy::Interrupt,
+            None | Some(Remedy::Interrupt) => Remedy::Restart,
+            Some(Remedy::Restart | Remedy::GiveUp) => Remedy::GiveUp,
+        }
+    }
+
+    /// The open interrupt is ours, so the turn that it ends is to be taken up again.
+    pub(crate) fn is_being_unwedged(&self) -> bool {
+        self.run.wedge.as_ref().is_some_and(|wedge| wedge.interrupted_at.is_some())
+    }
+
+    pub(crate) fn incurable_wedge(&self, ended: &Cause) -> Option<Cause> {
+        let gave_up = self.rung.is_some_and(|rung| rung.remedy == Remedy::GiveUp);
+        (gave_up && WEDGES.contains(&ended.reason))
+            .then(|| Cause::new(ended.reason, format!("{}, even after a restart", ended.detail)))
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn heal(&mut self) {
+        let Some(wedge) = self.session.run.wedge.clone().filter(|_| self.can_write()) else { return };
+        if let Some(at) = wedge.interrupted_at
+            && (self.session.run.evidence.reading == Reading::Idle || !self.waited(at, TO_OBEY))
+        {
+            return;
+        }
+        let remedy = self.session.next_remedy();
+        let guard = self.guard_against(remedy);
+        // A wedge that was left alone may have ended since the last look.
+        if guard.is_none() && wedge.guard.is_some() && !self.has_probed {
+            return self.act(Effect::Probe);
+        }
+        if let Some(reason) = guard.filter(|_| guard != wedge.guard) {
+            self.log(Event::Skipped { act: remedy.act(), reason });
+        }
+        let interrupts = guard.is_none() && remedy == Remedy::Interrupt;
+        let interrupted_at = if interrupts { Some(self.now) } else { wedge.interrupted_at };
+        self.session.run.wedge = Some(Wedge { guard, interrupted_at, cause: wedge.cause.clone() });
+        if guard.is_some() {
+            return;
+        }
+        self.judge();
+        self.session.rung = Some(Rung { remedy, at: self.now });
+        self.log(Event::Healing { remedy });
+        if interrupts { self.start_interrupt() } else { self.end_run(wedge.cause) }
+    }
+
+    /// Asked before a restart too, since ending an agent that won't be resumed would heal nothing.
+    fn guard_against(&self, remedy: Remedy) -> Option<Guard> {
+        let (session, policy) = (&self.session, self.policy);
+        let restarts = remedy != Remedy::Interrupt;
+        let own = Guard::first([
+            (Guard::AutoOff, !session.auto),
+            (Guard::Draft, session.run.prompt_box == PromptBox::Draft),
+            (Guard::ExcludedDirectory, restarts && policy.excludes(&session.spec.cwd)),
+        ]);
+        own.or(if restarts { policy.resume } else { policy.prompt }.guard())
+    }
+
+    /// The agent has obeyed our interrupt, and has `withdrawn` the prompt or else kept it.
+    pub(crate) fn follow_up_interrupt(&mut self, withdrawn: bool) {
+        let Some(wedge) = self.session.run.wedge.take_if(|wedge| wedge.interrupted_at.is_some()) else {
+            return;
+        };
+        if self.session.turn != Turn::Over(TurnEnd::Interrupted) {
+            return;
+        }
+        match self.session.in_flight().map(|newest| newest.number).filter(|_| withdrawn) {
+            Some(number) => {
+                let is_it = |message: &Message| message.number == number;
+                let why = "the interrupt withdrew it from the conversation, so it goes out again";
+                self.move_messages(is_it, MessageStatus::Queued, Some(why));
+                for message in self.session.messages.iter_mut().filter(|message| is_it(message)) {
+                    (message.delivery, message.withdrawn) = (None, true);
+                }
+                self.carry_messages_over();
+            }
+            None => self.continue_turn(wording::after_wedge(wedge.cause.reason)),
+        }
+    }
+
+    /// Progress this long after a remedy shows that it worked, however long the turn goes on.
+    pub(crate) fn forgive_old_wedge(&mut self) {
+        let (now, stable_after) = (self.now, self.policy.stable_after);
+        let is_healing = self.session.run.wedge.is_some();
+        let has_spoken = self.session.run.has_been_served;
+        self.session.rung.take_if(|rung| !is_healing && has_spoken && now >= after(rung.at, stable_after));
+    }
+}

@@ -1,0 +1,196 @@
+//! Waiting out a provider's refusal: one session tries for its account, and the rest follow by rank.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::host::Pace;
+use crate::status::words;
+use crate::step::{Step, after};
+use crate::{Cause, Event, Goal, Phase, Policy, Reading, Reason, Session, Standing};
+
+/// Without a time to go by, this many refusals span about a day.
+pub(crate) const MOST_REFUSALS: u32 = 30;
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
+/// Reset times come in whole seconds, and the provider's clock is not ours.
+const PAST_THE_RESET: Duration = Duration::from_secs(1);
+
+/// The provider's last refusal, until it has served the session again. It outlasts runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limit {
+    pub cause: Cause,
+    pub hit_at: Timestamp,
+    pub until: Option<Timestamp>,
+    /// In a row, before this one.
+    pub refusals: u32,
+    /// Nothing is sent before this time.
+    pub retry_at: Timestamp,
+    pub released_at: Option<Timestamp>,
+}
+
+words! {
+    Period {
+        /// The few hours after which most limits reset.
+        Short = "short",
+        Week = "week",
+    }
+}
+
+/// How much of its account's allowance a session last heard was used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub short: Option<Share>,
+    pub week: Option<Share>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    pub used_percent: u8,
+    pub resets_at: Timestamp,
+    pub seen_at: Timestamp,
+}
+
+impl Share {
+    /// The newest word on a period that is still running.
+    pub fn current(shares: impl IntoIterator<Item = Option<Self>>, now: Timestamp) -> Option<Self> {
+        shares.into_iter().flatten().max_by_key(|share| share.seen_at).filter(|share| now < share.resets_at)
+    }
+}
+
+impl Limit {
+    fn earliest_retry(&self, policy: &Policy, agent_continues: bool) -> Timestamp {
+        match self.until {
+            Some(until) if agent_continues => after(until, policy.limit_grace.max(PAST_THE_RESET)),
+            Some(until) => after(until, PAST_THE_RESET),
+            None => {
+                let times = 4u32.saturating_pow(self.refusals.saturating_add(1));
+                after(self.hit_at, policy.backoff.max(PAST_THE_RESET / 4).saturating_mul(times).min(LONGEST_PAUSE))
+            }
+        }
+    }
+}
+
+impl Session {
+    pub fn holding_limit(&self) -> Option<&Limit> {
+        self.limit.as_ref().filter(|limit| limit.released_at.is_none())
+    }
+
+    pub(crate) fn is_held_by_limit(&self) -> bool {
+        self.holding_limit().is_some()
+    }
+
+    /// It would use its turn, if it were given one.
+    pub(crate) fn awaits_release(&self) -> bool {
+        let is_ready = match self.run.phase {
+            Phase::Live => self.run.evidence.reading == Reading::Idle && self.run.doubt.is_none(),
+            Phase::Ending { .. } | Phase::Over(_) => self.goal == Goal::Sleep,
+        };
+        let is_here = self.status.reason != Some(Reason::Remote);
+        is_ready && is_here && self.is_held_by_limit() && self.next_message().is_some()
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn note_refusal(&mut self, cause: Cause, until: Option<Timestamp>, at: Timestamp) {
+        self.session.limit = Some(Limit {
+            cause,
+            hit_at: at,
+            // A reset that had passed when the provider refused says nothing about the next.
+            until: until.filter(|&until| until > at),
+            refusals: self.session.limit.as_ref().map_or(0, |last| last.refusals.saturating_add(1)),
+            retry_at: at,
+            released_at: None,
+        });
+    }
+
+    /// The model has said something.
+    pub(crate) fn note_served(&mut self) {
+        self.session.run.has_been_served = true;
+        if self.session.limit.take().is_some() {
+            self.session.served_at = Some(self.now);
+        }
+    }
+
+    pub(crate) fn note_share(&mut self, period: Period, share: Share) {
+        let allowance = &mut self.session.allowance;
+        let known = if period == Period::Week { &mut allowance.week } else { &mut allowance.short };
+        if known.is_none_or(|known| Share { seen_at: share.seen_at, ..known } != share) {
+            *known = Some(share);
+        }
+    }
+
+    pub(crate) fn wait_out_limit(&mut self) {
+        if !self.session.is_held_by_limit() {
+            return;
+        }
+        self.adopt_newer_refusal();
+        let agent_continues = self.session.run.continues_by_itself && !self.session.run.is_over();
+        let Some(limit) = &mut self.session.limit else { return };
+        limit.retry_at = limit.earliest_retry(self.policy, agent_continues);
+        let limit = limit.clone();
+        if !self.reached(limit.retry_at) {
+            return;
+        }
+        if self.session.auto {
+            self.leave_limit_menu();
+        }
+        if self.session.next_message().is_none() {
+            self.session.limit = None;
+        } else if self.session.awaits_release() && self.is_next_for_its_account(&limit) {
+            self.session.limit = Some(Limit { released_at: Some(self.now), ..limit });
+            self.log(Event::Released);
+        }
+    }
+
+    /// No key is ever pressed in that menu. A new process comes up without it.
+    pub(crate) fn leave_limit_menu(&mut self) {
+        let run = &self.session.run;
+        if run.shows_limit_menu && run.phase == Phase::Live && !run.has_background_work && !run.suspended {
+            self.aim_at(Goal::Sleep, Reason::UsageLimit, "it was ended to close its limit menu with nothing chosen");
+        }
+    }
+
+    /// Another session has tried since this one's limit should have ended, so this one need not.
+    fn adopt_newer_refusal(&mut self) {
+        let peers = self.peers_on_account();
+        let Some(ours) = &mut self.session.limit else { return };
+        let speaks_for_us = |theirs: &&Limit| {
+            theirs.cause.reason != Reason::ModelLimit
+                && theirs.refusals > 0
+                && theirs.hit_at > ours.hit_at
+                && ours.until.is_none_or(|until| until <= theirs.hit_at)
+        };
+        let limits = peers.iter().filter_map(|peer| peer.limit.as_ref());
+        if let Some(newest) = limits.filter(speaks_for_us).max_by_key(|theirs| theirs.hit_at) {
+            *ours = Limit { released_at: None, ..newest.clone() };
+        }
+    }
+
+    fn is_next_for_its_account(&mut self, ours: &Limit) -> bool {
+        let (peers, rank) = (self.peers_on_account(), self.session.rank());
+        let is_open = peers.iter().any(|peer| peer.served_at.is_some_and(|at| at >= ours.until.unwrap_or(ours.hit_at)));
+        let mut goes_first = |peer: &Standing| match peer.limit.as_ref() {
+            None => false,
+            Some(Limit { released_at: None, retry_at, .. }) => {
+                peer.awaits_release && peer.rank < rank && *retry_at <= self.now
+            }
+            // The first to try is waited for until it is answered. Later ones only get a head start.
+            Some(Limit { released_at: Some(at), .. }) => {
+                let is_probing = !is_open && peer.pace != Pace::AtRest;
+                !self.elapsed(*at, self.policy.tick.max(if is_probing { self.policy.wedge_after } else { Duration::ZERO }))
+            }
+        };
+        !peers.into_iter().any(&mut goes_first)
+    }
+
+    pub(crate) fn is_in_reserve(&mut self) -> bool {
+        if self.policy.reserve == 0 {
+            return false;
+        }
+        let others = self.peers_on_account().into_iter().map(|peer| peer.allowance.week);
+        Share::current(others.chain([self.session.allowance.week]), self.now).is_some_and(|week| {
+            week.used_percent.saturating_add(self.policy.reserve) >= 100 && !self.reached(week.resets_at)
+        })
+    }
+}

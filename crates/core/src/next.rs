@@ -1,0 +1,189 @@
+//! What happens to a session next, in words, from the same data that decides it.
+
+use jiff::Timestamp;
+
+use crate::explain::span;
+use crate::ladder::TO_OBEY;
+use crate::step::after;
+use crate::{
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, Reason, Remedy, Session, Stage, State, Wedge,
+};
+
+/// What happens next, and when, if it waits for a time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Next {
+    pub what: String,
+    pub at: Option<Timestamp>,
+}
+
+impl Next {
+    fn new(what: impl Into<String>, at: Option<Timestamp>) -> Self {
+        Self { what: what.into(), at }
+    }
+}
+
+impl Session {
+    pub fn next(&self, policy: &Policy) -> Next {
+        let name = &self.name;
+        let next = match &self.run.phase {
+            _ if self.status.reason == Some(Reason::Remote) => {
+                Next::new(format!("nothing; if it no longer runs there, `dogwatch resume {name}`"), None)
+            }
+            Phase::Live => self.next_while_live(policy),
+            Phase::Ending { .. } => Next::new("its processes are being ended", None),
+            Phase::Over(ended) => self.next_when_over(ended, policy),
+        };
+        let is_up = !matches!(self.status.state, State::Stopped | State::Failed) && !self.needs_person();
+        match self.orders.stop_at.filter(|&stop| is_up && next.at.is_some_and(|at| stop < at)) {
+            Some(stop) => Next::new("it is stopped, as --stop-at asked", Some(stop)),
+            None => next,
+        }
+    }
+
+    fn next_while_live(&self, policy: &Policy) -> Next {
+        let (name, run) = (&self.name, &self.run);
+        if let Some(wedge) = run.wedge.as_ref().filter(|_| self.status.state == State::Wedged) {
+            return self.next_while_wedged(wedge);
+        }
+        if let Some(limit) = self.holding_limit().filter(|_| self.status.state == State::Limited) {
+            return self.next_while_limited(limit);
+        }
+        let what = match (self.status.state, self.status.reason) {
+            (State::Starting, _) if run.checked_in.is_none() => {
+                let at = after(run.grace_from, policy.launch_grace);
+                return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
+            }
+            (State::Detecting, Some(Reason::HolderGone | Reason::FolderMissing)) => {
+                "it is left to finish its turn, ended once it stops making progress, and then resumed"
+                    .to_owned()
+            }
+            (State::Detecting, Some(Reason::MassSilence)) => {
+                let at = after(self.status.since, policy.silence_hold());
+                return Next::new("those that are still silent are healed, one at a time", Some(at));
+            }
+            (State::Detecting, _) if run.doubt.is_none() && run.stranger_seen.is_some() => {
+                format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
+            }
+            (State::Detecting, _) if !self.status.overdue => {
+                let at = after(self.status.since, policy.detect_deadline);
+                return Next::new(
+                    "messages are held, and a person is asked if this doesn't clear up",
+                    Some(at),
+                );
+            }
+            (State::Detecting, _) => {
+                format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
+            }
+            (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
+                format!("messages are held; put that right, then `dogwatch restart {name}`, with --refresh-env for a new key")
+            }
+            (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
+                format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
+            }
+            (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
+            _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
+                "a message was sent, and counts as received once the agent has saved it".to_owned()
+            }
+            _ => return self.next_in_health(policy),
+        };
+        Next::new(what, None)
+    }
+
+    fn next_in_health(&self, policy: &Policy) -> Next {
+        let (name, prompting) = (&self.name, &self.prompting);
+        if let Some(watch) = &self.run.watch {
+            let patience = self.patience(policy);
+            let what = format!("it counts as wedged, if that makes {} without progress", span(patience));
+            return Next::new(what, Some(after(watch.moved_at, patience)));
+        }
+        if let Some(from) = prompting.pause_from.filter(|_| prompting.held.is_none()) {
+            let attempt = prompting.continues + 1;
+            let what = format!("it is told to continue ({attempt} of {})", policy.max_continues);
+            return Next::new(what, Some(after(from, policy.pause_after(attempt))));
+        }
+        if self.is_due_a_nudge() {
+            let what = format!("it is nudged to go on ({} of {})", prompting.nudges + 1, policy.max_nudges);
+            return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
+        }
+        let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_doze_off())) {
+            _ if self.next_message().is_some() => {
+                "the next message goes out when it is idle and its prompt box is free".to_owned()
+            }
+            (Some(Guard::Reserve), _) => {
+                format!("it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once")
+            }
+            (Some(_), _) => "it is prompted after `dogwatch auto on`".to_owned(),
+            _ if self.needs_person() => format!("look with `dogwatch logs {name}`, then `dogwatch send {name}`"),
+            (None, Some(span)) => {
+                return Next::new("it is put to sleep, if it stays idle", Some(after(self.status.since, span)));
+            }
+            (None, None) => match self.orders.stop_at {
+                Some(stop) => return Next::new("it is stopped, as --stop-at asked", Some(stop)),
+                None => "nothing, unless it dies".to_owned(),
+            },
+        };
+        Next::new(what, None)
+    }
+
+    fn next_while_wedged(&self, wedge: &Wedge) -> Next {
+        let remedy = self.next_remedy();
+        let Some(guard) = wedge.guard else {
+            let fallback = if remedy == Remedy::GiveUp { "ended" } else { "restarted" };
+            let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
+            return Next::new(what, wedge.interrupted_at.map(|at| after(at, TO_OBEY)));
+        };
+        let (act, name) = (remedy.act(), &self.name);
+        let ways_on = format!("`dogwatch interrupt {name}` or `dogwatch restart {name}`");
+        Next::new(format!("{} until {ways_on}: {}", act.undone(), guard.sentence(act)), None)
+    }
+
+    fn next_while_limited(&self, limit: &Limit) -> Next {
+        let what = match self.next_message() {
+            Some(_) if self.run.continues_by_itself && !self.run.is_over() => {
+                "it is told to continue, unless the agent has done so by itself, as it means to"
+            }
+            Some(_) if limit.until.is_none() => "it tries again, since the provider gave no time",
+            Some(_) => "it goes on: one session tries for the account, and the rest follow by priority",
+            None => "the limit is over, and nothing is sent",
+        };
+        Next::new(what, Some(limit.retry_at))
+    }
+
+    fn next_when_over(&self, ended: &Aftermath, policy: &Policy) -> Next {
+        let resume = format!("`dogwatch resume {}`", self.name);
+        let what = match (&ended.stage, self.goal) {
+            (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
+                format!("put that right and run {resume}, or for other arguments `dogwatch rm {}`", self.name)
+            }
+            (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
+            (_, Goal::Sleep) => match self.holding_limit().filter(|_| self.next_message().is_some()) {
+                Some(limit) => return self.next_while_limited(limit),
+                None => format!("it wakes for a message, or for `dogwatch attach {}`", self.name),
+            },
+            (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
+            _ if ended.taken_over => {
+                format!("it is left to the other process; once that has ended, {resume}")
+            }
+            _ if ended.doubt.is_some() => {
+                "it is resumed once the conversation is known to be free".to_owned()
+            }
+            (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
+                "its leftovers are ended and its history is read".to_owned()
+            }
+            (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
+                format!("nothing until `dogwatch auto on` or {resume}: {}", Guard::AutoOff.sentence(Act::Resume))
+            }
+            (Stage::Waiting { guard: Some(Guard::Deferred) }, _) => {
+                format!("it is resumed in its turn: {} every {}, cut turns first", policy.per_tick, span(policy.tick))
+            }
+            (Stage::Waiting { guard: Some(guard) }, _) => {
+                format!("not resumed until {resume}: {}", guard.sentence(Act::Resume))
+            }
+            (Stage::Waiting { guard: None }, _) => {
+                let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
+                return Next::new(what, Some(after(ended.at, policy.pause_after(self.attempts))));
+            }
+        };
+        Next::new(what, None)
+    }
+}

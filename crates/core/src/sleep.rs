@@ -1,0 +1,64 @@
+//! Ending an idle agent to save its memory, and bringing it back when it is wanted.
+
+use crate::step::Step;
+use crate::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, Session, State};
+
+impl Session {
+    /// What would be lost with its process.
+    fn reason_to_stay_awake(&self) -> Option<Refusal> {
+        let (run, state) = (&self.run, self.status.state);
+        let has_message = self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
+        if run.phase != Phase::Live || !matches!(state, State::Idle | State::Limited) {
+            Some(Refusal::NotIdle(state))
+        } else if has_message {
+            Some(Refusal::WouldLose("a message is on its way to it"))
+        } else if run.has_background_work {
+            Some(Refusal::WouldLose("it has work running in the background"))
+        } else if run.suspended || matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
+            Some(Refusal::WouldLose("a person is using it, or has left text in its prompt box"))
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn may_doze_off(&self) -> bool {
+        let is_seen = self.run.prompt_box == PromptBox::Clear;
+        self.auto && is_seen && self.reason_to_stay_awake().is_none() && !self.is_due_a_nudge()
+    }
+
+    pub(crate) fn has_message_to_take(&self) -> bool {
+        let is_next = self.next_message().is_some() && !self.is_held_by_limit();
+        is_next || self.messages_with(MessageStatus::Sent).next().is_some()
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn put_to_sleep(&mut self) -> Result<(), Refusal> {
+        if self.session.goal == Goal::Sleep {
+            return Ok(());
+        }
+        self.session.reason_to_stay_awake().map_or(Ok(()), Err)?;
+        self.aim_at(Goal::Sleep, Reason::Requested, "it was put to sleep on request");
+        Ok(())
+    }
+
+    pub(crate) fn doze_off(&mut self) {
+        if let Some(span) = self.policy.sleep_after.filter(|_| self.session.may_doze_off())
+            && self.elapsed(self.session.status.since, span)
+        {
+            self.aim_at(Goal::Sleep, Reason::Unused, "it had nothing to do for watch.sleep_after");
+        }
+    }
+
+    pub(crate) fn wake(&mut self) {
+        if self.session.goal == Goal::Sleep {
+            self.aim_at(Goal::Wake, Reason::Requested, "it was woken");
+        }
+    }
+
+    pub(crate) fn wake_for_message(&mut self) {
+        if self.session.is_settled() && self.session.has_message_to_take() {
+            self.wake();
+        }
+    }
+}

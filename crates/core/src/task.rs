@@ -1,0 +1,88 @@
+//! What the agent or a person says of the work, and nudging an agent until it says something.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::step::Step;
+use crate::{Event, Guard, Policy, Sender, Session, State, Task, Turn, TurnEnd, wording};
+
+/// How `task` came to have its value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Marking {
+    pub note: Option<String>,
+    pub at: Timestamp,
+    pub by_person: bool,
+}
+
+impl Session {
+    /// The agent has parked its task until a person has looked.
+    pub fn calls_for_person(&self) -> Option<&Marking> {
+        let waits = matches!(self.task, Task::Blocked | Task::UserReview) && self.status.state != State::Stopped;
+        self.marking.as_ref().filter(|marking| waits && !marking.by_person)
+    }
+
+    pub(crate) fn is_due_a_nudge(&self) -> bool {
+        self.orders.until_done
+            && self.task == Task::InProgress
+            && self.status.state == State::Idle
+            && self.turn == Turn::Over(TurnEnd::Completed)
+            && !self.prompting.nudged
+            && !self.has_message_to_take()
+            && self.own_prompt().is_none()
+    }
+
+    /// Work in the background wakes the agent when it ends, so it gets as long as a tool does.
+    pub(crate) fn pause_before_nudge(&self, policy: &Policy) -> Duration {
+        if self.run.has_background_work { policy.tool_wedge_after } else { policy.pause_after(self.prompting.nudges) }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn mark(&mut self, task: Task, note: Option<String>, by_person: bool) {
+        self.log(Event::Task { task, note: note.clone() });
+        self.session.task = task;
+        self.session.marking = Some(Marking { note, at: self.now, by_person });
+        (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
+    }
+
+    /// A person who parks a task after writing a prompt has had the last word.
+    pub(crate) fn reopen_task(&mut self, written_at: Timestamp) {
+        let stands = |marking: &Marking| marking.by_person && marking.at > written_at;
+        if self.session.task != Task::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
+            self.mark(Task::InProgress, None, true);
+        }
+    }
+
+    /// Running the command could need a permission that nobody is there to give.
+    pub(crate) fn read_mark_in_reply(&mut self) {
+        let replies = self.session.messages.iter().filter(|message| message.is_in_turn());
+        let mut marks = replies.filter_map(|message| mark_in(message.reply.as_deref()?));
+        if let Some(task) = marks.next().filter(|&task| self.session.orders.until_done && task != self.session.task) {
+            self.mark(task, None, false);
+        }
+    }
+
+    pub(crate) fn nudge(&mut self) {
+        if !self.session.is_due_a_nudge() {
+            return;
+        }
+        if self.session.prompting.nudges >= self.policy.max_nudges {
+            self.session.prompting.nudged = true;
+            self.leave_unprompted(Guard::NudgeCap);
+        } else if self.elapsed(self.session.status.since, self.session.pause_before_nudge(self.policy)) {
+            self.session.prompting.nudged = true;
+            self.session.prompting.nudges += 1;
+            self.enqueue(wording::nudge(), None, Sender::Nudge);
+            self.review_own_prompt();
+        }
+    }
+}
+
+fn mark_in(reply: &str) -> Option<Task> {
+    let is_markup = |character: char| character.is_whitespace() || "`*$.".contains(character);
+    let last_line = reply.lines().map(|line| line.trim_matches(is_markup)).rfind(|line| !line.is_empty())?;
+    let word = last_line.strip_prefix("dogwatch mark ")?.split_whitespace().next()?;
+    Task::ALL.iter().copied().find(|task| task.as_str() == word)
+}

@@ -1,0 +1,163 @@
+//! Is it wedged? Only looks that find no progress say so, never the clock alone.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::host::Pace;
+use crate::step::{Step, after};
+use crate::{Cause, Effect, Guard, Policy, Progress, Reading, Reason, Session, Turn};
+
+pub(crate) const WEDGES: &[Reason] = &[Reason::Stalled, Reason::ToolStalled, Reason::Frozen, Reason::Looping];
+/// Looks in each span of patience, so a wedge is found at most a tenth late.
+const LOOKS: u32 = 10;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// A request that has been made this often, and is made yet again, is going round in a circle.
+const MOST_REPEATS: u32 = 3;
+/// Fewer sessions than this can all be silent by chance.
+const SMALLEST_CROWD: usize = 3;
+
+/// Kept for as long as the agent owes progress.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    seen: Option<Progress>,
+    pub moved_at: Timestamp,
+    looked_at: Timestamp,
+    is_looping: bool,
+    /// It has waited for the model for half its patience.
+    is_silent: bool,
+    /// Since when a wedge has been held back, because most sessions fell silent together.
+    pub held_since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wedge {
+    pub cause: Cause,
+    pub interrupted_at: Option<Timestamp>,
+    /// Why it is left as it is.
+    pub guard: Option<Guard>,
+}
+
+impl Watch {
+    fn from(now: Timestamp, seen: Option<Progress>) -> Self {
+        Self { seen, moved_at: now, looked_at: now, is_looping: false, is_silent: false, held_since: None }
+    }
+}
+
+impl Session {
+    /// A hook, a subagent or a tool has the floor, rather than the model.
+    pub fn waits_for_tools(&self) -> bool {
+        !matches!(self.turn, Turn::Open { in_tool: false, .. })
+    }
+
+    pub(crate) fn patience(&self, policy: &Policy) -> Duration {
+        if self.waits_for_tools() && !self.run.frozen { policy.tool_wedge_after } else { policy.wedge_after }
+    }
+
+    pub(crate) fn pace(&self) -> Pace {
+        match (&self.run.wedge, &self.run.watch) {
+            _ if self.run.is_over() => Pace::AtRest,
+            (Some(Wedge { guard: None, .. }), _) => Pace::BeingHealed,
+            (_, Some(watch)) if watch.is_silent => Pace::Silent,
+            (_, Some(_)) => Pace::Moving,
+            (_, None) => Pace::AtRest,
+        }
+    }
+
+    fn owes_progress(&self) -> bool {
+        let run = &self.run;
+        let has_work = match run.evidence.reading {
+            Reading::Working | Reading::Mixed => true,
+            Reading::Idle => run.frozen && self.has_message_to_take(),
+            Reading::Waiting(_) | Reading::Unclear(_) => false,
+        };
+        has_work && run.checked_in.is_some() && run.doubt.is_none() && (run.frozen || !run.suspended)
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn note_look(&mut self, progress: Progress) {
+        let (counts_tools, frozen) = (self.session.waits_for_tools(), self.session.run.frozen);
+        let Some(watch) = &mut self.session.run.watch else { return };
+        watch.looked_at = self.now;
+        let Some(before) = watch.seen.replace(progress) else {
+            // There is no telling what it did before the first look.
+            return watch.moved_at = self.now;
+        };
+        let loops = progress.repeats > MOST_REPEATS && progress.repeats > before.repeats;
+        watch.is_looping |= loops;
+        let moved = (progress.output != before.output && !loops) || (counts_tools && progress.tools != before.tools);
+        if !frozen && (moved || progress.is_excused) {
+            self.note_progress();
+        }
+    }
+
+    pub(crate) fn note_progress(&mut self) {
+        self.restart_watch();
+        self.forgive_old_wedge();
+    }
+
+    pub(crate) fn restart_watch(&mut self) {
+        let run = &mut self.session.run;
+        run.watch = run.watch.take().map(|watch| Watch::from(self.now, watch.seen));
+        // An interrupt that is on its way will be obeyed, and must then be followed up.
+        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
+    }
+
+    pub(crate) fn watch_for_wedge(&mut self) {
+        if !self.session.owes_progress() {
+            let run = &mut self.session.run;
+            let asks = matches!(run.evidence.reading, Reading::Waiting(_));
+            run.watch = None;
+            run.wedge.take_if(|wedge| asks || wedge.interrupted_at.is_none());
+            return;
+        }
+        let patience = self.session.patience(self.policy);
+        let watch = self.session.run.watch.get_or_insert(Watch::from(self.now, None)).clone();
+        let is_overdue = self.session.run.wedge.is_none() && self.waited(watch.moved_at, patience);
+        let owes_last_look = is_overdue && watch.held_since.is_none() && !self.has_probed;
+        if self.elapsed(watch.looked_at, (patience / LOOKS).max(SHORTEST_PAUSE)) || owes_last_look {
+            self.act(Effect::Probe);
+        }
+        if !self.has_probed {
+            return;
+        }
+        let waits_for_model = !self.session.waits_for_tools() && !self.session.run.frozen;
+        let is_silent = waits_for_model && self.now >= after(self.watched_from(watch.moved_at), patience / 2);
+        let is_held = is_overdue && is_silent && self.suspects_the_observer(watch.held_since);
+        let held_since = is_held.then(|| watch.held_since.unwrap_or(self.now));
+        self.session.run.watch = Some(Watch { is_silent, held_since, ..watch });
+        if is_overdue && !is_held {
+            let cause = self.name_wedge(watch.is_looping, patience);
+            self.degrade(cause.clone());
+            self.session.run.wedge = Some(Wedge { cause, interrupted_at: None, guard: None });
+        }
+    }
+
+    /// Most falling silent at once points at the network or at us. If it lasts, one is healed at a time.
+    fn suspects_the_observer(&mut self, held_since: Option<Timestamp>) -> bool {
+        let peers = self.peers();
+        let count = |pace| peers.iter().filter(|peer| peer.pace == pace).count();
+        let silent = 1 + count(Pace::Silent) + count(Pace::BeingHealed);
+        let together = silent >= SMALLEST_CROWD && silent > count(Pace::Moving);
+        let has_lasted = held_since.is_some_and(|since| self.waited(since, self.policy.silence_hold()));
+        together && (!has_lasted || count(Pace::BeingHealed) > 0)
+    }
+
+    fn name_wedge(&self, is_looping: bool, patience: Duration) -> Cause {
+        let span = crate::explain::span(patience);
+        let (reason, detail) = match self.session.turn {
+            _ if self.session.run.frozen => (Reason::Frozen, format!("its process was frozen for {span}")),
+            _ if is_looping => (Reason::Looping, format!("it repeated the same request for {span}")),
+            Turn::Open { in_tool: false, .. } => (Reason::Stalled, format!("the model sent nothing for {span}")),
+            Turn::Open { in_tool: true, .. } => {
+                (Reason::ToolStalled, format!("a tool neither worked nor printed for {span}"))
+            }
+            Turn::None | Turn::Over(_) => {
+                (Reason::Stalled, format!("it said that it was working, but nothing moved for {span}"))
+            }
+        };
+        Cause::new(reason, detail)
+    }
+}
