@@ -3,10 +3,12 @@
 //! Linux has a fast path through `/proc` and pidfds. Every other system takes the portable path, which
 //! the tests run on Linux too.
 
+pub mod awake;
 pub mod detach;
 pub mod files;
 #[cfg(target_os = "linux")]
 mod linux;
+mod machine;
 pub mod memory;
 mod portable;
 pub mod process;
@@ -16,6 +18,7 @@ pub mod tree;
 pub use dogwatch_core::ProcessId;
 #[cfg(target_os = "linux")]
 pub use linux::Linux as Native;
+pub use machine::machine_id;
 pub use portable::Portable;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Portable as Native;
