@@ -13,6 +13,7 @@ pub mod memory;
 mod portable;
 pub mod process;
 pub mod socket;
+pub mod systemd;
 pub mod tree;
 
 pub use dogwatch_core::ProcessId;
@@ -34,4 +35,8 @@ pub fn become_subreaper() -> std::io::Result<()> {
 
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::getuid().as_raw()
 }

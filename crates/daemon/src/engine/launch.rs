@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use dogwatch_agents::{DRIVERS, Driver, Plan, Program, Setup, Site, Start};
 use dogwatch_core::{Fact, Mode, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder};
 use dogwatch_store::Reader;
-use tokio::io::AsyncReadExt;
 
 use super::supervised::{Address, Supervised, marker};
 use crate::records::{self, Manifest, RunNote};
@@ -136,24 +134,11 @@ impl Supervised {
 
 /// A second holder for the same folder starts nothing, so this is safe after a crash.
 pub async fn start_holder(folder: RunFolder, address: Address) {
-    let started = spawn(&folder).await;
+    let started = super::spawn::holder(&folder).await;
     address.tell(move |supervised| {
         supervised.run.launching = false;
         if let Err(error) = started {
             supervised.note(Fact::NotStarted { error: format!("its holder didn't start: {error}") });
         }
     });
-}
-
-async fn spawn(folder: &RunFolder) -> io::Result<()> {
-    let mut command = tokio::process::Command::new(holder_program()?);
-    command.arg("hold").arg(folder.path()).env_clear().current_dir("/");
-    let mut holder = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-    let mut complaint = String::new();
-    if let Some(mut stderr) = holder.stderr.take() {
-        // It lets go of the pipe once the agent has started.
-        stderr.read_to_string(&mut complaint).await?;
-    }
-    tokio::spawn(async move { holder.wait().await });
-    if complaint.is_empty() { Ok(()) } else { Err(io::Error::other(complaint.trim())) }
 }

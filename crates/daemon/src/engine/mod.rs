@@ -12,6 +12,7 @@ mod probe;
 mod reading;
 mod secrets;
 mod settings;
+mod spawn;
 mod step;
 mod supervised;
 mod watcher;
