@@ -102,6 +102,9 @@ pub enum Command {
     /// Control the daemon. Stopping it ends no agent
     #[command(subcommand)]
     Daemon(DaemonCommand),
+    /// Have systemd or launchd start the daemon after a reboot or a crash
+    #[command(subcommand)]
+    Service(ServiceCommand),
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -220,9 +223,27 @@ pub enum DaemonCommand {
     Run {
         #[arg(long, hide = true)]
         detached: bool,
+        #[arg(long, hide = true, conflicts_with = "detached")]
+        service: bool,
     },
     /// Say whether it runs; exit code 1 if not
     Status(Format),
+}
+
+#[derive(Subcommand)]
+pub enum ServiceCommand {
+    /// Install and start the service. It takes over from a running daemon, and ends no agent
+    Install {
+        /// Print the file and the commands, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Remove the service. Agents keep running
+    Uninstall {
+        /// Print what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 #[derive(Subcommand)]

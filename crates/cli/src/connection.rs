@@ -10,6 +10,7 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::failure::{Failure, Outcome};
+use crate::service;
 use crate::terminal::warn;
 
 const TO_ANSWER: Duration = Duration::from_secs(10);
@@ -23,7 +24,7 @@ pub struct Connection {
     pub paths: Paths,
     pub client: Client,
     /// A session's tools never start the daemon of the home that they run under.
-    may_start: bool,
+    pub may_start: bool,
 }
 
 impl Connection {
@@ -120,7 +121,11 @@ impl Connection {
     }
 
     async fn spawn(&self) -> Outcome {
-        let passed_on = PASSED_ON.iter().filter_map(|&name| Some((name, std::env::var_os(name)?)));
+        if service::start_if_installed(self).await {
+            return Ok(());
+        }
+        let names = PASSED_ON.iter().chain(dogwatch_os::systemd::CLIENT_VARIABLES);
+        let passed_on = names.filter_map(|&name| Some((name, std::env::var_os(name)?)));
         let home = self.paths.home.clone().map(|home| (HOME_VARIABLE, OsString::from(home)));
         let mut command = tokio::process::Command::new(std::env::current_exe()?);
         command

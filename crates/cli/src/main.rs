@@ -5,6 +5,7 @@ mod commands;
 mod connection;
 mod failure;
 mod render;
+mod service;
 mod terminal;
 
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use crate::arguments::{Arguments, Command, DaemonCommand};
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true })) {
+    if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true, .. })) {
         dogwatch_os::detach::leave_caller();
     }
     let outcome =

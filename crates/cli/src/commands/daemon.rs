@@ -32,7 +32,8 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         DaemonCommand::Run { .. } if std::env::var_os(dogwatch_daemon::RUN_VARIABLE).is_some() => {
             Err(Failure::new("a session can't run the daemon, which would end with it; a person can"))
         }
-        DaemonCommand::Run { detached } => {
+        DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,
+        DaemonCommand::Run { detached, .. } => {
             let start = if detached { Start::Detached } else { Start::Foreground };
             match dogwatch_daemon::serve(connection.paths.clone(), start).await {
                 // Whoever spawned this one wants a daemon, and there is one.

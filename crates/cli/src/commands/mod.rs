@@ -9,6 +9,7 @@ mod demo;
 mod follow;
 mod messages;
 mod run;
+mod service;
 mod sessions;
 
 use clap::CommandFactory;
@@ -46,6 +47,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Rm { sessions, force } => control::remove(&home()?, sessions, force).await,
         Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,
         Command::Daemon(command) => daemon::run(&home()?, command).await,
+        Command::Service(command) => service::run(&home()?, command).await,
         Command::Config(command) => config::run(&home()?.paths, &command),
         Command::Demo => demo::demo().await,
         Command::Completions { shell } => {

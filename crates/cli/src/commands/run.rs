@@ -12,7 +12,7 @@ use super::{attach, follow, messages};
 use crate::arguments::Run;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-
+use crate::service::mention_reboots_once;
 use crate::terminal::{inert, say, warn};
 
 /// An agent rejects a mistyped flag at once, and whoever typed it should hear of that.
@@ -49,7 +49,10 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     }
     let mut session = client.create(&new).await?;
     if on_terminal && !run.detach && !run.headless {
-        return attach::attach(connection, &session.name).await;
+        // The agent's screen would wipe a notice that came first.
+        return attach::attach(connection, &session.name)
+            .await
+            .inspect(|()| mention_reboots_once(connection));
     }
     if !new.args.is_empty() {
         let settled = StateQuery { state: "idle,working,needs_input,detecting,failed,stopped".to_owned() };
@@ -63,6 +66,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         return Err(Failure::stuck(client, &session).await);
     }
     say(&session.name);
+    mention_reboots_once(connection);
     Ok(())
 }
 

@@ -1,0 +1,198 @@
+//! `service`, and the daemon that the service runs.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use dogwatch_daemon::{Start, StartError};
+use dogwatch_os::{Native, Processes, files};
+use tokio::time::{Instant, sleep};
+
+use crate::arguments::ServiceCommand;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::service::{Call, Definition, Installed, Service};
+use crate::terminal::{inert, say, warn};
+
+const TO_HAND_OVER: Duration = Duration::from_secs(30);
+const BETWEEN_TRIES: Duration = Duration::from_millis(25);
+
+pub async fn run(connection: &Connection, command: ServiceCommand) -> Outcome {
+    if !connection.may_start {
+        return Err(Failure::new("a session can't change the service; a person can"));
+    }
+    let service = Service::of_this_user()?;
+    let file = service.file.display();
+    match (command, service.installed(&connection.paths)?) {
+        (_, Installed::NotByDogwatch) => Err(Failure::new(format!(
+            "dogwatch didn't write {file}, and leaves it alone; move it away first"
+        ))),
+        (ServiceCommand::Install { .. }, Installed::ForAnotherHome) => Err(Failure::new(format!(
+            "{file} serves another dogwatch home; `dogwatch service uninstall` removes it"
+        ))),
+        (ServiceCommand::Install { dry_run }, Installed::Nothing) => {
+            install(connection, &service, None, dry_run).await
+        }
+        (ServiceCommand::Install { dry_run }, Installed::ForThisHome { contents }) => {
+            install(connection, &service, Some(&contents), dry_run).await
+        }
+        (ServiceCommand::Uninstall { .. }, Installed::Nothing) => {
+            say("the service is not installed");
+            Ok(())
+        }
+        (
+            ServiceCommand::Uninstall { dry_run },
+            Installed::ForThisHome { .. } | Installed::ForAnotherHome,
+        ) => uninstall(connection, &service, dry_run).await,
+    }
+}
+
+/// Takes over from any other daemon. Failing instead would have the manager restart this one for ever.
+pub async fn serve(connection: &Connection) -> Outcome {
+    let deadline = Instant::now() + TO_HAND_OVER;
+    loop {
+        match dogwatch_daemon::serve(connection.paths.clone(), Start::Detached).await {
+            Err(StartError::AlreadyRunning(_)) if Instant::now() < deadline => {
+                if !super::daemon::stop(connection).await? {
+                    sleep(BETWEEN_TRIES).await;
+                }
+            }
+            served => return Ok(served?),
+        }
+    }
+}
+
+async fn install(
+    connection: &Connection,
+    service: &Service,
+    previous: Option<&str>,
+    dry_run: bool,
+) -> Outcome {
+    let Service { manager, file } = service;
+    let contents = manager.render(&Definition::from_environment(&connection.paths)?)?;
+    if dry_run {
+        say(&inert(&format!("would write {}:\n\n{contents}", file.display())));
+        say_calls(manager.enable(file).into_iter().chain([manager.start()]).chain(manager.linger()));
+        return Ok(());
+    }
+    manager.ping().run().await.map_err(|error| {
+        Failure::new(format!(
+            "nothing was installed, because {} can't be reached ({error}); use a full login, or have your \
+             own init system run `dogwatch daemon run`",
+            manager.name()
+        ))
+    })?;
+
+    let was_running = connection.daemon().await?.is_some();
+    let pid = match activate(connection, service, &contents, previous).await {
+        Ok(pid) => pid,
+        Err(error) => {
+            let undone = match previous {
+                Some(previous) => activate(connection, service, previous, None).await.map(drop),
+                None => remove(service).await,
+            };
+            if let Err(error) = undone {
+                warn(&format!("can't put the service back as it was: {error}"));
+            }
+            let _ = keep_watching(connection, was_running).await;
+            return Err(Failure::new(format!("can't install the service: {error}")));
+        }
+    };
+    say(&inert(&format!("installed {}; its daemon is running as process {pid}", file.display())));
+    if let Some(linger) = manager.linger() {
+        match linger.run().await {
+            Ok(_) => say("lingering is now on, so the service starts at boot and outlasts a logout"),
+            Err(error) => warn(&format!(
+                "until you run `sudo loginctl enable-linger $USER`, the service waits for a login, and a \
+                 logout ends it and its agents ({error})"
+            )),
+        }
+    }
+    Ok(())
+}
+
+/// Returns the daemon's pid. A service that already runs from the same contents is not restarted.
+async fn activate(
+    connection: &Connection,
+    service: &Service,
+    contents: &str,
+    previous: Option<&str>,
+) -> io::Result<u32> {
+    let Service { manager, file } = service;
+    let is_current = previous == Some(contents) && matches!(service.process().await, Ok(Some(_)));
+    if !is_current {
+        // launchd opens the log before the daemon can make its folder.
+        files::create_private_dir(&connection.paths.state)
+            .map_err(failed("create", &connection.paths.state))?;
+        let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| files::write_durably(file, contents.as_bytes()))
+            .map_err(failed("write", file))?;
+        stop(service).await?;
+    }
+    for call in manager.enable(file) {
+        // launchd refuses to load what it has loaded.
+        call.run().await.map(drop).or_else(|error| if is_current { Ok(()) } else { Err(error) })?;
+    }
+    service.start(connection).await
+}
+
+async fn uninstall(connection: &Connection, service: &Service, dry_run: bool) -> Outcome {
+    let Service { manager, file } = service;
+    if dry_run {
+        say_calls([manager.stop()].into_iter().chain(manager.disable()));
+        say(&inert(&format!("would remove {}", file.display())));
+        say_calls(manager.forget());
+        return Ok(());
+    }
+    if let Err(error) = manager.ping().run().await {
+        warn(&format!("{} can't be told, so only the file is removed ({error})", manager.name()));
+    }
+    let was_running = connection.daemon().await?.is_some();
+    remove(service).await?;
+    say(&inert(&format!("removed {}; agents run on", file.display())));
+    keep_watching(connection, was_running).await
+}
+
+async fn remove(service: &Service) -> io::Result<()> {
+    let Service { manager, file } = service;
+    stop(service).await?;
+    // These two only tidy up: without its file, the service never starts again.
+    if let Some(disable) = manager.disable() {
+        let _ = disable.run().await;
+    }
+    match fs::remove_file(file) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed("remove", file)(error)),
+        _ => {}
+    }
+    if let Some(forget) = manager.forget() {
+        let _ = forget.run().await;
+    }
+    Ok(())
+}
+
+/// Both managers refuse to stop a service that they don't know, so a refusal counts only if it runs.
+async fn stop(service: &Service) -> io::Result<()> {
+    let process = service.process().await.ok().flatten();
+    let stopped = service.manager.stop().run().await;
+    let Some(process) = process else { return Ok(()) };
+    stopped?;
+    // launchd doesn't wait for the exit.
+    Native.wait_for_exit(&process, TO_HAND_OVER);
+    Ok(())
+}
+
+async fn keep_watching(connection: &Connection, was_running: bool) -> Outcome {
+    if was_running {
+        connection.start().await?;
+    }
+    Ok(())
+}
+
+fn say_calls(calls: impl IntoIterator<Item = Call>) {
+    calls.into_iter().for_each(|call| say(&inert(&format!("would run {call}"))));
+}
+
+fn failed(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::other(format!("can't {action} {}: {error}", path.display()))
+}

@@ -1,0 +1,102 @@
+//! The daemon as a service of systemd or launchd. A user has one service, and it serves one home.
+
+mod definition;
+mod launchd;
+mod manager;
+mod notice;
+mod systemd;
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
+
+use dogwatch_daemon::Paths;
+use dogwatch_os::{Native, ProcessId, Processes};
+use tokio::time::{Instant, sleep};
+
+pub use self::definition::Definition;
+pub use self::manager::{Call, Manager};
+pub use self::notice::mention_reboots_once;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal::warn;
+
+const TO_SERVE: Duration = Duration::from_secs(45);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+
+/// What is in the place of the service's file.
+pub enum Installed {
+    Nothing,
+    ForThisHome { contents: String },
+    ForAnotherHome,
+    NotByDogwatch,
+}
+
+pub struct Service {
+    pub manager: Box<dyn Manager>,
+    pub file: PathBuf,
+}
+
+impl Service {
+    pub fn of_this_user() -> Outcome<Self> {
+        let folders = etcetera::base_strategy::Xdg::new()
+            .map_err(|_| Failure::new("can't find your home folder; set HOME"))?;
+        let manager: Box<dyn Manager> = if cfg!(target_os = "macos") {
+            Box::new(launchd::Launchd { user: dogwatch_os::user_id() })
+        } else {
+            Box::new(systemd::Systemd)
+        };
+        Ok(Self { file: manager.file(&folders), manager })
+    }
+
+    fn serving(paths: &Paths) -> Option<Self> {
+        let service = Self::of_this_user().ok()?;
+        matches!(service.installed(paths), Ok(Installed::ForThisHome { .. })).then_some(service)
+    }
+
+    pub fn installed(&self, paths: &Paths) -> Outcome<Installed> {
+        match fs::read_to_string(&self.file) {
+            Ok(contents) if contents.contains(&definition::stamp(paths)) => {
+                Ok(Installed::ForThisHome { contents })
+            }
+            Ok(contents) if contents.contains(definition::STAMP_START) => Ok(Installed::ForAnotherHome),
+            Ok(_) => Ok(Installed::NotByDogwatch),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Installed::Nothing),
+            Err(error) => Err(Failure::new(format!("can't read {}: {error}", self.file.display()))),
+        }
+    }
+
+    pub async fn process(&self) -> io::Result<Option<ProcessId>> {
+        let report = self.manager.describe().run().await?;
+        self.manager.pid_in(&report).map_or(Ok(None), |pid| Native.identify(pid))
+    }
+
+    /// Returns the daemon's pid once the service's own daemon answers.
+    pub async fn start(&self, connection: &Connection) -> io::Result<u32> {
+        let deadline = Instant::now() + TO_SERVE;
+        // The first call does nothing if the manager has yet to notice that the last daemon has gone.
+        for _ in 0..2 {
+            self.manager.start().run().await?;
+            let Some(process) = self.process().await? else { continue };
+            while Native.is_alive(&process)? && Instant::now() < deadline {
+                match connection.daemon().await {
+                    Ok(Some(daemon)) if Native.lineage(daemon.pid).contains(&process) => {
+                        return Ok(daemon.pid);
+                    }
+                    _ => sleep(BETWEEN_LOOKS).await,
+                }
+            }
+        }
+        Err(io::Error::other(format!("its daemon didn't start; see {}", self.manager.log(&connection.paths))))
+    }
+}
+
+/// Whether the service now serves this home. If not, the caller starts a daemon of its own.
+pub async fn start_if_installed(connection: &Connection) -> bool {
+    let Some(service) = Service::serving(&connection.paths) else { return false };
+    let started = service.start(connection).await;
+    if let Err(error) = &started {
+        warn(&format!("starting the daemon outside the service, which failed: {error}"));
+    }
+    started.is_ok()
+}

@@ -1,0 +1,19 @@
+//! Telling the user, once for each home, what only the service covers.
+
+use dogwatch_os::files;
+
+use super::Service;
+use crate::connection::Connection;
+use crate::terminal::warn;
+
+const TOLD_FILE: &str = "told-about-service";
+
+pub fn mention_reboots_once(connection: &Connection) {
+    // Inside a session, an agent would read it in the person's place.
+    if !connection.may_start || Service::serving(&connection.paths).is_some() {
+        return;
+    }
+    if files::private().create_new(true).open(connection.paths.state.join(TOLD_FILE)).is_ok() {
+        warn("sessions come back by themselves after a reboot only with `dogwatch service install`");
+    }
+}
