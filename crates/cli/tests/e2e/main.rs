@@ -14,6 +14,7 @@ mod real_claude_launch;
 mod real_claude_messages;
 mod real_claude_requests;
 mod real_claude_verdicts;
+mod service;
 mod storage;
 mod supervision;
 mod upgrades;
