@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{Answer, ConversationId, Fact, Message, Mode, Occupancy, ProcessId};
+use dogwatch_core::{Answer, ConversationId, Fact, Message, Mode, Occupancy, ProcessId, Progress};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::Record;
 use jiff::Timestamp;
@@ -20,6 +20,9 @@ pub trait Driver: Sync {
 
     /// Refuses settings that can't be supervised. Returns the existing conversation that they name, if any.
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String>;
+
+    /// A name that sessions share exactly when they share limits. It is shown, so it holds no secret.
+    fn account(&self, setup: &Setup) -> Option<String>;
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan>;
 
@@ -49,6 +52,11 @@ pub trait Follower: Send {
 
     /// What the agent has added to its durable history, each with its own time. Called after `look`.
     fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
+
+    /// As far as the agent's own output tells. The daemon adds its history and its processes.
+    fn progress(&self) -> Progress {
+        Progress::default()
+    }
 
     /// Files whose change calls for another look. They need not exist yet.
     fn watched(&self) -> Vec<PathBuf>;
@@ -122,6 +130,7 @@ pub struct View<'a> {
     pub now: Timestamp,
     pub screen: Option<&'a Screen>,
     pub awaiting_receipt: Option<&'a Message>,
+    /// Ours, in its turn or handed back from it.
     pub in_flight: Option<&'a Message>,
     /// The key of a request whose answer has been written.
     pub answered: Option<&'a str>,

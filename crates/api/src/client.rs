@@ -93,6 +93,7 @@ impl Client {
             Control::Stop => "/stop",
             Control::Resume => "/resume",
             Control::Restart => "/restart",
+            Control::Sleep => "/sleep",
         };
         self.request(Method::POST, &of(name, route), &()).await
     }
@@ -135,6 +136,18 @@ impl Client {
 
     pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
         self.get("/inbox", &()).await
+    }
+
+    pub async fn plan(&self) -> Result<Vec<PlanStep>, Error> {
+        self.get("/plan", &()).await
+    }
+
+    pub async fn limits(&self) -> Result<Vec<Account>, Error> {
+        self.get("/limits", &()).await
+    }
+
+    pub async fn set_auto(&self, auto: Auto) -> Result<Auto, Error> {
+        self.request(Method::PUT, "/auto", &auto).await
     }
 
     pub async fn events(&self, query: &EventQuery) -> Result<Vec<Event>, Error> {

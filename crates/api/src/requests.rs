@@ -20,6 +20,13 @@ pub struct NewSession {
     pub message: Option<String>,
     /// Columns and rows.
     pub size: Option<(u16, u16)>,
+    /// The variables in `env` that a refreshed environment leaves as they are.
+    pub pinned_env: Vec<String>,
+    pub priority: i32,
+    pub until_done: bool,
+    pub stop_at: Option<Timestamp>,
+    /// Config keys such as `watch.wedge_after`, with their values for this session.
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +46,16 @@ pub struct NewAnswer {
 pub struct SessionChange {
     pub name: Option<String>,
     pub auto: Option<bool>,
+    pub task: Option<String>,
+    /// Goes with `task`.
+    pub note: Option<String>,
+    /// The whole environment of its later runs.
+    pub env: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Auto {
+    pub on: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +65,7 @@ pub enum Control {
     Stop,
     Resume,
     Restart,
+    Sleep,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! What the API returns.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -30,9 +31,19 @@ pub struct Session {
     pub health_reason: Option<String>,
     pub health_detail: Option<String>,
     pub task: String,
+    pub task_note: Option<String>,
+    /// Without dogwatch's own prompts.
     pub queued: usize,
     pub usage: Usage,
     pub auto: bool,
+    pub account: Option<String>,
+    #[serde(default)]
+    pub priority: i32,
+    #[serde(default)]
+    pub until_done: bool,
+    pub stop_at: Option<Timestamp>,
+    #[serde(default)]
+    pub settings: BTreeMap<String, String>,
     /// Nothing is keeping this up to date: no daemon runs, or it can't save.
     pub stale: bool,
 }
@@ -74,7 +85,8 @@ pub struct Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InboxItem {
     pub session: String,
-    /// The reason of a `needs_input`, or `failed`, `undecided` or `unconfirmed`.
+    /// The reason of a `needs_input`, a parked task, or `failed`, `wedged`, `undecided`, `unfinished`
+    /// or `unconfirmed`.
     pub kind: String,
     /// For `answer`, where it can be answered that way.
     pub request: Option<String>,
@@ -117,6 +129,39 @@ pub struct LogEntry {
     /// `user`, `agent`, `tool`, `tool_result` or `note`.
     pub speaker: String,
     pub text: String,
+}
+
+/// What recovery would do about one session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanStep {
+    pub session: String,
+    /// `resume` or `skip`.
+    pub action: String,
+    /// The guard in its way, or else why it ended.
+    pub reason: String,
+    pub detail: String,
+}
+
+/// Sessions that share their limits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub account: String,
+    pub limited: bool,
+    pub reason: Option<String>,
+    pub until: Option<Timestamp>,
+    /// The allowance for the next few hours.
+    pub short: Option<Headroom>,
+    pub week: Option<Headroom>,
+    pub sessions: Vec<String>,
+    /// Those that go on after the limit, in order.
+    pub waiting: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Headroom {
+    pub used_percent: u8,
+    pub resets_at: Timestamp,
+    pub seen_at: Timestamp,
 }
 
 /// What `run --dry-run` shows. The user's own environment is left out, since it can hold keys.

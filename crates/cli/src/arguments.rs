@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
 
 /// Keeps coding agents working while nobody watches.
 #[derive(Parser)]
@@ -77,10 +78,23 @@ pub enum Command {
     Interrupt(Many),
     /// End the agent and its tools, and keep the conversation
     Stop(Many),
-    /// Start a stopped, dead or failed session again, in the same conversation
-    Resume(Many),
+    /// Start a session again in the same conversation, or have a limited one try at once
+    Resume(Relaunch),
     /// End the agent, and resume it
-    Restart(Many),
+    Restart(Relaunch),
+    /// End an idle agent to save its memory. A message or attach wakes it
+    Sleep(Many),
+    /// Say where the task stands. All but in_progress stop automatic prompts
+    Mark {
+        /// in_progress, blocked, user_review, agent_review or done
+        status: String,
+        /// The session [default: the one that this runs in]
+        #[arg(long, value_name = "NAME")]
+        session: Option<Name>,
+        /// What a person should know
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
     /// Give a session another name
     Rename { name: Name, new_name: String },
     /// Forget a session. The agent's own transcript stays
@@ -91,12 +105,16 @@ pub enum Command {
         #[arg(short, long)]
         force: bool,
     },
-    /// Hold or release automatic resumes. Agents keep running
+    /// Hold or release automatic resumes, healing and prompts. Agents keep running
     Auto {
         switch: Switch,
-        /// Without a name, every session
+        /// Without a name, every session, those started later too
         name: Option<Name>,
     },
+    /// Show what recovery would do now, and change nothing
+    Plan(Format),
+    /// Show each account's headroom and reset times
+    Limits(Format),
     /// Print the event log
     Events(Events),
     /// Control the daemon. Stopping it ends no agent
@@ -108,7 +126,7 @@ pub enum Command {
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Watch a crash and its recovery, with scripted agents in a scratch home
+    /// Watch a crash, a wedge and a limit being dealt with, with scripted agents in a scratch home
     Demo,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
@@ -142,6 +160,18 @@ pub struct Run {
     /// Set a variable for the agent, on top of this environment
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
+    /// Set a [watch] or [recovery] key for this session, such as watch.wedge_after=1h
+    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
+    pub set: Vec<(String, String)>,
+    /// Nudge the agent whenever it stops, until it marks its task done or parked
+    #[arg(long)]
+    pub until_done: bool,
+    /// The higher goes first after a limit or a reboot
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    pub priority: i32,
+    /// Stop the session then: 07:00, 7am, a date and time, or a duration such as 8h
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    pub stop_at: Option<Timestamp>,
     /// Print what would be launched and injected, and start no session
     #[arg(long)]
     pub dry_run: bool,
@@ -203,6 +233,15 @@ pub struct Many {
     /// Every session that this applies to
     #[arg(short, long)]
     pub all: bool,
+}
+
+#[derive(Args)]
+pub struct Relaunch {
+    #[command(flatten)]
+    pub sessions: Many,
+    /// Give the agent this shell's environment, as after changing a key. What --env set stays
+    #[arg(long)]
+    pub refresh_env: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -283,6 +322,10 @@ impl std::ops::Deref for Name {
 fn duration(text: &str) -> Result<Duration, String> {
     let unit = if text.trim().parse::<f64>().is_ok_and(f64::is_finite) { "s" } else { "" };
     dogwatch_daemon::config::parse_duration(&format!("{}{unit}", text.trim()))
+}
+
+fn moment(text: &str) -> Result<Timestamp, String> {
+    crate::moment::parse(text, Timestamp::now(), &jiff::tz::TimeZone::system())
 }
 
 fn variable(text: &str) -> Result<(String, String), String> {

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod connection;
 mod failure;
+mod moment;
 mod render;
 mod service;
 mod terminal;

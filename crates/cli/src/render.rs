@@ -56,9 +56,14 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
             session.stale.then(|| "stale".to_owned()),
             session.until.map(|until| format!("until {}", clock(until))),
             (session.queued > 0).then(|| format!("{} queued", session.queued)),
+            (session.task != "in_progress").then(|| format!("task {}", session.task)),
             (!session.auto).then(|| "auto off".to_owned()),
             session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
-            session.detail.as_ref().filter(|_| session.state != "stopped").map(|detail| brief(detail, 100)),
+            session
+                .detail
+                .as_ref()
+                .filter(|_| session.state != "stopped" && session.state != "asleep")
+                .map(|detail| brief(detail, 100)),
             (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
                 .then(|| "see inbox".to_owned()),
         ];

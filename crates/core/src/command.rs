@@ -8,9 +8,16 @@ use crate::{MessageId, MessageStatus, RequestId, Sender, State, Task};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
-    Send { text: String, key: Option<String>, sender: Sender },
+    Send {
+        text: String,
+        key: Option<String>,
+        sender: Sender,
+    },
     Unsend(MessageId),
-    Answer { request: Option<RequestId>, answer: Answer },
+    Answer {
+        request: Option<RequestId>,
+        answer: Answer,
+    },
     Interrupt,
     Stop,
     Resume,
@@ -18,7 +25,11 @@ pub enum Command {
     Sleep,
     /// Does nothing to a session that isn't asleep.
     Wake,
-    Mark { task: Task, note: Option<String>, by: Sender },
+    Mark {
+        task: Task,
+        note: Option<String>,
+        by: Sender,
+    },
     /// Its environment has been replaced, and with it perhaps its account.
     Account(Option<String>),
     Rename(String),

@@ -93,7 +93,9 @@ impl Session {
     pub fn state_needs_person(&self) -> bool {
         let is_left_wedged = self.status.state == State::Wedged
             && self.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some());
-        matches!(self.status.state, State::NeedsInput | State::Failed) || self.status.overdue || is_left_wedged
+        matches!(self.status.state, State::NeedsInput | State::Failed)
+            || self.status.overdue
+            || is_left_wedged
     }
 
     pub fn needs_person(&self) -> bool {

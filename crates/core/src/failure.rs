@@ -6,7 +6,13 @@ use crate::step::Step;
 use crate::{Cause, Fault, Obstacle, Reason, wording};
 
 impl Step<'_> {
-    pub(crate) fn note_failure(&mut self, fault: Fault, detail: &str, until: Option<Timestamp>, at: Timestamp) {
+    pub(crate) fn note_failure(
+        &mut self,
+        fault: Fault,
+        detail: &str,
+        until: Option<Timestamp>,
+        at: Timestamp,
+    ) {
         let mut wait_out = |reason| {
             self.note_refusal(Cause::new(reason, detail), until, at);
             self.continue_unless_taken(wording::after_limit());

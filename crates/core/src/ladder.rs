@@ -9,8 +9,8 @@ use crate::status::words;
 use crate::step::{Step, after};
 use crate::wedge::WEDGES;
 use crate::{
-    Act, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session, Turn, TurnEnd, Wedge,
-    wording,
+    Act, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session, Turn,
+    TurnEnd, Wedge, wording,
 };
 
 pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);

@@ -187,8 +187,10 @@ impl Step<'_> {
     /// A message that the ended run's history surely lacks goes out again. Any other never does.
     pub(crate) fn settle_unreceived(&mut self) {
         let ambiguous = |message: &Message| {
-            let may_have_acted = is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
-            may_have_acted || (message.withdrawn && (is_sent(message) || message.status == MessageStatus::Queued))
+            let may_have_acted =
+                is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
+            may_have_acted
+                || (message.withdrawn && (is_sent(message) || message.status == MessageStatus::Queued))
         };
         let why = "the run ended, and the agent's history doesn't settle whether it arrived";
         self.move_messages(ambiguous, MessageStatus::Unconfirmed, Some(why));

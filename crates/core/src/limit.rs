@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::host::Pace;
 use crate::status::words;
 use crate::step::{Step, after};
-use crate::{Cause, Event, Goal, Phase, Policy, Reading, Reason, Session, Standing};
+use crate::{Cause, Event, Goal, Phase, Policy, PromptBox, Reading, Reason, Session, Standing};
 
 /// Without a time to go by, this many refusals span about a day.
 pub(crate) const MOST_REFUSALS: u32 = 30;
@@ -65,7 +65,10 @@ impl Limit {
             Some(until) => after(until, PAST_THE_RESET),
             None => {
                 let times = 4u32.saturating_pow(self.refusals.saturating_add(1));
-                after(self.hit_at, policy.backoff.max(PAST_THE_RESET / 4).saturating_mul(times).min(LONGEST_PAUSE))
+                after(
+                    self.hit_at,
+                    policy.backoff.max(PAST_THE_RESET / 4).saturating_mul(times).min(LONGEST_PAUSE),
+                )
             }
         }
     }
@@ -83,7 +86,12 @@ impl Session {
     /// It would use its turn, if it were given one.
     pub(crate) fn awaits_release(&self) -> bool {
         let is_ready = match self.run.phase {
-            Phase::Live => self.run.evidence.reading == Reading::Idle && self.run.doubt.is_none(),
+            Phase::Live => {
+                // Only its screen can tell whether it means to go on by itself.
+                self.run.evidence.reading == Reading::Idle
+                    && self.run.doubt.is_none()
+                    && self.run.prompt_box != PromptBox::Unseen
+            }
             Phase::Ending { .. } | Phase::Over(_) => self.goal == Goal::Sleep,
         };
         let is_here = self.status.reason != Some(Reason::Remote);
@@ -147,7 +155,11 @@ impl Step<'_> {
     pub(crate) fn leave_limit_menu(&mut self) {
         let run = &self.session.run;
         if run.shows_limit_menu && run.phase == Phase::Live && !run.has_background_work && !run.suspended {
-            self.aim_at(Goal::Sleep, Reason::UsageLimit, "it was ended to close its limit menu with nothing chosen");
+            self.aim_at(
+                Goal::Sleep,
+                Reason::UsageLimit,
+                "it was ended to close its limit menu with nothing chosen",
+            );
         }
     }
 
@@ -169,7 +181,8 @@ impl Step<'_> {
 
     fn is_next_for_its_account(&mut self, ours: &Limit) -> bool {
         let (peers, rank) = (self.peers_on_account(), self.session.rank());
-        let is_open = peers.iter().any(|peer| peer.served_at.is_some_and(|at| at >= ours.until.unwrap_or(ours.hit_at)));
+        let is_open =
+            peers.iter().any(|peer| peer.served_at.is_some_and(|at| at >= ours.until.unwrap_or(ours.hit_at)));
         let mut goes_first = |peer: &Standing| match peer.limit.as_ref() {
             None => false,
             Some(Limit { released_at: None, retry_at, .. }) => {
@@ -178,7 +191,10 @@ impl Step<'_> {
             // The first to try is waited for until it is answered. Later ones only get a head start.
             Some(Limit { released_at: Some(at), .. }) => {
                 let is_probing = !is_open && peer.pace != Pace::AtRest;
-                !self.elapsed(*at, self.policy.tick.max(if is_probing { self.policy.wedge_after } else { Duration::ZERO }))
+                !self.elapsed(
+                    *at,
+                    self.policy.tick.max(if is_probing { self.policy.wedge_after } else { Duration::ZERO }),
+                )
             }
         };
         !peers.into_iter().any(&mut goes_first)

@@ -6,7 +6,8 @@ use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, Reason, Remedy, Session, Stage, State, Wedge,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, Reason, Remedy, Session, Stage, State,
+    Wedge,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -75,7 +76,9 @@ impl Session {
                 format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
-                format!("messages are held; put that right, then `dogwatch restart {name}`, with --refresh-env for a new key")
+                format!(
+                    "messages are held; put that right, then `dogwatch restart {name}`, with --refresh-env for a new key"
+                )
             }
             (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
                 format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
@@ -110,12 +113,19 @@ impl Session {
                 "the next message goes out when it is idle and its prompt box is free".to_owned()
             }
             (Some(Guard::Reserve), _) => {
-                format!("it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once")
+                format!(
+                    "it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once"
+                )
             }
             (Some(_), _) => "it is prompted after `dogwatch auto on`".to_owned(),
-            _ if self.needs_person() => format!("look with `dogwatch logs {name}`, then `dogwatch send {name}`"),
+            _ if self.needs_person() => {
+                format!("look with `dogwatch logs {name}`, then `dogwatch send {name}`")
+            }
             (None, Some(span)) => {
-                return Next::new("it is put to sleep, if it stays idle", Some(after(self.status.since, span)));
+                return Next::new(
+                    "it is put to sleep, if it stays idle",
+                    Some(after(self.status.since, span)),
+                );
             }
             (None, None) => match self.orders.stop_at {
                 Some(stop) => return Next::new("it is stopped, as --stop-at asked", Some(stop)),
@@ -171,10 +181,17 @@ impl Session {
                 "its leftovers are ended and its history is read".to_owned()
             }
             (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
-                format!("nothing until `dogwatch auto on` or {resume}: {}", Guard::AutoOff.sentence(Act::Resume))
+                format!(
+                    "nothing until `dogwatch auto on` or {resume}: {}",
+                    Guard::AutoOff.sentence(Act::Resume)
+                )
             }
             (Stage::Waiting { guard: Some(Guard::Deferred) }, _) => {
-                format!("it is resumed in its turn: {} every {}, cut turns first", policy.per_tick, span(policy.tick))
+                format!(
+                    "it is resumed in its turn: {} every {}, cut turns first",
+                    policy.per_tick,
+                    span(policy.tick)
+                )
             }
             (Stage::Waiting { guard: Some(guard) }, _) => {
                 format!("not resumed until {resume}: {}", guard.sentence(Act::Resume))

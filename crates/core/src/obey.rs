@@ -64,7 +64,11 @@ impl Step<'_> {
         if self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
             self.session.orders.stop_at = None;
             if !matches!(self.session.goal, Goal::Rest(_)) && self.session.status.state != State::Failed {
-                self.aim_at(Goal::Rest(Reason::StopAt), Reason::StopAt, "the time given with --stop-at has come");
+                self.aim_at(
+                    Goal::Rest(Reason::StopAt),
+                    Reason::StopAt,
+                    "the time given with --stop-at has come",
+                );
             }
         }
     }
@@ -77,7 +81,8 @@ impl Step<'_> {
         }
         if self.session.is_settled() {
             self.enter(Stage::Clearing);
-        } else if self.session.status.reason == Some(Reason::Remote) && self.session.run.phase != Phase::Live {
+        } else if self.session.status.reason == Some(Reason::Remote) && self.session.run.phase != Phase::Live
+        {
             self.repeat_open_effects();
         } else {
             self.end_run(Cause::new(reason, why));

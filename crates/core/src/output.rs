@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, Remedy, RequestId, State, Task, TurnEnd,
-    WriteId,
+    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, Remedy, RequestId,
+    State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.

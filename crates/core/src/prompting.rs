@@ -32,7 +32,8 @@ pub struct Unfinished {
 impl Session {
     /// Queued, or sent and not yet saved.
     pub(crate) fn own_prompt(&self) -> Option<&Message> {
-        let waits = |message: &&Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
+        let waits =
+            |message: &&Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
         self.messages.iter().filter(waits).find(|message| message.sender.is_dogwatch())
     }
 
@@ -85,7 +86,8 @@ impl Step<'_> {
     }
 
     pub(crate) fn withdraw_own_prompt(&mut self, why: &str) {
-        let queued = |message: &Message| message.sender.is_dogwatch() && message.status == MessageStatus::Queued;
+        let queued =
+            |message: &Message| message.sender.is_dogwatch() && message.status == MessageStatus::Queued;
         self.move_messages(queued, MessageStatus::Cancelled, Some(why));
     }
 
@@ -137,7 +139,9 @@ impl Step<'_> {
             _ if guard == Guard::Parked => return,
             Turn::Over(TurnEnd::Failed { detail, .. }) => format!("its turn failed ({detail})"),
             Turn::Over(TurnEnd::Completed) => "it stopped without marking its task".to_owned(),
-            Turn::Over(TurnEnd::Interrupted) | Turn::Open { .. } | Turn::None => "its turn was cut".to_owned(),
+            Turn::Over(TurnEnd::Interrupted) | Turn::Open { .. } | Turn::None => {
+                "its turn was cut".to_owned()
+            }
         };
         self.leave_unfinished(format!("{stop}, and it is not prompted: {}", guard.sentence(Act::Prompt)));
     }

@@ -3,8 +3,8 @@
 use crate::liveness::retry_pause;
 use crate::step::Step;
 use crate::{
-    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run, Stage,
-    State,
+    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run,
+    Stage, State,
 };
 
 impl Step<'_> {
@@ -149,7 +149,8 @@ impl Step<'_> {
             Goal::Wake => Event::Woken,
             Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
                 let session = &mut self.session;
-                (session.attempts, session.prompting.continues, session.rung, session.limit) = (0, 0, None, None);
+                (session.attempts, session.prompting.continues, session.rung, session.limit) =
+                    (0, 0, None, None);
                 Event::Resume { attempt: None, afresh }
             }
         };

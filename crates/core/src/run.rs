@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, RunNumber, Watch, Wedge, WriteId};
+use crate::{
+    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, RunNumber, Watch, Wedge,
+    WriteId,
+};
 
 /// One launch. All evidence lives here, so a new run starts with none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -146,7 +149,16 @@ pub enum Stage {
 impl Aftermath {
     pub(crate) fn new(cause: Cause, at: Timestamp, stage: Stage) -> Self {
         let taken_over = cause.reason == Reason::OpenElsewhere;
-        Self { cause, at, last_alive: None, stage, doubt: None, taken_over, superseded: false, admitted: false }
+        Self {
+            cause,
+            at,
+            last_alive: None,
+            stage,
+            doubt: None,
+            taken_over,
+            superseded: false,
+            admitted: false,
+        }
     }
 }
 

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender,
-    SessionId, Stage, State, Status, Task, TurnEnd, Usage,
+    Allowance, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting, Reason,
+    Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status, Task, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -198,13 +198,16 @@ impl Session {
 
     /// The message that the agent may have handed back into its prompt box.
     pub fn returnable(&self) -> Option<&Message> {
-        self.in_flight().or_else(|| self.messages_with(MessageStatus::Queued).find(|message| message.withdrawn))
+        self.in_flight()
+            .or_else(|| self.messages_with(MessageStatus::Queued).find(|message| message.withdrawn))
     }
 
     /// A message is in its turn, or is about to go out.
     pub fn has_work_coming(&self) -> bool {
         let is_nudged_soon = self.is_due_a_nudge() && !self.run.has_background_work;
-        self.in_flight().is_some() || is_nudged_soon || (self.next_message().is_some() && self.hold().is_none())
+        self.in_flight().is_some()
+            || is_nudged_soon
+            || (self.next_message().is_some() && self.hold().is_none())
     }
 
     pub fn is_being_interrupted(&self) -> bool {

@@ -7,7 +7,8 @@ impl Session {
     /// What would be lost with its process.
     fn reason_to_stay_awake(&self) -> Option<Refusal> {
         let (run, state) = (&self.run, self.status.state);
-        let has_message = self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
+        let has_message =
+            self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
         if run.phase != Phase::Live || !matches!(state, State::Idle | State::Limited) {
             Some(Refusal::NotIdle(state))
         } else if has_message {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Goal, Host, Message, Observation, Phase, Policy, Reason, Refusal,
-    RunNumber, Session, Stage, Standing, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Goal, Host, Message, Observation, Phase, Policy, Reason,
+    Refusal, RunNumber, Session, Stage, Standing, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]

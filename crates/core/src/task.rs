@@ -19,7 +19,8 @@ pub struct Marking {
 impl Session {
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
-        let waits = matches!(self.task, Task::Blocked | Task::UserReview) && self.status.state != State::Stopped;
+        let waits =
+            matches!(self.task, Task::Blocked | Task::UserReview) && self.status.state != State::Stopped;
         self.marking.as_ref().filter(|marking| waits && !marking.by_person)
     }
 
@@ -35,7 +36,11 @@ impl Session {
 
     /// Work in the background wakes the agent when it ends, so it gets as long as a tool does.
     pub(crate) fn pause_before_nudge(&self, policy: &Policy) -> Duration {
-        if self.run.has_background_work { policy.tool_wedge_after } else { policy.pause_after(self.prompting.nudges) }
+        if self.run.has_background_work {
+            policy.tool_wedge_after
+        } else {
+            policy.pause_after(self.prompting.nudges)
+        }
     }
 }
 
@@ -59,7 +64,9 @@ impl Step<'_> {
     pub(crate) fn read_mark_in_reply(&mut self) {
         let replies = self.session.messages.iter().filter(|message| message.is_in_turn());
         let mut marks = replies.filter_map(|message| mark_in(message.reply.as_deref()?));
-        if let Some(task) = marks.next().filter(|&task| self.session.orders.until_done && task != self.session.task) {
+        if let Some(task) =
+            marks.next().filter(|&task| self.session.orders.until_done && task != self.session.task)
+        {
             self.mark(task, None, false);
         }
     }

@@ -114,7 +114,9 @@ impl Step<'_> {
         match self.session.messages.iter().find(|message| lost(message)).map(|message| &message.sender) {
             None => {}
             // The turn that it was about is still there, and gets another.
-            Some(Sender::Reorientation | Sender::Continuation | Sender::Nudge) => self.move_messages(lost, MessageStatus::Failed, why),
+            Some(Sender::Reorientation | Sender::Continuation | Sender::Nudge) => {
+                self.move_messages(lost, MessageStatus::Failed, why)
+            }
             Some(Sender::Person | Sender::Session(_)) => {
                 self.move_messages(lost, MessageStatus::Unconfirmed, why);
                 self.session.turn = Turn::None;

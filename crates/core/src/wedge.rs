@@ -87,7 +87,8 @@ impl Step<'_> {
         };
         let loops = progress.repeats > MOST_REPEATS && progress.repeats > before.repeats;
         watch.is_looping |= loops;
-        let moved = (progress.output != before.output && !loops) || (counts_tools && progress.tools != before.tools);
+        let moved =
+            (progress.output != before.output && !loops) || (counts_tools && progress.tools != before.tools);
         if !frozen && (moved || progress.is_excused) {
             self.note_progress();
         }
@@ -150,7 +151,9 @@ impl Step<'_> {
         let (reason, detail) = match self.session.turn {
             _ if self.session.run.frozen => (Reason::Frozen, format!("its process was frozen for {span}")),
             _ if is_looping => (Reason::Looping, format!("it repeated the same request for {span}")),
-            Turn::Open { in_tool: false, .. } => (Reason::Stalled, format!("the model sent nothing for {span}")),
+            Turn::Open { in_tool: false, .. } => {
+                (Reason::Stalled, format!("the model sent nothing for {span}"))
+            }
             Turn::Open { in_tool: true, .. } => {
                 (Reason::ToolStalled, format!("a tool neither worked nor printed for {span}"))
             }

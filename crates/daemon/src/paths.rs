@@ -56,6 +56,15 @@ impl Paths {
         self.state.join("last-good-config.toml")
     }
 
+    pub fn last_up(&self) -> PathBuf {
+        self.state.join("last-up")
+    }
+
+    /// While it exists, new sessions start with automatic acts off.
+    pub fn auto_off(&self) -> PathBuf {
+        self.state.join("auto-off")
+    }
+
     pub fn sessions(&self) -> PathBuf {
         self.state.join("sessions")
     }

@@ -60,3 +60,19 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, &word.to_lowercase()), word));
     scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
+
+/// One of a closed set of words, in any case and with `-` for `_`.
+pub fn word<T: Copy>(
+    what: &str,
+    typed: &str,
+    all: &[T],
+    spelling: fn(T) -> &'static str,
+) -> Result<T, Problem> {
+    let tidy = typed.trim().to_lowercase().replace(['-', ' '], "_");
+    all.iter().copied().find(|&each| spelling(each) == tidy).ok_or_else(|| {
+        let names: Vec<&str> = all.iter().copied().map(spelling).collect();
+        let hint = nearest(&tidy, names.iter().copied())
+            .map_or_else(|| format!("they are {}", names.join(", ")), |near| format!("did you mean {near}?"));
+        Problem::Invalid(format!("there is no {what} named {typed:?}; {hint}"))
+    })
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_agents::Setup;
-use dogwatch_core::{RunNumber, SessionId};
+use dogwatch_core::{Orders, RunNumber, SessionId};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_os::files;
 use jiff::Timestamp;
@@ -27,6 +27,11 @@ pub struct Manifest {
     pub created_at: Timestamp,
     pub setup: Setup,
     pub size: Size,
+    #[serde(default)]
+    pub pinned_env: Vec<String>,
+    /// As they were given. The database has them too.
+    #[serde(default)]
+    pub orders: Orders,
 }
 
 /// The daemon's own file in a run folder.

@@ -46,6 +46,9 @@ pub enum Entry {
     /// Job control stopped the agent, or let it go on.
     Suspended {
         suspended: bool,
+        /// It is stopped, and no viewer did that.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        frozen: bool,
     },
     Exited {
         code: Option<i32>,

@@ -59,6 +59,11 @@ impl Processes for Linux {
             .map(|value| String::from_utf8_lossy(value).into_owned())
     }
 
+    fn bytes_written(&self, pid: u32) -> Option<u64> {
+        let counts = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
+        counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
+    }
+
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
         match self.exit_notice(id) {
             Some(pidfd) => unless_gone(pidfd_send_signal(pidfd, signal)),

@@ -32,6 +32,11 @@ pub trait Processes {
     /// A variable of the environment that the process started with, if that can be read.
     fn variable(&self, pid: u32, name: &str) -> Option<String>;
 
+    /// How many bytes the process has written to anything, where the system counts that.
+    fn bytes_written(&self, _pid: u32) -> Option<u64> {
+        None
+    }
+
     /// Does nothing if the process is gone, or its pid now belongs to another.
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
         signal_by_pid(self, id, signal)

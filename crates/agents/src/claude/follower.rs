@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{ConversationId, Fact, Mode, ProcessId, Source};
+use dogwatch_core::{ConversationId, Fact, Mode, ProcessId, Progress, Source};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry as Spooled, Record};
 use dogwatch_os::{Native, Processes};
@@ -125,7 +125,7 @@ impl Follower for ClaudeFollower {
                 self.memory.child = Some(child.clone());
                 return facts;
             }
-            Spooled::Line { text } => self.memory.frames.hear(text),
+            Spooled::Line { text } => self.memory.frames.hear(record, text),
             Spooled::Status { report } => self.memory.terminal.hear_status(record.seq, report),
             Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
             Spooled::Exited { last_words, .. } => {
@@ -176,6 +176,13 @@ impl Follower for ClaudeFollower {
         }
     }
 
+    fn progress(&self) -> Progress {
+        match self.mode {
+            Mode::Terminal => self.memory.terminal.motion.progress(),
+            Mode::Headless => self.memory.frames.progress,
+        }
+    }
+
     fn watched(&self) -> Vec<PathBuf> {
         let registry = match (&self.memory.agent, self.entry.as_ref().and_then(Entry::parked_job)) {
             (Some(agent), None) => self.home.registry_entry(agent.pid),
@@ -189,7 +196,7 @@ impl Follower for ClaudeFollower {
     }
 
     fn wants_screen(&self) -> bool {
-        self.mode == Mode::Terminal && self.memory.terminal.wants_screen()
+        self.mode == Mode::Terminal
     }
 
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {

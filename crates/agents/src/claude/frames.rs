@@ -1,13 +1,14 @@
 //! Headless mode: stream-json in both directions.
 
-use dogwatch_core::{Activity, Answer, Fact, Need, PromptBox, Source};
+use dogwatch_core::{Activity, Answer, Fact, Need, Progress, PromptBox, Source};
+use dogwatch_holder::record::Record;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::follower::Heard;
 use super::request::{ToolRequest, chosen};
 use super::transcript::blocks;
-use super::{home, prompt};
+use super::{home, limits, prompt};
 use crate::{Order, View, Writing};
 
 const HELLO: &str = "dogwatch-hello";
@@ -31,15 +32,19 @@ pub struct Frames {
     reports_state: bool,
     had_gap: bool,
     requests: Vec<(String, ToolRequest)>,
+    pub progress: Progress,
+    /// When the wait for a retry ends, in milliseconds since the Unix epoch.
+    retry_at: i64,
     #[serde(skip)]
     pub unsaved: String,
 }
 
 impl Frames {
-    pub fn hear(&mut self, line: &str) -> Heard {
+    pub fn hear(&mut self, record: &Record, line: &str) -> Heard {
         let mut heard = Heard::default();
         let Ok(frame) = serde_json::from_str::<Value>(line) else { return heard };
         let before = self.activity;
+        self.note_progress(record, &frame);
         match (frame["type"].as_str().unwrap_or_default(), frame["subtype"].as_str()) {
             ("control_response", _) if frame["response"]["request_id"] == HELLO => {
                 let hello = &frame["response"]["response"];
@@ -64,6 +69,10 @@ impl Frames {
                     .facts
                     .extend(blocks(&frame["message"]["content"], "tool_use").next().map(|_| Fact::CallsTool));
             }
+            ("system", Some("background_tasks_changed")) => {
+                heard.facts.push(Fact::Background(frame["tasks"].get(0).is_some()));
+            }
+            ("rate_limit_event", _) => heard.facts.extend(limits::allowances(&frame)),
             ("result", _) => {
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
@@ -83,6 +92,7 @@ impl Frames {
 
     pub fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.requests.retain(|(id, _)| Some(id.as_str()) != view.answered);
+        self.progress.is_excused = view.now.as_millisecond() < self.retry_at;
         let ask = self.requests.first().map(|(id, request)| request.ask(id.clone()));
         vec![self.says(), Fact::Asks(ask), Fact::PromptBox(PromptBox::Clear)]
     }
@@ -132,6 +142,26 @@ impl Frames {
         if let Some(id) = frame["request_id"].as_str().filter(|_| self.requests.len() < MOST_REQUESTS) {
             self.requests.push((id.to_owned(), request));
         }
+    }
+
+    /// Subagents' frames count. Heartbeats and pings don't.
+    fn note_progress(&mut self, record: &Record, frame: &Value) {
+        let is_main = frame["parent_tool_use_id"].is_null();
+        let kind = frame["subtype"].as_str().or(frame["event"]["type"].as_str());
+        match (frame["type"].as_str().unwrap_or_default(), kind) {
+            ("stream_event", Some("message_start")) if is_main => self.progress.repeats += 1,
+            ("assistant" | "user" | "result", _) if is_main => self.progress.repeats = 0,
+            ("system", Some("api_retry")) => {
+                self.retry_at =
+                    record.at.saturating_add(frame["retry_delay_ms"].as_f64().unwrap_or(0.0) as i64);
+            }
+            ("stream_event", Some("content_block_start" | "content_block_delta"))
+            | ("assistant" | "user", _)
+            | ("system", Some("task_started" | "task_progress" | "task_notification" | "compact_boundary")) =>
+                {}
+            _ => return,
+        }
+        self.progress.output = record.seq;
     }
 
     fn note_stream(&mut self, event: &Value) {

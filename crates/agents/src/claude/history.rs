@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::home::Home;
 use super::prompt;
-use super::transcript::{self, Line};
+use super::transcript::{self, Line, blocks};
 use crate::{View, jsonl};
 
 const LONGEST_REPLY: usize = 1 << 20;
@@ -24,6 +24,9 @@ pub struct History {
     /// Records from before the session came to this conversation are not news.
     not_before: Option<Timestamp>,
     turn_open: bool,
+    /// The calls that have no result yet. Several can run at once.
+    #[serde(default)]
+    open_tools: Vec<Value>,
     /// The newest receipt, while its turn is open.
     receipt: Option<Receipt>,
     /// Whether this process has seen the receipt. Transcripts aren't synced, so a power cut can take it back.
@@ -53,6 +56,7 @@ impl History {
             path,
             not_before: None,
             turn_open: false,
+            open_tools: Vec::new(),
             receipt: None,
             receipt_is_checked: true,
             message_id: String::new(),
@@ -116,6 +120,7 @@ impl History {
             }
             self.not_before = None;
         }
+        let content = &record["message"]["content"];
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {
                 let is_ours = |message: &mut &Message| {
@@ -123,13 +128,18 @@ impl History {
                 };
                 awaited.take_if(is_ours).map_or(Saved::Prompt, |ours| Saved::Receipt(ours.id.clone()))
             }
-            Line::Model { id, text, calls_tool, ends_turn, usage } => {
+            Line::Model { id, text, ends_turn, usage } => {
                 self.add_block(id, &text, usage, facts);
-                if ends_turn { Saved::End(TurnEnd::Completed) } else { Saved::Step { in_tool: calls_tool } }
+                self.open_tools.extend(blocks(content, "tool_use").map(|call| call["id"].clone()));
+                if ends_turn { Saved::End(TurnEnd::Completed) } else { self.step() }
             }
             Line::Wakeup => Saved::Step { in_tool: false },
             // A resume supplies the result that a cut turn lacks, and that opens no turn.
-            Line::ToolResult if self.turn_open => Saved::Step { in_tool: false },
+            Line::ToolResult if self.turn_open => {
+                self.open_tools
+                    .retain(|id| blocks(content, "tool_result").all(|result| result["tool_use_id"] != *id));
+                self.step()
+            }
             Line::Filler if self.turn_open => Saved::TakenUp,
             Line::End(end) => Saved::End(end),
             Line::Epilogue if self.turn_open => Saved::End(TurnEnd::Completed),
@@ -137,11 +147,16 @@ impl History {
         };
         self.turn_open = !matches!(saved, Saved::End(_));
         self.receipt.take_if(|_| !self.turn_open);
+        self.open_tools.retain(|_| matches!(saved, Saved::Step { in_tool: true }));
         if let Saved::Receipt(message) = &saved {
             self.receipt =
                 Some(Receipt { message: message.clone(), record: record["uuid"].clone(), from: self.offset });
         }
         facts.push(Fact::Saved(saved));
+    }
+
+    fn step(&self) -> Saved {
+        Saved::Step { in_tool: !self.open_tools.is_empty() }
     }
 
     fn add_block(&mut self, id: &str, text: &str, usage: Usage, facts: &mut Vec<Fact>) {

@@ -1,7 +1,7 @@
 //! Where Claude keeps its files. They are only ever read.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dogwatch_core::ConversationId;
 
@@ -27,6 +27,10 @@ impl Home {
             root: root.canonicalize().unwrap_or(root),
             project: setup.cwd.to_string_lossy().encode_utf16().map(letter_or_dash).collect(),
         }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     pub fn registry(&self) -> PathBuf {

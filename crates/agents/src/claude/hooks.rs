@@ -41,6 +41,8 @@ pub struct Call {
     pub request: Option<ToolRequest>,
     pub calls_tool: bool,
     pub leaving: bool,
+    /// Whether it has set timers for prompts to itself, if the call tells.
+    pub has_timers: Option<bool>,
 }
 
 pub fn parse(payload: &str) -> Call {
@@ -67,7 +69,10 @@ pub fn parse(payload: &str) -> Call {
                 ..Call::default()
             }
         }
-        "Stop" | "StopFailure" => doing(Activity::Idle),
+        "Stop" | "StopFailure" => Call {
+            has_timers: call["session_crons"].as_array().map(|timers| !timers.is_empty()),
+            ..doing(Activity::Idle)
+        },
         "SessionEnd" => Call {
             leaving: matches!(call["reason"].as_str(), Some("prompt_input_exit" | "logout")),
             ..Call::default()

@@ -11,7 +11,7 @@ pub fn entries(record: &Value) -> Vec<LogEntry> {
     let content = &record["message"]["content"];
     let said = match transcript::classify(record) {
         Line::Prompt { text, .. } => vec![(Speaker::User, text)],
-        Line::Wakeup => vec![(Speaker::Note, "woken by a background task".to_owned())],
+        Line::Wakeup => vec![(Speaker::Note, "it went on by itself".to_owned())],
         Line::Model { text, .. } => {
             let calls = blocks(content, "tool_use").map(|call| {
                 let tool = call["name"].as_str().unwrap_or("tool");

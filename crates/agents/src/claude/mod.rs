@@ -7,7 +7,9 @@ mod frames;
 mod history;
 mod home;
 mod hooks;
+mod limits;
 mod log;
+mod motion;
 mod prompt;
 mod registry;
 mod request;
@@ -61,6 +63,10 @@ impl Driver for Claude {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         Ok(Args::parse(&setup.args)?.resumed_conversation())
+    }
+
+    fn account(&self, setup: &Setup) -> Option<String> {
+        Some(limits::account(setup))
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {

@@ -6,7 +6,9 @@ use super::prompt::letters;
 
 const POINTER: char = '❯';
 const BULLETS: [char; 2] = ['●', '⏺'];
-const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
+pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
+/// Hints at the right edge are indented further than any text.
+pub const DEEPEST_TEXT: usize = 24;
 
 #[derive(Debug, PartialEq)]
 pub enum Sight {
@@ -40,12 +42,17 @@ pub fn read(rows: &[Row]) -> Sight {
     }
 }
 
+pub fn above_box(rows: &[Row]) -> impl Iterator<Item = &str> {
+    rows.iter().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
+}
+
+pub fn below_box(rows: &[Row]) -> impl Iterator<Item = &str> {
+    rows.iter().rev().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
+}
+
 /// The reply that is being drawn, as it is drawn: wrapped, and without its markup.
 pub fn newest_reply(rows: &[Row]) -> Option<String> {
-    /// Hints at the right edge are indented further than any text.
-    const DEEPEST_TEXT: usize = 24;
-    let above_box = rows.iter().map(|row| row.text.as_str()).take_while(|text| !is_rule(text));
-    let lines: Vec<&str> = above_box.collect();
+    let lines: Vec<&str> = above_box(rows).collect();
     let start = lines.iter().rposition(|line| line.starts_with(BULLETS) || line.starts_with(POINTER))?;
     let is_text =
         |line: &&&str| line.is_empty() || (2..DEEPEST_TEXT).contains(&(line.len() - line.trim_start().len()));

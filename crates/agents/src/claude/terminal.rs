@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::dialogs::{self, Dialogs, ESC};
 use super::follower::Heard;
+use super::motion::Motion;
 use super::registry::Entry;
 use super::screen::{self, Sight};
-use super::{hooks, prompt, status};
+use super::{hooks, limits, prompt, status};
 use crate::{Order, View, Writing};
 
 /// Empties the box. Only a second one on an empty box would leave the agent.
@@ -31,6 +32,8 @@ pub struct Terminal {
     /// Its prompt box or a dialog has been seen. It calls itself idle a little before that.
     has_drawn: bool,
     dialogs: Dialogs,
+    pub motion: Motion,
+    has_timers: bool,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
     last_prompt: String,
     /// As the screen last named it. The transcript learns of a change only with the next prompt.
@@ -52,6 +55,7 @@ impl Terminal {
 
     pub fn hear_hook(&mut self, seq: u64, tag: &str, payload: &str) -> Heard {
         self.note_change(seq);
+        self.motion.hook = seq;
         if self.own_tag.get_or_insert_with(|| tag.to_owned()) != tag {
             return Heard::default();
         }
@@ -71,6 +75,7 @@ impl Terminal {
                 [letters.floor_char_boundary(letters.len().saturating_sub(REMEMBERED_LETTERS))..]
                 .to_owned();
         }
+        self.has_timers = call.has_timers.unwrap_or(self.has_timers);
         if let Some(request) = call.request {
             self.dialogs.expect(request);
         }
@@ -96,13 +101,16 @@ impl Terminal {
     pub fn look(&mut self, view: &View<'_>, entry: Option<&Entry>) -> Vec<Fact> {
         self.registry = entry.and_then(Entry::activity);
         self.ready |= self.registry.is_some();
-        let at_prompt =
-            self.status == Some(Activity::Working) && entry.is_some_and(Entry::has_background_shell);
+        let has_shell = entry.is_some_and(Entry::has_background_shell);
+        let at_prompt = self.status == Some(Activity::Working) && has_shell;
         // The registry knows a background command from a turn, even when the report's words don't.
         let status =
             if at_prompt { Some(Activity::Idle) } else { self.status.map(|status| self.named(status)) };
         let mut facts = vec![Fact::Says(Source::Status, status), Fact::Says(Source::Registry, self.registry)];
+        facts.push(Fact::Background(has_shell || self.has_timers));
+        facts.extend(view.screen.and_then(|screen| limits::warning(&screen.rows, view.now)));
 
+        self.motion.see(view.screen);
         self.note_footer(view.screen.iter().flat_map(|screen| &screen.rows).map(|row| row.text.as_str()));
         let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
         let in_its_turn = view.in_flight.filter(|message| message.status == MessageStatus::Received);
@@ -110,10 +118,12 @@ impl Terminal {
 
         if !self.screen_is_evidence() {
             self.dialogs.note_hidden();
+            let seen = view.screen.map(|screen| prompt_box(&screen::read(&screen.rows), screen, view));
             facts.extend([
                 Fact::Says(Source::Screen, None),
                 Fact::Asks(None),
-                Fact::PromptBox(PromptBox::Unseen),
+                Fact::LimitMenu(false),
+                Fact::PromptBox(seen.filter(|&seen| seen == PromptBox::Draft).unwrap_or(PromptBox::Unseen)),
             ]);
             return facts;
         }
@@ -130,9 +140,15 @@ impl Terminal {
         }
         facts.push(Fact::PromptBox(prompt_box(&sight, screen, view)));
         self.has_drawn |= sight != Sight::Unknown;
+        let is_limit_menu = matches!(&sight, Sight::Dialog(dialog) if limits::is_menu(dialog));
+        facts.push(Fact::LimitMenu(is_limit_menu));
+        facts.extend(
+            matches!(sight, Sight::Prompt { .. })
+                .then(|| Fact::ContinuesByItself(limits::is_armed(&screen.rows))),
+        );
         facts.push(Fact::Asks(match &sight {
-            Sight::Dialog(dialog) => self.dialogs.see(dialog, self.need(), view.now),
-            Sight::Prompt { .. } | Sight::Unknown => {
+            Sight::Dialog(dialog) if !is_limit_menu => self.dialogs.see(dialog, self.need(), view.now),
+            Sight::Dialog(_) | Sight::Prompt { .. } | Sight::Unknown => {
                 self.dialogs.note_hidden();
                 None
             }
@@ -144,11 +160,7 @@ impl Terminal {
         self.dialogs.steady_at().filter(|at| *at > now)
     }
 
-    pub fn wants_screen(&self) -> bool {
-        self.screen_is_evidence() || self.unsaved.is_some()
-    }
-
-    /// While a better source says that it works, the screen has nothing to add.
+    /// While a better source says that it works, the screen has no say in its state.
     fn screen_is_evidence(&self) -> bool {
         let mut claims = self.status.iter().chain(&self.registry).peekable();
         claims.peek().is_none() || claims.any(|&activity| activity != Activity::Working)

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::{Fault, TurnEnd, Usage};
+use dogwatch_core::{TurnEnd, Usage};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::limits::failure;
 use crate::jsonl;
 
 const INTERRUPT_MARK: &str = "[Request interrupted by user";
@@ -18,12 +19,11 @@ pub enum Line<'a> {
         text: String,
         uuids: Vec<&'a str>,
     },
-    /// The harness waking the model, as when a background task ends.
+    /// The harness waking the model, as when a background task or a limit ends.
     Wakeup,
     Model {
         id: &'a str,
         text: String,
-        calls_tool: bool,
         ends_turn: bool,
         usage: Usage,
     },
@@ -42,6 +42,7 @@ pub fn classify(record: &Value) -> Line<'_> {
         return Line::Other;
     }
     match record["type"].as_str().unwrap_or_default() {
+        "user" if record["origin"]["kind"] == "auto-continuation" => Line::Wakeup,
         "user" if is("isMeta") || is("isCompactSummary") => Line::Other,
         "user" => user(record),
         "assistant" if is("isApiErrorMessage") => Line::End(failure(record)),
@@ -96,28 +97,11 @@ fn model(message: &Value) -> Line<'_> {
     Line::Model {
         id: message["id"].as_str().unwrap_or_default(),
         text: text_of(content),
-        calls_tool,
         ends_turn: stops && !calls_tool && !only_thinks,
         usage: Usage {
             input_tokens: input.into_iter().fold(0, u64::saturating_add),
             output_tokens: count("output_tokens"),
         },
-    }
-}
-
-fn failure(record: &Value) -> TurnEnd {
-    let fault = match record["error"].as_str() {
-        _ if record["apiError"] == "usage_limit_reached" => Fault::UsageLimit,
-        Some("authentication_failed") => Fault::Login,
-        Some("billing_error") => Fault::Billing,
-        _ => Fault::Other,
-    };
-    let resets =
-        record["quotaLimits"]["resetsAt"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
-    TurnEnd::Failed {
-        fault,
-        detail: text_of(&record["message"]["content"]),
-        until: resets.filter(|_| fault == Fault::UsageLimit),
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, Answer, Ask, ConversationId, Fact, Need, PromptBox, Saved, Source, TurnEnd};
+use dogwatch_core::{
+    Activity, Answer, Ask, ConversationId, Fact, Fault, Need, PromptBox, Saved, Source, TurnEnd,
+};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry, Record};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Kept, Line, Said, Told, read_history};
+use super::{Kept, Line, REFUSAL, Said, Told, read_history};
 use crate::{Follower, Order, View, Writing};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -70,6 +72,10 @@ impl Follower for ScriptedFollower {
                 Kept::Tool { .. } => vec![Saved::Step { in_tool: true }],
                 Kept::Reply { text } => vec![Saved::Reply(text), Saved::End(TurnEnd::Completed)],
                 Kept::Interrupted => vec![Saved::End(TurnEnd::Interrupted)],
+                Kept::Refused { until } => {
+                    let (fault, detail) = (Fault::UsageLimit, REFUSAL.to_owned());
+                    vec![Saved::End(TurnEnd::Failed { fault, detail, until: Some(until) })]
+                }
             };
             facts.extend(saved.into_iter().map(|saved| (Fact::Saved(saved), at)));
         }

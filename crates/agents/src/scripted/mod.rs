@@ -15,6 +15,8 @@ use crate::{Driver, Follower, LogEntry, LogPage, Plan, Program, Setup, Site, Spe
 /// The hidden `dogwatch` command that is this agent.
 pub const COMMAND: &str = "scripted-agent";
 
+const REFUSAL: &str = "the allowance is used up";
+
 pub struct Scripted;
 
 /// A line of its standard input.
@@ -50,6 +52,7 @@ enum Kept {
     Tool { command: String },
     Reply { text: String },
     Interrupted,
+    Refused { until: Timestamp },
 }
 
 fn history_file(setup: &Setup, conversation: &ConversationId) -> PathBuf {
@@ -74,6 +77,10 @@ impl Driver for Scripted {
             Mode::Headless => Ok(None),
             Mode::Terminal => Err("the scripted agent has no terminal; add --headless".to_owned()),
         }
+    }
+
+    fn account(&self, _: &Setup) -> Option<String> {
+        Some(self.name().to_owned())
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {
@@ -107,6 +114,7 @@ impl Driver for Scripted {
                 Kept::Tool { command } => (Speaker::Tool, command),
                 Kept::Reply { text } => (Speaker::Agent, text),
                 Kept::Interrupted => (Speaker::Note, "interrupted".to_owned()),
+                Kept::Refused { .. } => (Speaker::Note, REFUSAL.to_owned()),
             };
             LogEntry { at: Some(at), speaker, text }
         });

@@ -2,6 +2,8 @@
 //!
 //! - "take your time" starts a tool that runs until it is interrupted or killed;
 //! - "ask first" asks for a permission;
+//! - "get stuck" waits, as for a model that never answers;
+//! - "use it all up" is refused by a limit that resets in a moment;
 //! - anything else is acknowledged at once.
 
 use std::fs::OpenOptions;
@@ -13,6 +15,7 @@ use std::process::{Child, Command, Stdio};
 use super::{Kept, Line, Said, Told};
 
 const TOOL: [&str; 2] = ["sleep", "3600"];
+const LIMIT_LASTS: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// With `silent` it never checks in.
 pub fn run(history: &Path, silent: bool) -> io::Result<()> {
@@ -39,7 +42,9 @@ pub fn run(history: &Path, silent: bool) -> io::Result<()> {
                     keep(Kept::Tool { command: TOOL.join(" ") })?;
                 } else if text.contains("ask first") {
                     say(Said::Asking { key: id, command: "git push origin main".to_owned() })?;
-                } else {
+                } else if text.contains("use it all up") {
+                    finish(Kept::Refused { until: jiff::Timestamp::now() + LIMIT_LASTS })?;
+                } else if !text.contains("get stuck") {
                     finish(Kept::Reply {
                         text: format!("done: {}", text.chars().take(60).collect::<String>()),
                     })?;

@@ -53,7 +53,11 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
                 Err(error) => return Err(error.into()),
             }
         }
-        wait_for_next_run(connection, session).await?;
+        // Attaching again would wake it, only for it to doze off again.
+        if wait_for_next_run(connection, session).await?.state == "asleep" {
+            warn(&format!("{name} is asleep; `dogwatch attach {name}` wakes it"));
+            return Ok(());
+        }
         attachment = connection.persist(async |client| client.attach(&session.id).await).await?;
     }
 }
@@ -62,14 +66,14 @@ fn is_at_rest(session: &Session) -> bool {
     ["stopped", "failed"].contains(&session.state.as_str())
 }
 
-async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome {
+async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome<Session> {
     /// Most recoveries are over before anyone could read about them.
     const WORTH_TELLING: Duration = Duration::from_millis(500);
     let mut told = String::new();
     loop {
         let why = connection.persist(async |client| client.why(&ended.id).await).await?;
-        if why.session.run > ended.run || is_at_rest(&why.session) {
-            return Ok(());
+        if why.session.run > ended.run || is_at_rest(&why.session) || why.session.state == "asleep" {
+            return Ok(why.session);
         }
         if within(Some(WORTH_TELLING), news_after(connection, &why)).await.is_none() {
             let news = format!("{}; next: {} (Ctrl-C leaves)", render::sentence(&why.session), why.next);

@@ -1,8 +1,10 @@
-//! `answer`, `interrupt`, `stop`, `resume`, `restart`, `rename`, `rm` and `auto`.
+//! `answer`, `interrupt`, `stop`, `resume`, `restart`, `sleep`, `mark`, `rename`, `rm` and `auto`.
 
-use dogwatch_api::{Client, Control, ListQuery, NewAnswer, Session, SessionChange};
+use dogwatch_api::{Auto, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
+use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
 
-use crate::arguments::{Many, Name, Switch};
+use super::run;
+use crate::arguments::{Many, Name, Relaunch, Switch};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -25,29 +27,76 @@ pub async fn answer(connection: &Connection, name: &str, answer: String, request
 }
 
 pub async fn control(connection: &Connection, many: Many, control: Control) -> Outcome {
-    let applies = |session: &Session| match control {
-        Control::Interrupt => ["working", "needs_input"].contains(&session.state.as_str()),
-        Control::Stop => session.state != "stopped",
-        Control::Resume => session.pid.is_none(),
-        Control::Restart => session.pid.is_some(),
-    };
-    for_each(connection, many, applies, async |client, name| {
-        let session = client.control(name, control).await?;
-        let fell_short = match control {
-            Control::Interrupt => false,
-            Control::Stop => session.state != "stopped",
-            Control::Resume | Control::Restart => session.pid.is_none(),
-        };
-        if fell_short {
-            return Err(Failure::stuck(client, &session).await);
+    for_each(
+        connection,
+        many,
+        |session| applies(control, session),
+        async |client, name| carry_out(client, name, control).await,
+    )
+    .await
+}
+
+pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Control) -> Outcome {
+    let change =
+        SessionChange { env: relaunch.refresh_env.then(run::environment), ..SessionChange::default() };
+    for_each(connection, relaunch.sessions, |session| applies(control, session), async |client, name| {
+        if change.env.is_some() {
+            if control == Control::Resume && client.session(name).await?.pid.is_some() {
+                return Err(Failure::new(format!(
+                    "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"
+                )));
+            }
+            client.change(name, &change).await?;
         }
-        Ok(summary(&session))
+        carry_out(client, name, control).await
     })
     .await
 }
 
+/// To which sessions `--all` applies.
+fn applies(control: Control, session: &Session) -> bool {
+    let is = |states: &[&str]| states.contains(&session.state.as_str());
+    match control {
+        Control::Interrupt => is(&["working", "needs_input", "wedged"]),
+        Control::Stop => !is(&["stopped"]),
+        Control::Resume => session.pid.is_none() && !is(&["asleep"]),
+        Control::Restart => session.pid.is_some(),
+        Control::Sleep => is(&["idle", "limited"]),
+    }
+}
+
+async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<String> {
+    let session = client.control(name, control).await?;
+    let fell_short = match control {
+        Control::Interrupt | Control::Sleep => false,
+        Control::Stop => session.state != "stopped",
+        Control::Resume | Control::Restart => session.pid.is_none() && session.state != "asleep",
+    };
+    if fell_short {
+        return Err(Failure::stuck(client, &session).await);
+    }
+    Ok(summary(&session))
+}
+
+pub async fn mark(
+    connection: &Connection,
+    session: Option<Name>,
+    task: String,
+    note: Option<String>,
+) -> Outcome {
+    // The run's marker starts with the session's id, which a rename doesn't change.
+    let own_id = || Some(std::env::var(RUN_VARIABLE).ok()?.split('.').next()?.to_owned());
+    let name =
+        session.map(|name| name.to_string()).or_else(own_id).or_else(|| std::env::var(SESSION_VARIABLE).ok());
+    let name = name.ok_or_else(|| Failure::Usage("outside a session, name one with --session".to_owned()))?;
+    let change = SessionChange { task: Some(task), note, ..SessionChange::default() };
+    let session = connection.live().await?.change(&name, &change).await?;
+    say(&format!("{}: task {}", session.name, session.task));
+    Ok(())
+}
+
 pub async fn rename(connection: &Connection, name: &str, new_name: String) -> Outcome {
-    let change = SessionChange { name: Some(new_name), auto: None };
+    let change = SessionChange { name: Some(new_name), ..SessionChange::default() };
     say(&format!("{name} is now {}", connection.live().await?.change(name, &change).await?.name));
     Ok(())
 }
@@ -67,20 +116,15 @@ pub async fn remove(connection: &Connection, many: Many, force: bool) -> Outcome
 }
 
 pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -> Outcome {
-    let change = SessionChange { name: None, auto: Some(switch == Switch::On) };
-    let many = Many { all: name.is_none(), names: name.into_iter().collect() };
-    for_each(
-        connection,
-        many,
-        |_| true,
-        async |client, name| {
-            Ok(format!(
-                "{name}: auto {}",
-                if client.change(name, &change).await?.auto { "on" } else { "off" }
-            ))
-        },
-    )
-    .await
+    let (client, on) = (connection.live().await?, switch == Switch::On);
+    let whose = match name {
+        Some(name) => {
+            client.change(&name, &SessionChange { auto: Some(on), ..SessionChange::default() }).await?.name
+        }
+        None => client.set_auto(Auto { on }).await.map(|_| "all sessions, and new ones".to_owned())?,
+    };
+    say(&format!("{whose}: auto {}", if on { "on" } else { "off" }));
+    Ok(())
 }
 
 /// One session's failure doesn't spare the others.

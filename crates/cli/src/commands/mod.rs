@@ -8,6 +8,7 @@ mod daemon;
 mod demo;
 mod follow;
 mod messages;
+mod outlook;
 mod run;
 mod service;
 mod sessions;
@@ -41,8 +42,12 @@ pub async fn run(command: Command) -> Outcome {
         Command::Answer { name, answer, request } => control::answer(&home()?, &name, answer, request).await,
         Command::Interrupt(many) => control::control(&home()?, many, Control::Interrupt).await,
         Command::Stop(many) => control::control(&home()?, many, Control::Stop).await,
-        Command::Resume(many) => control::control(&home()?, many, Control::Resume).await,
-        Command::Restart(many) => control::control(&home()?, many, Control::Restart).await,
+        Command::Resume(again) => control::relaunch(&home()?, again, Control::Resume).await,
+        Command::Restart(again) => control::relaunch(&home()?, again, Control::Restart).await,
+        Command::Sleep(many) => control::control(&home()?, many, Control::Sleep).await,
+        Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
+        Command::Plan(format) => outlook::plan(&home()?, format).await,
+        Command::Limits(format) => outlook::limits(&home()?, format).await,
         Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
         Command::Rm { sessions, force } => control::remove(&home()?, sessions, force).await,
         Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,

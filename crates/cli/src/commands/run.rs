@@ -38,9 +38,14 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         cwd,
         headless: run.headless,
         args: run.args,
+        pinned_env: run.env.iter().map(|(name, _)| name.clone()).collect(),
         env: environment().into_iter().chain(run.env).collect(),
         message: run.message.map(messages::text_or_input).transpose()?,
         size: size.map(|size| (size.cols, size.rows)),
+        priority: run.priority,
+        until_done: run.until_done,
+        stop_at: run.stop_at,
+        settings: run.set.into_iter().collect(),
     };
     let client = connection.live().await?;
     if run.dry_run {
@@ -48,6 +53,9 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         return Ok(());
     }
     let mut session = client.create(&new).await?;
+    if !session.auto {
+        warn("automatic acts are off, for this session too, until `dogwatch auto on`");
+    }
     if on_terminal && !run.detach && !run.headless {
         // The agent's screen would wipe a notice that came first.
         return attach::attach(connection, &session.name)
@@ -70,7 +78,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     Ok(())
 }
 
-fn environment() -> BTreeMap<String, String> {
+pub fn environment() -> BTreeMap<String, String> {
     let as_text = std::env::vars_os().filter_map(|(name, value)| {
         let text = name.to_str().zip(value.to_str()).map(|(name, value)| (name.to_owned(), value.to_owned()));
         if text.is_none() {

@@ -50,13 +50,17 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         Some(holder) => format!("{pid}, held by {holder}"),
         None => pid.to_string(),
     });
+    let settings: Vec<String> =
+        session.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let rows = [
         ("name", Some(session.name.clone())),
         ("state", Some(state_and_time(&session))),
         ("detail", session.detail.clone()),
         ("health", Some(health(&session))),
         ("task", Some(session.task.clone())),
+        ("note", session.task_note.clone()),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
+        ("account", session.account.clone()),
         ("directory", Some(render::directory(&session.cwd))),
         ("conversation", session.conversation.clone()),
         ("run", Some(session.run.to_string())),
@@ -64,6 +68,10 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("queued", Some(session.queued.to_string())),
         ("tokens", Some(format!("{} in, {} out", session.usage.input_tokens, session.usage.output_tokens))),
         ("auto", (!session.auto).then(|| "off".to_owned())),
+        ("priority", (session.priority != 0).then(|| session.priority.to_string())),
+        ("until done", session.until_done.then(|| "yes".to_owned())),
+        ("stops at", session.stop_at.map(clock)),
+        ("settings", (!settings.is_empty()).then(|| settings.join("\n"))),
     ];
     for (label, value) in rows {
         if let Some(value) = value {
@@ -99,7 +107,8 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
     for event in &why.recent {
         say(&format!("  {}", render::event(event)));
     }
-    let when = why.next_at.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
+    let to_come = why.next_at.filter(|&at| at > jiff::Timestamp::now());
+    let when = to_come.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
     say(&format!("{}\n  {when}{}", Tint::Bold.on("\nNext"), why.next));
     Ok(())
 }

@@ -68,6 +68,8 @@ pub struct Dog<'a> {
 impl<'a> Dog<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
         std::os::unix::fs::symlink(PROGRAM, sandbox.bin().join("dogwatch")).unwrap();
+        // The real one would keep the developer's machine awake.
+        sandbox.script("systemd-inhibit", "touch \"$HOME/awake\"; cat; rm \"$HOME/awake\"");
         let dog = Self { sandbox };
         sandbox.keep_on_failure(dog.state().join("daemon.log"));
         dog

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 pub struct Bench {
     pub session: Session,
     pub policy: Policy,
+    pub host: Host,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
     pub events: Vec<Event>,
@@ -33,7 +34,7 @@ pub fn alive() -> Probe {
         silence: None,
         folder_missing: None,
         occupancy,
-        progress: 0,
+        progress: Progress::default(),
     }
 }
 
@@ -58,6 +59,7 @@ impl Bench {
         let mut bench = Self {
             session,
             policy,
+            host: Host::default(),
             now,
             wake_at: None,
             events: vec![],
@@ -85,7 +87,7 @@ impl Bench {
     }
 
     pub fn step(&mut self, inputs: Vec<Input>) -> Result<(), Refusal> {
-        let decision = decide(&self.session, inputs, &self.policy, self.now)?;
+        let decision = decide(&self.session, inputs, &self.policy, &self.host, self.now)?;
         // Every state passes through its stored form, as it would at a restart.
         let stored: Session =
             serde_json::from_str(&serde_json::to_string(&decision.session).unwrap()).unwrap();
@@ -226,7 +228,8 @@ impl Bench {
     }
 
     pub fn skips(&self) -> Vec<Guard> {
-        let skip = |event: &Event| if let Event::Skipped { reason } = event { Some(*reason) } else { None };
+        let skip =
+            |event: &Event| if let Event::Skipped { reason, .. } = event { Some(*reason) } else { None };
         self.events.iter().filter_map(skip).collect()
     }
 }

@@ -43,26 +43,8 @@ fn anything_in_the_way_holds_a_message() {
         let mut bench = Bench::idle();
         bench.see([obstacle.clone()]);
         bench.send("held");
-        assert_eq!(bench.statuses(), ["queued"], "{obstacle:?}");
+        assert_eq!((bench.statuses().pop(), bench.prompts()), (Some("queued"), vec![]), "{obstacle:?}");
     }
-}
-
-#[test]
-fn a_limit_holds_the_queue_until_it_resets() {
-    let mut bench = Bench::working();
-    bench.send("second");
-    let until = Some(bench.now + seconds(3600));
-    bench.see([says(Source::Status, Activity::Idle)]);
-    bench.see([Fact::Saved(Saved::End(TurnEnd::Failed {
-        fault: Fault::UsageLimit,
-        detail: "limit".into(),
-        until,
-    }))]);
-    bench.pass(seconds(3599));
-    assert_eq!((bench.state(), bench.session.status.until), (State::Limited, until));
-    assert_eq!(bench.statuses(), ["failed", "queued"]);
-    bench.pass(seconds(1));
-    assert_eq!(bench.statuses(), ["failed", "sent"]);
 }
 
 #[test]
@@ -246,6 +228,7 @@ proptest! {
     ) {
         let (mut bench, mut world) = (Bench::idle(), World::default());
         (bench.policy.max_attempts, bench.policy.backoff) = (u32::MAX, seconds(0));
+        (bench.policy.per_tick, bench.policy.max_continues) = (u32::MAX, u32::MAX);
         let calm = [Move::HolderWrites, Move::AgentSaves, Move::AgentFinishes, Move::DaemonReads];
         for step in moves.iter().chain(calm.iter().cycle().take(4 * 24)) {
             world.make(&mut bench, step);

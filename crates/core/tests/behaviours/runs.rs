@@ -44,7 +44,8 @@ fn a_check_in_that_was_never_committed_is_not_evidence() {
     let mut bench = Bench::starting();
     let check_in =
         Observation { run: RunNumber::FIRST, at: bench.now, fact: says(Source::Status, Activity::Working) };
-    let lost = decide(&bench.session, [Input::Observed(check_in)], &bench.policy, bench.now).unwrap();
+    let lost =
+        decide(&bench.session, [Input::Observed(check_in)], &bench.policy, &bench.host, bench.now).unwrap();
     assert_eq!(lost.session.status.state, State::Working);
     bench.step(vec![Input::Loaded]).unwrap();
     assert_eq!((bench.state(), bench.session.run.checked_in), (State::Starting, None));

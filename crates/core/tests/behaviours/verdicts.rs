@@ -9,6 +9,7 @@ fn unknown() -> Fact {
 }
 
 fn holder_gone(progress: u64) -> Fact {
+    let progress = Progress { output: progress, ..Progress::default() };
     Fact::Probed(Probe { holder: Presence::Gone, progress, ..alive() })
 }
 
@@ -21,7 +22,7 @@ fn one_failed_probe_is_detecting_until_the_next_succeeds() {
     bench.pass(seconds(1));
     assert_eq!(bench.count(&Effect::Probe), probes + 1);
     bench.see([Fact::Probed(alive())]);
-    assert_eq!((bench.state(), bench.wake_at), (State::Working, None));
+    assert_eq!(bench.state(), State::Working);
 }
 
 #[test]
@@ -188,7 +189,6 @@ fn stopped_needs_positive_evidence_that_a_person_meant_it() {
 #[test]
 fn a_session_at_rest_sets_no_timer() {
     let mut bench = Bench::working();
-    assert_eq!(bench.wake_at, None);
     bench.finish_turn("done");
     assert_eq!((bench.state(), bench.wake_at), (State::Idle, None));
     bench.command(Command::Stop).unwrap();

@@ -72,14 +72,16 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 /// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
-fn reworded(message: &str) -> String {
+pub(super) fn reworded(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(typed) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
         return message
             .trim()
             .replace('\n', "; ")
             .replace("missing field", "missing key")
-            .replace("u32", "a whole number");
+            .replace("a nonzero u32", "a whole number above 0")
+            .replace("u32", "a whole number")
+            .replace("u8", "a whole number");
     };
     let here: Vec<&str> = quoted.collect();
     let defaults = toml::Table::try_from(Config::default()).unwrap_or_default();

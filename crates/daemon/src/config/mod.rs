@@ -1,9 +1,11 @@
 //! `config.toml`. The comments on its fields are also its JSON schema's descriptions.
 
 mod file;
+mod overrides;
 mod values;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use dogwatch_core::Policy;
@@ -11,24 +13,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use file::{ConfigError, Loaded, decode, load};
-use values::{Key, Percent, Span, Switch};
+use values::{Key, Percent, Span, SpanOrNever, Switch};
 pub use values::{expand_home, parse_duration};
 
 /// Keys that are checked and kept, and that nothing acts on yet.
-pub const RESERVED_KEYS: &[&str] = &[
-    "watch.discover",
-    "watch.keep_awake",
-    "recovery.resume_found",
-    "recovery.continue",
-    "recovery.max_continues",
-    "recovery.max_nudges",
-    "recovery.per_tick",
-    "recovery.tick",
-    "recovery.limit_grace",
-    "recovery.reserve",
-    "pool.max_processes",
-    "pool.idle_timeout",
-];
+pub const RESERVED_KEYS: &[&str] =
+    &["watch.discover", "recovery.resume_found", "pool.max_processes", "pool.idle_timeout"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -47,14 +37,17 @@ pub struct Config {
 pub struct Watch {
     /// How long an agent has to check in after its launch.
     launch_grace: Span,
-    /// How long an agent that is out of reach may go without progress before it is ended.
+    /// How long a turn may go without progress before it is wedged.
     wedge_after: Span,
     /// The same while one of its tools runs.
     tool_wedge_after: Span,
     /// How long a session may be `detecting` before a person is asked.
     detect_deadline: Span,
+    /// How long a session may be idle before it is put to sleep.
+    sleep_after: SpanOrNever,
     discover: bool,
-    keep_awake: bool,
+    /// Whether the host is kept from idle sleep while a session works.
+    pub keep_awake: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,21 +56,27 @@ pub struct Recovery {
     /// Whether dead sessions are resumed.
     resume: Switch,
     resume_found: Switch,
+    /// Whether dogwatch sends prompts of its own.
     #[serde(rename = "continue")]
     continue_turns: Switch,
     /// A session that died longer ago than this is left.
     window: Span,
     /// Resumes in a row before dogwatch gives up.
     max_attempts: u32,
+    /// Automatic prompts in a row. A turn that succeeds refills them.
     max_continues: u32,
+    /// Nudges in all, for `--until-done`.
     max_nudges: u32,
     /// A run that lasts this long refills the attempts.
     stable_after: Span,
     /// The first attempt is immediate. Then comes this pause, doubling.
     backoff: Span,
-    per_tick: u32,
+    /// At most this many automatic resumes in any one tick.
+    per_tick: NonZeroU32,
     tick: Span,
+    /// How long after a reset an agent that means to continue by itself is left to do so.
     limit_grace: Span,
+    /// The percent of the weekly allowance that automatic prompts leave alone.
     reserve: Percent,
     /// Sessions in or under these directories are never resumed.
     exclude: Vec<values::Directory>,
@@ -114,6 +113,7 @@ impl Default for Watch {
             wedge_after: Span(policy.wedge_after),
             tool_wedge_after: Span(policy.tool_wedge_after),
             detect_deadline: Span(policy.detect_deadline),
+            sleep_after: SpanOrNever(policy.sleep_after),
             discover: true,
             keep_awake: true,
         }
@@ -129,14 +129,14 @@ impl Default for Recovery {
             continue_turns: Switch::On,
             window: Span(policy.window),
             max_attempts: policy.max_attempts,
-            max_continues: 3,
-            max_nudges: 10,
+            max_continues: policy.max_continues,
+            max_nudges: policy.max_nudges,
             stable_after: Span(policy.stable_after),
             backoff: Span(policy.backoff),
-            per_tick: 3,
-            tick: Span::seconds(10),
-            limit_grace: Span::seconds(120),
-            reserve: Percent::default(),
+            per_tick: NonZeroU32::new(policy.per_tick).unwrap_or(NonZeroU32::MIN),
+            tick: Span(policy.tick),
+            limit_grace: Span(policy.limit_grace),
+            reserve: Percent(policy.reserve),
             exclude: Vec::new(),
         }
     }
@@ -160,11 +160,19 @@ impl Config {
             wedge_after: watch.wedge_after.0,
             tool_wedge_after: watch.tool_wedge_after.0,
             detect_deadline: watch.detect_deadline.0,
+            sleep_after: watch.sleep_after.0,
             resume: recovery.resume.into(),
+            prompt: recovery.continue_turns.into(),
             window: recovery.window.0,
             max_attempts: recovery.max_attempts,
+            max_continues: recovery.max_continues,
+            max_nudges: recovery.max_nudges,
             stable_after: recovery.stable_after.0,
             backoff: recovery.backoff.0,
+            per_tick: recovery.per_tick.get(),
+            tick: recovery.tick.0,
+            limit_grace: recovery.limit_grace.0,
+            reserve: recovery.reserve.0,
             exclude: recovery.exclude.iter().map(resolved).collect(),
         }
     }

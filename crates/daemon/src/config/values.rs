@@ -65,6 +65,32 @@ impl From<Span> for String {
     }
 }
 
+/// A duration, or "never".
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "toml::Value", into = "String")]
+#[schemars(with = "String", !try_from, !into)]
+pub struct SpanOrNever(pub Option<Duration>);
+
+impl TryFrom<toml::Value> for SpanOrNever {
+    type Error = String;
+
+    /// Zero is never too, as people expect of a timeout.
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = text_of(value);
+        if ["never", "off", "false"].contains(&text.to_lowercase().as_str()) {
+            return Ok(Self(None));
+        }
+        let span = parse_duration(&text).map_err(|error| format!("{error}, or \"never\""))?;
+        Ok(Self(Some(span).filter(|span| !span.is_zero())))
+    }
+}
+
+impl From<SpanOrNever> for String {
+    fn from(span: SpanOrNever) -> Self {
+        span.0.map_or_else(|| "never".to_owned(), |span| Span(span).into())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value", rename_all = "kebab-case")]
 #[schemars(!try_from)]
@@ -99,7 +125,7 @@ impl From<Switch> for dogwatch_core::Switch {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u8")]
-pub struct Percent(u8);
+pub struct Percent(pub u8);
 
 impl TryFrom<u8> for Percent {
     type Error = String;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use dogwatch_api::LONGEST_TEXT;
 use dogwatch_core::{
-    Action, Answer, Command, Input, MessageId, ProcessId, Refusal, RequestId, Sender, SessionId, check_name,
+    Action, Answer, Command, Goal, Input, MessageId, ProcessId, Refusal, RequestId, Sender, SessionId, Task,
+    check_name,
 };
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -12,9 +13,10 @@ use jiff::Timestamp;
 use super::supervised::Supervised;
 use super::{Engine, Interest};
 use crate::RUN_VARIABLE;
-use crate::problem::Problem;
+use crate::problem::{Problem, word};
 
 const LONGEST_KEY: usize = 256;
+const LONGEST_NOTE: usize = 4 << 10;
 
 /// Where a request came from, by its socket's peer.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +49,7 @@ impl Engine {
             Sender::Session(name) => Err(Problem::Forbidden(format!(
                 "only a person can {to}, and this call comes from inside the session {name}"
             ))),
-            Sender::Person | Sender::Reorientation => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -85,7 +87,8 @@ impl Engine {
                 .encode(&action)
                 .map_err(|why| Problem::Invalid(format!("{name} can't take that answer: {why}")))?;
         }
-        self.step(supervised, vec![Input::Command(command)], Timestamp::now())
+        let now = self.now();
+        self.step(supervised, vec![Input::Command(command)], now)
     }
 
     pub fn send(
@@ -113,7 +116,7 @@ impl Engine {
             }
         }
         self.command(&id, Command::Send { text, key, sender })?;
-        let queued = self.named(name)?.session.messages.last();
+        let queued = self.named(name)?.session.messages.iter().rfind(|message| !message.sender.is_dogwatch());
         queued
             .map(|message| message.id.clone())
             .ok_or_else(|| Problem::Unavailable("the message is missing".into()))
@@ -150,6 +153,24 @@ impl Engine {
         Ok((id, request))
     }
 
+    pub fn mark(
+        &mut self,
+        id: &SessionId,
+        task: &str,
+        note: Option<String>,
+        by: Sender,
+    ) -> Result<(), Problem> {
+        let task = word("task status", task, Task::ALL, |task| task.as_str())?;
+        let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
+        if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
+            return Err(Problem::Invalid(format!(
+                "the note is over the limit of {} KiB",
+                LONGEST_NOTE >> 10
+            )));
+        }
+        self.command(id, Command::Mark { task, note, by })
+    }
+
     pub fn rename(&mut self, id: &SessionId, name: String) -> Result<(), Problem> {
         if self.id_of(&name).is_ok_and(|owner| &owner == id) {
             return Ok(());
@@ -176,6 +197,8 @@ impl Engine {
             self.set_alarm(&mut removed, None);
         }
         self.watcher.set(Interest::Session(session.id.clone()), Vec::new());
+        self.dependents.remove(&session.id);
+        self.set_standing(&session.id, None);
         self.pulse.send_modify(|_| {});
         folder.remove().map_err(|error| {
             Problem::Unavailable(format!("{name} was removed, but its files remain: {error}"))
@@ -183,11 +206,17 @@ impl Engine {
         Ok(session)
     }
 
+    pub fn wake_session(&mut self, id: &SessionId) -> Result<(), Problem> {
+        let is_asleep =
+            self.sessions.get(id).is_some_and(|supervised| supervised.session.goal == Goal::Sleep);
+        if is_asleep { self.command(id, Command::Wake) } else { Ok(()) }
+    }
+
     /// The folder of the current run, and the detach key.
     pub fn attachment(&mut self, id: &SessionId) -> Option<(PathBuf, String)> {
         self.reload_config();
         let folder = self.sessions.get(id)?.run_folder().path().to_owned();
-        Some((folder, self.settings.config.attach.detach_key.0.to_string()))
+        Some((folder, self.config.attach.detach_key.0.to_string()))
     }
 
     pub fn unsaved_text(&self, id: &SessionId) -> Option<String> {

@@ -1,13 +1,17 @@
-//! New sessions. Everything is checked before anything is written.
+//! New sessions and their launch settings. Everything is checked before anything is written.
+
+use std::collections::BTreeMap;
 
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
-use dogwatch_core::{Command, ConversationId, Input, Mode, Sender, Session, SessionId, Spec, free_name};
+use dogwatch_core::{
+    Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, free_name,
+};
 use dogwatch_holder::folder::Size;
 use jiff::Timestamp;
 
 use super::commands::check_text;
-use super::supervised::{RunState, Supervised};
+use super::supervised::Supervised;
 use super::{Engine, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
@@ -22,17 +26,10 @@ impl Engine {
         let (session, driver, manifest) = self.draft(new)?;
         let (id, folder) = (session.id.clone(), SessionFolder::of(&self.paths, &session.id));
         let written = folder.write_manifest(&manifest).map_err(Problem::not_saved);
-        let mut supervised = Supervised {
-            session,
-            driver,
-            folder,
-            manifest: Some(manifest),
-            pending: Vec::new(),
-            alarm: None,
-            run: RunState::default(),
-        };
-        let inputs = [Input::Created].into_iter().chain(first).collect();
-        if let Err(problem) = written.and_then(|()| self.step(&mut supervised, inputs, Timestamp::now())) {
+        let mut supervised = Supervised::new(session, driver, &self.config, folder, Some(manifest));
+        let held = self.paths.auto_off().exists().then_some(Input::Command(Command::Auto(false)));
+        let (inputs, now) = ([Input::Created].into_iter().chain(held).chain(first).collect(), self.now());
+        if let Err(problem) = written.and_then(|()| self.step(&mut supervised, inputs, now)) {
             let _ = supervised.folder.remove();
             return Err(problem);
         }
@@ -64,6 +61,10 @@ impl Engine {
         let (driver, mut args) = self.agent_or_profile(&new.agent)?;
         args.append(&mut new.args);
         new.message.as_deref().map(check_text).transpose()?;
+        self.config.with(&new.settings).map_err(invalid)?;
+        if new.stop_at.is_some_and(|at| at <= Timestamp::now()) {
+            return Err(invalid("the time to stop at has passed"));
+        }
         new.env.retain(|name, _| !launch::is_dropped(name));
         let cwd = match new.cwd.canonicalize() {
             Ok(cwd) if new.cwd.is_absolute() && cwd.is_dir() && cwd.to_str().is_some() => cwd,
@@ -101,19 +102,51 @@ impl Engine {
             .size
             .filter(|&(cols, rows)| cols > 0 && rows > 0)
             .map_or(USUAL_SIZE, |(cols, rows)| Size { cols, rows });
+        let NewSession { priority, until_done, stop_at, settings, pinned_env, .. } = new;
+        let mut session = Session::new(self.unused_id(), name.clone(), spec, now);
+        session.orders = Orders { priority, until_done, stop_at, settings };
+        session.account = driver.account(&setup);
         let manifest = Manifest {
             format: records::FORMAT,
-            name: name.clone(),
-            agent: spec.agent.clone(),
+            name,
+            agent: driver.name().to_owned(),
             created_at: now,
             setup,
             size,
+            pinned_env,
+            orders: session.orders.clone(),
         };
-        Ok((Session::new(self.unused_id(), name, spec, now), driver, manifest))
+        Ok((session, driver, manifest))
+    }
+
+    /// For the session's later runs. Refused where they could not go on with the conversation.
+    pub fn replace_env(&mut self, id: &SessionId, mut env: BTreeMap<String, String>) -> Result<(), Problem> {
+        let supervised = self.sessions.get_mut(id).ok_or_else(Problem::removed)?;
+        let (session, driver) = (&supervised.session, supervised.driver);
+        let mut manifest =
+            supervised.manifest.clone().ok_or_else(|| invalid("its launch settings are gone"))?;
+        env.retain(|name, _| !launch::is_dropped(name));
+        env.extend(
+            manifest.setup.env.clone().into_iter().filter(|(name, _)| manifest.pinned_env.contains(name)),
+        );
+        manifest.setup.env = env;
+        check_size(&manifest.setup)?;
+        launch::agent_program(driver, &manifest.setup).map_err(invalid)?;
+        let is_lost = |conversation| !driver.is_resumable(&manifest.setup, conversation).unwrap_or(false);
+        if session.has_history && session.conversation.as_ref().is_some_and(is_lost) {
+            return Err(Problem::Conflict(format!(
+                "with this environment the agent would not find the conversation of {}, so nothing was changed",
+                session.name
+            )));
+        }
+        supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
+        let account = driver.account(&manifest.setup);
+        supervised.manifest = Some(manifest);
+        self.command(id, Command::Account(account))
     }
 
     fn agent_or_profile(&self, name: &str) -> Result<(&'static dyn Driver, Vec<String>), Problem> {
-        let profiles = &self.settings.config.profiles;
+        let profiles = &self.config.profiles;
         let (agent, args) =
             profiles.get(name).map_or((name, Vec::new()), |found| (&found.agent.0, found.args.clone()));
         let Some(driver) = dogwatch_agents::driver(agent) else {

@@ -8,7 +8,7 @@ use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
 
 use super::Engine;
-use super::supervised::{RunState, Supervised};
+use super::supervised::Supervised;
 use crate::records::{self, SessionFolder};
 use crate::{Paths, StartError};
 
@@ -90,14 +90,14 @@ impl Engine {
             detail: format!("{loss}; automatic acts are off until `dogwatch auto on`"),
             ending_is_lost: was_unrecorded && has_no_holder(),
         });
+        let mut supervised = Supervised::new(session, driver, &self.config, folder, manifest);
+        supervised.pending = rebuilt.into_iter().chain([Input::Loaded]).collect();
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
-        let state =
-            RunState { probe_at: run.holder.is_some().then_some(Timestamp::MIN), ..RunState::default() };
-        let pending = rebuilt.into_iter().chain([Input::Loaded]).collect();
-        self.sessions.insert(
-            id.clone(),
-            Supervised { session, driver, folder, manifest, pending, alarm: None, run: state },
-        );
+        if supervised.session.run.holder.is_some() {
+            supervised.want_probe();
+        }
+        self.host.standings.insert(id.clone(), supervised.session.standing());
+        self.sessions.insert(id.clone(), supervised);
         self.due.insert(id);
     }
 
@@ -115,9 +115,13 @@ impl Engine {
         let manifest = folder.manifest().ok()?;
         let name = free_name(&manifest.name, |name| self.is_taken(name));
         let name = if self.is_taken(&manifest.name) { name } else { manifest.name };
+        let account =
+            dogwatch_agents::driver(&manifest.agent).and_then(|driver| driver.account(&manifest.setup));
         let spec = Spec { agent: manifest.agent, mode: manifest.setup.mode, cwd: manifest.setup.cwd };
         let mut session = Session::new(id, name, spec, Timestamp::now());
         (session.created_at, session.run.number) = (manifest.created_at, number);
+        (session.orders, session.account) = (manifest.orders, account);
+        session.orders.stop_at.take_if(|at| *at < Timestamp::now());
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);
         Some(session)
     }

@@ -3,8 +3,10 @@
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
 mod clear;
+mod clock;
 mod commands;
 mod create;
+mod host;
 mod launch;
 mod link;
 mod load;
@@ -21,17 +23,19 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use dogwatch_core::SessionId;
+use dogwatch_core::{Host, SessionId};
+use dogwatch_os::awake::KeepAwake;
 use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
+use self::clock::Clock;
 pub use self::commands::Origin;
-use self::settings::Settings;
 use self::supervised::Supervised;
 use self::watcher::{Interest, Watcher};
+use crate::config::Config;
 use crate::problem::Problem;
 use crate::{Paths, StartError};
 
@@ -43,10 +47,16 @@ const BATCH: usize = 256;
 pub struct Engine {
     paths: Paths,
     store: Store,
-    settings: Settings,
+    config: Config,
+    host: Host,
+    clock: Clock,
+    last_beat: Option<Instant>,
+    keep_awake: KeepAwake,
     sessions: HashMap<SessionId, Supervised>,
     /// Sessions with something new to look at.
     due: BTreeSet<SessionId>,
+    /// Sessions whose next step turns on where the others stand.
+    dependents: BTreeSet<SessionId>,
     alarms: BTreeSet<(Timestamp, SessionId)>,
     watcher: Watcher,
     handle: Handle,
@@ -94,11 +104,16 @@ impl Engine {
         let (jobs, queue) = mpsc::channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
         let handle = Handle { jobs, pulse: pulses };
-        let settings = Settings::at_start(&paths)?;
+        let config = settings::at_start(&paths)?;
         let (store, stored, loss) = load::open_store(&paths)?;
         let mut engine = Self {
             store,
-            settings,
+            config,
+            host: host::at_start(&paths, Timestamp::now()),
+            clock: Clock::new(Timestamp::now(), Instant::now()),
+            last_beat: None,
+            keep_awake: KeepAwake::default(),
+            dependents: BTreeSet::new(),
             sessions: HashMap::new(),
             due: BTreeSet::new(),
             alarms: BTreeSet::new(),
@@ -114,6 +129,7 @@ impl Engine {
         engine.reload_config();
         engine.load(stored, loss);
         engine.step_all_due();
+        engine.review_keep_awake();
         let (on_end, ended) = oneshot::channel::<()>();
         std::thread::spawn(move || {
             engine.run(&queue);
@@ -124,14 +140,16 @@ impl Engine {
 
     fn run(mut self, queue: &mpsc::Receiver<Job>) {
         while !self.stopping {
-            let first = match self.time_to_next_alarm() {
+            let wait = self.time_to_next_alarm().into_iter().chain(self.beat()).min();
+            self.clock.intend_to_wait(wait.unwrap_or(Duration::MAX));
+            let first = match wait {
                 Some(wait) => queue.recv_timeout(wait),
                 None => queue.recv().map_err(RecvTimeoutError::from),
             };
             for job in first.into_iter().chain(queue.try_iter()).take(BATCH) {
                 job(&mut self);
             }
-            let now = Timestamp::now();
+            let now = self.now();
             while let Some((_, id)) = self.alarms.first().filter(|(at, _)| *at <= now).cloned() {
                 self.alarms.pop_first();
                 self.due.insert(id);

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use dogwatch_core::{Inspection, Presence, Probe, ProcessId};
+use dogwatch_core::{Inspection, Presence, Probe, ProcessId, Progress};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
@@ -29,9 +29,10 @@ impl Supervised {
         }
         let tree = self.tree();
         let holder = tree.keeper.as_ref().map_or(Presence::Gone, presence);
-        // The whole table is read only when the holder can't speak for the run.
-        let members =
-            (holder != Presence::Alive || self.run.silence.is_some()).then(|| tree.members(&Native));
+        // The whole table is read only when the holder can't speak for the run, or its tools must.
+        let tools_count = self.session.run.watch.is_some() && self.session.waits_for_tools();
+        let members = (holder != Presence::Alive || self.run.silence.is_some() || tools_count)
+            .then(|| tree.members(&Native));
         let agent = match (&tree.agent, &members) {
             (Some(agent), _) => presence(agent),
             (None, Some(Err(error))) => Presence::Unknown(format!("can't read the process table: {error}")),
@@ -48,6 +49,8 @@ impl Supervised {
         let occupancy = self.occupancy();
         let tools =
             members.into_iter().flatten().flatten().filter(|member| Some(&member.id) != tree.agent.as_ref());
+        let signs = tools
+            .flat_map(|tool| [tool.id.pid.into(), tool.cpu, Native.bytes_written(tool.id.pid).unwrap_or(0)]);
         let saved = occupancy.last_write.map_or(0, |at| at.as_millisecond().unsigned_abs());
         let folder = self.run_folder();
         Some(Probe {
@@ -58,8 +61,11 @@ impl Supervised {
                 .then(|| format!("the folder of its run, {}, is missing", folder.path().display()))
                 .filter(|_| self.session.run.holder.is_some()),
             occupancy,
-            progress: tools
-                .fold(saved, |sum, tool| sum.wrapping_add(tool.cpu).wrapping_add(tool.id.pid.into())),
+            progress: Progress {
+                output: saved,
+                tools: signs.fold(0, u64::wrapping_add),
+                ..Progress::default()
+            },
         })
     }
 

@@ -106,7 +106,7 @@ impl Supervised {
             now,
             screen: self.run.screen.as_ref(),
             awaiting_receipt: self.session.awaiting_receipt(),
-            in_flight: self.session.in_flight(),
+            in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
         let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
@@ -156,7 +156,8 @@ fn holders_own(entry: Entry) -> Option<Fact> {
         Entry::Started { holder, child } => Fact::Started { holder, child },
         Entry::NotStarted { error } => Fact::NotStarted { error },
         Entry::Wrote { id } => Fact::Wrote(WriteId(id)),
-        Entry::Suspended { suspended } => Fact::Suspended(suspended),
+        Entry::Suspended { frozen: true, .. } => Fact::Frozen,
+        Entry::Suspended { suspended, frozen: false } => Fact::Suspended(suspended),
         Entry::Oversized { .. } => Fact::Gap { records: 1 },
         Entry::Exited { code, signal, since_key_ms, last_words } => {
             let since_key = since_key_ms.map(Duration::from_millis);

@@ -1,24 +1,15 @@
 //! The config in force, which is the last good one.
 
-use dogwatch_core::Policy;
 use dogwatch_os::files;
 
 use super::{Engine, Interest};
 use crate::Paths;
 use crate::config::{self, Config, ConfigError};
 
-pub struct Settings {
-    pub config: Config,
-    pub policy: Policy,
-}
-
-impl Settings {
-    /// A bad edit must not leave running sessions unwatched after a restart, so a copy stands in.
-    pub fn at_start(paths: &Paths) -> Result<Self, ConfigError> {
-        let last_good = || config::load(&paths.last_good_config()).ok().filter(|copy| copy.exists);
-        let config = config::load(&paths.config).or_else(|error| last_good().ok_or(error))?.config;
-        Ok(Self { policy: config.policy(), config })
-    }
+/// A bad edit must not leave running sessions unwatched after a restart, so a copy stands in.
+pub fn at_start(paths: &Paths) -> Result<Config, ConfigError> {
+    let last_good = || config::load(&paths.last_good_config()).ok().filter(|copy| copy.exists);
+    Ok(config::load(&paths.config).or_else(|error| last_good().ok_or(error))?.config)
 }
 
 impl Engine {
@@ -51,8 +42,12 @@ impl Engine {
         {
             tracing::error!(%error, "can't keep a copy of the config");
         }
-        if config != self.settings.config {
-            self.settings = Settings { policy: config.policy(), config };
+        if config != self.config {
+            for supervised in self.sessions.values_mut() {
+                supervised.policy = config.policy_with(&supervised.session.orders.settings);
+            }
+            self.config = config;
+            self.review_keep_awake();
             self.due.extend(self.sessions.keys().cloned());
             self.notice("the config was reloaded".to_owned());
         }

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use dogwatch_agents::{Order, Writing};
-use dogwatch_core::{Action, Decision, Effect, Fact, Input, SessionId, WriteId, decide};
+use dogwatch_core::{Action, Decision, Effect, Fact, Input, Progress, SessionId, WriteId, decide};
 use dogwatch_holder::protocol::ToHolder;
 use jiff::Timestamp;
 
@@ -23,8 +23,8 @@ const NO_SCREEN: u64 = u64::MAX;
 impl Engine {
     /// Gives the core all that is new about the session.
     pub(super) fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
+        let now = self.now();
         let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
-        let now = Timestamp::now();
         let pending = std::mem::take(&mut supervised.pending);
         let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
         let stepped = match supervised.open_reading(self.store.read()) {
@@ -55,13 +55,20 @@ impl Engine {
         inputs: Vec<Input>,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let decision = decide(&supervised.session, inputs, &self.settings.policy, now)
+        let decision = decide(&supervised.session, inputs, &supervised.policy, &self.host, now)
             .map_err(|refusal| Problem::Conflict(format!("{} {refusal}", supervised.session.name)))?;
         self.commit(supervised, &decision, now)?;
         if decision.session.run.number != supervised.session.run.number {
             supervised.run = RunState::default();
         }
         supervised.session = decision.session;
+        let id = &supervised.session.id;
+        if decision.depends_on_peers {
+            self.dependents.insert(id.clone())
+        } else {
+            self.dependents.remove(id)
+        };
+        self.set_standing(id, Some(supervised.session.standing()));
         for effect in decision.effects {
             self.perform(supervised, effect);
         }
@@ -200,6 +207,10 @@ impl Supervised {
         if let Some(mut probe) = probe {
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
+            let told =
+                self.run.reading.as_ref().map(|reading| reading.follower.progress()).unwrap_or_default();
+            let output = told.output.wrapping_add(probe.progress.output);
+            probe.progress = Progress { output, tools: probe.progress.tools, ..told };
             inputs.push(self.observed(Fact::Probed(probe), now));
         }
         if std::mem::take(&mut self.run.inspect_wanted) {

@@ -1,7 +1,7 @@
 //! A session, with all that the daemon holds for it only while it runs.
 
 use dogwatch_agents::{Driver, Setup};
-use dogwatch_core::{Fact, Input, Observation, RunNumber, Session, SessionId};
+use dogwatch_core::{Fact, Input, Observation, Policy, RunNumber, Session, SessionId};
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
@@ -12,12 +12,15 @@ use super::link::Link;
 use super::reading::Reading;
 use super::{Engine, Handle};
 use crate::RUN_VARIABLE;
+use crate::config::Config;
 use crate::records::{Manifest, SessionFolder};
 
 pub struct Supervised {
     /// As last committed.
     pub session: Session,
     pub driver: &'static dyn Driver,
+    /// The config, with the session's own settings.
+    pub policy: Policy,
     pub folder: SessionFolder,
     pub manifest: Option<Manifest>,
     /// Inputs that have not been committed yet.
@@ -55,6 +58,26 @@ impl Drop for Task {
 }
 
 impl Supervised {
+    pub fn new(
+        session: Session,
+        driver: &'static dyn Driver,
+        config: &Config,
+        folder: SessionFolder,
+        manifest: Option<Manifest>,
+    ) -> Self {
+        let policy = config.policy_with(&session.orders.settings);
+        Self {
+            session,
+            driver,
+            policy,
+            folder,
+            manifest,
+            pending: Vec::new(),
+            alarm: None,
+            run: RunState::default(),
+        }
+    }
+
     pub fn run_folder(&self) -> RunFolder {
         self.folder.run(self.session.run.number)
     }

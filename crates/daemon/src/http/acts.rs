@@ -62,6 +62,9 @@ pub async fn control(
         }),
         Control::Resume => (Command::Resume, PATIENCE, has_landed),
         Control::Restart => (Command::Restart, PATIENCE, has_landed),
+        Control::Sleep => {
+            (Command::Sleep, PATIENCE, |session| session.is_settled() || session.goal != Goal::Sleep)
+        }
     };
     let origin = peer.origin();
     let commanded = api.engine()?.call(move |engine| {
@@ -88,9 +91,29 @@ pub async fn change(
             engine.require_person(&origin, "change settings")?;
             engine.command(&id, Command::Auto(on))?;
         }
+        if let Some(env) = change.env {
+            engine.require_person(&origin, "change settings")?;
+            engine.replace_env(&id, env)?;
+        }
+        if let Some(task) = change.task {
+            engine.mark(&id, &task, change.note, engine.sender(&origin))?;
+        }
         change.name.map_or(Ok(()), |name| engine.rename(&id, name)).map(|()| id)
     });
     api.current(&changed.await?)
+}
+
+pub async fn set_auto(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Json(auto): Json<api::Auto>,
+) -> Reply<api::Auto> {
+    let origin = peer.origin();
+    let set = api.engine()?.call(move |engine| {
+        engine.require_person(&origin, "change settings")?;
+        engine.set_auto(auto.on)
+    });
+    set.await.map(|()| Json(auto))
 }
 
 pub async fn remove(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
@@ -150,9 +173,12 @@ pub async fn attach(
     Path(name): Path<String>,
 ) -> Reply<api::Attachment> {
     let (engine, origin) = (api.engine()?, peer.origin());
-    let id = engine
-        .call(move |engine| engine.require_person(&origin, "attach").and_then(|()| engine.id_of(&name)))
-        .await?;
+    let woken = engine.call(move |engine| {
+        engine.require_person(&origin, "attach")?;
+        let id = engine.id_of(&name)?;
+        engine.wake_session(&id).map(|()| id)
+    });
+    let id = woken.await?;
     let session = api.view(&api.settled(&id, PATIENCE, has_landed).await?);
     let found = engine.call(move |engine| Ok(engine.attachment(&id))).await?;
     let (folder, detach_key) = found.ok_or_else(|| Problem::no_session(&session.name, []))?;

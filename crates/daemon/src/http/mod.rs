@@ -1,6 +1,7 @@
 //! The HTTP API. Reads go to the store, and acts go to the engine.
 
 mod acts;
+mod outlook;
 mod reads;
 mod views;
 
@@ -9,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 use axum::{Extension, Json, Router, middleware};
 use dogwatch_api::{self as api, Client, Stream};
 use dogwatch_core::{Session, SessionId};
@@ -136,12 +137,15 @@ impl Api {
 
 fn router(api: Arc<Api>) -> Router {
     let routes = Router::new()
+        .route("/auto", put(acts::set_auto))
         .route("/daemon", get(reads::daemon))
         .route("/daemon/stop", post(acts::stop_daemon))
         .route("/events", get(reads::events))
         .route("/inbox", get(reads::inbox))
         .route("/launch-plans", post(acts::plan_launch))
+        .route("/limits", get(outlook::limits))
         .route("/messages/{id}", get(reads::message).delete(acts::unsend))
+        .route("/plan", get(outlook::plan))
         .route("/sessions", get(reads::sessions).post(acts::create))
         .route("/sessions/{name}", get(reads::session).patch(acts::change).delete(acts::remove))
         .route("/sessions/{name}/answer", post(acts::answer))

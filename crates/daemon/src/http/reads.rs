@@ -7,7 +7,7 @@ use dogwatch_core::{Message, MessageId, MessageStatus, Session, SessionId};
 use dogwatch_store::EventFilter;
 
 use super::{Api, Reply, Shared, views};
-use crate::problem::{Problem, nearest};
+use crate::problem::{Problem, word};
 use crate::records::SessionFolder;
 
 const EVENTS_A_PAGE: u32 = 1000;
@@ -38,7 +38,7 @@ pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api:
 
 pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why> {
     api.read_named(&name, |reader, session| {
-        let next = session.next(&api.policy());
+        let next = session.next(&api.config().policy_with(&session.orders.settings));
         Ok(Json(api::Why {
             session: api.view(&session),
             evidence: views::evidence(&session),
@@ -50,9 +50,9 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
 }
 
 pub async fn inbox(State(api): Shared) -> Reply<Vec<api::InboxItem>> {
-    let (sessions, policy) = (api.read_list(|reader| Ok(reader.sessions()?))?, api.policy());
+    let (sessions, config) = (api.read_list(|reader| Ok(reader.sessions()?))?, api.config());
     let mut items: Vec<api::InboxItem> =
-        sessions.iter().flat_map(|session| views::inbox_items(session, &policy)).collect();
+        sessions.iter().flat_map(|session| views::inbox_items(session, &config)).collect();
     items.sort_by_key(|item| item.since);
     Ok(Json(items))
 }
@@ -86,7 +86,8 @@ pub async fn wait(
     Path(name): Path<String>,
     Query(query): Query<api::StateQuery>,
 ) -> Reply<api::Session> {
-    let wanted = query.state.split(',').map(parse_state).collect::<Result<Vec<_>, _>>()?;
+    let state = |typed| word("state", typed, dogwatch_core::State::ALL, dogwatch_core::State::as_str);
+    let wanted = query.state.split(',').map(state).collect::<Result<Vec<_>, _>>()?;
     let (id, after) = api.read_named(&name, |reader, session| Ok((session.id, reader.last_event()?)))?;
     let mut filter = EventFilter { session: Some(id.clone()), after, since: None };
     let idle = dogwatch_core::State::Idle;
@@ -108,17 +109,6 @@ pub async fn wait(
         })
     };
     api.until(look).await.map(Json)
-}
-
-fn parse_state(word: &str) -> Result<dogwatch_core::State, Problem> {
-    let all = dogwatch_core::State::ALL;
-    let tidy = word.trim().to_lowercase().replace('-', "_");
-    all.iter().copied().find(|state| state.as_str() == tidy).ok_or_else(|| {
-        let names: Vec<&str> = all.iter().map(|state| state.as_str()).collect();
-        let hint = nearest(&tidy, names.iter().copied())
-            .map_or_else(|| format!("they are {}", names.join(", ")), |near| format!("did you mean {near}?"));
-        Problem::Invalid(format!("there is no state named {word:?}; {hint}"))
-    })
 }
 
 pub async fn events(State(api): Shared, Query(query): Query<api::EventQuery>) -> Reply<Vec<api::Event>> {

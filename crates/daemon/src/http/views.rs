@@ -2,11 +2,11 @@
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{Message, MessageStatus, Mode, Policy, Sender, Session, State};
+use dogwatch_core::{Message, MessageStatus, Mode, Sender, Session, State, Task};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
-use crate::config;
+use crate::config::{self, Config};
 
 impl Api {
     pub(super) fn view(&self, session: &Session) -> api::Session {
@@ -37,20 +37,29 @@ impl Api {
             health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
             health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
             task: session.task.to_string(),
-            queued: session.messages_with(MessageStatus::Queued).count(),
+            task_note: session.marking.as_ref().and_then(|marking| marking.note.clone()),
+            queued: session
+                .messages_with(MessageStatus::Queued)
+                .filter(|next| !next.sender.is_dogwatch())
+                .count(),
             usage: api::Usage {
                 input_tokens: session.usage.input_tokens,
                 output_tokens: session.usage.output_tokens,
                 cost_usd: None,
             },
             auto: session.auto,
+            account: session.account.clone(),
+            priority: session.orders.priority,
+            until_done: session.orders.until_done,
+            stop_at: session.orders.stop_at,
+            settings: session.orders.settings.clone(),
             stale: self.pulse().is_none_or(|pulse| pulse.store_error.is_some()),
         }
     }
 
-    /// The policy in force, from the copy that the daemon keeps.
-    pub(super) fn policy(&self) -> Policy {
-        config::load(&self.paths.last_good_config()).unwrap_or_default().config.policy()
+    /// The config in force, from the copy that the daemon keeps.
+    pub(super) fn config(&self) -> Config {
+        config::load(&self.paths.last_good_config()).unwrap_or_default().config
     }
 }
 
@@ -61,7 +70,7 @@ pub fn message(message: &Message) -> api::Message {
         from: match &message.sender {
             Sender::Person => "user".to_owned(),
             Sender::Session(name) => format!("session:{name}"),
-            Sender::Reorientation => "dogwatch".to_owned(),
+            Sender::Reorientation | Sender::Continuation | Sender::Nudge => "dogwatch".to_owned(),
         },
         status: message.status.to_string(),
         detail: message.detail.clone(),
@@ -105,36 +114,68 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     }
     rows.extend(run.doubt.as_ref().map(|doubt| row("probe", doubt.cause.detail.clone(), Some(doubt.since))));
     rows.push(row("history", session.turn.to_string(), None));
+    rows.extend(
+        run.watch.as_ref().map(|watch| row("progress", "last seen".to_owned(), Some(watch.moved_at))),
+    );
+    let limit = session.limit.as_ref();
+    rows.extend(
+        limit.map(|limit| row("provider", format!("refused: {}", limit.cause.detail), Some(limit.hit_at))),
+    );
+    let note = session.marking.as_ref().filter(|_| session.task != Task::InProgress);
+    rows.extend(note.map(|marking| row("task", format!("marked {}", session.task), Some(marking.at))));
     rows
 }
 
-pub fn inbox_items(session: &Session, policy: &Policy) -> Vec<api::InboxItem> {
+pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let (name, status, request) = (&session.name, &session.status, session.pending_request());
-    let about_state = api::InboxItem {
+    let item = |kind: &str, detail: &str, since, next| api::InboxItem {
         session: name.clone(),
-        kind: match (status.state, status.reason) {
-            (State::NeedsInput, Some(reason)) => reason.to_string(),
-            (State::Detecting, _) => "undecided".to_owned(),
-            (state, _) => state.to_string(),
-        },
-        request: request.map(|request| request.id.to_string()),
-        message: None,
-        tool: request.and_then(|request| request.ask.tool.clone()),
-        detail: session.detail().unwrap_or_default(),
-        options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
-        since: request.map_or(status.since, |request| request.since),
-        next: session.next(policy).what,
-    };
-    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| api::InboxItem {
-        session: name.clone(),
-        kind: message.status.to_string(),
+        kind: kind.to_owned(),
         request: None,
-        message: Some(message.id.to_string()),
+        message: None,
         tool: None,
-        detail: message.text.to_string(),
+        detail: detail.to_owned(),
         options: Vec::new(),
-        since: message.changed_at,
-        next: format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id),
+        since,
+        next,
+    };
+    let about_state = session.state_needs_person().then(|| {
+        let kind = match (status.state, status.reason) {
+            (State::NeedsInput, Some(reason)) => reason.as_str(),
+            (State::Detecting, _) => "undecided",
+            (state, _) => state.as_str(),
+        };
+        let since = request.map_or(status.since, |request| request.since);
+        let next = session.next(&config.policy_with(&session.orders.settings)).what;
+        api::InboxItem {
+            request: request.map(|request| request.id.to_string()),
+            tool: request.and_then(|request| request.ask.tool.clone()),
+            options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
+            ..item(kind, &session.detail().unwrap_or_default(), since, next)
+        }
     });
-    session.state_needs_person().then_some(about_state).into_iter().chain(unconfirmed).collect()
+    let go_on = || {
+        format!(
+            "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
+        )
+    };
+    let unfinished =
+        session.prompting.unfinished.iter().map(|stop| item("unfinished", &stop.detail, stop.since, go_on()));
+    let parked = session.calls_for_person().map(|marking| {
+        item(
+            session.task.as_str(),
+            marking.note.as_deref().unwrap_or("the agent left no note"),
+            marking.at,
+            go_on(),
+        )
+    });
+    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| {
+        let next =
+            format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id);
+        api::InboxItem {
+            message: Some(message.id.to_string()),
+            ..item(message.status.as_str(), &message.text, message.changed_at, next)
+        }
+    });
+    about_state.into_iter().chain(unfinished).chain(parked).chain(unconfirmed).collect()
 }

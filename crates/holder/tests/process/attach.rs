@@ -95,7 +95,7 @@ fn ctrl_z_goes_to_the_shell_and_fg_comes_back() {
     assert!(!person.sees("shell").takes_paste);
     person.press("\r");
     assert!(person.sees("full").takes_paste);
-    run.wait_for_entry(&Entry::Suspended { suspended: false });
+    run.wait_for_entry(&Entry::Suspended { suspended: false, frozen: false });
 }
 
 fn an_agent_on_pipes_is_refused() {

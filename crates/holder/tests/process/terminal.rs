@@ -128,13 +128,13 @@ fn ctrl_z_suspends_the_viewer_and_the_agent_goes_on_without_it() {
 fn another_kind_of_stop_is_only_recorded() {
     let mut run = Run::on_terminal("read line");
     run.signal_agent(Signal::STOP);
-    run.wait_for_entry(&Entry::Suspended { suspended: true });
+    run.wait_for_entry(&Entry::Suspended { suspended: true, frozen: true });
     let mut viewer = run.view(SIZE);
     viewer.press("typed");
     viewer.wait_for_output("typed");
     assert_eq!(run.entries().len(), 2);
     run.signal_agent(Signal::CONT);
-    run.wait_for_entry(&Entry::Suspended { suspended: false });
+    run.wait_for_entry(&Entry::Suspended { suspended: false, frozen: false });
     viewer.press("\r");
     run.finish();
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -73,6 +73,11 @@ fn send(exchange: &Exchange, reply: Reply) -> io::Result<()> {
             say(exchange, &first_words, Some((&gate, &last_words)))
         }
         Reply::Stall => say(exchange, "Well", Some((&never, ""))),
+        Reply::Trickle(gate) => trickle(exchange, &gate),
+        Reply::Metered { percent, resets_at } => {
+            exchange.add_headers(&week_headers(percent, resets_at));
+            say(exchange, "metered", None)
+        }
         Reply::Hang => exchange.hold_until(&never),
         Reply::Tool { name, input } => call(exchange, &name, input),
         Reply::Bash(command) => call(exchange, "Bash", json!({ "command": command })),
@@ -100,6 +105,17 @@ fn say(exchange: &Exchange, words: &str, held_back: Option<(&Gate, &str)>) -> io
         whole.push_str(last_words);
     }
     message.end(text("text", &whole), "end_turn")
+}
+
+fn trickle(exchange: &Exchange, gate: &Gate) -> io::Result<()> {
+    let message = Message::begin(exchange, json!({ "type": "text", "text": "" }))?;
+    let mut whole = String::new();
+    for line in (1..).take_while(|_| !gate.is_open()).map(|number| format!("line {number}\n")) {
+        message.stream(json!({ "type": "text_delta", "text": line }))?;
+        whole.push_str(&line);
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    message.end(json!({ "type": "text", "text": whole }), "end_turn")
 }
 
 fn call(exchange: &Exchange, tool: &str, input: Value) -> io::Result<()> {
@@ -144,6 +160,18 @@ fn limit_headers(resets_at: u64) -> Vec<(&'static str, String)> {
         ("anthropic-ratelimit-unified-5h-utilization", "1".into()),
         ("anthropic-ratelimit-unified-reset", resets_at.to_string()),
         ("anthropic-ratelimit-unified-5h-reset", resets_at.to_string()),
+    ]
+}
+
+fn week_headers(percent: u8, resets_at: u64) -> Vec<(&'static str, String)> {
+    vec![
+        ("anthropic-ratelimit-unified-representative-claim", "seven_day".into()),
+        ("anthropic-ratelimit-unified-status", "allowed_warning".into()),
+        ("anthropic-ratelimit-unified-7d-status", "allowed_warning".into()),
+        ("anthropic-ratelimit-unified-7d-utilization", (f64::from(percent) / 100.0).to_string()),
+        ("anthropic-ratelimit-unified-7d-surpassed-threshold", "0.75".into()),
+        ("anthropic-ratelimit-unified-reset", resets_at.to_string()),
+        ("anthropic-ratelimit-unified-7d-reset", resets_at.to_string()),
     ]
 }
 

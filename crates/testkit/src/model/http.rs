@@ -1,5 +1,6 @@
 //! Just enough HTTP: one request per connection, answered with JSON or server-sent events.
 
+use std::cell::OnceCell;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
 
@@ -16,6 +17,8 @@ pub(super) struct Exchange {
     pub(super) path: String,
     /// `Null` when it is not JSON.
     pub(super) body: Value,
+    /// Sent with a stream of events.
+    extra_headers: OnceCell<String>,
     stream: TcpStream,
     shutdown: Gate,
 }
@@ -27,18 +30,28 @@ impl Exchange {
         let (path, length) = read_head(&mut reader)?;
         let mut body = Vec::new();
         reader.take(length).read_to_end(&mut body)?;
-        Ok(Self { path, body: serde_json::from_slice(&body).unwrap_or_default(), stream, shutdown })
+        Ok(Self {
+            path,
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+            extra_headers: OnceCell::new(),
+            stream,
+            shutdown,
+        })
     }
 
     pub(super) fn send_json(&self, status: u16, headers: &[(&str, String)], body: &Value) -> io::Result<()> {
         let body = body.to_string();
-        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers = header_lines(headers);
         self.send_head(status, "application/json", &format!("{headers}content-length: {}\r\n", body.len()))?;
         self.send(&body)
     }
 
+    pub(super) fn add_headers(&self, headers: &[(&str, String)]) {
+        self.extra_headers.get_or_init(|| header_lines(headers));
+    }
+
     pub(super) fn begin_events(&self) -> io::Result<()> {
-        self.send_head(200, "text/event-stream", "")
+        self.send_head(200, "text/event-stream", self.extra_headers.get().map_or("", String::as_str))
     }
 
     pub(super) fn send_event(&self, name: &str, data: &Value) -> io::Result<()> {
@@ -72,6 +85,10 @@ impl Exchange {
     fn send(&self, text: &str) -> io::Result<()> {
         (&self.stream).write_all(text.as_bytes())
     }
+}
+
+fn header_lines(headers: &[(&str, String)]) -> String {
+    headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect()
 }
 
 /// Returns the path and the length of the body.

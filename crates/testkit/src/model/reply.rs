@@ -22,6 +22,14 @@ pub enum Reply {
         gate: Gate,
         last_words: String,
     },
+    /// A new line five times a second, until the gate opens.
+    Trickle(Gate),
+    /// Text, with word of how much of a subscription's week is used.
+    Metered {
+        percent: u8,
+        /// In seconds since the Unix epoch.
+        resets_at: u64,
+    },
     /// Not a byte until the client hangs up.
     Hang,
     /// One word, then nothing until the client hangs up.

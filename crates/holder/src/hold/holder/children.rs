@@ -74,7 +74,8 @@ impl Holder {
         }
         let suspended = matches!(self.life, Life::Stopped { .. });
         if suspended != was_stopped {
-            self.spool.append(Entry::Suspended { suspended });
+            let frozen = matches!(self.life, Life::Stopped { by_viewer: false });
+            self.spool.append(Entry::Suspended { suspended, frozen });
         }
     }
 

@@ -1,0 +1,106 @@
+//! Refusals and allowances: which account they belong to, what kind they are, and when they end.
+
+use dogwatch_core::{Fact, Fault, Period, TurnEnd};
+use dogwatch_holder::protocol::Row;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::home::Home;
+use super::screen::{self, Dialog};
+use super::transcript::{text_of, written_at};
+use crate::Setup;
+use crate::reset_time::reset_time;
+
+/// In the order in which Claude prefers them to its login.
+const CREDENTIALS: &[(&str, &str)] = &[
+    ("CLAUDE_CODE_USE_BEDROCK", "bedrock"),
+    ("CLAUDE_CODE_USE_VERTEX", "vertex"),
+    ("ANTHROPIC_AUTH_TOKEN", "token"),
+    ("ANTHROPIC_API_KEY", "key"),
+    ("CLAUDE_CODE_OAUTH_TOKEN", "subscription"),
+];
+const MODELS: &[&str] = &["opus", "sonnet", "haiku"];
+const MONEY_WORDS: &[&str] = &["spend limit", "usage credits", "extra usage", "specified api usage limit"];
+const LIMIT_WORDS: &[&str] = &["hit your", "limit reached", "usage limit"];
+/// A reply's own lines are indented by less, and never come right over the box.
+const SHALLOWEST_HINT: usize = 3;
+
+/// A credential shows only as a few digits of its hash.
+pub fn account(setup: &Setup) -> String {
+    let variable = |name: &str| setup.env.get(name).filter(|value| !value.is_empty());
+    let Some((secret, kind)) = CREDENTIALS.iter().find_map(|&(name, kind)| Some((variable(name)?, kind)))
+    else {
+        return format!("claude login in {}", Home::of(setup).root().display());
+    };
+    let identity = format!("{secret} {:?}", variable("ANTHROPIC_BASE_URL"));
+    let hash = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, identity.as_bytes());
+    format!("claude {kind} {:06x}", hash.as_fields().0 >> 8)
+}
+
+/// A transcript's record of an error that ended a turn.
+pub fn failure(record: &Value) -> TurnEnd {
+    let detail = text_of(&record["message"]["content"]);
+    let words = detail.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let quota = &record["quotaLimits"];
+    let in_words = || reset_time(&detail, written_at(record)?, &TimeZone::system());
+    let until = seconds(&quota["resetsAt"]).or_else(in_words);
+    let is_allowance = record["apiError"] == "usage_limit_reached"
+        || (says(LIMIT_WORDS) && !says(&["not your usage limit", "request rejected"]));
+    let kind = quota["rateLimitType"].as_str().unwrap_or(&words);
+    let fault = match record["error"].as_str() {
+        Some("authentication_failed") => Fault::Login,
+        Some("billing_error") => Fault::Billing,
+        Some("server_error" | "overloaded") => Fault::Passing,
+        // With a reset, money is only the way around a limit that ends by itself.
+        Some("rate_limit") if says(MONEY_WORDS) && until.is_none() => Fault::Billing,
+        Some("rate_limit") if !is_allowance => Fault::Throttle,
+        Some("rate_limit") if MODELS.iter().any(|model| kind.contains(model)) => Fault::ModelLimit,
+        Some("rate_limit") => Fault::UsageLimit,
+        _ if says(MONEY_WORDS) => Fault::Billing,
+        _ if is_allowance && until.is_some() => Fault::UsageLimit,
+        _ if says(&["timed out", "connection error"]) => Fault::Passing,
+        _ => Fault::Other,
+    };
+    let waits = matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle);
+    TurnEnd::Failed { fault, detail, until: until.filter(|_| waits) }
+}
+
+/// From a `rate_limit_event` frame.
+pub fn allowances(frame: &Value) -> impl Iterator<Item = Fact> {
+    [("five_hour", Period::Short), ("seven_day", Period::Week)].into_iter().filter_map(|(name, period)| {
+        let window = &frame["rate_limit_info"]["unifiedWindows"][name];
+        let used_percent = (window["utilization"].as_f64()? * 100.0).round().clamp(0.0, 100.0) as u8;
+        Some(Fact::Allowance { period, used_percent, resets_at: seconds(&window["resetsAt"])? })
+    })
+}
+
+/// The hint at the right edge, just over the box: `You've used 96% of your weekly limit · resets …`.
+pub fn warning(rows: &[Row], now: Timestamp) -> Option<Fact> {
+    let line = screen::above_box(rows).last()?;
+    let hint = line.trim_start();
+    let (percent, rest) = hint.strip_prefix("You've used ")?.split_once("% of your ")?;
+    let period = match rest.split_once(" limit")?.0 {
+        "weekly" => Period::Week,
+        "5-hour" | "session" => Period::Short,
+        _ => return None,
+    };
+    let is_at_the_edge = line.len() - hint.len() >= SHALLOWEST_HINT;
+    let resets_at = reset_time(rest, now, &TimeZone::system()).filter(|_| is_at_the_edge)?;
+    Some(Fact::Allowance { period, used_percent: percent.parse().ok()?, resets_at })
+}
+
+/// Only the footer counts. The conversation keeps the same promise on show after a resume has ended it.
+pub fn is_armed(rows: &[Row]) -> bool {
+    let mut footer = screen::below_box(rows).map(str::trim_start);
+    footer.any(|line| line.starts_with("Continuing automatically") || line.starts_with("Continuing shortly"))
+}
+
+pub fn is_menu(dialog: &Dialog) -> bool {
+    dialog.options.iter().any(|label| label.starts_with("Stop and wait for limit to reset"))
+}
+
+fn seconds(since_epoch: &Value) -> Option<Timestamp> {
+    Timestamp::from_second(since_epoch.as_i64()?).ok()
+}

@@ -1,0 +1,85 @@
+//! Real progress on a busy screen, apart from the spinner, the clocks and the blinking.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use dogwatch_core::Progress;
+use dogwatch_holder::protocol::Screen;
+use serde::{Deserialize, Serialize};
+
+use super::screen::{self, DEEPEST_TEXT, SPINNERS, Sight};
+
+/// Older rows can scroll away when a spinner appears, which is no progress.
+const NEWEST_ROWS: usize = 8;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Motion {
+    /// The spool record of the last hook call. Subagents' tools make these too.
+    pub hook: u64,
+    text: u64,
+    /// These two are kept when the spinner stops showing them.
+    tokens: String,
+    attempt: String,
+    #[serde(skip)]
+    is_in_sight: bool,
+    #[serde(skip)]
+    awaits_retry: bool,
+}
+
+impl Motion {
+    pub fn see(&mut self, screen: Option<&Screen>) {
+        let rows = screen.map_or(&[][..], |screen| &screen.rows);
+        (self.is_in_sight, self.awaits_retry) = (matches!(screen::read(rows), Sight::Prompt { .. }), false);
+        if !self.is_in_sight {
+            return;
+        }
+        let (mut conversation, mut hangs_under_spinner) = (Vec::new(), false);
+        for line in screen::above_box(rows) {
+            let indent = line.len() - line.trim_start().len();
+            if line.starts_with(SPINNERS) {
+                self.read_spinner(line);
+                hangs_under_spinner = true;
+            } else if !line.is_empty() && indent < DEEPEST_TEXT && !(hangs_under_spinner && indent > 0) {
+                conversation.push(line);
+                hangs_under_spinner = false;
+            }
+        }
+        let words = conversation.iter().rev().take(NEWEST_ROWS).flat_map(|line| line.split(is_no_letter));
+        self.text = digest(words.filter(|word| !word.is_empty() && !is_clock(word)).collect::<Vec<_>>());
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress {
+            output: digest((self.hook, self.text, &self.tokens, &self.attempt)),
+            is_excused: self.awaits_retry || !self.is_in_sight,
+            ..Progress::default()
+        }
+    }
+
+    /// `✶ Computing… (3s · ↓ 56 tokens)`, or `✻ API error · retrying in 22s · attempt 1/10`.
+    fn read_spinner(&mut self, line: &str) {
+        for part in line.split(['·', '(', ')']).map(str::trim) {
+            if part.ends_with(" tokens") {
+                part.clone_into(&mut self.tokens);
+            } else if part.starts_with("attempt ") {
+                part.clone_into(&mut self.attempt);
+            }
+            self.awaits_retry |= part.to_lowercase().starts_with("retrying in ");
+        }
+    }
+}
+
+fn is_no_letter(character: char) -> bool {
+    !character.is_alphanumeric()
+}
+
+/// A part of `1h 2m 3s`.
+fn is_clock(word: &str) -> bool {
+    word.strip_suffix(['h', 'm', 's']).is_some_and(|count| count.parse::<u32>().is_ok())
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

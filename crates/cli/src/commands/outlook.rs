@@ -1,0 +1,65 @@
+//! `plan` and `limits`.
+
+use dogwatch_api::{Account, Headroom};
+
+use crate::arguments::Format;
+use crate::connection::Connection;
+use crate::failure::Outcome;
+use crate::render::{age, clock};
+use crate::terminal::{Tint, brief, say, say_json, table};
+
+pub async fn plan(connection: &Connection, format: Format) -> Outcome {
+    let steps = connection.reader().await.plan().await?;
+    if format.json {
+        say_json(&steps);
+    } else if steps.is_empty() {
+        say("No session is known to be down, so there is nothing to recover.");
+    } else {
+        let rows = steps.into_iter().map(|step| {
+            let tint = if step.action == "resume" { Tint::Green } else { Tint::Yellow };
+            let detail = brief(&step.detail, 200);
+            [
+                (step.session, Tint::Bold),
+                (step.action, tint),
+                (step.reason, Tint::Plain),
+                (detail, Tint::Plain),
+            ]
+        });
+        say(&table(["SESSION", "ACTION", "REASON", "DETAIL"], rows.collect()).join("\n"));
+    }
+    Ok(())
+}
+
+pub async fn limits(connection: &Connection, format: Format) -> Outcome {
+    let accounts = connection.reader().await.limits().await?;
+    if format.json {
+        say_json(&accounts);
+    } else if accounts.is_empty() {
+        say("No sessions, so no accounts are known.");
+    } else {
+        say(&accounts.iter().map(account).collect::<Vec<_>>().join("\n\n"));
+    }
+    Ok(())
+}
+
+fn account(account: &Account) -> String {
+    let state = match (&account.reason, account.until) {
+        (Some(reason), Some(until)) => Tint::Yellow.on(&format!("limited ({reason}) until {}", clock(until))),
+        (Some(reason), None) => Tint::Yellow.on(&format!("limited ({reason}), with no reset time given")),
+        (None, _) => "not limited".to_owned(),
+    };
+    let headroom = |known: &Headroom| {
+        let left = 100u8.saturating_sub(known.used_percent);
+        format!("{left}% left as of {} ago, resets {}", age(known.seen_at), clock(known.resets_at))
+    };
+    let is_unreported = account.short.is_none() && account.week.is_none();
+    let rows = [
+        ("headroom", is_unreported.then(|| "not reported".to_owned())),
+        ("for now", account.short.as_ref().map(headroom)),
+        ("this week", account.week.as_ref().map(headroom)),
+        ("sessions", Some(account.sessions.join(", "))),
+        ("go on next", (!account.waiting.is_empty()).then(|| account.waiting.join(", then "))),
+    ];
+    let rows = rows.into_iter().filter_map(|(label, value)| Some(format!("\n  {label:<12}{}", value?)));
+    format!("{}: {state}{}", Tint::Bold.on(&brief(&account.account, 200)), rows.collect::<String>())
+}

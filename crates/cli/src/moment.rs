@@ -1,0 +1,64 @@
+//! A time to come, as people type it.
+
+use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+
+const LONGEST: usize = 64;
+
+/// `07:00`, `7am`, `2026-12-26 07:00`, an RFC 3339 time, or a duration from now.
+pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
+    let tidy = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    // A bare number could be an hour, or any unit.
+    let is_readable = tidy.len() <= LONGEST && !tidy.chars().all(|character| character.is_ascii_digit());
+    match is_readable.then(|| read(&tidy, now, zone)).flatten() {
+        Some(at) if at > now => Ok(at),
+        Some(_) => Err("that time has passed".to_owned()),
+        None => Err("write a time like 07:00, 7am or 2027-01-31 07:00, or a duration like 8h".to_owned()),
+    }
+}
+
+fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let on_the_clock = |local: DateTime| zone.to_timestamp(local).ok();
+    if let Some(time) = time_of_day(text) {
+        let today = zone.to_datetime(now).date();
+        let days = [Some(today), today.checked_add(1.day()).ok()];
+        return days.into_iter().filter_map(|day| on_the_clock(day?.to_datetime(time))).find(|&at| at > now);
+    }
+    if text.contains('-') {
+        return text.parse().ok().or_else(|| on_the_clock(text.parse().ok().filter(|_| text.contains(':'))?));
+    }
+    let span = dogwatch_daemon::config::parse_duration(text.strip_prefix("in ").unwrap_or(text)).ok();
+    now.checked_add(span.filter(|_| !text.contains(':'))?).ok()
+}
+
+fn time_of_day(text: &str) -> Option<Time> {
+    let packed = text.replace(' ', "").to_uppercase();
+    ["%I%p", "%I:%M%p", "%H:%M", "%H:%M:%S"].iter().find_map(|form| Time::strptime(form, &packed).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_read_as_people_type_them() {
+        // The night on which Berlin's clocks go forward.
+        let (now, zone) = ("2027-03-27T22:00:00Z".parse().unwrap(), TimeZone::get("Europe/Berlin").unwrap());
+        let morning =
+            ["07:00", " 7:00 ", "7am", "7\u{a0}AM", "7:00 am", "2027-03-28 07:00", "7h", "in 7 hours"];
+        for text in morning.into_iter().chain(["2027-03-28T05:00:00Z", "2027-03-28T00:00-05:00"]) {
+            assert_eq!(
+                parse(text, now, &zone).map(|at| at.to_string()),
+                Ok("2027-03-28T05:00:00Z".into()),
+                "{text}"
+            );
+        }
+        assert_eq!(parse("11:30pm", now, &zone).unwrap().to_string(), "2027-03-27T22:30:00Z");
+        for text in
+            ["", "7", "0700", "25:00", "13pm", "2027-03-28", "2027-03-01 07:00", "-1h", "soon", "7am PST"]
+        {
+            assert!(parse(text, now, &zone).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Settings for one session, as `--set watch.wedge_after=1h` gives them.
+
+use std::collections::BTreeMap;
+
+use dogwatch_core::Policy;
+use toml::{Table, Value};
+
+use super::Config;
+use super::file::reworded;
+use crate::problem::nearest;
+
+const SECTIONS: [&str; 2] = ["watch", "recovery"];
+const FOR_THE_WHOLE_HOST: &[&str] =
+    &["watch.discover", "watch.keep_awake", "recovery.resume_found", "recovery.per_tick", "recovery.tick"];
+const LONGEST_VALUE: usize = 4096;
+
+impl Config {
+    pub fn with(&self, settings: &BTreeMap<String, String>) -> Result<Self, String> {
+        settings.iter().try_fold(self.clone(), |config, (key, value)| {
+            config.with_one(key, value).map_err(|cause| format!("can't set {key}: {cause}"))
+        })
+    }
+
+    /// The settings were checked when they were given.
+    pub fn policy_with(&self, settings: &BTreeMap<String, String>) -> Policy {
+        self.with(settings).as_ref().unwrap_or(self).policy()
+    }
+
+    fn with_one(&self, key: &str, text: &str) -> Result<Self, String> {
+        if FOR_THE_WHOLE_HOST.contains(&key) {
+            return Err("it applies to all sessions together, so it belongs in config.toml".to_owned());
+        }
+        if text.len() > LONGEST_VALUE {
+            return Err(format!("its value is over the limit of {LONGEST_VALUE} bytes"));
+        }
+        let mut table = Table::try_from(self).map_err(|error| error.to_string())?;
+        let place = key.split_once('.').filter(|(section, _)| SECTIONS.contains(section));
+        match place.and_then(|(section, name)| table.get_mut(section)?.get_mut(name)) {
+            Some(slot) => *slot = value_like(slot, text.trim()),
+            None => return Err(unknown(key, &table)),
+        }
+        table.try_into().map_err(|error: toml::de::Error| reworded(error.message()))
+    }
+}
+
+/// A shell has eaten the quotes, and one directory stands for a list of one.
+fn value_like(old: &Value, text: &str) -> Value {
+    match (text.parse::<Value>(), old.is_array()) {
+        (Ok(list @ Value::Array(_)), _) | (Ok(list), false) => list,
+        (_, true) => vec![text].into(),
+        (Err(_), false) => text.into(),
+    }
+}
+
+fn unknown(typed: &str, table: &Table) -> String {
+    let keys_of = |section: &'static str| {
+        let names = table.get(section).and_then(Value::as_table).into_iter().flat_map(Table::keys);
+        names.map(move |name| format!("{section}.{name}"))
+    };
+    let known: Vec<String> = SECTIONS.into_iter().flat_map(keys_of).collect();
+    let name = typed.rsplit('.').next().unwrap_or(typed);
+    let near = nearest(name, known.iter().filter_map(|key| key.rsplit('.').next()));
+    match near.and_then(|near| known.iter().find(|key| key.ends_with(&format!(".{near}")))) {
+        Some(key) => format!("there is no such key; did you mean {key}?"),
+        None => {
+            "there is no such key; `dogwatch config show` lists those of [watch] and [recovery]".to_owned()
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the engine keeps for the host as a whole: the time, when it was last up, and who stands where.
+
+use std::time::{Duration, Instant};
+
+use dogwatch_core::{Command, Host, SessionId, Standing};
+use dogwatch_os::files;
+use jiff::Timestamp;
+
+use super::Engine;
+use crate::Paths;
+use crate::problem::Problem;
+
+/// So the time of a power cut is known to about a fiftieth of the window that counts from it.
+const BEATS_A_WINDOW: u32 = 48;
+const BEAT: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_mins(30);
+
+pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
+    let last_up = std::fs::read_to_string(paths.last_up()).ok().and_then(|text| text.trim().parse().ok());
+    Host { id: dogwatch_os::machine_id(), watching_since: now, last_up, ..Host::default() }
+}
+
+impl Engine {
+    /// Every reading for a decision is taken here, so none can follow a lapse unnoticed.
+    pub(super) fn now(&mut self) -> Timestamp {
+        let now = Timestamp::now();
+        if let Some(lapse) = self.clock.lapse(now, Instant::now()) {
+            self.host.watching_since = now;
+            self.due.extend(self.sessions.keys().cloned());
+            self.last_beat = None;
+            let span = jiff::SignedDuration::from_secs(lapse.as_secs().saturating_abs());
+            let what = if lapse.is_negative() {
+                format!("the clock was set back by {span:#}")
+            } else {
+                format!("{span:#} went by unobserved, as when the host sleeps or its clock is set")
+            };
+            self.notice(format!("{what}; that time counts against no session"));
+        }
+        now
+    }
+
+    pub(super) fn set_standing(&mut self, id: &SessionId, standing: Option<Standing>) {
+        if self.host.standings.get(id) == standing.as_ref() {
+            return;
+        }
+        match standing {
+            Some(standing) => self.host.standings.insert(id.clone(), standing),
+            None => self.host.standings.remove(id),
+        };
+        self.due.extend(self.dependents.iter().filter(|other| *other != id).cloned());
+        self.review_keep_awake();
+    }
+
+    pub(super) fn review_keep_awake(&mut self) {
+        let is_busy = self.host.standings.values().any(|standing| standing.is_busy);
+        self.keep_awake.set(is_busy && self.config.watch.keep_awake);
+    }
+
+    /// Notes that the host is up, if that is due and any session could die with it. Returns the next wait.
+    pub(super) fn beat(&mut self) -> Option<Duration> {
+        let live = self.sessions.values().filter(|supervised| !supervised.session.run.is_over());
+        let window = live.map(|supervised| supervised.policy.window).min()?;
+        let pause = (window / BEATS_A_WINDOW).clamp(*BEAT.start(), *BEAT.end());
+        if self.last_beat.is_none_or(|last| last.elapsed() >= pause) {
+            self.last_beat = Some(Instant::now());
+            if let Err(error) =
+                files::write_durably(&self.paths.last_up(), Timestamp::now().to_string().as_bytes())
+            {
+                tracing::error!(%error, "can't note that the host is up");
+            }
+        }
+        self.last_beat.map(|last| pause.saturating_sub(last.elapsed()))
+    }
+
+    /// For every session, and for those that are started later.
+    pub fn set_auto(&mut self, on: bool) -> Result<(), Problem> {
+        let marker = self.paths.auto_off();
+        let marked = match on {
+            true if marker.exists() => std::fs::remove_file(marker),
+            true => Ok(()),
+            false => files::write_durably(&marker, b""),
+        };
+        marked.map_err(Problem::not_saved)?;
+        let ids: Vec<SessionId> = self.sessions.keys().cloned().collect();
+        ids.iter().try_for_each(|id| self.command(id, Command::Auto(on)))
+    }
+}
