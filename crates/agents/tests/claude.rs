@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use dogwatch_agents::{Follower, Setup, Site, Start, View};
-use dogwatch_core::{ConversationId, Fact, Mode};
+use dogwatch_core::{ConversationId, Fact, Mode, Progress, Saved, TurnEnd};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry, Record};
 use proptest::prelude::*;
@@ -18,6 +18,7 @@ const TERMINAL: &str = include_str!("recordings/claude-terminal.jsonl");
 struct Player {
     setup: Setup,
     memory: Value,
+    progress: Progress,
     seq: u64,
     now: jiff::Timestamp,
     transcript: std::fs::File,
@@ -41,6 +42,7 @@ impl Player {
         Self {
             setup,
             memory: plan.unwrap().memory,
+            progress: Progress::default(),
             seq: 0,
             now: jiff::Timestamp::UNIX_EPOCH,
             transcript,
@@ -60,7 +62,7 @@ impl Player {
         let view = View { now: self.now, screen, awaiting_receipt: None, in_flight: None, answered: None };
         facts.extend(follower.look(&view));
         facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
-        self.memory = follower.memory();
+        (self.memory, self.progress) = (follower.memory(), follower.progress());
         facts
     }
 
@@ -108,7 +110,9 @@ fn news(mode: Mode, recording: &str) -> String {
         (Player::new(mode), std::collections::HashMap::new(), Vec::new());
     for fact in lines(recording).iter().flat_map(|line| player.play(line)) {
         let subject = match &fact {
-            Fact::Says(dogwatch_core::Source::Screen, _) => continue,
+            Fact::Says(dogwatch_core::Source::Screen, _)
+            | Fact::Background(false)
+            | Fact::LimitMenu(false) => continue,
             Fact::Says(source, _) => Some(source.as_str()),
             Fact::Asks(_) => Some("asks"),
             Fact::PromptBox(_) => Some("box"),
@@ -182,6 +186,82 @@ fn a_hook_of_a_nested_agent_does_not_move_the_conversation() {
         [start(1, "7", CONVERSATION), start(2, "8", other), start(3, "7", "../x"), start(4, "7", other)],
         [true, false, false, true]
     );
+}
+
+#[test]
+fn errors_are_told_apart_by_their_fields_and_then_by_their_words() {
+    let allowance = |kind| json!({"apiError": "usage_limit_reached", "quotaLimits": {"resetsAt": 3600, "rateLimitType": kind}});
+    let cases = [
+        ("server_error", "API Error: 529 Overloaded.", json!({})),
+        ("unknown", "Request timed out", json!({})),
+        ("invalid_request", "Prompt is too long", json!({})),
+        ("rate_limit", "API Error: Request rejected (429) · Rate limit reached", json!({})),
+        ("rate_limit", "Server is temporarily limiting requests (not your usage limit)", json!({})),
+        ("rate_limit", "You've hit your limit · resets 4pm (UTC)", allowance("five_hour")),
+        ("rate_limit", "You've hit your limit · resets 4pm (UTC)", allowance("seven_day_opus")),
+        ("rate_limit", "You've hit your limit · resets 10:30pm (Europe/Berlin)", json!({})),
+        ("rate_limit", "You've hit your limit", json!({})),
+        ("rate_limit", "You've hit your monthly spend limit", json!({"apiError": "usage_limit_reached"})),
+        ("rate_limit", "You've hit your 5-hour limit · out of usage credits", allowance("five_hour")),
+        ("unknown", "API Error: 400 You have reached your specified API usage limits.", json!({})),
+    ];
+    let told = cases.map(|(error, text, mut record)| {
+        let common = json!({"type": "assistant", "isApiErrorMessage": true, "error": error, "message": {"content": text}});
+        record.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        record["timestamp"] = "2026-07-01T12:00:00Z".into();
+        match Player::new(Mode::Headless).play(&json!({"record": record})).pop() {
+            Some(Fact::Saved(Saved::End(TurnEnd::Failed { fault, until, .. }))) => format!("{text}: {fault} {until:?}"),
+            other => panic!("{other:?}"),
+        }
+    });
+    insta::assert_snapshot!(told.join("\n"));
+}
+
+#[test]
+fn on_a_screen_only_text_and_tokens_are_progress() {
+    let cases = [
+        (
+            "● Well\n· Wibbling… (3s · ↓ 3 tokens)",
+            "● Well\n✽ Wibbling… (1m 7s · ↓ 3 tokens)\n  ⎿  Tip: one",
+            false,
+        ),
+        (
+            "● Well\n· Wibbling… (3s · ↓ 3 tokens)",
+            "● Well\n✻ Waiting for API response · will retry in 4m 13s",
+            false,
+        ),
+        ("● Wait · 59s\n  ⎿  $ sleep 99 (59s)", "  Wait · 1m 2s\n  ⎿  $ sleep 99 (1m 2s)", false),
+        ("● Well\n                              ◐ a hint", "● Well", false),
+        ("✶ Computing… (3s · ↓ 56 tokens · thinking)", "* Computing… (3s · ↓ 110 tokens · thinking)", true),
+        ("● Build\n  ⎿  $ make (3s · 3 lines)", "● Build\n  ⎿  $ make (3s · 6 lines)", true),
+        ("✻ Cooked for 0s\n❯ count\n● 1", "✻ Cooked for 0s\n❯ count\n● 1\n  2", true),
+    ];
+    for (before, after, moves) in cases {
+        let mut player = Player::new(Mode::Terminal);
+        let [before, after] = [before, after].map(|above| {
+            player.show(&format!("{above}\n────\n❯\n────\n  esc to interrupt"));
+            player.progress.output
+        });
+        assert_eq!(before != after, moves, "{cases:?}");
+    }
+}
+
+#[test]
+fn in_frames_a_heartbeat_is_no_progress_and_a_request_that_never_ends_is_counted() {
+    let mut player = Player::new(Mode::Headless);
+    let frames = [
+        json!({"type": "stream_event", "event": {"type": "message_start"}}),
+        json!({"type": "stream_event", "event": {"type": "ping"}}),
+        json!({"type": "tool_progress", "heartbeat": true}),
+        json!({"type": "stream_event", "event": {"type": "message_start"}}),
+        json!({"type": "assistant", "parent_tool_use_id": "a subagent"}),
+        json!({"type": "assistant"}),
+    ];
+    let marks = frames.map(|frame| {
+        player.play(&json!({"frame": frame}));
+        (player.progress.output, player.progress.repeats)
+    });
+    assert_eq!(marks, [(1, 1), (1, 1), (1, 1), (4, 2), (5, 2), (6, 0)]);
 }
 
 fn paths(value: &Value, prefix: &str, found: &mut Vec<String>) {

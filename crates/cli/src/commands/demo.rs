@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Control, EventQuery, ListQuery, NewSession, StateQuery};
+use dogwatch_api::{Client, Control, Event, EventQuery, ListQuery, NewSession, StateQuery};
 use dogwatch_daemon::Paths;
 use dogwatch_os::{Native, Processes, Signal};
 use tokio::signal::unix::{SignalKind, signal};
@@ -20,6 +20,15 @@ const CAST: [(&str, &str, &str); 3] = [
     (VICTIM, "migrate the database, and take your time", "working"),
     ("docs", "fix the typos", "idle"),
     ("deploy", "ship it, but ask first", "needs_input"),
+];
+/// Each later session, its first message, and what befalls it.
+const MISHAPS: [(&str, &str, &str); 2] = [
+    (
+        "search",
+        "rebuild the index, and get stuck",
+        "gets no word from its model. Its watch.wedge_after is 1s",
+    ),
+    ("billing", "add invoices, and use it all up", "hits a usage limit that resets in two seconds"),
 ];
 const LONGEST: Duration = Duration::from_secs(60);
 
@@ -53,15 +62,8 @@ pub async fn demo() -> Outcome {
 
 async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome {
     let heading = |text: &str| Tint::Bold.on(text);
-    let env = std::env::var("PATH").map(|path| ("PATH".to_owned(), path));
     for (name, message, state) in CAST {
-        let cwd = home.join(name);
-        std::fs::create_dir(&cwd)?;
-        let (agent, message) = ("scripted".to_owned(), Some(message.to_owned()));
-        let env = env.iter().cloned().collect();
-        client
-            .create(&NewSession { agent, cwd, headless: true, message, env, ..NewSession::default() })
-            .await?;
+        start(client, home, name, message).await?;
         client.wait(name, &StateQuery { state: state.to_owned() }).await?;
     }
     wait_for_tool(client).await?;
@@ -73,15 +75,19 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
     let agent = agent.ok_or_else(|| Failure::new("the scripted agent is gone already"))?;
     story.push(heading(&format!("\n{VICTIM} is inside a tool call. kill -9 {}:\n", agent.pid)));
     Native.signal(&agent, Signal::KILL)?;
-    client.wait(VICTIM, &StateQuery { state: "idle".to_owned() }).await?;
     let after = before.recent.last().map_or(0, |event| event.seq);
-    let events = client
-        .events(&EventQuery { session: Some(VICTIM.to_owned()), after, ..EventQuery::default() })
-        .await?;
-    story.extend(events.iter().map(render::event));
+    story.extend(until_idle(client, VICTIM, after).await?.iter().map(render::event));
 
     story.push(heading("\nIt is back in the same conversation, and was told once what happened:"));
     story.extend(client.log(VICTIM, &Default::default()).await?.entries.iter().map(render::log_entry));
+    for (name, message, mishap) in MISHAPS {
+        start(client, home, name, message).await?;
+        story.push(heading(&format!("\n{name} {mishap}:\n")));
+        let is_kind = |event: &Event, kind: &str| event.fields.get("kind").is_some_and(|its| its == kind);
+        let events = until_idle(client, name, 0).await?;
+        let in_its_turn = events.iter().skip_while(|event| !event.summary.ends_with("received"));
+        story.extend(in_its_turn.filter(|event| !is_kind(event, "message")).map(render::event));
+    }
     story.push(heading("\nOnly one thing needs a person:\n"));
     story.extend(client.inbox().await?.iter().map(render::inbox_item));
     story.push(
@@ -89,6 +95,28 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
             .to_owned(),
     );
     Ok(())
+}
+
+async fn start(client: &Client, home: &Path, name: &str, message: &str) -> Outcome {
+    let cwd = home.join(name);
+    std::fs::create_dir(&cwd)?;
+    let new = NewSession {
+        agent: "scripted".to_owned(),
+        cwd,
+        headless: true,
+        message: Some(message.to_owned()),
+        env: std::env::var("PATH").map(|path| ("PATH".to_owned(), path)).into_iter().collect(),
+        settings: [("watch.wedge_after".to_owned(), "1s".to_owned())].into(),
+        ..NewSession::default()
+    };
+    client.create(&new).await?;
+    Ok(())
+}
+
+/// Its events from `after` until its work is done.
+async fn until_idle(client: &Client, name: &str, after: i64) -> Outcome<Vec<Event>> {
+    client.wait(name, &StateQuery { state: "idle".to_owned() }).await?;
+    Ok(client.events(&EventQuery { session: Some(name.to_owned()), after, ..EventQuery::default() }).await?)
 }
 
 async fn wait_for_tool(client: &Client) -> Outcome {

@@ -136,10 +136,10 @@ scripted!(a_closed_pipe_is_no_error, |dog| {
 scripted!(config_show_is_a_valid_config_that_the_schema_describes, |dog| {
     let shown = dog.ok(&["config", "show"]);
     assert_has(&shown, "launch_grace = \"2m30s\"");
-    dog.configure(&shown.replace("per_tick = 3", "per_tick = 1"));
+    dog.configure(&shown.replace("max_processes = 10", "max_processes = 1"));
     let checked = dog.output(&["config", "check"]);
     assert_has(&text(&checked.stdout), "is valid");
-    assert_has(&text(&checked.stderr), "recovery.per_tick is reserved");
+    assert_has(&text(&checked.stderr), "pool.max_processes is reserved");
     let schema: serde_json::Value = serde_json::from_str(&dog.ok(&["config", "schema"])).unwrap();
     assert_eq!(schema["$defs"]["Switch"]["enum"], json!(["off", "dry-run", "on"]));
     assert_eq!(schema["$defs"]["Watch"]["properties"]["launch_grace"]["default"], "2m30s");
@@ -171,9 +171,17 @@ scripted!(the_demo_shows_a_real_recovery_and_cleans_up, |dog| {
     let scratch = dog.sandbox.write("tmp/keep", "").parent().unwrap().to_owned();
     let output = dog.command(&["demo"]).env("TMPDIR", &scratch).output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
-    for needle in
-        ["dead (killed)", "ended 1 leftover process", "resuming (attempt 1)", "> [dogwatch]", "git push"]
-    {
+    for needle in [
+        "dead (killed)",
+        "ended 1 leftover process",
+        "resuming (attempt 1)",
+        "> [dogwatch]",
+        "wedged (stalled)",
+        "health ok",
+        "limited (usage_limit)",
+        "trying the provider again",
+        "git push",
+    ] {
         assert_has(&text(&output.stdout), needle);
     }
     assert_eq!(files_in(scratch).len(), 1);

@@ -7,13 +7,17 @@
 mod support;
 
 mod command_line;
+mod nights;
 mod real_claude_absences;
 mod real_claude_attach;
 mod real_claude_crashes;
 mod real_claude_launch;
+mod real_claude_limits;
 mod real_claude_messages;
+mod real_claude_nights;
 mod real_claude_requests;
 mod real_claude_verdicts;
+mod real_claude_wedges;
 mod service;
 mod storage;
 mod supervision;

@@ -207,6 +207,7 @@ real_in_both_modes!(a_provider_error_outranks_idle_and_holds_the_queue, |dog, mo
         dog.kill_daemon();
         dog.ok(&["daemon", "start"]);
         assert_eq!(dog.show(reason), session);
-        assert_eq!(dog.statuses(reason), ["failed", "queued"]);
+        assert_eq!((dog.statuses(reason).pop(), &session["queued"]), (Some("queued".to_owned()), &json!(1)));
+        assert_eq!(dog.statuses(reason)[0], if state == "limited" { "received" } else { "failed" });
     }
 });

@@ -250,6 +250,17 @@ impl<'a> Dog<'a> {
         kill(pid);
     }
 
+    /// The daemon, every holder and every agent are gone, and none of them saw another go.
+    pub fn cut_power(&self) {
+        let sessions = self.json(&["ls"]);
+        let of_runs =
+            sessions.as_array().unwrap().iter().flat_map(|session| [&session["holder_pid"], &session["pid"]]);
+        let pids: Vec<u32> = of_runs.filter(|pid| !pid.is_null()).map(number).collect();
+        self.kill_daemon();
+        pids.iter().for_each(|&pid| process::signal(pid, process::Signal::STOP));
+        pids.iter().rev().for_each(|&pid| kill(pid));
+    }
+
     /// Attaches in a new tmux pane, from a shell that outlives it.
     pub fn attach(&self, tmux: &Tmux, cols: u16, rows: u16) -> Pane {
         let pane = tmux.open(cols, rows, "PS1='shell> ' bash --norc");

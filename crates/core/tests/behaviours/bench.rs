@@ -16,6 +16,9 @@ pub struct Bench {
     /// Closed ones too.
     pub ledger: Vec<Message>,
     pub routine_probe: Probe,
+    /// What a probe finds while time passes, given how many went before. `None` leaves them unanswered.
+    pub signs: Option<fn(u32) -> Progress>,
+    pub depends_on_peers: bool,
 }
 
 pub fn process(pid: u32) -> ProcessId {
@@ -24,6 +27,18 @@ pub fn process(pid: u32) -> ProcessId {
 
 pub fn seconds(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
+}
+
+pub fn minutes(minutes: u64) -> Duration {
+    Duration::from_mins(minutes)
+}
+
+pub fn silence(_: u32) -> Progress {
+    Progress::default()
+}
+
+pub fn streaming(look: u32) -> Progress {
+    Progress { output: look.into(), ..Progress::default() }
 }
 
 pub fn alive() -> Probe {
@@ -66,6 +81,8 @@ impl Bench {
             effects: vec![],
             ledger: vec![],
             routine_probe: alive(),
+            signs: None,
+            depends_on_peers: false,
         };
         bench.step(vec![Input::Created]).unwrap();
         bench.started();
@@ -93,7 +110,7 @@ impl Bench {
             serde_json::from_str(&serde_json::to_string(&decision.session).unwrap()).unwrap();
         self.session = Session { messages: decision.session.messages, ..stored };
         assert!(decision.wake_at.is_none_or(|at| at > self.now), "a timer for the past would spin");
-        self.wake_at = decision.wake_at;
+        (self.wake_at, self.depends_on_peers) = (decision.wake_at, decision.depends_on_peers);
         self.events.extend(decision.events.into_iter().map(|(_, event)| event));
         // The look before each delivery finds nothing wrong. Other probes are the tests' to answer.
         let session = &self.session;
@@ -135,9 +152,37 @@ impl Bench {
         let end = self.now + span;
         while let Some(at) = self.wake_at.filter(|at| *at <= end) {
             self.now = at;
-            self.step(vec![]).unwrap();
+            self.tick();
         }
         self.now = end;
+    }
+
+    /// A step with no news, and the look that it may ask for.
+    pub fn tick(&mut self) {
+        let probes = self.count(&Effect::Probe);
+        self.step(vec![]).unwrap();
+        if let Some(signs) = self.signs.filter(|_| self.count(&Effect::Probe) > probes) {
+            self.see([Fact::Probed(Probe { progress: signs(probes as u32), ..alive() })]);
+        }
+    }
+
+    pub fn end_turn(&mut self, end: TurnEnd) {
+        let idle = [says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)];
+        self.see([Fact::Saved(Saved::End(end))].into_iter().chain(idle));
+    }
+
+    pub fn fail_turn(&mut self, fault: Fault, until: Option<Timestamp>) {
+        self.end_turn(TurnEnd::Failed { fault, detail: "no".into(), until });
+    }
+
+    pub fn mark(&mut self, task: Task, by: Sender) {
+        self.command(Command::Mark { task, note: None, by }).unwrap();
+    }
+
+    /// Who each prompt that has been written came from.
+    pub fn senders(&self) -> Vec<Sender> {
+        let sender = |id| self.ledger.iter().find(|message| message.id == id).unwrap().sender.clone();
+        self.prompts().into_iter().map(|(_, id)| sender(id)).collect()
     }
 
     pub fn started(&mut self) {

@@ -81,6 +81,9 @@ fn send(exchange: &Exchange, reply: Reply) -> io::Result<()> {
         Reply::Hang => exchange.hold_until(&never),
         Reply::Tool { name, input } => call(exchange, &name, input),
         Reply::Bash(command) => call(exchange, "Bash", json!({ "command": command })),
+        Reply::Bashes(commands) => {
+            call_all(exchange, "Bash", commands.iter().map(|command| json!({ "command": command })))
+        }
         Reply::Question { question, options } => call(exchange, "AskUserQuestion", ask(&question, &options)),
         // Claude Code tells some failures apart by their wording.
         Reply::Unauthorized => refuse(exchange, 401, "invalid x-api-key", &[]),
@@ -104,7 +107,7 @@ fn say(exchange: &Exchange, words: &str, held_back: Option<(&Gate, &str)>) -> io
         message.stream(text("text_delta", last_words))?;
         whole.push_str(last_words);
     }
-    message.end(text("text", &whole), "end_turn")
+    message.end(json!([text("text", &whole)]), "end_turn")
 }
 
 fn trickle(exchange: &Exchange, gate: &Gate) -> io::Result<()> {
@@ -115,15 +118,27 @@ fn trickle(exchange: &Exchange, gate: &Gate) -> io::Result<()> {
         whole.push_str(&line);
         std::thread::sleep(Duration::from_millis(200));
     }
-    message.end(json!({ "type": "text", "text": whole }), "end_turn")
+    message.end(json!([{ "type": "text", "text": whole }]), "end_turn")
 }
 
 fn call(exchange: &Exchange, tool: &str, input: Value) -> io::Result<()> {
-    let mut block = json!({ "type": "tool_use", "id": fresh_id("toolu"), "name": tool, "input": {} });
-    let message = Message::begin(exchange, block.clone())?;
-    message.stream(json!({ "type": "input_json_delta", "partial_json": input.to_string() }))?;
-    block["input"] = input;
-    message.end(block, "tool_use")
+    call_all(exchange, tool, [input])
+}
+
+fn call_all(exchange: &Exchange, tool: &str, inputs: impl IntoIterator<Item = Value>) -> io::Result<()> {
+    let empty_call = || json!({ "type": "tool_use", "id": fresh_id("toolu"), "name": tool, "input": {} });
+    let (mut block, mut content) = (empty_call(), Vec::new());
+    let mut message = Message::begin(exchange, block.clone())?;
+    for input in inputs {
+        if !content.is_empty() {
+            block = empty_call();
+            message.next_block(block.clone())?;
+        }
+        message.stream(json!({ "type": "input_json_delta", "partial_json": input.to_string() }))?;
+        block["input"] = input;
+        content.push(block.clone());
+    }
+    message.end(content.into(), "tool_use")
 }
 
 fn ask(question: &str, options: &[String]) -> Value {
@@ -181,10 +196,11 @@ fn fresh_id(prefix: &str) -> String {
     format!("{prefix}_{:024}", NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
-/// A message of one block: sent as it grows if the client asked for a stream, and whole at the end if not.
+/// A message: sent as it grows if the client asked for a stream, and whole at the end if not.
 struct Message<'a> {
     exchange: &'a Exchange,
     envelope: Value,
+    index: usize,
     is_streamed: bool,
 }
 
@@ -199,7 +215,7 @@ impl<'a> Message<'a> {
             "stop_reason": null,
             "usage": { "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS },
         });
-        let message = Self { exchange, envelope, is_streamed: exchange.body["stream"] == true };
+        let message = Self { exchange, envelope, index: 0, is_streamed: exchange.body["stream"] == true };
         if message.is_streamed {
             exchange.begin_events()?;
         }
@@ -209,17 +225,23 @@ impl<'a> Message<'a> {
     }
 
     fn stream(&self, delta: Value) -> io::Result<()> {
-        self.event("content_block_delta", json!({ "index": 0, "delta": delta }))
+        self.event("content_block_delta", json!({ "index": self.index, "delta": delta }))
     }
 
-    fn end(mut self, whole_block: Value, stop_reason: &str) -> io::Result<()> {
+    fn next_block(&mut self, empty_block: Value) -> io::Result<()> {
+        self.event("content_block_stop", json!({ "index": self.index }))?;
+        self.index += 1;
+        self.event("content_block_start", json!({ "index": self.index, "content_block": empty_block }))
+    }
+
+    fn end(mut self, content: Value, stop_reason: &str) -> io::Result<()> {
         if !self.is_streamed {
-            self.envelope["content"] = json!([whole_block]);
+            self.envelope["content"] = content;
             self.envelope["stop_reason"] = stop_reason.into();
             return self.exchange.send_json(200, &[], &self.envelope);
         }
         let usage = &self.envelope["usage"];
-        self.event("content_block_stop", json!({ "index": 0 }))?;
+        self.event("content_block_stop", json!({ "index": self.index }))?;
         self.event("message_delta", json!({ "delta": { "stop_reason": stop_reason }, "usage": usage }))?;
         self.event("message_stop", json!({}))
     }

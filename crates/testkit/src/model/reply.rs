@@ -8,6 +8,8 @@ pub enum Reply {
     Text(String),
     /// A call of the agent's shell tool.
     Bash(String),
+    /// Several such calls in one message.
+    Bashes(Vec<String>),
     Tool {
         name: String,
         input: Value,

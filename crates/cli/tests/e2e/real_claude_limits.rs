@@ -1,0 +1,146 @@
+//! Limits and provider errors, on a subscription where that matters.
+
+use dogwatch_testkit::{Reply, Tmux};
+use serde_json::json;
+
+use crate::support::*;
+
+const SUBSCRIPTION: [&str; 4] = ["--env", "ANTHROPIC_API_KEY=", "--env", "CLAUDE_CODE_OAUTH_TOKEN=made-up"];
+const NO_RETRIES: [&str; 2] = ["--env", "CLAUDE_CODE_MAX_RETRIES=0"];
+
+fn in_seconds(seconds: u64) -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + seconds
+}
+
+fn start(dog: &Dog, name: &str, mode: Mode, more: &[&str]) {
+    dog.launch(name, mode, &[&SUBSCRIPTION, more].concat());
+    dog.wait(name, "idle");
+}
+
+/// Returns the time of the reset.
+fn run_into_limit(dog: &Dog, seconds: u64) -> jiff::Timestamp {
+    let resets_at = in_seconds(seconds);
+    dog.model().once("job", Reply::UsageLimit { resets_at });
+    dog.ok(&["send", S, "the job"]);
+    let until = jiff::Timestamp::from_second(resets_at.cast_signed()).unwrap();
+    dog.event(json!({"state": "limited", "reason": "usage_limit", "until": until}));
+    until
+}
+
+fn time_of(event: &serde_json::Value) -> jiff::Timestamp {
+    event["at"].as_str().unwrap().parse().unwrap()
+}
+
+real_in_both_modes!(a_limit_is_waited_out_across_a_daemon_crash, |dog, mode| {
+    dog.configure("[recovery]\nlimit_grace = '2s'");
+    start(dog, S, mode, &[]);
+    let until = run_into_limit(dog, 15);
+    dog.ok(&["send", S, "and then this"]);
+    assert_has(&dog.ok(&["why", S]), "You've hit your limit");
+    assert_fits(&dog.json(&["limits"])[0], json!({"limited": true, "until": until, "waiting": [S]}));
+    dog.kill_daemon();
+
+    dog.wait(S, "idle");
+    assert!(time_of(&dog.event(json!({"kind": "released"}))) > until);
+    assert_eq!((dog.statuses(S), dog.model().requests().len()), (vec!["answered".to_owned(); 3], 3));
+    assert_eq!(["the job", "[dogwatch]", "and then this"].map(|text| dog.times_in_history(text)), [1; 3]);
+});
+
+real!(the_vendors_own_continuation_goes_first_and_is_the_only_one, |dog| {
+    start(dog, S, Mode::Terminal, &[]);
+    run_into_limit(dog, 5);
+    // It looks at the clock every half minute, and takes up to a minute and a half.
+    dog.ok(&["wait", S, "--state", "idle", "--timeout", "150s"]);
+    assert_eq!(
+        (dog.statuses(S), dog.model().requests().len()),
+        (vec!["answered".to_owned(), "cancelled".to_owned()], 2)
+    );
+    assert_eq!(dog.times_in_history("[dogwatch]"), 0);
+});
+
+real!(in_a_limit_menu_that_offers_an_upgrade_nothing_is_chosen, |dog| {
+    start(dog, S, Mode::Terminal, &["--", "--settings", r#"{"autoContinueAtUsageLimit":false}"#]);
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = dog.attach(&tmux, 100, 30);
+    run_into_limit(dog, 8);
+    pane.wait_for("Stop and wait for limit to reset");
+    pane.close();
+    dog.idle_in_run(S, 2);
+    let spool = std::fs::read_to_string(dog.session_folder().join("1/spool.1")).unwrap();
+    assert_eq!((spool.matches("\"wrote\"").count(), dog.statuses(S)), (1, vec!["answered".to_owned(); 2]));
+    assert!(dog.events_like(&json!({"state": "needs_input"})).is_empty());
+});
+
+real!(one_session_tries_for_the_account_and_the_rest_follow_by_priority, |dog| {
+    let names = [("low", "-1"), ("high", "5"), ("usual", "0")];
+    names
+        .into_iter()
+        .for_each(|(name, priority)| start(dog, name, Mode::Headless, &["--priority", priority]));
+    dog.model().on("job", Reply::UsageLimit { resets_at: in_seconds(8) });
+    dog.model().once("[dogwatch]", Reply::UsageLimit { resets_at: in_seconds(14) });
+    names.into_iter().for_each(|(name, _)| drop(dog.ok(&["send", name, &format!("job {name}")])));
+    dog.event(json!({"session": "low", "status": "answered"}));
+    let tries: Vec<String> =
+        dog.model().requests()[3..].iter().map(|request| request.history[0].trim().to_owned()).collect();
+    assert_eq!(tries, ["job high", "job high", "job usual", "job low"]);
+});
+
+real_in_both_modes!(the_reserve_is_left_alone_by_automatic_prompts, |dog, mode| {
+    dog.model().on("", Reply::Metered { percent: 93, resets_at: in_seconds(3 * 86400) });
+    start(dog, S, mode, &[]);
+    dog.ask(S, "hello");
+    dogwatch_testkit::eventually("the headroom", || {
+        (dog.json(&["limits"])[0]["week"]["used_percent"] == 93).then_some(())
+    });
+    start(dog, "eager", Mode::Headless, &["--until-done", "--set", "recovery.reserve=10"]);
+    dog.model().on("", Reply::text("with no word of the allowance"));
+    dog.ask("eager", "a person's message");
+    dog.event(json!({"session": "eager", "kind": "skipped", "reason": "reserve"}));
+    assert_eq!(dog.model().requests().len(), 2);
+    assert_has(&dog.ok(&["limits"]), "7% left");
+});
+
+real_in_both_modes!(a_passing_error_is_continued_up_to_the_cap, |dog, mode| {
+    dog.configure("[recovery]\nbackoff = '100ms'\nmax_continues = 2");
+    dog.launch(S, mode, &NO_RETRIES);
+    dog.model().once("once", Reply::ServerError);
+    assert_has(&dog.ask(S, "fail once"), "ack: [dogwatch]");
+
+    dog.model().on("", Reply::ServerError);
+    dog.ok(&["send", S, "fail always"]);
+    dog.event(json!({"kind": "skipped", "reason": "continue_cap"}));
+    assert_eq!(
+        (dog.times_in_history("[dogwatch]"), &dog.json(&["inbox"])[0]["kind"]),
+        (3, &json!("unfinished"))
+    );
+});
+
+real!(a_throttle_with_no_time_is_probed_with_backoff, |dog| {
+    dog.configure("[recovery]\nbackoff = '250ms'");
+    dog.model().once("job", Reply::Throttled { retry_after: 3600 });
+    dog.launch(S, Mode::Headless, &[]);
+    assert_has(&dog.ask(S, "the job"), "ack: [dogwatch]");
+    dog.event(json!({"state": "limited", "reason": "throttled", "until": null}));
+});
+
+real_in_both_modes!(a_bad_login_asks_once_and_refresh_env_brings_the_new_key, |dog, mode| {
+    dog.model().once("job", Reply::Unauthorized);
+    dog.model().once("key", Reply::bash("echo $MADE_UP_KEY $CLAUDE_CODE_MAX_RETRIES"));
+    dog.launch(S, mode, &[&NO_RETRIES[..], &["-m", "the job", "--", "--allowedTools", "Bash"]].concat());
+    assert_eq!(dog.wait(S, "needs_input")["reason"], "login");
+    dog.ok(&["send", S, "which key?"]);
+    kill(dog.pid(S));
+    dog.event(json!({"run": 2, "state": "needs_input", "reason": "login"}));
+    assert_eq!(dog.model().requests().len(), 1);
+
+    let elsewhere = dog
+        .command(&["restart", S, "--refresh-env"])
+        .env("CLAUDE_CONFIG_DIR", "/tmp/other")
+        .output()
+        .unwrap();
+    assert_has(&text(&elsewhere.stderr), "would not find the conversation");
+    assert!(
+        dog.command(&["restart", S, "--refresh-env"]).env("MADE_UP_KEY", "new").status().unwrap().success()
+    );
+    dog.model().wait_for(|request| request.tool_results == ["new 0"]);
+});

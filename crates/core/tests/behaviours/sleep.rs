@@ -1,0 +1,67 @@
+use dogwatch_core::*;
+
+use crate::bench::*;
+
+fn fall_asleep(bench: &mut Bench) {
+    bench.command(Command::Sleep).unwrap();
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.state(), State::Asleep);
+}
+
+#[test]
+fn a_sleeper_wakes_for_a_message_or_a_person_at_no_cost_to_its_budgets() {
+    let send = Command::Send { text: "hello".into(), key: None, sender: Sender::Person };
+    for waker in [send, Command::Wake, Command::Resume] {
+        let mut bench = Bench::idle();
+        bench.command(Command::Auto(false)).unwrap();
+        fall_asleep(&mut bench);
+        bench.step(vec![Input::Loaded]).unwrap();
+        assert_eq!((bench.run(), bench.wake_at), (1, None));
+        bench.command(waker).unwrap();
+        bench.tidy_up(&resumable());
+        bench.come_back();
+        assert_eq!((bench.run(), bench.session.attempts, bench.prompts().len()), (2, 0, bench.ledger.len()));
+        assert!(!bench.was_ever(State::Dead));
+    }
+}
+
+#[test]
+fn a_message_that_comes_while_it_is_being_ended_wakes_it_afterwards() {
+    let mut bench = Bench::idle();
+    bench.command(Command::Sleep).unwrap();
+    bench.send("just too late");
+    assert_eq!(bench.prompts(), []);
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    assert_eq!(bench.statuses(), ["sent"]);
+}
+
+#[test]
+fn nothing_sleeps_that_would_lose_work() {
+    let facts =
+        [says(Source::Status, Activity::Working), Fact::Background(true), Fact::PromptBox(PromptBox::Draft)];
+    for fact in facts {
+        let mut bench = Bench::idle();
+        bench.policy.sleep_after = Some(minutes(10));
+        bench.see([fact.clone()]);
+        bench.pass(minutes(600));
+        assert!(bench.command(Command::Sleep).is_err(), "{fact:?}");
+        assert_eq!(bench.session.run.phase, Phase::Live);
+    }
+}
+
+#[test]
+fn sleep_after_puts_a_limited_session_to_sleep_and_the_reset_wakes_it() {
+    let mut bench = Bench::working();
+    bench.policy.sleep_after = Some(minutes(10));
+    let until = Some(bench.now + minutes(60));
+    bench.fail_turn(Fault::UsageLimit, until);
+    bench.pass(minutes(10));
+    bench.tidy_up(&resumable());
+    bench.pass(minutes(50));
+    assert_eq!((bench.verdict(), bench.session.status.until), ((State::Asleep, Some(Reason::Unused)), until));
+    bench.pass(seconds(1));
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    assert_eq!(bench.senders(), [Sender::Person, Sender::Continuation]);
+}
