@@ -145,6 +145,8 @@ fn screens() {
     let pictures = [
         ("empty box", boxed("❯ hello\n● hi", "❯", "  ? for shortcuts")),
         ("placeholder", boxed("", "❯ «Send a message to try again»", "")),
+        ("placeholder under the cursor", boxed("", "❯ S«end a message to try again»", "")),
+        ("draft of one letter", boxed("", "❯ S", "")),
         ("draft", boxed("", "❯ my own\n  words", "")),
         ("blank draft of two lines", boxed("", "❯\n", "")),
         ("shell mode", boxed("", "!", "  ! for shell mode")),

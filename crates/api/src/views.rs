@@ -104,6 +104,9 @@ pub struct InboxItem {
 pub struct Why {
     pub session: Session,
     pub evidence: Vec<Evidence>,
+    /// What went wrong before `recent`, and what was done about it.
+    #[serde(default)]
+    pub earlier: Vec<Event>,
     pub recent: Vec<Event>,
     pub next: String,
     pub next_at: Option<Timestamp>,

@@ -35,7 +35,17 @@ impl Step<'_> {
         self.session.counters.messages += 1;
         let number = self.session.counters.messages;
         let id = MessageId(format!("{}-{number}", self.session.id.short()));
-        self.log(Event::Message { id: id.clone(), status: MessageStatus::Queued, detail: None });
+        let purpose = match sender {
+            Sender::Reorientation => Some("dogwatch tells it that its turn was cut"),
+            Sender::Continuation => Some("dogwatch tells it to continue"),
+            Sender::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
+            Sender::Person | Sender::Session(_) => None,
+        };
+        self.log(Event::Message {
+            id: id.clone(),
+            status: MessageStatus::Queued,
+            detail: purpose.map(str::to_owned),
+        });
         self.session.messages.push(Message {
             id,
             number,

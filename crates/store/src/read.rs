@@ -30,6 +30,8 @@ pub struct EventFilter {
 }
 
 const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
+const IS_INCIDENT: &str = "event ->> 'outcome' = 'failed' OR event ->> 'kind' IN
+    ('ended', 'resume', 'skipped', 'gave_up', 'health', 'healing', 'released', 'woken', 'task')";
 
 impl Reader {
     /// `None` if no daemon has made the database yet.
@@ -109,6 +111,16 @@ impl Reader {
             format!("SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 ORDER BY seq DESC LIMIT ?2");
         let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
         self.0.prepare_cached(&sql)?.query_and_then((&session.0, limit), event)?.collect()
+    }
+
+    /// The newest mishaps and remedies among the session's last few thousand events, oldest first.
+    pub fn incidents(&self, session: &SessionId, before: i64, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        let near = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 4000"
+        );
+        let newest = format!("SELECT * FROM ({near}) WHERE {IS_INCIDENT} ORDER BY seq DESC LIMIT ?3");
+        let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
+        self.0.prepare_cached(&sql)?.query_and_then((&session.0, before, limit), event)?.collect()
     }
 
     pub fn last_event(&self) -> Result<i64, Error> {

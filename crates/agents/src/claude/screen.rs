@@ -99,10 +99,14 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     let solid: Vec<&str> =
         inside.iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str()).collect();
     let typed = solid.join("\n").trim_start().trim_start_matches(POINTER).trim().to_owned();
+    // The cursor is drawn over a placeholder's first letter, which is then not faint.
+    let drawn = inside.first()?.text.trim_start_matches(POINTER).trim();
+    let is_placeholder = typed.chars().count() == 1 && drawn.len() > typed.len() && drawn.starts_with(&typed);
+    let has_text = !typed.is_empty() && !is_placeholder;
     let spins = |row: &Row| row.text.starts_with(SPINNERS) && row.text.contains('…');
     let offers_interrupt = rows[bottom..].iter().any(|row| row.text.contains("esc to interrupt"));
     Some(Sight::Prompt {
-        draft: (!typed.is_empty() || in_shell_mode || inside.len() > 1).then_some(typed),
+        draft: (has_text || in_shell_mode || inside.len() > 1).then_some(typed),
         busy: offers_interrupt || rows[..top].iter().any(spins),
     })
 }

@@ -83,10 +83,10 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
     for (name, message, mishap) in MISHAPS {
         start(client, home, name, message).await?;
         story.push(heading(&format!("\n{name} {mishap}:\n")));
-        let is_kind = |event: &Event, kind: &str| event.fields.get("kind").is_some_and(|its| its == kind);
         let events = until_idle(client, name, 0).await?;
-        let in_its_turn = events.iter().skip_while(|event| !event.summary.ends_with("received"));
-        story.extend(in_its_turn.filter(|event| !is_kind(event, "message")).map(render::event));
+        let is_receipt =
+            |event: &&Event| event.fields.get("status").is_some_and(|status| status == "received");
+        story.extend(events.iter().skip_while(|event| !is_receipt(event)).map(render::event));
     }
     story.push(heading("\nOnly one thing needs a person:\n"));
     story.extend(client.inbox().await?.iter().map(render::inbox_item));

@@ -103,9 +103,13 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
         let since = evidence.since.map(|since| format!(", {} ago", age(since))).unwrap_or_default();
         say(&format!("  {:<12}{}{since}", evidence.source, brief(&evidence.says, 400)));
     }
-    say(&Tint::Bold.on("\nLately"));
-    for event in &why.recent {
-        say(&format!("  {}", render::event(event)));
+    for (heading, events) in
+        [("\nEarlier trouble, and what was done", &why.earlier), ("\nLately", &why.recent)]
+    {
+        if !events.is_empty() {
+            say(&Tint::Bold.on(heading));
+        }
+        events.iter().for_each(|event| say(&format!("  {}", render::event(event))));
     }
     let to_come = why.next_at.filter(|&at| at > jiff::Timestamp::now());
     let when = to_come.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();

@@ -39,10 +39,14 @@ pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api:
 pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why> {
     api.read_named(&name, |reader, session| {
         let next = session.next(&api.config().policy_with(&session.orders.settings));
+        let recent = reader.recent_events(&session.id, RECENT_EVENTS)?;
+        let earlier =
+            reader.incidents(&session.id, recent.first().map_or(0, |event| event.seq), RECENT_EVENTS)?;
         Ok(Json(api::Why {
             session: api.view(&session),
             evidence: views::evidence(&session),
-            recent: reader.recent_events(&session.id, RECENT_EVENTS)?.into_iter().map(views::event).collect(),
+            earlier: earlier.into_iter().map(views::event).collect(),
+            recent: recent.into_iter().map(views::event).collect(),
             next: next.what,
             next_at: next.at,
         }))
