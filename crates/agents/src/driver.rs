@@ -10,19 +10,42 @@ use dogwatch_holder::record::Record;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::relay::Relay;
+
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
 
     fn program(&self) -> Program;
 
+    /// The first is used when the one that was asked for isn't among them.
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Terminal, Mode::Headless]
+    }
+
+    /// For a driver whose plan runs the agent under [`crate::relay`].
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        None
+    }
+
     /// Variables by which this agent marks its own children. A nested launch drops them.
-    fn session_variables(&self) -> &'static [&'static str];
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// Refuses settings that can't be supervised. Returns the existing conversation that they name, if any.
-    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String>;
+    fn check(&self, _setup: &Setup) -> Result<Option<ConversationId>, String> {
+        Ok(None)
+    }
 
     /// A name that sessions share exactly when they share limits. It is shown, so it holds no secret.
-    fn account(&self, setup: &Setup) -> Option<String>;
+    fn account(&self, _setup: &Setup) -> Option<String> {
+        None
+    }
+
+    /// How its use is paid for, where the environment or the agent's files tell.
+    fn billing(&self, _setup: &Setup) -> Option<Billing> {
+        None
+    }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan>;
 
@@ -30,7 +53,14 @@ pub trait Driver: Sync {
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower>;
 
     /// Who besides `ours` is in the conversation.
-    fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy;
+    fn occupancy(
+        &self,
+        _setup: &Setup,
+        _conversation: &ConversationId,
+        _ours: Option<&ProcessId>,
+    ) -> Occupancy {
+        Occupancy::default()
+    }
 
     fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool>;
 
@@ -83,10 +113,24 @@ pub trait Follower: Send {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Program {
-    /// Found on the user's `PATH`.
-    Installed { name: &'static str, install_hint: &'static str },
+    /// Found on the user's `PATH`, and installed from npm.
+    Installed { name: &'static str, package: &'static str, tested_version: &'static str },
+    /// Whatever the first of the user's arguments names.
+    FirstArgument,
     /// The `dogwatch` program itself.
     BuiltIn,
+}
+
+/// Each names where its credential was found, such as a variable or a file.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Billing {
+    Key(String),
+    Subscription(String),
+    /// The key wins, which its owner may not expect.
+    KeyOverSubscription {
+        key: String,
+        subscription: String,
+    },
 }
 
 /// The launch settings, which every run of a session shares.
@@ -96,6 +140,16 @@ pub struct Setup {
     pub cwd: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// A private folder of the session, for what a driver keeps from run to run.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Setup {
+    /// An empty variable counts as unset.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +160,8 @@ pub enum Start<'a> {
 }
 
 pub struct Site<'a> {
+    /// Where [`Driver::program`] was found.
+    pub program: &'a Path,
     /// A folder of the run for [`Plan::files`].
     pub folder: &'a Path,
     /// A command that hands its standard input to the holder. It takes one more argument, a tag.
@@ -116,6 +172,10 @@ pub struct Site<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
+    /// The arguments are for `dogwatch` itself, which starts the agent.
+    pub is_built_in: bool,
+    /// Otherwise it runs on pipes. A session in terminal mode then has a [`crate::relay::Client`].
+    pub on_terminal: bool,
     pub args: Vec<String>,
     /// Added to the user's environment.
     pub env: Vec<(String, String)>,
@@ -129,6 +189,8 @@ pub struct Plan {
 pub struct View<'a> {
     pub now: Timestamp,
     pub screen: Option<&'a Screen>,
+    /// One is queued, or on its way.
+    pub has_message: bool,
     pub awaiting_receipt: Option<&'a Message>,
     /// Ours, in its turn or handed back from it.
     pub in_flight: Option<&'a Message>,

@@ -1,23 +1,26 @@
 //! What dogwatch knows about each coding agent: a folder per vendor, behind [`Driver`].
 
+mod account;
 mod claude;
+mod command;
 mod driver;
 mod jsonl;
+mod options;
+pub mod relay;
 pub mod reset_time;
 pub mod scripted;
+mod status;
+mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &command::Command, &scripted::Scripted];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
 }
 
-/// The agents that people install, as opposed to those built in for the demo.
+/// The agents that people run, as opposed to those built in for the demo.
 pub fn agent_names() -> impl Iterator<Item = &'static str> {
-    DRIVERS
-        .iter()
-        .filter(|driver| matches!(driver.program(), Program::Installed { .. }))
-        .map(|driver| driver.name())
+    DRIVERS.iter().filter(|driver| !matches!(driver.program(), Program::BuiltIn)).map(|driver| driver.name())
 }

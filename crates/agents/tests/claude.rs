@@ -32,8 +32,13 @@ impl Player {
         std::fs::create_dir_all(&project).unwrap();
         let transcript = std::fs::File::create(project.join(format!("{CONVERSATION}.jsonl"))).unwrap();
         let env = [("HOME".to_owned(), home.path().display().to_string())].into();
-        let setup = Setup { mode, cwd: "/work".into(), args: vec![], env };
-        let site = Site { folder: home.path(), hook_command: &[], last_run: &Value::Null };
+        let setup = Setup { mode, cwd: "/work".into(), args: vec![], env, folder: home.path().into() };
+        let site = Site {
+            program: "claude".as_ref(),
+            folder: home.path(),
+            hook_command: &[],
+            last_run: &Value::Null,
+        };
         let plan = dogwatch_agents::driver("claude").unwrap().plan(
             &setup,
             Start::Resume(&ConversationId(CONVERSATION.into())),
@@ -59,7 +64,14 @@ impl Player {
         let mut follower = dogwatch_agents::driver("claude").unwrap().follow(&self.setup, self.memory.take());
         self.now += std::time::Duration::from_secs(1);
         let mut facts = hear(follower.as_mut());
-        let view = View { now: self.now, screen, awaiting_receipt: None, in_flight: None, answered: None };
+        let view = View {
+            now: self.now,
+            screen,
+            has_message: false,
+            awaiting_receipt: None,
+            in_flight: None,
+            answered: None,
+        };
         facts.extend(follower.look(&view));
         facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
         (self.memory, self.progress) = (follower.memory(), follower.progress());

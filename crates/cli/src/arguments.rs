@@ -130,9 +130,12 @@ pub enum Command {
     Demo,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+    #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
+    Relay(Relay),
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
     ScriptedAgent {
         history: PathBuf,
+        conversation: String,
         #[arg(long)]
         silent: bool,
     },
@@ -140,7 +143,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// claude, or a profile from the config
+    /// claude, codex, opencode, gemini, acp, command, or a profile from the config
     pub agent: String,
     /// The session's name [default: the directory's]
     #[arg(short, long)]
@@ -175,9 +178,20 @@ pub struct Run {
     /// Print what would be launched and injected, and start no session
     #[arg(long)]
     pub dry_run: bool,
-    /// Passed to the agent
+    /// Passed to the agent. For acp and command, the program itself
     #[arg(last = true)]
     pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Relay {
+    pub driver: String,
+    pub folder: PathBuf,
+    pub journal: PathBuf,
+    #[arg(long)]
+    pub resume: Option<String>,
+    #[arg(last = true)]
+    pub command: Vec<String>,
 }
 
 #[derive(Args)]

@@ -129,7 +129,7 @@ impl Step<'_> {
             Reading::Waiting(need) => {
                 self.session.run.checked_in.is_some() && matches!(need, Need::Permission | Need::Question)
             }
-            Reading::Idle | Reading::Unclear(_) => false,
+            Reading::Idle | Reading::Alive | Reading::Unclear(_) => false,
         }
     }
 }

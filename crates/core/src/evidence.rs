@@ -26,6 +26,7 @@ pub struct Claim {
 pub enum Reading {
     Working,
     Idle,
+    Alive,
     Waiting(Need),
     /// Some say working and some say idle, as they do for a moment at each end of a turn.
     Mixed,
@@ -115,6 +116,7 @@ impl From<Activity> for Reading {
         match activity {
             Activity::Working => Self::Working,
             Activity::Idle => Self::Idle,
+            Activity::Alive => Self::Alive,
             Activity::Waiting(need) => Self::Waiting(need),
             Activity::Unknown => Self::Unclear(Reason::EvidenceDisagrees),
         }

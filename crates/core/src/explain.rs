@@ -50,6 +50,7 @@ impl Session {
                 causes.into_iter().flatten().next()
             }
         };
+        let retry = run.retry.as_ref().filter(|_| self.status.state == State::Limited);
         let asked = || Some(self.pending_request()?.ask.detail.clone());
         let unclear = || {
             Some(match self.status.reason? {
@@ -70,6 +71,7 @@ impl Session {
         cause
             .map(|cause| cause.detail.clone())
             .or_else(asked)
+            .or_else(|| retry.map(|(retry, _)| retry.detail.clone()))
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
             .or_else(|| Some(format!("its prompt waits: {}", self.prompting.held?.sentence(Act::Prompt))))
             .or_else(|| Some(self.prompting.unfinished.as_ref()?.detail.clone()))
@@ -78,7 +80,7 @@ impl Session {
     /// Why an idle agent isn't getting its next message.
     pub(crate) fn hold(&self) -> Option<&'static str> {
         let run = &self.run;
-        if self.status.state != State::Idle || self.next_message().is_none() {
+        if !matches!(self.status.state, State::Idle | State::Alive) || self.next_message().is_none() {
             None
         } else if run.suspended {
             Some("messages are held while it is suspended")

@@ -9,8 +9,8 @@ use crate::status::words;
 use crate::step::{Step, after};
 use crate::wedge::WEDGES;
 use crate::{
-    Act, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session, Turn,
-    TurnEnd, Wedge, wording,
+    Act, Cause, Effect, Event, Guard, Message, MessageStatus, PromptBox, Reading, Session, Turn, TurnEnd,
+    Wedge, wording,
 };
 
 pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ impl Remedy {
 impl Session {
     pub(crate) fn next_remedy(&self) -> Remedy {
         // An interrupt could hand a person's prompt back into the box, where it isn't ours to touch.
-        let would_strand_prompt = self.spec.mode == Mode::Terminal && self.run.has_bare_prompt;
+        let would_strand_prompt = self.run.has_bare_prompt && !self.run.is_driven_by_protocol();
         match self.rung.map(|rung| rung.remedy) {
             None if !self.run.frozen && !would_strand_prompt => Remedy::Interrupt,
             None | Some(Remedy::Interrupt) => Remedy::Restart,

@@ -84,8 +84,8 @@ impl Step<'_> {
 
     pub(crate) fn deliver(&mut self) {
         let (session, run) = (&self.session, &self.session.run);
-        let ready = session.status.state == State::Idle
-            && run.evidence.reading == Reading::Idle
+        let at_rest = [(State::Idle, Reading::Idle), (State::Alive, Reading::Alive)];
+        let ready = at_rest.contains(&(session.status.state, run.evidence.reading))
             && run.prompt_box == PromptBox::Clear
             && run.obstacle.is_none()
             && run.control.is_none()
@@ -138,6 +138,20 @@ impl Step<'_> {
         let thought_declined =
             |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
         self.move_messages(thought_declined, MessageStatus::Sent, None);
+        if self.session.run.is_plain {
+            let is_it = |message: &Message| is_sent(message) && is_try(message, write);
+            // No person could find out more than this, so none is asked.
+            self.session
+                .messages
+                .iter_mut()
+                .filter(|message| is_it(message))
+                .for_each(|message| message.dismissed = true);
+            self.move_messages(
+                is_it,
+                MessageStatus::Unconfirmed,
+                Some("it was typed, and a plain program gives no receipt"),
+            );
+        }
     }
 
     pub(crate) fn note_prompt_declined(&mut self, write: WriteId) {

@@ -14,6 +14,8 @@ use crate::{
 pub(crate) const CLOCK_SLACK: Duration = Duration::from_secs(1);
 /// An exit this soon after a key is that person's doing.
 const AFTER_A_KEY: Duration = Duration::from_secs(3);
+/// The signal of Ctrl-C.
+const INTERRUPT: i32 = 2;
 /// A conversation that was written to this recently is still in use.
 const RECENT: Duration = Duration::from_secs(10);
 
@@ -28,8 +30,23 @@ impl Step<'_> {
             (None, Some(code)) => Cause::new(Reason::Exited, format!("the agent exited with code {code}")),
             (None, None) => Cause::new(Reason::Exited, "the agent exited"),
         };
+        if exit.agent_lives {
+            let words = Some(exit.last_words.trim()).filter(|words| !words.is_empty());
+            let reason = if run.checked_in.is_none() { Reason::LaunchFailed } else { how.reason };
+            return self.end_run(Cause::new(
+                reason,
+                words.unwrap_or("the process that started the agent has ended"),
+            ));
+        }
         let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
         let cause = if after_key && (exit.code == Some(0) || exited_unready) {
+            left()
+        } else if run.is_plain && exit.code == Some(0) {
+            Cause::new(Reason::Finished, "the program exited with code 0")
+        } else if run.is_plain
+            && after_key
+            && (exit.signal == Some(INTERRUPT) || exit.code == Some(128 + INTERRUPT))
+        {
             left()
         } else if exited_unready && exit.code.is_some_and(|code| (1..128).contains(&code)) {
             let words = exit.last_words.trim();
@@ -154,10 +171,11 @@ impl Step<'_> {
             Phase::Over(_) => return,
             Phase::Ending { cause, .. } => (cause.clone(), Stage::Clearing),
             // What they started on purpose outlives the agent, as it would without dogwatch.
-            Phase::Live if run.leaving || proof.reason == Reason::Left => {
-                self.session.goal = Goal::Rest(Reason::Left);
+            Phase::Live if run.leaving || matches!(proof.reason, Reason::Left | Reason::Finished) => {
+                let cause = if run.leaving { left() } else { proof };
+                self.session.goal = Goal::Rest(cause.reason);
                 self.act(Effect::Inspect);
-                (left(), Stage::Inspecting)
+                (cause, Stage::Inspecting)
             }
             Phase::Live => {
                 self.act(Effect::Clear);

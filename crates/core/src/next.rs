@@ -75,6 +75,9 @@ impl Session {
             (State::Detecting, _) => {
                 format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
             }
+            (State::Limited, _) => {
+                return Next::new("the agent tries the provider again by itself", self.status.until);
+            }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!(
                     "messages are held; put that right, then `dogwatch restart {name}`, with --refresh-env for a new key"

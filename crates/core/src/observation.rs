@@ -51,6 +51,16 @@ pub enum Fact {
     ContinuesByItself(bool),
     /// Whether it shows its own choice of what to do about a limit, which may offer to spend money.
     LimitMenu(bool),
+    /// Its turn waits for the end of a rate limit, or no longer does.
+    Retrying(Option<Retry>),
+    /// It is a plain program: it has no history, and to exit with 0 is to finish.
+    Plain,
+    /// The agent can't load a conversation.
+    NotResumable,
+    /// The agent has no record of the conversation that it was to resume.
+    ConversationGone(String),
+    /// What the agent sent, and was passed over.
+    Unreadable(String),
     Allowance {
         period: Period,
         used_percent: u8,
@@ -89,6 +99,8 @@ words! {
 pub enum Activity {
     Working,
     Idle,
+    /// It exists, and tells no more.
+    Alive,
     Waiting(Need),
     /// The source speaks, in words that no rule knows.
     Unknown,
@@ -99,6 +111,7 @@ impl fmt::Display for Activity {
         match self {
             Self::Working => f.write_str("working"),
             Self::Idle => f.write_str("idle"),
+            Self::Alive => f.write_str("nothing"),
             Self::Waiting(need) => write!(f, "waiting for a person ({need})"),
             Self::Unknown => f.write_str("something that no rule knows"),
         }
@@ -142,6 +155,12 @@ pub struct Ask {
     pub answerable: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    pub detail: String,
+    pub until: Option<Timestamp>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Saved {
     /// Our message.
@@ -155,7 +174,9 @@ pub enum Saved {
         in_tool: bool,
     },
     End(TurnEnd),
-    /// Part of the history could not be read, so what is missing from it proves nothing.
+    /// The agent has taken the open turn's prompt out of the conversation.
+    Withdrawn,
+    /// Part of the history is out of sight, so what is missing from it proves nothing.
     Unreadable,
     /// Another process has resumed the conversation, in the middle of this run's turn.
     TakenUp,
@@ -200,6 +221,8 @@ pub struct Exit {
     /// How long before the exit an attached person last pressed a key.
     pub since_key: Option<Duration>,
     pub last_words: String,
+    /// It was only the agent's launcher or relay that exited.
+    pub agent_lives: bool,
 }
 
 /// Signs of somebody else in the conversation.

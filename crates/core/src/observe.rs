@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use crate::step::Step;
 use crate::{
-    Activity, ConversationId, Effect, Event, Fact, Observation, Phase, Reading, Reason, Share, Source, Turn,
+    Activity, Cause, ConversationId, Effect, Event, Fact, Observation, Phase, Reading, Reason, Share, Source,
+    Turn,
 };
 
 impl Step<'_> {
@@ -47,6 +48,14 @@ impl Step<'_> {
             Fact::Suspended(suspended) => self.note_stop(suspended, false),
             Fact::Frozen => self.note_stop(true, true),
             Fact::Background(has_work) => self.session.run.has_background_work = has_work,
+            Fact::Retrying(retry) => {
+                let since = self.session.run.retry.as_ref().map_or(self.now, |(_, since)| *since);
+                self.session.run.retry = retry.map(|retry| (retry, since));
+            }
+            Fact::Plain => self.session.run.is_plain = true,
+            Fact::NotResumable => self.session.run.is_last = true,
+            Fact::ConversationGone(detail) => self.end_run(Cause::new(Reason::TranscriptGone, detail)),
+            Fact::Unreadable(what) => self.note_unreadable(&what),
             Fact::LimitMenu(shown) => self.session.run.shows_limit_menu = shown,
             Fact::ContinuesByItself(will) => self.session.run.continues_by_itself = will,
             Fact::Wrote(write) => {
@@ -61,6 +70,15 @@ impl Step<'_> {
             Fact::Exited(exit, occupancy) => self.note_exit(&exit, &occupancy, at),
             Fact::Reached => self.repeat_writes(),
             Fact::Probed(probe) => self.note_probe(probe),
+        }
+    }
+
+    /// Only the first few, since a broken agent could fill the log.
+    fn note_unreadable(&mut self, what: &str) {
+        const MOST_NOTICES: u32 = 5;
+        if self.session.run.unreadable_frames < MOST_NOTICES {
+            self.session.run.unreadable_frames += 1;
+            self.log(Event::Notice { detail: format!("passed over {what}") });
         }
     }
 
@@ -107,8 +125,8 @@ impl Step<'_> {
         if source != Source::Screen && activity == Some(Activity::Working) && is_news {
             run.stranger_seen = None;
         }
-        let checks_in =
-            source != Source::Screen && matches!(activity, Some(Activity::Idle | Activity::Working));
+        let checks_in = source != Source::Screen
+            && matches!(activity, Some(Activity::Idle | Activity::Working | Activity::Alive));
         if checks_in && run.checked_in.is_none() {
             self.check_in(at);
         }

@@ -46,6 +46,9 @@ impl Session {
 impl Step<'_> {
     /// For a turn that ended before its work did. The next turn answers its messages.
     pub(crate) fn continue_turn(&mut self, text: String) {
+        // With the prompt gone from the conversation, there would be nothing to continue.
+        let withdrawn = self.session.in_flight().filter(|_| self.session.run.prompt_withdrawn);
+        let text = withdrawn.map_or(text, |message| message.text.to_string());
         for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
             message.carried_over = !message.sender.is_dogwatch();
         }

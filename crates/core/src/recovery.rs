@@ -121,6 +121,13 @@ impl Step<'_> {
         if !found.directory_exists {
             let detail = format!("its directory {} is gone", session.spec.cwd.display());
             Some(Cause::new(Reason::DirectoryGone, detail))
+        } else if session.has_history && session.run.is_last {
+            Some(Cause::new(
+                Reason::NotResumable,
+                format!("{}, and this agent can't load a conversation", ended.detail),
+            ))
+        } else if ended.reason == Reason::TranscriptGone && session.goal == Goal::Recover {
+            Some(ended.clone())
         } else if session.has_history && !found.resumable {
             Some(Cause::new(Reason::TranscriptGone, "the agent's record of the conversation is gone"))
         } else if let Some(wedge) = session.incurable_wedge(ended).filter(|_| session.goal == Goal::Recover) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::{Step, after};
-use crate::{Activity, Cause, Goal, Message, MessageStatus, Mode, Sender, Source, Turn, TurnEnd, wording};
+use crate::{Activity, Cause, Goal, Message, MessageStatus, Sender, Source, Turn, TurnEnd, wording};
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.
 const TO_WIND_DOWN: Duration = Duration::from_secs(1);
@@ -15,7 +15,7 @@ impl Step<'_> {
     pub(crate) fn note_last_activity(&mut self, ended_at: Timestamp) {
         let (session, run) = (&self.session, &self.session.run);
         // Only in a terminal can a person take a prompt back without a mark in the history.
-        let idle_from = run.evidence.went_idle().filter(|_| session.spec.mode == Mode::Terminal);
+        let idle_from = run.evidence.went_idle().filter(|_| !run.is_driven_by_protocol());
         // Otherwise the turn may have just completed, with its last words not yet saved.
         let no_hook_ended_it = run.evidence.activity(Source::Hooks) == Some(Activity::Working);
         let idle_from = idle_from.filter(|&idle| no_hook_ended_it || ended_at >= after(idle, TO_WIND_DOWN));

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, RunNumber, Watch, Wedge,
-    WriteId,
+    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, Retry, RunNumber, Source,
+    Watch, Wedge, WriteId,
 };
 
 /// One launch. All evidence lives here, so a new run starts with none.
@@ -54,6 +54,19 @@ pub struct Run {
     pub continues_by_itself: bool,
     #[serde(default)]
     pub shows_limit_menu: bool,
+    /// With when the first of these refusals came.
+    #[serde(default)]
+    pub retry: Option<(Retry, Timestamp)>,
+    /// The agent has dropped the open turn's prompt.
+    #[serde(default)]
+    pub prompt_withdrawn: bool,
+    #[serde(default)]
+    pub is_plain: bool,
+    /// The agent can't load a conversation, so no later run could go on with it.
+    #[serde(default)]
+    pub is_last: bool,
+    #[serde(default)]
+    pub unreadable_frames: u32,
     #[serde(default)]
     pub watch: Option<Watch>,
     #[serde(default)]
@@ -190,11 +203,21 @@ impl Run {
             has_background_work: false,
             continues_by_itself: false,
             shows_limit_menu: false,
+            retry: None,
+            prompt_withdrawn: false,
+            is_plain: false,
+            is_last: false,
+            unreadable_frames: 0,
             watch: None,
             wedge: None,
             doubt: None,
             phase: Phase::Live,
         }
+    }
+
+    /// So it has no prompt box of its own, whatever interface a person uses.
+    pub(crate) fn is_driven_by_protocol(&self) -> bool {
+        self.evidence.claims.contains_key(&Source::Protocol)
     }
 
     pub fn is_over(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Ending an idle agent to save its memory, and bringing it back when it is wanted.
 
 use crate::step::Step;
-use crate::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, Session, State};
+use crate::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, Session, State, Turn};
 
 impl Session {
     /// What would be lost with its process.
@@ -11,6 +11,10 @@ impl Session {
             self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
         if run.phase != Phase::Live || !matches!(state, State::Idle | State::Limited) {
             Some(Refusal::NotIdle(state))
+        } else if matches!(self.turn, Turn::Open { .. }) {
+            Some(Refusal::WouldLose("its turn is open"))
+        } else if run.is_plain || (run.is_last && self.has_history) {
+            Some(Refusal::WouldLose("it has no conversation that could be resumed"))
         } else if has_message {
             Some(Refusal::WouldLose("a message is on its way to it"))
         } else if run.has_background_work {

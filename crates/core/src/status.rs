@@ -88,12 +88,14 @@ words! {
         Requested = "requested",
         Left = "left",
         StopAt = "stop_at",
+        Finished = "finished",
         Unused = "unused",
         RecordsLost = "records_lost",
         LaunchFailed = "launch_failed",
         RetryCap = "retry_cap",
         DirectoryGone = "directory_gone",
         TranscriptGone = "transcript_gone",
+        NotResumable = "not_resumable",
     }
 }
 

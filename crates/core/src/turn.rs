@@ -41,6 +41,7 @@ impl Step<'_> {
             Saved::End(TurnEnd::Interrupted)
                 if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
             Saved::End(end) => self.end_turn(end, at),
+            Saved::Withdrawn => self.session.run.prompt_withdrawn = true,
             Saved::Unreadable => self.mark_ambiguous(),
             Saved::TakenUp => self.note_stranger(),
             Saved::Lost(id) => self.note_lost(&id),
@@ -76,7 +77,8 @@ impl Step<'_> {
         self.session.has_history = true;
         self.session.turn = Turn::Open { in_tool, moved_at: self.now, saved_at };
         let run = &mut self.session.run;
-        (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
+        (run.obstacle, run.working_past_turn) = (None, None);
+        (run.has_bare_prompt, run.prompt_withdrawn) = (false, false);
         self.session.prompting.unfinished = None;
         self.note_progress();
     }
@@ -132,7 +134,7 @@ impl Step<'_> {
             Reading::Idle => self.wind_up_idle(),
             Reading::Waiting(_) if run.obstacle.is_some() => self.settle_received(),
             Reading::Working | Reading::Mixed | Reading::Waiting(_) => self.suspect_unsaved_prompt(),
-            Reading::Unclear(_) => {}
+            Reading::Alive | Reading::Unclear(_) => {}
         }
     }
 
@@ -149,7 +151,7 @@ impl Step<'_> {
             self.close_withdrawn_turn();
         }
         if !self.turn_is_open() {
-            self.follow_up_interrupt(false);
+            self.follow_up_interrupt(self.session.run.prompt_withdrawn);
             self.settle_received();
             self.session.run.interrupted &= self.session.in_flight().is_some();
         }

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::step::Step;
-use crate::{Act, Aftermath, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Stage, State, Status};
+use crate::step::{Step, after};
+use crate::{
+    Act, Aftermath, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Retry, Stage, State, Status,
+};
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
 const TO_AGREE: Duration = Duration::from_secs(3);
@@ -15,6 +17,7 @@ const TO_DRAW: Duration = Duration::from_secs(15);
 const FOR_THE_REQUEST: Duration = Duration::from_secs(2);
 /// How long `idle` waits for the history to say how the turn ended.
 const FOR_THE_ENDING: Duration = Duration::from_millis(500);
+const SHORT_RETRY: Duration = Duration::from_secs(5);
 
 struct Verdict {
     state: State,
@@ -110,7 +113,8 @@ impl Step<'_> {
                 None => self.elapsed(since, FOR_THE_REQUEST).then(|| State::NeedsInput.because(need.into())),
             },
             _ if run.checked_in.is_none() => Some(State::Starting.plain()),
-            Reading::Working => Some(State::Working.plain()),
+            Reading::Alive => Some(State::Alive.plain()),
+            Reading::Working => Some(self.judge_working()),
             Reading::Mixed if self.elapsed(since, TO_AGREE) => {
                 Some(State::Detecting.because(Reason::EvidenceDisagrees))
             }
@@ -120,6 +124,19 @@ impl Step<'_> {
                 let patience = if self.session.status.state == State::Starting { TO_DRAW } else { TO_AGREE };
                 self.elapsed(since, patience).then(|| State::Detecting.because(reason))
             }
+        }
+    }
+
+    /// An agent that retries by itself is `limited` only if that takes a while.
+    fn judge_working(&mut self) -> Verdict {
+        let Some((Retry { until, .. }, since)) = self.session.run.retry else {
+            return State::Working.plain();
+        };
+        let is_long =
+            until.is_some_and(|until| until > after(since, SHORT_RETRY)) || self.elapsed(since, SHORT_RETRY);
+        match is_long && !until.is_some_and(|until| self.reached(after(until, SHORT_RETRY))) {
+            true => Verdict { until, ..State::Limited.because(Reason::Throttled) },
+            false => State::Working.plain(),
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::Pace;
 use crate::step::{Step, after};
-use crate::{Cause, Effect, Guard, Policy, Progress, Reading, Reason, Session, Turn};
+use crate::{Cause, Effect, Guard, MessageStatus, Policy, Progress, Reading, Reason, Session, Turn};
 
 pub(crate) const WEDGES: &[Reason] = &[Reason::Stalled, Reason::ToolStalled, Reason::Frozen, Reason::Looping];
 /// Looks in each span of patience, so a wedge is found at most a tenth late.
@@ -48,7 +48,14 @@ impl Watch {
 impl Session {
     /// A hook, a subagent or a tool has the floor, rather than the model.
     pub fn waits_for_tools(&self) -> bool {
-        !matches!(self.turn, Turn::Open { in_tool: false, .. })
+        match self.turn {
+            Turn::Open { in_tool, .. } => in_tool,
+            // Some agents show that they have a prompt only by answering it.
+            Turn::None | Turn::Over(_) => {
+                !(self.run.is_driven_by_protocol()
+                    && self.messages_with(MessageStatus::Sent).next().is_some())
+            }
+        }
     }
 
     pub(crate) fn patience(&self, policy: &Policy) -> Duration {
@@ -70,7 +77,7 @@ impl Session {
         let has_work = match run.evidence.reading {
             Reading::Working | Reading::Mixed => true,
             Reading::Idle => run.frozen && self.has_message_to_take(),
-            Reading::Waiting(_) | Reading::Unclear(_) => false,
+            Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
         has_work && run.checked_in.is_some() && run.doubt.is_none() && (run.frozen || !run.suspended)
     }

@@ -8,6 +8,7 @@ mod problem;
 mod records;
 mod serve;
 
+pub use engine::{agent_program, holder_program};
 pub use http::stored_state_client;
 pub use paths::Paths;
 pub use serve::{Start, StartError, serve};

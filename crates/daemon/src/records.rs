@@ -55,6 +55,10 @@ impl SessionFolder {
         names_in(&paths.sessions()).map(SessionId).collect()
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn manifest_file(&self) -> PathBuf {
         self.0.join("session.json")
     }
@@ -77,9 +81,11 @@ impl SessionFolder {
 
     /// From the spare copies if need be.
     pub fn manifest(&self) -> io::Result<Manifest> {
-        read(&self.manifest_file()).or_else(|error| {
+        let mut manifest: Manifest = read(&self.manifest_file()).or_else(|error| {
             self.runs().into_iter().find_map(|run| Some(self.note(run).ok()?.manifest)).ok_or(error)
-        })
+        })?;
+        manifest.setup.folder.clone_from(&self.0);
+        Ok(manifest)
     }
 
     pub fn note(&self, run: RunNumber) -> io::Result<RunNote> {

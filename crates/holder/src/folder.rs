@@ -68,6 +68,11 @@ impl RunFolder {
         self.0.join("holder.json")
     }
 
+    /// For the driver's files. The holder never looks at it.
+    pub fn agent_folder(&self) -> PathBuf {
+        self.0.join("agent")
+    }
+
     pub fn scrollback_file(&self) -> PathBuf {
         self.0.join("scrollback")
     }

@@ -33,6 +33,19 @@ pub fn become_subreaper() -> std::io::Result<()> {
     Ok(())
 }
 
+/// Ends this process as another has ended, so that its parent learns the same.
+pub fn exit_like(status: std::process::ExitStatus) -> ! {
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+    if let Some(signal) = signal
+        .and_then(Signal::from_named_raw)
+        .filter(|&signal| [Signal::KILL, Signal::TERM].contains(&signal))
+    {
+        let _ = rustix::process::kill_process(rustix::process::getpid(), signal);
+    }
+    // Others could leave a core dump of the wrong program, so they are told as a shell tells them.
+    std::process::exit(status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1))
+}
+
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

@@ -64,6 +64,10 @@ impl Processes for Linux {
         counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
     }
 
+    fn output_of(&self, pid: u32) -> Option<std::path::PathBuf> {
+        fs::read_link(format!("/proc/{pid}/fd/1")).ok()
+    }
+
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
         match self.exit_notice(id) {
             Some(pidfd) => unless_gone(pidfd_send_signal(pidfd, signal)),
@@ -90,6 +94,7 @@ fn parse_stat(boot: String, pid: u32, stat: &str) -> Option<Process> {
         name: name.to_owned(),
         parent: u32::try_from(number(4)?).unwrap_or(0),
         exited,
+        stopped: *fields.first()? == "T",
         cpu: number(14)?.saturating_add(number(15)?),
     })
 }

@@ -64,6 +64,7 @@ fn row(process: &sysinfo::Process) -> Process {
         name: process.name().to_string_lossy().into_owned(),
         parent: process.parent().map_or(0, Pid::as_u32),
         exited: matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead),
+        stopped: process.status() == ProcessStatus::Stop,
         cpu: process.accumulated_cpu_time(),
     }
 }

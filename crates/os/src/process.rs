@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
@@ -16,6 +17,8 @@ pub struct Process {
     pub parent: u32,
     /// Ended, and not yet collected by its parent.
     pub exited: bool,
+    /// By a signal.
+    pub stopped: bool,
     /// Processor time used, in the system's own unit.
     pub cpu: u64,
 }
@@ -35,6 +38,22 @@ pub trait Processes {
     /// How many bytes the process has written to anything, where the system counts that.
     fn bytes_written(&self, _pid: u32) -> Option<u64> {
         None
+    }
+
+    /// What the process's standard output is connected to, where the system tells.
+    fn output_of(&self, _pid: u32) -> Option<PathBuf> {
+        None
+    }
+
+    /// The program that a chain of launchers has started: each hands its standard output down to the next.
+    fn last_heir_of_output(&self, pid: u32) -> Option<ProcessId> {
+        let (all, output) = (self.all().unwrap_or_default(), self.output_of(pid));
+        let heir = |parent: &ProcessId| {
+            let children = all.iter().filter(|child| child.parent == parent.pid && !child.exited);
+            let heirs = children.filter(|child| output.is_some() && self.output_of(child.id.pid) == output);
+            heirs.map(|child| child.id.clone()).min_by_key(|child| (child.started, child.pid))
+        };
+        std::iter::successors(self.identify(pid).ok()?, heir).take(all.len().max(1)).last()
     }
 
     /// Does nothing if the process is gone, or its pid now belongs to another.

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::prompt;
-use super::request::{self, ToolRequest};
+use super::request::ToolRequest;
 use super::screen::Dialog;
+use crate::options::{chosen, numbered};
 
 pub const ESC: &str = "\x1b";
 const OWN_ANSWER: &str = "Type something";
@@ -131,17 +132,13 @@ pub fn answer_keys(dialog: &Dialog, need: Need, answer: &Answer) -> Result<Strin
         }
         (_, Answer::Deny) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
         (_, Answer::Text(text)) => {
-            request::chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER))
+            chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER))
         }
     };
     match (place, answer) {
         (Some(place), _) if place < DIGIT_KEYS => Ok((place + 1).to_string()),
         (None, Answer::Deny) if need == Need::Permission => Ok(ESC.to_owned()),
         (None, Answer::Text(text)) if takes_text => Ok(prompt::keystrokes(text)),
-        _ => {
-            let numbered: Vec<String> =
-                options.iter().zip(1..).map(|(label, number)| format!("{number}. {label}")).collect();
-            Err(format!("answer with one of its options: {}", numbered.join("; ")))
-        }
+        _ => Err(format!("answer with one of its options: {}", numbered(options))),
     }
 }

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::follower::Heard;
-use super::request::{ToolRequest, chosen};
+use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
+use crate::options::chosen;
 use crate::{Order, View, Writing};
 
 const HELLO: &str = "dogwatch-hello";
@@ -42,7 +43,10 @@ pub struct Frames {
 impl Frames {
     pub fn hear(&mut self, record: &Record, line: &str) -> Heard {
         let mut heard = Heard::default();
-        let Ok(frame) = serde_json::from_str::<Value>(line) else { return heard };
+        let Ok(frame) = serde_json::from_str::<Value>(line) else {
+            heard.facts.push(Fact::Unreadable(format!("a frame of {} bytes that is not JSON", line.len())));
+            return heard;
+        };
         let before = self.activity;
         self.note_progress(record, &frame);
         match (frame["type"].as_str().unwrap_or_default(), frame["subtype"].as_str()) {

@@ -17,7 +17,7 @@ pub struct Home {
 
 impl Home {
     pub fn of(setup: &Setup) -> Self {
-        let variable = |name| setup.env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable = |name| setup.variable(name).map(PathBuf::from);
         let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".claude");
         let root = setup.cwd.join(variable("CLAUDE_CONFIG_DIR").unwrap_or_else(default));
         let letter_or_dash =

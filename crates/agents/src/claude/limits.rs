@@ -28,14 +28,15 @@ const SHALLOWEST_HINT: usize = 3;
 
 /// A credential shows only as a few digits of its hash.
 pub fn account(setup: &Setup) -> String {
-    let variable = |name: &str| setup.env.get(name).filter(|value| !value.is_empty());
+    let variable = |name| setup.variable(name);
     let Some((secret, kind)) = CREDENTIALS.iter().find_map(|&(name, kind)| Some((variable(name)?, kind)))
     else {
         return format!("claude login in {}", Home::of(setup).root().display());
     };
-    let identity = format!("{secret} {:?}", variable("ANTHROPIC_BASE_URL"));
-    let hash = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, identity.as_bytes());
-    format!("claude {kind} {:06x}", hash.as_fields().0 >> 8)
+    crate::account::by_secret(
+        &format!("claude {kind}"),
+        &format!("{secret} {:?}", variable("ANTHROPIC_BASE_URL")),
+    )
 }
 
 /// A transcript's record of an error that ended a turn.

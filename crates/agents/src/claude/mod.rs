@@ -44,7 +44,7 @@ impl Driver for Claude {
     }
 
     fn program(&self) -> Program {
-        Program::Installed { name: "claude", install_hint: "npm install -g @anthropic-ai/claude-code" }
+        Program::Installed { name: "claude", package: "@anthropic-ai/claude-code", tested_version: "2.1.358" }
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -100,6 +100,7 @@ impl Driver for Claude {
             Mode::Terminal => {
                 // A plugin, because a second `--settings` would switch off the hooks of the first.
                 args.push(format!("--plugin-dir={}", site.folder.display()));
+                plan.on_terminal = true;
                 plan.files = hooks::plugin(site)?;
             }
         }

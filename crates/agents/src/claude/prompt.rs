@@ -4,6 +4,8 @@ use dogwatch_core::Message;
 use unicode_normalization::UnicodeNormalization;
 use uuid::Uuid;
 
+use crate::typing::{PASTE_END, PASTE_START, typeable};
+
 /// Put before text that Claude would otherwise act on itself.
 const DISARM: &str = "Message: ";
 const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
@@ -43,21 +45,7 @@ pub fn keystrokes(text: &str) -> String {
     if pastes.len().saturating_mul(text.len()) > MOST_PASTE_WORK {
         pastes = vec![&text];
     }
-    pastes.into_iter().flat_map(|paste| ["\x1b[200~", paste, "\x1b[201~"]).chain(["\r"]).collect()
-}
-
-/// Control characters become their pictures, so that none can end the paste or act as a key.
-fn typeable(text: &str) -> String {
-    const PICTURES: u32 = 0x2400;
-    let visible = |character: char| match character {
-        '\n' | '\r' | '\u{2028}' | '\u{2029}' => '\n',
-        '\0'..='\x1f' => {
-            char::from_u32(PICTURES + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER)
-        }
-        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => character,
-    };
-    text.replace("\r\n", "\n").replace('\t', "    ").chars().map(visible).collect()
+    pastes.into_iter().flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain(["\r"]).collect()
 }
 
 fn paste_length(text: &str) -> usize {

@@ -1,27 +1,16 @@
-//! OSC 7501 reports: `state=blocked:app=claude-code:kind=permission:msg=<base64>`.
+//! Claude's own OSC 7501 reports.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use dogwatch_core::{Activity, Need};
+use dogwatch_core::Activity;
+
+use crate::status::Report;
 
 /// `None` for a report that isn't about the session as a whole.
 pub fn parse(report: &str) -> Option<Activity> {
-    let field = |name: &str| report.split(':').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-    if field("id").is_some() || field("app").is_some_and(|app| app != "claude-code") {
-        return None;
+    let report = Report(report);
+    match report.activity().filter(|_| report.field("app").is_none_or(|app| app == "claude-code"))? {
+        Activity::Working if only_shells_run(&report.message()) => Some(Activity::Idle),
+        activity => Some(activity),
     }
-    let message = field("msg").and_then(|text| STANDARD.decode(text).ok()).unwrap_or_default();
-    Some(match (field("state")?, field("kind")) {
-        ("working", _) if only_shells_run(&String::from_utf8_lossy(&message)) => Activity::Idle,
-        ("working", _) => Activity::Working,
-        // How a turn failed is read from the transcript.
-        ("idle" | "done" | "error", _) => Activity::Idle,
-        ("blocked", Some("permission")) => Activity::Waiting(Need::Permission),
-        ("blocked", Some("question")) => Activity::Waiting(Need::Question),
-        ("blocked", Some("auth")) => Activity::Waiting(Need::Login),
-        ("blocked", _) => Activity::Waiting(Need::Dialog),
-        _ => Activity::Unknown,
-    })
 }
 
 /// "1 shell still running": the turn is over, and a background command may run for ever.

@@ -6,34 +6,38 @@
 //! - "use it all up" is refused by a limit that resets in a moment;
 //! - anything else is acknowledged at once.
 
-use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
-use super::{Kept, Line, Said, Told};
+use dogwatch_core::{Activity, Answer, Ask, ConversationId, Fault, Need, TurnEnd};
+
+use crate::relay::journal::{self, Kept};
+use crate::relay::wire::{Said, Told};
 
 const TOOL: [&str; 2] = ["sleep", "3600"];
-const LIMIT_LASTS: std::time::Duration = std::time::Duration::from_secs(2);
+const LIMIT_LASTS: Duration = Duration::from_secs(2);
 
 /// With `silent` it never checks in.
-pub fn run(history: &Path, silent: bool) -> io::Result<()> {
-    let keep = |kept: Kept| {
-        let line = serde_json::to_string(&Line { at: jiff::Timestamp::now(), kept })? + "\n";
-        OpenOptions::new().create(true).append(true).open(history)?.write_all(line.as_bytes())
-    };
+pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()> {
+    let keep = |kept| journal::append(history, kept);
     let say = |said: Said| writeln!(io::stdout(), "{}", serde_json::to_string(&said)?);
-    let finish = |kept: Kept| keep(kept).and_then(|()| say(Said::Idle));
+    let state = |activity| say(Said::State { activity });
+    let end = |end| keep(Kept::End { end }).and_then(|()| state(Activity::Idle));
+    let reply =
+        |text: &str| keep(Kept::Reply { text: text.to_owned() }).and_then(|()| end(TurnEnd::Completed));
     let mut tool: Option<Child> = None;
+    keep(Kept::Conversation { id: ConversationId(conversation) })?;
     if !silent {
-        say(Said::Idle)?;
+        state(Activity::Idle)?;
     }
     for line in io::stdin().lines() {
         match serde_json::from_str(&line?)? {
             Told::Prompt { id, text } => {
-                say(Said::Working)?;
-                keep(Kept::Prompt { id: id.clone(), text: text.clone() })?;
+                state(Activity::Working)?;
+                keep(Kept::Prompt { id: Some(id.clone()), text: text.clone() })?;
                 if text.contains("take your time") {
                     // In a group of its own, as real agents' tools are, so that it outlives a killed agent.
                     let mut command = Command::new(TOOL[0]);
@@ -41,25 +45,29 @@ pub fn run(history: &Path, silent: bool) -> io::Result<()> {
                     tool = Some(command.spawn()?);
                     keep(Kept::Tool { command: TOOL.join(" ") })?;
                 } else if text.contains("ask first") {
-                    say(Said::Asking { key: id, command: "git push origin main".to_owned() })?;
+                    let (need, detail) = (Need::Permission, "git push origin main".to_owned());
+                    let ask =
+                        Ask { key: id, need, tool: None, detail, options: Vec::new(), answerable: true };
+                    say(Said::Asks { asks: vec![ask] })?;
                 } else if text.contains("use it all up") {
-                    finish(Kept::Refused { until: jiff::Timestamp::now() + LIMIT_LASTS })?;
+                    let (detail, until) =
+                        ("the allowance is used up".to_owned(), jiff::Timestamp::now() + LIMIT_LASTS);
+                    end(TurnEnd::Failed { fault: Fault::UsageLimit, detail, until: Some(until) })?;
                 } else if !text.contains("get stuck") {
-                    finish(Kept::Reply {
-                        text: format!("done: {}", text.chars().take(60).collect::<String>()),
-                    })?;
+                    reply(&format!("done: {}", text.chars().take(60).collect::<String>()))?;
                 }
             }
-            Told::Answer { allow } => {
-                say(Said::Working)?;
-                finish(Kept::Reply { text: if allow { "pushed" } else { "did not push" }.to_owned() })?;
+            Told::Answer { answer, .. } => {
+                say(Said::Asks { asks: Vec::new() })?;
+                reply(if answer == Answer::Allow { "pushed" } else { "did not push" })?;
             }
             Told::Interrupt => {
                 if let Some(mut tool) = tool.take() {
                     tool.kill()?;
                     tool.wait()?;
                 }
-                finish(Kept::Interrupted)?;
+                say(Said::Asks { asks: Vec::new() })?;
+                end(TurnEnd::Interrupted)?;
             }
         }
     }

@@ -7,8 +7,8 @@ use dogwatch_api::Session;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
-use super::converse;
 use super::follow::{news_after, within};
+use super::{client, converse};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -42,7 +42,12 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
                 detach_key: key.parse()?,
                 banner: format!("dogwatch: {name}. Press {key} to detach."),
             };
-            match viewer::attach(&RunFolder::new(&attachment.folder), &options) {
+            let folder = RunFolder::new(&attachment.folder);
+            let left = match folder.launch().is_ok_and(|launch| launch.terminal.is_none()) {
+                true => client::attach(connection, session, &folder, &options).await?,
+                false => viewer::attach(&folder, &options),
+            };
+            match left {
                 Ok(Left::Detached) => {
                     warn(&format!(
                         "detached from {name}, which runs on; `dogwatch attach {name}` returns to it"

@@ -1,6 +1,7 @@
 //! One function for each command.
 
 mod attach;
+mod client;
 mod config;
 mod control;
 mod converse;
@@ -9,6 +10,7 @@ mod demo;
 mod follow;
 mod messages;
 mod outlook;
+mod relay;
 mod run;
 mod service;
 mod sessions;
@@ -61,8 +63,9 @@ pub async fn run(command: Command) -> Outcome {
             say(String::from_utf8_lossy(&script).trim_end());
             Ok(())
         }
-        Command::ScriptedAgent { history, silent } => {
-            Ok(dogwatch_agents::scripted::program::run(&history, silent)?)
+        Command::Relay(arguments) => relay::relay(arguments),
+        Command::ScriptedAgent { history, conversation, silent } => {
+            Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)
         }
     }
 }

@@ -84,12 +84,11 @@ impl Engine {
                 free_name(&cwd.file_name().unwrap_or_default().to_string_lossy(), |name| self.is_taken(name))
             }
         };
-        let setup = Setup {
-            mode: if new.headless { Mode::Headless } else { Mode::Terminal },
-            cwd,
-            args,
-            env: new.env,
-        };
+        let wanted = if new.headless { Mode::Headless } else { Mode::Terminal };
+        let mode = driver.modes().iter().find(|&&mode| mode == wanted).or(driver.modes().first());
+        let id = self.unused_id();
+        let folder = SessionFolder::of(&self.paths, &id).path().to_owned();
+        let setup = Setup { mode: mode.copied().unwrap_or(wanted), cwd, args, env: new.env, folder };
         check_size(&setup)?;
         launch::holder_program().and_then(|_| launch::agent_program(driver, &setup)).map_err(invalid)?;
         if let Some(conversation) = driver.check(&setup).map_err(invalid)? {
@@ -103,7 +102,7 @@ impl Engine {
             .filter(|&(cols, rows)| cols > 0 && rows > 0)
             .map_or(USUAL_SIZE, |(cols, rows)| Size { cols, rows });
         let NewSession { priority, until_done, stop_at, settings, pinned_env, .. } = new;
-        let mut session = Session::new(self.unused_id(), name.clone(), spec, now);
+        let mut session = Session::new(id, name.clone(), spec, now);
         session.orders = Orders { priority, until_done, stop_at, settings };
         session.account = driver.account(&setup);
         let manifest = Manifest {

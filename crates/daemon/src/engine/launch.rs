@@ -43,13 +43,29 @@ pub fn holder_program() -> io::Result<PathBuf> {
 
 /// Looked up at every launch, since an upgrade can move an agent.
 pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> {
-    let Program::Installed { name, install_hint } = driver.program() else { return own_program() };
-    let folders = std::env::split_paths(setup.env.get("PATH").map_or("", String::as_str));
+    let (name, way_out) = match driver.program() {
+        Program::BuiltIn => return own_program(),
+        Program::Installed { name, package, .. } => {
+            (name, format!("; install it with `npm install -g {package}`"))
+        }
+        Program::FirstArgument => match setup.args.first() {
+            Some(name) => (name.as_str(), String::new()),
+            None => {
+                return Err(io::Error::other(format!(
+                    "name a program: dogwatch run {} -- PROGRAM",
+                    driver.name()
+                )));
+            }
+        },
+    };
+    if name.contains('/') {
+        let path = Some(setup.cwd.join(name)).filter(|path| is_program(path));
+        return path.ok_or_else(|| io::Error::other(format!("{name} is not a program that can be run")));
+    }
+    let folders = std::env::split_paths(setup.variable("PATH").unwrap_or_default());
     let folders = folders.filter(|folder| !folder.as_os_str().is_empty());
     let found = folders.map(|folder| setup.cwd.join(folder).join(name)).find(|path| is_program(path));
-    found.ok_or_else(|| {
-        io::Error::other(format!("{name} is not on your PATH; install it with `{install_hint}`"))
-    })
+    found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{way_out}")))
 }
 
 fn is_program(path: &Path) -> bool {
@@ -72,10 +88,11 @@ pub fn plan(
     };
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
+    let (program, folder) = (agent_program(driver, setup)?, run_folder.agent_folder());
     let plan = driver.plan(
         setup,
         start,
-        &Site { folder: &run_folder.path().join("agent"), hook_command: &hook_command, last_run },
+        &Site { program: &program, folder: &folder, hook_command: &hook_command, last_run },
     )?;
 
     let mut env: BTreeMap<String, String> = setup.env.clone();
@@ -84,17 +101,17 @@ pub fn plan(
     env.insert(RUN_VARIABLE.to_owned(), marker(&session.id, session.run.number));
     env.insert("PWD".to_owned(), text(&setup.cwd));
     env.extend(paths.home.as_deref().map(|home| (HOME_VARIABLE.to_owned(), text(home))));
-    let in_terminal = setup.mode == Mode::Terminal;
-    if in_terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb")) {
+    if setup.mode == Mode::Terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb"))
+    {
         env.insert("TERM".to_owned(), "xterm-256color".to_owned());
     }
     let launch = Launch {
         format: folder::FORMAT,
-        program: agent_program(driver, setup)?,
+        program: if plan.is_built_in { own_program()? } else { program },
         args: plan.args.clone(),
         env,
         cwd: setup.cwd.clone(),
-        terminal: in_terminal.then_some(manifest.size),
+        terminal: plan.on_terminal.then_some(manifest.size),
         opening: plan.opening.clone(),
     };
     Ok((launch, plan))

@@ -33,6 +33,7 @@ use tokio::sync::{oneshot, watch};
 
 use self::clock::Clock;
 pub use self::commands::Origin;
+pub use self::launch::{agent_program, holder_program};
 use self::supervised::Supervised;
 use self::watcher::{Interest, Watcher};
 use crate::config::Config;

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use dogwatch_core::{Inspection, Presence, Probe, ProcessId, Progress};
+use dogwatch_core::{Fact, Inspection, Presence, Probe, ProcessId, Progress};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
@@ -67,6 +67,18 @@ impl Supervised {
                 ..Progress::default()
             },
         })
+    }
+
+    /// The holder sees only its own child stop, and a launcher or a relay may stand between.
+    pub fn unreported_stop(&self) -> Option<Fact> {
+        let run = &self.session.run;
+        let agent = Native.get(run.agent.as_ref()?.pid).ok()??;
+        let is_grandchild = Some(&agent.id) == run.agent.as_ref() && agent.parent != run.holder.as_ref()?.pid;
+        match (agent.stopped, run.suspended, run.frozen) {
+            (true, false, _) if is_grandchild => Some(Fact::Frozen),
+            (false, _, true) if is_grandchild => Some(Fact::Suspended(false)),
+            _ => None,
+        }
     }
 
     pub fn inspect(&self) -> Result<Inspection, String> {

@@ -7,6 +7,7 @@ use dogwatch_agents::{Follower, View};
 use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, RunNumber, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
+use dogwatch_os::{Native, Processes};
 use dogwatch_store::Reader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -93,7 +94,10 @@ impl Supervised {
                 facts.extend((lost > 0).then_some((Fact::Gap { records: lost }, at)));
                 facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
                 match holders_own(record.entry) {
-                    Some(Fact::Exited(how, _)) => facts.push((Fact::Exited(how, self.occupancy()), at)),
+                    Some(Fact::Exited(how, _)) => {
+                        let exit = Exit { agent_lives: self.agent_lives(&facts), ..how };
+                        facts.push((Fact::Exited(exit, self.occupancy()), at));
+                    }
                     fact => facts.extend(fact.map(|fact| (fact, at))),
                 }
             }
@@ -105,6 +109,7 @@ impl Supervised {
         let view = View {
             now,
             screen: self.run.screen.as_ref(),
+            has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
             awaiting_receipt: self.session.awaiting_receipt(),
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
@@ -116,9 +121,19 @@ impl Supervised {
         (facts.into_iter().map(|(fact, at)| self.observed(self.without_secrets(fact), at)).collect(), error)
     }
 
+    /// By the newest word on which process it is, committed or not.
+    fn agent_lives(&self, news: &[(Fact, Timestamp)]) -> bool {
+        let named = news
+            .iter()
+            .rev()
+            .find_map(|(fact, _)| if let Fact::AgentIs(agent) = fact { Some(agent) } else { None });
+        named.or(self.session.run.agent.as_ref()).is_some_and(|agent| Native.is_alive(agent).unwrap_or(false))
+    }
+
     /// A command or a question is shown exactly, so only what the launch itself brought up is scrubbed.
     fn without_secrets(&self, mut fact: Fact) -> Fact {
         if let Fact::Exited(Exit { last_words: text, .. }, _)
+        | Fact::ConversationGone(text)
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) = &mut fact
         {
             *text = secrets::scrubbed(text, &self.setup());
@@ -161,7 +176,10 @@ fn holders_own(entry: Entry) -> Option<Fact> {
         Entry::Oversized { .. } => Fact::Gap { records: 1 },
         Entry::Exited { code, signal, since_key_ms, last_words } => {
             let since_key = since_key_ms.map(Duration::from_millis);
-            Fact::Exited(Exit { code, signal, since_key, last_words }, Occupancy::default())
+            Fact::Exited(
+                Exit { code, signal, since_key, last_words, agent_lives: false },
+                Occupancy::default(),
+            )
         }
         Entry::Line { .. } | Entry::Hook { .. } | Entry::Status { .. } | Entry::Unknown => return None,
     })

@@ -32,7 +32,13 @@ mod tests {
         let env = [("API_KEY", "sk-ant-0123456789abcdef"), ("HOME", "/home/somewhere")]
             .map(|(name, value)| (name.into(), value.into()));
         let args = vec!["--mcp-config".to_owned(), r#"{"T":"hunter2hunter2"}}"#.to_owned()];
-        let setup = Setup { mode: dogwatch_core::Mode::Terminal, cwd: "/".into(), args, env: env.into() };
+        let setup = Setup {
+            mode: dogwatch_core::Mode::Terminal,
+            cwd: "/".into(),
+            args,
+            env: env.into(),
+            folder: "/".into(),
+        };
         assert_eq!(
             scrubbed(
                 r#"sk-ant-...6789abcdef? Bad --mcp-config in /home/somewhere: {"T":"hunter2hunter2"}}"#,

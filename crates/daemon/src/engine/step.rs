@@ -205,6 +205,7 @@ impl Supervised {
         let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
         inputs.extend(read.into_iter().chain(late));
         if let Some(mut probe) = probe {
+            inputs.extend(self.unreported_stop().map(|fact| self.observed(fact, now)));
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
             let told =

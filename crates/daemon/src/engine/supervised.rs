@@ -85,8 +85,13 @@ impl Supervised {
     /// Without its manifest a session can still be followed, from what the database knows.
     pub fn setup(&self) -> Setup {
         let spec = &self.session.spec;
-        let bare =
-            || Setup { mode: spec.mode, cwd: spec.cwd.clone(), args: Vec::new(), env: Default::default() };
+        let bare = || Setup {
+            mode: spec.mode,
+            cwd: spec.cwd.clone(),
+            args: Vec::new(),
+            env: Default::default(),
+            folder: self.folder.path().to_owned(),
+        };
         self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
     }
 

@@ -1,0 +1,181 @@
+//! Reading a relay, whatever its vendor.
+
+use std::path::PathBuf;
+
+use dogwatch_core::{Activity, Answer, Ask, Fact, Need, Progress, PromptBox, Retry, Source};
+use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::record::{Entry, Record};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::wire::{Said, Told};
+use crate::options::{chosen, numbered};
+use crate::{Follower, Order, View, Writing};
+
+const LONGEST_UNSAVED: usize = 1 << 20;
+
+/// The durable side of a run: a [journal](super::journal), or the vendor's own record.
+pub trait History: Default + Serialize + DeserializeOwned + Send + 'static {
+    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
+
+    fn watched(&self) -> Vec<PathBuf>;
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, bound = "H: History")]
+pub struct RelayFollower<H> {
+    history: H,
+    seq: u64,
+    activity: Option<Activity>,
+    asks: Vec<Ask>,
+    progress: Progress,
+    /// The end of its wait for a retry, which is the end of time if it named none.
+    retry_at: Option<Timestamp>,
+    #[serde(skip)]
+    unsaved: String,
+}
+
+impl<H: History> RelayFollower<H> {
+    /// For [`Plan::memory`](crate::Plan::memory).
+    pub fn at_launch(history: H) -> serde_json::Value {
+        Self { history, ..Self::default() }.memory()
+    }
+
+    pub fn from_memory(memory: serde_json::Value) -> Box<dyn Follower> {
+        Box::new(serde_json::from_value::<Self>(memory).unwrap_or_default())
+    }
+
+    fn says(&self) -> Fact {
+        Fact::Says(
+            Source::Protocol,
+            self.asks.first().map(|ask| Activity::Waiting(ask.need)).or(self.activity),
+        )
+    }
+
+    fn note_output(&mut self, text: &str) -> Option<Fact> {
+        // After a gap this is all that there may be to go by.
+        self.activity.get_or_insert(Activity::Working);
+        self.progress.output = self.seq;
+        if self.unsaved.len() < LONGEST_UNSAVED {
+            self.unsaved.push_str(text);
+        }
+        self.end_retry()
+    }
+
+    fn end_retry(&mut self) -> Option<Fact> {
+        self.retry_at.take().map(|_| Fact::Retrying(None))
+    }
+
+    fn take(&mut self, said: Said) -> Option<Fact> {
+        match said {
+            Said::Agent { process } => Some(Fact::AgentIs(process)),
+            Said::State { activity: Activity::Working } => {
+                self.activity = Some(Activity::Working);
+                None
+            }
+            Said::State { activity } => {
+                (self.activity, self.progress.repeats, self.unsaved) = (Some(activity), 0, String::new());
+                self.end_retry()
+            }
+            Said::Asks { asks } => {
+                self.asks = asks;
+                None
+            }
+            Said::Output { text } => self.note_output(&text),
+            Said::Request => {
+                (self.progress.repeats, self.unsaved) =
+                    (self.progress.repeats.saturating_add(1), String::new());
+                None
+            }
+            Said::Step => {
+                (self.progress.repeats, self.unsaved) = (0, String::new());
+                self.note_output("")
+            }
+            Said::Retry { until, refusal } => {
+                (self.progress.output, self.retry_at) = (self.seq, Some(until.unwrap_or(Timestamp::MAX)));
+                Some(Fact::Retrying(refusal.map(|detail| Retry { detail, until })))
+            }
+            Said::Allowance { period, used_percent, resets_at } => {
+                Some(Fact::Allowance { period, used_percent, resets_at })
+            }
+            Said::Background { has_work } => Some(Fact::Background(has_work)),
+            Said::NotResumable => Some(Fact::NotResumable),
+            Said::ConversationGone { detail } => Some(Fact::ConversationGone(detail)),
+            Said::Unreadable { what } => Some(Fact::Unreadable(what)),
+        }
+    }
+
+    fn checked(&self, key: &str, answer: &Answer) -> Result<Answer, String> {
+        let ask = self.asks.iter().find(|ask| ask.key == key).ok_or("that request is over")?;
+        match (ask.need, answer) {
+            _ if !ask.answerable => Err("only a person who is attached can answer this".to_owned()),
+            (Need::Question, Answer::Allow) => {
+                Err("it asks a question; answer with an option or your own text".into())
+            }
+            (need, Answer::Text(text)) => match chosen(&ask.options, text) {
+                Some(place) => Ok(Answer::Text(ask.options[place].clone())),
+                None if need == Need::Question => Ok(answer.clone()),
+                None if ask.options.is_empty() => {
+                    Err("it asks for a permission; answer allow or deny".to_owned())
+                }
+                None => Err(format!("answer allow, deny or one of its options: {}", numbered(&ask.options))),
+            },
+            (_, Answer::Allow | Answer::Deny) => Ok(answer.clone()),
+        }
+    }
+}
+
+impl<H: History> Follower for RelayFollower<H> {
+    fn hear(&mut self, record: &Record) -> Vec<Fact> {
+        let before = self.says();
+        if std::mem::replace(&mut self.seq, record.seq).saturating_add(1) < record.seq {
+            (self.activity, self.asks) = (None, Vec::new());
+        }
+        let said = match &record.entry {
+            Entry::Line { text } => serde_json::from_str(text).ok(),
+            _ => None,
+        };
+        let fact = said.and_then(|said| self.take(said));
+        fact.into_iter().chain(Some(self.says()).filter(|says| *says != before)).collect()
+    }
+
+    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+        self.progress.is_excused = self.retry_at.is_some_and(|at| view.now < at);
+        vec![self.says(), Fact::Asks(self.asks.first().cloned()), Fact::PromptBox(PromptBox::Clear)]
+    }
+
+    fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        self.history.read_on(view)
+    }
+
+    fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        self.history.watched()
+    }
+
+    fn encode(&self, order: Order<'_>, _: Option<&Screen>) -> Result<Writing, String> {
+        let told = match order {
+            Order::Prompt(message) => {
+                Told::Prompt { id: message.id.to_string(), text: message.text.to_string() }
+            }
+            Order::Answer { key, answer } => {
+                Told::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }
+            }
+            Order::Interrupt => Told::Interrupt,
+            Order::Erase => return Err("it has no prompt box".to_owned()),
+        };
+        Ok(Writing::line(&serde_json::to_value(told).unwrap_or_default()))
+    }
+
+    fn unsaved_text(&self) -> Option<&str> {
+        Some(self.unsaved.as_str()).filter(|text| !text.is_empty())
+    }
+
+    fn memory(&self) -> serde_json::Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}

@@ -1,0 +1,152 @@
+//! A conversation as a relay writes it down, for agents whose own record can't be read from outside.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{ConversationId, Fact, Saved, TurnEnd, Usage};
+use dogwatch_os::files;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::History;
+use crate::{LogEntry, LogPage, Setup, Speaker, View, jsonl};
+
+const LONGEST_TEXT: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Kept {
+    Conversation {
+        id: ConversationId,
+    },
+    /// A prompt is about to go to an agent that wouldn't know it again, so it must never be sent twice.
+    Offered,
+    /// The agent has it. `id` is that of `Told::Prompt`, unless it came from someone else.
+    Prompt {
+        id: Option<String>,
+        text: String,
+    },
+    /// One whole message of the model's.
+    Reply {
+        text: String,
+    },
+    Tool {
+        command: String,
+    },
+    ToolResult {
+        text: String,
+        others_run: bool,
+    },
+    Used {
+        usage: Usage,
+    },
+    /// The agent has taken the turn's prompt out of the conversation. It comes just before the end.
+    Withdrawn,
+    End {
+        end: TurnEnd,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    at: Timestamp,
+    #[serde(flatten)]
+    kept: Kept,
+}
+
+/// Follows a journal from one run's start.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Journal {
+    path: PathBuf,
+    offset: u64,
+}
+
+pub fn of(setup: &Setup) -> PathBuf {
+    setup.folder.join("journal.jsonl")
+}
+
+pub fn append(path: &Path, mut kept: Kept) -> io::Result<()> {
+    if let Kept::Reply { text } | Kept::ToolResult { text, .. } | Kept::Tool { command: text } = &mut kept {
+        text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+    }
+    let decides_delivery = matches!(kept, Kept::Offered | Kept::Prompt { .. } | Kept::End { .. });
+    // The newline in front ends whatever a crash left of the line before.
+    let line = format!("\n{}\n", serde_json::to_string(&Line { at: Timestamp::now(), kept })?);
+    let mut file = files::private().append(true).open(path)?;
+    file.write_all(line.as_bytes())?;
+    if decides_delivery { file.sync_data() } else { Ok(()) }
+}
+
+pub fn has_prompt(path: &Path) -> io::Result<bool> {
+    unless_missing(jsonl::any(path, 0, |line| line["type"] == "prompt"), false)
+}
+
+pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
+    let (lines, next) = read(path, from, jsonl::PAGE)?;
+    let entries = lines.into_iter().filter_map(|Line { at, kept }| {
+        let (speaker, text) = match kept {
+            Kept::Prompt { text, .. } => (Speaker::User, text),
+            Kept::Reply { text } => (Speaker::Agent, text),
+            Kept::Tool { command } => (Speaker::Tool, command),
+            Kept::ToolResult { text, .. } => (Speaker::ToolResult, text),
+            Kept::Withdrawn => {
+                (Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
+            }
+            Kept::End { end: TurnEnd::Interrupted } => (Speaker::Note, "interrupted".to_owned()),
+            Kept::End { end: TurnEnd::Failed { detail, .. } } => (Speaker::Note, detail),
+            Kept::Conversation { .. } | Kept::Offered | Kept::Used { .. } | Kept::End { .. } => return None,
+        };
+        (!text.is_empty()).then_some(LogEntry { at: Some(at), speaker, text })
+    });
+    Ok(LogPage { entries: entries.collect(), next })
+}
+
+impl Journal {
+    pub fn from_its_end(path: PathBuf) -> Self {
+        Self { offset: path.metadata().map_or(0, |file| file.len()), path }
+    }
+}
+
+impl History for Journal {
+    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        let Ok((lines, next)) = read(&self.path, self.offset, u64::MAX) else {
+            return vec![(Fact::Saved(Saved::Unreadable), view.now)];
+        };
+        self.offset = next;
+        let fact = |kept| {
+            Fact::Saved(match kept {
+                Kept::Conversation { id } => return Fact::ConversationIs(id),
+                Kept::Used { usage } => return Fact::Used(usage),
+                Kept::Offered => Saved::Unreadable,
+                Kept::Prompt { id, .. } => {
+                    let ours = view.awaiting_receipt.filter(|message| id.as_ref() == Some(&message.id.0));
+                    ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone()))
+                }
+                Kept::Reply { text } => Saved::Reply(text),
+                Kept::Tool { .. } => Saved::Step { in_tool: true },
+                Kept::ToolResult { others_run, .. } => Saved::Step { in_tool: others_run },
+                Kept::Withdrawn => Saved::Withdrawn,
+                Kept::End { end } => Saved::End(end),
+            })
+        };
+        lines.into_iter().map(|Line { at, kept }| (fact(kept), at)).collect()
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        vec![self.path.clone()]
+    }
+}
+
+fn read(path: &Path, from: u64, budget: u64) -> io::Result<(Vec<Line>, u64)> {
+    let mut lines = Vec::new();
+    let each = |line: Option<_>| lines.extend(line.and_then(|line| serde_json::from_value(line).ok()));
+    let next = unless_missing(jsonl::read(path, from, budget, each), from)?;
+    Ok((lines, next))
+}
+
+fn unless_missing<T>(result: io::Result<T>, otherwise: T) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(otherwise),
+        result => result,
+    }
+}

@@ -1,0 +1,180 @@
+//! For agents that hold a conversation over a protocol, rather than printing and reading lines.
+//!
+//! A relay is the holder's child and the agent's parent. It outlives the daemon, so no frame is missed. A
+//! vendor supplies a [`Dialect`], which has no I/O, and a way to connect. The relay tells the daemon what
+//! happens in one vocabulary, which [`RelayFollower`] reads for all of them.
+
+mod follower;
+pub mod journal;
+mod program;
+pub mod wire;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, ChildStdout};
+use std::sync::mpsc;
+
+use dogwatch_core::ConversationId;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::follower::{History, RelayFollower};
+use self::journal::Kept;
+use self::program::News;
+pub use self::program::run;
+use self::wire::{Said, Told};
+use crate::{Plan, Setup, Site, Start};
+
+/// The hidden `dogwatch` command that is a relay.
+pub const COMMAND: &str = "relay";
+pub const LONGEST_FRAME: u64 = 32 << 20;
+
+pub trait Relay: Sync {
+    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect>;
+
+    /// May block until the agent listens. Its frames then go to `inbox`, from a thread that this starts.
+    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet>;
+}
+
+/// One vendor's protocol, as a state machine.
+pub trait Dialect {
+    fn open(&mut self, out: &mut Out);
+
+    fn obey(&mut self, told: Told, out: &mut Out);
+
+    /// Whatever it doesn't know, it ignores.
+    fn hear(&mut self, frame: &Value, out: &mut Out);
+}
+
+/// Sends one frame to the agent. It has a thread of its own, so it may block.
+pub type Outlet = Box<dyn FnMut(&Value) -> io::Result<()> + Send>;
+
+/// What a relay is told on its command line.
+#[derive(Clone, Debug, Default)]
+pub struct Brief {
+    /// A private folder of the run.
+    pub folder: PathBuf,
+    pub journal: PathBuf,
+    pub cwd: PathBuf,
+    pub resume: Option<ConversationId>,
+    /// The agent's program, and its arguments.
+    pub command: Vec<String>,
+}
+
+/// The agent's standard input and output.
+pub struct Pipes {
+    pub input: ChildStdin,
+    pub output: ChildStdout,
+}
+
+/// What a dialect wants done, in order.
+#[derive(Debug, Default)]
+pub struct Out {
+    pub now: Timestamp,
+    pub acts: Vec<Act>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Act {
+    Say(Said),
+    /// On disk before the next act.
+    Keep(Kept),
+    Send(Value),
+    Offer(Client),
+    /// The agent is of no use, in these words. The run ends.
+    Fail(String),
+}
+
+/// How to start the vendor's own interface against this run. It can hold a password, so its file is private.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Client {
+    pub command: Vec<String>,
+    /// Added to the run's environment.
+    pub env: BTreeMap<String, String>,
+}
+
+/// Where the agent's frames go. Dropping it says that the connection has ended.
+pub struct Inbox(mpsc::SyncSender<News>);
+
+impl Out {
+    pub fn say(&mut self, said: Said) {
+        self.acts.push(Act::Say(said));
+    }
+
+    pub fn keep(&mut self, kept: Kept) {
+        self.acts.push(Act::Keep(kept));
+    }
+
+    pub fn send(&mut self, frame: Value) {
+        self.acts.push(Act::Send(frame));
+    }
+}
+
+impl Client {
+    /// In the folder that [`Site::folder`] named.
+    pub fn file(folder: &Path) -> PathBuf {
+        folder.join("client.json")
+    }
+}
+
+impl Inbox {
+    pub fn frame(&self, frame: Value) {
+        let _ = self.0.send(News::Frame(frame));
+    }
+
+    pub fn bytes(&self, bytes: &[u8]) {
+        match serde_json::from_slice(bytes) {
+            Ok(frame) => self.frame(frame),
+            Err(_) if bytes.trim_ascii().is_empty() => {}
+            Err(_) => self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len())),
+        }
+    }
+
+    pub fn unreadable(&self, what: String) {
+        let _ = self.0.send(News::Unreadable(what));
+    }
+
+    /// Calls `each` with every line that isn't too long, until the stream ends.
+    pub fn read_lines(&self, stream: impl Read, mut each: impl FnMut(&[u8])) {
+        let mut reader = BufReader::new(stream);
+        loop {
+            let mut line = Vec::new();
+            match reader.by_ref().take(LONGEST_FRAME).read_until(b'\n', &mut line) {
+                Ok(0) | Err(_) => return,
+                Ok(size) if size as u64 == LONGEST_FRAME && !line.ends_with(b"\n") => {
+                    self.unreadable(format!("a frame of over {} MiB", LONGEST_FRAME >> 20));
+                    let _ = reader.skip_until(b'\n');
+                }
+                Ok(_) => each(&line),
+            }
+        }
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        let _ = self.0.send(News::Closed);
+    }
+}
+
+impl Pipes {
+    /// A JSON frame on each line, in both directions.
+    pub fn into_json_lines(self, inbox: Inbox) -> Outlet {
+        let Self { mut input, output } = self;
+        std::thread::spawn(move || inbox.read_lines(output, |line| inbox.bytes(line)));
+        Box::new(move |frame| input.write_all(format!("{frame}\n").as_bytes()))
+    }
+}
+
+/// Runs the agent's program with `args` under the relay of the driver with this name.
+pub fn plan(driver: &str, setup: &Setup, start: Start<'_>, site: &Site<'_>, args: Vec<String>) -> Plan {
+    let text = |path: &Path| path.display().to_string();
+    let mut words = vec![COMMAND.to_owned(), driver.to_owned(), text(site.folder), text(&journal::of(setup))];
+    if let Start::Resume(conversation) = start {
+        words.push(format!("--resume={conversation}"));
+    }
+    words.extend(["--".to_owned(), text(site.program)].into_iter().chain(args));
+    Plan { is_built_in: true, args: words, ..Plan::default() }
+}

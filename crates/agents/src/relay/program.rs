@@ -1,0 +1,148 @@
+//! The relay as a process. It ends when its agent does, and in the same way.
+
+use std::io::{self, Write};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use dogwatch_core::ProcessId;
+use dogwatch_os::{Native, Processes, files};
+use serde_json::Value;
+
+use super::journal::{self, Kept};
+use super::wire::{Said, Told};
+use super::{Act, Brief, Client, Inbox, Out, Pipes, Relay};
+
+/// Between the agent's exit and the end of its connection, whichever comes first.
+const TO_END: Duration = Duration::from_secs(2);
+const MOST_WAITING: usize = 256;
+const MOST_COMPLAINTS: u32 = 10;
+
+pub(super) enum News {
+    Connected,
+    Told(Told),
+    Frame(Value),
+    Unreadable(String),
+    Closed,
+    Failed(io::Error),
+    Exited(ExitStatus),
+}
+
+struct Running<'a> {
+    brief: &'a Brief,
+    child: u32,
+    agent: Option<ProcessId>,
+    outlet: mpsc::Sender<Value>,
+    complaints: u32,
+}
+
+/// Returns how the agent ended.
+pub fn run(relay: &'static dyn Relay, brief: &Brief) -> io::Result<ExitStatus> {
+    files::create_private_dir(&brief.folder)?;
+    let (news, inbox) = mpsc::sync_channel(MOST_WAITING);
+    let mut running = start(relay, brief, news)?;
+    let mut dialect = relay.dialect(brief);
+    let (mut status, mut is_closed, mut failure, mut end_by) = (None, false, None, None::<Instant>);
+    while status.is_none() || !is_closed {
+        let next = match end_by {
+            Some(end) => inbox.recv_timeout(end.saturating_duration_since(Instant::now())).ok(),
+            None => inbox.recv().ok(),
+        };
+        let mut out = Out { now: jiff::Timestamp::now(), acts: Vec::new() };
+        match next {
+            None => break,
+            Some(News::Connected) => dialect.open(&mut out),
+            Some(News::Told(told)) => dialect.obey(told, &mut out),
+            Some(News::Frame(frame)) => dialect.hear(&frame, &mut out),
+            Some(News::Unreadable(what)) => out.say(Said::Unreadable { what }),
+            Some(News::Closed) => is_closed = true,
+            Some(News::Failed(error)) => failure = Some(error),
+            Some(News::Exited(exit)) => status = Some(exit),
+        }
+        out.acts.into_iter().try_for_each(|act| running.perform(act))?;
+        // A launcher can die and leave the agent at work.
+        if is_closed || failure.is_some() || (status.is_some() && !running.agent_lives()) {
+            end_by.get_or_insert(Instant::now() + TO_END);
+        }
+    }
+    status.ok_or_else(|| failure.unwrap_or_else(|| io::Error::other("the agent closed its connection")))
+}
+
+fn start<'a>(
+    relay: &'static dyn Relay,
+    brief: &'a Brief,
+    news: mpsc::SyncSender<News>,
+) -> io::Result<Running<'a>> {
+    let (program, args) =
+        brief.command.split_first().ok_or_else(|| io::Error::other("no program was named"))?;
+    let spawned = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| io::Error::other(format!("can't start {program}: {error}")))?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).map(|(input, output)| Pipes { input, output });
+    let pipes = pipes.ok_or_else(|| io::Error::other("the agent has no pipes"))?;
+    let (outlet, frames) = mpsc::channel();
+    let running = Running { brief, child: child.id(), agent: None, outlet, complaints: 0 };
+
+    let (exits, orders, brief) = (news.clone(), news.clone(), brief.clone());
+    thread::spawn(move || exits.send(child.wait().map_or_else(News::Failed, News::Exited)));
+    // The end of this input is only the holder's death, which the agent outlives.
+    thread::spawn(move || {
+        let told =
+            io::stdin().lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
+        told.map(News::Told).try_for_each(|told| orders.send(told))
+    });
+    thread::spawn(move || {
+        let sent = relay.connect(&brief, pipes, Inbox(news.clone())).and_then(|mut send| {
+            let _ = news.send(News::Connected);
+            frames.iter().try_for_each(|frame| send(&frame))
+        });
+        sent.or_else(|error| news.send(News::Failed(error)))
+    });
+    Ok(running)
+}
+
+impl Running<'_> {
+    fn agent_lives(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| Native.is_alive(agent).unwrap_or(true))
+    }
+
+    fn perform(&mut self, act: Act) -> io::Result<()> {
+        match act {
+            Act::Say(said) => self.say(&said),
+            Act::Keep(kept) => self.keep(&kept),
+            Act::Send(frame) => drop(self.outlet.send(frame)),
+            Act::Offer(client) => {
+                files::write_durably(&Client::file(&self.brief.folder), &serde_json::to_vec(&client)?)?
+            }
+            Act::Fail(words) => return Err(io::Error::other(words)),
+        }
+        Ok(())
+    }
+
+    /// A full disk must not end the agent. It only has to wait, once its output has backed up.
+    fn keep(&mut self, kept: &Kept) {
+        while let Err(error) = journal::append(&self.brief.journal, kept.clone()) {
+            if error.kind() != io::ErrorKind::StorageFull {
+                return self.say(&Said::Unreadable {
+                    what: format!("its journal, which can't be written: {error}"),
+                });
+            }
+            thread::sleep(Duration::from_secs(1));
+        }
+    }
+
+    fn say(&mut self, said: &Said) {
+        match said {
+            // By its check-in, any launcher has started it.
+            Said::State { .. } if self.agent.is_none() => {
+                self.agent = Native.last_heir_of_output(self.child);
+                self.agent.clone().into_iter().for_each(|process| self.say(&Said::Agent { process }));
+            }
+            Said::Unreadable { .. } if self.complaints == MOST_COMPLAINTS => return,
+            Said::Unreadable { .. } => self.complaints += 1,
+            _ => {}
+        }
+        // With the holder gone nobody listens, and the journal goes on alone.
+        let _ = writeln!(io::stdout(), "{}", serde_json::to_string(said).unwrap_or_default());
+    }
+}

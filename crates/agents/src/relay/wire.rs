@@ -1,0 +1,71 @@
+//! The lines that pass between the daemon and a relay, through the holder.
+//!
+//! A relay outlives an upgrade, so kinds and fields are only ever added, and unknown ones are ignored.
+
+use dogwatch_core::{Activity, Answer, Ask, Period, ProcessId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Told {
+    /// Only ever to an idle agent. Every try at a message has the same id.
+    Prompt {
+        id: String,
+        text: String,
+    },
+    /// `Text` is one of the ask's options, spelled as it is there, or a person's own answer to a question.
+    Answer {
+        key: String,
+        answer: Answer,
+    },
+    Interrupt,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Said {
+    /// The agent's own process, past any launcher. The relay says this itself.
+    Agent {
+        process: ProcessId,
+    },
+    /// The first is the check-in. Say `Idle` only after the turn's end has been kept.
+    State {
+        activity: Activity,
+    },
+    /// All that waits for a person, oldest first. It outranks the state.
+    Asks {
+        asks: Vec<Ask>,
+    },
+    /// Real progress, with any new text of the reply.
+    Output {
+        text: String,
+    },
+    /// A request to the model has begun. Many with no `Step` between them are a loop.
+    Request,
+    /// The model has finished a message or a tool call.
+    Step,
+    /// The agent waits to try the provider again, until its next output. `refusal` is set for a rate limit.
+    Retry {
+        until: Option<Timestamp>,
+        refusal: Option<String>,
+    },
+    Allowance {
+        period: Period,
+        used_percent: u8,
+        resets_at: Timestamp,
+    },
+    /// Whether commands of its own would be lost with its process.
+    Background {
+        has_work: bool,
+    },
+    /// This agent can't load a conversation.
+    NotResumable,
+    /// The agent has no record of the conversation that it was to resume.
+    ConversationGone {
+        detail: String,
+    },
+    Unreadable {
+        what: String,
+    },
+}

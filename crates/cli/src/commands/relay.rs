@@ -1,0 +1,15 @@
+//! The hidden command that a holder runs for an agent that is spoken to by protocol.
+
+use dogwatch_agents::relay::{self, Brief};
+use dogwatch_core::ConversationId;
+
+use crate::arguments::Relay;
+use crate::failure::{Failure, Outcome};
+
+pub fn relay(Relay { driver, folder, journal, resume, command }: Relay) -> Outcome {
+    let vendor = dogwatch_agents::driver(&driver).and_then(|driver| driver.relay());
+    let vendor = vendor.ok_or_else(|| Failure::new(format!("{driver} has no relay")))?;
+    let brief =
+        Brief { folder, journal, cwd: std::env::current_dir()?, resume: resume.map(ConversationId), command };
+    dogwatch_os::exit_like(relay::run(vendor, &brief)?)
+}
