@@ -34,6 +34,7 @@ fn tmp_holds_only_the_sandbox_and_what_the_test_runs_from() {
             sandbox.root(),
             marker.path().to_owned(),
             sandbox.claude().canonicalize().unwrap(),
+            sandbox.agent("node").canonicalize().unwrap(),
             env::current_exe().unwrap(),
             env!("CARGO_MANIFEST_DIR").into(),
             env!("CARGO_TARGET_TMPDIR").into(),

@@ -1,6 +1,7 @@
 //! Just enough HTTP: one request per connection, answered with JSON or server-sent events.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
 
@@ -12,13 +13,15 @@ use crate::wait::POLL_INTERVAL;
 const MAX_REQUEST_BYTES: u64 = 64 << 20;
 const MAX_HEADERS: usize = 100;
 
+pub(super) type Headers = Vec<(&'static str, String)>;
+
 pub(super) struct Exchange {
     /// Without the query.
     pub(super) path: String,
     /// `Null` when it is not JSON.
     pub(super) body: Value,
-    /// Sent with a stream of events.
     extra_headers: OnceCell<String>,
+    head_is_sent: Cell<bool>,
     stream: TcpStream,
     shutdown: Gate,
 }
@@ -34,6 +37,7 @@ impl Exchange {
             path,
             body: serde_json::from_slice(&body).unwrap_or_default(),
             extra_headers: OnceCell::new(),
+            head_is_sent: Cell::new(false),
             stream,
             shutdown,
         })
@@ -50,12 +54,19 @@ impl Exchange {
         self.extra_headers.get_or_init(|| header_lines(headers));
     }
 
-    pub(super) fn begin_events(&self) -> io::Result<()> {
-        self.send_head(200, "text/event-stream", self.extra_headers.get().map_or("", String::as_str))
+    /// Sends an event that has its name in its data too, if the client asked for a stream.
+    pub(super) fn stream_event(&self, name: &str, mut fields: Value) -> io::Result<()> {
+        fields["type"] = name.into();
+        self.stream_text(&format!("event: {name}\ndata: {fields}\n\n"))
     }
 
-    pub(super) fn send_event(&self, name: &str, data: &Value) -> io::Result<()> {
-        self.send(&format!("event: {name}\ndata: {data}\n\n"))
+    /// Sends an event with no name, if the client asked for a stream.
+    pub(super) fn stream_data(&self, data: impl Display) -> io::Result<()> {
+        self.stream_text(&format!("data: {data}\n\n"))
+    }
+
+    pub(super) fn send_unless_streamed(&self, whole: &Value) -> io::Result<()> {
+        if self.is_streamed() { Ok(()) } else { self.send_json(200, &[], whole) }
     }
 
     /// Sends nothing until `gate` opens. Fails if the client hangs up or the server shuts down first.
@@ -69,6 +80,20 @@ impl Exchange {
         Ok(())
     }
 
+    fn is_streamed(&self) -> bool {
+        self.body["stream"] == true || self.path.ends_with(":streamGenerateContent")
+    }
+
+    fn stream_text(&self, event: &str) -> io::Result<()> {
+        if !self.is_streamed() {
+            return Ok(());
+        }
+        if !self.head_is_sent.get() {
+            self.send_head(200, "text/event-stream", "")?;
+        }
+        self.send(event)
+    }
+
     fn client_hung_up(&self) -> bool {
         match (&self.stream).read(&mut [0]) {
             Ok(count) => count == 0,
@@ -77,8 +102,10 @@ impl Exchange {
     }
 
     fn send_head(&self, status: u16, content_type: &str, header_lines: &str) -> io::Result<()> {
+        self.head_is_sent.set(true);
+        let extra = self.extra_headers.get().map_or("", String::as_str);
         self.send(&format!(
-            "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-type: {content_type}\r\n{header_lines}\r\n"
+            "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-type: {content_type}\r\n{extra}{header_lines}\r\n"
         ))
     }
 

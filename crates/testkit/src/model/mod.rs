@@ -1,11 +1,18 @@
 //! A scriptable model server on loopback.
 
 mod anthropic;
+mod api;
+mod chat;
+mod content;
 mod gate;
+mod gemini;
 mod http;
+mod openai;
 mod reply;
+mod responses;
 mod script;
 mod server;
+mod side;
 
 use std::sync::Arc;
 
@@ -15,7 +22,7 @@ pub use script::Request;
 use script::{Lifetime, Script};
 use server::Server;
 
-/// Stands in for a vendor's API until it is dropped.
+/// Stands in for the APIs of all four agents until it is dropped.
 ///
 /// Unless a rule says otherwise, it answers a prompt with `ack: ` and the prompt's first 60 characters,
 /// and a tool result with `tool done`. Side requests, such as the one for a title, are answered without

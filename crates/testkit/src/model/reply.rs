@@ -10,6 +10,7 @@ pub enum Reply {
     Bash(String),
     /// Several such calls in one message.
     Bashes(Vec<String>),
+    /// Codex keeps some tools in namespaces, which are named like `mcp__server/tool`.
     Tool {
         name: String,
         input: Value,
@@ -26,7 +27,7 @@ pub enum Reply {
     },
     /// A new line five times a second, until the gate opens.
     Trickle(Gate),
-    /// Text, with word of how much of a subscription's week is used.
+    /// Text, with word of how much of a subscription's week is used. Only Claude Code and Codex get that word.
     Metered {
         percent: u8,
         /// In seconds since the Unix epoch.
@@ -36,6 +37,8 @@ pub enum Reply {
     Hang,
     /// One word, then nothing until the client hangs up.
     Stall,
+    /// One word, then the stream closes with no finish reason.
+    Cut,
     Unauthorized,
     OutOfCredit,
     ServerError,
@@ -44,7 +47,7 @@ pub enum Reply {
         /// In seconds.
         retry_after: u64,
     },
-    /// A subscription's five-hour allowance is used up.
+    /// A subscription's allowance is used up: that for five hours, or Gemini's for the day.
     UsageLimit {
         /// In seconds since the Unix epoch.
         resets_at: u64,

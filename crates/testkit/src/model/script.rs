@@ -12,12 +12,26 @@ const ECHOED_CHARACTERS: usize = 60;
 pub struct Request {
     /// The last user text since the model last spoke. Empty when the request only brings tool results.
     pub text: String,
-    /// Every user text that was sent along, `text` included, without the agent's own reminders.
+    /// Every user text that was sent along, `text` included, without the agent's own context and reminders.
     pub history: Vec<String>,
-    /// The tool results since the model last spoke.
+    /// The tool results since the model last spoke, without the agent's wrapping.
     pub tool_results: Vec<String>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
+}
+
+impl Request {
+    pub(super) fn model_spoke(&mut self) {
+        self.text.clear();
+        self.tool_results.clear();
+    }
+
+    pub(super) fn user_said<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
+        for text in texts {
+            self.text = text.to_owned();
+            self.history.push(text.to_owned());
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

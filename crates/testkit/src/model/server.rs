@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::http::Exchange;
 use super::script::Script;
-use super::{Gate, anthropic};
+use super::{Gate, anthropic, chat, gemini, responses};
 
 pub(super) struct Server {
     address: SocketAddr,
@@ -46,8 +46,14 @@ impl Drop for Server {
 fn serve(stream: TcpStream, script: &Script, shutdown: Gate) -> io::Result<()> {
     let exchange = Exchange::read(stream, shutdown)?;
     match exchange.path.as_str() {
-        "/v1/messages" => anthropic::messages(&exchange, script),
+        "/v1/messages" => anthropic::serve(&exchange, script),
         "/v1/messages/count_tokens" => anthropic::count_tokens(&exchange),
+        "/v1/responses" => responses::serve(&exchange, script),
+        "/v1/chat/completions" => chat::serve(&exchange, script),
+        path if path.ends_with(":countTokens") => gemini::count_tokens(&exchange),
+        path if path.ends_with(":generateContent") || path.ends_with(":streamGenerateContent") => {
+            gemini::serve(&exchange, script)
+        }
         path => exchange.send_json(404, &[], &json!({ "error": format!("the mock model has no {path}") })),
     }
 }

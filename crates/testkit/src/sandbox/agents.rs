@@ -6,7 +6,7 @@ use std::path::PathBuf;
 /// A test executable is at `<target>/[<triple>/]<profile>/deps/<name>`.
 const LEVELS_UP_TO_TARGET: usize = 4;
 
-/// `<target>/agents`, which has a link to each agent in its `bin`.
+/// `<target>/agents`, which has a link to each agent and to `node` in its `bin`.
 #[track_caller]
 pub(super) fn folder() -> PathBuf {
     let test = env::current_exe().expect("can't locate the test executable");

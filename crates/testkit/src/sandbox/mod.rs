@@ -2,8 +2,11 @@
 
 mod agents;
 mod claude;
+mod codex;
 mod evidence;
+mod gemini;
 pub(crate) mod namespaces;
+mod opencode;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -66,7 +69,9 @@ impl Sandbox {
         for folder in [sandbox.home(), sandbox.work(), sandbox.bin()] {
             create_folder(&folder);
         }
-        claude::seed_home(&sandbox);
+        for seed_home in [claude::seed_home, codex::seed_home, opencode::seed_home, gemini::seed_home] {
+            seed_home(&sandbox);
+        }
         sandbox.trust(sandbox.work());
         sandbox
     }
@@ -110,7 +115,8 @@ impl Sandbox {
             // Keeps a bare `tmux` away from the developer's own server.
             ("TMUX_TMPDIR", text(&self.root)),
         ];
-        let all = common.into_iter().chain(claude::env(&self.model));
+        let all = common.into_iter().chain(claude::env(&self.model)).chain(codex::env());
+        let all = all.chain(opencode::env()).chain(gemini::env(&self.model));
         all.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
@@ -144,14 +150,22 @@ impl Sandbox {
     /// The pinned Claude Code itself, whatever [`bin`](Self::bin) puts in front of it. Only when [`isolated`].
     #[track_caller]
     pub fn claude(&self) -> PathBuf {
-        self.agents_bin.as_ref().expect("the real agent may only run in sandbox::isolated").join("claude")
+        self.agent("claude")
+    }
+
+    /// Like [`claude`](Self::claude), for that or for `codex`, `opencode` or `gemini`.
+    #[track_caller]
+    pub fn agent(&self, name: &str) -> PathBuf {
+        self.agents_bin.as_ref().expect("the real agent may only run in sandbox::isolated").join(name)
     }
 
     /// Creates `folder` if need be, and spares it the agents' question whether to trust it.
     pub fn trust(&self, folder: impl AsRef<Path>) {
         let folder = self.work().join(folder);
         create_folder(&folder);
-        claude::trust(self, &folder.canonicalize().expect("can't resolve the folder to trust"));
+        let folder = folder.canonicalize().expect("can't resolve the folder to trust");
+        claude::trust(self, &folder);
+        codex::trust(self, &folder);
     }
 
     /// Prints the end of this file, or of each file under this folder, if the test fails.

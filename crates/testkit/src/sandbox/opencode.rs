@@ -1,0 +1,38 @@
+//! What OpenCode needs to start offline.
+//!
+//! Shell calls ask for permission, unless `OPENCODE_PERMISSION` is `{"bash":"allow"}`.
+
+use serde_json::json;
+
+use super::Sandbox;
+
+const SWITCHES: [&str; 7] = [
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_CLAUDE_CODE",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+    "OPENCODE_DISABLE_MODELS_FETCH",
+    "OPENCODE_DISABLE_SHARE",
+    // It installs a package into its config folder, which should fail at once.
+    "npm_config_offline",
+];
+
+pub(super) fn env() -> [(&'static str, String); SWITCHES.len()] {
+    SWITCHES.map(|name| (name, "true".into()))
+}
+
+pub(super) fn seed_home(sandbox: &Sandbox) {
+    let provider = json!({
+        "npm": "@ai-sdk/openai-compatible",
+        "options": { "baseURL": format!("{}/v1", sandbox.model().url()), "apiKey": "not-a-key" },
+        "models": { "mock-model": { "tool_call": true, "limit": { "context": 200_000, "output": 8000 } } },
+    });
+    let config = json!({
+        "provider": { "mock": provider },
+        "enabled_providers": ["mock"],
+        "model": "mock/mock-model",
+        "small_model": "mock/mock-model",
+        "permission": { "bash": "ask" },
+    });
+    sandbox.write(sandbox.home().join(".config/opencode/opencode.json"), config.to_string());
+}
