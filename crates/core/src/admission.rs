@@ -10,16 +10,6 @@ use crate::{
     Switch,
 };
 
-/// What recovery would do about one session.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Intention {
-    pub session: String,
-    pub resumes: bool,
-    /// The guard in its way, or else why it ended.
-    pub reason: &'static str,
-    pub detail: String,
-}
-
 impl Step<'_> {
     /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
     pub(crate) fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
@@ -68,21 +58,26 @@ impl Step<'_> {
 
 impl Standing {
     /// Cut turns first.
-    fn place(&self) -> (Reverse<bool>, &Rank) {
+    pub(crate) fn place(&self) -> (Reverse<bool>, &Rank) {
         (Reverse(self.has_cut_turn), &self.rank)
     }
 }
 
 impl Session {
-    /// Every guard but the pace.
-    fn resume_guard(&self, ended: &Aftermath, policy: &Policy, host: &Host, now: Timestamp) -> Option<Guard> {
+    /// Every guard but the pace, for a session of this host.
+    pub(crate) fn resume_guard(
+        &self,
+        ended: &Aftermath,
+        policy: &Policy,
+        host: &Host,
+        now: Timestamp,
+    ) -> Option<Guard> {
         // Waiting for a limit's end, a pause or a turn uses up none of the window.
         let died_at = ended.last_alive.unwrap_or(ended.at);
         let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
         let succeeds =
             |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && peer.rank.created_at > ended.at;
         Guard::first([
-            (Guard::Remote, self.is_remote(host)),
             (Guard::OpenElsewhere, ended.taken_over),
             (Guard::AutoOff, !self.auto || policy.resume == Switch::Off),
             (Guard::ExcludedDirectory, policy.excludes(&self.spec.cwd)),
@@ -104,44 +99,6 @@ impl Session {
     }
 }
 
-/// What recovery would do now about each session that is down against everyone's will, in its order.
-pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
-    let standings = sessions.iter().map(|(session, _)| (session.id.clone(), session.standing())).collect();
-    let host = Host { id: host_id, standings, ..Host::default() };
-    let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
-    line.sort_by_key(|(session, _)| host.standings.get(&session.id).map(Standing::place));
-    let resumes = |(session, policy): &(Session, Policy)| {
-        session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
-    };
-    let mut taken: usize = sessions.iter().map(resumes).sum();
-    let mut intentions = Vec::new();
-    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal == Goal::Recover) {
-        let intend = |resumes, reason: &'static str, detail: &str| Intention {
-            session: session.name.clone(),
-            resumes,
-            reason,
-            detail: detail.to_owned(),
-        };
-        let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
-        let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
-        intentions.push(match &session.run.phase {
-            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) => because(cause),
-            _ if session.is_remote(&host) => skip(Guard::Remote),
-            Phase::Live | Phase::Ending { .. } => continue,
-            Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
-            Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
-                None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
-                None | Some(Guard::DryRun) => {
-                    taken += 1;
-                    Intention { resumes: true, ..because(&ended.cause) }
-                }
-                Some(guard) => skip(guard),
-            },
-        });
-    }
-    intentions
-}
-
-fn is_within(at: Timestamp, span: std::time::Duration, now: Timestamp) -> bool {
+pub(crate) fn is_within(at: Timestamp, span: std::time::Duration, now: Timestamp) -> bool {
     at <= now && now < after(at, span)
 }

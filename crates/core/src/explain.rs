@@ -100,7 +100,7 @@ impl Session {
 
     pub fn needs_person(&self) -> bool {
         self.state_needs_person()
-            || self.prompting.unfinished.is_some()
+            || self.unfinished().is_some()
             || self.calls_for_person().is_some()
             || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }

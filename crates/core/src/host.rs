@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::{Allowance, Limit, Session, SessionId, State};
+use crate::{Allowance, Limit, Phase, Session, SessionId, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Host {
@@ -61,7 +61,6 @@ impl Session {
     }
 
     pub fn standing(&self) -> Standing {
-        let goes_on_later = self.is_held_by_limit() && self.next_message().is_some();
         Standing {
             cwd: self.spec.cwd.clone(),
             account: self.account.clone(),
@@ -75,11 +74,20 @@ impl Session {
             awaits_release: self.awaits_release(),
             served_at: self.served_at,
             allowance: self.allowance,
-            is_busy: match self.status.state {
-                State::Working => true,
-                State::Limited | State::Asleep => goes_on_later,
-                _ => self.pace() == Pace::BeingHealed,
-            },
+            is_busy: self.goes_on_by_itself(),
+        }
+    }
+
+    fn goes_on_by_itself(&self) -> bool {
+        match self.status.state {
+            State::Starting | State::Working => true,
+            State::Idle => self.is_due_a_nudge() || (self.next_message().is_some() && self.hold().is_none()),
+            State::Limited | State::Asleep => self.next_message().is_some() || self.in_flight().is_some(),
+            State::Wedged | State::Detecting => self.pace() != Pace::AtRest && !self.state_needs_person(),
+            State::Dead => {
+                self.awaits_resume() || matches!(&self.run.phase, Phase::Over(ended) if ended.admitted)
+            }
+            State::Alive | State::NeedsInput | State::Stopped | State::Failed => false,
         }
     }
 

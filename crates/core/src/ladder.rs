@@ -9,8 +9,8 @@ use crate::status::words;
 use crate::step::{Step, after};
 use crate::wedge::WEDGES;
 use crate::{
-    Act, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session, Turn,
-    TurnEnd, Wedge, wording,
+    Act, Action, Cause, Effect, Event, Guard, Message, MessageStatus, Mode, PromptBox, Reading, Session,
+    Turn, TurnEnd, Wedge, wording,
 };
 
 pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);
@@ -89,12 +89,17 @@ impl Step<'_> {
     }
 
     /// Asked before a restart too, since ending an agent that won't be resumed would heal nothing.
-    fn guard_against(&self, remedy: Remedy) -> Option<Guard> {
+    pub(crate) fn guard_against(&self, remedy: Remedy) -> Option<Guard> {
         let (session, policy) = (&self.session, self.policy);
+        let run = &session.run;
+        let had_draft = run.wedge.as_ref().is_some_and(|wedge| wedge.guard == Some(Guard::Draft));
         let restarts = remedy != Remedy::Interrupt;
         let own = Guard::first([
             (Guard::AutoOff, !session.auto),
-            (Guard::Draft, session.run.prompt_box == PromptBox::Draft),
+            (
+                Guard::Draft,
+                run.prompt_box == PromptBox::Draft || (run.prompt_box == PromptBox::Unseen && had_draft),
+            ),
             (Guard::ExcludedDirectory, restarts && policy.excludes(&session.spec.cwd)),
         ]);
         own.or(if restarts { policy.resume } else { policy.prompt }.guard())
@@ -119,6 +124,23 @@ impl Step<'_> {
                 self.carry_messages_over();
             }
             None => self.continue_turn(wording::after_wedge(wedge.cause.reason)),
+        }
+    }
+
+    /// Another turn has begun, which our interrupt was never meant for.
+    pub(crate) fn call_off_interrupt(&mut self) {
+        if self.session.is_being_unwedged() {
+            let run = &mut self.session.run;
+            (run.wedge, run.interrupted) = (None, false);
+            run.control.take_if(|control| control.action == Action::Interrupt);
+        }
+    }
+
+    /// The prompt has left the conversation and isn't in the box, so there is nothing to continue.
+    pub(crate) fn lose_track_of_prompt(&mut self) {
+        if self.session.is_being_unwedged() {
+            self.session.run.wedge = None;
+            self.leave_unfinished("its turn was wedged, and the interrupt took its prompt back".to_owned());
         }
     }
 

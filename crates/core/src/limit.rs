@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::host::Pace;
 use crate::status::words;
 use crate::step::{Step, after};
-use crate::{Cause, Event, Goal, Phase, Policy, PromptBox, Reading, Reason, Session, Standing};
+use crate::{
+    Act, Cause, Event, Goal, Phase, Policy, PromptBox, Reading, Reason, Remedy, Session, Standing, State,
+};
 
 /// Without a time to go by, this many refusals span about a day.
 pub(crate) const MOST_REFUSALS: u32 = 30;
@@ -26,6 +28,8 @@ pub struct Limit {
     pub refusals: u32,
     /// Nothing is sent before this time.
     pub retry_at: Timestamp,
+    /// Its time is up, and only a held prompt still has a place in the line.
+    pub is_dormant: bool,
     pub released_at: Option<Timestamp>,
 }
 
@@ -59,11 +63,11 @@ impl Share {
 }
 
 impl Limit {
-    fn earliest_retry(&self, policy: &Policy, agent_continues: bool) -> Timestamp {
-        match self.until {
-            Some(until) if agent_continues => after(until, policy.limit_grace.max(PAST_THE_RESET)),
-            Some(until) => after(until, PAST_THE_RESET),
-            None => {
+    fn earliest_retry(&self, policy: &Policy, agent_continues_from: Option<Timestamp>) -> Timestamp {
+        match (self.until, agent_continues_from) {
+            (Some(until), Some(from)) => after(until.max(from), policy.limit_grace.max(PAST_THE_RESET)),
+            (Some(until), None) => after(until, PAST_THE_RESET),
+            (None, _) => {
                 let times = 4u32.saturating_pow(self.refusals.saturating_add(1));
                 after(
                     self.hit_at,
@@ -76,7 +80,7 @@ impl Limit {
 
 impl Session {
     pub fn holding_limit(&self) -> Option<&Limit> {
-        self.limit.as_ref().filter(|limit| limit.released_at.is_none())
+        self.limit.as_ref().filter(|limit| limit.released_at.is_none() && !limit.is_dormant)
     }
 
     pub(crate) fn is_held_by_limit(&self) -> bool {
@@ -108,6 +112,7 @@ impl Step<'_> {
             until: until.filter(|&until| until > at),
             refusals: self.session.limit.as_ref().map_or(0, |last| last.refusals.saturating_add(1)),
             retry_at: at,
+            is_dormant: false,
             released_at: None,
         });
     }
@@ -129,32 +134,46 @@ impl Step<'_> {
     }
 
     pub(crate) fn wait_out_limit(&mut self) {
-        if !self.session.is_held_by_limit() {
+        if self.session.limit.as_ref().is_none_or(|limit| limit.released_at.is_some()) {
             return;
         }
         self.adopt_newer_refusal();
+        let Some(mut limit) = self.session.limit.clone() else { return };
+        // An agent's own timer is as late as ours after the host has slept.
         let agent_continues = self.session.run.continues_by_itself && !self.session.run.is_over();
-        let Some(limit) = &mut self.session.limit else { return };
-        limit.retry_at = limit.earliest_retry(self.policy, agent_continues);
-        let limit = limit.clone();
-        if !self.reached(limit.retry_at) {
+        limit.retry_at =
+            limit.earliest_retry(self.policy, agent_continues.then_some(self.host.watching_since));
+        let (is_due, has_message) = (self.reached(limit.retry_at), self.session.next_message().is_some());
+        limit.is_dormant = is_due && !has_message;
+        self.session.limit =
+            Some(limit.clone()).filter(|limit| !limit.is_dormant || self.session.own_prompt().is_some());
+        if !is_due || !has_message {
             return;
         }
-        if self.session.auto {
-            self.leave_limit_menu();
+        if self.shows_limit_menu() {
+            match self.guard_against(Remedy::Restart) {
+                None => self.leave_limit_menu(),
+                Some(reason) if self.session.status.state == State::Limited => {
+                    self.log(Event::Skipped { act: Act::Restart, reason });
+                }
+                Some(_) => {}
+            }
         }
-        if self.session.next_message().is_none() {
-            self.session.limit = None;
-        } else if self.session.awaits_release() && self.is_next_for_its_account(&limit) {
+        if self.session.awaits_release() && self.is_next_for_its_account(&limit) {
             self.session.limit = Some(Limit { released_at: Some(self.now), ..limit });
             self.log(Event::Released);
         }
     }
 
+    /// By a screen that is up to date.
+    fn shows_limit_menu(&self) -> bool {
+        let run = &self.session.run;
+        run.shows_limit_menu && run.prompt_box == PromptBox::Covered && run.phase == Phase::Live
+    }
+
     /// No key is ever pressed in that menu. A new process comes up without it.
     pub(crate) fn leave_limit_menu(&mut self) {
-        let run = &self.session.run;
-        if run.shows_limit_menu && run.phase == Phase::Live && !run.has_background_work && !run.suspended {
+        if self.shows_limit_menu() && !self.session.run.has_background_work && !self.session.run.suspended {
             self.aim_at(
                 Goal::Sleep,
                 Reason::UsageLimit,

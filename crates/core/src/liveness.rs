@@ -125,8 +125,7 @@ impl Step<'_> {
         if matches!(doubt.cause.reason, Reason::HolderGone | Reason::FolderMissing) {
             // Nobody can prompt it again, so it is of use only until its turn stops moving.
             let patience = match &self.session.turn {
-                Turn::Open { in_tool: true, .. } => self.policy.tool_wedge_after,
-                Turn::Open { in_tool: false, .. } => self.policy.wedge_after,
+                Turn::Open { .. } => self.session.patience(self.policy),
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.

@@ -154,6 +154,7 @@ impl Session {
             }
             Some(_) if limit.until.is_none() => "it tries again, since the provider gave no time",
             Some(_) => "it goes on: one session tries for the account, and the rest follow by priority",
+            None if self.prompting.held.is_some() => "the limit is over, but its prompt to continue is held",
             None => "the limit is over, and nothing is sent",
         };
         Next::new(what, Some(limit.retry_at))

@@ -19,7 +19,10 @@ impl Step<'_> {
                     if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
                 self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
-            Command::Resume if self.session.goal == Goal::Sleep && !is_remote => self.wake(),
+            Command::Resume if self.session.goal == Goal::Sleep && !is_remote => {
+                self.try_again();
+                self.wake();
+            }
             Command::Resume if self.session.run.phase == Phase::Live && !is_remote => self.try_again(),
             Command::Resume | Command::Restart => {
                 self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
@@ -34,7 +37,7 @@ impl Step<'_> {
             Command::Auto(on) => self.set_auto(on),
             Command::Account(account) => {
                 if std::mem::replace(&mut self.session.account, account.clone()) != account {
-                    self.session.allowance = Default::default();
+                    (self.session.allowance, self.session.limit) = Default::default();
                 }
             }
         }

@@ -15,6 +15,8 @@ pub struct Prompting {
     pub nudges: u32,
     /// The last completed turn has had its nudge, or has been denied one.
     pub nudged: bool,
+    /// What the open turn's newest reply ends by marking the task as.
+    pub mark_in_reply: Option<Task>,
     /// When the error came that the queued prompt is backing off from.
     pub pause_from: Option<Timestamp>,
     /// Why the queued prompt waits, and lets other messages by.
@@ -35,6 +37,16 @@ impl Session {
         let waits =
             |message: &&Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
         self.messages.iter().filter(waits).find(|message| message.sender.is_dogwatch())
+    }
+
+    pub fn unfinished(&self) -> Option<Unfinished> {
+        let obstacle =
+            self.hold().filter(|_| self.next_message().is_some_and(|next| next.sender.is_dogwatch()));
+        let blocked = obstacle.map(|obstacle| Unfinished {
+            detail: format!("it is due a prompt, but {obstacle}"),
+            since: self.status.since,
+        });
+        self.prompting.unfinished.clone().or(blocked)
     }
 
     pub(crate) fn has_cut_turn(&self) -> bool {
@@ -80,7 +92,9 @@ impl Step<'_> {
     /// A refused prompt costs nothing, so one that tries whether a limit is over isn't counted.
     pub(crate) fn count_own_prompt(&mut self, sender: &Sender) {
         self.take_up_carried_messages();
-        if *sender != Sender::Nudge && self.session.limit.is_none() {
+        if *sender == Sender::Nudge {
+            self.session.prompting.nudges += 1;
+        } else if self.session.limit.is_none() {
             self.session.prompting.continues += 1;
         }
     }

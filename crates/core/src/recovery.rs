@@ -134,7 +134,7 @@ impl Step<'_> {
 
     fn launch(&mut self, resumes: bool) {
         let goal = std::mem::replace(&mut self.session.goal, Goal::Recover);
-        let (automatic, afresh) = (goal == Goal::Recover, !resumes);
+        let (automatic, afresh) = (matches!(goal, Goal::Recover | Goal::Wake), !resumes);
         let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
         let event = match goal {
             Goal::Recover => {

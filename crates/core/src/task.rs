@@ -61,11 +61,13 @@ impl Step<'_> {
     }
 
     /// Running the command could need a permission that nobody is there to give.
-    pub(crate) fn read_mark_in_reply(&mut self) {
-        let replies = self.session.messages.iter().filter(|message| message.is_in_turn());
-        let mut marks = replies.filter_map(|message| mark_in(message.reply.as_deref()?));
+    pub(crate) fn note_mark_in_reply(&mut self, reply: &str) {
+        self.session.prompting.mark_in_reply = mark_in(reply).filter(|_| self.session.orders.until_done);
+    }
+
+    pub(crate) fn take_mark_from_reply(&mut self) {
         if let Some(task) =
-            marks.next().filter(|&task| self.session.orders.until_done && task != self.session.task)
+            self.session.prompting.mark_in_reply.take().filter(|&task| task != self.session.task)
         {
             self.mark(task, None, false);
         }
@@ -80,7 +82,6 @@ impl Step<'_> {
             self.leave_unprompted(Guard::NudgeCap);
         } else if self.elapsed(self.session.status.since, self.session.pause_before_nudge(self.policy)) {
             self.session.prompting.nudged = true;
-            self.session.prompting.nudges += 1;
             self.enqueue(wording::nudge(), None, Sender::Nudge);
             self.review_own_prompt();
         }

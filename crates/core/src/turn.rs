@@ -23,6 +23,7 @@ impl Step<'_> {
             }
             Saved::Prompt => {
                 self.check_author(at);
+                self.call_off_interrupt();
                 self.open_turn(at);
                 self.mark_ambiguous();
                 self.session.run.has_bare_prompt = true;
@@ -31,6 +32,7 @@ impl Step<'_> {
             }
             Saved::Reply(text) => {
                 self.note_served();
+                self.note_mark_in_reply(&text);
                 let reply: Arc<str> = text.into();
                 for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
                     message.reply = Some(reply.clone());
@@ -59,6 +61,9 @@ impl Step<'_> {
             self.take_up_carried_messages();
             self.withdraw_own_prompt("the agent went on by itself");
         }
+        if !self.turn_is_open() {
+            self.call_off_interrupt();
+        }
         if in_tool {
             self.note_served();
         }
@@ -77,7 +82,7 @@ impl Step<'_> {
         self.session.turn = Turn::Open { in_tool, moved_at: self.now, saved_at };
         let run = &mut self.session.run;
         (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
-        self.session.prompting.unfinished = None;
+        (self.session.prompting.unfinished, self.session.prompting.mark_in_reply) = (None, None);
         self.note_progress();
     }
 
@@ -104,7 +109,7 @@ impl Step<'_> {
         self.restore_health(WEDGES);
         let session = &mut self.session;
         (session.rung, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
-        self.read_mark_in_reply();
+        self.take_mark_from_reply();
     }
 
     /// The model won't know of the prompt, but its tools may have run.
@@ -147,6 +152,7 @@ impl Step<'_> {
             && self.waited(idle_since.max(moved_at), TO_SAVE)
         {
             self.close_withdrawn_turn();
+            self.lose_track_of_prompt();
         }
         if !self.turn_is_open() {
             self.follow_up_interrupt(false);

@@ -103,7 +103,7 @@ impl Step<'_> {
         let run = &mut self.session.run;
         run.watch = run.watch.take().map(|watch| Watch::from(self.now, watch.seen));
         // An interrupt that is on its way will be obeyed, and must then be followed up.
-        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
+        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none() || wedge.guard.is_some());
     }
 
     pub(crate) fn watch_for_wedge(&mut self) {

@@ -123,7 +123,9 @@ impl Terminal {
                 Fact::Says(Source::Screen, None),
                 Fact::Asks(None),
                 Fact::LimitMenu(false),
-                Fact::PromptBox(seen.filter(|&seen| seen == PromptBox::Draft).unwrap_or(PromptBox::Unseen)),
+                Fact::PromptBox(
+                    seen.filter(|&seen| seen != PromptBox::Returned).unwrap_or(PromptBox::Unseen),
+                ),
             ]);
             return facts;
         }

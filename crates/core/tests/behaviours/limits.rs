@@ -91,7 +91,11 @@ fn whether_or_not_the_vendors_own_continuation_fires_there_is_one_in_all() {
 #[test]
 fn in_a_limit_menu_nothing_is_chosen_and_a_new_process_goes_on() {
     let mut bench = limited();
-    bench.see([says(Source::Status, Activity::Waiting(Need::Dialog)), Fact::LimitMenu(true)]);
+    bench.see([
+        says(Source::Status, Activity::Waiting(Need::Dialog)),
+        Fact::LimitMenu(true),
+        Fact::PromptBox(PromptBox::Covered),
+    ]);
     bench.pass(minutes(60));
     assert_eq!((bench.state(), bench.session.needs_person()), (State::Limited, false));
     bench.pass(seconds(1));
@@ -211,4 +215,53 @@ fn stop_at_stops_it_once_even_in_a_limit() {
     bench.tidy_up(&resumable());
     bench.come_back();
     assert_eq!(bench.state(), State::Idle);
+}
+
+#[test]
+fn a_limit_menu_is_left_alone_on_an_old_screen_and_under_a_guard() {
+    let arrangements: [fn(&mut Bench); 3] = [
+        |bench| bench.step(vec![Input::Loaded]).unwrap(),
+        |bench| bench.policy.resume = Switch::DryRun,
+        |bench| bench.policy.prompt = Switch::Off,
+    ];
+    for arrange in arrangements {
+        let mut bench = limited();
+        let menu = [Fact::LimitMenu(true), Fact::PromptBox(PromptBox::Covered)];
+        bench.see([says(Source::Status, Activity::Waiting(Need::Dialog))].into_iter().chain(menu));
+        arrange(&mut bench);
+        bench.pass(minutes(600));
+        assert_eq!((bench.state(), &bench.session.run.phase), (State::NeedsInput, &Phase::Live));
+    }
+}
+
+#[test]
+fn after_the_host_slept_through_the_reset_the_vendor_still_goes_first() {
+    let mut bench = limited();
+    bench.see([Fact::ContinuesByItself(true)]);
+    bench.now += minutes(600);
+    bench.host.watching_since = bench.now;
+    bench.tick();
+    assert_eq!((bench.prompts().len(), bench.wake_at), (1, Some(bench.now + minutes(2))));
+}
+
+#[test]
+fn prompts_that_were_held_past_the_reset_still_go_one_at_a_time() {
+    let mut pack = Pack::working(2);
+    pack.each(|bench| bench.command(Command::Auto(false)).unwrap());
+    pack.each(hit_limit);
+    pack.pass(minutes(600));
+    assert_eq!(pack.map(Bench::state), [State::Idle; 2]);
+    pack.each(|bench| bench.command(Command::Auto(true)).unwrap());
+    assert_eq!(prompted(&pack), [1, 0]);
+}
+
+#[test]
+fn an_account_is_limited_only_until_its_reset_and_a_stopped_session_is_not_in_line() {
+    let mut bench = limited();
+    bench.send("second");
+    bench.command(Command::Stop).unwrap();
+    bench.tidy_up(&resumable());
+    let sessions = [bench.session];
+    let told = [59, 61].map(|later| accounts(&sessions, bench.now + minutes(later)).remove(0));
+    assert_eq!(told.map(|account| (account.limit.is_some(), account.waiting.len())), [(true, 0), (false, 0)]);
 }

@@ -155,3 +155,30 @@ fn a_persons_new_prompt_reopens_the_task_unless_they_parked_it_later() {
         assert_eq!(bench.session.task, Task::InProgress);
     }
 }
+
+#[test]
+fn a_turn_that_began_by_itself_can_mark_the_task_too() {
+    let mut bench = until_done();
+    bench.see([Fact::Background(true)]);
+    bench.finish_turn("the tests are running");
+    bench.see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Step { in_tool: false })]);
+    bench.finish_turn("dogwatch mark done");
+    assert_eq!(bench.session.task, Task::Done);
+}
+
+#[test]
+fn a_nudge_that_is_never_sent_costs_nothing() {
+    let mut bench = until_done();
+    bench.policy.prompt = Switch::DryRun;
+    bench.finish_turn("done");
+    assert_eq!((bench.skips(), bench.session.prompting.nudges), (vec![Guard::DryRun], 0));
+}
+
+#[test]
+fn a_pause_keeps_the_host_awake_and_a_draft_in_the_way_calls_a_person() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::Passing, None);
+    assert_eq!((bench.session.standing().is_busy, bench.session.needs_person()), (true, false));
+    bench.see([Fact::PromptBox(PromptBox::Draft)]);
+    assert_eq!((bench.session.standing().is_busy, bench.session.needs_person()), (false, true));
+}

@@ -65,3 +65,16 @@ fn sleep_after_puts_a_limited_session_to_sleep_and_the_reset_wakes_it() {
     bench.come_back();
     assert_eq!(bench.senders(), [Sender::Person, Sender::Continuation]);
 }
+
+#[test]
+fn resume_has_a_limited_sleeper_try_at_once_and_a_wake_that_fails_is_tried_again() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(600)));
+    fall_asleep(&mut bench);
+    bench.command(Command::Resume).unwrap();
+    bench.tidy_up(&resumable());
+    bench.see([Fact::NotStarted { error: "in the middle of an upgrade".into() }]);
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    assert_eq!((bench.run(), bench.senders()), (3, vec![Sender::Person, Sender::Continuation]));
+}

@@ -281,3 +281,32 @@ fn when_most_fall_silent_together_the_timers_are_held_and_then_one_is_healed_at_
     pack.each(|bench| bench.see([Fact::Saved(Saved::Step { in_tool: false })]));
     assert_eq!(pack.map(|bench| (bench.state(), health(bench))), vec![(State::Working, vec![]); 3]);
 }
+
+#[test]
+fn a_turn_that_began_after_our_interrupt_is_not_restarted() {
+    for opening in [Saved::Prompt, Saved::Step { in_tool: false }] {
+        let mut bench = wedged();
+        bench.see([Saved::End(TurnEnd::Interrupted), opening].map(Fact::Saved));
+        bench.signs = Some(streaming);
+        bench.pass(minutes(60));
+        assert_eq!((bench.state(), remedies(&bench)), (State::Working, vec![Remedy::Interrupt]));
+    }
+}
+
+#[test]
+fn a_withdrawn_prompt_that_a_person_cleared_from_the_box_is_not_continued() {
+    let mut bench = wedged();
+    bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
+    bench.pass(minutes(1));
+    assert_eq!((bench.statuses(), bench.session.needs_person()), (vec!["cancelled"], true));
+}
+
+#[test]
+fn a_draft_still_guards_a_wedge_when_a_new_daemon_has_yet_to_see_the_screen() {
+    let mut bench = watched(silence);
+    bench.see([Fact::PromptBox(PromptBox::Draft), Fact::Frozen]);
+    until_wedged(&mut bench);
+    bench.step(vec![Input::Loaded]).unwrap();
+    bench.see([Fact::Probed(alive())]);
+    assert_eq!(remedies(&bench), []);
+}

@@ -1,11 +1,9 @@
 //! Reads about what lies ahead for all sessions together: `plan` and `limits`.
 
-use std::collections::BTreeMap;
-
 use axum::Json;
 use axum::extract::State;
 use dogwatch_api as api;
-use dogwatch_core::{Allowance, Session, Share};
+use dogwatch_core::{Account, Session, Share};
 use jiff::Timestamp;
 
 use super::{Reply, Shared};
@@ -29,39 +27,22 @@ pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
 }
 
 pub async fn limits(State(api): Shared) -> Reply<Vec<api::Account>> {
-    let mut sessions = api.read_list(|reader| Ok(reader.sessions()?))?;
-    sessions.sort_by_key(Session::rank);
-    let mut accounts: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
-    for session in &sessions {
-        accounts.entry(session.account.as_ref().unwrap_or(&session.spec.agent)).or_default().push(session);
-    }
-    Ok(Json(
-        accounts.into_iter().map(|(name, sessions)| account(name, &sessions, Timestamp::now())).collect(),
-    ))
+    let sessions = api.read_list(|reader| Ok(reader.sessions()?))?;
+    Ok(Json(dogwatch_core::accounts(&sessions, Timestamp::now()).into_iter().map(account).collect()))
 }
 
-fn account(name: &str, sessions: &[&Session], now: Timestamp) -> api::Account {
-    let headroom = |of: fn(&Allowance) -> Option<Share>| {
-        let share = Share::current(sessions.iter().map(|session| of(&session.allowance)), now)?;
-        Some(api::Headroom {
-            used_percent: share.used_percent,
-            resets_at: share.resets_at,
-            seen_at: share.seen_at,
-        })
-    };
-    let held = || sessions.iter().filter_map(|session| Some((session, session.holding_limit()?)));
-    let newest = held().map(|(_, limit)| limit).max_by_key(|limit| limit.hit_at);
+fn account(Account { name, limit, allowance, sessions, waiting }: Account<'_>) -> api::Account {
+    let headroom =
+        |Share { used_percent, resets_at, seen_at }| api::Headroom { used_percent, resets_at, seen_at };
+    let names = |sessions: Vec<&Session>| sessions.iter().map(|session| session.name.clone()).collect();
     api::Account {
         account: name.to_owned(),
-        limited: newest.is_some(),
-        reason: newest.map(|limit| limit.cause.reason.to_string()),
-        until: newest.and_then(|limit| limit.until),
-        short: headroom(|allowance| allowance.short),
-        week: headroom(|allowance| allowance.week),
-        sessions: sessions.iter().map(|session| session.name.clone()).collect(),
-        waiting: held()
-            .filter(|(session, _)| session.next_message().is_some())
-            .map(|(session, _)| session.name.clone())
-            .collect(),
+        limited: limit.is_some(),
+        reason: limit.map(|limit| limit.cause.reason.to_string()),
+        until: limit.and_then(|limit| limit.until),
+        short: allowance.short.map(headroom),
+        week: allowance.week.map(headroom),
+        sessions: names(sessions),
+        waiting: names(waiting),
     }
 }

@@ -159,8 +159,7 @@ pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
         )
     };
-    let unfinished =
-        session.prompting.unfinished.iter().map(|stop| item("unfinished", &stop.detail, stop.since, go_on()));
+    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, go_on()));
     let parked = session.calls_for_person().map(|marking| {
         item(
             session.task.as_str(),

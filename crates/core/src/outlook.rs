@@ -1,0 +1,99 @@
+//! What lies ahead for all sessions together, from their stored state.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::admission::is_within;
+use crate::{
+    Act, Aftermath, Allowance, Cause, Goal, Guard, Host, Limit, Phase, Policy, Session, Share, Stage,
+    Standing, State,
+};
+
+/// What recovery would do about one session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intention {
+    pub session: String,
+    pub resumes: bool,
+    /// The guard in its way, or else why it ended.
+    pub reason: &'static str,
+    pub detail: String,
+}
+
+/// Sessions that share their limits, by rank.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account<'a> {
+    pub name: &'a str,
+    pub limit: Option<&'a Limit>,
+    pub allowance: Allowance,
+    pub sessions: Vec<&'a Session>,
+    /// Those that will go on when the limit ends.
+    pub waiting: Vec<&'a Session>,
+}
+
+/// What recovery would do now about each session that is down against everyone's will, in its order.
+pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
+    let standings = sessions.iter().map(|(session, _)| (session.id.clone(), session.standing())).collect();
+    let host = Host { id: host_id, standings, ..Host::default() };
+    let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
+    line.sort_by_key(|(session, _)| host.standings.get(&session.id).map(Standing::place));
+    let resumes = |(session, policy): &(Session, Policy)| {
+        session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
+    };
+    let mut taken: usize = sessions.iter().map(resumes).sum();
+    let mut intentions = Vec::new();
+    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal == Goal::Recover) {
+        let intend = |resumes, reason: &'static str, detail: &str| Intention {
+            session: session.name.clone(),
+            resumes,
+            reason,
+            detail: detail.to_owned(),
+        };
+        let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
+        let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
+        intentions.push(match &session.run.phase {
+            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) => because(cause),
+            _ if session.is_remote(&host) => skip(Guard::Remote),
+            Phase::Live | Phase::Ending { .. } => continue,
+            Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
+            Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
+                None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
+                None | Some(Guard::DryRun) => {
+                    taken += 1;
+                    Intention { resumes: true, ..because(&ended.cause) }
+                }
+                Some(guard) => skip(guard),
+            },
+        });
+    }
+    intentions
+}
+
+pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
+    let mut by_name: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
+    for session in sessions {
+        by_name.entry(session.account.as_ref().unwrap_or(&session.spec.agent)).or_default().push(session);
+    }
+    by_name.into_iter().map(|(name, sessions)| account(name, sessions, now)).collect()
+}
+
+fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) -> Account<'a> {
+    sessions.sort_by_key(|session| session.rank());
+    let share = |of: fn(&Allowance) -> Option<Share>| {
+        Share::current(sessions.iter().map(|session| of(&session.allowance)), now)
+    };
+    let goes_on = |session: &&Session| {
+        let is_up = !matches!(session.status.state, State::Stopped | State::Failed);
+        is_up && session.is_held_by_limit() && session.next_message().is_some()
+    };
+    let limits = sessions.iter().filter_map(|session| session.holding_limit());
+    Account {
+        name,
+        limit: limits
+            .filter(|limit| now < limit.until.unwrap_or(limit.retry_at))
+            .max_by_key(|limit| limit.hit_at),
+        allowance: Allowance { short: share(|known| known.short), week: share(|known| known.week) },
+        waiting: sessions.iter().copied().filter(goes_on).collect(),
+        sessions,
+    }
+}
