@@ -33,7 +33,7 @@ fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
 }
 
 fn time_of_day(text: &str) -> Option<Time> {
-    let packed = text.replace(' ', "").to_uppercase();
+    let packed = text.replace(' ', "").to_uppercase().replace("NOON", "12PM").replace("MIDNIGHT", "12AM");
     ["%I%p", "%I:%M%p", "%H:%M", "%H:%M:%S"].iter().find_map(|form| Time::strptime(form, &packed).ok())
 }
 

@@ -33,6 +33,7 @@ impl Session {
                 Some(cause)
             }
             Phase::Over(_) if self.status.state == State::Starting => None,
+            Phase::Over(_) if self.status.reason == Some(Reason::StopAt) => None,
             Phase::Over(after) if self.goal == Goal::Sleep => limit.or(Some(&after.cause)),
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
@@ -62,6 +63,7 @@ impl Session {
                 Reason::MassSilence => {
                     "most working sessions fell silent together, so the network or the provider may be at fault"
                 }
+                Reason::StopAt => "the time given with --stop-at has come",
                 Reason::Remote => "it was started on another machine, and can't be seen from this one",
                 Reason::Dialog if run.shows_limit_menu => "its menu about the limit is still open",
                 _ => return None,

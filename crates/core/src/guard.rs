@@ -47,7 +47,7 @@ impl Guard {
             Self::OpenElsewhere => "another process has opened the conversation",
             Self::Superseded => "a session that was started after its death has its directory",
             Self::Remote => "it was started on another machine",
-            Self::Deferred => "it waits its turn, since only recovery.per_tick are resumed at a time",
+            Self::Deferred => "it will be shortly, since recovery.per_tick paces resumes",
             Self::RetryCap if under_resume => "recovery.max_attempts is used up",
             Self::RetryCap => "the provider has refused every one of many tries",
             Self::ContinueCap => "recovery.max_continues is used up",

@@ -77,7 +77,7 @@ impl Session {
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!(
-                    "messages are held; put that right, then `dogwatch restart {name}`, with --refresh-env for a new key"
+                    "put that right, then `dogwatch restart {name}` has it go on; add --refresh-env for a new key"
                 )
             }
             (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
@@ -109,6 +109,9 @@ impl Session {
             return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
         }
         let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_doze_off())) {
+            _ if self.hold().is_some() => {
+                format!("nothing until a person frees it: `dogwatch attach {name}`")
+            }
             _ if self.next_message().is_some() => {
                 "the next message goes out when it is idle and its prompt box is free".to_owned()
             }
@@ -119,7 +122,12 @@ impl Session {
             }
             (Some(_), _) => "it is prompted after `dogwatch auto on`".to_owned(),
             _ if self.needs_person() => {
-                format!("look with `dogwatch logs {name}`, then `dogwatch send {name}`")
+                let or_go_on = if self.unfinished().is_some() {
+                    format!(", or `dogwatch resume {name}` to have it go on")
+                } else {
+                    String::new()
+                };
+                format!("read `dogwatch logs {name}`, then `dogwatch send {name}`{or_go_on}")
             }
             (None, Some(span)) => {
                 return Next::new(
@@ -142,15 +150,27 @@ impl Session {
             let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
             return Next::new(what, wedge.interrupted_at.map(|at| after(at, TO_OBEY)));
         };
-        let (act, name) = (remedy.act(), &self.name);
-        let ways_on = format!("`dogwatch interrupt {name}` or `dogwatch restart {name}`");
-        Next::new(format!("{} until {ways_on}: {}", act.undone(), guard.sentence(act)), None)
+        let name = &self.name;
+        let what = match guard {
+            Guard::Draft => {
+                format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
+            }
+            Guard::AutoOff if !self.auto => {
+                format!("it is healed after `dogwatch auto on`, or `dogwatch restart {name}`")
+            }
+            _ => format!(
+                "`dogwatch restart {name}` heals it; it is {}: {}",
+                remedy.act().undone(),
+                guard.sentence(remedy.act())
+            ),
+        };
+        Next::new(what, None)
     }
 
     fn next_while_limited(&self, limit: &Limit) -> Next {
         let what = match self.next_message() {
             Some(_) if self.run.continues_by_itself && !self.run.is_over() => {
-                "it is told to continue, unless the agent has done so by itself, as it means to"
+                "the agent means to continue by itself; if it hasn't by then, it is told to"
             }
             Some(_) if limit.until.is_none() => "it tries again, since the provider gave no time",
             Some(_) => "it goes on: one session tries for the account, and the rest follow by priority",

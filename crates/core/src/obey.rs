@@ -55,7 +55,7 @@ impl Step<'_> {
 
     /// A person knows better than the provider's last word, having paid or logged in since.
     fn try_again(&mut self) {
-        self.session.run.obstacle = None;
+        self.take_up_unfinished_work();
         if let Some(limit) = self.session.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
             limit.released_at = Some(self.now);
             self.log(Event::Released);

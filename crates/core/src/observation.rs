@@ -155,6 +155,8 @@ pub enum Saved {
         in_tool: bool,
     },
     End(TurnEnd),
+    /// A person has told the agent not to go on by itself.
+    CalledOff,
     /// Part of the history could not be read, so what is missing from it proves nothing.
     Unreadable,
     /// Another process has resumed the conversation, in the middle of this run's turn.

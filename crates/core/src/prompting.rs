@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::limit::MOST_REFUSALS;
 use crate::step::Step;
-use crate::{Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Task, Turn, TurnEnd};
+use crate::{
+    Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Task, Turn, TurnEnd, wording,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,6 +65,19 @@ impl Step<'_> {
         }
         if self.session.own_prompt().is_none() {
             self.enqueue(text, None, Sender::Continuation);
+        }
+    }
+
+    /// A person has dealt with whatever stopped the work, and asks for it to go on.
+    pub(crate) fn take_up_unfinished_work(&mut self) {
+        let (obstacle, unfinished) =
+            (self.session.run.obstacle.take(), self.session.prompting.unfinished.take());
+        if obstacle.is_none() && unfinished.is_none() {
+            return;
+        }
+        self.session.prompting = Prompting::default();
+        if self.session.turn != Turn::Over(TurnEnd::Completed) && self.session.own_prompt().is_none() {
+            self.enqueue(wording::after_repair(), None, Sender::Continuation);
         }
     }
 
@@ -152,7 +167,7 @@ impl Step<'_> {
         let stop = match &self.session.turn {
             _ if guard == Guard::Parked => return,
             Turn::Over(TurnEnd::Failed { detail, .. }) => format!("its turn failed ({detail})"),
-            Turn::Over(TurnEnd::Completed) => "it stopped without marking its task".to_owned(),
+            Turn::Over(TurnEnd::Completed) => "it has not marked its task as done".to_owned(),
             Turn::Over(TurnEnd::Interrupted) | Turn::Open { .. } | Turn::None => {
                 "its turn was cut".to_owned()
             }

@@ -148,6 +148,7 @@ impl Step<'_> {
             }
             Goal::Wake => Event::Woken,
             Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
+                self.take_up_unfinished_work();
                 let session = &mut self.session;
                 (session.attempts, session.prompting.continues, session.rung, session.limit) =
                     (0, 0, None, None);

@@ -43,6 +43,7 @@ impl Step<'_> {
             Saved::End(TurnEnd::Interrupted)
                 if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
             Saved::End(end) => self.end_turn(end, at),
+            Saved::CalledOff => self.withdraw_own_prompt("a person cancelled the continuation"),
             Saved::Unreadable => self.mark_ambiguous(),
             Saved::TakenUp => self.note_stranger(),
             Saved::Lost(id) => self.note_lost(&id),

@@ -36,6 +36,11 @@ pub(crate) fn after_limit() -> String {
     "[dogwatch] Your turn was ended by a limit, which should now be over. Continue with the task.".to_owned()
 }
 
+pub(crate) fn after_repair() -> String {
+    "[dogwatch] Your last turn could not go on, and a person has since dealt with the cause. Continue with the task."
+        .to_owned()
+}
+
 pub(crate) fn nudge() -> String {
     "[dogwatch] Your task is not marked as done. If work remains, carry on with it. If it is finished, run \
      `dogwatch mark done`. If only a person can take it further, run `dogwatch mark blocked`, or `dogwatch mark \

@@ -143,6 +143,7 @@ impl History {
             Line::Filler if self.turn_open => Saved::TakenUp,
             Line::End(end) => Saved::End(end),
             Line::Epilogue if self.turn_open => Saved::End(TurnEnd::Completed),
+            Line::CalledOff => return facts.push(Fact::Saved(Saved::CalledOff)),
             Line::ToolResult | Line::Filler | Line::Epilogue | Line::Other => return,
         };
         self.turn_open = !matches!(saved, Saved::End(_));

@@ -24,7 +24,9 @@ pub fn entries(record: &Value) -> Vec<LogEntry> {
             .collect(),
         Line::End(TurnEnd::Failed { detail, .. }) => vec![(Speaker::Note, detail)],
         Line::End(TurnEnd::Interrupted) => vec![(Speaker::Note, "interrupted".to_owned())],
-        Line::End(TurnEnd::Completed) | Line::Filler | Line::Epilogue | Line::Other => Vec::new(),
+        Line::End(TurnEnd::Completed) | Line::Filler | Line::Epilogue | Line::CalledOff | Line::Other => {
+            Vec::new()
+        }
     };
     let at = transcript::written_at(record);
     said.into_iter()

@@ -33,6 +33,8 @@ pub enum Line<'a> {
     Filler,
     /// Written after a turn, whichever way it ended.
     Epilogue,
+    /// A person cancelled Claude's own continuation after a limit.
+    CalledOff,
     Other,
 }
 
@@ -50,6 +52,9 @@ pub fn classify(record: &Value) -> Line<'_> {
         "assistant" => model(&record["message"]),
         "attachment" => absorbed_prompt(&record["attachment"]),
         "system" if record["subtype"] == "turn_duration" => Line::Epilogue,
+        "system" if text_of(&record["content"]).starts_with("Automatic continue cancelled") => {
+            Line::CalledOff
+        }
         _ => Line::Other,
     }
 }

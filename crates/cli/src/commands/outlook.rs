@@ -12,8 +12,12 @@ pub async fn plan(connection: &Connection, format: Format) -> Outcome {
     let steps = connection.reader().await.plan().await?;
     if format.json {
         say_json(&steps);
+    } else if steps.is_empty() && !connection.client.is_reachable() && connection.paths.database().exists() {
+        say(
+            "No session was down when the daemon last ran. Any that have died since are found when it starts.",
+        );
     } else if steps.is_empty() {
-        say("No session is known to be down, so there is nothing to recover.");
+        say("No session is down, so there is nothing to recover.");
     } else {
         let rows = steps.into_iter().map(|step| {
             let tint = if step.action == "resume" { Tint::Green } else { Tint::Yellow };
@@ -46,7 +50,7 @@ fn account(account: &Account) -> String {
     let state = match (&account.reason, account.until) {
         (Some(reason), Some(until)) => Tint::Yellow.on(&format!("limited ({reason}) until {}", clock(until))),
         (Some(reason), None) => Tint::Yellow.on(&format!("limited ({reason}), with no reset time given")),
-        (None, _) => "not limited".to_owned(),
+        (None, _) => "no limit in force".to_owned(),
     };
     let headroom = |known: &Headroom| {
         let left = 100u8.saturating_sub(known.used_percent);
@@ -55,7 +59,7 @@ fn account(account: &Account) -> String {
     let is_unreported = account.short.is_none() && account.week.is_none();
     let rows = [
         ("headroom", is_unreported.then(|| "not reported".to_owned())),
-        ("for now", account.short.as_ref().map(headroom)),
+        ("short term", account.short.as_ref().map(headroom)),
         ("this week", account.week.as_ref().map(headroom)),
         ("sessions", Some(account.sessions.join(", "))),
         ("go on next", (!account.waiting.is_empty()).then(|| account.waiting.join(", then "))),

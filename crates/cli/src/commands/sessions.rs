@@ -34,7 +34,8 @@ pub async fn status(connection: &Connection) -> Outcome {
         let word = if session.needs_person { "waiting for you" } else { &session.state };
         *counts.entry((!session.needs_person, word.to_owned())).or_default() += 1;
     }
-    let parts: Vec<String> = counts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
+    let mut parts: Vec<String> = counts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
+    parts.extend(sessions.iter().any(|session| !session.auto).then(|| "auto off".to_owned()));
     let stale = if sessions.iter().any(|session| session.stale) { " (stale)" } else { "" };
     say(&if parts.is_empty() { "no sessions".to_owned() } else { parts.join(", ") + stale });
     Ok(())
@@ -103,9 +104,7 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
         let since = evidence.since.map(|since| format!(", {} ago", age(since))).unwrap_or_default();
         say(&format!("  {:<12}{}{since}", evidence.source, brief(&evidence.says, 400)));
     }
-    for (heading, events) in
-        [("\nEarlier trouble, and what was done", &why.earlier), ("\nLately", &why.recent)]
-    {
+    for (heading, events) in [("\nEarlier", &why.earlier), ("\nLately", &why.recent)] {
         if !events.is_empty() {
             say(&Tint::Bold.on(heading));
         }
@@ -113,7 +112,8 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
     }
     let to_come = why.next_at.filter(|&at| at > jiff::Timestamp::now());
     let when = to_come.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
-    say(&format!("{}\n  {when}{}", Tint::Bold.on("\nNext"), why.next));
+    let heading = if session.stale { "\nNext, once the daemon is back" } else { "\nNext" };
+    say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next));
     Ok(())
 }
 

@@ -58,6 +58,16 @@ real!(the_vendors_own_continuation_goes_first_and_is_the_only_one, |dog| {
     assert_eq!(dog.times_in_history("[dogwatch]"), 0);
 });
 
+real!(a_person_who_cancels_the_vendors_continuation_cancels_ours_too, |dog| {
+    start(dog, S, Mode::Terminal, &[]);
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = dog.attach(&tmux, 100, 30);
+    run_into_limit(dog, 3600);
+    pane.wait_for("Continuing automatically");
+    pane.press("Escape");
+    dog.event(json!({"status": "cancelled", "detail": "a person cancelled the continuation"}));
+});
+
 real!(in_a_limit_menu_that_offers_an_upgrade_nothing_is_chosen, |dog| {
     start(dog, S, Mode::Terminal, &["--", "--settings", r#"{"autoContinueAtUsageLimit":false}"#]);
     let tmux = Tmux::start(dog.sandbox);

@@ -198,7 +198,8 @@ fn login_and_billing_ask_a_person_once_and_never_loop() {
         bench.come_back();
         assert_eq!((bench.verdict(), bench.prompts().len()), ((State::NeedsInput, Some(reason)), 1));
         bench.command(Command::Resume).unwrap();
-        assert_eq!(bench.statuses(), ["failed", "sent"]);
+        assert_eq!(bench.statuses(), ["failed", "queued", "sent"]);
+        assert_eq!(bench.senders(), [Sender::Person, Sender::Continuation]);
     }
 }
 

@@ -182,3 +182,19 @@ fn a_pause_keeps_the_host_awake_and_a_draft_in_the_way_calls_a_person() {
     bench.see([Fact::PromptBox(PromptBox::Draft)]);
     assert_eq!((bench.session.standing().is_busy, bench.session.needs_person()), (false, true));
 }
+
+#[test]
+fn resume_and_restart_take_up_work_that_the_cap_left_unfinished() {
+    for command in [Command::Resume, Command::Restart] {
+        let mut bench = Bench::working();
+        bench.session.prompting.continues = 3;
+        bench.fail_turn(Fault::Passing, None);
+        bench.command(command).unwrap();
+        bench.tidy_up(&resumable());
+        bench.come_back();
+        assert_eq!(
+            (bench.senders(), bench.session.needs_person()),
+            (vec![Sender::Person, Sender::Continuation], false)
+        );
+    }
+}

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use file::{ConfigError, Loaded, decode, load};
-use values::{Key, Percent, Span, SpanOrNever, Switch};
+use values::{Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
 pub use values::{expand_home, parse_duration};
 
 /// Keys that are checked and kept, and that nothing acts on yet.
@@ -38,9 +38,9 @@ pub struct Watch {
     /// How long an agent has to check in after its launch.
     launch_grace: Span,
     /// How long a turn may go without progress before it is wedged.
-    wedge_after: Span,
+    wedge_after: SpanOrNever,
     /// The same while one of its tools runs.
-    tool_wedge_after: Span,
+    tool_wedge_after: SpanOrNever,
     /// How long a session may be `detecting` before a person is asked.
     detect_deadline: Span,
     /// How long a session may be idle before it is put to sleep.
@@ -110,8 +110,8 @@ impl Default for Watch {
         let policy = Policy::default();
         Self {
             launch_grace: Span(policy.launch_grace),
-            wedge_after: Span(policy.wedge_after),
-            tool_wedge_after: Span(policy.tool_wedge_after),
+            wedge_after: SpanOrNever(Some(policy.wedge_after)),
+            tool_wedge_after: SpanOrNever(Some(policy.tool_wedge_after)),
             detect_deadline: Span(policy.detect_deadline),
             sleep_after: SpanOrNever(policy.sleep_after),
             discover: true,
@@ -157,8 +157,8 @@ impl Config {
         };
         Policy {
             launch_grace: watch.launch_grace.0,
-            wedge_after: watch.wedge_after.0,
-            tool_wedge_after: watch.tool_wedge_after.0,
+            wedge_after: watch.wedge_after.0.unwrap_or(LONGEST_DURATION),
+            tool_wedge_after: watch.tool_wedge_after.0.unwrap_or(LONGEST_DURATION),
             detect_deadline: watch.detect_deadline.0,
             sleep_after: watch.sleep_after.0,
             resume: recovery.resume.into(),

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const LONGEST_DURATION: Duration = Duration::from_hours(24 * 3650);
+pub const LONGEST_DURATION: Duration = Duration::from_hours(24 * 3650);
 
 /// `90s`, `5m`, `1h30m`, `2 hours`, `1.5h`, `3d`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

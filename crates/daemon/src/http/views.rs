@@ -139,6 +139,7 @@ pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
         since,
         next,
     };
+    let next = || session.next(&config.policy_with(&session.orders.settings)).what;
     let about_state = session.state_needs_person().then(|| {
         let kind = match (status.state, status.reason) {
             (State::NeedsInput, Some(reason)) => reason.as_str(),
@@ -146,12 +147,11 @@ pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             (state, _) => state.as_str(),
         };
         let since = request.map_or(status.since, |request| request.since);
-        let next = session.next(&config.policy_with(&session.orders.settings)).what;
         api::InboxItem {
             request: request.map(|request| request.id.to_string()),
             tool: request.and_then(|request| request.ask.tool.clone()),
             options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
-            ..item(kind, &session.detail().unwrap_or_default(), since, next)
+            ..item(kind, &session.detail().unwrap_or_default(), since, next())
         }
     });
     let go_on = || {
@@ -159,7 +159,7 @@ pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
         )
     };
-    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, go_on()));
+    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, next()));
     let parked = session.calls_for_person().map(|marking| {
         item(
             session.task.as_str(),
