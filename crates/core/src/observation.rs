@@ -176,6 +176,8 @@ pub enum Saved {
     End(TurnEnd),
     /// The agent has taken the open turn's prompt out of the conversation.
     Withdrawn,
+    /// A person has told the agent not to go on by itself.
+    CalledOff,
     /// Part of the history is out of sight, so what is missing from it proves nothing.
     Unreadable,
     /// Another process has resumed the conversation, in the middle of this run's turn.

@@ -1,11 +1,15 @@
 //! dogwatch's own prompts. They wait in the ledger like any message, and are judged until they go out.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::limit::MOST_REFUSALS;
 use crate::step::Step;
-use crate::{Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Task, Turn, TurnEnd};
+use crate::{
+    Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Task, Turn, TurnEnd, wording,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +19,10 @@ pub struct Prompting {
     pub nudges: u32,
     /// The last completed turn has had its nudge, or has been denied one.
     pub nudged: bool,
+    /// What the open turn's newest reply ends by marking the task as.
+    pub mark_in_reply: Option<Task>,
+    /// The last turn's prompt, if it was one that we delivered and the agent has dropped it.
+    pub withdrawn: Option<Arc<str>>,
     /// When the error came that the queued prompt is backing off from.
     pub pause_from: Option<Timestamp>,
     /// Why the queued prompt waits, and lets other messages by.
@@ -37,6 +45,16 @@ impl Session {
         self.messages.iter().filter(waits).find(|message| message.sender.is_dogwatch())
     }
 
+    pub fn unfinished(&self) -> Option<Unfinished> {
+        let obstacle =
+            self.hold().filter(|_| self.next_message().is_some_and(|next| next.sender.is_dogwatch()));
+        let blocked = obstacle.map(|obstacle| Unfinished {
+            detail: format!("it is due a prompt, but {obstacle}"),
+            since: self.status.since,
+        });
+        self.prompting.unfinished.clone().or(blocked)
+    }
+
     pub(crate) fn has_cut_turn(&self) -> bool {
         let is_to_be_taken_up = self.own_prompt().is_some_and(|prompt| prompt.sender != Sender::Nudge);
         matches!(self.turn, Turn::Open { .. }) || (is_to_be_taken_up && !self.is_held_by_limit())
@@ -47,13 +65,29 @@ impl Step<'_> {
     /// For a turn that ended before its work did. The next turn answers its messages.
     pub(crate) fn continue_turn(&mut self, text: String) {
         // With the prompt gone from the conversation, there would be nothing to continue.
-        let withdrawn = self.session.in_flight().filter(|_| self.session.run.prompt_withdrawn);
-        let text = withdrawn.map_or(text, |message| message.text.to_string());
+        let text = self.session.prompting.withdrawn.as_deref().map_or(text, str::to_owned);
         for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
             message.carried_over = !message.sender.is_dogwatch();
         }
         if self.session.own_prompt().is_none() {
             self.enqueue(text, None, Sender::Continuation);
+        }
+    }
+
+    /// A person has dealt with whatever stopped the work, and asks for it to go on.
+    pub(crate) fn take_up_unfinished_work(&mut self) {
+        let (obstacle, unfinished) =
+            (self.session.run.obstacle.take(), self.session.prompting.unfinished.take());
+        if obstacle.is_none() && unfinished.is_none() {
+            return;
+        }
+        let withdrawn = std::mem::take(&mut self.session.prompting).withdrawn;
+        if self.session.turn != Turn::Over(TurnEnd::Completed) && self.session.own_prompt().is_none() {
+            self.enqueue(
+                withdrawn.as_deref().map_or_else(wording::after_repair, str::to_owned),
+                None,
+                Sender::Continuation,
+            );
         }
     }
 
@@ -83,7 +117,9 @@ impl Step<'_> {
     /// A refused prompt costs nothing, so one that tries whether a limit is over isn't counted.
     pub(crate) fn count_own_prompt(&mut self, sender: &Sender) {
         self.take_up_carried_messages();
-        if *sender != Sender::Nudge && self.session.limit.is_none() {
+        if *sender == Sender::Nudge {
+            self.session.prompting.nudges += 1;
+        } else if self.session.limit.is_none() {
             self.session.prompting.continues += 1;
         }
     }
@@ -141,7 +177,7 @@ impl Step<'_> {
         let stop = match &self.session.turn {
             _ if guard == Guard::Parked => return,
             Turn::Over(TurnEnd::Failed { detail, .. }) => format!("its turn failed ({detail})"),
-            Turn::Over(TurnEnd::Completed) => "it stopped without marking its task".to_owned(),
+            Turn::Over(TurnEnd::Completed) => "it has not marked its task as done".to_owned(),
             Turn::Over(TurnEnd::Interrupted) | Turn::Open { .. } | Turn::None => {
                 "its turn was cut".to_owned()
             }

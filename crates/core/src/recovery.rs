@@ -141,7 +141,7 @@ impl Step<'_> {
 
     fn launch(&mut self, resumes: bool) {
         let goal = std::mem::replace(&mut self.session.goal, Goal::Recover);
-        let (automatic, afresh) = (goal == Goal::Recover, !resumes);
+        let (automatic, afresh) = (matches!(goal, Goal::Recover | Goal::Wake), !resumes);
         let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
         let event = match goal {
             Goal::Recover => {
@@ -155,6 +155,7 @@ impl Step<'_> {
             }
             Goal::Wake => Event::Woken,
             Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
+                self.take_up_unfinished_work();
                 let session = &mut self.session;
                 (session.attempts, session.prompting.continues, session.rung, session.limit) =
                     (0, 0, None, None);

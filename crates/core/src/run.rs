@@ -57,9 +57,6 @@ pub struct Run {
     /// With when the first of these refusals came.
     #[serde(default)]
     pub retry: Option<(Retry, Timestamp)>,
-    /// The agent has dropped the open turn's prompt.
-    #[serde(default)]
-    pub prompt_withdrawn: bool,
     #[serde(default)]
     pub is_plain: bool,
     /// The agent can't load a conversation, so no later run could go on with it.
@@ -204,7 +201,6 @@ impl Run {
             continues_by_itself: false,
             shows_limit_menu: false,
             retry: None,
-            prompt_withdrawn: false,
             is_plain: false,
             is_last: false,
             unreadable_frames: 0,
