@@ -46,6 +46,13 @@ pub trait Dialect {
 
     /// Whatever it doesn't know, it ignores.
     fn hear(&mut self, frame: &Value, out: &mut Out);
+
+    /// How long a silence would tell it something, if any would now.
+    fn awaited_silence(&self) -> Option<std::time::Duration> {
+        None
+    }
+
+    fn hear_silence(&mut self, _out: &mut Out) {}
 }
 
 /// Sends one frame to the agent. It has a thread of its own, so it may block.

@@ -24,6 +24,7 @@ pub(super) enum News {
     Told(Told),
     Frame(Value),
     Unreadable(String),
+    Silence,
     Closed,
     Failed(io::Error),
     Exited(ExitStatus),
@@ -45,9 +46,10 @@ pub fn run(relay: &'static dyn Relay, brief: &Brief) -> io::Result<ExitStatus> {
     let mut dialect = relay.dialect(brief);
     let (mut status, mut is_closed, mut failure, mut end_by) = (None, false, None, None::<Instant>);
     while status.is_none() || !is_closed {
-        let next = match end_by {
-            Some(end) => inbox.recv_timeout(end.saturating_duration_since(Instant::now())).ok(),
-            None => inbox.recv().ok(),
+        let next = match (end_by, dialect.awaited_silence()) {
+            (Some(end), _) => inbox.recv_timeout(end.saturating_duration_since(Instant::now())).ok(),
+            (None, Some(silence)) => inbox.recv_timeout(silence).ok().or(Some(News::Silence)),
+            (None, None) => inbox.recv().ok(),
         };
         let mut out = Out { now: jiff::Timestamp::now(), acts: Vec::new() };
         match next {
@@ -56,6 +58,7 @@ pub fn run(relay: &'static dyn Relay, brief: &Brief) -> io::Result<ExitStatus> {
             Some(News::Told(told)) => dialect.obey(told, &mut out),
             Some(News::Frame(frame)) => dialect.hear(&frame, &mut out),
             Some(News::Unreadable(what)) => out.say(Said::Unreadable { what }),
+            Some(News::Silence) => dialect.hear_silence(&mut out),
             Some(News::Closed) => is_closed = true,
             Some(News::Failed(error)) => failure = Some(error),
             Some(News::Exited(exit)) => status = Some(exit),
