@@ -1,9 +1,11 @@
 //! What dogwatch knows about each coding agent: a folder per vendor, behind [`Driver`].
 
 mod account;
+mod acp;
 mod claude;
 mod command;
 mod driver;
+mod gemini;
 mod jsonl;
 mod options;
 pub mod relay;
@@ -14,7 +16,8 @@ mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &command::Command, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] =
+    &[&claude::Claude, &gemini::Gemini, &acp::Acp, &command::Command, &scripted::Scripted];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)

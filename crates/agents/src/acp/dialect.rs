@@ -1,0 +1,171 @@
+//! The client's side of the protocol: one session, and one prompt at a time.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use dogwatch_core::{Activity, ConversationId};
+use serde_json::{Value, json};
+
+use super::opening::Opening;
+use super::permissions::{self, Permissions};
+use super::quirks::Quirks;
+use super::rpc::{self, Frame, NO_SUCH_METHOD, Outcome, Rpc};
+use super::turn::Turn;
+use crate::relay::journal::Kept;
+use crate::relay::wire::{Said, Told};
+use crate::relay::{Brief, Dialect, Out};
+
+/// Any more are dropped, and so end as unconfirmed.
+const MOST_HELD: usize = 16;
+const SECOND_TRY: &str = "[dogwatch] An earlier try at the next message was interrupted and is no longer in this \
+    conversation. It had already used tools, so find out what is done before you act.\n\n";
+
+pub struct AcpDialect {
+    quirks: Quirks,
+    rpc: Rpc,
+    opening: Opening,
+    session: Option<ConversationId>,
+    turn: Option<Turn>,
+    /// Ids and texts. A prompt to a busy agent can erase the one that it is working on.
+    held: VecDeque<(String, String)>,
+    permissions: Permissions,
+    /// The newest prompt whose turn used tools. It comes again only if the agent has dropped that turn.
+    acted_on: Option<String>,
+}
+
+impl AcpDialect {
+    pub fn new(quirks: Quirks, brief: &Brief) -> Self {
+        Self {
+            quirks,
+            rpc: Rpc::default(),
+            opening: Opening::new(brief),
+            session: None,
+            turn: None,
+            held: VecDeque::new(),
+            permissions: Permissions::default(),
+            acted_on: None,
+        }
+    }
+
+    fn check_in(&mut self, session: Option<ConversationId>, out: &mut Out) {
+        let Some(id) = session else { return };
+        self.session = Some(id.clone());
+        out.keep(Kept::Conversation { id });
+        self.rest(out);
+    }
+
+    fn rest(&mut self, out: &mut Out) {
+        out.say(Said::State { activity: Activity::Idle });
+        self.prompt_if_free(out);
+    }
+
+    fn hold(&mut self, id: String, text: String) {
+        let mut known = self.turn.iter().map(|turn| &turn.id).chain(self.held.iter().map(|(id, _)| id));
+        if !known.any(|known| *known == id) && self.held.len() < MOST_HELD {
+            self.held.push_back((id, text));
+        }
+    }
+
+    fn prompt_if_free(&mut self, out: &mut Out) {
+        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
+        let Some((id, text)) = self.held.pop_front() else { return };
+        let warning = (self.acted_on.as_ref() == Some(&id)).then(|| SECOND_TRY.to_owned());
+        let texts = warning.into_iter().chain([self.quirks.disarmed(&text)]);
+        let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
+        if !self.quirks.has_own_receipts {
+            out.keep(Kept::Offered);
+        }
+        out.say(Said::State { activity: Activity::Working });
+        self.rpc.request("session/prompt", json!({"sessionId": session, "prompt": prompt}), out);
+        self.turn = Some(Turn::new(id, text));
+    }
+
+    fn interrupt(&mut self, out: &mut Out) {
+        if let Some(turn) = &mut self.turn {
+            turn.is_cancelled = true;
+            rpc::notify("session/cancel", json!({"sessionId": self.session}), out);
+        }
+        // Second, or the agent would take it for a refusal and go on.
+        self.permissions.cancel_all(out);
+    }
+
+    fn hear_response(&mut self, outcome: Outcome<'_>, out: &mut Out) {
+        let Some(mut turn) = self.turn.take() else {
+            let session = self.opening.go_on(outcome, &self.quirks, &mut self.rpc, out);
+            return self.check_in(session, out);
+        };
+        turn.end(outcome, out);
+        if turn.has_used_tools {
+            self.acted_on = Some(turn.id);
+        }
+        self.permissions.cancel_all(out);
+        self.rest(out);
+    }
+
+    fn hear_update(&mut self, params: &Value, out: &mut Out) {
+        let is_ours = self.session.as_ref().is_some_and(|session| params["sessionId"] == session.0);
+        match &mut self.turn {
+            Some(turn) if is_ours => turn.hear(&params["update"], &self.quirks, out),
+            Some(_) => {}
+            None => self.opening.note_update(&params["update"]),
+        }
+    }
+
+    fn hear_permission(&mut self, id: &Value, params: &Value, out: &mut Out) {
+        if let Some(turn) = &mut self.turn {
+            turn.note_receipt(out);
+            if turn.is_cancelled {
+                return permissions::cancel(id, out);
+            }
+        }
+        let known = self.turn.as_ref().and_then(|turn| turn.subject_of(&params["toolCall"]));
+        self.permissions.add(id, params, known, out);
+    }
+}
+
+impl Dialect for AcpDialect {
+    fn open(&mut self, out: &mut Out) {
+        self.opening.begin(&mut self.rpc, out);
+    }
+
+    fn obey(&mut self, told: Told, out: &mut Out) {
+        match told {
+            Told::Prompt { id, text } => {
+                self.hold(id, text);
+                self.prompt_if_free(out);
+            }
+            Told::Answer { key, answer } => self.permissions.answer(&key, &answer, out),
+            Told::Interrupt => self.interrupt(out),
+        }
+    }
+
+    fn hear(&mut self, frame: &Value, out: &mut Out) {
+        match self.rpc.read(frame) {
+            Some(Frame::Response(outcome)) => self.hear_response(outcome, out),
+            Some(Frame::Notification { method: "session/update", params }) => self.hear_update(params, out),
+            Some(Frame::Notification { method: "$/cancel_request", params }) => {
+                self.permissions.withdraw(&params["requestId"], out)
+            }
+            Some(Frame::Request { id, method: "session/request_permission", params }) => {
+                self.hear_permission(id, params, out)
+            }
+            Some(Frame::Request { id, params, .. }) => {
+                if let Some(turn) = self.turn.as_mut().filter(|_| params["sessionId"] == json!(self.session))
+                {
+                    turn.note_receipt(out);
+                }
+                rpc::refuse(id, NO_SUCH_METHOD, "dogwatch doesn't offer this method", out);
+            }
+            Some(Frame::Notification { .. }) | None => {}
+        }
+    }
+
+    fn awaited_silence(&self) -> Option<Duration> {
+        self.opening.awaited_silence().filter(|_| self.session.is_none())
+    }
+
+    fn hear_silence(&mut self, out: &mut Out) {
+        let session = self.opening.session_after_silence().filter(|_| self.session.is_none());
+        self.check_in(session, out);
+    }
+}

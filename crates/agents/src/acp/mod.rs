@@ -1,0 +1,58 @@
+//! Any agent that speaks the Agent Client Protocol, version 1, on its standard input and output.
+
+mod content;
+mod dialect;
+mod errors;
+mod opening;
+mod permissions;
+mod quirks;
+mod rpc;
+mod turn;
+
+use std::io;
+
+use dogwatch_core::{ConversationId, Mode};
+
+pub use self::quirks::{Quirks, Retry};
+use crate::relay::journal::{self, Journal};
+use crate::relay::{self, Relay, RelayFollower};
+use crate::{Driver, Follower, LogPage, Plan, Program, Setup, Site, Start};
+
+pub struct Acp;
+
+impl Driver for Acp {
+    fn name(&self) -> &'static str {
+        "acp"
+    }
+
+    fn program(&self) -> Program {
+        Program::FirstArgument
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Headless]
+    }
+
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(&Quirks::NONE)
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        let args = setup.args.iter().skip(1).cloned().collect();
+        let memory = RelayFollower::at_launch(Journal::from_its_end(journal::of(setup)));
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+    }
+
+    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<Journal>::from_memory(memory)
+    }
+
+    /// Only a load can tell for sure.
+    fn is_resumable(&self, setup: &Setup, _: &ConversationId) -> io::Result<bool> {
+        journal::has_prompt(&journal::of(setup))
+    }
+
+    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
+        journal::read_log(&journal::of(setup), from)
+    }
+}

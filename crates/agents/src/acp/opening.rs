@@ -1,0 +1,156 @@
+//! From the first frame to a session that can take a prompt.
+
+use std::time::Duration;
+
+use dogwatch_core::ConversationId;
+use serde_json::{Value, json};
+
+use super::content::{clipped, list, text};
+use super::errors::{self, LONGEST_DETAIL};
+use super::quirks::Quirks;
+use super::rpc::{NEEDS_LOGIN, Outcome, Rpc};
+use crate::relay::wire::Said;
+use crate::relay::{Act, Brief, Out};
+
+const VERSION: u64 = 1;
+const LONGEST_ID: usize = 1024;
+/// Nothing marks the end of a replay but a silence. One that is yet to begin is given longer.
+const AFTER_REPLAY: Duration = Duration::from_millis(500);
+const BEFORE_REPLAY: Duration = Duration::from_secs(3);
+
+pub struct Opening {
+    cwd: String,
+    resume: Option<ConversationId>,
+    step: Step,
+    can_list: bool,
+    ways_to_log_in: String,
+    has_replayed: bool,
+}
+
+enum Step {
+    Initializing,
+    Creating,
+    Loading,
+    /// The load failed with these words, which don't say whether the conversation exists.
+    Listing(String),
+    Replaying,
+    Failed,
+}
+
+impl Opening {
+    pub fn new(brief: &Brief) -> Self {
+        Self {
+            cwd: brief.cwd.display().to_string(),
+            resume: brief.resume.clone(),
+            step: Step::Initializing,
+            can_list: false,
+            ways_to_log_in: String::new(),
+            has_replayed: false,
+        }
+    }
+
+    /// Offers no files and no terminal, so the agent uses its own.
+    pub fn begin(&self, rpc: &mut Rpc, out: &mut Out) {
+        let client = json!({"name": "dogwatch", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client});
+        rpc.request("initialize", params, out);
+    }
+
+    /// Returns the session once it is ready.
+    pub fn go_on(
+        &mut self,
+        outcome: Outcome<'_>,
+        quirks: &Quirks,
+        rpc: &mut Rpc,
+        out: &mut Out,
+    ) -> Option<ConversationId> {
+        match (std::mem::replace(&mut self.step, Step::Failed), outcome) {
+            (Step::Listing(detail), Ok(listed)) if self.is_missing_from(listed) => {
+                out.say(Said::ConversationGone {
+                    detail: format!("the agent has no such conversation: {detail}"),
+                })
+            }
+            (Step::Listing(detail), _) => {
+                fail(format!("the agent couldn't load the conversation: {detail}"), out)
+            }
+            (_, Err(error)) if error["code"] == NEEDS_LOGIN => {
+                let (detail, ways) = (errors::detail(error), &self.ways_to_log_in);
+                let way_out = "Log in with its own command, or give it a key";
+                fail(format!("the agent needs authentication ({detail}). {way_out}{ways}"), out)
+            }
+            (Step::Initializing, Ok(agent)) => self.ask_for_session(agent, rpc, out),
+            (Step::Creating, Ok(session)) => match text(&session["sessionId"]) {
+                id if (1..=LONGEST_ID).contains(&id.len()) => return Some(ConversationId(id.to_owned())),
+                _ => fail("the agent gave its session no usable id".to_owned(), out),
+            },
+            (Step::Loading, Ok(_)) if quirks.replays_before_reply => return self.resume.clone(),
+            (Step::Loading, Ok(_)) => self.step = Step::Replaying,
+            (Step::Loading, Err(error)) if errors::says_conversation_is_gone(error) => {
+                out.say(Said::ConversationGone { detail: errors::detail(error) })
+            }
+            (Step::Loading, Err(error)) if self.can_list => {
+                self.step = Step::Listing(errors::detail(error));
+                rpc.request("session/list", json!({"cwd": self.cwd}), out);
+            }
+            (Step::Loading, Err(error)) => {
+                fail(format!("the agent couldn't load the conversation: {}", errors::detail(error)), out)
+            }
+            (Step::Initializing | Step::Creating, Err(error)) => {
+                fail(format!("the agent wouldn't start a session: {}", errors::detail(error)), out)
+            }
+            (Step::Replaying | Step::Failed, _) => {}
+        }
+        None
+    }
+
+    pub fn note_update(&mut self, update: &Value) {
+        self.has_replayed |= text(&update["sessionUpdate"]).ends_with("_chunk");
+    }
+
+    pub fn awaited_silence(&self) -> Option<Duration> {
+        let silence = if self.has_replayed { AFTER_REPLAY } else { BEFORE_REPLAY };
+        matches!(self.step, Step::Replaying).then_some(silence)
+    }
+
+    pub fn session_after_silence(&self) -> Option<ConversationId> {
+        self.awaited_silence().and(self.resume.clone())
+    }
+
+    fn ask_for_session(&mut self, agent: &Value, rpc: &mut Rpc, out: &mut Out) {
+        if let Some(version) = agent["protocolVersion"].as_u64().filter(|&version| version != VERSION) {
+            return fail(
+                format!("the agent speaks version {version} of the protocol, and dogwatch {VERSION}"),
+                out,
+            );
+        }
+        let ways = list(&agent["authMethods"])
+            .filter_map(|way| way["description"].as_str().or(way["name"].as_str()));
+        let ways = clipped(&ways.collect::<Vec<_>>().join("; "), LONGEST_DETAIL);
+        self.ways_to_log_in = if ways.is_empty() { ways } else { format!(". It offers: {ways}") };
+        self.can_list = agent["agentCapabilities"]["sessionCapabilities"]["list"].is_object();
+        let can_load = agent["agentCapabilities"]["loadSession"] == true;
+        if !can_load {
+            out.say(Said::NotResumable);
+        }
+        match &self.resume {
+            None => {
+                self.step = Step::Creating;
+                rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": []}), out);
+            }
+            Some(id) if can_load => {
+                self.step = Step::Loading;
+                rpc.request("session/load", json!({"sessionId": id, "cwd": self.cwd, "mcpServers": []}), out);
+            }
+            Some(_) => fail("the agent can't load a conversation".to_owned(), out),
+        }
+    }
+
+    fn is_missing_from(&self, listed: &Value) -> bool {
+        let is_whole = listed["sessions"].is_array() && listed["nextCursor"].is_null();
+        is_whole && list(&listed["sessions"]).all(|session| session["sessionId"] != json!(self.resume))
+    }
+}
+
+fn fail(words: String, out: &mut Out) {
+    out.acts.push(Act::Fail(words));
+}

@@ -1,0 +1,131 @@
+//! Tool calls that wait for a person.
+
+use dogwatch_core::{Answer, Ask, Need};
+use serde_json::{Value, json};
+
+use super::content::{self, clipped, list, text};
+use super::rpc;
+use crate::relay::Out;
+use crate::relay::wire::Said;
+
+// Together these keep the line that lists them all within what a holder passes on.
+const MOST_OPEN: usize = 32;
+const MOST_OPTIONS: usize = 16;
+const LONGEST_DETAIL: usize = 16 << 10;
+const LONGEST_LABEL: usize = 200;
+const TOO_MANY: i64 = -32603;
+
+#[derive(Default)]
+pub struct Permissions {
+    open: Vec<Request>,
+    shown: u64,
+}
+
+struct Request {
+    id: Value,
+    ask: Ask,
+    /// In the order of the ask's options.
+    options: Vec<Value>,
+}
+
+impl Permissions {
+    /// A request may leave out what an update has already said of its call, which is `known`.
+    pub fn add(&mut self, id: &Value, params: &Value, known: Option<&str>, out: &mut Out) {
+        if self.open.len() == MOST_OPEN {
+            return rpc::refuse(id, TOO_MANY, "too many requests wait for a person", out);
+        }
+        let call = &params["toolCall"];
+        let options: Vec<Value> = list(&params["options"])
+            .filter(|option| option["optionId"].is_string())
+            .take(MOST_OPTIONS)
+            .cloned()
+            .collect();
+        let label = |option: &Value| {
+            clipped(option["name"].as_str().unwrap_or(text(&option["optionId"])), LONGEST_LABEL)
+        };
+        let ask = Ask {
+            key: self.next_key(),
+            need: Need::Permission,
+            tool: call["kind"].as_str().map(|kind| clipped(kind, LONGEST_LABEL)),
+            detail: clipped(&detail(call, known), LONGEST_DETAIL),
+            options: options.iter().map(label).collect(),
+            answerable: true,
+        };
+        self.open.push(Request { id: id.clone(), ask, options });
+        self.show(out);
+    }
+
+    pub fn answer(&mut self, key: &str, answer: &Answer, out: &mut Out) {
+        let Some(place) = self.open.iter().position(|request| request.ask.key == key) else { return };
+        let Request { id, ask, options } = &self.open[place];
+        let of_kind = |kind| options.iter().find(|option| option["kind"] == kind);
+        let chosen = match answer {
+            Answer::Allow => of_kind("allow_once"),
+            Answer::Deny => of_kind("reject_once"),
+            Answer::Text(label) => {
+                ask.options.iter().zip(options).find(|(own, _)| *own == label).map(|(_, option)| option)
+            }
+        };
+        match (chosen, answer) {
+            (Some(option), _) => rpc::respond(
+                id,
+                json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
+                out,
+            ),
+            (None, Answer::Deny) => cancel(id, out),
+            // A standing permission is more than the person gave, so they are asked again.
+            (None, Answer::Allow | Answer::Text(_)) => {
+                const HINT: &str = "\n(It can't be allowed just once. Choose one of its options.)";
+                let key = self.next_key();
+                let ask = &mut self.open[place].ask;
+                (ask.key, ask.detail) = (key, format!("{}{HINT}", ask.detail.trim_end_matches(HINT)));
+                return self.show(out);
+            }
+        }
+        self.open.remove(place);
+        self.show(out);
+    }
+
+    /// The agent has taken its request back.
+    pub fn withdraw(&mut self, id: &Value, out: &mut Out) {
+        self.cancel_if(|request| request.id == *id, out);
+    }
+
+    pub fn cancel_all(&mut self, out: &mut Out) {
+        self.cancel_if(|_| true, out);
+    }
+
+    fn cancel_if(&mut self, which: impl Fn(&Request) -> bool, out: &mut Out) {
+        let before = self.open.len();
+        self.open.extract_if(.., |request| which(request)).for_each(|request| cancel(&request.id, out));
+        if self.open.len() < before {
+            self.show(out);
+        }
+    }
+
+    fn next_key(&mut self) -> String {
+        self.shown += 1;
+        format!("permission-{}", self.shown)
+    }
+
+    fn show(&self, out: &mut Out) {
+        out.say(Said::Asks { asks: self.open.iter().map(|request| request.ask.clone()).collect() });
+    }
+}
+
+pub fn cancel(id: &Value, out: &mut Out) {
+    rpc::respond(id, json!({"outcome": {"outcome": "cancelled"}}), out);
+}
+
+fn detail(call: &Value, known: Option<&str>) -> String {
+    let subject = content::subject(call).or(known).unwrap_or("a tool call that the agent didn't describe");
+    if call["kind"] == "execute" {
+        return subject.to_owned();
+    }
+    let input = call["rawInput"]
+        .as_object()
+        .filter(|fields| !fields.is_empty())
+        .map(|_| call["rawInput"].to_string());
+    let parts = [subject.to_owned(), content::body(call), input.unwrap_or_default()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,59 @@
+//! What a preset knows about its agent that the protocol doesn't say.
+
+use std::io;
+use std::time::Duration;
+
+use super::dialect::AcpDialect;
+use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay};
+
+/// Put before text that the agent would otherwise act on itself.
+const DISARM: &str = "Message: ";
+
+#[derive(Clone, Copy)]
+pub struct Quirks {
+    /// Text that starts with one of these wouldn't reach the model as it is.
+    pub command_marks: &'static [&'static str],
+    /// A piece of a reply that starts with one of these is the agent's own notice, not the model's text.
+    pub notice_marks: &'static [&'static str],
+    /// The preset's history finds prompts in the agent's own record, and says when it can't.
+    pub has_own_receipts: bool,
+    /// Otherwise the replay of a loaded conversation may go on after the reply to the load.
+    pub replays_before_reply: bool,
+    pub retry_in_thought: fn(&str) -> Option<Retry>,
+}
+
+/// The agent is about to ask the provider again.
+#[derive(Debug, PartialEq)]
+pub struct Retry {
+    pub delay: Duration,
+    pub error: String,
+    /// If this one fails too, the agent may end the turn as if all were well.
+    pub is_last: bool,
+}
+
+impl Quirks {
+    pub const NONE: Self = Self {
+        command_marks: &["/"],
+        notice_marks: &[],
+        has_own_receipts: false,
+        replays_before_reply: false,
+        retry_in_thought: |_| None,
+    };
+
+    pub fn disarmed(&self, text: &str) -> String {
+        // JavaScript trims a byte order mark too.
+        let start = text.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}');
+        let is_command = self.command_marks.iter().any(|mark| start.starts_with(mark));
+        if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
+    }
+}
+
+impl Relay for Quirks {
+    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
+        Box::new(AcpDialect::new(*self, brief))
+    }
+
+    fn connect(&self, _: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+        Ok(pipes.into_json_lines(inbox))
+    }
+}

@@ -1,0 +1,182 @@
+//! One prompt, from its request to its response.
+
+use dogwatch_core::{Fault, TurnEnd, Usage};
+use serde_json::{Value, json};
+
+use super::content::{self, clipped, text};
+use super::errors;
+use super::quirks::{Quirks, Retry};
+use super::rpc::Outcome;
+use crate::relay::Out;
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+
+const LONGEST_REPLY: usize = 1 << 20;
+const LONGEST_PIECE: usize = 64 << 10;
+const LONGEST_ID: usize = 256;
+const MOST_TOOLS: usize = 256;
+
+#[derive(Default)]
+pub struct Turn {
+    pub id: String,
+    /// Until the first sign that the agent has it.
+    unreceived: Option<String>,
+    pub is_cancelled: bool,
+    pub has_used_tools: bool,
+    reply: String,
+    message_id: Option<String>,
+    tools: Vec<Tool>,
+    /// The error that the agent's last retry is to get past, until it has.
+    last_retry: Option<String>,
+}
+
+/// A call that hasn't ended.
+struct Tool {
+    id: String,
+    subject: String,
+    output: String,
+}
+
+impl Turn {
+    pub fn new(id: String, text: String) -> Self {
+        Self { id, unreceived: Some(text), ..Self::default() }
+    }
+
+    pub fn note_receipt(&mut self, out: &mut Out) {
+        if let Some(text) = self.unreceived.take() {
+            out.keep(Kept::Prompt { id: Some(self.id.clone()), text });
+        }
+    }
+
+    pub fn subject_of(&self, call: &Value) -> Option<&str> {
+        self.place_of(call).map(|place| self.tools[place].subject.as_str())
+    }
+
+    /// Kinds that an agent also sends between turns, such as its commands, prove nothing.
+    pub fn hear(&mut self, update: &Value, quirks: &Quirks, out: &mut Out) {
+        let words = text(&update["content"]["text"]);
+        match text(&update["sessionUpdate"]) {
+            "agent_message_chunk" if quirks.notice_marks.iter().any(|mark| words.starts_with(mark)) => {}
+            "agent_message_chunk" => self.add_to_reply(update["messageId"].as_str(), words, out),
+            "agent_thought_chunk" | "plan" => match (quirks.retry_in_thought)(words) {
+                Some(retry) => self.note_retry(retry, out),
+                None => self.note_progress("", out),
+            },
+            "tool_call" => self.note_call(update, out),
+            "tool_call_update" => self.note_change(update, out),
+            "usage_update" => self.last_retry = None,
+            _ => {}
+        }
+    }
+
+    pub fn end(&mut self, outcome: Outcome<'_>, out: &mut Out) {
+        self.note_receipt(out);
+        self.keep_reply(out);
+        if let Ok(result) = outcome {
+            let count = |name: &str| result["usage"][name].as_u64().unwrap_or_default();
+            let usage = Usage { input_tokens: count("inputTokens"), output_tokens: count("outputTokens") };
+            if usage != Usage::default() {
+                out.keep(Kept::Used { usage });
+            }
+        }
+        let failed = |fault, detail| TurnEnd::Failed { fault, detail, until: None };
+        let end = match outcome.map(|result| text(&result["stopReason"])) {
+            Ok("cancelled") => TurnEnd::Interrupted,
+            // Many agents let the abort of their own request through as an error.
+            Err(_) if self.is_cancelled => TurnEnd::Interrupted,
+            Err(error) => errors::failure(error, out.now),
+            Ok("max_tokens") => failed(Fault::Other, "it reached its limit of tokens".into()),
+            Ok("max_turn_requests") => {
+                failed(Fault::Other, "it reached its limit of requests in a turn".into())
+            }
+            Ok("refusal") => {
+                out.keep(Kept::Withdrawn);
+                failed(Fault::Other, "the model refused to go on".into())
+            }
+            Ok(_) => match self.last_retry.take() {
+                Some(error) => failed(Fault::Passing, format!("its retries ran out: {error}")),
+                None => TurnEnd::Completed,
+            },
+        };
+        out.keep(Kept::End { end });
+    }
+
+    fn note_progress(&mut self, words: &str, out: &mut Out) {
+        self.note_receipt(out);
+        out.say(Said::Output { text: clipped(words, LONGEST_PIECE) });
+    }
+
+    fn add_to_reply(&mut self, message_id: Option<&str>, words: &str, out: &mut Out) {
+        let message_id = message_id.map(|id| clipped(id, LONGEST_ID));
+        if message_id.is_some() && message_id != self.message_id {
+            self.keep_reply(out);
+            self.message_id = message_id;
+            out.say(Said::Request);
+        }
+        self.reply.push_str(&words[..words.floor_char_boundary(LONGEST_REPLY - self.reply.len())]);
+        self.note_progress(words, out);
+    }
+
+    fn keep_reply(&mut self, out: &mut Out) {
+        let reply = std::mem::take(&mut self.reply);
+        if !reply.trim().is_empty() {
+            out.keep(Kept::Reply { text: reply.trim_end().to_owned() });
+        }
+    }
+
+    /// No receipt, since the request may be one that comes before the prompt is saved.
+    fn note_retry(&mut self, Retry { delay, error, is_last }: Retry, out: &mut Out) {
+        let error = json!({"message": error});
+        // The message begins again.
+        self.reply.clear();
+        self.last_retry = is_last.then(|| errors::detail(&error));
+        let refusal = errors::is_refusal(errors::fault(&error)).then(|| errors::detail(&error));
+        out.say(Said::Retry { until: out.now.checked_add(delay).ok(), refusal });
+    }
+
+    fn place_of(&self, call: &Value) -> Option<usize> {
+        let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
+        self.tools.iter().position(|tool| tool.id == id)
+    }
+
+    fn note_call(&mut self, call: &Value, out: &mut Out) {
+        if self.place_of(call).is_none() {
+            self.note_receipt(out);
+            self.keep_reply(out);
+            (self.has_used_tools, self.last_retry) = (true, None);
+            if self.tools.len() == MOST_TOOLS {
+                self.tools.remove(0);
+            }
+            let subject = clipped(content::subject(call).unwrap_or("a tool"), LONGEST_PIECE);
+            out.keep(Kept::Tool { command: subject.clone() });
+            out.say(Said::Step);
+            let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
+            self.tools.push(Tool { id, subject, output: String::new() });
+        }
+        self.note_change(call, out);
+    }
+
+    /// A change to a call that isn't known is left over from an earlier turn.
+    fn note_change(&mut self, call: &Value, out: &mut Out) {
+        let Some(place) = self.place_of(call) else { return };
+        let (tool, output) = (&mut self.tools[place], clipped(&content::body(call), LONGEST_PIECE));
+        let has_printed = !output.is_empty() && output != tool.output;
+        if has_printed {
+            tool.output = output;
+        }
+        if matches!(text(&call["status"]), "completed" | "failed") {
+            let Tool { output, .. } = self.tools.remove(place);
+            out.keep(Kept::ToolResult { text: output, others_run: !self.tools.is_empty() });
+            return out.say(Said::Step);
+        }
+        // A call can be announced before its input is known.
+        let command = call["rawInput"]["command"].as_str().map(|command| clipped(command, LONGEST_PIECE));
+        if let Some(command) = command.filter(|command| *command != tool.subject) {
+            tool.subject = command.clone();
+            out.keep(Kept::Tool { command });
+        }
+        if has_printed {
+            self.note_progress("", out);
+        }
+    }
+}

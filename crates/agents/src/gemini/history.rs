@@ -1,0 +1,160 @@
+//! The relay's journal, with the two things that only the chat file knows: that Gemini has a prompt before the
+//! model answers, and that it has dropped one again.
+
+use std::path::PathBuf;
+
+use dogwatch_core::{Fact, Fault, Message, MessageId, Saved, TurnEnd};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::chat::{self, Line};
+use super::home::Home;
+use super::quirks::QUIRKS;
+use crate::relay::History;
+use crate::relay::journal::{self, Journal};
+use crate::{Setup, Start, View, jsonl};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GeminiHistory {
+    journal: Journal,
+    home: Home,
+    chat: Option<PathBuf>,
+    offset: u64,
+    /// The conversation began in this run, and Gemini has kept none of its turns that are over.
+    is_new: bool,
+    turn: Turn,
+    /// Whether this process has seen the prompt. Chat files aren't synced, so a power cut can take it back.
+    #[serde(skip)]
+    prompt_is_checked: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Turn {
+    is_received: bool,
+    prompt: Option<Prompt>,
+    /// Gemini took the prompt out and has added nothing since. To compress a chat it takes prompts out too.
+    is_dropped: bool,
+    /// The prompt may be there though it wasn't recognised.
+    is_unclear: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Prompt {
+    message: MessageId,
+    /// The id of its record, which is somewhere after `from`.
+    record: String,
+    from: u64,
+}
+
+impl GeminiHistory {
+    pub fn at_launch(setup: &Setup, start: Start<'_>) -> Self {
+        let (home, journal) = (Home::of(setup), Journal::from_its_end(journal::of(setup)));
+        let Start::Resume(conversation) = start else {
+            return Self { journal, home, is_new: true, ..Self::default() };
+        };
+        let chat = home.chat(conversation);
+        let offset = chat.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
+        Self { journal, home, chat, offset, ..Self::default() }
+    }
+
+    pub fn ended_empty(last_run: &Value) -> bool {
+        Self::deserialize(&last_run["history"])
+            .is_ok_and(|last| last.is_new && (last.turn.is_dropped || !last.turn.is_received))
+    }
+
+    fn check_prompt(&mut self) -> Option<Saved> {
+        let is_unchecked = !std::mem::replace(&mut self.prompt_is_checked, true);
+        let (prompt, path) = self.turn.prompt.as_ref().zip(self.chat.as_ref()).filter(|_| is_unchecked)?;
+        let is_there = jsonl::any(path, prompt.from, |record| record["id"] == prompt.record).unwrap_or(true);
+        (!is_there)
+            .then(|| std::mem::take(&mut self.turn).prompt)
+            .flatten()
+            .map(|lost| Saved::Lost(lost.message))
+    }
+
+    /// Returns the time of the message's record, if that is among the news.
+    fn read_chat(&mut self, message: Option<&Message>, now: Timestamp) -> Option<Timestamp> {
+        let (turn, from, mut saved_at) = (&mut self.turn, self.offset, None);
+        let each = |record: Option<Value>| {
+            let (Some(message), record) = (message, record.unwrap_or_default()) else { return };
+            let is_it = || chat::user_texts(&record).any(|text| text == QUIRKS.disarmed(&message.text));
+            match (chat::classify(&record), &turn.prompt) {
+                (Line::Message { id }, None) if is_it() => {
+                    turn.prompt = Some(Prompt { message: message.id.clone(), record: id.to_owned(), from });
+                    saved_at = record["timestamp"].as_str().and_then(|time| time.parse().ok()).or(Some(now));
+                }
+                (Line::Message { .. } | Line::Unknown, None) => turn.is_unclear = true,
+                (Line::Message { .. } | Line::Unknown, Some(_)) => turn.is_dropped = false,
+                (Line::Removal { ids }, Some(prompt)) => {
+                    turn.is_dropped |= ids.contains(&prompt.record.as_str())
+                }
+                (Line::Removal { .. }, None) | (Line::Metadata, _) => {}
+            }
+        };
+        match self.chat.as_ref().and_then(|path| jsonl::read(path, from, u64::MAX, each).ok()) {
+            Some(next) => self.offset = next,
+            None => self.turn.is_unclear |= message.is_some(),
+        }
+        saved_at
+    }
+
+    fn end_turn(&mut self, end: TurnEnd) -> Vec<Saved> {
+        let Turn { prompt, is_dropped, is_unclear, .. } = std::mem::take(&mut self.turn);
+        let was_never_saved = prompt.is_none() && !is_unclear;
+        let end = match end {
+            TurnEnd::Completed if is_dropped => {
+                let detail = "the model gave no usable answer".to_owned();
+                TurnEnd::Failed { fault: Fault::Passing, detail, until: None }
+            }
+            end => end,
+        };
+        if is_dropped || (was_never_saved && end != TurnEnd::Completed) {
+            return vec![Saved::Withdrawn, Saved::End(end)];
+        }
+        self.is_new &= was_never_saved;
+        vec![Saved::End(end)]
+    }
+}
+
+impl History for GeminiHistory {
+    /// The next prompt waits until the end of a turn has been read, so the news is never of two turns.
+    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        // First, so that the chat has been read past whatever end the journal tells of.
+        let (kept, mut facts) = (self.journal.read_on(view), Vec::new());
+        for (fact, _) in &kept {
+            if let (Fact::ConversationIs(conversation), None) = (fact, &self.chat) {
+                self.chat = self.home.chat(conversation);
+            }
+        }
+        let untimed = |saved| (Fact::Saved(saved), Timestamp::MIN);
+        facts.extend(self.check_prompt().map(untimed));
+        let saved_at = self.read_chat(view.in_flight.or(view.awaiting_receipt), view.now);
+        if let Some((prompt, at)) = self.turn.prompt.as_ref().zip(saved_at).filter(|_| !self.turn.is_received)
+        {
+            facts.push((Fact::Saved(Saved::Receipt(prompt.message.clone())), at));
+            self.turn.is_received = true;
+        }
+        if self.turn.is_unclear && !self.turn.is_received {
+            facts.push(untimed(Saved::Unreadable));
+        }
+        for (fact, at) in kept {
+            match fact {
+                Fact::Saved(Saved::Receipt(_) | Saved::Prompt) => {
+                    facts.extend((!std::mem::replace(&mut self.turn.is_received, true)).then_some((fact, at)))
+                }
+                Fact::Saved(Saved::End(end)) => {
+                    facts.extend(self.end_turn(end).into_iter().map(|saved| (Fact::Saved(saved), at)))
+                }
+                fact => facts.push((fact, at)),
+            }
+        }
+        facts
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        self.journal.watched().into_iter().chain(self.chat.clone()).collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! Gemini CLI, through the Agent Client Protocol. Its terminal hides its limit dialog, so it runs only headless.
+
+mod args;
+mod chat;
+mod history;
+mod home;
+mod quirks;
+
+use std::io;
+
+use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+
+use self::history::GeminiHistory;
+use self::home::Home;
+use crate::relay::{self, Relay, RelayFollower, journal};
+use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+
+pub struct Gemini;
+
+impl Driver for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn program(&self) -> Program {
+        Program::Installed { name: "gemini", package: "@google/gemini-cli", tested_version: "0.72.0" }
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Headless]
+    }
+
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(&quirks::QUIRKS)
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_SESSION_ID"]
+    }
+
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
+        args::check(&setup.args).map(|()| None)
+    }
+
+    fn account(&self, setup: &Setup) -> Option<String> {
+        Some(Home::of(setup).account(setup))
+    }
+
+    fn billing(&self, setup: &Setup) -> Option<Billing> {
+        Home::of(setup).billing(setup)
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        // As it starts, Gemini deletes every conversation that is empty, so there would be nothing to load.
+        let start = if GeminiHistory::ended_empty(site.last_run) { Start::Afresh(None) } else { start };
+        let args = std::iter::once("--acp".to_owned()).chain(setup.args.iter().cloned()).collect();
+        let memory = RelayFollower::at_launch(GeminiHistory::at_launch(setup, start));
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+    }
+
+    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<GeminiHistory>::from_memory(memory)
+    }
+
+    fn occupancy(&self, setup: &Setup, conversation: &ConversationId, _: Option<&ProcessId>) -> Occupancy {
+        let last_write = Home::of(setup).chat(conversation).and_then(|path| jsonl::last_write(&path));
+        Occupancy { rival: None, last_write }
+    }
+
+    /// A chat file that is out of sight may still be there, and a load will tell.
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
+        let in_chat = || Home::of(setup).chat(conversation).map_or(Ok(false), |path| chat::has_prompt(&path));
+        Ok(journal::has_prompt(&journal::of(setup))? || in_chat()?)
+    }
+
+    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
+        journal::read_log(&journal::of(setup), from)
+    }
+}

@@ -1,0 +1,26 @@
+//! Where Gemini differs from the protocol, or adds to it.
+
+use std::time::Duration;
+
+use crate::acp::{Quirks, Retry};
+
+pub static QUIRKS: Quirks = Quirks {
+    // The first two run a command. A prompt that starts with any of the rest is left out at the next load.
+    command_marks: &["/", "$", "?", "<session_context>", "<hook_context>"],
+    notice_marks: &["[MODE_UPDATE] "],
+    has_own_receipts: true,
+    replays_before_reply: true,
+    retry_in_thought,
+};
+
+/// `[Retry 1/10] ERROR. Retrying in 4s...`, where 1 is the try that failed. The model's own thoughts start in bold.
+fn retry_in_thought(thought: &str) -> Option<Retry> {
+    let (count, rest) = thought.strip_prefix("[Retry ")?.split_once("] ")?;
+    let (failed, most) = count.split_once('/')?;
+    let (error, delay) = rest.rsplit_once(". Retrying in ")?;
+    Some(Retry {
+        delay: Duration::from_secs(delay.split_once('s')?.0.parse().ok()?),
+        error: error.to_owned(),
+        is_last: failed.parse::<u32>().ok()?.saturating_add(1) >= most.parse().ok()?,
+    })
+}
