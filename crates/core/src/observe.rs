@@ -97,8 +97,9 @@ impl Step<'_> {
         }
         if self.session.conversation.replace(conversation.clone()).is_some() {
             self.settle_received();
-            self.withdraw_own_prompt("the session moved to another conversation");
+            // Before its check-in nobody has moved it: the launch had nothing to load.
             if self.session.run.checked_in.is_some() {
+                self.withdraw_own_prompt("the session moved to another conversation");
                 self.mark_ambiguous();
             }
             (self.session.has_history, self.session.prompting.unfinished) = (false, None);

@@ -126,7 +126,10 @@ impl Step<'_> {
                 Reason::NotResumable,
                 format!("{}, and this agent can't load a conversation", ended.detail),
             ))
-        } else if ended.reason == Reason::TranscriptGone && session.goal == Goal::Recover {
+        } else if ended.reason == Reason::TranscriptGone
+            && session.goal == Goal::Recover
+            && session.run.resumes
+        {
             Some(ended.clone())
         } else if session.has_history && !found.resumable {
             Some(Cause::new(Reason::TranscriptGone, "the agent's record of the conversation is gone"))
