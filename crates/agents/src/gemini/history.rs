@@ -61,8 +61,19 @@ impl GeminiHistory {
     }
 
     pub fn ended_empty(last_run: &Value) -> bool {
-        Self::deserialize(&last_run["history"])
-            .is_ok_and(|last| last.is_new && (last.turn.is_dropped || !last.turn.is_received))
+        Self::deserialize(&last_run["history"]).is_ok_and(|last| last.is_empty())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.is_new && (self.turn.is_dropped || !self.turn.is_received)
+    }
+
+    /// Another Gemini that starts in the project deletes an empty chat. This one would go on in a file with no
+    /// header, which can never be loaded, so it is better begun again before it gets a prompt.
+    fn check_file(&self, view: &View<'_>) -> Option<Fact> {
+        let is_about_to_matter = view.has_message && view.in_flight.is_none() && self.is_empty();
+        self.chat.as_ref().filter(|path| is_about_to_matter && matches!(path.try_exists(), Ok(false)))?;
+        Some(Fact::ConversationGone("another Gemini deleted its conversation, which was still empty".into()))
     }
 
     fn check_prompt(&mut self) -> Option<Saved> {
@@ -130,6 +141,7 @@ impl History for GeminiHistory {
             }
         }
         let untimed = |saved| (Fact::Saved(saved), Timestamp::MIN);
+        facts.extend(self.check_file(view).map(|fact| (fact, view.now)));
         facts.extend(self.check_prompt().map(untimed));
         let saved_at = self.read_chat(view.in_flight.or(view.awaiting_receipt), view.now);
         if let Some((prompt, at)) = self.turn.prompt.as_ref().zip(saved_at).filter(|_| !self.turn.is_received)

@@ -6,6 +6,7 @@
 #[macro_use]
 mod support;
 
+mod acp_agents;
 mod command_line;
 mod conformance;
 mod nights;
@@ -20,6 +21,7 @@ mod real_claude_nights;
 mod real_claude_requests;
 mod real_claude_verdicts;
 mod real_claude_wedges;
+mod real_gemini;
 mod service;
 mod storage;
 mod supervision;

@@ -30,3 +30,5 @@ conforms!(real_codex_conforms, CODEX, asks_a_question);
 conforms!(real_opencode_conforms, OPENCODE, asks_a_question);
 
 conforms!(real_gemini_conforms, GEMINI);
+
+conforms!(real_acp_conforms, OPENCODE_BY_ACP);

@@ -51,3 +51,6 @@ pub const GEMINI: Vendor = Vendor {
     args: &[],
     files: &[(".gemini/settings.json", r#"{"general": {"maxAttempts": 1}}"#)],
 };
+
+pub const OPENCODE_BY_ACP: Vendor =
+    Vendor { agent: "acp", flags: &[], args: &["opencode", "acp"], files: &[] };

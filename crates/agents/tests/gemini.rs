@@ -1,0 +1,206 @@
+//! Recorded frames and chat records of Gemini CLI 0.72.0 in, acts and facts out.
+
+mod acp_player;
+
+use std::fs::File;
+use std::io::Write;
+
+use acp_player::*;
+use dogwatch_agents::relay::wire::Told;
+use dogwatch_agents::relay::{Act, journal};
+use dogwatch_agents::{Billing, Driver, Setup, Site, Start, View};
+use dogwatch_core::{Fact, Message, Mode, Saved};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+const RECORDING: &str = include_str!("recordings/gemini.jsonl");
+
+struct Run {
+    player: Player,
+    setup: Setup,
+    memory: Value,
+    chat: File,
+    message: Option<Message>,
+    is_received: bool,
+    home: tempfile::TempDir,
+}
+
+fn gemini() -> &'static dyn Driver {
+    dogwatch_agents::driver("gemini").unwrap()
+}
+
+impl Run {
+    fn new() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let chats = home.path().join(".gemini/tmp/work/chats");
+        std::fs::create_dir_all(&chats).unwrap();
+        let chat = File::create(chats.join("session-2026-01-01T00-00-00000000.jsonl")).unwrap();
+        let env = [("HOME".to_owned(), home.path().display().to_string())].into();
+        let setup = Setup {
+            mode: Mode::Headless,
+            cwd: "/work".into(),
+            args: vec![],
+            env,
+            folder: home.path().into(),
+        };
+        let site = Site {
+            program: "gemini".as_ref(),
+            folder: home.path(),
+            hook_command: &[],
+            last_run: &Value::Null,
+        };
+        let memory = gemini().plan(&setup, Start::Afresh(None), &site).unwrap().memory;
+        Self {
+            player: Player::new("gemini", false),
+            setup,
+            memory,
+            chat,
+            message: None,
+            is_received: false,
+            home,
+        }
+    }
+
+    fn play(&mut self, line: &Value) -> Vec<Act> {
+        if let Ok(Told::Prompt { id, text }) = serde_json::from_value(line["told"].clone()) {
+            let at = jiff::Timestamp::UNIX_EPOCH;
+            let message = json!({"id": id, "number": 1, "sender": "person", "text": text, "status": "sent",
+                "queued_at": at, "changed_at": at, "carried_over": false, "dismissed": false});
+            (self.message, self.is_received) = (Some(serde_json::from_value(message).unwrap()), false);
+        }
+        if let Some(record) = line.get("chat") {
+            writeln!(self.chat, "{record}").unwrap();
+        }
+        let acts = self.player.play(line);
+        for act in &acts {
+            if let Act::Keep(kept) = act {
+                journal::append(&journal::of(&self.setup), kept.clone()).unwrap();
+            }
+        }
+        acts
+    }
+
+    /// Each call has a new follower, so nothing can depend on what a daemon's crash would lose.
+    fn read(&mut self) -> Vec<Saved> {
+        let mut follower = gemini().follow(&self.setup, self.memory.take());
+        let in_flight = self.message.as_ref();
+        let awaiting_receipt = in_flight.filter(|_| !self.is_received);
+        let now = jiff::Timestamp::UNIX_EPOCH;
+        let view =
+            View { now, screen: None, has_message: false, awaiting_receipt, in_flight, answered: None };
+        let facts = follower.read_history(&view).into_iter();
+        let saved: Vec<Saved> = facts
+            .filter_map(|(fact, _)| if let Fact::Saved(saved) = fact { Some(saved) } else { None })
+            .collect();
+        self.memory = follower.memory();
+        self.is_received |= saved.iter().any(|saved| matches!(saved, Saved::Receipt(_)));
+        saved
+    }
+
+    /// Up to the first prompt, which isn't saved yet.
+    fn prompted() -> Self {
+        let mut run = Self::new();
+        for line in &lines(RECORDING)[..3] {
+            run.read();
+            run.play(line);
+        }
+        run
+    }
+}
+
+#[test]
+fn a_recording() {
+    let (mut run, mut told) = (Run::new(), Vec::new());
+    for line in lines(RECORDING) {
+        told.extend(run.play(&line).iter().map(shown));
+        told.extend(run.read().iter().map(|saved| format!("  => {saved:?}")));
+    }
+    insta::assert_snapshot!(told.join("\n"));
+}
+
+#[test]
+fn a_daemon_that_reads_only_after_each_turn_hears_the_same() {
+    let facts = |reads_after: fn(&Value) -> bool| {
+        let (mut run, mut facts) = (Run::new(), Vec::new());
+        for line in lines(RECORDING) {
+            run.play(&line);
+            facts.extend(reads_after(&line).then(|| run.read()).into_iter().flatten());
+        }
+        facts
+    };
+    assert_eq!(
+        facts(|_| true),
+        facts(|line| line.get("frame").is_some_and(|frame| frame["method"].is_null()))
+    );
+}
+
+#[test]
+fn a_missing_prompt_proves_something_only_while_the_chat_is_understood() {
+    assert_eq!(Run::prompted().read(), []);
+
+    let mut changed = Run::prompted();
+    changed.play(&json!({"chat": {"role": "human", "says": "one"}}));
+    assert_eq!(changed.read(), [Saved::Unreadable]);
+
+    let mut hidden = Run::prompted();
+    std::fs::remove_dir_all(hidden.home.path().join(".gemini")).unwrap();
+    assert_eq!(hidden.read(), [Saved::Unreadable]);
+}
+
+#[test]
+fn a_prompt_that_is_compressed_away_is_not_withdrawn_and_one_that_a_power_cut_took_is_lost() {
+    let saved = json!({"chat": {"id": "p", "type": "user", "content": [{"text": "one"}]}});
+    let mut run = Run::prompted();
+    run.play(&saved);
+    run.play(&json!({"chat": {"$patch": {"removeIds": ["p"]}}}));
+    run.play(&json!({"chat": {"id": "r", "type": "gemini", "content": "done"}}));
+    run.play(&json!({"frame": {"id": 3, "result": {"stopReason": "end_turn"}}}));
+    assert_eq!(run.read()[1..], [Saved::End(dogwatch_core::TurnEnd::Completed)]);
+
+    let mut run = Run::prompted();
+    run.play(&saved);
+    run.read();
+    run.chat.set_len(0).unwrap();
+    assert!(matches!(run.read()[0], Saved::Lost(_)));
+}
+
+#[test]
+fn arguments_that_cannot_be_supervised_are_refused() {
+    let setup = Run::new().setup;
+    let check = |args: &str| gemini().check(&Setup { args: shlex::split(args).unwrap(), ..setup.clone() });
+    for args in ["hello", "-y hello", "--model=x hello", "-p hi", "--resume=latest", "-w", "--acp"] {
+        assert!(check(args).is_err(), "{args}");
+    }
+    assert_eq!(check("-m flash --yolo --include-directories ../x"), Ok(None));
+}
+
+#[test]
+fn the_settings_choose_between_a_key_and_a_login() {
+    let Run { mut setup, home, .. } = Run::new();
+    setup.env.insert("GEMINI_API_KEY".into(), "secret".into());
+    assert_eq!(gemini().billing(&setup), Some(Billing::Key("GEMINI_API_KEY".into())));
+    assert!(
+        gemini()
+            .account(&setup)
+            .is_some_and(|name| name.starts_with("gemini key") && !name.contains("secret"))
+    );
+
+    let settings = "{\n // \"selectedType\": \"gemini-api-key\"\n \"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}}}";
+    std::fs::write(home.path().join(".gemini/settings.json"), settings).unwrap();
+    std::fs::write(home.path().join(".gemini/oauth_creds.json"), "{}").unwrap();
+    assert!(matches!(gemini().billing(&setup), Some(Billing::Subscription(_))));
+}
+
+proptest! {
+    // Each case syncs a journal.
+    #![proptest_config(ProptestConfig { cases: 16, ..seeded() })]
+
+    #[test]
+    fn damaged_frames_and_records_cause_no_panic(lines in damaged(RECORDING)) {
+        let mut run = Run::new();
+        for line in &lines {
+            run.play(line);
+            run.read();
+        }
+    }
+}
