@@ -1,11 +1,14 @@
 //! Commands, and the standing order to stop at a time.
 
 use crate::step::Step;
-use crate::{Cause, Command, Event, Goal, Phase, Reason, Refusal, Sender, Stage, State};
+use crate::{Cause, Command, Event, Goal, Need, Phase, Reading, Reason, Refusal, Sender, Stage, State};
 
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
+        // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
+        let run = &self.session.run;
+        let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
         match command {
             Command::Send { text, key, sender } => self.accept(text, key, sender)?,
             Command::Unsend(id) => self.unsend(id)?,
@@ -23,7 +26,9 @@ impl Step<'_> {
                 self.try_again();
                 self.wake();
             }
-            Command::Resume if self.session.run.phase == Phase::Live && !is_remote => self.try_again(),
+            Command::Resume if self.session.run.phase == Phase::Live && !is_remote && !is_logged_out => {
+                self.try_again()
+            }
             Command::Resume | Command::Restart => {
                 self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
             }

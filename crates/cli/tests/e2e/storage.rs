@@ -77,7 +77,7 @@ scripted!(a_missing_run_folder_degrades_the_session_until_a_new_run_checks_in, |
     let doubted = dog.wait(S, "detecting");
     assert_fits(&doubted, json!({"health": "degraded", "health_reason": "folder_missing", "pid": agent}));
     assert_has(doubted["health_detail"].as_str().unwrap(), &format!("{}, is missing", folder.display()));
-    dog.configure("[watch]\ntool_wedge_after = \"0\"");
+    dog.configure("[watch]\ntool_wedge_after = \"1ms\"");
     assert_eq!(dog.idle_in_run(S, 2)["health"], "ok");
     assert!(!process::is_alive(agent));
 });
