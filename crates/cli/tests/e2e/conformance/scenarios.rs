@@ -213,8 +213,6 @@ pub fn outlives_the_daemon(dog: &Dog, vendor: &Vendor) {
 pub fn outlives_its_holder_or_is_resumed(dog: &Dog, vendor: &Vendor) {
     start(dog, vendor);
     dog.ask(S, "before");
-    // An agent under a relay lives on, and is ended once it has been still for this long.
-    dog.configure("[watch]\nwedge_after = '10s'");
     let agent = dog.pid(S);
     kill(dog.holder(S));
     dog.idle_in_run(S, 2);
