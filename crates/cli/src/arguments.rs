@@ -126,6 +126,10 @@ pub enum Command {
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
+    /// Prove that an agent boots with these settings, and leave nothing behind
+    Smoke(Smoke),
+    /// Check the installation, and say how to mend what is wrong
+    Doctor(Format),
     /// Watch a crash, a wedge and a limit being dealt with, with scripted agents in a scratch home
     Demo,
     /// Print a completion script
@@ -142,30 +146,48 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct Launch {
     /// claude, codex, opencode, gemini, acp, command, or a profile from the config
     pub agent: String,
-    /// The session's name [default: the directory's]
-    #[arg(short, long)]
-    pub name: Option<String>,
     /// Where the agent works [default: here]
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
     /// Drive the agent by protocol, with no terminal
     #[arg(long)]
     pub headless: bool,
-    /// Print the name and return, without attaching
-    #[arg(short, long)]
-    pub detach: bool,
-    /// The first message, or - for standard input
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Option<String>,
     /// Set a variable for the agent, on top of this environment
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
     /// Set a [watch] or [recovery] key for this session, such as watch.wedge_after=1h
     #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
     pub set: Vec<(String, String)>,
+    /// Passed to the agent. For acp and command, the program itself
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Smoke {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// Also prove one real turn, which costs tokens
+    #[arg(long)]
+    pub turn: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// The session's name [default: the directory's]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    /// Print the name and return, without attaching
+    #[arg(short, long)]
+    pub detach: bool,
+    /// The first message, or - for standard input
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
     /// Nudge the agent whenever it stops, until it marks its task done or parked
     #[arg(long)]
     pub until_done: bool,
@@ -178,9 +200,6 @@ pub struct Run {
     /// Print what would be launched and injected, and start no session
     #[arg(long)]
     pub dry_run: bool,
-    /// Passed to the agent. For acp and command, the program itself
-    #[arg(last = true)]
-    pub args: Vec<String>,
 }
 
 #[derive(Args)]

@@ -21,6 +21,11 @@ const RECENT: Duration = Duration::from_secs(10);
 
 impl Step<'_> {
     pub(crate) fn note_exit(&mut self, exit: &Exit, occupancy: &Occupancy, at: Timestamp) {
+        if let Phase::Ending { cause: Cause { reason: Reason::NoCheckIn, detail }, .. } =
+            &mut self.session.run.phase
+        {
+            detail.push_str(&said(&exit.last_words));
+        }
         let run = &self.session.run;
         let exited_unready = run.checked_in.is_none() && exit.code.is_some();
         let how = match (exit.signal, exit.code) {

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::home::Home;
 use super::screen::{self, Dialog};
 use super::transcript::{text_of, written_at};
-use crate::Setup;
 use crate::reset_time::reset_time;
+use crate::{Billing, Setup};
 
 /// In the order in which Claude prefers them to its login.
 const CREDENTIALS: &[(&str, &str)] = &[
@@ -37,6 +37,20 @@ pub fn account(setup: &Setup) -> String {
         &format!("claude {kind}"),
         &format!("{secret} {:?}", variable("ANTHROPIC_BASE_URL")),
     )
+}
+
+/// A login that macOS keeps in its keychain can't be seen.
+pub fn billing(setup: &Setup) -> Option<Billing> {
+    let given = |wanted: bool| {
+        let mut fitting = CREDENTIALS.iter().filter(|(_, kind)| (*kind == "subscription") == wanted);
+        fitting.find(|(name, _)| setup.variable(name).is_some()).map(|(name, _)| (*name).to_owned())
+    };
+    let login = Home::of(setup).root().join(".credentials.json");
+    let is_logged_in = std::fs::read_to_string(&login).is_ok_and(|text| text.contains("\"claudeAiOauth\""));
+    match (given(false), given(true).or_else(|| is_logged_in.then(|| login.display().to_string()))) {
+        (Some(key), Some(subscription)) => Some(Billing::KeyOverSubscription { key, subscription }),
+        (key, subscription) => key.map(Billing::Key).or(subscription.map(Billing::Subscription)),
+    }
 }
 
 /// A transcript's record of an error that ended a turn.

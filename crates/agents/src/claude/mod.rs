@@ -25,7 +25,7 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::args::Args;
 use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
-use crate::{Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 pub struct Claude;
 
@@ -67,6 +67,10 @@ impl Driver for Claude {
 
     fn account(&self, setup: &Setup) -> Option<String> {
         Some(limits::account(setup))
+    }
+
+    fn billing(&self, setup: &Setup) -> Option<Billing> {
+        limits::billing(setup)
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {

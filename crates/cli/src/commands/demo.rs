@@ -3,16 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Control, Event, EventQuery, ListQuery, NewSession, StateQuery};
-use dogwatch_daemon::Paths;
+use dogwatch_api::{Client, Event, EventQuery, ListQuery, NewSession, StateQuery};
 use dogwatch_os::{Native, Processes, Signal};
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::daemon;
-use crate::connection::Connection;
+use super::follow::within;
+use super::scratch::in_scratch_home;
 use crate::failure::{Failure, Outcome};
 use crate::render;
-use crate::terminal::{Tint, warn};
+use crate::terminal::{Tint, say};
 
 const VICTIM: &str = "api";
 /// Each session, its first message, and the state that this leads to.
@@ -33,30 +31,14 @@ const MISHAPS: [(&str, &str, &str); 2] = [
 const LONGEST: Duration = Duration::from_secs(60);
 
 pub async fn demo() -> Outcome {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let home = tempfile::Builder::new().prefix("dogwatch-demo-").tempdir()?;
-    let connection = Connection::to(Paths::under(home.path()));
-    let client = connection.live().await?;
-    // Printed once all is cleaned up, since a closed pipe ends the program.
     let mut story = Vec::new();
-    let played = tokio::select! {
-        played = tokio::time::timeout(LONGEST, play(client, home.path(), &mut story)) => {
-            played.unwrap_or_else(|_| Err(Failure::Timeout("the demo got stuck".to_owned())))
-        }
-        _ = interrupt.recv() => Err(Failure::new("interrupted")),
-        _ = terminate.recv() => Err(Failure::new("interrupted")),
-        _ = hangup.recv() => Err(Failure::Reported),
-    };
-    for session in client.sessions(&ListQuery { all: true }).await? {
-        if let Err(error) = client.control(&session.name, Control::Stop).await {
-            warn(&format!("can't stop {}: {error}", session.name));
-        }
-    }
-    daemon::stop(&connection).await?;
-    home.close()?;
-    story.iter().for_each(|line| crate::terminal::say(line));
+    let played = in_scratch_home("", async |connection| {
+        let home = connection.paths.home.clone().unwrap_or_default();
+        let played = within(Some(LONGEST), play(&connection.client, &home, &mut story)).await;
+        played.unwrap_or_else(|| Err(Failure::Timeout("the demo got stuck".to_owned())))
+    });
+    let played = played.await;
+    story.iter().for_each(|line| say(line));
     played
 }
 

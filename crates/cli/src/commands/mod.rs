@@ -7,13 +7,16 @@ mod control;
 mod converse;
 mod daemon;
 mod demo;
+mod doctor;
 mod follow;
 mod messages;
 mod outlook;
 mod relay;
 mod run;
+mod scratch;
 mod service;
 mod sessions;
+mod smoke;
 
 use clap::CommandFactory;
 use dogwatch_api::Control;
@@ -56,6 +59,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Daemon(command) => daemon::run(&home()?, command).await,
         Command::Service(command) => service::run(&home()?, command).await,
         Command::Config(command) => config::run(&home()?.paths, &command),
+        Command::Smoke(smoke) => smoke::smoke(&home()?, smoke).await,
+        Command::Doctor(format) => doctor::doctor(&home()?, format).await,
         Command::Demo => demo::demo().await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -9,7 +9,7 @@ use dogwatch_api::{LaunchPlan, NewSession, StateQuery};
 use dogwatch_daemon::config;
 
 use super::{attach, follow, messages};
-use crate::arguments::Run;
+use crate::arguments::{Launch, Run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::service::mention_reboots_once;
@@ -23,29 +23,16 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     if !connection.client.is_reachable() {
         config::load(&connection.paths.config)?;
     }
-    let cwd = std::path::absolute(config::expand_home(run.cwd.as_deref().unwrap_or(Path::new("."))))
-        .map_err(|error| {
-            Failure::new(format!("can't tell which directory is meant: {error}; give one with --cwd"))
-        })?;
-    if cwd.to_str().is_none() {
-        return Err(Failure::new(format!("the name of the directory {} is not UTF-8", cwd.display())));
-    }
     let on_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| on_terminal);
     let new = NewSession {
-        agent: run.agent,
         name: run.name,
-        cwd,
-        headless: run.headless,
-        args: run.args,
-        pinned_env: run.env.iter().map(|(name, _)| name.clone()).collect(),
-        env: environment().into_iter().chain(run.env).collect(),
         message: run.message.map(messages::text_or_input).transpose()?,
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
         stop_at: run.stop_at,
-        settings: run.set.into_iter().collect(),
+        ..new_session(run.launch)?
     };
     let client = connection.live().await?;
     if run.dry_run {
@@ -56,7 +43,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     if !session.auto {
         warn("automatic acts are off, for this session too, until `dogwatch auto on`");
     }
-    if on_terminal && !run.detach && !run.headless {
+    if on_terminal && !run.detach && !new.headless {
         // The agent's screen would wipe a notice that came first.
         return attach::attach(connection, &session.name)
             .await
@@ -76,6 +63,26 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     say(&session.name);
     mention_reboots_once(connection);
     Ok(())
+}
+
+pub fn new_session(launch: Launch) -> Outcome<NewSession> {
+    let cwd = std::path::absolute(config::expand_home(launch.cwd.as_deref().unwrap_or(Path::new("."))))
+        .map_err(|error| {
+            Failure::new(format!("can't tell which directory is meant: {error}; give one with --cwd"))
+        })?;
+    if cwd.to_str().is_none() {
+        return Err(Failure::new(format!("the name of the directory {} is not UTF-8", cwd.display())));
+    }
+    Ok(NewSession {
+        agent: launch.agent,
+        cwd,
+        headless: launch.headless,
+        args: launch.args,
+        pinned_env: launch.env.iter().map(|(name, _)| name.clone()).collect(),
+        env: environment().into_iter().chain(launch.env).collect(),
+        settings: launch.set.into_iter().collect(),
+        ..NewSession::default()
+    })
 }
 
 pub fn environment() -> BTreeMap<String, String> {

@@ -6,6 +6,7 @@
 #[macro_use]
 mod support;
 
+mod checks;
 mod command_line;
 mod conformance;
 mod nights;

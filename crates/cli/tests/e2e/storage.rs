@@ -89,7 +89,12 @@ scripted!(a_half_written_spool_record_is_not_evidence, |dog| {
         .into_iter()
         .find(|path| path.to_string_lossy().contains("spool"));
     let mut spool = fs::OpenOptions::new().append(true).open(spool.unwrap()).unwrap();
-    write!(spool, "{}", json!({"seq": 2, "at": 0, "kind": "line", "text": r#"{"type":"idle"}"#})).unwrap();
+    write!(
+        spool,
+        "{}",
+        json!({"seq": 2, "at": 0, "kind": "line", "text": r#"{"type":"state","activity":"idle"}"#})
+    )
+    .unwrap();
 
     dog.ok(&["daemon", "start"]);
     assert_eq!(dog.show(S)["state"], "starting");

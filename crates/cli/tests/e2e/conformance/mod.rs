@@ -12,7 +12,7 @@ macro_rules! conforms {
             checks_in, replies_with_any_text, queues_in_order, asks_for_permission, is_interrupted,
             waits_out_a_limit, asks_for_a_login, is_healed_of_a_stall, is_left_alone_when_slow,
             is_resumed_after_a_crash, starts_afresh_if_never_prompted, outlives_the_daemon,
-            outlives_its_holder_or_is_resumed, leaves_nothing_behind, sleeps_and_wakes $(, $ability)*);
+            outlives_its_holder_or_is_resumed, leaves_nothing_behind, sleeps_and_wakes, passes_smoke $(, $ability)*);
     };
     (@all $name:ident, $vendor:ident: $($scenario:ident),*) => {
         mod $name {

@@ -244,3 +244,12 @@ pub fn sleeps_and_wakes(dog: &Dog, vendor: &Vendor) {
     dog.ask(S, "after");
     assert_eq!(dog.model().last_history(), ["before", "after"]);
 }
+
+pub fn passes_smoke(dog: &Dog, vendor: &Vendor) {
+    let smoke = [&["smoke", vendor.agent, "--turn"], vendor.flags, &["--"], vendor.args].concat();
+    assert_has(&dog.ok(&smoke), "replied: ack: This is a smoke test");
+    let refused = dog.output(&[&smoke[..], &["--no-such-flag"]].concat());
+    assert_eq!(refused.status.code(), Some(1));
+    assert_has(&text(&refused.stderr), "no-such-flag");
+    assert!(!dog.home().exists() && process::find("dogwatch").is_empty());
+}

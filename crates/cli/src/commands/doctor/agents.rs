@@ -1,0 +1,93 @@
+//! Which agents are installed, in which versions, and who pays for them.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use dogwatch_agents::{Billing, DRIVERS, Driver, Program, Setup};
+use dogwatch_core::Mode;
+
+use super::{Finding, Status};
+use crate::commands::run;
+use crate::render;
+use crate::terminal::brief;
+
+const TO_TELL_ITS_VERSION: Duration = Duration::from_secs(30);
+
+pub async fn examine() -> Vec<Finding> {
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let setup = Setup {
+        mode: Mode::Terminal,
+        cwd,
+        args: Vec::new(),
+        env: run::environment(),
+        folder: Default::default(),
+    };
+    let tasks: Vec<_> =
+        DRIVERS.iter().map(|&driver| tokio::spawn(examine_one(driver, setup.clone()))).collect();
+    let mut findings = Vec::new();
+    for task in tasks {
+        findings.extend(task.await.unwrap_or_default());
+    }
+    if findings.iter().all(|finding| finding.status == Status::Absent) {
+        findings.push(Finding::with_fix(
+            "agents",
+            Status::Warning,
+            "none is on your PATH",
+            "install one of those above",
+        ));
+    }
+    findings
+}
+
+async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> {
+    let Program::Installed { package, tested_version, .. } = driver.program() else { return Vec::new() };
+    let (name, install) = (driver.name(), format!("npm install -g {package}@{tested_version}"));
+    let Ok(program) = dogwatch_daemon::agent_program(driver, &setup) else {
+        return vec![Finding::with_fix(name, Status::Absent, "not on your PATH", install)];
+    };
+    let place = render::directory(&program);
+    let installed = match version(&program).await {
+        Ok(version) if version == tested_version => {
+            Finding::ok(name, format!("{version}, as tested, at {place}"))
+        }
+        Ok(version) => Finding::with_fix(
+            name,
+            Status::Warning,
+            format!("{version} at {place}; dogwatch is tested with {tested_version}"),
+            format!("prove it with `dogwatch smoke {name} --turn`, or `{install}`"),
+        ),
+        Err(cause) => {
+            Finding::with_fix(name, Status::Problem, format!("{place} doesn't run: {cause}"), install)
+        }
+    };
+    let paid = match driver.billing(&setup) {
+        None => Finding::ok("billing", format!("{name}: can't be told from here")),
+        Some(Billing::Key(key)) => Finding::ok("billing", format!("{name}: to a key, by use ({key})")),
+        Some(Billing::Subscription(login)) => {
+            Finding::ok("billing", format!("{name}: to a subscription ({login})"))
+        }
+        Some(Billing::KeyOverSubscription { key, subscription }) => Finding::with_fix(
+            "billing",
+            Status::Warning,
+            format!("{name}: to a key, by use ({key}), although there is a subscription ({subscription})"),
+            format!("to use the subscription, remove {key} before `dogwatch run`"),
+        ),
+    };
+    vec![installed, paid]
+}
+
+async fn version(program: &Path) -> Result<String, String> {
+    let mut command = tokio::process::Command::new(program);
+    command.arg("--version").stdin(Stdio::null()).kill_on_drop(true);
+    let output = tokio::time::timeout(TO_TELL_ITS_VERSION, command.output()).await;
+    let output =
+        output.map_err(|_| "`--version` didn't finish".to_owned())?.map_err(|error| error.to_string())?;
+    let [said, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let is_version =
+        |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
+    match said.split_whitespace().map(|word| word.trim_start_matches('v')).find(is_version) {
+        Some(version) if output.status.success() => Ok(brief(version, 40)),
+        _ => Err(brief(&format!("{} ({})", format!("{complaint}{said}").trim(), output.status), 300)),
+    }
+}

@@ -1,0 +1,44 @@
+//! A home and a daemon that last for one command.
+
+use dogwatch_api::{Client, Control, ListQuery};
+use dogwatch_daemon::Paths;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::daemon;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal::warn;
+
+/// However `work` ends, even by a signal, its sessions, the daemon and the home are gone afterwards.
+/// So it must print nothing: a closed pipe would end the program first.
+pub async fn in_scratch_home<T>(
+    config: &str,
+    work: impl AsyncFnOnce(&Connection) -> Outcome<T>,
+) -> Outcome<T> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let home = tempfile::Builder::new().prefix("dogwatch-").tempdir()?;
+    let connection = Connection::to(Paths::under(home.path()));
+    std::fs::write(&connection.paths.config, config)?;
+    let client = connection.live().await?;
+    let outcome = tokio::select! {
+        outcome = work(&connection) => outcome,
+        _ = interrupt.recv() => Err(Failure::new("interrupted")),
+        _ = terminate.recv() => Err(Failure::new("interrupted")),
+        _ = hangup.recv() => Err(Failure::Reported),
+    };
+    stop_sessions(client).await?;
+    daemon::stop(&connection).await?;
+    home.close()?;
+    outcome
+}
+
+async fn stop_sessions(client: &Client) -> Outcome {
+    for session in client.sessions(&ListQuery { all: true }).await? {
+        if let Err(error) = client.control(&session.name, Control::Stop).await {
+            warn(&format!("can't stop {}: {error}", session.name));
+        }
+    }
+    Ok(())
+}
