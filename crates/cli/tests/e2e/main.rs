@@ -7,6 +7,7 @@
 mod support;
 
 mod acp_agents;
+mod checks;
 mod command_line;
 mod conformance;
 mod nights;
