@@ -27,12 +27,17 @@ real!(commands_reach_the_model_as_text_and_outlast_a_load, |dog| {
     assert_eq!(dog.model().last_history()[..4], texts.map(|text| format!("Message: {text}")));
 });
 
-real!(a_prompt_that_hangs_is_received_and_a_crash_does_not_double_it, |dog| {
+real!(a_prompt_that_hangs_is_received_and_outlasts_a_crash_or_a_restart, |dog| {
     start(dog, 1);
     send_to_model(dog, "the job", Reply::Hang);
     kill(dog.pid(S));
     dog.idle_in_run(S, 2);
     assert_eq!((dog.times_in_history("the job"), dog.statuses(S)), (1, vec!["answered".to_owned(); 2]));
+
+    send_to_model(dog, "another", Reply::Hang);
+    dog.ok(&["restart", S]);
+    dog.idle_in_run(S, 3);
+    assert_eq!((dog.times_in_history("another"), dog.times_in_history("[dogwatch]")), (1, 2));
 });
 
 real!(a_cut_stream_that_ends_as_if_all_were_well_is_tried_again, |dog| {
