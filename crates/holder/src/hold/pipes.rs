@@ -8,6 +8,7 @@ use crate::record::Entry;
 
 const LONGEST_LINE: u64 = 4 << 20;
 pub const LAST_WORDS: usize = 2048;
+const FIRST_WORDS: usize = 200;
 
 pub struct Pipes {
     /// Each is `None` once it has ended.
@@ -15,11 +16,19 @@ pub struct Pipes {
     stderr: Option<File>,
     lines: Lines,
     stderr_tail: Vec<u8>,
+    /// Once the tail has lost it. A complaint about a flag comes first, and pages of help may follow.
+    first_line: Option<String>,
 }
 
 impl Pipes {
     pub fn new(stdout: File, stderr: File) -> Self {
-        Self { stdout: Some(stdout), stderr: Some(stderr), lines: Lines::default(), stderr_tail: Vec::new() }
+        Self {
+            stdout: Some(stdout),
+            stderr: Some(stderr),
+            lines: Lines::default(),
+            stderr_tail: Vec::new(),
+            first_line: None,
+        }
     }
 
     pub fn read(&mut self, limit: usize, mut record: impl FnMut(Entry)) {
@@ -27,6 +36,10 @@ impl Pipes {
         self.stderr.take_if(|pipe| {
             !read_available(pipe, limit, |bytes| {
                 self.stderr_tail.extend(bytes);
+                if self.first_line.is_none() && self.stderr_tail.len() > LAST_WORDS {
+                    let start = String::from_utf8_lossy(&self.stderr_tail[..FIRST_WORDS]);
+                    self.first_line = Some(start.trim().lines().next().unwrap_or_default().to_owned());
+                }
                 self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(LAST_WORDS));
             })
         });
@@ -39,7 +52,12 @@ impl Pipes {
 
     pub fn last_words(&self) -> String {
         // The cut at the front may have gone through a character.
-        String::from_utf8_lossy(&self.stderr_tail).trim_start_matches('\u{fffd}').trim().to_owned()
+        let tail = String::from_utf8_lossy(&self.stderr_tail);
+        let tail = tail.trim_start_matches('\u{fffd}').trim();
+        let Some(first) = &self.first_line else { return tail.to_owned() };
+        let start = format!("{first}\n…\n");
+        let excess = (start.len() + tail.len()).saturating_sub(LAST_WORDS);
+        start + &tail[tail.ceil_char_boundary(excess)..]
     }
 
     pub fn register<'fd>(&'fd self, wait: &mut Wait<'fd>) {
