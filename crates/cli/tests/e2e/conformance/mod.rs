@@ -31,7 +31,8 @@ conforms!(real_opencode_conforms, OPENCODE, asks_a_question);
 
 conforms!(real_gemini_conforms, GEMINI);
 
-// All but `waits_out_a_limit`: this agent sits a limit out, and the protocol has no word for that.
+// Without `waits_out_a_limit`, since this agent sits a limit out and the protocol has no word for that, and without
+// `passes_smoke`, since it answers a bad flag with its help alone.
 conforms!(@all real_acp_conforms, OPENCODE_BY_ACP:
     checks_in, replies_with_any_text, queues_in_order, asks_for_permission, is_interrupted, asks_for_a_login,
     is_healed_of_a_stall, is_left_alone_when_slow, is_resumed_after_a_crash, starts_afresh_if_never_prompted,

@@ -250,6 +250,7 @@ pub fn passes_smoke(dog: &Dog, vendor: &Vendor) {
     assert_has(&dog.ok(&smoke), "replied: ack: This is a smoke test");
     let refused = dog.output(&[&smoke[..], &["--no-such-flag"]].concat());
     assert_eq!(refused.status.code(), Some(1));
-    assert_has(&text(&refused.stderr), "no-such-flag");
+    // Some read `--no-` as a negation, and name the rest.
+    assert_has(&text(&refused.stderr), "such-flag");
     assert!(!dog.home().exists() && process::find("dogwatch").is_empty());
 }
