@@ -1,0 +1,183 @@
+//! An agent's process: how it starts, what it shows, the keys that it takes, and how it ends.
+
+use std::time::Duration;
+
+use dogwatch_core::*;
+
+use crate::night::Night;
+use crate::receipts::Mishap;
+
+#[derive(Debug)]
+pub struct Agent {
+    pub process: ProcessId,
+    pub doing: Doing,
+    pub since: Duration,
+    /// Counts the changes of `doing`. What it had planned before the last one is void.
+    pub changes: u64,
+    pub says: Option<Activity>,
+    pub prompt_box: PromptBox,
+    pub frozen_at: Option<Duration>,
+    /// Written to it while it was frozen.
+    pub unread: Vec<Action>,
+    pub ignores_interrupts: bool,
+    pub continues_by_itself: bool,
+    pub shows_limit_menu: bool,
+    pub steps_left: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doing {
+    Booting,
+    Idle,
+    /// Between what it says and what it saves, at either end of a turn.
+    Saving,
+    Requesting,
+    Streaming {
+        between_words: Duration,
+    },
+    Retrying,
+    Tool {
+        is_silent: bool,
+    },
+    NeverReady,
+    /// Before the model's first byte.
+    Hung,
+    Stalled,
+    ToolStuck,
+    Looping,
+}
+
+impl Agent {
+    pub fn is_sick(&self) -> bool {
+        use Doing::*;
+        self.frozen_at.is_some() || matches!(self.doing, NeverReady | Hung | Stalled | ToolStuck | Looping)
+    }
+
+    pub fn progress(&self, awake: Duration) -> Progress {
+        let spent = self.frozen_at.unwrap_or(awake).saturating_sub(self.since);
+        let count = |each: Duration| (spent.as_millis() / each.as_millis()) as u64;
+        let still = Progress { output: self.changes << 32, ..Progress::default() };
+        match self.doing {
+            Doing::Streaming { between_words } => {
+                Progress { output: still.output + count(between_words), ..still }
+            }
+            Doing::Tool { is_silent: false } => Progress { tools: count(Duration::from_secs(1)), ..still },
+            Doing::Retrying => Progress { is_excused: true, ..still },
+            Doing::Looping => {
+                let repeats = count(Duration::from_secs(5));
+                Progress { output: still.output + repeats, repeats: repeats as u32, ..still }
+            }
+            _ => still,
+        }
+    }
+}
+
+impl Night {
+    pub fn agent(&mut self, at: usize) -> &mut Agent {
+        self.seats[at].agent.as_mut().expect("only a live agent acts")
+    }
+
+    pub fn start_agent(&mut self, at: usize, process: ProcessId) {
+        self.seats[at].agent = Some(Agent {
+            process,
+            doing: Doing::Booting,
+            since: self.clock.awake,
+            changes: 0,
+            says: None,
+            prompt_box: PromptBox::Clear,
+            frozen_at: None,
+            unread: Vec::new(),
+            ignores_interrupts: false,
+            continues_by_itself: false,
+            shows_limit_menu: false,
+            steps_left: 0,
+        });
+        self.load_conversation(at);
+        let afflictions = &self.seats[at].afflictions;
+        if self.clock.awake < afflictions.never_ready_until {
+            return self.begin(at, Doing::NeverReady);
+        }
+        if self.clock.awake < afflictions.crashes_until {
+            let (life, process) = (self.dice.seconds(0..20), self.agent(at).process.clone());
+            self.after(life, move |night| night.kill_if_still(at, &process));
+        }
+        let share = if self.dice.one_in(6) { 10..80 } else { 1..3 };
+        let start_up = self.dice.percent_of(self.policy.launch_grace, share);
+        self.go_on_after(at, start_up, move |night| {
+            night.seats[at].tally.ready_at = Some(night.clock.wall());
+            night.begin(at, Doing::Idle);
+            night.say(at, Activity::Idle);
+        });
+    }
+
+    pub fn begin(&mut self, at: usize, doing: Doing) {
+        self.tell(at, format_args!("  is {doing:?}"));
+        let now = self.clock.awake;
+        let agent = self.agent(at);
+        (agent.doing, agent.since, agent.changes) = (doing, now, agent.changes + 1);
+    }
+
+    /// Unless the agent has died or turned to something else by then.
+    pub fn go_on_after(&mut self, at: usize, span: Duration, next: impl FnOnce(&mut Self) + 'static) {
+        let plan = (self.agent(at).process.pid, self.agent(at).changes);
+        self.after(span, move |night| match &night.seats[at].agent {
+            Some(agent) if (agent.process.pid, agent.changes) != plan => {}
+            Some(agent) if agent.frozen_at.is_some() => night.go_on_after(at, Duration::from_secs(20), next),
+            Some(_) => next(night),
+            None => {}
+        });
+    }
+
+    pub fn say(&mut self, at: usize, activity: Activity) {
+        self.agent(at).says = Some(activity);
+        self.spool(at, Fact::Says(self.seats[at].spooled_source(), Some(activity)));
+    }
+
+    pub fn take_keys(&mut self, at: usize, action: Action) {
+        let Some(agent) = &mut self.seats[at].agent else { return };
+        match action {
+            _ if agent.frozen_at.is_some() => agent.unread.push(action),
+            Action::Prompt(id) => self.take_prompt(at, id),
+            Action::Interrupt if agent.ignores_interrupts => {}
+            Action::Interrupt => self.take_interrupt(at),
+            Action::Erase => agent.prompt_box = PromptBox::Clear,
+            Action::Answer { .. } => unreachable!("this agent asks nothing"),
+        }
+    }
+
+    pub fn freeze(&mut self, at: usize, span: Duration) {
+        let Some(agent) = self.seats[at].agent.as_mut().filter(|agent| agent.frozen_at.is_none()) else {
+            return;
+        };
+        agent.frozen_at = Some(self.clock.awake);
+        let process = agent.process.clone();
+        self.spool(at, Fact::Frozen);
+        self.after(span, move |night| {
+            let Some(agent) = night.seats[at].agent.as_mut().filter(|agent| agent.process == process) else {
+                return;
+            };
+            agent.frozen_at = None;
+            let unread = std::mem::take(&mut agent.unread);
+            night.tell(at, format_args!("  thaws"));
+            night.spool(at, Fact::Suspended(false));
+            unread.into_iter().for_each(|action| night.take_keys(at, action));
+        });
+    }
+
+    pub fn kill_if_still(&mut self, at: usize, process: &ProcessId) {
+        if self.seats[at].agent.as_ref().is_some_and(|agent| agent.process == *process) {
+            self.end_agent(at, Exit { signal: Some(9), ..Exit::default() });
+        }
+    }
+
+    pub fn end_agent(&mut self, at: usize, exit: Exit) {
+        if self.seats[at].agent.take().is_none() {
+            return;
+        }
+        self.tell(at, format_args!("  dies"));
+        self.note_mishap(at, Mishap::Death);
+        self.seats[at].tally.died_at = Some(self.clock.wall());
+        self.spool(at, Fact::Exited(exit, Occupancy::default()));
+        self.end_holder(at);
+    }
+}

@@ -1,0 +1,102 @@
+//! Drawing a night's policy, sessions and schedule.
+
+use std::time::Duration;
+
+use dogwatch_core::{Input, Mode, Policy, Session, SessionId, Spec, Switch};
+
+use crate::dice::Dice;
+use crate::faults::FAULTS;
+use crate::night::{Night, Seat, TROUBLED};
+use crate::person::{DEEDS, Deed};
+
+const DIRECTORIES: &[&str] = &["/api", "/api", "/api", "/web", "/docs"];
+
+pub fn set_up(seed: u64, tells_story: bool) -> Night {
+    let mut dice = Dice::new(seed);
+    let policy = draw_policy(&mut dice);
+    let mut night = Night::new(dice, policy.clone(), tells_story);
+    night.tell_of_host(format_args!("{policy:?}"));
+    night.start_daemon();
+    for _ in 0..night.dice.number(2..7) {
+        let latest = if night.dice.one_in(5) { TROUBLED } else { Duration::from_mins(1) };
+        let start = night.dice.percent_of(latest, 0..100);
+        night.after(start, Night::create_session);
+    }
+    // A few kinds a night, so that each strikes often enough to meet itself and the others.
+    let faults: Vec<_> = (0..night.dice.number(1..9)).map(|_| night.dice.pick(FAULTS)).collect();
+    for _ in 0..night.dice.number(3..30) {
+        let fault = night.dice.pick(&faults);
+        night.at_some_time(move |night, at| night.inflict_or_ambush(at, fault));
+    }
+    let deeds: Vec<_> = (0..night.dice.number(1..6)).map(|_| night.dice.pick(DEEDS)).collect();
+    for _ in 0..night.dice.number(5..40) {
+        let deed = if night.dice.one_in(3) { night.dice.pick(&deeds) } else { Deed::Send };
+        night.at_some_time(move |night, at| night.act_as_person(at, deed));
+    }
+    night
+}
+
+fn draw_policy(dice: &mut Dice) -> Policy {
+    let mut switch = || if dice.one_in(10) { dice.pick(&[Switch::Off, Switch::DryRun]) } else { Switch::On };
+    Policy {
+        resume: switch(),
+        prompt: switch(),
+        launch_grace: dice.seconds(30..200),
+        wedge_after: dice.minutes(2..8),
+        tool_wedge_after: dice.minutes(10..45),
+        detect_deadline: dice.minutes(1..8),
+        sleep_after: dice.one_in(3).then(|| dice.minutes(1..40)),
+        window: if dice.one_in(4) { dice.minutes(10..60) } else { Duration::from_hours(24) },
+        max_attempts: dice.number(1..5),
+        max_continues: dice.number(1..5),
+        max_nudges: dice.number(1..6),
+        stable_after: dice.minutes(2..20),
+        backoff: dice.seconds(1..20),
+        per_tick: dice.number(1..4),
+        tick: dice.seconds(2..40),
+        limit_grace: dice.seconds(100..200),
+        reserve: dice.pick(&[0, 10]),
+        exclude: dice.one_in(6).then(|| "/docs".into()).into_iter().collect(),
+    }
+}
+
+impl Night {
+    fn at_some_time(&mut self, happening: impl FnOnce(&mut Self, usize) + 'static) {
+        let time = self.dice.seconds(60..TROUBLED.as_secs());
+        self.after(time, |night| {
+            if !night.seats.is_empty() {
+                let at = night.dice.number(0..night.seats.len() as u32);
+                happening(night, at as usize);
+            }
+        });
+    }
+
+    fn create_session(&mut self) {
+        if self.daemon.is_none() {
+            return;
+        }
+        let (at, dice) = (self.seats.len(), &mut self.dice);
+        let (name, account) = (format!("s{at}"), dice.pick(&[0, 0, 0, 1]));
+        let mode = dice.pick(Mode::ALL);
+        let spec = Spec { agent: "model".into(), mode, cwd: dice.pick(DIRECTORIES).into() };
+        let mut session = Session::new(SessionId(name.clone()), name, spec, self.clock.wall());
+        session.account = Some(account.to_string());
+        (session.orders.priority, session.orders.until_done) = (dice.pick(&[0, 0, 1, 5]), dice.one_in(3));
+        self.tell(at, format_args!("{:?} on account {account}, {:?}", session.spec, session.orders));
+        self.seats.push(Seat {
+            session,
+            account,
+            mark: Default::default(),
+            supervised: Default::default(),
+            holder: None,
+            agent: None,
+            rival: None,
+            transcript: Default::default(),
+            afflictions: Default::default(),
+            tally: Default::default(),
+            receipts: Default::default(),
+        });
+        self.step(at, vec![Input::Created]);
+        self.act_as_person(at, Deed::Send);
+    }
+}

@@ -1,0 +1,145 @@
+//! One night: all that is true in it, and the queue of what happens next.
+
+use std::collections::BTreeMap;
+use std::fmt::Arguments;
+use std::time::Duration;
+
+use dogwatch_core::{Policy, ProcessId, Session};
+use jiff::Timestamp;
+
+use crate::agent::Agent;
+use crate::budgets::Tally;
+use crate::clock::Clock;
+use crate::coverage::Coverage;
+use crate::daemon::{Daemon, Supervised};
+use crate::dice::Dice;
+use crate::faults::Afflictions;
+use crate::holder::Holder;
+use crate::provider::Account;
+use crate::reading::Mark;
+use crate::receipts::Receipts;
+use crate::transcript::Transcript;
+
+/// Faults and the person keep to this part of the night.
+pub const TROUBLED: Duration = Duration::from_hours(3);
+const LONGEST: Duration = Duration::from_hours(48);
+const MOST_AT_ONE_INSTANT: u32 = 2000;
+
+type Happening = Box<dyn FnOnce(&mut Night)>;
+
+pub struct Night {
+    pub dice: Dice,
+    pub clock: Clock,
+    pub policy: Policy,
+    pub seats: Vec<Seat>,
+    pub accounts: [Account; 2],
+    pub daemon: Option<Daemon>,
+    pub last_up: Option<Timestamp>,
+    pub boot: u32,
+    pub is_powered: bool,
+    pub coverage: Coverage,
+    pub story: Vec<String>,
+    pub violation: Option<String>,
+    tells_story: bool,
+    queue: BTreeMap<(Duration, u64), Happening>,
+    scheduled: u64,
+    pids: u32,
+}
+
+/// One session, and its part of the world.
+pub struct Seat {
+    /// As last committed, like the mark.
+    pub session: Session,
+    pub mark: Mark,
+    pub supervised: Supervised,
+    pub holder: Option<Holder>,
+    pub agent: Option<Agent>,
+    /// Someone else's process in the conversation.
+    pub rival: Option<ProcessId>,
+    pub transcript: Transcript,
+    pub account: usize,
+    pub afflictions: Afflictions,
+    pub tally: Tally,
+    pub receipts: Receipts,
+}
+
+impl Night {
+    pub fn new(dice: Dice, policy: Policy, tells_story: bool) -> Self {
+        Self {
+            dice,
+            clock: Clock::default(),
+            policy,
+            seats: Vec::new(),
+            accounts: Default::default(),
+            daemon: None,
+            last_up: None,
+            boot: 0,
+            is_powered: true,
+            coverage: Coverage::new(),
+            story: Vec::new(),
+            violation: None,
+            tells_story,
+            queue: BTreeMap::new(),
+            scheduled: 0,
+            pids: 0,
+        }
+    }
+
+    pub fn run(&mut self) {
+        let mut morning = TROUBLED * 2;
+        self.run_until(morning);
+        while self.violation.is_none()
+            && let Some(at) = (0..self.seats.len()).find(|&at| !self.is_settled(at))
+        {
+            morning += Duration::from_hours(1);
+            if morning > LONGEST || self.queue.is_empty() {
+                let Seat { session, agent, .. } = &self.seats[at];
+                let left = format!("is left as {session:?}, with {agent:?}");
+                self.tell(at, format_args!("{left}"));
+                self.check(at, false, "every session settles, with its work done or a true reason");
+            }
+            self.run_until(morning);
+        }
+    }
+
+    fn run_until(&mut self, end: Duration) {
+        let mut at_this_instant = 0;
+        while self.violation.is_none()
+            && let Some(next) = self.queue.first_entry().filter(|next| next.key().0 <= end)
+        {
+            let ((time, _), happening) = next.remove_entry();
+            at_this_instant = if time == self.clock.awake { at_this_instant + 1 } else { 0 };
+            self.check(0, at_this_instant < MOST_AT_ONE_INSTANT, "no timer spins");
+            self.clock.awake = time;
+            happening(self);
+        }
+    }
+
+    pub fn after(&mut self, span: Duration, happening: impl FnOnce(&mut Self) + 'static) {
+        self.scheduled += 1;
+        self.queue.insert((self.clock.awake + span, self.scheduled), Box::new(happening));
+    }
+
+    pub fn new_process(&mut self) -> ProcessId {
+        self.pids += 1;
+        ProcessId { boot: self.boot.to_string(), pid: self.pids, started: self.pids.into() }
+    }
+
+    pub fn check(&mut self, at: usize, holds: bool, rule: &str) {
+        if !holds && self.violation.is_none() {
+            self.violation = Some(format!("{rule} (s{at})"));
+        }
+    }
+
+    pub fn tell(&mut self, at: usize, what: Arguments) {
+        if self.tells_story {
+            self.tell_of_host(format_args!("s{at} {what}"));
+        }
+    }
+
+    pub fn tell_of_host(&mut self, what: Arguments) {
+        if self.tells_story {
+            self.story.push(format!("{} {what}", self.clock.wall().strftime("%d %T%.3f")));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Holding each decision up to the truth about processes, before it is committed.
+
+use dogwatch_core::*;
+
+use crate::agent::{Agent, Doing};
+use crate::coverage;
+use crate::night::Night;
+
+impl Night {
+    pub fn audit(&mut self, at: usize, inputs: &[Input], decision: &Decision) {
+        inputs.iter().for_each(|input| self.tally_input(at, input));
+        for (_, event) in &decision.events {
+            self.tell(at, format_args!("{event}"));
+            coverage::note(&mut self.coverage, event);
+            self.check_verdict(at, event);
+            self.check_budgets(at, event, inputs);
+        }
+        decision.messages.iter().for_each(|message| self.check_ledger(at, message));
+
+        let (seat, after) = (&self.seats[at], &decision.session);
+        let (lives, has_rival) = (seat.agent.is_some(), seat.rival.is_some());
+        let launches = after.run.number != seat.session.run.number;
+        self.check(at, !(lives && after.run.is_over()), "no live agent is called dead");
+        self.check(at, !(launches && (lives || has_rival)), "no conversation has two processes");
+        self.check(at, decision.wake_at.is_none_or(|time| time > self.clock.wall()), "no timer spins");
+    }
+
+    fn check_verdict(&mut self, at: usize, event: &Event) {
+        let Some(agent) = &self.seats[at].agent else { return };
+        let (is_sick, is_idle) = (agent.is_sick(), agent.doing == Doing::Idle);
+        let has_draft = self.shows_draft(at, agent);
+        match event {
+            Event::State { state: State::Wedged, .. } => {
+                self.check(at, is_sick, "no healthy agent is called wedged")
+            }
+            Event::Healing { .. } => {
+                self.check(at, is_sick, "no healthy agent is healed");
+                self.check(at, !has_draft, "a person's draft is left alone");
+            }
+            Event::Ending { reason: Reason::NoCheckIn | Reason::HolderGone, .. } => {
+                let is_booting = agent.doing == Doing::Booting && !self.seats[at].has_live_holder();
+                self.check(at, is_sick || is_idle || is_booting, "no agent is ended while it gets on")
+            }
+            Event::Ending { reason: Reason::Unused, .. } => {
+                self.check(at, is_idle, "no agent is ended while it gets on");
+                self.check(at, !has_draft, "a person's draft is left alone");
+            }
+            _ => {}
+        }
+    }
+
+    pub fn shows_draft(&self, at: usize, agent: &Agent) -> bool {
+        agent.prompt_box == PromptBox::Draft
+            && self.clock.awake >= self.seats[at].afflictions.screen_is_late_until
+    }
+}

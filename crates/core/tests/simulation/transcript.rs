@@ -1,0 +1,70 @@
+//! A conversation: the agent's file, and the prompts that the model would be shown.
+
+use dogwatch_core::{MessageId, Saved, TurnEnd};
+use jiff::Timestamp;
+
+use crate::night::Night;
+
+#[derive(Default)]
+pub struct Transcript {
+    pub lines: Vec<(Saved, Timestamp)>,
+    pub history: Vec<MessageId>,
+    /// Out of the history but last in the file, so a new process would bring it back.
+    pub withdrawn: Option<MessageId>,
+    /// The prompt that a power cut took off the end of the file.
+    pub lost: Option<MessageId>,
+}
+
+impl Transcript {
+    /// How the newest turn ended, if it has.
+    pub fn ending(&self) -> Option<&TurnEnd> {
+        if let Some((Saved::End(end), _)) = self.lines.last() { Some(end) } else { None }
+    }
+
+    pub fn has_work_left(&self) -> bool {
+        !self.lines.is_empty() && self.ending() != Some(&TurnEnd::Completed)
+    }
+
+    pub fn last_write(&self) -> Option<Timestamp> {
+        self.lines.last().map(|(_, at)| *at)
+    }
+
+    pub fn has_completed_a_turn_after(&self, id: &MessageId) -> bool {
+        let mut lines = self.lines.iter().map(|(line, _)| line);
+        lines.any(|line| matches!(line, Saved::Receipt(saved) if saved == id))
+            && lines.any(|line| *line == Saved::End(TurnEnd::Completed))
+    }
+
+    pub fn lose_last_prompt(&mut self) {
+        if let Some((Saved::Receipt(id), _)) = self.lines.last().cloned() {
+            self.lines.pop();
+            self.history.retain(|kept| *kept != id);
+            (self.withdrawn, self.lost) = (None, Some(id));
+        }
+    }
+}
+
+impl Night {
+    pub fn save(&mut self, at: usize, line: Saved) {
+        self.tell(at, format_args!("  saves {line:?}"));
+        self.tally_line(at, &line);
+        if let Saved::Receipt(id) = &line {
+            self.show_to_model(at, id.clone());
+        }
+        let transcript = &mut self.seats[at].transcript;
+        transcript.withdrawn = None;
+        transcript.lines.push((line, self.clock.wall()));
+        self.notify(at);
+    }
+
+    pub fn load_conversation(&mut self, at: usize) {
+        if let Some(id) = self.seats[at].transcript.withdrawn.take() {
+            self.show_to_model(at, id);
+        }
+    }
+
+    fn show_to_model(&mut self, at: usize, id: MessageId) {
+        self.check_place_in_history(at, &id);
+        self.seats[at].transcript.history.push(id);
+    }
+}

@@ -1,0 +1,173 @@
+//! An agent's turn, from its prompt to its end.
+
+use std::time::Duration;
+
+use dogwatch_core::*;
+use jiff::Timestamp;
+
+use crate::agent::Doing;
+use crate::coverage::Reached;
+use crate::night::Night;
+use crate::provider::Response;
+use crate::receipts::Mishap;
+
+impl Night {
+    pub fn take_prompt(&mut self, at: usize, id: MessageId) {
+        if std::mem::take(&mut self.seats[at].afflictions.swallows_a_prompt) {
+            return self.note_mishap(at, Mishap::Swallowed);
+        }
+        self.open_turn(at, Saved::Receipt(id));
+    }
+
+    pub fn open_turn(&mut self, at: usize, first_line: Saved) {
+        let (steps, to_save) = (self.dice.number(0..5), self.dice.millis(1..400));
+        let agent = self.agent(at);
+        (agent.steps_left, agent.continues_by_itself) = (steps, false);
+        self.begin(at, Doing::Saving);
+        self.say(at, Activity::Working);
+        self.go_on_after(at, to_save, move |night| {
+            night.save(at, first_line);
+            night.request(at);
+        });
+    }
+
+    fn request(&mut self, at: usize) {
+        self.begin(at, Doing::Requesting);
+        let longest = self.dice.pick(&[2, 2, 50]);
+        let latency = self.dice.seconds(0..longest);
+        self.go_on_after(at, latency, move |night| match night.ask_provider(at) {
+            Response::Served => night.stream(at),
+            Response::Refused(end) => night.close_turn(at, end),
+            Response::Silence => night.agent(at).doing = Doing::Hung,
+        });
+    }
+
+    /// Slow streams, retries and silent tools are healthy, and last longer than `wedge_after`.
+    fn stream(&mut self, at: usize) {
+        self.seats[at].tally.released_at = None;
+        let week = self.accounts[self.seats[at].account].week_resets_at;
+        if let Some(resets_at) = week {
+            self.spool(at, Fact::Allowance { period: Period::Week, used_percent: 95, resets_at });
+        }
+        let patience = self.policy.wedge_after;
+        let (doing, share) = match self.dice.number(0..10) {
+            0 | 1 => (Doing::Streaming { between_words: self.dice.percent_of(patience, 30..90) }, 100..300),
+            2 => (Doing::Retrying, 10..200),
+            _ => (Doing::Streaming { between_words: Duration::from_millis(200) }, 1..50),
+        };
+        self.begin(at, doing);
+        let span = self.dice.percent_of(patience, share);
+        self.go_on_after(at, span, move |night| match night.agent(at).steps_left {
+            0 => night.reply(at),
+            _ => night.call_tool(at),
+        });
+    }
+
+    fn call_tool(&mut self, at: usize) {
+        self.agent(at).steps_left -= 1;
+        self.spool(at, Fact::CallsTool);
+        self.save(at, Saved::Step { in_tool: true });
+        let (is_silent, share) = match self.dice.number(0..12) {
+            0 => (false, 100..150),
+            1 | 2 => (true, 30..90),
+            _ => (true, 0..4),
+        };
+        self.begin(at, Doing::Tool { is_silent });
+        let span = self.dice.percent_of(self.policy.tool_wedge_after, share);
+        self.go_on_after(at, span, move |night| {
+            night.save(at, Saved::Step { in_tool: false });
+            night.request(at);
+        });
+    }
+
+    fn reply(&mut self, at: usize) {
+        let text = if self.dice.one_in(5) { "dogwatch mark done" } else { "So far, so good." };
+        self.save(at, Saved::Reply(text.to_owned()));
+        self.close_turn(at, TurnEnd::Completed);
+    }
+
+    /// Its word that it is idle and the record of why come in either order.
+    fn close_turn(&mut self, at: usize, end: TurnEnd) {
+        self.begin(at, Doing::Saving);
+        let (saves_first, lag) = (self.dice.one_in(2), self.dice.millis(1..200));
+        if saves_first {
+            self.save(at, Saved::End(end.clone()));
+        } else {
+            self.say(at, Activity::Idle);
+        }
+        self.go_on_after(at, lag, move |night| {
+            night.begin(at, Doing::Idle);
+            if saves_first {
+                night.say(at, Activity::Idle);
+            } else {
+                night.save(at, Saved::End(end.clone()));
+            }
+            if let TurnEnd::Failed { until: Some(reset), .. } = end
+                && night.seats[at].session.spec.mode == Mode::Terminal
+            {
+                night.face_limit(at, reset);
+            }
+        });
+    }
+
+    fn face_limit(&mut self, at: usize, reset: Timestamp) {
+        match self.dice.number(0..5) {
+            0 => {
+                self.agent(at).shows_limit_menu = true;
+                self.say(at, Activity::Waiting(Need::Dialog));
+            }
+            // It says that it will go on, and never does.
+            1 => self.agent(at).continues_by_itself = true,
+            _ => {
+                self.agent(at).continues_by_itself = true;
+                let delay = self.dice.seconds(50..85);
+                self.continue_at(at, reset + delay);
+            }
+        }
+    }
+
+    fn continue_at(&mut self, at: usize, time: Timestamp) {
+        let wait = self.clock.until(time).min(Duration::from_secs(30));
+        if wait.is_zero() {
+            self.coverage.insert(Reached::AgentContinuedByItself);
+            return self.open_turn(at, Saved::Step { in_tool: false });
+        }
+        self.go_on_after(at, wait, move |night| night.continue_at(at, time));
+    }
+
+    pub fn take_interrupt(&mut self, at: usize) {
+        let seat = &self.seats[at];
+        let prompt = seat.transcript.lines.last().map(|(line, _)| line.clone());
+        let in_terminal = seat.session.spec.mode == Mode::Terminal;
+        match (self.agent(at).doing, prompt) {
+            (Doing::Booting | Doing::NeverReady | Doing::Idle, _) => {}
+            (Doing::Saving, _) => {
+                let process = self.agent(at).process.clone();
+                self.after(Duration::from_millis(100), move |night| {
+                    if night.seats[at].agent.as_ref().is_some_and(|agent| agent.process == process) {
+                        night.take_keys(at, Action::Interrupt);
+                    }
+                });
+            }
+            (Doing::Requesting | Doing::Hung, Some(Saved::Receipt(id))) if in_terminal => {
+                self.hand_back(at, id)
+            }
+            _ => self.close_turn(at, TurnEnd::Interrupted),
+        }
+    }
+
+    /// Before the first byte, an interrupt puts the prompt back in the box and leaves no record.
+    fn hand_back(&mut self, at: usize, id: MessageId) {
+        self.coverage.insert(Reached::PromptHandedBack);
+        let transcript = &mut self.seats[at].transcript;
+        transcript.history.retain(|kept| *kept != id);
+        transcript.withdrawn = Some(id);
+        self.note_mishap(at, Mishap::CutShort);
+        let agent = self.agent(at);
+        if agent.prompt_box == PromptBox::Clear {
+            agent.prompt_box = PromptBox::Returned;
+        }
+        self.begin(at, Doing::Idle);
+        self.say(at, Activity::Idle);
+    }
+}
