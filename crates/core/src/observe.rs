@@ -70,6 +70,7 @@ impl Step<'_> {
             (run.suspended, run.frozen) = (suspended, frozen);
             // Patience starts over, since it is now of another length.
             self.restart_watch();
+            self.session.run.evidence.since = self.now;
         }
     }
 

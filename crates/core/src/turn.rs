@@ -144,6 +144,7 @@ impl Step<'_> {
             self.close_withdrawn_turn();
             self.follow_up_interrupt(true);
         } else if let Turn::Open { moved_at, .. } = self.session.turn
+            && !self.session.run.suspended
             && self.waited(idle_since.max(moved_at), TO_SAVE)
         {
             self.close_withdrawn_turn();

@@ -69,7 +69,9 @@ impl Session {
         let run = &self.run;
         let has_work = match run.evidence.reading {
             Reading::Working | Reading::Mixed => true,
-            Reading::Idle => run.frozen && self.has_message_to_take(),
+            Reading::Idle => {
+                run.frozen && (self.has_message_to_take() || matches!(self.turn, Turn::Open { .. }))
+            }
             Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
         has_work && run.checked_in.is_some() && run.doubt.is_none() && (run.frozen || !run.suspended)
