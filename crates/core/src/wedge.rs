@@ -104,6 +104,9 @@ impl Step<'_> {
     pub(crate) fn restart_watch(&mut self) {
         let run = &mut self.session.run;
         run.watch = run.watch.take().map(|watch| Watch::from(self.now, watch.seen));
+        if let Some(doubt) = &mut run.doubt {
+            doubt.progressed_at = self.now;
+        }
         // An interrupt that is on its way will be obeyed, and must then be followed up.
         run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
     }

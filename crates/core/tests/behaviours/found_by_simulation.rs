@@ -13,3 +13,14 @@ fn an_agent_frozen_before_it_saves_the_end_of_its_turn_gets_time_to_save_it() {
     bench.finish_turn("done");
     assert_eq!(bench.statuses(), ["answered"]);
 }
+
+#[test]
+fn an_agent_without_a_holder_is_not_ended_when_its_long_tool_finishes() {
+    let mut bench = Bench::working();
+    let orphaned = || Fact::Probed(Probe { holder: Presence::Gone, ..alive() });
+    bench.see([Fact::Saved(Saved::Step { in_tool: true }), orphaned()]);
+    bench.pass(bench.policy.wedge_after * 2);
+    bench.see([orphaned()]);
+    bench.see([Fact::Saved(Saved::Step { in_tool: false })]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
