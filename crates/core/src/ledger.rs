@@ -174,7 +174,7 @@ impl Step<'_> {
         let sent =
             self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
         if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
-            && self.waited(written_at.max(self.session.run.evidence.since), TO_SAVE)
+            && self.waited_since_both(written_at, self.session.run.evidence.since, TO_SAVE)
         {
             self.mark_ambiguous();
         }
@@ -187,7 +187,7 @@ impl Step<'_> {
         });
         if let Some((written_at, patience)) = written
             && !self.session.run.suspended
-            && self.waited(written_at.max(idle_since), patience)
+            && self.waited_since_both(written_at, idle_since, patience)
         {
             let why = "it was written to the agent, but never appeared in the agent's history";
             self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));

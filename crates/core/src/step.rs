@@ -116,6 +116,11 @@ impl<'a> Step<'a> {
         self.reached(after(self.watched_from(start), span))
     }
 
+    /// From the later of two starts, either of which may be from before the clock was set back.
+    pub fn waited_since_both(&mut self, one: Timestamp, other: Timestamp, span: Duration) -> bool {
+        self.waited(self.watched_from(one).max(self.watched_from(other)), span)
+    }
+
     pub fn watched_from(&self, start: Timestamp) -> Timestamp {
         self.before_any_jump(start).max(self.host.watching_since)
     }

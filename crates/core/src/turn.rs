@@ -145,7 +145,7 @@ impl Step<'_> {
             self.follow_up_interrupt(true);
         } else if let Turn::Open { moved_at, .. } = self.session.turn
             && !self.session.run.suspended
-            && self.waited(idle_since.max(moved_at), TO_SAVE)
+            && self.waited_since_both(idle_since, moved_at, TO_SAVE)
         {
             self.close_withdrawn_turn();
         }

@@ -24,3 +24,14 @@ fn an_agent_without_a_holder_is_not_ended_when_its_long_tool_finishes() {
     bench.see([Fact::Saved(Saved::Step { in_tool: false })]);
     assert_eq!(bench.count(&Effect::Clear), 0);
 }
+
+#[test]
+fn a_turn_that_began_before_the_clock_was_set_back_gets_time_to_save_its_end() {
+    let mut bench = Bench::working();
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.pass(seconds(60));
+    bench.see([says(Source::Status, Activity::Idle)]);
+    bench.finish_turn("done");
+    assert_eq!(bench.statuses(), ["answered"]);
+}
