@@ -130,7 +130,7 @@ impl Step<'_> {
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.
-            if doubt.probed_at >= after(self.watched_from(doubt.progressed_at), patience) {
+            if self.has_probed && self.now >= after(self.watched_from(doubt.progressed_at), patience) {
                 return self.end_run(doubt.cause.clone());
             }
         }

@@ -35,3 +35,13 @@ fn a_turn_that_began_before_the_clock_was_set_back_gets_time_to_save_its_end() {
     bench.finish_turn("done");
     assert_eq!(bench.statuses(), ["answered"]);
 }
+
+#[test]
+fn setting_the_clock_back_does_not_end_an_agent_without_a_holder() {
+    let mut bench = Bench::working();
+    bench.see([Fact::Probed(Probe { holder: Presence::Gone, ..alive() })]);
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.see([]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
