@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
+use crate::liveness::CLOCK_SLACK;
 use crate::step::{Step, after};
 use crate::{
     Act, Aftermath, Cause, Event, Goal, Guard, Host, Phase, Policy, Rank, Reason, Session, Stage, Standing,
@@ -79,8 +80,10 @@ impl Session {
         // Waiting for a limit's end, a pause or a turn uses up none of the window.
         let died_at = ended.last_alive.unwrap_or(ended.at);
         let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
+        // One that was created in the future is from before the clock was set back.
+        let came_since = |created_at| ended.at < created_at && created_at <= after(now, CLOCK_SLACK);
         let succeeds =
-            |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && peer.rank.created_at > ended.at;
+            |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && came_since(peer.rank.created_at);
         Guard::first([
             (Guard::Remote, self.is_remote(host)),
             (Guard::OpenElsewhere, ended.taken_over),

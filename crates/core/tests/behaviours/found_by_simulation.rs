@@ -45,3 +45,13 @@ fn setting_the_clock_back_does_not_end_an_agent_without_a_holder() {
     bench.see([]);
     assert_eq!(bench.count(&Effect::Clear), 0);
 }
+
+#[test]
+fn a_sibling_from_before_the_clock_was_set_back_supersedes_nothing() {
+    let mut bench = Bench::idle();
+    bench.host.standings.insert(SessionId("sibling".into()), bench.session.standing());
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.crash();
+    assert_eq!((bench.run(), bench.skips()), (2, vec![]));
+}
