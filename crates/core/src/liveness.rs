@@ -164,7 +164,7 @@ impl Step<'_> {
                 (proof, Stage::Clearing)
             }
         };
-        self.note_last_activity(at);
+        self.note_last_activity(cause.reason, at);
         let run = &mut self.session.run;
         if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, self.policy.stable_after)) {
             self.session.attempts = 0;

@@ -5,20 +5,24 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::step::{Step, after};
-use crate::{Activity, Cause, Goal, Message, MessageStatus, Mode, Sender, Source, Turn, TurnEnd, wording};
+use crate::{
+    Activity, Cause, Goal, Message, MessageStatus, Mode, Reason, Sender, Source, Turn, TurnEnd, wording,
+};
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.
 const TO_WIND_DOWN: Duration = Duration::from_secs(1);
 
 impl Step<'_> {
     /// Corrects the history's account of the turn by what the agent was doing at the end.
-    pub(crate) fn note_last_activity(&mut self, ended_at: Timestamp) {
+    pub(crate) fn note_last_activity(&mut self, ended: Reason, ended_at: Timestamp) {
         let (session, run) = (&self.session, &self.session.run);
         // Only in a terminal can a person take a prompt back without a mark in the history.
         let idle_from = run.evidence.went_idle().filter(|_| session.spec.mode == Mode::Terminal);
         // Otherwise the turn may have just completed, with its last words not yet saved.
         let no_hook_ended_it = run.evidence.activity(Source::Hooks) == Some(Activity::Working);
-        let idle_from = idle_from.filter(|&idle| no_hook_ended_it || ended_at >= after(idle, TO_WIND_DOWN));
+        let ran_until_then = !run.suspended && !matches!(ended, Reason::Rebooted | Reason::ProcessGone);
+        let had_time_to_save = |idle| ran_until_then && ended_at >= after(idle, TO_WIND_DOWN);
+        let idle_from = idle_from.filter(|&idle| no_hook_ended_it || had_time_to_save(idle));
         let worked_on = run.working_past_turn.is_some_and(|since| ended_at >= after(since, TO_WIND_DOWN));
         match session.turn {
             Turn::Open { saved_at, .. } if idle_from.is_some_and(|idle| saved_at <= idle) => {

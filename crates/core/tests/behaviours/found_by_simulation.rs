@@ -55,3 +55,13 @@ fn a_sibling_from_before_the_clock_was_set_back_supersedes_nothing() {
     bench.crash();
     assert_eq!((bench.run(), bench.skips()), (2, vec![]));
 }
+
+#[test]
+fn a_power_cut_between_going_idle_and_saving_why_cuts_the_turn() {
+    let mut bench = Bench::working();
+    bench.see([says(Source::Status, Activity::Idle)]);
+    bench.now += seconds(600);
+    bench.see([Fact::Probed(Probe { agent: Presence::Rebooted, ..alive() })]);
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.statuses(), ["received", "queued"]);
+}
