@@ -151,6 +151,8 @@ impl Step<'_> {
                 let session = &mut self.session;
                 (session.attempts, session.prompting.continues, session.rung, session.limit) =
                     (0, 0, None, None);
+                // A stop withdraws the nudge that was waiting.
+                session.prompting.nudged = false;
                 Event::Resume { attempt: None, afresh }
             }
         };

@@ -65,3 +65,18 @@ fn a_power_cut_between_going_idle_and_saving_why_cuts_the_turn() {
     bench.tidy_up(&resumable());
     assert_eq!(bench.statuses(), ["received", "queued"]);
 }
+
+#[test]
+fn a_nudge_that_a_stop_withdrew_comes_again_after_a_resume() {
+    let mut bench = Bench::working();
+    bench.session.orders.until_done = true;
+    bench.command(Command::Auto(false)).unwrap();
+    bench.finish_turn("half done");
+    for command in [Command::Stop, Command::Auto(true), Command::Resume] {
+        bench.command(command).unwrap();
+        bench.tidy_up(&resumable());
+    }
+    bench.come_back();
+    bench.pass(bench.policy.backoff);
+    assert_eq!(bench.statuses(), ["answered", "cancelled", "sent"]);
+}
