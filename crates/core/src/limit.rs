@@ -181,8 +181,9 @@ impl Step<'_> {
 
     fn is_next_for_its_account(&mut self, ours: &Limit) -> bool {
         let (peers, rank) = (self.peers_on_account(), self.session.rank());
-        let is_open =
-            peers.iter().any(|peer| peer.served_at.is_some_and(|at| at >= ours.until.unwrap_or(ours.hit_at)));
+        // A time in the future is from before the clock was set back.
+        let since_the_limit = ours.until.unwrap_or(ours.hit_at)..=self.now;
+        let is_open = peers.iter().any(|peer| peer.served_at.is_some_and(|at| since_the_limit.contains(&at)));
         let mut goes_first = |peer: &Standing| match peer.limit.as_ref() {
             None => false,
             Some(Limit { released_at: None, retry_at, .. }) => {

@@ -3,6 +3,7 @@
 use dogwatch_core::*;
 
 use crate::bench::*;
+use crate::pack::Pack;
 
 #[test]
 fn an_agent_frozen_before_it_saves_the_end_of_its_turn_gets_time_to_save_it() {
@@ -79,4 +80,15 @@ fn a_nudge_that_a_stop_withdrew_comes_again_after_a_resume() {
     bench.come_back();
     bench.pass(bench.policy.backoff);
     assert_eq!(bench.statuses(), ["answered", "cancelled", "sent"]);
+}
+
+#[test]
+fn an_answer_from_before_the_clock_was_set_back_opens_no_account() {
+    let mut pack = Pack::working(2);
+    pack.with(0, |bench| bench.session.served_at = Some(bench.now + minutes(600)));
+    pack.each(|bench| bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60))));
+    pack.pass(minutes(60) + seconds(1));
+    pack.with(0, Bench::take_prompt);
+    pack.pass(minutes(2));
+    assert_eq!(pack.map(|bench| bench.prompts().len()), [2, 1]);
 }
