@@ -152,7 +152,12 @@ impl Step<'_> {
         let run = &self.session.run;
         let (cause, stage) = match &run.phase {
             Phase::Over(_) => return,
-            Phase::Ending { cause, .. } => (cause.clone(), Stage::Clearing),
+            Phase::Ending { cause, failed_at: None } => (cause.clone(), Stage::Clearing),
+            Phase::Ending { cause, failed_at: Some(_) } => {
+                let cause = cause.clone();
+                self.act(Effect::Clear);
+                (cause, Stage::Clearing)
+            }
             // What they started on purpose outlives the agent, as it would without dogwatch.
             Phase::Live if run.leaving || proof.reason == Reason::Left => {
                 self.session.goal = Goal::Rest(Reason::Left);

@@ -92,3 +92,12 @@ fn an_answer_from_before_the_clock_was_set_back_opens_no_account() {
     pack.pass(minutes(2));
     assert_eq!(pack.map(|bench| bench.prompts().len()), [2, 1]);
 }
+
+#[test]
+fn an_agent_that_exits_after_a_failed_try_at_ending_it_is_still_cleared() {
+    let mut bench = Bench::idle();
+    bench.command(Command::Restart).unwrap();
+    bench.see([Fact::Cleared(Err("it would not end".into()))]);
+    bench.see([killed()]);
+    assert_eq!(bench.count(&Effect::Clear), 2);
+}
