@@ -143,7 +143,9 @@ impl Step<'_> {
         if self.session.auto {
             self.leave_limit_menu();
         }
-        if self.session.next_message().is_none() {
+        // A menu that is still up must be left once that is allowed.
+        let has_menu = self.session.run.shows_limit_menu && self.session.run.phase == Phase::Live;
+        if self.session.next_message().is_none() && !has_menu {
             self.session.limit = None;
         } else if self.session.awaits_release() && self.is_next_for_its_account(&limit) {
             self.session.limit = Some(Limit { released_at: Some(self.now), ..limit });
