@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::wedge::WEDGES;
 use crate::{
-    Event, Message, MessageId, MessageStatus, Mode, PromptBox, Reading, Saved, Sender, Turn, TurnEnd,
+    Action, Event, Message, MessageId, MessageStatus, Mode, PromptBox, Reading, Saved, Sender, Turn, TurnEnd,
 };
 
 /// An agent's history lags behind what it does, but never by this much.
@@ -149,7 +149,9 @@ impl Step<'_> {
         {
             self.close_withdrawn_turn();
         }
-        if !self.turn_is_open() {
+        // The text in the box is known as ours only while its message is open.
+        let erases = self.session.run.control.as_ref().is_some_and(|control| control.action == Action::Erase);
+        if !self.turn_is_open() && !erases {
             self.follow_up_interrupt(false);
             self.settle_received();
             self.session.run.interrupted &= self.session.in_flight().is_some();

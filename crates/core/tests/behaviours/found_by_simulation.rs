@@ -112,3 +112,16 @@ fn a_limit_menu_that_outlasted_auto_off_is_left_after_auto_on() {
     bench.command(Command::Auto(true)).unwrap();
     assert_eq!(bench.count(&Effect::Clear), 1);
 }
+
+#[test]
+fn a_returned_prompt_is_still_known_as_ours_after_its_erasing_is_declined() {
+    let mut bench = Bench::working();
+    bench.command(Command::Interrupt).unwrap();
+    let newest_write = |bench: &Bench| WriteId(bench.session.counters.writes);
+    bench.see([Fact::Wrote(newest_write(&bench)), says(Source::Status, Activity::Idle)]);
+    bench.see([Fact::PromptBox(PromptBox::Returned)]);
+    bench.see([Fact::Declined(newest_write(&bench))]);
+    assert!(bench.session.returnable().is_some());
+    bench.see([Fact::Wrote(newest_write(&bench)), Fact::PromptBox(PromptBox::Clear)]);
+    assert_eq!(bench.statuses(), ["cancelled"]);
+}
