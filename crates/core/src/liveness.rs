@@ -127,6 +127,10 @@ impl Step<'_> {
             let patience = match &self.session.turn {
                 Turn::Open { in_tool: true, .. } => self.policy.tool_wedge_after,
                 Turn::Open { in_tool: false, .. } => self.policy.wedge_after,
+                // The history can't tell of this turn, so it may be in a tool.
+                Turn::None | Turn::Over(_) if self.session.has_ambiguous_message() => {
+                    self.policy.tool_wedge_after
+                }
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.

@@ -164,6 +164,12 @@ impl Session {
         sent.or_else(|| self.messages_with(MessageStatus::Unconfirmed).rfind(|late| late.delivery.is_some()))
     }
 
+    pub(crate) fn has_ambiguous_message(&self) -> bool {
+        self.messages_with(MessageStatus::Sent)
+            .filter_map(|sent| sent.delivery.as_ref())
+            .any(|tried| tried.ambiguous)
+    }
+
     /// The newest message whose turn is not over.
     pub fn in_flight(&self) -> Option<&Message> {
         self.messages.iter().filter(|message| message.is_in_flight()).max_by_key(|message| message.number)

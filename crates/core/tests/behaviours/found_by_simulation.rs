@@ -125,3 +125,14 @@ fn a_returned_prompt_is_still_known_as_ours_after_its_erasing_is_declined() {
     bench.see([Fact::Wrote(newest_write(&bench)), Fact::PromptBox(PromptBox::Clear)]);
     assert_eq!(bench.statuses(), ["cancelled"]);
 }
+
+#[test]
+fn an_agent_without_a_holder_is_left_to_work_on_a_prompt_whose_record_is_unreadable() {
+    let mut bench = Bench::idle();
+    bench.send("first");
+    let orphaned = || Fact::Probed(Probe { holder: Presence::Gone, ..alive() });
+    bench.see([Fact::Saved(Saved::Unreadable), orphaned()]);
+    bench.pass(seconds(60));
+    bench.see([orphaned()]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
