@@ -122,7 +122,7 @@ impl Night {
         let plan = (self.agent(at).process.pid, self.agent(at).changes);
         self.after(span, move |night| match &night.seats[at].agent {
             Some(agent) if (agent.process.pid, agent.changes) != plan => {}
-            Some(agent) if agent.frozen_at.is_some() => night.go_on_after(at, Duration::from_secs(20), next),
+            Some(agent) if agent.frozen_at.is_some() => night.go_on_after(at, Duration::from_secs(2), next),
             Some(_) => next(night),
             None => {}
         });
@@ -171,9 +171,8 @@ impl Night {
     }
 
     pub fn end_agent(&mut self, at: usize, exit: Exit) {
-        if self.seats[at].agent.take().is_none() {
-            return;
-        }
+        let Some(agent) = self.seats[at].agent.take() else { return };
+        self.seats[at].tally.died_at_work |= agent.says == Some(Activity::Working);
         self.tell(at, format_args!("  dies"));
         self.note_mishap(at, Mishap::Death);
         self.seats[at].tally.died_at = Some(self.clock.wall());

@@ -1,112 +1,13 @@
-//! A count of its own of every automatic act, and the budgets and guards that those must keep to.
-
-use std::time::Duration;
+//! The budgets and guards that every automatic act must keep to.
 
 use dogwatch_core::*;
-use jiff::Timestamp;
 
 use crate::night::Night;
-use crate::receipts::Mishap;
 
 /// Interrupt, restart, give up.
 const RUNGS: u32 = 3;
 
-#[derive(Default)]
-pub struct Tally {
-    pub is_stopped: bool,
-    pub is_auto_off: bool,
-    /// A person has interrupted or stopped the newest turn.
-    pub is_called_off: bool,
-    pub ready_at: Option<Timestamp>,
-    pub died_at: Option<Timestamp>,
-    /// To try the provider for its account, which has not answered it yet.
-    pub released_at: Option<Duration>,
-    is_parked: bool,
-    has_asked_for_run: bool,
-    run_is_automatic: bool,
-    is_outside_window: bool,
-    found_dead_at: Duration,
-    pub created_at: Duration,
-    resumed_at: Vec<Duration>,
-    attempts: u32,
-    continues: u32,
-    remedies: u32,
-    limited_at: Option<Duration>,
-    resets_at: Option<Timestamp>,
-    in_reserve_until: Option<Timestamp>,
-}
-
-impl Tally {
-    /// Ticks and resets go by the wall clock, so what it has once passed stays passed.
-    pub fn note_shift(&mut self, before: Timestamp, now: Timestamp) {
-        self.resumed_at.clear();
-        self.released_at = None;
-        self.resets_at.take_if(|time| *time <= before);
-        self.ready_at = self.ready_at.map(|time| time.min(now));
-    }
-}
-
 impl Night {
-    pub fn tally_input(&mut self, at: usize, input: &Input) {
-        match input {
-            Input::Created => self.seats[at].tally.created_at = self.clock.awake,
-            Input::Command(command) => {
-                self.tell(at, format_args!("PERSON {command:?}"));
-                self.tally_command(at, command);
-            }
-            Input::Observed(Observation { fact: Fact::Allowance { resets_at, .. }, .. }) => {
-                self.seats[at].tally.in_reserve_until = Some(*resets_at).filter(|_| self.policy.reserve > 0);
-            }
-            _ => {}
-        }
-    }
-
-    pub fn tally_command(&mut self, at: usize, command: &Command) {
-        let tally = &mut self.seats[at].tally;
-        match command {
-            Command::Stop => (tally.is_stopped, tally.is_called_off) = (true, true),
-            Command::Interrupt => tally.is_called_off = true,
-            Command::Resume | Command::Restart => {
-                (tally.is_stopped, tally.has_asked_for_run, tally.resets_at) = (false, true, None);
-                tally.released_at = None;
-            }
-            Command::Auto(on) => tally.is_auto_off = !on,
-            Command::Mark { task, .. } => tally.is_parked = *task != Task::InProgress,
-            _ => {}
-        }
-        if matches!(command, Command::Stop | Command::Interrupt | Command::Unsend(_)) {
-            self.note_mishap(at, Mishap::CalledOff);
-        }
-    }
-
-    pub fn tally_line(&mut self, at: usize, line: &Saved) {
-        let seat = &mut self.seats[at];
-        let tally = &mut seat.tally;
-        match line {
-            Saved::Receipt(id) => match seat.receipts.messages[id].message.sender {
-                Sender::Person | Sender::Session(_) => tally.is_parked = false,
-                Sender::Nudge => {}
-                Sender::Continuation | Sender::Reorientation => {
-                    tally.continues += u32::from(tally.limited_at.is_none())
-                }
-            },
-            Saved::Prompt => tally.is_parked = false,
-            Saved::Reply(_) | Saved::Step { in_tool: true } => {
-                (tally.limited_at, tally.resets_at, tally.remedies) = (None, None, 0)
-            }
-            Saved::End(TurnEnd::Completed) => (tally.continues, tally.is_called_off) = (0, false),
-            Saved::End(end) => {
-                if let TurnEnd::Failed { fault, until, .. } = end {
-                    let is_limit = matches!(fault, Fault::UsageLimit | Fault::Throttle);
-                    (tally.limited_at, tally.resets_at) = (is_limit.then_some(self.clock.awake), *until);
-                    tally.released_at = None;
-                }
-                self.note_mishap(at, Mishap::CutShort);
-            }
-            _ => {}
-        }
-    }
-
     pub fn check_budgets(&mut self, at: usize, event: &Event, inputs: &[Input]) {
         let tally = &mut self.seats[at].tally;
         let is_commanded = matches!(inputs, [Input::Command(Command::Resume)]);
@@ -128,19 +29,6 @@ impl Night {
             Event::Released if !is_commanded => self.check_release(at),
             _ => {}
         }
-    }
-
-    fn tally_end(&mut self, at: usize, daemon_was_away: bool) {
-        let (now, seat) = (self.clock.wall(), &mut self.seats[at]);
-        let (tally, policy) = (&mut seat.tally, &self.policy);
-        let died_at = tally.died_at.take().unwrap_or(now);
-        if tally.ready_at.take().is_some_and(|ready| now.max(died_at) >= ready + policy.stable_after) {
-            tally.attempts = 0;
-        }
-        let last_sign = died_at.max(self.last_up.max(seat.transcript.last_write()).unwrap_or(died_at));
-        let has_waited_for_limit = tally.limited_at.is_some();
-        tally.is_outside_window = daemon_was_away && !has_waited_for_limit && now > last_sign + policy.window;
-        (tally.found_dead_at, tally.released_at) = (self.clock.awake, None);
     }
 
     fn check_resume(&mut self, at: usize) {
@@ -172,7 +60,7 @@ impl Night {
 
     fn check_remedy(&mut self, at: usize, remedy: Remedy) {
         let (seat, policy) = (&mut self.seats[at], &self.policy);
-        seat.tally.remedies += 1;
+        (seat.tally.remedies, seat.tally.healed_at) = (seat.tally.remedies + 1, self.clock.wall());
         let is_allowed = match remedy {
             Remedy::Interrupt => policy.prompt == Switch::On,
             _ => policy.resume == Switch::On && !policy.exclude.contains(&seat.session.spec.cwd),
@@ -209,6 +97,7 @@ impl Night {
         let is_counted = takes_up_turn && is_automatic && tally.limited_at.is_none();
         let nudges = seat.receipts.messages.values().filter(|it| it.message.sender == Sender::Nudge).count();
         let has_draft = seat.agent.as_ref().is_some_and(|agent| self.shows_draft(at, agent));
+        let was_cut = seat.transcript.has_work_left() || tally.died_at_work;
         let is_in_reserve = tally.in_reserve_until.is_some_and(|time| now < time);
         for (is_broken, rule) in [
             (seat.rival.is_some(), "no prompt forks a conversation that is open elsewhere"),
@@ -218,7 +107,7 @@ impl Night {
             (is_ours && policy.prompt != Switch::On, "nothing is prompted unless prompts are on"),
             (is_automatic && tally.is_auto_off, "nothing is prompted with auto off"),
             (is_automatic && is_in_reserve, "no automatic prompt uses the reserve"),
-            (takes_up_turn && !seat.transcript.has_work_left(), "a cut turn is taken up only once"),
+            (takes_up_turn && !was_cut, "a cut turn is taken up only once"),
             (is_counted && tally.continues >= policy.max_continues, "prompts keep to max_continues"),
             (nudges > policy.max_nudges as usize, "nudges keep to max_nudges"),
         ] {

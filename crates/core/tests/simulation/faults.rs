@@ -16,8 +16,7 @@ kinds! {
         KillAgent, KillHolder, KillHolderAndAgent, KillDaemon, KillDaemonAfterCommit, PowerCut, CrashLoop,
         NeverReady, LateNews, LateScreen, RepeatedNews, NewsOfAnOldRun, SpoolGap, FailingProbes, HostSleep,
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
-        PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival,
-    }
+        PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress, GarbledRecord, }
 }
 
 /// The faults that last, or lie in wait.
@@ -30,6 +29,8 @@ pub struct Afflictions {
     pub screen_is_late_until: Duration,
     pub probes_fail_until: Duration,
     pub swallows_a_prompt: bool,
+    pub garbles_a_prompt: bool,
+    pub screen_changes_before_a_write: bool,
     ambush: Option<Fault>,
 }
 
@@ -51,6 +52,14 @@ impl Night {
             let longest = self.dice.pick(&[30, 300, 3000]);
             let delay = self.dice.millis(0..longest);
             self.after(delay, move |night| night.inflict(at, fault));
+        }
+    }
+
+    /// Few prompts are handed back, and each goes out again within moments.
+    pub fn perhaps_kill_with_prompt_withdrawn(&mut self, at: usize) {
+        if self.clock.awake < TROUBLED && self.dice.one_in(4) {
+            let delay = self.dice.millis(0..400);
+            self.after(delay, move |night| night.inflict(at, Fault::KillAgent));
         }
     }
 
@@ -119,6 +128,10 @@ impl Night {
             Fault::LimitWithoutTime => refuse(core::Fault::UsageLimit, false),
             Fault::LoggedOut => refuse(core::Fault::Login, false),
             Fault::WeekNearlyUsed => drop(account.week_resets_at.get_or_insert(self.clock.wall() + span * 2)),
+            Fault::KeyPress => afflictions.screen_changes_before_a_write = true,
+            Fault::GarbledRecord => {
+                afflictions.garbles_a_prompt = seat.session.spec.mode == core::Mode::Headless
+            }
             Fault::Rival => self.open_elsewhere(at, span),
         }
     }
@@ -165,7 +178,7 @@ impl Night {
     /// The link is made again, and the holder tells again of its last write.
     fn repeat_news(&mut self, at: usize) {
         let spool = self.seats[at].holder.iter().flat_map(|holder| &holder.spool);
-        if let Some((wrote, _)) = spool.filter(|(fact, _)| matches!(fact, Fact::Wrote(_))).last().cloned() {
+        if let Some((wrote, _)) = spool.rev().find(|(fact, _)| matches!(fact, Fact::Wrote(_))).cloned() {
             self.spool(at, wrote);
         }
         self.connect(at);

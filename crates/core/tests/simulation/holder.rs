@@ -77,6 +77,11 @@ impl Night {
         }
         let screen_fits = match action {
             _ if seat.session.spec.mode == Mode::Headless => true,
+            Action::Prompt(_) | Action::Erase
+                if std::mem::take(&mut seat.afflictions.screen_changes_before_a_write) =>
+            {
+                false
+            }
             Action::Prompt(_) => agent.prompt_box == PromptBox::Clear && agent.says == Some(Activity::Idle),
             Action::Erase => agent.prompt_box == PromptBox::Returned,
             Action::Interrupt | Action::Answer { .. } => true,

@@ -19,6 +19,7 @@ mod provider;
 mod reading;
 mod receipts;
 mod safety;
+mod tally;
 mod transcript;
 mod turn;
 

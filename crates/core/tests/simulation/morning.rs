@@ -24,10 +24,10 @@ impl Night {
                     let guard = session.run.wedge.as_ref().and_then(|wedge| wedge.guard);
                     agent.as_ref().is_some_and(|agent| agent.is_sick()) && self.is_true_guard(seat, guard)
                 }
-                (State::NeedsInput, Some(Reason::Login)) => {
-                    matches!(seat.transcript.ending(), Some(TurnEnd::Failed { fault: Fault::Login, .. }))
+                (State::NeedsInput, Some(Reason::Login)) => seat.is_refused_login(),
+                (State::NeedsInput, Some(Reason::Dialog)) => {
+                    shows_menu && (tally.is_auto_off || seat.transcript.ends_with_rivals_turn())
                 }
-                (State::NeedsInput, Some(Reason::Dialog)) => shows_menu && tally.is_auto_off,
                 (State::Detecting, Some(Reason::OpenElsewhere)) => {
                     is_idle && status.overdue && seat.receipts.has_had(Mishap::Rival)
                 }
@@ -59,6 +59,10 @@ impl Seat {
         }
     }
 
+    fn is_refused_login(&self) -> bool {
+        matches!(self.transcript.ending(), Some(TurnEnd::Failed { fault: Fault::Login, .. }))
+    }
+
     fn has_nothing_to_do(&self) -> bool {
         let (session, tally) = (&self.session, &self.tally);
         let is_held = tally.is_auto_off && session.prompting.held == Some(Guard::AutoOff);
@@ -71,8 +75,10 @@ impl Seat {
         let is_owed_more = self.transcript.has_work_left()
             || (session.orders.until_done && !self.transcript.lines.is_empty());
         let has_reason = is_held
+            || self.is_refused_login()
             || is_unconfirmed
             || tally.is_called_off
+            || self.transcript.ends_with_rivals_turn()
             || session.task != Task::InProgress
             || session.prompting.unfinished.is_some();
         ledger.filter(|message| message.is_open()).all(may_stay) && (!is_owed_more || has_reason)

@@ -8,7 +8,6 @@ use dogwatch_core::{Policy, ProcessId, Session};
 use jiff::Timestamp;
 
 use crate::agent::Agent;
-use crate::budgets::Tally;
 use crate::clock::Clock;
 use crate::coverage::Coverage;
 use crate::daemon::{Daemon, Supervised};
@@ -18,6 +17,7 @@ use crate::holder::Holder;
 use crate::provider::Account;
 use crate::reading::Mark;
 use crate::receipts::Receipts;
+use crate::tally::Tally;
 use crate::transcript::Transcript;
 
 /// Faults and the person keep to this part of the night.

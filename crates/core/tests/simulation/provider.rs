@@ -38,7 +38,6 @@ impl Night {
         }
         account.refusal.take_if(|refusal| refusal.until <= self.clock.wall());
         let Some(Refusal { fault, until, tells_time }) = account.refusal else {
-            account.served_at = Some(self.clock.awake);
             return Response::Served;
         };
         Response::Refused(TurnEnd::Failed {

@@ -41,6 +41,16 @@ impl Night {
 
     fn probe(&self, at: usize) -> Probe {
         let seat = &self.seats[at];
+        let mut progress =
+            seat.agent.as_ref().map(|agent| agent.progress(self.clock.awake)).unwrap_or_default();
+        if !seat.has_live_holder() {
+            // Its output went with the holder, which leaves its file and its tools.
+            progress = Progress {
+                output: seat.transcript.lines.len() as u64,
+                tools: progress.tools,
+                ..Progress::default()
+            };
+        }
         let is_from_another_boot = |process: &ProcessId| process.boot != self.boot.to_string();
         let presence = |is_alive| match &seat.holder {
             _ if self.clock.awake < seat.afflictions.probes_fail_until => {
@@ -56,7 +66,7 @@ impl Night {
             silence: (!seat.has_live_holder()).then(|| "its holder doesn't answer".to_owned()),
             folder_missing: None,
             occupancy: seat.occupancy(),
-            progress: seat.agent.as_ref().map(|agent| agent.progress(self.clock.awake)).unwrap_or_default(),
+            progress,
         }
     }
 
@@ -95,6 +105,9 @@ impl Seat {
         };
         let mut awaited = self.session.awaiting_receipt();
         let recognise = |(line, time): &(Saved, Timestamp)| match line {
+            Saved::Receipt(id) if self.transcript.garbled.contains(id) => {
+                (Fact::Saved(Saved::Unreadable), *time)
+            }
             Saved::Receipt(id) if awaited.take_if(|message| message.id == *id).is_none() => {
                 (Fact::Saved(Saved::Prompt), *time)
             }

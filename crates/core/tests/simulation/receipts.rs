@@ -83,7 +83,10 @@ impl Night {
                 seat.transcript.history.contains(&message.id)
                     && seat.transcript.has_completed_a_turn_after(&message.id)
             }
-            MessageStatus::Unconfirmed => since_sent(&[Mishap::Death, Mishap::Swallowed]),
+            MessageStatus::Unconfirmed => {
+                since_sent(&[Mishap::Death, Mishap::Swallowed])
+                    || seat.transcript.garbled.contains(&message.id)
+            }
             MessageStatus::Failed => since_sent(&[Mishap::Death, Mishap::CutShort, Mishap::Rival]),
             MessageStatus::Cancelled => seat.receipts.has_had_since(queued_at, &[Mishap::CalledOff]),
         };

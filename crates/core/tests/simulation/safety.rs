@@ -37,9 +37,17 @@ impl Night {
                 self.check(at, is_sick, "no healthy agent is healed");
                 self.check(at, !has_draft, "a person's draft is left alone");
             }
-            Event::Ending { reason: Reason::NoCheckIn | Reason::HolderGone, .. } => {
-                let is_booting = agent.doing == Doing::Booting && !self.seats[at].has_live_holder();
-                self.check(at, is_sick || is_idle || is_booting, "no agent is ended while it gets on")
+            Event::Ending { reason: Reason::NoCheckIn, .. } => {
+                self.check(at, is_sick, "a slow start is waited for")
+            }
+            Event::Ending { reason: Reason::HolderGone, .. } => {
+                let is_quiet = self.clock.awake >= self.seats[at].tally.saved_at + self.policy.wedge_after;
+                let gets_on = match agent.doing {
+                    Doing::Tool { .. } => true,
+                    Doing::Requesting | Doing::Streaming { .. } | Doing::Retrying => !is_quiet,
+                    _ => false,
+                };
+                self.check(at, is_sick || !gets_on, "an agent without a holder is left to get on");
             }
             Event::Ending { reason: Reason::Unused, .. } => {
                 self.check(at, is_idle, "no agent is ended while it gets on");

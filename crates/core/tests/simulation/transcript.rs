@@ -13,6 +13,8 @@ pub struct Transcript {
     pub withdrawn: Option<MessageId>,
     /// The prompt that a power cut took off the end of the file.
     pub lost: Option<MessageId>,
+    /// Prompts that the model got, but whose records the daemon can't make out.
+    pub garbled: Vec<MessageId>,
 }
 
 impl Transcript {
@@ -23,6 +25,10 @@ impl Transcript {
 
     pub fn has_work_left(&self) -> bool {
         !self.lines.is_empty() && self.ending() != Some(&TurnEnd::Completed)
+    }
+
+    pub fn ends_with_rivals_turn(&self) -> bool {
+        matches!(self.lines[..], [.., (Saved::Prompt, _), _, _])
     }
 
     pub fn last_write(&self) -> Option<Timestamp> {

@@ -16,6 +16,12 @@ impl Night {
         if std::mem::take(&mut self.seats[at].afflictions.swallows_a_prompt) {
             return self.note_mishap(at, Mishap::Swallowed);
         }
+        let seat = &mut self.seats[at];
+        if seat.receipts.messages[&id].message.sender == Sender::Person
+            && std::mem::take(&mut seat.afflictions.garbles_a_prompt)
+        {
+            seat.transcript.garbled.push(id.clone());
+        }
         self.open_turn(at, Saved::Receipt(id));
     }
 
@@ -44,7 +50,7 @@ impl Night {
 
     /// Slow streams, retries and silent tools are healthy, and last longer than `wedge_after`.
     fn stream(&mut self, at: usize) {
-        self.seats[at].tally.released_at = None;
+        (self.seats[at].tally.released_at, self.seats[at].tally.remedies) = (None, 0);
         let week = self.accounts[self.seats[at].account].week_resets_at;
         if let Some(resets_at) = week {
             self.spool(at, Fact::Allowance { period: Period::Week, used_percent: 95, resets_at });
@@ -159,6 +165,7 @@ impl Night {
     /// Before the first byte, an interrupt puts the prompt back in the box and leaves no record.
     fn hand_back(&mut self, at: usize, id: MessageId) {
         self.coverage.insert(Reached::PromptHandedBack);
+        self.perhaps_kill_with_prompt_withdrawn(at);
         let transcript = &mut self.seats[at].transcript;
         transcript.history.retain(|kept| *kept != id);
         transcript.withdrawn = Some(id);
