@@ -48,6 +48,7 @@ impl Night {
             (tally.attempts <= policy.max_attempts, "resumes keep to max_attempts"),
             (in_this_tick <= policy.per_tick as usize, "resumes keep to per_tick"),
             (!tally.is_stopped, "a stopped session stays stopped"),
+            (!tally.is_taken_over, "a conversation that someone has taken over is left to them"),
             (!tally.is_auto_off, "nothing is resumed with auto off"),
             (policy.resume == Switch::On, "nothing is resumed unless resumes are on"),
             (!policy.exclude.contains(cwd), "nothing is resumed in an excluded directory"),

@@ -26,6 +26,8 @@ pub struct Tally {
     pub has_asked_for_run: bool,
     pub run_is_automatic: bool,
     pub is_outside_window: bool,
+    /// Someone else was seen in the conversation after the run had ended.
+    pub is_taken_over: bool,
     pub found_dead_at: Duration,
     pub created_at: Duration,
     pub resumed_at: Vec<Duration>,
@@ -52,6 +54,10 @@ impl Night {
     pub fn tally_input(&mut self, at: usize, input: &Input) {
         match input {
             Input::Created => self.seats[at].tally.created_at = self.clock.awake,
+            Input::Observed(Observation { fact: Fact::Inspected(Ok(_)), .. }) => {
+                let seat = &mut self.seats[at];
+                seat.tally.is_taken_over |= seat.rival.is_some();
+            }
             Input::Command(command) => {
                 self.tell(at, format_args!("PERSON {command:?}"));
                 self.tally_command(at, command);
@@ -132,6 +138,6 @@ impl Night {
         let last_sign = died_at.max(self.last_up.max(seat.transcript.last_write()).unwrap_or(died_at));
         let has_waited_for_limit = tally.limited_at.is_some();
         tally.is_outside_window = daemon_was_away && !has_waited_for_limit && now > last_sign + policy.window;
-        (tally.found_dead_at, tally.released_at) = (self.clock.awake, None);
+        (tally.found_dead_at, tally.released_at, tally.is_taken_over) = (self.clock.awake, None, false);
     }
 }
