@@ -1,0 +1,138 @@
+//! Each of these was a bug that a simulated night found.
+
+use dogwatch_core::*;
+
+use crate::bench::*;
+use crate::pack::Pack;
+
+#[test]
+fn an_agent_frozen_before_it_saves_the_end_of_its_turn_gets_time_to_save_it() {
+    let mut bench = Bench::working();
+    bench.see([says(Source::Status, Activity::Idle), Fact::Frozen]);
+    bench.pass(seconds(60));
+    bench.see([Fact::Suspended(false)]);
+    bench.finish_turn("done");
+    assert_eq!(bench.statuses(), ["answered"]);
+}
+
+#[test]
+fn an_agent_without_a_holder_is_not_ended_when_its_long_tool_finishes() {
+    let mut bench = Bench::working();
+    let orphaned = || Fact::Probed(Probe { holder: Presence::Gone, ..alive() });
+    bench.see([Fact::Saved(Saved::Step { in_tool: true }), orphaned()]);
+    bench.pass(bench.policy.wedge_after * 2);
+    bench.see([orphaned()]);
+    bench.see([Fact::Saved(Saved::Step { in_tool: false })]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
+
+#[test]
+fn a_turn_that_began_before_the_clock_was_set_back_gets_time_to_save_its_end() {
+    let mut bench = Bench::working();
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.pass(seconds(60));
+    bench.see([says(Source::Status, Activity::Idle)]);
+    bench.finish_turn("done");
+    assert_eq!(bench.statuses(), ["answered"]);
+}
+
+#[test]
+fn setting_the_clock_back_does_not_end_an_agent_without_a_holder() {
+    let mut bench = Bench::working();
+    bench.see([Fact::Probed(Probe { holder: Presence::Gone, ..alive() })]);
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.see([]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
+
+#[test]
+fn a_sibling_from_before_the_clock_was_set_back_supersedes_nothing() {
+    let mut bench = Bench::idle();
+    bench.host.standings.insert(SessionId("sibling".into()), bench.session.standing());
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.crash();
+    assert_eq!((bench.run(), bench.skips()), (2, vec![]));
+}
+
+#[test]
+fn a_power_cut_between_going_idle_and_saving_why_cuts_the_turn() {
+    let mut bench = Bench::working();
+    bench.see([says(Source::Status, Activity::Idle)]);
+    bench.now += seconds(600);
+    bench.see([Fact::Probed(Probe { agent: Presence::Rebooted, ..alive() })]);
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.statuses(), ["received", "queued"]);
+}
+
+#[test]
+fn a_nudge_that_a_stop_withdrew_comes_again_after_a_resume() {
+    let mut bench = Bench::working();
+    bench.session.orders.until_done = true;
+    bench.command(Command::Auto(false)).unwrap();
+    bench.finish_turn("half done");
+    for command in [Command::Stop, Command::Auto(true), Command::Resume] {
+        bench.command(command).unwrap();
+        bench.tidy_up(&resumable());
+    }
+    bench.come_back();
+    bench.pass(bench.policy.backoff);
+    assert_eq!(bench.statuses(), ["answered", "cancelled", "sent"]);
+}
+
+#[test]
+fn an_answer_from_before_the_clock_was_set_back_opens_no_account() {
+    let mut pack = Pack::working(2);
+    pack.with(0, |bench| bench.session.served_at = Some(bench.now + minutes(600)));
+    pack.each(|bench| bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60))));
+    pack.pass(minutes(60) + seconds(1));
+    pack.with(0, Bench::take_prompt);
+    pack.pass(minutes(2));
+    assert_eq!(pack.map(|bench| bench.prompts().len()), [2, 1]);
+}
+
+#[test]
+fn an_agent_that_exits_after_a_failed_try_at_ending_it_is_still_cleared() {
+    let mut bench = Bench::idle();
+    bench.command(Command::Restart).unwrap();
+    bench.see([Fact::Cleared(Err("it would not end".into()))]);
+    bench.see([killed()]);
+    assert_eq!(bench.count(&Effect::Clear), 2);
+}
+
+#[test]
+fn a_limit_menu_that_outlasted_auto_off_is_left_after_auto_on() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60)));
+    bench.see([says(Source::Status, Activity::Waiting(Need::Dialog)), Fact::LimitMenu(true)]);
+    bench.command(Command::Auto(false)).unwrap();
+    bench.pass(minutes(90));
+    bench.command(Command::Auto(true)).unwrap();
+    assert_eq!(bench.count(&Effect::Clear), 1);
+}
+
+#[test]
+fn a_returned_prompt_is_still_known_as_ours_after_its_erasing_is_declined() {
+    let mut bench = Bench::working();
+    bench.command(Command::Interrupt).unwrap();
+    let newest_write = |bench: &Bench| WriteId(bench.session.counters.writes);
+    bench.see([Fact::Wrote(newest_write(&bench)), says(Source::Status, Activity::Idle)]);
+    bench.see([Fact::PromptBox(PromptBox::Returned)]);
+    bench.see([Fact::Declined(newest_write(&bench))]);
+    assert!(bench.session.returnable().is_some());
+    bench.see([Fact::Wrote(newest_write(&bench)), Fact::PromptBox(PromptBox::Clear)]);
+    assert_eq!(bench.statuses(), ["cancelled"]);
+}
+
+#[test]
+fn an_agent_without_a_holder_is_left_to_work_on_a_prompt_whose_record_is_unreadable() {
+    let mut bench = Bench::idle();
+    bench.send("first");
+    let orphaned = || Fact::Probed(Probe { holder: Presence::Gone, ..alive() });
+    bench.see([Fact::Saved(Saved::Unreadable), orphaned()]);
+    bench.pass(seconds(60));
+    bench.see([orphaned()]);
+    assert_eq!(bench.count(&Effect::Clear), 0);
+}
