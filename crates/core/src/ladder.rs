@@ -127,7 +127,7 @@ impl Step<'_> {
         }
     }
 
-    /// Another turn has begun, which our interrupt was never meant for.
+    /// The agent is at work again, which our interrupt was never meant to stop.
     pub(crate) fn call_off_interrupt(&mut self) {
         if self.session.is_being_unwedged() {
             let run = &mut self.session.run;

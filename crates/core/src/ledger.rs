@@ -152,11 +152,11 @@ impl Step<'_> {
             &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
         };
         let Some(message) = self.session.messages.iter_mut().find(|message| awaited(message)) else { return };
-        message.withdrawn = false;
+        let is_again = std::mem::take(&mut message.withdrawn);
         let (sender, queued_at) = (message.sender.clone(), message.queued_at);
         self.move_messages(awaited, MessageStatus::Received, None);
         if sender.is_dogwatch() {
-            return self.count_own_prompt(&sender);
+            return self.count_own_prompt(&sender, is_again);
         }
         self.withdraw_own_prompt("another message went first");
         if sender == Sender::Person {

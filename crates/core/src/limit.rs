@@ -28,7 +28,7 @@ pub struct Limit {
     pub refusals: u32,
     /// Nothing is sent before this time.
     pub retry_at: Timestamp,
-    /// Its time is up, and only a held prompt still has a place in the line.
+    /// Its time is up, with nothing to send. It is kept for a held prompt, or for getting past its menu.
     pub is_dormant: bool,
     pub released_at: Option<Timestamp>,
 }
@@ -145,8 +145,9 @@ impl Step<'_> {
             limit.earliest_retry(self.policy, agent_continues.then_some(self.host.watching_since));
         let (is_due, has_message) = (self.reached(limit.retry_at), self.session.next_message().is_some());
         limit.is_dormant = is_due && !has_message;
-        self.session.limit =
-            Some(limit.clone()).filter(|limit| !limit.is_dormant || self.session.own_prompt().is_some());
+        let has_menu = self.session.run.shows_limit_menu && self.session.run.phase == Phase::Live;
+        let still_matters = !limit.is_dormant || has_menu || self.session.own_prompt().is_some();
+        self.session.limit = still_matters.then(|| limit.clone());
         if !is_due || !has_message {
             return;
         }

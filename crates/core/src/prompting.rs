@@ -105,10 +105,10 @@ impl Step<'_> {
     }
 
     /// A refused prompt costs nothing, so one that tries whether a limit is over isn't counted.
-    pub(crate) fn count_own_prompt(&mut self, sender: &Sender) {
+    pub(crate) fn count_own_prompt(&mut self, sender: &Sender, is_again: bool) {
         self.take_up_carried_messages();
         if *sender == Sender::Nudge {
-            self.session.prompting.nudges += 1;
+            self.session.prompting.nudges += u32::from(!is_again);
         } else if self.session.limit.is_none() {
             self.session.prompting.continues += 1;
         }

@@ -89,7 +89,8 @@ impl Step<'_> {
 
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
         let run = &mut self.session.run;
-        let works_on = end == TurnEnd::Completed && run.evidence.went_idle().is_none() && run.doubt.is_none();
+        let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
+        let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none();
         run.working_past_turn = works_on.then_some(at);
         (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
         let over = Turn::Over(end.clone());

@@ -97,6 +97,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_progress(&mut self) {
+        if self.session.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some()) {
+            self.call_off_interrupt();
+        }
         self.restart_watch();
         self.forgive_old_wedge();
     }
@@ -108,7 +111,7 @@ impl Step<'_> {
             doubt.progressed_at = self.now;
         }
         // An interrupt that is on its way will be obeyed, and must then be followed up.
-        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none() || wedge.guard.is_some());
+        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
     }
 
     pub(crate) fn watch_for_wedge(&mut self) {

@@ -106,7 +106,11 @@ fn an_agent_that_exits_after_a_failed_try_at_ending_it_is_still_cleared() {
 fn a_limit_menu_that_outlasted_auto_off_is_left_after_auto_on() {
     let mut bench = Bench::working();
     bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60)));
-    bench.see([says(Source::Status, Activity::Waiting(Need::Dialog)), Fact::LimitMenu(true)]);
+    bench.see([
+        says(Source::Status, Activity::Waiting(Need::Dialog)),
+        Fact::LimitMenu(true),
+        Fact::PromptBox(PromptBox::Covered),
+    ]);
     bench.command(Command::Auto(false)).unwrap();
     bench.pass(minutes(90));
     bench.command(Command::Auto(true)).unwrap();

@@ -21,7 +21,7 @@ impl Night {
                 self.check(at, is_wanted, "only a person's request refills the budgets");
             }
             Event::Woken => {
-                tally.run_is_automatic = false;
+                tally.run_is_automatic = true;
                 let is_stopped = tally.is_stopped;
                 self.check(at, !is_stopped, "a stopped session stays stopped");
             }
@@ -96,7 +96,7 @@ impl Night {
         let is_automatic = is_ours && !is_asked_for;
         let takes_up_turn = is_ours && message.sender != Sender::Nudge;
         let is_counted = takes_up_turn && is_automatic && tally.limited_at.is_none();
-        let nudges = seat.receipts.messages.values().filter(|it| it.message.sender == Sender::Nudge).count();
+        let other_nudges = tally.nudges.iter().filter(|id| **id != message.id).count();
         let has_draft = seat.agent.as_ref().is_some_and(|agent| self.shows_draft(at, agent));
         let was_cut = seat.transcript.has_work_left() || tally.died_at_work;
         let is_in_reserve = tally.in_reserve_until.is_some_and(|time| now < time);
@@ -110,7 +110,10 @@ impl Night {
             (is_automatic && is_in_reserve, "no automatic prompt uses the reserve"),
             (takes_up_turn && !was_cut, "a cut turn is taken up only once"),
             (is_counted && tally.continues >= policy.max_continues, "prompts keep to max_continues"),
-            (nudges > policy.max_nudges as usize, "nudges keep to max_nudges"),
+            (
+                message.sender == Sender::Nudge && other_nudges >= policy.max_nudges as usize,
+                "nudges keep to max_nudges",
+            ),
         ] {
             self.check(at, !is_broken, rule);
         }

@@ -26,7 +26,10 @@ impl Night {
                 }
                 (State::NeedsInput, Some(Reason::Login)) => seat.is_refused_login(),
                 (State::NeedsInput, Some(Reason::Dialog)) => {
-                    shows_menu && (tally.is_auto_off || seat.transcript.ends_with_rivals_turn())
+                    let may_restart =
+                        self.policy.resume == Switch::On && !self.policy.exclude.contains(&session.spec.cwd);
+                    let is_left = tally.is_auto_off || !may_restart || session.next_message().is_none();
+                    shows_menu && (is_left || seat.transcript.ends_with_rivals_turn())
                 }
                 (State::Detecting, Some(Reason::OpenElsewhere)) => {
                     is_idle && status.overdue && seat.receipts.has_had(Mishap::Rival)

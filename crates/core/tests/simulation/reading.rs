@@ -129,7 +129,7 @@ impl Seat {
         facts.push(Fact::PromptBox(match agent.prompt_box {
             _ if !is_in_sight => PromptBox::Unseen,
             PromptBox::Draft => PromptBox::Draft,
-            _ if is_working => PromptBox::Unseen,
+            PromptBox::Returned if is_working => PromptBox::Unseen,
             _ if agent.shows_limit_menu => PromptBox::Covered,
             PromptBox::Returned if self.session.returnable().is_none() => PromptBox::Draft,
             shown => shown,

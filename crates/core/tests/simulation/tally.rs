@@ -1,5 +1,6 @@
 //! The simulation's own account of what a session has spent, and of what the person has asked for.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dogwatch_core::*;
@@ -33,6 +34,7 @@ pub struct Tally {
     pub resumed_at: Vec<Duration>,
     pub attempts: u32,
     pub continues: u32,
+    pub nudges: BTreeSet<MessageId>,
     /// Since the provider last served it.
     pub remedies: u32,
     pub limited_at: Option<Duration>,
@@ -72,6 +74,7 @@ impl Night {
     pub fn tally_command(&mut self, at: usize, command: &Command) {
         let seat = &self.seats[at];
         let (has_work_left, is_asleep) = (seat.transcript.has_work_left(), seat.session.goal == Goal::Sleep);
+        let was_stuck = seat.session.prompting.unfinished.is_some() || seat.session.run.obstacle.is_some();
         let tally = &mut self.seats[at].tally;
         match command {
             Command::Stop => (tally.is_stopped, tally.is_called_off) = (true, has_work_left),
@@ -79,6 +82,9 @@ impl Night {
             Command::Resume | Command::Restart => {
                 (tally.is_stopped, tally.has_asked_for_run, tally.resets_at) = (false, true, None);
                 tally.released_at = None;
+                if was_stuck {
+                    (tally.continues, tally.nudges) = (0, BTreeSet::new());
+                }
             }
             Command::Auto(on) => tally.is_auto_off = !on,
             Command::Mark { task, .. } => {
@@ -105,7 +111,7 @@ impl Night {
         match line {
             Saved::Receipt(id) => match seat.receipts.messages[id].message.sender {
                 Sender::Person | Sender::Session(_) => tally.is_parked = false,
-                Sender::Nudge => {}
+                Sender::Nudge => drop(tally.nudges.insert(id.clone())),
                 Sender::Continuation | Sender::Reorientation => {
                     tally.continues += u32::from(tally.limited_at.is_none())
                 }
