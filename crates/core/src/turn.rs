@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::wedge::WEDGES;
 use crate::{
-    Event, Message, MessageId, MessageStatus, Mode, PromptBox, Reading, Saved, Sender, Turn, TurnEnd,
+    Action, Event, Message, MessageId, MessageStatus, Mode, PromptBox, Reading, Saved, Sender, Turn, TurnEnd,
 };
 
 /// An agent's history lags behind what it does, but never by this much.
@@ -94,7 +94,8 @@ impl Step<'_> {
 
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
         let run = &mut self.session.run;
-        let works_on = end == TurnEnd::Completed && run.evidence.went_idle().is_none() && run.doubt.is_none();
+        let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
+        let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none();
         run.working_past_turn = works_on.then_some(at);
         (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
         let over = Turn::Over(end.clone());
@@ -155,12 +156,15 @@ impl Step<'_> {
             self.close_withdrawn_turn();
             self.follow_up_interrupt(true);
         } else if let Turn::Open { moved_at, .. } = self.session.turn
-            && self.waited(idle_since.max(moved_at), TO_SAVE)
+            && !self.session.run.suspended
+            && self.waited_since_both(idle_since, moved_at, TO_SAVE)
         {
             self.close_withdrawn_turn();
             self.lose_track_of_prompt();
         }
-        if !self.turn_is_open() {
+        // The text in the box is known as ours only while its message is open.
+        let erases = self.session.run.control.as_ref().is_some_and(|control| control.action == Action::Erase);
+        if !self.turn_is_open() && !erases {
             self.follow_up_interrupt(self.session.prompting.withdrawn.is_some());
             self.settle_received();
             self.session.run.interrupted &= self.session.in_flight().is_some();
