@@ -166,11 +166,11 @@ impl Step<'_> {
             &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
         };
         let Some(message) = self.session.messages.iter_mut().find(|message| awaited(message)) else { return };
-        message.withdrawn = false;
+        let is_again = std::mem::take(&mut message.withdrawn);
         let (sender, queued_at) = (message.sender.clone(), message.queued_at);
         self.move_messages(awaited, MessageStatus::Received, None);
         if sender.is_dogwatch() {
-            return self.count_own_prompt(&sender);
+            return self.count_own_prompt(&sender, is_again);
         }
         self.withdraw_own_prompt("another message went first");
         if sender == Sender::Person {
@@ -188,7 +188,7 @@ impl Step<'_> {
         let sent =
             self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
         if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
-            && self.waited(written_at.max(self.session.run.evidence.since), TO_SAVE)
+            && self.waited_since_both(written_at, self.session.run.evidence.since, TO_SAVE)
         {
             self.mark_ambiguous();
         }
@@ -201,7 +201,7 @@ impl Step<'_> {
         });
         if let Some((written_at, patience)) = written
             && !self.session.run.suspended
-            && self.waited(written_at.max(idle_since), patience)
+            && self.waited_since_both(written_at, idle_since, patience)
         {
             let why = "it was written to the agent, but never appeared in the agent's history";
             self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));

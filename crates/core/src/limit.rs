@@ -28,7 +28,7 @@ pub struct Limit {
     pub refusals: u32,
     /// Nothing is sent before this time.
     pub retry_at: Timestamp,
-    /// Its time is up, and only a held prompt still has a place in the line.
+    /// Its time is up, with nothing to send. It is kept for a held prompt, or for getting past its menu.
     pub is_dormant: bool,
     pub released_at: Option<Timestamp>,
 }
@@ -145,8 +145,9 @@ impl Step<'_> {
             limit.earliest_retry(self.policy, agent_continues.then_some(self.host.watching_since));
         let (is_due, has_message) = (self.reached(limit.retry_at), self.session.next_message().is_some());
         limit.is_dormant = is_due && !has_message;
-        self.session.limit =
-            Some(limit.clone()).filter(|limit| !limit.is_dormant || self.session.own_prompt().is_some());
+        let has_menu = self.session.run.shows_limit_menu && self.session.run.phase == Phase::Live;
+        let still_matters = !limit.is_dormant || has_menu || self.session.own_prompt().is_some();
+        self.session.limit = still_matters.then(|| limit.clone());
         if !is_due || !has_message {
             return;
         }
@@ -200,8 +201,9 @@ impl Step<'_> {
 
     fn is_next_for_its_account(&mut self, ours: &Limit) -> bool {
         let (peers, rank) = (self.peers_on_account(), self.session.rank());
-        let is_open =
-            peers.iter().any(|peer| peer.served_at.is_some_and(|at| at >= ours.until.unwrap_or(ours.hit_at)));
+        // A time in the future is from before the clock was set back.
+        let since_the_limit = ours.until.unwrap_or(ours.hit_at)..=self.now;
+        let is_open = peers.iter().any(|peer| peer.served_at.is_some_and(|at| since_the_limit.contains(&at)));
         let mut goes_first = |peer: &Standing| match peer.limit.as_ref() {
             None => false,
             Some(Limit { released_at: None, retry_at, .. }) => {

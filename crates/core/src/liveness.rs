@@ -152,10 +152,14 @@ impl Step<'_> {
             // Nobody can prompt it again, so it is of use only until its turn stops moving.
             let patience = match &self.session.turn {
                 Turn::Open { .. } => self.session.patience(self.policy),
+                // The history can't tell of this turn, so it may be in a tool.
+                Turn::None | Turn::Over(_) if self.session.has_ambiguous_message() => {
+                    self.policy.tool_wedge_after
+                }
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.
-            if doubt.probed_at >= after(self.watched_from(doubt.progressed_at), patience) {
+            if self.has_probed && self.now >= after(self.watched_from(doubt.progressed_at), patience) {
                 return self.end_run(doubt.cause.clone());
             }
         }
@@ -177,7 +181,12 @@ impl Step<'_> {
         let run = &self.session.run;
         let (cause, stage) = match &run.phase {
             Phase::Over(_) => return,
-            Phase::Ending { cause, .. } => (cause.clone(), Stage::Clearing),
+            Phase::Ending { cause, failed_at: None } => (cause.clone(), Stage::Clearing),
+            Phase::Ending { cause, failed_at: Some(_) } => {
+                let cause = cause.clone();
+                self.act(Effect::Clear);
+                (cause, Stage::Clearing)
+            }
             // What they started on purpose outlives the agent, as it would without dogwatch.
             Phase::Live if run.leaving || matches!(proof.reason, Reason::Left | Reason::Finished) => {
                 let cause = if run.leaving { left() } else { proof };
@@ -190,7 +199,7 @@ impl Step<'_> {
                 (proof, Stage::Clearing)
             }
         };
-        self.note_last_activity(at);
+        self.note_last_activity(cause.reason, at);
         let run = &mut self.session.run;
         if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, self.policy.stable_after)) {
             self.session.attempts = 0;

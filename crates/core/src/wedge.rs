@@ -76,7 +76,9 @@ impl Session {
         let run = &self.run;
         let has_work = match run.evidence.reading {
             Reading::Working | Reading::Mixed => true,
-            Reading::Idle => run.frozen && self.has_message_to_take(),
+            Reading::Idle => {
+                run.frozen && (self.has_message_to_take() || matches!(self.turn, Turn::Open { .. }))
+            }
             Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
         has_work && run.checked_in.is_some() && run.doubt.is_none() && (run.frozen || !run.suspended)
@@ -102,6 +104,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_progress(&mut self) {
+        if self.session.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some()) {
+            self.call_off_interrupt();
+        }
         self.restart_watch();
         self.forgive_old_wedge();
     }
@@ -109,8 +114,11 @@ impl Step<'_> {
     pub(crate) fn restart_watch(&mut self) {
         let run = &mut self.session.run;
         run.watch = run.watch.take().map(|watch| Watch::from(self.now, watch.seen));
+        if let Some(doubt) = &mut run.doubt {
+            doubt.progressed_at = self.now;
+        }
         // An interrupt that is on its way will be obeyed, and must then be followed up.
-        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none() || wedge.guard.is_some());
+        run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
     }
 
     pub(crate) fn watch_for_wedge(&mut self) {
