@@ -55,6 +55,8 @@ const OUT_OF_REACH: &[Reached] = &[
     Reached::Reason(Reason::NoEvidence),
     Reached::Reason(Reason::UnknownScreen),
     Reached::Reason(Reason::StopAt),
+    Reached::Reason(Reason::Finished),
+    Reached::Reason(Reason::NotResumable),
     Reached::Reason(Reason::RecordsLost),
     Reached::Reason(Reason::LaunchFailed),
     Reached::Reason(Reason::DirectoryGone),

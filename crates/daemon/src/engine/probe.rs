@@ -47,8 +47,9 @@ impl Supervised {
             return None;
         }
         let occupancy = self.occupancy();
-        let tools =
-            members.into_iter().flatten().flatten().filter(|member| Some(&member.id) != tree.agent.as_ref());
+        // Neither the agent nor a launcher or relay above it is a tool.
+        let line = tree.agent.as_ref().filter(|_| members.is_some()).map(|agent| Native.lineage(agent.pid)).unwrap_or_default();
+        let tools = members.into_iter().flatten().flatten().filter(|member| !line.contains(&member.id));
         let signs = tools
             .flat_map(|tool| [tool.id.pid.into(), tool.cpu, Native.bytes_written(tool.id.pid).unwrap_or(0)]);
         let saved = occupancy.last_write.map_or(0, |at| at.as_millisecond().unsigned_abs());
