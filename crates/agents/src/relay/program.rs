@@ -6,8 +6,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Activity, ProcessId};
-use dogwatch_os::{Native, Processes, Signal, files};
+use dogwatch_core::ProcessId;
+use dogwatch_os::{Native, Processes, files};
 use serde_json::Value;
 
 use super::journal::{self, Kept};
@@ -25,7 +25,6 @@ pub(super) enum News {
     Frame(Value),
     Unreadable(String),
     Silence,
-    HolderGone,
     Closed,
     Failed(io::Error),
     Exited(ExitStatus),
@@ -37,9 +36,6 @@ struct Running<'a> {
     agent: Option<ProcessId>,
     outlet: mpsc::Sender<Value>,
     complaints: u32,
-    is_idle: bool,
-    has_background_work: bool,
-    is_out_of_reach: bool,
 }
 
 /// Returns how the agent ended.
@@ -63,13 +59,11 @@ pub fn run(relay: &'static dyn Relay, brief: &Brief) -> io::Result<ExitStatus> {
             Some(News::Frame(frame)) => dialect.hear(&frame, &mut out),
             Some(News::Unreadable(what)) => out.say(Said::Unreadable { what }),
             Some(News::Silence) => dialect.hear_silence(&mut out),
-            Some(News::HolderGone) => running.is_out_of_reach = true,
             Some(News::Closed) => is_closed = true,
             Some(News::Failed(error)) => failure = Some(error),
             Some(News::Exited(exit)) => status = Some(exit),
         }
         out.acts.into_iter().try_for_each(|act| running.perform(act))?;
-        running.end_if_of_no_more_use();
         // A launcher can die and leave the agent at work.
         if is_closed || failure.is_some() || (status.is_some() && !running.agent_lives()) {
             end_by.get_or_insert(Instant::now() + TO_END);
@@ -90,16 +84,7 @@ fn start<'a>(
     let pipes = child.stdin.take().zip(child.stdout.take()).map(|(input, output)| Pipes { input, output });
     let pipes = pipes.ok_or_else(|| io::Error::other("the agent has no pipes"))?;
     let (outlet, frames) = mpsc::channel();
-    let running = Running {
-        brief,
-        child: child.id(),
-        agent: None,
-        outlet,
-        complaints: 0,
-        is_idle: false,
-        has_background_work: false,
-        is_out_of_reach: false,
-    };
+    let running = Running { brief, child: child.id(), agent: None, outlet, complaints: 0 };
 
     let (exits, orders, brief) = (news.clone(), news.clone(), brief.clone());
     thread::spawn(move || exits.send(child.wait().map_or_else(News::Failed, News::Exited)));
@@ -107,7 +92,7 @@ fn start<'a>(
     thread::spawn(move || {
         let told =
             io::stdin().lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
-        told.map(News::Told).chain([News::HolderGone]).try_for_each(|told| orders.send(told))
+        told.map(News::Told).try_for_each(|told| orders.send(told))
     });
     thread::spawn(move || {
         let sent = relay.connect(&brief, pipes, Inbox(news.clone())).and_then(|mut send| {
@@ -122,15 +107,6 @@ fn start<'a>(
 impl Running<'_> {
     fn agent_lives(&self) -> bool {
         self.agent.as_ref().is_some_and(|agent| Native.is_alive(agent).unwrap_or(true))
-    }
-
-    /// Nobody can prompt it again, and the daemon resumes it as soon as it is gone.
-    fn end_if_of_no_more_use(&mut self) {
-        let is_done = self.is_out_of_reach && self.is_idle && !self.has_background_work;
-        if let Some(agent) = self.agent.as_ref().filter(|_| is_done) {
-            self.is_idle = false;
-            let _ = Native.signal(agent, Signal::TERM);
-        }
     }
 
     fn perform(&mut self, act: Act) -> io::Result<()> {
@@ -159,11 +135,6 @@ impl Running<'_> {
     }
 
     fn say(&mut self, said: &Said) {
-        match said {
-            Said::State { activity } => self.is_idle = *activity == Activity::Idle,
-            Said::Background { has_work } => self.has_background_work = *has_work,
-            _ => {}
-        }
         match said {
             // By its check-in, any launcher has started it.
             Said::State { .. } if self.agent.is_none() => {
