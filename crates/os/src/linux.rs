@@ -1,6 +1,8 @@
 //! The process table through `/proc` and pidfds.
 
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::{fs, io};
 
@@ -66,6 +68,20 @@ impl Processes for Linux {
 
     fn output_of(&self, pid: u32) -> Option<std::path::PathBuf> {
         fs::read_link(format!("/proc/{pid}/fd/1")).ok()
+    }
+
+    fn holder_of_lock(&self, file: &Path) -> Option<ProcessId> {
+        let (file, inode) = (file.canonicalize().ok()?, format!(":{}", file.metadata().ok()?.ino()));
+        // The list's device numbers differ from `stat`'s on some file systems, so the open file decides.
+        let has_it_open = |pid: &u32| {
+            let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+            open.any(|fd| fs::read_link(fd.path()).is_ok_and(|target| target == file))
+        };
+        let holder = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, _, _, _, pid, place, _, _] if place.ends_with(&inode) => pid.parse().ok().filter(has_it_open),
+            _ => None,
+        };
+        self.identify(fs::read_to_string("/proc/locks").ok()?.lines().find_map(holder)?).ok()?
     }
 
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {

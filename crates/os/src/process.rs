@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
@@ -42,6 +42,11 @@ pub trait Processes {
 
     /// What the process's standard output is connected to, where the system tells.
     fn output_of(&self, _pid: u32) -> Option<PathBuf> {
+        None
+    }
+
+    /// The process that holds a lock on the file, where the system tells. The lock itself is not touched.
+    fn holder_of_lock(&self, _file: &Path) -> Option<ProcessId> {
         None
     }
 

@@ -85,3 +85,15 @@ macro_rules! on_table {
 
 on_table!(native, Native);
 on_table!(portable, Portable);
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_holder_of_a_lock_is_named_only_while_it_holds_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let holder = || dogwatch_os::Native.holder_of_lock(file.path()).map(|process| process.pid);
+    assert_eq!(holder(), None);
+    file.as_file().lock().unwrap();
+    assert_eq!(holder(), Some(std::process::id()));
+    file.as_file().unlock().unwrap();
+    assert_eq!(holder(), None);
+}
