@@ -2,6 +2,7 @@
 
 mod account;
 mod claude;
+mod codex;
 mod command;
 mod driver;
 mod jsonl;
@@ -14,7 +15,8 @@ mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &command::Command, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] =
+    &[&claude::Claude, &codex::Codex, &command::Command, &scripted::Scripted];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)

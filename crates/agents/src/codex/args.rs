@@ -1,0 +1,173 @@
+//! The user's arguments. `app-server` checks the flags of `codex` but ignores most, so they become settings.
+
+use dogwatch_core::ConversationId;
+use serde_json::json;
+
+use super::home::thread_id;
+
+pub const MODEL: &str = "model";
+pub const PROVIDER: &str = "model_provider";
+pub const SANDBOX: &str = "sandbox_mode";
+pub const APPROVALS: &str = "approval_policy";
+pub const REVIEWER: &str = "approvals_reviewer";
+const SERVER: &str = "app-server";
+const INLINE: &str = "--no-alt-screen";
+
+const SHORT_FLAGS: &[(&str, &str)] = &[
+    ("-a", "--ask-for-approval"),
+    ("-c", "--config"),
+    ("-C", "--cd"),
+    ("-h", "--help"),
+    ("-i", "--image"),
+    ("-m", "--model"),
+    ("-p", "--profile"),
+    ("-s", "--sandbox"),
+    ("-V", "--version"),
+];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Args {
+    /// From `resume ID`.
+    pub resumes: Option<ConversationId>,
+    pub more_folders: Vec<String>,
+    /// As they were given, for Codex to judge.
+    flags: Vec<String>,
+    /// Keys and values of `-c`.
+    settings: Vec<(String, String)>,
+    /// What the other flags stand for. They outrank `-c`, as they do in `codex`.
+    implied: Vec<(&'static str, String)>,
+}
+
+impl Args {
+    pub fn parse(words: &[String]) -> Result<Self, String> {
+        let (mut args, mut words) = (Self::default(), words.iter().peekable());
+        let (mut wants_thread, mut is_understood) = (false, true);
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                "--" => return Err(not_a_flag(word)),
+                flag if flag.starts_with('-') => {
+                    let (name, attached) = split(flag);
+                    if let Some(way_out) = refusal(name) {
+                        return Err(format!("{name} can't be used under dogwatch: {way_out}"));
+                    }
+                    args.flags.push(word.clone());
+                    let mut separate = None;
+                    is_understood &= args.take(name, || {
+                        separate = words.next_if(|next| attached.is_none() && !next.starts_with('-'));
+                        attached.or(separate.map(String::as_str)).unwrap_or_default().to_owned()
+                    });
+                    args.flags.extend(separate.cloned());
+                }
+                "resume" if !wants_thread => wants_thread = true,
+                id if wants_thread && args.resumes.is_none() => {
+                    args.resumes = Some(thread_id(id).ok_or(NEEDS_ID)?)
+                }
+                // It may be the value of the unknown flag, of which Codex will complain.
+                _ if !is_understood => args.flags.push(word.clone()),
+                _ => return Err(not_a_flag(word)),
+            }
+        }
+        if wants_thread && args.resumes.is_none() { Err(NEEDS_ID.to_owned()) } else { Ok(args) }
+    }
+
+    /// Reads back a program and what [`Self::for_server`] gave it.
+    pub fn of_server(command: &[String]) -> Self {
+        let end = command.iter().rposition(|word| word == SERVER).unwrap_or_default();
+        Self::parse(command.get(1..end).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub fn for_server(&self, address: &str) -> Vec<String> {
+        let implied = self.implied.iter().map(|(key, value)| format!("--config={key}={}", json!(value)));
+        let listen = [SERVER.to_owned(), format!("--listen={address}")];
+        self.flags.iter().cloned().chain(implied).chain(listen).collect()
+    }
+
+    /// Only what concerns its looks: it refuses permissions of its own for a thread on a server.
+    pub fn for_interface(&self) -> impl Iterator<Item = String> {
+        let looks = self.settings.iter().filter(|(key, _)| key.starts_with("tui."));
+        let inline = self.flags.iter().filter(|flag| *flag == INLINE).cloned();
+        looks.map(|(key, value)| format!("--config={key}={value}")).chain(inline)
+    }
+
+    /// The value that the arguments give to a key, if that is a string.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        if let Some((_, value)) = self.implied.iter().rfind(|(name, _)| *name == key) {
+            return Some(value.clone());
+        }
+        let (_, value) = self.settings.iter().rfind(|(name, _)| name == key)?;
+        match value.parse::<toml::Value>() {
+            Ok(parsed) => parsed.as_str().map(str::to_owned),
+            Err(_) => Some(value.clone()),
+        }
+    }
+
+    /// Whether the flag is known.
+    fn take(&mut self, name: &str, value: impl FnOnce() -> String) -> bool {
+        let mut imply = |settings: &[(&'static str, &str)]| {
+            self.implied.extend(settings.iter().map(|&(key, value)| (key, value.to_owned())));
+        };
+        match name {
+            "--model" => imply(&[(MODEL, &value())]),
+            "--sandbox" => imply(&[(SANDBOX, &value())]),
+            "--ask-for-approval" => imply(&[(APPROVALS, &value())]),
+            "--search" => imply(&[("web_search", "live")]),
+            "--approve-for-me" => {
+                imply(&[(SANDBOX, "workspace-write"), (APPROVALS, "on-request"), (REVIEWER, "auto_review")])
+            }
+            "--dangerously-bypass-approvals-and-sandbox" | "--yolo" => {
+                imply(&[(SANDBOX, "danger-full-access"), (APPROVALS, "never")])
+            }
+            "--config" => self.settings.extend(
+                value().split_once('=').map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())),
+            ),
+            "--add-dir" => self.more_folders.push(value()),
+            "--enable" | "--disable" => drop(value()),
+            "--strict-config" | "--no-daemon" | INLINE => {}
+            _ => return false,
+        }
+        true
+    }
+}
+
+const NEEDS_ID: &str =
+    "`resume` needs the id of a thread here, as in `resume 019a…`; /status in Codex shows it";
+
+fn not_a_flag(word: &str) -> String {
+    format!(
+        "{word:?} is a prompt or a command of codex, and would be repeated at every resume; pass a prompt with dogwatch's own -m, before the --"
+    )
+}
+
+/// A flag's long name, and the value that is part of the same word.
+fn split(flag: &str) -> (&str, Option<&str>) {
+    let short = SHORT_FLAGS.iter().find_map(|&(short, long)| Some((long, flag.strip_prefix(short)?)));
+    match (short, flag.split_once('=')) {
+        (Some((name, "")), _) => (name, None),
+        (Some((name, rest)), _) => (name, Some(rest.strip_prefix('=').unwrap_or(rest))),
+        (None, Some((name, value))) => (name, Some(value)),
+        (None, None) => (flag, None),
+    }
+}
+
+fn refusal(flag: &str) -> Option<&'static str> {
+    Some(match flag {
+        "--profile" => {
+            "Codex's server takes no profile; pass its settings with -c KEY=VALUE, or keep them in another CODEX_HOME"
+        }
+        "--oss" | "--local-provider" => {
+            "Codex's server would ignore it; pass -c model_provider=ollama (or lmstudio) and --model"
+        }
+        "--dangerously-bypass-hook-trust" => {
+            "Codex's server would ignore it; trust the hooks once, with /hooks"
+        }
+        "--cd" => "use dogwatch's own --cwd, before the --",
+        "--worktree" => "make the worktree with git, and name it with dogwatch's own --cwd",
+        "--image" => "it belongs to a first prompt; name the file in a message, or attach and paste it",
+        "--remote" | "--remote-auth-token-env" | "--cloud" | "--env" => {
+            "the session would run out of sight; leave it out"
+        }
+        "--last" | "--all" | "--include-non-interactive" => "name the thread, with `resume ID`",
+        "--help" | "--version" => "it starts no session; run codex itself",
+        _ => return None,
+    })
+}

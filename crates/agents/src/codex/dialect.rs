@@ -1,0 +1,251 @@
+//! The conversation with `app-server`: JSON-RPC, with no `jsonrpc` field.
+
+use std::collections::BTreeMap;
+
+use dogwatch_core::{Activity, Ask, ConversationId};
+use serde_json::{Value, json};
+
+use super::home::thread_id;
+use super::requests::Requests;
+use super::thread::{Calls, Threads, complaint};
+use super::{limits, list, progress, text};
+use crate::relay::journal::Kept;
+use crate::relay::wire::{Said, Told};
+use crate::relay::{Act, Brief, Dialect, Out};
+
+const MOST_SUBAGENTS: usize = 256;
+
+pub struct AppServer {
+    calls: Calls,
+    threads: Threads,
+    requests: Requests,
+    turn: Turn,
+    /// The running turn of each.
+    subagents: BTreeMap<ConversationId, Value>,
+    /// Our prompt, while a turn from elsewhere runs. Sent now, it would cut into that turn.
+    held: Option<Value>,
+    /// An interrupt needs the turn's id.
+    owes_interrupt: bool,
+    said_activity: Option<Activity>,
+    said_ask: Option<Ask>,
+}
+
+#[derive(PartialEq)]
+enum Turn {
+    None,
+    /// Our prompt is on its way.
+    Requested,
+    /// Only the thread's status has told of it so far.
+    Unnamed,
+    Running(Value),
+}
+
+impl AppServer {
+    pub fn new(brief: &Brief) -> Self {
+        Self {
+            calls: Calls::default(),
+            threads: Threads::new(brief),
+            requests: Requests::default(),
+            turn: Turn::None,
+            subagents: BTreeMap::new(),
+            held: None,
+            owes_interrupt: false,
+            said_activity: None,
+            said_ask: None,
+        }
+    }
+
+    fn call(&mut self, purpose: &str, method: &str, mut params: Value, out: &mut Out) {
+        params["threadId"] = json!(self.threads.current);
+        self.calls.send(purpose, method, params, out);
+    }
+
+    fn hear_response(&mut self, response: &Value, out: &mut Out) {
+        let (result, failed) = (&response["result"], !response["error"].is_null());
+        match Calls::purpose(response) {
+            "initialize" if failed => {
+                out.acts.push(Act::Fail(format!("Codex refused to start: {}", complaint(response))))
+            }
+            "initialize" => {
+                out.send(json!({"method": "initialized"}));
+                self.threads.open(&mut self.calls, out);
+            }
+            "prompt" if failed => {
+                out.say(Said::Unreadable {
+                    what: format!("a prompt that Codex refused: {}", complaint(response)),
+                });
+                if self.turn == Turn::Requested {
+                    self.turn = Turn::None;
+                }
+            }
+            "turn" if self.turn == Turn::Unnamed && result["data"][0]["status"] == "inProgress" => {
+                self.turn = Turn::Running(result["data"][0]["id"].clone());
+            }
+            "permissions" if failed => out.say(Said::Unreadable {
+                what: format!("the permissions from its arguments in a new thread: {}", complaint(response)),
+            }),
+            "background" if !failed => {
+                out.say(Said::Background { has_work: !list(&result["data"]).is_empty() })
+            }
+            _ => {
+                let Some(thread) = self.threads.hear_response(response, &mut self.calls, out) else { return };
+                let under_way =
+                    self.threads.current.as_ref().and_then(|current| self.subagents.remove(current));
+                self.turn = under_way.map_or(Turn::None, Turn::Running);
+                if thread["status"]["type"] == "active" && self.turn == Turn::None {
+                    self.turn = Turn::Unnamed;
+                    self.call(
+                        "turn",
+                        "thread/turns/list",
+                        json!({"limit": 1, "itemsView": "notLoaded"}),
+                        out,
+                    );
+                }
+            }
+        }
+    }
+
+    fn hear_notification(&mut self, method: &str, params: &Value, out: &mut Out) {
+        let (thread, turn) = (&params["threadId"], &params["turn"]["id"]);
+        let is_own = self.threads.is_current(thread);
+        if self.is_working()
+            && let Some(sign) = progress::sign(method, params, is_own, out.now)
+        {
+            out.say(sign);
+        }
+        match method {
+            "thread/started" => self.threads.consider(&params["thread"], true),
+            "thread/status/changed" => self.hear_status(thread, params["status"]["type"] == "active", out),
+            "turn/started" if is_own => self.turn = Turn::Running(turn.clone()),
+            "turn/started" if self.subagents.len() < MOST_SUBAGENTS => {
+                self.subagents.extend(thread_id(text(thread)).map(|id| (id, turn.clone())));
+            }
+            "turn/completed" => {
+                self.requests.end_turn(turn);
+                if is_own && (self.turn == Turn::Unnamed || self.turn == Turn::Running(turn.clone())) {
+                    self.turn = Turn::None;
+                    self.ask_for_background(out);
+                }
+                self.subagents.retain(|_, running| running != turn);
+            }
+            "item/started" => self.requests.note_item(&params["item"]),
+            "item/completed" if is_own && self.turn == Turn::None => self.ask_for_background(out),
+            "serverRequest/resolved" => self.requests.resolve(&params["requestId"]),
+            "account/rateLimits/updated" => {
+                limits::allowances(&params["rateLimits"]).for_each(|said| out.say(said))
+            }
+            // It goes on in a new rollout, which the daemon must look for.
+            "thread/reverted" if is_own => {
+                self.threads.current.clone().into_iter().for_each(|id| out.keep(Kept::Conversation { id }))
+            }
+            "thread/archived" | "thread/deleted" if is_own => {
+                let detail = format!("its thread was {}", method.trim_start_matches("thread/"));
+                out.say(Said::ConversationGone { detail });
+            }
+            _ => {}
+        }
+    }
+
+    /// Statuses come for every thread, and turns only for those that we have joined and their subagents.
+    fn hear_status(&mut self, thread: &Value, is_active: bool, out: &mut Out) {
+        let is_subagent = self.subagents.keys().any(|id| *thread == id.0);
+        match (self.threads.is_current(thread), is_active, &self.turn) {
+            (true, true, Turn::None | Turn::Requested) => self.turn = Turn::Unnamed,
+            (true, false, Turn::Unnamed) => self.turn = Turn::None,
+            (true, ..) => {}
+            (false, true, _) if is_subagent => {}
+            (false, true, _) => self.calls.send("identify", "thread/read", json!({"threadId": thread}), out),
+            (false, false, _) => self.subagents.retain(|id, _| *thread != id.0),
+        }
+    }
+
+    fn ask_for_background(&mut self, out: &mut Out) {
+        self.call("background", "thread/backgroundTerminals/list", json!({}), out);
+    }
+
+    fn is_working(&self) -> bool {
+        self.turn != Turn::None
+            || !self.subagents.is_empty()
+            || self.held.is_some()
+            || self.threads.works_elsewhere()
+    }
+
+    /// Does what has become possible, and says what has changed.
+    fn settle(&mut self, out: &mut Out) {
+        if self.threads.current.is_none() {
+            return;
+        }
+        if self.turn == Turn::None {
+            self.owes_interrupt = false;
+            self.threads.follow_person(&mut self.calls, out);
+            if let Some(prompt) = self.held.take_if(|_| !self.threads.is_joining()) {
+                self.turn = Turn::Requested;
+                self.call("prompt", "turn/start", prompt, out);
+            }
+        }
+        if let Turn::Running(turn) = &self.turn
+            && std::mem::take(&mut self.owes_interrupt)
+        {
+            self.call("interrupt", "turn/interrupt", json!({"turnId": turn}), out);
+        }
+        let ask = self.requests.oldest();
+        if self.said_ask != ask {
+            self.said_ask = ask.clone();
+            out.say(Said::Asks { asks: Vec::from_iter(ask) });
+        }
+        let activity = if self.is_working() { Activity::Working } else { Activity::Idle };
+        if self.said_activity.replace(activity) != Some(activity) {
+            out.say(Said::State { activity });
+        }
+    }
+}
+
+impl Dialect for AppServer {
+    fn open(&mut self, out: &mut Out) {
+        let client = json!({"name": "dogwatch", "version": env!("CARGO_PKG_VERSION")});
+        // A turn's whole diff comes again with each change, and has no bound.
+        let capabilities =
+            json!({"experimentalApi": true, "optOutNotificationMethods": ["turn/diff/updated"]});
+        self.calls.send(
+            "initialize",
+            "initialize",
+            json!({"clientInfo": client, "capabilities": capabilities}),
+            out,
+        );
+    }
+
+    fn obey(&mut self, told: Told, out: &mut Out) {
+        match told {
+            Told::Prompt { id, text } => {
+                self.held =
+                    Some(json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]}));
+            }
+            Told::Answer { key, answer } => {
+                out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
+            }
+            Told::Interrupt => {
+                self.owes_interrupt = true;
+                for (thread, turn) in &self.subagents {
+                    self.calls.send(
+                        "interrupt",
+                        "turn/interrupt",
+                        json!({"threadId": thread, "turnId": turn}),
+                        out,
+                    );
+                }
+            }
+        }
+        self.settle(out);
+    }
+
+    fn hear(&mut self, frame: &Value, out: &mut Out) {
+        match (frame["method"].as_str(), &frame["id"]) {
+            (None, _) => self.hear_response(frame, out),
+            (Some(method), Value::Null) => self.hear_notification(method, &frame["params"], out),
+            (Some(method), id) => {
+                out.acts.extend(self.requests.add(id, method, &frame["params"]).map(Act::Send))
+            }
+        }
+        self.settle(out);
+    }
+}

@@ -1,0 +1,200 @@
+//! Following a thread's rollouts as they grow: receipts, replies and the ends of turns.
+//!
+//! The relay's journal says only which thread the session is in.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dogwatch_core::{ConversationId, Fact, Message, MessageId, Saved, TurnEnd};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::home::Home;
+use super::limits;
+use super::rollout::{self, Line};
+use crate::relay::History;
+use crate::relay::journal::{self, Journal};
+use crate::{Setup, Start, View, jsonl};
+
+/// A move to an old thread shows only once a prompt has been saved there.
+const TO_NOTICE_A_MOVE: Duration = Duration::from_secs(2);
+const MOST_OPEN_CALLS: usize = 256;
+const LONGEST_ID: usize = 256;
+
+type Facts = Vec<(Fact, Timestamp)>;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rollouts {
+    home: Home,
+    journal: Journal,
+    thread: Option<ConversationId>,
+    path: Option<PathBuf>,
+    offset: u64,
+    /// Records from before the session came to this thread are not news.
+    not_before: Option<Timestamp>,
+    turn: Turn,
+    /// Whether this process has seen the receipt. Rollouts aren't synced, so a power cut can take it back.
+    #[serde(skip)]
+    receipt_is_checked: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Turn {
+    /// It has a prompt or a step of the model's. Codex also runs turns to compact, and for a person's `!`.
+    is_open: bool,
+    open_calls: Vec<String>,
+    used_up_until: Option<Timestamp>,
+    /// Our message, and an offset from before its record.
+    receipt: Option<(MessageId, u64)>,
+}
+
+impl Rollouts {
+    pub fn at_launch(setup: &Setup, start: Start<'_>) -> Self {
+        let (home, journal) = (Home::of(setup), Journal::from_its_end(journal::of(setup)));
+        let Start::Resume(thread) = start else { return Self { home, journal, ..Self::default() } };
+        let path = home.rollouts(thread).unwrap_or_default().pop();
+        let offset = path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
+        Self { home, journal, thread: Some(thread.clone()), path, offset, ..Self::default() }
+    }
+
+    fn check_receipt(&mut self) -> Option<Fact> {
+        let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
+        let (message, from) = self.turn.receipt.clone().filter(|_| unchecked)?;
+        let is_it = |record: &Value| matches!(rollout::classify(record), Line::Prompt { client_id: Some(id), .. } if id == message.0);
+        let path = self.path.as_deref()?;
+        if jsonl::any(path, from, is_it).unwrap_or_else(|_| path.exists()) {
+            return None;
+        }
+        self.turn = Turn::default();
+        Some(Fact::Saved(Saved::Lost(message)))
+    }
+
+    /// Reads the present file to its end, and then any that Codex has begun since.
+    fn read_all_files(&mut self, view: &View<'_>, until: Timestamp, facts: &mut Facts) {
+        let Some(thread) = &self.thread else { return };
+        let all = self.home.rollouts(thread).unwrap_or_default();
+        let read_so_far =
+            all.iter().position(|path| Some(path) == self.path.as_ref()).map_or(0, |place| place + 1);
+        self.read_file(view, until, facts);
+        for path in all.into_iter().skip(read_so_far) {
+            (self.path, self.offset, self.turn) = (Some(path), 0, Turn::default());
+            self.read_file(view, until, facts);
+        }
+    }
+
+    fn read_file(&mut self, view: &View<'_>, until: Timestamp, facts: &mut Facts) {
+        let Some(path) = &self.path else { return };
+        let read = jsonl::read(path, self.offset, u64::MAX, |record| {
+            let at = record.as_ref().and_then(rollout::written_at);
+            self.not_before.take_if(|not_before| at.is_some_and(|at| at >= *not_before));
+            match (record, at.unwrap_or(view.now)) {
+                (_, at) if self.not_before.is_some() || at > until => {}
+                (Some(record), at) => {
+                    let told =
+                        self.turn.take(rollout::classify(&record), at, view.awaiting_receipt, self.offset);
+                    facts.extend(told.into_iter().map(|fact| (fact, at)));
+                }
+                (None, _) => facts.push(unreadable()),
+            }
+        });
+        match read {
+            Ok(next) => self.offset = next,
+            Err(_) => facts.push(unreadable()),
+        }
+    }
+}
+
+impl History for Rollouts {
+    fn read_on(&mut self, view: &View<'_>) -> Facts {
+        let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
+        // A search of all rollouts is too much for every look. The relay names the thread again when one is due.
+        let mut must_search = self.path.is_none();
+        for (fact, at) in self.journal.read_on(view) {
+            if let Fact::ConversationIs(thread) = &fact {
+                if self.thread.as_ref().is_some_and(|old| old != thread) {
+                    self.read_all_files(view, at, &mut facts);
+                    (self.path, self.not_before) = (None, at.checked_sub(TO_NOTICE_A_MOVE).ok());
+                }
+                (self.thread, must_search) = (Some(thread.clone()), true);
+            }
+            facts.push((fact, at));
+        }
+        match must_search {
+            true => self.read_all_files(view, Timestamp::MAX, &mut facts),
+            false => self.read_file(view, Timestamp::MAX, &mut facts),
+        }
+        // The file is made before the check-in, so Codex is keeping it somewhere else.
+        facts.extend((self.path.is_none() && view.awaiting_receipt.is_some()).then(unreadable));
+        facts
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        self.journal.watched().into_iter().chain(self.path.clone()).collect()
+    }
+}
+
+impl Turn {
+    fn take(&mut self, line: Line<'_>, at: Timestamp, awaited: Option<&Message>, offset: u64) -> Vec<Fact> {
+        let saved = match line {
+            Line::TurnStarted => {
+                *self = Self::default();
+                return Vec::new();
+            }
+            Line::Used(usage) => return vec![Fact::Used(usage)],
+            Line::RateLimits(snapshot) => {
+                self.used_up_until = limits::used_up_until(snapshot);
+                return Vec::new();
+            }
+            // The model would see this on a resume, even if a kill came before the record with our id.
+            Line::Input(text) if awaited.is_some_and(|ours| text.trim() == ours.text.trim()) => {
+                return vec![Fact::Saved(Saved::Unreadable)];
+            }
+            Line::Prompt { client_id, .. } => match awaited.filter(|ours| client_id == Some(&ours.id.0)) {
+                Some(ours) => {
+                    self.receipt = Some((ours.id.clone(), offset));
+                    Saved::Receipt(ours.id.clone())
+                }
+                None => Saved::Prompt,
+            },
+            Line::Reply(text) => {
+                self.is_open = true;
+                return vec![Fact::Saved(self.step()), Fact::Saved(Saved::Reply(text))];
+            }
+            Line::Thought => self.step(),
+            Line::Call { id, .. } => {
+                if self.open_calls.len() < MOST_OPEN_CALLS && id.len() <= LONGEST_ID {
+                    self.open_calls.push(id.to_owned());
+                }
+                self.step()
+            }
+            // A resume may supply the result that a cut turn lacks, and that opens no turn.
+            Line::Result { id, .. } if self.is_open => {
+                self.open_calls.retain(|open| open != id);
+                self.step()
+            }
+            Line::Completed if self.is_open => Saved::End(TurnEnd::Completed),
+            Line::Aborted if self.is_open => Saved::End(TurnEnd::Interrupted),
+            Line::Failed(error) => Saved::End(limits::failure(error, at, self.used_up_until)),
+            Line::Input(_) | Line::Result { .. } | Line::Completed | Line::Aborted | Line::Other => {
+                return Vec::new();
+            }
+        };
+        match saved {
+            Saved::End(_) => *self = Self::default(),
+            _ => self.is_open = true,
+        }
+        vec![Fact::Saved(saved)]
+    }
+
+    fn step(&self) -> Saved {
+        Saved::Step { in_tool: !self.open_calls.is_empty() }
+    }
+}
+
+/// What has no time of its own belongs right after whatever came before it.
+fn unreadable() -> (Fact, Timestamp) {
+    (Fact::Saved(Saved::Unreadable), Timestamp::MIN)
+}

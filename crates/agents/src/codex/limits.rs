@@ -1,0 +1,114 @@
+//! Errors and allowances: what kind they are, and when they end.
+
+use std::time::Duration;
+
+use dogwatch_core::{Fault, Period, TurnEnd};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::{clipped, text};
+use crate::relay::wire::Said;
+use crate::reset_time::reset_time;
+
+const LONGEST_DETAIL: usize = 2 << 10;
+const WINDOWS: [&str; 2] = ["primary", "secondary"];
+const MINUTES_A_DAY: u64 = 24 * 60;
+/// Longer than Codex backs off, unless the provider has named a time.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const MONEY_WORDS: &[&str] = &[
+    "quota exceeded",
+    "insufficient_quota",
+    "billing",
+    "credit balance",
+    "out of credits",
+    "spend cap",
+    "spend limit",
+    "upgrade to plus",
+];
+const PASSING_WORDS: &[&str] =
+    &["stream disconnected", "timed out", "connection failed", "error sending request"];
+
+/// From the `error` of a rollout's `task_complete`. `used_up_until` is what the turn's snapshots said.
+pub fn failure(error: &Value, at: Timestamp, used_up_until: Option<Timestamp>) -> TurnEnd {
+    let detail = clipped(&in_words(text(&error["message"])), LONGEST_DETAIL);
+    let words = detail.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let named_time = reset_time(&detail, at, &TimeZone::system());
+    let reset = used_up_until.filter(|until| *until > at).or(named_time);
+    let info = &error["codex_error_info"];
+    let (fault, until) = match (text(info), status(info, "http_status_code")) {
+        ("unauthorized", _) | (_, Some(401)) => (Fault::Login, None),
+        (kind, _) if kind.ends_with("spend_limit_exceeded") => (Fault::Billing, None),
+        (_, Some(402)) => (Fault::Billing, None),
+        // With a reset, money is only the way around a limit that ends by itself.
+        ("usage_limit_exceeded", _) if says(MONEY_WORDS) && reset.is_none() => (Fault::Billing, None),
+        ("usage_limit_exceeded", _) if says(&["usage limit for "]) => (Fault::ModelLimit, reset),
+        ("usage_limit_exceeded", _) => (Fault::UsageLimit, reset),
+        ("rate_limit_exceeded", _) | (_, Some(429)) => (Fault::Throttle, named_time),
+        ("internal_server_error" | "server_overloaded" | "flex_unavailable", _) => (Fault::Passing, None),
+        (_, Some(408 | 500..)) => (Fault::Passing, None),
+        // The kinds that have a place for a status are all failures to connect.
+        (_, None) if info.to_string().contains("http_status_code") => (Fault::Passing, None),
+        _ if says(MONEY_WORDS) => (Fault::Billing, None),
+        _ if says(PASSING_WORDS) => (Fault::Passing, None),
+        _ => (Fault::Other, None),
+    };
+    TurnEnd::Failed { fault, detail, until }
+}
+
+/// From a rollout's `rate_limits`: the last reset among the windows that are full.
+pub fn used_up_until(snapshot: &Value) -> Option<Timestamp> {
+    let is_full = |window: &&Value| window["used_percent"].as_f64().is_some_and(|used| used >= 100.0);
+    WINDOWS
+        .iter()
+        .map(|name| &snapshot[name])
+        .filter(is_full)
+        .filter_map(|window| seconds(&window["resets_at"]))
+        .max()
+}
+
+/// From an `error` notification. Codex obeys a Retry-After of any length, and doesn't say how long it is.
+pub fn retry(error: &Value, now: Timestamp) -> Said {
+    let detail =
+        clipped(error["additionalDetails"].as_str().unwrap_or(text(&error["message"])), LONGEST_DETAIL);
+    let info = &error["codexErrorInfo"];
+    match (text(info), status(info, "httpStatusCode")) {
+        ("rateLimitExceeded", _) | (_, Some(429)) => {
+            Said::Retry { until: reset_time(&detail, now, &TimeZone::system()), refusal: Some(detail) }
+        }
+        ("serverOverloaded", _) | (_, Some(503)) => Said::Retry { until: None, refusal: None },
+        _ => Said::Retry { until: now.checked_add(LONGEST_BACKOFF).ok(), refusal: None },
+    }
+}
+
+/// From `account/rateLimits/updated`. Other ids than `codex` are the limits of single models.
+pub fn allowances(snapshot: &Value) -> impl Iterator<Item = Said> {
+    let is_of_account = snapshot["limitId"].as_str().is_none_or(|id| id == "codex");
+    WINDOWS.into_iter().filter(move |_| is_of_account).filter_map(|name| {
+        let window = &snapshot[name];
+        let is_long = window["windowDurationMins"]
+            .as_u64()
+            .map_or(name == "secondary", |minutes| minutes > MINUTES_A_DAY);
+        Some(Said::Allowance {
+            period: if is_long { Period::Week } else { Period::Short },
+            used_percent: window["usedPercent"].as_f64()?.round().clamp(0.0, 100.0) as u8,
+            resets_at: seconds(&window["resetsAt"])?,
+        })
+    })
+}
+
+/// Codex passes on the whole body of an error that it doesn't know.
+fn in_words(message: &str) -> String {
+    let body: Value = serde_json::from_str(message).unwrap_or_default();
+    body["error"]["message"].as_str().unwrap_or(message).to_owned()
+}
+
+/// As in `{"http_connection_failed": {"http_status_code": 401}}`.
+fn status(info: &Value, field: &str) -> Option<u64> {
+    info.as_object()?.values().find_map(|details| details[field].as_u64())
+}
+
+fn seconds(since_epoch: &Value) -> Option<Timestamp> {
+    Timestamp::from_second(since_epoch.as_i64()?).ok()
+}

@@ -1,0 +1,124 @@
+//! Codex, through its `app-server`. The live state comes from the server, and all that lasts from its rollouts.
+
+mod account;
+mod args;
+mod dialect;
+mod history;
+mod home;
+mod limits;
+mod log;
+mod progress;
+mod requests;
+mod rollout;
+mod socket;
+mod thread;
+
+use std::io;
+
+use dogwatch_core::{ConversationId, Occupancy, ProcessId};
+
+use self::args::Args;
+use self::dialect::AppServer;
+use self::history::Rollouts;
+use self::home::Home;
+use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
+use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+
+pub struct Codex;
+
+impl Driver for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn program(&self) -> Program {
+        Program::Installed { name: "codex", package: "@openai/codex", tested_version: "0.177.3" }
+    }
+
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(&Codex)
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_THREAD_ID",
+            "CODEX_SESSION_ID",
+            "CODEX_CI",
+            "CODEX_SANDBOX",
+            "CODEX_SANDBOX_NETWORK_DISABLED",
+        ]
+    }
+
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
+        Ok(Args::parse(&setup.args)?.resumes)
+    }
+
+    fn account(&self, setup: &Setup) -> Option<String> {
+        Some(account::of(setup).name)
+    }
+
+    fn billing(&self, setup: &Setup) -> Option<Billing> {
+        account::of(setup).billing
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        let given = Args::parse(&setup.args).map_err(io::Error::other)?;
+        let start = match (start, &given.resumes) {
+            // Unless the session has since moved on to a thread that is still empty.
+            (Start::Afresh(unused), Some(named)) if unused.is_none_or(|id| id == named) => {
+                Start::Resume(named)
+            }
+            _ => start,
+        };
+        let args = given.for_server(&socket::address(site.folder));
+        let memory = RelayFollower::at_launch(Rollouts::at_launch(setup, start));
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+    }
+
+    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<Rollouts>::from_memory(memory)
+    }
+
+    fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {
+        let home = Home::of(setup);
+        let newest = home.rollouts(conversation).unwrap_or_default().pop();
+        Occupancy {
+            rival: home.other_writer(conversation, ours),
+            last_write: newest.and_then(|path| jsonl::last_write(&path)),
+        }
+    }
+
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
+        Home::of(setup).rollouts(conversation)?.last().map_or(Ok(false), |path| rollout::has_history(path))
+    }
+
+    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
+        log::read(&Home::of(setup).rollouts(conversation)?, from)
+    }
+}
+
+impl Relay for Codex {
+    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
+        Box::new(AppServer::new(brief))
+    }
+
+    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+        socket::connect(&brief.folder, pipes, inbox)
+    }
+}
+
+/// A string that Codex gave, cut to a size that can be passed on.
+fn clipped(text: &str, longest: usize) -> String {
+    match text.len() > longest {
+        true => format!("{} [cut short]", &text[..text.floor_char_boundary(longest)]),
+        false => text.to_owned(),
+    }
+}
+
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

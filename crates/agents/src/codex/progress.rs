@@ -1,0 +1,32 @@
+//! Which notifications are signs of work.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{clipped, limits, text};
+use crate::relay::wire::Said;
+
+const LONGEST_DELTA: usize = 256 << 10;
+
+/// A subagent's work counts, but its words are no part of the reply.
+pub fn sign(method: &str, params: &Value, is_own_thread: bool, now: Timestamp) -> Option<Said> {
+    match method {
+        "item/agentMessage/delta" | "item/plan/delta" if is_own_thread => {
+            Some(Said::Output { text: clipped(text(&params["delta"]), LONGEST_DELTA) })
+        }
+        "item/started" | "item/completed" if params["item"]["type"] == "userMessage" => None,
+        "item/completed" if is_own_thread => Some(Said::Step),
+        // A command that was left running can print for ever, while the model is stalled or refused.
+        // One that the turn waits for is seen by its processes.
+        "item/commandExecution/outputDelta" => None,
+        "error" if is_own_thread && params["willRetry"] == true => Some(limits::retry(&params["error"], now)),
+        "error" if params["willRetry"] == true => match limits::retry(&params["error"], now) {
+            Said::Retry { until, .. } => Some(Said::Retry { until, refusal: None }),
+            _ => None,
+        },
+        _ if method.starts_with("item/") || method.starts_with("hook/") => {
+            Some(Said::Output { text: String::new() })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,209 @@
+//! Which thread the session is in: starting it, resuming it, and following a person to another.
+
+use dogwatch_core::ConversationId;
+use serde_json::{Map, Value, json};
+
+use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
+use super::home::thread_id;
+use super::{clipped, socket, text};
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+use crate::relay::{Act, Brief, Client, Out};
+
+const LONGEST_COMPLAINT: usize = 2 << 10;
+/// A resumed thread prefers what it has saved to the server's settings, but not to these parameters.
+const PARAMETERS: &[(&str, &str)] = &[
+    (MODEL, "model"),
+    (PROVIDER, "modelProvider"),
+    (SANDBOX, "sandbox"),
+    (APPROVALS, "approvalPolicy"),
+    (REVIEWER, "approvalsReviewer"),
+];
+
+/// Numbers our calls. An id starts with the call's purpose, so nothing has to be remembered for its response.
+#[derive(Default)]
+pub struct Calls(u64);
+
+pub struct Threads {
+    brief: Brief,
+    args: Args,
+    pub current: Option<ConversationId>,
+    /// Where a person has gone. The session follows once its own turn is over.
+    next: Option<Next>,
+    is_joining: bool,
+    /// What the user's arguments came to in the first thread.
+    permissions: Map<String, Value>,
+}
+
+struct Next {
+    thread: ConversationId,
+    is_new: bool,
+}
+
+impl Calls {
+    pub fn send(&mut self, purpose: &str, method: &str, params: Value, out: &mut Out) {
+        self.0 += 1;
+        out.send(json!({"id": format!("{purpose}:{}", self.0), "method": method, "params": params}));
+    }
+
+    pub fn purpose(response: &Value) -> &str {
+        text(&response["id"]).split(':').next().unwrap_or_default()
+    }
+}
+
+impl Threads {
+    pub fn new(brief: &Brief) -> Self {
+        let args = Args::of_server(&brief.command);
+        Self {
+            brief: brief.clone(),
+            args,
+            current: None,
+            next: None,
+            is_joining: false,
+            permissions: Map::new(),
+        }
+    }
+
+    pub fn is_current(&self, id: &Value) -> bool {
+        self.current.as_ref().is_some_and(|current| *id == current.0)
+    }
+
+    pub fn is_joining(&self) -> bool {
+        self.is_joining
+    }
+
+    /// A person's turn runs in a thread that the session has yet to join.
+    pub fn works_elsewhere(&self) -> bool {
+        self.next.as_ref().is_some_and(|next| !next.is_new)
+    }
+
+    pub fn open(&self, calls: &mut Calls, out: &mut Out) {
+        let given = PARAMETERS
+            .iter()
+            .filter_map(|&(key, name)| Some((name.to_owned(), self.args.setting(key)?.into())));
+        let mut params = Value::Object(given.collect());
+        let cwd = &self.brief.cwd;
+        if !self.args.more_folders.is_empty() {
+            let more = self.args.more_folders.iter().map(|folder| cwd.join(folder));
+            params["runtimeWorkspaceRoots"] =
+                [cwd.clone()].into_iter().chain(more).map(|path| path.display().to_string()).collect();
+        }
+        // A new thread takes the server's directory, and so isn't told of one.
+        let Some(thread) = &self.brief.resume else {
+            return calls.send("start", "thread/start", params, out);
+        };
+        (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+        params["cwd"] = json!(cwd.display().to_string());
+        calls.send("resume", "thread/resume", params, out);
+    }
+
+    /// Returns the thread, if with this response the session has arrived in it.
+    pub fn hear_response<'a>(
+        &mut self,
+        response: &'a Value,
+        calls: &mut Calls,
+        out: &mut Out,
+    ) -> Option<&'a Value> {
+        let (result, purpose) = (&response["result"], Calls::purpose(response));
+        let (thread, words) = (&result["thread"], complaint(response));
+        match (purpose, thread_id(text(&thread["id"]))) {
+            ("start", Some(id)) => {
+                self.keep_permissions(result);
+                save("saved", &id, calls, out);
+                self.next = Some(Next { thread: id, is_new: true });
+                self.is_joining = true;
+            }
+            ("saved", _) => {
+                let first = self.next.take()?;
+                self.arrive(first.thread, out);
+                return Some(thread);
+            }
+            ("resume", Some(id)) => {
+                self.keep_permissions(result);
+                self.arrive(id, out);
+                return Some(thread);
+            }
+            ("join", Some(id)) => {
+                self.next.take_if(|next| next.thread == id);
+                calls.send("leave", "thread/unsubscribe", json!({"threadId": self.current}), out);
+                self.arrive(id, out);
+                return Some(thread);
+            }
+            ("identify", Some(_)) => self.consider(thread, false),
+            ("resume", None) if words.contains("no rollout found") => {
+                out.say(Said::ConversationGone { detail: words })
+            }
+            ("start" | "resume", None) => {
+                out.acts.push(Act::Fail(format!("Codex can't {purpose} the thread: {words}")))
+            }
+            ("join", None) => {
+                (self.next, self.is_joining) = (None, false);
+                out.say(Said::Unreadable { what: format!("a move to another thread: {words}") });
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// Not a subagent, a side chat, or the thread in which the interface thinks of a title.
+    pub fn consider(&mut self, thread: &Value, is_new: bool) {
+        let is_a_persons = thread["ephemeral"] == false
+            && thread["parentThreadId"].is_null()
+            && thread["source"].is_string()
+            && thread["threadSource"].as_str().is_none_or(|source| source == "user");
+        if let Some(id) = thread_id(text(&thread["id"]))
+            && is_a_persons
+            && self.current.as_ref().is_some_and(|current| *current != id)
+            && self.next.as_ref().is_none_or(|next| next.thread != id)
+        {
+            self.next = Some(Next { thread: id, is_new });
+        }
+    }
+
+    pub fn follow_person(&mut self, calls: &mut Calls, out: &mut Out) {
+        let Some(Next { thread, is_new }) = self.next.as_ref().filter(|_| !self.is_joining) else { return };
+        self.is_joining = true;
+        if *is_new {
+            save("save", thread, calls, out);
+        }
+        // The interface starts threads with the permissions of the config file, whatever the server was told.
+        if *is_new && !self.permissions.is_empty() {
+            let mut settings = Value::Object(self.permissions.clone());
+            settings["threadId"] = json!(thread);
+            calls.send("permissions", "thread/settings/update", settings, out);
+        }
+        calls.send("join", "thread/resume", json!({"threadId": thread, "excludeTurns": true}), out);
+    }
+
+    fn keep_permissions(&mut self, opened: &Value) {
+        for (key, given_as, taken_as) in [
+            (SANDBOX, "sandbox", "sandboxPolicy"),
+            (APPROVALS, "approvalPolicy", "approvalPolicy"),
+            (REVIEWER, "approvalsReviewer", "approvalsReviewer"),
+        ] {
+            if self.args.setting(key).is_some() {
+                self.permissions.insert(taken_as.to_owned(), opened[given_as].clone());
+            }
+        }
+    }
+
+    fn arrive(&mut self, thread: ConversationId, out: &mut Out) {
+        let address = format!("--remote={}", socket::address(&self.brief.folder));
+        let program = self.brief.command.first().cloned().unwrap_or_default();
+        let command = [program, "resume".to_owned(), thread.0.clone(), address];
+        let command = command.into_iter().chain(self.args.for_interface()).collect();
+        out.keep(Kept::Conversation { id: thread.clone() });
+        out.acts.push(Act::Offer(Client { command, env: Default::default() }));
+        (self.current, self.is_joining) = (Some(thread), false);
+    }
+}
+
+pub fn complaint(response: &Value) -> String {
+    clipped(response["error"]["message"].as_str().unwrap_or("it gave no reason"), LONGEST_COMPLAINT)
+}
+
+/// No client can join a thread that has no rollout, and Codex writes none before the first turn.
+/// Taking it out of the sections that it was never in makes Codex write one, and changes nothing else.
+fn save(purpose: &str, thread: &ConversationId, calls: &mut Calls, out: &mut Out) {
+    calls.send(purpose, "thread/section/move", json!({"threadId": thread, "sectionId": null}), out);
+}
