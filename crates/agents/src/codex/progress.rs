@@ -19,11 +19,10 @@ pub fn sign(method: &str, params: &Value, is_own_thread: bool, now: Timestamp) -
         // A command that was left running can print for ever, while the model is stalled or refused.
         // One that the turn waits for is seen by its processes.
         "item/commandExecution/outputDelta" => None,
-        "error" if is_own_thread && params["willRetry"] == true => Some(limits::retry(&params["error"], now)),
-        "error" if params["willRetry"] == true => match limits::retry(&params["error"], now) {
-            Said::Retry { until, .. } => Some(Said::Retry { until, refusal: None }),
-            _ => None,
-        },
+        "error" if params["willRetry"] == true => Some(match limits::retry(&params["error"], now) {
+            Said::Retry { until, .. } if !is_own_thread => Said::Retry { until, refusal: None },
+            retry => retry,
+        }),
         _ if method.starts_with("item/") || method.starts_with("hook/") => {
             Some(Said::Output { text: String::new() })
         }

@@ -150,11 +150,11 @@ impl Request {
                 let fields = params["requestedSchema"]["properties"].as_object();
                 let is_yes_or_no = params["mode"] == "form" && fields.is_none_or(Map::is_empty);
                 let need = if is_yes_or_no { Need::Permission } else { Need::Dialog };
-                ask(
-                    need,
-                    params["serverName"].as_str(),
-                    params["message"].as_str().unwrap_or(text(&params["title"])),
-                )
+                let message = params["message"].as_str().unwrap_or(text(&params["title"]));
+                // Codex's own question about a call names the tool, but not what it is given.
+                let input = Some(&params["_meta"]["tool_params"]).filter(|input| !input.is_null());
+                let detail = input.map_or_else(|| message.to_owned(), |input| format!("{message} {input}"));
+                ask(need, params["serverName"].as_str(), &detail)
             }
             Kind::Unknown { method } => {
                 ask(Need::Dialog, None, &format!("Codex waits for an answer to {method}"))
