@@ -296,7 +296,7 @@ real!(a_thread_that_another_codex_has_open_is_left_to_it, |dog| {
     assert_has(&dog.ok(&["why", S]), "has the conversation open");
     gate.open();
     rival.0.wait().unwrap();
-    dog.ok(&["resume", S]);
+    eventually("the rollout to fall quiet", || dog.output(&["resume", S]).status.success().then_some(()));
     dog.ask(S, "after");
     assert_eq!(dog.model().last_history(), ["before", "by hand", "after"]);
 });
@@ -323,7 +323,9 @@ real!(a_call_to_an_mcp_server_and_a_wish_for_more_permissions_wait_for_an_answer
 
 real!(a_command_that_outlives_its_turn_keeps_the_session_awake, |dog| {
     start(dog, &["--sandbox", "danger-full-access"]);
-    send_to_model(dog, "the job", Reply::bash("sleep 4242; true"));
+    let command = json!({"cmd": "sleep 4242", "login": false, "yield_time_ms": 250});
+    send_to_model(dog, "the job", Reply::tool("exec_command", command));
+    eventually("the model to poll it", || dog.ok(&["logs", S]).contains("write_stdin").then_some(()));
     let tool = dog.tool_is_running(S, "sleep 4242");
     dog.ok(&["interrupt", S]);
     dog.ask(S, "next");
