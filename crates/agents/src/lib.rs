@@ -3,6 +3,7 @@
 mod account;
 mod acp;
 mod claude;
+mod codex;
 mod command;
 mod driver;
 mod gemini;
@@ -16,8 +17,7 @@ mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] =
-    &[&claude::Claude, &gemini::Gemini, &acp::Acp, &command::Command, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini, &acp::Acp, &command::Command, &scripted::Scripted];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)

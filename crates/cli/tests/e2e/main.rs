@@ -23,6 +23,7 @@ mod real_claude_requests;
 mod real_claude_verdicts;
 mod real_claude_wedges;
 mod real_gemini;
+mod real_codex;
 mod service;
 mod storage;
 mod supervision;
