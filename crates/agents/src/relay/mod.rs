@@ -12,7 +12,7 @@ pub mod wire;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, ChildStdout};
+use std::process::{ChildStdin, ChildStdout, Command};
 use std::sync::mpsc;
 
 use dogwatch_core::ConversationId;
@@ -33,6 +33,13 @@ pub const LONGEST_FRAME: u64 = 32 << 20;
 
 pub trait Relay: Sync {
     fn dialect(&self, brief: &Brief) -> Box<dyn Dialect>;
+
+    /// How to start the agent, given the program and arguments of the plan. What this adds is recorded nowhere.
+    fn command(&self, program: &str, args: &[String], _brief: &Brief) -> io::Result<Command> {
+        let mut command = Command::new(program);
+        command.args(args);
+        Ok(command)
+    }
 
     /// May block until the agent listens. Its frames then go to `inbox`, from a thread that this starts.
     fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet>;
@@ -61,6 +68,8 @@ pub struct Brief {
     pub resume: Option<ConversationId>,
     /// The agent's program, and its arguments.
     pub command: Vec<String>,
+    /// Made up by [`run`], for an agent that listens where others could reach it.
+    pub secret: String,
 }
 
 /// The agent's standard input and output.

@@ -1,7 +1,7 @@
 //! The relay as a process. It ends when its agent does, and in the same way.
 
 use std::io::{self, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -40,6 +40,7 @@ struct Running<'a> {
 /// Returns how the agent ended.
 pub fn run(relay: &'static dyn Relay, brief: &Brief) -> io::Result<ExitStatus> {
     files::create_private_dir(&brief.folder)?;
+    let brief = &Brief { secret: uuid::Uuid::new_v4().simple().to_string(), ..brief.clone() };
     let (news, inbox) = mpsc::sync_channel(MOST_WAITING);
     let mut running = start(relay, brief, news)?;
     let mut dialect = relay.dialect(brief);
@@ -76,7 +77,7 @@ fn start<'a>(
 ) -> io::Result<Running<'a>> {
     let (program, args) =
         brief.command.split_first().ok_or_else(|| io::Error::other("no program was named"))?;
-    let spawned = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let spawned = relay.command(program, args, brief)?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| io::Error::other(format!("can't start {program}: {error}")))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).map(|(input, output)| Pipes { input, output });
     let pipes = pipes.ok_or_else(|| io::Error::other("the agent has no pipes"))?;

@@ -9,7 +9,7 @@ use crate::failure::{Failure, Outcome};
 pub fn relay(Relay { driver, folder, journal, resume, command }: Relay) -> Outcome {
     let vendor = dogwatch_agents::driver(&driver).and_then(|driver| driver.relay());
     let vendor = vendor.ok_or_else(|| Failure::new(format!("{driver} has no relay")))?;
-    let brief =
-        Brief { folder, journal, cwd: std::env::current_dir()?, resume: resume.map(ConversationId), command };
+    let (cwd, resume) = (std::env::current_dir()?, resume.map(ConversationId));
+    let brief = Brief { folder, journal, cwd, resume, command, ..Brief::default() };
     dogwatch_os::exit_like(relay::run(vendor, &brief)?)
 }
