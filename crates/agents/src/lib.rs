@@ -5,6 +5,7 @@ mod claude;
 mod command;
 mod driver;
 mod jsonl;
+mod opencode;
 mod options;
 pub mod relay;
 pub mod reset_time;
@@ -14,7 +15,8 @@ mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &command::Command, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] =
+    &[&claude::Claude, &opencode::OpenCode, &command::Command, &scripted::Scripted];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)

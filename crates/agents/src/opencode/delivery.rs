@@ -1,0 +1,132 @@
+//! Handing over a prompt, so that OpenCode has it once however often we try.
+
+use dogwatch_core::{Fault, TurnEnd};
+use serde_json::{Value, json};
+
+use super::args::Args;
+use super::bounds::{self, items};
+use super::calls::{self, Response, Tag};
+use super::dialect::OpenCodeDialect;
+use super::{faults, round};
+use crate::relay::Out;
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+
+/// Our prompt, until OpenCode has stored it.
+pub struct Offer {
+    pub id: String,
+    /// OpenCode's id for it.
+    pub message: String,
+    pub is_refused: bool,
+    text: String,
+}
+
+/// A prompt that names no agent would take the conversation back to the default one, out of `plan` too.
+#[derive(Default)]
+pub struct Choice {
+    agent: Option<String>,
+    model: Option<(String, String)>,
+    variant: Option<String>,
+}
+
+impl From<&Args> for Choice {
+    fn from(args: &Args) -> Self {
+        Self { agent: args.agent.clone(), model: args.model.clone(), variant: None }
+    }
+}
+
+impl Choice {
+    /// From a session or a prompt.
+    pub fn of(info: &Value) -> Self {
+        let name = |value| bounds::id(value).map(str::to_owned);
+        let model = &info["model"];
+        Self {
+            agent: name(&info["agent"]),
+            model: name(&model["providerID"]).zip(name(&model["id"]).or(name(&model["modelID"]))),
+            variant: name(&model["variant"]).filter(|variant| variant != "default"),
+        }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        let (model, variant) =
+            if self.model.is_some() { (self.model, self.variant) } else { (other.model, other.variant) };
+        Self { agent: self.agent.or(other.agent), model, variant }
+    }
+
+    pub fn follow(&mut self, session: &Value) {
+        *self = Self::of(session).or(std::mem::take(self));
+    }
+
+    pub fn for_session(&self) -> Value {
+        let model = self.model.as_ref().map(|(provider, id)| json!({ "providerID": provider, "id": id }));
+        without_nulls(json!({ "agent": self.agent, "model": model }))
+    }
+}
+
+impl OpenCodeDialect {
+    pub(super) fn offer(&mut self, id: String, text: String, out: &mut Out) {
+        // All conversations share one table, so the id has to differ between them too.
+        let name = format!("{} {id}", self.session);
+        let message =
+            format!("msg_{}", uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()).simple());
+        calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
+        self.offer = Some(Offer { id, message, is_refused: false, text });
+    }
+
+    pub(super) fn go_on_delivering(&mut self, response: &Response<'_>, out: &mut Out) {
+        match response.tag {
+            Tag::Lookup if response.is_missing() => self.post_prompt(out),
+            Tag::Prompt if response.is_missing() => {
+                out.say(Said::ConversationGone { detail: response.complaint() })
+            }
+            _ if !response.is_ok() => self.note_refusal(&response.complaint(), out),
+            // A crash can come between a message and its text.
+            Tag::Lookup if items(&response.body["parts"]).is_empty() => self.post_prompt(out),
+            Tag::Lookup => calls::get_newest_messages(Tag::Recall, &self.session, out),
+            Tag::Recall => self.take_up_stored_prompt(items(response.body), out),
+            // It says yes before it stores anything. The receipt is the event that follows.
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_refusal(&mut self, words: &str, out: &mut Out) {
+        if let Some(offer) = self.offer.as_mut().filter(|offer| !offer.is_refused && !self.turns.is_open()) {
+            offer.is_refused = true;
+            let detail = format!("OpenCode didn't take the prompt: {}", faults::headline(words));
+            out.keep(Kept::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } });
+        }
+    }
+
+    fn post_prompt(&mut self, out: &mut Out) {
+        let (Some(offer), Choice { agent, model, variant }) = (&self.offer, &self.choice) else { return };
+        // Without an id of its own, a second try would add the text to the message again.
+        let part =
+            json!({ "id": offer.message.replacen("msg", "prt", 1), "type": "text", "text": offer.text });
+        let model = model.as_ref().map(|(provider, id)| json!({ "providerID": provider, "modelID": id }));
+        let body = json!({
+            "messageID": offer.message, "parts": [part], "agent": agent, "model": model, "variant": variant,
+        });
+        calls::post(Tag::Prompt, &["session", &self.session, "prompt_async"], without_nulls(body), out);
+    }
+
+    /// Posting it again takes up a cut turn. It also dates the prompt anew, so an older one would run twice.
+    fn take_up_stored_prompt(&mut self, messages: &[Value], out: &mut Out) {
+        let Some(offer) = self.offer.take() else { return };
+        let newest = messages.iter().rfind(|message| message["info"]["role"] == "user");
+        let is_newest = newest.is_some_and(|prompt| prompt["info"]["id"] == offer.message);
+        let replies: Vec<_> =
+            messages.iter().filter(|reply| reply["info"]["parentID"] == offer.message).collect();
+        if is_newest && !replies.last().is_some_and(|last| round::ends_turn(&last["info"])) {
+            self.offer = Some(offer);
+            return self.post_prompt(out);
+        }
+        self.turns.retell(&offer.message, offer.id, &offer.text, &replies, out);
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}

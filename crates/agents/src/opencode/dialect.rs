@@ -1,0 +1,140 @@
+//! One run's state, and where each frame goes.
+
+use dogwatch_core::ConversationId;
+use serde_json::{Value, json};
+
+use super::args::Args;
+use super::asks::Asks;
+use super::bounds::{self, text};
+use super::calls::{self, Response, Tag};
+use super::delivery::{Choice, Offer};
+use super::others::Others;
+use super::server;
+use super::turns::Turns;
+use crate::relay::journal::Kept;
+use crate::relay::wire::{Said, Told};
+use crate::relay::{Act, Brief, Client, Dialect, Out};
+
+#[derive(Default)]
+pub struct OpenCodeDialect {
+    pub(super) brief: Brief,
+    pub(super) args: Args,
+    /// An earlier run has kept a prompt.
+    pub(super) has_history: bool,
+    pub(super) has_checked_in: bool,
+    pub(super) url: String,
+    /// OpenCode's word for a conversation. It is empty until the handshake has found one.
+    pub(super) session: String,
+    /// The status of each busy session, while catching up.
+    pub(super) statuses: Value,
+    pub(super) choice: Choice,
+    pub(super) offer: Option<Offer>,
+    pub(super) turns: Turns,
+    pub(super) asks: Asks,
+    pub(super) others: Others,
+}
+
+impl Dialect for OpenCodeDialect {
+    /// All starts from the opening of the event stream.
+    fn open(&mut self, _: &mut Out) {}
+
+    fn obey(&mut self, told: Told, out: &mut Out) {
+        match told {
+            Told::Prompt { id, text } => self.offer(id, text, out),
+            Told::Answer { key, answer } => self.asks.answer(&key, answer, out),
+            Told::Interrupt => {
+                self.turns.note_interrupt();
+                self.abort_if_due(out);
+                self.asks.abort_all_but(&self.session, out);
+            }
+        }
+    }
+
+    fn hear(&mut self, frame: &Value, out: &mut Out) {
+        let Some(response) = Response::of(frame) else {
+            return self.hear_event(text(&frame["type"]), &frame["properties"], out);
+        };
+        match &response.tag {
+            Tag::Lookup | Tag::Recall | Tag::Prompt => self.go_on_delivering(&response, out),
+            Tag::Answer(request) if response.is_ok() || response.is_missing() => {
+                self.asks.close(request, out)
+            }
+            Tag::Answer(_) | Tag::Abort if response.is_ok() => {}
+            Tag::Answer(_) | Tag::Abort => {
+                out.say(Said::Unreadable { what: format!("OpenCode's refusal: {}", response.complaint()) })
+            }
+            Tag::Stream
+            | Tag::Agents
+            | Tag::Session
+            | Tag::Baseline
+            | Tag::Status
+            | Tag::Permissions
+            | Tag::Questions
+            | Tag::Messages => self.go_on_catching_up(&response, out),
+        }
+    }
+}
+
+impl OpenCodeDialect {
+    pub fn new(brief: Brief, args: Args, has_history: bool) -> Self {
+        Self { brief, choice: Choice::from(&args), args, has_history, ..Self::default() }
+    }
+
+    fn hear_event(&mut self, kind: &str, event: &Value, out: &mut Out) {
+        if kind == "server.heartbeat" {
+            return self.turns.end_if_abandoned(out);
+        }
+        let Some(session) = bounds::id(&event["sessionID"]).filter(|_| self.has_checked_in) else { return };
+        // The server is this run's alone, so every request on it is for this session's person.
+        self.asks.hear(kind, session, event, out);
+        if session != self.session {
+            return self.hear_of_another(kind, session, event, out);
+        }
+        match kind {
+            "session.status" => self.hear_status(&event["status"], out),
+            "session.error" if self.turns.is_open() => self.turns.note_error(&event["error"], out.now),
+            "session.error" => self.note_refusal(text(&event["error"]["data"]["message"]), out),
+            "session.updated" => self.choice.follow(&event["info"]),
+            "message.updated" => self.turns.hear_message(&event["info"], out),
+            "message.part.updated" => self.turns.hear_part(&event["part"], &mut self.offer, out),
+            "message.part.delta" => self.turns.hear_delta(event, out),
+            _ => {}
+        }
+    }
+
+    pub(super) fn hear_status(&mut self, status: &Value, out: &mut Out) {
+        self.turns.hear_status(status, out);
+        self.abort_if_due(out);
+    }
+
+    fn abort_if_due(&mut self, out: &mut Out) {
+        if self.turns.take_due_abort() {
+            calls::post(Tag::Abort, &["session", &self.session, "abort"], json!({}), out);
+        }
+    }
+
+    /// A person who prompts another conversation from the interface takes the session along.
+    fn hear_of_another(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
+        let is_free = !self.turns.is_open() && self.offer.as_ref().is_none_or(|offer| offer.is_refused);
+        let starts = kind == "session.status" && event["status"]["type"] == "busy";
+        match (is_free && starts).then(|| self.others.take_prompted(session, out)).flatten() {
+            None => self.others.hear(kind, session, event, out),
+            Some(prompted) => {
+                self.enter(session, out);
+                (self.offer, self.choice) = (None, prompted.choice);
+                self.turns = Turns::after(prompted.created.saturating_sub(1));
+                self.turns.note_prompt(&prompted.message, None, &prompted.text, out);
+                self.hear_status(&event["status"], out);
+            }
+        }
+    }
+
+    pub(super) fn enter(&mut self, session: &str, out: &mut Out) {
+        self.session = session.to_owned();
+        out.keep(Kept::Conversation { id: ConversationId(session.to_owned()) });
+        let program = self.brief.command.first().map_or("opencode", String::as_str);
+        let command = [program, "attach", &self.url, "--session", session].map(str::to_owned);
+        let command = [&command[..], &self.args.for_client].concat();
+        out.acts.push(Act::Offer(Client { command, env: server::login(&self.brief).into() }));
+    }
+}

@@ -1,0 +1,92 @@
+//! Errors and retries. OpenCode passes on the status, headers and body of whichever provider it uses.
+
+use dogwatch_core::{Fault, TurnEnd};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::bounds::{clipped, text};
+use crate::relay::wire::Said;
+use crate::reset_time::reset_time;
+
+const LONGEST_DETAIL: usize = 1000;
+const LONGEST_BODY: usize = 16 << 10;
+const HORIZON: SignedDuration = SignedDuration::from_hours(35 * 24);
+
+const MONEY_CODES: &[&str] = &["insufficient_quota", "usage_not_included", "billing_error", "CreditsError"];
+const LIMIT_CODES: &[&str] = &["usage_limit_reached", "FreeUsageLimitError", "GoUsageLimitError"];
+const MONEY_WORDS: &[&str] =
+    &["credit balance", "insufficient balance", "insufficient credits", "spend limit", "billing details"];
+const LIMIT_WORDS: &[&str] = &["usage limit", "usage exceeded", "daily quota", "per day"];
+const THROTTLE_WORDS: &[&str] = &["rate limit", "rate_limit", "too many requests", "quota"];
+const PASSING_WORDS: &[&str] = &["overloaded", "timed out", "timeout", "connect", "socket", "network"];
+
+/// How an error ends a turn.
+pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
+    let (name, data) = (text(&error["name"]), &error["data"]);
+    if name == "MessageAbortedError" {
+        return TurnEnd::Interrupted;
+    }
+    let detail = headline(data["message"].as_str().unwrap_or(name));
+    let body = Some(text(&data["responseBody"])).filter(|body| body.len() <= LONGEST_BODY);
+    let body: Value = body.and_then(|body| serde_json::from_str(body).ok()).unwrap_or_default();
+    let has_code =
+        |codes: &[&str]| ["type", "code"].iter().any(|key| codes.contains(&text(&body["error"][key])));
+    let until = reset(&body["error"], &data["responseHeaders"], now)
+        .or_else(|| reset_time(&detail, now, &TimeZone::system()));
+    let fault = match (name, data["statusCode"].as_u64()) {
+        ("ContextOverflowError" | "ContentFilterError" | "MessageOutputLengthError", _) => Fault::Other,
+        (_, Some(402)) => Fault::Billing,
+        _ if has_code(MONEY_CODES) => Fault::Billing,
+        _ if has_code(LIMIT_CODES) => Fault::UsageLimit,
+        // With a reset, money is only the way around a limit that ends by itself.
+        _ if says(&detail, MONEY_WORDS) && until.is_none() => Fault::Billing,
+        ("ProviderAuthError", _) | (_, Some(401)) => Fault::Login,
+        _ if says(&detail, LIMIT_WORDS) => Fault::UsageLimit,
+        (_, Some(403)) => Fault::Login,
+        (_, Some(429)) => Fault::Throttle,
+        (_, Some(408 | 500..)) => Fault::Passing,
+        (_, None) if says(&detail, THROTTLE_WORDS) => Fault::Throttle,
+        _ if data["isRetryable"] == true => Fault::Passing,
+        (_, None) if says(&detail, PASSING_WORDS) => Fault::Passing,
+        _ => Fault::Other,
+    };
+    let waits = matches!(fault, Fault::UsageLimit | Fault::Throttle);
+    TurnEnd::Failed { fault, detail, until: until.filter(|_| waits) }
+}
+
+/// A status has only the provider's words to tell a limit from an outage.
+pub fn retry(status: &Value) -> Option<Said> {
+    (status["type"] == "retry").then(|| {
+        let words = headline(text(&status["message"]));
+        let is_refusal =
+            status["action"].is_object() || says(&words, LIMIT_WORDS) || says(&words, THROTTLE_WORDS);
+        let until = status["next"].as_i64().and_then(|next| Timestamp::from_millisecond(next).ok());
+        Said::Retry { until, refusal: is_refusal.then_some(words) }
+    })
+}
+
+/// Without the stack trace that some errors come with.
+pub fn headline(message: &str) -> String {
+    clipped(message.split("\n    at ").next().unwrap_or_default().trim(), LONGEST_DETAIL)
+}
+
+fn says(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+fn reset(error: &Value, headers: &Value, now: Timestamp) -> Option<Timestamp> {
+    let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    let at = |value| Timestamp::from_second(number(value)? as i64).ok();
+    let after = |value, per_second: f64| {
+        now.checked_add(SignedDuration::try_from_secs_f64(number(value)? / per_second).ok()?).ok()
+    };
+    let times = [
+        at(&error["resets_at"]),
+        after(&error["resets_in_seconds"], 1.0),
+        after(&headers["retry-after-ms"], 1000.0),
+        after(&headers["retry-after"], 1.0),
+    ];
+    times.into_iter().flatten().find(|time| time.duration_since(now).abs() <= HORIZON)
+}

@@ -1,0 +1,121 @@
+//! What follows each opening of the event stream: finding the conversation, or catching up with it.
+
+use std::path::Path;
+
+use dogwatch_core::Activity;
+use serde_json::{Value, json};
+
+use super::bounds::{self, clipped, items, text};
+use super::calls::{self, Flow, Response, Tag};
+use super::delivery::Choice;
+use super::dialect::OpenCodeDialect;
+use super::turns::Turns;
+use crate::relay::wire::Said;
+use crate::relay::{Act, Out};
+
+const LONGEST_LIST: usize = 500;
+
+impl OpenCodeDialect {
+    /// One call at a time, each made when the last is answered.
+    pub(super) fn go_on_catching_up(&mut self, response: &Response<'_>, out: &mut Out) {
+        let body = response.body;
+        match response.tag {
+            Tag::Session if response.is_missing() => self.note_missing_session(response, out),
+            Tag::Messages if !response.is_ok() => {
+                let what = format!("the messages that were missed: {}", response.complaint());
+                out.say(Said::Unreadable { what });
+                self.catch_up(&[], out);
+            }
+            _ if !response.is_ok() && !self.has_checked_in => out.acts.push(Act::Fail(response.complaint())),
+            Tag::Stream if !response.is_ok() => {}
+            _ if !response.is_ok() => calls::flow(Flow::Reopen, out),
+
+            // The status comes first. Were it newer than the messages, a turn could end without its reply.
+            Tag::Stream if self.has_checked_in => calls::get(Tag::Status, &["session", "status"], out),
+            Tag::Status => {
+                self.statuses = body.clone();
+                calls::get(Tag::Permissions, &["permission"], out);
+            }
+            Tag::Permissions => {
+                self.asks.replace("permission", items(body), &self.statuses, out);
+                calls::get(Tag::Questions, &["question"], out);
+            }
+            Tag::Questions => {
+                self.asks.replace("question", items(body), &self.statuses, out);
+                calls::get_newest_messages(Tag::Messages, &self.session, out);
+            }
+            Tag::Messages => self.catch_up(items(body), out),
+
+            _ if self.has_checked_in => {}
+            Tag::Stream => {
+                self.url = text(&body["url"]).to_owned();
+                calls::get(Tag::Agents, &["agent"], out);
+            }
+            Tag::Agents => self.check_agent(items(body), out),
+            Tag::Session => self.take_session(body, out),
+            Tag::Baseline => {
+                let newest = items(body).last().and_then(|last| last["info"]["time"]["created"].as_i64());
+                (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
+                out.say(Said::State { activity: Activity::Idle });
+                calls::flow(Flow::Read, out);
+            }
+            Tag::Lookup | Tag::Recall | Tag::Prompt | Tag::Answer(_) | Tag::Abort => {}
+        }
+    }
+
+    /// OpenCode would start regardless, and then refuse every prompt.
+    fn check_agent(&mut self, agents: &[Value], out: &mut Out) {
+        let shown = agents.iter().filter(|agent| agent["hidden"] != true);
+        let names: Vec<&str> = shown.map(|agent| text(&agent["name"])).collect();
+        if let Some(agent) = self.args.agent.as_deref().filter(|agent| !names.contains(agent)) {
+            let names = clipped(&names.join(", "), LONGEST_LIST);
+            return out.acts.push(Act::Fail(format!("opencode has no agent {agent:?}; it has {names}")));
+        }
+        match self.brief.resume.as_ref().map(|id| &id.0).or(self.args.session.as_ref()) {
+            Some(session) => calls::get(Tag::Session, &["session", session], out),
+            None => self.create_session(out),
+        }
+    }
+
+    fn create_session(&mut self, out: &mut Out) {
+        self.brief.resume = None;
+        calls::post(Tag::Session, &["session"], self.choice.for_session(), out);
+    }
+
+    fn note_missing_session(&mut self, response: &Response<'_>, out: &mut Out) {
+        match (&self.brief.resume, &self.args.session) {
+            (Some(_), _) if self.has_history => {
+                out.say(Said::ConversationGone { detail: response.complaint() })
+            }
+            (Some(_), None) => self.create_session(out),
+            _ => out.acts.push(Act::Fail(response.complaint())),
+        }
+    }
+
+    fn take_session(&mut self, session: &Value, out: &mut Out) {
+        let Some(id) = bounds::id(&session["id"]) else {
+            return out.acts.push(Act::Fail("opencode named no conversation".to_owned()));
+        };
+        let directory = text(&session["directory"]);
+        // Its events would go to the stream of that directory.
+        if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.brief.cwd {
+            let words = format!("conversation {id} belongs to {directory}; start dogwatch there");
+            return out.acts.push(Act::Fail(words));
+        }
+        // Flags are for the first prompt. After that, what a person chose in the interface outranks them.
+        let own = Choice::of(session);
+        let given = std::mem::take(&mut self.choice);
+        self.choice = if self.has_history { own.or(given) } else { given.or(own) };
+        self.enter(id, out);
+        calls::get_newest_messages(Tag::Baseline, id, out);
+    }
+
+    fn catch_up(&mut self, messages: &[Value], out: &mut Out) {
+        let statuses = std::mem::take(&mut self.statuses);
+        self.turns.catch_up(messages, &mut self.offer, out);
+        self.others.catch_up(&statuses, &self.session, out);
+        // Idle sessions are left out.
+        self.hear_status(statuses.get(&self.session).unwrap_or(&json!({ "type": "idle" })), out);
+        calls::flow(Flow::Read, out);
+    }
+}

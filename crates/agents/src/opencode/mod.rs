@@ -1,0 +1,86 @@
+//! OpenCode, as a private `opencode serve` that a relay speaks to over HTTP.
+
+mod args;
+mod asks;
+mod bounds;
+mod calls;
+mod credentials;
+mod delivery;
+mod dialect;
+mod faults;
+mod handshake;
+mod http;
+mod others;
+mod round;
+mod server;
+mod turns;
+
+use std::io;
+
+use dogwatch_core::{ConversationId, Occupancy, ProcessId};
+
+use self::args::Args;
+use crate::relay::journal::{self, Journal};
+use crate::relay::{self, Relay, RelayFollower};
+use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+
+pub struct OpenCode;
+
+impl Driver for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn program(&self) -> Program {
+        Program::Installed { name: "opencode", package: "opencode-ai", tested_version: "1.19.5" }
+    }
+
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(&server::Server)
+    }
+
+    /// Not its password, which another driver's program may need to stay locked.
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["OPENCODE", "OPENCODE_PID"]
+    }
+
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
+        Ok(Args::parse(&setup.args)?.session.map(ConversationId))
+    }
+
+    fn account(&self, setup: &Setup) -> Option<String> {
+        credentials::account(setup)
+    }
+
+    fn billing(&self, setup: &Setup) -> Option<Billing> {
+        credentials::billing(setup)
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        // A conversation that looks unused may hold a prompt that the journal missed.
+        let start = if let Start::Afresh(Some(unused)) = start { Start::Resume(unused) } else { start };
+        let args = [&[server::SUBCOMMAND.to_owned()], &setup.args[..]].concat();
+        Ok(Plan {
+            env: server::without_proxy(setup),
+            memory: RelayFollower::at_launch(Journal::from_its_end(journal::of(setup))),
+            ..relay::plan(self.name(), setup, start, site, args)
+        })
+    }
+
+    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<Journal>::from_memory(memory)
+    }
+
+    fn occupancy(&self, setup: &Setup, _: &ConversationId, _: Option<&ProcessId>) -> Occupancy {
+        Occupancy { rival: None, last_write: jsonl::last_write(&journal::of(setup)) }
+    }
+
+    /// Whether OpenCode still has it shows only once its server runs.
+    fn is_resumable(&self, setup: &Setup, _: &ConversationId) -> io::Result<bool> {
+        journal::has_prompt(&journal::of(setup))
+    }
+
+    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
+        journal::read_log(&journal::of(setup), from)
+    }
+}

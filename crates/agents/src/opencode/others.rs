@@ -1,0 +1,111 @@
+//! The other sessions on the server: subagents, and conversations that a person opens in the interface.
+
+use serde_json::Value;
+
+use super::bounds::{self, Recent, clipped, text};
+use super::delivery::Choice;
+use super::turns::{LONGEST_PROMPT, is_typed};
+use super::{faults, round};
+use crate::relay::Out;
+use crate::relay::wire::Said;
+
+#[derive(Default)]
+pub struct Others {
+    /// Those that are nobody's subagent.
+    roots: Recent,
+    busy: Recent,
+    has_work: bool,
+    /// Messages that have been seen before, and replies whose tokens are counted.
+    known: Recent,
+    newest: Option<Prompted>,
+}
+
+/// A prompt to another session.
+pub struct Prompted {
+    session: String,
+    pub message: String,
+    pub created: i64,
+    pub choice: Choice,
+    pub text: String,
+}
+
+impl Others {
+    pub fn hear(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
+        let (info, part) = (&event["info"], &event["part"]);
+        match kind {
+            "session.created" | "session.updated" if info["parentID"].is_null() => {
+                self.roots.insert(session);
+            }
+            "session.status" if event["status"]["type"] == "idle" => self.busy.remove(session),
+            "session.status" => {
+                self.busy.insert(session);
+                faults::retry(&event["status"]).into_iter().for_each(|retry| out.say(retry));
+            }
+            // A fork copies old messages, which are nobody's work.
+            "message.updated" if info["role"] == "assistant" && self.busy.contains(session) => {
+                self.hear_reply(info, out)
+            }
+            "message.updated" if info["role"] == "user" => self.hear_prompt(session, info),
+            "message.part.updated" if is_typed(part) => {
+                let newest = self.newest.as_mut().filter(|newest| part["messageID"] == newest.message);
+                newest
+                    .into_iter()
+                    .for_each(|newest| newest.text = clipped(text(&part["text"]), LONGEST_PROMPT));
+            }
+            "message.part.updated" | "message.part.delta" if self.busy.contains(session) => {
+                out.say(Said::Output { text: String::new() })
+            }
+            _ => {}
+        }
+        self.tell_of_work(out);
+    }
+
+    pub fn catch_up(&mut self, statuses: &Value, ours: &str, out: &mut Out) {
+        self.busy = Recent::default();
+        let sessions = statuses.as_object().into_iter().flat_map(|statuses| statuses.keys());
+        sessions.filter(|session| *session != ours).for_each(|session| _ = self.busy.insert(session));
+        self.tell_of_work(out);
+    }
+
+    /// The prompt that this conversation is starting on, unless it is a subagent's.
+    pub fn take_prompted(&mut self, session: &str, out: &mut Out) -> Option<Prompted> {
+        let prompted =
+            self.newest.take_if(|newest| newest.session == session && self.roots.contains(session))?;
+        self.busy.remove(session);
+        self.tell_of_work(out);
+        Some(prompted)
+    }
+
+    fn hear_prompt(&mut self, session: &str, info: &Value) {
+        if let Some(id) = bounds::id(&info["id"]).filter(|id| self.known.insert(id)) {
+            self.newest = Some(Prompted {
+                session: session.to_owned(),
+                message: id.to_owned(),
+                created: info["time"]["created"].as_i64().unwrap_or_default(),
+                choice: Choice::of(info),
+                text: String::new(),
+            });
+        }
+    }
+
+    /// Only a cut round is told as a request, since subagents that start together would look like a loop.
+    fn hear_reply(&mut self, info: &Value, out: &mut Out) {
+        if info["time"]["completed"].is_null()
+            || !bounds::id(&info["id"]).is_some_and(|id| self.known.insert(id))
+        {
+            return;
+        }
+        if round::is_cut(info) {
+            return out.say(Said::Request);
+        }
+        round::keep_usage(info, out);
+        out.say(Said::Step);
+    }
+
+    fn tell_of_work(&mut self, out: &mut Out) {
+        let has_work = !self.busy.is_empty();
+        if std::mem::replace(&mut self.has_work, has_work) != has_work {
+            out.say(Said::Background { has_work });
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One request to the model, which OpenCode stores as one message, with the tools that it called.
+
+use std::collections::BTreeMap;
+
+use dogwatch_core::Usage;
+use serde_json::Value;
+
+use super::bounds::{self, Recent, clipped, text};
+use crate::relay::Out;
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+
+const LONGEST_TEXT: usize = 1 << 20;
+const MOST_TEXTS: usize = 32;
+/// After this many cut streams in a row, to stream no further than they did is no progress.
+const CUTS_FORGIVEN: u32 = 2;
+
+#[derive(Default)]
+pub struct Round {
+    pub id: String,
+    is_summary: bool,
+    /// By the ids of their parts, which sort by age. A text that has been kept is `None`.
+    texts: BTreeMap<String, Option<String>>,
+    called: Recent,
+    running: Recent,
+    has_failed_tool: bool,
+    streamed: usize,
+    cuts: Cuts,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Outcome {
+    #[default]
+    Unfinished,
+    Answer,
+    /// Of the conversation, to make room.
+    Summary,
+    /// A refused permission is one, and ends the turn.
+    FailedTool,
+}
+
+/// Rounds in a row whose stream was cut. OpenCode makes the same request again at once, for ever.
+#[derive(Clone, Copy, Default)]
+pub struct Cuts {
+    count: u32,
+    longest: usize,
+}
+
+impl Round {
+    pub fn begin(id: &str, info: &Value, cuts: Cuts, out: &mut Out) -> Self {
+        out.say(Said::Request);
+        Self { id: id.to_owned(), is_summary: info["summary"] == true, cuts, ..Self::default() }
+    }
+
+    pub fn hear_part(&mut self, part: &Value, out: &mut Out) {
+        let Some(id) = bounds::id(&part["id"]) else { return };
+        match text(&part["type"]) {
+            "text" if !self.is_summary && (self.texts.len() < MOST_TEXTS || self.texts.contains_key(id)) => {
+                if let Some(unkept) = self.texts.entry(id.to_owned()).or_insert(Some(String::new())) {
+                    *unkept = clipped(text(&part["text"]), LONGEST_TEXT);
+                }
+            }
+            "tool" => self.hear_tool(id, part, out),
+            _ => {}
+        }
+    }
+
+    /// Reasoning is progress too, but no part of the reply.
+    pub fn hear_delta(&mut self, delta: &Value, out: &mut Out) {
+        let words = text(&delta["delta"]);
+        self.streamed = self.streamed.saturating_add(words.len());
+        let is_reply = self.texts.contains_key(text(&delta["partID"]));
+        self.note_output(if is_reply { words } else { "" }, out);
+    }
+
+    pub fn complete(mut self, info: &Value, out: &mut Out) -> (Outcome, Cuts) {
+        let is_unfinished = info["finish"].is_null();
+        if self.called.is_empty() && (is_cut(info) || (is_unfinished && self.cuts.count > 0)) {
+            let Cuts { count, longest } = self.cuts;
+            let cuts = Cuts { count: count.saturating_add(1), longest: longest.max(self.streamed) };
+            return (Outcome::Unfinished, cuts);
+        }
+        self.keep_reply(out);
+        keep_usage(info, out);
+        if !is_unfinished {
+            out.say(Said::Step);
+        }
+        let outcome = match ends_turn(info) {
+            true if self.is_summary => Outcome::Summary,
+            true => Outcome::Answer,
+            false if self.has_failed_tool => Outcome::FailedTool,
+            // A shell command of the person's, which no model was asked about.
+            false if is_unfinished && !self.called.is_empty() => Outcome::Answer,
+            false => Outcome::Unfinished,
+        };
+        (outcome, Cuts::default())
+    }
+
+    fn hear_tool(&mut self, id: &str, part: &Value, out: &mut Out) {
+        let state = &part["state"];
+        let result = match text(&state["status"]) {
+            "running" => None,
+            "completed" => Some(&state["output"]),
+            // Otherwise the stream was cut in the middle of the call, and nothing ran.
+            "error" if self.called.contains(id) || state["metadata"]["interrupted"] != true => {
+                Some(&state["error"])
+            }
+            _ => return self.note_output("", out),
+        };
+        if self.called.insert(id) {
+            self.cuts = Cuts::default();
+            self.running.insert(id);
+            self.keep_reply(out);
+            out.keep(Kept::Tool { command: command(part) });
+        }
+        match result {
+            None => self.note_output("", out),
+            Some(result) if self.running.contains(id) => {
+                self.running.remove(id);
+                self.has_failed_tool |= state["status"] == "error";
+                let text = clipped(text(result), LONGEST_TEXT);
+                out.keep(Kept::ToolResult { text, others_run: !self.running.is_empty() });
+                out.say(Said::Step);
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn note_output(&self, text: &str, out: &mut Out) {
+        if self.cuts.count <= CUTS_FORGIVEN || self.streamed > self.cuts.longest {
+            out.say(Said::Output { text: clipped(text, LONGEST_TEXT) });
+        }
+    }
+
+    fn keep_reply(&mut self, out: &mut Out) {
+        let unkept = self.texts.values_mut().filter_map(|text| text.take_if(|text| !text.trim().is_empty()));
+        let text = unkept.collect::<Vec<_>>().join("\n\n");
+        if !text.is_empty() {
+            out.keep(Kept::Reply { text });
+        }
+    }
+}
+
+/// The provider's stream ended with no reason given.
+pub fn is_cut(info: &Value) -> bool {
+    info["finish"] == "unknown"
+}
+
+pub fn ends_turn(info: &Value) -> bool {
+    info["error"].is_object() || !matches!(text(&info["finish"]), "" | "tool-calls" | "unknown")
+}
+
+pub fn keep_usage(info: &Value, out: &mut Out) {
+    let tokens = &info["tokens"];
+    let sum =
+        |counts: &[&Value]| counts.iter().filter_map(|count| count.as_u64()).fold(0, u64::saturating_add);
+    let usage = Usage {
+        input_tokens: sum(&[&tokens["input"], &tokens["cache"]["read"], &tokens["cache"]["write"]]),
+        output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
+    };
+    if usage != Usage::default() {
+        out.keep(Kept::Used { usage });
+    }
+}
+
+fn command(part: &Value) -> String {
+    let input = &part["state"]["input"];
+    let input = input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned);
+    clipped(&format!("{}: {input}", text(&part["tool"])), LONGEST_TEXT)
+}

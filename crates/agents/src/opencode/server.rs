@@ -1,0 +1,72 @@
+//! Starting `opencode serve` so that only this run can reach it.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::net::{Ipv4Addr, TcpListener};
+use std::process::Command;
+
+use super::args::Args;
+use super::dialect::OpenCodeDialect;
+use super::http;
+use crate::Setup;
+use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, journal};
+
+pub const SUBCOMMAND: &str = "serve";
+pub const USER: &str = "opencode";
+const HOST: Ipv4Addr = Ipv4Addr::LOCALHOST;
+const LONGEST_GREETING: u64 = 1 << 20;
+
+pub struct Server;
+
+impl Relay for Server {
+    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
+        let has_history = journal::has_prompt(&brief.journal).unwrap_or(true);
+        Box::new(OpenCodeDialect::new(brief.clone(), args(brief).unwrap_or_default(), has_history))
+    }
+
+    fn command(&self, program: &str, _: &[String], brief: &Brief) -> io::Result<Command> {
+        // Given port 0 it would take 4096, and keep the user's own server from starting.
+        let port = TcpListener::bind((HOST, 0))?.local_addr()?.port();
+        let mut command = Command::new(program);
+        command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
+        command.args(args(brief)?.for_server).envs(login(brief));
+        Ok(command)
+    }
+
+    /// The password goes nowhere until the server says that the port is its own.
+    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+        let mut output = BufReader::new(pipes.output);
+        let lines = output.by_ref().take(LONGEST_GREETING).split(b'\n').map_while(Result::ok);
+        let port = lines.filter_map(|line| String::from_utf8(line).ok()).find_map(|line| port(&line));
+        let port = port.ok_or_else(|| io::Error::other("opencode never said where it listens"))?;
+        std::thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+        Ok(http::connect(format!("http://{HOST}:{port}"), brief.secret.clone(), inbox))
+    }
+}
+
+/// The variables that lock the server, and that let its client in.
+pub fn login(brief: &Brief) -> [(String, String); 2] {
+    [("OPENCODE_SERVER_USERNAME", USER), ("OPENCODE_SERVER_PASSWORD", &brief.secret)]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+}
+
+/// Its client and its plugins would send even loopback traffic to a proxy, password and all.
+pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
+    let extend = |(name, other): (&str, &str)| {
+        let hosts = match setup.variable(name).or(setup.variable(other)) {
+            Some("*") => "*".to_owned(),
+            Some(hosts) => format!("{hosts},{HOST}"),
+            None => HOST.to_string(),
+        };
+        (name.to_owned(), hosts)
+    };
+    [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(extend).into()
+}
+
+/// The user's own, which follow the program and its subcommand.
+fn args(brief: &Brief) -> io::Result<Args> {
+    Args::parse(brief.command.get(2..).unwrap_or_default()).map_err(io::Error::other)
+}
+
+fn port(line: &str) -> Option<u16> {
+    line.split_once(&format!("opencode server listening on http://{HOST}:"))?.1.trim().parse().ok()
+}

@@ -1,0 +1,238 @@
+//! The turns of the conversation, pieced together from its messages and its status.
+//!
+//! The status alone won't do. It says busy some seconds after a prompt is stored, and idle before an error
+//! or an abort has been stored.
+
+use dogwatch_core::{Activity, TurnEnd};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::bounds::{self, Recent, clipped, items, text};
+use super::delivery::Offer;
+use super::faults;
+use super::round::{Cuts, Outcome, Round};
+use crate::relay::Out;
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+
+/// How long an idle agent may take to store the end of its last message, and to start on a stored prompt.
+const TO_WIND_UP: SignedDuration = SignedDuration::from_secs(5);
+const TO_START: SignedDuration = SignedDuration::from_secs(60);
+const MOST_QUEUED: usize = 32;
+pub const LONGEST_PROMPT: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Turns {
+    /// Messages made up to this millisecond need no catching up with.
+    settled: i64,
+    /// Messages that are in the journal, as far as they belong there.
+    done: Recent,
+    /// The user's messages, whose text follows.
+    announced: Recent,
+    turn: Option<Turn>,
+    round: Option<Round>,
+    /// Prompts that came in mid-turn. They are kept once their turn comes, so each gets its own reply.
+    queued: Vec<Kept>,
+}
+
+#[derive(Default)]
+struct Turn {
+    has_started: bool,
+    idle_since: Option<Timestamp>,
+    owes_abort: bool,
+    is_interrupted: bool,
+    /// The message that its rounds answer.
+    parent: String,
+    outcome: Outcome,
+    error: Option<TurnEnd>,
+    cuts: Cuts,
+}
+
+impl Turn {
+    fn end(&self) -> Option<TurnEnd> {
+        match self.outcome {
+            _ if self.error.is_some() => self.error.clone(),
+            Outcome::Answer => Some(TurnEnd::Completed),
+            Outcome::Summary | Outcome::FailedTool | Outcome::Unfinished => None,
+        }
+    }
+}
+
+impl Turns {
+    pub fn after(settled: i64) -> Self {
+        Self { settled, ..Self::default() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.turn.is_some()
+    }
+
+    pub fn note_interrupt(&mut self) {
+        self.turn.iter_mut().for_each(|turn| (turn.owes_abort, turn.is_interrupted) = (true, true));
+    }
+
+    /// An abort before the turn has started would do nothing.
+    pub fn take_due_abort(&mut self) -> bool {
+        self.turn.as_mut().is_some_and(|turn| turn.has_started && std::mem::take(&mut turn.owes_abort))
+    }
+
+    /// The first of several says the most.
+    pub fn note_error(&mut self, error: &Value, now: Timestamp) {
+        if let Some(turn) = &mut self.turn {
+            turn.error.get_or_insert_with(|| faults::end(error, now));
+        }
+    }
+
+    pub fn hear_status(&mut self, status: &Value, out: &mut Out) {
+        let Some(turn) = &mut self.turn else { return };
+        match text(&status["type"]) {
+            "idle" if turn.has_started && self.round.is_none() => self.finish(out),
+            "idle" => turn.idle_since = turn.idle_since.or(Some(out.now)),
+            "busy" | "retry" => {
+                (turn.has_started, turn.idle_since) = (true, None);
+                faults::retry(status).into_iter().for_each(|retry| out.say(retry));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn end_if_abandoned(&mut self, out: &mut Out) {
+        let Some(turn) = &self.turn else { return };
+        let patience = if turn.has_started || turn.error.is_some() { TO_WIND_UP } else { TO_START };
+        if turn.idle_since.is_some_and(|since| out.now.duration_since(since) >= patience) {
+            self.finish(out);
+        }
+    }
+
+    pub fn hear_message(&mut self, info: &Value, out: &mut Out) {
+        let Some(id) = bounds::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
+        match text(&info["role"]) {
+            "user" => _ = self.announced.insert(id),
+            "assistant" if info["time"]["completed"].is_null() => self.begin_round(id, info, out),
+            "assistant" => self.complete_round(id, info, out),
+            _ => {}
+        }
+    }
+
+    /// Parts of old messages are updated too, when their output is pruned.
+    pub fn hear_part(&mut self, part: &Value, offer: &mut Option<Offer>, out: &mut Out) {
+        let message = text(&part["messageID"]);
+        if let Some(round) = self.round.as_mut().filter(|round| round.id == message) {
+            round.hear_part(part, out);
+        } else if is_typed(part) && self.announced.contains(message) && !self.done.contains(message) {
+            let ours = offer.take_if(|offer| offer.message == message).map(|offer| offer.id);
+            self.note_prompt(message, ours, text(&part["text"]), out);
+        }
+    }
+
+    pub fn hear_delta(&mut self, delta: &Value, out: &mut Out) {
+        if let Some(round) = self.round.as_mut().filter(|round| delta["messageID"] == round.id) {
+            round.hear_delta(delta, out);
+        }
+    }
+
+    pub fn note_prompt(&mut self, message: &str, ours: Option<String>, text: &str, out: &mut Out) {
+        self.done.insert(message);
+        let is_ours = ours.is_some();
+        let prompt = Kept::Prompt { id: ours, text: clipped(text, LONGEST_PROMPT) };
+        match &self.turn {
+            None => {
+                self.open(out);
+                out.keep(prompt);
+            }
+            // After a summary, OpenCode itself repeats the prompt that it was working on.
+            Some(turn) if turn.outcome == Outcome::Summary && !is_ours => {}
+            Some(_) if self.queued.len() < MOST_QUEUED || is_ours => self.queued.push(prompt),
+            Some(_) => {}
+        }
+    }
+
+    /// Takes in what happened while the event stream was down.
+    pub fn catch_up(&mut self, messages: &[Value], offer: &mut Option<Offer>, out: &mut Out) {
+        let settled = self.settled;
+        let is_new = |message: &&Value| message["info"]["time"]["created"].as_i64() > Some(settled);
+        messages.iter().filter(is_new).for_each(|message| self.replay(message, offer, out));
+    }
+
+    /// Keeps a whole turn that the journal missed.
+    pub fn retell(&mut self, message: &str, id: String, text: &str, replies: &[&Value], out: &mut Out) {
+        let mut past = Self::default();
+        past.note_prompt(message, Some(id), text, out);
+        replies.iter().for_each(|reply| past.replay(reply, &mut None, out));
+        past.finish(out);
+        if self.is_open() {
+            out.say(Said::State { activity: Activity::Working });
+        }
+    }
+
+    fn replay(&mut self, message: &Value, offer: &mut Option<Offer>, out: &mut Out) {
+        let info = &message["info"];
+        let Some(id) = bounds::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
+        if info["role"] == "assistant" {
+            self.begin_round(id, info, out);
+        } else {
+            self.announced.insert(id);
+        }
+        items(&message["parts"]).iter().for_each(|part| self.hear_part(part, offer, out));
+        self.hear_message(info, out);
+    }
+
+    fn open(&mut self, out: &mut Out) -> &mut Turn {
+        self.turn.get_or_insert_with(|| {
+            out.say(Said::State { activity: Activity::Working });
+            Turn { idle_since: Some(out.now), ..Turn::default() }
+        })
+    }
+
+    fn begin_round(&mut self, id: &str, info: &Value, out: &mut Out) {
+        if self.round.as_ref().is_some_and(|round| round.id == id) {
+            return;
+        }
+        let (parent, queued) = (bounds::id(&info["parentID"]).unwrap_or_default(), &mut self.queued);
+        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.parent != parent && !queued.is_empty()) {
+            turn.end()
+                .into_iter()
+                .map(|end| Kept::End { end })
+                .chain(queued.drain(..))
+                .for_each(|kept| out.keep(kept));
+        }
+        let turn = self.open(out);
+        (turn.has_started, turn.idle_since, turn.parent) = (true, None, parent.to_owned());
+        (turn.outcome, turn.error) = (Outcome::Unfinished, None);
+        self.round = Some(Round::begin(id, info, turn.cuts, out));
+    }
+
+    fn complete_round(&mut self, id: &str, info: &Value, out: &mut Out) {
+        let (Some(round), Some(turn)) = (self.round.take_if(|round| round.id == id), &mut self.turn) else {
+            return;
+        };
+        self.done.insert(id);
+        self.settled = info["time"]["created"].as_i64().map_or(self.settled, |made| made.saturating_sub(1));
+        (turn.outcome, turn.cuts) = round.complete(info, out);
+        if info["error"].is_object() {
+            turn.error = Some(faults::end(&info["error"], out.now));
+        } else if turn.outcome == Outcome::Answer {
+            turn.error = None;
+        }
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        let Some(turn) = self.turn.take() else { return };
+        self.round.take().inspect(|round| _ = self.done.insert(&round.id));
+        // An abort between two rounds, or in the wait for a retry, leaves no mark.
+        let is_cut_short = turn.is_interrupted || turn.outcome == Outcome::Unfinished;
+        let end = turn.end().unwrap_or(if is_cut_short { TurnEnd::Interrupted } else { TurnEnd::Completed });
+        if end == TurnEnd::Completed && !self.queued.is_empty() {
+            out.keep(Kept::End { end });
+            self.open(out);
+            return self.queued.drain(..).for_each(|prompt| out.keep(prompt));
+        }
+        self.queued.drain(..).chain([Kept::End { end }]).for_each(|kept| out.keep(kept));
+        out.say(Said::State { activity: Activity::Idle });
+    }
+}
+
+/// The text of a prompt, as opposed to what OpenCode attaches to it.
+pub fn is_typed(part: &Value) -> bool {
+    part["type"] == "text" && part["synthetic"] != true
+}
