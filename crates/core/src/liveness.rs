@@ -49,9 +49,13 @@ impl Step<'_> {
         {
             left()
         } else if exited_unready && exit.code.is_some_and(|code| (1..128).contains(&code)) {
-            let words = exit.last_words.trim();
-            let said = if words.is_empty() { String::new() } else { format!(": {words}") };
-            Cause::new(Reason::LaunchFailed, format!("{} before it was ready{said}", how.detail))
+            Cause::new(
+                Reason::LaunchFailed,
+                format!("{} before it was ready{}", how.detail, said(&exit.last_words)),
+            )
+        } else if run.is_plain {
+            let last_line = exit.last_words.trim().lines().last().unwrap_or_default();
+            Cause::new(how.reason, how.detail + &said(last_line))
         } else {
             how
         };
@@ -142,8 +146,7 @@ impl Step<'_> {
         if matches!(doubt.cause.reason, Reason::HolderGone | Reason::FolderMissing) {
             // Nobody can prompt it again, so it is of use only until its turn stops moving.
             let patience = match &self.session.turn {
-                Turn::Open { in_tool: true, .. } => self.policy.tool_wedge_after,
-                Turn::Open { in_tool: false, .. } => self.policy.wedge_after,
+                Turn::Open { .. } => self.session.patience(self.policy),
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.
@@ -210,6 +213,10 @@ impl Occupancy {
         };
         Some(Cause::new(Reason::OpenElsewhere, detail))
     }
+}
+
+fn said(words: &str) -> String {
+    if words.trim().is_empty() { String::new() } else { format!(": {}", words.trim()) }
 }
 
 fn left() -> Cause {

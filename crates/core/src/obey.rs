@@ -1,11 +1,14 @@
 //! Commands, and the standing order to stop at a time.
 
 use crate::step::Step;
-use crate::{Cause, Command, Event, Goal, Phase, Reason, Refusal, Sender, Stage, State};
+use crate::{Cause, Command, Event, Goal, Need, Phase, Reading, Reason, Refusal, Sender, Stage, State};
 
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
+        // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
+        let run = &self.session.run;
+        let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
         match command {
             Command::Send { text, key, sender } => self.accept(text, key, sender)?,
             Command::Unsend(id) => self.unsend(id)?,
@@ -19,8 +22,13 @@ impl Step<'_> {
                     if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
                 self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
-            Command::Resume if self.session.goal == Goal::Sleep && !is_remote => self.wake(),
-            Command::Resume if self.session.run.phase == Phase::Live && !is_remote => self.try_again(),
+            Command::Resume if self.session.goal == Goal::Sleep && !is_remote => {
+                self.try_again();
+                self.wake();
+            }
+            Command::Resume if self.session.run.phase == Phase::Live && !is_remote && !is_logged_out => {
+                self.try_again()
+            }
             Command::Resume | Command::Restart => {
                 self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
             }
@@ -34,7 +42,7 @@ impl Step<'_> {
             Command::Auto(on) => self.set_auto(on),
             Command::Account(account) => {
                 if std::mem::replace(&mut self.session.account, account.clone()) != account {
-                    self.session.allowance = Default::default();
+                    (self.session.allowance, self.session.limit) = Default::default();
                 }
             }
         }
@@ -52,7 +60,7 @@ impl Step<'_> {
 
     /// A person knows better than the provider's last word, having paid or logged in since.
     fn try_again(&mut self) {
-        self.session.run.obstacle = None;
+        self.take_up_unfinished_work();
         if let Some(limit) = self.session.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
             limit.released_at = Some(self.now);
             self.log(Event::Released);

@@ -1,13 +1,15 @@
 //! The real `dogwatch` program from end to end.
 //!
-//! Modules named `real_claude_*` run the real Claude Code against the mock model, and need `scripts/test`.
+//! Modules named `real_*` run a real agent against the mock model, and need `scripts/test`.
 //! The others use the scripted agent, and need nothing.
 
 #[macro_use]
 mod support;
 
 mod command_line;
+mod conformance;
 mod nights;
+mod plain_programs;
 mod real_claude_absences;
 mod real_claude_attach;
 mod real_claude_crashes;

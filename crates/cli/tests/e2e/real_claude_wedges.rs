@@ -12,14 +12,6 @@ fn remedies(dog: &Dog) -> Vec<Value> {
     dog.events_like(&json!({"kind": "healing"})).iter().map(|event| event["remedy"].clone()).collect()
 }
 
-/// Returns once another session, which stalls from now on, has been found wedged twice over.
-fn outlast_wedge_after(dog: &Dog) {
-    for name in ["clock-1", "clock-2"] {
-        dog.start_scripted(name, &["-m", "get stuck"]);
-        dog.event(json!({"session": name, "state": "wedged"}));
-    }
-}
-
 fn assert_left_alone(dog: &Dog) {
     assert_fits(&dog.show(S), json!({"state": "working", "health": "ok", "run": 1}));
 }
@@ -97,7 +89,7 @@ real_in_both_modes!(a_slow_stream_is_left_alone, |dog, mode| {
     dog.model().once("slow", Reply::Trickle(Gate::new()));
     dog.launch(S, mode, &["-m", "slow"]);
     dog.event(json!({"status": "received"}));
-    outlast_wedge_after(dog);
+    dog.outlast_wedge_after("clock");
     assert_left_alone(dog);
 });
 
@@ -107,7 +99,7 @@ real_in_both_modes!(a_silent_tool_is_left_alone_even_after_another_beside_it_has
     dog.start(mode);
     dog.ok(&["send", S, "tools"]);
     dog.tool_is_running(S, "sleep 4242");
-    outlast_wedge_after(dog);
+    dog.outlast_wedge_after("clock");
     assert_left_alone(dog);
 });
 
@@ -117,7 +109,7 @@ real_in_both_modes!(a_tool_is_wedged_only_once_it_neither_works_nor_prints, |dog
     dog.start(mode);
     dog.ok(&["send", S, "tool"]);
     eventually("the tool", || dog.ok(&["logs", S]).contains("quiet").then_some(()));
-    outlast_wedge_after(dog);
+    dog.outlast_wedge_after("clock");
     assert_left_alone(dog);
     dog.sandbox.write("quiet", "");
     dog.event(json!({"session": S, "state": "wedged", "reason": "tool_stalled"}));
@@ -130,6 +122,6 @@ real_in_both_modes!(waiting_for_the_providers_retry_is_no_wedge, |dog, mode| {
     dog.model().once("busy", Reply::Throttled { retry_after: 40 });
     dog.launch(S, mode, &["-m", "busy"]);
     dog.event(json!({"status": "received"}));
-    outlast_wedge_after(dog);
+    dog.outlast_wedge_after("clock");
     assert_left_alone(dog);
 });

@@ -250,6 +250,14 @@ impl<'a> Dog<'a> {
         kill(pid);
     }
 
+    /// Returns once other sessions, which stall from now on, have been found wedged twice over.
+    pub fn outlast_wedge_after(&self, name: &str) {
+        for name in [format!("{name}-1"), format!("{name}-2")] {
+            self.start_scripted(&name, &["-m", "get stuck"]);
+            self.event(serde_json::json!({"session": name, "state": "wedged"}));
+        }
+    }
+
     /// The daemon, every holder and every agent are gone, and none of them saw another go.
     pub fn cut_power(&self) {
         let sessions = self.json(&["ls"]);

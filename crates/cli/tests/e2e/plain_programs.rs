@@ -1,0 +1,59 @@
+//! `run command`: any program in a terminal.
+
+use dogwatch_testkit::eventually;
+use serde_json::json;
+
+use crate::support::*;
+
+fn start(dog: &Dog, script: &str) {
+    dog.ok(&["run", "command", "--name", S, "--", "sh", "-c", script]);
+}
+
+fn read(dog: &Dog, file: &str) -> String {
+    eventually(file, || {
+        std::fs::read_to_string(dog.sandbox.work().join(file)).ok().filter(|text| text.ends_with('\n'))
+    })
+}
+
+scripted!(a_plain_program_is_alive_and_what_is_typed_into_it_is_never_called_received, |dog| {
+    start(dog, "read line; echo \"$line\" > heard; exec sleep 4242");
+    assert_fits(&dog.wait(S, "alive"), json!({"conversation": null, "mode": "terminal"}));
+    assert_has(&dog.fails(&["send", S, "--wait", "--", "hello \u{3}there"]), "gives no receipt");
+    assert_eq!(read(dog, "heard"), "hello \u{2403}there\n");
+    assert_eq!((dog.statuses(S), dog.json(&["inbox"])), (vec!["unconfirmed".to_owned()], json!([])));
+    assert_has(&dog.fails(&["sleep", S]), "only an idle");
+});
+
+scripted!(a_program_that_fails_is_restarted_and_one_that_exits_with_0_has_finished, |dog| {
+    dog.configure("[recovery]\nbackoff = '10ms'");
+    start(dog, "echo run >> runs; [ $(wc -l < runs) = 3 ]");
+    assert_fits(&dog.wait(S, "stopped"), json!({"reason": "finished", "run": 3}));
+
+    dog.ok(&["run", "command", "--name", "hopeless", "--", "sh", "-c", "echo no such table; exit 7"]);
+    let failed = dog.wait("hopeless", "failed");
+    assert_eq!(failed["reason"], "retry_cap");
+    assert_has(failed["detail"].as_str().unwrap(), "code 7: no such table");
+});
+
+scripted!(a_program_that_speaks_osc_7501_is_taken_at_its_word, |dog| {
+    let say = |report: &str| format!("printf '\\033]7501;{report}\\033\\\\'");
+    let reports = ["state=idle", "state=working", "state=blocked:kind=question:msg=V2hpY2g/", "state=clear"];
+    let steps = reports
+        .iter()
+        .zip(1..)
+        .map(|(report, step)| format!("{}; until [ -e {step} ]; do sleep 0.02; done", say(report)));
+    start(dog, &steps.collect::<Vec<_>>().join("; "));
+    for (state, step) in ["idle", "working", "needs_input", "alive"].into_iter().zip(1..) {
+        eventually(state, || (dog.show(S)["state"] == state).then_some(()));
+        assert_eq!(dog.show(S)["detail"], if state == "needs_input" { json!("Which?") } else { json!(null) });
+        dog.sandbox.write(step.to_string(), "");
+    }
+    assert_eq!(dog.wait(S, "stopped")["reason"], "finished");
+});
+
+scripted!(a_missing_program_gets_one_sentence, |dog| {
+    assert_has(&dog.fails(&["run", "command"]), "name a program");
+    assert_has(&dog.fails(&["run", "command", "--", "nowhere"]), "nowhere is not on your PATH");
+    assert_has(&dog.fails(&["run", "command", "--", "./nowhere"]), "not a program");
+    assert_eq!(dog.json(&["ls", "--all"]), json!([]));
+});
