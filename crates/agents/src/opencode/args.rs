@@ -32,7 +32,7 @@ impl Args {
             if !word.starts_with('-') || word == "--" {
                 return Err(format!(
                     "opencode would take {word:?} as a command or a directory; \
-                     start dogwatch in the directory, and pass a prompt with -m"
+                     name a directory with --cwd, and pass a prompt with -m"
                 ));
             }
             let (name, joined) =

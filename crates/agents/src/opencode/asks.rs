@@ -69,7 +69,10 @@ impl Asks {
         let Some(request) = self.open.iter_mut().find(is_it) else { return };
         let (verb, body) = match (request.kind, answer) {
             ("permission", Answer::Allow) => ("reply", json!({ "reply": "once" })),
-            ("permission", Answer::Deny) => ("reply", json!({ "reply": "reject" })),
+            // Without a message the turn would end there, and the model could not find another way.
+            ("permission", Answer::Deny) => {
+                ("reply", json!({ "reply": "reject", "message": "A person declined this." }))
+            }
             ("question", Answer::Deny) => ("reject", json!({})),
             ("question", Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
                 request.answers.push([text]);

@@ -99,7 +99,7 @@ impl OpenCodeDialect {
         let directory = text(&session["directory"]);
         // Its events would go to the stream of that directory.
         if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.brief.cwd {
-            let words = format!("conversation {id} belongs to {directory}; start dogwatch there");
+            let words = format!("conversation {id} belongs to {directory}; name it with --cwd");
             return out.acts.push(Act::Fail(words));
         }
         // Flags are for the first prompt. After that, what a person chose in the interface outranks them.

@@ -137,7 +137,7 @@ impl Turns {
         let prompt = Kept::Prompt { id: ours, text: clipped(text, LONGEST_PROMPT) };
         match &self.turn {
             None => {
-                self.open(out);
+                self.open(out).parent = message.to_owned();
                 out.keep(prompt);
             }
             // After a summary, OpenCode itself repeats the prompt that it was working on.

@@ -20,6 +20,7 @@ mod real_claude_nights;
 mod real_claude_requests;
 mod real_claude_verdicts;
 mod real_claude_wedges;
+mod real_opencode;
 mod service;
 mod storage;
 mod supervision;
