@@ -152,6 +152,14 @@ fn a_message_that_is_never_completed_does_not_keep_an_idle_agent_working() {
 }
 
 #[test]
+fn an_abort_waits_until_the_first_request_has_gone_out() {
+    let mut player = Player::in_a_turn();
+    assert_eq!(player.play(&json!({"told": {"type": "interrupt"}})), []);
+    player.event("message.updated", json!({"info": {"id": "a", "role": "assistant"}}));
+    assert!(matches!(&player.status("busy")[..], [Act::Send(call)] if call["path"] == "/session/ses/abort"));
+}
+
+#[test]
 fn a_request_of_an_unknown_kind_still_needs_a_person() {
     let acts = Player::in_a_turn().event("permission.v2.asked", json!({"id": "per"}));
     assert!(matches!(&acts[..], [Act::Say(Said::Asks { asks })] if !asks[0].answerable), "{acts:?}");

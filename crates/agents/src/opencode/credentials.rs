@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::args::Args;
+use super::server::INLINE_CONFIG;
 use crate::{Billing, Setup, account};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -69,7 +70,6 @@ fn option<'a>(configs: &'a [(String, Value)], provider: &str, name: &str) -> Opt
 
 /// The strongest first.
 fn configs(setup: &Setup) -> Vec<(String, Value)> {
-    const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
     let files_in = |folder: &Path| ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name));
     let depth = setup.cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
     let project = setup.cwd.ancestors().take(depth.saturating_add(1));
@@ -77,7 +77,8 @@ fn configs(setup: &Setup) -> Vec<(String, Value)> {
         .flat_map(|folder| [files_in(&folder.join(".opencode")), files_in(folder)].concat())
         .chain(setup.variable("OPENCODE_CONFIG").map(|path| setup.cwd.join(path)))
         .chain(folder(setup, "XDG_CONFIG_HOME", ".config").into_iter().flat_map(|folder| files_in(&folder)));
-    let inline = setup.variable(INLINE).and_then(parse).map(|config| (INLINE.to_owned(), config));
+    let inline =
+        setup.variable(INLINE_CONFIG).and_then(parse).map(|config| (INLINE_CONFIG.to_owned(), config));
     inline.into_iter().chain(files.filter_map(|path| read(&path))).collect()
 }
 

@@ -91,7 +91,7 @@ impl OpenCodeDialect {
             return self.hear_of_another(kind, session, event, out);
         }
         match kind {
-            "session.status" => self.hear_status(&event["status"], out),
+            "session.status" => self.turns.hear_status(&event["status"], out),
             "session.error" if self.turns.is_open() => self.turns.note_error(&event["error"], out.now),
             "session.error" => self.note_refusal(text(&event["error"]["data"]["message"]), out),
             "session.updated" => self.choice.follow(&event["info"]),
@@ -100,14 +100,10 @@ impl OpenCodeDialect {
             "message.part.delta" => self.turns.hear_delta(event, out),
             _ => {}
         }
-    }
-
-    pub(super) fn hear_status(&mut self, status: &Value, out: &mut Out) {
-        self.turns.hear_status(status, out);
         self.abort_if_due(out);
     }
 
-    fn abort_if_due(&mut self, out: &mut Out) {
+    pub(super) fn abort_if_due(&mut self, out: &mut Out) {
         if self.turns.take_due_abort() {
             calls::post(Tag::Abort, &["session", &self.session, "abort"], json!({}), out);
         }
@@ -124,7 +120,7 @@ impl OpenCodeDialect {
                 (self.offer, self.choice) = (None, prompted.choice);
                 self.turns = Turns::after(prompted.created.saturating_sub(1));
                 self.turns.note_prompt(&prompted.message, None, &prompted.text, out);
-                self.hear_status(&event["status"], out);
+                self.turns.hear_status(&event["status"], out);
             }
         }
     }

@@ -115,7 +115,8 @@ impl OpenCodeDialect {
         self.turns.catch_up(messages, &mut self.offer, out);
         self.others.catch_up(&statuses, &self.session, out);
         // Idle sessions are left out.
-        self.hear_status(statuses.get(&self.session).unwrap_or(&json!({ "type": "idle" })), out);
+        self.turns.hear_status(statuses.get(&self.session).unwrap_or(&json!({ "type": "idle" })), out);
+        self.abort_if_due(out);
         calls::flow(Flow::Read, out);
     }
 }

@@ -52,6 +52,10 @@ impl Round {
         Self { id: id.to_owned(), is_summary: info["summary"] == true, cuts, ..Self::default() }
     }
 
+    pub fn runs_tool(&self) -> bool {
+        !self.running.is_empty()
+    }
+
     pub fn hear_part(&mut self, part: &Value, out: &mut Out) {
         let Some(id) = bounds::id(&part["id"]) else { return };
         match text(&part["type"]) {

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
 
+use serde_json::{Map, Value, json};
+
 use super::args::Args;
 use super::dialect::OpenCodeDialect;
 use super::http;
@@ -12,6 +14,7 @@ use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, journal};
 
 pub const SUBCOMMAND: &str = "serve";
 pub const USER: &str = "opencode";
+pub const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const HOST: Ipv4Addr = Ipv4Addr::LOCALHOST;
 const LONGEST_GREETING: u64 = 1 << 20;
 
@@ -28,7 +31,11 @@ impl Relay for Server {
         let port = TcpListener::bind((HOST, 0))?.local_addr()?.port();
         let mut command = Command::new(program);
         command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
-        command.args(args(brief)?.for_server).envs(login(brief));
+        let args = args(brief)?;
+        command.args(&args.for_server).envs(login(brief));
+        command.envs(
+            with_defaults(&args, std::env::var(INLINE_CONFIG).ok()).map(|config| (INLINE_CONFIG, config)),
+        );
         Ok(command)
     }
 
@@ -60,6 +67,17 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
         (name.to_owned(), hosts)
     };
     [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(extend).into()
+}
+
+/// `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
+fn with_defaults(args: &Args, config: Option<String>) -> Option<String> {
+    let config = config.filter(|config| !config.is_empty());
+    let mut config: Map<String, Value> = serde_json::from_str(config.as_deref().unwrap_or("{}")).ok()?;
+    let model = args.model.as_ref().map(|(provider, model)| ("model", format!("{provider}/{model}")));
+    let defaults: Vec<_> =
+        model.into_iter().chain(args.agent.clone().map(|agent| ("default_agent", agent))).collect();
+    config.extend(defaults.iter().map(|(name, value)| (name.to_string(), json!(value))));
+    (!defaults.is_empty()).then(|| json!(config).to_string())
 }
 
 /// The user's own, which follow the program and its subcommand.

@@ -33,6 +33,8 @@ pub struct Turns {
     round: Option<Round>,
     /// Prompts that came in mid-turn. They are kept once their turn comes, so each gets its own reply.
     queued: Vec<Kept>,
+    /// A request has gone to the model, so the server has loaded all that one needs.
+    is_warm: bool,
 }
 
 #[derive(Default)]
@@ -71,9 +73,11 @@ impl Turns {
         self.turn.iter_mut().for_each(|turn| (turn.owes_abort, turn.is_interrupted) = (true, true));
     }
 
-    /// An abort before the turn has started would do nothing.
+    /// An abort before the turn has started does nothing. One while the server loads can abort later turns too.
     pub fn take_due_abort(&mut self) -> bool {
-        self.turn.as_mut().is_some_and(|turn| turn.has_started && std::mem::take(&mut turn.owes_abort))
+        let is_safe = self.is_warm || self.round.as_ref().is_some_and(Round::runs_tool);
+        let turn = self.turn.as_mut().filter(|turn| turn.has_started && is_safe);
+        turn.is_some_and(|turn| std::mem::take(&mut turn.owes_abort))
     }
 
     /// The first of several says the most.
@@ -90,6 +94,7 @@ impl Turns {
             "idle" => turn.idle_since = turn.idle_since.or(Some(out.now)),
             "busy" | "retry" => {
                 (turn.has_started, turn.idle_since) = (true, None);
+                self.is_warm |= self.round.is_some();
                 faults::retry(status).into_iter().for_each(|retry| out.say(retry));
             }
             _ => {}

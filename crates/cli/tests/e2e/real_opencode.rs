@@ -88,6 +88,7 @@ real!(the_model_and_the_agent_reach_every_prompt, |dog| {
     assert!(dog.model().requests().iter().all(|request| !request.tools.contains(&"bash".to_owned())));
 
     dog.ok(&["stop", S]);
+    dog.ok(&["rm", S]);
     let args = ["-s", conversation.as_str().unwrap(), "-m", "mock/other"];
     dog.ok(&[&["run", "opencode", "--name", "again", "-d", "-m", "three", "--"], &args[..]].concat());
     dog.event(json!({"session": "again", "kind": "message", "status": "failed"}));

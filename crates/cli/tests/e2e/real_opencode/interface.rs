@@ -61,6 +61,23 @@ real!(the_session_follows_a_person_into_a_new_conversation, |dog| {
     assert_eq!(dog.model().last_history(), ["fresh", "later"]);
 });
 
+real!(a_persons_shell_command_and_compaction_leave_it_ready, |dog| {
+    start(dog, &[]);
+    dog.ask(S, "hello");
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = attach(&tmux);
+    pane.type_text("!");
+    pane.wait_for("Shell");
+    submit(&pane, "echo by-$((6 * 7))");
+    eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
+    let used = dog.wait(S, "idle")["usage"].clone();
+    pane.press("C-x");
+    pane.press("c");
+    eventually("the summary", || (dog.show(S)["usage"] != used).then_some(()));
+    assert_eq!(dog.ask(S, "next"), "ack: next");
+    assert_eq!(dog.statuses(S), ["answered"; 2]);
+});
+
 real!(the_interface_starts_with_the_chosen_agent, |dog| {
     dog.sandbox.write("opencode.json", r#"{"agent": {"reader": {"permission": {"bash": "deny"}}}}"#);
     start(dog, &["--", "--agent=reader"]);
