@@ -26,6 +26,7 @@ pub struct Round {
     has_failed_tool: bool,
     streamed: usize,
     cuts: Cuts,
+    early_completion: Option<Value>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -54,6 +55,17 @@ impl Round {
 
     pub fn runs_tool(&self) -> bool {
         !self.running.is_empty()
+    }
+
+    /// A person's shell command is completed just before its output is stored.
+    pub fn puts_off(&mut self, completion: &Value) -> bool {
+        let is_early = self.runs_tool() && completion["finish"].is_null() && completion["error"].is_null();
+        self.early_completion = is_early.then(|| completion.clone());
+        is_early
+    }
+
+    pub fn take_completion(&mut self) -> Option<Value> {
+        self.early_completion.take_if(|_| self.running.is_empty())
     }
 
     pub fn hear_part(&mut self, part: &Value, out: &mut Out) {

@@ -124,6 +124,9 @@ impl Turns {
         let message = text(&part["messageID"]);
         if let Some(round) = self.round.as_mut().filter(|round| round.id == message) {
             round.hear_part(part, out);
+            if let Some(info) = round.take_completion() {
+                self.complete_round(message, &info, out);
+            }
         } else if is_typed(part) && self.announced.contains(message) && !self.done.contains(message) {
             let ours = offer.take_if(|offer| offer.message == message).map(|offer| offer.id);
             self.note_prompt(message, ours, text(&part["text"]), out);
@@ -208,7 +211,9 @@ impl Turns {
     }
 
     fn complete_round(&mut self, id: &str, info: &Value, out: &mut Out) {
-        let (Some(round), Some(turn)) = (self.round.take_if(|round| round.id == id), &mut self.turn) else {
+        let (Some(round), Some(turn)) =
+            (self.round.take_if(|round| round.id == id && !round.puts_off(info)), &mut self.turn)
+        else {
             return;
         };
         self.done.insert(id);
