@@ -1,6 +1,6 @@
 //! Starting `opencode serve` so that only this run can reach it.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
 
@@ -44,7 +44,14 @@ impl Relay for Server {
         let mut output = BufReader::new(pipes.output);
         let lines = output.by_ref().take(LONGEST_GREETING).split(b'\n').map_while(Result::ok);
         let port = lines.filter_map(|line| String::from_utf8(line).ok()).find_map(|line| port(&line));
-        let port = port.ok_or_else(|| io::Error::other("opencode never said where it listens"))?;
+        let Some(port) = port else {
+            // To a flag that it doesn't know, it answers with nothing but its usage.
+            let given = args(brief)?.for_server.join(" ");
+            if !given.is_empty() {
+                writeln!(io::stderr(), "\nIt was given: {given}")?;
+            }
+            return Err(io::Error::other("opencode never said where it listens"));
+        };
         std::thread::spawn(move || io::copy(&mut output, &mut io::sink()));
         Ok(http::connect(format!("http://{HOST}:{port}"), brief.secret.clone(), inbox))
     }
