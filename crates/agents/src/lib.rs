@@ -8,6 +8,7 @@ mod command;
 mod driver;
 mod gemini;
 mod jsonl;
+mod opencode;
 mod options;
 pub mod relay;
 pub mod reset_time;
@@ -17,7 +18,15 @@ mod typing;
 
 pub use driver::*;
 
-pub static DRIVERS: &[&dyn Driver] = &[&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini, &acp::Acp, &command::Command, &scripted::Scripted];
+pub static DRIVERS: &[&dyn Driver] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &opencode::OpenCode,
+    &gemini::Gemini,
+    &acp::Acp,
+    &command::Command,
+    &scripted::Scripted,
+];
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
