@@ -186,11 +186,13 @@ pub struct Plan {
 }
 
 /// What the core has committed, as far as a follower needs it.
+#[derive(Default)]
 pub struct View<'a> {
     pub now: Timestamp,
     pub screen: Option<&'a Screen>,
     /// One is queued, or on its way.
     pub has_message: bool,
+    pub is_held_by_limit: bool,
     pub awaiting_receipt: Option<&'a Message>,
     /// Ours, in its turn or handed back from it.
     pub in_flight: Option<&'a Message>,

@@ -7,6 +7,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::json;
+
 const LONGEST_LINE: u64 = 32 << 20;
 pub const PAGE: u64 = 4 << 20;
 
@@ -26,7 +28,7 @@ pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Val
         let size = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;
         // A power cut leaves runs of NUL, and the next record may follow them on the same line.
         let text = line.rsplit(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
-        let record = serde_json::from_slice(text).ok().filter(Value::is_object);
+        let record = json::parse(text).filter(Value::is_object);
         // A whole object counts without its newline, because the agent will load it too.
         if record.is_none() && !line.ends_with(b"\n") && size < LONGEST_LINE {
             break;

@@ -7,6 +7,7 @@ mod codex;
 mod command;
 mod driver;
 mod gemini;
+mod json;
 mod jsonl;
 mod opencode;
 mod options;

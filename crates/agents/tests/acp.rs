@@ -72,6 +72,20 @@ fn a_prompt_waits_for_the_open_one_even_after_a_cancel_and_a_repeat_is_dropped()
 }
 
 #[test]
+fn many_messages_are_a_loop_only_if_they_say_the_same() {
+    let requests = |texts: [&str; 5]| {
+        let mut player = Player::working();
+        let heard = texts.iter().zip(0..).map(|(text, id)| {
+            let mut frame = chunk(text);
+            frame["params"]["update"]["messageId"] = json!(id.to_string());
+            player.hears(frame)
+        });
+        heard.filter(|acts| acts.contains(r#""type":"request""#)).count()
+    };
+    assert_eq!((requests(["a", "b", "c", "d", "e"]), requests(["a"; 5])), (1, 4));
+}
+
+#[test]
 fn a_replay_is_neither_output_nor_a_receipt_whenever_it_comes() {
     let mut player = Player::initialized(true, json!({"loadSession": true}));
     assert_eq!(player.hears(chunk("old")), "");

@@ -64,14 +64,7 @@ impl Player {
         let mut follower = dogwatch_agents::driver("claude").unwrap().follow(&self.setup, self.memory.take());
         self.now += std::time::Duration::from_secs(1);
         let mut facts = hear(follower.as_mut());
-        let view = View {
-            now: self.now,
-            screen,
-            has_message: false,
-            awaiting_receipt: None,
-            in_flight: None,
-            answered: None,
-        };
+        let view = View { now: self.now, screen, ..View::default() };
         facts.extend(follower.look(&view));
         facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
         (self.memory, self.progress) = (follower.memory(), follower.progress());

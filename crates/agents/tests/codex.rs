@@ -106,9 +106,7 @@ impl Session {
         let mut file = std::fs::File::options().append(true).open(self.rollout()).unwrap();
         records.iter().for_each(|record| writeln!(file, "{record}").unwrap());
         let mut follower = codex().follow(&self.setup, self.memory.take());
-        let now = jiff::Timestamp::UNIX_EPOCH;
-        let view =
-            View { now, screen: None, has_message: false, awaiting_receipt, in_flight: None, answered: None };
+        let view = View { awaiting_receipt, ..View::default() };
         let facts = follower.read_history(&view);
         self.memory = follower.memory();
         facts.into_iter().map(|(fact, _)| fact).collect()
@@ -153,6 +151,15 @@ fn a_prompt_without_its_id_is_in_doubt_and_a_receipt_that_a_power_cut_took_is_lo
 }
 
 #[test]
+fn a_failed_turn_with_no_prompt_is_news_only_while_ours_is_on_its_way() {
+    let failed =
+        [json!({"type": "event_msg", "payload": {"type": "task_complete", "error": {"message": "no"}}})];
+    assert_eq!(Session::launched().read(&failed, None), []);
+    let facts = Session::launched().read(&failed, Some(&first_message()));
+    assert!(matches!(facts[..], [Fact::Saved(Saved::End(_))]), "{facts:?}");
+}
+
+#[test]
 fn errors_are_told_apart_by_their_kind_and_then_by_their_words() {
     let status = |code: Value| json!({"http_connection_failed": {"http_status_code": code}});
     let cases = [
@@ -170,7 +177,8 @@ fn errors_are_told_apart_by_their_kind_and_then_by_their_words() {
     ];
     for (wanted, info, message) in cases {
         let end = json!({"type": "task_complete", "error": {"message": message, "codex_error_info": info}});
-        let facts = Session::launched().read(&[json!({"type": "event_msg", "payload": end})], None);
+        let facts =
+            Session::launched().read(&[json!({"type": "event_msg", "payload": end})], Some(&first_message()));
         let [Fact::Saved(Saved::End(TurnEnd::Failed { fault, .. }))] = &facts[..] else {
             panic!("{facts:?}")
         };

@@ -85,9 +85,7 @@ impl Run {
         let mut follower = gemini().follow(&self.setup, self.memory.take());
         let in_flight = self.message.as_ref();
         let awaiting_receipt = in_flight.filter(|_| !self.is_received);
-        let now = jiff::Timestamp::UNIX_EPOCH;
-        let view =
-            View { now, screen: None, has_message: false, awaiting_receipt, in_flight, answered: None };
+        let view = View { awaiting_receipt, in_flight, ..View::default() };
         let facts = follower.read_history(&view).into_iter();
         let saved: Vec<Saved> = facts
             .filter_map(|(fact, _)| if let Fact::Saved(saved) = fact { Some(saved) } else { None })
@@ -145,6 +143,16 @@ fn a_missing_prompt_proves_something_only_while_the_chat_is_understood() {
     let mut hidden = Run::prompted();
     std::fs::remove_dir_all(hidden.home.path().join(".gemini")).unwrap();
     assert_eq!(hidden.read(), [Saved::Unreadable]);
+}
+
+#[test]
+fn a_prompt_that_the_model_worked_on_is_not_withdrawn_because_the_chat_stopped_growing() {
+    let mut run = Run::prompted();
+    run.read();
+    journal::append(&journal::of(&run.setup), journal::Kept::Tool { command: "make".into() }).unwrap();
+    run.play(&json!({"frame": {"id": 3, "error": {"code": 500, "message": "Internal error"}}}));
+    let saved = run.read();
+    assert!(matches!(saved.last(), Some(Saved::End(_))) && !saved.contains(&Saved::Withdrawn), "{saved:?}");
 }
 
 #[test]

@@ -160,6 +160,35 @@ fn an_abort_waits_until_the_first_request_has_gone_out() {
 }
 
 #[test]
+fn a_prompt_is_work_from_its_offer_and_an_interrupt_waits_for_it_to_be_stored() {
+    let mut player = Player::in_a_turn();
+    player.round("a", "first", "one", "stop");
+    player.status("idle");
+    let acts = player.play(&json!({"told": {"type": "prompt", "id": "m-1", "text": "next"}}));
+    let [Act::Send(lookup), Act::Say(Said::State { activity: Activity::Working })] = &acts[..] else {
+        panic!("{acts:?}")
+    };
+    assert_eq!(player.play(&json!({"told": {"type": "interrupt"}})), []);
+    player.prompt(lookup["path"].as_str().unwrap().rsplit('/').next().unwrap());
+    player.event("message.updated", json!({"info": {"id": "b", "role": "assistant"}}));
+    assert!(matches!(&player.status("busy")[..], [Act::Send(call)] if call["path"] == "/session/ses/abort"));
+}
+
+#[test]
+fn without_a_prompt_only_a_round_of_the_models_own_is_a_turn() {
+    let error = json!({"name": "APIError", "data": {"statusCode": 500}});
+    for is_summary in [true, false] {
+        let mut player = Player::in_a_turn();
+        player.status("idle");
+        let mut info = json!({"id": "a", "role": "assistant", "summary": is_summary});
+        player.event("message.updated", json!({"info": info}));
+        (info["error"], info["time"]) = (error.clone(), json!({"completed": 1}));
+        player.event("message.updated", json!({"info": info}));
+        assert_eq!(kept(player.status("idle")).is_empty(), is_summary);
+    }
+}
+
+#[test]
 fn a_request_of_an_unknown_kind_still_needs_a_person() {
     let acts = Player::in_a_turn().event("permission.v2.asked", json!({"id": "per"}));
     assert!(matches!(&acts[..], [Act::Say(Said::Asks { asks })] if !asks[0].answerable), "{acts:?}");

@@ -25,16 +25,7 @@ fn read(said: &str, journal: &str) -> (Box<dyn Follower>, Vec<Fact>) {
     let mut follower = RelayFollower::<Journal>::from_memory(memory);
     std::fs::write(&file, journal).unwrap();
     let mut facts = hear(follower.as_mut(), said.lines().map(|line| Entry::Line { text: line.into() }));
-    let now = jiff::Timestamp::UNIX_EPOCH;
-    let view = View {
-        now,
-        screen: None,
-        has_message: false,
-        awaiting_receipt: None,
-        in_flight: None,
-        answered: None,
-    };
-    facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
+    facts.extend(follower.read_history(&View::default()).into_iter().map(|(fact, _)| fact));
     journal::read_log(file.path(), 0).unwrap();
     (follower, facts)
 }

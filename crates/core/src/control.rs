@@ -124,12 +124,13 @@ impl Step<'_> {
     }
 
     fn in_a_turn(&self) -> bool {
-        match self.session.run.evidence.reading {
+        let run = &self.session.run;
+        match run.evidence.reading {
             Reading::Working | Reading::Mixed => true,
-            Reading::Waiting(need) => {
-                self.session.run.checked_in.is_some() && matches!(need, Need::Permission | Need::Question)
-            }
-            Reading::Idle | Reading::Alive | Reading::Unclear(_) => false,
+            Reading::Waiting(Need::Permission | Need::Question) => run.checked_in.is_some(),
+            // Over a protocol an interrupt is no key, so no dialog can take it for something else.
+            Reading::Waiting(Need::Dialog) => run.checked_in.is_some() && run.is_driven_by_protocol(),
+            Reading::Waiting(Need::Login) | Reading::Idle | Reading::Alive | Reading::Unclear(_) => false,
         }
     }
 }

@@ -83,7 +83,7 @@ impl Session {
         self.limit.as_ref().filter(|limit| limit.released_at.is_none() && !limit.is_dormant)
     }
 
-    pub(crate) fn is_held_by_limit(&self) -> bool {
+    pub fn is_held_by_limit(&self) -> bool {
         self.holding_limit().is_some()
     }
 

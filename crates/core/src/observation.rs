@@ -47,6 +47,8 @@ pub enum Fact {
     Frozen,
     /// Whether commands or timers of its own would be lost with its process.
     Background(bool),
+    /// Whether a person has the vendor's own interface open against it.
+    HasClient(bool),
     /// Whether it will go on by itself once the limit resets.
     ContinuesByItself(bool),
     /// Whether it shows its own choice of what to do about a limit, which may offer to spend money.

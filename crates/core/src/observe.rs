@@ -48,6 +48,7 @@ impl Step<'_> {
             Fact::Suspended(suspended) => self.note_stop(suspended, false),
             Fact::Frozen => self.note_stop(true, true),
             Fact::Background(has_work) => self.session.run.has_background_work = has_work,
+            Fact::HasClient(has_client) => self.session.run.has_client = has_client,
             Fact::Retrying(retry) => {
                 let since = self.session.run.retry.as_ref().map_or(self.now, |(_, since)| *since);
                 self.session.run.retry = retry.map(|retry| (retry, since));
@@ -102,6 +103,8 @@ impl Step<'_> {
             if self.session.run.checked_in.is_some() {
                 self.withdraw_own_prompt("the session moved to another conversation");
                 self.mark_ambiguous();
+            } else {
+                self.session.run.resumes = false;
             }
             (self.session.has_history, self.session.prompting.unfinished) = (false, None);
             self.session.turn = Turn::None;
@@ -120,9 +123,9 @@ impl Step<'_> {
         match (before, run.evidence.reading) {
             (Reading::Waiting(_), _) if run.checked_in.is_none() => run.grace_from = self.now,
             (Reading::Idle, Reading::Working | Reading::Mixed) => run.unsaved_work = true,
-
             _ => {}
         }
+        run.typed_at.take_if(|_| run.evidence.reading != Reading::Idle);
         run.working_past_turn.take_if(|_| run.evidence.went_idle().is_some());
         if source != Source::Screen && activity == Some(Activity::Working) && is_news {
             run.stranger_seen = None;

@@ -128,7 +128,7 @@ impl Step<'_> {
             ))
         } else if ended.reason == Reason::TranscriptGone
             && session.goal == Goal::Recover
-            && session.run.resumes
+            && (session.run.resumes || session.run.checked_in.is_none())
         {
             Some(ended.clone())
         } else if session.has_history && !found.resumable {

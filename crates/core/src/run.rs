@@ -59,6 +59,12 @@ pub struct Run {
     pub retry: Option<(Retry, Timestamp)>,
     #[serde(default)]
     pub is_plain: bool,
+    /// When a message was typed into a plain program that has reported nothing but idle since.
+    #[serde(default)]
+    pub typed_at: Option<Timestamp>,
+    /// A person has the vendor's own interface open, and what they type there is out of sight.
+    #[serde(default)]
+    pub has_client: bool,
     /// The agent can't load a conversation, so no later run could go on with it.
     #[serde(default)]
     pub is_last: bool,
@@ -202,6 +208,8 @@ impl Run {
             shows_limit_menu: false,
             retry: None,
             is_plain: false,
+            typed_at: None,
+            has_client: false,
             is_last: false,
             unreadable_frames: 0,
             watch: None,

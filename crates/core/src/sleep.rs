@@ -21,6 +21,8 @@ impl Session {
             Some(Refusal::WouldLose("it has work running in the background"))
         } else if run.suspended || matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
             Some(Refusal::WouldLose("a person is using it, or has left text in its prompt box"))
+        } else if run.has_client {
+            Some(Refusal::WouldLose("a person is attached, and any text in its prompt box is out of sight"))
         } else {
             None
         }
@@ -48,9 +50,11 @@ impl Step<'_> {
     }
 
     pub(crate) fn doze_off(&mut self) {
-        if let Some(span) = self.policy.sleep_after.filter(|_| self.session.may_doze_off())
-            && self.elapsed(self.session.status.since, span)
-        {
+        let Some(span) = self.policy.sleep_after else { return };
+        if self.session.run.has_client && self.session.run.phase == Phase::Live {
+            // Nothing tells when the person leaves, so this only sets a time to look again.
+            self.elapsed(self.now, span);
+        } else if self.session.may_doze_off() && self.elapsed(self.session.status.since, span) {
             self.aim_at(Goal::Sleep, Reason::Unused, "it had nothing to do for watch.sleep_after");
         }
     }

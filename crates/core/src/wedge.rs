@@ -25,6 +25,9 @@ pub struct Watch {
     pub moved_at: Timestamp,
     looked_at: Timestamp,
     is_looping: bool,
+    /// Since when every look has found it looping.
+    #[serde(default)]
+    looping_since: Option<Timestamp>,
     /// It has waited for the model for half its patience.
     is_silent: bool,
     /// Since when a wedge has been held back, because most sessions fell silent together.
@@ -41,7 +44,15 @@ pub struct Wedge {
 
 impl Watch {
     fn from(now: Timestamp, seen: Option<Progress>) -> Self {
-        Self { seen, moved_at: now, looked_at: now, is_looping: false, is_silent: false, held_since: None }
+        Self {
+            seen,
+            moved_at: now,
+            looked_at: now,
+            is_looping: false,
+            looping_since: None,
+            is_silent: false,
+            held_since: None,
+        }
     }
 }
 
@@ -96,8 +107,9 @@ impl Step<'_> {
         };
         let loops = progress.repeats > MOST_REPEATS && progress.repeats > before.repeats;
         watch.is_looping |= loops;
+        watch.looping_since = loops.then(|| watch.looping_since.unwrap_or(self.now));
         let moved =
-            (progress.output != before.output && !loops) || (counts_tools && progress.tools != before.tools);
+            !loops && (progress.output != before.output || (counts_tools && progress.tools != before.tools));
         if !frozen && (moved || progress.is_excused) {
             self.note_progress();
         }
@@ -131,7 +143,12 @@ impl Step<'_> {
         }
         let patience = self.session.patience(self.policy);
         let watch = self.session.run.watch.get_or_insert(Watch::from(self.now, None)).clone();
-        let is_overdue = self.session.run.wedge.is_none() && self.waited(watch.moved_at, patience);
+        // A subagent's loop runs inside a tool, and may be billed, so it gets no more time than any other.
+        let (since, patience) = match watch.looping_since {
+            Some(since) if self.session.waits_for_tools() => (since, self.policy.wedge_after),
+            _ => (watch.moved_at, patience),
+        };
+        let is_overdue = self.session.run.wedge.is_none() && self.waited(since, patience);
         let owes_last_look = is_overdue && watch.held_since.is_none() && !self.has_probed;
         if self.elapsed(watch.looked_at, (patience / LOOKS).max(SHORTEST_PAUSE)) || owes_last_look {
             self.act(Effect::Probe);

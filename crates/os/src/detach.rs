@@ -1,8 +1,10 @@
-//! Leaving the terminal and the pipes that a process was started with.
+//! A process's ties to whatever started it: its terminal, its pipes and its life.
 
 use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::fd::RawFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 /// Leaves the caller's session, and closes what the caller left open beyond the standard streams.
 ///
@@ -33,4 +35,18 @@ pub fn release_standard_streams() -> io::Result<()> {
     rustix::stdio::dup2_stdin(&null)?;
     rustix::stdio::dup2_stdout(&null)?;
     Ok(rustix::stdio::dup2_stderr(&null)?)
+}
+
+/// Has the command's process killed when the thread that spawns it ends, where the system can do that.
+pub fn end_with_this_thread(command: &mut Command) {
+    let prepare = || {
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        Ok(())
+    };
+    #[allow(unsafe_code)]
+    // SAFETY: the closure makes one async-signal-safe system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(prepare);
+    }
 }

@@ -66,8 +66,9 @@ impl Processes for Linux {
         counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
     }
 
-    fn output_of(&self, pid: u32) -> Option<std::path::PathBuf> {
-        fs::read_link(format!("/proc/{pid}/fd/1")).ok()
+    fn streams_of(&self, pid: u32) -> Option<[std::path::PathBuf; 2]> {
+        let target = |fd: u8| fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok();
+        Some([target(0)?, target(1)?])
     }
 
     fn holder_of_lock(&self, file: &Path) -> Option<ProcessId> {

@@ -40,8 +40,8 @@ pub trait Processes {
         None
     }
 
-    /// What the process's standard output is connected to, where the system tells.
-    fn output_of(&self, _pid: u32) -> Option<PathBuf> {
+    /// What the process's standard input and output are connected to, where the system tells.
+    fn streams_of(&self, _pid: u32) -> Option<[PathBuf; 2]> {
         None
     }
 
@@ -50,12 +50,14 @@ pub trait Processes {
         None
     }
 
-    /// The program that a chain of launchers has started: each hands its standard output down to the next.
-    fn last_heir_of_output(&self, pid: u32) -> Option<ProcessId> {
-        let (all, output) = (self.all().unwrap_or_default(), self.output_of(pid));
+    /// The program that a chain of launchers has started: each hands its standard streams down to the next.
+    /// A helper that a script runs in the background gets only the output.
+    fn last_heir_of_streams(&self, pid: u32) -> Option<ProcessId> {
+        let (all, streams) = (self.all().unwrap_or_default(), self.streams_of(pid));
         let heir = |parent: &ProcessId| {
             let children = all.iter().filter(|child| child.parent == parent.pid && !child.exited);
-            let heirs = children.filter(|child| output.is_some() && self.output_of(child.id.pid) == output);
+            let heirs =
+                children.filter(|child| streams.is_some() && self.streams_of(child.id.pid) == streams);
             heirs.map(|child| child.id.clone()).min_by_key(|child| (child.started, child.pid))
         };
         std::iter::successors(self.identify(pid).ok()?, heir).take(all.len().max(1)).last()

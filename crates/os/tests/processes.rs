@@ -97,3 +97,11 @@ fn the_holder_of_a_lock_is_named_only_while_it_holds_it() {
     file.as_file().unlock().unwrap();
     assert_eq!(holder(), None);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_wrappers_helper_is_not_taken_for_the_program_that_it_launches() {
+    let (mut child, program) = start("sleep 4242 & sh -c 'echo $$; read line'; kill $!", "");
+    assert_eq!(Native.last_heir_of_streams(child.id()).unwrap().pid, program);
+    child.wait().unwrap();
+}

@@ -2,21 +2,7 @@
 
 use serde_json::Value;
 
-pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// Says so if it leaves anything out.
-pub fn clipped(text: &str, longest: usize) -> String {
-    match text.split_at(text.floor_char_boundary(longest)) {
-        (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
-    }
-}
+use crate::json::{list, text};
 
 /// A title is the agent's own summary, so the command itself is preferred.
 pub fn subject(call: &Value) -> Option<&str> {
@@ -26,7 +12,7 @@ pub fn subject(call: &Value) -> Option<&str> {
 /// What a call would do or has done: its texts and its changes to files.
 pub fn body(call: &Value) -> String {
     let indented = |value| text(value).replace('\n', "\n  ");
-    let parts = list(&call["content"]).filter_map(|part| match text(&part["type"]) {
+    let parts = list(&call["content"]).iter().filter_map(|part| match text(&part["type"]) {
         "content" => part["content"]["text"].as_str().map(str::to_owned),
         "diff" => {
             let (old, new) = (indented(&part["oldText"]), indented(&part["newText"]));

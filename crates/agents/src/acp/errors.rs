@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::content::{clipped, text};
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_RESOURCE};
+use crate::json::{clipped, text};
 use crate::reset_time::reset_time;
 
 pub const LONGEST_DETAIL: usize = 2000;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use dogwatch_core::ConversationId;
 use serde_json::{Value, json};
 
-use super::content::{clipped, list, text};
 use super::errors::{self, LONGEST_DETAIL};
 use super::quirks::Quirks;
 use super::rpc::{NEEDS_LOGIN, Outcome, Rpc};
+use crate::json::{clipped, list, text};
 use crate::relay::wire::Said;
 use crate::relay::{Act, Brief, Out};
 
@@ -124,6 +124,7 @@ impl Opening {
             );
         }
         let ways = list(&agent["authMethods"])
+            .iter()
             .filter_map(|way| way["description"].as_str().or(way["name"].as_str()));
         let ways = clipped(&ways.collect::<Vec<_>>().join("; "), LONGEST_DETAIL);
         self.ways_to_log_in = if ways.is_empty() { ways } else { format!(". It offers: {ways}") };
@@ -147,7 +148,7 @@ impl Opening {
 
     fn is_missing_from(&self, listed: &Value) -> bool {
         let is_whole = listed["sessions"].is_array() && listed["nextCursor"].is_null();
-        is_whole && list(&listed["sessions"]).all(|session| session["sessionId"] != json!(self.resume))
+        is_whole && list(&listed["sessions"]).iter().all(|session| session["sessionId"] != json!(self.resume))
     }
 }
 

@@ -3,8 +3,9 @@
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
-use super::content::{self, clipped, list, text};
+use super::content;
 use super::rpc;
+use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
 
@@ -36,6 +37,7 @@ impl Permissions {
         }
         let call = &params["toolCall"];
         let options: Vec<Value> = list(&params["options"])
+            .iter()
             .filter(|option| option["optionId"].is_string())
             .take(MOST_OPTIONS)
             .cloned()

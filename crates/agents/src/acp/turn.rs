@@ -3,10 +3,11 @@
 use dogwatch_core::{Fault, TurnEnd, Usage};
 use serde_json::{Value, json};
 
-use super::content::{self, clipped, text};
+use super::content;
 use super::errors;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
+use crate::json::{clipped, text};
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -25,6 +26,7 @@ pub struct Turn {
     pub has_used_tools: bool,
     reply: String,
     message_id: Option<String>,
+    last_message: String,
     tools: Vec<Tool>,
     /// The error that the agent's last retry is to get past, until it has.
     last_retry: Option<String>,
@@ -109,9 +111,12 @@ impl Turn {
     fn add_to_reply(&mut self, message_id: Option<&str>, words: &str, out: &mut Out) {
         let message_id = message_id.map(|id| clipped(id, LONGEST_ID));
         if message_id.is_some() && message_id != self.message_id {
+            // The protocol doesn't show requests, so only the same words again are a sign of a loop.
+            let is_repeat = self.reply == self.last_message;
+            self.last_message = self.reply.clone();
             self.keep_reply(out);
             self.message_id = message_id;
-            out.say(Said::Request);
+            out.say(if is_repeat { Said::Request } else { Said::Step });
         }
         self.reply.push_str(&words[..words.floor_char_boundary(LONGEST_REPLY - self.reply.len())]);
         self.note_progress(words, out);

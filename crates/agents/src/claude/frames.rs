@@ -43,7 +43,7 @@ pub struct Frames {
 impl Frames {
     pub fn hear(&mut self, record: &Record, line: &str) -> Heard {
         let mut heard = Heard::default();
-        let Ok(frame) = serde_json::from_str::<Value>(line) else {
+        let Some(frame) = crate::json::parse(line.as_bytes()) else {
             heard.facts.push(Fact::Unreadable(format!("a frame of {} bytes that is not JSON", line.len())));
             return heard;
         };

@@ -46,7 +46,7 @@ pub struct Call {
 }
 
 pub fn parse(payload: &str) -> Call {
-    let Ok(call) = serde_json::from_str::<Value>(payload) else { return Call::default() };
+    let Some(call) = crate::json::parse(payload.as_bytes()) else { return Call::default() };
     let doing = |activity| Call { activity: Some(activity), ..Call::default() };
     match call["hook_event_name"].as_str().unwrap_or_default() {
         // Compaction can come in the middle of a turn.

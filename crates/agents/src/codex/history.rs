@@ -177,10 +177,12 @@ impl Turn {
             }
             Line::Completed if self.is_open => Saved::End(TurnEnd::Completed),
             Line::Aborted if self.is_open => Saved::End(TurnEnd::Interrupted),
-            Line::Failed(error) => Saved::End(limits::failure(error, at, self.used_up_until)),
-            Line::Input(_) | Line::Result { .. } | Line::Completed | Line::Aborted | Line::Other => {
-                return Vec::new();
+            // It can fail to make room before it saves our prompt.
+            Line::Failed(error) if self.is_open || awaited.is_some() => {
+                Saved::End(limits::failure(error, at, self.used_up_until))
             }
+            Line::Result { .. } | Line::Completed | Line::Aborted | Line::Failed(_) => return Vec::new(),
+            Line::Input(_) | Line::Other => return Vec::new(),
         };
         match saved {
             Saved::End(_) => *self = Self::default(),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{clipped, text};
+use crate::json::{clipped, text};
 use crate::relay::wire::Said;
 use crate::reset_time::reset_time;
 

@@ -106,19 +106,3 @@ impl Relay for Codex {
         socket::connect(&brief.folder, pipes, inbox)
     }
 }
-
-/// A string that Codex gave, cut to a size that can be passed on.
-fn clipped(text: &str, longest: usize) -> String {
-    match text.len() > longest {
-        true => format!("{} [cut short]", &text[..text.floor_char_boundary(longest)]),
-        false => text.to_owned(),
-    }
-}
-
-fn text(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn list(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}

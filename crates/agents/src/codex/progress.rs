@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{clipped, limits, text};
+use super::limits;
+use crate::json::{clipped, text};
 use crate::relay::wire::Said;
 
 const LONGEST_DELTA: usize = 256 << 10;

@@ -2,10 +2,9 @@
 
 use std::collections::VecDeque;
 
+use crate::json::{clipped, list, text};
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
-
-use super::{clipped, list, text};
 
 const MOST_REQUESTS: usize = 64;
 const MOST_OPTIONS: usize = 32;

@@ -7,7 +7,7 @@ use dogwatch_core::Usage;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{clipped, list, text};
+use crate::json::{clipped, list, text};
 use crate::jsonl;
 
 const LONGEST_TEXT: usize = 1 << 20;

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
 use super::home::thread_id;
-use super::{clipped, socket, text};
+use super::socket;
+use crate::json::{clipped, text};
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
 use crate::relay::{Act, Brief, Client, Out};

@@ -71,7 +71,9 @@ impl GeminiHistory {
     /// Another Gemini that starts in the project deletes an empty chat. This one would go on in a file with no
     /// header, which can never be loaded, so it is better begun again before it gets a prompt.
     fn check_file(&self, view: &View<'_>) -> Option<Fact> {
-        let is_about_to_matter = view.has_message && view.in_flight.is_none() && self.is_empty();
+        // Not during a limit, or two such sessions would delete each other's chats for as long as it lasts.
+        let is_due = view.has_message && !view.is_held_by_limit && view.in_flight.is_none();
+        let is_about_to_matter = is_due && self.is_empty();
         self.chat.as_ref().filter(|path| is_about_to_matter && matches!(path.try_exists(), Ok(false)))?;
         Some(Fact::ConversationGone("another Gemini deleted its conversation, which was still empty".into()))
     }
@@ -159,6 +161,11 @@ impl History for GeminiHistory {
                 }
                 Fact::Saved(Saved::End(end)) => {
                     facts.extend(self.end_turn(end).into_iter().map(|saved| (Fact::Saved(saved), at)))
+                }
+                // The model has the prompt. After one failed write, Gemini records nothing more.
+                Fact::Saved(Saved::Step { .. } | Saved::Reply(_)) => {
+                    self.turn.is_unclear |= self.turn.prompt.is_none();
+                    facts.push((fact, at));
                 }
                 fact => facts.push((fact, at)),
             }

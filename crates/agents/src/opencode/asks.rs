@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
-use super::bounds::{self, Recent, clipped, items, text};
+use super::bounds::{self, Recent};
 use super::calls::{self, Tag};
+use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
 
@@ -105,7 +106,7 @@ impl Asks {
         {
             return;
         }
-        let questions = items(&request["questions"]);
+        let questions = list(&request["questions"]);
         let (kind, asks) = match kind {
             "permission" => ("permission", vec![permission(id, request)]),
             "question" if (1..=MOST_QUESTIONS).contains(&questions.len()) => (
@@ -147,7 +148,7 @@ impl Request {
 }
 
 fn permission(id: &str, request: &Value) -> Ask {
-    let patterns = items(&request["patterns"]).iter().map(text).collect::<Vec<_>>().join(", ");
+    let patterns = list(&request["patterns"]).iter().map(text).collect::<Vec<_>>().join(", ");
     let detail = match (text(&request["permission"]), text(&request["metadata"]["command"])) {
         (_, "") => patterns,
         // Its patterns are only the simple commands in it.
@@ -165,7 +166,7 @@ fn permission(id: &str, request: &Value) -> Ask {
 }
 
 fn question(id: &str, number: u32, question: &Value) -> Ask {
-    let options = items(&question["options"]).iter().take(MOST_OPTIONS);
+    let options = list(&question["options"]).iter().take(MOST_OPTIONS);
     Ask {
         key: format!("{id}/{number}"),
         need: Need::Question,

@@ -38,19 +38,3 @@ impl Recent {
 pub fn id(value: &Value) -> Option<&str> {
     value.as_str().filter(|id| (1..=LONGEST_ID).contains(&id.len()))
 }
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A cut shows, since a person may approve what they read.
-pub fn clipped(text: &str, longest: usize) -> String {
-    match text.split_at(text.floor_char_boundary(longest)) {
-        (whole, "") => whole.to_owned(),
-        (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
-    }
-}

@@ -1,13 +1,14 @@
 //! Handing over a prompt, so that OpenCode has it once however often we try.
 
-use dogwatch_core::{Fault, TurnEnd};
+use dogwatch_core::{Activity, Fault, TurnEnd};
 use serde_json::{Value, json};
 
 use super::args::Args;
-use super::bounds::{self, items};
+use super::bounds;
 use super::calls::{self, Response, Tag};
 use super::dialect::OpenCodeDialect;
 use super::{faults, round};
+use crate::json::list;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -18,6 +19,7 @@ pub struct Offer {
     /// OpenCode's id for it.
     pub message: String,
     pub is_refused: bool,
+    pub is_interrupted: bool,
     text: String,
 }
 
@@ -70,7 +72,9 @@ impl OpenCodeDialect {
         let message =
             format!("msg_{}", uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()).simple());
         calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
-        self.offer = Some(Offer { id, message, is_refused: false, text });
+        self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text });
+        // From here it owes progress, so a server that has hung is found out.
+        out.say(Said::State { activity: Activity::Working });
     }
 
     pub(super) fn go_on_delivering(&mut self, response: &Response<'_>, out: &mut Out) {
@@ -81,9 +85,9 @@ impl OpenCodeDialect {
             }
             _ if !response.is_ok() => self.note_refusal(&response.complaint(), out),
             // A crash can come between a message and its text.
-            Tag::Lookup if items(&response.body["parts"]).is_empty() => self.post_prompt(out),
+            Tag::Lookup if list(&response.body["parts"]).is_empty() => self.post_prompt(out),
             Tag::Lookup => calls::get_newest_messages(Tag::Recall, &self.session, out),
-            Tag::Recall => self.take_up_stored_prompt(items(response.body), out),
+            Tag::Recall => self.take_up_stored_prompt(list(response.body), out),
             // It says yes before it stores anything. The receipt is the event that follows.
             _ => {}
         }
@@ -94,6 +98,7 @@ impl OpenCodeDialect {
             offer.is_refused = true;
             let detail = format!("OpenCode didn't take the prompt: {}", faults::headline(words));
             out.keep(Kept::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } });
+            out.say(Said::State { activity: Activity::Idle });
         }
     }
 

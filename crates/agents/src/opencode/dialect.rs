@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::args::Args;
 use super::asks::Asks;
-use super::bounds::{self, text};
+use super::bounds;
 use super::calls::{self, Response, Tag};
 use super::delivery::{Choice, Offer};
 use super::others::Others;
 use super::server;
 use super::turns::Turns;
+use crate::json::text;
 use crate::relay::journal::Kept;
 use crate::relay::wire::{Said, Told};
 use crate::relay::{Act, Brief, Client, Dialect, Out};
@@ -43,6 +44,7 @@ impl Dialect for OpenCodeDialect {
             Told::Prompt { id, text } => self.offer(id, text, out),
             Told::Answer { key, answer } => self.asks.answer(&key, answer, out),
             Told::Interrupt => {
+                self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);
                 self.turns.note_interrupt();
                 self.abort_if_due(out);
                 self.asks.abort_all_but(&self.session, out);

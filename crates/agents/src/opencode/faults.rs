@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::bounds::{clipped, text};
+use crate::json::{clipped, text};
 use crate::relay::wire::Said;
 use crate::reset_time::reset_time;
 

@@ -5,11 +5,12 @@ use std::path::Path;
 use dogwatch_core::Activity;
 use serde_json::{Value, json};
 
-use super::bounds::{self, clipped, items, text};
+use super::bounds;
 use super::calls::{self, Flow, Response, Tag};
 use super::delivery::Choice;
 use super::dialect::OpenCodeDialect;
 use super::turns::Turns;
+use crate::json::{clipped, list, text};
 use crate::relay::wire::Said;
 use crate::relay::{Act, Out};
 
@@ -37,24 +38,24 @@ impl OpenCodeDialect {
                 calls::get(Tag::Permissions, &["permission"], out);
             }
             Tag::Permissions => {
-                self.asks.replace("permission", items(body), &self.statuses, out);
+                self.asks.replace("permission", list(body), &self.statuses, out);
                 calls::get(Tag::Questions, &["question"], out);
             }
             Tag::Questions => {
-                self.asks.replace("question", items(body), &self.statuses, out);
+                self.asks.replace("question", list(body), &self.statuses, out);
                 calls::get_newest_messages(Tag::Messages, &self.session, out);
             }
-            Tag::Messages => self.catch_up(items(body), out),
+            Tag::Messages => self.catch_up(list(body), out),
 
             _ if self.has_checked_in => {}
             Tag::Stream => {
                 self.url = text(&body["url"]).to_owned();
                 calls::get(Tag::Agents, &["agent"], out);
             }
-            Tag::Agents => self.check_agent(items(body), out),
+            Tag::Agents => self.check_agent(list(body), out),
             Tag::Session => self.take_session(body, out),
             Tag::Baseline => {
-                let newest = items(body).last().and_then(|last| last["info"]["time"]["created"].as_i64());
+                let newest = list(body).last().and_then(|last| last["info"]["time"]["created"].as_i64());
                 (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
                 out.say(Said::State { activity: Activity::Idle });
                 calls::flow(Flow::Read, out);

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 use ureq::{Agent, Body};
 
-use super::bounds::text;
 use super::calls::{Flow, Tag};
 use super::server::USER;
+use crate::json::{parse, text};
 use crate::relay::{Inbox, LONGEST_FRAME, Outlet};
 
 const BEFORE_REOPENING: Duration = Duration::from_millis(200);
@@ -67,8 +67,14 @@ impl Http {
             Ok((response.status().as_u16(), self.redacted(&bytes)))
         });
         let (status, body) = read.unwrap_or_else(|error| (0, error.to_string()));
-        let words = || if body.is_empty() { Value::Null } else { json!(body) };
-        json!({ "tag": tag, "status": status, "body": serde_json::from_str(&body).unwrap_or_else(|_| words()) })
+        let (status, body) = match parse(body.as_bytes()) {
+            Some(body) => (status, body),
+            None if body.is_empty() => (status, Value::Null),
+            // It would pass for an empty list.
+            None if (200..300).contains(&status) => (0, json!("a response that is not JSON")),
+            None => (status, json!(body)),
+        };
+        json!({ "tag": tag, "status": status, "body": body })
     }
 
     /// Its tools inherit the password, and `env` would print it into the journal.

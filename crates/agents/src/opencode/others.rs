@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::bounds::{self, Recent, clipped, text};
+use super::bounds::{self, Recent};
 use super::delivery::Choice;
 use super::turns::{LONGEST_PROMPT, is_typed};
 use super::{faults, round};
+use crate::json::{clipped, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use dogwatch_core::Usage;
 use serde_json::Value;
 
-use super::bounds::{self, Recent, clipped, text};
+use super::bounds::{self, Recent};
+use crate::json::{clipped, text};
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -19,6 +20,8 @@ const CUTS_FORGIVEN: u32 = 2;
 pub struct Round {
     pub id: String,
     is_summary: bool,
+    /// Its turn has no prompt, and no model has spoken in it, so a tool in it is a person's shell command.
+    is_unasked: bool,
     /// By the ids of their parts, which sort by age. A text that has been kept is `None`.
     texts: BTreeMap<String, Option<String>>,
     called: Recent,
@@ -48,9 +51,14 @@ pub struct Cuts {
 }
 
 impl Round {
-    pub fn begin(id: &str, info: &Value, cuts: Cuts, out: &mut Out) -> Self {
+    pub fn begin(id: &str, info: &Value, cuts: Cuts, is_unasked: bool, out: &mut Out) -> Self {
         out.say(Said::Request);
-        Self { id: id.to_owned(), is_summary: info["summary"] == true, cuts, ..Self::default() }
+        Self { id: id.to_owned(), is_summary: info["summary"] == true, is_unasked, cuts, ..Self::default() }
+    }
+
+    /// A summary or a shell command, which alone make no turn.
+    pub fn is_aside(&self) -> bool {
+        self.is_summary || (self.is_unasked && !self.called.is_empty())
     }
 
     pub fn runs_tool(&self) -> bool {
@@ -77,6 +85,7 @@ impl Round {
                 }
             }
             "tool" => self.hear_tool(id, part, out),
+            "step-start" => self.is_unasked = false,
             _ => {}
         }
     }
@@ -126,8 +135,10 @@ impl Round {
         if self.called.insert(id) {
             self.cuts = Cuts::default();
             self.running.insert(id);
-            self.keep_reply(out);
-            out.keep(Kept::Tool { command: command(part) });
+            if !self.is_unasked {
+                self.keep_reply(out);
+                out.keep(Kept::Tool { command: command(part) });
+            }
         }
         match result {
             None => self.note_output("", out),
@@ -135,7 +146,10 @@ impl Round {
                 self.running.remove(id);
                 self.has_failed_tool |= state["status"] == "error";
                 let text = clipped(text(result), LONGEST_TEXT);
-                out.keep(Kept::ToolResult { text, others_run: !self.running.is_empty() });
+                out.keep(match self.is_unasked {
+                    true => Kept::Shell { command: command(part), output: text },
+                    false => Kept::ToolResult { text, others_run: !self.running.is_empty() },
+                });
                 out.say(Said::Step);
             }
             Some(_) => {}

@@ -7,10 +7,11 @@ use dogwatch_core::{Activity, TurnEnd};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::bounds::{self, Recent, clipped, items, text};
+use super::bounds::{self, Recent};
 use super::delivery::Offer;
 use super::faults;
 use super::round::{Cuts, Outcome, Round};
+use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -39,6 +40,8 @@ pub struct Turns {
 
 #[derive(Default)]
 struct Turn {
+    /// It has a prompt or a round of the model's own. Without, its end would settle another turn's work.
+    has_work: bool,
     has_started: bool,
     idle_since: Option<Timestamp>,
     owes_abort: bool,
@@ -128,8 +131,11 @@ impl Turns {
                 self.complete_round(message, &info, out);
             }
         } else if is_typed(part) && self.announced.contains(message) && !self.done.contains(message) {
-            let ours = offer.take_if(|offer| offer.message == message).map(|offer| offer.id);
-            self.note_prompt(message, ours, text(&part["text"]), out);
+            let ours = offer.take_if(|offer| offer.message == message);
+            self.note_prompt(message, ours.as_ref().map(|offer| offer.id.clone()), text(&part["text"]), out);
+            if ours.is_some_and(|offer| offer.is_interrupted) {
+                self.note_interrupt();
+            }
         }
     }
 
@@ -145,7 +151,8 @@ impl Turns {
         let prompt = Kept::Prompt { id: ours, text: clipped(text, LONGEST_PROMPT) };
         match &self.turn {
             None => {
-                self.open(out).parent = message.to_owned();
+                let turn = self.open(out);
+                (turn.has_work, turn.parent) = (true, message.to_owned());
                 out.keep(prompt);
             }
             // After a summary, OpenCode itself repeats the prompt that it was working on.
@@ -181,7 +188,7 @@ impl Turns {
         } else {
             self.announced.insert(id);
         }
-        items(&message["parts"]).iter().for_each(|part| self.hear_part(part, offer, out));
+        list(&message["parts"]).iter().for_each(|part| self.hear_part(part, offer, out));
         self.hear_message(info, out);
     }
 
@@ -198,16 +205,14 @@ impl Turns {
         }
         let (parent, queued) = (bounds::id(&info["parentID"]).unwrap_or_default(), &mut self.queued);
         if let Some(turn) = self.turn.as_mut().filter(|turn| turn.parent != parent && !queued.is_empty()) {
-            turn.end()
-                .into_iter()
-                .map(|end| Kept::End { end })
-                .chain(queued.drain(..))
-                .for_each(|kept| out.keep(kept));
+            let end = turn.end().filter(|_| turn.has_work).map(|end| Kept::End { end });
+            end.into_iter().chain(queued.drain(..)).for_each(|kept| out.keep(kept));
+            turn.has_work = true;
         }
         let turn = self.open(out);
         (turn.has_started, turn.idle_since, turn.parent) = (true, None, parent.to_owned());
         (turn.outcome, turn.error) = (Outcome::Unfinished, None);
-        self.round = Some(Round::begin(id, info, turn.cuts, out));
+        self.round = Some(Round::begin(id, info, turn.cuts, !turn.has_work, out));
     }
 
     fn complete_round(&mut self, id: &str, info: &Value, out: &mut Out) {
@@ -218,6 +223,7 @@ impl Turns {
         };
         self.done.insert(id);
         self.settled = info["time"]["created"].as_i64().map_or(self.settled, |made| made.saturating_sub(1));
+        turn.has_work |= !round.is_aside();
         (turn.outcome, turn.cuts) = round.complete(info, out);
         if info["error"].is_object() {
             turn.error = Some(faults::end(&info["error"], out.now));
@@ -228,16 +234,18 @@ impl Turns {
 
     fn finish(&mut self, out: &mut Out) {
         let Some(turn) = self.turn.take() else { return };
-        self.round.take().inspect(|round| _ = self.done.insert(&round.id));
+        let round = self.round.take().inspect(|round| _ = self.done.insert(&round.id));
+        let has_work = turn.has_work || round.is_some_and(|round| !round.is_aside());
         // An abort between two rounds, or in the wait for a retry, leaves no mark.
         let is_cut_short = turn.is_interrupted || turn.outcome == Outcome::Unfinished;
         let end = turn.end().unwrap_or(if is_cut_short { TurnEnd::Interrupted } else { TurnEnd::Completed });
         if end == TurnEnd::Completed && !self.queued.is_empty() {
-            out.keep(Kept::End { end });
-            self.open(out);
-            return self.queued.drain(..).for_each(|prompt| out.keep(prompt));
+            self.open(out).has_work = true;
+            let end = has_work.then_some(Kept::End { end });
+            return end.into_iter().chain(self.queued.drain(..)).for_each(|kept| out.keep(kept));
         }
-        self.queued.drain(..).chain([Kept::End { end }]).for_each(|kept| out.keep(kept));
+        let end = (has_work || !self.queued.is_empty()).then_some(Kept::End { end });
+        self.queued.drain(..).chain(end).for_each(|kept| out.keep(kept));
         out.say(Said::State { activity: Activity::Idle });
     }
 }

@@ -37,6 +37,11 @@ pub enum Kept {
         text: String,
         others_run: bool,
     },
+    /// A person's own command, which is no part of a turn.
+    Shell {
+        command: String,
+        output: String,
+    },
     Used {
         usage: Usage,
     },
@@ -83,22 +88,29 @@ pub fn has_prompt(path: &Path) -> io::Result<bool> {
 
 pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
     let (lines, next) = read(path, from, jsonl::PAGE)?;
-    let entries = lines.into_iter().filter_map(|Line { at, kept }| {
-        let (speaker, text) = match kept {
-            Kept::Prompt { text, .. } => (Speaker::User, text),
-            Kept::Reply { text } => (Speaker::Agent, text),
-            Kept::Tool { command } => (Speaker::Tool, command),
-            Kept::ToolResult { text, .. } => (Speaker::ToolResult, text),
-            Kept::Withdrawn => {
-                (Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
-            }
-            Kept::End { end: TurnEnd::Interrupted } => (Speaker::Note, "interrupted".to_owned()),
-            Kept::End { end: TurnEnd::Failed { detail, .. } } => (Speaker::Note, detail),
-            Kept::Conversation { .. } | Kept::Offered | Kept::Used { .. } | Kept::End { .. } => return None,
+    let mut entries = Vec::new();
+    for Line { at, kept } in lines {
+        let mut add = |speaker, text: String| {
+            entries.extend((!text.is_empty()).then_some(LogEntry { at: Some(at), speaker, text }))
         };
-        (!text.is_empty()).then_some(LogEntry { at: Some(at), speaker, text })
-    });
-    Ok(LogPage { entries: entries.collect(), next })
+        match kept {
+            Kept::Prompt { text, .. } => add(Speaker::User, text),
+            Kept::Reply { text } => add(Speaker::Agent, text),
+            Kept::Tool { command } => add(Speaker::Tool, command),
+            Kept::ToolResult { text, .. } => add(Speaker::ToolResult, text),
+            Kept::Shell { command, output } => {
+                add(Speaker::Tool, command);
+                add(Speaker::ToolResult, output);
+            }
+            Kept::Withdrawn => {
+                add(Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
+            }
+            Kept::End { end: TurnEnd::Interrupted } => add(Speaker::Note, "interrupted".to_owned()),
+            Kept::End { end: TurnEnd::Failed { detail, .. } } => add(Speaker::Note, detail),
+            Kept::Conversation { .. } | Kept::Offered | Kept::Used { .. } | Kept::End { .. } => {}
+        }
+    }
+    Ok(LogPage { entries, next })
 }
 
 impl Journal {
@@ -114,9 +126,10 @@ impl History for Journal {
         };
         self.offset = next;
         let fact = |kept| {
-            Fact::Saved(match kept {
-                Kept::Conversation { id } => return Fact::ConversationIs(id),
-                Kept::Used { usage } => return Fact::Used(usage),
+            Some(Fact::Saved(match kept {
+                Kept::Conversation { id } => return Some(Fact::ConversationIs(id)),
+                Kept::Used { usage } => return Some(Fact::Used(usage)),
+                Kept::Shell { .. } => return None,
                 Kept::Offered => Saved::Unreadable,
                 Kept::Prompt { id, .. } => {
                     let ours = view.awaiting_receipt.filter(|message| id.as_ref() == Some(&message.id.0));
@@ -127,9 +140,9 @@ impl History for Journal {
                 Kept::ToolResult { others_run, .. } => Saved::Step { in_tool: others_run },
                 Kept::Withdrawn => Saved::Withdrawn,
                 Kept::End { end } => Saved::End(end),
-            })
+            }))
         };
-        lines.into_iter().map(|Line { at, kept }| (fact(kept), at)).collect()
+        lines.into_iter().filter_map(|Line { at, kept }| Some((fact(kept)?, at))).collect()
     }
 
     fn watched(&self) -> Vec<PathBuf> {

@@ -10,12 +10,14 @@ mod program;
 pub mod wire;
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, ChildStdout, Command};
 use std::sync::mpsc;
 
 use dogwatch_core::ConversationId;
+use dogwatch_os::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,11 +27,12 @@ use self::journal::Kept;
 use self::program::News;
 pub use self::program::run;
 use self::wire::{Said, Told};
-use crate::{Plan, Setup, Site, Start};
+use crate::{Plan, Setup, Site, Start, json};
 
 /// The hidden `dogwatch` command that is a relay.
 pub const COMMAND: &str = "relay";
 pub const LONGEST_FRAME: u64 = 32 << 20;
+const CLIENT_LOCK: &str = "client.lock";
 
 pub trait Relay: Sync {
     fn dialect(&self, brief: &Brief) -> Box<dyn Dialect>;
@@ -133,6 +136,17 @@ impl Client {
     pub fn file(folder: &Path) -> PathBuf {
         folder.join("client.json")
     }
+
+    /// Shows that an interface is open, for as long as the file is.
+    pub fn announce(folder: &Path) -> io::Result<File> {
+        let file = files::private().open(folder.join(CLIENT_LOCK))?;
+        file.lock_shared().map(|()| file)
+    }
+
+    pub fn is_open(folder: &Path) -> bool {
+        File::open(folder.join(CLIENT_LOCK))
+            .is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    }
 }
 
 impl Inbox {
@@ -141,10 +155,10 @@ impl Inbox {
     }
 
     pub fn bytes(&self, bytes: &[u8]) {
-        match serde_json::from_slice(bytes) {
-            Ok(frame) => self.frame(frame),
-            Err(_) if bytes.trim_ascii().is_empty() => {}
-            Err(_) => self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len())),
+        match json::parse(bytes) {
+            Some(frame) => self.frame(frame),
+            None if bytes.trim_ascii().is_empty() => {}
+            None => self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len())),
         }
     }
 

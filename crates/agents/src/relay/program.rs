@@ -113,7 +113,7 @@ impl Running<'_> {
     fn perform(&mut self, act: Act) -> io::Result<()> {
         match act {
             Act::Say(said) => self.say(&said),
-            Act::Keep(kept) => self.keep(&kept),
+            Act::Keep(kept) => self.keep(&kept)?,
             Act::Send(frame) => drop(self.outlet.send(frame)),
             Act::Offer(client) => {
                 files::write_durably(&Client::file(&self.brief.folder), &serde_json::to_vec(&client)?)?
@@ -124,22 +124,31 @@ impl Running<'_> {
     }
 
     /// A full disk must not end the agent. It only has to wait, once its output has backed up.
-    fn keep(&mut self, kept: &Kept) {
+    fn keep(&mut self, kept: &Kept) -> io::Result<()> {
         while let Err(error) = journal::append(&self.brief.journal, kept.clone()) {
-            if error.kind() != io::ErrorKind::StorageFull {
-                return self.say(&Said::Unreadable {
-                    what: format!("its journal, which can't be written: {error}"),
-                });
+            let what = format!("its journal, which can't be written: {error}");
+            match error.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    thread::sleep(Duration::from_secs(1))
+                }
+                // Sent without this line, the prompt could be sent again.
+                _ if *kept == Kept::Offered => {
+                    return Err(io::Error::other(format!("a prompt needs {what}")));
+                }
+                _ => {
+                    self.say(&Said::Unreadable { what });
+                    break;
+                }
             }
-            thread::sleep(Duration::from_secs(1));
         }
+        Ok(())
     }
 
     fn say(&mut self, said: &Said) {
         match said {
             // By its check-in, any launcher has started it.
             Said::State { .. } if self.agent.is_none() => {
-                self.agent = Native.last_heir_of_output(self.child);
+                self.agent = Native.last_heir_of_streams(self.child);
                 self.agent.clone().into_iter().for_each(|process| self.say(&Said::Agent { process }));
             }
             Said::Unreadable { .. } if self.complaints == MOST_COMPLAINTS => return,

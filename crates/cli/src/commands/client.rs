@@ -32,6 +32,7 @@ pub async fn attach(
     let Some((client, agent)) = when_ready(connection, session, run).await? else {
         return Ok(Ok(Left::Ended));
     };
+    let _open = Client::announce(&run.agent_folder())?;
     // Inside the run's folder, which is private and is removed with it, since the launch file holds keys.
     let scratch = tempfile::Builder::new().prefix("client-").tempdir_in(run.agent_folder())?;
     let folder = RunFolder::new(scratch.path());
@@ -95,6 +96,8 @@ fn start(Client { command, env }: Client, run: &RunFolder, folder: &RunFolder) -
 
     let mut command = Command::new(dogwatch_daemon::holder_program()?);
     command.arg("hold").arg(folder.path()).env_clear().stdin(Stdio::null()).stdout(Stdio::null());
+    // Should this command be killed outright, the end of the holder hangs up on the client.
+    dogwatch_os::detach::end_with_this_thread(&mut command);
     let mut holder = command.stderr(Stdio::piped()).spawn()?;
     // It lets go of the pipe once the client has started.
     let complaint = holder.stderr.take().map(io::read_to_string).transpose()?.unwrap_or_default();

@@ -1,5 +1,8 @@
 //! A home and a daemon that last for one command.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use dogwatch_api::{Client, Control, ListQuery};
 use dogwatch_daemon::Paths;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,17 +21,19 @@ pub async fn in_scratch_home<T>(
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
-    let home = tempfile::Builder::new().prefix("dogwatch-").tempdir()?;
+    let home =
+        tempfile::Builder::new().prefix("dogwatch-").permissions(Permissions::from_mode(0o700)).tempdir()?;
     let connection = Connection::to(Paths::under(home.path()));
     std::fs::write(&connection.paths.config, config)?;
-    let client = connection.live().await?;
+    connection.live().await?;
     let outcome = tokio::select! {
         outcome = work(&connection) => outcome,
         _ = interrupt.recv() => Err(Failure::new("interrupted")),
         _ = terminate.recv() => Err(Failure::new("interrupted")),
         _ = hangup.recv() => Err(Failure::Reported),
     };
-    stop_sessions(client).await?;
+    // The daemon may have died meanwhile, and its agents would run on.
+    stop_sessions(connection.live().await?).await?;
     daemon::stop(&connection).await?;
     home.close()?;
     outcome

@@ -94,6 +94,19 @@ real!(an_unprompted_session_stays_resumable_when_a_sibling_deletes_its_chat, |do
     assert_eq!(dog.model().last_history(), ["before", "after"]);
 });
 
+real!(two_sessions_with_empty_chats_leave_each_other_alone_during_a_limit, |dog| {
+    start(dog, 1);
+    let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
+    send_to_model(dog, "the job", Reply::UsageLimit { resets_at });
+    dog.wait(S, "limited");
+    dog.ok(&["run", "gemini", "--name", "sibling"]);
+    dog.wait("sibling", "idle");
+    assert_fits(&dog.show(S), json!({"state": "limited", "run": 1}));
+    dog.ok(&["resume", S]);
+    dog.idle_in_run(S, 2);
+    assert_eq!((dog.times_in_history("the job"), dog.statuses(S)[0].as_str()), (1, "answered"));
+});
+
 real!(its_own_long_retry_is_a_throttle_and_no_wedge, |dog| {
     start(dog, 10);
     send_to_model(dog, "the job", Reply::Throttled { retry_after: 90 });
@@ -113,6 +126,9 @@ real!(a_signal_cuts_its_turn_and_the_death_of_its_launcher_does_not, |dog| {
 
     send_to_model(dog, "second", Reply::bash("touch started; sleep 4242"));
     eventually("the tool to run", || dog.sandbox.work().join("started").exists().then_some(()));
+    // As it exits it ends the tool, and may get as far as telling the model.
+    dog.model().on("", Reply::Hang);
+    dog.model().on("[dogwatch]", Reply::text("taken up"));
     process::signal(agent, process::Signal::TERM);
     dog.idle_in_run(S, 2);
     assert_eq!((dog.times_in_history("[dogwatch]"), dog.statuses(S)), (1, vec!["answered".to_owned(); 3]));

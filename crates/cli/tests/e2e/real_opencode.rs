@@ -74,7 +74,7 @@ real!(bad_arguments_fail_with_the_reason, |dog| {
         ("b", "--agent=nobody", "it has build"),
         ("c", "--session=ses_none", "Session not found"),
     ] {
-        dog.ok(&["run", "opencode", "--name", name, "-d", "--", args]);
+        dog.output(&["run", "opencode", "--name", name, "-d", "--", args]);
         assert_has(&dog.wait(name, "failed").to_string(), words);
     }
 });

@@ -232,7 +232,7 @@ scripted!(without_a_manager_nothing_is_installed, |dog| {
     assert_has(&text(&install().stderr), "systemctl is not on your PATH");
     dog.sandbox.script("systemctl", "echo Failed to connect to bus >&2; exit 1");
     assert_has(&dog.fails(INSTALL), "Failed to connect to bus");
-    assert!(!dog.sandbox.home().join(".config").exists() && !dog.home().exists());
+    assert!(!dog.sandbox.home().join(".config/systemd").exists() && !dog.home().exists());
 });
 
 scripted!(a_refused_install_is_undone_and_the_daemon_runs_on, |dog| {

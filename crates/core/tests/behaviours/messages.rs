@@ -240,3 +240,18 @@ proptest! {
         prop_assert_eq!(world.history.iter().filter(|id| sent.contains(id)).collect::<Vec<_>>(), sent);
     }
 }
+
+#[test]
+fn a_plain_program_that_reports_gets_time_to_begin_on_one_message_before_the_next() {
+    let mut bench = Bench::idle();
+    bench.see([Fact::Plain]);
+    ["one", "two", "three"].iter().for_each(|text| drop(bench.send(text)));
+    bench.see([Fact::Wrote(bench.prompts()[0].0)]);
+    assert_eq!(bench.prompts().len(), 1);
+    bench.pass(seconds(3));
+    bench.see([Fact::Wrote(bench.prompts()[1].0), says(Source::Status, Activity::Waiting(Need::Permission))]);
+    bench.pass(minutes(1));
+    assert_eq!(bench.prompts().len(), 2);
+    bench.see([says(Source::Status, Activity::Idle)]);
+    assert_eq!(bench.prompts().len(), 3);
+}

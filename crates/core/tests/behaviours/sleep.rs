@@ -37,6 +37,18 @@ fn a_message_that_comes_while_it_is_being_ended_wakes_it_afterwards() {
 }
 
 #[test]
+fn an_open_interface_keeps_it_awake_and_it_dozes_off_unprompted_afterwards() {
+    let mut bench = Bench::idle();
+    bench.policy.sleep_after = Some(minutes(10));
+    bench.see([Fact::HasClient(true)]);
+    bench.pass(minutes(60));
+    assert!(bench.command(Command::Sleep).is_err() && bench.wake_at.is_some());
+    assert_eq!(bench.count(&Effect::Clear), 0);
+    bench.see([Fact::HasClient(false)]);
+    assert_eq!(bench.count(&Effect::Clear), 1);
+}
+
+#[test]
 fn nothing_sleeps_that_would_lose_work() {
     let facts =
         [says(Source::Status, Activity::Working), Fact::Background(true), Fact::PromptBox(PromptBox::Draft)];

@@ -98,6 +98,26 @@ fn each_kind_of_wedge_has_its_name() {
 }
 
 #[test]
+fn a_loop_inside_a_tool_gets_less_than_a_tools_patience() {
+    let mut bench = watched(|look| Progress { repeats: 10 * look, tools: look.into(), ..streaming(look) });
+    let start = bench.now;
+    bench.see([Fact::Saved(Saved::Step { in_tool: true })]);
+    until_wedged(&mut bench);
+    assert_eq!(bench.verdict().1, Some(Reason::Looping));
+    assert!(bench.now < start + bench.policy.tool_wedge_after / 2);
+}
+
+#[test]
+fn a_dialog_is_interrupted_only_over_a_protocol() {
+    for (source, count) in [(Source::Status, 0), (Source::Protocol, 1)] {
+        let mut bench = Bench::working();
+        bench.see([Fact::Says(Source::Status, None), says(source, Activity::Waiting(Need::Dialog))]);
+        bench.command(Command::Interrupt).unwrap();
+        assert_eq!(interrupts(&bench).len(), count);
+    }
+}
+
+#[test]
 fn idle_for_a_day_suspended_or_waiting_for_a_person_is_not_wedged() {
     let asking = says(Source::Status, Activity::Waiting(Need::Permission));
     for fact in [says(Source::Status, Activity::Idle), Fact::Suspended(true), asking] {

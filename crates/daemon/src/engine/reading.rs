@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use dogwatch_agents::relay::Client;
 use dogwatch_agents::{Follower, View};
 use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, RunNumber, WriteId};
 use dogwatch_holder::record::Entry;
@@ -110,6 +111,7 @@ impl Supervised {
             now,
             screen: self.run.screen.as_ref(),
             has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
+            is_held_by_limit: self.session.is_held_by_limit(),
             awaiting_receipt: self.session.awaiting_receipt(),
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
@@ -117,6 +119,9 @@ impl Supervised {
         let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
         facts.extend(standing);
+        if self.driver.relay().is_some() {
+            facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
+        }
         self.run.reading = Some(reading);
         (facts.into_iter().map(|(fact, at)| self.observed(self.without_secrets(fact), at)).collect(), error)
     }

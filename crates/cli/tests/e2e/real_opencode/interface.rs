@@ -78,6 +78,35 @@ real!(a_persons_shell_command_and_compaction_leave_it_ready, |dog| {
     assert_eq!(dog.statuses(S), ["answered"; 2]);
 });
 
+real!(a_persons_shell_command_during_a_limit_settles_nothing, |dog| {
+    start(dog, &[]);
+    let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
+    dog.model().on("the job", Reply::UsageLimit { resets_at });
+    dog.ok(&["send", S, "the job"]);
+    dog.wait(S, "limited");
+    let statuses = dog.statuses(S);
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = attach(&tmux);
+    pane.type_text("!");
+    pane.wait_for("Shell");
+    submit(&pane, "echo by-$((6 * 7))");
+    eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
+    dog.wait(S, "limited");
+    assert_eq!(dog.statuses(S), statuses);
+});
+
+real!(an_open_interface_keeps_the_session_awake_and_ends_with_a_killed_attach, |dog| {
+    start(dog, &[]);
+    let tmux = Tmux::start(dog.sandbox);
+    let _pane = attach(&tmux);
+    assert_has(&dog.fails(&["sleep", S]), "a person is attached");
+    let client = || process::find("attach http://");
+    assert!(!client().is_empty());
+    process::find("dogwatch attach s").into_iter().for_each(kill);
+    eventually("the interface to end", || client().is_empty().then_some(()));
+    dog.ok(&["sleep", S]);
+});
+
 real!(the_interface_starts_with_the_chosen_agent, |dog| {
     dog.sandbox.write("opencode.json", r#"{"agent": {"reader": {"permission": {"bash": "deny"}}}}"#);
     start(dog, &["--", "--agent=reader"]);
