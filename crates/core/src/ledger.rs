@@ -195,6 +195,7 @@ impl Step<'_> {
         let sent =
             self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
         if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
+            && !self.session.run.knows_repeats
             && self.waited_since_both(written_at, self.session.run.evidence.since, TO_SAVE)
         {
             self.mark_ambiguous();

@@ -57,6 +57,8 @@ pub enum Fact {
     Retrying(Option<Retry>),
     /// It is a plain program: it has no history, and to exit with 0 is to finish.
     Plain,
+    /// The agent knows a prompt that it has had before, so a second try can't double it.
+    KnowsRepeats,
     /// The agent can't load a conversation.
     NotResumable,
     /// The agent has no record of the conversation that it was to resume.

@@ -54,6 +54,7 @@ impl Step<'_> {
                 self.session.run.retry = retry.map(|retry| (retry, since));
             }
             Fact::Plain => self.session.run.is_plain = true,
+            Fact::KnowsRepeats => self.session.run.knows_repeats = true,
             Fact::NotResumable => self.session.run.is_last = true,
             Fact::ConversationGone(detail) => self.end_run(Cause::new(Reason::TranscriptGone, detail)),
             Fact::Unreadable(what) => self.note_unreadable(&what),

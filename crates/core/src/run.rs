@@ -65,6 +65,8 @@ pub struct Run {
     /// A person has the vendor's own interface open, and what they type there is out of sight.
     #[serde(default)]
     pub has_client: bool,
+    #[serde(default)]
+    pub knows_repeats: bool,
     /// The agent can't load a conversation, so no later run could go on with it.
     #[serde(default)]
     pub is_last: bool,
@@ -210,6 +212,7 @@ impl Run {
             is_plain: false,
             typed_at: None,
             has_client: false,
+            knows_repeats: false,
             is_last: false,
             unreadable_frames: 0,
             watch: None,

@@ -57,6 +57,7 @@ impl OpenCodeDialect {
             Tag::Baseline => {
                 let newest = list(body).last().and_then(|last| last["info"]["time"]["created"].as_i64());
                 (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
+                out.say(Said::KnowsRepeats);
                 out.say(Said::State { activity: Activity::Idle });
                 calls::flow(Flow::Read, out);
             }

@@ -100,6 +100,7 @@ impl<H: History> RelayFollower<H> {
                 Some(Fact::Allowance { period, used_percent, resets_at })
             }
             Said::Background { has_work } => Some(Fact::Background(has_work)),
+            Said::KnowsRepeats => Some(Fact::KnowsRepeats),
             Said::NotResumable => Some(Fact::NotResumable),
             Said::ConversationGone { detail } => Some(Fact::ConversationGone(detail)),
             Said::Unreadable { what } => Some(Fact::Unreadable(what)),

@@ -59,6 +59,8 @@ pub enum Said {
     Background {
         has_work: bool,
     },
+    /// This agent knows a prompt that it has had before by its id, so a second try can't double it.
+    KnowsRepeats,
     /// This agent can't load a conversation.
     NotResumable,
     /// The agent has no record of the conversation that it was to resume.

@@ -69,7 +69,7 @@ impl<'a> Dog<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
         std::os::unix::fs::symlink(PROGRAM, sandbox.bin().join("dogwatch")).unwrap();
         // The real one would keep the developer's machine awake.
-        sandbox.script("systemd-inhibit", "touch \"$HOME/awake\"; cat; rm \"$HOME/awake\"");
+        sandbox.script("systemd-inhibit", "touch \"$HOME/awake\"; cat; rm -f \"$HOME/awake\"");
         let dog = Self { sandbox };
         sandbox.keep_on_failure(dog.state().join("daemon.log"));
         dog

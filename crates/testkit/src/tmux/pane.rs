@@ -123,3 +123,13 @@ impl Pane {
         tool::run(self.tmux.command(&[action, "-t", &self.id]).args(arguments))
     }
 }
+
+impl Drop for Pane {
+    fn drop(&mut self) {
+        if std::thread::panicking()
+            && let Ok(screen) = self.tmux.command(&["capture-pane", "-t", &self.id, "-p"]).output()
+        {
+            eprintln!("--- pane {}\n{}", self.id, String::from_utf8_lossy(&screen.stdout).trim_end());
+        }
+    }
+}

@@ -78,12 +78,10 @@ real!(a_persons_shell_command_and_compaction_leave_it_ready, |dog| {
     assert_eq!(dog.statuses(S), ["answered"; 2]);
 });
 
-real!(a_persons_shell_command_during_a_limit_settles_nothing, |dog| {
+real!(a_persons_shell_command_after_a_failed_turn_settles_nothing, |dog| {
     start(dog, &[]);
-    let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
-    dog.model().on("the job", Reply::UsageLimit { resets_at });
-    dog.ok(&["send", S, "the job"]);
-    dog.wait(S, "limited");
+    send(dog, "the job", Reply::Unauthorized);
+    dog.wait(S, "needs_input");
     let statuses = dog.statuses(S);
     let tmux = Tmux::start(dog.sandbox);
     let pane = attach(&tmux);
@@ -91,7 +89,7 @@ real!(a_persons_shell_command_during_a_limit_settles_nothing, |dog| {
     pane.wait_for("Shell");
     submit(&pane, "echo by-$((6 * 7))");
     eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
-    dog.wait(S, "limited");
+    assert_eq!(dog.wait(S, "needs_input")["reason"], "login");
     assert_eq!(dog.statuses(S), statuses);
 });
 
