@@ -116,7 +116,7 @@ impl Sandbox {
             ("TMUX_TMPDIR", text(&self.root)),
         ];
         let all = common.into_iter().chain(claude::env(&self.model)).chain(codex::env());
-        let all = all.chain(opencode::env()).chain(gemini::env(&self.model));
+        let all = all.chain(opencode::env(self)).chain(gemini::env(&self.model));
         all.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 

@@ -17,8 +17,15 @@ const SWITCHES: [&str; 7] = [
     "npm_config_offline",
 ];
 
-pub(super) fn env() -> [(&'static str, String); SWITCHES.len()] {
-    SWITCHES.map(|name| (name, "true".into()))
+const CATALOGUE: &str = ".config/opencode/models.json";
+
+pub(super) fn env(sandbox: &Sandbox) -> impl Iterator<Item = (&'static str, String)> {
+    // Its built-in list of models, and Bun's last compiler tier, take over half the time of a short run.
+    let quick_start = [
+        ("OPENCODE_MODELS_PATH", sandbox.home().join(CATALOGUE).display().to_string()),
+        ("BUN_JSC_useFTLJIT", "0".into()),
+    ];
+    SWITCHES.map(|name| (name, "true".into())).into_iter().chain(quick_start)
 }
 
 pub(super) fn seed_home(sandbox: &Sandbox) {
@@ -35,4 +42,5 @@ pub(super) fn seed_home(sandbox: &Sandbox) {
         "permission": { "bash": "ask" },
     });
     sandbox.write(sandbox.home().join(".config/opencode/opencode.json"), config.to_string());
+    sandbox.write(sandbox.home().join(CATALOGUE), "{}");
 }
