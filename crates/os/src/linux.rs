@@ -1,5 +1,6 @@
 //! The process table through `/proc` and pidfds.
 
+use std::io::BufRead;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -11,6 +12,9 @@ use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use crate::ProcessId;
 use crate::process::{Process, Processes, as_pid, signal_by_pid, unless_gone};
+
+const LOOKS_FOR_A_LOCK: u32 = 3;
+const PF_FORKNOEXEC: u64 = 0x40;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Linux;
@@ -82,7 +86,12 @@ impl Processes for Linux {
             [_, _, _, _, pid, place, _, _] if place.ends_with(&inode) => pid.parse().ok().filter(has_it_open),
             _ => None,
         };
-        self.identify(fs::read_to_string("/proc/locks").ok()?.lines().find_map(holder)?).ok()?
+        // The list comes a page at a time, and a line is skipped if an earlier lock goes between two reads.
+        let look = |_| {
+            let list = io::BufReader::new(fs::File::open("/proc/locks").ok()?);
+            list.lines().map_while(Result::ok).find_map(|line| holder(&line))
+        };
+        self.identify((0..LOOKS_FOR_A_LOCK).find_map(look)?).ok()?
     }
 
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
@@ -112,6 +121,7 @@ fn parse_stat(boot: String, pid: u32, stat: &str) -> Option<Process> {
         parent: u32::try_from(number(4)?).unwrap_or(0),
         exited,
         stopped: *fields.first()? == "T",
+        is_bare_fork: number(9)? & PF_FORKNOEXEC != 0,
         cpu: number(14)?.saturating_add(number(15)?),
     })
 }

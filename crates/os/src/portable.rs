@@ -65,6 +65,7 @@ fn row(process: &sysinfo::Process) -> Process {
         parent: process.parent().map_or(0, Pid::as_u32),
         exited: matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead),
         stopped: process.status() == ProcessStatus::Stop,
+        is_bare_fork: false,
         cpu: process.accumulated_cpu_time(),
     }
 }

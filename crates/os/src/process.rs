@@ -19,6 +19,8 @@ pub struct Process {
     pub exited: bool,
     /// By a signal.
     pub stopped: bool,
+    /// It has forked, and not yet run a program of its own.
+    pub is_bare_fork: bool,
     /// Processor time used, in the system's own unit.
     pub cpu: u64,
 }
@@ -54,13 +56,16 @@ pub trait Processes {
     /// A helper that a script runs in the background gets only the output.
     fn last_heir_of_streams(&self, pid: u32) -> Option<ProcessId> {
         let (all, streams) = (self.all().unwrap_or_default(), self.streams_of(pid));
-        let heir = |parent: &ProcessId| {
-            let children = all.iter().filter(|child| child.parent == parent.pid && !child.exited);
+        let heir = |parent: &&Process| {
+            let children = all.iter().filter(|child| child.parent == parent.id.pid && !child.exited);
             let heirs =
                 children.filter(|child| streams.is_some() && self.streams_of(child.id.pid) == streams);
-            heirs.map(|child| child.id.clone()).min_by_key(|child| (child.started, child.pid))
+            heirs.min_by_key(|child| (child.id.started, child.id.pid))
         };
-        std::iter::successors(self.identify(pid).ok()?, heir).take(all.len().max(1)).last()
+        let first = all.iter().find(|process| process.id.pid == pid && !process.exited);
+        // Any child has its parent's streams for the moment between its fork and its exec.
+        let programs = std::iter::successors(first, heir).take(all.len()).filter(|heir| !heir.is_bare_fork);
+        programs.last().map(|program| program.id.clone())
     }
 
     /// Does nothing if the process is gone, or its pid now belongs to another.

@@ -93,15 +93,23 @@ fn the_holder_of_a_lock_is_named_only_while_it_holds_it() {
     let holder = || dogwatch_os::Native.holder_of_lock(file.path()).map(|process| process.pid);
     assert_eq!(holder(), None);
     file.as_file().lock().unwrap();
-    assert_eq!(holder(), Some(std::process::id()));
+    let is_always_named = std::thread::scope(|scope| {
+        let looks = scope.spawn(|| (0..500).all(|_| holder() == Some(std::process::id())));
+        let other = tempfile::tempfile().unwrap();
+        while !looks.is_finished() {
+            other.lock().and_then(|()| other.unlock()).unwrap();
+        }
+        looks.join().unwrap()
+    });
+    assert!(is_always_named, "other locks that come and go hid it");
     file.as_file().unlock().unwrap();
     assert_eq!(holder(), None);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_wrappers_helper_is_not_taken_for_the_program_that_it_launches() {
-    let (mut child, program) = start("sleep 4242 & sh -c 'echo $$; read line'; kill $!", "");
+fn neither_a_wrappers_helper_nor_a_fork_is_taken_for_the_program_that_was_launched() {
+    let (mut child, program) = start("sleep 4242 & sh -c '(echo $$; read line); true'; kill $!", "");
     assert_eq!(Native.last_heir_of_streams(child.id()).unwrap().pid, program);
     child.wait().unwrap();
 }

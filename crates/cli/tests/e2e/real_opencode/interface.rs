@@ -18,6 +18,15 @@ fn submit(pane: &Pane, text: &str) {
     pane.press("Enter");
 }
 
+fn run_a_shell_command(dog: &Dog) -> Pane {
+    let pane = attach(&Tmux::start(dog.sandbox));
+    pane.type_text("!");
+    pane.wait_for("Shell");
+    submit(&pane, "echo by-$((6 * 7))");
+    eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
+    pane
+}
+
 real!(a_persons_prompts_answers_and_aborts_are_seen, |dog| {
     start(dog, &[]);
     let tmux = Tmux::start(dog.sandbox);
@@ -64,12 +73,7 @@ real!(the_session_follows_a_person_into_a_new_conversation, |dog| {
 real!(a_persons_shell_command_and_compaction_leave_it_ready, |dog| {
     start(dog, &[]);
     dog.ask(S, "hello");
-    let tmux = Tmux::start(dog.sandbox);
-    let pane = attach(&tmux);
-    pane.type_text("!");
-    pane.wait_for("Shell");
-    submit(&pane, "echo by-$((6 * 7))");
-    eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
+    let pane = run_a_shell_command(dog);
     let used = dog.wait(S, "idle")["usage"].clone();
     pane.press("C-x");
     pane.press("c");
@@ -83,12 +87,7 @@ real!(a_persons_shell_command_after_a_failed_turn_settles_nothing, |dog| {
     send(dog, "the job", Reply::Unauthorized);
     dog.wait(S, "needs_input");
     let statuses = dog.statuses(S);
-    let tmux = Tmux::start(dog.sandbox);
-    let pane = attach(&tmux);
-    pane.type_text("!");
-    pane.wait_for("Shell");
-    submit(&pane, "echo by-$((6 * 7))");
-    eventually("its output", || dog.ok(&["logs", S]).contains("by-42").then_some(()));
+    run_a_shell_command(dog);
     assert_eq!(dog.wait(S, "needs_input")["reason"], "login");
     assert_eq!(dog.statuses(S), statuses);
 });
