@@ -126,7 +126,7 @@ pub enum Command {
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Prove that an agent boots with these settings, and leave nothing behind
+    /// Prove that an agent boots with these settings, and leave no process or session behind
     Smoke(Smoke),
     /// Check the installation, and say how to mend what is wrong
     Doctor(Format),

@@ -26,7 +26,7 @@ impl Failure {
     /// For a session that isn't as the command wanted it: its state, and the way on.
     pub async fn stuck(client: &Client, session: &Session) -> Self {
         let next = client.why(&session.id).await.map(|why| format!("; next: {}", why.next));
-        Self::Error(render::sentence(session) + &next.unwrap_or_default())
+        Self::Error(render::sentence(session).trim_end_matches('.').to_owned() + &next.unwrap_or_default())
     }
 
     pub fn report(self) -> ExitCode {

@@ -28,12 +28,11 @@ impl Step<'_> {
         }
         let run = &self.session.run;
         let exited_unready = run.checked_in.is_none() && exit.code.is_some();
+        let who = if run.is_plain { "the program" } else { "the agent" };
         let how = match (exit.signal, exit.code) {
-            (Some(signal), _) => {
-                Cause::new(Reason::Killed, format!("the agent was killed by signal {signal}"))
-            }
-            (None, Some(code)) => Cause::new(Reason::Exited, format!("the agent exited with code {code}")),
-            (None, None) => Cause::new(Reason::Exited, "the agent exited"),
+            (Some(signal), _) => Cause::new(Reason::Killed, format!("{who} was killed by signal {signal}")),
+            (None, Some(code)) => Cause::new(Reason::Exited, format!("{who} exited with code {code}")),
+            (None, None) => Cause::new(Reason::Exited, format!("{who} exited")),
         };
         if exit.agent_lives {
             let words = Some(exit.last_words.trim()).filter(|words| !words.is_empty());
@@ -47,7 +46,7 @@ impl Step<'_> {
         let cause = if after_key && (exit.code == Some(0) || exited_unready) {
             left()
         } else if run.is_plain && exit.code == Some(0) {
-            Cause::new(Reason::Finished, "the program exited with code 0")
+            Cause::new(Reason::Finished, how.detail)
         } else if run.is_plain
             && after_key
             && (exit.signal == Some(INTERRUPT) || exit.code == Some(128 + INTERRUPT))

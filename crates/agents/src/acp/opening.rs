@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::errors::{self, LONGEST_DETAIL};
 use super::quirks::Quirks;
-use super::rpc::{NEEDS_LOGIN, Outcome, Rpc};
+use super::rpc::{NEEDS_LOGIN, NO_SUCH_METHOD, Outcome, Rpc};
 use crate::json::{clipped, list, text};
 use crate::relay::wire::Said;
 use crate::relay::{Act, Brief, Out};
@@ -94,6 +94,9 @@ impl Opening {
             }
             (Step::Loading, Err(error)) => {
                 fail(format!("the agent couldn't load the conversation: {}", errors::detail(error)), out)
+            }
+            (Step::Initializing, Err(error)) if error["code"] == NO_SUCH_METHOD => {
+                fail("the program doesn't speak the Agent Client Protocol".to_owned(), out)
             }
             (Step::Initializing | Step::Creating, Err(error)) => {
                 fail(format!("the agent wouldn't start a session: {}", errors::detail(error)), out)

@@ -48,7 +48,7 @@ impl Relay for Server {
             // To a flag that it doesn't know, it answers with nothing but its usage.
             let given = args(brief)?.for_server.join(" ");
             if !given.is_empty() {
-                writeln!(io::stderr(), "\nIt was given: {given}")?;
+                writeln!(io::stderr(), "\nIf that is its usage, it doesn't know one of these: {given}")?;
             }
             return Err(io::Error::other("opencode never said where it listens"));
         };

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use dogwatch_api::Session;
 use dogwatch_holder::folder::RunFolder;
+use dogwatch_holder::record::Entry;
+use dogwatch_holder::spool;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
 use super::follow::{news_after, within};
@@ -12,7 +14,7 @@ use super::{client, converse};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
-use crate::terminal::warn;
+use crate::terminal::{inert, say, warn};
 
 pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     let mut attachment = connection.live().await?.attach(name).await?;
@@ -24,11 +26,17 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     if attachment.session.mode == "headless" {
         return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
-    let mut has_attached = false;
+    let mut seen_run = None;
     loop {
         let session = &attachment.session;
         let name = &session.name;
-        if session.state == "stopped" && has_attached {
+        let folder = RunFolder::new(&attachment.folder);
+        // A plain program has no log, and may have ended before anyone could look.
+        if is_at_rest(session) && session.conversation.is_none() && seen_run != Some(session.run) {
+            last_screen(&folder).into_iter().for_each(|screen| say(&inert(&screen)));
+        }
+        if session.reason.as_deref() == Some("finished") || (session.state == "stopped" && seen_run.is_some())
+        {
             warn(&format!("{name} has stopped; `dogwatch resume {name}` brings it back"));
             return Ok(());
         }
@@ -36,13 +44,11 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             return Err(Failure::stuck(&connection.client, session).await);
         }
         if session.holder_pid.is_some() {
-            has_attached = true;
             let key = &attachment.detach_key;
             let options = Options {
                 detach_key: key.parse()?,
                 banner: format!("dogwatch: {name}. Press {key} to detach."),
             };
-            let folder = RunFolder::new(&attachment.folder);
             let left = match folder.launch().is_ok_and(|launch| launch.terminal.is_none()) {
                 true => client::attach(connection, session, &folder, &options).await?,
                 false => viewer::attach(&folder, &options),
@@ -54,7 +60,8 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
                     ));
                     return Ok(());
                 }
-                Ok(Left::Ended | Left::Lost) | Err(viewer::Error::Connect { .. }) => {}
+                Ok(Left::Ended | Left::Lost) => seen_run = Some(session.run),
+                Err(viewer::Error::Connect { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -69,6 +76,21 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
 
 fn is_at_rest(session: &Session) -> bool {
     ["stopped", "failed"].contains(&session.state.as_str())
+}
+
+fn last_screen(folder: &RunFolder) -> Option<String> {
+    folder.launch().ok()?.terminal?;
+    let (spool, mut mark) = (spool::Reader::new(folder), spool::Mark::default());
+    loop {
+        let batch = spool.read(mark).ok()?;
+        match batch.records.into_iter().last().map(|record| record.entry) {
+            Some(Entry::Exited { last_words, .. }) => {
+                return Some(last_words).filter(|words| !words.is_empty());
+            }
+            _ if batch.more => mark = batch.mark,
+            _ => return None,
+        }
+    }
 }
 
 async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome<Session> {

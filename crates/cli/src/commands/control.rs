@@ -75,7 +75,15 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
     if fell_short {
         return Err(Failure::stuck(client, &session).await);
     }
-    Ok(summary(&session))
+    Ok(match control {
+        Control::Interrupt if session.state == "alive" => {
+            format!("{}, and has no turn to interrupt; `dogwatch stop {name}` ends it", summary(&session))
+        }
+        Control::Interrupt if session.queued > 0 => {
+            format!("{}, and goes on with its queue of {}", summary(&session), session.queued)
+        }
+        _ => summary(&session),
+    })
 }
 
 pub async fn mark(
@@ -109,7 +117,7 @@ pub async fn remove(connection: &Connection, many: Many, force: bool) -> Outcome
         }
         Ok(match client.remove(name).await?.queued {
             0 => format!("{name} removed"),
-            queued => format!("{name} removed, with {queued} queued"),
+            queued => format!("{name} removed, and its queue of {queued} discarded"),
         })
     })
     .await

@@ -9,7 +9,7 @@ use crate::arguments::Events;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
-use crate::terminal::{say, say_json_line};
+use crate::terminal::{say, say_json_line, warn};
 
 /// `None` if the time ran out.
 pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Option<T> {
@@ -46,7 +46,11 @@ pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Opti
 
 pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome {
     let source = Source::open(connection, follow).await?;
-    let name = &source.ask(async |client| client.session(name).await).await?.id;
+    let session = source.ask(async |client| client.session(name).await).await?;
+    if session.conversation.is_none() && session.mode == "terminal" && session.state != "starting" {
+        warn(&format!("{0} has no conversation; `dogwatch attach {0}` shows its screen", session.name));
+    }
+    let name = &session.id;
     let (mut query, mut is_first) = (LogQuery { cursor: None, wait: follow }, true);
     loop {
         let page = source.ask(async |client| client.log(name, &query).await).await?;

@@ -28,6 +28,16 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
         return Ok(());
     }
     let waiting = connection.persist(async |client| client.message(&id, &MessageQuery { wait: true }).await);
+    let waiting = async {
+        let telling = async {
+            let _ = tell_of_requests(connection, &send.name).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            message = waiting => message,
+            never = telling => never,
+        }
+    };
     let (message, timed_out) = match super::follow::within(send.timeout, waiting).await {
         Some(message) => (message?, false),
         None => (connection.reader().await.message(&id, &MessageQuery::default()).await?, true),
@@ -38,16 +48,27 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let detail = message.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
     match message.status.as_str() {
         "answered" => Ok(()),
-        "queued" if timed_out => {
+        status if timed_out => {
             let session = connection.reader().await.session(&send.name).await;
             let because =
                 session.map(|session| format!("; {}", render::sentence(&session))).unwrap_or_default();
-            Err(Failure::Timeout(format!("message {id} is still queued{because}")))
-        }
-        status if timed_out => {
-            Err(Failure::Timeout(format!("message {id} is still {status}, and the work goes on")))
+            Err(Failure::Timeout(format!("message {id} is still {status}{because}")))
         }
         status => Err(Failure::new(format!("message {id} is {status}{detail}"))),
+    }
+}
+
+/// Otherwise a person could wait for a reply that waits for them.
+async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
+    let (name, mut told) = (connection.session_id(name).await?, None);
+    loop {
+        let why = connection.persist(async |client| client.why(&name).await).await?;
+        let news = (why.session.state == "needs_input").then(|| render::sentence(&why.session));
+        if let Some(sentence) = news.as_ref().filter(|_| news != told) {
+            warn(&format!("{sentence}; next: {}", why.next));
+        }
+        told = news;
+        super::follow::news_after(connection, &why).await?;
     }
 }
 

@@ -92,7 +92,9 @@ fn is_sound(session: &Session) -> bool {
 }
 
 fn failure(agent: &str, session: &Session) -> Failure {
-    let sentence = crate::render::sentence(&Session { name: agent.to_owned(), ..session.clone() });
+    // Nothing is resumed here, so whether it has yet gone from one to the other is only a matter of timing.
+    let state = if session.state == "dead" { "failed".to_owned() } else { session.state.clone() };
+    let sentence = crate::render::sentence(&Session { name: agent.to_owned(), state, ..session.clone() });
     match session.reason.as_deref() {
         Some("no_check_in") => Failure::Timeout(sentence),
         _ => Failure::Error(sentence),

@@ -1,6 +1,6 @@
 //! `run command`: any program in a terminal.
 
-use dogwatch_testkit::eventually;
+use dogwatch_testkit::{Tmux, eventually};
 use serde_json::json;
 
 use crate::support::*;
@@ -22,6 +22,7 @@ scripted!(a_plain_program_is_alive_and_what_is_typed_into_it_is_never_called_rec
     assert_eq!(read(dog, "heard"), "hello \u{2403}there\n");
     assert_eq!((dog.statuses(S), dog.json(&["inbox"])), (vec!["unconfirmed".to_owned()], json!([])));
     assert_has(&dog.fails(&["sleep", S]), "only an idle");
+    assert_has(&dog.ok(&["interrupt", S]), "no turn to interrupt");
 });
 
 scripted!(a_program_that_fails_is_restarted_and_one_that_exits_with_0_has_finished, |dog| {
@@ -56,4 +57,18 @@ scripted!(a_missing_program_gets_one_sentence, |dog| {
     assert_has(&dog.fails(&["run", "command", "--", "nowhere"]), "nowhere is not on your PATH");
     assert_has(&dog.fails(&["run", "command", "--", "./nowhere"]), "not a program");
     assert_eq!(dog.json(&["ls", "--all"]), json!([]));
+});
+
+real!(the_last_screen_of_a_program_that_has_ended_is_shown_however_quick_it_was, |dog| {
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = tmux.open(80, 24, "dogwatch run command -- expr 6 '*' 707");
+    assert_eq!((pane.wait_for_exit(), pane.history().matches("4242").count()), (Some(0), 1));
+
+    dog.configure("[recovery]\nmax_attempts = 0");
+    dog.output(&["run", "command", "--name", S, "--", "sh", "-c", "echo the cause; echo the end; exit 3"]);
+    dog.wait(S, "failed");
+    assert_has(&text(&dog.output(&["logs", S]).stderr), "dogwatch attach s");
+    let pane = tmux.open(80, 24, "dogwatch attach s");
+    assert_eq!(pane.wait_for_exit(), Some(1));
+    assert_has(&pane.history(), "the cause");
 });

@@ -321,6 +321,16 @@ real!(a_call_to_an_mcp_server_and_a_wish_for_more_permissions_wait_for_an_answer
     }
 });
 
+real!(whoever_waits_for_a_reply_hears_that_it_waits_for_them, |dog| {
+    start(dog, &["--enable", "request_permissions_tool"]);
+    let network = json!({"permissions": {"network": {"enabled": true}}});
+    dog.model().once("the job", Reply::tool("request_permissions", network));
+    let pane = Tmux::start(dog.sandbox).open(200, 24, "dogwatch send s 'the job' --wait");
+    pane.wait_for("s is needs_input (permission)");
+    dog.ok(&["answer", S, "deny"]);
+    assert_eq!(pane.wait_for_exit(), Some(0));
+});
+
 real!(a_command_that_outlives_its_turn_keeps_the_session_awake, |dog| {
     start(dog, &["--sandbox", "danger-full-access"]);
     let command = json!({"cmd": "sleep 4242", "login": false, "yield_time_ms": 250});

@@ -51,10 +51,8 @@ pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> 
         Program::FirstArgument => match setup.args.first() {
             Some(name) => (name.as_str(), String::new()),
             None => {
-                return Err(io::Error::other(format!(
-                    "name a program: dogwatch run {} -- PROGRAM",
-                    driver.name()
-                )));
+                let agent = driver.name();
+                return Err(io::Error::other(format!("name a program after --, as in `{agent} -- PROGRAM`")));
             }
         },
     };

@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use dogwatch_agents::{Billing, DRIVERS, Driver, Program, Setup};
 use dogwatch_core::Mode;
+use dogwatch_os::Native;
+use dogwatch_os::tree::Tree;
 
 use super::{Finding, Status};
 use crate::commands::run;
 use crate::render;
 use crate::terminal::brief;
 
+const PROBE_VARIABLE: &str = "DOGWATCH_PROBE";
 const TO_TELL_ITS_VERSION: Duration = Duration::from_secs(30);
 
 pub async fn examine() -> Vec<Finding> {
@@ -79,10 +82,15 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
 
 async fn version(program: &Path) -> Result<String, String> {
     let mut command = tokio::process::Command::new(program);
-    command.arg("--version").stdin(Stdio::null()).kill_on_drop(true);
-    let output = tokio::time::timeout(TO_TELL_ITS_VERSION, command.output()).await;
-    let output =
-        output.map_err(|_| "`--version` didn't finish".to_owned())?.map_err(|error| error.to_string())?;
+    let marker = (PROBE_VARIABLE.to_owned(), uuid::Uuid::new_v4().to_string());
+    command.arg("--version").env(&marker.0, &marker.1).stdin(Stdio::null()).kill_on_drop(true);
+    let Ok(output) = tokio::time::timeout(TO_TELL_ITS_VERSION, command.output()).await else {
+        // A wrapper's children would outlive it.
+        let tree = Tree { keeper: None, agent: None, marker, spared: Vec::new() };
+        let _ = tree.end(&Native, Duration::ZERO, Duration::ZERO);
+        return Err("`--version` didn't finish".to_owned());
+    };
+    let output = output.map_err(|error| error.to_string())?;
     let [said, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let is_version =
         |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
