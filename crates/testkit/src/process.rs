@@ -58,10 +58,10 @@ pub fn find(needle: &str) -> Vec<u32> {
         return live_processes(|process| process.pid().as_u32() != 1 && matches(process));
     }
     let root = SANDBOX_ROOT.with_borrow(Clone::clone).expect("process::find needs a sandbox on this thread");
-    live_processes(|process| has_home_under(&root, process) && matches(process))
+    live_processes(|process| belongs_to(&root, process) && matches(process))
 }
 
-/// While it lives, [`find`] looks at the processes whose `HOME` is under `root`. Dropping it ends them.
+/// While it lives, [`find`] looks at the processes that belong to `root`. Dropping it ends them.
 pub(crate) struct Scope {
     root: PathBuf,
     enclosing_root: Option<PathBuf>,
@@ -74,7 +74,7 @@ impl Scope {
 
     /// Returns whether there was nothing left to kill.
     fn sweep(&self) -> bool {
-        let survivors = live_processes(|process| has_home_under(&self.root, process));
+        let survivors = live_processes(|process| belongs_to(&self.root, process));
         for &pid in &survivors {
             let _ = try_signal(pid, Signal::KILL);
         }
@@ -112,7 +112,11 @@ fn snapshot(which: ProcessesToUpdate) -> System {
     table
 }
 
-fn has_home_under(root: &Path, process: &Process) -> bool {
+fn belongs_to(root: &Path, process: &Process) -> bool {
+    // A holder has no environment, so only its run folder tells whose it is.
+    if process.environ().is_empty() {
+        return process.cmd().iter().any(|argument| Path::new(argument).starts_with(root));
+    }
     let mut homes = process.environ().iter().filter_map(|entry| entry.to_str()?.strip_prefix("HOME="));
     homes.any(|home| Path::new(home).starts_with(root))
 }

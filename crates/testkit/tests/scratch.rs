@@ -56,6 +56,20 @@ fn a_failing_test_leaves_no_process_and_no_file() {
 }
 
 #[test]
+fn a_process_with_no_environment_is_found_and_ended() {
+    let mut orphan = None;
+    sandbox::scratch(|sandbox| {
+        let followed = sandbox.write("followed", "");
+        let start = ["-c", "env -i tail -f \"$0\" &"];
+        assert!(sandbox.command("sh").args(start).arg(followed).status().unwrap().success());
+        let is_bare = || process::find("env -i").is_empty();
+        orphan =
+            Some(eventually("the orphan to start", || is_bare().then(|| process::find("tail -f").pop())?));
+    });
+    process::wait_until_gone(orphan.unwrap());
+}
+
+#[test]
 fn sandboxes_neither_find_nor_end_each_others_processes() {
     sandbox::scratch(|first| {
         let orphan = start_orphan(first);

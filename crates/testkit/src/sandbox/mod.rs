@@ -37,7 +37,8 @@ pub fn isolated(test: impl FnOnce(&Sandbox)) {
 /// Runs `test` with a temporary home folder. This needs no privileges and no installed tools, and it
 /// shares the machine's network, `/tmp` and process table, so it is no place for a real agent.
 ///
-/// Afterwards it ends every process whose `HOME` is in the sandbox.
+/// Afterwards it ends every process whose `HOME` is in the sandbox, or that has no environment and names a
+/// path in it.
 pub fn scratch(test: impl FnOnce(&Sandbox)) {
     test(&Sandbox::create(None));
 }
