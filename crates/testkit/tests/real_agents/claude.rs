@@ -4,10 +4,10 @@ use std::time::UNIX_EPOCH;
 
 use dogwatch_testkit::{Gate, Reply, Sandbox, Tmux, sandbox};
 
+use crate::printed;
+
 fn print_mode(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    let output = sandbox.command("claude").arg("-p").args(arguments).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    printed(sandbox.command("claude").arg("-p").args(arguments))
 }
 
 #[test]
