@@ -11,6 +11,7 @@ mod json;
 mod jsonl;
 mod opencode;
 mod options;
+mod provider;
 pub mod relay;
 pub mod reset_time;
 pub mod scripted;

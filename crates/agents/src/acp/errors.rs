@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_RESOURCE};
 use crate::json::{clipped, text};
+use crate::provider::{fault_of, is_limit, mentions};
 use crate::reset_time::reset_time;
 
 pub const LONGEST_DETAIL: usize = 2000;
@@ -16,12 +17,21 @@ const LOGIN: &[&str] = &[
     "api_key",
     "authenticat",
     "unauthorized",
+    "forbidden",
+    "suspended",
     "not logged in",
     "/login",
     "invalid_grant",
 ];
-const MONEY: &[&str] =
-    &["credit balance", "insufficient_quota", "payment required", "enable billing", "spend"];
+const MONEY: &[&str] = &[
+    "credit balance",
+    "insufficient_quota",
+    "payment required",
+    "enable billing",
+    "spend limit",
+    "spend cap",
+    "spending",
+];
 const ALLOWANCE: &[&str] = &["usage limit", "daily quota", "quota will reset", "exhausted your", "hit your"];
 const THROTTLE: &[&str] = &["rate limit", "rate_limit", "too many requests", "quota", "resource_exhausted"];
 const PASSING: &[&str] = &[
@@ -50,27 +60,27 @@ pub fn detail(error: &Value) -> String {
 
 pub fn failure(error: &Value, now: Timestamp) -> TurnEnd {
     let (fault, detail) = (fault(error), detail(error));
-    let until = is_refusal(fault).then(|| reset_time(&detail, now, &TimeZone::system())).flatten();
+    let until = is_limit(fault).then(|| reset_time(&detail, now, &TimeZone::system())).flatten();
     TurnEnd::Failed { fault, detail, until }
 }
 
 pub fn fault(error: &Value) -> Fault {
-    let words = clipped(&error.to_string(), LONGEST_DETAIL).to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let words = clipped(&error.to_string(), LONGEST_DETAIL);
+    let says = |phrases| mentions(&words, phrases);
     let refusal = match says(ALLOWANCE) {
         true if says(&["on this model"]) => Fault::ModelLimit,
         true => Fault::UsageLimit,
         false => Fault::Throttle,
     };
     let body = body(text(&error["message"]));
-    match error["code"].as_i64().or(body["error"]["code"].as_i64()) {
-        Some(NEEDS_LOGIN | 401) => Fault::Login,
-        Some(402) => Fault::Billing,
-        Some(429) => refusal,
-        Some(408 | 500..=599) if !says(&["invalid_grant"]) => Fault::Passing,
+    let code = error["code"].as_i64().or(body["error"]["code"].as_i64());
+    match (code, code.and_then(|code| fault_of(code.try_into().ok()?))) {
+        (Some(NEEDS_LOGIN), _) => Fault::Login,
+        (_, Some(Fault::Throttle)) => refusal,
+        (_, Some(Fault::Passing)) if !says(&["invalid_grant"]) => Fault::Passing,
         _ if says(MONEY) => Fault::Billing,
-        Some(403) => Fault::Login,
-        Some(400..=499) if !says(LOGIN) => Fault::Other,
+        (_, Some(fault @ (Fault::Login | Fault::Billing))) => fault,
+        (Some(400..=499), _) if !says(LOGIN) => Fault::Other,
         _ if says(ALLOWANCE) || says(THROTTLE) => refusal,
         _ if says(LOGIN) => Fault::Login,
         _ if says(PASSING) => Fault::Passing,
@@ -78,15 +88,11 @@ pub fn fault(error: &Value) -> Fault {
     }
 }
 
-pub fn is_refusal(fault: Fault) -> bool {
-    matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle)
-}
-
 /// Of an error that a load gave.
 pub fn says_conversation_is_gone(error: &Value) -> bool {
-    let words = detail(error).to_lowercase();
-    let names_it = words.contains("session") || words.contains("conversation");
-    error["code"] == NO_SUCH_RESOURCE || (names_it && GONE.iter().any(|phrase| words.contains(phrase)))
+    let words = detail(error);
+    let names_it = mentions(&words, &["session", "conversation"]);
+    error["code"] == NO_SUCH_RESOURCE || (names_it && mentions(&words, GONE))
 }
 
 /// Agents pass on a provider's whole response as their message.

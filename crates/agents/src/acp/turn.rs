@@ -8,6 +8,7 @@ use super::errors;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
 use crate::json::{clipped, text};
+use crate::provider::is_limit;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -135,7 +136,7 @@ impl Turn {
         // The message begins again.
         self.reply.clear();
         self.last_retry = is_last.then(|| errors::detail(&error));
-        let refusal = errors::is_refusal(errors::fault(&error)).then(|| errors::detail(&error));
+        let refusal = is_limit(errors::fault(&error)).then(|| errors::detail(&error));
         out.say(Said::Retry { until: out.now.checked_add(delay).ok(), refusal });
     }
 

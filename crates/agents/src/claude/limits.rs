@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::home::Home;
 use super::screen::{self, Dialog};
 use super::transcript::{text_of, written_at};
+use crate::provider::{is_limit, mentions};
 use crate::reset_time::reset_time;
 use crate::{Billing, Setup};
 
@@ -57,7 +58,7 @@ pub fn billing(setup: &Setup) -> Option<Billing> {
 pub fn failure(record: &Value) -> TurnEnd {
     let detail = text_of(&record["message"]["content"]);
     let words = detail.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let says = |phrases| mentions(&detail, phrases);
     let quota = &record["quotaLimits"];
     let in_words = || reset_time(&detail, written_at(record)?, &TimeZone::system());
     let until = seconds(&quota["resetsAt"]).or_else(in_words);
@@ -78,8 +79,7 @@ pub fn failure(record: &Value) -> TurnEnd {
         _ if says(&["timed out", "connection error"]) => Fault::Passing,
         _ => Fault::Other,
     };
-    let waits = matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle);
-    TurnEnd::Failed { fault, detail, until: until.filter(|_| waits) }
+    TurnEnd::Failed { fault, detail, until: until.filter(|_| is_limit(fault)) }
 }
 
 /// From a `rate_limit_event` frame.

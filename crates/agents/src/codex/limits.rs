@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::json::{clipped, text};
+use crate::provider::{fault_of, mentions};
 use crate::relay::wire::Said;
 use crate::reset_time::reset_time;
 
@@ -32,24 +33,24 @@ const PASSING_WORDS: &[&str] =
 /// From the `error` of a rollout's `task_complete`. `used_up_until` is what the turn's snapshots said.
 pub fn failure(error: &Value, at: Timestamp, used_up_until: Option<Timestamp>) -> TurnEnd {
     let detail = clipped(&in_words(text(&error["message"])), LONGEST_DETAIL);
-    let words = detail.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let says = |phrases| mentions(&detail, phrases);
     let named_time = reset_time(&detail, at, &TimeZone::system());
     let reset = used_up_until.filter(|until| *until > at).or(named_time);
     let info = &error["codex_error_info"];
-    let (fault, until) = match (text(info), status(info, "http_status_code")) {
-        ("unauthorized", _) | (_, Some(401)) => (Fault::Login, None),
+    let status = status(info, "http_status_code");
+    let (fault, until) = match (text(info), status.and_then(fault_of)) {
+        ("unauthorized", _) => (Fault::Login, None),
         (kind, _) if kind.ends_with("spend_limit_exceeded") => (Fault::Billing, None),
-        (_, Some(402)) => (Fault::Billing, None),
         // With a reset, money is only the way around a limit that ends by itself.
         ("usage_limit_exceeded", _) if says(MONEY_WORDS) && reset.is_none() => (Fault::Billing, None),
         ("usage_limit_exceeded", _) if says(&["usage limit for "]) => (Fault::ModelLimit, reset),
         ("usage_limit_exceeded", _) => (Fault::UsageLimit, reset),
-        ("rate_limit_exceeded", _) | (_, Some(429)) => (Fault::Throttle, named_time),
+        ("rate_limit_exceeded", _) | (_, Some(Fault::Throttle)) => (Fault::Throttle, named_time),
         ("internal_server_error" | "server_overloaded" | "flex_unavailable", _) => (Fault::Passing, None),
-        (_, Some(408 | 500..)) => (Fault::Passing, None),
+        (_, Some(Fault::Login)) if says(MONEY_WORDS) => (Fault::Billing, None),
+        (_, Some(fault)) => (fault, None),
         // The kinds that have a place for a status are all failures to connect.
-        (_, None) if info.to_string().contains("http_status_code") => (Fault::Passing, None),
+        _ if status.is_none() && info.to_string().contains("http_status_code") => (Fault::Passing, None),
         _ if says(MONEY_WORDS) => (Fault::Billing, None),
         _ if says(PASSING_WORDS) => (Fault::Passing, None),
         _ => (Fault::Other, None),

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::json::{clipped, text};
+use crate::provider::{fault_of, is_limit, mentions};
 use crate::relay::wire::Said;
 use crate::reset_time::reset_time;
 
@@ -34,25 +35,23 @@ pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
         |codes: &[&str]| ["type", "code"].iter().any(|key| codes.contains(&text(&body["error"][key])));
     let until = reset(&body["error"], &data["responseHeaders"], now)
         .or_else(|| reset_time(&detail, now, &TimeZone::system()));
-    let fault = match (name, data["statusCode"].as_u64()) {
+    let status = data["statusCode"].as_u64();
+    let fault = match (name, status.and_then(fault_of)) {
         ("ContextOverflowError" | "ContentFilterError" | "MessageOutputLengthError", _) => Fault::Other,
-        (_, Some(402)) => Fault::Billing,
+        (_, Some(Fault::Billing)) => Fault::Billing,
         _ if has_code(MONEY_CODES) => Fault::Billing,
         _ if has_code(LIMIT_CODES) => Fault::UsageLimit,
         // With a reset, money is only the way around a limit that ends by itself.
-        _ if says(&detail, MONEY_WORDS) && until.is_none() => Fault::Billing,
-        ("ProviderAuthError", _) | (_, Some(401)) => Fault::Login,
-        _ if says(&detail, LIMIT_WORDS) => Fault::UsageLimit,
-        (_, Some(403)) => Fault::Login,
-        (_, Some(429)) => Fault::Throttle,
-        (_, Some(408 | 500..)) => Fault::Passing,
-        (_, None) if says(&detail, THROTTLE_WORDS) => Fault::Throttle,
+        _ if mentions(&detail, MONEY_WORDS) && until.is_none() => Fault::Billing,
+        ("ProviderAuthError", _) => Fault::Login,
+        _ if mentions(&detail, LIMIT_WORDS) => Fault::UsageLimit,
+        (_, Some(fault)) => fault,
+        _ if status.is_none() && mentions(&detail, THROTTLE_WORDS) => Fault::Throttle,
         _ if data["isRetryable"] == true => Fault::Passing,
-        (_, None) if says(&detail, PASSING_WORDS) => Fault::Passing,
+        _ if status.is_none() && mentions(&detail, PASSING_WORDS) => Fault::Passing,
         _ => Fault::Other,
     };
-    let waits = matches!(fault, Fault::UsageLimit | Fault::Throttle);
-    TurnEnd::Failed { fault, detail, until: until.filter(|_| waits) }
+    TurnEnd::Failed { fault, detail, until: until.filter(|_| is_limit(fault)) }
 }
 
 /// A status has only the provider's words to tell a limit from an outage.
@@ -60,7 +59,7 @@ pub fn retry(status: &Value) -> Option<Said> {
     (status["type"] == "retry").then(|| {
         let words = headline(text(&status["message"]));
         let is_refusal =
-            status["action"].is_object() || says(&words, LIMIT_WORDS) || says(&words, THROTTLE_WORDS);
+            status["action"].is_object() || mentions(&words, LIMIT_WORDS) || mentions(&words, THROTTLE_WORDS);
         let until = status["next"].as_i64().and_then(|next| Timestamp::from_millisecond(next).ok());
         Said::Retry { until, refusal: is_refusal.then_some(words) }
     })
@@ -69,11 +68,6 @@ pub fn retry(status: &Value) -> Option<Said> {
 /// Without the stack trace that some errors come with.
 pub fn headline(message: &str) -> String {
     clipped(message.split("\n    at ").next().unwrap_or_default().trim(), LONGEST_DETAIL)
-}
-
-fn says(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_lowercase();
-    phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 fn reset(error: &Value, headers: &Value, now: Timestamp) -> Option<Timestamp> {

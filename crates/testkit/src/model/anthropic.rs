@@ -108,6 +108,7 @@ impl Api for Message<'_> {
         let (status, kind, message) = match failure {
             Failure::Malformed => (400, "invalid_request_error", "messages: an array is required"),
             Failure::Unauthorized => (401, "authentication_error", "invalid x-api-key"),
+            Failure::Forbidden => (403, "permission_error", "This account is suspended"),
             Failure::OutOfCredit => (400, "invalid_request_error", "Your credit balance is too low"),
             Failure::ServerError => (500, "api_error", "The mock model broke down"),
             Failure::Overloaded => (529, "overloaded_error", "Overloaded"),

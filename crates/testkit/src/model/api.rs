@@ -55,6 +55,7 @@ impl Call {
 pub(super) enum Failure {
     Malformed,
     Unauthorized,
+    Forbidden,
     OutOfCredit,
     ServerError,
     Overloaded,
@@ -103,6 +104,7 @@ pub(super) fn send(api: &impl Api, exchange: &Exchange, reply: Reply) -> io::Res
         }
         Reply::Question { question, options } => api.call(&[api.question(&question, &options)]),
         Reply::Unauthorized => api.refuse(Failure::Unauthorized),
+        Reply::Forbidden => api.refuse(Failure::Forbidden),
         Reply::OutOfCredit => api.refuse(Failure::OutOfCredit),
         Reply::ServerError => api.refuse(Failure::ServerError),
         Reply::Overloaded => api.refuse(Failure::Overloaded),

@@ -102,6 +102,7 @@ impl Api for Candidate<'_> {
         let (code, status, message) = match failure {
             Failure::Malformed => (400, "INVALID_ARGUMENT", "contents: an array is required"),
             Failure::Unauthorized => (401, "UNAUTHENTICATED", "API key not valid"),
+            Failure::Forbidden => (403, "PERMISSION_DENIED", "This account is suspended"),
             Failure::OutOfCredit => (429, "RESOURCE_EXHAUSTED", "Your project has exceeded its spending cap"),
             Failure::ServerError => (500, "INTERNAL", "The mock model broke down"),
             Failure::Overloaded => (503, "UNAVAILABLE", "The model is overloaded"),

@@ -9,6 +9,7 @@ pub(super) fn error(failure: Failure) -> (u16, Value) {
     let (status, kind, code, message) = match failure {
         Failure::Malformed => (400, "invalid_request_error", "invalid_type", "The conversation is missing"),
         Failure::Unauthorized => (401, "invalid_request_error", "invalid_api_key", "Incorrect API key"),
+        Failure::Forbidden => (403, "invalid_request_error", "forbidden", "This account is suspended"),
         Failure::OutOfCredit => {
             (429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota")
         }

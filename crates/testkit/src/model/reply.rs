@@ -40,6 +40,8 @@ pub enum Reply {
     /// One word, then the stream closes with no finish reason.
     Cut,
     Unauthorized,
+    /// A key that is known, and may no longer be used.
+    Forbidden,
     OutOfCredit,
     ServerError,
     Overloaded,

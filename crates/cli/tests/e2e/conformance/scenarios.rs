@@ -146,6 +146,10 @@ pub fn asks_for_a_login(dog: &Dog, vendor: &Vendor) {
     dog.ok(&["resume", S]);
     dog.wait(S, "idle");
     assert_each_once(dog, &["the job", "then this"]);
+
+    dog.model().on("", Reply::Forbidden);
+    dog.ok(&["send", S, "one more"]);
+    assert_eq!(pending(dog)["kind"], "login");
 }
 
 pub fn is_healed_of_a_stall(dog: &Dog, vendor: &Vendor) {

@@ -1,0 +1,25 @@
+//! What a provider's error means, whichever agent passes it on. Each vendor's own codes and words are in its folder.
+
+use dogwatch_core::Fault;
+
+/// By the HTTP status alone.
+pub fn fault_of(status: u64) -> Option<Fault> {
+    match status {
+        401 | 403 => Some(Fault::Login),
+        402 => Some(Fault::Billing),
+        429 => Some(Fault::Throttle),
+        408 | 500..=599 => Some(Fault::Passing),
+        _ => None,
+    }
+}
+
+/// Whether a time that the error names is when it ends.
+pub fn is_limit(fault: Fault) -> bool {
+    matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle)
+}
+
+/// The phrases are in lower case.
+pub fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
