@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGXFSZ, c_int};
-use rustix::process::{getpgid, getpid, getppid, getsid, setpgid, setsid};
+use rustix::process::{Pid, getpid, setpgid, setsid};
 use rustix::stdio;
 
 use crate::nonblocking::{Wait, read_available};
@@ -65,9 +65,12 @@ impl ChildSignals {
 }
 
 fn lead_a_session() -> io::Result<()> {
-    if getsid(None)? != getpid() && setsid().is_err() {
+    // In a container these ids are 0 where the leader is outside it, which rustix's calls rule out.
+    // SAFETY: the calls only read the process table.
+    let (session, parents_group) = unsafe { (libc::getsid(0), libc::getpgid(libc::getppid())) };
+    if Pid::from_raw(session.max(0)) != Some(getpid()) && setsid().is_err() {
         // The leader of a process group can't start a session until it has left that group.
-        setpgid(None, Some(getpgid(getppid())?))?;
+        setpgid(None, Pid::from_raw(parents_group.max(0)))?;
         setsid()?;
     }
     Ok(())

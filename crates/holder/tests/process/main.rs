@@ -1,6 +1,7 @@
 //! The real holder, with `/bin/sh` for an agent. This program runs itself as the holder and the viewer.
 
 mod attach;
+mod container;
 mod kit;
 mod pipes;
 mod terminal;
@@ -22,14 +23,15 @@ fn main() -> ExitCode {
         Some("hold" | "hook") => dogwatch_holder::main(),
         Some("view") => attach::main(),
         _ => {
-            let trials =
-                [pipes::TESTS, terminal::TESTS, attach::TESTS].concat().into_iter().map(|(name, test)| {
-                    Trial::test(name, move || {
-                        test();
-                        Ok(())
-                    })
-                });
-            libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+            let trial = |&(name, test): &(&str, fn())| {
+                Trial::test(name, move || {
+                    test();
+                    Ok(())
+                })
+            };
+            let anywhere = [pipes::TESTS, terminal::TESTS, attach::TESTS].into_iter().flatten().map(trial);
+            let with_namespaces = container::TESTS.iter().map(|test| trial(test).with_ignored_flag(true));
+            libtest_mimic::run(&Arguments::from_args(), anywhere.chain(with_namespaces).collect()).exit_code()
         }
     }
 }
