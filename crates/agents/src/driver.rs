@@ -22,6 +22,10 @@ pub trait Driver: Sync {
         &[Mode::Terminal, Mode::Headless]
     }
 
+    fn abilities(&self, _mode: Mode) -> Abilities {
+        Abilities::default()
+    }
+
     /// For a driver whose plan runs the agent under [`crate::relay`].
     fn relay(&self) -> Option<&'static dyn Relay> {
         None
@@ -35,6 +39,11 @@ pub trait Driver: Sync {
     /// Refuses settings that can't be supervised. Returns the existing conversation that they name, if any.
     fn check(&self, _setup: &Setup) -> Result<Option<ConversationId>, String> {
         Ok(None)
+    }
+
+    /// The arguments without those that pick a conversation or give a prompt, which happen once.
+    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+        args.to_vec()
     }
 
     /// A name that sessions share exactly when they share limits. It is shown, so it holds no secret.
@@ -121,6 +130,16 @@ pub enum Program {
     BuiltIn,
 }
 
+/// What a launch may ask for. Anything else is refused.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Abilities {
+    /// It reports these while it runs, so a cap on them can be enforced.
+    pub counts_tokens: bool,
+    pub reports_cost: bool,
+    /// It takes [`Start::Fork`].
+    pub forks: bool,
+}
+
 /// Each names where its credential was found, such as a variable or a file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Billing {
@@ -157,6 +176,8 @@ pub enum Start<'a> {
     /// With the id that an earlier run chose but never used, if any.
     Afresh(Option<&'a ConversationId>),
     Resume(&'a ConversationId),
+    /// A new conversation that begins as a copy of this one, which is left as it is.
+    Fork(&'a ConversationId),
 }
 
 pub struct Site<'a> {

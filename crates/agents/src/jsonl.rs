@@ -26,19 +26,26 @@ pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Val
     while at - from < budget {
         line.clear();
         let size = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;
-        // A power cut leaves runs of NUL, and the next record may follow them on the same line.
-        let text = line.rsplit(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
-        let record = json::parse(text).filter(Value::is_object);
+        let record = record(&line);
         // A whole object counts without its newline, because the agent will load it too.
         if record.is_none() && !line.ends_with(b"\n") && size < LONGEST_LINE {
             break;
         }
         at += size;
-        if !text.is_empty() {
+        if record.is_some() || !text_of(&line).is_empty() {
             each(record);
         }
     }
     Ok(at)
+}
+
+pub fn record(line: &[u8]) -> Option<Value> {
+    json::parse(text_of(line)).filter(Value::is_object)
+}
+
+/// A power cut leaves runs of NUL, and the next record may follow them on the same line.
+fn text_of(line: &[u8]) -> &[u8] {
+    line[memchr::memrchr(0, line).map_or(0, |nul| nul + 1)..].trim_ascii()
 }
 
 /// Reads no further than the first record that fits.

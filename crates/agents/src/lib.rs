@@ -15,6 +15,7 @@ mod provider;
 pub mod relay;
 pub mod reset_time;
 pub mod scripted;
+mod skim;
 mod status;
 mod typing;
 

@@ -98,6 +98,10 @@ impl Client {
         self.request(Method::POST, &of(name, route), &()).await
     }
 
+    pub async fn fork(&self, name: &str, fork: &NewFork) -> Result<Session, Error> {
+        self.request(Method::POST, &of(name, "/fork"), fork).await
+    }
+
     pub async fn answer(&self, name: &str, answer: &NewAnswer) -> Result<Session, Error> {
         self.request(Method::POST, &of(name, "/answer"), answer).await
     }
@@ -144,6 +148,14 @@ impl Client {
 
     pub async fn limits(&self) -> Result<Vec<Account>, Error> {
         self.get("/limits", &()).await
+    }
+
+    pub async fn usage(&self, query: &PeriodQuery) -> Result<Vec<DailyUsage>, Error> {
+        self.get("/usage", query).await
+    }
+
+    pub async fn digest(&self, query: &PeriodQuery) -> Result<Vec<Digest>, Error> {
+        self.get("/digest", query).await
     }
 
     pub async fn set_auto(&self, auto: Auto) -> Result<Auto, Error> {

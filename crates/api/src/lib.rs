@@ -3,10 +3,12 @@
 //! Programs are written against these types, so fields and words are only ever added. Words such as
 //! states travel as strings, which lets an older client read a newer daemon.
 
+mod accounts;
 mod client;
 mod requests;
 mod views;
 
+pub use accounts::*;
 pub use client::{Client, Error, Stream};
 pub use requests::*;
 pub use views::*;

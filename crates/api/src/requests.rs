@@ -27,6 +27,27 @@ pub struct NewSession {
     pub stop_at: Option<Timestamp>,
     /// Config keys such as `watch.wedge_after`, with their values for this session.
     pub settings: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub caps: Caps,
+}
+
+/// In a change, one that is left out stays as it is, and 0 lifts one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caps {
+    pub max_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
+    /// In bytes.
+    pub max_memory: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NewFork {
+    pub name: Option<String>,
+    pub message: Option<String>,
+    /// For a found session whose own environment was never seen.
+    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,6 +72,8 @@ pub struct SessionChange {
     pub note: Option<String>,
     /// The whole environment of its later runs.
     pub env: Option<BTreeMap<String, String>>,
+    #[serde(flatten)]
+    pub caps: Caps,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -104,4 +127,11 @@ pub struct LogQuery {
     pub cursor: Option<String>,
     /// Returns only once the cursor has moved.
     pub wait: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PeriodQuery {
+    pub since: Option<Timestamp>,
+    pub session: Option<String>,
 }

@@ -44,11 +44,13 @@ pub struct Session {
     pub stop_at: Option<Timestamp>,
     #[serde(default)]
     pub settings: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub caps: crate::Caps,
     /// Nothing is keeping this up to date: no daemon runs, or it can't save.
     pub stale: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,

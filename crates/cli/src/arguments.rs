@@ -6,6 +6,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
+use crate::amount;
+
 /// Keeps coding agents working while nobody watches.
 #[derive(Parser)]
 #[command(
@@ -78,7 +80,7 @@ pub enum Command {
     Interrupt(Many),
     /// End the agent and its tools, and keep the conversation
     Stop(Many),
-    /// Start a session again in the same conversation, or have a limited one try at once
+    /// Start a session again in the same conversation, or let a limited or capped one go on
     Resume(Relaunch),
     /// End the agent, and resume it
     Restart(Relaunch),
@@ -95,6 +97,8 @@ pub enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
+    /// Start a session whose conversation begins as a copy of this one's
+    Fork(Fork),
     /// Give a session another name
     Rename { name: Name, new_name: String },
     /// Forget a session. The agent's own transcript stays
@@ -115,6 +119,22 @@ pub enum Command {
     Plan(Format),
     /// Show each account's headroom and reset times
     Limits(Format),
+    /// Say what each session came to while you were away, and what to do next
+    Digest {
+        /// How far back to look: a duration such as 8h
+        #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "24h")]
+        since: Duration,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Show tokens and cost for each day and session
+    Usage {
+        /// From the start of the day that was this long ago
+        #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "7d")]
+        since: Duration,
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// Print the event log
     Events(Events),
     /// Control the daemon. Stopping it ends no agent
@@ -197,9 +217,54 @@ pub struct Run {
     /// Stop the session then: 07:00, 7am, a date and time, or a duration such as 8h
     #[arg(long, value_name = "TIME", value_parser = moment)]
     pub stop_at: Option<Timestamp>,
+    #[command(flatten)]
+    pub caps: Caps,
     /// Print what would be launched and injected, and start no session
     #[arg(long)]
     pub dry_run: bool,
+}
+
+/// A session that reaches one is held, and asks for a person.
+#[derive(Args, Clone, Copy)]
+pub struct Caps {
+    /// Hold the session once it has used this many tokens, in and out, such as 2M; or none
+    #[arg(long, value_name = "N", value_parser = amount::tokens)]
+    max_tokens: Option<u64>,
+    /// Hold the session once its vendor reports this many US dollars; or none
+    #[arg(long, value_name = "USD", value_parser = amount::dollars)]
+    max_cost: Option<f64>,
+    /// Pause the session once it and its tools hold this much memory, such as 4G; or none
+    #[arg(long, value_name = "SIZE", value_parser = amount::bytes)]
+    max_memory: Option<u64>,
+}
+
+impl From<Caps> for dogwatch_api::Caps {
+    fn from(Caps { max_tokens, max_cost, max_memory }: Caps) -> Self {
+        Self { max_tokens, max_cost_usd: max_cost, max_memory }
+    }
+}
+
+#[derive(Args)]
+pub struct Fork {
+    pub session: Name,
+    /// The new session's name [default: SESSION-fork]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    /// Print the name and return, without attaching
+    #[arg(short, long)]
+    pub detach: bool,
+    /// The first message, or - for standard input
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only this session
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args)]
@@ -275,6 +340,8 @@ pub struct Relaunch {
     /// Give the agent this shell's environment, as after changing a key. What --env set stays
     #[arg(long)]
     pub refresh_env: bool,
+    #[command(flatten)]
+    pub caps: Caps,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

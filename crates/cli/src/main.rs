@@ -1,5 +1,6 @@
 //! The `dogwatch` command: a thin client of the daemon's API.
 
+mod amount;
 mod arguments;
 mod commands;
 mod connection;

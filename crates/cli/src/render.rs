@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
-use dogwatch_api::{Event, InboxItem, LogEntry, Session};
+use dogwatch_api::{Event, InboxItem, LogEntry, Session, Usage};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::terminal::{Tint, brief, columns, hanging, inert, table};
 
 pub fn age(since: Timestamp) -> String {
-    match Timestamp::now().duration_since(since).as_secs().unsigned_abs() {
+    span(Timestamp::now().duration_since(since).as_secs().unsigned_abs())
+}
+
+pub fn span(seconds: u64) -> String {
+    match seconds {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
         seconds @ ..86400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
@@ -21,6 +25,23 @@ pub fn age(since: Timestamp) -> String {
 pub fn clock(at: Timestamp) -> String {
     let [at, now] = [at, Timestamp::now()].map(|time| time.to_zoned_datetime(TimeZone::system()));
     at.strftime(if at.date() == now.date() { "%H:%M:%S" } else { "%b %d %H:%M:%S" }).to_string()
+}
+
+/// 1,234,567
+pub fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
+}
+
+pub fn money(dollars: f64) -> String {
+    dogwatch_core::Cost::from_dollars(dollars).unwrap_or_default().to_string()
+}
+
+pub fn usage(usage: &Usage) -> String {
+    let cost = usage.cost_usd.map(|cost| format!(", {}", money(cost))).unwrap_or_default();
+    format!("{} tokens in, {} out{cost}", grouped(usage.input_tokens), grouped(usage.output_tokens))
 }
 
 pub fn directory(path: &Path) -> String {

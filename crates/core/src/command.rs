@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, MessageStatus, RequestId, Sender, State, Task};
+use crate::{Caps, MessageId, MessageStatus, RequestId, Sender, State, Task};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -32,6 +32,7 @@ pub enum Command {
     },
     /// Its environment has been replaced, and with it perhaps its account.
     Account(Option<String>),
+    Caps(Caps),
     Rename(String),
     Auto(bool),
 }
@@ -75,6 +76,8 @@ pub enum Refusal {
     OutOfReach,
     #[error("is {0}, and only an idle or limited session can sleep")]
     NotIdle(State),
+    #[error("is held: {0}; give {1} a higher value, or `none`")]
+    OverCap(String, &'static str),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
 }

@@ -68,6 +68,7 @@ impl Step<'_> {
         }
         // A person's interrupt is meant to stop the work, so nothing of ours may follow it.
         (self.session.run.wedge, self.session.run.watch) = (None, None);
+        self.session.run.restraint.cuts_turn = false;
         self.withdraw_own_prompt("a person interrupted");
         Ok(())
     }
@@ -123,7 +124,7 @@ impl Step<'_> {
         self.session.run.prompt_box = PromptBox::Unseen;
     }
 
-    fn in_a_turn(&self) -> bool {
+    pub(crate) fn in_a_turn(&self) -> bool {
         let run = &self.session.run;
         match run.evidence.reading {
             Reading::Working | Reading::Mixed => true,

@@ -25,6 +25,9 @@ impl fmt::Display for Turn {
 impl Session {
     /// The particulars of the state, where its name and reason don't tell all.
     pub fn detail(&self) -> Option<String> {
+        if self.status.reason == Some(Reason::Budget) {
+            return self.overrun().map(|overrun| overrun.detail);
+        }
         let run = &self.run;
         let limit = self.holding_limit().map(|limit| &limit.cause);
         let cause = match &run.phase {

@@ -9,8 +9,8 @@ use crate::status::words;
 use crate::step::{Step, after};
 use crate::wedge::WEDGES;
 use crate::{
-    Act, Action, Cause, Effect, Event, Guard, Message, MessageStatus, PromptBox, Reading, Session, Turn,
-    TurnEnd, Wedge, wording,
+    Act, Action, Cause, Effect, Event, Guard, Message, MessageStatus, PromptBox, Reading, Reason, Session,
+    Turn, TurnEnd, Wedge, wording,
 };
 
 pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);
@@ -107,9 +107,10 @@ impl Step<'_> {
 
     /// The agent has obeyed our interrupt, and has `withdrawn` the prompt or else kept it.
     pub(crate) fn follow_up_interrupt(&mut self, withdrawn: bool) {
-        let Some(wedge) = self.session.run.wedge.take_if(|wedge| wedge.interrupted_at.is_some()) else {
-            return;
-        };
+        let run = &mut self.session.run;
+        let for_cap = std::mem::take(&mut run.restraint.cuts_turn).then_some(Reason::Budget);
+        let wedge = run.wedge.take_if(|wedge| wedge.interrupted_at.is_some());
+        let Some(reason) = wedge.map(|wedge| wedge.cause.reason).or(for_cap) else { return };
         if self.session.turn != Turn::Over(TurnEnd::Interrupted) {
             return;
         }
@@ -123,7 +124,7 @@ impl Step<'_> {
                 }
                 self.carry_messages_over();
             }
-            None => self.continue_turn(wording::after_wedge(wedge.cause.reason)),
+            None => self.continue_turn(wording::after_interrupt(reason)),
         }
     }
 

@@ -37,16 +37,10 @@ impl Step<'_> {
         self.session.counters.messages += 1;
         let number = self.session.counters.messages;
         let id = MessageId(format!("{}-{number}", self.session.id.short()));
-        let purpose = match sender {
-            Sender::Reorientation => Some("dogwatch tells it that its turn was cut"),
-            Sender::Continuation => Some("dogwatch tells it to continue"),
-            Sender::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
-            Sender::Person | Sender::Session(_) => None,
-        };
         self.log(Event::Message {
             id: id.clone(),
             status: MessageStatus::Queued,
-            detail: purpose.map(str::to_owned),
+            detail: sender.purpose().map(str::to_owned),
         });
         self.session.messages.push(Message {
             id,

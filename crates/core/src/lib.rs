@@ -3,6 +3,8 @@
 //! Nothing here does I/O, reads a clock or names a vendor.
 
 mod admission;
+mod advice;
+mod cap;
 mod command;
 mod control;
 mod evidence;
@@ -35,10 +37,12 @@ mod step;
 mod stranger;
 mod task;
 mod turn;
+mod usage;
 mod verdict;
 mod wedge;
 mod wording;
 
+pub use cap::{Caps, Overrun, Restraint};
 pub use command::*;
 pub use evidence::*;
 pub use guard::{Act, Guard};
@@ -60,4 +64,5 @@ pub use session::*;
 pub use status::{Cause, Mode, Reason, State, Status, Task};
 pub use step::{Decision, Input, decide};
 pub use task::Marking;
+pub use usage::{Cost, Usage};
 pub use wedge::{Watch, Wedge};

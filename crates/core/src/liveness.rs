@@ -138,6 +138,7 @@ impl Step<'_> {
             self.pursue(&doubt);
         } else if run.checked_in.is_none()
             && !matches!(run.evidence.reading, Reading::Waiting(_))
+            && !run.restraint.is_paused()
             && self.waited(run.grace_from, self.policy.launch_grace)
         {
             let cause = Cause::new(Reason::NoCheckIn, "the agent didn't check in within watch.launch_grace");

@@ -65,6 +65,16 @@ impl Sender {
     pub fn is_dogwatch(&self) -> bool {
         matches!(self, Self::Reorientation | Self::Continuation | Self::Nudge)
     }
+
+    /// What a prompt of dogwatch's own is for.
+    pub fn purpose(&self) -> Option<&'static str> {
+        match self {
+            Self::Reorientation => Some("dogwatch tells it that its turn was cut"),
+            Self::Continuation => Some("dogwatch tells it to continue"),
+            Self::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
+            Self::Person | Self::Session(_) => None,
+        }
+    }
 }
 
 /// One try at handing a message to one run.

@@ -6,8 +6,8 @@ use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, Reason, Remedy, Session, Stage, State,
-    Wedge,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, Reason, Remedy, Session,
+    Stage, State, Wedge,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -77,6 +77,11 @@ impl Session {
             }
             (State::Limited, _) => {
                 return Next::new("the agent tries the provider again by itself", self.status.until);
+            }
+            (State::NeedsInput, _) if let Some(Overrun { flag, .. }) = self.overrun() => {
+                let afresh = format!(", or `dogwatch restart {name}` starts new processes");
+                let or_else = if run.restraint.is_paused() { afresh.as_str() } else { "" };
+                format!("`dogwatch resume {name} {flag} MORE` lets it go on{or_else}")
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!(

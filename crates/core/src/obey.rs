@@ -1,7 +1,9 @@
 //! Commands, and the standing order to stop at a time.
 
 use crate::step::Step;
-use crate::{Cause, Command, Event, Goal, Need, Phase, Reading, Reason, Refusal, Sender, Stage, State};
+use crate::{
+    Cause, Command, Event, Goal, Need, Overrun, Phase, Reading, Reason, Refusal, Sender, Stage, State,
+};
 
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
@@ -22,6 +24,12 @@ impl Step<'_> {
                     if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
                 self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
+            Command::Resume
+                if let Some(Overrun { flag, detail }) = self.session.overrun()
+                    && self.session.run.phase == Phase::Live =>
+            {
+                return Err(Refusal::OverCap(detail, flag));
+            }
             Command::Resume if self.session.goal == Goal::Sleep && !is_remote => {
                 self.try_again();
                 self.wake();
@@ -39,6 +47,7 @@ impl Step<'_> {
                 let from = std::mem::replace(&mut self.session.name, name);
                 self.log(Event::Renamed { from });
             }
+            Command::Caps(caps) => self.set_caps(caps),
             Command::Auto(on) => self.set_auto(on),
             Command::Account(account) => {
                 if std::mem::replace(&mut self.session.account, account.clone()) != account {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::status::words;
-use crate::{ConversationId, MessageId, Period, ProcessId, RunNumber, WriteId};
+use crate::{ConversationId, MessageId, Period, ProcessId, RunNumber, Usage, WriteId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
@@ -37,6 +37,8 @@ pub enum Fact {
     /// A step that the agent saved in its own durable history.
     Saved(Saved),
     Used(Usage),
+    /// What all its processes hold, in bytes.
+    Memory(u64),
     /// The model has called a tool, whether or not that is saved yet.
     CallsTool,
     /// The agent says that a person is leaving it.
@@ -212,12 +214,6 @@ words! {
         /// One that another try would only repeat.
         Other = "other",
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

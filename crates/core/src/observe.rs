@@ -18,11 +18,7 @@ impl Step<'_> {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
             Fact::Saved(saved) => self.note_saved(saved, at),
-            Fact::Used(more) => {
-                let usage = &mut self.session.usage;
-                usage.input_tokens = usage.input_tokens.saturating_add(more.input_tokens);
-                usage.output_tokens = usage.output_tokens.saturating_add(more.output_tokens);
-            }
+            Fact::Used(more) => self.note_used(more, at),
             Fact::Allowance { period, used_percent, resets_at } => {
                 self.note_share(period, Share { used_percent, resets_at, seen_at: at });
             }
@@ -44,6 +40,7 @@ impl Step<'_> {
             Fact::Says(source, activity) => self.note_claim(source, activity, at),
             Fact::PromptBox(prompt_box) => self.session.run.prompt_box = prompt_box,
             Fact::Asks(ask) => self.note_ask(ask),
+            Fact::Memory(bytes) => self.note_memory(bytes),
             Fact::Leaving => self.session.run.leaving = true,
             Fact::Suspended(suspended) => self.note_stop(suspended, false),
             Fact::Frozen => self.note_stop(true, true),
@@ -104,6 +101,7 @@ impl Step<'_> {
             if self.session.run.checked_in.is_some() {
                 self.withdraw_own_prompt("the session moved to another conversation");
                 self.mark_ambiguous();
+                self.session.forks = None;
             } else {
                 self.session.run.resumes = false;
             }

@@ -18,6 +18,8 @@ pub enum Effect {
     /// Look at the run's processes, and connect to its holder if there is no connection.
     Probe,
     Write(WriteId, Action),
+    /// Stop every process of the run, or let them go on.
+    Pause(bool),
     /// End every process of the run, and make sure that none starts later.
     Clear,
     /// Read the conversation to its end, and see what a next run would find.
@@ -100,6 +102,14 @@ pub enum Event {
     /// From a limit, to try the provider again.
     Released,
     Woken,
+    Caps {
+        max_tokens: Option<u64>,
+        max_cost_usd: Option<f64>,
+        max_memory: Option<u64>,
+    },
+    Paused {
+        paused: bool,
+    },
     Task {
         task: Task,
         note: Option<String>,
@@ -171,6 +181,9 @@ impl fmt::Display for Event {
                 Remedy::GiveUp => "a restart didn't heal it, so nothing more is tried",
             }),
             Self::Released => f.write_str("trying the provider again"),
+            Self::Caps { .. } => f.write_str("its caps were changed"),
+            Self::Paused { paused: true } => f.write_str("paused, to keep it within its cap"),
+            Self::Paused { paused: false } => f.write_str("no longer paused"),
             Self::Woken => f.write_str("waking"),
             Self::Task { task, note: Some(note) } => write!(f, "task {task}: {note}"),
             Self::Task { task, note: None } => write!(f, "task {task}"),

@@ -41,8 +41,8 @@ impl Step<'_> {
         if self.session.run.interrupted {
             self.close_withdrawn_turn();
         }
-        let we_cut_it =
-            self.session.is_being_unwedged() && self.session.turn == Turn::Over(TurnEnd::Interrupted);
+        let was_ours = self.session.is_being_unwedged() || self.session.run.restraint.cuts_turn;
+        let we_cut_it = was_ours && self.session.turn == Turn::Over(TurnEnd::Interrupted);
         if !self.turn_is_open() && !we_cut_it {
             return self.settle_received();
         }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, Retry, RunNumber, Source,
-    Watch, Wedge, WriteId,
+    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, Restraint, Retry,
+    RunNumber, Source, Watch, Wedge, WriteId,
 };
 
 /// One launch. All evidence lives here, so a new run starts with none.
@@ -76,6 +76,8 @@ pub struct Run {
     pub watch: Option<Watch>,
     #[serde(default)]
     pub wedge: Option<Wedge>,
+    #[serde(default)]
+    pub restraint: Restraint,
     pub doubt: Option<Doubt>,
     pub phase: Phase,
 }
@@ -217,6 +219,7 @@ impl Run {
             unreadable_frames: 0,
             watch: None,
             wedge: None,
+            restraint: Restraint::default(),
             doubt: None,
             phase: Phase::Live,
         }

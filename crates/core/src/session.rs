@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting, Reason,
-    Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status, Task, TurnEnd, Usage,
+    Allowance, Caps, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting,
+    Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status, Task, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -27,6 +27,9 @@ pub struct Session {
     #[serde(default)]
     pub account: Option<String>,
     pub conversation: Option<ConversationId>,
+    /// The conversation that its own is to begin as a copy of.
+    #[serde(default)]
+    pub forks: Option<ConversationId>,
     /// The conversation has been seen to hold a prompt, so it must never start again empty.
     pub has_history: bool,
     pub turn: Turn,
@@ -37,6 +40,9 @@ pub struct Session {
     #[serde(default)]
     pub marking: Option<Marking>,
     pub usage: Usage,
+    /// The start of the model's newest text.
+    #[serde(default)]
+    pub last_reply: Option<String>,
     pub goal: Goal,
     /// Whether dogwatch may act on it unasked.
     pub auto: bool,
@@ -79,6 +85,7 @@ pub struct Orders {
     pub priority: i32,
     pub until_done: bool,
     pub stop_at: Option<Timestamp>,
+    pub caps: Caps,
     /// Config keys and their values, for this session alone.
     pub settings: BTreeMap<String, String>,
 }
@@ -132,6 +139,7 @@ impl Session {
             host: None,
             account: None,
             conversation: None,
+            forks: None,
             has_history: false,
             turn: Turn::None,
             status: Status { state: State::Starting, reason: None, since: now, until: None, overdue: false },
@@ -139,6 +147,7 @@ impl Session {
             task: Task::InProgress,
             marking: None,
             usage: Usage::default(),
+            last_reply: None,
             goal: Goal::Recover,
             auto: true,
             attempts: 0,

@@ -64,6 +64,7 @@ words! {
         Dialog = "dialog",
         Login = "login",
         Billing = "billing",
+        Budget = "budget",
         UsageLimit = "usage_limit",
         ModelLimit = "model_limit",
         Throttled = "throttled",

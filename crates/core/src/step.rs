@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::liveness::CLOCK_SLACK;
 use crate::{
     Aftermath, Cause, Command, Effect, Event, Goal, Host, Message, Observation, Phase, Policy, Reason,
-    Refusal, RunNumber, Session, Stage, Standing, WriteId,
+    Refusal, RunNumber, Session, Stage, Standing, Usage, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,8 @@ pub struct Decision {
     /// Each message that changed, in its newest form. Closed ones have left the session.
     pub messages: Vec<Message>,
     pub events: Vec<(RunNumber, Event)>,
+    /// What the session's `usage` has grown by, and when.
+    pub used: Vec<(Timestamp, Usage)>,
     pub effects: Vec<Effect>,
     /// The next time at which a step with no inputs would change something.
     pub wake_at: Option<Timestamp>,
@@ -57,6 +59,7 @@ pub fn decide(
         was_away: false,
         depends_on_peers: false,
         events: Vec::new(),
+        used: Vec::new(),
         effects: Vec::new(),
         wake_at: None,
     };
@@ -87,6 +90,7 @@ pub(crate) struct Step<'a> {
     pub has_probed: bool,
     /// This is a new daemon's first step.
     pub was_away: bool,
+    pub used: Vec<(Timestamp, Usage)>,
     depends_on_peers: bool,
     events: Vec<(RunNumber, Event)>,
     effects: Vec<Effect>,
@@ -202,6 +206,7 @@ impl<'a> Step<'a> {
         }
         if !self.session.run.is_over() {
             self.forget_screen();
+            self.session.run.restraint.open_effect().into_iter().for_each(|effect| self.act(effect));
         }
     }
 
@@ -215,6 +220,7 @@ impl<'a> Step<'a> {
                 self.watch_over_run();
                 self.wind_up_turn();
                 self.renew_lingering_request();
+                self.keep_caps();
                 self.watch_for_wedge();
                 self.heal();
             }
@@ -240,8 +246,8 @@ impl<'a> Step<'a> {
         };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
         messages.retain(Message::is_open);
-        let Self { session, events, effects, wake_at, depends_on_peers, .. } = self;
-        Decision { session, messages: changed, events, effects, wake_at, depends_on_peers }
+        let Self { session, events, used, effects, wake_at, depends_on_peers, .. } = self;
+        Decision { session, messages: changed, events, used, effects, wake_at, depends_on_peers }
     }
 }
 

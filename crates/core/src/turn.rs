@@ -33,6 +33,7 @@ impl Step<'_> {
             Saved::Reply(text) => {
                 self.note_served();
                 self.note_mark_in_reply(&text);
+                self.session.last_reply = Some(start_of(&text));
                 let reply: Arc<str> = text.into();
                 for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
                     message.reply = Some(reply.clone());
@@ -188,5 +189,14 @@ impl Step<'_> {
             }
         };
         self.move_messages(Message::is_in_turn, status, detail.as_deref());
+    }
+}
+
+/// Every listing reads the whole of each session, so it keeps no more than this.
+fn start_of(reply: &str) -> String {
+    const LONGEST: usize = 1000;
+    match reply.split_at(reply.floor_char_boundary(LONGEST)) {
+        (whole, "") => whole.to_owned(),
+        (start, _) => format!("{start}…"),
     }
 }

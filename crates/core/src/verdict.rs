@@ -94,6 +94,9 @@ impl Step<'_> {
         if let Some(doubt) = &run.doubt {
             return Some(State::Detecting.because(doubt.cause.reason));
         }
+        if self.session.overrun().is_some() && (run.checked_in.is_some() || run.restraint.is_paused()) {
+            return Some(State::NeedsInput.because(Reason::Budget));
+        }
         if let Some(wedge) = &run.wedge {
             return Some(State::Wedged.because(wedge.cause.reason));
         }

@@ -92,7 +92,8 @@ impl Session {
             }
             Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
-        has_work && run.checked_in.is_some() && run.doubt.is_none() && (run.frozen || !run.suspended)
+        let is_free = (run.frozen || !run.suspended) && self.overrun().is_none();
+        has_work && run.checked_in.is_some() && run.doubt.is_none() && is_free
     }
 }
 

@@ -17,8 +17,9 @@ pub(crate) fn after_crash(ended: Reason) -> String {
     )
 }
 
-pub(crate) fn after_wedge(wedge: Reason) -> String {
-    let what_happened = match wedge {
+pub(crate) fn after_interrupt(reason: Reason) -> String {
+    let what_happened = match reason {
+        Reason::Budget => "the session had reached a cap on its use, which a person has since raised",
         Reason::ToolStalled => {
             "a tool had neither worked nor printed for a long time. It may or may not have taken effect, so check \
              before you run it again"

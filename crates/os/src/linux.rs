@@ -70,6 +70,20 @@ impl Processes for Linux {
         counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
     }
 
+    fn memory(&self, pid: u32) -> Option<u64> {
+        let kibibytes = |file: &str, labels: [&str; 2]| {
+            let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
+            let amount = |line: &str| {
+                let rest = labels.iter().find_map(|label| line.strip_prefix(label))?;
+                rest.split_whitespace().next()?.parse::<u64>().ok()
+            };
+            Some(text.lines().filter_map(amount).sum::<u64>())
+        };
+        // The first is closed to us if the process has changed its user.
+        let shares = kibibytes("smaps_rollup", ["Pss:", "SwapPss:"]);
+        Some(shares.or_else(|| kibibytes("status", ["VmRSS:", "VmSwap:"]))? << 10)
+    }
+
     fn streams_of(&self, pid: u32) -> Option<[std::path::PathBuf; 2]> {
         let target = |fd: u8| fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok();
         Some([target(0)?, target(1)?])

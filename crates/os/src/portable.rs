@@ -39,6 +39,13 @@ impl Processes for Portable {
         Ok(system.processes().values().map(row).collect())
     }
 
+    fn memory(&self, pid: u32) -> Option<u64> {
+        let key = Pid::from_u32(pid);
+        let system =
+            read(ProcessesToUpdate::Some(&[key]), ProcessRefreshKind::nothing().with_memory()).ok()?;
+        Some(system.process(key)?.memory())
+    }
+
     fn variable(&self, pid: u32, name: &str) -> Option<String> {
         let key = Pid::from_u32(pid);
         let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);

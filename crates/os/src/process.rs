@@ -42,6 +42,9 @@ pub trait Processes {
         None
     }
 
+    /// In bytes. Memory that it shares counts in part, where the system can tell.
+    fn memory(&self, pid: u32) -> Option<u64>;
+
     /// What the process's standard input and output are connected to, where the system tells.
     fn streams_of(&self, _pid: u32) -> Option<[PathBuf; 2]> {
         None

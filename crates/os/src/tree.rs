@@ -70,6 +70,29 @@ impl Tree {
         Ok(members)
     }
 
+    pub fn memory(&self, table: &impl Processes) -> io::Result<u64> {
+        Ok(self.members(table)?.iter().filter_map(|member| table.memory(member.id.pid)).sum())
+    }
+
+    /// Stops every member, or lets them all go on.
+    pub fn pause(&self, table: &impl Processes, paused: bool) -> io::Result<()> {
+        let mut signalled = Vec::new();
+        // Again, for those that were forked meanwhile.
+        for _ in 0..MOST_ROUNDS {
+            let mut fresh = self.members(table)?;
+            fresh.retain(|member| !signalled.contains(&member.id));
+            if fresh.is_empty() {
+                break;
+            }
+            for member in fresh {
+                // One that belongs to another user must not spare the rest.
+                let _ = table.signal(&member.id, if paused { Signal::STOP } else { Signal::CONT });
+                signalled.push(member.id);
+            }
+        }
+        Ok(())
+    }
+
     /// Ends every member that can be ended.
     ///
     /// The agent goes first and alone, so that it can save its work and close its own tools.

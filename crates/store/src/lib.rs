@@ -1,12 +1,15 @@
 //! The truth on a host: one SQLite database, with one writer.
 
 mod open;
+mod prune;
 mod read;
+mod usage;
 mod write;
 
 use rusqlite::ErrorCode;
 
 pub use read::{EventFilter, Reader, StoredEvent};
+pub use usage::Used;
 pub use write::Store;
 
 #[derive(Debug, thiserror::Error)]

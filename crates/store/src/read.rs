@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Message, MessageId, Session, SessionId};
+use dogwatch_core::{ConversationId, Message, MessageId, Session, SessionId};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, named_params};
 use serde::de::DeserializeOwned;
@@ -86,6 +86,35 @@ impl Reader {
     pub fn message_with_key(&self, session: &SessionId, key: &str) -> Result<Option<Message>, Error> {
         let sql = "SELECT message FROM messages WHERE session_id = ?1 AND key = ?2";
         Ok(self.documents(sql, [session.0.as_str(), key])?.pop())
+    }
+
+    /// dogwatch's own prompts that the agent has had since then.
+    pub fn own_prompts(&self, session: &SessionId, since: Timestamp) -> Result<Vec<Message>, Error> {
+        let sql = "SELECT message FROM messages WHERE session_id = ?1
+            AND message ->> 'sender' IN ('reorientation', 'continuation', 'nudge')
+            AND message ->> '$.delivery.written_at' IS NOT NULL
+            AND unixepoch(message ->> '$.delivery.written_at') >= ?2 ORDER BY number";
+        self.documents(sql, (&session.0, since.as_second()))
+    }
+
+    /// When discovery or a session last accounted for the conversation.
+    pub fn accounted_at(&self, conversation: &ConversationId) -> Result<Option<Timestamp>, Error> {
+        let mut query = self.0.prepare_cached("SELECT at FROM conversations WHERE id = ?1")?;
+        let at = query.query_row([&conversation.0], |row| row.get(0)).optional()?;
+        Ok(at.and_then(|at| Timestamp::from_millisecond(at).ok()))
+    }
+
+    /// The event that gave the session the state that it had at that time.
+    pub fn state_at(&self, session: &SessionId, at: Timestamp) -> Result<Option<StoredEvent>, Error> {
+        let sql = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND +at < ?2 AND event ->> 'kind' = 'state'
+             ORDER BY seq DESC LIMIT 1"
+        );
+        self.0
+            .prepare_cached(&sql)?
+            .query_and_then((&session.0, at.as_millisecond()), event)?
+            .next()
+            .transpose()
     }
 
     /// The oldest that pass the filter.

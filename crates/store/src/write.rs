@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Decision, Event, RunNumber, Session, SessionId};
+use dogwatch_core::{ConversationId, Decision, Event, RunNumber, Session, SessionId};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use crate::{Error, Reader, open};
+use crate::{Error, Reader, open, usage};
 
 pub struct Store(Reader);
 
@@ -17,6 +17,10 @@ impl Store {
 
     pub fn read(&self) -> &Reader {
         &self.0
+    }
+
+    pub(crate) fn connection(&mut self) -> &mut Connection {
+        &mut self.0.0
     }
 
     /// Saves the decision together with how far the evidence for it was read.
@@ -51,6 +55,12 @@ impl Store {
         }
         for (run, event) in &decision.events {
             append(&transaction, Some((session, *run)), event, now)?;
+            if let Event::Conversation { conversation } = event {
+                account_for(&transaction, conversation, Some(&session.id), now)?;
+            }
+        }
+        for &(at, used) in &decision.used {
+            usage::add(&transaction, session, at, used)?;
         }
         Ok(transaction.commit()?)
     }
@@ -58,6 +68,8 @@ impl Store {
     pub fn remove(&mut self, session: &Session, now: Timestamp) -> Result<(), Error> {
         let transaction = self.0.0.transaction()?;
         transaction.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
+        let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
+        transaction.execute(orphan, params![session.id.0, now.as_millisecond()])?;
         append(&transaction, Some((session, session.run.number)), &Event::Removed, now)?;
         Ok(transaction.commit()?)
     }
@@ -75,9 +87,25 @@ impl Store {
         Ok(unreadable)
     }
 
+    /// So that it isn't found as a session once it is over.
+    pub fn pass_over(&mut self, conversation: &ConversationId, now: Timestamp) -> Result<(), Error> {
+        account_for(&self.0.0, conversation, None, now)
+    }
+
     pub fn notice(&mut self, detail: String, now: Timestamp) -> Result<(), Error> {
         append(&self.0.0, None, &Event::Notice { detail }, now)
     }
+}
+
+fn account_for(
+    connection: &Connection,
+    conversation: &ConversationId,
+    session: Option<&SessionId>,
+    now: Timestamp,
+) -> Result<(), Error> {
+    let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO conversations VALUES (?1, ?2, ?3)")?;
+    insert.execute(params![conversation.0, session.map(|id| &id.0), now.as_millisecond()])?;
+    Ok(())
 }
 
 fn append(

@@ -77,7 +77,7 @@ impl Turn {
         self.keep_reply(out);
         if let Ok(result) = outcome {
             let count = |name: &str| result["usage"][name].as_u64().unwrap_or_default();
-            let usage = Usage { input_tokens: count("inputTokens"), output_tokens: count("outputTokens") };
+            let usage = Usage::of_tokens(count("inputTokens"), count("outputTokens"));
             if usage != Usage::default() {
                 out.keep(Kept::Used { usage });
             }

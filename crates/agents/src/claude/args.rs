@@ -77,23 +77,41 @@ struct Flag<'a> {
     words: &'a [String],
 }
 
+impl Flag<'_> {
+    fn objection(&self) -> Option<String> {
+        let name = self.name;
+        if !name.starts_with('-') || name == "--" {
+            return Some(format!(
+                "claude would take {name:?} as a prompt and get it again at every resume; pass a prompt with -m"
+            ));
+        }
+        let (_, why) = REFUSED.iter().find(|(names, _)| names.contains(&name))?;
+        Some(format!("claude can't be supervised with {name}: {why}"))
+    }
+}
+
 impl<'a> Args<'a> {
-    pub fn parse(mut rest: &'a [String]) -> Result<Self, String> {
+    pub fn parse(words: &'a [String]) -> Result<Self, String> {
+        let args = Self::split(words);
+        args.0.iter().find_map(Flag::objection).map_or(Ok(args), Err)
+    }
+
+    /// Those of a process that somebody else started, as far as they can be given again.
+    pub fn without_prompt(words: &'a [String]) -> Self {
+        let mut args = Self::split(words);
+        args.0.retain(|flag| flag.objection().is_none());
+        args
+    }
+
+    fn split(mut rest: &'a [String]) -> Self {
         let mut flags = Vec::new();
         while let Some((word, after)) = rest.split_first() {
-            if !word.starts_with('-') || word == "--" {
-                return Err(format!(
-                    "claude would take {word:?} as a prompt and get it again at every resume; pass a prompt with -m"
-                ));
-            }
-            let (name, joined) =
-                word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-            if let Some((_, why)) = REFUSED.iter().find(|(names, _)| names.contains(&name)) {
-                return Err(format!("claude can't be supervised with {name}: {why}"));
-            }
+            let joined = word.split_once('=').filter(|_| word.starts_with('-'));
+            let (name, joined) = joined.map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
             let plain_words = after.iter().take_while(|word| !word.starts_with('-')).count();
             let values = match name {
-                _ if joined.is_some() || TAKE_NONE.contains(&name) => 0,
+                "--" => after.len(),
+                _ if joined.is_some() || TAKE_NONE.contains(&name) || !name.starts_with('-') => 0,
                 _ if TAKE_MANY.contains(&name) => plain_words,
                 _ if TAKE_TEXT.contains(&name) => after.len().min(1),
                 _ => plain_words.min(1),
@@ -102,7 +120,11 @@ impl<'a> Args<'a> {
             (words, rest) = rest.split_at(1 + values);
             flags.push(Flag { name, value: joined.or(words.get(1).map(String::as_str)), words });
         }
-        Ok(Self(flags))
+        Self(flags)
+    }
+
+    pub fn forks(&self) -> bool {
+        self.0.iter().any(|flag| flag.name == "--fork-session")
     }
 
     pub fn chooses_conversation(&self) -> bool {
@@ -115,8 +137,7 @@ impl<'a> Args<'a> {
     }
 
     pub fn resumed_conversation(&self) -> Option<ConversationId> {
-        let forks = self.0.iter().any(|flag| flag.name == "--fork-session");
-        self.id_after(&["-r", "--resume"]).filter(|_| !forks)
+        self.id_after(&["-r", "--resume"]).filter(|_| !self.forks())
     }
 
     pub fn for_resume(mut self) -> Self {
@@ -190,5 +211,12 @@ mod tests {
             assert!(Args::parse(&words(line)).err().unwrap().contains("-m"), "{line}");
         }
         assert!(Args::parse(&words("--flag-of-a-later-version value")).is_ok());
+    }
+
+    #[test]
+    fn the_prompt_of_a_found_process_is_never_given_again() {
+        for line in ["'a=b c' --model opus", "--model opus 'fix it'", "--tmux --model opus -- --fix it"] {
+            assert_eq!(Args::without_prompt(&words(line)).in_mode(None), ["--model", "opus"], "{line}");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{ConversationId, Fact, Mode, ProcessId, Progress, Source};
+use dogwatch_core::{ConversationId, Cost, Fact, Mode, ProcessId, Progress, Source};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry as Spooled, Record};
 use dogwatch_os::{Native, Processes};
@@ -22,6 +22,8 @@ pub struct Heard {
     pub facts: Vec<Fact>,
     pub conversation: Option<ConversationId>,
     pub pid: Option<u32>,
+    /// What the conversation has cost in all.
+    pub total: Option<(ConversationId, Cost)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,8 +43,8 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn at_launch(home: &Home, conversation: Option<ConversationId>) -> Self {
-        Self { history: conversation.map(|id| History::at_launch(home, id)), ..Self::default() }
+    pub fn at_launch(history: Option<History>) -> Self {
+        Self { history, ..Self::default() }
     }
 
     pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {
@@ -59,11 +61,14 @@ pub struct ClaudeFollower {
     mode: Mode,
     memory: Memory,
     entry: Option<Entry>,
+    /// Until the history of their conversation is read, in the same step.
+    totals: Vec<(ConversationId, Cost, Timestamp)>,
 }
 
 impl ClaudeFollower {
     pub fn new(home: Home, mode: Mode, memory: serde_json::Value) -> Self {
-        Self { home, mode, memory: serde_json::from_value(memory).unwrap_or_default(), entry: None }
+        let memory = serde_json::from_value(memory).unwrap_or_default();
+        Self { home, mode, memory, entry: None, totals: Vec::new() }
     }
 
     fn conversation(&self) -> Option<&ConversationId> {
@@ -141,8 +146,9 @@ impl Follower for ClaudeFollower {
         if self.memory.agent.is_none() {
             self.memory.agent = heard.pid.and_then(|pid| self.ours(pid));
         }
-        if let (Some(conversation), Ok(at)) = (heard.conversation, Timestamp::from_millisecond(record.at)) {
-            self.note_conversation(conversation, at);
+        if let Ok(at) = Timestamp::from_millisecond(record.at) {
+            heard.conversation.into_iter().for_each(|conversation| self.note_conversation(conversation, at));
+            self.totals.extend(heard.total.map(|(conversation, total)| (conversation, total, at)));
         }
         facts.extend(heard.facts);
         facts
@@ -167,10 +173,15 @@ impl Follower for ClaudeFollower {
     }
 
     fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
-        let mut facts = Vec::new();
+        let (mut facts, totals) = (Vec::new(), std::mem::take(&mut self.totals));
         loop {
-            facts
-                .extend(self.memory.history.iter_mut().flat_map(|history| history.read_on(&self.home, view)));
+            if let Some(history) = &mut self.memory.history {
+                facts.extend(history.read_on(&self.home, view));
+                for (conversation, total, at) in &totals {
+                    let spent = (*conversation == history.conversation).then(|| history.note_total(*total));
+                    facts.extend(spent.flatten().map(|fact| (fact, *at)));
+                }
+            }
             let Some((conversation, at)) = self.memory.moved.take() else { return facts };
             self.memory.history = Some(History::after_move(&self.home, conversation, at));
         }

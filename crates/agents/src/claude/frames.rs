@@ -1,6 +1,6 @@
 //! Headless mode: stream-json in both directions.
 
-use dogwatch_core::{Activity, Answer, Fact, Need, Progress, PromptBox, Source};
+use dogwatch_core::{Activity, Answer, Cost, Fact, Need, Progress, PromptBox, Source};
 use dogwatch_holder::record::Record;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -78,6 +78,8 @@ impl Frames {
             }
             ("rate_limit_event", _) => heard.facts.extend(limits::allowances(&frame)),
             ("result", _) => {
+                let total = frame["total_cost_usd"].as_f64().and_then(Cost::from_dollars);
+                heard.total = frame["session_id"].as_str().and_then(home::conversation_id).zip(total);
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
             }

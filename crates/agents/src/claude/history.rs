@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::{ConversationId, Fact, Message, MessageId, Saved, TurnEnd, Usage};
+use dogwatch_core::{ConversationId, Cost, Fact, Message, MessageId, Saved, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::home::Home;
 use super::prompt;
 use super::transcript::{self, Line, blocks};
+use super::usage::{self, Spending, Subagents, Tokens};
 use crate::{View, jsonl};
 
 const LONGEST_REPLY: usize = 1 << 20;
@@ -35,7 +36,16 @@ pub struct History {
     /// The model's newest message, which arrives as one record for each of its blocks.
     message_id: String,
     message_text: String,
-    message_usage: Usage,
+    #[serde(default)]
+    tokens: Tokens,
+    #[serde(default)]
+    spending: Spending,
+    /// `None` in the memory of a release that didn't count them.
+    #[serde(default)]
+    subagents: Option<Subagents>,
+    /// Older records are never news, wherever they stand: a fork's copies keep their times.
+    #[serde(default)]
+    came_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,9 +60,14 @@ impl History {
     /// From the present end of the transcript.
     pub fn at_launch(home: &Home, conversation: ConversationId) -> Self {
         let path = home.transcript(&conversation);
+        let offset = path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
         Self {
             conversation,
-            offset: path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len()),
+            offset,
+            tokens: Tokens::default(),
+            spending: Spending::at(path.as_deref(), offset),
+            subagents: Some(path.as_deref().map(Subagents::from_their_ends).unwrap_or_default()),
+            came_at: None,
             path,
             not_before: None,
             turn_open: false,
@@ -61,19 +76,39 @@ impl History {
             receipt_is_checked: true,
             message_id: String::new(),
             message_text: String::new(),
-            message_usage: Usage::default(),
         }
+    }
+
+    /// For a conversation that is about to begin as a copy. `None` is a source that only Claude knows.
+    pub fn of_fork(home: &Home, conversation: ConversationId, source: Option<ConversationId>) -> Self {
+        let spending = source.map_or(Spending::Unknown, |source| Self::at_launch(home, source).spending);
+        Self { spending, came_at: Some(Timestamp::now()), ..Self::at_launch(home, conversation) }
     }
 
     /// For a conversation that the agent moved to at about that time.
     pub fn after_move(home: &Home, conversation: ConversationId, at: Timestamp) -> Self {
         let end = Self::at_launch(home, conversation);
         let not_before = at.checked_sub(Duration::from_secs(1)).ok();
-        Self { offset: end.offset.saturating_sub(jsonl::PAGE), not_before, ..end }
+        let offset = end.offset.saturating_sub(jsonl::PAGE);
+        let spending = Spending::at(end.path.as_deref(), offset);
+        Self {
+            offset,
+            not_before,
+            spending,
+            subagents: Some(Subagents::default()),
+            came_at: not_before,
+            ..end
+        }
     }
 
     pub fn watched(&self, home: &Home) -> Vec<PathBuf> {
-        self.path.clone().map_or_else(|| home.likely_transcripts(&self.conversation), |path| vec![path])
+        let with_subagents = |path: PathBuf| vec![Subagents::folder(&path), path];
+        self.path.clone().map_or_else(|| home.likely_transcripts(&self.conversation), with_subagents)
+    }
+
+    /// A total that Claude has reported.
+    pub fn note_total(&mut self, total: Cost) -> Option<Fact> {
+        self.spending.take(total).map(Fact::Used)
     }
 
     pub fn read_on(&mut self, home: &Home, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
@@ -100,6 +135,10 @@ impl History {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(_) => facts.push(untimed(Fact::Saved(Saved::Unreadable))),
         }
+        self.subagents.get_or_insert_with(|| Subagents::from_their_ends(&path)).read_on(&path, |more, at| {
+            let at = at.unwrap_or(view.now);
+            facts.extend(self.came_at.is_none_or(|came| at >= came).then_some((Fact::Used(more), at)));
+        });
         facts
     }
 
@@ -114,12 +153,13 @@ impl History {
     }
 
     fn take(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
-        if let Some(not_before) = self.not_before {
-            if transcript::written_at(record).is_none_or(|at| at < not_before) {
-                return;
-            }
-            self.not_before = None;
+        let (at, spent) = (transcript::written_at(record), usage::saved_total(record));
+        let spent = spent.and_then(|total| self.spending.take(total));
+        self.not_before.take_if(|not_before| at.is_some_and(|at| at >= *not_before));
+        if self.not_before.is_some() || at.zip(self.came_at).is_some_and(|(at, came)| at < came) {
+            return;
         }
+        facts.extend(spent.or_else(|| self.tokens.take(record)).map(Fact::Used));
         let content = &record["message"]["content"];
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {
@@ -128,8 +168,8 @@ impl History {
                 };
                 awaited.take_if(is_ours).map_or(Saved::Prompt, |ours| Saved::Receipt(ours.id.clone()))
             }
-            Line::Model { id, text, ends_turn, usage } => {
-                self.add_block(id, &text, usage, facts);
+            Line::Model { id, text, ends_turn } => {
+                self.add_block(id, &text, facts);
                 self.open_tools.extend(blocks(content, "tool_use").map(|call| call["id"].clone()));
                 if ends_turn { Saved::End(TurnEnd::Completed) } else { self.step() }
             }
@@ -160,20 +200,9 @@ impl History {
         Saved::Step { in_tool: !self.open_tools.is_empty() }
     }
 
-    fn add_block(&mut self, id: &str, text: &str, usage: Usage, facts: &mut Vec<Fact>) {
+    fn add_block(&mut self, id: &str, text: &str, facts: &mut Vec<Fact>) {
         if self.message_id != id {
-            (self.message_id, self.message_text, self.message_usage) =
-                (id.to_owned(), String::new(), Usage::default());
-        }
-        let counted = &mut self.message_usage;
-        let more = Usage {
-            input_tokens: usage.input_tokens.saturating_sub(counted.input_tokens),
-            output_tokens: usage.output_tokens.saturating_sub(counted.output_tokens),
-        };
-        counted.input_tokens += more.input_tokens;
-        counted.output_tokens += more.output_tokens;
-        if more != Usage::default() {
-            facts.push(Fact::Used(more));
+            (self.message_id, self.message_text) = (id.to_owned(), String::new());
         }
         if !text.is_empty() {
             let reply = &mut self.message_text;

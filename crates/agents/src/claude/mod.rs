@@ -7,6 +7,7 @@ mod frames;
 mod history;
 mod home;
 mod hooks;
+mod launch;
 mod limits;
 mod log;
 mod motion;
@@ -17,6 +18,7 @@ mod screen;
 mod status;
 mod terminal;
 mod transcript;
+mod usage;
 
 use std::io;
 
@@ -25,7 +27,7 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::args::Args;
 use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
-use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 pub struct Claude;
 
@@ -47,6 +49,10 @@ impl Driver for Claude {
         Program::Installed { name: "claude", package: "@anthropic-ai/claude-code", tested_version: "2.1.358" }
     }
 
+    fn abilities(&self, mode: Mode) -> Abilities {
+        Abilities { counts_tokens: true, reports_cost: mode == Mode::Headless, forks: true }
+    }
+
     fn session_variables(&self) -> &'static [&'static str] {
         &[
             "CLAUDECODE",
@@ -65,6 +71,10 @@ impl Driver for Claude {
         Ok(Args::parse(&setup.args)?.resumed_conversation())
     }
 
+    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+        Args::without_prompt(args).for_resume().in_mode(None)
+    }
+
     fn account(&self, setup: &Setup) -> Option<String> {
         Some(limits::account(setup))
     }
@@ -74,26 +84,8 @@ impl Driver for Claude {
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
-        let home = Home::of(setup);
-        let given = Args::parse(&setup.args).map_err(io::Error::other)?;
-        let on_screen = Memory::permission_mode(site.last_run);
-        let (mut args, conversation) = match start {
-            Start::Resume(id) => {
-                let mode = on_screen.or_else(|| transcript::permission_mode(&home.transcript(id)?));
-                let args = given.for_resume().in_mode(mode.as_deref());
-                ([args, vec![format!("--resume={id}")]].concat(), Some(id.clone()))
-            }
-            Start::Afresh(_) if given.chooses_conversation() => {
-                (given.in_mode(on_screen.as_deref()), given.conversation())
-            }
-            Start::Afresh(unused) => {
-                // Claude refuses an id that has a transcript, even an empty one.
-                let free = unused.filter(|id| home.transcript(id).is_none()).cloned();
-                let id = free.unwrap_or_else(|| ConversationId(uuid::Uuid::new_v4().to_string()));
-                ([given.in_mode(on_screen.as_deref()), vec![format!("--session-id={id}")]].concat(), Some(id))
-            }
-        };
-        let mut plan = Plan { memory: Memory::at_launch(&home, conversation).to_value(), ..Plan::default() };
+        let (mut args, history) = launch::for_start(setup, start, site.last_run)?;
+        let mut plan = Plan { memory: Memory::at_launch(history).to_value(), ..Plan::default() };
         match setup.mode {
             Mode::Headless => {
                 // First, so that a flag of the user's can override ours.

@@ -80,7 +80,7 @@ impl Terminal {
             self.dialogs.expect(request);
         }
         facts.extend(call.calls_tool.then_some(Fact::CallsTool));
-        Heard { facts, conversation: call.conversation, pid: tag.parse().ok() }
+        Heard { facts, conversation: call.conversation, pid: tag.parse().ok(), total: None }
     }
 
     pub fn note_footer<'a>(&mut self, lines: impl DoubleEndedIterator<Item = &'a str>) {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::{TurnEnd, Usage};
+use dogwatch_core::TurnEnd;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -25,7 +25,6 @@ pub enum Line<'a> {
         id: &'a str,
         text: String,
         ends_turn: bool,
-        usage: Usage,
     },
     ToolResult,
     End(TurnEnd),
@@ -91,8 +90,6 @@ fn absorbed_prompt(attachment: &Value) -> Line<'_> {
 }
 
 fn model(message: &Value) -> Line<'_> {
-    let count = |name: &str| message["usage"][name].as_u64().unwrap_or(0);
-    let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
     let content = &message["content"];
     let calls_tool = blocks(content, "tool_use").next().is_some();
     // Each block is a record of its own, and all carry the stop reason of the whole message.
@@ -103,10 +100,6 @@ fn model(message: &Value) -> Line<'_> {
         id: message["id"].as_str().unwrap_or_default(),
         text: text_of(content),
         ends_turn: stops && !calls_tool && !only_thinks,
-        usage: Usage {
-            input_tokens: input.into_iter().fold(0, u64::saturating_add),
-            output_tokens: count("output_tokens"),
-        },
     }
 }
 

@@ -46,7 +46,7 @@ pub fn classify(record: &Value) -> Line<'_> {
         "response_item" => model_item(payload),
         "token_usage_record" => {
             let count = |name| payload["usage"][name].as_u64().unwrap_or(0);
-            Line::Used(Usage { input_tokens: count("input_tokens"), output_tokens: count("output_tokens") })
+            Line::Used(Usage::of_tokens(count("input_tokens"), count("output_tokens")))
         }
         _ => Line::Other,
     }

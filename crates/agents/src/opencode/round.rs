@@ -187,6 +187,7 @@ pub fn keep_usage(info: &Value, out: &mut Out) {
     let usage = Usage {
         input_tokens: sum(&[&tokens["input"], &tokens["cache"]["read"], &tokens["cache"]["write"]]),
         output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
+        cost: None,
     };
     if usage != Usage::default() {
         out.keep(Kept::Used { usage });

@@ -11,7 +11,7 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use crate::relay::RelayFollower;
 use crate::relay::journal::{self, Journal};
-use crate::{Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 /// The hidden `dogwatch` command that is this agent.
 pub const COMMAND: &str = "scripted-agent";
@@ -39,10 +39,14 @@ impl Driver for Scripted {
         Some(self.name().to_owned())
     }
 
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { counts_tokens: true, reports_cost: true, forks: false }
+    }
+
     fn plan(&self, setup: &Setup, start: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {
         let conversation = match start {
             Start::Resume(id) | Start::Afresh(Some(id)) => id.clone(),
-            Start::Afresh(None) => ConversationId(uuid::Uuid::new_v4().to_string()),
+            Start::Afresh(None) | Start::Fork(_) => ConversationId(uuid::Uuid::new_v4().to_string()),
         };
         let history = history_file(setup, &conversation);
         let args = [COMMAND.to_owned(), history.display().to_string(), conversation.0];

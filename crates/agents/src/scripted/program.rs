@@ -12,12 +12,13 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use dogwatch_core::{Activity, Answer, Ask, ConversationId, Fault, Need, TurnEnd};
+use dogwatch_core::{Activity, Answer, Ask, ConversationId, Cost, Fault, Need, TurnEnd, Usage};
 
 use crate::relay::journal::{self, Kept};
 use crate::relay::wire::{Said, Told};
 
 const TOOL: [&str; 2] = ["sleep", "3600"];
+const A_TURN: Usage = Usage { input_tokens: 1000, output_tokens: 100, cost: Some(Cost(10_000)) };
 const LIMIT_LASTS: Duration = Duration::from_secs(2);
 
 /// With `silent` it never checks in.
@@ -38,6 +39,7 @@ pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()>
             Told::Prompt { id, text } => {
                 state(Activity::Working)?;
                 keep(Kept::Prompt { id: Some(id.clone()), text: text.clone() })?;
+                keep(Kept::Used { usage: A_TURN })?;
                 if text.contains("take your time") {
                     // In a group of its own, as real agents' tools are, so that it outlives a killed agent.
                     let mut command = Command::new(TOOL[0]);

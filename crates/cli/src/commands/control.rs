@@ -1,6 +1,6 @@
 //! `answer`, `interrupt`, `stop`, `resume`, `restart`, `sleep`, `mark`, `rename`, `rm` and `auto`.
 
-use dogwatch_api::{Auto, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
+use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
 use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
 
 use super::run;
@@ -37,11 +37,11 @@ pub async fn control(connection: &Connection, many: Many, control: Control) -> O
 }
 
 pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Control) -> Outcome {
-    let change =
-        SessionChange { env: relaunch.refresh_env.then(run::environment), ..SessionChange::default() };
+    let (env, caps) = (relaunch.refresh_env.then(run::environment), relaunch.caps.into());
+    let change = SessionChange { env, caps, ..SessionChange::default() };
     for_each(connection, relaunch.sessions, |session| applies(control, session), async |client, name| {
-        if change.env.is_some() {
-            if control == Control::Resume && client.session(name).await?.pid.is_some() {
+        if change.env.is_some() || change.caps != Caps::default() {
+            if change.env.is_some() && control == Control::Resume && client.session(name).await?.pid.is_some() {
                 return Err(Failure::new(format!(
                     "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"
                 )));

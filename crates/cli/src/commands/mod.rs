@@ -1,5 +1,6 @@
 //! One function for each command.
 
+mod accounts;
 mod attach;
 mod client;
 mod config;
@@ -53,6 +54,9 @@ pub async fn run(command: Command) -> Outcome {
         Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
         Command::Plan(format) => outlook::plan(&home()?, format).await,
         Command::Limits(format) => outlook::limits(&home()?, format).await,
+        Command::Digest { since, scope } => accounts::digest(&home()?, since, scope).await,
+        Command::Usage { since, scope } => accounts::usage(&home()?, since, scope).await,
+        Command::Fork(fork) => run::fork(&home()?, fork).await,
         Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
         Command::Rm { sessions, force } => control::remove(&home()?, sessions, force).await,
         Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,

@@ -1,15 +1,15 @@
-//! `run`.
+//! `run` and `fork`.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::Duration;
 
-use dogwatch_api::{LaunchPlan, NewSession, StateQuery};
+use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session, StateQuery};
 use dogwatch_daemon::config;
 
 use super::{attach, follow, messages};
-use crate::arguments::{Launch, Run};
+use crate::arguments::{Fork, Launch, Run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::service::mention_reboots_once;
@@ -23,8 +23,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     if !connection.client.is_reachable() {
         config::load(&connection.paths.config)?;
     }
-    let on_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let size = dogwatch_holder::viewer::terminal_size().filter(|_| on_terminal);
+    let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let new = NewSession {
         name: run.name,
         message: run.message.map(messages::text_or_input).transpose()?,
@@ -32,6 +31,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         priority: run.priority,
         until_done: run.until_done,
         stop_at: run.stop_at,
+        caps: run.caps.into(),
         ..new_session(run.launch)?
     };
     let client = connection.live().await?;
@@ -39,17 +39,39 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         say_plan(&client.plan_launch(&new).await?);
         return Ok(());
     }
-    let mut session = client.create(&new).await?;
+    hand_over(connection, client.create(&new).await?, !run.detach && !new.headless, !new.args.is_empty())
+        .await
+}
+
+pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
+    let message = fork.message.map(messages::text_or_input).transpose()?;
+    let new = NewFork { name: fork.name, message, env: environment() };
+    let session = connection.live().await?.fork(&fork.session, &new).await?;
+    let attaches = !fork.detach && session.mode != "headless";
+    hand_over(connection, session, attaches, false).await
+}
+
+fn is_on_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+async fn hand_over(
+    connection: &Connection,
+    mut session: Session,
+    attaches: bool,
+    has_flags: bool,
+) -> Outcome {
+    let client = &connection.client;
     if !session.auto {
         warn("automatic acts are off, for this session too, until `dogwatch auto on`");
     }
-    if on_terminal && !run.detach && !new.headless {
+    if attaches && is_on_terminal() {
         // The agent's screen would wipe a notice that came first.
         return attach::attach(connection, &session.name)
             .await
             .inspect(|()| mention_reboots_once(connection));
     }
-    if !new.args.is_empty() {
+    if has_flags {
         let settled = StateQuery { state: "idle,working,needs_input,detecting,failed,stopped".to_owned() };
         if let Some(Ok(later)) =
             follow::within(Some(TO_REFUSE_A_FLAG), client.wait(&session.id, &settled)).await

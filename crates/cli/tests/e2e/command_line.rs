@@ -50,7 +50,7 @@ scripted!(json_has_the_promised_fields, |dog| {
     let fixed = json!({
         "name": "s", "agent": "scripted", "mode": "headless", "origin": "started", "cwd": dog.sandbox.work(),
         "run": 1, "state": "idle", "health": "ok", "task": "in_progress", "queued": 0,
-        "usage": {"input_tokens": 0, "output_tokens": 0, "cost_usd": null},
+        "usage": {"input_tokens": 1000, "output_tokens": 100, "cost_usd": 0.01},
     });
     assert_fits(&session, fixed);
     assert!(["reason", "until", "health_reason"].iter().all(|field| session.get(field).unwrap().is_null()));

@@ -120,7 +120,7 @@ impl Night {
         let decided = decide(&self.seats[at].session, inputs.clone(), &self.policy, &daemon.host, now);
         let Ok(decision) = decided else { return };
         self.audit(at, &inputs, &decision);
-        let Decision { session, messages, events, effects, wake_at, depends_on_peers } = decision;
+        let Decision { session, messages, events, effects, wake_at, depends_on_peers, .. } = decision;
         let has_news = !events.is_empty() || !messages.is_empty();
         self.commit(at, session, has_news);
         self.share_standing(at, depends_on_peers);
@@ -174,6 +174,7 @@ impl Night {
     fn perform(&mut self, at: usize, effect: Effect) {
         let (moment, supervised) = (self.dice.millis(1..60), &mut self.seats[at].supervised);
         match effect {
+            Effect::Pause(_) => unreachable!("no night sets a cap"),
             Effect::Launch => {
                 supervised.is_launching = true;
                 self.in_daemon_after(at, moment, move |night| {

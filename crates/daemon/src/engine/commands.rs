@@ -176,14 +176,20 @@ impl Engine {
             return Ok(());
         }
         let name = self.check_free(name)?;
-        self.command(id, Command::Rename(name.clone()))?;
-        if let Some(Supervised { manifest: Some(manifest), folder, .. }) = self.sessions.get_mut(id) {
-            manifest.name = name;
+        self.command(id, Command::Rename(name))?;
+        self.update_manifest(id);
+        Ok(())
+    }
+
+    /// Its copy of these is read only if the database is lost.
+    pub(super) fn update_manifest(&mut self, id: &SessionId) {
+        if let Some(Supervised { manifest: Some(manifest), folder, session, .. }) = self.sessions.get_mut(id)
+        {
+            (manifest.name, manifest.orders) = (session.name.clone(), session.orders.clone());
             if let Err(error) = folder.write_manifest(manifest) {
-                tracing::error!(%error, "can't write the new name beside the session");
+                tracing::error!(%error, "can't write the change beside the session");
             }
         }
-        Ok(())
     }
 
     pub fn remove(&mut self, name: &str) -> Result<dogwatch_core::Session, Problem> {

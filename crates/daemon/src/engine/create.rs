@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
 use dogwatch_core::{
-    Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, free_name,
+    Caps, Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, free_name,
 };
 use dogwatch_holder::folder::Size;
 use jiff::Timestamp;
 
 use super::commands::check_text;
 use super::supervised::Supervised;
-use super::{Engine, launch};
+use super::{Engine, caps, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
 
@@ -20,10 +20,22 @@ const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// Arguments and environment together. Systems refuse to start a program with much more.
 const LARGEST_SETUP: usize = 1 << 20;
 
+pub(super) type Draft = (Session, &'static dyn Driver, Manifest);
+
 impl Engine {
     pub fn create(&mut self, new: NewSession, sender: Sender) -> Result<SessionId, Problem> {
-        let first = new.message.clone().map(|text| Input::Command(Command::Send { text, key: None, sender }));
-        let (session, driver, manifest) = self.draft(new)?;
+        let message = new.message.clone();
+        let draft = self.draft(new)?;
+        self.begin(draft, message, sender)
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        (session, driver, manifest): Draft,
+        message: Option<String>,
+        sender: Sender,
+    ) -> Result<SessionId, Problem> {
+        let first = message.map(|text| Input::Command(Command::Send { text, key: None, sender }));
         let (id, folder) = (session.id.clone(), SessionFolder::of(&self.paths, &session.id));
         let written = folder.write_manifest(&manifest).map_err(Problem::not_saved);
         let mut supervised = Supervised::new(session, driver, &self.config, folder, Some(manifest));
@@ -55,11 +67,19 @@ impl Engine {
         })
     }
 
-    fn draft(&mut self, mut new: NewSession) -> Result<(Session, &'static dyn Driver, Manifest), Problem> {
+    fn draft(&mut self, mut new: NewSession) -> Result<Draft, Problem> {
         // A profile may have been saved a moment ago.
         self.reload_config();
         let (driver, mut args) = self.agent_or_profile(&new.agent)?;
         args.append(&mut new.args);
+        self.draft_with(driver, NewSession { args, ..new })
+    }
+
+    pub(super) fn draft_with(
+        &self,
+        driver: &'static dyn Driver,
+        mut new: NewSession,
+    ) -> Result<Draft, Problem> {
         new.message.as_deref().map(check_text).transpose()?;
         self.config.with(&new.settings).map_err(invalid)?;
         if new.stop_at.is_some_and(|at| at <= Timestamp::now()) {
@@ -88,8 +108,10 @@ impl Engine {
         let mode = driver.modes().iter().find(|&&mode| mode == wanted).or(driver.modes().first());
         let id = self.unused_id();
         let folder = SessionFolder::of(&self.paths, &id).path().to_owned();
-        let setup = Setup { mode: mode.copied().unwrap_or(wanted), cwd, args, env: new.env, folder };
+        let setup =
+            Setup { mode: mode.copied().unwrap_or(wanted), cwd, args: new.args, env: new.env, folder };
         check_size(&setup)?;
+        let caps = caps::changed(Caps::default(), new.caps, driver, setup.mode)?;
         launch::holder_program().and_then(|_| launch::agent_program(driver, &setup)).map_err(invalid)?;
         if let Some(conversation) = driver.check(&setup).map_err(invalid)? {
             self.check_unoccupied(driver, &setup, &conversation)?;
@@ -103,7 +125,7 @@ impl Engine {
             .map_or(USUAL_SIZE, |(cols, rows)| Size { cols, rows });
         let NewSession { priority, until_done, stop_at, settings, pinned_env, .. } = new;
         let mut session = Session::new(id, name.clone(), spec, now);
-        session.orders = Orders { priority, until_done, stop_at, settings };
+        session.orders = Orders { priority, until_done, stop_at, caps, settings };
         session.account = driver.account(&setup);
         let manifest = Manifest {
             format: records::FORMAT,

@@ -70,6 +70,14 @@ fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
+pub fn start_of(session: &Session) -> Start<'_> {
+    match (&session.conversation, &session.forks) {
+        (Some(conversation), _) if session.run.resumes => Start::Resume(conversation),
+        (_, Some(copied)) => Start::Fork(copied),
+        (unused, None) => Start::Afresh(unused.as_ref()),
+    }
+}
+
 /// Everything about the session's current run, with nothing written yet.
 pub fn plan(
     session: &Session,
@@ -80,16 +88,12 @@ pub fn plan(
     last_run: &serde_json::Value,
 ) -> io::Result<(Launch, Plan)> {
     let setup = &manifest.setup;
-    let start = match &session.conversation {
-        Some(conversation) if session.run.resumes => Start::Resume(conversation),
-        unused => Start::Afresh(unused.as_ref()),
-    };
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
     let (program, folder) = (agent_program(driver, setup)?, run_folder.agent_folder());
     let plan = driver.plan(
         setup,
-        start,
+        start_of(session),
         &Site { program: &program, folder: &folder, hook_command: &hook_command, last_run },
     )?;
 

@@ -2,10 +2,12 @@
 //!
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
+mod caps;
 mod clear;
 mod clock;
 mod commands;
 mod create;
+mod fork;
 mod host;
 mod launch;
 mod link;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use dogwatch_agents::{Order, Writing};
 use dogwatch_core::{Action, Decision, Effect, Fact, Input, Progress, SessionId, WriteId, decide};
 use dogwatch_holder::protocol::ToHolder;
+use dogwatch_os::Native;
 use jiff::Timestamp;
 
 use super::link::Link;
@@ -79,7 +80,8 @@ impl Engine {
         // A follower goes by the committed ledger, so it looks again when that has changed.
         let has_news = run.inspect_wanted || !supervised.pending.is_empty() || !decision.messages.is_empty();
         let at_once = has_news.then_some(now);
-        let alarm = [decision.wake_at, poll_at, probe_at, run.launch_at, at_once].into_iter().flatten().min();
+        let times = [decision.wake_at, poll_at, probe_at, run.launch_at, supervised.next_weighing(), at_once];
+        let alarm = times.into_iter().flatten().min();
         self.set_alarm(supervised, alarm);
         Ok(())
     }
@@ -114,6 +116,13 @@ impl Engine {
             Effect::Write(write, action) => {
                 self.connect(supervised);
                 supervised.write(write, &action);
+            }
+            Effect::Pause(paused) => {
+                if let Err(error) = supervised.tree().pause(&Native, paused) {
+                    tracing::error!(%error, session = supervised.session.name, "can't signal its processes");
+                }
+                // No parent is told when a process behind a launcher goes on.
+                supervised.want_probe();
             }
             Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
             Effect::Inspect => supervised.run.inspect_wanted = true,
@@ -204,6 +213,7 @@ impl Supervised {
         let follows_spool = |input: &Input| matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Reached | Fact::Cleared(_)));
         let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
         inputs.extend(read.into_iter().chain(late));
+        inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
         if let Some(mut probe) = probe {
             inputs.extend(self.unreported_stop().map(|fact| self.observed(fact, now)));
             probe.silence =

@@ -46,6 +46,7 @@ pub struct RunState {
     /// The agent was seen gone, and its holder has had time to say how it ended.
     pub waited_for_exit: bool,
     pub inspect_wanted: bool,
+    pub weighed_at: Timestamp,
 }
 
 /// Ends its task when dropped.

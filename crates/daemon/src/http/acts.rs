@@ -46,6 +46,17 @@ pub async fn create(
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
 }
 
+pub async fn fork(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+    Json(fork): Json<api::NewFork>,
+) -> Reply<api::Session> {
+    let origin = peer.origin();
+    let id = api.engine()?.call(move |engine| engine.fork(&name, fork, engine.sender(&origin))).await?;
+    Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
+}
+
 pub async fn plan_launch(State(api): Shared, Json(new): Json<api::NewSession>) -> Reply<api::LaunchPlan> {
     api.engine()?.call(move |engine| engine.plan_launch(new)).await.map(Json)
 }
@@ -94,6 +105,10 @@ pub async fn change(
         if let Some(env) = change.env {
             engine.require_person(&origin, "change settings")?;
             engine.replace_env(&id, env)?;
+        }
+        if change.caps != api::Caps::default() {
+            engine.require_person(&origin, "change settings")?;
+            engine.change_caps(&id, change.caps)?;
         }
         if let Some(task) = change.task {
             engine.mark(&id, &task, change.note, engine.sender(&origin))?;

@@ -1,8 +1,11 @@
 //! The HTTP API. Reads go to the store, and acts go to the engine.
 
+mod accounts;
 mod acts;
+mod git;
 mod outlook;
 mod reads;
+mod timeline;
 mod views;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -140,6 +143,7 @@ fn router(api: Arc<Api>) -> Router {
         .route("/auto", put(acts::set_auto))
         .route("/daemon", get(reads::daemon))
         .route("/daemon/stop", post(acts::stop_daemon))
+        .route("/digest", get(accounts::digest))
         .route("/events", get(reads::events))
         .route("/inbox", get(reads::inbox))
         .route("/launch-plans", post(acts::plan_launch))
@@ -150,11 +154,13 @@ fn router(api: Arc<Api>) -> Router {
         .route("/sessions/{name}", get(reads::session).patch(acts::change).delete(acts::remove))
         .route("/sessions/{name}/answer", post(acts::answer))
         .route("/sessions/{name}/attach", post(acts::attach))
+        .route("/sessions/{name}/fork", post(acts::fork))
         .route("/sessions/{name}/log", get(reads::log))
         .route("/sessions/{name}/messages", get(reads::messages).post(acts::send))
         .route("/sessions/{name}/wait", get(reads::wait))
         .route("/sessions/{name}/why", get(reads::why))
-        .route("/sessions/{name}/{control}", post(acts::control));
+        .route("/sessions/{name}/{control}", post(acts::control))
+        .route("/usage", get(accounts::usage));
     Router::new()
         .nest(api::PREFIX, routes)
         .layer(DefaultBodyLimit::max(LARGEST_BODY))

@@ -2,7 +2,7 @@
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{Message, MessageStatus, Mode, Sender, Session, State, Task};
+use dogwatch_core::{Cost, Message, MessageStatus, Mode, Sender, Session, State, Task, Usage};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
@@ -42,17 +42,18 @@ impl Api {
                 .messages_with(MessageStatus::Queued)
                 .filter(|next| !next.sender.is_dogwatch())
                 .count(),
-            usage: api::Usage {
-                input_tokens: session.usage.input_tokens,
-                output_tokens: session.usage.output_tokens,
-                cost_usd: None,
-            },
+            usage: usage(session.usage),
             auto: session.auto,
             account: session.account.clone(),
             priority: session.orders.priority,
             until_done: session.orders.until_done,
             stop_at: session.orders.stop_at,
             settings: session.orders.settings.clone(),
+            caps: api::Caps {
+                max_tokens: session.orders.caps.tokens,
+                max_cost_usd: session.orders.caps.cost.map(Cost::dollars),
+                max_memory: session.orders.caps.memory,
+            },
             stale: self.pulse().is_none_or(|pulse| pulse.store_error.is_some()),
         }
     }
@@ -61,6 +62,10 @@ impl Api {
     pub(super) fn config(&self) -> Config {
         config::load(&self.paths.last_good_config()).unwrap_or_default().config
     }
+}
+
+pub fn usage(Usage { input_tokens, output_tokens, cost }: Usage) -> api::Usage {
+    api::Usage { input_tokens, output_tokens, cost_usd: cost.map(Cost::dollars) }
 }
 
 pub fn message(message: &Message) -> api::Message {
@@ -177,4 +182,13 @@ pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
         }
     });
     about_state.into_iter().chain(unfinished).chain(parked).chain(unconfirmed).collect()
+}
+
+/// Those that are down come before those that run, and those that were stopped after.
+pub fn place(session: &Session) -> u8 {
+    match session.status.state {
+        State::Dead | State::Failed => 0,
+        State::Stopped => 2,
+        _ => 1,
+    }
 }

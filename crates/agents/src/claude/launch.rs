@@ -1,0 +1,48 @@
+//! The arguments that put Claude in its conversation, and where that conversation's news will begin.
+
+use std::io;
+
+use dogwatch_core::ConversationId;
+
+use super::args::Args;
+use super::follower::Memory;
+use super::history::History;
+use super::home::Home;
+use super::transcript;
+use crate::{Setup, Start};
+
+pub fn for_start(
+    setup: &Setup,
+    start: Start<'_>,
+    last_run: &serde_json::Value,
+) -> io::Result<(Vec<String>, Option<History>)> {
+    let home = Home::of(setup);
+    let given = Args::parse(&setup.args).map_err(io::Error::other)?;
+    let on_screen = Memory::permission_mode(last_run);
+    let new_id = || ConversationId(uuid::Uuid::new_v4().to_string());
+    let resuming = |given: Args<'_>, id: &ConversationId| {
+        let mode = on_screen.clone().or_else(|| transcript::permission_mode(&home.transcript(id)?));
+        [given.for_resume().in_mode(mode.as_deref()), vec![format!("--resume={id}")]].concat()
+    };
+    Ok(match start {
+        Start::Resume(id) => (resuming(given, id), Some(History::at_launch(&home, id.clone()))),
+        Start::Fork(source) => {
+            let id = new_id();
+            let own = vec!["--fork-session".to_owned(), format!("--session-id={id}")];
+            ([resuming(given, source), own].concat(), Some(History::of_fork(&home, id, Some(source.clone()))))
+        }
+        Start::Afresh(_) if given.chooses_conversation() => {
+            let history = |id| match given.forks() {
+                true => History::of_fork(&home, id, None),
+                false => History::at_launch(&home, id),
+            };
+            (given.in_mode(on_screen.as_deref()), given.conversation().map(history))
+        }
+        Start::Afresh(unused) => {
+            // Claude refuses an id that has a transcript, even an empty one.
+            let id = unused.filter(|id| home.transcript(id).is_none()).cloned().unwrap_or_else(new_id);
+            let args = [given.in_mode(on_screen.as_deref()), vec![format!("--session-id={id}")]].concat();
+            (args, Some(History::at_launch(&home, id)))
+        }
+    })
+}

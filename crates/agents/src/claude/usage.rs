@@ -1,0 +1,149 @@
+//! Counting each token and each cent once, though Claude repeats them in blocks, forks and resumes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{Cost, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::transcript;
+use crate::{jsonl, skim};
+
+const COST_RECORD: &str = "cost-state";
+/// A fork's copy of a model's message names the conversation that paid for it.
+const PAYER: &str = "requestSessionId";
+
+/// The model's newest message in one file. Each of its blocks is a record that has the count so far.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    message_id: String,
+    message_usage: Usage,
+}
+
+/// The conversation's total, as far as it has been counted. Claude saves it when it exits, and a resume or a
+/// fork goes on from there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spending {
+    Counted(Cost),
+    /// The last total that was saved before this place. It is looked up when needed.
+    SavedBefore(PathBuf, u64),
+    /// So the next total only says where to count from.
+    #[default]
+    Unknown,
+}
+
+/// How far each subagent's own transcript has been counted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Subagents(BTreeMap<String, (u64, Tokens)>);
+
+impl Tokens {
+    pub fn take(&mut self, record: &Value) -> Option<Usage> {
+        let message =
+            Some(&record["message"]).filter(|_| record["type"] == "assistant" && !is_copy(record))?;
+        let id = message["id"].as_str().unwrap_or_default();
+        if self.message_id != id {
+            *self = Self { message_id: id.to_owned(), ..Self::default() };
+        }
+        let count = |name: &str| message["usage"][name].as_u64().unwrap_or(0);
+        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
+        let more = Usage::of_tokens(
+            input.into_iter().fold(0, u64::saturating_add).saturating_sub(self.message_usage.input_tokens),
+            count("output_tokens").saturating_sub(self.message_usage.output_tokens),
+        );
+        self.message_usage += more;
+        Some(more).filter(|more| more.tokens() > 0)
+    }
+}
+
+impl Spending {
+    pub fn at(path: Option<&Path>, offset: u64) -> Self {
+        path.map_or(Self::Counted(Cost(0)), |path| Self::SavedBefore(path.to_owned(), offset))
+    }
+
+    pub fn take(&mut self, total: Cost) -> Option<Usage> {
+        let before = match self {
+            Self::Counted(before) => *before,
+            Self::SavedBefore(path, end) => {
+                let saved = |record: &Value| saved_total(record).or(is_copy(record).then_some(total));
+                skim::last(path, *end, &[COST_RECORD, PAYER], saved).unwrap_or_default()
+            }
+            Self::Unknown => total,
+        };
+        *self = Self::Counted(before.max(total));
+        (total > before).then(|| Usage::of_cost(Cost(total.0 - before.0)))
+    }
+}
+
+impl Subagents {
+    pub fn from_their_ends(transcript: &Path) -> Self {
+        let end = |name: String| {
+            let length = skim::whole_length(&Self::folder(transcript).join(&name));
+            (name, (length, Tokens::default()))
+        };
+        Self(Self::list(transcript).map(|(name, _)| end(name)).collect())
+    }
+
+    pub fn folder(transcript: &Path) -> PathBuf {
+        transcript.with_extension("").join("subagents")
+    }
+
+    pub fn counted(&self, transcript: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
+        self.0.iter().map(|(name, (offset, _))| (Self::folder(transcript).join(name), *offset))
+    }
+
+    pub fn read_on(&mut self, transcript: &Path, mut each: impl FnMut(Usage, Option<Timestamp>)) {
+        for (name, length) in Self::list(transcript) {
+            let path = Self::folder(transcript).join(&name);
+            let (offset, tokens) = self.0.entry(name).or_default();
+            let count = |record: Option<Value>| {
+                if let Some((record, more)) =
+                    record.and_then(|record| tokens.take(&record).map(|more| (record, more)))
+                {
+                    each(more, transcript::written_at(&record));
+                }
+            };
+            if length > *offset {
+                *offset = jsonl::read(&path, *offset, u64::MAX, count).unwrap_or(*offset);
+            }
+        }
+    }
+
+    fn list(transcript: &Path) -> impl Iterator<Item = (String, u64)> + use<> {
+        let entries = fs::read_dir(Self::folder(transcript)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| {
+            let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(".jsonl"))?;
+            Some((name, entry.metadata().ok()?.len()))
+        })
+    }
+}
+
+pub fn saved_total(record: &Value) -> Option<Cost> {
+    Cost::from_dollars(record["totalCostUSD"].as_f64().filter(|_| record["type"] == COST_RECORD)?)
+}
+
+/// All that a transcript holds before `end`. A total has no time, so it gets that of the last message.
+pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
+    let (mut tokens, mut spending, mut at) = (Tokens::default(), Spending::Counted(Cost(0)), None);
+    let _ = skim::forwards(path, end, &["\"assistant\"", COST_RECORD], |record| {
+        at = transcript::written_at(&record).or(at);
+        if is_copy(&record) {
+            spending = Spending::Unknown;
+        }
+        if let Some((at, more)) =
+            at.zip(tokens.take(&record).or_else(|| spending.take(saved_total(&record)?)))
+        {
+            each(at, more);
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+fn is_copy(record: &Value) -> bool {
+    (record[PAYER].is_string() && record[PAYER] != record["sessionId"]) || record["forkedFrom"].is_object()
+}

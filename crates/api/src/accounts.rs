@@ -1,0 +1,60 @@
+//! What the API returns about a stretch of time.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::{Session, Usage};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DailyUsage {
+    /// In the daemon's time zone.
+    pub day: Date,
+    pub session: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// What one session came to in the period.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Digest {
+    pub session: Session,
+    /// Its start, if it is long.
+    pub last_reply: Option<String>,
+    /// `None` outside a git repository.
+    pub git: Option<Changes>,
+    pub usage: Usage,
+    pub seconds: TimeSpent,
+    /// What dogwatch did for it or held back from, oldest first.
+    pub acts: Vec<Deed>,
+    /// What happens next.
+    pub next: String,
+    /// What the person would type next.
+    pub command: String,
+}
+
+/// From the last commit before the period, or before the session, to the working tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    /// `None` if no branch is checked out.
+    pub branch: Option<String>,
+    pub commits: u64,
+    pub files: u64,
+    pub insertions: u64,
+    pub deletions: u64,
+    pub untracked: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TimeSpent {
+    pub working: u64,
+    /// For a person.
+    pub waiting: u64,
+    pub limited: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Deed {
+    pub at: Timestamp,
+    pub summary: String,
+}

@@ -1,0 +1,144 @@
+//! `usage` and `digest`.
+
+use std::time::Duration;
+
+use dogwatch_api::{Changes, DailyUsage, Digest, PeriodQuery, TimeSpent, Usage};
+use jiff::Timestamp;
+
+use crate::arguments::Scope;
+use crate::connection::Connection;
+use crate::failure::Outcome;
+use crate::render::{self, clock, grouped, money, span};
+use crate::terminal::{Tint, brief, columns, say, say_json, table};
+
+const LABEL: usize = 10;
+const NEWEST_ACTS: usize = 6;
+const REPLY_LINES: usize = 4;
+
+pub async fn usage(connection: &Connection, since: Duration, scope: Scope) -> Outcome {
+    let days = connection.reader().await.usage(&period(since, &scope)).await?;
+    if scope.format.json {
+        say_json(&days);
+    } else if days.is_empty() {
+        say("No tokens were used in that time.");
+    } else {
+        let row = |day: String, who: &str, usage: &Usage, tint| {
+            let cost = usage.cost_usd.map_or_else(|| "-".to_owned(), money);
+            let [input, output] = [usage.input_tokens, usage.output_tokens].map(grouped);
+            [day, who.to_owned(), input, output, cost].map(|cell| (cell, tint))
+        };
+        let mut rows = Vec::new();
+        for day in days.chunk_by(|one, other| one.day == other.day) {
+            rows.extend(
+                day.iter().map(|used| row(used.day.to_string(), &used.session, &used.usage, Tint::Plain)),
+            );
+            if let [first, _, ..] = day {
+                rows.push(row(first.day.to_string(), "(all)", &total(day), Tint::Bold));
+            }
+        }
+        if days.first().map(|used| used.day) != days.last().map(|used| used.day) {
+            rows.push(row("(all)".to_owned(), "(all)", &total(&days), Tint::Bold));
+        }
+        say(&table(["DAY", "SESSION", "TOKENS IN", "TOKENS OUT", "COST"], rows).join("\n"));
+    }
+    Ok(())
+}
+
+pub async fn digest(connection: &Connection, since: Duration, scope: Scope) -> Outcome {
+    let query = period(since, &scope);
+    let entries = connection.reader().await.digest(&query).await?;
+    let since = query.since.map(clock).unwrap_or_default();
+    if scope.format.json {
+        say_json(&entries);
+    } else if entries.is_empty() {
+        say(&format!("No session has run since {since}."));
+    } else {
+        let waiting = match entries.iter().filter(|entry| entry.session.needs_person).count() {
+            0 => "none needs you".to_owned(),
+            1 => Tint::Yellow.on("1 needs you"),
+            count => Tint::Yellow.on(&format!("{count} need you")),
+        };
+        say(&format!("Since {since}: {}, {waiting}", counted(entries.len() as u64, "session")));
+        entries.iter().for_each(|each| say(&format!("\n{}", entry(each))));
+    }
+    Ok(())
+}
+
+fn period(since: Duration, scope: &Scope) -> PeriodQuery {
+    PeriodQuery { since: Timestamp::now().checked_sub(since).ok(), session: scope.session.clone() }
+}
+
+fn total(days: &[DailyUsage]) -> Usage {
+    let usages = || days.iter().map(|day| &day.usage);
+    Usage {
+        input_tokens: usages().map(|usage| usage.input_tokens).fold(0, u64::saturating_add),
+        output_tokens: usages().map(|usage| usage.output_tokens).fold(0, u64::saturating_add),
+        cost_usd: usages().filter_map(|usage| usage.cost_usd).reduce(|sum, cost| sum + cost),
+    }
+}
+
+fn entry(entry: &Digest) -> String {
+    let (session, width) = (&entry.session, columns().saturating_sub(LABEL + 2).clamp(20, 200));
+    let (state, tint) = render::state(session);
+    let task = if session.task == "in_progress" { String::new() } else { format!(", task {}", session.task) };
+    let heading = format!(
+        "{}  {} for {}{task}  {}",
+        Tint::Bold.on(&session.name),
+        tint.on(&state),
+        render::age(session.since),
+        Tint::Faint.on(&format!("{}, {}", session.agent, render::directory(&session.cwd))),
+    );
+    let start_of = |text: &str| {
+        let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| brief(line, width));
+        let shown: Vec<String> = lines.by_ref().take(REPLY_LINES).collect();
+        shown.into_iter().chain(lines.next().map(|_| "…".to_owned())).collect::<Vec<_>>()
+    };
+    let earlier = entry.acts.len().saturating_sub(NEWEST_ACTS);
+    let acts =
+        entry.acts[earlier..].iter().map(|act| brief(&format!("{}  {}", clock(act.at), act.summary), width));
+    let acts = (earlier > 0).then(|| format!("… {earlier} earlier")).into_iter().chain(acts);
+    let why = session.detail.as_ref().filter(|_| session.state != "stopped").or(session.task_note.as_ref());
+    let rows = [
+        ("why", why.map(|text| start_of(text)).unwrap_or_default()),
+        ("reply", entry.last_reply.as_deref().map(start_of).unwrap_or_default()),
+        ("git", entry.git.iter().map(changes).collect()),
+        (
+            "usage",
+            (entry.usage != Usage::default()).then(|| render::usage(&entry.usage)).into_iter().collect(),
+        ),
+        ("time", time_spent(&entry.seconds).into_iter().collect()),
+        ("dogwatch", acts.collect()),
+        ("next", vec![Tint::Bold.on(&entry.command)]),
+    ];
+    let row = |(label, lines): (&str, Vec<String>)| {
+        let label = Tint::Faint.on(&format!("{label:<LABEL$}"));
+        (!lines.is_empty()).then(|| format!("\n  {label}{}", lines.join(&format!("\n  {:LABEL$}", ""))))
+    };
+    heading + &rows.into_iter().filter_map(row).collect::<String>()
+}
+
+fn changes(git: &Changes) -> String {
+    let diffstat = format!("{}, +{} -{}", counted(git.files, "file"), git.insertions, git.deletions);
+    let parts = [
+        (git.commits, counted(git.commits, "commit")),
+        (git.files, diffstat),
+        (git.untracked, format!("{} untracked", git.untracked)),
+    ];
+    let parts: Vec<String> =
+        parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, part)| part).collect();
+    let branch = brief(git.branch.as_deref().unwrap_or("no branch"), 100);
+    format!("{branch}: {}", if parts.is_empty() { "no changes".to_owned() } else { parts.join(", ") })
+}
+
+fn time_spent(seconds: &TimeSpent) -> Option<String> {
+    let parts =
+        [(seconds.working, "working"), (seconds.waiting, "waiting for you"), (seconds.limited, "limited")];
+    let spent = parts.into_iter().filter(|(seconds, _)| *seconds > 0);
+    spent
+        .map(|(seconds, what)| format!("{} {what}", span(seconds)))
+        .reduce(|all, part| format!("{all}, {part}"))
+}
+
+fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

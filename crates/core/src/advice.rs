@@ -1,0 +1,31 @@
+//! The one command that a person who comes back to a session would type first.
+
+use crate::{MessageStatus, Phase, Reason, Session, Stage, State, Task};
+
+impl Session {
+    pub fn next_command(&self) -> String {
+        let name = &self.name;
+        let is_left_down = matches!(
+            &self.run.phase,
+            Phase::Over(ended) if matches!(ended.stage, Stage::Waiting { guard: Some(_) }) && !ended.taken_over
+        );
+        let is_unconfirmed = self.messages_with(MessageStatus::Unconfirmed).next().is_some();
+        let verb = match (self.status.state, self.pending_request()) {
+            (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
+                return format!("dogwatch resume {name} {} MORE", overrun.flag);
+            }
+            (State::NeedsInput, Some(request)) if request.ask.answerable => {
+                let answer = if self.status.reason == Some(Reason::Permission) { "allow" } else { "ANSWER" };
+                return format!("dogwatch answer {name} {answer} --request {}", request.id);
+            }
+            (State::NeedsInput, None) if self.run.obstacle.is_some() => "restart",
+            (State::NeedsInput, _) => "attach",
+            (State::Dead, _) if is_left_down => "resume",
+            (State::Failed | State::Dead | State::Wedged | State::Detecting | State::Limited, _) => "why",
+            _ if is_unconfirmed || self.unfinished().is_some() || self.task != Task::InProgress => "logs",
+            (State::Stopped, _) => "logs",
+            (State::Starting | State::Working | State::Idle | State::Alive | State::Asleep, _) => "attach",
+        };
+        format!("dogwatch {verb} {name}")
+    }
+}

@@ -1,0 +1,111 @@
+//! A person's caps on tokens, cost and memory, and holding a session that has reached one.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ladder::TO_OBEY;
+use crate::step::Step;
+use crate::{Cost, Effect, Event, Session};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caps {
+    /// In and out together, over all its runs.
+    pub tokens: Option<u64>,
+    pub cost: Option<Cost>,
+    /// In bytes, for all the processes of a run.
+    pub memory: Option<u64>,
+}
+
+/// What has been done to one run to keep it within its caps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Restraint {
+    /// The reading that was over the cap.
+    excess_memory: Option<u64>,
+    /// Since when it has been at work in spite of a cap.
+    spends_since: Option<Timestamp>,
+    /// The open interrupt is for a cap, so its turn is to be taken up again.
+    pub(crate) cuts_turn: bool,
+    /// Whether its processes are stopped. `None` if they never were.
+    is_paused: Option<bool>,
+}
+
+/// A cap that has been reached.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overrun {
+    pub flag: &'static str,
+    pub detail: String,
+}
+
+impl Restraint {
+    pub fn is_paused(&self) -> bool {
+        self.is_paused == Some(true)
+    }
+
+    pub(crate) fn open_effect(&self) -> Option<Effect> {
+        self.is_paused.map(Effect::Pause)
+    }
+}
+
+impl Session {
+    pub fn overrun(&self) -> Option<Overrun> {
+        fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
+            used.zip(cap).filter(|(used, cap)| used >= cap)
+        }
+        let (caps, restraint) = (self.orders.caps, &self.run.restraint);
+        let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
+        let (flag, used, cap) = if let Some((used, cap)) = reached(restraint.excess_memory, caps.memory) {
+            ("--max-memory", format!("its processes hold {}", mebibytes(used)), mebibytes(cap))
+        } else if let Some((used, cap)) = reached(Some(self.usage.tokens()), caps.tokens) {
+            ("--max-tokens", format!("it has used {used} tokens"), cap.to_string())
+        } else {
+            let (used, cap) = reached(self.usage.cost, caps.cost)?;
+            ("--max-cost", format!("it has cost {used}"), cap.to_string())
+        };
+        let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
+        Some(Overrun { flag, detail: format!("{used}, and {flag} is {cap}{paused}") })
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn set_caps(&mut self, caps: Caps) {
+        if std::mem::replace(&mut self.session.orders.caps, caps) != caps {
+            let Caps { tokens: max_tokens, cost, memory: max_memory } = caps;
+            self.log(Event::Caps { max_tokens, max_cost_usd: cost.map(Cost::dollars), max_memory });
+            self.session.prompting.continues = 0;
+        }
+    }
+
+    /// Other readings aren't kept, so that weighing a session writes nothing.
+    pub(crate) fn note_memory(&mut self, bytes: u64) {
+        if self.session.orders.caps.memory.is_some_and(|cap| bytes >= cap) {
+            self.session.run.restraint.excess_memory.get_or_insert(bytes);
+        }
+    }
+
+    /// An interrupt ends spending and leaves the agent usable. Only a pause is sure to, or holds memory.
+    pub(crate) fn keep_caps(&mut self) {
+        let (is_over_cap, is_at_work) = (self.session.overrun().is_some(), self.in_a_turn());
+        let (now, memory_cap) = (self.now, self.session.orders.caps.memory);
+        let restraint = &mut self.session.run.restraint;
+        restraint.excess_memory.take_if(|used| memory_cap.is_none_or(|cap| *used < cap));
+        restraint.spends_since = (is_over_cap && is_at_work).then(|| restraint.spends_since.unwrap_or(now));
+        let Restraint { excess_memory, spends_since, .. } = *restraint;
+        let was_paused = restraint.is_paused();
+        let pauses = excess_memory.is_some() || spends_since.is_some_and(|since| self.waited(since, TO_OBEY));
+        let is_paused = is_over_cap && (was_paused || pauses);
+        if is_paused != was_paused {
+            self.session.run.restraint.is_paused = Some(is_paused);
+            self.session.run.grace_from = now;
+            self.log(Event::Paused { paused: is_paused });
+            self.act(Effect::Pause(is_paused));
+        }
+        let can_interrupt = !is_paused && !self.session.run.interrupted && self.can_write();
+        if spends_since.is_some() && self.turn_is_open() && can_interrupt {
+            self.session.run.restraint.cuts_turn = true;
+            self.log(Event::Interrupt);
+            self.start_interrupt();
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! A new session whose conversation begins as a copy of another's.
+
+use dogwatch_api::{NewFork, NewSession};
+use dogwatch_core::{Mode, Sender, SessionId, free_name};
+
+use super::Engine;
+use super::supervised::Supervised;
+use crate::problem::Problem;
+
+impl Engine {
+    /// It has the other's directory, settings and caps, and none of its usage, queue or task.
+    pub fn fork(&mut self, name: &str, fork: NewFork, sender: Sender) -> Result<SessionId, Problem> {
+        self.refresh(&self.id_of(name)?)?;
+        let Supervised { session, driver, manifest, .. } = self.named(name)?;
+        let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
+        if !driver.abilities(session.spec.mode).forks {
+            return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
+        }
+        let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;
+        let setup = &manifest.setup;
+        let has_history = |id: &_| driver.is_resumable(setup, id).unwrap_or(false);
+        let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
+        let copied = own.or_else(|| session.forks.clone()).filter(has_history);
+        let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
+        let default_name = || free_name(&format!("{}-fork", session.name), |name| self.is_taken(name));
+        let new = NewSession {
+            agent: driver.name().to_owned(),
+            name: Some(fork.name.unwrap_or_else(default_name)),
+            cwd: setup.cwd.clone(),
+            headless: setup.mode == Mode::Headless,
+            args: driver.lasting_args(&setup.args),
+            env: setup.env.clone(),
+            message: fork.message.clone(),
+            size: Some((manifest.size.cols, manifest.size.rows)),
+            pinned_env: manifest.pinned_env.clone(),
+            priority: session.orders.priority,
+            settings: session.orders.settings.clone(),
+            ..NewSession::default()
+        };
+        let caps = session.orders.caps;
+        let (mut session, driver, mut manifest) = self.draft_with(*driver, new)?;
+        (session.forks, session.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
+        self.begin((session, driver, manifest), fork.message, sender)
+    }
+}

@@ -1,0 +1,112 @@
+//! Reads that account for a stretch of time: `usage` and `digest`.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Query, State};
+use dogwatch_api as api;
+use dogwatch_core::{Session, SessionId, Usage};
+use dogwatch_store::{EventFilter, Reader};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::git::Git;
+use super::timeline::Timeline;
+use super::{Api, Reply, Shared, views};
+use crate::config::Config;
+use crate::problem::Problem;
+use crate::records::SessionFolder;
+
+const A_WEEK: Duration = Duration::from_hours(24 * 7);
+const A_DAY: Duration = Duration::from_hours(24);
+const EVENTS_A_PAGE: u32 = 1000;
+
+pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::DailyUsage>> {
+    let (only, zone) = (api.chosen(&query)?, TimeZone::system());
+    let days = api.read_list(|reader| {
+        let mut days = BTreeMap::new();
+        // Whole days, or the first would look like a quiet one.
+        let first = query.since.unwrap_or_else(|| Timestamp::now() - A_WEEK).to_zoned_datetime(zone.clone());
+        reader.usage(first.start_of_day().unwrap_or(first).timestamp(), |used| {
+            if only.as_ref().is_none_or(|id| *id == used.id) {
+                *days.entry((zone.to_datetime(used.at).date(), used.session)).or_default() += used.usage;
+            }
+        })?;
+        Ok(Vec::from_iter(days))
+    })?;
+    let row = |((day, session), used)| api::DailyUsage { day, session, usage: views::usage(used) };
+    Ok(Json(days.into_iter().map(row).collect()))
+}
+
+pub async fn digest(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::Digest>> {
+    let (only, config) = (api.chosen(&query)?, api.config());
+    let since = query.since.unwrap_or_else(|| Timestamp::now() - A_DAY);
+    let mut entries = api.read_list(|reader| {
+        let mut used: HashMap<SessionId, Usage> = HashMap::new();
+        reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
+        let has_news = |session: &Session| {
+            !session.run.is_over() || session.needs_person() || session.status.since >= since
+        };
+        let mut sessions = reader.sessions()?;
+        sessions.retain(|session| only.as_ref().map_or_else(|| has_news(session), |id| *id == session.id));
+        sessions.sort_by_key(|session| (!session.needs_person(), views::place(session)));
+        let entry = |session: Session| {
+            let usage = used.get(&session.id).copied().unwrap_or_default();
+            Ok((api.account_for(reader, &session, usage, since, &config)?, session))
+        };
+        sessions.into_iter().map(entry).collect()
+    })?;
+    let mut known: HashMap<_, Option<api::Changes>> = HashMap::new();
+    for (entry, session) in &mut entries {
+        let (directory, since) = (&session.spec.cwd, since.max(session.created_at));
+        entry.git = match known.entry((directory.clone(), since)) {
+            Entry::Occupied(changes) => changes.get().clone(),
+            Entry::Vacant(place) => {
+                let manifest = SessionFolder::of(&api.paths, &session.id).manifest().ok();
+                let path = manifest.as_ref().and_then(|manifest| manifest.setup.variable("PATH"));
+                place.insert(Git { directory, path }.changes_since(since).await).clone()
+            }
+        };
+    }
+    Ok(Json(entries.into_iter().map(|(entry, _)| entry).collect()))
+}
+
+impl Api {
+    fn chosen(&self, query: &api::PeriodQuery) -> Result<Option<SessionId>, Problem> {
+        query.session.as_ref().map(|name| self.read_named(name, |_, session| Ok(session.id))).transpose()
+    }
+
+    fn account_for(
+        &self,
+        reader: &Reader,
+        session: &Session,
+        usage: Usage,
+        since: Timestamp,
+        config: &Config,
+    ) -> Result<api::Digest, Problem> {
+        let mut timeline = Timeline::from(since);
+        timeline.extend(reader.state_at(&session.id, since)?);
+        let mut filter = EventFilter { session: Some(session.id.clone()), after: 0, since: Some(since) };
+        loop {
+            let page = reader.events(&filter, EVENTS_A_PAGE)?;
+            let Some(last) = page.last() else { break };
+            filter.after = last.seq;
+            timeline.extend(page);
+        }
+        // Without a daemon, nothing says that the last state has lasted.
+        let end = if self.engine.is_some() { Timestamp::now() } else { session.status.since };
+        let (seconds, acts) = timeline.close(session, end, &reader.own_prompts(&session.id, since)?);
+        Ok(api::Digest {
+            session: self.view(session),
+            last_reply: session.last_reply.clone(),
+            git: None,
+            usage: views::usage(usage),
+            seconds,
+            acts,
+            next: session.next(&config.policy_with(&session.orders.settings)).what,
+            command: session.next_command(),
+        })
+    }
+}
