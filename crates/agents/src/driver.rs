@@ -10,6 +10,7 @@ use dogwatch_holder::record::Record;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::Finder;
 use crate::relay::Relay;
 
 pub trait Driver: Sync {
@@ -28,6 +29,10 @@ pub trait Driver: Sync {
 
     /// For a driver whose plan runs the agent under [`crate::relay`].
     fn relay(&self) -> Option<&'static dyn Relay> {
+        None
+    }
+
+    fn finder(&self) -> Option<&'static dyn Finder> {
         None
     }
 
@@ -211,6 +216,8 @@ pub struct Plan {
 pub struct View<'a> {
     pub now: Timestamp,
     pub screen: Option<&'a Screen>,
+    /// The agent of a loose run, or its launcher.
+    pub process: Option<&'a ProcessId>,
     /// One is queued, or on its way.
     pub has_message: bool,
     pub is_held_by_limit: bool,

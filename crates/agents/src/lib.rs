@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod command;
 mod driver;
+mod finder;
 mod gemini;
 mod json;
 mod jsonl;
@@ -20,6 +21,7 @@ mod status;
 mod typing;
 
 pub use driver::*;
+pub use finder::{Finder, Sighting};
 
 pub static DRIVERS: &[&dyn Driver] = &[
     &claude::Claude,
@@ -33,6 +35,11 @@ pub static DRIVERS: &[&dyn Driver] = &[
 
 pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
+}
+
+/// The agents whose sessions can be found.
+pub fn finders() -> impl Iterator<Item = (&'static dyn Driver, &'static dyn Finder)> {
+    DRIVERS.iter().filter_map(|&driver| Some((driver, driver.finder()?)))
 }
 
 /// The agents that people run, as opposed to those built in for the demo.

@@ -94,8 +94,13 @@ impl Client {
             Control::Resume => "/resume",
             Control::Restart => "/restart",
             Control::Sleep => "/sleep",
+            Control::Release => "/release",
         };
         self.request(Method::POST, &of(name, route), &()).await
+    }
+
+    pub async fn adopt(&self, name: &str) -> Result<Adoption, Error> {
+        self.request(Method::POST, &of(name, "/adopt"), &()).await
     }
 
     pub async fn fork(&self, name: &str, fork: &NewFork) -> Result<Session, Error> {

@@ -89,12 +89,13 @@ pub enum Control {
     Resume,
     Restart,
     Sleep,
+    Release,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListQuery {
-    /// Stopped sessions too.
+    /// Stopped and old sessions too.
     pub all: bool,
 }
 

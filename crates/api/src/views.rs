@@ -20,6 +20,9 @@ pub struct Session {
     pub run: u32,
     pub pid: Option<u32>,
     pub holder_pid: Option<u32>,
+    /// Of a session that runs in a person's tmux, such as `work:1.0`.
+    #[serde(default)]
+    pub pane: Option<String>,
     pub state: String,
     pub reason: Option<String>,
     /// The particulars of the state. It can hold the agent's own words.
@@ -27,6 +30,9 @@ pub struct Session {
     pub since: Timestamp,
     pub until: Option<Timestamp>,
     pub needs_person: bool,
+    /// It was found, and `adopt` would take it.
+    #[serde(default)]
+    pub adoptable: bool,
     pub health: String,
     pub health_reason: Option<String>,
     pub health_detail: Option<String>,
@@ -186,6 +192,24 @@ pub struct Attachment {
     /// The run's folder, where its holder listens.
     pub folder: PathBuf,
     pub detach_key: String,
+    /// In place of a holder.
+    #[serde(default)]
+    pub pane: Option<PaneAddress>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PaneAddress {
+    pub socket: PathBuf,
+    pub id: String,
+    pub server_pid: u32,
+}
+
+/// What was recorded for a resume. The values of variables are left out, since they can be keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Adoption {
+    pub session: Session,
+    pub args: Vec<String>,
+    pub variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

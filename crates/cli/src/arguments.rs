@@ -27,7 +27,7 @@ pub enum Command {
     /// List the sessions, those that need a person first
     #[command(alias = "list")]
     Ls {
-        /// Include stopped sessions
+        /// Include stopped and old sessions
         #[arg(short, long)]
         all: bool,
         #[command(flatten)]
@@ -86,6 +86,10 @@ pub enum Command {
     Restart(Relaunch),
     /// End an idle agent to save its memory. A message or attach wakes it
     Sleep(Many),
+    /// Have a found session looked after, without restarting it
+    Adopt(Many),
+    /// Go back to only watching an adopted session
+    Release(Many),
     /// Say where the task stands. All but in_progress stop automatic prompts
     Mark {
         /// in_progress, blocked, user_review, agent_review or done

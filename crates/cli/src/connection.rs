@@ -132,6 +132,7 @@ impl Connection {
             .args(["daemon", "run", "--detached"])
             .env_clear()
             .envs(passed_on.chain(home))
+            .envs(vendor_homes().filter_map(|(name, path)| Some((name, path?))))
             .current_dir("/");
         let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         let mut complaint = String::new();
@@ -145,6 +146,14 @@ impl Connection {
             complaint => Err(Failure::new(complaint.trim_start_matches("dogwatch: "))),
         }
     }
+}
+
+/// Where the daemon is to look for sessions, as far as this environment moves that.
+pub fn vendor_homes() -> impl Iterator<Item = (&'static str, Option<OsString>)> {
+    dogwatch_agents::finders().map(|(_, finder)| {
+        let moved = std::env::var_os(finder.home_variable()).and_then(|path| std::path::absolute(path).ok());
+        (finder.home_variable(), moved.map(std::path::PathBuf::into_os_string))
+    })
 }
 
 fn warn_of_trouble(daemon: &Daemon) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_api::{Event, InboxItem, LogEntry, Session, Usage};
+use dogwatch_api::{Adoption, Event, InboxItem, LogEntry, Session, Usage};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -75,6 +75,7 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
     let rows = sessions.iter().map(|session| {
         let notes = [
             session.stale.then(|| "stale".to_owned()),
+            place(session),
             session.until.map(|until| format!("until {}", clock(until))),
             (session.queued > 0).then(|| format!("{} queued", session.queued)),
             (session.task != "in_progress").then(|| format!("task {}", session.task)),
@@ -88,21 +89,46 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
             (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
                 .then(|| "see inbox".to_owned()),
         ];
-        let place: Vec<char> = directory(&session.cwd).chars().collect();
-        let place = match place.len().checked_sub(widest_directory) {
-            Some(over @ 1..) => std::iter::once(&'…').chain(&place[over + 1..]).collect(),
-            _ => String::from_iter(place),
+        let folder: Vec<char> = directory(&session.cwd).chars().collect();
+        let folder = match folder.len().checked_sub(widest_directory) {
+            Some(over @ 1..) => std::iter::once(&'…').chain(&folder[over + 1..]).collect(),
+            _ => String::from_iter(folder),
         };
         [
             (session.name.clone(), Tint::Bold),
             state(session),
             (age(session.since), Tint::Plain),
             (session.agent.clone(), Tint::Plain),
-            (place, Tint::Plain),
+            (folder, Tint::Plain),
             (notes.into_iter().flatten().collect::<Vec<_>>().join("; "), Tint::Plain),
         ]
     });
     table(["NAME", "STATE", "FOR", "AGENT", "DIRECTORY", "NOTE"], rows.collect())
+}
+
+/// "found in work:1.0", for a session that somebody else started.
+pub fn place(session: &Session) -> Option<String> {
+    let pane = session.pane.as_ref().map(|pane| format!(" in {}", brief(pane, 60))).unwrap_or_default();
+    (session.origin != "started").then(|| format!("{}{pane}", session.origin))
+}
+
+pub fn adoption(Adoption { session, args, variables }: &Adoption) -> String {
+    let flags = shlex::try_join(args.iter().map(String::as_str)).unwrap_or_else(|_| args.join(" "));
+    let messages = match (&session.pane, session.pid.is_some() && session.holder_pid.is_none()) {
+        (Some(pane), true) => format!("are typed into its pane, {}", brief(pane, 60)),
+        (None, true) => {
+            "can't reach it outside tmux, until it is resumed or restarted in a holder".to_owned()
+        }
+        (_, false) => "reach it like any session".to_owned(),
+    };
+    let rows = [
+        ("directory", directory(&session.cwd)),
+        ("flags", if args.is_empty() { "none".to_owned() } else { hanging(&flags, 15) }),
+        ("environment", format!("{} variables, in a file that only you can read", variables.len())),
+        ("messages", messages),
+    ];
+    let rows = rows.map(|(label, value)| format!("\n  {}{value}", Tint::Faint.on(&format!("{label:<13}"))));
+    format!("{} is adopted, and is {}. Recorded for a resume:{}", session.name, session.state, rows.concat())
 }
 
 pub fn event(event: &Event) -> String {

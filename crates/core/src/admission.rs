@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::liveness::CLOCK_SLACK;
 use crate::step::{Step, after};
 use crate::{
-    Act, Aftermath, Cause, Event, Goal, Guard, Host, Phase, Policy, Rank, Reason, Session, Stage, Standing,
-    Switch,
+    Act, Aftermath, Cause, Event, Goal, Guard, Host, Origin, Phase, Policy, Rank, Reason, Session, Stage,
+    Standing, Switch,
 };
 
 impl Step<'_> {
@@ -78,16 +78,21 @@ impl Session {
         let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
         // One that was created in the future is from before the clock was set back.
         let came_since = |created_at| ended.at < created_at && created_at <= after(now, CLOCK_SLACK);
-        let succeeds =
-            |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && came_since(peer.rank.created_at);
+        // Nobody has said that a found session is meant to run beside another.
+        let is_in_the_way =
+            |peer: &Standing| self.origin == Origin::Found || came_since(peer.rank.created_at);
+        let succeeds = |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && is_in_the_way(peer);
+        let switch = self.resume_switch(policy);
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),
-            (Guard::AutoOff, !self.auto || policy.resume == Switch::Off),
+            (Guard::ManagedElsewhere, self.is_managed_elsewhere()),
+            (Guard::AutoOff, !self.auto || switch == Switch::Off),
             (Guard::ExcludedDirectory, policy.excludes(&self.spec.cwd)),
             (Guard::OutsideWindow, !ended.admitted && now > after(idle_from, policy.window)),
             (Guard::Superseded, ended.superseded || host.peers_of(&self.id).any(succeeds)),
+            (Guard::SettingsUnknown, self.lacks_settings),
             (Guard::RetryCap, self.attempts >= policy.max_attempts),
-            (Guard::DryRun, policy.resume == Switch::DryRun),
+            (Guard::DryRun, switch == Switch::DryRun),
         ])
     }
 

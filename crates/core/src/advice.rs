@@ -14,6 +14,16 @@ impl Session {
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
                 return format!("dogwatch resume {name} {} MORE", overrun.flag);
             }
+            (State::Dead, _) if self.lacks_settings => {
+                return format!("dogwatch resume {name} --refresh-env");
+            }
+            (State::Limited | State::Wedged, _)
+                if self.is_only_watched() && self.bar_to_adoption().is_none() =>
+            {
+                "adopt"
+            }
+            _ if self.is_out_of_sight() && !self.run.is_over() => "logs",
+            (State::NeedsInput, _) if self.is_only_watched() => "attach",
             (State::NeedsInput, Some(request)) if request.ask.answerable => {
                 let answer = if self.status.reason == Some(Reason::Permission) { "allow" } else { "ANSWER" };
                 return format!("dogwatch answer {name} {answer} --request {}", request.id);

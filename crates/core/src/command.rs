@@ -33,6 +33,8 @@ pub enum Command {
     /// Its environment has been replaced, and with it perhaps its account.
     Account(Option<String>),
     Caps(Caps),
+    Adopt,
+    Release,
     Rename(String),
     Auto(bool),
 }
@@ -76,6 +78,20 @@ pub enum Refusal {
     OutOfReach,
     #[error("is {0}, and only an idle or limited session can sleep")]
     NotIdle(State),
+    #[error("was found, and is only watched until `dogwatch adopt`")]
+    OnlyWatched,
+    #[error("was started by dogwatch, and only a found session is adopted or released")]
+    NotFound,
+    #[error("is run by {0}, and is left to it; `dogwatch fork` gives you a copy")]
+    ManagedElsewhere(&'static str),
+    #[error(
+        "ended before its flags and environment were seen; `dogwatch resume --refresh-env` uses this shell's"
+    )]
+    SettingsUnknown,
+    #[error("has no process whose flags and environment can be read")]
+    Untied,
+    #[error("is in no tmux pane, so nothing can be typed into it; `dogwatch restart` moves it into a holder")]
+    NoPane,
     #[error("is held: {0}; give {1} a higher value, or `none`")]
     OverCap(String, &'static str),
     #[error("can't sleep while {0}")]

@@ -37,7 +37,7 @@ impl Source {
     /// Reports every change. Hooks miss some, such as an interrupt, and a screen can be misread.
     fn misses_nothing(self) -> bool {
         match self {
-            Self::Protocol | Self::Status | Self::Registry => true,
+            Self::Protocol | Self::Status | Self::Registry | Self::History => true,
             Self::Hooks | Self::Screen => false,
         }
     }

@@ -87,6 +87,8 @@ impl Session {
         let run = &self.run;
         if !matches!(self.status.state, State::Idle | State::Alive) || self.next_message().is_none() {
             None
+        } else if self.is_out_of_sight() {
+            Some("it is in no tmux pane, so nothing can be typed into it")
         } else if run.suspended {
             Some("messages are held while it is suspended")
         } else if matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) && run.control.is_none() {

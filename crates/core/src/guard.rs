@@ -21,6 +21,9 @@ words! {
         Parked = "parked",
         Reserve = "reserve",
         Draft = "draft",
+        NotAdopted = "not_adopted",
+        ManagedElsewhere = "managed_elsewhere",
+        SettingsUnknown = "settings_unknown",
     }
 }
 
@@ -40,12 +43,12 @@ impl Guard {
         match self {
             Self::AutoOff if under_resume => "automatic resumes are off",
             Self::AutoOff => "automatic prompts are off",
-            Self::DryRun if under_resume => "it would be, but recovery.resume is dry-run",
+            Self::DryRun if under_resume => "it would be, but resumes are set to dry-run",
             Self::DryRun => "it would be, but recovery.continue is dry-run",
             Self::ExcludedDirectory => "its directory is in recovery.exclude",
             Self::OutsideWindow => "it died longer ago than recovery.window",
             Self::OpenElsewhere => "another process has opened the conversation",
-            Self::Superseded => "a session that was started after its death has its directory",
+            Self::Superseded => "another session has taken over its directory",
             Self::Remote => "it was started on another machine",
             Self::Deferred => "it will be shortly, since recovery.per_tick paces resumes",
             Self::RetryCap if under_resume => "recovery.max_attempts is used up",
@@ -55,6 +58,11 @@ impl Guard {
             Self::Parked => "its task is parked",
             Self::Reserve => "only recovery.reserve is left of the week's allowance",
             Self::Draft => "a person's text is in its prompt box",
+            Self::NotAdopted => "it was found, and is only watched",
+            Self::ManagedElsewhere => {
+                "it was run by the agent's own daemon or another program, and is left to that"
+            }
+            Self::SettingsUnknown => "it ended before its flags and environment were seen",
         }
     }
 

@@ -74,7 +74,7 @@ impl Session {
             awaits_release: self.awaits_release(),
             served_at: self.served_at,
             allowance: self.allowance,
-            is_busy: self.goes_on_by_itself(),
+            is_busy: self.goes_on_by_itself() && !self.is_only_watched(),
         }
     }
 

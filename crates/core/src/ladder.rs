@@ -95,6 +95,7 @@ impl Step<'_> {
         let had_draft = run.wedge.as_ref().is_some_and(|wedge| wedge.guard == Some(Guard::Draft));
         let restarts = remedy != Remedy::Interrupt;
         let own = Guard::first([
+            (Guard::NotAdopted, session.is_only_watched()),
             (Guard::AutoOff, !session.auto),
             (
                 Guard::Draft,
@@ -102,7 +103,7 @@ impl Step<'_> {
             ),
             (Guard::ExcludedDirectory, restarts && policy.excludes(&session.spec.cwd)),
         ]);
-        own.or(if restarts { policy.resume } else { policy.prompt }.guard())
+        own.or(if restarts { session.resume_switch(policy) } else { policy.prompt }.guard())
     }
 
     /// The agent has obeyed our interrupt, and has `withdrawn` the prompt or else kept it.

@@ -75,7 +75,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn can_write(&self) -> bool {
-        self.session.run.phase == Phase::Live && self.session.run.doubt.is_none()
+        self.session.run.phase == Phase::Live
+            && self.session.run.doubt.is_none()
+            && !self.session.is_out_of_sight()
     }
 
     pub(crate) fn deliver(&mut self) {

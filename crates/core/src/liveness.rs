@@ -67,6 +67,8 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_not_started(&mut self, error: String, at: Timestamp) {
+        // So that the next attempt doesn't meet the same trouble there.
+        self.session.pane = None;
         self.conclude(Cause::new(Reason::LaunchFailed, error), &Occupancy::default(), at);
     }
 
@@ -84,6 +86,14 @@ impl Step<'_> {
             (Presence::Gone, _) => {
                 let cause = Cause::new(Reason::ProcessGone, "the agent's process no longer exists");
                 return self.discover_end(cause, &probe.occupancy);
+            }
+            (Presence::Unknown(why), _)
+                if self.session.run.was_found() && self.session.run.agent.is_none() =>
+            {
+                Some(Cause::new(Reason::NoEvidence, why))
+            }
+            (Presence::Alive, Presence::Gone) if self.session.run.loose.is_some() => {
+                Some(Cause::new(Reason::PaneGone, "the agent is alive, but its pane is gone"))
             }
             (Presence::Unknown(error), _) => Some(Cause::new(Reason::ProbeFailed, error)),
             (Presence::Alive, Presence::Gone) => {
@@ -111,12 +121,11 @@ impl Step<'_> {
     }
 
     /// An end that nothing recorded. If no daemon was there, it came about when the host was last up.
-    fn discover_end(&mut self, cause: Cause, occupancy: &Occupancy) {
-        self.conclude(cause, occupancy, self.now);
-        if let (Phase::Over(ended), true) = (&mut self.session.run.phase, self.was_away) {
-            let signs_of_life = [self.host.last_up, occupancy.last_write, Some(self.session.status.since)];
-            ended.last_alive = signs_of_life.into_iter().flatten().max();
-        }
+    pub(crate) fn discover_end(&mut self, cause: Cause, occupancy: &Occupancy) {
+        let signs_of_life = [self.host.last_up, occupancy.last_write, Some(self.session.status.since)];
+        let while_away = signs_of_life.into_iter().flatten().max().filter(|_| self.was_away);
+        let before_it_was_found = self.session.run.loose.as_ref().and_then(|loose| loose.as_of);
+        self.conclude_since(cause, occupancy, self.now, before_it_was_found.or(while_away));
     }
 
     /// Two live processes on one conversation. Ours gives way if it came second and has done nothing.
@@ -125,7 +134,7 @@ impl Step<'_> {
         let cause =
             Cause::new(Reason::OpenElsewhere, format!("process {} has the conversation open", rival.pid));
         let came_second = self.session.run.agent.as_ref().is_some_and(|ours| rival.started <= ours.started);
-        if came_second && !self.session.run.vetted {
+        if came_second && !self.session.run.vetted && !self.session.run.was_found() {
             self.end_run(cause.clone());
         }
         Some(cause)
@@ -148,7 +157,9 @@ impl Step<'_> {
     }
 
     fn pursue(&mut self, doubt: &Doubt) {
-        if matches!(doubt.cause.reason, Reason::HolderGone | Reason::FolderMissing) {
+        let is_out_of_reach =
+            matches!(doubt.cause.reason, Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing);
+        if is_out_of_reach && !self.session.is_only_watched() {
             // Nobody can prompt it again, so it is of use only until its turn stops moving.
             let patience = match &self.session.turn {
                 Turn::Open { .. } => self.session.patience(self.policy),
@@ -169,7 +180,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn end_run(&mut self, cause: Cause) {
-        if self.session.run.phase == Phase::Live {
+        if self.session.run.phase == Phase::Live && !self.session.is_only_watched() {
             self.log(Event::Ending { reason: cause.reason, detail: cause.detail.clone() });
             self.session.run.phase = Phase::Ending { cause, failed_at: None };
             self.act(Effect::Clear);
@@ -178,7 +189,18 @@ impl Step<'_> {
 
     /// The run is proven over.
     pub(crate) fn conclude(&mut self, proof: Cause, occupancy: &Occupancy, at: Timestamp) {
+        self.conclude_since(proof, occupancy, at, None);
+    }
+
+    fn conclude_since(
+        &mut self,
+        proof: Cause,
+        occupancy: &Occupancy,
+        at: Timestamp,
+        last_alive: Option<Timestamp>,
+    ) {
         let run = &self.session.run;
+        let is_left_alone = run.is_only_watched && run.phase == Phase::Live;
         let (cause, stage) = match &run.phase {
             Phase::Over(_) => return,
             Phase::Ending { cause, failed_at: None } => (cause.clone(), Stage::Clearing),
@@ -187,6 +209,11 @@ impl Step<'_> {
                 self.act(Effect::Clear);
                 (cause, Stage::Clearing)
             }
+            Phase::Live if is_left_alone && (run.leaving || proof.reason == Reason::Left) => {
+                self.session.goal = Goal::Rest(Reason::Left);
+                (if run.leaving { left() } else { proof }, Stage::Resting)
+            }
+            Phase::Live if is_left_alone => (proof, Stage::Waiting { guard: None }),
             // What they started on purpose outlives the agent, as it would without dogwatch.
             Phase::Live if run.leaving || matches!(proof.reason, Reason::Left | Reason::Finished) => {
                 let cause = if run.leaving { left() } else { proof };
@@ -205,9 +232,14 @@ impl Step<'_> {
             self.session.attempts = 0;
         }
         (run.request, run.control, run.doubt, run.watch) = (None, None, None, None);
-        self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone() });
-        self.session.run.phase = Phase::Over(Aftermath::new(cause, at, stage));
-        if self.session.goal == Goal::Recover {
+        let as_of = last_alive.or(self.was_away.then_some(at));
+        self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone(), as_of });
+        let has_leftovers = is_left_alone && self.session.goal == Goal::Recover;
+        let ended = Aftermath { last_alive, has_leftovers, ..Aftermath::new(cause.clone(), at, stage) };
+        self.session.run.phase = Phase::Over(ended);
+        if is_left_alone {
+            self.settle_ledger_of_ended_run(&cause);
+        } else if self.session.goal == Goal::Recover {
             self.note_occupancy(occupancy);
         }
     }
@@ -233,7 +265,7 @@ fn said(words: &str) -> String {
     if words.trim().is_empty() { String::new() } else { format!(": {}", words.trim()) }
 }
 
-fn left() -> Cause {
+pub(crate) fn left() -> Cause {
     Cause::new(Reason::Left, "a person left the agent")
 }
 

@@ -7,7 +7,7 @@ use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
     Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, Reason, Remedy, Session,
-    Stage, State, Wedge,
+    Stage, State, Switch, Wedge,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -27,6 +27,7 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         let name = &self.name;
         let next = match &self.run.phase {
+            _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
             _ if self.status.reason == Some(Reason::Remote) => {
                 Next::new(format!("nothing; if it no longer runs there, `dogwatch resume {name}`"), None)
             }
@@ -39,6 +40,32 @@ impl Session {
             Some(stop) => Next::new("it is stopped, as --stop-at asked", Some(stop)),
             None => next,
         }
+    }
+
+    fn next_while_only_watched(&self, policy: &Policy) -> Option<String> {
+        let (name, is_off) = (&self.name, policy.resume_found == Switch::Off);
+        Some(match (&self.run.phase, self.bar_to_adoption()) {
+            _ if !self.is_only_watched() => return None,
+            _ if self.status.reason == Some(Reason::Remote) => {
+                "nothing: it is left to its own machine".to_owned()
+            }
+            (Phase::Live, Some(refusal)) => format!("it is only watched: it {refusal}"),
+            (Phase::Live, None) if self.status.state == State::NeedsInput => {
+                format!("it waits for a person: `{}`", self.next_command())
+            }
+            (Phase::Live, None) => {
+                let at_death =
+                    if policy.resume_found == Switch::On { ", and resumed if it dies" } else { "" };
+                format!("it is only watched{at_death}; `dogwatch adopt {name}` has it looked after")
+            }
+            (_, Some(_)) => format!(
+                "nothing until `dogwatch resume {name} --refresh-env`, since its flags and environment weren't seen"
+            ),
+            (_, None) if is_off && self.status.state == State::Dead => {
+                format!("nothing until `dogwatch resume {name}`, since recovery.resume_found is off")
+            }
+            (_, None) => return None,
+        })
     }
 
     fn next_while_live(&self, policy: &Policy) -> Next {
@@ -54,7 +81,7 @@ impl Session {
                 let at = after(run.grace_from, policy.launch_grace);
                 return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
             }
-            (State::Detecting, Some(Reason::HolderGone | Reason::FolderMissing)) => {
+            (State::Detecting, Some(Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing)) => {
                 "it is left to finish its turn, ended once it stops making progress, and then resumed"
                     .to_owned()
             }
@@ -117,6 +144,11 @@ impl Session {
             return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
         }
         let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_doze_off())) {
+            _ if self.hold().is_some() && self.is_out_of_sight() => {
+                format!(
+                    "nothing until a person prompts it, or `dogwatch restart {name}` moves it into a holder"
+                )
+            }
             _ if self.hold().is_some() => {
                 format!("nothing until a person frees it: `dogwatch attach {name}`")
             }

@@ -8,6 +8,7 @@ use crate::{
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
+        self.admit(&command, is_remote)?;
         // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
         let run = &self.session.run;
         let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
@@ -48,14 +49,34 @@ impl Step<'_> {
                 self.log(Event::Renamed { from });
             }
             Command::Caps(caps) => self.set_caps(caps),
+            Command::Adopt => self.adopt()?,
+            Command::Release => self.release()?,
             Command::Auto(on) => self.set_auto(on),
             Command::Account(account) => {
+                self.session.lacks_settings = false;
                 if std::mem::replace(&mut self.session.account, account.clone()) != account {
                     (self.session.allowance, self.session.limit) = Default::default();
                 }
             }
         }
         Ok(())
+    }
+
+    /// A session that somebody else started is changed only once it is ours, and typed into only in a pane.
+    fn admit(&mut self, command: &Command, is_remote: bool) -> Result<(), Refusal> {
+        let (session, is_over) = (&self.session, self.session.run.is_over());
+        let types = matches!(command, Command::Send { .. } | Command::Answer { .. } | Command::Interrupt);
+        let ends = matches!(command, Command::Stop | Command::Sleep) && !is_over;
+        let starts = matches!(command, Command::Resume | Command::Restart);
+        match session.is_only_watched() {
+            true if is_remote && (types || ends || starts || *command == Command::Adopt) => {
+                Err(Refusal::OutOfReach)
+            }
+            true if starts && is_over => self.adopt(),
+            true if types || ends || starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
+            false if types && !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn set_auto(&mut self, on: bool) {

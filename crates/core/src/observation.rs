@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::status::words;
-use crate::{ConversationId, MessageId, Period, ProcessId, RunNumber, Usage, WriteId};
+use crate::{Backlog, ConversationId, MessageId, Period, ProcessId, RunNumber, Traces, Usage, WriteId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
@@ -37,6 +37,8 @@ pub enum Fact {
     /// A step that the agent saved in its own durable history.
     Saved(Saved),
     Used(Usage),
+    /// Where the usage from before it was found is to be counted.
+    Uncounted(Backlog),
     /// What all its processes hold, in bytes.
     Memory(u64),
     /// The model has called a tool, whether or not that is saved yet.
@@ -79,7 +81,12 @@ pub enum Fact {
         records: u64,
     },
     Exited(Exit, Occupancy),
-    /// The holder answered a new connection.
+    /// The process of a loose run is gone.
+    Vanished(Traces),
+    /// The process of a loose run has closed the conversation, and lives on.
+    LetGo,
+    PaneIsCalled(String),
+    /// The holder or the pane answered, after a time in which writes may have been lost.
     Reached,
     Probed(Probe),
     /// The agent and all that could be ended are gone, or the reason why the agent may not be.
@@ -95,6 +102,8 @@ words! {
         Status = "status",
         /// The vendor's list of live sessions.
         Registry = "registry",
+        /// The vendor's record of the turn, where nothing tells more.
+        History = "history",
         Hooks = "hooks",
         Screen = "screen",
     }
@@ -237,6 +246,7 @@ pub struct Occupancy {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probe {
     pub agent: Presence,
+    /// Or the pane of a loose run.
     pub holder: Presence,
     /// Why the holder's socket or spool gave nothing, if so.
     pub silence: Option<String>,
@@ -282,5 +292,7 @@ pub struct Cleared {
 pub struct Inspection {
     pub directory_exists: bool,
     pub resumable: bool,
+    /// Why the session's pane can't take the run, if so.
+    pub pane_objection: Option<String>,
     pub occupancy: Occupancy,
 }

@@ -22,6 +22,7 @@ impl Step<'_> {
             Fact::Allowance { period, used_percent, resets_at } => {
                 self.note_share(period, Share { used_percent, resets_at, seen_at: at });
             }
+            Fact::Uncounted(backlog) => self.session.backlog.extend(backlog),
             Fact::CallsTool => self.mark_ambiguous(),
             Fact::Gap { records } => self.log(Event::Gap { records }),
             Fact::Cleared(result) => self.note_cleared(result),
@@ -67,6 +68,11 @@ impl Step<'_> {
                 self.forget_screen();
             }
             Fact::Exited(exit, occupancy) => self.note_exit(&exit, &occupancy, at),
+            Fact::Vanished(traces) => self.note_vanished(&traces),
+            Fact::LetGo => self.note_let_go(),
+            Fact::PaneIsCalled(label) => {
+                self.session.pane.iter_mut().for_each(|pane| pane.label.clone_from(&label))
+            }
             Fact::Reached => self.repeat_writes(),
             Fact::Probed(probe) => self.note_probe(probe),
         }

@@ -71,7 +71,7 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
 
 pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
     let mut by_name: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
-    for session in sessions {
+    for session in sessions.iter().filter(|session| !(session.is_only_watched() && session.run.is_over())) {
         by_name.entry(session.account.as_ref().unwrap_or(&session.spec.agent)).or_default().push(session);
     }
     by_name.into_iter().map(|(name, sessions)| account(name, sessions, now)).collect()

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Reason, Remedy, RequestId,
-    State, Task, TurnEnd, WriteId,
+    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, Reason, Remedy,
+    RequestId, State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -47,6 +47,19 @@ pub enum Event {
         agent: String,
         mode: Mode,
     },
+    /// `pid` is `None` if no process is known.
+    Found {
+        agent: String,
+        pid: Option<u32>,
+    },
+    Origin {
+        origin: Origin,
+    },
+    /// Where a run of a session that had a pane is started: there, or else in a holder.
+    Placed {
+        pane: Option<String>,
+        detail: Option<String>,
+    },
     State {
         state: State,
         reason: Option<Reason>,
@@ -82,6 +95,9 @@ pub enum Event {
     Ended {
         reason: Reason,
         detail: String,
+        /// When it was last known to live, if no daemon saw it end.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        as_of: Option<Timestamp>,
     },
     Leftovers {
         count: usize,
@@ -149,6 +165,14 @@ impl fmt::Display for Event {
             Self::State { state, reason: Some(reason), .. } => write!(f, "{state} ({reason})"),
             Self::State { state, reason: None, .. } => write!(f, "{state}"),
             Self::Started { pid, .. } => write!(f, "started as process {pid}"),
+            Self::Found { agent, pid: Some(pid) } => write!(f, "found: {agent}, process {pid}"),
+            Self::Found { agent, pid: None } => write!(f, "found: {agent}, by its record alone"),
+            Self::Origin { origin: Origin::Adopted } => f.write_str("adopted"),
+            Self::Origin { .. } => f.write_str("released, and only watched from now on"),
+            Self::Placed { pane: Some(pane), .. } => write!(f, "returning to its pane {pane}"),
+            Self::Placed { detail, .. } => {
+                write!(f, "it goes on in a holder: {}", detail.as_deref().unwrap_or("it has no pane"))
+            }
             Self::CheckedIn => f.write_str("checked in"),
             Self::Conversation { conversation } => write!(f, "the conversation is {conversation}"),
             Self::Message { id, status, detail: Some(detail) } => {

@@ -11,6 +11,7 @@ pub struct Policy {
     pub detect_deadline: Duration,
     pub sleep_after: Option<Duration>,
     pub resume: Switch,
+    pub resume_found: Switch,
     /// For every prompt of dogwatch's own.
     pub prompt: Switch,
     pub window: Duration,
@@ -45,6 +46,7 @@ impl Default for Policy {
             detect_deadline: Duration::from_mins(5),
             sleep_after: None,
             resume: Switch::On,
+            resume_found: Switch::Off,
             prompt: Switch::On,
             window: Duration::from_hours(24),
             max_attempts: 3,

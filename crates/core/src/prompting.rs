@@ -52,7 +52,8 @@ impl Session {
             detail: format!("it is due a prompt, but {obstacle}"),
             since: self.status.since,
         });
-        self.prompting.unfinished.clone().or(blocked)
+        let is_history = self.is_only_watched() && self.run.is_over();
+        self.prompting.unfinished.clone().or(blocked).filter(|_| !is_history)
     }
 
     pub(crate) fn has_cut_turn(&self) -> bool {
@@ -138,6 +139,10 @@ impl Step<'_> {
         // Until there is an agent to get it, a person may yet be the one who brings that about.
         if self.session.run.phase != Phase::Live && self.session.goal != Goal::Sleep {
             return;
+        }
+        // It is kept for an adoption, which may well be meant to get it sent.
+        if self.session.is_only_watched() {
+            return self.session.prompting.held = Some(Guard::NotAdopted);
         }
         let is_asked_for = sender == Sender::Reorientation && !self.session.run.automatic;
         if let Some(guard) = self.bar_to(&sender, is_asked_for) {

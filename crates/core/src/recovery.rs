@@ -3,8 +3,8 @@
 use crate::liveness::retry_pause;
 use crate::step::Step;
 use crate::{
-    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Run,
-    Stage, State,
+    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Loose, Occupancy, Owner, Phase,
+    Reason, Run, Stage, State,
 };
 
 impl Step<'_> {
@@ -25,6 +25,9 @@ impl Step<'_> {
             (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Ok(Cleared { ended, survivors })) => {
                 if ended > 0 || !survivors.is_empty() {
                     self.log(Event::Leftovers { count: ended, survivors });
+                }
+                if let Phase::Over(ended) = &mut self.session.run.phase {
+                    ended.has_leftovers = false;
                 }
                 self.enter(Stage::Inspecting);
             }
@@ -48,7 +51,7 @@ impl Step<'_> {
         // Not before now: until the run was cleared, one of its own tools could pass for a rival.
         ended.taken_over |= found.occupancy.rival.is_some() || run.stranger_seen.is_some();
         let ended = ended.clone();
-        let resting = matches!(self.session.goal, Goal::Rest(_) | Goal::Sleep);
+        let resting = self.session.is_to_rest();
         // Its own arguments picked a conversation that is in use, so it never had one to wait for.
         if self.session.goal == Goal::Recover
             && ended.cause.reason == Reason::OpenElsewhere
@@ -76,7 +79,7 @@ impl Step<'_> {
             .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
             .map(|_| Guard::OpenElsewhere);
         if self.session.goal != Goal::Recover || self.pass_guards_or_wait(&ended, announced) {
-            self.launch(found.resumable);
+            self.launch(found);
         }
     }
 
@@ -108,7 +111,7 @@ impl Step<'_> {
             }
             Phase::Over(ended @ Aftermath { stage: Stage::Waiting { guard }, .. }) => {
                 if self.pass_guards_or_wait(&ended, guard) {
-                    self.enter(Stage::Inspecting);
+                    self.enter(if ended.has_leftovers { Stage::Clearing } else { Stage::Inspecting });
                 }
             }
             Phase::Live | Phase::Ending { .. } | Phase::Over(_) => {}
@@ -142,7 +145,7 @@ impl Step<'_> {
         }
     }
 
-    fn launch(&mut self, resumes: bool) {
+    fn launch(&mut self, Inspection { resumable: resumes, pane_objection, .. }: Inspection) {
         let goal = std::mem::replace(&mut self.session.goal, Goal::Recover);
         let (automatic, afresh) = (matches!(goal, Goal::Recover | Goal::Wake), !resumes);
         let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
@@ -167,8 +170,16 @@ impl Step<'_> {
                 Event::Resume { attempt: None, afresh }
             }
         };
+        let had_pane = self.session.pane.is_some();
+        self.session.pane.take_if(|_| pane_objection.is_some());
+        let pane = self.session.pane.as_ref().map(|pane| pane.label.clone());
+        let shell = self.session.run.loose.take().and_then(|loose| loose.shell);
+        run.loose = pane.is_some().then_some(Loose { owner: Owner::Dogwatch, shell, as_of: None });
         self.session.run = run;
         self.log(event);
+        if had_pane {
+            self.log(Event::Placed { pane, detail: pane_objection });
+        }
         self.act(Effect::Launch);
     }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, ProcessId, PromptBox, Reason, RequestId, Restraint, Retry,
+    Action, Ask, Cause, Evidence, Guard, Loose, ProcessId, PromptBox, Reason, RequestId, Restraint, Retry,
     RunNumber, Source, Watch, Wedge, WriteId,
 };
 
@@ -18,6 +18,11 @@ pub struct Run {
     /// The launch grace counts from here: the launch, or the end of a dialog before the check-in.
     pub grace_from: Timestamp,
     pub holder: Option<ProcessId>,
+    /// In place of a holder.
+    #[serde(default)]
+    pub loose: Option<Loose>,
+    #[serde(default)]
+    pub is_only_watched: bool,
     pub agent: Option<ProcessId>,
     pub checked_in: Option<Timestamp>,
     /// A probe after the check-in found it alone in its conversation.
@@ -146,6 +151,9 @@ pub struct Aftermath {
     /// It has passed the guards, and waits only for its pause or its turn.
     #[serde(default)]
     pub admitted: bool,
+    /// It was only watched, so its tools were left alone. They are ended before another run starts.
+    #[serde(default)]
+    pub has_leftovers: bool,
 }
 
 /// The way from the end of one run to the start of the next.
@@ -178,6 +186,7 @@ impl Aftermath {
             taken_over,
             superseded: false,
             admitted: false,
+            has_leftovers: false,
         }
     }
 }
@@ -190,6 +199,8 @@ impl Run {
             automatic: false,
             grace_from: now,
             holder: None,
+            loose: None,
+            is_only_watched: false,
             agent: None,
             checked_in: None,
             vetted: false,
@@ -228,6 +239,10 @@ impl Run {
     /// So it has no prompt box of its own, whatever interface a person uses.
     pub(crate) fn is_driven_by_protocol(&self) -> bool {
         self.evidence.claims.contains_key(&Source::Protocol)
+    }
+
+    pub fn awaits_launch(&self) -> bool {
+        self.holder.is_none() && !self.was_found() && (self.loose.is_none() || self.agent.is_none())
     }
 
     pub fn is_over(&self) -> bool {

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Caps, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Phase, Prompting,
-    Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status, Task, TurnEnd, Usage,
+    Allowance, Backlog, Caps, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Origin,
+    Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status,
+    Task, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -18,6 +19,14 @@ pub struct Session {
     pub name: String,
     pub created_at: Timestamp,
     pub spec: Spec,
+    #[serde(default)]
+    pub origin: Origin,
+    /// Where a person ran it, for as long as it runs there or might return.
+    #[serde(default)]
+    pub pane: Option<Pane>,
+    /// It was found too late for its flags and environment to be read.
+    #[serde(default)]
+    pub lacks_settings: bool,
     #[serde(default)]
     pub orders: Orders,
     /// The machine that its processes are on.
@@ -40,6 +49,9 @@ pub struct Session {
     #[serde(default)]
     pub marking: Option<Marking>,
     pub usage: Usage,
+    /// What `usage` lacks so far.
+    #[serde(default)]
+    pub backlog: Backlog,
     /// The start of the model's newest text.
     #[serde(default)]
     pub last_reply: Option<String>,
@@ -128,13 +140,17 @@ pub struct Counters {
 }
 
 impl Session {
-    /// A session whose first run is about to be launched. Give it [`crate::Input::Created`].
+    /// A session whose first run is about to be launched. Give it [`crate::Input::Created`], or
+    /// [`crate::Input::Found`] if that run exists already.
     pub fn new(id: SessionId, name: String, spec: Spec, now: Timestamp) -> Self {
         Self {
             id,
             name,
             created_at: now,
             spec,
+            origin: Origin::Started,
+            pane: None,
+            lacks_settings: false,
             orders: Orders::default(),
             host: None,
             account: None,
@@ -147,6 +163,7 @@ impl Session {
             task: Task::InProgress,
             marking: None,
             usage: Usage::default(),
+            backlog: Backlog::new(),
             last_reply: None,
             goal: Goal::Recover,
             auto: true,
@@ -228,6 +245,11 @@ impl Session {
     pub fn is_being_interrupted(&self) -> bool {
         (self.run.interrupted || self.turn == Turn::Over(TurnEnd::Interrupted))
             && matches!(self.status.state, State::Working | State::NeedsInput)
+    }
+
+    /// No other run is to follow this one for now.
+    pub fn is_to_rest(&self) -> bool {
+        matches!(self.goal, Goal::Rest(_) | Goal::Sleep)
     }
 
     /// No process of its own is left or on its way.

@@ -76,6 +76,7 @@ words! {
         Remote = "remote",
         ProbeFailed = "probe_failed",
         HolderGone = "holder_gone",
+        PaneGone = "pane_gone",
         FolderMissing = "folder_missing",
         OpenElsewhere = "open_elsewhere",
         EvidenceDisagrees = "evidence_disagrees",
@@ -104,6 +105,17 @@ words! {
     Mode {
         Terminal = "terminal",
         Headless = "headless",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    Origin {
+        #[default]
+        Started = "started",
+        /// Somebody else started it.
+        Found = "found",
+        Adopted = "adopted",
     }
 }
 

@@ -6,14 +6,17 @@ use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Goal, Host, Message, Observation, Phase, Policy, Reason,
-    Refusal, RunNumber, Session, Stage, Standing, Usage, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Finding, Goal, Host, Message, Observation, Phase, Policy,
+    Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     /// The first input of a new session.
     Created,
+    /// The first input of a found session, or a process that somebody has started in its conversation since.
+    Found(Finding),
+    Counted(Tally),
     /// A new daemon has loaded the session, and knows of no effect in progress.
     Loaded,
     /// Records of the session were lost or damaged, and have been rebuilt.
@@ -66,6 +69,8 @@ pub fn decide(
     for input in inputs {
         match input {
             Input::Created => step.begin(),
+            Input::Found(finding) => step.meet(finding),
+            Input::Counted(tally) => step.note_tally(tally),
             Input::Loaded if step.session.is_remote(host) => {}
             Input::Loaded => {
                 step.was_away = true;
@@ -193,7 +198,7 @@ impl<'a> Step<'a> {
     /// Effects are implied by the state, so a crash between commit and act loses none.
     pub fn repeat_open_effects(&mut self) {
         match &self.session.run.phase {
-            Phase::Live if self.session.run.holder.is_none() => {
+            Phase::Live if self.session.run.awaits_launch() => {
                 self.session.run.grace_from = self.now;
                 self.act(Effect::Launch);
             }
@@ -233,7 +238,7 @@ impl<'a> Step<'a> {
         self.judge();
         self.nudge();
         self.doze_off();
-        if self.can_write() {
+        if self.can_write() && !self.session.is_only_watched() {
             self.offer_control();
             self.deliver();
         }

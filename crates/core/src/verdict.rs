@@ -82,7 +82,9 @@ impl Step<'_> {
     fn watch_deadline(&mut self) {
         let Status { state, reason, since, overdue, .. } = self.session.status;
         // The deadline proves nothing. It only calls a person.
-        if state == State::Detecting && !overdue && self.waited(since, self.policy.detect_deadline) {
+        let is_ours = !self.session.is_only_watched();
+        if state == State::Detecting && !overdue && is_ours && self.waited(since, self.policy.detect_deadline)
+        {
             self.session.status.overdue = true;
             self.log(Event::Undecided { reason });
         }
@@ -182,10 +184,18 @@ impl Step<'_> {
             return;
         }
         if status.state != state {
-            (status.since, status.overdue) = (self.now, false);
+            let as_of = self.session.run.loose.as_mut().and_then(|loose| loose.as_of.take());
+            let as_of = as_of.filter(|_| state != State::Detecting);
+            (status.since, status.overdue) = (as_of.unwrap_or(self.now).min(self.now), false);
         }
         (status.state, status.reason, status.until) = (state, reason, until);
         self.announce_status();
+    }
+
+    /// Until the first look at a found run. That isn't worth an event.
+    pub(crate) fn show_as_starting(&mut self) {
+        self.session.status =
+            Status { state: State::Starting, reason: None, since: self.now, until: None, overdue: false };
     }
 
     pub(crate) fn announce_status(&mut self) {

@@ -92,7 +92,7 @@ impl Session {
             }
             Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
-        let is_free = (run.frozen || !run.suspended) && self.overrun().is_none();
+        let is_free = (run.frozen || !run.suspended) && self.overrun().is_none() && !self.is_out_of_sight();
         has_work && run.checked_in.is_some() && run.doubt.is_none() && is_free
     }
 }

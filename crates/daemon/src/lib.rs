@@ -3,10 +3,12 @@
 pub mod config;
 mod engine;
 mod http;
+mod log;
 mod paths;
 mod problem;
 mod records;
 mod serve;
+mod tmux;
 
 pub use engine::{agent_program, holder_program};
 pub use http::stored_state_client;

@@ -8,6 +8,7 @@ use std::{fs, io};
 use dogwatch_agents::Setup;
 use dogwatch_core::{Orders, RunNumber, SessionId};
 use dogwatch_holder::folder::{RunFolder, Size};
+use dogwatch_holder::spool;
 use dogwatch_os::files;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -32,6 +33,11 @@ pub struct Manifest {
     /// As they were given. The database has them too.
     #[serde(default)]
     pub orders: Orders,
+    #[serde(default)]
+    pub was_found: bool,
+    /// What its process ran, in case the agent isn't on its `PATH`.
+    #[serde(default)]
+    pub found_program: Option<PathBuf>,
 }
 
 /// The daemon's own file in a run folder.
@@ -116,7 +122,20 @@ impl SessionFolder {
 
     /// A folder with something set aside in it is kept.
     pub fn prune_runs(&self) {
-        for folder in self.runs().into_iter().skip(RUNS_KEPT).map(|run| self.run(run)) {
+        self.keep_runs(RUNS_KEPT);
+    }
+
+    /// Leaves of an ended session only what a resume, or the loss of the database, would need.
+    pub fn drop_output(&self) {
+        self.keep_runs(1);
+        for folder in self.runs().into_iter().take(1).map(|run| self.run(run)) {
+            let _ = fs::remove_file(folder.scrollback_file());
+            let _ = spool::remove(&folder);
+        }
+    }
+
+    fn keep_runs(&self, count: usize) {
+        for folder in self.runs().into_iter().skip(count).map(|run| self.run(run)) {
             if !names_in(folder.path()).any(|name| name.contains(DAMAGED)) {
                 let _ = fs::remove_dir_all(folder.path());
             }

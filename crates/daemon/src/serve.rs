@@ -1,6 +1,6 @@
 //! Becoming the one daemon of a home, and serving until told to stop.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -10,9 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::ConfigError;
 use crate::engine::Engine;
+use crate::log::Log;
 use crate::{Paths, http};
-
-const LARGEST_LOG: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -96,18 +95,10 @@ fn start_logging(paths: &Paths, start: Start) {
     match start {
         Start::Foreground => logger.with_writer(io::stderr).init(),
         Start::Detached => {
-            if let Ok(file) = open_log(paths) {
+            if let Ok(file) = Log::open(paths.log()) {
                 logger.with_writer(Mutex::new(file)).init();
             }
             std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         }
     }
-}
-
-fn open_log(paths: &Paths) -> io::Result<File> {
-    let log = paths.log();
-    if log.metadata().is_ok_and(|file| file.len() > LARGEST_LOG) {
-        fs::rename(&log, log.with_added_extension("old"))?;
-    }
-    files::private().append(true).open(log)
 }

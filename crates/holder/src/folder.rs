@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The version of the folder's layout and files.
 pub const FORMAT: u32 = 1;
+/// These describe one terminal, so they are never carried to another.
+pub const TERMINAL_VARIABLES: &[&str] = &["TMUX", "TMUX_PANE", "STY", "ZELLIJ", "COLUMNS", "LINES"];
 
 /// What to start. It holds the environment, so the file is private.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,8 +38,11 @@ pub struct Size {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claim {
     pub format: u32,
-    /// `None` if the folder was sealed before any holder came.
+    /// `None` if the folder was sealed before any holder came, or the run has none.
     pub holder: Option<ProcessId>,
+    /// The process that `exec` turned into the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<ProcessId>,
 }
 
 #[derive(Clone, Debug)]
@@ -95,7 +100,11 @@ impl RunFolder {
     }
 
     pub fn write_claim(&self, holder: Option<ProcessId>) -> io::Result<()> {
-        files::write_durably(&self.claim_file(), &serde_json::to_vec(&Claim { format: FORMAT, holder })?)
+        self.write(&Claim { format: FORMAT, holder, agent: None })
+    }
+
+    pub(crate) fn write(&self, claim: &Claim) -> io::Result<()> {
+        files::write_durably(&self.claim_file(), &serde_json::to_vec(claim)?)
     }
 }
 

@@ -5,6 +5,7 @@
 //! an older holder, so they only ever grow. [`spool`] reads what a holder recorded, and [`viewer`]
 //! attaches a terminal to one.
 
+mod exec;
 pub mod folder;
 mod hold;
 mod hook;
@@ -22,9 +23,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use folder::RunFolder;
+pub use terminal::rows_of;
 
 const USAGE: &str = "dogwatch starts this program itself. \
-    Usage: dogwatch-holder hold <run folder> | hook <run folder> [tag] | --version";
+    Usage: dogwatch-holder hold <run folder> | exec <run folder> | hook <run folder> [tag] | --version";
 
 /// The whole of the `dogwatch-holder` program.
 pub fn main() -> ExitCode {
@@ -38,6 +40,11 @@ pub fn main() -> ExitCode {
                 ExitCode::FAILURE
             }
         },
+        (Some("exec"), [folder]) => {
+            let Err(error) = exec::run(&RunFolder::new(folder));
+            let _ = writeln!(io::stderr(), "dogwatch-holder: {error}");
+            ExitCode::FAILURE
+        }
         // An agent acts on a hook's failure, so this one never fails, however it is called.
         (Some("hook"), rest) => {
             if let Some(folder) = rest.first() {

@@ -3,15 +3,16 @@
 use std::io::BufRead;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
 use rustix::io::Errno;
 use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use crate::ProcessId;
-use crate::process::{Process, Processes, as_pid, signal_by_pid, unless_gone};
+use crate::process::{Invocation, Job, Process, Processes, as_pid, signal_by_pid, unless_gone, variables};
 
 const LOOKS_FOR_A_LOCK: u32 = 3;
 const PF_FORKNOEXEC: u64 = 0x40;
@@ -65,6 +66,41 @@ impl Processes for Linux {
             .map(|value| String::from_utf8_lossy(value).into_owned())
     }
 
+    fn invocation(&self, pid: u32) -> Option<Invocation> {
+        /// The unit of start times, on every architecture that is still in use.
+        const TICK_MILLISECONDS: u64 = 10;
+        let file = |name: &str| format!("/proc/{pid}/{name}");
+        let (words, env) = (fs::read(file("cmdline")).ok()?, fs::read(file("environ")).ok()?);
+        let words = String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect();
+        let totals = fs::read_to_string("/proc/stat").ok()?;
+        let booted = totals.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok())?;
+        let since_boot = Duration::from_millis(self.get(pid).ok()??.id.started * TICK_MILLISECONDS);
+        Some(Invocation {
+            program: fs::read_link(file("exe")).ok()?,
+            words,
+            env: variables(env.split(|&byte| byte == 0)),
+            cwd: fs::read_link(file("cwd")).ok()?,
+            at: UNIX_EPOCH + Duration::from_secs(booted) + since_boot,
+        })
+    }
+
+    fn same_program(&self, pid: u32) -> Option<PathBuf> {
+        Some(format!("/proc/{pid}/exe").into())
+    }
+
+    fn job(&self, pid: u32) -> Option<Job> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        match stat.rsplit_once(") ")?.1.split(' ').collect::<Vec<_>>()[..] {
+            [_, _, group, _, terminal, foreground, ..] if terminal != "0" => Some(Job {
+                terminal: terminal.to_owned(),
+                group: group.parse().ok()?,
+                is_foreground: foreground == group,
+            }),
+            _ => None,
+        }
+    }
+
     fn bytes_written(&self, pid: u32) -> Option<u64> {
         let counts = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
         counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
@@ -84,7 +120,7 @@ impl Processes for Linux {
         Some(shares.or_else(|| kibibytes("status", ["VmRSS:", "VmSwap:"]))? << 10)
     }
 
-    fn streams_of(&self, pid: u32) -> Option<[std::path::PathBuf; 2]> {
+    fn streams_of(&self, pid: u32) -> Option<[PathBuf; 2]> {
         let target = |fd: u8| fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok();
         Some([target(0)?, target(1)?])
     }

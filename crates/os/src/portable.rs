@@ -1,11 +1,13 @@
 //! The process table through `sysinfo`, for systems without `/proc`.
 
 use std::io;
+use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::ProcessId;
-use crate::process::{Process, Processes, as_pid};
+use crate::process::{Invocation, Job, Process, Processes, as_pid, variables};
 
 /// Start times here are calendar times, which already differ from boot to boot.
 const ANY_BOOT: &str = "any";
@@ -37,6 +39,34 @@ impl Processes for Portable {
             return Err(io::Error::other("the process table can't be read"));
         }
         Ok(system.processes().values().map(row).collect())
+    }
+
+    fn invocation(&self, pid: u32) -> Option<Invocation> {
+        let (key, always) = (Pid::from_u32(pid), UpdateKind::Always);
+        let wanted = ProcessRefreshKind::nothing().with_environ(always).with_cmd(always).with_cwd(always);
+        let system = read(ProcessesToUpdate::Some(&[key]), wanted.with_exe(always)).ok()?;
+        let process = system.process(key)?;
+        Some(Invocation {
+            program: process.exe()?.to_owned(),
+            words: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+            env: variables(process.environ().iter().map(|entry| entry.as_encoded_bytes())),
+            cwd: process.cwd()?.to_owned(),
+            at: UNIX_EPOCH + Duration::from_secs(process.start_time()),
+        })
+    }
+
+    /// `sysinfo` knows nothing of terminals.
+    fn job(&self, pid: u32) -> Option<Job> {
+        let columns = ["-o", "tty=", "-o", "pgid=", "-o", "tpgid=", "-p"];
+        let listed = Command::new("/bin/ps").args(columns).arg(pid.to_string()).output().ok()?;
+        match String::from_utf8_lossy(&listed.stdout).split_whitespace().collect::<Vec<_>>()[..] {
+            [terminal, group, foreground] if !terminal.starts_with('?') => Some(Job {
+                terminal: terminal.to_owned(),
+                group: group.parse().ok()?,
+                is_foreground: foreground == group,
+            }),
+            _ => None,
+        }
     }
 
     fn memory(&self, pid: u32) -> Option<u64> {

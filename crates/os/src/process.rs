@@ -1,9 +1,10 @@
 //! Looking at processes, and signalling only those whose identity is certain.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::process::{Pid, Signal};
 
@@ -25,6 +26,35 @@ pub struct Process {
     pub cpu: u64,
 }
 
+/// How a process was started. What isn't UTF-8 is left out of its environment.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    pub program: PathBuf,
+    /// With its own name first.
+    pub words: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// As it is now.
+    pub cwd: PathBuf,
+    pub at: SystemTime,
+}
+
+/// A process's place in its terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    /// Only ever compared.
+    pub terminal: String,
+    pub group: u32,
+    /// What is typed there goes to its group.
+    pub is_foreground: bool,
+}
+
+impl Process {
+    /// It outlives whatever started it, and a person's own panes live in it.
+    pub fn is_multiplexer(&self) -> bool {
+        matches!(self.name.as_str(), "tmux" | "tmux: server" | "screen" | "SCREEN" | "zellij")
+    }
+}
+
 /// The process table of one system. An `Err` means "could not tell", never "gone".
 pub trait Processes {
     fn boot(&self) -> io::Result<String>;
@@ -36,6 +66,17 @@ pub trait Processes {
 
     /// A variable of the environment that the process started with, if that can be read.
     fn variable(&self, pid: u32, name: &str) -> Option<String>;
+
+    /// `None` if that can't be read, as for another user's process.
+    fn invocation(&self, pid: u32) -> Option<Invocation>;
+
+    /// A path that runs the same program, even after an upgrade where the system allows.
+    fn same_program(&self, pid: u32) -> Option<PathBuf> {
+        Some(self.invocation(pid)?.program)
+    }
+
+    /// `None` if it has no terminal, or that has been hung up.
+    fn job(&self, pid: u32) -> Option<Job>;
 
     /// How many bytes the process has written to anything, where the system counts that.
     fn bytes_written(&self, _pid: u32) -> Option<u64> {
@@ -112,13 +153,19 @@ pub trait Processes {
 
     /// The process, then its parent, and so on up.
     fn lineage(&self, pid: u32) -> Vec<ProcessId> {
+        self.with_ancestors(pid).into_iter().map(|process| process.id).collect()
+    }
+
+    fn with_ancestors(&self, pid: u32) -> Vec<Process> {
         const DEEPEST: usize = 256;
         let lookup = |pid| self.get(pid).ok().flatten();
-        std::iter::successors(lookup(pid), |process| lookup(process.parent))
-            .take(DEEPEST)
-            .map(|process| process.id)
-            .collect()
+        std::iter::successors(lookup(pid), |process| lookup(process.parent)).take(DEEPEST).collect()
     }
+}
+
+pub(crate) fn variables<'a>(entries: impl Iterator<Item = &'a [u8]>) -> BTreeMap<String, String> {
+    let pairs = entries.filter_map(|entry| str::from_utf8(entry).ok()?.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 pub(crate) fn as_pid(pid: u32) -> Option<Pid> {

@@ -13,11 +13,6 @@ use crate::process::{Process, Processes};
 const MOST_ROUNDS: usize = 20;
 const AFTER_KILL: Duration = Duration::from_secs(2);
 
-/// A tool may be the one to start a terminal multiplexer, and then a person's own panes live in it too.
-fn is_multiplexer(process: &Process) -> bool {
-    matches!(process.name.as_str(), "tmux" | "tmux: server" | "screen" | "SCREEN" | "zellij")
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Ended {
     /// Besides the agent.
@@ -33,7 +28,7 @@ pub struct Tree {
     pub keeper: Option<ProcessId>,
     pub agent: Option<ProcessId>,
     /// A variable and its value, which find members that lost their ancestors.
-    pub marker: (String, String),
+    pub marker: Option<(String, String)>,
     /// Started by the run but not its to end, such as a vendor's shared daemon. Their descendants too.
     pub spared: Vec<ProcessId>,
 }
@@ -42,7 +37,10 @@ impl Tree {
     pub fn members(&self, table: &impl Processes) -> io::Result<Vec<Process>> {
         let all = table.all()?;
         let is_keeper = |process: &Process| self.keeper.as_ref() == Some(&process.id);
-        let (name, value) = &self.marker;
+        let is_marked = |process: &Process| {
+            let marker = self.marker.as_ref();
+            marker.is_some_and(|(name, value)| table.variable(process.id.pid, name).as_ref() == Some(value))
+        };
         let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
         for process in &all {
             children.entry(process.parent).or_default().push(process);
@@ -60,11 +58,9 @@ impl Tree {
             found
         };
         // Walked first, so that the second walk counts them as seen.
-        with_descendants(&|process| self.spared.contains(&process.id) || is_multiplexer(process));
+        with_descendants(&|process| self.spared.contains(&process.id) || process.is_multiplexer());
         let mut members = with_descendants(&|process| {
-            is_keeper(process)
-                || self.agent.as_ref() == Some(&process.id)
-                || table.variable(process.id.pid, name).as_ref() == Some(value)
+            is_keeper(process) || self.agent.as_ref() == Some(&process.id) || is_marked(process)
         });
         members.retain(|process| !process.exited && !is_keeper(process));
         Ok(members)

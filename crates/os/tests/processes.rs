@@ -49,8 +49,12 @@ fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name:
     let spared = vec![table.identify(shared_pid).unwrap().unwrap()];
     let ids = [orphan, unmarked, agent.id()].map(|pid| table.identify(pid).unwrap().unwrap());
 
-    let tree =
-        Tree { keeper: None, agent: Some(ids[2].clone()), marker: ("TEST_MARKER".into(), marker), spared };
+    let tree = Tree {
+        keeper: None,
+        agent: Some(ids[2].clone()),
+        marker: Some(("TEST_MARKER".into(), marker)),
+        spared,
+    };
     let ended = tree.end(&table, Duration::from_secs(60), Duration::from_millis(20)).unwrap();
 
     assert!(ended.count >= 2 && ended.survivors.is_empty());

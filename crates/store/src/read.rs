@@ -97,11 +97,9 @@ impl Reader {
         self.documents(sql, (&session.0, since.as_second()))
     }
 
-    /// When discovery or a session last accounted for the conversation.
-    pub fn accounted_at(&self, conversation: &ConversationId) -> Result<Option<Timestamp>, Error> {
-        let mut query = self.0.prepare_cached("SELECT at FROM conversations WHERE id = ?1")?;
-        let at = query.query_row([&conversation.0], |row| row.get(0)).optional()?;
-        Ok(at.and_then(|at| Timestamp::from_millisecond(at).ok()))
+    /// Whether a session has ever had the conversation, or discovery has passed it over.
+    pub fn is_accounted_for(&self, conversation: &ConversationId) -> Result<bool, Error> {
+        Ok(self.0.prepare_cached("SELECT 1 FROM conversations WHERE id = ?1")?.exists([&conversation.0])?)
     }
 
     /// The event that gave the session the state that it had at that time.

@@ -47,6 +47,14 @@ impl Memory {
         Self { history, ..Self::default() }
     }
 
+    pub fn of_found(history: History) -> Self {
+        Self { terminal: Terminal::in_use(), ..Self::at_launch(Some(history)) }
+    }
+
+    pub fn history(last_run: &serde_json::Value) -> Option<History> {
+        Self::deserialize(last_run).ok()?.history
+    }
+
     pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {
         Self::deserialize(last_run).ok()?.terminal.permission_mode
     }
@@ -92,7 +100,7 @@ impl ClaudeFollower {
     }
 
     fn read_registry(&mut self, now: Timestamp) {
-        if self.memory.agent.is_none() {
+        if self.memory.agent.is_none() && self.memory.child.as_ref().is_some_and(is_alive) {
             let fits = |entry: &Entry| {
                 self.conversation().is_none_or(|ours| entry.conversation().as_ref() == Some(ours))
             };
@@ -155,6 +163,9 @@ impl Follower for ClaudeFollower {
     }
 
     fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+        if self.memory.child.is_none() {
+            self.memory.child = view.process.cloned();
+        }
         self.read_registry(view.now);
         let mut facts = Vec::from_iter(self.memory.agent.clone().map(Fact::AgentIs));
         match self.mode {
@@ -225,4 +236,8 @@ impl Follower for ClaudeFollower {
     fn memory(&self) -> serde_json::Value {
         self.memory.to_value()
     }
+}
+
+fn is_alive(process: &ProcessId) -> bool {
+    Native.is_alive(process).unwrap_or(true)
 }

@@ -1,7 +1,7 @@
 //! Following a transcript as it grows: receipts, replies and the ends of turns.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_core::{ConversationId, Cost, Fact, Message, MessageId, Saved, TurnEnd};
@@ -13,7 +13,7 @@ use super::home::Home;
 use super::prompt;
 use super::transcript::{self, Line, blocks};
 use super::usage::{self, Spending, Subagents, Tokens};
-use crate::{View, jsonl};
+use crate::{View, jsonl, skim};
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -46,6 +46,9 @@ pub struct History {
     /// Older records are never news, wherever they stand: a fork's copies keep their times.
     #[serde(default)]
     came_at: Option<Timestamp>,
+    /// The conversation has just been found, and how it stands is yet to be told.
+    #[serde(default)]
+    is_unread: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +64,23 @@ impl History {
     pub fn at_launch(home: &Home, conversation: ConversationId) -> Self {
         let path = home.transcript(&conversation);
         let offset = path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
+        Self::from(conversation, path, offset)
+    }
+
+    pub fn as_found(conversation: ConversationId, path: Option<PathBuf>) -> Self {
+        let offset = path.as_deref().map_or(0, skim::whole_length);
+        Self { is_unread: true, ..Self::from(conversation, path, offset) }
+    }
+
+    /// It has no turn open, and its total goes on from the last that was saved.
+    pub fn for_another_process(self) -> Self {
+        let spending = Spending::at(self.path.as_deref(), self.offset);
+        Self { turn_open: false, open_tools: Vec::new(), receipt: None, spending, ..self }
+    }
+
+    fn from(conversation: ConversationId, path: Option<PathBuf>, offset: u64) -> Self {
         Self {
+            is_unread: false,
             conversation,
             offset,
             tokens: Tokens::default(),
@@ -120,7 +139,11 @@ impl History {
         let untimed = |fact| (fact, Timestamp::MIN);
         let mut facts = vec![untimed(Fact::ConversationIs(self.conversation.clone()))];
         facts.extend(self.check_receipt().map(untimed));
+        let is_unread = std::mem::take(&mut self.is_unread);
         let Some(path) = self.path.clone() else { return facts };
+        if is_unread {
+            facts.extend(self.recall_last_turn(&path, view.now));
+        }
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
             Some(record) => {
                 let (at, mut told) = (transcript::written_at(&record).unwrap_or(view.now), Vec::new());
@@ -142,6 +165,30 @@ impl History {
         facts
     }
 
+    /// What came before the offset, whose usage is left to be counted at leisure.
+    fn recall_last_turn(&mut self, path: &Path, now: Timestamp) -> Vec<(Fact, Timestamp)> {
+        let subagents = self.subagents.iter().flat_map(|subagents| subagents.counted(path));
+        let backlog = subagents.chain([(path.to_owned(), self.offset)]).collect();
+        let mut facts = vec![(Fact::Uncounted(backlog), Timestamp::MIN)];
+        let is_prompt = |record: &Value| matches!(transcript::classify(record), Line::Prompt { .. });
+        let (mut at, mut is_bare) = (now, false);
+        for record in skim::last_turn(path, self.offset, is_prompt) {
+            let mut told = Vec::new();
+            at = transcript::written_at(&record).unwrap_or(at);
+            self.tokens.take(&record);
+            // Each shows that somebody went on from an open turn, which then was not left cut.
+            let is_left = is_bare && usage::saved_total(&record).is_some();
+            if self.turn_open && (is_left || matches!(transcript::classify(&record), Line::Filler)) {
+                self.turn_open = false;
+                told.push(Fact::Saved(Saved::End(TurnEnd::Interrupted)));
+            }
+            self.follow_turn(&record, &mut None, &mut told);
+            is_bare = told.last().map_or(is_bare, |last| *last == Fact::Saved(Saved::Prompt));
+            facts.extend(told.into_iter().map(|fact| (fact, at)));
+        }
+        facts
+    }
+
     fn check_receipt(&mut self) -> Option<Fact> {
         let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
         let receipt = self.receipt.as_ref().filter(|_| unchecked)?;
@@ -159,7 +206,12 @@ impl History {
         if self.not_before.is_some() || at.zip(self.came_at).is_some_and(|(at, came)| at < came) {
             return;
         }
+        self.spending.notice_copy(record);
         facts.extend(spent.or_else(|| self.tokens.take(record)).map(Fact::Used));
+        self.follow_turn(record, awaited, facts);
+    }
+
+    fn follow_turn(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
         let content = &record["message"]["content"];
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::ConversationId;
+use jiff::Timestamp;
 
 use crate::Setup;
 
@@ -20,13 +21,14 @@ impl Home {
         let variable = |name| setup.variable(name).map(PathBuf::from);
         let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".claude");
         let root = setup.cwd.join(variable("CLAUDE_CONFIG_DIR").unwrap_or_else(default));
+        // File notifications name real paths.
+        Self { root: root.canonicalize().unwrap_or(root), project: String::new() }.for_project(&setup.cwd)
+    }
+
+    pub fn for_project(self, directory: &Path) -> Self {
         let letter_or_dash =
             |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-        Self {
-            // File notifications name real paths.
-            root: root.canonicalize().unwrap_or(root),
-            project: setup.cwd.to_string_lossy().encode_utf16().map(letter_or_dash).collect(),
-        }
+        Self { project: directory.to_string_lossy().encode_utf16().map(letter_or_dash).collect(), ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -50,6 +52,15 @@ impl Home {
         let folders = std::iter::once(self.projects().join(&self.project))
             .chain(std::iter::once_with(|| self.folders()).flatten());
         folders.map(|folder| folder.join(&name)).find(|path| path.exists())
+    }
+
+    /// Each with when it was last written. Those of subagents lie deeper, or have other names.
+    pub fn transcripts(&self) -> impl Iterator<Item = (ConversationId, PathBuf, Option<Timestamp>)> + use<> {
+        self.folders().flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
+            let conversation = conversation_id(entry.file_name().to_str()?.strip_suffix(".jsonl")?)?;
+            let file = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+            Some((conversation, entry.path(), file.modified().ok()?.try_into().ok()))
+        })
     }
 
     /// What to watch for a transcript that doesn't exist yet.

@@ -2,6 +2,7 @@
 
 mod args;
 mod dialogs;
+mod finder;
 mod follower;
 mod frames;
 mod history;
@@ -27,7 +28,9 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::args::Args;
 use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
-use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{
+    Abilities, Billing, Driver, Finder, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl,
+};
 
 pub struct Claude;
 
@@ -51,6 +54,10 @@ impl Driver for Claude {
 
     fn abilities(&self, mode: Mode) -> Abilities {
         Abilities { counts_tokens: true, reports_cost: mode == Mode::Headless, forks: true }
+    }
+
+    fn finder(&self) -> Option<&'static dyn Finder> {
+        Some(&Claude)
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -1,13 +1,16 @@
 //! Claude's list of live sessions: a file for each process, which `kill -9` leaves behind.
 
-use std::path::Path;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_core::{Activity, ConversationId, Need, ProcessId};
 use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::home::{Home, conversation_id};
+use crate::json;
 
 const LARGEST_ENTRY: u64 = 1 << 20;
 
@@ -19,16 +22,74 @@ pub struct Entry {
 impl Entry {
     /// `None` if there is no such file or its process is gone. An error may be a write in progress.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
-        let file = match fs::File::open(path) {
+        let Some(entry) = Self::as_written(path)? else { return Ok(None) };
+        let process = Native.identify(entry.process.pid)?.filter(|process| entry.is_of(process));
+        Ok(process.map(|process| Self { process, ..entry }))
+    }
+
+    /// Whether or not its process lives.
+    pub fn as_written(path: &Path) -> io::Result<Option<Self>> {
+        let mut text = Vec::new();
+        match fs::File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => file?,
+            file => file?.take(LARGEST_ENTRY).read_to_end(&mut text)?,
         };
-        let fields: Value = serde_json::from_reader(io::BufReader::new(io::Read::take(file, LARGEST_ENTRY)))?;
+        let fields = json::parse(&text).ok_or(io::ErrorKind::InvalidData)?;
         let Some(pid) = fields["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) else {
             return Ok(None);
         };
-        let process = Native.identify(pid)?.filter(|process| started_together(&fields, process));
-        Ok(process.map(|process| Self { process, fields }))
+        let live = Native.identify(pid).ok().flatten().filter(|process| started_together(&fields, process));
+        let gone = ProcessId { boot: Native.boot()?, pid, started: start_of(&fields).unwrap_or(0) };
+        Ok(Some(Self { process: live.unwrap_or(gone), fields }))
+    }
+
+    pub fn is_of(&self, process: &ProcessId) -> bool {
+        self.process.pid == process.pid && started_together(&self.fields, process)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        Native.is_alive(&self.process).unwrap_or(false)
+    }
+
+    /// Its pid means nothing here if it names another machine, or another container's process table.
+    pub fn elsewhere(&self) -> Option<String> {
+        let domain = self.fields["pidDomain"].as_str()?;
+        let ours = || {
+            let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+            Some((machine.trim().to_owned(), fs::read_link("/proc/self/ns/pid").ok()?))
+        };
+        let is_here = match (domain.splitn(3, ':').collect::<Vec<_>>().as_slice(), ours()) {
+            (["linux", machine, table], Some((our_machine, our_table))) => {
+                (our_machine.is_empty() || *machine == our_machine) && Path::new(table) == our_table
+            }
+            (parts, ours) => (parts.first() == Some(&"linux")) == ours.is_some(),
+        };
+        // A hash, because a machine's id is confidential.
+        (!is_here)
+            .then(|| uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, domain.as_bytes()).simple().to_string())
+    }
+
+    pub fn cwd(&self) -> Option<PathBuf> {
+        self.fields["cwd"].as_str().map(PathBuf::from)
+    }
+
+    pub fn entrypoint(&self) -> Option<&str> {
+        self.fields["entrypoint"].as_str()
+    }
+
+    pub fn kind(&self) -> Option<&str> {
+        self.fields["kind"].as_str()
+    }
+
+    /// Not one that Claude made up, and will change.
+    pub fn given_name(&self) -> Option<String> {
+        let is_given = !matches!(self.fields["nameSource"].as_str(), Some("derived" | "auto"));
+        self.fields["name"].as_str().filter(|_| is_given).map(str::to_owned)
+    }
+
+    pub fn changed_at(&self) -> Option<Timestamp> {
+        let at = self.fields["statusUpdatedAt"].as_i64().or(self.fields["startedAt"].as_i64());
+        Timestamp::from_millisecond(at?).ok()
     }
 
     pub fn conversation(&self) -> Option<ConversationId> {
@@ -64,24 +125,29 @@ impl Entry {
     }
 }
 
+fn start_of(fields: &Value) -> Option<u64> {
+    let ticks = fields["procStart"].as_str().and_then(|ticks| ticks.parse().ok());
+    ticks.or(fields["startedAt"].as_u64().map(|milliseconds| milliseconds / 1000))
+}
+
 fn started_together(fields: &Value, process: &ProcessId) -> bool {
     const LONGEST_START_SECONDS: u64 = 120;
-    let ticks = fields["procStart"].as_str().and_then(|ticks| ticks.parse::<u64>().ok());
-    match (ticks, fields["startedAt"].as_u64()) {
-        (Some(ticks), _) => ticks == process.started,
-        // Without `/proc` both sides know only calendar times.
-        (None, Some(milliseconds)) => {
-            (milliseconds / 1000).abs_diff(process.started) <= LONGEST_START_SECONDS
-        }
-        (None, None) => true,
-    }
+    let is_in_ticks = fields["procStart"].as_str().is_some_and(|ticks| ticks.parse::<u64>().is_ok());
+    // Without `/proc` both sides know only calendar times.
+    let slack = if is_in_ticks { 0 } else { LONGEST_START_SECONDS };
+    start_of(fields).is_none_or(|start| start.abs_diff(process.started) <= slack)
+}
+
+/// Those of processes that are gone too.
+pub fn all(home: &Home) -> impl Iterator<Item = Entry> + use<> {
+    let paths = fs::read_dir(home.registry()).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json") && path.is_file())
+        .filter_map(|path| Entry::as_written(&path).ok()?)
 }
 
 pub fn live(home: &Home) -> impl Iterator<Item = Entry> + use<> {
-    let paths = fs::read_dir(home.registry()).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths
-        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-        .filter_map(|path| Entry::read(&path).ok()?)
+    all(home).filter(Entry::is_alive)
 }
 
 pub fn in_conversation(home: &Home, conversation: &ConversationId) -> Vec<ProcessId> {

@@ -44,6 +44,11 @@ pub struct Terminal {
 }
 
 impl Terminal {
+    /// Of a process that has long drawn its screen, whether or not that can be seen.
+    pub fn in_use() -> Self {
+        Self { has_drawn: true, ready: true, ..Self::default() }
+    }
+
     pub fn hear_status(&mut self, seq: u64, report: &str) -> Heard {
         self.note_change(seq);
         let Some(activity) = status::parse(report) else { return Heard::default() };

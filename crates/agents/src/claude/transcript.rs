@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::limits::failure;
-use crate::jsonl;
+use super::usage;
+use crate::{jsonl, skim};
 
 const INTERRUPT_MARK: &str = "[Request interrupted by user";
 /// What a person ran in Claude itself, which is saved as if they had said it.
@@ -126,6 +127,15 @@ pub fn permission_mode(path: &Path) -> Option<String> {
     };
     jsonl::read(path, from, TAIL, note).ok()?;
     mode
+}
+
+/// Claude saves its total when it exits in good order, and at no other time.
+pub fn was_left(path: &Path) -> bool {
+    let is_total = |record: &Value| match classify(record) {
+        Line::Other | Line::Epilogue => usage::saved_total(record).map(|_| true),
+        _ => Some(false),
+    };
+    skim::last(path, u64::MAX, &["\"type\""], is_total) == Some(true)
 }
 
 /// Claude can't resume a transcript that holds only its own bookkeeping.

@@ -66,6 +66,13 @@ impl Spending {
         path.map_or(Self::Counted(Cost(0)), |path| Self::SavedBefore(path.to_owned(), offset))
     }
 
+    /// A fork's total includes what its source had cost.
+    pub fn notice_copy(&mut self, record: &Value) {
+        if is_copy(record) {
+            *self = Self::Unknown;
+        }
+    }
+
     pub fn take(&mut self, total: Cost) -> Option<Usage> {
         let before = match self {
             Self::Counted(before) => *before,
@@ -132,9 +139,7 @@ pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
     let (mut tokens, mut spending, mut at) = (Tokens::default(), Spending::Counted(Cost(0)), None);
     let _ = skim::forwards(path, end, &["\"assistant\"", COST_RECORD], |record| {
         at = transcript::written_at(&record).or(at);
-        if is_copy(&record) {
-            spending = Spending::Unknown;
-        }
+        spending.notice_copy(&record);
         if let Some((at, more)) =
             at.zip(tokens.take(&record).or_else(|| spending.take(saved_total(&record)?)))
         {

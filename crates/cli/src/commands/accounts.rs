@@ -81,12 +81,14 @@ fn entry(entry: &Digest) -> String {
     let (session, width) = (&entry.session, columns().saturating_sub(LABEL + 2).clamp(20, 200));
     let (state, tint) = render::state(session);
     let task = if session.task == "in_progress" { String::new() } else { format!(", task {}", session.task) };
+    let about = [Some(session.agent.clone()), render::place(session), Some(render::directory(&session.cwd))];
+    let about: Vec<String> = about.into_iter().flatten().collect();
     let heading = format!(
         "{}  {} for {}{task}  {}",
         Tint::Bold.on(&session.name),
         tint.on(&state),
         render::age(session.since),
-        Tint::Faint.on(&format!("{}, {}", session.agent, render::directory(&session.cwd))),
+        Tint::Faint.on(&about.join(", ")),
     );
     let start_of = |text: &str| {
         let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| brief(line, width));

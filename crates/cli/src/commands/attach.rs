@@ -10,7 +10,7 @@ use dogwatch_holder::spool;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
 use super::follow::{news_after, within};
-use super::{client, converse};
+use super::{client, converse, pane};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -23,11 +23,26 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             "attach needs a terminal; from a script use `dogwatch send` and `dogwatch logs -f`",
         ));
     }
+    let session = &attachment.session;
+    if session.origin != "started" && session.holder_pid.is_none() && attachment.pane.is_none() {
+        match (session.pid, session.state.as_str()) {
+            (None, "starting") => {}
+            (None, _) => return Err(Failure::stuck(&connection.client, session).await),
+            (Some(pid), _) => {
+                return Err(Failure::new(format!(
+                    "{name} is process {pid}, in no tmux pane that is known; `dogwatch logs -f {name}` follows it"
+                )));
+            }
+        }
+    }
     if attachment.session.mode == "headless" {
         return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
     let mut seen_run = None;
     loop {
+        if let Some(pane) = &attachment.pane {
+            return Err(pane::jump(pane));
+        }
         let session = &attachment.session;
         let name = &session.name;
         let folder = RunFolder::new(&attachment.folder);

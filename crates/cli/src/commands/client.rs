@@ -106,7 +106,7 @@ fn start(Client { command, env }: Client, run: &RunFolder, folder: &RunFolder) -
     if !complaint.is_empty() {
         return Err(io::Error::other(complaint.trim()));
     }
-    Ok(Tree { keeper, agent: None, marker, spared: Vec::new() })
+    Ok(Tree { keeper, agent: None, marker: Some(marker), spared: Vec::new() })
 }
 
 fn complaint(folder: &RunFolder) -> Option<String> {

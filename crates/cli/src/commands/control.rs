@@ -1,4 +1,4 @@
-//! `answer`, `interrupt`, `stop`, `resume`, `restart`, `sleep`, `mark`, `rename`, `rm` and `auto`.
+//! The commands that change sessions that exist.
 
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
 use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
@@ -57,6 +57,9 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
 fn applies(control: Control, session: &Session) -> bool {
     let is = |states: &[&str]| states.contains(&session.state.as_str());
     match control {
+        Control::Release => session.origin == "adopted",
+        // Those are a person's own, unless dogwatch holds them.
+        _ if session.origin == "found" && session.holder_pid.is_none() => false,
         Control::Interrupt => is(&["working", "needs_input", "wedged"]),
         Control::Stop => !is(&["stopped"]),
         Control::Resume => session.pid.is_none() && !is(&["asleep"]),
@@ -68,7 +71,7 @@ fn applies(control: Control, session: &Session) -> bool {
 async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<String> {
     let session = client.control(name, control).await?;
     let fell_short = match control {
-        Control::Interrupt | Control::Sleep => false,
+        Control::Interrupt | Control::Sleep | Control::Release => false,
         Control::Stop => session.state != "stopped",
         Control::Resume | Control::Restart => session.pid.is_none() && session.state != "asleep",
     };
@@ -82,8 +85,19 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
         Control::Interrupt if session.queued > 0 => {
             format!("{}, and goes on with its queue of {}", summary(&session), session.queued)
         }
+        Control::Release => format!("{name} is released, and only watched"),
         _ => summary(&session),
     })
+}
+
+pub async fn adopt(connection: &Connection, many: Many) -> Outcome {
+    for_each(
+        connection,
+        many,
+        |session| session.adoptable,
+        async |client, name| Ok(render::adoption(&client.adopt(name).await?)),
+    )
+    .await
 }
 
 pub async fn mark(
@@ -110,7 +124,9 @@ pub async fn rename(connection: &Connection, name: &str, new_name: String) -> Ou
 }
 
 pub async fn remove(connection: &Connection, many: Many, force: bool) -> Outcome {
-    let is_at_rest = |session: &Session| force || ["stopped", "failed"].contains(&session.state.as_str());
+    let is_at_rest = |session: &Session| {
+        (force && applies(Control::Stop, session)) || ["stopped", "failed"].contains(&session.state.as_str())
+    };
     for_each(connection, many, is_at_rest, async |client, name| {
         if force {
             client.control(name, Control::Stop).await?;

@@ -32,7 +32,7 @@ const LONGEST: Duration = Duration::from_secs(60);
 
 pub async fn demo() -> Outcome {
     let mut story = Vec::new();
-    let played = in_scratch_home("", async |connection| {
+    let played = in_scratch_home(Default::default(), async |connection| {
         let home = connection.paths.home.clone().unwrap_or_default();
         let played = within(Some(LONGEST), play(&connection.client, &home, &mut story)).await;
         played.unwrap_or_else(|| Err(Failure::Timeout("the demo got stuck".to_owned())))

@@ -12,6 +12,7 @@ mod doctor;
 mod follow;
 mod messages;
 mod outlook;
+mod pane;
 mod relay;
 mod run;
 mod scratch;
@@ -51,6 +52,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Resume(again) => control::relaunch(&home()?, again, Control::Resume).await,
         Command::Restart(again) => control::relaunch(&home()?, again, Control::Restart).await,
         Command::Sleep(many) => control::control(&home()?, many, Control::Sleep).await,
+        Command::Adopt(many) => control::adopt(&home()?, many).await,
+        Command::Release(many) => control::control(&home()?, many, Control::Release).await,
         Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
         Command::Plan(format) => outlook::plan(&home()?, format).await,
         Command::Limits(format) => outlook::limits(&home()?, format).await,

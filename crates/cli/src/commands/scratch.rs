@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use dogwatch_api::{Client, Control, ListQuery};
 use dogwatch_daemon::Paths;
+use dogwatch_daemon::config::Config;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::daemon;
@@ -15,7 +16,7 @@ use crate::terminal::warn;
 /// However `work` ends, even by a signal, its sessions, the daemon and the home are gone afterwards.
 /// So it must print nothing: a closed pipe would end the program first.
 pub async fn in_scratch_home<T>(
-    config: &str,
+    mut config: Config,
     work: impl AsyncFnOnce(&Connection) -> Outcome<T>,
 ) -> Outcome<T> {
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -24,7 +25,9 @@ pub async fn in_scratch_home<T>(
     let home =
         tempfile::Builder::new().prefix("dogwatch-").permissions(Permissions::from_mode(0o700)).tempdir()?;
     let connection = Connection::to(Paths::under(home.path()));
-    std::fs::write(&connection.paths.config, config)?;
+    // The user's own sessions are no business of this daemon.
+    config.watch.discover = false;
+    std::fs::write(&connection.paths.config, config.to_toml())?;
     connection.live().await?;
     let outcome = tokio::select! {
         outcome = work(&connection) => outcome,

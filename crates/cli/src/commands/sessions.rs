@@ -8,15 +8,24 @@ use crate::arguments::{Format, One};
 use crate::connection::Connection;
 use crate::failure::Outcome;
 use crate::render::{self, age, clock};
-use crate::terminal::{Tint, brief, hanging, say, say_json};
+use crate::terminal::{Tint, brief, hanging, say, say_json, warn};
 
 const LABEL: usize = 14;
+const NOT_WATCHING: &str = "`dogwatch daemon start` finds and watches the sessions that you already run";
 
 pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome {
     let client = connection.reader().await;
     let sessions = client.sessions(&ListQuery { all }).await?;
+    let is_new_machine = !connection.client.is_reachable() && !connection.paths.database().exists();
     if format.json {
         say_json(&sessions);
+        if is_new_machine {
+            warn(NOT_WATCHING);
+        }
+    } else if is_new_machine {
+        say(&format!(
+            "Nothing is watched yet: {NOT_WATCHING}.\nOr start one with `dogwatch run claude`, or try `dogwatch demo`."
+        ));
     } else if !sessions.is_empty() {
         say(&render::sessions(&sessions).join("\n"));
     } else if all || client.sessions(&ListQuery { all: true }).await?.is_empty() {
@@ -61,6 +70,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("task", Some(session.task.clone())),
         ("note", session.task_note.clone()),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
+        ("origin", render::place(&session)),
         ("account", session.account.clone()),
         ("directory", Some(render::directory(&session.cwd))),
         ("conversation", session.conversation.clone()),

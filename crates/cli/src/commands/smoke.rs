@@ -29,8 +29,7 @@ pub async fn smoke(users: &Connection, smoke: Smoke) -> Outcome {
         policy.launch_grace + if smoke.turn { 2 * policy.wedge_after } else { Duration::ZERO } + MARGIN;
     // Should this command be killed outright, the agent still ends.
     new.stop_at = jiff::Timestamp::now().checked_add(limit + MARGIN).ok();
-    let config = config.to_toml();
-    let report = in_scratch_home(&config, async |connection| {
+    let report = in_scratch_home(config, async |connection| {
         let timed_out =
             || Err(Failure::Timeout(format!("{} proved nothing in {}s", new.agent, limit.as_secs())));
         within(Some(limit), prove(connection, &new, smoke.turn)).await.unwrap_or_else(timed_out)

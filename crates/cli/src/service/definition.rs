@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_daemon::{HOME_VARIABLE, Paths};
 use uuid::Uuid;
 
+use crate::connection::vendor_homes;
 use crate::failure::{Failure, Outcome};
 
 pub const ARGUMENTS: [&str; 3] = ["daemon", "run", "--service"];
@@ -17,7 +18,7 @@ const FOLDER_VARIABLES: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"
 pub struct Definition {
     pub stamp: String,
     pub program: String,
-    /// Those that decide where the daemon's files are. `None` is one that must not be set.
+    /// Those that decide where the daemon's files and the agents' are. `None` is one that must not be set.
     pub variables: Vec<(&'static str, Option<String>)>,
     pub log: String,
 }
@@ -27,7 +28,7 @@ impl Definition {
         let home = (HOME_VARIABLE, paths.home.clone().map(PathBuf::into_os_string));
         let folders =
             FOLDER_VARIABLES.map(|name| (name, env::var_os(name).filter(|value| !value.is_empty())));
-        let variables = folders.into_iter().chain([home]);
+        let variables = folders.into_iter().chain([home]).chain(vendor_homes());
         Ok(Self {
             stamp: stamp(paths),
             program: plain_text(env::current_exe()?)?,

@@ -54,7 +54,12 @@ pub fn alive() -> Probe {
 }
 
 pub fn resumable() -> Inspection {
-    Inspection { directory_exists: true, resumable: true, occupancy: Occupancy::default() }
+    Inspection {
+        directory_exists: true,
+        resumable: true,
+        pane_objection: None,
+        occupancy: Occupancy::default(),
+    }
 }
 
 pub fn says(source: Source, activity: Activity) -> Fact {

@@ -39,6 +39,7 @@ pub fn set_up(seed: u64, tells_story: bool) -> Night {
 fn draw_policy(dice: &mut Dice) -> Policy {
     let mut switch = || if dice.one_in(10) { dice.pick(&[Switch::Off, Switch::DryRun]) } else { Switch::On };
     Policy {
+        resume_found: Switch::Off,
         resume: switch(),
         prompt: switch(),
         launch_grace: dice.seconds(30..200),

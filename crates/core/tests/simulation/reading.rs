@@ -76,7 +76,12 @@ impl Night {
             return Err("can't read the conversation".to_owned());
         }
         let resumable = !seat.transcript.lines.is_empty();
-        Ok(Inspection { directory_exists: true, resumable, occupancy: seat.occupancy() })
+        Ok(Inspection {
+            pane_objection: None,
+            directory_exists: true,
+            resumable,
+            occupancy: seat.occupancy(),
+        })
     }
 }
 

@@ -7,18 +7,18 @@ mod values;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use dogwatch_core::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use file::{ConfigError, Loaded, decode, load};
-use values::{Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
+use values::{Keep, Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
 pub use values::{expand_home, parse_duration};
 
 /// Keys that are checked and kept, and that nothing acts on yet.
-pub const RESERVED_KEYS: &[&str] =
-    &["watch.discover", "recovery.resume_found", "pool.max_processes", "pool.idle_timeout"];
+pub const RESERVED_KEYS: &[&str] = &["pool.max_processes", "pool.idle_timeout"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +27,7 @@ pub struct Config {
     pub recovery: Recovery,
     pub pool: Pool,
     pub attach: Attach,
+    pub history: History,
     /// Named launch settings: `dogwatch run NAME`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<String, Profile>,
@@ -45,7 +46,8 @@ pub struct Watch {
     detect_deadline: Span,
     /// How long a session may be idle before it is put to sleep.
     sleep_after: SpanOrNever,
-    discover: bool,
+    /// Whether sessions that were started outside dogwatch are looked for.
+    pub discover: bool,
     /// Whether the host is kept from idle sleep while a session works.
     pub keep_awake: bool,
 }
@@ -55,6 +57,7 @@ pub struct Watch {
 pub struct Recovery {
     /// Whether dead sessions are resumed.
     resume: Switch,
+    /// The same for found sessions that have not been adopted.
     resume_found: Switch,
     /// Whether dogwatch sends prompts of its own.
     #[serde(rename = "continue")]
@@ -94,6 +97,13 @@ pub struct Pool {
 pub struct Attach {
     /// Leaves an attached session running.
     pub detach_key: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// How long events, settled messages, the output of ended runs and ended found sessions are kept.
+    pub keep: Keep,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,6 +152,12 @@ impl Default for Recovery {
     }
 }
 
+impl Default for History {
+    fn default() -> Self {
+        Self { keep: Keep(Duration::from_hours(24 * 90)) }
+    }
+}
+
 impl Default for Pool {
     fn default() -> Self {
         Self { max_processes: 10, idle_timeout: Span::seconds(3600) }
@@ -162,6 +178,7 @@ impl Config {
             detect_deadline: watch.detect_deadline.0,
             sleep_after: watch.sleep_after.0,
             resume: recovery.resume.into(),
+            resume_found: recovery.resume_found.into(),
             prompt: recovery.continue_turns.into(),
             window: recovery.window.0,
             max_attempts: recovery.max_attempts,

@@ -27,7 +27,9 @@ impl Config {
     }
 
     fn with_one(&self, key: &str, text: &str) -> Result<Self, String> {
-        if FOR_THE_WHOLE_HOST.contains(&key) || key.starts_with("pool.") || key.starts_with("attach.") {
+        if FOR_THE_WHOLE_HOST.contains(&key)
+            || ["pool.", "attach.", "history."].iter().any(|section| key.starts_with(section))
+        {
             return Err("it applies to all sessions together, so it belongs in config.toml".to_owned());
         }
         if text.len() > LONGEST_VALUE {

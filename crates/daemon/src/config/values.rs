@@ -91,6 +91,38 @@ impl From<SpanOrNever> for String {
     }
 }
 
+/// A duration of a day or more, or "forever".
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "toml::Value", into = "String")]
+#[schemars(with = "String", !try_from, !into)]
+pub struct Keep(pub Duration);
+
+impl TryFrom<toml::Value> for Keep {
+    type Error = String;
+
+    /// `3m` is minutes, and whoever meant months must not lose their history for it.
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = text_of(value);
+        if text.eq_ignore_ascii_case("forever") {
+            return Ok(Self(LONGEST_DURATION));
+        }
+        let span = parse_duration(&text).ok().filter(|span| *span >= Duration::from_hours(24));
+        span.map(Self)
+            .ok_or_else(|| format!("{text:?} is not 1 to 3650 days, such as \"90d\", or \"forever\""))
+    }
+}
+
+impl From<Keep> for String {
+    fn from(Keep(span): Keep) -> Self {
+        const A_DAY: u64 = 24 * 3600;
+        if span.as_secs().is_multiple_of(A_DAY) {
+            format!("{}d", span.as_secs() / A_DAY)
+        } else {
+            Span(span).into()
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value", rename_all = "kebab-case")]
 #[schemars(!try_from)]

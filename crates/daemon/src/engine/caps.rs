@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dogwatch_agents::Driver;
 use dogwatch_api as api;
-use dogwatch_core::{Caps, Command, Cost, Fact, Mode, SessionId, State};
+use dogwatch_core::{Caps, Command, Cost, Fact, Mode, Origin, SessionId, State};
 use dogwatch_os::Native;
 use jiff::Timestamp;
 
@@ -45,6 +45,13 @@ pub fn changed(caps: Caps, change: api::Caps, driver: &dyn Driver, mode: Mode) -
 impl Engine {
     pub fn change_caps(&mut self, id: &SessionId, change: api::Caps) -> Result<(), Problem> {
         let Supervised { session, driver, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
+        // Pausing it would hand a person's terminal back to their shell.
+        if session.origin != Origin::Started {
+            return Err(Problem::Invalid(format!(
+                "{} wasn't started by dogwatch, so no cap can be enforced",
+                session.name
+            )));
+        }
         let caps = changed(session.orders.caps, change, *driver, session.spec.mode)?;
         self.command(id, Command::Caps(caps))?;
         self.update_manifest(id);

@@ -22,6 +22,7 @@ pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<Cleared> {
         folder.write_claim(None)?;
     }
     tree.keeper = tree.keeper.or_else(|| folder.claim().ok()??.holder);
+    tree.agent = tree.agent.or_else(|| folder.claim().ok()??.agent);
     let mut ended = tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
     if let Some(holder) = &tree.keeper {
         Native.wait_for_exit(holder, FOR_THE_HOLDER);

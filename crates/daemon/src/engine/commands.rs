@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use dogwatch_agents::Setup;
 use dogwatch_api::LONGEST_TEXT;
 use dogwatch_core::{
     Action, Answer, Command, Goal, Input, MessageId, ProcessId, Refusal, RequestId, Sender, SessionId, Task,
@@ -69,17 +70,11 @@ impl Engine {
     /// Decided on the newest evidence, and committed when this returns.
     pub fn command(&mut self, id: &SessionId, command: Command) -> Result<(), Problem> {
         self.refresh(id)?;
-        let mut supervised = self.sessions.remove(id).ok_or_else(Problem::removed)?;
-        let stepped = self.obey(&mut supervised, command);
-        self.sessions.insert(id.clone(), supervised);
-        self.due.insert(id.clone());
-        stepped
-    }
-
-    fn obey(&mut self, supervised: &mut Supervised, command: Command) -> Result<(), Problem> {
+        let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         if let (Command::Answer { request: given, answer }, Some(pending)) =
             (&command, supervised.session.pending_request())
             && given.as_ref().is_none_or(|given| *given == pending.id)
+            && !supervised.session.is_only_watched()
         {
             let action = Action::Answer { key: pending.ask.key.clone(), answer: answer.clone() };
             let name = &supervised.session.name;
@@ -87,8 +82,16 @@ impl Engine {
                 .encode(&action)
                 .map_err(|why| Problem::Invalid(format!("{name} can't take that answer: {why}")))?;
         }
+        self.apply(id, Input::Command(command))
+    }
+
+    pub(super) fn apply(&mut self, id: &SessionId, input: Input) -> Result<(), Problem> {
         let now = self.now();
-        self.step(supervised, vec![Input::Command(command)], now)
+        let mut supervised = self.sessions.remove(id).ok_or_else(Problem::removed)?;
+        let stepped = self.step(&mut supervised, vec![input], now);
+        self.sessions.insert(id.clone(), supervised);
+        self.due.insert(id.clone());
+        stepped
     }
 
     pub fn send(
@@ -193,10 +196,26 @@ impl Engine {
     }
 
     pub fn remove(&mut self, name: &str) -> Result<dogwatch_core::Session, Problem> {
-        let Supervised { session, folder, .. } = self.named(name)?;
-        if !session.is_settled() {
-            return Err(Problem::Conflict(format!("{name} is running; stop it first, or add --force")));
+        let session = &self.named(name)?.session;
+        match (session.is_settled(), session.is_only_watched()) {
+            (true, _) => self.forget(&session.id.clone()),
+            (false, true) => {
+                Err(Problem::Conflict(format!("{name} is running, and would only be found again")))
+            }
+            (false, false) => {
+                Err(Problem::Conflict(format!("{name} is running; stop it first, or add --force")))
+            }
         }
+    }
+
+    pub(super) fn forget_quietly(&mut self, id: &SessionId) {
+        if let Err(error) = self.forget(id) {
+            tracing::error!(%error, "can't forget a found session");
+        }
+    }
+
+    fn forget(&mut self, id: &SessionId) -> Result<dogwatch_core::Session, Problem> {
+        let Supervised { session, folder, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         let (session, folder) = (session.clone(), folder.clone());
         self.store.remove(&session, Timestamp::now()).map_err(Problem::not_saved)?;
         if let Some(mut removed) = self.sessions.remove(&session.id) {
@@ -207,9 +226,15 @@ impl Engine {
         self.set_standing(&session.id, None);
         self.pulse.send_modify(|_| {});
         folder.remove().map_err(|error| {
-            Problem::Unavailable(format!("{name} was removed, but its files remain: {error}"))
+            Problem::Unavailable(format!("{} was removed, but its files remain: {error}", session.name))
         })?;
         Ok(session)
+    }
+
+    /// Returns the launch settings that a resume will use.
+    pub fn adopt(&mut self, id: &SessionId) -> Result<Setup, Problem> {
+        self.command(id, Command::Adopt)?;
+        Ok(self.sessions.get(id).ok_or_else(Problem::removed)?.setup())
     }
 
     pub fn wake_session(&mut self, id: &SessionId) -> Result<(), Problem> {

@@ -16,7 +16,7 @@ use super::{Engine, caps, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
 
-const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
+pub(super) const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// Arguments and environment together. Systems refuse to start a program with much more.
 const LARGEST_SETUP: usize = 1 << 20;
 
@@ -136,6 +136,8 @@ impl Engine {
             size,
             pinned_env,
             orders: session.orders.clone(),
+            was_found: false,
+            found_program: None,
         };
         Ok((session, driver, manifest))
     }
@@ -189,9 +191,11 @@ impl Engine {
         conversation: &ConversationId,
     ) -> Result<(), Problem> {
         let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
-        if let Some(Session { name, .. }) =
-            sessions.find(|session| session.conversation.as_ref() == Some(conversation))
-        {
+        // One that was merely found makes way, once this one has the conversation.
+        let has_it = |session: &&Session| {
+            session.conversation.as_ref() == Some(conversation) && !session.is_only_watched()
+        };
+        if let Some(Session { name, .. }) = sessions.find(has_it) {
             return Err(Problem::Conflict(format!(
                 "that conversation is the session {name}; use that, or remove it first"
             )));
@@ -205,7 +209,7 @@ impl Engine {
         }
     }
 
-    fn unused_id(&self) -> SessionId {
+    pub(super) fn unused_id(&self) -> SessionId {
         loop {
             let id = SessionId(uuid::Uuid::new_v4().simple().to_string());
             if self.sessions.keys().all(|other| other.short() != id.short()) {
@@ -215,7 +219,7 @@ impl Engine {
     }
 }
 
-fn check_size(setup: &Setup) -> Result<(), Problem> {
+pub(super) fn check_size(setup: &Setup) -> Result<(), Problem> {
     let words = || setup.args.iter().chain(setup.env.iter().flat_map(|(name, value)| [name, value]));
     if words().any(|word| word.contains('\0')) {
         return Err(invalid("an argument or a variable holds a NUL byte"));

@@ -29,7 +29,10 @@ impl Engine {
             cwd: setup.cwd.clone(),
             headless: setup.mode == Mode::Headless,
             args: driver.lasting_args(&setup.args),
-            env: setup.env.clone(),
+            env: match session.lacks_settings {
+                true => fork.env.into_iter().chain(setup.env.clone()).collect(),
+                false => setup.env.clone(),
+            },
             message: fork.message.clone(),
             size: Some((manifest.size.cols, manifest.size.rows)),
             pinned_env: manifest.pinned_env.clone(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use dogwatch_agents::{DRIVERS, Driver, Plan, Program, Setup, Site, Start};
 use dogwatch_core::{Fact, Mode, Session};
-use dogwatch_holder::folder::{self, Launch, RunFolder};
+use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
 use dogwatch_store::Reader;
 
 use super::supervised::{Address, Supervised, marker};
@@ -15,8 +15,6 @@ use crate::records::{self, Manifest, RunNote};
 use crate::{HOME_VARIABLE, Paths, RUN_VARIABLE, SESSION_VARIABLE};
 
 const HOLDER_PROGRAM: &str = "dogwatch-holder";
-/// These describe the terminal that `dogwatch run` was typed in, which is not the agent's.
-const TERMINAL_VARIABLES: &[&str] = &["TMUX", "TMUX_PANE", "STY", "ZELLIJ", "COLUMNS", "LINES"];
 
 pub fn is_dropped(variable: &str) -> bool {
     let of_agents = DRIVERS.iter().flat_map(|driver| driver.session_variables());
@@ -70,7 +68,7 @@ fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-pub fn start_of(session: &Session) -> Start<'_> {
+fn start_of(session: &Session) -> Start<'_> {
     match (&session.conversation, &session.forks) {
         (Some(conversation), _) if session.run.resumes => Start::Resume(conversation),
         (_, Some(copied)) => Start::Fork(copied),
@@ -90,12 +88,14 @@ pub fn plan(
     let setup = &manifest.setup;
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
-    let (program, folder) = (agent_program(driver, setup)?, run_folder.agent_folder());
-    let plan = driver.plan(
-        setup,
-        start_of(session),
-        &Site { program: &program, folder: &folder, hook_command: &hook_command, last_run },
-    )?;
+    let as_found = || manifest.found_program.clone().filter(|program| is_program(program));
+    let program = agent_program(driver, setup).or_else(|error| as_found().ok_or(error))?;
+    let site =
+        Site { program: &program, folder: &run_folder.agent_folder(), hook_command: &hook_command, last_run };
+    let plan = match driver.finder().filter(|_| session.run.loose.is_some()) {
+        Some(finder) => finder.plan_loose(setup, start_of(session), last_run)?,
+        None => driver.plan(setup, start_of(session), &site)?,
+    };
 
     let mut env: BTreeMap<String, String> = setup.env.clone();
     env.extend(plan.env.iter().cloned());

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Input, Session, SessionId, Spec, free_name};
+use dogwatch_core::{Input, Origin, Session, SessionId, Spec, free_name};
 use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
@@ -93,7 +93,7 @@ impl Engine {
         let mut supervised = Supervised::new(session, driver, &self.config, folder, manifest);
         supervised.pending = rebuilt.into_iter().chain([Input::Loaded]).collect();
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
-        if supervised.session.run.holder.is_some() {
+        if !supervised.session.run.awaits_launch() {
             supervised.want_probe();
         }
         self.host.standings.insert(id.clone(), supervised.session.standing());
@@ -105,6 +105,14 @@ impl Engine {
     fn rebuild(&self, id: SessionId) -> Option<Session> {
         let folder = SessionFolder::of(&self.paths, &id);
         let runs = folder.runs();
+        let was_found = folder.manifest().is_ok_and(|manifest| manifest.was_found);
+        let has_holder =
+            |&run| folder.run(run).claim().ok().flatten().is_some_and(|claim| claim.holder.is_some());
+        if was_found && !runs.first().is_some_and(has_holder) {
+            // Discovery will find it again.
+            let _ = folder.remove();
+            return None;
+        }
         let Some(&number) = runs.iter().find(|&&run| folder.run(run).claim_file().exists()) else {
             // A daemon crashed between making the folder and committing, so nobody was told that it exists.
             if runs.is_empty() {
@@ -121,6 +129,7 @@ impl Engine {
         let mut session = Session::new(id, name, spec, Timestamp::now());
         (session.created_at, session.run.number) = (manifest.created_at, number);
         (session.orders, session.account) = (manifest.orders, account);
+        session.origin = if was_found { Origin::Adopted } else { Origin::Started };
         session.orders.stop_at.take_if(|at| *at < Timestamp::now());
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);
         Some(session)

@@ -2,29 +2,37 @@
 //!
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
+mod backlog;
 mod caps;
 mod clear;
 mod clock;
 mod commands;
 mod create;
+mod discovery;
 mod fork;
 mod host;
+mod intake;
 mod launch;
 mod link;
 mod load;
+mod loose;
+mod pane;
 mod probe;
 mod reading;
-mod secrets;
+mod retention;
+pub mod secrets;
 mod settings;
+mod shell;
 mod spawn;
 mod step;
 mod supervised;
 mod watcher;
+mod whereabouts;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self};
 use std::time::{Duration, Instant};
 
 use dogwatch_core::{Host, SessionId};
@@ -35,6 +43,7 @@ use tokio::sync::{oneshot, watch};
 
 use self::clock::Clock;
 pub use self::commands::Origin;
+use self::discovery::Discovery;
 pub use self::launch::{agent_program, holder_program};
 use self::supervised::Supervised;
 use self::watcher::{Interest, Watcher};
@@ -61,6 +70,11 @@ pub struct Engine {
     /// Sessions whose next step turns on where the others stand.
     dependents: BTreeSet<SessionId>,
     alarms: BTreeSet<(Timestamp, SessionId)>,
+    discovery: Discovery,
+    /// Some session's usage may be waiting to be counted.
+    has_backlog: bool,
+    is_counting: bool,
+    sweep_at: Instant,
     watcher: Watcher,
     handle: Handle,
     runtime: tokio::runtime::Handle,
@@ -120,6 +134,10 @@ impl Engine {
             sessions: HashMap::new(),
             due: BTreeSet::new(),
             alarms: BTreeSet::new(),
+            discovery: Discovery::default(),
+            has_backlog: true,
+            is_counting: false,
+            sweep_at: Instant::now(),
             watcher: Watcher::new(handle.clone()),
             handle: handle.clone(),
             runtime: tokio::runtime::Handle::current(),
@@ -132,6 +150,7 @@ impl Engine {
         engine.reload_config();
         engine.load(stored, loss);
         engine.step_all_due();
+        engine.discover();
         engine.review_keep_awake();
         let (on_end, ended) = oneshot::channel::<()>();
         std::thread::spawn(move || {
@@ -143,13 +162,11 @@ impl Engine {
 
     fn run(mut self, queue: &mpsc::Receiver<Job>) {
         while !self.stopping {
-            let wait = self.time_to_next_alarm().into_iter().chain(self.beat()).min();
-            self.clock.intend_to_wait(wait.unwrap_or(Duration::MAX));
-            let first = match wait {
-                Some(wait) => queue.recv_timeout(wait),
-                None => queue.recv().map_err(RecvTimeoutError::from),
-            };
-            for job in first.into_iter().chain(queue.try_iter()).take(BATCH) {
+            self.count_backlog();
+            let waits = [self.time_to_next_alarm(), self.beat(), self.discovery.time_to_next()];
+            let wait = waits.into_iter().flatten().fold(self.time_to_next_sweep(), Duration::min);
+            self.clock.intend_to_wait(wait);
+            for job in queue.recv_timeout(wait).into_iter().chain(queue.try_iter()).take(BATCH) {
                 job(&mut self);
             }
             let now = self.now();
@@ -158,6 +175,12 @@ impl Engine {
                 self.due.insert(id);
             }
             self.step_all_due();
+            if self.discovery.time_to_next() == Some(Duration::ZERO) {
+                self.discover();
+            }
+            if self.time_to_next_sweep().is_zero() {
+                self.sweep();
+            }
         }
     }
 
@@ -181,6 +204,7 @@ impl Engine {
     fn wake(&mut self, interest: Interest) {
         match interest {
             Interest::Session(id) => drop(self.due.insert(id)),
+            Interest::Discovery => self.discovery.note_sign(),
             Interest::Config => self.reload_config(),
             // Another daemon can now take the same path, and two must never act on one set of sessions.
             Interest::Home

@@ -4,22 +4,25 @@ use std::io;
 use std::time::Duration;
 
 use dogwatch_core::{Fact, Inspection, Presence, Probe, ProcessId, Progress};
+use dogwatch_os::process::Process;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 
+use super::loose::Sounding;
 use super::supervised::{Address, Supervised, Task};
 
 /// A live holder tells how its agent ended, which is better evidence than a missing pid.
 const FOR_THE_HOLDER: Duration = Duration::from_millis(300);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 impl Supervised {
     pub fn want_probe(&mut self) {
         self.run.probe_at.get_or_insert(Timestamp::MIN);
     }
 
-    /// Taken before the spool is read, so that an exit which it sees is in the spool too.
-    pub fn probe_if_due(&mut self, now: Timestamp) -> Option<Probe> {
+    /// Taken before the spool and the history are read, so that all that came before an end is in them.
+    pub fn probe_if_due(&mut self, now: Timestamp) -> Option<Fact> {
         if self.run.launching || self.run.launch_at.is_some() {
             return None;
         }
@@ -27,10 +30,24 @@ impl Supervised {
         if self.session.run.is_over() {
             return None;
         }
+        let tools_count = self.session.run.watch.is_some() && self.session.waits_for_tools();
+        if self.session.run.loose.is_none() {
+            return self.probe_held_run(tools_count, now).map(Fact::Probed);
+        }
+        match self.sound_loose_run(now) {
+            Sounding::Deferred => None,
+            Sounding::Vanished(traces) => Some(Fact::Vanished(traces)),
+            Sounding::Present { agent, pane, silence } => {
+                let members = tools_count.then(|| self.tree().members(&Native));
+                Some(Fact::Probed(Probe { silence, ..self.probe(agent, pane, members) }))
+            }
+        }
+    }
+
+    fn probe_held_run(&mut self, tools_count: bool, now: Timestamp) -> Option<Probe> {
         let tree = self.tree();
         let holder = tree.keeper.as_ref().map_or(Presence::Gone, presence);
         // The whole table is read only when the holder can't speak for the run, or its tools must.
-        let tools_count = self.session.run.watch.is_some() && self.session.waits_for_tools();
         let members = (holder != Presence::Alive || self.run.silence.is_some() || tools_count)
             .then(|| tree.members(&Native));
         let agent = match (&tree.agent, &members) {
@@ -46,9 +63,15 @@ impl Supervised {
             self.run.probe_at = now.checked_add(FOR_THE_HOLDER).ok();
             return None;
         }
+        Some(self.probe(agent, holder, members))
+    }
+
+    fn probe(&self, agent: Presence, holder: Presence, members: Option<io::Result<Vec<Process>>>) -> Probe {
         let occupancy = self.occupancy();
         // Neither the agent nor a launcher or relay above it is a tool.
-        let line = tree
+        let line = self
+            .session
+            .run
             .agent
             .as_ref()
             .filter(|_| members.is_some())
@@ -59,7 +82,7 @@ impl Supervised {
             .flat_map(|tool| [tool.id.pid.into(), tool.cpu, Native.bytes_written(tool.id.pid).unwrap_or(0)]);
         let saved = occupancy.last_write.map_or(0, |at| at.as_millisecond().unsigned_abs());
         let folder = self.run_folder();
-        Some(Probe {
+        Probe {
             agent,
             holder,
             silence: self.run.silence.clone(),
@@ -72,7 +95,7 @@ impl Supervised {
                 tools: signs.fold(0, u64::wrapping_add),
                 ..Progress::default()
             },
-        })
+        }
     }
 
     /// The holder sees only its own child stop, and a launcher or a relay may stand between.
@@ -87,7 +110,7 @@ impl Supervised {
         }
     }
 
-    pub fn inspect(&self) -> Result<Inspection, String> {
+    pub fn inspect(&self, pane_objection: Option<String>) -> Result<Inspection, String> {
         let cwd = &self.session.spec.cwd;
         let directory_exists = match cwd.metadata() {
             Ok(found) => found.is_dir(),
@@ -103,6 +126,7 @@ impl Supervised {
         Ok(Inspection {
             directory_exists,
             resumable: resumable.unwrap_or(false),
+            pane_objection,
             occupancy: self.occupancy(),
         })
     }
@@ -113,12 +137,16 @@ impl Supervised {
         if self.run.exit_watch.as_ref().is_some_and(|(pid, _)| *pid == agent.pid) {
             return;
         }
-        let pid = agent.pid;
+        let (pid, is_loose) = (agent.pid, self.session.run.loose.is_some());
         let task = runtime.spawn(async move {
             // It is no pipe, but it is only waited on, and this is tokio's safe way to own a descriptor.
             let notice = Native.exit_notice(&agent).and_then(|fd| Receiver::from_owned_fd_unchecked(fd).ok());
             if let Some(notice) = notice {
                 let _ = notice.readable().await;
+            }
+            // Without that descriptor, and without a holder to tell, there is only looking.
+            while is_loose && Native.is_alive(&agent).unwrap_or(true) {
+                tokio::time::sleep(BETWEEN_LOOKS).await;
             }
             address.tell(Self::want_probe);
         });
@@ -126,7 +154,7 @@ impl Supervised {
     }
 }
 
-fn presence(process: &ProcessId) -> Presence {
+pub fn presence(process: &ProcessId) -> Presence {
     match Native.is_alive(process) {
         Ok(true) => Presence::Alive,
         Ok(false) if Native.boot().is_ok_and(|boot| boot != process.boot) => Presence::Rebooted,

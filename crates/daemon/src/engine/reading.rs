@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_agents::{Follower, View};
-use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, RunNumber, WriteId};
+use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, PromptBox, RunNumber, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
 use dogwatch_os::{Native, Processes};
@@ -34,6 +34,10 @@ struct Progress {
 }
 
 impl Reading {
+    pub fn from_start(follower: Box<dyn Follower>) -> Self {
+        Self { follower, mark: Mark::default(), committed_seq: 0 }
+    }
+
     pub fn progress(&self, run: RunNumber) -> String {
         serde_json::to_string(&Progress { run, mark: self.mark, memory: self.follower.memory() })
             .unwrap_or_default()
@@ -55,16 +59,25 @@ impl Supervised {
             return Ok(());
         }
         let run = &self.session.run;
+        let finder = self.driver.finder().filter(|_| run.loose.is_some());
+        let found_in = self.session.conversation.as_ref().filter(|_| run.was_found());
         let stored =
             store.progress(&self.session.id)?.and_then(|text| serde_json::from_str::<Progress>(&text).ok());
         let (mark, memory) =
             match (stored.filter(|stored| stored.run == run.number), self.folder.note(run.number)) {
                 (Some(stored), _) => (stored.mark, stored.memory),
+                (None, _) if let Some((finder, conversation)) = finder.zip(found_in) => (
+                    Mark::default(),
+                    finder.rejoin(&self.setup(), conversation, &self.last_runs_memory(store)),
+                ),
                 (None, Ok(note)) => (Mark::default(), note.memory),
                 (None, Err(_)) if self.run_folder().claim_file().exists() => Default::default(),
                 (None, Err(_)) => return Ok(()),
             };
-        let follower = self.driver.follow(&self.setup(), memory);
+        let follower = match finder {
+            Some(finder) => finder.follow_loose(&self.setup(), memory),
+            None => self.driver.follow(&self.setup(), memory),
+        };
         self.run.reading = Some(Reading { follower, mark, committed_seq: mark.seq });
         Ok(())
     }
@@ -82,7 +95,11 @@ impl Supervised {
     pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
         let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };
         let (spool, mut facts) = (spool::Reader::new(&self.run_folder()), Vec::new());
+        let is_loose = self.session.run.loose.is_some();
         let error = loop {
+            if is_loose {
+                break None;
+            }
             let batch = match spool.read(reading.mark) {
                 Ok(batch) => batch,
                 Err(error) => break Some(error),
@@ -110,6 +127,7 @@ impl Supervised {
         let view = View {
             now,
             screen: self.run.screen.as_ref(),
+            process: self.session.run.agent.as_ref().filter(|_| is_loose),
             has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
             is_held_by_limit: self.session.is_held_by_limit(),
             awaiting_receipt: self.session.awaiting_receipt(),
@@ -119,7 +137,9 @@ impl Supervised {
         let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
         facts.extend(standing);
-        if self.driver.relay().is_some() {
+        if is_loose && self.session.pane.is_none() {
+            facts.push((Fact::PromptBox(PromptBox::Covered), now));
+        } else if !is_loose && self.driver.relay().is_some() {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
         }
         self.run.reading = Some(reading);

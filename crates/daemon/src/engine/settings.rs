@@ -46,7 +46,11 @@ impl Engine {
             for supervised in self.sessions.values_mut() {
                 supervised.policy = config.policy_with(&supervised.session.orders.settings);
             }
+            if config.history != self.config.history {
+                self.sweep_at = std::time::Instant::now();
+            }
             self.config = config;
+            self.discovery.note_sign();
             self.review_keep_awake();
             self.due.extend(self.sessions.keys().cloned());
             self.notice("the config was reloaded".to_owned());

@@ -13,7 +13,7 @@ use super::link::Link;
 use super::reading::Reading;
 use super::supervised::{RunState, Supervised};
 use super::watcher::Coverage;
-use super::{Engine, Interest, clear, launch};
+use super::{Engine, Interest, clear, launch, shell};
 use crate::problem::Problem;
 
 /// After a failed commit, or where a file can't be watched.
@@ -62,6 +62,11 @@ impl Engine {
         if decision.session.run.number != supervised.session.run.number {
             supervised.run = RunState::default();
         }
+        // Whoever has its conversation open now may be its next run.
+        if decision.session.can_reappear() && !supervised.session.can_reappear() {
+            self.discovery.note_sign();
+        }
+        self.has_backlog |= !decision.session.backlog.is_empty();
         supervised.session = decision.session;
         let id = &supervised.session.id;
         if decision.depends_on_peers {
@@ -78,7 +83,8 @@ impl Engine {
         let run = &supervised.run;
         let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
         // A follower goes by the committed ledger, so it looks again when that has changed.
-        let has_news = run.inspect_wanted || !supervised.pending.is_empty() || !decision.messages.is_empty();
+        let can_inspect = run.inspect_wanted && run.pane_check != Some(None);
+        let has_news = can_inspect || !supervised.pending.is_empty() || !decision.messages.is_empty();
         let at_once = has_news.then_some(now);
         let times = [decision.wake_at, poll_at, probe_at, run.launch_at, supervised.next_weighing(), at_once];
         let alarm = times.into_iter().flatten().min();
@@ -115,7 +121,7 @@ impl Engine {
             }
             Effect::Write(write, action) => {
                 self.connect(supervised);
-                supervised.write(write, &action);
+                self.write(supervised, write, &action);
             }
             Effect::Pause(paused) => {
                 if let Err(error) = supervised.tree().pause(&Native, paused) {
@@ -136,7 +142,15 @@ impl Engine {
             match supervised.prepare_run(&self.paths, self.store.read()) {
                 Ok(()) => {
                     supervised.run.launching = true;
-                    self.runtime.spawn(launch::start_holder(folder, address));
+                    match supervised.session.pane.clone().filter(|_| supervised.session.run.loose.is_some()) {
+                        Some(pane) => self.runtime.spawn(shell::start_in_pane(
+                            pane,
+                            supervised.shell(),
+                            folder,
+                            address,
+                        )),
+                        None => self.runtime.spawn(launch::start_holder(folder, address)),
+                    };
                 }
                 Err(error) if error.kind() == io::ErrorKind::StorageFull => {
                     supervised.run.launch_at = now.checked_add(RETRY).ok();
@@ -151,6 +165,8 @@ impl Engine {
                     clear::clear(&folder, tree).map_err(|error| format!("can't end its processes: {error}"));
                 address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
             });
+        } else if supervised.run.inspect_wanted && !supervised.session.is_to_rest() {
+            supervised.check_pane(address, &self.runtime);
         }
     }
 
@@ -159,6 +175,7 @@ impl Engine {
         let interest = Interest::Session(supervised.session.id.clone());
         if supervised.session.run.is_over() {
             (supervised.run.link, supervised.run.exit_watch, supervised.run.screen) = (None, None, None);
+            supervised.run.outlook = Default::default();
             self.watcher.set(interest, Vec::new());
             return None;
         }
@@ -166,6 +183,11 @@ impl Engine {
             self.connect(supervised);
         }
         supervised.watch_for_exit(supervised.address(&self.handle), &self.runtime);
+        let is_look_due = supervised.next_look(now).is_some_and(|at| at <= now);
+        if std::mem::take(&mut supervised.run.look_wanted) || is_look_due {
+            supervised.look_at_pane(supervised.address(&self.handle), &self.runtime);
+        }
+        let next_look = supervised.next_look(now);
         let follower = &supervised.run.reading.as_ref()?.follower;
         let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
         let look_again_at = follower.look_again_at(now);
@@ -173,18 +195,36 @@ impl Engine {
             link.watch_screen(wants_screen);
         }
         supervised.run.screen.take_if(|_| !wants_screen);
-        files.push(supervised.run_folder().claim_file());
+        files.extend(supervised.session.run.loose.is_none().then(|| supervised.run_folder().claim_file()));
         let for_files = match self.watcher.set(interest, files) {
             Coverage::Unchanged => None,
             Coverage::Fresh => Some(now),
             Coverage::Partial => now.checked_add(RETRY).ok(),
         };
-        for_files.into_iter().chain(look_again_at).min()
+        for_files.into_iter().chain(look_again_at).chain(next_look).min()
+    }
+
+    /// Only the holder or the pane's record knows whether an earlier daemon made this write, so that has the last word.
+    fn write(&self, supervised: &Supervised, id: WriteId, action: &Action) {
+        let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
+        let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
+        match &supervised.run.link {
+            Some(link) => link.send(ToHolder::Write {
+                id: id.0,
+                text: writing.text,
+                unless_changed: writing.screen_token,
+            }),
+            None => supervised.write_to_pane(id, writing, supervised.address(&self.handle), &self.runtime),
+        }
     }
 
     fn connect(&self, supervised: &mut Supervised) {
         let run = &supervised.run;
-        if run.link.is_none() && !run.launching && run.launch_at.is_none() {
+        if supervised.session.run.loose.is_none()
+            && run.link.is_none()
+            && !run.launching
+            && run.launch_at.is_none()
+        {
             let (socket, address) = (supervised.run_folder().socket(), supervised.address(&self.handle));
             supervised.run.link = Some(Link::open(socket, address, &self.runtime));
         }
@@ -200,7 +240,7 @@ impl Engine {
 }
 
 impl Supervised {
-    fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
+    pub(super) fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
         if self.session.run.holder.is_some()
             && self.session.run.doubt.is_none()
             && !self.run_folder().claim_file().exists()
@@ -214,8 +254,10 @@ impl Supervised {
         let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
         inputs.extend(read.into_iter().chain(late));
         inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
-        if let Some(mut probe) = probe {
-            inputs.extend(self.unreported_stop().map(|fact| self.observed(fact, now)));
+        if let Some(Fact::Probed(mut probe)) = probe {
+            inputs.extend(
+                self.unreported_stop().or_else(|| self.loose_stop()).map(|fact| self.observed(fact, now)),
+            );
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
             let told =
@@ -223,9 +265,14 @@ impl Supervised {
             let output = told.output.wrapping_add(probe.progress.output);
             probe.progress = Progress { output, tools: probe.progress.tools, ..told };
             inputs.push(self.observed(Fact::Probed(probe), now));
+        } else {
+            inputs.extend(probe.map(|vanished| self.observed(vanished, now)));
         }
-        if std::mem::take(&mut self.run.inspect_wanted) {
-            inputs.push(self.observed(Fact::Inspected(self.inspect()), now));
+        if self.run.inspect_wanted
+            && let Some(pane_objection) = self.pane_objection()
+        {
+            self.run.inspect_wanted = false;
+            inputs.push(self.observed(Fact::Inspected(self.inspect(pane_objection)), now));
         }
         inputs
     }
@@ -240,14 +287,5 @@ impl Supervised {
             Action::Erase => Order::Erase,
         };
         self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())
-    }
-
-    /// Only the holder knows whether an earlier daemon made this write, so it has the last word.
-    fn write(&self, WriteId(id): WriteId, action: &Action) {
-        let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
-        let Writing { text, screen_token } = self.encode(action).unwrap_or_else(unsafe_now);
-        if let Some(link) = &self.run.link {
-            link.send(ToHolder::Write { id, text, unless_changed: screen_token });
-        }
     }
 }

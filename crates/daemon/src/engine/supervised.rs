@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use tokio::task::AbortHandle;
 
 use super::link::Link;
+use super::pane::Outlook;
 use super::reading::Reading;
 use super::{Engine, Handle};
 use crate::RUN_VARIABLE;
@@ -47,6 +48,12 @@ pub struct RunState {
     pub waited_for_exit: bool,
     pub inspect_wanted: bool,
     pub weighed_at: Timestamp,
+    pub outlook: Outlook,
+    pub look_wanted: bool,
+    /// Whether its pane could take the next run. `Some(None)` while that is being looked into.
+    pub pane_check: Option<Option<Result<(), String>>>,
+    /// Discovery has just found that no process has its conversation.
+    pub is_surely_over: bool,
 }
 
 /// Ends its task when dropped.
@@ -101,7 +108,10 @@ impl Supervised {
         Tree {
             keeper: run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder),
             agent: run.agent.clone(),
-            marker: (RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number)),
+            marker: match run.was_found() {
+                true => self.marker_of_found_run(),
+                false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),
+            },
             spared: self.driver.shared_processes(&self.setup()),
         }
     }

@@ -15,6 +15,7 @@ const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Interest {
     Config,
+    Discovery,
     Home,
     Session(SessionId),
 }

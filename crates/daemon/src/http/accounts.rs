@@ -86,7 +86,7 @@ impl Api {
         since: Timestamp,
         config: &Config,
     ) -> Result<api::Digest, Problem> {
-        let mut timeline = Timeline::from(since);
+        let mut timeline = Timeline::of(session, since);
         timeline.extend(reader.state_at(&session.id, since)?);
         let mut filter = EventFilter { session: Some(session.id.clone()), after: 0, since: Some(since) };
         loop {

@@ -5,9 +5,10 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
-use dogwatch_core::{Command, Goal, MessageId, Phase, Session, SessionId};
+use dogwatch_core::{Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::{Api, Peer, Reply, Shared, reads, views};
+use crate::engine::secrets;
 use crate::problem::Problem;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
@@ -71,6 +72,7 @@ pub async fn control(
         Control::Stop => (Command::Stop, PATIENCE, |session| {
             session.is_settled() || !matches!(session.goal, Goal::Rest(_))
         }),
+        Control::Release => (Command::Release, PATIENCE, |_| true),
         Control::Resume => (Command::Resume, PATIENCE, has_landed),
         Control::Restart => (Command::Restart, PATIENCE, has_landed),
         Control::Sleep => {
@@ -82,11 +84,30 @@ pub async fn control(
         if control == Control::Restart {
             engine.refuse_own_restart(&origin, &name)?;
         }
+        if control == Control::Release {
+            engine.require_person(&origin, "release a session")?;
+        }
         let id = engine.id_of(&name)?;
         engine.command(&id, command).map(|()| id)
     });
     let id = commanded.await?;
     Ok(Json(api.view(&api.settled(&id, patience, done).await?)))
+}
+
+pub async fn adopt(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(name): Path<String>,
+) -> Reply<api::Adoption> {
+    let origin = peer.origin();
+    let adopted = api.engine()?.call(move |engine| {
+        engine.require_person(&origin, "adopt a session")?;
+        let id = engine.id_of(&name)?;
+        Ok((engine.adopt(&id)?, id))
+    });
+    let (setup, id) = adopted.await?;
+    let args = setup.args.iter().map(|arg| secrets::scrubbed(arg, &setup)).collect();
+    Ok(Json(api::Adoption { session: api.current(&id)?.0, args, variables: setup.env.into_keys().collect() }))
 }
 
 pub async fn change(
@@ -194,10 +215,14 @@ pub async fn attach(
         engine.wake_session(&id).map(|()| id)
     });
     let id = woken.await?;
-    let session = api.view(&api.settled(&id, PATIENCE, has_landed).await?);
+    let stored = api.settled(&id, PATIENCE, |session| has_landed(session) || session.run.was_found()).await?;
+    let pane = stored.pane.clone().filter(|_| stored.run.loose.is_some() && !stored.run.is_over());
+    let pane =
+        pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });
+    let session = api.view(&stored);
     let found = engine.call(move |engine| Ok(engine.attachment(&id))).await?;
     let (folder, detach_key) = found.ok_or_else(|| Problem::no_session(&session.name, []))?;
-    Ok(Json(api::Attachment { session, folder, detach_key }))
+    Ok(Json(api::Attachment { session, folder, detach_key, pane }))
 }
 
 pub async fn stop_daemon(State(api): Shared, Extension(peer): Extension<Peer>) -> Reply<api::Daemon> {

@@ -152,6 +152,7 @@ fn router(api: Arc<Api>) -> Router {
         .route("/plan", get(outlook::plan))
         .route("/sessions", get(reads::sessions).post(acts::create))
         .route("/sessions/{name}", get(reads::session).patch(acts::change).delete(acts::remove))
+        .route("/sessions/{name}/adopt", post(acts::adopt))
         .route("/sessions/{name}/answer", post(acts::answer))
         .route("/sessions/{name}/attach", post(acts::attach))
         .route("/sessions/{name}/fork", post(acts::fork))

@@ -5,6 +5,7 @@ use axum::extract::{Path, Query, State};
 use dogwatch_api as api;
 use dogwatch_core::{Message, MessageId, MessageStatus, Session, SessionId};
 use dogwatch_store::EventFilter;
+use jiff::Timestamp;
 
 use super::{Api, Reply, Shared, views};
 use crate::problem::{Problem, word};
@@ -27,8 +28,11 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
 pub async fn sessions(State(api): Shared, Query(query): Query<api::ListQuery>) -> Reply<Vec<api::Session>> {
     let mut sessions = api.read_list(|reader| Ok(reader.sessions()?))?;
     let is_stopped = |session: &Session| session.status.state == dogwatch_core::State::Stopped;
-    sessions.retain(|session| query.all || !is_stopped(session) || session.needs_person());
-    sessions.sort_by_key(|session| (!session.needs_person(), is_stopped(session)));
+    // Most listings have no such session, and need not read the config.
+    let (window, now) = (std::cell::LazyCell::new(|| api.config().policy().window), Timestamp::now());
+    let is_past = |session: &Session| is_stopped(session) || session.is_old(|| *window, now);
+    sessions.retain(|session| query.all || !is_past(session) || session.needs_person());
+    sessions.sort_by_key(|session| (!session.needs_person(), is_past(session)));
     Ok(Json(sessions.iter().map(|session| api.view(session)).collect()))
 }
 

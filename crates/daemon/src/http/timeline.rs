@@ -18,12 +18,21 @@ pub struct Timeline {
     waiting: Duration,
     limited: Duration,
     deeds: Vec<Deed>,
+    is_only_watched: bool,
 }
 
 impl Timeline {
-    pub fn from(since: Timestamp) -> Self {
+    pub fn of(session: &Session, since: Timestamp) -> Self {
         let none = Duration::ZERO;
-        Self { at: since, state: None, working: none, waiting: none, limited: none, deeds: Vec::new() }
+        Self {
+            at: since,
+            state: None,
+            working: none,
+            waiting: none,
+            limited: none,
+            deeds: Vec::new(),
+            is_only_watched: session.is_only_watched(),
+        }
     }
 
     pub fn extend(&mut self, events: impl IntoIterator<Item = StoredEvent>) {
@@ -35,8 +44,11 @@ impl Timeline {
                 "state" => self.change(at, text("state")),
                 "ended" => self.change(at, None),
                 "resume" if event.fields.get("attempt").is_none_or(Value::is_null) => {}
-                "skipped" if text("reason") == Some("not_adopted") => {}
-                "resume" | "healing" | "released" | "leftovers" | "paused" | "skipped" | "gave_up" => {
+                "skipped"
+                    if self.is_only_watched && matches!(text("reason"), Some("not_adopted" | "auto_off")) => {
+                }
+                "resume" | "placed" | "healing" | "released" | "leftovers" | "paused" | "skipped"
+                | "gave_up" => {
                     self.deeds.push(Deed { at, summary: event.summary });
                 }
                 _ => {}

@@ -2,7 +2,7 @@
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{Cost, Message, MessageStatus, Mode, Sender, Session, State, Task, Usage};
+use dogwatch_core::{Cost, Goal, Message, MessageStatus, Mode, Owner, Sender, Session, State, Task, Usage};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
@@ -20,19 +20,25 @@ impl Api {
             id: session.id.to_string(),
             agent: session.spec.agent.clone(),
             mode: session.spec.mode.to_string(),
-            origin: "started".to_owned(),
+            origin: session.origin.to_string(),
             host: self.host.clone(),
             cwd: session.spec.cwd.clone(),
             conversation: session.conversation.as_ref().map(ToString::to_string),
             run: run.number.0,
             pid: pid(&run.agent),
             holder_pid: pid(&run.holder).filter(|_| !holder_is_gone),
+            pane: session
+                .pane
+                .as_ref()
+                .filter(|_| session.goal == Goal::Recover)
+                .map(|pane| pane.label.clone()),
             state: status.state.to_string(),
             reason: status.reason.map(|reason| reason.to_string()),
             detail: session.detail(),
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
+            adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
             health: if session.degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
             health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
             health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
@@ -109,7 +115,21 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     if let (Some(agent), Some(holder)) = (&run.agent, &run.holder) {
         rows.push(row("process", format!("agent {}, holder {}", agent.pid, holder.pid), None));
     }
-    rows.extend(run.checked_in.map(|at| row("check-in", "done".to_owned(), Some(at))));
+    if let Some(loose) = &run.loose {
+        let process =
+            run.agent.as_ref().map_or("none is known".to_owned(), |agent| format!("agent {}", agent.pid));
+        let starter = match loose.owner {
+            Owner::Person => "by hand",
+            Owner::Dogwatch => "by dogwatch",
+            Owner::Vendor => "by the agent's own daemon",
+            Owner::Program => "by another program",
+        };
+        let pane = session.pane.as_ref().map(|pane| format!(", in pane {}", pane.label)).unwrap_or_default();
+        rows.push(row("process", format!("{process}, started {starter}{pane}"), None));
+    }
+    rows.extend(
+        run.checked_in.filter(|_| !run.was_found()).map(|at| row("check-in", "done".to_owned(), Some(at))),
+    );
     let claims = run.evidence.claims.iter().filter(|_| !run.is_over());
     rows.extend(
         claims.map(|(source, claim)| row(source.as_str(), claim.activity.to_string(), Some(claim.at))),

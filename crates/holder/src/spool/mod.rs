@@ -16,6 +16,13 @@ pub(crate) use writer::Writer;
 
 const SEGMENT_PREFIX: &str = "spool.";
 
+/// For a run that is long over. A reader then finds nothing new.
+pub fn remove(folder: &crate::folder::RunFolder) -> io::Result<()> {
+    segments(folder.path())?
+        .into_iter()
+        .try_for_each(|segment| fs::remove_file(segment_path(folder.path(), segment)))
+}
+
 fn segment_path(folder: &Path, segment: u64) -> PathBuf {
     folder.join(format!("{SEGMENT_PREFIX}{segment}"))
 }

@@ -23,6 +23,7 @@ pub use sequence::Csi;
 pub use split::{ESC, Piece, Splitter};
 
 use crate::folder::Size;
+use crate::protocol::Row;
 
 pub struct Terminal {
     splitter: Splitter,
@@ -65,4 +66,11 @@ impl Terminal {
         });
         self.model.parser.callbacks_mut().save();
     }
+}
+
+/// What a screen of that size shows after this output.
+pub fn rows_of(size: Size, output: &[u8]) -> Vec<Row> {
+    let mut terminal = Terminal::new(size, Scrollback::default());
+    terminal.feed(output, &mut Sorted::default());
+    terminal.model.rows()
 }

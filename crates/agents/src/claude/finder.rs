@@ -1,0 +1,168 @@
+//! Finding the sessions that people start: in the registry while they live, and by their transcripts after.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::follower::{ClaudeFollower, Memory};
+use super::history::History;
+use super::home::Home;
+use super::registry::{self, Entry};
+use super::{Claude, launch, transcript, usage};
+use crate::finder::highest;
+use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+
+impl Finder for Claude {
+    fn home_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn tool_variable(&self) -> &'static str {
+        "CLAUDE_CODE_SESSION_ID"
+    }
+
+    fn home(&self, setup: &Setup) -> PathBuf {
+        Home::of(setup).root().to_owned()
+    }
+
+    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf> {
+        vec![Home::of(setup).registry()]
+    }
+
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting> {
+        let is_news =
+            |entry: &Entry| entry.conversation().is_some_and(|conversation| !is_known(&conversation));
+        // One that only shows a job of Claude's daemon has no conversation of its own.
+        let has_it_open =
+            |entry: &Entry| entry.parked_job().is_none() && (entry.elsewhere().is_some() || entry.is_alive());
+        let entries = registry::all(&Home::of(setup)).filter(is_news).filter(has_it_open);
+        entries.filter_map(|entry| of_entry(setup, &entry)).collect()
+    }
+
+    fn past(
+        &self,
+        setup: &Setup,
+        most: usize,
+        wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
+    ) -> Vec<Sighting> {
+        let home = Home::of(setup);
+        let mut entries: Vec<Entry> = registry::all(&home).collect();
+        entries.sort_by_key(Entry::changed_at);
+        let entries: HashMap<_, _> =
+            entries.iter().filter_map(|entry| Some((entry.conversation()?, entry))).collect();
+        // A crash must not be crowded out by a script's hundred short conversations.
+        let ranked = home.transcripts().filter_map(|(conversation, path, written)| {
+            Some(((entries.contains_key(&conversation), written?), (conversation, path)))
+        });
+        let sighting =
+            |((_, written), (conversation, path)): ((bool, Timestamp), (ConversationId, PathBuf))| {
+                let entry = entries.get(&conversation);
+                if !wanted(&conversation, written) || entry.is_some_and(|entry| entry.elsewhere().is_some()) {
+                    return None;
+                }
+                let told = of_transcript(conversation, &path, written)?;
+                // An entry outlasts a later process that resumed the conversation and left in good order.
+                let crashed =
+                    entry.filter(|entry| entry.changed_at() > Some(written) || !transcript::was_left(&path));
+                Some(crashed.and_then(|entry| of_entry(setup, entry)).unwrap_or(told))
+            };
+        highest(ranked, most).into_iter().filter_map(sighting).collect()
+    }
+
+    fn follows_its_process(&self) -> bool {
+        true
+    }
+
+    /// Versions from before the registry. Those without a terminal are Claude's own helpers, as a rule.
+    fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool {
+        !Home::of(setup).registry_entry(process.pid).exists() && Native.job(process.pid).is_some()
+    }
+
+    fn residue(&self, setup: &Setup, _: &ConversationId, process: &ProcessId) -> Residue {
+        match Entry::as_written(&Home::of(setup).registry_entry(process.pid)) {
+            Ok(Some(entry)) if entry.is_of(process) => Residue::OfCrash,
+            // It was killed while it wrote, or the power was cut.
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Residue::OfCrash,
+            Ok(_) | Err(_) => Residue::None,
+        }
+    }
+
+    fn meet(&self, _: &Setup, sighting: &Sighting) -> Value {
+        Memory::of_found(History::as_found(sighting.conversation.clone(), sighting.files.last().cloned()))
+            .to_value()
+    }
+
+    fn rejoin(&self, setup: &Setup, conversation: &ConversationId, last_run: &Value) -> Value {
+        let known = Memory::history(last_run).filter(|history| history.conversation == *conversation);
+        let from_its_end = || History::at_launch(&Home::of(setup), conversation.clone());
+        Memory::of_found(known.map_or_else(from_its_end, History::for_another_process)).to_value()
+    }
+
+    fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan> {
+        let (args, history) = launch::for_start(setup, start, last_run)?;
+        Ok(Plan { args, on_terminal: true, memory: Memory::at_launch(history).to_value(), ..Plan::default() })
+    }
+
+    /// Whatever its mode, the registry speaks for it, since its frames go to another.
+    fn follow_loose(&self, setup: &Setup, memory: Value) -> Box<dyn Follower> {
+        Box::new(ClaudeFollower::new(Home::of(setup), Mode::Terminal, memory))
+    }
+
+    fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
+        usage::count(file, length, each);
+    }
+}
+
+fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
+    let (conversation, cwd) = (entry.conversation()?, entry.cwd()?);
+    let home = Home::of(setup).for_project(&cwd);
+    let files = Vec::from_iter(home.transcript(&conversation));
+    let (mode, owner) = kind(entry.entrypoint(), entry.kind());
+    Some(Sighting {
+        conversation,
+        cwd,
+        mode,
+        owner,
+        process: Some(entry.process.clone()).filter(|_| entry.elsewhere().is_none()),
+        elsewhere: entry.elsewhere(),
+        name: entry.given_name(),
+        as_of: files.last().and_then(|path| jsonl::last_write(path)).max(entry.changed_at()),
+        files,
+    })
+}
+
+fn of_transcript(conversation: ConversationId, path: &Path, written: Timestamp) -> Option<Sighting> {
+    let said = |record: &Value| {
+        let cwd =
+            record["cwd"].as_str().filter(|_| record["type"] == "user" || record["type"] == "assistant")?;
+        let started = kind(record["entrypoint"].as_str(), record["sessionKind"].as_str());
+        Some((record["isSidechain"] != true).then(|| (PathBuf::from(cwd), started)))
+    };
+    // Later records name whatever directory its shell has moved to.
+    let (cwd, (mode, owner)) = skim::first(path, "\"cwd\"", said)??;
+    let (files, as_of) = (vec![path.to_owned()], Some(written));
+    Some(Sighting {
+        conversation,
+        cwd,
+        mode,
+        owner,
+        process: None,
+        elsewhere: None,
+        name: None,
+        files,
+        as_of,
+    })
+}
+
+fn kind(entrypoint: Option<&str>, kind: Option<&str>) -> (Mode, Owner) {
+    match (entrypoint, kind) {
+        (_, Some(kind)) if kind != "interactive" => (Mode::Terminal, Owner::Vendor),
+        (None | Some("cli"), _) => (Mode::Terminal, Owner::Person),
+        _ => (Mode::Headless, Owner::Program),
+    }
+}

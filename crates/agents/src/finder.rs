@@ -1,0 +1,97 @@
+//! What the daemon needs from a vendor whose sessions can be found, and followed without a holder.
+//!
+//! Each `setup` here says only whose home is meant, until a session's own is known.
+
+use std::cmp::Reverse;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{Follower, Plan, Setup, Start};
+
+pub trait Finder: Sync {
+    /// It moves the vendor's home.
+    fn home_variable(&self) -> &'static str;
+
+    /// The agent's tools have the conversation's id in it.
+    fn tool_variable(&self) -> &'static str;
+
+    fn home(&self, setup: &Setup) -> PathBuf;
+
+    /// Files that change at about the time when a session starts. They need not exist yet.
+    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf>;
+
+    /// Conversations that a process has open, here or on another machine, less those that `is_known`.
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting>;
+
+    /// Of the `most` newest conversations, those that are `wanted`, given when they were last written.
+    fn past(
+        &self,
+        setup: &Setup,
+        most: usize,
+        wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
+    ) -> Vec<Sighting>;
+
+    /// Whether a session goes with its process into another conversation. Otherwise that is another session.
+    fn follows_its_process(&self) -> bool;
+
+    /// Whether this process of the agent could have a conversation that [`Finder::live`] doesn't show.
+    fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool;
+
+    /// What a process that is gone has left behind.
+    fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue;
+
+    /// The memory of a follower that first tells how the last turn stands, and what is [`Fact::Uncounted`].
+    ///
+    /// [`Fact::Uncounted`]: dogwatch_core::Fact::Uncounted
+    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value;
+
+    /// The same for a conversation that an earlier run has been followed in.
+    fn rejoin(&self, setup: &Setup, conversation: &ConversationId, last_run: &Value) -> Value;
+
+    /// For a run in a person's own terminal.
+    fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan>;
+
+    fn follow_loose(&self, setup: &Setup, memory: Value) -> Box<dyn Follower>;
+
+    /// The usage in one file of a backlog.
+    fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage));
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sighting {
+    pub conversation: ConversationId,
+    pub cwd: PathBuf,
+    pub mode: Mode,
+    pub owner: Owner,
+    /// It may be gone.
+    pub process: Option<ProcessId>,
+    /// The machine or container that its process is in, if that isn't this one.
+    pub elsewhere: Option<String>,
+    /// The name that a person gave it.
+    pub name: Option<String>,
+    /// Its record, oldest first.
+    pub files: Vec<PathBuf>,
+    /// When it last did anything.
+    pub as_of: Option<Timestamp>,
+}
+
+/// The `most` items of the highest rank, without holding all the others.
+pub(crate) fn highest<R: Ord + Copy, T>(items: impl Iterator<Item = (R, T)>, most: usize) -> Vec<(R, T)> {
+    let mut kept = Vec::new();
+    let trim = |kept: &mut Vec<(R, T)>| {
+        kept.sort_by_key(|(rank, _)| Reverse(*rank));
+        kept.truncate(most);
+    };
+    for item in items {
+        kept.push(item);
+        if kept.len() > 4 * most {
+            trim(&mut kept);
+        }
+    }
+    trim(&mut kept);
+    kept
+}

@@ -1,0 +1,137 @@
+//! Sessions that somebody else started: meeting them, adopting them and giving them back.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::step::{Step, after};
+use crate::{
+    Effect, Event, Goal, Loose, Message, MessageStatus, Origin, Owner, Pane, Phase, Policy, ProcessId,
+    Refusal, Run, Session, Switch, Usage,
+};
+
+/// A process that is, or was, in a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// `None` if none is known.
+    pub process: Option<ProcessId>,
+    pub loose: Loose,
+    pub pane: Option<Pane>,
+    /// Its flags and environment were read, so a resume could restore them.
+    pub has_settings: bool,
+    pub account: Option<String>,
+}
+
+/// Files that a conversation had filled before it was found, each with its length then.
+pub type Backlog = Vec<(PathBuf, u64)>;
+
+/// What a backlog came to.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally(pub Vec<(Timestamp, Usage)>);
+
+impl Session {
+    /// Nothing is typed into it, and nothing of it is signalled.
+    pub fn is_only_watched(&self) -> bool {
+        self.run.is_only_watched
+    }
+
+    /// Whoever runs it brings it back, or means it to end.
+    pub(crate) fn is_managed_elsewhere(&self) -> bool {
+        self.run.loose.as_ref().is_some_and(|loose| matches!(loose.owner, Owner::Vendor | Owner::Program))
+    }
+
+    /// Whether a process that has turned up in its conversation would be its next run.
+    pub fn can_reappear(&self) -> bool {
+        let is_untied = self.run.phase == Phase::Live && self.run.agent.is_none() && self.run.was_found();
+        self.origin != Origin::Started && (self.is_settled() || is_untied)
+    }
+
+    /// A found session that has ended is history rather than news once `window` has passed.
+    pub fn is_old(&self, window: impl FnOnce() -> Duration, now: Timestamp) -> bool {
+        self.is_only_watched() && self.run.is_over() && now > after(self.status.since, window())
+    }
+
+    pub(crate) fn resume_switch(&self, policy: &Policy) -> Switch {
+        if self.origin == Origin::Found { policy.resume_found } else { policy.resume }
+    }
+
+    /// Why it can't be looked after as it is.
+    pub fn bar_to_adoption(&self) -> Option<Refusal> {
+        match self.run.loose.as_ref().map(|loose| loose.owner) {
+            _ if self.origin == Origin::Started => Some(Refusal::NotFound),
+            Some(Owner::Vendor) if !self.run.is_over() => {
+                Some(Refusal::ManagedElsewhere("the agent's own daemon"))
+            }
+            Some(Owner::Program) if !self.run.is_over() => Some(Refusal::ManagedElsewhere("another program")),
+            _ if self.lacks_settings && self.run.is_over() => Some(Refusal::SettingsUnknown),
+            _ if self.lacks_settings => Some(Refusal::Untied),
+            _ => None,
+        }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn meet(&mut self, finding: Finding) {
+        let is_new = self.session.origin == Origin::Started;
+        if !is_new && !self.session.can_reappear() {
+            return;
+        }
+        self.withdraw_own_prompt("a person resumed it by hand");
+        let (session, is_by_hand) = (&mut self.session, finding.loose.owner == Owner::Person);
+        if is_new || !is_by_hand {
+            session.origin = Origin::Found;
+        }
+        session.run = Run {
+            resumes: true,
+            agent: finding.process,
+            checked_in: Some(self.now),
+            loose: Some(finding.loose),
+            is_only_watched: session.origin == Origin::Found,
+            ..Run::new(if is_new { session.run.number } else { session.run.number.next() }, self.now)
+        };
+        (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
+        (session.pane, session.account, session.lacks_settings) =
+            (finding.pane, finding.account, !finding.has_settings);
+        session.host = session.host.take().filter(|_| is_new).or_else(|| self.host.id.clone());
+        let (agent, pid) = (session.spec.agent.clone(), session.run.agent.as_ref().map(|agent| agent.pid));
+        self.log(Event::Found { agent, pid });
+        if let Some(conversation) = self.session.conversation.clone().filter(|_| is_new) {
+            self.log(Event::Conversation { conversation });
+        }
+        self.show_as_starting();
+    }
+
+    pub(crate) fn adopt(&mut self) -> Result<(), Refusal> {
+        self.session.bar_to_adoption().map_or(Ok(()), Err)?;
+        self.change_origin(Origin::Adopted);
+        if self.session.run.phase == Phase::Live {
+            self.act(Effect::Probe);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn release(&mut self) -> Result<(), Refusal> {
+        if self.session.origin == Origin::Started {
+            return Err(Refusal::NotFound);
+        }
+        let is_queued = |message: &Message| message.status == MessageStatus::Queued;
+        self.move_messages(is_queued, MessageStatus::Cancelled, Some("the session was released"));
+        self.session.run.control.take_if(|control| !control.offered);
+        self.change_origin(Origin::Found);
+        Ok(())
+    }
+
+    fn change_origin(&mut self, origin: Origin) {
+        self.session.run.is_only_watched = origin == Origin::Found;
+        if std::mem::replace(&mut self.session.origin, origin) != origin {
+            self.log(Event::Origin { origin });
+        }
+    }
+
+    pub(crate) fn note_tally(&mut self, Tally(used): Tally) {
+        if !std::mem::take(&mut self.session.backlog).is_empty() {
+            used.into_iter().for_each(|(at, usage)| self.note_used(usage, at));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Runs that no holder has. Nothing records how they end, so that is judged by what they leave behind.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::liveness::left;
+use crate::status::words;
+use crate::step::Step;
+use crate::{Cause, Occupancy, ProcessId, Reason, Run, Session, State, Turn};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loose {
+    pub owner: Owner,
+    /// The interactive shell that it is a job of.
+    pub shell: Option<ProcessId>,
+    /// When it last did anything before it was found, until that has dated its first state.
+    pub as_of: Option<Timestamp>,
+}
+
+words! {
+    /// Who started its process.
+    Owner {
+        Person = "person",
+        /// In a person's pane.
+        Dogwatch = "dogwatch",
+        /// The vendor's own daemon.
+        Vendor = "vendor",
+        /// A script or an editor, which has its input and output.
+        Program = "program",
+    }
+}
+
+/// A pane of tmux.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pane {
+    pub socket: PathBuf,
+    /// Another server would give the same ids to other panes.
+    pub server: ProcessId,
+    pub id: String,
+    /// As a person knows it, such as `work:1.0`, when it was last looked at.
+    pub label: String,
+}
+
+/// What is left of a loose run whose process is gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Traces {
+    pub residue: Residue,
+    pub terminal: Terminal,
+    pub has_rebooted: bool,
+    pub occupancy: Occupancy,
+}
+
+/// An entry or a lock that the agent removes when it leaves in good order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Residue {
+    #[default]
+    None,
+    OfCrash,
+    /// This agent leaves the same when its terminal is closed.
+    OfCrashOrHangUp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Terminal {
+    /// Or it had no shell that would have outlived it.
+    #[default]
+    Open,
+    /// Its tmux server runs on, so somebody closed this one pane.
+    Closed,
+    /// As at a shutdown, or when a connection drops.
+    Lost,
+}
+
+impl Run {
+    pub fn was_found(&self) -> bool {
+        self.loose.as_ref().is_some_and(|loose| loose.owner != Owner::Dogwatch)
+    }
+}
+
+impl Session {
+    /// Its agent is in a terminal that can be neither read nor typed into.
+    pub(crate) fn is_out_of_sight(&self) -> bool {
+        self.run.loose.is_some() && self.pane.is_none()
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn note_vanished(&mut self, traces: &Traces) {
+        // A prompt that a person took back leaves its turn open in the history.
+        let status = &self.session.status;
+        if let Turn::Open { saved_at, .. } = self.session.turn
+            && status.state == State::Idle
+            && saved_at <= status.since
+            && self.session.run.vetted
+        {
+            self.close_withdrawn_turn();
+        }
+        let cause = self.judge_traces(traces);
+        self.discover_end(cause, &traces.occupancy);
+    }
+
+    /// Its process lives on in another conversation.
+    pub(crate) fn note_let_go(&mut self) {
+        self.session.run.agent = None;
+        self.discover_end(
+            Cause::new(Reason::Left, "the agent closed the conversation"),
+            &Occupancy::default(),
+        );
+    }
+
+    fn judge_traces(&self, traces: &Traces) -> Cause {
+        let saw_hang_up = !self.was_away && traces.terminal != Terminal::Open;
+        let has_crashed = match traces.residue {
+            Residue::None => false,
+            Residue::OfCrash => true,
+            Residue::OfCrashOrHangUp => !saw_hang_up,
+        };
+        // Whoever adopts a session wants it to outlast a shutdown, at which an agent leaves in good order.
+        let is_kept = !self.session.is_only_watched();
+        let gone = |detail| Cause::new(Reason::ProcessGone, detail);
+        if traces.has_rebooted && (has_crashed || is_kept || self.turn_is_open()) {
+            Cause::new(Reason::Rebooted, "the host has booted since the launch")
+        } else if has_crashed {
+            gone("the agent's process is gone, and it didn't clean up after itself")
+        } else if self.session.run.checked_in.is_none() {
+            Cause::new(Reason::LaunchFailed, "the agent ended before it was ready; its pane may show why")
+        } else if self.turn_is_open() {
+            gone("the agent's process is gone, in the middle of a turn")
+        } else if is_kept && saw_hang_up && traces.terminal == Terminal::Lost {
+            gone("the agent's terminal was lost")
+        } else {
+            left()
+        }
+    }
+}

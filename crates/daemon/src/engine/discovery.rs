@@ -1,0 +1,176 @@
+//! Looking for the sessions that people start themselves, in the vendors' homes of this user.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use dogwatch_agents::{Driver, Finder, Program, Setup, Sighting, finders};
+use dogwatch_core::{ConversationId, Mode, Origin, Session, SessionId};
+use dogwatch_os::process::Process;
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+
+use super::watcher::Coverage;
+use super::{Engine, Interest, loose};
+
+/// Ended conversations that are taken from each home. The agents' own pickers list the rest.
+pub const MOST_PAST: usize = 100;
+/// A sign can come before the entry or the lock that it stands for, so it is followed up this often.
+const PAUSES: [Duration; 4] =
+    [Duration::from_millis(20), Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
+const BETWEEN_HOME_SEARCHES: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub struct Discovery {
+    homes: BTreeMap<(&'static str, PathBuf), VendorHome>,
+    searched_at: Option<Instant>,
+    next: Option<Instant>,
+    scans_since_sign: usize,
+}
+
+#[derive(Clone)]
+pub struct VendorHome {
+    pub driver: &'static dyn Driver,
+    pub finder: &'static dyn Finder,
+    /// With only the variables that lead there.
+    pub setup: Setup,
+    has_been_read: bool,
+}
+
+impl Discovery {
+    pub fn note_sign(&mut self) {
+        let soon = Instant::now() + PAUSES[0];
+        (self.next, self.scans_since_sign) = (Some(self.next.map_or(soon, |next| next.min(soon))), 0);
+    }
+
+    pub fn time_to_next(&self) -> Option<Duration> {
+        self.next.map(|next| next.saturating_duration_since(Instant::now()))
+    }
+
+    fn add(&mut self, driver: &'static dyn Driver, finder: &'static dyn Finder, moved_to: Option<PathBuf>) {
+        let Some(user) = std::env::home_dir() else { return };
+        let variables = [("HOME", Some(user)), (finder.home_variable(), moved_to)].into_iter();
+        let env = variables
+            .filter_map(|(name, path)| Some((name.to_owned(), path?.to_str()?.to_owned())))
+            .collect();
+        let setup =
+            Setup { mode: Mode::Terminal, cwd: "/".into(), args: Vec::new(), env, folder: PathBuf::new() };
+        let home = VendorHome { driver, finder, setup, has_been_read: false };
+        self.homes.entry((driver.name(), finder.home(&home.setup))).or_insert(home);
+    }
+}
+
+impl Engine {
+    pub(super) fn discover(&mut self) {
+        if !self.config.watch.discover {
+            self.discovery = Discovery::default();
+            self.watcher.set(Interest::Discovery, Vec::new());
+            return;
+        }
+        let discovery = &mut self.discovery;
+        discovery.scans_since_sign += 1;
+        discovery.next = PAUSES.get(discovery.scans_since_sign).map(|&pause| Instant::now() + pause);
+        self.search_for_homes();
+        let homes: Vec<VendorHome> = self.discovery.homes.values().cloned().collect();
+        let signs = homes.iter().flat_map(|home| home.finder.signs_of_start(&home.setup)).collect();
+        if self.watcher.set(Interest::Discovery, signs) == Coverage::Partial {
+            self.discovery.next.get_or_insert(Instant::now() + PAUSES[PAUSES.len() - 1]);
+        }
+        self.scan_live(&homes);
+        for home in homes.iter().filter(|home| !home.has_been_read) {
+            self.scan_past(home);
+        }
+        self.discovery.homes.values_mut().for_each(|home| home.has_been_read = true);
+    }
+
+    /// People keep a second account in a second home, and name it only in an alias.
+    fn search_for_homes(&mut self) {
+        if self.discovery.searched_at.is_some_and(|at| at.elapsed() < BETWEEN_HOME_SEARCHES) {
+            return;
+        }
+        self.discovery.searched_at = Some(Instant::now());
+        let (table, user) = (Native.all().unwrap_or_default(), std::env::home_dir());
+        for (driver, finder) in finders() {
+            let told = std::env::var_os(finder.home_variable()).filter(|path| !path.is_empty());
+            self.discovery.add(driver, finder, told.map(PathBuf::from));
+            let is_agent = |it: &&Process| matches!(driver.program(), Program::Installed { name, .. } if name == it.name);
+            let is_users = |it: &&Process| Native.variable(it.id.pid, "HOME").map(PathBuf::from) == user;
+            let live =
+                table.iter().filter(is_agent).filter(is_users).filter_map(|it| Native.invocation(it.id.pid));
+            let live = live.filter(|it| !it.env.contains_key(crate::RUN_VARIABLE)).map(|it| (it.cwd, it.env));
+            let known =
+                self.sessions.values().filter(|it| it.session.origin != Origin::Started).map(|it| it.setup());
+            for (cwd, env) in live.chain(known.map(|setup| (setup.cwd, setup.env))).collect::<Vec<_>>() {
+                if let Some(path) = env.get(finder.home_variable()).filter(|path| !path.is_empty()) {
+                    self.discovery.add(driver, finder, Some(cwd.join(path)));
+                }
+            }
+        }
+    }
+
+    fn scan_live(&mut self, homes: &[VendorHome]) {
+        // A session that has just moved to another conversation must not be found there.
+        self.step_all_due();
+        let is_here = |session: &&Session| !session.is_remote(&self.host);
+        let sessions = || self.sessions.values().map(|supervised| &supervised.session);
+        let followed = sessions().filter(is_here).filter(|session| !session.can_reappear());
+        let followed: HashSet<&ConversationId> =
+            followed.filter_map(|session| session.conversation.as_ref()).collect();
+        let is_followed = |conversation: &ConversationId| followed.contains(conversation);
+        let mut seen: Vec<(&VendorHome, Sighting)> = Vec::new();
+        for home in homes {
+            seen.extend(
+                home.finder.live(&home.setup, &is_followed).into_iter().map(|sighting| (home, sighting)),
+            );
+        }
+        // Parents first, so that an agent's own helpers are known as such.
+        seen.sort_by_key(|(_, sighting)| {
+            sighting.process.as_ref().map(|process| (process.started, process.pid))
+        });
+        let oldest = Timestamp::now().checked_sub(self.config.policy().window).ok();
+        seen.retain(|(_, sighting)| {
+            sighting.elsewhere.is_none() || (self.host.id.is_some() && sighting.as_of > oldest)
+        });
+        self.forget_superfluous(&seen.iter().map(|(_, sighting)| sighting).collect::<Vec<_>>());
+        for (home, sighting) in seen {
+            self.take_in_live(home, sighting);
+        }
+    }
+
+    fn scan_past(&mut self, home: &VendorHome) {
+        let now = Timestamp::now();
+        let oldest = now.checked_sub(self.config.history.keep.0).unwrap_or(Timestamp::MIN);
+        let is_wanted = |conversation: &ConversationId, written: Timestamp| {
+            written > oldest && self.store.read().is_accounted_for(conversation).is_ok_and(|is| !is)
+        };
+        let past = home.finder.past(&home.setup, MOST_PAST, &is_wanted);
+        let table = if past.is_empty() { Vec::new() } else { Native.all().unwrap_or_default() };
+        let unlisted = loose::unlisted(&table, home.driver.program(), home.finder, &home.setup);
+        for sighting in past {
+            let setup = Setup { cwd: sighting.cwd.clone(), ..home.setup.clone() };
+            let is_surely_over = sighting.process.is_some()
+                || (!table.is_empty()
+                    && loose::sign_of_use(&unlisted, &setup, sighting.as_of, now).is_none());
+            self.take_in_past(home, sighting, is_surely_over);
+        }
+    }
+
+    /// Found sessions that another machine has closed, or whose conversation a live session has moved to.
+    fn forget_superfluous(&mut self, seen: &[&Sighting]) {
+        let sessions = || self.sessions.values().map(|supervised| &supervised.session);
+        let live = sessions().filter(|session| !session.run.is_over() && !session.is_remote(&self.host));
+        let taken: HashMap<_, _> =
+            live.filter_map(|session| Some((session.conversation.as_ref()?, &session.id))).collect();
+        let is_superfluous = |session: &&Session| match &session.conversation {
+            Some(its) if session.is_remote(&self.host) && session.run.agent.is_none() => {
+                !seen.iter().any(|sighting| sighting.conversation == *its && sighting.elsewhere.is_some())
+            }
+            Some(its) => session.is_settled() && taken.contains_key(its),
+            None => false,
+        };
+        let doomed = sessions().filter(|session| session.is_only_watched()).filter(is_superfluous);
+        for id in doomed.map(|session| session.id.clone()).collect::<Vec<SessionId>>() {
+            self.forget_quietly(&id);
+        }
+    }
+}

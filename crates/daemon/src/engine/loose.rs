@@ -1,0 +1,147 @@
+//! Probing a run that no holder has.
+
+use std::time::Duration;
+
+use dogwatch_agents::{Finder, Program, Setup};
+use dogwatch_core::{Fact, Occupancy, Presence, ProcessId, Terminal, Traces};
+use dogwatch_os::process::{Invocation, Process};
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+
+use super::probe::presence;
+use super::supervised::Supervised;
+
+/// At a shutdown, a tmux server outlives the agents in it by a moment.
+const FOR_THE_SERVER: Duration = Duration::from_millis(300);
+/// A record that was written to this recently may be about to grow.
+const RECENT: Duration = Duration::from_secs(10);
+
+pub enum Sounding {
+    /// The answer will come with a later probe.
+    Deferred,
+    Vanished(Traces),
+    /// With what is known of its pane.
+    Present {
+        agent: Presence,
+        pane: Presence,
+        silence: Option<String>,
+    },
+}
+
+/// The live processes of one agent that could be in a conversation without showing it.
+pub fn unlisted(table: &[Process], program: Program, finder: &dyn Finder, setup: &Setup) -> Vec<Invocation> {
+    let Program::Installed { name, .. } = program else { return Vec::new() };
+    let has_same_home = |it: &Invocation| {
+        finder.home(&Setup { env: it.env.clone(), cwd: it.cwd.clone(), ..setup.clone() })
+            == finder.home(setup)
+    };
+    let named = table.iter().filter(|process| process.name == name && !process.exited);
+    let hidden = named.filter(|process| finder.may_be_unlisted(setup, &process.id));
+    hidden.filter_map(|process| Native.invocation(process.id.pid)).filter(has_same_home).collect()
+}
+
+/// Why a conversation that no process is known to have may be in use all the same.
+pub fn sign_of_use(
+    unlisted: &[Invocation],
+    setup: &Setup,
+    written: Option<Timestamp>,
+    now: Timestamp,
+) -> Option<String> {
+    let could_have_written =
+        |it: &Invocation| it.cwd == setup.cwd && Timestamp::try_from(it.at).ok() <= written;
+    let sign = if unlisted.iter().any(could_have_written) {
+        "the agent runs in its directory"
+    } else if written.is_some_and(|at| now.duration_since(at).unsigned_abs() < RECENT) {
+        "its record has just been written to"
+    } else {
+        return None;
+    };
+    Some(format!("no process is known to have its conversation, but {sign}"))
+}
+
+impl Supervised {
+    pub fn sound_loose_run(&mut self, now: Timestamp) -> Sounding {
+        let Some(agent) = self.session.run.agent.clone() else { return self.sound_untied_run(now) };
+        let found = presence(&agent);
+        if matches!(found, Presence::Gone | Presence::Rebooted) {
+            let terminal = self.terminal();
+            let saw_it_go = self.run.exit_watch.is_some() && !self.session.is_only_watched();
+            if terminal == Terminal::Closed
+                && saw_it_go
+                && !std::mem::replace(&mut self.run.waited_for_exit, true)
+            {
+                self.run.probe_at = now.checked_add(FOR_THE_SERVER).ok();
+                return Sounding::Deferred;
+            }
+            return Sounding::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
+        }
+        // The first needs no screen, so that no tmux can hold up a listing.
+        let needs_look = self.open_pane().is_some() && self.session.run.vetted;
+        match self.run.outlook.unreported.take() {
+            Some((pane, silence)) => Sounding::Present { agent: found, pane, silence },
+            None if needs_look || (self.open_pane().is_some() && self.session.run.doubt.is_some()) => {
+                self.run.look_wanted = true;
+                Sounding::Deferred
+            }
+            None => Sounding::Present { agent: found, pane: Presence::Alive, silence: None },
+        }
+    }
+
+    /// Nobody is told when it stops, and Ctrl-Z looks like any other stop.
+    pub fn loose_stop(&self) -> Option<Fact> {
+        let agent = self.session.run.agent.as_ref().filter(|_| self.session.run.loose.is_some())?;
+        Some(Fact::Suspended(Native.get(agent.pid).ok()??.stopped))
+    }
+
+    /// Its tools name their conversation. So do those of anyone else who has it open, which are not ours to end.
+    pub fn marker_of_found_run(&self) -> Option<(String, String)> {
+        let (finder, conversation) = (self.driver.finder()?, self.session.conversation.as_ref()?);
+        self.occupancy()
+            .rival
+            .is_none()
+            .then(|| (finder.tool_variable().to_owned(), conversation.to_string()))
+    }
+
+    fn sound_untied_run(&mut self, now: Timestamp) -> Sounding {
+        if !self.session.run.was_found() {
+            return Sounding::Deferred;
+        }
+        if std::mem::take(&mut self.run.is_surely_over) {
+            return Sounding::Vanished(Traces::default());
+        }
+        let (setup, occupancy) = (self.setup(), self.occupancy());
+        let doubt = match (self.driver.finder(), Native.all()) {
+            (Some(finder), Ok(table)) => sign_of_use(
+                &unlisted(&table, self.driver.program(), finder, &setup),
+                &setup,
+                occupancy.last_write,
+                now,
+            ),
+            _ => Some("the process table can't be read".to_owned()),
+        };
+        match doubt {
+            Some(why) => {
+                Sounding::Present { agent: Presence::Unknown(why), pane: Presence::Alive, silence: None }
+            }
+            None => Sounding::Vanished(Traces { occupancy, ..Traces::default() }),
+        }
+    }
+
+    fn traces(&self, agent: &ProcessId, terminal: Terminal, has_rebooted: bool) -> Traces {
+        let place = self.driver.finder().zip(self.session.conversation.as_ref());
+        let residue = place.map(|(finder, conversation)| finder.residue(&self.setup(), conversation, agent));
+        // Discovery has just looked at all that.
+        let occupancy = if self.run.is_surely_over { Occupancy::default() } else { self.occupancy() };
+        Traces { residue: residue.unwrap_or_default(), terminal, has_rebooted, occupancy }
+    }
+
+    fn terminal(&self) -> Terminal {
+        let lives = |process: &ProcessId| Native.is_alive(process).unwrap_or(true);
+        match (self.shell(), &self.session.pane) {
+            (None, _) => Terminal::Open,
+            (Some(shell), _) if lives(&shell) && Native.job(shell.pid).is_some() => Terminal::Open,
+            (Some(_), Some(pane)) if lives(&pane.server) => Terminal::Closed,
+            (Some(_), _) => Terminal::Lost,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Keeping a year of use bounded. Nothing that a person started is forgotten, and no vendor's file is touched.
+
+use std::time::{Duration, Instant};
+
+use dogwatch_core::{Session, SessionId};
+use jiff::Timestamp;
+
+use super::Engine;
+use super::discovery::MOST_PAST;
+
+const BETWEEN_SWEEPS: Duration = Duration::from_hours(6);
+/// More than discovery takes from one home of each vendor.
+const MOST_ENDED_FOUND: usize = 3 * MOST_PAST;
+
+impl Engine {
+    pub(super) fn time_to_next_sweep(&self) -> Duration {
+        self.sweep_at.saturating_duration_since(Instant::now())
+    }
+
+    pub(super) fn sweep(&mut self) {
+        let (keep, now) = (self.config.history.keep.0, Timestamp::now());
+        match self.store.prune(keep, now) {
+            Ok(false) => return,
+            Ok(true) => {}
+            Err(error) => tracing::error!(%error, "can't forget old records"),
+        }
+        self.sweep_at = Instant::now() + BETWEEN_SWEEPS;
+        let oldest = now.checked_sub(keep).unwrap_or(Timestamp::MIN);
+        for supervised in self.sessions.values().filter(|supervised| supervised.session.is_settled()) {
+            if supervised.session.status.since < oldest {
+                supervised.folder.drop_output();
+            }
+        }
+        let sessions = self.sessions.values().map(|supervised| &supervised.session);
+        let mut ended: Vec<&Session> =
+            sessions.filter(|it| it.is_only_watched() && it.is_settled()).collect();
+        ended.sort_by_key(|session| std::cmp::Reverse(session.status.since));
+        let kept =
+            ended.iter().take(MOST_ENDED_FOUND).take_while(|session| session.status.since >= oldest).count();
+        for id in ended[kept..].iter().map(|session| session.id.clone()).collect::<Vec<SessionId>>() {
+            self.forget_quietly(&id);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Starting a run at the shell prompt of a person's pane. Whatever is in doubt there, nothing is run.
+
+use std::path::Path;
+use std::time::Duration;
+
+use dogwatch_core::{Fact, Pane, ProcessId};
+use dogwatch_holder::folder::RunFolder;
+use dogwatch_os::{Native, Processes};
+use tokio::time::{Instant, sleep};
+
+use super::launch::holder_program;
+use super::supervised::{Address, Supervised};
+use crate::tmux::{self, Picture};
+
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "tcsh"];
+const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '›', '»', 'λ', '➜', '→', '▶', '✗', '✔'];
+/// For a shell to draw its prompt, or to show what was typed.
+const TO_DRAW: Duration = Duration::from_secs(2);
+const TO_START: Duration = Duration::from_secs(10);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+/// Ctrl-E and Ctrl-U. A half-typed command that passed for a prompt is set aside, for Ctrl-Y, and never run.
+const EMPTY_THE_LINE: &str = "\x05\x15";
+
+impl Supervised {
+    /// Why the next run couldn't go to the session's pane, once that has been looked into.
+    pub fn pane_objection(&mut self) -> Option<Option<String>> {
+        if self.session.pane.is_none() || self.session.is_to_rest() {
+            return Some(None);
+        }
+        self.run.pane_check.take_if(|check| check.is_some()).flatten().map(Result::err)
+    }
+
+    pub fn check_pane(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
+        let Some(pane) = self.session.pane.clone().filter(|_| self.run.pane_check.is_none()) else { return };
+        let (shell, folder) = (self.shell(), self.run_folder());
+        self.run.pane_check = Some(None);
+        runtime.spawn(async move {
+            let checked = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).map(drop);
+            address.tell(|supervised| supervised.run.pane_check = Some(Some(checked)));
+        });
+    }
+
+    pub fn shell(&self) -> Option<ProcessId> {
+        self.session.run.loose.as_ref()?.shell.clone()
+    }
+}
+
+/// A second command for the same folder starts nothing, so this is safe after a crash.
+pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFolder, address: Address) {
+    let typed = if folder.claim_file().exists() { Ok(()) } else { type_command(&pane, shell, &folder).await };
+    let (deadline, claimant) = (Instant::now() + TO_START, || folder.claim().ok().flatten()?.agent);
+    while typed.is_ok() && !folder.claim_file().exists() && Instant::now() < deadline {
+        sleep(BETWEEN_LOOKS).await;
+    }
+    let why = typed.err().unwrap_or_else(|| "its shell didn't run the command".to_owned());
+    let not_started = || Fact::NotStarted { error: format!("it didn't start in its pane: {why}") };
+    let outcome = claimant().map_or_else(not_started, Fact::AgentIs);
+    address.tell(move |supervised| {
+        supervised.run.launching = false;
+        supervised.note(outcome);
+    });
+}
+
+async fn type_command(pane: &Pane, shell: Option<ProcessId>, folder: &RunFolder) -> Result<(), String> {
+    let (command, seen) = (command(folder)?, prompt(pane, shell.as_ref()).await?);
+    let write = async |text: &str| tmux::write(pane, &seen, text).await.map_err(|error| error.to_string());
+    write(&format!("{EMPTY_THE_LINE}{command}")).await?;
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let shows_it = |picture: &Picture| {
+        let before = squeezed(&picture.before_cursor().concat());
+        before.strip_suffix(&squeezed(&command)).is_some_and(|prompt| prompt.ends_with(PROMPT_ENDS))
+    };
+    match until(pane, shows_it).await? {
+        Some(_) => write("\r").await,
+        None => write(EMPTY_THE_LINE)
+            .await
+            .and(Err("its shell didn't show the command as it was typed".to_owned())),
+    }
+}
+
+/// With a space in front, which keeps it out of most histories.
+fn command(folder: &RunFolder) -> Result<String, String> {
+    // Single quotes mean the same in all these shells, except around these characters.
+    let quoted = |path: &Path| {
+        let is_special = |character: char| character.is_control() || "'\\!".contains(character);
+        let text = path.to_str().filter(|text| !text.contains(is_special));
+        text.map(|text| format!("'{text}'")).ok_or_else(|| format!("the path {path:?} can't be typed safely"))
+    };
+    let program = holder_program().map_err(|error| error.to_string())?;
+    Ok(format!(" {} exec {}", quoted(&program)?, quoted(folder.path())?))
+}
+
+async fn prompt(pane: &Pane, shell: Option<&ProcessId>) -> Result<Picture, String> {
+    // Its name changes if it has been replaced by another program.
+    let is_shell = |shell: &&ProcessId| {
+        let process = Native.get(shell.pid).ok().flatten();
+        process.is_some_and(|it| {
+            it.id == **shell && !it.exited && SHELLS.contains(&it.name.trim_start_matches('-'))
+        })
+    };
+    tmux::look(pane).await.map_err(|error| error.to_string())?;
+    let shell = shell.filter(is_shell).ok_or("its pane has no shell to return to")?;
+    let is_free = |picture: &Picture| {
+        let is_in_front = Native.job(shell.pid).is_some_and(|job| job.is_foreground);
+        is_in_front
+            && !picture.is_typed_in
+            && picture.before_cursor().last().is_some_and(|row| is_bare_prompt(row))
+    };
+    until(pane, is_free).await?.ok_or_else(|| "its pane is not at an empty shell prompt".to_owned())
+}
+
+async fn until(pane: &Pane, is_wanted: impl Fn(&Picture) -> bool) -> Result<Option<Picture>, String> {
+    let deadline = Instant::now() + TO_DRAW;
+    loop {
+        let picture = Some(tmux::look(pane).await.map_err(|error| error.to_string())?).filter(&is_wanted);
+        if picture.is_some() || Instant::now() > deadline {
+            return Ok(picture);
+        }
+        sleep(BETWEEN_LOOKS).await;
+    }
+}
+
+/// No shell tells, so it goes by looks: the row ends as prompts do, and no earlier part of it does.
+fn is_bare_prompt(before_cursor: &str) -> bool {
+    let row = before_cursor.trim_end();
+    let Some(start) = row.strip_suffix(PROMPT_ENDS) else { return false };
+    // These are what a shell shows inside an open quote, pipe or here-document.
+    let goes_on =
+        row.ends_with('>') && start.trim_start().chars().all(|it| it.is_ascii_lowercase() || it == ' ');
+    !goes_on && !["$ ", "# ", "% ", "> ", "❯ "].iter().any(|end| start.contains(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_prompt_with_nothing_typed_is_bare() {
+        for row in [
+            "$ ",
+            "me@host:~/api$ ",
+            "bash-5.2#",
+            "host% ",
+            "me@host ~/api (main)> ",
+            "❯ ",
+            "➜  api git:(main) ✗ ",
+        ] {
+            assert!(is_bare_prompt(row), "{row}");
+        }
+        for row in [
+            "",
+            "$ rm -rf ",
+            "$ echo x > ",
+            "~/api> cat >",
+            "> ",
+            "dquote> ",
+            "for pipe> ",
+            "Password: ",
+            "% echo $",
+        ] {
+            assert!(!is_bare_prompt(row), "{row}");
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Looking at a person's pane and typing into it, with plain tmux commands that are given little time.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::process::Stdio;
+use std::time::Duration;
+
+use dogwatch_core::Pane;
+use dogwatch_holder::folder::Size;
+use dogwatch_holder::protocol::Row;
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use tokio::io::AsyncWriteExt;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+/// tmux tells a client's last key in whole seconds.
+const STILL_TYPING_SECONDS: i64 = 2;
+const FACTS: &str = "#{pid} #{pane_dead} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} \
+    #{session_name}:#{window_index}.#{pane_index}\n#{pane_current_command}";
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("its pane is gone")]
+    Gone,
+    /// This proves nothing.
+    #[error("tmux doesn't answer: {0}")]
+    Silent(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub rows: Vec<Row>,
+    pub label: String,
+    /// A person who has the pane before them has just pressed a key.
+    pub is_typed_in: bool,
+    /// Column and row.
+    cursor: (usize, usize),
+    /// The program in the foreground.
+    command: String,
+}
+
+impl Picture {
+    pub fn token(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.rows.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// The rows down to the cursor's, with that one cut at the cursor.
+    pub fn before_cursor(&self) -> Vec<String> {
+        let (column, row) = self.cursor;
+        let mut rows: Vec<String> = self.rows.iter().take(row + 1).map(|row| row.text.clone()).collect();
+        if let Some(last) = rows.last_mut() {
+            let mut used = 0;
+            last.retain(|character| {
+                used += unicode_width::UnicodeWidthChar::width(character).unwrap_or(0);
+                used <= column
+            });
+        }
+        rows
+    }
+}
+
+pub async fn look(pane: &Pane) -> Result<Picture, Error> {
+    let id = pane.id.as_str();
+    let facts = ["display-message", "-p", "-t", id, FACTS];
+    let (screen, clients) =
+        (["capture-pane", "-p", "-e", "-t", id], ["list-clients", "-F", "#{pane_id} #{client_activity}"]);
+    let said = run(pane, &[&facts[..], &screen, &clients].join(&";"), "").await?;
+    read_picture(pane, &said)
+        .unwrap_or_else(|| Err(Error::Silent("its answer has an unknown form".to_owned())))
+}
+
+/// Writes the bytes as they are, unless another program has come to the foreground since `seen`.
+///
+/// A paste goes to this pane alone and past copy mode, where keys would not.
+pub async fn write(pane: &Pane, seen: &Picture, text: &str) -> Result<(), Error> {
+    let (id, buffer) = (pane.id.as_str(), format!("dogwatch-{}", uuid::Uuid::new_v4().simple()));
+    // From 3.7 on, tmux makes control characters visible unless it is told not to.
+    let usage = run(pane, &["list-commands", "paste-buffer"], "").await?;
+    let has_flag = usage
+        .split(['[', ']'])
+        .any(|flags| flags.starts_with('-') && !flags.contains(' ') && flags.contains('S'));
+    let paste = format!("paste-buffer -r{} -b {buffer} -t {id}", if has_flag { "S" } else { "" });
+    let is_plain =
+        seen.command.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
+    let is_unchanged =
+        if is_plain { format!("#{{==:#{{pane_current_command}},{}}}", seen.command) } else { "1".to_owned() };
+    let (load, delete) = (["load-buffer", "-b", &buffer, "-"], ["delete-buffer", "-b", &buffer]);
+    let commands = [&load[..], &["if-shell", "-F", "-t", id, &is_unchanged, &paste], &delete].join(&";");
+    run(pane, &commands, text).await.map(drop)
+}
+
+async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Error> {
+    let silent = |cause: &dyn std::fmt::Display| Error::Silent(cause.to_string());
+    let has_server = || Native.is_alive(&pane.server).map_err(|error| silent(&error));
+    // The server's own program, since tmux refuses a client of another version.
+    let program = Native.same_program(pane.server.pid).filter(|_| has_server() == Ok(true));
+    let Some(program) = program else {
+        return Err(if has_server()? { silent(&"its program can't be found") } else { Error::Gone });
+    };
+    let mut tmux = tokio::process::Command::new(program);
+    tmux.arg("-u").arg("-S").arg(&pane.socket).args(commands).env_clear().kill_on_drop(true);
+    tmux.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let exchange = async {
+        let mut client = tmux.spawn()?;
+        if let Some(mut stdin) = client.stdin.take() {
+            // A client that has failed says why on its own.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        client.wait_with_output().await
+    };
+    let failure = match tokio::time::timeout(PATIENCE, exchange).await {
+        Ok(Ok(output)) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("nothing came within {} s", PATIENCE.as_secs()),
+    };
+    let is_missing = ["can't find pane", "no current target"].iter().any(|words| failure.contains(words));
+    Err(if is_missing || !has_server()? { Error::Gone } else { Error::Silent(failure) })
+}
+
+fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
+    let mut lines = said.split('\n');
+    let [server, is_dead, cols, rows, column, row, label] =
+        lines.next()?.splitn(7, ' ').collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    if server.parse() != Ok(pane.server.pid) {
+        return Some(Err(Error::Silent("another server has taken its socket".to_owned())));
+    }
+    if is_dead == "1" {
+        return Some(Err(Error::Gone));
+    }
+    let (command, size) =
+        (lines.next()?.to_owned(), Size { cols: cols.parse().ok()?, rows: rows.parse().ok()? });
+    let screen = lines.by_ref().take(size.rows.into()).collect::<Vec<_>>().join("\r\n");
+    let last_key = lines
+        .filter_map(|client| client.strip_prefix(&pane.id)?.strip_prefix(' ')?.parse::<i64>().ok())
+        .max();
+    Some(Ok(Picture {
+        rows: dogwatch_holder::rows_of(size, screen.as_bytes()),
+        label: label.to_owned(),
+        is_typed_in: last_key
+            .is_some_and(|at| (Timestamp::now().as_second() - at).abs() <= STILL_TYPING_SECONDS),
+        cursor: (column.parse().ok()?, row.parse().ok()?),
+        command,
+    }))
+}
