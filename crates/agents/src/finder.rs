@@ -69,8 +69,6 @@ pub struct Sighting {
     pub owner: Owner,
     /// It may be gone.
     pub process: Option<ProcessId>,
-    /// The machine or container that its process is in, if that isn't this one.
-    pub elsewhere: Option<String>,
     /// The name that a person gave it.
     pub name: Option<String>,
     /// Its record, oldest first.

@@ -68,7 +68,9 @@ impl Session {
                     "most working sessions fell silent together, so the network or the provider may be at fault"
                 }
                 Reason::StopAt => "the time given with --stop-at has come",
-                Reason::Remote => "it was started on another machine, and can't be seen from this one",
+                Reason::Remote => {
+                    "it was started on another machine or in a container, and can't be seen from this one"
+                }
                 Reason::Dialog if run.shows_limit_menu => "its menu about the limit is still open",
                 _ => return None,
             })

@@ -38,7 +38,7 @@ impl Session {
 
     /// Whoever runs it brings it back, or means it to end.
     pub(crate) fn is_managed_elsewhere(&self) -> bool {
-        self.run.loose.as_ref().is_some_and(|loose| matches!(loose.owner, Owner::Vendor | Owner::Program))
+        self.run.is_owned_by(Owner::Vendor) || self.run.is_owned_by(Owner::Program)
     }
 
     /// Whether a process that has turned up in its conversation would be its next run.
@@ -93,7 +93,7 @@ impl Step<'_> {
         (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
         (session.pane, session.account, session.lacks_settings) =
             (finding.pane, finding.account, !finding.has_settings);
-        session.host = session.host.take().filter(|_| is_new).or_else(|| self.host.id.clone());
+        session.host.clone_from(&self.host.id);
         let (agent, pid) = (session.spec.agent.clone(), session.run.agent.as_ref().map(|agent| agent.pid));
         self.log(Event::Found { agent, pid });
         if let Some(conversation) = self.session.conversation.clone().filter(|_| is_new) {

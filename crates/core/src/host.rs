@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::{Allowance, Limit, Phase, Session, SessionId, State};
+use crate::{Allowance, Limit, Owner, Phase, Session, SessionId, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Host {
@@ -93,6 +93,7 @@ impl Session {
 
     pub fn is_remote(&self, host: &Host) -> bool {
         self.host.as_ref().zip(host.id.as_ref()).is_some_and(|(its, ours)| its != ours)
+            || self.run.is_owned_by(Owner::Remote)
     }
 }
 

@@ -29,6 +29,8 @@ words! {
         Vendor = "vendor",
         /// A script or an editor, which has its input and output.
         Program = "program",
+        /// Somebody on another machine or in another container, who shares the vendor's home.
+        Remote = "remote",
     }
 }
 
@@ -74,6 +76,10 @@ pub enum Terminal {
 }
 
 impl Run {
+    pub fn is_owned_by(&self, owner: Owner) -> bool {
+        self.loose.as_ref().is_some_and(|loose| loose.owner == owner)
+    }
+
     pub fn was_found(&self) -> bool {
         self.loose.as_ref().is_some_and(|loose| loose.owner != Owner::Dogwatch)
     }

@@ -68,6 +68,8 @@ impl Store {
     pub fn remove(&mut self, session: &Session, now: Timestamp) -> Result<(), Error> {
         let transaction = self.0.0.transaction()?;
         transaction.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
+        transaction
+            .execute("UPDATE usage SET session = ?2 WHERE session_id = ?1", [&session.id.0, &session.name])?;
         let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
         transaction.execute(orphan, params![session.id.0, now.as_millisecond()])?;
         append(&transaction, Some((session, session.run.number)), &Event::Removed, now)?;

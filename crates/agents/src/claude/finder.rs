@@ -39,7 +39,7 @@ impl Finder for Claude {
             |entry: &Entry| entry.conversation().is_some_and(|conversation| !is_known(&conversation));
         // One that only shows a job of Claude's daemon has no conversation of its own.
         let has_it_open =
-            |entry: &Entry| entry.parked_job().is_none() && (entry.elsewhere().is_some() || entry.is_alive());
+            |entry: &Entry| entry.parked_job().is_none() && (entry.is_remote() || entry.is_alive());
         let entries = registry::all(&Home::of(setup)).filter(is_news).filter(has_it_open);
         entries.filter_map(|entry| of_entry(setup, &entry)).collect()
     }
@@ -62,7 +62,7 @@ impl Finder for Claude {
         let sighting =
             |((_, written), (conversation, path)): ((bool, Timestamp), (ConversationId, PathBuf))| {
                 let entry = entries.get(&conversation);
-                if !wanted(&conversation, written) || entry.is_some_and(|entry| entry.elsewhere().is_some()) {
+                if !wanted(&conversation, written) || entry.is_some_and(|entry| entry.is_remote()) {
                     return None;
                 }
                 let told = of_transcript(conversation, &path, written)?;
@@ -127,9 +127,8 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
         conversation,
         cwd,
         mode,
-        owner,
-        process: Some(entry.process.clone()).filter(|_| entry.elsewhere().is_none()),
-        elsewhere: entry.elsewhere(),
+        owner: if entry.is_remote() { Owner::Remote } else { owner },
+        process: Some(entry.process.clone()).filter(|_| !entry.is_remote()),
         name: entry.given_name(),
         as_of: files.last().and_then(|path| jsonl::last_write(path)).max(entry.changed_at()),
         files,
@@ -146,17 +145,7 @@ fn of_transcript(conversation: ConversationId, path: &Path, written: Timestamp) 
     // Later records name whatever directory its shell has moved to.
     let (cwd, (mode, owner)) = skim::first(path, "\"cwd\"", said)??;
     let (files, as_of) = (vec![path.to_owned()], Some(written));
-    Some(Sighting {
-        conversation,
-        cwd,
-        mode,
-        owner,
-        process: None,
-        elsewhere: None,
-        name: None,
-        files,
-        as_of,
-    })
+    Some(Sighting { conversation, cwd, mode, owner, process: None, name: None, files, as_of })
 }
 
 fn kind(entrypoint: Option<&str>, kind: Option<&str>) -> (Mode, Owner) {

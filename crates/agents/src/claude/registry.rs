@@ -52,8 +52,8 @@ impl Entry {
     }
 
     /// Its pid means nothing here if it names another machine, or another container's process table.
-    pub fn elsewhere(&self) -> Option<String> {
-        let domain = self.fields["pidDomain"].as_str()?;
+    pub fn is_remote(&self) -> bool {
+        let Some(domain) = self.fields["pidDomain"].as_str() else { return false };
         let ours = || {
             let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
             Some((machine.trim().to_owned(), fs::read_link("/proc/self/ns/pid").ok()?))
@@ -64,9 +64,7 @@ impl Entry {
             }
             (parts, ours) => (parts.first() == Some(&"linux")) == ours.is_some(),
         };
-        // A hash, because a machine's id is confidential.
-        (!is_here)
-            .then(|| uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, domain.as_bytes()).simple().to_string())
+        !is_here
     }
 
     pub fn cwd(&self) -> Option<PathBuf> {

@@ -6,15 +6,22 @@
 #[macro_use]
 mod support;
 
+mod accounts;
 mod acp_agents;
+mod by_hand;
+mod caps;
 mod checks;
 mod command_line;
 mod conformance;
 mod nights;
+mod past_sessions;
 mod plain_programs;
 mod real_claude_absences;
+mod real_claude_adopted;
 mod real_claude_attach;
 mod real_claude_crashes;
+mod real_claude_found;
+mod real_claude_found_guards;
 mod real_claude_launch;
 mod real_claude_limits;
 mod real_claude_messages;
@@ -25,6 +32,7 @@ mod real_claude_wedges;
 mod real_codex;
 mod real_gemini;
 mod real_opencode;
+mod retention;
 mod service;
 mod storage;
 mod supervision;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 scripted!(the_records_of_version_1_open_whole, |dog| {
+    dog.configure("[history]\nkeep = 'forever'");
     std::fs::create_dir_all(dog.state()).unwrap();
     let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
     database.execute_batch(include_str!("version-1/dogwatch.sql")).unwrap();
@@ -29,6 +30,8 @@ scripted!(the_records_of_version_1_open_whole, |dog| {
     assert_fits(&dog.messages("asking")[2], json!({"key": "key", "status": "queued"}));
     assert!(dog.events().len() > events as usize && dog.events_like(&json!({"kind": "notice"})).is_empty());
     dog.ok(&["logs", "asking"]);
+    let used = dog.json(&["usage", "--since", "3650d", "--session", "asking"]);
+    assert_eq!(used[0]["input_tokens"].as_u64().unwrap(), dog.show("asking")["usage"]["input_tokens"]);
 
     // A driver that can't read its memory starts from nothing, which no view would show.
     let (manifest, memory): (Value, Value) =

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use dogwatch_agents::{Driver, Finder, Program, Setup, Sighting, finders};
-use dogwatch_core::{ConversationId, Mode, Origin, Session, SessionId};
+use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, SessionId};
 use dogwatch_os::process::Process;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -128,9 +128,7 @@ impl Engine {
             sighting.process.as_ref().map(|process| (process.started, process.pid))
         });
         let oldest = Timestamp::now().checked_sub(self.config.policy().window).ok();
-        seen.retain(|(_, sighting)| {
-            sighting.elsewhere.is_none() || (self.host.id.is_some() && sighting.as_of > oldest)
-        });
+        seen.retain(|(_, sighting)| sighting.owner != Owner::Remote || sighting.as_of > oldest);
         self.forget_superfluous(&seen.iter().map(|(_, sighting)| sighting).collect::<Vec<_>>());
         for (home, sighting) in seen {
             self.take_in_live(home, sighting);
@@ -162,8 +160,8 @@ impl Engine {
         let taken: HashMap<_, _> =
             live.filter_map(|session| Some((session.conversation.as_ref()?, &session.id))).collect();
         let is_superfluous = |session: &&Session| match &session.conversation {
-            Some(its) if session.is_remote(&self.host) && session.run.agent.is_none() => {
-                !seen.iter().any(|sighting| sighting.conversation == *its && sighting.elsewhere.is_some())
+            Some(its) if session.run.is_owned_by(Owner::Remote) => {
+                !seen.iter().any(|sighting| sighting.conversation == *its && sighting.owner == Owner::Remote)
             }
             Some(its) => session.is_settled() && taken.contains_key(its),
             None => false,

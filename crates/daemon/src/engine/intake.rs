@@ -75,7 +75,7 @@ impl Engine {
         let spec =
             Spec { agent: home.driver.name().to_owned(), mode: sighting.mode, cwd: resolved(&sighting) };
         let mut session = Session::new(id.clone(), self.name_for(&sighting), spec, now);
-        (session.created_at, session.host) = (started, sighting.elsewhere.clone());
+        session.created_at = started;
         session.conversation = Some(sighting.conversation.clone());
         session.auto = !self.paths.auto_off().exists();
         let folder = SessionFolder::of(&self.paths, &id);

@@ -123,6 +123,7 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
             Owner::Dogwatch => "by dogwatch",
             Owner::Vendor => "by the agent's own daemon",
             Owner::Program => "by another program",
+            Owner::Remote => "on another machine or in a container",
         };
         let pane = session.pane.as_ref().map(|pane| format!(", in pane {}", pane.label)).unwrap_or_default();
         rows.push(row("process", format!("{process}, started {starter}{pane}"), None));

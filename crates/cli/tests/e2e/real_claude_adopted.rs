@@ -1,0 +1,176 @@
+//! An adopted session is looked after through its pane, with the checks that a holder would make.
+
+use dogwatch_testkit::process::{self, Signal};
+use dogwatch_testkit::{Pane, Reply, Tmux, eventually};
+use serde_json::json;
+
+use crate::by_hand::*;
+use crate::support::*;
+
+fn adopted(dog: &Dog, tmux: &Tmux) -> Pane {
+    let pane = dog.start_by_hand(tmux, S, "claude hello");
+    dog.ok(&["adopt", S]);
+    pane
+}
+
+fn wait_until_held(dog: &Dog) {
+    eventually("the message to be held", || dog.show(S)["detail"].as_str()?.contains("held").then_some(()));
+}
+
+real!(messages_go_through_its_pane_past_no_draft_or_dialog_until_it_is_released, |dog| {
+    let pane = dog.start_by_hand(
+        &Tmux::start(dog.sandbox),
+        S,
+        r#"claude hello --settings '{"env":{"K":"hunter2hunter2"}}'"#,
+    );
+    let (pid, recorded) = (dog.pid(S), dog.ok(&["adopt", "--all"]));
+    for told in [&dog.sandbox.work().display().to_string(), "--settings", "variables", "typed into its pane"]
+    {
+        assert_has(&recorded, told);
+    }
+    assert!(!recorded.contains("hello") && !recorded.contains("hunter2") && !recorded.contains("sk-ant"));
+    let text = format!("!touch ran; #{{pane_id}} \"$(x)\" 😀\n{}end;\\", "line\n".repeat(400));
+    dog.ask(S, &text);
+    assert_eq!(dog.model().requests().pop().unwrap().text, format!("Message: {text}"));
+
+    pane.type_text("my draft");
+    pane.wait_for("my draft");
+    dog.ok(&["send", S, "after the draft"]);
+    wait_until_held(dog);
+    dog.model().once("my draft", Reply::bash("touch made"));
+    pane.press("Enter");
+    dog.wait(S, "needs_input");
+    assert_has(dog.json(&["inbox"])[0]["detail"].as_str().unwrap(), "touch made");
+    dog.ok(&["daemon", "restart"]);
+    assert_eq!(
+        (dog.statuses(S), dog.sandbox.work().join("made").exists()),
+        (vec!["answered".into(), "queued".into()], false)
+    );
+    eventually("the answer to be taken", || {
+        dog.output(&["answer", S, "allow"]).status.success().then_some(())
+    });
+    assert_fits(&dog.wait(S, "idle"), json!({"pid": pid, "run": 1}));
+    assert!(dog.sandbox.work().join("made").exists() && !dog.sandbox.work().join("ran").exists());
+    assert_eq!(dog.model().last_history()[2..], ["my draft", "after the draft"]);
+
+    pane.type_text("again");
+    pane.wait_for("again");
+    dog.ok(&["send", S, "never"]);
+    dog.ok(&["release", S]);
+    assert_eq!(dog.statuses(S)[2], "cancelled");
+    assert_has(&dog.fails(&["send", S, "hi"]), "only watched");
+    kill(pid);
+    dog.assert_skipped(S, "auto_off");
+});
+
+real!(no_crash_of_the_daemon_doubles_a_message, |dog| {
+    let _pane = adopted(dog, &Tmux::start(dog.sandbox));
+    for (round, status) in ["queued", "sent", "received", "sent"].into_iter().enumerate() {
+        let id = dog.ok(&["send", S, &format!("<{round}>")]);
+        dog.event(json!({"id": id, "status": status}));
+        dog.kill_daemon();
+        dog.ok(&["daemon", "start"]);
+    }
+    // A crash between the text and its Enter leaves the text in the box, for a person to send.
+    let is_settled = |status: &String| status == "answered";
+    eventually("the ledger to settle", || {
+        let statuses = dog.statuses(S);
+        (statuses.iter().all(is_settled) || statuses.contains(&"unconfirmed".to_owned())).then_some(())
+    });
+    for (round, status) in dog.statuses(S).iter().enumerate() {
+        assert_eq!(dog.times_in_history(&format!("<{round}>")), usize::from(is_settled(status)));
+    }
+});
+
+real!(a_hung_tmux_is_doubt_and_a_stopped_agent_gets_nothing_typed_at_its_shell, |dog| {
+    let pane = adopted(dog, &Tmux::start(dog.sandbox));
+    let server = pane.format("#{pid}").parse().unwrap();
+    process::signal(server, Signal::STOP);
+    dog.ok(&["send", S, "one"]);
+    assert_fits(&dog.wait(S, "detecting"), json!({"reason": "probe_failed", "run": 1}));
+    assert_has(&dog.ok(&["why", S]), "tmux doesn't answer");
+    process::signal(server, Signal::CONT);
+    pane.wait_for("ack: one");
+    dog.wait(S, "idle");
+
+    pane.press("C-z");
+    pane.wait_for("Stopped");
+    dog.ok(&["send", S, "touch ran"]);
+    eventually("the stop to be seen", || dog.ok(&["why", S]).contains("suspended").then_some(()));
+    enter(&pane, "fg");
+    pane.wait_for("ack: touch ran");
+    assert!(
+        !dog.sandbox.work().join("ran").exists() && dog.events_like(&json!({"state": "dead"})).is_empty()
+    );
+    assert_eq!((dog.times_in_history("one"), dog.times_in_history("touch ran")), (1, 1));
+});
+
+real!(it_resumes_in_a_holder_unless_its_pane_sits_at_an_empty_prompt, |dog| {
+    let tmux = Tmux::start(dog.sandbox);
+    let names = ["busy", "typed", "gone"];
+    let commands = ["claude hello; cat", "claude hello", "exec claude hello"];
+    let panes = [0, 1, 2].map(|at| dog.start_by_hand(&tmux, names[at], commands[at]));
+    dog.ok(&["adopt", "--all"]);
+    dog.ok(&["auto", "off"]);
+    for name in names {
+        kill(dog.pid(name));
+        dog.wait(name, "dead");
+    }
+    enter(&panes[1], "reset");
+    panes[1].wait_until("a clean prompt", |screen| screen.trim() == "me$");
+    panes[1].type_text("touch precious > ");
+    panes[1].wait_for("precious");
+    dog.ok(&["auto", "on"]);
+
+    for name in names {
+        let back = dog.idle_in_run(name, 2);
+        assert!(back["holder_pid"].is_u64() && back["pane"].is_null(), "{back}");
+    }
+    assert_eq!(panes[1].screen().trim(), "me$ touch precious >");
+    assert!(!panes[0].screen().contains("dogwatch"));
+    assert_has(&dog.ok(&["why", "typed"]), "not at an empty shell prompt");
+    assert_eq!((dog.ask("gone", "again"), dog.times_in_history("hello")), ("ack: again".to_owned(), 1));
+});
+
+real!(it_outlasts_the_loss_of_its_tmux_but_not_a_persons_exit, |dog| {
+    let tmux = Tmux::start(dog.sandbox);
+    let (pane, left) = (adopted(dog, &tmux), dog.start_by_hand(&tmux, "left", "claude hello"));
+    dog.ok(&["adopt", "left"]);
+    dog.ok(&["restart", "left"]);
+    assert_fits(&dog.idle_in_run("left", 2), json!({"holder_pid": null}));
+    enter(&left, "/exit");
+    dog.wait("left", "stopped");
+
+    process::signal(pane.format("#{pid}").parse().unwrap(), Signal::TERM);
+    assert!(dog.idle_in_run(S, 2)["holder_pid"].is_u64());
+    assert_fits(&dog.show("left"), json!({"state": "stopped", "run": 2}));
+});
+
+real!(adopting_a_session_that_an_error_has_stopped_has_it_go_on, |dog| {
+    dog.configure("[recovery]\nbackoff = '0.1s'");
+    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, "CLAUDE_CODE_MAX_RETRIES=0 claude hello");
+    dog.model().on("the job", Reply::ServerError);
+    enter(&pane, "the job");
+    dog.event(json!({"kind": "turn", "outcome": "failed"}));
+    dog.wait(S, "idle");
+    assert_eq!(dog.statuses(S), ["queued"]);
+    dog.ok(&["adopt", S]);
+    dog.model().wait_for(|request| request.text.contains("[dogwatch]"));
+    dog.wait(S, "idle");
+    assert_eq!(dog.statuses(S), ["answered"]);
+});
+
+real!(attach_jumps_to_the_pane_from_outside_tmux_and_from_inside, |dog| {
+    let (theirs, terminal) = (Tmux::start(dog.sandbox), Tmux::start(dog.sandbox));
+    let (pane, other) = (dog.start_by_hand(&theirs, S, "claude hello"), shell(&theirs));
+    let window = shell(&terminal);
+    enter(&window, "dogwatch attach s");
+    window.wait_for("ack: hello");
+    window.press("C-b");
+    window.press(")");
+    window.wait_until("the other pane", |screen| screen.trim() == "me$");
+    enter(&other, "dogwatch attach s");
+    window.wait_for("ack: hello");
+    enter(&window, "typed there");
+    pane.wait_for("ack: typed there");
+});
