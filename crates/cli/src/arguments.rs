@@ -155,7 +155,7 @@ pub enum Command {
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
-    Relay(Relay),
+    Relay(crate::commands::relay::Relay),
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
     ScriptedAgent {
         history: PathBuf,
@@ -265,17 +265,6 @@ pub struct Scope {
     pub session: Option<String>,
     #[command(flatten)]
     pub format: Format,
-}
-
-#[derive(Args)]
-pub struct Relay {
-    pub driver: String,
-    pub folder: PathBuf,
-    pub journal: PathBuf,
-    #[arg(long)]
-    pub resume: Option<String>,
-    #[arg(last = true)]
-    pub command: Vec<String>,
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ mod doctor;
 mod follow;
 mod messages;
 mod outlook;
-mod relay;
+pub mod relay;
 mod run;
 mod scratch;
 mod service;
