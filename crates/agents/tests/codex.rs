@@ -10,7 +10,7 @@ use dogwatch_agents::relay::journal::{self, Kept};
 use dogwatch_agents::relay::wire::Said;
 use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
 use dogwatch_agents::{Billing, Driver, Plan, Setup, Site, Start, View};
-use dogwatch_core::{Activity, ConversationId, Fact, Message, MessageId, Mode, Need, Saved, TurnEnd};
+use dogwatch_core::{Activity, ConversationId, Fact, Message, MessageId, Mode, Need, Saved, TurnEnd, Usage};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
@@ -77,18 +77,26 @@ impl Session {
     }
 
     fn plan(&self) -> std::io::Result<Plan> {
+        self.plan_for(Start::Afresh(None))
+    }
+
+    fn plan_for(&self, start: Start<'_>) -> std::io::Result<Plan> {
         let site = Site {
             program: "codex".as_ref(),
             folder: "/run".as_ref(),
             hook_command: &[],
             last_run: &Value::Null,
         };
-        codex().plan(&self.setup, Start::Afresh(None), &site)
+        codex().plan(&self.setup, start, &site)
     }
 
     fn launched() -> Self {
+        Self::launched_by(Start::Afresh(None))
+    }
+
+    fn launched_by(start: Start<'_>) -> Self {
         let mut session = Self::new("");
-        session.memory = session.plan().unwrap().memory;
+        session.memory = session.plan_for(start).unwrap().memory;
         std::fs::create_dir_all(session.rollout().parent().unwrap()).unwrap();
         std::fs::write(session.rollout(), "").unwrap();
         let id = ConversationId(THREAD.into());
@@ -208,7 +216,11 @@ fn a_title_thread_changes_nothing_and_a_subagent_is_work() {
     let acts = server.play(&json!({"method": "thread/status/changed", "params": active}));
     assert!(matches!(acts[..], [Act::Send(_)]));
     assert_eq!(server.play(&json!({"id": "identify:2", "result": title})), []);
-    assert_eq!(server.turn("turn/started", OTHER), [Act::Say(Said::State { activity: Activity::Working })]);
+    let subagent = Kept::Subagent { id: ConversationId(OTHER.into()), turn: "t".into() };
+    assert_eq!(
+        server.turn("turn/started", OTHER),
+        [Act::Keep(subagent), Act::Say(Said::State { activity: Activity::Working })]
+    );
     assert_eq!(server.turn("turn/completed", OTHER), [Act::Say(Said::State { activity: Activity::Idle })]);
 }
 
@@ -233,6 +245,41 @@ fn an_unknown_request_waits_for_a_person_or_is_refused_and_questions_come_one_by
         answer("3.1")[0]["result"]["answers"],
         json!({"a": {"answers": ["3.0"]}, "b": {"answers": ["3.1"]}})
     );
+}
+
+#[test]
+fn a_subagents_turn_is_counted_once_and_without_what_its_rollout_copies() {
+    let (mut session, mut server) = (Session::launched(), Server::idle());
+    for act in server.turn("turn/started", OTHER) {
+        if let Act::Keep(kept) = act {
+            journal::append(&journal::of(&session.setup), kept).unwrap();
+        }
+    }
+    let used = |turn: &str, input: u64| {
+        let usage = json!({"input_tokens": input, "output_tokens": 1});
+        json!({"type": "token_usage_record", "payload": {"session_id": THREAD, "turn_id": turn, "usage": usage}})
+    };
+    let path = session.rollout().to_string_lossy().replace(THREAD, OTHER);
+    std::fs::write(path, format!("{}\n{}\n", used("the parent's", 5), used("t", 7))).unwrap();
+    assert_eq!(session.read(&[], None), [Fact::Used(Usage::of_tokens(7, 1))]);
+    assert_eq!(session.read(&[], None), []);
+}
+
+#[test]
+fn records_that_a_fork_copies_are_no_news_and_its_arguments_name_no_thread() {
+    let source = ConversationId(OTHER.into());
+    let mut session = Session::launched_by(Start::Fork(&source));
+    let dated = |at: jiff::Timestamp| {
+        let mut records = lines(ROLLOUT);
+        records.iter_mut().for_each(|record| record["timestamp"] = json!(at));
+        records
+    };
+    assert_eq!(session.read(&dated(jiff::Timestamp::UNIX_EPOCH), None), []);
+    let own = session.read(&dated(jiff::Timestamp::now()), None);
+    assert!(own.iter().any(|fact| matches!(fact, Fact::Used(_))), "{own:?}");
+
+    let args = Session::new(&format!("-m other resume {OTHER} --search")).setup.args;
+    assert_eq!(codex().lasting_args(&args), ["-m", "other", "--search"]);
 }
 
 #[test]

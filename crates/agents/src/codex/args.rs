@@ -82,6 +82,11 @@ impl Args {
         self.flags.iter().cloned().chain(implied).chain(listen).collect()
     }
 
+    /// All but `resume ID`.
+    pub fn into_flags(self) -> Vec<String> {
+        self.flags
+    }
+
     /// Only what concerns its looks: it refuses permissions of its own for a thread on a server.
     pub fn for_interface(&self) -> impl Iterator<Item = String> {
         let looks = self.settings.iter().filter(|(key, _)| key.starts_with("tui."));

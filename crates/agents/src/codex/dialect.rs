@@ -9,12 +9,13 @@ use super::home::thread_id;
 use super::requests::Requests;
 use super::thread::{Calls, Threads, complaint};
 use super::{limits, progress};
-use crate::json::{list, text};
+use crate::json::{clipped, list, text};
 use crate::relay::journal::Kept;
 use crate::relay::wire::{Said, Told};
 use crate::relay::{Act, Brief, Dialect, Out};
 
 const MOST_SUBAGENTS: usize = 256;
+const LONGEST_ID: usize = 256;
 
 pub struct AppServer {
     calls: Calls,
@@ -119,7 +120,9 @@ impl AppServer {
             "thread/status/changed" => self.hear_status(thread, params["status"]["type"] == "active", out),
             "turn/started" if is_own => self.turn = Turn::Running(turn.clone()),
             "turn/started" if self.subagents.len() < MOST_SUBAGENTS => {
-                self.subagents.extend(thread_id(text(thread)).map(|id| (id, turn.clone())));
+                let Some(id) = thread_id(text(thread)) else { return };
+                out.keep(Kept::Subagent { id: id.clone(), turn: clipped(text(turn), LONGEST_ID) });
+                self.subagents.insert(id, turn.clone());
             }
             "turn/completed" => {
                 self.requests.end_turn(turn);

@@ -1,6 +1,6 @@
 //! Following a thread's rollouts as they grow: receipts, replies and the ends of turns.
 //!
-//! The relay's journal says only which thread the session is in.
+//! The relay's journal says only which thread the session is in, and which turns are its subagents'.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,8 +13,9 @@ use serde_json::Value;
 use super::home::Home;
 use super::limits;
 use super::rollout::{self, Line};
+use super::subagents::Subagents;
 use crate::relay::History;
-use crate::relay::journal::{self, Journal};
+use crate::relay::journal::{self, Journal, Kept};
 use crate::{Setup, Start, View, jsonl};
 
 /// A move to an old thread shows only once a prompt has been saved there.
@@ -34,7 +35,10 @@ pub struct Rollouts {
     offset: u64,
     /// Records from before the session came to this thread are not news.
     not_before: Option<Timestamp>,
+    /// The thread that is yet to be named begins as a copy.
+    is_fork: bool,
     turn: Turn,
+    subagents: Subagents,
     /// Whether this process has seen the receipt. Rollouts aren't synced, so a power cut can take it back.
     #[serde(skip)]
     receipt_is_checked: bool,
@@ -54,7 +58,9 @@ struct Turn {
 impl Rollouts {
     pub fn at_launch(setup: &Setup, start: Start<'_>) -> Self {
         let (home, journal) = (Home::of(setup), Journal::from_its_end(journal::of(setup)));
-        let Start::Resume(thread) = start else { return Self { home, journal, ..Self::default() } };
+        let Start::Resume(thread) = start else {
+            return Self { home, journal, is_fork: matches!(start, Start::Fork(_)), ..Self::default() };
+        };
         let path = home.rollouts(thread).unwrap_or_default().pop();
         let offset = path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
         Self { home, journal, thread: Some(thread.clone()), path, offset, ..Self::default() }
@@ -112,11 +118,20 @@ impl History for Rollouts {
         let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
         // A search of all rollouts is too much for every look. The relay names the thread again when one is due.
         let mut must_search = self.path.is_none();
-        for (fact, at) in self.journal.read_on(view) {
+        let kept = self.journal.read_on_showing(view, |kept, at| {
+            if let Kept::Subagent { id, turn } = kept {
+                self.subagents.note_turn(id, turn, at);
+            }
+        });
+        for (fact, at) in kept {
             if let Fact::ConversationIs(thread) = &fact {
                 if self.thread.as_ref().is_some_and(|old| old != thread) {
                     self.read_all_files(view, at, &mut facts);
                     (self.path, self.not_before) = (None, at.checked_sub(TO_NOTICE_A_MOVE).ok());
+                }
+                // The fork of a thread in the older form repeats all its records, before it is named.
+                if std::mem::take(&mut self.is_fork) {
+                    self.not_before = Some(at);
                 }
                 (self.thread, must_search) = (Some(thread.clone()), true);
             }
@@ -126,13 +141,14 @@ impl History for Rollouts {
             true => self.read_all_files(view, Timestamp::MAX, &mut facts),
             false => self.read_file(view, Timestamp::MAX, &mut facts),
         }
+        self.subagents.read_on(&self.home, view.now, &mut facts);
         // The file is made before the check-in, so Codex is keeping it somewhere else.
         facts.extend((self.path.is_none() && view.awaiting_receipt.is_some()).then(unreadable));
         facts
     }
 
     fn watched(&self) -> Vec<PathBuf> {
-        self.journal.watched().into_iter().chain(self.path.clone()).collect()
+        self.journal.watched().into_iter().chain(self.path.clone()).chain(self.subagents.watched()).collect()
     }
 }
 

@@ -11,18 +11,19 @@ mod progress;
 mod requests;
 mod rollout;
 mod socket;
+mod subagents;
 mod thread;
 
 use std::io;
 
-use dogwatch_core::{ConversationId, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
 use self::dialect::AppServer;
 use self::history::Rollouts;
 use self::home::Home;
 use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
-use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 pub struct Codex;
 
@@ -33,6 +34,10 @@ impl Driver for Codex {
 
     fn program(&self) -> Program {
         Program::Installed { name: "codex", package: "@openai/codex", tested_version: "0.177.3" }
+    }
+
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { counts_tokens: true, reports_cost: false, forks: true }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -51,6 +56,10 @@ impl Driver for Codex {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         Ok(Args::parse(&setup.args)?.resumes)
+    }
+
+    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+        Args::parse(args).map_or_else(|_| args.to_vec(), Args::into_flags)
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Which thread the session is in: starting it, resuming it, and following a person to another.
+//! Which thread the session is in: starting, resuming or forking it, and following a person to another.
 
 use dogwatch_core::ConversationId;
 use serde_json::{Map, Value, json};
@@ -90,12 +90,17 @@ impl Threads {
                 [cwd.clone()].into_iter().chain(more).map(|path| path.display().to_string()).collect();
         }
         // A new thread takes the server's directory, and so isn't told of one.
-        let Some(thread) = &self.brief.resume else {
+        let Some(thread) = self.brief.fork.as_ref().or(self.brief.resume.as_ref()) else {
             return calls.send("start", "thread/start", params, out);
         };
         (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
         params["cwd"] = json!(cwd.display().to_string());
-        calls.send("resume", "thread/resume", params, out);
+        if self.brief.fork.is_none() {
+            return calls.send("resume", "thread/resume", params, out);
+        }
+        // Or the copy would set to work on its source's goal, unasked.
+        params["deferGoalContinuation"] = json!(true);
+        calls.send("fork", "thread/fork", params, out);
     }
 
     /// Returns the thread, if with this response the session has arrived in it.
@@ -108,7 +113,7 @@ impl Threads {
         let (result, purpose) = (&response["result"], Calls::purpose(response));
         let (thread, words) = (&result["thread"], complaint(response));
         match (purpose, thread_id(text(&thread["id"]))) {
-            ("start", Some(id)) => {
+            ("start" | "fork", Some(id)) => {
                 self.keep_permissions(result);
                 save("saved", &id, calls, out);
                 self.next = Some(Next { thread: id, is_new: true });
@@ -134,7 +139,7 @@ impl Threads {
             ("resume", None) if words.contains("no rollout found") => {
                 out.say(Said::ConversationGone { detail: words })
             }
-            ("start" | "resume", None) => {
+            ("start" | "resume" | "fork", None) => {
                 out.acts.push(Act::Fail(format!("Codex can't {purpose} the thread: {words}")))
             }
             ("join", None) => {

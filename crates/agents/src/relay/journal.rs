@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ConversationId, Fact, Saved, TurnEnd, Usage};
+use dogwatch_core::{ConversationId, Cost, Fact, Saved, TurnEnd, Usage};
 use dogwatch_os::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::{LogEntry, LogPage, Setup, Speaker, View, jsonl};
+use crate::{LogEntry, LogPage, Setup, Speaker, View, jsonl, skim};
 
 const LONGEST_TEXT: usize = 1 << 20;
 
@@ -19,6 +19,8 @@ pub enum Kept {
     Conversation {
         id: ConversationId,
     },
+    /// The conversation is a fork, so it has a history before its first prompt.
+    Copied,
     /// A prompt is about to go to an agent that wouldn't know it again, so it must never be sent twice.
     Offered,
     /// The agent has it. `id` is that of `Told::Prompt`, unless it came from someone else.
@@ -44,6 +46,17 @@ pub enum Kept {
     },
     Used {
         usage: Usage,
+    },
+    /// The agent's running total for a conversation, and how much of that is news.
+    Spent {
+        id: ConversationId,
+        total: Cost,
+        more: Cost,
+    },
+    /// A subagent has begun a turn, whose usage is in the vendor's record of that conversation.
+    Subagent {
+        id: ConversationId,
+        turn: String,
     },
     /// The agent has taken the turn's prompt out of the conversation. It comes just before the end.
     Withdrawn,
@@ -74,7 +87,8 @@ pub fn append(path: &Path, mut kept: Kept) -> io::Result<()> {
     if let Kept::Reply { text } | Kept::ToolResult { text, .. } | Kept::Tool { command: text } = &mut kept {
         text.truncate(text.floor_char_boundary(LONGEST_TEXT));
     }
-    let decides_delivery = matches!(kept, Kept::Offered | Kept::Prompt { .. } | Kept::End { .. });
+    let decides_delivery =
+        matches!(kept, Kept::Copied | Kept::Offered | Kept::Prompt { .. } | Kept::End { .. });
     // The newline in front ends whatever a crash left of the line before.
     let line = format!("\n{}\n", serde_json::to_string(&Line { at: Timestamp::now(), kept })?);
     let mut file = files::private().append(true).open(path)?;
@@ -82,8 +96,17 @@ pub fn append(path: &Path, mut kept: Kept) -> io::Result<()> {
     if decides_delivery { file.sync_data() } else { Ok(()) }
 }
 
+/// One of its own, or those that a fork has copied.
 pub fn has_prompt(path: &Path) -> io::Result<bool> {
-    unless_missing(jsonl::any(path, 0, |line| line["type"] == "prompt"), false)
+    unless_missing(jsonl::any(path, 0, |line| line["type"] == "prompt" || line["type"] == "copied"), false)
+}
+
+/// The newest running total of the conversation's cost.
+pub fn spent(path: &Path, conversation: &ConversationId) -> Option<Cost> {
+    skim::last(path, path.metadata().ok()?.len(), &["\"spent\""], |line| match Kept::deserialize(line) {
+        Ok(Kept::Spent { id, total, .. }) if id == *conversation => Some(total),
+        _ => None,
+    })
 }
 
 pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
@@ -102,12 +125,18 @@ pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
                 add(Speaker::Tool, command);
                 add(Speaker::ToolResult, output);
             }
+            Kept::Copied => add(Speaker::Note, "began as a copy of another conversation".to_owned()),
             Kept::Withdrawn => {
                 add(Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
             }
             Kept::End { end: TurnEnd::Interrupted } => add(Speaker::Note, "interrupted".to_owned()),
             Kept::End { end: TurnEnd::Failed { detail, .. } } => add(Speaker::Note, detail),
-            Kept::Conversation { .. } | Kept::Offered | Kept::Used { .. } | Kept::End { .. } => {}
+            Kept::Conversation { .. }
+            | Kept::Offered
+            | Kept::Used { .. }
+            | Kept::Spent { .. }
+            | Kept::Subagent { .. }
+            | Kept::End { .. } => {}
         }
     }
     Ok(LogPage { entries, next })
@@ -117,19 +146,24 @@ impl Journal {
     pub fn from_its_end(path: PathBuf) -> Self {
         Self { offset: path.metadata().map_or(0, |file| file.len()), path }
     }
-}
 
-impl History for Journal {
-    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+    /// Like [`History::read_on`], and shows each line to a history that has a use of its own for some.
+    pub fn read_on_showing(
+        &mut self,
+        view: &View<'_>,
+        mut show: impl FnMut(&Kept, Timestamp),
+    ) -> Vec<(Fact, Timestamp)> {
         let Ok((lines, next)) = read(&self.path, self.offset, u64::MAX) else {
             return vec![(Fact::Saved(Saved::Unreadable), view.now)];
         };
         self.offset = next;
+        lines.iter().for_each(|line| show(&line.kept, line.at));
         let fact = |kept| {
             Some(Fact::Saved(match kept {
                 Kept::Conversation { id } => return Some(Fact::ConversationIs(id)),
                 Kept::Used { usage } => return Some(Fact::Used(usage)),
-                Kept::Shell { .. } => return None,
+                Kept::Spent { more, .. } => return Some(Fact::Used(Usage::of_cost(more))),
+                Kept::Copied | Kept::Shell { .. } | Kept::Subagent { .. } => return None,
                 Kept::Offered => Saved::Unreadable,
                 Kept::Prompt { id, .. } => {
                     let ours = view.awaiting_receipt.filter(|message| id.as_ref() == Some(&message.id.0));
@@ -143,6 +177,12 @@ impl History for Journal {
             }))
         };
         lines.into_iter().filter_map(|Line { at, kept }| Some((fact(kept)?, at))).collect()
+    }
+}
+
+impl History for Journal {
+    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        self.read_on_showing(view, |_, _| {})
     }
 
     fn watched(&self) -> Vec<PathBuf> {

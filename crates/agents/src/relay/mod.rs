@@ -76,6 +76,8 @@ pub struct Brief {
     pub journal: PathBuf,
     pub cwd: PathBuf,
     pub resume: Option<ConversationId>,
+    /// The conversation to begin with a copy of.
+    pub fork: Option<ConversationId>,
     /// The agent's program, and its arguments.
     pub command: Vec<String>,
     /// Made up by [`run`], for an agent that listens where others could reach it.
@@ -202,8 +204,10 @@ impl Pipes {
 pub fn plan(driver: &str, setup: &Setup, start: Start<'_>, site: &Site<'_>, args: Vec<String>) -> Plan {
     let text = |path: &Path| path.display().to_string();
     let mut words = vec![COMMAND.to_owned(), driver.to_owned(), text(site.folder), text(&journal::of(setup))];
-    if let Start::Resume(conversation) = start {
-        words.push(format!("--resume={conversation}"));
+    match start {
+        Start::Afresh(_) => {}
+        Start::Resume(conversation) => words.push(format!("--resume={conversation}")),
+        Start::Fork(source) => words.push(format!("--fork={source}")),
     }
     words.extend(["--".to_owned(), text(site.program)].into_iter().chain(args));
     Plan { is_built_in: true, args: words, ..Plan::default() }

@@ -15,14 +15,17 @@ pub struct Relay {
     journal: PathBuf,
     #[arg(long)]
     resume: Option<String>,
+    #[arg(long, conflicts_with = "resume")]
+    fork: Option<String>,
     #[arg(last = true)]
     command: Vec<String>,
 }
 
-pub fn relay(Relay { driver, folder, journal, resume, command }: Relay) -> Outcome {
+pub fn relay(Relay { driver, folder, journal, resume, fork, command }: Relay) -> Outcome {
     let vendor = dogwatch_agents::driver(&driver).and_then(|driver| driver.relay());
     let vendor = vendor.ok_or_else(|| Failure::new(format!("{driver} has no relay")))?;
-    let (cwd, resume) = (std::env::current_dir()?, resume.map(ConversationId));
-    let brief = Brief { folder, journal, cwd, resume, command, ..Brief::default() };
+    let (cwd, resume, fork) =
+        (std::env::current_dir()?, resume.map(ConversationId), fork.map(ConversationId));
+    let brief = Brief { folder, journal, cwd, resume, fork, command, ..Brief::default() };
     dogwatch_os::exit_like(relay::run(vendor, &brief)?)
 }
