@@ -50,6 +50,22 @@ fn permission(id: &str, kind: &str) -> Value {
 }
 
 #[test]
+fn a_running_cost_counts_only_as_it_rises_and_only_in_dollars() {
+    let mut player = Player::working();
+    let mut news = |amount: f64, currency: &str| {
+        let update =
+            json!({"sessionUpdate": "usage_update", "cost": {"amount": amount, "currency": currency}});
+        let frame = json!({"method": "session/update", "params": {"sessionId": SESSION, "update": update}});
+        match player.play(&json!({"frame": frame}))[..] {
+            [Act::Keep(Kept::Spent { more, .. })] => more.dollars(),
+            _ => 0.0,
+        }
+    };
+    let totals = [(2.0, "USD"), (2.0, "USD"), (9.0, "EUR"), (5.0, "USD"), (1.0, "USD"), (1.5, "USD")];
+    assert_eq!(totals.map(|(amount, currency)| news(amount, currency)), [2.0, 0.0, 0.0, 3.0, 0.0, 0.5]);
+}
+
+#[test]
 fn a_recording() {
     let mut player = Player::new("acp", false);
     let acts: Vec<String> =

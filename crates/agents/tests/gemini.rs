@@ -9,7 +9,7 @@ use acp_player::*;
 use dogwatch_agents::relay::wire::Told;
 use dogwatch_agents::relay::{Act, journal};
 use dogwatch_agents::{Billing, Driver, Setup, Site, Start, View};
-use dogwatch_core::{Fact, Message, Mode, Saved};
+use dogwatch_core::{Fact, Message, Mode, Saved, Usage};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -81,16 +81,22 @@ impl Run {
     }
 
     /// Each call has a new follower, so nothing can depend on what a daemon's crash would lose.
-    fn read(&mut self) -> Vec<Saved> {
+    fn facts(&mut self) -> Vec<Fact> {
         let mut follower = gemini().follow(&self.setup, self.memory.take());
         let in_flight = self.message.as_ref();
         let awaiting_receipt = in_flight.filter(|_| !self.is_received);
         let view = View { awaiting_receipt, in_flight, ..View::default() };
-        let facts = follower.read_history(&view).into_iter();
-        let saved: Vec<Saved> = facts
-            .filter_map(|(fact, _)| if let Fact::Saved(saved) = fact { Some(saved) } else { None })
-            .collect();
+        let facts = follower.read_history(&view);
         self.memory = follower.memory();
+        facts.into_iter().map(|(fact, _)| fact).collect()
+    }
+
+    fn read(&mut self) -> Vec<Saved> {
+        let saved: Vec<Saved> = self
+            .facts()
+            .into_iter()
+            .filter_map(|fact| if let Fact::Saved(saved) = fact { Some(saved) } else { None })
+            .collect();
         self.is_received |= saved.iter().any(|saved| matches!(saved, Saved::Receipt(_)));
         saved
     }
@@ -114,6 +120,22 @@ fn a_recording() {
         told.extend(run.read().iter().map(|saved| format!("  => {saved:?}")));
     }
     insta::assert_snapshot!(told.join("\n"));
+}
+
+#[test]
+fn tokens_count_once_from_the_chat_and_the_response_adds_only_what_that_lacks() {
+    let mut run = Run::prompted();
+    let mut used_after = |line: Value| {
+        run.play(&line);
+        let facts = run.facts().into_iter();
+        Vec::from_iter(facts.filter_map(|fact| if let Fact::Used(usage) = fact { Some(usage) } else { None }))
+    };
+    let tokens = json!({"input": 100, "cached": 60, "output": 7, "thoughts": 3});
+    let message = json!({"chat": {"id": "one", "type": "gemini", "tokens": tokens}});
+    assert_eq!(used_after(message.clone()), [Usage::of_tokens(100, 10)]);
+    assert_eq!(used_after(message), []);
+    let result = json!({"stopReason": "end_turn", "usage": {"inputTokens": 250, "outputTokens": 14}});
+    assert_eq!(used_after(json!({"frame": {"id": 3, "result": result}})), [Usage::of_tokens(150, 4)]);
 }
 
 #[test]

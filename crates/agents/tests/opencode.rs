@@ -9,7 +9,7 @@ use dogwatch_agents::relay::journal::Kept;
 use dogwatch_agents::relay::wire::Said;
 use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
 use dogwatch_agents::{Billing, Driver, Setup};
-use dogwatch_core::{Activity, Fault, Mode, TurnEnd};
+use dogwatch_core::{Activity, ConversationId, Fault, Mode, TurnEnd};
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -113,6 +113,31 @@ fn a_recording() {
         };
     }
     insta::assert_snapshot!(shown);
+}
+
+#[test]
+fn a_fork_drops_the_events_of_its_copying_and_keeps_the_agent_of_its_last_prompt() {
+    let fork = Some(ConversationId("source".into()));
+    let mut player =
+        Player { dialect: driver().relay().unwrap().dialect(&Brief { fork, ..Brief::default() }), now: NOW };
+    let mut responds = |tag, body| player.play(&json!({"tag": tag, "status": 200, "body": body}));
+    let calls = |acts: &[Act], path| matches!(acts, [Act::Send(call)] if call["path"] == path);
+    assert!(calls(&responds("agents", json!([])), "/session/source/fork"));
+    let forked = responds("fork", json!({"id": "ses"}));
+    assert_eq!(forked[1..], [Act::Keep(Kept::Copied), Act::Send(json!({"flow": "reopen"}))]);
+    assert!(calls(&responds("agents", json!([])), "/session/ses"));
+    responds("session", json!({"id": "ses"}));
+    let reply = |agent, is_summary| json!({"info": {"id": "msg", "role": "assistant", "agent": agent, "summary": is_summary, "providerID": "p", "modelID": "m"}});
+    assert_eq!(kept(responds("baseline", json!([reply("plan", false), reply("compaction", true)]))), []);
+
+    player.play(&json!({"told": {"type": "prompt", "id": "1", "text": "go"}}));
+    let [Act::Send(post)] = &player.play(&json!({"tag": "lookup", "status": 404}))[..] else {
+        panic!("no prompt")
+    };
+    assert_eq!([&post["body"]["agent"], &post["body"]["model"]["modelID"]], ["plan", "m"]);
+
+    let args = setup(&["-s", "one", "--pure", "--session=two", "--agent", "plan"], &[]).args;
+    assert_eq!(driver().lasting_args(&args), ["--pure", "--agent", "plan"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::opening::Opening;
 use super::permissions::{self, Permissions};
 use super::quirks::Quirks;
 use super::rpc::{self, Frame, NO_SUCH_METHOD, Outcome, Rpc};
+use super::spending::Spending;
 use super::turn::Turn;
 use crate::relay::journal::Kept;
 use crate::relay::wire::{Said, Told};
@@ -29,12 +30,13 @@ pub struct AcpDialect {
     /// Ids and texts. A prompt to a busy agent can erase the one that it is working on.
     held: VecDeque<(String, String)>,
     permissions: Permissions,
+    spending: Spending,
     /// The newest prompt whose turn used tools. It comes again only if the agent has dropped that turn.
     acted_on: Option<String>,
 }
 
 impl AcpDialect {
-    pub fn new(quirks: Quirks, brief: &Brief) -> Self {
+    pub fn new(quirks: Quirks, brief: &Brief, spending: Spending) -> Self {
         Self {
             quirks,
             rpc: Rpc::default(),
@@ -43,6 +45,7 @@ impl AcpDialect {
             turn: None,
             held: VecDeque::new(),
             permissions: Permissions::default(),
+            spending,
             acted_on: None,
         }
     }
@@ -103,9 +106,12 @@ impl AcpDialect {
     }
 
     fn hear_update(&mut self, params: &Value, out: &mut Out) {
-        let is_ours = self.session.as_ref().is_some_and(|session| params["sessionId"] == session.0);
+        let ours = self.session.as_ref().filter(|session| params["sessionId"] == session.0);
+        if let Some(session) = ours {
+            self.spending.hear(session, &params["update"], out);
+        }
         match &mut self.turn {
-            Some(turn) if is_ours => turn.hear(&params["update"], &self.quirks, out),
+            Some(turn) if ours.is_some() => turn.hear(&params["update"], &self.quirks, out),
             Some(_) => {}
             None => self.opening.note_update(&params["update"]),
         }

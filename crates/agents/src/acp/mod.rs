@@ -7,6 +7,7 @@ mod opening;
 mod permissions;
 mod quirks;
 mod rpc;
+mod spending;
 mod turn;
 
 use std::io;

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use super::dialect::AcpDialect;
+use super::spending::Spending;
 use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay};
 
 /// Put before text that the agent would otherwise act on itself.
@@ -50,7 +51,7 @@ impl Quirks {
 
 impl Relay for Quirks {
     fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
-        Box::new(AcpDialect::new(*self, brief))
+        Box::new(AcpDialect::new(*self, brief, Spending::before(brief)))
     }
 
     fn connect(&self, _: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {

@@ -1,5 +1,5 @@
-//! The relay's journal, with the two things that only the chat file knows: that Gemini has a prompt before the
-//! model answers, and that it has dropped one again.
+//! The relay's journal, with what only the chat file knows: that Gemini has a prompt before the model answers,
+//! that it has dropped one again, and the tokens of each request.
 
 use std::path::PathBuf;
 
@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::chat::{self, Line};
 use super::home::Home;
 use super::quirks::QUIRKS;
+use super::tokens::Tokens;
 use crate::relay::History;
 use crate::relay::journal::{self, Journal};
 use crate::{Setup, Start, View, jsonl};
@@ -25,6 +26,7 @@ pub struct GeminiHistory {
     /// The conversation began in this run, and Gemini has kept none of its turns that are over.
     is_new: bool,
     turn: Turn,
+    tokens: Tokens,
     /// Whether this process has seen the prompt. Chat files aren't synced, so a power cut can take it back.
     #[serde(skip)]
     prompt_is_checked: bool,
@@ -57,7 +59,9 @@ impl GeminiHistory {
         };
         let chat = home.chat(conversation);
         let offset = chat.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
-        Self { journal, home, chat, offset, ..Self::default() }
+        let tokens =
+            chat.as_ref().map(|chat| Tokens::from_the_end(chat, offset, conversation)).unwrap_or_default();
+        Self { journal, home, chat, offset, tokens, ..Self::default() }
     }
 
     pub fn ended_empty(last_run: &Value) -> bool {
@@ -89,10 +93,17 @@ impl GeminiHistory {
     }
 
     /// Returns the time of the message's record, if that is among the news.
-    fn read_chat(&mut self, message: Option<&Message>, now: Timestamp) -> Option<Timestamp> {
+    fn read_chat(
+        &mut self,
+        message: Option<&Message>,
+        now: Timestamp,
+        facts: &mut Vec<(Fact, Timestamp)>,
+    ) -> Option<Timestamp> {
         let (turn, from, mut saved_at) = (&mut self.turn, self.offset, None);
         let each = |record: Option<Value>| {
-            let (Some(message), record) = (message, record.unwrap_or_default()) else { return };
+            let record = record.unwrap_or_default();
+            facts.extend(self.tokens.take(&record, now));
+            let Some(message) = message else { return };
             let is_it = || chat::user_texts(&record).any(|text| text == QUIRKS.disarmed(&message.text));
             match (chat::classify(&record), &turn.prompt) {
                 (Line::Message { id }, None) if is_it() => {
@@ -116,6 +127,7 @@ impl GeminiHistory {
 
     fn end_turn(&mut self, end: TurnEnd) -> Vec<Saved> {
         let Turn { prompt, is_dropped, is_unclear, .. } = std::mem::take(&mut self.turn);
+        self.tokens.end_turn();
         let was_never_saved = prompt.is_none() && !is_unclear;
         let end = match end {
             TurnEnd::Completed if is_dropped => {
@@ -140,12 +152,15 @@ impl History for GeminiHistory {
         for (fact, _) in &kept {
             if let (Fact::ConversationIs(conversation), None) = (fact, &self.chat) {
                 self.chat = self.home.chat(conversation);
+                self.chat.iter().for_each(|chat| self.tokens.look_beside(chat, conversation));
             }
         }
         let untimed = |saved| (Fact::Saved(saved), Timestamp::MIN);
         facts.extend(self.check_file(view).map(|fact| (fact, view.now)));
         facts.extend(self.check_prompt().map(untimed));
-        let saved_at = self.read_chat(view.in_flight.or(view.awaiting_receipt), view.now);
+        let mut used = Vec::new();
+        let saved_at = self.read_chat(view.in_flight.or(view.awaiting_receipt), view.now, &mut used);
+        self.tokens.read_subagents(view.now, &mut used);
         if let Some((prompt, at)) = self.turn.prompt.as_ref().zip(saved_at).filter(|_| !self.turn.is_received)
         {
             facts.push((Fact::Saved(Saved::Receipt(prompt.message.clone())), at));
@@ -154,8 +169,12 @@ impl History for GeminiHistory {
         if self.turn.is_unclear && !self.turn.is_received {
             facts.push(untimed(Saved::Unreadable));
         }
+        facts.extend(used);
         for (fact, at) in kept {
             match fact {
+                Fact::Used(turn) => {
+                    facts.extend(self.tokens.unseen_of(turn).map(|more| (Fact::Used(more), at)))
+                }
                 Fact::Saved(Saved::Receipt(_) | Saved::Prompt) => {
                     facts.extend((!std::mem::replace(&mut self.turn.is_received, true)).then_some((fact, at)))
                 }
@@ -174,6 +193,6 @@ impl History for GeminiHistory {
     }
 
     fn watched(&self) -> Vec<PathBuf> {
-        self.journal.watched().into_iter().chain(self.chat.clone()).collect()
+        self.journal.watched().into_iter().chain(self.chat.clone()).chain(self.tokens.watched()).collect()
     }
 }

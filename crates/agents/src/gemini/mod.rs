@@ -5,6 +5,7 @@ mod chat;
 mod history;
 mod home;
 mod quirks;
+mod tokens;
 
 use std::io;
 
@@ -13,7 +14,7 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::history::GeminiHistory;
 use self::home::Home;
 use crate::relay::{self, Relay, RelayFollower, journal};
-use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 pub struct Gemini;
 
@@ -28,6 +29,10 @@ impl Driver for Gemini {
 
     fn modes(&self) -> &'static [Mode] {
         &[Mode::Headless]
+    }
+
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { counts_tokens: true, reports_cost: false, forks: false }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {

@@ -23,6 +23,8 @@ pub struct Args {
     /// With every flag that isn't known here, so that OpenCode is the judge of it.
     pub for_server: Vec<String>,
     pub for_client: Vec<String>,
+    /// All the words but those of `--session`.
+    pub lasting: Vec<String>,
 }
 
 impl Args {
@@ -45,6 +47,9 @@ impl Args {
             let whole = std::iter::once(word).chain(next).cloned();
             let value = joined.or(next.map(String::as_str)).filter(|value| !value.is_empty());
             let value = value.ok_or_else(|| format!("opencode's {name} needs a value"));
+            if !matches!(name, "-s" | "--session") {
+                args.lasting.extend(whole.clone());
+            }
             match name {
                 "-m" | "--model" => args.model = Some(model(value?)?),
                 "--agent" => args.agent = Some(value?.to_owned()),

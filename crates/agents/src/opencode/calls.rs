@@ -18,7 +18,8 @@ pub enum Tag {
     Stream,
     Agents,
     Session,
-    /// The last message from before this run.
+    Fork,
+    /// The last messages from before this run.
     Baseline,
     Status,
     Permissions,
@@ -88,7 +89,8 @@ pub fn post(tag: Tag, segments: &[&str], body: Value, out: &mut Out) {
 }
 
 pub fn get_newest_messages(tag: Tag, session: &str, out: &mut Out) {
-    let limit = if tag == Tag::Baseline { 1 } else { MOST_MESSAGES };
+    // Two, since the very last may be a summary, which has an agent of its own.
+    let limit = if tag == Tag::Baseline { 2 } else { MOST_MESSAGES };
     let path = format!("{}?limit={limit}", path(&["session", session, "message"]));
     out.send(json!({ "tag": tag, "method": "GET", "path": path }));
 }

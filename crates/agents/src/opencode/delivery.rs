@@ -38,13 +38,14 @@ impl From<&Args> for Choice {
 }
 
 impl Choice {
-    /// From a session or a prompt.
+    /// From a session or a message.
     pub fn of(info: &Value) -> Self {
         let name = |value| bounds::id(value).map(str::to_owned);
-        let model = &info["model"];
+        // A reply has the model's fields among its own.
+        let model = if info["role"] == "assistant" { info } else { &info["model"] };
         Self {
             agent: name(&info["agent"]),
-            model: name(&model["providerID"]).zip(name(&model["id"]).or(name(&model["modelID"]))),
+            model: name(&model["providerID"]).zip(name(&model["modelID"]).or(name(&model["id"]))),
             variant: name(&model["variant"]).filter(|variant| variant != "default"),
         }
     }

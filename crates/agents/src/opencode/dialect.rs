@@ -20,8 +20,10 @@ use crate::relay::{Act, Brief, Client, Dialect, Out};
 pub struct OpenCodeDialect {
     pub(super) brief: Brief,
     pub(super) args: Args,
-    /// An earlier run has kept a prompt.
+    /// An earlier run has kept a prompt, or the conversation is a fork.
     pub(super) has_history: bool,
+    /// OpenCode gives a fork no agent and no model until its first prompt.
+    pub(super) is_unprompted_fork: bool,
     pub(super) has_checked_in: bool,
     pub(super) url: String,
     /// OpenCode's word for a conversation. It is empty until the handshake has found one.
@@ -68,6 +70,7 @@ impl Dialect for OpenCodeDialect {
             Tag::Stream
             | Tag::Agents
             | Tag::Session
+            | Tag::Fork
             | Tag::Baseline
             | Tag::Status
             | Tag::Permissions

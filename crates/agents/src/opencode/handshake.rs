@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::Activity;
+use dogwatch_core::{Activity, ConversationId};
 use serde_json::{Value, json};
 
 use super::bounds;
@@ -11,6 +11,7 @@ use super::delivery::Choice;
 use super::dialect::OpenCodeDialect;
 use super::turns::Turns;
 use crate::json::{clipped, list, text};
+use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
 use crate::relay::{Act, Out};
 
@@ -54,13 +55,8 @@ impl OpenCodeDialect {
             }
             Tag::Agents => self.check_agent(list(body), out),
             Tag::Session => self.take_session(body, out),
-            Tag::Baseline => {
-                let newest = list(body).last().and_then(|last| last["info"]["time"]["created"].as_i64());
-                (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
-                out.say(Said::KnowsRepeats);
-                out.say(Said::State { activity: Activity::Idle });
-                calls::flow(Flow::Read, out);
-            }
+            Tag::Fork => self.take_fork(body, out),
+            Tag::Baseline => self.check_in(list(body), out),
             Tag::Lookup | Tag::Recall | Tag::Prompt | Tag::Answer(_) | Tag::Abort => {}
         }
     }
@@ -73,6 +69,9 @@ impl OpenCodeDialect {
             let names = clipped(&names.join(", "), LONGEST_LIST);
             return out.acts.push(Act::Fail(format!("opencode has no agent {agent:?}; it has {names}")));
         }
+        if let Some(source) = self.brief.fork.take() {
+            return calls::post(Tag::Fork, &["session", &source.0, "fork"], json!({}), out);
+        }
         match self.brief.resume.as_ref().map(|id| &id.0).or(self.args.session.as_ref()) {
             Some(session) => calls::get(Tag::Session, &["session", session], out),
             None => self.create_session(out),
@@ -82,6 +81,17 @@ impl OpenCodeDialect {
     fn create_session(&mut self, out: &mut Out) {
         self.brief.resume = None;
         calls::post(Tag::Session, &["session"], self.choice.for_session(), out);
+    }
+
+    /// The stream now holds an event for each copied message. A new one holds none, and the copy is resumed on it.
+    fn take_fork(&mut self, copy: &Value, out: &mut Out) {
+        let Some(id) = bounds::id(&copy["id"]).map(|id| ConversationId(id.to_owned())) else {
+            return out.acts.push(Act::Fail("opencode named no copy of the conversation".to_owned()));
+        };
+        out.keep(Kept::Conversation { id: id.clone() });
+        out.keep(Kept::Copied);
+        (self.brief.resume, self.has_history) = (Some(id), true);
+        calls::flow(Flow::Reopen, out);
     }
 
     fn note_missing_session(&mut self, response: &Response<'_>, out: &mut Out) {
@@ -108,8 +118,21 @@ impl OpenCodeDialect {
         let own = Choice::of(session);
         let given = std::mem::take(&mut self.choice);
         self.choice = if self.has_history { own.or(given) } else { given.or(own) };
+        self.is_unprompted_fork = self.has_history && session["agent"].is_null();
         self.enter(id, out);
         calls::get_newest_messages(Tag::Baseline, id, out);
+    }
+
+    fn check_in(&mut self, last_messages: &[Value], out: &mut Out) {
+        let mut newest_first = last_messages.iter().rev().map(|message| &message["info"]);
+        let newest = newest_first.clone().next().and_then(|info| info["time"]["created"].as_i64());
+        if let Some(copied) = newest_first.find(|info| self.is_unprompted_fork && info["summary"] != true) {
+            self.choice.follow(copied);
+        }
+        (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
+        out.say(Said::KnowsRepeats);
+        out.say(Said::State { activity: Activity::Idle });
+        calls::flow(Flow::Read, out);
     }
 
     fn catch_up(&mut self, messages: &[Value], out: &mut Out) {

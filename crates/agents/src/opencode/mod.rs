@@ -17,12 +17,12 @@ mod turns;
 
 use std::io;
 
-use dogwatch_core::{ConversationId, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
 
 pub struct OpenCode;
 
@@ -33,6 +33,10 @@ impl Driver for OpenCode {
 
     fn program(&self) -> Program {
         Program::Installed { name: "opencode", package: "opencode-ai", tested_version: "1.19.5" }
+    }
+
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { counts_tokens: true, reports_cost: true, forks: true }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -46,6 +50,10 @@ impl Driver for OpenCode {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         Ok(Args::parse(&setup.args)?.session.map(ConversationId))
+    }
+
+    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+        Args::parse(args).map_or_else(|_| args.to_vec(), |args| args.lasting)
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

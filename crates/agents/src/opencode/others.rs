@@ -96,11 +96,8 @@ impl Others {
         {
             return;
         }
-        if round::is_cut(info) {
-            return out.say(Said::Request);
-        }
         round::keep_usage(info, out);
-        out.say(Said::Step);
+        out.say(if round::is_cut(info) { Said::Request } else { Said::Step });
     }
 
     fn tell_of_work(&mut self, out: &mut Out) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::Usage;
+use dogwatch_core::{Cost, Usage};
 use serde_json::Value;
 
 use super::bounds::{self, Recent};
@@ -103,6 +103,7 @@ impl Round {
         if self.called.is_empty() && (is_cut(info) || (is_unfinished && self.cuts.count > 0)) {
             let Cuts { count, longest } = self.cuts;
             let cuts = Cuts { count: count.saturating_add(1), longest: longest.max(self.streamed) };
+            keep_usage(info, out);
             return (Outcome::Unfinished, cuts);
         }
         self.keep_reply(out);
@@ -187,7 +188,8 @@ pub fn keep_usage(info: &Value, out: &mut Out) {
     let usage = Usage {
         input_tokens: sum(&[&tokens["input"], &tokens["cache"]["read"], &tokens["cache"]["write"]]),
         output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
-        cost: None,
+        // A model with no known price costs 0 too.
+        cost: info["cost"].as_f64().and_then(Cost::from_dollars).filter(|cost| cost.0 > 0),
     };
     if usage != Usage::default() {
         out.keep(Kept::Used { usage });

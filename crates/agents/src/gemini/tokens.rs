@@ -1,0 +1,108 @@
+//! Counting tokens from chat files. The response to a prompt comes too late for a cap, has none if the turn was
+//! cancelled, and leaves out the subagents.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use dogwatch_core::{ConversationId, Fact, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::home::entries;
+use crate::{jsonl, skim};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    own: Newest,
+    /// What the chat has shown of the open turn.
+    in_turn: Usage,
+    /// It has a chat file for each subagent.
+    folder: Option<PathBuf>,
+    /// How far each has been counted, by the name of its file.
+    subagents: BTreeMap<String, (u64, Newest)>,
+}
+
+/// The id of the message that was counted last. Its record is repeated with each change to its tool calls.
+#[derive(Default, Serialize, Deserialize)]
+struct Newest(Option<String>);
+
+impl Tokens {
+    /// Counts only what is added to the chat from now on.
+    pub fn from_the_end(chat: &Path, end: u64, conversation: &ConversationId) -> Self {
+        let counted = |record: &Value| Some(of_message(record)?.0.to_owned());
+        let mut tokens =
+            Self { own: Newest(skim::last(chat, end, &["\"tokens\""], counted)), ..Self::default() };
+        tokens.look_beside(chat, conversation);
+        for (name, path) in tokens.subagents_chats() {
+            tokens.subagents.insert(name, (skim::whole_length(&path), Newest::default()));
+        }
+        tokens
+    }
+
+    pub fn look_beside(&mut self, chat: &Path, conversation: &ConversationId) {
+        self.folder = Some(chat.with_file_name(&conversation.0));
+    }
+
+    pub fn take(&mut self, record: &Value, now: Timestamp) -> Option<(Fact, Timestamp)> {
+        let usage = self.own.take(record)?;
+        self.in_turn += usage;
+        Some(dated(usage, record, now))
+    }
+
+    /// What the response to the prompt has beyond the chat, which may be out of sight or no longer written.
+    pub fn unseen_of(&self, turn: Usage) -> Option<Usage> {
+        let unseen = Usage::of_tokens(
+            turn.input_tokens.saturating_sub(self.in_turn.input_tokens),
+            turn.output_tokens.saturating_sub(self.in_turn.output_tokens),
+        );
+        Some(Usage { cost: turn.cost, ..unseen }).filter(|unseen| *unseen != Usage::default())
+    }
+
+    pub fn end_turn(&mut self) {
+        self.in_turn = Usage::default();
+    }
+
+    pub fn read_subagents(&mut self, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
+        for (name, path) in self.subagents_chats() {
+            let (offset, newest) = self.subagents.entry(name).or_default();
+            let count = |record: Option<Value>| {
+                facts.extend(record.and_then(|record| Some(dated(newest.take(&record)?, &record, now))))
+            };
+            if path.metadata().is_ok_and(|file| file.len() > *offset) {
+                *offset = jsonl::read(&path, *offset, u64::MAX, count).unwrap_or(*offset);
+            }
+        }
+    }
+
+    pub fn watched(&self) -> Option<PathBuf> {
+        self.folder.clone()
+    }
+
+    fn subagents_chats(&self) -> Vec<(String, PathBuf)> {
+        let named = |path: PathBuf| Some((path.file_name()?.to_str()?.to_owned(), path));
+        let files = self.folder.iter().flat_map(|folder| entries(folder)).filter_map(named);
+        files.filter(|(name, _)| name.ends_with(".jsonl")).collect()
+    }
+}
+
+impl Newest {
+    fn take(&mut self, record: &Value) -> Option<Usage> {
+        let (id, usage) = of_message(record).filter(|(id, _)| self.0.as_deref() != Some(id))?;
+        self.0 = Some(id.to_owned());
+        Some(usage)
+    }
+}
+
+/// `input` includes what came from the cache.
+fn of_message(record: &Value) -> Option<(&str, Usage)> {
+    let count = |name| record["tokens"][name].as_u64().unwrap_or(0);
+    let sum = |names: [&'static str; 2]| names.map(count).into_iter().fold(0, u64::saturating_add);
+    let usage = Usage::of_tokens(sum(["input", "tool"]), sum(["output", "thoughts"]));
+    record["id"].as_str().zip(Some(usage).filter(|usage| usage.tokens() > 0))
+}
+
+fn dated(usage: Usage, record: &Value, now: Timestamp) -> (Fact, Timestamp) {
+    (Fact::Used(usage), record["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or(now))
+}
