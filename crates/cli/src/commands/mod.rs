@@ -13,7 +13,7 @@ mod follow;
 mod messages;
 mod outlook;
 mod pane;
-mod relay;
+pub mod relay;
 mod run;
 mod scratch;
 mod service;
