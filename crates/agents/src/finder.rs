@@ -41,6 +41,9 @@ pub trait Finder: Sync {
     /// Whether this process of the agent could have a conversation that [`Finder::live`] doesn't show.
     fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool;
 
+    /// The arguments of a found process that a resume can give again. A prompt is never among them.
+    fn found_args(&self, args: &[String]) -> Vec<String>;
+
     /// What a process that is gone has left behind.
     fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue;
 
@@ -55,7 +58,12 @@ pub trait Finder: Sync {
     /// For a run in a person's own terminal.
     fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan>;
 
-    fn follow_loose(&self, setup: &Setup, memory: Value) -> Box<dyn Follower>;
+    fn follow_loose(
+        &self,
+        setup: &Setup,
+        conversation: Option<&ConversationId>,
+        memory: Value,
+    ) -> Box<dyn Follower>;
 
     /// The usage in one file of a backlog.
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage));
@@ -77,19 +85,33 @@ pub struct Sighting {
     pub as_of: Option<Timestamp>,
 }
 
-/// The `most` items of the highest rank, without holding all the others.
-pub(crate) fn highest<R: Ord + Copy, T>(items: impl Iterator<Item = (R, T)>, most: usize) -> Vec<(R, T)> {
-    let mut kept = Vec::new();
-    let trim = |kept: &mut Vec<(R, T)>| {
-        kept.sort_by_key(|(rank, _)| Reverse(*rank));
-        kept.truncate(most);
-    };
-    for item in items {
-        kept.push(item);
-        if kept.len() > 4 * most {
-            trim(&mut kept);
+/// Keeps the items of the highest rank, without holding all the others.
+pub(crate) struct Highest<R, T> {
+    most: usize,
+    kept: Vec<(R, T)>,
+}
+
+impl<R: Ord + Copy, T> Highest<R, T> {
+    pub fn new(most: usize) -> Self {
+        Self { most, kept: Vec::new() }
+    }
+
+    pub fn extend(&mut self, items: impl IntoIterator<Item = (R, T)>) {
+        for item in items {
+            self.kept.push(item);
+            if self.kept.len() > 4 * self.most {
+                self.trim();
+            }
         }
     }
-    trim(&mut kept);
-    kept
+
+    pub fn into_sorted(mut self) -> Vec<(R, T)> {
+        self.trim();
+        self.kept
+    }
+
+    fn trim(&mut self) {
+        self.kept.sort_by_key(|(rank, _)| Reverse(*rank));
+        self.kept.truncate(self.most);
+    }
 }

@@ -8,6 +8,7 @@ mod command;
 mod driver;
 mod finder;
 mod gemini;
+mod glance;
 mod json;
 mod jsonl;
 mod opencode;

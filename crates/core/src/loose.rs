@@ -121,7 +121,7 @@ impl Step<'_> {
         let has_crashed = match traces.residue {
             Residue::None => false,
             Residue::OfCrash => true,
-            Residue::OfCrashOrHangUp => !saw_hang_up,
+            Residue::OfCrashOrHangUp => !saw_hang_up && !self.session.is_managed_elsewhere(),
         };
         // Whoever adopts a session wants it to outlast a shutdown, at which an agent leaves in good order.
         let is_kept = !self.session.is_only_watched();

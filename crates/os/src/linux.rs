@@ -125,13 +125,15 @@ impl Processes for Linux {
         Some([target(0)?, target(1)?])
     }
 
+    fn open_files(&self, pid: u32) -> Vec<PathBuf> {
+        let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect()
+    }
+
     fn holder_of_lock(&self, file: &Path) -> Option<ProcessId> {
         let (file, inode) = (file.canonicalize().ok()?, format!(":{}", file.metadata().ok()?.ino()));
         // The list's device numbers differ from `stat`'s on some file systems, so the open file decides.
-        let has_it_open = |pid: &u32| {
-            let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-            open.any(|fd| fs::read_link(fd.path()).is_ok_and(|target| target == file))
-        };
+        let has_it_open = |pid: &u32| self.open_files(*pid).contains(&file);
         let holder = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
             [_, _, _, _, pid, place, _, _] if place.ends_with(&inode) => pid.parse().ok().filter(has_it_open),
             _ => None,

@@ -91,6 +91,11 @@ pub trait Processes {
         None
     }
 
+    /// Where the system tells.
+    fn open_files(&self, _pid: u32) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The process that holds a lock on the file, where the system tells. The lock itself is not touched.
     fn holder_of_lock(&self, _file: &Path) -> Option<ProcessId> {
         None

@@ -10,8 +10,8 @@ use super::prompt;
 use super::request::ToolRequest;
 use super::screen::Dialog;
 use crate::options::{chosen, numbered};
+use crate::typing::ESC;
 
-pub const ESC: &str = "\x1b";
 const OWN_ANSWER: &str = "Type something";
 const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits"];
 const MOST_REQUESTS: usize = 16;

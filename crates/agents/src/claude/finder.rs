@@ -14,8 +14,8 @@ use super::history::History;
 use super::home::Home;
 use super::registry::{self, Entry};
 use super::{Claude, launch, transcript, usage};
-use crate::finder::highest;
-use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+use crate::finder::Highest;
+use crate::{Driver, Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
 
 impl Finder for Claude {
     fn home_variable(&self) -> &'static str {
@@ -71,7 +71,9 @@ impl Finder for Claude {
                     entry.filter(|entry| entry.changed_at() > Some(written) || !transcript::was_left(&path));
                 Some(crashed.and_then(|entry| of_entry(setup, entry)).unwrap_or(told))
             };
-        highest(ranked, most).into_iter().filter_map(sighting).collect()
+        let mut newest = Highest::new(most);
+        newest.extend(ranked);
+        newest.into_sorted().into_iter().filter_map(sighting).collect()
     }
 
     fn follows_its_process(&self) -> bool {
@@ -81,6 +83,10 @@ impl Finder for Claude {
     /// Versions from before the registry. Those without a terminal are Claude's own helpers, as a rule.
     fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool {
         !Home::of(setup).registry_entry(process.pid).exists() && Native.job(process.pid).is_some()
+    }
+
+    fn found_args(&self, args: &[String]) -> Vec<String> {
+        self.lasting_args(args)
     }
 
     fn residue(&self, setup: &Setup, _: &ConversationId, process: &ProcessId) -> Residue {
@@ -109,7 +115,7 @@ impl Finder for Claude {
     }
 
     /// Whatever its mode, the registry speaks for it, since its frames go to another.
-    fn follow_loose(&self, setup: &Setup, memory: Value) -> Box<dyn Follower> {
+    fn follow_loose(&self, setup: &Setup, _: Option<&ConversationId>, memory: Value) -> Box<dyn Follower> {
         Box::new(ClaudeFollower::new(Home::of(setup), Mode::Terminal, memory))
     }
 
@@ -129,7 +135,7 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
         mode,
         owner: if entry.is_remote() { Owner::Remote } else { owner },
         process: Some(entry.process.clone()).filter(|_| !entry.is_remote()),
-        name: entry.given_name(),
+        name: entry.given_name().filter(|_| owner == Owner::Person),
         as_of: files.last().and_then(|path| jsonl::last_write(path)).max(entry.changed_at()),
         files,
     })

@@ -10,7 +10,7 @@ use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
 use crate::options::chosen;
-use crate::{Order, View, Writing};
+use crate::{Order, View, Writing, typing};
 
 const HELLO: &str = "dogwatch-hello";
 const MOST_REQUESTS: usize = 64;
@@ -118,7 +118,7 @@ impl Frames {
             Order::Prompt(message) => json!({
                 "type": "user",
                 "uuid": prompt::uuid(message),
-                "message": {"role": "user", "content": prompt::disarmed(&message.text)},
+                "message": {"role": "user", "content": typing::disarmed(&message.text)},
             }),
             Order::Answer { key, answer } => {
                 let (_, request) =

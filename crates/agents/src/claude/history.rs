@@ -13,7 +13,7 @@ use super::home::Home;
 use super::prompt;
 use super::transcript::{self, Line, blocks};
 use super::usage::{self, Spending, Subagents, Tokens};
-use crate::{View, jsonl, skim};
+use crate::{View, jsonl, skim, typing};
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -216,7 +216,7 @@ impl History {
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {
                 let is_ours = |message: &mut &Message| {
-                    uuids.contains(&prompt::uuid(message).as_str()) || prompt::is_recorded_as(message, &text)
+                    uuids.contains(&prompt::uuid(message).as_str()) || typing::is_recorded_as(message, &text)
                 };
                 awaited.take_if(is_ours).map_or(Saved::Prompt, |ours| Saved::Receipt(ours.id.clone()))
             }

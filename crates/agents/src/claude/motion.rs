@@ -1,15 +1,11 @@
 //! Real progress on a busy screen, apart from the spinner, the clocks and the blinking.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use dogwatch_core::Progress;
 use dogwatch_holder::protocol::Screen;
 use serde::{Deserialize, Serialize};
 
 use super::screen::{self, DEEPEST_TEXT, SPINNERS, Sight};
-
-/// Older rows can scroll away when a spinner appears, which is no progress.
-const NEWEST_ROWS: usize = 8;
+use crate::glance::{digest, newest_words};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -44,8 +40,7 @@ impl Motion {
                 hangs_under_spinner = false;
             }
         }
-        let words = conversation.iter().rev().take(NEWEST_ROWS).flat_map(|line| line.split(is_no_letter));
-        self.text = digest(words.filter(|word| !word.is_empty() && !is_clock(word)).collect::<Vec<_>>());
+        self.text = newest_words(&conversation);
     }
 
     pub fn progress(&self) -> Progress {
@@ -67,19 +62,4 @@ impl Motion {
             self.awaits_retry |= part.to_lowercase().starts_with("retrying in ");
         }
     }
-}
-
-fn is_no_letter(character: char) -> bool {
-    !character.is_alphanumeric()
-}
-
-/// A part of `1h 2m 3s`.
-fn is_clock(word: &str) -> bool {
-    word.strip_suffix(['h', 'm', 's']).is_some_and(|count| count.parse::<u32>().is_ok())
-}
-
-fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

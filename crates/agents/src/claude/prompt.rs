@@ -1,14 +1,10 @@
 //! Getting a message to the model as text, and knowing it again in the transcript.
 
 use dogwatch_core::Message;
-use unicode_normalization::UnicodeNormalization;
 use uuid::Uuid;
 
-use crate::typing::{PASTE_END, PASTE_START, typeable};
+use crate::typing::{PASTE_END, PASTE_START, ready_for_enter};
 
-/// Put before text that Claude would otherwise act on itself.
-const DISARM: &str = "Message: ";
-const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
 const PASTE_NEWLINES: usize = 2;
@@ -22,20 +18,9 @@ pub fn uuid(message: &Message) -> String {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()).to_string()
 }
 
-pub fn disarmed(text: &str) -> String {
-    // Judged by its letters alone, since Claude drops invisible characters before it looks.
-    let letters = letters(text);
-    let is_command = letters.starts_with(['/', '!']) || EXIT_WORDS.contains(&letters.as_str());
-    if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
-}
-
 /// The keys that put the text in a box and submit it.
 pub fn keystrokes(text: &str) -> String {
-    let mut text = typeable(text);
-    // A space keeps a last backslash, `:emoji` or `@path` from taking the Enter. Prompts are trimmed.
-    if text.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains(['\\', ':', '@', '/', '#'])) {
-        text.push(' ');
-    }
+    let text = ready_for_enter(text);
     let (mut pastes, mut rest) = (Vec::new(), text.as_str());
     while !rest.is_empty() {
         let paste;
@@ -61,33 +46,12 @@ fn paste_length(text: &str) -> usize {
     }
 }
 
-/// What survives Claude's own tidying of spaces, invisible characters and accents.
-pub fn letters(text: &str) -> String {
-    text.nfd().filter(|character| character.is_alphanumeric() || character.is_ascii_punctuation()).collect()
-}
-
-pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
-    /// Text this long isn't inside another prompt by chance.
-    const DISTINCTIVE: usize = 40;
-    let (ours, recorded) = (letters(&disarmed(&message.text)), letters(recorded));
-    recorded == ours || (ours.len() >= DISTINCTIVE && recorded.contains(&ours))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
-    #[test]
-    fn only_text_that_claude_would_act_on_is_changed() {
-        for text in ["/clear", "  !rm -r x", "\u{feff}/exit", "\n\u{200b}!ls", "exit", " quit\n", ":wq"] {
-            assert_eq!(disarmed(text), format!("Message: {text}"));
-        }
-        for text in ["fix /tmp", "@src/main.rs explain", "# title", "exit codes", "é"] {
-            assert_eq!(disarmed(text), text);
-        }
-    }
+    use crate::typing::letters;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

@@ -2,7 +2,8 @@
 
 use dogwatch_holder::protocol::Row;
 
-use super::prompt::letters;
+use crate::glance::{is_rule, options};
+use crate::typing::letters;
 
 const POINTER: char = '❯';
 const BULLETS: [char; 2] = ['●', '⏺'];
@@ -85,11 +86,6 @@ pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> O
     named.filter(|_| is_under_box).map(|(_, mode)| *mode)
 }
 
-/// The box's rules start at the left edge, where the conversation's text never does.
-fn is_rule(text: &str) -> bool {
-    text.starts_with("──") || text.starts_with("▔▔")
-}
-
 fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     let inside = &rows[top + 1..bottom];
     let in_shell_mode = inside.first()?.text.starts_with('!');
@@ -117,7 +113,7 @@ fn dialog(rows: &[Row]) -> Option<Dialog> {
         .map(|row| row.text.trim())
         .filter(|line| line.chars().any(char::is_alphanumeric))
         .collect();
-    let options = options(&lines);
+    let options = options(&lines, POINTER);
     let offers_way_out = lines.last().is_some_and(|footer| {
         let footer = footer.to_lowercase();
         [
@@ -134,24 +130,6 @@ fn dialog(rows: &[Row]) -> Option<Dialog> {
     let asks_for_code = lines.iter().any(|line| line.starts_with("Paste code here"));
     (offers_way_out || asks_for_code || !options.is_empty())
         .then(|| Dialog { text: lines.join("\n"), options })
-}
-
-/// The last list that counts up from 1, if the pointer is on it.
-fn options(lines: &[&str]) -> Vec<String> {
-    let (mut options, mut pointed) = (Vec::new(), false);
-    for line in lines {
-        let Some((number, label)) = line.trim_start_matches(POINTER).trim_start().split_once(". ") else {
-            continue;
-        };
-        match number.parse::<usize>() {
-            Ok(1) => (options, pointed) = (Vec::new(), false),
-            Ok(next) if next == options.len() + 1 => {}
-            _ => continue,
-        }
-        options.push(label.trim().to_owned());
-        pointed |= line.starts_with(POINTER);
-    }
-    if pointed && options.len() > 1 { options } else { Vec::new() }
 }
 
 impl Dialog {

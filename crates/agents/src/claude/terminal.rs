@@ -5,13 +5,13 @@ use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::dialogs::{self, Dialogs, ESC};
+use super::dialogs::{self, Dialogs};
 use super::follower::Heard;
 use super::motion::Motion;
 use super::registry::Entry;
 use super::screen::{self, Sight};
 use super::{hooks, limits, prompt, status};
-use crate::{Order, View, Writing};
+use crate::{Order, View, Writing, typing};
 
 /// Empties the box. Only a second one on an empty box would leave the agent.
 const CTRL_C: &str = "\x03";
@@ -75,7 +75,7 @@ impl Terminal {
             facts.extend([Fact::Says(Source::Screen, None), Fact::Says(Source::Hooks, self.hooks)]);
         }
         if let Some(prompt) = call.prompt {
-            let letters = prompt::letters(&prompt);
+            let letters = typing::letters(&prompt);
             self.last_prompt = letters
                 [letters.floor_char_boundary(letters.len().saturating_sub(REMEMBERED_LETTERS))..]
                 .to_owned();
@@ -175,13 +175,13 @@ impl Terminal {
 
     pub fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
         let screen = match (order, screen) {
-            (Order::Interrupt, _) => return Ok(Writing { text: ESC.to_owned(), screen_token: None }),
+            (Order::Interrupt, _) => return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None }),
             (_, Some(screen)) => screen,
             (_, None) => return Err("its screen hasn't been seen yet; try again".to_owned()),
         };
         let text = match (order, screen::read(&screen.rows)) {
             (Order::Prompt(message), Sight::Prompt { draft: None, .. }) if screen.takes_paste => {
-                prompt::keystrokes(&prompt::disarmed(&message.text))
+                prompt::keystrokes(&typing::disarmed(&message.text))
             }
             (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => CTRL_C.to_owned(),
             (Order::Answer { key, answer }, Sight::Dialog(dialog)) if self.dialogs.key(&dialog) == key => {
@@ -230,7 +230,7 @@ impl Terminal {
 
 fn prompt_box(sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
     let is_ours = |draft| {
-        view.in_flight.is_some_and(|ours| is_end_of(&prompt::letters(&prompt::disarmed(&ours.text)), draft))
+        view.in_flight.is_some_and(|ours| is_end_of(&typing::letters(&typing::disarmed(&ours.text)), draft))
     };
     match sight {
         Sight::Prompt { .. } if screen.typing => PromptBox::Draft,
@@ -243,6 +243,6 @@ fn prompt_box(sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
 
 /// A long text shows only its end in the box.
 fn is_end_of(letters: &str, draft: &str) -> bool {
-    let draft = prompt::letters(draft);
+    let draft = typing::letters(draft);
     !draft.is_empty() && letters.ends_with(&draft)
 }

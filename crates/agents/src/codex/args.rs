@@ -134,6 +134,33 @@ impl Args {
     }
 }
 
+/// The flags of a process that somebody else started, without its prompt or its choice of a thread.
+pub fn lasting_flags(words: &[String]) -> Vec<String> {
+    const TAKE_A_VALUE: &[&str] = &[
+        "--add-dir",
+        "--ask-for-approval",
+        "--cd",
+        "--config",
+        "--disable",
+        "--enable",
+        "--local-provider",
+        "--model",
+        "--profile",
+        "--sandbox",
+    ];
+    const FIRST_RUN_ONLY: &[&str] =
+        &["--all", "--cd", "--image", "--include-non-interactive", "--last", "--worktree"];
+    let (mut lasting, mut words) = (Vec::new(), words.iter().take_while(|word| *word != "--"));
+    while let Some(word) = words.find(|word| word.starts_with('-')) {
+        let (name, attached) = split(word);
+        let value = if attached.is_none() && TAKE_A_VALUE.contains(&name) { words.next() } else { None };
+        if !FIRST_RUN_ONLY.contains(&name) {
+            lasting.extend([word].into_iter().chain(value).cloned());
+        }
+    }
+    lasting
+}
+
 const NEEDS_ID: &str =
     "`resume` needs the id of a thread here, as in `resume 019a…`; /status in Codex shows it";
 

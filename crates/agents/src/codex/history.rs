@@ -2,7 +2,7 @@
 //!
 //! The relay's journal says only which thread the session is in, and which turns are its subagents'.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_core::{ConversationId, Fact, Message, MessageId, Saved, TurnEnd};
@@ -10,13 +10,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::home::Home;
+use super::home::{Home, later_part};
 use super::limits;
 use super::rollout::{self, Line};
 use super::subagents::Subagents;
 use crate::relay::History;
 use crate::relay::journal::{self, Journal, Kept};
-use crate::{Setup, Start, View, jsonl};
+use crate::{Setup, Start, View, jsonl, skim, typing};
 
 /// A move to an old thread shows only once a prompt has been saved there.
 const TO_NOTICE_A_MOVE: Duration = Duration::from_secs(2);
@@ -37,6 +37,8 @@ pub struct Rollouts {
     not_before: Option<Timestamp>,
     /// The thread that is yet to be named begins as a copy.
     is_fork: bool,
+    /// Prompts are typed into Codex's own interface, so they carry no id of ours.
+    is_typed: bool,
     turn: Turn,
     subagents: Subagents,
     /// Whether this process has seen the receipt. Rollouts aren't synced, so a power cut can take it back.
@@ -49,6 +51,8 @@ pub struct Rollouts {
 struct Turn {
     /// It has a prompt or a step of the model's. Codex also runs turns to compact, and for a person's `!`.
     is_open: bool,
+    /// When Codex began it, or was last seen in it.
+    runs_at: Option<Timestamp>,
     open_calls: Vec<String>,
     used_up_until: Option<Timestamp>,
     /// Our message, and an offset from before its record.
@@ -66,10 +70,58 @@ impl Rollouts {
         Self { home, journal, thread: Some(thread.clone()), path, offset, ..Self::default() }
     }
 
+    /// With no relay, from the end of the thread's newest file.
+    pub fn without_relay(home: Home, thread: ConversationId, path: Option<PathBuf>) -> Self {
+        let offset = path.as_deref().map_or(0, skim::whole_length);
+        Self { home, thread: Some(thread), path, offset, is_typed: true, ..Self::default() }
+    }
+
+    pub fn for_another_process(self) -> Self {
+        Self { turn: Turn::default(), ..self }
+    }
+
+    /// How the turn before the offset stands. Its usage is left to be counted at leisure.
+    pub fn recall_last_turn(&mut self, now: Timestamp) -> Facts {
+        let Some(path) = &self.path else { return Facts::new() };
+        let begins = |record: &Value| matches!(rollout::classify(record), Line::TurnStarted);
+        let mut facts = Facts::new();
+        for record in skim::last_turn(path, self.offset, begins) {
+            let at = rollout::written_at(&record).unwrap_or(now);
+            let told = self.turn.take(rollout::classify(&record), at, None, (self.offset, true));
+            facts.extend(
+                told.into_iter().filter(|fact| !matches!(fact, Fact::Used(_))).map(|fact| (fact, at)),
+            );
+        }
+        facts
+    }
+
+    pub fn read_without_relay(&mut self, view: &View<'_>) -> Facts {
+        let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
+        let later = |path: &Path| later_part(path, self.thread.as_ref()?);
+        let newest = std::fs::read_dir(self.home.newest_folder()).into_iter().flatten().flatten();
+        match newest.filter_map(|entry| later(&entry.path())).max() > self.path.as_deref().and_then(later) {
+            true => self.read_all_files(view, Timestamp::MAX, &mut facts),
+            false => self.read_file(view, Timestamp::MAX, &mut facts),
+        }
+        facts
+    }
+
+    pub fn place(&self) -> Option<(PathBuf, u64)> {
+        self.path.clone().map(|path| (path, self.offset))
+    }
+
+    /// When the turn that has no end yet last moved.
+    pub fn runs_at(&self) -> Option<Timestamp> {
+        self.turn.runs_at
+    }
+
     fn check_receipt(&mut self) -> Option<Fact> {
         let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
         let (message, from) = self.turn.receipt.clone().filter(|_| unchecked)?;
-        let is_it = |record: &Value| matches!(rollout::classify(record), Line::Prompt { client_id: Some(id), .. } if id == message.0);
+        let is_it = |record: &Value| match rollout::classify(record) {
+            Line::Prompt { client_id, .. } => self.is_typed || client_id == Some(&message.0),
+            _ => false,
+        };
         let path = self.path.as_deref()?;
         if jsonl::any(path, from, is_it).unwrap_or_else(|_| path.exists()) {
             return None;
@@ -99,8 +151,12 @@ impl Rollouts {
             match (record, at.unwrap_or(view.now)) {
                 (_, at) if self.not_before.is_some() || at > until => {}
                 (Some(record), at) => {
-                    let told =
-                        self.turn.take(rollout::classify(&record), at, view.awaiting_receipt, self.offset);
+                    let told = self.turn.take(
+                        rollout::classify(&record),
+                        at,
+                        view.awaiting_receipt,
+                        (self.offset, self.is_typed),
+                    );
                     facts.extend(told.into_iter().map(|fact| (fact, at)));
                 }
                 (None, _) => facts.push(unreadable()),
@@ -153,10 +209,18 @@ impl History for Rollouts {
 }
 
 impl Turn {
-    fn take(&mut self, line: Line<'_>, at: Timestamp, awaited: Option<&Message>, offset: u64) -> Vec<Fact> {
+    fn take(
+        &mut self,
+        line: Line<'_>,
+        at: Timestamp,
+        awaited: Option<&Message>,
+        (offset, is_typed): (u64, bool),
+    ) -> Vec<Fact> {
+        let has_ended = matches!(line, Line::Completed | Line::Aborted | Line::Failed(_));
+        self.runs_at.take_if(|_| has_ended);
         let saved = match line {
             Line::TurnStarted => {
-                *self = Self::default();
+                *self = Self { runs_at: Some(at), ..Self::default() };
                 return Vec::new();
             }
             Line::Used(usage) => return vec![Fact::Used(usage)],
@@ -168,7 +232,9 @@ impl Turn {
             Line::Input(text) if awaited.is_some_and(|ours| text.trim() == ours.text.trim()) => {
                 return vec![Fact::Saved(Saved::Unreadable)];
             }
-            Line::Prompt { client_id, .. } => match awaited.filter(|ours| client_id == Some(&ours.id.0)) {
+            Line::Prompt { client_id, text } => match awaited.filter(|ours| {
+                client_id == Some(&ours.id.0) || (is_typed && typing::is_recorded_as(ours, &text))
+            }) {
                 Some(ours) => {
                     self.receipt = Some((ours.id.clone(), offset));
                     Saved::Receipt(ours.id.clone())
@@ -202,7 +268,7 @@ impl Turn {
         };
         match saved {
             Saved::End(_) => *self = Self::default(),
-            _ => self.is_open = true,
+            _ => (self.is_open, self.runs_at) = (true, Some(at)),
         }
         vec![Fact::Saved(saved)]
     }

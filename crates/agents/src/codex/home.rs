@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use dogwatch_core::{ConversationId, ProcessId};
 use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Setup;
@@ -13,7 +14,7 @@ use crate::Setup;
 const DATED_FOLDERS: u32 = 3;
 const MOST_LAUNCHERS: usize = 8;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Home(PathBuf);
 
 impl Home {
@@ -28,25 +29,42 @@ impl Home {
         &self.0
     }
 
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("thread-writer-locks")
+    }
+
+    pub fn lock(&self, thread: &ConversationId) -> PathBuf {
+        self.locks().join(format!("{thread}.lock"))
+    }
+
     /// A thread's files, oldest first. Going back to an earlier prompt starts another: `…-THREAD_LATER.jsonl`.
     pub fn rollouts(&self, thread: &ConversationId) -> io::Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        let mut consider = |path: PathBuf| {
-            let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
-            let later = name
-                .and_then(|name| name.split_once(&format!("-{thread}")))
-                .map(|(_, later)| later.to_owned());
-            found.extend(later.map(|later| (later, path)));
-        };
-        walk(&self.0.join("sessions"), DATED_FOLDERS, &mut consider)?;
+        let consider = |path: PathBuf| found.extend(later_part(&path, thread).map(|later| (later, path)));
+        self.each_rollout(&first_possible_day(thread).unwrap_or_default(), consider)?;
         // These ids sort by time, and the local time in front of them may not.
         found.sort();
         Ok(found.into_iter().map(|(_, path)| path).collect())
     }
 
+    /// Those in the folders from this day on, which is written as `2026/01/31`.
+    pub fn each_rollout(&self, day: &str, mut each: impl FnMut(PathBuf)) -> io::Result<()> {
+        let sessions = self.0.join("sessions");
+        walk(&sessions, &sessions.join(day), DATED_FOLDERS, &mut each)
+    }
+
+    /// Where new rollouts are made.
+    pub fn newest_folder(&self) -> PathBuf {
+        let newest = |folder: PathBuf, _| {
+            let inside = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            inside.filter(|path| path.is_dir()).max().unwrap_or(folder)
+        };
+        (0..DATED_FOLDERS).fold(self.0.join("sessions"), newest)
+    }
+
     /// Until its check-in, our server is known only by the relay that stands over it.
     pub fn other_writer(&self, thread: &ConversationId, ours: Option<&ProcessId>) -> Option<ProcessId> {
-        let writer = Native.holder_of_lock(&self.0.join(format!("thread-writer-locks/{thread}.lock")))?;
+        let writer = Native.holder_of_lock(&self.lock(thread))?;
         let process = |pid| Native.get(pid).ok().flatten();
         let lineage = std::iter::successors(process(writer.pid), |child| process(child.parent));
         let is_ours = lineage.take(MOST_LAUNCHERS).any(|process| Some(&process.id) == ours);
@@ -54,7 +72,34 @@ impl Home {
     }
 }
 
-fn walk(folder: &Path, depth: u32, each: &mut impl FnMut(PathBuf)) -> io::Result<()> {
+/// What follows the thread's id in the name of one of its files.
+pub fn later_part(path: &Path, thread: &ConversationId) -> Option<String> {
+    let name = path.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    name.split_once(&format!("-{thread}")).map(|(_, later)| later.to_owned())
+}
+
+/// `rollout-2026-01-31T12-00-00-THREAD.jsonl`
+pub fn thread_of_rollout(path: &Path) -> Option<ConversationId> {
+    let name = path.file_name()?.to_str()?.strip_prefix("rollout-")?.strip_suffix(".jsonl")?;
+    thread_id(name.get("2026-01-31T12-00-00-".len()..)?.split('_').next()?)
+}
+
+pub fn thread_of_lock(path: &Path) -> Option<ConversationId> {
+    thread_id(path.file_name()?.to_str()?.strip_suffix(".lock")?)
+}
+
+/// An id tells when it was made. Folders go by local time, on a clock that may have been set since.
+fn first_possible_day(thread: &ConversationId) -> Option<String> {
+    const SLACK_SECONDS: i64 = 2 * 24 * 3600;
+    let (made, _) = uuid::Uuid::try_parse(&thread.0).ok()?.get_timestamp()?.to_unix();
+    let earliest = Timestamp::from_second(i64::try_from(made).ok()?).ok()?.min(Timestamp::now());
+    Some(Timestamp::from_second(earliest.as_second() - SLACK_SECONDS).ok()?.strftime("%Y/%m/%d").to_string())
+}
+
+fn walk(folder: &Path, first: &Path, depth: u32, each: &mut impl FnMut(PathBuf)) -> io::Result<()> {
+    if folder < first && !first.starts_with(folder) {
+        return Ok(());
+    }
     let entries = match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(());
@@ -63,7 +108,7 @@ fn walk(folder: &Path, depth: u32, each: &mut impl FnMut(PathBuf)) -> io::Result
     };
     for entry in entries {
         match depth.checked_sub(1) {
-            Some(deeper) => walk(&entry?.path(), deeper, each)?,
+            Some(deeper) => walk(&entry?.path(), first, deeper, each)?,
             None => each(entry?.path()),
         }
     }

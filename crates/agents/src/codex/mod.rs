@@ -3,13 +3,16 @@
 mod account;
 mod args;
 mod dialect;
+mod finder;
 mod history;
 mod home;
 mod limits;
 mod log;
+mod loose;
 mod progress;
 mod requests;
 mod rollout;
+mod screen;
 mod socket;
 mod subagents;
 mod thread;
@@ -23,7 +26,9 @@ use self::dialect::AppServer;
 use self::history::Rollouts;
 use self::home::Home;
 use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
-use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{
+    Abilities, Billing, Driver, Finder, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl,
+};
 
 pub struct Codex;
 
@@ -41,6 +46,10 @@ impl Driver for Codex {
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(&Codex)
+    }
+
+    fn finder(&self) -> Option<&'static dyn Finder> {
         Some(&Codex)
     }
 

@@ -1,14 +1,14 @@
 //! The records of a rollout, which is Codex's own file of a thread.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dogwatch_core::Usage;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::json::{clipped, list, text};
-use crate::jsonl;
+use crate::{jsonl, skim};
 
 const LONGEST_TEXT: usize = 1 << 20;
 
@@ -37,6 +37,28 @@ pub enum Line<'a> {
     Failed(&'a Value),
     Aborted,
     Other,
+}
+
+/// What a rollout's first record says of its thread.
+pub struct Meta {
+    pub cwd: PathBuf,
+    pub is_subagent: bool,
+    /// Begun in Codex's own interface, rather than by a script or an editor.
+    pub is_interactive: bool,
+}
+
+impl Meta {
+    pub fn of(path: &Path) -> Option<Self> {
+        skim::first(path, "session_meta", |record| {
+            let meta = Some(&record["payload"]).filter(|_| record["type"] == "session_meta")?;
+            Some(Self {
+                cwd: meta["cwd"].as_str()?.into(),
+                is_subagent: meta["source"].is_object()
+                    || meta["thread_source"].as_str().is_some_and(|it| it != "user"),
+                is_interactive: meta["source"] == "cli" || meta["originator"] == "codex-tui",
+            })
+        })
+    }
 }
 
 pub fn classify(record: &Value) -> Line<'_> {

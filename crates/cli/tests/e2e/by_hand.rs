@@ -16,8 +16,8 @@ pub fn shell(tmux: &Tmux) -> Pane {
 }
 
 pub fn enter(pane: &Pane, line: &str) {
-    pane.type_text(line);
-    // An agent takes an Enter that comes with the text for part of a paste.
+    // Codex takes quick keys for a paste, and an Enter after them for a part of it.
+    pane.paste(line);
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     pane.wait_until("the line to show", |screen| squeezed(screen).contains(&squeezed(line)));
     pane.press("Enter");

@@ -84,11 +84,11 @@ real!(nothing_is_listed_twice, |dog| {
     dog.model().once("delegate", Reply::tool("Agent", task));
     enter(&pane, "delegate");
     dog.model().wait_for(|request| request.text == "inner");
-    dog.model().wait_for(|request| request.text.contains("task-notification"));
+    pane.wait_for("finished");
     dog.wait("theirs", "idle");
     let tokens = |name| dog.show(name)["usage"]["input_tokens"].as_u64().unwrap();
     eventually("the subagent to be counted", || {
-        (tokens("theirs") == 100 * dog.model().requests().len() as u64).then_some(())
+        (tokens("theirs") == 120 * dog.model().requests().len() as u64).then_some(())
     });
 
     let gate = Gate::new();

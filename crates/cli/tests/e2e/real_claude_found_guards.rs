@@ -85,7 +85,7 @@ real!(open_elsewhere_and_a_resume_by_hand_is_the_same_session, |dog| {
     dog.configure(RESUME_FOUND);
     dog.assert_skipped(S, "open_elsewhere");
     assert_eq!((dog.everything().len(), dog.times_in_history("[dogwatch]")), (1, 0));
-    assert_eq!(dog.show(S)["usage"]["input_tokens"], 200);
+    assert_eq!(dog.show(S)["usage"]["input_tokens"], 240);
 });
 
 real!(settings_unknown_and_remote, |dog| {

@@ -82,8 +82,11 @@ impl Engine {
         let (manifest, finding) = describe(&session, &folder, home, &sighting, whereabouts);
         let has_been_counted = self.store.read().is_accounted_for(&sighting.conversation)?;
         folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
-        let follower =
-            home.finder.follow_loose(&manifest.setup, home.finder.meet(&manifest.setup, &sighting));
+        let follower = home.finder.follow_loose(
+            &manifest.setup,
+            Some(&sighting.conversation),
+            home.finder.meet(&manifest.setup, &sighting),
+        );
 
         // It is looked at as the run that it is about to be, so that its first stored state is a true one.
         let mut supervised =
@@ -166,7 +169,7 @@ fn describe(
     };
     let own = invocation.filter(|_| sighting.owner == Owner::Person).map(|mut invocation| {
         invocation.env.retain(|name, _| !launch::is_dropped(name));
-        let args = home.driver.lasting_args(invocation.words.get(1..).unwrap_or_default());
+        let args = home.finder.found_args(invocation.words.get(1..).unwrap_or_default());
         (Setup { args, env: invocation.env, ..bare.clone() }, invocation.program)
     });
     // A wrapper can set the vendor's home after the process has started, out of our sight.

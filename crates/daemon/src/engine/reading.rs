@@ -75,7 +75,7 @@ impl Supervised {
                 (None, Err(_)) => return Ok(()),
             };
         let follower = match finder {
-            Some(finder) => finder.follow_loose(&self.setup(), memory),
+            Some(finder) => finder.follow_loose(&self.setup(), self.session.conversation.as_ref(), memory),
             None => self.driver.follow(&self.setup(), memory),
         };
         self.run.reading = Some(Reading { follower, mark, committed_seq: mark.seq });

@@ -1,0 +1,154 @@
+//! Finding the threads that people start: by their rollouts, and by the lock that a live one has.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
+use super::loose::LooseThread;
+use super::rollout::{self, Line, Meta};
+use super::{Codex, args};
+use crate::finder::Highest;
+use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+
+impl Finder for Codex {
+    fn home_variable(&self) -> &'static str {
+        "CODEX_HOME"
+    }
+
+    fn tool_variable(&self) -> &'static str {
+        "CODEX_THREAD_ID"
+    }
+
+    fn home(&self, setup: &Setup) -> PathBuf {
+        Home::of(setup).root().to_owned()
+    }
+
+    /// Taking a lock whose file is still there changes nothing, but each process makes a folder in `tmp`.
+    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf> {
+        let home = Home::of(setup);
+        vec![home.locks(), home.root().join("history.jsonl"), home.root().join("tmp/arg0")]
+    }
+
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting> {
+        let home = Home::of(setup);
+        let locks = fs::read_dir(home.locks()).into_iter().flatten().flatten();
+        let sighting = |thread: ConversationId| {
+            let writer = Native.holder_of_lock(&home.lock(&thread))?;
+            let words = Native.invocation(writer.pid).map(|it| it.words).unwrap_or_default();
+            let has_word = |word: &str| words.iter().any(|it| it == word);
+            let has_interface =
+                Native.job(writer.pid).is_some() && !["app-server", "exec", "e"].into_iter().any(has_word);
+            let (mode, owner) = match has_interface {
+                _ if has_word("--managed-daemon") => (Mode::Terminal, Owner::Vendor),
+                true => (Mode::Terminal, Owner::Person),
+                false => (Mode::Headless, Owner::Program),
+            };
+            let files = home.rollouts(&thread).ok()?;
+            Some(Sighting { mode, owner, process: Some(writer), ..of_rollouts(thread, files)? })
+        };
+        locks
+            .filter_map(|lock| thread_of_lock(&lock.path()))
+            .filter(|thread| !is_known(thread))
+            .filter_map(sighting)
+            .collect()
+    }
+
+    fn past(
+        &self,
+        setup: &Setup,
+        most: usize,
+        wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
+    ) -> Vec<Sighting> {
+        let (home, mut newest, mut seen) = (Home::of(setup), Highest::new(most), BTreeSet::new());
+        let _ = home
+            .each_rollout("", |path| newest.extend(jsonl::last_write(&path).map(|written| (written, path))));
+        let sighting = |(written, path): (Timestamp, PathBuf)| {
+            let thread = thread_of_rollout(&path)
+                .filter(|thread| seen.insert(thread.clone()) && wanted(thread, written))?;
+            let is_first = later_part(&path, &thread)?.is_empty();
+            let files = if is_first { vec![path] } else { home.rollouts(&thread).ok()? };
+            of_rollouts(thread, files)
+        };
+        newest.into_sorted().into_iter().filter_map(sighting).collect()
+    }
+
+    fn follows_its_process(&self) -> bool {
+        false
+    }
+
+    /// Only Linux tells who holds a lock, and older versions take none.
+    fn may_be_unlisted(&self, setup: &Setup, _: &ProcessId) -> bool {
+        !(cfg!(target_os = "linux") && Home::of(setup).locks().exists())
+    }
+
+    fn found_args(&self, args: &[String]) -> Vec<String> {
+        args::lasting_flags(args)
+    }
+
+    fn residue(&self, setup: &Setup, thread: &ConversationId, _: &ProcessId) -> Residue {
+        if Home::of(setup).lock(thread).exists() { Residue::OfCrashOrHangUp } else { Residue::None }
+    }
+
+    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value {
+        LooseThread::new(Home::of(setup), sighting.conversation.clone(), sighting.files.clone(), true)
+            .memory()
+    }
+
+    fn rejoin(&self, setup: &Setup, thread: &ConversationId, last_run: &Value) -> Value {
+        LooseThread::for_another_process(last_run).unwrap_or_else(|| from_its_end(setup, thread)).memory()
+    }
+
+    fn plan_loose(&self, setup: &Setup, start: Start<'_>, _: &Value) -> io::Result<Plan> {
+        let Start::Resume(thread) = start else {
+            return Err(io::Error::other("a new thread in a pane couldn't be told from any other"));
+        };
+        let args = [setup.args.clone(), vec!["resume".to_owned(), thread.to_string()]].concat();
+        Ok(Plan { args, on_terminal: true, memory: from_its_end(setup, thread).memory(), ..Plan::default() })
+    }
+
+    fn follow_loose(
+        &self,
+        setup: &Setup,
+        thread: Option<&ConversationId>,
+        memory: Value,
+    ) -> Box<dyn Follower> {
+        let afresh =
+            |_| from_its_end(setup, thread.unwrap_or(&ConversationId(uuid::Uuid::nil().to_string())));
+        Box::new(serde_json::from_value(memory).unwrap_or_else(afresh))
+    }
+
+    fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
+        let thread = thread_of_rollout(file).map(|thread| thread.0);
+        let _ = skim::forwards(file, length, &["token_usage_record"], |record| {
+            let is_copy =
+                record["payload"]["thread_id"].as_str().is_some_and(|id| Some(id) != thread.as_deref());
+            if let (Line::Used(usage), Some(at), false) =
+                (rollout::classify(&record), rollout::written_at(&record), is_copy)
+            {
+                each(at, usage);
+            }
+            ControlFlow::Continue(())
+        });
+    }
+}
+
+fn from_its_end(setup: &Setup, thread: &ConversationId) -> LooseThread {
+    let home = Home::of(setup);
+    let files = home.rollouts(thread).unwrap_or_default();
+    LooseThread::new(home, thread.clone(), files, false)
+}
+
+fn of_rollouts(conversation: ConversationId, files: Vec<PathBuf>) -> Option<Sighting> {
+    let meta = Meta::of(files.first()?).filter(|meta| !meta.is_subagent)?;
+    let (mode, owner) =
+        if meta.is_interactive { (Mode::Terminal, Owner::Person) } else { (Mode::Headless, Owner::Program) };
+    let as_of = jsonl::last_write(files.last()?);
+    Some(Sighting { conversation, cwd: meta.cwd, mode, owner, process: None, name: None, files, as_of })
+}

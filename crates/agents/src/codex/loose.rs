@@ -1,0 +1,190 @@
+//! Following a thread that no relay has: its rollout tells the turn, and its pane the rest.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dogwatch_core::{Activity, Backlog, ConversationId, Fact, ProcessId, Progress, PromptBox, Source};
+use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::record::Record;
+use dogwatch_os::{Native, Processes};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::history::Rollouts;
+use super::home::{Home, thread_of_lock};
+use super::rollout::Meta;
+use super::screen::{self, Sight};
+use crate::typing::{self, PASTE_END, PASTE_START};
+use crate::{Follower, Order, View, Writing};
+
+/// A process that exits removes its lock first, and is then judged by how it ended.
+const TO_EXIT: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
+pub struct LooseThread {
+    home: Home,
+    thread: ConversationId,
+    rollouts: Rollouts,
+    /// Its earlier files, if it has just been found.
+    unread: Option<Backlog>,
+    /// The process that has its lock, and when that started.
+    writer: Option<(ProcessId, Timestamp)>,
+    #[serde(skip)]
+    unlocked_at: Option<Timestamp>,
+    #[serde(skip)]
+    subagents: BTreeSet<ConversationId>,
+    #[serde(skip)]
+    sight: Option<Sight>,
+}
+
+impl LooseThread {
+    /// `files` are the thread's rollouts, oldest first.
+    pub fn new(home: Home, thread: ConversationId, mut files: Vec<PathBuf>, is_unread: bool) -> Self {
+        let rollouts = Rollouts::without_relay(home.clone(), thread.clone(), files.pop());
+        let unread = is_unread.then(|| files.into_iter().map(|file| (file, u64::MAX)).collect());
+        Self {
+            home,
+            thread,
+            rollouts,
+            unread,
+            writer: None,
+            unlocked_at: None,
+            subagents: BTreeSet::new(),
+            sight: None,
+        }
+    }
+
+    pub fn for_another_process(last_run: &Value) -> Option<Self> {
+        let last = Self::deserialize(last_run).ok()?;
+        Some(Self { rollouts: last.rollouts.for_another_process(), writer: None, ..last })
+    }
+
+    fn find_writer(&self, ours: &ProcessId) -> Option<(ProcessId, Timestamp)> {
+        let writer = Native.holder_of_lock(&self.home.lock(&self.thread))?;
+        let started = Native.invocation(writer.pid)?.at.try_into().ok()?;
+        Native.lineage(writer.pid).contains(ours).then_some((writer, started))
+    }
+
+    /// After `/new` or `/resume` it holds both threads for a minute, and nothing says which is on the screen.
+    fn may_show_another_thread(&mut self) -> bool {
+        let Some((writer, _)) = &self.writer else { return false };
+        let locks =
+            Native.open_files(writer.pid).into_iter().filter(|file| file.starts_with(self.home.locks()));
+        locks.filter_map(|lock| thread_of_lock(&lock)).filter(|thread| *thread != self.thread).any(|other| {
+            let meta = || Meta::of(self.home.rollouts(&other).ok()?.first()?);
+            if !self.subagents.contains(&other) && meta().is_some_and(|meta| meta.is_subagent) {
+                self.subagents.insert(other.clone());
+            }
+            !self.subagents.contains(&other)
+        })
+    }
+
+    /// A turn that was open before its process started was cut, and isn't run again.
+    fn activity(&self) -> Option<Activity> {
+        let (_, started) = self.writer.as_ref()?;
+        match self.sight {
+            Some(Sight::Dialog(_)) => None,
+            _ if self.rollouts.runs_at().is_some_and(|at| at >= *started) => Some(Activity::Working),
+            _ => Some(Activity::Idle),
+        }
+    }
+}
+
+impl Follower for LooseThread {
+    fn hear(&mut self, _: &Record) -> Vec<Fact> {
+        Vec::new()
+    }
+
+    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+        self.writer = self.writer.take().or_else(|| self.find_writer(view.process?));
+        let is_elsewhere = view.screen.is_some() && self.may_show_another_thread();
+        self.sight = view.screen.filter(|_| !is_elsewhere).map(|screen| screen::read(&screen.rows));
+        let is_typing = view.screen.is_some_and(|screen| screen.typing);
+        let (activity, prompt_box, ask) = match &self.sight {
+            None => (None, if is_elsewhere { PromptBox::Covered } else { PromptBox::Unseen }, None),
+            Some(Sight::Prompt { has_draft, .. }) if *has_draft || is_typing => {
+                (None, PromptBox::Draft, None)
+            }
+            Some(Sight::Prompt { is_busy: true, .. }) => (Some(Activity::Working), PromptBox::Covered, None),
+            Some(Sight::Prompt { .. }) => (Some(Activity::Idle), PromptBox::Clear, None),
+            Some(Sight::Dialog(ask)) => {
+                (Some(Activity::Waiting(ask.need)), PromptBox::Covered, Some(ask.clone()))
+            }
+            Some(Sight::Unknown) => (Some(Activity::Unknown), PromptBox::Covered, None),
+        };
+        let mut facts =
+            vec![Fact::Says(Source::Screen, activity), Fact::PromptBox(prompt_box), Fact::Asks(ask)];
+        if let Some((writer, _)) = &self.writer {
+            facts.push(Fact::AgentIs(writer.clone()));
+            let is_unlocked = matches!(self.home.lock(&self.thread).try_exists(), Ok(false));
+            self.unlocked_at = is_unlocked.then(|| self.unlocked_at.unwrap_or(view.now));
+            let has_lasted = self.unlocked_at.is_some() && self.look_again_at(view.now).is_none();
+            facts.extend((has_lasted && Native.is_alive(writer).unwrap_or(false)).then_some(Fact::LetGo));
+        }
+        facts
+    }
+
+    fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+        let mut facts = vec![(Fact::ConversationIs(self.thread.clone()), Timestamp::MIN)];
+        if let Some(earlier) = self.unread.take() {
+            facts.push((
+                Fact::Uncounted(earlier.into_iter().chain(self.rollouts.place()).collect()),
+                Timestamp::MIN,
+            ));
+            facts.extend(self.rollouts.recall_last_turn(view.now));
+        }
+        facts.extend(self.rollouts.read_without_relay(view));
+        facts.push((Fact::Says(Source::History, self.activity()), view.now));
+        facts
+    }
+
+    fn progress(&self) -> Progress {
+        match self.sight {
+            Some(Sight::Prompt { words, .. }) => Progress { output: words, ..Progress::default() },
+            _ => Progress { is_excused: true, ..Progress::default() },
+        }
+    }
+
+    fn watched(&self) -> Vec<PathBuf> {
+        let file = self.rollouts.place().map(|(path, _)| path);
+        // The last is written at every prompt, which may be the first in a new file.
+        let others = [self.home.locks(), self.home.newest_folder(), self.home.root().join("history.jsonl")];
+        file.into_iter().chain(others).collect()
+    }
+
+    fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+        self.unlocked_at?.checked_add(TO_EXIT).ok().filter(|at| *at > now)
+    }
+
+    fn wants_screen(&self) -> bool {
+        true
+    }
+
+    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+        let text = match (order, &self.sight) {
+            (Order::Interrupt, Some(_)) => {
+                return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None });
+            }
+            (Order::Prompt(message), Some(Sight::Prompt { has_draft: false, .. })) => {
+                format!(
+                    "{PASTE_START}{}{PASTE_END}\r",
+                    typing::ready_for_enter(&typing::disarmed(&message.text))
+                )
+            }
+            (Order::Answer { key, answer }, Some(Sight::Dialog(ask))) if ask.key == key => {
+                screen::answer_key(ask, answer)?
+            }
+            _ => return Err("its screen has changed; look again".to_owned()),
+        };
+        Ok(Writing {
+            text,
+            screen_token: Some(screen.ok_or("its screen hasn't been seen yet; try again")?.token),
+        })
+    }
+
+    fn memory(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}

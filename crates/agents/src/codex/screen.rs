@@ -1,0 +1,77 @@
+//! Reading Codex's own interface, for what its rollouts don't tell: a draft, and a dialog.
+
+use dogwatch_core::{Answer, Ask, Need};
+use dogwatch_holder::protocol::Row;
+
+use crate::glance::{digest, is_rule, newest_words, options};
+use crate::options::{chosen, numbered};
+use crate::typing::{ESC, letters};
+
+const POINTER: char = '›';
+const APPROVAL: &str = "Would you like to ";
+/// The others also change what is allowed from now on.
+const PLAIN_YES: &str = "Yes, proceed";
+
+#[derive(Debug, PartialEq)]
+pub enum Sight {
+    Prompt { has_draft: bool, is_busy: bool, words: u64 },
+    Dialog(Ask),
+    Unknown,
+}
+
+pub fn read(rows: &[Row]) -> Sight {
+    let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
+    let text_of = |rows| shown(rows).collect::<Vec<_>>();
+    // A dialog takes the place of the box, so a box above it is only the agent's own text.
+    if let Some(ask) = dialog(&text_of(&rows[rules.last().map_or(0, |rule| rule + 1)..])) {
+        return Sight::Dialog(ask);
+    }
+    let [.., top, bottom] = rules[..] else { return Sight::Unknown };
+    let [first, more @ ..] = &rows[top + 1..bottom] else { return Sight::Unknown };
+    if !first.text.starts_with([POINTER, '!']) {
+        return Sight::Unknown;
+    }
+    Sight::Prompt {
+        has_draft: !more.is_empty()
+            || first.solid.as_ref().unwrap_or(&first.text).trim() != POINTER.to_string(),
+        is_busy: shown(&rows[bottom..]).any(|line| line.contains("esc to interrupt")),
+        words: newest_words(&text_of(&rows[..top])),
+    }
+}
+
+pub fn answer_key(ask: &Ask, answer: &Answer) -> Result<String, String> {
+    let place = match answer {
+        _ if !ask.answerable => return Err("only a person who is attached can answer this dialog".to_owned()),
+        Answer::Deny => return Ok(ESC.to_owned()),
+        Answer::Allow => ask.options.iter().position(|label| label.starts_with(PLAIN_YES)),
+        Answer::Text(text) => chosen(&ask.options, text),
+    };
+    let digit = place.and_then(|place| char::from_digit(place as u32 + 1, 10));
+    digit
+        .map(String::from)
+        .ok_or_else(|| format!("answer with one of its options: {}", numbered(&ask.options)))
+}
+
+fn shown(rows: &[Row]) -> impl Iterator<Item = &str> {
+    rows.iter().map(|row| row.text.trim()).filter(|line| !line.is_empty())
+}
+
+fn dialog(lines: &[&str]) -> Option<Ask> {
+    const MOST_LINES: usize = 12;
+    let (footer, body) = lines.split_last()?;
+    let is_a_way_out =
+        ["esc to cancel", "esc back", "enter to", "enter select"].iter().any(|hint| footer.contains(hint));
+    // The first such line, since a command could hold the same words to hide its start.
+    let approval = body.iter().position(|line| line.starts_with(APPROVAL));
+    let body = &body[approval.unwrap_or(body.len().saturating_sub(MOST_LINES))..];
+    let (detail, options) = (body.join("\n"), options(body, POINTER));
+    let is_approval = approval.is_some() && options.iter().any(|label| label.starts_with(PLAIN_YES));
+    is_a_way_out.then(|| Ask {
+        key: digest(letters(&detail)).to_string(),
+        need: if is_approval { Need::Permission } else { Need::Dialog },
+        tool: None,
+        answerable: is_approval,
+        detail,
+        options,
+    })
+}
