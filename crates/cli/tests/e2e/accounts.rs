@@ -14,7 +14,7 @@ fn in_repository(dog: &Dog, script: &str) {
 scripted!(the_digest_accounts_for_each_session_and_puts_those_first_that_need_a_person, |dog| {
     in_repository(
         dog,
-        "git init -q; git checkout -qb topic; seq 5 > a; echo b > b; git add .; GIT_COMMITTER_DATE='2001-01-01 00:00' git commit -qm start",
+        "git init -q; echo 'scripted-*' > .git/info/exclude; git checkout -qb topic; seq 5 > a; echo b > b; git add .; GIT_COMMITTER_DATE='2001-01-01 00:00' git commit -qm start",
     );
     dog.start_scripted("crashed", &["-m", "take your time"]);
     dog.tool_is_running("crashed", "sleep 3600");

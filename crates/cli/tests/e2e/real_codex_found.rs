@@ -76,7 +76,10 @@ real!(real_codex_threads_of_its_daemon_or_a_script_are_left_to_them, |dog| {
     assert_eq!(dog.wait("closed", "stopped,dead")["state"], "stopped");
 
     let config = dog.sandbox.home().join(".codex/config.toml");
-    dog.sandbox.write(&config, std::fs::read_to_string(&config).unwrap().replace("auto_start = false", "auto_start = true"));
+    dog.sandbox.write(
+        &config,
+        std::fs::read_to_string(&config).unwrap().replace("auto_start = false", "auto_start = true"),
+    );
     let (pane, gate) = (dog.start_by_hand(&tmux, S, "codex hello"), Gate::new());
     assert_has(&dog.fails(&["adopt", S]), "the agent's own daemon");
     dog.model().once("slowly", Reply::Trickle(gate.clone()));

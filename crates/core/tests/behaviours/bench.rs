@@ -71,12 +71,13 @@ pub fn killed() -> Fact {
 }
 
 impl Bench {
-    pub fn starting() -> Self {
+    /// Before its first input.
+    pub fn unborn() -> Self {
         let now = "2026-01-01T00:00:00Z".parse().unwrap();
         let spec = Spec { agent: "agent".into(), mode: Mode::Terminal, cwd: "/code/api".into() };
         let session = Session::new(SessionId("id".into()), "api".into(), spec, now);
         let policy = Policy::default();
-        let mut bench = Self {
+        Self {
             session,
             policy,
             host: Host::default(),
@@ -88,7 +89,11 @@ impl Bench {
             routine_probe: alive(),
             signs: None,
             depends_on_peers: false,
-        };
+        }
+    }
+
+    pub fn starting() -> Self {
+        let mut bench = Self::unborn();
         bench.step(vec![Input::Created]).unwrap();
         bench.started();
         bench
