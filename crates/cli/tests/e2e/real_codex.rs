@@ -6,6 +6,7 @@ use dogwatch_os::{Native, Processes};
 use dogwatch_testkit::{Gate, Pane, Reply, Tmux, eventually, process};
 use serde_json::{Value, json};
 
+use crate::conformance::{CODEX, assert_usage_is_as_served};
 use crate::support::*;
 
 const MCP_SERVER: &str = r#"exec node -e '
@@ -267,7 +268,7 @@ real!(a_snapshot_of_the_rate_limits_shows_as_headroom, |dog| {
     ["codex key", "17% left"].iter().for_each(|words| assert_has(&limits, words));
 });
 
-real!(a_subagent_keeps_the_session_working_and_its_permission_is_the_sessions, |dog| {
+real!(a_subagent_keeps_the_session_working_and_its_permission_and_tokens_are_the_sessions, |dog| {
     let thread = start(dog, &[])["conversation"].clone();
     dog.model().once("the errand", Reply::bash("touch errand"));
     send_to_model(
@@ -279,6 +280,7 @@ real!(a_subagent_keeps_the_session_working_and_its_permission_is_the_sessions, |
     dog.ok(&["answer", S, "allow"]);
     assert_eq!(dog.wait(S, "idle")["conversation"], thread);
     assert!(dog.sandbox.work().join("errand").exists());
+    assert_usage_is_as_served(dog, CODEX.price);
 });
 
 real!(a_thread_that_another_codex_has_open_is_left_to_it, |dog| {

@@ -3,6 +3,7 @@
 use dogwatch_testkit::{Gate, Reply, eventually, process};
 use serde_json::json;
 
+use crate::conformance::{GEMINI, assert_usage_is_as_served};
 use crate::support::*;
 
 fn start(dog: &Dog, tries: u32) {
@@ -18,13 +19,18 @@ fn send_to_model(dog: &Dog, text: &str, reply: Reply) {
     dog.event(json!({"id": id, "status": "received"}));
 }
 
-real!(commands_reach_the_model_as_text_and_outlast_a_load, |dog| {
+real!(commands_as_text_and_a_subagents_tokens_outlast_a_load, |dog| {
     start(dog, 1);
     let texts = ["/about", " $memory show", "\u{feff}/help", "?why"];
     texts.iter().for_each(|text| drop(dog.ask(S, text)));
+    let errand = json!({"agent_name": "codebase_investigator", "prompt": "the errand"});
+    dog.model().once("delegate", Reply::tool("invoke_agent", errand));
+    dog.ask(S, "delegate");
+    dog.model().wait_for(|request| request.text.contains("the errand"));
     kill(dog.pid(S));
     dog.ask(S, "last");
     assert_eq!(dog.model().last_history()[..4], texts.map(|text| format!("Message: {text}")));
+    assert_usage_is_as_served(dog, GEMINI.price);
 });
 
 real!(a_prompt_that_hangs_is_received_and_outlasts_a_crash_or_a_restart, |dog| {
@@ -62,6 +68,7 @@ real!(an_error_after_a_tool_keeps_the_prompt_and_an_interrupt_then_does_not, |do
     dog.configure("[watch]\nwedge_after = '5s'");
     assert_eq!(after_a_tool("second job", Reply::Hang), "second job");
     assert_eq!(dog.times_in_history("It had already used tools"), 1);
+    assert_usage_is_as_served(dog, GEMINI.price);
 });
 
 real!(a_refused_first_prompt_outlives_a_crash_though_its_empty_conversation_does_not, |dog| {

@@ -10,6 +10,7 @@ use std::net::TcpStream;
 use dogwatch_testkit::{Gate, Reply, process};
 use serde_json::{Value, json};
 
+use crate::conformance::{OPENCODE, assert_usage_is_as_served};
 use crate::support::*;
 
 /// `more` are further arguments of `run`.
@@ -96,7 +97,7 @@ real!(the_model_and_the_agent_reach_every_prompt, |dog| {
     assert_has(&dog.ok(&["logs", "again"]), "Model not found: mock/other");
 });
 
-real!(a_subagents_permission_is_its_parents, |dog| {
+real!(a_subagents_permission_and_usage_are_its_parents, |dog| {
     start(dog, &[]);
     dog.model().once("the errand", Reply::bash("touch done"));
     let task = json!({"description": "errand", "prompt": "the errand", "subagent_type": "general"});
@@ -107,6 +108,7 @@ real!(a_subagents_permission_is_its_parents, |dog| {
     assert!(dog.sandbox.work().join("done").exists());
     assert_eq!(dog.statuses(S), ["answered"]);
     assert_eq!(dog.events_like(&json!({"kind": "conversation"})).len(), 1);
+    assert_usage_is_as_served(dog, OPENCODE.price);
 });
 
 real!(several_questions_are_put_one_at_a_time, |dog| {
@@ -155,18 +157,14 @@ real!(an_interrupt_before_the_first_turn_has_started_is_obeyed, |dog| {
     assert_eq!(dog.ask(S, "next"), "ack: next");
 });
 
-real!(a_signal_leaves_the_turn_cut, |dog| {
+real!(a_signal_leaves_the_turn_cut_and_a_lost_conversation_is_never_replaced_in_silence, |dog| {
     start(dog, &[]);
     send(dog, "the job", Reply::Trickle(Gate::new()));
     dog.model().wait_for(|request| request.text == "the job");
     process::signal(dog.pid(S), process::Signal::TERM);
     dog.idle_in_run(S, 2);
     assert_eq!((dog.times_in_history("the job"), dog.times_in_history("[dogwatch]")), (1, 1));
-});
 
-real!(a_lost_conversation_is_never_replaced_in_silence, |dog| {
-    start(dog, &[]);
-    dog.ask(S, "hello");
     dog.ok(&["stop", S]);
     std::fs::remove_dir_all(dog.sandbox.home().join(".local/share/opencode")).unwrap();
     dog.output(&["resume", S]);

@@ -33,6 +33,9 @@ pub struct MockModel {
 }
 
 impl MockModel {
+    /// The tokens in and out that every reply claims.
+    pub const TOKENS: [u64; 2] = [api::INPUT_TOKENS as u64, api::OUTPUT_TOKENS as u64];
+
     pub fn start() -> Self {
         let script = Arc::new(Script::default());
         let server = Server::start(Arc::clone(&script)).expect("can't listen on loopback");
@@ -57,6 +60,11 @@ impl MockModel {
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.script.requests()
+    }
+
+    /// How many replies have had their end and their [tokens](Self::TOKENS), apart from those to side requests.
+    pub fn served(&self) -> u64 {
+        self.script.whole_replies()
     }
 
     /// The oldest request that is `wanted`, whether it has already come or is still to come.

@@ -74,6 +74,16 @@ impl Reply {
         Self::Question { question: question.into(), options }
     }
 
+    /// Whether it has come to a proper end, with which every API tells its tokens.
+    pub(super) fn is_whole(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::Metered { .. } => true,
+            Self::Bash(_) | Self::Bashes(_) | Self::Tool { .. } | Self::Question { .. } => true,
+            Self::Gated { gate, .. } | Self::Trickle(gate) => gate.is_open(),
+            _ => false,
+        }
+    }
+
     /// Streams `first_words`, waits for `gate` to open, and ends with `last_words`. Nothing is put between.
     pub fn gated(first_words: impl Into<String>, gate: &Gate, last_words: impl Into<String>) -> Self {
         Self::Gated { first_words: first_words.into(), gate: gate.clone(), last_words: last_words.into() }

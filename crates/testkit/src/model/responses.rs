@@ -8,7 +8,7 @@ use super::api::{self, Api, Call, Failure, INPUT_TOKENS, OUTPUT_TOKENS, fresh_id
 use super::content::{items, joined, names, texts, without};
 use super::http::{Exchange, Headers};
 use super::script::Script;
-use super::{Request, openai, side};
+use super::{Reply, Request, openai, side};
 
 const CONTEXT_TAGS: [&str; 4] = ["environment_context", "turn_aborted", "skill", "subagent_notification"];
 const CONTEXT_STARTS: [&str; 2] = ["# AGENTS.md instructions", "Another language model started"];
@@ -24,6 +24,7 @@ pub(super) fn serve(exchange: &Exchange, script: &Script) -> io::Result<()> {
     // Codex hands a slow command back unfinished. Waiting for it makes a shell call last as it does elsewhere.
     if request.text.is_empty() && !running.is_empty() {
         let poll = |id| Call::new(POLL_TOOL, json!({ "session_id": id, "yield_time_ms": LONGEST_POLL_MS }));
+        script.note_reply(Reply::tool(POLL_TOOL, Value::Null));
         return response.call(&running.into_iter().map(poll).collect::<Vec<_>>());
     }
     let schema = &body["text"]["format"]["schema"];

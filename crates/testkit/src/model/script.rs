@@ -50,6 +50,7 @@ struct Rule {
 pub(super) struct Script {
     rules: Mutex<Vec<Rule>>,
     requests: Mutex<Vec<Request>>,
+    replies: Mutex<Vec<Reply>>,
     request_came: Condvar,
 }
 
@@ -61,9 +62,18 @@ impl Script {
     pub(super) fn answer(&self, request: Request) -> Reply {
         // Choose before recording, so that a rule added after `wait_for` can't catch the awaited request.
         let reply = self.apply_rules(&request.text).unwrap_or_else(|| default_reply(&request));
+        self.note_reply(reply.clone());
         lock(&self.requests).push(request);
         self.request_came.notify_all();
         reply
+    }
+
+    pub(super) fn note_reply(&self, reply: Reply) {
+        lock(&self.replies).push(reply);
+    }
+
+    pub(super) fn whole_replies(&self) -> u64 {
+        lock(&self.replies).iter().filter(|reply| reply.is_whole()).count() as u64
     }
 
     pub(super) fn requests(&self) -> Vec<Request> {

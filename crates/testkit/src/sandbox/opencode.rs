@@ -29,10 +29,16 @@ pub(super) fn env(sandbox: &Sandbox) -> impl Iterator<Item = (&'static str, Stri
 }
 
 pub(super) fn seed_home(sandbox: &Sandbox) {
+    let model = json!({
+        "tool_call": true,
+        "limit": { "context": 200_000, "output": 8000 },
+        // In dollars for a million tokens.
+        "cost": { "input": 10, "output": 100 },
+    });
     let provider = json!({
         "npm": "@ai-sdk/openai-compatible",
         "options": { "baseURL": format!("{}/v1", sandbox.model().url()), "apiKey": "not-a-key" },
-        "models": { "mock-model": { "tool_call": true, "limit": { "context": 200_000, "output": 8000 } } },
+        "models": { "mock-model": model },
     });
     let config = json!({
         "provider": { "mock": provider },

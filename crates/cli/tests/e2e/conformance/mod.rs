@@ -1,39 +1,43 @@
 //! One standard for all: the same scenarios on every real agent.
 //!
-//! Every agent has the scenarios in the macro. Those in its own line are abilities that some vendors lack, and
-//! `docs/agents.md` says which.
+//! Agents are slow to start, so a scenario takes one session through several steps. Each step is judged by what the
+//! model received and by the process table, as well as by dogwatch's own word. `docs/agents.md` has the results.
 
-mod scenarios;
+mod caps;
+mod conversation;
+mod crashes;
+mod fork;
+mod session;
+mod smoke;
 mod vendors;
+mod wedges;
 
+pub use session::assert_usage_is_as_served;
+pub use vendors::{CODEX, GEMINI, OPENCODE};
+
+/// Every agent has the scenarios in the first rule. Those in its own line are for abilities that some vendors lack.
 macro_rules! conforms {
-    ($name:ident, $vendor:ident $(, $ability:ident)*) => {
+    ($name:ident, $vendor:ident $(, $file:ident::$ability:ident)*) => {
         conforms!(@all $name, $vendor:
-            checks_in, replies_with_any_text, queues_in_order, asks_for_permission, is_interrupted,
-            waits_out_a_limit, asks_for_a_login, is_healed_of_a_stall, is_left_alone_when_slow,
-            is_resumed_after_a_crash, starts_afresh_if_never_prompted, outlives_the_daemon,
-            outlives_its_holder_or_is_resumed, leaves_nothing_behind, sleeps_and_wakes, passes_smoke $(, $ability)*);
+            conversation::converses, wedges::is_healed_only_when_wedged, crashes::survives_crashes,
+            caps::is_held_by_its_caps $(, $file::$ability)*);
     };
-    (@all $name:ident, $vendor:ident: $($scenario:ident),*) => {
+    (@all $name:ident, $vendor:ident: $($file:ident::$scenario:ident),*) => {
         mod $name {
-            $(real!($scenario, |dog| { super::scenarios::$scenario(dog, &super::vendors::$vendor) });)*
+            $(real!($scenario, |dog| { super::$file::$scenario(dog, &super::vendors::$vendor) });)*
         }
     };
 }
 
-conforms!(real_claude_in_a_terminal, CLAUDE_IN_A_TERMINAL, asks_a_question);
+conforms!(real_claude_in_a_terminal, CLAUDE_IN_A_TERMINAL, fork::is_forked, smoke::passes_smoke);
 
-conforms!(real_claude_headless, CLAUDE_HEADLESS, asks_a_question);
+conforms!(real_claude_headless, CLAUDE_HEADLESS, fork::is_forked, smoke::passes_smoke);
 
-conforms!(real_codex_conforms, CODEX, asks_a_question);
+conforms!(real_codex_conforms, CODEX, fork::is_forked, smoke::passes_smoke);
 
-conforms!(real_opencode_conforms, OPENCODE, asks_a_question);
+conforms!(real_opencode_conforms, OPENCODE, fork::is_forked, smoke::passes_smoke);
 
-conforms!(real_gemini_conforms, GEMINI);
+conforms!(real_gemini_conforms, GEMINI, smoke::passes_smoke);
 
-// Without `waits_out_a_limit`, since this agent sits a limit out and the protocol has no word for that, and without
-// `passes_smoke`, since it answers a bad flag with its help alone.
-conforms!(@all real_acp_conforms, OPENCODE_BY_ACP:
-    checks_in, replies_with_any_text, queues_in_order, asks_for_permission, is_interrupted, asks_for_a_login,
-    is_healed_of_a_stall, is_left_alone_when_slow, is_resumed_after_a_crash, starts_afresh_if_never_prompted,
-    outlives_the_daemon, outlives_its_holder_or_is_resumed, leaves_nothing_behind, sleeps_and_wakes);
+// Without `passes_smoke`, since this agent answers a bad flag with its help alone.
+conforms!(real_acp_conforms, OPENCODE_BY_ACP);

@@ -1,4 +1,4 @@
-//! How each agent is started. Nothing else differs between them.
+//! How each agent is started, and what it can do. Nothing else differs between them.
 
 pub struct Vendor {
     pub agent: &'static str,
@@ -8,6 +8,30 @@ pub struct Vendor {
     pub args: &'static [&'static str],
     /// Written into the working directory.
     pub files: &'static [(&'static str, &'static str)],
+    pub asks_questions: bool,
+    pub tells_of_limits: bool,
+    pub caps_tokens: bool,
+    pub caps_cost: bool,
+    pub forks: Forks,
+    pub price: Price,
+}
+
+/// When the copy is saved.
+#[derive(PartialEq)]
+pub enum Forks {
+    Never,
+    AtOnce,
+    /// So a crash before then copies the source again, as it is by that time.
+    AtItsFirstPrompt,
+}
+
+/// What it says that a reply of the mock model costs, in millionths of a dollar.
+#[derive(Clone, Copy)]
+pub enum Price {
+    Untold,
+    PerReply(u64),
+    /// Only for the runs that end in good order.
+    AtExit(u64),
 }
 
 pub const CLAUDE_IN_A_TERMINAL: Vendor = Vendor {
@@ -19,6 +43,12 @@ pub const CLAUDE_IN_A_TERMINAL: Vendor = Vendor {
     ],
     args: &[],
     files: &[],
+    asks_questions: true,
+    tells_of_limits: true,
+    caps_tokens: true,
+    caps_cost: false,
+    forks: Forks::AtItsFirstPrompt,
+    price: Price::AtExit(360),
 };
 
 pub const CLAUDE_HEADLESS: Vendor = Vendor {
@@ -28,6 +58,8 @@ pub const CLAUDE_HEADLESS: Vendor = Vendor {
         "--env=CLAUDE_CODE_OAUTH_TOKEN=made-up",
         "--env=CLAUDE_CODE_MAX_RETRIES=0",
     ],
+    caps_cost: true,
+    price: Price::PerReply(360),
     ..CLAUDE_IN_A_TERMINAL
 };
 
@@ -41,16 +73,50 @@ pub const CODEX: Vendor = Vendor {
         "model_providers.mock.stream_max_retries=0",
     ],
     files: &[],
+    asks_questions: true,
+    tells_of_limits: true,
+    caps_tokens: true,
+    caps_cost: false,
+    forks: Forks::AtOnce,
+    price: Price::Untold,
 };
 
-pub const OPENCODE: Vendor = Vendor { agent: "opencode", flags: &[], args: &[], files: &[] };
+pub const OPENCODE: Vendor = Vendor {
+    agent: "opencode",
+    flags: &[],
+    args: &[],
+    files: &[],
+    asks_questions: true,
+    tells_of_limits: true,
+    caps_tokens: true,
+    caps_cost: true,
+    forks: Forks::AtOnce,
+    price: Price::PerReply(2400),
+};
 
 pub const GEMINI: Vendor = Vendor {
     agent: "gemini",
     flags: &[],
     args: &[],
     files: &[(".gemini/settings.json", r#"{"general": {"maxAttempts": 1}}"#)],
+    asks_questions: false,
+    tells_of_limits: true,
+    caps_tokens: true,
+    caps_cost: false,
+    forks: Forks::Never,
+    price: Price::Untold,
 };
 
-pub const OPENCODE_BY_ACP: Vendor =
-    Vendor { agent: "acp", flags: &[], args: &["opencode", "acp"], files: &[] };
+pub const OPENCODE_BY_ACP: Vendor = Vendor {
+    agent: "acp",
+    flags: &[],
+    args: &["opencode", "acp"],
+    files: &[],
+    asks_questions: false,
+    // It sits a limit out, and the protocol has no word for that.
+    tells_of_limits: false,
+    caps_tokens: false,
+    caps_cost: false,
+    forks: Forks::Never,
+    price: OPENCODE.price,
+};

@@ -28,6 +28,7 @@ real!(a_dropped_stream_is_caught_up_with, |dog| {
         [1; 3],
         "{log}"
     );
+    assert_usage_is_as_served(dog, OPENCODE.price);
 });
 
 real!(a_finished_turn_that_the_journal_missed_is_not_run_again, |dog| {
@@ -42,6 +43,7 @@ real!(a_finished_turn_that_the_journal_missed_is_not_run_again, |dog| {
     assert_eq!((&dog.messages(S)[1]["reply"], dog.model().requests().len()), (&json!("ack: second"), 2));
     dog.ask(S, "third");
     assert_eq!(dog.model().last_history(), ["first", "second", "third"]);
+    assert_usage_is_as_served(dog, OPENCODE.price);
 });
 
 real!(a_cut_first_turn_that_the_journal_missed_goes_on_with_one_prompt, |dog| {
