@@ -251,7 +251,7 @@ real!(a_long_retry_after_is_a_limit_and_no_wedge, |dog| {
     start(dog, &[]);
     send_to_model(dog, "the job", Reply::Throttled { retry_after: 3600 });
     assert_eq!(dog.wait(S, "limited")["reason"], "throttled");
-    dog.configure("[watch]\nwedge_after = '2s'");
+    dog.configure("[watch]\nwedge_after = '1s'");
     dog.outlast_wedge_after("meanwhile");
     assert!(dog.events_like(&json!({"session": S, "state": "wedged"})).is_empty());
     assert_eq!(dog.model().requests().len(), 1);

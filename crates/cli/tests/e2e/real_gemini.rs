@@ -46,17 +46,14 @@ real!(a_prompt_that_hangs_is_received_and_outlasts_a_crash_or_a_restart, |dog| {
     assert_eq!((dog.times_in_history("another"), dog.times_in_history("[dogwatch]")), (1, 2));
 });
 
-real!(a_cut_stream_that_ends_as_if_all_were_well_is_tried_again, |dog| {
+real!(a_prompt_is_sent_again_only_after_the_failures_that_drop_it, |dog| {
     dog.configure("[recovery]\nbackoff = '10ms'");
     start(dog, 1);
+    // Gemini ends this turn as if all were well.
     dog.model().once("the job", Reply::Cut);
     assert_eq!(dog.ask(S, "the job"), "ack: the job");
     assert_eq!(dog.model().last_history(), ["the job"]);
-});
 
-real!(an_error_after_a_tool_keeps_the_prompt_and_an_interrupt_then_does_not, |dog| {
-    dog.configure("[recovery]\nbackoff = '10ms'");
-    start(dog, 1);
     let after_a_tool = |text: &str, reply| {
         dog.model().once("", reply);
         dog.model().once(text, Reply::bash("echo ran"));
