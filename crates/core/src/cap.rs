@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ladder::TO_OBEY;
 use crate::step::Step;
-use crate::{Cost, Effect, Event, Session};
+use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,12 +59,21 @@ impl Session {
             ("--max-memory", format!("its processes hold {}", mebibytes(used)), mebibytes(cap))
         } else if let Some((used, cap)) = reached(Some(self.usage.tokens()), caps.tokens) {
             ("--max-tokens", format!("it has used {used} tokens"), cap.to_string())
+        } else if let Some(cap) = caps.cost.filter(|_| self.is_unpriced()) {
+            ("--max-cost", "the agent reports no cost for its model".to_owned(), cap.to_string())
         } else {
             let (used, cap) = reached(self.usage.cost, caps.cost)?;
             ("--max-cost", format!("it has cost {used}"), cap.to_string())
         };
         let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
         Some(Overrun { flag, detail: format!("{used}, and {flag} is {cap}{paused}") })
+    }
+
+    /// No launch can tell that, and a cap that is never reached would be a false comfort.
+    fn is_unpriced(&self) -> bool {
+        let has_reported =
+            self.turn == Turn::Over(TurnEnd::Completed) && self.run.evidence.reading == Reading::Idle;
+        has_reported && self.usage.tokens() > 0 && self.usage.cost.is_none()
     }
 }
 

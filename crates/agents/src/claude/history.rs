@@ -69,7 +69,8 @@ impl History {
 
     pub fn as_found(conversation: ConversationId, path: Option<PathBuf>) -> Self {
         let offset = path.as_deref().map_or(0, skim::whole_length);
-        Self { is_unread: true, ..Self::from(conversation, path, offset) }
+        let spending = path.clone().map_or(Spending::at(None, 0), |path| Spending::FoundAt(path, offset));
+        Self { is_unread: true, spending, ..Self::from(conversation, path, offset) }
     }
 
     /// It has no turn open, and its total goes on from the last that was saved.

@@ -33,6 +33,8 @@ pub enum Spending {
     Counted(Cost),
     /// The last total that was saved before this place. It is looked up when needed.
     SavedBefore(PathBuf, u64),
+    /// The same, but this may be the process that forked it, which began at its source's total.
+    FoundAt(PathBuf, u64),
     /// So the next total only says where to count from.
     #[default]
     Unknown,
@@ -77,6 +79,9 @@ impl Spending {
         let before = match self {
             Self::Counted(before) => *before,
             Self::SavedBefore(path, end) => {
+                skim::last(path, *end, &[COST_RECORD], saved_total).unwrap_or_default()
+            }
+            Self::FoundAt(path, end) => {
                 let saved = |record: &Value| saved_total(record).or(is_copy(record).then_some(total));
                 skim::last(path, *end, &[COST_RECORD, PAYER], saved).unwrap_or_default()
             }

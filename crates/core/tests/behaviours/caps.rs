@@ -53,6 +53,14 @@ fn a_turn_that_ends_at_the_cap_is_answered_and_not_continued() {
 }
 
 #[test]
+fn a_cap_on_cost_that_could_never_be_reached_holds_the_session_after_its_first_turn() {
+    let mut bench = capped(Caps { cost: Some(Cost(5)), ..Caps::default() });
+    bench.see([Fact::Used(Usage::of_tokens(9, 9))]);
+    bench.finish_turn("done");
+    assert!(bench.session.detail().unwrap().starts_with("the agent reports no cost"));
+}
+
+#[test]
 fn an_agent_that_works_on_is_paused_and_that_is_no_wedge() {
     let mut bench = capped(tokens(1));
     bench.signs = Some(silence);
