@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{Answer, ConversationId, Fact, Message, Mode, Occupancy, ProcessId, Progress};
-use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::Record;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -113,6 +113,9 @@ pub trait Follower: Send {
     fn wants_screen(&self) -> bool {
         false
     }
+
+    /// What a loose run's pane shows after its end, which its shell may have written over.
+    fn see_last_screen(&mut self, _rows: &[Row]) {}
 
     /// What to write to the agent, or why that can't be done now.
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String>;

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_holder::protocol::Row;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -64,6 +65,9 @@ pub trait Finder: Sync {
         conversation: Option<&ConversationId>,
         memory: Value,
     ) -> Box<dyn Follower>;
+
+    /// What an Enter would send, as far as it shows. `None` at an empty box, a dialog or anything else.
+    fn draft(&self, rows: &[Row]) -> Option<String>;
 
     /// The usage in one file of a backlog.
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage));

@@ -31,16 +31,25 @@ pub fn ready_for_enter(text: &str) -> String {
     if last_word.contains(['\\', ':', '@', '/', '#', '$']) { text + " " } else { text }
 }
 
+pub fn is_exit_word(text: &str) -> bool {
+    EXIT_WORDS.contains(&text)
+}
+
 pub fn disarmed(text: &str) -> String {
     // Judged by its letters alone, since an agent may drop invisible characters before it looks.
     let letters = letters(text);
-    let is_command = letters.starts_with(['/', '!']) || EXIT_WORDS.contains(&letters.as_str());
+    let is_command = letters.starts_with(['/', '!']) || is_exit_word(&letters);
     if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
 }
 
 /// What survives an agent's own tidying of spaces, invisible characters and accents.
 pub fn letters(text: &str) -> String {
     text.nfd().filter(|character| character.is_alphanumeric() || character.is_ascii_punctuation()).collect()
+}
+
+/// Whether a prompt box holds this message and nothing else.
+pub fn is_typed_as(message: &Message, draft: &str) -> bool {
+    letters(draft) == letters(&disarmed(&message.text))
 }
 
 pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {

@@ -30,6 +30,9 @@ pub struct Session {
     pub since: Timestamp,
     pub until: Option<Timestamp>,
     pub needs_person: bool,
+    /// Nothing is typed into it, and nothing of it is signalled.
+    #[serde(default)]
+    pub only_watched: bool,
     /// It was found, and `adopt` would take it.
     #[serde(default)]
     pub adoptable: bool,
@@ -210,6 +213,8 @@ pub struct Adoption {
     pub session: Session,
     pub args: Vec<String>,
     pub variables: Vec<String>,
+    /// Why it could be resumed only in its pane, and not in a holder.
+    pub caveat: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

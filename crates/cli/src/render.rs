@@ -109,10 +109,14 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
 /// "found in work:1.0", for a session that somebody else started.
 pub fn place(session: &Session) -> Option<String> {
     let pane = session.pane.as_ref().map(|pane| format!(" in {}", brief(pane, 60))).unwrap_or_default();
-    (session.origin != "started").then(|| format!("{}{pane}", session.origin))
+    match session.origin.as_str() {
+        "started" | "adopted" if session.only_watched => Some(format!("opened by another process{pane}")),
+        "started" => None,
+        origin => Some(format!("{origin}{pane}")),
+    }
 }
 
-pub fn adoption(Adoption { session, args, variables }: &Adoption) -> String {
+pub fn adoption(Adoption { session, args, variables, caveat }: &Adoption) -> String {
     let flags = shlex::try_join(args.iter().map(String::as_str)).unwrap_or_else(|_| args.join(" "));
     let messages = match (&session.pane, session.pid.is_some() && session.holder_pid.is_none()) {
         (Some(pane), true) => format!("are typed into its pane, {}", brief(pane, 60)),
@@ -128,7 +132,9 @@ pub fn adoption(Adoption { session, args, variables }: &Adoption) -> String {
         ("messages", messages),
     ];
     let rows = rows.map(|(label, value)| format!("\n  {}{value}", Tint::Faint.on(&format!("{label:<13}"))));
-    format!("{} is adopted, and is {}. Recorded for a resume:{}", session.name, session.state, rows.concat())
+    let caveat = caveat.iter().map(|why| format!("\nIt can be resumed only in its pane: {}", inert(why)));
+    let told: String = rows.into_iter().chain(caveat).collect();
+    format!("{} is adopted, and is {}. Recorded for a resume:{told}", session.name, session.state)
 }
 
 pub fn event(event: &Event) -> String {

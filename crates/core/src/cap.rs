@@ -53,7 +53,8 @@ impl Session {
         fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
             used.zip(cap).filter(|(used, cap)| used >= cap)
         }
-        let (caps, restraint) = (self.orders.caps, &self.run.restraint);
+        let (caps, restraint) =
+            (Some(self.orders.caps).filter(|_| !self.is_only_watched())?, &self.run.restraint);
         let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
         let (flag, used, cap) = if let Some((used, cap)) = reached(restraint.excess_memory, caps.memory) {
             ("--max-memory", format!("its processes hold {}", mebibytes(used)), mebibytes(cap))

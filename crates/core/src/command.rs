@@ -88,6 +88,8 @@ pub enum Refusal {
         "ended before its flags and environment were seen; `dogwatch resume --refresh-env` uses this shell's"
     )]
     SettingsUnknown,
+    #[error("is open in a process that dogwatch didn't start, and is only watched until that ends")]
+    Visited,
     #[error("has no process whose flags and environment can be read")]
     Untied,
     #[error("is in no tmux pane, so nothing can be typed into it; `dogwatch restart` moves it into a holder")]

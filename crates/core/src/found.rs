@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::step::{Step, after};
 use crate::{
     Effect, Event, Goal, Loose, Message, MessageStatus, Origin, Owner, Pane, Phase, Policy, ProcessId,
-    Refusal, Run, Session, Switch, Usage,
+    Refusal, Run, RunNumber, Session, Switch, Usage,
 };
 
 /// A process that is, or was, in a conversation.
@@ -44,7 +44,13 @@ impl Session {
     /// Whether a process that has turned up in its conversation would be its next run.
     pub fn can_reappear(&self) -> bool {
         let is_untied = self.run.phase == Phase::Live && self.run.agent.is_none() && self.run.was_found();
-        self.origin != Origin::Started && (self.is_settled() || is_untied)
+        let is_theirs = self.origin != Origin::Started || matches!(self.goal, Goal::Rest(_));
+        is_theirs && (self.is_settled() || is_untied)
+    }
+
+    /// One that dogwatch started keeps those that it was given.
+    pub fn takes_settings_of(&self, finding: &Finding) -> bool {
+        finding.has_settings && self.origin != Origin::Started
     }
 
     /// A found session that has ended is history rather than news once `window` has passed.
@@ -59,6 +65,7 @@ impl Session {
     /// Why it can't be looked after as it is.
     pub fn bar_to_adoption(&self) -> Option<Refusal> {
         match self.run.loose.as_ref().map(|loose| loose.owner) {
+            _ if self.origin != Origin::Found && self.is_only_watched() => Some(Refusal::Visited),
             _ if self.origin == Origin::Started => Some(Refusal::NotFound),
             Some(Owner::Vendor) if !self.run.is_over() => {
                 Some(Refusal::ManagedElsewhere("the agent's own daemon"))
@@ -73,27 +80,34 @@ impl Session {
 
 impl Step<'_> {
     pub(crate) fn meet(&mut self, finding: Finding) {
-        let is_new = self.session.origin == Origin::Started;
+        let is_new = self.session.run.number == RunNumber::FIRST
+            && self.session.run.awaits_launch()
+            && !self.session.run.is_over();
         if !is_new && !self.session.can_reappear() {
             return;
         }
         self.withdraw_own_prompt("a person resumed it by hand");
-        let (session, is_by_hand) = (&mut self.session, finding.loose.owner == Owner::Person);
-        if is_new || !is_by_hand {
-            session.origin = Origin::Found;
+        let session = &mut self.session;
+        if is_new {
+            (session.origin, session.lacks_settings) = (Origin::Found, true);
+        }
+        if session.takes_settings_of(&finding) {
+            (session.account, session.lacks_settings) = (finding.account, false);
+        }
+        // Anyone else is only a visitor to a session of ours, which is as it was once they have left.
+        let is_kept = session.origin == Origin::Adopted && finding.loose.owner == Owner::Person;
+        if is_kept || session.origin == Origin::Found {
+            (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
         }
         session.run = Run {
             resumes: true,
             agent: finding.process,
             checked_in: Some(self.now),
             loose: Some(finding.loose),
-            is_only_watched: session.origin == Origin::Found,
+            is_only_watched: !is_kept,
             ..Run::new(if is_new { session.run.number } else { session.run.number.next() }, self.now)
         };
-        (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
-        (session.pane, session.account, session.lacks_settings) =
-            (finding.pane, finding.account, !finding.has_settings);
-        session.host.clone_from(&self.host.id);
+        (session.pane, session.host) = (finding.pane, self.host.id.clone());
         let (agent, pid) = (session.spec.agent.clone(), session.run.agent.as_ref().map(|agent| agent.pid));
         self.log(Event::Found { agent, pid });
         if let Some(conversation) = self.session.conversation.clone().filter(|_| is_new) {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::step::{Step, after};
 use crate::{
-    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Occupancy, Phase, Presence, Probe, Reading, Reason,
-    Stage, Turn,
+    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Occupancy, Origin, Phase, Presence, Probe, Reading,
+    Reason, Stage, Turn,
 };
 
 /// File times and our clock differ by a little, and so do an exit and its record.
@@ -209,6 +209,7 @@ impl Step<'_> {
                 self.act(Effect::Clear);
                 (cause, Stage::Clearing)
             }
+            Phase::Live if is_left_alone && self.session.is_to_rest() => (proof, Stage::Resting),
             Phase::Live if is_left_alone && (run.leaving || proof.reason == Reason::Left) => {
                 self.session.goal = Goal::Rest(Reason::Left);
                 (if run.leaving { left() } else { proof }, Stage::Resting)
@@ -239,6 +240,7 @@ impl Step<'_> {
         self.session.run.phase = Phase::Over(ended);
         if is_left_alone {
             self.settle_ledger_of_ended_run(&cause);
+            self.session.run.is_only_watched = self.session.origin == Origin::Found;
         } else if self.session.goal == Goal::Recover {
             self.note_occupancy(occupancy);
         }

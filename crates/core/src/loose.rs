@@ -1,14 +1,18 @@
 //! Runs that no holder has. Nothing records how they end, so that is judged by what they leave behind.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::liveness::left;
+use crate::liveness::{CLOCK_SLACK, left};
 use crate::status::words;
-use crate::step::Step;
-use crate::{Cause, Occupancy, ProcessId, Reason, Run, Session, State, Turn};
+use crate::step::{Step, after};
+use crate::{Cause, Occupancy, Phase, ProcessId, Reason, Run, Session, State, Turn};
+
+/// A terminal notes a read only once in eight seconds.
+const AFTER_A_KEY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loose {
@@ -50,6 +54,8 @@ pub struct Pane {
 pub struct Traces {
     pub residue: Residue,
     pub terminal: Terminal,
+    /// When its terminal was last read from, to within several seconds.
+    pub last_key: Option<Timestamp>,
     pub has_rebooted: bool,
     pub occupancy: Occupancy,
 }
@@ -59,6 +65,8 @@ pub struct Traces {
 pub enum Residue {
     #[default]
     None,
+    /// And its records say that a person told it to exit.
+    Farewell,
     OfCrash,
     /// This agent leaves the same when its terminal is closed.
     OfCrashOrHangUp,
@@ -76,6 +84,12 @@ pub enum Terminal {
 }
 
 impl Run {
+    /// What a person started on purpose, or has gone on with in another conversation, is not ours to end.
+    pub fn has_nothing_to_clear(&self) -> bool {
+        let was_left = matches!(&self.phase, Phase::Over(ended) if ended.cause.reason == Reason::Left);
+        self.has_let_go || (was_left && self.was_found())
+    }
+
     pub fn is_owned_by(&self, owner: Owner) -> bool {
         self.loose.as_ref().is_some_and(|loose| loose.owner == owner)
     }
@@ -109,16 +123,24 @@ impl Step<'_> {
 
     /// Its process lives on in another conversation.
     pub(crate) fn note_let_go(&mut self) {
-        self.session.run.agent = None;
+        (self.session.run.agent, self.session.run.has_let_go) = (None, true);
         self.discover_end(
             Cause::new(Reason::Left, "the agent closed the conversation"),
             &Occupancy::default(),
         );
     }
 
+    /// Ctrl-D leaves the same files as SIGTERM. The keys of the turn's own prompt don't count.
+    fn was_left_by_a_key(&self, traces: &Traces) -> bool {
+        let is_fresh =
+            |key| after(self.session.status.since, CLOCK_SLACK) < key && self.now < after(key, AFTER_A_KEY);
+        !self.was_away && traces.terminal == Terminal::Open && traces.last_key.is_some_and(is_fresh)
+    }
+
     fn judge_traces(&self, traces: &Traces) -> Cause {
         let saw_hang_up = !self.was_away && traces.terminal != Terminal::Open;
         let has_crashed = match traces.residue {
+            Residue::Farewell => return left(),
             Residue::None => false,
             Residue::OfCrash => true,
             Residue::OfCrashOrHangUp => !saw_hang_up && !self.session.is_managed_elsewhere(),
@@ -132,7 +154,7 @@ impl Step<'_> {
             gone("the agent's process is gone, and it didn't clean up after itself")
         } else if self.session.run.checked_in.is_none() {
             Cause::new(Reason::LaunchFailed, "the agent ended before it was ready; its pane may show why")
-        } else if self.turn_is_open() {
+        } else if self.turn_is_open() && !self.was_left_by_a_key(traces) {
             gone("the agent's process is gone, in the middle of a turn")
         } else if is_kept && saw_hang_up && traces.terminal == Terminal::Lost {
             gone("the agent's terminal was lost")

@@ -6,8 +6,8 @@ use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, Reason, Remedy, Session,
-    Stage, State, Switch, Wedge,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, Reason, Refusal, Remedy,
+    Session, Stage, State, Switch, Wedge,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -49,6 +49,7 @@ impl Session {
             _ if self.status.reason == Some(Reason::Remote) => {
                 "nothing: it is left to its own machine".to_owned()
             }
+            (Phase::Live, Some(Refusal::Visited)) => "nothing until that process has ended".to_owned(),
             (Phase::Live, Some(refusal)) => format!("it is only watched: it {refusal}"),
             (Phase::Live, None) if self.status.state == State::NeedsInput => {
                 format!("it waits for a person: `{}`", self.next_command())

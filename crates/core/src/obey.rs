@@ -2,7 +2,7 @@
 
 use crate::step::Step;
 use crate::{
-    Cause, Command, Event, Goal, Need, Overrun, Phase, Reading, Reason, Refusal, Sender, Stage, State,
+    Cause, Command, Event, Goal, Need, Origin, Overrun, Phase, Reading, Reason, Refusal, Sender, Stage, State,
 };
 
 impl Step<'_> {
@@ -73,6 +73,7 @@ impl Step<'_> {
                 Err(Refusal::OutOfReach)
             }
             true if starts && is_over => self.adopt(),
+            true if session.origin != Origin::Found && matches!(command, Command::Send { .. }) => Ok(()),
             true if types || ends || starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
             false if types && !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
             _ => Ok(()),
@@ -99,7 +100,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn keep_stop_time(&mut self) {
-        if self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
+        if !self.session.is_only_watched() && self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
             self.session.orders.stop_at = None;
             if !matches!(self.session.goal, Goal::Rest(_)) && self.session.status.state != State::Failed {
                 self.aim_at(
@@ -117,8 +118,11 @@ impl Step<'_> {
         if matches!(goal, Goal::Rest(_)) {
             self.session.prompting.unfinished = None;
         }
+        if self.session.is_only_watched() {
+            self.withdraw_own_prompt("the session was stopped");
+        }
         if self.session.is_settled() {
-            self.enter(Stage::Clearing);
+            self.enter(if self.session.is_only_watched() { Stage::Resting } else { Stage::Clearing });
         } else if self.session.status.reason == Some(Reason::Remote) && self.session.run.phase != Phase::Live
         {
             self.repeat_open_effects();

@@ -23,6 +23,8 @@ pub struct Run {
     pub loose: Option<Loose>,
     #[serde(default)]
     pub is_only_watched: bool,
+    #[serde(default)]
+    pub has_let_go: bool,
     pub agent: Option<ProcessId>,
     pub checked_in: Option<Timestamp>,
     /// A probe after the check-in found it alone in its conversation.
@@ -201,6 +203,7 @@ impl Run {
             holder: None,
             loose: None,
             is_only_watched: false,
+            has_let_go: false,
             agent: None,
             checked_in: None,
             vetted: false,

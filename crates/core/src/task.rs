@@ -26,6 +26,7 @@ impl Session {
 
     pub(crate) fn is_due_a_nudge(&self) -> bool {
         self.orders.until_done
+            && !self.is_only_watched()
             && self.task == Task::InProgress
             && self.status.state == State::Idle
             && self.turn == Turn::Over(TurnEnd::Completed)

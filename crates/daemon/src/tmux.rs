@@ -1,8 +1,9 @@
 //! Looking at a person's pane and typing into it, with plain tmux commands that are given little time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dogwatch_core::Pane;
 use dogwatch_holder::folder::Size;
@@ -12,9 +13,10 @@ use jiff::Timestamp;
 use tokio::io::AsyncWriteExt;
 
 const PATIENCE: Duration = Duration::from_secs(3);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 /// tmux tells a client's last key in whole seconds.
 const STILL_TYPING_SECONDS: i64 = 2;
-const FACTS: &str = "#{pid} #{pane_dead} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} \
+const FACTS: &str = "#{pane_tty} #{pane_dead} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} \
     #{session_name}:#{window_index}.#{pane_index}\n#{pane_current_command}";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -30,6 +32,7 @@ pub enum Error {
 pub struct Picture {
     pub rows: Vec<Row>,
     pub label: String,
+    pub device: PathBuf,
     /// A person who has the pane before them has just pressed a key.
     pub is_typed_in: bool,
     /// Column and row.
@@ -70,6 +73,22 @@ pub async fn look(pane: &Pane) -> Result<Picture, Error> {
         .unwrap_or_else(|| Err(Error::Silent("its answer has an unknown form".to_owned())))
 }
 
+/// The first picture that is wanted, unless none comes within `patience`.
+pub async fn look_for(
+    pane: &Pane,
+    patience: Duration,
+    is_wanted: impl Fn(&Picture) -> bool,
+) -> Result<Option<Picture>, Error> {
+    let deadline = Instant::now() + patience;
+    loop {
+        let picture = Some(look(pane).await?).filter(&is_wanted);
+        if picture.is_some() || Instant::now() > deadline {
+            return Ok(picture);
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    }
+}
+
 /// Writes the bytes as they are, unless another program has come to the foreground since `seen`.
 ///
 /// A paste goes to this pane alone and past copy mode, where keys would not.
@@ -99,7 +118,8 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
         return Err(if has_server()? { silent(&"its program can't be found") } else { Error::Gone });
     };
     let mut tmux = tokio::process::Command::new(program);
-    tmux.arg("-u").arg("-S").arg(&pane.socket).args(commands).env_clear().kill_on_drop(true);
+    tmux.arg("-u").arg("-S").arg(&pane.socket).args(["display-message", "-p", "#{pid}", ";"]);
+    tmux.args(commands).env_clear().kill_on_drop(true);
     tmux.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let exchange = async {
         let mut client = tmux.spawn()?;
@@ -110,27 +130,33 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
         client.wait_with_output().await
     };
     let failure = match tokio::time::timeout(PATIENCE, exchange).await {
-        Ok(Ok(output)) if output.status.success() => {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        Ok(Ok(output)) => {
+            let [said, failure] =
+                [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+            let is_missing =
+                ["can't find pane", "no current target"].iter().any(|words| failure.contains(words));
+            match said.split_once('\n') {
+                Some((pid, _)) if pid.parse() != Ok(pane.server.pid) => {
+                    "another server has its socket".to_owned()
+                }
+                Some((_, rest)) if output.status.success() => return Ok(rest.to_owned()),
+                Some(_) if is_missing => return Err(Error::Gone),
+                _ => failure.trim().to_owned(),
+            }
         }
-        Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
         Ok(Err(error)) => error.to_string(),
         Err(_) => format!("nothing came within {} s", PATIENCE.as_secs()),
     };
-    let is_missing = ["can't find pane", "no current target"].iter().any(|words| failure.contains(words));
-    Err(if is_missing || !has_server()? { Error::Gone } else { Error::Silent(failure) })
+    Err(if has_server()? { Error::Silent(failure) } else { Error::Gone })
 }
 
 fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
     let mut lines = said.split('\n');
-    let [server, is_dead, cols, rows, column, row, label] =
+    let [device, is_dead, cols, rows, column, row, label] =
         lines.next()?.splitn(7, ' ').collect::<Vec<_>>()[..]
     else {
         return None;
     };
-    if server.parse() != Ok(pane.server.pid) {
-        return Some(Err(Error::Silent("another server has taken its socket".to_owned())));
-    }
     if is_dead == "1" {
         return Some(Err(Error::Gone));
     }
@@ -143,6 +169,7 @@ fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
     Some(Ok(Picture {
         rows: dogwatch_holder::rows_of(size, screen.as_bytes()),
         label: label.to_owned(),
+        device: device.into(),
         is_typed_in: last_key
             .is_some_and(|at| (Timestamp::now().as_second() - at).abs() <= STILL_TYPING_SECONDS),
         cursor: (column.parse().ok()?, row.parse().ok()?),

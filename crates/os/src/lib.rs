@@ -15,6 +15,7 @@ pub mod process;
 pub mod socket;
 pub mod systemd;
 pub mod tree;
+pub mod tty;
 
 pub use dogwatch_core::ProcessId;
 #[cfg(target_os = "linux")]

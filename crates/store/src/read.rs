@@ -102,6 +102,12 @@ impl Reader {
         Ok(self.0.prepare_cached("SELECT 1 FROM conversations WHERE id = ?1")?.exists([&conversation.0])?)
     }
 
+    /// Whether another session has been in the conversation since this one was.
+    pub fn has_passed_on(&self, conversation: &ConversationId, session: &SessionId) -> Result<bool, Error> {
+        let sql = "SELECT 1 FROM conversations WHERE id = ?1 AND session_id IS NOT ?2";
+        Ok(self.0.prepare_cached(sql)?.exists([&conversation.0, &session.0])?)
+    }
+
     /// The event that gave the session the state that it had at that time.
     pub fn state_at(&self, session: &SessionId, at: Timestamp) -> Result<Option<StoredEvent>, Error> {
         let sql = format!(

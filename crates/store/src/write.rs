@@ -55,9 +55,14 @@ impl Store {
         }
         for (run, event) in &decision.events {
             append(&transaction, Some((session, *run)), event, now)?;
-            if let Event::Conversation { conversation } = event {
-                account_for(&transaction, conversation, Some(&session.id), now)?;
-            }
+            let entered = match event {
+                Event::Conversation { conversation } => Some(conversation),
+                Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation.as_ref(),
+                _ => None,
+            };
+            entered.map_or(Ok(()), |conversation| {
+                account_for(&transaction, conversation, Some(&session.id), now)
+            })?;
         }
         for &(at, used) in &decision.used {
             usage::add(&transaction, session, at, used)?;

@@ -30,6 +30,28 @@ pub fn signal(pid: u32, signal: Signal) {
     }
 }
 
+/// Keeps the process's main thread from running, with no word to its parent. Kill it before this is dropped.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "ptrace has no safe API")]
+pub fn hang(pid: u32) -> impl Drop {
+    struct Traced(i32);
+    impl Drop for Traced {
+        fn drop(&mut self) {
+            // SAFETY: it takes no memory of ours. Its parent hears of the end only once its tracer has.
+            unsafe { libc::waitpid(self.0, std::ptr::null_mut(), libc::__WALL) };
+        }
+    }
+    let (pid, none) = (pid.cast_signed(), std::ptr::null_mut::<libc::c_void>());
+    // SAFETY: none of these calls takes memory of ours.
+    let is_stopped = unsafe {
+        libc::ptrace(libc::PTRACE_SEIZE, pid, none, none) == 0
+            && libc::ptrace(libc::PTRACE_INTERRUPT, pid, none, none) == 0
+            && libc::waitpid(pid, none.cast(), libc::__WALL) == pid
+    };
+    assert!(is_stopped, "can't trace process {pid}: {}", std::io::Error::last_os_error());
+    Traced(pid)
+}
+
 fn try_signal(pid: u32, signal: Signal) -> Result<(), Errno> {
     // Zero and negative numbers would address whole groups of processes.
     let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw).ok_or(Errno::INVAL)?;

@@ -5,17 +5,20 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_holder::protocol::Row;
 use dogwatch_os::{Native, Processes};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::follower::{ClaudeFollower, Memory};
 use super::history::History;
 use super::home::Home;
 use super::registry::{self, Entry};
-use super::{Claude, launch, transcript, usage};
+use super::screen::Sight;
+use super::transcript::Line;
+use super::{Claude, launch, screen, transcript, usage};
 use crate::finder::Highest;
-use crate::{Driver, Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+use crate::{Driver, Finder, Follower, Plan, Setup, Sighting, Start, json, jsonl, skim, typing};
 
 impl Finder for Claude {
     fn home_variable(&self) -> &'static str {
@@ -89,11 +92,13 @@ impl Finder for Claude {
         self.lasting_args(args)
     }
 
-    fn residue(&self, setup: &Setup, _: &ConversationId, process: &ProcessId) -> Residue {
-        match Entry::as_written(&Home::of(setup).registry_entry(process.pid)) {
+    fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue {
+        let home = Home::of(setup);
+        match Entry::as_written(&home.registry_entry(process.pid)) {
             Ok(Some(entry)) if entry.is_of(process) => Residue::OfCrash,
             // It was killed while it wrote, or the power was cut.
             Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Residue::OfCrash,
+            Ok(_) | Err(_) if was_told_to_exit(&home, conversation) => Residue::Farewell,
             Ok(_) | Err(_) => Residue::None,
         }
     }
@@ -119,9 +124,35 @@ impl Finder for Claude {
         Box::new(ClaudeFollower::new(Home::of(setup), Mode::Terminal, memory))
     }
 
+    fn draft(&self, rows: &[Row]) -> Option<String> {
+        match screen::read(rows) {
+            Sight::Prompt { draft, .. } => draft,
+            Sight::Unknown => screen::end_of_long_draft(rows),
+            Sight::Dialog(_) => None,
+        }
+    }
+
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
         usage::count(file, length, each);
     }
+}
+
+/// By the last thing that was typed into it, unless the conversation has gone on since.
+fn was_told_to_exit(home: &Home, conversation: &ConversationId) -> bool {
+    const TO_EXIT: SignedDuration = SignedDuration::from_secs(60);
+    let typed = |record: &Value| {
+        let at = Timestamp::from_millisecond(record["timestamp"].as_i64()?).ok()?;
+        Some((typing::is_exit_word(json::text(&record["display"]).trim().trim_start_matches('/')), at))
+    };
+    let last_prompt = |record: &Value| {
+        matches!(transcript::classify(record), Line::Prompt { .. }).then(|| transcript::written_at(record))?
+    };
+    let Some((true, told_at)) = skim::last(&home.typed_lines(), u64::MAX, &[&conversation.0], typed) else {
+        return false;
+    };
+    let Some(path) = home.transcript(conversation) else { return true };
+    jsonl::last_write(&path).is_none_or(|written| written.duration_since(told_at) < TO_EXIT)
+        && skim::last(&path, u64::MAX, &["\"user\""], last_prompt).is_none_or(|prompted| prompted < told_at)
 }
 
 fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {

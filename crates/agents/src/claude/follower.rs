@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dogwatch_core::{ConversationId, Cost, Fact, Mode, ProcessId, Progress, Source};
-use dogwatch_holder::protocol::Screen;
+use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry as Spooled, Record};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -13,6 +13,7 @@ use super::frames::Frames;
 use super::history::History;
 use super::home::Home;
 use super::registry::{self, Entry};
+use super::screen;
 use super::terminal::Terminal;
 use crate::{Follower, Order, View, Writing};
 
@@ -219,6 +220,11 @@ impl Follower for ClaudeFollower {
 
     fn wants_screen(&self) -> bool {
         self.mode == Mode::Terminal
+    }
+
+    fn see_last_screen(&mut self, rows: &[Row]) {
+        let mode = &mut self.memory.terminal.permission_mode;
+        *mode = screen::cautious_mode(rows).map(str::to_owned).or(mode.take());
     }
 
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {

@@ -43,6 +43,11 @@ impl Home {
         self.registry().join(format!("{pid}.json"))
     }
 
+    /// What the up arrow recalls, for all conversations.
+    pub fn typed_lines(&self) -> PathBuf {
+        self.root.join("history.jsonl")
+    }
+
     pub fn daemon_lock(&self) -> PathBuf {
         self.root.join("daemon.lock")
     }

@@ -10,6 +10,14 @@ const BULLETS: [char; 2] = ['●', '⏺'];
 pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 /// Hints at the right edge are indented further than any text.
 pub const DEEPEST_TEXT: usize = 24;
+const FOOTERS: &[(&str, &str)] = &[
+    ("⏸ manual mode on", "default"),
+    ("⏸ plan mode on", "plan"),
+    ("⏵⏵ accept edits on", "acceptEdits"),
+    ("⏵⏵ auto mode on", "auto"),
+    ("⏵⏵ don't ask on", "dontAsk"),
+    ("⏵⏵ bypass permissions on", "bypassPermissions"),
+];
 
 #[derive(Debug, PartialEq)]
 pub enum Sight {
@@ -67,14 +75,6 @@ pub fn newest_reply(rows: &[Row]) -> Option<String> {
 
 /// The permission mode that is named under the prompt box.
 pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> Option<&'static str> {
-    const FOOTERS: &[(&str, &str)] = &[
-        ("⏸ manual mode on", "default"),
-        ("⏸ plan mode on", "plan"),
-        ("⏵⏵ accept edits on", "acceptEdits"),
-        ("⏵⏵ auto mode on", "auto"),
-        ("⏵⏵ don't ask on", "dontAsk"),
-        ("⏵⏵ bypass permissions on", "bypassPermissions"),
-    ];
     let mut named = None;
     let mut upwards = lines.rev();
     for line in upwards.by_ref().take_while(|line| !is_rule(line)) {
@@ -84,6 +84,28 @@ pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> O
     let is_under_box =
         upwards.take_while(|line| !is_rule(line)).last().is_some_and(|first| first.starts_with(POINTER));
     named.filter(|_| is_under_box).map(|(_, mode)| *mode)
+}
+
+/// A text that is taller than the box scrolls its pointer away, and the top rule says so.
+pub fn end_of_long_draft(rows: &[Row]) -> Option<String> {
+    let mut upwards =
+        rows.iter().rev().map(|row| row.text.as_str()).skip_while(|text| !is_rule(text)).skip(1);
+    let mut inside = Vec::new();
+    let top = upwards.find(|text| {
+        inside.push(*text);
+        is_rule(text)
+    })?;
+    top.contains('↑').then(|| inside.into_iter().rev().skip(1).collect::<Vec<_>>().join("\n"))
+}
+
+/// Without the box around it, a footer could be anyone's words. So only one that allows nothing counts.
+pub fn cautious_mode(rows: &[Row]) -> Option<&'static str> {
+    let named = |row: &Row| FOOTERS.iter().find(|(footer, _)| row.text.trim_start().starts_with(footer));
+    rows.iter()
+        .rev()
+        .find_map(named)
+        .map(|(_, mode)| *mode)
+        .filter(|mode| matches!(*mode, "default" | "plan"))
 }
 
 fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {

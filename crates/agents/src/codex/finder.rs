@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_holder::protocol::Row;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -13,6 +14,7 @@ use serde_json::Value;
 use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
 use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
+use super::screen::{self, Sight};
 use super::{Codex, args};
 use crate::finder::Highest;
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
@@ -72,6 +74,10 @@ impl Finder for Codex {
         let sighting = |(written, path): (Timestamp, PathBuf)| {
             let thread = thread_of_rollout(&path)
                 .filter(|thread| seen.insert(thread.clone()) && wanted(thread, written))?;
+            // Were it open on this machine, it would have been found live.
+            if cfg!(target_os = "linux") && home.is_locked(&thread) {
+                return None;
+            }
             let is_first = later_part(&path, &thread)?.is_empty();
             let files = if is_first { vec![path] } else { home.rollouts(&thread).ok()? };
             of_rollouts(thread, files)
@@ -122,6 +128,13 @@ impl Finder for Codex {
         let afresh =
             |_| from_its_end(setup, thread.unwrap_or(&ConversationId(uuid::Uuid::nil().to_string())));
         Box::new(serde_json::from_value(memory).unwrap_or_else(afresh))
+    }
+
+    fn draft(&self, rows: &[Row]) -> Option<String> {
+        match screen::read(rows) {
+            Sight::Prompt { draft, .. } => draft,
+            Sight::Dialog(_) | Sight::Unknown => None,
+        }
     }
 
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {

@@ -37,6 +37,12 @@ impl Home {
         self.locks().join(format!("{thread}.lock"))
     }
 
+    /// By anyone, in another container too. It shares the lock for an instant, in which Codex would be refused.
+    pub fn is_locked(&self, thread: &ConversationId) -> bool {
+        let file = fs::File::open(self.lock(thread));
+        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    }
+
     /// A thread's files, oldest first. Going back to an earlier prompt starts another: `…-THREAD_LATER.jsonl`.
     pub fn rollouts(&self, thread: &ConversationId) -> io::Result<Vec<PathBuf>> {
         let mut found = Vec::new();

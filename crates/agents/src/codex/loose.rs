@@ -104,7 +104,7 @@ impl Follower for LooseThread {
         let is_typing = view.screen.is_some_and(|screen| screen.typing);
         let (activity, prompt_box, ask) = match &self.sight {
             None => (None, if is_elsewhere { PromptBox::Covered } else { PromptBox::Unseen }, None),
-            Some(Sight::Prompt { has_draft, .. }) if *has_draft || is_typing => {
+            Some(Sight::Prompt { draft, .. }) if draft.is_some() || is_typing => {
                 (None, PromptBox::Draft, None)
             }
             Some(Sight::Prompt { is_busy: true, .. }) => (Some(Activity::Working), PromptBox::Covered, None),
@@ -167,7 +167,7 @@ impl Follower for LooseThread {
             (Order::Interrupt, Some(_)) => {
                 return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None });
             }
-            (Order::Prompt(message), Some(Sight::Prompt { has_draft: false, .. })) => {
+            (Order::Prompt(message), Some(Sight::Prompt { draft: None, .. })) => {
                 format!(
                     "{PASTE_START}{}{PASTE_END}\r",
                     typing::ready_for_enter(&typing::disarmed(&message.text))

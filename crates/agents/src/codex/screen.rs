@@ -14,7 +14,7 @@ const PLAIN_YES: &str = "Yes, proceed";
 
 #[derive(Debug, PartialEq)]
 pub enum Sight {
-    Prompt { has_draft: bool, is_busy: bool, words: u64 },
+    Prompt { draft: Option<String>, is_busy: bool, words: u64 },
     Dialog(Ask),
     Unknown,
 }
@@ -31,9 +31,10 @@ pub fn read(rows: &[Row]) -> Sight {
     if !first.text.starts_with([POINTER, '!']) {
         return Sight::Unknown;
     }
+    let solid = rows[top + 1..bottom].iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str());
+    let typed = solid.collect::<Vec<_>>().join("\n").trim_start_matches(POINTER).trim().to_owned();
     Sight::Prompt {
-        has_draft: !more.is_empty()
-            || first.solid.as_ref().unwrap_or(&first.text).trim() != POINTER.to_string(),
+        draft: (!more.is_empty() || !typed.is_empty()).then_some(typed),
         is_busy: shown(&rows[bottom..]).any(|line| line.contains("esc to interrupt")),
         words: newest_words(&text_of(&rows[..top])),
     }

@@ -24,7 +24,10 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         ));
     }
     let session = &attachment.session;
-    if session.origin != "started" && session.holder_pid.is_none() && attachment.pane.is_none() {
+    if (session.origin != "started" || session.only_watched)
+        && session.holder_pid.is_none()
+        && attachment.pane.is_none()
+    {
         match (session.pid, session.state.as_str()) {
             (None, "starting") => {}
             (None, _) => return Err(Failure::stuck(&connection.client, session).await),
@@ -35,7 +38,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             }
         }
     }
-    if attachment.session.mode == "headless" {
+    if attachment.session.mode == "headless" && attachment.pane.is_none() {
         return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
     let mut seen_run = None;

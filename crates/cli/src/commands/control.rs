@@ -58,8 +58,7 @@ fn applies(control: Control, session: &Session) -> bool {
     let is = |states: &[&str]| states.contains(&session.state.as_str());
     match control {
         Control::Release => session.origin == "adopted",
-        // Those are a person's own, unless dogwatch holds them.
-        _ if session.origin == "found" && session.holder_pid.is_none() => false,
+        _ if session.only_watched => false,
         Control::Interrupt => is(&["working", "needs_input", "wedged"]),
         Control::Stop => !is(&["stopped"]),
         Control::Resume => session.pid.is_none() && !is(&["asleep"]),

@@ -1,7 +1,7 @@
 //! An adopted session is looked after through its pane, with the checks that a holder would make.
 
 use dogwatch_testkit::process::{self, Signal};
-use dogwatch_testkit::{Pane, Reply, Tmux, eventually};
+use dogwatch_testkit::{Gate, Pane, Reply, Tmux, eventually};
 use serde_json::json;
 
 use crate::by_hand::*;
@@ -64,21 +64,23 @@ real!(messages_go_through_its_pane_past_no_draft_or_dialog_until_it_is_released,
 });
 
 real!(no_crash_of_the_daemon_doubles_a_message, |dog| {
-    let _pane = adopted(dog, &Tmux::start(dog.sandbox));
-    for (round, status) in ["queued", "sent", "received", "sent"].into_iter().enumerate() {
-        let id = dog.ok(&["send", S, &format!("<{round}>")]);
-        dog.event(json!({"id": id, "status": status}));
+    let pane = adopted(dog, &Tmux::start(dog.sandbox));
+    let written = dog.session_folder().join("1/written.json");
+    let writes = || std::fs::read_to_string(&written).unwrap_or_default();
+    for (round, status) in ["sent", "typed", "received"].into_iter().enumerate() {
+        let (text, before) = (format!("<{round}>"), writes());
+        let id = dog.ok(&["send", S, &text]);
+        match status {
+            "typed" => eventually("the write to begin", || (writes() != before).then_some(())),
+            _ => drop(dog.event(json!({"id": id, "status": status}))),
+        }
         dog.kill_daemon();
         dog.ok(&["daemon", "start"]);
-    }
-    // A crash between the text and its Enter leaves the text in the box, for a person to send.
-    let is_settled = |status: &String| status == "answered";
-    eventually("the ledger to settle", || {
-        let statuses = dog.statuses(S);
-        (statuses.iter().all(is_settled) || statuses.contains(&"unconfirmed".to_owned())).then_some(())
-    });
-    for (round, status) in dog.statuses(S).iter().enumerate() {
-        assert_eq!(dog.times_in_history(&format!("<{round}>")), usize::from(is_settled(status)));
+        // It is unconfirmed if the crash came between noting the write and making it.
+        let is_settled = |status: &String| status == "answered" || status == "unconfirmed";
+        let status = eventually("the ledger to settle", || dog.statuses(S).pop().filter(is_settled));
+        assert_eq!(dog.times_in_history(&text), usize::from(status == "answered"));
+        assert!(status == "answered" || !pane.screen().contains(&text));
     }
 });
 
@@ -173,4 +175,63 @@ real!(attach_jumps_to_the_pane_from_outside_tmux_and_from_inside, |dog| {
     window.wait_for("ack: hello");
     enter(&window, "typed there");
     pane.wait_for("ack: typed there");
+});
+
+#[cfg(target_os = "linux")]
+real!(what_a_hung_agent_has_not_read_is_never_run_by_its_shell, |dog| {
+    let pane = adopted(dog, &Tmux::start(dog.sandbox));
+    // A debugger's stop leaves it in the foreground, as a hang would.
+    let tracer = process::hang(dog.pid(S));
+    dog.ok(&["send", S, "touch ran"]);
+    let device = pane.format("#{pane_tty}");
+    eventually("the text to wait there", || {
+        (dogwatch_os::tty::unread(device.as_ref()).unwrap() > 0).then_some(())
+    });
+    process::kill9(dog.pid(S));
+    drop(tracer);
+    dog.idle_in_run(S, 2);
+    assert_eq!((dog.sandbox.work().join("ran").exists(), dog.times_in_history("touch ran")), (false, 1));
+});
+
+real!(another_server_on_its_socket_is_doubt_and_exit_in_mid_turn_is_meant, |dog| {
+    let tmux = Tmux::start(dog.sandbox);
+    let (_first, pane) = (shell(&tmux), adopted(dog, &tmux));
+    let (socket, server) = (pane.format("#{socket_path}"), pane.format("#{pid}").parse().unwrap());
+    std::fs::remove_file(&socket).unwrap();
+    let tmux =
+        |words: &[&str]| dog.sandbox.command("tmux").args(["-S", &socket]).args(words).status().unwrap();
+    assert!(tmux(&["new-session", "-d"]).success());
+    dog.model().once("slowly", Reply::Trickle(Gate::new()));
+    dog.ok(&["send", S, "slowly"]);
+    assert_has(dog.wait(S, "detecting")["detail"].as_str().unwrap(), "another server has its socket");
+    assert!(tmux(&["kill-server"]).success());
+    eventually("its own server to listen again", || {
+        process::signal(server, Signal::USR1);
+        tmux(&["has-session", "-t", "1"]).success().then_some(())
+    });
+
+    dog.wait(S, "working");
+    eventually("the prompt to be saved", || (dog.statuses(S) == ["received"]).then_some(()));
+    enter(&pane, "/exit");
+    assert_fits(&dog.wait(S, "stopped,dead"), json!({"state": "stopped", "run": 1}));
+});
+
+real!(a_crash_ends_no_other_session_and_restores_no_mode_that_was_given_up, |dog| {
+    let command = "claude --allowedTools=Bash --permission-mode acceptEdits hello";
+    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, command);
+    dog.ok(&["adopt", S]);
+    // As an editor would be, in whose terminal a person then starts another.
+    let editor = "env -u CLAUDECODE -u CLAUDE_CODE_CHILD_SESSION setsid -f sh -c 'sleep 999 | script -qc claude /dev/null' >/dev/null 2>&1";
+    dog.model().once("edit", Reply::bash(editor));
+    dog.ask(S, "edit");
+    let other = number(&dog.name_found("other")["pid"]);
+    dog.wait(S, "idle");
+    dog.ok(&["daemon", "stop"]);
+    pane.press("BTab");
+    pane.wait_for("plan mode on");
+    kill(dog.pid(S));
+
+    let back = number(&dog.idle_in_run(S, 2)["pid"]);
+    assert_has(&text(&std::fs::read(format!("/proc/{back}/cmdline")).unwrap()), "--permission-mode\0plan");
+    assert_fits(&dog.wait("other", "idle"), json!({"pid": other, "run": 1}));
 });

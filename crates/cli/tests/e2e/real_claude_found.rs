@@ -167,3 +167,27 @@ real!(a_wedge_is_told_but_not_healed_and_never_called_without_a_pane, |dog| {
     assert_fits(&dog.wait(S, "idle"), json!({"health": "ok", "holder_pid": null}));
     assert_fits(&dog.show("hidden"), json!({"state": "working", "run": 1}));
 });
+
+real!(a_stopped_session_of_ours_that_is_opened_by_hand_is_live_and_counted_once, |dog| {
+    dog.launch(S, Mode::Headless, &["-m", "ours", "--", "--model", "sonnet"]);
+    let conversation = dog.wait(S, "idle")["conversation"].as_str().unwrap().to_owned();
+    dog.ok(&["stop", S]);
+    let (tmux, tokens) = (Tmux::start(dog.sandbox), |name| dog.show(name)["usage"]["input_tokens"].clone());
+    let visitor = shell(&tmux);
+    enter(&visitor, &format!("claude --resume {conversation}"));
+    assert_fits(&dog.wait(S, "idle"), json!({"origin": "started", "only_watched": true, "run": 2}));
+    enter(&visitor, "visit");
+    visitor.wait_for("ack: visit");
+    enter(&visitor, "/exit");
+    dog.wait(S, "stopped");
+
+    let theirs = dog.start_by_hand(&tmux, "theirs", "claude hello");
+    enter(&theirs, &format!("/resume {conversation}"));
+    eventually("it to move", || (dog.show("theirs")["conversation"] == *conversation).then_some(()));
+    enter(&theirs, "moved");
+    eventually("its turn to be counted", || (tokens("theirs") == 240).then_some(()));
+    enter(&theirs, "/exit");
+    dog.wait("theirs", "stopped");
+    dog.ok(&["daemon", "restart"]);
+    assert_eq!(tokens(S), 240);
+});

@@ -98,3 +98,27 @@ real!(real_codex_threads_of_its_daemon_or_a_script_are_left_to_them, |dog| {
     kill(number(&dog.wait("script", "working")["pid"]));
     dog.assert_skipped("script", "managed_elsewhere");
 });
+
+real!(real_codex_that_has_moved_to_another_thread_is_not_ended_with_the_first, |dog| {
+    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, CODEX);
+    let (pid, first) = (dog.pid(S), dog.show(S)["conversation"].clone());
+    dog.ok(&["adopt", S]);
+    enter(&pane, "/new");
+    pane.wait_until("an empty thread", |screen| !screen.contains("ack: hello"));
+    pane.paste("second");
+    // Codex drops an Enter while it makes the thread.
+    eventually("the prompt to be taken", || {
+        pane.press("Enter");
+        pane.screen().contains("ack: second").then_some(())
+    });
+    assert_eq!(dog.name_found("second")["pid"], pid);
+    dog.ok(&["send", S, "for the first"]);
+
+    // As Codex does after a minute.
+    let lock = format!(".codex/thread-writer-locks/{}.lock", first.as_str().unwrap());
+    std::fs::remove_file(dog.sandbox.home().join(lock)).unwrap();
+    dog.wait(S, "stopped");
+    dog.ok(&["stop", S]);
+    assert!(process::is_alive(pid) && dog.statuses(S) == ["queued"]);
+    dog.wait("second", "idle");
+});

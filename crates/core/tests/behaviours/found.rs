@@ -169,3 +169,53 @@ fn a_backlog_is_added_once() {
     bench.step(vec![tally.clone(), tally]).unwrap();
     assert_eq!(bench.session.usage.tokens(), 6);
 }
+
+#[test]
+fn a_person_who_leaves_in_mid_turn_has_stopped_it() {
+    let verdict = |residue, key_ago: Option<u64>| {
+        let mut bench = found(finding(Owner::Person));
+        start_turn(&mut bench);
+        let began = bench.now;
+        bench.pass(seconds(30));
+        let last_key = Some(key_ago.map_or(began, |ago| bench.now - seconds(ago)));
+        bench.see([Fact::Vanished(Traces { residue, last_key, ..Traces::default() })]);
+        bench.state()
+    };
+    assert_eq!([verdict(Residue::Farewell, None), verdict(Residue::None, Some(2))], [State::Stopped; 2]);
+    let others =
+        [verdict(Residue::None, None), verdict(Residue::None, Some(20)), verdict(Residue::OfCrash, Some(2))];
+    assert_eq!(others, [State::Dead; 3]);
+}
+
+#[test]
+fn stopping_a_dead_session_that_is_only_watched_ends_nothing() {
+    let mut bench = found(finding(Owner::Person));
+    start_turn(&mut bench);
+    bench.see([crash()]);
+    bench.command(Command::Stop).unwrap();
+    assert_eq!((bench.state(), bench.statuses()), (State::Stopped, vec!["cancelled"]));
+    assert_untouched(&bench);
+}
+
+#[test]
+fn a_stopped_session_of_ours_shows_its_visitor_and_is_as_before_afterwards() {
+    let mut adopted = found(finding(Owner::Person));
+    adopted.command(Command::Adopt).unwrap();
+    for (mut bench, visitor) in [(Bench::idle(), Owner::Person), (adopted, Owner::Program)] {
+        let origin = bench.session.origin;
+        bench.command(Command::Stop).unwrap();
+        bench.tidy_up(&resumable());
+        bench.effects.clear();
+        bench.step(vec![Input::Found(Finding { has_settings: false, ..finding(visitor) })]).unwrap();
+        bench.check_in();
+        bench.send("for later");
+        assert_eq!((bench.state(), bench.command(Command::Resume)), (State::Idle, Err(Refusal::Visited)));
+        bench.see([crash()]);
+        assert_untouched(&bench);
+        assert_eq!(
+            (bench.state(), bench.session.origin, bench.session.is_only_watched()),
+            (State::Stopped, origin, false)
+        );
+        bench.command(Command::Resume).unwrap();
+    }
+}

@@ -14,7 +14,12 @@ const FOR_LEFTOVERS: Duration = Duration::from_secs(2);
 const FOR_THE_HOLDER: Duration = Duration::from_secs(1);
 
 /// Blocks until nothing is left that can be ended. Fails if the agent may be alive.
-pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<Cleared> {
+///
+/// `others` are the agents of other sessions, which a tool of this one may have started.
+pub fn clear(folder: &RunFolder, mut tree: Tree, others: &[ProcessId]) -> io::Result<Cleared> {
+    if let Some(shared) = tree.agent.as_ref().filter(|agent| others.contains(agent)) {
+        return Err(io::Error::other(format!("process {} is the agent of another session too", shared.pid)));
+    }
     // A holder that a crashed daemon spawned may be on its way. It starts nothing in a claimed folder.
     if let Ok(Some(_lock)) = files::try_lock(&folder.lock())
         && !folder.claim_file().exists()
@@ -23,6 +28,12 @@ pub fn clear(folder: &RunFolder, mut tree: Tree) -> io::Result<Cleared> {
     }
     tree.keeper = tree.keeper.or_else(|| folder.claim().ok()??.holder);
     tree.agent = tree.agent.or_else(|| folder.claim().ok()??.agent);
+    // With whatever stands over them and under us, since their terminals would close with that.
+    let members: Vec<ProcessId> = tree.members(&Native)?.into_iter().map(|member| member.id).collect();
+    let above_ours = tree.agent.as_ref().map(|agent| Native.lineage(agent.pid)).unwrap_or_default();
+    let lines =
+        others.iter().filter(|other| members.contains(other)).flat_map(|other| Native.lineage(other.pid));
+    tree.spared.extend(lines.filter(|process| members.contains(process) && !above_ours.contains(process)));
     let mut ended = tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
     if let Some(holder) = &tree.keeper {
         Native.wait_for_exit(holder, FOR_THE_HOLDER);

@@ -54,6 +54,14 @@ impl Engine {
         }
     }
 
+    /// It would run with a person's own flags and keys, which they have given to nobody.
+    pub fn refuse_use_of_watched(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
+        match self.named(name)?.session.is_only_watched() {
+            true => self.require_person(origin, "take up a found session"),
+            false => Ok(()),
+        }
+    }
+
     /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
     pub fn refuse_own_restart(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
         let name = &self.named(name)?.session.name;
@@ -231,10 +239,11 @@ impl Engine {
         Ok(session)
     }
 
-    /// Returns the launch settings that a resume will use.
-    pub fn adopt(&mut self, id: &SessionId) -> Result<Setup, Problem> {
+    /// Returns the launch settings that a resume will use, and what a holder would have against them.
+    pub fn adopt(&mut self, id: &SessionId) -> Result<(Setup, Option<String>), Problem> {
         self.command(id, Command::Adopt)?;
-        Ok(self.sessions.get(id).ok_or_else(Problem::removed)?.setup())
+        let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
+        Ok((supervised.setup(), supervised.driver.check(&supervised.setup()).err()))
     }
 
     pub fn wake_session(&mut self, id: &SessionId) -> Result<(), Problem> {

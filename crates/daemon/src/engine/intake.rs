@@ -124,10 +124,12 @@ impl Engine {
         let (manifest, mut finding) =
             describe(&supervised.session, &supervised.folder, home, sighting, whereabouts);
         finding.loose.as_of = None;
-        supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
-        (supervised.session.spec.mode, supervised.session.spec.cwd) =
-            (manifest.setup.mode, manifest.setup.cwd.clone());
-        supervised.manifest = Some(manifest);
+        if supervised.session.takes_settings_of(&finding) {
+            supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
+            let spec = &mut supervised.session.spec;
+            (spec.mode, spec.cwd) = (manifest.setup.mode, manifest.setup.cwd.clone());
+            supervised.manifest = Some(manifest);
+        }
         self.apply(id, Input::Found(finding))?;
         self.sessions.get_mut(id).into_iter().for_each(Supervised::want_probe);
         self.refresh(id)

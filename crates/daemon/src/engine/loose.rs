@@ -132,7 +132,9 @@ impl Supervised {
         let residue = place.map(|(finder, conversation)| finder.residue(&self.setup(), conversation, agent));
         // Discovery has just looked at all that.
         let occupancy = if self.run.is_surely_over { Occupancy::default() } else { self.occupancy() };
-        Traces { residue: residue.unwrap_or_default(), terminal, has_rebooted, occupancy }
+        let device = self.shell().and_then(|shell| Native.streams_of(shell.pid)).map(|[input, _]| input);
+        let last_key = device.and_then(|device| device.metadata().ok()?.accessed().ok()?.try_into().ok());
+        Traces { residue: residue.unwrap_or_default(), terminal, last_key, has_rebooted, occupancy }
     }
 
     fn terminal(&self) -> Terminal {

@@ -26,6 +26,7 @@ mod shell;
 mod spawn;
 mod step;
 mod supervised;
+mod typist;
 mod watcher;
 mod whereabouts;
 

@@ -1,21 +1,13 @@
-//! A loose run's pane, which stands in for a holder: it shows the screen, and takes each write at most once.
+//! Reading the screen of a loose run from its pane, as seldom as will do.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
 
-use dogwatch_agents::Writing;
-use dogwatch_core::{
-    Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Session, State, WriteId,
-};
+use dogwatch_core::{Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Session, State};
 use dogwatch_holder::protocol::Screen;
-use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
-use tokio::sync::Mutex;
 
 use super::supervised::{Address, Supervised, Task};
-use crate::records;
+use super::typist::is_in_front;
 use crate::tmux::{self, Picture};
 
 /// tmux tells nobody of a change. So a pane is looked at often after any news, and then ever less.
@@ -23,8 +15,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const TO_BE_DRAWN: Duration = Duration::from_secs(2);
 const WHILE_A_MESSAGE_WAITS: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Only the newest writes are ever offered again.
-const WRITES_REMEMBERED: usize = 64;
 
 #[derive(Default)]
 pub struct Outlook {
@@ -34,7 +24,6 @@ pub struct Outlook {
     pub unreported: Option<(Presence, Option<String>)>,
     has_answered: bool,
     news: Option<(News, Timestamp)>,
-    writing: Arc<Mutex<()>>,
 }
 
 /// What in a session goes with a change on its screen.
@@ -100,32 +89,6 @@ impl Supervised {
         }
         self.want_probe();
     }
-
-    pub fn write_to_pane(
-        &self,
-        id: WriteId,
-        writing: Writing,
-        address: Address,
-        runtime: &tokio::runtime::Handle,
-    ) {
-        let Some((pane, agent)) = self.open_pane() else { return };
-        let (pane, agent, one_at_a_time) = (pane.clone(), agent.clone(), self.run.outlook.writing.clone());
-        let written = self.written_file();
-        runtime.spawn(async move {
-            let _turn = one_at_a_time.lock().await;
-            let was_written = written_ids(&written).is_ok_and(|ids| ids.contains(&id.0))
-                || write(&pane, &agent, &writing, || remember(&written, id)).await;
-            address.tell(move |supervised| {
-                supervised.run.screen.take_if(|_| !was_written);
-                supervised.note(if was_written { Fact::Wrote(id) } else { Fact::Declined(id) });
-                supervised.want_probe();
-            });
-        });
-    }
-
-    fn written_file(&self) -> PathBuf {
-        self.run_folder().path().join("written.json")
-    }
 }
 
 /// `None` while nothing turns on the screen.
@@ -149,48 +112,4 @@ fn screen_of(picture: &Picture, agent: &ProcessId) -> Screen {
     let is_its = is_in_front(agent);
     let rows = if is_its { picture.rows.clone() } else { Vec::new() };
     Screen { token: picture.token(), seq: u64::MAX, typing: picture.is_typed_in, takes_paste: is_its, rows }
-}
-
-fn is_in_front(agent: &ProcessId) -> bool {
-    let runs =
-        Native.get(agent.pid).ok().flatten().is_some_and(|it| it.id == *agent && !it.exited && !it.stopped);
-    runs && Native.job(agent.pid).is_some_and(|job| job.is_foreground)
-}
-
-/// Whether any of it may have been typed.
-async fn write(
-    pane: &Pane,
-    agent: &ProcessId,
-    writing: &Writing,
-    remember: impl FnOnce() -> io::Result<()>,
-) -> bool {
-    let Ok(seen) = tmux::look(pane).await else { return false };
-    let is_as_judged = writing.screen_token.is_none_or(|token| token == seen.token() && !seen.is_typed_in);
-    if !is_as_judged || !is_in_front(agent) || remember().is_err() {
-        return false;
-    }
-    // If the agent dies just now, its shell gets the text. It must not get the Enter too.
-    let body = writing.text.strip_suffix('\r').filter(|body| !body.is_empty());
-    let mut typed = tmux::write(pane, &seen, body.unwrap_or(&writing.text)).await;
-    if body.is_some() && typed.is_ok() && is_in_front(agent) {
-        typed = tmux::write(pane, &seen, "\r").await;
-    }
-    if let Err(error) = typed {
-        tracing::warn!(%error, pane = pane.label, "a write may not have arrived");
-    }
-    true
-}
-
-fn written_ids(file: &Path) -> io::Result<Vec<u64>> {
-    match fs::read(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        text => Ok(serde_json::from_slice(&text?)?),
-    }
-}
-
-/// Before the write, so that a daemon that follows a crash never makes it again.
-fn remember(file: &Path, WriteId(id): WriteId) -> io::Result<()> {
-    let mut ids = written_ids(file)?;
-    ids.push(id);
-    records::write(file, &serde_json::to_vec(&ids[ids.len().saturating_sub(WRITES_REMEMBERED)..])?)
 }

@@ -35,8 +35,16 @@ impl Supervised {
         let (shell, folder) = (self.shell(), self.run_folder());
         self.run.pane_check = Some(None);
         runtime.spawn(async move {
+            let last_screen = tmux::look(&pane).await.map(|picture| picture.rows).unwrap_or_default();
             let checked = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).map(drop);
-            address.tell(|supervised| supervised.run.pane_check = Some(Some(checked)));
+            address.tell(move |supervised| {
+                supervised
+                    .run
+                    .reading
+                    .iter_mut()
+                    .for_each(|reading| reading.follower.see_last_screen(&last_screen));
+                supervised.run.pane_check = Some(Some(checked));
+            });
         });
     }
 
@@ -110,14 +118,7 @@ async fn prompt(pane: &Pane, shell: Option<&ProcessId>) -> Result<Picture, Strin
 }
 
 async fn until(pane: &Pane, is_wanted: impl Fn(&Picture) -> bool) -> Result<Option<Picture>, String> {
-    let deadline = Instant::now() + TO_DRAW;
-    loop {
-        let picture = Some(tmux::look(pane).await.map_err(|error| error.to_string())?).filter(&is_wanted);
-        if picture.is_some() || Instant::now() > deadline {
-            return Ok(picture);
-        }
-        sleep(BETWEEN_LOOKS).await;
-    }
+    tmux::look_for(pane, TO_DRAW, is_wanted).await.map_err(|error| error.to_string())
 }
 
 /// No shell tells, so it goes by looks: the row ends as prompts do, and no earlier part of it does.

@@ -4,7 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use dogwatch_agents::{Order, Writing};
-use dogwatch_core::{Action, Decision, Effect, Fact, Input, Progress, SessionId, WriteId, decide};
+use dogwatch_core::{
+    Action, Cleared, Decision, Effect, Fact, Input, Observation, Progress, Session, SessionId, WriteId,
+    decide,
+};
 use dogwatch_holder::protocol::ToHolder;
 use dogwatch_os::Native;
 use jiff::Timestamp;
@@ -30,7 +33,8 @@ impl Engine {
         let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
         let stepped = match supervised.open_reading(self.store.read()) {
             Ok(()) => {
-                let inputs = supervised.gather(pending.clone(), now);
+                let mut inputs = supervised.gather(pending.clone(), now);
+                inputs.retain(|input| !self.is_counted_by_another(&supervised.session, input));
                 self.step(&mut supervised, inputs, now)
             }
             Err(error) => Err(error.into()),
@@ -48,6 +52,13 @@ impl Engine {
         }
         self.sessions.insert(id.clone(), supervised);
         stepped
+    }
+
+    /// A run that is over still reads its conversation, in which another session may have gone on.
+    fn is_counted_by_another(&self, session: &Session, input: &Input) -> bool {
+        let is_usage = matches!(input, Input::Observed(Observation { fact: Fact::Used(_), .. }));
+        let conversation = session.conversation.as_ref().filter(|_| is_usage && session.run.is_over());
+        conversation.is_some_and(|its| self.store.read().has_passed_on(its, &session.id).unwrap_or(false))
     }
 
     pub(super) fn step(
@@ -159,10 +170,13 @@ impl Engine {
             }
         } else if supervised.run.clear_wanted && !supervised.run.launching {
             supervised.run.clear_wanted = false;
-            let tree = supervised.tree();
+            let tree = (!supervised.session.run.has_nothing_to_clear()).then(|| supervised.tree());
+            let others = self.sessions.values().map(|other| &other.session.run).filter(|run| !run.is_over());
+            let others: Vec<_> = others.filter_map(|run| run.agent.clone()).collect();
             self.runtime.spawn_blocking(move || {
                 let cleared =
-                    clear::clear(&folder, tree).map_err(|error| format!("can't end its processes: {error}"));
+                    tree.map_or(Ok(Cleared::default()), |tree| clear::clear(&folder, tree, &others));
+                let cleared = cleared.map_err(|error| format!("can't end its processes: {error}"));
                 address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
             });
         } else if supervised.run.inspect_wanted && !supervised.session.is_to_rest() {
@@ -214,7 +228,9 @@ impl Engine {
                 text: writing.text,
                 unless_changed: writing.screen_token,
             }),
-            None => supervised.write_to_pane(id, writing, supervised.address(&self.handle), &self.runtime),
+            None => {
+                supervised.write_to_pane(id, action, writing, supervised.address(&self.handle), &self.runtime)
+            }
         }
     }
 

@@ -1,11 +1,14 @@
 //! A session, with all that the daemon holds for it only while it runs.
 
+use std::sync::Arc;
+
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_core::{Fact, Input, Observation, Policy, RunNumber, Session, SessionId};
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
 use jiff::Timestamp;
+use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 use super::link::Link;
@@ -50,6 +53,8 @@ pub struct RunState {
     pub weighed_at: Timestamp,
     pub outlook: Outlook,
     pub look_wanted: bool,
+    /// Held during a write to its pane.
+    pub typing: Arc<Mutex<()>>,
     /// Whether its pane could take the next run. `Some(None)` while that is being looked into.
     pub pane_check: Option<Option<Result<(), String>>>,
     /// Discovery has just found that no process has its conversation.

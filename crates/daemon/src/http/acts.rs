@@ -54,7 +54,11 @@ pub async fn fork(
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
     let origin = peer.origin();
-    let id = api.engine()?.call(move |engine| engine.fork(&name, fork, engine.sender(&origin))).await?;
+    let forked = api.engine()?.call(move |engine| {
+        engine.refuse_use_of_watched(&origin, &name)?;
+        engine.fork(&name, fork, engine.sender(&origin))
+    });
+    let id = forked.await?;
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
 }
 
@@ -84,6 +88,7 @@ pub async fn control(
         if control == Control::Restart {
             engine.refuse_own_restart(&origin, &name)?;
         }
+        engine.refuse_use_of_watched(&origin, &name)?;
         if control == Control::Release {
             engine.require_person(&origin, "release a session")?;
         }
@@ -105,9 +110,14 @@ pub async fn adopt(
         let id = engine.id_of(&name)?;
         Ok((engine.adopt(&id)?, id))
     });
-    let (setup, id) = adopted.await?;
+    let ((setup, caveat), id) = adopted.await?;
     let args = setup.args.iter().map(|arg| secrets::scrubbed(arg, &setup)).collect();
-    Ok(Json(api::Adoption { session: api.current(&id)?.0, args, variables: setup.env.into_keys().collect() }))
+    Ok(Json(api::Adoption {
+        session: api.current(&id)?.0,
+        args,
+        variables: setup.env.into_keys().collect(),
+        caveat,
+    }))
 }
 
 pub async fn change(

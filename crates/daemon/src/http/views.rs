@@ -30,7 +30,7 @@ impl Api {
             pane: session
                 .pane
                 .as_ref()
-                .filter(|_| session.goal == Goal::Recover)
+                .filter(|_| session.goal == Goal::Recover || !run.is_over())
                 .map(|pane| pane.label.clone()),
             state: status.state.to_string(),
             reason: status.reason.map(|reason| reason.to_string()),
@@ -38,6 +38,7 @@ impl Api {
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
+            only_watched: session.is_only_watched(),
             adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
             health: if session.degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
             health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),

@@ -1,0 +1,138 @@
+//! Writing to a loose run through its pane: each write at most once, and none to a shell or a dialog by mistake.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use dogwatch_agents::{Finder, Writing, is_typed_as};
+use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, WriteId};
+use dogwatch_os::{Native, Processes, tty};
+
+use super::supervised::{Address, Supervised};
+use crate::records;
+use crate::tmux::{self, Picture};
+
+/// Only the newest writes are ever offered again.
+const WRITES_REMEMBERED: usize = 64;
+/// For an agent to read a text and draw it, and more for a long one.
+const TO_SHOW: Duration = Duration::from_secs(10);
+const SLOWEST_BYTES_A_SECOND: u64 = 5000;
+
+struct Typist {
+    pane: Pane,
+    agent: ProcessId,
+    /// For a prompt, which must show in the agent's prompt box.
+    prompt: Option<(&'static dyn Finder, Message)>,
+    written_file: PathBuf,
+}
+
+impl Supervised {
+    pub fn write_to_pane(
+        &self,
+        id: WriteId,
+        action: &Action,
+        writing: Writing,
+        address: Address,
+        runtime: &tokio::runtime::Handle,
+    ) {
+        let Some((pane, agent)) = self.open_pane() else { return };
+        let message =
+            self.session.messages.iter().find(|message| *action == Action::Prompt(message.id.clone()));
+        let typist = Typist {
+            pane: pane.clone(),
+            agent: agent.clone(),
+            prompt: self.driver.finder().zip(message.cloned()),
+            written_file: self.run_folder().path().join("written.json"),
+        };
+        let one_at_a_time = self.run.typing.clone();
+        runtime.spawn(async move {
+            let _turn = one_at_a_time.lock().await;
+            let was_written = typist.write(id, &writing).await;
+            address.tell(move |supervised| {
+                supervised.run.screen.take_if(|_| !was_written);
+                supervised.note(if was_written { Fact::Wrote(id) } else { Fact::Declined(id) });
+                supervised.want_probe();
+            });
+        });
+    }
+}
+
+impl Typist {
+    /// Whether any of it may have been typed, now or before.
+    async fn write(&self, WriteId(id): WriteId, writing: &Writing) -> bool {
+        let Ok(mut ids) = written_ids(&self.written_file) else { return false };
+        if ids.contains(&id) {
+            self.send_what_was_typed().await;
+            return true;
+        }
+        let Ok(seen) = tmux::look(&self.pane).await else { return false };
+        let is_as_judged =
+            writing.screen_token.is_none_or(|token| token == seen.token() && !seen.is_typed_in);
+        ids.push(id);
+        // Before the write, so that a daemon that follows a crash never makes it again.
+        let remember = || {
+            records::write(
+                &self.written_file,
+                &serde_json::to_vec(&ids[ids.len().saturating_sub(WRITES_REMEMBERED)..])?,
+            )
+        };
+        if !is_as_judged || !is_in_front(&self.agent) || remember().is_err() {
+            return false;
+        }
+        if let Err(error) = self.type_out(&seen, &writing.text).await {
+            tracing::warn!(%error, pane = self.pane.label, "a write may not have arrived");
+        }
+        true
+    }
+
+    /// A daemon that was killed between a prompt and its Enter has left that in the box.
+    async fn send_what_was_typed(&self) {
+        let (Some((finder, message)), Ok(seen)) = (&self.prompt, tmux::look(&self.pane).await) else {
+            return;
+        };
+        let is_untouched =
+            finder.draft(&seen.rows).is_some_and(|draft| is_typed_as(message, &draft)) && !seen.is_typed_in;
+        if is_untouched && has_been_read(&seen) && is_in_front(&self.agent) {
+            // If this fails too, the message ends as unconfirmed.
+            let _ = tmux::write(&self.pane, &seen, "\r").await;
+        }
+    }
+
+    /// What a hung agent leaves unread goes to its shell when it dies. So an Enter waits until the rest has been
+    /// read and drawn, and what isn't read is taken back.
+    async fn type_out(&self, seen: &Picture, text: &str) -> Result<(), tmux::Error> {
+        let Some(body) = text.strip_suffix('\r').filter(|body| !body.is_empty()) else {
+            return tmux::write(&self.pane, seen, text).await;
+        };
+        tmux::write(&self.pane, seen, body).await?;
+        let has_it = |now: &Picture| match &self.prompt {
+            Some((finder, _)) => finder.draft(&now.rows).is_some() && has_been_read(now),
+            None => now.token() != seen.token() && has_been_read(now),
+        };
+        let patience = TO_SHOW + Duration::from_secs(text.len() as u64 / SLOWEST_BYTES_A_SECOND);
+        let ready =
+            tmux::look_for(&self.pane, patience, |now| has_it(now) || !is_in_front(&self.agent)).await;
+        if matches!(ready, Ok(Some(_))) && is_in_front(&self.agent) {
+            return tmux::write(&self.pane, seen, "\r").await;
+        }
+        let _ = tty::discard_unread(&seen.device);
+        ready.map(drop)
+    }
+}
+
+pub fn is_in_front(agent: &ProcessId) -> bool {
+    let runs =
+        Native.get(agent.pid).ok().flatten().is_some_and(|it| it.id == *agent && !it.exited && !it.stopped);
+    runs && Native.job(agent.pid).is_some_and(|job| job.is_foreground)
+}
+
+fn has_been_read(seen: &Picture) -> bool {
+    tty::unread(&seen.device).is_ok_and(|count| count == 0)
+}
+
+fn written_ids(file: &Path) -> io::Result<Vec<u64>> {
+    match fs::read(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        text => Ok(serde_json::from_slice(&text?)?),
+    }
+}
