@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::SignedDuration;
 
 use crate::{
-    Act, Aftermath, Goal, MessageStatus, Phase, PromptBox, Reason, Session, Stage, State, Turn, TurnEnd,
+    Act, Aftermath, Goal, Guard, MessageStatus, Phase, PromptBox, Reason, Session, Stage, State, Turn,
+    TurnEnd,
 };
 
 impl fmt::Display for Turn {
@@ -80,7 +81,15 @@ impl Session {
             .or_else(asked)
             .or_else(|| retry.map(|(retry, _)| retry.detail.clone()))
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
-            .or_else(|| Some(format!("its prompt waits: {}", self.prompting.held?.sentence(Act::Prompt))))
+            .or_else(|| {
+                (run.suspended && run.loose.is_some()).then(|| "it is suspended, until `fg`".to_owned())
+            })
+            .or_else(|| match self.prompting.held? {
+                Guard::NotAdopted => {
+                    Some("its turn was cut short, and adopting it would have it continue".to_owned())
+                }
+                guard => Some(format!("its prompt waits: {}", guard.sentence(Act::Prompt))),
+            })
             .or_else(|| Some(self.prompting.unfinished.as_ref()?.detail.clone()))
     }
 

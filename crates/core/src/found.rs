@@ -21,6 +21,8 @@ pub struct Finding {
     /// Its flags and environment were read, so a resume could restore them.
     pub has_settings: bool,
     pub account: Option<String>,
+    /// The same process was adopted in the conversation that it has come from.
+    pub was_adopted: bool,
 }
 
 /// Files that a conversation had filled before it was found, each with its length then.
@@ -90,6 +92,9 @@ impl Step<'_> {
         let session = &mut self.session;
         if is_new {
             (session.origin, session.lacks_settings) = (Origin::Found, true);
+        }
+        if finding.was_adopted && finding.has_settings && session.origin == Origin::Found {
+            session.origin = Origin::Adopted;
         }
         if session.takes_settings_of(&finding) {
             (session.account, session.lacks_settings) = (finding.account, false);

@@ -68,7 +68,9 @@ impl Step<'_> {
 
     pub(crate) fn note_not_started(&mut self, error: String, at: Timestamp) {
         // So that the next attempt doesn't meet the same trouble there.
-        self.session.pane = None;
+        if self.session.pane.take().is_some() && !self.session.run.automatic {
+            self.session.goal = Goal::Relaunch;
+        }
         self.conclude(Cause::new(Reason::LaunchFailed, error), &Occupancy::default(), at);
     }
 

@@ -123,7 +123,7 @@ impl Step<'_> {
 
     /// Its process lives on in another conversation.
     pub(crate) fn note_let_go(&mut self) {
-        (self.session.run.agent, self.session.run.has_let_go) = (None, true);
+        self.session.run.has_let_go = true;
         self.discover_end(
             Cause::new(Reason::Left, "the agent closed the conversation"),
             &Occupancy::default(),
@@ -145,6 +145,7 @@ impl Step<'_> {
             Residue::OfCrash => true,
             Residue::OfCrashOrHangUp => !saw_hang_up && !self.session.is_managed_elsewhere(),
         };
+        let was_closed = saw_hang_up && traces.terminal == Terminal::Closed;
         // Whoever adopts a session wants it to outlast a shutdown, at which an agent leaves in good order.
         let is_kept = !self.session.is_only_watched();
         let gone = |detail| Cause::new(Reason::ProcessGone, detail);
@@ -154,7 +155,7 @@ impl Step<'_> {
             gone("the agent's process is gone, and it didn't clean up after itself")
         } else if self.session.run.checked_in.is_none() {
             Cause::new(Reason::LaunchFailed, "the agent ended before it was ready; its pane may show why")
-        } else if self.turn_is_open() && !self.was_left_by_a_key(traces) {
+        } else if self.turn_is_open() && !was_closed && !self.was_left_by_a_key(traces) {
             gone("the agent's process is gone, in the middle of a turn")
         } else if is_kept && saw_hang_up && traces.terminal == Terminal::Lost {
             gone("the agent's terminal was lost")

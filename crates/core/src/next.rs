@@ -6,8 +6,8 @@ use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, Reason, Refusal, Remedy,
-    Session, Stage, State, Switch, Wedge,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, PromptBox, Reason, Refusal,
+    Remedy, Session, Stage, State, Switch, Wedge,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -152,6 +152,13 @@ impl Session {
             }
             _ if self.hold().is_some() => {
                 format!("nothing until a person frees it: `dogwatch attach {name}`")
+            }
+            _ if self.next_message().is_some()
+                && self.run.loose.is_some()
+                && self.run.prompt_box == PromptBox::Covered =>
+            {
+                "the next message goes out once its pane surely shows this conversation and its prompt box"
+                    .to_owned()
             }
             _ if self.next_message().is_some() => {
                 "the next message goes out when it is idle and its prompt box is free".to_owned()

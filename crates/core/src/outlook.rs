@@ -58,9 +58,11 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
             Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
             Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
                 None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
-                None | Some(Guard::DryRun) => {
+                guard @ (None | Some(Guard::DryRun)) => {
                     taken += 1;
-                    Intention { resumes: true, ..because(&ended.cause) }
+                    let detail =
+                        guard.map_or(ended.cause.detail.as_str(), |guard| guard.sentence(Act::Resume));
+                    intend(true, ended.cause.reason.as_str(), detail)
                 }
                 Some(guard) => skip(guard),
             },

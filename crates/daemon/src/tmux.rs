@@ -36,7 +36,7 @@ pub struct Picture {
     /// A person who has the pane before them has just pressed a key.
     pub is_typed_in: bool,
     /// Column and row.
-    cursor: (usize, usize),
+    pub cursor: (usize, usize),
     /// The program in the foreground.
     command: String,
 }

@@ -123,6 +123,10 @@ impl<'a> Args<'a> {
         Self(flags)
     }
 
+    pub fn session_name(&self) -> Option<&'a str> {
+        self.0.iter().rfind(|flag| ["-n", "--name"].contains(&flag.name))?.value
+    }
+
     pub fn forks(&self) -> bool {
         self.0.iter().any(|flag| flag.name == "--fork-session")
     }

@@ -10,6 +10,7 @@ use dogwatch_os::{Native, Processes};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use super::args::Args;
 use super::follower::{ClaudeFollower, Memory};
 use super::history::History;
 use super::home::Home;
@@ -159,6 +160,12 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
     let (conversation, cwd) = (entry.conversation()?, entry.cwd()?);
     let home = Home::of(setup).for_project(&cwd);
     let files = Vec::from_iter(home.transcript(&conversation));
+    // The entry gets it only a moment after it is first written.
+    let name_in_arguments = || {
+        let words =
+            Native.invocation(entry.process.pid).filter(|_| entry.is_alive() && !entry.is_remote())?.words;
+        Args::without_prompt(&words).session_name().map(str::to_owned)
+    };
     let (mode, owner) = kind(entry.entrypoint(), entry.kind());
     Some(Sighting {
         conversation,
@@ -166,7 +173,7 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
         mode,
         owner: if entry.is_remote() { Owner::Remote } else { owner },
         process: Some(entry.process.clone()).filter(|_| !entry.is_remote()),
-        name: entry.given_name().filter(|_| owner == Owner::Person),
+        name: entry.given_name().or_else(name_in_arguments).filter(|_| owner == Owner::Person),
         as_of: files.last().and_then(|path| jsonl::last_write(path)).max(entry.changed_at()),
         files,
     })

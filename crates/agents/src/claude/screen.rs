@@ -39,7 +39,11 @@ pub struct Dialog {
 
 pub fn read(rows: &[Row]) -> Sight {
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
-    let below_last_rule = &rows[rules.last().map_or(0, |rule| rule + 1)..];
+    let below_last_rule = match rules[..] {
+        // A session that has been given a name shows it in a rule under its dialogs.
+        [.., top, last] if is_name_at_foot(rows, top, last) => &rows[top + 1..last],
+        _ => &rows[rules.last().map_or(0, |rule| rule + 1)..],
+    };
     // The agent's own text can look like a box, but never with a dialog's options under it.
     let dialog = dialog(below_last_rule);
     let found = rules.windows(2).rev().find_map(|pair| prompt_box(rows, pair[0], pair[1]));
@@ -106,6 +110,11 @@ pub fn cautious_mode(rows: &[Row]) -> Option<&'static str> {
         .find_map(named)
         .map(|(_, mode)| *mode)
         .filter(|mode| matches!(*mode, "default" | "plan"))
+}
+
+fn is_name_at_foot(rows: &[Row], top: usize, last: usize) -> bool {
+    let is_last = rows[last + 1..].iter().all(|row| row.text.is_empty());
+    is_last && rows[last].text.contains(' ') && prompt_box(rows, top, last).is_none()
 }
 
 fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {

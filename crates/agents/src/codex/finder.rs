@@ -15,6 +15,7 @@ use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
 use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
+use super::siblings::{self, Siblings};
 use super::{Codex, args};
 use crate::finder::Highest;
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
@@ -52,6 +53,9 @@ impl Finder for Codex {
                 true => (Mode::Terminal, Owner::Person),
                 false => (Mode::Headless, Owner::Program),
             };
+            if Native.job(writer.pid).is_some() && siblings::of(&home, &thread, &writer) == Siblings::Newer {
+                return None;
+            }
             let files = home.rollouts(&thread).ok()?;
             Some(Sighting { mode, owner, process: Some(writer), ..of_rollouts(thread, files)? })
         };

@@ -1,6 +1,5 @@
 //! Following a thread that no relay has: its rollout tells the turn, and its pane the rest.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::Rollouts;
-use super::home::{Home, thread_of_lock};
-use super::rollout::Meta;
+use super::home::Home;
 use super::screen::{self, Sight};
+use super::siblings::{self, Siblings};
 use crate::typing::{self, PASTE_END, PASTE_START};
 use crate::{Follower, Order, View, Writing};
 
@@ -34,8 +33,6 @@ pub struct LooseThread {
     #[serde(skip)]
     unlocked_at: Option<Timestamp>,
     #[serde(skip)]
-    subagents: BTreeSet<ConversationId>,
-    #[serde(skip)]
     sight: Option<Sight>,
 }
 
@@ -44,16 +41,7 @@ impl LooseThread {
     pub fn new(home: Home, thread: ConversationId, mut files: Vec<PathBuf>, is_unread: bool) -> Self {
         let rollouts = Rollouts::without_relay(home.clone(), thread.clone(), files.pop());
         let unread = is_unread.then(|| files.into_iter().map(|file| (file, u64::MAX)).collect());
-        Self {
-            home,
-            thread,
-            rollouts,
-            unread,
-            writer: None,
-            unlocked_at: None,
-            subagents: BTreeSet::new(),
-            sight: None,
-        }
+        Self { home, thread, rollouts, unread, writer: None, unlocked_at: None, sight: None }
     }
 
     pub fn for_another_process(last_run: &Value) -> Option<Self> {
@@ -65,20 +53,6 @@ impl LooseThread {
         let writer = Native.holder_of_lock(&self.home.lock(&self.thread))?;
         let started = Native.invocation(writer.pid)?.at.try_into().ok()?;
         Native.lineage(writer.pid).contains(ours).then_some((writer, started))
-    }
-
-    /// After `/new` or `/resume` it holds both threads for a minute, and nothing says which is on the screen.
-    fn may_show_another_thread(&mut self) -> bool {
-        let Some((writer, _)) = &self.writer else { return false };
-        let locks =
-            Native.open_files(writer.pid).into_iter().filter(|file| file.starts_with(self.home.locks()));
-        locks.filter_map(|lock| thread_of_lock(&lock)).filter(|thread| *thread != self.thread).any(|other| {
-            let meta = || Meta::of(self.home.rollouts(&other).ok()?.first()?);
-            if !self.subagents.contains(&other) && meta().is_some_and(|meta| meta.is_subagent) {
-                self.subagents.insert(other.clone());
-            }
-            !self.subagents.contains(&other)
-        })
     }
 
     /// A turn that was open before its process started was cut, and isn't run again.
@@ -99,7 +73,11 @@ impl Follower for LooseThread {
 
     fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.writer = self.writer.take().or_else(|| self.find_writer(view.process?));
-        let is_elsewhere = view.screen.is_some() && self.may_show_another_thread();
+        // Only an interface has one thread before a person at a time.
+        let interface = self.writer.as_ref().filter(|(writer, _)| Native.job(writer.pid).is_some());
+        let siblings =
+            interface.map_or(Siblings::None, |(writer, _)| siblings::of(&self.home, &self.thread, writer));
+        let is_elsewhere = siblings != Siblings::None;
         self.sight = view.screen.filter(|_| !is_elsewhere).map(|screen| screen::read(&screen.rows));
         let is_typing = view.screen.is_some_and(|screen| screen.typing);
         let (activity, prompt_box, ask) = match &self.sight {
@@ -121,7 +99,10 @@ impl Follower for LooseThread {
             let is_unlocked = matches!(self.home.lock(&self.thread).try_exists(), Ok(false));
             self.unlocked_at = is_unlocked.then(|| self.unlocked_at.unwrap_or(view.now));
             let has_lasted = self.unlocked_at.is_some() && self.look_again_at(view.now).is_none();
-            facts.extend((has_lasted && Native.is_alive(writer).unwrap_or(false)).then_some(Fact::LetGo));
+            let is_left = siblings == Siblings::Newer && self.activity() == Some(Activity::Idle);
+            facts.extend(
+                ((has_lasted || is_left) && Native.is_alive(writer).unwrap_or(false)).then_some(Fact::LetGo),
+            );
         }
         facts
     }

@@ -13,6 +13,7 @@ mod progress;
 mod requests;
 mod rollout;
 mod screen;
+mod siblings;
 mod socket;
 mod subagents;
 mod thread;

@@ -64,7 +64,10 @@ fn dialog(lines: &[&str]) -> Option<Ask> {
         ["esc to cancel", "esc back", "enter to", "enter select"].iter().any(|hint| footer.contains(hint));
     // The first such line, since a command could hold the same words to hide its start.
     let approval = body.iter().position(|line| line.starts_with(APPROVAL));
-    let body = &body[approval.unwrap_or(body.len().saturating_sub(MOST_LINES))..];
+    let first_option =
+        body.iter().rposition(|line| line.trim_start_matches(POINTER).trim_start().starts_with("1. "));
+    let heading = first_option.map_or(body.len().saturating_sub(MOST_LINES), |first| first.saturating_sub(1));
+    let body = &body[approval.unwrap_or(heading)..];
     let (detail, options) = (body.join("\n"), options(body, POINTER));
     let is_approval = approval.is_some() && options.iter().any(|label| label.starts_with(PLAIN_YES));
     is_a_way_out.then(|| Ask {

@@ -58,7 +58,11 @@ pub async fn digest(connection: &Connection, since: Duration, scope: Scope) -> O
             1 => Tint::Yellow.on("1 needs you"),
             count => Tint::Yellow.on(&format!("{count} need you")),
         };
-        say(&format!("Since {since}: {}, {waiting}", counted(entries.len() as u64, "session")));
+        let dead = match entries.iter().filter(|entry| entry.session.state == "dead").count() {
+            0 => String::new(),
+            count => format!(", {}", Tint::Red.on(&format!("{count} dead"))),
+        };
+        say(&format!("Since {since}: {}{dead}, {waiting}", counted(entries.len() as u64, "session")));
         entries.iter().for_each(|each| say(&format!("\n{}", entry(each))));
     }
     Ok(())

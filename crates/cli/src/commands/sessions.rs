@@ -22,9 +22,9 @@ pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome
         if is_new_machine {
             warn(NOT_WATCHING);
         }
-    } else if is_new_machine {
+    } else if sessions.is_empty() && !connection.client.is_reachable() {
         say(&format!(
-            "Nothing is watched yet: {NOT_WATCHING}.\nOr start one with `dogwatch run claude`, or try `dogwatch demo`."
+            "Nothing is being watched: {NOT_WATCHING}.\nOr start one with `dogwatch run claude`, or try `dogwatch demo`."
         ));
     } else if !sessions.is_empty() {
         say(&render::sessions(&sessions).join("\n"));

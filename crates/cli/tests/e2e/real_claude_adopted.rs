@@ -21,7 +21,7 @@ real!(messages_go_through_its_pane_past_no_draft_or_dialog_until_it_is_released,
     let pane = dog.start_by_hand(
         &Tmux::start(dog.sandbox),
         S,
-        r#"claude hello --settings '{"env":{"K":"hunter2hunter2"}}'"#,
+        r#"claude hello --name a-name --settings '{"env":{"K":"hunter2hunter2"}}'"#,
     );
     let (pid, recorded) = (dog.pid(S), dog.ok(&["adopt", "--all"]));
     for told in [&dog.sandbox.work().display().to_string(), "--settings", "variables", "typed into its pane"]
@@ -109,9 +109,9 @@ real!(a_hung_tmux_is_doubt_and_a_stopped_agent_gets_nothing_typed_at_its_shell, 
 
 real!(it_resumes_in_a_holder_unless_its_pane_sits_at_an_empty_prompt, |dog| {
     let tmux = Tmux::start(dog.sandbox);
-    let names = ["busy", "typed", "gone"];
-    let commands = ["claude hello; cat", "claude hello", "exec claude hello"];
-    let panes = [0, 1, 2].map(|at| dog.start_by_hand(&tmux, names[at], commands[at]));
+    let names = ["busy", "typed", "gone", "vi"];
+    let commands = ["claude hello; cat", "claude hello", "exec claude hello", "set -o vi; claude hello"];
+    let panes = [0, 1, 2, 3].map(|at| dog.start_by_hand(&tmux, names[at], commands[at]));
     dog.ok(&["adopt", "--all"]);
     dog.ok(&["auto", "off"]);
     for name in names {
@@ -122,10 +122,12 @@ real!(it_resumes_in_a_holder_unless_its_pane_sits_at_an_empty_prompt, |dog| {
     panes[1].wait_until("a clean prompt", |screen| screen.trim() == "me$");
     panes[1].type_text("touch precious > ");
     panes[1].wait_for("precious");
+    panes[3].press("Escape");
+    dog.ok(&["resume", "vi"]);
     dog.ok(&["auto", "on"]);
 
-    for name in names {
-        let back = dog.idle_in_run(name, 2);
+    for (name, run) in names.into_iter().zip([2, 2, 2, 3]) {
+        let back = dog.idle_in_run(name, run);
         assert!(back["holder_pid"].is_u64() && back["pane"].is_null(), "{back}");
     }
     assert_eq!(panes[1].screen().trim(), "me$ touch precious >");

@@ -63,11 +63,13 @@ real!(a_clean_end_is_stopped_and_a_cut_turn_is_dead, |dog| {
     dog.wait("left", "idle");
     left.press("C-u");
     enter(&left, "/exit");
+    for (name, pane) in [("cut", &cut), ("closed", &closed)] {
+        enter(pane, "think more");
+        eventually("the prompt to be saved", || dog.ok(&["logs", name]).contains("think more").then_some(()));
+        dog.wait(name, "working");
+    }
     closed.close();
-    enter(&cut, "think more");
-    eventually("the prompt to be saved", || dog.ok(&["logs", "cut"]).contains("think more").then_some(()));
-    dog.wait("cut", "working");
-    cut.close();
+    process::signal(dog.pid("cut"), process::Signal::TERM);
 
     for name in ["left", "closed"] {
         assert_fits(&dog.wait(name, "stopped,dead"), json!({"state": "stopped", "reason": "left"}));

@@ -99,9 +99,9 @@ real!(real_codex_threads_of_its_daemon_or_a_script_are_left_to_them, |dog| {
     dog.assert_skipped("script", "managed_elsewhere");
 });
 
-real!(real_codex_that_has_moved_to_another_thread_is_not_ended_with_the_first, |dog| {
+real!(real_codex_takes_its_adoption_along_to_a_new_thread_and_only_that_is_resumed, |dog| {
     let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, CODEX);
-    let (pid, first) = (dog.pid(S), dog.show(S)["conversation"].clone());
+    let pid = dog.pid(S);
     dog.ok(&["adopt", S]);
     enter(&pane, "/new");
     pane.wait_until("an empty thread", |screen| !screen.contains("ack: hello"));
@@ -111,14 +111,13 @@ real!(real_codex_that_has_moved_to_another_thread_is_not_ended_with_the_first, |
         pane.press("Enter");
         pane.screen().contains("ack: second").then_some(())
     });
-    assert_eq!(dog.name_found("second")["pid"], pid);
-    dog.ok(&["send", S, "for the first"]);
-
-    // As Codex does after a minute.
-    let lock = format!(".codex/thread-writer-locks/{}.lock", first.as_str().unwrap());
-    std::fs::remove_file(dog.sandbox.home().join(lock)).unwrap();
+    assert_fits(&dog.name_found("second"), json!({"pid": pid, "origin": "adopted"}));
     dog.wait(S, "stopped");
     dog.ok(&["stop", S]);
-    assert!(process::is_alive(pid) && dog.statuses(S) == ["queued"]);
-    dog.wait("second", "idle");
+    assert!(process::is_alive(pid));
+
+    kill(pid);
+    dog.idle_in_run("second", 2);
+    assert_eq!((dog.ask("second", "third"), dog.times_in_history("hello")), ("ack: third".to_owned(), 0));
+    assert_fits(&dog.show(S), json!({"state": "stopped", "run": 1}));
 });

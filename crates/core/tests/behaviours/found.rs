@@ -7,7 +7,14 @@ use crate::bench::*;
 fn finding(owner: Owner) -> Finding {
     let pane = Pane { socket: "/tmux".into(), server: process(2), id: "%0".into(), label: "work:0.0".into() };
     let loose = Loose { owner, shell: Some(process(3)), as_of: None };
-    Finding { process: Some(process(4)), loose, pane: Some(pane), has_settings: true, account: None }
+    Finding {
+        process: Some(process(4)),
+        loose,
+        pane: Some(pane),
+        has_settings: true,
+        was_adopted: false,
+        account: None,
+    }
 }
 
 fn found(finding: Finding) -> Bench {
@@ -47,7 +54,9 @@ fn dead_needs_a_sign_of_a_crash_and_an_adopted_session_also_outlasts_a_shutdown(
         (R::None, T::Closed, false, false, [Stopped, Stopped]),
         (R::None, T::Lost, false, false, [Stopped, Dead]),
         (R::None, T::Lost, true, false, [Stopped, Dead]),
-        (R::None, T::Closed, false, true, [Dead, Dead]),
+        (R::None, T::Closed, false, true, [Stopped, Stopped]),
+        (R::None, T::Lost, false, true, [Dead, Dead]),
+        (R::None, T::Open, false, true, [Dead, Dead]),
         (R::OfCrash, T::Closed, false, false, [Dead, Dead]),
         (R::OfCrashOrHangUp, T::Open, false, false, [Dead, Dead]),
         (R::OfCrashOrHangUp, T::Closed, false, false, [Stopped, Stopped]),

@@ -1,7 +1,9 @@
 //! Turning a sighting into a found session, or into the next run of one.
 
 use dogwatch_agents::{Setup, Sighting};
-use dogwatch_core::{Fact, Finding, Input, Loose, Owner, ProcessId, Session, SessionId, Spec, free_name};
+use dogwatch_core::{
+    Fact, Finding, Input, Loose, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
+};
 use jiff::Timestamp;
 
 use super::create::{USUAL_SIZE, check_size};
@@ -79,7 +81,8 @@ impl Engine {
         session.conversation = Some(sighting.conversation.clone());
         session.auto = !self.paths.auto_off().exists();
         let folder = SessionFolder::of(&self.paths, &id);
-        let (manifest, finding) = describe(&session, &folder, home, &sighting, whereabouts);
+        let (manifest, mut finding) = describe(&session, &folder, home, &sighting, whereabouts);
+        finding.was_adopted = self.is_adopted(&sighting);
         let has_been_counted = self.store.read().is_accounted_for(&sighting.conversation)?;
         folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
         let follower = home.finder.follow_loose(
@@ -135,6 +138,12 @@ impl Engine {
         self.refresh(id)
     }
 
+    fn is_adopted(&self, sighting: &Sighting) -> bool {
+        let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
+        sighting.process.is_some()
+            && sessions.any(|it| it.origin == Origin::Adopted && it.run.agent == sighting.process)
+    }
+
     /// The plain name of a directory is left free for `run`.
     fn name_for(&self, sighting: &Sighting) -> String {
         let directory = sighting.cwd.file_name().unwrap_or_default().to_string_lossy();
@@ -182,6 +191,7 @@ fn describe(
         loose: Loose { owner: sighting.owner, shell, as_of: sighting.as_of },
         pane: pane.filter(|_| sighting.owner == Owner::Person),
         has_settings: own.is_some(),
+        was_adopted: false,
         account: own.as_ref().and_then(|(setup, _)| home.driver.account(setup)),
     };
     let (setup, found_program) = own.map_or((bare, None), |(setup, program)| (setup, Some(program)));

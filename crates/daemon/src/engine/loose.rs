@@ -65,7 +65,7 @@ impl Supervised {
         let found = presence(&agent);
         if matches!(found, Presence::Gone | Presence::Rebooted) {
             let terminal = self.terminal();
-            let saw_it_go = self.run.exit_watch.is_some() && !self.session.is_only_watched();
+            let saw_it_go = self.run.exit_watch.is_some();
             if terminal == Terminal::Closed
                 && saw_it_go
                 && !std::mem::replace(&mut self.run.waited_for_exit, true)

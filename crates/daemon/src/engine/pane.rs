@@ -81,7 +81,7 @@ impl Supervised {
         let had_answered = std::mem::replace(&mut outlook.has_answered, seen.is_ok());
         self.run.screen = None;
         if let Ok((screen, label)) = seen {
-            self.run.screen = Some(screen);
+            self.run.screen = Some(screen).filter(|_| self.loose_stop() != Some(Fact::Suspended(true)));
             self.note(Fact::PaneIsCalled(label));
             if !had_answered {
                 self.note(Fact::Reached);

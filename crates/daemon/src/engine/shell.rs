@@ -72,11 +72,17 @@ pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFold
 async fn type_command(pane: &Pane, shell: Option<ProcessId>, folder: &RunFolder) -> Result<(), String> {
     let (command, seen) = (command(folder)?, prompt(pane, shell.as_ref()).await?);
     let write = async |text: &str| tmux::write(pane, &seen, text).await.map_err(|error| error.to_string());
+    // In vi's command mode the rest would be taken for keys, and a space is the one that does nothing.
+    write(" ").await?;
+    until(pane, |picture| picture.cursor != seen.cursor)
+        .await?
+        .ok_or("its shell doesn't take text just now")?;
     write(&format!("{EMPTY_THE_LINE}{command}")).await?;
+    let prompt_end = seen.before_cursor().concat().trim_end().chars().last();
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let shows_it = |picture: &Picture| {
         let before = squeezed(&picture.before_cursor().concat());
-        before.strip_suffix(&squeezed(&command)).is_some_and(|prompt| prompt.ends_with(PROMPT_ENDS))
+        before.strip_suffix(&squeezed(&command)).is_some_and(|prompt| prompt.chars().last() == prompt_end)
     };
     match until(pane, shows_it).await? {
         Some(_) => write("\r").await,
@@ -124,6 +130,12 @@ async fn until(pane: &Pane, is_wanted: impl Fn(&Picture) -> bool) -> Result<Opti
 /// No shell tells, so it goes by looks: the row ends as prompts do, and no earlier part of it does.
 fn is_bare_prompt(before_cursor: &str) -> bool {
     let row = before_cursor.trim_end();
+    // The usual theme of Oh My Zsh has its mark first.
+    match row.split_whitespace().collect::<Vec<_>>()[..] {
+        ["➜", _] => return true,
+        ["➜", _, branch] if branch.starts_with("git:(") && branch.ends_with(')') => return true,
+        _ => {}
+    }
     let Some(start) = row.strip_suffix(PROMPT_ENDS) else { return false };
     // These are what a shell shows inside an open quote, pipe or here-document.
     let goes_on =
@@ -144,6 +156,8 @@ mod tests {
             "host% ",
             "me@host ~/api (main)> ",
             "❯ ",
+            "➜  api ",
+            "➜  api git:(main) ",
             "➜  api git:(main) ✗ ",
         ] {
             assert!(is_bare_prompt(row), "{row}");
@@ -157,6 +171,7 @@ mod tests {
             "dquote> ",
             "for pipe> ",
             "Password: ",
+            "➜  api ls",
             "% echo $",
         ] {
             assert!(!is_bare_prompt(row), "{row}");

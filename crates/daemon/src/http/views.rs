@@ -2,7 +2,9 @@
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{Cost, Goal, Message, MessageStatus, Mode, Owner, Sender, Session, State, Task, Usage};
+use dogwatch_core::{
+    Cost, Goal, Message, MessageStatus, Mode, Owner, Sender, Session, Source, State, Task, Usage,
+};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
@@ -132,15 +134,25 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     rows.extend(
         run.checked_in.filter(|_| !run.was_found()).map(|at| row("check-in", "done".to_owned(), Some(at))),
     );
-    let claims = run.evidence.claims.iter().filter(|_| !run.is_over());
+    let claims =
+        run.evidence.claims.iter().filter(|(source, _)| !run.is_over() && **source != Source::History);
     rows.extend(
         claims.map(|(source, claim)| row(source.as_str(), claim.activity.to_string(), Some(claim.at))),
     );
-    if session.spec.mode == Mode::Terminal && session.status.state == State::Idle {
+    if session.spec.mode == Mode::Terminal
+        && session.status.state == State::Idle
+        && (run.holder.is_some() || session.pane.is_some())
+    {
         rows.push(row("prompt box", run.prompt_box.to_string(), None));
     }
     rows.extend(run.doubt.as_ref().map(|doubt| row("probe", doubt.cause.detail.clone(), Some(doubt.since))));
-    rows.push(row("history", session.turn.to_string(), None));
+    let was_cut =
+        run.is_over() && session.next_message().is_some_and(|next| next.sender == Sender::Reorientation);
+    rows.push(row(
+        "history",
+        if was_cut { "its turn was cut".to_owned() } else { session.turn.to_string() },
+        None,
+    ));
     rows.extend(
         run.watch.as_ref().map(|watch| row("progress", "last seen".to_owned(), Some(watch.moved_at))),
     );
