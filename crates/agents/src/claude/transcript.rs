@@ -138,6 +138,15 @@ pub fn was_left(path: &Path) -> bool {
     skim::last(path, u64::MAX, &["\"type\""], is_total) == Some(true)
 }
 
+/// When a process last wrote to it before it exited in good order.
+pub fn last_left_at(path: &Path) -> Option<Timestamp> {
+    let mut has_left = false;
+    skim::last(path, u64::MAX, &["\"type\""], |record| {
+        has_left |= usage::saved_total(record).is_some();
+        written_at(record).filter(|_| has_left)
+    })
+}
+
 /// Claude can't resume a transcript that holds only its own bookkeeping.
 pub fn has_messages(path: &Path) -> io::Result<bool> {
     jsonl::any(path, 0, |record| record["type"] == "user" || record["type"] == "assistant")

@@ -1,28 +1,18 @@
 //! One step: observe, decide, commit, and only then act.
 
-use std::io;
 use std::time::Duration;
 
-use dogwatch_agents::{Order, Writing};
-use dogwatch_core::{
-    Action, Cleared, Decision, Effect, Fact, Input, Observation, Progress, Session, SessionId, WriteId,
-    decide,
-};
-use dogwatch_holder::protocol::ToHolder;
-use dogwatch_os::Native;
+use dogwatch_core::{Decision, Fact, Input, Observation, Session, SessionId, decide};
 use jiff::Timestamp;
 
-use super::link::Link;
 use super::reading::Reading;
 use super::supervised::{RunState, Supervised};
 use super::watcher::Coverage;
-use super::{Engine, Interest, clear, launch, shell};
+use super::{Engine, Interest};
 use crate::problem::Problem;
 
 /// After a failed commit, or where a file can't be watched.
-const RETRY: Duration = Duration::from_secs(1);
-/// No screen has this token. The holder then declines the write, unless it has already made it.
-const NO_SCREEN: u64 = u64::MAX;
+pub(super) const RETRY: Duration = Duration::from_secs(1);
 
 impl Engine {
     /// Gives the core all that is new about the session.
@@ -123,67 +113,6 @@ impl Engine {
         Ok(())
     }
 
-    fn perform(&self, supervised: &mut Supervised, effect: Effect) {
-        match effect {
-            Effect::Launch => supervised.run.launch_at = Some(Timestamp::MIN),
-            Effect::Probe => {
-                supervised.want_probe();
-                self.connect(supervised);
-            }
-            Effect::Write(write, action) => {
-                self.connect(supervised);
-                self.write(supervised, write, &action);
-            }
-            Effect::Pause(paused) => {
-                if let Err(error) = supervised.tree().pause(&Native, paused) {
-                    tracing::error!(%error, session = supervised.session.name, "can't signal its processes");
-                }
-                // No parent is told when a process behind a launcher goes on.
-                supervised.want_probe();
-            }
-            Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
-            Effect::Inspect => supervised.run.inspect_wanted = true,
-        }
-    }
-
-    /// The effects that take a while, and report back when they are done.
-    fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
-        let (folder, address) = (supervised.run_folder(), supervised.address(&self.handle));
-        if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
-            match supervised.prepare_run(&self.paths, self.store.read()) {
-                Ok(()) => {
-                    supervised.run.launching = true;
-                    match supervised.session.pane.clone().filter(|_| supervised.session.run.loose.is_some()) {
-                        Some(pane) => self.runtime.spawn(shell::start_in_pane(
-                            pane,
-                            supervised.shell(),
-                            folder,
-                            address,
-                        )),
-                        None => self.runtime.spawn(launch::start_holder(folder, address)),
-                    };
-                }
-                Err(error) if error.kind() == io::ErrorKind::StorageFull => {
-                    supervised.run.launch_at = now.checked_add(RETRY).ok();
-                }
-                Err(error) => supervised.note(Fact::NotStarted { error: error.to_string() }),
-            }
-        } else if supervised.run.clear_wanted && !supervised.run.launching {
-            supervised.run.clear_wanted = false;
-            let tree = (!supervised.session.run.has_nothing_to_clear()).then(|| supervised.tree());
-            let others = self.sessions.values().map(|other| &other.session.run).filter(|run| !run.is_over());
-            let others: Vec<_> = others.filter_map(|run| run.agent.clone()).collect();
-            self.runtime.spawn_blocking(move || {
-                let cleared =
-                    tree.map_or(Ok(Cleared::default()), |tree| clear::clear(&folder, tree, &others));
-                let cleared = cleared.map_err(|error| format!("can't end its processes: {error}"));
-                address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
-            });
-        } else if supervised.run.inspect_wanted && !supervised.session.is_to_rest() {
-            supervised.check_pane(address, &self.runtime);
-        }
-    }
-
     /// Arranges to hear of the next change. Returns a time to look anyway, if that can't be done in full.
     fn keep_watch(&mut self, supervised: &mut Supervised, now: Timestamp) -> Option<Timestamp> {
         let interest = Interest::Session(supervised.session.id.clone());
@@ -218,90 +147,11 @@ impl Engine {
         for_files.into_iter().chain(look_again_at).chain(next_look).min()
     }
 
-    /// Only the holder or the pane's record knows whether an earlier daemon made this write, so that has the last word.
-    fn write(&self, supervised: &Supervised, id: WriteId, action: &Action) {
-        let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
-        let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
-        match &supervised.run.link {
-            Some(link) => link.send(ToHolder::Write {
-                id: id.0,
-                text: writing.text,
-                unless_changed: writing.screen_token,
-            }),
-            None => {
-                supervised.write_to_pane(id, action, writing, supervised.address(&self.handle), &self.runtime)
-            }
-        }
-    }
-
-    fn connect(&self, supervised: &mut Supervised) {
-        let run = &supervised.run;
-        if supervised.session.run.loose.is_none()
-            && run.link.is_none()
-            && !run.launching
-            && run.launch_at.is_none()
-        {
-            let (socket, address) = (supervised.run_folder().socket(), supervised.address(&self.handle));
-            supervised.run.link = Some(Link::open(socket, address, &self.runtime));
-        }
-    }
-
     pub(super) fn set_alarm(&mut self, supervised: &mut Supervised, at: Option<Timestamp>) {
         let id = &supervised.session.id;
         if let Some(old) = std::mem::replace(&mut supervised.alarm, at) {
             self.alarms.remove(&(old, id.clone()));
         }
         self.alarms.extend(at.map(|at| (at, id.clone())));
-    }
-}
-
-impl Supervised {
-    pub(super) fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
-        if self.session.run.holder.is_some()
-            && self.session.run.doubt.is_none()
-            && !self.run_folder().claim_file().exists()
-        {
-            self.want_probe();
-        }
-        let probe = self.probe_if_due(now);
-        let (read, spool_error) = self.read_on(now);
-        // These depend on what the spool holds: whether a write was made, and how the agent exited.
-        let follows_spool = |input: &Input| matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Reached | Fact::Cleared(_)));
-        let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
-        inputs.extend(read.into_iter().chain(late));
-        inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
-        if let Some(Fact::Probed(mut probe)) = probe {
-            inputs.extend(
-                self.unreported_stop().or_else(|| self.loose_stop()).map(|fact| self.observed(fact, now)),
-            );
-            probe.silence =
-                probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
-            let told =
-                self.run.reading.as_ref().map(|reading| reading.follower.progress()).unwrap_or_default();
-            let output = told.output.wrapping_add(probe.progress.output);
-            probe.progress = Progress { output, tools: probe.progress.tools, ..told };
-            inputs.push(self.observed(Fact::Probed(probe), now));
-        } else {
-            inputs.extend(probe.map(|vanished| self.observed(vanished, now)));
-        }
-        if self.run.inspect_wanted
-            && let Some(pane_objection) = self.pane_objection()
-        {
-            self.run.inspect_wanted = false;
-            inputs.push(self.observed(Fact::Inspected(self.inspect(pane_objection)), now));
-        }
-        inputs
-    }
-
-    pub(super) fn encode(&self, action: &Action) -> Result<Writing, String> {
-        let order = match action {
-            Action::Prompt(id) => Order::Prompt(
-                self.session.messages.iter().find(|message| &message.id == id).ok_or("no such message")?,
-            ),
-            Action::Answer { key, answer } => Order::Answer { key, answer },
-            Action::Interrupt => Order::Interrupt,
-            Action::Erase => Order::Erase,
-        };
-        self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())
     }
 }
