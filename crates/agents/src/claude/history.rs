@@ -108,10 +108,11 @@ impl History {
     /// For a conversation that the agent moved to at about that time.
     pub fn after_move(home: &Home, conversation: ConversationId, at: Timestamp) -> Self {
         let end = Self::at_launch(home, conversation);
+        let earliest = at.checked_sub(Duration::from_secs(1)).unwrap_or(at);
         // What another process wrote before it left has been told by that one, however recently.
-        let left_at = end.path.as_deref().and_then(transcript::last_left_at).filter(|left_at| *left_at < at);
-        let after_that = left_at.and_then(|left_at| left_at.checked_add(Duration::from_millis(1)).ok());
-        let not_before = at.checked_sub(Duration::from_secs(1)).ok().max(after_that);
+        let left_at = end.path.as_deref().and_then(|path| transcript::left_within(path, earliest..at));
+        let not_before =
+            left_at.and_then(|left_at| left_at.checked_add(Duration::from_millis(1)).ok()).or(Some(earliest));
         let offset = end.offset.saturating_sub(jsonl::PAGE);
         let spending = Spending::at(end.path.as_deref(), offset);
         Self {

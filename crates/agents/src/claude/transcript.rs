@@ -1,6 +1,7 @@
 //! What one record of a transcript is.
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use dogwatch_core::TurnEnd;
@@ -138,13 +139,14 @@ pub fn was_left(path: &Path) -> bool {
     skim::last(path, u64::MAX, &["\"type\""], is_total) == Some(true)
 }
 
-/// When a process last wrote to it before it exited in good order.
-pub fn last_left_at(path: &Path) -> Option<Timestamp> {
+/// When a process last wrote to it before it exited in good order, if that was within these times.
+pub fn left_within(path: &Path, times: Range<Timestamp>) -> Option<Timestamp> {
     let mut has_left = false;
-    skim::last(path, u64::MAX, &["\"type\""], |record| {
+    let last_write = skim::last(path, u64::MAX, &["\"type\""], |record| {
         has_left |= usage::saved_total(record).is_some();
-        written_at(record).filter(|_| has_left)
-    })
+        written_at(record).filter(|at| has_left || *at < times.start)
+    });
+    last_write.filter(|at| times.contains(at))
 }
 
 /// Claude can't resume a transcript that holds only its own bookkeeping.
