@@ -200,18 +200,24 @@ pub struct Smoke {
 }
 
 #[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    pub launch: Launch,
-    /// The session's name [default: the directory's]
-    #[arg(short, long)]
-    pub name: Option<String>,
+pub struct Opening {
     /// Print the name and return, without attaching
     #[arg(short, long)]
     pub detach: bool,
     /// The first message, or - for standard input
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// The session's name [default: the directory's]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub opening: Opening,
     /// Nudge the agent whenever it stops, until it marks its task done or parked
     #[arg(long)]
     pub until_done: bool,
@@ -254,12 +260,8 @@ pub struct Fork {
     /// The new session's name [default: SESSION-fork]
     #[arg(short, long)]
     pub name: Option<String>,
-    /// Print the name and return, without attaching
-    #[arg(short, long)]
-    pub detach: bool,
-    /// The first message, or - for standard input
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Option<String>,
+    #[command(flatten)]
+    pub opening: Opening,
 }
 
 #[derive(Args)]

@@ -26,7 +26,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let new = NewSession {
         name: run.name,
-        message: run.message.map(messages::text_or_input).transpose()?,
+        message: run.opening.message.map(messages::text_or_input).transpose()?,
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
@@ -39,15 +39,15 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         say_plan(&client.plan_launch(&new).await?);
         return Ok(());
     }
-    hand_over(connection, client.create(&new).await?, !run.detach && !new.headless, !new.args.is_empty())
-        .await
+    let attaches = !run.opening.detach && !new.headless;
+    hand_over(connection, client.create(&new).await?, attaches, !new.args.is_empty()).await
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
-    let message = fork.message.map(messages::text_or_input).transpose()?;
+    let message = fork.opening.message.map(messages::text_or_input).transpose()?;
     let new = NewFork { name: fork.name, message, env: environment() };
     let session = connection.live().await?.fork(&fork.session, &new).await?;
-    let attaches = !fork.detach && session.mode != "headless";
+    let attaches = !fork.opening.detach && session.mode != "headless";
     hand_over(connection, session, attaches, false).await
 }
 
