@@ -116,6 +116,38 @@ fn a_recording() {
 }
 
 #[test]
+fn a_message_that_is_complete_when_it_is_announced_loses_nothing() {
+    let (timely, mut late) = (recording(), recording());
+    let last_update = |id: &Value| {
+        let is_its =
+            |line: &Value| line["type"] == "message.updated" && line["properties"]["info"]["id"] == *id;
+        timely.iter().rfind(|line| is_its(line)).cloned()
+    };
+    for line in &mut late {
+        let info = &line["properties"]["info"];
+        if info["role"] == "assistant" {
+            *line = last_update(&info["id"]).unwrap();
+        }
+    }
+    assert_ne!(late, timely);
+    let journal = |lines: &[Value]| {
+        let mut player = Player::new();
+        kept(lines.iter().flat_map(|line| player.play(line)).collect())
+    };
+    assert_eq!(journal(&late), journal(&timely));
+}
+
+#[test]
+fn an_update_of_a_message_from_before_the_run_begins_nothing() {
+    let time = json!({"created": 5, "completed": 6});
+    let old = json!({"info": {"id": "old", "role": "assistant", "finish": "stop", "time": time}});
+    let mut player = Player::new();
+    player.play(&json!({"tag": "session", "status": 200, "body": {"id": "ses"}}));
+    player.play(&json!({"tag": "baseline", "status": 200, "body": [old]}));
+    assert_eq!(player.event("message.updated", old), []);
+}
+
+#[test]
 fn a_fork_drops_the_events_of_its_copying_and_keeps_the_agent_of_its_last_prompt() {
     let fork = Some(ConversationId("source".into()));
     let mut player =

@@ -117,7 +117,10 @@ impl Turns {
         match text(&info["role"]) {
             "user" => _ = self.announced.insert(id),
             "assistant" if info["time"]["completed"].is_null() => self.begin_round(id, info, out),
-            "assistant" => self.complete_round(id, info, out),
+            "assistant" if self.is_in_round(id) => self.complete_round(id, info, out),
+            // An event shows its message as it is when the event is written, so a server that lags
+            // announces a quick message as complete. Its parts and its real completion still follow.
+            "assistant" if is_made_after(self.settled, info) => self.begin_round(id, info, out),
             _ => {}
         }
     }
@@ -165,7 +168,7 @@ impl Turns {
     /// Takes in what happened while the event stream was down.
     pub fn catch_up(&mut self, messages: &[Value], offer: &mut Option<Offer>, out: &mut Out) {
         let settled = self.settled;
-        let is_new = |message: &&Value| message["info"]["time"]["created"].as_i64() > Some(settled);
+        let is_new = |message: &&Value| is_made_after(settled, &message["info"]);
         messages.iter().filter(is_new).for_each(|message| self.replay(message, offer, out));
     }
 
@@ -199,8 +202,12 @@ impl Turns {
         })
     }
 
+    fn is_in_round(&self, id: &str) -> bool {
+        self.round.as_ref().is_some_and(|round| round.id == id)
+    }
+
     fn begin_round(&mut self, id: &str, info: &Value, out: &mut Out) {
-        if self.round.as_ref().is_some_and(|round| round.id == id) {
+        if self.is_in_round(id) {
             return;
         }
         let (parent, queued) = (bounds::id(&info["parentID"]).unwrap_or_default(), &mut self.queued);
@@ -248,6 +255,10 @@ impl Turns {
         self.queued.drain(..).chain(end).for_each(|kept| out.keep(kept));
         out.say(Said::State { activity: Activity::Idle });
     }
+}
+
+fn is_made_after(millisecond: i64, info: &Value) -> bool {
+    info["time"]["created"].as_i64() > Some(millisecond)
 }
 
 /// The text of a prompt, as opposed to what OpenCode attaches to it.
