@@ -74,9 +74,15 @@ impl Service {
     /// Returns the daemon's pid once the service's own daemon answers.
     pub async fn start(&self, connection: &Connection) -> io::Result<u32> {
         let deadline = Instant::now() + TO_SERVE;
+        let failure = format!("its daemon didn't start; see {}", self.manager.log(&connection.paths));
         // The first call does nothing if the manager has yet to notice that the last daemon has gone.
         for _ in 0..2 {
-            self.manager.start().run().await?;
+            // A daemon that exits at once can fail the call itself.
+            self.manager
+                .start()
+                .run()
+                .await
+                .map_err(|error| io::Error::other(format!("{failure} ({error})")))?;
             let Some(process) = self.process().await? else { continue };
             while Native.is_alive(&process)? && Instant::now() < deadline {
                 match connection.daemon().await {
@@ -87,7 +93,7 @@ impl Service {
                 }
             }
         }
-        Err(io::Error::other(format!("its daemon didn't start; see {}", self.manager.log(&connection.paths))))
+        Err(io::Error::other(failure))
     }
 }
 

@@ -244,6 +244,14 @@ scripted!(a_refused_install_is_undone_and_the_daemon_runs_on, |dog| {
     assert_eq!(daemon(dog), before);
 });
 
+scripted!(a_start_that_the_manager_fails_names_the_log_and_the_cause, |dog| {
+    dog.sandbox.script("systemctl", &format!(r#"if [ "$2" = start ]; then {REFUSE}; fi"#));
+    let complaint = dog.fails(INSTALL);
+    assert_has(&complaint, "journalctl --user -u dogwatch.service");
+    assert_has(&complaint, "Access denied");
+    assert!(!unit_file(dog).exists());
+});
+
 scripted!(a_dry_run_prints_the_unit_and_changes_nothing, |dog| {
     dog.sandbox.script("systemctl", "touch called");
     let plan = dog.ok(&["service", "install", "--dry-run"]);
