@@ -23,7 +23,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use folder::RunFolder;
-pub use terminal::rows_of;
+pub use terminal::{Mirror, rows_of};
 
 const USAGE: &str = "dogwatch starts this program itself. \
     Usage: dogwatch-holder hold <run folder> | exec <run folder> | hook <run folder> [tag] | --version";

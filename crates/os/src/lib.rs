@@ -4,6 +4,8 @@
 //! the tests run on Linux too.
 
 pub mod awake;
+pub mod child;
+pub mod desktop;
 pub mod detach;
 pub mod files;
 #[cfg(target_os = "linux")]
@@ -45,6 +47,13 @@ pub fn exit_like(status: std::process::ExitStatus) -> ! {
     }
     // Others could leave a core dump of the wrong program, so they are told as a shell tells them.
     std::process::exit(status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1))
+}
+
+/// Kills the group that a child leads. Until the child is reaped, no other group can have its number.
+pub fn kill_group_of_child(pid: u32) {
+    if let Some(leader) = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw) {
+        let _ = rustix::process::kill_process_group(leader, Signal::KILL);
+    }
 }
 
 pub fn host_name() -> String {

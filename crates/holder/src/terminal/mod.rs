@@ -4,6 +4,7 @@
 //! the output that brings a real terminal to the same state.
 
 mod keyboard;
+mod mirror;
 mod model;
 mod modes;
 mod paint;
@@ -14,6 +15,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+pub use mirror::Mirror;
 pub use model::{ERASE_SCROLLBACK, Model};
 pub use modes::{ORIGIN, SYNCHRONIZED_UPDATE};
 pub use queries::ASK_ATTRIBUTES;

@@ -1,0 +1,45 @@
+//! Running a helper program that may hang.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// Past its time it is ended, with all that it has started, and the error is `TimedOut`.
+pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Output> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let child = command.spawn()?;
+    let (group, (ended, ending)) = (Pid::from_child(&child), mpsc::channel());
+    std::thread::spawn(move || ended.send(child.wait_with_output()));
+    ending.recv_timeout(patience).unwrap_or_else(|_| {
+        // Not KILL, so that git takes its lock files away.
+        let _ = kill_process_group(group, Signal::TERM);
+        let _ = kill_process_group(group, Signal::CONT);
+        Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took more than {} s", patience.as_secs())))
+    })
+}
+
+/// Without the entries that stand for the working directory, whose files may be anybody's.
+pub fn absolute_path_entries(path: &str) -> OsString {
+    std::env::join_paths(std::env::split_paths(path).filter(|entry| entry.is_absolute())).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_hangs_is_given_up_on() {
+        let output = output_within(Command::new("sleep").arg("600"), Duration::from_millis(10));
+        assert_eq!(output.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+
+    #[test]
+    fn the_working_directory_is_never_searched() {
+        assert_eq!(absolute_path_entries(".:/usr/bin::node_modules/.bin:/bin"), "/usr/bin:/bin");
+    }
+}

@@ -1,0 +1,35 @@
+//! Showing a notification on the user's desktop.
+
+/// The program and arguments that show these texts as they are, whatever is in them.
+pub fn notification_command(title: &str, text: &str) -> Vec<String> {
+    if cfg!(target_os = "macos") { osascript(title, text) } else { notify_send(title, text) }
+}
+
+/// The texts are the script's arguments, and never part of it.
+fn osascript(title: &str, text: &str) -> Vec<String> {
+    let show = "display notification (item 2 of argv) with title (item 1 of argv)";
+    ["osascript", "-e", "on run argv", "-e", show, "-e", "end run", "--", title, text]
+        .map(str::to_owned)
+        .into()
+}
+
+/// The desktop reads the body as markup, after `notify-send` has expanded escapes such as `\074` in it.
+fn notify_send(title: &str, text: &str) -> Vec<String> {
+    let body = text.replace('\\', r"\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    ["notify-send", "--app-name=dogwatch", "--", title, &body].map(str::to_owned).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_never_an_option_markup_or_script() {
+        let text = r#"-u <b>\074 & " & (do shell script "id")"#;
+        assert_eq!(
+            notify_send("-t", text)[2..],
+            ["--", "-t", r#"-u &lt;b&gt;\\074 &amp; " &amp; (do shell script "id")"#]
+        );
+        assert_eq!(osascript("-t", text)[7..], ["--", "-t", text]);
+    }
+}
