@@ -146,6 +146,10 @@ pub struct Abilities {
     pub reports_cost: bool,
     /// It takes [`Start::Fork`].
     pub forks: bool,
+    /// It takes [`Site::mcp`].
+    pub takes_mcp: bool,
+    /// It has no turns and gives no replies.
+    pub is_plain: bool,
 }
 
 /// Each names where its credential was found, such as a variable or a file.
@@ -197,6 +201,20 @@ pub struct Site<'a> {
     pub hook_command: &'a [String],
     /// The last run's [`Follower::memory`], or `Null`.
     pub last_run: &'a serde_json::Value,
+    pub mcp: Option<&'a McpServer>,
+}
+
+/// dogwatch's own MCP server, to be added to the user's for one run. Its tools need no permission.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct McpServer {
+    pub program: String,
+    pub args: Vec<String>,
+    /// All that it needs, since some agents pass on little of their own.
+    pub env: BTreeMap<String, String>,
+}
+
+impl McpServer {
+    pub const NAME: &str = "dogwatch";
 }
 
 #[derive(Clone, Debug, Default)]

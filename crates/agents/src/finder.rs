@@ -36,6 +36,17 @@ pub trait Finder: Sync {
         wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
     ) -> Vec<Sighting>;
 
+    /// Those that were begun in the directory of `setup`, newest first.
+    fn in_directory(&self, setup: &Setup) -> Vec<Sighting> {
+        const MOST: usize = 100_000;
+        let mut found = self.live(setup, &|_| false);
+        let is_ended = |id: &ConversationId, _| found.iter().all(|live| live.conversation != *id);
+        found.extend(self.past(setup, MOST, &is_ended));
+        found.retain(|it| !it.files.is_empty() && it.cwd.canonicalize().is_ok_and(|cwd| cwd == setup.cwd));
+        found.sort_by_key(|it| Reverse(it.as_of));
+        found
+    }
+
     /// Whether a session goes with its process into another conversation. Otherwise that is another session.
     fn follows_its_process(&self) -> bool;
 

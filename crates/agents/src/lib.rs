@@ -39,6 +39,11 @@ pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
 }
 
+/// See [`Abilities::is_plain`].
+pub fn is_plain(name: &str) -> bool {
+    driver(name).is_some_and(|driver| driver.abilities(dogwatch_core::Mode::Terminal).is_plain)
+}
+
 /// The agents whose sessions can be found.
 pub fn finders() -> impl Iterator<Item = (&'static dyn Driver, &'static dyn Finder)> {
     DRIVERS.iter().filter_map(|&driver| Some((driver, driver.finder()?)))

@@ -34,6 +34,7 @@ impl Player {
         let env = [("HOME".to_owned(), home.path().display().to_string())].into();
         let setup = Setup { mode, cwd: "/work".into(), args: vec![], env, folder: home.path().into() };
         let site = Site {
+            mcp: None,
             program: "claude".as_ref(),
             folder: home.path(),
             hook_command: &[],

@@ -82,6 +82,7 @@ impl Session {
 
     fn plan_for(&self, start: Start<'_>) -> std::io::Result<Plan> {
         let site = Site {
+            mcp: None,
             program: "codex".as_ref(),
             folder: "/run".as_ref(),
             hook_command: &[],

@@ -44,6 +44,7 @@ impl Run {
             folder: home.path().into(),
         };
         let site = Site {
+            mcp: None,
             program: "gemini".as_ref(),
             folder: home.path(),
             hook_command: &[],

@@ -2,13 +2,16 @@
 
 use jiff::Timestamp;
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::{DateTime, Day};
 use crate::{Session, Usage};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DailyUsage {
     /// In the daemon's time zone.
+    #[schemars(with = "Day")]
     pub day: Date,
     pub session: String,
     #[serde(flatten)]
@@ -16,7 +19,7 @@ pub struct DailyUsage {
 }
 
 /// What one session came to in the period.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Digest {
     pub session: Session,
     /// Its start, if it is long.
@@ -34,7 +37,7 @@ pub struct Digest {
 }
 
 /// From the last commit before the period, or before the session, to the working tree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     /// `None` if no branch is checked out.
     pub branch: Option<String>,
@@ -45,7 +48,7 @@ pub struct Changes {
     pub untracked: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TimeSpent {
     pub working: u64,
     /// For a person.
@@ -53,8 +56,9 @@ pub struct TimeSpent {
     pub limited: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Deed {
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
     pub summary: String,
 }

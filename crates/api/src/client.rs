@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::{Method, Request, header};
+use hyper::body::Incoming;
+use hyper::{Method, Request, Response, header};
 use hyper_util::rt::TokioIo;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -83,20 +84,16 @@ impl Client {
         self.request(Method::PATCH, &of(name, ""), change).await
     }
 
-    pub async fn remove(&self, name: &str) -> Result<Session, Error> {
-        self.request(Method::DELETE, &of(name, ""), &()).await
+    pub async fn remove(&self, name: &str, query: RemovalQuery) -> Result<Removal, Error> {
+        self.request(Method::DELETE, &with_query(&of(name, ""), &query)?, &()).await
+    }
+
+    pub async fn foresee_removal(&self, name: &str, query: RemovalQuery) -> Result<Removal, Error> {
+        self.request(Method::POST, &with_query(&of(name, "/removal-plan"), &query)?, &()).await
     }
 
     pub async fn control(&self, name: &str, control: Control) -> Result<Session, Error> {
-        let route = match control {
-            Control::Interrupt => "/interrupt",
-            Control::Stop => "/stop",
-            Control::Resume => "/resume",
-            Control::Restart => "/restart",
-            Control::Sleep => "/sleep",
-            Control::Release => "/release",
-        };
-        self.request(Method::POST, &of(name, route), &()).await
+        self.request(Method::POST, &of(name, &format!("/{}", route(control))), &()).await
     }
 
     pub async fn adopt(&self, name: &str) -> Result<Adoption, Error> {
@@ -171,9 +168,58 @@ impl Client {
         self.get("/events", query).await
     }
 
+    pub async fn teams(&self) -> Result<Vec<Team>, Error> {
+        self.get("/teams", &()).await
+    }
+
+    pub async fn caller(&self, claim: &Claim) -> Result<Caller, Error> {
+        self.get("/caller", claim).await
+    }
+
+    pub async fn ask(&self, team: &str, ask: &NewAsk) -> Result<Exchange, Error> {
+        self.request(Method::POST, &format!("/teams/{}/ask", escaped(team)), ask).await
+    }
+
+    pub async fn collect(&self, id: &str, collection: &Collection) -> Result<Exchange, Error> {
+        self.request(Method::POST, &format!("/messages/{}/collect", escaped(id)), collection).await
+    }
+
+    /// The caller's lane to the team, or its fork. `None` if there is no such lane.
+    pub async fn control_lane(
+        &self,
+        team: &str,
+        control: LaneControl,
+        order: &LaneOrder,
+    ) -> Result<Option<Session>, Error> {
+        let path = format!("/teams/{}/{}", escaped(team), route(control));
+        self.request(Method::POST, &path, order).await
+    }
+
+    pub async fn pool(&self) -> Result<Pool, Error> {
+        self.get("/pool", &()).await
+    }
+
+    pub async fn pool_health(&self, query: &HealthQuery) -> Result<Updates, Error> {
+        let body = self.open(Method::GET, &with_query("/pool/health", query)?, Vec::new()).await?;
+        Ok(Updates { body, unread: Vec::new() })
+    }
+
+    /// Of [`Update`]s.
+    pub async fn stream(&self, query: &StreamQuery) -> Result<Updates, Error> {
+        let body = self.open(Method::GET, &with_query("/stream", query)?, Vec::new()).await?;
+        Ok(Updates { body, unread: Vec::new() })
+    }
+
+    pub async fn notify(&self, notification: &NewNotification) -> Result<InboxItem, Error> {
+        self.request(Method::POST, "/notifications", notification).await
+    }
+
+    pub async fn dismiss(&self, id: &str) -> Result<InboxItem, Error> {
+        self.request(Method::DELETE, &format!("/notifications/{}", escaped(id)), &()).await
+    }
+
     async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, Error> {
-        let query = serde_urlencoded::to_string(query).map_err(garbled)?;
-        self.exchange(Method::GET, &format!("{path}?{query}"), Vec::new()).await
+        self.exchange(Method::GET, &with_query(path, query)?, Vec::new()).await
     }
 
     async fn request<T: DeserializeOwned>(
@@ -191,9 +237,20 @@ impl Client {
         path: &str,
         body: Vec<u8>,
     ) -> Result<T, Error> {
+        let body = self.open(method, path, body).await?.collect().await?.to_bytes();
+        serde_json::from_slice(&body).map_err(garbled)
+    }
+
+    /// For a proxy. The request has its whole path, and a `Host`.
+    pub async fn pass_on(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
         let stream = (self.connect)().map_err(Error::Unreachable)?;
         let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
+        Ok(sender.send_request(request).await?)
+    }
+
+    /// The body of a success.
+    async fn open(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Incoming, Error> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{PREFIX}{path}"))
@@ -201,14 +258,45 @@ impl Client {
             .header(header::CONTENT_TYPE, "application/json")
             .body(Full::new(Bytes::from(body)))
             .map_err(garbled)?;
-        let response = sender.send_request(request).await?;
+        let response = self.pass_on(request).await?;
         let status = response.status();
-        let body = response.into_body().collect().await?.to_bytes();
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(garbled);
+            return Ok(response.into_body());
         }
+        let body = response.into_body().collect().await?.to_bytes();
         Err(serde_json::from_slice(&body).map_or_else(|_| garbled(status), Error::Refused))
     }
+}
+
+/// Server-sent events, each a line of JSON.
+pub struct Updates {
+    body: Incoming,
+    unread: Vec<u8>,
+}
+
+impl Updates {
+    /// `None` once the daemon has gone.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
+        loop {
+            while let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<u8> = self.unread.drain(..=end).collect();
+                if let Some(json) = line.strip_prefix(b"data:") {
+                    return serde_json::from_slice(json).map_err(garbled);
+                }
+            }
+            let Some(Ok(frame)) = self.body.frame().await else { return Ok(None) };
+            self.unread.extend(frame.into_data().unwrap_or_default());
+        }
+    }
+}
+
+fn with_query(path: &str, query: &impl Serialize) -> Result<String, Error> {
+    Ok(format!("{path}?{}", serde_urlencoded::to_string(query).map_err(garbled)?))
+}
+
+/// A control's route is its name in JSON.
+fn route(control: impl Serialize) -> String {
+    serde_json::json!(control).as_str().unwrap_or_default().to_owned()
 }
 
 fn of(session: &str, route: &str) -> String {

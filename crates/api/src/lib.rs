@@ -5,14 +5,21 @@
 
 mod accounts;
 mod client;
+mod live;
 mod requests;
+mod schema;
+mod teams;
 mod views;
 
 pub use accounts::*;
-pub use client::{Client, Error, Stream};
+pub use client::{Client, Error, Stream, Updates};
+pub use live::*;
 pub use requests::*;
+pub use teams::*;
 pub use views::*;
 
 pub const PREFIX: &str = "/api/v1";
 /// The longest message or answer, in bytes.
 pub const LONGEST_TEXT: usize = 512 << 10;
+/// The longest text, with every byte escaped, and an environment.
+pub const LARGEST_BODY: usize = 6 * LONGEST_TEXT + (2 << 20);

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+use crate::schema::DateTime;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NewSession {
     /// An agent or a profile.
@@ -24,6 +27,9 @@ pub struct NewSession {
     pub pinned_env: Vec<String>,
     pub priority: i32,
     pub until_done: bool,
+    /// Whether the agent gets dogwatch's MCP server. By default, if there are teams or with `until_done`.
+    pub mcp: Option<bool>,
+    #[schemars(with = "Option<DateTime>")]
     pub stop_at: Option<Timestamp>,
     /// Config keys such as `watch.wedge_after`, with their values for this session.
     pub settings: BTreeMap<String, String>,
@@ -32,7 +38,7 @@ pub struct NewSession {
 }
 
 /// In a change, one that is left out stays as it is, and 0 lifts one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Caps {
     pub max_tokens: Option<u64>,
@@ -41,7 +47,7 @@ pub struct Caps {
     pub max_memory: Option<u64>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NewFork {
     pub name: Option<String>,
@@ -50,20 +56,23 @@ pub struct NewFork {
     pub env: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NewMessage {
     pub text: String,
     pub key: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NewAnswer {
     /// `allow`, `deny`, or any other text.
     pub answer: String,
     pub request: Option<String>,
+    /// `allow` and `deny` are text too, such as an option's label.
+    #[serde(default)]
+    pub is_text: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SessionChange {
     pub name: Option<String>,
     pub auto: Option<bool>,
@@ -76,12 +85,12 @@ pub struct SessionChange {
     pub caps: Caps,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Auto {
     pub on: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Control {
     Interrupt,
@@ -92,37 +101,46 @@ pub enum Control {
     Release,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListQuery {
     /// Stopped and old sessions too.
     pub all: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RemovalQuery {
+    /// Work in its worktree is saved under a git ref, and no longer keeps it.
+    pub force: bool,
+    pub keep_worktree: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StateQuery {
     /// Separated by commas.
     pub state: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct MessageQuery {
     /// Returns only once the message has its last status.
     pub wait: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct EventQuery {
     pub session: Option<String>,
+    #[schemars(with = "Option<DateTime>")]
     pub since: Option<Timestamp>,
     pub after: i64,
     /// Returns only once there is an event.
     pub wait: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LogQuery {
     pub cursor: Option<String>,
@@ -130,9 +148,10 @@ pub struct LogQuery {
     pub wait: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PeriodQuery {
+    #[schemars(with = "Option<DateTime>")]
     pub since: Option<Timestamp>,
     pub session: Option<String>,
 }

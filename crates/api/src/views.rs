@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+use crate::schema::DateTime;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
     pub name: String,
     /// Permanent. Routes take it in place of the name.
@@ -23,13 +26,24 @@ pub struct Session {
     /// Of a session that runs in a person's tmux, such as `work:1.0`.
     #[serde(default)]
     pub pane: Option<String>,
+    /// The teams that it serves, if it is a lane.
+    #[serde(default)]
+    pub lane: Option<crate::Pair>,
     pub state: String,
     pub reason: Option<String>,
     /// The particulars of the state. It can hold the agent's own words.
     pub detail: Option<String>,
+    #[schemars(with = "DateTime")]
     pub since: Timestamp,
+    #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     pub needs_person: bool,
+    /// `needs_you`, `trouble`, `working`, `waiting`, `resting` or `ended`.
+    #[serde(default)]
+    pub attention: String,
+    /// It has a request that `answer` can answer.
+    #[serde(default)]
+    pub answerable: bool,
     /// Nothing is typed into it, and nothing of it is signalled.
     #[serde(default)]
     pub only_watched: bool,
@@ -41,6 +55,22 @@ pub struct Session {
     pub health_detail: Option<String>,
     pub task: String,
     pub task_note: Option<String>,
+    /// One that dogwatch made, for as long as it exists.
+    #[serde(default)]
+    pub worktree: Option<PathBuf>,
+    #[serde(default)]
+    pub branch: Option<String>,
+    /// `none`, `draft`, `open`, `ci_failing`, `changes_requested`, `conflicting`, `approved`, `mergeable`, `merged` or
+    /// `closed`.
+    #[serde(default = "none")]
+    pub pull_request: String,
+    #[serde(default)]
+    pub pull_request_number: Option<u64>,
+    #[serde(default)]
+    pub pull_request_url: Option<String>,
+    /// Why the forge can't be read just now.
+    #[serde(default)]
+    pub pull_request_error: Option<String>,
     /// Without dogwatch's own prompts.
     pub queued: usize,
     pub usage: Usage,
@@ -50,6 +80,7 @@ pub struct Session {
     pub priority: i32,
     #[serde(default)]
     pub until_done: bool,
+    #[schemars(with = "Option<DateTime>")]
     pub stop_at: Option<Timestamp>,
     #[serde(default)]
     pub settings: BTreeMap<String, String>,
@@ -59,30 +90,68 @@ pub struct Session {
     pub stale: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+fn none() -> String {
+    "none".to_owned()
+}
+
+/// A session as it was when it was forgotten.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Removal {
+    #[serde(flatten)]
+    pub session: Session,
+    /// What became of its worktree, if it had one.
+    #[serde(default)]
+    pub removal: Option<WorktreeFate>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorktreeFate {
+    pub path: PathBuf,
+    /// Why it stays.
+    pub kept: Option<String>,
+    /// The git ref that holds the work that was in it.
+    pub saved_as: Option<String>,
+    /// The ignored files that go with it.
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub id: String,
     pub key: Option<String>,
-    /// `user`, `dogwatch`, or `session:NAME`.
+    /// `user`, `dogwatch`, `forge`, `session:NAME` or `team:NAME`.
     pub from: String,
     pub status: String,
     pub detail: Option<String>,
     pub text: String,
     pub reply: Option<String>,
+    #[schemars(with = "DateTime")]
     pub queued_at: Timestamp,
+    #[schemars(with = "DateTime")]
     pub changed_at: Timestamp,
+    /// The teams whose asks led to it, the first caller first.
+    #[serde(default)]
+    pub chain: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+impl Message {
+    /// Whether it can still be answered.
+    pub fn is_on_its_way(&self) -> bool {
+        ["queued", "sent", "received"].contains(&self.status.as_str())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub seq: i64,
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
     pub session: Option<String>,
     pub run: Option<u32>,
@@ -93,25 +162,29 @@ pub struct Event {
 }
 
 /// Something that waits for a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItem {
     pub session: String,
-    /// The reason of a `needs_input`, a parked task, or `failed`, `wedged`, `undecided`, `unfinished`
-    /// or `unconfirmed`.
+    /// The reason of a `needs_input`, a parked task, or `failed`, `dead`, `pool_full`, `wedged`, `undecided`, `unfinished`,
+    /// `unconfirmed`, `notification`, `ci_failing`, `comments`, `conflicting`, `mergeable` or `worktree_kept`.
     pub kind: String,
     /// For `answer`, where it can be answered that way.
     pub request: Option<String>,
     pub message: Option<String>,
+    /// For `dismiss`.
+    #[serde(default)]
+    pub notification: Option<String>,
     pub tool: Option<String>,
     /// The exact command, question or cause.
     pub detail: String,
     pub options: Vec<String>,
+    #[schemars(with = "DateTime")]
     pub since: Timestamp,
     /// What the person can do about it.
     pub next: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Why {
     pub session: Session,
     pub evidence: Vec<Evidence>,
@@ -120,25 +193,28 @@ pub struct Why {
     pub earlier: Vec<Event>,
     pub recent: Vec<Event>,
     pub next: String,
+    #[schemars(with = "Option<DateTime>")]
     pub next_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub source: String,
     pub says: String,
+    #[schemars(with = "Option<DateTime>")]
     pub since: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LogPage {
     pub entries: Vec<LogEntry>,
     /// Where the next page starts.
     pub cursor: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LogEntry {
+    #[schemars(with = "Option<DateTime>")]
     pub at: Option<Timestamp>,
     /// `user`, `agent`, `tool`, `tool_result` or `note`.
     pub speaker: String,
@@ -146,7 +222,7 @@ pub struct LogEntry {
 }
 
 /// What recovery would do about one session.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanStep {
     pub session: String,
     /// `resume` or `skip`.
@@ -157,11 +233,12 @@ pub struct PlanStep {
 }
 
 /// Sessions that share their limits.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Account {
     pub account: String,
     pub limited: bool,
     pub reason: Option<String>,
+    #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     /// The allowance for the next few hours.
     pub short: Option<Headroom>,
@@ -171,15 +248,17 @@ pub struct Account {
     pub waiting: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Headroom {
     pub used_percent: u8,
+    #[schemars(with = "DateTime")]
     pub resets_at: Timestamp,
+    #[schemars(with = "DateTime")]
     pub seen_at: Timestamp,
 }
 
 /// What `run --dry-run` shows. The user's own environment is left out, since it can hold keys.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LaunchPlan {
     pub name: String,
     pub cwd: PathBuf,
@@ -189,7 +268,7 @@ pub struct LaunchPlan {
     pub files: Vec<(PathBuf, String)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
     pub session: Session,
     /// The run's folder, where its holder listens.
@@ -200,7 +279,7 @@ pub struct Attachment {
     pub pane: Option<PaneAddress>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PaneAddress {
     pub socket: PathBuf,
     pub id: String,
@@ -208,7 +287,7 @@ pub struct PaneAddress {
 }
 
 /// What was recorded for a resume. The values of variables are left out, since they can be keys.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Adoption {
     pub session: Session,
     pub args: Vec<String>,
@@ -217,10 +296,11 @@ pub struct Adoption {
     pub caveat: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Daemon {
     pub pid: u32,
     pub version: String,
+    #[schemars(with = "DateTime")]
     pub started_at: Timestamp,
     /// Why the config file isn't in force.
     pub config_error: Option<String>,
@@ -229,7 +309,7 @@ pub struct Daemon {
 }
 
 /// The body of every response that isn't a success.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// `invalid`, `not_found`, `conflict`, `forbidden` or `unavailable`.
     pub code: String,

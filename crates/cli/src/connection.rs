@@ -1,12 +1,14 @@
 //! Finding the daemon, starting it, or doing without.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::process::Stdio;
 use std::time::Duration;
 
 use dogwatch_api::{Client, Daemon, Error};
 use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE};
+use dogwatch_os::{Native, Processes};
 use tokio::io::AsyncReadExt;
+use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::failure::{Failure, Outcome};
@@ -20,6 +22,7 @@ const WHILE_STOPPED: Duration = Duration::from_millis(250);
 /// The daemon gets no more of the environment than this, so it holds nobody's keys.
 const PASSED_ON: &[&str] = &["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ"];
 
+#[derive(Clone)]
 pub struct Connection {
     pub paths: Paths,
     pub client: Client,
@@ -120,20 +123,31 @@ impl Connection {
         }
     }
 
+    /// This program, with the environment of the running daemon, or of one that was started from here.
+    pub async fn as_the_daemon(&self) -> Outcome<Command> {
+        let running = self.daemon().await?.and_then(|daemon| Native.invocation(daemon.pid));
+        match running.filter(|daemon| !daemon.env.is_empty()) {
+            Some(daemon) => self.bare_command(daemon.env),
+            None => self.bare_command(environment_passed_on()),
+        }
+    }
+
+    fn bare_command(
+        &self,
+        environment: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Outcome<Command> {
+        let home = self.paths.home.as_ref().map(|home| (HOME_VARIABLE, home));
+        let mut command = Command::new(std::env::current_exe()?);
+        command.env_clear().envs(environment).envs(home).current_dir("/");
+        Ok(command)
+    }
+
     async fn spawn(&self) -> Outcome {
         if service::start_if_installed(self).await {
             return Ok(());
         }
-        let names = PASSED_ON.iter().chain(dogwatch_os::systemd::CLIENT_VARIABLES);
-        let passed_on = names.filter_map(|&name| Some((name, std::env::var_os(name)?)));
-        let home = self.paths.home.clone().map(|home| (HOME_VARIABLE, OsString::from(home)));
-        let mut command = tokio::process::Command::new(std::env::current_exe()?);
-        command
-            .args(["daemon", "run", "--detached"])
-            .env_clear()
-            .envs(passed_on.chain(home))
-            .envs(vendor_homes().filter_map(|(name, path)| Some((name, path?))))
-            .current_dir("/");
+        let mut command = self.bare_command(environment_passed_on())?;
+        command.args(["daemon", "run", "--detached", "--orphan"]);
         let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         let mut complaint = String::new();
         if let Some(mut stderr) = daemon.stderr.take() {
@@ -146,6 +160,12 @@ impl Connection {
             complaint => Err(Failure::new(complaint.trim_start_matches("dogwatch: "))),
         }
     }
+}
+
+fn environment_passed_on() -> impl Iterator<Item = (&'static str, OsString)> {
+    let names = PASSED_ON.iter().chain(dogwatch_os::systemd::CLIENT_VARIABLES);
+    let all = names.map(|&name| (name, std::env::var_os(name))).chain(vendor_homes());
+    all.filter_map(|(name, value)| Some((name, value?)))
 }
 
 /// Where the daemon is to look for sessions, as far as this environment moves that.

@@ -29,6 +29,18 @@ impl Failure {
         Self::Error(render::sentence(session).trim_end_matches('.').to_owned() + &next.unwrap_or_default())
     }
 
+    /// As a scratch home reports a signal.
+    pub fn is_interrupt(&self) -> bool {
+        matches!(self, Self::Error(sentence) if sentence == "interrupted")
+    }
+
+    pub fn into_sentence(self) -> String {
+        match self {
+            Self::Error(sentence) | Self::Usage(sentence) | Self::Timeout(sentence) => sentence,
+            Self::Reported => "it failed".to_owned(),
+        }
+    }
+
     pub fn report(self) -> ExitCode {
         let (code, sentence) = match self {
             Self::Error(sentence) => (1, sentence),

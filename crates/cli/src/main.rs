@@ -3,12 +3,17 @@
 mod amount;
 mod arguments;
 mod commands;
+mod config_edit;
 mod connection;
 mod failure;
+mod iris;
+mod mcp;
 mod moment;
 mod render;
 mod service;
 mod terminal;
+mod top;
+mod web;
 
 use std::process::ExitCode;
 

@@ -45,23 +45,31 @@ pub fn usage(usage: &Usage) -> String {
 }
 
 pub fn directory(path: &Path) -> String {
+    brief(from_home(path).trim_end_matches('/'), usize::MAX)
+}
+
+/// With `~` for the home folder.
+pub fn from_home(path: &Path) -> String {
     let under_home = std::env::home_dir()
         .filter(|home| home.parent().is_some())
         .and_then(|home| path.strip_prefix(home).ok());
-    let short = under_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
-    brief(short.to_string_lossy().trim_end_matches('/'), usize::MAX)
+    under_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest)).display().to_string()
 }
 
 pub fn state(session: &Session) -> (String, Tint) {
-    let tint = match session.state.as_str() {
+    tinted(&session.state, session.reason.as_deref())
+}
+
+pub fn tinted(state: &str, reason: Option<&str>) -> (String, Tint) {
+    let tint = match state {
         "dead" | "failed" | "wedged" => Tint::Red,
         "needs_input" | "detecting" | "limited" => Tint::Yellow,
         "working" => Tint::Green,
         "stopped" | "asleep" => Tint::Faint,
         _ => Tint::Plain,
     };
-    let reason = session.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    (format!("{}{reason}", session.state), tint)
+    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    (format!("{state}{reason}"), tint)
 }
 
 /// "api is dead (killed): the agent was killed by signal 9"
@@ -73,22 +81,6 @@ pub fn sentence(session: &Session) -> String {
 pub fn sessions(sessions: &[Session]) -> Vec<String> {
     let widest_directory = (columns().saturating_sub(56) / 2).clamp(10, 40);
     let rows = sessions.iter().map(|session| {
-        let notes = [
-            session.stale.then(|| "stale".to_owned()),
-            place(session),
-            session.until.map(|until| format!("until {}", clock(until))),
-            (session.queued > 0).then(|| format!("{} queued", session.queued)),
-            (session.task != "in_progress").then(|| format!("task {}", session.task)),
-            (!session.auto).then(|| "auto off".to_owned()),
-            session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
-            session
-                .detail
-                .as_ref()
-                .filter(|_| session.state != "stopped" && session.state != "asleep")
-                .map(|detail| brief(detail, 100)),
-            (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
-                .then(|| "see inbox".to_owned()),
-        ];
         let folder: Vec<char> = directory(&session.cwd).chars().collect();
         let folder = match folder.len().checked_sub(widest_directory) {
             Some(over @ 1..) => std::iter::once(&'…').chain(&folder[over + 1..]).collect(),
@@ -100,10 +92,43 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
             (age(session.since), Tint::Plain),
             (session.agent.clone(), Tint::Plain),
             (folder, Tint::Plain),
-            (notes.into_iter().flatten().collect::<Vec<_>>().join("; "), Tint::Plain),
+            (notes(session), Tint::Plain),
         ]
     });
     table(["NAME", "STATE", "FOR", "AGENT", "DIRECTORY", "NOTE"], rows.collect())
+}
+
+/// "#12 ci_failing"
+pub fn pull_request(session: &Session) -> Option<String> {
+    let doubt = if session.pull_request_error.is_some() { " (uncertain)" } else { "" };
+    Some(format!("#{} {}{doubt}", session.pull_request_number?, session.pull_request))
+}
+
+pub fn pull_request_in_full(session: &Session) -> Option<String> {
+    let known = pull_request(session).zip(session.pull_request_url.as_ref());
+    let lines = [known.map(|(pull, url)| format!("{pull}, {url}")), session.pull_request_error.clone()];
+    Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
+}
+
+pub fn notes(session: &Session) -> String {
+    let notes = [
+        session.stale.then(|| "stale".to_owned()),
+        place(session),
+        pull_request(session).map(|pull| format!("PR {pull}")),
+        session.until.map(|until| format!("until {}", clock(until))),
+        (session.queued > 0).then(|| format!("{} queued", session.queued)),
+        (session.task != "in_progress").then(|| format!("task {}", session.task)),
+        (!session.auto).then(|| "auto off".to_owned()),
+        session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
+        session
+            .detail
+            .as_ref()
+            .filter(|_| session.state != "stopped" && session.state != "asleep")
+            .map(|detail| brief(detail, 100)),
+        (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
+            .then(|| "see inbox".to_owned()),
+    ];
+    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 /// "found in work:1.0", for a session that somebody else started.
@@ -171,7 +196,8 @@ pub fn log_entry(entry: &LogEntry) -> String {
 /// Whole, since a person decides on it.
 pub fn inbox_item(item: &InboxItem) -> String {
     let id = item.request.as_ref().map(|id| format!(", request {id}"));
-    let id = id.or_else(|| item.message.as_ref().map(|id| format!(", message {id}"))).unwrap_or_default();
+    let id = id.or_else(|| item.message.as_ref().map(|id| format!(", message {id}")));
+    let id = id.or_else(|| item.notification.as_ref().map(|id| format!(" {id}"))).unwrap_or_default();
     let tool = item.tool.as_ref().map(|tool| format!(" ({})", brief(tool, 100))).unwrap_or_default();
     let heading = format!(
         "{}: {}{tool}{id}, {} ago",

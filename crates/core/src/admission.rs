@@ -81,7 +81,9 @@ impl Session {
         // Nobody has said that a found session is meant to run beside another.
         let is_in_the_way =
             |peer: &Standing| self.origin == Origin::Found || came_since(peer.rank.created_at);
-        let succeeds = |peer: &Standing| peer.is_live && peer.cwd == self.spec.cwd && is_in_the_way(peer);
+        // Lanes come and go in their team's directory, whoever else works there.
+        let is_rival = |peer: &Standing| self.lane.is_none() && peer.slot.is_none() && peer.is_live;
+        let succeeds = |peer: &Standing| is_rival(peer) && peer.cwd == self.spec.cwd && is_in_the_way(peer);
         let switch = self.resume_switch(policy);
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),

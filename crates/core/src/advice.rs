@@ -1,10 +1,10 @@
 //! The one command that a person who comes back to a session would type first.
 
-use crate::{MessageStatus, Phase, Reason, Session, Stage, State, Task};
+use crate::{CallKind, MessageStatus, Phase, Reason, Session, Stage, State, Task, as_typed};
 
 impl Session {
     pub fn next_command(&self) -> String {
-        let name = &self.name;
+        let name = as_typed(&self.name);
         let is_left_down = matches!(
             &self.run.phase,
             Phase::Over(ended) if matches!(ended.stage, Stage::Waiting { guard: Some(_) }) && !ended.taken_over
@@ -32,10 +32,33 @@ impl Session {
             (State::NeedsInput, _) => "attach",
             (State::Dead, _) if is_left_down => "resume",
             (State::Failed | State::Dead | State::Wedged | State::Detecting | State::Limited, _) => "why",
+            _ if !self.tracking.calls.is_empty() => "why",
             _ if is_unconfirmed || self.unfinished().is_some() || self.task != Task::InProgress => "logs",
             (State::Stopped, _) => "logs",
             (State::Starting | State::Working | State::Idle | State::Alive | State::Asleep, _) => "attach",
         };
         format!("dogwatch {verb} {name}")
+    }
+
+    /// For the newest call.
+    pub fn way_on_from_call(&self) -> Option<String> {
+        self.tracking.calls.last().map(|call| self.way_on_from(call.kind))
+    }
+
+    /// What a person is to do about the pull request that has called for them.
+    pub fn way_on_from(&self, call: CallKind) -> String {
+        let name = as_typed(&self.name);
+        let url = self.tracking.pull.as_ref().map_or("the pull request", |pull| &pull.url);
+        match call {
+            CallKind::Mergeable => format!("merge {url}"),
+            CallKind::CiFailing | CallKind::Comments | CallKind::Conflicting => {
+                format!("look at {url}, then `dogwatch send {name}`")
+            }
+            CallKind::WorktreeKept => {
+                format!(
+                    "`dogwatch rm {name} --force` saves the work under a git ref, and removes the worktree"
+                )
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caps, MessageId, MessageStatus, RequestId, Sender, State, Task};
+use crate::{Caps, ConversationId, MessageId, MessageStatus, RequestId, Sender, SessionId, State, Task};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -13,6 +13,21 @@ pub enum Command {
         key: Option<String>,
         sender: Sender,
     },
+    /// For a lane. With `reply_to`, nobody waits, and that session is to get the reply.
+    Ask {
+        ask: Relayed,
+        reply_to: Option<SessionId>,
+    },
+    /// For the session that asked.
+    Reply(Relayed),
+    /// Changes who is to get the reply to an ask as a message.
+    RouteReply(MessageId, Option<SessionId>),
+    /// The conversation that an unstarted lane is to go on with, or a sentence that names several.
+    TakeOver(Result<Option<ConversationId>, String>),
+    /// Puts a lane to sleep whatever it is doing, and cancels the messages that it has.
+    Cut,
+    /// A lane's next process will have other arguments.
+    Outdate,
     Unsend(MessageId),
     Answer {
         request: Option<RequestId>,
@@ -37,6 +52,15 @@ pub enum Command {
     Release,
     Rename(String),
     Auto(bool),
+}
+
+/// A message between teams.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Relayed {
+    pub text: String,
+    pub key: Option<String>,
+    pub sender: Sender,
+    pub chain: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +88,10 @@ pub enum Refusal {
         "already has {0} open messages, which is the limit; wait, or withdraw some with `dogwatch unsend`"
     )]
     QueueFull(usize),
+    #[error("has had the {0} asks that pool.asks_per_minute allows; wait, or put more in each")]
+    AskedTooOften(u32),
+    #[error("is a lane, and is named for its teams")]
+    IsLane,
     #[error("has no queued message {0}")]
     NotQueued(MessageId),
     #[error("can't give back message {0}, which is already {1}; `dogwatch interrupt` ends its turn")]

@@ -38,7 +38,12 @@ impl Step<'_> {
         }
     }
 
-    pub(crate) fn answer(&mut self, given: Option<RequestId>, answer: Answer) -> Result<(), Refusal> {
+    pub(crate) fn answer(
+        &mut self,
+        given: Option<RequestId>,
+        answer: Answer,
+        by_team: bool,
+    ) -> Result<(), Refusal> {
         let request = match &self.session.run.request {
             None => return Err(Refusal::NothingAsked(self.session.status.state)),
             Some(_) if !self.can_write() => return Err(Refusal::OutOfReach),
@@ -50,7 +55,7 @@ impl Step<'_> {
         if request.answered_at.is_some() {
             return Err(Refusal::AlreadyAnswered(request.id));
         }
-        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string() });
+        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string(), by_team });
         self.start_control(Action::Answer { key: request.ask.key.clone(), answer });
         self.session.run.request = Some(Request { answered_at: Some(self.now), ..request });
         Ok(())

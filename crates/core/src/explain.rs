@@ -37,7 +37,7 @@ impl Session {
                 Some(cause)
             }
             Phase::Over(_) if self.status.state == State::Starting => None,
-            Phase::Over(_) if self.status.reason == Some(Reason::StopAt) => None,
+            Phase::Over(_) if matches!(self.status.reason, Some(Reason::StopAt | Reason::PoolFull)) => None,
             Phase::Over(after) if self.goal == Goal::Sleep => limit.or(Some(&after.cause)),
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
@@ -69,6 +69,10 @@ impl Session {
                     "most working sessions fell silent together, so the network or the provider may be at fault"
                 }
                 Reason::StopAt => "the time given with --stop-at has come",
+                Reason::PoolFull if self.status.overdue => {
+                    "it waits for a slot, and the lanes that have them are idle but can't be put to sleep"
+                }
+                Reason::PoolFull => "it waits for a slot in the pool",
                 Reason::Remote => {
                     "it was started on another machine or in a container, and can't be seen from this one"
                 }
@@ -116,12 +120,14 @@ impl Session {
         matches!(self.status.state, State::NeedsInput | State::Failed)
             || self.status.overdue
             || is_left_wedged
+            || self.is_dead_with_asks()
     }
 
     pub fn needs_person(&self) -> bool {
         self.state_needs_person()
             || self.unfinished().is_some()
             || self.calls_for_person().is_some()
+            || !self.tracking.calls.is_empty()
             || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }
 }

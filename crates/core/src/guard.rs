@@ -24,6 +24,7 @@ words! {
         NotAdopted = "not_adopted",
         ManagedElsewhere = "managed_elsewhere",
         SettingsUnknown = "settings_unknown",
+        Stopped = "stopped",
     }
 }
 
@@ -63,6 +64,15 @@ impl Guard {
                 "it was run by the agent's own daemon or another program, and is left to that"
             }
             Self::SettingsUnknown => "it ended before its flags and environment were seen",
+            Self::Stopped => "it is not running, and nothing will start it",
+        }
+    }
+
+    pub(crate) fn against_reaction(self) -> &'static str {
+        match self {
+            Self::AutoOff => "automatic acts are off",
+            Self::DryRun => "this is a dry run",
+            other => other.sentence(Act::Prompt),
         }
     }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use crate::pool::Slot;
 use crate::{Allowance, Limit, Owner, Phase, Session, SessionId, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +35,7 @@ pub struct Standing {
     pub(crate) awaits_release: bool,
     pub(crate) served_at: Option<Timestamp>,
     pub(crate) allowance: Allowance,
+    pub(crate) slot: Option<Slot>,
     /// It works, or will go on by itself, so the host shouldn't doze off.
     pub is_busy: bool,
 }
@@ -74,6 +76,7 @@ impl Session {
             awaits_release: self.awaits_release(),
             served_at: self.served_at,
             allowance: self.allowance,
+            slot: self.slot(),
             is_busy: self.goes_on_by_itself() && !self.is_only_watched(),
         }
     }

@@ -51,6 +51,8 @@ impl SessionId {
 }
 
 impl RunNumber {
+    /// Of a lane that has never been started.
+    pub const NONE: Self = Self(0);
     pub const FIRST: Self = Self(1);
 
     pub fn next(self) -> Self {

@@ -24,25 +24,24 @@ impl Step<'_> {
         text: String,
         key: Option<String>,
         sender: Sender,
-    ) -> Result<(), Refusal> {
+    ) -> Result<&mut Message, Refusal> {
         if self.session.messages.len() >= MOST_OPEN_MESSAGES {
             return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
         }
         self.session.prompting.unfinished = None;
-        self.enqueue(text, key, sender);
-        Ok(())
+        Ok(self.enqueue(text, key, sender))
     }
 
-    pub(crate) fn enqueue(&mut self, text: String, key: Option<String>, sender: Sender) {
+    pub(crate) fn enqueue(&mut self, text: String, key: Option<String>, sender: Sender) -> &mut Message {
+        let id = self.session.next_message_id();
         self.session.counters.messages += 1;
         let number = self.session.counters.messages;
-        let id = MessageId(format!("{}-{number}", self.session.id.short()));
         self.log(Event::Message {
             id: id.clone(),
             status: MessageStatus::Queued,
             detail: sender.purpose().map(str::to_owned),
         });
-        self.session.messages.push(Message {
+        self.session.messages.push_mut(Message {
             id,
             number,
             key,
@@ -57,7 +56,8 @@ impl Step<'_> {
             carried_over: false,
             dismissed: false,
             withdrawn: false,
-        });
+            chain: Vec::new(),
+        })
     }
 
     pub(crate) fn unsend(&mut self, id: MessageId) -> Result<(), Refusal> {
@@ -176,8 +176,11 @@ impl Step<'_> {
             return self.count_own_prompt(&sender, is_again);
         }
         self.withdraw_own_prompt("another message went first");
-        if sender == Sender::Person {
+        if matches!(sender, Sender::Person | Sender::Forge) {
             self.reopen_task(queued_at);
+        }
+        if sender == Sender::Person {
+            self.note_persons_prompt(self.now);
         }
     }
 

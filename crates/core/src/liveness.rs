@@ -237,6 +237,9 @@ impl Step<'_> {
         (run.request, run.control, run.doubt, run.watch) = (None, None, None, None);
         let as_of = last_alive.or(self.was_away.then_some(at));
         self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone(), as_of });
+        if self.session.lane.is_some() {
+            self.announce_pool(false);
+        }
         let has_leftovers = is_left_alone && self.session.goal == Goal::Recover;
         let ended = Aftermath { last_alive, has_leftovers, ..Aftermath::new(cause.clone(), at, stage) };
         self.session.run.phase = Phase::Over(ended);

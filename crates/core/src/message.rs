@@ -32,6 +32,9 @@ pub struct Message {
     /// The agent took it out of the conversation again, though its record of it remains.
     #[serde(default)]
     pub withdrawn: bool,
+    /// The teams whose asks led to it, the first caller first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chain: Vec<String>,
 }
 
 words! {
@@ -53,12 +56,16 @@ words! {
 pub enum Sender {
     Person,
     Session(String),
+    /// An agent, in a team's name.
+    Team(String),
     /// dogwatch, after the end of a run cut a turn.
     Reorientation,
     /// dogwatch, after a wedge, an error or a limit ended a turn.
     Continuation,
     /// dogwatch, to an agent that stopped before its task was done.
     Nudge,
+    /// dogwatch, with news of a pull request. It waits its turn like a person's message.
+    Forge,
 }
 
 impl Sender {
@@ -72,7 +79,7 @@ impl Sender {
             Self::Reorientation => Some("dogwatch tells it that its turn was cut"),
             Self::Continuation => Some("dogwatch tells it to continue"),
             Self::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
-            Self::Person | Self::Session(_) => None,
+            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge => None,
         }
     }
 }
@@ -94,6 +101,11 @@ impl Message {
             MessageStatus::Unconfirmed => !self.dismissed,
             MessageStatus::Answered | MessageStatus::Failed | MessageStatus::Cancelled => false,
         }
+    }
+
+    /// Whether it can still be answered.
+    pub fn is_on_its_way(&self) -> bool {
+        self.is_open() && self.status != MessageStatus::Unconfirmed
     }
 
     /// Saved by the agent, and waiting for the end of the open turn.

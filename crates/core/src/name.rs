@@ -15,6 +15,11 @@ pub fn check_name(name: &str) -> Result<(), BadName> {
     if fits { Ok(()) } else { Err(BadName(name.chars().take(LONGEST_NAME + 1).collect())) }
 }
 
+/// For a command that a person may copy. Unquoted, a lane's `>` would have their shell write to a file.
+pub fn as_typed(name: &str) -> String {
+    if name.contains('>') { format!("'{name}'") } else { name.to_owned() }
+}
+
 /// A free name that looks like `hint`: `api`, then `api-2`, and so on.
 pub fn free_name(hint: &str, is_taken: impl Fn(&str) -> bool) -> String {
     const ROOM_FOR_A_NUMBER: usize = 8;

@@ -7,7 +7,7 @@ use crate::ladder::TO_OBEY;
 use crate::step::after;
 use crate::{
     Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, PromptBox, Reason, Refusal,
-    Remedy, Session, Stage, State, Switch, Wedge,
+    Remedy, Session, Stage, State, Switch, Wedge, as_typed,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -25,7 +25,7 @@ impl Next {
 
 impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
-        let name = &self.name;
+        let name = as_typed(&self.name);
         let next = match &self.run.phase {
             _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
             _ if self.status.reason == Some(Reason::Remote) => {
@@ -43,7 +43,7 @@ impl Session {
     }
 
     fn next_while_only_watched(&self, policy: &Policy) -> Option<String> {
-        let (name, is_off) = (&self.name, policy.resume_found == Switch::Off);
+        let (name, is_off) = (as_typed(&self.name), policy.resume_found == Switch::Off);
         Some(match (&self.run.phase, self.bar_to_adoption()) {
             _ if !self.is_only_watched() => return None,
             _ if self.status.reason == Some(Reason::Remote) => {
@@ -70,7 +70,7 @@ impl Session {
     }
 
     fn next_while_live(&self, policy: &Policy) -> Next {
-        let (name, run) = (&self.name, &self.run);
+        let (name, run) = (as_typed(&self.name), &self.run);
         if let Some(wedge) = run.wedge.as_ref().filter(|_| self.status.state == State::Wedged) {
             return self.next_while_wedged(wedge);
         }
@@ -129,7 +129,7 @@ impl Session {
     }
 
     fn next_in_health(&self, policy: &Policy) -> Next {
-        let (name, prompting) = (&self.name, &self.prompting);
+        let (name, prompting) = (as_typed(&self.name), &self.prompting);
         if let Some(watch) = &self.run.watch {
             let patience = self.patience(policy);
             let what = format!("it counts as wedged, if that makes {} without progress", span(patience));
@@ -169,6 +169,11 @@ impl Session {
                 )
             }
             (Some(_), _) => "it is prompted after `dogwatch auto on`".to_owned(),
+            _ if self.is_winding_down() && self.run.loose.is_none() => {
+                "it is stopped once it is idle and nobody is attached, since its pull request was merged"
+                    .to_owned()
+            }
+            _ if let Some(way_on) = self.way_on_from_call() => way_on,
             _ if self.needs_person() => {
                 let or_go_on = if self.unfinished().is_some() {
                     format!(", or `dogwatch resume {name}` to have it go on")
@@ -180,7 +185,7 @@ impl Session {
             (None, Some(span)) => {
                 return Next::new(
                     "it is put to sleep, if it stays idle",
-                    Some(after(self.status.since, span)),
+                    Some(after(self.unused_since(), span)),
                 );
             }
             (None, None) => match self.orders.stop_at {
@@ -198,7 +203,7 @@ impl Session {
             let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
             return Next::new(what, wedge.interrupted_at.map(|at| after(at, TO_OBEY)));
         };
-        let name = &self.name;
+        let name = as_typed(&self.name);
         let what = match guard {
             Guard::Draft => {
                 format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
@@ -229,17 +234,32 @@ impl Session {
     }
 
     fn next_when_over(&self, ended: &Aftermath, policy: &Policy) -> Next {
-        let resume = format!("`dogwatch resume {}`", self.name);
+        let resume = format!("`dogwatch resume {}`", as_typed(&self.name));
         let what = match (&ended.stage, self.goal) {
             (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
-                format!("put that right and run {resume}, or for other arguments `dogwatch rm {}`", self.name)
+                format!(
+                    "put that right and run {resume}, or for other arguments `dogwatch rm {}`",
+                    as_typed(&self.name)
+                )
             }
             (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
             (_, Goal::Sleep) => match self.holding_limit().filter(|_| self.next_message().is_some()) {
                 Some(limit) => return self.next_while_limited(limit),
-                None => format!("it wakes for a message, or for `dogwatch attach {}`", self.name),
+                None => format!("it wakes for a message, or for `dogwatch attach {}`", as_typed(&self.name)),
             },
+            (_, Goal::Rest(_)) if let Some(way_on) = self.way_on_from_call() => way_on,
+            (_, Goal::Rest(Reason::Merged)) => {
+                format!("nothing; `dogwatch rm {}` forgets it", as_typed(&self.name))
+            }
             (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
+            (Stage::AwaitingSlot, _) if self.status.overdue => {
+                "raise pool.max_processes, or `dogwatch restart` a lane that has background work, or `dogwatch auto on`"
+                    .to_owned()
+            }
+            (Stage::AwaitingSlot, _) => format!(
+                "it starts once one of the pool's {} lanes can be put to sleep; see `dogwatch pool`",
+                policy.max_processes
+            ),
             _ if ended.taken_over => {
                 format!("it is left to the other process; once that has ended, {resume}")
             }

@@ -13,12 +13,18 @@ impl Step<'_> {
         let run = &self.session.run;
         let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
         match command {
-            Command::Send { text, key, sender } => self.accept(text, key, sender)?,
+            Command::Send { text, key, sender } => _ = self.accept(text, key, sender)?,
+            Command::Ask { ask, reply_to } => self.accept_ask(ask, reply_to)?,
+            Command::Reply(reply) => _ = self.accept_relayed(reply)?,
+            Command::RouteReply(id, to) => self.route_reply(id, to),
+            Command::TakeOver(found) => self.take_over(found),
+            Command::Cut => self.cut_lane(),
+            Command::Outdate => self.session.lane.iter_mut().for_each(|lane| lane.is_outdated = true),
             Command::Unsend(id) => self.unsend(id)?,
             Command::Answer { .. } | Command::Interrupt | Command::Sleep | Command::Wake if is_remote => {
                 return Err(Refusal::OutOfReach);
             }
-            Command::Answer { request, answer } => self.answer(request, answer)?,
+            Command::Answer { request, answer } => self.answer(request, answer, false)?,
             Command::Interrupt => self.interrupt()?,
             Command::Stop => {
                 let reason =
@@ -43,7 +49,12 @@ impl Step<'_> {
             }
             Command::Sleep => self.put_to_sleep()?,
             Command::Wake => self.wake(),
-            Command::Mark { task, note, by } => self.mark(task, note, by == Sender::Person),
+            Command::Mark { task, note, by: Sender::Person } => {
+                self.mark(task, note, true);
+                self.note_person();
+            }
+            Command::Mark { task, note, .. } => self.mark(task, note, false),
+            Command::Rename(_) if self.session.lane.is_some() => return Err(Refusal::IsLane),
             Command::Rename(name) => {
                 let from = std::mem::replace(&mut self.session.name, name);
                 self.log(Event::Renamed { from });
@@ -65,15 +76,16 @@ impl Step<'_> {
     /// A session that somebody else started is changed only once it is ours, and typed into only in a pane.
     fn admit(&mut self, command: &Command, is_remote: bool) -> Result<(), Refusal> {
         let (session, is_over) = (&self.session, self.session.run.is_over());
-        let types = matches!(command, Command::Send { .. } | Command::Answer { .. } | Command::Interrupt);
-        let ends = matches!(command, Command::Stop | Command::Sleep) && !is_over;
+        let sends = matches!(command, Command::Send { .. } | Command::Ask { .. } | Command::Reply(_));
+        let types = sends || matches!(command, Command::Answer { .. } | Command::Interrupt);
+        let ends = matches!(command, Command::Stop | Command::Sleep | Command::Cut) && !is_over;
         let starts = matches!(command, Command::Resume | Command::Restart);
         match session.is_only_watched() {
             true if is_remote && (types || ends || starts || *command == Command::Adopt) => {
                 Err(Refusal::OutOfReach)
             }
             true if starts && is_over => self.adopt(),
-            true if session.origin != Origin::Found && matches!(command, Command::Send { .. }) => Ok(()),
+            true if session.origin != Origin::Found && sends => Ok(()),
             true if types || ends || starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
             false if types && !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
             _ => Ok(()),
@@ -121,7 +133,9 @@ impl Step<'_> {
         if self.session.is_only_watched() {
             self.withdraw_own_prompt("the session was stopped");
         }
-        if self.session.is_settled() {
+        if self.session.is_unstarted() {
+            self.enter(Stage::Inspecting);
+        } else if self.session.is_settled() {
             self.enter(if self.session.is_only_watched() { Stage::Resting } else { Stage::Clearing });
         } else if self.session.status.reason == Some(Reason::Remote) && self.session.run.phase != Phase::Live
         {

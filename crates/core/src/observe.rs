@@ -145,7 +145,7 @@ impl Step<'_> {
     fn check_in(&mut self, at: Timestamp) {
         self.session.run.checked_in = Some(at);
         self.log(Event::CheckedIn);
-        self.restore_health(&[Reason::NoCheckIn, Reason::FolderMissing]);
+        self.restore_health(&[Reason::NoCheckIn, Reason::FolderMissing, Reason::SeveralConversations]);
         // Agents take no lock on a conversation, so look for a rival after the launch as well as before.
         self.act(Effect::Probe);
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::admission::is_within;
 use crate::{
-    Act, Aftermath, Allowance, Cause, Goal, Guard, Host, Limit, Phase, Policy, Session, Share, Stage,
+    Act, Aftermath, Allowance, Cause, Goal, Guard, Host, Limit, Phase, Policy, Reason, Session, Share, Stage,
     Standing, State,
 };
 
@@ -56,6 +56,9 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
             _ if session.is_remote(&host) => skip(Guard::Remote),
             Phase::Live | Phase::Ending { .. } => continue,
             Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
+            Phase::Over(Aftermath { stage: Stage::AwaitingSlot, .. }) => {
+                intend(false, Reason::PoolFull.as_str(), "it waits for a slot in the pool")
+            }
             Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
                 None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
                 guard @ (None | Some(Guard::DryRun)) => {

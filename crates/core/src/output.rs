@@ -1,13 +1,14 @@
 //! The one way out: what happened, and what to do about it.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, Reason, Remedy,
-    RequestId, State, Task, TurnEnd, WriteId,
+    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, PullStatus, Reaction,
+    Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -24,6 +25,10 @@ pub enum Effect {
     Clear,
     /// Read the conversation to its end, and see what a next run would find.
     Inspect,
+    /// Give what came of this ask to the session that it is owed to, and strike off the debt.
+    HandBack(MessageId),
+    /// Remove the session's worktree, unless it holds work.
+    RemoveWorktree,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +91,8 @@ pub enum Event {
     Answered {
         request: RequestId,
         answer: String,
+        /// By the `permissions` of a lane's team, and not by a person.
+        by_team: bool,
     },
     Interrupt,
     Ending {
@@ -118,6 +125,26 @@ pub enum Event {
     /// From a limit, to try the provider again.
     Released,
     Woken,
+    /// A lane has got a process, or lost it.
+    Pool {
+        joined: bool,
+        processes: usize,
+        max_processes: u32,
+    },
+    /// An agent's own words for a person.
+    Notification {
+        id: String,
+        from: String,
+        text: String,
+    },
+    /// What came of one try to tell a person of incidents.
+    Notified {
+        notifier: String,
+        title: String,
+        /// `None` if it was sent.
+        error: Option<String>,
+        retry_at: Option<Timestamp>,
+    },
     Caps {
         max_tokens: Option<u64>,
         max_cost_usd: Option<f64>,
@@ -129,6 +156,27 @@ pub enum Event {
     Task {
         task: Task,
         note: Option<String>,
+    },
+    PullRequest {
+        number: Option<u64>,
+        url: Option<String>,
+        status: PullStatus,
+    },
+    Reaction {
+        reaction: Reaction,
+        number: u64,
+        detail: String,
+        skipped: Option<Guard>,
+    },
+    /// The start of an outage, or with no error its end.
+    Forge {
+        error: Option<String>,
+    },
+    Worktree {
+        path: PathBuf,
+        /// Why it wasn't removed.
+        kept: Option<String>,
+        ignored: Vec<PathBuf>,
     },
     GaveUp {
         reason: Reason,
@@ -183,7 +231,10 @@ impl fmt::Display for Event {
             Self::Turn(TurnEnd::Interrupted) => f.write_str("turn interrupted"),
             Self::Turn(TurnEnd::Failed { detail, .. }) => write!(f, "turn failed: {detail}"),
             Self::Request { request, need } => write!(f, "asks a person: {need}, request {request}"),
-            Self::Answered { request, answer } => write!(f, "request {request} answered: {answer}"),
+            Self::Answered { request, answer, by_team: true } => {
+                write!(f, "request {request} answered by its team's permissions: {answer}")
+            }
+            Self::Answered { request, answer, .. } => write!(f, "request {request} answered: {answer}"),
             Self::Interrupt => f.write_str("asked to interrupt its turn"),
             Self::Ending { detail, .. } => write!(f, "ending the agent: {detail}"),
             Self::Ended { detail, .. } => write!(f, "run over: {detail}"),
@@ -208,9 +259,35 @@ impl fmt::Display for Event {
             Self::Caps { .. } => f.write_str("its caps were changed"),
             Self::Paused { paused: true } => f.write_str("paused, to keep it within its cap"),
             Self::Paused { paused: false } => f.write_str("no longer paused"),
+            Self::Pool { joined, processes, max_processes } => {
+                let change = if *joined { "joined" } else { "left" };
+                write!(f, "{change} the pool, which has {processes} of {max_processes}")
+            }
+            Self::Notification { from, text, .. } => write!(f, "{from} notifies you: {text}"),
+            Self::Notified { notifier, title, error: None, .. } => write!(f, "told {notifier}: {title}"),
+            Self::Notified { notifier, title, error: Some(error), retry_at } => {
+                let then = if retry_at.is_some() { "will try again" } else { "gave up" };
+                write!(f, "couldn't tell {notifier} ({error}), and {then}: {title}")
+            }
             Self::Woken => f.write_str("waking"),
             Self::Task { task, note: Some(note) } => write!(f, "task {task}: {note}"),
             Self::Task { task, note: None } => write!(f, "task {task}"),
+            Self::PullRequest { number: Some(number), status, .. } => {
+                write!(f, "pull request #{number}: {status}")
+            }
+            Self::PullRequest { number: None, .. } => f.write_str("its branch has no pull request"),
+            Self::Reaction { number, detail, skipped, .. } => {
+                write!(f, "pull request #{number}: {detail}")?;
+                skipped.iter().try_for_each(|guard| write!(f, ", but {}", guard.against_reaction()))
+            }
+            Self::Forge { error: Some(error) } => write!(f, "can't fully follow its pull request: {error}"),
+            Self::Forge { error: None } => f.write_str("its pull request can be followed again"),
+            Self::Worktree { kept: Some(why), .. } => write!(f, "its worktree is kept: {why}"),
+            Self::Worktree { ignored, .. } if ignored.is_empty() => f.write_str("its worktree was removed"),
+            Self::Worktree { ignored, .. } => {
+                let names: Vec<_> = ignored.iter().map(|path| path.to_string_lossy()).collect();
+                write!(f, "its worktree was removed, with these ignored files: {}", names.join(", "))
+            }
             Self::GaveUp { detail, .. } => write!(f, "gave up: {detail}"),
             Self::Undecided { .. } => {
                 f.write_str("still can't tell what it is doing, so a person should look")

@@ -1,7 +1,10 @@
 //! The settings that decisions depend on.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use crate::Reactions;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
@@ -27,6 +30,19 @@ pub struct Policy {
     pub reserve: u8,
     /// Absolute, with links resolved.
     pub exclude: Vec<PathBuf>,
+    pub max_processes: u32,
+    pub asks_per_minute: NonZeroU32,
+    pub permissions: Permissions,
+    pub reactions: Reactions,
+}
+
+/// Who answers when the agent asks for a permission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permissions {
+    /// A person.
+    Ask,
+    Allow,
+    Deny,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +75,10 @@ impl Default for Policy {
             limit_grace: Duration::from_mins(2),
             reserve: 0,
             exclude: Vec::new(),
+            max_processes: 10,
+            asks_per_minute: const { NonZeroU32::new(60).unwrap() },
+            permissions: Permissions::Ask,
+            reactions: Reactions::default(),
         }
     }
 }

@@ -66,7 +66,13 @@ impl Step<'_> {
         }
         self.set_doubt(None);
         self.settle_ledger_of_ended_run(&ended.cause);
-        if resting {
+        self.drop_cut_work();
+        let died_idle = self.session.goal == Goal::Recover && self.session.run.checked_in.is_some();
+        if died_idle && self.session.is_lane_without_work() {
+            self.judge();
+            self.session.goal = Goal::Sleep;
+        }
+        if self.session.is_to_rest() {
             return self.enter(Stage::Resting);
         }
         if let Some(cause) = self.dead_end(&found, &ended.cause) {
@@ -78,7 +84,8 @@ impl Step<'_> {
             .as_ref()
             .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
             .map(|_| Guard::OpenElsewhere);
-        if self.session.goal != Goal::Recover || self.pass_guards_or_wait(&ended, announced) {
+        let is_allowed = self.session.goal != Goal::Recover || self.pass_guards_or_wait(&ended, announced);
+        if is_allowed && self.take_slot_or_wait() {
             self.launch(found);
         }
     }
@@ -114,6 +121,11 @@ impl Step<'_> {
                     self.enter(if ended.has_leftovers { Stage::Clearing } else { Stage::Inspecting });
                 }
             }
+            Phase::Over(Aftermath { stage: Stage::AwaitingSlot, .. }) => {
+                if self.take_slot_or_wait() {
+                    self.enter(Stage::Inspecting);
+                }
+            }
             Phase::Live | Phase::Ending { .. } | Phase::Over(_) => {}
         }
     }
@@ -147,7 +159,8 @@ impl Step<'_> {
 
     fn launch(&mut self, Inspection { resumable: resumes, pane_objection, .. }: Inspection) {
         let goal = std::mem::replace(&mut self.session.goal, Goal::Recover);
-        let (automatic, afresh) = (matches!(goal, Goal::Recover | Goal::Wake), !resumes);
+        let (automatic, afresh) =
+            (matches!(goal, Goal::Recover | Goal::Wake) && !self.session.is_unstarted(), !resumes);
         let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
         let event = match goal {
             Goal::Recover => {
@@ -159,7 +172,13 @@ impl Step<'_> {
                 self.judge();
                 Event::Resume { attempt: Some(self.session.attempts), afresh }
             }
-            Goal::Wake => Event::Woken,
+            Goal::Wake => {
+                // A lane's runs can all be too short to count as stable.
+                if self.session.lane.is_some() {
+                    self.session.attempts = 0;
+                }
+                Event::Woken
+            }
             Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
                 self.take_up_unfinished_work();
                 let session = &mut self.session;
@@ -177,6 +196,10 @@ impl Step<'_> {
         run.loose = pane.is_some().then_some(Loose { owner: Owner::Dogwatch, shell, as_of: None });
         self.session.run = run;
         self.log(event);
+        if let Some(lane) = &mut self.session.lane {
+            lane.is_outdated = false;
+            self.announce_pool(true);
+        }
         if had_pane {
             self.log(Event::Placed { pane, detail: pane_objection });
         }
@@ -198,7 +221,11 @@ impl Step<'_> {
         match stage {
             Stage::Clearing => self.act(Effect::Clear),
             Stage::Inspecting => self.act(Effect::Inspect),
-            Stage::Stuck { .. } | Stage::Waiting { .. } | Stage::Resting | Stage::Failed(_) => {}
+            Stage::Stuck { .. }
+            | Stage::Waiting { .. }
+            | Stage::AwaitingSlot
+            | Stage::Resting
+            | Stage::Failed(_) => {}
         }
         if let Phase::Over(ended) = &mut self.session.run.phase {
             ended.stage = stage;

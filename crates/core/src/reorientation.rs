@@ -34,7 +34,8 @@ impl Step<'_> {
     /// The run's processes are gone and its history has been read to the end.
     pub(crate) fn settle_ledger_of_ended_run(&mut self, ended: &Cause) {
         self.settle_unreceived();
-        let resting = matches!(self.session.goal, Goal::Rest(_));
+        let is_cut = self.session.lane.as_ref().is_some_and(|lane| lane.cut_after.is_some());
+        let resting = is_cut || matches!(self.session.goal, Goal::Rest(_));
         if resting {
             self.withdraw_own_prompt("the session was stopped");
         }

@@ -172,6 +172,8 @@ pub enum Stage {
     Waiting {
         guard: Option<Guard>,
     },
+    /// For room in the pool.
+    AwaitingSlot,
     Resting,
     Failed(Cause),
 }

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Backlog, Caps, Cause, ConversationId, Limit, Marking, Message, MessageStatus, Mode, Origin,
-    Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage, State, Status,
-    Task, TurnEnd, Usage,
+    Allowance, Backlog, Caps, Cause, ConversationId, Lane, Limit, Marking, Message, MessageId, MessageStatus,
+    Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage,
+    State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -29,6 +29,8 @@ pub struct Session {
     pub lacks_settings: bool,
     #[serde(default)]
     pub orders: Orders,
+    #[serde(default)]
+    pub lane: Option<Lane>,
     /// The machine that its processes are on.
     #[serde(default)]
     pub host: Option<String>,
@@ -74,6 +76,8 @@ pub struct Session {
     pub served_at: Option<Timestamp>,
     #[serde(default)]
     pub allowance: Allowance,
+    #[serde(default, skip_serializing_if = "Tracking::is_empty")]
+    pub tracking: Tracking,
     pub run: Run,
     pub counters: Counters,
     /// The open messages, oldest first. The store keeps them apart.
@@ -98,6 +102,8 @@ pub struct Orders {
     pub until_done: bool,
     pub stop_at: Option<Timestamp>,
     pub caps: Caps,
+    /// Whether its agent gets dogwatch's MCP server. `None` leaves that to the usual rule.
+    pub mcp: Option<bool>,
     /// Config keys and their values, for this session alone.
     pub settings: BTreeMap<String, String>,
 }
@@ -152,6 +158,7 @@ impl Session {
             pane: None,
             lacks_settings: false,
             orders: Orders::default(),
+            lane: None,
             host: None,
             account: None,
             conversation: None,
@@ -174,14 +181,28 @@ impl Session {
             limit: None,
             served_at: None,
             allowance: Allowance::default(),
+            tracking: Tracking::default(),
             run: Run::new(RunNumber::FIRST, now),
             counters: Counters::default(),
             messages: Vec::new(),
         }
     }
 
+    pub fn next_message_id(&self) -> MessageId {
+        MessageId(format!("{}-{}", self.id.short(), self.counters.messages + 1))
+    }
+
     pub fn messages_with(&self, status: MessageStatus) -> impl DoubleEndedIterator<Item = &Message> {
         self.messages.iter().filter(move |message| message.status == status)
+    }
+
+    /// Without dogwatch's own prompts.
+    pub fn queued(&self) -> usize {
+        self.messages_with(MessageStatus::Queued).filter(|next| !next.sender.is_dogwatch()).count()
+    }
+
+    pub fn health(&self) -> &'static str {
+        if self.degraded.is_some() { "degraded" } else { "ok" }
     }
 
     /// The message that a driver should look for in the agent's history.
@@ -221,7 +242,7 @@ impl Session {
     pub fn next_message(&self) -> Option<&Message> {
         let place = |message: &&Message| match message.sender {
             Sender::Reorientation | Sender::Continuation => (0, message.number),
-            Sender::Person | Sender::Session(_) => (1, message.number),
+            Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => (1, message.number),
             Sender::Nudge => (2, message.number),
         };
         let is_free = |message: &&Message| !message.sender.is_dogwatch() || self.prompting.held.is_none();

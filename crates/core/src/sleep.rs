@@ -6,6 +6,13 @@ use crate::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, Session, Sta
 impl Session {
     /// What would be lost with its process.
     fn reason_to_stay_awake(&self) -> Option<Refusal> {
+        let is_final = self.run.is_plain || (self.run.is_last && self.has_history);
+        self.use_of_it()
+            .or(is_final.then_some(Refusal::WouldLose("it has no conversation that could be resumed")))
+    }
+
+    /// What its process is needed for just now.
+    pub(crate) fn use_of_it(&self) -> Option<Refusal> {
         let (run, state) = (&self.run, self.status.state);
         let has_message =
             self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
@@ -13,8 +20,6 @@ impl Session {
             Some(Refusal::NotIdle(state))
         } else if matches!(self.turn, Turn::Open { .. }) {
             Some(Refusal::WouldLose("its turn is open"))
-        } else if run.is_plain || (run.is_last && self.has_history) {
-            Some(Refusal::WouldLose("it has no conversation that could be resumed"))
         } else if has_message {
             Some(Refusal::WouldLose("a message is on its way to it"))
         } else if run.has_background_work {
@@ -46,7 +51,10 @@ impl Step<'_> {
         if self.session.goal == Goal::Sleep {
             return Ok(());
         }
-        self.session.reason_to_stay_awake().map_or(Ok(()), Err)?;
+        // One that is down then wakes for an ask again.
+        if !(self.session.is_lane_without_work() && self.session.is_settled()) {
+            self.session.reason_to_stay_awake().map_or(Ok(()), Err)?;
+        }
         self.aim_at(Goal::Sleep, Reason::Requested, "it was put to sleep on request");
         Ok(())
     }
@@ -56,8 +64,9 @@ impl Step<'_> {
         if self.session.run.has_client && self.session.run.phase == Phase::Live {
             // Nothing tells when the person leaves, so this only sets a time to look again.
             self.elapsed(self.now, span);
-        } else if self.session.may_doze_off() && self.elapsed(self.session.status.since, span) {
-            self.aim_at(Goal::Sleep, Reason::Unused, "it had nothing to do for watch.sleep_after");
+        } else if self.session.may_doze_off() && self.elapsed(self.session.unused_since(), span) {
+            let key = if self.session.lane.is_some() { "its idle_timeout" } else { "watch.sleep_after" };
+            self.aim_at(Goal::Sleep, Reason::Unused, &format!("it had nothing to do for {key}"));
         }
     }
 

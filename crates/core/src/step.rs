@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Finding, Goal, Host, Message, Observation, Phase, Policy,
-    Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Host, Message, Observation, Phase,
+    Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +27,7 @@ pub enum Input {
     },
     Observed(Observation),
     Command(Command),
+    Forge(ForgeNews),
 }
 
 /// To be committed whole. Its effects may start only after that.
@@ -75,10 +76,12 @@ pub fn decide(
             Input::Loaded => {
                 step.was_away = true;
                 step.repeat_open_effects();
+                step.repeat_removal();
             }
             Input::Rebuilt { detail, ending_is_lost } => step.distrust(detail, ending_is_lost),
             Input::Observed(observation) => step.observe(observation),
             Input::Command(command) => step.obey(command)?,
+            Input::Forge(news) => step.hear_from_forge(news),
         }
     }
     step.advance();
@@ -172,10 +175,16 @@ impl<'a> Step<'a> {
     }
 
     fn begin(&mut self) {
-        self.log(Event::Created { agent: self.session.spec.agent.clone(), mode: self.session.spec.mode });
-        self.announce_status();
         self.session.host.clone_from(&self.host.id);
-        self.act(Effect::Launch);
+        if self.session.lane.is_some() {
+            self.open_lane();
+        } else {
+            self.act(Effect::Launch);
+        }
+        self.log(Event::Created { agent: self.session.spec.agent.clone(), mode: self.session.spec.mode });
+        if self.session.lane.is_none() {
+            self.announce_status();
+        }
     }
 
     fn distrust(&mut self, detail: String, ending_is_lost: bool) {
@@ -224,6 +233,7 @@ impl<'a> Step<'a> {
             Phase::Live => {
                 self.watch_over_run();
                 self.wind_up_turn();
+                self.answer_for_team();
                 self.renew_lingering_request();
                 self.keep_caps();
                 self.watch_for_wedge();
@@ -232,12 +242,19 @@ impl<'a> Step<'a> {
             Phase::Ending { .. } | Phase::Over(_) => self.recover(),
         }
         self.review_own_prompt();
+        self.review_errands();
         self.abandon_carried_messages();
+        self.turn_away_asks();
+        self.hand_back_replies();
         self.wait_out_limit();
         self.wake_for_message();
         self.judge();
+        self.wind_down();
         self.nudge();
         self.doze_off();
+        self.renew_outdated_lane();
+        self.give_up_slot();
+        self.watch_wait_for_slot();
         if self.can_write() && !self.session.is_only_watched() {
             self.offer_control();
             self.deliver();

@@ -14,6 +14,9 @@ pub struct Marking {
     pub note: Option<String>,
     pub at: Timestamp,
     pub by_person: bool,
+    /// When the agent first gave it this value, if it has only said so again.
+    #[serde(default)]
+    pub repeats: Option<Timestamp>,
 }
 
 impl Session {
@@ -48,8 +51,10 @@ impl Session {
 impl Step<'_> {
     pub(crate) fn mark(&mut self, task: Task, note: Option<String>, by_person: bool) {
         self.log(Event::Task { task, note: note.clone() });
+        let same = self.session.marking.take().filter(|last| task == self.session.task && !last.by_person);
+        let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
         self.session.task = task;
-        self.session.marking = Some(Marking { note, at: self.now, by_person });
+        self.session.marking = Some(Marking { note, at: self.now, by_person, repeats });
         (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
     }
 

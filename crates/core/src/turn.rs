@@ -29,6 +29,7 @@ impl Step<'_> {
                 self.session.run.has_bare_prompt = true;
                 self.withdraw_own_prompt("a person went on first");
                 self.reopen_task(at);
+                self.note_persons_prompt(at);
             }
             Saved::Reply(text) => {
                 self.note_served();
@@ -130,7 +131,7 @@ impl Step<'_> {
             Some(Sender::Reorientation | Sender::Continuation | Sender::Nudge) => {
                 self.move_messages(lost, MessageStatus::Failed, why)
             }
-            Some(Sender::Person | Sender::Session(_)) => {
+            Some(Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge) => {
                 self.move_messages(lost, MessageStatus::Unconfirmed, why);
                 self.session.turn = Turn::None;
             }

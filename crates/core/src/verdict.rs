@@ -172,6 +172,7 @@ impl Step<'_> {
                 until: self.session.holding_limit().and_then(|limit| limit.until),
                 ..State::Asleep.because(after.cause.reason)
             },
+            (Stage::AwaitingSlot, Goal::Relaunch | Goal::Wake, _) => State::Asleep.because(Reason::PoolFull),
             (_, _, Some(doubt)) => State::Detecting.because(doubt.reason),
             (_, Goal::Relaunch | Goal::Wake, None) => State::Starting.plain(),
             (_, Goal::Recover, None) => State::Dead.because(after.cause.reason),

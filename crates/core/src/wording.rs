@@ -45,7 +45,7 @@ pub(crate) fn after_repair() -> String {
 pub(crate) fn nudge() -> String {
     "[dogwatch] Your task is not marked as done. If work remains, carry on with it. If it is finished, run \
      `dogwatch mark done`. If only a person can take it further, run `dogwatch mark blocked`, or `dogwatch mark \
-     user_review` if it is ready for them to look at. In place of running the command, you may make it the last \
-     line of your reply, which needs no permission."
+     user_review` if it is ready for them to look at. In place of running the command, you may call the mark_task \
+     tool if you have it, or make the command the last line of your reply, which needs no permission."
         .to_owned()
 }

@@ -2,15 +2,20 @@
 
 pub mod config;
 mod engine;
+pub mod forge;
 mod http;
+mod https;
+mod inbox;
 mod log;
+pub mod notify;
 mod paths;
+mod pool;
 mod problem;
 mod records;
 mod serve;
 mod tmux;
 
-pub use engine::{agent_program, holder_program};
+pub use engine::{agent_program, conversation_to_continue, holder_program};
 pub use http::stored_state_client;
 pub use paths::Paths;
 pub use serve::{Start, StartError, serve};

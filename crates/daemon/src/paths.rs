@@ -15,6 +15,8 @@ pub struct Paths {
     pub config: PathBuf,
     /// Private to the user.
     pub state: PathBuf,
+    /// Apart from the state, which a person may think safe to delete.
+    pub worktrees: PathBuf,
 }
 
 impl Paths {
@@ -29,11 +31,17 @@ impl Paths {
             home: None,
             config: base.config_dir().join("dogwatch/config.toml"),
             state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("dogwatch"),
+            worktrees: base.data_dir().join("dogwatch/worktrees"),
         })
     }
 
     pub fn under(home: &Path) -> Self {
-        Self { home: Some(home.to_owned()), config: home.join("config.toml"), state: home.join("state") }
+        Self {
+            home: Some(home.to_owned()),
+            config: home.join("config.toml"),
+            state: home.join("state"),
+            worktrees: home.join("worktrees"),
+        }
     }
 
     pub fn socket(&self) -> PathBuf {

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use dogwatch_core::as_typed;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Problem {
     #[error("{0}")]
@@ -22,10 +24,18 @@ impl Problem {
             return Self::removed();
         }
         let hint = match nearest(name, known) {
-            Some(near) => format!("did you mean {near}?"),
+            Some(near) => format!("did you mean {}?", as_typed(near)),
             None => "`dogwatch ls --all` lists them".to_owned(),
         };
         Self::NotFound(format!("there is no session named {name:?}; {hint}"))
+    }
+
+    pub fn no_team<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let hint = match known.into_iter().collect::<Vec<_>>().join(", ") {
+            known if known.is_empty() => "there are none yet, and `dogwatch team add` adds one".to_owned(),
+            known => format!("the teams are {known}"),
+        };
+        Self::NotFound(format!("there is no team named {name:?}; {hint}"))
     }
 
     pub fn removed() -> Self {

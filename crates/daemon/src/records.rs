@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_agents::Setup;
-use dogwatch_core::{Orders, RunNumber, SessionId};
+use dogwatch_core::{Orders, Pair, RunNumber, SessionId};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_holder::spool;
 use dogwatch_os::files;
@@ -38,6 +38,8 @@ pub struct Manifest {
     /// What its process ran, in case the agent isn't on its `PATH`.
     #[serde(default)]
     pub found_program: Option<PathBuf>,
+    #[serde(default)]
+    pub lane: Option<Pair>,
 }
 
 /// The daemon's own file in a run folder.

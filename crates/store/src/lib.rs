@@ -1,13 +1,17 @@
 //! The truth on a host: one SQLite database, with one writer.
 
+mod notifications;
 mod open;
+mod outboxes;
 mod prune;
 mod read;
+mod takeovers;
 mod usage;
 mod write;
 
 use rusqlite::ErrorCode;
 
+pub use notifications::Notification;
 pub use read::{EventFilter, Reader, StoredEvent};
 pub use usage::Used;
 pub use write::Store;

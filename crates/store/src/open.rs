@@ -10,8 +10,12 @@ use rusqlite_migration::{M, Migrations};
 use crate::Error;
 
 /// A released migration is never edited. A change to the schema is a new one.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001-first.sql"), include_str!("migrations/002-usage-and-conversations.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001-first.sql"),
+    include_str!("migrations/002-usage-and-conversations.sql"),
+    include_str!("migrations/003-teams.sql"),
+    include_str!("migrations/004-outboxes.sql"),
+];
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {

@@ -31,7 +31,29 @@ pub struct EventFilter {
 
 const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
 const IS_INCIDENT: &str = "event ->> 'outcome' = 'failed' OR event ->> 'kind' IN
-    ('ended', 'resume', 'skipped', 'gave_up', 'health', 'healing', 'released', 'woken', 'task')";
+    ('ended', 'resume', 'skipped', 'gave_up', 'health', 'healing', 'released', 'woken', 'task', 'reaction', 'worktree')";
+
+impl StoredEvent {
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field)?.as_str()
+    }
+
+    /// A change can be recorded long after it came about, as when the power was cut.
+    pub fn happened_at(&self) -> Timestamp {
+        self.text("as_of").and_then(|at| at.parse().ok()).unwrap_or(self.at)
+    }
+
+    /// What dogwatch did of its own accord to get a session going again.
+    pub fn recovery(&self) -> Option<&'static str> {
+        match (self.text("kind")?, self.text("remedy")) {
+            ("resume", _) if self.fields.get("attempt").is_some_and(|it| !it.is_null()) => Some("resume"),
+            ("healing", Some("interrupt")) => Some("interrupt"),
+            ("healing", Some("restart")) => Some("restart"),
+            ("released", _) => Some("release"),
+            _ => None,
+        }
+    }
+}
 
 impl Reader {
     /// `None` if no daemon has made the database yet.
@@ -43,6 +65,13 @@ impl Reader {
     pub fn snapshot<T, E: From<Error>>(&self, read: impl FnOnce(&Self) -> Result<T, E>) -> Result<T, E> {
         let _transaction = self.0.unchecked_transaction().map_err(Error::from)?;
         read(self)
+    }
+
+    /// Changes with each commit by another connection.
+    pub fn version(&self) -> Result<i64, Error> {
+        // A pragma alone doesn't begin a snapshot.
+        self.last_event()?;
+        Ok(self.0.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
     }
 
     pub fn sessions(&self) -> Result<Vec<Session>, Error> {
@@ -136,6 +165,24 @@ impl Reader {
             ":limit": limit,
         };
         self.0.prepare_cached(&sql)?.query_and_then(parameters, event)?.collect()
+    }
+
+    /// The session's changes of state and recoveries since then, oldest first, and no more than the newest `limit`.
+    pub fn course(
+        &self,
+        session: &SessionId,
+        since: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<StoredEvent>, Error> {
+        let sql = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND +at >= ?2
+             AND event ->> 'kind' IN ('state', 'ended', 'resume', 'healing', 'released') ORDER BY seq DESC LIMIT ?3"
+        );
+        let sql = format!("SELECT * FROM ({sql}) ORDER BY seq");
+        self.0
+            .prepare_cached(&sql)?
+            .query_and_then((&session.0, since.as_millisecond(), limit), event)?
+            .collect()
     }
 
     /// The newest of one session, oldest first.

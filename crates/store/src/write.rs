@@ -115,7 +115,7 @@ fn account_for(
     Ok(())
 }
 
-fn append(
+pub(crate) fn append(
     connection: &Connection,
     about: Option<(&Session, RunNumber)>,
     event: &Event,

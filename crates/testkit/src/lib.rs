@@ -16,6 +16,10 @@
 //!
 //! Everything here panics when it can't do its job, because the caller is always a test.
 
+mod bridge;
+mod browser;
+mod certificate;
+mod mcp;
 mod model;
 pub mod process;
 pub mod sandbox;
@@ -23,6 +27,9 @@ mod tmux;
 mod tool;
 mod wait;
 
+pub use browser::Browser;
+pub use certificate::Certificate;
+pub use mcp::McpClient;
 pub use model::{Gate, MockModel, Reply, Request};
 pub use sandbox::Sandbox;
 pub use tmux::{Pane, Tmux};

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 /// Only a failing test waits this long, so it can be generous to a loaded machine.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Polls until `probe` returns something. For conditions that have no event to wait on.
 #[track_caller]
@@ -17,12 +18,13 @@ pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
 }
 
 pub(crate) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let start = Instant::now();
     loop {
         let found = probe();
-        if found.is_some() || Instant::now() >= deadline {
+        if found.is_some() || start.elapsed() >= PATIENCE {
             return found;
         }
-        thread::sleep(POLL_INTERVAL);
+        // Many probes start a process, which takes the processor from what a long wait is for.
+        thread::sleep((start.elapsed() / 10).clamp(POLL_INTERVAL, LONGEST_POLL_INTERVAL));
     }
 }

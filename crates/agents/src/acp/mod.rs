@@ -17,7 +17,7 @@ use dogwatch_core::{ConversationId, Mode};
 pub use self::quirks::{Quirks, Retry};
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Driver, Follower, LogPage, Plan, Program, Setup, Site, Start};
+use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start};
 
 pub struct Acp;
 
@@ -32,6 +32,10 @@ impl Driver for Acp {
 
     fn modes(&self) -> &'static [Mode] {
         &[Mode::Headless]
+    }
+
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { takes_mcp: true, ..Abilities::default() }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {

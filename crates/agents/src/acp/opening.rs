@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::errors::{self, LONGEST_DETAIL};
 use super::quirks::Quirks;
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_METHOD, Outcome, Rpc};
+use crate::McpServer;
 use crate::json::{clipped, list, text};
 use crate::relay::wire::Said;
 use crate::relay::{Act, Brief, Out};
@@ -20,6 +21,7 @@ const BEFORE_REPLAY: Duration = Duration::from_secs(3);
 
 pub struct Opening {
     cwd: String,
+    servers: Vec<Value>,
     resume: Option<ConversationId>,
     step: Step,
     can_list: bool,
@@ -41,6 +43,7 @@ impl Opening {
     pub fn new(brief: &Brief) -> Self {
         Self {
             cwd: brief.cwd.display().to_string(),
+            servers: brief.mcp.iter().map(server).collect(),
             resume: brief.resume.clone(),
             step: Step::Initializing,
             can_list: false,
@@ -139,11 +142,15 @@ impl Opening {
         match &self.resume {
             None => {
                 self.step = Step::Creating;
-                rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": []}), out);
+                rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": self.servers}), out);
             }
             Some(id) if can_load => {
                 self.step = Step::Loading;
-                rpc.request("session/load", json!({"sessionId": id, "cwd": self.cwd, "mcpServers": []}), out);
+                rpc.request(
+                    "session/load",
+                    json!({"sessionId": id, "cwd": self.cwd, "mcpServers": self.servers}),
+                    out,
+                );
             }
             Some(_) => fail("the agent can't load a conversation".to_owned(), out),
         }
@@ -153,6 +160,11 @@ impl Opening {
         let is_whole = listed["sessions"].is_array() && listed["nextCursor"].is_null();
         is_whole && list(&listed["sessions"]).iter().all(|session| session["sessionId"] != json!(self.resume))
     }
+}
+
+fn server(McpServer { program, args, env }: &McpServer) -> Value {
+    let env: Value = env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+    json!({"name": McpServer::NAME, "command": program, "args": args, "env": env})
 }
 
 fn fail(words: String, out: &mut Out) {

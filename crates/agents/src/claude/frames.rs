@@ -191,7 +191,11 @@ fn activity(state: &str) -> Activity {
 fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
     let mut input = request.input.clone();
     match (request.need(), answer) {
-        (_, Answer::Deny) => return Ok(json!({"behavior": "deny", "message": "A person declined this."})),
+        (_, Answer::Deny) => {
+            return Ok(
+                json!({"behavior": "deny", "message": "The user, or a rule of theirs, declined this."}),
+            );
+        }
         (Need::Question, Answer::Allow) => {
             return Err("it asks a question; answer with an option or your own text".into());
         }

@@ -3,13 +3,14 @@
 use std::io;
 
 use dogwatch_core::ConversationId;
+use serde_json::json;
 
 use super::args::Args;
 use super::follower::Memory;
 use super::history::History;
 use super::home::Home;
 use super::transcript;
-use crate::{Setup, Start};
+use crate::{McpServer, Setup, Start};
 
 pub fn for_start(
     setup: &Setup,
@@ -45,4 +46,10 @@ pub fn for_start(
             (args, Some(History::at_launch(&home, id)))
         }
     })
+}
+
+/// Each of these flags adds to any that the user gave.
+pub fn with_server(McpServer { program, args, env }: &McpServer) -> [String; 2] {
+    let config = json!({"mcpServers": {McpServer::NAME: {"command": program, "args": args, "env": env}}});
+    [format!("--mcp-config={config}"), format!("--allowedTools=mcp__{}", McpServer::NAME)]
 }

@@ -53,7 +53,13 @@ impl Driver for Claude {
     }
 
     fn abilities(&self, mode: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: mode == Mode::Headless, forks: true }
+        Abilities {
+            counts_tokens: true,
+            reports_cost: mode == Mode::Headless,
+            forks: true,
+            takes_mcp: true,
+            is_plain: false,
+        }
     }
 
     fn finder(&self) -> Option<&'static dyn Finder> {
@@ -107,6 +113,7 @@ impl Driver for Claude {
                 plan.files = hooks::plugin(site)?;
             }
         }
+        args.extend(site.mcp.into_iter().flat_map(launch::with_server));
         Ok(Plan { args, ..plan })
     }
 

@@ -4,6 +4,7 @@ use dogwatch_core::ConversationId;
 use serde_json::json;
 
 use super::home::thread_id;
+use crate::McpServer;
 
 pub const MODEL: &str = "model";
 pub const PROVIDER: &str = "model_provider";
@@ -76,10 +77,10 @@ impl Args {
         Self::parse(command.get(1..end).unwrap_or_default()).unwrap_or_default()
     }
 
-    pub fn for_server(&self, address: &str) -> Vec<String> {
+    pub fn for_server(&self, address: &str, mcp: Option<&McpServer>) -> Vec<String> {
         let implied = self.implied.iter().map(|(key, value)| format!("--config={key}={}", json!(value)));
         let listen = [SERVER.to_owned(), format!("--listen={address}")];
-        self.flags.iter().cloned().chain(implied).chain(listen).collect()
+        self.flags.iter().cloned().chain(implied).chain(mcp.map(with_server)).chain(listen).collect()
     }
 
     /// All but `resume ID`.
@@ -132,6 +133,20 @@ impl Args {
         }
         true
     }
+}
+
+fn with_server(McpServer { program, args, env }: &McpServer) -> String {
+    /// Progress notifications don't extend it, and an ask has a timeout of its own.
+    const A_WEEK: u32 = 7 * 24 * 3600;
+    let server = json!({
+        "command": program,
+        "args": args,
+        "env": env,
+        "default_tools_approval_mode": "approve",
+        "tool_timeout_sec": A_WEEK,
+    });
+    let table = toml::Value::try_from(server).map(|table| table.to_string()).unwrap_or_default();
+    format!("--config=mcp_servers.{}={table}", McpServer::NAME)
 }
 
 /// The flags of a process that somebody else started, without its prompt or its choice of a thread.

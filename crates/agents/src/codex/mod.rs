@@ -43,7 +43,7 @@ impl Driver for Codex {
     }
 
     fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: false, forks: true }
+        Abilities { counts_tokens: true, reports_cost: false, forks: true, takes_mcp: true, is_plain: false }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -89,7 +89,7 @@ impl Driver for Codex {
             }
             _ => start,
         };
-        let args = given.for_server(&socket::address(site.folder));
+        let args = given.for_server(&socket::address(site.folder), site.mcp);
         let memory = RelayFollower::at_launch(Rollouts::at_launch(setup, start));
         Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
     }

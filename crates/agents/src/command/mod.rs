@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::status::Report;
 use crate::typing::{PASTE_END, PASTE_START, typeable};
-use crate::{Driver, Follower, LogPage, Order, Plan, Program, Setup, Site, Start, View, Writing};
+use crate::{Abilities, Driver, Follower, LogPage, Order, Plan, Program, Setup, Site, Start, View, Writing};
 
 pub struct Command;
 
@@ -26,6 +26,10 @@ impl Driver for Command {
 
     fn modes(&self) -> &'static [Mode] {
         &[Mode::Terminal]
+    }
+
+    fn abilities(&self, _: Mode) -> Abilities {
+        Abilities { is_plain: true, ..Abilities::default() }
     }
 
     fn plan(&self, setup: &Setup, _: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {

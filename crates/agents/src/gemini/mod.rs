@@ -32,7 +32,7 @@ impl Driver for Gemini {
     }
 
     fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: false, forks: false }
+        Abilities { counts_tokens: true, reports_cost: false, forks: false, takes_mcp: true, is_plain: false }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {

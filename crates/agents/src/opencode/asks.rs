@@ -71,9 +71,10 @@ impl Asks {
         let (verb, body) = match (request.kind, answer) {
             ("permission", Answer::Allow) => ("reply", json!({ "reply": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
-            ("permission", Answer::Deny) => {
-                ("reply", json!({ "reply": "reject", "message": "A person declined this." }))
-            }
+            ("permission", Answer::Deny) => (
+                "reply",
+                json!({ "reply": "reject", "message": "The user, or a rule of theirs, declined this." }),
+            ),
             ("question", Answer::Deny) => ("reject", json!({})),
             ("question", Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
                 request.answers.push([text]);

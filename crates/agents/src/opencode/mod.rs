@@ -36,7 +36,7 @@ impl Driver for OpenCode {
     }
 
     fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: true, forks: true }
+        Abilities { counts_tokens: true, reports_cost: true, forks: true, takes_mcp: true, is_plain: false }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {

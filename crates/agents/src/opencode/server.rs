@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 use super::args::Args;
 use super::dialect::OpenCodeDialect;
 use super::http;
-use crate::Setup;
 use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, journal};
+use crate::{McpServer, Setup};
 
 pub const SUBCOMMAND: &str = "serve";
 pub const USER: &str = "opencode";
@@ -33,9 +33,8 @@ impl Relay for Server {
         command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
         let args = args(brief)?;
         command.args(&args.for_server).envs(login(brief));
-        command.envs(
-            with_defaults(&args, std::env::var(INLINE_CONFIG).ok()).map(|config| (INLINE_CONFIG, config)),
-        );
+        let config = with_ours(&args, brief.mcp.as_ref(), std::env::var(INLINE_CONFIG).ok());
+        command.envs(config.map(|config| (INLINE_CONFIG, config)));
         Ok(command)
     }
 
@@ -76,15 +75,21 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
     [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(extend).into()
 }
 
-/// `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
-fn with_defaults(args: &Args, config: Option<String>) -> Option<String> {
+/// The user's inline config with our additions, if there are any.
+fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Option<String> {
     let config = config.filter(|config| !config.is_empty());
     let mut config: Map<String, Value> = serde_json::from_str(config.as_deref().unwrap_or("{}")).ok()?;
+    // `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
     let model = args.model.as_ref().map(|(provider, model)| ("model", format!("{provider}/{model}")));
     let defaults: Vec<_> =
         model.into_iter().chain(args.agent.clone().map(|agent| ("default_agent", agent))).collect();
     config.extend(defaults.iter().map(|(name, value)| (name.to_string(), json!(value))));
-    (!defaults.is_empty()).then(|| json!(config).to_string())
+    if let Some(McpServer { program, args, env }) = mcp {
+        let command: Vec<&String> = [program].into_iter().chain(args).collect();
+        let server = json!({"type": "local", "command": command, "environment": env});
+        config.entry("mcp").or_insert(json!({})).as_object_mut()?.insert(McpServer::NAME.to_owned(), server);
+    }
+    (!defaults.is_empty() || mcp.is_some()).then(|| json!(config).to_string())
 }
 
 /// The user's own, which follow the program and its subcommand.

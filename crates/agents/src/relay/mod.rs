@@ -27,7 +27,7 @@ use self::journal::Kept;
 use self::program::News;
 pub use self::program::run;
 use self::wire::{Said, Told};
-use crate::{Plan, Setup, Site, Start, json};
+use crate::{McpServer, Plan, Setup, Site, Start, json};
 
 /// The hidden `dogwatch` command that is a relay.
 pub const COMMAND: &str = "relay";
@@ -78,6 +78,7 @@ pub struct Brief {
     pub resume: Option<ConversationId>,
     /// The conversation to begin with a copy of.
     pub fork: Option<ConversationId>,
+    pub mcp: Option<McpServer>,
     /// The agent's program, and its arguments.
     pub command: Vec<String>,
     /// Made up by [`run`], for an agent that listens where others could reach it.
@@ -209,6 +210,7 @@ pub fn plan(driver: &str, setup: &Setup, start: Start<'_>, site: &Site<'_>, args
         Start::Resume(conversation) => words.push(format!("--resume={conversation}")),
         Start::Fork(source) => words.push(format!("--fork={source}")),
     }
+    words.extend(site.mcp.map(|server| format!("--mcp={}", serde_json::json!(server))));
     words.extend(["--".to_owned(), text(site.program)].into_iter().chain(args));
     Plan { is_built_in: true, args: words, ..Plan::default() }
 }

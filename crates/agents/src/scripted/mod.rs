@@ -40,7 +40,7 @@ impl Driver for Scripted {
     }
 
     fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: true, forks: false }
+        Abilities { counts_tokens: true, reports_cost: true, ..Abilities::default() }
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {

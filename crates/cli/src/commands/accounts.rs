@@ -108,6 +108,7 @@ fn entry(entry: &Digest) -> String {
         ("why", why.map(|text| start_of(text)).unwrap_or_default()),
         ("reply", entry.last_reply.as_deref().map(start_of).unwrap_or_default()),
         ("git", entry.git.iter().map(changes).collect()),
+        ("pull", render::pull_request_in_full(session).map(|text| start_of(&text)).unwrap_or_default()),
         (
             "usage",
             (entry.usage != Usage::default()).then(|| render::usage(&entry.usage)).into_iter().collect(),

@@ -2,6 +2,7 @@
 //!
 //! It runs under a holder of its own, so the detach key and the terminal's modes work as they do elsewhere.
 
+use std::fs::File;
 use std::io;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -15,6 +16,7 @@ use dogwatch_holder::spool;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, ProcessId, Processes};
+use tempfile::TempDir;
 
 use super::follow::news_after;
 use crate::connection::Connection;
@@ -23,33 +25,63 @@ use crate::failure::{Failure, Outcome};
 const CLIENT_VARIABLE: &str = "DOGWATCH_CLIENT";
 const TO_LEAVE: Duration = Duration::from_millis(500);
 
+/// The vendor's client, running against one run. It ends with that run's agent.
+pub struct Interface {
+    /// Where its holder listens.
+    pub folder: RunFolder,
+    agent: ProcessId,
+    tree: Tree,
+    _announcement: File,
+    _scratch: TempDir,
+}
+
+impl Interface {
+    /// `None` if the run ends first.
+    pub async fn open(
+        connection: &Connection,
+        session: &Session,
+        run: &RunFolder,
+        size: Size,
+    ) -> Outcome<Option<Self>> {
+        let Some((client, agent)) = when_ready(connection, session, run).await? else { return Ok(None) };
+        let _announcement = Client::announce(&run.agent_folder())?;
+        // Inside the run's folder, which is private and is removed with it, since the launch file holds keys.
+        let _scratch = tempfile::Builder::new().prefix("client-").tempdir_in(run.agent_folder())?;
+        let folder = RunFolder::new(_scratch.path());
+        let tree = start(client, run, &folder, size)?;
+
+        let (server, doomed) = (agent.clone(), tree.clone());
+        std::thread::spawn(move || {
+            let is_alive = |process: &ProcessId| Native.is_alive(process).unwrap_or(true);
+            while is_alive(&server) && doomed.keeper.as_ref().is_none_or(is_alive) {
+                Native.wait_for_exit(&server, Duration::from_mins(1));
+            }
+            doomed.end(&Native, TO_LEAVE, TO_LEAVE)
+        });
+        Ok(Some(Self { folder, agent, tree, _announcement, _scratch }))
+    }
+
+    /// Returns its last words, if it had failed by itself.
+    pub fn close(self) -> io::Result<Option<String>> {
+        let complaint = complaint(&self.folder);
+        self.tree.end(&Native, TO_LEAVE, TO_LEAVE)?;
+        self.tree.keeper.iter().for_each(|holder| Native.wait_for_exit(holder, TO_LEAVE));
+        Ok(complaint)
+    }
+}
+
 pub async fn attach(
     connection: &Connection,
     session: &Session,
     run: &RunFolder,
     options: &Options,
 ) -> Outcome<Result<Left, viewer::Error>> {
-    let Some((client, agent)) = when_ready(connection, session, run).await? else {
+    let size = viewer::terminal_size().unwrap_or(Size { cols: 80, rows: 24 });
+    let Some(interface) = Interface::open(connection, session, run, size).await? else {
         return Ok(Ok(Left::Ended));
     };
-    let _open = Client::announce(&run.agent_folder())?;
-    // Inside the run's folder, which is private and is removed with it, since the launch file holds keys.
-    let scratch = tempfile::Builder::new().prefix("client-").tempdir_in(run.agent_folder())?;
-    let folder = RunFolder::new(scratch.path());
-    let tree = start(client, run, &folder)?;
-
-    let (server, doomed) = (agent.clone(), tree.clone());
-    std::thread::spawn(move || {
-        while Native.is_alive(&server).unwrap_or(true) {
-            Native.wait_for_exit(&server, Duration::from_hours(1));
-        }
-        doomed.end(&Native, TO_LEAVE, TO_LEAVE)
-    });
-    let left = viewer::attach(&folder, options);
-    let complaint = complaint(&folder);
-    tree.end(&Native, TO_LEAVE, TO_LEAVE)?;
-    tree.keeper.iter().for_each(|holder| Native.wait_for_exit(holder, TO_LEAVE));
-    match complaint {
+    let (left, agent) = (viewer::attach(&interface.folder, options), interface.agent.clone());
+    match interface.close()? {
         _ if !Native.is_alive(&agent)? => Ok(Ok(Left::Ended)),
         Some(words) => Err(Failure::new(format!(
             "the interface of {} failed, and the session runs on: {words}",
@@ -60,7 +92,6 @@ pub async fn attach(
     }
 }
 
-/// `None` if the run ends first.
 async fn when_ready(
     connection: &Connection,
     session: &Session,
@@ -79,16 +110,17 @@ async fn when_ready(
     }
 }
 
-fn start(Client { command, env }: Client, run: &RunFolder, folder: &RunFolder) -> io::Result<Tree> {
+fn start(
+    Client { command, env }: Client,
+    run: &RunFolder,
+    folder: &RunFolder,
+    size: Size,
+) -> io::Result<Tree> {
     let (program, args) =
         command.split_first().ok_or_else(|| io::Error::other("the agent has no interface"))?;
     let marker = (CLIENT_VARIABLE.to_owned(), folder.path().display().to_string());
-    let mut launch = Launch {
-        program: program.into(),
-        args: args.to_vec(),
-        terminal: viewer::terminal_size().or(Some(Size { cols: 80, rows: 24 })),
-        ..run.launch()?
-    };
+    let mut launch =
+        Launch { program: program.into(), args: args.to_vec(), terminal: Some(size), ..run.launch()? };
     // It is the person's process, and neither a tool of the run nor a leftover.
     launch.env.retain(|name, _| name != RUN_VARIABLE && name != SESSION_VARIABLE);
     launch.env.extend(env.into_iter().chain([marker.clone()]));

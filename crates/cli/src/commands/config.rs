@@ -11,8 +11,8 @@ pub fn run(paths: &Paths, command: &ConfigCommand) -> Outcome {
     match command {
         ConfigCommand::Check => {
             let loaded = config::load(&paths.config)?;
-            for key in loaded.config.ineffective_keys() {
-                warn(&format!("{key} is reserved, and has no effect in this version"));
+            for team in loaded.config.team_views().iter().filter(|team| !team.path.is_dir()) {
+                warn(&format!("the directory of team {}, {}, doesn't exist", team.name, team.path.display()));
             }
             let verdict = if loaded.exists { "is valid" } else { "doesn't exist, so the defaults apply" };
             say(&inert(&format!("{} {verdict}", paths.config.display())));

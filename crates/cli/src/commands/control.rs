@@ -11,7 +11,8 @@ use crate::render;
 use crate::terminal::{say, warn};
 
 pub async fn answer(connection: &Connection, name: &str, answer: String, request: Option<String>) -> Outcome {
-    let session = connection.live().await?.answer(name, &NewAnswer { answer, request }).await?;
+    let session =
+        connection.live().await?.answer(name, &NewAnswer { answer, request, is_text: false }).await?;
     // One answer can bring up the next question.
     match connection
         .client
@@ -22,6 +23,19 @@ pub async fn answer(connection: &Connection, name: &str, answer: String, request
     {
         Some(next) => say(&render::inbox_item(next)),
         None => say(&summary(&session)),
+    }
+    Ok(())
+}
+
+pub async fn dismiss(connection: &Connection, ids: Vec<Name>, all: bool) -> Outcome {
+    let client = connection.live().await?;
+    let mut ids: Vec<String> = ids.iter().map(|id| id.to_string()).collect();
+    if all {
+        ids.extend(client.inbox().await?.into_iter().filter_map(|item| item.notification));
+    }
+    for id in ids {
+        client.dismiss(&id).await?;
+        say(&format!("{id} dismissed"));
     }
     Ok(())
 }
@@ -54,7 +68,7 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
 }
 
 /// To which sessions `--all` applies.
-fn applies(control: Control, session: &Session) -> bool {
+pub fn applies(control: Control, session: &Session) -> bool {
     let is = |states: &[&str]| states.contains(&session.state.as_str());
     match control {
         Control::Release => session.origin == "adopted",
@@ -122,22 +136,6 @@ pub async fn rename(connection: &Connection, name: &str, new_name: String) -> Ou
     Ok(())
 }
 
-pub async fn remove(connection: &Connection, many: Many, force: bool) -> Outcome {
-    let is_at_rest = |session: &Session| {
-        (force && applies(Control::Stop, session)) || ["stopped", "failed"].contains(&session.state.as_str())
-    };
-    for_each(connection, many, is_at_rest, async |client, name| {
-        if force {
-            client.control(name, Control::Stop).await?;
-        }
-        Ok(match client.remove(name).await?.queued {
-            0 => format!("{name} removed"),
-            queued => format!("{name} removed, and its queue of {queued} discarded"),
-        })
-    })
-    .await
-}
-
 pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -> Outcome {
     let (client, on) = (connection.live().await?, switch == Switch::On);
     let whose = match name {
@@ -151,7 +149,7 @@ pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -
 }
 
 /// One session's failure doesn't spare the others.
-async fn for_each(
+pub async fn for_each(
     connection: &Connection,
     many: Many,
     applies: impl Fn(&Session) -> bool,

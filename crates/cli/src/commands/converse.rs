@@ -111,7 +111,7 @@ pub async fn converse(connection: &Connection, session: &Session, detach_key: &s
         () = following => {}
         () = taking => {}
     }
-    warn(&format!("detached from {name}; `dogwatch attach {name}` returns to it"));
+    warn(&format!("detached from {name}; `dogwatch attach {}` returns to it", dogwatch_core::as_typed(name)));
     Ok(())
 }
 
@@ -133,7 +133,7 @@ impl Conversation<'_> {
             Typed::Line(line, _) if line.trim().is_empty() => {}
             // A slip is refused as an answer. As a message it would reach the model.
             Typed::Line(answer, request @ Some(_)) => {
-                drop(client.answer(self.id, &NewAnswer { answer, request }).await?)
+                drop(client.answer(self.id, &NewAnswer { answer, request, is_text: false }).await?)
             }
             Typed::Line(line, None) => drop(messages::queue(self.connection, self.id, line, None).await?),
         }

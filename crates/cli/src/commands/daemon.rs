@@ -32,6 +32,11 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         DaemonCommand::Run { .. } if std::env::var_os(dogwatch_daemon::RUN_VARIABLE).is_some() => {
             Err(Failure::new("a session can't run the daemon, which would end with it; a person can"))
         }
+        // Some programs end all that descends from them as they quit, and the holders descend from the daemon.
+        DaemonCommand::Run { orphan: true, .. } => {
+            let mut daemon = std::process::Command::new(std::env::current_exe()?);
+            Ok(daemon.args(["daemon", "run", "--detached"]).spawn().map(drop)?)
+        }
         DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,
         DaemonCommand::Run { detached, .. } => {
             let start = if detached { Start::Detached } else { Start::Foreground };

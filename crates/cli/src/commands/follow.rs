@@ -19,6 +19,18 @@ pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -
     }
 }
 
+/// `aside` runs for as long as `work` does, and nothing hangs on it.
+pub async fn alongside<T>(work: impl Future<Output = T>, aside: impl Future) -> T {
+    let aside = async {
+        aside.await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        done = work => done,
+        never = aside => never,
+    }
+}
+
 /// Returns once something has happened to the session since `why` was read.
 pub async fn news_after(connection: &Connection, why: &Why) -> Outcome {
     let after = why.recent.last().map_or(0, |event| event.seq);

@@ -3,7 +3,9 @@
 use std::io::{self, Read};
 
 use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage};
+use dogwatch_core::as_typed;
 
+use super::follow::alongside;
 use crate::arguments::{One, Send};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -19,8 +21,10 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
         && session.queued > 0
     {
         warn(&format!(
-            "{0} is {1}, so its messages wait for `dogwatch resume {0}`",
-            session.name, session.state
+            "{} is {}, so its messages wait for `dogwatch resume {}`",
+            session.name,
+            session.state,
+            as_typed(&session.name)
         ));
     }
     if !send.wait {
@@ -28,42 +32,39 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
         return Ok(());
     }
     let waiting = connection.persist(async |client| client.message(&id, &MessageQuery { wait: true }).await);
-    let waiting = async {
-        let telling = async {
-            let _ = tell_of_requests(connection, &send.name).await;
-            std::future::pending().await
-        };
-        tokio::select! {
-            message = waiting => message,
-            never = telling => never,
-        }
-    };
+    let waiting = alongside(waiting, tell_of_requests(connection, &send.name));
     let (message, timed_out) = match super::follow::within(send.timeout, waiting).await {
         Some(message) => (message?, false),
         None => (connection.reader().await.message(&id, &MessageQuery::default()).await?, true),
     };
-    if let Some(reply) = &message.reply {
-        say(&inert(reply));
-    }
-    let detail = message.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
-    match message.status.as_str() {
+    let session = if timed_out { connection.reader().await.session(&send.name).await.ok() } else { None };
+    say_reply(
+        &message,
+        &session.map(|session| format!("; {}", render::sentence(&session))).unwrap_or_default(),
+    )
+}
+
+/// Prints the reply, or the text so far. `meanwhile` ends the sentence about one that is still to come.
+pub fn say_reply(message: &Message, meanwhile: &str) -> Outcome {
+    let Message { id, status, reply, detail, .. } = message;
+    reply.iter().for_each(|reply| say(&inert(reply)));
+    let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    match status.as_str() {
         "answered" => Ok(()),
-        status if timed_out => {
-            let session = connection.reader().await.session(&send.name).await;
-            let because =
-                session.map(|session| format!("; {}", render::sentence(&session))).unwrap_or_default();
-            Err(Failure::Timeout(format!("message {id} is still {status}{because}")))
+        _ if message.is_on_its_way() => {
+            Err(Failure::Timeout(format!("message {id} is still {status}{meanwhile}")))
         }
-        status => Err(Failure::new(format!("message {id} is {status}{detail}"))),
+        _ => Err(Failure::new(format!("message {id} is {status}{detail}"))),
     }
 }
 
 /// Otherwise a person could wait for a reply that waits for them.
-async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
+pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
     let (name, mut told) = (connection.session_id(name).await?, None);
     loop {
         let why = connection.persist(async |client| client.why(&name).await).await?;
-        let news = (why.session.state == "needs_input").then(|| render::sentence(&why.session));
+        let is_stuck = ["needs_input", "dead", "asleep"].contains(&why.session.state.as_str());
+        let news = (is_stuck && why.session.needs_person).then(|| render::sentence(&why.session));
         if let Some(sentence) = news.as_ref().filter(|_| news != told) {
             warn(&format!("{sentence}; next: {}", why.next));
         }

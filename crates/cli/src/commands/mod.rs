@@ -1,24 +1,31 @@
 //! One function for each command.
 
 mod accounts;
+pub mod ask;
 mod attach;
-mod client;
+pub mod client;
 mod config;
 mod control;
 mod converse;
 mod daemon;
 mod demo;
 mod doctor;
-mod follow;
-mod messages;
+mod fleet;
+pub mod follow;
+pub mod messages;
+pub mod notify;
 mod outlook;
 mod pane;
+mod pool;
 pub mod relay;
-mod run;
+mod remove;
+pub mod run;
 mod scratch;
 mod service;
 mod sessions;
 mod smoke;
+mod team;
+mod worktree;
 
 use clap::CommandFactory;
 use dogwatch_api::Control;
@@ -47,6 +54,11 @@ pub async fn run(command: Command) -> Outcome {
         Command::Events(events) => follow::events(&home()?, events).await,
         Command::Attach { name } => attach::attach(&home()?, &name).await,
         Command::Answer { name, answer, request } => control::answer(&home()?, &name, answer, request).await,
+        Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
+        Command::Team(command) => team::team(&home()?, command).await,
+        Command::Ask(ask) => ask::ask(&home()?, ask).await,
+        Command::Pool(pool) => pool::pool(&home()?, pool).await,
+        Command::Mcp { team } => crate::mcp::serve(home()?, team.map(|team| team.to_string())).await,
         Command::Interrupt(many) => control::control(&home()?, many, Control::Interrupt).await,
         Command::Stop(many) => control::control(&home()?, many, Control::Stop).await,
         Command::Resume(again) => control::relaunch(&home()?, again, Control::Resume).await,
@@ -61,14 +73,18 @@ pub async fn run(command: Command) -> Outcome {
         Command::Usage { since, scope } => accounts::usage(&home()?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,
         Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
-        Command::Rm { sessions, force } => control::remove(&home()?, sessions, force).await,
+        Command::Rm(what) => remove::remove(&home()?, what).await,
         Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,
         Command::Daemon(command) => daemon::run(&home()?, command).await,
         Command::Service(command) => service::run(&home()?, command).await,
         Command::Config(command) => config::run(&home()?.paths, &command),
+        Command::Notify(command) => notify::notify(&home()?, command).await,
         Command::Smoke(smoke) => smoke::smoke(&home()?, smoke).await,
         Command::Doctor(format) => doctor::doctor(&home()?, format).await,
-        Command::Demo => demo::demo().await,
+        Command::Demo { web: false, .. } => demo::demo().await,
+        Command::Demo { web: true, sessions, options } => fleet::demo(sessions.into(), options).await,
+        Command::Top => crate::top::top(&home()?).await,
+        Command::Web { options, new_token } => crate::web::run(&home()?, &options, new_token).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);

@@ -17,15 +17,18 @@ pub struct Relay {
     resume: Option<String>,
     #[arg(long, conflicts_with = "resume")]
     fork: Option<String>,
+    #[arg(long, value_name = "JSON")]
+    mcp: Option<String>,
     #[arg(last = true)]
     command: Vec<String>,
 }
 
-pub fn relay(Relay { driver, folder, journal, resume, fork, command }: Relay) -> Outcome {
+pub fn relay(Relay { driver, folder, journal, resume, fork, mcp, command }: Relay) -> Outcome {
     let vendor = dogwatch_agents::driver(&driver).and_then(|driver| driver.relay());
     let vendor = vendor.ok_or_else(|| Failure::new(format!("{driver} has no relay")))?;
     let (cwd, resume, fork) =
         (std::env::current_dir()?, resume.map(ConversationId), fork.map(ConversationId));
-    let brief = Brief { folder, journal, cwd, resume, fork, command, ..Brief::default() };
+    let mcp = mcp.as_deref().map(serde_json::from_str).transpose()?;
+    let brief = Brief { folder, journal, cwd, resume, fork, mcp, command, ..Brief::default() };
     dogwatch_os::exit_like(relay::run(vendor, &brief)?)
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session, StateQuery};
 use dogwatch_daemon::config;
 
+use super::worktree::Preparation;
 use super::{attach, follow, messages};
 use crate::arguments::{Fork, Launch, Run};
 use crate::connection::Connection;
@@ -24,23 +25,35 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
         config::load(&connection.paths.config)?;
     }
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
-    let new = NewSession {
+    let mut new = NewSession {
         name: run.name,
         message: run.opening.message.map(messages::text_or_input).transpose()?,
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
+        mcp: (run.mcp || run.no_mcp).then_some(run.mcp),
         stop_at: run.stop_at,
         caps: run.caps.into(),
         ..new_session(run.launch)?
     };
     let client = connection.live().await?;
+    let preparation = Preparation::of(run.isolation, &mut new, &connection.paths)?;
     if run.dry_run {
-        say_plan(&client.plan_launch(&new).await?);
+        let of_worktree = preparation.map_or(Ok(Vec::new()), |preparation| preparation.plan())?;
+        say_plan(&client.plan_launch(&new).await?, of_worktree);
         return Ok(());
     }
+    let session = match preparation {
+        Some(preparation) => {
+            // A launch that would be refused must leave no worktree behind.
+            client.plan_launch(&new).await?;
+            let _held = preparation.carry_out(client, &mut new).await?;
+            client.create(&new).await?
+        }
+        None => client.create(&new).await?,
+    };
     let attaches = !run.opening.detach && !new.headless;
-    hand_over(connection, client.create(&new).await?, attaches, !new.args.is_empty()).await
+    hand_over(connection, session, attaches, !new.args.is_empty()).await
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
@@ -87,17 +100,21 @@ async fn hand_over(
     Ok(())
 }
 
-pub fn new_session(launch: Launch) -> Outcome<NewSession> {
-    let cwd = std::path::absolute(config::expand_home(launch.cwd.as_deref().unwrap_or(Path::new("."))))
-        .map_err(|error| {
-            Failure::new(format!("can't tell which directory is meant: {error}; give one with --cwd"))
-        })?;
+/// As it was typed, or else this one.
+pub fn directory(typed: Option<&Path>) -> Outcome<PathBuf> {
+    let cwd = std::path::absolute(config::expand_home(typed.unwrap_or(Path::new(".")))).map_err(|error| {
+        Failure::new(format!("can't tell which directory is meant: {error}; give one with --cwd"))
+    })?;
     if cwd.to_str().is_none() {
         return Err(Failure::new(format!("the name of the directory {} is not UTF-8", cwd.display())));
     }
+    Ok(cwd)
+}
+
+pub fn new_session(launch: Launch) -> Outcome<NewSession> {
     Ok(NewSession {
         agent: launch.agent,
-        cwd,
+        cwd: directory(launch.cwd.as_deref())?,
         headless: launch.headless,
         args: launch.args,
         pinned_env: launch.env.iter().map(|(name, _)| name.clone()).collect(),
@@ -118,18 +135,21 @@ pub fn environment() -> BTreeMap<String, String> {
     as_text.collect()
 }
 
-fn say_plan(plan: &LaunchPlan) {
+fn say_plan(plan: &LaunchPlan, of_worktree: Vec<(&str, String)>) {
     let words = plan.command.iter().map(String::as_str);
     let command = shlex::try_join(words).unwrap_or_else(|_| plan.command.join(" "));
-    let fixed =
-        [("name", plan.name.clone()), ("directory", plan.cwd.display().to_string()), ("command", command)];
+    let place = match of_worktree.is_empty() {
+        true => vec![("name", plan.name.clone()), ("directory", plan.cwd.display().to_string())],
+        false => of_worktree,
+    };
+    let fixed = place.into_iter().chain([("command", command)]);
     let added = plan.env_added.iter().map(|variable| ("sets", variable.clone()));
     let dropped = plan.env_dropped.iter().map(|variable| ("drops", variable.clone()));
     let files = plan
         .files
         .iter()
         .flat_map(|(path, contents)| [("writes", path.display().to_string()), ("", contents.clone())]);
-    for (label, value) in fixed.into_iter().chain(added).chain(dropped).chain(files) {
+    for (label, value) in fixed.chain(added).chain(dropped).chain(files) {
         say(&format!("{label:<11}{}", inert(&value)));
     }
 }

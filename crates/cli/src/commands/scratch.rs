@@ -27,6 +27,8 @@ pub async fn in_scratch_home<T>(
     let connection = Connection::to(Paths::under(home.path()));
     // The user's own sessions are no business of this daemon.
     config.watch.discover = false;
+    // Nor is what happens here any business of their phone.
+    config.notify = Default::default();
     std::fs::write(&connection.paths.config, config.to_toml())?;
     connection.live().await?;
     let outcome = tokio::select! {

@@ -139,7 +139,7 @@ scripted!(config_show_is_a_valid_config_that_the_schema_describes, |dog| {
     dog.configure(&shown.replace("max_processes = 10", "max_processes = 1"));
     let checked = dog.output(&["config", "check"]);
     assert_has(&text(&checked.stdout), "is valid");
-    assert_has(&text(&checked.stderr), "pool.max_processes is reserved");
+    assert_eq!(text(&checked.stderr), "");
     let schema: serde_json::Value = serde_json::from_str(&dog.ok(&["config", "schema"])).unwrap();
     assert_eq!(schema["$defs"]["Switch"]["enum"], json!(["off", "dry-run", "on"]));
     assert_eq!(schema["$defs"]["Watch"]["properties"]["launch_grace"]["default"], "2m30s");

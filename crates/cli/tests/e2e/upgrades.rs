@@ -40,3 +40,22 @@ scripted!(the_records_of_version_1_open_whole, |dog| {
     let kept = dogwatch_agents::driver("claude").unwrap().follow(&setup, memory.clone()).memory();
     assert_eq!(kept["history"]["offset"].as_u64().unwrap(), memory["history"]["offset"]);
 });
+
+scripted!(the_records_of_version_2_open_whole, |dog| {
+    dog.configure("[history]\nkeep = 'forever'\n[pool]\nmax_processes = 0\nidle_timeout = '0'");
+    std::fs::create_dir_all(dog.state()).unwrap();
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    database.execute_batch(include_str!("version-2/dogwatch.sql")).unwrap();
+    drop(database);
+
+    dog.ok(&["daemon", "start"]);
+
+    assert_fits(&dog.show("asleep"), json!({"state": "asleep", "lane": null, "auto": true}));
+    assert_fits(
+        &dog.show("stopped"),
+        json!({"state": "stopped", "until_done": true, "max_tokens": 1_000_000}),
+    );
+    assert_fits(&dog.messages("asleep")[0], json!({"reply": "done: hello", "from": "user", "chain": []}));
+    assert_eq!(dog.statuses("stopped"), ["cancelled", "queued"]);
+    assert_eq!((dog.json(&["inbox"]), dog.events_like(&json!({"kind": "notice"}))), (json!([]), Vec::new()));
+});

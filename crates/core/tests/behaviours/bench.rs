@@ -12,6 +12,9 @@ pub struct Bench {
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
     pub events: Vec<Event>,
+    /// The headline of each incident so far.
+    pub told: Vec<&'static str>,
+    pub told_keys: Vec<String>,
     pub effects: Vec<Effect>,
     /// Closed ones too.
     pub ledger: Vec<Message>,
@@ -84,6 +87,8 @@ impl Bench {
             now,
             wake_at: None,
             events: vec![],
+            told: vec![],
+            told_keys: vec![],
             effects: vec![],
             ledger: vec![],
             routine_probe: alive(),
@@ -122,6 +127,7 @@ impl Bench {
         assert!(decision.wake_at.is_none_or(|at| at > self.now), "a timer for the past would spin");
         (self.wake_at, self.depends_on_peers) = (decision.wake_at, decision.depends_on_peers);
         self.events.extend(decision.events.into_iter().map(|(_, event)| event));
+        self.tell_of_incidents();
         // The look before each delivery finds nothing wrong. Other probes are the tests' to answer.
         let session = &self.session;
         let is_routine = decision.effects == [Effect::Probe]
@@ -137,6 +143,18 @@ impl Bench {
             self.see([Fact::Probed(self.routine_probe.clone())]);
         }
         Ok(())
+    }
+
+    /// As a notifier does: once, for as long as the key lasts.
+    fn tell_of_incidents(&mut self) {
+        let open = self.session.incidents(self.now);
+        self.told_keys.retain(|key| open.iter().any(|incident| incident.key == *key));
+        for Incident { key, news } in open {
+            if let Some(news) = news.filter(|_| !self.told_keys.contains(&key)) {
+                self.told_keys.push(key);
+                self.told.push(news.headline);
+            }
+        }
     }
 
     pub fn see(&mut self, facts: impl IntoIterator<Item = Fact>) {

@@ -4,7 +4,7 @@ use dogwatch_core::*;
 
 use crate::bench::*;
 
-fn finding(owner: Owner) -> Finding {
+pub fn finding(owner: Owner) -> Finding {
     let pane = Pane { socket: "/tmux".into(), server: process(2), id: "%0".into(), label: "work:0.0".into() };
     let loose = Loose { owner, shell: Some(process(3)), as_of: None };
     Finding {
@@ -17,7 +17,7 @@ fn finding(owner: Owner) -> Finding {
     }
 }
 
-fn found(finding: Finding) -> Bench {
+pub fn found(finding: Finding) -> Bench {
     let mut bench = Bench::unborn();
     bench.step(vec![Input::Found(finding)]).unwrap();
     bench.see([
@@ -37,7 +37,7 @@ fn start_turn(bench: &mut Bench) {
     ]);
 }
 
-fn crash() -> Fact {
+pub fn crash() -> Fact {
     Fact::Vanished(Traces { residue: Residue::OfCrash, ..Traces::default() })
 }
 

@@ -2,12 +2,16 @@
 
 mod bench;
 mod caps;
+mod chains;
 mod found;
 mod found_by_simulation;
+mod incidents;
 mod limits;
 mod messages;
 mod pack;
+mod pool;
 mod prompts;
+mod pull_requests;
 mod recovery;
 mod requests;
 mod runs;

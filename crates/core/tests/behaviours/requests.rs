@@ -2,7 +2,7 @@ use dogwatch_core::*;
 
 use crate::bench::*;
 
-fn asks(bench: &mut Bench, key: &str) {
+pub fn asks(bench: &mut Bench, key: &str) {
     let ask = Ask {
         key: key.into(),
         need: Need::Permission,

@@ -3,17 +3,17 @@ use dogwatch_core::*;
 use crate::bench::*;
 use crate::pack::Pack;
 
-fn watched(signs: fn(u32) -> Progress) -> Bench {
+pub fn watched(signs: fn(u32) -> Progress) -> Bench {
     Bench { signs: Some(signs), ..Bench::working() }
 }
 
-fn wedged() -> Bench {
+pub fn wedged() -> Bench {
     let mut bench = watched(silence);
     until_wedged(&mut bench);
     bench
 }
 
-fn until_wedged(bench: &mut Bench) {
+pub fn until_wedged(bench: &mut Bench) {
     while bench.state() != State::Wedged {
         bench.now = bench.wake_at.expect("it is no longer watched");
         bench.tick();
@@ -26,7 +26,7 @@ fn interrupts(bench: &Bench) -> Vec<WriteId> {
     bench.effects.iter().filter_map(interrupt).collect()
 }
 
-fn obey(bench: &mut Bench) {
+pub fn obey(bench: &mut Bench) {
     bench.see([Fact::Wrote(*interrupts(bench).last().unwrap())]);
     bench.end_turn(TurnEnd::Interrupted);
 }

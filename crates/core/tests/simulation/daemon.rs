@@ -174,7 +174,9 @@ impl Night {
     fn perform(&mut self, at: usize, effect: Effect) {
         let (moment, supervised) = (self.dice.millis(1..60), &mut self.seats[at].supervised);
         match effect {
+            Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
             Effect::Pause(_) => unreachable!("no night sets a cap"),
+            Effect::RemoveWorktree => unreachable!("no night has a forge"),
             Effect::Launch => {
                 supervised.is_launching = true;
                 self.in_daemon_after(at, moment, move |night| {

@@ -58,6 +58,7 @@ fn draw_policy(dice: &mut Dice) -> Policy {
         limit_grace: dice.seconds(100..200),
         reserve: dice.pick(&[0, 10]),
         exclude: dice.one_in(6).then(|| "/docs".into()).into_iter().collect(),
+        ..Policy::default()
     }
 }
 

@@ -110,7 +110,9 @@ impl Night {
         (tally.saved_at, tally.died_at_work) = (self.clock.awake, false);
         match line {
             Saved::Receipt(id) => match seat.receipts.messages[id].message.sender {
-                Sender::Person | Sender::Session(_) => tally.is_parked = false,
+                Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => {
+                    tally.is_parked = false
+                }
                 Sender::Nudge => drop(tally.nudges.insert(id.clone())),
                 Sender::Continuation | Sender::Reorientation => {
                     tally.continues += u32::from(tally.limited_at.is_none())

@@ -4,17 +4,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::Config;
+use super::{Config, HIDDEN};
 use crate::problem::nearest;
 
-const LARGEST_FILE: u64 = 1 << 20;
+pub const LARGEST_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}{}: {cause}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
 pub struct ConfigError {
     path: PathBuf,
     line: Option<usize>,
-    cause: String,
+    pub cause: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -25,26 +25,49 @@ pub struct Loaded {
 
 /// A missing file is the defaults.
 pub fn load(path: &Path) -> Result<Loaded, ConfigError> {
-    let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
+    let error = |cause| ConfigError { path: path.to_owned(), line: None, cause };
     let text = match read(path) {
         Ok(text) => text,
         Err(cause) if cause.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
-            return Err(error(None, "it is a link to a file that doesn't exist".to_owned()));
+            return Err(error("it is a link to a file that doesn't exist".to_owned()));
         }
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Loaded::default()),
-        Err(cause) => return Err(error(None, cause.to_string())),
+        Err(cause) => return Err(error(cause.to_string())),
     };
-    let config = toml::from_str(&text).map_err(|cause| {
+    Ok(Loaded { config: parse(&text, path)?, exists: true })
+}
+
+/// `path` is for the error.
+pub fn parse(text: &str, path: &Path) -> Result<Config, ConfigError> {
+    toml::from_str(text).map_err(|cause| {
         let line = cause
             .span()
             .and_then(|span| text.get(..span.start))
             .map(|before| before.matches('\n').count() + 1);
-        error(line, reworded(cause.message()))
-    })?;
-    Ok(Loaded { config, exists: true })
+        let slip = line.and_then(|line| slip_in(text.lines().nth(line - 1)?.trim_start_matches([' ', '\t'])));
+        let cause = slip.map_or_else(|| without_urls(&reworded(cause.message())), str::to_owned);
+        ConfigError { path: path.to_owned(), line, cause }
+    })
 }
 
-fn read(path: &Path) -> io::Result<String> {
+/// Common slips, of which the parser's own words would mislead.
+fn slip_in(line: &str) -> Option<&'static str> {
+    let unquoted = line.split(['"', '\'', '#']).next()?;
+    if unquoted.starts_with("```") {
+        Some("this is a Markdown fence; delete the line")
+    } else if unquoted.contains('\u{a0}') {
+        Some("it has a no-break space, as text from a web page can; type a plain one")
+    } else if unquoted.strip_prefix("[forges.").is_some_and(|host| host.contains(['.', ':'])) {
+        Some("put the host in quotes, as in [forges.\"git.example.com\"]")
+    } else if unquoted.strip_prefix("[projects.").is_some_and(|path| path.contains(['~', '/'])) {
+        Some("put the path in quotes, as in [projects.\"~/code/api\"]")
+    } else {
+        None
+    }
+}
+
+/// A small text file, however it was saved.
+pub fn read(path: &Path) -> io::Result<String> {
     // Opening a named pipe would wait for ever.
     let kind = path.metadata()?.file_type();
     if !kind.is_file() && !std::os::unix::fs::FileTypeExt::is_char_device(&kind) {
@@ -69,6 +92,15 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
     };
     Some(text?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A webhook's URL is a secret under the wrong key too, and errors quote the value that they refuse.
+fn without_urls(message: &str) -> String {
+    let shown = |(place, piece): (usize, _)| match piece {
+        quoted if place % 2 == 1 && str::contains(quoted, "://") => HIDDEN,
+        piece => piece,
+    };
+    message.replace("\\\"", "'").split('"').enumerate().map(shown).collect::<Vec<_>>().join("\"")
 }
 
 /// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion.
@@ -136,6 +168,11 @@ mod tests {
                 "[recovery]\nmax_attempts = -1",
                 "FILE, line 2: invalid value: integer `-1`, expected a whole number",
             ),
+            ("```toml\n[watch]", "FILE, line 1: this is a Markdown fence"),
+            ("[watch]\ndiscover\u{a0}= true", "FILE, line 2: it has a no-break space"),
+            ("[forges.git.example.com]\nkind = 'gitea'", "FILE, line 1: put the host in quotes"),
+            ("[forges.'git.example.com']", "FILE, line 1: missing key `kind`"),
+            ("[projects.~/code]", "FILE, line 1: put the path in quotes"),
             ("[recovery]\nexclude = [\"code\"]", "FILE, line 2: \"code\" must start with / or ~/"),
             (
                 "[profiles.x]\nagent = \"clod\"",

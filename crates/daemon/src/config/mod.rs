@@ -1,24 +1,31 @@
 //! `config.toml`. The comments on its fields are also its JSON schema's descriptions.
 
+mod addresses;
 mod file;
+mod forges;
+mod notifiers;
 mod overrides;
+mod projects;
+mod quiet_hours;
+mod teams;
 mod values;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::Policy;
+use dogwatch_core::{Permissions, Policy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use file::{ConfigError, Loaded, decode, load};
+pub use addresses::{Address, HIDDEN};
+pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
+pub use forges::{Forge, ForgeKind, Host, PullRequests};
+pub use notifiers::{Notifier, NotifierKind, Notifiers};
+pub use projects::Project;
+pub use teams::{Continue, Pool, Team, TeamName, pick_team};
+pub use values::{Directory, expand_home, parse_duration, spell_duration};
 use values::{Keep, Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
-pub use values::{expand_home, parse_duration};
-
-/// Keys that are checked and kept, and that nothing acts on yet.
-pub const RESERVED_KEYS: &[&str] = &["pool.max_processes", "pool.idle_timeout"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -28,9 +35,23 @@ pub struct Config {
     pub pool: Pool,
     pub attach: Attach,
     pub history: History,
+    pub pull_requests: PullRequests,
+    pub reactions: forges::Reactions,
+    /// What a repository's worktrees get, by its directory.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub projects: BTreeMap<Directory, Project>,
+    /// Where pull requests are, by host. github.com needs no entry.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub forges: BTreeMap<Host, Forge>,
     /// Named launch settings: `dogwatch run NAME`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<String, Profile>,
+    /// Directories whose agents can be asked: `dogwatch ask NAME`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub teams: BTreeMap<TeamName, Team>,
+    /// Where a person is told of what needs them.
+    #[serde(skip_serializing_if = "Notifiers::is_empty")]
+    pub notify: Notifiers,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,14 +103,7 @@ pub struct Recovery {
     /// The percent of the weekly allowance that automatic prompts leave alone.
     reserve: Percent,
     /// Sessions in or under these directories are never resumed.
-    exclude: Vec<values::Directory>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Pool {
-    max_processes: u32,
-    idle_timeout: Span,
+    exclude: Vec<Directory>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -158,19 +172,9 @@ impl Default for History {
     }
 }
 
-impl Default for Pool {
-    fn default() -> Self {
-        Self { max_processes: 10, idle_timeout: Span::seconds(3600) }
-    }
-}
-
 impl Config {
     pub fn policy(&self) -> Policy {
         let (watch, recovery) = (&self.watch, &self.recovery);
-        let resolved = |directory: &values::Directory| -> PathBuf {
-            let path = expand_home(directory.as_ref());
-            path.canonicalize().unwrap_or(path)
-        };
         Policy {
             launch_grace: watch.launch_grace.0,
             wedge_after: watch.wedge_after.0.unwrap_or(LONGEST_DURATION),
@@ -190,26 +194,28 @@ impl Config {
             tick: recovery.tick.0,
             limit_grace: recovery.limit_grace.0,
             reserve: recovery.reserve.0,
-            exclude: recovery.exclude.iter().map(resolved).collect(),
+            exclude: recovery.exclude.iter().map(Directory::resolved).collect(),
+            max_processes: self.pool.max_processes,
+            asks_per_minute: self.pool.asks_per_minute,
+            permissions: Permissions::Ask,
+            reactions: self.reactions.policy(),
         }
     }
 
+    /// For showing: tokens, and the notifiers' addresses and arguments, are hidden.
     pub fn to_toml(&self) -> String {
+        let mut shown = self.clone();
+        shown.notify.hide_secrets();
+        shown.forges.values_mut().for_each(Forge::hide_secrets);
+        shown.to_toml_with_secrets()
+    }
+
+    /// Only for a file that nobody else can read.
+    pub(crate) fn to_toml_with_secrets(&self) -> String {
         toml::to_string(self).unwrap_or_default()
     }
 
     pub fn schema() -> serde_json::Value {
         schemars::schema_for!(Self).to_value()
-    }
-
-    /// The reserved keys that this sets to other than their defaults.
-    pub fn ineffective_keys(&self) -> Vec<&'static str> {
-        let [ours, defaults] =
-            [self, &Self::default()].map(|config| serde_json::to_value(config).unwrap_or_default());
-        let differs = |key: &&str| {
-            let pointer = format!("/{}", key.replace('.', "/"));
-            ours.pointer(&pointer) != defaults.pointer(&pointer)
-        };
-        RESERVED_KEYS.iter().copied().filter(differs).collect()
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::Policy;
+use dogwatch_core::{Policy, Session};
 use toml::{Table, Value};
 
 use super::Config;
 use super::file::reworded;
 use crate::problem::nearest;
 
-const SECTIONS: [&str; 2] = ["watch", "recovery"];
+const SECTIONS: [&str; 3] = ["watch", "recovery", "reactions"];
 const FOR_THE_WHOLE_HOST: &[&str] =
     &["watch.discover", "watch.keep_awake", "recovery.resume_found", "recovery.per_tick", "recovery.tick"];
 const LONGEST_VALUE: usize = 4096;
@@ -22,13 +22,20 @@ impl Config {
     }
 
     /// The settings were checked when they were given.
-    pub fn policy_with(&self, settings: &BTreeMap<String, String>) -> Policy {
-        self.with(settings).as_ref().unwrap_or(self).policy()
+    pub fn policy_of(&self, session: &Session) -> Policy {
+        let mut policy = self.with(&session.orders.settings).as_ref().unwrap_or(self).policy();
+        policy.reactions.has_agent = !dogwatch_agents::is_plain(&session.spec.agent);
+        match &session.lane {
+            Some(lane) => self.for_lane_to(&lane.pair.to, policy),
+            None => policy,
+        }
     }
 
     fn with_one(&self, key: &str, text: &str) -> Result<Self, String> {
         if FOR_THE_WHOLE_HOST.contains(&key)
-            || ["pool.", "attach.", "history."].iter().any(|section| key.starts_with(section))
+            || ["pool.", "attach.", "history.", "pull_requests."]
+                .iter()
+                .any(|section| key.starts_with(section))
         {
             return Err("it applies to all sessions together, so it belongs in config.toml".to_owned());
         }
@@ -65,7 +72,8 @@ fn unknown(typed: &str, table: &Table) -> String {
     match near.and_then(|near| known.iter().find(|key| key.ends_with(&format!(".{near}")))) {
         Some(key) => format!("there is no such key; did you mean {key}?"),
         None => {
-            "there is no such key; `dogwatch config show` lists those of [watch] and [recovery]".to_owned()
+            "there is no such key; `dogwatch config show` lists those of [watch], [recovery] and [reactions]"
+                .to_owned()
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Values that are checked as they are read, so that an error can name its line.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -27,6 +28,10 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     }
 }
 
+pub fn spell_duration(duration: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+}
+
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
@@ -35,8 +40,16 @@ pub fn expand_home(path: &Path) -> PathBuf {
 }
 
 /// Any TOML value, so that a number where text belongs gets our error and not a type mismatch.
-fn text_of(value: toml::Value) -> String {
+pub(super) fn text_of(value: toml::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+pub(super) fn one_of<T: Copy + fmt::Display>(all: &[T], value: toml::Value) -> Result<T, String> {
+    let text = text_of(value);
+    let word = text.to_lowercase().replace(['-', ' '], "_");
+    all.iter().copied().find(|known| known.to_string() == word).ok_or_else(|| {
+        format!("{text:?} is not one of {}", all.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
+    })
 }
 
 /// A duration, such as "90s", "5m", "1h30m" or "2 hours".
@@ -44,12 +57,6 @@ fn text_of(value: toml::Value) -> String {
 #[serde(try_from = "toml::Value", into = "String")]
 #[schemars(with = "String", !try_from, !into)]
 pub struct Span(pub Duration);
-
-impl Span {
-    pub fn seconds(seconds: u64) -> Self {
-        Self(Duration::from_secs(seconds))
-    }
-}
 
 impl TryFrom<toml::Value> for Span {
     type Error = String;
@@ -61,7 +68,7 @@ impl TryFrom<toml::Value> for Span {
 
 impl From<Span> for String {
     fn from(span: Span) -> Self {
-        format!("{:#}", SignedDuration::try_from(span.0).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+        spell_duration(span.0)
     }
 }
 
@@ -168,7 +175,7 @@ impl TryFrom<u8> for Percent {
 }
 
 /// An absolute path, or one that starts with `~`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Directory(PathBuf);
 
@@ -185,9 +192,11 @@ impl TryFrom<String> for Directory {
     }
 }
 
-impl AsRef<Path> for Directory {
-    fn as_ref(&self) -> &Path {
-        &self.0
+impl Directory {
+    /// Absolute, with links resolved if it exists.
+    pub fn resolved(&self) -> PathBuf {
+        let path = expand_home(&self.0);
+        path.canonicalize().unwrap_or(path)
     }
 }
 

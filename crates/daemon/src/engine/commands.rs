@@ -5,72 +5,19 @@ use std::path::PathBuf;
 use dogwatch_agents::Setup;
 use dogwatch_api::LONGEST_TEXT;
 use dogwatch_core::{
-    Action, Answer, Command, Goal, Input, MessageId, ProcessId, Refusal, RequestId, Sender, SessionId, Task,
+    Action, Answer, Command, Goal, Input, MessageId, Refusal, RequestId, Sender, Session, SessionId, Task,
     check_name,
 };
-use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 
 use super::supervised::Supervised;
 use super::{Engine, Interest};
-use crate::RUN_VARIABLE;
 use crate::problem::{Problem, word};
 
 const LONGEST_KEY: usize = 256;
-const LONGEST_NOTE: usize = 4 << 10;
-
-/// Where a request came from, by its socket's peer.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    lineage: Vec<ProcessId>,
-    marker: Option<String>,
-}
-
-impl Origin {
-    pub fn of(pid: u32) -> Self {
-        Self { lineage: Native.lineage(pid), marker: Native.variable(pid, RUN_VARIABLE) }
-    }
-}
+pub(super) const LONGEST_NOTE: usize = 4 << 10;
 
 impl Engine {
-    /// A caller inside a run acts as that session.
-    pub fn sender(&self, origin: &Origin) -> Sender {
-        let marked = origin.marker.as_deref().and_then(|marker| marker.split('.').next());
-        let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
-        let inside = sessions.find(|session| {
-            let descends =
-                session.run.holder.iter().chain(&session.run.agent).any(|root| origin.lineage.contains(root));
-            descends || marked == Some(&session.id.0)
-        });
-        inside.map_or(Sender::Person, |session| Sender::Session(session.name.clone()))
-    }
-
-    pub fn require_person(&self, origin: &Origin, to: &str) -> Result<(), Problem> {
-        match self.sender(origin) {
-            Sender::Session(name) => Err(Problem::Forbidden(format!(
-                "only a person can {to}, and this call comes from inside the session {name}"
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    /// It would run with a person's own flags and keys, which they have given to nobody.
-    pub fn refuse_use_of_watched(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
-        match self.named(name)?.session.is_only_watched() {
-            true => self.require_person(origin, "take up a found session"),
-            false => Ok(()),
-        }
-    }
-
-    /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
-    pub fn refuse_own_restart(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
-        let name = &self.named(name)?.session.name;
-        if self.sender(origin) == Sender::Session(name.clone()) {
-            return Err(Problem::Forbidden(format!("{name} can't restart itself; a person can")));
-        }
-        Ok(())
-    }
-
     pub fn id_of(&self, name: &str) -> Result<SessionId, Problem> {
         Ok(self.named(name)?.session.id.clone())
     }
@@ -79,6 +26,9 @@ impl Engine {
     pub fn command(&mut self, id: &SessionId, command: Command) -> Result<(), Problem> {
         self.refresh(id)?;
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
+        if matches!(command, Command::Resume | Command::Restart) {
+            Self::check_not_cleaned_up(&supervised.session)?;
+        }
         if let (Command::Answer { request: given, answer }, Some(pending)) =
             (&command, supervised.session.pending_request())
             && given.as_ref().is_none_or(|given| *given == pending.id)
@@ -99,6 +49,7 @@ impl Engine {
         let stepped = self.step(&mut supervised, vec![input], now);
         self.sessions.insert(id.clone(), supervised);
         self.due.insert(id.clone());
+        self.announce_pool();
         stepped
     }
 
@@ -111,26 +62,38 @@ impl Engine {
     ) -> Result<MessageId, Problem> {
         check_text(&text)?;
         let id = self.id_of(name)?;
-        if let Some(key) = &key {
-            if key.is_empty() || key.len() > LONGEST_KEY {
-                return Err(Problem::Invalid(format!("a message's key must have 1 to {LONGEST_KEY} bytes")));
-            }
-            match self.store.read().message_with_key(&id, key)? {
-                Some(earlier) if *earlier.text == text => return Ok(earlier.id),
-                Some(earlier) => {
-                    return Err(Problem::Conflict(format!(
-                        "the key {key:?} is message {}, which has other text",
-                        earlier.id
-                    )));
-                }
-                None => {}
-            }
+        check_key(key.as_deref())?;
+        if let Some(earlier) = self.sent_before(&id, key.as_deref(), &text)? {
+            return Ok(earlier);
         }
-        self.command(&id, Command::Send { text, key, sender })?;
-        let queued = self.named(name)?.session.messages.iter().rfind(|message| !message.sender.is_dogwatch());
-        queued
-            .map(|message| message.id.clone())
-            .ok_or_else(|| Problem::Unavailable("the message is missing".into()))
+        self.enqueue(&id, Command::Send { text, key, sender })
+    }
+
+    pub(super) fn sent_before(
+        &self,
+        id: &SessionId,
+        key: Option<&str>,
+        text: &str,
+    ) -> Result<Option<MessageId>, Problem> {
+        let Some(key) = key else { return Ok(None) };
+        match self.store.read().message_with_key(id, key)? {
+            Some(earlier) if *earlier.text != *text => Err(Problem::Conflict(format!(
+                "the key {key:?} is message {}, which has other text",
+                earlier.id
+            ))),
+            earlier => Ok(earlier.map(|earlier| earlier.id)),
+        }
+    }
+
+    /// For a command that adds a message.
+    pub(super) fn enqueue(&mut self, id: &SessionId, command: Command) -> Result<MessageId, Problem> {
+        self.refresh(id)?;
+        let next = self.session(id)?.next_message_id();
+        self.apply(id, Input::Command(command)).map(|()| next)
+    }
+
+    pub fn session(&self, id: &SessionId) -> Result<&Session, Problem> {
+        Ok(&self.sessions.get(id).ok_or_else(Problem::removed)?.session)
     }
 
     pub fn unsend(&mut self, id: MessageId) -> Result<(), Problem> {
@@ -145,13 +108,13 @@ impl Engine {
     pub fn answer(
         &mut self,
         name: &str,
-        text: String,
-        request: Option<String>,
+        new: dogwatch_api::NewAnswer,
     ) -> Result<(SessionId, RequestId), Problem> {
+        let dogwatch_api::NewAnswer { answer: text, request, is_text } = new;
         check_text(&text)?;
         let answer = match text.trim().to_lowercase().as_str() {
-            "allow" => Answer::Allow,
-            "deny" => Answer::Deny,
+            "allow" if !is_text => Answer::Allow,
+            "deny" if !is_text => Answer::Deny,
             _ => Answer::Text(text),
         };
         // Without an id it means the request that views have been showing, never one that came since.
@@ -203,10 +166,16 @@ impl Engine {
         }
     }
 
-    pub fn remove(&mut self, name: &str) -> Result<dogwatch_core::Session, Problem> {
-        let session = &self.named(name)?.session;
+    pub fn remove(&mut self, id: &SessionId) -> Result<Session, Problem> {
+        self.check_removable(id)?;
+        self.settle_debts(id)?;
+        self.forget(id)
+    }
+
+    pub fn check_removable(&self, id: &SessionId) -> Result<(), Problem> {
+        let session @ Session { name, .. } = self.session(id)?;
         match (session.is_settled(), session.is_only_watched()) {
-            (true, _) => self.forget(&session.id.clone()),
+            (true, _) => Ok(()),
             (false, true) => {
                 Err(Problem::Conflict(format!("{name} is running, and would only be found again")))
             }
@@ -222,7 +191,7 @@ impl Engine {
         }
     }
 
-    fn forget(&mut self, id: &SessionId) -> Result<dogwatch_core::Session, Problem> {
+    fn forget(&mut self, id: &SessionId) -> Result<Session, Problem> {
         let Supervised { session, folder, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         let (session, folder) = (session.clone(), folder.clone());
         self.store.remove(&session, Timestamp::now()).map_err(Problem::not_saved)?;
@@ -231,8 +200,11 @@ impl Engine {
         }
         self.watcher.set(Interest::Session(session.id.clone()), Vec::new());
         self.dependents.remove(&session.id);
+        self.announcer.forget(&session.id);
+        self.tracker.brief(session.id.clone(), None);
         self.set_standing(&session.id, None);
         self.pulse.send_modify(|_| {});
+        self.announce_pool();
         folder.remove().map_err(|error| {
             Problem::Unavailable(format!("{} was removed, but its files remain: {error}", session.name))
         })?;
@@ -283,6 +255,13 @@ impl Engine {
             )));
         }
         Ok(name)
+    }
+}
+
+pub(super) fn check_key(key: Option<&str>) -> Result<(), Problem> {
+    match key.map(str::len) {
+        None | Some(1..=LONGEST_KEY) => Ok(()),
+        Some(_) => Err(Problem::Invalid(format!("a message's key must have 1 to {LONGEST_KEY} bytes"))),
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
 use dogwatch_core::{
-    Caps, Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, free_name,
+    Caps, Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, Tracking, free_name,
 };
 use dogwatch_holder::folder::Size;
 use jiff::Timestamp;
 
 use super::commands::check_text;
 use super::supervised::Supervised;
+use super::worktrees::worktree_around;
 use super::{Engine, caps, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
@@ -26,16 +27,15 @@ impl Engine {
     pub fn create(&mut self, new: NewSession, sender: Sender) -> Result<SessionId, Problem> {
         let message = new.message.clone();
         let draft = self.draft(new)?;
-        self.begin(draft, message, sender)
+        self.begin(draft, first_message(message, sender))
     }
 
     pub(super) fn begin(
         &mut self,
         (session, driver, manifest): Draft,
-        message: Option<String>,
-        sender: Sender,
+        first: Option<Command>,
     ) -> Result<SessionId, Problem> {
-        let first = message.map(|text| Input::Command(Command::Send { text, key: None, sender }));
+        let first = first.map(Input::Command);
         let (id, folder) = (session.id.clone(), SessionFolder::of(&self.paths, &session.id));
         let written = folder.write_manifest(&manifest).map_err(Problem::not_saved);
         let mut supervised = Supervised::new(session, driver, &self.config, folder, Some(manifest));
@@ -46,6 +46,7 @@ impl Engine {
             return Err(problem);
         }
         self.sessions.insert(id.clone(), supervised);
+        self.announce_pool();
         Ok(id)
     }
 
@@ -53,9 +54,16 @@ impl Engine {
         let env_dropped = new.env.keys().filter(|name| launch::is_dropped(name)).cloned().collect();
         let (session, driver, manifest) = self.draft(new)?;
         let folder = SessionFolder::of(&self.paths, &session.id).run(session.run.number);
-        let (launch, plan) =
-            launch::plan(&session, driver, &manifest, &folder, &self.paths, &serde_json::Value::Null)
-                .map_err(invalid)?;
+        let (launch, plan) = launch::plan(
+            &session,
+            driver,
+            &manifest,
+            &folder,
+            &self.paths,
+            &self.config,
+            &serde_json::Value::Null,
+        )
+        .map_err(invalid)?;
         let added = launch.env.iter().filter(|&(name, value)| manifest.setup.env.get(name) != Some(value));
         Ok(LaunchPlan {
             name: session.name,
@@ -98,10 +106,12 @@ impl Engine {
                 return Err(invalid(format!("can't use the directory {}: {error}", new.cwd.display())));
             }
         };
+        let worktree = worktree_around(&cwd);
         let name = match new.name {
             Some(name) => self.check_free(name)?,
             None => {
-                free_name(&cwd.file_name().unwrap_or_default().to_string_lossy(), |name| self.is_taken(name))
+                let folder = worktree.as_ref().unwrap_or(&cwd).file_name().unwrap_or_default();
+                free_name(&folder.to_string_lossy(), |name| self.is_taken(name))
             }
         };
         let wanted = if new.headless { Mode::Headless } else { Mode::Terminal };
@@ -112,6 +122,9 @@ impl Engine {
             Setup { mode: mode.copied().unwrap_or(wanted), cwd, args: new.args, env: new.env, folder };
         check_size(&setup)?;
         let caps = caps::changed(Caps::default(), new.caps, driver, setup.mode)?;
+        if new.mcp == Some(true) && !driver.abilities(setup.mode).takes_mcp {
+            return Err(invalid(format!("{} has no way to be given an MCP server", driver.name())));
+        }
         launch::holder_program().and_then(|_| launch::agent_program(driver, &setup)).map_err(invalid)?;
         if let Some(conversation) = driver.check(&setup).map_err(invalid)? {
             self.check_unoccupied(driver, &setup, &conversation)?;
@@ -123,10 +136,10 @@ impl Engine {
             .size
             .filter(|&(cols, rows)| cols > 0 && rows > 0)
             .map_or(USUAL_SIZE, |(cols, rows)| Size { cols, rows });
-        let NewSession { priority, until_done, stop_at, settings, pinned_env, .. } = new;
+        let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let mut session = Session::new(id, name.clone(), spec, now);
-        session.orders = Orders { priority, until_done, stop_at, caps, settings };
-        session.account = driver.account(&setup);
+        session.orders = Orders { priority, until_done, stop_at, caps, mcp, settings };
+        (session.account, session.tracking) = (driver.account(&setup), Tracking::in_worktree(worktree));
         let manifest = Manifest {
             format: records::FORMAT,
             name,
@@ -138,6 +151,7 @@ impl Engine {
             orders: session.orders.clone(),
             was_found: false,
             found_program: None,
+            lane: None,
         };
         Ok((session, driver, manifest))
     }
@@ -164,7 +178,7 @@ impl Engine {
         }
         supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
         let account = driver.account(&manifest.setup);
-        supervised.manifest = Some(manifest);
+        (supervised.manifest, supervised.brief) = (Some(manifest), None);
         self.command(id, Command::Account(account))
     }
 
@@ -184,7 +198,7 @@ impl Engine {
         Ok((driver, args))
     }
 
-    fn check_unoccupied(
+    pub(super) fn check_unoccupied(
         &self,
         driver: &dyn Driver,
         setup: &Setup,
@@ -217,6 +231,10 @@ impl Engine {
             }
         }
     }
+}
+
+pub(super) fn first_message(text: Option<String>, sender: Sender) -> Option<Command> {
+    text.map(|text| Command::Send { text, key: None, sender })
 }
 
 pub(super) fn check_size(setup: &Setup) -> Result<(), Problem> {

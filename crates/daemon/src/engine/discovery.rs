@@ -156,14 +156,15 @@ impl Engine {
     /// Found sessions that another machine has closed, or whose conversation a live session has moved to.
     fn forget_superfluous(&mut self, seen: &[&Sighting]) {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
-        let live = sessions().filter(|session| !session.run.is_over() && !session.is_remote(&self.host));
+        let has_process = |session: &Session| !session.run.is_over() && !session.can_reappear();
+        let live = sessions().filter(|session| has_process(session) && !session.is_remote(&self.host));
         let taken: HashMap<_, _> =
             live.filter_map(|session| Some((session.conversation.as_ref()?, &session.id))).collect();
         let is_superfluous = |session: &&Session| match &session.conversation {
             Some(its) if session.run.is_owned_by(Owner::Remote) => {
                 !seen.iter().any(|sighting| sighting.conversation == *its && sighting.owner == Owner::Remote)
             }
-            Some(its) => session.is_settled() && taken.contains_key(its),
+            Some(its) => (session.is_settled() || session.can_reappear()) && taken.contains_key(its),
             None => false,
         };
         let doomed = sessions().filter(|session| session.is_only_watched()).filter(is_superfluous);

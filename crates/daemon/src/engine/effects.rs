@@ -37,6 +37,18 @@ impl Engine {
             }
             Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
             Effect::Inspect => supervised.run.inspect_wanted = true,
+            Effect::RemoveWorktree => {
+                let id = supervised.session.id.clone();
+                self.handle.post(move |engine| engine.remove_worktree(&id));
+            }
+            Effect::HandBack(ask) => {
+                let lane = supervised.session.id.clone();
+                self.handle.post(move |engine| {
+                    if let Err(error) = engine.hand_back(&lane, &ask) {
+                        tracing::error!(%error, %ask, "can't deliver a reply yet");
+                    }
+                });
+            }
         }
     }
 
@@ -44,7 +56,7 @@ impl Engine {
     pub(super) fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
         let (folder, address) = (supervised.run_folder(), supervised.address(&self.handle));
         if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
-            match supervised.prepare_run(&self.paths, self.store.read()) {
+            match supervised.prepare_run(&self.paths, &self.config, self.store.read()) {
                 Ok(()) => {
                     supervised.run.launching = true;
                     match supervised.session.pane.clone().filter(|_| supervised.session.run.loose.is_some()) {

@@ -4,6 +4,7 @@ use dogwatch_api::{NewFork, NewSession};
 use dogwatch_core::{Mode, Sender, SessionId, free_name};
 
 use super::Engine;
+use super::create::first_message;
 use super::supervised::Supervised;
 use crate::problem::Problem;
 
@@ -22,7 +23,7 @@ impl Engine {
         let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
         let copied = own.or_else(|| session.forks.clone()).filter(has_history);
         let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
-        let default_name = || free_name(&format!("{}-fork", session.name), |name| self.is_taken(name));
+        let default_name = || free_name(&session.fork_name(), |name| self.is_taken(name));
         let new = NewSession {
             agent: driver.name().to_owned(),
             name: Some(fork.name.unwrap_or_else(default_name)),
@@ -37,12 +38,13 @@ impl Engine {
             size: Some((manifest.size.cols, manifest.size.rows)),
             pinned_env: manifest.pinned_env.clone(),
             priority: session.orders.priority,
+            mcp: session.orders.mcp,
             settings: session.orders.settings.clone(),
             ..NewSession::default()
         };
         let caps = session.orders.caps;
         let (mut session, driver, mut manifest) = self.draft_with(*driver, new)?;
         (session.forks, session.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
-        self.begin((session, driver, manifest), fork.message, sender)
+        self.begin((session, driver, manifest), first_message(fork.message, sender))
     }
 }

@@ -29,7 +29,9 @@ impl Supervised {
             let told =
                 self.run.reading.as_ref().map(|reading| reading.follower.progress()).unwrap_or_default();
             let output = told.output.wrapping_add(probe.progress.output);
-            probe.progress = Progress { output, tools: probe.progress.tools, ..told };
+            // The lane that it waits for has a watch of its own.
+            let is_excused = told.is_excused || self.waits().next().is_some();
+            probe.progress = Progress { output, tools: probe.progress.tools, is_excused, ..told };
             inputs.push(self.observed(Fact::Probed(probe), now));
         } else {
             inputs.extend(probe.map(|vanished| self.observed(vanished, now)));

@@ -207,6 +207,7 @@ fn describe(
         orders: session.orders.clone(),
         was_found: true,
         found_program,
+        lane: None,
     };
     (manifest, finding)
 }

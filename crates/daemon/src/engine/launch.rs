@@ -5,12 +5,13 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use dogwatch_agents::{DRIVERS, Driver, Plan, Program, Setup, Site, Start};
-use dogwatch_core::{Fact, Mode, Session};
+use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
+use dogwatch_core::{Fact, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
 use dogwatch_store::Reader;
 
 use super::supervised::{Address, Supervised, marker};
+use crate::config::Config;
 use crate::records::{self, Manifest, RunNote};
 use crate::{HOME_VARIABLE, Paths, RUN_VARIABLE, SESSION_VARIABLE};
 
@@ -76,6 +77,28 @@ fn start_of(session: &Session) -> Start<'_> {
     }
 }
 
+fn own_variables(session: &Session, paths: &Paths) -> impl Iterator<Item = (String, String)> {
+    let home = paths.home.as_ref().map(|home| (HOME_VARIABLE, home.to_string_lossy().into_owned()));
+    let of_run =
+        [(SESSION_VARIABLE, session.name.clone()), (RUN_VARIABLE, marker(&session.id, session.run.number))];
+    of_run.into_iter().chain(home).map(|(name, value)| (name.to_owned(), value))
+}
+
+/// Judged at each launch, so a session gets it with its next process once there are teams.
+fn is_given_mcp(session: &Session, config: &Config) -> bool {
+    let has_use = session.orders.until_done || !config.teams.is_empty();
+    session.orders.mcp.unwrap_or(has_use && session.origin == Origin::Started)
+}
+
+fn mcp_server(session: &Session, paths: &Paths) -> io::Result<McpServer> {
+    // The session's own may lead to another daemon, or to none.
+    let to_our_socket =
+        ["HOME", "XDG_STATE_HOME"].map(|name| (name.to_owned(), std::env::var(name).unwrap_or_default()));
+    let env = to_our_socket.into_iter().filter(|_| paths.home.is_none()).chain(own_variables(session, paths));
+    let program = own_program()?.to_string_lossy().into_owned();
+    Ok(McpServer { program, args: vec!["mcp".to_owned()], env: env.collect() })
+}
+
 /// Everything about the session's current run, with nothing written yet.
 pub fn plan(
     session: &Session,
@@ -83,6 +106,7 @@ pub fn plan(
     manifest: &Manifest,
     run_folder: &RunFolder,
     paths: &Paths,
+    config: &Config,
     last_run: &serde_json::Value,
 ) -> io::Result<(Launch, Plan)> {
     let setup = &manifest.setup;
@@ -90,8 +114,10 @@ pub fn plan(
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
     let as_found = || manifest.found_program.clone().filter(|program| is_program(program));
     let program = agent_program(driver, setup).or_else(|error| as_found().ok_or(error))?;
-    let site =
-        Site { program: &program, folder: &run_folder.agent_folder(), hook_command: &hook_command, last_run };
+    let is_given = is_given_mcp(session, config) && driver.abilities(setup.mode).takes_mcp;
+    let mcp = is_given.then(|| mcp_server(session, paths)).transpose()?;
+    let folder = &run_folder.agent_folder();
+    let site = Site { program: &program, folder, hook_command: &hook_command, last_run, mcp: mcp.as_ref() };
     let plan = match driver.finder().filter(|_| session.run.loose.is_some()) {
         Some(finder) => finder.plan_loose(setup, start_of(session), last_run)?,
         None => driver.plan(setup, start_of(session), &site)?,
@@ -99,10 +125,8 @@ pub fn plan(
 
     let mut env: BTreeMap<String, String> = setup.env.clone();
     env.extend(plan.env.iter().cloned());
-    env.insert(SESSION_VARIABLE.to_owned(), session.name.clone());
-    env.insert(RUN_VARIABLE.to_owned(), marker(&session.id, session.run.number));
+    env.extend(own_variables(session, paths));
     env.insert("PWD".to_owned(), text(&setup.cwd));
-    env.extend(paths.home.as_deref().map(|home| (HOME_VARIABLE.to_owned(), text(home))));
     if setup.mode == Mode::Terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb"))
     {
         env.insert("TERM".to_owned(), "xterm-256color".to_owned());
@@ -121,7 +145,7 @@ pub fn plan(
 
 impl Supervised {
     /// The launch file is written last, so a run that has one is ready.
-    pub fn prepare_run(&self, paths: &Paths, store: &Reader) -> io::Result<()> {
+    pub fn prepare_run(&self, paths: &Paths, config: &Config, store: &Reader) -> io::Result<()> {
         let folder = self.run_folder();
         if folder.launch().is_ok() || folder.claim_file().exists() {
             return Ok(());
@@ -136,8 +160,15 @@ impl Supervised {
         if !self.folder.manifest_file().exists() {
             self.folder.write_manifest(manifest)?;
         }
-        let (launch, plan) =
-            plan(&self.session, self.driver, manifest, &folder, paths, &self.last_runs_memory(store))?;
+        let (launch, plan) = plan(
+            &self.session,
+            self.driver,
+            manifest,
+            &folder,
+            paths,
+            config,
+            &self.last_runs_memory(store),
+        )?;
         for (path, contents) in &plan.files {
             records::write(path, contents.as_bytes())?;
         }

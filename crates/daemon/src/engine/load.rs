@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Input, Origin, Session, SessionId, Spec, free_name};
+use dogwatch_core::{Input, Lane, Origin, Session, SessionId, Spec, Tracking, free_name};
 use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
 
 use super::Engine;
 use super::supervised::Supervised;
+use super::worktrees::worktree_around;
 use crate::records::{self, SessionFolder};
 use crate::{Paths, StartError};
 
@@ -129,6 +130,8 @@ impl Engine {
         let mut session = Session::new(id, name, spec, Timestamp::now());
         (session.created_at, session.run.number) = (manifest.created_at, number);
         (session.orders, session.account) = (manifest.orders, account);
+        session.lane = manifest.lane.filter(|pair| pair.to_string() == session.name).map(Lane::new);
+        session.tracking = Tracking::in_worktree(worktree_around(&session.spec.cwd).filter(|_| !was_found));
         session.origin = if was_found { Origin::Adopted } else { Origin::Started };
         session.orders.stop_at.take_if(|at| *at < Timestamp::now());
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);

@@ -2,7 +2,10 @@
 //!
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
+mod announce;
+mod asks;
 mod backlog;
+mod caller;
 mod caps;
 mod clear;
 mod clock;
@@ -14,13 +17,17 @@ mod fork;
 mod gather;
 mod host;
 mod intake;
+mod lanes;
 mod launch;
 mod link;
 mod load;
 mod loose;
+mod notifications;
 mod pane;
+mod pool;
 mod probe;
 mod reading;
+mod replies;
 mod retention;
 pub mod secrets;
 mod settings;
@@ -28,9 +35,11 @@ mod shell;
 mod spawn;
 mod step;
 mod supervised;
+mod takeover;
 mod typist;
 mod watcher;
 mod whereabouts;
+mod worktrees;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -44,13 +53,19 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
+use self::announce::Announcer;
+pub use self::asks::Ticket;
+pub use self::caller::Origin;
 use self::clock::Clock;
-pub use self::commands::Origin;
 use self::discovery::Discovery;
 pub use self::launch::{agent_program, holder_program};
+use self::pool::PoolFeed;
 use self::supervised::Supervised;
+pub use self::takeover::conversation_to_continue;
 use self::watcher::{Interest, Watcher};
+pub use self::worktrees::Tree;
 use crate::config::Config;
+use crate::forge::Tracker;
 use crate::problem::Problem;
 use crate::{Paths, StartError};
 
@@ -58,6 +73,8 @@ type Job = Box<dyn FnOnce(&mut Engine) + Send>;
 
 /// Jobs taken at a time, so that a flood of them can't hold up the steps that they call for.
 const BATCH: usize = 256;
+/// Alarms are calendar times, and a wait doesn't notice the clock being set or the host asleep.
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct Engine {
     paths: Paths,
@@ -82,6 +99,9 @@ pub struct Engine {
     handle: Handle,
     runtime: tokio::runtime::Handle,
     pulse: watch::Sender<Pulse>,
+    pool_feed: PoolFeed,
+    announcer: Announcer,
+    tracker: Tracker,
     lock_inode: u64,
     stopping: bool,
 }
@@ -125,9 +145,11 @@ impl Engine {
         let (pulse, pulses) = watch::channel(Pulse::default());
         let handle = Handle { jobs, pulse: pulses };
         let config = settings::at_start(&paths)?;
+        let earlier = settings::last_good(&paths).unwrap_or_else(|| config.clone());
         let (store, stored, loss) = load::open_store(&paths)?;
         let mut engine = Self {
             store,
+            tracker: worktrees::start_tracker(config.clone(), handle.clone()),
             config,
             host: host::at_start(&paths, Timestamp::now()),
             clock: Clock::new(Timestamp::now(), Instant::now()),
@@ -145,6 +167,8 @@ impl Engine {
             handle: handle.clone(),
             runtime: tokio::runtime::Handle::current(),
             pulse,
+            pool_feed: PoolFeed::default(),
+            announcer: Announcer::default(),
             lock_inode: lock.metadata().map_or(0, |lock| lock.ino()),
             stopping: false,
             paths,
@@ -152,6 +176,7 @@ impl Engine {
         engine.wake(Interest::Home);
         engine.reload_config();
         engine.load(stored, loss);
+        engine.load_outboxes(&earlier);
         engine.step_all_due();
         engine.discover();
         engine.review_keep_awake();
@@ -166,7 +191,8 @@ impl Engine {
     fn run(mut self, queue: &mpsc::Receiver<Job>) {
         while !self.stopping {
             self.count_backlog();
-            let waits = [self.time_to_next_alarm(), self.beat(), self.discovery.time_to_next()];
+            let waits =
+                [self.time_to_next_alarm(), self.beat(), self.discovery.time_to_next(), self.announce()];
             let wait = waits.into_iter().flatten().fold(self.time_to_next_sweep(), Duration::min);
             self.clock.intend_to_wait(wait);
             for job in queue.recv_timeout(wait).into_iter().chain(queue.try_iter()).take(BATCH) {
@@ -195,8 +221,6 @@ impl Engine {
     }
 
     fn time_to_next_alarm(&self) -> Option<Duration> {
-        /// Alarms are calendar times, and a wait doesn't notice the clock being set or the host asleep.
-        const LONGEST_WAIT: Duration = Duration::from_mins(1);
         if !self.due.is_empty() {
             return Some(Duration::ZERO);
         }

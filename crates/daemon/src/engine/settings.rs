@@ -8,8 +8,11 @@ use crate::config::{self, Config, ConfigError};
 
 /// A bad edit must not leave running sessions unwatched after a restart, so a copy stands in.
 pub fn at_start(paths: &Paths) -> Result<Config, ConfigError> {
-    let last_good = || config::load(&paths.last_good_config()).ok().filter(|copy| copy.exists);
-    Ok(config::load(&paths.config).or_else(|error| last_good().ok_or(error))?.config)
+    config::load(&paths.config).map(|loaded| loaded.config).or_else(|error| last_good(paths).ok_or(error))
+}
+
+pub fn last_good(paths: &Paths) -> Option<Config> {
+    config::load(&paths.last_good_config()).ok().filter(|copy| copy.exists).map(|copy| copy.config)
 }
 
 impl Engine {
@@ -36,7 +39,7 @@ impl Engine {
     }
 
     fn adopt_config(&mut self, config: Config) {
-        let (copy, text) = (self.paths.last_good_config(), config.to_toml());
+        let (copy, text) = (self.paths.last_good_config(), config.to_toml_with_secrets());
         if !std::fs::read_to_string(&copy).is_ok_and(|kept| kept == text)
             && let Err(error) = files::write_durably(&copy, text.as_bytes())
         {
@@ -44,14 +47,18 @@ impl Engine {
         }
         if config != self.config {
             for supervised in self.sessions.values_mut() {
-                supervised.policy = config.policy_with(&supervised.session.orders.settings);
+                supervised.policy = config.policy_of(&supervised.session);
             }
             if config.history != self.config.history {
                 self.sweep_at = std::time::Instant::now();
             }
+            self.tracker.configure(config.clone());
             self.config = config;
+            self.adopt_notifiers();
             self.discovery.note_sign();
             self.review_keep_awake();
+            self.announce_pool();
+            self.forget_takeovers_of_removed_teams();
             self.due.extend(self.sessions.keys().cloned());
             self.notice("the config was reloaded".to_owned());
         }

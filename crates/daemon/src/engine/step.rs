@@ -41,6 +41,7 @@ impl Engine {
             self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
         }
         self.sessions.insert(id.clone(), supervised);
+        self.announce_pool();
         stepped
     }
 
@@ -69,6 +70,8 @@ impl Engine {
         }
         self.has_backlog |= !decision.session.backlog.is_empty();
         supervised.session = decision.session;
+        self.announcer.note_session(&supervised.session, now);
+        self.brief_tracker(supervised);
         let id = &supervised.session.id;
         if decision.depends_on_peers {
             self.dependents.insert(id.clone())

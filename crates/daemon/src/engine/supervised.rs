@@ -11,12 +11,14 @@ use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
+use super::asks::Wait;
 use super::link::Link;
 use super::pane::Outlook;
 use super::reading::Reading;
 use super::{Engine, Handle};
 use crate::RUN_VARIABLE;
 use crate::config::Config;
+use crate::forge::Brief;
 use crate::records::{Manifest, SessionFolder};
 
 pub struct Supervised {
@@ -30,6 +32,8 @@ pub struct Supervised {
     /// Inputs that have not been committed yet.
     pub pending: Vec<Input>,
     pub alarm: Option<Timestamp>,
+    /// What the tracker was last told.
+    pub brief: Option<Brief>,
     pub run: RunState,
 }
 
@@ -59,6 +63,8 @@ pub struct RunState {
     pub pane_check: Option<Option<Result<(), String>>>,
     /// Discovery has just found that no process has its conversation.
     pub is_surely_over: bool,
+    /// For replies from teams.
+    pub waits: Vec<Wait>,
 }
 
 /// Ends its task when dropped.
@@ -78,7 +84,7 @@ impl Supervised {
         folder: SessionFolder,
         manifest: Option<Manifest>,
     ) -> Self {
-        let policy = config.policy_with(&session.orders.settings);
+        let policy = config.policy_of(&session);
         Self {
             session,
             driver,
@@ -87,6 +93,7 @@ impl Supervised {
             manifest,
             pending: Vec::new(),
             alarm: None,
+            brief: None,
             run: RunState::default(),
         }
     }

@@ -8,11 +8,11 @@ use axum::Json;
 use axum::extract::{Query, State};
 use dogwatch_api as api;
 use dogwatch_core::{Session, SessionId, Usage};
+use dogwatch_git::{Changes, Git};
 use dogwatch_store::{EventFilter, Reader};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::git::Git;
 use super::timeline::Timeline;
 use super::{Api, Reply, Shared, views};
 use crate::config::Config;
@@ -65,16 +65,22 @@ pub async fn digest(State(api): Shared, Query(query): Query<api::PeriodQuery>) -
             Entry::Occupied(changes) => changes.get().clone(),
             Entry::Vacant(place) => {
                 let manifest = SessionFolder::of(&api.paths, &session.id).manifest().ok();
-                let path = manifest.as_ref().and_then(|manifest| manifest.setup.variable("PATH"));
-                place.insert(Git { directory, path }.changes_since(since).await).clone()
+                let git =
+                    Git::new(directory, &manifest.map(|manifest| manifest.setup.env).unwrap_or_default());
+                let read = tokio::task::spawn_blocking(move || git.changes_since(since).ok()).await;
+                place.insert(read.ok().flatten().map(changes)).clone()
             }
         };
     }
     Ok(Json(entries.into_iter().map(|(entry, _)| entry).collect()))
 }
 
+fn changes(Changes { branch, commits, files, insertions, deletions, untracked }: Changes) -> api::Changes {
+    api::Changes { branch, commits, files, insertions, deletions, untracked }
+}
+
 impl Api {
-    fn chosen(&self, query: &api::PeriodQuery) -> Result<Option<SessionId>, Problem> {
+    pub(super) fn chosen(&self, query: &api::PeriodQuery) -> Result<Option<SessionId>, Problem> {
         query.session.as_ref().map(|name| self.read_named(name, |_, session| Ok(session.id))).transpose()
     }
 
@@ -105,7 +111,7 @@ impl Api {
             usage: views::usage(usage),
             seconds,
             acts,
-            next: session.next(&config.policy_with(&session.orders.settings)).what,
+            next: session.next(&config.policy_of(session)).what,
             command: session.next_command(),
         })
     }

@@ -9,14 +9,15 @@ use dogwatch_core::{Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::{Api, Peer, Reply, Shared, reads, views};
 use crate::engine::secrets;
+use crate::inbox;
 use crate::problem::Problem;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
-const PATIENCE: Duration = Duration::from_secs(20);
-const FOR_A_KEY: Duration = Duration::from_secs(6);
+pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const FOR_A_KEY: Duration = Duration::from_secs(6);
 
 impl Api {
-    async fn settled(
+    pub(super) async fn settled(
         &self,
         id: &SessionId,
         patience: Duration,
@@ -33,7 +34,7 @@ impl Api {
 }
 
 /// Its agent has a process, or it is clear that it won't have one for now.
-fn has_landed(session: &Session) -> bool {
+pub fn has_landed(session: &Session) -> bool {
     session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
 }
 
@@ -162,10 +163,6 @@ pub async fn set_auto(
     set.await.map(|()| Json(auto))
 }
 
-pub async fn remove(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
-    Ok(Json(api.view(&api.engine()?.call(move |engine| engine.remove(&name)).await?)))
-}
-
 pub async fn send(
     State(api): Shared,
     Extension(peer): Extension<Peer>,
@@ -186,6 +183,28 @@ pub async fn unsend(State(api): Shared, Path(id): Path<String>) -> Reply<api::Me
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
 
+pub async fn notify(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Json(new): Json<api::NewNotification>,
+) -> Reply<api::InboxItem> {
+    let origin = peer.origin();
+    Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&origin, new)).await?)))
+}
+
+pub async fn dismiss(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(id): Path<String>,
+) -> Reply<api::InboxItem> {
+    let origin = peer.origin();
+    let dismissed = api.engine()?.call(move |engine| {
+        engine.require_person(&origin, "dismiss a notification")?;
+        engine.dismiss(&id)
+    });
+    Ok(Json(inbox::notification(dismissed.await?)))
+}
+
 pub async fn answer(
     State(api): Shared,
     Extension(peer): Extension<Peer>,
@@ -195,7 +214,7 @@ pub async fn answer(
     let origin = peer.origin();
     let answered = api.engine()?.call(move |engine| {
         engine.require_person(&origin, "answer a request")?;
-        engine.answer(&name, new.answer, new.request)
+        engine.answer(&name, new)
     });
     let (id, request) = answered.await?;
     let has_moved_on = |session: &Session| match &session.run.request {

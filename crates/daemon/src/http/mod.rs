@@ -2,22 +2,32 @@
 
 mod accounts;
 mod acts;
-mod git;
+mod bands;
+mod board;
+mod describe;
+mod metrics;
 mod outlook;
+mod pool;
 mod reads;
+mod removal;
+mod routes;
+mod stream;
+mod teams;
 mod timeline;
 mod views;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
-use axum::{Extension, Json, Router, middleware};
-use dogwatch_api::{self as api, Client, Stream};
+use axum::{Json, Router, middleware};
+use dogwatch_api::{self as api, Client, LARGEST_BODY, Stream};
 use dogwatch_core::{Session, SessionId};
 use dogwatch_store::Reader;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
@@ -25,9 +35,6 @@ use jiff::Timestamp;
 use crate::Paths;
 use crate::engine::{Handle, Origin, Pulse};
 use crate::problem::Problem;
-
-/// The longest text, with every byte escaped, and an environment.
-const LARGEST_BODY: usize = 6 * api::LONGEST_TEXT + (2 << 20);
 
 type Shared = State<Arc<Api>>;
 type Reply<T> = Result<Json<T>, Problem>;
@@ -37,6 +44,10 @@ pub struct Api {
     /// `None` when the stored state is served without a daemon.
     engine: Option<Handle>,
     reader: Mutex<Option<Reader>>,
+    board: Mutex<Option<Arc<board::Board>>>,
+    tally: Mutex<metrics::Tally>,
+    /// Built once, since that takes longer than most requests do. It lasts as long as the process.
+    router: OnceLock<Router>,
     host: String,
     started_at: Timestamp,
     pub stop: tokio::sync::Notify,
@@ -61,6 +72,9 @@ impl Api {
             paths,
             engine: None,
             reader: Mutex::new(None),
+            board: Mutex::new(None),
+            tally: Mutex::new(metrics::Tally::since(Timestamp::now())),
+            router: OnceLock::new(),
             host: dogwatch_os::host_name(),
             started_at: Timestamp::now(),
             stop: Default::default(),
@@ -139,38 +153,19 @@ impl Api {
 }
 
 fn router(api: Arc<Api>) -> Router {
-    let routes = Router::new()
-        .route("/auto", put(acts::set_auto))
-        .route("/daemon", get(reads::daemon))
-        .route("/daemon/stop", post(acts::stop_daemon))
-        .route("/digest", get(accounts::digest))
-        .route("/events", get(reads::events))
-        .route("/inbox", get(reads::inbox))
-        .route("/launch-plans", post(acts::plan_launch))
-        .route("/limits", get(outlook::limits))
-        .route("/messages/{id}", get(reads::message).delete(acts::unsend))
-        .route("/plan", get(outlook::plan))
-        .route("/sessions", get(reads::sessions).post(acts::create))
-        .route("/sessions/{name}", get(reads::session).patch(acts::change).delete(acts::remove))
-        .route("/sessions/{name}/adopt", post(acts::adopt))
-        .route("/sessions/{name}/answer", post(acts::answer))
-        .route("/sessions/{name}/attach", post(acts::attach))
-        .route("/sessions/{name}/fork", post(acts::fork))
-        .route("/sessions/{name}/log", get(reads::log))
-        .route("/sessions/{name}/messages", get(reads::messages).post(acts::send))
-        .route("/sessions/{name}/wait", get(reads::wait))
-        .route("/sessions/{name}/why", get(reads::why))
-        .route("/sessions/{name}/{control}", post(acts::control))
-        .route("/usage", get(accounts::usage));
-    Router::new()
-        .nest(api::PREFIX, routes)
+    routes::all(describe::Routes::new(false))
+        .router
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::map_response(as_problem))
         .with_state(api)
 }
 
 pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, peer: Option<u32>) {
-    let service = TowerToHyperService::new(router(api).layer(Extension(Peer(peer))));
+    let router = TowerToHyperService::new(api.router.get_or_init(|| router(api.clone())).clone());
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(Peer(peer));
+        router.call(request)
+    });
     // An error here is a client that went away.
     let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
 }

@@ -11,7 +11,7 @@ use super::{Reply, Shared};
 pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
     let config = api.config();
     let with_policy = |session: Session| {
-        let policy = config.policy_with(&session.orders.settings);
+        let policy = config.policy_of(&session);
         (session, policy)
     };
     let sessions: Vec<_> =

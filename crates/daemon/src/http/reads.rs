@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_api as api;
-use dogwatch_core::{Message, MessageId, MessageStatus, Session, SessionId};
+use dogwatch_core::{Message, MessageId, Session, SessionId};
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
@@ -26,14 +26,15 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
 }
 
 pub async fn sessions(State(api): Shared, Query(query): Query<api::ListQuery>) -> Reply<Vec<api::Session>> {
-    let mut sessions = api.read_list(|reader| Ok(reader.sessions()?))?;
+    let board = api.board()?;
+    let mut sessions: Vec<_> = board.sessions.iter().zip(board.views(&api)).collect();
     let is_stopped = |session: &Session| session.status.state == dogwatch_core::State::Stopped;
     // Most listings have no such session, and need not read the config.
     let (window, now) = (std::cell::LazyCell::new(|| api.config().policy().window), Timestamp::now());
     let is_past = |session: &Session| is_stopped(session) || session.is_old(|| *window, now);
-    sessions.retain(|session| query.all || !is_past(session) || session.needs_person());
-    sessions.sort_by_key(|session| (!session.needs_person(), is_past(session)));
-    Ok(Json(sessions.iter().map(|session| api.view(session)).collect()))
+    sessions.retain(|(session, _)| query.all || !is_past(session) || session.needs_person());
+    sessions.sort_by_key(|(session, _)| (!session.needs_person(), is_past(session)));
+    Ok(Json(sessions.into_iter().map(|(_, view)| view.clone()).collect()))
 }
 
 pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
@@ -42,7 +43,7 @@ pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api:
 
 pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why> {
     api.read_named(&name, |reader, session| {
-        let next = session.next(&api.config().policy_with(&session.orders.settings));
+        let next = session.next(&api.config().policy_of(&session));
         let recent = reader.recent_events(&session.id, RECENT_EVENTS)?;
         let earlier =
             reader.incidents(&session.id, recent.first().map_or(0, |event| event.seq), RECENT_EVENTS)?;
@@ -58,11 +59,7 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
 }
 
 pub async fn inbox(State(api): Shared) -> Reply<Vec<api::InboxItem>> {
-    let (sessions, config) = (api.read_list(|reader| Ok(reader.sessions()?))?, api.config());
-    let mut items: Vec<api::InboxItem> =
-        sessions.iter().flat_map(|session| views::inbox_items(session, &config)).collect();
-    items.sort_by_key(|item| item.since);
-    Ok(Json(items))
+    Ok(Json(api.board()?.inbox(&api).to_vec()))
 }
 
 pub async fn messages(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::Message>> {
@@ -77,9 +74,8 @@ pub async fn message(
     Query(query): Query<api::MessageQuery>,
 ) -> Reply<api::Message> {
     let id = MessageId(id);
-    let is_on_its_way = |message: &Message| message.is_open() && message.status != MessageStatus::Unconfirmed;
     let look =
-        || Ok(Some(api.stored_message(&id)?).filter(|(_, message)| !query.wait || !is_on_its_way(message)));
+        || Ok(Some(api.stored_message(&id)?).filter(|(_, message)| !query.wait || !message.is_on_its_way()));
     let (session, message) = api.until(look).await?;
     let mut view = views::message(&message);
     if let Some(engine) = api.engine.as_ref().filter(|_| message.is_in_flight()) {

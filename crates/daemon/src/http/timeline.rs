@@ -6,7 +6,6 @@ use dogwatch_api::{Deed, TimeSpent};
 use dogwatch_core::{Message, Session};
 use dogwatch_store::StoredEvent;
 use jiff::Timestamp;
-use serde_json::Value;
 
 const MOST_DEEDS: usize = 100;
 
@@ -37,18 +36,16 @@ impl Timeline {
 
     pub fn extend(&mut self, events: impl IntoIterator<Item = StoredEvent>) {
         for event in events {
-            let text = |field: &str| event.fields.get(field).and_then(Value::as_str);
-            // A change can be recorded long after it came about, as when the power was cut.
-            let at = text("as_of").and_then(|at| at.parse().ok()).unwrap_or(event.at);
+            let (text, at) = (|field| event.text(field), event.happened_at());
             match text("kind").unwrap_or_default() {
                 "state" => self.change(at, text("state")),
                 "ended" => self.change(at, None),
-                "resume" if event.fields.get("attempt").is_none_or(Value::is_null) => {}
+                "resume" if event.recovery().is_none() => {}
                 "skipped"
                     if self.is_only_watched && matches!(text("reason"), Some("not_adopted" | "auto_off")) => {
                 }
                 "resume" | "placed" | "healing" | "released" | "leftovers" | "paused" | "skipped"
-                | "gave_up" => {
+                | "gave_up" | "reaction" | "worktree" => {
                     self.deeds.push(Deed { at, summary: event.summary });
                 }
                 _ => {}

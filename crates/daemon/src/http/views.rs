@@ -2,9 +2,7 @@
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{
-    Cost, Goal, Message, MessageStatus, Mode, Owner, Sender, Session, Source, State, Task, Usage,
-};
+use dogwatch_core::{Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Task, Usage};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
@@ -16,6 +14,7 @@ impl Api {
         let pid = |process: &Option<dogwatch_core::ProcessId>| {
             process.as_ref().filter(|_| !run.is_over()).map(|id| id.pid)
         };
+        let (tracking, pull) = (&session.tracking, session.tracking.pull.as_ref());
         let holder_is_gone = status.reason == Some(dogwatch_core::Reason::HolderGone);
         api::Session {
             name: session.name.clone(),
@@ -34,23 +33,30 @@ impl Api {
                 .as_ref()
                 .filter(|_| session.goal == Goal::Recover || !run.is_over())
                 .map(|pane| pane.label.clone()),
+            lane: crate::pool::pair(session),
             state: status.state.to_string(),
             reason: status.reason.map(|reason| reason.to_string()),
             detail: session.detail(),
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
+            attention: attention(session).to_owned(),
+            answerable: session.pending_request().is_some_and(|it| it.ask.answerable)
+                && !session.is_only_watched(),
             only_watched: session.is_only_watched(),
             adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
-            health: if session.degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
+            health: session.health().to_owned(),
             health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
             health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
             task: session.task.to_string(),
             task_note: session.marking.as_ref().and_then(|marking| marking.note.clone()),
-            queued: session
-                .messages_with(MessageStatus::Queued)
-                .filter(|next| !next.sender.is_dogwatch())
-                .count(),
+            worktree: tracking.worktree.clone(),
+            branch: tracking.branch.clone(),
+            pull_request: tracking.status().to_string(),
+            pull_request_number: pull.map(|pull| pull.number),
+            pull_request_url: pull.map(|pull| pull.url.clone()),
+            pull_request_error: tracking.outage.clone(),
+            queued: session.queued(),
             usage: usage(session.usage),
             auto: session.auto,
             account: session.account.clone(),
@@ -63,13 +69,36 @@ impl Api {
                 max_cost_usd: session.orders.caps.cost.map(Cost::dollars),
                 max_memory: session.orders.caps.memory,
             },
-            stale: self.pulse().is_none_or(|pulse| pulse.store_error.is_some()),
+            stale: self.is_stale(),
         }
+    }
+
+    pub(super) fn is_stale(&self) -> bool {
+        self.pulse().is_none_or(|pulse| pulse.store_error.is_some())
+    }
+
+    /// From the file itself where that is good, since a daemon may not have read it yet.
+    pub(super) fn newest_config(&self) -> Config {
+        config::load(&self.paths.config).map_or_else(|_| self.config(), |loaded| loaded.config)
     }
 
     /// The config in force, from the copy that the daemon keeps.
     pub(super) fn config(&self) -> Config {
         config::load(&self.paths.last_good_config()).unwrap_or_default().config
+    }
+}
+
+fn attention(session: &Session) -> &'static str {
+    match session.status.state {
+        _ if session.needs_person() => "needs_you",
+        _ if session.is_only_watched() && session.run.is_over() => "ended",
+        State::NeedsInput | State::Failed => "needs_you",
+        State::Dead | State::Wedged | State::Detecting => "trouble",
+        State::Starting | State::Working | State::Alive => "working",
+        State::Limited => "waiting",
+        State::Asleep if session.next_message().is_some() => "waiting",
+        State::Idle | State::Asleep => "resting",
+        State::Stopped => "ended",
     }
 }
 
@@ -84,6 +113,8 @@ pub fn message(message: &Message) -> api::Message {
         from: match &message.sender {
             Sender::Person => "user".to_owned(),
             Sender::Session(name) => format!("session:{name}"),
+            Sender::Team(name) => format!("team:{name}"),
+            Sender::Forge => "forge".to_owned(),
             Sender::Reorientation | Sender::Continuation | Sender::Nudge => "dogwatch".to_owned(),
         },
         status: message.status.to_string(),
@@ -92,6 +123,7 @@ pub fn message(message: &Message) -> api::Message {
         reply: message.reply.as_deref().map(str::to_owned),
         queued_at: message.queued_at,
         changed_at: message.changed_at,
+        chain: message.chain.clone(),
     }
 }
 
@@ -162,60 +194,12 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     );
     let note = session.marking.as_ref().filter(|_| session.task != Task::InProgress);
     rows.extend(note.map(|marking| row("task", format!("marked {}", session.task), Some(marking.at))));
+    let pull = session.tracking.pull.as_ref();
+    rows.extend(
+        pull.map(|pull| row("forge", format!("#{} is {}", pull.number, pull.status), Some(pull.since))),
+    );
+    rows.extend(session.tracking.outage.clone().map(|outage| row("forge", outage, None)));
     rows
-}
-
-pub fn inbox_items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
-    let (name, status, request) = (&session.name, &session.status, session.pending_request());
-    let item = |kind: &str, detail: &str, since, next| api::InboxItem {
-        session: name.clone(),
-        kind: kind.to_owned(),
-        request: None,
-        message: None,
-        tool: None,
-        detail: detail.to_owned(),
-        options: Vec::new(),
-        since,
-        next,
-    };
-    let next = || session.next(&config.policy_with(&session.orders.settings)).what;
-    let about_state = session.state_needs_person().then(|| {
-        let kind = match (status.state, status.reason) {
-            (State::NeedsInput, Some(reason)) => reason.as_str(),
-            (State::Detecting, _) => "undecided",
-            (state, _) => state.as_str(),
-        };
-        let since = request.map_or(status.since, |request| request.since);
-        api::InboxItem {
-            request: request.map(|request| request.id.to_string()),
-            tool: request.and_then(|request| request.ask.tool.clone()),
-            options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
-            ..item(kind, &session.detail().unwrap_or_default(), since, next())
-        }
-    });
-    let go_on = || {
-        format!(
-            "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
-        )
-    };
-    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, next()));
-    let parked = session.calls_for_person().map(|marking| {
-        item(
-            session.task.as_str(),
-            marking.note.as_deref().unwrap_or("the agent left no note"),
-            marking.at,
-            go_on(),
-        )
-    });
-    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| {
-        let next =
-            format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id);
-        api::InboxItem {
-            message: Some(message.id.to_string()),
-            ..item(message.status.as_str(), &message.text, message.changed_at, next)
-        }
-    });
-    about_state.into_iter().chain(unfinished).chain(parked).chain(unconfirmed).collect()
 }
 
 /// Those that are down come before those that run, and those that were stopped after.

@@ -17,12 +17,17 @@ const HARD_TIME_LIMIT: Duration = Duration::from_secs(180);
 
 const INIT_SCRIPT: &str = include_str!("init.sh");
 const INSIDE_VARIABLE: &str = "DOGWATCH_TEST_IS_ISOLATED";
+const START_LINE: &str = "the isolated test began";
 const SUCCESS_LINE: &str = "the isolated test ran to its end";
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
 pub(crate) fn are_entered() -> bool {
     // A stray variable alone must not pass the real machine off as a sandbox.
     env::var_os(INSIDE_VARIABLE).is_some() && parent_id() == 1
+}
+
+pub(super) fn report_start() {
+    println!("{START_LINE}");
 }
 
 pub(super) fn report_success() {
@@ -38,12 +43,12 @@ pub(super) fn rerun_current_test(agents: &Path) {
         Err(error) => panic!("can't isolate {name}, which takes Linux and util-linux: {error}"),
     };
     assert!(
-        output.contains("running 1 test\n"),
+        output.contains(START_LINE),
         "{name} didn't start in new namespaces, which take root or unprivileged user namespaces:\n{output}"
     );
     // A success status is not enough: the harness also gives one when it has run nothing.
     assert!(status.success() && output.contains(SUCCESS_LINE), "failed in isolation ({status}):\n{output}");
-    print!("{output}");
+    print!("{}", output.replace(&format!("{START_LINE}\n"), "").replace(&format!("{SUCCESS_LINE}\n"), ""));
 }
 
 fn command(test_name: &str, agents: &Path) -> io::Result<Command> {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod host;
+mod notifiers;
 
 use serde::Serialize;
 
@@ -61,6 +62,7 @@ impl Finding {
 pub async fn doctor(connection: &Connection, format: Format) -> Outcome {
     let (mut findings, of_host) = tokio::join!(agents::examine(), host::examine(connection));
     findings.extend(of_host);
+    findings.extend(notifiers::examine(&connection.paths));
     if format.json {
         say_json(&findings);
     } else {

@@ -1,11 +1,16 @@
 //! The command line. Its comments are the help text.
 
+mod teams;
+mod worktrees;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
+pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
+pub use self::worktrees::{Isolation, Remove};
 use crate::amount;
 
 /// Keeps coding agents working while nobody watches.
@@ -32,6 +37,16 @@ pub enum Command {
         all: bool,
         #[command(flatten)]
         format: Format,
+    },
+    /// Watch and answer all sessions, in this terminal
+    Top,
+    /// Serve the web dashboard and the API until Ctrl-C, and print its address
+    Web {
+        #[command(flatten)]
+        options: crate::web::Options,
+        /// Replace the token, which locks out every browser and script that has the old one
+        #[arg(long)]
+        new_token: bool,
     },
     /// Print one line for a tmux bar or a prompt
     Status,
@@ -76,6 +91,27 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         request: Option<String>,
     },
+    /// Take agents' notifications out of the inbox
+    Dismiss {
+        #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
+        ids: Vec<Name>,
+        /// All of them
+        #[arg(short, long)]
+        all: bool,
+    },
+    /// Add, list, remove or import the teams that can be asked
+    #[command(subcommand)]
+    Team(TeamCommand),
+    /// Ask a team's agent, and print its reply
+    Ask(Ask),
+    /// Show the lanes, and how many of them have a process
+    Pool(Pool),
+    /// Serve the teams' tools by MCP, on standard input and output
+    Mcp {
+        /// The team that it speaks for, outside a session
+        #[arg(long = "as", value_name = "TEAM")]
+        team: Option<Name>,
+    },
     /// End the current turn, as Esc would
     Interrupt(Many),
     /// End the agent and its tools, and keep the conversation
@@ -105,14 +141,8 @@ pub enum Command {
     Fork(Fork),
     /// Give a session another name
     Rename { name: Name, new_name: String },
-    /// Forget a session. The agent's own transcript stays
-    Rm {
-        #[command(flatten)]
-        sessions: Many,
-        /// Stop it first if it is running
-        #[arg(short, long)]
-        force: bool,
-    },
+    /// Forget a session, and remove its worktree unless that holds work. The agent's own transcript stays
+    Rm(Remove),
     /// Hold or release automatic resumes, healing and prompts. Agents keep running
     Auto {
         switch: Switch,
@@ -147,6 +177,9 @@ pub enum Command {
     /// Have systemd or launchd start the daemon after a reboot or a crash
     #[command(subcommand)]
     Service(ServiceCommand),
+    /// Try the notifiers of config.toml
+    #[command(subcommand)]
+    Notify(crate::commands::notify::NotifyCommand),
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -155,7 +188,16 @@ pub enum Command {
     /// Check the installation, and say how to mend what is wrong
     Doctor(Format),
     /// Watch a crash, a wedge and a limit being dealt with, with scripted agents in a scratch home
-    Demo,
+    Demo {
+        /// Show the web dashboard on a living fleet, until Ctrl-C. Without --listen it takes any free port
+        #[arg(long)]
+        web: bool,
+        /// How many sessions that fleet has
+        #[arg(long, value_name = "N", default_value_t = 8, requires = "web", value_parser = clap::value_parser!(u16).range(..=500))]
+        sessions: u16,
+        #[command(flatten)]
+        options: crate::web::Options,
+    },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
@@ -218,9 +260,17 @@ pub struct Run {
     pub name: Option<String>,
     #[command(flatten)]
     pub opening: Opening,
+    #[command(flatten)]
+    pub isolation: Isolation,
     /// Nudge the agent whenever it stops, until it marks its task done or parked
     #[arg(long)]
     pub until_done: bool,
+    /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
+    #[arg(long, overrides_with = "no_mcp")]
+    pub mcp: bool,
+    /// Never give it that server
+    #[arg(long)]
+    pub no_mcp: bool,
     /// The higher goes first after a limit or a reboot
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub priority: i32,
@@ -357,6 +407,8 @@ pub enum DaemonCommand {
     Run {
         #[arg(long, hide = true)]
         detached: bool,
+        #[arg(long, hide = true, requires = "detached")]
+        orphan: bool,
         #[arg(long, hide = true, conflicts_with = "detached")]
         service: bool,
     },

@@ -1,0 +1,67 @@
+//! What dashboards follow and draw.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::DateTime;
+use crate::{Event, InboxItem, Session};
+
+/// Each value of a session's `attention`, the most pressing first, with its heading.
+pub const ATTENTION: [(&str, &str); 6] = [
+    ("needs_you", "Needs you"),
+    ("trouble", "Down or in doubt"),
+    ("working", "Working"),
+    ("waiting", "Waiting"),
+    ("resting", "At rest"),
+    ("ended", "Ended"),
+];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct StreamQuery {
+    /// The `seq` of the last update that was had. The events since are sent first. `Last-Event-ID` does the same.
+    pub after: Option<i64>,
+}
+
+/// One with nothing in it only says that the connection lives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Update {
+    /// Of the newest event so far.
+    pub seq: i64,
+    /// By the daemon's clock.
+    #[schemars(with = "DateTime")]
+    pub at: Timestamp,
+    /// `sessions` is all of them, and not only those that have changed.
+    pub whole: bool,
+    pub sessions: Vec<Session>,
+    /// The ids of sessions that are gone.
+    pub removed: Vec<String>,
+    /// All of it, if it has changed.
+    pub inbox: Option<Vec<InboxItem>>,
+    pub events: Vec<Event>,
+}
+
+/// One session's states over a stretch of time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Band {
+    pub session: String,
+    pub id: String,
+    /// Each lasts until the next, and the last until now.
+    pub spans: Vec<Span>,
+    pub recoveries: Vec<crate::Deed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Span {
+    #[schemars(with = "DateTime")]
+    pub from: Timestamp,
+    pub state: String,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Health {
+    /// `ok`, since any other answer is an error.
+    pub status: String,
+}

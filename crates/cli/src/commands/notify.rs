@@ -1,0 +1,76 @@
+//! `notify`.
+
+use std::env;
+
+use clap::Subcommand;
+use dogwatch_daemon::config::{self, Notifier, Notifiers};
+use dogwatch_daemon::notify::{self, Bulletin};
+
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal::{Tint, brief, inert, say, warn};
+
+const LONGEST_QUOTE: usize = 300;
+
+#[derive(Subcommand)]
+pub enum NotifyCommand {
+    /// Send a test through each notifier, and say how it went
+    Test {
+        /// This process has the daemon's environment already.
+        #[arg(long, hide = true)]
+        as_daemon: bool,
+    },
+}
+
+pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: NotifyCommand) -> Outcome {
+    let path = &connection.paths.config;
+    let notifiers = config::load(path)?.config.notify;
+    if notifiers.is_empty() {
+        return Err(Failure::new(format!(
+            "there are no notifiers; add a [[notify]] table to {}",
+            path.display()
+        )));
+    }
+    if as_daemon {
+        return try_each(&notifiers).await;
+    }
+    // What works with this shell's PATH, keys and desktop may not work without them.
+    let mut again = connection.as_the_daemon().await?;
+    if again.args(["notify", "test", "--as-daemon"]).status().await?.success() {
+        return Ok(());
+    }
+    let has_proxy = ["https_proxy", "HTTPS_PROXY"].iter().any(|name| env::var_os(name).is_some());
+    if has_proxy
+        && notifiers.labelled().any(|(_, notifier)| notifier.url.is_some() && notifier.proxy.is_none())
+    {
+        warn("this shell has a proxy, but a notifier uses only the one in its own `proxy` key");
+    }
+    Err(Failure::Reported)
+}
+
+async fn try_each(notifiers: &Notifiers) -> Outcome {
+    let mut outcome = Ok(());
+    for (label, notifier) in notifiers.labelled() {
+        match notify::send(notifier, &Bulletin::test(notifier)).await {
+            Ok(()) => say(&format!("{}{label}{}", Tint::Green.on("sent    "), caveat(notifier))),
+            Err(failure) => {
+                say(&format!("{}{label}: {}", Tint::Red.on("failed  "), inert(&failure.cause)));
+                if !failure.said.trim().is_empty() {
+                    say(&format!("        it said: {}", brief(&failure.said, LONGEST_QUOTE)));
+                }
+                outcome = Err(Failure::Reported);
+            }
+        }
+    }
+    outcome
+}
+
+fn caveat(notifier: &Notifier) -> String {
+    let now = jiff::ZonedDateTime::now();
+    let end = notifier
+        .quiet_hours
+        .and_then(|hours| hours.end(&now))
+        .map(|end| end.to_zoned_datetime(now.time_zone().clone()));
+    end.map(|end| format!(", but its quiet hours hold real ones until {}", end.strftime("%H:%M")))
+        .unwrap_or_default()
+}

@@ -1,0 +1,43 @@
+//! `rm`.
+
+use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeFate};
+
+use super::control::{applies, for_each};
+use crate::arguments::Remove;
+use crate::connection::Connection;
+use crate::failure::Outcome;
+use crate::render::directory;
+use crate::terminal::brief;
+
+pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
+    let Remove { sessions, force, keep_worktree, dry_run } = remove;
+    let query = RemovalQuery { force, keep_worktree };
+    let is_at_rest = |session: &Session| {
+        (force && applies(Control::Stop, session)) || ["stopped", "failed"].contains(&session.state.as_str())
+    };
+    for_each(connection, sessions, is_at_rest, async |client, name| {
+        if dry_run {
+            return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
+        }
+        if force {
+            client.control(name, Control::Stop).await?;
+        }
+        Ok(report(name, &client.remove(name, query).await?, ""))
+    })
+    .await
+}
+
+fn report(name: &str, Removal { session, removal }: &Removal, would_be: &str) -> String {
+    let mut lines = vec![match session.queued {
+        0 => format!("{name} {would_be}removed"),
+        queued => format!("{name} {would_be}removed, and its queue of {queued} discarded"),
+    }];
+    if let Some(WorktreeFate { path, kept, saved_as, ignored }) = removal {
+        lines.extend(saved_as.iter().map(|name| format!("its work {would_be}saved as {name}")));
+        let with = if ignored.is_empty() { "" } else { ", with these ignored files:" };
+        let fate = kept.as_ref().map_or(format!("removed{with}"), |why| format!("kept: {why}"));
+        lines.push(format!("its worktree {} {would_be}{fate}", directory(path)));
+        lines.extend(ignored.iter().map(|file| format!("  {}", brief(file, usize::MAX))));
+    }
+    lines.join("\n  ")
+}

@@ -1,0 +1,300 @@
+//! What each tool does, as a client of the API.
+
+use std::time::Duration;
+
+use dogwatch_api::{
+    Claim, Client, Collection, Exchange, Lane, LaneControl, LaneOrder, ListQuery, Message, NewAsk,
+    NewNotification, Session, SessionChange,
+};
+use dogwatch_daemon::config::parse_duration;
+use serde_json::{Value, json};
+
+use super::tools::{self, Call, Caller, QuickMessage, Team, ToTeam};
+use crate::commands::ask::{self, known_team, lane_name};
+use crate::commands::run::environment;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::render;
+
+const AT_ONCE: f64 = -1.0;
+const USUAL_TIMEOUT_MS: f64 = 30_000.0;
+const USUAL_REPORT: u16 = 10;
+/// Of each text in a report, in bytes.
+const LONGEST_EXCERPT: usize = 4 << 10;
+
+pub struct Desk {
+    pub connection: Connection,
+    /// From `--as`.
+    pub team: Option<String>,
+}
+
+impl Desk {
+    pub async fn carry_out(&self, call: Call) -> Outcome<Value> {
+        self.connection.live().await?;
+        match call {
+            Call::Send(sent) | Call::Ask(sent) => {
+                let timeout = match sent.timeout {
+                    Some(timeout) => timeout,
+                    // A reply that came after its turn would be too late for its own caller.
+                    None if self.client().caller(&Claim::default()).await?.is_lane => 0.0,
+                    None => USUAL_TIMEOUT_MS,
+                };
+                self.send(sent.contents, timeout).await
+            }
+            Call::Quick(contents) => self.send(contents, AT_ONCE).await,
+            Call::GetReply(earlier) => self.fetch(earlier).await,
+            Call::ListTeams(_) => Ok(json!({"teams": self.client().teams().await?})),
+            Call::TeamStatus(asked) => self.status(asked).await,
+            Call::Wake(Team { team, caller }) => self.control(LaneControl::Wake, &team, &caller, false).await,
+            Call::WakeAll(caller) => self.wake_all(&caller).await,
+            Call::Sleep(tools::Sleep { address: Team { team, caller }, force }) => {
+                self.control(LaneControl::Sleep, &team, &caller, force == Some(true)).await
+            }
+            Call::Report(asked) => self.report(asked).await,
+            Call::Cancel(asked) => self.cancel(asked).await,
+            Call::Reboot(ToTeam { to_team, caller }) => {
+                self.control(LaneControl::Reboot, &to_team, &caller, false).await
+            }
+            Call::Delete(ToTeam { to_team, caller }) => {
+                let removed = self.order(LaneControl::Remove, &to_team, &caller, false).await?;
+                Ok(json!({"team": to_team, "deleted": removed.is_some()}))
+            }
+            Call::Fork(address) => self.fork(address).await,
+            Call::ListSessions(asked) => {
+                let sessions = self.client().sessions(&ListQuery { all: asked.all == Some(true) }).await?;
+                Ok(json!({"sessions": sessions.iter().map(summary).collect::<Value>()}))
+            }
+            Call::Mark(mark) => self.mark(mark).await,
+            Call::Notify(tools::Note { message, caller }) => {
+                let note = NewNotification { text: message, claim: self.claim(&caller)? };
+                let item = self.connection.persist(async |client| client.notify(&note).await).await?;
+                Ok(json!({"id": item.notification, "note": "It is in the user's inbox."}))
+            }
+        }
+    }
+
+    fn client(&self) -> &Client {
+        &self.connection.client
+    }
+
+    fn claim(&self, caller: &Caller) -> Outcome<Claim> {
+        let claimed = caller.from_team.as_deref().map(str::trim).filter(|team| !team.is_empty());
+        match (self.team.as_deref(), claimed) {
+            (Some(ours), Some(other)) if !ours.eq_ignore_ascii_case(other) => Err(Failure::new(format!(
+                "this server speaks for {ours} and not for {other}; leave fromTeam out"
+            ))),
+            (ours, claimed) => Ok(Claim { from: ours.or(claimed).map(str::to_owned), by_agent: true }),
+        }
+    }
+
+    async fn send(&self, QuickMessage { address, message }: QuickMessage, timeout_ms: f64) -> Outcome<Value> {
+        let new = NewAsk { text: message, claim: self.claim(&address.caller)?, ..NewAsk::default() };
+        outcome(ask::put(&self.connection, named(&address.to_team)?, new, timeout(timeout_ms)?).await?)
+    }
+
+    async fn fetch(&self, earlier: tools::Earlier) -> Outcome<Value> {
+        let (id, timeout) = (named(&earlier.id)?, timeout(earlier.timeout.unwrap_or(AT_ONCE))?);
+        let collect =
+            async |client: &Client, timeout_ms| client.collect(id, &Collection { timeout_ms }).await;
+        outcome(ask::await_reply(&self.connection, timeout, collect).await?)
+    }
+
+    async fn status(&self, asked: tools::AnyTeam) -> Outcome<Value> {
+        let from = self.client().caller(&self.claim(&asked.caller)?).await?.from;
+        let teams = match &asked.team {
+            Some(team) => vec![known_team(self.client(), team).await?],
+            None => self.client().teams().await?.into_iter().map(|team| team.name).collect(),
+        };
+        let pool = self.client().pool().await?;
+        let status = |team: &String| {
+            let lane = pool.lanes.iter().find(|lane| lane.pair.from == from && lane.pair.to == *team);
+            json!({"team": team, "awake": lane.and_then(|lane: &Lane| lane.pid).is_some(), "lane": lane})
+        };
+        let teams: Value = teams.iter().map(status).collect();
+        Ok(
+            json!({"from": from, "teams": teams, "processes": pool.processes, "max_processes": pool.max_processes}),
+        )
+    }
+
+    async fn order(
+        &self,
+        control: LaneControl,
+        team: &str,
+        caller: &Caller,
+        force: bool,
+    ) -> Outcome<Option<Session>> {
+        let order = LaneOrder { claim: self.claim(caller)?, force, env: environment() };
+        Ok(self.client().control_lane(named(team)?, control, &order).await?)
+    }
+
+    async fn control(
+        &self,
+        control: LaneControl,
+        team: &str,
+        caller: &Caller,
+        force: bool,
+    ) -> Outcome<Value> {
+        let lane = self.order(control, team, caller, force).await?;
+        let is_awake = lane.as_ref().is_some_and(|lane| lane.pid.is_some());
+        match &lane {
+            Some(lane)
+                if !is_awake
+                    && matches!(control, LaneControl::Wake | LaneControl::Reboot)
+                    && lane.state != "asleep" =>
+            {
+                Err(Failure::new(render::sentence(lane)))
+            }
+            _ if !is_awake && control == LaneControl::Wake => {
+                Err(Failure::new("every lane in the pool is busy; a message would wait its turn"))
+            }
+            _ => Ok(json!({"team": team, "awake": is_awake, "lane": lane.as_ref().map(summary)})),
+        }
+    }
+
+    /// No more than the pool holds, or the last would put the first to sleep again.
+    async fn wake_all(&self, caller: &Caller) -> Outcome<Value> {
+        let from = self.client().caller(&self.claim(caller)?).await?.from;
+        let mut teams = Vec::new();
+        for team in
+            self.client().teams().await?.into_iter().map(|team| team.name).filter(|team| *team != from)
+        {
+            let pool = self.client().pool().await?;
+            let ours = || pool.lanes.iter().filter(|lane| lane.pair.from == from && lane.pid.is_some());
+            let has_room =
+                ours().count() < pool.max_processes as usize || ours().any(|lane| lane.pair.to == team);
+            let woken = match has_room {
+                true => self.control(LaneControl::Wake, &team, caller, false).await,
+                false => Err(Failure::new("the pool has no room for more")),
+            };
+            teams.push(
+                woken.unwrap_or_else(
+                    |why| json!({"team": team, "awake": false, "error": why.into_sentence()}),
+                ),
+            );
+        }
+        Ok(json!({"teams": teams}))
+    }
+
+    /// The caller's lane to the team, with its ledger.
+    async fn ledger(&self, Team { team, caller }: &Team) -> Outcome<Option<(Session, Vec<Message>)>> {
+        let name = lane_name(&self.connection, &self.claim(caller)?, team).await?;
+        match self.client().session(&name).await {
+            Err(dogwatch_api::Error::Refused(problem)) if problem.code == "not_found" => Ok(None),
+            lane => Ok(Some((lane?, self.client().messages(&name).await?))),
+        }
+    }
+
+    async fn report(&self, asked: tools::Report) -> Outcome<Value> {
+        let (lane, messages) = self.ledger(&asked.address).await?.unzip();
+        let messages = messages.unwrap_or_default();
+        let shown = &messages[messages.len().saturating_sub(asked.limit.unwrap_or(USUAL_REPORT).into())..];
+        let entry = |Message { id, from, status, text, reply, detail, .. }: &Message| {
+            let (text, reply) = (excerpt(text), reply.as_deref().map(excerpt));
+            json!({"id": id, "from": from, "status": status, "detail": detail, "message": text, "reply": reply})
+        };
+        let entries: Value = shown.iter().map(entry).collect();
+        Ok(json!({"lane": lane.as_ref().map(summary), "total": messages.len(), "messages": entries}))
+    }
+
+    async fn cancel(&self, tools::Cancel { address, id }: tools::Cancel) -> Outcome<Value> {
+        if let Some(id) = id {
+            let mut messages = self.ledger(&address).await?.into_iter().flat_map(|(_, messages)| messages);
+            let missing = || Failure::new(format!("your lane to {} has no message {id:?}", address.team));
+            match messages.find(|message| message.id == id.trim()).ok_or_else(missing)? {
+                queued if queued.status == "queued" => {
+                    return Ok(json!({"id": id, "status": self.client().unsend(&queued.id).await?.status}));
+                }
+                over if !over.is_on_its_way() => return Ok(json!({"id": id, "status": over.status})),
+                _ => {}
+            }
+        }
+        self.control(LaneControl::Interrupt, &address.team, &address.caller, false).await
+    }
+
+    async fn fork(&self, ToTeam { to_team, caller }: ToTeam) -> Outcome<Value> {
+        let fork = self.order(LaneControl::Fork, &to_team, &caller, false).await?;
+        let fork =
+            fork.ok_or_else(|| Failure::new(format!("you have no conversation with {to_team} to copy")))?;
+        Ok(
+            json!({"session": summary(&fork), "note": format!("A person can run `dogwatch attach {}`.", fork.name)}),
+        )
+    }
+
+    async fn mark(&self, tools::Mark { status, note, session }: tools::Mark) -> Outcome<Value> {
+        let own = self.client().caller(&Claim::default()).await?.session;
+        let named = match session.filter(|name| !name.trim().is_empty()) {
+            Some(name) => Some(self.client().session(name.trim()).await?.id),
+            None => None,
+        };
+        let id = match (own, named) {
+            (Some(own), Some(other)) if own != other => {
+                return Err(Failure::new("a session marks only its own task"));
+            }
+            (own, named) => {
+                own.or(named).ok_or_else(|| Failure::new("this call is from no session; name one"))?
+            }
+        };
+        let change = SessionChange { task: Some(status), note, ..SessionChange::default() };
+        let session = self.client().change(&id, &change).await?;
+        Ok(json!({"session": session.name, "task": session.task}))
+    }
+}
+
+/// It becomes part of a path, which an empty one would change.
+fn named(name: &str) -> Outcome<&str> {
+    const LONGEST: usize = 256;
+    let name = Some(name.trim()).filter(|name| (1..=LONGEST).contains(&name.len()));
+    name.ok_or_else(|| Failure::new(format!("a team's name or a message's id has 1 to {LONGEST} bytes")))
+}
+
+/// `None` has no end.
+fn timeout(millis: f64) -> Outcome<Option<Duration>> {
+    match millis {
+        AT_ONCE => Ok(Some(Duration::ZERO)),
+        0.0 => Ok(None),
+        _ => parse_duration(&format!("{}ms", millis.ceil()))
+            .ok()
+            .filter(|_| millis > 0.0)
+            .map(Some)
+            .ok_or_else(|| {
+                Failure::new(format!("the timeout {millis} is not -1, 0, or up to 3650 days in milliseconds"))
+            }),
+    }
+}
+
+fn outcome(Exchange { message, lane, will_be_delivered }: Exchange) -> Outcome<Value> {
+    let Message { id, status, reply, detail, .. } = &message;
+    if status == "answered" && !will_be_delivered {
+        return Ok(
+            json!({"id": id, "status": status, "lane": lane.name, "reply": reply.as_deref().unwrap_or_default()}),
+        );
+    }
+    if !message.is_on_its_way() && !will_be_delivered {
+        let detail = detail.as_deref().unwrap_or("no reason was given");
+        return Err(Failure::new(format!("message {id} on {} is {status}: {detail}", lane.name)));
+    }
+    let how = match will_be_delivered {
+        true => {
+            "The reply will come to you as a message once you are idle, unless you fetch it with get_reply."
+        }
+        false => "Fetch the reply with get_reply.",
+    };
+    let note = format!("{}. Don't send it again. {how}", render::sentence(&lane).trim_end_matches('.'));
+    Ok(json!({"id": id, "status": status, "lane": lane.name, "text_so_far": reply, "note": note}))
+}
+
+fn summary(session: &Session) -> Value {
+    let Session { name, agent, cwd, state, reason, since, health, task, queued, pid, conversation, .. } =
+        session;
+    json!({
+        "name": name, "agent": agent, "cwd": cwd, "state": state, "reason": reason, "since": since,
+        "health": health, "task": task, "queued": queued, "pid": pid, "conversation": conversation,
+    })
+}
+
+fn excerpt(text: &str) -> String {
+    match text.split_at(text.floor_char_boundary(LONGEST_EXCERPT)) {
+        (whole, "") => whole.to_owned(),
+        (start, _) => format!("{start}…"),
+    }
+}

@@ -1,0 +1,144 @@
+//! All that the dashboard knows, and where the person is in it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use dogwatch_api::{ATTENTION, InboxItem, LogEntry, Session, Update};
+use ratatui::widgets::TableState;
+
+use super::keys::Prompt;
+use crate::failure::Outcome;
+
+const MOST_ENTRIES: usize = 60;
+
+pub enum News {
+    Update(Update),
+    Disconnected,
+    Said { session: String, is_start: bool, entries: Vec<LogEntry> },
+    Done(Outcome<String>),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Page {
+    #[default]
+    Sessions,
+    Inbox,
+}
+
+#[derive(Default)]
+pub struct Board {
+    /// By id.
+    sessions: BTreeMap<String, Session>,
+    inbox: Vec<InboxItem>,
+    pub is_connected: bool,
+    pub has_loaded: bool,
+    pub page: Page,
+    pub filter: String,
+    pub shows_ended: bool,
+    /// By id, so that it stays with its session when the order changes.
+    chosen: Option<String>,
+    chosen_item: usize,
+    /// Whose conversation it is, and its end.
+    said: (String, VecDeque<LogEntry>),
+    pub prompt: Option<Prompt>,
+    /// What came of the last order.
+    pub notice: Option<Result<String, String>>,
+    pub table: TableState,
+}
+
+impl Board {
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Update(update) => {
+                self.sessions.retain(|id, _| !update.whole && !update.removed.contains(id));
+                self.sessions
+                    .extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
+                update.inbox.into_iter().for_each(|inbox| self.replace_inbox(inbox));
+                (self.is_connected, self.has_loaded) = (true, true);
+                self.step(0);
+            }
+            News::Disconnected => self.is_connected = false,
+            News::Said { session, is_start, entries } => {
+                if is_start {
+                    self.said = (session, VecDeque::new());
+                }
+                self.said.1.extend(entries);
+                self.said.1.drain(..self.said.1.len().saturating_sub(MOST_ENTRIES));
+            }
+            News::Done(outcome) => self.notice = Some(outcome.map_err(|failure| failure.into_sentence())),
+        }
+    }
+
+    /// The cursor stays with its item, or a key could reach another than the one that was read.
+    fn replace_inbox(&mut self, inbox: Vec<InboxItem>) {
+        let identity = |it: &InboxItem| {
+            (it.session.clone(), it.kind.clone(), it.message.clone(), it.notification.clone())
+        };
+        let chosen = self.items().get(self.item_place()).copied().map(identity);
+        self.inbox = inbox;
+        let place = self.items().into_iter().position(|item| Some(identity(item)) == chosen);
+        self.chosen_item = place.unwrap_or(self.chosen_item);
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.values()
+    }
+
+    /// The most pressing first.
+    pub fn listed(&self) -> Vec<&Session> {
+        let is_listed = |it: &&Session| {
+            let (cwd, reason) = (it.cwd.to_string_lossy(), it.reason.as_deref().unwrap_or_default());
+            (self.shows_ended || it.attention != "ended")
+                && self.fits(&[&it.name, &it.state, reason, &it.agent, &cwd])
+        };
+        let mut listed: Vec<&Session> = self.all().filter(is_listed).collect();
+        listed.sort_by_key(|it| (ATTENTION.iter().position(|(word, _)| *word == it.attention), &it.name));
+        listed
+    }
+
+    pub fn items(&self) -> Vec<&InboxItem> {
+        self.inbox.iter().filter(|item| self.fits(&[&item.session, &item.kind, &item.detail])).collect()
+    }
+
+    pub fn item_place(&self) -> usize {
+        self.chosen_item.min(self.items().len().saturating_sub(1))
+    }
+
+    pub fn selected(&self) -> Option<&Session> {
+        match self.page {
+            Page::Sessions => self.listed().into_iter().find(|it| Some(&it.id) == self.chosen.as_ref()),
+            Page::Inbox => {
+                self.all().find(|it| self.selected_item().is_some_and(|item| item.session == it.name))
+            }
+        }
+    }
+
+    pub fn selected_item(&self) -> Option<&InboxItem> {
+        match self.page {
+            Page::Sessions => {
+                self.selected().and_then(|it| self.inbox.iter().find(|item| item.session == it.name))
+            }
+            Page::Inbox => self.items().get(self.item_place()).copied(),
+        }
+    }
+
+    pub fn conversation(&self, session: &Session) -> impl Iterator<Item = &LogEntry> {
+        self.said.1.iter().take(if self.said.0 == session.id { usize::MAX } else { 0 })
+    }
+
+    /// By that many rows. 0 only makes sure that one is chosen.
+    pub fn step(&mut self, by: isize) {
+        let moved = |from: usize, count: usize| from.saturating_add_signed(by).min(count.saturating_sub(1));
+        if self.page == Page::Inbox {
+            self.chosen_item = moved(self.item_place(), self.items().len());
+            return;
+        }
+        let listed = self.listed();
+        let place = listed.iter().position(|it| Some(&it.id) == self.chosen.as_ref());
+        self.chosen = listed.get(place.map_or(0, |place| moved(place, listed.len()))).map(|it| it.id.clone());
+    }
+
+    fn fits(&self, fields: &[&str]) -> bool {
+        let whole = fields.join(" ").to_lowercase();
+        self.filter.to_lowercase().split_whitespace().all(|word| whole.contains(word))
+    }
+}

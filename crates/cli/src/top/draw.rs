@@ -1,0 +1,244 @@
+//! The dashboard on the screen. All text passes through `inert` or `brief` on its way here.
+
+use dogwatch_api::{ATTENTION, InboxItem, LogEntry, Session};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::board::{Board, Page};
+use super::keys::{Prompt, Purpose};
+use crate::render;
+use crate::terminal::{Tint, brief, inert};
+
+const KEYS: &str = "enter attach  s send  a answer  / filter  tab inbox  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
+const WIDEST_NAME: usize = 28;
+/// Of one entry of the conversation, in bytes.
+const LONGEST_EXCERPT: usize = 2000;
+
+pub fn draw(frame: &mut Frame<'_>, board: &mut Board) {
+    let rows = if board.page == Page::Inbox { board.items().len() } else { board.listed().len() };
+    let list_height = (rows.max(1) + 2).min(usize::from(frame.area().height) / 2) as u16;
+    let heights =
+        [Constraint::Length(1), Constraint::Length(list_height), Constraint::Fill(1), Constraint::Length(1)];
+    let [top, list, preview, bottom] = Layout::vertical(heights).areas(frame.area());
+    frame.render_widget(headline(board), top);
+    match &board.prompt {
+        Some(Prompt { purpose: Purpose::Answer { item, .. }, scroll, .. }) => {
+            draw_request(frame, list.union(preview), item, *scroll)
+        }
+        _ => {
+            draw_list(frame, list, board);
+            draw_preview(frame, preview, board);
+        }
+    }
+    draw_bottom(frame, bottom, board);
+}
+
+fn style(tint: Tint) -> Style {
+    match tint {
+        Tint::Plain => Style::new(),
+        Tint::Bold => Style::new().bold(),
+        Tint::Faint => Style::new().dim(),
+        Tint::Red => Style::new().fg(Color::Red),
+        Tint::Green => Style::new().fg(Color::Green),
+        Tint::Yellow => Style::new().fg(Color::Yellow),
+    }
+}
+
+fn headline(board: &Board) -> Line<'static> {
+    let mut line = Line::from(" dogwatch ".bold().reversed());
+    if board.has_loaded && !board.is_connected {
+        line.push_span("  DISCONNECTED, so this may be stale".red().bold());
+    } else if board.all().any(|session| session.stale) {
+        line.push_span("  STALE: the daemon can't save".red().bold());
+    }
+    for (word, heading) in ATTENTION {
+        let count = board.all().filter(|session| session.attention == word).count();
+        let tint = if word == "needs_you" { style(Tint::Yellow).bold() } else { Style::new() };
+        line.extend((count > 0).then(|| Span::styled(format!("  {} {count}", heading.to_lowercase()), tint)));
+    }
+    line.push_span(format!("  inbox {}", board.items().len()));
+    line.extend((!board.filter.is_empty()).then(|| format!("  /{}", brief(&board.filter, 30)).italic()));
+    line
+}
+
+fn draw_list(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
+    let (heading, rows, place, nothing) = match board.page {
+        Page::Sessions => {
+            let listed = board.listed();
+            let place =
+                listed.iter().position(|it| board.selected().is_some_and(|chosen| chosen.id == it.id));
+            let rows: Vec<_> = listed.into_iter().map(session_row).collect();
+            (
+                ["NAME", "STATE", "FOR", "AGENT", "NOTE"],
+                rows,
+                place,
+                "No sessions. `dogwatch run claude` starts one.",
+            )
+        }
+        Page::Inbox => {
+            let rows = board.items().into_iter().map(item_row).collect();
+            (
+                ["INBOX", "KIND", "FOR", "TOOL", "DETAIL"],
+                rows,
+                Some(board.item_place()),
+                "Nothing waits for you.",
+            )
+        }
+    };
+    if rows.is_empty() {
+        let text = if board.filter.is_empty() { nothing } else { "Nothing fits the filter. Esc clears it." };
+        return frame.render_widget(
+            Paragraph::new(format!("\n  {}", if board.has_loaded { text } else { "" })),
+            area,
+        );
+    }
+    let width =
+        |at: usize| rows.iter().map(|row| row[at].0.width()).fold(heading[at].len(), usize::max) as u16;
+    let widths =
+        (0..4).map(|at| Constraint::Length(width(at))).chain([Constraint::Fill(1)]).collect::<Vec<_>>();
+    let rows =
+        rows.into_iter().map(|row| Row::new(row.map(|(text, tint)| Cell::new(text).style(style(tint)))));
+    let table = Table::new(rows, widths).header(Row::new(heading).dim()).column_spacing(2);
+    board.table.select(place);
+    let table = table.highlight_symbol("> ").row_highlight_style(Style::new().reversed());
+    frame.render_stateful_widget(table, area, &mut board.table);
+}
+
+fn session_row(session: &Session) -> [(String, Tint); 5] {
+    let mark = if session.needs_person { "! " } else { "  " };
+    [
+        (format!("{mark}{}", brief(&session.name, WIDEST_NAME)), Tint::Bold),
+        render::state(session),
+        (render::age(session.since), Tint::Plain),
+        (session.agent.clone(), Tint::Plain),
+        (brief(&render::notes(session), 200), Tint::Plain),
+    ]
+}
+
+fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
+    [
+        (brief(&item.session, WIDEST_NAME), Tint::Bold),
+        (item.kind.clone(), Tint::Yellow),
+        (render::age(item.since), Tint::Plain),
+        (brief(item.tool.as_deref().unwrap_or_default(), 20), Tint::Plain),
+        (brief(&item.detail, 200), Tint::Plain),
+    ]
+}
+
+fn draw_preview(frame: &mut Frame<'_>, area: Rect, board: &Board) {
+    let session = board.selected();
+    let title = session.map(|it| format!("─ {} · {} ", brief(&it.name, 64), render::directory(&it.cwd)));
+    let block = Block::new().borders(Borders::TOP).title(title.unwrap_or_default());
+    let (width, height) = (usize::from(area.width), usize::from(area.height.saturating_sub(1)));
+    let mut waiting = Vec::new();
+    if let Some(item) = board.selected_item() {
+        waiting.push(Line::default());
+        waiting.extend(wrapped(&request_text(item, LONGEST_EXCERPT), width, Tint::Yellow));
+        waiting.extend(wrapped(&item.next, width, Tint::Faint));
+    }
+    waiting.truncate(height);
+    let entries = session.into_iter().flat_map(|session| board.conversation(session));
+    let mut lines: Vec<Line<'_>> = entries.flat_map(|entry| entry_lines(entry, width)).collect();
+    lines.drain(..lines.len().saturating_sub(height - waiting.len()));
+    lines.append(&mut waiting);
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}
+
+fn entry_lines(entry: &LogEntry, width: usize) -> Vec<Line<'static>> {
+    let text = entry.text.trim_end();
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_EXCERPT))..];
+    match entry.speaker.as_str() {
+        "user" => wrapped(&format!("> {end}"), width, Tint::Bold),
+        "agent" => wrapped(&format!("● {end}"), width, Tint::Plain),
+        "tool" => wrapped(&format!("▸ {}", brief(text, 2 * width)), width, Tint::Green),
+        "tool_result" => {
+            wrapped(&format!("  │ {}", brief(text, width.saturating_sub(4))), width, Tint::Faint)
+        }
+        _ => wrapped(&format!("! {end}"), width, Tint::Yellow),
+    }
+}
+
+/// Whole, since a person decides on it.
+fn draw_request(frame: &mut Frame<'_>, area: Rect, item: &InboxItem, scroll: u16) {
+    let lines = wrapped(&request_text(item, usize::MAX), area.width.into(), Tint::Plain);
+    let hidden = lines.len().saturating_sub(area.height.saturating_sub(2).into());
+    let first = usize::from(scroll).min(hidden);
+    let more =
+        (hidden > first).then(|| format!("─ {} more lines: ↓ shows them ", hidden - first).yellow().bold());
+    let title =
+        format!("─ {}, request {} ", brief(&item.session, 64), item.request.as_deref().unwrap_or_default());
+    let block = Block::new()
+        .borders(Borders::TOP | Borders::BOTTOM)
+        .title(title)
+        .title_bottom(more.unwrap_or_default());
+    frame.render_widget(Paragraph::new(Vec::from_iter(lines.into_iter().skip(first))).block(block), area);
+}
+
+fn request_text(item: &InboxItem, most: usize) -> String {
+    let tool = item.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
+    let (detail, rest) = item.detail.split_at(item.detail.floor_char_boundary(most));
+    let options = item.options.iter().zip(1..).map(|(option, number)| format!("\n{number}. {option}"));
+    format!(
+        "{}{tool}:\n{detail}{}{}",
+        item.kind,
+        if rest.is_empty() { "" } else { "…" },
+        options.collect::<String>()
+    )
+}
+
+/// At the edge and not between words, so that a command's spaces stay as they are.
+fn wrapped(text: &str, width: usize, tint: Tint) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    for line in inert(text).replace('\t', "    ").split('\n') {
+        let (mut row, mut used) = (String::new(), 0);
+        for letter in line.chars() {
+            let cells = letter.width().unwrap_or(0);
+            if used + cells > width && used > 0 {
+                rows.push(std::mem::take(&mut row));
+                used = 0;
+            }
+            row.push(letter);
+            used += cells;
+        }
+        rows.push(row);
+    }
+    rows.into_iter().map(|row| Line::styled(row, style(tint))).collect()
+}
+
+fn keys_that_fit(width: usize) -> &'static str {
+    let ends = KEYS.match_indices("  ").map(|(end, _)| end).chain([KEYS.len()]);
+    &KEYS[..ends.take_while(|&end| end <= width).last().unwrap_or(0)]
+}
+
+fn draw_bottom(frame: &mut Frame<'_>, area: Rect, board: &Board) {
+    let width = usize::from(area.width);
+    let line = match (&board.notice, &board.prompt) {
+        (Some(Ok(done)), None) if !done.is_empty() => Line::from(brief(done, width)),
+        (Some(Err(failed)), _) => Line::from(brief(&format!("error: {failed}"), width).red()),
+        (_, None) => Line::from(keys_that_fit(width).dim()),
+        (_, Some(Prompt { purpose, text, .. })) => {
+            let label = match purpose {
+                Purpose::Filter => "filter: ".to_owned(),
+                Purpose::Send { name, .. } => format!("to {}: ", brief(name, WIDEST_NAME)),
+                Purpose::Stop { name, .. } => format!("stop {}? y/n ", brief(name, WIDEST_NAME)),
+                Purpose::Answer { item, .. } if item.kind == "permission" => {
+                    "allow? y/n, then enter: ".to_owned()
+                }
+                Purpose::Answer { .. } => "a number or your answer: ".to_owned(),
+            };
+            let room = width.saturating_sub(label.width() + 1);
+            let mut end = inert(&text[text.ceil_char_boundary(text.len().saturating_sub(4 * room))..])
+                .replace('\n', "⏎");
+            while end.width() > room {
+                end.remove(0);
+            }
+            frame.set_cursor_position((area.x + (label.width() + end.width()) as u16, area.y));
+            Line::from(vec![label.bold(), end.into()])
+        }
+    };
+    frame.render_widget(line, area);
+}

@@ -1,0 +1,133 @@
+//! `dogwatch top`: the terminal dashboard.
+
+mod board;
+mod draw;
+mod feed;
+mod keys;
+
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use dogwatch_api::NewAnswer;
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::execute;
+use tokio::io::{AsyncBufReadExt, BufReader, Interest};
+use tokio::net::unix::pipe::Receiver;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{mpsc, watch};
+use tokio::task::{LocalSet, spawn_local};
+
+use self::board::{Board, News};
+use self::keys::Order;
+use crate::commands::messages;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+
+/// For the ages.
+const BETWEEN_DRAWS: Duration = Duration::from_secs(1);
+
+pub async fn top(connection: &Connection) -> Outcome {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(Failure::new("top needs a terminal; from a script use `dogwatch ls --json`"));
+    }
+    connection.live().await?;
+    let outcome = LocalSet::new().run_until(run(connection)).await;
+    leave_screen();
+    outcome
+}
+
+async fn run(connection: &Connection) -> Outcome {
+    let (tell, mut news) = mpsc::unbounded_channel();
+    let (previewed, wanted) = watch::channel(None);
+    spawn_local(feed::follow_board(connection.clone(), tell.clone()));
+    spawn_local(feed::follow_conversation(connection.clone(), wanted, tell.clone()));
+    // Only waited on. A thread that read keys would steal them from an attached agent.
+    let input = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
+    let mut resized = signal(SignalKind::window_change())?;
+    let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    // An attached agent's Ctrl-C reaches this process too, where the viewer leaves the terminal's signals on.
+    let _interrupt = signal(SignalKind::interrupt())?;
+    let (mut terminal, mut board) = (enter_screen()?, Board::default());
+    loop {
+        let selected = board.selected().map(|session| session.id.clone());
+        previewed.send_if_modified(|shown| std::mem::replace(shown, selected.clone()) != selected);
+        terminal.draw(|frame| draw::draw(frame, &mut board))?;
+        tokio::select! {
+            ready = input.ready(Interest::READABLE) => match ready?.is_read_closed() {
+                true => return Ok(()),
+                // It is about to be drained, so the next wait is for new keys.
+                false => drop(input.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()))),
+            },
+            Some(first) = news.recv() => {
+                std::iter::once(first).chain(std::iter::from_fn(|| news.try_recv().ok())).for_each(|it| board.hear(it));
+                continue;
+            }
+            _ = resized.recv() => {}
+            _ = terminate.recv() => return Ok(()),
+            _ = hangup.recv() => return Ok(()),
+            () = tokio::time::sleep(BETWEEN_DRAWS) => {}
+        }
+        while event::poll(Duration::ZERO)? {
+            match keys::press(&mut board, event::read()?) {
+                None => {}
+                Some(Order::Quit) => return Ok(()),
+                Some(Order::Attach(id)) => {
+                    leave_screen();
+                    board.hear(News::Done(attach(&id).await));
+                    terminal = enter_screen()?;
+                }
+                Some(order) => {
+                    let (connection, tell) = (connection.clone(), tell.clone());
+                    spawn_local(async move { tell.send(News::Done(carry_out(&connection, order).await)) });
+                }
+            }
+        }
+    }
+}
+
+fn enter_screen() -> io::Result<DefaultTerminal> {
+    let terminal = ratatui::try_init()?;
+    execute!(io::stdout(), EnableBracketedPaste).map(|()| terminal)
+}
+
+fn leave_screen() {
+    let _ = execute!(io::stdout(), DisableBracketedPaste, ratatui::crossterm::cursor::Show);
+    let _ = ratatui::try_restore();
+}
+
+/// In a process of its own, since attaching to a pane ends by becoming tmux.
+async fn attach(id: &str) -> Outcome<String> {
+    let mut command = tokio::process::Command::new(std::env::current_exe()?);
+    let mut attached = command.args(["attach", id]).stderr(std::process::Stdio::piped()).spawn()?;
+    let mut last = String::new();
+    if let Some(mut lines) = attached.stderr.take().map(|said| BufReader::new(said).lines()) {
+        while let Ok(Some(line)) = lines.next_line().await {
+            last = line.trim_start_matches("dogwatch: ").to_owned();
+            crate::terminal::warn(&last);
+        }
+    }
+    if attached.wait().await?.success() { Ok(String::new()) } else { Err(Failure::new(last)) }
+}
+
+async fn carry_out(connection: &Connection, order: Order) -> Outcome<String> {
+    let client = &connection.client;
+    Ok(match order {
+        Order::Send { session, text } => {
+            format!("queued as {}", messages::queue(connection, &session, text, None).await?.id)
+        }
+        Order::Answer { session, request, answer } => {
+            let session = client
+                .answer(&session, &NewAnswer { answer, request: Some(request), is_text: false })
+                .await?;
+            format!("answered {}", session.name)
+        }
+        Order::Control(session, control) => {
+            crate::render::sentence(&client.control(&session, control).await?)
+        }
+        Order::Dismiss(id) => client.dismiss(&id).await.map(|_| "dismissed".to_owned())?,
+        Order::Unsend(id) => client.unsend(&id).await.map(|_| "dismissed".to_owned())?,
+        Order::Attach(_) | Order::Quit => String::new(),
+    })
+}

@@ -1,0 +1,54 @@
+//! The page's files, as they are in `crates/cli/web`. Nothing builds them.
+
+use axum::extract::Path;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+
+use super::guard::refusal;
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../web/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embedded![
+    "base.css",
+    "charts.css",
+    "sessions.css",
+    "icon.svg",
+    "api.js",
+    "conversation.js",
+    "dom.js",
+    "format.js",
+    "home.js",
+    "icons.js",
+    "inbox.js",
+    "keys.js",
+    "ledger.js",
+    "main.js",
+    "pool.js",
+    "session.js",
+    "store.js",
+    "terminal.js",
+    "theme.js",
+    "timeline.js",
+    "usage.js",
+    "why.js",
+];
+
+pub async fn page() -> Html<&'static str> {
+    Html(include_str!("../../web/index.html"))
+}
+
+pub async fn asset(Path(name): Path<String>) -> Response {
+    let kind = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    match FILES.iter().find(|(known, _)| *known == name) {
+        Some((_, contents)) => ([(header::CONTENT_TYPE, kind)], *contents).into_response(),
+        None => refusal(StatusCode::NOT_FOUND, "not_found", "there is no such file"),
+    }
+}

@@ -1,0 +1,149 @@
+//! `dogwatch web`: the dashboard, and the daemon's API over TCP. The daemon itself never listens there.
+
+mod assets;
+mod guard;
+mod options;
+mod picture;
+mod proxy;
+mod terminal;
+mod token;
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::routing::get;
+use axum::{Router, middleware};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::task::LocalSet;
+
+use self::guard::Guard;
+pub use self::options::Options;
+use crate::commands::follow::alongside;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal::{say, warn};
+
+const MOST_CONNECTIONS: usize = 256;
+const FOR_THE_HEADERS: Duration = Duration::from_secs(30);
+
+struct Site {
+    connection: Connection,
+    guard: Guard,
+    terminals: mpsc::Sender<terminal::Wanted>,
+    /// To one task, so that many pages start one daemon.
+    restarts: mpsc::Sender<oneshot::Sender<bool>>,
+}
+
+impl Site {
+    async fn restart_daemon(&self) -> bool {
+        let (tell, outcome) = oneshot::channel();
+        self.restarts.send(tell).await.is_ok() && outcome.await.unwrap_or(false)
+    }
+}
+
+pub async fn run(connection: &Connection, options: &Options, new_token: bool) -> Outcome {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! {
+        served = serve(connection, options, new_token) => served,
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+/// Returns only if it can't begin.
+pub async fn serve(connection: &Connection, options: &Options, new_token: bool) -> Outcome {
+    let wanted = options.address()?;
+    // Whoever has its token acts as a person.
+    if connection.live().await?.caller(&Default::default()).await?.session.is_some() || !connection.may_start
+    {
+        return Err(Failure::new(
+            "only a person can serve the dashboard, and this call comes from inside a session",
+        ));
+    }
+    let listener = TcpListener::bind(wanted).await.map_err(|error| {
+        Failure::new(format!("can't listen on {wanted}: {error}; choose another address with --listen"))
+    })?;
+    let address = listener.local_addr()?;
+    if !address.ip().is_loopback() {
+        warn(&format!(
+            "{address} can be reached from other machines, and nothing on it is encrypted: \
+             whoever sees the token can run commands as you. Prefer a tunnel or a TLS proxy"
+        ));
+    }
+    let token = token::load(&connection.paths, new_token)?;
+    let local = options::local_url(address);
+    say(&format!("{local}/?token={token}"));
+    options.url.iter().for_each(|url| say(&format!("{url}/?token={token}")));
+    let guard = Guard::new(&connection.paths, address, options.url.clone());
+    if !options.no_open {
+        open_browser(&format!("{}/?token={}", options.url.as_ref().unwrap_or(&local), guard.issue_ticket()));
+    }
+
+    let (terminals, wanted) = mpsc::channel(MOST_CONNECTIONS);
+    let (restarts, mut asked) = mpsc::channel(MOST_CONNECTIONS);
+    let site = Arc::new(Site { connection: connection.clone(), guard, terminals, restarts });
+    tokio::spawn(accept(listener, router(site)));
+    let restarting = async {
+        while let Some(tell) = asked.recv().await {
+            let _ = tell.send(connection.start().await.is_ok());
+        }
+    };
+    LocalSet::new().run_until(alongside(terminal::serve_all(connection.clone(), wanted), restarting)).await;
+    Ok(())
+}
+
+fn router(site: Arc<Site>) -> Router {
+    Router::new()
+        .route("/", get(assets::page))
+        .route("/assets/{*name}", get(assets::asset))
+        .route("/terminal/{session}", get(terminal::upgrade))
+        .fallback(proxy::pass_on)
+        .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
+        .layer(middleware::map_response(guard::harden))
+        .with_state(site)
+}
+
+async fn accept(listener: TcpListener, router: Router) {
+    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let Ok(place) = room.clone().try_acquire_owned() else { continue };
+        let _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(router.clone());
+        tokio::spawn(async move {
+            let mut server = hyper::server::conn::http1::Builder::new();
+            server.timer(TokioTimer::new()).header_read_timeout(FOR_THE_HEADERS);
+            // An error here is a client that went away.
+            let _ = server.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+            drop(place);
+        });
+    }
+}
+
+/// The address has been printed, so a failure needs no word.
+fn open_browser(url: &str) {
+    let has_display =
+        ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].iter().any(|it| std::env::var_os(it).is_some());
+    let opener = match cfg!(target_os = "macos") {
+        true => "open",
+        false if has_display => "xdg-open",
+        false => return,
+    };
+    let mut command = tokio::process::Command::new(opener);
+    // In a group of its own, or Ctrl-C here would close the browser.
+    let _ = command
+        .arg(url)
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
+}

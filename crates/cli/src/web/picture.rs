@@ -1,0 +1,89 @@
+//! A screen as runs of text and style, so that a page needs to understand no escape codes.
+
+use serde::Serialize;
+use vt100::{Cell, Color, Screen};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Picture {
+    /// `None` for a row that is as it was.
+    rows: Vec<Option<Vec<Run>>>,
+    /// The arrow keys are to be sent in their other form.
+    application_keys: bool,
+    takes_paste: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Run {
+    text: String,
+    /// In cells.
+    width: u16,
+    #[serde(flatten)]
+    style: Style,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+struct Style {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ink: Option<Colour>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paper: Option<Colour>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    marks: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+enum Colour {
+    Indexed(u8),
+    Direct([u8; 3]),
+}
+
+/// Remembers what the page has.
+#[derive(Default)]
+pub struct Painter(Vec<Vec<Run>>);
+
+impl Painter {
+    pub fn paint(&mut self, screen: &Screen) -> Picture {
+        let now: Vec<Vec<Run>> = (0..screen.size().0.get()).map(|row| runs(screen, row)).collect();
+        let rows = now.iter().enumerate().map(|(at, row)| (self.0.get(at) != Some(row)).then(|| row.clone()));
+        let rows = rows.collect();
+        self.0 = now;
+        Picture { rows, application_keys: screen.application_cursor(), takes_paste: screen.bracketed_paste() }
+    }
+}
+
+fn runs(screen: &Screen, row: u16) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    let cells = (0..).map_while(|col| Some((col, screen.cell(row, col)?)));
+    for (col, cell) in cells.filter(|(_, cell)| !cell.is_wide_continuation()) {
+        let text = if cell.has_contents() { cell.contents() } else { " " };
+        let style = style(cell, !screen.hide_cursor() && screen.cursor_position() == (row, col));
+        match runs.last_mut() {
+            // Any other character may come from a font of another width, and gets a box of its own.
+            Some(last) if last.style == style && last.text.is_ascii() && text.is_ascii() => {
+                last.text.push_str(text);
+                last.width += 1;
+            }
+            _ => runs.push(Run { text: text.to_owned(), width: 1 + u16::from(cell.is_wide()), style }),
+        }
+    }
+    runs
+}
+
+fn style(cell: &Cell, has_cursor: bool) -> Style {
+    let colour = |colour| match colour {
+        Color::Default => None,
+        Color::Idx(index) => Some(Colour::Indexed(index)),
+        Color::Rgb(red, green, blue) => Some(Colour::Direct([red, green, blue])),
+    };
+    let marks = [
+        ("bold", cell.bold()),
+        ("faint", cell.dim()),
+        ("italic", cell.italic()),
+        ("underline", cell.underline()),
+        ("inverse", cell.inverse()),
+        ("cursor", has_cursor),
+    ];
+    let marks = marks.into_iter().filter_map(|(mark, has)| has.then_some(mark)).collect();
+    Style { ink: colour(cell.fgcolor()), paper: colour(cell.bgcolor()), marks }
+}

@@ -1,0 +1,60 @@
+//! Passing the API's requests on to the daemon.
+
+use std::future::ready;
+use std::sync::Arc;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{Extension, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use dogwatch_api::{Error, LARGEST_BODY};
+use futures_util::StreamExt;
+use http_body_util::{BodyExt, Full};
+
+use super::Site;
+use super::guard::{refusal, unauthorized};
+use super::token::Pass;
+
+/// The token isn't among them.
+const PASSED_ON: [&str; 2] = ["content-type", "last-event-id"];
+
+pub async fn pass_on(
+    State(site): State<Arc<Site>>,
+    Extension(pass): Extension<Pass>,
+    request: Request,
+) -> Response {
+    let (given, body) = request.into_parts();
+    let declared = given.headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    let body = if declared > Some(LARGEST_BODY) { None } else { to_bytes(body, LARGEST_BODY).await.ok() };
+    let Some(body) = body else {
+        let why = format!("the request is over the limit of {} MiB", LARGEST_BODY >> 20);
+        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "invalid", why);
+    };
+    let mut request = hyper::Request::new(Full::new(body));
+    (*request.method_mut(), *request.uri_mut()) = (given.method, given.uri);
+    request.headers_mut().insert(header::HOST, HeaderValue::from_static("dogwatch"));
+    for (name, value) in PASSED_ON.iter().filter_map(|&name| Some((name, given.headers.get(name)?))) {
+        request.headers_mut().insert(name, value.clone());
+    }
+
+    let connection = &site.connection;
+    let mut answer = connection.client.pass_on(request.clone()).await;
+    // A crash leaves its socket behind. A daemon that was stopped on purpose stays stopped.
+    let has_crashed = matches!(answer, Err(Error::Unreachable(_))) && connection.paths.socket().exists();
+    if has_crashed && request.uri().path() != "/healthz" && site.restart_daemon().await {
+        answer = connection.client.pass_on(request).await;
+    }
+    let unavailable = |why: String| refusal(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why);
+    match answer {
+        // It may have been a long wait.
+        Ok(_) if !pass.is_valid() => unauthorized(),
+        Ok(response) if response.headers().contains_key(header::CONTENT_LENGTH) => response.map(Body::new),
+        Ok(response) => response.map(|body| {
+            Body::from_stream(body.into_data_stream().take_while(move |_| ready(pass.is_valid())))
+        }),
+        Err(Error::Unreachable(_)) => {
+            unavailable("the daemon is not running; `dogwatch daemon start` starts it".into())
+        }
+        Err(error) => unavailable(error.to_string()),
+    }
+}

@@ -1,0 +1,168 @@
+//! A session's terminal over a WebSocket. To its holder, the page is a viewer like `attach`.
+//!
+//! The page sends keys as binary messages, and its size as JSON. It gets pictures, and at the end a reason.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{Extension, Path, Query, State};
+use axum::response::Response;
+use dogwatch_holder::Mirror;
+use dogwatch_holder::folder::{RunFolder, Size};
+use dogwatch_holder::protocol::{self, Decoder, Frame, FromHolder, ToHolder};
+use serde::Serialize;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, interval, sleep_until};
+
+use super::Site;
+use super::picture::Painter;
+use super::token::Pass;
+use crate::commands::client::Interface;
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+
+const LARGEST_MESSAGE: usize = 1 << 20;
+const MOST_TERMINALS: usize = 32;
+const BETWEEN_PICTURES: Duration = Duration::from_millis(16);
+/// A phone that has gone to sleep closes nothing, and would keep the agent's terminal at its own size.
+const BETWEEN_PINGS: Duration = Duration::from_secs(20);
+
+pub struct Wanted {
+    socket: WebSocket,
+    session: String,
+    size: Size,
+    pass: Pass,
+}
+
+pub async fn upgrade(
+    State(site): State<Arc<Site>>,
+    Path(session): Path<String>,
+    Query(size): Query<Size>,
+    Extension(pass): Extension<Pass>,
+    request: WebSocketUpgrade,
+) -> Response {
+    let request = request.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE);
+    request.on_upgrade(async move |socket| {
+        drop(site.terminals.send(Wanted { socket, session, size, pass }).await)
+    })
+}
+
+pub async fn serve_all(connection: Connection, mut wanted: mpsc::Receiver<Wanted>) {
+    let connection = std::rc::Rc::new(connection);
+    while let Some(Wanted { mut socket, session, size, pass }) = wanted.recv().await {
+        let connection = connection.clone();
+        tokio::task::spawn_local(async move {
+            let ended = match std::rc::Rc::strong_count(&connection) > MOST_TERMINALS + 1 {
+                true => Err(Failure::new(format!("{MOST_TERMINALS} terminals are open, which is the limit"))),
+                false => serve(&connection, &mut socket, &session, size, &pass).await,
+            };
+            let why = ended.map_or_else(Failure::into_sentence, |()| "its terminal has closed".to_owned());
+            let _ = tell(&mut socket, &json!({"ended": why})).await;
+        });
+    }
+}
+
+async fn serve(
+    connection: &Connection,
+    socket: &mut WebSocket,
+    session: &str,
+    size: Size,
+    pass: &Pass,
+) -> Outcome {
+    // Looking must wake nobody.
+    if connection.client.session(session).await?.holder_pid.is_none() {
+        return Err(Failure::new("it has no terminal just now"));
+    }
+    let attachment = connection.client.attach(session).await?;
+    let run = RunFolder::new(&attachment.folder);
+    if run.launch()?.terminal.is_some() || attachment.session.mode == "headless" {
+        return view(socket, &run, size, pass).await;
+    }
+    let Some(interface) = Interface::open(connection, &attachment.session, &run, size).await? else {
+        return Ok(());
+    };
+    let viewed = view(socket, &interface.folder, size, pass).await;
+    let complaint = tokio::task::spawn_blocking(move || interface.close()).await??;
+    complaint.map_or(viewed, |words| Err(Failure::new(words)))
+}
+
+async fn view(socket: &mut WebSocket, folder: &RunFolder, mut size: Size, pass: &Pass) -> Outcome {
+    let path = folder.socket();
+    let holder = tokio::task::spawn_blocking(move || dogwatch_os::socket::connect(&path)).await??;
+    holder.set_nonblocking(true)?;
+    let mut holder = UnixStream::from_std(holder)?;
+    holder.write_all(&protocol::encode_message(&ToHolder::View { version: protocol::VERSION, size })).await?;
+
+    let (mut mirror, mut painter, mut frames) = (Mirror::new(size), Painter::default(), Decoder::default());
+    let (mut paint_at, mut pings, mut is_there) = (None, interval(BETWEEN_PINGS), true);
+    let mut buffer = vec![0; 64 << 10];
+    let check_pass =
+        || if pass.is_valid() { Ok(()) } else { Err(Failure::new("the token has been replaced")) };
+    loop {
+        tokio::select! {
+            read = holder.read(&mut buffer) => {
+                let Ok(count @ 1..) = read else { return Ok(()) };
+                frames.push(&buffer[..count]);
+                while let Some(frame) = frames.pop()? {
+                    let Some(answer) = hear(frame, &mut mirror, size)? else {
+                        return tell(socket, &painter.paint(mirror.screen())).await;
+                    };
+                    holder.write_all(&answer).await?;
+                }
+                paint_at.get_or_insert(Instant::now() + BETWEEN_PICTURES);
+            }
+            message = socket.recv() => match check_pass().map(|()| message)? {
+                Some(Ok(Message::Binary(keys))) => holder.write_all(&protocol::encode_bytes(&keys)).await?,
+                Some(Ok(Message::Text(text))) => {
+                    size = serde_json::from_str(&text)?;
+                    mirror.resize(size);
+                    holder.write_all(&protocol::encode_message(&ToHolder::Resize { size })).await?;
+                }
+                Some(Ok(Message::Ping(_) | Message::Pong(_))) => is_there = true,
+                Some(Ok(Message::Close(_)) | Err(_)) | None => return Ok(()),
+            },
+            () = sleep_until(paint_at.unwrap_or_else(Instant::now)), if paint_at.is_some() => {
+                paint_at = None;
+                check_pass()?;
+                tell(socket, &painter.paint(mirror.screen())).await?;
+            }
+            _ = pings.tick() => match std::mem::take(&mut is_there) {
+                true => send(socket, Message::Ping(Default::default())).await?,
+                false => return Ok(()),
+            },
+        }
+    }
+}
+
+/// What the holder is to get in return, or `None` at the end.
+fn hear(frame: Frame<FromHolder>, mirror: &mut Mirror, size: Size) -> Outcome<Option<Vec<u8>>> {
+    Ok(Some(match frame {
+        Frame::Bytes(output) => {
+            let answer = Some(mirror.feed(&output)).filter(|answer| !answer.is_empty());
+            answer.map(|answer| protocol::encode_bytes(&answer)).unwrap_or_default()
+        }
+        Frame::Message(FromHolder::Repaint) => {
+            *mirror = Mirror::new(size);
+            Vec::new()
+        }
+        // A page has no shell to return to.
+        Frame::Message(FromHolder::Suspended) => protocol::encode_message(&ToHolder::Continue),
+        Frame::Message(FromHolder::Headless) => {
+            return Err(Failure::new("it is headless, and has no terminal"));
+        }
+        Frame::Message(FromHolder::Ended) => return Ok(None),
+        Frame::Message(_) => Vec::new(),
+    }))
+}
+
+async fn tell(socket: &mut WebSocket, news: &impl Serialize) -> Outcome {
+    send(socket, Message::text(serde_json::to_string(news)?)).await
+}
+
+async fn send(socket: &mut WebSocket, message: Message) -> Outcome {
+    Ok(tokio::time::timeout(BETWEEN_PINGS, socket.send(message)).await??)
+}

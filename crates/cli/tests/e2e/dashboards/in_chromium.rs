@@ -1,0 +1,183 @@
+//! The pages, in the real browser.
+
+use dogwatch_testkit::{Reply, process};
+use serde_json::json;
+
+use super::{HOSTILE, Site};
+use crate::support::*;
+
+real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |dog, mode| {
+    let command = "touch allowed &&\n  echo '<i>done</i>'";
+    dog.model().once("first", Reply::bash(command));
+    dog.model().once("second", Reply::bash("touch denied"));
+    dog.model().once("choose", Reply::question("Which one?", &["2", "Deny", "1"]));
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see("text=No sessions yet");
+    dog.launch(S, mode, &["-m", "first"]);
+    assert_eq!(page.see(".card pre"), command);
+    assert_eq!(page.evaluate("document.title"), "(1) dogwatch");
+    page.click("button:text-is('Allow')");
+    page.see("text=Nothing needs you");
+
+    page.click("a.row");
+    page.fill(".composer textarea", "second");
+    page.press("Enter");
+    page.click(".card:has-text('touch denied') button:text-is('Deny')");
+    page.see(".title .chip[data-state=idle]");
+    assert_eq!(["allowed", "denied"].map(|file| dog.sandbox.work().join(file).exists()), [true, false]);
+
+    page.fill(".composer textarea", "choose");
+    page.click("button:text-is('Send')");
+    page.click(".card:has-text('Which one?') button:text-is('Deny')");
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"Deny\"")));
+    dog.model().once("again", Reply::question("How many?", &["2", "4", "1"]));
+    dog.ok(&["send", S, "again"]);
+    page.click(".card:has-text('How many?') button:text-is('2')");
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"2\"")));
+    assert_eq!(dog.messages(S).len(), 4);
+    site.assert_one_clean_load(&page);
+});
+
+real!(a_button_can_not_answer_a_request_that_it_did_not_show, |dog| {
+    dog.start_scripted(S, &["-m", "ask first"]);
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see("button:text-is('Allow')[aria-disabled=false]");
+    let shown = page.evaluate("(globalThis.old = document.querySelector('.card')).dataset.request");
+    dog.ok(&["answer", S, "deny"]);
+    dog.ok(&["send", S, "ask first, again"]);
+    page.see(&format!(".card:not([data-request={shown}])"));
+    page.evaluate("Object.assign(old.querySelector('button'), { ariaDisabled: 'false' }).click()");
+    assert_has(&page.see(".toast"), "is now waiting on request");
+    assert_eq!(dog.show(S)["state"], "needs_input");
+});
+
+real!(many_tabs_leave_a_connection_to_act_with_and_hidden_ones_keep_count, |dog| {
+    dog.start_scripted(S, &["-m", "hello"]);
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.click("a.row");
+    // Three more in sight, and five hidden.
+    page.evaluate(
+        "(async () => {
+            globalThis.until = async (isSo) => { while (!isSo()) await new Promise(requestAnimationFrame); };
+            for (let count = 0; count < 8; count++) {
+                const tab = (globalThis.last = open(location.href));
+                await until(() => tab.document.querySelector('.conversation .entry'));
+                Object.defineProperty(tab.document, 'hidden', { value: count >= 3 });
+                tab.document.dispatchEvent(new Event('visibilitychange'));
+            }
+        })()",
+    );
+    page.fill(".composer textarea", "ask first");
+    page.press("Enter");
+    page.see(".card pre");
+    page.evaluate("until(() => last.document.title === '(1) dogwatch')");
+});
+
+real!(a_crash_and_its_recovery_appear_without_a_reload, |dog| {
+    dog.model().once("work", Reply::bash("sleep 4711"));
+    dog.start(Mode::Terminal);
+    dog.ok(&["send", S, "work"]);
+    dog.tool_is_running(S, "sleep 4711");
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see("[data-group=working] .row");
+
+    // Or it would be back before anyone could see it gone.
+    dog.ok(&["auto", "off"]);
+    kill(dog.pid(S));
+    page.see(".row .chip[data-state=dead]");
+    dog.ok(&["auto", "on"]);
+    page.see("[data-group=resting] .row .chip[data-state=idle]");
+    page.click("a.row");
+    page.see(".conversation :text('has been resumed')");
+    page.see("aside :text('killed by signal 9')");
+    page.click("nav a:text('Timeline')");
+    page.see("text=1 recovery");
+    site.assert_one_clean_load(&page);
+});
+
+real!(the_page_says_when_it_is_disconnected_and_catches_up_afterwards, |dog| {
+    dog.start_scripted(S, &[]);
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see(".row");
+    dog.ok(&["daemon", "stop"]);
+    page.see("#banner:has-text('the daemon is not running')");
+    dog.ok(&["daemon", "start"]);
+    page.wait_until_gone("#banner");
+
+    let port = site.port().to_owned();
+    process::kill9(site.server.0.id());
+    page.see("#banner:has-text('Disconnected since'):has-text('server doesn')");
+    drop(site);
+    dog.ok(&["rename", S, "renamed"]);
+    let site = Site::of(&mut dog.command(&["web", "--listen", &port]));
+    page.see(".row:has-text('renamed')");
+    page.wait_until_gone("#banner");
+    site.assert_one_clean_load(&page);
+});
+
+real!(markup_and_escape_codes_are_text_on_every_page, |dog| {
+    let folder = dog.sandbox.work().join(HOSTILE.replace('/', ""));
+    std::fs::create_dir(&folder).unwrap();
+    dog.sandbox.trust(&folder);
+    dog.model().once("say", Reply::text(HOSTILE));
+    dog.model().once("ask", Reply::question(HOSTILE, &["<b>yes</b>", "no"]));
+    dog.launch(S, Mode::Headless, &["--cwd", folder.to_str().unwrap()]);
+    dog.ask(S, "say <b>this</b>");
+    dog.ok(&["send", S, "ask"]);
+    dog.wait(S, "needs_input");
+    // A lane's name is the only kind that can hold any of it.
+    dog.ok(&["team", "add", "api", "--agent", "scripted"]);
+    dog.ok(&["ask", "api", "hello"]);
+
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    let as_text = r"<b>x</b><img src=x onerror=alert(1)>\u{1b}]0;owned\u{7}\u{1b}[31m\u{202e}";
+    let session = format!("session/{}", dog.show(S)["id"].as_str().unwrap());
+    let places = [
+        ("", ".card .detail", as_text),
+        ("", ".card button", "<b>yes</b>"),
+        ("", ".card .path", "<img src=x"),
+        ("", ".row .name", "user->api"),
+        (&session, ".summary", r"\u{1b}[31m"),
+        (&session, "[data-speaker=user] .text", "say <b>this</b>"),
+        (&session, "[data-speaker=agent] .text", as_text),
+        (&format!("{session}/messages"), ".reply", as_text),
+        (&format!("{session}/why"), ".why dl", "agent"),
+        ("timeline", "main a:has-text('user')", "user->api"),
+        ("usage", "td a:has-text('user')", "user->api"),
+        ("pool", "td a", "user->api"),
+    ];
+    page.resize(360, 700);
+    for (route, selector, wanted) in places {
+        page.go(&format!("{}/#/{route}", site.origin));
+        assert_has(&page.see(selector), wanted);
+        let faults = "[document.querySelectorAll('main img').length, document.documentElement.scrollWidth - innerWidth]";
+        assert_eq!(page.evaluate(faults), json!([0, 0]), "{route}");
+    }
+    assert_eq!(page.evaluate("document.querySelector('.brand img').naturalWidth > 0"), true);
+    site.assert_one_clean_load(&page);
+});
+
+real!(the_keyboard_alone_filters_opens_and_stops_a_session, |dog| {
+    for name in ["api", "web"] {
+        dog.start_scripted(name, &[]);
+        dog.wait(name, "idle");
+    }
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see(".row:has-text('api')");
+    page.type_text("/web");
+    page.wait_until_gone(".row:has-text('api')");
+    ["Tab", "j", "Enter"].iter().for_each(|key| page.press(key));
+    page.see("h1:text-is('web')");
+    ["Tab", "Tab", "Tab"].iter().for_each(|key| page.press(key));
+    assert_eq!(page.see(":focus"), "Stop");
+    page.press("Enter");
+    page.see(".title .chip[data-state=stopped]");
+    assert_eq!(dog.show("api")["state"], "idle");
+});

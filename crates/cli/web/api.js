@@ -1,0 +1,74 @@
+// Requests, and telling the person how they went.
+
+import { find, make, withCode } from "./dom.js";
+
+const TOAST_LASTS = 8000;
+/** An act that is stuck in the browser's queue must not happen long after it was meant. */
+const LONGEST_ACT = 60_000;
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status 0 if nothing answered
+   * @param {string} sentence
+   */
+  constructor(status, sentence) {
+    super(sentence);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} method
+ * @param {string} path under /api/v1
+ * @param {{ body?: unknown, signal?: AbortSignal }} [options]
+ * @returns {Promise<any>}
+ */
+export async function request(method, path, { body, signal } = {}) {
+  const headers = { "content-type": "application/json" };
+  const response = await fetch(`/api/v1${path}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+    signal: signal ?? AbortSignal.timeout(LONGEST_ACT),
+  }).catch(() => {
+    throw new Refusal(0, "the dashboard's server doesn't answer");
+  });
+  const result = await response
+    .json()
+    .catch(() => ({ error: `the answer was unreadable (${response.status})` }));
+  if (!response.ok) throw new Refusal(response.status, result.error);
+  return result;
+}
+
+/**
+ * A button that is busy while its work lasts, and says why if that fails.
+ * @param {string} label
+ * @param {() => Promise<unknown> | false} work
+ * @param {string} [look]
+ */
+export function action(label, work, look = "") {
+  const button = make("button", { type: "button", class: look, "data-place": label }, label);
+  button.addEventListener("click", async () => {
+    if (button.ariaBusy === "true" || button.ariaDisabled === "true") return;
+    button.ariaBusy = "true";
+    await attempt(work);
+    button.ariaBusy = "false";
+  });
+  return button;
+}
+
+/** @param {() => unknown} work */
+export async function attempt(work) {
+  try {
+    await work();
+  } catch (failure) {
+    const toast = make("p", "toast", withCode(failure instanceof Error ? failure.message : String(failure)));
+    find("#toasts")?.append(toast);
+    setTimeout(() => toast.remove(), TOAST_LASTS);
+  }
+}
+
+/** @param {number} millis */
+export function pause(millis) {
+  return new Promise((resolve) => setTimeout(resolve, millis));
+}

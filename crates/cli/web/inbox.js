@@ -1,0 +1,151 @@
+// What waits for a person. Each button is bound to the request that its card shows.
+
+import { action, attempt, request } from "./api.js";
+import { make, sync, withCode } from "./dom.js";
+import { age, directory, link, pullRequestLink, words } from "./format.js";
+import { icon } from "./icons.js";
+import { sessionNamed, store } from "./store.js";
+
+/** @import { InboxItem, Session } from "./types.js" */
+
+/** After cards have moved, so that a second tap can't land on another request. */
+const DISARMED_FOR = 600;
+
+/** @type {Record<string, [heading: string, icon: string]>} */
+const KINDS = {
+  permission: ["asks for permission", "needs_input"],
+  question: ["asks a question", "detecting"],
+  dialog: ["shows a dialog", "needs_input"],
+  login: ["needs a login", "needs_input"],
+  billing: ["has a billing problem", "needs_input"],
+  budget: ["has reached its cap", "limited"],
+  failed: ["has failed", "failed"],
+  dead: ["is dead, with asks open", "dead"],
+  wedged: ["is wedged", "wedged"],
+  undecided: ["can't be read", "detecting"],
+  unfinished: ["has unfinished work", "needs_input"],
+  unconfirmed: ["may not have this message", "detecting"],
+  blocked: ["is blocked", "needs_input"],
+  user_review: ["is ready for your review", "check"],
+  pool_full: ["waits for a slot", "limited"],
+  ci_failing: ["keeps failing CI", "failed"],
+  comments: ["has more review comments", "note"],
+  conflicting: ["has a conflict again", "needs_input"],
+  mergeable: ["is ready to merge", "check"],
+  worktree_kept: ["has work left in its worktree", "needs_input"],
+  notification: ["has left you a note", "note"],
+};
+
+/** @param {(item: InboxItem) => boolean} isShown */
+export function inbox(isShown) {
+  const element = make("section", { class: "inbox", "aria-label": "Inbox" });
+  let timer = 0;
+  /** @param {boolean} isArmed Not by `disabled`, which would take the focus away. */
+  const arm = (isArmed) =>
+    element.querySelectorAll("button").forEach((button) => (button.ariaDisabled = String(!isArmed)));
+  function draw() {
+    const shown = store.inbox.filter(isShown).map((item) => {
+      const { id, cwd, answerable, only_watched } = sessionNamed(item.session) ?? {};
+      return { item, id, cwd, answerable, only_watched };
+    });
+    const count = element.children.length;
+    if (
+      sync(element, shown, ({ item }) => card(item, sessionNamed(item.session))) ||
+      shown.length !== count
+    ) {
+      arm(false);
+      clearTimeout(timer);
+      timer = setTimeout(() => arm(true), DISARMED_FOR);
+    }
+  }
+  return { element, draw };
+}
+
+/**
+ * @param {InboxItem} item
+ * @param {Session | undefined} session
+ */
+function card(item, session) {
+  const [heading, shape] = KINDS[item.kind] ?? [words(item.kind), "needs_input"];
+  const isExact = ["permission", "dialog", "unconfirmed"].includes(item.kind);
+  const isAnswerable = Boolean(item.request && session?.answerable);
+  const facts = [
+    item.tool && make("span", "tag", item.tool),
+    session && directory(session.cwd),
+    age(item.since),
+  ];
+  return make(
+    "article",
+    { class: "card", "data-kind": item.kind, "data-request": item.request },
+    make(
+      "header",
+      {},
+      icon(shape),
+      make("h3", {}, link(session, item.session), ` ${heading}`),
+      make("span", "facts", facts),
+    ),
+    item.detail && make(isExact ? "pre" : "p", "detail", item.detail),
+    !isAnswerable && !item.notification && make("p", "next", withCode(item.next)),
+    make("div", "buttons", isAnswerable && session ? answers(item, session) : remedies(item, session)),
+  );
+}
+
+/**
+ * @param {InboxItem} item
+ * @param {Session} session
+ */
+function answers(item, session) {
+  /** @param {string} text */
+  const answer = (text, is_text = false) =>
+    request("POST", `/sessions/${session.id}/answer`, {
+      body: { answer: text, request: item.request, is_text },
+    });
+  if (item.kind === "permission") {
+    return [action("Allow", () => answer("allow"), "primary"), action("Deny", () => answer("deny"))];
+  }
+  const options = item.options.map((option) => action(option, () => answer(option, true), "option"));
+  const placeholder = options.length ? "An option's number, or your own answer" : "Your answer";
+  const own = make("textarea", { rows: 1, placeholder, "aria-label": placeholder });
+  const send = () => own.value.trim() !== "" && answer(own.value, true);
+  own.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    void attempt(send);
+  });
+  return [
+    ...options,
+    make(
+      "div",
+      "own",
+      own,
+      action("Answer", send, "primary"),
+      action("Decline", () => answer("deny")),
+    ),
+  ];
+}
+
+/**
+ * @param {InboxItem} item
+ * @param {Session | undefined} session
+ */
+function remedies(item, session) {
+  if (item.notification)
+    return [action("Dismiss", () => request("DELETE", `/notifications/${item.notification}`))];
+  if (item.message) return [action("Dismiss", () => request("DELETE", `/messages/${item.message}`))];
+  if (!session) return [];
+  const path = `/sessions/${session.id}`;
+  const page = `#/session/${session.id}${item.kind === "dialog" ? "/terminal" : ""}`;
+  /** @param {string[]} kinds */
+  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched;
+  return [
+    is(["failed", "dead", "unfinished"]) &&
+      action("Resume", () => request("POST", `${path}/resume`), "primary"),
+    is(["wedged", "login", "billing"]) &&
+      action("Restart", () => request("POST", `${path}/restart`), "primary"),
+    is(["ci_failing", "comments", "conflicting", "mergeable"]) && pullRequestLink(session, "primary"),
+    is(["blocked", "user_review", "unfinished", "worktree_kept"]) &&
+      action("Mark as done", () => request("PATCH", path, { body: { task: "done" } })),
+    location.hash !== page &&
+      make("a", { class: "button", href: page }, item.kind === "dialog" ? "Open its terminal" : "Open"),
+  ];
+}

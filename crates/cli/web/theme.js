@@ -1,0 +1,24 @@
+// Light or dark: the system's, until the person chooses.
+
+import { fill } from "./dom.js";
+import { icon } from "./icons.js";
+
+const KEY = "theme";
+
+/** @param {HTMLElement} button */
+export function offerThemes(button) {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const systems = () => (system.matches ? "dark" : "light");
+  const other = () => (document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  function apply() {
+    document.documentElement.dataset.theme = localStorage.getItem(KEY) ?? systems();
+    button.title = button.ariaLabel = `Switch to the ${other()} theme`;
+  }
+  fill(button, icon("theme")).addEventListener("click", () => {
+    if (other() === systems()) localStorage.removeItem(KEY);
+    else localStorage.setItem(KEY, other());
+    apply();
+  });
+  system.addEventListener("change", apply);
+  apply();
+}

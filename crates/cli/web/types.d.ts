@@ -1,0 +1,172 @@
+// The parts of the API that the page uses. /openapi.json has the whole.
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number | null;
+}
+
+export interface Session {
+  id: string;
+  name: string;
+  agent: string;
+  mode: string;
+  origin: string;
+  host: string;
+  cwd: string;
+  run: number;
+  pid: number | null;
+  holder_pid: number | null;
+  pane: string | null;
+  state: string;
+  reason: string | null;
+  detail: string | null;
+  since: string;
+  until: string | null;
+  attention: string;
+  answerable: boolean;
+  only_watched: boolean;
+  adoptable: boolean;
+  health: string;
+  health_reason: string | null;
+  health_detail: string | null;
+  task: string;
+  task_note: string | null;
+  branch: string | null;
+  pull_request: string;
+  pull_request_number: number | null;
+  pull_request_url: string | null;
+  pull_request_error: string | null;
+  queued: number;
+  usage: Usage;
+  auto: boolean;
+  account: string | null;
+  stale: boolean;
+}
+
+export interface InboxItem {
+  session: string;
+  kind: string;
+  request: string | null;
+  message: string | null;
+  notification: string | null;
+  tool: string | null;
+  detail: string;
+  options: string[];
+  since: string;
+  next: string;
+}
+
+export interface LogEvent {
+  seq: number;
+  at: string;
+  session: string | null;
+  kind: string;
+  summary: string;
+}
+
+export interface Update {
+  seq: number;
+  at: string;
+  whole: boolean;
+  sessions: Session[];
+  removed: string[];
+  inbox: InboxItem[] | null;
+  events: LogEvent[];
+}
+
+export interface Why {
+  evidence: { source: string; says: string; since: string | null }[];
+  earlier: LogEvent[];
+  recent: LogEvent[];
+  next: string;
+  next_at: string | null;
+}
+
+export interface Message {
+  id: string;
+  from: string;
+  status: string;
+  detail: string | null;
+  text: string;
+  reply: string | null;
+  queued_at: string;
+}
+
+export interface LogEntry {
+  at: string | null;
+  speaker: string;
+  text: string;
+}
+
+export interface Band {
+  session: string;
+  id: string;
+  spans: { from: string; state: string; reason: string | null }[];
+  recoveries: { at: string; summary: string }[];
+}
+
+export interface DailyUsage extends Usage {
+  day: string;
+  session: string;
+}
+
+export interface Headroom {
+  used_percent: number;
+  resets_at: string;
+  seen_at: string;
+}
+
+export interface Account {
+  account: string;
+  limited: boolean;
+  reason: string | null;
+  until: string | null;
+  short: Headroom | null;
+  week: Headroom | null;
+  sessions: string[];
+  waiting: string[];
+}
+
+export interface Lane {
+  name: string;
+  pid: number | null;
+  state: string;
+  reason: string | null;
+  since: string;
+  health_detail: string | null;
+  queued: number;
+}
+
+export interface Pool {
+  processes: number;
+  max_processes: number;
+  lanes: Lane[];
+}
+
+export interface Team {
+  name: string;
+  path: string;
+  agent: string;
+  description: string;
+  permissions: string;
+}
+
+export type Colour = number | [number, number, number];
+
+export interface Run {
+  text: string;
+  width: number;
+  ink?: Colour;
+  paper?: Colour;
+  marks?: string[];
+}
+
+export interface Picture {
+  rows: (Run[] | null)[];
+  application_keys: boolean;
+  takes_paste: boolean;
+}
+
+/** A part of the page. Whatever it starts ends when `signal` is aborted. */
+export type View = (signal: AbortSignal, ...parameters: string[]) => HTMLElement;

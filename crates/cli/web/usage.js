@@ -1,0 +1,156 @@
+// Tokens by day and by session, and each account's headroom.
+
+import { empty, fill, keepingFocus, make, table } from "./dom.js";
+import { chip, clock, counted, link, money, shortDate, tokens } from "./format.js";
+import { keepReading, now, sessionNamed } from "./store.js";
+
+/** @import { Account, DailyUsage, Headroom, Usage } from "./types.js" */
+
+const DAYS = 14;
+const MOST_SESSIONS = 15;
+
+/** @type {import("./types.js").View} */
+export function usage(signal) {
+  const [limits, days, sessions] = [make("div", "accounts"), make("div"), make("div")];
+  const since = () => `/usage?since=${new Date(now() - (DAYS - 1) * 86_400_000).toISOString()}`;
+  /** @param {DailyUsage[]} rows */
+  function showUsage(rows) {
+    fill(
+      days,
+      rows.length
+        ? byDay(rows)
+        : empty("No usage yet", "Tokens and cost appear here as the agents report them."),
+    );
+    keepingFocus(() => fill(sessions, rows.length > 0 && bySession(rows)));
+  }
+  keepReading(signal, since, showUsage, { gap: 2000 });
+  /** @param {Account[]} accounts Plain programs have no provider. */
+  const showLimits = (accounts) =>
+    fill(limits, accounts.filter((it) => it.account !== "command").map(account));
+  keepReading(signal, () => "/limits", showLimits, { gap: 1000 });
+  return make(
+    "div",
+    "page",
+    make("div", "page-head", make("h1", {}, "Usage and limits")),
+    limits,
+    days,
+    sessions,
+  );
+}
+
+/** @param {Account} it */
+function account(it) {
+  const until = it.until ? `until ${clock(it.until)}` : "with no reset time";
+  const meters = [it.short && meter("Next few hours", it.short), it.week && meter("This week", it.week)];
+  return make(
+    "section",
+    "panel",
+    make("h2", {}, it.account),
+    make(
+      "p",
+      "faint",
+      counted(it.sessions.length, "session"),
+      it.waiting.length > 0 && `, ${it.waiting.length} to go on after the limit`,
+    ),
+    it.limited && make("p", {}, chip({ state: "limited", reason: it.reason }), ` ${until}`),
+    meters.some(Boolean) ? meters : make("p", "faint", "Its provider doesn't say how much is left."),
+  );
+}
+
+/**
+ * @param {string} label
+ * @param {Headroom} headroom
+ */
+function meter(label, { used_percent, resets_at }) {
+  const told = make(
+    "p",
+    {},
+    make("span", {}, label),
+    make("span", "faint", `${used_percent}% used, resets ${clock(resets_at)}`),
+  );
+  return make("div", { class: "meter", "data-high": used_percent >= 80 }, told, bar(used_percent / 100));
+}
+
+/** @param {number} share */
+function bar(share) {
+  const filled = make("i");
+  filled.style.width = `${Math.min(1, share) * 100}%`;
+  return make("div", "gauge", filled);
+}
+
+/**
+ * @param {DailyUsage[]} rows
+ * @returns {Usage & { all: number }}
+ */
+function sum(rows) {
+  /** @param {keyof Usage} field */
+  const total = (field) => rows.reduce((sofar, row) => sofar + (row[field] ?? 0), 0);
+  const [input_tokens, output_tokens] = [total("input_tokens"), total("output_tokens")];
+  const cost_usd = rows.some((row) => row.cost_usd !== null) ? total("cost_usd") : null;
+  return { input_tokens, output_tokens, cost_usd, all: input_tokens + output_tokens };
+}
+
+/** @param {Usage} used */
+function told({ input_tokens, output_tokens, cost_usd }) {
+  return [`${tokens(input_tokens)} in`, `${tokens(output_tokens)} out`, money(cost_usd)]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** @param {DailyUsage[]} rows */
+function byDay(rows) {
+  // Days are the daemon's, whose time zone may be ahead of ours.
+  const last = new Date(Math.max(now(), ...rows.map((row) => new Date(`${row.day}T00:00`).getTime())));
+  const days = Array.from({ length: DAYS }, (_, place) => {
+    const date = new Date(last.getFullYear(), last.getMonth(), last.getDate() + place + 1 - DAYS);
+    return {
+      date,
+      used: sum(rows.filter((row) => new Date(`${row.day}T00:00`).getTime() === date.getTime())),
+    };
+  });
+  const highest = Math.max(1, ...days.map(({ used }) => used.all));
+  const columns = days.map(({ date, used }) => {
+    const column = make("i", {}, used.all > 0 && make("span", {}, tokens(used.all)));
+    column.style.height = `${(used.all / highest) * 100}%`;
+    const title = `${shortDate(date)}: ${told(used)}`;
+    return make(
+      "li",
+      { title, "aria-label": title },
+      make("div", {}, column),
+      make("span", "day", date.getDate()),
+    );
+  });
+  const period = `${shortDate(days[0].date)} to ${shortDate(last)}: ${told(sum(rows))}`;
+  return make(
+    "section",
+    "panel",
+    make("h2", {}, "Tokens by day"),
+    make("p", "faint", period),
+    make("ol", "columns", columns),
+  );
+}
+
+/** @param {DailyUsage[]} rows */
+function bySession(rows) {
+  const sessions = [...Map.groupBy(rows, (row) => row.session)].map(([name, its]) => ({ name, ...sum(its) }));
+  sessions.sort((a, b) => b.all - a.all);
+  const whole = sum(rows).all || 1;
+  const cells = sessions
+    .slice(0, MOST_SESSIONS)
+    .map((it) => [
+      link(sessionNamed(it.name), it.name),
+      bar(it.all / whole),
+      tokens(it.input_tokens),
+      tokens(it.output_tokens),
+      money(it.cost_usd),
+    ]);
+  const rest =
+    sessions.length > MOST_SESSIONS && make("p", "faint", `And ${sessions.length - MOST_SESSIONS} more.`);
+  return make(
+    "section",
+    "panel shares",
+    make("h2", {}, "By session"),
+    table(["Session", "Share", "In", "Out", "Cost"], cells),
+    rest,
+  );
+}

@@ -1,0 +1,214 @@
+//! What is remembered about a session's branch.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::errand::Errand;
+use super::wind_down::{MERGED, WindDown};
+use crate::status::words;
+use crate::step::Step;
+use crate::{Event, Merging, Pull, PullStatus, Reaction, Removal, Session};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ForgeNews {
+    /// The branch that is checked out in its directory.
+    Branch(String),
+    /// What the forge has for that branch. Of the sessions that share one, only the lead is prompted.
+    Pull {
+        pull: Option<Box<Pull>>,
+        is_lead: bool,
+    },
+    /// Other sessions on its pull request have dealt with these. See [`Session::dealt_with`].
+    DealtWith(BTreeSet<String>),
+    /// Why the forge couldn't be read.
+    Outage(String),
+    Removal(Removal),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tracking {
+    /// One that dogwatch made, for as long as it exists.
+    pub worktree: Option<PathBuf>,
+    pub branch: Option<String>,
+    pub pull: Option<Followed>,
+    /// Why `pull` may be out of date or incomplete.
+    pub outage: Option<String>,
+    /// One of each kind at most, oldest first.
+    pub calls: Vec<Call>,
+    /// A key for each thing that has been dealt with.
+    pub(super) told: BTreeSet<String>,
+    /// Only a merge refills these budgets.
+    pub(super) spent: BTreeMap<Reaction, u32>,
+    pub(super) errands: Vec<Errand>,
+    /// When a failure was first seen that waits for the other checks.
+    pub(super) failing_since: Option<Timestamp>,
+    /// The conflict that it has now has been dealt with, whatever is pushed meanwhile.
+    pub(super) knows_conflict: bool,
+    pub(super) wind_down: Option<WindDown>,
+    /// The highest number among the pull requests that it has had open.
+    pub(super) newest_open: u64,
+    /// By a person. A merge is heard of late, and they may have gone on by then.
+    pub(super) prompted_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Followed {
+    pub number: u64,
+    pub url: String,
+    pub head: String,
+    pub status: PullStatus,
+    pub since: Timestamp,
+    merging: Merging,
+    has_had_checks: bool,
+}
+
+/// The pull request needs a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub kind: CallKind,
+    /// Holds none of the forge's text.
+    pub detail: String,
+    pub since: Timestamp,
+}
+
+words! {
+    CallKind {
+        CiFailing = "ci_failing",
+        Comments = "comments",
+        Conflicting = "conflicting",
+        Mergeable = "mergeable",
+        WorktreeKept = "worktree_kept",
+    }
+}
+
+impl Tracking {
+    pub fn in_worktree(worktree: Option<PathBuf>) -> Self {
+        Self { worktree, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn status(&self) -> PullStatus {
+        self.pull.as_ref().map_or(PullStatus::None, |pull| pull.status)
+    }
+
+    pub fn has_call(&self, kind: CallKind) -> bool {
+        self.calls.iter().any(|call| call.kind == kind)
+    }
+
+    /// The forge has this commit, even once its branch is deleted.
+    pub fn merged_head(&self) -> Option<&str> {
+        self.pull.as_ref().filter(|pull| pull.status == PullStatus::Merged).map(|pull| pull.head.as_str())
+    }
+}
+
+impl Session {
+    /// A stopped session is followed only for what is left to clean up.
+    pub fn is_tracked(&self) -> bool {
+        let is_down = self.is_settled() && (self.is_only_watched() || self.is_left_down());
+        let is_cleaned_up = self.tracking.wind_down == Some(WindDown::Over);
+        let has_loose_ends = self.tracking.worktree.is_some() || !self.tracking.calls.is_empty();
+        self.lane.is_none() && (!is_down || (has_loose_ends && !is_cleaned_up))
+    }
+
+    /// The keys that no other session on its pull request is to be told of again.
+    pub fn dealt_with(&self) -> impl Iterator<Item = &String> {
+        self.tracking.told.iter().filter(|key| !key.ends_with(MERGED) && !self.may_take_back(key))
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn hear_from_forge(&mut self, news: ForgeNews) {
+        match news {
+            ForgeNews::Branch(branch) => {
+                if self.session.tracking.branch.replace(branch.clone()) != Some(branch) {
+                    self.note_outage(None);
+                    self.follow_pull(None);
+                }
+            }
+            ForgeNews::Pull { mut pull, is_lead } => {
+                // A branch can outlive its pull request, and be taken up for new work.
+                let followed = self.session.tracking.pull.as_ref().map(|followed| followed.number);
+                let is_history = |pull: &Pull| pull.ended_at.is_some_and(|at| at < self.session.created_at);
+                pull.take_if(|pull| is_history(pull) && followed != Some(pull.number));
+                self.note_outage(pull.as_ref().and_then(|pull| pull.gap.clone()));
+                self.follow_pull(pull.as_deref_mut());
+                pull.into_iter().for_each(|pull| self.react(&pull, is_lead));
+            }
+            ForgeNews::DealtWith(keys) => self.session.tracking.told.extend(keys),
+            ForgeNews::Outage(why) => self.note_outage(Some(why)),
+            ForgeNews::Removal(removal) => self.note_removal(removal),
+        }
+    }
+
+    /// An outage is logged once, however its cause changes.
+    fn note_outage(&mut self, error: Option<String>) {
+        if std::mem::replace(&mut self.session.tracking.outage, error.clone()).is_some() != error.is_some() {
+            self.log(Event::Forge { error });
+        }
+    }
+
+    fn follow_pull(&mut self, pull: Option<&mut Pull>) {
+        let before = self.session.tracking.pull.take();
+        let same = before.as_ref().filter(|old| pull.as_ref().is_some_and(|new| new.number == old.number));
+        if same.is_none() {
+            self.withdraw_errands(|_| true, "it is no longer about that pull request");
+            let tracking = &mut self.session.tracking;
+            (tracking.calls, tracking.failing_since, tracking.knows_conflict) = (Vec::new(), None, false);
+            tracking.wind_down.take_if(|stage| *stage == WindDown::Over);
+        }
+        let Some(pull) = pull else {
+            if before.is_some() {
+                self.log(Event::PullRequest { number: None, url: None, status: PullStatus::None });
+            }
+            return;
+        };
+        // A forge forgets whenever the base moves, and soon comes to the same answer.
+        if let Some(old) = same.filter(|old| old.head == pull.head && pull.merging == Merging::Unknown) {
+            pull.merging = old.merging;
+        }
+        let has_had_checks = !pull.checks.is_empty() || same.is_some_and(|old| old.has_had_checks);
+        let status = match pull.status() {
+            // The checks of a new commit take a moment to appear.
+            PullStatus::Mergeable if has_had_checks && pull.checks.is_empty() => PullStatus::Approved,
+            status => status,
+        };
+        let (number, url) = (pull.number, pull.url.clone());
+        if status.is_open() {
+            self.note_open(number);
+        }
+        let since = same.filter(|old| old.status == status).map(|old| old.since);
+        if since.is_none() {
+            self.log(Event::PullRequest { number: Some(number), url: Some(url.clone()), status });
+        }
+        let (head, since) = (pull.head.clone(), since.unwrap_or(self.now));
+        self.session.tracking.pull =
+            Some(Followed { number, url, head, status, since, merging: pull.merging, has_had_checks });
+    }
+
+    pub(super) fn call_person(&mut self, kind: CallKind, detail: String) {
+        let calls = &mut self.session.tracking.calls;
+        calls.retain(|call| call.kind != kind);
+        calls.push(Call { kind, detail, since: self.now });
+    }
+
+    pub(crate) fn note_persons_prompt(&mut self, at: Timestamp) {
+        let tracking = &mut self.session.tracking;
+        tracking.prompted_at = tracking.branch.is_some().then_some(at);
+        self.note_person();
+    }
+
+    /// A person has prompted the session or marked its task, and so has seen where it stands.
+    pub(crate) fn note_person(&mut self) {
+        if self.session.tracking.has_call(CallKind::Mergeable) {
+            self.note_mergeable_seen();
+        }
+        self.session.tracking.calls.clear();
+    }
+}

@@ -1,0 +1,136 @@
+//! The JSON that GitHub and Gitea have in common, with each one's own fields optional.
+
+use dogwatch_core::{Check, Outcome};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+#[derive(Clone, Deserialize)]
+pub struct Issue {
+    pub title: String,
+    pub body: Option<String>,
+    pub html_url: String,
+    pub state: String,
+    pub pull_request: Option<serde_json::Value>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Pull {
+    pub number: u64,
+    pub html_url: String,
+    pub state: String,
+    #[serde(default)]
+    pub draft: bool,
+    pub mergeable: Option<bool>,
+    pub mergeable_state: Option<String>,
+    pub created_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+    pub merged_at: Option<Timestamp>,
+    pub head: Side,
+    pub base: Side,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Side {
+    #[serde(rename = "ref")]
+    pub branch: String,
+    /// On Gitea, this keeps the name of a branch that has been deleted.
+    pub label: Option<String>,
+    pub sha: String,
+    pub repo: Option<Repo>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Repo {
+    pub id: i64,
+    pub owner: User,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+/// Who wrote a review or a comment. A deleted account leaves no user.
+#[derive(Clone, Deserialize)]
+pub struct Byline {
+    pub user: Option<User>,
+    pub author_association: Option<String>,
+    /// Gitea's word that a review counts.
+    #[serde(default)]
+    pub official: bool,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Review {
+    pub id: u64,
+    #[serde(flatten)]
+    pub by: Byline,
+    pub state: String,
+    pub body: Option<String>,
+    pub submitted_at: Option<Timestamp>,
+    #[serde(default)]
+    pub dismissed: bool,
+    #[serde(default)]
+    pub comments_count: u64,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Comment {
+    pub id: u64,
+    #[serde(flatten)]
+    pub by: Byline,
+    pub body: Option<String>,
+    pub created_at: Timestamp,
+    pub pull_request_review_id: Option<u64>,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Statuses {
+    statuses: Option<Vec<Status>>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Status {
+    context: String,
+    #[serde(alias = "status")]
+    state: String,
+    description: Option<String>,
+    target_url: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Permission {
+    pub permission: String,
+}
+
+impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+}
+
+impl Byline {
+    pub fn login(&self) -> &str {
+        self.user.as_ref().map_or("", |user| &user.login)
+    }
+}
+
+impl Statuses {
+    pub fn into_checks(self) -> Vec<Check> {
+        let check = |status: Status| Check {
+            name: status.context,
+            outcome: match status.state.as_str() {
+                "success" | "skipped" => Outcome::Passed,
+                "failure" | "error" => Outcome::Failed,
+                "pending" => Outcome::Pending,
+                _ => Outcome::Void,
+            },
+            summary: status.description.unwrap_or_default(),
+            url: status.target_url.unwrap_or_default(),
+            log: None,
+        };
+        self.statuses.into_iter().flatten().map(check).collect()
+    }
+}

@@ -1,0 +1,64 @@
+//! Each session's states over a stretch of time, with its recoveries.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Query, State};
+use dogwatch_api::{Band, Deed, PeriodQuery, Span};
+use dogwatch_core::Session;
+use dogwatch_store::{Reader, StoredEvent};
+use jiff::Timestamp;
+
+use super::{Reply, Shared};
+use crate::problem::Problem;
+
+const A_NIGHT: Duration = Duration::from_hours(12);
+/// Of one session. It is more than a screen has pixels for.
+const MOST_EVENTS: u32 = 4000;
+
+pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<Band>> {
+    let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_NIGHT));
+    let is_shown = |session: &&Session| match &only {
+        Some(id) => *id == session.id,
+        None => session.status.state != dogwatch_core::State::Stopped || session.status.since >= since,
+    };
+    let is_history = |it: &Session| it.is_only_watched() && it.run.is_over() && it.status.since < since;
+    let bands = api.read_list(|reader| {
+        let board = api.board_in(reader)?;
+        let shown = board.sessions.iter().filter(is_shown).filter(|it| only.is_some() || !is_history(it));
+        shown.map(|session| band(reader, session, since)).collect()
+    });
+    bands.map(Json)
+}
+
+fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Problem> {
+    let events = reader.course(&session.id, since, MOST_EVENTS)?;
+    let start = events.first().filter(|_| events.len() == MOST_EVENTS as usize).map_or(since, |it| it.at);
+    let (mut spans, mut recoveries, mut ended_at) = (Vec::<Span>::new(), Vec::new(), None);
+    for event in reader.state_at(&session.id, start)?.into_iter().chain(events) {
+        let earliest = spans.last().map_or(start, |last| last.from);
+        if event.text("kind") == Some("ended") {
+            ended_at = Some(event.happened_at());
+        } else if let Some(span) = span(&event, ended_at.take_if(|_| event.text("state").is_some()), earliest)
+        {
+            spans.push(span);
+        } else if event.recovery().is_some() {
+            recoveries.push(Deed { at: event.at, summary: event.summary });
+        }
+    }
+    // The event that began its state may have been pruned.
+    if spans.is_empty() {
+        let (status, from) = (&session.status, session.status.since.max(start));
+        spans.push(Span {
+            from,
+            state: status.state.to_string(),
+            reason: status.reason.map(|it| it.to_string()),
+        });
+    }
+    Ok(Band { session: session.name.clone(), id: session.id.to_string(), spans, recoveries })
+}
+
+fn span(event: &StoredEvent, ended_at: Option<Timestamp>, earliest: Timestamp) -> Option<Span> {
+    let (state, reason) = (event.text("state")?.to_owned(), event.text("reason").map(str::to_owned));
+    Some(Span { from: ended_at.unwrap_or(event.at).max(earliest), state, reason })
+}

@@ -1,0 +1,125 @@
+//! `/metrics` and `/healthz`. Counters follow the event log from the daemon's start.
+
+use std::collections::HashMap;
+use std::sync::PoisonError;
+
+use axum::Json;
+use axum::extract::State;
+use dogwatch_api as api;
+use dogwatch_core::Session;
+use dogwatch_store::{EventFilter, Reader, StoredEvent};
+use jiff::Timestamp;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Registry, Unit};
+
+use super::describe::OpenMetrics;
+use super::{Reply, Shared};
+use crate::problem::Problem;
+
+const EVENTS_A_PAGE: u32 = 1000;
+
+type Label = [(&'static str, String); 1];
+
+pub struct Tally {
+    filter: EventFilter,
+    recoveries: Family<Label, Counter>,
+    time_to_recover: Histogram,
+    /// By name, the sessions that are dead or wedged, and since when.
+    down: HashMap<String, Timestamp>,
+}
+
+pub async fn health(State(api): Shared) -> Reply<api::Health> {
+    // It takes a job, so the engine isn't stuck.
+    api.engine()?.call(|_| Ok(())).await?;
+    match api.is_stale() {
+        true => Err(Problem::Unavailable("the daemon can't save".to_owned())),
+        false => Ok(Json(api::Health { status: "ok".to_owned() })),
+    }
+}
+
+pub async fn metrics(State(api): Shared) -> Result<OpenMetrics, Problem> {
+    api.engine()?;
+    let mut registry = Registry::with_prefix("dogwatch");
+    let board = api.board()?;
+    register_gauges(&mut registry, &board.sessions, board.inbox(&api).len());
+    let mut tally = api.tally.lock().unwrap_or_else(PoisonError::into_inner);
+    api.read_any(|reader| reader.map_or(Ok(()), |reader| tally.catch_up(reader)))?;
+    registry.register("recoveries", "Automatic acts to get a session going again", tally.recoveries.clone());
+    let help = "From dead or wedged to running again";
+    registry.register_with_unit("time_to_recover", help, Unit::Seconds, tally.time_to_recover.clone());
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .map_err(|error| Problem::Unavailable(error.to_string()))?;
+    Ok(OpenMetrics(text))
+}
+
+fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) {
+    let mut by = |name, help, label, values: &mut dyn Iterator<Item = (&str, usize)>| {
+        let family = Family::<Label, Gauge>::default();
+        values.for_each(|(value, count)| {
+            _ = family.get_or_create(&[(label, value.to_owned())]).set(count as i64)
+        });
+        registry.register(name, help, family);
+    };
+    let count = |is_counted: &dyn Fn(&Session) -> bool| sessions.iter().filter(|it| is_counted(it)).count();
+    let states = dogwatch_core::State::ALL.iter();
+    let mut states = states.map(|state| (state.as_str(), count(&|it| it.status.state == *state)));
+    by("sessions", "Sessions in each state", "state", &mut states);
+    let mut healths =
+        ["ok", "degraded"].into_iter().map(|health| (health, count(&|it| it.health() == health)));
+    by("session_health", "Sessions of each health", "health", &mut healths);
+    let totals = [
+        ("queued_messages", "Messages that wait in all queues", sessions.iter().map(Session::queued).sum()),
+        ("inbox_items", "Things that wait for a person", inbox),
+        ("pool_processes", "Lanes that have a process", count(&Session::is_in_pool)),
+    ];
+    for (name, help, total) in totals {
+        let gauge = Gauge::<i64>::default();
+        gauge.set(total as i64);
+        registry.register(name, help, gauge);
+    }
+}
+
+impl Tally {
+    pub fn since(start: Timestamp) -> Self {
+        let recoveries = Family::<Label, Counter>::default();
+        for act in ["resume", "interrupt", "restart", "release"] {
+            drop(recoveries.get_or_create(&[("act", act.to_owned())]));
+        }
+        Self {
+            filter: EventFilter { since: Some(start), ..EventFilter::default() },
+            recoveries,
+            time_to_recover: Histogram::new(exponential_buckets(0.125, 4.0, 9)),
+            down: HashMap::new(),
+        }
+    }
+
+    fn catch_up(&mut self, reader: &Reader) -> Result<(), Problem> {
+        loop {
+            let events = reader.events(&self.filter, EVENTS_A_PAGE)?;
+            let Some(last) = events.last() else { return Ok(()) };
+            self.filter.after = last.seq;
+            events.iter().for_each(|event| self.count(event));
+        }
+    }
+
+    fn count(&mut self, event: &StoredEvent) {
+        if let Some(act) = event.recovery() {
+            self.recoveries.get_or_create(&[("act", act.to_owned())]).inc();
+        }
+        let Some(session) = &event.session else { return };
+        match event.text("state").or(event.text("kind")) {
+            Some("dead" | "wedged") => _ = self.down.entry(session.clone()).or_insert(event.at),
+            Some("working" | "idle" | "alive" | "needs_input" | "limited") => {
+                if let Some(since) = self.down.remove(session) {
+                    self.time_to_recover.observe(event.at.duration_since(since).as_secs_f64().max(0.0));
+                }
+            }
+            Some("stopped" | "failed" | "asleep" | "removed") => _ = self.down.remove(session),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Routes to teams: asking them, and looking after the caller's lanes.
+
+use std::time::Duration;
+
+use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
+use dogwatch_api::{self as api, LaneControl, LaneOrder};
+use dogwatch_core::{Command, Goal, MessageId, Session, SessionId};
+
+use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
+use super::{Api, Peer, Reply, Shared, views};
+use crate::engine::{Engine, Origin, Ticket};
+use crate::problem::Problem;
+
+pub async fn list(State(api): Shared) -> Reply<Vec<api::Team>> {
+    Ok(Json(api.newest_config().team_views()))
+}
+
+pub async fn caller(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Query(claim): Query<api::Claim>,
+) -> Reply<api::Caller> {
+    let origin = peer.origin();
+    api.engine()?.call(move |engine| engine.describe_caller(&origin, &claim)).await.map(Json)
+}
+
+pub async fn ask(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(team): Path<String>,
+    Json(ask): Json<api::NewAsk>,
+) -> Reply<api::Exchange> {
+    let (origin, timeout_ms) = (peer.origin(), ask.timeout_ms);
+    let ticket = api.engine()?.call(move |engine| engine.ask(&origin, &team, ask)).await?;
+    api.await_reply(ticket, timeout_ms).await
+}
+
+pub async fn collect(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path(id): Path<String>,
+    Json(api::Collection { timeout_ms }): Json<api::Collection>,
+) -> Reply<api::Exchange> {
+    let (origin, waits) = (peer.origin(), timeout_ms != Some(0));
+    let ticket = api.engine()?.call(move |engine| engine.collect(&origin, MessageId(id), waits)).await?;
+    api.await_reply(ticket, timeout_ms).await
+}
+
+pub async fn control(
+    State(api): Shared,
+    Extension(peer): Extension<Peer>,
+    Path((team, control)): Path<(String, LaneControl)>,
+    Json(order): Json<LaneOrder>,
+) -> Reply<Option<api::Session>> {
+    let call = LaneCall { api: &api, origin: peer.origin(), team, order };
+    let lane = call.run(|engine, origin, team, order| engine.lane_of(origin, team, &order)).await?;
+    let session = match (control, lane) {
+        (LaneControl::Wake, _) => Some(call.start(Engine::wake_lane).await?),
+        (LaneControl::Reboot, None) => Some(call.start(Engine::renew_lane).await?),
+        (LaneControl::Reboot, Some(lane)) => {
+            call.remove(lane.id).await?;
+            Some(call.start(Engine::renew_lane).await?)
+        }
+        (_, None) => None,
+        (LaneControl::Remove, Some(lane)) => Some(call.remove(lane.id).await?),
+        (LaneControl::Sleep, Some(lane)) => Some(call.put_to_sleep(lane).await?),
+        (LaneControl::Interrupt, Some(lane)) => {
+            call.command(&lane.id, Command::Interrupt).await?;
+            Some(api.settled(&lane.id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?)
+        }
+        (LaneControl::Fork, Some(lane)) => {
+            let id = call.run(move |engine, origin, _, _| engine.fork_lane(origin, &lane)).await?;
+            Some(api.settled(&id, PATIENCE, has_landed).await?)
+        }
+    };
+    Ok(Json(session.map(|session| api.view(&session))))
+}
+
+impl Api {
+    async fn await_reply(&self, ticket: Ticket, timeout_ms: Option<u64>) -> Reply<api::Exchange> {
+        let lane = ticket.lane.clone();
+        let look = || {
+            let found =
+                self.read_any(|reader| Ok(reader.ok_or_else(Problem::removed)?.message(&ticket.message)?))?;
+            Ok(Some(found.ok_or_else(Problem::removed)?.1).filter(|message| !message.is_on_its_way()))
+        };
+        let timeout = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        let ended = match timeout.is_zero() {
+            true => None,
+            false => tokio::time::timeout(timeout, self.until(look)).await.ok().transpose()?,
+        };
+        let (message, will_be_delivered) = match ended {
+            Some(message) => (message, false),
+            None => self.engine()?.call(move |engine| engine.stop_waiting(ticket)).await?,
+        };
+        let lane = self.read_session(&lane, |_, session| Ok(self.view(&session)))?;
+        Ok(Json(api::Exchange { message: views::message(&message), lane, will_be_delivered }))
+    }
+}
+
+struct LaneCall<'a> {
+    api: &'a Api,
+    origin: Origin,
+    team: String,
+    order: LaneOrder,
+}
+
+impl LaneCall<'_> {
+    async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Engine, &Origin, &str, LaneOrder) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (origin, team, order) = (self.origin.clone(), self.team.clone(), self.order.clone());
+        self.api.engine()?.call(move |engine| job(engine, &origin, &team, order)).await
+    }
+
+    async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
+        let id = id.clone();
+        self.api.engine()?.call(move |engine| engine.command(&id, command)).await
+    }
+
+    async fn start(
+        &self,
+        job: fn(&mut Engine, &Origin, &str, LaneOrder) -> Result<SessionId, Problem>,
+    ) -> Result<Session, Problem> {
+        let has_arrived = |lane: &Session| match lane.status.state {
+            dogwatch_core::State::Asleep => lane.goal == Goal::Sleep,
+            state => {
+                state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal == Goal::Recover)
+            }
+        };
+        self.api.settled(&self.run(job).await?, PATIENCE, has_arrived).await
+    }
+
+    /// If the request is dropped half way, that leaves a lane that is asleep.
+    async fn cut(&self, id: &SessionId) -> Result<Session, Problem> {
+        let cut = id.clone();
+        self.run(move |engine, origin, _, order| engine.cut_lane(origin, &cut, &order)).await?;
+        self.api
+            .settled(id, PATIENCE, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
+            .await
+    }
+
+    /// An ask that comes in between wakes it again.
+    async fn remove(&self, id: SessionId) -> Result<Session, Problem> {
+        const TRIES: usize = 3;
+        for _ in 0..TRIES {
+            let id = self.cut(&id).await?.id;
+            match self.api.engine()?.call(move |engine| engine.remove(&id)).await {
+                Err(Problem::Conflict(_)) => {}
+                removed => return removed,
+            }
+        }
+        Err(Problem::Conflict("the lane keeps being asked, so it was left".to_owned()))
+    }
+
+    async fn put_to_sleep(&self, lane: Session) -> Result<Session, Problem> {
+        let has_asks = lane.messages.iter().any(|message| message.is_on_its_way());
+        if self.order.force && (lane.is_in_pool() || has_asks) {
+            return self.cut(&lane.id).await;
+        } else if !lane.is_in_pool() {
+            return Ok(lane);
+        }
+        self.command(&lane.id, Command::Sleep).await?;
+        self.api.settled(&lane.id, PATIENCE, |lane| lane.is_settled() || lane.goal != Goal::Sleep).await
+    }
+}

@@ -1,0 +1,88 @@
+//! All that waits for a person.
+
+use dogwatch_api as api;
+use dogwatch_core::{IncidentKind, MessageStatus, Policy, Session, State, as_typed};
+use dogwatch_store::Notification;
+
+use crate::config::Config;
+
+pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
+    let (name, status, request) = (as_typed(&session.name), &session.status, session.pending_request());
+    let item = |kind: &str, detail: &str, since, next| api::InboxItem {
+        session: session.name.clone(),
+        kind: kind.to_owned(),
+        detail: detail.to_owned(),
+        since,
+        next,
+        ..api::InboxItem::default()
+    };
+    let next = || session.next(&config.policy_of(session)).what;
+    let about_state = session.state_needs_person().then(|| {
+        let kind = match (status.state, status.reason) {
+            (State::NeedsInput | State::Asleep, Some(reason)) => reason.as_str(),
+            (State::Detecting, _) => "undecided",
+            (state, _) => state.as_str(),
+        };
+        let since = request.map_or(status.since, |request| request.since);
+        api::InboxItem {
+            request: request.map(|request| request.id.to_string()),
+            tool: request.and_then(|request| request.ask.tool.clone()),
+            options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
+            ..item(kind, &session.detail().unwrap_or_default(), since, next())
+        }
+    });
+    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, next()));
+    let parked = session.calls_for_person().map(|marking| {
+        item(
+            session.task.as_str(),
+            marking.note.as_deref().unwrap_or("the agent left no note"),
+            marking.at,
+            after_parking(&name),
+        )
+    });
+    let calls = session.tracking.calls.iter();
+    let calls = calls.map(|it| item(it.kind.as_str(), &it.detail, it.since, session.way_on_from(it.kind)));
+    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| {
+        let next =
+            format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id);
+        api::InboxItem {
+            message: Some(message.id.to_string()),
+            ..item(message.status.as_str(), &message.text, message.changed_at, next)
+        }
+    });
+    about_state.into_iter().chain(unfinished).chain(parked).chain(calls).chain(unconfirmed).collect()
+}
+
+/// What a person is to do about an incident, if anything.
+pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<String> {
+    use IncidentKind::*;
+    let name = as_typed(&session.name);
+    match kind {
+        Stuck if !session.state_needs_person() && !session.tracking.calls.is_empty() => {
+            session.way_on_from_call()
+        }
+        Mergeable => Some(session.way_on_from(dogwatch_core::CallKind::Mergeable)),
+        NeedsInput | Failed | Undecided | Stuck | Limit => Some(session.next(policy).what),
+        Parked => Some(after_parking(&name)),
+        Unconfirmed => Some(format!("see if it arrived with `dogwatch logs {name}`")),
+        Finished | Note => None,
+    }
+}
+
+fn after_parking(name: &str) -> String {
+    format!(
+        "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
+    )
+}
+
+pub fn notification(Notification { id, at, sender, text }: Notification) -> api::InboxItem {
+    api::InboxItem {
+        session: sender,
+        kind: "notification".to_owned(),
+        detail: text,
+        since: at,
+        next: format!("`dogwatch dismiss {id}`"),
+        notification: Some(id),
+        ..api::InboxItem::default()
+    }
+}

@@ -1,0 +1,122 @@
+//! What one notification says. As JSON it is what a webhook and a command get, so fields are only added.
+
+use dogwatch_core::{IncidentKind, News, Reason, RequestId, SessionId};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::text::{fitted, visible};
+use crate::config::Notifier;
+
+const LONGEST_TITLE: usize = 400;
+const LONGEST_DETAIL: usize = 1200;
+const LONGEST_LINE: usize = 140;
+const MOST_LINES: usize = 10;
+const MOST_ITEMS: usize = 100;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Bulletin {
+    pub title: String,
+    pub(super) text: String,
+    pub(super) link: Option<String>,
+    host: String,
+    /// Of incidents, those left out of the list too. A test has none.
+    count: usize,
+    incidents: Vec<Item>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    /// The same in every try, so that a receiver can drop a repeat.
+    id: String,
+    kind: IncidentKind,
+    reason: Option<Reason>,
+    session: String,
+    session_id: Option<SessionId>,
+    title: String,
+    detail: String,
+    next: Option<String>,
+    request: Option<RequestId>,
+    since: Timestamp,
+    until: Option<Timestamp>,
+}
+
+impl Item {
+    pub fn new(
+        id: String,
+        name: &str,
+        session_id: Option<SessionId>,
+        news: &News,
+        next: Option<String>,
+    ) -> Self {
+        Self {
+            id,
+            kind: news.kind,
+            reason: news.reason,
+            session: name.to_owned(),
+            session_id,
+            title: fitted(&format!("{name} {}", news.headline), LONGEST_TITLE, visible),
+            detail: fitted(news.detail.trim(), LONGEST_DETAIL, visible),
+            next,
+            request: news.request.clone(),
+            since: news.since,
+            until: news.until,
+        }
+    }
+
+    fn can_wait(&self) -> bool {
+        matches!(self.kind, IncidentKind::Finished | IncidentKind::Limit)
+    }
+
+    fn in_full(&self) -> String {
+        let local = |until: Timestamp| {
+            until.to_zoned_datetime(TimeZone::system()).strftime("It resets %a %H:%M %Z.").to_string()
+        };
+        let next = self.next.as_ref().map(|next| format!("Next: {next}"));
+        let detail = Some(self.detail.clone()).filter(|detail| !detail.is_empty());
+        let parts: Vec<String> = [detail, self.until.map(local), next].into_iter().flatten().collect();
+        if parts.is_empty() { self.title.clone() } else { parts.join("\n") }
+    }
+
+    /// On one line, so that an agent's text can't pass for another session's entry.
+    fn in_brief(&self) -> String {
+        let line =
+            format!("{}: {}", self.title, self.detail.split_whitespace().collect::<Vec<_>>().join(" "));
+        fitted(line.trim_end_matches(": "), LONGEST_LINE, visible)
+    }
+}
+
+impl Bulletin {
+    pub(crate) fn of(mut incidents: Vec<Item>, notifier: &Notifier) -> Self {
+        incidents.sort_by_key(|item| (item.can_wait(), item.since));
+        let count = incidents.len();
+        let (title, text) = match &incidents[..] {
+            [only] => (only.title.clone(), only.in_full()),
+            several => {
+                let rest = (count > MOST_LINES).then(|| format!("and {} more", count - MOST_LINES));
+                let lines: Vec<String> =
+                    several.iter().take(MOST_LINES).map(Item::in_brief).chain(rest).collect();
+                (format!("{count} updates from your agents"), lines.join("\n"))
+            }
+        };
+        let session = incidents.first().and_then(|first| first.session_id.as_ref());
+        let session = session.filter(|&id| incidents.iter().all(|item| item.session_id.as_ref() == Some(id)));
+        let page = session.map(|id| format!("#/session/{id}")).unwrap_or_default();
+        let link = notifier.link.as_ref().map(|link| format!("{}/{page}", link.0));
+        incidents.truncate(MOST_ITEMS);
+        Self { title, text, link, host: dogwatch_os::host_name(), count, incidents }
+    }
+
+    pub fn test(notifier: &Notifier) -> Self {
+        let empty = Self::of(Vec::new(), notifier);
+        Self {
+            title: "dogwatch test".to_owned(),
+            text: format!("Notifications from {} arrive here.", empty.host),
+            ..empty
+        }
+    }
+
+    pub(super) fn is_urgent(&self) -> bool {
+        !self.incidents.iter().all(Item::can_wait)
+    }
+}

@@ -1,0 +1,71 @@
+//! Where a checkout keeps its records, found without running anything.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+const LONGEST_POINTER: u64 = 4096;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkout {
+    /// Its top folder.
+    pub root: PathBuf,
+    /// Git's folder for this checkout alone.
+    pub(crate) own: PathBuf,
+    /// The one that all worktrees of the repository share.
+    pub(crate) common: PathBuf,
+}
+
+impl Checkout {
+    pub fn around(directory: &Path) -> Option<Self> {
+        directory.canonicalize().ok()?.ancestors().find_map(Self::at)
+    }
+
+    pub fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        let own =
+            if dot_git.is_dir() { dot_git } else { root.join(line_of(&dot_git)?.strip_prefix("gitdir: ")?) };
+        let own = own.canonicalize().ok().filter(|own| own.join("HEAD").exists())?;
+        let common = line_of(&own.join("commondir")).map_or_else(|| own.clone(), |common| own.join(common));
+        Some(Self { root: root.to_owned(), common: common.canonicalize().ok()?, own })
+    }
+
+    /// The main checkout of its repository, or this one's top folder if it has no other.
+    pub fn project(&self) -> &Path {
+        match self.common.parent() {
+            Some(main) if self.common.ends_with(".git") => main,
+            _ if self.own == self.common => &self.root,
+            _ => &self.common,
+        }
+    }
+
+    /// The branch that dogwatch made this worktree for. `None` for anybody else's checkout.
+    pub fn made_for(&self) -> Option<String> {
+        line_of(&self.marker())
+    }
+
+    pub(crate) fn marker(&self) -> PathBuf {
+        self.own.join("dogwatch-branch")
+    }
+
+    /// While these stay the same, so do its branch, its remotes and where `branch` was last pushed.
+    pub fn signs_of_change(&self, branch: Option<&str>) -> Vec<Option<SystemTime>> {
+        let remotes = fs::read_dir(self.common.join("refs/remotes")).into_iter().flatten().flatten();
+        let pushed = remotes.filter_map(|remote| Some(remote.path().join(branch?)));
+        let own = ["HEAD", "reftable/tables.list"].map(|name| self.own.join(name));
+        let common = ["config", "packed-refs", "reftable/tables.list"].map(|name| self.common.join(name));
+        let files = own.into_iter().chain(common).chain(pushed);
+        files.map(|file| file.metadata().and_then(|found| found.modified()).ok()).collect()
+    }
+}
+
+fn line_of(path: &Path) -> Option<String> {
+    let mut text = String::new();
+    fs::File::open(path.is_file().then_some(path)?)
+        .ok()?
+        .take(LONGEST_POINTER)
+        .read_to_string(&mut text)
+        .ok()?;
+    Some(text.trim_end_matches(['\r', '\n']).to_owned())
+}

@@ -1,0 +1,15 @@
+//! What dogwatch reads from git repositories, and the worktrees that it makes and removes.
+//!
+//! Everything goes through the user's own `git`, with a repository's hooks switched off.
+
+mod changes;
+mod checkout;
+mod program;
+mod remotes;
+mod worktree;
+
+pub use changes::Changes;
+pub use checkout::Checkout;
+pub use program::{Error, Git};
+pub use remotes::{Location, Remote};
+pub use worktree::{Disposal, Disposed, Furnishing, Naming, Placement, Start, Wish, Work, Worktree};

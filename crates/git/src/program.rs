@@ -1,0 +1,126 @@
+//! Running `git` so that nothing in a repository's files can make it run anything else.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use dogwatch_os::child;
+
+/// A hooks folder may be among the files, and so may a bare repository with a config of its own.
+const SAFELY: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "safe.bareRepository=explicit",
+    "submodule.recurse=false",
+    "maintenance.auto=false",
+];
+/// These would aim it at another repository, as they do inside a hook.
+const MISLEADING: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+const TO_READ: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+impl Error {
+    pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| Self(format!("{}: {error}", path.display()))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Git {
+    directory: PathBuf,
+    env: BTreeMap<String, OsString>,
+    patience: Duration,
+}
+
+impl Git {
+    /// `env` is that of the session, or of the person who asks.
+    pub fn new(directory: &Path, env: &BTreeMap<String, String>) -> Self {
+        let value = |name: &str, value: &String| match name {
+            "PATH" => child::absolute_path_entries(value),
+            _ => value.into(),
+        };
+        let kept = env.iter().filter(|(name, _)| !MISLEADING.contains(&name.as_str()));
+        let env = kept.map(|(name, text)| (name.clone(), value(name, text))).collect();
+        let git = Self { directory: directory.to_owned(), env, patience: TO_READ };
+        git.with("GIT_OPTIONAL_LOCKS", "0").with("GIT_TERMINAL_PROMPT", "0").with("LC_ALL", "C")
+    }
+
+    pub(crate) fn at(&self, directory: &Path) -> Self {
+        Self { directory: directory.to_owned(), ..self.clone() }
+    }
+
+    pub(crate) fn patient(&self, patience: Duration) -> Self {
+        Self { patience, ..self.clone() }
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    pub(crate) fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    pub(crate) fn text(&self, arguments: &[&str]) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim().to_owned())
+    }
+
+    /// For a question to which git answers "no" by exiting with 1.
+    pub(crate) fn find(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
+        match self.output(arguments)? {
+            output if output.status.code() == Some(1) => Ok(None),
+            output => Ok(Some(String::from_utf8_lossy(&succeeded(output, arguments)?).trim().to_owned())),
+        }
+    }
+
+    pub(crate) fn commit(&self, name: &str) -> Result<Option<String>, Error> {
+        self.find(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
+    }
+
+    /// The output of a command that was given `-z`.
+    pub(crate) fn records(&self, arguments: &[&str]) -> Result<Vec<OsString>, Error> {
+        let bytes = self.bytes(arguments)?;
+        let records = bytes.split(|&byte| byte == 0).filter(|record| !record.is_empty());
+        Ok(records.map(|record| OsStr::from_bytes(record).to_owned()).collect())
+    }
+
+    fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        succeeded(self.output(arguments)?, arguments)
+    }
+
+    fn output(&self, arguments: &[&str]) -> Result<Output, Error> {
+        let mut git = Command::new("git");
+        git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        git.env_clear().envs(&self.env).current_dir(&self.directory);
+        child::output_within(&mut git, self.patience).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.directory.is_dir() => Error("git is not on the PATH".to_owned()),
+            _ => Error(format!("git {} failed in {}: {error}", verb(arguments), self.directory.display())),
+        })
+    }
+}
+
+fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
+    Err(Error(format!(
+        "git {} failed: {}",
+        verb(arguments),
+        cause.or(said.lines().last()).unwrap_or("no word why")
+    )))
+}
+
+fn verb<'a>(arguments: &[&'a str]) -> &'a str {
+    arguments.first().copied().unwrap_or_default()
+}

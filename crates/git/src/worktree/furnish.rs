@@ -1,0 +1,76 @@
+//! Bringing in the files that git doesn't carry, such as `.env`.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{fs, io};
+
+use crate::{Error, Git, Worktree};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Furnishing {
+    Link,
+    Copy,
+}
+
+impl Worktree {
+    /// `path` is relative to the project. Returns a word of warning, if one is due.
+    pub fn furnish(&self, git: &Git, path: &Path, how: Furnishing) -> Result<Option<String>, Error> {
+        let root = &self.checkout.root;
+        let (source, target, name) = (self.checkout.project().join(path), root.join(path), path.display());
+        if !source.exists() {
+            return Ok(Some(format!("{} doesn't exist, so the worktree has none", source.display())));
+        }
+        if target.symlink_metadata().is_ok() {
+            return Ok(None);
+        }
+        // The branch could hold a link that leads the copy anywhere.
+        if target.ancestors().take_while(|folder| folder != root).any(Path::is_symlink) {
+            return Err(Error(format!("{name} would be written through a link that the branch holds")));
+        }
+        // Never half of a copy under the real name, which a second try would take for the whole.
+        let draft = self.checkout.root.with_added_extension("copying");
+        let made = target.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| match how {
+            Furnishing::Link => symlink(&source, &target),
+            Furnishing::Copy => {
+                let _ = fs::remove_dir_all(&draft).or_else(|_| fs::remove_file(&draft));
+                copy(&source.canonicalize()?, &draft).and_then(|()| fs::rename(&draft, &target))
+            }
+        });
+        made.map_err(|error| Error(format!("can't bring {name} into the worktree: {error}")))?;
+        let is_ignored =
+            git.at(root).find(&["check-ignore", "--quiet", "--", &path.to_string_lossy()])?.is_some();
+        Ok((!is_ignored)
+            .then(|| format!("git doesn't ignore {name} in the worktree, so the agent could commit it")))
+    }
+}
+
+fn copy(source: &Path, target: &Path) -> io::Result<()> {
+    let found = source.symlink_metadata()?;
+    if found.is_symlink() {
+        symlink(source.read_link()?, target)
+    } else if found.is_dir() {
+        fs::create_dir(target)?;
+        for name in fs::read_dir(source)?.map(|entry| entry.map(|entry| entry.file_name())) {
+            let name = name?;
+            copy(&source.join(&name), &target.join(&name))?;
+        }
+        fs::set_permissions(target, found.permissions())
+    } else if found.is_file() {
+        fs::copy(source, target).map(drop)
+    } else {
+        Ok(())
+    }
+}
+
+/// A link to the project's own, or a copy that is still the same, so nothing goes with it.
+pub(super) fn is_only_furniture(ours: &Path, projects: &Path) -> bool {
+    let (Ok(found), Ok(original)) = (ours.symlink_metadata(), projects.metadata()) else { return false };
+    if found.is_symlink() {
+        ours.read_link().is_ok_and(|target| target == projects)
+    } else {
+        found.is_file()
+            && original.is_file()
+            && found.len() == original.len()
+            && fs::read(ours).is_ok_and(|bytes| fs::read(projects).is_ok_and(|theirs| bytes == theirs))
+    }
+}
