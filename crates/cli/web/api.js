@@ -8,7 +8,7 @@ const LONGEST_ACT = 60_000;
 
 export class Refusal extends Error {
   /**
-   * @param {number} status 0 if nothing answered
+   * @param {number} status 0 if no whole answer came
    * @param {string} sentence
    */
   constructor(status, sentence) {
@@ -33,9 +33,11 @@ export async function request(method, path, { body, signal } = {}) {
   }).catch(() => {
     throw new Refusal(0, "the dashboard's server doesn't answer");
   });
-  const result = await response
-    .json()
-    .catch(() => ({ error: `the answer was unreadable (${response.status})` }));
+  const result = await response.json().catch(() => {
+    throw response.ok
+      ? new Refusal(0, "the answer broke off")
+      : new Refusal(response.status, `the answer was unreadable (${response.status})`);
+  });
   if (!response.ok) throw new Refusal(response.status, result.error);
   return result;
 }

@@ -54,11 +54,17 @@ export function keepReading(signal, path, show, { matters = () => true, gap = 10
     isBusy = true;
     while (isDue && !signal.aborted) {
       isDue = false;
-      // The banner tells of an outage, and its end brings an update.
-      await request("GET", path(), { signal }).then(show, () => {});
+      await request("GET", path(), { signal }).then(show, retryIfLost);
       await pause(gap);
     }
     isBusy = false;
+  }
+  /** @param {Refusal} refusal */
+  async function retryIfLost({ status }) {
+    // The banner tells of an outage, and its end brings an update.
+    if (status !== 0 || store.outage) return;
+    isDue = true;
+    await pause(BETWEEN_TRIES);
   }
   watch(signal, (update) => void ((!update || update.whole || matters(update)) && read()));
   return read;

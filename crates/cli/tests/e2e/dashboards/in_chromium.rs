@@ -120,6 +120,37 @@ real!(the_page_says_when_it_is_disconnected_and_catches_up_afterwards, |dog| {
     site.assert_one_clean_load(&page);
 });
 
+real!(an_answer_that_breaks_off_is_read_again_and_an_act_says_so, |dog| {
+    dog.start_scripted(S, &["-m", "hello"]);
+    dog.wait(S, "idle");
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.see(".row");
+    // The first answer to each address ends after its first byte.
+    page.evaluate(
+        "{
+            const whole = fetch;
+            globalThis.asked = new Set();
+            globalThis.fetch = async (url, options) => {
+                const response = await whole(url, options);
+                return asked.has(url) ? response : asked.add(url) && new Response('{', response);
+            };
+        }",
+    );
+    page.click("a.row");
+    page.see(".conversation .entry:has-text('hello')");
+    page.see("aside :text('turn completed')");
+
+    page.fill(".composer textarea", "only once");
+    page.evaluate("asked.clear()");
+    page.click("button:text-is('Send')");
+    assert_has(&page.see(".toast"), "broke off");
+    page.click("button:text-is('Send')[aria-busy=false]");
+    page.see(".conversation .entry:has-text('only once')");
+    assert_eq!(dog.messages(S).len(), 2);
+    site.assert_one_clean_load(&page);
+});
+
 real!(markup_and_escape_codes_are_text_on_every_page, |dog| {
     let folder = dog.sandbox.work().join(HOSTILE.replace('/', ""));
     std::fs::create_dir(&folder).unwrap();
