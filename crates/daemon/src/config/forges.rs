@@ -91,11 +91,11 @@ impl Default for Reactions {
     fn default() -> Self {
         let usual = dogwatch_core::Reactions::default();
         Self {
-            ci_failed: Switch::On,
-            comments: Switch::On,
-            conflicts: Switch::On,
-            mergeable: Switch::On,
-            merged: Switch::On,
+            ci_failed: usual.ci_failed.into(),
+            comments: usual.comments.into(),
+            conflicts: usual.conflicts.into(),
+            mergeable: usual.mergeable.into(),
+            merged: usual.merged.into(),
             max_ci_failed: usual.max_ci_failed,
             max_comments: usual.max_comments,
             max_conflicts: usual.max_conflicts,

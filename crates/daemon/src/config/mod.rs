@@ -148,9 +148,9 @@ impl Default for Recovery {
     fn default() -> Self {
         let policy = Policy::default();
         Self {
-            resume: Switch::On,
-            resume_found: Switch::Off,
-            continue_turns: Switch::On,
+            resume: policy.resume.into(),
+            resume_found: policy.resume_found.into(),
+            continue_turns: policy.prompt.into(),
             window: Span(policy.window),
             max_attempts: policy.max_attempts,
             max_continues: policy.max_continues,

@@ -152,6 +152,16 @@ impl TryFrom<toml::Value> for Switch {
     }
 }
 
+impl From<dogwatch_core::Switch> for Switch {
+    fn from(switch: dogwatch_core::Switch) -> Self {
+        match switch {
+            dogwatch_core::Switch::Off => Self::Off,
+            dogwatch_core::Switch::DryRun => Self::DryRun,
+            dogwatch_core::Switch::On => Self::On,
+        }
+    }
+}
+
 impl From<Switch> for dogwatch_core::Switch {
     fn from(switch: Switch) -> Self {
         match switch {
