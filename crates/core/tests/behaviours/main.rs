@@ -17,5 +17,6 @@ mod requests;
 mod runs;
 mod sleep;
 mod storms;
+mod tenancy;
 mod verdicts;
 mod wedges;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ForgeNews, Goal, Input, Reason, Removal, Session, SessionId};
+use dogwatch_core::{ForgeNews, Goal, Input, Occasion, Reason, Removal, Session, SessionId};
 use dogwatch_git::{Checkout, Disposal, Disposed, Git};
 
 use super::supervised::Supervised;
@@ -91,23 +91,19 @@ impl Engine {
         }
     }
 
-    /// `needs_it` picks the other sessions in it that count.
-    pub fn tree_of(&self, id: &SessionId, needs_it: fn(&Session) -> bool) -> Option<Tree> {
+    pub fn tree_of(&self, id: &SessionId, occasion: Occasion) -> Option<Tree> {
         let supervised = self.sessions.get(id)?;
         let tracking = &supervised.session.tracking;
         let path = tracking.worktree.clone()?;
-        let mut others = self.sessions.values().map(|other| &other.session).filter(|other| other.id != *id);
-        let user = others
-            .find(|other| other.spec.cwd.starts_with(&path) && (!other.is_settled() || needs_it(other)));
+        let mut sessions = self.sessions.values().map(|it| &it.session);
+        let user = sessions.find(|it| it.keeps_worktree_of(&supervised.session, &path, occasion));
         let (env, merged) = (supervised.setup().env, tracking.merged_head().map(str::to_owned));
         Some(Tree { used_by: user.map(|user| user.name.clone()), path, env, merged })
     }
 
     pub(super) fn remove_worktree(&mut self, id: &SessionId) {
-        let may_come_back = |other: &Session| !other.is_left_down() && !other.is_only_watched();
-        let Some(tree) = self.tree_of(id, may_come_back) else { return };
-        let resumed = self.session(id).ok().filter(|own| !own.is_left_down()).map(|own| own.name.clone());
-        if let Some(user) = resumed.or(tree.used_by.clone()) {
+        let Some(tree) = self.tree_of(id, Occasion::Merge) else { return };
+        if let Some(user) = &tree.used_by {
             return self.hear(id, ForgeNews::Removal(Removal::InUse(format!("{user} is using it"))));
         }
         let (handle, id) = (self.handle.clone(), id.clone());

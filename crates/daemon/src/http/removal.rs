@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
-use dogwatch_core::{Session, SessionId, as_typed};
+use dogwatch_core::{Occasion, Session, SessionId, as_typed};
 use dogwatch_git::Disposed;
 
 use super::{Api, Reply, Shared};
@@ -42,7 +42,7 @@ impl Api {
             if !(dry_run && query.force) {
                 engine.check_removable(&id)?;
             }
-            Ok((engine.session(&id)?.clone(), engine.tree_of(&id, |other| other.tracking.worktree.is_some())))
+            Ok((engine.session(&id)?.clone(), engine.tree_of(&id, Occasion::Rm)))
         });
         let (session, tree) = found.await?;
         let name = session.name.clone();

@@ -1,0 +1,41 @@
+use std::path::Path;
+
+use dogwatch_core::*;
+
+use crate::bench::*;
+
+const TREE: &str = "/code/api";
+
+fn after(command: Command) -> Session {
+    let mut bench = Bench::idle();
+    bench.command(command).unwrap();
+    bench.tidy_up(&resumable());
+    bench.session
+}
+
+/// After a merge, and at `rm`.
+fn keeps(session: &Session, owner: &Session, tree: &str) -> [bool; 2] {
+    [Occasion::Merge, Occasion::Rm]
+        .map(|occasion| session.keeps_worktree_of(owner, Path::new(tree), occasion))
+}
+
+#[test]
+fn another_session_keeps_a_worktree_while_it_runs_there_or_will_need_it() {
+    let owner = Session { id: SessionId("owner".into()), ..after(Command::Stop) };
+    let running = Bench::idle().session;
+    assert_eq!(keeps(&running, &owner, TREE), [true, true]);
+    assert_eq!(keeps(&running, &owner, "/code/ap"), [false, false]);
+    assert_eq!(keeps(&after(Command::Sleep), &owner, TREE), [true, false]);
+
+    let mut stopped = after(Command::Stop);
+    assert_eq!(keeps(&stopped, &owner, TREE), [false, false]);
+    stopped.tracking.worktree = Some(TREE.into());
+    assert_eq!(keeps(&stopped, &owner, TREE), [false, true]);
+}
+
+#[test]
+fn an_owner_that_runs_again_keeps_its_worktree_from_a_merge_but_not_from_rm() {
+    let (running, stopped) = (Bench::idle().session, after(Command::Stop));
+    assert_eq!(keeps(&running, &running, TREE), [true, false]);
+    assert_eq!(keeps(&stopped, &stopped, TREE), [false, false]);
+}
