@@ -34,6 +34,9 @@ pub struct Digest {
     pub next: String,
     /// What the person would type next.
     pub command: String,
+    /// Its host wasn't asked or didn't answer, so only `session`, `next` and `command` say anything.
+    #[serde(default)]
+    pub partial: bool,
 }
 
 /// From the last commit before the period, or before the session, to the working tree.

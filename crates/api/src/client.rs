@@ -7,8 +7,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
+use hyper::client::conn::{http1, http2};
 use hyper::{Method, Request, Response, header};
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,7 +36,15 @@ pub enum Error {
 
 #[derive(Clone)]
 pub struct Client {
-    connect: Arc<dyn Fn() -> io::Result<Box<dyn Stream>> + Send + Sync>,
+    transport: Transport,
+    /// The other host that the daemon is to pass each request on to.
+    host: Option<String>,
+}
+
+#[derive(Clone)]
+enum Transport {
+    StreamEach(Arc<dyn Fn() -> io::Result<Box<dyn Stream>> + Send + Sync>),
+    Shared(http2::SendRequest<Full<Bytes>>),
 }
 
 impl Client {
@@ -49,11 +58,40 @@ impl Client {
 
     /// Speaks the API over any stream, one for each request.
     pub fn through(connect: impl Fn() -> io::Result<Box<dyn Stream>> + Send + Sync + 'static) -> Self {
-        Self { connect: Arc::new(connect) }
+        Self { transport: Transport::StreamEach(Arc::new(connect)), host: None }
+    }
+
+    /// Speaks it over one stream, many requests at a time, for as long as the returned future is polled.
+    pub async fn sharing(stream: impl Stream + 'static) -> Result<(Self, impl Future<Output = ()>), Error> {
+        let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
+        Ok((Self { transport: Transport::Shared(sender), host: None }, async { drop(connection.await) }))
+    }
+
+    pub fn on_host(self, host: Option<String>) -> Self {
+        Self { host, ..self }
     }
 
     pub fn is_reachable(&self) -> bool {
-        (self.connect)().is_ok()
+        match &self.transport {
+            Transport::StreamEach(connect) => connect().is_ok(),
+            Transport::Shared(sender) => !sender.is_closed(),
+        }
+    }
+
+    pub async fn hosts(&self) -> Result<Vec<Host>, Error> {
+        self.get("/hosts", &()).await
+    }
+
+    pub async fn reach_host(&self, name: &str) -> Result<Host, Error> {
+        self.request(Method::POST, &format!("/hosts/{}/reach", escaped(name)), &()).await
+    }
+
+    pub async fn forget_host(&self, name: &str) -> Result<Host, Error> {
+        self.request(Method::DELETE, &format!("/hosts/{}", escaped(name)), &()).await
+    }
+
+    pub async fn deliver(&self, delivery: &Delivery) -> Result<Option<Receipt>, Error> {
+        self.request(Method::POST, "/post", delivery).await
     }
 
     pub async fn daemon(&self) -> Result<Daemon, Error> {
@@ -142,6 +180,11 @@ impl Client {
 
     pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
         self.get("/inbox", &()).await
+    }
+
+    /// From the session's own host, where the whole inbox has what was last heard.
+    pub async fn inbox_of(&self, name: &str) -> Result<Vec<InboxItem>, Error> {
+        self.get(&of(name, "/inbox"), &()).await
     }
 
     pub async fn plan(&self) -> Result<Vec<PlanStep>, Error> {
@@ -243,15 +286,21 @@ impl Client {
 
     /// For a proxy. The request has its whole path, and a `Host`.
     pub async fn pass_on(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
-        let stream = (self.connect)().map_err(Error::Unreachable)?;
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+        let stream = match &self.transport {
+            Transport::StreamEach(connect) => connect().map_err(Error::Unreachable)?,
+            Transport::Shared(sender) => return Ok(sender.clone().send_request(request).await?),
+        };
+        let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
         Ok(sender.send_request(request).await?)
     }
 
     /// The body of a success.
     async fn open(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Incoming, Error> {
-        let request = Request::builder()
+        // Which daemon runs here is never a question for another host.
+        let host = self.host.iter().filter(|_| !path.starts_with("/daemon"));
+        let request = host
+            .fold(Request::builder(), |request, host| request.header(HOST_HEADER, escaped(host)))
             .method(method)
             .uri(format!("{PREFIX}{path}"))
             .header(header::HOST, "dogwatch")
@@ -275,14 +324,22 @@ pub struct Updates {
 }
 
 impl Updates {
+    /// Far above the first update of the busiest host, and a bound on what another host can make this one hold.
+    const LARGEST: usize = 256 << 20;
+
     /// `None` once the daemon has gone.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
+        let mut searched = 0;
         loop {
-            while let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
-                let line: Vec<u8> = self.unread.drain(..=end).collect();
+            while let Some(end) = self.unread[searched..].iter().position(|&byte| byte == b'\n') {
+                let line: Vec<u8> = self.unread.drain(..=std::mem::take(&mut searched) + end).collect();
                 if let Some(json) = line.strip_prefix(b"data:") {
                     return serde_json::from_slice(json).map_err(garbled);
                 }
+            }
+            searched = self.unread.len();
+            if searched > Self::LARGEST {
+                return Err(garbled(format!("an update is over the limit of {} MiB", Self::LARGEST >> 20)));
             }
             let Some(Ok(frame)) = self.body.frame().await else { return Ok(None) };
             self.unread.extend(frame.into_data().unwrap_or_default());

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod client;
+mod hosts;
 mod live;
 mod requests;
 mod schema;
@@ -13,6 +14,7 @@ mod views;
 
 pub use accounts::*;
 pub use client::{Client, Error, Stream, Updates};
+pub use hosts::*;
 pub use live::*;
 pub use requests::*;
 pub use teams::*;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::DateTime;
-use crate::{Event, InboxItem, Session};
+use crate::{Event, Host, InboxItem, Session};
 
 /// Each value of a session's `attention`, the most pressing first, with its heading.
 pub const ATTENTION: [(&str, &str); 6] = [
@@ -39,7 +39,11 @@ pub struct Update {
     pub removed: Vec<String>,
     /// All of it, if it has changed.
     pub inbox: Option<Vec<InboxItem>>,
+    /// Only this host's.
     pub events: Vec<Event>,
+    /// All of them, this one first, if any has changed in more than its `seen_at`.
+    #[serde(default)]
+    pub hosts: Option<Vec<Host>>,
 }
 
 /// One session's states over a stretch of time.

@@ -74,7 +74,8 @@ pub struct Collection {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Exchange {
     pub message: Message,
-    pub lane: Session,
+    /// `None` only for a lane on another host that has not been heard of.
+    pub lane: Option<Session>,
     /// The caller's session will get the reply as a message.
     pub will_be_delivered: bool,
 }

@@ -86,8 +86,25 @@ pub struct Session {
     pub settings: BTreeMap<String, String>,
     #[serde(flatten)]
     pub caps: crate::Caps,
-    /// Nothing is keeping this up to date: no daemon runs, or it can't save.
+    /// Nothing is keeping this up to date: no daemon runs, it can't save, or its host can't be reached.
     pub stale: bool,
+    /// How its host is reached: `local`, `ssh` or `fleet`.
+    #[serde(default = "local")]
+    pub via: String,
+    /// Of a stale session on another host, when that was last heard, by this host's clock.
+    #[serde(default)]
+    #[schemars(with = "Option<DateTime>")]
+    pub seen_at: Option<Timestamp>,
+}
+
+impl Session {
+    pub fn is_local(&self) -> bool {
+        self.via == "local"
+    }
+}
+
+fn local() -> String {
+    "local".to_owned()
 }
 
 fn none() -> String {
@@ -126,7 +143,7 @@ pub struct Usage {
 pub struct Message {
     pub id: String,
     pub key: Option<String>,
-    /// `user`, `dogwatch`, `forge`, `session:NAME` or `team:NAME`.
+    /// `user`, `dogwatch`, `forge`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
     pub from: String,
     pub status: String,
     pub detail: Option<String>,
@@ -166,7 +183,8 @@ pub struct Event {
 pub struct InboxItem {
     pub session: String,
     /// The reason of a `needs_input`, a parked task, or `failed`, `dead`, `pool_full`, `wedged`, `undecided`, `unfinished`,
-    /// `unconfirmed`, `notification`, `ci_failing`, `comments`, `conflicting`, `mergeable` or `worktree_kept`.
+    /// `unconfirmed`, `notification`, `ci_failing`, `comments`, `conflicting`, `mergeable`, `worktree_kept`,
+    /// `undelivered`, or `unreachable`, whose `session` is `@HOST`.
     pub kind: String,
     /// For `answer`, where it can be answered that way.
     pub request: Option<String>,
@@ -306,12 +324,16 @@ pub struct Daemon {
     pub config_error: Option<String>,
     /// Why nothing can be saved just now.
     pub store_error: Option<String>,
+    /// What it speaks with other hosts. 0 if it knows of none but its own.
+    #[serde(default)]
+    pub hosts_protocol: u32,
 }
 
 /// The body of every response that isn't a success.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
-    /// `invalid`, `not_found`, `conflict`, `forbidden` or `unavailable`.
+    /// `invalid`, `not_found`, `conflict`, `forbidden` or `unavailable`. For another host also `unreachable`, if
+    /// nothing was sent, and `cut`, if the request may have been carried out.
     pub code: String,
     pub error: String,
 }

@@ -10,8 +10,23 @@ use toml_edit::{Decor, DocumentMut, Item, Table, Value};
 
 use crate::failure::{Failure, Outcome};
 
-const TEAMS: &str = "teams";
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Those whose tables are named.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Teams,
+    Hosts,
+}
+
+impl Section {
+    fn key(self) -> &'static str {
+        match self {
+            Self::Teams => "teams",
+            Self::Hosts => "hosts",
+        }
+    }
+}
 
 pub struct Draft {
     document: DocumentMut,
@@ -27,7 +42,7 @@ impl Draft {
     pub fn open(path: &Path) -> Outcome<Self> {
         if std::env::var_os(RUN_VARIABLE).is_some() {
             return Err(Failure::new(
-                "only a person can change the teams, and this call comes from inside a session",
+                "only a person can change the teams and hosts, and this call comes from inside a session",
             ));
         }
         // Through a link, so that it stays one.
@@ -57,30 +72,39 @@ impl Draft {
     }
 
     pub fn set_for_team(&mut self, name: &str, key: &str, value: impl Into<Value>) {
-        self.document[TEAMS][name][key] = toml_edit::value(value);
+        self.document[Section::Teams.key()][name][key] = toml_edit::value(value);
     }
 
-    /// Leaves the draft as it was, if the team is not a valid one.
-    pub fn add_team(&mut self, name: &str, keys: Table) -> Result<Config, String> {
-        if self.get(TEAMS, name).is_some() {
-            return Err("there is a team of that name already".to_owned());
+    /// Leaves the draft as it was, if the table is not a valid one.
+    pub fn add(&mut self, section: Section, name: &str, keys: Table) -> Result<Config, String> {
+        let section = section.key();
+        if self.get(section, name).is_some() {
+            return Err(format!("there is a {} of that name already", section.trim_end_matches('s')));
         }
         let before = self.document.clone();
-        let team = match self.document.get(TEAMS) {
-            Some(teams) if teams.is_inline_table() => toml_edit::value(keys.into_inline_table()),
+        let table = match self.document.get(section) {
+            Some(tables) if tables.is_inline_table() => toml_edit::value(keys.into_inline_table()),
             _ => self.at_the_end(keys),
         };
         let mut unseen = Table::new();
         unseen.set_implicit(true);
-        self.document.entry(TEAMS).or_insert(unseen.into())[name] = team;
+        self.document.entry(section).or_insert(unseen.into())[name] = table;
         self.config().map_err(|error| error.cause).inspect_err(|_| self.document = before)
     }
 
     /// The comments above it stay, since they may be about more than it.
-    pub fn remove_team(&mut self, name: &str) {
-        let Some(teams) = self.document.get_mut(TEAMS).and_then(Item::as_table_like_mut) else { return };
-        let above_key = teams.key(name).map(|key| prefix(key.leaf_decor()).to_owned());
-        let (comments, place) = match teams.remove(name) {
+    pub fn remove(&mut self, section: Section, name: &str) {
+        let Some(tables) = self.document.get_mut(section.key()).and_then(Item::as_table_like_mut) else {
+            return;
+        };
+        // A host's name counts in lower case, however it is written.
+        let spellings = || tables.iter().map(|(key, _)| key.to_owned());
+        let name = &spellings()
+            .find(|key| key == name)
+            .or_else(|| spellings().find(|key| key.trim().eq_ignore_ascii_case(name)))
+            .unwrap_or_default();
+        let above_key = tables.key(name).map(|key| prefix(key.leaf_decor()).to_owned());
+        let (comments, place) = match tables.remove(name) {
             Some(Item::Table(table)) if !table.is_dotted() => {
                 (prefix(table.decor()).to_owned(), table.position())
             }

@@ -4,13 +4,16 @@ use std::ffi::{OsStr, OsString};
 use std::process::Stdio;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Daemon, Error};
-use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE};
+use dogwatch_api::{Client, Daemon, Error, InboxItem, Session};
+use dogwatch_core::split_address;
+use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
+use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config};
 use dogwatch_os::{Native, Processes};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::commands::run;
 use crate::failure::{Failure, Outcome};
 use crate::service;
 use crate::terminal::warn;
@@ -19,6 +22,9 @@ const TO_ANSWER: Duration = Duration::from_secs(10);
 const TO_START: Duration = Duration::from_secs(60);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
 const WHILE_STOPPED: Duration = Duration::from_millis(250);
+const LOSSES_WORTH_TELLING: u64 = 3;
+const TOO_OLD: &str =
+    "the daemon is from before there were hosts; `dogwatch daemon restart` replaces it, and ends no agent";
 /// The daemon gets no more of the environment than this, so it holds nobody's keys.
 const PASSED_ON: &[&str] = &["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ"];
 
@@ -28,6 +34,10 @@ pub struct Connection {
     pub client: Client,
     /// A session's tools never start the daemon of the home that they run under.
     pub may_start: bool,
+    /// The host that requests are about, if not all.
+    host: Option<String>,
+    /// A full-screen view shows trouble in its own way.
+    pub is_quiet: bool,
 }
 
 impl Connection {
@@ -39,7 +49,32 @@ impl Connection {
     }
 
     pub fn to(paths: Paths) -> Self {
-        Self { client: Client::at(paths.socket()), paths, may_start: true }
+        Self { client: Client::at(paths.socket()), paths, may_start: true, host: None, is_quiet: false }
+    }
+
+    pub fn about(self, host: Option<&str>) -> Self {
+        let host = host.map(str::to_owned);
+        Self { client: self.client.on_host(host.clone()), host, ..self }
+    }
+
+    /// For ssh, and for the lanes that other hosts ask. Only with `renew` does it replace one that still serves.
+    pub fn lend_environment(&self, renew: bool) {
+        if self.may_start
+            && let Ok(loaded) = config::load(&self.paths.config)
+            && let Err(error) = environment::lend(&self.paths, &loaded.config, run::environment, renew)
+        {
+            warn(&format!("can't keep this environment for other hosts: {error}"));
+        }
+    }
+
+    /// For what is done with a person's authority, and not by the daemon.
+    pub async fn require_person(&self, to: &str) -> Outcome {
+        match self.live().await?.caller(&Default::default()).await?.session {
+            None if self.may_start => Ok(()),
+            _ => Err(Failure::new(format!(
+                "only a person can {to}, and this call comes from inside a session"
+            ))),
+        }
     }
 
     /// `None` if no daemon is running.
@@ -57,6 +92,7 @@ impl Connection {
     /// For plain reads. It starts nothing.
     pub async fn reader(&self) -> Client {
         let trouble = match self.daemon().await {
+            Ok(Some(daemon)) if self.is_beyond(&daemon) => Some(TOO_OLD),
             Ok(Some(daemon)) => {
                 warn_of_trouble(&daemon);
                 return self.client.clone();
@@ -68,19 +104,38 @@ impl Connection {
             Err(_) => Some("the daemon doesn't answer, so this may be stale"),
         };
         trouble.into_iter().for_each(warn);
-        dogwatch_daemon::stored_state_client(self.paths.clone())
+        dogwatch_daemon::stored_state_client(self.paths.clone()).on_host(self.host.clone())
     }
 
     /// For commands that act or wait.
     pub async fn live(&self) -> Outcome<&Client> {
-        warn_of_trouble(&self.start().await?);
+        self.lend_environment(false);
+        let daemon = self.start().await?;
+        if self.is_beyond(&daemon) {
+            return Err(Failure::new(TOO_OLD));
+        }
+        warn_of_trouble(&daemon);
         Ok(&self.client)
+    }
+
+    /// It would take a request about another host for one about its own.
+    fn is_beyond(&self, daemon: &Daemon) -> bool {
+        self.host.is_some() && daemon.hosts_protocol == 0
     }
 
     /// For commands that last, so that they follow the session through a rename.
     pub async fn session_id(&self, name: &str) -> Outcome<String> {
         self.live().await?;
         Ok(self.persist(async |client| client.session(name).await).await?.id)
+    }
+
+    /// What of the session waits for a person. Any daemon can say that of its own, and another host is asked.
+    pub async fn inbox_of(&self, session: &Session) -> Outcome<Vec<InboxItem>> {
+        if split_address(&session.id).is_some() {
+            return self.persist(async |client| client.inbox_of(&session.id).await).await;
+        }
+        let all = self.persist(async |client| client.inbox().await).await?;
+        Ok(all.into_iter().filter(|item| item.session == session.name).collect())
     }
 
     /// Any number of callers can do this at once: all but one of their daemons find the lock taken.
@@ -110,14 +165,35 @@ impl Connection {
 
     /// Repeats a request that is safe to repeat until a daemon has answered it.
     pub async fn persist<T>(&self, request: impl AsyncFn(&Client) -> Result<T, Error>) -> Outcome<T> {
+        let (mut losses, mut may_have_left) = (0_u64, false);
         loop {
             match request(&self.client).await {
+                // Each try would be another failed login, for which servers ban an address.
+                Err(Error::Refused(lost))
+                    if may_have_left && lost.code == "unreachable" && ssh::is_denial(&lost.error) =>
+                {
+                    let cause = lost.error.trim_end_matches(NOTHING_SENT);
+                    return Err(Failure::new(format!("{cause} (an earlier try may have got there)")));
+                }
+                // Once it may have got to another host, giving up would leave the person to guess.
+                Err(Error::Refused(lost))
+                    if lost.code == "cut" || (may_have_left && lost.code == "unreachable") =>
+                {
+                    (losses, may_have_left) = (losses + 1, true);
+                    if losses == LOSSES_WORTH_TELLING && !self.is_quiet {
+                        warn(&format!("{}; still trying", lost.error.trim_end_matches(NOTHING_SENT)));
+                    }
+                    sleep(WHILE_STOPPED).await;
+                }
                 // A crash leaves its socket behind. A daemon that was stopped on purpose stays stopped.
                 Err(Error::Unreachable(_)) if self.may_start && self.paths.socket().exists() => {
                     drop(self.start().await?)
                 }
                 Err(Error::Unreachable(_)) => sleep(WHILE_STOPPED).await,
-                Err(Error::Cut(_)) => sleep(BETWEEN_TRIES).await,
+                Err(Error::Cut(_)) => {
+                    may_have_left = true;
+                    sleep(BETWEEN_TRIES).await
+                }
                 answered => return Ok(answered?),
             }
         }

@@ -35,6 +35,10 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn money(dollars: f64) -> String {
     dogwatch_core::Cost::from_dollars(dollars).unwrap_or_default().to_string()
 }
@@ -57,7 +61,8 @@ pub fn from_home(path: &Path) -> String {
 }
 
 pub fn state(session: &Session) -> (String, Tint) {
-    tinted(&session.state, session.reason.as_deref())
+    let (state, tint) = tinted(&session.state, session.reason.as_deref());
+    (state, if session.stale && !session.is_local() { Tint::Faint } else { tint })
 }
 
 pub fn tinted(state: &str, reason: Option<&str>) -> (String, Tint) {
@@ -75,7 +80,8 @@ pub fn tinted(state: &str, reason: Option<&str>) -> (String, Tint) {
 /// "api is dead (killed): the agent was killed by signal 9"
 pub fn sentence(session: &Session) -> String {
     let detail = session.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-    format!("{} is {}{detail}", session.name, state(session).0)
+    let tense = if session.stale && !session.is_local() { "was last seen" } else { "is" };
+    format!("{} {tense} {}{detail}", session.name, state(session).0)
 }
 
 pub fn sessions(sessions: &[Session]) -> Vec<String> {
@@ -110,9 +116,14 @@ pub fn pull_request_in_full(session: &Session) -> Option<String> {
     Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }
 
+pub fn staleness(session: &Session) -> Option<String> {
+    let last_seen = session.seen_at.map(|at| format!("last seen {} ago", age(at)));
+    session.stale.then(|| last_seen.unwrap_or_else(|| "stale".to_owned()))
+}
+
 pub fn notes(session: &Session) -> String {
     let notes = [
-        session.stale.then(|| "stale".to_owned()),
+        staleness(session),
         place(session),
         pull_request(session).map(|pull| format!("PR {pull}")),
         session.until.map(|until| format!("until {}", clock(until))),

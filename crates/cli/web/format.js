@@ -96,6 +96,9 @@ export function directory(path) {
 export function tags(session) {
   const pull = session.pull_request.replace("ci_", "CI ");
   const texts = [
+    session.stale &&
+      session.via !== "local" &&
+      (session.seen_at ? ["last seen ", age(session.seen_at), " ago"] : "stale"),
     session.pull_request_number &&
       `PR #${session.pull_request_number} ${words(pull)}${session.pull_request_error ? " (uncertain)" : ""}`,
     session.until && `until ${clock(session.until)}`,

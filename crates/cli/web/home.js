@@ -2,6 +2,7 @@
 
 import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, counted, directory, tags, words } from "./format.js";
+import { hosts } from "./hosts.js";
 import { icon } from "./icons.js";
 import { inbox } from "./inbox.js";
 import { store, watch } from "./store.js";
@@ -31,6 +32,7 @@ export function home(signal) {
     value: filter,
   });
   const waiting = inbox((item) => fits([item.session, item.kind, item.detail]));
+  const machines = hosts();
   const groups = GROUPS.map(([attention, heading]) => group(attention, heading));
 
   function draw() {
@@ -57,6 +59,7 @@ export function home(signal) {
         .map(([count, heading]) => `${count} ${String(heading).toLowerCase()}`)
         .join(" · "),
     );
+    machines.draw();
     waiting.draw();
     keepingFocus(() => groups.forEach((it) => it.draw(shown)));
     fill(
@@ -81,6 +84,7 @@ export function home(signal) {
     "div",
     "page",
     head,
+    machines.element,
     waiting.element,
     groups.map((it) => it.element),
     nothing,
@@ -135,7 +139,7 @@ function row(session) {
   const isExplained = !["stopped", "asleep"].includes(session.state);
   return make(
     "a",
-    { class: "row", href: `#/session/${session.id}`, "data-place": session.id },
+    { class: "row", href: `#/session/${session.id}`, "data-place": session.id, "data-stale": session.stale },
     make("span", { class: "name", title: session.name }, session.name),
     chip(session),
     make("span", "note", tags(session), isExplained && session.detail?.slice(0, 300)),

@@ -4,7 +4,7 @@ import { action, attempt, request } from "./api.js";
 import { make, sync, withCode } from "./dom.js";
 import { age, directory, link, pullRequestLink, words } from "./format.js";
 import { icon } from "./icons.js";
-import { sessionNamed, store } from "./store.js";
+import { isWithinReach, sessionNamed, store } from "./store.js";
 
 /** @import { InboxItem, Session } from "./types.js" */
 
@@ -33,6 +33,8 @@ const KINDS = {
   conflicting: ["has a conflict again", "needs_input"],
   mergeable: ["is ready to merge", "check"],
   worktree_kept: ["has work left in its worktree", "needs_input"],
+  unreachable: ["is unreachable", "detecting"],
+  undelivered: ["didn't get this message", "failed"],
   notification: ["has left you a note", "note"],
 };
 
@@ -45,8 +47,8 @@ export function inbox(isShown) {
     element.querySelectorAll("button").forEach((button) => (button.ariaDisabled = String(!isArmed)));
   function draw() {
     const shown = store.inbox.filter(isShown).map((item) => {
-      const { id, cwd, answerable, only_watched } = sessionNamed(item.session) ?? {};
-      return { item, id, cwd, answerable, only_watched };
+      const { id, cwd, answerable, only_watched, stale } = sessionNamed(item.session) ?? {};
+      return { item, id, cwd, answerable, only_watched, stale };
     });
     const count = element.children.length;
     if (
@@ -67,7 +69,7 @@ export function inbox(isShown) {
  */
 function card(item, session) {
   const [heading, shape] = KINDS[item.kind] ?? [words(item.kind), "needs_input"];
-  const isExact = ["permission", "dialog", "unconfirmed"].includes(item.kind);
+  const isExact = ["permission", "dialog", "unconfirmed", "undelivered"].includes(item.kind);
   const isAnswerable = Boolean(item.request && session?.answerable);
   const facts = [
     item.tool && make("span", "tag", item.tool),
@@ -81,7 +83,7 @@ function card(item, session) {
       "header",
       {},
       icon(shape),
-      make("h3", {}, link(session, item.session), ` ${heading}`),
+      make("h3", {}, link(session, item.session.replace(/^@/, "Host ")), ` ${heading}`),
       make("span", "facts", facts),
     ),
     item.detail && make(isExact ? "pre" : "p", "detail", item.detail),
@@ -136,7 +138,7 @@ function remedies(item, session) {
   const path = `/sessions/${session.id}`;
   const page = `#/session/${session.id}${item.kind === "dialog" ? "/terminal" : ""}`;
   /** @param {string[]} kinds */
-  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched;
+  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched && isWithinReach(session);
   return [
     is(["failed", "dead", "unfinished"]) &&
       action("Resume", () => request("POST", `${path}/resume`), "primary"),

@@ -31,7 +31,7 @@ function route() {
 
 function showStatus() {
   const { inbox, outage, sessions } = store;
-  const isStale = [...sessions.values()].some((it) => it.stale);
+  const isStale = [...sessions.values()].some((it) => it.stale && it.via === "local");
   const warning = outage
     ? `Disconnected since ${clock(outage.since, true)}: ${outage.why}. What you see may be out of date.`
     : "The daemon can't save, so what you see may be out of date.";

@@ -6,7 +6,7 @@ import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, money, pullRequestLink, tags, tokens } from "./format.js";
 import { inbox } from "./inbox.js";
 import { ledger } from "./ledger.js";
-import { store, watch } from "./store.js";
+import { isWithinReach, store, watch } from "./store.js";
 import { terminal } from "./terminal.js";
 import { why } from "./why.js";
 
@@ -55,8 +55,11 @@ export function session(signal, id = "", tab = "") {
  * @param {Session} session
  * @param {string} tab
  */
-function body(signal, { id, agent, mode }, tab) {
-  const lacking = [mode !== "terminal" && "terminal", agent === "command" && ""];
+function body(signal, { id, agent, mode, via }, tab) {
+  const lacking = [
+    (mode !== "terminal" || via === "fleet") && "terminal",
+    (agent === "command" || via === "fleet") && "",
+  ];
   const tabs = TABS.filter(([path]) => !lacking.includes(path));
   const [chosen, , view] = tabs.find(([path]) => path === tab) ?? tabs[0];
   const links = tabs.map(([path, label]) =>
@@ -110,6 +113,7 @@ function heading(session) {
 
 /** @param {Session} session */
 function controls(session) {
+  if (!isWithinReach(session)) return [];
   /** @param {...string} states */
   const is = (...states) => states.includes(session.state);
   const hasProcess = session.pid !== null;

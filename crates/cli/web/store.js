@@ -2,7 +2,7 @@
 
 import { pause, Refusal, request } from "./api.js";
 
-/** @import { InboxItem, Session, Update } from "./types.js" */
+/** @import { Host, InboxItem, Session, Update } from "./types.js" */
 
 /** The daemon gives a sign of life every 15 s. */
 const LONGEST_SILENCE = 40_000;
@@ -14,6 +14,8 @@ export const store = {
   sessions: new Map(),
   /** @type {InboxItem[]} */
   inbox: [],
+  /** @type {Host[]} */
+  hosts: [],
   isLoaded: false,
   /** @type {{ since: number, why: string } | null} */
   outage: null,
@@ -73,6 +75,14 @@ export function keepReading(signal, path, show, { matters = () => true, gap = 10
 /** @param {string} name */
 export function sessionNamed(name) {
   return [...store.sessions.values()].find((session) => session.name === name);
+}
+
+/**
+ * Whether more than its state can be had: the hub carries no more, and a host that is away nothing.
+ * @param {Session} session
+ */
+export function isWithinReach({ via, stale }) {
+  return via === "local" || (via === "ssh" && !stale);
 }
 
 export function now() {
@@ -136,6 +146,7 @@ function take(update) {
   update.removed.forEach((id) => store.sessions.delete(id));
   update.sessions.forEach((session) => store.sessions.set(session.id, session));
   store.inbox = update.inbox ?? store.inbox;
+  store.hosts = update.hosts ?? store.hosts;
   store.skew = Date.parse(update.at) - Date.now();
   store.isLoaded = true;
   store.outage = null;

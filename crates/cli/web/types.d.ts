@@ -42,6 +42,17 @@ export interface Session {
   auto: boolean;
   account: string | null;
   stale: boolean;
+  via: string;
+  seen_at: string | null;
+}
+
+export interface Host {
+  name: string;
+  state: string;
+  detail: string | null;
+  seen_at: string | null;
+  health_reason: string | null;
+  health_detail: string | null;
 }
 
 export interface InboxItem {
@@ -73,6 +84,7 @@ export interface Update {
   removed: string[];
   inbox: InboxItem[] | null;
   events: LogEvent[];
+  hosts: Host[] | null;
 }
 
 export interface Why {

@@ -26,8 +26,7 @@ export function why(signal, id) {
       make("p", {}, withCode(next)),
       make("h2", {}, "Evidence"),
       make("dl", {}, facts),
-      make("h2", {}, "Lately"),
-      events(recent),
+      recent.length > 0 && [make("h2", {}, "Lately"), events(recent)],
       earlier.length > 0 && [make("h2", {}, "Earlier trouble"), events(earlier)],
     );
   }

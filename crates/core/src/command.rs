@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caps, ConversationId, MessageId, MessageStatus, RequestId, Sender, SessionId, State, Task};
+use crate::{
+    Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId, State, Task,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -18,8 +20,8 @@ pub enum Command {
         ask: Relayed,
         reply_to: Option<SessionId>,
     },
-    /// For the session that asked.
-    Reply(Relayed),
+    /// A reply for the session that asked, or a message from another host.
+    Relay(Relayed),
     /// Changes who is to get the reply to an ask as a message.
     RouteReply(MessageId, Option<SessionId>),
     /// The conversation that an unstarted lane is to go on with, or a sentence that names several.
@@ -54,13 +56,14 @@ pub enum Command {
     Auto(bool),
 }
 
-/// A message between teams.
+/// A message between teams, or between hosts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Relayed {
     pub text: String,
     pub key: Option<String>,
     pub sender: Sender,
     pub chain: Vec<String>,
+    pub postmark: Option<Postmark>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,4 +129,11 @@ pub enum Refusal {
     OverCap(String, &'static str),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
+}
+
+impl Refusal {
+    /// The same command will be taken after a while.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::QueueFull(_) | Self::AskedTooOften(_))
+    }
 }

@@ -32,6 +32,8 @@ words! {
         Mergeable = "mergeable",
         /// An agent's own words for a person.
         Note = "note",
+        /// Another host has fallen silent, or the hub has.
+        Unreachable = "unreachable",
     }
 }
 

@@ -140,7 +140,7 @@ impl Step<'_> {
 
     pub(crate) fn accept_relayed(&mut self, relayed: Relayed) -> Result<MessageId, Refusal> {
         let message = self.accept(relayed.text, relayed.key, relayed.sender)?;
-        message.chain = relayed.chain;
+        (message.chain, message.postmark) = (relayed.chain, relayed.postmark);
         Ok(message.id.clone())
     }
 

@@ -41,23 +41,7 @@ impl Step<'_> {
             status: MessageStatus::Queued,
             detail: sender.purpose().map(str::to_owned),
         });
-        self.session.messages.push_mut(Message {
-            id,
-            number,
-            key,
-            sender,
-            text: text.into(),
-            status: MessageStatus::Queued,
-            detail: None,
-            reply: None,
-            queued_at: self.now,
-            changed_at: self.now,
-            delivery: None,
-            carried_over: false,
-            dismissed: false,
-            withdrawn: false,
-            chain: Vec::new(),
-        })
+        self.session.messages.push_mut(Message { key, ..Message::queued(id, number, sender, text, self.now) })
     }
 
     pub(crate) fn unsend(&mut self, id: MessageId) -> Result<(), Refusal> {

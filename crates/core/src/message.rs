@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::status::words;
-use crate::{MessageId, WriteId};
+use crate::{MessageId, Postmark, WriteId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -35,6 +35,8 @@ pub struct Message {
     /// The teams whose asks led to it, the first caller first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub postmark: Option<Postmark>,
 }
 
 words! {
@@ -84,6 +86,19 @@ impl Sender {
     }
 }
 
+/// As the API spells it.
+impl std::fmt::Display for Sender {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Person => f.write_str("user"),
+            Self::Session(name) => write!(f, "session:{name}"),
+            Self::Team(name) => write!(f, "team:{name}"),
+            Self::Forge => f.write_str("forge"),
+            Self::Reorientation | Self::Continuation | Self::Nudge => f.write_str("dogwatch"),
+        }
+    }
+}
+
 /// One try at handing a message to one run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
@@ -94,6 +109,27 @@ pub struct Delivery {
 }
 
 impl Message {
+    pub fn queued(id: MessageId, number: u64, sender: Sender, text: String, now: Timestamp) -> Self {
+        Self {
+            id,
+            number,
+            key: None,
+            sender,
+            text: text.into(),
+            status: MessageStatus::Queued,
+            detail: None,
+            reply: None,
+            queued_at: now,
+            changed_at: now,
+            delivery: None,
+            carried_over: false,
+            dismissed: false,
+            withdrawn: false,
+            chain: Vec::new(),
+            postmark: None,
+        }
+    }
+
     /// Whether the core still has anything to do with it.
     pub fn is_open(&self) -> bool {
         match self.status {

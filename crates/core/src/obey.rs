@@ -15,7 +15,7 @@ impl Step<'_> {
         match command {
             Command::Send { text, key, sender } => _ = self.accept(text, key, sender)?,
             Command::Ask { ask, reply_to } => self.accept_ask(ask, reply_to)?,
-            Command::Reply(reply) => _ = self.accept_relayed(reply)?,
+            Command::Relay(relayed) => _ = self.accept_relayed(relayed)?,
             Command::RouteReply(id, to) => self.route_reply(id, to),
             Command::TakeOver(found) => self.take_over(found),
             Command::Cut => self.cut_lane(),
@@ -76,7 +76,7 @@ impl Step<'_> {
     /// A session that somebody else started is changed only once it is ours, and typed into only in a pane.
     fn admit(&mut self, command: &Command, is_remote: bool) -> Result<(), Refusal> {
         let (session, is_over) = (&self.session, self.session.run.is_over());
-        let sends = matches!(command, Command::Send { .. } | Command::Ask { .. } | Command::Reply(_));
+        let sends = matches!(command, Command::Send { .. } | Command::Ask { .. } | Command::Relay(_));
         let types = sends || matches!(command, Command::Answer { .. } | Command::Interrupt);
         let ends = matches!(command, Command::Stop | Command::Sleep | Command::Cut) && !is_over;
         let starts = matches!(command, Command::Resume | Command::Restart);

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, PullStatus, Reaction,
-    Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
+    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, PullStatus, Reach,
+    Reaction, Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -200,6 +200,23 @@ pub enum Event {
         from: String,
     },
     Removed,
+    /// About a message to another host.
+    Letter {
+        id: MessageId,
+        to: String,
+        status: MessageStatus,
+        detail: Option<String>,
+    },
+    /// About another host.
+    Host {
+        host: String,
+        reach: Reach,
+        detail: Option<String>,
+    },
+    /// The start of an outage, or with no error its end.
+    Hub {
+        error: Option<String>,
+    },
     /// About the host rather than one session.
     Notice {
         detail: String,
@@ -298,6 +315,14 @@ impl fmt::Display for Event {
             Self::Auto { on } => write!(f, "automatic acts {}", if *on { "on" } else { "off" }),
             Self::Renamed { from } => write!(f, "renamed from {from}"),
             Self::Removed => f.write_str("removed"),
+            Self::Letter { id, to, status, detail } => {
+                write!(f, "message {id} to {to} {status}")?;
+                detail.iter().try_for_each(|detail| write!(f, ": {detail}"))
+            }
+            Self::Host { host, reach, detail: Some(detail) } => write!(f, "{host} is {reach}: {detail}"),
+            Self::Host { host, reach, detail: None } => write!(f, "{host} is {reach}"),
+            Self::Hub { error: Some(error) } => write!(f, "can't use the hub: {error}"),
+            Self::Hub { error: None } => f.write_str("the hub works again"),
             Self::Notice { detail } => f.write_str(detail),
         }
     }

@@ -47,6 +47,9 @@ pub struct Session {
     pub status: Status,
     /// `None` is healthy. The first reason stays.
     pub degraded: Option<Cause>,
+    /// Of the last time that it turned so.
+    #[serde(default)]
+    pub degraded_at: Option<Timestamp>,
     pub task: Task,
     #[serde(default)]
     pub marking: Option<Marking>,
@@ -167,6 +170,7 @@ impl Session {
             turn: Turn::None,
             status: Status { state: State::Starting, reason: None, since: now, until: None, overdue: false },
             degraded: None,
+            degraded_at: None,
             task: Task::InProgress,
             marking: None,
             usage: Usage::default(),

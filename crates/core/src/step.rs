@@ -170,7 +170,7 @@ impl<'a> Step<'a> {
         if self.session.degraded.is_none() {
             let Cause { reason, detail } = cause.clone();
             self.log(Event::Health { health: "degraded", reason: Some(reason), detail: Some(detail) });
-            self.session.degraded = Some(cause);
+            (self.session.degraded, self.session.degraded_at) = (Some(cause), Some(self.now));
         }
     }
 

@@ -1,7 +1,7 @@
 //! All that waits for a person.
 
 use dogwatch_api as api;
-use dogwatch_core::{IncidentKind, MessageStatus, Policy, Session, State, as_typed};
+use dogwatch_core::{Incident, IncidentKind, Letter, MessageStatus, Policy, Session, State, as_typed};
 use dogwatch_store::Notification;
 
 use crate::config::Config;
@@ -65,7 +65,7 @@ pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<
         NeedsInput | Failed | Undecided | Stuck | Limit => Some(session.next(policy).what),
         Parked => Some(after_parking(&name)),
         Unconfirmed => Some(format!("see if it arrived with `dogwatch logs {name}`")),
-        Finished | Note => None,
+        Finished | Note | Unreachable => None,
     }
 }
 
@@ -85,4 +85,38 @@ pub fn notification(Notification { id, at, sender, text }: Notification) -> api:
         notification: Some(id),
         ..api::InboxItem::default()
     }
+}
+
+pub fn letter(letter: &Letter) -> api::InboxItem {
+    let (message, id) = (&letter.message, &letter.message.id);
+    let (kind, first) = match letter.is_undelivered() {
+        true => ("undelivered", "send it again if you want".to_owned()),
+        false => ("unconfirmed", format!("see on {} if it arrived", letter.host)),
+    };
+    let why = crate::hosts::qualify::plain(message.detail.as_deref().unwrap_or_default());
+    api::InboxItem {
+        session: crate::hosts::qualify::address(&letter.to, &letter.host),
+        kind: kind.to_owned(),
+        message: Some(id.to_string()),
+        detail: message.text.to_string(),
+        since: message.changed_at,
+        next: format!("{why}; {first}, then `dogwatch unsend {id}`"),
+        ..api::InboxItem::default()
+    }
+}
+
+pub fn host(Incident { news, .. }: Incident, host: &str, is_own: bool) -> Option<api::InboxItem> {
+    let next = match is_own {
+        true => "it keeps trying, and messages to other hosts wait".to_owned(),
+        false => format!("it is still listened for; `dogwatch hosts rm {host}` forgets it"),
+    };
+    let (session, kind) = (format!("@{host}"), IncidentKind::Unreachable.to_string());
+    news.map(|news| api::InboxItem {
+        session,
+        kind,
+        detail: news.detail,
+        since: news.since,
+        next,
+        ..Default::default()
+    })
 }

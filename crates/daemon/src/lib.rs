@@ -1,8 +1,11 @@
 //! The dogwatch daemon: it carries observations to the core, commits what the core decides, and then acts.
 
 pub mod config;
+pub mod downtime;
 mod engine;
+mod fleet;
 pub mod forge;
+pub mod hosts;
 mod http;
 mod https;
 mod inbox;

@@ -68,9 +68,27 @@ impl Paths {
         self.state.join("last-up")
     }
 
+    /// The boot in which a signal ended the last daemon.
+    pub fn signalled_in(&self) -> PathBuf {
+        self.state.join("signalled-in")
+    }
+
     /// While it exists, new sessions start with automatic acts off.
     pub fn auto_off(&self) -> PathBuf {
         self.state.join("auto-off")
+    }
+
+    /// What is known of other hosts.
+    pub fn hosts(&self) -> PathBuf {
+        self.state.join("hosts")
+    }
+
+    pub fn ssh_environment(&self) -> PathBuf {
+        self.state.join("ssh-environment.json")
+    }
+
+    pub fn lane_environment(&self) -> PathBuf {
+        self.state.join("lane-environment.json")
     }
 
     pub fn sessions(&self) -> PathBuf {

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use dogwatch_core::as_typed;
+use dogwatch_core::{Errand, as_typed};
+
+use crate::hosts::Peer;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Problem {
@@ -16,6 +18,15 @@ pub enum Problem {
     Forbidden(String),
     #[error("{0}")]
     Unavailable(String),
+    /// A conflict that passes by itself.
+    #[error("{0}")]
+    Busy(String),
+    /// Nothing was sent to the other host.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The other host may have done it.
+    #[error("{0}")]
+    Cut(String),
 }
 
 impl Problem {
@@ -44,6 +55,28 @@ impl Problem {
 
     pub fn no_message(id: &str) -> Self {
         Self::NotFound(format!("there is no message {id:?}; `dogwatch messages NAME` lists them"))
+    }
+
+    pub(crate) fn unreachable(peer: &Peer) -> Self {
+        let why = peer.trouble().unwrap_or_else(|| "its connection has just ended".to_owned());
+        Self::Unreachable(format!("{} can't be reached: {why}", peer.name))
+    }
+
+    pub fn only_by_ssh(host: &str) -> Self {
+        Self::Invalid(format!(
+            "{host} is reached through the hub, which carries only states, `send` and `ask`; \
+             for the rest, `dogwatch hosts add {host} --ssh DEST`"
+        ))
+    }
+
+    pub fn not_accepted(host: &str, errand: Errand) -> Self {
+        Self::Forbidden(format!(
+            "{host} doesn't accept \"{errand}\"; its config would need that in [fleet] accept"
+        ))
+    }
+
+    pub fn too_large() -> Self {
+        Self::Invalid(format!("the request is over the limit of {} MiB", dogwatch_api::LARGEST_BODY >> 20))
     }
 
     pub fn not_saved(cause: impl Display) -> Self {

@@ -7,11 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use dogwatch_os::{files, socket};
 use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
-use crate::config::ConfigError;
+use crate::config::{ConfigError, THIS_HOST};
 use crate::engine::Engine;
+use crate::hosts::{self, Context};
 use crate::log::Log;
-use crate::{Paths, http};
+use crate::{Paths, downtime, http};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -44,7 +47,14 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(in_state)?;
     let (engine, mut ended) = Engine::start(paths.clone(), &lock)?;
     let listener = listen(&paths).map_err(in_state)?;
+    downtime::note_start(&paths);
     let api = Arc::new(http::Api::live(paths.clone(), engine.clone()));
+    let context = Context {
+        paths: paths.clone(),
+        roster: engine.roster.clone(),
+        engine: engine.clone(),
+        api: http::client_of(api.clone()).on_host(Some(THIS_HOST.to_owned())),
+    };
     tracing::info!(pid = std::process::id(), "serving");
     if start == Start::Detached {
         dogwatch_os::detach::release_standard_streams().map_err(in_state)?;
@@ -66,14 +76,16 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     };
     tokio::select! {
         () = connections => {}
+        () = hosts::keep(context) => {}
         () = api.stop.notified() => {}
-        _ = terminate.recv() => {}
+        _ = terminate.recv() => downtime::note_signal(&paths),
         _ = interrupt.recv() => {}
         // The home may belong to another daemon by now, so its socket is left alone.
         _ = &mut ended => return Ok(()),
     }
     // A missing socket tells waiting clients that this was no crash.
     let _ = fs::remove_file(paths.socket());
+    engine.roster.save_all();
     engine.stop();
     let _ = ended.await;
     tracing::info!("stopped");
@@ -92,11 +104,13 @@ fn listen(paths: &Paths) -> io::Result<tokio::net::UnixListener> {
 
 fn start_logging(paths: &Paths, start: Start) {
     let logger = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
+    // It would repeat an outage at every try, which the fleet itself tells of once.
+    let quiet = Targets::new().with_default(LevelFilter::INFO).with_target("async_nats", LevelFilter::OFF);
     match start {
-        Start::Foreground => logger.with_writer(io::stderr).init(),
+        Start::Foreground => logger.with_writer(io::stderr).finish().with(quiet).init(),
         Start::Detached => {
             if let Ok(file) = Log::open(paths.log()) {
-                logger.with_writer(Mutex::new(file)).init();
+                logger.with_writer(Mutex::new(file)).finish().with(quiet).init();
             }
             std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         }

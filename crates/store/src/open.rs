@@ -15,6 +15,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002-usage-and-conversations.sql"),
     include_str!("migrations/003-teams.sql"),
     include_str!("migrations/004-outboxes.sql"),
+    include_str!("migrations/005-hosts.sql"),
 ];
 const PATIENCE: Duration = Duration::from_secs(5);
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dogwatch_core::LETTER_LASTS;
 use jiff::Timestamp;
 
 use crate::{Error, Store};
@@ -11,6 +12,8 @@ const MOST_EVENTS: i64 = 1_000_000;
 const USAGE_KEPT: Duration = Duration::from_hours(24 * 400);
 /// Rows of each kind at a time, so that no session waits long for its next step.
 const BATCH: i64 = 2000;
+/// Long after its sender and the hub have let go of their copies.
+const ARRIVAL_IS_SPENT: &str = "at < ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE id = message_id)";
 
 impl Store {
     /// Deletes some of what is older than `keep`. Returns whether that was all.
@@ -21,6 +24,13 @@ impl Store {
             ("events", "seq", "at < ?1", old),
             ("events", "seq", "seq <= ?1", surplus),
             ("messages", "id", "NOT open AND unixepoch(message ->> 'changed_at') * 1000 < ?1", old),
+            (
+                "letters",
+                "number",
+                "NOT open AND unixepoch(letter ->> '$.message.changed_at') * 1000 < ?1",
+                old,
+            ),
+            ("arrivals", "host, letter", ARRIVAL_IS_SPENT, before(keep.max(4 * LETTER_LASTS))),
             ("conversations", "id", "session_id IS NULL AND at < ?1", old),
             ("usage", "at, session_id", "at < ?1", before(keep.max(USAGE_KEPT))),
         ];

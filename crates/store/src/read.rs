@@ -224,7 +224,11 @@ impl Reader {
         Ok(session)
     }
 
-    fn documents<T: DeserializeOwned>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>, Error> {
+    pub(crate) fn documents<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+    ) -> Result<Vec<T>, Error> {
         let parse = |row: &Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
         self.0.prepare_cached(sql)?.query_and_then(parameters, parse)?.collect()
     }

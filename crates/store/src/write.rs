@@ -6,7 +6,7 @@ use dogwatch_core::{ConversationId, Decision, Event, RunNumber, Session, Session
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use crate::{Error, Reader, open, usage};
+use crate::{Error, Reader, letters, open, usage};
 
 pub struct Store(Reader);
 
@@ -52,6 +52,9 @@ impl Store {
                     message.is_open(),
                     serde_json::to_string(message)?
                 ])?;
+            if let Some(postmark) = &message.postmark {
+                letters::record(&transaction, postmark, Some(&message.id), None, now)?;
+            }
         }
         for (run, event) in &decision.events {
             append(&transaction, Some((session, *run)), event, now)?;
@@ -99,8 +102,9 @@ impl Store {
         account_for(&self.0.0, conversation, None, now)
     }
 
-    pub fn notice(&mut self, detail: String, now: Timestamp) -> Result<(), Error> {
-        append(&self.0.0, None, &Event::Notice { detail }, now)
+    /// For an event that is about no session.
+    pub fn log(&mut self, event: &Event, now: Timestamp) -> Result<(), Error> {
+        append(&self.0.0, None, event, now)
     }
 }
 

@@ -21,8 +21,13 @@ mod browser;
 mod certificate;
 mod mcp;
 mod model;
+mod nats;
+#[cfg(target_os = "linux")]
+mod network;
 pub mod process;
 pub mod sandbox;
+#[cfg(target_os = "linux")]
+mod sshd;
 mod tmux;
 mod tool;
 mod wait;
@@ -31,6 +36,11 @@ pub use browser::Browser;
 pub use certificate::Certificate;
 pub use mcp::McpClient;
 pub use model::{Gate, MockModel, Reply, Request};
+pub use nats::NatsServer;
+#[cfg(target_os = "linux")]
+pub use network::{Machine, Network};
 pub use sandbox::Sandbox;
+#[cfg(target_os = "linux")]
+pub use sshd::Sshd;
 pub use tmux::{Pane, Tmux};
 pub use wait::eventually;

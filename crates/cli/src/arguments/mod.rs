@@ -1,5 +1,6 @@
 //! The command line. Its comments are the help text.
 
+mod hosts;
 mod teams;
 mod worktrees;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
+pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
 pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
 pub use self::worktrees::{Isolation, Remove};
 use crate::amount;
@@ -36,7 +38,7 @@ pub enum Command {
         #[arg(short, long)]
         all: bool,
         #[command(flatten)]
-        format: Format,
+        listing: Listing,
     },
     /// Watch and answer all sessions, in this terminal
     Top,
@@ -80,7 +82,7 @@ pub enum Command {
         follow: bool,
     },
     /// List all that waits for a person
-    Inbox(Format),
+    Inbox(Listing),
     /// Answer a permission request or a question
     Answer {
         name: Name,
@@ -146,13 +148,15 @@ pub enum Command {
     /// Hold or release automatic resumes, healing and prompts. Agents keep running
     Auto {
         switch: Switch,
-        /// Without a name, every session, those started later too
+        /// Without a name, every session on the host, those started later too
         name: Option<Name>,
+        #[command(flatten)]
+        place: Place,
     },
     /// Show what recovery would do now, and change nothing
-    Plan(Format),
+    Plan(Listing),
     /// Show each account's headroom and reset times
-    Limits(Format),
+    Limits(Listing),
     /// Say what each session came to while you were away, and what to do next
     Digest {
         /// How far back to look: a duration such as 8h
@@ -171,6 +175,8 @@ pub enum Command {
     },
     /// Print the event log
     Events(Events),
+    /// List, add or remove the other hosts, whose sessions and teams are NAME@HOST
+    Hosts(Hosts),
     /// Control the daemon. Stopping it ends no agent
     #[command(subcommand)]
     Daemon(DaemonCommand),
@@ -189,10 +195,10 @@ pub enum Command {
     Doctor(Format),
     /// Watch a crash, a wedge and a limit being dealt with, with scripted agents in a scratch home
     Demo {
-        /// Show the web dashboard on a living fleet, until Ctrl-C. Without --listen it takes any free port
+        /// Show the web dashboard on living sessions, until Ctrl-C. Without --listen it takes any free port
         #[arg(long)]
         web: bool,
-        /// How many sessions that fleet has
+        /// How many of them
         #[arg(long, value_name = "N", default_value_t = 8, requires = "web", value_parser = clap::value_parser!(u16).range(..=500))]
         sessions: u16,
         #[command(flatten)]
@@ -200,6 +206,11 @@ pub enum Command {
     },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+    #[command(name = dogwatch_daemon::hosts::ssh::BRIDGE, hide = true)]
+    Bridge {
+        #[command(subcommand)]
+        command: Option<Bridge>,
+    },
     #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
     Relay(crate::commands::relay::Relay),
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
@@ -258,6 +269,9 @@ pub struct Run {
     /// The session's name [default: the directory's]
     #[arg(short, long)]
     pub name: Option<String>,
+    /// Start it on this SSH host, with that host's environment, and by default in its home folder
+    #[arg(long, value_name = "HOST")]
+    pub host: Option<Name>,
     #[command(flatten)]
     pub opening: Opening,
     #[command(flatten)]
@@ -320,6 +334,8 @@ pub struct Scope {
     #[arg(long, value_name = "NAME")]
     pub session: Option<String>,
     #[command(flatten)]
+    pub place: Place,
+    #[command(flatten)]
     pub format: Format,
 }
 
@@ -352,6 +368,8 @@ pub struct Events {
     #[arg(short, long)]
     pub follow: bool,
     #[command(flatten)]
+    pub place: Place,
+    #[command(flatten)]
     pub format: Format,
 }
 
@@ -373,7 +391,7 @@ pub struct One {
 pub struct Many {
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
     pub names: Vec<Name>,
-    /// Every session that this applies to
+    /// Every session on this host that this applies to
     #[arg(short, long)]
     pub all: bool,
 }

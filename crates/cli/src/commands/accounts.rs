@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::arguments::Scope;
 use crate::connection::Connection;
 use crate::failure::Outcome;
-use crate::render::{self, clock, grouped, money, span};
+use crate::render::{self, clock, counted, grouped, money, span};
 use crate::terminal::{Tint, brief, columns, say, say_json, table};
 
 const LABEL: usize = 10;
@@ -105,6 +105,16 @@ fn entry(entry: &Digest) -> String {
     let acts = (earlier > 0).then(|| format!("… {earlier} earlier")).into_iter().chain(acts);
     let why = session.detail.as_ref().filter(|_| session.state != "stopped").or(session.task_note.as_ref());
     let rows = [
+        (
+            "host",
+            entry
+                .partial
+                .then(|| {
+                    render::staleness(session).unwrap_or_else(|| "only its state is known here".to_owned())
+                })
+                .into_iter()
+                .collect(),
+        ),
         ("why", why.map(|text| start_of(text)).unwrap_or_default()),
         ("reply", entry.last_reply.as_deref().map(start_of).unwrap_or_default()),
         ("git", entry.git.iter().map(changes).collect()),
@@ -144,8 +154,4 @@ fn time_spent(seconds: &TimeSpent) -> Option<String> {
     spent
         .map(|(seconds, what)| format!("{} {what}", span(seconds)))
         .reduce(|all, part| format!("{all}, {part}"))
-}
-
-fn counted(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Claim, Client, Error, Exchange, NewAsk};
+use dogwatch_api::{Claim, Client, Error, Exchange, Message, NewAsk, Session};
+use dogwatch_core::split_address;
 use tokio::time::Instant;
 
 use super::follow::{alongside, within};
@@ -11,7 +12,7 @@ use crate::arguments::Ask;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
-use crate::terminal::say;
+use crate::terminal::{say, warn};
 
 /// Most asks are answered before their lane could need a person.
 const BEFORE_LOOKING: Duration = Duration::from_millis(500);
@@ -29,6 +30,7 @@ pub async fn ask(connection: &Connection, ask: Ask) -> Outcome {
     );
     let telling = async {
         tokio::time::sleep(BEFORE_LOOKING).await;
+        tell_of_absence(connection, &ask.team).await;
         let lane = lane_name(connection, &claim, &ask.team).await?;
         messages::tell_of_requests(connection, &lane).await
     };
@@ -38,7 +40,25 @@ pub async fn ask(connection: &Connection, ask: Ask) -> Outcome {
         return Ok(());
     }
     let later = if will_be_delivered { "; its reply will come as a message" } else { "" };
-    messages::say_reply(&message, &format!("; {}{later}", render::sentence(&lane)))
+    messages::say_reply(&message, &format!("; {}{later}", progress(&message, lane.as_ref())))
+}
+
+/// Otherwise a person could wait for a host that is switched off.
+async fn tell_of_absence(connection: &Connection, team: &str) -> Option<()> {
+    let hosts =
+        connection.client.clone().on_host(Some(split_address(team)?.1.to_owned())).hosts().await.ok()?;
+    let host = hosts.first().filter(|host| host.state == "unreachable")?;
+    warn(&format!("{} can't be reached, so the ask waits: {}", host.name, host.detail.as_ref()?));
+    Some(())
+}
+
+/// Why there is no reply yet.
+pub fn progress(message: &Message, lane: Option<&Session>) -> String {
+    match (&message.detail, lane) {
+        (Some(delay), _) if split_address(&message.id).is_some() => delay.clone(),
+        (_, Some(lane)) => render::sentence(lane),
+        (_, None) => "its host has it".to_owned(),
+    }
 }
 
 /// Always with a key, so that it can be repeated if the daemon dies before it answers.
@@ -76,7 +96,12 @@ pub async fn await_reply(
 /// That of the caller's lane to the team, whether or not it exists.
 pub async fn lane_name(connection: &Connection, claim: &Claim, team: &str) -> Outcome<String> {
     let from = connection.client.caller(claim).await?.from;
-    Ok(dogwatch_core::Pair { from, to: known_team(&connection.client, team).await? }.to_string())
+    let to = known_team(&connection.client, team).await?;
+    let from = match split_address(&to) {
+        Some(_) => format!("{from}@{}", connection.client.hosts().await?.first().map_or("", |own| &own.name)),
+        None => from,
+    };
+    Ok(dogwatch_core::Pair { from, to }.to_string())
 }
 
 /// As the config spells it.

@@ -1,6 +1,5 @@
 //! `attach`, which stays with a session from one run to the next.
 
-use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use dogwatch_api::Session;
@@ -10,19 +9,19 @@ use dogwatch_holder::spool;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
 use super::follow::{news_after, within};
-use super::{client, converse, pane};
+use super::remote::Remote;
+use super::{client, converse, pane, run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
 use crate::terminal::{inert, say, warn};
 
 pub async fn attach(connection: &Connection, name: &str) -> Outcome {
-    let mut attachment = connection.live().await?.attach(name).await?;
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Failure::new(
-            "attach needs a terminal; from a script use `dogwatch send` and `dogwatch logs -f`",
-        ));
+    if let Some((remote, name)) = Remote::of(connection, name) {
+        return remote.attach(connection, name).await;
     }
+    let mut attachment = connection.live().await?.attach(name).await?;
+    require_terminal()?;
     let session = &attachment.session;
     if (session.origin != "started" || session.only_watched)
         && session.holder_pid.is_none()
@@ -90,6 +89,11 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         }
         attachment = connection.persist(async |client| client.attach(&session.id).await).await?;
     }
+}
+
+pub fn require_terminal() -> Outcome {
+    let needed = "attach needs a terminal; from a script use `dogwatch send` and `dogwatch logs -f`";
+    if run::is_on_terminal() { Ok(()) } else { Err(Failure::new(needed)) }
 }
 
 fn is_at_rest(session: &Session) -> bool {

@@ -1,6 +1,7 @@
 //! The commands that change sessions that exist.
 
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
+use dogwatch_core::split_address;
 use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
 
 use super::run;
@@ -14,14 +15,8 @@ pub async fn answer(connection: &Connection, name: &str, answer: String, request
     let session =
         connection.live().await?.answer(name, &NewAnswer { answer, request, is_text: false }).await?;
     // One answer can bring up the next question.
-    match connection
-        .client
-        .inbox()
-        .await?
-        .iter()
-        .find(|item| item.session == session.name && item.request.is_some())
-    {
-        Some(next) => say(&render::inbox_item(next)),
+    match connection.inbox_of(&session).await?.into_iter().find(|item| item.request.is_some()) {
+        Some(next) => say(&render::inbox_item(&next)),
         None => say(&summary(&session)),
     }
     Ok(())
@@ -31,7 +26,8 @@ pub async fn dismiss(connection: &Connection, ids: Vec<Name>, all: bool) -> Outc
     let client = connection.live().await?;
     let mut ids: Vec<String> = ids.iter().map(|id| id.to_string()).collect();
     if all {
-        ids.extend(client.inbox().await?.into_iter().filter_map(|item| item.notification));
+        let notes = client.inbox().await?.into_iter().filter_map(|item| item.notification);
+        ids.extend(notes.filter(|id| split_address(id).is_none()));
     }
     for id in ids {
         client.dismiss(&id).await?;
@@ -159,7 +155,12 @@ pub async fn for_each(
     let mut names: Vec<String> = many.names.iter().map(|name| name.to_string()).collect();
     if many.all {
         let sessions = client.sessions(&ListQuery { all: true }).await?;
-        names = sessions.into_iter().filter(applies).map(|session| session.name).collect();
+        names = sessions
+            .into_iter()
+            .filter(Session::is_local)
+            .filter(applies)
+            .map(|session| session.name)
+            .collect();
         if names.is_empty() {
             warn("there is no session that this applies to");
         }

@@ -153,9 +153,8 @@ impl Conversation<'_> {
         let mut told = String::new();
         loop {
             let why = self.connection.persist(async |client| client.why(self.id).await).await?;
-            let inbox = self.connection.persist(async |client| client.inbox().await).await?;
-            let asked =
-                inbox.into_iter().find(|item| item.session == why.session.name && item.request.is_some());
+            let inbox = self.connection.inbox_of(&why.session).await?;
+            let asked = inbox.into_iter().find(|item| item.request.is_some());
             let news = asked
                 .as_ref()
                 .map_or_else(|| render::sentence(&why.session), |item| format!("{:?}", item.request));

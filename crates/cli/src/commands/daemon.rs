@@ -39,6 +39,9 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         }
         DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,
         DaemonCommand::Run { detached, .. } => {
+            if !detached {
+                connection.lend_environment(true);
+            }
             let start = if detached { Start::Detached } else { Start::Foreground };
             match dogwatch_daemon::serve(connection.paths.clone(), start).await {
                 // Whoever spawned this one wants a daemon, and there is one.
@@ -51,6 +54,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
 }
 
 async fn start(connection: &Connection) -> Outcome {
+    connection.lend_environment(true);
     let daemon = connection.live().await?.daemon().await?;
     say(&format!("the daemon is running as process {}", daemon.pid));
     Ok(())

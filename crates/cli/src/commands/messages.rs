@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage};
-use dogwatch_core::as_typed;
+use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage, StateQuery};
+use dogwatch_core::{State, as_typed, split_address};
 
 use super::follow::alongside;
 use crate::arguments::{One, Send};
@@ -15,7 +15,10 @@ use crate::terminal::{Tint, brief, columns, inert, say, say_json, table, warn};
 pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let text = text_or_input(send.text)?;
     connection.live().await?;
-    let id = queue(connection, &send.name, text, send.id).await?.id;
+    let Message { id, status, detail, .. } = queue(connection, &send.name, text, send.id).await?;
+    if let Some(delay) = detail.filter(|_| status == "queued" && split_address(&id).is_some()) {
+        warn(&format!("{delay}, so it stays in the outbox"));
+    }
     if let Ok(session) = connection.client.session(&send.name).await
         && ["stopped", "failed"].contains(&session.state.as_str())
         && session.queued > 0
@@ -69,7 +72,15 @@ pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
             warn(&format!("{sentence}; next: {}", why.next));
         }
         told = news;
-        super::follow::news_after(connection, &why).await?;
+        if why.session.via == "fleet" {
+            // The hub carries no events, only states.
+            let others =
+                State::ALL.iter().map(|state| state.as_str()).filter(|state| *state != why.session.state);
+            let query = StateQuery { state: others.collect::<Vec<_>>().join(",") };
+            connection.persist(async |client| client.wait(&name, &query).await).await?;
+        } else {
+            super::follow::news_after(connection, &why).await?;
+        }
     }
 }
 
@@ -129,6 +140,12 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
 
 pub async fn unsend(connection: &Connection, id: &str) -> Outcome {
     let message = connection.live().await?.unsend(id).await?;
-    say(&format!("{} {}", message.id, if message.status == "cancelled" { "withdrawn" } else { "dismissed" }));
+    match message.status.as_str() {
+        "cancelled" => say(&format!("{} withdrawn", message.id)),
+        "queued" => {
+            say(&format!("{} is recalled, unless it goes out before its host hears of that", message.id))
+        }
+        _ => say(&format!("{} dismissed", message.id)),
+    }
     Ok(())
 }

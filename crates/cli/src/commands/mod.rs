@@ -3,24 +3,28 @@
 mod accounts;
 pub mod ask;
 mod attach;
-pub mod client;
+mod bridge;
+mod client;
 mod config;
 mod control;
 mod converse;
 mod daemon;
 mod demo;
+mod demo_web;
 mod doctor;
-mod fleet;
 pub mod follow;
+mod hosts;
 pub mod messages;
 pub mod notify;
 mod outlook;
 mod pane;
 mod pool;
 pub mod relay;
+pub mod remote;
 mod remove;
 pub mod run;
 mod scratch;
+pub mod screen;
 mod service;
 mod sessions;
 mod smoke;
@@ -30,20 +34,21 @@ mod worktree;
 use clap::CommandFactory;
 use dogwatch_api::Control;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Place};
 use crate::connection::Connection;
 use crate::failure::Outcome;
 use crate::terminal::say;
 
 pub async fn run(command: Command) -> Outcome {
     let home = Connection::from_environment;
+    let at = |place: &Place| home().map(|it| it.about(place.host.as_deref()));
     match command {
         Command::Run(run) => run::run(&home()?, run).await,
-        Command::Ls { all, format } => sessions::list(&home()?, all, format).await,
+        Command::Ls { all, listing } => sessions::list(&at(&listing.place)?, all, listing.format).await,
         Command::Status => sessions::status(&home()?).await,
         Command::Show(one) => sessions::show(&home()?, one).await,
         Command::Why(one) => sessions::why(&home()?, one).await,
-        Command::Inbox(format) => sessions::inbox(&home()?, format).await,
+        Command::Inbox(listing) => sessions::inbox(&at(&listing.place)?, listing.format).await,
         Command::Send(send) => messages::send(&home()?, send).await,
         Command::Messages(one) => messages::list(&home()?, one).await,
         Command::Unsend { id } => messages::unsend(&home()?, &id).await,
@@ -51,7 +56,7 @@ pub async fn run(command: Command) -> Outcome {
             follow::wait(&home()?, &name, &state.join(","), timeout).await
         }
         Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
-        Command::Events(events) => follow::events(&home()?, events).await,
+        Command::Events(events) => follow::events(&at(&events.place)?, events).await,
         Command::Attach { name } => attach::attach(&home()?, &name).await,
         Command::Answer { name, answer, request } => control::answer(&home()?, &name, answer, request).await,
         Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
@@ -67,14 +72,16 @@ pub async fn run(command: Command) -> Outcome {
         Command::Adopt(many) => control::adopt(&home()?, many).await,
         Command::Release(many) => control::control(&home()?, many, Control::Release).await,
         Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
-        Command::Plan(format) => outlook::plan(&home()?, format).await,
-        Command::Limits(format) => outlook::limits(&home()?, format).await,
-        Command::Digest { since, scope } => accounts::digest(&home()?, since, scope).await,
-        Command::Usage { since, scope } => accounts::usage(&home()?, since, scope).await,
+        Command::Plan(listing) => outlook::plan(&at(&listing.place)?, listing.format).await,
+        Command::Limits(listing) => outlook::limits(&at(&listing.place)?, listing.format).await,
+        Command::Digest { since, scope } => accounts::digest(&at(&scope.place)?, since, scope).await,
+        Command::Usage { since, scope } => accounts::usage(&at(&scope.place)?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,
         Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
         Command::Rm(what) => remove::remove(&home()?, what).await,
-        Command::Auto { switch, name } => control::auto(&home()?, switch, name).await,
+        Command::Auto { switch, name, place } => control::auto(&at(&place)?, switch, name).await,
+        Command::Hosts(hosts) => hosts::hosts(&home()?, hosts).await,
+        Command::Bridge { command } => bridge::bridge(&home()?, command).await,
         Command::Daemon(command) => daemon::run(&home()?, command).await,
         Command::Service(command) => service::run(&home()?, command).await,
         Command::Config(command) => config::run(&home()?.paths, &command),
@@ -82,7 +89,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Smoke(smoke) => smoke::smoke(&home()?, smoke).await,
         Command::Doctor(format) => doctor::doctor(&home()?, format).await,
         Command::Demo { web: false, .. } => demo::demo().await,
-        Command::Demo { web: true, sessions, options } => fleet::demo(sessions.into(), options).await,
+        Command::Demo { web: true, sessions, options } => demo_web::demo(sessions.into(), options).await,
         Command::Top => crate::top::top(&home()?).await,
         Command::Web { options, new_token } => crate::web::run(&home()?, &options, new_token).await,
         Command::Completions { shell } => {

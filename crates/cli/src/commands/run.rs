@@ -8,6 +8,7 @@ use std::time::Duration;
 use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session, StateQuery};
 use dogwatch_daemon::config;
 
+use super::remote::Remote;
 use super::worktree::Preparation;
 use super::{attach, follow, messages};
 use crate::arguments::{Fork, Launch, Run};
@@ -19,7 +20,24 @@ use crate::terminal::{inert, say, warn};
 /// An agent rejects a mistyped flag at once, and whoever typed it should hear of that.
 const TO_REFUSE_A_FLAG: Duration = Duration::from_millis(1500);
 
-pub async fn run(connection: &Connection, run: Run) -> Outcome {
+pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
+    if let Some(host) = run.host.take() {
+        if let Some(remote) = Remote::named(connection, &host) {
+            return remote.run(connection, run).await;
+        }
+        let hosts = connection.clone().about(Some(&host)).live().await?.hosts().await?;
+        if hosts.iter().any(|host| host.via != "local") {
+            let host = &*host;
+            return Err(Failure::new(format!(
+                "no session can be started through the hub; `dogwatch hosts add {host} --ssh DEST` gives a way to {host}"
+            )));
+        }
+    }
+    let message = run.opening.message.take().map(messages::text_or_input).transpose()?;
+    run_here(connection, run, message).await
+}
+
+pub async fn run_here(connection: &Connection, run: Run, message: Option<String>) -> Outcome {
     // A running daemon has its last good settings. A new one shouldn't begin on a broken file.
     if !connection.client.is_reachable() {
         config::load(&connection.paths.config)?;
@@ -27,7 +45,7 @@ pub async fn run(connection: &Connection, run: Run) -> Outcome {
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let mut new = NewSession {
         name: run.name,
-        message: run.opening.message.map(messages::text_or_input).transpose()?,
+        message,
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
@@ -64,7 +82,7 @@ pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
     hand_over(connection, session, attaches, false).await
 }
 
-fn is_on_terminal() -> bool {
+pub fn is_on_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
@@ -76,7 +94,8 @@ async fn hand_over(
 ) -> Outcome {
     let client = &connection.client;
     if !session.auto {
-        warn("automatic acts are off, for this session too, until `dogwatch auto on`");
+        let there = if session.is_local() { String::new() } else { format!(" --host {}", session.host) };
+        warn(&format!("automatic acts are off, for this session too, until `dogwatch auto on{there}`"));
     }
     if attaches && is_on_terminal() {
         // The agent's screen would wipe a notice that came first.

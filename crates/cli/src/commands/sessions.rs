@@ -40,12 +40,17 @@ pub async fn status(connection: &Connection) -> Outcome {
     let sessions = connection.reader().await.sessions(&ListQuery::default()).await?;
     let mut counts: BTreeMap<(bool, String), usize> = BTreeMap::new();
     for session in &sessions {
-        let word = if session.needs_person { "waiting for you" } else { &session.state };
+        let word = match &session.state {
+            _ if session.needs_person => "waiting for you",
+            _ if session.stale && !session.is_local() => "unreachable",
+            state => state,
+        };
         *counts.entry((!session.needs_person, word.to_owned())).or_default() += 1;
     }
     let mut parts: Vec<String> = counts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
     parts.extend(sessions.iter().any(|session| !session.auto).then(|| "auto off".to_owned()));
-    let stale = if sessions.iter().any(|session| session.stale) { " (stale)" } else { "" };
+    let stale =
+        if sessions.iter().any(|session| session.stale && session.is_local()) { " (stale)" } else { "" };
     say(&if parts.is_empty() { "no sessions".to_owned() } else { parts.join(", ") + stale });
     Ok(())
 }
@@ -69,6 +74,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("health", Some(health(&session))),
         ("task", Some(session.task.clone())),
         ("note", session.task_note.clone()),
+        ("host", (!session.is_local()).then(|| format!("{}, via {}", session.host, session.via))),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
         ("origin", render::place(&session)),
         ("account", session.account.clone()),
@@ -128,7 +134,8 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
     }
     let to_come = why.next_at.filter(|&at| at > jiff::Timestamp::now());
     let when = to_come.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
-    let heading = if session.stale { "\nNext, once the daemon is back" } else { "\nNext" };
+    let heading =
+        if session.stale && session.is_local() { "\nNext, once the daemon is back" } else { "\nNext" };
     say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next));
     Ok(())
 }
@@ -150,7 +157,7 @@ pub async fn inbox(connection: &Connection, format: Format) -> Outcome {
 
 fn state_and_time(session: &Session) -> String {
     let until = session.until.map(|until| format!(", until {}", clock(until))).unwrap_or_default();
-    let stale = if session.stale { ", stale" } else { "" };
+    let stale = render::staleness(session).map(|stale| format!(", {stale}")).unwrap_or_default();
     format!(
         "{}, since {} ({}){until}{stale}",
         render::state(session).0,

@@ -10,7 +10,7 @@ use toml_edit::{Array, Table, value};
 
 use super::run;
 use crate::arguments::{Format, NewTeam, TeamCommand};
-use crate::config_edit::Draft;
+use crate::config_edit::{Draft, Section};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::terminal::{Tint, brief, inert, say, say_json, table, warn};
@@ -19,8 +19,11 @@ use crate::{iris, render};
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
     match command {
-        TeamCommand::Add(new) => add(path, new),
-        TeamCommand::Ls(format) => list(&config::load(path)?.config.team_views(), format),
+        TeamCommand::Add(new) => add(path, new).inspect(|()| connection.lend_environment(false)),
+        TeamCommand::Ls(format) => match config::load(path)?.config {
+            config if config.has_other_hosts() => list(&connection.reader().await.teams().await?, format),
+            config => list(&config.team_views(), format),
+        },
         TeamCommand::Rm { name } => remove(connection, &name).await,
         TeamCommand::Import { file, dry_run } => import(path, file, dry_run),
     }
@@ -47,7 +50,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
     }
 
     let mut draft = Draft::open(file)?;
-    let config = draft.add_team(name, keys).map_err(refused)?;
+    let config = draft.add(Section::Teams, name, keys).map_err(refused)?;
     let setup =
         Setup { mode: Mode::Headless, cwd, args: new.args, env: run::environment(), folder: PathBuf::new() };
     let (_, team) = config.team(name)?;
@@ -74,7 +77,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
 
 fn list(teams: &[Team], format: Format) -> Outcome {
     let row = |team: &Team| {
-        let missing = if team.path.is_dir() { "" } else { " (missing)" };
+        let missing = if team.path.is_dir() || team.name.contains('@') { "" } else { " (missing)" };
         [
             (team.name.clone(), Tint::Bold),
             (team.agent.clone(), Tint::Plain),
@@ -98,7 +101,7 @@ async fn remove(connection: &Connection, typed: &str) -> Outcome {
     let mut draft = Draft::open(&connection.paths.config)?;
     let config = draft.config()?;
     let (name, _) = config.team(typed)?;
-    draft.remove_team(name);
+    draft.remove(Section::Teams, name);
     draft.save()?;
     say(&format!("{name} removed"));
     let pool = dogwatch_daemon::stored_state_client(connection.paths.clone()).pool().await;
@@ -129,7 +132,8 @@ fn import(config_file: &Path, file: Option<PathBuf>, dry_run: bool) -> Outcome {
         }
     }
     for (name, keys) in teams {
-        match draft.add_team(&name, keys).map(|config| config.teams[name.as_str()].path.resolved()) {
+        match draft.add(Section::Teams, &name, keys).map(|config| config.teams[name.as_str()].path.resolved())
+        {
             Ok(path) if path.is_dir() => done.push(format!("team {name}, in {}", render::directory(&path))),
             Ok(path) => {
                 done.push(format!("team {name}, in {}, which doesn't exist", render::directory(&path)))

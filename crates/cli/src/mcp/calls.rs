@@ -6,7 +6,8 @@ use dogwatch_api::{
     Claim, Client, Collection, Exchange, Lane, LaneControl, LaneOrder, ListQuery, Message, NewAsk,
     NewNotification, Session, SessionChange,
 };
-use dogwatch_daemon::config::parse_duration;
+use dogwatch_core::split_address;
+use dogwatch_daemon::config::{THIS_HOST, parse_duration};
 use serde_json::{Value, json};
 
 use super::tools::{self, Call, Caller, QuickMessage, Team, ToTeam};
@@ -77,6 +78,11 @@ impl Desk {
         &self.connection.client
     }
 
+    /// Lanes on other hosts can only be asked.
+    fn here(&self) -> Client {
+        self.client().clone().on_host(Some(THIS_HOST.to_owned()))
+    }
+
     fn claim(&self, caller: &Caller) -> Outcome<Claim> {
         let claimed = caller.from_team.as_deref().map(str::trim).filter(|team| !team.is_empty());
         match (self.team.as_deref(), claimed) {
@@ -102,8 +108,8 @@ impl Desk {
     async fn status(&self, asked: tools::AnyTeam) -> Outcome<Value> {
         let from = self.client().caller(&self.claim(&asked.caller)?).await?.from;
         let teams = match &asked.team {
-            Some(team) => vec![known_team(self.client(), team).await?],
-            None => self.client().teams().await?.into_iter().map(|team| team.name).collect(),
+            Some(team) => vec![known_team(&self.here(), team).await?],
+            None => self.here().teams().await?.into_iter().map(|team| team.name).collect(),
         };
         let pool = self.client().pool().await?;
         let status = |team: &String| {
@@ -155,8 +161,7 @@ impl Desk {
     async fn wake_all(&self, caller: &Caller) -> Outcome<Value> {
         let from = self.client().caller(&self.claim(caller)?).await?.from;
         let mut teams = Vec::new();
-        for team in
-            self.client().teams().await?.into_iter().map(|team| team.name).filter(|team| *team != from)
+        for team in self.here().teams().await?.into_iter().map(|team| team.name).filter(|team| *team != from)
         {
             let pool = self.client().pool().await?;
             let ours = || pool.lanes.iter().filter(|lane| lane.pair.from == from && lane.pid.is_some());
@@ -197,6 +202,9 @@ impl Desk {
     }
 
     async fn cancel(&self, tools::Cancel { address, id }: tools::Cancel) -> Outcome<Value> {
+        if let Some(id) = id.as_deref().map(str::trim).filter(|id| split_address(id).is_some()) {
+            return Ok(json!({"id": id, "status": self.client().unsend(named(id)?).await?.status}));
+        }
         if let Some(id) = id {
             let mut messages = self.ledger(&address).await?.into_iter().flat_map(|(_, messages)| messages);
             let missing = || Failure::new(format!("your lane to {} has no message {id:?}", address.team));
@@ -264,14 +272,16 @@ fn timeout(millis: f64) -> Outcome<Option<Duration>> {
 
 fn outcome(Exchange { message, lane, will_be_delivered }: Exchange) -> Outcome<Value> {
     let Message { id, status, reply, detail, .. } = &message;
+    let lane_name = lane.as_ref().map(|lane| &lane.name);
     if status == "answered" && !will_be_delivered {
         return Ok(
-            json!({"id": id, "status": status, "lane": lane.name, "reply": reply.as_deref().unwrap_or_default()}),
+            json!({"id": id, "status": status, "lane": lane_name, "reply": reply.as_deref().unwrap_or_default()}),
         );
     }
     if !message.is_on_its_way() && !will_be_delivered {
         let detail = detail.as_deref().unwrap_or("no reason was given");
-        return Err(Failure::new(format!("message {id} on {} is {status}: {detail}", lane.name)));
+        let place = lane_name.map(|name| format!(" on {name}")).unwrap_or_default();
+        return Err(Failure::new(format!("message {id}{place} is {status}: {detail}")));
     }
     let how = match will_be_delivered {
         true => {
@@ -279,8 +289,11 @@ fn outcome(Exchange { message, lane, will_be_delivered }: Exchange) -> Outcome<V
         }
         false => "Fetch the reply with get_reply.",
     };
-    let note = format!("{}. Don't send it again. {how}", render::sentence(&lane).trim_end_matches('.'));
-    Ok(json!({"id": id, "status": status, "lane": lane.name, "text_so_far": reply, "note": note}))
+    let note = format!(
+        "{}. Don't send it again. {how}",
+        ask::progress(&message, lane.as_ref()).trim_end_matches('.')
+    );
+    Ok(json!({"id": id, "status": status, "lane": lane_name, "text_so_far": reply, "note": note}))
 }
 
 fn summary(session: &Session) -> Value {
@@ -289,6 +302,7 @@ fn summary(session: &Session) -> Value {
     json!({
         "name": name, "agent": agent, "cwd": cwd, "state": state, "reason": reason, "since": since,
         "health": health, "task": task, "queued": queued, "pid": pid, "conversation": conversation,
+        "host": session.host, "stale": session.stale,
     })
 }
 

@@ -64,7 +64,8 @@ tools! {
     "quick_message", Acts: Quick(QuickMessage),
     /// Fetch the reply to an earlier message, or the text so far.
     "get_reply", Reads: GetReply(Earlier),
-    /// List the teams that can be asked, with their directories and descriptions.
+    /// List the teams that can be asked, with their directories and descriptions. One named team@host is on
+    /// another machine, and takes only messages.
     "list_teams", Reads: ListTeams(Nothing),
     /// Show whether your lane to each team is awake, and how full the pool of processes is.
     "team_status", Reads: TeamStatus(AnyTeam),
@@ -84,7 +85,7 @@ tools! {
     "session_delete", Discards: Delete(ToTeam),
     /// Copy the conversation of your lane to a team into a new session, which a person can attach to.
     "session_fork", Acts: Fork(ToTeam),
-    /// List the agent sessions on this host, with their states.
+    /// List the agent sessions, with their states. One named name@host is on another machine.
     "list_sessions", Reads: ListSessions(Listing),
     /// Say where your own task stands. Any status but in_progress stops the prompts that tell you to go on.
     "mark_task", Acts: Mark(Mark),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use dogwatch_api::{ATTENTION, InboxItem, LogEntry, Session, Update};
+use dogwatch_api::{ATTENTION, Host, InboxItem, LogEntry, Session, Update};
 use ratatui::widgets::TableState;
 
 use super::keys::Prompt;
@@ -29,6 +29,7 @@ pub struct Board {
     /// By id.
     sessions: BTreeMap<String, Session>,
     inbox: Vec<InboxItem>,
+    pub hosts: Vec<Host>,
     pub is_connected: bool,
     pub has_loaded: bool,
     pub page: Page,
@@ -53,6 +54,7 @@ impl Board {
                 self.sessions
                     .extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
                 update.inbox.into_iter().for_each(|inbox| self.replace_inbox(inbox));
+                update.hosts.into_iter().for_each(|hosts| self.hosts = hosts);
                 (self.is_connected, self.has_loaded) = (true, true);
                 self.step(0);
             }

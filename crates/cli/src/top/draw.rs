@@ -52,7 +52,7 @@ fn headline(board: &Board) -> Line<'static> {
     let mut line = Line::from(" dogwatch ".bold().reversed());
     if board.has_loaded && !board.is_connected {
         line.push_span("  DISCONNECTED, so this may be stale".red().bold());
-    } else if board.all().any(|session| session.stale) {
+    } else if board.all().any(|session| session.stale && session.is_local()) {
         line.push_span("  STALE: the daemon can't save".red().bold());
     }
     for (word, heading) in ATTENTION {
@@ -60,6 +60,8 @@ fn headline(board: &Board) -> Line<'static> {
         let tint = if word == "needs_you" { style(Tint::Yellow).bold() } else { Style::new() };
         line.extend((count > 0).then(|| Span::styled(format!("  {} {count}", heading.to_lowercase()), tint)));
     }
+    let away = board.hosts.iter().filter(|host| host.state == "unreachable").count() as u64;
+    line.extend((away > 0).then(|| format!("  {} unreachable", render::counted(away, "host")).yellow()));
     line.push_span(format!("  inbox {}", board.items().len()));
     line.extend((!board.filter.is_empty()).then(|| format!("  /{}", brief(&board.filter, 30)).italic()));
     line

@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use dogwatch_api::NewAnswer;
+use dogwatch_api::{NewAnswer, Session};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
@@ -33,7 +33,9 @@ pub async fn top(connection: &Connection) -> Outcome {
         return Err(Failure::new("top needs a terminal; from a script use `dogwatch ls --json`"));
     }
     connection.live().await?;
-    let outcome = LocalSet::new().run_until(run(connection)).await;
+    let mut connection = connection.clone();
+    connection.is_quiet = true;
+    let outcome = LocalSet::new().run_until(run(&connection)).await;
     leave_screen();
     outcome
 }
@@ -51,7 +53,8 @@ async fn run(connection: &Connection) -> Outcome {
     let _interrupt = signal(SignalKind::interrupt())?;
     let (mut terminal, mut board) = (enter_screen()?, Board::default());
     loop {
-        let selected = board.selected().map(|session| session.id.clone());
+        let has_conversation = |it: &&Session| it.is_local() || (it.via == "ssh" && !it.stale);
+        let selected = board.selected().filter(has_conversation).map(|session| session.id.clone());
         previewed.send_if_modified(|shown| std::mem::replace(shown, selected.clone()) != selected);
         terminal.draw(|frame| draw::draw(frame, &mut board))?;
         tokio::select! {

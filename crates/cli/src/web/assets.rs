@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = embedded![
     "dom.js",
     "format.js",
     "home.js",
+    "hosts.js",
     "icons.js",
     "inbox.js",
     "keys.js",

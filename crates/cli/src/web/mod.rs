@@ -59,12 +59,7 @@ pub async fn run(connection: &Connection, options: &Options, new_token: bool) ->
 pub async fn serve(connection: &Connection, options: &Options, new_token: bool) -> Outcome {
     let wanted = options.address()?;
     // Whoever has its token acts as a person.
-    if connection.live().await?.caller(&Default::default()).await?.session.is_some() || !connection.may_start
-    {
-        return Err(Failure::new(
-            "only a person can serve the dashboard, and this call comes from inside a session",
-        ));
-    }
+    connection.require_person("serve the dashboard").await?;
     let listener = TcpListener::bind(wanted).await.map_err(|error| {
         Failure::new(format!("can't listen on {wanted}: {error}; choose another address with --listen"))
     })?;

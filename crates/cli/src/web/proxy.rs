@@ -7,7 +7,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
-use dogwatch_api::{Error, LARGEST_BODY};
+use dogwatch_api::{Error, HOST_HEADER, LARGEST_BODY};
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 
@@ -16,7 +16,7 @@ use super::guard::{refusal, unauthorized};
 use super::token::Pass;
 
 /// The token isn't among them.
-const PASSED_ON: [&str; 2] = ["content-type", "last-event-id"];
+const PASSED_ON: [&str; 3] = ["content-type", "last-event-id", HOST_HEADER];
 
 pub async fn pass_on(
     State(site): State<Arc<Site>>,

@@ -8,20 +8,22 @@ use std::time::Duration;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::extract::{Extension, Path, Query, State};
 use axum::response::Response;
+use dogwatch_api::Stream;
+use dogwatch_daemon::hosts::ssh::Ssh;
 use dogwatch_holder::Mirror;
-use dogwatch_holder::folder::{RunFolder, Size};
+use dogwatch_holder::folder::Size;
 use dogwatch_holder::protocol::{self, Decoder, Frame, FromHolder, ToHolder};
 use serde::Serialize;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval, sleep_until};
 
 use super::Site;
 use super::picture::Painter;
 use super::token::Pass;
-use crate::commands::client::Interface;
+use crate::commands::remote::Remote;
+use crate::commands::screen::Screen;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 
@@ -73,28 +75,18 @@ async fn serve(
     size: Size,
     pass: &Pass,
 ) -> Outcome {
-    // Looking must wake nobody.
-    if connection.client.session(session).await?.holder_pid.is_none() {
-        return Err(Failure::new("it has no terminal just now"));
+    if let Some((remote, name)) = Remote::of(connection, session) {
+        let arguments = ["terminal", "--", name, &size.cols.to_string(), &size.rows.to_string()];
+        let opened = Ssh::open(&remote.settings, &arguments, false, |_| ()).await;
+        let (_ssh, pipes) = opened.map_err(|why| Failure::new(why.trim_start_matches("dogwatch: ")))?;
+        return view(socket, pipes, size, pass).await;
     }
-    let attachment = connection.client.attach(session).await?;
-    let run = RunFolder::new(&attachment.folder);
-    if run.launch()?.terminal.is_some() || attachment.session.mode == "headless" {
-        return view(socket, &run, size, pass).await;
-    }
-    let Some(interface) = Interface::open(connection, &attachment.session, &run, size).await? else {
-        return Ok(());
-    };
-    let viewed = view(socket, &interface.folder, size, pass).await;
-    let complaint = tokio::task::spawn_blocking(move || interface.close()).await??;
-    complaint.map_or(viewed, |words| Err(Failure::new(words)))
+    let screen = Screen::open(connection, session, size).await?;
+    let viewed = async { view(socket, screen.connect().await?, size, pass).await }.await;
+    screen.close().await.and(viewed)
 }
 
-async fn view(socket: &mut WebSocket, folder: &RunFolder, mut size: Size, pass: &Pass) -> Outcome {
-    let path = folder.socket();
-    let holder = tokio::task::spawn_blocking(move || dogwatch_os::socket::connect(&path)).await??;
-    holder.set_nonblocking(true)?;
-    let mut holder = UnixStream::from_std(holder)?;
+async fn view(socket: &mut WebSocket, mut holder: impl Stream, mut size: Size, pass: &Pass) -> Outcome {
     holder.write_all(&protocol::encode_message(&ToHolder::View { version: protocol::VERSION, size })).await?;
 
     let (mut mirror, mut painter, mut frames) = (Mirror::new(size), Painter::default(), Decoder::default());

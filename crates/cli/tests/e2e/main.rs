@@ -15,6 +15,7 @@ mod checks;
 mod command_line;
 mod conformance;
 mod dashboards;
+mod hosts;
 mod mcp_tools;
 mod nights;
 mod notifiers;

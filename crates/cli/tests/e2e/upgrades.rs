@@ -59,3 +59,19 @@ scripted!(the_records_of_version_2_open_whole, |dog| {
     assert_eq!(dog.statuses("stopped"), ["cancelled", "queued"]);
     assert_eq!((dog.json(&["inbox"]), dog.events_like(&json!({"kind": "notice"}))), (json!([]), Vec::new()));
 });
+
+scripted!(the_records_of_version_4_open_whole, |dog| {
+    dog.configure("[history]\nkeep = 'forever'");
+    std::fs::create_dir_all(dog.state()).unwrap();
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    database.execute_batch(include_str!("version-4/dogwatch.sql")).unwrap();
+    drop(database);
+
+    dog.ok(&["daemon", "start"]);
+
+    assert_fits(&dog.show("web->api"), json!({"state": "asleep", "lane": {"from": "web", "to": "api"}}));
+    assert_fits(&dog.messages("web->api")[0], json!({"from": "team:web", "key": "key", "chain": ["web"]}));
+    assert_fits(&dog.json(&["inbox"])[0], json!({"notification": "n1", "detail": "the tests are green"}));
+    assert_fits(&dog.json(&["hosts"])[0], json!({"health": "degraded", "health_reason": "stalled"}));
+    assert!(dog.events_like(&json!({"kind": "notice"})).is_empty());
+});

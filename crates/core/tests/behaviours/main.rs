@@ -3,9 +3,11 @@
 mod bench;
 mod caps;
 mod chains;
+mod contact;
 mod found;
 mod found_by_simulation;
 mod incidents;
+mod letters;
 mod limits;
 mod messages;
 mod pack;

@@ -15,7 +15,10 @@ fn lanes(count: usize, max_processes: u32) -> Pack {
 
 fn try_to_ask(bench: &mut Bench, depth: usize, reply_to: Option<SessionId>) -> Result<(), Refusal> {
     let (sender, chain) = (Sender::Team("web".into()), vec!["web".to_owned(); depth]);
-    bench.command(Command::Ask { ask: Relayed { text: "Why?".into(), key: None, sender, chain }, reply_to })
+    bench.command(Command::Ask {
+        ask: Relayed { text: "Why?".into(), key: None, sender, chain, postmark: None },
+        reply_to,
+    })
 }
 
 fn ask(bench: &mut Bench) {

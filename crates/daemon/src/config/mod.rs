@@ -3,6 +3,7 @@
 mod addresses;
 mod file;
 mod forges;
+mod hosts;
 mod notifiers;
 mod overrides;
 mod projects;
@@ -21,11 +22,15 @@ use serde::{Deserialize, Serialize};
 pub use addresses::{Address, HIDDEN};
 pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
 pub use forges::{Forge, ForgeKind, Host, PullRequests};
+pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};
 pub use notifiers::{Notifier, NotifierKind, Notifiers};
 pub use projects::Project;
 pub use teams::{Continue, Pool, Team, TeamName, pick_team};
 pub use values::{Directory, expand_home, parse_duration, spell_duration};
 use values::{Keep, Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
+
+/// An editor can empty the config on its way to saving it, so what belonged to an entry is kept this long.
+pub(crate) const TO_COME_BACK: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -37,6 +42,11 @@ pub struct Config {
     pub history: History,
     pub pull_requests: PullRequests,
     pub reactions: forges::Reactions,
+    #[serde(deserialize_with = "Fleet::checked")]
+    pub fleet: Fleet,
+    /// Other machines, reached through the system's `ssh`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hosts: BTreeMap<HostName, SshHost>,
     /// What a repository's worktrees get, by its directory.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub projects: BTreeMap<Directory, Project>,

@@ -33,7 +33,7 @@ impl Config {
 
     fn with_one(&self, key: &str, text: &str) -> Result<Self, String> {
         if FOR_THE_WHOLE_HOST.contains(&key)
-            || ["pool.", "attach.", "history.", "pull_requests."]
+            || ["pool.", "attach.", "history.", "pull_requests.", "fleet."]
                 .iter()
                 .any(|section| key.starts_with(section))
         {

@@ -10,11 +10,10 @@ use jiff::tz::TimeZone;
 use uuid::Uuid;
 
 use super::{Engine, LONGEST_WAIT};
+use crate::config::TO_COME_BACK;
 use crate::config::{Config, Notifier};
+use crate::hosts::Scope;
 use crate::notify::{self, Bulletin, Item, Open, Outbox, Plan, Undelivered};
-
-/// An editor can empty the config on its way to saving it, and that must not cost a notifier its outbox.
-const TO_COME_BACK: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct Announcer {
@@ -22,6 +21,8 @@ pub struct Announcer {
     incidents: BTreeMap<SessionId, Vec<Incident>>,
     /// Each with its sender.
     notes: Vec<(Incident, String)>,
+    /// Of other hosts and of letters to them, each with what it is about.
+    abroad: Vec<(Incident, String)>,
     channels: Vec<Channel>,
     /// What the store has.
     saved: BTreeMap<String, String>,
@@ -68,10 +69,14 @@ impl Announcer {
         self.has_changed |= self.incidents.remove(id).is_some();
     }
 
+    fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
+        self.notes.iter().chain(&self.abroad)
+    }
+
     fn open(&self) -> Open<'_> {
         let mut open = Open::new();
         for Incident { key, news } in
-            self.incidents.values().flatten().chain(self.notes.iter().map(|(note, _)| note))
+            self.incidents.values().flatten().chain(self.without_a_session().map(|(it, _)| it))
         {
             let kind = open.entry(key).or_default();
             *kind = kind.or(news.as_ref().map(|news| news.kind));
@@ -87,6 +92,7 @@ impl Engine {
         let now = Timestamp::now();
         self.sessions.values().for_each(|supervised| self.announcer.note_session(&supervised.session, now));
         self.read_notes();
+        self.note_hosts(Vec::new());
         let saved = self.store.read().outboxes().unwrap_or_else(|error| {
             tracing::error!(%error, "can't read what the notifiers are owed");
             BTreeMap::new()
@@ -115,6 +121,24 @@ impl Engine {
             Err(error) => tracing::error!(%error, "can't read the agents' notes"),
         }
         self.announcer.has_changed = true;
+    }
+
+    /// After any change to the roster's verdicts or to the letters.
+    pub fn note_hosts(&mut self, events: Vec<Event>) {
+        for event in events {
+            if let Err(error) = self.store.log(&event, Timestamp::now()) {
+                tracing::error!(%error, "can't save an event");
+            }
+        }
+        let hosts =
+            self.roster.incidents(&Scope::All).into_iter().map(|(it, host)| (it, format!("host {host}")));
+        let letters = self.letters.borrow();
+        let abroad =
+            hosts.chain(letters.values().filter_map(|it| Some((it.incident()?, it.address())))).collect();
+        drop(letters);
+        self.announcer.has_changed |= self.announcer.abroad != abroad;
+        self.announcer.abroad = abroad;
+        self.pulse.send_modify(|_| {});
     }
 
     /// An outbox follows its notifier, or else its destination, or else its label, so that a mended URL gets what was owed.
@@ -192,7 +216,7 @@ impl Engine {
 
     fn item(&self, key: &str, owed_since: Timestamp) -> Option<Item> {
         let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{key}@{owed_since}").as_bytes()).to_string();
-        if let Some((note, sender)) = self.announcer.notes.iter().find(|(note, _)| note.key == key) {
+        if let Some((note, sender)) = self.announcer.without_a_session().find(|(note, _)| note.key == key) {
             let session =
                 self.sessions.iter().find(|(_, it)| it.session.name == *sender).map(|(id, _)| id.clone());
             return Some(Item::new(id, sender, session, note.news.as_ref()?, None));

@@ -7,24 +7,30 @@ use dogwatch_core::{
     Command, Impasse, MessageId, Pair, Relayed, Session, SessionId, Traffic, check_chain, relayed_ask,
 };
 
+use super::caller::Caller;
 use super::commands::{check_key, check_text};
 use super::supervised::Supervised;
 use super::{Engine, Origin};
 use crate::problem::Problem;
 
-/// An ask that has been made. Its caller counts as waiting for as long as this is kept.
+/// An ask that has been made of a lane on this host.
 pub struct Ticket {
     pub lane: SessionId,
     pub message: MessageId,
+    pub waiter: Waiter,
+}
+
+/// The caller of an ask, who counts as waiting for as long as this is kept.
+pub struct Waiter {
     pub caller: Option<SessionId>,
     /// A reply that is there is taken, and so not delivered as well.
     pub fetches: bool,
-    kept: Arc<()>,
+    _kept: Arc<()>,
 }
 
 pub struct Wait {
-    lane: SessionId,
-    message: MessageId,
+    /// `None` if the lane is on another host.
+    on: Option<(SessionId, MessageId)>,
     ticket: Weak<()>,
 }
 
@@ -51,13 +57,13 @@ impl Engine {
         }
 
         let asker = caller.session.as_ref().map(|id| self.session(id)).transpose()?;
-        let chain = [asker.map_or(&[][..], Session::chain), std::slice::from_ref(&caller.from)].concat();
+        let chain = self.chain_of(&caller)?;
         check_chain(&chain, &pair.to)
             .and_then(|()| self.check_traffic(asker.filter(|_| waits), &pair))
-            .map_err(|impasse| refused(&chain, &pair, impasse))?;
-        let reply_to = asker.filter(|it| !waits && it.can_take_replies()).map(|it| it.id.clone());
+            .map_err(|impasse| refused(&chain, &pair.to, impasse))?;
+        let reply_to = self.taker_of_replies(caller.session.as_ref()).filter(|_| !waits);
         let lane = self.ready_lane(&caller, &pair, ask.env)?;
-        let ask = Relayed { text, key: ask.key, sender: caller.sender, chain };
+        let ask = Relayed { text, key: ask.key, sender: caller.sender, chain, postmark: None };
         let message = self.enqueue(&lane, Command::Ask { ask, reply_to })?;
         Ok(self.ticket(lane, message, caller.session, waits))
     }
@@ -69,7 +75,7 @@ impl Engine {
         let pair = &self.session(&lane)?.lane.as_ref().ok_or_else(no_ask)?.pair;
         let asker = self.session_around(origin);
         if waits && message.is_on_its_way() {
-            self.check_traffic(asker, pair).map_err(|impasse| refused(&message.chain, pair, impasse))?;
+            self.check_traffic(asker, pair).map_err(|impasse| refused(&message.chain, &pair.to, impasse))?;
         }
         let caller = asker.map(|session| session.id.clone());
         if let Some(caller) = caller.as_ref().filter(|_| waits || !message.is_on_its_way()) {
@@ -85,20 +91,36 @@ impl Engine {
         caller: Option<SessionId>,
         fetches: bool,
     ) -> Ticket {
-        let ticket = Ticket { lane, message, caller, fetches, kept: Arc::new(()) };
-        if let Some(asker) = ticket.caller.as_ref().and_then(|id| self.sessions.get_mut(id)) {
-            let (lane, message) = (ticket.lane.clone(), ticket.message.clone());
+        let waiter = self.waiter(caller, Some((lane.clone(), message.clone())), fetches);
+        Ticket { lane, message, waiter }
+    }
+
+    pub(super) fn waiter(
+        &mut self,
+        caller: Option<SessionId>,
+        on: Option<(SessionId, MessageId)>,
+        fetches: bool,
+    ) -> Waiter {
+        let kept = Arc::new(());
+        if let Some(asker) = caller.as_ref().and_then(|id| self.sessions.get_mut(id)) {
             asker.run.waits.retain(|wait| wait.ticket.strong_count() > 0);
-            asker.run.waits.push(Wait { lane, message, ticket: Arc::downgrade(&ticket.kept) });
+            asker.run.waits.push(Wait { on, ticket: Arc::downgrade(&kept) });
         }
-        ticket
+        Waiter { caller, fetches, _kept: kept }
+    }
+
+    /// The teams that an ask of this caller's has come through, the caller last.
+    pub(super) fn chain_of(&self, caller: &Caller) -> Result<Vec<String>, Problem> {
+        let asker = caller.session.as_ref().map(|id| self.session(id)).transpose()?;
+        Ok([asker.map_or(&[][..], Session::chain), std::slice::from_ref(&caller.from)].concat())
     }
 
     /// `waiter` is the session that would be blocked meanwhile. Only a lane blocks others in turn.
-    fn check_traffic(&self, waiter: Option<&Session>, pair: &Pair) -> Result<(), Impasse> {
+    pub(super) fn check_traffic(&self, waiter: Option<&Session>, pair: &Pair) -> Result<(), Impasse> {
         let in_pool = || self.sessions.values().filter(|it| it.session.is_in_pool());
-        let awaited =
-            |wait: &Wait| self.session(&wait.lane).ok().filter(|lane| lane.is_still_on(&wait.message));
+        let awaited = |wait: &Wait| {
+            wait.on.as_ref().and_then(|(lane, ask)| self.session(lane).ok().filter(|it| it.is_still_on(ask)))
+        };
         let waits = in_pool()
             .flat_map(|it| it.waits().filter_map(awaited).map(|lane| (&it.session, lane.name.clone())));
         let new = waiter.filter(|it| it.is_in_pool()).map(|waiter| (waiter, pair.to_string()));
@@ -111,6 +133,6 @@ impl Engine {
     }
 }
 
-fn refused(chain: &[String], pair: &Pair, impasse: Impasse) -> Problem {
-    Problem::Conflict(format!("the chain {}->{} {impasse}", chain.join("->"), pair.to))
+pub(super) fn refused(chain: &[String], to: &str, impasse: Impasse) -> Problem {
+    Problem::Conflict(format!("the chain {}->{to} {impasse}", chain.join("->")))
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use dogwatch_agents::Setup;
 use dogwatch_api::LONGEST_TEXT;
 use dogwatch_core::{
-    Action, Answer, Command, Goal, Input, MessageId, Refusal, RequestId, Sender, Session, SessionId, Task,
-    check_name,
+    Action, Answer, Command, Goal, Input, Message, MessageId, Refusal, RequestId, Sender, Session, SessionId,
+    Task, check_name,
 };
 use jiff::Timestamp;
 
@@ -76,13 +76,7 @@ impl Engine {
         text: &str,
     ) -> Result<Option<MessageId>, Problem> {
         let Some(key) = key else { return Ok(None) };
-        match self.store.read().message_with_key(id, key)? {
-            Some(earlier) if *earlier.text != *text => Err(Problem::Conflict(format!(
-                "the key {key:?} is message {}, which has other text",
-                earlier.id
-            ))),
-            earlier => Ok(earlier.map(|earlier| earlier.id)),
-        }
+        self.store.read().message_with_key(id, key)?.map(|earlier| same_message(earlier, text)).transpose()
     }
 
     /// For a command that adds a message.
@@ -255,6 +249,20 @@ impl Engine {
             )));
         }
         Ok(name)
+    }
+}
+
+/// For one that has the same key.
+pub(super) fn same_message(
+    Message { id, key, text: earlier, .. }: Message,
+    text: &str,
+) -> Result<MessageId, Problem> {
+    match *earlier == *text {
+        true => Ok(id),
+        false => Err(Problem::Conflict(format!(
+            "the key {:?} is message {id}, which has other text",
+            key.unwrap_or_default()
+        ))),
     }
 }
 

@@ -3,6 +3,7 @@
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
 mod announce;
+mod arrivals;
 mod asks;
 mod backlog;
 mod caller;
@@ -19,6 +20,7 @@ mod host;
 mod intake;
 mod lanes;
 mod launch;
+mod letters;
 mod link;
 mod load;
 mod loose;
@@ -44,21 +46,23 @@ mod worktrees;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::sync::mpsc::{self};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Host, SessionId};
+use dogwatch_core::{Event, Host, SessionId};
 use dogwatch_os::awake::KeepAwake;
 use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
 use self::announce::Announcer;
-pub use self::asks::Ticket;
+use self::arrivals::Receipts;
+pub use self::asks::{Ticket, Waiter};
 pub use self::caller::Origin;
-use self::clock::Clock;
+pub use self::clock::Clock;
 use self::discovery::Discovery;
 pub use self::launch::{agent_program, holder_program};
+pub use self::letters::Letters;
 use self::pool::PoolFeed;
 use self::supervised::Supervised;
 pub use self::takeover::conversation_to_continue;
@@ -66,6 +70,7 @@ use self::watcher::{Interest, Watcher};
 pub use self::worktrees::Tree;
 use crate::config::Config;
 use crate::forge::Tracker;
+use crate::hosts::Roster;
 use crate::problem::Problem;
 use crate::{Paths, StartError};
 
@@ -102,6 +107,8 @@ pub struct Engine {
     pool_feed: PoolFeed,
     announcer: Announcer,
     tracker: Tracker,
+    roster: Arc<Roster>,
+    letters: watch::Sender<Letters>,
     lock_inode: u64,
     stopping: bool,
 }
@@ -117,6 +124,9 @@ pub struct Pulse {
 pub struct Handle {
     jobs: mpsc::Sender<Job>,
     pub pulse: watch::Receiver<Pulse>,
+    pub roster: Arc<Roster>,
+    pub letters: watch::Receiver<Letters>,
+    pub receipts: watch::Sender<Receipts>,
 }
 
 impl Handle {
@@ -133,7 +143,7 @@ impl Handle {
         self.post(|engine| engine.stopping = true);
     }
 
-    fn post(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
+    pub fn post(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
         let _ = self.jobs.send(Box::new(job));
     }
 }
@@ -143,14 +153,19 @@ impl Engine {
     pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
         let (jobs, queue) = mpsc::channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
-        let handle = Handle { jobs, pulse: pulses };
         let config = settings::at_start(&paths)?;
+        let (roster, letters) = (Arc::new(Roster::load(&paths, &config)), watch::Sender::default());
+        let receipts = watch::Sender::default();
+        let handle =
+            Handle { jobs, pulse: pulses, roster: roster.clone(), letters: letters.subscribe(), receipts };
         let earlier = settings::last_good(&paths).unwrap_or_else(|| config.clone());
         let (store, stored, loss) = load::open_store(&paths)?;
         let mut engine = Self {
             store,
             tracker: worktrees::start_tracker(config.clone(), handle.clone()),
             config,
+            roster,
+            letters,
             host: host::at_start(&paths, Timestamp::now()),
             clock: Clock::new(Timestamp::now(), Instant::now()),
             last_beat: None,
@@ -176,6 +191,7 @@ impl Engine {
         engine.wake(Interest::Home);
         engine.reload_config();
         engine.load(stored, loss);
+        engine.load_letters();
         engine.load_outboxes(&earlier);
         engine.step_all_due();
         engine.discover();
@@ -191,8 +207,13 @@ impl Engine {
     fn run(mut self, queue: &mpsc::Receiver<Job>) {
         while !self.stopping {
             self.count_backlog();
-            let waits =
-                [self.time_to_next_alarm(), self.beat(), self.discovery.time_to_next(), self.announce()];
+            let waits = [
+                self.tend_letters(),
+                self.time_to_next_alarm(),
+                self.beat(),
+                self.discovery.time_to_next(),
+                self.announce(),
+            ];
             let wait = waits.into_iter().flatten().fold(self.time_to_next_sweep(), Duration::min);
             self.clock.intend_to_wait(wait);
             for job in queue.recv_timeout(wait).into_iter().chain(queue.try_iter()).take(BATCH) {
@@ -245,7 +266,7 @@ impl Engine {
 
     fn notice(&mut self, detail: String) {
         tracing::warn!("{detail}");
-        if let Err(error) = self.store.notice(detail, Timestamp::now()) {
+        if let Err(error) = self.store.log(&Event::Notice { detail }, Timestamp::now()) {
             tracing::error!(%error, "can't save a notice");
         }
         self.pulse.send_modify(|_| {});

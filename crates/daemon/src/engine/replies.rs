@@ -13,20 +13,20 @@ impl Engine {
     pub fn stop_waiting(&mut self, ticket: Ticket) -> Result<(Message, bool), Problem> {
         let (lane, id) = (&ticket.lane, &ticket.message);
         self.refresh(lane)?;
-        let caller = ticket.caller.filter(|id| self.session(id).is_ok_and(|it| it.can_take_replies()));
+        let caller = self.taker_of_replies(ticket.waiter.caller.as_ref());
         if caller.is_some() && self.session(lane)?.is_still_on(id) && self.creditor(lane, id).is_none() {
             self.apply(lane, Input::Command(Command::RouteReply(id.clone(), caller.clone())))?;
         }
         let mut message = self.ask_with_id(id)?;
-        if let Some(caller) = caller.as_ref().filter(|_| ticket.fetches && !message.is_on_its_way()) {
+        if let Some(caller) = caller.as_ref().filter(|_| ticket.waiter.fetches && !message.is_on_its_way()) {
             self.call_off_delivery(lane, id, caller)?;
         }
         if message.is_in_flight() {
             message.reply = self.unsaved_text(lane).map(Into::into).or(message.reply);
         }
         let Some(caller) = caller else { return Ok((message, false)) };
-        let is_handed_back =
-            !ticket.fetches && self.store.read().message_with_key(&caller, &key_of_reply(id))?.is_some();
+        let is_handed_back = !ticket.waiter.fetches
+            && self.store.read().message_with_key(&caller, &key_of_reply(id))?.is_some();
         Ok((message, is_handed_back || self.creditor(lane, id) == Some(caller)))
     }
 
@@ -39,6 +39,14 @@ impl Engine {
         if self.creditor(lane, id).as_ref() == Some(caller) {
             self.command(lane, Command::RouteReply(id.clone(), None))?;
         }
+        self.withdraw_reply(id, caller)
+    }
+
+    pub(super) fn taker_of_replies(&self, caller: Option<&SessionId>) -> Option<SessionId> {
+        caller.filter(|id| self.session(id).is_ok_and(|it| it.can_take_replies())).cloned()
+    }
+
+    pub(super) fn withdraw_reply(&mut self, id: &MessageId, caller: &SessionId) -> Result<(), Problem> {
         self.refresh(caller)?;
         match self.store.read().message_with_key(caller, &key_of_reply(id))? {
             Some(reply) if reply.status == MessageStatus::Queued => {
@@ -52,24 +60,37 @@ impl Engine {
     pub(super) fn hand_back(&mut self, lane: &SessionId, id: &MessageId) -> Result<(), Problem> {
         let Some(caller) = self.creditor(lane, id) else { return Ok(()) };
         let team = self.session(lane)?.lane.as_ref().map(|lane| lane.pair.to.clone()).unwrap_or_default();
-        let key = key_of_reply(id);
-        let is_new = self.store.read().message_with_key(&caller, &key)?.is_none();
-        if let Some((_, mut ask)) = self.store.read().message(id)?.filter(|_| is_new) {
+        if let Some((_, mut ask)) = self.store.read().message(id)? {
             if ask.is_on_its_way() {
                 (ask.status, ask.detail) =
                     (MessageStatus::Cancelled, Some("the lane was removed".to_owned()));
             }
-            let text = relayed_reply(&team, &ask);
-            // The caller goes on with the work that made it ask.
-            ask.chain.pop();
-            let reply = Relayed { text, key: Some(key), sender: Sender::Team(team), chain: ask.chain };
-            match self.command(&caller, Command::Reply(reply)) {
-                Err(unsaved @ Problem::Unavailable(_)) => return Err(unsaved),
-                Err(refusal) => self.notice(format!("the reply to {id} was not delivered: {refusal}")),
-                Ok(()) => {}
-            }
+            self.deliver_reply(&caller, team, ask)?;
         }
         self.command(lane, Command::RouteReply(id.clone(), None))
+    }
+
+    /// Fails only if it is worth another try.
+    pub(super) fn deliver_reply(
+        &mut self,
+        caller: &SessionId,
+        team: String,
+        mut ask: Message,
+    ) -> Result<(), Problem> {
+        let (key, text) = (key_of_reply(&ask.id), relayed_reply(&team, &ask));
+        if self.store.read().message_with_key(caller, &key)?.is_some() {
+            return Ok(());
+        }
+        // The caller goes on with the work that made it ask.
+        ask.chain.pop();
+        let reply =
+            Relayed { text, key: Some(key), sender: Sender::Team(team), chain: ask.chain, postmark: None };
+        match self.command(caller, Command::Relay(reply)) {
+            Err(unsaved @ Problem::Unavailable(_)) => return Err(unsaved),
+            Err(refusal) => self.notice(format!("the reply to {} was not delivered: {refusal}", ask.id)),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 
     /// Before a lane is removed.
@@ -87,6 +108,6 @@ impl Engine {
     }
 }
 
-fn key_of_reply(ask: &MessageId) -> String {
+pub(super) fn key_of_reply(ask: &MessageId) -> String {
     format!("reply-to-{ask}")
 }

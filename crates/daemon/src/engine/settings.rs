@@ -16,7 +16,7 @@ pub fn last_good(paths: &Paths) -> Option<Config> {
 }
 
 impl Engine {
-    pub(super) fn reload_config(&mut self) {
+    pub fn reload_config(&mut self) {
         // A config that is a link also changes when its target does.
         let path = self.paths.config.clone();
         let target =
@@ -53,7 +53,9 @@ impl Engine {
                 self.sweep_at = std::time::Instant::now();
             }
             self.tracker.configure(config.clone());
+            self.roster.configure(&config);
             self.config = config;
+            self.note_hosts(Vec::new());
             self.adopt_notifiers();
             self.discovery.note_sign();
             self.review_keep_awake();

@@ -58,8 +58,11 @@ impl Engine {
         inputs: Vec<Input>,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let decision = decide(&supervised.session, inputs, &supervised.policy, &self.host, now)
-            .map_err(|refusal| Problem::Conflict(format!("{} {refusal}", supervised.session.name)))?;
+        let decision =
+            decide(&supervised.session, inputs, &supervised.policy, &self.host, now).map_err(|refusal| {
+                let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
+                problem(format!("{} {refusal}", supervised.session.name))
+            })?;
         self.commit(supervised, &decision, now)?;
         if decision.session.run.number != supervised.session.run.number {
             supervised.run = RunState::default();
@@ -112,6 +115,7 @@ impl Engine {
         let progress = reading.as_ref().map(|reading| reading.progress(supervised.session.run.number));
         self.store.commit(decision, progress.as_deref(), now).map_err(Problem::not_saved)?;
         reading.iter_mut().for_each(Reading::note_committed);
+        self.tell_senders(&decision.messages);
         self.pulse.send_modify(|pulse| pulse.store_error = None);
         Ok(())
     }

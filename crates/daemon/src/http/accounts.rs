@@ -4,8 +4,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::{Query, State};
+use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
@@ -14,8 +14,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::timeline::Timeline;
-use super::{Api, Reply, Shared, views};
+use super::{Api, Reply, Shared, mirrored, views};
 use crate::config::Config;
+use crate::hosts::Scope;
 use crate::problem::Problem;
 use crate::records::SessionFolder;
 
@@ -40,9 +41,27 @@ pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) ->
     Ok(Json(days.into_iter().map(row).collect()))
 }
 
-pub async fn digest(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::Digest>> {
-    let (only, config) = (api.chosen(&query)?, api.config());
-    let since = query.since.unwrap_or_else(|| Timestamp::now() - A_DAY);
+pub async fn digest(
+    State(api): Shared,
+    Extension(scope): Extension<Scope>,
+    Query(query): Query<api::PeriodQuery>,
+) -> Reply<Vec<api::Digest>> {
+    let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_DAY));
+    let scope = if only.is_some() { Scope::Local } else { scope };
+    let local =
+        async { if scope.has_local() { local_digest(&api, only, since).await } else { Ok(Vec::new()) } };
+    let (local, others) = tokio::join!(local, mirrored::digests(&api, &scope, since));
+    let mut entries = [local?, others].concat();
+    entries.sort_by_key(|entry| !entry.session.needs_person);
+    Ok(Json(entries))
+}
+
+async fn local_digest(
+    api: &Api,
+    only: Option<SessionId>,
+    since: Timestamp,
+) -> Result<Vec<api::Digest>, Problem> {
+    let config = api.config();
     let mut entries = api.read_list(|reader| {
         let mut used: HashMap<SessionId, Usage> = HashMap::new();
         reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
@@ -72,7 +91,7 @@ pub async fn digest(State(api): Shared, Query(query): Query<api::PeriodQuery>) -
             }
         };
     }
-    Ok(Json(entries.into_iter().map(|(entry, _)| entry).collect()))
+    Ok(entries.into_iter().map(|(entry, _)| entry).collect())
 }
 
 fn changes(Changes { branch, commits, files, insertions, deletions, untracked }: Changes) -> api::Changes {
@@ -113,6 +132,7 @@ impl Api {
             acts,
             next: session.next(&config.policy_of(session)).what,
             command: session.next_command(),
+            partial: false,
         })
     }
 }

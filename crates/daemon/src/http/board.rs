@@ -3,10 +3,11 @@
 use std::sync::{Arc, OnceLock, PoisonError};
 
 use dogwatch_api as api;
-use dogwatch_core::Session;
+use dogwatch_core::{Letter, Session};
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
+use crate::hosts::Scope;
 use crate::inbox;
 use crate::problem::Problem;
 
@@ -16,14 +17,17 @@ pub struct Board {
     as_of: (i64, bool),
     pub sessions: Vec<Session>,
     notifications: Vec<Notification>,
-    views: OnceLock<Vec<api::Session>>,
+    /// The open ones.
+    pub letters: Vec<Letter>,
+    pub instance: String,
+    views: OnceLock<Vec<Arc<api::Session>>>,
     inbox: OnceLock<Vec<api::InboxItem>>,
 }
 
 impl Board {
     /// In the order of `sessions`.
-    pub fn views(&self, api: &Api) -> &[api::Session] {
-        self.views.get_or_init(|| self.sessions.iter().map(|session| api.view(session)).collect())
+    pub fn views(&self, api: &Api) -> &[Arc<api::Session>] {
+        self.views.get_or_init(|| self.sessions.iter().map(|session| Arc::new(api.view(session))).collect())
     }
 
     pub fn inbox(&self, api: &Api) -> &[api::InboxItem] {
@@ -31,14 +35,26 @@ impl Board {
             let config = api.config();
             let notifications = self.notifications.iter().cloned().map(inbox::notification);
             let of_sessions = self.sessions.iter().flat_map(|session| inbox::items(session, &config));
-            let mut items: Vec<api::InboxItem> = of_sessions.chain(notifications).collect();
-            items.sort_by_key(|item| item.since);
-            items
+            let letters = self.letters.iter().filter(|letter| letter.needs_person()).map(inbox::letter);
+            of_sessions.chain(notifications).chain(letters).collect()
         })
     }
 }
 
 impl Api {
+    /// The oldest first.
+    pub(super) fn inbox(&self, board: &Board, scope: &Scope) -> Vec<api::InboxItem> {
+        let roster = self.roster();
+        let mut items = if scope.has_local() { board.inbox(self).to_vec() } else { Vec::new() };
+        items.extend(roster.collect(scope, |peer| Vec::from_iter(peer.items())));
+        let absences = roster.incidents(scope).into_iter();
+        items.extend(
+            absences.filter_map(|(incident, host)| inbox::host(incident, &host, roster.is_own(&host))),
+        );
+        items.sort_by_key(|item| item.since);
+        items
+    }
+
     pub(super) fn board(&self) -> Result<Arc<Board>, Problem> {
         self.read_any(|reader| reader.map_or(Ok(Arc::default()), |reader| self.board_in(reader)))
     }
@@ -50,6 +66,9 @@ impl Api {
             return Ok(board.clone());
         }
         let (sessions, notifications) = (reader.sessions()?, reader.notifications()?);
-        Ok(kept.insert(Arc::new(Board { as_of, sessions, notifications, ..Board::default() })).clone())
+        let (letters, instance) = (reader.open_letters()?, reader.instance()?);
+        Ok(kept
+            .insert(Arc::new(Board { as_of, sessions, notifications, letters, instance, ..Board::default() }))
+            .clone())
     }
 }

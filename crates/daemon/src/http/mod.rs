@@ -2,10 +2,15 @@
 
 mod accounts;
 mod acts;
+mod address;
 mod bands;
 mod board;
 mod describe;
+mod elsewhere;
+mod hosts;
+mod letters;
 mod metrics;
+mod mirrored;
 mod outlook;
 mod pool;
 mod reads;
@@ -16,10 +21,12 @@ mod teams;
 mod timeline;
 mod views;
 
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
 use dogwatch_api::{self as api, Client, LARGEST_BODY, Stream};
@@ -32,8 +39,10 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 
+use self::address::Address;
 use crate::Paths;
 use crate::engine::{Handle, Origin, Pulse};
+use crate::hosts::{Roster, Scope};
 use crate::problem::Problem;
 
 type Shared = State<Arc<Api>>;
@@ -48,7 +57,8 @@ pub struct Api {
     tally: Mutex<metrics::Tally>,
     /// Built once, since that takes longer than most requests do. It lasts as long as the process.
     router: OnceLock<Router>,
-    host: String,
+    /// The daemon's own, or else read when it is first wanted.
+    roster: OnceLock<Arc<Roster>>,
     started_at: Timestamp,
     pub stop: tokio::sync::Notify,
 }
@@ -64,7 +74,7 @@ impl Peer {
 
 impl Api {
     pub fn live(paths: Paths, engine: Handle) -> Self {
-        Self { engine: Some(engine), ..Self::stored(paths) }
+        Self { roster: engine.roster.clone().into(), engine: Some(engine), ..Self::stored(paths) }
     }
 
     fn stored(paths: Paths) -> Self {
@@ -75,7 +85,7 @@ impl Api {
             board: Mutex::new(None),
             tally: Mutex::new(metrics::Tally::since(Timestamp::now())),
             router: OnceLock::new(),
-            host: dogwatch_os::host_name(),
+            roster: OnceLock::new(),
             started_at: Timestamp::now(),
             stop: Default::default(),
         }
@@ -133,19 +143,25 @@ impl Api {
         })
     }
 
-    /// Looks now, and again after each commit, until there is something to return.
+    /// Looks now, and again after each commit and each change on another host, until there is something to return.
     async fn until<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Problem>) -> Result<T, Problem> {
-        let mut pulse = self.engine.as_ref().map(|engine| engine.pulse.clone());
+        let mut pulse = self.engine.as_ref().map(|engine| (engine.pulse.clone(), engine.roster.changes()));
         loop {
-            pulse.iter_mut().for_each(|pulse| pulse.mark_unchanged());
+            pulse
+                .iter_mut()
+                .for_each(|(pulse, others)| _ = (pulse.mark_unchanged(), others.mark_unchanged()));
             if let Some(found) = look()? {
                 return Ok(found);
             }
-            let Some(pulse) = &mut pulse else {
+            let Some((pulse, others)) = &mut pulse else {
                 return Err(Problem::Unavailable("the daemon is not running".into()));
             };
             // The daemon is stopping. The client sees its connection end, as it would at a crash.
-            if pulse.changed().await.is_err() {
+            let changed = tokio::select! {
+                changed = pulse.changed() => changed,
+                changed = others.changed() => changed,
+            };
+            if changed.is_err() {
                 std::future::pending::<()>().await;
             }
         }
@@ -162,17 +178,48 @@ fn router(api: Arc<Api>) -> Router {
 
 pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, peer: Option<u32>) {
     let router = TowerToHyperService::new(api.router.get_or_init(|| router(api.clone())).clone());
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(Peer(peer));
-        router.call(request)
-    });
+    let service = service_fn(move |request| dispatch(api.clone(), router.clone(), Peer(peer), request));
     // An error here is a client that went away.
     let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
 }
 
+/// The router sees only names of this host, and in a listing which hosts are meant.
+async fn dispatch(
+    api: Arc<Api>,
+    router: TowerToHyperService<Router>,
+    peer: Peer,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
+    let (mut request, body) = request.into_parts();
+    let scope = match Address::of(&request) {
+        None => Scope::All,
+        Some(address) if api.roster().is_own(&address.host) => {
+            request.uri = address.uri().parse().unwrap_or(request.uri);
+            Scope::Local
+        }
+        Some(address) if request.method == Method::GET && address.is_listing() => {
+            if let Err(unknown) = api.await_host(&address.host).await {
+                return Ok(unknown.into_response());
+            }
+            Scope::Other(address.host)
+        }
+        Some(address) => {
+            return Ok(elsewhere::answer(&api, peer, request.method, address, Body::new(body))
+                .await
+                .into_response());
+        }
+    };
+    request.extensions.insert(peer);
+    request.extensions.insert(scope);
+    router.call(Request::from_parts(request, body)).await
+}
+
 /// Answers reads from the store alone, through the same code as the daemon. It starts and writes nothing.
 pub fn stored_state_client(paths: Paths) -> Client {
-    let api = Arc::new(Api::stored(paths));
+    client_of(Arc::new(Api::stored(paths)))
+}
+
+pub fn client_of(api: Arc<Api>) -> Client {
     Client::through(move || {
         let (ours, theirs) = tokio::io::duplex(64 << 10);
         tokio::spawn(converse(api.clone(), theirs, None));
@@ -190,9 +237,7 @@ async fn as_problem(response: Response) -> Response {
     }
     let said = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
     let error = match status {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            format!("the request is over the limit of {} MiB", LARGEST_BODY >> 20)
-        }
+        StatusCode::PAYLOAD_TOO_LARGE => Problem::too_large().to_string(),
         _ if said.is_empty() => format!("the API has no such route or method ({status})"),
         _ => String::from_utf8_lossy(&said).into_owned(),
     };
@@ -205,9 +250,11 @@ impl IntoResponse for Problem {
         let (status, code) = match self {
             Self::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid"),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Self::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Self::Conflict(_) | Self::Busy(_) => (StatusCode::CONFLICT, "conflict"),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, "unreachable"),
+            Self::Cut(_) => (StatusCode::BAD_GATEWAY, "cut"),
         };
         (status, Json(api::Problem { code: code.to_owned(), error: self.to_string() })).into_response()
     }

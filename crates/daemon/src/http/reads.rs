@@ -1,13 +1,16 @@
 //! Routes that only read. None of them probes, writes or changes a state.
 
-use axum::Json;
+use std::sync::Arc;
+
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Message, MessageId, Session, SessionId};
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
 use super::{Api, Reply, Shared, views};
+use crate::hosts::Scope;
 use crate::problem::{Problem, word};
 use crate::records::SessionFolder;
 
@@ -22,19 +25,30 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
         started_at: api.started_at,
         config_error: pulse.config_error,
         store_error: pulse.store_error,
+        hosts_protocol: api::HOSTS_PROTOCOL,
     }))
 }
 
-pub async fn sessions(State(api): Shared, Query(query): Query<api::ListQuery>) -> Reply<Vec<api::Session>> {
+pub async fn sessions(
+    State(api): Shared,
+    Extension(scope): Extension<Scope>,
+    Query(query): Query<api::ListQuery>,
+) -> Reply<Vec<Arc<api::Session>>> {
     let board = api.board()?;
-    let mut sessions: Vec<_> = board.sessions.iter().zip(board.views(&api)).collect();
     let is_stopped = |session: &Session| session.status.state == dogwatch_core::State::Stopped;
     // Most listings have no such session, and need not read the config.
     let (window, now) = (std::cell::LazyCell::new(|| api.config().policy().window), Timestamp::now());
-    let is_past = |session: &Session| is_stopped(session) || session.is_old(|| *window, now);
-    sessions.retain(|(session, _)| query.all || !is_past(session) || session.needs_person());
-    sessions.sort_by_key(|(session, _)| (!session.needs_person(), is_past(session)));
-    Ok(Json(sessions.into_iter().map(|(_, view)| view.clone()).collect()))
+    let local = board.sessions.iter().zip(board.views(&api)).filter(|_| scope.has_local());
+    let local = local.map(|(it, view)| (view.clone(), is_stopped(it) || it.is_old(|| *window, now)));
+    let mut others = api.roster().sessions(&scope);
+    others.sort_by(|one, other| (&one.host, &one.name).cmp(&(&other.host, &other.name)));
+    let is_old =
+        |it: &api::Session| it.attention == "ended" && now.duration_since(it.since).unsigned_abs() > *window;
+    let others = others.into_iter().map(|view| (view.clone(), view.state == "stopped" || is_old(&view)));
+    let mut sessions: Vec<_> =
+        local.chain(others).filter(|(it, is_past)| query.all || !is_past || it.needs_person).collect();
+    sessions.sort_by_key(|(session, is_past)| (!session.needs_person, *is_past));
+    Ok(Json(sessions.into_iter().map(|(view, _)| view).collect()))
 }
 
 pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api::Session> {
@@ -58,8 +72,12 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
     })
 }
 
-pub async fn inbox(State(api): Shared) -> Reply<Vec<api::InboxItem>> {
-    Ok(Json(api.board()?.inbox(&api).to_vec()))
+pub async fn inbox(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::InboxItem>> {
+    Ok(Json(api.inbox(&*api.board()?, &scope)))
+}
+
+pub async fn inbox_of(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::InboxItem>> {
+    api.read_named(&name, |_, session| Ok(Json(crate::inbox::items(&session, &api.config()))))
 }
 
 pub async fn messages(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::Message>> {
@@ -90,8 +108,7 @@ pub async fn wait(
     Path(name): Path<String>,
     Query(query): Query<api::StateQuery>,
 ) -> Reply<api::Session> {
-    let state = |typed| word("state", typed, dogwatch_core::State::ALL, dogwatch_core::State::as_str);
-    let wanted = query.state.split(',').map(state).collect::<Result<Vec<_>, _>>()?;
+    let wanted = states(&query)?;
     let (id, after) = api.read_named(&name, |reader, session| Ok((session.id, reader.last_event()?)))?;
     let mut filter = EventFilter { session: Some(id.clone()), after, since: None };
     let idle = dogwatch_core::State::Idle;
@@ -113,6 +130,11 @@ pub async fn wait(
         })
     };
     api.until(look).await.map(Json)
+}
+
+pub fn states(query: &api::StateQuery) -> Result<Vec<dogwatch_core::State>, Problem> {
+    let state = |typed| word("state", typed, dogwatch_core::State::ALL, dogwatch_core::State::as_str);
+    query.state.split(',').map(state).collect()
 }
 
 pub async fn events(State(api): Shared, Query(query): Query<api::EventQuery>) -> Reply<Vec<api::Event>> {

@@ -6,7 +6,7 @@ use dogwatch_api::PREFIX;
 use serde_json::Value;
 
 use super::describe::Routes;
-use super::{accounts, acts, bands, metrics, outlook, pool, reads, removal, stream, teams};
+use super::{accounts, acts, bands, hosts, metrics, outlook, pool, reads, removal, stream, teams};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -24,6 +24,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", acts::answer)
         .add(Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
         .add(Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)
+        .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", reads::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)
         .add(Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", acts::send)
@@ -48,6 +49,10 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/caller"), "Whom the daemon takes the caller for", teams::caller)
         .add(Method::GET, &v1("/pool"), "The lanes", pool::once)
         .add(Method::GET, &v1("/pool/health"), "The lanes as they change", pool::health)
+        .add(Method::GET, &v1("/hosts"), "This host and the others", hosts::list)
+        .add(Method::POST, &v1("/hosts/{name}/reach"), "Try an SSH host now, and start its daemon", hosts::reach)
+        .add(Method::DELETE, &v1("/hosts/{name}"), "Give up the messages to a host, and forget one of the fleet", hosts::forget)
+        .add(Method::POST, &v1("/post"), "Take a letter from another host", hosts::post)
         .add(Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
         .add(Method::GET, &v1("/daemon"), "The daemon", reads::daemon)
         .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", acts::stop_daemon)

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use dogwatch_api as api;
@@ -15,6 +16,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::board::Board;
 use super::describe::Events;
 use super::{Api, Shared, views};
+use crate::hosts::Scope;
 use crate::problem::Problem;
 
 const EVENTS_AN_UPDATE: u32 = 1000;
@@ -24,6 +26,7 @@ const BETWEEN_SIGNS_OF_LIFE: Duration = Duration::from_secs(15);
 
 pub async fn updates(
     State(api): Shared,
+    Extension(scope): Extension<Scope>,
     Query(query): Query<api::StreamQuery>,
     headers: HeaderMap,
 ) -> Result<Events<api::Update>, Problem> {
@@ -32,7 +35,7 @@ pub async fn updates(
     let newest = api.read_any(|reader| Ok(reader.map_or(Ok(0), |reader| reader.last_event())?))?;
     // A higher one is from a database that has since been lost.
     let seq = resumed.map_or(newest, |seq: i64| seq.clamp(0, newest));
-    let follower = Follower { api, seq, shown: None, not_before: Instant::now() };
+    let follower = Follower { api, scope, seq, shown: None, not_before: Instant::now() };
     Ok(Events::new(stream::unfold(follower, async |mut follower| {
         let update = follower.next().await.ok()?;
         Some(((Some(update.seq), update), follower))
@@ -41,16 +44,31 @@ pub async fn updates(
 
 struct Follower {
     api: Arc<Api>,
+    scope: Scope,
     seq: i64,
-    shown: Option<Arc<Board>>,
+    shown: Option<Shown>,
     not_before: Instant,
+}
+
+/// What the client has, and what that was made from.
+struct Shown {
+    board: Arc<Board>,
+    others: Option<u64>,
+    sessions: Vec<Arc<api::Session>>,
+    inbox: Vec<api::InboxItem>,
+    hosts: Vec<api::Host>,
 }
 
 impl Follower {
     async fn next(&mut self) -> Result<api::Update, Problem> {
         sleep_until(self.not_before).await;
         let api = self.api.clone();
-        let news = timeout(BETWEEN_SIGNS_OF_LIFE, api.until(|| self.news())).await;
+        let longest_silence = match self.scope {
+            // That is how another host follows this one.
+            Scope::Local => api.roster().config().fleet.heartbeat.0,
+            Scope::All | Scope::Other(_) => BETWEEN_SIGNS_OF_LIFE,
+        };
+        let news = timeout(longest_silence, api.until(|| self.news())).await;
         self.not_before = Instant::now() + BETWEEN_UPDATES;
         news.unwrap_or(Ok(api::Update { seq: self.seq, at: Timestamp::now(), ..api::Update::default() }))
     }
@@ -61,21 +79,57 @@ impl Follower {
             let reader = reader.ok_or_else(|| Problem::Unavailable("there is no database".to_owned()))?;
             Ok((api.board_in(reader)?, reader.events(&filter, EVENTS_AN_UPDATE)?))
         })?;
-        let shown = self.shown.replace(board.clone());
-        let earlier = shown.iter().flat_map(|shown| shown.views(api));
-        let mut earlier: HashMap<&str, &api::Session> = earlier.map(|it| (it.id.as_str(), it)).collect();
-        let changed = board.views(api).iter().filter(|view| earlier.remove(view.id.as_str()) != Some(view));
-        let (sessions, inbox) = (changed.cloned().collect(), board.inbox(api));
         self.seq = events.last().map_or(self.seq, |event| event.seq);
         let nothing = api::Update { seq: self.seq, at: Timestamp::now(), ..api::Update::default() };
-        let update = api::Update {
-            whole: shown.is_none(),
-            sessions,
-            removed: earlier.into_keys().map(str::to_owned).collect(),
-            inbox: shown.as_ref().is_none_or(|shown| shown.inbox(api) != inbox).then(|| inbox.to_vec()),
-            events: events.into_iter().map(views::event).collect(),
-            ..nothing
-        };
+        let mut update =
+            api::Update { events: events.into_iter().map(views::event).collect(), ..nothing.clone() };
+        let others = (self.scope == Scope::All).then(|| *api.roster().changes().borrow());
+        if self
+            .shown
+            .as_ref()
+            .is_none_or(|shown| !Arc::ptr_eq(&shown.board, &board) || shown.others != others)
+        {
+            let now = Shown {
+                sessions: [board.views(api), &api.roster().sessions(&self.scope)].concat(),
+                inbox: api.inbox(&board, &self.scope),
+                hosts: api.hosts(&board, &self.scope),
+                board,
+                others,
+            };
+            update = api::Update {
+                seq: update.seq,
+                at: update.at,
+                events: update.events,
+                ..now.since(self.shown.as_ref())
+            };
+            self.shown = Some(now);
+        }
         Ok((update != nothing).then_some(update))
+    }
+}
+
+impl Shown {
+    fn since(&self, earlier: Option<&Self>) -> api::Update {
+        let sessions = earlier.iter().flat_map(|earlier| &earlier.sessions);
+        let mut gone: HashMap<&str, &Arc<api::Session>> = sessions.map(|it| (it.id.as_str(), it)).collect();
+        let has_changed = |now: &&Arc<api::Session>| {
+            gone.remove(now.id.as_str()).is_none_or(|then| !Arc::ptr_eq(then, now) && then != *now)
+        };
+        let timeless = |shown: &Self| {
+            Vec::from_iter(shown.hosts.iter().map(|it| api::Host { seen_at: None, ..it.clone() }))
+        };
+        api::Update {
+            whole: earlier.is_none(),
+            sessions: self
+                .sessions
+                .iter()
+                .filter(has_changed)
+                .map(|session| api::Session::clone(session))
+                .collect(),
+            removed: gone.into_keys().map(str::to_owned).collect(),
+            inbox: earlier.is_none_or(|earlier| earlier.inbox != self.inbox).then(|| self.inbox.clone()),
+            hosts: (earlier.map(timeless) != Some(timeless(self))).then(|| self.hosts.clone()),
+            ..api::Update::default()
+        }
     }
 }

@@ -5,15 +5,22 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Command, Goal, MessageId, Session, SessionId};
+use dogwatch_core::{Command, Errand, Goal, MessageId, Session, SessionId};
 
 use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
 use super::{Api, Peer, Reply, Shared, views};
 use crate::engine::{Engine, Origin, Ticket};
+use crate::hosts::{self, Scope, Via};
 use crate::problem::Problem;
 
-pub async fn list(State(api): Shared) -> Reply<Vec<api::Team>> {
-    Ok(Json(api.newest_config().team_views()))
+pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
+    let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
+    let takes_asks =
+        |peer: &hosts::Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&Errand::Ask.to_string());
+    teams.extend(
+        api.roster().collect(&scope, |peer| if takes_asks(peer) { peer.teams.clone() } else { Vec::new() }),
+    );
+    Ok(Json(teams))
 }
 
 pub async fn caller(
@@ -94,7 +101,7 @@ impl Api {
             Some(message) => (message, false),
             None => self.engine()?.call(move |engine| engine.stop_waiting(ticket)).await?,
         };
-        let lane = self.read_session(&lane, |_, session| Ok(self.view(&session)))?;
+        let lane = self.read_session(&lane, |_, session| Ok(Some(self.view(&session))))?;
         Ok(Json(api::Exchange { message: views::message(&message), lane, will_be_delivered }))
     }
 }

@@ -22,7 +22,13 @@ impl Api {
             agent: session.spec.agent.clone(),
             mode: session.spec.mode.to_string(),
             origin: session.origin.to_string(),
-            host: self.host.clone(),
+            host: self
+                .roster()
+                .config()
+                .fleet
+                .host
+                .clone()
+                .map_or_else(dogwatch_os::host_name, |name| name.0),
             cwd: session.spec.cwd.clone(),
             conversation: session.conversation.as_ref().map(ToString::to_string),
             run: run.number.0,
@@ -70,6 +76,8 @@ impl Api {
                 max_memory: session.orders.caps.memory,
             },
             stale: self.is_stale(),
+            via: "local".to_owned(),
+            seen_at: None,
         }
     }
 
@@ -110,12 +118,9 @@ pub fn message(message: &Message) -> api::Message {
     api::Message {
         id: message.id.to_string(),
         key: message.key.clone(),
-        from: match &message.sender {
-            Sender::Person => "user".to_owned(),
-            Sender::Session(name) => format!("session:{name}"),
-            Sender::Team(name) => format!("team:{name}"),
-            Sender::Forge => "forge".to_owned(),
-            Sender::Reorientation | Sender::Continuation | Sender::Nudge => "dogwatch".to_owned(),
+        from: match &message.postmark {
+            Some(postmark) => format!("{}@{}", message.sender, postmark.host),
+            None => message.sender.to_string(),
         },
         status: message.status.to_string(),
         detail: message.detail.clone(),

@@ -12,6 +12,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use evidence::Evidence;
 use tempfile::{NamedTempFile, TempDir};
@@ -53,6 +54,8 @@ pub struct Sandbox {
     _folder: TempDir,
     root: PathBuf,
     agents_bin: Option<PathBuf>,
+    /// A process whose namespaces its commands enter, or 0.
+    machine: AtomicU32,
 }
 
 impl Sandbox {
@@ -67,6 +70,7 @@ impl Sandbox {
             _folder: folder,
             root,
             agents_bin,
+            machine: AtomicU32::new(0),
         };
         for folder in [sandbox.home(), sandbox.work(), sandbox.bin()] {
             create_folder(&folder);
@@ -76,6 +80,15 @@ impl Sandbox {
         }
         sandbox.trust(sandbox.work());
         sandbox
+    }
+
+    /// Another home folder and model in the same test.
+    pub fn sibling(&self) -> Self {
+        Self::create(self.agents_bin.clone())
+    }
+
+    pub(crate) fn run_commands_in(&self, machine: u32) {
+        self.machine.store(machine, Ordering::Relaxed);
     }
 
     /// The canonical folder that holds [`home`](Self::home), [`work`](Self::work) and [`bin`](Self::bin).
@@ -124,7 +137,15 @@ impl Sandbox {
 
     /// A command with [`env`](Self::env) and nothing else, in [`work`](Self::work), with no input.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut command = match self.machine.load(Ordering::Relaxed) {
+            0 => Command::new(program),
+            pid => {
+                let mut enter = Command::new("/usr/bin/nsenter");
+                enter.args([format!("--target={pid}"), format!("--pid=/proc/{pid}/ns/pid_for_children")]);
+                enter.args(["--mount", "--net", "--uts", "env", "--chdir"]).arg(self.work()).arg(program);
+                enter
+            }
+        };
         command.env_clear().envs(self.env()).current_dir(self.work()).stdin(Stdio::null());
         command
     }

@@ -3,6 +3,7 @@
 mod agents;
 mod host;
 mod notifiers;
+mod others;
 
 use serde::Serialize;
 
@@ -63,6 +64,7 @@ pub async fn doctor(connection: &Connection, format: Format) -> Outcome {
     let (mut findings, of_host) = tokio::join!(agents::examine(), host::examine(connection));
     findings.extend(of_host);
     findings.extend(notifiers::examine(&connection.paths));
+    findings.extend(others::examine(connection).await);
     if format.json {
         say_json(&findings);
     } else {

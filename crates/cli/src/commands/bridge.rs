@@ -1,0 +1,134 @@
+//! The far end of an SSH connection from another host.
+
+use std::convert::Infallible;
+use std::io::Write;
+
+use axum::Json;
+use axum::body::{Body, to_bytes};
+use axum::response::{IntoResponse, Response};
+use clap::Parser;
+use dogwatch_api::{Error, HOST_HEADER, LARGEST_BODY, Problem};
+use dogwatch_daemon::config::THIS_HOST;
+use dogwatch_daemon::downtime;
+use dogwatch_daemon::hosts::{environment, ssh};
+use dogwatch_holder::folder::Size;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::{Method, Request, StatusCode, header};
+use hyper_util::rt::TokioIo;
+use tokio::io::AsyncReadExt;
+use tokio::task::{LocalSet, spawn_local};
+
+use super::remote::Order;
+use super::screen::Screen;
+use super::{attach, run};
+use crate::arguments::{Arguments, Bridge, Command};
+use crate::connection::Connection;
+use crate::failure::{Failure, Outcome};
+use crate::terminal;
+
+/// Each wait of each command on the other host is one.
+const MOST_REQUESTS: u32 = 1024;
+
+pub async fn bridge(connection: &Connection, command: Option<Bridge>) -> Outcome {
+    match command {
+        None => greet().map(|()| LocalSet::new())?.run_until(carry_api(connection)).await,
+        Some(Bridge::Run { known_as }) => {
+            terminal::speak_as(known_as);
+            greet()?;
+            run_order(connection).await
+        }
+        Some(Bridge::Attach { known_as, name }) => {
+            terminal::speak_as(known_as);
+            attach::attach(connection, &name).await
+        }
+        Some(Bridge::Terminal { session, cols, rows }) => {
+            let screen = Screen::open(connection, &session, Size { cols, rows }).await?;
+            let mut holder = screen.connect().await?;
+            greet()?;
+            let (mut from_holder, mut to_holder) = holder.split();
+            let (mut input, mut output) = (tokio::io::stdin(), tokio::io::stdout());
+            tokio::select! {
+                _ = tokio::io::copy(&mut input, &mut to_holder) => {}
+                _ = tokio::io::copy(&mut from_holder, &mut output) => {}
+            }
+            screen.close().await
+        }
+    }
+}
+
+fn greet() -> Outcome {
+    let mut output = std::io::stdout();
+    Ok(output.write_all(ssh::greeting().as_bytes()).and_then(|()| output.flush())?)
+}
+
+async fn run_order(connection: &Connection) -> Outcome {
+    let mut json = Vec::new();
+    tokio::io::stdin().take(LARGEST_BODY as u64).read_to_end(&mut json).await?;
+    let Order { args, message, stop_at, cwd_from_home } = serde_json::from_slice(&json)?;
+    let Command::Run(mut run) = Arguments::parse_from(args).command else {
+        return Err(Failure::Usage("that is not a `run`".to_owned()));
+    };
+    (run.host, run.stop_at, run.opening.detach) = (None, stop_at, true);
+    if run.launch.cwd.as_ref().is_some_and(|cwd| !cwd.exists()) {
+        run.launch.cwd = cwd_from_home;
+    }
+    run::run_here(connection, run, message).await
+}
+
+#[derive(Clone)]
+struct OnThisThread;
+
+impl<Work: Future + 'static> hyper::rt::Executor<Work> for OnThisThread {
+    fn execute(&self, work: Work) {
+        spawn_local(work);
+    }
+}
+
+/// As HTTP/2, so that one connection serves any number of requests at a time.
+async fn carry_api(connection: &Connection) -> Outcome {
+    let connection = connection.clone();
+    let service = hyper::service::service_fn(move |request| {
+        let connection = connection.clone();
+        async move { Ok::<_, Infallible>(pass_on(&connection, request).await.unwrap_or_else(refusal)) }
+    });
+    let pipes = TokioIo::new(tokio::io::join(tokio::io::stdin(), tokio::io::stdout()));
+    let mut server = hyper::server::conn::http2::Builder::new(OnThisThread);
+    // An error here is the other host going away.
+    let _ = server.max_concurrent_streams(MOST_REQUESTS).serve_connection(pipes, service).await;
+    Ok(())
+}
+
+async fn pass_on(
+    connection: &Connection,
+    request: Request<Incoming>,
+) -> Result<Response, (&'static str, String)> {
+    let unreachable = |why: String| ("unreachable", why);
+    let (given, body) = request.into_parts();
+    let body =
+        to_bytes(Body::new(body), LARGEST_BODY).await.map_err(|error| unreachable(error.to_string()))?;
+    let request = Request::builder()
+        .method(&given.method)
+        .uri(given.uri.path_and_query().map_or("/", |path| path.as_str()))
+        .header(header::HOST, "dogwatch")
+        .header(header::CONTENT_TYPE, "application/json")
+        // The hosts that this one knows are not the other's business.
+        .header(HOST_HEADER, THIS_HOST)
+        .body(Full::new(environment::replaced(&body, run::environment).into()))
+        .map_err(|error| ("invalid", error.to_string()))?;
+    // A daemon that was stopped on purpose is started only by a person's act.
+    let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");
+    if !connection.client.is_reachable() && (is_act || downtime::is_unintended(&connection.paths)) {
+        connection.lend_environment(false);
+        connection.start().await.map_err(|failure| unreachable(failure.into_sentence()))?;
+    }
+    match connection.client.pass_on(request).await {
+        Ok(response) => Ok(response.map(Body::new)),
+        Err(Error::Unreachable(_)) => Err(unreachable("its daemon is not running".to_owned())),
+        Err(error) => Err(("cut", error.to_string())),
+    }
+}
+
+fn refusal((code, error): (&str, String)) -> Response {
+    (StatusCode::BAD_GATEWAY, Json(Problem { code: code.to_owned(), error })).into_response()
+}

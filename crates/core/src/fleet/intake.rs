@@ -1,0 +1,92 @@
+//! What a host does with a post from another.
+
+use serde::{Deserialize, Serialize};
+
+use super::{PostKind, Receipt};
+use crate::{Message, MessageId, MessageStatus};
+
+/// On a message that came as a letter. It is committed with the message, so no letter makes two.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Postmark {
+    pub host: String,
+    pub letter: String,
+    /// The hub is told nothing of one that came another way.
+    pub is_by_hub: bool,
+}
+
+/// What a host has on record about a letter.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arrival {
+    Taken(Box<Message>),
+    /// Its message has gone with its session, or with age.
+    Forgotten,
+    Refused(String),
+    Recalled,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Intake {
+    /// Queue its message, or else record why not.
+    Take,
+    /// Record its recall, so that a copy still on its way is never taken.
+    Forestall,
+    Withdraw(MessageId),
+    Answer(Receipt),
+    /// An earlier letter is missing. Its sender repeats both.
+    Ignore,
+}
+
+impl Intake {
+    pub fn of(
+        kind: PostKind,
+        arrival: Option<&Arrival>,
+        is_for_these_records: bool,
+        is_in_turn: bool,
+    ) -> Self {
+        let unknown = |why: &str| Self::Answer(Receipt::bare(MessageStatus::Unconfirmed, why, false));
+        match (kind, arrival) {
+            (PostKind::Recall, Some(Arrival::Taken(message))) if message.status == MessageStatus::Queued => {
+                Self::Withdraw(message.id.clone())
+            }
+            (_, Some(arrival)) => Self::Answer(arrival.receipt()),
+            _ if !is_for_these_records => {
+                unknown("its host has lost its records since, or a name has passed to another machine")
+            }
+            (PostKind::Inquiry, None) => unknown("its host acknowledged it, and has no record of it now"),
+            (PostKind::Recall, None) => Self::Forestall,
+            (PostKind::Letter, None) if is_in_turn => Self::Take,
+            (PostKind::Letter, None) => Self::Ignore,
+        }
+    }
+}
+
+impl Arrival {
+    /// Whether the letters before it have come too. A recall can overtake them.
+    pub fn makes_way(&self) -> bool {
+        *self != Self::Recalled
+    }
+
+    pub fn receipt(&self) -> Receipt {
+        match self {
+            Self::Taken(message) => Receipt {
+                status: message.status,
+                detail: message.detail.clone(),
+                reply: message.reply.as_deref().map(str::to_owned),
+                is_refusal: false,
+                is_dismissed: message.dismissed,
+            },
+            Self::Forgotten => {
+                let why = "it was queued, and its session or its record has since been removed";
+                Receipt::bare(MessageStatus::Unconfirmed, why, false)
+            }
+            Self::Refused(why) => Receipt::bare(MessageStatus::Failed, why, true),
+            Self::Recalled => Receipt::bare(MessageStatus::Cancelled, "withdrawn", true),
+        }
+    }
+}
+
+impl Receipt {
+    fn bare(status: MessageStatus, detail: &str, is_refusal: bool) -> Self {
+        Self { status, detail: Some(detail.to_owned()), reply: None, is_refusal, is_dismissed: false }
+    }
+}

@@ -1,0 +1,197 @@
+//! A message to another host, which the sender keeps until that host has said what came of it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::status::words;
+use crate::step::after;
+use crate::{Event, Incident, IncidentKind, Message, MessageStatus, News, Refusal, SessionId};
+
+/// For any one host.
+pub const MOST_OPEN_LETTERS: usize = 1000;
+/// How long a letter is offered to a host that doesn't acknowledge it.
+pub const LETTER_LASTS: Duration = Duration::from_hours(7 * 24);
+
+words! {
+    /// What one host can ask of another.
+    Errand {
+        Send = "send",
+        Ask = "ask",
+    }
+}
+
+words! {
+    /// What goes out about a letter. Each is answered with a [`Receipt`], and is harmless to repeat.
+    PostKind {
+        Letter = "letter",
+        Inquiry = "inquiry",
+        Recall = "recall",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Posting {
+    /// It has certainly not left this host.
+    Unposted,
+    /// It may have. This is committed before the first try.
+    Posted,
+    /// The recipient has committed it.
+    Acknowledged,
+    /// The recipient has committed that it never will.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    /// Its `number` is its place among this host's letters.
+    pub message: Message,
+    pub errand: Errand,
+    /// A session or a team.
+    pub to: String,
+    /// The session's id, if the sender gave that. Its name could pass to another on the way.
+    pub to_id: Option<String>,
+    pub host: String,
+    /// Names that host's records. Any others couldn't tell a repeat from a new letter.
+    pub instance: String,
+    /// This host's name at the time, by which the recipient knows a repeat.
+    pub written_on: String,
+    pub posting: Posting,
+    pub is_recalled: bool,
+    /// The session that is to get the reply as a message.
+    pub reply_to: Option<SessionId>,
+}
+
+/// Where a letter stands at its recipient.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub status: MessageStatus,
+    pub detail: Option<String>,
+    pub reply: Option<String>,
+    /// It reached no session.
+    pub is_refusal: bool,
+    /// Nobody need look into it, as with text for a program that never confirms any.
+    pub is_dismissed: bool,
+}
+
+impl Letter {
+    pub fn address(&self) -> String {
+        format!("{}@{}", self.to, self.host)
+    }
+
+    /// Whether anything is left to do about it.
+    pub fn is_open(&self) -> bool {
+        self.message.is_on_its_way() || self.needs_person() || self.reply_to.is_some()
+    }
+
+    /// It has certainly reached no session, and nobody asked for that.
+    pub fn is_undelivered(&self) -> bool {
+        self.posting == Posting::Refused && self.message.status == MessageStatus::Failed
+    }
+
+    pub fn needs_person(&self) -> bool {
+        (self.is_undelivered() || self.message.status == MessageStatus::Unconfirmed)
+            && !self.message.dismissed
+    }
+
+    pub fn post(&self) -> Option<PostKind> {
+        match self.posting {
+            _ if !self.message.is_on_its_way() => None,
+            _ if self.is_recalled => Some(PostKind::Recall),
+            Posting::Unposted | Posting::Posted => Some(PostKind::Letter),
+            Posting::Acknowledged | Posting::Refused => Some(PostKind::Inquiry),
+        }
+    }
+
+    /// The letter that the recipient must have had first, so that a lost one isn't overtaken.
+    pub fn follows<'a>(&self, open: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        let is_ahead = |other: &&Self| {
+            (other.errand, &other.to, &other.host) == (self.errand, &self.to, &self.host)
+                && other.message.number < self.message.number
+                && other.post() == Some(PostKind::Letter)
+        };
+        open.into_iter().filter(is_ahead).max_by_key(|other| other.message.number)
+    }
+
+    pub fn note_posting(&mut self) {
+        if self.posting == Posting::Unposted {
+            self.posting = Posting::Posted;
+        }
+    }
+
+    /// Receipts come late, twice and out of order.
+    pub fn take_receipt(&mut self, receipt: Receipt, now: Timestamp) {
+        use MessageStatus::*;
+        let is_final = matches!(receipt.status, Answered | Failed | Cancelled);
+        if !(self.message.is_on_its_way() || (self.message.status == Unconfirmed && is_final)) {
+            return;
+        }
+        self.posting = if receipt.is_refusal { Posting::Refused } else { Posting::Acknowledged };
+        self.is_recalled &= receipt.status == Queued;
+        self.message.dismissed |= receipt.is_dismissed && receipt.status == Unconfirmed;
+        self.message.reply = receipt.reply.map(Into::into);
+        self.move_to(receipt.status, receipt.detail, now);
+    }
+
+    /// Once it may have left, only the recipient can withdraw it.
+    pub fn unsend(&mut self, now: Timestamp) -> Result<(), Refusal> {
+        match (self.message.status, self.posting) {
+            _ if self.needs_person() => self.message.dismissed = true,
+            (MessageStatus::Queued, Posting::Unposted) => {
+                self.move_to(MessageStatus::Cancelled, Some("withdrawn".to_owned()), now)
+            }
+            (MessageStatus::Queued, _) => self.is_recalled = true,
+            (status, _) => return Err(Refusal::AlreadyOut(self.message.id.clone(), status)),
+        }
+        Ok(())
+    }
+
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        let is_unheard = matches!(self.posting, Posting::Unposted | Posting::Posted);
+        (is_unheard && self.message.is_on_its_way()).then(|| after(self.message.queued_at, LETTER_LASTS))
+    }
+
+    pub fn expire(&mut self, now: Timestamp) {
+        if self.expires_at().is_some_and(|at| at <= now) {
+            let days = LETTER_LASTS.as_secs() / 86_400;
+            self.give_up(&format!("{} didn't acknowledge it in {days} days", self.host), now);
+        }
+    }
+
+    /// Only one that never left is known not to have arrived.
+    pub fn give_up(&mut self, why: &str, now: Timestamp) {
+        let status = match self.posting {
+            _ if !self.message.is_on_its_way() => return,
+            Posting::Unposted | Posting::Refused => {
+                self.posting = Posting::Refused;
+                MessageStatus::Failed
+            }
+            Posting::Posted | Posting::Acknowledged => MessageStatus::Unconfirmed,
+        };
+        self.move_to(status, Some(why.to_owned()), now);
+    }
+
+    pub fn event(&self) -> Event {
+        let Message { id, status, detail, .. } = self.message.clone();
+        Event::Letter { id, to: self.address(), status, detail }
+    }
+
+    pub fn incident(&self) -> Option<Incident> {
+        let headline = match self.message.status {
+            MessageStatus::Failed => "didn't get a message",
+            _ => "may have missed a message",
+        };
+        let detail = self.message.detail.clone().unwrap_or_default();
+        let news = News::new(IncidentKind::Unconfirmed, headline, detail, self.message.changed_at);
+        self.needs_person().then(|| Incident { key: self.message.id.0.clone(), news: Some(news) })
+    }
+
+    fn move_to(&mut self, status: MessageStatus, detail: Option<String>, now: Timestamp) {
+        if std::mem::replace(&mut self.message.status, status) != status {
+            self.message.changed_at = now;
+        }
+        self.message.detail = detail;
+    }
+}

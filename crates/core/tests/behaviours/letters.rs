@@ -1,0 +1,194 @@
+//! Letters between two hosts, over a wire that loses, repeats and reorders.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use dogwatch_core::MessageStatus::*;
+use dogwatch_core::{
+    Arrival, Errand, Intake, LETTER_LASTS, Letter, Message, MessageId, PostKind, Posting, Receipt, Round,
+    Sender,
+};
+use jiff::Timestamp;
+
+const HEARTBEAT: Duration = Duration::from_secs(10);
+const START: Timestamp = Timestamp::UNIX_EPOCH;
+
+fn letter(number: u64, now: Timestamp) -> Letter {
+    Letter {
+        message: Message::queued(MessageId(number.to_string()), number, Sender::Person, "Work.".into(), now),
+        errand: Errand::Send,
+        to: "api".into(),
+        to_id: None,
+        host: "box".into(),
+        instance: "0".into(),
+        written_on: "laptop".into(),
+        posting: Posting::Unposted,
+        is_recalled: false,
+        reply_to: None,
+    }
+}
+
+#[derive(Clone)]
+enum Packet {
+    Post { number: u64, kind: PostKind, after: Option<u64>, instance: String },
+    Receipt(u64, Receipt),
+}
+
+#[derive(Default)]
+struct World {
+    now: Timestamp,
+    letters: Vec<Letter>,
+    round: Round,
+    wire: Vec<Packet>,
+    instance: u32,
+    arrivals: BTreeMap<u64, Arrival>,
+    /// The truth: what the recipient has ever queued, and what its agent has had.
+    queued: Vec<u64>,
+    worked_on: Vec<u64>,
+}
+
+impl World {
+    fn post_what_is_due(&mut self) {
+        let open: Vec<&Letter> = self.letters.iter().filter(|letter| letter.is_open()).collect();
+        for id in self.round.due(&open, true, HEARTBEAT, self.now).0 {
+            let number: u64 = id.0.parse().unwrap();
+            self.letters[number as usize].note_posting();
+            let letter = &self.letters[number as usize];
+            let after = letter.follows(&self.letters).map(|earlier| earlier.message.number);
+            self.wire.push(Packet::Post {
+                number,
+                kind: letter.post().unwrap(),
+                after,
+                instance: letter.instance.clone(),
+            });
+        }
+    }
+
+    fn deliver(&mut self, packet: Packet) {
+        let (number, kind, after, instance) = match packet {
+            Packet::Receipt(number, receipt) => {
+                return self.letters[number as usize].take_receipt(receipt, self.now);
+            }
+            Packet::Post { number, kind, after, instance } => (number, kind, after, instance),
+        };
+        let is_in_turn =
+            after.is_none_or(|earlier| self.arrivals.get(&earlier).is_some_and(Arrival::makes_way));
+        match Intake::of(kind, self.arrivals.get(&number), instance == self.instance.to_string(), is_in_turn)
+        {
+            Intake::Ignore => return,
+            Intake::Answer(receipt) => return self.wire.push(Packet::Receipt(number, receipt)),
+            Intake::Forestall => _ = self.arrivals.insert(number, Arrival::Recalled),
+            Intake::Withdraw(_) => self.settle(number, Cancelled),
+            Intake::Take => {
+                self.queued.push(number);
+                self.arrivals.insert(number, Arrival::Taken(letter(number, self.now).message.into()));
+            }
+        }
+        self.wire.push(Packet::Receipt(number, self.arrivals[&number].receipt()));
+    }
+
+    fn settle(&mut self, number: u64, status: dogwatch_core::MessageStatus) {
+        let Some(Arrival::Taken(message)) = self.arrivals.get_mut(&number) else { unreachable!() };
+        message.status = status;
+    }
+
+    fn work(&mut self) {
+        let is_queued = |number: &&u64| matches!(self.arrivals.get(number), Some(Arrival::Taken(it)) if it.status == Queued);
+        if let Some(&number) = self.queued.iter().find(is_queued) {
+            self.settle(number, Answered);
+            self.worked_on.push(number);
+            self.wire.push(Packet::Receipt(number, self.arrivals[&number].receipt()));
+        }
+    }
+}
+
+#[test]
+fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
+    let mut endings = BTreeMap::new();
+    for seed in 0..500 {
+        let (mut dice, mut world) = (fastrand::Rng::with_seed(seed), World::default());
+        let mut recalled = Vec::new();
+        for _ in 0..200 {
+            world.now += Duration::from_secs(dice.u64(..8));
+            let (packet, number) =
+                (dice.usize(..world.wire.len().max(1)), dice.usize(..world.letters.len().max(1)));
+            match dice.u8(..100) {
+                0..10 => {
+                    let instance = world.instance.to_string();
+                    world.letters.push(Letter { instance, ..letter(world.letters.len() as u64, world.now) })
+                }
+                10..13 if world.letters.get_mut(number).is_some_and(|it| it.unsend(world.now).is_ok()) => {
+                    recalled.push(number as u64)
+                }
+                13..15 => world.wire.clear(),
+                15..17 => world.round = Round::default(),
+                17 if seed % 4 == 0 => {
+                    (world.instance, world.arrivals) = (world.instance + 1, BTreeMap::new())
+                }
+                18..30 => world.work(),
+                30..50 => world.post_what_is_due(),
+                _ if world.wire.is_empty() => {}
+                50..60 => _ = world.wire.remove(packet),
+                60..70 => world.deliver(world.wire[packet].clone()),
+                _ => {
+                    let packet = world.wire.remove(packet);
+                    world.deliver(packet)
+                }
+            }
+        }
+        for _ in 0..100 {
+            world.now += 4 * HEARTBEAT;
+            world.post_what_is_due();
+            std::mem::take(&mut world.wire).into_iter().for_each(|packet| world.deliver(packet));
+            world.work();
+        }
+
+        let mut once = world.queued.clone();
+        once.sort_unstable();
+        assert!(once.is_sorted_by(|one, next| one < next), "seed {seed}: one was queued twice");
+        let kept = world.queued.iter().filter(|number| !recalled.contains(number));
+        assert!(kept.is_sorted(), "seed {seed}: out of order: {:?}", world.queued);
+        for Letter { message: Message { number, status, .. }, instance, .. } in &world.letters {
+            let is_true = match status {
+                Answered => world.worked_on.contains(number),
+                Cancelled => !world.worked_on.contains(number) && recalled.contains(number),
+                Unconfirmed => *instance != world.instance.to_string(),
+                _ => false,
+            };
+            assert!(is_true, "seed {seed}: letter {number} is {status}");
+            *endings.entry(*status).or_insert(0) += 1;
+        }
+    }
+    assert!(endings.len() == 3 && endings.values().all(|&count| count > 100), "{endings:?}");
+}
+
+#[test]
+fn after_a_week_only_one_that_never_left_is_known_to_have_failed() {
+    let [mut unposted, mut posted, mut acknowledged] = [0, 1, 2].map(|number| letter(number, START));
+    posted.note_posting();
+    acknowledged.take_receipt(Arrival::Taken(letter(2, START).message.into()).receipt(), START);
+    let mut all = [&mut unposted, &mut posted, &mut acknowledged];
+
+    all.iter_mut().for_each(|letter| letter.expire(START + LETTER_LASTS - HEARTBEAT));
+    assert!(all.iter().all(|letter| letter.message.status == Queued));
+    all.iter_mut().for_each(|letter| letter.expire(START + LETTER_LASTS));
+
+    let outcomes = all.map(|letter| (letter.message.status, letter.incident().is_some(), letter.post()));
+    assert_eq!(
+        outcomes,
+        [(Failed, true, None), (Unconfirmed, true, None), (Queued, false, Some(PostKind::Inquiry))]
+    );
+}
+
+#[test]
+fn a_host_that_is_away_gets_no_copies_and_one_that_is_there_gets_ever_fewer() {
+    let (letter, mut round) = (letter(0, START), Round::default());
+    let mut posts_in = |beats: std::ops::Range<u32>, is_reachable| {
+        let is_due = |beat: &u32| {
+            !round.due(&[&letter], is_reachable, HEARTBEAT, START + HEARTBEAT * *beat).0.is_empty()
+        };
+        beats.filter(is_due).collect::<Vec<_>>()
+    };
+    assert_eq!(posts_in(0..100, false), [0]);
+    assert_eq!(posts_in(100..200, true), [100, 104, 112, 128, 160, 192]);
+}

@@ -1,0 +1,318 @@
+//! The outbox: messages and asks for other hosts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use dogwatch_api::{self as api, HOSTS_PROTOCOL, NewAsk, NewMessage, Post};
+use dogwatch_core::{
+    Errand, Letter, MOST_OPEN_LETTERS, Message, MessageId, MessageStatus, PostKind, Posting, Receipt,
+    Relayed, SessionId, check_chain, leaving, split_address,
+};
+use jiff::Timestamp;
+
+use super::asks::Waiter;
+use super::commands::{check_key, check_text};
+use super::replies::key_of_reply;
+use super::step::RETRY;
+use super::{Engine, LONGEST_WAIT, Origin};
+use crate::hosts::{Peer, Via, qualify};
+use crate::problem::{Problem, word};
+
+/// As JSON, and so that a post with all its other fields fits a hub's usual limit.
+const LARGEST_LETTER: usize = 1000 << 10;
+const LONGEST_ADDRESS: usize = 300;
+
+/// The open ones, by number.
+pub type Letters = BTreeMap<u64, Letter>;
+
+struct Draft<'a> {
+    errand: Errand,
+    to: &'a str,
+    to_id: Option<String>,
+    host: &'a str,
+    relayed: Relayed,
+    reply_to: Option<SessionId>,
+}
+
+impl Engine {
+    pub(super) fn load_letters(&mut self) {
+        match self.store.read().open_letters() {
+            Ok(open) => {
+                _ = self.letters.send_replace(open.into_iter().map(|it| (it.message.number, it)).collect())
+            }
+            Err(error) => tracing::error!(%error, "can't read the outbox"),
+        }
+    }
+
+    pub fn send_abroad(
+        &mut self,
+        origin: &Origin,
+        to: &str,
+        host: &str,
+        new: NewMessage,
+    ) -> Result<MessageId, Problem> {
+        let (sender, address) = (self.sender(origin), format!("{to}@{host}"));
+        // By its name, which is what its ledger here is asked for by.
+        let name = self.roster.peer(host, |peer| Some(peer.sessions.get(&address)?.name.clone()))?;
+        let to_id = name.is_some().then(|| to.to_owned());
+        let to = name.as_deref().and_then(split_address).map_or(to, |(name, _)| name);
+        let relayed = Relayed { text: new.text, key: new.key, sender, chain: Vec::new(), postmark: None };
+        self.write_letter(Draft { errand: Errand::Send, to, to_id, host, relayed, reply_to: None })
+    }
+
+    pub fn ask_abroad(
+        &mut self,
+        origin: &Origin,
+        to: &str,
+        host: &str,
+        ask: NewAsk,
+    ) -> Result<(MessageId, Waiter), Problem> {
+        let caller = self.caller(origin, &ask.claim)?;
+        let (chain, waits) = (self.chain_of(&caller)?, ask.timeout_ms != Some(0));
+        check_chain(&chain, &format!("{to}@{host}"))
+            .map_err(|impasse| super::asks::refused(&chain, &format!("{to}@{host}"), impasse))?;
+        let reply_to = self.taker_of_replies(caller.session.as_ref()).filter(|_| !waits);
+        let relayed = Relayed { text: ask.text, key: ask.key, sender: caller.sender, chain, postmark: None };
+        let id =
+            self.write_letter(Draft { errand: Errand::Ask, to, to_id: None, host, relayed, reply_to })?;
+        let waiter = if waits {
+            self.collect_letter(origin, &id, true)?
+        } else {
+            self.waiter(caller.session, None, false)
+        };
+        Ok((id, waiter))
+    }
+
+    /// Takes up an earlier ask. A reply that is fetched is not delivered as well.
+    pub fn collect_letter(
+        &mut self,
+        origin: &Origin,
+        id: &MessageId,
+        waits: bool,
+    ) -> Result<Waiter, Problem> {
+        let caller = self.session_around(origin).map(|session| session.id.clone());
+        let is_over = !self.letter(id)?.message.is_on_its_way();
+        if let Some(caller) = caller.as_ref().filter(|_| waits || is_over) {
+            self.call_off_reply_to(caller, id)?;
+        }
+        Ok(self.waiter(caller, None, true))
+    }
+
+    fn call_off_reply_to(&mut self, caller: &SessionId, id: &MessageId) -> Result<(), Problem> {
+        self.change_letter(id, |letter| _ = letter.reply_to.take_if(|creditor| creditor == caller))?;
+        self.withdraw_reply(id, caller)
+    }
+
+    /// The ask as it stands when its caller stops waiting, and whether the reply will follow as a message.
+    pub fn stop_waiting_for_letter(
+        &mut self,
+        id: &MessageId,
+        waiter: Waiter,
+    ) -> Result<(Letter, bool), Problem> {
+        let caller = self.taker_of_replies(waiter.caller.as_ref());
+        self.change_letter(id, |letter| {
+            if letter.message.is_on_its_way() && letter.reply_to.is_none() {
+                letter.reply_to.clone_from(&caller);
+            }
+        })?;
+        let letter = self.letter(id)?;
+        let Some(caller) = caller else { return Ok((letter, false)) };
+        if waiter.fetches && !letter.message.is_on_its_way() {
+            return self.call_off_reply_to(&caller, id).map(|()| (letter, false));
+        }
+        let will_be_delivered = letter.reply_to.as_ref() == Some(&caller)
+            || (!waiter.fetches && self.store.read().message_with_key(&caller, &key_of_reply(id))?.is_some());
+        Ok((letter, will_be_delivered))
+    }
+
+    pub fn unsend_letter(&mut self, id: &MessageId) -> Result<(), Problem> {
+        let address = self.letter(id)?.address();
+        let unsent = self.change_letter(id, |letter| letter.unsend(Timestamp::now()))?;
+        unsent.map_err(|refusal| Problem::Conflict(format!("{address} {refusal}")))
+    }
+
+    /// Its sender has been told in person, so the inbox needn't, and its key is free for another try.
+    pub fn hand_over_refusal(&mut self, origin: &Origin, id: &MessageId) -> Result<(), Problem> {
+        self.collect_letter(origin, id, true)?;
+        self.change_letter(id, |letter| (letter.message.dismissed, letter.message.key) = (true, None))
+    }
+
+    pub fn give_up_letters_to(&mut self, host: &str) -> Result<(), Problem> {
+        let ids: Vec<_> = self
+            .letters
+            .borrow()
+            .values()
+            .filter(|it| it.host == host)
+            .map(|it| it.message.id.clone())
+            .collect();
+        let why = format!("{host} was removed");
+        ids.iter().try_for_each(|id| self.change_letter(id, |letter| letter.give_up(&why, Timestamp::now())))
+    }
+
+    /// What is to go out about a letter, with its host. That it may have left is on disk by then.
+    pub fn post_about(&mut self, id: &MessageId) -> Result<Option<(String, Post)>, Problem> {
+        self.change_letter(id, Letter::note_posting)?;
+        let letter = self.letter(id)?;
+        let Some(kind) = letter.post() else { return Ok(None) };
+        let about = Post {
+            protocol: HOSTS_PROTOCOL,
+            kind: kind.to_string(),
+            id: bare(id),
+            host: letter.written_on.clone(),
+            instance: letter.instance.clone(),
+            ..Post::default()
+        };
+        let post = match kind {
+            PostKind::Inquiry | PostKind::Recall => about,
+            PostKind::Letter => Post {
+                errand: letter.errand.to_string(),
+                to: letter.to_id.as_ref().unwrap_or(&letter.to).clone(),
+                from: letter.message.sender.to_string(),
+                text: letter.message.text.to_string(),
+                chain: leaving(&letter.message.chain, &letter.written_on),
+                after: letter
+                    .follows(self.letters.borrow().values())
+                    .map(|earlier| bare(&earlier.message.id)),
+                ..about
+            },
+        };
+        Ok(Some((letter.host, post)))
+    }
+
+    /// If it can't be saved, the next inquiry brings another.
+    pub fn take_receipt(&mut self, host: &str, receipt: api::Receipt) {
+        let api::Receipt { id, status, detail, reply, is_refusal, is_dismissed } = receipt;
+        let Ok(status) = word("status", &status, MessageStatus::ALL, MessageStatus::as_str) else { return };
+        let detail = detail.map(|detail| qualify::advice(&detail, host));
+        let receipt = Receipt { status, detail, reply, is_refusal, is_dismissed };
+        let _ = self.change_letter(&MessageId(format!("{id}@{host}")), |it| {
+            it.take_receipt(receipt, Timestamp::now())
+        });
+    }
+
+    /// Gives up what is too old, and hands back the replies that are in. Returns how long until there may be more.
+    pub(super) fn tend_letters(&mut self) -> Option<Duration> {
+        let now = Timestamp::now();
+        let has_reply = |letter: &Letter| letter.reply_to.is_some() && !letter.message.is_on_its_way();
+        let is_due = |letter: &&Letter| has_reply(letter) || letter.expires_at().is_some_and(|at| at <= now);
+        let due: Vec<_> =
+            self.letters.borrow().values().filter(is_due).map(|it| it.message.id.clone()).collect();
+        let mut tend =
+            |id| self.change_letter(id, |it| it.expire(now)).and_then(|()| self.hand_back_letter(id));
+        match due.iter().filter_map(|id| tend(id).err()).count() {
+            0 => self.letters.borrow().values().any(|it| it.expires_at().is_some()).then_some(LONGEST_WAIT),
+            _ => Some(RETRY),
+        }
+    }
+
+    fn hand_back_letter(&mut self, id: &MessageId) -> Result<(), Problem> {
+        let letter = self.letter(id)?;
+        let Some(caller) = &letter.reply_to else { return Ok(()) };
+        self.deliver_reply(caller, letter.address(), letter.message.clone())?;
+        // The session that asked has been told of a failure, and will say so if it matters.
+        self.change_letter(id, |it| {
+            (it.reply_to, it.message.dismissed) = (None, it.posting == Posting::Refused)
+        })
+    }
+
+    fn write_letter(
+        &mut self,
+        Draft { errand, to, to_id, host, relayed, reply_to }: Draft<'_>,
+    ) -> Result<MessageId, Problem> {
+        let Relayed { text, key, sender, chain, .. } = relayed;
+        check_text(&text)?;
+        check_key(key.as_deref())?;
+        if !(1..=LONGEST_ADDRESS).contains(&to.len()) {
+            return Err(Problem::Invalid(format!(
+                "the name before @{host} must have 1 to {LONGEST_ADDRESS} bytes"
+            )));
+        }
+        let earlier = key.iter().map(|key| self.store.read().letters_with_key(&format!("{to}@{host}"), key));
+        let mut earlier = earlier.collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
+        if let Some(Letter { message, .. }) =
+            earlier.find(|it| it.errand == errand && it.message.sender == sender)
+        {
+            return super::commands::same_message(message, &text);
+        }
+        let instance = self.roster.peer(host, |peer| instance_for(peer, errand, &text))??;
+        if self.letters.borrow().values().filter(|letter| letter.host == host).count() >= MOST_OPEN_LETTERS {
+            return Err(Problem::Conflict(format!(
+                "{MOST_OPEN_LETTERS} messages to {host} are open, which is the limit"
+            )));
+        }
+        let (id, number) = (
+            MessageId(format!("{:016x}@{host}", uuid::Uuid::new_v4().as_u64_pair().1)),
+            self.store.read().next_letter_number()?,
+        );
+        let letter = Letter {
+            message: Message {
+                key,
+                chain,
+                ..Message::queued(id.clone(), number, sender, text, Timestamp::now())
+            },
+            errand,
+            to: to.to_owned(),
+            to_id,
+            host: host.to_owned(),
+            instance,
+            written_on: self.config.fleet.own_name(),
+            posting: Posting::Unposted,
+            is_recalled: false,
+            reply_to,
+        };
+        self.save_letter(letter, true).map(|()| id)
+    }
+
+    fn letter(&self, id: &MessageId) -> Result<Letter, Problem> {
+        self.store.read().letter(id)?.ok_or_else(|| Problem::no_message(&id.0))
+    }
+
+    fn change_letter<T>(
+        &mut self,
+        id: &MessageId,
+        change: impl FnOnce(&mut Letter) -> T,
+    ) -> Result<T, Problem> {
+        let before = self.letter(id)?;
+        let mut letter = before.clone();
+        let outcome = change(&mut letter);
+        if letter != before {
+            let has_moved = letter.message.status != before.message.status;
+            self.save_letter(letter, has_moved)?;
+        }
+        Ok(outcome)
+    }
+
+    fn save_letter(&mut self, letter: Letter, is_logged: bool) -> Result<(), Problem> {
+        let event = is_logged.then(|| letter.event());
+        self.store.save_letter(&letter, event.as_ref(), Timestamp::now()).map_err(Problem::not_saved)?;
+        self.letters.send_modify(|open| match letter.is_open() {
+            true => _ = open.insert(letter.message.number, letter),
+            false => _ = open.remove(&letter.message.number),
+        });
+        self.note_hosts(Vec::new());
+        Ok(())
+    }
+}
+
+/// Refuses what the host is known to turn away. Whether it does is still for it to say.
+fn instance_for(peer: &Peer, errand: Errand, text: &str) -> Result<String, Problem> {
+    let (name, is_of_fleet) = (&peer.name, peer.via == Via::Fleet);
+    if let Some(mismatch) = peer.mismatch() {
+        Err(Problem::Conflict(format!("{name} can't be written to: {mismatch}")))
+    } else if peer.beat.instance.is_empty() {
+        Err(Problem::unreachable(peer))
+    } else if is_of_fleet && peer.is_reachable() && !peer.beat.accept.contains(&errand.to_string()) {
+        Err(Problem::not_accepted(name, errand))
+    } else if is_of_fleet && serde_json::json!(text).to_string().len() > LARGEST_LETTER {
+        Err(Problem::Invalid(format!(
+            "as JSON the text is over the hub's limit of {} KiB",
+            LARGEST_LETTER >> 10
+        )))
+    } else {
+        Ok(peer.beat.instance.clone())
+    }
+}
+
+fn bare(id: &MessageId) -> String {
+    split_address(&id.0).map_or(&*id.0, |(id, _)| id).to_owned()
+}

@@ -1,0 +1,158 @@
+//! Following the bucket. A key says whose an entry is, since that is what the hub's permissions go by.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use async_nats::jetstream::kv::{Entry, Operation, Watch};
+use dogwatch_api as api;
+use dogwatch_core::{MISSED_BEATS, parse_host_name};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::hub::Hub;
+use super::publish::{BEAT, Echo, INBOX, INDEX, Index, SESSION};
+use super::{Outage, note_outage};
+use crate::config::{HEARTBEATS, THIS_HOST};
+use crate::hosts::{Context, Peer, Via, qualify};
+
+pub struct Observer<'a> {
+    context: &'a Context,
+    hub: &'a Hub,
+    watch: Watch,
+    echoes: UnboundedSender<Echo>,
+    instance: String,
+    /// In any connection so far.
+    has_met_namesake: &'a mut bool,
+}
+
+impl<'a> Observer<'a> {
+    pub async fn start(
+        context: &'a Context,
+        hub: &'a Hub,
+        echoes: UnboundedSender<Echo>,
+        has_met_namesake: &'a mut bool,
+    ) -> Result<Self, Outage> {
+        let instance = context.engine.call(|engine| engine.instance()).await?;
+        Ok(Self {
+            context,
+            hub,
+            watch: hub.bucket.watch_all_from_revision(1).await?,
+            echoes,
+            instance,
+            has_met_namesake,
+        })
+    }
+
+    /// Reads what the bucket holds. If that has another machine under this host's name, it waits to hear it.
+    /// One with a copy of these records looks like this host's own last daemon, until it has been heard live.
+    pub async fn catch_up(&mut self) -> Result<(), Outage> {
+        let is_suspect = |this: &Self, beat: &api::Host| {
+            beat.instance != this.instance || (*this.has_met_namesake && this.rank(beat).is_ne())
+        };
+        let (mut is_done, mut namesake) = (self.hub.history_ends == 0, None);
+        while !is_done {
+            let entry = timeout(self.hub.patience, self.next()).await.map_err(|_| silent())??;
+            is_done = entry.seen_current || entry.revision >= self.hub.history_ends;
+            namesake = self.take(entry).filter(|beat| is_suspect(self, beat)).or(namesake);
+        }
+        let Some(beat) = namesake else { return Ok(()) };
+        let heartbeat = Duration::from_millis(beat.heartbeat_ms).min(*HEARTBEATS.end());
+        let deadline = Instant::now() + heartbeat * MISSED_BEATS;
+        while let Ok(entry) = timeout_at(deadline, self.next()).await {
+            if self.take(entry?).is_some_and(|beat| self.rank(&beat).is_ne()) {
+                return Err(self.name_is_taken());
+            }
+        }
+        Ok(())
+    }
+
+    /// Its own heartbeat coming back proves the whole way: the connection, the bucket and this watch.
+    pub async fn follow(&mut self) -> Result<Infallible, Outage> {
+        let patience = self.hub.heartbeat + 2 * self.hub.patience;
+        let mut deadline = Instant::now() + patience;
+        loop {
+            let entry = timeout_at(deadline, self.next()).await.map_err(|_| silent())??;
+            match self.take(entry).map(|beat| self.rank(&beat)) {
+                Some(Ordering::Equal) => {
+                    deadline = Instant::now() + patience;
+                    note_outage(self.context, None);
+                }
+                // The younger daemon gives way.
+                Some(Ordering::Less) => return Err(self.name_is_taken()),
+                Some(Ordering::Greater) | None => {}
+            }
+        }
+    }
+
+    async fn next(&mut self) -> Result<Entry, Outage> {
+        Ok(self.watch.next().await.ok_or_else(silent)??)
+    }
+
+    /// Of a heartbeat under this host's name, against this daemon's own.
+    fn rank(&self, beat: &api::Host) -> Ordering {
+        (beat.started_at, &beat.instance).cmp(&(Some(self.context.roster.started_at), &self.instance))
+    }
+
+    fn name_is_taken(&mut self) -> Outage {
+        *self.has_met_namesake = true;
+        Outage(format!("another machine is on the hub as {}; give this one its own `host`", self.hub.own))
+    }
+
+    /// Returns a heartbeat that bears this host's own name.
+    fn take(&self, entry: Entry) -> Option<api::Host> {
+        let (host, key) = entry.key.split_once('.')?;
+        let is_deleted = entry.operation != Operation::Put;
+        if host == self.hub.own {
+            let _ = self.echoes.send(Echo { key: key.to_owned(), revision: entry.revision, is_deleted });
+            let beat = serde_json::from_slice(&entry.value).ok().filter(|_| key == BEAT);
+            return beat.filter(|beat: &api::Host| !beat.instance.is_empty());
+        }
+        parse_host_name(host).ok().filter(|name| name == host && name != THIS_HOST)?;
+        let roster = &self.context.roster;
+        let update = |change: &mut dyn FnMut(&mut Peer)| roster.update(host, Via::Fleet, change);
+        match (key, key.strip_prefix(SESSION).map(|id| qualify::address(id, host))) {
+            (_, Some(id)) if is_deleted => update(&mut |peer| drop(peer.sessions.remove(&id))),
+            (_, Some(id)) => {
+                let session = api::Session { id, ..read(&entry, host)? };
+                roster.update(host, Via::Fleet, |peer| peer.take_session(session));
+            }
+            (INBOX, _) => {
+                let inbox = read(&entry, host)?;
+                roster.update(host, Via::Fleet, |peer| peer.inbox = inbox);
+            }
+            (INDEX, _) => {
+                let Index { sessions, teams } = read(&entry, host)?;
+                let listed: HashSet<String> = sessions.into_iter().collect();
+                roster.update(host, Via::Fleet, |peer| {
+                    peer.sessions.retain(|id, _| listed.contains(id));
+                    peer.teams = teams;
+                });
+            }
+            (BEAT, _) => {
+                let beat = read::<api::Host>(&entry, host).filter(|beat| beat.protocol > 0)?;
+                if !roster.peer(host, |peer| peer.beat == beat).unwrap_or(false) {
+                    roster.update(host, Via::Fleet, |peer| peer.beat = beat);
+                }
+                // One that the hub has kept says nothing about now.
+                if entry.revision > self.hub.history_ends {
+                    roster.hear(host, Via::Fleet);
+                }
+            }
+            // It is a newer release's.
+            _ => {}
+        }
+        None
+    }
+}
+
+fn read<T: DeserializeOwned>(entry: &Entry, host: &str) -> Option<T> {
+    qualify::parsed(serde_json::from_slice(&entry.value).ok()?, host)
+}
+
+fn silent() -> Outage {
+    Outage("it has fallen silent".to_owned())
+}

@@ -1,0 +1,98 @@
+//! Messages between hosts: the outbox, and the record of what has arrived.
+
+use dogwatch_core::{Arrival, Event, Letter, Message, MessageId, Postmark};
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::{Error, Reader, Store, write};
+
+impl Reader {
+    pub fn instance(&self) -> Result<String, Error> {
+        Ok(self.0.prepare_cached("SELECT id FROM instance")?.query_row([], |row| row.get(0))?)
+    }
+
+    pub fn letter(&self, id: &MessageId) -> Result<Option<Letter>, Error> {
+        Ok(self.documents("SELECT letter FROM letters WHERE id = ?1", [&id.0])?.pop())
+    }
+
+    pub fn open_letters(&self) -> Result<Vec<Letter>, Error> {
+        self.documents("SELECT letter FROM letters INDEXED BY open_letters WHERE open ORDER BY number", [])
+    }
+
+    pub fn letters_to(&self, address: &str) -> Result<Vec<Letter>, Error> {
+        self.documents("SELECT letter FROM letters WHERE address = ?1 ORDER BY number", [address])
+    }
+
+    pub fn letters_with_key(&self, address: &str, key: &str) -> Result<Vec<Letter>, Error> {
+        self.documents("SELECT letter FROM letters WHERE address = ?1 AND key = ?2", [address, key])
+    }
+
+    pub fn next_letter_number(&self) -> Result<u64, Error> {
+        let mut query = self.0.prepare_cached("SELECT coalesce(max(number), 0) + 1 FROM letters")?;
+        Ok(query.query_row([], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+
+    pub fn arrival(&self, postmark: &Postmark) -> Result<Option<Arrival>, Error> {
+        let sql = "SELECT message_id, refusal FROM arrivals WHERE host = ?1 AND letter = ?2";
+        let found: Option<(Option<String>, Option<String>)> = self
+            .0
+            .prepare_cached(sql)?
+            .query_row([&postmark.host, &postmark.letter], |row| row.try_into())
+            .optional()?;
+        Ok(match found {
+            None => None,
+            Some((Some(id), _)) => {
+                let message = self.message(&MessageId(id))?;
+                Some(message.map_or(Arrival::Forgotten, |(_, message)| Arrival::Taken(message.into())))
+            }
+            Some((None, refusal)) => Some(refusal.map_or(Arrival::Recalled, Arrival::Refused)),
+        })
+    }
+}
+
+impl Store {
+    pub fn save_letter(
+        &mut self,
+        letter: &Letter,
+        event: Option<&Event>,
+        now: Timestamp,
+    ) -> Result<(), Error> {
+        let transaction = self.connection().transaction()?;
+        let Message { number, id, key, .. } = &letter.message;
+        transaction
+            .prepare_cached("INSERT OR REPLACE INTO letters VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?
+            .execute(params![
+                number.cast_signed(),
+                id.0,
+                letter.address(),
+                key,
+                letter.is_open(),
+                serde_json::to_string(letter)?
+            ])?;
+        event.map_or(Ok(()), |event| write::append(&transaction, None, event, now))?;
+        Ok(transaction.commit()?)
+    }
+
+    /// For a letter that made no message. Without a refusal, it was recalled.
+    pub fn turn_away(
+        &mut self,
+        postmark: &Postmark,
+        refusal: Option<&str>,
+        now: Timestamp,
+    ) -> Result<(), Error> {
+        record(self.connection(), postmark, None, refusal, now)
+    }
+}
+
+pub(crate) fn record(
+    connection: &Connection,
+    Postmark { host, letter, .. }: &Postmark,
+    message: Option<&MessageId>,
+    refusal: Option<&str>,
+    now: Timestamp,
+) -> Result<(), Error> {
+    let mut insert =
+        connection.prepare_cached("INSERT OR IGNORE INTO arrivals VALUES (?1, ?2, ?3, ?4, ?5)")?;
+    insert.execute(params![host, letter, now.as_millisecond(), message.map(|id| &id.0), refusal])?;
+    Ok(())
+}
