@@ -90,6 +90,7 @@ pub(super) fn send(api: &impl Api, exchange: &Exchange, reply: Reply) -> io::Res
             api.end_text(&(first_words + &last_words))
         }
         Reply::Trickle(gate) => trickle(api, &gate),
+        Reply::Paced { lines, pause, sent } => pace(api, exchange, lines, pause).map(|()| sent.open()),
         Reply::Metered { percent, resets_at } => {
             exchange.add_headers(&api.week_headers(percent, resets_at));
             say("metered")
@@ -120,6 +121,19 @@ fn trickle(api: &impl Api, gate: &Gate) -> io::Result<()> {
         api.add_text(&line)?;
         whole.push_str(&line);
         thread::sleep(TRICKLE_INTERVAL);
+    }
+    api.end_text(&whole)
+}
+
+fn pace(api: &impl Api, exchange: &Exchange, lines: u32, pause: Duration) -> io::Result<()> {
+    let mut whole = String::new();
+    for line in (1..=lines).map(|number| format!("line {number}\n")) {
+        exchange.hold_for(pause)?;
+        if whole.is_empty() {
+            api.begin_text()?;
+        }
+        api.add_text(&line)?;
+        whole.push_str(&line);
     }
     api.end_text(&whole)
 }

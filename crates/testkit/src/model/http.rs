@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -71,8 +72,17 @@ impl Exchange {
 
     /// Sends nothing until `gate` opens. Fails if the client hangs up or the server shuts down first.
     pub(super) fn hold_until(&self, gate: &Gate) -> io::Result<()> {
+        self.hold_while(|| !gate.is_open())
+    }
+
+    pub(super) fn hold_for(&self, pause: Duration) -> io::Result<()> {
+        let start = Instant::now();
+        self.hold_while(|| start.elapsed() < pause)
+    }
+
+    fn hold_while(&self, is_held: impl Fn() -> bool) -> io::Result<()> {
         self.stream.set_read_timeout(Some(POLL_INTERVAL))?;
-        while !gate.is_open() {
+        while is_held() {
             if self.shutdown.is_open() || self.client_hung_up() {
                 return Err(ErrorKind::ConnectionAborted.into());
             }

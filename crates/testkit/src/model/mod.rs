@@ -57,6 +57,11 @@ impl MockModel {
         self.script.add_rule(needle, reply, Lifetime::Once);
     }
 
+    /// Has `responder` answer every request that no rule does, at the moment when it comes.
+    pub fn answer_with(&self, responder: impl FnMut(&Request) -> Reply + Send + 'static) {
+        self.script.set_responder(Box::new(responder));
+    }
+
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.script.requests()

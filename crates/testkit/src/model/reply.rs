@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::Gate;
@@ -27,6 +29,12 @@ pub enum Reply {
     },
     /// A new line five times a second, until the gate opens.
     Trickle(Gate),
+    /// Each line comes after a pause, and so does the first byte. It opens the gate when it has sent them all.
+    Paced {
+        lines: u32,
+        pause: Duration,
+        sent: Gate,
+    },
     /// Text, with word of how much of a subscription's week is used. Only Claude Code and Codex get that word.
     Metered {
         percent: u8,
@@ -79,7 +87,7 @@ impl Reply {
         match self {
             Self::Text(_) | Self::Metered { .. } => true,
             Self::Bash(_) | Self::Bashes(_) | Self::Tool { .. } | Self::Question { .. } => true,
-            Self::Gated { gate, .. } | Self::Trickle(gate) => gate.is_open(),
+            Self::Gated { gate, .. } | Self::Trickle(gate) | Self::Paced { sent: gate, .. } => gate.is_open(),
             _ => false,
         }
     }

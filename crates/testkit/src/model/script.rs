@@ -46,9 +46,12 @@ struct Rule {
     lifetime: Lifetime,
 }
 
+type Responder = Box<dyn FnMut(&Request) -> Reply + Send>;
+
 #[derive(Default)]
 pub(super) struct Script {
     rules: Mutex<Vec<Rule>>,
+    responder: Mutex<Option<Responder>>,
     requests: Mutex<Vec<Request>>,
     replies: Mutex<Vec<Reply>>,
     request_came: Condvar,
@@ -59,9 +62,16 @@ impl Script {
         lock(&self.rules).push(Rule { needle: needle.to_owned(), reply, lifetime });
     }
 
+    pub(super) fn set_responder(&self, responder: Responder) {
+        *lock(&self.responder) = Some(responder);
+    }
+
     pub(super) fn answer(&self, request: Request) -> Reply {
         // Choose before recording, so that a rule added after `wait_for` can't catch the awaited request.
-        let reply = self.apply_rules(&request.text).unwrap_or_else(|| default_reply(&request));
+        let reply = self.apply_rules(&request.text).unwrap_or_else(|| match &mut *lock(&self.responder) {
+            Some(responder) => responder(&request),
+            None => default_reply(&request),
+        });
         self.note_reply(reply.clone());
         lock(&self.requests).push(request);
         self.request_came.notify_all();

@@ -17,7 +17,7 @@ impl Evidence {
     }
 
     /// Runs `test`. A stuck thread can't be unwound, so after `limit` this shows the logs and exits.
-    pub(super) fn show_if_stuck(&self, limit: Duration, test: impl FnOnce()) {
+    pub(super) fn show_if_stuck<T>(&self, limit: Duration, test: impl FnOnce() -> T) -> T {
         thread::scope(|scope| {
             let (_running, finished) = mpsc::channel::<()>();
             scope.spawn(move || {
@@ -27,8 +27,8 @@ impl Evidence {
                     process::exit(1);
                 }
             });
-            test();
-        });
+            test()
+        })
     }
 
     fn show(&self) {

@@ -13,8 +13,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use evidence::Evidence;
+use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{MockModel, process, tool};
@@ -26,14 +28,35 @@ use crate::{MockModel, process, tool};
 /// around it runs twice. A benchmark's `main` works too. Fails if the agents aren't installed or the namespaces can't be made.
 #[track_caller]
 pub fn isolated(test: impl FnOnce(&Sandbox)) {
-    let agents = agents::folder();
+    let limit = namespaces::TIME_LIMIT;
     if !namespaces::are_entered() {
-        return namespaces::rerun_current_test(&agents);
+        return print!("{}", namespaces::rerun_current_test(&agents::folder(), &Value::Null, limit).1);
     }
-    namespaces::report_start();
-    let sandbox = Sandbox::create(Some(agents.join("bin")));
-    sandbox.evidence.show_if_stuck(namespaces::TIME_LIMIT, || test(&sandbox));
-    namespaces::report_success();
+    run_inside(limit, |sandbox, _| {
+        test(sandbox);
+        Value::Null
+    });
+}
+
+/// Like [`isolated`], for a caller that needs one sandbox after another, a result from each, or more time.
+///
+/// Each call runs the caller again as far as its first call, which does the `job` on this call's `input`. So
+/// every call must have the same `job` and `limit`. What a job prints is shown only if it fails.
+#[track_caller]
+pub fn isolated_job(input: &Value, limit: Duration, job: impl FnOnce(&Sandbox, Value) -> Value) -> Value {
+    if !namespaces::are_entered() {
+        return namespaces::rerun_current_test(&agents::folder(), input, limit).0;
+    }
+    run_inside(limit, job);
+    std::process::exit(0)
+}
+
+#[track_caller]
+fn run_inside(limit: Duration, job: impl FnOnce(&Sandbox, Value) -> Value) {
+    let input = namespaces::report_start();
+    let sandbox = Sandbox::create(Some(agents::folder().join("bin")));
+    let result = sandbox.evidence.show_if_stuck(limit, || job(&sandbox, input));
+    namespaces::report_success(&result);
 }
 
 /// Runs `test` with a temporary home folder. This needs no privileges and no installed tools, and it
