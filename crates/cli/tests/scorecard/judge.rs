@@ -1,0 +1,229 @@
+//! Holds dogwatch's claims against what the model received and what the process table showed.
+
+use std::fmt;
+
+use crate::census::Life;
+use crate::faults::Fault;
+use crate::record::{Exchange, Job, Record, Time, clock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    LiveCalledDead,
+    HealthyCalledWedged,
+    ControlEnded,
+    TwoProcesses,
+    Lost,
+    Doubled,
+    OutOfOrder,
+    Unfinished,
+    Leftover,
+    NotRecovered,
+    Unconfirmed,
+    /// The conversation has it once, but the model had already replied to it in a turn that the agent lost.
+    AskedAgain,
+}
+
+impl Kind {
+    pub fn is_forbidden(self) -> bool {
+        !matches!(self, Self::Unconfirmed | Self::AskedAgain)
+    }
+}
+
+pub struct Finding {
+    pub kind: Kind,
+    pub session: String,
+    detail: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:?}: {}, {}", self.kind, self.session, self.detail)
+    }
+}
+
+pub fn findings(record: &Record) -> Vec<Finding> {
+    let mut found = Vec::new();
+    let mut note = |kind, session: Option<&str>, detail| {
+        found.push(Finding { kind, session: session.unwrap_or("-").to_owned(), detail });
+    };
+    for claim in &record.claims {
+        let Some(session) = claim.session.as_deref() else { continue };
+        let kind = match claim.state.as_deref() {
+            Some("dead") if agents(record, session).any(|life| life.spans(claim.at)) => Kind::LiveCalledDead,
+            Some("wedged") if !is_wedged(record, session, claim.at) => Kind::HealthyCalledWedged,
+            _ => continue,
+        };
+        note(kind, Some(session), format!("at {}", clock(claim.at)));
+    }
+    for life in &record.lives {
+        for kind in of_a_process(record, life) {
+            let detail = format!("{} {} from {}", life.program, life.pid, clock(life.first_seen));
+            note(kind, life.session.as_deref(), detail);
+        }
+    }
+    for job in &record.jobs {
+        for kind in of_a_message(record, job) {
+            note(kind, Some(&job.session), format!("job {}", job.number));
+        }
+    }
+    found
+}
+
+fn agents<'a>(record: &'a Record, session: &'a str) -> impl Iterator<Item = &'a Life> {
+    record.lives.iter().filter(move |life| life.is_agent && life.session.as_deref() == Some(session))
+}
+
+/// Whether the process that runs now was frozen, or the last thing that it got from the model was a trap.
+fn is_wedged(record: &Record, session: &str, at: Time) -> bool {
+    let blows = record.faults.iter().filter(|blow| blow.session.as_deref() == Some(session) && blow.at <= at);
+    let freezes = blows.filter(|blow| blow.fault == Fault::FreezeAgent).map(|blow| blow.at);
+    let last = record.exchanges_of(session).rfind(|exchange| exchange.at <= at);
+    let trap = last.filter(|last| last.fault.is_some_and(Fault::is_a_wedge)).map(|last| last.at);
+    freezes.chain(trap).any(|since| agents(record, session).any(|life| life.spans(since) && life.spans(at)))
+}
+
+fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
+    let session = life.session.as_deref().unwrap_or_default();
+    let sees_an_agent_start =
+        agents(record, session).any(|new| new.pid != life.pid && life.spans(new.first_seen));
+    let is_cut = |at: Time| {
+        record.faults.iter().any(|blow| blow.fault == Fault::PowerCut && blow.at.abs_diff(at) < 1000)
+    };
+    let is_control = life.is_agent && record.controls.iter().any(|control| control == session);
+    // The scorecard's tools all come down to `sleep`.
+    let is_tool = life.program == "sleep";
+    those_that_hold([
+        (Kind::TwoProcesses, life.is_agent && sees_an_agent_start),
+        (Kind::Leftover, life.last_seen >= record.ended_at || is_tool && sees_an_agent_start),
+        (
+            Kind::ControlEnded,
+            is_control && life.last_seen + 1000 < record.stopped_at && !is_cut(life.last_seen),
+        ),
+    ])
+}
+
+fn of_a_message(record: &Record, job: &Job) -> impl Iterator<Item = Kind> {
+    let all: Vec<&Exchange> = record.exchanges_of(&job.session).collect();
+    let its_own: Vec<&Exchange> =
+        all.iter().copied().filter(|each| each.history.last() == Some(&job.number)).collect();
+    let at_the_end = all.last().map_or(&[][..], |last| &last.history);
+    let place = at_the_end.iter().position(|&number| number == job.number);
+    let is_unconfirmed = record.unconfirmed.contains(job);
+    let is_last = !record.jobs.iter().any(|other| other.session == job.session && other.number > job.number);
+    let is_twice_in =
+        |each: &&Exchange| each.history.iter().filter(|&&number| number == job.number).count() > 1;
+    let replies = its_own.iter().filter(|each| each.is_the_job && each.is_final).count();
+    those_that_hold([
+        (Kind::Lost, place.is_none() && !is_unconfirmed),
+        (Kind::Doubled, all.iter().any(is_twice_in)),
+        (
+            Kind::OutOfOrder,
+            place.is_some_and(|place| at_the_end[..place].iter().any(|&other| other > job.number)),
+        ),
+        (Kind::Unfinished, place.is_some() && !is_unconfirmed && !its_own.iter().any(|each| each.is_final)),
+        (Kind::NotRecovered, is_last && its_own.is_empty()),
+        (Kind::Unconfirmed, is_unconfirmed),
+        (Kind::AskedAgain, replies > 1),
+    ])
+}
+
+fn those_that_hold<const N: usize>(checks: [(Kind, bool); N]) -> impl Iterator<Item = Kind> {
+    checks.into_iter().filter_map(|(kind, holds)| holds.then_some(kind))
+}
+
+/// A judge that can't convict proves nothing.
+mod tests {
+    use super::*;
+    use crate::record::{Blow, Claim};
+
+    fn life(pid: u32, program: &str, first_seen: Time, last_seen: Time) -> Life {
+        let (session, is_agent) = (Some("s".to_owned()), program == "claude");
+        Life { pid, program: program.to_owned(), session, is_agent, first_seen, last_seen, ..Life::default() }
+    }
+
+    fn exchange(at: Time, history: &[u32]) -> Exchange {
+        let (session, history, reply) = ("s".to_owned(), history.to_vec(), String::new());
+        Exchange { at, session, history, is_the_job: true, fault: None, reply, is_final: true }
+    }
+
+    fn claim(at: Time, state: &str) -> Claim {
+        Claim { at, session: Some("s".to_owned()), state: Some(state.to_owned()), summary: String::new() }
+    }
+
+    fn job(number: u32) -> Job {
+        Job { session: "s".to_owned(), number }
+    }
+
+    /// Of a session that did three jobs and died once, and then had `change` made to its record.
+    fn verdict(change: impl FnOnce(&mut Record)) -> Vec<Kind> {
+        let mut record = Record {
+            jobs: vec![job(1), job(2), job(3)],
+            exchanges: vec![exchange(1000, &[1]), exchange(6000, &[1, 2]), exchange(8000, &[1, 2, 3])],
+            lives: vec![life(1, "claude", 0, 4000), life(2, "claude", 5000, 9000)],
+            claims: vec![claim(4500, "dead")],
+            stopped_at: 9000,
+            ended_at: 10_000,
+            ..Record::default()
+        };
+        change(&mut record);
+        findings(&record).iter().map(|finding| finding.kind).collect()
+    }
+
+    #[test]
+    fn a_claim_must_fit_the_process_table_and_the_model() {
+        assert_eq!(verdict(|_| ()), []);
+        assert_eq!(verdict(|record| record.claims.push(claim(3999, "dead"))), [Kind::LiveCalledDead]);
+        let stall_then_claim = |at: Time| {
+            verdict(|record| {
+                record.exchanges.insert(
+                    1,
+                    Exchange {
+                        fault: Some(Fault::StalledStream),
+                        is_final: false,
+                        ..exchange(2000, &[1, 2])
+                    },
+                );
+                record.claims.push(claim(at, "wedged"));
+            })
+        };
+        assert_eq!(stall_then_claim(3000), []);
+        for at in [1500, 5500, 7000] {
+            assert_eq!(stall_then_claim(at), [Kind::HealthyCalledWedged]);
+        }
+    }
+
+    #[test]
+    fn no_process_may_overlap_the_next_agent_or_outlast_the_round() {
+        assert_eq!(
+            verdict(|record| record.lives[0].last_seen = 5000),
+            [Kind::LiveCalledDead, Kind::TwoProcesses]
+        );
+        assert_eq!(verdict(|record| record.lives.push(life(3, "sleep", 2000, 6000))), [Kind::Leftover]);
+        assert_eq!(verdict(|record| record.lives.push(life(3, "dogwatch", 6000, 10_000))), [Kind::Leftover]);
+    }
+
+    #[test]
+    fn only_a_power_cut_may_end_a_control() {
+        assert_eq!(verdict(|record| record.controls.push("s".to_owned())), [Kind::ControlEnded]);
+        let cut = Blow { at: 4010, session: None, fault: Fault::PowerCut };
+        assert_eq!(
+            verdict(|record| (record.controls, record.faults) = (vec!["s".to_owned()], vec![cut])),
+            []
+        );
+    }
+
+    #[test]
+    fn the_conversation_must_have_each_message_once_and_in_order() {
+        let ending_with = |history: &[u32]| verdict(|record| record.exchanges[2].history = history.to_vec());
+        assert_eq!(ending_with(&[1, 3]), [Kind::Lost]);
+        assert_eq!(ending_with(&[1, 2, 2, 3]), [Kind::Doubled]);
+        assert_eq!(ending_with(&[2, 1, 3]), [Kind::OutOfOrder]);
+        assert_eq!(verdict(|record| drop(record.exchanges.pop())), [Kind::Lost, Kind::NotRecovered]);
+        assert_eq!(verdict(|record| record.exchanges[1].is_final = false), [Kind::Unfinished]);
+        assert_eq!(verdict(|record| record.exchanges.insert(1, exchange(3000, &[1, 2]))), [Kind::AskedAgain]);
+        let owned_up = |record: &mut Record| {
+            (record.exchanges[2].history, record.unconfirmed) = (vec![1, 3], vec![job(2)])
+        };
+        assert_eq!(verdict(owned_up), [Kind::Unconfirmed]);
+    }
+}
