@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::cast;
 use crate::record::{Time, now};
 
+const FORKED_WITHOUT_EXEC: u32 = 0x40;
+
 /// One program in one process. It surely ran from `first_seen` to `last_seen`, and maybe a little longer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Life {
@@ -18,6 +20,8 @@ pub struct Life {
     pub arguments: Vec<String>,
     /// By its working directory.
     pub session: Option<String>,
+    /// It has yet to run a program of its own, so it looks just like its parent.
+    pub is_fork: bool,
     pub is_agent: bool,
     pub first_seen: Time,
     pub last_seen: Time,
@@ -48,42 +52,32 @@ impl Census {
             let before = now();
             // A zombie has no program.
             let Some(program) = program_of(pid) else { continue };
-            if self.living.get(&pid).is_some_and(|life| life.program == program) {
+            if self.living.get(&pid).is_some_and(|life| life.program == program && !life.is_fork) {
                 living.extend(self.living.remove(&pid).map(|life| (pid, Life { last_seen: before, ..life })));
-            } else if let Some(life) = self.meet(pid, program, &living) {
+            } else if let Some(life) = self.meet(pid, program) {
                 living.insert(pid, life);
             }
         }
         self.ended.extend(std::mem::replace(&mut self.living, living).into_values());
     }
 
-    fn meet(&self, pid: u32, program: String, others: &HashMap<u32, Life>) -> Option<Life> {
-        let first_seen = now() + 1;
+    fn meet(&self, pid: u32, program: String) -> Option<Life> {
+        let (before, first_seen) = (now(), now() + 1);
         let folder = Path::new("/proc").join(pid.to_string());
         let words = |file: &str| {
             let bytes = fs::read(folder.join(file)).unwrap_or_default();
             String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect::<Vec<_>>()
         };
+        let stat = fs::read_to_string(folder.join("stat")).ok()?;
+        let field = |place: usize| stat.rsplit_once(") ")?.1.split(' ').nth(place)?.parse::<u32>().ok();
+        let (parent, is_fork) = (field(1)?, field(6)? & FORKED_WITHOUT_EXEC != 0);
         // In the middle of an exec it has no arguments yet.
         let arguments = Some(words("cmdline")).filter(|arguments| !arguments.is_empty())?;
-        let stat = fs::read_to_string(folder.join("stat")).ok()?;
-        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
         let directory = fs::read_link(folder.join("cwd")).ok()?;
         let session = directory.strip_prefix(&self.work).ok().and_then(|rest| rest.iter().next()?.to_str());
-        // Between fork and exec, an agent's child looks just like it.
-        let is_agent = !others.get(&parent).is_some_and(|parent| parent.is_agent)
-            && cast::is_agent(&program, &arguments, &words("environ"));
-        let session = session.map(str::to_owned);
-        Some(Life {
-            pid,
-            parent,
-            program,
-            arguments,
-            session,
-            is_agent,
-            first_seen,
-            last_seen: first_seen - 1,
-        })
+        let is_agent = !is_fork && cast::is_agent(&program, &arguments, &words("environ"));
+        let (session, last_seen) = (session.map(str::to_owned), before);
+        Some(Life { pid, parent, program, arguments, session, is_fork, is_agent, first_seen, last_seen })
     }
 
     pub fn find(&self, is_wanted: impl Fn(&Life) -> bool) -> Option<&Life> {
