@@ -90,6 +90,16 @@ scripted!(doctor_names_each_fault_with_its_fix_and_starts_nothing, |dog| {
     }
 });
 
+scripted!(doctor_warns_of_a_forges_token_that_others_can_read, |dog| {
+    dog.configure("[forges.'git.example.com']\nkind = 'gitea'\ntoken = 'made-up'");
+    let with_mode = |mode| {
+        std::fs::set_permissions(dog.home().join("config.toml"), PermissionsExt::from_mode(mode)).unwrap();
+        doctor(dog).1
+    };
+    assert_has(&found(&with_mode(0o644), "forges", "warning"), "chmod 600");
+    assert!(with_mode(0o600).iter().all(|finding| finding["check"] != "forges"));
+});
+
 real!(doctor_finds_the_real_agents_at_their_tested_versions_and_sees_a_full_disk, |dog| {
     dog.sandbox.small_disk(dog.home(), 1 << 20);
     let (_, findings) = doctor(dog);

@@ -1,6 +1,7 @@
 //! `doctor`: what is wrong with this installation, and how to mend it. It starts and changes nothing.
 
 mod agents;
+mod exposure;
 mod host;
 mod notifiers;
 mod others;
@@ -64,6 +65,7 @@ pub async fn doctor(connection: &Connection, format: Format) -> Outcome {
     let (mut findings, of_host) = tokio::join!(agents::examine(), host::examine(connection));
     findings.extend(of_host);
     findings.extend(notifiers::examine(&connection.paths));
+    findings.extend(exposure::of_forge_tokens(&connection.paths));
     findings.extend(others::examine(connection).await);
     if format.json {
         say_json(&findings);

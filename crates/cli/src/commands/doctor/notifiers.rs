@@ -1,11 +1,8 @@
 //! A notifier that fails can't say so itself. Nothing is sent from here.
 
-use std::os::unix::fs::MetadataExt;
-
 use dogwatch_daemon::{Paths, config, notify};
 
-use super::{Finding, Status};
-use crate::render::directory;
+use super::{Finding, Status, exposure};
 
 const CHECK: &str = "notifiers";
 
@@ -21,12 +18,7 @@ pub fn examine(paths: &Paths) -> Vec<Finding> {
             "dogwatch notify test",
         ),
     };
-    let has_secrets = notifiers.labelled().any(|(_, notifier)| notifier.url.is_some());
-    let is_exposed = has_secrets && paths.config.metadata().is_ok_and(|file| file.mode() & 0o044 != 0);
-    let exposure = is_exposed.then(|| {
-        let detail =
-            format!("{} holds their URLs, and its mode lets others read it", directory(&paths.config));
-        Finding::with_fix(CHECK, Status::Warning, detail, "make it private with `chmod 600`")
-    });
+    let has_urls = notifiers.labelled().any(|(_, notifier)| notifier.url.is_some());
+    let exposure = exposure::of(CHECK, &paths.config, "holds their URLs").filter(|_| has_urls);
     notifiers.labelled().map(standing).chain(exposure).collect()
 }

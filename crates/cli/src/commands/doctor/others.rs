@@ -1,13 +1,11 @@
 //! Other hosts and the hub, as the daemon last found them. Nothing is dialled from here.
 
-use std::os::unix::fs::MetadataExt;
-
 use dogwatch_api::Host;
 use dogwatch_daemon::config;
 
-use super::{Finding, Status};
+use super::{Finding, Status, exposure};
 use crate::connection::Connection;
-use crate::render::{counted, directory};
+use crate::render::counted;
 
 const CHECK: &str = "hosts";
 
@@ -34,10 +32,6 @@ pub async fn examine(connection: &Connection) -> Vec<Finding> {
         .then(|| Finding::ok(CHECK, format!("{} can be reached", counted(reachable, "other host"))));
     let secrets =
         [&config.fleet.credentials, &config.fleet.key_file].into_iter().flatten().map(|file| file.resolved());
-    let exposed = secrets.filter(|file| file.metadata().is_ok_and(|it| it.mode() & 0o044 != 0)).map(|file| {
-        let detail =
-            format!("{} lets others speak as this host, and its mode lets them read it", directory(&file));
-        Finding::with_fix(CHECK, Status::Warning, detail, "make it private with `chmod 600`")
-    });
+    let exposed = secrets.filter_map(|file| exposure::of(CHECK, &file, "lets its reader speak as this host"));
     count.into_iter().chain(hosts.iter().filter_map(trouble)).chain(exposed).collect()
 }
