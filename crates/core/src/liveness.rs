@@ -36,7 +36,7 @@ impl Step<'_> {
         };
         if exit.agent_lives {
             let words = Some(exit.last_words.trim()).filter(|words| !words.is_empty());
-            let reason = if run.checked_in.is_none() { Reason::LaunchFailed } else { how.reason };
+            let reason = if exited_unready { Reason::LaunchFailed } else { how.reason };
             return self.end_run(Cause::new(
                 reason,
                 words.unwrap_or("the process that started the agent has ended"),
@@ -107,7 +107,8 @@ impl Step<'_> {
                 missing.or(silent).or_else(|| self.contest(&probe.occupancy))
             }
         };
-        let (now, progress) = (self.now, probe.progress.output.wrapping_add(probe.progress.tools));
+        let tools = if self.may_work_through_tools() { probe.progress.tools } else { 0 };
+        let (now, progress) = (self.now, probe.progress.output.wrapping_add(tools));
         let run = &mut self.session.run;
         run.vetted |= doubt.is_none() && run.checked_in.is_some();
         let known = run.doubt.take();
@@ -120,6 +121,20 @@ impl Step<'_> {
                 .map_or(now, |known| known.progressed_at),
             probed_at: now,
         });
+    }
+
+    /// Otherwise its other processes are servers that tick over, which would keep a lost run for ever.
+    fn may_work_through_tools(&self) -> bool {
+        let (session, run) = (&self.session, &self.session.run);
+        match session.turn {
+            Turn::Open { in_tool, .. } => in_tool,
+            Turn::None | Turn::Over(_) if session.has_ambiguous_message() || run.has_background_work => true,
+            // A hook or a subagent can outlast the turn.
+            Turn::None | Turn::Over(_) => {
+                let since = run.doubt.as_ref().map_or(self.now, |doubt| doubt.since);
+                run.checked_in.is_some() && self.now < after(since, self.policy.wedge_after)
+            }
+        }
     }
 
     /// An end that nothing recorded. If no daemon was there, it came about when the host was last up.

@@ -97,6 +97,22 @@ fn an_agent_out_of_reach_is_never_doubled_and_is_ended_only_once_it_stalls() {
 }
 
 #[test]
+fn a_server_that_ticks_over_does_not_keep_an_agent_that_is_out_of_reach() {
+    let minutes_until_ended = |mut bench: Bench| {
+        (0..100).position(|tools| {
+            let progress = Progress { tools, ..Progress::default() };
+            bench.see([Fact::Probed(Probe { holder: Presence::Gone, progress, ..alive() })]);
+            let is_ended = bench.count(&Effect::Clear) > 0;
+            bench.pass(minutes(1));
+            is_ended
+        })
+    };
+    assert_eq!(minutes_until_ended(Bench::starting()), Some(1));
+    assert_eq!(minutes_until_ended(Bench::working()), Some(6));
+    assert_eq!(minutes_until_ended(Bench::idle()), Some(7));
+}
+
+#[test]
 fn a_slow_start_is_starting_until_the_launch_grace_ends() {
     let mut bench = Bench::starting();
     bench.see([says(Source::Screen, Activity::Idle)]);
