@@ -42,6 +42,8 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     let lock = files::try_lock(&paths.lock()).map_err(in_state)?;
     let lock = lock.ok_or_else(|| StartError::AlreadyRunning(paths.state.clone()))?;
     start_logging(&paths, start);
+    // Each live run takes two.
+    dogwatch_os::open_files::raise_limit();
 
     let mut terminate = signal(SignalKind::terminate()).map_err(in_state)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(in_state)?;

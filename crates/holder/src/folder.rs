@@ -26,6 +26,9 @@ pub struct Launch {
     pub terminal: Option<Size>,
     /// Written to the agent once, as soon as it starts.
     pub opening: String,
+    /// The limit on open files, if the holder inherits one that was raised for its launcher alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_files: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

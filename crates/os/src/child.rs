@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+const TO_TIDY_UP: Duration = Duration::from_secs(5);
+
 /// Past its time it is ended, with all that it has started, and the error is `TimedOut`.
 pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Output> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
@@ -16,9 +18,14 @@ pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Ou
     let (group, (ended, ending)) = (Pid::from_child(&child), mpsc::channel());
     std::thread::spawn(move || ended.send(child.wait_with_output()));
     ending.recv_timeout(patience).unwrap_or_else(|_| {
-        // Not KILL, so that git takes its lock files away.
+        // Not KILL at first, so that git takes its lock files away.
         let _ = kill_process_group(group, Signal::TERM);
         let _ = kill_process_group(group, Signal::CONT);
+        std::thread::spawn(move || {
+            if ending.recv_timeout(TO_TIDY_UP).is_err() {
+                let _ = kill_process_group(group, Signal::KILL);
+            }
+        });
         Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took more than {} s", patience.as_secs())))
     })
 }

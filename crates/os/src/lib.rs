@@ -12,6 +12,7 @@ pub mod files;
 mod linux;
 mod machine;
 pub mod memory;
+pub mod open_files;
 mod portable;
 pub mod process;
 pub mod socket;
@@ -22,7 +23,7 @@ pub mod tty;
 pub use dogwatch_core::ProcessId;
 #[cfg(target_os = "linux")]
 pub use linux::Linux as Native;
-pub use machine::machine_id;
+pub use machine::{machine_id, pid_domain};
 pub use portable::Portable;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Portable as Native;

@@ -58,6 +58,24 @@ impl Processes for Linux {
         Ok(all)
     }
 
+    fn has_subreapers(&self) -> bool {
+        true
+    }
+
+    fn family(&self, pid: u32) -> Option<Vec<Process>> {
+        // A kernel can be built without these lists.
+        fs::metadata("/proc/thread-self/children").ok()?;
+        let (mut family, mut pending) = (Vec::new(), vec![pid]);
+        while let Some(pid) = pending.pop() {
+            family.extend(self.get(pid).ok()?);
+            for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+                let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+                pending.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
+            }
+        }
+        Some(family)
+    }
+
     fn variable(&self, pid: u32, name: &str) -> Option<String> {
         let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
         environment

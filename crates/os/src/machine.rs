@@ -1,6 +1,7 @@
 //! Telling this machine from others.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use uuid::{Uuid, uuid};
@@ -19,6 +20,12 @@ pub fn machine_id() -> Option<String> {
     } else {
         ID_FILES.iter().find_map(|file| hashed(&fs::read_to_string(file).ok()?))
     }
+}
+
+/// Where this process's pids have a meaning: the system's own id, and the name of the pid namespace. Only on Linux.
+pub fn pid_domain() -> Option<(String, PathBuf)> {
+    let machine = fs::read_to_string(ID_FILES[0]).unwrap_or_default();
+    Some((machine.trim().to_owned(), fs::read_link("/proc/self/ns/pid").ok()?))
 }
 
 /// System images ship the file empty, or with the word `uninitialized`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{Pid, Signal};
 
@@ -64,6 +64,16 @@ pub trait Processes {
 
     fn all(&self) -> io::Result<Vec<Process>>;
 
+    /// Whether a process can have its descendants' orphans given to it.
+    fn has_subreapers(&self) -> bool {
+        false
+    }
+
+    /// The process and all below it, where the system tells that without a look at every other.
+    fn family(&self, _pid: u32) -> Option<Vec<Process>> {
+        None
+    }
+
     /// A variable of the environment that the process started with, if that can be read.
     fn variable(&self, pid: u32, name: &str) -> Option<String>;
 
@@ -104,7 +114,8 @@ pub trait Processes {
     /// The program that a chain of launchers has started: each hands its standard streams down to the next.
     /// A helper that a script runs in the background gets only the output.
     fn last_heir_of_streams(&self, pid: u32) -> Option<ProcessId> {
-        let (all, streams) = (self.all().unwrap_or_default(), self.streams_of(pid));
+        let all = self.family(pid).or_else(|| self.all().ok()).unwrap_or_default();
+        let streams = self.streams_of(pid);
         let heir = |parent: &&Process| {
             let children = all.iter().filter(|child| child.parent == parent.id.pid && !child.exited);
             let heirs =
@@ -132,8 +143,9 @@ pub trait Processes {
         const STEP: Duration = Duration::from_millis(10);
         if let Some(notice) = self.exit_notice(id) {
             let mut fds = [rustix::event::PollFd::new(&notice, rustix::event::PollFlags::IN)];
-            // A failed wait is a short one: callers look at the process again afterwards.
-            let _ = rustix::event::poll(&mut fds, limit.try_into().ok().as_ref());
+            let start = Instant::now();
+            let left = || limit.saturating_sub(start.elapsed()).try_into().ok();
+            let _ = rustix::io::retry_on_intr(|| rustix::event::poll(&mut fds, left().as_ref()));
             return;
         }
         let mut waited = Duration::ZERO;

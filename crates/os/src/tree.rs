@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
@@ -22,10 +23,13 @@ pub struct Ended {
 }
 
 /// What makes a process part of a run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Tree {
-    /// Its descendants are members. It is not one itself, since it has their exits to record.
+    /// A subreaper where the system has them. Its descendants are members.
+    /// It is not one itself, since it has their exits to record.
     pub keeper: Option<ProcessId>,
+    /// The keeper removes it when it leaves with no child left, and not if it is killed.
+    pub keepers_file: Option<PathBuf>,
     pub agent: Option<ProcessId>,
     /// A variable and its value, which find members that lost their ancestors.
     pub marker: Option<(String, String)>,
@@ -35,35 +39,47 @@ pub struct Tree {
 
 impl Tree {
     pub fn members(&self, table: &impl Processes) -> io::Result<Vec<Process>> {
-        let all = table.all()?;
+        let candidates = self.candidates(table)?;
         let is_keeper = |process: &Process| self.keeper.as_ref() == Some(&process.id);
+        let is_top = |process: &Process| is_keeper(process) || self.agent.as_ref() == Some(&process.id);
         let is_marked = |process: &Process| {
-            let marker = self.marker.as_ref();
+            let is_older = self.keeper.as_ref().is_some_and(|keeper| process.id.started < keeper.started);
+            let marker = self.marker.as_ref().filter(|_| !is_older);
             marker.is_some_and(|(name, value)| table.variable(process.id.pid, name).as_ref() == Some(value))
         };
-        let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
-        for process in &all {
-            children.entry(process.parent).or_default().push(process);
-        }
-        let mut seen = HashSet::from([std::process::id()]);
-        let mut with_descendants = |is_root: &dyn Fn(&Process) -> bool| {
-            let mut pending: Vec<&Process> = all.iter().filter(|process| is_root(process)).collect();
-            let mut found = Vec::new();
-            while let Some(process) = pending.pop() {
-                if seen.insert(process.id.pid) {
-                    pending.extend(children.get(&process.id.pid).into_iter().flatten());
-                    found.push(process.clone());
-                }
-            }
-            found
-        };
-        // Walked first, so that the second walk counts them as seen.
-        with_descendants(&|process| self.spared.contains(&process.id) || process.is_multiplexer());
-        let mut members = with_descendants(&|process| {
-            is_keeper(process) || self.agent.as_ref() == Some(&process.id) || is_marked(process)
-        });
+        let mut walk = Walk::over(&candidates);
+        // Walked first, so that the last walk counts them as seen. The run may itself be in a pane.
+        walk.down(|process| self.spared.contains(&process.id), |_| true);
+        walk.down(Process::is_multiplexer, |process| !is_top(process));
+        let mut members = walk.down(is_top, |_| true);
+        members.extend(walk.down(is_marked, |_| true));
         members.retain(|process| !process.exited && !is_keeper(process));
         Ok(members)
+    }
+
+    /// The whole table is read only if the keeper can't account for the run, so that the cost of ending many
+    /// runs doesn't grow with the square of their number.
+    fn candidates(&self, table: &impl Processes) -> io::Result<Vec<Process>> {
+        let Some(keeper) = self.keeper.as_ref().filter(|_| table.has_subreapers()) else {
+            return table.all();
+        };
+        let family = if table.is_alive(keeper)? { table.family(keeper.pid) } else { None };
+        // Asked again, since the children of a keeper that dies meanwhile go to another.
+        if table.is_alive(keeper)? {
+            return family.map_or_else(|| table.all(), Ok);
+        }
+        let is_gone = |file: &Path| file.try_exists().is_ok_and(|exists| !exists);
+        let left_nothing = self
+            .keepers_file
+            .as_deref()
+            .is_some_and(|file| is_gone(file) && file.parent().is_some_and(Path::is_dir));
+        let agent_is_gone =
+            self.agent.as_ref().is_some_and(|agent| table.is_alive(agent).is_ok_and(|is| !is));
+        if keeper.boot != table.boot()? || left_nothing && agent_is_gone {
+            Ok(Vec::new())
+        } else {
+            table.all()
+        }
     }
 
     pub fn memory(&self, table: &impl Processes) -> io::Result<u64> {
@@ -111,6 +127,42 @@ impl Tree {
         }
         known.retain(|id| table.is_alive(id).unwrap_or(true));
         Ok(Ended { count: signalled.len().saturating_sub(known.len()), survivors: known })
+    }
+}
+
+/// Over a table of processes, meeting each at most once.
+struct Walk<'a> {
+    table: &'a [Process],
+    children: HashMap<u32, Vec<&'a Process>>,
+    seen: HashSet<u32>,
+}
+
+impl<'a> Walk<'a> {
+    fn over(table: &'a [Process]) -> Self {
+        let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
+        for process in table {
+            children.entry(process.parent).or_default().push(process);
+        }
+        Self { table, children, seen: HashSet::from([std::process::id()]) }
+    }
+
+    /// The roots that are new to it, with those descendants that it may enter.
+    fn down(
+        &mut self,
+        is_root: impl Fn(&Process) -> bool,
+        enters: impl Fn(&Process) -> bool,
+    ) -> Vec<Process> {
+        let unseen = self.table.iter().filter(|process| !self.seen.contains(&process.id.pid));
+        let mut pending: Vec<&Process> = unseen.filter(|process| is_root(process)).collect();
+        let mut found = Vec::new();
+        while let Some(process) = pending.pop() {
+            if self.seen.insert(process.id.pid) {
+                let children = self.children.get(&process.id.pid).into_iter().flatten();
+                pending.extend(children.filter(|child| enters(child)));
+                found.push(process.clone());
+            }
+        }
+        found
     }
 }
 

@@ -50,10 +50,10 @@ fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name:
     let ids = [orphan, unmarked, agent.id()].map(|pid| table.identify(pid).unwrap().unwrap());
 
     let tree = Tree {
-        keeper: None,
         agent: Some(ids[2].clone()),
         marker: Some(("TEST_MARKER".into(), marker)),
         spared,
+        ..Tree::default()
     };
     let ended = tree.end(&table, Duration::from_secs(60), Duration::from_millis(20)).unwrap();
 
@@ -64,6 +64,21 @@ fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name:
     assert_eq!(shared.wait().unwrap().code(), Some(7));
 }
 
+fn a_run_in_a_pane_has_its_members_and_spares_the_other_panes(table: impl Processes) {
+    let folder = tempfile::tempdir().unwrap();
+    let server = folder.path().join("tmux");
+    std::os::unix::fs::symlink("/bin/sh", &server).unwrap();
+    let panes = "exec 3<&0; cat <&3 & sh -c \"cat <&3 & echo \\$!; wait\"; wait";
+    let (mut multiplexer, tool) = start(&format!("exec {} -c '{panes}'", server.display()), "");
+    let agent = table.lineage(tool).swap_remove(1);
+
+    let members = Tree { agent: Some(agent.clone()), ..Tree::default() }.members(&table).unwrap();
+
+    assert!(table.get(multiplexer.id()).unwrap().unwrap().is_multiplexer());
+    assert_eq!(members.iter().map(|member| member.id.pid).collect::<Vec<_>>(), [agent.pid, tool]);
+    multiplexer.wait().unwrap();
+}
+
 macro_rules! on_table {
     ($module:ident, $table:expr) => {
         mod $module {
@@ -72,6 +87,11 @@ macro_rules! on_table {
             #[test]
             fn a_reused_pid_is_gone_and_never_signalled() {
                 super::a_reused_pid_is_gone_and_never_signalled($table);
+            }
+
+            #[test]
+            fn a_run_in_a_pane_has_its_members_and_spares_the_other_panes() {
+                super::a_run_in_a_pane_has_its_members_and_spares_the_other_panes($table);
             }
 
             #[test]

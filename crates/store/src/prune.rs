@@ -39,7 +39,8 @@ impl Store {
             let sql = format!(
                 "DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE {condition} LIMIT ?2)"
             );
-            is_done &= transaction.execute(&sql, [bound, BATCH])? < BATCH as usize;
+            // Some conditions read their whole table, so they wait until the tables before them are done.
+            is_done = is_done && transaction.execute(&sql, [bound, BATCH])? < BATCH as usize;
         }
         transaction.commit()?;
         Ok(is_done)

@@ -29,11 +29,19 @@ impl Entry {
 
     /// Whether or not its process lives.
     pub fn as_written(path: &Path) -> io::Result<Option<Self>> {
+        Self::mentioning(path, "")
+    }
+
+    /// One without those words is neither parsed nor looked up among the processes.
+    fn mentioning(path: &Path, words: &str) -> io::Result<Option<Self>> {
         let mut text = Vec::new();
         match fs::File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file?.take(LARGEST_ENTRY).read_to_end(&mut text)?,
         };
+        if memchr::memmem::find(&text, words.as_bytes()).is_none() {
+            return Ok(None);
+        }
         let fields = json::parse(&text).ok_or(io::ErrorKind::InvalidData)?;
         let Some(pid) = fields["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) else {
             return Ok(None);
@@ -54,11 +62,8 @@ impl Entry {
     /// Its pid means nothing here if it names another machine, or another container's process table.
     pub fn is_remote(&self) -> bool {
         let Some(domain) = self.fields["pidDomain"].as_str() else { return false };
-        let ours = || {
-            let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
-            Some((machine.trim().to_owned(), fs::read_link("/proc/self/ns/pid").ok()?))
-        };
-        let is_here = match (domain.splitn(3, ':').collect::<Vec<_>>().as_slice(), ours()) {
+        let is_here = match (domain.splitn(3, ':').collect::<Vec<_>>().as_slice(), dogwatch_os::pid_domain())
+        {
             (["linux", machine, table], Some((our_machine, our_table))) => {
                 (our_machine.is_empty() || *machine == our_machine) && Path::new(table) == our_table
             }
@@ -138,10 +143,14 @@ fn started_together(fields: &Value, process: &ProcessId) -> bool {
 
 /// Those of processes that are gone too.
 pub fn all(home: &Home) -> impl Iterator<Item = Entry> + use<> {
+    mentioning(home, "")
+}
+
+fn mentioning<'a>(home: &Home, words: &'a str) -> impl Iterator<Item = Entry> + use<'a> {
     let paths = fs::read_dir(home.registry()).into_iter().flatten().flatten().map(|entry| entry.path());
     paths
         .filter(|path| path.extension().is_some_and(|extension| extension == "json") && path.is_file())
-        .filter_map(|path| Entry::as_written(&path).ok()?)
+        .filter_map(move |path| Entry::mentioning(&path, words).ok()?)
 }
 
 pub fn live(home: &Home) -> impl Iterator<Item = Entry> + use<> {
@@ -149,8 +158,11 @@ pub fn live(home: &Home) -> impl Iterator<Item = Entry> + use<> {
 }
 
 pub fn in_conversation(home: &Home, conversation: &ConversationId) -> Vec<ProcessId> {
-    let matching = live(home).filter(|entry| entry.conversation().as_ref() == Some(conversation));
-    matching.map(|entry| entry.process).collect()
+    let candidates = mentioning(home, &conversation.0).filter(Entry::is_alive);
+    candidates
+        .filter(|entry| entry.conversation().as_ref() == Some(conversation))
+        .map(|entry| entry.process)
+        .collect()
 }
 
 /// Claude's own daemon and its workers. Any session may be the one that starts them.
@@ -158,7 +170,7 @@ pub fn vendor_daemon(home: &Home) -> Vec<ProcessId> {
     let daemon = Entry::read(&home.daemon_lock()).ok().flatten();
     daemon
         .into_iter()
-        .chain(live(home).filter(|entry| entry.job().is_some()))
+        .chain(mentioning(home, "jobId").filter(|entry| entry.job().is_some() && entry.is_alive()))
         .map(|entry| entry.process)
         .collect()
 }

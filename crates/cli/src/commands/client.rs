@@ -138,7 +138,7 @@ fn start(
     if !complaint.is_empty() {
         return Err(io::Error::other(complaint.trim()));
     }
-    Ok(Tree { keeper, agent: None, marker: Some(marker), spared: Vec::new() })
+    Ok(Tree { keeper, marker: Some(marker), ..Tree::default() })
 }
 
 fn complaint(folder: &RunFolder) -> Option<String> {

@@ -1,5 +1,6 @@
 //! `run acp` with agents that are a few lines of shell.
 
+use dogwatch_testkit::{eventually, process};
 use serde_json::json;
 
 use crate::support::*;
@@ -67,4 +68,19 @@ scripted!(an_agent_that_needs_authentication_fails_and_says_so, |dog| {
     agent(dog, true, r#"*session/new*) reply '"error":{"code":-32000,"message":"Who are you?"}' ;;"#);
     dog.output(&["run", "acp", "--name", S, "--", "agent"]);
     assert_has(dog.wait(S, "failed")["detail"].as_str().unwrap(), "needs authentication (Who are you?)");
+});
+
+scripted!(an_agent_that_is_still_starting_is_ended_before_its_relays_death_counts_as_its_own, |dog| {
+    dog.configure("[recovery]\nresume = 'off'");
+    dog.ok(&["run", "acp", "--headless", "--name", S, "--", "sleep", "4242"]);
+    let relay = number(&dog.event(json!({"kind": "started"}))["pid"]);
+    let is_the_agent = |pid: &u32| *pid != relay;
+    let agent = eventually("the agent", || process::find("sleep 4242").into_iter().find(is_the_agent));
+    kill(relay);
+    assert_fits(&dog.wait(S, "dead"), json!({"reason": "killed"}));
+    assert!(!process::is_alive(agent));
+    assert!(
+        dog.event(json!({"kind": "ending"}))["seq"].as_u64()
+            < dog.event(json!({"state": "dead"}))["seq"].as_u64()
+    );
 });

@@ -72,3 +72,14 @@ real!(the_last_screen_of_a_program_that_has_ended_is_shown_however_quick_it_was,
     assert_eq!(pane.wait_for_exit(), Some(1));
     assert_has(&pane.history(), "the cause");
 });
+
+scripted!(the_daemon_takes_the_open_files_that_it_needs_and_programs_keep_the_usual_limit, |dog| {
+    let low = dog.sandbox.command("sh").args(["-c", "ulimit -Sn 64 && dogwatch daemon start"]).output();
+    assert!(low.unwrap().status.success());
+    for name in (0..32).map(|number| format!("s{number}")) {
+        dog.ok(&["run", "command", "--name", &name, "--", "sleep", "4242"]);
+    }
+    start(dog, "ulimit -Sn > limit; exec sleep 4242");
+    dog.wait(S, "alive");
+    assert_eq!(read(dog, "limit"), "64\n");
+});

@@ -7,12 +7,35 @@ use dogwatch_os::files;
 use jiff::Timestamp;
 
 use super::Engine;
+use super::supervised::Supervised;
 use crate::Paths;
 use crate::problem::Problem;
 
 /// So the time of a power cut is known to about a fiftieth of the window that counts from it.
 const BEATS_A_WINDOW: u32 = 48;
 const BEAT: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_mins(30);
+
+/// The note that the host is up.
+#[derive(Default)]
+pub struct Beat {
+    last: Option<Instant>,
+    /// No longer than any live session needs. `None` while there is no such session.
+    pause: Option<Duration>,
+}
+
+impl Beat {
+    pub fn allow_for(&mut self, supervised: &Supervised) {
+        if !supervised.session.run.is_over() {
+            let needed = (supervised.policy.window / BEATS_A_WINDOW).clamp(*BEAT.start(), *BEAT.end());
+            self.pause = Some(self.pause.map_or(needed, |pause| pause.min(needed)));
+        }
+    }
+
+    fn time_to_next(&self) -> Option<Duration> {
+        let pause = self.pause?;
+        Some(self.last.map_or(Duration::ZERO, |last| pause.saturating_sub(last.elapsed())))
+    }
+}
 
 pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
     let last_up = std::fs::read_to_string(paths.last_up()).ok().and_then(|text| text.trim().parse().ok());
@@ -26,7 +49,7 @@ impl Engine {
         if let Some(lapse) = self.clock.lapse(now, Instant::now()) {
             self.host.watching_since = now;
             self.due.extend(self.sessions.keys().cloned());
-            self.last_beat = None;
+            self.beat.last = None;
             let span = jiff::SignedDuration::from_secs(lapse.as_secs().saturating_abs());
             let what = if lapse.is_negative() {
                 format!("the clock was set back by {span:#}")
@@ -57,18 +80,17 @@ impl Engine {
 
     /// Notes that the host is up, if that is due and any session could die with it. Returns the next wait.
     pub(super) fn beat(&mut self) -> Option<Duration> {
-        let live = self.sessions.values().filter(|supervised| !supervised.session.run.is_over());
-        let window = live.map(|supervised| supervised.policy.window).min()?;
-        let pause = (window / BEATS_A_WINDOW).clamp(*BEAT.start(), *BEAT.end());
-        if self.last_beat.is_none_or(|last| last.elapsed() >= pause) {
-            self.last_beat = Some(Instant::now());
-            if let Err(error) =
-                files::write_durably(&self.paths.last_up(), Timestamp::now().to_string().as_bytes())
-            {
+        if self.beat.time_to_next()?.is_zero() {
+            self.beat.pause = None;
+            self.sessions.values().for_each(|supervised| self.beat.allow_for(supervised));
+            self.beat.last = self.beat.pause.map(|_| Instant::now());
+            let note =
+                || files::write_durably(&self.paths.last_up(), Timestamp::now().to_string().as_bytes());
+            if let Some(Err(error)) = self.beat.last.map(|_| note()) {
                 tracing::error!(%error, "can't note that the host is up");
             }
         }
-        self.last_beat.map(|last| pause.saturating_sub(last.elapsed()))
+        self.beat.time_to_next()
     }
 
     /// For every session, and for those that are started later.

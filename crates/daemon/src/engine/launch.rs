@@ -139,6 +139,7 @@ pub fn plan(
         cwd: setup.cwd.clone(),
         terminal: plan.on_terminal.then_some(manifest.size),
         opening: plan.opening.clone(),
+        open_files: dogwatch_os::open_files::inherited_limit(),
     };
     Ok((launch, plan))
 }

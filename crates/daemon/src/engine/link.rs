@@ -61,6 +61,8 @@ async fn converse(
     let (mut decoder, mut buffer, mut answer_due) = (Decoder::default(), [0; 4096], None);
     loop {
         tokio::select! {
+            // After a pause of the daemon's own, an answer that has come beats its deadline.
+            biased;
             message = queue.recv() => {
                 let Some(message) = message else { return Ok(()) };
                 timeout(PATIENCE, stream.write_all(&protocol::encode_message(&message))).await??;

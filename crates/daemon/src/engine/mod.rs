@@ -61,6 +61,7 @@ pub use self::asks::{Ticket, Waiter};
 pub use self::caller::Origin;
 pub use self::clock::Clock;
 use self::discovery::Discovery;
+use self::host::Beat;
 pub use self::launch::{agent_program, holder_program};
 pub use self::letters::Letters;
 use self::pool::PoolFeed;
@@ -87,7 +88,7 @@ pub struct Engine {
     config: Config,
     host: Host,
     clock: Clock,
-    last_beat: Option<Instant>,
+    beat: Beat,
     keep_awake: KeepAwake,
     sessions: HashMap<SessionId, Supervised>,
     /// Sessions with something new to look at.
@@ -168,7 +169,7 @@ impl Engine {
             letters,
             host: host::at_start(&paths, Timestamp::now()),
             clock: Clock::new(Timestamp::now(), Instant::now()),
-            last_beat: None,
+            beat: Beat::default(),
             keep_awake: KeepAwake::default(),
             dependents: BTreeSet::new(),
             sessions: HashMap::new(),

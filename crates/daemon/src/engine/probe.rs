@@ -45,12 +45,12 @@ impl Supervised {
     }
 
     fn probe_held_run(&mut self, tools_count: bool, now: Timestamp) -> Option<Probe> {
-        let tree = self.tree();
-        let holder = tree.keeper.as_ref().map_or(Presence::Gone, presence);
-        // The whole table is read only when the holder can't speak for the run, or its tools must.
+        let holder = self.holder().as_ref().map_or(Presence::Gone, presence);
+        // Its processes are listed only when the holder can't speak for the run, or its tools must.
         let members = (holder != Presence::Alive || self.run.silence.is_some() || tools_count)
-            .then(|| tree.members(&Native));
-        let agent = match (&tree.agent, &members) {
+            .then(|| self.tree().members(&Native));
+        let agent = match (&self.session.run.agent, &members) {
+            (Some(_), Some(Ok(members))) if self.hides_its_agent() && !members.is_empty() => Presence::Alive,
             (Some(agent), _) => presence(agent),
             (None, Some(Err(error))) => Presence::Unknown(format!("can't read the process table: {error}")),
             (None, Some(Ok(members))) if members.is_empty() && holder == Presence::Gone => Presence::Gone,

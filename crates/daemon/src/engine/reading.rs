@@ -113,7 +113,7 @@ impl Supervised {
                 facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
                 match holders_own(record.entry) {
                     Some(Fact::Exited(how, _)) => {
-                        let exit = Exit { agent_lives: self.agent_lives(&facts), ..how };
+                        let exit = Exit { agent_lives: self.agent_lives(&facts, &how), ..how };
                         facts.push((Fact::Exited(exit, self.occupancy()), at));
                     }
                     fact => facts.extend(fact.map(|fact| (fact, at))),
@@ -147,11 +147,14 @@ impl Supervised {
     }
 
     /// By the newest word on which process it is, committed or not.
-    fn agent_lives(&self, news: &[(Fact, Timestamp)]) -> bool {
+    fn agent_lives(&self, news: &[(Fact, Timestamp)], exit: &Exit) -> bool {
         let named = news
             .iter()
             .rev()
             .find_map(|(fact, _)| if let Fact::AgentIs(agent) = fact { Some(agent) } else { None });
+        if named.is_none() && exit.signal.is_some() && self.hides_its_agent() {
+            return self.tree().members(&Native).is_ok_and(|members| !members.is_empty());
+        }
         named.or(self.session.run.agent.as_ref()).is_some_and(|agent| Native.is_alive(agent).unwrap_or(false))
     }
 

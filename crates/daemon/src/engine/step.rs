@@ -75,6 +75,7 @@ impl Engine {
         supervised.session = decision.session;
         self.announcer.note_session(&supervised.session, now);
         self.brief_tracker(supervised);
+        self.beat.allow_for(supervised);
         let id = &supervised.session.id;
         if decision.depends_on_peers {
             self.dependents.insert(id.clone())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dogwatch_agents::{Driver, Setup};
-use dogwatch_core::{Fact, Input, Observation, Policy, RunNumber, Session, SessionId};
+use dogwatch_core::{Fact, Input, Observation, Policy, ProcessId, RunNumber, Session, SessionId};
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
@@ -115,10 +115,21 @@ impl Supervised {
         self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
     }
 
+    /// Its claim knows it before the spool has been read.
+    pub fn holder(&self) -> Option<ProcessId> {
+        self.session.run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder)
+    }
+
+    /// A relay names its agent only at the check-in. Until then, any process of the run may be it.
+    pub fn hides_its_agent(&self) -> bool {
+        self.driver.relay().is_some() && self.session.run.checked_in.is_none()
+    }
+
     pub fn tree(&self) -> Tree {
         let run = &self.session.run;
         Tree {
-            keeper: run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder),
+            keeper: self.holder(),
+            keepers_file: Some(self.run_folder().socket()),
             agent: run.agent.clone(),
             marker: match run.was_found() {
                 true => self.marker_of_found_run(),

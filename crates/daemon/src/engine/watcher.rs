@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use dogwatch_core::SessionId;
@@ -11,6 +12,7 @@ use super::Handle;
 
 /// An editor saves in several steps, and the first can leave the file empty.
 const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
+const MOST_PATHS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Interest {
@@ -29,6 +31,24 @@ pub enum Coverage {
     Partial,
 }
 
+#[derive(Default)]
+struct Changes {
+    paths: HashSet<PathBuf>,
+    /// So anything may have changed.
+    were_lost: bool,
+}
+
+impl Changes {
+    fn add(&mut self, event: notify::Result<notify::Event>) {
+        match event {
+            Ok(event) if !event.need_rescan() && self.paths.len() < MOST_PATHS => {
+                self.paths.extend(event.paths)
+            }
+            _ => self.were_lost = true,
+        }
+    }
+}
+
 pub struct Watcher {
     backend: Option<RecommendedWatcher>,
     /// For each watched folder: who waits for which path in or below it.
@@ -38,10 +58,19 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new(handle: Handle) -> Self {
+        // One job takes all that has changed until it runs, so a busy engine's queue doesn't grow.
+        let unheard: Arc<Mutex<Option<Changes>>> = Arc::default();
         let on_event = move |event: notify::Result<notify::Event>| {
-            let paths = event.ok().filter(|event| !event.need_rescan()).map(|event| event.paths);
+            let mut gathered = unheard.lock().unwrap_or_else(PoisonError::into_inner);
+            let has_job = gathered.is_some();
+            gathered.get_or_insert_default().add(event);
+            if has_job {
+                return;
+            }
+            let unheard = Arc::clone(&unheard);
             handle.post(move |engine| {
-                for interest in engine.watcher.touched_by(paths) {
+                let changes = unheard.lock().unwrap_or_else(PoisonError::into_inner).take();
+                for interest in engine.watcher.touched_by(changes.unwrap_or_default()) {
                     if interest == Interest::Config {
                         let handle = engine.handle.clone();
                         engine.runtime.spawn(async move {
@@ -96,11 +125,12 @@ impl Watcher {
         coverage
     }
 
-    /// `None` means that events were lost, so anything may have changed.
-    fn touched_by(&mut self, changed: Option<Vec<PathBuf>>) -> HashSet<Interest> {
-        let Some(changed) = changed else { return self.interests.keys().cloned().collect() };
+    fn touched_by(&mut self, changes: Changes) -> HashSet<Interest> {
         let mut touched = HashSet::new();
-        for changed in changed {
+        if changes.were_lost {
+            touched.extend(self.interests.keys().cloned());
+        }
+        for changed in changes.paths {
             let waiting = changed.parent().and_then(|folder| self.folders.get(folder)).into_iter().flatten();
             let concerned =
                 waiting.filter(|(_, path)| path.starts_with(&changed) || changed.starts_with(path));

@@ -45,7 +45,10 @@ pub struct Started {
 }
 
 pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
-    let Launch { program, args, env, cwd, terminal, opening, .. } = launch;
+    let Launch { program, args, env, cwd, terminal, opening, open_files, .. } = launch;
+    if let Some(limit) = open_files {
+        dogwatch_os::open_files::set_limit(limit);
+    }
     // Checked apart, because a failed spawn doesn't say whether the directory or the program is missing.
     if let Err(source) = cwd.join(".").metadata() {
         return Err(Error::Directory { cwd, source });

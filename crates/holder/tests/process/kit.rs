@@ -30,6 +30,7 @@ pub fn launch(script: &str, terminal: Option<Size>) -> Launch {
         cwd: "/".into(),
         terminal,
         opening: String::new(),
+        open_files: None,
     }
 }
 

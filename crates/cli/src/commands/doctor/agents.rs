@@ -86,7 +86,7 @@ async fn version(program: &Path) -> Result<String, String> {
     command.arg("--version").env(&marker.0, &marker.1).stdin(Stdio::null()).kill_on_drop(true);
     let Ok(output) = tokio::time::timeout(TO_TELL_ITS_VERSION, command.output()).await else {
         // A wrapper's children would outlive it.
-        let tree = Tree { keeper: None, agent: None, marker: Some(marker), spared: Vec::new() };
+        let tree = Tree { marker: Some(marker), ..Tree::default() };
         let _ = tree.end(&Native, Duration::ZERO, Duration::ZERO);
         return Err("`--version` didn't finish".to_owned());
     };
