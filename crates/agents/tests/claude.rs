@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use dogwatch_agents::{Follower, Setup, Site, Start, View};
+use dogwatch_agents::{Follower, Plan, Setup, Site, Start, View};
 use dogwatch_core::{ConversationId, Fact, Mode, Progress, Saved, TurnEnd};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry, Record};
@@ -25,6 +25,13 @@ struct Player {
     _home: tempfile::TempDir,
 }
 
+fn resume(setup: &Setup, hook_command: &[String]) -> Plan {
+    let (program, folder) = ("claude".as_ref(), &setup.folder);
+    let site = Site { mcp: None, program, folder, hook_command, last_run: &Value::Null };
+    let start = Start::Resume(&ConversationId(CONVERSATION.into()));
+    dogwatch_agents::driver("claude").unwrap().plan(setup, start, &site).unwrap()
+}
+
 impl Player {
     fn new(mode: Mode) -> Self {
         let home = tempfile::tempdir().unwrap();
@@ -33,21 +40,10 @@ impl Player {
         let transcript = std::fs::File::create(project.join(format!("{CONVERSATION}.jsonl"))).unwrap();
         let env = [("HOME".to_owned(), home.path().display().to_string())].into();
         let setup = Setup { mode, cwd: "/work".into(), args: vec![], env, folder: home.path().into() };
-        let site = Site {
-            mcp: None,
-            program: "claude".as_ref(),
-            folder: home.path(),
-            hook_command: &[],
-            last_run: &Value::Null,
-        };
-        let plan = dogwatch_agents::driver("claude").unwrap().plan(
-            &setup,
-            Start::Resume(&ConversationId(CONVERSATION.into())),
-            &site,
-        );
+        let memory = resume(&setup, &[]).memory;
         Self {
             setup,
-            memory: plan.unwrap().memory,
+            memory,
             progress: Progress::default(),
             seq: 0,
             now: jiff::Timestamp::UNIX_EPOCH,
@@ -194,6 +190,20 @@ fn a_hook_of_a_nested_agent_does_not_move_the_conversation() {
         [start(1, "7", CONVERSATION), start(2, "8", other), start(3, "7", "../x"), start(4, "7", other)],
         [true, false, false, true]
     );
+}
+
+#[test]
+fn a_resume_takes_the_last_permission_mode_however_long_its_turn_was() {
+    let mut player = Player::new(Mode::Headless);
+    let records = [
+        json!({"type": "user", "permissionMode": "acceptEdits"}),
+        json!({"type": "user", "permissionMode": "plan"}),
+        json!({"type": "user", "permissionMode": "acceptEdits", "isSidechain": true}),
+        json!({"type": "user", "toolUseResult": "x".repeat(3 << 19)}),
+    ];
+    records.iter().for_each(|record| writeln!(player.transcript, "{record}").unwrap());
+    let args = resume(&player.setup, &[]).args.join(" ");
+    assert!(args.contains("--permission-mode plan"), "{args}");
 }
 
 #[test]

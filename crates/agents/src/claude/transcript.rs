@@ -120,14 +120,9 @@ pub fn written_at(record: &Value) -> Option<Timestamp> {
 
 /// The permission mode that was last in force. A person can change it, and `--resume` doesn't restore it.
 pub fn permission_mode(path: &Path) -> Option<String> {
-    const TAIL: u64 = 1 << 20;
-    let (from, mut mode) = (path.metadata().ok()?.len().saturating_sub(TAIL), None);
-    let note = |record: Option<Value>| {
-        let main = record.filter(|record| record["isSidechain"] != true);
-        mode = main.and_then(|record| Some(record["permissionMode"].as_str()?.to_owned())).or(mode.take());
-    };
-    jsonl::read(path, from, TAIL, note).ok()?;
-    mode
+    skim::last(path, u64::MAX, &["\"permissionMode\""], |record| {
+        record["permissionMode"].as_str().filter(|_| record["isSidechain"] != true).map(str::to_owned)
+    })
 }
 
 /// Claude saves its total when it exits in good order, and at no other time.
