@@ -3,6 +3,7 @@
 //! A recording has a turn, a permission, an interrupt and a billing error, cut down to the fields in use.
 
 use std::io::Write;
+use std::process::Command;
 
 use dogwatch_agents::{Follower, Plan, Setup, Site, Start, View};
 use dogwatch_core::{ConversationId, Fact, Mode, Progress, Saved, TurnEnd};
@@ -204,6 +205,21 @@ fn a_resume_takes_the_last_permission_mode_however_long_its_turn_was() {
     records.iter().for_each(|record| writeln!(player.transcript, "{record}").unwrap());
     let args = resume(&player.setup, &[]).args.join(" ");
     assert!(args.contains("--permission-mode plan"), "{args}");
+}
+
+#[test]
+fn the_hook_after_a_tool_passes_on_its_name_without_the_tools_output() {
+    let echo = ["sh", "-c", "cat"].map(str::to_owned);
+    let files = resume(&Player::new(Mode::Terminal).setup, &echo).files;
+    let (_, hooks) = files.iter().find(|(path, _)| path.ends_with("hooks.json")).unwrap();
+    let hooks: Value = serde_json::from_str(hooks).unwrap();
+    let command = hooks["hooks"]["PostToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    let mut call = tempfile::NamedTempFile::new().unwrap();
+    let whole = json!({"hook_event_name": "PostToolUse", "tool_response": "x".repeat(2 << 20)});
+    call.write_all(whole.to_string().as_bytes()).unwrap();
+    let shell = Command::new("sh").args(["-c", command]).stdin(call.reopen().unwrap()).output();
+    let passed_on: Value = serde_json::from_slice(&shell.unwrap().stdout).unwrap();
+    assert!(passed_on == json!({"hook_event_name": "PostToolUse"}));
 }
 
 #[test]

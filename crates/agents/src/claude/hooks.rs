@@ -24,13 +24,26 @@ const EVENTS: &[&str] = &[
 pub fn plugin(site: &Site<'_>) -> io::Result<Vec<(PathBuf, String)>> {
     let command = shlex::try_join(site.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
     // The tag tells this agent's calls from those of agents that it starts.
-    let handler = json!([{"hooks": [{"type": "command", "command": format!("{command} \"$CLAUDE_PID\""), "timeout": 5}]}]);
-    let hooks: Value = EVENTS.iter().map(|&event| (event, handler.clone())).collect();
+    let command = format!("{command} \"$CLAUDE_PID\"");
+    let handler = |event| {
+        let hook = json!({"type": "command", "command": for_event(event, &command), "timeout": 5});
+        json!([{"hooks": [hook]}])
+    };
+    let hooks: Value = EVENTS.iter().map(|&event| (event, handler(event))).collect();
     let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing"});
     Ok(vec![
         (site.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
         (site.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
     ])
+}
+
+/// The call after a tool holds all of that tool's output, and only its name is of use.
+fn for_event(event: &str, command: &str) -> String {
+    match event {
+        // It reads to the end, so that Claude's write doesn't fail.
+        "PostToolUse" => format!("cat >/dev/null; echo '{}' | {command}", json!({"hook_event_name": event})),
+        _ => command.to_owned(),
+    }
 }
 
 #[derive(Default)]
