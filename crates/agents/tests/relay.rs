@@ -1,7 +1,7 @@
 //! What every relay says and writes, as the daemon reads it. `version-1` is what the first release's relays did.
 
-use dogwatch_agents::relay::RelayFollower;
 use dogwatch_agents::relay::journal::{self, Journal};
+use dogwatch_agents::relay::{self, Brief, RelayFollower};
 use dogwatch_agents::{Follower, Order, View};
 use dogwatch_core::{Answer, Fact};
 use dogwatch_holder::record::{Entry, Record};
@@ -52,6 +52,21 @@ fn an_answer_is_checked_against_its_request() {
         "{\"answer\":{\"text\":\"No\"},\"key\":\"k\",\"type\":\"answer\"}\n"
     );
     assert!(told("k", "maybe").unwrap_err().contains("1. Yes; 2. No") && told("other", "2").is_err());
+}
+
+#[test]
+fn an_agent_that_sends_requests_and_reads_no_response_ends_its_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let flood = r#"yes '{"jsonrpc":"2.0","id":1,"method":"unknown"}' | head -n 20000"#;
+    let brief = Brief {
+        folder: folder.path().into(),
+        journal: folder.path().join("journal.jsonl"),
+        command: ["sh", "-c", flood].map(str::to_owned).into(),
+        ..Brief::default()
+    };
+    let acp = dogwatch_agents::driver("acp").unwrap().relay().unwrap();
+    let error = relay::run(acp, &brief).unwrap_err().to_string();
+    assert!(error.contains("stopped reading"), "{error}");
 }
 
 proptest! {

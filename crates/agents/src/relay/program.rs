@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::{ExitStatus, Stdio};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,8 @@ use super::{Act, Brief, Client, Inbox, Out, Pipes, Relay};
 /// Between the agent's exit and the end of its connection, whichever comes first.
 const TO_END: Duration = Duration::from_secs(2);
 const MOST_WAITING: usize = 256;
+/// Well above what a full inbox can call for at once.
+const MOST_UNSENT: usize = 4 * MOST_WAITING;
 const MOST_COMPLAINTS: u32 = 10;
 
 pub(super) enum News {
@@ -34,7 +36,7 @@ struct Running<'a> {
     brief: &'a Brief,
     child: u32,
     agent: Option<ProcessId>,
-    outlet: mpsc::Sender<Value>,
+    outlet: mpsc::SyncSender<Value>,
     complaints: u32,
 }
 
@@ -84,7 +86,7 @@ fn start<'a>(
     let mut child = spawned.map_err(|error| io::Error::other(format!("can't start {program}: {error}")))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).map(|(input, output)| Pipes { input, output });
     let pipes = pipes.ok_or_else(|| io::Error::other("the agent has no pipes"))?;
-    let (outlet, frames) = mpsc::channel();
+    let (outlet, frames) = mpsc::sync_channel(MOST_UNSENT);
     let running = Running { brief, child: child.id(), agent: None, outlet, complaints: 0 };
 
     let (exits, orders, brief) = (news.clone(), news.clone(), brief.clone());
@@ -114,13 +116,24 @@ impl Running<'_> {
         match act {
             Act::Say(said) => self.say(&said),
             Act::Keep(kept) => self.keep(&kept)?,
-            Act::Send(frame) => drop(self.outlet.send(frame)),
+            Act::Send(frame) => self.send(frame)?,
             Act::Offer(client) => {
                 files::write_durably(&Client::file(&self.brief.folder), &serde_json::to_vec(&client)?)?
             }
             Act::Fail(words) => return Err(io::Error::other(words)),
         }
         Ok(())
+    }
+
+    /// To wait for room could deadlock, since the agent may be waiting for us to read.
+    fn send(&self, frame: Value) -> io::Result<()> {
+        match self.outlet.try_send(frame) {
+            Err(TrySendError::Full(_)) => Err(io::Error::other(format!(
+                "the agent has stopped reading, with {MOST_UNSENT} frames unsent"
+            ))),
+            // The connection's own thread tells why it ended.
+            Ok(()) | Err(TrySendError::Disconnected(_)) => Ok(()),
+        }
     }
 
     /// A full disk must not end the agent. It only has to wait, once its output has backed up.
