@@ -61,6 +61,12 @@ pub fn any(path: &Path, mut from: u64, fits: impl Fn(&Value) -> bool) -> io::Res
     }
 }
 
+/// Whether a record that was once read after `from` is gone, alone or with its file. Agents don't sync their
+/// files, so a power cut can do either. A file that can't be read proves nothing.
+pub fn has_lost(path: &Path, from: u64, fits: impl Fn(&Value) -> bool) -> bool {
+    !any(path, from, fits).unwrap_or_else(|error| error.kind() != io::ErrorKind::NotFound)
+}
+
 pub fn last_write(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
 }

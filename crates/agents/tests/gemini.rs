@@ -196,6 +196,15 @@ fn a_prompt_that_is_compressed_away_is_not_withdrawn_and_one_that_a_power_cut_to
 }
 
 #[test]
+fn a_prompt_is_lost_when_a_power_cut_took_its_whole_chat() {
+    let mut run = Run::prompted();
+    run.play(&json!({"chat": {"id": "p", "type": "user", "content": [{"text": "one"}]}}));
+    run.read();
+    std::fs::remove_dir_all(run.home.path().join(".gemini/tmp/work/chats")).unwrap();
+    assert!(matches!(run.read().first(), Some(Saved::Lost(_))));
+}
+
+#[test]
 fn arguments_that_cannot_be_supervised_are_refused() {
     let setup = Run::new().setup;
     let check = |args: &str| gemini().check(&Setup { args: shlex::split(args).unwrap(), ..setup.clone() });

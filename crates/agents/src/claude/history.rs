@@ -197,9 +197,8 @@ impl History {
     fn check_receipt(&mut self) -> Option<Fact> {
         let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
         let receipt = self.receipt.as_ref().filter(|_| unchecked)?;
-        let is_there =
-            |path| jsonl::any(path, receipt.from, |record| record["uuid"] == receipt.record).unwrap_or(true);
-        let lost = self.receipt.clone().filter(|_| !self.path.as_deref().is_some_and(is_there))?;
+        let has_lost = |path| jsonl::has_lost(path, receipt.from, |record| record["uuid"] == receipt.record);
+        let lost = self.receipt.clone().filter(|_| self.path.as_deref().is_none_or(has_lost))?;
         (self.receipt, self.turn_open) = (None, false);
         Some(Fact::Saved(Saved::Lost(lost.message)))
     }

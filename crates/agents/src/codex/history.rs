@@ -122,8 +122,7 @@ impl Rollouts {
             Line::Prompt { client_id, .. } => self.is_typed || client_id == Some(&message.0),
             _ => false,
         };
-        let path = self.path.as_deref()?;
-        if jsonl::any(path, from, is_it).unwrap_or_else(|_| path.exists()) {
+        if !jsonl::has_lost(self.path.as_deref()?, from, is_it) {
             return None;
         }
         self.turn = Turn::default();

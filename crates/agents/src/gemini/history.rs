@@ -85,8 +85,7 @@ impl GeminiHistory {
     fn check_prompt(&mut self) -> Option<Saved> {
         let is_unchecked = !std::mem::replace(&mut self.prompt_is_checked, true);
         let (prompt, path) = self.turn.prompt.as_ref().zip(self.chat.as_ref()).filter(|_| is_unchecked)?;
-        let is_there = jsonl::any(path, prompt.from, |record| record["id"] == prompt.record).unwrap_or(true);
-        (!is_there)
+        jsonl::has_lost(path, prompt.from, |record| record["id"] == prompt.record)
             .then(|| std::mem::take(&mut self.turn).prompt)
             .flatten()
             .map(|lost| Saved::Lost(lost.message))
