@@ -241,7 +241,6 @@ pub struct View<'a> {
     pub process: Option<&'a ProcessId>,
     /// One is queued, or on its way.
     pub has_message: bool,
-    pub is_held_by_limit: bool,
     pub awaiting_receipt: Option<&'a Message>,
     /// Ours, in its turn or handed back from it.
     pub in_flight: Option<&'a Message>,

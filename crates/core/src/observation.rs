@@ -67,6 +67,8 @@ pub enum Fact {
     NotResumable,
     /// The agent has no record of the conversation that it was to resume.
     ConversationGone(String),
+    /// Its conversation was deleted while still empty, so no prompt that it takes now could be resumed.
+    EmptyConversationGone(String),
     /// What the agent sent, and was passed over.
     Unreadable(String),
     Allowance {

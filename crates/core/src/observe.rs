@@ -55,6 +55,7 @@ impl Step<'_> {
             Fact::KnowsRepeats => self.session.run.knows_repeats = true,
             Fact::NotResumable => self.session.run.is_last = true,
             Fact::ConversationGone(detail) => self.end_run(Cause::new(Reason::TranscriptGone, detail)),
+            Fact::EmptyConversationGone(detail) => self.begin_again_for_message(detail),
             Fact::Unreadable(what) => self.note_unreadable(&what),
             Fact::LimitMenu(shown) => self.session.run.shows_limit_menu = shown,
             Fact::ContinuesByItself(will) => self.session.run.continues_by_itself = will,
@@ -75,6 +76,15 @@ impl Step<'_> {
             }
             Fact::Reached => self.repeat_writes(),
             Fact::Probed(probe) => self.note_probe(probe),
+        }
+    }
+
+    /// Only when a message is due. A start can delete other sessions' empty conversations, so two that
+    /// began again at once, or during a limit, would go on ending each other's runs.
+    fn begin_again_for_message(&mut self, detail: String) {
+        let session = &self.session;
+        if session.next_message().is_some() && session.returnable().is_none() && !session.is_held_by_limit() {
+            self.end_run(Cause::new(Reason::TranscriptGone, detail));
         }
     }
 

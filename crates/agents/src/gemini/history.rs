@@ -73,13 +73,11 @@ impl GeminiHistory {
     }
 
     /// Another Gemini that starts in the project deletes an empty chat. This one would go on in a file with no
-    /// header, which can never be loaded, so it is better begun again before it gets a prompt.
-    fn check_file(&self, view: &View<'_>) -> Option<Fact> {
-        // Not during a limit, or two such sessions would delete each other's chats for as long as it lasts.
-        let is_due = view.has_message && !view.is_held_by_limit && view.in_flight.is_none();
-        let is_about_to_matter = is_due && self.is_empty();
-        self.chat.as_ref().filter(|path| is_about_to_matter && matches!(path.try_exists(), Ok(false)))?;
-        Some(Fact::ConversationGone("another Gemini deleted its conversation, which was still empty".into()))
+    /// header, which can never be loaded.
+    fn check_file(&self) -> Option<Fact> {
+        self.chat.as_ref().filter(|path| self.is_empty() && matches!(path.try_exists(), Ok(false)))?;
+        let detail = "another Gemini deleted its conversation, which was still empty";
+        Some(Fact::EmptyConversationGone(detail.to_owned()))
     }
 
     fn check_prompt(&mut self) -> Option<Saved> {
@@ -155,7 +153,7 @@ impl History for GeminiHistory {
             }
         }
         let untimed = |saved| (Fact::Saved(saved), Timestamp::MIN);
-        facts.extend(self.check_file(view).map(|fact| (fact, view.now)));
+        facts.extend(self.check_file().map(|fact| (fact, view.now)));
         facts.extend(self.check_prompt().map(untimed));
         let mut used = Vec::new();
         let saved_at = self.read_chat(view.in_flight.or(view.awaiting_receipt), view.now, &mut used);

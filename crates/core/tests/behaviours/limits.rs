@@ -39,6 +39,21 @@ fn a_limit_holds_the_queue_and_its_end_brings_one_continuation_first() {
 }
 
 #[test]
+fn a_deleted_empty_conversation_ends_the_run_only_when_a_message_is_due() {
+    let ends = |mut bench: Bench, message: Option<&str>| {
+        if let Some(text) = message {
+            bench.send(text);
+        }
+        bench.see([Fact::EmptyConversationGone("deleted".into())]);
+        bench.session.run.phase != Phase::Live
+    };
+    assert!(ends(Bench::starting(), Some("first")));
+    assert!(!ends(Bench::idle(), None));
+    assert!(!ends(Bench::working(), Some("second")));
+    assert!(!ends(limited(), Some("second")));
+}
+
+#[test]
 fn a_limit_outlasts_a_crash_and_follows_the_wall_clock_through_a_sleep() {
     let mut bench = limited();
     bench.crash();

@@ -129,7 +129,6 @@ impl Supervised {
             screen: self.run.screen.as_ref(),
             process: self.session.run.agent.as_ref().filter(|_| is_loose),
             has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
-            is_held_by_limit: self.session.is_held_by_limit(),
             awaiting_receipt: self.session.awaiting_receipt(),
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
