@@ -1,5 +1,6 @@
 //! Reading an agent's JSON, in which any field may be missing, of another type or of any length.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 /// JavaScript writes half of a surrogate pair when it cuts text inside an emoji. That half becomes U+FFFD.
@@ -13,6 +14,10 @@ pub fn text(value: &Value) -> &str {
 
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn seconds(since_epoch: &Value) -> Option<Timestamp> {
+    Timestamp::from_second(since_epoch.as_i64()?).ok()
 }
 
 /// A cut shows, since a person may approve what they read.

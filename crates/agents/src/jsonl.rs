@@ -67,6 +67,10 @@ pub fn has_lost(path: &Path, from: u64, fits: impl Fn(&Value) -> bool) -> bool {
     !any(path, from, fits).unwrap_or_else(|error| error.kind() != io::ErrorKind::NotFound)
 }
 
+pub fn written_at(record: &Value) -> Option<Timestamp> {
+    record["timestamp"].as_str()?.parse().ok()
+}
+
 pub fn last_write(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
 }

@@ -1,6 +1,7 @@
 //! What a provider's error means, whichever agent passes it on. Each vendor's own codes and words are in its folder.
 
 use dogwatch_core::Fault;
+use serde_json::Value;
 
 /// By the HTTP status alone.
 pub fn fault_of(status: u64) -> Option<Fault> {
@@ -16,6 +17,12 @@ pub fn fault_of(status: u64) -> Option<Fault> {
 /// Whether a time that the error names is when it ends.
 pub fn is_limit(fault: Fault) -> bool {
     matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle)
+}
+
+/// Agents pass on a provider's whole response as their own message. `Null` if this is none.
+pub fn error_in(message: &str) -> Value {
+    let body: Value = serde_json::from_str(message).unwrap_or_default();
+    body["error"].clone()
 }
 
 /// The phrases are in lower case.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_RESOURCE};
 use crate::json::{clipped, text};
-use crate::provider::{fault_of, is_limit, mentions};
+use crate::provider::{error_in, fault_of, is_limit, mentions};
 use crate::reset_time::reset_time;
 
 pub const LONGEST_DETAIL: usize = 2000;
@@ -72,8 +72,7 @@ pub fn fault(error: &Value) -> Fault {
         true => Fault::UsageLimit,
         false => Fault::Throttle,
     };
-    let body = body(text(&error["message"]));
-    let code = error["code"].as_i64().or(body["error"]["code"].as_i64());
+    let code = error["code"].as_i64().or(error_in(text(&error["message"]))["code"].as_i64());
     match (code, code.and_then(|code| fault_of(code.try_into().ok()?))) {
         (Some(NEEDS_LOGIN), _) => Fault::Login,
         (_, Some(Fault::Throttle)) => refusal,
@@ -95,11 +94,6 @@ pub fn says_conversation_is_gone(error: &Value) -> bool {
     error["code"] == NO_SUCH_RESOURCE || (names_it && mentions(&words, GONE))
 }
 
-/// Agents pass on a provider's whole response as their message.
-fn body(message: &str) -> Value {
-    serde_json::from_str(message).unwrap_or_default()
-}
-
 fn unwrapped(message: &str) -> String {
-    body(message)["error"]["message"].as_str().map_or_else(|| message.to_owned(), unwrapped)
+    error_in(message)["message"].as_str().map_or_else(|| message.to_owned(), unwrapped)
 }

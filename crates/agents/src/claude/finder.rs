@@ -146,7 +146,7 @@ fn was_told_to_exit(home: &Home, conversation: &ConversationId) -> bool {
         Some((typing::is_exit_word(json::text(&record["display"]).trim().trim_start_matches('/')), at))
     };
     let last_prompt = |record: &Value| {
-        matches!(transcript::classify(record), Line::Prompt { .. }).then(|| transcript::written_at(record))?
+        matches!(transcript::classify(record), Line::Prompt { .. }).then(|| jsonl::written_at(record))?
     };
     let Some((true, told_at)) = skim::last(&home.typed_lines(), u64::MAX, &[&conversation.0], typed) else {
         return false;

@@ -151,7 +151,7 @@ impl History {
         }
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
             Some(record) => {
-                let (at, mut told) = (transcript::written_at(&record).unwrap_or(view.now), Vec::new());
+                let (at, mut told) = (jsonl::written_at(&record).unwrap_or(view.now), Vec::new());
                 self.take(&record, &mut awaited, &mut told);
                 facts.extend(told.into_iter().map(|fact| (fact, at)));
             }
@@ -179,7 +179,7 @@ impl History {
         let (mut at, mut is_bare) = (now, false);
         for record in skim::last_turn(path, self.offset, is_prompt) {
             let mut told = Vec::new();
-            at = transcript::written_at(&record).unwrap_or(at);
+            at = jsonl::written_at(&record).unwrap_or(at);
             self.tokens.take(&record);
             // Each shows that somebody went on from an open turn, which then was not left cut.
             let is_left = is_bare && usage::saved_total(&record).is_some();
@@ -204,7 +204,7 @@ impl History {
     }
 
     fn take(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
-        let (at, spent) = (transcript::written_at(record), usage::saved_total(record));
+        let (at, spent) = (jsonl::written_at(record), usage::saved_total(record));
         let spent = spent.and_then(|total| self.spending.take(total));
         self.not_before.take_if(|not_before| at.is_some_and(|at| at >= *not_before));
         if self.not_before.is_some() || at.zip(self.came_at).is_some_and(|(at, came)| at < came) {

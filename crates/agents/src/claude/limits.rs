@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::home::Home;
 use super::screen::{self, Dialog};
-use super::transcript::{text_of, written_at};
+use super::transcript::text_of;
+use crate::json::seconds;
+use crate::jsonl::written_at;
 use crate::provider::{is_limit, mentions};
 use crate::reset_time::reset_time;
 use crate::{Billing, Setup};
@@ -114,8 +116,4 @@ pub fn is_armed(rows: &[Row]) -> bool {
 
 pub fn is_menu(dialog: &Dialog) -> bool {
     dialog.options.iter().any(|label| label.starts_with("Stop and wait for limit to reset"))
-}
-
-fn seconds(since_epoch: &Value) -> Option<Timestamp> {
-    Timestamp::from_second(since_epoch.as_i64()?).ok()
 }

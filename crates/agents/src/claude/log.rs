@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::request;
 use super::transcript::{self, Line, blocks, text_of};
-use crate::{LogEntry, Speaker};
+use crate::{LogEntry, Speaker, jsonl};
 
 pub fn entries(record: &Value) -> Vec<LogEntry> {
     let content = &record["message"]["content"];
@@ -28,7 +28,7 @@ pub fn entries(record: &Value) -> Vec<LogEntry> {
             Vec::new()
         }
     };
-    let at = transcript::written_at(record);
+    let at = jsonl::written_at(record);
     said.into_iter()
         .filter(|(_, text)| !text.is_empty())
         .map(|(speaker, text)| LogEntry { at, speaker, text })

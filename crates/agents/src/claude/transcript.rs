@@ -114,10 +114,6 @@ pub fn text_of(content: &Value) -> String {
     content.as_str().map_or_else(|| texts.join("\n"), str::to_owned)
 }
 
-pub fn written_at(record: &Value) -> Option<Timestamp> {
-    record["timestamp"].as_str()?.parse().ok()
-}
-
 /// The permission mode that was last in force. A person can change it, and `--resume` doesn't restore it.
 pub fn permission_mode(path: &Path) -> Option<String> {
     skim::last(path, u64::MAX, &["\"permissionMode\""], |record| {
@@ -139,7 +135,7 @@ pub fn left_within(path: &Path, times: Range<Timestamp>) -> Option<Timestamp> {
     let mut has_left = false;
     let last_write = skim::last(path, u64::MAX, &["\"type\""], |record| {
         has_left |= usage::saved_total(record).is_some();
-        written_at(record).filter(|at| has_left || *at < times.start)
+        jsonl::written_at(record).filter(|at| has_left || *at < times.start)
     });
     last_write.filter(|at| times.contains(at))
 }

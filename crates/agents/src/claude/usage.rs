@@ -10,7 +10,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::transcript;
 use crate::{jsonl, skim};
 
 const COST_RECORD: &str = "cost-state";
@@ -117,7 +116,7 @@ impl Subagents {
                 if let Some((record, more)) =
                     record.and_then(|record| tokens.take(&record).map(|more| (record, more)))
                 {
-                    each(more, transcript::written_at(&record));
+                    each(more, jsonl::written_at(&record));
                 }
             };
             if length > *offset {
@@ -143,7 +142,7 @@ pub fn saved_total(record: &Value) -> Option<Cost> {
 pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
     let (mut tokens, mut spending, mut at) = (Tokens::default(), Spending::Counted(Cost(0)), None);
     let _ = skim::forwards(path, end, &["\"assistant\"", COST_RECORD], |record| {
-        at = transcript::written_at(&record).or(at);
+        at = jsonl::written_at(&record).or(at);
         spending.notice_copy(&record);
         if let Some((at, more)) =
             at.zip(tokens.take(&record).or_else(|| spending.take(saved_total(&record)?)))

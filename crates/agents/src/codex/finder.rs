@@ -147,7 +147,7 @@ impl Finder for Codex {
             let is_copy =
                 record["payload"]["thread_id"].as_str().is_some_and(|id| Some(id) != thread.as_deref());
             if let (Line::Used(usage), Some(at), false) =
-                (rollout::classify(&record), rollout::written_at(&record), is_copy)
+                (rollout::classify(&record), jsonl::written_at(&record), is_copy)
             {
                 each(at, usage);
             }

@@ -86,7 +86,7 @@ impl Rollouts {
         let begins = |record: &Value| matches!(rollout::classify(record), Line::TurnStarted);
         let mut facts = Facts::new();
         for record in skim::last_turn(path, self.offset, begins) {
-            let at = rollout::written_at(&record).unwrap_or(now);
+            let at = jsonl::written_at(&record).unwrap_or(now);
             let told = self.turn.take(rollout::classify(&record), at, None, (self.offset, true));
             facts.extend(
                 told.into_iter().filter(|fact| !matches!(fact, Fact::Used(_))).map(|fact| (fact, at)),
@@ -145,7 +145,7 @@ impl Rollouts {
     fn read_file(&mut self, view: &View<'_>, until: Timestamp, facts: &mut Facts) {
         let Some(path) = &self.path else { return };
         let read = jsonl::read(path, self.offset, u64::MAX, |record| {
-            let at = record.as_ref().and_then(rollout::written_at);
+            let at = record.as_ref().and_then(jsonl::written_at);
             self.not_before.take_if(|not_before| at.is_some_and(|at| at >= *not_before));
             match (record, at.unwrap_or(view.now)) {
                 (_, at) if self.not_before.is_some() || at > until => {}

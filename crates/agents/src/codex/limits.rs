@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::json::{clipped, text};
-use crate::provider::{fault_of, mentions};
+use crate::json::{clipped, seconds, text};
+use crate::provider::{error_in, fault_of, mentions};
 use crate::relay::wire::Said;
 use crate::reset_time::reset_time;
 
@@ -32,7 +32,8 @@ const PASSING_WORDS: &[&str] =
 
 /// From the `error` of a rollout's `task_complete`. `used_up_until` is what the turn's snapshots said.
 pub fn failure(error: &Value, at: Timestamp, used_up_until: Option<Timestamp>) -> TurnEnd {
-    let detail = clipped(&in_words(text(&error["message"])), LONGEST_DETAIL);
+    let message = text(&error["message"]);
+    let detail = clipped(error_in(message)["message"].as_str().unwrap_or(message), LONGEST_DETAIL);
     let says = |phrases| mentions(&detail, phrases);
     let named_time = reset_time(&detail, at, &TimeZone::system());
     let reset = used_up_until.filter(|until| *until > at).or(named_time);
@@ -99,17 +100,7 @@ pub fn allowances(snapshot: &Value) -> impl Iterator<Item = Said> {
     })
 }
 
-/// Codex passes on the whole body of an error that it doesn't know.
-fn in_words(message: &str) -> String {
-    let body: Value = serde_json::from_str(message).unwrap_or_default();
-    body["error"]["message"].as_str().unwrap_or(message).to_owned()
-}
-
 /// As in `{"http_connection_failed": {"http_status_code": 401}}`.
 fn status(info: &Value, field: &str) -> Option<u64> {
     info.as_object()?.values().find_map(|details| details[field].as_u64())
-}
-
-fn seconds(since_epoch: &Value) -> Option<Timestamp> {
-    Timestamp::from_second(since_epoch.as_i64()?).ok()
 }

@@ -28,7 +28,7 @@ pub fn read(rollouts: &[PathBuf], from: u64) -> io::Result<LogPage> {
 }
 
 fn entry(record: &Value) -> Option<LogEntry> {
-    let at = rollout::written_at(record);
+    let at = jsonl::written_at(record);
     let (speaker, text) = match rollout::classify(record) {
         Line::Prompt { text, .. } => (Speaker::User, text),
         Line::Reply(text) => (Speaker::Agent, text),

@@ -4,7 +4,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::Usage;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::json::{clipped, list, text};
@@ -115,10 +114,6 @@ fn text_of(content: &Value) -> String {
     let parts: Vec<&str> =
         list(content).iter().filter_map(|part| part["text"].as_str()).chain(content.as_str()).collect();
     clipped(&parts.join("\n"), LONGEST_TEXT)
-}
-
-pub fn written_at(record: &Value) -> Option<Timestamp> {
-    record["timestamp"].as_str()?.parse().ok()
 }
 
 /// A fork's history, and that of a thread that was taken back, begins in another file.

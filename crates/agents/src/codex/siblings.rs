@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::home::{Home, thread_of_lock};
 use super::rollout::{self, Line, Meta};
-use crate::skim;
+use crate::{jsonl, skim};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Siblings {
@@ -36,7 +36,7 @@ pub fn of(home: &Home, thread: &ConversationId, writer: &ProcessId) -> Siblings 
 
 fn prompted_at(home: &Home, thread: &ConversationId) -> Option<Timestamp> {
     let began = |record: &_| {
-        matches!(rollout::classify(record), Line::TurnStarted).then(|| rollout::written_at(record))?
+        matches!(rollout::classify(record), Line::TurnStarted).then(|| jsonl::written_at(record))?
     };
     skim::last(&home.rollouts(thread).ok()?.pop()?, u64::MAX, &["task_started"], began)
 }

@@ -58,7 +58,7 @@ impl Turn {
             let is_delegated = record["payload"]["session_id"] != self.thread.0;
             match rollout::classify(&record) {
                 Line::Used(usage) if is_delegated => {
-                    facts.push((Fact::Used(usage), rollout::written_at(&record).unwrap_or(now)))
+                    facts.push((Fact::Used(usage), jsonl::written_at(&record).unwrap_or(now)))
                 }
                 Line::Completed | Line::Failed(_) | Line::Aborted => is_open = false,
                 _ => {}

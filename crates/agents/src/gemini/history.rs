@@ -105,7 +105,7 @@ impl GeminiHistory {
             match (chat::classify(&record), &turn.prompt) {
                 (Line::Message { id }, None) if is_it() => {
                     turn.prompt = Some(Prompt { message: message.id.clone(), record: id.to_owned(), from });
-                    saved_at = record["timestamp"].as_str().and_then(|time| time.parse().ok()).or(Some(now));
+                    saved_at = jsonl::written_at(&record).or(Some(now));
                 }
                 (Line::Message { .. } | Line::Unknown, None) => turn.is_unclear = true,
                 (Line::Message { .. } | Line::Unknown, Some(_)) => turn.is_dropped = false,

@@ -104,5 +104,5 @@ fn of_message(record: &Value) -> Option<(&str, Usage)> {
 }
 
 fn dated(usage: Usage, record: &Value, now: Timestamp) -> (Fact, Timestamp) {
-    (Fact::Used(usage), record["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or(now))
+    (Fact::Used(usage), jsonl::written_at(record).unwrap_or(now))
 }
