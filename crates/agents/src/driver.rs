@@ -181,6 +181,15 @@ impl Setup {
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
+
+    /// The folder that `variable` names, or else the one called `usual` in the user's home.
+    pub(crate) fn vendors_home(&self, variable: &str, usual: &str) -> PathBuf {
+        let path_in = |name| self.variable(name).map(PathBuf::from);
+        let default = || path_in("HOME").or_else(std::env::home_dir).unwrap_or_default().join(usual);
+        let root = self.cwd.join(path_in(variable).unwrap_or_else(default));
+        // File notifications name real paths.
+        root.canonicalize().unwrap_or(root)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,6 +2,7 @@
 
 mod account;
 mod acp;
+mod answers;
 mod claude;
 mod codex;
 mod command;
@@ -12,7 +13,6 @@ mod glance;
 mod json;
 mod jsonl;
 mod opencode;
-mod options;
 mod provider;
 pub mod relay;
 pub mod reset_time;

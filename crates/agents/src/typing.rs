@@ -7,7 +7,7 @@ pub const PASTE_START: &str = "\x1b[200~";
 pub const PASTE_END: &str = "\x1b[201~";
 pub const ESC: &str = "\x1b";
 /// Put before text that the agent would otherwise act on itself.
-const DISARM: &str = "Message: ";
+pub const DISARM: &str = "Message: ";
 const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 
 /// Control characters become their pictures, so that none can end the paste or act as a key.

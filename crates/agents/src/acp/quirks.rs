@@ -6,9 +6,7 @@ use std::time::Duration;
 use super::dialect::AcpDialect;
 use super::spending::Spending;
 use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay};
-
-/// Put before text that the agent would otherwise act on itself.
-const DISARM: &str = "Message: ";
+use crate::typing::DISARM;
 
 #[derive(Clone, Copy)]
 pub struct Quirks {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::prompt;
 use super::request::ToolRequest;
 use super::screen::Dialog;
-use crate::options::{chosen, numbered};
+use crate::answers::{chosen, numbered};
 use crate::typing::ESC;
 
 const OWN_ANSWER: &str = "Type something";

@@ -9,7 +9,7 @@ use super::follower::Heard;
 use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
-use crate::options::chosen;
+use crate::answers::{DECLINED, IS_A_PERMISSION, IS_A_QUESTION, chosen};
 use crate::{Order, View, Writing, typing};
 
 const HELLO: &str = "dogwatch-hello";
@@ -192,12 +192,10 @@ fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
     let mut input = request.input.clone();
     match (request.need(), answer) {
         (_, Answer::Deny) => {
-            return Ok(
-                json!({"behavior": "deny", "message": "The user, or a rule of theirs, declined this."}),
-            );
+            return Ok(json!({"behavior": "deny", "message": DECLINED}));
         }
         (Need::Question, Answer::Allow) => {
-            return Err("it asks a question; answer with an option or your own text".into());
+            return Err(IS_A_QUESTION.into());
         }
         (Need::Question, Answer::Text(text)) => {
             let questions = request.questions();
@@ -212,7 +210,7 @@ fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
             fields.insert("answers".to_owned(), answers.collect());
         }
         (_, Answer::Allow) => {}
-        (_, Answer::Text(_)) => return Err("it asks for a permission; answer allow or deny".to_owned()),
+        (_, Answer::Text(_)) => return Err(IS_A_PERMISSION.to_owned()),
     }
     Ok(json!({"behavior": "allow", "updatedInput": input}))
 }

@@ -18,11 +18,8 @@ pub struct Home {
 
 impl Home {
     pub fn of(setup: &Setup) -> Self {
-        let variable = |name| setup.variable(name).map(PathBuf::from);
-        let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".claude");
-        let root = setup.cwd.join(variable("CLAUDE_CONFIG_DIR").unwrap_or_else(default));
-        // File notifications name real paths.
-        Self { root: root.canonicalize().unwrap_or(root), project: String::new() }.for_project(&setup.cwd)
+        let root = setup.vendors_home("CLAUDE_CONFIG_DIR", ".claude");
+        Self { root, project: String::new() }.for_project(&setup.cwd)
     }
 
     pub fn for_project(self, directory: &Path) -> Self {

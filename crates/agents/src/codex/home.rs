@@ -12,17 +12,13 @@ use crate::Setup;
 
 /// Year, month and day.
 const DATED_FOLDERS: u32 = 3;
-const MOST_LAUNCHERS: usize = 8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Home(PathBuf);
 
 impl Home {
     pub fn of(setup: &Setup) -> Self {
-        let variable = |name| setup.variable(name).map(PathBuf::from);
-        let default = || variable("HOME").or_else(std::env::home_dir).unwrap_or_default().join(".codex");
-        let root = setup.cwd.join(variable("CODEX_HOME").unwrap_or_else(default));
-        Self(root.canonicalize().unwrap_or(root))
+        Self(setup.vendors_home("CODEX_HOME", ".codex"))
     }
 
     pub fn root(&self) -> &Path {
@@ -71,9 +67,7 @@ impl Home {
     /// Until its check-in, our server is known only by the relay that stands over it.
     pub fn other_writer(&self, thread: &ConversationId, ours: Option<&ProcessId>) -> Option<ProcessId> {
         let writer = Native.holder_of_lock(&self.lock(thread))?;
-        let process = |pid| Native.get(pid).ok().flatten();
-        let lineage = std::iter::successors(process(writer.pid), |child| process(child.parent));
-        let is_ours = lineage.take(MOST_LAUNCHERS).any(|process| Some(&process.id) == ours);
+        let is_ours = ours.is_some_and(|ours| Native.lineage(writer.pid).contains(ours));
         (!is_ours).then_some(writer)
     }
 }

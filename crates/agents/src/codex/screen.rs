@@ -3,8 +3,8 @@
 use dogwatch_core::{Answer, Ask, Need};
 use dogwatch_holder::protocol::Row;
 
+use crate::answers::{chosen, numbered};
 use crate::glance::{digest, is_rule, newest_words, options};
-use crate::options::{chosen, numbered};
 use crate::typing::{ESC, letters};
 
 const POINTER: char = '›';

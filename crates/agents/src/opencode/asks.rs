@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::bounds::{self, Recent};
 use super::calls::{self, Tag};
+use crate::answers::DECLINED;
 use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
@@ -71,10 +72,7 @@ impl Asks {
         let (verb, body) = match (request.kind, answer) {
             ("permission", Answer::Allow) => ("reply", json!({ "reply": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
-            ("permission", Answer::Deny) => (
-                "reply",
-                json!({ "reply": "reject", "message": "The user, or a rule of theirs, declined this." }),
-            ),
+            ("permission", Answer::Deny) => ("reply", json!({ "reply": "reject", "message": DECLINED })),
             ("question", Answer::Deny) => ("reject", json!({})),
             ("question", Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
                 request.answers.push([text]);

@@ -8,11 +8,10 @@ use serde_json::Value;
 use crate::json::{clipped, text};
 use crate::provider::{fault_of, is_limit, mentions};
 use crate::relay::wire::Said;
-use crate::reset_time::reset_time;
+use crate::reset_time::{HORIZON, reset_time};
 
 const LONGEST_DETAIL: usize = 1000;
 const LONGEST_BODY: usize = 16 << 10;
-const HORIZON: SignedDuration = SignedDuration::from_hours(35 * 24);
 
 const MONEY_CODES: &[&str] = &["insufficient_quota", "usage_not_included", "billing_error", "CreditsError"];
 const LIMIT_CODES: &[&str] = &["usage_limit_reached", "FreeUsageLimitError", "GoUsageLimitError"];

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{Said, Told};
-use crate::options::{chosen, numbered};
+use crate::answers::{IS_A_PERMISSION, IS_A_QUESTION, chosen, numbered};
 use crate::{Follower, Order, View, Writing};
 
 const LONGEST_UNSAVED: usize = 1 << 20;
@@ -111,15 +111,11 @@ impl<H: History> RelayFollower<H> {
         let ask = self.asks.iter().find(|ask| ask.key == key).ok_or("that request is over")?;
         match (ask.need, answer) {
             _ if !ask.answerable => Err("only a person who is attached can answer this".to_owned()),
-            (Need::Question, Answer::Allow) => {
-                Err("it asks a question; answer with an option or your own text".into())
-            }
+            (Need::Question, Answer::Allow) => Err(IS_A_QUESTION.into()),
             (need, Answer::Text(text)) => match chosen(&ask.options, text) {
                 Some(place) => Ok(Answer::Text(ask.options[place].clone())),
                 None if need == Need::Question => Ok(answer.clone()),
-                None if ask.options.is_empty() => {
-                    Err("it asks for a permission; answer allow or deny".to_owned())
-                }
+                None if ask.options.is_empty() => Err(IS_A_PERMISSION.to_owned()),
                 None => Err(format!("answer allow, deny or one of its options: {}", numbered(&ask.options))),
             },
             (_, Answer::Allow | Answer::Deny) => Ok(answer.clone()),

@@ -1,4 +1,10 @@
-//! The options of a request, as people name them.
+//! A person's answer to a request: which option it names, and what is said of it.
+
+/// What the model is told of a denial.
+pub const DECLINED: &str = "The user, or a rule of theirs, declined this.";
+/// For an answer of the wrong kind.
+pub const IS_A_QUESTION: &str = "it asks a question; answer with an option or your own text";
+pub const IS_A_PERMISSION: &str = "it asks for a permission; answer allow or deny";
 
 /// The place of the option that a person named by its label or by its number.
 pub fn chosen(options: &[impl AsRef<str>], answer: &str) -> Option<usize> {
