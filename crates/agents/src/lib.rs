@@ -12,6 +12,7 @@ mod gemini;
 mod glance;
 mod json;
 mod jsonl;
+mod jsonl_folder;
 mod opencode;
 mod provider;
 pub mod relay;

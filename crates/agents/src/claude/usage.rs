@@ -1,7 +1,5 @@
 //! Counting each token and each cent once, though Claude repeats them in blocks, forks and resumes.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::jsonl_folder::Bookmarks;
 use crate::{jsonl, skim};
 
 const COST_RECORD: &str = "cost-state";
@@ -41,7 +40,7 @@ pub enum Spending {
 
 /// How far each subagent's own transcript has been counted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subagents(BTreeMap<String, (u64, Tokens)>);
+pub struct Subagents(Bookmarks<Tokens>);
 
 impl Tokens {
     pub fn take(&mut self, record: &Value) -> Option<Usage> {
@@ -93,11 +92,7 @@ impl Spending {
 
 impl Subagents {
     pub fn from_their_ends(transcript: &Path) -> Self {
-        let end = |name: String| {
-            let length = skim::whole_length(&Self::folder(transcript).join(&name));
-            (name, (length, Tokens::default()))
-        };
-        Self(Self::list(transcript).map(|(name, _)| end(name)).collect())
+        Self(Bookmarks::at_their_ends(&Self::folder(transcript)))
     }
 
     pub fn folder(transcript: &Path) -> PathBuf {
@@ -105,32 +100,15 @@ impl Subagents {
     }
 
     pub fn counted(&self, transcript: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
-        self.0.iter().map(|(name, (offset, _))| (Self::folder(transcript).join(name), *offset))
+        self.0.places(Self::folder(transcript))
     }
 
     pub fn read_on(&mut self, transcript: &Path, mut each: impl FnMut(Usage, Option<Timestamp>)) {
-        for (name, length) in Self::list(transcript) {
-            let path = Self::folder(transcript).join(&name);
-            let (offset, tokens) = self.0.entry(name).or_default();
-            let count = |record: Option<Value>| {
-                if let Some((record, more)) =
-                    record.and_then(|record| tokens.take(&record).map(|more| (record, more)))
-                {
-                    each(more, jsonl::written_at(&record));
-                }
-            };
-            if length > *offset {
-                *offset = jsonl::read(&path, *offset, u64::MAX, count).unwrap_or(*offset);
+        self.0.read_on(&Self::folder(transcript), |tokens, record| {
+            if let Some(more) = tokens.take(record) {
+                each(more, jsonl::written_at(record));
             }
-        }
-    }
-
-    fn list(transcript: &Path) -> impl Iterator<Item = (String, u64)> + use<> {
-        let entries = fs::read_dir(Self::folder(transcript)).into_iter().flatten().flatten();
-        entries.filter_map(|entry| {
-            let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(".jsonl"))?;
-            Some((name, entry.metadata().ok()?.len()))
-        })
+        });
     }
 }
 

@@ -1,7 +1,6 @@
 //! Counting tokens from chat files. The response to a prompt comes too late for a cap, has none if the turn was
 //! cancelled, and leaves out the subagents.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{ConversationId, Fact, Usage};
@@ -9,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::home::entries;
+use crate::jsonl_folder::Bookmarks;
 use crate::{jsonl, skim};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -20,8 +19,7 @@ pub struct Tokens {
     in_turn: Usage,
     /// It has a chat file for each subagent.
     folder: Option<PathBuf>,
-    /// How far each has been counted, by the name of its file.
-    subagents: BTreeMap<String, (u64, Newest)>,
+    subagents: Bookmarks<Newest>,
 }
 
 /// The id of the message that was counted last. Its record is repeated with each change to its tool calls.
@@ -35,9 +33,7 @@ impl Tokens {
         let mut tokens =
             Self { own: Newest(skim::last(chat, end, &["\"tokens\""], counted)), ..Self::default() };
         tokens.look_beside(chat, conversation);
-        for (name, path) in tokens.subagents_chats() {
-            tokens.subagents.insert(name, (skim::whole_length(&path), Newest::default()));
-        }
+        tokens.subagents = tokens.folder.as_deref().map(Bookmarks::at_their_ends).unwrap_or_default();
         tokens
     }
 
@@ -65,25 +61,14 @@ impl Tokens {
     }
 
     pub fn read_subagents(&mut self, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
-        for (name, path) in self.subagents_chats() {
-            let (offset, newest) = self.subagents.entry(name).or_default();
-            let count = |record: Option<Value>| {
-                facts.extend(record.and_then(|record| Some(dated(newest.take(&record)?, &record, now))))
-            };
-            if path.metadata().is_ok_and(|file| file.len() > *offset) {
-                *offset = jsonl::read(&path, *offset, u64::MAX, count).unwrap_or(*offset);
-            }
-        }
+        let Some(folder) = &self.folder else { return };
+        self.subagents.read_on(folder, |newest, record| {
+            facts.extend(newest.take(record).map(|usage| dated(usage, record, now)));
+        });
     }
 
     pub fn watched(&self) -> Option<PathBuf> {
         self.folder.clone()
-    }
-
-    fn subagents_chats(&self) -> Vec<(String, PathBuf)> {
-        let named = |path: PathBuf| Some((path.file_name()?.to_str()?.to_owned(), path));
-        let files = self.folder.iter().flat_map(|folder| entries(folder)).filter_map(named);
-        files.filter(|(name, _)| name.ends_with(".jsonl")).collect()
     }
 }
 
