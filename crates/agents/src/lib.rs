@@ -13,6 +13,7 @@ mod glance;
 mod json;
 mod jsonl;
 mod jsonl_folder;
+mod listing;
 mod opencode;
 mod provider;
 pub mod relay;

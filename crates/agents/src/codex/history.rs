@@ -14,6 +14,7 @@ use super::home::{Home, later_part};
 use super::limits;
 use super::rollout::{self, Line};
 use super::subagents::Subagents;
+use crate::listing::LastListing;
 use crate::relay::History;
 use crate::relay::journal::{self, Journal, Kept};
 use crate::{Setup, Start, View, jsonl, skim, typing};
@@ -44,6 +45,8 @@ pub struct Rollouts {
     /// Whether this process has seen the receipt. Rollouts aren't synced, so a power cut can take it back.
     #[serde(skip)]
     receipt_is_checked: bool,
+    #[serde(skip)]
+    newest_folder: LastListing,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -97,13 +100,22 @@ impl Rollouts {
 
     pub fn read_without_relay(&mut self, view: &View<'_>) -> Facts {
         let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
-        let later = |path: &Path| later_part(path, self.thread.as_ref()?);
-        let newest = std::fs::read_dir(self.home.newest_folder()).into_iter().flatten().flatten();
-        match newest.filter_map(|entry| later(&entry.path())).max() > self.path.as_deref().and_then(later) {
+        match self.has_later_file() {
             true => self.read_all_files(view, Timestamp::MAX, &mut facts),
             false => self.read_file(view, Timestamp::MAX, &mut facts),
         }
         facts
+    }
+
+    /// All of a day's threads are in one folder, and a write to any of them brings a look at this one.
+    fn has_later_file(&mut self) -> bool {
+        let folder = self.home.newest_folder();
+        if !self.newest_folder.renew(&folder) {
+            return false;
+        }
+        let later = |path: &Path| later_part(path, self.thread.as_ref()?);
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| later(&entry.path())).max() > self.path.as_deref().and_then(later)
     }
 
     pub fn place(&self) -> Option<(PathBuf, u64)> {
