@@ -1,4 +1,4 @@
-//! Refusals and allowances: which account they belong to, what kind they are, and when they end.
+//! Refusals and allowances: what kind they are, and when they end.
 
 use dogwatch_core::{Fact, Fault, Period, TurnEnd};
 use dogwatch_holder::protocol::Row;
@@ -6,55 +6,18 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::home::Home;
 use super::screen::{self, Dialog};
 use super::transcript::text_of;
 use crate::json::seconds;
 use crate::jsonl::written_at;
 use crate::provider::{is_limit, mentions};
 use crate::reset_time::reset_time;
-use crate::{Billing, Setup};
 
-/// In the order in which Claude prefers them to its login.
-const CREDENTIALS: &[(&str, &str)] = &[
-    ("CLAUDE_CODE_USE_BEDROCK", "bedrock"),
-    ("CLAUDE_CODE_USE_VERTEX", "vertex"),
-    ("ANTHROPIC_AUTH_TOKEN", "token"),
-    ("ANTHROPIC_API_KEY", "key"),
-    ("CLAUDE_CODE_OAUTH_TOKEN", "subscription"),
-];
 const MODELS: &[&str] = &["opus", "sonnet", "haiku"];
 const MONEY_WORDS: &[&str] = &["spend limit", "usage credits", "extra usage", "specified api usage limit"];
 const LIMIT_WORDS: &[&str] = &["hit your", "limit reached", "usage limit"];
 /// A reply's own lines are indented by less, and never come right over the box.
 const SHALLOWEST_HINT: usize = 3;
-
-/// A credential shows only as a few digits of its hash.
-pub fn account(setup: &Setup) -> String {
-    let variable = |name| setup.variable(name);
-    let Some((secret, kind)) = CREDENTIALS.iter().find_map(|&(name, kind)| Some((variable(name)?, kind)))
-    else {
-        return format!("claude login in {}", Home::of(setup).root().display());
-    };
-    crate::account::by_secret(
-        &format!("claude {kind}"),
-        &format!("{secret} {:?}", variable("ANTHROPIC_BASE_URL")),
-    )
-}
-
-/// A login that macOS keeps in its keychain can't be seen.
-pub fn billing(setup: &Setup) -> Option<Billing> {
-    let given = |wanted: bool| {
-        let mut fitting = CREDENTIALS.iter().filter(|(_, kind)| (*kind == "subscription") == wanted);
-        fitting.find(|(name, _)| setup.variable(name).is_some()).map(|(name, _)| (*name).to_owned())
-    };
-    let login = Home::of(setup).root().join(".credentials.json");
-    let is_logged_in = std::fs::read_to_string(&login).is_ok_and(|text| text.contains("\"claudeAiOauth\""));
-    match (given(false), given(true).or_else(|| is_logged_in.then(|| login.display().to_string()))) {
-        (Some(key), Some(subscription)) => Some(Billing::KeyOverSubscription { key, subscription }),
-        (key, subscription) => key.map(Billing::Key).or(subscription.map(Billing::Subscription)),
-    }
-}
 
 /// A transcript's record of an error that ended a turn.
 pub fn failure(record: &Value) -> TurnEnd {

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod account;
 mod args;
 mod dialogs;
 mod finder;
@@ -89,11 +90,11 @@ impl Driver for Claude {
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {
-        Some(limits::account(setup))
+        Some(account::name(setup))
     }
 
     fn billing(&self, setup: &Setup) -> Option<Billing> {
-        limits::billing(setup)
+        account::billing(setup)
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
