@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use dogwatch_core::{Activity, Ask, ConversationId};
 use serde_json::{Value, json};
 
+use super::calls::{Calls, Purpose, ThreadPurpose, complaint};
 use super::home::thread_id;
 use super::requests::Requests;
-use super::thread::{Calls, Threads, complaint};
+use super::thread::Threads;
 use super::{limits, progress};
 use crate::json::{clipped, list, text};
 use crate::relay::journal::Kept;
@@ -57,22 +58,23 @@ impl AppServer {
         }
     }
 
-    fn call(&mut self, purpose: &str, method: &str, mut params: Value, out: &mut Out) {
+    fn call(&mut self, purpose: Purpose, method: &str, mut params: Value, out: &mut Out) {
         params["threadId"] = json!(self.threads.current);
         self.calls.send(purpose, method, params, out);
     }
 
     fn hear_response(&mut self, response: &Value, out: &mut Out) {
         let (result, failed) = (&response["result"], !response["error"].is_null());
-        match Calls::purpose(response) {
-            "initialize" if failed => {
+        let Some(purpose) = Purpose::of(response) else { return };
+        match purpose {
+            Purpose::Initialize if failed => {
                 out.acts.push(Act::Fail(format!("Codex refused to start: {}", complaint(response))))
             }
-            "initialize" => {
+            Purpose::Initialize => {
                 out.send(json!({"method": "initialized"}));
                 self.threads.open(&mut self.calls, out);
             }
-            "prompt" if failed => {
+            Purpose::Prompt if failed => {
                 out.say(Said::Unreadable {
                     what: format!("a prompt that Codex refused: {}", complaint(response)),
                 });
@@ -80,30 +82,35 @@ impl AppServer {
                     self.turn = Turn::None;
                 }
             }
-            "turn" if self.turn == Turn::Unnamed && result["data"][0]["status"] == "inProgress" => {
+            Purpose::Turn if self.turn == Turn::Unnamed && result["data"][0]["status"] == "inProgress" => {
                 self.turn = Turn::Running(result["data"][0]["id"].clone());
             }
-            "permissions" if failed => out.say(Said::Unreadable {
+            Purpose::Permissions if failed => out.say(Said::Unreadable {
                 what: format!("the permissions from its arguments in a new thread: {}", complaint(response)),
             }),
-            "background" if !failed => {
+            Purpose::Background if !failed => {
                 out.say(Said::Background { has_work: !list(&result["data"]).is_empty() })
             }
-            _ => {
-                let Some(thread) = self.threads.hear_response(response, &mut self.calls, out) else { return };
-                let under_way =
-                    self.threads.current.as_ref().and_then(|current| self.subagents.remove(current));
-                self.turn = under_way.map_or(Turn::None, Turn::Running);
-                if thread["status"]["type"] == "active" && self.turn == Turn::None {
-                    self.turn = Turn::Unnamed;
-                    self.call(
-                        "turn",
-                        "thread/turns/list",
-                        json!({"limit": 1, "itemsView": "notLoaded"}),
-                        out,
-                    );
+            Purpose::Thread(purpose) => {
+                if let Some(thread) = self.threads.hear_response(purpose, response, &mut self.calls, out) {
+                    self.arrive_in(thread, out);
                 }
             }
+            Purpose::Prompt
+            | Purpose::Interrupt
+            | Purpose::Turn
+            | Purpose::Permissions
+            | Purpose::Background => {}
+        }
+    }
+
+    /// A turn may be under way there.
+    fn arrive_in(&mut self, thread: &Value, out: &mut Out) {
+        let under_way = self.threads.current.as_ref().and_then(|current| self.subagents.remove(current));
+        self.turn = under_way.map_or(Turn::None, Turn::Running);
+        if thread["status"]["type"] == "active" && self.turn == Turn::None {
+            self.turn = Turn::Unnamed;
+            self.call(Purpose::Turn, "thread/turns/list", json!({"limit": 1, "itemsView": "notLoaded"}), out);
         }
     }
 
@@ -158,13 +165,15 @@ impl AppServer {
             (true, false, Turn::Unnamed) => self.turn = Turn::None,
             (true, ..) => {}
             (false, true, _) if is_subagent => {}
-            (false, true, _) => self.calls.send("identify", "thread/read", json!({"threadId": thread}), out),
+            (false, true, _) => {
+                self.calls.send(ThreadPurpose::Identify, "thread/read", json!({"threadId": thread}), out)
+            }
             (false, false, _) => self.subagents.retain(|id, _| *thread != id.0),
         }
     }
 
     fn ask_for_background(&mut self, out: &mut Out) {
-        self.call("background", "thread/backgroundTerminals/list", json!({}), out);
+        self.call(Purpose::Background, "thread/backgroundTerminals/list", json!({}), out);
     }
 
     fn is_working(&self) -> bool {
@@ -184,13 +193,13 @@ impl AppServer {
             self.threads.follow_person(&mut self.calls, out);
             if let Some(prompt) = self.held.take_if(|_| !self.threads.is_joining()) {
                 self.turn = Turn::Requested;
-                self.call("prompt", "turn/start", prompt, out);
+                self.call(Purpose::Prompt, "turn/start", prompt, out);
             }
         }
         if let Turn::Running(turn) = &self.turn
             && std::mem::take(&mut self.owes_interrupt)
         {
-            self.call("interrupt", "turn/interrupt", json!({"turnId": turn}), out);
+            self.call(Purpose::Interrupt, "turn/interrupt", json!({"turnId": turn}), out);
         }
         let ask = self.requests.oldest();
         if self.said_ask != ask {
@@ -211,7 +220,7 @@ impl Dialect for AppServer {
         let capabilities =
             json!({"experimentalApi": true, "optOutNotificationMethods": ["turn/diff/updated"]});
         self.calls.send(
-            "initialize",
+            Purpose::Initialize,
             "initialize",
             json!({"clientInfo": client, "capabilities": capabilities}),
             out,
@@ -231,7 +240,7 @@ impl Dialect for AppServer {
                 self.owes_interrupt = true;
                 for (thread, turn) in &self.subagents {
                     self.calls.send(
-                        "interrupt",
+                        Purpose::Interrupt,
                         "turn/interrupt",
                         json!({"threadId": thread, "turnId": turn}),
                         out,

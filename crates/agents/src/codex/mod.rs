@@ -2,6 +2,7 @@
 
 mod account;
 mod args;
+mod calls;
 mod dialect;
 mod finder;
 mod history;

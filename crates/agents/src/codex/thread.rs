@@ -4,14 +4,15 @@ use dogwatch_core::ConversationId;
 use serde_json::{Map, Value, json};
 
 use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
+use super::calls::ThreadPurpose::{self, Fork, Identify, Join, Leave, Resume, SaveFirst, SaveNext, Start};
+use super::calls::{Calls, Purpose, complaint};
 use super::home::thread_id;
 use super::socket;
-use crate::json::{clipped, text};
+use crate::json::text;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
 use crate::relay::{Act, Brief, Client, Out};
 
-const LONGEST_COMPLAINT: usize = 2 << 10;
 /// A resumed thread prefers what it has saved to the server's settings, but not to these parameters.
 const PARAMETERS: &[(&str, &str)] = &[
     (MODEL, "model"),
@@ -20,10 +21,6 @@ const PARAMETERS: &[(&str, &str)] = &[
     (APPROVALS, "approvalPolicy"),
     (REVIEWER, "approvalsReviewer"),
 ];
-
-/// Numbers our calls. An id starts with the call's purpose, so nothing has to be remembered for its response.
-#[derive(Default)]
-pub struct Calls(u64);
 
 pub struct Threads {
     brief: Brief,
@@ -39,17 +36,6 @@ pub struct Threads {
 struct Next {
     thread: ConversationId,
     is_new: bool,
-}
-
-impl Calls {
-    pub fn send(&mut self, purpose: &str, method: &str, params: Value, out: &mut Out) {
-        self.0 += 1;
-        out.send(json!({"id": format!("{purpose}:{}", self.0), "method": method, "params": params}));
-    }
-
-    pub fn purpose(response: &Value) -> &str {
-        text(&response["id"]).split(':').next().unwrap_or_default()
-    }
 }
 
 impl Threads {
@@ -91,62 +77,63 @@ impl Threads {
         }
         // A new thread takes the server's directory, and so isn't told of one.
         let Some(thread) = self.brief.fork.as_ref().or(self.brief.resume.as_ref()) else {
-            return calls.send("start", "thread/start", params, out);
+            return calls.send(Start, "thread/start", params, out);
         };
         (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
         params["cwd"] = json!(cwd.display().to_string());
         if self.brief.fork.is_none() {
-            return calls.send("resume", "thread/resume", params, out);
+            return calls.send(Resume, "thread/resume", params, out);
         }
         // Or the copy would set to work on its source's goal, unasked.
         params["deferGoalContinuation"] = json!(true);
-        calls.send("fork", "thread/fork", params, out);
+        calls.send(Fork, "thread/fork", params, out);
     }
 
     /// Returns the thread, if with this response the session has arrived in it.
     pub fn hear_response<'a>(
         &mut self,
+        purpose: ThreadPurpose,
         response: &'a Value,
         calls: &mut Calls,
         out: &mut Out,
     ) -> Option<&'a Value> {
-        let (result, purpose) = (&response["result"], Calls::purpose(response));
+        let result = &response["result"];
         let (thread, words) = (&result["thread"], complaint(response));
         match (purpose, thread_id(text(&thread["id"]))) {
-            ("start" | "fork", Some(id)) => {
+            (Start | Fork, Some(id)) => {
                 self.keep_permissions(result);
-                save("saved", &id, calls, out);
+                save(SaveFirst, &id, calls, out);
                 self.next = Some(Next { thread: id, is_new: true });
                 self.is_joining = true;
             }
-            ("saved", _) => {
+            (SaveFirst, _) => {
                 let first = self.next.take()?;
                 self.arrive(first.thread, out);
                 return Some(thread);
             }
-            ("resume", Some(id)) => {
+            (Resume, Some(id)) => {
                 self.keep_permissions(result);
                 self.arrive(id, out);
                 return Some(thread);
             }
-            ("join", Some(id)) => {
+            (Join, Some(id)) => {
                 self.next.take_if(|next| next.thread == id);
-                calls.send("leave", "thread/unsubscribe", json!({"threadId": self.current}), out);
+                calls.send(Leave, "thread/unsubscribe", json!({"threadId": self.current}), out);
                 self.arrive(id, out);
                 return Some(thread);
             }
-            ("identify", Some(_)) => self.consider(thread, false),
-            ("resume", None) if words.contains("no rollout found") => {
+            (Identify, Some(_)) => self.consider(thread, false),
+            (Resume, None) if words.contains("no rollout found") => {
                 out.say(Said::ConversationGone { detail: words })
             }
-            ("start" | "resume" | "fork", None) => {
-                out.acts.push(Act::Fail(format!("Codex can't {purpose} the thread: {words}")))
-            }
-            ("join", None) => {
+            (Start, None) => fail("start", &words, out),
+            (Resume, None) => fail("resume", &words, out),
+            (Fork, None) => fail("fork", &words, out),
+            (Join, None) => {
                 (self.next, self.is_joining) = (None, false);
                 out.say(Said::Unreadable { what: format!("a move to another thread: {words}") });
             }
-            _ => {}
+            (Identify, None) | (SaveNext | Leave, _) => {}
         }
         None
     }
@@ -170,15 +157,15 @@ impl Threads {
         let Some(Next { thread, is_new }) = self.next.as_ref().filter(|_| !self.is_joining) else { return };
         self.is_joining = true;
         if *is_new {
-            save("save", thread, calls, out);
+            save(SaveNext, thread, calls, out);
         }
         // The interface starts threads with the permissions of the config file, whatever the server was told.
         if *is_new && !self.permissions.is_empty() {
             let mut settings = Value::Object(self.permissions.clone());
             settings["threadId"] = json!(thread);
-            calls.send("permissions", "thread/settings/update", settings, out);
+            calls.send(Purpose::Permissions, "thread/settings/update", settings, out);
         }
-        calls.send("join", "thread/resume", json!({"threadId": thread, "excludeTurns": true}), out);
+        calls.send(Join, "thread/resume", json!({"threadId": thread, "excludeTurns": true}), out);
     }
 
     fn keep_permissions(&mut self, opened: &Value) {
@@ -204,12 +191,12 @@ impl Threads {
     }
 }
 
-pub fn complaint(response: &Value) -> String {
-    clipped(response["error"]["message"].as_str().unwrap_or("it gave no reason"), LONGEST_COMPLAINT)
+fn fail(verb: &str, complaint: &str, out: &mut Out) {
+    out.acts.push(Act::Fail(format!("Codex can't {verb} the thread: {complaint}")));
 }
 
 /// No client can join a thread that has no rollout, and Codex writes none before the first turn.
 /// Taking it out of the sections that it was never in makes Codex write one, and changes nothing else.
-fn save(purpose: &str, thread: &ConversationId, calls: &mut Calls, out: &mut Out) {
+fn save(purpose: ThreadPurpose, thread: &ConversationId, calls: &mut Calls, out: &mut Out) {
     calls.send(purpose, "thread/section/move", json!({"threadId": thread, "sectionId": null}), out);
 }
