@@ -28,11 +28,17 @@ pub struct Asks {
     told: Vec<Ask>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Permission,
+    Question,
+}
+
 struct Request {
     id: String,
     session: String,
-    /// The first word of its event, and of its route.
-    kind: &'static str,
+    /// `None` is a kind that dogwatch doesn't know.
+    kind: Option<Kind>,
     /// Several questions are put one at a time, and answered together.
     asks: Vec<Ask>,
     answers: Vec<[String; 1]>,
@@ -41,7 +47,7 @@ struct Request {
 impl Asks {
     pub fn hear(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
         match kind.rsplit_once('.') {
-            Some((kind, "asked")) => self.add(kind, event),
+            Some((word, "asked")) => self.add(word, event),
             Some((_, "replied" | "rejected")) => self.end(|request| event["requestID"] == request.id),
             Some(("session", "status")) if event["status"]["type"] == "idle" => {
                 self.end(|request| request.session == session)
@@ -52,11 +58,11 @@ impl Asks {
     }
 
     /// With what OpenCode lists now. `statuses` has the sessions that are busy.
-    pub fn replace(&mut self, kind: &str, listed: &[Value], statuses: &Value, out: &mut Out) {
+    pub fn replace(&mut self, kind: Kind, listed: &[Value], statuses: &Value, out: &mut Out) {
         let live: Vec<_> =
             listed.iter().filter(|request| statuses.get(text(&request["sessionID"])).is_some()).collect();
-        self.end(|request| request.kind == kind && !live.iter().any(|live| live["id"] == request.id));
-        live.iter().for_each(|request| self.add(kind, request));
+        self.end(|request| request.kind == Some(kind) && !live.iter().any(|live| live["id"] == request.id));
+        live.iter().for_each(|request| self.add(kind.word(), request));
         self.tell(out);
     }
 
@@ -69,21 +75,22 @@ impl Asks {
         let is_it =
             |request: &&mut Request| request.current().is_some_and(|ask| ask.key == key && ask.answerable);
         let Some(request) = self.open.iter_mut().find(is_it) else { return };
-        let (verb, body) = match (request.kind, answer) {
-            ("permission", Answer::Allow) => ("reply", json!({ "reply": "once" })),
+        let Some(kind) = request.kind else { return };
+        let (verb, body) = match (kind, answer) {
+            (Kind::Permission, Answer::Allow) => ("reply", json!({ "reply": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
-            ("permission", Answer::Deny) => ("reply", json!({ "reply": "reject", "message": DECLINED })),
-            ("question", Answer::Deny) => ("reject", json!({})),
-            ("question", Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
+            (Kind::Permission, Answer::Deny) => ("reply", json!({ "reply": "reject", "message": DECLINED })),
+            (Kind::Question, Answer::Deny) => ("reject", json!({})),
+            (Kind::Question, Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
                 request.answers.push([text]);
                 return self.tell(out);
             }
-            ("question", Answer::Text(text)) => {
+            (Kind::Question, Answer::Text(text)) => {
                 ("reply", json!({ "answers": ([&request.answers[..], &[[text]]].concat()) }))
             }
-            _ => return,
+            (Kind::Permission, Answer::Text(_)) | (Kind::Question, Answer::Allow) => return,
         };
-        calls::post(Tag::Answer(request.id.clone()), &[request.kind, &request.id, verb], body, out);
+        calls::post(Tag::Answer(request.id.clone()), &[kind.word(), &request.id, verb], body, out);
     }
 
     /// A request can come from a session that an abort of ours wouldn't reach.
@@ -94,7 +101,7 @@ impl Asks {
         }
     }
 
-    fn add(&mut self, kind: &str, request: &Value) {
+    fn add(&mut self, word: &str, request: &Value) {
         let (Some(id), Some(session)) = (bounds::id(&request["id"]), bounds::id(&request["sessionID"]))
         else {
             return;
@@ -105,16 +112,14 @@ impl Asks {
         {
             return;
         }
-        let questions = list(&request["questions"]);
-        let (kind, asks) = match kind {
-            "permission" => ("permission", vec![permission(id, request)]),
-            "question" if (1..=MOST_QUESTIONS).contains(&questions.len()) => (
-                "question",
-                questions.iter().zip(1..).map(|(asked, number)| question(id, number, asked)).collect(),
-            ),
-            "question" => ("question", vec![unanswerable(id, Need::Question)]),
-            _ if kind.starts_with("permission") => ("", vec![unanswerable(id, Need::Permission)]),
-            _ => ("", vec![unanswerable(id, Need::Question)]),
+        let (kind, questions) = (Kind::called(word), list(&request["questions"]));
+        let asks = match kind {
+            Some(Kind::Permission) => vec![permission(id, request)],
+            Some(Kind::Question) if (1..=MOST_QUESTIONS).contains(&questions.len()) => {
+                questions.iter().zip(1..).map(|(asked, number)| question(id, number, asked)).collect()
+            }
+            None if word.starts_with(Kind::Permission.word()) => vec![unanswerable(id, Need::Permission)],
+            Some(Kind::Question) | None => vec![unanswerable(id, Need::Question)],
         };
         self.open.push(Request {
             id: id.to_owned(),
@@ -137,6 +142,20 @@ impl Asks {
             self.told = asks.clone();
             out.say(Said::Asks { asks });
         }
+    }
+}
+
+impl Kind {
+    /// The first word of its events, and of its routes.
+    fn word(self) -> &'static str {
+        match self {
+            Self::Permission => "permission",
+            Self::Question => "question",
+        }
+    }
+
+    fn called(word: &str) -> Option<Self> {
+        [Self::Permission, Self::Question].into_iter().find(|kind| kind.word() == word)
     }
 }
 

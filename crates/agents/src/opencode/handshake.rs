@@ -5,6 +5,7 @@ use std::path::Path;
 use dogwatch_core::{Activity, ConversationId};
 use serde_json::{Value, json};
 
+use super::asks::Kind;
 use super::bounds;
 use super::calls::{self, Flow, Response, Tag};
 use super::delivery::Choice;
@@ -39,11 +40,11 @@ impl OpenCodeDialect {
                 calls::get(Tag::Permissions, &["permission"], out);
             }
             Tag::Permissions => {
-                self.asks.replace("permission", list(body), &self.statuses, out);
+                self.asks.replace(Kind::Permission, list(body), &self.statuses, out);
                 calls::get(Tag::Questions, &["question"], out);
             }
             Tag::Questions => {
-                self.asks.replace("question", list(body), &self.statuses, out);
+                self.asks.replace(Kind::Question, list(body), &self.statuses, out);
                 calls::get_newest_messages(Tag::Messages, &self.session, out);
             }
             Tag::Messages => self.catch_up(list(body), out),
