@@ -263,8 +263,10 @@ impl<'a> Step<'a> {
 
     fn finish(mut self, before: &Session) -> Decision {
         let messages = &mut self.session.messages;
+        // Both lists are in the order of their numbers.
         let is_unchanged = |message: &Message| {
-            before.messages.iter().any(|old| old.number == message.number && old == message)
+            let place = before.messages.binary_search_by_key(&message.number, |old| old.number);
+            place.is_ok_and(|place| before.messages[place] == *message)
         };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
         messages.retain(Message::is_open);
