@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use dogwatch_core::{Errand, as_typed};
+use dogwatch_core::{LetterKind, as_typed};
 
 use crate::hosts::Peer;
 
@@ -69,7 +69,7 @@ impl Problem {
         ))
     }
 
-    pub fn not_accepted(host: &str, errand: Errand) -> Self {
+    pub fn not_accepted(host: &str, errand: LetterKind) -> Self {
         Self::Forbidden(format!(
             "{host} doesn't accept \"{errand}\"; its config would need that in [fleet] accept"
         ))

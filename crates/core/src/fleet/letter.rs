@@ -16,7 +16,7 @@ pub const LETTER_LASTS: Duration = Duration::from_hours(7 * 24);
 
 words! {
     /// What one host can ask of another.
-    Errand {
+    LetterKind {
         Send = "send",
         Ask = "ask",
     }
@@ -48,7 +48,7 @@ pub enum Posting {
 pub struct Letter {
     /// Its `number` is its place among this host's letters.
     pub message: Message,
-    pub errand: Errand,
+    pub errand: LetterKind,
     /// A session or a team.
     pub to: String,
     /// The session's id, if the sender gave that. Its name could pass to another on the way.

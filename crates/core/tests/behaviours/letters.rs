@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_core::MessageStatus::*;
 use dogwatch_core::{
-    Arrival, Errand, Intake, LETTER_LASTS, Letter, Message, MessageId, PostKind, Posting, Receipt, Round,
+    Arrival, Intake, LETTER_LASTS, Letter, LetterKind, Message, MessageId, PostKind, Posting, Receipt, Round,
     Sender,
 };
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ const START: Timestamp = Timestamp::UNIX_EPOCH;
 fn letter(number: u64, now: Timestamp) -> Letter {
     Letter {
         message: Message::queued(MessageId(number.to_string()), number, Sender::Person, "Work.".into(), now),
-        errand: Errand::Send,
+        errand: LetterKind::Send,
         to: "api".into(),
         to_id: None,
         host: "box".into(),

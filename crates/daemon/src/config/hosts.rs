@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use dogwatch_core::{Errand, host_name_from, parse_host_name};
+use dogwatch_core::{LetterKind, host_name_from, parse_host_name};
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -74,7 +74,7 @@ pub struct HubUrl {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
 #[schemars(with = "Vec<String>", !try_from)]
-pub struct Errands(pub Vec<Errand>);
+pub struct Errands(pub Vec<LetterKind>);
 
 impl Default for Fleet {
     fn default() -> Self {
@@ -116,7 +116,7 @@ impl Fleet {
         self.host.as_ref().map_or_else(|| OF_SYSTEM.clone(), |name| name.0.clone())
     }
 
-    pub fn accepts(&self, errand: Errand) -> bool {
+    pub fn accepts(&self, errand: LetterKind) -> bool {
         self.url.is_some() && self.accept.0.contains(&errand)
     }
 }
@@ -211,7 +211,7 @@ impl TryFrom<toml::Value> for Errands {
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let words = value.as_array().cloned().unwrap_or_else(|| vec![value]);
-        words.into_iter().map(|word| one_of(Errand::ALL, word)).collect::<Result<_, _>>().map(Self)
+        words.into_iter().map(|word| one_of(LetterKind::ALL, word)).collect::<Result<_, _>>().map(Self)
     }
 }
 

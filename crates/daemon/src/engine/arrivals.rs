@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use dogwatch_api::{self as api, Delivery, HOSTS_PROTOCOL, Post, USER};
 use dogwatch_core::{
-    Arrival, Command, DEEPEST_CHAIN, Errand, Intake, Message, PostKind, Postmark, Receipt, Relayed, Sender,
-    check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
+    Arrival, Command, DEEPEST_CHAIN, Intake, LetterKind, Message, PostKind, Postmark, Receipt, Relayed,
+    Sender, check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
 };
 use jiff::Timestamp;
 
@@ -101,19 +101,21 @@ impl Engine {
 
     fn open_letter(&mut self, postmark: &Postmark, post: Post, way: Way) -> Result<(), Problem> {
         self.reload_config();
-        let (errand, own) =
-            (word("errand", &post.errand, Errand::ALL, Errand::as_str)?, self.config.fleet.own_name());
+        let (errand, own) = (
+            word("errand", &post.errand, LetterKind::ALL, LetterKind::as_str)?,
+            self.config.fleet.own_name(),
+        );
         if matches!(way, Way::Hub) && !self.config.fleet.accepts(errand) {
             return Err(Problem::not_accepted(&own, errand));
         }
         check_text(&post.text)?;
         let caller = caller(&post.from, &postmark.host)?;
         let title = caller.title().map(|title| format!("{title} on host {}", postmark.host));
-        let envelope = if errand == Errand::Ask { relayed_ask } else { relayed_message };
+        let envelope = if errand == LetterKind::Ask { relayed_ask } else { relayed_message };
         let text = title.map_or_else(|| post.text.clone(), |from| envelope(&from, &post.text));
         let (sender, postmark) = (caller.sender.clone(), Some(postmark.clone()));
         let mut relayed = Relayed { text, key: None, sender, chain: Vec::new(), postmark };
-        if errand == Errand::Send {
+        if errand == LetterKind::Send {
             return self.enqueue(&self.id_of(&post.to)?, Command::Relay(relayed)).map(drop);
         }
         let links = post.chain.iter().take(DEEPEST_CHAIN + 1);

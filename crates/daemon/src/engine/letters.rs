@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_api::{self as api, HOSTS_PROTOCOL, NewAsk, NewMessage, Post};
 use dogwatch_core::{
-    Errand, Letter, MOST_OPEN_LETTERS, Message, MessageId, MessageStatus, PostKind, Posting, Receipt,
+    Letter, LetterKind, MOST_OPEN_LETTERS, Message, MessageId, MessageStatus, PostKind, Posting, Receipt,
     Relayed, SessionId, check_chain, leaving, split_address,
 };
 use jiff::Timestamp;
@@ -26,7 +26,7 @@ const LONGEST_ADDRESS: usize = 300;
 pub type Letters = BTreeMap<u64, Letter>;
 
 struct Draft<'a> {
-    errand: Errand,
+    errand: LetterKind,
     to: &'a str,
     to_id: Option<String>,
     host: &'a str,
@@ -57,7 +57,7 @@ impl Engine {
         let to_id = name.is_some().then(|| to.to_owned());
         let to = name.as_deref().and_then(split_address).map_or(to, |(name, _)| name);
         let relayed = Relayed { text: new.text, key: new.key, sender, chain: Vec::new(), postmark: None };
-        self.write_letter(Draft { errand: Errand::Send, to, to_id, host, relayed, reply_to: None })
+        self.write_letter(Draft { errand: LetterKind::Send, to, to_id, host, relayed, reply_to: None })
     }
 
     pub fn ask_abroad(
@@ -74,7 +74,7 @@ impl Engine {
         let reply_to = self.taker_of_replies(caller.session.as_ref()).filter(|_| !waits);
         let relayed = Relayed { text: ask.text, key: ask.key, sender: caller.sender, chain, postmark: None };
         let id =
-            self.write_letter(Draft { errand: Errand::Ask, to, to_id: None, host, relayed, reply_to })?;
+            self.write_letter(Draft { errand: LetterKind::Ask, to, to_id: None, host, relayed, reply_to })?;
         let waiter = if waits {
             self.collect_letter(origin, &id, true)?
         } else {
@@ -295,7 +295,7 @@ impl Engine {
 }
 
 /// Refuses what the host is known to turn away. Whether it does is still for it to say.
-fn instance_for(peer: &Peer, errand: Errand, text: &str) -> Result<String, Problem> {
+fn instance_for(peer: &Peer, errand: LetterKind, text: &str) -> Result<String, Problem> {
     let (name, is_of_fleet) = (&peer.name, peer.via == Via::Fleet);
     if let Some(mismatch) = peer.mismatch() {
         Err(Problem::Conflict(format!("{name} can't be written to: {mismatch}")))

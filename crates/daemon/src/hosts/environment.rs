@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::Errand;
+use dogwatch_core::LetterKind;
 use dogwatch_os::files;
 
 use crate::Paths;
@@ -25,7 +25,7 @@ pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, renew: 
             write(paths, &paths.ssh_environment(), &ours)?;
         }
     }
-    match (config.fleet.accepts(Errand::Ask), paths.lane_environment()) {
+    match (config.fleet.accepts(LetterKind::Ask), paths.lane_environment()) {
         (true, file) if renew || !file.exists() => write(paths, &file, &env()),
         (false, file) if file.exists() => std::fs::remove_file(file),
         _ => Ok(()),

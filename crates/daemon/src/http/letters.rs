@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_api as api;
-use dogwatch_core::{Errand, Letter, MessageId, MessageStatus, PostKind, Posting, Sender};
+use dogwatch_core::{Letter, LetterKind, MessageId, MessageStatus, PostKind, Posting, Sender};
 use tokio::time::timeout;
 
 use super::{Api, Peer, views};
@@ -91,7 +91,7 @@ impl Api {
     pub(super) fn is_behind_letters(&self, address: &str, key: Option<&str>) -> Result<bool, Problem> {
         let is_in_the_way = |letter: &Letter| {
             let is_repeated = key.is_some() && letter.message.key.as_deref() == key;
-            (letter.errand, &letter.message.sender) == (Errand::Send, &Sender::Person)
+            (letter.errand, &letter.message.sender) == (LetterKind::Send, &Sender::Person)
                 && (is_repeated || letter.post() == Some(PostKind::Letter))
         };
         Ok(self.read_list(|reader| Ok(reader.letters_to(address)?))?.iter().any(is_in_the_way))
@@ -151,7 +151,7 @@ impl Api {
 /// The session that it is for.
 pub fn lane_name(letter: &Letter) -> String {
     let from = match &letter.message.sender {
-        _ if letter.errand == Errand::Send => return letter.address(),
+        _ if letter.errand == LetterKind::Send => return letter.address(),
         Sender::Team(team) => team.clone(),
         other => other.to_string(),
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use dogwatch_api as api;
-use dogwatch_core::Errand;
+use dogwatch_core::LetterKind;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
@@ -114,7 +114,7 @@ fn ledger(api: &Api, address: &Address, name: &str) -> Result<Vec<api::Message>,
     let name = found.as_ref().map_or_else(|_| address.in_full(name), |session| session.name.clone());
     let team = name.split_once("->").map(|(_, team)| team);
     let mut sent = api.read_list(|reader| Ok(reader.letters_to(&name)?))?;
-    sent.retain(|letter| letter.errand == Errand::Send || found.is_err());
+    sent.retain(|letter| letter.errand == LetterKind::Send || found.is_err());
     let asked = api.read_list(|reader| Ok(reader.letters_to(team.unwrap_or_default())?))?;
     sent.extend(asked.into_iter().filter(|letter| letters::lane_name(letter) == name));
     sent.sort_by_key(|letter| letter.message.number);

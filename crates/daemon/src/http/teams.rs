@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Command, Errand, Goal, MessageId, Session, SessionId};
+use dogwatch_core::{Command, Goal, LetterKind, MessageId, Session, SessionId};
 
 use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
 use super::{Api, Peer, Reply, Shared, views};
@@ -16,7 +16,7 @@ use crate::problem::Problem;
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
     let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
     let takes_asks =
-        |peer: &hosts::Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&Errand::Ask.to_string());
+        |peer: &hosts::Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&LetterKind::Ask.to_string());
     teams.extend(
         api.roster().collect(&scope, |peer| if takes_asks(peer) { peer.teams.clone() } else { Vec::new() }),
     );
