@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{
     Act, Aftermath, Cause, Event, Goal, Guard, Host, Origin, Phase, Policy, Rank, Reason, Session, Stage,
     Standing, Switch,

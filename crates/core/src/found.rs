@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{
     Effect, Event, Goal, Loose, Message, MessageStatus, Origin, Owner, Pane, Phase, Policy, ProcessId,
     Refusal, Run, RunNumber, Session, Switch, Usage,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Switch;
-use crate::status::words;
+use crate::words::words;
 
 words! {
     Guard {

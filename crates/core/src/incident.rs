@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
-use crate::step::after;
+use crate::time::after;
 use crate::wedge::WEDGES;
+use crate::words::words;
 use crate::{
     Aftermath, CallKind, Guard, MessageStatus, Phase, Reason, RequestId, Session, Stage, State, Task,
 };

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::wedge::WEDGES;
+use crate::words::words;
 use crate::{
     Act, Action, Cause, Effect, Event, Guard, Message, MessageStatus, PromptBox, Reading, Reason, Session,
     Turn, TurnEnd, Wedge, wording,

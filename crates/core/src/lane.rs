@@ -7,7 +7,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{
     Aftermath, Answer, Cause, ConversationId, Effect, Goal, Message, MessageId, MessageStatus, Need,
     Permissions, Phase, Reason, Refusal, Relayed, RunNumber, Session, SessionId, Stage, State,
@@ -62,30 +63,11 @@ impl Session {
         self.run.number == RunNumber::NONE
     }
 
-    /// It has no process, and a message wouldn't bring one.
-    pub fn is_left_down(&self) -> bool {
-        let is_barred = |ended: &Aftermath| match ended.stage {
-            Stage::Failed(_) => true,
-            Stage::Waiting { guard } => guard.is_some() && !ended.admitted,
-            _ => false,
-        };
-        matches!(self.goal, Goal::Rest(_))
-            || matches!(&self.run.phase, Phase::Over(ended) if is_barred(ended))
-    }
-
     /// Its callers wait for a resume that only a person can bring about.
     pub(crate) fn is_dead_with_asks(&self) -> bool {
         let has_asks =
             self.messages.iter().any(|message| message.is_on_its_way() && !message.chain.is_empty());
         self.status.state == State::Dead && self.lane.is_some() && self.is_left_down() && has_asks
-    }
-
-    pub fn fork_name(&self) -> String {
-        format!("{}-fork", self.name.replace("->", "-to-"))
-    }
-
-    pub fn can_take_replies(&self) -> bool {
-        !self.is_only_watched() && !self.is_out_of_sight() && !self.run.is_plain
     }
 
     /// The teams through which the work that it is doing came to it, the first caller first.

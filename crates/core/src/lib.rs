@@ -45,11 +45,13 @@ mod status;
 mod step;
 mod stranger;
 mod task;
+mod time;
 mod turn;
 mod usage;
 mod verdict;
 mod wedge;
 mod wording;
+mod words;
 
 pub use cap::{Caps, Overrun, Restraint};
 pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Pace;
-use crate::status::words;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
+use crate::words::words;
 use crate::{
     Act, Cause, Event, Goal, Phase, Policy, PromptBox, Reading, Reason, Remedy, Session, Standing, State,
 };

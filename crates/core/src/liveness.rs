@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{
     Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Occupancy, Origin, Phase, Presence, Probe, Reading,
     Reason, Stage, Turn,

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::liveness::{CLOCK_SLACK, left};
-use crate::status::words;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
+use crate::words::words;
 use crate::{Cause, Occupancy, Phase, ProcessId, Reason, Run, Session, State, Turn};
 
 /// A terminal notes a read only once in eight seconds.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
+use crate::words::words;
 use crate::{MessageId, Postmark, WriteId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

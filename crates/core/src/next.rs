@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::explain::span;
 use crate::ladder::TO_OBEY;
-use crate::step::after;
+use crate::time::after;
 use crate::{
     Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, PromptBox, Reason, Refusal,
     Remedy, Session, Stage, State, Switch, Wedge, as_typed,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
+use crate::words::words;
 use crate::{Backlog, ConversationId, MessageId, Period, ProcessId, RunNumber, Traces, Usage, WriteId};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{Activity, Cause, Goal, Message, MessageStatus, Reason, Sender, Source, Turn, TurnEnd, wording};
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Backlog, Caps, Cause, ConversationId, Lane, Limit, Marking, Message, MessageId, MessageStatus,
-    Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender, SessionId, Stage,
-    State, Status, Task, Tracking, TurnEnd, Usage,
+    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Lane, Limit, Marking, Message, MessageId,
+    MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender,
+    SessionId, Stage, State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -192,6 +192,14 @@ impl Session {
         }
     }
 
+    pub fn fork_name(&self) -> String {
+        format!("{}-fork", self.name.replace("->", "-to-"))
+    }
+
+    pub fn can_take_replies(&self) -> bool {
+        !self.is_only_watched() && !self.is_out_of_sight() && !self.run.is_plain
+    }
+
     pub fn next_message_id(&self) -> MessageId {
         MessageId(format!("{}-{}", self.id.short(), self.counters.messages + 1))
     }
@@ -275,6 +283,17 @@ impl Session {
     /// No other run is to follow this one for now.
     pub fn is_to_rest(&self) -> bool {
         matches!(self.goal, Goal::Rest(_) | Goal::Sleep)
+    }
+
+    /// It has no process, and a message wouldn't bring one.
+    pub fn is_left_down(&self) -> bool {
+        let is_barred = |ended: &Aftermath| match ended.stage {
+            Stage::Failed(_) => true,
+            Stage::Waiting { guard } => guard.is_some() && !ended.admitted,
+            _ => false,
+        };
+        matches!(self.goal, Goal::Rest(_))
+            || matches!(&self.run.phase, Phase::Over(ended) if is_barred(ended))
     }
 
     /// No process of its own is left or on its way.

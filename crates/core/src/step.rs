@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
+use crate::time::after;
 use crate::{
     Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Host, Message, Observation, Phase,
     Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
@@ -273,8 +274,4 @@ impl<'a> Step<'a> {
         let Self { session, events, used, effects, wake_at, depends_on_peers, .. } = self;
         Decision { session, messages: changed, events, used, effects, wake_at, depends_on_peers }
     }
-}
-
-pub(crate) fn after(start: Timestamp, span: Duration) -> Timestamp {
-    start.checked_add(span).unwrap_or(Timestamp::MAX)
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::liveness::CLOCK_SLACK;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{Activity, Claim, Message, MessageStatus, Phase};
 
 /// The spool's times are cut to whole milliseconds.

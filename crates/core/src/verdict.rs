@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{
     Act, Aftermath, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Retry, Stage, State, Status,
 };

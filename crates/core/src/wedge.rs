@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Pace;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
 use crate::{Cause, Effect, Guard, MessageStatus, Policy, Progress, Reading, Reason, Session, Turn};
 
 pub(crate) const WEDGES: &[Reason] = &[Reason::Stalled, Reason::ToolStalled, Reason::Frozen, Reason::Looping];

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
-use crate::step::after;
+use crate::time::after;
+use crate::words::words;
 use crate::{Event, Incident, IncidentKind, Message, MessageStatus, News, Refusal, SessionId};
 
 /// For any one host.

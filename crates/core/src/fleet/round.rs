@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Letter, PostKind};
 use crate::MessageId;
-use crate::step::after;
+use crate::time::after;
 
 /// The pause begins at two heartbeats, and doubles this often.
 const MOST_DOUBLINGS: u32 = 4;

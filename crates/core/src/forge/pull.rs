@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
+use crate::words::words;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pull {

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::errand::Errand;
 use super::wording::{self, MOST_CHECKS, MOST_COMMENTS};
-use crate::status::words;
-use crate::step::{Step, after};
+use crate::step::Step;
+use crate::time::after;
+use crate::words::words;
 use crate::{
     CallKind, Check, Comment, Event, Guard, Life, Merging, Outcome, Pull, PullStatus, Sender, Switch,
 };

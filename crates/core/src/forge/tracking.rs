@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::errand::Errand;
 use super::wind_down::{MERGED, WindDown};
-use crate::status::words;
 use crate::step::Step;
+use crate::words::words;
 use crate::{Event, Merging, Pull, PullStatus, Reaction, Removal, Session};
 
 #[derive(Clone, Debug, PartialEq)]
