@@ -31,11 +31,28 @@ pub struct Restraint {
     is_paused: Option<bool>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cap {
+    Tokens,
+    Cost,
+    Memory,
+}
+
 /// A cap that has been reached.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Overrun {
-    pub flag: &'static str,
+    pub cap: Cap,
     pub detail: String,
+}
+
+impl Cap {
+    pub(crate) fn flag(self) -> &'static str {
+        match self {
+            Self::Tokens => "--max-tokens",
+            Self::Cost => "--max-cost",
+            Self::Memory => "--max-memory",
+        }
+    }
 }
 
 impl Restraint {
@@ -56,18 +73,18 @@ impl Session {
         let (caps, restraint) =
             (Some(self.orders.caps).filter(|_| !self.is_only_watched())?, &self.run.restraint);
         let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
-        let (flag, used, cap) = if let Some((used, cap)) = reached(restraint.excess_memory, caps.memory) {
-            ("--max-memory", format!("its processes hold {}", mebibytes(used)), mebibytes(cap))
-        } else if let Some((used, cap)) = reached(Some(self.usage.tokens()), caps.tokens) {
-            ("--max-tokens", format!("it has used {used} tokens"), cap.to_string())
-        } else if let Some(cap) = caps.cost.filter(|_| self.is_unpriced()) {
-            ("--max-cost", "the agent reports no cost for its model".to_owned(), cap.to_string())
+        let (cap, used, most) = if let Some((used, most)) = reached(restraint.excess_memory, caps.memory) {
+            (Cap::Memory, format!("its processes hold {}", mebibytes(used)), mebibytes(most))
+        } else if let Some((used, most)) = reached(Some(self.usage.tokens()), caps.tokens) {
+            (Cap::Tokens, format!("it has used {used} tokens"), most.to_string())
+        } else if let Some(most) = caps.cost.filter(|_| self.is_unpriced()) {
+            (Cap::Cost, "the agent reports no cost for its model".to_owned(), most.to_string())
         } else {
-            let (used, cap) = reached(self.usage.cost, caps.cost)?;
-            ("--max-cost", format!("it has cost {used}"), cap.to_string())
+            let (used, most) = reached(self.usage.cost, caps.cost)?;
+            (Cap::Cost, format!("it has cost {used}"), most.to_string())
         };
         let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
-        Some(Overrun { flag, detail: format!("{used}, and {flag} is {cap}{paused}") })
+        Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()) })
     }
 
     /// No launch can tell that, and a cap that is never reached would be a false comfort.

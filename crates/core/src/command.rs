@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId, State, Task,
+    Cap, Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId, State, Task,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -125,8 +125,8 @@ pub enum Refusal {
     Untied,
     #[error("is in no tmux pane, so nothing can be typed into it; `dogwatch restart` moves it into a holder")]
     NoPane,
-    #[error("is held: {0}; give {1} a higher value, or `none`")]
-    OverCap(String, &'static str),
+    #[error("is held: {0}; give {flag} a higher value, or `none`", flag = .1.flag())]
+    OverCap(String, Cap),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
 }

@@ -53,7 +53,7 @@ mod wedge;
 mod wording;
 mod words;
 
-pub use cap::{Caps, Overrun, Restraint};
+pub use cap::{Cap, Caps, Overrun, Restraint};
 pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
 pub use command::*;
 pub use envelope::{relayed_ask, relayed_message, relayed_reply};
@@ -80,7 +80,7 @@ pub use policy::*;
 pub use prompting::{Prompting, Unfinished};
 pub use run::*;
 pub use session::*;
-pub use status::{Cause, Mode, Origin, Reason, State, Status, Task};
+pub use status::{Cause, Health, Mode, Origin, Reason, State, Status, Task};
 pub use step::{Decision, Input, decide};
 pub use task::Marking;
 pub use usage::{Cost, Usage};

@@ -106,10 +106,10 @@ impl Session {
             (State::Limited, _) => {
                 return Next::new("the agent tries the provider again by itself", self.status.until);
             }
-            (State::NeedsInput, _) if let Some(Overrun { flag, .. }) = self.overrun() => {
+            (State::NeedsInput, _) if let Some(Overrun { cap, .. }) = self.overrun() => {
                 let afresh = format!(", or `dogwatch restart {name}` starts new processes");
                 let or_else = if run.restraint.is_paused() { afresh.as_str() } else { "" };
-                format!("`dogwatch resume {name} {flag} MORE` lets it go on{or_else}")
+                format!("`dogwatch resume {name} {} MORE` lets it go on{or_else}", cap.flag())
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!(

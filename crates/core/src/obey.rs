@@ -32,10 +32,10 @@ impl Step<'_> {
                 self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
             Command::Resume
-                if let Some(Overrun { flag, detail }) = self.session.overrun()
+                if let Some(Overrun { cap, detail }) = self.session.overrun()
                     && self.session.run.phase == Phase::Live =>
             {
-                return Err(Refusal::OverCap(detail, flag));
+                return Err(Refusal::OverCap(detail, cap));
             }
             Command::Resume if self.session.goal == Goal::Sleep && !is_remote => {
                 self.try_again();

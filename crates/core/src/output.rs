@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Act, Answer, ConversationId, Guard, MessageId, MessageStatus, Mode, Need, Origin, PullStatus, Reach,
-    Reaction, Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
+    Act, Answer, ConversationId, Guard, Health, MessageId, MessageStatus, Mode, Need, Origin, PullStatus,
+    Reach, Reaction, Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -186,7 +186,7 @@ pub enum Event {
         reason: Option<Reason>,
     },
     Health {
-        health: &'static str,
+        health: Health,
         reason: Option<Reason>,
         detail: Option<String>,
     },

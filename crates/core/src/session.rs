@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Lane, Limit, Marking, Message, MessageId,
-    MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung, Sender,
-    SessionId, Stage, State, Status, Task, Tracking, TurnEnd, Usage,
+    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Health, Lane, Limit, Marking, Message,
+    MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung,
+    Sender, SessionId, Stage, State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -213,8 +213,8 @@ impl Session {
         self.messages_with(MessageStatus::Queued).filter(|next| !next.sender.is_dogwatch()).count()
     }
 
-    pub fn health(&self) -> &'static str {
-        if self.degraded.is_some() { "degraded" } else { "ok" }
+    pub fn health(&self) -> Health {
+        if self.degraded.is_some() { Health::Degraded } else { Health::Ok }
     }
 
     /// The message that a driver should look for in the agent's history.

@@ -31,6 +31,13 @@ words! {
 }
 
 words! {
+    Health {
+        Ok = "ok",
+        Degraded = "degraded",
+    }
+}
+
+words! {
     /// Why a session is in its state, or why its health is degraded.
     Reason {
         Permission = "permission",

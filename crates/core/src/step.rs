@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::liveness::CLOCK_SLACK;
 use crate::time::after;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Host, Message, Observation, Phase,
-    Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
+    Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Health, Host, Message, Observation,
+    Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -170,7 +170,7 @@ impl<'a> Step<'a> {
     pub fn degrade(&mut self, cause: Cause) {
         if self.session.degraded.is_none() {
             let Cause { reason, detail } = cause.clone();
-            self.log(Event::Health { health: "degraded", reason: Some(reason), detail: Some(detail) });
+            self.log(Event::Health { health: Health::Degraded, reason: Some(reason), detail: Some(detail) });
             (self.session.degraded, self.session.degraded_at) = (Some(cause), Some(self.now));
         }
     }
@@ -201,7 +201,7 @@ impl<'a> Step<'a> {
 
     pub fn restore_health(&mut self, cured: &[Reason]) {
         if self.session.degraded.take_if(|cause| cured.contains(&cause.reason)).is_some() {
-            self.log(Event::Health { health: "ok", reason: None, detail: None });
+            self.log(Event::Health { health: Health::Ok, reason: None, detail: None });
         }
     }
 

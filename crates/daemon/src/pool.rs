@@ -29,7 +29,7 @@ fn lane(session: &Session) -> Option<api::Lane> {
         state: session.status.state.to_string(),
         reason: session.status.reason.map(|reason| reason.to_string()),
         since: session.status.since,
-        health: session.health().to_owned(),
+        health: session.health().to_string(),
         health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
         conversation: session.conversation.as_ref().map(ToString::to_string),
         queued: session.queued(),

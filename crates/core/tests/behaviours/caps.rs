@@ -29,7 +29,7 @@ fn a_turn_that_reaches_the_cap_is_cut_and_goes_on_once_when_that_is_raised() {
     bench.end_turn(TurnEnd::Interrupted);
     bench.send("second");
     bench.pass(minutes(600));
-    assert!(matches!(bench.command(Command::Resume), Err(Refusal::OverCap(_, "--max-tokens"))));
+    assert!(matches!(bench.command(Command::Resume), Err(Refusal::OverCap(_, Cap::Tokens))));
     assert_eq!((bench.prompts().len(), bench.session.needs_person()), (1, true));
 
     bench.command(Command::Caps(tokens(200))).unwrap();

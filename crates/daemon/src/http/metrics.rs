@@ -68,8 +68,8 @@ fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) 
     let states = dogwatch_core::State::ALL.iter();
     let mut states = states.map(|state| (state.as_str(), count(&|it| it.status.state == *state)));
     by("sessions", "Sessions in each state", "state", &mut states);
-    let mut healths =
-        ["ok", "degraded"].into_iter().map(|health| (health, count(&|it| it.health() == health)));
+    let healths = dogwatch_core::Health::ALL.iter();
+    let mut healths = healths.map(|health| (health.as_str(), count(&|it| it.health() == *health)));
     by("session_health", "Sessions of each health", "health", &mut healths);
     let totals = [
         ("queued_messages", "Messages that wait in all queues", sessions.iter().map(Session::queued).sum()),

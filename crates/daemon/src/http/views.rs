@@ -51,7 +51,7 @@ impl Api {
                 && !session.is_only_watched(),
             only_watched: session.is_only_watched(),
             adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
-            health: session.health().to_owned(),
+            health: session.health().to_string(),
             health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
             health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
             task: session.task.to_string(),
