@@ -11,6 +11,13 @@ use crate::{
 const TO_TAKE_AN_ANSWER: Duration = Duration::from_secs(4);
 const BETWEEN_OFFERS: Duration = Duration::from_millis(100);
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AnsweredBy {
+    Command,
+    /// The `permissions` of a lane's team.
+    Team,
+}
+
 impl Step<'_> {
     pub(crate) fn note_ask(&mut self, ask: Option<Ask>) {
         match (ask, &mut self.session.run.request) {
@@ -42,7 +49,7 @@ impl Step<'_> {
         &mut self,
         given: Option<RequestId>,
         answer: Answer,
-        by_team: bool,
+        by: AnsweredBy,
     ) -> Result<(), Refusal> {
         let request = match &self.session.run.request {
             None => return Err(Refusal::NothingAsked(self.session.status.state)),
@@ -55,6 +62,7 @@ impl Step<'_> {
         if request.answered_at.is_some() {
             return Err(Refusal::AlreadyAnswered(request.id));
         }
+        let by_team = by == AnsweredBy::Team;
         self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string(), by_team });
         self.start_control(Action::Answer { key: request.ask.key.clone(), answer });
         self.session.run.request = Some(Request { answered_at: Some(self.now), ..request });

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::control::AnsweredBy;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
@@ -210,7 +211,7 @@ impl Step<'_> {
         let is_free = self.session.auto && self.session.run.control.is_none();
         if is_fresh && is_free && !self.session.is_only_watched() {
             // It has been answered already, or is out of reach for now.
-            let _ = self.answer(None, answer, true);
+            let _ = self.answer(None, answer, AnsweredBy::Team);
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Commands, and the standing order to stop at a time.
 
+use crate::control::AnsweredBy;
 use crate::step::Step;
+use crate::task::MarkedBy;
 use crate::{
     Cause, Command, Event, Goal, Need, Origin, Overrun, Phase, Reading, Reason, Refusal, Sender, Stage, State,
 };
@@ -24,7 +26,7 @@ impl Step<'_> {
             Command::Answer { .. } | Command::Interrupt | Command::Sleep | Command::Wake if is_remote => {
                 return Err(Refusal::OutOfReach);
             }
-            Command::Answer { request, answer } => self.answer(request, answer, false)?,
+            Command::Answer { request, answer } => self.answer(request, answer, AnsweredBy::Command)?,
             Command::Interrupt => self.interrupt()?,
             Command::Stop => {
                 let reason =
@@ -50,10 +52,10 @@ impl Step<'_> {
             Command::Sleep => self.put_to_sleep()?,
             Command::Wake => self.wake(),
             Command::Mark { task, note, by: Sender::Person } => {
-                self.mark(task, note, true);
+                self.mark(task, note, MarkedBy::Person);
                 self.note_person();
             }
-            Command::Mark { task, note, .. } => self.mark(task, note, false),
+            Command::Mark { task, note, .. } => self.mark(task, note, MarkedBy::Agent),
             Command::Rename(_) if self.session.lane.is_some() => return Err(Refusal::IsLane),
             Command::Rename(name) => {
                 let from = std::mem::replace(&mut self.session.name, name);

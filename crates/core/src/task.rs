@@ -19,6 +19,14 @@ pub struct Marking {
     pub repeats: Option<Timestamp>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum MarkedBy {
+    Person,
+    Agent,
+    /// What became of a pull request.
+    Forge,
+}
+
 impl Session {
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
@@ -49,12 +57,13 @@ impl Session {
 }
 
 impl Step<'_> {
-    pub(crate) fn mark(&mut self, task: Task, note: Option<String>, by_person: bool) {
+    pub(crate) fn mark(&mut self, task: Task, note: Option<String>, by: MarkedBy) {
         self.log(Event::Task { task, note: note.clone() });
         let same = self.session.marking.take().filter(|last| task == self.session.task && !last.by_person);
         let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
         self.session.task = task;
-        self.session.marking = Some(Marking { note, at: self.now, by_person, repeats });
+        self.session.marking =
+            Some(Marking { note, at: self.now, by_person: by == MarkedBy::Person, repeats });
         (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
     }
 
@@ -62,7 +71,7 @@ impl Step<'_> {
     pub(crate) fn reopen_task(&mut self, written_at: Timestamp) {
         let stands = |marking: &Marking| marking.by_person && marking.at > written_at;
         if self.session.task != Task::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
-            self.mark(Task::InProgress, None, true);
+            self.mark(Task::InProgress, None, MarkedBy::Person);
         }
     }
 
@@ -75,7 +84,7 @@ impl Step<'_> {
         if let Some(task) =
             self.session.prompting.mark_in_reply.take().filter(|&task| task != self.session.task)
         {
-            self.mark(task, None, false);
+            self.mark(task, None, MarkedBy::Agent);
         }
     }
 

@@ -24,6 +24,14 @@ pub enum Arrival {
     Recalled,
 }
 
+/// How a post fits this host's records.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fit {
+    pub is_for_these_records: bool,
+    /// The letter before it, if any, has made way.
+    pub is_in_turn: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Intake {
     /// Queue its message, or else record why not.
@@ -37,24 +45,19 @@ pub enum Intake {
 }
 
 impl Intake {
-    pub fn of(
-        kind: PostKind,
-        arrival: Option<&Arrival>,
-        is_for_these_records: bool,
-        is_in_turn: bool,
-    ) -> Self {
+    pub fn of(kind: PostKind, arrival: Option<&Arrival>, fit: Fit) -> Self {
         let unknown = |why: &str| Self::Answer(Receipt::bare(MessageStatus::Unconfirmed, why, false));
         match (kind, arrival) {
             (PostKind::Recall, Some(Arrival::Taken(message))) if message.status == MessageStatus::Queued => {
                 Self::Withdraw(message.id.clone())
             }
             (_, Some(arrival)) => Self::Answer(arrival.receipt()),
-            _ if !is_for_these_records => {
+            _ if !fit.is_for_these_records => {
                 unknown("its host has lost its records since, or a name has passed to another machine")
             }
             (PostKind::Inquiry, None) => unknown("its host acknowledged it, and has no record of it now"),
             (PostKind::Recall, None) => Self::Forestall,
-            (PostKind::Letter, None) if is_in_turn => Self::Take,
+            (PostKind::Letter, None) if fit.is_in_turn => Self::Take,
             (PostKind::Letter, None) => Self::Ignore,
         }
     }

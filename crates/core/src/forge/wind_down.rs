@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
+use crate::task::MarkedBy;
 use crate::{CallKind, Effect, Event, Goal, Guard, PromptBox, Pull, Reaction, Reason, Session, Task};
 
 /// Nothing tells when an attached person leaves.
@@ -77,7 +78,7 @@ impl Step<'_> {
         }
         self.log(Event::Reaction { reaction: Reaction::Merged, number, detail, skipped: None });
         if self.session.is_winding_down() {
-            self.mark(Task::Done, Some(format!("pull request #{number} was merged")), false);
+            self.mark(Task::Done, Some(format!("pull request #{number} was merged")), MarkedBy::Forge);
         }
     }
 
@@ -91,7 +92,7 @@ impl Step<'_> {
             if self.session.task == Task::Done
                 && self.session.marking.as_ref().is_some_and(|it| !it.by_person)
             {
-                self.mark(Task::InProgress, Some(format!("pull request #{number} is open")), false);
+                self.mark(Task::InProgress, Some(format!("pull request #{number} is open")), MarkedBy::Forge);
             }
         }
     }
@@ -113,7 +114,7 @@ impl Step<'_> {
             }
         } else if !matches!(self.session.goal, Goal::Rest(_)) {
             if self.session.task != Task::Done {
-                self.mark(Task::Done, Some("its pull request was merged".to_owned()), false);
+                self.mark(Task::Done, Some("its pull request was merged".to_owned()), MarkedBy::Forge);
             }
             self.aim_at(Goal::Rest(Reason::Merged), Reason::Merged, "its pull request was merged");
             self.judge();

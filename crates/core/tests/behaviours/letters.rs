@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use dogwatch_core::MessageStatus::*;
 use dogwatch_core::{
-    Arrival, Intake, LETTER_LASTS, Letter, LetterKind, Message, MessageId, PostKind, Posting, Receipt, Round,
-    Sender,
+    Arrival, Fit, Intake, LETTER_LASTS, Letter, LetterKind, Message, MessageId, PostKind, Posting, Receipt,
+    Round, Sender,
 };
 use jiff::Timestamp;
 
@@ -73,8 +73,8 @@ impl World {
         };
         let is_in_turn =
             after.is_none_or(|earlier| self.arrivals.get(&earlier).is_some_and(Arrival::makes_way));
-        match Intake::of(kind, self.arrivals.get(&number), instance == self.instance.to_string(), is_in_turn)
-        {
+        let fit = Fit { is_for_these_records: instance == self.instance.to_string(), is_in_turn };
+        match Intake::of(kind, self.arrivals.get(&number), fit) {
             Intake::Ignore => return,
             Intake::Answer(receipt) => return self.wire.push(Packet::Receipt(number, receipt)),
             Intake::Forestall => _ = self.arrivals.insert(number, Arrival::Recalled),

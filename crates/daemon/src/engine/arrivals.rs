@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dogwatch_api::{self as api, Delivery, HOSTS_PROTOCOL, Post, USER};
 use dogwatch_core::{
-    Arrival, Command, DEEPEST_CHAIN, Intake, LetterKind, Message, PostKind, Postmark, Receipt, Relayed,
+    Arrival, Command, DEEPEST_CHAIN, Fit, Intake, LetterKind, Message, PostKind, Postmark, Receipt, Relayed,
     Sender, check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
 };
 use jiff::Timestamp;
@@ -81,7 +81,7 @@ impl Engine {
             reader.arrival(&earlier).map(|it| it.is_some_and(|it| it.makes_way()))
         })?;
         let is_for_these_records = post.instance == reader.instance()? && post.host == postmark.host;
-        match Intake::of(kind, arrival.as_ref(), is_for_these_records, is_in_turn) {
+        match Intake::of(kind, arrival.as_ref(), Fit { is_for_these_records, is_in_turn }) {
             Intake::Ignore => return Ok(None),
             Intake::Answer(receipt) => return Ok(Some(receipt)),
             Intake::Forestall => self.store.turn_away(postmark, None, now).map_err(Problem::not_saved)?,
