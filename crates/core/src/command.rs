@@ -56,6 +56,42 @@ pub enum Command {
     Auto(bool),
 }
 
+/// What a command would do to the agent, which decides whether a watched session takes it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum CommandKind {
+    Sends,
+    /// Other than a message.
+    Types,
+    Ends,
+    Starts,
+    Adopts,
+    /// Nothing, while it is only watched.
+    Records,
+}
+
+impl Command {
+    pub(crate) fn kind(&self) -> CommandKind {
+        match self {
+            Self::Send { .. } | Self::Ask { .. } | Self::Relay(_) => CommandKind::Sends,
+            Self::Answer { .. } | Self::Interrupt => CommandKind::Types,
+            Self::Stop | Self::Sleep | Self::Cut => CommandKind::Ends,
+            Self::Resume | Self::Restart => CommandKind::Starts,
+            Self::Adopt => CommandKind::Adopts,
+            Self::RouteReply(..)
+            | Self::TakeOver(_)
+            | Self::Outdate
+            | Self::Unsend(_)
+            | Self::Wake
+            | Self::Mark { .. }
+            | Self::Account(_)
+            | Self::Caps(_)
+            | Self::Release
+            | Self::Rename(_)
+            | Self::Auto(_) => CommandKind::Records,
+        }
+    }
+}
+
 /// A message between teams, or between hosts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Relayed {

@@ -135,7 +135,10 @@ impl Session {
             State::Stopped if self.status.reason == Some(Reason::Finished) => {
                 (IncidentKind::Finished, "has finished")
             }
-            _ => return None,
+            State::Dead | State::Detecting | State::Asleep | State::Stopped => return None,
+            State::Starting | State::Working | State::Idle | State::Alive => return None,
+            // Each has incidents of its own.
+            State::NeedsInput | State::Limited | State::Wedged => return None,
         };
         // A command that marked its task as done has said so already.
         let news = Some(self.news_of_state(kind, headline))

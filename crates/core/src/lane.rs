@@ -183,7 +183,9 @@ impl Step<'_> {
         let (status, why) = match (&ended.stage, self.session.goal) {
             (Stage::Failed(cause), _) => (MessageStatus::Failed, cause.detail.clone()),
             (Stage::Resting, Goal::Rest(_)) => (MessageStatus::Cancelled, "the lane was stopped".to_owned()),
-            _ => return,
+            (Stage::Resting, Goal::Recover | Goal::Relaunch | Goal::Sleep | Goal::Wake)
+            | (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _)
+            | (Stage::Waiting { .. } | Stage::AwaitingSlot, _) => return,
         };
         let is_ask = |message: &Message| message.is_on_its_way() && !message.chain.is_empty();
         self.move_messages(is_ask, status, Some(&why));

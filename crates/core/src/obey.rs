@@ -1,5 +1,6 @@
 //! Commands, and the standing order to stop at a time.
 
+use crate::command::CommandKind::{Adopts, Ends, Records, Sends, Starts, Types};
 use crate::control::AnsweredBy;
 use crate::step::Step;
 use crate::task::MarkedBy;
@@ -78,19 +79,20 @@ impl Step<'_> {
     /// A session that somebody else started is changed only once it is ours, and typed into only in a pane.
     fn admit(&mut self, command: &Command, is_remote: bool) -> Result<(), Refusal> {
         let (session, is_over) = (&self.session, self.session.run.is_over());
-        let sends = matches!(command, Command::Send { .. } | Command::Ask { .. } | Command::Relay(_));
-        let types = sends || matches!(command, Command::Answer { .. } | Command::Interrupt);
-        let ends = matches!(command, Command::Stop | Command::Sleep | Command::Cut) && !is_over;
-        let starts = matches!(command, Command::Resume | Command::Restart);
-        match session.is_only_watched() {
-            true if is_remote && (types || ends || starts || *command == Command::Adopt) => {
-                Err(Refusal::OutOfReach)
-            }
-            true if starts && is_over => self.adopt(),
-            true if session.origin != Origin::Found && sends => Ok(()),
-            true if types || ends || starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
-            false if types && !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
-            _ => Ok(()),
+        if !session.is_only_watched() {
+            return match command.kind() {
+                Sends | Types if !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
+                Sends | Types | Ends | Starts | Adopts | Records => Ok(()),
+            };
+        }
+        match command.kind() {
+            Records => Ok(()),
+            Ends if is_over => Ok(()),
+            Sends | Types | Ends | Starts | Adopts if is_remote => Err(Refusal::OutOfReach),
+            Adopts => Ok(()),
+            Starts if is_over => self.adopt(),
+            Sends if session.origin != Origin::Found => Ok(()),
+            Sends | Types | Ends | Starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
         }
     }
 

@@ -290,7 +290,11 @@ impl Session {
         let is_barred = |ended: &Aftermath| match ended.stage {
             Stage::Failed(_) => true,
             Stage::Waiting { guard } => guard.is_some() && !ended.admitted,
-            _ => false,
+            Stage::Clearing
+            | Stage::Inspecting
+            | Stage::Stuck { .. }
+            | Stage::AwaitingSlot
+            | Stage::Resting => false,
         };
         matches!(self.goal, Goal::Rest(_))
             || matches!(&self.run.phase, Phase::Over(ended) if is_barred(ended))
