@@ -40,7 +40,7 @@ pub enum Cap {
 
 /// A cap that has been reached.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Overrun {
+pub(crate) struct Overrun {
     pub cap: Cap,
     pub detail: String,
 }
@@ -66,7 +66,7 @@ impl Restraint {
 }
 
 impl Session {
-    pub fn overrun(&self) -> Option<Overrun> {
+    pub(crate) fn overrun(&self) -> Option<Overrun> {
         fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
             used.zip(cap).filter(|(used, cap)| used >= cap)
         }

@@ -53,7 +53,7 @@ mod wedge;
 mod wording;
 mod words;
 
-pub use cap::{Cap, Caps, Overrun, Restraint};
+pub use cap::{Cap, Caps, Restraint};
 pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
 pub use command::*;
 pub use envelope::{relayed_ask, relayed_message, relayed_reply};

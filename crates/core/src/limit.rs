@@ -80,7 +80,7 @@ impl Limit {
 }
 
 impl Session {
-    pub fn holding_limit(&self) -> Option<&Limit> {
+    pub(crate) fn holding_limit(&self) -> Option<&Limit> {
         self.limit.as_ref().filter(|limit| limit.released_at.is_none() && !limit.is_dormant)
     }
 

@@ -1,6 +1,6 @@
 //! Session names, which end up in commands, paths of the API and status bars.
 
-pub const LONGEST_NAME: usize = 64;
+const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error(

@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 
+use crate::cap::Overrun;
 use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::time::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Overrun, Phase, Policy, PromptBox, Reason, Refusal,
-    Remedy, Session, Stage, State, Switch, Wedge, as_typed,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, PromptBox, Reason, Refusal, Remedy,
+    Session, Stage, State, Switch, Wedge, as_typed,
 };
 
 /// What happens next, and when, if it waits for a time.

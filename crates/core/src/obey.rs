@@ -1,11 +1,12 @@
 //! Commands, and the standing order to stop at a time.
 
+use crate::cap::Overrun;
 use crate::command::CommandKind::{Adopts, Ends, Records, Sends, Starts, Types};
 use crate::control::AnsweredBy;
 use crate::step::Step;
 use crate::task::MarkedBy;
 use crate::{
-    Cause, Command, Event, Goal, Need, Origin, Overrun, Phase, Reading, Reason, Refusal, Sender, Stage, State,
+    Cause, Command, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender, Stage, State,
 };
 
 impl Step<'_> {

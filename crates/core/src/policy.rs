@@ -94,7 +94,7 @@ impl Policy {
     }
 
     /// The pause before the next attempt, when `spent` have been made. The first is immediate.
-    pub fn pause_after(&self, spent: u32) -> Duration {
+    pub(crate) fn pause_after(&self, spent: u32) -> Duration {
         const LONGEST: Duration = Duration::from_hours(1);
         match spent.checked_sub(1) {
             None => Duration::ZERO,

@@ -34,7 +34,7 @@ impl Session {
         self.lane.is_some() && !self.run.is_over()
     }
 
-    pub fn awaits_slot(&self) -> bool {
+    pub(crate) fn awaits_slot(&self) -> bool {
         matches!(&self.run.phase, Phase::Over(ended) if ended.stage == Stage::AwaitingSlot)
     }
 

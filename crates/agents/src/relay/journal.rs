@@ -97,7 +97,7 @@ pub fn append(path: &Path, mut kept: Kept) -> io::Result<()> {
 }
 
 /// One of its own, or those that a fork has copied.
-pub fn has_prompt(path: &Path) -> io::Result<bool> {
+pub(crate) fn has_prompt(path: &Path) -> io::Result<bool> {
     unless_missing(jsonl::any(path, 0, |line| line["type"] == "prompt" || line["type"] == "copied"), false)
 }
 
@@ -148,7 +148,7 @@ impl Journal {
     }
 
     /// Like [`History::read_on`], and shows each line to a history that has a use of its own for some.
-    pub fn read_on_showing(
+    pub(crate) fn read_on_showing(
         &mut self,
         view: &View<'_>,
         mut show: impl FnMut(&Kept, Timestamp),

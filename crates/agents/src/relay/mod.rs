@@ -31,7 +31,7 @@ use crate::{McpServer, Plan, Setup, Site, Start, json};
 
 /// The hidden `dogwatch` command that is a relay.
 pub const COMMAND: &str = "relay";
-pub const LONGEST_FRAME: u64 = 32 << 20;
+pub(crate) const LONGEST_FRAME: u64 = 32 << 20;
 const CLIENT_LOCK: &str = "client.lock";
 
 pub trait Relay: Sync {
@@ -170,7 +170,7 @@ impl Inbox {
     }
 
     /// Calls `each` with every line that isn't too long, until the stream ends.
-    pub fn read_lines(&self, stream: impl Read, mut each: impl FnMut(&[u8])) {
+    pub(crate) fn read_lines(&self, stream: impl Read, mut each: impl FnMut(&[u8])) {
         let mut reader = BufReader::new(stream);
         loop {
             let mut line = Vec::new();
@@ -194,7 +194,7 @@ impl Drop for Inbox {
 
 impl Pipes {
     /// A JSON frame on each line, in both directions.
-    pub fn into_json_lines(self, inbox: Inbox) -> Outlet {
+    pub(crate) fn into_json_lines(self, inbox: Inbox) -> Outlet {
         let Self { mut input, output } = self;
         std::thread::spawn(move || inbox.read_lines(output, |line| inbox.bytes(line)));
         Box::new(move |frame| input.write_all(format!("{frame}\n").as_bytes()))

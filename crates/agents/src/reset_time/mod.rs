@@ -19,7 +19,7 @@ use wall_time::WallTime;
 /// Providers drop the seconds and clocks drift, so a time this far in the past is still the one meant.
 const JUST_PASSED: SignedDuration = SignedDuration::from_mins(5);
 /// The longest limits are monthly.
-pub const HORIZON: SignedDuration = SignedDuration::from_hours(35 * 24);
+pub(crate) const HORIZON: SignedDuration = SignedDuration::from_hours(35 * 24);
 
 /// When the limit that `text` reports will end. `said_at` is the time of the event, not of the reading,
 /// and `local` is the zone for a text that names none.

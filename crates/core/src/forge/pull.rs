@@ -107,7 +107,7 @@ impl PullStatus {
 }
 
 impl Pull {
-    pub fn checks_with(&self, outcome: Outcome) -> impl Iterator<Item = &Check> {
+    pub(crate) fn checks_with(&self, outcome: Outcome) -> impl Iterator<Item = &Check> {
         self.checks.iter().filter(move |check| check.outcome == outcome)
     }
 

@@ -98,7 +98,7 @@ impl Tracking {
         self.pull.as_ref().map_or(PullStatus::None, |pull| pull.status)
     }
 
-    pub fn has_call(&self, kind: CallKind) -> bool {
+    pub(crate) fn has_call(&self, kind: CallKind) -> bool {
         self.calls.iter().any(|call| call.kind == kind)
     }
 
