@@ -9,7 +9,7 @@ use acp_player::*;
 use dogwatch_agents::relay::wire::Told;
 use dogwatch_agents::relay::{Act, journal};
 use dogwatch_agents::{Billing, Driver, Setup, Site, Start, View};
-use dogwatch_core::{Fact, Message, Mode, Saved, Usage};
+use dogwatch_core::{ConversationId, Fact, Message, Mode, Saved, Usage};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -202,6 +202,22 @@ fn a_prompt_is_lost_when_a_power_cut_took_its_whole_chat() {
     run.read();
     std::fs::remove_dir_all(run.home.path().join(".gemini/tmp/work/chats")).unwrap();
     assert!(matches!(run.read().first(), Some(Saved::Lost(_))));
+}
+
+#[test]
+fn a_probe_looks_in_the_listed_project_before_all_others() {
+    let Run { setup, home, chat, .. } = Run::new();
+    let (root, long_ago) = (home.path().join(".gemini"), jiff::Timestamp::UNIX_EPOCH);
+    chat.set_modified(std::time::UNIX_EPOCH).unwrap();
+    std::fs::create_dir_all(root.join("tmp/a/chats")).unwrap();
+    File::create(root.join("tmp/a/chats/copy-00000000.jsonl")).unwrap();
+    let last_write_if_listed_as = |folder: &str| {
+        std::fs::write(root.join("projects.json"), json!({"projects": {"/work": folder}}).to_string())
+            .unwrap();
+        gemini().occupancy(&setup, &ConversationId("00000000".into()), None).last_write.unwrap()
+    };
+    assert_eq!(last_write_if_listed_as("work"), long_ago);
+    assert_ne!(last_write_if_listed_as("missing"), long_ago);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_core::ConversationId;
 use serde::{Deserialize, Serialize};
 
-use crate::{Billing, Setup, account, jsonl};
+use crate::{Billing, Setup, account, json, jsonl};
 
 const KEY: &str = "GEMINI_API_KEY";
 const CLOUD_KEYS: &[&str] = &["GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT"];
@@ -24,6 +24,22 @@ impl Home {
 
     /// Every project is searched, since the name of a project's folder is Gemini's own choice.
     pub fn chat(&self, conversation: &ConversationId) -> Option<PathBuf> {
+        Self::chat_among(entries(&self.0.join("tmp")), conversation)
+    }
+
+    /// The same for a frequent look. It first tries the folder that Gemini has listed for the directory.
+    pub fn chat_of_project(&self, directory: &Path, conversation: &ConversationId) -> Option<PathBuf> {
+        Self::chat_among(self.listed_folder(directory).into_iter(), conversation)
+            .or_else(|| self.chat(conversation))
+    }
+
+    fn listed_folder(&self, directory: &Path) -> Option<PathBuf> {
+        let path = Some(self.0.join("projects.json")).filter(|path| path.is_file())?;
+        let list = json::parse(&fs::read(path).ok()?)?;
+        Some(self.0.join("tmp").join(list["projects"][directory.to_str()?].as_str()?))
+    }
+
+    fn chat_among(projects: impl Iterator<Item = PathBuf>, conversation: &ConversationId) -> Option<PathBuf> {
         let ending = format!("-{}.jsonl", conversation.0.get(..SHORT_ID)?);
         let is_named = |path: &PathBuf| path.to_string_lossy().ends_with(&ending);
         let is_another = |path: &PathBuf| {
@@ -35,7 +51,7 @@ impl Home {
             });
             is_another
         };
-        let chats = entries(&self.0.join("tmp")).flat_map(|project| entries(&project.join("chats")));
+        let chats = projects.flat_map(|project| entries(&project.join("chats")));
         // Names start with a time. A load goes on in the first file, and may make a second for a moment.
         chats
             .filter(is_named)

@@ -68,8 +68,8 @@ impl Driver for Gemini {
     }
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, _: Option<&ProcessId>) -> Occupancy {
-        let last_write = Home::of(setup).chat(conversation).and_then(|path| jsonl::last_write(&path));
-        Occupancy { rival: None, last_write }
+        let chat = Home::of(setup).chat_of_project(&setup.cwd, conversation);
+        Occupancy { rival: None, last_write: chat.and_then(|path| jsonl::last_write(&path)) }
     }
 
     /// A chat file that is out of sight may still be there, and a load will tell.
