@@ -109,7 +109,8 @@ impl Board {
         match self.page {
             Page::Sessions => self.listed().into_iter().find(|it| Some(&it.id) == self.chosen.as_ref()),
             Page::Inbox => {
-                self.all().find(|it| self.selected_item().is_some_and(|item| item.session == it.name))
+                let item = self.selected_item()?;
+                self.all().find(|it| it.name == item.session)
             }
         }
     }
@@ -140,6 +141,9 @@ impl Board {
     }
 
     fn fits(&self, fields: &[&str]) -> bool {
+        if self.filter.is_empty() {
+            return true;
+        }
         let whole = fields.join(" ").to_lowercase();
         self.filter.to_lowercase().split_whitespace().all(|word| whole.contains(word))
     }

@@ -71,8 +71,7 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
     let (heading, rows, place, nothing) = match board.page {
         Page::Sessions => {
             let listed = board.listed();
-            let place =
-                listed.iter().position(|it| board.selected().is_some_and(|chosen| chosen.id == it.id));
+            let place = board.selected().and_then(|chosen| listed.iter().position(|it| it.id == chosen.id));
             let rows: Vec<_> = listed.into_iter().map(session_row).collect();
             (
                 ["NAME", "STATE", "FOR", "AGENT", "NOTE"],
