@@ -213,7 +213,7 @@ impl Connection {
         environment: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> Outcome<Command> {
         let home = self.paths.home.as_ref().map(|home| (HOME_VARIABLE, home));
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(dogwatch_os::own_program()?);
         command.env_clear().envs(environment).envs(home).current_dir("/");
         Ok(command)
     }

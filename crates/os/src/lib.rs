@@ -57,6 +57,13 @@ pub fn kill_group_of_child(pid: u32) {
     }
 }
 
+/// Where this program is installed. Linux adds a suffix to the path once an upgrade has replaced the file.
+pub fn own_program() -> std::io::Result<std::path::PathBuf> {
+    let path = std::env::current_exe()?;
+    let installed = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(Into::into);
+    Ok(installed.unwrap_or(path))
+}
+
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

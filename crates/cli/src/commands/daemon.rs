@@ -34,7 +34,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         }
         // Some programs end all that descends from them as they quit, and the holders descend from the daemon.
         DaemonCommand::Run { orphan: true, .. } => {
-            let mut daemon = std::process::Command::new(std::env::current_exe()?);
+            let mut daemon = std::process::Command::new(dogwatch_os::own_program()?);
             Ok(daemon.args(["daemon", "run", "--detached"]).spawn().map(drop)?)
         }
         DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,

@@ -31,7 +31,7 @@ impl Definition {
         let variables = folders.into_iter().chain([home]).chain(vendor_homes());
         Ok(Self {
             stamp: stamp(paths),
-            program: plain_text(env::current_exe()?)?,
+            program: plain_text(dogwatch_os::own_program()?)?,
             variables: variables
                 .map(|(name, value)| Ok((name, value.map(plain_text).transpose()?)))
                 .collect::<Outcome<_>>()?,

@@ -102,7 +102,7 @@ fn leave_screen() {
 
 /// In a process of its own, since attaching to a pane ends by becoming tmux.
 async fn attach(id: &str) -> Outcome<String> {
-    let mut command = tokio::process::Command::new(std::env::current_exe()?);
+    let mut command = tokio::process::Command::new(dogwatch_os::own_program()?);
     let mut attached = command.args(["attach", id]).stderr(std::process::Stdio::piped()).spawn()?;
     let mut last = String::new();
     if let Some(mut lines) = attached.stderr.take().map(|said| BufReader::new(said).lines()) {

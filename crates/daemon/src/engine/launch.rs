@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
 use dogwatch_core::{Fact, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
+use dogwatch_os::own_program;
 use dogwatch_store::Reader;
 
 use super::supervised::{Address, Supervised, marker};
@@ -23,15 +24,6 @@ pub fn is_dropped(variable: &str) -> bool {
         .chain(TERMINAL_VARIABLES)
         .chain(&[SESSION_VARIABLE, RUN_VARIABLE])
         .any(|dropped| *dropped == variable)
-}
-
-/// This program. Linux adds a suffix to the path once an upgrade has replaced the file.
-fn own_program() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map_or_else(|| path.clone(), PathBuf::from))
 }
 
 pub fn holder_program() -> io::Result<PathBuf> {

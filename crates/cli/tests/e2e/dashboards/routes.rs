@@ -109,6 +109,22 @@ scripted!(a_stopped_daemon_is_unhealthy_and_stays_stopped_but_a_crashed_one_is_s
     assert_eq!(site.status("GET /healthz", &[]), 503);
 });
 
+scripted!(a_server_that_has_outlived_an_upgrade_still_starts_a_crashed_daemon, |dog| {
+    let program = dog.sandbox.home().join("installed");
+    let install = || {
+        let script = r#"cp "$0" "$1.new"; mv "$1.new" "$1""#;
+        let status = dog.sandbox.command("sh").args(["-ec", script, PROGRAM]).arg(&program).status();
+        assert!(status.unwrap().success());
+    };
+    install();
+    let site = Site::of(dog.sandbox.command(&program).args(["web", "--listen=0", "--no-open"]));
+    install();
+
+    dog.kill_daemon();
+
+    assert_eq!(site.json("/api/v1/sessions"), json!([]));
+});
+
 scripted!(the_description_names_every_field_of_a_session_and_its_references_resolve, |dog| {
     dog.start_scripted(S, &[]);
     let site = Site::start(dog, &[]);
