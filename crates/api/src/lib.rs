@@ -3,21 +3,23 @@
 //! Programs are written against these types, so fields and words are only ever added. Words such as
 //! states travel as strings, which lets an older client read a newer daemon.
 
-mod accounts;
 mod client;
+mod digest;
 mod hosts;
 mod live;
 mod requests;
 mod schema;
 mod teams;
+mod usage;
 mod views;
 
-pub use accounts::*;
 pub use client::{Client, Error, Stream, Updates};
+pub use digest::*;
 pub use hosts::*;
 pub use live::*;
 pub use requests::*;
 pub use teams::*;
+pub use usage::*;
 pub use views::*;
 
 pub const PREFIX: &str = "/api/v1";

@@ -1,6 +1,5 @@
 //! One function for each command.
 
-mod accounts;
 pub mod ask;
 mod attach;
 mod bridge;
@@ -11,6 +10,7 @@ mod converse;
 mod daemon;
 mod demo;
 mod demo_web;
+mod digest;
 mod doctor;
 pub mod follow;
 mod hosts;
@@ -29,6 +29,7 @@ mod service;
 mod sessions;
 mod smoke;
 mod team;
+mod usage;
 mod worktree;
 
 use clap::CommandFactory;
@@ -74,8 +75,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
         Command::Plan(listing) => outlook::plan(&at(&listing.place)?, listing.format).await,
         Command::Limits(listing) => outlook::limits(&at(&listing.place)?, listing.format).await,
-        Command::Digest { since, scope } => accounts::digest(&at(&scope.place)?, since, scope).await,
-        Command::Usage { since, scope } => accounts::usage(&at(&scope.place)?, since, scope).await,
+        Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
+        Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,
         Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
         Command::Rm(what) => remove::remove(&home()?, what).await,

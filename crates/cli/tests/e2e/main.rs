@@ -6,7 +6,6 @@
 #[macro_use]
 mod support;
 
-mod accounts;
 mod acp_agents;
 mod branches;
 mod by_hand;
@@ -15,6 +14,7 @@ mod checks;
 mod command_line;
 mod conformance;
 mod dashboards;
+mod digest;
 mod hosts;
 mod mcp_tools;
 mod nights;

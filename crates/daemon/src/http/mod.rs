@@ -1,11 +1,10 @@
 //! The HTTP API. Reads go to the store, and acts go to the engine.
 
-mod accounts;
 mod acts;
 mod address;
-mod bands;
 mod board;
 mod describe;
+mod digest;
 mod elsewhere;
 mod hosts;
 mod letters;
@@ -18,7 +17,9 @@ mod removal;
 mod routes;
 mod stream;
 mod teams;
+mod time_spent;
 mod timeline;
+mod usage;
 mod views;
 
 use std::convert::Infallible;
@@ -129,6 +130,10 @@ impl Api {
                 }
             }
         })
+    }
+
+    fn chosen(&self, query: &api::PeriodQuery) -> Result<Option<SessionId>, Problem> {
+        query.session.as_ref().map(|name| self.read_named(name, |_, session| Ok(session.id))).transpose()
     }
 
     /// By id, so that a wait follows a session through a rename.

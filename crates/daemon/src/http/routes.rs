@@ -6,7 +6,7 @@ use dogwatch_api::PREFIX;
 use serde_json::Value;
 
 use super::describe::Routes;
-use super::{accounts, acts, bands, hosts, metrics, outlook, pool, reads, removal, stream, teams};
+use super::{acts, digest, hosts, metrics, outlook, pool, reads, removal, stream, teams, timeline, usage};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -38,9 +38,9 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", acts::dismiss)
         .add(Method::GET, &v1("/events"), "A page of the event log", reads::events)
         .add(Method::GET, &v1("/stream"), "Sessions, inbox and events as they change", stream::updates)
-        .add(Method::GET, &v1("/timeline"), "States and recoveries over time", bands::timeline)
-        .add(Method::GET, &v1("/digest"), "What each session came to", accounts::digest)
-        .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", accounts::usage)
+        .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
+        .add(Method::GET, &v1("/digest"), "What each session came to", digest::digest)
+        .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", usage::usage)
         .add(Method::GET, &v1("/limits"), "The accounts and their headroom", outlook::limits)
         .add(Method::GET, &v1("/plan"), "What recovery would do now", outlook::plan)
         .add(Method::GET, &v1("/teams"), "The teams", teams::list)

@@ -1,84 +1,64 @@
-//! Adding up one session's events: where its time went, and what dogwatch did for it.
+//! Each session's states over a stretch of time, with its recoveries.
 
 use std::time::Duration;
 
-use dogwatch_api::{Deed, TimeSpent};
-use dogwatch_core::{Message, Session};
-use dogwatch_store::StoredEvent;
+use axum::Json;
+use axum::extract::{Query, State};
+use dogwatch_api::{Band, Deed, PeriodQuery, Span};
+use dogwatch_core::Session;
+use dogwatch_store::{Reader, StoredEvent};
 use jiff::Timestamp;
 
-const MOST_DEEDS: usize = 100;
+use super::{Reply, Shared};
+use crate::problem::Problem;
 
-pub struct Timeline {
-    /// Time up to here has been counted.
-    at: Timestamp,
-    state: Option<String>,
-    working: Duration,
-    waiting: Duration,
-    limited: Duration,
-    deeds: Vec<Deed>,
-    is_only_watched: bool,
+const A_NIGHT: Duration = Duration::from_hours(12);
+/// Of one session. It is more than a screen has pixels for.
+const MOST_EVENTS: u32 = 4000;
+
+pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<Band>> {
+    let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_NIGHT));
+    let is_shown = |session: &&Session| match &only {
+        Some(id) => *id == session.id,
+        None => session.status.state != dogwatch_core::State::Stopped || session.status.since >= since,
+    };
+    let is_history = |it: &Session| it.is_only_watched() && it.run.is_over() && it.status.since < since;
+    let bands = api.read_list(|reader| {
+        let board = api.board_in(reader)?;
+        let shown = board.sessions.iter().filter(is_shown).filter(|it| only.is_some() || !is_history(it));
+        shown.map(|session| band(reader, session, since)).collect()
+    });
+    bands.map(Json)
 }
 
-impl Timeline {
-    pub fn of(session: &Session, since: Timestamp) -> Self {
-        let none = Duration::ZERO;
-        Self {
-            at: since,
-            state: None,
-            working: none,
-            waiting: none,
-            limited: none,
-            deeds: Vec::new(),
-            is_only_watched: session.is_only_watched(),
+fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Problem> {
+    let events = reader.course(&session.id, since, MOST_EVENTS)?;
+    let start = events.first().filter(|_| events.len() == MOST_EVENTS as usize).map_or(since, |it| it.at);
+    let (mut spans, mut recoveries, mut ended_at) = (Vec::<Span>::new(), Vec::new(), None);
+    for event in reader.state_at(&session.id, start)?.into_iter().chain(events) {
+        let earliest = spans.last().map_or(start, |last| last.from);
+        if event.text("kind") == Some("ended") {
+            ended_at = Some(event.happened_at());
+        } else if let Some(span) = span(&event, ended_at.take_if(|_| event.text("state").is_some()), earliest)
+        {
+            spans.push(span);
+        } else if event.recovery().is_some() {
+            recoveries.push(Deed { at: event.at, summary: event.summary });
         }
     }
+    // The event that began its state may have been pruned.
+    if spans.is_empty() {
+        let (status, from) = (&session.status, session.status.since.max(start));
+        spans.push(Span {
+            from,
+            state: status.state.to_string(),
+            reason: status.reason.map(|it| it.to_string()),
+        });
+    }
+    Ok(Band { session: session.name.clone(), id: session.id.to_string(), spans, recoveries })
+}
 
-    pub fn extend(&mut self, events: impl IntoIterator<Item = StoredEvent>) {
-        for event in events {
-            let (text, at) = (|field| event.text(field), event.happened_at());
-            match text("kind").unwrap_or_default() {
-                "state" => self.change(at, text("state")),
-                "ended" => self.change(at, None),
-                "resume" if event.recovery().is_none() => {}
-                "skipped"
-                    if self.is_only_watched && matches!(text("reason"), Some("not_adopted" | "auto_off")) => {
-                }
-                "resume" | "placed" | "healing" | "released" | "leftovers" | "paused" | "skipped"
-                | "gave_up" | "reaction" | "worktree" => {
-                    self.deeds.push(Deed { at, summary: event.summary });
-                }
-                _ => {}
-            }
-        }
-    }
-
-    pub fn close(mut self, session: &Session, end: Timestamp, prompts: &[Message]) -> (TimeSpent, Vec<Deed>) {
-        // The event that began its state may have been pruned.
-        if self.state.is_none() {
-            self.change(session.status.since, Some(session.status.state.as_str()));
-        }
-        self.change(end, None);
-        let deed = |prompt: &Message| {
-            let at = prompt.delivery.as_ref()?.written_at?;
-            Some(Deed { at, summary: prompt.sender.purpose()?.to_owned() })
-        };
-        self.deeds.extend(prompts.iter().filter_map(deed));
-        self.deeds.sort_by_key(|deed| deed.at);
-        self.deeds.drain(..self.deeds.len().saturating_sub(MOST_DEEDS));
-        let [working, waiting, limited] =
-            [self.working, self.waiting, self.limited].map(|span| span.as_secs());
-        (TimeSpent { working, waiting, limited }, self.deeds)
-    }
-
-    fn change(&mut self, at: Timestamp, state: Option<&str>) {
-        let span = Duration::try_from(at.duration_since(self.at)).unwrap_or_default();
-        match self.state.as_deref() {
-            Some("working") => self.working += span,
-            Some("needs_input") => self.waiting += span,
-            Some("limited") => self.limited += span,
-            _ => {}
-        }
-        (self.at, self.state) = (self.at.max(at), state.map(str::to_owned));
-    }
+fn span(event: &StoredEvent, ended_at: Option<Timestamp>, earliest: Timestamp) -> Option<Span> {
+    let (state, reason) = (event.text("state")?.to_owned(), event.text("reason").map(str::to_owned));
+    Some(Span { from: ended_at.unwrap_or(event.at).max(earliest), state, reason })
 }

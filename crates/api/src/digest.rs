@@ -1,22 +1,11 @@
-//! What the API returns about a stretch of time.
+//! What `/digest` returns.
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::{DateTime, Day};
+use crate::schema::DateTime;
 use crate::{Session, Usage};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct DailyUsage {
-    /// In the daemon's time zone.
-    #[schemars(with = "Day")]
-    pub day: Date,
-    pub session: String,
-    #[serde(flatten)]
-    pub usage: Usage,
-}
 
 /// What one session came to in the period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

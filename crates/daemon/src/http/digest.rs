@@ -1,7 +1,7 @@
-//! Reads that account for a stretch of time: `usage` and `digest`.
+//! `/digest`: what each session came to in a stretch of time.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use axum::extract::{Query, State};
@@ -11,35 +11,16 @@ use dogwatch_core::{Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
 use dogwatch_store::{EventFilter, Reader};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
-use super::timeline::Timeline;
+use super::time_spent::Reckoning;
 use super::{Api, Reply, Shared, mirrored, views};
 use crate::config::Config;
 use crate::hosts::Scope;
 use crate::problem::Problem;
 use crate::records::SessionFolder;
 
-const A_WEEK: Duration = Duration::from_hours(24 * 7);
 const A_DAY: Duration = Duration::from_hours(24);
 const EVENTS_A_PAGE: u32 = 1000;
-
-pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::DailyUsage>> {
-    let (only, zone) = (api.chosen(&query)?, TimeZone::system());
-    let days = api.read_list(|reader| {
-        let mut days = BTreeMap::new();
-        // Whole days, or the first would look like a quiet one.
-        let first = query.since.unwrap_or_else(|| Timestamp::now() - A_WEEK).to_zoned_datetime(zone.clone());
-        reader.usage(first.start_of_day().unwrap_or(first).timestamp(), |used| {
-            if only.as_ref().is_none_or(|id| *id == used.id) {
-                *days.entry((zone.to_datetime(used.at).date(), used.session)).or_default() += used.usage;
-            }
-        })?;
-        Ok(Vec::from_iter(days))
-    })?;
-    let row = |((day, session), used)| api::DailyUsage { day, session, usage: views::usage(used) };
-    Ok(Json(days.into_iter().map(row).collect()))
-}
 
 pub async fn digest(
     State(api): Shared,
@@ -99,10 +80,6 @@ fn changes(Changes { branch, commits, files, insertions, deletions, untracked }:
 }
 
 impl Api {
-    pub(super) fn chosen(&self, query: &api::PeriodQuery) -> Result<Option<SessionId>, Problem> {
-        query.session.as_ref().map(|name| self.read_named(name, |_, session| Ok(session.id))).transpose()
-    }
-
     fn account_for(
         &self,
         reader: &Reader,
@@ -111,18 +88,18 @@ impl Api {
         since: Timestamp,
         config: &Config,
     ) -> Result<api::Digest, Problem> {
-        let mut timeline = Timeline::of(session, since);
-        timeline.extend(reader.state_at(&session.id, since)?);
+        let mut reckoning = Reckoning::of(session, since);
+        reckoning.extend(reader.state_at(&session.id, since)?);
         let mut filter = EventFilter { session: Some(session.id.clone()), after: 0, since: Some(since) };
         loop {
             let page = reader.events(&filter, EVENTS_A_PAGE)?;
             let Some(last) = page.last() else { break };
             filter.after = last.seq;
-            timeline.extend(page);
+            reckoning.extend(page);
         }
         // Without a daemon, nothing says that the last state has lasted.
         let end = if self.engine.is_some() { Timestamp::now() } else { session.status.since };
-        let (seconds, acts) = timeline.close(session, end, &reader.own_prompts(&session.id, since)?);
+        let (seconds, acts) = reckoning.close(session, end, &reader.own_prompts(&session.id, since)?);
         Ok(api::Digest {
             session: self.view(session),
             last_reply: session.last_reply.clone(),
