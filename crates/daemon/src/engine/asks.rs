@@ -10,7 +10,7 @@ use dogwatch_core::{
 use super::caller::Caller;
 use super::commands::{check_key, check_text};
 use super::supervised::Supervised;
-use super::{Engine, Origin};
+use super::{Engine, Lineage};
 use crate::problem::Problem;
 
 /// An ask that has been made of a lane on this host.
@@ -41,17 +41,17 @@ impl Supervised {
 }
 
 impl Engine {
-    pub fn ask(&mut self, origin: &Origin, team: &str, ask: NewAsk) -> Result<Ticket, Problem> {
+    pub fn ask(&mut self, lineage: &Lineage, team: &str, ask: NewAsk) -> Result<Ticket, Problem> {
         check_text(&ask.text)?;
         check_key(ask.key.as_deref())?;
-        let caller = self.caller(origin, &ask.claim)?;
+        let caller = self.caller(lineage, &ask.claim)?;
         let (pair, waits) = (self.pair(&caller, team)?, ask.timeout_ms != Some(0));
         let text = caller.title().map_or_else(|| ask.text.clone(), |from| relayed_ask(&from, &ask.text));
         if let Some(lane) = self.lane(&pair)
             && let Some(earlier) = self.sent_before(&lane.id, ask.key.as_deref(), &text)?
         {
             return match waits {
-                true => self.collect(origin, earlier, waits),
+                true => self.collect(lineage, earlier, waits),
                 false => Ok(self.ticket(lane.id.clone(), earlier, caller.session, false)),
             };
         }
@@ -69,11 +69,11 @@ impl Engine {
     }
 
     /// Takes up an earlier ask. A reply that is fetched is not delivered as well.
-    pub fn collect(&mut self, origin: &Origin, id: MessageId, waits: bool) -> Result<Ticket, Problem> {
+    pub fn collect(&mut self, lineage: &Lineage, id: MessageId, waits: bool) -> Result<Ticket, Problem> {
         let (lane, message) = self.store.read().message(&id)?.ok_or_else(|| Problem::no_message(&id.0))?;
         let no_ask = || Problem::Invalid(format!("message {id} is not one to a team"));
         let pair = &self.session(&lane)?.lane.as_ref().ok_or_else(no_ask)?.pair;
-        let asker = self.session_around(origin);
+        let asker = self.session_around(lineage);
         if waits && message.is_on_its_way() {
             self.check_traffic(asker, pair).map_err(|impasse| refused(&message.chain, &pair.to, impasse))?;
         }

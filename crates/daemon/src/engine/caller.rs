@@ -10,14 +10,15 @@ use crate::problem::Problem;
 
 /// Where a request came from, by its socket's peer.
 #[derive(Clone, Debug, Default)]
-pub struct Origin {
-    lineage: Vec<ProcessId>,
+pub struct Lineage {
+    /// Its process, and then the ancestors of that.
+    processes: Vec<ProcessId>,
     marker: Option<String>,
 }
 
-impl Origin {
+impl Lineage {
     pub fn of(pid: u32) -> Self {
-        Self { lineage: Native.lineage(pid), marker: Native.variable(pid, RUN_VARIABLE) }
+        Self { processes: Native.lineage(pid), marker: Native.variable(pid, RUN_VARIABLE) }
     }
 }
 
@@ -43,25 +44,29 @@ impl Caller {
 
 impl Engine {
     /// The nearest, since one session's tool can start another, or this daemon and so all of them.
-    pub(super) fn session_around(&self, origin: &Origin) -> Option<&Session> {
+    pub(super) fn session_around(&self, lineage: &Lineage) -> Option<&Session> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
             sessions().find(|it| it.run.holder.iter().chain(&it.run.agent).any(|root| root == process))
         };
-        let marked = origin.marker.as_deref().and_then(|marker| marker.split('.').next());
-        origin.lineage.iter().find_map(rooted_at).or_else(|| sessions().find(|it| marked == Some(&it.id.0)))
+        let marked = lineage.marker.as_deref().and_then(|marker| marker.split('.').next());
+        lineage
+            .processes
+            .iter()
+            .find_map(rooted_at)
+            .or_else(|| sessions().find(|it| marked == Some(&it.id.0)))
     }
 
     /// A caller inside a run acts as that session.
-    pub fn sender(&self, origin: &Origin) -> Sender {
-        self.session_around(origin).map_or(Sender::Person, |session| Sender::Session(session.name.clone()))
+    pub fn sender(&self, lineage: &Lineage) -> Sender {
+        self.session_around(lineage).map_or(Sender::Person, |session| Sender::Session(session.name.clone()))
     }
 
-    pub fn caller(&mut self, origin: &Origin, claim: &Claim) -> Result<Caller, Problem> {
+    pub fn caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
         // A team may have been added a moment ago.
         self.reload_config();
         let claimed = claim.from.as_deref().map(str::trim).filter(|from| !from.is_empty());
-        let Some(session) = self.session_around(origin) else {
+        let Some(session) = self.session_around(lineage) else {
             let team = claimed.filter(|from| !from.eq_ignore_ascii_case(USER));
             let from = team.map_or(Ok(USER), |team| self.config.team(team).map(|(name, _)| name))?.to_owned();
             let sender =
@@ -82,9 +87,9 @@ impl Engine {
         Ok(Caller { from, sender, session: Some(session.id.clone()), is_person: false })
     }
 
-    pub fn describe_caller(&mut self, origin: &Origin, claim: &Claim) -> Result<api::Caller, Problem> {
-        let Caller { from, session, .. } = self.caller(origin, claim)?;
-        let is_lane = self.session_around(origin).is_some_and(|session| session.lane.is_some());
+    pub fn describe_caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<api::Caller, Problem> {
+        let Caller { from, session, .. } = self.caller(lineage, claim)?;
+        let is_lane = self.session_around(lineage).is_some_and(|session| session.lane.is_some());
         Ok(api::Caller { from, session: session.map(|id| id.0), is_lane })
     }
 
@@ -102,8 +107,8 @@ impl Engine {
         }
     }
 
-    pub fn require_person(&self, origin: &Origin, to: &str) -> Result<(), Problem> {
-        match self.sender(origin) {
+    pub fn require_person(&self, lineage: &Lineage, to: &str) -> Result<(), Problem> {
+        match self.sender(lineage) {
             Sender::Session(name) => Err(Problem::Forbidden(format!(
                 "only a person can {to}, and this call comes from inside the session {name}"
             ))),
@@ -112,17 +117,17 @@ impl Engine {
     }
 
     /// It would run with a person's own flags and keys, which they have given to nobody.
-    pub fn refuse_use_of_watched(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
+    pub fn refuse_use_of_watched(&self, lineage: &Lineage, name: &str) -> Result<(), Problem> {
         match self.named(name)?.session.is_only_watched() {
-            true => self.require_person(origin, "take up a found session"),
+            true => self.require_person(lineage, "take up a found session"),
             false => Ok(()),
         }
     }
 
     /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
-    pub fn refuse_own_restart(&self, origin: &Origin, name: &str) -> Result<(), Problem> {
+    pub fn refuse_own_restart(&self, lineage: &Lineage, name: &str) -> Result<(), Problem> {
         let name = &self.named(name)?.session.name;
-        if self.sender(origin) == Sender::Session(name.clone()) {
+        if self.sender(lineage) == Sender::Session(name.clone()) {
             return Err(Problem::Forbidden(format!("{name} can't restart itself; a person can")));
         }
         Ok(())

@@ -8,7 +8,7 @@ use dogwatch_core::{Command, Goal, Lane, Pair, Session, SessionId, State, as_typ
 
 use super::caller::Caller;
 use super::create::check_size;
-use super::{Engine, Origin};
+use super::{Engine, Lineage};
 use crate::config::Team;
 use crate::problem::Problem;
 
@@ -112,8 +112,13 @@ impl Engine {
         self.command(id, if has_failed { Command::Sleep } else { Command::Outdate })
     }
 
-    pub fn wake_lane(&mut self, origin: &Origin, team: &str, order: LaneOrder) -> Result<SessionId, Problem> {
-        let caller = self.caller(origin, &order.claim)?;
+    pub fn wake_lane(
+        &mut self,
+        lineage: &Lineage,
+        team: &str,
+        order: LaneOrder,
+    ) -> Result<SessionId, Problem> {
+        let caller = self.caller(lineage, &order.claim)?;
         let pair = self.pair(&caller, team)?;
         if let Some(id) =
             self.lane(&pair).filter(|it| it.status.state == State::Failed).map(|it| it.id.clone())
@@ -127,17 +132,17 @@ impl Engine {
     /// The caller's own lane to the team, if it has one.
     pub fn lane_of(
         &mut self,
-        origin: &Origin,
+        lineage: &Lineage,
         team: &str,
         order: &LaneOrder,
     ) -> Result<Option<Session>, Problem> {
-        let caller = self.caller(origin, &order.claim)?;
+        let caller = self.caller(lineage, &order.claim)?;
         Ok(self.lane(&self.pair(&caller, team)?).cloned())
     }
 
     /// What a person has stopped stays as it is.
-    pub fn cut_lane(&mut self, origin: &Origin, id: &SessionId, order: &LaneOrder) -> Result<(), Problem> {
-        let is_person = self.caller(origin, &order.claim)?.is_person;
+    pub fn cut_lane(&mut self, lineage: &Lineage, id: &SessionId, order: &LaneOrder) -> Result<(), Problem> {
+        let is_person = self.caller(lineage, &order.claim)?.is_person;
         match self.session(id)? {
             session if matches!(session.goal, Goal::Rest(_)) && !is_person => Err(left_down(session)),
             _ => self.command(id, Command::Cut),
@@ -147,11 +152,11 @@ impl Engine {
     /// In place of one that has been removed.
     pub fn renew_lane(
         &mut self,
-        origin: &Origin,
+        lineage: &Lineage,
         team: &str,
         order: LaneOrder,
     ) -> Result<SessionId, Problem> {
-        let caller = self.caller(origin, &order.claim)?;
+        let caller = self.caller(lineage, &order.claim)?;
         let pair = self.pair(&caller, team)?;
         let id = match self.lane(&pair) {
             Some(session) => session.id.clone(),
@@ -161,9 +166,9 @@ impl Engine {
     }
 
     /// It has one name, so an agent can't fill the host with copies.
-    pub fn fork_lane(&mut self, origin: &Origin, lane: &Session) -> Result<SessionId, Problem> {
+    pub fn fork_lane(&mut self, lineage: &Lineage, lane: &Session) -> Result<SessionId, Problem> {
         let name = dogwatch_core::free_name(&lane.fork_name(), |_| false);
-        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, self.sender(origin))
+        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, self.sender(lineage))
     }
 }
 

@@ -14,7 +14,7 @@ use super::asks::Waiter;
 use super::commands::{check_key, check_text};
 use super::replies::key_of_reply;
 use super::step::RETRY;
-use super::{Engine, LONGEST_WAIT, Origin};
+use super::{Engine, LONGEST_WAIT, Lineage};
 use crate::hosts::{Peer, Via, qualify};
 use crate::problem::{Problem, word};
 
@@ -46,12 +46,12 @@ impl Engine {
 
     pub fn send_abroad(
         &mut self,
-        origin: &Origin,
+        lineage: &Lineage,
         to: &str,
         host: &str,
         new: NewMessage,
     ) -> Result<MessageId, Problem> {
-        let (sender, address) = (self.sender(origin), format!("{to}@{host}"));
+        let (sender, address) = (self.sender(lineage), format!("{to}@{host}"));
         // By its name, which is what its ledger here is asked for by.
         let name = self.roster.peer(host, |peer| Some(peer.sessions.get(&address)?.name.clone()))?;
         let to_id = name.is_some().then(|| to.to_owned());
@@ -62,12 +62,12 @@ impl Engine {
 
     pub fn ask_abroad(
         &mut self,
-        origin: &Origin,
+        lineage: &Lineage,
         to: &str,
         host: &str,
         ask: NewAsk,
     ) -> Result<(MessageId, Waiter), Problem> {
-        let caller = self.caller(origin, &ask.claim)?;
+        let caller = self.caller(lineage, &ask.claim)?;
         let (chain, waits) = (self.chain_of(&caller)?, ask.timeout_ms != Some(0));
         check_chain(&chain, &format!("{to}@{host}"))
             .map_err(|impasse| super::asks::refused(&chain, &format!("{to}@{host}"), impasse))?;
@@ -76,7 +76,7 @@ impl Engine {
         let id =
             self.write_letter(Draft { errand: LetterKind::Ask, to, to_id: None, host, relayed, reply_to })?;
         let waiter = if waits {
-            self.collect_letter(origin, &id, true)?
+            self.collect_letter(lineage, &id, true)?
         } else {
             self.waiter(caller.session, None, false)
         };
@@ -86,11 +86,11 @@ impl Engine {
     /// Takes up an earlier ask. A reply that is fetched is not delivered as well.
     pub fn collect_letter(
         &mut self,
-        origin: &Origin,
+        lineage: &Lineage,
         id: &MessageId,
         waits: bool,
     ) -> Result<Waiter, Problem> {
-        let caller = self.session_around(origin).map(|session| session.id.clone());
+        let caller = self.session_around(lineage).map(|session| session.id.clone());
         let is_over = !self.letter(id)?.message.is_on_its_way();
         if let Some(caller) = caller.as_ref().filter(|_| waits || is_over) {
             self.call_off_reply_to(caller, id)?;
@@ -132,8 +132,8 @@ impl Engine {
     }
 
     /// Its sender has been told in person, so the inbox needn't, and its key is free for another try.
-    pub fn hand_over_refusal(&mut self, origin: &Origin, id: &MessageId) -> Result<(), Problem> {
-        self.collect_letter(origin, id, true)?;
+    pub fn hand_over_refusal(&mut self, lineage: &Lineage, id: &MessageId) -> Result<(), Problem> {
+        self.collect_letter(lineage, id, true)?;
         self.change_letter(id, |letter| (letter.message.dismissed, letter.message.key) = (true, None))
     }
 

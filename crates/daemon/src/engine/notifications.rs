@@ -5,14 +5,14 @@ use dogwatch_store::Notification;
 use jiff::Timestamp;
 
 use super::commands::{LONGEST_NOTE, check_text};
-use super::{Engine, Origin};
+use super::{Engine, Lineage};
 use crate::problem::Problem;
 
 const MOST_FROM_ONE_SENDER: usize = 20;
 
 impl Engine {
     /// The same words again, while they are still in the inbox, add nothing.
-    pub fn notify(&mut self, origin: &Origin, new: NewNotification) -> Result<Notification, Problem> {
+    pub fn notify(&mut self, lineage: &Lineage, new: NewNotification) -> Result<Notification, Problem> {
         let text = new.text.trim();
         if text.len() > LONGEST_NOTE {
             return Err(Problem::Invalid(format!(
@@ -21,7 +21,7 @@ impl Engine {
             )));
         }
         check_text(text)?;
-        let caller = self.caller(origin, &new.claim)?;
+        let caller = self.caller(lineage, &new.claim)?;
         let session = caller.session.and_then(|id| self.session(&id).ok().cloned());
         let sender = session.as_ref().map_or(&caller.from, |session| &session.name);
         let mut waiting = self.store.read().notifications()?;

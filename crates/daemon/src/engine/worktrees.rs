@@ -16,7 +16,7 @@ use crate::problem::Problem;
 const MOST_LISTED: usize = 100;
 
 /// All that another thread needs to remove a worktree.
-pub struct Tree {
+pub struct SessionWorktree {
     pub path: PathBuf,
     /// The name of a session that still needs it.
     pub used_by: Option<String>,
@@ -24,7 +24,7 @@ pub struct Tree {
     merged: Option<String>,
 }
 
-impl Tree {
+impl SessionWorktree {
     pub fn dispose(&self, force: bool, dry_run: bool) -> Result<Disposed, dogwatch_git::Error> {
         let git = &Git::new(&self.path, &self.env);
         Disposal { git, merged: self.merged.as_deref(), force, dry_run }.carry_out()
@@ -91,14 +91,14 @@ impl Engine {
         }
     }
 
-    pub fn tree_of(&self, id: &SessionId, occasion: Occasion) -> Option<Tree> {
+    pub fn tree_of(&self, id: &SessionId, occasion: Occasion) -> Option<SessionWorktree> {
         let supervised = self.sessions.get(id)?;
         let tracking = &supervised.session.tracking;
         let path = tracking.worktree.clone()?;
         let mut sessions = self.sessions.values().map(|it| &it.session);
         let user = sessions.find(|it| it.keeps_worktree_of(&supervised.session, &path, occasion));
         let (env, merged) = (supervised.setup().env, tracking.merged_head().map(str::to_owned));
-        Some(Tree { used_by: user.map(|user| user.name.clone()), path, env, merged })
+        Some(SessionWorktree { used_by: user.map(|user| user.name.clone()), path, env, merged })
     }
 
     pub(super) fn remove_worktree(&mut self, id: &SessionId) {

@@ -7,7 +7,7 @@ use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
 use dogwatch_core::{Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
-use super::{Api, Peer, Reply, Shared, reads, views};
+use super::{Api, ClientPid, Reply, Shared, reads, views};
 use crate::engine::secrets;
 use crate::inbox;
 use crate::problem::Problem;
@@ -40,24 +40,24 @@ pub fn has_landed(session: &Session) -> bool {
 
 pub async fn create(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Json(new): Json<api::NewSession>,
 ) -> Reply<api::Session> {
-    let origin = peer.origin();
-    let id = api.engine()?.call(move |engine| engine.create(new, engine.sender(&origin))).await?;
+    let lineage = pid.lineage();
+    let id = api.engine()?.call(move |engine| engine.create(new, engine.sender(&lineage))).await?;
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
 }
 
 pub async fn fork(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let forked = api.engine()?.call(move |engine| {
-        engine.refuse_use_of_watched(&origin, &name)?;
-        engine.fork(&name, fork, engine.sender(&origin))
+        engine.refuse_use_of_watched(&lineage, &name)?;
+        engine.fork(&name, fork, engine.sender(&lineage))
     });
     let id = forked.await?;
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
@@ -69,7 +69,7 @@ pub async fn plan_launch(State(api): Shared, Json(new): Json<api::NewSession>) -
 
 pub async fn control(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
     let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
@@ -84,14 +84,14 @@ pub async fn control(
             (Command::Sleep, PATIENCE, |session| session.is_settled() || session.goal != Goal::Sleep)
         }
     };
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let commanded = api.engine()?.call(move |engine| {
         if control == Control::Restart {
-            engine.refuse_own_restart(&origin, &name)?;
+            engine.refuse_own_restart(&lineage, &name)?;
         }
-        engine.refuse_use_of_watched(&origin, &name)?;
+        engine.refuse_use_of_watched(&lineage, &name)?;
         if control == Control::Release {
-            engine.require_person(&origin, "release a session")?;
+            engine.require_person(&lineage, "release a session")?;
         }
         let id = engine.id_of(&name)?;
         engine.command(&id, command).map(|()| id)
@@ -102,12 +102,12 @@ pub async fn control(
 
 pub async fn adopt(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
 ) -> Reply<api::Adoption> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let adopted = api.engine()?.call(move |engine| {
-        engine.require_person(&origin, "adopt a session")?;
+        engine.require_person(&lineage, "adopt a session")?;
         let id = engine.id_of(&name)?;
         Ok((engine.adopt(&id)?, id))
     });
@@ -123,27 +123,27 @@ pub async fn adopt(
 
 pub async fn change(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
     Json(change): Json<api::SessionChange>,
 ) -> Reply<api::Session> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let changed = api.engine()?.call(move |engine| {
         let id = engine.id_of(&name)?;
         if let Some(on) = change.auto {
-            engine.require_person(&origin, "change settings")?;
+            engine.require_person(&lineage, "change settings")?;
             engine.command(&id, Command::Auto(on))?;
         }
         if let Some(env) = change.env {
-            engine.require_person(&origin, "change settings")?;
+            engine.require_person(&lineage, "change settings")?;
             engine.replace_env(&id, env)?;
         }
         if change.caps != api::Caps::default() {
-            engine.require_person(&origin, "change settings")?;
+            engine.require_person(&lineage, "change settings")?;
             engine.change_caps(&id, change.caps)?;
         }
         if let Some(task) = change.task {
-            engine.mark(&id, &task, change.note, engine.sender(&origin))?;
+            engine.mark(&id, &task, change.note, engine.sender(&lineage))?;
         }
         change.name.map_or(Ok(()), |name| engine.rename(&id, name)).map(|()| id)
     });
@@ -152,12 +152,12 @@ pub async fn change(
 
 pub async fn set_auto(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Json(auto): Json<api::Auto>,
 ) -> Reply<api::Auto> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let set = api.engine()?.call(move |engine| {
-        engine.require_person(&origin, "change settings")?;
+        engine.require_person(&lineage, "change settings")?;
         engine.set_auto(auto.on)
     });
     set.await.map(|()| Json(auto))
@@ -165,14 +165,14 @@ pub async fn set_auto(
 
 pub async fn send(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
     Json(new): Json<api::NewMessage>,
 ) -> Reply<api::Message> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let id = api
         .engine()?
-        .call(move |engine| engine.send(&name, new.text, new.key, engine.sender(&origin)))
+        .call(move |engine| engine.send(&name, new.text, new.key, engine.sender(&lineage)))
         .await?;
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
@@ -185,21 +185,21 @@ pub async fn unsend(State(api): Shared, Path(id): Path<String>) -> Reply<api::Me
 
 pub async fn notify(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Json(new): Json<api::NewNotification>,
 ) -> Reply<api::InboxItem> {
-    let origin = peer.origin();
-    Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&origin, new)).await?)))
+    let lineage = pid.lineage();
+    Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&lineage, new)).await?)))
 }
 
 pub async fn dismiss(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(id): Path<String>,
 ) -> Reply<api::InboxItem> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let dismissed = api.engine()?.call(move |engine| {
-        engine.require_person(&origin, "dismiss a notification")?;
+        engine.require_person(&lineage, "dismiss a notification")?;
         engine.dismiss(&id)
     });
     Ok(Json(inbox::notification(dismissed.await?)))
@@ -207,13 +207,13 @@ pub async fn dismiss(
 
 pub async fn answer(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
     Json(new): Json<api::NewAnswer>,
 ) -> Reply<api::Session> {
-    let origin = peer.origin();
+    let lineage = pid.lineage();
     let answered = api.engine()?.call(move |engine| {
-        engine.require_person(&origin, "answer a request")?;
+        engine.require_person(&lineage, "answer a request")?;
         engine.answer(&name, new)
     });
     let (id, request) = answered.await?;
@@ -234,12 +234,12 @@ pub async fn answer(
 /// Keys can answer a dialog, so this too is only for a person.
 pub async fn attach(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
 ) -> Reply<api::Attachment> {
-    let (engine, origin) = (api.engine()?, peer.origin());
+    let (engine, lineage) = (api.engine()?, pid.lineage());
     let woken = engine.call(move |engine| {
-        engine.require_person(&origin, "attach")?;
+        engine.require_person(&lineage, "attach")?;
         let id = engine.id_of(&name)?;
         engine.wake_session(&id).map(|()| id)
     });
@@ -254,9 +254,9 @@ pub async fn attach(
     Ok(Json(api::Attachment { session, folder, detach_key, pane }))
 }
 
-pub async fn stop_daemon(State(api): Shared, Extension(peer): Extension<Peer>) -> Reply<api::Daemon> {
-    let origin = peer.origin();
-    api.engine()?.call(move |engine| engine.require_person(&origin, "stop the daemon")).await?;
+pub async fn stop_daemon(State(api): Shared, Extension(pid): Extension<ClientPid>) -> Reply<api::Daemon> {
+    let lineage = pid.lineage();
+    api.engine()?.call(move |engine| engine.require_person(&lineage, "stop the daemon")).await?;
     let last_words = reads::daemon(State(api.clone())).await;
     api.stop.notify_one();
     last_words

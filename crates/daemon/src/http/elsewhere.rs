@@ -12,7 +12,7 @@ use hyper::{Method, Request, header};
 use serde::de::DeserializeOwned;
 
 use super::address::Address;
-use super::{Api, Peer, letters, mirrored};
+use super::{Api, ClientPid, letters, mirrored};
 use crate::hosts::{NOTHING_SENT, Via, environment, qualify};
 use crate::problem::Problem;
 
@@ -24,7 +24,7 @@ const LARGEST_ANSWER: usize = 256 << 20;
 
 pub async fn answer(
     api: &Api,
-    peer: Peer,
+    pid: ClientPid,
     method: Method,
     address: Address,
     body: Body,
@@ -39,14 +39,14 @@ pub async fn answer(
         return match (&method, rest) {
             (&Method::GET, []) => json(letters::read(api, &id, query(&address)?).await),
             (&Method::DELETE, []) => json(letters::unsend(api, id).await),
-            (&Method::POST, ["collect"]) => json(letters::collect(api, peer, id, parsed(&body)?).await),
+            (&Method::POST, ["collect"]) => json(letters::collect(api, pid, id, parsed(&body)?).await),
             _ => Err(Problem::NotFound("the API has no such route or method".to_owned())),
         };
     }
     let via = api.await_host(&host).await?;
     let refusal = match method {
         Method::GET => None,
-        _ => api.require_person(peer, "do more on another host than send and ask").await.err(),
+        _ => api.require_person(pid, "do more on another host than send and ask").await.err(),
     };
     let is_behind_letters = |name: &str| {
         let (key, name) = (parsed::<NewMessage>(&body)?.key, address.in_full(name));
@@ -58,12 +58,12 @@ pub async fn answer(
             Err(Problem::Invalid(format!("{host} doesn't pass requests on to other hosts; name one host")))
         }
         (&Method::POST, ["teams", team, "ask"], _) => {
-            json(letters::ask(api, peer, team.to_string(), host, parsed(&body)?).await)
+            json(letters::ask(api, pid, team.to_string(), host, parsed(&body)?).await)
         }
         (&Method::POST, ["sessions", name, "messages"], _)
             if via == Via::Fleet || refusal.is_some() || is_behind_letters(name)? =>
         {
-            json(letters::send(api, peer, name.to_string(), host, parsed(&body)?).await)
+            json(letters::send(api, pid, name.to_string(), host, parsed(&body)?).await)
         }
         (_, ["teams", ..], _) => Err(Problem::Invalid(format!(
             "a team on another host can only be asked; its lanes are sessions of {host}"

@@ -9,8 +9,8 @@ use dogwatch_api as api;
 use dogwatch_core::{Posting, first_degraded};
 
 use super::board::Board;
-use super::{Api, Peer, Reply, Shared};
-use crate::hosts::{Roster, Scope, Via};
+use super::{Api, ClientPid, Reply, Shared};
+use crate::hosts::{Peer, Roster, Scope, Via};
 use crate::problem::Problem;
 
 /// Past the time that ssh has to connect, and a daemon to start.
@@ -28,10 +28,10 @@ pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Rep
 
 pub async fn reach(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
 ) -> Reply<api::Host> {
-    api.require_person(peer, "reach another host").await?;
+    api.require_person(pid, "reach another host").await?;
     if api.roster().is_own(&name) {
         return Ok(Json(api.hosts(&*api.board()?, &Scope::Local).swap_remove(0)));
     }
@@ -44,9 +44,8 @@ pub async fn reach(
             peer.live.retry.notify_one();
             peer.live.tries
         })?;
-        let is_settled = |peer: &crate::hosts::Peer| {
-            peer.is_reachable() || (peer.live.tries > tries && peer.live.fault.is_some())
-        };
+        let is_settled =
+            |peer: &Peer| peer.is_reachable() || (peer.live.tries > tries && peer.live.fault.is_some());
         let _ = tokio::time::timeout(
             FOR_A_TRY,
             api.until(|| Ok(api.roster().peer(&name, is_settled)?.then_some(()))),
@@ -58,14 +57,14 @@ pub async fn reach(
 
 pub async fn forget(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
 ) -> Reply<api::Host> {
-    api.require_person(peer, "remove a host").await?;
+    api.require_person(pid, "remove a host").await?;
     if api.roster().is_own(&name) {
         return Err(Problem::Invalid(format!("{name} is this host")));
     }
-    let view = api.roster().peer(&name, crate::hosts::Peer::view)?;
+    let view = api.roster().peer(&name, Peer::view)?;
     match (view.via == Via::Ssh.as_str(), api.roster().peer(&name, |peer| peer.is_reachable())?) {
         (true, _) => {}
         (false, true) => {
@@ -84,10 +83,10 @@ pub async fn forget(
 
 pub async fn post(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Json(delivery): Json<api::Delivery>,
 ) -> Reply<Option<api::Receipt>> {
-    api.require_person(peer, "speak for another host").await?;
+    api.require_person(pid, "speak for another host").await?;
     api.engine()?.call(move |engine| engine.take_delivery(delivery)).await.map(Json)
 }
 
@@ -157,8 +156,8 @@ impl Api {
         state()?.0.ok_or(self.roster().peer(name, Problem::unreachable)?)
     }
 
-    pub(super) async fn require_person(&self, peer: Peer, to: &'static str) -> Result<(), Problem> {
-        let origin = peer.origin();
-        self.engine()?.call(move |engine| engine.require_person(&origin, to)).await
+    pub(super) async fn require_person(&self, pid: ClientPid, to: &'static str) -> Result<(), Problem> {
+        let lineage = pid.lineage();
+        self.engine()?.call(move |engine| engine.require_person(&lineage, to)).await
     }
 }

@@ -6,7 +6,7 @@ use dogwatch_api as api;
 use dogwatch_core::{Letter, LetterKind, MessageId, MessageStatus, PostKind, Posting, Sender};
 use tokio::time::timeout;
 
-use super::{Api, Peer, views};
+use super::{Api, ClientPid, views};
 use crate::engine::Waiter;
 use crate::problem::Problem;
 
@@ -15,42 +15,42 @@ const FOR_A_RECEIPT: Duration = Duration::from_secs(3);
 
 pub async fn send(
     api: &Api,
-    peer: Peer,
+    pid: ClientPid,
     name: String,
     host: String,
     new: api::NewMessage,
 ) -> Result<api::Message, Problem> {
-    let origin = peer.origin();
-    let id = api.engine()?.call(move |engine| engine.send_abroad(&origin, &name, &host, new)).await?;
-    Ok(view(&api.unless_refused(peer, id).await?))
+    let lineage = pid.lineage();
+    let id = api.engine()?.call(move |engine| engine.send_abroad(&lineage, &name, &host, new)).await?;
+    Ok(view(&api.unless_refused(pid, id).await?))
 }
 
 pub async fn ask(
     api: &Api,
-    peer: Peer,
+    pid: ClientPid,
     team: String,
     host: String,
     ask: api::NewAsk,
 ) -> Result<api::Exchange, Problem> {
-    let (origin, timeout_ms) = (peer.origin(), ask.timeout_ms);
+    let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
     let (id, waiter) =
-        api.engine()?.call(move |engine| engine.ask_abroad(&origin, &team, &host, ask)).await?;
+        api.engine()?.call(move |engine| engine.ask_abroad(&lineage, &team, &host, ask)).await?;
     // A session gets a refusal as it would get the reply, and an error as well would tell it twice.
     if timeout_ms == Some(0) && waiter.caller.is_none() {
-        api.unless_refused(peer, id.clone()).await?;
+        api.unless_refused(pid, id.clone()).await?;
     }
-    api.await_letter(peer, id, waiter, timeout_ms).await
+    api.await_letter(pid, id, waiter, timeout_ms).await
 }
 
 pub async fn collect(
     api: &Api,
-    peer: Peer,
+    pid: ClientPid,
     id: MessageId,
     collection: api::Collection,
 ) -> Result<api::Exchange, Problem> {
-    let (origin, asked, waits) = (peer.origin(), id.clone(), collection.timeout_ms != Some(0));
-    let waiter = api.engine()?.call(move |engine| engine.collect_letter(&origin, &asked, waits)).await?;
-    api.await_letter(peer, id, waiter, collection.timeout_ms).await
+    let (lineage, asked, waits) = (pid.lineage(), id.clone(), collection.timeout_ms != Some(0));
+    let waiter = api.engine()?.call(move |engine| engine.collect_letter(&lineage, &asked, waits)).await?;
+    api.await_letter(pid, id, waiter, collection.timeout_ms).await
 }
 
 pub async fn read(api: &Api, id: &MessageId, query: api::MessageQuery) -> Result<api::Message, Problem> {
@@ -110,23 +110,23 @@ impl Api {
         timeout(FOR_A_RECEIPT, waiting).await.unwrap_or_else(|_| self.stored_letter(id))
     }
 
-    async fn unless_refused(&self, peer: Peer, id: MessageId) -> Result<Letter, Problem> {
+    async fn unless_refused(&self, pid: ClientPid, id: MessageId) -> Result<Letter, Problem> {
         let letter = self.soon(&id, |letter| letter.posting == Posting::Acknowledged).await?;
-        self.tell_of_refusal(peer, letter).await
+        self.tell_of_refusal(pid, letter).await
     }
 
-    async fn tell_of_refusal(&self, peer: Peer, letter: Letter) -> Result<Letter, Problem> {
+    async fn tell_of_refusal(&self, pid: ClientPid, letter: Letter) -> Result<Letter, Problem> {
         if !letter.is_undelivered() {
             return Ok(letter);
         }
-        let (Letter { message, host, .. }, origin) = (letter, peer.origin());
-        self.engine()?.call(move |engine| engine.hand_over_refusal(&origin, &message.id)).await?;
+        let (Letter { message, host, .. }, lineage) = (letter, pid.lineage());
+        self.engine()?.call(move |engine| engine.hand_over_refusal(&lineage, &message.id)).await?;
         Err(Problem::Conflict(format!("on {host}: {}", message.detail.unwrap_or_default())))
     }
 
     async fn await_letter(
         &self,
-        peer: Peer,
+        pid: ClientPid,
         id: MessageId,
         waiter: Waiter,
         timeout_ms: Option<u64>,
@@ -140,7 +140,7 @@ impl Api {
                 .transpose()?,
         };
         let (letter, will_be_delivered) = match ended {
-            Some(letter) => (self.tell_of_refusal(peer, letter).await?, false),
+            Some(letter) => (self.tell_of_refusal(pid, letter).await?, false),
             None => self.engine()?.call(move |engine| engine.stop_waiting_for_letter(&id, waiter)).await?,
         };
         let lane = self.roster().peer(&letter.host, |peer| peer.session(&lane_name(&letter))).ok().flatten();

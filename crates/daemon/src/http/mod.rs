@@ -42,7 +42,7 @@ use jiff::Timestamp;
 
 use self::address::Address;
 use crate::Paths;
-use crate::engine::{Handle, Origin, Pulse};
+use crate::engine::{Handle, Lineage, Pulse};
 use crate::hosts::{Roster, Scope};
 use crate::problem::Problem;
 
@@ -65,11 +65,11 @@ pub struct Api {
 }
 
 #[derive(Clone, Copy)]
-struct Peer(Option<u32>);
+struct ClientPid(Option<u32>);
 
-impl Peer {
-    fn origin(self) -> Origin {
-        self.0.map(Origin::of).unwrap_or_default()
+impl ClientPid {
+    fn lineage(self) -> Lineage {
+        self.0.map(Lineage::of).unwrap_or_default()
     }
 }
 
@@ -181,9 +181,9 @@ fn router(api: Arc<Api>) -> Router {
         .with_state(api)
 }
 
-pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, peer: Option<u32>) {
+pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, pid: Option<u32>) {
     let router = TowerToHyperService::new(api.router.get_or_init(|| router(api.clone())).clone());
-    let service = service_fn(move |request| dispatch(api.clone(), router.clone(), Peer(peer), request));
+    let service = service_fn(move |request| dispatch(api.clone(), router.clone(), ClientPid(pid), request));
     // An error here is a client that went away.
     let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
 }
@@ -192,7 +192,7 @@ pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, peer: Option
 async fn dispatch(
     api: Arc<Api>,
     router: TowerToHyperService<Router>,
-    peer: Peer,
+    pid: ClientPid,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let (mut request, body) = request.into_parts();
@@ -209,12 +209,12 @@ async fn dispatch(
             Scope::Other(address.host)
         }
         Some(address) => {
-            return Ok(elsewhere::answer(&api, peer, request.method, address, Body::new(body))
+            return Ok(elsewhere::answer(&api, pid, request.method, address, Body::new(body))
                 .await
                 .into_response());
         }
     };
-    request.extensions.insert(peer);
+    request.extensions.insert(pid);
     request.extensions.insert(scope);
     router.call(Request::from_parts(request, body)).await
 }

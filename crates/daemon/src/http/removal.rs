@@ -7,7 +7,7 @@ use dogwatch_core::{Occasion, Session, SessionId, as_typed};
 use dogwatch_git::Disposed;
 
 use super::{Api, Reply, Shared};
-use crate::engine::Tree;
+use crate::engine::SessionWorktree;
 use crate::problem::Problem;
 
 pub async fn remove(
@@ -55,7 +55,12 @@ impl Api {
 }
 
 /// The session stays with a worktree that holds work, since otherwise nothing would lead back to it.
-fn fate(tree: &Tree, name: &str, query: RemovalQuery, dry_run: bool) -> Result<WorktreeFate, Problem> {
+fn fate(
+    tree: &SessionWorktree,
+    name: &str,
+    query: RemovalQuery,
+    dry_run: bool,
+) -> Result<WorktreeFate, Problem> {
     let fate = WorktreeFate { path: tree.path.clone(), ..WorktreeFate::default() };
     let asked = query.keep_worktree.then(|| "that was asked for".to_owned());
     if let Some(why) = asked.or(tree.used_by.as_ref().map(|user| format!("{user} is using it"))) {

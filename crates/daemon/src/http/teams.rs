@@ -8,15 +8,15 @@ use dogwatch_api::{self as api, LaneControl, LaneOrder};
 use dogwatch_core::{Command, Goal, LetterKind, MessageId, Session, SessionId};
 
 use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
-use super::{Api, Peer, Reply, Shared, views};
-use crate::engine::{Engine, Origin, Ticket};
-use crate::hosts::{self, Scope, Via};
+use super::{Api, ClientPid, Reply, Shared, views};
+use crate::engine::{Engine, Lineage, Ticket};
+use crate::hosts::{Peer, Scope, Via};
 use crate::problem::Problem;
 
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
     let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
     let takes_asks =
-        |peer: &hosts::Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&LetterKind::Ask.to_string());
+        |peer: &Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&LetterKind::Ask.to_string());
     teams.extend(
         api.roster().collect(&scope, |peer| if takes_asks(peer) { peer.teams.clone() } else { Vec::new() }),
     );
@@ -25,43 +25,43 @@ pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Rep
 
 pub async fn caller(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Query(claim): Query<api::Claim>,
 ) -> Reply<api::Caller> {
-    let origin = peer.origin();
-    api.engine()?.call(move |engine| engine.describe_caller(&origin, &claim)).await.map(Json)
+    let lineage = pid.lineage();
+    api.engine()?.call(move |engine| engine.describe_caller(&lineage, &claim)).await.map(Json)
 }
 
 pub async fn ask(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(team): Path<String>,
     Json(ask): Json<api::NewAsk>,
 ) -> Reply<api::Exchange> {
-    let (origin, timeout_ms) = (peer.origin(), ask.timeout_ms);
-    let ticket = api.engine()?.call(move |engine| engine.ask(&origin, &team, ask)).await?;
+    let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
+    let ticket = api.engine()?.call(move |engine| engine.ask(&lineage, &team, ask)).await?;
     api.await_reply(ticket, timeout_ms).await
 }
 
 pub async fn collect(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path(id): Path<String>,
     Json(api::Collection { timeout_ms }): Json<api::Collection>,
 ) -> Reply<api::Exchange> {
-    let (origin, waits) = (peer.origin(), timeout_ms != Some(0));
-    let ticket = api.engine()?.call(move |engine| engine.collect(&origin, MessageId(id), waits)).await?;
+    let (lineage, waits) = (pid.lineage(), timeout_ms != Some(0));
+    let ticket = api.engine()?.call(move |engine| engine.collect(&lineage, MessageId(id), waits)).await?;
     api.await_reply(ticket, timeout_ms).await
 }
 
 pub async fn control(
     State(api): Shared,
-    Extension(peer): Extension<Peer>,
+    Extension(pid): Extension<ClientPid>,
     Path((team, control)): Path<(String, LaneControl)>,
     Json(order): Json<LaneOrder>,
 ) -> Reply<Option<api::Session>> {
-    let call = LaneCall { api: &api, origin: peer.origin(), team, order };
-    let lane = call.run(|engine, origin, team, order| engine.lane_of(origin, team, &order)).await?;
+    let call = LaneCall { api: &api, lineage: pid.lineage(), team, order };
+    let lane = call.run(|engine, lineage, team, order| engine.lane_of(lineage, team, &order)).await?;
     let session = match (control, lane) {
         (LaneControl::Wake, _) => Some(call.start(Engine::wake_lane).await?),
         (LaneControl::Reboot, None) => Some(call.start(Engine::renew_lane).await?),
@@ -77,7 +77,7 @@ pub async fn control(
             Some(api.settled(&lane.id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?)
         }
         (LaneControl::Fork, Some(lane)) => {
-            let id = call.run(move |engine, origin, _, _| engine.fork_lane(origin, &lane)).await?;
+            let id = call.run(move |engine, lineage, _, _| engine.fork_lane(lineage, &lane)).await?;
             Some(api.settled(&id, PATIENCE, has_landed).await?)
         }
     };
@@ -108,7 +108,7 @@ impl Api {
 
 struct LaneCall<'a> {
     api: &'a Api,
-    origin: Origin,
+    lineage: Lineage,
     team: String,
     order: LaneOrder,
 }
@@ -116,10 +116,10 @@ struct LaneCall<'a> {
 impl LaneCall<'_> {
     async fn run<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Engine, &Origin, &str, LaneOrder) -> Result<T, Problem> + Send + 'static,
+        job: impl FnOnce(&mut Engine, &Lineage, &str, LaneOrder) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (origin, team, order) = (self.origin.clone(), self.team.clone(), self.order.clone());
-        self.api.engine()?.call(move |engine| job(engine, &origin, &team, order)).await
+        let (lineage, team, order) = (self.lineage.clone(), self.team.clone(), self.order.clone());
+        self.api.engine()?.call(move |engine| job(engine, &lineage, &team, order)).await
     }
 
     async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
@@ -129,7 +129,7 @@ impl LaneCall<'_> {
 
     async fn start(
         &self,
-        job: fn(&mut Engine, &Origin, &str, LaneOrder) -> Result<SessionId, Problem>,
+        job: fn(&mut Engine, &Lineage, &str, LaneOrder) -> Result<SessionId, Problem>,
     ) -> Result<Session, Problem> {
         let has_arrived = |lane: &Session| match lane.status.state {
             dogwatch_core::State::Asleep => lane.goal == Goal::Sleep,
@@ -143,7 +143,7 @@ impl LaneCall<'_> {
     /// If the request is dropped half way, that leaves a lane that is asleep.
     async fn cut(&self, id: &SessionId) -> Result<Session, Problem> {
         let cut = id.clone();
-        self.run(move |engine, origin, _, order| engine.cut_lane(origin, &cut, &order)).await?;
+        self.run(move |engine, lineage, _, order| engine.cut_lane(lineage, &cut, &order)).await?;
         self.api
             .settled(id, PATIENCE, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
             .await
