@@ -22,6 +22,7 @@ pub use engine::{agent_program, conversation_to_continue, holder_program};
 pub use http::stored_state_client;
 pub use paths::Paths;
 pub use serve::{Start, StartError, serve};
+pub use tmux::client_for as tmux_client_for;
 
 /// Names the session, inside a run.
 pub const SESSION_VARIABLE: &str = "DOGWATCH_SESSION";

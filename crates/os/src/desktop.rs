@@ -1,4 +1,13 @@
-//! Showing a notification on the user's desktop.
+//! Showing a notification or a web page on the user's desktop.
+
+/// The program that opens a URL. `None` where there is nothing to show it on.
+pub fn browser_opener() -> Option<&'static str> {
+    if cfg!(target_os = "macos") {
+        return Some("open");
+    }
+    let is_set = |name| std::env::var_os(name).is_some();
+    ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].into_iter().any(is_set).then_some("xdg-open")
+}
 
 /// The program and arguments that show these texts as they are, whatever is in them.
 pub fn notification_command(title: &str, text: &str) -> Vec<String> {

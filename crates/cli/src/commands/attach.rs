@@ -1,5 +1,6 @@
 //! `attach`, which stays with a session from one run to the next.
 
+use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use dogwatch_api::Session;
@@ -10,7 +11,7 @@ use dogwatch_holder::viewer::{self, Options, Outcome as Left};
 
 use super::follow::{news_after, within};
 use super::remote::Remote;
-use super::{client, converse, pane, run};
+use super::{client, converse, run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
@@ -43,7 +44,8 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     let mut seen_run = None;
     loop {
         if let Some(pane) = &attachment.pane {
-            return Err(pane::jump(pane));
+            let error = dogwatch_daemon::tmux_client_for(pane).exec();
+            return Err(Failure::new(format!("can't run tmux: {error}")));
         }
         let session = &attachment.session;
         let name = &session.name;

@@ -17,7 +17,6 @@ mod hosts;
 pub mod messages;
 pub mod notify;
 mod outlook;
-mod pane;
 mod pool;
 pub mod relay;
 pub mod remote;

@@ -125,13 +125,7 @@ async fn accept(listener: TcpListener, router: Router) {
 
 /// The address has been printed, so a failure needs no word.
 fn open_browser(url: &str) {
-    let has_display =
-        ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].iter().any(|it| std::env::var_os(it).is_some());
-    let opener = match cfg!(target_os = "macos") {
-        true => "open",
-        false if has_display => "xdg-open",
-        false => return,
-    };
+    let Some(opener) = dogwatch_os::desktop::browser_opener() else { return };
     let mut command = tokio::process::Command::new(opener);
     // In a group of its own, or Ctrl-C here would close the browser.
     let _ = command

@@ -4,7 +4,7 @@ use dogwatch_core::{Pane, ProcessId};
 use dogwatch_os::process::{Invocation, Process};
 use dogwatch_os::{Native, Processes};
 
-use crate::RUN_VARIABLE;
+use crate::{RUN_VARIABLE, tmux};
 
 #[derive(Default)]
 pub struct Whereabouts {
@@ -54,8 +54,8 @@ impl Whereabouts {
 
 fn pane(invocation: &Invocation, server: &ProcessId) -> Option<Pane> {
     let (id, address) = (invocation.env.get("TMUX_PANE")?, invocation.env.get("TMUX")?);
-    let [_, pid, socket] = address.rsplitn(3, ',').collect::<Vec<_>>()[..] else { return None };
-    let is_sound = pid.parse() == Ok(server.pid) && id.strip_prefix('%')?.parse::<u32>().is_ok();
+    let (socket, pid) = tmux::server_in(address)?;
+    let is_sound = pid == server.pid && id.strip_prefix('%')?.parse::<u32>().is_ok();
     // A socket that was named by a relative path is in the directory where its server started.
     let socket =
         Native.invocation(server.pid).map_or_else(|| socket.into(), |server| server.cwd.join(socket));
