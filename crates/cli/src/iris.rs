@@ -22,6 +22,8 @@ pub struct Import {
     pub left: Vec<String>,
 }
 
+/// iris-mcp runs no other, and the flags that a team is given here are its own.
+const AGENT: &str = "claude";
 const NO_COUNTERPART: &str = "dogwatch has no such setting";
 
 pub fn usual_file() -> PathBuf {
@@ -87,6 +89,7 @@ impl Reader<'_> {
         let path = self.text(&given["path"]).map_err(|why| format!("its path can't be read: {why}"))?;
         let (mut keys, mut args) = (Table::new(), Array::new());
         keys["path"] = value(self.path(&path)?);
+        keys["agent"] = value(AGENT);
         for (key, given) in given.as_object().into_iter().flatten().filter(|(_, given)| !given.is_null()) {
             let mut set = |key, text: String| drop(keys.insert(key, value(text)));
             let mut pass = |flag: &str, text: String| {
