@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use dogwatch_core::{ConversationId, Message, MessageId, Session, SessionId};
+use dogwatch_core::{
+    Chronicle, ConversationId, EventKind, Message, MessageId, Recovery, Session, SessionId, State,
+};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, named_params};
 use serde::de::DeserializeOwned;
@@ -30,12 +32,24 @@ pub struct EventFilter {
 }
 
 const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
-const IS_INCIDENT: &str = "event ->> 'outcome' = 'failed' OR event ->> 'kind' IN
-    ('ended', 'resume', 'skipped', 'gave_up', 'health', 'healing', 'released', 'woken', 'task', 'reaction', 'worktree')";
 
 impl StoredEvent {
     pub fn text(&self, field: &str) -> Option<&str> {
         self.fields.get(field)?.as_str()
+    }
+
+    /// `None` if it is missing, or is a word that only another release knows.
+    pub fn field<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.fields.get(name)?).ok()
+    }
+
+    pub fn kind(&self) -> Option<EventKind> {
+        self.field("kind")
+    }
+
+    /// The one that it tells of a change to.
+    pub fn state(&self) -> Option<State> {
+        self.field("state")
     }
 
     /// A change can be recorded long after it came about, as when the power was cut.
@@ -43,15 +57,8 @@ impl StoredEvent {
         self.text("as_of").and_then(|at| at.parse().ok()).unwrap_or(self.at)
     }
 
-    /// What dogwatch did of its own accord to get a session going again.
-    pub fn recovery(&self) -> Option<&'static str> {
-        match (self.text("kind")?, self.text("remedy")) {
-            ("resume", _) if self.fields.get("attempt").is_some_and(|it| !it.is_null()) => Some("resume"),
-            ("healing", Some("interrupt")) => Some("interrupt"),
-            ("healing", Some("restart")) => Some("restart"),
-            ("released", _) => Some("release"),
-            _ => None,
-        }
+    pub fn recovery(&self) -> Option<Recovery> {
+        Recovery::of(self.kind()?, self.field("attempt"), self.field("remedy"))
     }
 }
 
@@ -176,7 +183,8 @@ impl Reader {
     ) -> Result<Vec<StoredEvent>, Error> {
         let sql = format!(
             "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND +at >= ?2
-             AND event ->> 'kind' IN ('state', 'ended', 'resume', 'healing', 'released') ORDER BY seq DESC LIMIT ?3"
+             AND {} ORDER BY seq DESC LIMIT ?3",
+            is_in(Chronicle::Course)
         );
         let sql = format!("SELECT * FROM ({sql}) ORDER BY seq");
         self.0
@@ -198,7 +206,8 @@ impl Reader {
         let near = format!(
             "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 4000"
         );
-        let newest = format!("SELECT * FROM ({near}) WHERE {IS_INCIDENT} ORDER BY seq DESC LIMIT ?3");
+        let is_incident = format!("event ->> 'outcome' = 'failed' OR {}", is_in(Chronicle::Incidents));
+        let newest = format!("SELECT * FROM ({near}) WHERE {is_incident} ORDER BY seq DESC LIMIT ?3");
         let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
         self.0.prepare_cached(&sql)?.query_and_then((&session.0, before, limit), event)?.collect()
     }
@@ -232,6 +241,10 @@ impl Reader {
         let parse = |row: &Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
         self.0.prepare_cached(sql)?.query_and_then(parameters, parse)?.collect()
     }
+}
+
+fn is_in(chronicle: Chronicle) -> String {
+    format!("event ->> 'kind' IN (SELECT value FROM json_each('{}'))", serde_json::json!(chronicle.kinds()))
 }
 
 fn event(row: &Row<'_>) -> Result<StoredEvent, Error> {

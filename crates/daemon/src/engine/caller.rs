@@ -37,7 +37,9 @@ impl Caller {
             Sender::Team(team) if team == USER => Some("an agent of no team".to_owned()),
             Sender::Team(team) => Some(format!("team {team}")),
             Sender::Session(name) => Some(format!("session {name}")),
-            _ => None,
+            Sender::Person | Sender::Reorientation | Sender::Continuation | Sender::Nudge | Sender::Forge => {
+                None
+            }
         }
     }
 }
@@ -108,11 +110,11 @@ impl Engine {
     }
 
     pub fn require_person(&self, lineage: &Lineage, to: &str) -> Result<(), Problem> {
-        match self.sender(lineage) {
-            Sender::Session(name) => Err(Problem::Forbidden(format!(
+        match self.session_around(lineage) {
+            Some(Session { name, .. }) => Err(Problem::Forbidden(format!(
                 "only a person can {to}, and this call comes from inside the session {name}"
             ))),
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 

@@ -89,13 +89,13 @@ impl Api {
         config: &Config,
     ) -> Result<api::Digest, Problem> {
         let mut reckoning = Reckoning::of(session, since);
-        reckoning.extend(reader.state_at(&session.id, since)?);
+        reader.state_at(&session.id, since)?.into_iter().for_each(|event| reckoning.add(event));
         let mut filter = EventFilter { session: Some(session.id.clone()), after: 0, since: Some(since) };
         loop {
             let page = reader.events(&filter, EVENTS_A_PAGE)?;
             let Some(last) = page.last() else { break };
             filter.after = last.seq;
-            reckoning.extend(page);
+            page.into_iter().for_each(|event| reckoning.add(event));
         }
         // Without a daemon, nothing says that the last state has lasted.
         let end = if self.engine.is_some() { Timestamp::now() } else { session.status.since };

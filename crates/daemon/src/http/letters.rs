@@ -65,7 +65,10 @@ pub async fn unsend(api: &Api, id: MessageId) -> Result<api::Message, Problem> {
         MessageStatus::Sent | MessageStatus::Received | MessageStatus::Answered => {
             Err(Problem::Conflict(format!("message {id} is already {}", letter.message.status)))
         }
-        _ => Ok(view(&letter)),
+        MessageStatus::Queued
+        | MessageStatus::Failed
+        | MessageStatus::Cancelled
+        | MessageStatus::Unconfirmed => Ok(view(&letter)),
     }
 }
 

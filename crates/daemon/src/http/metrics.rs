@@ -6,7 +6,7 @@ use std::sync::PoisonError;
 use axum::Json;
 use axum::extract::State;
 use dogwatch_api as api;
-use dogwatch_core::Session;
+use dogwatch_core::{EventKind, Recovery, Session};
 use dogwatch_store::{EventFilter, Reader, StoredEvent};
 use jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
@@ -86,8 +86,8 @@ fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) 
 impl Tally {
     pub fn since(start: Timestamp) -> Self {
         let recoveries = Family::<Label, Counter>::default();
-        for act in ["resume", "interrupt", "restart", "release"] {
-            drop(recoveries.get_or_create(&[("act", act.to_owned())]));
+        for act in Recovery::ALL {
+            drop(recoveries.get_or_create(&[("act", act.to_string())]));
         }
         Self {
             filter: EventFilter { since: Some(start), ..EventFilter::default() },
@@ -107,19 +107,21 @@ impl Tally {
     }
 
     fn count(&mut self, event: &StoredEvent) {
+        use dogwatch_core::State::*;
         if let Some(act) = event.recovery() {
-            self.recoveries.get_or_create(&[("act", act.to_owned())]).inc();
+            self.recoveries.get_or_create(&[("act", act.to_string())]).inc();
         }
         let Some(session) = &event.session else { return };
-        match event.text("state").or(event.text("kind")) {
-            Some("dead" | "wedged") => _ = self.down.entry(session.clone()).or_insert(event.at),
-            Some("working" | "idle" | "alive" | "needs_input" | "limited") => {
+        match event.state() {
+            Some(Dead | Wedged) => _ = self.down.entry(session.clone()).or_insert(event.at),
+            Some(Working | Idle | Alive | NeedsInput | Limited) => {
                 if let Some(since) = self.down.remove(session) {
                     self.time_to_recover.observe(event.at.duration_since(since).as_secs_f64().max(0.0));
                 }
             }
-            Some("stopped" | "failed" | "asleep" | "removed") => _ = self.down.remove(session),
-            _ => {}
+            Some(Stopped | Failed | Asleep) => _ = self.down.remove(session),
+            None if event.kind() == Some(EventKind::Removed) => _ = self.down.remove(session),
+            Some(Starting | Detecting) | None => {}
         }
     }
 }

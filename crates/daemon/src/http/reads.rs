@@ -116,9 +116,8 @@ pub async fn wait(
         api.read_session(&id, |reader, session| {
             let events = reader.events(&filter, u32::MAX)?;
             filter.after = events.last().map_or(filter.after, |event| event.seq);
-            let passed = |state: &dogwatch_core::State| {
-                events.iter().any(|event| event.fields.get("state").is_some_and(|was| was == state.as_str()))
-            };
+            let passed =
+                |state: &dogwatch_core::State| events.iter().any(|event| event.state() == Some(*state));
             // Whoever has just sent a message means the idleness that comes after its turn.
             let holds = |&state: &dogwatch_core::State| {
                 state == session.status.state && (state != idle || !session.has_work_coming())

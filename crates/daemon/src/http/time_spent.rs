@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_api::{Deed, TimeSpent};
-use dogwatch_core::{Message, Session};
+use dogwatch_core::{Chronicle, EventKind, Guard, Message, Session, State};
 use dogwatch_store::StoredEvent;
 use jiff::Timestamp;
 
@@ -12,7 +12,7 @@ const MOST_DEEDS: usize = 100;
 pub struct Reckoning {
     /// Time up to here has been counted.
     at: Timestamp,
-    state: Option<String>,
+    state: Option<State>,
     working: Duration,
     waiting: Duration,
     limited: Duration,
@@ -34,29 +34,25 @@ impl Reckoning {
         }
     }
 
-    pub fn extend(&mut self, events: impl IntoIterator<Item = StoredEvent>) {
-        for event in events {
-            let (text, at) = (|field| event.text(field), event.happened_at());
-            match text("kind").unwrap_or_default() {
-                "state" => self.change(at, text("state")),
-                "ended" => self.change(at, None),
-                "resume" if event.recovery().is_none() => {}
-                "skipped"
-                    if self.is_only_watched && matches!(text("reason"), Some("not_adopted" | "auto_off")) => {
-                }
-                "resume" | "placed" | "healing" | "released" | "leftovers" | "paused" | "skipped"
-                | "gave_up" | "reaction" | "worktree" => {
-                    self.deeds.push(Deed { at, summary: event.summary });
-                }
-                _ => {}
-            }
+    pub fn add(&mut self, event: StoredEvent) {
+        let (Some(kind), at) = (event.kind(), event.happened_at()) else { return };
+        let goes_without_saying = || {
+            self.is_only_watched && matches!(event.field("reason"), Some(Guard::NotAdopted | Guard::AutoOff))
+        };
+        match kind {
+            EventKind::State => self.change(at, event.state()),
+            EventKind::Ended => self.change(at, None),
+            EventKind::Resume if event.recovery().is_none() => {}
+            EventKind::Skipped if goes_without_saying() => {}
+            _ if Chronicle::Deeds.has(kind) => self.deeds.push(Deed { at, summary: event.summary }),
+            _ => {}
         }
     }
 
     pub fn close(mut self, session: &Session, end: Timestamp, prompts: &[Message]) -> (TimeSpent, Vec<Deed>) {
         // The event that began its state may have been pruned.
         if self.state.is_none() {
-            self.change(session.status.since, Some(session.status.state.as_str()));
+            self.change(session.status.since, Some(session.status.state));
         }
         self.change(end, None);
         let deed = |prompt: &Message| {
@@ -71,14 +67,15 @@ impl Reckoning {
         (TimeSpent { working, waiting, limited }, self.deeds)
     }
 
-    fn change(&mut self, at: Timestamp, state: Option<&str>) {
+    fn change(&mut self, at: Timestamp, state: Option<State>) {
+        use State::*;
         let span = Duration::try_from(at.duration_since(self.at)).unwrap_or_default();
-        match self.state.as_deref() {
-            Some("working") => self.working += span,
-            Some("needs_input") => self.waiting += span,
-            Some("limited") => self.limited += span,
-            _ => {}
+        match self.state {
+            Some(Working) => self.working += span,
+            Some(NeedsInput) => self.waiting += span,
+            Some(Limited) => self.limited += span,
+            Some(Starting | Idle | Alive | Wedged | Detecting | Asleep | Dead | Stopped | Failed) | None => {}
         }
-        (self.at, self.state) = (self.at.max(at), state.map(str::to_owned));
+        (self.at, self.state) = (self.at.max(at), state);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::{Query, State};
 use dogwatch_api::{Band, Deed, PeriodQuery, Span};
-use dogwatch_core::Session;
+use dogwatch_core::{EventKind, Session};
 use dogwatch_store::{Reader, StoredEvent};
 use jiff::Timestamp;
 
@@ -37,10 +37,9 @@ fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Pr
     let (mut spans, mut recoveries, mut ended_at) = (Vec::<Span>::new(), Vec::new(), None);
     for event in reader.state_at(&session.id, start)?.into_iter().chain(events) {
         let earliest = spans.last().map_or(start, |last| last.from);
-        if event.text("kind") == Some("ended") {
+        if event.kind() == Some(EventKind::Ended) {
             ended_at = Some(event.happened_at());
-        } else if let Some(span) = span(&event, ended_at.take_if(|_| event.text("state").is_some()), earliest)
-        {
+        } else if let Some(span) = span(&event, ended_at.take_if(|_| event.state().is_some()), earliest) {
             spans.push(span);
         } else if event.recovery().is_some() {
             recoveries.push(Deed { at: event.at, summary: event.summary });
@@ -59,6 +58,6 @@ fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Pr
 }
 
 fn span(event: &StoredEvent, ended_at: Option<Timestamp>, earliest: Timestamp) -> Option<Span> {
-    let (state, reason) = (event.text("state")?.to_owned(), event.text("reason").map(str::to_owned));
+    let (state, reason) = (event.state()?.to_string(), event.text("reason").map(str::to_owned));
     Some(Span { from: ended_at.unwrap_or(event.at).max(earliest), state, reason })
 }

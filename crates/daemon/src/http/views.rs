@@ -212,6 +212,14 @@ pub fn place(session: &Session) -> u8 {
     match session.status.state {
         State::Dead | State::Failed => 0,
         State::Stopped => 2,
-        _ => 1,
+        State::Starting
+        | State::Working
+        | State::Idle
+        | State::Alive
+        | State::NeedsInput
+        | State::Limited
+        | State::Wedged
+        | State::Detecting
+        | State::Asleep => 1,
     }
 }
