@@ -16,14 +16,20 @@ const LONGEST_VALUE: usize = 4096;
 
 impl Config {
     pub fn with(&self, settings: &BTreeMap<String, String>) -> Result<Self, String> {
-        settings.iter().try_fold(self.clone(), |config, (key, value)| {
-            config.with_one(key, value).map_err(|cause| format!("can't set {key}: {cause}"))
-        })
+        if settings.is_empty() {
+            return Ok(self.clone());
+        }
+        // A table that can't be read back doesn't say which key is at fault.
+        let fault_of =
+            |(key, text)| Some(format!("can't set {key}: {}", self.with_all([(key, text)]).err()?));
+        self.with_all(settings).map_err(|cause| settings.iter().find_map(fault_of).unwrap_or(cause))
     }
 
     /// The settings were checked when they were given.
     pub fn policy_of(&self, session: &Session) -> Policy {
-        let mut policy = self.with(&session.orders.settings).as_ref().unwrap_or(self).policy();
+        let settings = &session.orders.settings;
+        let own = if settings.is_empty() { None } else { self.with_all(settings).ok() };
+        let mut policy = own.as_ref().unwrap_or(self).policy();
         policy.reactions.has_agent = !dogwatch_agents::is_plain(&session.spec.agent);
         match &session.lane {
             Some(lane) => self.for_lane_to(&lane.pair.to, policy),
@@ -31,25 +37,33 @@ impl Config {
         }
     }
 
-    fn with_one(&self, key: &str, text: &str) -> Result<Self, String> {
-        if FOR_THE_WHOLE_HOST.contains(&key)
-            || ["pool.", "attach.", "history.", "pull_requests.", "fleet."]
-                .iter()
-                .any(|section| key.starts_with(section))
-        {
-            return Err("it applies to all sessions together, so it belongs in config.toml".to_owned());
-        }
-        if text.len() > LONGEST_VALUE {
-            return Err(format!("its value is over the limit of {LONGEST_VALUE} bytes"));
-        }
+    fn with_all<'a>(
+        &self,
+        settings: impl IntoIterator<Item = (&'a String, &'a String)>,
+    ) -> Result<Self, String> {
         let mut table = Table::try_from(self).map_err(|error| error.to_string())?;
-        let place = key.split_once('.').filter(|(section, _)| SECTIONS.contains(section));
-        match place.and_then(|(section, name)| table.get_mut(section)?.get_mut(name)) {
-            Some(slot) => *slot = value_like(slot, text.trim()),
-            None => return Err(unknown(key, &table)),
-        }
+        settings.into_iter().try_for_each(|(key, text)| set(&mut table, key, text))?;
         table.try_into().map_err(|error: toml::de::Error| reworded(error.message()))
     }
+}
+
+fn set(table: &mut Table, key: &str, text: &str) -> Result<(), String> {
+    if FOR_THE_WHOLE_HOST.contains(&key)
+        || ["pool.", "attach.", "history.", "pull_requests.", "fleet."]
+            .iter()
+            .any(|section| key.starts_with(section))
+    {
+        return Err("it applies to all sessions together, so it belongs in config.toml".to_owned());
+    }
+    if text.len() > LONGEST_VALUE {
+        return Err(format!("its value is over the limit of {LONGEST_VALUE} bytes"));
+    }
+    let place = key.split_once('.').filter(|(section, _)| SECTIONS.contains(section));
+    match place.and_then(|(section, name)| table.get_mut(section)?.get_mut(name)) {
+        Some(slot) => *slot = value_like(slot, text.trim()),
+        None => return Err(unknown(key, table)),
+    }
+    Ok(())
 }
 
 /// A shell has eaten the quotes, and one directory stands for a list of one.

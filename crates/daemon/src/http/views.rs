@@ -1,5 +1,7 @@
 //! From the core's types to the wire's.
 
+use std::sync::Arc;
+
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
 use dogwatch_core::{Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Task, Usage};
@@ -86,13 +88,16 @@ impl Api {
     }
 
     /// From the file itself where that is good, since a daemon may not have read it yet.
-    pub(super) fn newest_config(&self) -> Config {
-        config::load(&self.paths.config).map_or_else(|_| self.config(), |loaded| loaded.config)
+    pub(super) fn newest_config(&self) -> Arc<Config> {
+        config::load(&self.paths.config).map_or_else(|_| self.config(), |loaded| loaded.config.into())
     }
 
-    /// The config in force, from the copy that the daemon keeps.
-    pub(super) fn config(&self) -> Config {
-        config::load(&self.paths.last_good_config()).unwrap_or_default().config
+    /// The config in force. Without a daemon, that is the copy which the last one kept.
+    pub(super) fn config(&self) -> Arc<Config> {
+        match &self.engine {
+            Some(engine) => engine.roster.config(),
+            None => config::load(&self.paths.last_good_config()).unwrap_or_default().config.into(),
+        }
     }
 }
 
