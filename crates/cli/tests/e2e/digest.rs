@@ -1,5 +1,8 @@
 //! `digest` and `usage`.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -70,4 +73,25 @@ scripted!(usage_follows_a_rename_and_outlives_its_session, |dog| {
     dog.ok(&["rm", "-f", S]);
     assert_fits(&dog.json(&["usage"])[0], json!({"session": S, "cost_usd": 0.01}));
     assert_has(&dog.ok(&["digest"]), "No session has run since");
+});
+
+scripted!(a_read_that_is_stuck_on_a_file_holds_up_no_other_request, |dog| {
+    dog.start_scripted(S, &[]);
+    dog.ok(&["stop", S]);
+    let [file, aside] = ["session.json", "aside"].map(|name| dog.session_folder().join(name));
+    let manifest = std::fs::read(&file).unwrap();
+
+    for read in [&["logs", S][..], &["digest"]] {
+        std::fs::rename(&file, &aside).unwrap();
+        assert!(dog.sandbox.command("mkfifo").arg(&file).status().unwrap().success());
+        let mut stuck = Background(dog.command(read).stdout(Stdio::null()).spawn().unwrap());
+        // This returns once the daemon has opened the other end.
+        let mut pipe = std::fs::File::create(&file).unwrap();
+        std::fs::rename(&aside, &file).unwrap();
+        let meanwhile = dog.show(S);
+        pipe.write_all(&manifest).unwrap();
+        drop(pipe);
+        assert!(stuck.0.wait().unwrap().success());
+        assert_eq!(meanwhile["stale"], false, "{read:?}");
+    }
 });

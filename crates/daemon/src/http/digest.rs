@@ -1,7 +1,8 @@
 //! `/digest`: what each session came to in a stretch of time.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Query, State};
@@ -10,8 +11,10 @@ use dogwatch_api as api;
 use dogwatch_core::{Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
 use dogwatch_store::{EventFilter, Reader};
+use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
+use super::apart::apart;
 use super::time_spent::Reckoning;
 use super::{Api, Reply, Shared, mirrored, views};
 use crate::config::Config;
@@ -21,6 +24,10 @@ use crate::records::SessionFolder;
 
 const A_DAY: Duration = Duration::from_hours(24);
 const EVENTS_A_PAGE: u32 = 1000;
+const DIRECTORIES_AT_ONCE: usize = 8;
+
+/// What has changed in this directory since then?
+type Question = (PathBuf, Timestamp);
 
 pub async fn digest(
     State(api): Shared,
@@ -38,12 +45,12 @@ pub async fn digest(
 }
 
 async fn local_digest(
-    api: &Api,
+    api: &Arc<Api>,
     only: Option<SessionId>,
     since: Timestamp,
 ) -> Result<Vec<api::Digest>, Problem> {
-    let config = api.config();
-    let mut entries = api.read_list(|reader| {
+    let entries = api.read_list_apart(move |api, reader| {
+        let config = api.config();
         let mut used: HashMap<SessionId, Usage> = HashMap::new();
         reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
         let has_news = |session: &Session| {
@@ -57,22 +64,33 @@ async fn local_digest(
             Ok((api.account_for(reader, &session, usage, since, &config)?, session))
         };
         sessions.into_iter().map(entry).collect()
-    })?;
-    let mut known: HashMap<_, Option<api::Changes>> = HashMap::new();
-    for (entry, session) in &mut entries {
-        let (directory, since) = (&session.spec.cwd, since.max(session.created_at));
-        entry.git = match known.entry((directory.clone(), since)) {
-            Entry::Occupied(changes) => changes.get().clone(),
-            Entry::Vacant(place) => {
-                let manifest = SessionFolder::of(&api.paths, &session.id).manifest().ok();
-                let git =
-                    Git::new(directory, &manifest.map(|manifest| manifest.setup.env).unwrap_or_default());
-                let read = tokio::task::spawn_blocking(move || git.changes_since(since).ok()).await;
-                place.insert(read.ok().flatten().map(changes)).clone()
-            }
-        };
+    });
+    Ok(with_changes(api, entries.await?, since).await)
+}
+
+/// Git is asked once for each directory and starting time.
+async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
+    let question_of = |session: &Session| (session.spec.cwd.clone(), since.max(session.created_at));
+    let mut questions = HashMap::new();
+    for (_, session) in &entries {
+        questions.entry(question_of(session)).or_insert_with(|| SessionFolder::of(&api.paths, &session.id));
     }
-    Ok(entries.into_iter().map(|(entry, _)| entry).collect())
+    let answers: HashMap<_, _> =
+        stream::iter(questions).map(ask_git).buffer_unordered(DIRECTORIES_AT_ONCE).collect().await;
+    let complete = |(entry, session)| api::Digest {
+        git: answers.get(&question_of(&session)).cloned().flatten(),
+        ..entry
+    };
+    entries.into_iter().map(complete).collect()
+}
+
+async fn ask_git((question, folder): (Question, SessionFolder)) -> (Question, Option<api::Changes>) {
+    let (directory, since) = question.clone();
+    let read = apart(move || {
+        let env = folder.manifest().map(|manifest| manifest.setup.env).unwrap_or_default();
+        Ok(Git::new(&directory, &env).changes_since(since).ok())
+    });
+    (question, read.await.ok().flatten().map(changes))
 }
 
 fn changes(Changes { branch, commits, files, insertions, deletions, untracked }: Changes) -> api::Changes {

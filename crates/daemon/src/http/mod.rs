@@ -2,12 +2,14 @@
 
 mod acts;
 mod address;
+mod apart;
 mod board;
 mod describe;
 mod digest;
 mod elsewhere;
 mod hosts;
 mod letters;
+mod log;
 mod metrics;
 mod mirrored;
 mod outlook;
@@ -150,12 +152,19 @@ impl Api {
 
     /// Looks now, and again after each commit and each change on another host, until there is something to return.
     async fn until<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Problem>) -> Result<T, Problem> {
+        self.until_awaited(move || std::future::ready(look())).await
+    }
+
+    async fn until_awaited<T, Look>(&self, mut look: impl FnMut() -> Look) -> Result<T, Problem>
+    where
+        Look: Future<Output = Result<Option<T>, Problem>>,
+    {
         let mut pulse = self.engine.as_ref().map(|engine| (engine.pulse.clone(), engine.roster.changes()));
         loop {
             pulse
                 .iter_mut()
                 .for_each(|(pulse, others)| _ = (pulse.mark_unchanged(), others.mark_unchanged()));
-            if let Some(found) = look()? {
+            if let Some(found) = look().await? {
                 return Ok(found);
             }
             let Some((pulse, others)) = &mut pulse else {

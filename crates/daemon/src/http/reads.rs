@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use super::{Api, Reply, Shared, views};
 use crate::hosts::Scope;
 use crate::problem::{Problem, word};
-use crate::records::SessionFolder;
 
 const EVENTS_A_PAGE: u32 = 1000;
 const RECENT_EVENTS: u32 = 12;
@@ -144,38 +143,6 @@ pub async fn events(State(api): Shared, Query(query): Query<api::EventQuery>) ->
         Ok((!query.wait || !events.is_empty()).then_some(events))
     };
     Ok(Json(api.until(look).await?.into_iter().map(views::event).collect()))
-}
-
-/// The cursor names its conversation, so a reader follows the session into a new one.
-pub async fn log(
-    State(api): Shared,
-    Path(name): Path<String>,
-    Query(query): Query<api::LogQuery>,
-) -> Reply<api::LogPage> {
-    let (id, agent) = api.read_named(&name, |_, session| Ok((session.id, session.spec.agent)))?;
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        Problem::Unavailable(format!("can't read the conversation of {name}: {cause}"))
-    };
-    let driver =
-        dogwatch_agents::driver(&agent).ok_or_else(|| unreadable(&format!("no driver for {agent}")))?;
-    let setup = SessionFolder::of(&api.paths, &id).manifest().map_err(|error| unreadable(&error))?.setup;
-    let given = query.cursor.unwrap_or_default();
-    let look = || {
-        let mut page = api::LogPage { entries: Vec::new(), cursor: given.clone() };
-        if let Some(conversation) = api.read_session(&id, |_, session| Ok(session.conversation))? {
-            let from = given
-                .strip_prefix(&format!("{conversation}:"))
-                .and_then(|from| from.parse().ok())
-                .unwrap_or(0);
-            let read = driver.read_log(&setup, &conversation, from).map_err(|error| unreadable(&error))?;
-            page = api::LogPage {
-                entries: read.entries.into_iter().map(views::log_entry).collect(),
-                cursor: format!("{conversation}:{}", read.next),
-            };
-        }
-        Ok((!query.wait || page.cursor != given).then_some(page))
-    };
-    api.until(look).await.map(Json)
 }
 
 impl Api {

@@ -6,7 +6,9 @@ use dogwatch_api::PREFIX;
 use serde_json::Value;
 
 use super::describe::Routes;
-use super::{acts, digest, hosts, metrics, outlook, pool, reads, removal, stream, teams, timeline, usage};
+use super::{
+    acts, digest, hosts, log, metrics, outlook, pool, reads, removal, stream, teams, timeline, usage,
+};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -25,7 +27,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
         .add(Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)
         .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
-        .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", reads::log)
+        .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)
         .add(Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", acts::send)
         .add(Method::GET, &v1("/sessions/{name}/wait"), "Wait for a state", reads::wait)

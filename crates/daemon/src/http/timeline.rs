@@ -18,17 +18,17 @@ const MOST_EVENTS: u32 = 4000;
 
 pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<Band>> {
     let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_NIGHT));
-    let is_shown = |session: &&Session| match &only {
-        Some(id) => *id == session.id,
-        None => session.status.state != dogwatch_core::State::Stopped || session.status.since >= since,
-    };
-    let is_history = |it: &Session| it.is_only_watched() && it.run.is_over() && it.status.since < since;
-    let bands = api.read_list(|reader| {
-        let board = api.board_in(reader)?;
-        let shown = board.sessions.iter().filter(is_shown).filter(|it| only.is_some() || !is_history(it));
-        shown.map(|session| band(reader, session, since)).collect()
+    let bands = api.read_list_apart(move |_, reader| {
+        let is_history = |it: &Session| {
+            let has_ended = it.status.state == dogwatch_core::State::Stopped
+                || (it.is_only_watched() && it.run.is_over());
+            has_ended && it.status.since < since
+        };
+        let mut sessions = reader.sessions()?;
+        sessions.retain(|it| only.as_ref().map_or_else(|| !is_history(it), |id| *id == it.id));
+        sessions.iter().map(|session| band(reader, session, since)).collect()
     });
-    bands.map(Json)
+    bands.await.map(Json)
 }
 
 fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Problem> {

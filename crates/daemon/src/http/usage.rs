@@ -15,7 +15,7 @@ const A_WEEK: Duration = Duration::from_hours(24 * 7);
 
 pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::DailyUsage>> {
     let (only, zone) = (api.chosen(&query)?, TimeZone::system());
-    let days = api.read_list(|reader| {
+    let days = api.read_list_apart(move |_, reader| {
         let mut days = BTreeMap::new();
         // Whole days, or the first would look like a quiet one.
         let first = query.since.unwrap_or_else(|| Timestamp::now() - A_WEEK).to_zoned_datetime(zone.clone());
@@ -25,7 +25,7 @@ pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) ->
             }
         })?;
         Ok(Vec::from_iter(days))
-    })?;
+    });
     let row = |((day, session), used)| api::DailyUsage { day, session, usage: views::usage(used) };
-    Ok(Json(days.into_iter().map(row).collect()))
+    Ok(Json(days.await?.into_iter().map(row).collect()))
 }
