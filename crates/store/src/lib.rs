@@ -13,7 +13,7 @@ mod write;
 use rusqlite::ErrorCode;
 
 pub use notifications::Notification;
-pub use read::{EventFilter, Reader, StoredEvent};
+pub use read::{EventFilter, Period, Reader, StoredEvent};
 pub use usage::Used;
 pub use write::Store;
 

@@ -31,6 +31,14 @@ pub struct EventFilter {
     pub since: Option<Timestamp>,
 }
 
+/// The time from `since` until now, with its place in the log, so that the years before it go unread.
+#[derive(Clone, Copy, Debug)]
+pub struct Period {
+    pub since: Timestamp,
+    /// Events up to this `seq` are not in it. A later one may not be either, if the clock was set back.
+    pub after: i64,
+}
+
 const EVENT_COLUMNS: &str = "seq, at, session, run, summary, event";
 
 impl StoredEvent {
@@ -159,38 +167,46 @@ impl Reader {
 
     /// The oldest that pass the filter.
     pub fn events(&self, filter: &EventFilter, limit: u32) -> Result<Vec<StoredEvent>, Error> {
-        // Two texts, because SQLite uses no index for `:session IS NULL OR ...`.
-        let of_session = if filter.session.is_some() { "session_id = :session" } else { ":session IS NULL" };
-        let sql = format!(
-            "SELECT {EVENT_COLUMNS} FROM events WHERE {of_session} AND seq > :after AND +at >= :since
-             ORDER BY seq LIMIT :limit"
-        );
-        let parameters = named_params! {
-            ":session": filter.session.as_ref().map(|id| &id.0),
-            ":after": filter.after.max(self.last_event_before(filter)?),
-            ":since": filter.since.map_or(i64::MIN, Timestamp::as_millisecond),
-            ":limit": limit,
+        let after = match filter.since {
+            Some(since) if filter.after == 0 => self.period(since)?.after,
+            _ => filter.after,
         };
-        self.0.prepare_cached(&sql)?.query_and_then(parameters, event)?.collect()
+        let mut events = Vec::new();
+        self.visit_events(&EventFilter { after, ..filter.clone() }, limit, |event| events.push(event))?;
+        Ok(events)
     }
 
-    /// The session's changes of state and recoveries since then, oldest first, and no more than the newest `limit`.
-    pub fn course(
+    /// It reads the whole index of that time, so one is to serve all the queries of a request.
+    pub fn period(&self, since: Timestamp) -> Result<Period, Error> {
+        let sql = "SELECT min(seq) - 1 FROM events INDEXED BY events_by_time WHERE at >= ?1";
+        let before: Option<i64> = self.0.query_row(sql, [since.as_millisecond()], |row| row.get(0))?;
+        Ok(Period { since, after: before.map_or_else(|| self.last_event(), Ok)? })
+    }
+
+    /// Of one session or of all, oldest first.
+    pub fn each_event(
         &self,
-        session: &SessionId,
-        since: Timestamp,
-        limit: u32,
-    ) -> Result<Vec<StoredEvent>, Error> {
-        let sql = format!(
-            "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND +at >= ?2
-             AND {} ORDER BY seq DESC LIMIT ?3",
+        session: Option<&SessionId>,
+        Period { since, after }: Period,
+        visit: impl FnMut(StoredEvent),
+    ) -> Result<(), Error> {
+        self.visit_events(
+            &EventFilter { session: session.cloned(), after, since: Some(since) },
+            u32::MAX,
+            visit,
+        )
+    }
+
+    /// The session's changes of state and recoveries, oldest first, and no more than the newest `limit`.
+    pub fn course(&self, session: &SessionId, period: Period, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        let newest = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND seq > ?2 AND +at >= ?3 AND {}
+             ORDER BY seq DESC LIMIT ?4",
             is_in(Chronicle::Course)
         );
-        let sql = format!("SELECT * FROM ({sql}) ORDER BY seq");
-        self.0
-            .prepare_cached(&sql)?
-            .query_and_then((&session.0, since.as_millisecond(), limit), event)?
-            .collect()
+        let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
+        let parameters = (&session.0, period.after, period.since.as_millisecond(), limit);
+        self.0.prepare_cached(&sql)?.query_and_then(parameters, event)?.collect()
     }
 
     /// The newest of one session, oldest first.
@@ -219,12 +235,28 @@ impl Reader {
             .query_row([], |row| row.get(0))?)
     }
 
-    /// Lets a first page start at `since` without reading the years before it.
-    fn last_event_before(&self, filter: &EventFilter) -> Result<i64, Error> {
-        let Some(since) = filter.since.filter(|_| filter.after == 0) else { return Ok(0) };
-        let sql = "SELECT min(seq) - 1 FROM events INDEXED BY events_by_time WHERE at >= ?1";
-        let before: Option<i64> = self.0.query_row(sql, [since.as_millisecond()], |row| row.get(0))?;
-        before.map_or_else(|| self.last_event(), Ok)
+    fn visit_events(
+        &self,
+        filter: &EventFilter,
+        limit: u32,
+        mut visit: impl FnMut(StoredEvent),
+    ) -> Result<(), Error> {
+        // Two texts, because SQLite uses no index for `:session IS NULL OR ...`.
+        let of_session = if filter.session.is_some() { "session_id = :session" } else { ":session IS NULL" };
+        let sql = format!(
+            "SELECT {EVENT_COLUMNS} FROM events WHERE {of_session} AND seq > :after AND +at >= :since
+             ORDER BY seq LIMIT :limit"
+        );
+        let parameters = named_params! {
+            ":session": filter.session.as_ref().map(|id| &id.0),
+            ":after": filter.after,
+            ":since": filter.since.map_or(i64::MIN, Timestamp::as_millisecond),
+            ":limit": limit,
+        };
+        self.0
+            .prepare_cached(&sql)?
+            .query_and_then(parameters, event)?
+            .try_for_each(|event| event.map(&mut visit))
     }
 
     fn with_open_messages(&self, mut session: Session) -> Result<Session, Error> {

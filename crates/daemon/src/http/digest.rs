@@ -10,7 +10,7 @@ use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
-use dogwatch_store::{EventFilter, Reader};
+use dogwatch_store::{Period, Reader};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
@@ -23,7 +23,6 @@ use crate::problem::Problem;
 use crate::records::SessionFolder;
 
 const A_DAY: Duration = Duration::from_hours(24);
-const EVENTS_A_PAGE: u32 = 1000;
 const DIRECTORIES_AT_ONCE: usize = 8;
 
 /// What has changed in this directory since then?
@@ -50,7 +49,7 @@ async fn local_digest(
     since: Timestamp,
 ) -> Result<Vec<api::Digest>, Problem> {
     let entries = api.read_list_apart(move |api, reader| {
-        let config = api.config();
+        let (config, period) = (api.config(), reader.period(since)?);
         let mut used: HashMap<SessionId, Usage> = HashMap::new();
         reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
         let has_news = |session: &Session| {
@@ -61,7 +60,7 @@ async fn local_digest(
         sessions.sort_by_key(|session| (!session.needs_person(), views::place(session)));
         let entry = |session: Session| {
             let usage = used.get(&session.id).copied().unwrap_or_default();
-            Ok((api.account_for(reader, &session, usage, since, &config)?, session))
+            Ok((api.account_for(reader, &session, usage, period, &config)?, session))
         };
         sessions.into_iter().map(entry).collect()
     });
@@ -103,18 +102,12 @@ impl Api {
         reader: &Reader,
         session: &Session,
         usage: Usage,
-        since: Timestamp,
+        period @ Period { since, .. }: Period,
         config: &Config,
     ) -> Result<api::Digest, Problem> {
         let mut reckoning = Reckoning::of(session, since);
         reader.state_at(&session.id, since)?.into_iter().for_each(|event| reckoning.add(event));
-        let mut filter = EventFilter { session: Some(session.id.clone()), after: 0, since: Some(since) };
-        loop {
-            let page = reader.events(&filter, EVENTS_A_PAGE)?;
-            let Some(last) = page.last() else { break };
-            filter.after = last.seq;
-            page.into_iter().for_each(|event| reckoning.add(event));
-        }
+        reader.each_event(Some(&session.id), period, |event| reckoning.add(event))?;
         // Without a daemon, nothing says that the last state has lasted.
         let end = if self.engine.is_some() { Timestamp::now() } else { session.status.since };
         let (seconds, acts) = reckoning.close(session, end, &reader.own_prompts(&session.id, since)?);

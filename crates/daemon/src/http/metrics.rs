@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use dogwatch_api as api;
 use dogwatch_core::{EventKind, Recovery, Session};
-use dogwatch_store::{EventFilter, Reader, StoredEvent};
+use dogwatch_store::{Period, Reader, StoredEvent};
 use jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -19,12 +19,12 @@ use super::describe::OpenMetrics;
 use super::{Reply, Shared};
 use crate::problem::Problem;
 
-const EVENTS_A_PAGE: u32 = 1000;
-
 type Label = [(&'static str, String); 1];
 
 pub struct Tally {
-    filter: EventFilter,
+    start: Timestamp,
+    /// The `seq` of the last event that has been counted.
+    counted: Option<i64>,
     recoveries: Family<Label, Counter>,
     time_to_recover: Histogram,
     /// By name, the sessions that are dead or wedged, and since when.
@@ -90,7 +90,8 @@ impl Tally {
             drop(recoveries.get_or_create(&[("act", act.to_string())]));
         }
         Self {
-            filter: EventFilter { since: Some(start), ..EventFilter::default() },
+            start,
+            counted: None,
             recoveries,
             time_to_recover: Histogram::new(exponential_buckets(0.125, 4.0, 9)),
             down: HashMap::new(),
@@ -98,16 +99,16 @@ impl Tally {
     }
 
     fn catch_up(&mut self, reader: &Reader) -> Result<(), Problem> {
-        loop {
-            let events = reader.events(&self.filter, EVENTS_A_PAGE)?;
-            let Some(last) = events.last() else { return Ok(()) };
-            self.filter.after = last.seq;
-            events.iter().for_each(|event| self.count(event));
-        }
+        let rest = match self.counted {
+            Some(after) => Period { since: self.start, after },
+            None => reader.period(self.start)?,
+        };
+        Ok(reader.each_event(None, rest, |event| self.count(&event))?)
     }
 
     fn count(&mut self, event: &StoredEvent) {
         use dogwatch_core::State::*;
+        self.counted = Some(event.seq);
         if let Some(act) = event.recovery() {
             self.recoveries.get_or_create(&[("act", act.to_string())]).inc();
         }

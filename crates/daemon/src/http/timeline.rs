@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{Query, State};
 use dogwatch_api::{Band, Deed, PeriodQuery, Span};
 use dogwatch_core::{EventKind, Session};
-use dogwatch_store::{Reader, StoredEvent};
+use dogwatch_store::{Period, Reader, StoredEvent};
 use jiff::Timestamp;
 
 use super::{Reply, Shared};
@@ -26,14 +26,16 @@ pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> R
         };
         let mut sessions = reader.sessions()?;
         sessions.retain(|it| only.as_ref().map_or_else(|| !is_history(it), |id| *id == it.id));
-        sessions.iter().map(|session| band(reader, session, since)).collect()
+        let period = reader.period(since)?;
+        sessions.iter().map(|session| band(reader, session, period)).collect()
     });
     bands.await.map(Json)
 }
 
-fn band(reader: &Reader, session: &Session, since: Timestamp) -> Result<Band, Problem> {
-    let events = reader.course(&session.id, since, MOST_EVENTS)?;
-    let start = events.first().filter(|_| events.len() == MOST_EVENTS as usize).map_or(since, |it| it.at);
+fn band(reader: &Reader, session: &Session, period: Period) -> Result<Band, Problem> {
+    let events = reader.course(&session.id, period, MOST_EVENTS)?;
+    let start =
+        events.first().filter(|_| events.len() == MOST_EVENTS as usize).map_or(period.since, |it| it.at);
     let (mut spans, mut recoveries, mut ended_at) = (Vec::<Span>::new(), Vec::new(), None);
     for event in reader.state_at(&session.id, start)?.into_iter().chain(events) {
         let earliest = spans.last().map_or(start, |last| last.from);
