@@ -162,8 +162,8 @@ impl Client {
         self.get(&of(name, "/log"), query).await
     }
 
-    pub async fn messages(&self, name: &str) -> Result<Vec<Message>, Error> {
-        self.get(&of(name, "/messages"), &()).await
+    pub async fn messages(&self, name: &str, query: &LedgerQuery) -> Result<Vec<Message>, Error> {
+        self.get(&of(name, "/messages"), query).await
     }
 
     pub async fn send(&self, name: &str, message: &NewMessage) -> Result<Message, Error> {

@@ -122,6 +122,16 @@ pub struct StateQuery {
     pub state: String,
 }
 
+/// An older daemon gives the whole ledger, whatever is asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LedgerQuery {
+    /// Only the newest so many, each with its `place`.
+    pub last: Option<u32>,
+    /// Only the message with this id. It overrides `last`.
+    pub id: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct MessageQuery {

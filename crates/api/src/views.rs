@@ -156,6 +156,9 @@ pub struct Message {
     /// The teams whose asks led to it, the first caller first.
     #[serde(default)]
     pub chain: Vec<String>,
+    /// In the whole ledger, from 1. It is given only where the `last` of a ledger were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<usize>,
 }
 
 impl Message {

@@ -121,6 +121,15 @@ impl Reader {
         self.documents("SELECT message FROM messages WHERE session_id = ?1 ORDER BY number", [&session.0])
     }
 
+    /// The newest, oldest first, and how many there are in all.
+    pub fn last_messages(&self, session: &SessionId, limit: u32) -> Result<(Vec<Message>, usize), Error> {
+        let sql = "SELECT message FROM messages WHERE session_id = ?1 ORDER BY number DESC LIMIT ?2";
+        let mut newest = self.documents(sql, (&session.0, limit))?;
+        newest.reverse();
+        let mut count = self.0.prepare_cached("SELECT count(*) FROM messages WHERE session_id = ?1")?;
+        Ok((newest, count.query_row([&session.0], |row| row.get::<_, u32>(0))? as usize))
+    }
+
     pub fn message(&self, id: &MessageId) -> Result<Option<(SessionId, Message)>, Error> {
         let mut query = self.0.prepare_cached("SELECT session_id, message FROM messages WHERE id = ?1")?;
         let found: Option<(String, String)> = query.query_row([&id.0], |row| row.try_into()).optional()?;

@@ -111,7 +111,7 @@ pub fn text_or_input(text: String) -> Outcome<String> {
 
 pub async fn list(connection: &Connection, one: One) -> Outcome {
     let widest = (columns().saturating_sub(28) / 2).clamp(10, 40);
-    let messages = connection.reader().await.messages(&one.name).await?;
+    let messages = connection.reader().await.messages(&one.name, &Default::default()).await?;
     if one.format.json {
         say_json(&messages);
     } else if messages.is_empty() {

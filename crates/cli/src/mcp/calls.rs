@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use dogwatch_api::{
-    Claim, Client, Collection, Exchange, Lane, LaneControl, LaneOrder, ListQuery, Message, NewAsk,
-    NewNotification, Session, SessionChange,
+    Claim, Client, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
+    NewAsk, NewNotification, Session, SessionChange,
 };
 use dogwatch_core::split_address;
 use dogwatch_daemon::config::{THIS_HOST, parse_duration};
@@ -180,25 +180,33 @@ impl Desk {
         Ok(json!({"teams": teams}))
     }
 
-    /// The caller's lane to the team, with its ledger.
-    async fn ledger(&self, Team { team, caller }: &Team) -> Outcome<Option<(Session, Vec<Message>)>> {
+    /// The caller's lane to the team, with at least that part of its ledger.
+    async fn ledger(
+        &self,
+        Team { team, caller }: &Team,
+        part: LedgerQuery,
+    ) -> Outcome<Option<(Session, Vec<Message>)>> {
         let name = lane_name(&self.connection, &self.claim(caller)?, team).await?;
         match self.client().session(&name).await {
             Err(dogwatch_api::Error::Refused(problem)) if problem.code == "not_found" => Ok(None),
-            lane => Ok(Some((lane?, self.client().messages(&name).await?))),
+            lane => Ok(Some((lane?, self.client().messages(&name, &part).await?))),
         }
     }
 
     async fn report(&self, asked: tools::Report) -> Outcome<Value> {
-        let (lane, messages) = self.ledger(&asked.address).await?.unzip();
+        let limit = asked.limit.unwrap_or(USUAL_REPORT);
+        // At least one, whose place is the total.
+        let part = LedgerQuery { last: Some(limit.max(1).into()), id: None };
+        let (lane, messages) = self.ledger(&asked.address, part).await?.unzip();
         let messages = messages.unwrap_or_default();
-        let shown = &messages[messages.len().saturating_sub(asked.limit.unwrap_or(USUAL_REPORT).into())..];
+        let total = messages.last().and_then(|newest| newest.place).unwrap_or(messages.len());
+        let shown = &messages[messages.len().saturating_sub(limit.into())..];
         let entry = |Message { id, from, status, text, reply, detail, .. }: &Message| {
             let (text, reply) = (excerpt(text), reply.as_deref().map(excerpt));
             json!({"id": id, "from": from, "status": status, "detail": detail, "message": text, "reply": reply})
         };
         let entries: Value = shown.iter().map(entry).collect();
-        Ok(json!({"lane": lane.as_ref().map(summary), "total": messages.len(), "messages": entries}))
+        Ok(json!({"lane": lane.as_ref().map(summary), "total": total, "messages": entries}))
     }
 
     async fn cancel(&self, tools::Cancel { address, id }: tools::Cancel) -> Outcome<Value> {
@@ -206,7 +214,9 @@ impl Desk {
             return Ok(json!({"id": id, "status": self.client().unsend(named(id)?).await?.status}));
         }
         if let Some(id) = id {
-            let mut messages = self.ledger(&address).await?.into_iter().flat_map(|(_, messages)| messages);
+            let part = LedgerQuery { id: Some(id.trim().to_owned()), last: None };
+            let mut messages =
+                self.ledger(&address, part).await?.into_iter().flat_map(|(_, messages)| messages);
             let missing = || Failure::new(format!("your lane to {} has no message {id:?}", address.team));
             match messages.find(|message| message.id == id.trim()).ok_or_else(missing)? {
                 queued if queued.status == "queued" => {

@@ -64,6 +64,10 @@ real!(the_official_client_lists_and_calls_every_tool_on_a_real_claude, |dog| {
     let statuses: Vec<&str> =
         report["messages"].as_array().unwrap().iter().map(|it| words(&it["status"])).collect();
     assert_eq!(statuses, ["answered", "answered", "cancelled", "cancelled"]);
+    assert_fits(
+        &call("session_report", json!({"team": "api", "limit": 0})),
+        json!({"total": 4, "messages": []}),
+    );
 
     let fork = call("session_fork", to_api.clone());
     dog.ask(words(&fork["session"]["name"]), "in the copy");

@@ -92,12 +92,15 @@ impl Api {
 
     /// Whether a person's message must follow letters that they wrote before the host had SSH, or repeats one.
     pub(super) fn is_behind_letters(&self, address: &str, key: Option<&str>) -> Result<bool, Problem> {
-        let is_in_the_way = |letter: &Letter| {
-            let is_repeated = key.is_some() && letter.message.key.as_deref() == key;
-            (letter.errand, &letter.message.sender) == (LetterKind::Send, &Sender::Person)
-                && (is_repeated || letter.post() == Some(PostKind::Letter))
-        };
-        Ok(self.read_list(|reader| Ok(reader.letters_to(address)?))?.iter().any(is_in_the_way))
+        let in_the_way = self.read_list(|reader| {
+            let mut letters = reader.open_letters()?;
+            letters.retain(|letter| letter.address() == address && letter.post() == Some(PostKind::Letter));
+            letters.extend(
+                key.map(|key| reader.letters_with_key(address, key)).transpose()?.into_iter().flatten(),
+            );
+            Ok(letters)
+        })?;
+        Ok(in_the_way.iter().any(|it| it.errand == LetterKind::Send && it.message.sender == Sender::Person))
     }
 
     async fn letter_once(&self, id: &MessageId, holds: impl Fn(&Letter) -> bool) -> Result<Letter, Problem> {

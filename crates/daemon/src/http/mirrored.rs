@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::address::Address;
 use super::elsewhere::{FOR_A_READ, json, query};
-use super::{Api, letters, reads};
+use super::{Api, letters, reads, views};
 use crate::hosts::{Peer, Scope, Via, qualify};
 use crate::problem::Problem;
 
@@ -119,7 +119,14 @@ fn ledger(api: &Api, address: &Address, name: &str) -> Result<Vec<api::Message>,
     sent.extend(asked.into_iter().filter(|letter| letters::lane_name(letter) == name));
     sent.sort_by_key(|letter| letter.message.number);
     found.map(drop).or_else(|missing| if sent.is_empty() { Err(missing) } else { Ok(()) })?;
-    Ok(sent.iter().map(letters::view).collect())
+    let (all, total) = (sent.iter().map(letters::view), sent.len());
+    Ok(match query(address)? {
+        api::LedgerQuery { id: Some(id), .. } => all.filter(|message| message.id == id).collect(),
+        api::LedgerQuery { last: Some(last), .. } => {
+            views::end_of_ledger(all.skip(total.saturating_sub(last as usize)), total)
+        }
+        api::LedgerQuery { .. } => all.collect(),
+    })
 }
 
 fn next(peer: &Peer, session: &api::Session) -> String {

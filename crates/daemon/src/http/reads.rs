@@ -79,9 +79,23 @@ pub async fn inbox_of(State(api): Shared, Path(name): Path<String>) -> Reply<Vec
     api.read_named(&name, |_, session| Ok(Json(crate::inbox::items(&session, &api.config()))))
 }
 
-pub async fn messages(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::Message>> {
+pub async fn messages(
+    State(api): Shared,
+    Path(name): Path<String>,
+    Query(query): Query<api::LedgerQuery>,
+) -> Reply<Vec<api::Message>> {
     api.read_named(&name, |reader, session| {
-        Ok(Json(reader.messages(&session.id)?.iter().map(views::message).collect()))
+        Ok(Json(match (query.id, query.last) {
+            (Some(id), _) => {
+                let found = reader.message(&MessageId(id))?.filter(|(owner, _)| *owner == session.id);
+                found.iter().map(|(_, message)| views::message(message)).collect()
+            }
+            (None, Some(last)) => {
+                let (newest, total) = reader.last_messages(&session.id, last)?;
+                views::end_of_ledger(newest.iter().map(views::message), total)
+            }
+            (None, None) => reader.messages(&session.id)?.iter().map(views::message).collect(),
+        }))
     })
 }
 

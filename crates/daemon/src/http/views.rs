@@ -134,7 +134,14 @@ pub fn message(message: &Message) -> api::Message {
         queued_at: message.queued_at,
         changed_at: message.changed_at,
         chain: message.chain.clone(),
+        place: None,
     }
+}
+
+/// Gives the newest messages of a ledger of `total` their places.
+pub fn end_of_ledger(newest: impl ExactSizeIterator<Item = api::Message>, total: usize) -> Vec<api::Message> {
+    let first = total.saturating_sub(newest.len()) + 1;
+    newest.zip(first..).map(|(message, place)| api::Message { place: Some(place), ..message }).collect()
 }
 
 pub fn event(event: StoredEvent) -> api::Event {

@@ -125,6 +125,25 @@ scripted!(a_server_that_has_outlived_an_upgrade_still_starts_a_crashed_daemon, |
     assert_eq!(site.json("/api/v1/sessions"), json!([]));
 });
 
+scripted!(a_ledger_gives_only_the_part_that_is_asked_for, |dog| {
+    for name in [S, "other"] {
+        dog.start_scripted(name, &[]);
+    }
+    ["one", "two", "three"].into_iter().for_each(|text| drop(dog.ask(S, text)));
+    let site = Site::start(dog, &[]);
+    let part = |name: &str, query: &str| site.json(&format!("/api/v1/sessions/{name}/messages?{query}"));
+
+    let newest = part(S, "last=2");
+    let newest = newest.as_array().unwrap().iter().map(|it| json!([it["text"], it["place"]]));
+    assert_eq!(Value::from_iter(newest), json!([["two", 2], ["three", 3]]));
+    assert_eq!((part(S, "last=0"), part(S, "last=9")[0]["place"].clone()), (json!([]), json!(1)));
+
+    let first = dog.messages(S).remove(0);
+    let by_id = format!("id={}", first["id"].as_str().unwrap());
+    assert!(first.get("place").is_none());
+    assert_eq!((part(S, &by_id), part("other", &by_id)), (json!([first]), json!([])));
+});
+
 scripted!(the_description_names_every_field_of_a_session_and_its_references_resolve, |dog| {
     dog.start_scripted(S, &[]);
     let site = Site::start(dog, &[]);
