@@ -3,7 +3,7 @@
 use std::env;
 
 use clap::Subcommand;
-use dogwatch_daemon::config::{self, Notifier, Notifiers};
+use dogwatch_daemon::config::{self, Config, Notifier, Notifiers};
 use dogwatch_daemon::notify::{self, Bulletin};
 
 use crate::connection::Connection;
@@ -24,7 +24,7 @@ pub enum NotifyCommand {
 
 pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: NotifyCommand) -> Outcome {
     let path = &connection.paths.config;
-    let notifiers = config::load(path)?.config.notify;
+    let Config { notify: notifiers, fleet, .. } = config::load(path)?.config;
     if notifiers.is_empty() {
         return Err(Failure::new(format!(
             "there are no notifiers; add a [[notify]] table to {}",
@@ -32,7 +32,7 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
         )));
     }
     if as_daemon {
-        return try_each(&notifiers).await;
+        return try_each(&notifiers, &fleet.own_name()).await;
     }
     // What works with this shell's PATH, keys and desktop may not work without them.
     let mut again = connection.as_the_daemon().await?;
@@ -48,10 +48,10 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
     Err(Failure::Reported)
 }
 
-async fn try_each(notifiers: &Notifiers) -> Outcome {
+async fn try_each(notifiers: &Notifiers, host: &str) -> Outcome {
     let mut outcome = Ok(());
     for (label, notifier) in notifiers.labelled() {
-        match notify::send(notifier, &Bulletin::test(notifier)).await {
+        match notify::send(notifier, &Bulletin::test(notifier, host.to_owned())).await {
             Ok(()) => say(&format!("{}{label}{}", Tint::Green.on("sent    "), caveat(notifier))),
             Err(failure) => {
                 say(&format!("{}{label}: {}", Tint::Red.on("failed  "), inert(&failure.cause)));

@@ -207,7 +207,8 @@ impl Engine {
         let channel = &mut self.announcer.channels[place];
         channel.is_sending = true;
         let (id, notifier, handle) = (channel.id, channel.notifier.clone(), self.handle.clone());
-        let (bulletin, keys) = (Bulletin::of(items, &notifier), owed.into_keys().collect::<Vec<_>>());
+        let bulletin = Bulletin::of(items, &notifier, self.config.fleet.own_name());
+        let keys: Vec<_> = owed.into_keys().collect();
         self.runtime.spawn(async move {
             let failure = notify::send(&notifier, &bulletin).await.err();
             handle.post(move |engine| engine.note_try(id, &keys, bulletin.title, failure));

@@ -24,13 +24,7 @@ impl Api {
             agent: session.spec.agent.clone(),
             mode: session.spec.mode.to_string(),
             origin: session.origin.to_string(),
-            host: self
-                .roster()
-                .config()
-                .fleet
-                .host
-                .clone()
-                .map_or_else(dogwatch_os::host_name, |name| name.0),
+            host: self.roster().config().fleet.own_name(),
             cwd: session.spec.cwd.clone(),
             conversation: session.conversation.as_ref().map(ToString::to_string),
             run: run.number.0,

@@ -87,7 +87,7 @@ impl Item {
 }
 
 impl Bulletin {
-    pub(crate) fn of(mut incidents: Vec<Item>, notifier: &Notifier) -> Self {
+    pub(crate) fn of(mut incidents: Vec<Item>, notifier: &Notifier, host: String) -> Self {
         incidents.sort_by_key(|item| (item.can_wait(), item.since));
         let count = incidents.len();
         let (title, text) = match &incidents[..] {
@@ -104,11 +104,11 @@ impl Bulletin {
         let page = session.map(|id| format!("#/session/{id}")).unwrap_or_default();
         let link = notifier.link.as_ref().map(|link| format!("{}/{page}", link.0));
         incidents.truncate(MOST_ITEMS);
-        Self { title, text, link, host: dogwatch_os::host_name(), count, incidents }
+        Self { title, text, link, host, count, incidents }
     }
 
-    pub fn test(notifier: &Notifier) -> Self {
-        let empty = Self::of(Vec::new(), notifier);
+    pub fn test(notifier: &Notifier, host: String) -> Self {
+        let empty = Self::of(Vec::new(), notifier, host);
         Self {
             title: "dogwatch test".to_owned(),
             text: format!("Notifications from {} arrive here.", empty.host),

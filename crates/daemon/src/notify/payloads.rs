@@ -89,7 +89,7 @@ mod tests {
         let news = News::new(IncidentKind::Note, "says", detail.to_owned(), jiff::Timestamp::UNIX_EPOCH);
         let item =
             Item::new(String::new(), name, Some(SessionId("id".repeat(18))), &news, Some("n".repeat(600)));
-        (notifier.url.clone().unwrap(), Bulletin::of(vec![item; count], &notifier))
+        (notifier.url.clone().unwrap(), Bulletin::of(vec![item; count], &notifier, "box".to_owned()))
     }
 
     fn text(value: &Value) -> &str {

@@ -42,6 +42,15 @@ scripted!(each_kind_gets_its_own_form_and_an_agents_text_stays_text, |dog| {
     assert!(!dog.sandbox.home().join("ran").exists());
 });
 
+scripted!(a_notification_calls_its_host_what_the_listings_do, |dog| {
+    let server = Server::start();
+    dog.configure(&format!("[fleet]\nhost = 'kennel'\n{}", server.notifier("webhook", "")));
+    dog.start_asking(S);
+    assert_eq!([&server.next().body["host"], &dog.show(S)["host"]], ["kennel"; 2]);
+    dog.ok(&["notify", "test"]);
+    assert_eq!(server.next().body["host"], "kennel");
+});
+
 scripted!(notify_test_says_how_each_went_and_fails_if_any_did, |dog| {
     let (sound, moved) = (Server::start(), Server::answering(&["301 Moved Permanently\r\nlocation: /"]));
     dog.configure(&sound.notifier("slack", &quiet_now()));
