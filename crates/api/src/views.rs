@@ -331,12 +331,3 @@ pub struct Daemon {
     #[serde(default)]
     pub hosts_protocol: u32,
 }
-
-/// The body of every response that isn't a success.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Problem {
-    /// `invalid`, `not_found`, `conflict`, `forbidden` or `unavailable`. For another host also `unreachable`, if
-    /// nothing was sent, and `cut`, if the request may have been carried out.
-    pub code: String,
-    pub error: String,
-}

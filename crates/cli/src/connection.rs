@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::process::Stdio;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Daemon, Error, InboxItem, Session};
+use dogwatch_api::{Client, Code, Daemon, Error, InboxItem, NOTHING_DONE, Session};
 use dogwatch_core::split_address;
 use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
 use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config};
@@ -170,14 +170,14 @@ impl Connection {
             match request(&self.client).await {
                 // Each try would be another failed login, for which servers ban an address.
                 Err(Error::Refused(lost))
-                    if may_have_left && lost.code == "unreachable" && ssh::is_denial(&lost.error) =>
+                    if may_have_left && lost.is(Code::Unreachable) && ssh::is_denial(&lost.error) =>
                 {
                     let cause = lost.error.trim_end_matches(NOTHING_SENT);
                     return Err(Failure::new(format!("{cause} (an earlier try may have got there)")));
                 }
                 // Once it may have got to another host, giving up would leave the person to guess.
                 Err(Error::Refused(lost))
-                    if lost.code == "cut" || (may_have_left && lost.code == "unreachable") =>
+                    if lost.is(Code::Cut) || (may_have_left && lost.is(Code::Unreachable)) =>
                 {
                     (losses, may_have_left) = (losses + 1, true);
                     if losses == LOSSES_WORTH_TELLING && !self.is_quiet {
@@ -263,9 +263,6 @@ fn warn_of_trouble(daemon: &Daemon) {
         warn(&format!("{error} (the last good settings stay in force)"));
     }
     if let Some(error) = &daemon.store_error {
-        warn(&format!(
-            "states may be stale, because the daemon {}",
-            error.replace(", so nothing was done", "")
-        ));
+        warn(&format!("states may be stale, because the daemon {}", error.replace(NOTHING_DONE, "")));
     }
 }

@@ -14,6 +14,8 @@ pub enum Failure {
     Error(String),
     Usage(String),
     Timeout(String),
+    /// By a signal.
+    Interrupted,
     /// Its causes have been printed already.
     Reported,
 }
@@ -29,26 +31,22 @@ impl Failure {
         Self::Error(render::sentence(session).trim_end_matches('.').to_owned() + &next.unwrap_or_default())
     }
 
-    /// As a scratch home reports a signal.
-    pub fn is_interrupt(&self) -> bool {
-        matches!(self, Self::Error(sentence) if sentence == "interrupted")
-    }
-
     pub fn into_sentence(self) -> String {
         match self {
             Self::Error(sentence) | Self::Usage(sentence) | Self::Timeout(sentence) => sentence,
+            Self::Interrupted => "interrupted".to_owned(),
             Self::Reported => "it failed".to_owned(),
         }
     }
 
     pub fn report(self) -> ExitCode {
-        let (code, sentence) = match self {
-            Self::Error(sentence) => (1, sentence),
-            Self::Usage(sentence) => (2, sentence),
-            Self::Timeout(sentence) => (124, sentence),
+        let code = match self {
+            Self::Error(_) | Self::Interrupted => 1,
+            Self::Usage(_) => 2,
+            Self::Timeout(_) => 124,
             Self::Reported => return ExitCode::FAILURE,
         };
-        warn(&sentence);
+        warn(&self.into_sentence());
         ExitCode::from(code)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use dogwatch_api::NOTHING_DONE;
 use dogwatch_core::{LetterKind, as_typed};
 
 use crate::hosts::Peer;
@@ -80,7 +81,7 @@ impl Problem {
     }
 
     pub fn not_saved(cause: impl Display) -> Self {
-        Self::Unavailable(format!("can't save, so nothing was done: {cause}"))
+        Self::Unavailable(format!("can't save{NOTHING_DONE}: {cause}"))
     }
 }
 

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use clap::Parser;
-use dogwatch_api::{Error, HOST_HEADER, LARGEST_BODY, Problem};
+use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, Problem};
 use dogwatch_daemon::config::THIS_HOST;
 use dogwatch_daemon::downtime;
 use dogwatch_daemon::hosts::{environment, ssh};
@@ -99,11 +99,8 @@ async fn carry_api(connection: &Connection) -> Outcome {
     Ok(())
 }
 
-async fn pass_on(
-    connection: &Connection,
-    request: Request<Incoming>,
-) -> Result<Response, (&'static str, String)> {
-    let unreachable = |why: String| ("unreachable", why);
+async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<Response, Problem> {
+    let unreachable = |why: String| Problem::new(Code::Unreachable, why);
     let (given, body) = request.into_parts();
     let body =
         to_bytes(Body::new(body), LARGEST_BODY).await.map_err(|error| unreachable(error.to_string()))?;
@@ -115,7 +112,7 @@ async fn pass_on(
         // The hosts that this one knows are not the other's business.
         .header(HOST_HEADER, THIS_HOST)
         .body(Full::new(environment::replaced(&body, run::environment).into()))
-        .map_err(|error| ("invalid", error.to_string()))?;
+        .map_err(|error| Problem::new(Code::Invalid, error))?;
     // A daemon that was stopped on purpose is started only by a person's act.
     let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");
     if !connection.client.is_reachable() && (is_act || downtime::is_unintended(&connection.paths)) {
@@ -125,10 +122,10 @@ async fn pass_on(
     match connection.client.pass_on(request).await {
         Ok(response) => Ok(response.map(Body::new)),
         Err(Error::Unreachable(_)) => Err(unreachable("its daemon is not running".to_owned())),
-        Err(error) => Err(("cut", error.to_string())),
+        Err(error) => Err(Problem::new(Code::Cut, error)),
     }
 }
 
-fn refusal((code, error): (&str, String)) -> Response {
-    (StatusCode::BAD_GATEWAY, Json(Problem { code: code.to_owned(), error })).into_response()
+fn refusal(problem: Problem) -> Response {
+    (StatusCode::BAD_GATEWAY, Json(problem)).into_response()
 }

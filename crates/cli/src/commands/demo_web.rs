@@ -9,7 +9,7 @@ use dogwatch_os::{Native, Processes, Signal};
 
 use super::follow::alongside;
 use super::scratch::in_scratch_home;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::terminal::warn;
 use crate::web;
 
@@ -48,7 +48,10 @@ pub async fn demo(count: usize, mut options: web::Options) -> Outcome {
         let life = async { life.await.map_err(|failure| warn(&failure.into_sentence())) };
         alongside(web::serve(connection, &options, false), life).await
     });
-    shown.await.or_else(|failure| if failure.is_interrupt() { Ok(()) } else { Err(failure) })
+    match shown.await {
+        Err(Failure::Interrupted) => Ok(()),
+        ended => ended,
+    }
 }
 
 async fn live(client: &Client, paths: &dogwatch_daemon::Paths, count: usize) -> Outcome {

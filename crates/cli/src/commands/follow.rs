@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Client, Error, EventQuery, LogQuery, StateQuery, Why};
+use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, StateQuery, Why};
 use jiff::Timestamp;
 
 use crate::arguments::Events;
@@ -44,7 +44,7 @@ pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Opti
     let query = StateQuery { state: states.to_owned() };
     let name = &connection.session_id(name).await?;
     let waiting = connection.persist(async |client| match client.wait(name, &query).await {
-        Err(Error::Refused(problem)) if problem.code == "invalid" => Ok(Err(Failure::Usage(problem.error))),
+        Err(Error::Refused(problem)) if problem.is(Code::Invalid) => Ok(Err(Failure::Usage(problem.error))),
         answered => answered.map(Ok),
     });
     match within(limit.map(|limit| limit.max(ONE_LOOK)), waiting).await {

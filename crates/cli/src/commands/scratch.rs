@@ -33,8 +33,8 @@ pub async fn in_scratch_home<T>(
     connection.live().await?;
     let outcome = tokio::select! {
         outcome = work(&connection) => outcome,
-        _ = interrupt.recv() => Err(Failure::new("interrupted")),
-        _ = terminate.recv() => Err(Failure::new("interrupted")),
+        _ = interrupt.recv() => Err(Failure::Interrupted),
+        _ = terminate.recv() => Err(Failure::Interrupted),
         _ = hangup.recv() => Err(Failure::Reported),
     };
     // The daemon may have died meanwhile, and its agents would run on.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_api::{
-    Claim, Client, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
+    Claim, Client, Code, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
     NewAsk, NewNotification, Session, SessionChange,
 };
 use dogwatch_core::split_address;
@@ -188,7 +188,7 @@ impl Desk {
     ) -> Outcome<Option<(Session, Vec<Message>)>> {
         let name = lane_name(&self.connection, &self.claim(caller)?, team).await?;
         match self.client().session(&name).await {
-            Err(dogwatch_api::Error::Refused(problem)) if problem.code == "not_found" => Ok(None),
+            Err(dogwatch_api::Error::Refused(problem)) if problem.is(Code::NotFound) => Ok(None),
             lane => Ok(Some((lane?, self.client().messages(&name, &part).await?))),
         }
     }

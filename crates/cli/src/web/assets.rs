@@ -3,6 +3,7 @@
 use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
+use dogwatch_api::Code;
 
 use super::guard::refusal;
 
@@ -50,6 +51,6 @@ pub async fn asset(Path(name): Path<String>) -> Response {
     };
     match FILES.iter().find(|(known, _)| *known == name) {
         Some((_, contents)) => ([(header::CONTENT_TYPE, kind)], *contents).into_response(),
-        None => refusal(StatusCode::NOT_FOUND, "not_found", "there is no such file"),
+        None => refusal(StatusCode::NOT_FOUND, Code::NotFound, "there is no such file"),
     }
 }

@@ -10,7 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use dogwatch_api::Problem;
+use dogwatch_api::{Code, Problem};
 use dogwatch_daemon::Paths;
 use subtle::ConstantTimeEq;
 
@@ -139,12 +139,12 @@ pub async fn harden(mut response: Response) -> Response {
     response
 }
 
-pub fn refusal(status: StatusCode, code: &str, error: impl ToString) -> Response {
-    (status, Json(Problem { code: code.to_owned(), error: error.to_string() })).into_response()
+pub fn refusal(status: StatusCode, code: Code, error: impl ToString) -> Response {
+    (status, Json(Problem::new(code, error))).into_response()
 }
 
 fn forbidden(why: &str) -> Response {
-    refusal(StatusCode::FORBIDDEN, "forbidden", why)
+    refusal(StatusCode::FORBIDDEN, Code::Forbidden, why)
 }
 
 /// A person in a browser gets a sentence, and a program gets JSON.
@@ -160,7 +160,7 @@ fn turn_away(request: &Request) -> Response {
 pub fn unauthorized() -> Response {
     let why =
         "this needs the token: open the address that `dogwatch web` printed, or send it as a bearer token";
-    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal(StatusCode::UNAUTHORIZED, "unauthorized", why))
+    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal(StatusCode::UNAUTHORIZED, Code::Unauthorized, why))
         .into_response()
 }
 

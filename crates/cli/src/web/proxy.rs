@@ -7,7 +7,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
-use dogwatch_api::{Error, HOST_HEADER, LARGEST_BODY};
+use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY};
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 
@@ -28,7 +28,7 @@ pub async fn pass_on(
     let body = if declared > Some(LARGEST_BODY) { None } else { to_bytes(body, LARGEST_BODY).await.ok() };
     let Some(body) = body else {
         let why = format!("the request is over the limit of {} MiB", LARGEST_BODY >> 20);
-        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "invalid", why);
+        return refusal(StatusCode::PAYLOAD_TOO_LARGE, Code::Invalid, why);
     };
     let mut request = hyper::Request::new(Full::new(body));
     (*request.method_mut(), *request.uri_mut()) = (given.method, given.uri);
@@ -44,7 +44,7 @@ pub async fn pass_on(
     if has_crashed && request.uri().path() != "/healthz" && site.restart_daemon().await {
         answer = connection.client.pass_on(request).await;
     }
-    let unavailable = |why: String| refusal(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why);
+    let unavailable = |why: String| refusal(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, why);
     match answer {
         // It may have been a long wait.
         Ok(_) if !pass.is_valid() => unauthorized(),

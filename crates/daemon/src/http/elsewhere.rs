@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
-use dogwatch_api::{LARGEST_BODY, NewMessage};
+use dogwatch_api::{Code, LARGEST_BODY, NewMessage};
 use dogwatch_core::MessageId;
 use http_body_util::Full;
 use hyper::{Method, Request, header};
@@ -136,13 +136,15 @@ async fn pass_on(
     let mut answer: serde_json::Value = serde_json::from_slice(&body).map_err(|_| cut())?;
     qualify::json(&mut answer, host);
     if !status.is_success() {
-        let dogwatch_api::Problem { code, error } = serde_json::from_value(answer).map_err(|_| cut())?;
+        let theirs: dogwatch_api::Problem = serde_json::from_value(answer).map_err(|_| cut())?;
         // The first two are its bridge's, about the way from there to its daemon.
-        return match code.as_str() {
-            "unreachable" => Err(Problem::Unreachable(format!("{host} can't be reached: {error}"))),
-            "cut" => Err(cut()),
-            _ => Ok((status, Json(dogwatch_api::Problem { code, error: format!("on {host}: {error}") }))
-                .into_response()),
+        return if theirs.is(Code::Unreachable) {
+            Err(Problem::Unreachable(format!("{host} can't be reached: {}", theirs.error)))
+        } else if theirs.is(Code::Cut) {
+            Err(cut())
+        } else {
+            let error = format!("on {host}: {}", theirs.error);
+            Ok((status, Json(dogwatch_api::Problem { error, ..theirs })).into_response())
         };
     }
     Ok((status, Json(answer)).into_response())

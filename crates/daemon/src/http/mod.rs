@@ -32,7 +32,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
-use dogwatch_api::{self as api, Client, LARGEST_BODY, Stream};
+use dogwatch_api::{self as api, Client, Code, LARGEST_BODY, Stream};
 use dogwatch_core::{Session, SessionId};
 use dogwatch_store::Reader;
 use hyper::Request;
@@ -255,21 +255,21 @@ async fn as_problem(response: Response) -> Response {
         _ if said.is_empty() => format!("the API has no such route or method ({status})"),
         _ => String::from_utf8_lossy(&said).into_owned(),
     };
-    let code = if status == StatusCode::NOT_FOUND { "not_found" } else { "invalid" };
-    (status, Json(api::Problem { code: code.to_owned(), error })).into_response()
+    let code = if status == StatusCode::NOT_FOUND { Code::NotFound } else { Code::Invalid };
+    (status, Json(api::Problem::new(code, error))).into_response()
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let (status, code) = match self {
-            Self::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid"),
-            Self::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Self::Conflict(_) | Self::Busy(_) => (StatusCode::CONFLICT, "conflict"),
-            Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
-            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
-            Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, "unreachable"),
-            Self::Cut(_) => (StatusCode::BAD_GATEWAY, "cut"),
+            Self::Invalid(_) => (StatusCode::BAD_REQUEST, Code::Invalid),
+            Self::NotFound(_) => (StatusCode::NOT_FOUND, Code::NotFound),
+            Self::Conflict(_) | Self::Busy(_) => (StatusCode::CONFLICT, Code::Conflict),
+            Self::Forbidden(_) => (StatusCode::FORBIDDEN, Code::Forbidden),
+            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
+            Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, Code::Unreachable),
+            Self::Cut(_) => (StatusCode::BAD_GATEWAY, Code::Cut),
         };
-        (status, Json(api::Problem { code: code.to_owned(), error: self.to_string() })).into_response()
+        (status, Json(api::Problem::new(code, self))).into_response()
     }
 }

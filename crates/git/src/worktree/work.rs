@@ -32,7 +32,18 @@ pub struct Work {
 
 impl Work {
     pub fn is_none(&self) -> bool {
-        self.to_string().is_empty()
+        // Every field is named, so that a new kind of work can't be deleted unseen.
+        let Self {
+            uncommitted,
+            untracked,
+            unpushed,
+            is_half_done,
+            nested,
+            ignored: _,
+            furniture: _,
+            has_submodules: _,
+        } = self;
+        uncommitted.is_empty() && untracked.is_empty() && nested.is_empty() && *unpushed == 0 && !is_half_done
     }
 
     /// `merged` is a commit that the forge is known to have.
