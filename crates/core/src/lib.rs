@@ -4,6 +4,7 @@
 
 mod admission;
 mod advice;
+mod attention;
 mod cap;
 mod chain;
 mod command;
@@ -15,6 +16,7 @@ mod explain;
 mod failure;
 mod fleet;
 mod forge;
+mod forgetting;
 mod found;
 mod guard;
 mod host;
@@ -54,6 +56,7 @@ mod wedge;
 mod wording;
 mod words;
 
+pub use attention::Attention;
 pub use cap::{Cap, Caps, Restraint};
 pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
 pub use command::*;
@@ -62,6 +65,7 @@ pub use event_kind::{Chronicle, EventKind, Recovery};
 pub use evidence::*;
 pub use fleet::*;
 pub use forge::*;
+pub use forgetting::{outdated, superfluous};
 pub use found::{Backlog, Finding, Tally};
 pub use guard::{Act, Guard};
 pub use host::{Host, Rank, Standing};

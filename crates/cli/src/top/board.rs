@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use dogwatch_api::{ATTENTION, Host, InboxItem, LogEntry, Session, Update};
+use dogwatch_core::Attention;
 use ratatui::widgets::TableState;
 
 use super::keys::Prompt;
@@ -89,7 +90,7 @@ impl Board {
     pub fn listed(&self) -> Vec<&Session> {
         let is_listed = |it: &&Session| {
             let (cwd, reason) = (it.cwd.to_string_lossy(), it.reason.as_deref().unwrap_or_default());
-            (self.shows_ended || it.attention != "ended")
+            (self.shows_ended || it.attention != Attention::Ended.as_str())
                 && self.fits(&[&it.name, &it.state, reason, &it.agent, &cwd])
         };
         let mut listed: Vec<&Session> = self.all().filter(is_listed).collect();

@@ -148,6 +148,27 @@ impl Letter {
         Ok(())
     }
 
+    /// The reply is to follow as a message, unless it is in already or is owed to another.
+    pub fn owe_reply_to(&mut self, caller: &SessionId) {
+        if self.message.is_on_its_way() {
+            self.reply_to.get_or_insert_with(|| caller.clone());
+        }
+    }
+
+    pub fn call_off_reply_to(&mut self, caller: &SessionId) {
+        self.reply_to.take_if(|creditor| creditor == caller);
+    }
+
+    /// The session that asked has now been told of any refusal, and will say so if it matters.
+    pub fn note_reply_handed_back(&mut self) {
+        (self.reply_to, self.message.dismissed) = (None, self.posting == Posting::Refused);
+    }
+
+    /// Its sender has been told in person, so the inbox needn't, and its key is free for another try.
+    pub fn note_refusal_told(&mut self) {
+        (self.message.dismissed, self.message.key) = (true, None);
+    }
+
     pub fn expires_at(&self) -> Option<Timestamp> {
         let is_unheard = matches!(self.posting, Posting::Unposted | Posting::Posted);
         (is_unheard && self.message.is_on_its_way()).then(|| after(self.message.queued_at, LETTER_LASTS))

@@ -1,11 +1,11 @@
 //! Looking for the sessions that people start themselves, in the vendors' homes of this user.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use dogwatch_agents::{Driver, Finder, Program, Setup, Sighting, finders};
-use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, SessionId};
+use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, superfluous};
 use dogwatch_os::process::Process;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -129,7 +129,7 @@ impl Engine {
         });
         let oldest = Timestamp::now().checked_sub(self.config.policy().window).ok();
         seen.retain(|(_, sighting)| sighting.owner != Owner::Remote || sighting.as_of > oldest);
-        self.forget_superfluous(&seen.iter().map(|(_, sighting)| sighting).collect::<Vec<_>>());
+        self.forget_superfluous(&seen);
         for (home, sighting) in seen {
             self.take_in_live(home, sighting);
         }
@@ -153,22 +153,11 @@ impl Engine {
         }
     }
 
-    /// Found sessions that another machine has closed, or whose conversation a live session has moved to.
-    fn forget_superfluous(&mut self, seen: &[&Sighting]) {
-        let sessions = || self.sessions.values().map(|supervised| &supervised.session);
-        let has_process = |session: &Session| !session.run.is_over() && !session.can_reappear();
-        let live = sessions().filter(|session| has_process(session) && !session.is_remote(&self.host));
-        let taken: HashMap<_, _> =
-            live.filter_map(|session| Some((session.conversation.as_ref()?, &session.id))).collect();
-        let is_superfluous = |session: &&Session| match &session.conversation {
-            Some(its) if session.run.is_owned_by(Owner::Remote) => {
-                !seen.iter().any(|sighting| sighting.conversation == *its && sighting.owner == Owner::Remote)
-            }
-            Some(its) => (session.is_settled() || session.can_reappear()) && taken.contains_key(its),
-            None => false,
-        };
-        let doomed = sessions().filter(|session| session.is_only_watched()).filter(is_superfluous);
-        for id in doomed.map(|session| session.id.clone()).collect::<Vec<SessionId>>() {
+    fn forget_superfluous(&mut self, seen: &[(&VendorHome, Sighting)]) {
+        let remote = seen.iter().map(|(_, sighting)| sighting).filter(|it| it.owner == Owner::Remote);
+        let open_elsewhere = remote.map(|sighting| &sighting.conversation).collect();
+        let sessions = self.sessions.values().map(|supervised| &supervised.session);
+        for id in superfluous(sessions, &open_elsewhere, &self.host) {
             self.forget_quietly(&id);
         }
     }

@@ -99,7 +99,7 @@ impl Engine {
     }
 
     fn call_off_reply_to(&mut self, caller: &SessionId, id: &MessageId) -> Result<(), Problem> {
-        self.change_letter(id, |letter| _ = letter.reply_to.take_if(|creditor| creditor == caller))?;
+        self.change_letter(id, |letter| letter.call_off_reply_to(caller))?;
         self.withdraw_reply(id, caller)
     }
 
@@ -110,13 +110,9 @@ impl Engine {
         waiter: Waiter,
     ) -> Result<(Letter, bool), Problem> {
         let caller = self.taker_of_replies(waiter.caller.as_ref());
-        self.change_letter(id, |letter| {
-            if letter.message.is_on_its_way() && letter.reply_to.is_none() {
-                letter.reply_to.clone_from(&caller);
-            }
-        })?;
+        let Some(caller) = caller else { return Ok((self.letter(id)?, false)) };
+        self.change_letter(id, |letter| letter.owe_reply_to(&caller))?;
         let letter = self.letter(id)?;
-        let Some(caller) = caller else { return Ok((letter, false)) };
         if waiter.fetches && !letter.message.is_on_its_way() {
             return self.call_off_reply_to(&caller, id).map(|()| (letter, false));
         }
@@ -131,10 +127,9 @@ impl Engine {
         unsent.map_err(|refusal| Problem::Conflict(format!("{address} {refusal}")))
     }
 
-    /// Its sender has been told in person, so the inbox needn't, and its key is free for another try.
     pub fn hand_over_refusal(&mut self, lineage: &Lineage, id: &MessageId) -> Result<(), Problem> {
         self.collect_letter(lineage, id, true)?;
-        self.change_letter(id, |letter| (letter.message.dismissed, letter.message.key) = (true, None))
+        self.change_letter(id, Letter::note_refusal_told)
     }
 
     pub fn give_up_letters_to(&mut self, host: &str) -> Result<(), Problem> {
@@ -209,10 +204,7 @@ impl Engine {
         let letter = self.letter(id)?;
         let Some(caller) = &letter.reply_to else { return Ok(()) };
         self.deliver_reply(caller, letter.address(), letter.message.clone())?;
-        // The session that asked has been told of a failure, and will say so if it matters.
-        self.change_letter(id, |it| {
-            (it.reply_to, it.message.dismissed) = (None, it.posting == Posting::Refused)
-        })
+        self.change_letter(id, Letter::note_reply_handed_back)
     }
 
     fn write_letter(

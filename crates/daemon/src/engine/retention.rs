@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Session, SessionId};
+use dogwatch_core::outdated;
 use jiff::Timestamp;
 
 use super::Engine;
@@ -32,12 +32,7 @@ impl Engine {
             }
         }
         let sessions = self.sessions.values().map(|supervised| &supervised.session);
-        let mut ended: Vec<&Session> =
-            sessions.filter(|it| it.is_only_watched() && it.is_settled()).collect();
-        ended.sort_by_key(|session| std::cmp::Reverse(session.status.since));
-        let kept =
-            ended.iter().take(MOST_ENDED_FOUND).take_while(|session| session.status.since >= oldest).count();
-        for id in ended[kept..].iter().map(|session| session.id.clone()).collect::<Vec<SessionId>>() {
+        for id in outdated(sessions, oldest, MOST_ENDED_FOUND) {
             self.forget_quietly(&id);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dogwatch_api::{self as api, Client, HOSTS_PROTOCOL};
-use dogwatch_core::{Contact, Incident, Reach};
+use dogwatch_core::{Attention, Contact, Incident, Reach};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
@@ -133,12 +133,11 @@ impl Peer {
         if self.is_reachable() {
             return session.clone();
         }
-        let is_settled = ["needs_you", "ended"].contains(&session.attention.as_str());
         Arc::new(api::Session {
             stale: true,
             seen_at: self.contact.seen_at,
             answerable: false,
-            attention: if is_settled { &session.attention } else { "trouble" }.to_owned(),
+            attention: Attention::when_out_of_reach(&session.attention).to_string(),
             ..api::Session::clone(session)
         })
     }

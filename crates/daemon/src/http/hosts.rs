@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
-use dogwatch_core::{Posting, first_degraded};
+use dogwatch_core::{Attention, Posting, first_degraded};
 
 use super::board::Board;
 use super::{Api, ClientPid, Reply, Shared};
@@ -104,7 +104,11 @@ impl Api {
                 health: if degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
                 health_reason: degraded.map(|(_, cause)| cause.reason.to_string()),
                 health_detail: degraded.map(|(name, cause)| format!("{name}: {}", cause.detail)),
-                sessions: board.views(self).iter().filter(|session| session.attention != "ended").count(),
+                sessions: board
+                    .sessions
+                    .iter()
+                    .filter(|session| session.attention() != Attention::Ended)
+                    .count(),
                 instance: board.instance.clone(),
                 ..self.roster().own_view(self.engine.is_some())
             }

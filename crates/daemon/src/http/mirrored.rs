@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use dogwatch_api as api;
-use dogwatch_core::LetterKind;
+use dogwatch_core::{Attention, LetterKind};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
@@ -56,7 +56,10 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
             return entries;
         }
         api.roster().collect(&Scope::Other(host), |peer| {
-            let sessions = peer.sessions.values().filter(|it| it.attention != "ended" || it.since >= since);
+            let sessions = peer
+                .sessions
+                .values()
+                .filter(|it| it.attention != Attention::Ended.as_str() || it.since >= since);
             Vec::from_iter(sessions.map(|session| partial_digest(peer, &peer.shown(session))))
         })
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
-use dogwatch_core::{Message, MessageId, Session, SessionId};
+use dogwatch_core::{Attention, Message, MessageId, Session, SessionId};
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
@@ -41,8 +41,9 @@ pub async fn sessions(
     let local = local.map(|(it, view)| (view.clone(), is_stopped(it) || it.is_old(|| *window, now)));
     let mut others = api.roster().sessions(&scope);
     others.sort_by(|one, other| (&one.host, &one.name).cmp(&(&other.host, &other.name)));
-    let is_old =
-        |it: &api::Session| it.attention == "ended" && now.duration_since(it.since).unsigned_abs() > *window;
+    let is_old = |it: &api::Session| {
+        it.attention == Attention::Ended.as_str() && now.duration_since(it.since).unsigned_abs() > *window
+    };
     let others = others.into_iter().map(|view| (view.clone(), view.state == "stopped" || is_old(&view)));
     let mut sessions: Vec<_> =
         local.chain(others).filter(|(it, is_past)| query.all || !is_past || it.needs_person).collect();

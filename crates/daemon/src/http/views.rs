@@ -42,7 +42,7 @@ impl Api {
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
-            attention: attention(session).to_owned(),
+            attention: session.attention().to_string(),
             answerable: session.pending_request().is_some_and(|it| it.ask.answerable)
                 && !session.is_only_watched(),
             only_watched: session.is_only_watched(),
@@ -92,20 +92,6 @@ impl Api {
             Some(engine) => engine.roster.config(),
             None => config::load(&self.paths.last_good_config()).unwrap_or_default().config.into(),
         }
-    }
-}
-
-fn attention(session: &Session) -> &'static str {
-    match session.status.state {
-        _ if session.needs_person() => "needs_you",
-        _ if session.is_only_watched() && session.run.is_over() => "ended",
-        State::NeedsInput | State::Failed => "needs_you",
-        State::Dead | State::Wedged | State::Detecting => "trouble",
-        State::Starting | State::Working | State::Alive => "working",
-        State::Limited => "waiting",
-        State::Asleep if session.next_message().is_some() => "waiting",
-        State::Idle | State::Asleep => "resting",
-        State::Stopped => "ended",
     }
 }
 
