@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use dogwatch_api::{Client, Code, Daemon, Error, InboxItem, NOTHING_DONE, Session};
 use dogwatch_core::split_address;
+use dogwatch_daemon::hosts::environment::Lending;
 use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
 use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config};
 use dogwatch_os::{Native, Processes};
@@ -57,11 +58,11 @@ impl Connection {
         Self { client: self.client.on_host(host.clone()), host, ..self }
     }
 
-    /// For ssh, and for the lanes that other hosts ask. Only with `renew` does it replace one that still serves.
-    pub fn lend_environment(&self, renew: bool) {
+    /// For ssh, and for the lanes that other hosts ask.
+    pub fn lend_environment(&self, lending: Lending) {
         if self.may_start
             && let Ok(loaded) = config::load(&self.paths.config)
-            && let Err(error) = environment::lend(&self.paths, &loaded.config, run::environment, renew)
+            && let Err(error) = environment::lend(&self.paths, &loaded.config, run::environment, lending)
         {
             warn(&format!("can't keep this environment for other hosts: {error}"));
         }
@@ -109,7 +110,7 @@ impl Connection {
 
     /// For commands that act or wait.
     pub async fn live(&self) -> Outcome<&Client> {
-        self.lend_environment(false);
+        self.lend_environment(Lending::IfNeeded);
         let daemon = self.start().await?;
         if self.is_beyond(&daemon) {
             return Err(Failure::new(TOO_OLD));

@@ -12,4 +12,6 @@ pub use changes::Changes;
 pub use checkout::Checkout;
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
-pub use worktree::{Disposal, Disposed, Furnishing, Naming, Placement, Start, Wish, Work, Worktree};
+pub use worktree::{
+    Disposal, Disposed, Furnishing, IfWork, Intent, Naming, Placement, Start, Wish, Work, Worktree,
+};

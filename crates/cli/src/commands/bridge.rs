@@ -10,6 +10,7 @@ use clap::Parser;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, Problem};
 use dogwatch_daemon::config::THIS_HOST;
 use dogwatch_daemon::downtime;
+use dogwatch_daemon::hosts::environment::Lending;
 use dogwatch_daemon::hosts::{environment, ssh};
 use dogwatch_holder::folder::Size;
 use http_body_util::Full;
@@ -116,7 +117,7 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
     // A daemon that was stopped on purpose is started only by a person's act.
     let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");
     if !connection.client.is_reachable() && (is_act || downtime::is_unintended(&connection.paths)) {
-        connection.lend_environment(false);
+        connection.lend_environment(Lending::IfNeeded);
         connection.start().await.map_err(|failure| unreachable(failure.into_sentence()))?;
     }
     match connection.client.pass_on(request).await {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_api::Error;
+use dogwatch_daemon::hosts::environment::Lending;
 use dogwatch_daemon::{Start, StartError};
 use dogwatch_os::{Native, Processes};
 use serde_json::json;
@@ -40,7 +41,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,
         DaemonCommand::Run { detached, .. } => {
             if !detached {
-                connection.lend_environment(true);
+                connection.lend_environment(Lending::Afresh);
             }
             let start = if detached { Start::Detached } else { Start::Foreground };
             match dogwatch_daemon::serve(connection.paths.clone(), start).await {
@@ -54,7 +55,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
 }
 
 async fn start(connection: &Connection) -> Outcome {
-    connection.lend_environment(true);
+    connection.lend_environment(Lending::Afresh);
     let daemon = connection.live().await?.daemon().await?;
     say(&format!("the daemon is running as process {}", daemon.pid));
     Ok(())

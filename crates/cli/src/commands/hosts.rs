@@ -2,6 +2,7 @@
 
 use dogwatch_api::Host;
 use dogwatch_daemon::config::{HostName, SshHost};
+use dogwatch_daemon::hosts::environment::Lending;
 use toml_edit::{Table, value};
 
 use crate::arguments::{Format, Hosts, HostsCommand};
@@ -86,7 +87,7 @@ async fn add(connection: &Connection, typed: &str, ssh: String, command: Option<
             draft.save()?;
         }
     }
-    connection.lend_environment(true);
+    connection.lend_environment(Lending::Afresh);
     let host = connection.live().await?.reach_host(&name).await?;
     match host.detail {
         None => say(&format!(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dogwatch_core::split_address;
 use dogwatch_daemon::config::{self, SshHost};
 use dogwatch_daemon::hosts::qualify;
-use dogwatch_daemon::hosts::ssh::{self, BRIDGE, Ssh};
+use dogwatch_daemon::hosts::ssh::{self, BRIDGE, Login, Ssh};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -63,7 +63,7 @@ impl Remote {
             stop_at: run.stop_at,
             cwd_from_home: run.launch.cwd.as_deref().map(|cwd| render::from_home(cwd).into()),
         };
-        let opened = Ssh::open(&self.settings, &["run", &self.name], true, |_| ()).await;
+        let opened = Ssh::open(&self.settings, &["run", &self.name], Login::Attended, |_| ()).await;
         let (ssh, pipes) =
             opened.map_err(|why| Failure::new(format!("{} can't be reached: {why}", self.name)))?;
         let ((output, mut input), mut printed) = (pipes.into_inner(), Vec::new());

@@ -6,6 +6,7 @@ use dogwatch_agents::Setup;
 use dogwatch_api::Team;
 use dogwatch_core::{Mode, as_typed};
 use dogwatch_daemon::config;
+use dogwatch_daemon::hosts::environment::Lending;
 use toml_edit::{Array, Table, value};
 
 use super::run;
@@ -19,7 +20,7 @@ use crate::{iris, render};
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
     match command {
-        TeamCommand::Add(new) => add(path, new).inspect(|()| connection.lend_environment(false)),
+        TeamCommand::Add(new) => add(path, new).inspect(|()| connection.lend_environment(Lending::IfNeeded)),
         TeamCommand::Ls(format) => match config::load(path)?.config {
             config if config.has_other_hosts() => list(&connection.reader().await.teams().await?, format),
             config => list(&config.team_views(), format),

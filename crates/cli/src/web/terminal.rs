@@ -9,7 +9,7 @@ use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::extract::{Extension, Path, Query, State};
 use axum::response::Response;
 use dogwatch_api::Stream;
-use dogwatch_daemon::hosts::ssh::Ssh;
+use dogwatch_daemon::hosts::ssh::{Login, Ssh};
 use dogwatch_holder::Mirror;
 use dogwatch_holder::folder::Size;
 use dogwatch_holder::protocol::{self, Decoder, Frame, FromHolder, ToHolder};
@@ -77,7 +77,7 @@ async fn serve(
 ) -> Outcome {
     if let Some((remote, name)) = Remote::of(connection, session) {
         let arguments = ["terminal", "--", name, &size.cols.to_string(), &size.rows.to_string()];
-        let opened = Ssh::open(&remote.settings, &arguments, false, |_| ()).await;
+        let opened = Ssh::open(&remote.settings, &arguments, Login::Unattended, |_| ()).await;
         let (_ssh, pipes) = opened.map_err(|why| Failure::new(why.trim_start_matches("dogwatch: ")))?;
         return view(socket, pipes, size, pass).await;
     }

@@ -63,12 +63,22 @@ enum Permissions {
 }
 
 /// Whether its first lane takes over a conversation of the directory: the only one, or the one with this id.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, try_from = "toml::Value")]
-#[schemars(!try_from)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "toml::Value", into = "WrittenContinue")]
+#[schemars(with = "WrittenContinue", !try_from, !into)]
 pub enum Continue {
-    TheOnlyOne(bool),
+    #[default]
+    Never,
+    TheOnlyOne,
     Named(String),
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum WrittenContinue {
+    Switch(bool),
+    Id(String),
 }
 
 impl Default for Pool {
@@ -86,7 +96,7 @@ impl Team {
         if driver.abilities(Mode::Headless).is_plain {
             return Err(format!("a plain program, as {name} runs, gives no replies"));
         }
-        if self.continues != Continue::default() && driver.finder().is_none() {
+        if self.continues != Continue::Never && driver.finder().is_none() {
             return Err(format!("dogwatch can't find the conversations of {name}, so it can't continue one"));
         }
         Ok(driver)
@@ -128,9 +138,13 @@ impl TryFrom<toml::Value> for Permissions {
     }
 }
 
-impl Default for Continue {
-    fn default() -> Self {
-        Self::TheOnlyOne(false)
+impl From<Continue> for WrittenContinue {
+    fn from(continues: Continue) -> Self {
+        match continues {
+            Continue::Never => Self::Switch(false),
+            Continue::TheOnlyOne => Self::Switch(true),
+            Continue::Named(id) => Self::Id(id),
+        }
     }
 }
 
@@ -141,7 +155,8 @@ impl TryFrom<toml::Value> for Continue {
         let is_text = value.is_str();
         let text = text_of(value).to_lowercase();
         match text.parse() {
-            Ok(wanted) => Ok(Self::TheOnlyOne(wanted)),
+            Ok(false) => Ok(Self::Never),
+            Ok(true) => Ok(Self::TheOnlyOne),
             Err(_) if is_text && !text.is_empty() => Ok(Self::Named(text)),
             Err(_) => Err(format!("{text:?} is not true, false or the id of a conversation")),
         }

@@ -14,6 +14,13 @@ use crate::problem::Problem;
 
 type Variables = BTreeMap<String, String>;
 
+/// Which conversation a new lane has.
+enum Opening {
+    /// The one that its team is to continue, if there is one.
+    AsConfigured,
+    Fresh,
+}
+
 impl Engine {
     pub(super) fn pair(&self, caller: &Caller, team: &str) -> Result<Pair, Problem> {
         Ok(Pair { from: caller.from.clone(), to: self.config.team(team)?.0.to_owned() })
@@ -37,7 +44,7 @@ impl Engine {
         let team = self.config.team(&pair.to)?.1.clone();
         let id = match self.lane(pair).map(|session| session.id.clone()) {
             Some(id) => id,
-            None => return self.open_lane(caller, pair, env, true),
+            None => return self.open_lane(caller, pair, env, Opening::AsConfigured),
         };
         self.follow_team(&id, &team)?;
         let Session { name, degraded, .. } = self.session(&id)?;
@@ -60,7 +67,7 @@ impl Engine {
         caller: &Caller,
         pair: &Pair,
         env: Variables,
-        may_take_over: bool,
+        opening: Opening,
     ) -> Result<SessionId, Problem> {
         let team = self.config.team(&pair.to)?.1;
         // What a person gave the session, and not whatever its agent has set since.
@@ -79,8 +86,10 @@ impl Engine {
             self.draft_with(driver, new).map_err(|problem| of_team(problem.to_string()))?;
         (session.name, session.lane) = (pair.to_string(), Some(Lane::new(pair.clone())));
         (manifest.name, manifest.lane) = (pair.to_string(), Some(pair.clone()));
-        let found =
-            if may_take_over { self.conversation_to_take_over(pair, &manifest.setup)? } else { Ok(None) };
+        let found = match opening {
+            Opening::AsConfigured => self.conversation_to_take_over(pair, &manifest.setup)?,
+            Opening::Fresh => Ok(None),
+        };
         let id = self.begin((session, driver, manifest), Some(Command::TakeOver(found.clone())))?;
         found.map_err(Problem::Conflict)?;
         self.note_takeover(&pair.to);
@@ -160,7 +169,7 @@ impl Engine {
         let pair = self.pair(&caller, team)?;
         let id = match self.lane(&pair) {
             Some(session) => session.id.clone(),
-            None => self.open_lane(&caller, &pair, order.env, false)?,
+            None => self.open_lane(&caller, &pair, order.env, Opening::Fresh)?,
         };
         self.command(&id, Command::Wake).map(|()| id)
     }

@@ -14,7 +14,7 @@ pub type Found = Result<Option<ConversationId>, String>;
 
 /// It only reads. `setup` says whose home and which directory.
 pub fn conversation_to_continue(name: &str, team: &Team, setup: &Setup) -> Result<Found, String> {
-    let finder = team.driver()?.finder().filter(|_| team.continues != Continue::default());
+    let finder = team.driver()?.finder().filter(|_| team.continues != Continue::Never);
     let Some(mut seen) = finder.map(|finder| finder.in_directory(setup)) else { return Ok(Ok(None)) };
     if let Continue::Named(id) = &team.continues {
         let missing =
@@ -51,7 +51,7 @@ impl Engine {
     }
 
     pub(super) fn note_takeover(&mut self, team: &str) {
-        let continuing = self.config.teams.get(team).filter(|it| it.continues != Continue::default());
+        let continuing = self.config.teams.get(team).filter(|it| it.continues != Continue::Never);
         if let Some(Err(error)) = continuing.map(|it| self.store.note_takeover(team, &setting(it))) {
             tracing::error!(%error, team, "can't note that a conversation was taken over");
         }

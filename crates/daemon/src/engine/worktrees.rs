@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{ForgeNews, Goal, Input, Occasion, Reason, Removal, Session, SessionId};
-use dogwatch_git::{Checkout, Disposal, Disposed, Git};
+use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent};
 
 use super::supervised::Supervised;
 use super::{Engine, Handle};
@@ -25,9 +25,9 @@ pub struct SessionWorktree {
 }
 
 impl SessionWorktree {
-    pub fn dispose(&self, force: bool, dry_run: bool) -> Result<Disposed, dogwatch_git::Error> {
+    pub fn dispose(&self, if_work: IfWork, intent: Intent) -> Result<Disposed, dogwatch_git::Error> {
         let git = &Git::new(&self.path, &self.env);
-        Disposal { git, merged: self.merged.as_deref(), force, dry_run }.carry_out()
+        Disposal { git, merged: self.merged.as_deref(), if_work, intent }.carry_out()
     }
 }
 
@@ -108,7 +108,7 @@ impl Engine {
         }
         let (handle, id) = (self.handle.clone(), id.clone());
         self.runtime.spawn_blocking(move || {
-            let removal = match tree.dispose(false, false) {
+            let removal = match tree.dispose(IfWork::KeepTree, Intent::Remove) {
                 Ok(Disposed::Removed { mut ignored, .. }) => {
                     let more = ignored.drain(MOST_LISTED.min(ignored.len())..).count();
                     ignored.extend((more > 0).then(|| format!("and {more} more").into()));

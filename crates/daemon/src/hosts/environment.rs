@@ -15,8 +15,16 @@ type Variables = BTreeMap<String, String>;
 const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
 const FOR_SSH: &[&str] = &["HOME", "PATH", "USER", "LOGNAME", "SHELL", "KRB5CCNAME", AGENT_SOCKET];
 
-/// Keeps what the config has a use for and nothing else. Without `renew`, one that still serves is left.
-pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, renew: bool) -> io::Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lending {
+    /// An environment that still serves is left.
+    IfNeeded,
+    Afresh,
+}
+
+/// Keeps what the config has a use for and nothing else.
+pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, lending: Lending) -> io::Result<()> {
+    let renew = lending == Lending::Afresh;
     let has_agent = |env: &Variables| env.get(AGENT_SOCKET).is_some_and(|socket| Path::new(socket).exists());
     if !config.hosts.is_empty() {
         let (mut ours, kept) = (env(), for_ssh(paths));

@@ -9,7 +9,7 @@ use dogwatch_core::MISSED_BEATS;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::ssh::{Ssh, is_denial};
+use super::ssh::{Login, Ssh, is_denial};
 use super::{Context, Courier, Peer, Via, environment, qualify};
 use crate::config::SshHost;
 
@@ -57,7 +57,7 @@ impl Link {
     /// Returns why the connection ended, or never began.
     async fn converse(&self, host: &SshHost) -> String {
         let env = environment::for_ssh(&self.context.paths).unwrap_or_default();
-        let (ssh, pipes) = match Ssh::open(host, &[], false, |ssh| _ = ssh.envs(env)).await {
+        let (ssh, pipes) = match Ssh::open(host, &[], Login::Unattended, |ssh| _ = ssh.envs(env)).await {
             Ok(opened) => opened,
             Err(fault) => return fault,
         };

@@ -49,6 +49,13 @@ pub fn command(host: &SshHost, flags: &[&str], arguments: &[&str]) -> Command {
 
 pub type Pipes = Join<BufReader<ChildStdout>, ChildStdin>;
 
+/// Whether ssh may ask for a password, or about a host's key.
+#[derive(Clone, Copy)]
+pub enum Login {
+    Attended,
+    Unattended,
+}
+
 /// It ends when this is dropped.
 pub struct Ssh {
     child: Child,
@@ -57,15 +64,18 @@ pub struct Ssh {
 }
 
 impl Ssh {
-    /// Returns once the other end has greeted. Without `may_prompt`, ssh asks nobody for anything.
+    /// Returns once the other end has greeted.
     pub async fn open(
         host: &SshHost,
         arguments: &[&str],
-        may_prompt: bool,
+        login: Login,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Self, Pipes), String> {
-        // A connection that stands all day mustn't lend that host the person's ssh-agent.
-        let flags: &[&str] = if may_prompt { &["-T"] } else { &["-T", "-a", "-o", "BatchMode=yes"] };
+        let (flags, patience): (&[&str], _) = match login {
+            Login::Attended => (&["-T"], Duration::MAX),
+            // A connection that stands all day mustn't lend that host the person's ssh-agent.
+            Login::Unattended => (&["-T", "-a", "-o", "BatchMode=yes"], TO_GREET),
+        };
         let mut ssh = command(host, flags, &[&[BRIDGE], arguments].concat());
         prepare(ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true));
         let mut child = ssh.spawn().map_err(|error| format!("can't run ssh: {error}"))?;
@@ -82,7 +92,6 @@ impl Ssh {
         });
         let (ssh, mut output) =
             (Self { child, complaint, destination: host.ssh.0.clone() }, BufReader::new(output));
-        let patience = if may_prompt { Duration::MAX } else { TO_GREET };
         match timeout(patience, read_greeting(&mut output)).await {
             Ok(Some((HOSTS_PROTOCOL, _))) => Ok((ssh, tokio::io::join(output, input))),
             Ok(Some((protocol, version))) => Err(mismatch(protocol, &version)),

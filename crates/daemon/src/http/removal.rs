@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
 use dogwatch_core::{Occasion, Session, SessionId, as_typed};
-use dogwatch_git::Disposed;
+use dogwatch_git::{Disposed, IfWork, Intent};
 
 use super::{Api, Reply, Shared};
 use crate::engine::SessionWorktree;
@@ -15,7 +15,7 @@ pub async fn remove(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
-    let (session, removal) = api.dispose(name, query, false).await?;
+    let (session, removal) = api.dispose(name, query, Intent::Remove).await?;
     let id = session.id;
     let session = api.engine()?.call(move |engine| engine.remove(&id)).await?;
     Ok(Json(api::Removal { session: api.view(&session), removal }))
@@ -26,7 +26,7 @@ pub async fn foresee(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
-    let (session, removal) = api.dispose(name, query, true).await?;
+    let (session, removal) = api.dispose(name, query, Intent::Foresee).await?;
     Ok(Json(api::Removal { session: api.view(&session), removal }))
 }
 
@@ -35,11 +35,11 @@ impl Api {
         &self,
         name: String,
         query: RemovalQuery,
-        dry_run: bool,
+        intent: Intent,
     ) -> Result<(Session, Option<WorktreeFate>), Problem> {
         let found = self.engine()?.call(move |engine| {
             let id: SessionId = engine.id_of(&name)?;
-            if !(dry_run && query.force) {
+            if !(intent == Intent::Foresee && query.force) {
                 engine.check_removable(&id)?;
             }
             Ok((engine.session(&id)?.clone(), engine.tree_of(&id, Occasion::Rm)))
@@ -47,7 +47,7 @@ impl Api {
         let (session, tree) = found.await?;
         let name = session.name.clone();
         let disposed =
-            tokio::task::spawn_blocking(move || tree.map(|tree| fate(&tree, &name, query, dry_run)));
+            tokio::task::spawn_blocking(move || tree.map(|tree| fate(&tree, &name, query, intent)));
         let disposed =
             disposed.await.map_err(|_| Problem::Unavailable("the daemon is stopping".to_owned()))?;
         Ok((session, disposed.transpose()?))
@@ -59,14 +59,15 @@ fn fate(
     tree: &SessionWorktree,
     name: &str,
     query: RemovalQuery,
-    dry_run: bool,
+    intent: Intent,
 ) -> Result<WorktreeFate, Problem> {
     let fate = WorktreeFate { path: tree.path.clone(), ..WorktreeFate::default() };
     let asked = query.keep_worktree.then(|| "that was asked for".to_owned());
     if let Some(why) = asked.or(tree.used_by.as_ref().map(|user| format!("{user} is using it"))) {
         return Ok(WorktreeFate { kept: Some(why), ..fate });
     }
-    let (why, way_on) = match tree.dispose(query.force, dry_run) {
+    let if_work = if query.force { IfWork::SaveUnderRef } else { IfWork::KeepTree };
+    let (why, way_on) = match tree.dispose(if_work, intent) {
         Ok(Disposed::Removed { saved_as, ignored }) => {
             let ignored = ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect();
             return Ok(WorktreeFate { saved_as, ignored, ..fate });

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub use create::{Naming, Placement, Start, Wish, Worktree};
 pub use furnish::Furnishing;
-pub use remove::{Disposal, Disposed};
+pub use remove::{Disposal, Disposed, IfWork, Intent};
 pub use work::Work;
 
 use crate::{Checkout, Error, Git};

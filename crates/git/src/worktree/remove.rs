@@ -14,9 +14,21 @@ pub struct Disposal<'a> {
     pub git: &'a Git,
     /// A commit that the forge has merged, and so is as good as pushed.
     pub merged: Option<&'a str>,
-    /// Work is saved under a ref, and doesn't keep the tree.
-    pub force: bool,
-    pub dry_run: bool,
+    pub if_work: IfWork,
+    pub intent: Intent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IfWork {
+    KeepTree,
+    SaveUnderRef,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Intent {
+    Remove,
+    /// Says what would come of it, and changes nothing.
+    Foresee,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,11 +55,11 @@ impl Disposal<'_> {
             return Err(Error("it is locked, until `git worktree unlock`".to_owned()));
         }
         let work = Work::in_checkout(&git, &checkout, self.merged)?;
-        if !work.nested.is_empty() || !(self.force || work.is_none()) {
+        if !work.nested.is_empty() || (self.if_work == IfWork::KeepTree && !work.is_none()) {
             return Ok(Disposed::Kept(work));
         }
         let saved_as = (!work.is_none()).then(|| ref_for(root));
-        if !self.dry_run {
+        if self.intent == Intent::Remove {
             for path in work.furniture.iter().map(|path| root.join(path)) {
                 fs::remove_file(&path).map_err(Error::at(&path))?;
             }
