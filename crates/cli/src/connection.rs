@@ -8,7 +8,7 @@ use dogwatch_api::{Client, Code, Daemon, Error, InboxItem, NOTHING_DONE, Session
 use dogwatch_core::split_address;
 use dogwatch_daemon::hosts::environment::Lending;
 use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
-use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config};
+use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config, downtime};
 use dogwatch_os::{Native, Processes};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
@@ -186,8 +186,8 @@ impl Connection {
                     }
                     sleep(WHILE_STOPPED).await;
                 }
-                // A crash leaves its socket behind. A daemon that was stopped on purpose stays stopped.
-                Err(Error::Unreachable(_)) if self.may_start && self.paths.socket().exists() => {
+                // A daemon that was stopped on purpose stays stopped.
+                Err(Error::Unreachable(_)) if self.may_start && downtime::is_unintended(&self.paths) => {
                     drop(self.start().await?)
                 }
                 Err(Error::Unreachable(_)) => sleep(WHILE_STOPPED).await,

@@ -51,9 +51,7 @@ pub fn inert(text: &str) -> String {
 fn escaping(text: &str, escape: impl Fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        // The bidirectional overrides can make a command read as another.
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+        if dogwatch_core::is_unsafe_to_show(character) {
             safe.push_str(&escape(character));
         } else {
             safe.push(character);

@@ -105,14 +105,18 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
 
-/// One of a closed set of words, in any case and with `-` for `_`.
+/// Words of a closed set can be typed in any case, and with `-` for `_`.
+pub fn tidy_word(typed: &str) -> String {
+    typed.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
 pub fn word<T: Copy>(
     what: &str,
     typed: &str,
     all: &[T],
     spelling: fn(T) -> &'static str,
 ) -> Result<T, Problem> {
-    let tidy = typed.trim().to_lowercase().replace(['-', ' '], "_");
+    let tidy = tidy_word(typed);
     all.iter().copied().find(|&each| spelling(each) == tidy).ok_or_else(|| {
         let names: Vec<&str> = all.iter().copied().map(spelling).collect();
         let hint = nearest(&tidy, names.iter().copied())

@@ -2,7 +2,7 @@
 
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
 use dogwatch_core::split_address;
-use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
+use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 
 use super::run;
 use crate::arguments::{Many, Name, Relaunch, Switch};
@@ -115,8 +115,7 @@ pub async fn mark(
     task: String,
     note: Option<String>,
 ) -> Outcome {
-    // The run's marker starts with the session's id, which a rename doesn't change.
-    let own_id = || Some(std::env::var(RUN_VARIABLE).ok()?.split('.').next()?.to_owned());
+    let own_id = || Some(session_in_marker(&std::env::var(RUN_VARIABLE).ok()?).to_owned());
     let name =
         session.map(|name| name.to_string()).or_else(own_id).or_else(|| std::env::var(SESSION_VARIABLE).ok());
     let name = name.ok_or_else(|| Failure::Usage("outside a session, name one with --session".to_owned()))?;

@@ -8,6 +8,7 @@ use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY};
+use dogwatch_daemon::downtime;
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 
@@ -39,8 +40,9 @@ pub async fn pass_on(
 
     let connection = &site.connection;
     let mut answer = connection.client.pass_on(request.clone()).await;
-    // A crash leaves its socket behind. A daemon that was stopped on purpose stays stopped.
-    let has_crashed = matches!(answer, Err(Error::Unreachable(_))) && connection.paths.socket().exists();
+    // A daemon that was stopped on purpose stays stopped.
+    let has_crashed =
+        matches!(answer, Err(Error::Unreachable(_))) && downtime::is_unintended(&connection.paths);
     if has_crashed && request.uri().path() != "/healthz" && site.restart_daemon().await {
         answer = connection.client.pass_on(request).await;
     }

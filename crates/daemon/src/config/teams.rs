@@ -1,6 +1,7 @@
 //! `[pool]` and `[teams.NAME]`.
 
 use std::borrow::Borrow;
+use std::fmt;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
-use super::values::{Agent, Directory, SpanOrNever, text_of};
+use super::values::{Agent, Directory, SpanOrNever, one_of, text_of};
 use crate::problem::Problem;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -129,12 +130,17 @@ impl TryFrom<toml::Value> for Permissions {
     type Error = String;
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
-        match text_of(value).to_lowercase().as_str() {
-            "ask" => Ok(Self::Ask),
-            "allow" => Ok(Self::Allow),
-            "deny" => Ok(Self::Deny),
-            other => Err(format!("{other:?} is not one of \"ask\", \"allow\" and \"deny\"")),
-        }
+        one_of(&[Self::Ask, Self::Allow, Self::Deny], value)
+    }
+}
+
+impl fmt::Display for Permissions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ask => "ask",
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+        })
     }
 }
 
@@ -191,7 +197,7 @@ impl Config {
             path: team.path.resolved(),
             agent: team.agent.0.clone(),
             description: team.description.clone(),
-            permissions: format!("{:?}", team.permissions).to_lowercase(),
+            permissions: team.permissions.to_string(),
             idle_timeout: team.idle_timeout.unwrap_or(self.pool.idle_timeout).into(),
         };
         self.teams.iter().map(view).collect()

@@ -9,6 +9,8 @@ use jiff::{SignedDuration, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::problem::tidy_word;
+
 pub const LONGEST_DURATION: Duration = Duration::from_hours(24 * 3650);
 
 /// `90s`, `5m`, `1h30m`, `2 hours`, `1.5h`, `3d`.
@@ -46,7 +48,7 @@ pub(super) fn text_of(value: toml::Value) -> String {
 
 pub(super) fn one_of<T: Copy + fmt::Display>(all: &[T], value: toml::Value) -> Result<T, String> {
     let text = text_of(value);
-    let word = text.to_lowercase().replace(['-', ' '], "_");
+    let word = tidy_word(&text);
     all.iter().copied().find(|known| known.to_string() == word).ok_or_else(|| {
         format!("{text:?} is not one of {}", all.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
     })

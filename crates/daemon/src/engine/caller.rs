@@ -5,8 +5,8 @@ use dogwatch_core::{ProcessId, Sender, Session, SessionId};
 use dogwatch_os::{Native, Processes};
 
 use super::Engine;
-use crate::RUN_VARIABLE;
 use crate::problem::Problem;
+use crate::{RUN_VARIABLE, session_in_marker};
 
 /// Where a request came from, by its socket's peer.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +51,7 @@ impl Engine {
         let rooted_at = |process: &ProcessId| {
             sessions().find(|it| it.run.holder.iter().chain(&it.run.agent).any(|root| root == process))
         };
-        let marked = lineage.marker.as_deref().and_then(|marker| marker.split('.').next());
+        let marked = lineage.marker.as_deref().map(session_in_marker);
         lineage
             .processes
             .iter()

@@ -15,7 +15,7 @@ use super::{Engine, Interest};
 use crate::problem::{Problem, word};
 
 const LONGEST_KEY: usize = 256;
-pub(super) const LONGEST_NOTE: usize = 4 << 10;
+const LONGEST_NOTE: usize = 4 << 10;
 
 impl Engine {
     pub fn id_of(&self, name: &str) -> Result<SessionId, Problem> {
@@ -130,12 +130,7 @@ impl Engine {
     ) -> Result<(), Problem> {
         let task = word("task status", task, Task::ALL, |task| task.as_str())?;
         let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
-        if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
-            return Err(Problem::Invalid(format!(
-                "the note is over the limit of {} KiB",
-                LONGEST_NOTE >> 10
-            )));
-        }
+        note.as_deref().map_or(Ok(()), |note| check_note("note", note))?;
         self.command(id, Command::Mark { task, note, by })
     }
 
@@ -271,6 +266,13 @@ pub(super) fn check_key(key: Option<&str>) -> Result<(), Problem> {
         None | Some(1..=LONGEST_KEY) => Ok(()),
         Some(_) => Err(Problem::Invalid(format!("a message's key must have 1 to {LONGEST_KEY} bytes"))),
     }
+}
+
+pub(super) fn check_note(field: &str, note: &str) -> Result<(), Problem> {
+    if note.len() > LONGEST_NOTE {
+        return Err(Problem::Invalid(format!("the {field} is over the limit of {} KiB", LONGEST_NOTE >> 10)));
+    }
+    Ok(())
 }
 
 pub(super) fn check_text(text: &str) -> Result<(), Problem> {

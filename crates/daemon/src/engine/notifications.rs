@@ -4,7 +4,7 @@ use dogwatch_api::NewNotification;
 use dogwatch_store::Notification;
 use jiff::Timestamp;
 
-use super::commands::{LONGEST_NOTE, check_text};
+use super::commands::{check_note, check_text};
 use super::{Engine, Lineage};
 use crate::problem::Problem;
 
@@ -14,12 +14,7 @@ impl Engine {
     /// The same words again, while they are still in the inbox, add nothing.
     pub fn notify(&mut self, lineage: &Lineage, new: NewNotification) -> Result<Notification, Problem> {
         let text = new.text.trim();
-        if text.len() > LONGEST_NOTE {
-            return Err(Problem::Invalid(format!(
-                "the text is over the limit of {} KiB",
-                LONGEST_NOTE >> 10
-            )));
-        }
+        check_note("text", text)?;
         check_text(text)?;
         let caller = self.caller(lineage, &new.claim)?;
         let session = caller.session.and_then(|id| self.session(&id).ok().cloned());

@@ -2,7 +2,7 @@
 //!
 //! It goes by keys and not by types, so fields that only a newer release knows pass through.
 
-use dogwatch_core::as_typed;
+use dogwatch_core::{as_typed, is_unsafe_to_show};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -60,8 +60,7 @@ pub fn address(name: &str, host: &str) -> String {
 
 /// On one line, and with nothing that a terminal would obey.
 pub fn plain(text: &str) -> String {
-    let reorders = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(|character: char| character.is_control() || reorders(character), " ")
+    text.replace(|character: char| character.is_control() || is_unsafe_to_show(character), " ")
 }
 
 fn walk(value: &mut Value, key: &str, host: &str) {

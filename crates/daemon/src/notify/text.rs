@@ -18,10 +18,8 @@ pub fn fitted(text: &str, limit: usize, escape: fn(char, &mut String)) -> String
     whole
 }
 
-/// Control characters and bidirectional overrides can make a command read as another.
 pub fn visible(character: char, out: &mut String) {
-    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+    if dogwatch_core::is_unsafe_to_show(character) {
         out.extend(character.escape_default());
     } else {
         out.push(character);
