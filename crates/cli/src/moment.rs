@@ -1,6 +1,7 @@
 //! A time to come, as people type it.
 
-use jiff::civil::{DateTime, Time};
+use dogwatch_daemon::config::{parse_duration, parse_time_of_day};
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
@@ -20,7 +21,9 @@ pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, S
 
 fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     let on_the_clock = |local: DateTime| zone.to_timestamp(local).ok();
-    if let Some(time) = time_of_day(text) {
+    // `1.5` is more likely a duration without its unit than five past one.
+    let is_fraction = text.split_once('.').is_some_and(|(_, digits)| digits.len() == 1);
+    if let Some(time) = parse_time_of_day(text).filter(|_| !is_fraction) {
         let today = zone.to_datetime(now).date();
         let days = [Some(today), today.checked_add(1.day()).ok()];
         return days.into_iter().filter_map(|day| on_the_clock(day?.to_datetime(time))).find(|&at| at > now);
@@ -28,13 +31,8 @@ fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     if text.contains('-') {
         return text.parse().ok().or_else(|| on_the_clock(text.parse().ok().filter(|_| text.contains(':'))?));
     }
-    let span = dogwatch_daemon::config::parse_duration(text.strip_prefix("in ").unwrap_or(text)).ok();
+    let span = parse_duration(text.strip_prefix("in ").unwrap_or(text)).ok();
     now.checked_add(span.filter(|_| !text.contains(':'))?).ok()
-}
-
-fn time_of_day(text: &str) -> Option<Time> {
-    let packed = text.replace(' ', "").to_uppercase().replace("NOON", "12PM").replace("MIDNIGHT", "12AM");
-    ["%I%p", "%I:%M%p", "%H:%M", "%H:%M:%S"].iter().find_map(|form| Time::strptime(form, &packed).ok())
 }
 
 #[cfg(test)]
@@ -45,8 +43,17 @@ mod tests {
     fn times_read_as_people_type_them() {
         // The night on which Berlin's clocks go forward.
         let (now, zone) = ("2027-03-27T22:00:00Z".parse().unwrap(), TimeZone::get("Europe/Berlin").unwrap());
-        let morning =
-            ["07:00", " 7:00 ", "7am", "7\u{a0}AM", "7:00 am", "2027-03-28 07:00", "7h", "in 7 hours"];
+        let morning = [
+            "07:00",
+            " 7:00 ",
+            "7.00",
+            "7am",
+            "7\u{a0}AM",
+            "7:00 am",
+            "2027-03-28 07:00",
+            "7h",
+            "in 7 hours",
+        ];
         for text in morning.into_iter().chain(["2027-03-28T05:00:00Z", "2027-03-28T00:00-05:00"]) {
             assert_eq!(
                 parse(text, now, &zone).map(|at| at.to_string()),
@@ -54,10 +61,21 @@ mod tests {
                 "{text}"
             );
         }
+        assert_eq!(parse("24:00", now, &zone).unwrap().to_string(), "2027-03-27T23:00:00Z");
         assert_eq!(parse("11:30pm", now, &zone).unwrap().to_string(), "2027-03-27T22:30:00Z");
-        for text in
-            ["", "7", "0700", "25:00", "13pm", "2027-03-28", "2027-03-01 07:00", "-1h", "soon", "7am PST"]
-        {
+        for text in [
+            "",
+            "7",
+            "0700",
+            "1.5",
+            "25:00",
+            "13pm",
+            "2027-03-28",
+            "2027-03-01 07:00",
+            "-1h",
+            "soon",
+            "7am PST",
+        ] {
             assert!(parse(text, now, &zone).is_err(), "{text}");
         }
     }

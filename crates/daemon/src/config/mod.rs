@@ -26,7 +26,7 @@ pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};
 pub use notifiers::{Notifier, NotifierKind, Notifiers};
 pub use projects::Project;
 pub use teams::{Continue, Pool, Team, TeamName, pick_team};
-pub use values::{Directory, expand_home, parse_duration, spell_duration};
+pub use values::{Directory, expand_home, parse_duration, parse_time_of_day, spell_duration};
 use values::{Keep, Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
 
 /// An editor can empty the config on its way to saving it, so what belonged to an entry is kept this long.

@@ -5,7 +5,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::text_of;
+use super::values::{parse_time_of_day, text_of};
 
 /// Two local times, such as "23:00-07:00".
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +34,7 @@ impl TryFrom<toml::Value> for QuietHours {
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let text = text_of(value);
         let tidy = text.to_lowercase().replace("to", "-").split_whitespace().collect::<String>();
-        match tidy.split_once(['-', '–', '—', '−']).map(|(from, to)| (time_of_day(from), time_of_day(to)))
+        match tidy.split_once(['-', '–', '—', '−']).map(|(from, to)| (whole_minute(from), whole_minute(to)))
         {
             Some((Some(from), Some(to))) if from != to => Ok(Self { from, to }),
             Some((Some(_), Some(_))) => {
@@ -45,11 +45,9 @@ impl TryFrom<toml::Value> for QuietHours {
     }
 }
 
-/// A bare `11` could be morning or night, so it takes minutes, `am` or `pm`.
-fn time_of_day(text: &str) -> Option<Time> {
-    let formats = ["%H:%M", "%H.%M", "%I:%M%P", "%I%P"];
-    let parsed = || formats.iter().find_map(|format| Time::strptime(format, text).ok());
-    (text == "24:00").then(Time::midnight).or_else(parsed)
+/// They are written back without seconds.
+fn whole_minute(text: &str) -> Option<Time> {
+    parse_time_of_day(text).filter(|time| time.second() == 0)
 }
 
 impl From<QuietHours> for String {
@@ -72,7 +70,10 @@ mod tests {
             assert_eq!(hours(text).map(String::from).as_deref(), Ok("23:00-07:00"), "{text}");
         }
         assert_eq!(hours("22:00-24:00").map(String::from).as_deref(), Ok("22:00-00:00"));
-        for text in ["", "11-7", "23:00", "25:00-07:00", "07:00-07:00", "23:00-07:00-09:00"] {
+        assert_eq!(hours("noon to midnight").map(String::from).as_deref(), Ok("12:00-00:00"));
+        for text in
+            ["", "11-7", "07:00:10-07:00:20", "23:00", "25:00-07:00", "07:00-07:00", "23:00-07:00-09:00"]
+        {
             assert!(hours(text).unwrap_err().contains(text), "{text}");
         }
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_holder::viewer::DetachKey;
+use jiff::civil::Time;
 use jiff::{SignedDuration, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,18 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
             "{text:?} is not a duration; write one like \"90s\", \"5m\", \"1h30m\" or \"2 days\""
         )),
     }
+}
+
+/// `07:00`, `7.30`, `7 am`, `noon`. A bare `11` could be morning or night, so it is refused.
+pub fn parse_time_of_day(text: &str) -> Option<Time> {
+    let packed = text.split_whitespace().collect::<String>().to_uppercase();
+    let packed = match packed.as_str() {
+        "24:00" => "00:00".to_owned(),
+        _ => packed.replace("NOON", "12PM").replace("MIDNIGHT", "12AM"),
+    };
+    ["%H:%M", "%H.%M", "%H:%M:%S", "%I:%M%p", "%I%p"]
+        .iter()
+        .find_map(|form| Time::strptime(form, &packed).ok())
 }
 
 pub fn spell_duration(duration: Duration) -> String {
