@@ -33,8 +33,8 @@ pub struct Draft {
     path: PathBuf,
     /// As it was read.
     bytes: Vec<u8>,
-    /// On its folder, so that two edits at once don't lose one.
-    _lock: File,
+    /// It is locked, so that two edits at once don't lose one.
+    folder: File,
 }
 
 impl Draft {
@@ -53,7 +53,7 @@ impl Draft {
         lock.lock().map_err(failed)?;
         let bytes = if config::load(&path)?.exists { fs::read(&path).map_err(failed)? } else { Vec::new() };
         let document = config::decode(&bytes).unwrap_or_default().parse()?;
-        Ok(Self { document, path, bytes, _lock: lock })
+        Ok(Self { document, path, bytes, folder: lock })
     }
 
     pub fn config(&self) -> Result<Config, config::ConfigError> {
@@ -146,7 +146,8 @@ impl Draft {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.as_file().sync_all()?;
-        draft.persist(&self.path).map(drop).map_err(|failed| failed.error)
+        draft.persist(&self.path).map_err(|failed| failed.error)?;
+        self.folder.sync_all()
     }
 
     /// Below the file's last comments, which belong with what is above them.
