@@ -3,6 +3,7 @@
 //! The hub is trusted with nothing that can't be sent again. Any fault ends the connection, and a new one begins from
 //! the local truth: it makes the streams if they are gone, mirrors every session, and posts every open letter.
 
+mod echoes;
 mod hub;
 mod login;
 mod observe;
@@ -16,6 +17,7 @@ use dogwatch_core::Event;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 
+use self::echoes::Echoes;
 use self::hub::Hub;
 use self::observe::Observer;
 use crate::config::Fleet;
@@ -55,15 +57,15 @@ async fn converse(
     has_met_namesake: &mut bool,
 ) -> Result<Infallible, Outage> {
     let hub = Hub::connect(settings, faults).await?;
-    let (echo, echoes) = mpsc::unbounded_channel();
-    let mut observer = Observer::start(context, &hub, echo, has_met_namesake).await?;
+    let echoes = Echoes::default();
+    let mut observer = Observer::start(context, &hub, &echoes, has_met_namesake).await?;
     observer.catch_up().await?;
     let consumer = post::open(&hub).await?;
     context.roster.note_hub(|hub| hub.listening_since = Some(Timestamp::now()));
     context.roster.note_change();
     tokio::select! {
         outage = observer.follow() => outage,
-        outage = publish::mirror(context, &hub, echoes) => outage,
+        outage = publish::mirror(context, &hub, &echoes) => outage,
         outage = post::receive(context, &hub, consumer) => outage,
         outage = post::send_letters(context, &hub) => outage,
         outage = post::send_receipts(context, &hub) => outage,

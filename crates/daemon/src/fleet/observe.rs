@@ -10,11 +10,11 @@ use dogwatch_api as api;
 use dogwatch_core::{MISSED_BEATS, parse_host_name};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::echoes::{Echo, Echoes};
 use super::hub::Hub;
-use super::publish::{BEAT, Echo, INBOX, INDEX, Index, SESSION};
+use super::publish::{BEAT, INBOX, INDEX, Index, SESSION};
 use super::{Outage, note_outage};
 use crate::config::{HEARTBEATS, THIS_HOST};
 use crate::hosts::{Context, Peer, Via, qualify};
@@ -23,7 +23,7 @@ pub struct Observer<'a> {
     context: &'a Context,
     hub: &'a Hub,
     watch: Watch,
-    echoes: UnboundedSender<Echo>,
+    echoes: &'a Echoes,
     instance: String,
     /// In any connection so far.
     has_met_namesake: &'a mut bool,
@@ -33,7 +33,7 @@ impl<'a> Observer<'a> {
     pub async fn start(
         context: &'a Context,
         hub: &'a Hub,
-        echoes: UnboundedSender<Echo>,
+        echoes: &'a Echoes,
         has_met_namesake: &'a mut bool,
     ) -> Result<Self, Outage> {
         let instance = context.engine.call(|engine| engine.instance()).await?;
@@ -89,6 +89,9 @@ impl<'a> Observer<'a> {
     }
 
     async fn next(&mut self) -> Result<Entry, Outage> {
+        if self.echoes.is_full() {
+            return Err(Outage(format!("its bucket has more keys of {} than any host writes", self.hub.own)));
+        }
         Ok(self.watch.next().await.ok_or_else(silent)??)
     }
 
@@ -107,7 +110,7 @@ impl<'a> Observer<'a> {
         let (host, key) = entry.key.split_once('.')?;
         let is_deleted = entry.operation != Operation::Put;
         if host == self.hub.own {
-            let _ = self.echoes.send(Echo { key: key.to_owned(), revision: entry.revision, is_deleted });
+            self.echoes.add(key, Echo { revision: entry.revision, is_deleted });
             let beat = serde_json::from_slice(&entry.value).ok().filter(|_| key == BEAT);
             return beat.filter(|beat: &api::Host| !beat.instance.is_empty());
         }

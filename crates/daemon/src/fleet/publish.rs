@@ -7,10 +7,10 @@ use axum::body::Bytes;
 use dogwatch_api::{self as api, StreamQuery, Update};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::Outage;
+use super::echoes::{Echo, Echoes};
 use super::hub::{ENTRY_LASTS, Hub, LARGEST_PAYLOAD};
 use crate::hosts::Context;
 
@@ -31,13 +31,6 @@ pub struct Index {
     pub teams: Vec<api::Team>,
 }
 
-/// One of this host's own keys, as the hub has it.
-pub struct Echo {
-    pub key: String,
-    pub revision: u64,
-    pub is_deleted: bool,
-}
-
 #[derive(Default)]
 struct Mirror {
     entries: BTreeMap<String, Bytes>,
@@ -47,11 +40,7 @@ struct Mirror {
     unpublished: BTreeSet<String>,
 }
 
-pub async fn mirror(
-    context: &Context,
-    hub: &Hub,
-    mut echoes: UnboundedReceiver<Echo>,
-) -> Result<Infallible, Outage> {
+pub async fn mirror(context: &Context, hub: &Hub, echoes: &Echoes) -> Result<Infallible, Outage> {
     let mut updates = context.api.stream(&StreamQuery::default()).await?;
     let ended = || Outage("this host's own state can't be read".to_owned());
     let mut mirror = Mirror::default();
@@ -64,7 +53,7 @@ pub async fn mirror(
         mirror.publish(hub).await?;
         tokio::select! {
             update = updates.next() => mirror.take(update?.ok_or_else(ended)?),
-            Some(echo) = echoes.recv() => mirror.check(echo),
+            heard = echoes.take() => heard.into_iter().for_each(|(key, echo)| mirror.check(key, echo)),
             _ = beats.tick() => mirror.unpublished.extend([BEAT.to_owned()]),
             _ = renewals.tick() => mirror.unpublished.extend(mirror.entries.keys().cloned()),
         }
@@ -108,7 +97,7 @@ impl Mirror {
     }
 
     /// A write that was held up in an earlier connection can land after a newer one, and a key can be left over.
-    fn check(&mut self, Echo { key, revision, is_deleted }: Echo) {
+    fn check(&mut self, key: String, Echo { revision, is_deleted }: Echo) {
         let is_ours = self.revisions.get(&key).is_some_and(|ours| *ours >= revision);
         if is_deleted && !self.entries.contains_key(&key) {
             self.revisions.remove(&key);
