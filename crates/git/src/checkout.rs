@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 const LONGEST_POINTER: u64 = 4096;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Checkout {
     /// Its top folder.
     pub root: PathBuf,
@@ -49,15 +49,25 @@ impl Checkout {
         self.own.join("dogwatch-branch")
     }
 
-    /// While these stay the same, so do its branch, its remotes and where `branch` was last pushed.
-    pub fn signs_of_change(&self, branch: Option<&str>) -> Vec<Option<SystemTime>> {
-        let remotes = fs::read_dir(self.common.join("refs/remotes")).into_iter().flatten().flatten();
-        let pushed = remotes.filter_map(|remote| Some(remote.path().join(branch?)));
+    /// While these stay the same, so do its branch and its remotes.
+    pub fn signs_of_change(&self) -> Vec<Option<SystemTime>> {
         let own = ["HEAD", "reftable/tables.list"].map(|name| self.own.join(name));
         let common = ["config", "packed-refs", "reftable/tables.list"].map(|name| self.common.join(name));
-        let files = own.into_iter().chain(common).chain(pushed);
-        files.map(|file| file.metadata().and_then(|found| found.modified()).ok()).collect()
+        own.into_iter().chain(common).map(modified).collect()
     }
+
+    /// While these stay the same too, so do each remote's copy of `branch` and its default branch.
+    pub fn signs_of_push(&self, branch: &str) -> Vec<Option<SystemTime>> {
+        let remotes = fs::read_dir(self.common.join("refs/remotes")).into_iter().flatten().flatten();
+        remotes
+            .flat_map(|remote| [branch, "HEAD"].map(|name| remote.path().join(name)))
+            .map(modified)
+            .collect()
+    }
+}
+
+fn modified(file: PathBuf) -> Option<SystemTime> {
+    file.metadata().and_then(|found| found.modified()).ok()
 }
 
 fn line_of(path: &Path) -> Option<String> {

@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::gitea::Gitea;
 use super::github::Github;
-use super::survey::Target;
+use super::subject::Target;
 use super::{Answer, Dialect, Fault, Rest, Site, path_of, wire};
 use crate::config::{ForgeKind, PullRequests};
 

@@ -1,6 +1,6 @@
 //! Reading pull requests and issues from forges. Nothing is ever written to one.
 //!
-//! `tracker` decides when to look, `survey` at what, and `account` looks, through a [`Dialect`].
+//! `tracker` decides when to look, `survey` and `subject` at what, and `account` looks, through a [`Dialect`].
 
 mod account;
 mod gitea;
@@ -8,6 +8,7 @@ mod github;
 mod log_tail;
 mod rest;
 mod site;
+mod subject;
 mod survey;
 mod tracker;
 mod wire;
@@ -19,8 +20,8 @@ use dogwatch_git::{Location, Remote};
 
 use self::account::Account;
 use self::rest::{Fault, Rest};
-use self::site::Site;
-pub(crate) use self::survey::{Brief, Subject};
+use self::site::{GhLogins, Site};
+pub(crate) use self::subject::{Brief, Subject};
 pub(crate) use self::tracker::Tracker;
 use crate::config::Config;
 
@@ -80,7 +81,7 @@ pub fn read_issue(
     let mut places = remotes.iter().filter_map(|remote| remote.location.as_ref());
     let first = places.clone().next().ok_or("the repository has no remote on a forge")?;
     let place = places.find(|place| Site::is_known(config, place)).unwrap_or(first);
-    let site = Site::of(config, place, env)?;
+    let site = Site::of(config, place, env, &mut GhLogins::default())?;
     let issue = Account::new(&site).issue(place, number).map_err(|fault| site.explain(&fault))?;
     if issue.pull_request.is_some() {
         return Err("that is a pull request; give its branch to --worktree".to_owned());

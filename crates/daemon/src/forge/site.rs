@@ -13,6 +13,9 @@ use crate::config::{Config, Forge, ForgeKind, Host};
 const GITHUB: &str = "github.com";
 const GITHUB_API: &str = "https://api.github.com";
 const FOR_GH: Duration = Duration::from_secs(10);
+/// The variables that start so lead to a `gh`, to its settings and to its keyring.
+const CHOOSE_A_LOGIN: &[&str] =
+    &["PATH", "HOME", "GH_", "GITHUB_", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_"];
 
 #[derive(Clone, PartialEq)]
 pub struct Site {
@@ -25,12 +28,21 @@ pub struct Site {
     variables: &'static [&'static str],
 }
 
+/// What `gh` has answered, so that it is asked once for all the sessions that have the same login.
+#[derive(Default)]
+pub struct GhLogins(BTreeMap<(String, BTreeMap<String, String>), Option<String>>);
+
 impl Site {
     pub fn is_known(config: &Config, place: &Location) -> bool {
         entry(config, place).is_some()
     }
 
-    pub fn of(config: &Config, place: &Location, env: &BTreeMap<String, String>) -> Result<Self, String> {
+    pub fn of(
+        config: &Config,
+        place: &Location,
+        env: &BTreeMap<String, String>,
+        logins: &mut GhLogins,
+    ) -> Result<Self, String> {
         let unknown = || {
             let host = place.authority();
             format!(
@@ -50,7 +62,7 @@ impl Site {
         site.variables = site.variables(config);
         let configured = site.settings.token.as_ref().map(|token| token.0.reveal().to_owned());
         let of_env = || site.variables.iter().find_map(|name| usable(env.get(*name)?));
-        site.token = configured.or_else(of_env).or_else(|| site.login_of_gh(env));
+        site.token = configured.or_else(of_env).or_else(|| logins.token_for(&site, env));
         // Without one, GitHub allows a whole address only 60 requests an hour.
         if site.token.is_none() && site.settings.kind == ForgeKind::Github {
             return Err(format!("there is no login for {}; {}", site.host, site.way_to_log_in()));
@@ -96,12 +108,23 @@ impl Site {
     }
 
     fn login_of_gh(&self, env: &BTreeMap<String, String>) -> Option<String> {
-        let path = env.get("PATH").filter(|_| self.settings.kind == ForgeKind::Github)?;
+        let path = env.get("PATH")?;
         let mut gh = Command::new("gh");
         gh.args(["auth", "token", "--hostname", self.login_host()]).current_dir("/");
         gh.env_clear().envs(env).env("PATH", child::absolute_path_entries(path));
         let output = child::output_within(&mut gh, FOR_GH).ok().filter(|output| output.status.success())?;
         usable(&String::from_utf8_lossy(&output.stdout))
+    }
+}
+
+impl GhLogins {
+    fn token_for(&mut self, site: &Site, env: &BTreeMap<String, String>) -> Option<String> {
+        if site.settings.kind != ForgeKind::Github {
+            return None;
+        }
+        let mut login = env.clone();
+        login.retain(|name, _| CHOOSE_A_LOGIN.iter().any(|start| name.starts_with(start)));
+        self.0.entry((site.login_host().to_owned(), login)).or_insert_with(|| site.login_of_gh(env)).clone()
     }
 }
 
@@ -131,7 +154,7 @@ mod tests {
             [("GH_TOKEN", "hub"), ("GITEA_TOKEN", " tea\n")].map(|(name, value)| (name.into(), value.into()));
         let site = |host: &str, port| {
             let place = Location { host: host.into(), port, owner: "a".into(), name: "b".into() };
-            let site = Site::of(&config, &place, &env.clone().into());
+            let site = Site::of(&config, &place, &env.clone().into(), &mut GhLogins::default());
             site.map_or_else(|error| error, |site| format!("{} {}", site.api, site.token.unwrap()))
         };
         assert_eq!(site("github.com", None), "https://api.github.com hub");
@@ -146,6 +169,9 @@ mod tests {
         let two_without = crate::config::parse(&text.replace("token = 'own'", ""), "".as_ref()).unwrap();
         let place =
             Location { host: "git.example.com".into(), port: None, owner: "a".into(), name: "b".into() };
-        assert_eq!(Site::of(&two_without, &place, &env.into()).unwrap().token, None);
+        assert_eq!(
+            Site::of(&two_without, &place, &env.into(), &mut GhLogins::default()).unwrap().token,
+            None
+        );
     }
 }

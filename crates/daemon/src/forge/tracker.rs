@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use dogwatch_core::{ForgeNews, Life, Merging, Outcome, Pull, SessionId};
 use dogwatch_git::Location;
 
-use super::survey::{Survey, Target};
-use super::{Account, Fault, Site, Subject};
+use super::subject::{Bearing, Target};
+use super::survey::Surveys;
+use super::{Account, Fault, GhLogins, Site, Subject};
 use crate::config::Config;
 
 /// In polls: the longest pause while nothing changes, and while the forge is at work on something.
@@ -16,6 +17,8 @@ const SLOWEST: u32 = 10;
 const SLOWEST_WHILE_BUSY: u32 = 2;
 /// However often a session stirs, its branch isn't asked about more often than this.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(10);
+/// A login can come or change without any sign in the repository.
+const LOGIN_LASTS: Duration = Duration::from_mins(10);
 /// For a burst of changes to arrive together.
 const TO_GATHER: Duration = Duration::from_millis(100);
 
@@ -28,10 +31,12 @@ enum Update {
 
 struct Rounds<F> {
     config: Config,
-    sessions: BTreeMap<SessionId, (Subject, Option<Survey>)>,
+    sessions: BTreeMap<SessionId, (Subject, Option<Bearing>)>,
+    surveys: Surveys,
     /// Sessions that have changed since the last round.
     stirred: BTreeSet<SessionId>,
     survey_at: Instant,
+    renew_logins_at: Instant,
     logins: Vec<Login>,
     tell: F,
 }
@@ -54,8 +59,9 @@ struct Watch {
 impl Tracker {
     pub fn start(config: Config, tell: impl Fn(SessionId, ForgeNews) + Send + 'static) -> Self {
         let (updates, received) = mpsc::channel();
-        let (sessions, stirred, logins) = Default::default();
-        let rounds = Rounds { config, sessions, stirred, survey_at: Instant::now(), logins, tell };
+        let (sessions, surveys, stirred, logins) = Default::default();
+        let (survey_at, renew_logins_at) = (Instant::now(), Instant::now() + LOGIN_LASTS);
+        let rounds = Rounds { config, sessions, surveys, stirred, survey_at, renew_logins_at, logins, tell };
         std::thread::spawn(move || rounds.run(&received));
         Self(updates)
     }
@@ -84,6 +90,7 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
             }
             if self.config.pull_requests.track {
                 let eager = self.survey();
+                self.tell_of_bearings(&eager);
                 self.poll(&eager);
             }
         }
@@ -95,7 +102,7 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
 
     /// With no session in a repository, it sleeps until one changes.
     fn time_to_next(&self) -> Duration {
-        let survey = self.sessions.values().any(|(_, survey)| survey.is_some()).then_some(self.survey_at);
+        let survey = self.sessions.values().any(|(_, bearing)| bearing.is_some()).then_some(self.survey_at);
         let polls = self.logins.iter().flat_map(|login| {
             login
                 .watches
@@ -112,7 +119,7 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
                     != (&self.config.forges, &self.config.pull_requests)
                 {
                     self.logins.clear();
-                    self.sessions.values_mut().for_each(|(_, survey)| *survey = None);
+                    self.sessions.values_mut().for_each(|(_, bearing)| *bearing = None);
                 }
                 self.config = *config;
                 self.stirred.extend(self.sessions.keys().cloned());
@@ -120,8 +127,9 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
             Update::Session(id, subject) => {
                 let before = self.sessions.remove(&id);
                 let Some(subject) = subject else { return };
-                let survey = before.filter(|(old, _)| old.env == subject.env).and_then(|(_, survey)| survey);
-                self.sessions.insert(id.clone(), (*subject, survey));
+                let bearing =
+                    before.filter(|(old, _)| old.env == subject.env).and_then(|(_, bearing)| bearing);
+                self.sessions.insert(id.clone(), (*subject, bearing));
                 self.stirred.insert(id);
             }
         }
@@ -129,18 +137,49 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
 
     /// Returns the sessions whose branch is worth a look soon.
     fn survey(&mut self) -> BTreeSet<SessionId> {
-        let (mut eager, is_due) = (std::mem::take(&mut self.stirred), self.survey_at <= Instant::now());
-        for (id, (subject, survey)) in &mut self.sessions {
-            if (is_due || eager.contains(id)) && subject.look(survey, &self.config) {
+        let (mut eager, now) = (std::mem::take(&mut self.stirred), Instant::now());
+        let (is_due, is_renewal) = (self.survey_at <= now, self.renew_logins_at <= now);
+        let mut stirred_places = BTreeSet::new();
+        for (_, (subject, bearing)) in self.sessions.iter_mut().filter(|(id, _)| eager.contains(id)) {
+            let place = subject.place();
+            bearing.take_if(|bearing| Some(&bearing.place) != place.as_ref());
+            stirred_places.extend(place);
+        }
+        let changed = self.surveys.drop_changed(|place| is_due || stirred_places.contains(place));
+        // For this round only, so that a session that starts later gets the login of that time.
+        let mut logins = GhLogins::default();
+        for (id, (subject, bearing)) in &mut self.sessions {
+            let (has_moved, may_have_new_login) = match bearing {
+                Some(known) => (changed.contains(&known.place), is_renewal && known.target != Ok(None)),
+                None => (is_renewal || eager.contains(id), false),
+            };
+            if has_moved || may_have_new_login {
+                *bearing = subject.bearing(bearing.take(), &mut self.surveys, &mut logins, &self.config);
+            }
+            if has_moved {
                 eager.insert(id.clone());
             }
-            let Some(survey) = survey.as_ref().filter(|_| eager.contains(id)) else { continue };
-            let brief = &subject.brief;
-            if let Some(branch) = survey.branch.clone().filter(|branch| brief.branch.as_ref() != Some(branch))
+        }
+        let bearings = self.sessions.values().filter_map(|(_, bearing)| bearing.as_ref());
+        self.surveys.keep_only(&bearings.map(|bearing| &bearing.place).collect());
+        if is_due {
+            self.survey_at = Instant::now() + self.poll_pause();
+        }
+        if is_renewal {
+            self.renew_logins_at = Instant::now() + LOGIN_LASTS;
+        }
+        eager
+    }
+
+    fn tell_of_bearings(&self, eager: &BTreeSet<SessionId>) {
+        for id in eager {
+            let Some((Subject { brief, .. }, Some(bearing))) = self.sessions.get(id) else { continue };
+            if let Some(branch) =
+                bearing.branch.clone().filter(|branch| brief.branch.as_ref() != Some(branch))
             {
                 (self.tell)(id.clone(), ForgeNews::Branch(branch));
             }
-            match &survey.target {
+            match &bearing.target {
                 // Any other session may be on a forge that nobody wants followed.
                 Err(why) if brief.has_worktree || brief.pull.is_some() => {
                     (self.tell)(id.clone(), ForgeNews::Outage(why.clone()))
@@ -151,17 +190,13 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
                 Ok(_) | Err(_) => {}
             }
         }
-        if is_due {
-            self.survey_at = Instant::now() + self.poll_pause();
-        }
-        eager
     }
 
     fn poll(&mut self, eager: &BTreeSet<SessionId>) {
         let poll = self.poll_pause();
         let mut targets: Vec<(&SessionId, &Subject, &Target)> = Vec::new();
-        for (id, (subject, survey)) in &self.sessions {
-            let target = survey.as_ref().and_then(|survey| survey.target.as_ref().ok()?.as_ref());
+        for (id, (subject, bearing)) in &self.sessions {
+            let target = bearing.as_ref().and_then(|bearing| bearing.target.as_ref().ok()?.as_ref());
             targets.extend(target.map(|target| (id, subject, target)));
         }
         targets.sort_by_key(|(_, subject, _)| subject.brief.seniority);

@@ -66,6 +66,30 @@ scripted!(only_pushed_branches_are_asked_about_together_and_conditionally, |dog|
     assert_eq!(dog.show("a")["pull_request"], "none");
 });
 
+scripted!(sessions_in_one_checkout_share_what_git_and_gh_say, |dog| {
+    let github = on_github(dog, "");
+    dog.sh(".", "git branch one; git branch two; git push -q origin one two; git checkout -q one");
+    github.open_pull(1, "one");
+    github.open_pull(2, "two");
+    let (git, note) = (dog.sh(".", "command -v git"), "echo \"$*\" >> \"$HOME/calls\"");
+    dog.sandbox.script("git", &format!("{note}; exec {git} \"$@\""));
+    dog.sandbox.script("gh", &format!("{note}; echo {TOKEN}"));
+    let names = ["a", "b", "c"];
+    for name in names {
+        dog.start_scripted(name, &["--env", &format!("SHELL_NUMBER={name}")]);
+        dog.pull_request_becomes(name, "open");
+    }
+
+    dog.sh(".", ": > \"$HOME/calls\"; git symbolic-ref HEAD refs/heads/two");
+
+    let has_moved = |name| dog.show(name)["pull_request_number"] == 2;
+    dogwatch_testkit::eventually("all to follow the new branch", || {
+        names.into_iter().all(has_moved).then_some(())
+    });
+    let calls = dog.sh(".", "cat \"$HOME/calls\"");
+    assert_eq!(["remote --verbose", "auth token"].map(|call| calls.matches(call).count()), [1, 1], "{calls}");
+});
+
 scripted!(a_failed_check_on_a_later_page_is_sent_with_the_end_of_its_log, |dog| {
     let github = on_github(dog, "");
     with_pull_request(dog, &github, S, 1);
