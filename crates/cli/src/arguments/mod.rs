@@ -1,19 +1,26 @@
 //! The command line. Its comments are the help text.
 
 mod hosts;
+mod installation;
+mod launch;
+mod sessions;
 mod teams;
+mod values;
 mod worktrees;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use jiff::Timestamp;
+use clap::{Parser, Subcommand};
 
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
+pub use self::installation::{ConfigCommand, DaemonCommand, ServiceCommand};
+pub use self::launch::{Fork, Launch, Relaunch, Run, Smoke};
+pub use self::sessions::{Events, Format, Many, One, Scope, Send, Switch};
 pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
+pub use self::values::Name;
+use self::values::duration;
 pub use self::worktrees::{Isolation, Remove};
-use crate::amount;
 
 /// Keeps coding agents working while nobody watches.
 #[derive(Parser)]
@@ -220,282 +227,4 @@ pub enum Command {
         #[arg(long)]
         silent: bool,
     },
-}
-
-#[derive(Args)]
-pub struct Launch {
-    /// claude, codex, opencode, gemini, acp, command, or a profile from the config
-    pub agent: String,
-    /// Where the agent works [default: here]
-    #[arg(long, value_name = "DIR")]
-    pub cwd: Option<PathBuf>,
-    /// Drive the agent by protocol, with no terminal
-    #[arg(long)]
-    pub headless: bool,
-    /// Set a variable for the agent, on top of this environment
-    #[arg(long, value_name = "K=V", value_parser = variable)]
-    pub env: Vec<(String, String)>,
-    /// Set a [watch] or [recovery] key for this session, such as watch.wedge_after=1h
-    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
-    pub set: Vec<(String, String)>,
-    /// Passed to the agent. For acp and command, the program itself
-    #[arg(last = true)]
-    pub args: Vec<String>,
-}
-
-#[derive(Args)]
-pub struct Smoke {
-    #[command(flatten)]
-    pub launch: Launch,
-    /// Also prove one real turn, which costs tokens
-    #[arg(long)]
-    pub turn: bool,
-}
-
-#[derive(Args)]
-pub struct Opening {
-    /// Print the name and return, without attaching
-    #[arg(short, long)]
-    pub detach: bool,
-    /// The first message, or - for standard input
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    pub launch: Launch,
-    /// The session's name [default: the directory's]
-    #[arg(short, long)]
-    pub name: Option<String>,
-    /// Start it on this SSH host, with that host's environment, and by default in its home folder
-    #[arg(long, value_name = "HOST")]
-    pub host: Option<Name>,
-    #[command(flatten)]
-    pub opening: Opening,
-    #[command(flatten)]
-    pub isolation: Isolation,
-    /// Nudge the agent whenever it stops, until it marks its task done or parked
-    #[arg(long)]
-    pub until_done: bool,
-    /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
-    #[arg(long, overrides_with = "no_mcp")]
-    pub mcp: bool,
-    /// Never give it that server
-    #[arg(long)]
-    pub no_mcp: bool,
-    /// The higher goes first after a limit or a reboot
-    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-    pub priority: i32,
-    /// Stop the session then: 07:00, 7am, a date and time, or a duration such as 8h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    pub stop_at: Option<Timestamp>,
-    #[command(flatten)]
-    pub caps: Caps,
-    /// Print what would be launched and injected, and start no session
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
-/// A session that reaches one is held, and asks for a person.
-#[derive(Args, Clone, Copy)]
-pub struct Caps {
-    /// Hold the session once it has used this many tokens, in and out, such as 2M; or none
-    #[arg(long, value_name = "N", value_parser = amount::tokens)]
-    max_tokens: Option<u64>,
-    /// Hold the session once its vendor reports this many US dollars; or none
-    #[arg(long, value_name = "USD", value_parser = amount::dollars)]
-    max_cost: Option<f64>,
-    /// Pause the session once it and its tools hold this much memory, such as 4G; or none
-    #[arg(long, value_name = "SIZE", value_parser = amount::bytes)]
-    max_memory: Option<u64>,
-}
-
-impl From<Caps> for dogwatch_api::Caps {
-    fn from(Caps { max_tokens, max_cost, max_memory }: Caps) -> Self {
-        Self { max_tokens, max_cost_usd: max_cost, max_memory }
-    }
-}
-
-#[derive(Args)]
-pub struct Fork {
-    pub session: Name,
-    /// The new session's name [default: SESSION-fork]
-    #[arg(short, long)]
-    pub name: Option<String>,
-    #[command(flatten)]
-    pub opening: Opening,
-}
-
-#[derive(Args)]
-pub struct Scope {
-    /// Only this session
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<String>,
-    #[command(flatten)]
-    pub place: Place,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args)]
-pub struct Send {
-    pub name: Name,
-    /// The message, or - for standard input. Put -- before one that starts with a dash
-    #[arg(value_name = "TEXT|-")]
-    pub text: String,
-    /// Your own key for it. Sending the same key again queues nothing new
-    #[arg(long, value_name = "KEY")]
-    pub id: Option<String>,
-    /// Wait for the reply, and print that
-    #[arg(short, long)]
-    pub wait: bool,
-    /// Stop waiting after this long, with exit code 124. The work goes on
-    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
-    pub timeout: Option<Duration>,
-}
-
-#[derive(Args)]
-pub struct Events {
-    /// Only this session's
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<String>,
-    /// Only those of the last DURATION
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    pub since: Option<Duration>,
-    /// Keep printing as they happen
-    #[arg(short, long)]
-    pub follow: bool,
-    #[command(flatten)]
-    pub place: Place,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
-pub struct One {
-    pub name: Name,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args)]
-pub struct Many {
-    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
-    pub names: Vec<Name>,
-    /// Every session on this host that this applies to
-    #[arg(short, long)]
-    pub all: bool,
-}
-
-#[derive(Args)]
-pub struct Relaunch {
-    #[command(flatten)]
-    pub sessions: Many,
-    /// Give the agent this shell's environment, as after changing a key. What --env set stays
-    #[arg(long)]
-    pub refresh_env: bool,
-    #[command(flatten)]
-    pub caps: Caps,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Switch {
-    Off,
-    On,
-}
-
-#[derive(Subcommand)]
-pub enum DaemonCommand {
-    /// Start it in the background, unless it runs
-    Start,
-    /// Stop it. Agents run on, unwatched
-    Stop,
-    /// Replace it, as after an upgrade
-    Restart,
-    /// Run it in the foreground
-    Run {
-        #[arg(long, hide = true)]
-        detached: bool,
-        #[arg(long, hide = true, requires = "detached")]
-        orphan: bool,
-        #[arg(long, hide = true, conflicts_with = "detached")]
-        service: bool,
-    },
-    /// Say whether it runs; exit code 1 if not
-    Status(Format),
-}
-
-#[derive(Subcommand)]
-pub enum ServiceCommand {
-    /// Install and start the service. It takes over from a running daemon, and ends no agent
-    Install {
-        /// Print the file and the commands, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
-    /// Remove the service. Agents keep running
-    Uninstall {
-        /// Print what would be done, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum ConfigCommand {
-    /// Say whether the file is valid
-    Check,
-    /// Print the settings, defaults included
-    Show,
-    /// Print its JSON schema
-    Schema,
-}
-
-/// A session's name or a message's id. An unset shell variable makes an empty one.
-#[derive(Clone)]
-pub struct Name(String);
-
-impl std::str::FromStr for Name {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Some(text.trim())
-            .filter(|text| !text.is_empty())
-            .map(|text| Self(text.to_owned()))
-            .ok_or("it is empty")
-    }
-}
-
-impl std::ops::Deref for Name {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-/// A bare number is seconds, as for `timeout` and `sleep`.
-fn duration(text: &str) -> Result<Duration, String> {
-    let unit = if text.trim().parse::<f64>().is_ok_and(f64::is_finite) { "s" } else { "" };
-    dogwatch_daemon::config::parse_duration(&format!("{}{unit}", text.trim()))
-}
-
-fn moment(text: &str) -> Result<Timestamp, String> {
-    crate::moment::parse(text, Timestamp::now(), &jiff::tz::TimeZone::system())
-}
-
-fn variable(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().to_owned(), value.to_owned())),
-        _ => Err("write it as NAME=VALUE".to_owned()),
-    }
 }

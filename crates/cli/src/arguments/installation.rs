@@ -1,0 +1,52 @@
+//! The commands about the daemon, its service and its config. Their comments are the help text.
+
+use clap::Subcommand;
+
+use super::Format;
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Start it in the background, unless it runs
+    Start,
+    /// Stop it. Agents run on, unwatched
+    Stop,
+    /// Replace it, as after an upgrade
+    Restart,
+    /// Run it in the foreground
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+        #[arg(long, hide = true, requires = "detached")]
+        orphan: bool,
+        #[arg(long, hide = true, conflicts_with = "detached")]
+        service: bool,
+    },
+    /// Say whether it runs; exit code 1 if not
+    Status(Format),
+}
+
+#[derive(Subcommand)]
+pub enum ServiceCommand {
+    /// Install and start the service. It takes over from a running daemon, and ends no agent
+    Install {
+        /// Print the file and the commands, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Remove the service. Agents keep running
+    Uninstall {
+        /// Print what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Say whether the file is valid
+    Check,
+    /// Print the settings, defaults included
+    Show,
+    /// Print its JSON schema
+    Schema,
+}

@@ -1,0 +1,127 @@
+//! The arguments that start an agent. Their comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::Timestamp;
+
+use super::values::{Name, moment, variable};
+use super::{Isolation, Many};
+use crate::amount;
+
+#[derive(Args)]
+pub struct Launch {
+    /// claude, codex, opencode, gemini, acp, command, or a profile from the config
+    pub agent: String,
+    /// Where the agent works [default: here]
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Drive the agent by protocol, with no terminal
+    #[arg(long)]
+    pub headless: bool,
+    /// Set a variable for the agent, on top of this environment
+    #[arg(long, value_name = "K=V", value_parser = variable)]
+    pub env: Vec<(String, String)>,
+    /// Set a [watch] or [recovery] key for this session, such as watch.wedge_after=1h
+    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
+    pub set: Vec<(String, String)>,
+    /// Passed to the agent. For acp and command, the program itself
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Smoke {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// Also prove one real turn, which costs tokens
+    #[arg(long)]
+    pub turn: bool,
+}
+
+#[derive(Args)]
+pub struct Opening {
+    /// Print the name and return, without attaching
+    #[arg(short, long)]
+    pub detach: bool,
+    /// The first message, or - for standard input
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// The session's name [default: the directory's]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    /// Start it on this SSH host, with that host's environment, and by default in its home folder
+    #[arg(long, value_name = "HOST")]
+    pub host: Option<Name>,
+    #[command(flatten)]
+    pub opening: Opening,
+    #[command(flatten)]
+    pub isolation: Isolation,
+    /// Nudge the agent whenever it stops, until it marks its task done or parked
+    #[arg(long)]
+    pub until_done: bool,
+    /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
+    #[arg(long, overrides_with = "no_mcp")]
+    pub mcp: bool,
+    /// Never give it that server
+    #[arg(long)]
+    pub no_mcp: bool,
+    /// The higher goes first after a limit or a reboot
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    pub priority: i32,
+    /// Stop the session then: 07:00, 7am, a date and time, or a duration such as 8h
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    pub stop_at: Option<Timestamp>,
+    #[command(flatten)]
+    pub caps: Caps,
+    /// Print what would be launched and injected, and start no session
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+/// A session that reaches one is held, and asks for a person.
+#[derive(Args, Clone, Copy)]
+pub struct Caps {
+    /// Hold the session once it has used this many tokens, in and out, such as 2M; or none
+    #[arg(long, value_name = "N", value_parser = amount::tokens)]
+    max_tokens: Option<u64>,
+    /// Hold the session once its vendor reports this many US dollars; or none
+    #[arg(long, value_name = "USD", value_parser = amount::dollars)]
+    max_cost: Option<f64>,
+    /// Pause the session once it and its tools hold this much memory, such as 4G; or none
+    #[arg(long, value_name = "SIZE", value_parser = amount::bytes)]
+    max_memory: Option<u64>,
+}
+
+impl From<Caps> for dogwatch_api::Caps {
+    fn from(Caps { max_tokens, max_cost, max_memory }: Caps) -> Self {
+        Self { max_tokens, max_cost_usd: max_cost, max_memory }
+    }
+}
+
+#[derive(Args)]
+pub struct Fork {
+    pub session: Name,
+    /// The new session's name [default: SESSION-fork]
+    #[arg(short, long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub opening: Opening,
+}
+
+#[derive(Args)]
+pub struct Relaunch {
+    #[command(flatten)]
+    pub sessions: Many,
+    /// Give the agent this shell's environment, as after changing a key. What --env set stays
+    #[arg(long)]
+    pub refresh_env: bool,
+    #[command(flatten)]
+    pub caps: Caps,
+}
