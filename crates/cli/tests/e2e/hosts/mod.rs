@@ -1,4 +1,5 @@
 //! Other hosts, through the real sshd and the real NATS server.
+#![cfg(target_os = "linux")]
 
 mod fleet;
 mod hub_rules;
