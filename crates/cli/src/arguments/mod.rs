@@ -213,6 +213,8 @@ pub enum Command {
     },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
+    /// Print the man page, dogwatch.1
+    Man,
     #[command(name = dogwatch_daemon::hosts::ssh::BRIDGE, hide = true)]
     Bridge {
         #[command(subcommand)]

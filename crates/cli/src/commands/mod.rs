@@ -14,6 +14,7 @@ mod digest;
 mod doctor;
 pub mod follow;
 mod hosts;
+mod man;
 pub mod messages;
 pub mod notify;
 mod outlook;
@@ -98,6 +99,7 @@ pub async fn run(command: Command) -> Outcome {
             say(String::from_utf8_lossy(&script).trim_end());
             Ok(())
         }
+        Command::Man => man::man(),
         Command::Relay(arguments) => relay::relay(arguments),
         Command::ScriptedAgent { history, conversation, silent } => {
             Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)

@@ -16,6 +16,7 @@ mod conformance;
 mod dashboards;
 mod digest;
 mod hosts;
+mod man_page;
 mod mcp_tools;
 mod nights;
 mod notifiers;

@@ -1,0 +1,78 @@
+//! `man`: one page for all commands, made from the same definitions as `--help`.
+
+use std::io::{self, Write};
+
+use clap::{Arg, Command, CommandFactory};
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
+
+use crate::arguments::Arguments;
+use crate::failure::Outcome;
+use crate::terminal::say;
+
+/// The parts that no definition holds.
+const DESCRIPTION: &str = include_str!("description.roff");
+const APPENDIX: &str = include_str!("appendix.roff");
+/// A flag that is broken across lines can't be searched for or copied.
+const NO_HYPHENATION: &str = ".nh\n.ad l\n";
+
+pub fn man() -> Outcome {
+    let mut program = Arguments::command().disable_help_subcommand(true);
+    program.build();
+    let version = format!("dogwatch {}", env!("CARGO_PKG_VERSION"));
+    // An empty date must be quoted, or the version would take its place.
+    let man = Man::new(program.clone()).title("DOGWATCH").date("\"\"").source(version);
+
+    let mut page = Vec::new();
+    man.render_title(&mut page)?;
+    let mut page = String::from_utf8_lossy(&page).into_owned() + NO_HYPHENATION;
+    page += &section(|out| man.render_name_section(out))?;
+    page += ".SH SYNOPSIS\n";
+    page += &usage(&program);
+    page += DESCRIPTION;
+    page += &section(|out| man.render_options_section(out))?;
+    page += ".SH COMMANDS\n";
+    page += &commands_under(&program)?;
+    page += APPENDIX;
+    say(page.trim_end());
+    Ok(())
+}
+
+fn commands_under(parent: &Command) -> io::Result<String> {
+    let mut entries = String::new();
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        entries += &Roff::new().control("SS", command.get_bin_name()).to_roff();
+        entries += &usage(command);
+        entries += &Roff::new().control("PP", []).text([roman(about + ".")]).to_roff();
+        entries += &options(command)?;
+        entries += &commands_under(command)?;
+    }
+    Ok(entries)
+}
+
+/// As `--help` gives it. clap_mangen's synopsis leaves out what each flag takes, and the `--` before ARGS.
+fn usage(command: &Command) -> String {
+    let (usage, mut roff) = (command.clone().render_usage().to_string(), Roff::new());
+    for form in usage.trim_start_matches("Usage:").lines() {
+        roff.text([bold(form.trim())]).control("br", []);
+    }
+    roff.to_roff()
+}
+
+fn options(command: &Command) -> io::Result<String> {
+    let says_nothing = |argument: &Arg| {
+        argument.get_id() == "help"
+            || (argument.get_help().is_none() && argument.get_possible_values().is_empty())
+    };
+    let man = Man::new(command.clone().mut_args(|it| if says_nothing(&it) { it.hide(true) } else { it }));
+    // Its heading would end the section that holds all the commands.
+    Ok(section(|out| man.render_options_section(out))?.replace(".SH OPTIONS\n", ""))
+}
+
+/// Without the definitions that clap_mangen puts before each, which the title has made already.
+fn section(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<String> {
+    let mut roff = Vec::new();
+    render(&mut roff)?;
+    Ok(String::from_utf8_lossy(&roff).replacen(&Roff::new().render(), "", 1))
+}
