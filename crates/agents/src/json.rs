@@ -3,9 +3,13 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+/// serde_json reads 127 levels. Parts of a frame are stored inside a follower's memory, which must load again.
+const DEEPEST: usize = 100;
+
 /// JavaScript writes half of a surrogate pair when it cuts text inside an emoji. That half becomes U+FFFD.
 pub fn parse(bytes: &[u8]) -> Option<Value> {
-    serde_json::from_slice(bytes).ok().or_else(|| serde_json::from_slice(&with_whole_pairs(bytes)).ok())
+    let parsed = serde_json::from_slice(bytes).or_else(|_| serde_json::from_slice(&with_whole_pairs(bytes)));
+    parsed.ok().filter(|value| depth(value) <= DEEPEST)
 }
 
 pub fn text(value: &Value) -> &str {
@@ -25,6 +29,14 @@ pub fn clipped(text: &str, longest: usize) -> String {
     match text.split_at(text.floor_char_boundary(longest)) {
         (whole, "") => whole.to_owned(),
         (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -298,6 +298,28 @@ fn in_frames_a_heartbeat_is_no_progress_and_a_request_that_never_ends_is_counted
     assert_eq!(marks, [(1, 1), (1, 1), (1, 1), (4, 2), (5, 2), (6, 0)]);
 }
 
+#[test]
+fn however_deep_a_tools_input_is_the_memory_can_be_loaded_again() {
+    for depth in 90..130 {
+        let input = (0..depth).fold(json!("innermost"), |inner, _| json!([inner]));
+        let call = json!({"hook_event_name": "PermissionRequest", "tool_name": "Deep", "tool_input": input});
+        let request = json!({"subtype": "can_use_tool", "tool_name": "Deep", "input": input});
+        let frame = json!({"type": "control_request", "request_id": "r", "request": request});
+        for (mode, line) in
+            [(Mode::Terminal, json!({"hook": call})), (Mode::Headless, json!({"frame": frame}))]
+        {
+            let mut player = Player::new(mode);
+            player.play(&line);
+            let stored = json!({"memory": player.memory}).to_string();
+            assert!(serde_json::from_str::<Value>(&stored).is_ok(), "{mode:?} at a depth of {depth}");
+            assert!(
+                depth > 90 || stored.contains("innermost"),
+                "{mode:?} dropped a request that it can keep"
+            );
+        }
+    }
+}
+
 fn paths(value: &Value, prefix: &str, found: &mut Vec<String>) {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(fields) => fields.iter().map(|(name, child)| (name.clone(), child)).collect(),
