@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
+use crate::words::words;
 use crate::{Session, State};
 
 words! {

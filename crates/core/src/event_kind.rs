@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::status::words;
+use crate::words::words;
 use crate::{Event, Remedy};
 
 /// Each kind has the name of its event, so that serde spells the two alike.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Effect, Event, Goal, Loose, Message, MessageStatus, Origin, Owner, Pane, Phase, Policy, ProcessId,
+    Effect, Event, Goal, Loose, Message, MessageStatus, Mode, Origin, Owner, Pane, Phase, Policy, ProcessId,
     Refusal, Run, RunNumber, Session, Switch, Usage,
 };
 
@@ -21,6 +21,8 @@ pub struct Finding {
     pub pane: Option<Pane>,
     /// Its flags and environment were read, so a resume could restore them.
     pub has_settings: bool,
+    pub mode: Mode,
+    pub cwd: PathBuf,
     pub account: Option<String>,
     /// The same process was adopted in the conversation that it has come from.
     pub was_adopted: bool,
@@ -99,6 +101,7 @@ impl Step<'_> {
         }
         if session.takes_settings_of(&finding) {
             (session.account, session.lacks_settings) = (finding.account, false);
+            (session.spec.mode, session.spec.cwd) = (finding.mode, finding.cwd);
         }
         // Anyone else is only a visitor to a session of ours, which is as it was once they have left.
         let is_kept = session.origin == Origin::Adopted && finding.loose.owner == Owner::Person;

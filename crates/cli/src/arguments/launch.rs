@@ -22,7 +22,7 @@ pub struct Launch {
     /// Set a variable for the agent, on top of this environment
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
-    /// Set a [watch] or [recovery] key for this session, such as watch.wedge_after=1h
+    /// Set a [watch], [recovery] or [reactions] key for this session, such as watch.wedge_after=1h
     #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
     pub set: Vec<(String, String)>,
     /// Passed to the agent. For acp and command, the program itself

@@ -32,7 +32,7 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
         )));
     }
     if as_daemon {
-        return try_each(&notifiers, &fleet.own_name()).await;
+        return try_each(&notifiers, &fleet.shown_name()).await;
     }
     // What works with this shell's PATH, keys and desktop may not work without them.
     let mut again = connection.as_the_daemon().await?;

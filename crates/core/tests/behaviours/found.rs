@@ -12,6 +12,8 @@ pub fn finding(owner: Owner) -> Finding {
         loose,
         pane: Some(pane),
         has_settings: true,
+        mode: Mode::Terminal,
+        cwd: "/theirs".into(),
         was_adopted: false,
         account: None,
     }
@@ -226,5 +228,16 @@ fn a_stopped_session_of_ours_shows_its_visitor_and_is_as_before_afterwards() {
             (State::Stopped, origin, false)
         );
         bench.command(Command::Resume).unwrap();
+    }
+}
+
+#[test]
+fn a_found_session_that_reappears_elsewhere_moves_there_only_with_its_settings() {
+    for (has_settings, cwd) in [(true, "/elsewhere"), (false, "/theirs")] {
+        let mut bench = found(finding(Owner::Person));
+        bench.see([crash()]);
+        let again = Finding { has_settings, cwd: "/elsewhere".into(), ..finding(Owner::Person) };
+        bench.step(vec![Input::Found(again)]).unwrap();
+        assert_eq!((bench.session.run.number.0, bench.session.spec.cwd.to_str()), (2, Some(cwd)));
     }
 }

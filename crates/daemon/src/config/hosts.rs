@@ -116,6 +116,11 @@ impl Fleet {
         self.host.as_ref().map_or_else(|| OF_SYSTEM.clone(), |name| name.0.clone())
     }
 
+    /// In sessions and notifications. Outside a fleet that is the system's whole name, which scripts may rely on.
+    pub fn shown_name(&self) -> String {
+        if self.url.is_some() || self.host.is_some() { self.own_name() } else { dogwatch_os::host_name() }
+    }
+
     pub fn accepts(&self, errand: LetterKind) -> bool {
         self.url.is_some() && self.accept.0.contains(&errand)
     }

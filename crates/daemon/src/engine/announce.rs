@@ -207,7 +207,7 @@ impl Engine {
         let channel = &mut self.announcer.channels[place];
         channel.is_sending = true;
         let (id, notifier, handle) = (channel.id, channel.notifier.clone(), self.handle.clone());
-        let bulletin = Bulletin::of(items, &notifier, self.config.fleet.own_name());
+        let bulletin = Bulletin::of(items, &notifier, self.config.fleet.shown_name());
         let keys: Vec<_> = owed.into_keys().collect();
         self.runtime.spawn(async move {
             let failure = notify::send(&notifier, &bulletin).await.err();

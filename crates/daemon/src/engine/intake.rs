@@ -129,8 +129,6 @@ impl Engine {
         finding.loose.as_of = None;
         if supervised.session.takes_settings_of(&finding) {
             supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
-            let spec = &mut supervised.session.spec;
-            (spec.mode, spec.cwd) = (manifest.setup.mode, manifest.setup.cwd.clone());
             supervised.manifest = Some(manifest);
         }
         self.apply(id, Input::Found(finding))?;
@@ -191,6 +189,8 @@ fn describe(
         loose: Loose { owner: sighting.owner, shell, as_of: sighting.as_of },
         pane: pane.filter(|_| sighting.owner == Owner::Person),
         has_settings: own.is_some(),
+        mode: bare.mode,
+        cwd: bare.cwd.clone(),
         was_adopted: false,
         account: own.as_ref().and_then(|(setup, _)| home.driver.account(setup)),
     };

@@ -21,29 +21,46 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 /// Ctrl-E and Ctrl-U. A half-typed command that passed for a prompt is set aside, for Ctrl-Y, and never run.
 const EMPTY_THE_LINE: &str = "\x05\x15";
 
+/// Whether a session's pane could take its next run.
+#[derive(Default, PartialEq)]
+pub enum PaneCheck {
+    #[default]
+    Unasked,
+    Running,
+    Done {
+        objection: Option<String>,
+    },
+}
+
 impl Supervised {
     /// Why the next run couldn't go to the session's pane, once that has been looked into.
     pub fn pane_objection(&mut self) -> Option<Option<String>> {
         if self.session.pane.is_none() || self.session.is_to_rest() {
             return Some(None);
         }
-        self.run.pane_check.take_if(|check| check.is_some()).flatten().map(Result::err)
+        let PaneCheck::Done { objection } = &mut self.run.pane_check else { return None };
+        let objection = objection.take();
+        self.run.pane_check = PaneCheck::Unasked;
+        Some(objection)
     }
 
     pub fn check_pane(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
-        let Some(pane) = self.session.pane.clone().filter(|_| self.run.pane_check.is_none()) else { return };
+        let Some(pane) = self.session.pane.clone().filter(|_| self.run.pane_check == PaneCheck::Unasked)
+        else {
+            return;
+        };
         let (shell, folder) = (self.shell(), self.run_folder());
-        self.run.pane_check = Some(None);
+        self.run.pane_check = PaneCheck::Running;
         runtime.spawn(async move {
             let last_screen = tmux::look(&pane).await.map(|picture| picture.rows).unwrap_or_default();
-            let checked = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).map(drop);
+            let objection = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).err();
             address.tell(move |supervised| {
                 supervised
                     .run
                     .reading
                     .iter_mut()
                     .for_each(|reading| reading.follower.see_last_screen(&last_screen));
-                supervised.run.pane_check = Some(Some(checked));
+                supervised.run.pane_check = PaneCheck::Done { objection };
             });
         });
     }

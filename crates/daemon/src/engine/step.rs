@@ -6,6 +6,7 @@ use dogwatch_core::{Decision, Fact, Input, Observation, Session, SessionId, deci
 use jiff::Timestamp;
 
 use super::reading::Reading;
+use super::shell::PaneCheck;
 use super::supervised::{RunState, Supervised};
 use super::watcher::Coverage;
 use super::{Engine, Interest};
@@ -91,7 +92,7 @@ impl Engine {
         let run = &supervised.run;
         let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
         // A follower goes by the committed ledger, so it looks again when that has changed.
-        let can_inspect = run.inspect_wanted && run.pane_check != Some(None);
+        let can_inspect = run.inspect_wanted && run.pane_check != PaneCheck::Running;
         let has_news = can_inspect || !supervised.pending.is_empty() || !decision.messages.is_empty();
         let at_once = has_news.then_some(now);
         let times = [decision.wake_at, poll_at, probe_at, run.launch_at, supervised.next_weighing(), at_once];

@@ -15,6 +15,7 @@ use super::asks::Wait;
 use super::link::Link;
 use super::pane::Outlook;
 use super::reading::Reading;
+use super::shell::PaneCheck;
 use super::{Engine, Handle};
 use crate::RUN_VARIABLE;
 use crate::config::Config;
@@ -59,8 +60,7 @@ pub struct RunState {
     pub look_wanted: bool,
     /// Held during a write to its pane.
     pub typing: Arc<Mutex<()>>,
-    /// Whether its pane could take the next run. `Some(None)` while that is being looked into.
-    pub pane_check: Option<Option<Result<(), String>>>,
+    pub pane_check: PaneCheck,
     /// Discovery has just found that no process has its conversation.
     pub is_surely_over: bool,
     /// For replies from teams.

@@ -24,7 +24,7 @@ impl Api {
             agent: session.spec.agent.clone(),
             mode: session.spec.mode.to_string(),
             origin: session.origin.to_string(),
-            host: self.roster().config().fleet.own_name(),
+            host: self.roster().config().fleet.shown_name(),
             cwd: session.spec.cwd.clone(),
             conversation: session.conversation.as_ref().map(ToString::to_string),
             run: run.number.0,

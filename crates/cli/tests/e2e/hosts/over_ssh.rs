@@ -320,3 +320,10 @@ real!(top_and_the_page_merge_the_hosts_and_act_on_them, |laptop| {
         });
     });
 });
+
+real!(outside_a_fleet_a_session_has_the_whole_name_of_its_system, |laptop| {
+    let machine = Network::new(laptop.sandbox).machine("Box.lan");
+    let there = Dog::new(&machine.sandbox);
+    there.ok(&["run", "scripted", "--headless", "--name", S]);
+    assert_eq!([&there.show(S)["host"], &there.show("s@Box.lan")["host"]], ["Box.lan"; 2]);
+});
