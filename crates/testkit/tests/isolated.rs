@@ -49,7 +49,8 @@ fn tmp_holds_only_the_sandbox_and_what_the_test_runs_from() {
 #[ignore = "needs the real agent; run scripts/test"]
 fn the_outer_environment_stays_outside() {
     sandbox::isolated(|_| {
-        let from_the_kit = ["DOGWATCH_TEST_IS_ISOLATED", "HOME", "PATH", "RUST_BACKTRACE"];
+        let from_the_kit =
+            ["DOGWATCH_TEST_IS_ISOLATED", "DOGWATCH_TEST_INPUT", "HOME", "PATH", "RUST_BACKTRACE"];
         let from_bash = ["OLDPWD", "PWD", "SHLVL", "_"];
         for (name, _) in env::vars() {
             assert!(from_the_kit.contains(&&*name) || from_bash.contains(&&*name), "{name} came in");

@@ -21,7 +21,7 @@ type Costs = Vec<(&'static str, &'static str, f64)>;
 
 pub fn measure(sandbox: &Sandbox) -> Vec<Row> {
     let [small, large] = [100, 1000].map(|sessions| costs(&sandbox.sibling(), sessions));
-    let row = |((what, unit, large), (.., small))| {
+    let row = |((what, unit, large), (_, _, small))| {
         Row::new(what, unit, [("1,000 sessions", large), ("100 sessions", small)]).at_most_times(10.0)
     };
     large.into_iter().zip(small).map(row).collect()
