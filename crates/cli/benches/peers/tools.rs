@@ -7,6 +7,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use std::time::Instant;
 
 use dogwatch_testkit::{Sandbox, process};
+use jiff::Timestamp;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dogwatch");
@@ -91,20 +92,23 @@ pub fn memory(pids: &[u32]) -> f64 {
 /// `dogwatch events`, from now on.
 pub struct Events {
     follower: Child,
+    since: Timestamp,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Events {
     pub fn follow(sandbox: &Sandbox) -> Self {
-        let mut command = sandbox.command(PROGRAM);
-        command.args(["events", "--follow", "--json", "--since", &jiff::Timestamp::now().to_string()]);
+        let (mut command, since) = (sandbox.command(PROGRAM), Timestamp::now());
+        // It may be slow to start.
+        command.args(["events", "--follow", "--json", "--since", "2s"]);
         let mut follower = command.stdout(Stdio::piped()).spawn().expect("dogwatch runs");
-        Self { lines: BufReader::new(follower.stdout.take().expect("a pipe")).lines(), follower }
+        Self { lines: BufReader::new(follower.stdout.take().expect("a pipe")).lines(), follower, since }
     }
 
     pub fn wait_for(&mut self, state: &str) {
         let mut events = self.lines.by_ref().map_while(Result::ok).flat_map(|line| line.parse::<Value>());
-        assert!(events.any(|event| event["state"] == state), "the events ended");
+        let is_new = |event: &Value| event["at"].as_str().and_then(|at| at.parse().ok()) >= Some(self.since);
+        assert!(events.any(|event| event["state"] == state && is_new(&event)), "the events ended");
     }
 }
 
