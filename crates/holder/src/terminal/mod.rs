@@ -22,6 +22,7 @@ pub use queries::ASK_ATTRIBUTES;
 use queries::Meaning;
 pub use scrollback::Scrollback;
 pub use sequence::Csi;
+use sequence::sets_pen;
 pub use split::{ESC, Piece, Splitter};
 
 use crate::folder::Size;
@@ -53,8 +54,8 @@ impl Terminal {
     pub fn feed(&mut self, output: &[u8], sorted: &mut Sorted) {
         self.splitter.split(output, |piece| {
             let meaning = match piece {
-                Piece::Text(_) => Meaning::Show,
-                Piece::Sequence(sequence) => queries::meaning(sequence, &self.model),
+                Piece::Sequence(sequence) if !sets_pen(sequence) => queries::meaning(sequence, &self.model),
+                _ => Meaning::Show,
             };
             match meaning {
                 Meaning::Show => {

@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 
 use super::modes::Modes;
 use super::scrollback::Scrollback;
+use super::sequence::sets_pen;
 use super::split::Piece;
 use crate::folder::Size;
 use crate::protocol::Row;
@@ -72,6 +73,7 @@ impl Model {
     pub fn apply(&mut self, piece: Piece<'_>) {
         match piece {
             Piece::Text(text) => self.apply_text(text),
+            Piece::Sequence(sequence) if sets_pen(sequence) => self.parser.process(sequence),
             Piece::Sequence(sequence) => self.apply_sequence(sequence),
         }
     }
@@ -82,6 +84,9 @@ impl Model {
     }
 
     fn apply_text(&mut self, text: &str) {
+        if text.is_ascii() {
+            return self.parser.process(text.as_bytes());
+        }
         for run in text.split_inclusive([REPLACEMENT_CHARACTER, EMOJI_SELECTOR]) {
             self.parser.process(run.trim_end_matches([REPLACEMENT_CHARACTER, EMOJI_SELECTOR]).as_bytes());
             let at_edge = self.screen().cursor_position().1 >= self.size().cols;

@@ -32,6 +32,11 @@ impl<'a> Csi<'a> {
     }
 }
 
+/// Whether it only sets colours and attributes. Most sequences do, so this saves parsing them.
+pub fn sets_pen(sequence: &[u8]) -> bool {
+    matches!(sequence, [_, b'[', parameters @ .., b'm'] if parameters.iter().all(|it| matches!(it, b'0'..=b';')))
+}
+
 /// An operating system command: `ESC ]`, a number, and a text after a semicolon.
 #[derive(Clone, Copy, Debug)]
 pub struct Osc<'a> {

@@ -87,23 +87,29 @@ impl Holder {
 
     fn turn(&mut self, now: Instant) {
         let was_over = self.life.is_over();
+        // A key and its echo wait for nothing else.
         self.read_agent(READ_PER_TURN);
-        for (link, introduction) in self.reception.arrivals(now) {
-            self.admit(link, introduction);
-        }
         self.hear_viewers(now);
+        self.flush();
+
+        for (link, introduction) in self.reception.arrivals(now) {
+            self.admit(link, introduction, now);
+        }
         self.hear_supervisors();
         self.reap(now);
-
-        self.input.flush();
         self.spool.retry(now);
-        if let Wiring::Console(console) = &mut self.wiring {
-            console.flush();
-        }
+        self.flush();
         self.tell_supervisors();
         // Last, since it can take long: by now everyone has heard of the exit.
         if self.life.is_over() && !was_over {
             self.spool.sync();
+        }
+    }
+
+    fn flush(&mut self) {
+        self.input.flush();
+        if let Wiring::Console(console) = &mut self.wiring {
+            console.flush();
         }
     }
 
@@ -166,7 +172,7 @@ impl Holder {
         self.read_agent(if self.console().is_some() { ALL_ON_A_TERMINAL } else { ALL_IN_A_PIPE });
     }
 
-    fn admit(&mut self, mut link: Link, introduction: ToHolder) {
+    fn admit(&mut self, mut link: Link, introduction: ToHolder, now: Instant) {
         match (introduction, &mut self.wiring) {
             (ToHolder::Supervise { .. }, _) if self.supervisors.len() < MOST_CONNECTIONS => {
                 link.send(&FromHolder::Hello { version: VERSION, holder: self.identity.clone() });
@@ -175,6 +181,8 @@ impl Holder {
             (ToHolder::View { size, .. }, Wiring::Console(console)) => {
                 console.admit(link, size, self.life.is_over());
                 self.resume_for_viewer();
+                // Its size counts before it is painted, and its first keys may have come with the introduction.
+                self.hear_viewers(now);
             }
             (ToHolder::View { .. }, Wiring::Pipes(_)) => dismiss(link, &FromHolder::Headless),
             (ToHolder::Hook { tag, payload }, _) => {
