@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper::{Method, Request, Response, header};
@@ -16,6 +16,9 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::*;
+
+/// Far above the first update of the busiest host, and a bound on what another host can make this one hold.
+pub const LARGEST_ANSWER: usize = 256 << 20;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -280,8 +283,18 @@ impl Client {
         path: &str,
         body: Vec<u8>,
     ) -> Result<T, Error> {
-        let body = self.open(method, path, body).await?.collect().await?.to_bytes();
+        let body = self.whole(self.open(method, path, body).await?).await?;
         serde_json::from_slice(&body).map_err(garbled)
+    }
+
+    async fn whole(&self, body: Incoming) -> Result<Bytes, Error> {
+        // Only another host is reached over a shared connection.
+        let limit = if matches!(self.transport, Transport::Shared(_)) { LARGEST_ANSWER } else { usize::MAX };
+        match Limited::new(body, limit).collect().await.map_err(|error| error.downcast::<hyper::Error>()) {
+            Ok(body) => Ok(body.to_bytes()),
+            Err(Ok(cut)) => Err(Error::Cut(*cut)),
+            Err(Err(_)) => Err(garbled(format!("an answer is over the limit of {} MiB", limit >> 20))),
+        }
     }
 
     /// For a proxy. The request has its whole path, and a `Host`.
@@ -312,7 +325,7 @@ impl Client {
         if status.is_success() {
             return Ok(response.into_body());
         }
-        let body = response.into_body().collect().await?.to_bytes();
+        let body = self.whole(response.into_body()).await?;
         Err(serde_json::from_slice(&body).map_or_else(|_| garbled(status), Error::Refused))
     }
 }
@@ -324,9 +337,6 @@ pub struct Updates {
 }
 
 impl Updates {
-    /// Far above the first update of the busiest host, and a bound on what another host can make this one hold.
-    const LARGEST: usize = 256 << 20;
-
     /// `None` once the daemon has gone.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
         let mut searched = 0;
@@ -338,8 +348,8 @@ impl Updates {
                 }
             }
             searched = self.unread.len();
-            if searched > Self::LARGEST {
-                return Err(garbled(format!("an update is over the limit of {} MiB", Self::LARGEST >> 20)));
+            if searched > LARGEST_ANSWER {
+                return Err(garbled(format!("an update is over the limit of {} MiB", LARGEST_ANSWER >> 20)));
             }
             let Some(Ok(frame)) = self.body.frame().await else { return Ok(None) };
             self.unread.extend(frame.into_data().unwrap_or_default());

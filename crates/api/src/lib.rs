@@ -14,7 +14,7 @@ mod teams;
 mod usage;
 mod views;
 
-pub use client::{Client, Error, Stream, Updates};
+pub use client::{Client, Error, LARGEST_ANSWER, Stream, Updates};
 pub use digest::*;
 pub use hosts::*;
 pub use live::*;

@@ -87,7 +87,7 @@ async fn add(connection: &Connection, typed: &str, ssh: String, command: Option<
             draft.save()?;
         }
     }
-    connection.lend_environment(Lending::Afresh);
+    connection.lend_environment(Lending::AfreshForSsh);
     let host = connection.live().await?.reach_host(&name).await?;
     match host.detail {
         None => say(&format!(

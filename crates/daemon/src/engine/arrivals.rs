@@ -13,11 +13,13 @@ use super::Engine;
 use super::asks::refused;
 use super::caller::Caller;
 use super::commands::check_text;
-use crate::hosts::{environment, qualify};
+use crate::hosts::environment;
+use crate::hosts::qualify::{self, LONGEST_ADDRESS};
 use crate::problem::{Problem, word};
 
 const LONGEST_ID: usize = 64;
-const LONGEST_LINK_OF_A_CHAIN: usize = 300;
+/// A refusal is kept for months, and may quote what its sender wrote.
+const LONGEST_REFUSAL: usize = 500;
 
 /// Those that the hub is still to be given. A letter's newest replaces its last.
 pub type Receipts = BTreeMap<Postmark, api::Receipt>;
@@ -90,10 +92,11 @@ impl Engine {
             Intake::Take => match self.open_letter(postmark, post, way) {
                 Ok(()) => {}
                 Err(Problem::Unavailable(_) | Problem::Busy(_)) => return Ok(None),
-                Err(refusal) => self
-                    .store
-                    .turn_away(postmark, Some(&refusal.to_string()), now)
-                    .map_err(Problem::not_saved)?,
+                Err(refusal) => {
+                    let mut refusal = refusal.to_string();
+                    refusal.truncate(refusal.floor_char_boundary(LONGEST_REFUSAL));
+                    self.store.turn_away(postmark, Some(&refusal), now).map_err(Problem::not_saved)?;
+                }
             },
         }
         Ok(self.store.read().arrival(postmark)?.map(|arrival| arrival.receipt()))
@@ -119,8 +122,7 @@ impl Engine {
             return self.enqueue(&self.id_of(&post.to)?, Command::Relay(relayed)).map(drop);
         }
         let links = post.chain.iter().take(DEEPEST_CHAIN + 1);
-        let links =
-            links.map(|link| qualify::plain(&link[..link.floor_char_boundary(LONGEST_LINK_OF_A_CHAIN)]));
+        let links = links.map(|link| qualify::plain(&link[..link.floor_char_boundary(LONGEST_ADDRESS)]));
         relayed.chain = returning(&Vec::from_iter(links), &own);
         // Its last link is the caller, whom the postmark names.
         relayed.chain.pop();
@@ -149,7 +151,7 @@ fn caller(from: &str, host: &str) -> Result<Caller, Problem> {
     let (end, sender) = match from.split_once(':') {
         None if from == USER => (from, Sender::Person),
         Some(("team", team)) if check_name(team).is_ok() => (team, Sender::Team(team.to_owned())),
-        Some(("session", name)) if name.len() <= LONGEST_LINK_OF_A_CHAIN && is_session(name) => {
+        Some(("session", name)) if name.len() <= LONGEST_ADDRESS && is_session(name) => {
             (from, Sender::Session(name.to_owned()))
         }
         _ => return Err(Problem::Invalid("its sender is not a person, a team or a session".to_owned())),

@@ -15,12 +15,12 @@ use super::commands::{check_key, check_text};
 use super::replies::key_of_reply;
 use super::step::RETRY;
 use super::{Engine, LONGEST_WAIT, Lineage};
-use crate::hosts::{Peer, Via, qualify};
+use crate::hosts::qualify::{self, LONGEST_ADDRESS};
+use crate::hosts::{Peer, Via};
 use crate::problem::{Problem, word};
 
 /// As JSON, and so that a post with all its other fields fits a hub's usual limit.
 const LARGEST_LETTER: usize = 1000 << 10;
-const LONGEST_ADDRESS: usize = 300;
 
 /// The open ones, by number.
 pub type Letters = BTreeMap<u64, Letter>;

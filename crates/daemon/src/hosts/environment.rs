@@ -19,22 +19,24 @@ const FOR_SSH: &[&str] = &["HOME", "PATH", "USER", "LOGNAME", "SHELL", "KRB5CCNA
 pub enum Lending {
     /// An environment that still serves is left.
     IfNeeded,
+    /// Lanes keep theirs, since this shell may lack their keys.
+    AfreshForSsh,
     Afresh,
 }
 
 /// Keeps what the config has a use for and nothing else.
 pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, lending: Lending) -> io::Result<()> {
-    let renew = lending == Lending::Afresh;
     let has_agent = |env: &Variables| env.get(AGENT_SOCKET).is_some_and(|socket| Path::new(socket).exists());
     if !config.hosts.is_empty() {
         let (mut ours, kept) = (env(), for_ssh(paths));
         ours.retain(|name, _| FOR_SSH.contains(&name.as_str()));
+        let renew = lending != Lending::IfNeeded;
         if kept.is_none_or(|kept| kept != ours && (renew || (has_agent(&ours) && !has_agent(&kept)))) {
             write(paths, &paths.ssh_environment(), &ours)?;
         }
     }
     match (config.fleet.accepts(LetterKind::Ask), paths.lane_environment()) {
-        (true, file) if renew || !file.exists() => write(paths, &file, &env()),
+        (true, file) if lending == Lending::Afresh || !file.exists() => write(paths, &file, &env()),
         (false, file) if file.exists() => std::fs::remove_file(file),
         _ => Ok(()),
     }

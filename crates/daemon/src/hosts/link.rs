@@ -1,12 +1,14 @@
 //! The one connection to an SSH host: its changes come in over it, and requests and letters go out.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use dogwatch_api::{Client, Delivery, Error, StreamQuery, Update};
 use dogwatch_core::MISSED_BEATS;
 use tokio::sync::Notify;
+use tokio::time::error::Elapsed;
 use tokio::time::{sleep, timeout};
 
 use super::ssh::{Login, Ssh, is_denial};
@@ -20,6 +22,7 @@ const LONGEST_PAUSE: u32 = 6;
 const AFTER_A_DENIAL: Duration = Duration::from_mins(5);
 /// Its daemon may have to start first.
 const FOR_THE_FIRST_UPDATE: Duration = Duration::from_secs(30);
+const FOR_A_LAST_LOOK: Duration = Duration::from_millis(500);
 
 struct Link {
     context: Context,
@@ -76,9 +79,9 @@ impl Link {
     async fn follow(&self, client: &Client, news: &Notify) -> String {
         loop {
             let mut patience = FOR_THE_FIRST_UPDATE;
-            let fault = match timeout(patience, client.stream(&StreamQuery::default())).await {
+            let fault = match within(patience, client.stream(&StreamQuery::default())).await {
                 Ok(Ok(mut updates)) => loop {
-                    match timeout(patience, updates.next::<Update>()).await {
+                    match within(patience, updates.next::<Update>()).await {
                         Ok(Ok(Some(update))) => self.take(update, news),
                         Ok(Ok(None)) => break None,
                         Ok(Err(error)) => break Some(error),
@@ -132,6 +135,15 @@ impl Link {
                 Err(_) => sleep(FIRST_PAUSE).await,
             }
         }
+    }
+}
+
+/// If it was this process that was held up, its timer fires before it has read what came meanwhile.
+async fn within<T>(patience: Duration, work: impl Future<Output = T>) -> Result<T, Elapsed> {
+    let mut work = pin!(work);
+    match timeout(patience, &mut work).await {
+        Err(_) => timeout(FOR_A_LAST_LOOK, work).await,
+        done => done,
     }
 }
 

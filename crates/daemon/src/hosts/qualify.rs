@@ -37,7 +37,8 @@ const TAKE_A_NAME: &[&str] = &[
     "wait",
     "why",
 ];
-const LONGEST_ADDRESS: usize = 300;
+/// Of the name before the `@`.
+pub const LONGEST_ADDRESS: usize = 300;
 
 pub fn json(value: &mut Value, host: &str) {
     walk(value, "", host);

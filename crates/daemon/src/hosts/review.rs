@@ -44,7 +44,7 @@ pub async fn keep(Context { roster, engine, .. }: Context) {
         // No longer than a heartbeat, since a wait doesn't notice that this host has slept.
         let until_due = verdicts.wake_at.map(|at| at.duration_since(now).unsigned_abs());
         let wait = until_due.into_iter().fold(fleet.heartbeat.0, Duration::min);
-        clock.intend_to_wait(wait + BETWEEN_SAVES);
+        clock.intend_to_wait(wait);
         tokio::select! {
             () = tokio::time::sleep(wait) => {}
             () = roster.evidence.notified() => {}

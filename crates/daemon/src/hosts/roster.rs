@@ -39,6 +39,21 @@ pub struct State {
     pub departed: Vec<(Peer, Instant)>,
 }
 
+impl State {
+    /// A forgotten host is kept only so that its old entries don't bring it back, and so gives up its place.
+    fn introduce(&mut self, name: &str) {
+        if self.peers.contains_key(name) {
+            return;
+        }
+        if self.peers.len() >= MOST_HOSTS {
+            self.peers.extract_if(.., |_, peer| peer.is_forgotten).next();
+        }
+        if self.peers.len() < MOST_HOSTS {
+            self.peers.insert(name.to_owned(), Peer::new(name, Via::Fleet, None));
+        }
+    }
+}
+
 /// This host's own standing with its hub.
 #[derive(Default)]
 pub struct Hub {
@@ -171,8 +186,8 @@ impl Roster {
     /// Takes in news of a host. The hub may introduce one, but has no say about one that is reached by SSH.
     pub fn update(&self, name: &str, via: Via, change: impl FnOnce(&mut Peer)) {
         let mut state = self.lock();
-        if via == Via::Fleet && state.peers.len() < MOST_HOSTS && !state.peers.contains_key(name) {
-            state.peers.insert(name.to_owned(), Peer::new(name, via, None));
+        if via == Via::Fleet {
+            state.introduce(name);
         }
         let Some(peer) = state.peers.get_mut(name).filter(|peer| peer.via == via) else { return };
         change(peer);
@@ -252,5 +267,20 @@ impl Roster {
         let of_hub = state.hub.contact.incident(&own, "is cut off from its hub", detail);
         all.extend(of_hub.filter(|_| *scope == Scope::All).map(|incident| (incident, own)));
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_roster_has_room_for_a_new_host_once_another_is_forgotten() {
+        let mut state = State::default();
+        (0..=MOST_HOSTS).for_each(|number| state.introduce(&format!("h{number}")));
+        assert_eq!(state.peers.len(), MOST_HOSTS);
+        state.peers.get_mut("h7").unwrap().is_forgotten = true;
+        state.introduce("new");
+        assert!(state.peers.contains_key("new") && !state.peers.contains_key("h7"));
     }
 }

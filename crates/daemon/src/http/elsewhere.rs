@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
-use dogwatch_api::{Code, LARGEST_BODY, NewMessage};
+use dogwatch_api::{Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
 use dogwatch_core::MessageId;
 use http_body_util::Full;
 use hyper::{Method, Request, header};
@@ -20,7 +20,6 @@ use crate::problem::Problem;
 const FOR_AN_ACT: Duration = Duration::from_secs(20);
 /// After this, a read makes do with what was last seen.
 pub const FOR_A_READ: Duration = Duration::from_secs(5);
-const LARGEST_ANSWER: usize = 256 << 20;
 
 pub async fn answer(
     api: &Api,

@@ -1,7 +1,7 @@
 //! What the manual's hub lets one host do to another, and what a host makes of entries that dogwatch didn't write.
 
 use async_nats::{Client, ConnectOptions, Event};
-use dogwatch_testkit::Network;
+use dogwatch_testkit::{Network, eventually};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -193,5 +193,18 @@ real!(entries_of_a_newer_or_a_hostile_host_are_read_as_far_as_they_can_be, |a| {
         let host = a.sees("hosts", json!({"name": "c", "state": "unreachable"}));
         assert_has(words(&host["detail"]), "upgrade dogwatch here");
         assert_has(&a.fails(&["send", "x@c", "hello"]), "speaks protocol 2");
+    });
+});
+
+real!(a_refusal_keeps_little_of_what_its_sender_wrote, |a| {
+    with_hub(a, |b, _, c| {
+        let mut odd = letter(b, "c", "odd");
+        odd["errand"] = "x".repeat(100_000).into();
+        c.request("dogwatch.post.b.c.letter.odd", odd);
+
+        let database = rusqlite::Connection::open(b.state().join("dogwatch.db")).unwrap();
+        let refusal = || database.query_row("SELECT refusal FROM arrivals", [], |row| row.get(0)).ok();
+        let refusal: String = eventually("its refusal", refusal);
+        assert!(refusal.contains("xxx") && refusal.len() < 1000, "{refusal}");
     });
 });

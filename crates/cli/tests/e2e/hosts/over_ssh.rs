@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Browser, Machine, McpClient, Network, Reply, Sshd, Tmux, eventually};
 use serde_json::json;
 
@@ -326,4 +327,30 @@ real!(outside_a_fleet_a_session_has_the_whole_name_of_its_system, |laptop| {
     let there = Dog::new(&machine.sandbox);
     there.ok(&["run", "scripted", "--headless", "--name", S]);
     assert_eq!([&there.show(S)["host"], &there.show("s@Box.lan")["host"]], ["Box.lan"; 2]);
+});
+
+real!(an_observer_that_was_frozen_blames_no_host, |laptop| {
+    with_box(laptop, |there, _| {
+        eventually("its event", || laptop.ok(&["events"]).contains("box is reachable").then_some(()));
+        let daemon = laptop.json(&["daemon", "status"])["pid"].as_u64().unwrap() as u32;
+        process::signal(daemon, Signal::STOP);
+        // For twice the heartbeats that a host may miss.
+        there.ok(&["run", "command", "--detach", "--name", "timer", "--", "sleep", "8"]);
+        there.ok(&["wait", "timer", "--state", "stopped"]);
+        process::signal(daemon, Signal::CONT);
+
+        there.start_scripted(S, &[]);
+        laptop.sees("ls", json!({"name": "s@box", "state": "idle", "stale": false}));
+        let events = laptop.ok(&["events"]);
+        assert!(!events.split_once("box is reachable").unwrap().1.contains("unreachable"), "{events}");
+    });
+});
+
+real!(adding_a_host_leaves_the_environment_of_lanes_alone, |laptop| {
+    laptop.configure_host("laptop", "url = 'nats://127.0.0.1:1'\naccept = ['ask']", "");
+    assert!(laptop.command(&["daemon", "start"]).env("A_KEY", "kept").status().unwrap().success());
+
+    laptop.ok(&["hosts", "add", "box", "--ssh", "ssh://127.0.0.1:1"]);
+
+    assert_has(&fs::read_to_string(laptop.state().join("lane-environment.json")).unwrap(), "A_KEY");
 });
