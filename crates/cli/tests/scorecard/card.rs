@@ -10,7 +10,7 @@ use crate::record::Record;
 const ROWS: [(Kind, &str); 12] = [
     (Kind::LiveCalledDead, "live sessions called dead"),
     (Kind::HealthyCalledWedged, "healthy sessions called wedged"),
-    (Kind::ControlEnded, "slow controls ended"),
+    (Kind::EndedForNothing, "agents ended without a cause"),
     (Kind::TwoProcesses, "conversations with two processes"),
     (Kind::Lost, "messages lost"),
     (Kind::Doubled, "messages doubled"),
@@ -29,6 +29,7 @@ pub struct Card {
     sessions: BTreeMap<String, [u64; 2]>,
     verdicts: BTreeMap<String, u64>,
     slow_turns: u64,
+    tool_runs: usize,
     findings: BTreeMap<Kind, u64>,
 }
 
@@ -45,6 +46,7 @@ impl Card {
             *self.verdicts.entry(state).or_default() += 1;
         }
         self.slow_turns += record.slow_turns;
+        self.tool_runs += record.tool_runs.len();
         for finding in findings {
             *self.findings.entry(finding.kind).or_default() += 1;
         }
@@ -60,6 +62,18 @@ impl Card {
 
     fn count(&self, kind: Kind) -> u64 {
         self.findings.get(&kind).copied().unwrap_or(0)
+    }
+
+    fn said(&self, state: &str) -> u64 {
+        self.verdicts.get(state).copied().unwrap_or(0)
+    }
+
+    /// Whether there was anything to be wrong about. A short run may end before its first wedge is due.
+    pub fn has_evidence(&self) -> bool {
+        self.said("dead") > 0
+            && self.slow_turns > 0
+            && self.tool_runs > 0
+            && (self.said("wedged") > 0 || self.faults() < 200)
     }
 
     /// A short run has too few messages for a rate, so it is held to that of a thousand.
@@ -79,9 +93,13 @@ impl fmt::Display for Card {
         for (fault, count) in &self.faults {
             writeln!(out, "{:<20}{count:>8}", format!("{fault:?}"))?;
         }
-        let said = |state: &str| self.verdicts.get(state).copied().unwrap_or(0);
-        writeln!(out, "\ndogwatch said dead {} times and wedged {} times.", said("dead"), said("wedged"))?;
-        writeln!(out, "The controls had {} slow turns.\n", self.slow_turns)?;
+        let (dead, wedged) = (self.said("dead"), self.said("wedged"));
+        writeln!(out, "\ndogwatch said dead {dead} times and wedged {wedged} times.")?;
+        writeln!(
+            out,
+            "{} tools ran, and the controls had {} slow turns.\n",
+            self.tool_runs, self.slow_turns
+        )?;
         ROWS.iter().try_for_each(|&(kind, label)| writeln!(out, "{label:<50}{:>6}", self.count(kind)))
     }
 }

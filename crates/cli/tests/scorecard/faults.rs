@@ -53,6 +53,12 @@ impl Fault {
         matches!(self, Self::FreezeAgent | Self::NoFirstByte | Self::StalledStream | Self::HungTool)
     }
 
+    /// A wedge can, since the last cure for one is a restart.
+    pub fn can_end_an_agent(self) -> bool {
+        self.is_a_wedge()
+            || matches!(self, Self::KillAgent | Self::TerminateAgent | Self::KillLauncher | Self::KillHolder)
+    }
+
     /// `None` if it isn't the provider's.
     pub fn reply(self, rng: &mut Rng) -> Option<Reply> {
         Some(match self {

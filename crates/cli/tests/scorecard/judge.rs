@@ -6,11 +6,14 @@ use crate::census::Life;
 use crate::faults::Fault;
 use crate::record::{Exchange, Job, Record, Time, clock};
 
+/// For a process to end, and for a busy host to take the next census.
+const SLACK: Time = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     LiveCalledDead,
     HealthyCalledWedged,
-    ControlEnded,
+    EndedForNothing,
     TwoProcesses,
     Lost,
     Doubled,
@@ -69,7 +72,7 @@ pub fn findings(record: &Record) -> Vec<Finding> {
     found
 }
 
-fn agents<'a>(record: &'a Record, session: &'a str) -> impl Iterator<Item = &'a Life> {
+fn agents<'a>(record: &'a Record, session: &'a str) -> impl Iterator<Item = &'a Life> + Clone {
     record.lives.iter().filter(move |life| life.is_agent && life.session.as_deref() == Some(session))
 }
 
@@ -86,19 +89,28 @@ fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
     let session = life.session.as_deref().unwrap_or_default();
     let sees_an_agent_start =
         agents(record, session).any(|new| new.pid != life.pid && life.spans(new.first_seen));
-    let is_cut = |at: Time| {
-        record.faults.iter().any(|blow| blow.fault == Fault::PowerCut && blow.at.abs_diff(at) < 1000)
+    let sees_a_new_run = || {
+        let mut met = agents(record, session).filter(|agent| agent.last_seen >= life.first_seen);
+        let first_ended = met.clone().map(|agent| agent.last_seen).min().unwrap_or(Time::MAX);
+        met.any(|next| next.first_seen > first_ended && life.spans(next.first_seen + SLACK))
     };
-    let is_control = life.is_agent && record.controls.iter().any(|control| control == session);
+    let was_struck = record.faults.iter().any(|blow| match &blow.session {
+        None => blow.fault == Fault::PowerCut && blow.at.abs_diff(life.last_seen) < SLACK,
+        Some(struck) => {
+            let is_in_its_time = (life.first_seen..life.last_seen + SLACK).contains(&(blow.at + 1));
+            struck == session && blow.fault.can_end_an_agent() && is_in_its_time
+        }
+    });
     // The scorecard's tools all come down to `sleep`.
     let is_tool = life.program == "sleep";
     those_that_hold([
         (Kind::TwoProcesses, life.is_agent && sees_an_agent_start),
-        (Kind::Leftover, life.last_seen >= record.ended_at || is_tool && sees_an_agent_start),
         (
-            Kind::ControlEnded,
-            is_control && life.last_seen + 1000 < record.stopped_at && !is_cut(life.last_seen),
+            Kind::Leftover,
+            life.last_seen >= record.ended_at || is_tool && sees_an_agent_start || sees_a_new_run(),
         ),
+        // This also catches a false verdict that is acted on before the next census.
+        (Kind::EndedForNothing, life.is_agent && life.last_seen + SLACK < record.stopped_at && !was_struck),
     ])
 }
 
@@ -112,10 +124,11 @@ fn of_a_message(record: &Record, job: &Job) -> impl Iterator<Item = Kind> {
     let is_last = !record.jobs.iter().any(|other| other.session == job.session && other.number > job.number);
     let is_twice_in =
         |each: &&Exchange| each.history.iter().filter(|&&number| number == job.number).count() > 1;
+    let tool_runs = record.tool_runs.iter().filter(|&run| run == job).count();
     let replies = its_own.iter().filter(|each| each.is_the_job && each.is_final).count();
     those_that_hold([
         (Kind::Lost, place.is_none() && !is_unconfirmed),
-        (Kind::Doubled, all.iter().any(is_twice_in)),
+        (Kind::Doubled, all.iter().any(is_twice_in) || tool_runs > 1),
         (
             Kind::OutOfOrder,
             place.is_some_and(|place| at_the_end[..place].iter().any(|&other| other > job.number)),
@@ -160,6 +173,7 @@ mod tests {
             jobs: vec![job(1), job(2), job(3)],
             exchanges: vec![exchange(1000, &[1]), exchange(6000, &[1, 2]), exchange(8000, &[1, 2, 3])],
             lives: vec![life(1, "claude", 0, 4000), life(2, "claude", 5000, 9000)],
+            faults: vec![Blow { at: 4010, session: Some("s".to_owned()), fault: Fault::KillAgent }],
             claims: vec![claim(4500, "dead")],
             stopped_at: 9000,
             ended_at: 10_000,
@@ -200,16 +214,20 @@ mod tests {
         );
         assert_eq!(verdict(|record| record.lives.push(life(3, "sleep", 2000, 6000))), [Kind::Leftover]);
         assert_eq!(verdict(|record| record.lives.push(life(3, "dogwatch", 6000, 10_000))), [Kind::Leftover]);
+        assert_eq!(verdict(|record| record.lives.push(life(3, "node", 0, 7000))), [Kind::Leftover]);
+        assert_eq!(verdict(|record| record.lives.push(life(3, "node", 4800, 9000))), []);
     }
 
     #[test]
-    fn only_a_power_cut_may_end_a_control() {
-        assert_eq!(verdict(|record| record.controls.push("s".to_owned())), [Kind::ControlEnded]);
-        let cut = Blow { at: 4010, session: None, fault: Fault::PowerCut };
-        assert_eq!(
-            verdict(|record| (record.controls, record.faults) = (vec!["s".to_owned()], vec![cut])),
-            []
-        );
+    fn only_a_fault_that_could_may_end_an_agent() {
+        let after = |at, session: Option<&str>, fault| {
+            verdict(|record| record.faults = vec![Blow { at, session: session.map(str::to_owned), fault }])
+        };
+        assert_eq!(after(4010, None, Fault::PowerCut), []);
+        assert_eq!(after(2000, Some("s"), Fault::StalledStream), []);
+        assert_eq!(after(4010, None, Fault::KillDaemon), [Kind::EndedForNothing]);
+        assert_eq!(after(2000, Some("s"), Fault::Throttle), [Kind::EndedForNothing]);
+        assert_eq!(after(4010, Some("other"), Fault::KillAgent), [Kind::EndedForNothing]);
     }
 
     #[test]
@@ -217,6 +235,7 @@ mod tests {
         let ending_with = |history: &[u32]| verdict(|record| record.exchanges[2].history = history.to_vec());
         assert_eq!(ending_with(&[1, 3]), [Kind::Lost]);
         assert_eq!(ending_with(&[1, 2, 2, 3]), [Kind::Doubled]);
+        assert_eq!(verdict(|record| record.tool_runs = vec![job(2), job(2)]), [Kind::Doubled]);
         assert_eq!(ending_with(&[2, 1, 3]), [Kind::OutOfOrder]);
         assert_eq!(verdict(|record| drop(record.exchanges.pop())), [Kind::Lost, Kind::NotRecovered]);
         assert_eq!(verdict(|record| record.exchanges[1].is_final = false), [Kind::Unfinished]);

@@ -55,5 +55,6 @@ fn the_real_agents_come_through_random_faults() {
         }
     }
     println!("\n{card}");
+    assert!(card.has_evidence(), "too little happened to judge");
     assert!(card.is_clean(), "the scorecard has a miss");
 }

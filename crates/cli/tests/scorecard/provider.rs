@@ -15,7 +15,8 @@ pub const WEDGE_AFTER: u64 = 20;
 pub const TOOL_WEDGE_AFTER: u64 = 35;
 
 /// The agents' tools, by name.
-pub const TOOLS: [(&str, &str); 4] = [
+pub const TOOLS: [(&str, &str); 5] = [
+    ("sign", "echo \"job:${PWD##*/}:$1\" >>../signed"),
     ("ponder", "sleep \"$1\""),
     ("chatter", "for _ in $(seq \"$1\"); do echo busy; sleep 1; done"),
     ("hang", "sleep 100000"),
@@ -72,9 +73,9 @@ impl Provider {
             None if !is_the_job || state.is_calm || job.number == 1 => Reply::text("Done."),
             None if self.log.read().controls.contains(&job.session) => {
                 self.log.write(|record| record.slow_turns += 1);
-                slow_work(&mut rng)
+                slow_work(job, &mut rng)
             }
-            None => ordinary_work(&mut rng),
+            None => ordinary_work(job, &mut rng),
         };
         self.log.write(|record| {
             let (at, session) = (now(), job.session.clone());
@@ -100,21 +101,26 @@ fn paced(lines: u32, pause_ms: u64) -> Reply {
     Reply::Paced { lines, pause: Duration::from_millis(pause_ms), sent: Gate::new() }
 }
 
-fn ordinary_work(rng: &mut Rng) -> Reply {
+/// It leaves word of its job first.
+fn tool(job: &Job, command: &str) -> Reply {
+    Reply::bash(format!("sign {} && {command}", job.number))
+}
+
+fn ordinary_work(job: &Job, rng: &mut Rng) -> Reply {
     match rng.u8(..10) {
         0..4 => Reply::text("Done."),
         4..7 => paced(rng.u32(2..10), rng.u64(20..300)),
-        7..9 => Reply::bash(format!("ponder {:.1}", rng.f32() * 2.0)),
-        _ => Reply::bash("stray"),
+        7..9 => tool(job, &format!("ponder {:.1}", rng.f32() * 2.0)),
+        _ => tool(job, "stray"),
     }
 }
 
 /// Each takes longer than the limit that it could be mistaken for passing, or comes near it.
-fn slow_work(rng: &mut Rng) -> Reply {
+fn slow_work(job: &Job, rng: &mut Rng) -> Reply {
     match rng.u8(..4) {
         0 => paced(3, WEDGE_AFTER * 500),
         1 => paced(1, WEDGE_AFTER * 600),
-        2 => Reply::bash(format!("ponder {}", WEDGE_AFTER + 5)),
-        _ => Reply::bash(format!("chatter {}", TOOL_WEDGE_AFTER + 5)),
+        2 => tool(job, &format!("ponder {}", WEDGE_AFTER + 5)),
+        _ => tool(job, &format!("chatter {}", TOOL_WEDGE_AFTER + 5)),
     }
 }

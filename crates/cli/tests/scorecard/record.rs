@@ -73,6 +73,8 @@ pub struct Record {
     pub slow_turns: u64,
     pub jobs: Vec<Job>,
     pub exchanges: Vec<Exchange>,
+    /// A job, for each time that its tool began.
+    pub tool_runs: Vec<Job>,
     pub faults: Vec<Blow>,
     pub lives: Vec<Life>,
     /// When the sessions were told to stop, and when the last process should have gone.

@@ -1,8 +1,8 @@
 //! One round: a new machine with the whole cast, a spell of faults, and the calm in which all must recover.
 
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use dogwatch_api::{Event, Message};
 use dogwatch_testkit::{Machine, Network, Sandbox, eventually};
@@ -49,7 +49,8 @@ pub fn play(sandbox: &Sandbox, plan: Plan) -> Record {
         }
     });
     let lives = stage.census.into_inner().unwrap().into_lives();
-    Record { lives, ..stage.log.read().clone() }
+    let signed = fs::read_to_string(stage.machine.sandbox.work().join("signed")).unwrap_or_default();
+    Record { lives, tool_runs: Job::all_in(&signed).collect(), ..stage.log.read().clone() }
 }
 
 impl Stage {
@@ -105,6 +106,9 @@ impl Stage {
             self.send(name);
             let is_heard = self.log.wait(now() + TIME_TO_START, |record| record.reached(name) == 1);
             assert!(is_heard, "{name} didn't start:\n{}", self.insist(&["why", name]));
+            eventually(&format!("the census to know {name}"), || {
+                self.census.lock().unwrap().lineage(name).next().map(drop)
+            });
         }
     }
 
