@@ -16,7 +16,8 @@ pub const MOST_OPEN_MESSAGES: usize = 1000;
 const TO_RECEIVE: Duration = Duration::from_secs(20);
 /// A program that reports its state has this long to say that it has begun on what was typed.
 const TO_REPORT: Duration = Duration::from_secs(3);
-const SLOWEST_BYTES_A_SECOND: u64 = 5000;
+/// At which an agent reads what is typed.
+pub const SLOWEST_BYTES_A_SECOND: u64 = 5000;
 
 impl Step<'_> {
     pub(crate) fn accept(

@@ -75,7 +75,7 @@ pub use ids::*;
 pub use incident::{Incident, IncidentKind, News};
 pub use ladder::{Remedy, Rung};
 pub use lane::{Lane, Pair};
-pub use ledger::MOST_OPEN_MESSAGES;
+pub use ledger::{MOST_OPEN_MESSAGES, SLOWEST_BYTES_A_SECOND};
 pub use limit::{Allowance, Limit, Period, Share};
 pub use loose::{Loose, Owner, Pane, Residue, Terminal, Traces};
 pub use message::*;

@@ -37,6 +37,11 @@ pub struct Size {
     pub rows: u16,
 }
 
+impl Size {
+    /// Where there is no terminal, or one that doesn't know its size.
+    pub const USUAL: Self = Self { cols: 80, rows: 24 };
+}
+
 /// Written before the agent starts. Once it exists, no holder starts an agent in this folder again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claim {

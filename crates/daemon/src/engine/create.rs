@@ -17,7 +17,6 @@ use super::{Engine, caps, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
 
-pub(super) const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// Arguments and environment together. Systems refuse to start a program with much more.
 const LARGEST_SETUP: usize = 1 << 20;
 
@@ -135,7 +134,7 @@ impl Engine {
         let size = new
             .size
             .filter(|&(cols, rows)| cols > 0 && rows > 0)
-            .map_or(USUAL_SIZE, |(cols, rows)| Size { cols, rows });
+            .map_or(Size::USUAL, |(cols, rows)| Size { cols, rows });
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let mut session = Session::new(id, name.clone(), spec, now);
         session.orders = Orders { priority, until_done, stop_at, caps, mcp, settings };

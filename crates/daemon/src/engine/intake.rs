@@ -4,9 +4,10 @@ use dogwatch_agents::{Setup, Sighting};
 use dogwatch_core::{
     Fact, Finding, Input, Loose, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
 };
+use dogwatch_holder::folder::Size;
 use jiff::Timestamp;
 
-use super::create::{USUAL_SIZE, check_size};
+use super::create::check_size;
 use super::discovery::VendorHome;
 use super::reading::Reading;
 use super::supervised::Supervised;
@@ -201,7 +202,7 @@ fn describe(
         agent: session.spec.agent.clone(),
         created_at: session.created_at,
         setup,
-        size: USUAL_SIZE,
+        size: Size::USUAL,
         // So that a refreshed environment leads to the same conversation.
         pinned_env: vec![home.finder.home_variable().to_owned()],
         orders: session.orders.clone(),

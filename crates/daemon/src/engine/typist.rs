@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use dogwatch_agents::{Finder, Writing, is_typed_as};
-use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, WriteId};
+use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
 use dogwatch_os::{Native, Processes, tty};
 
 use super::supervised::{Address, Supervised};
@@ -16,7 +16,6 @@ use crate::tmux::{self, Picture};
 const WRITES_REMEMBERED: usize = 64;
 /// For an agent to read a text and draw it, and more for a long one.
 const TO_SHOW: Duration = Duration::from_secs(10);
-const SLOWEST_BYTES_A_SECOND: u64 = 5000;
 
 struct Typist {
     pane: Pane,

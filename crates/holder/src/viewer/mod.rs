@@ -19,8 +19,6 @@ use crate::link::Link;
 use crate::nonblocking::Wait;
 use crate::protocol::{Frame, FromHolder, ToHolder, VERSION};
 
-/// For a terminal that doesn't know its size, such as a serial line.
-const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// How long the start of a sequence waits for its end. A lone Esc never waits.
 const SEQUENCE_PATIENCE: Duration = Duration::from_millis(50);
 
@@ -86,7 +84,7 @@ pub fn terminal_size() -> Option<Size> {
 }
 
 fn size() -> Size {
-    terminal_size().unwrap_or(USUAL_SIZE)
+    terminal_size().unwrap_or(Size::USUAL)
 }
 
 struct Attachment<'a> {
