@@ -98,7 +98,9 @@ impl Git {
     }
 
     fn output(&self, arguments: &[&str]) -> Result<Output, Error> {
-        let mut git = Command::new("git");
+        // Given a bare name, the standard library forks, which takes the longer the larger this process is.
+        let found = self.env.get("PATH").and_then(|path| child::find_program("git", path, &self.directory));
+        let mut git = Command::new(found.unwrap_or_else(|| "git".into()));
         git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         git.env_clear().envs(&self.env).current_dir(&self.directory);
         child::output_within(&mut git, self.patience).map_err(|error| match error.kind() {

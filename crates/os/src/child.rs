@@ -1,8 +1,10 @@
 //! Running a helper program that may hang.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -33,6 +35,16 @@ pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Ou
 /// Without the entries that stand for the working directory, whose files may be anybody's.
 pub fn absolute_path_entries(path: &str) -> OsString {
     std::env::join_paths(std::env::split_paths(path).filter(|entry| entry.is_absolute())).unwrap_or_default()
+}
+
+/// Looks as a shell in `directory` would, except that an empty entry of `path` stands for nothing.
+pub fn find_program(name: &str, path: impl AsRef<OsStr>, directory: &Path) -> Option<PathBuf> {
+    let folders = std::env::split_paths(&path).filter(|folder| !folder.as_os_str().is_empty());
+    folders.map(|folder| directory.join(folder).join(name)).find(|path| is_program(path))
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 #[cfg(test)]

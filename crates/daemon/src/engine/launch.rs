@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
 use dogwatch_core::{Fact, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
+use dogwatch_os::child::{find_program, is_program};
 use dogwatch_os::own_program;
 use dogwatch_store::Reader;
 
@@ -51,14 +51,8 @@ pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> 
         let path = Some(setup.cwd.join(name)).filter(|path| is_program(path));
         return path.ok_or_else(|| io::Error::other(format!("{name} is not a program that can be run")));
     }
-    let folders = std::env::split_paths(setup.variable("PATH").unwrap_or_default());
-    let folders = folders.filter(|folder| !folder.as_os_str().is_empty());
-    let found = folders.map(|folder| setup.cwd.join(folder).join(name)).find(|path| is_program(path));
+    let found = find_program(name, setup.variable("PATH").unwrap_or_default(), &setup.cwd);
     found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{way_out}")))
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 fn start_of(session: &Session) -> Start<'_> {
