@@ -24,7 +24,8 @@ pub fn measure(sandbox: &Sandbox) -> Vec<Row> {
         }
     }
     // Before a second daemon shares in the program's pages.
-    let sizes = all.each_ref().map(|running| (running.name, memory(&running.own_processes)));
+    let [sizes, without_code] = ["Pss:", "Pss_Anon:"]
+        .map(|sum| all.each_ref().map(|running| (running.name, memory(&running.own_processes, sum))));
 
     let elsewhere = sandbox.sibling();
     let with_claude = started_by(|| start_claudes(&elsewhere), |name| name.starts_with("dogwatch"));
@@ -38,6 +39,7 @@ pub fn measure(sandbox: &Sandbox) -> Vec<Row> {
     vec![
         Row::new("CPU in an idle minute, 100 terminal sessions", "s", used).at_most(0.05),
         Row::new("PSS of the supervisor's own processes, 100 sessions", "MiB", sizes).at_most(30.0),
+        Row::new("the same without files, such as the programs' code", "MiB", without_code),
         Row::new("listing 100 sessions, median", "ms", listings).at_most_times(1.0),
     ]
 }

@@ -31,6 +31,12 @@ pub fn measure(sandbox: &Sandbox) -> Vec<Row> {
     ]
 }
 
+/// Afterwards, only a new request counts.
+fn settle(requests: &Receiver<()>) {
+    sleep(TO_SETTLE);
+    requests.try_iter().for_each(drop);
+}
+
 fn against_bare(sandbox: &Sandbox, requests: &Receiver<()>, mode: &str, flags: &[&str]) -> Row {
     let next_request = || requests.recv_timeout(FOR_A_REQUEST).expect("a request");
     let conversation = uuid::Uuid::new_v4().to_string();
@@ -47,9 +53,9 @@ fn against_bare(sandbox: &Sandbox, requests: &Receiver<()>, mode: &str, flags: &
     let mut times: [Vec<f64>; 2] = Default::default();
     for _ in 0..ROUNDS {
         let pid = pid_in(&show(sandbox, mode));
-        sleep(TO_SETTLE);
+        settle(requests);
         times[0].push(timed(|| (process::kill9(pid), next_request())));
-        sleep(TO_SETTLE);
+        settle(requests);
         // The time that the process takes to die is not counted for it.
         bare.kill().and_then(|()| bare.wait()).expect("claude dies");
         times[1].push(timed(|| bare = start_bare("--resume")));
@@ -69,7 +75,7 @@ fn its_own_daemon(sandbox: &Sandbox, requests: &Receiver<()>) -> Row {
     run(sandbox, &["claude", "--bg", "begin"]);
     requests.recv_timeout(FOR_A_REQUEST).expect("a request");
     let first = eventually("its worker", worker);
-    sleep(TO_SETTLE);
+    settle(requests);
     let back = timed(|| {
         process::kill9(first);
         eventually("another worker", || worker().filter(|&pid| pid != first))

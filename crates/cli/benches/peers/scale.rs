@@ -14,6 +14,8 @@ use crate::tools::{
 
 const EVENTS_EACH: usize = 1000;
 const DAYS_OF_EVENTS: usize = 30;
+/// The system counts some processor time in no smaller steps, and no ratio can be had of nothing.
+const ONE_TICK: f64 = 0.01;
 const ROUNDS: usize = 9;
 const IDLE: Duration = Duration::from_secs(30);
 
@@ -63,7 +65,7 @@ fn costs(sandbox: &Sandbox, sessions: usize) -> Costs {
     ours.push(daemon);
     let before = processor_time(&ours);
     sleep(IDLE);
-    let (used, size) = (processor_time(&ours) - before, memory(&ours));
+    let (used, size) = ((processor_time(&ours) - before).max(ONE_TICK), memory(&ours, "Pss:"));
 
     let mut events = Events::follow(sandbox);
     time("kill -9 to idle again", &mut |round| {
@@ -77,7 +79,7 @@ fn costs(sandbox: &Sandbox, sessions: usize) -> Costs {
     });
     costs.extend([
         ("kill -9 of all to all idle again", "ms", all_back),
-        ("CPU in 30 idle seconds", "ms", used * 1000.0),
+        ("CPU in 30 idle seconds, one tick at least", "ms", used * 1000.0),
         ("PSS of daemon and holders", "MiB", size),
     ]);
     costs

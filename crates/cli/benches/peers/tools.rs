@@ -80,11 +80,11 @@ pub fn processor_time(pids: &[u32]) -> f64 {
     pids.iter().map(of_process).sum()
 }
 
-/// Proportional set size, in MiB.
-pub fn memory(pids: &[u32]) -> f64 {
+/// One of the sums in `smaps_rollup`, such as `Pss:`, in MiB.
+pub fn memory(pids: &[u32], sum: &str) -> f64 {
     let kibibytes = |pid: &u32| -> Option<f64> {
         let sums = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        sums.lines().find_map(|line| line.strip_prefix("Pss:"))?.split_whitespace().next()?.parse().ok()
+        sums.lines().find_map(|line| line.strip_prefix(sum))?.split_whitespace().next()?.parse().ok()
     };
     pids.iter().filter_map(kibibytes).sum::<f64>() / 1024.0
 }
