@@ -40,12 +40,20 @@ impl Step<'_> {
         if resting {
             self.withdraw_own_prompt("the session was stopped");
         }
-        if self.session.run.interrupted {
+        let was_asked = self.session.run.interrupted;
+        if was_asked {
             self.close_withdrawn_turn();
         }
         let was_ours = self.session.is_being_unwedged() || self.session.run.restraint.cuts_turn;
-        let we_cut_it = was_ours && self.session.turn == Turn::Over(TurnEnd::Interrupted);
-        if !self.turn_is_open() && !we_cut_it {
+        let had_no_warning = matches!(ended.reason, Reason::Killed | Reason::Rebooted | Reason::ProcessGone);
+        // Told to shut down, an agent may interrupt itself. After a person's interrupt it would have gone idle.
+        let was_its_own = !was_asked
+            && !had_no_warning
+            && self.session.messages.iter().any(Message::is_in_turn)
+            && self.session.run.evidence.went_idle().is_none();
+        let was_cut_short =
+            (was_ours || was_its_own) && self.session.turn == Turn::Over(TurnEnd::Interrupted);
+        if !self.turn_is_open() && !was_cut_short {
             return self.settle_received();
         }
         self.session.turn = Turn::None;
