@@ -248,6 +248,8 @@ pub struct View<'a> {
     pub screen: Option<&'a Screen>,
     /// The agent of a loose run, or its launcher.
     pub process: Option<&'a ProcessId>,
+    /// The run is proven over, so its history is as it will stay.
+    pub is_over: bool,
     /// One is queued, or on its way.
     pub has_message: bool,
     pub awaiting_receipt: Option<&'a Message>,

@@ -22,6 +22,7 @@ struct Run {
     chat: File,
     message: Option<Message>,
     is_received: bool,
+    is_over: bool,
     home: tempfile::TempDir,
 }
 
@@ -58,6 +59,7 @@ impl Run {
             chat,
             message: None,
             is_received: false,
+            is_over: false,
             home,
         }
     }
@@ -86,7 +88,7 @@ impl Run {
         let mut follower = gemini().follow(&self.setup, self.memory.take());
         let in_flight = self.message.as_ref();
         let awaiting_receipt = in_flight.filter(|_| !self.is_received);
-        let view = View { awaiting_receipt, in_flight, ..View::default() };
+        let view = View { awaiting_receipt, in_flight, is_over: self.is_over, ..View::default() };
         let facts = follower.read_history(&view);
         self.memory = follower.memory();
         facts.into_iter().map(|(fact, _)| fact).collect()
@@ -193,6 +195,22 @@ fn a_prompt_that_is_compressed_away_is_not_withdrawn_and_one_that_a_power_cut_to
     run.read();
     run.chat.set_len(0).unwrap();
     assert!(matches!(run.read()[0], Saved::Lost(_)));
+}
+
+#[test]
+fn a_prompt_that_was_taken_out_just_before_a_crash_is_lost() {
+    for is_taken_out in [false, true] {
+        let mut run = Run::prompted();
+        run.play(&json!({"chat": {"id": "p", "type": "user", "content": [{"text": "one"}]}}));
+        run.read();
+        if is_taken_out {
+            run.play(&json!({"chat": {"$patch": {"removeIds": ["p"]}}}));
+        }
+        assert_eq!(run.read(), []);
+        run.is_over = true;
+        assert_eq!(matches!(run.read()[..], [Saved::Lost(_)]), is_taken_out);
+        assert_eq!(run.read(), []);
+    }
 }
 
 #[test]

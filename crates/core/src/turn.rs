@@ -125,17 +125,20 @@ impl Step<'_> {
     fn note_lost(&mut self, id: &MessageId) {
         let lost = |message: &Message| &message.id == id && message.is_in_turn();
         let why = Some("the agent saved it, but its history has since lost it");
-        match self.session.messages.iter().find(|message| lost(message)).map(|message| &message.sender) {
-            None => {}
-            // The turn that it was about is still there, and gets another.
-            Some(Sender::Reorientation | Sender::Continuation | Sender::Nudge) => {
-                self.move_messages(lost, MessageStatus::Failed, why)
-            }
-            Some(Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge) => {
-                self.move_messages(lost, MessageStatus::Unconfirmed, why);
-                self.session.turn = Turn::None;
-            }
+        let Some(text) = self.session.messages.iter().find(|message| lost(message)).map(|it| it.text.clone())
+        else {
+            return;
+        };
+        // A continuation has a message's own words if the agent had dropped that.
+        let is_its_source = |message: &Message| {
+            message.status == MessageStatus::Received && !message.sender.is_dogwatch() && message.text == text
+        };
+        // Otherwise the turn that our prompt was about is still there, and gets another.
+        if self.session.messages.iter().any(is_its_source) {
+            self.move_messages(is_its_source, MessageStatus::Unconfirmed, why);
+            self.session.turn = Turn::None;
         }
+        self.move_messages(lost, MessageStatus::Failed, why);
     }
 
     /// Messages are settled only once the agent is idle too, since a hook can send it back to work.

@@ -33,6 +33,8 @@ pub struct AcpDialect {
     spending: Spending,
     /// The newest prompt whose turn used tools. It comes again only if the agent has dropped that turn.
     acted_on: Option<String>,
+    /// The last prompt, if it was a second try. Should that be dropped too, its text comes under a new id.
+    tried_again: Option<String>,
 }
 
 impl AcpDialect {
@@ -47,6 +49,7 @@ impl AcpDialect {
             permissions: Permissions::default(),
             spending,
             acted_on: None,
+            tried_again: None,
         }
     }
 
@@ -72,7 +75,9 @@ impl AcpDialect {
     fn prompt_if_free(&mut self, out: &mut Out) {
         let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
         let Some((id, text)) = self.held.pop_front() else { return };
-        let warning = (self.acted_on.as_ref() == Some(&id)).then(|| SECOND_TRY.to_owned());
+        let is_again = self.acted_on.as_ref() == Some(&id) || self.tried_again.as_ref() == Some(&text);
+        self.tried_again = is_again.then(|| text.clone());
+        let warning = is_again.then(|| SECOND_TRY.to_owned());
         let texts = warning.into_iter().chain([self.quirks.disarmed(&text)]);
         let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
         if !self.quirks.has_own_receipts {

@@ -89,6 +89,11 @@ impl GeminiHistory {
             .map(|lost| Saved::Lost(lost.message))
     }
 
+    /// With no end of the turn, nothing tells a failed request from a compression that was cut short.
+    fn give_up_dropped_prompt(&mut self) -> Option<Saved> {
+        self.turn.prompt.take_if(|_| self.turn.is_dropped).map(|dropped| Saved::Lost(dropped.message))
+    }
+
     /// Returns the time of the message's record, if that is among the news.
     fn read_chat(
         &mut self,
@@ -185,6 +190,9 @@ impl History for GeminiHistory {
                 }
                 fact => facts.push((fact, at)),
             }
+        }
+        if view.is_over {
+            facts.extend(self.give_up_dropped_prompt().map(untimed));
         }
         facts
     }

@@ -68,6 +68,15 @@ real!(a_prompt_is_sent_again_only_after_the_failures_that_drop_it, |dog| {
     assert_usage_is_as_served(dog, GEMINI.price);
 });
 
+real!(the_note_about_its_tools_outlasts_a_second_try_that_is_dropped_too, |dog| {
+    dog.configure("[recovery]\nbackoff = '10ms'\n[watch]\nwedge_after = '5s'");
+    start(dog, 1);
+    let mut replies = [Reply::bash("echo ran"), Reply::Hang, Reply::Cut].into_iter();
+    dog.model().answer_with(move |_| replies.next().unwrap_or(Reply::text("done")));
+    assert_eq!(dog.ask(S, "the job"), "done");
+    assert_eq!((dog.times_in_history("the job"), dog.times_in_history("It had already used tools")), (1, 1));
+});
+
 real!(a_refused_first_prompt_outlives_a_crash_though_its_empty_conversation_does_not, |dog| {
     start(dog, 1);
     let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;

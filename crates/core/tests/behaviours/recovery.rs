@@ -170,6 +170,36 @@ fn a_turn_that_a_person_had_just_interrupted_is_not_taken_up_again() {
 }
 
 #[test]
+fn an_interrupt_on_the_way_out_is_a_cut_and_one_that_left_it_idle_is_not() {
+    for (went_idle, expected) in [(false, 1), (true, 0)] {
+        let mut bench = Bench::working();
+        match went_idle {
+            true => bench.end_turn(TurnEnd::Interrupted),
+            false => bench.see([Fact::Saved(Saved::End(TurnEnd::Interrupted))]),
+        }
+        bench.see([Fact::Exited(Exit { code: Some(0), ..Exit::default() }, Occupancy::default())]);
+        bench.tidy_up(&resumable());
+        assert_eq!(reorientations(&bench), expected);
+    }
+}
+
+#[test]
+fn a_message_is_unconfirmed_once_the_continuation_that_had_its_words_is_lost() {
+    for (was_dropped, expected) in [(true, "unconfirmed"), (false, "received")] {
+        let mut bench = Bench::working();
+        bench.see(was_dropped.then_some(Fact::Saved(Saved::Withdrawn)));
+        bench.fail_turn(Fault::Passing, None);
+        bench.pass(minutes(1));
+        bench.take_prompt();
+        let (_, continuation) = bench.prompts().pop().unwrap();
+        bench.see([killed(), Fact::Saved(Saved::Lost(continuation))]);
+        bench.tidy_up(&resumable());
+        assert_eq!(bench.statuses()[..2], [expected, "failed"]);
+        assert_eq!(reorientations(&bench), usize::from(!was_dropped));
+    }
+}
+
+#[test]
 fn a_conversation_that_someone_else_has_had_is_resumed_only_on_request() {
     let mut bench = Bench::idle();
     bench.see([killed()]);

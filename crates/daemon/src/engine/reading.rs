@@ -128,6 +128,7 @@ impl Supervised {
             now,
             screen: self.run.screen.as_ref(),
             process: self.session.run.agent.as_ref().filter(|_| is_loose),
+            is_over: self.session.run.is_over(),
             has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
             awaiting_receipt: self.session.awaiting_receipt(),
             in_flight: self.session.returnable(),
