@@ -23,6 +23,7 @@ pub enum Kind {
     NotRecovered,
     Unconfirmed,
     /// The conversation has it once, but the model had already replied to it in a turn that the agent lost.
+    /// If that turn ran a tool, the model must be told so.
     AskedAgain,
 }
 
@@ -82,7 +83,10 @@ fn is_wedged(record: &Record, session: &str, at: Time) -> bool {
     let freezes = blows.filter(|blow| blow.fault == Fault::FreezeAgent).map(|blow| blow.at);
     let last = record.exchanges_of(session).rfind(|exchange| exchange.at <= at);
     let trap = last.filter(|last| last.fault.is_some_and(Fault::is_a_wedge)).map(|last| last.at);
-    freezes.chain(trap).any(|since| agents(record, session).any(|life| life.spans(since) && life.spans(at)))
+    // The verdict may be acted on before the next census.
+    let is_caught =
+        |since| agents(record, session).any(|life| life.spans(since) && at < life.last_seen + SLACK);
+    freezes.chain(trap).any(is_caught)
 }
 
 fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
@@ -101,6 +105,17 @@ fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
             struck == session && blow.fault.can_end_an_agent() && is_in_its_time
         }
     });
+    // OpenCode's sessions share a database. One that is frozen with its lock keeps the others from starting.
+    let was_locked_out = || {
+        let freezes =
+            record.faults.iter().filter(|blow| blow.fault == Fault::FreezeAgent && blow.at < life.last_seen);
+        let mut frozen = freezes.flat_map(|blow| {
+            agents(record, blow.session.as_deref().unwrap_or_default()).filter(|other| other.spans(blow.at))
+        });
+        life.program.starts_with("opencode")
+            && frozen.any(|other| other.program == life.program && other.spans(life.last_seen))
+    };
+    let ended_early = life.is_agent && life.last_seen + SLACK < record.stopped_at;
     // The scorecard's tools all come down to `sleep`.
     let is_tool = life.program == "sleep";
     those_that_hold([
@@ -110,7 +125,7 @@ fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
             life.last_seen >= record.ended_at || is_tool && sees_an_agent_start || sees_a_new_run(),
         ),
         // This also catches a false verdict that is acted on before the next census.
-        (Kind::EndedForNothing, life.is_agent && life.last_seen + SLACK < record.stopped_at && !was_struck),
+        (Kind::EndedForNothing, ended_early && !was_struck && !was_locked_out()),
     ])
 }
 
@@ -125,10 +140,11 @@ fn of_a_message(record: &Record, job: &Job) -> impl Iterator<Item = Kind> {
     let is_twice_in =
         |each: &&Exchange| each.history.iter().filter(|&&number| number == job.number).count() > 1;
     let tool_runs = record.tool_runs.iter().filter(|&run| run == job).count();
+    let warned_tries = its_own.iter().filter(|each| each.is_warned && each.reply.starts_with("Bash")).count();
     let replies = its_own.iter().filter(|each| each.is_the_job && each.is_final).count();
     those_that_hold([
         (Kind::Lost, place.is_none() && !is_unconfirmed),
-        (Kind::Doubled, all.iter().any(is_twice_in) || tool_runs > 1),
+        (Kind::Doubled, all.iter().any(is_twice_in) || tool_runs > 1 + warned_tries),
         (
             Kind::OutOfOrder,
             place.is_some_and(|place| at_the_end[..place].iter().any(|&other| other > job.number)),
@@ -136,7 +152,7 @@ fn of_a_message(record: &Record, job: &Job) -> impl Iterator<Item = Kind> {
         (Kind::Unfinished, place.is_some() && !is_unconfirmed && !its_own.iter().any(|each| each.is_final)),
         (Kind::NotRecovered, is_last && its_own.is_empty()),
         (Kind::Unconfirmed, is_unconfirmed),
-        (Kind::AskedAgain, replies > 1),
+        (Kind::AskedAgain, replies > 1 || tool_runs > 1 && warned_tries > 0),
     ])
 }
 
@@ -156,7 +172,16 @@ mod tests {
 
     fn exchange(at: Time, history: &[u32]) -> Exchange {
         let (session, history, reply) = ("s".to_owned(), history.to_vec(), String::new());
-        Exchange { at, session, history, is_the_job: true, fault: None, reply, is_final: true }
+        Exchange {
+            at,
+            session,
+            history,
+            is_the_job: true,
+            is_warned: false,
+            fault: None,
+            reply,
+            is_final: true,
+        }
     }
 
     fn claim(at: Time, state: &str) -> Claim {

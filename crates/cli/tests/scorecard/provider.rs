@@ -64,6 +64,9 @@ impl Provider {
         let jobs: Vec<Job> = request.history.iter().flat_map(|prompt| Job::all_in(prompt)).collect();
         let Some(job) = jobs.last() else { return Reply::text("I have no job.") };
         let is_the_job = Job::all_in(&request.text).last().as_ref() == Some(job);
+        let since_last_job = request.history.iter().rev().skip(1).take_while(|text| !text.contains("job:"));
+        let is_warned = is_the_job
+            && since_last_job.chain([&request.text]).any(|text| text.contains("already used tools"));
         let mut rng =
             Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one((self.seed, job.word())));
         let mut state = self.state.lock().unwrap();
@@ -88,6 +91,7 @@ impl Provider {
                 session,
                 history: jobs.iter().map(|job| job.number).collect(),
                 is_the_job,
+                is_warned,
                 fault,
                 is_final: matches!(reply, Reply::Text(_)),
                 reply: format!("{reply:?}"),

@@ -44,6 +44,8 @@ pub struct Exchange {
     pub history: Vec<u32>,
     /// Whether the newest prompt is the last of them, and not a continuation or a tool's result.
     pub is_the_job: bool,
+    /// Whether the job comes with a note that an earlier try has used tools.
+    pub is_warned: bool,
     pub fault: Option<Fault>,
     pub reply: String,
     /// Whether the reply ends a turn, and was sent to its end.
