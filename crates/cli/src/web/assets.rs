@@ -17,6 +17,7 @@ const FILES: &[(&str, &str)] = embedded![
     "base.css",
     "charts.css",
     "sessions.css",
+    "terminal.css",
     "icon.svg",
     "api.js",
     "conversation.js",
