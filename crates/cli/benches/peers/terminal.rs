@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::process::Child;
 
 use dogwatch_testkit::Sandbox;
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
@@ -15,8 +16,8 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(sandbox: &Sandbox, words: &[&str]) -> Self {
-        let ours =
-            openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).expect("a terminal");
+        let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).expect("a terminal");
+        fcntl_setfd(&ours, FdFlags::CLOEXEC).expect("a descriptor that no child gets");
         let size = Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };
         grantpt(&ours).and(unlockpt(&ours)).and(tcsetwinsize(&ours, size)).expect("a usable terminal");
         let name = ptsname(&ours, Vec::new()).expect("its name").to_string_lossy().into_owned();
