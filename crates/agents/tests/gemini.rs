@@ -65,7 +65,7 @@ impl Run {
     }
 
     fn play(&mut self, line: &Value) -> Vec<Act> {
-        if let Ok(Told::Prompt { id, text }) = serde_json::from_value(line["told"].clone()) {
+        if let Ok(Told::Prompt { id, text, .. }) = serde_json::from_value(line["told"].clone()) {
             let at = jiff::Timestamp::UNIX_EPOCH;
             let message = json!({"id": id, "number": 1, "sender": "person", "text": text, "status": "sent",
                 "queued_at": at, "changed_at": at, "carried_over": false, "dismissed": false});

@@ -32,6 +32,9 @@ pub struct Message {
     /// The agent took it out of the conversation again, though its record of it remains.
     #[serde(default)]
     pub withdrawn: bool,
+    /// A try at these words has called tools. Should they go out again, the agent has forgotten that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_used_tools: bool,
     /// The teams whose asks led to it, the first caller first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
@@ -125,6 +128,7 @@ impl Message {
             carried_over: false,
             dismissed: false,
             withdrawn: false,
+            has_used_tools: false,
             chain: Vec::new(),
             postmark: None,
         }

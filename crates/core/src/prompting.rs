@@ -23,6 +23,7 @@ pub struct Prompting {
     pub mark_in_reply: Option<Task>,
     /// The last turn's prompt, if it was one that we delivered and the agent has dropped it.
     pub withdrawn: Option<Arc<str>>,
+    pub withdrawn_used_tools: bool,
     /// When the error came that the queued prompt is backing off from.
     pub pause_from: Option<Timestamp>,
     /// Why the queued prompt waits, and lets other messages by.
@@ -65,14 +66,20 @@ impl Session {
 impl Step<'_> {
     /// For a turn that ended before its work did. The next turn answers its messages.
     pub(crate) fn continue_turn(&mut self, text: String) {
-        // With the prompt gone from the conversation, there would be nothing to continue.
-        let text = self.session.prompting.withdrawn.as_deref().map_or(text, str::to_owned);
         for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
             message.carried_over = !message.sender.is_dogwatch();
         }
         if self.session.own_prompt().is_none() {
-            self.enqueue(text, None, Sender::Continuation);
+            self.enqueue_continuation(text);
         }
+    }
+
+    fn enqueue_continuation(&mut self, text: String) {
+        let Prompting { withdrawn, withdrawn_used_tools, .. } = &self.session.prompting;
+        // With the prompt gone from the conversation, there would be nothing to continue.
+        let (text, has_used_tools) =
+            withdrawn.as_deref().map_or((text, false), |prompt| (prompt.to_owned(), *withdrawn_used_tools));
+        self.enqueue(text, None, Sender::Continuation).has_used_tools = has_used_tools;
     }
 
     /// A person has dealt with whatever stopped the work, and asks for it to go on.
@@ -82,14 +89,10 @@ impl Step<'_> {
         if obstacle.is_none() && unfinished.is_none() {
             return;
         }
-        let withdrawn = std::mem::take(&mut self.session.prompting).withdrawn;
         if self.session.turn != Turn::Over(TurnEnd::Completed) && self.session.own_prompt().is_none() {
-            self.enqueue(
-                withdrawn.as_deref().map_or_else(wording::after_repair, str::to_owned),
-                None,
-                Sender::Continuation,
-            );
+            self.enqueue_continuation(wording::after_repair());
         }
+        self.session.prompting = Prompting::default();
     }
 
     pub(crate) fn carry_messages_over(&mut self) {

@@ -238,7 +238,7 @@ impl Step<'_> {
         }
     }
 
-    fn aftermath(&self) -> Option<&Aftermath> {
+    pub(crate) fn aftermath(&self) -> Option<&Aftermath> {
         match &self.session.run.phase {
             Phase::Over(ended) => Some(ended),
             Phase::Live | Phase::Ending { .. } => None,

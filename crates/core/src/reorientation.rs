@@ -10,6 +10,8 @@ use crate::{Activity, Cause, Goal, Message, MessageStatus, Reason, Sender, Sourc
 
 /// Every agent works on for a moment after its last words. For longer, it has a hook or a subagent.
 const TO_WIND_DOWN: Duration = Duration::from_secs(1);
+/// An agent that has begun to shut down is gone by then.
+const TO_EXIT: Duration = Duration::from_secs(2);
 
 impl Step<'_> {
     /// Corrects the history's account of the turn by what the agent was doing at the end.
@@ -40,19 +42,12 @@ impl Step<'_> {
         if resting {
             self.withdraw_own_prompt("the session was stopped");
         }
-        let was_asked = self.session.run.interrupted;
-        if was_asked {
+        if self.session.run.interrupted {
             self.close_withdrawn_turn();
         }
         let was_ours = self.session.is_being_unwedged() || self.session.run.restraint.cuts_turn;
-        let had_no_warning = matches!(ended.reason, Reason::Killed | Reason::Rebooted | Reason::ProcessGone);
-        // Told to shut down, an agent may interrupt itself. After a person's interrupt it would have gone idle.
-        let was_its_own = !was_asked
-            && !had_no_warning
-            && self.session.messages.iter().any(Message::is_in_turn)
-            && self.session.run.evidence.went_idle().is_none();
-        let was_cut_short =
-            (was_ours || was_its_own) && self.session.turn == Turn::Over(TurnEnd::Interrupted);
+        let was_cut_short = self.session.turn == Turn::Over(TurnEnd::Interrupted)
+            && (was_ours || self.interrupted_itself(ended.reason));
         if !self.turn_is_open() && !was_cut_short {
             return self.settle_received();
         }
@@ -68,5 +63,16 @@ impl Step<'_> {
         if self.session.own_prompt().is_none() {
             self.enqueue(wording::after_crash(ended.reason), None, Sender::Reorientation);
         }
+    }
+
+    /// Told to shut down, an agent may do that. After a person's interrupt it goes idle, or works on in a subagent.
+    fn interrupted_itself(&self, ended: Reason) -> bool {
+        let run = &self.session.run;
+        let had_warning = !matches!(ended, Reason::Killed | Reason::Rebooted | Reason::ProcessGone);
+        let times = run.unasked_interrupt_at.zip(self.aftermath().map(|ended| ended.at));
+        had_warning
+            && times.is_some_and(|(interrupted_at, ended_at)| ended_at < after(interrupted_at, TO_EXIT))
+            && run.evidence.went_idle().is_none()
+            && self.session.messages.iter().any(Message::is_in_turn)
     }
 }

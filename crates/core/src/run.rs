@@ -39,6 +39,9 @@ pub struct Run {
     pub control: Option<Control>,
     /// We interrupted this turn, so a prompt that it hands back is ours to clear.
     pub interrupted: bool,
+    /// When the last turn ended, if by an interrupt that didn't come through dogwatch.
+    #[serde(default)]
+    pub unasked_interrupt_at: Option<Timestamp>,
     /// The last turn's failure, while only a person can get the next past it.
     pub obstacle: Option<Obstacle>,
     /// Since when the history has held a prompt that this run's agent knows nothing of.
@@ -216,6 +219,7 @@ impl Run {
             request: None,
             control: None,
             interrupted: false,
+            unasked_interrupt_at: None,
             obstacle: None,
             stranger_seen: None,
             leaving: false,

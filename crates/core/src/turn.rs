@@ -46,8 +46,10 @@ impl Step<'_> {
                 if self.session.spec.mode == Mode::Headless && !self.session.run.interrupted => {}
             Saved::End(end) => self.end_turn(end, at),
             Saved::Withdrawn => {
-                self.session.prompting.withdrawn =
-                    self.session.in_flight().map(|message| message.text.clone());
+                let dropped = self.session.in_flight().map(|it| (it.text.clone(), it.has_used_tools));
+                let prompting = &mut self.session.prompting;
+                prompting.withdrawn_used_tools = matches!(dropped, Some((_, true)));
+                prompting.withdrawn = dropped.map(|(text, _)| text);
             }
             Saved::CalledOff => self.withdraw_own_prompt("a person cancelled the continuation"),
             Saved::Unreadable => self.mark_ambiguous(),
@@ -73,6 +75,9 @@ impl Step<'_> {
         }
         if in_tool {
             self.note_served();
+            for message in self.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
+                message.has_used_tools = true;
+            }
         }
         self.move_turn(in_tool, at);
     }
@@ -99,11 +104,16 @@ impl Step<'_> {
         let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
         let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none();
         run.working_past_turn = works_on.then_some(at);
+        let is_unasked = end == TurnEnd::Interrupted && !run.interrupted;
         (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
         let over = Turn::Over(end.clone());
-        if std::mem::replace(&mut self.session.turn, over.clone()) == over {
+        // A turn whose prompt couldn't be read was never seen to open, and may end just as the last one did.
+        if std::mem::replace(&mut self.session.turn, over.clone()) == over
+            && !self.session.has_ambiguous_message()
+        {
             return;
         }
+        self.session.run.unasked_interrupt_at = is_unasked.then_some(at);
         self.log(Event::Turn(end.clone()));
         self.restart_watch();
         match end {

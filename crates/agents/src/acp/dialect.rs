@@ -27,14 +27,16 @@ pub struct AcpDialect {
     opening: Opening,
     session: Option<ConversationId>,
     turn: Option<Turn>,
-    /// Ids and texts. A prompt to a busy agent can erase the one that it is working on.
-    held: VecDeque<(String, String)>,
+    /// A prompt to a busy agent can erase the one that it is working on.
+    held: VecDeque<Prompt>,
     permissions: Permissions,
     spending: Spending,
-    /// The newest prompt whose turn used tools. It comes again only if the agent has dropped that turn.
-    acted_on: Option<String>,
-    /// The last prompt, if it was a second try. Should that be dropped too, its text comes under a new id.
-    tried_again: Option<String>,
+}
+
+struct Prompt {
+    id: String,
+    text: String,
+    has_used_tools: bool,
 }
 
 impl AcpDialect {
@@ -48,8 +50,6 @@ impl AcpDialect {
             held: VecDeque::new(),
             permissions: Permissions::default(),
             spending,
-            acted_on: None,
-            tried_again: None,
         }
     }
 
@@ -65,19 +65,17 @@ impl AcpDialect {
         self.prompt_if_free(out);
     }
 
-    fn hold(&mut self, id: String, text: String) {
-        let mut known = self.turn.iter().map(|turn| &turn.id).chain(self.held.iter().map(|(id, _)| id));
-        if !known.any(|known| *known == id) && self.held.len() < MOST_HELD {
-            self.held.push_back((id, text));
+    fn hold(&mut self, prompt: Prompt) {
+        let mut known = self.turn.iter().map(|turn| &turn.id).chain(self.held.iter().map(|held| &held.id));
+        if !known.any(|known| *known == prompt.id) && self.held.len() < MOST_HELD {
+            self.held.push_back(prompt);
         }
     }
 
     fn prompt_if_free(&mut self, out: &mut Out) {
         let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
-        let Some((id, text)) = self.held.pop_front() else { return };
-        let is_again = self.acted_on.as_ref() == Some(&id) || self.tried_again.as_ref() == Some(&text);
-        self.tried_again = is_again.then(|| text.clone());
-        let warning = is_again.then(|| SECOND_TRY.to_owned());
+        let Some(Prompt { id, text, has_used_tools }) = self.held.pop_front() else { return };
+        let warning = has_used_tools.then(|| SECOND_TRY.to_owned());
         let texts = warning.into_iter().chain([self.quirks.disarmed(&text)]);
         let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
         if !self.quirks.has_own_receipts {
@@ -103,9 +101,6 @@ impl AcpDialect {
             return self.check_in(session, out);
         };
         turn.end(outcome, out);
-        if turn.has_used_tools {
-            self.acted_on = Some(turn.id);
-        }
         self.permissions.cancel_all(out);
         self.rest(out);
     }
@@ -141,8 +136,8 @@ impl Dialect for AcpDialect {
 
     fn obey(&mut self, told: Told, out: &mut Out) {
         match told {
-            Told::Prompt { id, text } => {
-                self.hold(id, text);
+            Told::Prompt { id, text, has_used_tools } => {
+                self.hold(Prompt { id, text, has_used_tools });
                 self.prompt_if_free(out);
             }
             Told::Answer { key, answer } => self.permissions.answer(&key, &answer, out),

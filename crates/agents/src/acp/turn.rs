@@ -24,7 +24,6 @@ pub struct Turn {
     /// Until the first sign that the agent has it.
     unreceived: Option<String>,
     pub is_cancelled: bool,
-    pub has_used_tools: bool,
     reply: String,
     message_id: Option<String>,
     last_message: String,
@@ -149,7 +148,7 @@ impl Turn {
         if self.place_of(call).is_none() {
             self.note_receipt(out);
             self.keep_reply(out);
-            (self.has_used_tools, self.last_retry) = (true, None);
+            self.last_retry = None;
             if self.tools.len() == MOST_TOOLS {
                 self.tools.remove(0);
             }

@@ -229,7 +229,7 @@ impl Dialect for AppServer {
 
     fn obey(&mut self, told: Told, out: &mut Out) {
         match told {
-            Told::Prompt { id, text } => {
+            Told::Prompt { id, text, .. } => {
                 self.held =
                     Some(json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]}));
             }

@@ -43,7 +43,7 @@ impl Dialect for OpenCodeDialect {
 
     fn obey(&mut self, told: Told, out: &mut Out) {
         match told {
-            Told::Prompt { id, text } => self.offer(id, text, out),
+            Told::Prompt { id, text, .. } => self.offer(id, text, out),
             Told::Answer { key, answer } => self.asks.answer(&key, answer, out),
             Told::Interrupt => {
                 self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);

@@ -156,9 +156,11 @@ impl<H: History> Follower for RelayFollower<H> {
 
     fn encode(&self, order: Order<'_>, _: Option<&Screen>) -> Result<Writing, String> {
         let told = match order {
-            Order::Prompt(message) => {
-                Told::Prompt { id: message.id.to_string(), text: message.text.to_string() }
-            }
+            Order::Prompt(message) => Told::Prompt {
+                id: message.id.to_string(),
+                text: message.text.to_string(),
+                has_used_tools: message.has_used_tools,
+            },
             Order::Answer { key, answer } => {
                 Told::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }
             }

@@ -13,6 +13,9 @@ pub enum Told {
     Prompt {
         id: String,
         text: String,
+        /// In an earlier try, which the agent has dropped.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_used_tools: bool,
     },
     /// `Text` is one of the ask's options, spelled as it is there, or a person's own answer to a question.
     Answer {

@@ -36,7 +36,7 @@ pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()>
     }
     for line in io::stdin().lines() {
         match serde_json::from_str(&line?)? {
-            Told::Prompt { id, text } => {
+            Told::Prompt { id, text, .. } => {
                 state(Activity::Working)?;
                 keep(Kept::Prompt { id: Some(id.clone()), text: text.clone() })?;
                 keep(Kept::Used { usage: A_TURN })?;

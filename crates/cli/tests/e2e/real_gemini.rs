@@ -75,6 +75,8 @@ real!(the_note_about_its_tools_outlasts_a_second_try_that_is_dropped_too, |dog| 
     dog.model().answer_with(move |_| replies.next().unwrap_or(Reply::text("done")));
     assert_eq!(dog.ask(S, "the job"), "done");
     assert_eq!((dog.times_in_history("the job"), dog.times_in_history("It had already used tools")), (1, 1));
+    assert_eq!(dog.ask(S, "the job"), "done");
+    assert_eq!((dog.times_in_history("the job"), dog.times_in_history("It had already used tools")), (2, 1));
 });
 
 real!(a_refused_first_prompt_outlives_a_crash_though_its_empty_conversation_does_not, |dog| {

@@ -84,8 +84,9 @@ fn is_wedged(record: &Record, session: &str, at: Time) -> bool {
     let last = record.exchanges_of(session).rfind(|exchange| exchange.at <= at);
     let trap = last.filter(|last| last.fault.is_some_and(Fault::is_a_wedge)).map(|last| last.at);
     // The verdict may be acted on before the next census.
-    let is_caught =
-        |since| agents(record, session).any(|life| life.spans(since) && at < life.last_seen + SLACK);
+    let newest =
+        agents(record, session).filter(|life| life.first_seen <= at).max_by_key(|life| life.first_seen);
+    let is_caught = |since| newest.is_some_and(|life| life.spans(since) && at < life.last_seen + SLACK);
     freezes.chain(trap).any(is_caught)
 }
 
@@ -107,12 +108,15 @@ fn of_a_process(record: &Record, life: &Life) -> impl Iterator<Item = Kind> {
     });
     // OpenCode's sessions share a database. One that is frozen with its lock keeps the others from starting.
     let was_locked_out = || {
-        let freezes =
-            record.faults.iter().filter(|blow| blow.fault == Fault::FreezeAgent && blow.at < life.last_seen);
+        let freezes = record
+            .faults
+            .iter()
+            .filter(|blow| blow.fault == Fault::FreezeAgent && blow.at < life.first_seen + SLACK);
         let mut frozen = freezes.flat_map(|blow| {
             agents(record, blow.session.as_deref().unwrap_or_default()).filter(|other| other.spans(blow.at))
         });
         life.program.starts_with("opencode")
+            && !record.exchanges_of(session).any(|exchange| life.spans(exchange.at))
             && frozen.any(|other| other.program == life.program && other.spans(life.last_seen))
     };
     let ended_early = life.is_agent && life.last_seen + SLACK < record.stopped_at;
@@ -140,7 +144,8 @@ fn of_a_message(record: &Record, job: &Job) -> impl Iterator<Item = Kind> {
     let is_twice_in =
         |each: &&Exchange| each.history.iter().filter(|&&number| number == job.number).count() > 1;
     let tool_runs = record.tool_runs.iter().filter(|&run| run == job).count();
-    let warned_tries = its_own.iter().filter(|each| each.is_warned && each.reply.starts_with("Bash")).count();
+    let warned_tries =
+        its_own.iter().filter(|each| each.is_warned && each.reply.starts_with("Bash(\"sign")).count();
     let replies = its_own.iter().filter(|each| each.is_the_job && each.is_final).count();
     those_that_hold([
         (Kind::Lost, place.is_none() && !is_unconfirmed),
@@ -226,7 +231,7 @@ mod tests {
             })
         };
         assert_eq!(stall_then_claim(3000), []);
-        for at in [1500, 5500, 7000] {
+        for at in [1500, 5000, 7000] {
             assert_eq!(stall_then_claim(at), [Kind::HealthyCalledWedged]);
         }
     }

@@ -39,6 +39,19 @@ fn a_limit_holds_the_queue_and_its_end_brings_one_continuation_first() {
 }
 
 #[test]
+fn the_same_limit_holds_again_after_a_prompt_that_could_not_be_read() {
+    let mut bench = limited();
+    let until = Some(bench.now + minutes(60));
+    bench.command(Command::Restart).unwrap();
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    let (write, _) = bench.prompts().pop().unwrap();
+    bench.see([Fact::Wrote(write), says(Source::Status, Activity::Working), Fact::Saved(Saved::Unreadable)]);
+    bench.fail_turn(Fault::UsageLimit, until);
+    assert_eq!(bench.state(), State::Limited);
+}
+
+#[test]
 fn a_deleted_empty_conversation_ends_the_run_only_when_a_message_is_due() {
     let ends = |mut bench: Bench, message: Option<&str>| {
         if let Some(text) = message {

@@ -184,6 +184,35 @@ fn an_interrupt_on_the_way_out_is_a_cut_and_one_that_left_it_idle_is_not() {
 }
 
 #[test]
+fn a_persons_interrupt_stands_though_a_subagent_keeps_the_agent_from_going_idle() {
+    for by_command in [false, true] {
+        let mut bench = Bench::working();
+        if by_command {
+            bench.command(Command::Interrupt).unwrap();
+        }
+        bench.see([Fact::Saved(Saved::End(TurnEnd::Interrupted))]);
+        bench.pass(seconds(if by_command { 0 } else { 3 }));
+        bench.command(Command::Restart).unwrap();
+        bench.tidy_up(&resumable());
+        assert_eq!(bench.statuses(), ["cancelled"]);
+    }
+}
+
+#[test]
+fn a_continuation_with_a_dropped_prompts_words_remembers_its_tools_across_a_crash() {
+    for (was_dropped, in_tool) in [(true, true), (true, false), (false, true)] {
+        let mut bench = Bench::working();
+        bench.see([Fact::Saved(Saved::Step { in_tool })]);
+        bench.see(was_dropped.then_some(Fact::Saved(Saved::Withdrawn)));
+        bench.fail_turn(Fault::Passing, None);
+        bench.crash();
+        let continuation = bench.session.next_message().unwrap();
+        assert_eq!(&*continuation.text == "first", was_dropped);
+        assert_eq!(continuation.has_used_tools, was_dropped && in_tool);
+    }
+}
+
+#[test]
 fn a_message_is_unconfirmed_once_the_continuation_that_had_its_words_is_lost() {
     for (was_dropped, expected) in [(true, "unconfirmed"), (false, "received")] {
         let mut bench = Bench::working();
