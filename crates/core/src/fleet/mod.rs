@@ -4,13 +4,14 @@ mod address;
 mod contact;
 mod intake;
 mod letter;
-
+mod namesake;
 mod round;
 
 pub use address::{BadHostName, host_name_from, leaving, parse_host_name, returning, split_address};
 pub use contact::{Contact, MISSED_BEATS, Reach, Watching};
 pub use intake::{Arrival, Fit, Intake, Postmark};
 pub use letter::{LETTER_LASTS, Letter, LetterKind, MOST_OPEN_LETTERS, PostKind, Posting, Receipt};
+pub use namesake::Claimant;
 pub use round::Round;
 
 use crate::Session;

@@ -10,6 +10,7 @@ mod incidents;
 mod letters;
 mod limits;
 mod messages;
+mod namesakes;
 mod pack;
 mod pool;
 mod prompts;

@@ -1,13 +1,12 @@
 //! Following the bucket. A key says whose an entry is, since that is what the hub's permissions go by.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use async_nats::jetstream::kv::{Entry, Operation, Watch};
 use dogwatch_api as api;
-use dogwatch_core::{MISSED_BEATS, parse_host_name};
+use dogwatch_core::{Claimant, MISSED_BEATS, parse_host_name};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -24,7 +23,7 @@ pub struct Observer<'a> {
     hub: &'a Hub,
     watch: Watch,
     echoes: &'a Echoes,
-    instance: String,
+    ours: Claimant,
     /// In any connection so far.
     has_met_namesake: &'a mut bool,
 }
@@ -42,28 +41,25 @@ impl<'a> Observer<'a> {
             hub,
             watch: hub.bucket.watch_all_from_revision(1).await?,
             echoes,
-            instance,
+            ours: Claimant { started_at: Some(context.roster.started_at), instance },
             has_met_namesake,
         })
     }
 
     /// Reads what the bucket holds. If that has another machine under this host's name, it waits to hear it.
-    /// One with a copy of these records looks like this host's own last daemon, until it has been heard live.
     pub async fn catch_up(&mut self) -> Result<(), Outage> {
-        let is_suspect = |this: &Self, beat: &api::Host| {
-            beat.instance != this.instance || (*this.has_met_namesake && this.rank(beat).is_ne())
-        };
         let (mut is_done, mut namesake) = (self.hub.history_ends == 0, None);
         while !is_done {
             let entry = timeout(self.hub.patience, self.next()).await.map_err(|_| silent())??;
             is_done = entry.seen_current || entry.revision >= self.hub.history_ends;
-            namesake = self.take(entry).filter(|beat| is_suspect(self, beat)).or(namesake);
+            let is_suspect = |beat: &api::Host| self.ours.suspects(&claim_of(beat), *self.has_met_namesake);
+            namesake = self.take(entry).filter(is_suspect).or(namesake);
         }
         let Some(beat) = namesake else { return Ok(()) };
         let heartbeat = Duration::from_millis(beat.heartbeat_ms).min(*HEARTBEATS.end());
         let deadline = Instant::now() + heartbeat * MISSED_BEATS;
         while let Ok(entry) = timeout_at(deadline, self.next()).await {
-            if self.take(entry?).is_some_and(|beat| self.rank(&beat).is_ne()) {
+            if self.take(entry?).is_some_and(|beat| claim_of(&beat) != self.ours) {
                 return Err(self.name_is_taken());
             }
         }
@@ -76,14 +72,13 @@ impl<'a> Observer<'a> {
         let mut deadline = Instant::now() + patience;
         loop {
             let entry = timeout_at(deadline, self.next()).await.map_err(|_| silent())??;
-            match self.take(entry).map(|beat| self.rank(&beat)) {
-                Some(Ordering::Equal) => {
+            match self.take(entry).map(|beat| claim_of(&beat)) {
+                Some(claim) if claim == self.ours => {
                     deadline = Instant::now() + patience;
                     note_outage(self.context, None);
                 }
-                // The younger daemon gives way.
-                Some(Ordering::Less) => return Err(self.name_is_taken()),
-                Some(Ordering::Greater) | None => {}
+                Some(claim) if self.ours.gives_way_to(&claim) => return Err(self.name_is_taken()),
+                Some(_) | None => {}
             }
         }
     }
@@ -93,11 +88,6 @@ impl<'a> Observer<'a> {
             return Err(Outage(format!("its bucket has more keys of {} than any host writes", self.hub.own)));
         }
         Ok(self.watch.next().await.ok_or_else(silent)??)
-    }
-
-    /// Of a heartbeat under this host's name, against this daemon's own.
-    fn rank(&self, beat: &api::Host) -> Ordering {
-        (beat.started_at, &beat.instance).cmp(&(Some(self.context.roster.started_at), &self.instance))
     }
 
     fn name_is_taken(&mut self) -> Outage {
@@ -150,6 +140,10 @@ impl<'a> Observer<'a> {
         }
         None
     }
+}
+
+fn claim_of(beat: &api::Host) -> Claimant {
+    Claimant { started_at: beat.started_at, instance: beat.instance.clone() }
 }
 
 fn read<T: DeserializeOwned>(entry: &Entry, host: &str) -> Option<T> {
