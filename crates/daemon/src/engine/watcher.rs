@@ -1,6 +1,6 @@
 //! File notifications, for files that may not exist yet.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -14,8 +14,9 @@ use super::Handle;
 const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
 const MOST_PATHS: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Interest {
+    /// It is the least, so searches start from it.
     Config,
     Discovery,
     Home,
@@ -49,10 +50,12 @@ impl Changes {
     }
 }
 
+/// Who waits for which path in or below a folder. In order, since a thousand sessions can share one.
+type Waiting = BTreeSet<(PathBuf, Interest)>;
+
 pub struct Watcher {
     backend: Option<RecommendedWatcher>,
-    /// For each watched folder: who waits for which path in or below it.
-    folders: HashMap<PathBuf, HashSet<(Interest, PathBuf)>>,
+    folders: HashMap<PathBuf, Waiting>,
     interests: HashMap<Interest, Vec<(PathBuf, PathBuf)>>,
 }
 
@@ -105,7 +108,7 @@ impl Watcher {
                     .is_some_and(|backend| backend.watch(folder, RecursiveMode::NonRecursive).is_ok());
             if !is_watched {
                 coverage = Coverage::Partial;
-            } else if self.folders.entry(folder.clone()).or_default().insert((interest.clone(), path.clone()))
+            } else if self.folders.entry(folder.clone()).or_default().insert((path.clone(), interest.clone()))
                 && coverage == Coverage::Unchanged
             {
                 coverage = Coverage::Fresh;
@@ -114,7 +117,7 @@ impl Watcher {
         });
         for (folder, path) in before.into_iter().filter(|old| !wanted.contains(old)) {
             let Some(waiting) = self.folders.get_mut(&folder) else { continue };
-            waiting.remove(&(interest.clone(), path));
+            waiting.remove(&(path, interest.clone()));
             if waiting.is_empty() {
                 self.forget(&folder);
             }
@@ -131,17 +134,16 @@ impl Watcher {
             touched.extend(self.interests.keys().cloned());
         }
         for changed in changes.paths {
-            let waiting = changed.parent().and_then(|folder| self.folders.get(folder)).into_iter().flatten();
-            let concerned =
-                waiting.filter(|(_, path)| path.starts_with(&changed) || changed.starts_with(path));
-            touched.extend(concerned.map(|(interest, _)| interest.clone()));
+            if let Some((folder, waiting)) = changed.parent().and_then(|it| self.folders.get_key_value(it)) {
+                touched.extend(concerned(waiting, folder, &changed).cloned());
+            }
             // The folder itself was removed or replaced, and its watch may have gone with it.
-            touched.extend(self.forget(&changed).into_iter().map(|(interest, _)| interest));
+            touched.extend(self.forget(&changed).into_iter().map(|(_, interest)| interest));
         }
         touched
     }
 
-    fn forget(&mut self, folder: &Path) -> HashSet<(Interest, PathBuf)> {
+    fn forget(&mut self, folder: &Path) -> Waiting {
         let waiting = self.folders.remove(folder);
         if let (Some(backend), Some(_)) = (&mut self.backend, &waiting) {
             let _ = backend.unwatch(folder);
@@ -150,10 +152,42 @@ impl Watcher {
     }
 }
 
+/// Those who wait for the whole folder, for its entry that has changed, or for something below that.
+fn concerned<'a>(
+    waiting: &'a Waiting,
+    folder: &'a Path,
+    entry: &'a Path,
+) -> impl Iterator<Item = &'a Interest> {
+    let from = |path: &Path| waiting.range((path.to_owned(), Interest::Config)..);
+    let for_folder = from(folder).take_while(move |(path, _)| path == folder);
+    let for_entry = from(entry).take_while(move |(path, _)| path.starts_with(entry));
+    for_folder.chain(for_entry).map(|(_, interest)| interest)
+}
+
 /// The deepest folder that exists on the way to `path`, and `path` as notifications will spell it.
 fn nearest_folder(path: PathBuf) -> Option<(PathBuf, PathBuf)> {
     let existing = path.ancestors().find(|folder| folder.is_dir())?;
     let folder = existing.canonicalize().ok()?;
     let path = folder.join(path.strip_prefix(existing).ok()?);
     Some((folder, path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_concerns_its_folder_itself_and_what_is_below_it_but_no_neighbour() {
+        let waiting = Waiting::from([
+            ("/f".into(), Interest::Home),
+            ("/f/a".into(), Interest::Config),
+            ("/f/a.b".into(), Interest::Config),
+            ("/f/a/b".into(), Interest::Discovery),
+            ("/f/ab".into(), Interest::Discovery),
+        ]);
+        let of = |entry| concerned(&waiting, Path::new("/f"), Path::new(entry)).cloned().collect::<Vec<_>>();
+        assert_eq!(of("/f/a"), [Interest::Home, Interest::Config, Interest::Discovery]);
+        assert_eq!(of("/f/a.b"), [Interest::Home, Interest::Config]);
+        assert_eq!(of("/f/aa"), [Interest::Home]);
+    }
 }
