@@ -14,8 +14,6 @@ use crate::{
 pub const MOST_OPEN_MESSAGES: usize = 1000;
 /// An idle agent has this long to save a prompt, and more for a long one.
 const TO_RECEIVE: Duration = Duration::from_secs(20);
-/// A program that reports its state has this long to say that it has begun on what was typed.
-const TO_REPORT: Duration = Duration::from_secs(3);
 /// At which an agent reads what is typed.
 pub const SLOWEST_BYTES_A_SECOND: u64 = 5000;
 
@@ -66,13 +64,11 @@ impl Step<'_> {
     }
 
     pub(crate) fn deliver(&mut self) {
-        if self.session.run.typed_at.is_some_and(|at| !self.waited(at, TO_REPORT)) {
-            return;
-        }
         let (session, run) = (&self.session, &self.session.run);
         let at_rest = [(State::Idle, Reading::Idle), (State::Alive, Reading::Alive)];
         let ready = at_rest.contains(&(session.status.state, run.evidence.reading))
             && run.prompt_box == PromptBox::Clear
+            && run.typed_at.is_none()
             && run.obstacle.is_none()
             && run.control.is_none()
             && (session.prompting.pause_from.is_none() || session.prompting.held.is_some())
@@ -125,8 +121,7 @@ impl Step<'_> {
             |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
         self.move_messages(thought_declined, MessageStatus::Sent, None);
         if self.session.run.is_plain {
-            let run = &mut self.session.run;
-            run.typed_at = (run.evidence.reading == Reading::Idle).then_some(self.now);
+            self.expect_report();
             let is_it = |message: &Message| is_sent(message) && is_try(message, write);
             // No person could find out more than this, so none is asked.
             self.session

@@ -51,6 +51,7 @@ mod stranger;
 mod task;
 mod time;
 mod turn;
+mod typed;
 mod usage;
 mod verdict;
 mod wedge;

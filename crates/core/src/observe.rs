@@ -39,7 +39,7 @@ impl Step<'_> {
             Fact::NotStarted { error } => self.note_not_started(error, at),
             Fact::AgentIs(agent) => self.session.run.agent = Some(agent),
             Fact::Says(source, activity) => self.note_claim(source, activity, at),
-            Fact::PromptBox(prompt_box) => self.session.run.prompt_box = prompt_box,
+            Fact::PromptBox(prompt_box) => self.note_prompt_box(prompt_box),
             Fact::Asks(ask) => self.note_ask(ask),
             Fact::Memory(bytes) => self.note_memory(bytes),
             Fact::Leaving => self.session.run.leaving = true,

@@ -69,7 +69,10 @@ pub struct Run {
     pub retry: Option<(Retry, Timestamp)>,
     #[serde(default)]
     pub is_plain: bool,
-    /// When a message was typed into a plain program that has reported nothing but idle since.
+    /// A person's text was in its prompt box, which hasn't been seen empty since.
+    #[serde(default)]
+    pub had_draft: bool,
+    /// When a draft left its box, or a message was typed into a plain program. It has only said idle since.
     #[serde(default)]
     pub typed_at: Option<Timestamp>,
     /// A person has the vendor's own interface open, and what they type there is out of sight.
@@ -232,6 +235,7 @@ impl Run {
             shows_limit_menu: false,
             retry: None,
             is_plain: false,
+            had_draft: false,
             typed_at: None,
             has_client: false,
             knows_repeats: false,

@@ -26,6 +26,8 @@ impl Session {
             Some(Refusal::WouldLose("it has work running in the background"))
         } else if run.suspended || matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
             Some(Refusal::WouldLose("a person is using it, or has left text in its prompt box"))
+        } else if run.typed_at.is_some() {
+            Some(Refusal::WouldLose("it may be about to begin on what was just typed"))
         } else if run.has_client {
             Some(Refusal::WouldLose("a person is attached, and any text in its prompt box is out of sight"))
         } else {

@@ -233,6 +233,7 @@ impl<'a> Step<'a> {
         match self.session.run.phase {
             Phase::Live => {
                 self.watch_over_run();
+                self.give_up_on_report();
                 self.wind_up_turn();
                 self.answer_for_team();
                 self.renew_lingering_request();

@@ -48,6 +48,45 @@ fn anything_in_the_way_holds_a_message() {
 }
 
 #[test]
+fn a_draft_that_leaves_the_box_may_be_a_turn_that_is_about_to_begin() {
+    for between in [None, Some(PromptBox::Unseen), Some(PromptBox::Covered)] {
+        let mut bench = Bench::idle();
+        bench.see([Fact::PromptBox(PromptBox::Draft)]);
+        bench.send("held");
+        bench.see(between.map(Fact::PromptBox));
+        bench.pass(minutes(1));
+        bench.see([Fact::PromptBox(PromptBox::Clear)]);
+        bench.pass(seconds(2));
+        assert_eq!(bench.statuses(), ["queued"], "{between:?}");
+
+        bench.see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Prompt)]);
+        bench.finish_turn("theirs");
+        assert_eq!(bench.statuses(), ["sent"], "{between:?}");
+    }
+}
+
+#[test]
+fn a_message_follows_an_erased_draft_once_no_turn_has_begun() {
+    let mut bench = Bench::idle();
+    bench.see([Fact::PromptBox(PromptBox::Draft)]);
+    bench.send("held");
+    bench.see([Fact::PromptBox(PromptBox::Clear)]);
+    assert_eq!(bench.statuses(), ["queued"]);
+    bench.pass(seconds(3));
+    assert_eq!(bench.statuses(), ["sent"]);
+}
+
+#[test]
+fn our_own_text_in_the_box_does_not_delay_the_next_message() {
+    let mut bench = Bench::idle();
+    let [first, _] = ["long", "next"].map(|text| bench.send(text));
+    bench.see([Fact::PromptBox(PromptBox::Draft), Fact::Wrote(WriteId(1))]);
+    bench.see([Fact::Saved(Saved::Receipt(first))]);
+    bench.finish_turn("the reply");
+    assert_eq!(bench.statuses(), ["answered", "sent"]);
+}
+
+#[test]
 fn a_write_that_is_tried_again_keeps_its_id() {
     let mut bench = Bench::idle();
     let id = bench.send("hello");

@@ -63,6 +63,19 @@ fn nothing_sleeps_that_would_lose_work() {
 }
 
 #[test]
+fn it_does_not_doze_off_under_a_draft_that_may_just_have_been_sent() {
+    let mut bench = Bench::idle();
+    bench.policy.sleep_after = Some(minutes(10));
+    bench.see([Fact::PromptBox(PromptBox::Draft)]);
+    bench.pass(minutes(60));
+    bench.see([Fact::PromptBox(PromptBox::Clear)]);
+    bench.pass(seconds(2));
+    assert_eq!(bench.count(&Effect::Clear), 0);
+    bench.pass(seconds(1));
+    assert_eq!(bench.count(&Effect::Clear), 1);
+}
+
+#[test]
 fn sleep_after_puts_a_limited_session_to_sleep_and_the_reset_wakes_it() {
     let mut bench = Bench::working();
     bench.policy.sleep_after = Some(minutes(10));
