@@ -38,6 +38,12 @@ pub struct Session {
     #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     pub needs_person: bool,
+    /// What it has yet to finish: a `message`, a `turn`, an `--until-done` `task` or a `resume`.
+    #[serde(default)]
+    pub owed_work: Option<String>,
+    /// Who acts next on that: the `agent`, `dogwatch` or a `person`.
+    #[serde(default)]
+    pub owner: Option<String>,
     /// `needs_you`, `trouble`, `working`, `waiting`, `resting` or `ended`.
     #[serde(default)]
     pub attention: String,
@@ -187,7 +193,7 @@ pub struct InboxItem {
     pub session: String,
     /// The reason of a `needs_input`, a parked task, or `failed`, `dead`, `pool_full`, `wedged`, `undecided`, `unfinished`,
     /// `unconfirmed`, `notification`, `ci_failing`, `comments`, `conflicting`, `mergeable`, `worktree_kept`,
-    /// `undelivered`, or `unreachable`, whose `session` is `@HOST`.
+    /// `stalled`, `unanswered`, `undelivered`, or `unreachable`, whose `session` is `@HOST`.
     pub kind: String,
     /// For `answer`, where it can be answered that way.
     pub request: Option<String>,

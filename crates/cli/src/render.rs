@@ -134,7 +134,7 @@ pub fn notes(session: &Session) -> String {
         session
             .detail
             .as_ref()
-            .filter(|_| session.state != "stopped" && session.state != "asleep")
+            .filter(|_| session.needs_person || !["stopped", "asleep"].contains(&session.state.as_str()))
             .map(|detail| brief(detail, 100)),
         (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
             .then(|| "see inbox".to_owned()),

@@ -20,10 +20,12 @@ const KINDS = {
   billing: ["has a billing problem", "needs_input"],
   budget: ["has reached its cap", "limited"],
   failed: ["has failed", "failed"],
-  dead: ["is dead, with asks open", "dead"],
+  dead: ["is dead, with work open", "dead"],
   wedged: ["is wedged", "wedged"],
   undecided: ["can't be read", "detecting"],
   unfinished: ["has unfinished work", "needs_input"],
+  stalled: ["has stalled", "needs_input"],
+  unanswered: ["failed to answer this message", "failed"],
   unconfirmed: ["may not have this message", "detecting"],
   blocked: ["is blocked", "needs_input"],
   user_review: ["is ready for your review", "check"],
@@ -69,7 +71,7 @@ export function inbox(isShown) {
  */
 function card(item, session) {
   const [heading, shape] = KINDS[item.kind] ?? [words(item.kind), "needs_input"];
-  const isExact = ["permission", "dialog", "unconfirmed", "undelivered"].includes(item.kind);
+  const isExact = ["permission", "dialog", "unconfirmed", "unanswered", "undelivered"].includes(item.kind);
   const isAnswerable = Boolean(item.request && session?.answerable);
   const facts = [
     item.tool && make("span", "tag", item.tool),
@@ -140,7 +142,7 @@ function remedies(item, session) {
   /** @param {string[]} kinds */
   const is = (kinds) => kinds.includes(item.kind) && !session.only_watched && isWithinReach(session);
   return [
-    is(["failed", "dead", "unfinished"]) &&
+    (is(["failed", "dead", "unfinished"]) || (is(["stalled"]) && !session.pid)) &&
       action("Resume", () => request("POST", `${path}/resume`), "primary"),
     is(["wedged", "login", "billing"]) &&
       action("Restart", () => request("POST", `${path}/restart`), "primary"),

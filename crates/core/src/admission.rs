@@ -1,6 +1,7 @@
 //! Which dead sessions may be resumed unasked, and in what order.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -16,12 +17,12 @@ impl Step<'_> {
     /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
     pub(crate) fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
         let mut guard = self.session.resume_guard(ended, self.policy, self.host, self.now);
+        let is_replaced = guard == Some(Guard::Superseded) && self.is_replaced(ended);
         if let Phase::Over(ended) = &mut self.session.run.phase {
             ended.admitted = guard.is_none();
-            // For good, or it would spring to life on the day that its successor ends.
-            ended.superseded |= guard == Some(Guard::Superseded);
+            ended.superseded |= is_replaced;
         }
-        let pause = self.policy.pause_after(self.session.attempts);
+        let pause = self.session.pause_before_resume(ended, self.policy);
         // A clock that was set back must not hold up the attempt that has no pause.
         let is_due = guard.is_none() && (pause.is_zero() || self.elapsed(ended.at, pause));
         if is_due && !self.has_its_turn() {
@@ -40,6 +41,14 @@ impl Step<'_> {
         }
         self.enter(Stage::Waiting { guard });
         is_due && guard.is_none()
+    }
+
+    /// For good, or it would spring to life on the day that its successor ends. A brief neighbour is none.
+    fn is_replaced(&mut self, ended: &Aftermath) -> bool {
+        let mut peers = self.peers();
+        peers.retain(|peer| self.session.yields_to(peer, ended, self.now));
+        self.session.origin == Origin::Found
+            || peers.iter().any(|peer| self.elapsed(peer.rank.created_at, self.policy.stable_after))
     }
 
     fn has_its_turn(&mut self) -> bool {
@@ -77,14 +86,7 @@ impl Session {
         // Waiting for a limit's end, a pause or a turn uses up none of the window.
         let died_at = ended.last_alive.unwrap_or(ended.at);
         let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
-        // One that was created in the future is from before the clock was set back.
-        let came_since = |created_at| ended.at < created_at && created_at <= after(now, CLOCK_SLACK);
-        // Nobody has said that a found session is meant to run beside another.
-        let is_in_the_way =
-            |peer: &Standing| self.origin == Origin::Found || came_since(peer.rank.created_at);
-        // Lanes come and go in their team's directory, whoever else works there.
-        let is_rival = |peer: &Standing| self.lane.is_none() && peer.slot.is_none() && peer.is_live;
-        let succeeds = |peer: &Standing| is_rival(peer) && peer.cwd == self.spec.cwd && is_in_the_way(peer);
+        let succeeds = |peer: &Standing| self.yields_to(peer, ended, now);
         let switch = self.resume_switch(policy);
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),
@@ -99,6 +101,25 @@ impl Session {
         ])
     }
 
+    /// Whether `peer` may have been started to take its place.
+    fn yields_to(&self, peer: &Standing, ended: &Aftermath, now: Timestamp) -> bool {
+        let created_at = peer.rank.created_at;
+        // One that was created in the future is from before the clock was set back.
+        let came_since = ended.at.max(self.created_at) < created_at && created_at <= after(now, CLOCK_SLACK);
+        // Nobody has said that a found session is meant to run beside another.
+        let is_in_the_way = self.origin == Origin::Found || came_since;
+        // Lanes come and go in their team's directory, and a test run is no agent's successor.
+        let is_like = self.lane.is_none() && peer.slot.is_none() && peer.is_plain == self.run.is_plain;
+        is_like && peer.is_live && peer.cwd == self.spec.cwd && is_in_the_way
+    }
+
+    /// A launch that fails points at the program, which may be half installed, so it is given longer.
+    pub(crate) fn pause_before_resume(&self, ended: &Aftermath, policy: &Policy) -> Duration {
+        const DOUBLINGS: u32 = 3;
+        let is_again = ended.cause.reason == Reason::LaunchFailed && self.attempts > 0;
+        policy.pause_after(self.attempts.saturating_add(if is_again { DOUBLINGS } else { 0 }))
+    }
+
     /// Those still being cleared count, or whichever was cleared first would go first.
     pub(crate) fn awaits_resume(&self) -> bool {
         let Phase::Over(ended) = &self.run.phase else { return false };
@@ -110,6 +131,6 @@ impl Session {
     }
 }
 
-pub(crate) fn is_within(at: Timestamp, span: std::time::Duration, now: Timestamp) -> bool {
+pub(crate) fn is_within(at: Timestamp, span: Duration, now: Timestamp) -> bool {
     at <= now && now < after(at, span)
 }

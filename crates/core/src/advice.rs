@@ -4,6 +4,9 @@ use crate::{CallKind, MessageStatus, Phase, Reason, Session, Stage, State, Task,
 
 impl Session {
     pub fn next_command(&self) -> String {
+        if let Some(stall) = self.stall_report() {
+            return stall.command;
+        }
         let name = as_typed(&self.name);
         let is_left_down = matches!(
             &self.run.phase,
@@ -33,6 +36,7 @@ impl Session {
             (State::Dead, _) if is_left_down => "resume",
             (State::Failed | State::Dead | State::Wedged | State::Detecting | State::Limited, _) => "why",
             _ if !self.tracking.calls.is_empty() => "why",
+            _ if self.unanswered().next().is_some() => "messages",
             _ if is_unconfirmed || self.unfinished().is_some() || self.task != Task::InProgress => "logs",
             (State::Stopped, _) => "logs",
             (State::Starting | State::Working | State::Idle | State::Alive | State::Asleep, _) => "attach",

@@ -20,8 +20,10 @@ pub enum Command {
         ask: Relayed,
         reply_to: Option<SessionId>,
     },
-    /// A reply for the session that asked, or a message from another host.
+    /// A message from another host.
     Relay(Relayed),
+    /// For the session that asked. It waits in the queue even while nothing can be typed there.
+    Reply(Relayed),
     /// Changes who is to get the reply to an ask as a message.
     RouteReply(MessageId, Option<SessionId>),
     /// The conversation that an unstarted lane is to go on with, or a sentence that names several.
@@ -77,7 +79,8 @@ impl Command {
             Self::Stop | Self::Sleep | Self::Cut => CommandKind::Ends,
             Self::Resume | Self::Restart => CommandKind::Starts,
             Self::Adopt => CommandKind::Adopts,
-            Self::RouteReply(..)
+            Self::Reply(_)
+            | Self::RouteReply(..)
             | Self::TakeOver(_)
             | Self::Outdate
             | Self::Unsend(_)

@@ -33,7 +33,7 @@ kinds! {
     Created, Found, Origin, Placed, State, Started, CheckedIn, Conversation, Message, Turn, Request, Answered,
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
-    Renamed, Removed, Letter, Host, Hub, Notice,
+    Stalled, Renamed, Removed, Letter, Host, Hub, Notice,
 }
 
 /// A selection from a session's events.
@@ -75,7 +75,7 @@ impl EventKind {
             Resume | Healing | Released => &[Incidents, Deeds, Course],
             Skipped | GaveUp | Reaction | Worktree => &[Incidents, Deeds],
             Ended => &[Incidents, Course],
-            Health | Woken | Task => &[Incidents],
+            Health | Woken | Task | Stalled => &[Incidents],
             Placed | Leftovers | Paused => &[Deeds],
             State => &[Course],
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request

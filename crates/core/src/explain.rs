@@ -26,6 +26,12 @@ impl fmt::Display for Turn {
 impl Session {
     /// The particulars of the state, where its name and reason don't tell all.
     pub fn detail(&self) -> Option<String> {
+        if let Some(stall) = self.stall_report() {
+            return Some(stall.detail);
+        }
+        if let Some(program) = self.missing_program() {
+            return Some(program.detail.clone());
+        }
         if self.status.reason == Some(Reason::Budget) {
             return self.overrun().map(|overrun| overrun.detail);
         }
@@ -95,6 +101,7 @@ impl Session {
                 guard => Some(format!("its prompt waits: {}", guard.sentence(Act::Prompt))),
             })
             .or_else(|| Some(self.prompting.unfinished.as_ref()?.detail.clone()))
+            .or_else(|| Some(format!("message {} failed", self.unanswered().last()?.id)))
     }
 
     /// Why an idle agent isn't getting its next message.
@@ -120,11 +127,13 @@ impl Session {
         matches!(self.status.state, State::NeedsInput | State::Failed)
             || self.status.overdue
             || is_left_wedged
-            || self.is_dead_with_asks()
+            || (self.status.state == State::Dead && self.is_left_dead() && self.owed_work().is_some())
     }
 
     pub fn needs_person(&self) -> bool {
         self.state_needs_person()
+            || self.reported_stall().is_some()
+            || self.unanswered().next().is_some()
             || self.unfinished().is_some()
             || self.calls_for_person().is_some()
             || !self.tracking.calls.is_empty()

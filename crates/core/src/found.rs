@@ -92,6 +92,7 @@ impl Step<'_> {
             return;
         }
         self.withdraw_own_prompt("a person resumed it by hand");
+        self.person_acted = true;
         let session = &mut self.session;
         if is_new {
             (session.origin, session.lacks_settings) = (Origin::Found, true);

@@ -27,6 +27,7 @@ pub struct Standing {
     pub(crate) account: Option<String>,
     pub(crate) rank: Rank,
     pub(crate) is_live: bool,
+    pub(crate) is_plain: bool,
     pub(crate) has_cut_turn: bool,
     pub(crate) awaits_resume: bool,
     pub(crate) resumed_at: Vec<Timestamp>,
@@ -68,6 +69,7 @@ impl Session {
             account: self.account.clone(),
             rank: self.rank(),
             is_live: !self.run.is_over(),
+            is_plain: self.run.is_plain,
             has_cut_turn: self.has_cut_turn(),
             awaits_resume: self.awaits_resume(),
             resumed_at: self.resumed_at.clone(),
@@ -77,7 +79,7 @@ impl Session {
             served_at: self.served_at,
             allowance: self.allowance,
             slot: self.slot(),
-            is_busy: self.goes_on_by_itself() && !self.is_only_watched(),
+            is_busy: self.goes_on_by_itself() && !self.is_only_watched() && self.reported_stall().is_none(),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::time::after;
 use crate::wedge::WEDGES;
 use crate::words::words;
 use crate::{
-    Aftermath, CallKind, Guard, MessageStatus, Phase, Reason, RequestId, Session, Stage, State, Task,
+    Aftermath, CallKind, Guard, Message, MessageStatus, Phase, Reason, RequestId, Session, Stage, State, Task,
 };
 
 /// A state that began this long before its session was found is history.
@@ -66,13 +66,13 @@ impl News {
 impl Session {
     pub fn incidents(&self, now: Timestamp) -> Vec<Incident> {
         if self.is_only_watched() && self.run.is_over() {
-            return Vec::new();
+            return self.stalled_work().into_iter().collect();
         }
         let of_state =
             [self.need(), self.wedge(), self.standstill(), self.unfinished_work(), self.refusal(now)];
         let of_state = of_state.into_iter().flatten().filter(|_| !self.is_as_it_was_found());
         let of_work = self.marked_task().into_iter().chain(self.pull_request());
-        of_state.chain(of_work).chain(self.unconfirmed_messages()).collect()
+        of_state.chain(of_work).chain(self.stalled_work()).chain(self.troubled_messages()).collect()
     }
 
     fn is_as_it_was_found(&self) -> bool {
@@ -147,7 +147,7 @@ impl Session {
     }
 
     /// Whoever has taken over its conversation or its directory knows of its end.
-    fn is_left_dead(&self) -> bool {
+    pub(crate) fn is_left_dead(&self) -> bool {
         let Phase::Over(Aftermath { stage: Stage::Waiting { guard }, .. }) = &self.run.phase else {
             return false;
         };
@@ -163,6 +163,12 @@ impl Session {
             News::new(IncidentKind::Stuck, "has stopped with its work unfinished", stop.detail, stop.since);
         let is_outranked = self.state_needs_person() || self.status.state == State::Stopped;
         Some(self.incident(format_args!("unfinished/{}", stop.since), (!is_outranked).then_some(news)))
+    }
+
+    fn stalled_work(&self) -> Option<Incident> {
+        let stall = self.stall_report()?;
+        let news = News::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since);
+        Some(self.incident(format_args!("stalled/{}", stall.since), Some(news)))
     }
 
     /// One for the account, until all its sessions have been served again. Throttling passes by itself.
@@ -221,14 +227,18 @@ impl Session {
             .chain(other)
     }
 
-    fn unconfirmed_messages(&self) -> impl Iterator<Item = Incident> {
+    fn troubled_messages(&self) -> impl Iterator<Item = Incident> {
         /// A message can be a megabyte, and its start says which it is.
         const ENOUGH: usize = 4096;
-        self.messages_with(MessageStatus::Unconfirmed).map(|message| {
+        let about = |message: &Message, kind, headline| {
             let start = message.text[..message.text.floor_char_boundary(ENOUGH)].to_owned();
-            let news =
-                News::new(IncidentKind::Unconfirmed, "may have missed a message", start, message.changed_at);
-            self.incident(&message.id, Some(news))
-        })
+            self.incident(&message.id, Some(News::new(kind, headline, start, message.changed_at)))
+        };
+        let unconfirmed = self.messages_with(MessageStatus::Unconfirmed);
+        let unconfirmed =
+            unconfirmed.map(move |it| about(it, IncidentKind::Unconfirmed, "may have missed a message"));
+        unconfirmed.chain(
+            self.unanswered().map(move |it| about(it, IncidentKind::Stuck, "has failed to answer a message")),
+        )
     }
 }

@@ -8,7 +8,7 @@ use crate::step::Step;
 use crate::turn::TO_SAVE;
 use crate::{
     Action, Delivery, Effect, Event, Message, MessageId, MessageStatus, Phase, PromptBox, Reading, Refusal,
-    Sender, State, WriteId,
+    Relayed, Sender, Session, State, WriteId,
 };
 
 pub const MOST_OPEN_MESSAGES: usize = 1000;
@@ -16,6 +16,16 @@ pub const MOST_OPEN_MESSAGES: usize = 1000;
 const TO_RECEIVE: Duration = Duration::from_secs(20);
 /// At which an agent reads what is typed.
 pub const SLOWEST_BYTES_A_SECOND: u64 = 5000;
+
+impl Session {
+    /// When the message that awaits its receipt was written, and how long an idle agent has for it.
+    pub(crate) fn receipt_timer(&self) -> Option<(Timestamp, Duration)> {
+        self.messages_with(MessageStatus::Sent).find_map(|message| {
+            let to_read = Duration::from_secs(message.text.len() as u64 / SLOWEST_BYTES_A_SECOND);
+            Some((message.delivery.as_ref()?.written_at?, TO_RECEIVE + to_read))
+        })
+    }
+}
 
 impl Step<'_> {
     pub(crate) fn accept(
@@ -29,6 +39,16 @@ impl Step<'_> {
         }
         self.session.prompting.unfinished = None;
         Ok(self.enqueue(text, key, sender))
+    }
+
+    /// It was promised, so it has room of its own beyond the limit. Past that too, its sender keeps it.
+    pub(crate) fn accept_reply(&mut self, reply: Relayed) -> Result<(), Refusal> {
+        if self.session.messages.len() >= 2 * MOST_OPEN_MESSAGES {
+            return Err(Refusal::QueueFull(2 * MOST_OPEN_MESSAGES));
+        }
+        self.session.prompting.unfinished = None;
+        self.enqueue(reply.text, reply.key, reply.sender).chain = reply.chain;
+        Ok(())
     }
 
     pub(crate) fn enqueue(&mut self, text: String, key: Option<String>, sender: Sender) -> &mut Message {
@@ -52,6 +72,7 @@ impl Step<'_> {
                 self.move_messages(|message| message.id == id, MessageStatus::Cancelled, Some("withdrawn"));
             }
             MessageStatus::Unconfirmed => message.dismissed = true,
+            MessageStatus::Failed => message.is_unanswered = false,
             status => return Err(Refusal::AlreadyOut(id, status)),
         }
         Ok(())
@@ -88,7 +109,8 @@ impl Step<'_> {
         let write = earlier_try.unwrap_or_else(|| self.next_write());
         for message in &mut self.session.messages {
             if message.id == id {
-                message.delivery = Some(Delivery { write, written_at: None, ambiguous: false });
+                message.delivery =
+                    Some(Delivery { write, written_at: None, ambiguous: false, is_only_unreadable: false });
             } else if message.status == MessageStatus::Unconfirmed {
                 // From here on a matching prompt in the history could be the newer message.
                 message.delivery = None;
@@ -116,6 +138,7 @@ impl Step<'_> {
         let deliveries = self.session.messages.iter_mut().filter_map(|message| message.delivery.as_mut());
         for delivery in deliveries.filter(|delivery| delivery.write == write) {
             delivery.written_at = Some(self.now);
+            self.session.stall = None;
         }
         let thought_declined =
             |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
@@ -159,40 +182,66 @@ impl Step<'_> {
         if matches!(sender, Sender::Person | Sender::Forge) {
             self.reopen_task(queued_at);
         }
+        self.overtake_mark(queued_at);
         if sender == Sender::Person {
             self.note_persons_prompt(self.now);
         }
     }
 
+    /// The agent may have acted on the message that awaits its receipt.
     pub(crate) fn mark_ambiguous(&mut self) {
-        let sent = self.session.messages.iter_mut().filter(|message| message.status == MessageStatus::Sent);
-        sent.filter_map(|message| message.delivery.as_mut()).for_each(|delivery| delivery.ambiguous = true);
+        for delivery in self.unreceived_deliveries() {
+            (delivery.ambiguous, delivery.is_only_unreadable) = (true, false);
+        }
+    }
+
+    pub(crate) fn note_unreadable_history(&mut self) {
+        for delivery in self.unreceived_deliveries().filter(|delivery| !delivery.ambiguous) {
+            (delivery.ambiguous, delivery.is_only_unreadable) = (true, true);
+        }
+    }
+
+    /// The next run begins a new conversation, which surely lacks whatever the unread part held.
+    pub(crate) fn forget_unreadable_history(&mut self) {
+        for delivery in self.unreceived_deliveries().filter(|delivery| delivery.is_only_unreadable) {
+            (delivery.ambiguous, delivery.is_only_unreadable) = (false, false);
+        }
+    }
+
+    fn unreceived_deliveries(&mut self) -> impl Iterator<Item = &mut Delivery> {
+        let sent = self.session.messages.iter_mut().filter(|message| is_sent(message));
+        sent.filter_map(|message| message.delivery.as_mut())
     }
 
     /// An agent that works on a prompt and doesn't save it may be keeping its history out of our sight.
     pub(crate) fn suspect_unsaved_prompt(&mut self) {
         let sent =
             self.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
-        if let Some(written_at) = sent.filter(|sent| !sent.ambiguous).and_then(|sent| sent.written_at)
+        if let Some(written_at) =
+            sent.filter(|sent| !sent.ambiguous || sent.is_only_unreadable).and_then(|sent| sent.written_at)
             && !self.session.run.knows_repeats
-            && self.waited_since_both(written_at, self.session.run.evidence.since, TO_SAVE)
+            && self.has_run_for(TO_SAVE, written_at, self.session.run.evidence.since)
         {
             self.mark_ambiguous();
         }
     }
 
     pub(crate) fn give_up_on_receipt(&mut self, idle_since: Timestamp) {
-        let written = self.session.messages_with(MessageStatus::Sent).find_map(|message| {
-            let to_read = Duration::from_secs(message.text.len() as u64 / SLOWEST_BYTES_A_SECOND);
-            Some((message.delivery.as_ref()?.written_at?, TO_RECEIVE + to_read))
-        });
-        if let Some((written_at, patience)) = written
-            && !self.session.run.suspended
-            && self.waited_since_both(written_at, idle_since, patience)
+        if let Some((written_at, patience)) = self.session.receipt_timer()
+            && self.has_run_for(patience, written_at, idle_since)
         {
             let why = "it was written to the agent, but never appeared in the agent's history";
             self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));
         }
+    }
+
+    /// Time spent stopped isn't work, and only a probe sees a process stop behind a launcher.
+    fn has_run_for(&mut self, span: Duration, one: Timestamp, other: Timestamp) -> bool {
+        let is_due = !self.session.run.suspended && self.waited_since_both(one, other, span);
+        if is_due && !self.has_probed {
+            self.act(Effect::Probe);
+        }
+        is_due && self.has_probed
     }
 
     /// A message that the ended run's history surely lacks goes out again. Any other never does.
@@ -217,12 +266,21 @@ impl Step<'_> {
         to: MessageStatus,
         detail: Option<&str>,
     ) {
-        let mut moved = Vec::new();
-        for message in self.session.messages.iter_mut().filter(|message| which(message)) {
+        for place in 0..self.session.messages.len() {
+            let message = &self.session.messages[place];
+            if !which(message) {
+                continue;
+            }
+            let is_unanswered = to == MessageStatus::Failed && self.session.would_fail_unheard(message);
+            self.log(Event::Message {
+                id: message.id.clone(),
+                status: to,
+                detail: detail.map(str::to_owned),
+            });
+            let message = &mut self.session.messages[place];
             (message.status, message.detail, message.changed_at) = (to, detail.map(str::to_owned), self.now);
-            moved.push(Event::Message { id: message.id.clone(), status: to, detail: message.detail.clone() });
+            message.is_unanswered = is_unanswered;
         }
-        moved.into_iter().for_each(|event| self.log(event));
     }
 }
 

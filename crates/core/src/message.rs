@@ -29,6 +29,9 @@ pub struct Message {
     pub carried_over: bool,
     /// A person has seen that it is unconfirmed.
     pub dismissed: bool,
+    /// It has failed, and neither its sender nor a person has heard of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unanswered: bool,
     /// The agent took it out of the conversation again, though its record of it remains.
     #[serde(default)]
     pub withdrawn: bool,
@@ -109,6 +112,9 @@ pub struct Delivery {
     pub written_at: Option<Timestamp>,
     /// Its absence from the history would not prove that it had no effect.
     pub ambiguous: bool,
+    /// And that only because part of the history can't be read. The agent wasn't seen to act on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_only_unreadable: bool,
 }
 
 impl Message {
@@ -127,6 +133,7 @@ impl Message {
             delivery: None,
             carried_over: false,
             dismissed: false,
+            is_unanswered: false,
             withdrawn: false,
             has_used_tools: false,
             chain: Vec::new(),
@@ -136,16 +143,16 @@ impl Message {
 
     /// Whether the core still has anything to do with it.
     pub fn is_open(&self) -> bool {
-        match self.status {
-            MessageStatus::Queued | MessageStatus::Sent | MessageStatus::Received => true,
-            MessageStatus::Unconfirmed => !self.dismissed,
-            MessageStatus::Answered | MessageStatus::Failed | MessageStatus::Cancelled => false,
-        }
+        self.is_on_its_way() || self.needs_person()
+    }
+
+    pub(crate) fn needs_person(&self) -> bool {
+        self.is_unanswered || (self.status == MessageStatus::Unconfirmed && !self.dismissed)
     }
 
     /// Whether it can still be answered.
     pub fn is_on_its_way(&self) -> bool {
-        self.is_open() && self.status != MessageStatus::Unconfirmed
+        matches!(self.status, MessageStatus::Queued | MessageStatus::Sent | MessageStatus::Received)
     }
 
     /// Saved by the agent, and waiting for the end of the open turn.

@@ -28,6 +28,7 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         let name = as_typed(&self.name);
         let next = match &self.run.phase {
+            _ if let Some(stall) = self.stall_report() => Next::new(stall.way_out, None),
             _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
             _ if self.status.reason == Some(Reason::Remote) => {
                 Next::new(format!("nothing; if it no longer runs there, `dogwatch resume {name}`"), None)
@@ -267,6 +268,13 @@ impl Session {
             _ if ended.doubt.is_some() => {
                 "it is resumed once the conversation is known to be free".to_owned()
             }
+            _ if let Some(program) = self.missing_program() => {
+                let if_moved = format!("; if that has moved, `dogwatch resume {} --refresh-env`", as_typed(&self.name));
+                format!("it goes on once its program is back{}", if program.is_looked_up { &if_moved } else { "" })
+            }
+            (Stage::Waiting { guard: Some(Guard::Superseded) }, _) if !ended.superseded => {
+                format!("it is resumed if the newer session in its directory soon ends, or by {resume}")
+            }
             (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
                 "its leftovers are ended and its history is read".to_owned()
             }
@@ -288,7 +296,7 @@ impl Session {
             }
             (Stage::Waiting { guard: None }, _) => {
                 let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
-                return Next::new(what, Some(after(ended.at, policy.pause_after(self.attempts))));
+                return Next::new(what, Some(after(ended.at, self.pause_before_resume(ended, policy))));
             }
         };
         Next::new(what, None)

@@ -16,10 +16,20 @@ impl Step<'_> {
         // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
         let run = &self.session.run;
         let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
+        self.person_acted |= matches!(
+            command,
+            Command::Send { sender: Sender::Person, .. }
+                | Command::Mark { by: Sender::Person, .. }
+                | Command::Interrupt
+                | Command::Stop
+                | Command::Resume
+                | Command::Restart
+        );
         match command {
             Command::Send { text, key, sender } => _ = self.accept(text, key, sender)?,
             Command::Ask { ask, reply_to } => self.accept_ask(ask, reply_to)?,
             Command::Relay(relayed) => _ = self.accept_relayed(relayed)?,
+            Command::Reply(reply) => self.accept_reply(reply)?,
             Command::RouteReply(id, to) => self.route_reply(id, to),
             Command::TakeOver(found) => self.take_over(found),
             Command::Cut => self.cut_lane(),

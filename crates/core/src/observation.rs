@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
-use crate::{Backlog, ConversationId, MessageId, Period, ProcessId, RunNumber, Traces, Usage, WriteId};
+use crate::{
+    Backlog, ConversationId, MessageId, MissingProgram, Period, ProcessId, RunNumber, Traces, Usage, WriteId,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
@@ -53,6 +55,8 @@ pub enum Fact {
     Background(bool),
     /// Whether a person has the vendor's own interface open against it.
     HasClient(bool),
+    /// Whether a person is attached to its terminal.
+    Viewed(bool),
     /// Whether it will go on by itself once the limit resets.
     ContinuesByItself(bool),
     /// Whether it shows its own choice of what to do about a limit, which may offer to spend money.
@@ -294,6 +298,7 @@ pub struct Cleared {
 pub struct Inspection {
     pub directory_exists: bool,
     pub resumable: bool,
+    pub missing_program: Option<MissingProgram>,
     /// Why the session's pane can't take the run, if so.
     pub pane_objection: Option<String>,
     pub occupancy: Occupancy,

@@ -47,6 +47,7 @@ impl Step<'_> {
             Fact::Frozen => self.note_stop(true, true),
             Fact::Background(has_work) => self.session.run.has_background_work = has_work,
             Fact::HasClient(has_client) => self.session.run.has_client = has_client,
+            Fact::Viewed(is_viewed) => self.session.run.is_viewed = is_viewed,
             Fact::Retrying(retry) => {
                 let since = self.session.run.retry.as_ref().map_or(self.now, |(_, since)| *since);
                 self.session.run.retry = retry.map(|retry| (retry, since));
@@ -117,6 +118,7 @@ impl Step<'_> {
             if self.session.run.checked_in.is_some() {
                 self.withdraw_own_prompt("the session moved to another conversation");
                 self.mark_ambiguous();
+                self.person_acted = true;
                 self.session.forks = None;
             } else {
                 self.session.run.resumes = false;

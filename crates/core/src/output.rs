@@ -185,6 +185,10 @@ pub enum Event {
     Undecided {
         reason: Option<Reason>,
     },
+    /// Work is owed, and nothing is on it.
+    Stalled {
+        detail: String,
+    },
     Health {
         health: Health,
         reason: Option<Reason>,
@@ -309,6 +313,7 @@ impl fmt::Display for Event {
             Self::Undecided { .. } => {
                 f.write_str("still can't tell what it is doing, so a person should look")
             }
+            Self::Stalled { detail } => write!(f, "stalled: {detail}"),
             Self::Health { health, detail: Some(detail), .. } => write!(f, "health {health}: {detail}"),
             Self::Health { health, detail: None, .. } => write!(f, "health {health}"),
             Self::Gap { records } => write!(f, "lost {records} records of the agent's output"),

@@ -173,7 +173,7 @@ impl Step<'_> {
         let session = &self.session;
         let is_counted = *sender != Sender::Nudge && !is_asked_for && session.limit.is_none();
         let spent = Guard::first([
-            (Guard::Parked, session.task != Task::InProgress),
+            (Guard::Parked, session.is_parked()),
             (Guard::ContinueCap, is_counted && session.prompting.continues >= self.policy.max_continues),
             (Guard::RetryCap, session.limit.as_ref().is_some_and(|limit| limit.refusals >= MOST_REFUSALS)),
         ]);

@@ -42,6 +42,10 @@ impl Step<'_> {
         if self.aftermath().is_none_or(|ended| ended.stage != Stage::Inspecting) {
             return;
         }
+        let program_wait = match &mut self.session.run.phase {
+            Phase::Over(ended) => ended.program_wait.take(),
+            Phase::Live | Phase::Ending { .. } => None,
+        };
         let found = match result {
             Ok(found) => found,
             Err(error) => return self.get_stuck(Cause::new(Reason::ProbeFailed, error)),
@@ -65,6 +69,9 @@ impl Step<'_> {
             return self.get_stuck(doubt);
         }
         self.set_doubt(None);
+        if !found.resumable && !self.session.has_history {
+            self.forget_unreadable_history();
+        }
         self.settle_ledger_of_ended_run(&ended.cause);
         self.drop_cut_work();
         let died_idle = self.session.goal == Goal::Recover && self.session.run.checked_in.is_some();
@@ -85,7 +92,9 @@ impl Step<'_> {
             .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
             .map(|_| Guard::OpenElsewhere);
         let is_allowed = self.session.goal != Goal::Recover || self.pass_guards_or_wait(&ended, announced);
-        if is_allowed && self.take_slot_or_wait() {
+        if is_allowed && let Some(program) = found.missing_program {
+            self.wait_for_program(program, program_wait);
+        } else if is_allowed && self.take_slot_or_wait() {
             self.launch(found);
         }
     }
@@ -110,9 +119,11 @@ impl Step<'_> {
                     self.act(Effect::Clear);
                 }
             }
-            Phase::Over(Aftermath { stage: Stage::Stuck { tried_at }, at, doubt, .. }) => {
-                if self.elapsed(tried_at, retry_pause(at, tried_at)) {
-                    let is_clear = doubt.is_some_and(|doubt| doubt.reason == Reason::OpenElsewhere);
+            Phase::Over(Aftermath { stage: Stage::Stuck { tried_at }, at, doubt, program_wait, .. }) => {
+                let since = program_wait.as_ref().map_or(at, |wait| wait.since);
+                if self.elapsed(tried_at, retry_pause(since, tried_at)) {
+                    let is_clear = program_wait.is_some()
+                        || doubt.is_some_and(|doubt| doubt.reason == Reason::OpenElsewhere);
                     self.enter(if is_clear { Stage::Inspecting } else { Stage::Clearing });
                 }
             }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, Loose, ProcessId, PromptBox, Reason, RequestId, Restraint, Retry,
-    RunNumber, Source, Watch, Wedge, WriteId,
+    Action, Ask, Cause, Evidence, Guard, Loose, ProcessId, ProgramWait, PromptBox, Reason, RequestId,
+    Restraint, Retry, RunNumber, Source, Watch, Wedge, WriteId,
 };
 
 /// One launch. All evidence lives here, so a new run starts with none.
@@ -78,6 +78,9 @@ pub struct Run {
     /// A person has the vendor's own interface open, and what they type there is out of sight.
     #[serde(default)]
     pub has_client: bool,
+    /// A person has its terminal before them.
+    #[serde(default)]
+    pub is_viewed: bool,
     #[serde(default)]
     pub knows_repeats: bool,
     /// The agent can't load a conversation, so no later run could go on with it.
@@ -162,6 +165,8 @@ pub struct Aftermath {
     /// It was only watched, so its tools were left alone. They are ended before another run starts.
     #[serde(default)]
     pub has_leftovers: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program_wait: Option<ProgramWait>,
 }
 
 /// The way from the end of one run to the start of the next.
@@ -197,6 +202,7 @@ impl Aftermath {
             superseded: false,
             admitted: false,
             has_leftovers: false,
+            program_wait: None,
         }
     }
 }
@@ -238,6 +244,7 @@ impl Run {
             had_draft: false,
             typed_at: None,
             has_client: false,
+            is_viewed: false,
             knows_repeats: false,
             is_last: false,
             unreadable_frames: 0,

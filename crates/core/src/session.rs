@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Health, Lane, Limit, Marking, Message,
     MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung,
-    Sender, SessionId, Stage, State, Status, Task, Tracking, TurnEnd, Usage,
+    Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -72,6 +72,8 @@ pub struct Session {
     pub rung: Option<Rung>,
     #[serde(default)]
     pub prompting: Prompting,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall: Option<Stall>,
     #[serde(default)]
     pub limit: Option<Limit>,
     /// When the provider last showed that a limit was over.
@@ -182,6 +184,7 @@ impl Session {
             resumed_at: Vec::new(),
             rung: None,
             prompting: Prompting::default(),
+            stall: None,
             limit: None,
             served_at: None,
             allowance: Allowance::default(),

@@ -79,6 +79,7 @@ words! {
         SeveralConversations = "several_conversations",
         RecordsLost = "records_lost",
         LaunchFailed = "launch_failed",
+        ProgramMissing = "program_missing",
         RetryCap = "retry_cap",
         DirectoryGone = "directory_gone",
         TranscriptGone = "transcript_gone",

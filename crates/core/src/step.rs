@@ -62,6 +62,7 @@ pub fn decide(
         now,
         has_probed: false,
         was_away: false,
+        person_acted: false,
         depends_on_peers: false,
         events: Vec::new(),
         used: Vec::new(),
@@ -86,6 +87,10 @@ pub fn decide(
         }
     }
     step.advance();
+    if step.person_acted {
+        step.dismiss_failures();
+    }
+    step.review_ownership();
     Ok(step.finish(session))
 }
 
@@ -99,6 +104,8 @@ pub(crate) struct Step<'a> {
     pub has_probed: bool,
     /// This is a new daemon's first step.
     pub was_away: bool,
+    /// A person has prompted, interrupted, marked, stopped or resumed the session.
+    pub person_acted: bool,
     pub used: Vec<(Timestamp, Usage)>,
     depends_on_peers: bool,
     events: Vec<(RunNumber, Event)>,

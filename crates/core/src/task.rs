@@ -17,6 +17,9 @@ pub struct Marking {
     /// When the agent first gave it this value, if it has only said so again.
     #[serde(default)]
     pub repeats: Option<Timestamp>,
+    /// A message has come since, and its turn is looked after like any other.
+    #[serde(default)]
+    pub is_overtaken: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +30,19 @@ pub(crate) enum MarkedBy {
     Forge,
 }
 
+impl Marking {
+    /// A person who parks a task after writing a prompt has had the last word.
+    fn outranks_prompt(&self, written_at: Timestamp) -> bool {
+        self.by_person && self.at > written_at
+    }
+}
+
 impl Session {
+    /// It gets none of dogwatch's own prompts.
+    pub(crate) fn is_parked(&self) -> bool {
+        self.task != Task::InProgress && !self.marking.as_ref().is_some_and(|marking| marking.is_overtaken)
+    }
+
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
         let waits =
@@ -62,14 +77,24 @@ impl Step<'_> {
         let same = self.session.marking.take().filter(|last| task == self.session.task && !last.by_person);
         let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
         self.session.task = task;
-        self.session.marking =
-            Some(Marking { note, at: self.now, by_person: by == MarkedBy::Person, repeats });
+        self.session.marking = Some(Marking {
+            note,
+            at: self.now,
+            by_person: by == MarkedBy::Person,
+            repeats,
+            is_overtaken: false,
+        });
         (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
     }
 
-    /// A person who parks a task after writing a prompt has had the last word.
+    pub(crate) fn overtake_mark(&mut self, written_at: Timestamp) {
+        if let Some(marking) = &mut self.session.marking {
+            marking.is_overtaken = !marking.outranks_prompt(written_at);
+        }
+    }
+
     pub(crate) fn reopen_task(&mut self, written_at: Timestamp) {
-        let stands = |marking: &Marking| marking.by_person && marking.at > written_at;
+        let stands = |marking: &Marking| marking.outranks_prompt(written_at);
         if self.session.task != Task::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
             self.mark(Task::InProgress, None, MarkedBy::Person);
         }

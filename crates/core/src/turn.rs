@@ -30,6 +30,7 @@ impl Step<'_> {
                 self.withdraw_own_prompt("a person went on first");
                 self.reopen_task(at);
                 self.note_persons_prompt(at);
+                self.person_acted = true;
             }
             Saved::Reply(text) => {
                 self.note_served();
@@ -51,8 +52,11 @@ impl Step<'_> {
                 prompting.withdrawn_used_tools = matches!(dropped, Some((_, true)));
                 prompting.withdrawn = dropped.map(|(text, _)| text);
             }
-            Saved::CalledOff => self.withdraw_own_prompt("a person cancelled the continuation"),
-            Saved::Unreadable => self.mark_ambiguous(),
+            Saved::CalledOff => {
+                self.withdraw_own_prompt("a person cancelled the continuation");
+                self.person_acted = true;
+            }
+            Saved::Unreadable => self.note_unreadable_history(),
             Saved::TakenUp => self.note_stranger(),
             Saved::Lost(id) => self.note_lost(&id),
         }
@@ -97,6 +101,7 @@ impl Step<'_> {
         let prompting = &mut self.session.prompting;
         (prompting.unfinished, prompting.mark_in_reply, prompting.withdrawn) = (None, None, None);
         self.note_progress();
+        self.end_stall();
     }
 
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
@@ -128,6 +133,7 @@ impl Step<'_> {
         self.restore_health(WEDGES);
         let session = &mut self.session;
         (session.rung, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
+        session.marking.iter_mut().for_each(|marking| marking.is_overtaken = false);
         self.take_mark_from_reply();
     }
 

@@ -175,6 +175,12 @@ impl Step<'_> {
             },
             (Stage::AwaitingSlot, Goal::Relaunch | Goal::Wake, _) => State::Asleep.because(Reason::PoolFull),
             (_, _, Some(doubt)) => State::Detecting.because(doubt.reason),
+            (_, Goal::Wake, None) if after.program_wait.is_some() => {
+                State::Asleep.because(Reason::ProgramMissing)
+            }
+            (_, Goal::Recover, None) if after.program_wait.is_some() => {
+                State::Dead.because(Reason::ProgramMissing)
+            }
             (_, Goal::Relaunch | Goal::Wake, None) => State::Starting.plain(),
             (_, Goal::Recover, None) => State::Dead.because(after.cause.reason),
         }

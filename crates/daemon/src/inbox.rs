@@ -1,7 +1,9 @@
 //! All that waits for a person.
 
 use dogwatch_api as api;
-use dogwatch_core::{Incident, IncidentKind, Letter, MessageStatus, Policy, Session, State, as_typed};
+use dogwatch_core::{
+    Incident, IncidentKind, Letter, Message, MessageStatus, Policy, Session, State, as_typed,
+};
 use dogwatch_store::Notification;
 
 use crate::config::Config;
@@ -32,6 +34,7 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
         }
     });
     let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, next()));
+    let stalled = session.stall_report().map(|it| item("stalled", &it.detail, it.since, it.way_out));
     let parked = session.calls_for_person().map(|marking| {
         item(
             session.task.as_str(),
@@ -50,7 +53,12 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             ..item(message.status.as_str(), &message.text, message.changed_at, next)
         }
     });
-    about_state.into_iter().chain(unfinished).chain(parked).chain(calls).chain(unconfirmed).collect()
+    let unanswered = session.unanswered().map(|message| api::InboxItem {
+        message: Some(message.id.to_string()),
+        ..item("unanswered", &message.text, message.changed_at, after_failure(&name, message))
+    });
+    let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
+    of_work.chain(unconfirmed).chain(unanswered).collect()
 }
 
 /// What a person is to do about an incident, if anything.
@@ -58,6 +66,13 @@ pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<
     use IncidentKind::*;
     let name = as_typed(&session.name);
     match kind {
+        Stuck if let Some(stall) = session.stall_report() => Some(stall.way_out),
+        Stuck
+            if !session.state_needs_person()
+                && let Some(failed) = session.unanswered().last() =>
+        {
+            Some(after_failure(&name, failed))
+        }
         Stuck if !session.state_needs_person() && !session.tracking.calls.is_empty() => {
             session.way_on_from_call()
         }
@@ -67,6 +82,11 @@ pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<
         Unconfirmed => Some(format!("see if it arrived with `dogwatch logs {name}`")),
         Finished | Note | Unreachable => None,
     }
+}
+
+fn after_failure(name: &str, Message { id, detail, .. }: &Message) -> String {
+    let why = detail.as_deref().unwrap_or("its turn failed");
+    format!("{why}; send it again with `dogwatch send {name}`, or dismiss it with `dogwatch unsend {id}`")
 }
 
 fn after_parking(name: &str) -> String {

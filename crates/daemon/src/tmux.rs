@@ -37,6 +37,7 @@ pub struct Picture {
     pub device: PathBuf,
     /// A person who has the pane before them has just pressed a key.
     pub is_typed_in: bool,
+    pub is_viewed: bool,
     /// Column and row.
     pub cursor: (usize, usize),
     /// The program in the foreground.
@@ -196,6 +197,7 @@ fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
         device: device.into(),
         is_typed_in: last_key
             .is_some_and(|at| (Timestamp::now().as_second() - at).abs() <= STILL_TYPING_SECONDS),
+        is_viewed: last_key.is_some(),
         cursor: (column.parse().ok()?, row.parse().ok()?),
         command,
     }))

@@ -88,6 +88,9 @@ pub struct Screen {
     pub seq: u64,
     /// A key was pressed so recently that the screen may not show it yet.
     pub typing: bool,
+    /// A viewer is attached.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_viewed: bool,
     /// The agent has turned bracketed paste on.
     pub takes_paste: bool,
     pub rows: Vec<Row>,

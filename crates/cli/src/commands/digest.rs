@@ -65,7 +65,11 @@ fn entry(entry: &Digest) -> String {
     let acts =
         entry.acts[earlier..].iter().map(|act| brief(&format!("{}  {}", clock(act.at), act.summary), width));
     let acts = (earlier > 0).then(|| format!("… {earlier} earlier")).into_iter().chain(acts);
-    let why = session.detail.as_ref().filter(|_| session.state != "stopped").or(session.task_note.as_ref());
+    let why = session
+        .detail
+        .as_ref()
+        .filter(|_| session.needs_person || session.state != "stopped")
+        .or(session.task_note.as_ref());
     let rows = [
         (
             "host",

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage, StateQuery};
-use dogwatch_core::{State, as_typed, split_address};
+use dogwatch_core::{State, WorkOwner, as_typed, split_address};
 
 use super::follow::alongside;
 use crate::arguments::{One, Send};
@@ -66,7 +66,8 @@ pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
     let (name, mut told) = (connection.session_id(name).await?, None);
     loop {
         let why = connection.persist(async |client| client.why(&name).await).await?;
-        let is_stuck = ["needs_input", "dead", "asleep"].contains(&why.session.state.as_str());
+        let is_stuck = ["needs_input", "dead", "asleep"].contains(&why.session.state.as_str())
+            || why.session.owner.as_deref() == Some(WorkOwner::Person.as_str());
         let news = (is_stuck && why.session.needs_person).then(|| render::sentence(&why.session));
         if let Some(sentence) = news.as_ref().filter(|_| news != told) {
             warn(&format!("{sentence}; next: {}", why.next));

@@ -60,6 +60,7 @@ pub fn resumable() -> Inspection {
     Inspection {
         directory_exists: true,
         resumable: true,
+        missing_program: None,
         pane_objection: None,
         occupancy: Occupancy::default(),
     }
@@ -119,6 +120,7 @@ impl Bench {
     }
 
     pub fn step(&mut self, inputs: Vec<Input>) -> Result<(), Refusal> {
+        let is_timer = inputs.is_empty();
         let decision = decide(&self.session, inputs, &self.policy, &self.host, self.now)?;
         // Every state passes through its stored form, as it would at a restart.
         let stored: Session =
@@ -128,11 +130,12 @@ impl Bench {
         (self.wake_at, self.depends_on_peers) = (decision.wake_at, decision.depends_on_peers);
         self.events.extend(decision.events.into_iter().map(|(_, event)| event));
         self.tell_of_incidents();
-        // The look before each delivery finds nothing wrong. Other probes are the tests' to answer.
+        // The looks before a delivery and for a late receipt find nothing wrong. Others are the tests' to answer.
         let session = &self.session;
-        let is_routine = decision.effects == [Effect::Probe]
-            && session.status.state == State::Idle
-            && session.next_message().is_some();
+        let is_ready = session.status.state == State::Idle && session.next_message().is_some();
+        let is_late =
+            is_timer && self.signs.is_none() && session.messages_with(MessageStatus::Sent).next().is_some();
+        let is_routine = decision.effects == [Effect::Probe] && (is_ready || is_late);
         self.effects.extend(decision.effects);
         for message in decision.messages {
             self.ledger.retain(|old| old.id != message.id);

@@ -50,18 +50,31 @@ fn siblings_in_one_directory_are_all_resumed() {
 }
 
 #[test]
-fn a_session_started_in_its_directory_after_its_death_supersedes_it_for_good() {
-    let mut pack = Pack::working(2);
+fn a_newcomer_in_its_directory_supersedes_it_for_good_only_if_that_lasts() {
+    for (stay, run, told) in [(seconds(5), 2, vec![]), (minutes(10) + seconds(1), 1, vec!["has stalled"])] {
+        let mut pack = Pack::of([Bench::working(), Bench::idle()]);
+        pack.with(0, |bench| bench.see([killed()]));
+        pack.with(1, |bench| bench.session.created_at = bench.now + seconds(1));
+        tidy_up(&mut pack);
+        assert_eq!(pack.plan(), ["0 false superseded"]);
+        pack.pass(stay);
+        pack.with(1, |bench| bench.command(Command::Stop).unwrap());
+        tidy_up(&mut pack);
+        tidy_up(&mut pack);
+        assert_eq!((pack.0[0].run(), &pack.0[0].told), (run, &told));
+    }
+}
+
+#[test]
+fn a_plain_command_is_no_agents_successor() {
+    let mut pack = Pack::of([Bench::working(), Bench::idle()]);
     pack.with(0, |bench| bench.see([killed()]));
-    pack.with(1, |bench| bench.session.created_at = bench.now + seconds(1));
+    pack.with(1, |bench| {
+        bench.session.created_at = bench.now + seconds(1);
+        bench.see([Fact::Plain]);
+    });
     tidy_up(&mut pack);
-    pack.with(1, |bench| bench.command(Command::Stop).unwrap());
-    tidy_up(&mut pack);
-    pack.with(0, Bench::tick);
-    assert_eq!(
-        (pack.0[0].skips(), pack.plan()),
-        (vec![Guard::Superseded], vec!["0 false superseded".to_owned()])
-    );
+    assert_eq!((pack.0[0].run(), pack.0[0].skips()), (2, vec![]));
 }
 
 #[test]

@@ -70,8 +70,7 @@ impl Seat {
         let (session, tally) = (&self.session, &self.tally);
         let is_held = tally.is_auto_off && session.prompting.held == Some(Guard::AutoOff);
         let may_stay = |message: &Message| {
-            message.status == MessageStatus::Unconfirmed
-                || (is_held && (message.sender.is_dogwatch() || message.carried_over))
+            !message.is_on_its_way() || (is_held && (message.sender.is_dogwatch() || message.carried_over))
         };
         let ledger = self.receipts.messages.values().map(|tracked| &tracked.message);
         let is_unconfirmed = ledger.clone().any(|message| message.status == MessageStatus::Unconfirmed);

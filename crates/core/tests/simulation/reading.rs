@@ -77,6 +77,7 @@ impl Night {
         }
         let resumable = !seat.transcript.lines.is_empty();
         Ok(Inspection {
+            missing_program: None,
             pane_objection: None,
             directory_exists: true,
             resumable,

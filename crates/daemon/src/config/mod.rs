@@ -75,6 +75,8 @@ pub struct Watch {
     tool_wedge_after: SpanOrNever,
     /// How long a session may be `detecting` before a person is asked.
     detect_deadline: Span,
+    /// How long owed work may stand still, with nothing on it, before a person is called.
+    stall_after: Span,
     /// How long a session may be idle before it is put to sleep.
     sleep_after: SpanOrNever,
     /// Whether sessions that were started outside dogwatch are looked for.
@@ -147,6 +149,7 @@ impl Default for Watch {
             wedge_after: SpanOrNever(Some(policy.wedge_after)),
             tool_wedge_after: SpanOrNever(Some(policy.tool_wedge_after)),
             detect_deadline: Span(policy.detect_deadline),
+            stall_after: Span(policy.stall_after),
             sleep_after: SpanOrNever(policy.sleep_after),
             discover: true,
             keep_awake: true,
@@ -190,6 +193,7 @@ impl Config {
             wedge_after: watch.wedge_after.0.unwrap_or(LONGEST_DURATION),
             tool_wedge_after: watch.tool_wedge_after.0.unwrap_or(LONGEST_DURATION),
             detect_deadline: watch.detect_deadline.0,
+            stall_after: watch.stall_after.0,
             sleep_after: watch.sleep_after.0,
             resume: recovery.resume.into(),
             resume_found: recovery.resume_found.into(),

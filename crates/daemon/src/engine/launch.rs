@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
-use dogwatch_core::{Fact, Mode, Origin, Session};
+use dogwatch_core::{Fact, MissingProgram, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
 use dogwatch_os::child::{find_program, is_program};
 use dogwatch_os::own_program;
@@ -55,6 +55,11 @@ pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> 
     found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{way_out}")))
 }
 
+fn program_of(driver: &dyn Driver, manifest: &Manifest) -> io::Result<PathBuf> {
+    let as_found = || manifest.found_program.clone().filter(|program| is_program(program));
+    agent_program(driver, &manifest.setup).or_else(|error| as_found().ok_or(error))
+}
+
 fn start_of(session: &Session) -> Start<'_> {
     match (&session.conversation, &session.forks) {
         (Some(conversation), _) if session.run.resumes => Start::Resume(conversation),
@@ -98,8 +103,7 @@ pub fn plan(
     let setup = &manifest.setup;
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
-    let as_found = || manifest.found_program.clone().filter(|program| is_program(program));
-    let program = agent_program(driver, setup).or_else(|error| as_found().ok_or(error))?;
+    let program = program_of(driver, manifest)?;
     let is_given = is_given_mcp(session, config) && driver.abilities(setup.mode).takes_mcp;
     let mcp = is_given.then(|| mcp_server(session, paths)).transpose()?;
     let folder = &run_folder.agent_folder();
@@ -131,6 +135,18 @@ pub fn plan(
 }
 
 impl Supervised {
+    pub fn missing_program(&self) -> Option<MissingProgram> {
+        let manifest = self.manifest.as_ref()?;
+        let is_looked_up = match self.driver.program() {
+            Program::BuiltIn => false,
+            Program::Installed { .. } => true,
+            Program::FirstArgument => manifest.setup.args.first().is_some_and(|name| !name.contains('/')),
+        };
+        let of_agent = program_of(self.driver, manifest).err().map(|error| (error, is_looked_up));
+        let (error, is_looked_up) = of_agent.or_else(|| Some((holder_program().err()?, false)))?;
+        Some(MissingProgram { detail: error.to_string(), is_looked_up })
+    }
+
     /// The launch file is written last, so a run that has one is ready.
     pub fn prepare_run(&self, paths: &Paths, config: &Config, store: &Reader) -> io::Result<()> {
         let folder = self.run_folder();

@@ -111,5 +111,12 @@ fn longest_pause(session: &Session) -> Option<Duration> {
 fn screen_of(picture: &Picture, agent: &ProcessId) -> Screen {
     let is_its = is_in_front(agent);
     let rows = if is_its { picture.rows.clone() } else { Vec::new() };
-    Screen { token: picture.token(), seq: u64::MAX, typing: picture.is_typed_in, takes_paste: is_its, rows }
+    Screen {
+        token: picture.token(),
+        seq: u64::MAX,
+        typing: picture.is_typed_in,
+        is_viewed: picture.is_viewed,
+        takes_paste: is_its,
+        rows,
+    }
 }

@@ -126,6 +126,7 @@ impl Supervised {
         Ok(Inspection {
             directory_exists,
             resumable: resumable.unwrap_or(false),
+            missing_program: self.missing_program(),
             pane_objection,
             occupancy: self.occupancy(),
         })

@@ -137,6 +137,7 @@ impl Supervised {
         let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
         facts.extend(standing);
+        facts.extend(view.screen.map(|screen| (Fact::Viewed(screen.is_viewed), now)));
         if is_loose && self.session.pane.is_none() {
             facts.push((Fact::PromptBox(PromptBox::Covered), now));
         } else if !is_loose && self.driver.relay().is_some() {

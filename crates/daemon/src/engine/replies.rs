@@ -85,8 +85,8 @@ impl Engine {
         ask.chain.pop();
         let reply =
             Relayed { text, key: Some(key), sender: Sender::Team(team), chain: ask.chain, postmark: None };
-        match self.command(caller, Command::Relay(reply)) {
-            Err(unsaved @ Problem::Unavailable(_)) => return Err(unsaved),
+        match self.command(caller, Command::Reply(reply)) {
+            Err(passing @ (Problem::Unavailable(_) | Problem::Busy(_))) => return Err(passing),
             Err(refusal) => self.notice(format!("the reply to {} was not delivered: {refusal}", ask.id)),
             Ok(()) => {}
         }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
-use dogwatch_core::{Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Task, Usage};
+use dogwatch_core::{
+    Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Task, Usage, WorkOwner,
+};
 use dogwatch_store::StoredEvent;
 
 use super::Api;
@@ -42,6 +44,8 @@ impl Api {
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
+            owed_work: session.owed_work().map(|work| work.to_string()),
+            owner: session.work_owner().map(|owner| owner.to_string()),
             attention: session.attention().to_string(),
             answerable: session.pending_request().is_some_and(|it| it.ask.answerable)
                 && !session.is_only_watched(),
@@ -185,6 +189,14 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     rows.extend(
         run.watch.as_ref().map(|watch| row("progress", "last seen".to_owned(), Some(watch.moved_at))),
     );
+    if let Some((work, owner)) = session.owed_work().zip(session.work_owner()) {
+        let owner = match owner {
+            WorkOwner::Agent => "the agent is on it",
+            WorkOwner::Dogwatch => "dogwatch acts next",
+            WorkOwner::Person => "a person has been called",
+        };
+        rows.push(row("owed", format!("a {work}; {owner}"), session.stall.map(|stall| stall.since)));
+    }
     let limit = session.limit.as_ref();
     rows.extend(
         limit.map(|limit| row("provider", format!("refused: {}", limit.cause.detail), Some(limit.hit_at))),

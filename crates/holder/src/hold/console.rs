@@ -72,6 +72,10 @@ impl Console {
         self.last_key
     }
 
+    pub fn is_viewed(&self) -> bool {
+        self.viewers.iter().any(Viewer::is_watching)
+    }
+
     /// Until when the screen counts as half drawn.
     pub fn drawing_until(&self) -> Option<Instant> {
         self.update_began.map(|began| began + UPDATE_PATIENCE)

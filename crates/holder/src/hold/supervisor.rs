@@ -20,8 +20,8 @@ pub struct Supervisor {
 
 #[derive(Default)]
 struct Watch {
-    /// The token and `typing` of the last screen. The token covers its rows.
-    sent: Option<(u64, bool)>,
+    /// The token, `typing` and `is_viewed` of the last screen. The token covers its rows.
+    sent: Option<(u64, bool, bool)>,
     quiet_at: Option<Instant>,
     latest: Option<Instant>,
 }
@@ -65,7 +65,7 @@ impl Supervisor {
     /// `typing_until` is when this screen's `typing` lapses, if it is set.
     pub fn offer(&mut self, screen: &Screen, typing_until: Option<Instant>) {
         let Some(watch) = &mut self.watch else { return };
-        let sent = Some((screen.token, screen.typing));
+        let sent = Some((screen.token, screen.typing, screen.is_viewed));
         if watch.sent != sent {
             self.link.send(&FromHolder::Screen(screen.clone()));
             self.link.flush();

@@ -4,6 +4,7 @@ mod failures;
 mod incidents;
 mod kinds;
 mod server;
+mod stalls;
 
 use serde_json::{Value, json};
 

@@ -47,6 +47,8 @@ pub struct Holder {
     happenings: u64,
     /// The screen or its token may have changed in this turn.
     changed: bool,
+    /// As supervisors are told.
+    is_viewed: bool,
 }
 
 impl Holder {
@@ -71,6 +73,7 @@ impl Holder {
             written: WrittenIds::default(),
             happenings: 0,
             changed: false,
+            is_viewed: false,
         }
     }
 

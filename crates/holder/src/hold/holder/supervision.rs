@@ -30,7 +30,9 @@ impl Holder {
 
     pub(super) fn tell_supervisors(&mut self) {
         let now = Instant::now();
-        let changed = mem::take(&mut self.changed);
+        let is_viewed = self.console().is_some_and(Console::is_viewed);
+        let changed =
+            mem::take(&mut self.changed) | (mem::replace(&mut self.is_viewed, is_viewed) != is_viewed);
         let mut supervisors = mem::take(&mut self.supervisors);
         let mut screen = None;
         for supervisor in &mut supervisors {
@@ -93,6 +95,13 @@ impl Holder {
         let mut hasher = DefaultHasher::new();
         (self.happenings, takes_paste, &rows).hash(&mut hasher);
         let typing = self.typing_until(now).is_some();
-        Screen { token: hasher.finish(), seq: self.spool.last_seq(), typing, takes_paste, rows }
+        Screen {
+            token: hasher.finish(),
+            seq: self.spool.last_seq(),
+            typing,
+            is_viewed: self.is_viewed,
+            takes_paste,
+            rows,
+        }
     }
 }

@@ -1,0 +1,183 @@
+//! Work that is owed always has an owner: the agent, a timed act of ours, or a person.
+//!
+//! Only the first two have to be recognised. Whatever else leaves work standing is a stall, and calls a person.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::step::Step;
+use crate::words::words;
+use crate::{Event, Goal, Guard, Message, Phase, Reason, Sender, Session, Stage, State, Task, Turn};
+
+/// A session that is left down isn't about to move, so it waits no longer than this.
+const WHILE_DOWN: Duration = Duration::from_secs(10);
+/// A person who is attached can see the hold, but may have walked away.
+const TIMES_WHILE_ATTACHED: u32 = 5;
+/// A timer that is set to `never` is no act.
+const LONGEST_TIMER: Duration = Duration::from_hours(1);
+
+words! {
+    OwedWork {
+        /// One that has yet to be answered.
+        Message = "message",
+        /// One that is open, or was cut and is to be taken up.
+        Turn = "turn",
+        /// An unfinished `--until-done`.
+        Task = "task",
+        /// One that is due, and can't be launched.
+        Resume = "resume",
+    }
+}
+
+words! {
+    WorkOwner {
+        Agent = "agent",
+        /// It has a next act with a time, if only to call a person.
+        Dogwatch = "dogwatch",
+        Person = "person",
+    }
+}
+
+/// Work is owed, and neither the agent nor a timed act is on it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stall {
+    pub since: Timestamp,
+    /// `None` while a person is attached.
+    unattended_since: Option<Timestamp>,
+    is_reported: bool,
+}
+
+impl Session {
+    pub fn owed_work(&self) -> Option<OwedWork> {
+        // Whoever ends a session, or runs one that is only watched, has the say over its turn and its task.
+        let is_ended = matches!(self.goal, Goal::Rest(reason) if reason != Reason::RecordsLost);
+        let is_ours = !is_ended && !self.is_only_watched();
+        let takes_up_turn = |message: &Message| {
+            message.is_on_its_way() && matches!(message.sender, Sender::Reorientation | Sender::Continuation)
+        };
+        if self.open_messages() > 0 {
+            Some(OwedWork::Message)
+        } else if !is_ours {
+            None
+        } else if matches!(self.turn, Turn::Open { .. }) || self.messages.iter().any(takes_up_turn) {
+            Some(OwedWork::Turn)
+        } else if self.orders.until_done && self.task == Task::InProgress && self.has_history {
+            Some(OwedWork::Task)
+        } else {
+            self.missing_program().map(|_| OwedWork::Resume)
+        }
+    }
+
+    /// `None` if no work is owed.
+    pub fn work_owner(&self) -> Option<WorkOwner> {
+        let work = self.owed_work()?;
+        Some(if self.is_with_person(work) || self.reported_stall().is_some() {
+            WorkOwner::Person
+        } else if self.is_with_agent(work) {
+            WorkOwner::Agent
+        } else {
+            WorkOwner::Dogwatch
+        })
+    }
+
+    /// Those that can still be answered, without dogwatch's own prompts.
+    pub(crate) fn open_messages(&self) -> usize {
+        self.messages.iter().filter(|it| it.is_on_its_way() && !it.sender.is_dogwatch()).count()
+    }
+
+    pub(crate) fn reported_stall(&self) -> Option<&Stall> {
+        self.stall.as_ref().filter(|stall| stall.is_reported)
+    }
+
+    fn is_with_agent(&self, work: OwedWork) -> bool {
+        let is_at_work = match self.status.state {
+            State::Working => true,
+            State::Limited => self.run.retry.is_some(),
+            State::Alive => work != OwedWork::Message,
+            _ => false,
+        };
+        is_at_work && self.run.phase == Phase::Live && !self.run.suspended
+    }
+
+    /// A call about something else, such as a pull request, doesn't tell them that this work stands still.
+    fn is_with_person(&self, work: OwedWork) -> bool {
+        self.state_needs_person()
+            || self.unfinished().is_some()
+            || (work == OwedWork::Task && self.messages.iter().any(Message::needs_person))
+    }
+}
+
+impl Step<'_> {
+    /// The last rule of a step, since it judges what all the others have left.
+    pub(crate) fn review_ownership(&mut self) {
+        let is_owned = self.session.owed_work().is_none_or(|work| {
+            self.session.is_with_agent(work) || self.session.is_with_person(work) || self.has_timed_act()
+        });
+        if is_owned {
+            return self.session.stall = None;
+        }
+        let (now, run) = (self.now, &self.session.run);
+        let is_attended = !run.is_over() && (run.is_viewed || run.has_client);
+        let fresh = Stall { since: now, unattended_since: None, is_reported: false };
+        let mut stall = self.session.stall.unwrap_or(fresh);
+        stall.unattended_since = (!is_attended).then(|| stall.unattended_since.unwrap_or(now));
+        let timeout = match self.session.is_settled() && self.session.is_left_down() {
+            true => self.policy.stall_after.min(WHILE_DOWN),
+            false => self.policy.stall_after,
+        };
+        let is_news = !stall.is_reported
+            && (stall.unattended_since.is_some_and(|since| self.waited(since, timeout))
+                || self.waited(stall.since, timeout.saturating_mul(TIMES_WHILE_ATTACHED)));
+        stall.is_reported |= is_news;
+        self.session.stall = Some(stall);
+        if is_news && let Some(report) = self.session.stall_report() {
+            self.log(Event::Stalled { detail: report.detail });
+        }
+    }
+
+    /// A turn can begin and end within one step, so its progress wouldn't show in the state.
+    pub(crate) fn end_stall(&mut self) {
+        self.session.stall = None;
+    }
+
+    /// Each is bounded: at its time the work moves, a person is called, or it no longer counts here.
+    fn has_timed_act(&mut self) -> bool {
+        let session = &self.session;
+        if session.is_only_watched() || matches!(session.goal, Goal::Rest(_)) {
+            return false;
+        }
+        // `watch_deadline` calls a person.
+        if session.status.state == State::Detecting {
+            return true;
+        }
+        let waits_for_provider = session.awaits_release()
+            || session.prompting.held == Some(Guard::Reserve)
+            || session.holding_limit().is_some_and(|limit| self.now < limit.retry_at);
+        match &session.run.phase {
+            Phase::Live => waits_for_provider || self.has_timer_in_run(),
+            Phase::Ending { .. } => false,
+            Phase::Over(_) if session.goal == Goal::Sleep => waits_for_provider,
+            Phase::Over(ended) => {
+                matches!(
+                    ended.stage,
+                    Stage::Waiting { guard: None | Some(Guard::Deferred) } | Stage::AwaitingSlot
+                )
+            }
+        }
+    }
+
+    fn has_timer_in_run(&mut self) -> bool {
+        let (session, run) = (&self.session, &self.session.run);
+        let is_backing_off = session.prompting.pause_from.is_some() && session.prompting.held.is_none();
+        if run.checked_in.is_none() || is_backing_off || session.is_due_a_nudge() {
+            return true;
+        }
+        // A frozen turn is healed as a wedge.
+        let watch = run.watch.as_ref().filter(|_| session.status.state == State::Working);
+        let healing = watch.map(|watch| (watch.moved_at, session.patience(self.policy).min(LONGEST_TIMER)));
+        let receipt = session.receipt_timer().filter(|_| !run.suspended);
+        healing.into_iter().chain(receipt).any(|(start, span)| !self.waited(start, span))
+    }
+}
