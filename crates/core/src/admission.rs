@@ -116,7 +116,9 @@ impl Session {
     /// A launch that fails points at the program, which may be half installed, so it is given longer.
     pub(crate) fn pause_before_resume(&self, ended: &Aftermath, policy: &Policy) -> Duration {
         const DOUBLINGS: u32 = 3;
-        let is_again = ended.cause.reason == Reason::LaunchFailed && self.attempts > 0;
+        // After a failure in a pane, the next attempt is in a holder.
+        let is_again =
+            ended.cause.reason == Reason::LaunchFailed && self.attempts > 0 && self.run.loose.is_none();
         policy.pause_after(self.attempts.saturating_add(if is_again { DOUBLINGS } else { 0 }))
     }
 

@@ -6,8 +6,8 @@ use crate::{Goal, Message, MessageStatus, Sender, Session};
 impl Session {
     /// While the cause is itself in the inbox, they go with that.
     pub fn unanswered(&self) -> impl Iterator<Item = &Message> {
-        let is_explained =
-            self.prompting.unfinished.is_some() || (self.run.obstacle.is_some() && self.state_needs_person());
+        let has_obstacle = self.run.obstacle.is_some() && !self.is_to_rest();
+        let is_explained = self.prompting.unfinished.is_some() || has_obstacle;
         self.messages_with(MessageStatus::Failed).filter(move |failed| failed.is_unanswered && !is_explained)
     }
 

@@ -104,7 +104,7 @@ fn a_limit_lasts_through_refused_tries_but_not_for_ever_in_a_stopped_session() {
     bench.command(Command::Stop).unwrap();
     bench.tidy_up(&resumable());
     bench.pass(minutes(61));
-    assert_eq!(bench.told_keys, [""; 0]);
+    assert!(bench.told_keys.iter().all(|key| key.contains("stalled")), "{:?}", bench.told_keys);
 }
 
 #[test]

@@ -129,6 +129,7 @@ fn no_nudge_follows_a_persons_interrupt_or_goes_before_a_message_or_background_w
     let mut bench = until_done();
     bench.command(Command::Interrupt).unwrap();
     bench.end_turn(TurnEnd::Interrupted);
+    bench.pass(minutes(60));
     assert_eq!((bench.prompts().len(), bench.wake_at), (1, None));
 
     let mut bench = until_done();
