@@ -143,7 +143,9 @@ impl Step<'_> {
     pub(crate) fn lose_track_of_prompt(&mut self) {
         if self.session.is_being_unwedged() {
             self.session.run.wedge = None;
-            self.leave_unfinished("its turn was wedged, and the interrupt took its prompt back".to_owned());
+            let why = "its turn was wedged, and the interrupt took its prompt back";
+            self.move_messages(Message::is_in_turn, MessageStatus::Failed, Some(why));
+            self.leave_unfinished(why.to_owned());
         }
     }
 

@@ -173,16 +173,16 @@ impl Step<'_> {
         };
         let Some(message) = self.session.messages.iter_mut().find(|message| awaited(message)) else { return };
         let is_again = std::mem::take(&mut message.withdrawn);
-        let (sender, queued_at) = (message.sender.clone(), message.queued_at);
+        let (sender, queued_at, number) = (message.sender.clone(), message.queued_at, message.number);
         self.move_messages(awaited, MessageStatus::Received, None);
         if sender.is_dogwatch() {
             return self.count_own_prompt(&sender, is_again);
         }
         self.withdraw_own_prompt("another message went first");
         if matches!(sender, Sender::Person | Sender::Forge) {
-            self.reopen_task(queued_at);
+            self.reopen_task(queued_at, Some(number));
         }
-        self.overtake_mark(queued_at);
+        self.overtake_mark(queued_at, number);
         if sender == Sender::Person {
             self.note_persons_prompt(self.now);
         }

@@ -135,6 +135,8 @@ impl Step<'_> {
     }
 
     pub(crate) fn wait_out_limit(&mut self) {
+        // It is from before the clock was set back, and would pass for news once the clock had caught up.
+        self.session.served_at.take_if(|at| *at > self.now);
         if self.session.limit.as_ref().is_none_or(|limit| limit.released_at.is_some()) {
             return;
         }

@@ -24,7 +24,7 @@ impl Step<'_> {
             }
             Fact::Uncounted(backlog) => self.session.backlog.extend(backlog),
             Fact::CallsTool => self.mark_ambiguous(),
-            Fact::Gap { records } => self.log(Event::Gap { records }),
+            Fact::Gap { records } => self.note_gap(records),
             Fact::Cleared(result) => self.note_cleared(result),
             Fact::Inspected(result) => self.note_inspected(result),
 
@@ -98,6 +98,11 @@ impl Step<'_> {
         }
     }
 
+    fn note_gap(&mut self, records: u64) {
+        self.log(Event::Gap { records });
+        (self.session.run.has_gap, self.session.run.working_past_turn) = (true, None);
+    }
+
     fn note_stop(&mut self, suspended: bool, frozen: bool) {
         let run = &mut self.session.run;
         if (run.suspended, run.frozen) != (suspended, frozen) {
@@ -142,6 +147,7 @@ impl Step<'_> {
             (Reading::Idle, Reading::Working | Reading::Mixed) => run.unsaved_work = true,
             _ => {}
         }
+        run.has_gap &= activity.is_none() || !matches!(source, Source::Protocol | Source::Status);
         run.typed_at.take_if(|_| run.evidence.reading != Reading::Idle);
         run.working_past_turn.take_if(|_| run.evidence.went_idle().is_some());
         if source != Source::Screen && activity == Some(Activity::Working) && is_news {

@@ -128,6 +128,14 @@ impl Step<'_> {
         }
     }
 
+    /// A power cut can take a prompt out of the history after the model has had it, so it uses up the budget.
+    pub(crate) fn count_prompt_lost_with_host(&mut self) {
+        let sent = self.session.own_prompt().filter(|prompt| prompt.status == MessageStatus::Sent);
+        if sent.is_some_and(|prompt| prompt.sender != Sender::Nudge) && self.session.limit.is_none() {
+            self.session.prompting.continues += 1;
+        }
+    }
+
     pub(crate) fn withdraw_own_prompt(&mut self, why: &str) {
         let queued =
             |message: &Message| message.sender.is_dogwatch() && message.status == MessageStatus::Queued;

@@ -36,6 +36,9 @@ impl Step<'_> {
 
     /// The run's processes are gone and its history has been read to the end.
     pub(crate) fn settle_ledger_of_ended_run(&mut self, ended: &Cause) {
+        if ended.reason == Reason::Rebooted {
+            self.count_prompt_lost_with_host();
+        }
         self.settle_unreceived();
         let is_cut = self.session.lane.as_ref().is_some_and(|lane| lane.cut_after.is_some());
         let resting = is_cut || matches!(self.session.goal, Goal::Rest(_));

@@ -34,6 +34,9 @@ pub struct Run {
     pub unsaved_work: bool,
     /// Since when it has worked on after its turn completed, without going idle.
     pub working_past_turn: Option<Timestamp>,
+    /// Records were lost since its spool last said what it is doing, so it may have gone idle unheard.
+    #[serde(default)]
+    pub has_gap: bool,
     pub prompt_box: PromptBox,
     pub request: Option<Request>,
     pub control: Option<Control>,
@@ -224,6 +227,7 @@ impl Run {
             evidence: Evidence::none(now),
             unsaved_work: false,
             working_past_turn: None,
+            has_gap: false,
             prompt_box: PromptBox::Unseen,
             request: None,
             control: None,

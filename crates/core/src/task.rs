@@ -20,6 +20,9 @@ pub struct Marking {
     /// A message has come since, and its turn is looked after like any other.
     #[serde(default)]
     pub is_overtaken: bool,
+    /// The number of the session's newest message then, which keeps its order when the clock is set back.
+    #[serde(default)]
+    pub after_message: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,8 +35,12 @@ pub(crate) enum MarkedBy {
 
 impl Marking {
     /// A person who parks a task after writing a prompt has had the last word.
-    fn outranks_prompt(&self, written_at: Timestamp) -> bool {
-        self.by_person && self.at > written_at
+    fn outranks_prompt(&self, written_at: Timestamp, message: Option<u64>, now: Timestamp) -> bool {
+        let is_later = match self.after_message.zip(message) {
+            Some((newest, number)) => number <= newest,
+            None => written_at < self.at && self.at <= now,
+        };
+        self.by_person && is_later
     }
 }
 
@@ -83,18 +90,19 @@ impl Step<'_> {
             by_person: by == MarkedBy::Person,
             repeats,
             is_overtaken: false,
+            after_message: Some(self.session.counters.messages),
         });
         (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
     }
 
-    pub(crate) fn overtake_mark(&mut self, written_at: Timestamp) {
+    pub(crate) fn overtake_mark(&mut self, written_at: Timestamp, message: u64) {
         if let Some(marking) = &mut self.session.marking {
-            marking.is_overtaken = !marking.outranks_prompt(written_at);
+            marking.is_overtaken = !marking.outranks_prompt(written_at, Some(message), self.now);
         }
     }
 
-    pub(crate) fn reopen_task(&mut self, written_at: Timestamp) {
-        let stands = |marking: &Marking| marking.outranks_prompt(written_at);
+    pub(crate) fn reopen_task(&mut self, written_at: Timestamp, message: Option<u64>) {
+        let stands = |marking: &Marking| marking.outranks_prompt(written_at, message, self.now);
         if self.session.task != Task::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
             self.mark(Task::InProgress, None, MarkedBy::Person);
         }

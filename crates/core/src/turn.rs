@@ -28,7 +28,7 @@ impl Step<'_> {
                 self.mark_ambiguous();
                 self.session.run.has_bare_prompt = true;
                 self.withdraw_own_prompt("a person went on first");
-                self.reopen_task(at);
+                self.reopen_task(at, None);
                 self.note_persons_prompt(at);
                 self.person_acted = true;
             }
@@ -107,7 +107,7 @@ impl Step<'_> {
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
         let run = &mut self.session.run;
         let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
-        let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none();
+        let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none() && !run.has_gap;
         run.working_past_turn = works_on.then_some(at);
         let is_unasked = end == TurnEnd::Interrupted && !run.interrupted;
         (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
@@ -178,6 +178,7 @@ impl Step<'_> {
             self.follow_up_interrupt(true);
         } else if let Turn::Open { moved_at, .. } = self.session.turn
             && !self.session.run.suspended
+            && !self.may_have_handed_prompt_back()
             && self.waited_since_both(idle_since, moved_at, TO_SAVE)
         {
             self.close_withdrawn_turn();
@@ -191,6 +192,12 @@ impl Step<'_> {
             self.session.run.interrupted &= self.session.in_flight().is_some();
         }
         self.give_up_on_receipt(idle_since);
+    }
+
+    /// Only its screen can tell. Text in the box is known as ours only while the message is open.
+    fn may_have_handed_prompt_back(&self) -> bool {
+        let run = &self.session.run;
+        run.interrupted && run.prompt_box == PromptBox::Unseen && !run.is_driven_by_protocol()
     }
 
     /// An interrupt before the model's first byte leaves no mark in the history.

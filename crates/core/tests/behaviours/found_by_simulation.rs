@@ -140,3 +140,85 @@ fn an_agent_without_a_holder_is_left_to_work_on_a_prompt_whose_record_is_unreada
     bench.see([orphaned()]);
     assert_eq!(bench.count(&Effect::Clear), 0);
 }
+
+/// Up to the interrupt that is to heal a turn whose model has sent nothing.
+fn interrupted_for_a_wedge() -> Bench {
+    let mut bench = Bench::working();
+    bench.signs = Some(silence);
+    while !bench.session.run.interrupted {
+        bench.pass(seconds(1));
+    }
+    bench.see([Fact::Wrote(WriteId(bench.session.counters.writes))]);
+    bench
+}
+
+#[test]
+fn a_prompt_that_is_handed_back_while_the_screen_is_unreadable_goes_out_again() {
+    let mut bench = interrupted_for_a_wedge();
+    bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Unseen)]);
+    bench.pass(seconds(30));
+    bench.see([Fact::PromptBox(PromptBox::Returned)]);
+    bench.see([Fact::Wrote(WriteId(bench.session.counters.writes)), Fact::PromptBox(PromptBox::Clear)]);
+    assert_eq!((bench.statuses(), bench.prompts().len()), (vec!["sent"], 2));
+}
+
+#[test]
+fn a_prompt_that_our_own_interrupt_loses_has_failed_and_was_not_cancelled() {
+    let mut bench = interrupted_for_a_wedge();
+    bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Draft)]);
+    bench.pass(seconds(30));
+    assert_eq!((bench.statuses(), bench.session.needs_person()), (vec!["failed"], true));
+}
+
+#[test]
+fn a_continuation_that_a_power_cut_may_have_lost_counts_against_the_budget() {
+    let mut bench = Bench::working();
+    bench.policy.max_continues = 1;
+    bench.fail_turn(Fault::Passing, None);
+    bench.pass(seconds(10));
+    bench.see([Fact::Probed(Probe { agent: Presence::Rebooted, ..alive() })]);
+    bench.tidy_up(&resumable());
+    bench.come_back();
+    assert_eq!(bench.senders(), [Sender::Person, Sender::Continuation]);
+    assert_eq!(bench.skips(), [Guard::ContinueCap]);
+}
+
+#[test]
+fn a_finished_turn_is_not_cut_because_the_report_of_going_idle_was_lost() {
+    let (gap, end) = (Fact::Gap { records: 1 }, Fact::Saved(Saved::End(TurnEnd::Completed)));
+    for facts in [[gap.clone(), end.clone()], [end, gap]] {
+        let mut bench = Bench::working();
+        bench.see(facts);
+        bench.now += minutes(30);
+        bench.crash();
+        assert_eq!(bench.statuses(), ["answered"]);
+    }
+}
+
+#[test]
+fn an_answer_from_before_the_clock_was_set_back_opens_no_account_once_the_clock_has_caught_up() {
+    let mut pack = Pack::working(3);
+    pack.with(2, |bench| {
+        bench.session.served_at = Some(bench.now + minutes(61));
+        bench.finish_turn("done");
+    });
+    for place in [0, 1] {
+        pack.with(place, |bench| bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60))));
+    }
+    pack.pass(minutes(60) + seconds(1));
+    pack.with(0, Bench::take_prompt);
+    pack.pass(minutes(2));
+    pack.with(1, Bench::tick);
+    assert_eq!(pack.map(|bench| bench.prompts().len()), [2, 1, 1]);
+}
+
+#[test]
+fn a_message_reopens_a_task_that_was_parked_before_the_clock_was_set_back() {
+    let mut bench = Bench::idle();
+    bench.mark(Task::Done, Sender::Person);
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.send("more");
+    bench.take_prompt();
+    assert_eq!(bench.session.task, Task::InProgress);
+}
