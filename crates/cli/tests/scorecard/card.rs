@@ -5,9 +5,9 @@ use std::fmt;
 
 use crate::faults::Fault;
 use crate::judge::{Finding, Kind};
-use crate::record::Record;
+use crate::record::{Record, Submission};
 
-const ROWS: [(Kind, &str); 12] = [
+const ROWS: [(Kind, &str); 14] = [
     (Kind::LiveCalledDead, "live sessions called dead"),
     (Kind::HealthyCalledWedged, "healthy sessions called wedged"),
     (Kind::EndedForNothing, "agents ended without a cause"),
@@ -18,7 +18,9 @@ const ROWS: [(Kind, &str); 12] = [
     (Kind::Unfinished, "cut turns never finished"),
     (Kind::Leftover, "leftover processes"),
     (Kind::NotRecovered, "sessions not recovered"),
-    (Kind::Unconfirmed, "messages unconfirmed"),
+    (Kind::SilentStall, "silent stalls"),
+    (Kind::UnconfirmedForNothing, "messages unconfirmed without a cause"),
+    (Kind::Unconfirmed, "messages unconfirmed after a fault"),
     (Kind::AskedAgain, "prompts answered again after the agent lost them"),
 ];
 
@@ -39,7 +41,7 @@ impl Card {
             *self.faults.entry(blow.fault).or_default() += 1;
             self.sessions.entry(blow.session.clone().unwrap_or("the host".to_owned())).or_default()[0] += 1;
         }
-        for job in &record.jobs {
+        for Submission { job, .. } in &record.jobs {
             self.sessions.entry(job.session.clone()).or_default()[1] += 1;
         }
         for state in record.claims.iter().filter_map(|claim| claim.state.clone()) {
@@ -76,10 +78,11 @@ impl Card {
             && (self.said("wedged") > 0 || self.faults() < 200)
     }
 
-    /// A short run has too few messages for a rate, so it is held to that of a thousand.
+    /// Even with a fault behind each, under 1% may be unconfirmed. In a short run, chance alone can make it three.
     pub fn is_clean(&self) -> bool {
+        let unconfirmed = self.count(Kind::Unconfirmed);
         !self.findings.keys().any(|kind| kind.is_forbidden())
-            && self.count(Kind::Unconfirmed) * 100 < self.messages().max(1000)
+            && (unconfirmed * 100 < self.messages() || unconfirmed <= 3)
     }
 }
 

@@ -39,6 +39,9 @@ pub const CAST: [Actor; 7] = [
     Actor { name: "gemini-headless", launch: &["gemini", "--", "--yolo"], is_headless: true },
 ];
 
+/// A plain program with `auto off`. The power cut leaves it down, so a person must be told of its message.
+pub const STRANDED: &str = "stranded";
+
 /// Whether this is a process that talks to the model, and not its launcher.
 pub fn is_agent(program: &str, arguments: &[String], environment: &[String]) -> bool {
     let has = |start: &str| arguments.iter().any(|argument| argument.starts_with(start));

@@ -3,6 +3,7 @@
 //! By itself this plays one short round. `scripts/scorecard` sets the variables for the whole card.
 #![cfg(target_os = "linux")]
 
+mod alerts;
 mod card;
 mod cast;
 mod census;
@@ -11,6 +12,7 @@ mod judge;
 mod provider;
 mod record;
 mod round;
+mod stalls;
 
 use std::path::Path;
 use std::time::Duration;

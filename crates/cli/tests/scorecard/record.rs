@@ -1,10 +1,11 @@
-//! What happened in a round. Only `claims` and `unconfirmed` are dogwatch's own words.
+//! What happened in a round. Only `claims`, `unconfirmed` and the alerts are dogwatch's own words.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::alerts::Alert;
 use crate::census::Life;
 use crate::faults::Fault;
 
@@ -33,6 +34,13 @@ impl Job {
             Some(Self { session: session.to_owned(), number: number.parse().ok()? })
         })
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Submission {
+    pub job: Job,
+    /// When `send` was first called for it.
+    pub at: Time,
 }
 
 /// A request that the model got, and what it did.
@@ -73,7 +81,7 @@ pub struct Record {
     /// The sessions that are slow, and get no fault of their own.
     pub controls: Vec<String>,
     pub slow_turns: u64,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<Submission>,
     pub exchanges: Vec<Exchange>,
     /// A job, for each time that its tool began.
     pub tool_runs: Vec<Job>,
@@ -83,7 +91,10 @@ pub struct Record {
     pub stopped_at: Time,
     pub ended_at: Time,
     pub claims: Vec<Claim>,
-    pub unconfirmed: Vec<Job>,
+    /// With when dogwatch said so.
+    pub unconfirmed: Vec<(Job, Time)>,
+    pub inbox: Vec<Alert>,
+    pub notifications: Vec<Alert>,
 }
 
 impl Record {
@@ -91,9 +102,27 @@ impl Record {
         self.exchanges.iter().filter(move |exchange| exchange.session == session)
     }
 
+    /// Those in which this job is the newest.
+    pub fn exchanges_for(&self, job: &Job) -> impl DoubleEndedIterator<Item = &Exchange> {
+        self.exchanges_of(&job.session).filter(|exchange| exchange.history.last() == Some(&job.number))
+    }
+
+    pub fn jobs_of(&self, session: &str) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().map(|submission| &submission.job).filter(move |job| job.session == session)
+    }
+
+    pub fn unconfirmed_at(&self, job: &Job) -> Option<Time> {
+        self.unconfirmed.iter().find(|(other, _)| other == job).map(|(_, at)| *at)
+    }
+
     /// The newest job that the model has heard of from this session, or 0.
     pub fn reached(&self, session: &str) -> u32 {
-        self.exchanges_of(session).filter_map(|exchange| exchange.history.last().copied()).max().unwrap_or(0)
+        self.reached_by(session, Time::MAX)
+    }
+
+    pub fn reached_by(&self, session: &str, at: Time) -> u32 {
+        let so_far = self.exchanges_of(session).filter(|exchange| exchange.at <= at);
+        so_far.filter_map(|exchange| exchange.history.last().copied()).max().unwrap_or(0)
     }
 
     /// All sides in the order of time, a line for each thing.
@@ -105,6 +134,9 @@ impl Record {
         }
         for Blow { at, session, fault } in &self.faults {
             lines.push((*at, session.as_deref(), format!("FAULT {fault:?}")));
+        }
+        for Alert { at, session, kind, .. } in &self.notifications {
+            lines.push((*at, Some(session), format!("NOTIFIED {kind}")));
         }
         for life in self.lives.iter().filter(|life| life.is_agent) {
             for (at, seen) in [(life.first_seen, "first"), (life.last_seen, "last")] {

@@ -9,11 +9,12 @@ use dogwatch_testkit::{Machine, Network, Sandbox, eventually};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::cast::{Actor, CAST};
+use crate::cast::{Actor, CAST, STRANDED};
 use crate::census::{self, Census};
-use crate::faults;
 use crate::provider::{Provider, TOOL_WEDGE_AFTER, TOOLS, WEDGE_AFTER};
-use crate::record::{Claim, Job, Log, Record, Time, now};
+use crate::record::{Claim, Job, Log, Record, Submission, Time, now};
+use crate::stalls::LONGEST_STANDSTILL;
+use crate::{alerts, faults};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_dogwatch");
 const CENSUS_INTERVAL: Duration = Duration::from_millis(20);
@@ -40,7 +41,13 @@ pub fn play(sandbox: &Sandbox, plan: Plan) -> Record {
     thread::scope(|scope| {
         let acts = scope.spawn(|| {
             stage.open();
-            stage.storm(&plan);
+            thread::scope(|scope| {
+                let trial = scope.spawn(|| {
+                    stage.storm(&plan);
+                    stage.calm();
+                });
+                alerts::watch(&stage, || trial.is_finished());
+            });
             stage.close();
         });
         while !acts.is_finished() {
@@ -61,15 +68,16 @@ impl Stage {
             "[watch]\nwedge_after = '{WEDGE_AFTER}s'\ntool_wedge_after = '{TOOL_WEDGE_AFTER}s'\n\
              detect_deadline = '20s'\nkeep_awake = false\n\
              [recovery]\nmax_attempts = 100\nmax_continues = 100\nstable_after = '3s'\nbackoff = '200ms'\n\
-             tick = '1s'\nlimit_grace = '2s'\n"
+             tick = '1s'\nlimit_grace = '2s'\n{}",
+            alerts::notifier_config(sandbox)
         );
         sandbox.write(sandbox.home().join("dogwatch/config.toml"), config);
         sandbox.keep_on_failure(sandbox.home().join("dogwatch/state/daemon.log"));
         for (name, script) in TOOLS {
             sandbox.script(name, script);
         }
-        for actor in CAST {
-            sandbox.trust(actor.name);
+        for name in CAST.map(|actor| actor.name).into_iter().chain([STRANDED]) {
+            sandbox.trust(name);
         }
         sandbox.write("gemini-headless/.gemini/settings.json", r#"{"general": {"maxAttempts": 1}}"#);
         // Any seven seeds in a row make each a control twice.
@@ -91,15 +99,17 @@ impl Stage {
     }
 
     fn send(&self, session: &str) -> u32 {
-        let number = self.log.read().jobs.iter().filter(|job| job.session == session).count() as u32 + 1;
-        let job = Job { session: session.to_owned(), number };
+        let number = self.log.read().jobs_of(session).count() as u32 + 1;
+        let (job, at) = (Job { session: session.to_owned(), number }, now());
         self.insist(&["send", session, "--id", &job.word(), &format!("Please do {} now.", job.word())]);
-        self.log.write(|record| record.jobs.push(job));
+        self.log.write(|record| record.jobs.push(Submission { job, at }));
         number
     }
 
     /// One at a time, since a vendor's first start sets up files that its sessions share.
     fn open(&self) {
+        self.insist(&["run", "--detach", "--name", STRANDED, "--cwd", STRANDED, "command", "--", "cat"]);
+        self.insist(&["auto", "off", STRANDED]);
         for Actor { name, launch, is_headless } in CAST {
             let mode = if is_headless { "--headless" } else { "--detach" };
             self.insist(&[&["run", mode, "--name", name, "--cwd", name], launch].concat());
@@ -138,12 +148,22 @@ impl Stage {
     }
 
     /// Nobody helps: a session has recovered if one more message gets through to the model.
-    fn close(&self) {
+    fn calm(&self) {
+        self.send(STRANDED);
+        let told_by = now() + LONGEST_STANDSTILL + TIME_TO_END;
         let last = CAST.map(|actor| (actor.name, self.send(actor.name)));
         let are_all_heard = |record: &Record| last.iter().all(|&(name, job)| record.reached(name) == job);
         self.log.wait(now() + TIME_TO_RECOVER, are_all_heard);
+        self.log.wait(told_by, |record| record.has_reported_session(STRANDED, now()));
+        self.read_ledgers();
+        self.log.wait(now() + LONGEST_STANDSTILL, |record| {
+            record.unconfirmed.iter().all(|(job, _)| record.has_reported_message(job))
+        });
         self.provider.note_finished_streams();
         self.log.write(|record| record.stopped_at = now());
+    }
+
+    fn close(&self) {
         for actor in CAST {
             self.insist(&["stop", actor.name]);
         }
@@ -164,11 +184,17 @@ impl Stage {
             let at = at.as_millisecond().unsigned_abs();
             self.log.write(|record| record.claims.push(Claim { at, session, state, summary }));
         }
+    }
+
+    fn read_ledgers(&self) {
         for actor in CAST {
             let ledger: Vec<Message> =
                 serde_json::from_str(&self.insist(&["messages", actor.name, "--json"])).unwrap();
             let unconfirmed = ledger.iter().filter(|message| message.status == "unconfirmed");
-            let jobs = unconfirmed.flat_map(|message| Job::all_in(&message.text));
+            let jobs = unconfirmed.flat_map(|message| {
+                Job::all_in(&message.text)
+                    .map(|job| (job, message.changed_at.as_millisecond().unsigned_abs()))
+            });
             self.log.write(|record| record.unconfirmed.extend(jobs));
         }
     }
