@@ -318,7 +318,7 @@ fn a_withdrawn_prompt_that_a_person_cleared_from_the_box_is_not_continued() {
     let mut bench = wedged();
     bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
     bench.pass(minutes(1));
-    assert_eq!((bench.statuses(), bench.session.needs_person()), (vec!["cancelled"], true));
+    assert_eq!((bench.statuses(), bench.session.needs_person()), (vec!["failed"], true));
 }
 
 #[test]
