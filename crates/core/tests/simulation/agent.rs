@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use dogwatch_core::*;
 
+use crate::caps::USUAL_MEMORY;
 use crate::night::Night;
 use crate::receipts::Mishap;
 
@@ -16,10 +17,16 @@ pub struct Agent {
     pub changes: u64,
     pub says: Option<Activity>,
     pub prompt_box: PromptBox,
+    /// Since when its process is stopped, by a fault or for a cap.
     pub frozen_at: Option<Duration>,
+    pub is_frozen_by_fault: bool,
+    pub is_paused: bool,
+    pub memory: u64,
     /// Written to it while it was frozen.
     pub unread: Vec<Action>,
     pub ignores_interrupts: bool,
+    /// One came while it was saving.
+    pub has_interrupt_waiting: bool,
     pub continues_by_itself: bool,
     pub shows_limit_menu: bool,
     pub steps_left: u32,
@@ -39,6 +46,8 @@ pub enum Doing {
     Tool {
         is_silent: bool,
     },
+    /// For a person's permission to run a tool.
+    Asking,
     NeverReady,
     /// Before the model's first byte.
     Hung,
@@ -50,7 +59,11 @@ pub enum Doing {
 impl Agent {
     pub fn is_sick(&self) -> bool {
         use Doing::*;
-        self.frozen_at.is_some() || matches!(self.doing, NeverReady | Hung | Stalled | ToolStuck | Looping)
+        self.is_frozen_by_fault || matches!(self.doing, NeverReady | Hung | Stalled | ToolStuck | Looping)
+    }
+
+    pub fn gets_on(&self) -> bool {
+        !self.is_sick() && !self.is_paused && !matches!(self.doing, Doing::Idle | Doing::Asking)
     }
 
     pub fn progress(&self, awake: Duration) -> Progress {
@@ -86,12 +99,18 @@ impl Night {
             says: None,
             prompt_box: PromptBox::Clear,
             frozen_at: None,
+            is_frozen_by_fault: false,
+            is_paused: false,
+            memory: USUAL_MEMORY,
             unread: Vec::new(),
             ignores_interrupts: false,
+            has_interrupt_waiting: false,
             continues_by_itself: false,
             shows_limit_menu: false,
             steps_left: 0,
         });
+        self.seats[at].held_up = None;
+        self.note_move(at);
         self.load_conversation(at);
         let afflictions = &self.seats[at].afflictions;
         if self.clock.awake < afflictions.never_ready_until {
@@ -112,6 +131,7 @@ impl Night {
 
     pub fn begin(&mut self, at: usize, doing: Doing) {
         self.tell(at, format_args!("  is {doing:?}"));
+        self.note_move(at);
         let now = self.clock.awake;
         let agent = self.agent(at);
         (agent.doing, agent.since, agent.changes) = (doing, now, agent.changes + 1);
@@ -122,7 +142,9 @@ impl Night {
         let plan = (self.agent(at).process.pid, self.agent(at).changes);
         self.after(span, move |night| match &night.seats[at].agent {
             Some(agent) if (agent.process.pid, agent.changes) != plan => {}
-            Some(agent) if agent.frozen_at.is_some() => night.go_on_after(at, Duration::from_secs(2), next),
+            Some(agent) if agent.frozen_at.is_some() => {
+                night.seats[at].held_up = Some(Box::new(next));
+            }
             Some(_) => next(night),
             None => {}
         });
@@ -141,7 +163,7 @@ impl Night {
             Action::Interrupt if agent.ignores_interrupts => {}
             Action::Interrupt => self.take_interrupt(at),
             Action::Erase => agent.prompt_box = PromptBox::Clear,
-            Action::Answer { .. } => unreachable!("this agent asks nothing"),
+            Action::Answer { answer, .. } => self.take_answer(at, answer),
         }
     }
 
@@ -149,19 +171,39 @@ impl Night {
         let Some(agent) = self.seats[at].agent.as_mut().filter(|agent| agent.frozen_at.is_none()) else {
             return;
         };
-        agent.frozen_at = Some(self.clock.awake);
+        agent.is_frozen_by_fault = true;
         let process = agent.process.clone();
-        self.spool(at, Fact::Frozen);
+        self.stop_process(at);
         self.after(span, move |night| {
-            let Some(agent) = night.seats[at].agent.as_mut().filter(|agent| agent.process == process) else {
-                return;
-            };
-            agent.frozen_at = None;
-            let unread = std::mem::take(&mut agent.unread);
-            night.tell(at, format_args!("  thaws"));
-            night.spool(at, Fact::Suspended(false));
-            unread.into_iter().for_each(|action| night.take_keys(at, action));
+            let is_it = |agent: &Agent| agent.process == process && !agent.is_paused;
+            if night.seats[at].agent.as_ref().is_some_and(is_it) {
+                night.continue_process(at);
+            }
         });
+    }
+
+    pub fn stop_process(&mut self, at: usize) {
+        if self.agent(at).frozen_at.is_none() {
+            self.agent(at).frozen_at = Some(self.clock.awake);
+            self.spool(at, Fact::Frozen);
+        }
+    }
+
+    pub fn continue_process(&mut self, at: usize) {
+        let agent = self.agent(at);
+        if agent.frozen_at.take().is_none() {
+            return;
+        }
+        agent.is_frozen_by_fault = false;
+        let unread = std::mem::take(&mut agent.unread);
+        self.tell(at, format_args!("  thaws"));
+        self.note_move(at);
+        self.spool(at, Fact::Suspended(false));
+        if let Some(next) = self.seats[at].held_up.take() {
+            let moment = self.dice.millis(0..2000);
+            self.go_on_after(at, moment, next);
+        }
+        unread.into_iter().for_each(|action| self.take_keys(at, action));
     }
 
     pub fn kill_if_still(&mut self, at: usize, process: &ProcessId) {
@@ -175,6 +217,8 @@ impl Night {
         self.seats[at].tally.died_at_work |= agent.says == Some(Activity::Working);
         self.tell(at, format_args!("  dies"));
         self.note_mishap(at, Mishap::Death);
+        self.note_move(at);
+        self.seats[at].tally.exit_is_recorded = self.seats[at].has_live_holder();
         self.seats[at].tally.died_at = Some(self.clock.wall());
         self.spool(at, Fact::Exited(exit, Occupancy::default()));
         self.end_holder(at);

@@ -16,7 +16,8 @@ impl Night {
             Event::Resume { attempt: Some(_), .. } => self.check_resume(at),
             Event::Resume { attempt: None, .. } => {
                 (tally.attempts, tally.continues, tally.remedies, tally.resets_at) = (0, 0, 0, None);
-                tally.run_is_automatic = false;
+                (tally.attempts_at_most, tally.continues_in_doubt, tally.limited_at) = (0, 0, None);
+                (tally.run_is_automatic, tally.was_restarted_in_vain) = (false, false);
                 let is_wanted = std::mem::take(&mut tally.has_asked_for_run) && !tally.is_stopped;
                 self.check(at, is_wanted, "only a person's request refills the budgets");
             }
@@ -34,6 +35,7 @@ impl Night {
     fn check_resume(&mut self, at: usize) {
         let (now, tally) = (self.clock.awake, &mut self.seats[at].tally);
         (tally.attempts, tally.run_is_automatic) = (tally.attempts + 1, true);
+        tally.attempts_at_most += 1;
         tally.resumed_at.push(now);
         let (seat, policy, clock_is_true) = (&self.seats[at], &self.policy, !self.clock.was_set_back);
         let (tally, cwd) = (&seat.tally, &seat.session.spec.cwd);
@@ -62,6 +64,8 @@ impl Night {
     fn check_remedy(&mut self, at: usize, remedy: Remedy) {
         let (seat, policy) = (&mut self.seats[at], &self.policy);
         (seat.tally.remedies, seat.tally.healed_at) = (seat.tally.remedies + 1, self.clock.wall());
+        seat.tally.last_remedy = Some(remedy);
+        seat.tally.was_restarted_in_vain |= remedy == Remedy::Restart;
         let is_allowed = match remedy {
             Remedy::Interrupt => policy.prompt == Switch::On,
             _ => policy.resume == Switch::On && !policy.exclude.contains(&seat.session.spec.cwd),
@@ -103,6 +107,7 @@ impl Night {
         for (is_broken, rule) in [
             (seat.rival.is_some(), "no prompt forks a conversation that is open elsewhere"),
             (has_draft, "a person's draft is left alone"),
+            (self.is_over_cap(at), "nothing is sent to a session that is over a cap"),
             (tally.resets_at.is_some_and(|time| now < time), "nothing is sent before a limit's known reset"),
             (is_ours && tally.is_parked, "a parked task gets no prompt"),
             (is_ours && policy.prompt != Switch::On, "nothing is prompted unless prompts are on"),

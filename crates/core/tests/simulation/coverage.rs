@@ -39,6 +39,10 @@ pub enum Reached {
     WriteRepeated,
     WriteDeclined,
     DeathBetweenCommitAndAct,
+    DraftSent,
+    DraftForgotten,
+    AnswerSwallowed,
+    Pause,
 }
 
 /// The model has nothing that would bring these about.
@@ -46,7 +50,6 @@ const OUT_OF_REACH: &[Reached] = &[
     Reached::State(State::Alive),
     Reached::Guard(Guard::Remote),
     Reached::Reason(Reason::Remote),
-    Reached::Reason(Reason::Permission),
     Reached::Reason(Reason::Question),
     Reached::Guard(Guard::NotAdopted),
     Reached::Guard(Guard::ManagedElsewhere),
@@ -54,8 +57,6 @@ const OUT_OF_REACH: &[Reached] = &[
     Reached::Reason(Reason::PaneGone),
     Reached::Reason(Reason::Merged),
     Reached::Guard(Guard::Stopped),
-    Reached::Reason(Reason::Budget),
-    Reached::Reason(Reason::Billing),
     Reached::Reason(Reason::ModelLimit),
     Reached::Reason(Reason::FolderMissing),
     Reached::Reason(Reason::EvidenceDisagrees),
@@ -98,6 +99,10 @@ pub fn missed(coverage: &Coverage) -> Vec<Reached> {
         Reached::WriteRepeated,
         Reached::WriteDeclined,
         Reached::DeathBetweenCommitAndAct,
+        Reached::DraftSent,
+        Reached::DraftForgotten,
+        Reached::AnswerSwallowed,
+        Reached::Pause,
     ];
     wanted.extend(FAULTS.iter().copied().map(Reached::Fault));
     wanted.extend(DEEDS.iter().copied().map(Reached::Deed));

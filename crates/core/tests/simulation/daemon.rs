@@ -50,6 +50,7 @@ impl Night {
             };
         }
         for at in 0..self.seats.len() {
+            self.restart_waits(at);
             self.refresh(at);
             self.connect(at);
         }
@@ -70,6 +71,7 @@ impl Night {
         daemon.host.watching_since = self.clock.wall();
         for at in 0..self.seats.len() {
             self.seats[at].supervised.alarm = None;
+            self.restart_waits(at);
             self.make_due(at);
         }
     }
@@ -175,7 +177,7 @@ impl Night {
         let (moment, supervised) = (self.dice.millis(1..60), &mut self.seats[at].supervised);
         match effect {
             Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
-            Effect::Pause(_) => unreachable!("no night sets a cap"),
+            Effect::Pause(is_paused) => self.pause(at, is_paused),
             Effect::RemoveWorktree => unreachable!("no night has a forge"),
             Effect::Launch => {
                 supervised.is_launching = true;

@@ -8,6 +8,7 @@ use crate::dice::Dice;
 use crate::faults::FAULTS;
 use crate::night::{Night, Seat, TROUBLED};
 use crate::person::{DEEDS, Deed};
+use crate::requests::Requests;
 
 const DIRECTORIES: &[&str] = &["/api", "/api", "/api", "/web", "/docs"];
 
@@ -92,11 +93,15 @@ impl Night {
             supervised: Default::default(),
             holder: None,
             agent: None,
+            held_up: None,
             rival: None,
             transcript: Default::default(),
             afflictions: Default::default(),
             tally: Default::default(),
             receipts: Default::default(),
+            requests: Requests::new(self.dice.one_in(4)),
+            spending: Default::default(),
+            standstill: None,
         });
         self.step(at, vec![Input::Created]);
         self.act_as_person(at, Deed::Send);

@@ -16,7 +16,9 @@ kinds! {
         KillAgent, KillHolder, KillHolderAndAgent, KillDaemon, KillDaemonAfterCommit, PowerCut, CrashLoop,
         NeverReady, LateNews, LateScreen, RepeatedNews, NewsOfAnOldRun, SpoolGap, FailingProbes, HostSleep,
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
-        PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress, GarbledRecord, }
+        PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
+        GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak,
+    }
 }
 
 /// The faults that last, or lie in wait.
@@ -29,6 +31,8 @@ pub struct Afflictions {
     pub screen_is_late_until: Duration,
     pub probes_fail_until: Duration,
     pub swallows_a_prompt: bool,
+    pub swallows_an_answer: bool,
+    pub loses_a_record: bool,
     pub garbles_a_prompt: bool,
     pub screen_changes_before_a_write: bool,
     ambush: Option<Fault>,
@@ -70,6 +74,7 @@ impl Night {
         let span = self.dice.any_span();
         self.tell(at, format_args!("FAULT {fault:?} ({span:?})"));
         self.coverage.insert(Reached::Fault(fault));
+        self.restart_waits(at);
         let (until, seat) = (self.clock.awake + span, &mut self.seats[at]);
         let (afflictions, account) = (&mut seat.afflictions, &mut self.accounts[seat.account]);
         let mut refuse = |fault, tells_time| {
@@ -101,11 +106,13 @@ impl Night {
             Fault::RepeatedNews => self.repeat_news(at),
             Fault::NewsOfAnOldRun => self.tell_of_old_run(at),
             Fault::SpoolGap => {
-                let (unread, source) = (seat.supervised.mark.spool, seat.spooled_source());
-                seat.holder.iter_mut().for_each(|holder| holder.lose_records_from(unread, source));
-                self.notify(at);
+                afflictions.loses_a_record = true;
+                self.lose_unread_records(at);
             }
-            Fault::FailingProbes => afflictions.probes_fail_until = until,
+            Fault::FailingProbes => {
+                afflictions.probes_fail_until = until;
+                self.after(span, move |night| night.restart_waits(at));
+            }
             Fault::HostSleep => self.shift_clock(SignedDuration::try_from(span * 4).unwrap()),
             Fault::ClockForward => self.shift_clock(SignedDuration::try_from(span).unwrap()),
             Fault::ClockBack => self.shift_clock(-SignedDuration::try_from(span).unwrap()),
@@ -127,6 +134,10 @@ impl Night {
             Fault::LimitWithTime => refuse(core::Fault::UsageLimit, true),
             Fault::LimitWithoutTime => refuse(core::Fault::UsageLimit, false),
             Fault::LoggedOut => refuse(core::Fault::Login, false),
+            Fault::OutOfCredit => refuse(core::Fault::Billing, false),
+            Fault::RejectedRequests => refuse(core::Fault::Other, false),
+            Fault::SwallowedAnswer => afflictions.swallows_an_answer = true,
+            Fault::MemoryLeak => self.leak_memory(at),
             Fault::WeekNearlyUsed => drop(account.week_resets_at.get_or_insert(self.clock.wall() + span * 2)),
             Fault::KeyPress => afflictions.screen_changes_before_a_write = true,
             Fault::GarbledRecord => {
@@ -149,6 +160,10 @@ impl Night {
             if seat.agent.as_ref().is_some_and(|agent| agent.doing == Doing::Requesting) {
                 seat.transcript.lose_last_prompt();
             }
+            let is_out = |message: &core::Message| {
+                message.sender.is_dogwatch() && message.status == core::MessageStatus::Sent
+            };
+            seat.tally.continues_in_doubt += u32::from(seat.session.messages.iter().any(is_out));
             seat.rival = None;
             self.end_holder(at);
             self.kill_agent(at);
@@ -171,8 +186,9 @@ impl Night {
         match self.seats[at].agent.as_ref().map(|agent| agent.doing) {
             Some(Doing::Streaming { .. }) => self.begin(at, in_stream),
             Some(Doing::Tool { .. }) => self.begin(at, Doing::ToolStuck),
-            _ => {}
+            _ => return,
         }
+        self.perhaps_leave_draft(at);
     }
 
     /// The link is made again, and the holder tells again of its last write.
@@ -204,16 +220,21 @@ impl Night {
         let rival = self.new_process();
         self.seats[at].rival = Some(rival.clone());
         self.note_mishap(at, Mishap::Rival);
-        self.load_conversation(at);
         let leaving = rival.clone();
-        self.after(span, move |night| drop(night.seats[at].rival.take_if(|open| *open == leaving)));
+        self.after(span, move |night| {
+            night.seats[at].rival.take_if(|open| *open == leaving);
+            night.restart_waits(at);
+        });
         self.after(span / 2, move |night| {
             let seat = &night.seats[at];
             let is_at_rest = seat.agent.as_ref().is_none_or(|agent| agent.doing == Doing::Idle);
             if seat.rival == Some(rival) && is_at_rest && night.dice.one_in(2) {
                 let taken_up = seat.transcript.ending().is_none().then_some(Saved::TakenUp);
                 let turn = [Saved::Prompt, Saved::Reply("For you.".into()), Saved::End(TurnEnd::Completed)];
+                // Each process has a history of its own, so what this one loaded counts only once it goes on.
+                night.load_conversation(at);
                 taken_up.into_iter().chain(turn).for_each(|line| night.save(at, line));
+                night.seats[at].transcript.ends_with_rivals_turn = true;
             }
         });
     }

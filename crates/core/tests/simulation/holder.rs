@@ -15,16 +15,6 @@ pub struct Holder {
     writes: Vec<WriteId>,
 }
 
-impl Holder {
-    pub fn lose_records_from(&mut self, first: usize, source: Source) {
-        let Some((_, at)) = self.spool.get(first..).and_then(<[_]>::last).cloned() else { return };
-        let is_output = |(fact, _): &mut (Fact, _)| matches!(fact, Fact::Says(..) | Fact::CallsTool);
-        let records = self.spool.extract_if(first.., is_output).count() as u64;
-        self.spool.extend([(Fact::Gap { records }, at), (Fact::Says(source, None), at)]);
-        self.has_gap = true;
-    }
-}
-
 impl Seat {
     pub fn spooled_source(&self) -> Source {
         if self.session.spec.mode == Mode::Terminal { Source::Status } else { Source::Protocol }
@@ -62,7 +52,24 @@ impl Night {
         if let Some(holder) = self.seats[at].holder.as_mut().filter(|holder| holder.is_alive) {
             holder.spool.push((fact, self.clock.wall()));
         }
+        if self.seats[at].afflictions.loses_a_record {
+            self.lose_unread_records(at);
+        }
         self.notify(at);
+    }
+
+    pub fn lose_unread_records(&mut self, at: usize) {
+        let seat = &mut self.seats[at];
+        let (first, source) = (seat.supervised.mark.spool, seat.spooled_source());
+        let Some(holder) = &mut seat.holder else { return };
+        let Some((_, time)) = holder.spool.get(first..).and_then(<[_]>::last).cloned() else { return };
+        let is_output = |(fact, _): &mut (Fact, _)| matches!(fact, Fact::Says(..) | Fact::CallsTool);
+        let records = holder.spool.extract_if(first.., is_output).count() as u64;
+        if records > 0 {
+            holder.spool.extend([(Fact::Gap { records }, time), (Fact::Says(source, None), time)]);
+            (holder.has_gap, seat.afflictions.loses_a_record) = (true, false);
+            self.notify(at);
+        }
     }
 
     pub fn write(&mut self, at: usize, write: WriteId, action: Action) {
@@ -75,7 +82,8 @@ impl Night {
             self.coverage.insert(Reached::WriteRepeated);
             return;
         }
-        let screen_fits = match action {
+        let screen_fits = match &action {
+            Action::Answer { key, .. } => agent.request_key().as_ref() == Some(key),
             _ if seat.session.spec.mode == Mode::Headless => true,
             Action::Prompt(_) | Action::Erase
                 if std::mem::take(&mut seat.afflictions.screen_changes_before_a_write) =>
@@ -84,7 +92,7 @@ impl Night {
             }
             Action::Prompt(_) => agent.prompt_box == PromptBox::Clear && agent.says == Some(Activity::Idle),
             Action::Erase => agent.prompt_box == PromptBox::Returned,
-            Action::Interrupt | Action::Answer { .. } => true,
+            Action::Interrupt => true,
         };
         if !screen_fits {
             self.coverage.insert(Reached::WriteDeclined);
@@ -93,6 +101,7 @@ impl Night {
         holder.writes.push(write);
         let is_idle = agent.doing == Doing::Idle;
         self.check(at, is_idle || !matches!(action, Action::Prompt(_)), "only an idle agent is prompted");
+        self.check_answer(at, &action);
         self.tell(at, format_args!("  is written {action:?}"));
         self.spool(at, Fact::Wrote(write));
         self.take_keys(at, action);

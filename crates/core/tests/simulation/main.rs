@@ -1,16 +1,20 @@
 //! Nights of random faults in virtual time. The core is real, and all around it is a model.
 //!
-//! The checks go by what truly happened in the model. `DOGWATCH_SEED` replays one night, and
-//! `DOGWATCH_NIGHTS` sets how many there are.
+//! The checks go by what truly happened in the model. `docs/architecture.md` lists the variables that choose
+//! the nights.
 
 mod agent;
 mod budgets;
+mod campaign;
+mod caps;
 mod clock;
 mod coverage;
 mod daemon;
 mod dice;
+mod drafts;
 mod evening;
 mod faults;
+mod giving_up;
 mod holder;
 mod morning;
 mod night;
@@ -18,75 +22,68 @@ mod person;
 mod provider;
 mod reading;
 mod receipts;
+mod requests;
 mod safety;
+mod stalls;
 mod tally;
 mod transcript;
 mod turn;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use coverage::Coverage;
-use night::Night;
+use campaign::Campaign;
+use night::{Night, Violation};
 
 const NIGHTS: u64 = 2000;
-const THREADS: u64 = 2;
 const TAIL: usize = 60;
 
 #[test]
 fn every_night_is_safe_and_settles_once_the_faults_stop() {
     if let Some(seed) = setting("DOGWATCH_SEED") {
-        let night = play(seed, true);
+        let night = Night::play(seed, true);
         println!("{}", night.story.join("\n"));
-        return assert!(night.violation.is_none(), "{}", report(seed));
+        return assert!(night.violation.is_none(), "{}", report(seed, 0));
     }
-    let nights = setting("DOGWATCH_NIGHTS").unwrap_or(NIGHTS);
-    let first_failure = AtomicU64::new(u64::MAX);
-    let play_share = |first: u64| {
-        let mut coverage = Coverage::new();
-        let seeds = (first..nights).step_by(THREADS as usize);
-        for seed in seeds.take_while(|&seed| seed < first_failure.load(Ordering::Relaxed)) {
-            let night = play(seed, false);
-            if night.violation.is_some() {
-                first_failure.fetch_min(seed, Ordering::Relaxed);
-            }
-            coverage.extend(night.coverage);
-        }
-        coverage
-    };
-    let coverage: Coverage = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS).map(|first| scope.spawn(move || play_share(first))).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
-    });
-    let seed = first_failure.into_inner();
-    assert!(seed == u64::MAX, "{}", report(seed));
-    let missed = coverage::missed(&coverage);
-    assert!(nights < NIGHTS || missed.is_empty(), "no night reached {missed:?}");
+    let first = setting("DOGWATCH_FIRST_SEED").unwrap_or(0);
+    let campaign = play_cleanly(first, setting("DOGWATCH_NIGHTS").unwrap_or(NIGHTS));
+    let missed = coverage::missed(&campaign.reached.into_keys().collect());
+    assert!(campaign.nights < NIGHTS || missed.is_empty(), "no night reached {missed:?}");
+}
+
+/// So that the tests can't pass by their choice of seeds.
+#[test]
+fn so_are_nights_from_a_random_seed() {
+    play_cleanly(fastrand::u32(..).into(), NIGHTS / 2);
 }
 
 #[test]
 fn a_seed_always_tells_the_same_story() {
     for seed in 0..10 {
-        assert!(play(seed, true).story == play(seed, true).story, "seed {seed} told two stories");
+        assert!(
+            Night::play(seed, true).story == Night::play(seed, true).story,
+            "seed {seed} told two stories"
+        );
     }
 }
 
-fn play(seed: u64, tells_story: bool) -> Night {
-    let mut night = evening::set_up(seed, tells_story);
-    if catch_unwind(AssertUnwindSafe(|| night.run())).is_err() {
-        night.violation = Some("nothing panics".to_owned());
+fn play_cleanly(first: u64, nights: u64) -> Campaign {
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    let threads = setting("DOGWATCH_THREADS").unwrap_or(cores).max(1);
+    let fails_fast = setting("DOGWATCH_FAIL_FAST").is_some_and(|on| on > 0);
+    let campaign = Campaign::play(first..first.saturating_add(nights), threads, fails_fast);
+    if let Some(seed) = campaign.first_failure() {
+        panic!("{campaign}\n{}", report(seed, TAIL));
     }
-    night
+    println!("{campaign}");
+    campaign
 }
 
-/// Words cost more than the night itself, so a night that failed is played again for them.
-fn report(seed: u64) -> String {
-    let Night { story, violation, .. } = play(seed, true);
+/// Words cost more than the night itself, so a night that failed is played again for its last `lines`.
+fn report(seed: u64, lines: usize) -> String {
+    let Night { story, violation, .. } = Night::play(seed, true);
+    let Violation { rule, seat } = violation.expect("a seed always tells the same story");
     format!(
-        "{}\n\nseed {seed} failed the check: {}\n\
+        "{}\n\nseed {seed} failed the check: {rule} (s{seat})\n\
          replay it with: DOGWATCH_SEED={seed} cargo test -p dogwatch-core --test simulation every_night",
-        story[story.len().saturating_sub(TAIL)..].join("\n"),
-        violation.unwrap_or_default(),
+        story[story.len().saturating_sub(lines)..].join("\n"),
     )
 }
 

@@ -15,27 +15,44 @@ impl Night {
         let shows_menu = agent.as_ref().is_some_and(|agent| agent.shows_limit_menu);
         self.daemon.is_some()
             && match (status.state, status.reason) {
-                (State::Idle, _) => is_idle && seat.has_nothing_to_do(),
-                (State::Asleep, _) => is_gone && seat.has_nothing_to_do(),
+                (State::Idle, _) => is_idle && (!seat.is_owed_work() || self.is_truly_held(at)),
+                (State::Asleep, _) => is_gone && (!seat.is_owed_work() || self.is_truly_held(at)),
                 (State::Stopped, _) => is_gone && tally.is_stopped,
+                // Its reason was held up to the truth when dogwatch gave up.
                 (State::Failed, Some(_)) => is_gone,
                 (State::Dead, _) => is_gone && self.is_true_guard(seat, seat.resume_guard()),
                 (State::Wedged, _) => {
                     let guard = session.run.wedge.as_ref().and_then(|wedge| wedge.guard);
                     agent.as_ref().is_some_and(|agent| agent.is_sick()) && self.is_true_guard(seat, guard)
                 }
-                (State::NeedsInput, Some(Reason::Login)) => seat.is_refused_login(),
+                (State::NeedsInput, Some(Reason::Login | Reason::Billing)) => {
+                    seat.awaits_repair() == status.reason
+                }
+                (State::NeedsInput, Some(Reason::Budget)) => self.is_over_cap(at),
+                (State::NeedsInput, Some(Reason::Permission)) => {
+                    let shown = session.pending_request().map(|request| request.ask.key.clone());
+                    shown.is_some() && shown == agent.as_ref().and_then(|agent| agent.request_key())
+                }
                 (State::NeedsInput, Some(Reason::Dialog)) => {
                     let may_restart =
                         self.policy.resume == Switch::On && !self.policy.exclude.contains(&session.spec.cwd);
                     let is_left = tally.is_auto_off || !may_restart || session.next_message().is_none();
-                    shows_menu && (is_left || seat.transcript.ends_with_rivals_turn())
+                    shows_menu && (is_left || seat.transcript.ends_with_rivals_turn)
                 }
                 (State::Detecting, Some(Reason::OpenElsewhere)) => {
                     is_idle && status.overdue && seat.receipts.has_had(Mishap::Rival)
                 }
                 _ => false,
             }
+    }
+
+    /// Whether the world has a reason for which an agent at rest doesn't get the work that it is owed.
+    fn is_truly_held(&self, at: usize) -> bool {
+        let seat = &self.seats[at];
+        let is_barred = self.bars_prompt(at) || seat.awaits_repair().is_some() || self.is_over_cap(at);
+        seat.has_draft()
+            || (seat.tally.is_auto_off && !seat.receipts.has_undelivered_message())
+            || (is_barred && !seat.receipts.has_open_message())
     }
 
     fn is_true_guard(&self, seat: &Seat, guard: Option<Guard>) -> bool {
@@ -48,7 +65,10 @@ impl Night {
             Some(Guard::Superseded) => self.seats.iter().any(|other| {
                 other.session.spec.cwd == *cwd && other.tally.created_at > seat.tally.created_at
             }),
-            Some(Guard::OutsideWindow) => true,
+            Some(Guard::OutsideWindow) => {
+                self.clock.wall() > seat.tally.known_alive_at + self.policy.window || self.clock.was_set_back
+            }
+            Some(Guard::Draft) => seat.has_draft(),
             _ => false,
         }
     }
@@ -62,27 +82,16 @@ impl Seat {
         }
     }
 
-    fn is_refused_login(&self) -> bool {
-        matches!(self.transcript.ending(), Some(TurnEnd::Failed { fault: Fault::Login, .. }))
+    /// What the provider last refused it for, if only a person can put that right.
+    pub fn awaits_repair(&self) -> Option<Reason> {
+        match self.transcript.ending()? {
+            TurnEnd::Failed { fault: Fault::Login, .. } => Some(Reason::Login),
+            TurnEnd::Failed { fault: Fault::Billing, .. } => Some(Reason::Billing),
+            _ => None,
+        }
     }
 
-    fn has_nothing_to_do(&self) -> bool {
-        let (session, tally) = (&self.session, &self.tally);
-        let is_held = tally.is_auto_off && session.prompting.held == Some(Guard::AutoOff);
-        let may_stay = |message: &Message| {
-            !message.is_on_its_way() || (is_held && (message.sender.is_dogwatch() || message.carried_over))
-        };
-        let ledger = self.receipts.messages.values().map(|tracked| &tracked.message);
-        let is_unconfirmed = ledger.clone().any(|message| message.status == MessageStatus::Unconfirmed);
-        let is_owed_more = self.transcript.has_work_left()
-            || (session.orders.until_done && !self.transcript.lines.is_empty());
-        let has_reason = is_held
-            || self.is_refused_login()
-            || is_unconfirmed
-            || tally.is_called_off
-            || self.transcript.ends_with_rivals_turn()
-            || session.task != Task::InProgress
-            || session.prompting.unfinished.is_some();
-        ledger.filter(|message| message.is_open()).all(may_stay) && (!is_owed_more || has_reason)
+    fn has_draft(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.prompt_box == PromptBox::Draft)
     }
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use dogwatch_core::{Policy, ProcessId, Session};
 use jiff::Timestamp;
 
 use crate::agent::Agent;
+use crate::caps::Spending;
 use crate::clock::Clock;
 use crate::coverage::Coverage;
 use crate::daemon::{Daemon, Supervised};
@@ -17,15 +19,19 @@ use crate::holder::Holder;
 use crate::provider::Account;
 use crate::reading::Mark;
 use crate::receipts::Receipts;
+use crate::requests::Requests;
+use crate::stalls::Standstill;
 use crate::tally::Tally;
 use crate::transcript::Transcript;
 
 /// Faults and the person keep to this part of the night.
 pub const TROUBLED: Duration = Duration::from_hours(3);
 const LONGEST: Duration = Duration::from_hours(48);
+/// The checks of what lasts are made at most this often, to keep a night cheap.
+const BETWEEN_PATROLS: Duration = Duration::from_secs(10);
 const MOST_AT_ONE_INSTANT: u32 = 2000;
 
-type Happening = Box<dyn FnOnce(&mut Night)>;
+pub type Happening = Box<dyn FnOnce(&mut Night)>;
 
 pub struct Night {
     pub dice: Dice,
@@ -39,11 +45,17 @@ pub struct Night {
     pub is_powered: bool,
     pub coverage: Coverage,
     pub story: Vec<String>,
-    pub violation: Option<String>,
+    pub violation: Option<Violation>,
     tells_story: bool,
     queue: BTreeMap<(Duration, u64), Happening>,
     scheduled: u64,
+    patrolled_at: Duration,
     pids: u32,
+}
+
+pub struct Violation {
+    pub rule: String,
+    pub seat: usize,
 }
 
 /// One session, and its part of the world.
@@ -54,6 +66,8 @@ pub struct Seat {
     pub supervised: Supervised,
     pub holder: Option<Holder>,
     pub agent: Option<Agent>,
+    /// What the agent would have done by now, had its process not been stopped.
+    pub held_up: Option<Happening>,
     /// Someone else's process in the conversation.
     pub rival: Option<ProcessId>,
     pub transcript: Transcript,
@@ -61,6 +75,9 @@ pub struct Seat {
     pub afflictions: Afflictions,
     pub tally: Tally,
     pub receipts: Receipts,
+    pub requests: Requests,
+    pub spending: Spending,
+    pub standstill: Option<Standstill>,
 }
 
 impl Night {
@@ -81,11 +98,19 @@ impl Night {
             tells_story,
             queue: BTreeMap::new(),
             scheduled: 0,
+            patrolled_at: Duration::ZERO,
             pids: 0,
         }
     }
 
-    pub fn run(&mut self) {
+    pub fn play(seed: u64, tells_story: bool) -> Self {
+        let mut night = crate::evening::set_up(seed, tells_story);
+        let has_panicked = catch_unwind(AssertUnwindSafe(|| night.run())).is_err();
+        night.check(0, !has_panicked, "nothing panics");
+        night
+    }
+
+    fn run(&mut self) {
         let mut morning = TROUBLED * 2;
         self.run_until(morning);
         while self.violation.is_none()
@@ -110,8 +135,26 @@ impl Night {
             let ((time, _), happening) = next.remove_entry();
             at_this_instant = if time == self.clock.awake { at_this_instant + 1 } else { 0 };
             self.check(0, at_this_instant < MOST_AT_ONE_INSTANT, "no timer spins");
-            self.clock.awake = time;
-            happening(self);
+            self.patrol_until(time);
+            if self.violation.is_none() {
+                happening(self);
+            }
+        }
+        self.patrol_until(end);
+    }
+
+    /// Nothing happens before `time`, so what holds now holds until then.
+    fn patrol_until(&mut self, time: Duration) {
+        if self.violation.is_some() {
+            return;
+        }
+        let since = std::mem::replace(&mut self.clock.awake, time);
+        if time >= self.patrolled_at + BETWEEN_PATROLS {
+            self.patrolled_at = time;
+            for at in 0..self.seats.len() {
+                self.check_standstill(at, since);
+                self.check_spending(at, since);
+            }
         }
     }
 
@@ -127,7 +170,7 @@ impl Night {
 
     pub fn check(&mut self, at: usize, holds: bool, rule: &str) {
         if !holds && self.violation.is_none() {
-            self.violation = Some(format!("{rule} (s{at})"));
+            self.violation = Some(Violation { rule: rule.to_owned(), seat: at });
         }
     }
 

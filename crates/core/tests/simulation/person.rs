@@ -9,7 +9,9 @@ use crate::coverage::{Reached, kinds};
 use crate::night::Night;
 
 kinds! {
-    Deed in DEEDS { Send, Unsend, Mark, Interrupt, Sleep, Stop, Resume, Restart, TurnAutoOff, Draft, Leave, }
+    Deed in DEEDS {
+        Send, Unsend, Mark, Interrupt, Sleep, Stop, Resume, Restart, TurnAutoOff, Draft, Leave, CapTokens, CapMemory,
+    }
 }
 
 impl Night {
@@ -37,6 +39,10 @@ impl Night {
                 self.perhaps_later(at, Command::Auto(true));
                 Command::Auto(false)
             }
+            Deed::CapTokens | Deed::CapMemory => {
+                self.perhaps_later(at, Command::Caps(Caps::default()));
+                Command::Caps(self.choose_caps(at, deed))
+            }
             Deed::Draft => return self.leave_draft(at),
             Deed::Leave => return self.leave_agent(at),
         };
@@ -50,13 +56,13 @@ impl Night {
         }
     }
 
-    fn command(&mut self, at: usize, command: Command) {
+    pub fn command(&mut self, at: usize, command: Command) {
         self.refresh(at);
         self.step(at, vec![Input::Command(command)]);
         self.make_due(at);
     }
 
-    fn can_attach(&self, at: usize) -> bool {
+    pub fn can_attach(&self, at: usize) -> bool {
         let seat = &self.seats[at];
         let takes_keys = |agent: &crate::agent::Agent| {
             agent.says.is_some()
@@ -67,24 +73,6 @@ impl Night {
         seat.session.spec.mode == Mode::Terminal
             && seat.has_live_holder()
             && seat.agent.as_ref().is_some_and(takes_keys)
-    }
-
-    fn leave_draft(&mut self, at: usize) {
-        if !self.can_attach(at) {
-            return;
-        }
-        self.tell(at, format_args!("PERSON types a draft"));
-        self.agent(at).prompt_box = PromptBox::Draft;
-        self.notify(at);
-        let span = self.dice.any_span();
-        self.after(span, move |night| {
-            if let Some(agent) = night.seats[at].agent.as_mut().filter(|it| it.prompt_box == PromptBox::Draft)
-            {
-                agent.prompt_box = PromptBox::Clear;
-                night.tell(at, format_args!("PERSON erases the draft"));
-                night.notify(at);
-            }
-        });
     }
 
     fn leave_agent(&mut self, at: usize) {

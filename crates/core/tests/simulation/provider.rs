@@ -7,6 +7,9 @@ use jiff::Timestamp;
 
 use crate::night::Night;
 
+/// Between two tries, if the provider gives no time.
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
+
 #[derive(Default)]
 pub struct Account {
     pub refusal: Option<Refusal>,
@@ -14,6 +17,9 @@ pub struct Account {
     /// Until then, nearly all of the week's allowance is used.
     pub week_resets_at: Option<Timestamp>,
     pub served_at: Option<Duration>,
+    pub limits_hit: u32,
+    /// The latest time for which any of its refusals may have a session wait.
+    pub retry_by: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +46,11 @@ impl Night {
         let Some(Refusal { fault, until, tells_time }) = account.refusal else {
             return Response::Served;
         };
+        if matches!(fault, Fault::UsageLimit | Fault::Throttle) {
+            let retry_by = if tells_time { until } else { self.clock.wall() + LONGEST_PAUSE };
+            (account.limits_hit, account.retry_by) =
+                (account.limits_hit + 1, account.retry_by.max(Some(retry_by)));
+        }
         Response::Refused(TurnEnd::Failed {
             fault,
             detail: fault.to_string(),

@@ -3,6 +3,8 @@
 use dogwatch_core::*;
 use jiff::Timestamp;
 
+use crate::agent::Doing;
+use crate::caps::tokens_of;
 use crate::night::{Night, Seat};
 
 /// How far the spool and the transcript have been read.
@@ -23,6 +25,9 @@ impl Night {
             matches!(input, Input::Observed(Observation { fact: Fact::Reached | Fact::Cleared(_), .. }))
         };
         let (late, mut inputs): (Vec<_>, Vec<_>) = seat.supervised.pending.drain(..).partition(follows_spool);
+        if seat.agent.as_ref().is_some_and(|agent| agent.says.is_some()) {
+            seat.tally.seen_ready_at.get_or_insert(self.clock.awake);
+        }
         let mut facts = in_order_of_time(seat.read_spool(), seat.read_transcript());
         let sees_screen = self.clock.awake >= seat.afflictions.screen_is_late_until;
         facts.extend(seat.look(sees_screen).into_iter().map(|fact| (fact, now)));
@@ -119,27 +124,35 @@ impl Seat {
             }
             line => (Fact::Saved(line.clone()), *time),
         };
-        news.iter().map(recognise).collect()
+        let used = news.iter().map(|(line, time)| (tokens_of(line), *time)).filter(|(tokens, _)| *tokens > 0);
+        let used = used.map(|(tokens, time)| (Fact::Used(Usage::of_tokens(0, tokens)), time));
+        news.iter().map(recognise).chain(used).collect()
     }
 
     /// The registry and the screen, which are told again at every look.
     fn look(&self, sees_screen: bool) -> Vec<Fact> {
         let (Some(agent), Some(holder)) = (&self.agent, &self.holder) else { return Vec::new() };
+        let mut facts = Vec::with_capacity(6);
+        facts.extend(self.spending.caps.memory.map(|_| Fact::Memory(agent.memory)));
         if self.session.spec.mode == Mode::Headless {
             let stands_in = agent.says.filter(|_| holder.has_gap);
-            return vec![Fact::Says(Source::Registry, stands_in), Fact::PromptBox(PromptBox::Clear)];
+            facts.extend([Fact::Says(Source::Registry, stands_in), Fact::PromptBox(PromptBox::Clear)]);
+            facts.extend(holder.is_alive.then(|| Fact::Asks(agent.ask())));
+            return facts;
         }
-        let mut facts = vec![Fact::Says(Source::Registry, agent.says)];
+        facts.push(Fact::Says(Source::Registry, agent.says));
         let is_in_sight = sees_screen && holder.is_alive && agent.says.is_some();
         let is_working = agent.says == Some(Activity::Working);
         facts.push(Fact::PromptBox(match agent.prompt_box {
             _ if !is_in_sight => PromptBox::Unseen,
+            _ if agent.doing == Doing::Asking => PromptBox::Covered,
             PromptBox::Draft => PromptBox::Draft,
             PromptBox::Returned if is_working => PromptBox::Unseen,
             _ if agent.shows_limit_menu => PromptBox::Covered,
             PromptBox::Returned if self.session.returnable().is_none() => PromptBox::Draft,
             shown => shown,
         }));
+        facts.extend(is_in_sight.then(|| Fact::Asks(agent.ask())));
         if is_in_sight && !is_working {
             facts.push(Fact::LimitMenu(agent.shows_limit_menu));
             facts.push(Fact::ContinuesByItself(agent.continues_by_itself));

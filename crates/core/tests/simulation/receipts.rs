@@ -16,7 +16,7 @@ pub struct Receipts {
 
 pub struct Tracked {
     pub message: Message,
-    queued_at: Duration,
+    pub queued_at: Duration,
     first_sent_at: Option<Duration>,
 }
 
@@ -29,11 +29,33 @@ pub enum Mishap {
     CutShort,
     Rival,
     CalledOff,
+    /// A person typed a prompt of their own.
+    Overtaken,
 }
 
 impl Receipts {
     pub fn has_had(&self, mishap: Mishap) -> bool {
         self.mishaps.contains_key(&mishap)
+    }
+
+    pub fn last_had(&self, mishap: Mishap) -> Option<Duration> {
+        self.mishaps.get(&mishap).copied()
+    }
+
+    /// Every other status is held up to the truth as it is given.
+    pub fn has_open_message(&self) -> bool {
+        self.messages.values().any(|it| it.message.sender == Sender::Person && it.message.is_on_its_way())
+    }
+
+    pub fn has_undelivered_message(&self) -> bool {
+        let waits = |message: &Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
+        self.messages.values().any(|it| it.message.sender == Sender::Person && waits(&it.message))
+    }
+
+    /// Whether the last message to go out is unconfirmed. A person has been told so, and must look.
+    pub fn ends_unconfirmed(&self) -> bool {
+        let newest = self.messages.values().max_by_key(|it| it.first_sent_at);
+        newest.is_some_and(|it| it.message.status == MessageStatus::Unconfirmed)
     }
 
     fn has_had_since(&self, time: Duration, any_of: &[Mishap]) -> bool {
@@ -70,7 +92,9 @@ impl Night {
         if !has_moved {
             return;
         }
-        let since_sent = |any_of| first_sent_at.is_some_and(|sent| seat.receipts.has_had_since(sent, any_of));
+        let seat = &self.seats[at];
+        let since_sent =
+            |any_of: &[Mishap]| first_sent_at.is_some_and(|sent| seat.receipts.has_had_since(sent, any_of));
         let is_true = match message.status {
             MessageStatus::Sent => return self.check_sending(at, message),
             _ if message.sender.is_dogwatch() => true,
@@ -87,7 +111,18 @@ impl Night {
                 since_sent(&[Mishap::Death, Mishap::Swallowed])
                     || seat.transcript.garbled.contains(&message.id)
             }
-            MessageStatus::Failed => since_sent(&[Mishap::Death, Mishap::CutShort, Mishap::Rival]),
+            MessageStatus::Failed => {
+                let is_another_persons = |id: &MessageId| {
+                    *id != message.id && seat.receipts.messages[id].message.sender == Sender::Person
+                };
+                let is_left = self.bars_prompt(at)
+                    || seat.awaits_repair().is_some()
+                    || seat.tally.parked_at.is_some()
+                    || seat.receipts.ends_unconfirmed()
+                    || seat.transcript.history.last().is_some_and(is_another_persons)
+                    || since_sent(&[Mishap::CalledOff, Mishap::Overtaken]);
+                since_sent(&[Mishap::Rival]) || (since_sent(&[Mishap::Death, Mishap::CutShort]) && is_left)
+            }
             MessageStatus::Cancelled => seat.receipts.has_had_since(queued_at, &[Mishap::CalledOff]),
         };
         self.check(at, is_true, &format!("a message is {} only for a true reason", message.status));

@@ -2,7 +2,7 @@
 
 use dogwatch_core::*;
 
-use crate::agent::{Agent, Doing};
+use crate::agent::Doing;
 use crate::coverage;
 use crate::night::Night;
 
@@ -14,8 +14,14 @@ impl Night {
             coverage::note(&mut self.coverage, event);
             self.check_verdict(at, event);
             self.check_budgets(at, event, inputs);
+            self.check_giving_up(at, event);
+            if let (Event::Request { .. }, Some(request)) = (event, &decision.session.run.request) {
+                self.read_request(at, request);
+            }
         }
-        decision.messages.iter().for_each(|message| self.check_ledger(at, message));
+        // The newest first, since what became of a continuation decides about the message before it.
+        decision.messages.iter().rev().for_each(|message| self.check_ledger(at, message));
+        self.check_unfinished(at, &decision.session);
 
         let (seat, after) = (&self.seats[at], &decision.session);
         let (lives, has_rival) = (seat.agent.is_some(), seat.rival.is_some());
@@ -47,7 +53,11 @@ impl Night {
                     Doing::Requesting | Doing::Streaming { .. } | Doing::Retrying => !is_quiet,
                     _ => false,
                 };
-                self.check(at, is_sick || !gets_on, "an agent without a holder is left to get on");
+                self.check(
+                    at,
+                    is_sick || agent.is_paused || !gets_on,
+                    "an agent without a holder is left to get on",
+                );
             }
             Event::Ending { reason: Reason::Unused, .. } => {
                 self.check(at, is_idle, "no agent is ended while it gets on");
@@ -55,10 +65,5 @@ impl Night {
             }
             _ => {}
         }
-    }
-
-    pub fn shows_draft(&self, at: usize, agent: &Agent) -> bool {
-        agent.prompt_box == PromptBox::Draft
-            && self.clock.awake >= self.seats[at].afflictions.screen_is_late_until
     }
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 use dogwatch_core::*;
 use jiff::Timestamp;
 
-use crate::night::Night;
+use crate::night::{Night, Seat};
 use crate::receipts::Mishap;
+use crate::turn::DONE;
 
 #[derive(Default)]
 pub struct Tally {
@@ -15,15 +16,24 @@ pub struct Tally {
     pub is_auto_off: bool,
     /// A person has had the last word on the newest turn, by an interrupt, a stop, a sleep or a mark.
     pub is_called_off: bool,
+    called_off_at: Duration,
     pub ready_at: Option<Timestamp>,
+    /// When a daemon first found this run's agent ready.
+    pub seen_ready_at: Option<Duration>,
     pub died_at: Option<Timestamp>,
+    pub exit_is_recorded: bool,
+    /// The latest time at which any daemon had proof that the last run lived.
+    pub known_alive_at: Timestamp,
     /// To try the provider for its account, which has not answered it yet.
     pub released_at: Option<Duration>,
     pub saved_at: Duration,
     /// It died after its last words and before it went idle, as it would in a hook or a subagent.
     pub died_at_work: bool,
     pub healed_at: Timestamp,
+    /// A person has parked the task, and nothing that could reopen it has come since.
     pub is_parked: bool,
+    /// The agent or a person has parked the task, and nothing has surely reopened it.
+    pub parked_at: Option<Duration>,
     pub has_asked_for_run: bool,
     pub run_is_automatic: bool,
     pub is_outside_window: bool,
@@ -32,11 +42,19 @@ pub struct Tally {
     pub found_dead_at: Duration,
     pub created_at: Duration,
     pub resumed_at: Vec<Duration>,
+    /// Since a run may have been stable.
     pub attempts: u32,
+    /// Since a run was surely stable.
+    pub attempts_at_most: u32,
     pub continues: u32,
+    /// Those that were on their way at a power cut.
+    pub continues_in_doubt: u32,
     pub nudges: BTreeSet<MessageId>,
     /// Since the provider last served it.
     pub remedies: u32,
+    pub last_remedy: Option<Remedy>,
+    /// To heal it, and no turn has completed since.
+    pub was_restarted_in_vain: bool,
     pub limited_at: Option<Duration>,
     pub resets_at: Option<Timestamp>,
     pub in_reserve_until: Option<Timestamp>,
@@ -75,7 +93,10 @@ impl Night {
         let seat = &self.seats[at];
         let (has_work_left, is_asleep) = (seat.transcript.has_work_left(), seat.session.goal == Goal::Sleep);
         let was_stuck = seat.session.prompting.unfinished.is_some() || seat.session.run.obstacle.is_some();
-        let tally = &mut self.seats[at].tally;
+        let Seat { tally, spending, .. } = &mut self.seats[at];
+        if matches!(command, Command::Stop | Command::Interrupt | Command::Sleep | Command::Mark { .. }) {
+            tally.called_off_at = self.clock.awake;
+        }
         match command {
             Command::Stop => (tally.is_stopped, tally.is_called_off) = (true, has_work_left),
             Command::Interrupt | Command::Sleep => tally.is_called_off = true,
@@ -83,13 +104,19 @@ impl Night {
                 (tally.is_stopped, tally.has_asked_for_run, tally.resets_at) = (false, true, None);
                 tally.released_at = None;
                 if was_stuck {
-                    (tally.continues, tally.nudges) = (0, BTreeSet::new());
+                    tally.continues_in_doubt += std::mem::take(&mut tally.continues);
+                    tally.nudges.clear();
                 }
             }
             Command::Auto(on) => tally.is_auto_off = !on,
             Command::Mark { task, .. } => {
                 (tally.is_parked, tally.is_called_off) =
-                    (*task != Task::InProgress, has_work_left || is_asleep)
+                    (*task != Task::InProgress, has_work_left || is_asleep);
+                tally.parked_at = tally.is_parked.then_some(self.clock.awake);
+            }
+            Command::Caps(caps) if *caps != spending.caps => {
+                tally.continues_in_doubt += std::mem::take(&mut tally.continues);
+                (spending.caps, spending.overrun_since) = (*caps, None);
             }
             _ => {}
         }
@@ -109,21 +136,36 @@ impl Night {
         }
         (tally.saved_at, tally.died_at_work) = (self.clock.awake, false);
         match line {
-            Saved::Receipt(id) => match seat.receipts.messages[id].message.sender {
-                Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => {
-                    tally.is_parked = false
+            Saved::Receipt(id) => {
+                let tracked = &seat.receipts.messages[id];
+                match tracked.message.sender {
+                    Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => {
+                        tally.is_parked = false;
+                        if !seat.transcript.garbled.contains(id) {
+                            tally.parked_at.take_if(|parked_at| *parked_at < tracked.queued_at);
+                            tally.is_called_off &= tracked.queued_at <= tally.called_off_at;
+                        }
+                    }
+                    Sender::Nudge => drop(tally.nudges.insert(id.clone())),
+                    Sender::Continuation | Sender::Reorientation => {
+                        tally.continues += u32::from(tally.limited_at.is_none())
+                    }
                 }
-                Sender::Nudge => drop(tally.nudges.insert(id.clone())),
-                Sender::Continuation | Sender::Reorientation => {
-                    tally.continues += u32::from(tally.limited_at.is_none())
-                }
-            },
+            }
             Saved::Prompt => tally.is_parked = false,
             Saved::Reply(_) | Saved::Step { in_tool: true } => {
                 (tally.limited_at, tally.resets_at) = (None, None);
                 self.accounts[seat.account].served_at = Some(self.clock.awake);
             }
-            Saved::End(TurnEnd::Completed) => (tally.continues, tally.is_called_off) = (0, false),
+            Saved::End(TurnEnd::Completed) => {
+                (tally.continues, tally.continues_in_doubt) = (0, 0);
+                (tally.is_called_off, tally.was_restarted_in_vain) = (false, false);
+                let says_done =
+                    matches!(seat.transcript.lines.last(), Some((Saved::Reply(text), _)) if text == DONE);
+                if says_done && seat.session.orders.until_done {
+                    tally.parked_at = Some(self.clock.awake);
+                }
+            }
             Saved::End(end) => {
                 if let TurnEnd::Failed { fault, until, .. } = end {
                     let is_limit = matches!(fault, Fault::UsageLimit | Fault::Throttle);
@@ -143,6 +185,13 @@ impl Night {
         if tally.ready_at.take().is_some_and(|ready| now.max(died_at) >= ready + policy.stable_after) {
             tally.attempts = 0;
         }
+        let lived = tally.seen_ready_at.take().zip(seat.receipts.last_had(Mishap::Death));
+        if lived.is_some_and(|(ready, died)| died >= ready + policy.stable_after) && !self.clock.was_set_back
+        {
+            tally.attempts_at_most = 0;
+        }
+        let is_unwitnessed = daemon_was_away && !tally.exit_is_recorded;
+        tally.known_alive_at = self.last_up.filter(|_| is_unwitnessed).map_or(died_at, |up| up.min(died_at));
         let last_sign = died_at.max(self.last_up.max(seat.transcript.last_write()).unwrap_or(died_at));
         let has_waited_for_limit = tally.limited_at.is_some();
         tally.is_outside_window = daemon_was_away && !has_waited_for_limit && now > last_sign + policy.window;

@@ -3,6 +3,7 @@
 use dogwatch_core::{MessageId, Saved, TurnEnd};
 use jiff::Timestamp;
 
+use crate::caps::tokens_of;
 use crate::night::Night;
 
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub struct Transcript {
     pub lost: Option<MessageId>,
     /// Prompts that the model got, but whose records the daemon can't make out.
     pub garbled: Vec<MessageId>,
+    pub ends_with_rivals_turn: bool,
 }
 
 impl Transcript {
@@ -25,10 +27,6 @@ impl Transcript {
 
     pub fn has_work_left(&self) -> bool {
         !self.lines.is_empty() && self.ending() != Some(&TurnEnd::Completed)
-    }
-
-    pub fn ends_with_rivals_turn(&self) -> bool {
-        matches!(self.lines[..], [.., (Saved::Prompt, _), _, _])
     }
 
     pub fn last_write(&self) -> Option<Timestamp> {
@@ -54,11 +52,13 @@ impl Night {
     pub fn save(&mut self, at: usize, line: Saved) {
         self.tell(at, format_args!("  saves {line:?}"));
         self.tally_line(at, &line);
+        self.note_move(at);
+        self.seats[at].spending.tokens += tokens_of(&line);
         if let Saved::Receipt(id) = &line {
             self.show_to_model(at, id.clone());
         }
         let transcript = &mut self.seats[at].transcript;
-        transcript.withdrawn = None;
+        (transcript.withdrawn, transcript.ends_with_rivals_turn) = (None, false);
         transcript.lines.push((line, self.clock.wall()));
         self.notify(at);
     }

@@ -11,6 +11,8 @@ use crate::night::Night;
 use crate::provider::Response;
 use crate::receipts::Mishap;
 
+pub const DONE: &str = "dogwatch mark done";
+
 impl Night {
     pub fn take_prompt(&mut self, at: usize, id: MessageId) {
         if std::mem::take(&mut self.seats[at].afflictions.swallows_a_prompt) {
@@ -34,10 +36,13 @@ impl Night {
         self.go_on_after(at, to_save, move |night| {
             night.save(at, first_line);
             night.request(at);
+            if std::mem::take(&mut night.agent(at).has_interrupt_waiting) {
+                night.take_interrupt(at);
+            }
         });
     }
 
-    fn request(&mut self, at: usize) {
+    pub fn request(&mut self, at: usize) {
         self.begin(at, Doing::Requesting);
         let longest = self.dice.pick(&[2, 2, 50]);
         let latency = self.dice.seconds(0..longest);
@@ -73,6 +78,14 @@ impl Night {
         self.agent(at).steps_left -= 1;
         self.spool(at, Fact::CallsTool);
         self.save(at, Saved::Step { in_tool: true });
+        if self.seats[at].requests.are_made && self.dice.one_in(2) {
+            self.ask_permission(at);
+        } else {
+            self.run_tool(at);
+        }
+    }
+
+    pub fn run_tool(&mut self, at: usize) {
         let (is_silent, share) = match self.dice.number(0..12) {
             0 => (false, 100..150),
             1 | 2 => (true, 30..90),
@@ -87,7 +100,7 @@ impl Night {
     }
 
     fn reply(&mut self, at: usize) {
-        let text = if self.dice.one_in(5) { "dogwatch mark done" } else { "So far, so good." };
+        let text = if self.dice.one_in(5) { DONE } else { "So far, so good." };
         self.save(at, Saved::Reply(text.to_owned()));
         self.close_turn(at, TurnEnd::Completed);
     }
@@ -103,6 +116,7 @@ impl Night {
         }
         self.go_on_after(at, lag, move |night| {
             night.begin(at, Doing::Idle);
+            night.agent(at).has_interrupt_waiting = false;
             if saves_first {
                 night.say(at, Activity::Idle);
             } else {
@@ -147,16 +161,13 @@ impl Night {
         let in_terminal = seat.session.spec.mode == Mode::Terminal;
         match (self.agent(at).doing, prompt) {
             (Doing::Booting | Doing::NeverReady | Doing::Idle, _) => {}
-            (Doing::Saving, _) => {
-                let process = self.agent(at).process.clone();
-                self.after(Duration::from_millis(100), move |night| {
-                    if night.seats[at].agent.as_ref().is_some_and(|agent| agent.process == process) {
-                        night.take_keys(at, Action::Interrupt);
-                    }
-                });
-            }
+            (Doing::Saving, _) => self.agent(at).has_interrupt_waiting = true,
             (Doing::Requesting | Doing::Hung, Some(Saved::Receipt(id))) if in_terminal => {
                 self.hand_back(at, id)
+            }
+            (Doing::Asking, _) => {
+                self.say(at, Activity::Working);
+                self.close_turn(at, TurnEnd::Interrupted);
             }
             _ => self.close_turn(at, TurnEnd::Interrupted),
         }

@@ -1,0 +1,114 @@
+//! Work that is owed moves, or a person is told. A wait is excused only by a cause that the world has.
+
+use std::time::Duration;
+
+use dogwatch_core::*;
+use jiff::Timestamp;
+
+use crate::agent::Doing;
+use crate::night::{Night, Seat};
+
+/// For late news, and for the moments that each act takes.
+const SLACK: Duration = Duration::from_secs(60);
+
+/// A time in which work was owed, the agent didn't get on with it, and no person knew.
+#[derive(Clone, Copy, Debug)]
+pub struct Standstill {
+    since: Duration,
+    /// The longest that any cause has excused in this time.
+    excused: Duration,
+}
+
+impl Seat {
+    /// What a person has stopped, called off or parked is no longer owed.
+    pub fn is_owed_work(&self) -> bool {
+        !self.tally.is_stopped && (self.receipts.has_open_message() || self.is_owed_a_prompt())
+    }
+
+    /// For a cut turn, or for a task that is to go on until it is done.
+    pub fn is_owed_a_prompt(&self) -> bool {
+        let (tally, transcript) = (&self.tally, &self.transcript);
+        let is_unfinished =
+            transcript.has_work_left() || (self.session.orders.until_done && !transcript.lines.is_empty());
+        is_unfinished
+            && !tally.is_called_off
+            && tally.parked_at.is_none()
+            && !transcript.ends_with_rivals_turn
+            && !self.receipts.ends_unconfirmed()
+    }
+}
+
+impl Night {
+    pub fn note_move(&mut self, at: usize) {
+        self.seats[at].standstill = None;
+    }
+
+    /// dogwatch's own waits start over after a fault, and after a time in which it couldn't watch.
+    pub fn restart_waits(&mut self, at: usize) {
+        (self.seats[at].standstill, self.seats[at].spending.overrun_since) = (None, None);
+    }
+
+    /// Whether the inbox has the session, and a notifier has news of it. An old message's item doesn't count.
+    pub fn is_person_told(&self, at: usize) -> bool {
+        use IncidentKind::*;
+        let session = &self.seats[at].session;
+        let is_call = |news: News| matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Parked);
+        session.needs_person()
+            && session.incidents(self.clock.wall()).into_iter().filter_map(|it| it.news).any(is_call)
+    }
+
+    /// All has been as it is now `since` that time.
+    pub fn check_standstill(&mut self, at: usize, since: Duration) {
+        let seat = &self.seats[at];
+        let gets_on = seat.agent.as_ref().is_some_and(|agent| agent.gets_on());
+        if gets_on || self.daemon.is_none() || !seat.is_owed_work() || self.is_person_told(at) {
+            return self.note_move(at);
+        }
+        let so_far = seat.standstill.unwrap_or(Standstill { since, excused: Duration::ZERO });
+        let standstill = Standstill { excused: so_far.excused.max(self.excused_wait(seat)), ..so_far };
+        let longest = STALL_AFTER + SLACK + standstill.excused;
+        let is_overdue = self.clock.awake > standstill.since + longest
+            && self.end_of_providers_wait(seat).is_none_or(|end| self.clock.wall() > end + longest);
+        self.seats[at].standstill = Some(standstill);
+        if is_overdue && std::env::var("TEMP_NO_STALL").is_err() {
+            let Seat { session, agent, .. } = &self.seats[at];
+            let left = format!("stands still as {session:?}, with {agent:?}");
+            self.tell(at, format_args!("{left}"));
+            self.check(at, false, "work that is owed moves, or a person is told");
+        }
+    }
+
+    /// How long the settings let dogwatch take over what is truly the matter.
+    fn excused_wait(&self, seat: &Seat) -> Duration {
+        let (policy, sessions) = (&self.policy, self.seats.len() as u32);
+        let to_heal = match seat.agent.as_ref().filter(|agent| agent.is_sick()).map(|agent| agent.doing) {
+            None => Duration::ZERO,
+            Some(Doing::Booting | Doing::NeverReady) => policy.launch_grace,
+            // The first look and the last each come up to a tenth late.
+            Some(Doing::ToolStuck) => policy.tool_wedge_after * 12 / 10,
+            Some(_) => policy.wedge_after * 12 / 10 + policy.detect_deadline,
+        };
+        let is_in_doubt = self.clock.awake < seat.afflictions.probes_fail_until
+            || seat.rival.is_some()
+            || seat.transcript.ends_with_rivals_turn
+            || (seat.agent.is_some() && !seat.has_live_holder());
+        let has_failed = matches!(seat.transcript.ending(), Some(TurnEnd::Failed { .. }));
+        let backs_off = seat.agent.is_none() || has_failed || seat.session.orders.until_done;
+        let most_tries = policy.max_attempts.max(policy.max_continues).max(policy.max_nudges);
+        let waits = [
+            (is_in_doubt, policy.detect_deadline),
+            (backs_off, policy.backoff * 2u32.pow(most_tries - 1)),
+            (seat.agent.is_none(), policy.tick * sessions),
+            (seat.tally.limited_at.is_some(), policy.limit_grace + policy.wedge_after * sessions),
+        ];
+        to_heal + waits.into_iter().filter_map(|(applies, wait)| applies.then_some(wait)).sum::<Duration>()
+    }
+
+    fn end_of_providers_wait(&self, seat: &Seat) -> Option<Timestamp> {
+        let account = &self.accounts[seat.account];
+        let of_limit = account.retry_by.filter(|_| seat.tally.limited_at.is_some());
+        of_limit.max(account.week_resets_at.filter(|_| self.policy.reserve > 0))
+    }
+}
+
+const STALL_AFTER: Duration = Duration::from_secs(60);
