@@ -61,7 +61,10 @@ impl Session {
             Some(OwedWork::Message)
         } else if !is_ours {
             None
-        } else if matches!(self.turn, Turn::Open { .. }) || self.messages.iter().any(takes_up_turn) {
+        } else if matches!(self.turn, Turn::Open { .. })
+            || self.run.obstacle.is_some()
+            || self.messages.iter().any(takes_up_turn)
+        {
             Some(OwedWork::Turn)
         } else if self.orders.until_done && self.task == Task::InProgress && self.has_history {
             Some(OwedWork::Task)
@@ -104,7 +107,7 @@ impl Session {
     /// A call about something else, such as a pull request, doesn't tell them that this work stands still.
     fn is_with_person(&self, work: OwedWork) -> bool {
         self.state_needs_person()
-            || self.unfinished().is_some()
+            || (self.unfinished().is_some() && self.status.state != State::Stopped)
             || (work == OwedWork::Task && self.messages.iter().any(Message::needs_person))
     }
 }

@@ -222,3 +222,25 @@ fn a_message_reopens_a_task_that_was_parked_before_the_clock_was_set_back() {
     bench.take_prompt();
     assert_eq!(bench.session.task, Task::InProgress);
 }
+
+#[test]
+fn a_turn_that_waits_for_a_login_still_needs_a_person_when_its_agent_is_left_dead() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::Login, None);
+    bench.command(Command::Auto(false)).unwrap();
+    bench.crash();
+    assert_eq!((bench.state(), bench.session.needs_person()), (State::Dead, true));
+}
+
+#[test]
+fn a_message_to_an_agent_that_was_left_with_unfinished_work_is_reported_as_stalled() {
+    let mut bench = Bench::working();
+    bench.see([Fact::PromptBox(PromptBox::Draft)]);
+    bench.send("second");
+    let rejected = TurnEnd::Failed { fault: Fault::Other, detail: "no".into(), until: None };
+    bench.see([Fact::Saved(Saved::End(rejected)), says(Source::Status, Activity::Idle)]);
+    bench.see([Fact::Leaving, Fact::Exited(Exit::default(), Occupancy::default())]);
+    bench.tidy_up(&resumable());
+    bench.pass(minutes(1));
+    assert_eq!((bench.state(), bench.told.last()), (State::Stopped, Some(&"has stalled")));
+}

@@ -125,6 +125,7 @@ impl Night {
         let Decision { session, messages, events, effects, wake_at, depends_on_peers, .. } = decision;
         let has_news = !events.is_empty() || !messages.is_empty();
         self.commit(at, session, has_news);
+        self.audit_commit(at, &events, &messages);
         self.share_standing(at, depends_on_peers);
         if !effects.is_empty() && self.daemon.as_ref().is_some_and(|daemon| daemon.is_doomed) {
             self.coverage.insert(Reached::DeathBetweenCommitAndAct);

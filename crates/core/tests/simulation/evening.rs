@@ -47,6 +47,7 @@ fn draw_policy(dice: &mut Dice) -> Policy {
         wedge_after: dice.minutes(2..8),
         tool_wedge_after: dice.minutes(10..45),
         detect_deadline: dice.minutes(1..8),
+        stall_after: dice.seconds(45..120),
         sleep_after: dice.one_in(3).then(|| dice.minutes(1..40)),
         window: if dice.one_in(4) { dice.minutes(10..60) } else { Duration::from_hours(24) },
         max_attempts: dice.number(1..5),

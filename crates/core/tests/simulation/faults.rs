@@ -17,7 +17,7 @@ kinds! {
         NeverReady, LateNews, LateScreen, RepeatedNews, NewsOfAnOldRun, SpoolGap, FailingProbes, HostSleep,
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
         PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
-        GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak,
+        GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak, ProgramAway,
     }
 }
 
@@ -26,6 +26,7 @@ kinds! {
 pub struct Afflictions {
     pub crashes_until: Duration,
     pub never_ready_until: Duration,
+    pub lacks_program_until: Duration,
     pub hangs_until: Duration,
     pub news_is_late_until: Duration,
     pub screen_is_late_until: Duration,
@@ -96,6 +97,11 @@ impl Night {
             }
             Fault::NeverReady => {
                 afflictions.never_ready_until = until;
+                self.kill_agent(at);
+            }
+            Fault::ProgramAway => {
+                afflictions.lacks_program_until = until;
+                self.after(span, move |night| night.restart_waits(at));
                 self.kill_agent(at);
             }
             Fault::LateNews => afflictions.news_is_late_until = until,
@@ -235,6 +241,7 @@ impl Night {
                 night.load_conversation(at);
                 taken_up.into_iter().chain(turn).for_each(|line| night.save(at, line));
                 night.seats[at].transcript.ends_with_rivals_turn = true;
+                night.note_mishap(at, Mishap::Overtaken);
             }
         });
     }

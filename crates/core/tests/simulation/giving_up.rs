@@ -18,6 +18,10 @@ impl Night {
                     Reason::Stalled | Reason::ToolStalled | Reason::Frozen | Reason::Looping => {
                         seat.tally.was_restarted_in_vain && seat.tally.last_remedy == Some(Remedy::GiveUp)
                     }
+                    Reason::LaunchFailed => {
+                        self.clock.awake < seat.afflictions.lacks_program_until
+                            && seat.tally.has_asked_for_run
+                    }
                     Reason::OpenElsewhere => seat.receipts.has_had(Mishap::Rival),
                     Reason::TranscriptGone => {
                         seat.transcript.lines.is_empty() && seat.transcript.lost.is_some()
@@ -46,12 +50,13 @@ impl Night {
         let (tally, ending) = (&seat.tally, seat.transcript.ending());
         let has_continues_left = tally.continues + tally.continues_in_doubt < policy.max_continues;
         let has_nudges_left = tally.nudges.len() < policy.max_nudges as usize;
+        let seems_completed = ending == Some(&TurnEnd::Completed) || seat.receipts.ends_unconfirmed();
         // A person was typing as the agent handed it back.
         let is_prompt_gone = seat.transcript.withdrawn.is_some()
             && seat.agent.as_ref().is_some_and(|agent| agent.prompt_box != PromptBox::Returned);
         policy.prompt != Switch::On
             || !has_continues_left
-            || (ending == Some(&TurnEnd::Completed) && !has_nudges_left)
+            || (seems_completed && !has_nudges_left)
             || (tally.limited_at.is_some() && self.accounts[seat.account].limits_hit > MOST_REFUSALS)
             || matches!(ending, Some(TurnEnd::Failed { fault: Fault::Other, .. }))
             || is_prompt_gone

@@ -37,7 +37,7 @@ impl Night {
                     let may_restart =
                         self.policy.resume == Switch::On && !self.policy.exclude.contains(&session.spec.cwd);
                     let is_left = tally.is_auto_off || !may_restart || session.next_message().is_none();
-                    shows_menu && (is_left || seat.transcript.ends_with_rivals_turn)
+                    shows_menu && (is_left || seat.has_draft() || seat.transcript.ends_with_rivals_turn)
                 }
                 (State::Detecting, Some(Reason::OpenElsewhere)) => {
                     is_idle && status.overdue && seat.receipts.has_had(Mishap::Rival)

@@ -36,6 +36,7 @@ impl Night {
 
         inputs.extend(facts.into_iter().map(|(fact, time)| self.observed(at, fact, time)).chain(late));
         if probes && !self.seats[at].session.run.is_over() {
+            inputs.extend(self.seats[at].probe_for_stop().map(|fact| self.observed(at, fact, now)));
             inputs.push(self.observed(at, Fact::Probed(self.probe(at)), now));
         }
         if inspects {
@@ -82,7 +83,8 @@ impl Night {
         }
         let resumable = !seat.transcript.lines.is_empty();
         Ok(Inspection {
-            missing_program: None,
+            missing_program: (self.clock.awake < seat.afflictions.lacks_program_until)
+                .then(|| MissingProgram { detail: "it is being upgraded".into(), is_looked_up: true }),
             pane_objection: None,
             directory_exists: true,
             resumable,
@@ -94,6 +96,12 @@ impl Night {
 impl Seat {
     fn occupancy(&self) -> Occupancy {
         Occupancy { rival: self.rival.clone(), last_write: self.transcript.last_write() }
+    }
+
+    /// With no holder to say that its process was stopped or goes on, a probe does.
+    fn probe_for_stop(&self) -> Option<Fact> {
+        let agent = self.agent.as_ref().filter(|_| !self.has_live_holder())?;
+        Some(if agent.frozen_at.is_some() { Fact::Frozen } else { Fact::Suspended(false) })
     }
 
     fn read_spool(&mut self) -> Vec<(Fact, Timestamp)> {

@@ -29,6 +29,8 @@ pub enum Mishap {
     CutShort,
     Rival,
     CalledOff,
+    /// The fate of a prompt was unknown, which is itself held up to the truth.
+    Unconfirmed,
     /// A person typed a prompt of their own.
     Overtaken,
 }
@@ -56,6 +58,11 @@ impl Receipts {
     pub fn ends_unconfirmed(&self) -> bool {
         let newest = self.messages.values().max_by_key(|it| it.first_sent_at);
         newest.is_some_and(|it| it.message.status == MessageStatus::Unconfirmed)
+    }
+
+    pub fn has_person_acted_since_sending(&self, message: &Message) -> bool {
+        let sent_at = self.messages[&message.id].first_sent_at;
+        sent_at.is_some_and(|sent| self.has_had_since(sent, &[Mishap::CalledOff, Mishap::Overtaken]))
     }
 
     fn has_had_since(&self, time: Duration, any_of: &[Mishap]) -> bool {
@@ -97,7 +104,7 @@ impl Night {
             |any_of: &[Mishap]| first_sent_at.is_some_and(|sent| seat.receipts.has_had_since(sent, any_of));
         let is_true = match message.status {
             MessageStatus::Sent => return self.check_sending(at, message),
-            _ if message.sender.is_dogwatch() => true,
+            _ if message.sender.is_dogwatch() && message.status != MessageStatus::Unconfirmed => true,
             MessageStatus::Queued => !seat.transcript.history.contains(&message.id),
             MessageStatus::Received => {
                 let Transcript { history, withdrawn, .. } = &seat.transcript;
@@ -118,9 +125,9 @@ impl Night {
                 let is_left = self.bars_prompt(at)
                     || seat.awaits_repair().is_some()
                     || seat.tally.parked_at.is_some()
-                    || seat.receipts.ends_unconfirmed()
+                    || since_sent(&[Mishap::Unconfirmed])
                     || seat.transcript.history.last().is_some_and(is_another_persons)
-                    || since_sent(&[Mishap::CalledOff, Mishap::Overtaken]);
+                    || seat.receipts.has_person_acted_since_sending(message);
                 since_sent(&[Mishap::Rival]) || (since_sent(&[Mishap::Death, Mishap::CutShort]) && is_left)
             }
             MessageStatus::Cancelled => seat.receipts.has_had_since(queued_at, &[Mishap::CalledOff]),

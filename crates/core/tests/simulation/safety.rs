@@ -1,10 +1,11 @@
-//! Holding each decision up to the truth about processes, before it is committed.
+//! Holding each decision up to the truth.
 
 use dogwatch_core::*;
 
 use crate::agent::Doing;
 use crate::coverage;
 use crate::night::Night;
+use crate::receipts::Mishap;
 
 impl Night {
     pub fn audit(&mut self, at: usize, inputs: &[Input], decision: &Decision) {
@@ -19,8 +20,10 @@ impl Night {
                 self.read_request(at, request);
             }
         }
-        // The newest first, since what became of a continuation decides about the message before it.
-        decision.messages.iter().rev().for_each(|message| self.check_ledger(at, message));
+        if decision.messages.iter().any(|message| message.status == MessageStatus::Unconfirmed) {
+            self.note_mishap(at, Mishap::Unconfirmed);
+        }
+        decision.messages.iter().for_each(|message| self.check_ledger(at, message));
         self.check_unfinished(at, &decision.session);
 
         let (seat, after) = (&self.seats[at], &decision.session);
@@ -28,7 +31,21 @@ impl Night {
         let launches = after.run.number != seat.session.run.number;
         self.check(at, !(lives && after.run.is_over()), "no live agent is called dead");
         self.check(at, !(launches && (lives || has_rival)), "no conversation has two processes");
+        let has_program = self.clock.awake >= self.seats[at].afflictions.lacks_program_until;
+        self.check(at, !launches || has_program, "no attempt is spent on a program that is away");
         self.check(at, decision.wake_at.is_none_or(|time| time > self.clock.wall()), "no timer spins");
+    }
+
+    pub fn audit_commit(&mut self, at: usize, events: &[(RunNumber, Event)], messages: &[Message]) {
+        for (_, event) in events {
+            if let Event::Message { id, status: MessageStatus::Failed | MessageStatus::Unconfirmed, .. } =
+                event
+                && let Some(message) = messages.iter().find(|it| it.id == *id && it.sender == Sender::Person)
+                && matches!(message.status, MessageStatus::Failed | MessageStatus::Unconfirmed)
+            {
+                self.check_person_hears_of(at, message);
+            }
+        }
     }
 
     fn check_verdict(&mut self, at: usize, event: &Event) {
@@ -38,6 +55,10 @@ impl Night {
         match event {
             Event::State { state: State::Wedged, .. } => {
                 self.check(at, is_sick, "no healthy agent is called wedged")
+            }
+            Event::Stalled { .. } => {
+                let is_being_ended = self.seats[at].session.run.phase != Phase::Live;
+                self.check(at, !agent.gets_on() || is_being_ended, "no agent that gets on is called stalled")
             }
             Event::Healing { .. } => {
                 self.check(at, is_sick, "no healthy agent is healed");

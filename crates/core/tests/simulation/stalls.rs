@@ -20,9 +20,9 @@ pub struct Standstill {
 }
 
 impl Seat {
-    /// What a person has stopped, called off or parked is no longer owed.
+    /// A turn or a task that a person has stopped, called off or parked is no longer owed.
     pub fn is_owed_work(&self) -> bool {
-        !self.tally.is_stopped && (self.receipts.has_open_message() || self.is_owed_a_prompt())
+        self.receipts.has_open_message() || (!self.tally.is_stopped && self.is_owed_a_prompt())
     }
 
     /// For a cut turn, or for a task that is to go on until it is done.
@@ -36,6 +36,11 @@ impl Seat {
             && !transcript.ends_with_rivals_turn
             && !self.receipts.ends_unconfirmed()
     }
+
+    /// The files of a sleeping session aren't watched, so another process's answer goes unseen.
+    fn may_wait_for_limit(&self) -> bool {
+        self.tally.limited_at.is_some() || (self.transcript.ends_with_rivals_turn && self.agent.is_none())
+    }
 }
 
 impl Night {
@@ -48,13 +53,40 @@ impl Night {
         (self.seats[at].standstill, self.seats[at].spending.overrun_since) = (None, None);
     }
 
-    /// Whether the inbox has the session, and a notifier has news of it. An old message's item doesn't count.
-    pub fn is_person_told(&self, at: usize) -> bool {
+    /// Whether the inbox has the session, and a notifier has news of it.
+    fn is_person_told(&self, at: usize) -> bool {
         use IncidentKind::*;
-        let session = &self.seats[at].session;
-        let is_call = |news: News| matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Parked);
-        session.needs_person()
-            && session.incidents(self.clock.wall()).into_iter().filter_map(|it| it.news).any(is_call)
+        let Seat { session, receipts, .. } = &self.seats[at];
+        // News of one message doesn't say that others wait.
+        let is_about_another = |incident: &Incident| {
+            receipts.has_open_message() && session.messages.iter().any(|message| is_about(incident, message))
+        };
+        let is_call = |incident: &Incident| {
+            let kind = incident.news.as_ref().map(|news| news.kind);
+            matches!(kind, Some(NeedsInput | Failed | Undecided | Stuck | Parked | Unconfirmed))
+                && !is_about_another(incident)
+        };
+        session.needs_person() && session.incidents(self.clock.wall()).iter().any(is_call)
+    }
+
+    /// For a message that has just failed or become unconfirmed, with that committed.
+    pub fn check_person_hears_of(&mut self, at: usize, message: &Message) {
+        let Seat { session, tally, receipts, .. } = &self.seats[at];
+        let incidents = session.incidents(self.clock.wall());
+        let has_news = |incident: &Incident| incident.news.is_some();
+        let is_told = session.needs_person()
+            && match message.status {
+                MessageStatus::Unconfirmed => {
+                    incidents.iter().any(|it| has_news(it) && is_about(it, message))
+                }
+                _ => incidents.iter().any(has_news),
+            };
+        let has_moved_on =
+            tally.is_stopped || tally.parked_at.is_some() || receipts.has_person_acted_since_sending(message);
+        // Its turn is still owed then, and they are asked for the repair once the agent is up.
+        let awaits_repair = self.seats[at].awaits_repair().is_some();
+        let is_excused = message.status == MessageStatus::Failed && (has_moved_on || awaits_repair);
+        self.check(at, is_told || is_excused, "a person hears of a message that is given up");
     }
 
     /// All has been as it is now `since` that time.
@@ -66,11 +98,13 @@ impl Night {
         }
         let so_far = seat.standstill.unwrap_or(Standstill { since, excused: Duration::ZERO });
         let standstill = Standstill { excused: so_far.excused.max(self.excused_wait(seat)), ..so_far };
-        let longest = STALL_AFTER + SLACK + standstill.excused;
+        // A wait starts over when a clock that was set back reaches the time at which it began.
+        let times = if self.clock.was_set_back { 2 } else { 1 };
+        let longest = (self.policy.stall_after + SLACK + standstill.excused) * times;
         let is_overdue = self.clock.awake > standstill.since + longest
             && self.end_of_providers_wait(seat).is_none_or(|end| self.clock.wall() > end + longest);
         self.seats[at].standstill = Some(standstill);
-        if is_overdue && std::env::var("TEMP_NO_STALL").is_err() {
+        if is_overdue {
             let Seat { session, agent, .. } = &self.seats[at];
             let left = format!("stands still as {session:?}, with {agent:?}");
             self.tell(at, format_args!("{left}"));
@@ -99,16 +133,18 @@ impl Night {
             (is_in_doubt, policy.detect_deadline),
             (backs_off, policy.backoff * 2u32.pow(most_tries - 1)),
             (seat.agent.is_none(), policy.tick * sessions),
-            (seat.tally.limited_at.is_some(), policy.limit_grace + policy.wedge_after * sessions),
+            (seat.may_wait_for_limit(), policy.limit_grace + policy.wedge_after * sessions),
         ];
         to_heal + waits.into_iter().filter_map(|(applies, wait)| applies.then_some(wait)).sum::<Duration>()
     }
 
     fn end_of_providers_wait(&self, seat: &Seat) -> Option<Timestamp> {
         let account = &self.accounts[seat.account];
-        let of_limit = account.retry_by.filter(|_| seat.tally.limited_at.is_some());
+        let of_limit = account.retry_by.filter(|_| seat.may_wait_for_limit());
         of_limit.max(account.week_resets_at.filter(|_| self.policy.reserve > 0))
     }
 }
 
-const STALL_AFTER: Duration = Duration::from_secs(60);
+fn is_about(incident: &Incident, message: &Message) -> bool {
+    incident.key.ends_with(&message.id.0)
+}

@@ -47,7 +47,7 @@ pub struct Tally {
     /// Since a run was surely stable.
     pub attempts_at_most: u32,
     pub continues: u32,
-    /// Those that were on their way at a power cut.
+    /// Those that may count or not, such as one that was on its way at a power cut.
     pub continues_in_doubt: u32,
     pub nudges: BTreeSet<MessageId>,
     /// Since the provider last served it.
@@ -123,13 +123,16 @@ impl Night {
         if matches!(command, Command::Stop | Command::Interrupt | Command::Unsend(_)) {
             self.note_mishap(at, Mishap::CalledOff);
         }
+        if *command == Command::Interrupt {
+            self.restart_waits(at);
+        }
     }
 
     pub fn tally_line(&mut self, at: usize, line: &Saved) {
         let seat = &mut self.seats[at];
         let tally = &mut seat.tally;
         if self.clock.wall() >= tally.healed_at + self.policy.stable_after
-            && matches!(line, Saved::Receipt(_))
+            && matches!(line, Saved::Receipt(_) | Saved::Prompt)
         {
             // A turn that begins this much later is a new case.
             tally.remedies = 0;
@@ -148,7 +151,9 @@ impl Night {
                     }
                     Sender::Nudge => drop(tally.nudges.insert(id.clone())),
                     Sender::Continuation | Sender::Reorientation => {
-                        tally.continues += u32::from(tally.limited_at.is_none())
+                        let tries_limit = matches!(seat.transcript.ending(), Some(TurnEnd::Failed { .. }));
+                        tally.continues += u32::from(tally.limited_at.is_none());
+                        tally.continues_in_doubt += u32::from(tally.limited_at.is_some() && !tries_limit);
                     }
                 }
             }
