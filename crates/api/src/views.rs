@@ -134,8 +134,17 @@ pub struct WorktreeFate {
     pub kept: Option<String>,
     /// The git ref that holds the work that was in it.
     pub saved_as: Option<String>,
-    /// The ignored files that go with it.
+    /// The ignored files that are deleted with it, since they can be made again.
     pub ignored: Vec<String>,
+    /// The git refs that hold the commits which no branch has.
+    #[serde(default)]
+    pub abandoned: Vec<String>,
+    /// The files that are moved to `rescued_to`.
+    #[serde(default)]
+    pub rescued: Vec<String>,
+    /// A private folder, which is kept for `history.keep`.
+    #[serde(default)]
+    pub rescued_to: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

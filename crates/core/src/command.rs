@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Cap, Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId, State, Task,
+    WorktreeOrder,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +57,8 @@ pub enum Command {
     Release,
     Rename(String),
     Auto(bool),
+    /// Forgets a session that has no process. Work in its worktree may still call that off.
+    Remove(WorktreeOrder),
 }
 
 /// What a command would do to the agent, which decides whether a watched session takes it.
@@ -89,6 +92,7 @@ impl Command {
             | Self::Account(_)
             | Self::Caps(_)
             | Self::Release
+            | Self::Remove(_)
             | Self::Rename(_)
             | Self::Auto(_) => CommandKind::Records,
         }
@@ -168,11 +172,22 @@ pub enum Refusal {
     OverCap(String, Cap),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
+    #[error("is running; stop it first, or add --force")]
+    Running,
+    #[error("is running, and would only be found again")]
+    WouldBeFoundAgain,
+    #[error("is being removed")]
+    BeingRemoved,
+    #[error("has its directory in a worktree that is being removed; try again once that is over")]
+    WorktreeBeingRemoved,
 }
 
 impl Refusal {
     /// The same command will be taken after a while.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::QueueFull(_) | Self::AskedTooOften(_))
+        matches!(
+            self,
+            Self::QueueFull(_) | Self::AskedTooOften(_) | Self::BeingRemoved | Self::WorktreeBeingRemoved
+        )
     }
 }

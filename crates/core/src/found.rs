@@ -50,7 +50,7 @@ impl Session {
     pub fn can_reappear(&self) -> bool {
         let is_untied = self.run.phase == Phase::Live && self.run.agent.is_none() && self.run.was_found();
         let is_theirs = self.origin != Origin::Started || matches!(self.goal, Goal::Rest(_));
-        is_theirs && (self.is_settled() || is_untied)
+        is_theirs && self.removal.is_none() && (self.is_settled() || is_untied)
     }
 
     /// One that dogwatch started keeps those that it was given.

@@ -37,6 +37,8 @@ pub struct Standing {
     pub(crate) served_at: Option<Timestamp>,
     pub(crate) allowance: Allowance,
     pub(crate) slot: Option<Slot>,
+    /// A worktree in which nothing may start.
+    pub(crate) removes: Option<PathBuf>,
     /// It works, or will go on by itself, so the host shouldn't doze off.
     pub is_busy: bool,
 }
@@ -79,6 +81,7 @@ impl Session {
             served_at: self.served_at,
             allowance: self.allowance,
             slot: self.slot(),
+            removes: self.worktree_being_removed().map(PathBuf::from),
             is_busy: self.goes_on_by_itself() && !self.is_only_watched() && self.reported_stall().is_none(),
         }
     }

@@ -7,8 +7,8 @@ use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::time::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Phase, Policy, PromptBox, Reason, Refusal, Remedy,
-    Session, Stage, State, Switch, Wedge, as_typed,
+    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Occasion, Phase, Policy, PromptBox, Reason, Refusal,
+    Remedy, Session, Stage, State, Switch, Wedge, as_typed,
 };
 
 /// What happens next, and when, if it waits for a time.
@@ -28,6 +28,10 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         let name = as_typed(&self.name);
         let next = match &self.run.phase {
+            _ if let Some(removal) = &self.removal => {
+                let whose = if removal.occasion == Occasion::Rm { "it" } else { "its worktree" };
+                Next::new(format!("{whose} is being removed"), None)
+            }
             _ if let Some(stall) = self.stall_report() => Next::new(stall.way_out, None),
             _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
             _ if self.status.reason == Some(Reason::Remote) => {
@@ -251,7 +255,9 @@ impl Session {
             },
             (_, Goal::Rest(_)) if let Some(way_on) = self.way_on_from_call() => way_on,
             (_, Goal::Rest(Reason::Merged)) => {
-                format!("nothing; `dogwatch rm {}` forgets it", as_typed(&self.name))
+                let folder = self.tracking.rescued_to.as_ref().map(|folder| folder.display());
+                let files = folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));
+                format!("nothing; `dogwatch rm {}` forgets it{}", as_typed(&self.name), files.unwrap_or_default())
             }
             (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
             (Stage::AwaitingSlot, _) if self.status.overdue => {

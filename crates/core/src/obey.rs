@@ -12,6 +12,7 @@ use crate::{
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
+        self.admit_during_removal(&command)?;
         self.admit(&command, is_remote)?;
         // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
         let run = &self.session.run;
@@ -77,6 +78,7 @@ impl Step<'_> {
             Command::Adopt => self.adopt()?,
             Command::Release => self.release()?,
             Command::Auto(on) => self.set_auto(on),
+            Command::Remove(order) => self.order_removal(order)?,
             Command::Account(account) => {
                 self.session.lacks_settings = false;
                 if std::mem::replace(&mut self.session.account, account.clone()) != account {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Act, Answer, ConversationId, Guard, Health, MessageId, MessageStatus, Mode, Need, Origin, PullStatus,
-    Reach, Reaction, Reason, Remedy, RequestId, State, Task, TurnEnd, WriteId,
+    Reach, Reaction, Reason, Remedy, RequestId, Salvage, State, Task, TurnEnd, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -27,8 +27,10 @@ pub enum Effect {
     Inspect,
     /// Give what came of this ask to the session that it is owed to, and strike off the debt.
     HandBack(MessageId),
-    /// Remove the session's worktree, unless it holds work.
+    /// Remove the session's worktree as its `removal` says, and report back with `Input::Worktree`.
     RemoveWorktree,
+    /// Delete the session's records. It takes no step after that.
+    Forget,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -176,7 +178,8 @@ pub enum Event {
         path: PathBuf,
         /// Why it wasn't removed.
         kept: Option<String>,
-        ignored: Vec<PathBuf>,
+        #[serde(flatten)]
+        salvage: Salvage,
     },
     GaveUp {
         reason: Reason,
@@ -304,11 +307,7 @@ impl fmt::Display for Event {
             Self::Forge { error: Some(error) } => write!(f, "can't fully follow its pull request: {error}"),
             Self::Forge { error: None } => f.write_str("its pull request can be followed again"),
             Self::Worktree { kept: Some(why), .. } => write!(f, "its worktree is kept: {why}"),
-            Self::Worktree { ignored, .. } if ignored.is_empty() => f.write_str("its worktree was removed"),
-            Self::Worktree { ignored, .. } => {
-                let names: Vec<_> = ignored.iter().map(|path| path.to_string_lossy()).collect();
-                write!(f, "its worktree was removed, with these ignored files: {}", names.join(", "))
-            }
+            Self::Worktree { salvage, .. } => write!(f, "its worktree was removed{}", salvage.clauses()),
             Self::GaveUp { detail, .. } => write!(f, "gave up: {detail}"),
             Self::Undecided { .. } => {
                 f.write_str("still can't tell what it is doing, so a person should look")

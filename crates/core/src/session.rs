@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Health, Lane, Limit, Marking, Message,
-    MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Request, Run, RunNumber, Rung,
-    Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
+    MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal, Request, Run, RunNumber,
+    Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -83,6 +83,8 @@ pub struct Session {
     pub allowance: Allowance,
     #[serde(default, skip_serializing_if = "Tracking::is_empty")]
     pub tracking: Tracking,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removal: Option<Removal>,
     pub run: Run,
     pub counters: Counters,
     /// The open messages, oldest first. The store keeps them apart.
@@ -189,6 +191,7 @@ impl Session {
             served_at: None,
             allowance: Allowance::default(),
             tracking: Tracking::default(),
+            removal: None,
             run: Run::new(RunNumber::FIRST, now),
             counters: Counters::default(),
             messages: Vec::new(),

@@ -8,7 +8,8 @@ use crate::liveness::CLOCK_SLACK;
 use crate::time::after;
 use crate::{
     Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Health, Host, Message, Observation,
-    Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WriteId,
+    Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WorktreeOutcome,
+    WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +30,7 @@ pub enum Input {
     Observed(Observation),
     Command(Command),
     Forge(ForgeNews),
+    Worktree(WorktreeOutcome),
 }
 
 /// To be committed whole. Its effects may start only after that.
@@ -71,10 +73,13 @@ pub fn decide(
     };
     for input in inputs {
         match input {
-            Input::Created => step.begin(),
+            Input::Created => {
+                step.check_directory_stays()?;
+                step.begin();
+            }
             Input::Found(finding) => step.meet(finding),
             Input::Counted(tally) => step.note_tally(tally),
-            Input::Loaded if step.session.is_remote(host) => {}
+            Input::Loaded if step.session.is_remote(host) => step.repeat_removal(),
             Input::Loaded => {
                 step.was_away = true;
                 step.repeat_open_effects();
@@ -84,6 +89,7 @@ pub fn decide(
             Input::Observed(observation) => step.observe(observation),
             Input::Command(command) => step.obey(command)?,
             Input::Forge(news) => step.hear_from_forge(news),
+            Input::Worktree(outcome) => step.note_worktree(outcome),
         }
     }
     step.advance();
@@ -233,6 +239,9 @@ impl<'a> Step<'a> {
     }
 
     fn advance(&mut self) {
+        if self.removal_in_the_way().is_some() {
+            return;
+        }
         if self.session.is_remote(self.host) {
             return self.leave_to_its_host();
         }

@@ -13,5 +13,6 @@ pub use checkout::Checkout;
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use worktree::{
-    Disposal, Disposed, Furnishing, IfWork, Intent, Naming, Placement, Start, Wish, Work, Worktree,
+    Disposal, Disposed, Furnishing, IfWork, Intent, Naming, Placement, Remains, Snapshot, Start, Wish, Work,
+    Worktree, expire_rescued,
 };

@@ -17,6 +17,8 @@ const SAFELY: &[&str] = &[
     "safe.bareRepository=explicit",
     "submodule.recurse=false",
     "maintenance.auto=false",
+    // What is saved must be on disk before its original is deleted.
+    "core.fsync=objects,reference",
 ];
 /// These would aim it at another repository, as they do inside a hook.
 const MISLEADING: &[&str] =
@@ -74,9 +76,15 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim().to_owned())
     }
 
+    /// With a last argument that may be no UTF-8, as a file's name.
+    pub(crate) fn text_about(&self, arguments: &[&str], last: impl AsRef<OsStr>) -> Result<String, Error> {
+        let output = succeeded(self.output(arguments, Some(last.as_ref()))?, arguments)?;
+        Ok(String::from_utf8_lossy(&output).trim().to_owned())
+    }
+
     /// For a question to which git answers "no" by exiting with 1.
     pub(crate) fn find(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
-        match self.output(arguments)? {
+        match self.output(arguments, None)? {
             output if output.status.code() == Some(1) => Ok(None),
             output => Ok(Some(String::from_utf8_lossy(&succeeded(output, arguments)?).trim().to_owned())),
         }
@@ -94,14 +102,14 @@ impl Git {
     }
 
     fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        succeeded(self.output(arguments)?, arguments)
+        succeeded(self.output(arguments, None)?, arguments)
     }
 
-    fn output(&self, arguments: &[&str]) -> Result<Output, Error> {
+    fn output(&self, arguments: &[&str], last: Option<&OsStr>) -> Result<Output, Error> {
         // Given a bare name, the standard library forks, which takes the longer the larger this process is.
         let found = self.env.get("PATH").and_then(|path| child::find_program("git", path, &self.directory));
         let mut git = Command::new(found.unwrap_or_else(|| "git".into()));
-        git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments).args(last);
         git.env_clear().envs(&self.env).current_dir(&self.directory);
         child::output_within(&mut git, self.patience).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if self.directory.is_dir() => Error("git is not on the PATH".to_owned()),

@@ -20,7 +20,12 @@ pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
         }
         if force {
-            client.control(name, Control::Stop).await?;
+            let session = client.session(name).await?;
+            if !["stopped", "failed"].contains(&session.state.as_str()) {
+                // What would keep its worktree anyway is no reason to end its turn.
+                client.foresee_removal(name, query).await?;
+                client.control(name, Control::Stop).await?;
+            }
         }
         Ok(report(name, &client.remove(name, query).await?, ""))
     })
@@ -32,12 +37,24 @@ fn report(name: &str, Removal { session, removal }: &Removal, would_be: &str) ->
         0 => format!("{name} {would_be}removed"),
         queued => format!("{name} {would_be}removed, and its queue of {queued} discarded"),
     }];
-    if let Some(WorktreeFate { path, kept, saved_as, ignored }) = removal {
+    if let Some(WorktreeFate { path, kept, saved_as, ignored, abandoned, rescued, rescued_to }) = removal {
+        let item = |name: &String| format!("  {}", brief(name, usize::MAX));
         lines.extend(saved_as.iter().map(|name| format!("its work {would_be}saved as {name}")));
+        if !abandoned.is_empty() {
+            lines.push(format!("commits that no branch has {would_be}saved as:"));
+            lines.extend(abandoned.iter().map(item));
+        }
         let with = if ignored.is_empty() { "" } else { ", with these ignored files:" };
         let fate = kept.as_ref().map_or(format!("removed{with}"), |why| format!("kept: {why}"));
         lines.push(format!("its worktree {} {would_be}{fate}", directory(path)));
-        lines.extend(ignored.iter().map(|file| format!("  {}", brief(file, usize::MAX))));
+        lines.extend(ignored.iter().map(item));
+        if let Some(folder) = rescued_to {
+            lines.push(format!(
+                "these files {would_be}moved to {} and kept for history.keep:",
+                directory(folder)
+            ));
+            lines.extend(rescued.iter().map(item));
+        }
     }
     lines.join("\n  ")
 }

@@ -103,6 +103,7 @@ impl Preparation {
     }
 
     fn set_up(&self, worktree: &Worktree, env: &BTreeMap<String, String>) -> Result<(), String> {
+        let before = worktree.ignored_files(&self.git).map_err(|error| error.0)?;
         for (path, how) in self.furnishings() {
             worktree.furnish(&self.git, path, how).map_err(|error| error.0)?.inspect(|warning| warn(warning));
         }
@@ -118,7 +119,7 @@ impl Preparation {
                 status => return Err(format!("the project's `setup` failed ({status})")),
             }
         }
-        worktree.note_set_up().map_err(|error| error.0)
+        worktree.note_set_up(&self.git, &before).map_err(|error| error.0)
     }
 }
 

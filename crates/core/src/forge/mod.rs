@@ -14,5 +14,4 @@ pub use pull::*;
 pub use reaction::{Reaction, Reactions};
 pub use tenancy::Occasion;
 pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
-pub use wind_down::Removal;
 pub use wording::{REPLY_MARK, issue_as_task};

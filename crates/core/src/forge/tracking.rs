@@ -10,22 +10,18 @@ use super::errand::Errand;
 use super::wind_down::{MERGED, WindDown};
 use crate::step::Step;
 use crate::words::words;
-use crate::{Event, Merging, Pull, PullStatus, Reaction, Removal, Session};
+use crate::{Event, Merging, Pull, PullStatus, Reaction, Session};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ForgeNews {
     /// The branch that is checked out in its directory.
     Branch(String),
     /// What the forge has for that branch. Of the sessions that share one, only the lead is prompted.
-    Pull {
-        pull: Option<Box<Pull>>,
-        is_lead: bool,
-    },
+    Pull { pull: Option<Box<Pull>>, is_lead: bool },
     /// Other sessions on its pull request have dealt with these. See [`Session::dealt_with`].
     DealtWith(BTreeSet<String>),
     /// Why the forge couldn't be read.
     Outage(String),
-    Removal(Removal),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +29,8 @@ pub enum ForgeNews {
 pub struct Tracking {
     /// One that dogwatch made, for as long as it exists.
     pub worktree: Option<PathBuf>,
+    /// Where the files that were kept of it went.
+    pub rescued_to: Option<PathBuf>,
     pub branch: Option<String>,
     pub pull: Option<Followed>,
     /// Why `pull` may be out of date or incomplete.
@@ -143,7 +141,6 @@ impl Step<'_> {
             }
             ForgeNews::DealtWith(keys) => self.session.tracking.told.extend(keys),
             ForgeNews::Outage(why) => self.note_outage(Some(why)),
-            ForgeNews::Removal(removal) => self.note_removal(removal),
         }
     }
 

@@ -1,13 +1,15 @@
 //! After the merge: the task is done, the session stops, and its worktree goes.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
 use crate::task::MarkedBy;
-use crate::{CallKind, Effect, Event, Goal, Guard, PromptBox, Pull, Reaction, Reason, Session, Task};
+use crate::{
+    CallKind, Event, Goal, Guard, Occasion, PromptBox, Pull, Reaction, Reason, Session, Task, WorktreeOrder,
+    WorktreeOutcome,
+};
 
 /// Nothing tells when an attached person leaves.
 const LOOK_AGAIN: Duration = Duration::from_secs(10);
@@ -16,22 +18,10 @@ pub(super) const MERGED: &str = "/merged";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum WindDown {
+    /// Version 0.2.0 stored a removal under way here. It begins anew.
+    #[serde(alias = "removing")]
     AwaitingRest,
-    Removing,
     Over,
-}
-
-/// What came of [`Effect::RemoveWorktree`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum Removal {
-    Removed {
-        /// The ignored files that went with it.
-        ignored: Vec<PathBuf>,
-    },
-    /// Another session is using it, and will see to it.
-    InUse(String),
-    /// It holds work, or git refused.
-    Kept(String),
 }
 
 impl Session {
@@ -120,37 +110,18 @@ impl Step<'_> {
             self.judge();
         }
         if self.session.is_settled() && matches!(self.session.goal, Goal::Rest(_)) {
-            let has_worktree = self.session.tracking.worktree.is_some();
-            self.session.tracking.wind_down =
-                Some(if has_worktree { WindDown::Removing } else { WindDown::Over });
-            self.repeat_removal();
+            match self.session.tracking.worktree {
+                None => self.session.tracking.wind_down = Some(WindDown::Over),
+                Some(_) => self.begin_removal(Occasion::Merge, WorktreeOrder::RemoveIfClean),
+            }
         }
     }
 
-    pub(crate) fn repeat_removal(&mut self) {
-        if self.session.tracking.wind_down == Some(WindDown::Removing) {
-            self.act(Effect::RemoveWorktree);
-        }
-    }
-
-    pub(super) fn note_removal(&mut self, removal: Removal) {
+    pub(crate) fn end_wind_down(&mut self, outcome: &WorktreeOutcome) {
         let tracking = &mut self.session.tracking;
         tracking.wind_down = tracking.wind_down.map(|_| WindDown::Over);
-        let Some(path) = tracking.worktree.clone() else { return };
-        let (kept, ignored) = match removal {
-            Removal::Removed { ignored } => {
-                (tracking.worktree, tracking.calls) = (None, Vec::new());
-                (None, ignored)
-            }
-            Removal::InUse(why) => (Some(why), Vec::new()),
-            Removal::Kept(why) => {
-                self.call_person(
-                    CallKind::WorktreeKept,
-                    format!("its worktree was kept after the merge: {why}"),
-                );
-                (Some(why), Vec::new())
-            }
-        };
-        self.log(Event::Worktree { path, kept, ignored });
+        if let WorktreeOutcome::Kept(why) = outcome {
+            self.call_person(CallKind::WorktreeKept, format!("its worktree was kept after the merge: {why}"));
+        }
     }
 }

@@ -16,6 +16,7 @@ mod pool;
 mod prompts;
 mod pull_requests;
 mod recovery;
+mod removal;
 mod requests;
 mod runs;
 mod sleep;

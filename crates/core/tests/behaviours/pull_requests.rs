@@ -327,8 +327,9 @@ fn a_merge_lets_the_turn_end_then_stops_the_session_and_then_removes_the_worktre
     assert_eq!(bench.count(&Effect::RemoveWorktree), 1);
     bench.step(vec![Input::Loaded]).unwrap();
     assert_eq!(bench.count(&Effect::RemoveWorktree), 2);
+    assert_eq!(bench.command(Command::Resume), Err(Refusal::WorktreeBeingRemoved));
 
-    bench.hear(ForgeNews::Removal(Removal::Removed { ignored: vec![] }));
+    bench.step(vec![Input::Worktree(WorktreeOutcome::Removed(Salvage::default()))]).unwrap();
     assert!(!bench.session.is_tracked() && bench.session.tracking.worktree.is_none());
     assert_eq!(bench.told, ["is done"]);
 }
@@ -428,7 +429,7 @@ fn a_worktree_that_is_kept_calls_a_person() {
     let mut bench = in_worktree();
     bench.poll(merged());
     bench.tidy_up(&resumable());
-    bench.hear(ForgeNews::Removal(Removal::Kept("it has 1 unpushed commit".into())));
+    bench.step(vec![Input::Worktree(WorktreeOutcome::Kept("it has 1 unpushed commit".into()))]).unwrap();
     assert_eq!(bench.told, ["is done", "has work left in its worktree"]);
     assert!(bench.session.next(&bench.policy).what.contains("dogwatch rm api --force"));
 }

@@ -179,7 +179,7 @@ impl Night {
         match effect {
             Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
             Effect::Pause(is_paused) => self.pause(at, is_paused),
-            Effect::RemoveWorktree => unreachable!("no night has a forge"),
+            Effect::RemoveWorktree | Effect::Forget => unreachable!("no night removes anything"),
             Effect::Launch => {
                 supervised.is_launching = true;
                 self.in_daemon_after(at, moment, move |night| {

@@ -155,32 +155,13 @@ impl Engine {
         }
     }
 
-    pub fn remove(&mut self, id: &SessionId) -> Result<Session, Problem> {
-        self.check_removable(id)?;
-        self.settle_debts(id)?;
-        self.forget(id)
-    }
-
-    pub fn check_removable(&self, id: &SessionId) -> Result<(), Problem> {
-        let session @ Session { name, .. } = self.session(id)?;
-        match (session.is_settled(), session.is_only_watched()) {
-            (true, _) => Ok(()),
-            (false, true) => {
-                Err(Problem::Conflict(format!("{name} is running, and would only be found again")))
-            }
-            (false, false) => {
-                Err(Problem::Conflict(format!("{name} is running; stop it first, or add --force")))
-            }
-        }
-    }
-
     pub(super) fn forget_quietly(&mut self, id: &SessionId) {
         if let Err(error) = self.forget(id) {
             tracing::error!(%error, "can't forget a found session");
         }
     }
 
-    fn forget(&mut self, id: &SessionId) -> Result<Session, Problem> {
+    pub(super) fn forget(&mut self, id: &SessionId) -> Result<Session, Problem> {
         let Supervised { session, folder, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         let (session, folder) = (session.clone(), folder.clone());
         self.store.remove(&session, Timestamp::now()).map_err(Problem::not_saved)?;

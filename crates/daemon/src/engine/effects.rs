@@ -41,6 +41,10 @@ impl Engine {
                 let id = supervised.session.id.clone();
                 self.handle.post(move |engine| engine.remove_worktree(&id));
             }
+            Effect::Forget => {
+                let id = supervised.session.id.clone();
+                self.handle.post(move |engine| engine.finish_removal(&id));
+            }
             Effect::HandBack(ask) => {
                 let lane = supervised.session.id.clone();
                 self.handle.post(move |engine| {

@@ -29,6 +29,7 @@ mod pane;
 mod pool;
 mod probe;
 mod reading;
+mod removal;
 mod replies;
 mod retention;
 pub mod secrets;
@@ -65,10 +66,11 @@ use self::host::Beat;
 pub use self::launch::{agent_program, holder_program};
 pub use self::letters::Letters;
 use self::pool::PoolFeed;
+pub use self::removal::Removed;
 use self::supervised::Supervised;
 pub use self::takeover::conversation_to_continue;
 use self::watcher::{Interest, Watcher};
-pub use self::worktrees::SessionWorktree;
+pub use self::worktrees::Fate;
 use crate::config::Config;
 use crate::forge::Tracker;
 use crate::hosts::Roster;
@@ -96,6 +98,7 @@ pub struct Engine {
     /// Sessions whose next step turns on where the others stand.
     dependents: BTreeSet<SessionId>,
     alarms: BTreeSet<(Timestamp, SessionId)>,
+    removals: HashMap<SessionId, removal::Waiting>,
     discovery: Discovery,
     /// Some session's usage may be waiting to be counted.
     has_backlog: bool,
@@ -175,6 +178,7 @@ impl Engine {
             sessions: HashMap::new(),
             due: BTreeSet::new(),
             alarms: BTreeSet::new(),
+            removals: HashMap::new(),
             discovery: Discovery::default(),
             has_backlog: true,
             is_counting: false,

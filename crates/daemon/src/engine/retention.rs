@@ -31,6 +31,7 @@ impl Engine {
                 supervised.folder.drop_output();
             }
         }
+        self.expire_rescued_files(oldest);
         let sessions = self.sessions.values().map(|supervised| &supervised.session);
         for id in outdated(sessions, oldest, MOST_ENDED_FOUND) {
             self.forget_quietly(&id);

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ForgeNews, Goal, Input, Occasion, Reason, Removal, Session, SessionId};
-use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent};
+use dogwatch_core::{
+    ForgeNews, Goal, Input, Occasion, Reason, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome,
+};
+use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent, Remains};
+use jiff::Timestamp;
 
 use super::supervised::Supervised;
 use super::{Engine, Handle};
@@ -12,23 +15,65 @@ use crate::config::Config;
 use crate::forge::{Brief, Subject, Tracker};
 use crate::problem::Problem;
 
-/// An event names no more of the ignored files that went.
+/// No list of files or refs in an event or a reply is longer.
 const MOST_LISTED: usize = 100;
 
 /// All that another thread needs to remove a worktree.
 pub struct SessionWorktree {
     pub path: PathBuf,
     /// The name of a session that still needs it.
-    pub used_by: Option<String>,
+    used_by: Option<String>,
     env: BTreeMap<String, String>,
     merged: Option<String>,
+    label: String,
+}
+
+#[derive(Clone)]
+pub struct Fate {
+    pub path: PathBuf,
+    pub outcome: WorktreeOutcome,
+    /// What a person can do about a worktree that was kept.
+    pub remedy: &'static str,
 }
 
 impl SessionWorktree {
-    pub fn dispose(&self, if_work: IfWork, intent: Intent) -> Result<Disposed, dogwatch_git::Error> {
+    pub fn dispose(&self, order: WorktreeOrder, intent: Intent) -> Fate {
+        let if_work =
+            if order == WorktreeOrder::SaveAndRemove { IfWork::SaveUnderRef } else { IfWork::KeepTree };
         let git = &Git::new(&self.path, &self.env);
-        Disposal { git, merged: self.merged.as_deref(), if_work, intent }.carry_out()
+        let disposal = Disposal { git, merged: self.merged.as_deref(), if_work, intent, label: &self.label };
+        // What an earlier daemon took past the point of no return is finished, whoever has turned up since.
+        let (outcome, remedy) = match self.used_by.as_ref().filter(|_| !disposal.has_begun()) {
+            Some(user) => (WorktreeOutcome::InUse(format!("{user} is using it")), ""),
+            None => match disposal.carry_out() {
+                Ok(Disposed::Removed(remains)) => (WorktreeOutcome::Removed(salvage(remains)), ""),
+                Ok(Disposed::Kept(work)) => (WorktreeOutcome::Kept(format!("it has {work}")), work.remedy()),
+                Err(error) => (WorktreeOutcome::Kept(error.0), "put that right"),
+            },
+        };
+        Fate { path: self.path.clone(), outcome, remedy }
     }
+}
+
+fn salvage(Remains { ignored, saved_as, abandoned, rescued, rescued_to }: Remains) -> Salvage {
+    let listed = |mut names: Vec<String>| {
+        let more = names.drain(MOST_LISTED.min(names.len())..).count();
+        names.extend((more > 0).then(|| format!("and {more} more")));
+        names
+    };
+    Salvage {
+        ignored: listed(ignored),
+        saved_as,
+        abandoned: listed(abandoned),
+        rescued: listed(rescued),
+        rescued_to,
+    }
+}
+
+/// The same for every try at one removal, and for no other.
+fn label_of_removal(session: &Session) -> String {
+    let since = session.removal.as_ref().map_or_else(Timestamp::now, |removal| removal.since);
+    format!("{}-{}", since.strftime("%Y%m%d-%H%M%S"), session.id.short())
 }
 
 pub fn worktree_around(directory: &Path) -> Option<PathBuf> {
@@ -98,37 +143,18 @@ impl Engine {
         let mut sessions = self.sessions.values().map(|it| &it.session);
         let user = sessions.find(|it| it.keeps_worktree_of(&supervised.session, &path, occasion));
         let (env, merged) = (supervised.setup().env, tracking.merged_head().map(str::to_owned));
-        Some(SessionWorktree { used_by: user.map(|user| user.name.clone()), path, env, merged })
+        let label = label_of_removal(&supervised.session);
+        Some(SessionWorktree { used_by: user.map(|user| user.name.clone()), path, env, merged, label })
     }
 
-    pub(super) fn remove_worktree(&mut self, id: &SessionId) {
-        let Some(tree) = self.tree_of(id, Occasion::Merge) else { return };
-        if let Some(user) = &tree.used_by {
-            return self.hear(id, ForgeNews::Removal(Removal::InUse(format!("{user} is using it"))));
-        }
-        let (handle, id) = (self.handle.clone(), id.clone());
-        self.runtime.spawn_blocking(move || {
-            let removal = match tree.dispose(IfWork::KeepTree, Intent::Remove) {
-                Ok(Disposed::Removed { mut ignored, .. }) => {
-                    let more = ignored.drain(MOST_LISTED.min(ignored.len())..).count();
-                    ignored.extend((more > 0).then(|| format!("and {more} more").into()));
-                    Removal::Removed { ignored }
-                }
-                Ok(Disposed::Kept(work)) => Removal::Kept(format!("it has {work}")),
-                Err(error) => Removal::Kept(error.0),
-            };
-            handle.post(move |engine| engine.note_removal(&id, &tree.path, &removal));
-        });
-    }
-
-    fn note_removal(&mut self, id: &SessionId, path: &Path, removal: &Removal) {
-        let is_gone = matches!(removal, Removal::Removed { .. });
-        let is_concerned = |session: &&Session| {
-            session.id == *id || (is_gone && session.tracking.worktree.as_deref() == Some(path))
-        };
+    pub(super) fn expire_rescued_files(&self, oldest: Timestamp) {
         let sessions = self.sessions.values().map(|supervised| &supervised.session);
-        for id in Vec::from_iter(sessions.filter(is_concerned).map(|session| session.id.clone())) {
-            self.hear(&id, ForgeNews::Removal(removal.clone()));
-        }
+        let under_way: Vec<_> = sessions.filter(|it| it.removal.is_some()).map(label_of_removal).collect();
+        let home = self.paths.worktrees.clone();
+        self.runtime.spawn_blocking(move || {
+            for error in dogwatch_git::expire_rescued(&home, oldest, &under_way) {
+                tracing::error!(%error, "can't delete the old files of a removed worktree");
+            }
+        });
     }
 }

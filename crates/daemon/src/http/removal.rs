@@ -3,11 +3,11 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
-use dogwatch_core::{Occasion, Session, SessionId, as_typed};
-use dogwatch_git::{Disposed, IfWork, Intent};
+use dogwatch_core::{Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome, as_typed};
+use dogwatch_git::Intent;
 
 use super::{Api, Reply, Shared};
-use crate::engine::SessionWorktree;
+use crate::engine::{Fate, Removed};
 use crate::problem::Problem;
 
 pub async fn remove(
@@ -15,10 +15,9 @@ pub async fn remove(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
-    let (session, removal) = api.dispose(name, query, Intent::Remove).await?;
-    let id = session.id;
-    let session = api.engine()?.call(move |engine| engine.remove(&id)).await?;
-    Ok(Json(api::Removal { session: api.view(&session), removal }))
+    let id = api.engine()?.call(move |engine| engine.id_of(&name)).await?;
+    let (session, fate) = api.remove(id, order_in(query)).await?;
+    api.removal(&session, fate).map(Json)
 }
 
 pub async fn foresee(
@@ -26,63 +25,56 @@ pub async fn foresee(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
-    let (session, removal) = api.dispose(name, query, Intent::Foresee).await?;
-    Ok(Json(api::Removal { session: api.view(&session), removal }))
+    let order = order_in(query);
+    let found = api.engine()?.call(move |engine| {
+        let session = engine.session(&engine.id_of(&name)?)?;
+        if let Some(refusal) = session.bar_to_removal().filter(|_| !query.force) {
+            return Err(Problem::Conflict(format!("{} {refusal}", session.name)));
+        }
+        let tree = engine.tree_of(&session.id, Occasion::Rm).filter(|_| order != WorktreeOrder::Keep);
+        Ok((session.clone(), tree))
+    });
+    let (session, tree) = found.await?;
+    let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, Intent::Foresee)));
+    api.removal(&session, fate.await.map_err(|_| stopping())?).map(Json)
+}
+
+fn order_in(query: RemovalQuery) -> WorktreeOrder {
+    match query {
+        RemovalQuery { keep_worktree: true, .. } => WorktreeOrder::Keep,
+        RemovalQuery { force: true, .. } => WorktreeOrder::SaveAndRemove,
+        RemovalQuery { .. } => WorktreeOrder::RemoveIfClean,
+    }
+}
+
+fn stopping() -> Problem {
+    Problem::Unavailable("the daemon is stopping".to_owned())
 }
 
 impl Api {
-    async fn dispose(
-        &self,
-        name: String,
-        query: RemovalQuery,
-        intent: Intent,
-    ) -> Result<(Session, Option<WorktreeFate>), Problem> {
-        let found = self.engine()?.call(move |engine| {
-            let id: SessionId = engine.id_of(&name)?;
-            if !(intent == Intent::Foresee && query.force) {
-                engine.check_removable(&id)?;
-            }
-            Ok((engine.session(&id)?.clone(), engine.tree_of(&id, Occasion::Rm)))
-        });
-        let (session, tree) = found.await?;
-        let name = session.name.clone();
-        let disposed =
-            tokio::task::spawn_blocking(move || tree.map(|tree| fate(&tree, &name, query, intent)));
-        let disposed =
-            disposed.await.map_err(|_| Problem::Unavailable("the daemon is stopping".to_owned()))?;
-        Ok((session, disposed.transpose()?))
+    pub(super) async fn remove(&self, id: SessionId, order: WorktreeOrder) -> Removed {
+        let removed = self.engine()?.call(move |engine| engine.order_removal(&id, order)).await?;
+        removed.await.map_err(|_| stopping())?
     }
-}
 
-/// The session stays with a worktree that holds work, since otherwise nothing would lead back to it.
-fn fate(
-    tree: &SessionWorktree,
-    name: &str,
-    query: RemovalQuery,
-    intent: Intent,
-) -> Result<WorktreeFate, Problem> {
-    let fate = WorktreeFate { path: tree.path.clone(), ..WorktreeFate::default() };
-    let asked = query.keep_worktree.then(|| "that was asked for".to_owned());
-    if let Some(why) = asked.or(tree.used_by.as_ref().map(|user| format!("{user} is using it"))) {
-        return Ok(WorktreeFate { kept: Some(why), ..fate });
+    /// The session stays with a worktree that holds work, since otherwise nothing would lead back to it.
+    fn removal(&self, session: &Session, fate: Option<Fate>) -> Result<api::Removal, Problem> {
+        let kept = |path, why| WorktreeFate { path, kept: Some(why), ..WorktreeFate::default() };
+        let removal = match fate {
+            None => session.tracking.worktree.clone().map(|path| kept(path, "that was asked for".to_owned())),
+            Some(Fate { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
+            Some(Fate { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
+                let Salvage { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;
+                Some(WorktreeFate { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
+            }
+            Some(Fate { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {
+                return Err(Problem::Conflict(format!(
+                    "{} is kept with its worktree {}: {why}; {remedy}, or add --keep-worktree",
+                    as_typed(&session.name),
+                    path.display()
+                )));
+            }
+        };
+        Ok(api::Removal { session: self.view(session), removal })
     }
-    let if_work = if query.force { IfWork::SaveUnderRef } else { IfWork::KeepTree };
-    let (why, way_on) = match tree.dispose(if_work, intent) {
-        Ok(Disposed::Removed { saved_as, ignored }) => {
-            let ignored = ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-            return Ok(WorktreeFate { saved_as, ignored, ..fate });
-        }
-        Ok(Disposed::Kept(work)) if work.nested.is_empty() => {
-            (format!("it has {work}"), "add --force to save that under a git ref first")
-        }
-        Ok(Disposed::Kept(work)) => {
-            (format!("it has {work}"), "push or move what is in that inner repository")
-        }
-        Err(error) => (error.0, "put that right"),
-    };
-    Err(Problem::Conflict(format!(
-        "{} is kept with its worktree {}: {why}; {way_on}, or add --keep-worktree",
-        as_typed(name),
-        tree.path.display()
-    )))
 }

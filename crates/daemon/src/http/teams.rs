@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Command, Goal, LetterKind, MessageId, Session, SessionId};
+use dogwatch_core::{Command, Goal, LetterKind, MessageId, Session, SessionId, WorktreeOrder};
 
 use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
@@ -154,9 +154,9 @@ impl LaneCall<'_> {
         const TRIES: usize = 3;
         for _ in 0..TRIES {
             let id = self.cut(&id).await?.id;
-            match self.api.engine()?.call(move |engine| engine.remove(&id)).await {
+            match self.api.remove(id, WorktreeOrder::Keep).await {
                 Err(Problem::Conflict(_)) => {}
-                removed => return removed,
+                removed => return Ok(removed?.0),
             }
         }
         Err(Problem::Conflict("the lane keeps being asked, so it was left".to_owned()))

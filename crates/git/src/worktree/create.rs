@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::FOR_A_TREE;
-use crate::{Checkout, Error, Git, Remote};
+use super::inventory::ignored_files;
+use super::work::ignored_paths;
+use crate::{Checkout, Error, Git, Remote, Snapshot};
 
 const TO_FETCH: Duration = Duration::from_mins(1);
 const LONGEST_BRANCH: usize = 200;
@@ -62,8 +64,15 @@ impl Worktree {
         self.receipt().exists()
     }
 
-    pub fn note_set_up(&self) -> Result<(), Error> {
+    /// The ignored files that are new since `before` can be made again, for as long as nobody changes them.
+    pub fn note_set_up(&self, git: &Git, before: &Snapshot) -> Result<(), Error> {
+        self.ignored_files(git)?.without(before).keep_as_set_up(&self.checkout)?;
         fs::write(self.receipt(), "").map_err(Error::at(&self.receipt()))
+    }
+
+    pub fn ignored_files(&self, git: &Git) -> Result<Snapshot, Error> {
+        let root = &self.checkout.root;
+        ignored_files(root, &ignored_paths(&git.at(root).patient(FOR_A_TREE))?)
     }
 
     fn receipt(&self) -> PathBuf {
@@ -104,7 +113,7 @@ impl Wish<'_> {
     }
 
     pub fn make(&self) -> Result<Worktree, Error> {
-        let _turn = self.checkout.await_turn()?;
+        let _turn = super::await_turn(&self.checkout.common)?;
         let fetch_error = self.fetch().err();
         let placement = self.plan()?;
         if placement.start != Start::Made {
@@ -135,7 +144,7 @@ impl Wish<'_> {
     fn forget_deleted_worktrees(&self, branch: &str) -> Result<(), Error> {
         for (path, _) in self.worktrees()?.iter().filter(|(_, its)| its.as_deref() == Some(branch)) {
             if self.is_in_home(path) && !path.exists() {
-                self.git.text(&["worktree", "remove", "--", &path.to_string_lossy()])?;
+                super::abandoned::drop_records(self.git, &self.checkout.common, path, None)?;
             }
         }
         Ok(())
@@ -224,7 +233,7 @@ impl Wish<'_> {
     }
 }
 
-fn first_free(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub(super) fn first_free(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}-{number}")));
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }

@@ -1,10 +1,12 @@
 //! Bringing in the files that git doesn't carry, such as `.env`.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::{Error, Git, Worktree};
+use crate::{Checkout, Error, Git, Worktree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Furnishing {
@@ -63,14 +65,30 @@ fn copy(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// A link to the project's own, or a copy that is still the same, so nothing goes with it.
-pub(super) fn is_only_furniture(ours: &Path, projects: &Path) -> bool {
-    let (Ok(found), Ok(original)) = (ours.symlink_metadata(), projects.metadata()) else { return false };
+pub(super) fn is_only_furniture(checkout: &Checkout, path: &Path) -> bool {
+    let (ours, projects) = (checkout.root.join(path), checkout.project().join(path));
+    let (Ok(original), Ok(found)) = (projects.metadata(), ours.symlink_metadata()) else { return false };
     if found.is_symlink() {
         ours.read_link().is_ok_and(|target| target == projects)
     } else {
         found.is_file()
             && original.is_file()
             && found.len() == original.len()
-            && fs::read(ours).is_ok_and(|bytes| fs::read(projects).is_ok_and(|theirs| bytes == theirs))
+            // The project's could be a link to this very file.
+            && projects.canonicalize().is_ok_and(|place| !place.starts_with(&checkout.root))
+            && have_same_bytes(&ours, &projects).unwrap_or(false)
+    }
+}
+
+fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+    loop {
+        let (these, those) = (one.fill_buf()?, other.fill_buf()?);
+        let length = these.len().min(those.len());
+        if length == 0 || these[..length] != those[..length] {
+            return Ok(these.is_empty() && those.is_empty());
+        }
+        one.consume(length);
+        other.consume(length);
     }
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::work::{split, status, unpushed};
+use super::abandoned;
+use super::work::{split, status};
 use crate::{Checkout, Error, Git};
 
 /// How the reflog begins an entry that made no commit.
@@ -15,17 +16,21 @@ const MOVES: &[&str] = &["clone", "checkout", "reset", "pull: Fast-forward"];
 
 /// Submodules, and clones or worktrees at any depth of an ignored folder.
 pub fn with_work(git: &Git, outer: &Checkout, ignored: &[PathBuf]) -> Result<BTreeSet<PathBuf>, Error> {
-    let within = |path: &Path, folder: &Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
     let mut found: BTreeSet<_> =
         below(git, outer, ignored)?.iter().map(|it| within(it, &outer.root)).collect();
-    // A submodule's commits are among the worktree's own records, and stay there after `git rm`.
-    let modules = outer.own.join("modules");
+    found.extend(modules_with_commits(git, &outer.own)?);
+    Ok(found)
+}
+
+/// A submodule's commits are among the worktree's own records, and stay there after `git rm`.
+pub fn modules_with_commits(git: &Git, own: &Path) -> Result<Vec<PathBuf>, Error> {
+    let (modules, mut found) = (own.join("modules"), Vec::new());
     let is_records = |folder: &Path| folder.join("HEAD").is_file() && folder.join("objects").is_dir();
     let mut folders = vec![modules.clone()];
     while let Some(folder) = folders.pop() {
         for records in topmost(&folder, is_records)? {
             if has_own_commits(&git.at(&records).with("GIT_DIR", &records).with("GIT_WORK_TREE", &records))? {
-                found.insert(within(&records, &modules));
+                found.push(within(&records, &modules));
             }
             folders.push(records.join("modules"));
         }
@@ -33,8 +38,8 @@ pub fn with_work(git: &Git, outer: &Checkout, ignored: &[PathBuf]) -> Result<BTr
     Ok(found)
 }
 
-pub fn has_submodules(git: &Git, outer: &Checkout) -> Result<bool, Error> {
-    Ok(outer.own.join("modules").exists() || submodules(git)?.iter().any(|it| Checkout::at(it).is_some()))
+pub fn within(path: &Path, folder: &Path) -> PathBuf {
+    path.strip_prefix(folder).unwrap_or(path).to_owned()
 }
 
 fn below(git: &Git, outer: &Checkout, ignored: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
@@ -58,7 +63,7 @@ fn holds_work(git: &Git, inner: &Checkout, outer: &Checkout) -> Result<bool, Err
     let records_go_too = inner.common.starts_with(&outer.root) || inner.common.starts_with(&outer.own);
     let has_commits = match records_go_too {
         true => has_own_filters(git)? || has_own_commits(git)?,
-        false => git.branch()?.is_none() && unpushed(git, None)? > 0,
+        false => !abandoned::commits(git, &inner.common, &inner.own, None)?.is_empty(),
     };
     if has_commits {
         return Ok(true);
@@ -79,19 +84,20 @@ fn has_own_filters(git: &Git) -> Result<bool, Error> {
 }
 
 /// A clone of one tag has no remote branch, so a tag counts as fetched unless its commits were made here.
+/// The same goes for what only the reflog has.
 fn has_own_commits(git: &Git) -> Result<bool, Error> {
     if !git.text(&["rev-list", "-1", "--all", "--not", "--remotes", "--tags"])?.is_empty() {
         return Ok(true);
     }
-    let only_tagged = git.text(&["rev-list", "--tags", "--not", "--remotes"])?;
+    let unshared = git.text(&["rev-list", "--tags", "--reflog", "--not", "--remotes"])?;
     let reflog = git.text(&["log", "--walk-reflogs", "--all", "--no-show-signature", "--format=%H %gs"])?;
     let is_made_here = |(commit, act): (&str, &str)| {
-        !act.is_empty() && !MOVES.iter().any(|it| act.starts_with(it)) && only_tagged.contains(commit)
+        !act.is_empty() && !MOVES.iter().any(|it| act.starts_with(it)) && unshared.contains(commit)
     };
     Ok(reflog.lines().filter_map(|line| line.split_once(' ')).any(is_made_here))
 }
 
-fn submodules(git: &Git) -> Result<Vec<PathBuf>, Error> {
+pub fn submodules(git: &Git) -> Result<Vec<PathBuf>, Error> {
     let entries = git.records(&["ls-files", "-z", "--stage"])?;
     let path_in =
         |entry: &OsString| Some(split(entry, entry.as_bytes().iter().position(|&it| it == b'\t')? + 1).1);

@@ -1,17 +1,28 @@
 //! Worktrees that dogwatch makes. A marker among git's records says so, and it touches no other.
 
+mod abandoned;
+mod caches;
 mod create;
 mod furnish;
 mod inner;
+mod inventory;
 mod remove;
+mod rescue;
+mod save;
+mod snapshot;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::fs::{File, TryLockError};
+use std::path::Path;
 use std::time::Duration;
 
 pub use create::{Naming, Placement, Start, Wish, Worktree};
 pub use furnish::Furnishing;
-pub use remove::{Disposal, Disposed, IfWork, Intent};
+pub use remove::{Disposal, Disposed, IfWork, Intent, Remains};
+pub use rescue::expire_rescued;
+pub use snapshot::Snapshot;
 pub use work::Work;
 
 use crate::{Checkout, Error, Git};
@@ -19,13 +30,25 @@ use crate::{Checkout, Error, Git};
 /// To write or to read every file of a large tree.
 const FOR_A_TREE: Duration = Duration::from_mins(30);
 
-impl Checkout {
-    /// Git's own locks fail rather than wait, and two `worktree add` trip over each other's half-made records.
-    fn await_turn(&self) -> Result<File, Error> {
-        let folder = File::open(&self.common).map_err(Error::at(&self.common))?;
-        folder.lock().map(|()| folder).map_err(Error::at(&self.common))
-    }
+/// Git's own locks fail rather than wait, and two `worktree add` trip over each other's half-made records.
+fn await_turn(common: &Path) -> Result<File, Error> {
+    let folder = File::open(common).map_err(Error::at(common))?;
+    folder.lock().map(|()| folder).map_err(Error::at(common))
+}
 
+/// For what needs only one of git's own folders, and no files.
+fn in_records(git: &Git, records: &Path) -> Git {
+    git.at(records).with("GIT_DIR", records).patient(FOR_A_TREE)
+}
+
+/// The part of a ref's or a folder's name that tells which worktree it came from.
+fn short_name(root: &Path) -> String {
+    const LONGEST: usize = 48;
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    name.chars().map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).take(LONGEST).collect()
+}
+
+impl Checkout {
     /// Held from the making of a worktree until its session exists, and during its removal.
     fn claim(&self) -> Result<File, Error> {
         let folder = File::open(&self.own).map_err(Error::at(&self.own))?;
@@ -36,10 +59,5 @@ impl Checkout {
             }
             Err(TryLockError::Error(error)) => Err(Error::at(&self.own)(error)),
         }
-    }
-
-    /// For what concerns the whole repository, which may be bare.
-    fn repository(&self, git: &Git) -> Git {
-        git.at(&self.common).with("GIT_DIR", &self.common).patient(FOR_A_TREE)
     }
 }

@@ -1,12 +1,16 @@
 //! Removing a worktree without losing work. Its branch always stays.
+//!
+//! Nothing in the worktree changes until one rename takes all of it to a private folder. Whatever fails before that
+//! calls the removal off, and nothing that fails after it does.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::FOR_A_TREE;
-use super::work::hidden_files;
+use super::inventory::Inventory;
+use super::rescue::{Plan, Rescue};
+use super::save::{altered_files, save, unused_ref};
+use super::{FOR_A_TREE, abandoned, await_turn};
 use crate::{Checkout, Error, Git, Work};
 
 pub struct Disposal<'a> {
@@ -16,6 +20,8 @@ pub struct Disposal<'a> {
     pub merged: Option<&'a str>,
     pub if_work: IfWork,
     pub intent: Intent,
+    /// Part of a folder's name. A try with the same label takes up where a crash left off.
+    pub label: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,94 +40,102 @@ pub enum Intent {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Disposed {
     /// Or it was gone already.
-    Removed {
-        saved_as: Option<String>,
-        ignored: Vec<PathBuf>,
-    },
+    Removed(Remains),
     Kept(Work),
 }
 
+/// Where the contents of a removed worktree went.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Remains {
+    /// The ignored files that were deleted, since they can be made again.
+    pub ignored: Vec<String>,
+    pub saved_as: Option<String>,
+    /// A ref for each line of commits that only the worktree's own records led to.
+    pub abandoned: Vec<String>,
+    pub rescued: Vec<String>,
+    pub rescued_to: Option<PathBuf>,
+}
+
 impl Disposal<'_> {
+    /// An earlier try has taken the worktree from its place.
+    pub fn has_begun(&self) -> bool {
+        self.rescue().folder.exists()
+    }
+
     pub fn carry_out(&self) -> Result<Disposed, Error> {
-        let (git, root) = (self.git.patient(FOR_A_TREE), self.git.directory());
-        if !root.try_exists().map_err(Error::at(root))? {
-            return Ok(Disposed::Removed { saved_as: None, ignored: Vec::new() });
+        let root = self.git.directory();
+        if self.has_begun() || !root.try_exists().map_err(Error::at(root))? {
+            return Ok(Disposed::Removed(self.finish()));
         }
         let checkout = Checkout::at(root).filter(|checkout| checkout.made_for().is_some());
         let checkout = checkout
             .ok_or_else(|| Error(format!("git no longer knows {} as that worktree", root.display())))?;
-        let _claim = checkout.claim()?;
+        // A look must not make a removal or a launch fail.
+        let _claim = (self.intent == Intent::Remove).then(|| checkout.claim()).transpose()?;
         if checkout.own.join("locked").exists() {
             return Err(Error("it is locked, until `git worktree unlock`".to_owned()));
         }
-        let work = Work::in_checkout(&git, &checkout, self.merged)?;
-        if !work.nested.is_empty() || (self.if_work == IfWork::KeepTree && !work.is_none()) {
-            return Ok(Disposed::Kept(work));
+        Ok(self.take_away(&checkout)?.unwrap_or_else(|| Disposed::Removed(self.finish())))
+    }
+
+    /// Returns the result if it stops short of the rename.
+    pub(super) fn take_away(&self, checkout: &Checkout) -> Result<Option<Disposed>, Error> {
+        let (git, looked_at) = (self.git.patient(FOR_A_TREE), Timestamp::now());
+        let mut work = Work::in_checkout(&git, checkout, self.merged)?;
+        let mut inventory = Inventory::of(checkout, &work.ignored, looked_at)?;
+        work.oversized = inventory.oversized();
+        if !work.fits_under_a_ref() || (self.if_work == IfWork::KeepTree && !work.is_none()) {
+            return Ok(Some(Disposed::Kept(work)));
         }
-        let saved_as = (!work.is_none()).then(|| ref_for(root));
-        if self.intent == Intent::Remove {
-            for path in work.furniture.iter().map(|path| root.join(path)) {
-                fs::remove_file(&path).map_err(Error::at(&path))?;
+        let saved_as = (!work.is_none()).then(|| unused_ref(&git));
+        let Checkout { root, own, common } = checkout;
+        if self.intent == Intent::Foresee {
+            let head = saved_as.as_ref().map(|_| git.commit("HEAD")).transpose()?.flatten();
+            let mut commits = abandoned::commits(&git, common, own, self.merged)?;
+            commits.retain(|commit| Some(commit) != head.as_ref());
+            let abandoned = commits.iter().map(|commit| abandoned::ref_for(root, commit)).collect();
+            let (ignored, rescued) = (inventory.deleted_names(), inventory.rescued_names());
+            let rescued_to = (!rescued.is_empty()).then(|| self.rescue().folder);
+            return Ok(Some(Disposed::Removed(Remains {
+                ignored,
+                saved_as,
+                abandoned,
+                rescued,
+                rescued_to,
+            })));
+        }
+        if let Some(name) = &saved_as {
+            save(&git, checkout, name)?;
+            altered_files(&git, name, &work)?.iter().for_each(|path| inventory.spare(&root.join(path)));
+        }
+        let abandoned = abandoned::save(&git, common, own, root, self.merged)?;
+        let (ignored, common) = (inventory.deleted_names(), common.into());
+        self.rescue()
+            .begin(root, &Plan { common, saved_as, abandoned, ignored, doomed: inventory.doomed })?;
+        Ok(None)
+    }
+
+    /// What can't be deleted stays in the folder, and is named with the rest.
+    fn finish(&self) -> Remains {
+        let (rescue, root) = (self.rescue(), self.git.directory());
+        let mut remains = Remains::default();
+        if let Some(Plan { common, saved_as, mut abandoned, ignored, doomed }) = rescue.plan() {
+            if self.intent == Intent::Remove {
+                let common = PathBuf::from(common);
+                // Records that stay lose nothing, and the next worktree on the branch takes them away.
+                let late = await_turn(&common)
+                    .and_then(|_turn| abandoned::drop_records(self.git, &common, root, self.merged));
+                abandoned.extend(late.unwrap_or_default());
+                rescue.finish(&doomed);
             }
-            saved_as.as_deref().map(|name| save(&git, &checkout, name)).transpose()?;
-            // Unforced, git looks once more for changes. It never removes submodules unforced.
-            let force = (saved_as.is_some() || work.has_submodules).then_some("--force");
-            let (_turn, place) = (checkout.await_turn()?, root.to_string_lossy());
-            let arguments = ["worktree", "remove"].into_iter().chain(force).chain(["--", &place]);
-            checkout.repository(&git).text(&Vec::from_iter(arguments))?;
+            remains = Remains { ignored, saved_as, abandoned, ..remains };
         }
-        Ok(Disposed::Removed { saved_as, ignored: work.ignored })
+        remains.rescued = rescue.files();
+        remains.rescued_to = (!remains.rescued.is_empty()).then_some(rescue.folder);
+        remains
     }
-}
 
-fn ref_for(root: &Path) -> String {
-    let name = root.file_name().unwrap_or_default().to_string_lossy().replace('.', "-");
-    format!("refs/dogwatch/saved/{name}-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S"))
-}
-
-/// The changes that a rebase or a merge has put aside until it ends. No ref holds them.
-fn autostash(git: &Git, checkout: &Checkout) -> Result<Option<String>, Error> {
-    let read = |folder| fs::read_to_string(checkout.own.join(folder).join("autostash")).ok();
-    git.commit(
-        ["rebase-merge", "rebase-apply"]
-            .into_iter()
-            .find_map(read)
-            .as_deref()
-            .map_or("MERGE_AUTOSTASH", str::trim),
-    )
-}
-
-/// A commit of the files as they are, on top of `HEAD`. Further parents are what was only staged, and an autostash.
-fn save(git: &Git, checkout: &Checkout, name: &str) -> Result<(), Error> {
-    let identity = [("NAME", "dogwatch"), ("EMAIL", "dogwatch@localhost")];
-    let git = identity.into_iter().fold(git.clone(), |git, (part, value)| {
-        git.with(&format!("GIT_AUTHOR_{part}"), value).with(&format!("GIT_COMMITTER_{part}"), value)
-    });
-    let commit = |tree: &str, parents: &[String], message: &str| {
-        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
-        git.text(&Vec::from_iter(
-            ["commit-tree", "--no-gpg-sign", "-m", message, tree].into_iter().chain(parents),
-        ))
-    };
-    let index = checkout.own.join("dogwatch-index");
-    fs::copy(checkout.own.join("index"), &index).map_err(Error::at(&index))?;
-    let spare = git.clone().with("GIT_INDEX_FILE", &index);
-    let mut parents = Vec::from_iter(git.commit("HEAD")?);
-    // An index with conflicts has no tree, and its sides are in commits anyway.
-    if let Ok(staged) = spare.text(&["write-tree"])
-        && git.text(&["rev-parse", "HEAD^{tree}"]).ok().as_ref() != Some(&staged)
-    {
-        parents.push(commit(&staged, &parents, "What was staged")?);
+    fn rescue(&self) -> Rescue {
+        Rescue::of(self.git.directory(), self.label)
     }
-    parents.extend(autostash(&git, checkout)?);
-    for path in hidden_files(&spare)? {
-        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-            spare.text(&["update-index", flag, "--", &path.to_string_lossy()])?;
-        }
-    }
-    spare.text(&["add", "--all", "--sparse"])?;
-    let message = format!("Work left in {}", checkout.root.display());
-    let saved = commit(&spare.text(&["write-tree"])?, &parents, &message)?;
-    // The empty old value refuses a ref that exists.
-    git.text(&["update-ref", name, &saved, ""]).map(drop)
 }

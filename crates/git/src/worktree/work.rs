@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::furnish::is_only_furniture;
 use super::inner;
+use super::inventory::MOST_RESCUED;
 use crate::{Checkout, Error, Git};
 
 const HALF_DONE: &[&str] =
@@ -23,27 +24,34 @@ pub struct Work {
     pub is_half_done: bool,
     /// Repositories inside it, with work of their own that no ref of this one could save.
     pub nested: Vec<PathBuf>,
-    /// No work, but they go too.
-    pub ignored: Vec<PathBuf>,
-    /// Untracked, and the same as in the project.
-    pub(super) furniture: Vec<PathBuf>,
-    pub(super) has_submodules: bool,
+    /// The ignored files and folders that would have to be rescued, largest first, if they are too large for that.
+    pub oversized: Vec<PathBuf>,
+    /// No work, unless they are oversized.
+    pub(super) ignored: Vec<PathBuf>,
 }
 
 impl Work {
     pub fn is_none(&self) -> bool {
         // Every field is named, so that a new kind of work can't be deleted unseen.
-        let Self {
-            uncommitted,
-            untracked,
-            unpushed,
-            is_half_done,
-            nested,
-            ignored: _,
-            furniture: _,
-            has_submodules: _,
-        } = self;
-        uncommitted.is_empty() && untracked.is_empty() && nested.is_empty() && *unpushed == 0 && !is_half_done
+        let Self { uncommitted, untracked, unpushed, is_half_done, nested, oversized, ignored: _ } = self;
+        [uncommitted, untracked, nested, oversized].iter().all(|paths| paths.is_empty())
+            && *unpushed == 0
+            && !is_half_done
+    }
+
+    pub(super) fn fits_under_a_ref(&self) -> bool {
+        self.nested.is_empty() && self.oversized.is_empty()
+    }
+
+    /// What a person can do so that `rm` goes ahead.
+    pub fn remedy(&self) -> &'static str {
+        if !self.nested.is_empty() {
+            "push or move what is in that inner repository, counting its stashes and commits that only its reflog has"
+        } else if !self.oversized.is_empty() {
+            "move or delete those ignored files"
+        } else {
+            "add --force to save that under a git ref first"
+        }
     }
 
     /// `merged` is a commit that the forge is known to have.
@@ -55,12 +63,9 @@ impl Work {
         };
         for record in status(git)? {
             let (code, path) = split(&record, 3);
-            let is_furniture =
-                || is_only_furniture(&checkout.root.join(&path), &checkout.project().join(&path));
             match code {
-                b"!! " if is_furniture() => {}
                 b"!! " => work.ignored.push(path),
-                b"?? " if is_furniture() => work.furniture.push(path),
+                b"?? " if is_only_furniture(checkout, &path) => {}
                 // Git lists every untracked file, and a folder only if it is a repository.
                 b"?? " if record.as_bytes().ends_with(b"/") => work.nested.push(path),
                 b"?? " => work.untracked.push(path),
@@ -69,15 +74,16 @@ impl Work {
         }
         work.add_hidden_changes(git)?;
         work.nested.extend(inner::with_work(git, checkout, &work.ignored)?);
-        work.has_submodules = inner::has_submodules(git, checkout)?;
+        work.ignored.extend(ignored_in_submodules(git)?);
         Ok(work)
     }
 
     /// `status` takes a person's word that a file is unchanged.
     fn add_hidden_changes(&mut self, git: &Git) -> Result<(), Error> {
         for path in hidden_files(git)? {
-            let name = path.to_string_lossy();
-            if git.text(&["hash-object", "--", &name])? != git.text(&["rev-parse", &format!(":0:{name}")])? {
+            let mut staged = OsString::from(":0:");
+            staged.push(&path);
+            if git.text_about(&["hash-object", "--"], &path)? != git.text_about(&["rev-parse"], &staged)? {
                 self.uncommitted.push(path);
             }
         }
@@ -100,7 +106,23 @@ pub(super) fn status(git: &Git) -> Result<Vec<OsString>, Error> {
     git.records(&[&["status", "--porcelain", "-z"], &all[..]].concat())
 }
 
-pub(super) fn unpushed(git: &Git, merged: Option<&str>) -> Result<usize, Error> {
+/// Relative to the checkout, and with those of its submodules.
+pub(super) fn ignored_paths(git: &Git) -> Result<Vec<PathBuf>, Error> {
+    let records = status(git)?;
+    let ignored = records.iter().map(|record| split(record, 3)).filter(|(code, _)| *code == b"!! ");
+    Ok(ignored.map(|(_, path)| path).chain(ignored_in_submodules(git)?).collect())
+}
+
+fn ignored_in_submodules(git: &Git) -> Result<Vec<PathBuf>, Error> {
+    let mut ignored = Vec::new();
+    for folder in inner::submodules(git)?.iter().filter(|folder| Checkout::at(folder).is_some()) {
+        let place = inner::within(folder, git.directory());
+        ignored.extend(ignored_paths(&git.at(folder))?.iter().map(|path| place.join(path)));
+    }
+    Ok(ignored)
+}
+
+fn unpushed(git: &Git, merged: Option<&str>) -> Result<usize, Error> {
     let Some(head) = git.commit("HEAD")? else { return Ok(0) };
     let own = git.branch()?.map(|branch| format!("--exclude={branch}"));
     let merged = merged.map(|commit| git.commit(commit)).transpose()?.flatten();
@@ -130,6 +152,7 @@ impl fmt::Display for Work {
             (self.unpushed > 0).then(|| format!("{} unpushed {commits}", self.unpushed)),
             self.is_half_done.then(|| "a rebase, merge or bisect under way".to_owned()),
             files("work in a repository inside it", &self.nested),
+            files(&format!("over {} GiB of ignored files to keep", MOST_RESCUED >> 30), &self.oversized),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

@@ -76,7 +76,7 @@ real_in_both_modes!(
         gitea.act("owner", "POST /pulls/2/merge", json!({"Do": "squash", "delete_branch_after_merge": true}));
         assert_eq!(dog.sh(".", "git fetch -q --prune; git branch -r --list '*issue*'"), "");
         dog.ok(&["daemon", "start"]);
-        dog.event(json!({"kind": "worktree", "kept": null, "ignored": ["build/"]}));
+        dog.event(json!({"kind": "worktree", "kept": null, "rescued": ["build/out"]}));
         let ending = json!({"state": "stopped", "reason": "merged", "task": "done", "pull_request": "merged", "run": 1});
         assert_fits(&dog.show(S), ending);
         dogwatch_testkit::process::wait_until_gone(agent);

@@ -1,5 +1,10 @@
 //! `rm` of a session in a worktree.
 
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+
+use dogwatch_testkit::eventually;
 use serde_json::json;
 
 use crate::support::*;
@@ -65,24 +70,33 @@ scripted!(every_kind_of_work_keeps_the_tree_and_force_saves_it, |dog| {
     }
 });
 
-scripted!(a_clean_tree_goes_with_its_ignored_files_listed_and_its_branch_stays, |dog| {
+scripted!(a_clean_tree_goes_but_not_its_branch_its_abandoned_commits_or_its_edited_ignored_files, |dog| {
     dog.local_repository();
     dog.sh(".", "echo KEY=1 > .env; echo same > local.json");
     dog.configure(&format!(
-        "[projects.'{}']\nlink = ['.env']\ncopy = ['local.json']",
+        "[projects.'{}']\nlink = ['.env']\ncopy = ['local.json']\nsetup = 'mkdir build; touch build/edited build/same'",
         dog.sandbox.work().display()
     ));
     let tree = dog.start_in_worktree(S);
-    dog.sh(&tree, "mkdir build; touch build/out; git commit -q --allow-empty -m x; git push -q origin HEAD");
+    dog.sh(&tree, "git commit -q --allow-empty -m x; git push -q origin HEAD");
+    dog.sh(&tree, "echo edited >> build/edited; git commit -q --allow-empty -m dropped; git reset -q HEAD^");
     assert_has(&dog.fails(&["rm", S]), "is running");
-    assert_has(
-        &dog.ok(&["rm", S, "--force", "--dry-run"]),
-        "would be removed, with these ignored files:\n    build/",
-    );
+    let plan = dog.ok(&["rm", S, "--force", "--dry-run"]);
+    assert_has(&plan, "would be removed, with these ignored files:\n    .env\n");
+    assert_has(&plan, "kept for history.keep:\n    build/edited\n    scripted-");
     assert_eq!(dog.show(S)["state"], "idle");
 
     dog.ok(&["stop", S]);
-    assert!(dog.ok(&["rm", S]).contains("removed, with these ignored files:\n    build/\n    scripted-"));
+    let said = dog.ok(&["rm", S]);
+    let event = dog.event(json!({"kind": "worktree"}));
+    let (folder, saved) = (event["rescued_to"].as_str().unwrap(), event["abandoned"][0].as_str().unwrap());
+    assert_has(&said, &folder[folder.find(".removed").unwrap()..]);
+    assert_has(&said, saved);
+    assert_eq!(
+        dog.sh(folder, "ls build; cat build/edited; ls -ld . | cut -c1-10"),
+        "edited\nedited\ndrwx------"
+    );
+    assert_eq!(dog.sh(".", &format!("git log -1 --format=%s {saved}")), "dropped");
     assert!(!tree.exists());
     assert_eq!(dog.sh(".", "cat .env; git worktree list | wc -l; git log -1 --format=%s s"), "KEY=1\n1\nx");
 });
@@ -126,7 +140,8 @@ scripted!(what_no_ref_could_save_keeps_the_tree_even_by_force, |dog| {
         let tree = dog.start_in_worktree(name);
         dog.sh(&tree, &work);
         assert_has(&dog.fails(&["rm", name, "--force"]), told);
-        assert_has(&dog.ok(&["rm", name, "--keep-worktree"]), "kept: that was asked for");
+        assert_eq!(dog.show(name)["state"], "idle");
+        assert_has(&dog.ok(&["rm", name, "--force", "--keep-worktree"]), "kept: that was asked for");
         assert!(tree.join("src/code.txt").exists());
     }
     assert!(!dog.sandbox.home().join("ran").exists());
@@ -154,4 +169,66 @@ scripted!(a_tree_goes_only_with_its_last_session_and_only_if_it_is_ours, |dog| {
     dog.start_scripted(S, &["--cwd", "../own"]);
     assert_eq!(dog.ok(&["rm", S, "--force"]), "s removed");
     assert!(dog.sandbox.root().join("own/src").exists());
+});
+
+impl Dog<'_> {
+    /// Puts a `git` on the PATH that waits while a file names its command.
+    fn install_slow_git(&self) {
+        let git = self.sh(".", "command -v git");
+        let wait = r#"for word; do
+            while [ "$word" = "$(cat ~/hold 2>/dev/null)" ]; do touch ~/held; sleep 0.05; done
+        done"#;
+        self.sandbox.script("git", &format!("{wait}\nexec {git} \"$@\""));
+    }
+
+    /// Starts `rm`, which then stands still at this git command until the returned file is deleted.
+    fn hold_rm_at(&self, name: &str, git_command: &str) -> (Child, PathBuf) {
+        let [hold, held] = ["hold", "held"].map(|file| self.sandbox.home().join(file));
+        let _ = fs::remove_file(&held);
+        fs::write(&hold, git_command).unwrap();
+        let rm = self.command(&["rm", name]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        eventually("git to be held", || held.exists().then_some(()));
+        (rm, hold)
+    }
+}
+
+scripted!(nothing_starts_in_a_worktree_during_its_removal_and_work_calls_that_off, |dog| {
+    dog.local_repository();
+    dog.install_slow_git();
+    let tree = dog.start_in_worktree(S);
+    dog.ok(&["sleep", S]);
+    let (mut rm, hold) = dog.hold_rm_at(S, "status");
+    let newcomer = ["run", "scripted", "--headless", "--cwd", tree.to_str().unwrap()];
+    for launch in [&["send", S, "go on"][..], &["resume", S], &["restart", S], &newcomer] {
+        assert_has(&dog.fails(launch), "is being removed");
+    }
+    assert_has(&dog.ok(&["why", S]), "it is being removed");
+
+    fs::write(tree.join("src/code.txt"), "edited meanwhile").unwrap();
+    fs::remove_file(hold).unwrap();
+    assert!(!rm.wait().unwrap().success());
+    assert_fits(&dog.show(S), json!({"state": "asleep", "worktree": tree, "queued": 0}));
+    dog.ok(&["send", S, "go on"]);
+    dog.idle_in_run(S, 2);
+});
+
+scripted!(the_next_daemon_finishes_a_removal_from_before_or_after_its_point_of_no_return, |dog| {
+    dog.local_repository();
+    dog.install_slow_git();
+    for (name, git_command, is_in_place) in [("before", "status", true), ("after", "remove", false)] {
+        let tree = dog.start_in_worktree(name);
+        dog.ok(&["stop", name]);
+        dog.sh(&tree, "echo KEY=new > .env; git status");
+        let (mut rm, hold) = dog.hold_rm_at(name, git_command);
+        assert_eq!(tree.exists(), is_in_place);
+        dog.kill_daemon();
+        rm.wait().unwrap();
+        fs::remove_file(hold).unwrap();
+
+        dog.ok(&["daemon", "start"]);
+        dog.event(json!({"session": name, "kind": "removed"}));
+        let event = dog.event(json!({"session": name, "kind": "worktree", "kept": null}));
+        assert_eq!(dog.sh(event["rescued_to"].as_str().unwrap(), "cat .env; test ! -e src"), "KEY=new");
+        assert_eq!(dog.sh(".", "git worktree list | wc -l"), "1");
+    }
 });
