@@ -1,6 +1,5 @@
 //! Work that stands still is told, and the known causes leave none standing.
 
-use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Reply, Tmux, eventually};
 
 use super::*;
@@ -41,14 +40,19 @@ real!(a_frozen_first_prompt_and_a_program_that_is_away_lose_nothing, |dog| {
     let install = || std::os::unix::fs::symlink(dog.sandbox.claude(), &program).unwrap();
     install();
     let path = format!("PATH={}:/usr/bin:/bin", program.parent().unwrap().display());
+    // The agent has read its prompt by then, and saves it only afterwards.
+    let freeze = dog.sandbox.script("freeze", "pid=$(cat pid) && rm pid && kill -STOP $pid; true");
+    let hooks = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": freeze}]}]}});
+    dog.sandbox.write(dog.sandbox.work().join(".claude/settings.json"), hooks.to_string());
     // Longer than an agent may work on a prompt without saving it.
     dog.launch(S, Mode::Headless, &["--env", &path, "--set", "watch.wedge_after=6s"]);
     dog.wait(S, "idle");
-    process::signal(dog.pid(S), Signal::STOP);
+    dog.sandbox.write(dog.sandbox.work().join("pid"), dog.pid(S).to_string());
     std::fs::remove_file(&program).unwrap();
     dog.ok(&["send", S, "the task"]);
 
     dog.event(json!({"state": "dead", "reason": "program_missing"}));
+    assert_eq!(dog.statuses(S), ["queued"]);
     assert_has(&dog.ok(&["why", S]), "--refresh-env");
     install();
     dog.event(json!({"kind": "message", "status": "answered"}));
