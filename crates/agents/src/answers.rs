@@ -1,33 +1,86 @@
-//! A person's answer to a request: which option it names, and what is said of it.
+//! Questions as Claude, Codex and OpenCode all write them, and the words that go back.
+
+use std::path::{Component, Path, PathBuf};
+
+use dogwatch_core::{Answer, Choice, Own, Pick, Question};
+use serde_json::Value;
+
+use crate::json::{clipped, list, text};
 
 /// What the model is told of a denial.
 pub const DECLINED: &str = "The user, or a rule of theirs, declined this.";
-/// For an answer of the wrong kind.
-pub const IS_A_QUESTION: &str = "it asks a question; answer with an option or your own text";
-pub const IS_A_PERMISSION: &str = "it asks for a permission; answer allow or deny";
+/// For an answer that [`dogwatch_core::Ask::resolve`] would not have given.
+pub const UNFIT: &str = "that answer doesn't fit its request; look again";
 
-/// The place of the option that a person named by its label or by its number.
-pub fn chosen(options: &[impl AsRef<str>], answer: &str) -> Option<usize> {
-    let answer = answer.trim();
-    let by_number = || answer.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < options.len());
-    let labels = || options.iter().map(|label| label.as_ref().trim());
-    let by_label = labels().position(|label| label == answer);
-    by_label.or_else(|| labels().position(|label| label.eq_ignore_ascii_case(answer))).or_else(by_number)
+// Together these keep a relay's line within what a holder passes on.
+const MOST_OPTIONS: usize = 32;
+const LONGEST_QUESTION: usize = 32 << 10;
+const LONGEST_NOTE: usize = 2 << 10;
+
+pub fn question(asked: &Value) -> Question {
+    let choice = |option: &Value| Choice {
+        label: clipped(text(&option["label"]), LONGEST_NOTE),
+        description: note(&option["description"]),
+    };
+    let options: Vec<Choice> = list(&asked["options"]).iter().take(MOST_OPTIONS).map(choice).collect();
+    Question {
+        header: note(&asked["header"]),
+        multiple: asked["multiSelect"] == true || asked["multiple"] == true,
+        own: if asked["custom"] == false && !options.is_empty() { Own::Nothing } else { Own::Text },
+        ..Question::new(clipped(text(&asked["question"]), LONGEST_QUESTION), options)
+    }
 }
 
-pub fn numbered(options: &[String]) -> String {
-    let numbered: Vec<String> =
-        options.iter().zip(1..).map(|(label, number)| format!("{number}. {label}")).collect();
-    numbered.join("; ")
+/// The answer to a question that is put by itself. A relay's vocabulary also has it as plain text.
+pub fn only_pick(answer: &Answer) -> Option<Pick> {
+    match answer {
+        Answer::Picks(picks) => picks.first().cloned(),
+        Answer::Text(text) => Some(Pick::own(text)),
+        Answer::Allow | Answer::Deny => None,
+    }
+}
+
+/// An agent takes labels, so one that several options have goes with what tells them apart.
+pub fn words(asked: &Value, pick: &Pick) -> Vec<String> {
+    let options = list(&asked["options"]);
+    let chosen = pick.options.iter().filter_map(|&place| {
+        let option = options.get(place)?;
+        let label = text(&option["label"]);
+        let is_shared = options.iter().filter(|other| other["label"] == label).count() > 1;
+        let about = note(&option["description"]).map(|about| format!(": {about}")).unwrap_or_default();
+        Some(if is_shared { format!("{label} (option {}{about})", place + 1) } else { label.to_owned() })
+    });
+    chosen.chain(pick.text.clone()).collect()
+}
+
+/// A description or a justification, if there is one.
+pub fn note(value: &Value) -> Option<String> {
+    Some(text(value).trim()).filter(|note| !note.is_empty()).map(|note| clipped(note, LONGEST_NOTE))
+}
+
+/// Where a command runs that names `workdir`. The agents work out `..` from the text, and not on the disk.
+pub fn directory(cwd: &Path, workdir: &str) -> String {
+    let mut path = PathBuf::new();
+    for part in cwd.join(workdir).components() {
+        match part {
+            Component::ParentDir => _ = path.pop(),
+            _ => path.push(part),
+        }
+    }
+    clipped(&path.display().to_string(), 4 << 10)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
-    fn a_label_comes_before_one_in_another_case_and_before_a_number() {
-        let places = ["MAIN", "Main", "1", "2", "5"].map(|it| chosen(&["main", "MAIN", "1"], it));
-        assert_eq!(places, [Some(1), Some(0), Some(2), Some(1), None]);
+    fn the_model_can_tell_which_of_two_equal_labels_was_chosen() {
+        let option = |label, description| json!({"label": label, "description": description});
+        let asked = json!({"options": [option("Go", "live"), option("Go", "test"), option("Stop", "now")]});
+        let pick = Pick { options: [1, 2].into(), text: Some("1".into()) };
+        assert_eq!(words(&asked, &pick), ["Go (option 2: test)", "Stop", "1"]);
     }
 }

@@ -10,11 +10,22 @@ pub fn is_rule(text: &str) -> bool {
     text.starts_with("──") || text.starts_with("▔▔")
 }
 
-/// The last list that counts up from 1, if the pointer is on it.
-pub fn options(lines: &[&str], pointer: char) -> Vec<String> {
-    let (mut options, mut pointed) = (Vec::new(), false);
+/// The last list that counts up from 1, if the pointer is on it. A row that is indented as far as a label is more of
+/// that label, whatever it starts with.
+pub fn options<'a>(lines: impl Iterator<Item = &'a str>, pointer: char) -> Vec<String> {
+    let (mut options, mut pointed, mut label_column) = (Vec::<String>::new(), false, None);
     for line in lines {
-        let Some((number, label)) = line.trim_start_matches(pointer).trim_start().split_once(". ") else {
+        let column_of = |rest: &str| line[..line.len() - rest.len()].chars().count();
+        let text = line.trim_start();
+        let goes_on =
+            label_column.is_some_and(|column| column_of(text) >= column) && !text.starts_with(pointer);
+        if let Some(label) = options.last_mut().filter(|_| goes_on) {
+            label.extend([" ", text.trim_end()]);
+            continue;
+        }
+        label_column = None;
+        let Some((number, label)) = text.trim_start_matches([pointer, '↑', '↓', ' ']).split_once(". ")
+        else {
             continue;
         };
         match number.parse::<usize>() {
@@ -23,7 +34,8 @@ pub fn options(lines: &[&str], pointer: char) -> Vec<String> {
             _ => continue,
         }
         options.push(label.trim().to_owned());
-        pointed |= line.starts_with(pointer);
+        label_column = Some(column_of(label));
+        pointed |= text.starts_with(pointer);
     }
     if pointed && options.len() > 1 { options } else { Vec::new() }
 }

@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod command;
 mod driver;
+mod elicitation;
 mod finder;
 mod gemini;
 mod glance;

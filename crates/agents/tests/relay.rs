@@ -51,7 +51,7 @@ fn an_answer_is_checked_against_its_request() {
         told("k", " 2").unwrap().text,
         "{\"answer\":{\"text\":\"No\"},\"key\":\"k\",\"type\":\"answer\"}\n"
     );
-    assert!(told("k", "maybe").unwrap_err().contains("1. Yes; 2. No") && told("other", "2").is_err());
+    assert!(told("k", "maybe").unwrap_err().contains(r#"1. "Yes", 2. "No""#) && told("other", "2").is_err());
 }
 
 #[test]

@@ -145,7 +145,7 @@ impl Client {
         self.request(Method::POST, &of(name, "/fork"), fork).await
     }
 
-    pub async fn answer(&self, name: &str, answer: &NewAnswer) -> Result<Session, Error> {
+    pub async fn answer(&self, name: &str, answer: &NewAnswer) -> Result<crate::Answered, Error> {
         self.request(Method::POST, &of(name, "/answer"), answer).await
     }
 

@@ -3,6 +3,7 @@
 //! Programs are written against these types, so fields and words are only ever added. Words such as
 //! states travel as strings, which lets an older client read a newer daemon.
 
+mod answers;
 mod client;
 mod digest;
 mod hosts;
@@ -14,6 +15,7 @@ mod teams;
 mod usage;
 mod views;
 
+pub use answers::*;
 pub use client::{Client, Error, LARGEST_ANSWER, Stream, Updates};
 pub use digest::*;
 pub use hosts::*;

@@ -62,16 +62,6 @@ pub struct NewMessage {
     pub key: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NewAnswer {
-    /// `allow`, `deny`, or any other text.
-    pub answer: String,
-    pub request: Option<String>,
-    /// `allow` and `deny` are text too, such as an option's label.
-    #[serde(default)]
-    pub is_text: bool,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SessionChange {
     pub name: Option<String>,

@@ -213,7 +213,19 @@ pub struct InboxItem {
     pub tool: Option<String>,
     /// The exact command, question or cause.
     pub detail: String,
+    /// The labels of a permission's options, or of its only question's.
     pub options: Vec<String>,
+    /// Where the command will run.
+    #[serde(default)]
+    pub directory: Option<String>,
+    /// Why the agent says that it wants this.
+    #[serde(default)]
+    pub justification: Option<String>,
+    /// All that one answer must cover.
+    #[serde(default)]
+    pub questions: Vec<crate::Question>,
+    #[serde(default)]
+    pub part: Option<crate::Part>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
     /// What the person can do about it.

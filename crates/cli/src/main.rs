@@ -6,6 +6,7 @@ mod commands;
 mod config_edit;
 mod connection;
 mod failure;
+mod inbox_text;
 mod iris;
 mod mcp;
 mod moment;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use dogwatch_api::{Adoption, Event, InboxItem, LogEntry, Session, Usage};
+use dogwatch_api::{Adoption, Answered, Event, InboxItem, LogEntry, Session, Usage};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::inbox_text;
 use crate::terminal::{Tint, brief, columns, hanging, inert, table};
 
 pub fn age(since: Timestamp) -> String {
@@ -216,14 +217,12 @@ pub fn inbox_item(item: &InboxItem) -> String {
         Tint::Yellow.on(&item.kind),
         age(item.since)
     );
-    let detail = inert(item.detail.trim_end());
-    let quoted = detail.lines().map(|line| format!("  │ {line}"));
-    let options =
-        item.options.iter().zip(1..).map(|(option, number)| format!("  {number}. {}", brief(option, 200)));
-    let is_listed = item.tool.is_none() && !item.options.is_empty();
-    std::iter::once(heading)
-        .chain(quoted)
-        .chain(options.filter(|_| !is_listed))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let body = inbox_text::body(item).into_iter().map(|line| format!("  {}", inert(&line)));
+    std::iter::once(heading).chain(body).collect::<Vec<_>>().join("\n")
+}
+
+/// What an agent has been told in answer. A host with an older release doesn't say.
+pub fn answered(Answered { session, sent }: &Answered) -> String {
+    let sent = sent.as_ref().map(|sent| format!(": {}", inert(sent))).unwrap_or_default();
+    format!("answered {}{sent}", session.name)
 }

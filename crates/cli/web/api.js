@@ -64,10 +64,18 @@ export async function attempt(work) {
   try {
     await work();
   } catch (failure) {
-    const toast = make("p", "toast", withCode(failure instanceof Error ? failure.message : String(failure)));
-    find("#toasts")?.append(toast);
-    setTimeout(() => toast.remove(), TOAST_LASTS);
+    toast(withCode(failure instanceof Error ? failure.message : String(failure)));
   }
+}
+
+/**
+ * @param {string | (string | Node)[]} words
+ * @param {string} [look]
+ */
+export function toast(words, look = "") {
+  const element = make("p", `toast ${look}`, words);
+  find("#toasts")?.append(element);
+  setTimeout(() => element.remove(), TOAST_LASTS);
 }
 
 /** @param {number} millis */

@@ -1,6 +1,7 @@
 // What waits for a person. Each button is bound to the request that its card shows.
 
-import { action, attempt, request } from "./api.js";
+import { answers, circumstances, onlyListsQuestions } from "./answer.js";
+import { action, request } from "./api.js";
 import { make, sync, withCode } from "./dom.js";
 import { age, directory, link, pullRequestLink, words } from "./format.js";
 import { icon } from "./icons.js";
@@ -75,7 +76,7 @@ function card(item, session) {
   const isAnswerable = Boolean(item.request && session?.answerable);
   const facts = [
     item.tool && make("span", "tag", item.tool),
-    session && directory(session.cwd),
+    session && !item.directory && directory(session.cwd),
     age(item.since),
   ];
   return make(
@@ -88,44 +89,13 @@ function card(item, session) {
       make("h3", {}, link(session, item.session.replace(/^@/, "Host ")), ` ${heading}`),
       make("span", "facts", facts),
     ),
-    item.detail && make(isExact ? "pre" : "p", "detail", item.detail),
+    item.detail &&
+      !(isAnswerable && onlyListsQuestions(item)) &&
+      make(isExact ? "pre" : "p", "detail", item.detail),
+    circumstances(item),
     !isAnswerable && !item.notification && make("p", "next", withCode(item.next)),
-    make("div", "buttons", isAnswerable && session ? answers(item, session) : remedies(item, session)),
+    isAnswerable && session ? answers(item, session) : make("div", "buttons", remedies(item, session)),
   );
-}
-
-/**
- * @param {InboxItem} item
- * @param {Session} session
- */
-function answers(item, session) {
-  /** @param {string} text */
-  const answer = (text, is_text = false) =>
-    request("POST", `/sessions/${session.id}/answer`, {
-      body: { answer: text, request: item.request, is_text },
-    });
-  if (item.kind === "permission") {
-    return [action("Allow", () => answer("allow"), "primary"), action("Deny", () => answer("deny"))];
-  }
-  const options = item.options.map((option) => action(option, () => answer(option, true), "option"));
-  const placeholder = options.length ? "An option's number, or your own answer" : "Your answer";
-  const own = make("textarea", { rows: 1, placeholder, "aria-label": placeholder });
-  const send = () => own.value.trim() !== "" && answer(own.value, true);
-  own.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    void attempt(send);
-  });
-  return [
-    ...options,
-    make(
-      "div",
-      "own",
-      own,
-      action("Answer", send, "primary"),
-      action("Decline", () => answer("deny")),
-    ),
-  ];
 }
 
 /**

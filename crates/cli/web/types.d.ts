@@ -64,8 +64,31 @@ export interface InboxItem {
   tool: string | null;
   detail: string;
   options: string[];
+  directory: string | null;
+  justification: string | null;
+  questions: Question[];
+  part: { number: number; of: number } | null;
   since: string;
   next: string;
+}
+
+export interface Question {
+  text: string;
+  header: string | null;
+  options: Choice[];
+  multiple: boolean;
+  own: string;
+  optional: boolean;
+}
+
+export interface Choice {
+  label: string;
+  description: string | null;
+}
+
+export interface Pick {
+  options: number[];
+  text: string | null;
 }
 
 export interface LogEvent {

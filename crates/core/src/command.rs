@@ -1,12 +1,8 @@
 //! What a person or another session can ask for, and why it may be refused.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Cap, Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId, State, Task,
-    WorktreeOrder,
+    Answer, Cap, Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId,
+    State, Task, WorktreeOrder,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,24 +105,6 @@ pub struct Relayed {
     pub postmark: Option<Postmark>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Allow,
-    Deny,
-    Text(String),
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Allow => "allow",
-            Self::Deny => "deny",
-            Self::Text(text) => text,
-        })
-    }
-}
-
 /// Each reads as the rest of a sentence that starts with the session's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -148,6 +126,8 @@ pub enum Refusal {
     OtherRequest { given: RequestId, pending: RequestId },
     #[error("already has an answer to request {0} on its way")]
     AlreadyAnswered(RequestId),
+    #[error("can't take that answer: {0}")]
+    UnfitAnswer(String),
     #[error("can't be reached just now; `dogwatch why` says more")]
     OutOfReach,
     #[error("is {0}, and only an idle or limited session can sleep")]

@@ -22,7 +22,11 @@ impl Step<'_> {
     pub(crate) fn note_ask(&mut self, ask: Option<Ask>) {
         match (ask, &mut self.session.run.request) {
             (None, request) => *request = None,
-            (Some(ask), Some(request)) if request.ask.key == ask.key => request.ask = ask,
+            (Some(ask), Some(request)) if request.ask.key == ask.key && request.answered_at.is_some() => {
+                request.ask = ask
+            }
+            // An id stands for what a person read, so anything else is another request.
+            (Some(ask), Some(request)) if ask.means_the_same(&request.ask) => request.ask = ask,
             (Some(ask), _) => self.raise(ask, None),
         }
     }
@@ -62,9 +66,10 @@ impl Step<'_> {
         if request.answered_at.is_some() {
             return Err(Refusal::AlreadyAnswered(request.id));
         }
-        let by_team = by == AnsweredBy::Team;
-        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string(), by_team });
-        self.start_control(Action::Answer { key: request.ask.key.clone(), answer });
+        let resolved = request.ask.resolve(&answer).map_err(Refusal::UnfitAnswer)?;
+        let (sent, by_team) = (request.ask.describe(&resolved), by == AnsweredBy::Team);
+        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string(), sent, by_team });
+        self.start_control(Action::Answer { key: request.ask.key.clone(), answer: resolved });
         self.session.run.request = Some(Request { answered_at: Some(self.now), ..request });
         Ok(())
     }

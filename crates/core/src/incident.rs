@@ -9,7 +9,8 @@ use crate::time::after;
 use crate::wedge::WEDGES;
 use crate::words::words;
 use crate::{
-    Aftermath, CallKind, Guard, Message, MessageStatus, Phase, Reason, RequestId, Session, Stage, State, Task,
+    Aftermath, Ask, CallKind, Guard, Message, MessageStatus, Phase, Reason, RequestId, Session, Stage, State,
+    Task,
 };
 
 /// A state that began this long before its session was found is history.
@@ -55,11 +56,13 @@ pub struct News {
     pub since: Timestamp,
     pub until: Option<Timestamp>,
     pub request: Option<RequestId>,
+    /// What that request asks.
+    pub ask: Option<Ask>,
 }
 
 impl News {
     pub fn new(kind: IncidentKind, headline: &'static str, detail: String, since: Timestamp) -> Self {
-        Self { kind, headline, reason: None, detail, since, until: None, request: None }
+        Self { kind, headline, reason: None, detail, since, until: None, request: None, ask: None }
     }
 }
 
@@ -105,8 +108,12 @@ impl Session {
         Some(match (&self.run.request, &self.run.obstacle) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
                 let news = news.filter(|_| request.answered_at.is_none());
-                let news =
-                    news.map(|news| News { request: Some(request.id.clone()), since: request.since, ..news });
+                let news = news.map(|news| News {
+                    request: Some(request.id.clone()),
+                    ask: Some(request.ask.clone()),
+                    since: request.since,
+                    ..news
+                });
                 self.incident(&request.id, news)
             }
             // It outlasts a crash, and the states of the resume.

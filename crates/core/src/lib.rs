@@ -4,6 +4,7 @@
 
 mod admission;
 mod advice;
+mod answer;
 mod attention;
 mod cap;
 mod chain;
@@ -45,6 +46,7 @@ mod prompting;
 mod recovery;
 mod removal;
 mod reorientation;
+mod request;
 mod run;
 mod session;
 mod sleep;
@@ -63,6 +65,7 @@ mod wedge;
 mod wording;
 mod words;
 
+pub use answer::{Answer, Pick};
 pub use attention::Attention;
 pub use cap::{Cap, Caps, Restraint};
 pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
@@ -95,6 +98,7 @@ pub use ownership::{OwedWork, Stall, WorkOwner};
 pub use policy::*;
 pub use prompting::{Prompting, Unfinished};
 pub use removal::{Removal, Salvage, WorktreeOrder, WorktreeOutcome};
+pub use request::{Ask, Choice, Own, Part, Question};
 pub use run::*;
 pub use session::*;
 pub use stall_report::StallReport;

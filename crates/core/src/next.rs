@@ -122,8 +122,13 @@ impl Session {
                     "put that right, then `dogwatch restart {name}` has it go on; add --refresh-env for a new key"
                 )
             }
-            (State::NeedsInput, _) if self.pending_request().is_some_and(|asked| asked.ask.answerable) => {
-                format!("it waits for `dogwatch answer {name}` or `dogwatch attach {name}`")
+            (State::NeedsInput, _)
+                if let Some(asked) = self.pending_request().filter(|it| it.ask.answerable) =>
+            {
+                format!(
+                    "it waits for `dogwatch answer {name} --request {}` or `dogwatch attach {name}`",
+                    asked.id
+                )
             }
             (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
             _ if self.messages_with(MessageStatus::Sent).next().is_some() => {

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::words::words;
 use crate::{
-    Backlog, ConversationId, MessageId, MissingProgram, Period, ProcessId, RunNumber, Traces, Usage, WriteId,
+    Ask, Backlog, ConversationId, MessageId, MissingProgram, Period, ProcessId, RunNumber, Traces, Usage,
+    WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -161,19 +162,6 @@ words! {
         /// Something else is on the screen.
         Covered = "covered",
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ask {
-    /// The driver's name for it. Another key is another request.
-    pub key: String,
-    pub need: Need,
-    pub tool: Option<String>,
-    /// The exact command or question.
-    pub detail: String,
-    pub options: Vec<String>,
-    /// Whether it can be answered without attaching.
-    pub answerable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

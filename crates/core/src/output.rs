@@ -92,7 +92,11 @@ pub enum Event {
     },
     Answered {
         request: RequestId,
+        /// As it was given.
         answer: String,
+        /// What that meant, with each option's label.
+        #[serde(default)]
+        sent: String,
         /// By the `permissions` of a lane's team, and not by a person.
         by_team: bool,
     },
@@ -255,10 +259,12 @@ impl fmt::Display for Event {
             Self::Turn(TurnEnd::Interrupted) => f.write_str("turn interrupted"),
             Self::Turn(TurnEnd::Failed { detail, .. }) => write!(f, "turn failed: {detail}"),
             Self::Request { request, need } => write!(f, "asks a person: {need}, request {request}"),
-            Self::Answered { request, answer, by_team: true } => {
+            Self::Answered { request, answer, by_team: true, .. } => {
                 write!(f, "request {request} answered by its team's permissions: {answer}")
             }
-            Self::Answered { request, answer, .. } => write!(f, "request {request} answered: {answer}"),
+            Self::Answered { request, answer, sent, .. } => {
+                write!(f, "request {request} answered: {}", if sent.is_empty() { answer } else { sent })
+            }
             Self::Interrupt => f.write_str("asked to interrupt its turn"),
             Self::Ending { detail, .. } => write!(f, "ending the agent: {detail}"),
             Self::Ended { detail, .. } => write!(f, "run over: {detail}"),

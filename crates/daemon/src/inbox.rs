@@ -2,7 +2,8 @@
 
 use dogwatch_api as api;
 use dogwatch_core::{
-    Incident, IncidentKind, Letter, Message, MessageStatus, Policy, Session, State, as_typed,
+    Ask, Choice, Incident, IncidentKind, Letter, Message, MessageStatus, Need, Part, Policy, Session, State,
+    as_typed,
 };
 use dogwatch_store::Notification;
 
@@ -30,6 +31,10 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             request: request.map(|request| request.id.to_string()),
             tool: request.and_then(|request| request.ask.tool.clone()),
             options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
+            directory: request.and_then(|request| request.ask.directory.clone()),
+            justification: request.and_then(|request| request.ask.justification.clone()),
+            questions: request.map(|request| questions(&request.ask)).unwrap_or_default(),
+            part: request.and_then(|it| it.ask.part).map(|Part { number, of }| api::Part { number, of }),
             ..item(kind, &session.detail().unwrap_or_default(), since, next())
         }
     });
@@ -59,6 +64,20 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     });
     let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
     of_work.chain(unconfirmed).chain(unanswered).collect()
+}
+
+fn questions(ask: &Ask) -> Vec<api::Question> {
+    let choice = |Choice { label, description }| api::Choice { label, description };
+    let questions = if ask.need == Need::Question { ask.questions().into_owned() } else { Vec::new() };
+    let views = questions.into_iter().map(|question| api::Question {
+        text: question.text,
+        header: question.header,
+        options: question.options.into_iter().map(choice).collect(),
+        multiple: question.multiple,
+        own: question.own.to_string(),
+        optional: question.optional,
+    });
+    views.collect()
 }
 
 /// What a person is to do about an incident, if anything.

@@ -9,6 +9,11 @@ pub fn subject(call: &Value) -> Option<&str> {
     call["rawInput"]["command"].as_str().or(call["title"].as_str())
 }
 
+/// The usual names for a command's directory.
+pub fn workdir(call: &Value) -> Option<&str> {
+    ["workdir", "cwd", "dir_path", "directory"].iter().find_map(|name| call["rawInput"][name].as_str())
+}
+
 /// What a call would do or has done: its texts and its changes to files.
 pub fn body(call: &Value) -> String {
     let indented = |value| text(value).replace('\n', "\n  ");

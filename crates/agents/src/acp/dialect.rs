@@ -48,7 +48,7 @@ impl AcpDialect {
             session: None,
             turn: None,
             held: VecDeque::new(),
-            permissions: Permissions::default(),
+            permissions: Permissions::new(quirks, brief.cwd.clone()),
             spending,
         }
     }
@@ -124,7 +124,7 @@ impl AcpDialect {
                 return permissions::cancel(id, out);
             }
         }
-        let known = self.turn.as_ref().and_then(|turn| turn.subject_of(&params["toolCall"]));
+        let known = self.turn.as_ref().map(|turn| turn.known_of(&params["toolCall"])).unwrap_or_default();
         self.permissions.add(id, params, known, out);
     }
 }

@@ -1,23 +1,29 @@
 //! Tool calls that wait for a person.
 
+use std::path::PathBuf;
+
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
 use super::content;
+use super::quirks::Quirks;
 use super::rpc;
+use crate::answers;
 use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
 
-// Together these keep the line that lists them all within what a holder passes on.
 const MOST_OPEN: usize = 32;
+// Together these keep the line that lists the oldest within what a holder passes on.
+const MOST_TOLD: usize = 2;
 const MOST_OPTIONS: usize = 16;
-const LONGEST_DETAIL: usize = 16 << 10;
+const LONGEST_DETAIL: usize = 256 << 10;
 const LONGEST_LABEL: usize = 200;
 const TOO_MANY: i64 = -32603;
 
-#[derive(Default)]
 pub struct Permissions {
+    quirks: Quirks,
+    cwd: PathBuf,
     open: Vec<Request>,
     shown: u64,
 }
@@ -29,9 +35,19 @@ struct Request {
     options: Vec<Value>,
 }
 
+/// What updates have said of a call, which its request may leave out.
+#[derive(Clone, Copy, Default)]
+pub struct Known<'a> {
+    pub subject: Option<&'a str>,
+    pub workdir: Option<&'a str>,
+}
+
 impl Permissions {
-    /// A request may leave out what an update has already said of its call, which is `known`.
-    pub fn add(&mut self, id: &Value, params: &Value, known: Option<&str>, out: &mut Out) {
+    pub fn new(quirks: Quirks, cwd: PathBuf) -> Self {
+        Self { quirks, cwd, open: Vec::new(), shown: 0 }
+    }
+
+    pub fn add(&mut self, id: &Value, params: &Value, known: Known<'_>, out: &mut Out) {
         if self.open.len() == MOST_OPEN {
             return rpc::refuse(id, TOO_MANY, "too many requests wait for a person", out);
         }
@@ -45,13 +61,26 @@ impl Permissions {
         let label = |option: &Value| {
             clipped(option["name"].as_str().unwrap_or(text(&option["optionId"])), LONGEST_LABEL)
         };
+        // An answer names its option by label, so no two are the same.
+        let distinct = |(option, number): (&Value, usize)| match options
+            .iter()
+            .filter(|other| label(other) == label(option))
+            .count()
+        {
+            1 => label(option),
+            _ => format!("{} ({number}: {})", label(option), clipped(text(&option["kind"]), LONGEST_LABEL)),
+        };
+        let (workdir, justification) = self.circumstances(call, known);
         let ask = Ask {
-            key: self.next_key(),
-            need: Need::Permission,
             tool: call["kind"].as_str().map(|kind| clipped(kind, LONGEST_LABEL)),
-            detail: clipped(&detail(call, known), LONGEST_DETAIL),
-            options: options.iter().map(label).collect(),
-            answerable: true,
+            options: options.iter().zip(1..).map(distinct).collect(),
+            directory: workdir.map(|workdir| answers::directory(&self.cwd, &workdir)),
+            justification,
+            ..Ask::new(
+                self.next_key(),
+                Need::Permission,
+                clipped(&detail(call, known.subject), LONGEST_DETAIL),
+            )
         };
         self.open.push(Request { id: id.clone(), ask, options });
         self.show(out);
@@ -67,6 +96,7 @@ impl Permissions {
             Answer::Text(label) => {
                 ask.options.iter().zip(options).find(|(own, _)| *own == label).map(|(_, option)| option)
             }
+            Answer::Picks(_) => answer.only_option().and_then(|place| options.get(place)),
         };
         match (chosen, answer) {
             (Some(option), _) => rpc::respond(
@@ -76,7 +106,7 @@ impl Permissions {
             ),
             (None, Answer::Deny) => cancel(id, out),
             // A standing permission is more than the person gave, so they are asked again.
-            (None, Answer::Allow | Answer::Text(_)) => {
+            (None, Answer::Allow | Answer::Text(_) | Answer::Picks(_)) => {
                 const HINT: &str = "\n(It can't be allowed just once. Choose one of its options.)";
                 let key = self.next_key();
                 let ask = &mut self.open[place].ask;
@@ -105,13 +135,29 @@ impl Permissions {
         }
     }
 
+    /// Where a command will run, and why. The protocol has no field for either.
+    fn circumstances(&self, call: &Value, known: Known<'_>) -> (Option<String>, Option<String>) {
+        if call["kind"] != "execute" {
+            return (None, None);
+        }
+        let body = content::body(call);
+        let (workdir, why) = (self.quirks.directory_in_note)(&body)
+            .map_or((content::workdir(call).or(known.workdir), body.as_str()), |(workdir, why)| {
+                (Some(workdir), why)
+            });
+        let why = answers::note(&why.into()).or_else(|| answers::note(&call["rawInput"]["description"]));
+        (workdir.map(str::to_owned), why)
+    }
+
     fn next_key(&mut self) -> String {
         self.shown += 1;
         format!("permission-{}", self.shown)
     }
 
     fn show(&self, out: &mut Out) {
-        out.say(Said::Asks { asks: self.open.iter().map(|request| request.ask.clone()).collect() });
+        out.say(Said::Asks {
+            asks: self.open.iter().take(MOST_TOLD).map(|request| request.ask.clone()).collect(),
+        });
     }
 }
 

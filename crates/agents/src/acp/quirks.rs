@@ -19,6 +19,8 @@ pub struct Quirks {
     /// Otherwise the replay of a loaded conversation may go on after the reply to the load.
     pub replays_before_reply: bool,
     pub retry_in_thought: fn(&str) -> Option<Retry>,
+    /// From the text that comes with a request to run a command: where it will run, and why.
+    pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
 }
 
 /// The agent is about to ask the provider again.
@@ -37,6 +39,7 @@ impl Quirks {
         has_own_receipts: false,
         replays_before_reply: false,
         retry_in_thought: |_| None,
+        directory_in_note: |_| None,
     };
 
     pub fn disarmed(&self, text: &str) -> String {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::content;
 use super::errors;
+use super::permissions::Known;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
 use crate::json::{clipped, text};
@@ -36,6 +37,7 @@ pub struct Turn {
 struct Tool {
     id: String,
     subject: String,
+    workdir: Option<String>,
     output: String,
 }
 
@@ -50,8 +52,12 @@ impl Turn {
         }
     }
 
-    pub fn subject_of(&self, call: &Value) -> Option<&str> {
-        self.place_of(call).map(|place| self.tools[place].subject.as_str())
+    pub fn known_of(&self, call: &Value) -> Known<'_> {
+        let tool = self.place_of(call).map(|place| &self.tools[place]);
+        Known {
+            subject: tool.map(|it| it.subject.as_str()),
+            workdir: tool.and_then(|it| it.workdir.as_deref()),
+        }
     }
 
     /// Kinds that an agent also sends between turns, such as its commands, prove nothing.
@@ -156,7 +162,7 @@ impl Turn {
             out.keep(Kept::Tool { command: subject.clone() });
             out.say(Said::Step);
             let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
-            self.tools.push(Tool { id, subject, output: String::new() });
+            self.tools.push(Tool { id, subject, workdir: None, output: String::new() });
         }
         self.note_change(call, out);
     }
@@ -165,6 +171,7 @@ impl Turn {
     fn note_change(&mut self, call: &Value, out: &mut Out) {
         let Some(place) = self.place_of(call) else { return };
         let (tool, output) = (&mut self.tools[place], clipped(&content::body(call), LONGEST_PIECE));
+        tool.workdir = content::workdir(call).map(|it| clipped(it, LONGEST_PIECE)).or(tool.workdir.take());
         let has_printed = !output.is_empty() && output != tool.output;
         if has_printed {
             tool.output = output;

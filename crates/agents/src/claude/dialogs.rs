@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Answer, Ask, Need};
+use dogwatch_core::{Answer, Ask, Need, Own, Question};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::prompt;
+use super::questions::{self, OWN_ANSWER, digit};
 use super::request::ToolRequest;
 use super::screen::Dialog;
-use crate::answers::{chosen, numbered};
+use crate::answers::UNFIT;
 use crate::typing::ESC;
 
-const OWN_ANSWER: &str = "Type something";
 const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits"];
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
@@ -24,6 +23,8 @@ pub struct Dialogs {
     /// From hooks, oldest first, until their dialogs have come and gone.
     requests: Vec<ToolRequest>,
     shown: Option<Shown>,
+    /// From the transcript, where no hook has told of any.
+    saved: Vec<ToolRequest>,
 }
 
 /// The dialog on the screen. Its time tells it from a later one with the same words.
@@ -43,7 +44,7 @@ impl Dialogs {
     }
 
     pub fn note_hidden(&mut self) {
-        self.shown = None;
+        (self.shown, self.saved) = (None, Vec::new());
     }
 
     /// The wait is over. A request that was kept could lend its words to a later dialog.
@@ -52,12 +53,22 @@ impl Dialogs {
     }
 
     /// The dialog's request, once it has been on the screen for long enough to take an answer.
-    pub fn see(&mut self, dialog: &Dialog, need: Need, now: Timestamp) -> Option<Ask> {
+    pub fn see(
+        &mut self,
+        dialog: &Dialog,
+        need: Need,
+        now: Timestamp,
+        saved: impl FnOnce() -> Vec<ToolRequest>,
+    ) -> Option<Ask> {
         let identity = dialog.identity();
         self.shown.take_if(|shown| shown.identity != identity);
         let shown = self.shown.get_or_insert(Shown { identity, since: now, is_steady: false });
         shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= TO_STEADY;
-        shown.is_steady.then(|| self.ask(dialog, need))
+        if !shown.is_steady {
+            return None;
+        }
+        self.saved = if self.requests.is_empty() && need != Need::Dialog { saved() } else { Vec::new() };
+        Some(self.ask(dialog, need))
     }
 
     pub fn steady_at(&self) -> Option<Timestamp> {
@@ -72,73 +83,95 @@ impl Dialogs {
         )
     }
 
+    pub fn answer_keys(&self, dialog: &Dialog, need: Need, answer: &Answer) -> Result<String, String> {
+        let (ask, options) = (self.ask(dialog, need), &dialog.options);
+        let answer = ask.resolve(answer)?;
+        let place = match (&answer, &ask.form[..]) {
+            (Answer::Deny, _) if need == Need::Question => return Ok(ESC.to_owned()),
+            // Only the plain yes: the others also change what is allowed from now on.
+            (Answer::Allow, _) => options.iter().position(|label| PLAIN_YES.contains(&label.as_str())),
+            (Answer::Deny, _) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
+            (Answer::Picks(picks), [question]) if !questions::is_review(dialog) => {
+                return questions::keys(question, ask.part.is_some(), dialog, picks.first().ok_or(UNFIT)?);
+            }
+            (Answer::Picks(_) | Answer::Text(_), _) => answer.only_option(),
+        };
+        match (place, &answer) {
+            (Some(place), _) => digit(place).map(String::from),
+            (None, Answer::Deny) if need == Need::Permission => Ok(ESC.to_owned()),
+            (None, _) => Err("answer with the number of one of its options".to_owned()),
+        }
+    }
+
     /// An answer reaches the dialog on the screen, so its own words stand unless one request is surely it.
     fn ask(&self, dialog: &Dialog, need: Need) -> Ask {
-        let options = dialog.options.iter().filter(|label| !label.starts_with(OWN_ANSWER)).cloned().collect();
-        let mut ask = Ask {
-            key: self.key(dialog),
-            need,
-            tool: None,
-            detail: dialog.text.clone(),
-            options,
-            answerable: takes_digits(dialog),
+        let mut requests: Vec<&ToolRequest> =
+            self.requests.iter().chain(&self.saved).filter(|request| request.need() == need).collect();
+        requests.dedup();
+        let key = self.key(dialog);
+        let known = match need {
+            Need::Question => question_ask(&key, &requests, dialog),
+            _ => permission_ask(&key, &requests, dialog),
         };
-        let fitting = self.requests.iter().filter(|request| request.need() == need);
-        let mut fitting: Vec<_> =
-            fitting.filter_map(|request| Some((&request.tool, shown_detail(request, dialog)?))).collect();
-        fitting.dedup();
-        if let [(tool, detail)] = fitting.as_slice() {
-            (ask.tool, ask.detail) = (Some(tool.to_string()), detail.clone());
-        }
-        ask
+        known.unwrap_or_else(|| screen_ask(key, dialog, need))
     }
 }
 
-fn shown_detail(request: &ToolRequest, dialog: &Dialog) -> Option<String> {
+fn question_ask(key: &str, requests: &[&ToolRequest], dialog: &Dialog) -> Option<Ask> {
+    let mut fitting = Vec::new();
+    for request in requests.iter().filter(|_| !questions::is_review(dialog)) {
+        let all = request.questions();
+        fitting.extend(all.iter().enumerate().filter_map(|(place, question)| {
+            let ask = Ask::of_question(key.to_owned(), question.clone(), place, all.len());
+            Some((questions::fit(question, dialog)?, Ask { tool: Some(request.tool.clone()), ..ask }))
+        }));
+    }
+    let best = fitting.iter().map(|(fit, _)| *fit).max()?;
+    fitting.retain(|(fit, _)| *fit == best);
+    fitting.pop().filter(|_| fitting.is_empty()).map(|(_, ask)| ask)
+}
+
+fn permission_ask(key: &str, requests: &[&ToolRequest], dialog: &Dialog) -> Option<Ask> {
+    let fitting: Vec<&ToolRequest> = match requests {
+        [only] if dialog.is_cut() => vec![only],
+        _ => requests.iter().copied().filter(|request| is_shown(request, dialog)).collect(),
+    };
+    let [request] = fitting[..] else { return None };
+    let answerable = takes_digits(dialog);
+    Some(Ask { options: dialog.options.clone(), answerable, ..request.ask(key.to_owned()) })
+}
+
+/// Nobody can decide on a dialog of which a part is out of sight.
+fn screen_ask(key: String, dialog: &Dialog, need: Need) -> Ask {
+    let (detail, options) = (dialog.text.clone(), &dialog.options);
+    let is_review = need == Need::Question && questions::is_review(dialog);
+    let answerable = takes_digits(dialog) && (is_review || !dialog.is_cut());
+    if need != Need::Question {
+        return Ask { options: options.clone(), answerable, ..Ask::new(key, need, detail) };
+    }
+    let own_row = options.iter().rposition(|label| label.starts_with(OWN_ANSWER));
+    let choices = options[..own_row.unwrap_or(options.len())].iter().cloned().map(Into::into).collect();
+    let own = if own_row.is_some() { Own::Text } else { Own::Nothing };
+    let question = Question { own, ..Question::new(detail, choices) };
+    Ask { answerable, ..Ask::of_question(key, question, 0, 1) }
+}
+
+fn is_shown(request: &ToolRequest, dialog: &Dialog) -> bool {
     /// A long command doesn't fit on the screen, so either end of it counts.
     const ENOUGH: usize = 60;
-    if request.need() == Need::Question {
-        let mut questions = request.questions().into_iter().map(|question| question.text);
-        return questions.find(|question| dialog.shows(question)).map(str::to_owned);
-    }
     if request.tool == "ExitPlanMode" {
-        return dialog.shows("Would you like to proceed").then(|| request.ask(String::new()).detail);
+        return dialog.shows("Would you like to proceed");
     }
     let file_name = request.input["file_path"].as_str().and_then(|path| path.rsplit('/').next());
     let telling = request.input["command"].as_str().or(file_name).or(request.input["url"].as_str());
-    let telling = telling.or(request.tool.rsplit("__").next())?;
-    let start = &telling[..telling.floor_char_boundary(ENOUGH)];
-    let end = &telling[telling.floor_char_boundary(telling.len().saturating_sub(ENOUGH))..];
-    (dialog.shows(start) || dialog.shows(end)).then(|| request.ask(String::new()).detail)
+    telling.or(request.tool.rsplit("__").next()).is_some_and(|telling| {
+        let start = &telling[..telling.floor_char_boundary(ENOUGH)];
+        let end = &telling[telling.floor_char_boundary(telling.len().saturating_sub(ENOUGH))..];
+        dialog.shows(start) || dialog.shows(end)
+    })
 }
 
 /// In a list of check boxes a digit only toggles.
 fn takes_digits(dialog: &Dialog) -> bool {
     !dialog.options.is_empty() && !dialog.options.iter().any(|label| label.starts_with('['))
-}
-
-pub fn answer_keys(dialog: &Dialog, need: Need, answer: &Answer) -> Result<String, String> {
-    const DIGIT_KEYS: usize = 9;
-    let options = &dialog.options;
-    if !takes_digits(dialog) {
-        return Err("only a person who is attached can answer this dialog".to_owned());
-    }
-    let takes_text = need == Need::Question && options.iter().any(|label| label.starts_with(OWN_ANSWER));
-    let place = match (need, answer) {
-        (Need::Question, Answer::Deny) => return Ok(ESC.to_owned()),
-        // Only the plain yes: the others also change what is allowed from now on.
-        (_, Answer::Allow) => {
-            options.iter().position(|label| PLAIN_YES.contains(&label.as_str()) && need != Need::Question)
-        }
-        (_, Answer::Deny) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
-        (_, Answer::Text(text)) => {
-            chosen(options, text).filter(|&place| !options[place].starts_with(OWN_ANSWER))
-        }
-    };
-    match (place, answer) {
-        (Some(place), _) if place < DIGIT_KEYS => Ok((place + 1).to_string()),
-        (None, Answer::Deny) if need == Need::Permission => Ok(ESC.to_owned()),
-        (None, Answer::Text(text)) if takes_text => Ok(prompt::keystrokes(text)),
-        _ => Err(format!("answer with one of its options: {}", numbered(options))),
-    }
 }

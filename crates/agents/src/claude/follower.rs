@@ -169,10 +169,12 @@ impl Follower for ClaudeFollower {
         }
         self.read_registry(view.now);
         let mut facts = Vec::from_iter(self.memory.agent.clone().map(Fact::AgentIs));
+        let (home, conversation) = (&self.home, self.conversation().cloned());
+        let transcript = || home.transcript(conversation.as_ref()?);
         match self.mode {
-            Mode::Terminal => facts.extend(self.memory.terminal.look(view, self.entry.as_ref())),
+            Mode::Terminal => facts.extend(self.memory.terminal.look(view, self.entry.as_ref(), transcript)),
             Mode::Headless => {
-                facts.extend(self.memory.frames.look(view));
+                facts.extend(self.memory.frames.look(view, transcript));
                 // Frames say all that the registry does, and sooner. It stands in only when they were lost.
                 let lost = self.memory.frames.is_at_a_loss();
                 facts.push(Fact::Says(
@@ -215,7 +217,7 @@ impl Follower for ClaudeFollower {
     }
 
     fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
-        self.memory.terminal.look_again_at(now)
+        self.memory.terminal.look_again_at(now).or_else(|| self.memory.frames.look_again_at(now))
     }
 
     fn wants_screen(&self) -> bool {

@@ -1,15 +1,20 @@
 //! Headless mode: stream-json in both directions.
 
-use dogwatch_core::{Activity, Answer, Cost, Fact, Need, Progress, PromptBox, Source};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use dogwatch_core::{Activity, Cost, Fact, Need, Progress, PromptBox, Source};
 use dogwatch_holder::record::Record;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::follower::Heard;
+use super::open_calls::DirectorySearch;
 use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
-use crate::answers::{DECLINED, IS_A_PERMISSION, IS_A_QUESTION, chosen};
+use crate::answers::UNFIT;
 use crate::{Order, View, Writing, typing};
 
 const HELLO: &str = "dogwatch-hello";
@@ -33,6 +38,10 @@ pub struct Frames {
     reports_state: bool,
     had_gap: bool,
     requests: Vec<(String, ToolRequest)>,
+    /// By request. One isn't shown until its search is over.
+    searches: BTreeMap<String, DirectorySearch>,
+    /// The uuid that the transcript will have for the newest of the main agent's frames.
+    newest_record: Option<String>,
     pub progress: Progress,
     /// When the wait for a retry ends, in milliseconds since the Unix epoch.
     retry_at: i64,
@@ -49,6 +58,10 @@ impl Frames {
         };
         let before = self.activity;
         self.note_progress(record, &frame);
+        if (frame["type"] == "user" || frame["type"] == "assistant") && frame["parent_tool_use_id"].is_null()
+        {
+            self.newest_record = frame["uuid"].as_str().map(str::to_owned);
+        }
         match (frame["type"].as_str().unwrap_or_default(), frame["subtype"].as_str()) {
             ("control_response", _) if frame["response"]["request_id"] == HELLO => {
                 let hello = &frame["response"]["response"];
@@ -83,9 +96,7 @@ impl Frames {
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
             }
-            ("control_request", _) if frame["request"]["subtype"] == "can_use_tool" => {
-                self.note_request(&frame)
-            }
+            ("control_request", _) => self.note_request(&frame),
             ("control_cancel_request", _) => self.requests.retain(|(id, _)| frame["request_id"] != **id),
             ("stream_event", _) if frame["parent_tool_use_id"].is_null() => self.note_stream(&frame["event"]),
             _ => {}
@@ -96,11 +107,22 @@ impl Frames {
         heard
     }
 
-    pub fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+    pub fn look(&mut self, view: &View<'_>, transcript: impl FnOnce() -> Option<PathBuf>) -> Vec<Fact> {
         self.requests.retain(|(id, _)| Some(id.as_str()) != view.answered);
         self.progress.is_excused = view.now.as_millisecond() < self.retry_at;
-        let ask = self.requests.first().map(|(id, request)| request.ask(id.clone()));
+        self.searches.retain(|id, _| self.requests.iter().any(|(open, _)| open == id));
+        let ask = self.requests.first_mut().and_then(|(id, request)| {
+            if let Some(search) = self.searches.get_mut(id) {
+                request.cwd = search.look(transcript().as_deref(), view.now)?;
+                self.searches.remove(id);
+            }
+            Some(request.ask(id.clone()))
+        });
         vec![self.says(), Fact::Asks(ask), Fact::PromptBox(PromptBox::Clear)]
+    }
+
+    pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+        self.searches.values().filter_map(|search| search.until).find(|until| *until > now)
     }
 
     /// Frames were lost, and none since has told the state.
@@ -123,8 +145,8 @@ impl Frames {
             Order::Answer { key, answer } => {
                 let (_, request) =
                     self.requests.iter().find(|(id, _)| id == key).ok_or("that request is over")?;
-                let response =
-                    json!({"subtype": "success", "request_id": key, "response": verdict(request, answer)?});
+                let verdict = request.response(answer).ok_or(UNFIT)?;
+                let response = json!({"subtype": "success", "request_id": key, "response": verdict});
                 json!({"type": "control_response", "response": response})
             }
             Order::Interrupt => control("dogwatch-interrupt", "interrupt"),
@@ -144,8 +166,15 @@ impl Frames {
     }
 
     fn note_request(&mut self, frame: &Value) {
-        let request = ToolRequest::new(&frame["request"]["tool_name"], &frame["request"]["input"]);
+        let asked = &frame["request"];
+        let request = match asked["subtype"].as_str() {
+            Some("can_use_tool") => ToolRequest::new(&asked["tool_name"], &asked["input"], &Value::Null),
+            Some("elicitation") => ToolRequest::of_server(asked),
+            _ => return,
+        };
         if let Some(id) = frame["request_id"].as_str().filter(|_| self.requests.len() < MOST_REQUESTS) {
+            let search = DirectorySearch::new(asked, self.newest_record.clone());
+            self.searches.extend(search.filter(|_| request.runs_a_command()).map(|it| (id.to_owned(), it)));
             self.requests.push((id.to_owned(), request));
         }
     }
@@ -186,31 +215,4 @@ fn activity(state: &str) -> Activity {
         "requires_action" => Activity::Waiting(Need::Permission),
         _ => Activity::Unknown,
     }
-}
-
-fn verdict(request: &ToolRequest, answer: &Answer) -> Result<Value, String> {
-    let mut input = request.input.clone();
-    match (request.need(), answer) {
-        (_, Answer::Deny) => {
-            return Ok(json!({"behavior": "deny", "message": DECLINED}));
-        }
-        (Need::Question, Answer::Allow) => {
-            return Err(IS_A_QUESTION.into());
-        }
-        (Need::Question, Answer::Text(text)) => {
-            let questions = request.questions();
-            let given: Vec<&str> = if questions.len() == 1 { vec![text] } else { text.lines().collect() };
-            let (Some(fields), true) = (input.as_object_mut(), given.len() == questions.len()) else {
-                return Err(format!("it asks {} questions; give one line for each", questions.len()));
-            };
-            let answers = questions.iter().zip(given).map(|(question, given)| {
-                let label = chosen(&question.options, given).map_or(given, |place| question.options[place]);
-                (question.text.to_owned(), Value::from(label))
-            });
-            fields.insert("answers".to_owned(), answers.collect());
-        }
-        (_, Answer::Allow) => {}
-        (_, Answer::Text(_)) => return Err(IS_A_PERMISSION.to_owned()),
-    }
-    Ok(json!({"behavior": "allow", "updatedInput": input}))
 }

@@ -75,7 +75,7 @@ pub fn parse(payload: &str) -> Call {
         "PreToolUse" => Call { calls_tool: call["agent_id"].is_null(), ..doing(Activity::Working) },
         "PostToolUse" => doing(Activity::Working),
         "PermissionRequest" => {
-            let request = ToolRequest::new(&call["tool_name"], &call["tool_input"]);
+            let request = ToolRequest::new(&call["tool_name"], &call["tool_input"], &call["cwd"]);
             Call {
                 activity: Some(Activity::Waiting(request.need())),
                 request: Some(request),

@@ -1,59 +1,124 @@
-//! A tool call that waits for a person, as frames and hooks both describe it.
+//! A tool call that waits for a person, as frames, hooks and the transcript describe it.
 
-use dogwatch_core::{Ask, Need};
+use dogwatch_core::{Answer, Ask, Need, Question};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::answers::{self, DECLINED};
+use crate::elicitation::Elicitation;
+use crate::json::{list, text};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 /// The field that says what a call is about. A call with none is shown as its JSON.
 const SUBJECTS: &[&str] = &["command", "plan", "file_path"];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ToolRequest {
     pub tool: String,
     pub input: Value,
-}
-
-pub struct Question<'a> {
-    pub text: &'a str,
-    pub options: Vec<&'a str>,
+    /// Of the agent's shell, which stays wherever the last `cd` left it.
+    pub cwd: Option<String>,
+    /// Then `tool` is an MCP server, and `input` is its request.
+    is_elicitation: bool,
 }
 
 impl ToolRequest {
-    pub fn new(tool: &Value, input: &Value) -> Self {
-        Self { tool: tool.as_str().unwrap_or_default().to_owned(), input: input.clone() }
+    pub fn new(tool: &Value, input: &Value, cwd: &Value) -> Self {
+        let cwd = cwd.as_str().map(str::to_owned);
+        Self { tool: text(tool).to_owned(), input: input.clone(), cwd, is_elicitation: false }
+    }
+
+    pub fn of_server(request: &Value) -> Self {
+        Self { is_elicitation: true, ..Self::new(&request["mcp_server_name"], request, &Value::Null) }
     }
 
     pub fn need(&self) -> Need {
-        if self.tool == QUESTION_TOOL { Need::Question } else { Need::Permission }
+        match self.elicitation() {
+            Some(elicitation) => elicitation.ask(String::new()).need,
+            None if self.tool == QUESTION_TOOL => Need::Question,
+            None => Need::Permission,
+        }
     }
 
-    pub fn questions(&self) -> Vec<Question<'_>> {
-        questions(&self.input)
+    pub fn runs_a_command(&self) -> bool {
+        self.input["command"].is_string() && !self.is_of_mcp()
+    }
+
+    pub fn questions(&self) -> Vec<Question> {
+        list(&self.input["questions"]).iter().map(answers::question).collect()
     }
 
     pub fn ask(&self, key: String) -> Ask {
-        let (detail, options) = match (self.need(), self.questions().as_slice()) {
-            (Need::Question, [one]) => {
-                (one.text.to_owned(), one.options.iter().map(|&label| label.to_owned()).collect())
-            }
-            (Need::Question, _) => (subject(&self.input), Vec::new()),
+        if let Some(elicitation) = self.elicitation() {
+            return elicitation.ask(key);
+        }
+        let ask = match (self.need(), self.questions()) {
+            (Need::Question, form) if form.len() == 1 => Ask::of_form(key, form[0].text.clone(), form),
+            (Need::Question, form) => Ask::of_form(key, subject(&self.input), form),
             // An MCP tool's other fields can matter as much as one that happens to be named `command`.
-            _ if self.tool.starts_with("mcp__") => (self.input.to_string(), Vec::new()),
-            _ => (in_full(&self.input), Vec::new()),
+            _ if self.is_of_mcp() => Ask::new(key, Need::Permission, self.input.to_string()),
+            _ => Ask::new(key, Need::Permission, in_full(&self.input)),
         };
-        Ask { key, need: self.need(), tool: Some(self.tool.clone()), detail, options, answerable: true }
+        let command = self.runs_a_command().then_some(self);
+        Ask {
+            tool: Some(self.tool.clone()),
+            directory: command.and_then(|it| it.cwd.clone()),
+            justification: command.and_then(Self::justification),
+            ..ask
+        }
+    }
+
+    /// What a headless agent is told. `None` if the answer is of the wrong kind.
+    pub fn response(&self, answer: &Answer) -> Option<Value> {
+        if let Some(elicitation) = self.elicitation() {
+            return elicitation.result(answer);
+        }
+        let mut input = self.input.clone();
+        match (self.need(), answer) {
+            (_, Answer::Deny) => return Some(json!({"behavior": "deny", "message": DECLINED})),
+            (Need::Permission, Answer::Allow) => {}
+            (Need::Question, Answer::Picks(picks)) => {
+                let answers = list(&self.input["questions"]).iter().zip(picks);
+                let answers = answers.map(|(asked, pick)| {
+                    (
+                        text(&asked["question"]),
+                        joined(answers::words(asked, pick), asked["multiSelect"] == true),
+                    )
+                });
+                input.as_object_mut()?.insert("answers".to_owned(), answers.collect());
+            }
+            _ => return None,
+        }
+        Some(json!({"behavior": "allow", "updatedInput": input}))
+    }
+
+    fn is_of_mcp(&self) -> bool {
+        self.is_elicitation || self.tool.starts_with("mcp__")
+    }
+
+    fn justification(&self) -> Option<String> {
+        let unconfined = self.input["dangerouslyDisableSandbox"] == true;
+        let unconfined = unconfined.then(|| "It would run outside the sandbox.".to_owned());
+        let notes = unconfined.into_iter().chain(answers::note(&self.input["description"]));
+        notes.reduce(|first, second| format!("{first} {second}"))
+    }
+
+    fn elicitation(&self) -> Option<Elicitation<'_>> {
+        self.is_elicitation.then(|| Elicitation {
+            server: &self.tool,
+            message: text(&self.input["message"]),
+            url: self.input["url"].as_str(),
+            schema: &self.input["requested_schema"],
+            order: list(&self.input["property_order"]),
+        })
     }
 }
 
-fn questions(input: &Value) -> Vec<Question<'_>> {
-    let list = |value| Value::as_array(value).into_iter().flatten();
-    list(&input["questions"])
-        .map(|question| Question {
-            text: question["question"].as_str().unwrap_or_default(),
-            options: list(&question["options"]).filter_map(|option| option["label"].as_str()).collect(),
-        })
-        .collect()
+/// In a list, Claude's own dialog quotes a label that has a comma.
+fn joined(words: Vec<String>, is_list: bool) -> String {
+    let item = |word: String| if is_list && word.contains(',') { json!(word).to_string() } else { word };
+    words.into_iter().map(item).collect::<Vec<_>>().join(", ")
 }
 
 /// A change to a file is its path and then each field, unescaped.
@@ -68,10 +133,11 @@ fn in_full(input: &Value) -> String {
 }
 
 pub fn subject(input: &Value) -> String {
-    let asked: Vec<String> = questions(input)
-        .iter()
-        .map(|question| format!("{} ({})", question.text, question.options.join(", ")))
-        .collect();
+    let summary = |asked: &Value| {
+        let labels: Vec<&str> = list(&asked["options"]).iter().map(|option| text(&option["label"])).collect();
+        format!("{} ({})", text(&asked["question"]), labels.join(", "))
+    };
+    let asked: Vec<String> = list(&input["questions"]).iter().map(summary).collect();
     match SUBJECTS.iter().find_map(|field| input[field].as_str()) {
         Some(subject) => subject.to_owned(),
         None if asked.is_empty() => input.to_string(),

@@ -5,7 +5,7 @@ use dogwatch_holder::protocol::Row;
 use crate::glance::{is_rule, options};
 use crate::typing::letters;
 
-const POINTER: char = '❯';
+pub const POINTER: char = '❯';
 const BULLETS: [char; 2] = ['●', '⏺'];
 pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 /// Hints at the right edge are indented further than any text.
@@ -139,14 +139,13 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
 }
 
 fn dialog(rows: &[Row]) -> Option<Dialog> {
-    let lines: Vec<&str> = rows
-        .iter()
-        .map(|row| row.text.trim())
-        .filter(|line| line.chars().any(char::is_alphanumeric))
-        .collect();
-    let options = options(&lines, POINTER);
-    let offers_way_out = lines.last().is_some_and(|footer| {
-        let footer = footer.to_lowercase();
+    let indented =
+        rows.iter().map(|row| row.text.as_str()).filter(|line| line.chars().any(char::is_alphanumeric));
+    let options = options(indented.clone(), POINTER);
+    let lines: Vec<&str> = indented.map(str::trim).collect();
+    // On a narrow screen the hints wrap.
+    let offers_way_out = lines.rchunks(2).next().is_some_and(|footer| {
+        let footer = footer.join(" ").to_lowercase();
         [
             "esc to cancel",
             "esc to go back",
@@ -172,6 +171,11 @@ impl Dialog {
         uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, letters(&lines.concat()).as_bytes())
             .simple()
             .to_string()
+    }
+
+    /// It has rows that the screen has no room for, and says so.
+    pub fn is_cut(&self) -> bool {
+        self.text.lines().any(|row| row.starts_with(['↑', '↓']) && row.contains(" more"))
     }
 
     pub fn shows(&self, text: &str) -> bool {

@@ -1,16 +1,18 @@
 //! Terminal mode: status escapes, hooks and the screen come in, and keys go out.
 
+use std::path::PathBuf;
+
 use dogwatch_core::{Activity, Fact, MessageStatus, Need, PromptBox, Source};
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::dialogs::{self, Dialogs};
+use super::dialogs::Dialogs;
 use super::follower::Heard;
 use super::motion::Motion;
 use super::registry::Entry;
 use super::screen::{self, Sight};
-use super::{hooks, limits, prompt, status};
+use super::{hooks, limits, open_calls, prompt, status};
 use crate::{Order, View, Writing, typing};
 
 /// Empties the box. Only a second one on an empty box would leave the agent.
@@ -103,7 +105,12 @@ impl Terminal {
         vec![Fact::Says(Source::Status, None), Fact::Says(Source::Hooks, None)]
     }
 
-    pub fn look(&mut self, view: &View<'_>, entry: Option<&Entry>) -> Vec<Fact> {
+    pub fn look(
+        &mut self,
+        view: &View<'_>,
+        entry: Option<&Entry>,
+        transcript: impl FnOnce() -> Option<PathBuf>,
+    ) -> Vec<Fact> {
         self.registry = entry.and_then(Entry::activity);
         self.ready |= self.registry.is_some();
         let has_shell = entry.is_some_and(Entry::has_background_shell);
@@ -154,7 +161,10 @@ impl Terminal {
                 .then(|| Fact::ContinuesByItself(limits::is_armed(&screen.rows))),
         );
         facts.push(Fact::Asks(match &sight {
-            Sight::Dialog(dialog) if !is_limit_menu => self.dialogs.see(dialog, self.need(), view.now),
+            Sight::Dialog(dialog) if !is_limit_menu => {
+                let saved = || transcript().map(|path| open_calls::for_dialog(&path)).unwrap_or_default();
+                self.dialogs.see(dialog, self.need(), view.now, saved)
+            }
             Sight::Dialog(_) | Sight::Prompt { .. } | Sight::Unknown => {
                 self.dialogs.note_hidden();
                 None
@@ -185,7 +195,7 @@ impl Terminal {
             }
             (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => CTRL_C.to_owned(),
             (Order::Answer { key, answer }, Sight::Dialog(dialog)) if self.dialogs.key(&dialog) == key => {
-                dialogs::answer_keys(&dialog, self.need(), answer)?
+                self.dialogs.answer_keys(&dialog, self.need(), answer)?
             }
             _ => return Err("its screen has changed; look again".to_owned()),
         };

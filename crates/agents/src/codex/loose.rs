@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::{Activity, Backlog, ConversationId, Fact, ProcessId, Progress, PromptBox, Source};
+use dogwatch_core::{Activity, Ask, Backlog, ConversationId, Fact, ProcessId, Progress, PromptBox, Source};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::Record;
 use dogwatch_os::{Native, Processes};
@@ -79,6 +79,9 @@ impl Follower for LooseThread {
             interface.map_or(Siblings::None, |(writer, _)| siblings::of(&self.home, &self.thread, writer));
         let is_elsewhere = siblings != Siblings::None;
         self.sight = view.screen.filter(|_| !is_elsewhere).map(|screen| screen::read(&screen.rows));
+        if let (Some(Sight::Dialog(ask)), Some((rollout, _))) = (&mut self.sight, self.rollouts.place()) {
+            super::open_call::complete(ask, &rollout);
+        }
         let is_typing = view.screen.is_some_and(|screen| screen.typing);
         let (activity, prompt_box, ask) = match &self.sight {
             None => (None, if is_elsewhere { PromptBox::Covered } else { PromptBox::Unseen }, None),
@@ -88,7 +91,7 @@ impl Follower for LooseThread {
             Some(Sight::Prompt { is_busy: true, .. }) => (Some(Activity::Working), PromptBox::Covered, None),
             Some(Sight::Prompt { .. }) => (Some(Activity::Idle), PromptBox::Clear, None),
             Some(Sight::Dialog(ask)) => {
-                (Some(Activity::Waiting(ask.need)), PromptBox::Covered, Some(ask.clone()))
+                (Some(Activity::Waiting(ask.need)), PromptBox::Covered, Some(Ask::clone(ask)))
             }
             Some(Sight::Unknown) => (Some(Activity::Unknown), PromptBox::Covered, None),
         };

@@ -10,6 +10,7 @@ mod home;
 mod limits;
 mod log;
 mod loose;
+mod open_call;
 mod progress;
 mod requests;
 mod rollout;

@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
-use crate::json::{clipped, list, text};
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
 
+use crate::answers;
+use crate::elicitation::Elicitation;
+use crate::json::{clipped, list, text};
+
 const MOST_REQUESTS: usize = 64;
-const MOST_OPTIONS: usize = 32;
 const LONGEST_DETAIL: usize = 256 << 10;
 const LONGEST_LABEL: usize = 1 << 10;
 
@@ -47,11 +49,13 @@ impl Requests {
             let describe = |change: &Value| {
                 let moved =
                     change["kind"]["move_path"].as_str().map(|to| format!(" to {to}")).unwrap_or_default();
-                format!("{} {}{moved}", text(&change["kind"]["type"]), text(&change["path"]))
+                let lines = text(&change["diff"]).lines().map(|line| format!("\n  {line}"));
+                let heading = format!("{} {}{moved}", text(&change["kind"]["type"]), text(&change["path"]));
+                std::iter::once(heading).chain(lines).collect::<String>()
             };
             let files: Vec<String> = list(&item["changes"]).iter().map(describe).collect();
             self.patched_files.truncate(MOST_REQUESTS);
-            self.patched_files.push_front((item["id"].clone(), clipped(&files.join(", "), LONGEST_DETAIL)));
+            self.patched_files.push_front((item["id"].clone(), clipped(&files.join("\n"), LONGEST_DETAIL)));
         }
     }
 
@@ -112,19 +116,23 @@ impl Request {
 
     fn ask(&self) -> Ask {
         let params = &self.params;
-        let ask = |need, tool: Option<&str>, detail: &str| Ask {
-            key: self.key(),
-            need,
-            tool: tool.map(|tool| clipped(tool, LONGEST_LABEL)),
-            detail: clipped(detail, LONGEST_DETAIL),
-            options: Vec::new(),
-            answerable: need != Need::Dialog,
+        let permission = |tool: &str, detail: &str| Ask {
+            tool: Some(tool.to_owned()),
+            directory: params["cwd"].as_str().map(|cwd| clipped(cwd, 4 * LONGEST_LABEL)),
+            justification: self.justification(),
+            ..Ask::new(self.key(), Need::Permission, clipped(detail, LONGEST_DETAIL))
         };
-        let permission = |tool, detail: &str| ask(Need::Permission, Some(tool), detail);
+        let unanswerable = |detail: &str| Ask {
+            answerable: false,
+            ..Ask::new(self.key(), Need::Dialog, clipped(detail, LONGEST_DETAIL))
+        };
         match &self.kind {
             Kind::Command => {
                 match (params["networkApprovalContext"]["host"].as_str(), params["command"].as_str()) {
-                    (Some(host), _) => permission("network", &format!("connect to {host}")),
+                    (Some(host), None) => permission("network", &format!("connect to {host}")),
+                    (Some(host), Some(command)) => {
+                        permission("network", &format!("connect to {host}, for: {command}"))
+                    }
                     (None, Some(command)) => permission("shell", command),
                     (None, None) => permission("shell", text(&params["reason"])),
                 }
@@ -134,50 +142,71 @@ impl Request {
                 permission("request_permissions", &format!("for this turn: {}", params["permissions"]))
             }
             Kind::Questions => {
-                let question = &params["questions"][self.asked];
-                let labels = list(&question["options"])
-                    .iter()
-                    .map(|option| clipped(text(&option["label"]), LONGEST_LABEL));
+                let (question, count) = (&params["questions"][self.asked], list(&params["questions"]).len());
                 Ask {
-                    options: labels.take(MOST_OPTIONS).collect(),
                     // An answer through dogwatch would be in its log.
                     answerable: question["isSecret"] != true,
-                    ..ask(Need::Question, None, text(&question["question"]))
+                    ..Ask::of_question(self.key(), answers::question(question), self.asked, count)
                 }
             }
-            Kind::Elicitation => {
-                let fields = params["requestedSchema"]["properties"].as_object();
-                let is_yes_or_no = params["mode"] == "form" && fields.is_none_or(Map::is_empty);
-                let need = if is_yes_or_no { Need::Permission } else { Need::Dialog };
-                let message = params["message"].as_str().unwrap_or(text(&params["title"]));
+            Kind::Elicitation if matches!(text(&params["mode"]), "form" | "url") => {
+                let mut ask = self.elicitation().ask(self.key());
                 // Codex's own question about a call names the tool, but not what it is given.
                 let input = Some(&params["_meta"]["tool_params"]).filter(|input| !input.is_null());
-                let detail = input.map_or_else(|| message.to_owned(), |input| format!("{message} {input}"));
-                ask(need, params["serverName"].as_str(), &detail)
+                ask.detail.extend(input.map(|input| clipped(&format!(" {input}"), LONGEST_DETAIL)));
+                ask
             }
-            Kind::Unknown { method } => {
-                ask(Need::Dialog, None, &format!("Codex waits for an answer to {method}"))
-            }
+            Kind::Elicitation => Ask {
+                tool: answers::note(&params["serverName"]),
+                ..unanswerable(params["message"].as_str().unwrap_or(text(&params["title"])))
+            },
+            Kind::Unknown { method } => unanswerable(&format!("Codex waits for an answer to {method}")),
+        }
+    }
+
+    /// With whatever else an approval would grant.
+    fn justification(&self) -> Option<String> {
+        let granted = |field: &str, what: &str| {
+            let value = self.params.get(field).filter(|value| !value.is_null())?;
+            Some(clipped(&format!("It also asks for {what} {value}."), LONGEST_LABEL))
+        };
+        let notes = [
+            answers::note(&self.params["reason"]),
+            granted("additionalPermissions", "the permissions"),
+            granted("grantRoot", "leave to write, for the rest of the session, under"),
+        ];
+        notes.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
+    }
+
+    fn elicitation(&self) -> Elicitation<'_> {
+        Elicitation {
+            server: text(&self.params["serverName"]),
+            message: text(&self.params["message"]),
+            url: self.params["url"].as_str(),
+            schema: &self.params["requestedSchema"],
+            order: &[],
         }
     }
 
     fn answer(&mut self, answer: &Answer) -> Option<Value> {
         let allows = *answer == Answer::Allow;
-        let verdict = if allows { "accept" } else { "decline" };
-        Some(match (&self.kind, answer) {
-            (Kind::Command | Kind::Patch { .. }, _) => json!({"decision": verdict}),
+        Some(match (&self.kind, answers::only_pick(answer)) {
+            (Kind::Command | Kind::Patch { .. }, _) => {
+                json!({"decision": if allows { "accept" } else { "decline" }})
+            }
             (Kind::Permissions, _) => {
                 json!({"permissions": if allows { self.params["permissions"].clone() } else { json!({}) }, "scope": "turn"})
             }
-            (Kind::Elicitation, _) => json!({"action": verdict, "content": allows.then(Map::new)}),
-            (Kind::Questions, Answer::Text(words)) => {
+            (Kind::Elicitation, _) => self.elicitation().result(answer)?,
+            (Kind::Questions, Some(pick)) => {
                 let questions = &self.params["questions"];
-                self.answers
-                    .insert(text(&questions[self.asked]["id"]).to_owned(), json!({"answers": [words]}));
+                let question = &questions[self.asked];
+                let words = answers::words(question, &pick);
+                self.answers.insert(text(&question["id"]).to_owned(), json!({"answers": words}));
                 self.asked += 1;
                 (self.asked >= list(questions).len()).then(|| json!({"answers": self.answers}))?
             }
-            (Kind::Questions, Answer::Allow | Answer::Deny) => json!({"answers": self.answers}),
+            (Kind::Questions, None) => json!({"answers": self.answers}),
             (Kind::Unknown { .. }, _) => return None,
         })
     }

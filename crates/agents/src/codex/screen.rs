@@ -3,7 +3,6 @@
 use dogwatch_core::{Answer, Ask, Need};
 use dogwatch_holder::protocol::Row;
 
-use crate::answers::{chosen, numbered};
 use crate::glance::{digest, is_rule, newest_words, options};
 use crate::typing::{ESC, letters};
 
@@ -15,7 +14,7 @@ const PLAIN_YES: &str = "Yes, proceed";
 #[derive(Debug, PartialEq)]
 pub enum Sight {
     Prompt { draft: Option<String>, is_busy: bool, words: u64 },
-    Dialog(Ask),
+    Dialog(Box<Ask>),
     Unknown,
 }
 
@@ -23,8 +22,8 @@ pub fn read(rows: &[Row]) -> Sight {
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
     let text_of = |rows| shown(rows).collect::<Vec<_>>();
     // A dialog takes the place of the box, so a box above it is only the agent's own text.
-    if let Some(ask) = dialog(&text_of(&rows[rules.last().map_or(0, |rule| rule + 1)..])) {
-        return Sight::Dialog(ask);
+    if let Some(ask) = dialog(&rows[rules.last().map_or(0, |rule| rule + 1)..]) {
+        return Sight::Dialog(Box::new(ask));
     }
     let [.., top, bottom] = rules[..] else { return Sight::Unknown };
     let [first, more @ ..] = &rows[top + 1..bottom] else { return Sight::Unknown };
@@ -41,24 +40,24 @@ pub fn read(rows: &[Row]) -> Sight {
 }
 
 pub fn answer_key(ask: &Ask, answer: &Answer) -> Result<String, String> {
-    let place = match answer {
-        _ if !ask.answerable => return Err("only a person who is attached can answer this dialog".to_owned()),
+    let place = match ask.resolve(answer)? {
         Answer::Deny => return Ok(ESC.to_owned()),
         Answer::Allow => ask.options.iter().position(|label| label.starts_with(PLAIN_YES)),
-        Answer::Text(text) => chosen(&ask.options, text),
+        chosen => chosen.only_option(),
     };
     let digit = place.and_then(|place| char::from_digit(place as u32 + 1, 10));
-    digit
-        .map(String::from)
-        .ok_or_else(|| format!("answer with one of its options: {}", numbered(&ask.options)))
+    digit.map(String::from).ok_or_else(|| "answer with the number of one of its options".to_owned())
 }
 
 fn shown(rows: &[Row]) -> impl Iterator<Item = &str> {
     rows.iter().map(|row| row.text.trim()).filter(|line| !line.is_empty())
 }
 
-fn dialog(lines: &[&str]) -> Option<Ask> {
+fn dialog(rows: &[Row]) -> Option<Ask> {
     const MOST_LINES: usize = 12;
+    let indented: Vec<&str> =
+        rows.iter().map(|row| row.text.as_str()).filter(|it| !it.trim().is_empty()).collect();
+    let lines: Vec<&str> = shown(rows).collect();
     let (footer, body) = lines.split_last()?;
     let is_a_way_out =
         ["esc to cancel", "esc back", "enter to", "enter select"].iter().any(|hint| footer.contains(hint));
@@ -67,15 +66,10 @@ fn dialog(lines: &[&str]) -> Option<Ask> {
     let first_option =
         body.iter().rposition(|line| line.trim_start_matches(POINTER).trim_start().starts_with("1. "));
     let heading = first_option.map_or(body.len().saturating_sub(MOST_LINES), |first| first.saturating_sub(1));
-    let body = &body[approval.unwrap_or(heading)..];
-    let (detail, options) = (body.join("\n"), options(body, POINTER));
+    let range = approval.unwrap_or(heading)..body.len();
+    let (detail, options) =
+        (body[range.clone()].join("\n"), options(indented[range].iter().copied(), POINTER));
     let is_approval = approval.is_some() && options.iter().any(|label| label.starts_with(PLAIN_YES));
-    is_a_way_out.then(|| Ask {
-        key: digest(letters(&detail)).to_string(),
-        need: if is_approval { Need::Permission } else { Need::Dialog },
-        tool: None,
-        answerable: is_approval,
-        detail,
-        options,
-    })
+    let (key, need) = (digest(letters(&detail)), if is_approval { Need::Permission } else { Need::Dialog });
+    is_a_way_out.then(|| Ask { answerable: is_approval, options, ..Ask::new(key.to_string(), need, detail) })
 }

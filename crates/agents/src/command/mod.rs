@@ -73,7 +73,7 @@ impl Follower for CommandFollower {
         self.ask = match activity {
             Activity::Waiting(need) => {
                 let (key, detail) = (report.0.to_owned(), report.message());
-                Some(Ask { key, need, tool: None, detail, options: Vec::new(), answerable: false })
+                Some(Ask { answerable: false, ..Ask::new(key, need, detail) })
             }
             _ => None,
         };

@@ -11,7 +11,20 @@ pub static QUIRKS: Quirks = Quirks {
     has_own_receipts: true,
     replays_before_reply: true,
     retry_in_thought,
+    directory_in_note,
 };
+
+/// `[in DIRECTORY] (WHY)`. The model writes both, so a note that could be split in two ways is left whole.
+fn directory_in_note(note: &str) -> Option<(&str, &str)> {
+    let rest = note.strip_prefix("[in ").or_else(|| note.strip_prefix("[current working directory "))?;
+    let rest = rest.strip_suffix(" [background]").unwrap_or(rest);
+    match rest.split_once("] (") {
+        None => Some((rest.strip_suffix(']')?, "")),
+        Some((directory, why)) => {
+            Some((directory, why.strip_suffix(')').filter(|why| !why.contains("] ("))?))
+        }
+    }
+}
 
 /// `[Retry 1/10] ERROR. Retrying in 4s...`, where 1 is the try that failed. The model's own thoughts start in bold.
 fn retry_in_thought(thought: &str) -> Option<Retry> {

@@ -1,24 +1,23 @@
 //! Permissions and questions. OpenCode says busy while it waits for them, so they are followed apart.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::path::Path;
 
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
 use super::bounds::{self, Recent};
 use super::calls::{self, Tag};
-use crate::answers::DECLINED;
+use crate::answers::{self, DECLINED};
 use crate::json::{clipped, list, text};
 use crate::relay::Out;
 use crate::relay::wire::Said;
 
 const MOST_REQUESTS: usize = 256;
 /// The rest wait their turn, so that a line to the daemon stays short.
-const MOST_TOLD: usize = 4;
+const MOST_TOLD: usize = 2;
 const MOST_QUESTIONS: usize = 16;
-const MOST_OPTIONS: usize = 32;
-const LONGEST_DETAIL: usize = 32 << 10;
-const LONGEST_LABEL: usize = 500;
+const LONGEST_DETAIL: usize = 256 << 10;
 
 #[derive(Default)]
 pub struct Asks {
@@ -26,6 +25,14 @@ pub struct Asks {
     /// OpenCode goes on listing the requests of an aborted turn.
     over: Recent,
     told: Vec<Ask>,
+    /// The newest first. A permission names its call, and doesn't say where that runs.
+    commands: VecDeque<ShellCall>,
+}
+
+struct ShellCall {
+    id: String,
+    directory: String,
+    description: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +48,10 @@ struct Request {
     kind: Option<Kind>,
     /// Several questions are put one at a time, and answered together.
     asks: Vec<Ask>,
-    answers: Vec<[String; 1]>,
+    /// As OpenCode gave them.
+    questions: Vec<Value>,
+    answers: Vec<Vec<String>>,
+    call: Option<String>,
 }
 
 impl Asks {
@@ -54,6 +64,20 @@ impl Asks {
             }
             _ => return,
         }
+        self.tell(out);
+    }
+
+    pub fn note_part(&mut self, part: &Value, cwd: &Path, out: &mut Out) {
+        let input = &part["state"]["input"];
+        let is_command = part["tool"] == "bash" && input["command"].is_string();
+        let Some(id) = bounds::id(&part["callID"]).filter(|_| is_command) else { return };
+        self.commands.retain(|call| call.id != id);
+        self.commands.truncate(MOST_REQUESTS);
+        self.commands.push_front(ShellCall {
+            id: id.to_owned(),
+            directory: answers::directory(cwd, text(&input["workdir"])),
+            description: answers::note(&input["description"]),
+        });
         self.tell(out);
     }
 
@@ -76,19 +100,22 @@ impl Asks {
             |request: &&mut Request| request.current().is_some_and(|ask| ask.key == key && ask.answerable);
         let Some(request) = self.open.iter_mut().find(is_it) else { return };
         let Some(kind) = request.kind else { return };
-        let (verb, body) = match (kind, answer) {
+        let (verb, body) = match (kind, &answer) {
             (Kind::Permission, Answer::Allow) => ("reply", json!({ "reply": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
             (Kind::Permission, Answer::Deny) => ("reply", json!({ "reply": "reject", "message": DECLINED })),
+            (Kind::Permission, Answer::Text(_) | Answer::Picks(_)) => return,
             (Kind::Question, Answer::Deny) => ("reject", json!({})),
-            (Kind::Question, Answer::Text(text)) if request.answers.len() + 1 < request.asks.len() => {
-                request.answers.push([text]);
-                return self.tell(out);
+            (Kind::Question, _) => {
+                let asked = request.questions.get(request.answers.len());
+                let Some((asked, pick)) = asked.zip(answers::only_pick(&answer)) else { return };
+                let all = [&request.answers[..], &[answers::words(asked, &pick)]].concat();
+                if all.len() < request.asks.len() {
+                    request.answers = all;
+                    return self.tell(out);
+                }
+                ("reply", json!({ "answers": all }))
             }
-            (Kind::Question, Answer::Text(text)) => {
-                ("reply", json!({ "answers": ([&request.answers[..], &[[text]]].concat()) }))
-            }
-            (Kind::Permission, Answer::Text(_)) | (Kind::Question, Answer::Allow) => return,
         };
         calls::post(Tag::Answer(request.id.clone()), &[kind.word(), &request.id, verb], body, out);
     }
@@ -116,7 +143,15 @@ impl Asks {
         let asks = match kind {
             Some(Kind::Permission) => vec![permission(id, request)],
             Some(Kind::Question) if (1..=MOST_QUESTIONS).contains(&questions.len()) => {
-                questions.iter().zip(1..).map(|(asked, number)| question(id, number, asked)).collect()
+                let ask = |(place, asked): (usize, &Value)| {
+                    Ask::of_question(
+                        format!("{id}/{}", place + 1),
+                        answers::question(asked),
+                        place,
+                        questions.len(),
+                    )
+                };
+                questions.iter().enumerate().map(ask).collect()
             }
             None if word.starts_with(Kind::Permission.word()) => vec![unanswerable(id, Need::Permission)],
             Some(Kind::Question) | None => vec![unanswerable(id, Need::Question)],
@@ -126,7 +161,9 @@ impl Asks {
             session: session.to_owned(),
             kind,
             asks,
+            questions: questions.iter().take(MOST_QUESTIONS).cloned().collect(),
             answers: Vec::new(),
+            call: bounds::id(&request["tool"]["callID"]).map(str::to_owned),
         });
     }
 
@@ -137,7 +174,15 @@ impl Asks {
     }
 
     fn tell(&mut self, out: &mut Out) {
-        let asks: Vec<Ask> = self.open.iter().filter_map(Request::current).take(MOST_TOLD).cloned().collect();
+        let ask = |request: &Request| {
+            let call = self.commands.iter().find(|call| request.call.as_ref() == Some(&call.id));
+            Some(Ask {
+                directory: call.map(|call| call.directory.clone()),
+                justification: call.and_then(|call| call.description.clone()),
+                ..request.current()?.clone()
+            })
+        };
+        let asks: Vec<Ask> = self.open.iter().filter_map(ask).take(MOST_TOLD).collect();
         if asks != self.told {
             self.told = asks.clone();
             out.say(Said::Asks { asks });
@@ -168,34 +213,19 @@ impl Request {
 fn permission(id: &str, request: &Value) -> Ask {
     let patterns = list(&request["patterns"]).iter().map(text).collect::<Vec<_>>().join(", ");
     let detail = match (text(&request["permission"]), text(&request["metadata"]["command"])) {
+        (_, "") if let Some(diff) = request["metadata"]["diff"].as_str() => format!("{patterns}\n{diff}"),
         (_, "") => patterns,
         // Its patterns are only the simple commands in it.
         ("bash", command) => command.to_owned(),
         (_, command) => format!("{patterns}, for: {command}"),
     };
     Ask {
-        key: id.to_owned(),
-        need: Need::Permission,
         tool: bounds::id(&request["permission"]).map(str::to_owned),
-        detail: clipped(&detail, LONGEST_DETAIL),
-        options: Vec::new(),
-        answerable: true,
-    }
-}
-
-fn question(id: &str, number: u32, question: &Value) -> Ask {
-    let options = list(&question["options"]).iter().take(MOST_OPTIONS);
-    Ask {
-        key: format!("{id}/{number}"),
-        need: Need::Question,
-        tool: None,
-        detail: clipped(text(&question["question"]), LONGEST_DETAIL),
-        options: options.map(|option| clipped(text(&option["label"]), LONGEST_LABEL)).collect(),
-        answerable: true,
+        ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }
 }
 
 fn unanswerable(id: &str, need: Need) -> Ask {
     let detail = "a request in a form that dogwatch doesn't know".to_owned();
-    Ask { key: id.to_owned(), need, tool: None, detail, options: Vec::new(), answerable: false }
+    Ask { answerable: false, ..Ask::new(id.to_owned(), need, detail) }
 }

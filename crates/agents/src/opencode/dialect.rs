@@ -91,6 +91,7 @@ impl OpenCodeDialect {
         }
         let Some(session) = bounds::id(&event["sessionID"]).filter(|_| self.has_checked_in) else { return };
         // The server is this run's alone, so every request on it is for this session's person.
+        self.asks.note_part(&event["part"], &self.brief.cwd, out);
         self.asks.hear(kind, session, event, out);
         if session != self.session {
             return self.hear_of_another(kind, session, event, out);

@@ -47,7 +47,11 @@ impl OpenCodeDialect {
                 self.asks.replace(Kind::Question, list(body), &self.statuses, out);
                 calls::get_newest_messages(Tag::Messages, &self.session, out);
             }
-            Tag::Messages => self.catch_up(list(body), out),
+            Tag::Messages => {
+                let parts = list(body).iter().flat_map(|message| list(&message["parts"]));
+                parts.for_each(|part| self.asks.note_part(part, &self.brief.cwd, out));
+                self.catch_up(list(body), out)
+            }
 
             _ if self.has_checked_in => {}
             Tag::Stream => {

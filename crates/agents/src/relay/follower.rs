@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, Answer, Ask, Fact, Need, Progress, PromptBox, Retry, Source};
+use dogwatch_core::{Activity, Answer, Ask, Fact, Progress, PromptBox, Retry, Source};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry, Record};
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{Said, Told};
-use crate::answers::{IS_A_PERMISSION, IS_A_QUESTION, chosen, numbered};
+use crate::answers::UNFIT;
 use crate::{Follower, Order, View, Writing};
 
 const LONGEST_UNSAVED: usize = 1 << 20;
@@ -109,16 +109,14 @@ impl<H: History> RelayFollower<H> {
 
     fn checked(&self, key: &str, answer: &Answer) -> Result<Answer, String> {
         let ask = self.asks.iter().find(|ask| ask.key == key).ok_or("that request is over")?;
-        match (ask.need, answer) {
-            _ if !ask.answerable => Err("only a person who is attached can answer this".to_owned()),
-            (Need::Question, Answer::Allow) => Err(IS_A_QUESTION.into()),
-            (need, Answer::Text(text)) => match chosen(&ask.options, text) {
-                Some(place) => Ok(Answer::Text(ask.options[place].clone())),
-                None if need == Need::Question => Ok(answer.clone()),
-                None if ask.options.is_empty() => Err(IS_A_PERMISSION.to_owned()),
-                None => Err(format!("answer allow, deny or one of its options: {}", numbered(&ask.options))),
-            },
-            (_, Answer::Allow | Answer::Deny) => Ok(answer.clone()),
+        let answer = ask.resolve(answer)?;
+        let (Answer::Picks(picks), []) = (&answer, &ask.form[..]) else { return Ok(answer) };
+        // A request without a form takes its option by label.
+        match answer.only_option().and_then(|place| ask.options.get(place)) {
+            Some(label) if ask.options.iter().filter(|other| *other == label).count() > 1 => {
+                Err("two of its options have that label, so it couldn't tell which is meant".to_owned())
+            }
+            label => Ok(Answer::Text(label.or_else(|| picks.first()?.text.as_ref()).ok_or(UNFIT)?.clone())),
         }
     }
 }

@@ -17,7 +17,7 @@ pub enum Told {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         has_used_tools: bool,
     },
-    /// `Text` is one of the ask's options, spelled as it is there, or a person's own answer to a question.
+    /// An ask with a form gets `Picks`. Any other gets `Text`: an option that only one has as its label, or own text.
     Answer {
         key: String,
         answer: Answer,

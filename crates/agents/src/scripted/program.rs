@@ -48,9 +48,7 @@ pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()>
                     keep(Kept::Tool { command: TOOL.join(" ") })?;
                 } else if text.contains("ask first") {
                     let (need, detail) = (Need::Permission, "git push origin main".to_owned());
-                    let ask =
-                        Ask { key: id, need, tool: None, detail, options: Vec::new(), answerable: true };
-                    say(Said::Asks { asks: vec![ask] })?;
+                    say(Said::Asks { asks: vec![Ask::new(id, need, detail)] })?;
                 } else if text.contains("use it all up") {
                     let (detail, until) =
                         ("the allowance is used up".to_owned(), jiff::Timestamp::now() + LIMIT_LASTS);

@@ -1,5 +1,6 @@
 //! The command line. Its comments are the help text.
 
+mod answer;
 mod hosts;
 mod installation;
 mod launch;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
+pub use self::answer::Answer;
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
 pub use self::installation::{ConfigCommand, DaemonCommand, ServiceCommand};
 pub use self::launch::{Fork, Launch, Relaunch, Run, Smoke};
@@ -91,15 +93,7 @@ pub enum Command {
     /// List all that waits for a person
     Inbox(Listing),
     /// Answer a permission request or a question
-    Answer {
-        name: Name,
-        /// allow, deny, an option, or your own text
-        #[arg(value_name = "allow|deny|TEXT")]
-        answer: String,
-        /// Refuse unless this is still the pending request
-        #[arg(long, value_name = "ID")]
-        request: Option<String>,
-    },
+    Answer(Answer),
     /// Take agents' notifications out of the inbox
     Dismiss {
         #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]

@@ -1,19 +1,21 @@
 //! The commands that change sessions that exist.
 
-use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, NewAnswer, Session, SessionChange};
+use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Session, SessionChange};
 use dogwatch_core::split_address;
 use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 
 use super::run;
-use crate::arguments::{Many, Name, Relaunch, Switch};
+use crate::arguments::{Answer, Many, Name, Relaunch, Switch};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render;
 use crate::terminal::{say, warn};
 
-pub async fn answer(connection: &Connection, name: &str, answer: String, request: Option<String>) -> Outcome {
-    let session =
-        connection.live().await?.answer(name, &NewAnswer { answer, request, is_text: false }).await?;
+pub async fn answer(connection: &Connection, answer: Answer) -> Outcome {
+    let name = answer.name.to_string();
+    let answered = connection.live().await?.answer(&name, &answer.into()).await?;
+    say(&render::answered(&answered));
+    let session = answered.session;
     // One answer can bring up the next question.
     match connection.inbox_of(&session).await?.into_iter().find(|item| item.request.is_some()) {
         Some(next) => say(&render::inbox_item(&next)),

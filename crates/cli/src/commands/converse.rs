@@ -13,8 +13,8 @@ use tokio::sync::mpsc;
 use super::{follow, messages};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
 use crate::terminal::{Tint, inert, say, warn};
+use crate::{inbox_text, render};
 
 struct Conversation<'a> {
     connection: &'a Connection,
@@ -133,7 +133,9 @@ impl Conversation<'_> {
             Typed::Line(line, _) if line.trim().is_empty() => {}
             // A slip is refused as an answer. As a message it would reach the model.
             Typed::Line(answer, request @ Some(_)) => {
-                drop(client.answer(self.id, &NewAnswer { answer, request, is_text: false }).await?)
+                let answered =
+                    client.answer(self.id, &NewAnswer { answer, request, ..NewAnswer::default() }).await?;
+                self.print(&Tint::Faint.on(&format!("dogwatch: {}", render::answered(&answered))));
             }
             Typed::Line(line, None) => drop(messages::queue(self.connection, self.id, line, None).await?),
         }
@@ -161,9 +163,9 @@ impl Conversation<'_> {
             if std::mem::replace(&mut told, news.clone()) != news {
                 match &asked {
                     Some(item) => {
-                        let hint =
-                            if item.kind == "question" { "Type your answer." } else { "Type allow or deny." };
-                        self.print(&format!("\n{}\n  {hint}", render::inbox_item(item)));
+                        let hint = inbox_text::how_to_answer(item);
+                        let more = if item.questions.len() > 1 { " Alt-Enter starts a line." } else { "" };
+                        self.print(&format!("\n{}\n  Type {hint}.{more}", render::inbox_item(item)));
                     }
                     // These show in the conversation itself.
                     None if why.session.detail.is_none() => {}

@@ -59,7 +59,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
         Command::Events(events) => follow::events(&at(&events.place)?, events).await,
         Command::Attach { name } => attach::attach(&home()?, &name).await,
-        Command::Answer { name, answer, request } => control::answer(&home()?, &name, answer, request).await,
+        Command::Answer(answer) => control::answer(&home()?, answer).await,
         Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
         Command::Team(command) => team::team(&home()?, command).await,
         Command::Ask(ask) => ask::ask(&home()?, ask).await,

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_api::{ListQuery, Session};
+use dogwatch_api::{Client, InboxItem, ListQuery, Session};
 
 use crate::arguments::{Format, One};
 use crate::connection::Connection;
 use crate::failure::Outcome;
+use crate::inbox_text;
 use crate::render::{self, age, clock};
 use crate::terminal::{Tint, brief, hanging, say, say_json, warn};
 
@@ -105,7 +106,8 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
 }
 
 pub async fn why(connection: &Connection, one: One) -> Outcome {
-    let why = connection.reader().await.why(&one.name).await?;
+    let client = connection.reader().await;
+    let why = client.why(&one.name).await?;
     if one.format.json {
         say_json(&why);
         return Ok(());
@@ -116,9 +118,9 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
         Tint::Bold.on(&session.name),
         render::state(session).1.on(&state_and_time(session))
     ));
-    for line in
-        session.detail.clone().into_iter().chain(session.health_reason.is_some().then(|| health(session)))
-    {
+    let request = if session.state == "needs_input" { request_of(&client, session).await } else { None };
+    let detail = request.map(|item| inbox_text::body(&item).join("\n")).or_else(|| session.detail.clone());
+    for line in detail.into_iter().chain(session.health_reason.is_some().then(|| health(session))) {
         say(&format!("  {}", hanging(&line, 2)));
     }
     say(&Tint::Bold.on(&format!("\nEvidence from run {}", session.run)));
@@ -138,6 +140,12 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
         if session.stale && session.is_local() { "\nNext, once the daemon is back" } else { "\nNext" };
     say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next));
     Ok(())
+}
+
+/// `why` says all else that it knows, even if this can't be read.
+async fn request_of(client: &Client, session: &Session) -> Option<InboxItem> {
+    let items = client.inbox_of(&session.id).await.ok()?;
+    items.into_iter().find(|item| item.request.is_some())
 }
 
 pub async fn inbox(connection: &Connection, format: Format) -> Outcome {

@@ -63,7 +63,15 @@ impl Desk {
             Call::Fork(address) => self.fork(address).await,
             Call::ListSessions(asked) => {
                 let sessions = self.client().sessions(&ListQuery { all: asked.all == Some(true) }).await?;
-                Ok(json!({"sessions": sessions.iter().map(summary).collect::<Value>()}))
+                let inbox = self.client().inbox().await?;
+                let entry = |session: &Session| {
+                    let mut entry = summary(session);
+                    entry["request"] = json!(
+                        inbox.iter().find(|item| item.session == session.name && item.request.is_some())
+                    );
+                    entry
+                };
+                Ok(json!({"sessions": sessions.iter().map(entry).collect::<Value>()}))
             }
             Call::Mark(mark) => self.mark(mark).await,
             Call::Notify(tools::Note { message, caller }) => {

@@ -10,8 +10,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::board::{Board, Page};
 use super::keys::{Prompt, Purpose};
-use crate::render;
 use crate::terminal::{Tint, brief, inert};
+use crate::{inbox_text, render};
 
 const KEYS: &str = "enter attach  s send  a answer  / filter  tab inbox  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
 const WIDEST_NAME: usize = 28;
@@ -181,14 +181,9 @@ fn draw_request(frame: &mut Frame<'_>, area: Rect, item: &InboxItem, scroll: u16
 
 fn request_text(item: &InboxItem, most: usize) -> String {
     let tool = item.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
-    let (detail, rest) = item.detail.split_at(item.detail.floor_char_boundary(most));
-    let options = item.options.iter().zip(1..).map(|(option, number)| format!("\n{number}. {option}"));
-    format!(
-        "{}{tool}:\n{detail}{}{}",
-        item.kind,
-        if rest.is_empty() { "" } else { "…" },
-        options.collect::<String>()
-    )
+    let text = format!("{}{tool}:\n{}", item.kind, inbox_text::body(item).join("\n"));
+    let (shown, rest) = text.split_at(text.floor_char_boundary(most));
+    format!("{shown}{}", if rest.is_empty() { "" } else { "…" })
 }
 
 /// At the edge and not between words, so that a command's spaces stay as they are.
@@ -229,7 +224,10 @@ fn draw_bottom(frame: &mut Frame<'_>, area: Rect, board: &Board) {
                 Purpose::Answer { item, .. } if item.kind == "permission" => {
                     "allow? y/n, then enter: ".to_owned()
                 }
-                Purpose::Answer { .. } => "a number or your answer: ".to_owned(),
+                Purpose::Answer { item, .. } if item.questions.len() > 1 => {
+                    "a line each, with alt-enter: ".to_owned()
+                }
+                Purpose::Answer { item, .. } => format!("{}: ", inbox_text::how_to_answer(item)),
             };
             let room = width.saturating_sub(label.width() + 1);
             let mut end = inert(&text[text.ceil_char_boundary(text.len().saturating_sub(4 * room))..])

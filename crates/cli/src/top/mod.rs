@@ -121,10 +121,8 @@ async fn carry_out(connection: &Connection, order: Order) -> Outcome<String> {
             format!("queued as {}", messages::queue(connection, &session, text, None).await?.id)
         }
         Order::Answer { session, request, answer } => {
-            let session = client
-                .answer(&session, &NewAnswer { answer, request: Some(request), is_text: false })
-                .await?;
-            format!("answered {}", session.name)
+            let answer = NewAnswer { answer, request: Some(request), ..NewAnswer::default() };
+            crate::render::answered(&client.answer(&session, &answer).await?)
         }
         Order::Control(session, control) => {
             crate::render::sentence(&client.control(&session, control).await?)

@@ -14,11 +14,13 @@ macro_rules! embedded {
 }
 
 const FILES: &[(&str, &str)] = embedded![
+    "answer.css",
     "base.css",
     "charts.css",
     "sessions.css",
     "terminal.css",
     "icon.svg",
+    "answer.js",
     "api.js",
     "conversation.js",
     "dom.js",

@@ -40,7 +40,7 @@ real!(messages_go_through_its_pane_past_no_draft_or_dialog_until_it_is_released,
     dog.model().once("my draft", Reply::bash("touch made"));
     pane.press("Enter");
     dog.wait(S, "needs_input");
-    assert_has(dog.json(&["inbox"])[0]["detail"].as_str().unwrap(), "touch made");
+    assert_fits(&dog.json(&["inbox"])[0], json!({"detail": "touch made", "directory": dog.sandbox.work()}));
     dog.ok(&["daemon", "restart"]);
     assert_eq!(
         (dog.statuses(S), dog.sandbox.work().join("made").exists()),

@@ -54,6 +54,7 @@ real!(real_codex_adopted_takes_messages_past_no_draft_or_dialog_and_moves_to_a_h
     pane.press("Enter");
     assert_eq!(dog.wait(S, "needs_input")["reason"], "permission");
     assert_has(dog.json(&["inbox"])[0]["detail"].as_str().unwrap(), "$ touch made");
+    assert_fits(&dog.json(&["inbox"])[0], json!({"directory": dog.sandbox.work(), "justification": "j"}));
     dog.ok(&["answer", S, "allow"]);
     pane.wait_for("ack: after the draft");
     assert!(dog.sandbox.work().join("made").exists());

@@ -1,5 +1,6 @@
 //! The core's rules in virtual time. Each test is named after the behaviour that it holds.
 
+mod answers;
 mod bench;
 mod caps;
 mod chains;

@@ -159,7 +159,7 @@ fn a_team_answers_no_question_and_no_request_that_outlives_its_answer() {
         let mut bench = Bench::working();
         bench.policy.permissions = Permissions::Allow;
         let (key, detail) = ("key".into(), "rm -r".into());
-        let asked = Ask { key, need, tool: None, detail, options: Vec::new(), answerable: true };
+        let asked = Ask::new(key, need, detail);
         bench.see([says(Source::Status, Activity::Waiting(need)), Fact::Asks(Some(asked))]);
         bench.pass(minutes(1));
         let given =

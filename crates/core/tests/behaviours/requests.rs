@@ -3,14 +3,7 @@ use dogwatch_core::*;
 use crate::bench::*;
 
 pub fn asks(bench: &mut Bench, key: &str) {
-    let ask = Ask {
-        key: key.into(),
-        need: Need::Permission,
-        tool: None,
-        detail: key.into(),
-        options: vec![],
-        answerable: true,
-    };
+    let ask = Ask::new(key.into(), Need::Permission, key.into());
     bench.see([
         says(Source::Status, Activity::Waiting(Need::Permission)),
         Fact::Asks(Some(ask)),

@@ -26,14 +26,7 @@ impl Agent {
 
     pub fn ask(&self) -> Option<Ask> {
         let key = self.request_key()?;
-        Some(Ask {
-            detail: key.clone(),
-            key,
-            need: Need::Permission,
-            tool: None,
-            options: Vec::new(),
-            answerable: true,
-        })
+        Some(Ask::new(key.clone(), Need::Permission, key))
     }
 }
 

@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use dogwatch_agents::Setup;
 use dogwatch_api::LONGEST_TEXT;
-use dogwatch_core::{
-    Action, Answer, Command, Goal, Input, Message, MessageId, Refusal, RequestId, Sender, Session, SessionId,
-    Task, check_name,
-};
+use dogwatch_core::{Command, Goal, Input, Message, MessageId, Sender, Session, SessionId, Task, check_name};
 use jiff::Timestamp;
 
 use super::supervised::Supervised;
@@ -28,17 +25,6 @@ impl Engine {
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         if matches!(command, Command::Resume | Command::Restart) {
             Self::check_not_cleaned_up(&supervised.session)?;
-        }
-        if let (Command::Answer { request: given, answer }, Some(pending)) =
-            (&command, supervised.session.pending_request())
-            && given.as_ref().is_none_or(|given| *given == pending.id)
-            && !supervised.session.is_only_watched()
-        {
-            let action = Action::Answer { key: pending.ask.key.clone(), answer: answer.clone() };
-            let name = &supervised.session.name;
-            supervised
-                .encode(&action)
-                .map_err(|why| Problem::Invalid(format!("{name} can't take that answer: {why}")))?;
         }
         self.apply(id, Input::Command(command))
     }
@@ -96,29 +82,6 @@ impl Engine {
             return Err(Problem::Conflict(format!("message {id} is already {}", message.status)));
         }
         self.command(&session, Command::Unsend(id))
-    }
-
-    /// Returns the request that was answered.
-    pub fn answer(
-        &mut self,
-        name: &str,
-        new: dogwatch_api::NewAnswer,
-    ) -> Result<(SessionId, RequestId), Problem> {
-        let dogwatch_api::NewAnswer { answer: text, request, is_text } = new;
-        check_text(&text)?;
-        let answer = match text.trim().to_lowercase().as_str() {
-            "allow" if !is_text => Answer::Allow,
-            "deny" if !is_text => Answer::Deny,
-            _ => Answer::Text(text),
-        };
-        // Without an id it means the request that views have been showing, never one that came since.
-        let session = &self.named(name)?.session;
-        let shown = session.run.request.as_ref().map(|request| request.id.clone());
-        let nothing =
-            || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
-        let (id, request) = (session.id.clone(), request.map(RequestId).or(shown).ok_or_else(nothing)?);
-        self.command(&id, Command::Answer { request: Some(request.clone()), answer })?;
-        Ok((id, request))
     }
 
     pub fn mark(

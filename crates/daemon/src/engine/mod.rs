@@ -3,6 +3,7 @@
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
 mod announce;
+mod answers;
 mod arrivals;
 mod asks;
 mod backlog;

@@ -72,10 +72,12 @@ impl Mirror {
         }
         if let Some(mut inbox) = update.inbox {
             inbox.truncate(MOST_ITEMS);
-            inbox
-                .iter_mut()
-                .flat_map(|item| item.options.iter_mut().chain([&mut item.detail]))
-                .for_each(shorten);
+            for item in &mut inbox {
+                // Nothing is answered through the hub, and a form can be long.
+                item.questions.clear();
+                let more = item.directory.iter_mut().chain(&mut item.justification);
+                item.options.iter_mut().chain([&mut item.detail]).chain(more).for_each(shorten);
+            }
             self.set(INBOX.to_owned(), &inbox);
         }
         if let Some(mut beat) = update.hosts.into_iter().flatten().next() {

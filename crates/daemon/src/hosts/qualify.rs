@@ -13,7 +13,17 @@ const ADDRESSES: &[&str] =
 /// Sentences that can hold commands.
 const ADVICE: &[&str] = &["next", "command", "error"];
 /// Texts that every view already treats as untrusted. All others are printed as they are.
-const PROSE: &[&str] = &["text", "reply", "last_reply", "detail", "health_detail", "task_note", "options"];
+const PROSE: &[&str] = &[
+    "text",
+    "reply",
+    "last_reply",
+    "detail",
+    "health_detail",
+    "task_note",
+    "options",
+    "label",
+    "justification",
+];
 /// Commands whose first argument is a name or an id.
 const TAKE_A_NAME: &[&str] = &[
     "adopt",

@@ -210,13 +210,13 @@ pub async fn answer(
     Extension(pid): Extension<ClientPid>,
     Path(name): Path<String>,
     Json(new): Json<api::NewAnswer>,
-) -> Reply<api::Session> {
+) -> Reply<api::Answered> {
     let lineage = pid.lineage();
     let answered = api.engine()?.call(move |engine| {
         engine.require_person(&lineage, "answer a request")?;
         engine.answer(&name, new)
     });
-    let (id, request) = answered.await?;
+    let (id, request, sent) = answered.await?;
     let has_moved_on = |session: &Session| match &session.run.request {
         Some(shown) => shown.id != request,
         None => session.status.state != dogwatch_core::State::NeedsInput,
@@ -227,7 +227,7 @@ pub async fn answer(
             "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
             session.name, again.id
         ))),
-        None => Ok(Json(api.view(&session))),
+        None => Ok(Json(api::Answered { session: api.view(&session), sent: Some(sent) })),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What one notification says. As JSON it is what a webhook and a command get, so fields are only added.
 
-use dogwatch_core::{IncidentKind, News, Reason, RequestId, SessionId};
+use dogwatch_core::{IncidentKind, Need, News, Reason, RequestId, SessionId};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -10,6 +10,7 @@ use crate::config::Notifier;
 
 const LONGEST_TITLE: usize = 400;
 const LONGEST_DETAIL: usize = 1200;
+const LONGEST_FIELD: usize = 300;
 const LONGEST_LINE: usize = 140;
 const MOST_LINES: usize = 10;
 const MOST_ITEMS: usize = 100;
@@ -35,6 +36,10 @@ pub struct Item {
     session_id: Option<SessionId>,
     title: String,
     detail: String,
+    directory: Option<String>,
+    justification: Option<String>,
+    /// In the order of their numbers.
+    options: Vec<String>,
     next: Option<String>,
     request: Option<RequestId>,
     since: Timestamp,
@@ -49,7 +54,13 @@ impl Item {
         news: &News,
         next: Option<String>,
     ) -> Self {
+        let ask = news.ask.as_ref();
+        let line = |text: &String| fitted(&text.replace('\n', " "), LONGEST_FIELD, visible);
+        let question = ask.filter(|ask| ask.need == Need::Question);
         Self {
+            directory: ask.and_then(|ask| ask.directory.as_ref()).map(line),
+            justification: ask.and_then(|ask| ask.justification.as_ref()).map(line),
+            options: question.iter().flat_map(|ask| &ask.options).take(MOST_LINES).map(line).collect(),
             id,
             kind: news.kind,
             reason: news.reason,
@@ -74,14 +85,23 @@ impl Item {
         };
         let next = self.next.as_ref().map(|next| format!("Next: {next}"));
         let detail = Some(self.detail.clone()).filter(|detail| !detail.is_empty());
-        let parts: Vec<String> = [detail, self.until.map(local), next].into_iter().flatten().collect();
+        // The directory comes first, since a service cuts a long text at its end.
+        let directory = self.directory.as_ref().map(|directory| format!("In {directory}:"));
+        let why = self.justification.as_ref().map(|why| format!("Why: {why}"));
+        let options = self.options.iter().zip(1..).map(|(label, number)| Some(format!("{number}. {label}")));
+        let parts = [directory, detail, why].into_iter().chain(options).chain([self.until.map(local), next]);
+        let parts: Vec<String> = parts.flatten().collect();
         if parts.is_empty() { self.title.clone() } else { parts.join("\n") }
     }
 
     /// On one line, so that an agent's text can't pass for another session's entry.
     fn in_brief(&self) -> String {
-        let line =
-            format!("{}: {}", self.title, self.detail.split_whitespace().collect::<Vec<_>>().join(" "));
+        let place = self.directory.as_ref().map(|directory| format!(" in {directory}")).unwrap_or_default();
+        let line = format!(
+            "{}{place}: {}",
+            self.title,
+            self.detail.split_whitespace().collect::<Vec<_>>().join(" ")
+        );
         fitted(line.trim_end_matches(": "), LONGEST_LINE, visible)
     }
 }

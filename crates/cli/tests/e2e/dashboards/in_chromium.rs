@@ -16,6 +16,7 @@ real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_wit
     page.see("text=No sessions yet");
     dog.launch(S, mode, &["-m", "first"]);
     assert_eq!(page.see(".card pre"), command);
+    assert_eq!(page.see(".circumstances code"), dog.sandbox.work().display().to_string());
     assert_eq!(page.evaluate("document.title"), "(1) dogwatch");
     page.click("button:text-is('Allow')");
     page.see("text=Nothing needs you");
@@ -35,7 +36,19 @@ real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_wit
     dog.ok(&["send", S, "again"]);
     page.click(".card:has-text('How many?') button:text-is('2')");
     dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"2\"")));
-    assert_eq!(dog.messages(S).len(), 4);
+    page.see(".toast.done:has-text('option 1 \"2\"')");
+
+    let options =
+        ["api", "web", "db"].map(|label| json!({"label": label, "description": format!("all of {label}")}));
+    let parts =
+        json!({"question": "Which parts?", "header": "Parts", "multiSelect": true, "options": options});
+    dog.model().once("parts", Reply::tool("AskUserQuestion", json!({"questions": [parts]})));
+    dog.ok(&["send", S, "parts"]);
+    page.click("label:has-text('all of db')");
+    page.fill(".questions textarea", "1");
+    page.click("button:text-is('Answer')");
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"db, 1\"")));
+    assert_eq!(dog.messages(S).len(), 5);
     site.assert_one_clean_load(&page);
 });
 

@@ -1,0 +1,90 @@
+//! The dialog of questions in a terminal: which of them it shows, and the keys that answer that one.
+//!
+//! The screen only tells which question it is. Its options are those of the call, in their order.
+
+use dogwatch_core::{Pick, Question};
+
+use super::prompt;
+use super::screen::{Dialog, POINTER};
+use crate::typing::letters;
+
+pub const OWN_ANSWER: &str = "Type something";
+const REVIEW: [&str; 2] = ["Submit answers", "Cancel"];
+const RIGHT: &str = "\x1b[C";
+const ENTER: &str = "\r";
+const BEGUN: &str = "someone has begun to answer in its dialog; attach to finish that";
+
+/// The page after the last of several questions.
+pub fn is_review(dialog: &Dialog) -> bool {
+    dialog.options == REVIEW
+}
+
+/// How well the question explains the screen, if at all: the letters of the rows that it accounts for, and
+/// whether all of its own text is there. A small screen shows only some of the rows.
+pub fn fit(question: &Question, dialog: &Dialog) -> Option<(usize, bool)> {
+    let start = |number: usize| format!("{number}.{}", if question.multiple { "[]" } else { "" });
+    let mut drawn = letters(&question.text);
+    let heading = format!("{drawn}{}", start(1));
+    for (choice, number) in question.options.iter().zip(1..) {
+        drawn.extend([start(number), letters(&choice.label)]);
+        drawn.extend(choice.description.as_deref().map(letters));
+    }
+    let rows = || dialog.text.lines().filter(|row| drawn.contains(&letters(row)));
+    let is_whole = dialog.shows(&heading);
+    let is_pointed_at = rows().any(|row| row.starts_with(POINTER));
+    (is_whole || is_pointed_at || rows().count() > question.options.len())
+        .then(|| (rows().map(|row| letters(row).len()).sum(), is_whole))
+}
+
+/// `has_pages` if the call has other questions too.
+pub fn keys(question: &Question, has_pages: bool, dialog: &Dialog, pick: &Pick) -> Result<String, String> {
+    let own_row = question.options.len() + 1;
+    let rows: Vec<&str> = dialog.text.lines().collect();
+    let row = |number: usize| {
+        let start = format!("{number}. {}", if question.multiple { "[" } else { "" });
+        let mut fitting = rows.iter().rev().map(|row| (row.starts_with(POINTER), unmarked(row)));
+        fitting.find_map(|(is_pointed_at, row)| Some((is_pointed_at, row.strip_prefix(&start)?)))
+    };
+    // With the pointer there a digit would be text, and new text would join the old.
+    if row(own_row).is_some_and(|(is_pointed_at, text)| is_pointed_at || !is_blank(text)) {
+        return Err(BEGUN.to_owned());
+    }
+    if !question.multiple {
+        return match (pick.options.first(), &pick.text) {
+            (Some(&place), _) => digit(place).map(String::from),
+            (None, text) => Ok(prompt::keystrokes(text.as_deref().unwrap_or_default())),
+        };
+    }
+    let hidden = "its terminal is too small to show which boxes are ticked; attach in a larger one";
+    row(own_row).ok_or(hidden)?;
+    if !(1..own_row).filter_map(row).any(|(is_pointed_at, _)| is_pointed_at) {
+        return Err(BEGUN.to_owned());
+    }
+    let mut keys = String::new();
+    for place in 0..question.options.len() {
+        let is_ticked = !row(place + 1).ok_or(hidden)?.1.starts_with(" ]");
+        if is_ticked != pick.options.contains(&place) {
+            // Digits in one write would be read as one word. In the kitty protocol each is a key.
+            keys.push_str(&format!("\x1b[{}u", u32::from(digit(place)?)));
+        }
+    }
+    // Either leaves the pointer on the button under the boxes, unless the arrow has turned the page.
+    keys.push_str(&pick.text.as_deref().map_or_else(|| RIGHT.to_owned(), prompt::keystrokes));
+    keys.extend((pick.text.is_some() || !has_pages).then_some(ENTER));
+    Ok(keys)
+}
+
+pub fn digit(place: usize) -> Result<char, String> {
+    let digit = u32::try_from(place).ok().and_then(|place| char::from_digit(place.checked_add(1)?, 10));
+    digit.ok_or_else(|| "only a person who is attached can choose an option past the ninth".to_owned())
+}
+
+fn unmarked(row: &str) -> &str {
+    row.trim_start_matches([POINTER, '↑', '↓', ' '])
+}
+
+/// The row for own text shows its hint, or as much of it as fits.
+fn is_blank(row: &str) -> bool {
+    let text = row.trim_start_matches([' ', ']']).trim_end_matches('…');
+    text.starts_with(OWN_ANSWER) || OWN_ANSWER.starts_with(text)
+}

@@ -1,0 +1,37 @@
+//! The arguments of `answer`.
+
+use clap::{ArgGroup, Args};
+use dogwatch_api::{NewAnswer, Pick};
+
+use super::Name;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("given").required(true).multiple(true))]
+pub struct Answer {
+    pub name: Name,
+    /// allow, deny, an option's number or label, numbers such as 1,3, or your own text
+    ///
+    /// Give one line for each of several questions. Words that could mean two things are refused: option:2 is
+    /// always an option, and text:2 is always your own text.
+    #[arg(value_name = "allow|deny|TEXT", group = "given", conflicts_with_all = ["option", "text", "decline"])]
+    answer: Option<String>,
+    /// Choose the option with this number. Repeat it where several can be chosen
+    #[arg(long, value_name = "NUMBER", value_delimiter = ',', group = "given")]
+    option: Vec<usize>,
+    /// Send this as your own text, even if it looks like an option
+    #[arg(long, group = "given", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Refuse the request, even if one of its options is called "deny"
+    #[arg(long, group = "given", conflicts_with_all = ["option", "text"])]
+    decline: bool,
+    /// Refuse unless this is still the pending request
+    #[arg(long, value_name = "ID")]
+    request: Option<String>,
+}
+
+impl From<Answer> for NewAnswer {
+    fn from(Answer { answer, option: options, text, decline, request, .. }: Answer) -> Self {
+        let picks = (answer.is_none() && !decline).then(|| vec![Pick { options, text }]);
+        Self { answer: answer.unwrap_or_default(), request, is_text: false, picks, decline }
+    }
+}
