@@ -43,6 +43,8 @@ pub enum Reached {
     DraftForgotten,
     AnswerSwallowed,
     Pause,
+    SessionRemoved,
+    WorktreeRemoved,
 }
 
 /// The model has nothing that would bring these about.
@@ -70,7 +72,6 @@ const OUT_OF_REACH: &[Reached] = &[
     Reached::Reason(Reason::NotResumable),
     Reached::Reason(Reason::RecordsLost),
     Reached::Reason(Reason::LaunchFailed),
-    Reached::Reason(Reason::DirectoryGone),
     Reached::Reason(Reason::TranscriptGone),
 ];
 
@@ -103,6 +104,8 @@ pub fn missed(coverage: &Coverage) -> Vec<Reached> {
         Reached::DraftForgotten,
         Reached::AnswerSwallowed,
         Reached::Pause,
+        Reached::SessionRemoved,
+        Reached::WorktreeRemoved,
     ];
     wanted.extend(FAULTS.iter().copied().map(Reached::Fault));
     wanted.extend(DEEDS.iter().copied().map(Reached::Deed));

@@ -36,7 +36,8 @@ impl Night {
             return;
         }
         self.tell_of_host(format_args!("the daemon starts"));
-        let standings = self.seats.iter().map(|seat| (seat.session.id.clone(), seat.session.standing()));
+        let standings = self.seats.iter().filter(|seat| !seat.is_forgotten);
+        let standings = standings.map(|seat| (seat.session.id.clone(), seat.session.standing()));
         let (watching_since, last_up) = (self.clock.wall(), self.last_up);
         let host = Host { id: None, watching_since, last_up, standings: standings.collect() };
         let pid = self.new_process().pid;
@@ -77,7 +78,7 @@ impl Night {
     }
 
     /// Unless this daemon or this run is gone by then.
-    fn in_daemon_after(&mut self, at: usize, span: Duration, job: impl FnOnce(&mut Self) + 'static) {
+    pub fn in_daemon_after(&mut self, at: usize, span: Duration, job: impl FnOnce(&mut Self) + 'static) {
         let address =
             move |night: &Self| Some((night.daemon.as_ref()?.pid, night.seats[at].session.run.number));
         let Some(ours) = address(self) else { return };
@@ -117,11 +118,20 @@ impl Night {
         }
     }
 
-    pub fn step(&mut self, at: usize, inputs: Vec<Input>) {
-        let (Some(daemon), now) = (&self.daemon, self.clock.wall()) else { return };
+    /// Whether the inputs were taken.
+    pub fn step(&mut self, at: usize, inputs: Vec<Input>) -> bool {
+        let Some(daemon) = self.daemon.as_ref().filter(|_| !self.seats[at].is_forgotten) else {
+            return false;
+        };
+        let now = self.clock.wall();
         let decided = decide(&self.seats[at].session, inputs.clone(), &self.policy, &daemon.host, now);
-        let Ok(decision) = decided else { return };
+        let Ok(decision) = decided else { return false };
         self.audit(at, &inputs, &decision);
+        self.carry_out(at, decision);
+        true
+    }
+
+    fn carry_out(&mut self, at: usize, decision: Decision) {
         let Decision { session, messages, events, effects, wake_at, depends_on_peers, .. } = decision;
         let has_news = !events.is_empty() || !messages.is_empty();
         self.commit(at, session, has_news);
@@ -163,6 +173,12 @@ impl Night {
         }
     }
 
+    pub fn withdraw_standing(&mut self, at: usize) {
+        let Some(daemon) = &mut self.daemon else { return };
+        daemon.host.standings.remove(&self.seats[at].session.id);
+        daemon.dependents.clone().into_iter().for_each(|other| self.make_due(other));
+    }
+
     fn set_alarm(&mut self, at: usize, alarm: Option<Timestamp>) {
         let is_new = std::mem::replace(&mut self.seats[at].supervised.alarm, alarm) != alarm;
         let Some(time) = alarm.filter(|_| is_new) else { return };
@@ -179,7 +195,8 @@ impl Night {
         match effect {
             Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
             Effect::Pause(is_paused) => self.pause(at, is_paused),
-            Effect::RemoveWorktree | Effect::Forget => unreachable!("no night removes anything"),
+            Effect::RemoveWorktree => self.remove_worktree(at),
+            Effect::Forget => self.forget(at),
             Effect::Launch => {
                 supervised.is_launching = true;
                 self.in_daemon_after(at, moment, move |night| {

@@ -8,9 +8,10 @@ use crate::dice::Dice;
 use crate::faults::FAULTS;
 use crate::night::{Night, Seat, TROUBLED};
 use crate::person::{DEEDS, Deed};
+use crate::removal::{WORKTREE, Worktree};
 use crate::requests::Requests;
 
-const DIRECTORIES: &[&str] = &["/api", "/api", "/api", "/web", "/docs"];
+const DIRECTORIES: &[&str] = &["/api", "/api", "/api", WORKTREE, WORKTREE, "/docs"];
 
 pub fn set_up(seed: u64, tells_story: bool) -> Night {
     let mut dice = Dice::new(seed);
@@ -83,14 +84,20 @@ impl Night {
         let (name, account) = (format!("s{at}"), dice.pick(&[0, 0, 0, 1]));
         let mode = dice.pick(Mode::ALL);
         let spec = Spec { agent: "model".into(), mode, cwd: dice.pick(DIRECTORIES).into() };
+        let is_in_worktree = spec.cwd.as_os_str() == WORKTREE;
+        if is_in_worktree && self.worktree == Worktree::Gone {
+            return;
+        }
         let mut session = Session::new(SessionId(name.clone()), name, spec, self.clock.wall());
         session.account = Some(account.to_string());
         (session.orders.priority, session.orders.until_done) = (dice.pick(&[0, 0, 1, 5]), dice.one_in(3));
+        session.tracking.worktree = (is_in_worktree && !dice.one_in(3)).then(|| WORKTREE.into());
         self.tell(at, format_args!("{:?} on account {account}, {:?}", session.spec, session.orders));
         self.seats.push(Seat {
             session,
             account,
             mark: Default::default(),
+            is_forgotten: false,
             supervised: Default::default(),
             holder: None,
             agent: None,
@@ -104,7 +111,9 @@ impl Night {
             spending: Default::default(),
             standstill: None,
         });
-        self.step(at, vec![Input::Created]);
+        if !self.step(at, vec![Input::Created]) {
+            return drop(self.seats.pop());
+        }
         self.act_as_person(at, Deed::Send);
     }
 }

@@ -61,10 +61,13 @@ impl Night {
     }
 
     /// Few prompts are handed back, and each goes out again within moments.
-    pub fn perhaps_kill_with_prompt_withdrawn(&mut self, at: usize) {
-        if self.clock.awake < TROUBLED && self.dice.one_in(4) {
-            let delay = self.dice.millis(0..400);
-            self.after(delay, move |night| night.inflict(at, Fault::KillAgent));
+    pub fn perhaps_strike_with_prompt_withdrawn(&mut self, at: usize) {
+        if self.clock.awake < TROUBLED && self.dice.one_in(2) {
+            use Fault::*;
+            let fault = self.dice.pick(&[KillAgent, KillAgent, KillDaemon, LateScreen, Rival]);
+            let longest = if fault == LateScreen { 5 } else { 400 };
+            let delay = self.dice.millis(0..longest);
+            self.after(delay, move |night| night.inflict(at, fault));
         }
     }
 

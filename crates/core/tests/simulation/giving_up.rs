@@ -22,6 +22,7 @@ impl Night {
                         self.clock.awake < seat.afflictions.lacks_program_until
                             && seat.tally.has_asked_for_run
                     }
+                    Reason::DirectoryGone => !self.is_directory_whole(at),
                     Reason::OpenElsewhere => seat.receipts.has_had(Mishap::Rival),
                     Reason::TranscriptGone => {
                         seat.transcript.lines.is_empty() && seat.transcript.lost.is_some()

@@ -32,6 +32,7 @@ impl Night {
             return;
         }
         self.check(at, self.seats[at].agent.is_none(), "no conversation has two processes");
+        self.check(at, self.is_directory_whole(at), "no agent starts in a worktree that is being removed");
         let (process, child) = (self.new_process(), self.new_process());
         let started = Fact::Started { holder: process.clone(), child: child.clone() };
         self.seats[at].holder =

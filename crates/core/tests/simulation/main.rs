@@ -22,6 +22,7 @@ mod person;
 mod provider;
 mod reading;
 mod receipts;
+mod removal;
 mod requests;
 mod safety;
 mod stalls;

@@ -13,6 +13,9 @@ impl Night {
         let is_idle = agent.as_ref().is_some_and(|agent| agent.doing == Doing::Idle);
         let is_gone = agent.is_none() && session.is_settled();
         let shows_menu = agent.as_ref().is_some_and(|agent| agent.shows_limit_menu);
+        if seat.is_forgotten || session.removal.is_some() {
+            return seat.is_forgotten;
+        }
         self.daemon.is_some()
             && match (status.state, status.reason) {
                 (State::Idle, _) => is_idle && (!seat.is_owed_work() || self.is_truly_held(at)),

@@ -19,6 +19,7 @@ use crate::holder::Holder;
 use crate::provider::Account;
 use crate::reading::Mark;
 use crate::receipts::Receipts;
+use crate::removal::Worktree;
 use crate::requests::Requests;
 use crate::stalls::Standstill;
 use crate::tally::Tally;
@@ -39,6 +40,7 @@ pub struct Night {
     pub policy: Policy,
     pub seats: Vec<Seat>,
     pub accounts: [Account; 2],
+    pub worktree: Worktree,
     pub daemon: Option<Daemon>,
     pub last_up: Option<Timestamp>,
     pub boot: u32,
@@ -63,6 +65,8 @@ pub struct Seat {
     /// As last committed, like the mark.
     pub session: Session,
     pub mark: Mark,
+    /// It has been removed, and takes no more steps.
+    pub is_forgotten: bool,
     pub supervised: Supervised,
     pub holder: Option<Holder>,
     pub agent: Option<Agent>,
@@ -88,6 +92,7 @@ impl Night {
             policy,
             seats: Vec::new(),
             accounts: Default::default(),
+            worktree: Worktree::default(),
             daemon: None,
             last_up: None,
             boot: 0,

@@ -11,6 +11,7 @@ use crate::night::Night;
 kinds! {
     Deed in DEEDS {
         Send, Unsend, Mark, Interrupt, Sleep, Stop, Resume, Restart, TurnAutoOff, Draft, Leave, CapTokens, CapMemory,
+        Remove,
     }
 }
 
@@ -43,6 +44,7 @@ impl Night {
                 self.perhaps_later(at, Command::Caps(Caps::default()));
                 Command::Caps(self.choose_caps(at, deed))
             }
+            Deed::Remove => return self.remove(at),
             Deed::Draft => return self.leave_draft(at),
             Deed::Leave => return self.leave_agent(at),
         };

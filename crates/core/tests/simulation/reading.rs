@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use crate::agent::Doing;
 use crate::caps::tokens_of;
 use crate::night::{Night, Seat};
+use crate::removal::Worktree;
 
 /// How far the spool and the transcript have been read.
 #[derive(Clone, Copy, Default)]
@@ -86,7 +87,7 @@ impl Night {
             missing_program: (self.clock.awake < seat.afflictions.lacks_program_until)
                 .then(|| MissingProgram { detail: "it is being upgraded".into(), is_looked_up: true }),
             pane_objection: None,
-            directory_exists: true,
+            directory_exists: self.is_directory_whole(at) || self.worktree != Worktree::Gone,
             resumable,
             occupancy: seat.occupancy(),
         })

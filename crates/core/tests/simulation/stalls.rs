@@ -93,7 +93,12 @@ impl Night {
     pub fn check_standstill(&mut self, at: usize, since: Duration) {
         let seat = &self.seats[at];
         let gets_on = seat.agent.as_ref().is_some_and(|agent| agent.gets_on());
-        if gets_on || self.daemon.is_none() || !seat.is_owed_work() || self.is_person_told(at) {
+        if gets_on
+            || self.daemon.is_none()
+            || seat.is_forgotten
+            || !seat.is_owed_work()
+            || self.is_person_told(at)
+        {
             return self.note_move(at);
         }
         let so_far = seat.standstill.unwrap_or(Standstill { since, excused: Duration::ZERO });

@@ -35,6 +35,7 @@ pub struct Tally {
     /// The agent or a person has parked the task, and nothing has surely reopened it.
     pub parked_at: Option<Duration>,
     pub has_asked_for_run: bool,
+    pub has_asked_for_removal: bool,
     pub run_is_automatic: bool,
     pub is_outside_window: bool,
     /// Someone else was seen in the conversation after the run had ended.
@@ -91,7 +92,9 @@ impl Night {
 
     pub fn tally_command(&mut self, at: usize, command: &Command) {
         let seat = &self.seats[at];
-        let (has_work_left, is_asleep) = (seat.transcript.has_work_left(), seat.session.goal == Goal::Sleep);
+        let is_beginning = seat.session.messages_with(MessageStatus::Sent).next().is_some();
+        let has_work_left = seat.transcript.has_work_left() || is_beginning;
+        let (is_asleep, is_barred) = (seat.session.goal == Goal::Sleep, self.bars_prompt(at));
         let was_stuck = seat.session.prompting.unfinished.is_some() || seat.session.run.obstacle.is_some();
         let Seat { tally, spending, .. } = &mut self.seats[at];
         if matches!(command, Command::Stop | Command::Interrupt | Command::Sleep | Command::Mark { .. }) {
@@ -108,6 +111,9 @@ impl Night {
                     tally.nudges.clear();
                 }
             }
+            // They were told that the work was left, and have taken back their own answer to that.
+            Command::Unsend(_) => tally.is_called_off |= is_barred,
+            Command::Remove(_) => tally.has_asked_for_removal = true,
             Command::Auto(on) => tally.is_auto_off = !on,
             Command::Mark { task, .. } => {
                 (tally.is_parked, tally.is_called_off) =

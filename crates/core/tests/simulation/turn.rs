@@ -176,7 +176,7 @@ impl Night {
     /// Before the first byte, an interrupt puts the prompt back in the box and leaves no record.
     fn hand_back(&mut self, at: usize, id: MessageId) {
         self.coverage.insert(Reached::PromptHandedBack);
-        self.perhaps_kill_with_prompt_withdrawn(at);
+        self.perhaps_strike_with_prompt_withdrawn(at);
         let transcript = &mut self.seats[at].transcript;
         transcript.history.retain(|kept| *kept != id);
         transcript.withdrawn = Some(id);
