@@ -27,6 +27,8 @@ pub struct NewSession {
     pub pinned_env: Vec<String>,
     pub priority: i32,
     pub until_done: bool,
+    /// Its agent may control all other sessions.
+    pub orchestrator: bool,
     /// Whether the agent gets dogwatch's MCP server. By default, if there are teams or with `until_done`.
     pub mcp: Option<bool>,
     #[schemars(with = "Option<DateTime>")]
@@ -66,6 +68,7 @@ pub struct NewMessage {
 pub struct SessionChange {
     pub name: Option<String>,
     pub auto: Option<bool>,
+    pub orchestrator: Option<bool>,
     pub task: Option<String>,
     /// Goes with `task`.
     pub note: Option<String>,

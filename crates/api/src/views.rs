@@ -86,6 +86,12 @@ pub struct Session {
     pub priority: i32,
     #[serde(default)]
     pub until_done: bool,
+    /// Its agent may control all other sessions.
+    #[serde(default)]
+    pub orchestrator: bool,
+    /// The session whose agent started it, and whose limits bind it.
+    #[serde(default)]
+    pub started_by: Option<String>,
     #[schemars(with = "Option<DateTime>")]
     pub stop_at: Option<Timestamp>,
     #[serde(default)]

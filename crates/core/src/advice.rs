@@ -15,7 +15,7 @@ impl Session {
         let is_unconfirmed = self.messages_with(MessageStatus::Unconfirmed).next().is_some();
         let verb = match (self.status.state, self.pending_request()) {
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
-                return format!("dogwatch resume {name} {} MORE", overrun.cap.flag());
+                return overrun.remedy(&self.name);
             }
             (State::Dead, _) if self.lacks_settings => {
                 return format!("dogwatch resume {name} --refresh-env");

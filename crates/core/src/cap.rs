@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ladder::TO_OBEY;
 use crate::step::Step;
-use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd};
+use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd, as_typed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,7 +31,8 @@ pub struct Restraint {
     is_paused: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Cap {
     Tokens,
     Cost,
@@ -39,10 +40,19 @@ pub enum Cap {
 }
 
 /// A cap that has been reached.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Overrun {
     pub cap: Cap,
     pub detail: String,
+    /// The ancestor whose cap it is, if it isn't the session's own.
+    pub of: Option<String>,
+}
+
+impl Overrun {
+    /// The command that raises the cap which holds the session of this name.
+    pub fn remedy(&self, name: &str) -> String {
+        format!("dogwatch resume {} {} MORE", as_typed(self.of.as_deref().unwrap_or(name)), self.cap.flag())
+    }
 }
 
 impl Cap {
@@ -67,24 +77,31 @@ impl Restraint {
 
 impl Session {
     pub(crate) fn overrun(&self) -> Option<Overrun> {
+        self.family.overrun.clone().filter(|_| !self.is_only_watched()).or_else(|| self.own_overrun())
+    }
+
+    /// What its descendants have used counts too.
+    pub(crate) fn own_overrun(&self) -> Option<Overrun> {
         fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
             used.zip(cap).filter(|(used, cap)| used >= cap)
         }
-        let (caps, restraint) =
-            (Some(self.orders.caps).filter(|_| !self.is_only_watched())?, &self.run.restraint);
+        let (caps, restraint) = (Some(self.caps()).filter(|_| !self.is_only_watched())?, &self.run.restraint);
+        let (mut usage, by_others) = (self.usage, self.family.used_by_others());
+        usage += by_others;
+        let others = if by_others.tokens() > 0 { ", with the sessions that it started" } else { "" };
         let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
         let (cap, used, most) = if let Some((used, most)) = reached(restraint.excess_memory, caps.memory) {
             (Cap::Memory, format!("its processes hold {}", mebibytes(used)), mebibytes(most))
-        } else if let Some((used, most)) = reached(Some(self.usage.tokens()), caps.tokens) {
-            (Cap::Tokens, format!("it has used {used} tokens"), most.to_string())
+        } else if let Some((used, most)) = reached(Some(usage.tokens()), caps.tokens) {
+            (Cap::Tokens, format!("it has used {used} tokens{others}"), most.to_string())
         } else if let Some(most) = caps.cost.filter(|_| self.is_unpriced()) {
             (Cap::Cost, "the agent reports no cost for its model".to_owned(), most.to_string())
         } else {
-            let (used, most) = reached(self.usage.cost, caps.cost)?;
-            (Cap::Cost, format!("it has cost {used}"), most.to_string())
+            let (used, most) = reached(usage.cost, caps.cost)?;
+            (Cap::Cost, format!("it has cost {used}{others}"), most.to_string())
         };
         let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
-        Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()) })
+        Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()), of: None })
     }
 
     /// No launch can tell that, and a cap that is never reached would be a false comfort.
@@ -106,7 +123,7 @@ impl Step<'_> {
 
     /// Other readings aren't kept, so that weighing a session writes nothing.
     pub(crate) fn note_memory(&mut self, bytes: u64) {
-        if self.session.orders.caps.memory.is_some_and(|cap| bytes >= cap) {
+        if self.session.caps().memory.is_some_and(|cap| bytes >= cap) {
             self.session.run.restraint.excess_memory.get_or_insert(bytes);
         }
     }
@@ -114,13 +131,17 @@ impl Step<'_> {
     /// An interrupt ends spending and leaves the agent usable. Only a pause is sure to, or holds memory.
     pub(crate) fn keep_caps(&mut self) {
         let (is_over_cap, is_at_work) = (self.session.overrun().is_some(), self.in_a_turn());
-        let (now, memory_cap) = (self.now, self.session.orders.caps.memory);
+        let (now, memory_cap) = (self.now, self.session.caps().memory);
+        let is_family_too_large =
+            self.session.family.overrun.as_ref().is_some_and(|it| it.cap == Cap::Memory);
         let restraint = &mut self.session.run.restraint;
         restraint.excess_memory.take_if(|used| memory_cap.is_none_or(|cap| *used < cap));
         restraint.spends_since = (is_over_cap && is_at_work).then(|| restraint.spends_since.unwrap_or(now));
         let Restraint { excess_memory, spends_since, .. } = *restraint;
         let was_paused = restraint.is_paused();
-        let pauses = excess_memory.is_some() || spends_since.is_some_and(|since| self.waited(since, TO_OBEY));
+        let pauses = excess_memory.is_some()
+            || is_family_too_large
+            || spends_since.is_some_and(|since| self.waited(since, TO_OBEY));
         let is_paused = is_over_cap && (was_paused || pauses);
         if is_paused != was_paused {
             self.session.run.restraint.is_paused = Some(is_paused);

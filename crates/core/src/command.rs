@@ -49,6 +49,7 @@ pub enum Command {
     /// Its environment has been replaced, and with it perhaps its account.
     Account(Option<String>),
     Caps(Caps),
+    Orchestrator(bool),
     Adopt,
     Release,
     Rename(String),
@@ -87,6 +88,7 @@ impl Command {
             | Self::Mark { .. }
             | Self::Account(_)
             | Self::Caps(_)
+            | Self::Orchestrator(_)
             | Self::Release
             | Self::Remove(_)
             | Self::Rename(_)
@@ -150,6 +152,9 @@ pub enum Refusal {
     NoPane,
     #[error("is held: {0}; give {flag} a higher value, or `none`", flag = .1.flag())]
     OverCap(String, Cap),
+    /// Unlike the others, a whole sentence.
+    #[error(transparent)]
+    Denied(#[from] crate::Denial),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
     #[error("is running; stop it first, or add --force")]

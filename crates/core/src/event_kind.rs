@@ -33,7 +33,7 @@ kinds! {
     Created, Found, Origin, Placed, State, Started, CheckedIn, Conversation, Message, Turn, Request, Answered,
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
-    Stalled, Renamed, Removed, Letter, Host, Hub, Notice,
+    Stalled, Orchestrator, Renamed, Removed, Letter, Host, Hub, Notice,
 }
 
 /// A selection from a session's events.
@@ -80,7 +80,7 @@ impl EventKind {
             State => &[Course],
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request
             | Answered | Interrupt | Ending | Pool | Notification | Notified | Caps | PullRequest | Forge
-            | Undecided | Gap | Auto | Renamed | Removed | Letter | Host | Hub | Notice => &[],
+            | Undecided | Gap | Auto | Orchestrator | Renamed | Removed | Letter | Host | Hub | Notice => &[],
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use crate::pool::Slot;
-use crate::{Allowance, Limit, Owner, Phase, Session, SessionId, State};
+use crate::{Allowance, Limit, Owner, Phase, Relative, Session, SessionId, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Host {
@@ -18,6 +18,8 @@ pub struct Host {
     /// About when the host was last known to be up, before this observer started.
     pub last_up: Option<Timestamp>,
     pub standings: BTreeMap<SessionId, Standing>,
+    /// The sessions that an agent started, and those that started them.
+    pub relatives: BTreeMap<SessionId, Relative>,
 }
 
 /// The part of a session that bears on other sessions. It changes far less often than the session.

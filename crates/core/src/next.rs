@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 
-use crate::cap::Overrun;
 use crate::explain::span;
 use crate::ladder::TO_OBEY;
 use crate::time::after;
@@ -42,7 +41,7 @@ impl Session {
             Phase::Over(ended) => self.next_when_over(ended, policy),
         };
         let is_up = !matches!(self.status.state, State::Stopped | State::Failed) && !self.needs_person();
-        match self.orders.stop_at.filter(|&stop| is_up && next.at.is_some_and(|at| stop < at)) {
+        match self.stop_at().filter(|&stop| is_up && next.at.is_some_and(|at| stop < at)) {
             Some(stop) => Next::new("it is stopped, as --stop-at asked", Some(stop)),
             None => next,
         }
@@ -112,10 +111,10 @@ impl Session {
             (State::Limited, _) => {
                 return Next::new("the agent tries the provider again by itself", self.status.until);
             }
-            (State::NeedsInput, _) if let Some(Overrun { cap, .. }) = self.overrun() => {
+            (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
                 let afresh = format!(", or `dogwatch restart {name}` starts new processes");
                 let or_else = if run.restraint.is_paused() { afresh.as_str() } else { "" };
-                format!("`dogwatch resume {name} {} MORE` lets it go on{or_else}", cap.flag())
+                format!("`{}` lets it go on{or_else}", overrun.remedy(&self.name))
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
                 format!(
@@ -199,7 +198,7 @@ impl Session {
                     Some(after(self.unused_since(), span)),
                 );
             }
-            (None, None) => match self.orders.stop_at {
+            (None, None) => match self.stop_at() {
                 Some(stop) => return Next::new("it is stopped, as --stop-at asked", Some(stop)),
                 None => "nothing, unless it dies".to_owned(),
             },

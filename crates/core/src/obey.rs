@@ -5,27 +5,27 @@ use crate::command::CommandKind::{Adopts, Ends, Records, Sends, Starts, Types};
 use crate::control::AnsweredBy;
 use crate::step::Step;
 use crate::task::MarkedBy;
-use crate::{
-    Cause, Command, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender, Stage, State,
-};
+use crate::{Cause, Command, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender, Stage};
 
 impl Step<'_> {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
+        self.authorize(&command)?;
         self.admit_during_removal(&command)?;
         self.admit(&command, is_remote)?;
         // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
         let run = &self.session.run;
         let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
-        self.person_acted |= matches!(
-            command,
-            Command::Send { sender: Sender::Person, .. }
-                | Command::Mark { by: Sender::Person, .. }
-                | Command::Interrupt
-                | Command::Stop
-                | Command::Resume
-                | Command::Restart
-        );
+        self.person_acted |= !self.actor.is_agent()
+            && matches!(
+                command,
+                Command::Send { sender: Sender::Person, .. }
+                    | Command::Mark { by: Sender::Person, .. }
+                    | Command::Interrupt
+                    | Command::Stop
+                    | Command::Resume
+                    | Command::Restart
+            );
         match command {
             Command::Send { text, key, sender } => _ = self.accept(text, key, sender)?,
             Command::Ask { ask, reply_to } => self.accept_ask(ask, reply_to)?,
@@ -42,12 +42,13 @@ impl Step<'_> {
             Command::Answer { request, answer } => self.answer(request, answer, AnsweredBy::Command)?,
             Command::Interrupt => self.interrupt()?,
             Command::Stop => {
+                self.record_stop(Reason::Requested, !self.actor.is_agent());
                 let reason =
                     if let Goal::Rest(earlier) = self.session.goal { earlier } else { Reason::Requested };
                 self.aim_at(Goal::Rest(reason), Reason::Requested, "it was stopped on request");
             }
             Command::Resume
-                if let Some(Overrun { cap, detail }) = self.session.overrun()
+                if let Some(Overrun { cap, detail, .. }) = self.session.overrun()
                     && self.session.run.phase == Phase::Live =>
             {
                 return Err(Refusal::OverCap(detail, cap));
@@ -60,6 +61,7 @@ impl Step<'_> {
                 self.try_again()
             }
             Command::Resume | Command::Restart => {
+                self.session.family.relaunched_by = Some(self.actor.clone());
                 self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
             }
             Command::Sleep => self.put_to_sleep()?,
@@ -75,6 +77,11 @@ impl Step<'_> {
                 self.log(Event::Renamed { from });
             }
             Command::Caps(caps) => self.set_caps(caps),
+            Command::Orchestrator(on) => {
+                if std::mem::replace(&mut self.session.orders.is_orchestrator, on) != on {
+                    self.log(Event::Orchestrator { on });
+                }
+            }
             Command::Adopt => self.adopt()?,
             Command::Release => self.release()?,
             Command::Auto(on) => self.set_auto(on),
@@ -120,6 +127,9 @@ impl Step<'_> {
 
     /// A person knows better than the provider's last word, having paid or logged in since.
     fn try_again(&mut self) {
+        if self.actor.is_agent() {
+            return;
+        }
         self.take_up_unfinished_work();
         if let Some(limit) = self.session.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
             limit.released_at = Some(self.now);
@@ -131,13 +141,8 @@ impl Step<'_> {
     pub(crate) fn keep_stop_time(&mut self) {
         if !self.session.is_only_watched() && self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
             self.session.orders.stop_at = None;
-            if !matches!(self.session.goal, Goal::Rest(_)) && self.session.status.state != State::Failed {
-                self.aim_at(
-                    Goal::Rest(Reason::StopAt),
-                    Reason::StopAt,
-                    "the time given with --stop-at has come",
-                );
-            }
+            self.record_stop(Reason::StopAt, true);
+            self.stop_unless_down(Reason::StopAt, "the time given with --stop-at has come");
         }
     }
 

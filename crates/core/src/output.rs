@@ -207,6 +207,9 @@ pub enum Event {
     Auto {
         on: bool,
     },
+    Orchestrator {
+        on: bool,
+    },
     Renamed {
         from: String,
     },
@@ -323,6 +326,8 @@ impl fmt::Display for Event {
             Self::Health { health, detail: None, .. } => write!(f, "health {health}"),
             Self::Gap { records } => write!(f, "lost {records} records of the agent's output"),
             Self::Auto { on } => write!(f, "automatic acts {}", if *on { "on" } else { "off" }),
+            Self::Orchestrator { on: true } => f.write_str("made an orchestrator"),
+            Self::Orchestrator { on: false } => f.write_str("no longer an orchestrator"),
             Self::Renamed { from } => write!(f, "renamed from {from}"),
             Self::Removed => f.write_str("removed"),
             Self::Letter { id, to, status, detail } => {

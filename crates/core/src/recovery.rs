@@ -173,7 +173,15 @@ impl Step<'_> {
         let (automatic, afresh) =
             (matches!(goal, Goal::Recover | Goal::Wake) && !self.session.is_unstarted(), !resumes);
         let mut run = Run { resumes, automatic, ..Run::new(self.session.run.number.next(), self.now) };
+        if let Some(actor) = self.session.family.relaunched_by.take().filter(|_| goal == Goal::Relaunch) {
+            self.actor = actor;
+        }
         let event = match goal {
+            // An agent gets a new process, and refills nothing.
+            Goal::Relaunch if self.actor.is_agent() => {
+                (run.obstacle, self.session.prompting.nudged) = (self.session.run.obstacle.clone(), false);
+                Event::Resume { attempt: None, afresh }
+            }
             Goal::Recover => {
                 self.session.attempts += 1;
                 self.count_resume();

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Health, Lane, Limit, Marking, Message,
-    MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal, Request, Run, RunNumber,
-    Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
+    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Family, Health, Lane, Limit, Marking,
+    Message, MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal, Request, Run,
+    RunNumber, Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -31,6 +31,8 @@ pub struct Session {
     pub orders: Orders,
     #[serde(default)]
     pub lane: Option<Lane>,
+    #[serde(default, skip_serializing_if = "Family::is_empty")]
+    pub family: Family,
     /// The machine that its processes are on.
     #[serde(default)]
     pub host: Option<String>,
@@ -113,6 +115,10 @@ pub struct Orders {
     pub mcp: Option<bool>,
     /// Config keys and their values, for this session alone.
     pub settings: BTreeMap<String, String>,
+    /// Its agent may control all other sessions.
+    pub is_orchestrator: bool,
+    /// The sessions whose limits bind it. The last is the one whose agent started it.
+    pub ancestors: Vec<SessionId>,
 }
 
 /// The newest turn, by the agent's own history.
@@ -166,6 +172,7 @@ impl Session {
             lacks_settings: false,
             orders: Orders::default(),
             lane: None,
+            family: Family::default(),
             host: None,
             account: None,
             conversation: None,

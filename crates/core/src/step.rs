@@ -1,5 +1,6 @@
 //! `(session, inputs, host, now) → (session, events, effects)`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -7,9 +8,9 @@ use jiff::Timestamp;
 use crate::liveness::CLOCK_SLACK;
 use crate::time::after;
 use crate::{
-    Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Health, Host, Message, Observation,
-    Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage, WorktreeOutcome,
-    WriteId,
+    Actor, Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Health, Host, Message,
+    Observation, Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage,
+    WorktreeOutcome, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +29,8 @@ pub enum Input {
         ending_is_lost: bool,
     },
     Observed(Observation),
+    /// The inputs that follow are this actor's request. Without it they are dogwatch's own.
+    By(Actor),
     Command(Command),
     Forge(ForgeNews),
     Worktree(WorktreeOutcome),
@@ -40,6 +43,8 @@ pub struct Decision {
     /// Each message that changed, in its newest form. Closed ones have left the session.
     pub messages: Vec<Message>,
     pub events: Vec<(RunNumber, Event)>,
+    /// Who asked for an event, by its place in `events`. The others came about by themselves.
+    pub actors: BTreeMap<usize, Actor>,
     /// What the session's `usage` has grown by, and when.
     pub used: Vec<(Timestamp, Usage)>,
     pub effects: Vec<Effect>,
@@ -62,6 +67,8 @@ pub fn decide(
         policy,
         host,
         now,
+        actor: Actor::Dogwatch,
+        actors: BTreeMap::new(),
         has_probed: false,
         was_away: false,
         person_acted: false,
@@ -87,6 +94,7 @@ pub fn decide(
             }
             Input::Rebuilt { detail, ending_is_lost } => step.distrust(detail, ending_is_lost),
             Input::Observed(observation) => step.observe(observation),
+            Input::By(actor) => step.actor = actor,
             Input::Command(command) => step.obey(command)?,
             Input::Forge(news) => step.hear_from_forge(news),
             Input::Worktree(outcome) => step.note_worktree(outcome),
@@ -106,6 +114,9 @@ pub(crate) struct Step<'a> {
     pub policy: &'a Policy,
     pub host: &'a Host,
     pub now: Timestamp,
+    /// Whose request is being carried out.
+    pub actor: Actor,
+    actors: BTreeMap<usize, Actor>,
     /// A probe is among this step's inputs.
     pub has_probed: bool,
     /// This is a new daemon's first step.
@@ -121,6 +132,9 @@ pub(crate) struct Step<'a> {
 
 impl<'a> Step<'a> {
     pub fn log(&mut self, event: Event) {
+        if self.actor != Actor::Dogwatch {
+            self.actors.insert(self.events.len(), self.actor.clone());
+        }
         self.events.push((self.session.run.number, event));
     }
 
@@ -245,6 +259,7 @@ impl<'a> Step<'a> {
         if self.session.is_remote(self.host) {
             return self.leave_to_its_host();
         }
+        self.keep_family();
         self.keep_stop_time();
         match self.session.run.phase {
             Phase::Live => {
@@ -288,7 +303,7 @@ impl<'a> Step<'a> {
         };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
         messages.retain(Message::is_open);
-        let Self { session, events, used, effects, wake_at, depends_on_peers, .. } = self;
-        Decision { session, messages: changed, events, used, effects, wake_at, depends_on_peers }
+        let Self { session, events, actors, used, effects, wake_at, depends_on_peers, .. } = self;
+        Decision { session, messages: changed, events, actors, used, effects, wake_at, depends_on_peers }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use dogwatch_api::NOTHING_DONE;
-use dogwatch_core::{LetterKind, as_typed};
+use dogwatch_core::{Denial, LetterKind, as_typed};
 
 use crate::hosts::Peer;
 
@@ -82,6 +82,12 @@ impl Problem {
 
     pub fn not_saved(cause: impl Display) -> Self {
         Self::Unavailable(format!("can't save{NOTHING_DONE}: {cause}"))
+    }
+}
+
+impl From<Denial> for Problem {
+    fn from(denial: Denial) -> Self {
+        Self::Forbidden(denial.to_string())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::{ConversationId, Decision, Event, RunNumber, Session, SessionId};
+use dogwatch_core::{Actor, ConversationId, Decision, Event, RunNumber, Session, SessionId};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
@@ -56,8 +56,8 @@ impl Store {
                 letters::record(&transaction, postmark, Some(&message.id), None, now)?;
             }
         }
-        for (run, event) in &decision.events {
-            append(&transaction, Some((session, *run)), event, now)?;
+        for (place, (run, event)) in decision.events.iter().enumerate() {
+            append_by(&transaction, Some((session, *run)), event, decision.actors.get(&place), now)?;
             let entered = match event {
                 Event::Conversation { conversation } => Some(conversation),
                 Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation.as_ref(),
@@ -125,6 +125,20 @@ pub(crate) fn append(
     event: &Event,
     now: Timestamp,
 ) -> Result<(), Error> {
+    append_by(connection, about, event, None, now)
+}
+
+fn append_by(
+    connection: &Connection,
+    about: Option<(&Session, RunNumber)>,
+    event: &Event,
+    actor: Option<&Actor>,
+    now: Timestamp,
+) -> Result<(), Error> {
+    let mut fields = serde_json::to_value(event)?;
+    if let Some(actor) = actor {
+        fields["actor"] = actor.to_string().into();
+    }
     connection
         .prepare_cached(
             "INSERT INTO events (at, session_id, session, run, summary, event) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
@@ -135,7 +149,7 @@ pub(crate) fn append(
             about.map(|(session, _)| &session.name),
             about.map(|(_, run)| run.0),
             event.to_string(),
-            serde_json::to_string(event)?
+            fields.to_string()
         ])?;
     Ok(())
 }

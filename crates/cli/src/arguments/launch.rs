@@ -66,6 +66,9 @@ pub struct Run {
     /// Nudge the agent whenever it stops, until it marks its task done or parked
     #[arg(long)]
     pub until_done: bool,
+    /// Let its agent control all other sessions, and not only those that it starts
+    #[arg(long)]
+    pub orchestrator: bool,
     /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
     #[arg(long, overrides_with = "no_mcp")]
     pub mcp: bool,
@@ -122,6 +125,12 @@ pub struct Relaunch {
     /// Give the agent this shell's environment, as after changing a key. What --env set stays
     #[arg(long)]
     pub refresh_env: bool,
+    /// From now on, let its agent control all other sessions
+    #[arg(long, overrides_with = "no_orchestrator")]
+    pub orchestrator: bool,
+    /// Take that back
+    #[arg(long)]
+    pub no_orchestrator: bool,
     #[command(flatten)]
     pub caps: Caps,
 }

@@ -44,6 +44,9 @@ pub struct NewTeam {
     /// What becomes of its permission requests. `ask` puts them in the inbox [default: ask]
     #[arg(long, value_parser = ["ask", "deny", "allow"], ignore_case = true)]
     pub permissions: Option<String>,
+    /// Let its lanes control all other sessions
+    #[arg(long)]
+    pub orchestrator: bool,
     /// Put its lanes to sleep after this long without an ask, or never [default: pool.idle_timeout]
     #[arg(long, value_name = "DURATION")]
     pub idle_timeout: Option<String>,

@@ -50,9 +50,10 @@ pub async fn control(connection: &Connection, many: Many, control: Control) -> O
 
 pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Control) -> Outcome {
     let (env, caps) = (relaunch.refresh_env.then(run::environment), relaunch.caps.into());
-    let change = SessionChange { env, caps, ..SessionChange::default() };
+    let orchestrator = (relaunch.orchestrator || relaunch.no_orchestrator).then_some(relaunch.orchestrator);
+    let change = SessionChange { env, caps, orchestrator, ..SessionChange::default() };
     for_each(connection, relaunch.sessions, |session| applies(control, session), async |client, name| {
-        if change.env.is_some() || change.caps != Caps::default() {
+        if change.env.is_some() || change.caps != Caps::default() || orchestrator.is_some() {
             if change.env.is_some() && control == Control::Resume && client.session(name).await?.pid.is_some() {
                 return Err(Failure::new(format!(
                     "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"

@@ -49,12 +49,17 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
+        orchestrator: run.orchestrator,
         mcp: (run.mcp || run.no_mcp).then_some(run.mcp),
         stop_at: run.stop_at,
         caps: run.caps.into(),
         ..new_session(run.launch)?
     };
     let client = connection.live().await?;
+    // git is about to run with them, before the daemon could refuse.
+    if !new.pinned_env.is_empty() && (run.isolation.worktree.is_some() || run.isolation.issue.is_some()) {
+        connection.require_person("set variables for a session").await?;
+    }
     let preparation = Preparation::of(run.isolation, &mut new, &connection.paths)?;
     if run.dry_run {
         let of_worktree = preparation.map_or(Ok(Vec::new()), |preparation| preparation.plan())?;

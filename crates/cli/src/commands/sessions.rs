@@ -94,6 +94,8 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("auto", (!session.auto).then(|| "off".to_owned())),
         ("priority", (session.priority != 0).then(|| session.priority.to_string())),
         ("until done", session.until_done.then(|| "yes".to_owned())),
+        ("controls", session.orchestrator.then(|| "all other sessions".to_owned())),
+        ("started by", session.started_by.clone()),
         ("stops at", session.stop_at.map(clock)),
         ("settings", (!settings.is_empty()).then(|| settings.join("\n"))),
     ];

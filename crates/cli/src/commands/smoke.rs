@@ -20,6 +20,10 @@ const TO_STAY_UP: Duration = Duration::from_secs(2);
 const MARGIN: Duration = Duration::from_secs(30);
 
 pub async fn smoke(users: &Connection, smoke: Smoke) -> Outcome {
+    // Its daemon knows of no caller, so the launch would be bound by nobody's limits.
+    if !users.may_start || users.client.is_reachable() {
+        users.require_person("run a smoke test").await?;
+    }
     let config = config::load(&users.paths.config)?.config;
     let mut new = run::new_session(smoke.launch)?;
     new.settings

@@ -46,6 +46,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
     ];
     keys.extend(texts.into_iter().filter_map(|(key, text)| Some((key, text?))));
     keys.extend((!new.args.is_empty()).then(|| ("args", Array::from_iter(&new.args))));
+    keys.extend(new.orchestrator.then_some(("orchestrator", true)));
     if let Some(id) = new.continues.as_ref() {
         keys["continue"] = id.as_ref().map_or(value(true), value);
     }

@@ -7,6 +7,7 @@
 mod support;
 
 mod acp_agents;
+mod authority;
 mod branches;
 mod by_hand;
 mod caps;

@@ -1,6 +1,7 @@
 //! The core's rules in virtual time. Each test is named after the behaviour that it holds.
 
 mod answers;
+mod authority;
 mod bench;
 mod caps;
 mod chains;

@@ -39,7 +39,8 @@ impl Night {
         let standings = self.seats.iter().filter(|seat| !seat.is_forgotten);
         let standings = standings.map(|seat| (seat.session.id.clone(), seat.session.standing()));
         let (watching_since, last_up) = (self.clock.wall(), self.last_up);
-        let host = Host { id: None, watching_since, last_up, standings: standings.collect() };
+        let host =
+            Host { id: None, watching_since, last_up, standings: standings.collect(), ..Host::default() };
         let pid = self.new_process().pid;
         self.daemon = Some(Daemon { pid, host, dependents: BTreeSet::new(), is_doomed: false });
         for seat in &mut self.seats {

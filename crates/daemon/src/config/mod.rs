@@ -139,6 +139,9 @@ pub struct Profile {
     /// Put before any arguments on the command line.
     #[serde(default)]
     pub args: Vec<String>,
+    /// Whether its sessions may control all others, as with `run --orchestrator`.
+    #[serde(default)]
+    pub orchestrator: bool,
 }
 
 impl Default for Watch {

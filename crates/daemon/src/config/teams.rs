@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use dogwatch_agents::Driver;
 use dogwatch_api as api;
-use dogwatch_core::{Mode, Policy, check_name};
+use dogwatch_core::{Mode, Policy, Session, check_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,9 @@ pub struct Team {
     /// Who answers its lanes' permission requests.
     #[serde(default)]
     permissions: Permissions,
+    /// Whether its lanes may control all other sessions.
+    #[serde(default)]
+    orchestrator: bool,
     /// In place of the pool's.
     idle_timeout: Option<SpanOrNever>,
     #[serde(default, rename = "continue")]
@@ -201,6 +204,11 @@ impl Config {
             idle_timeout: team.idle_timeout.unwrap_or(self.pool.idle_timeout).into(),
         };
         self.teams.iter().map(view).collect()
+    }
+
+    pub fn is_orchestrator(&self, session: &Session) -> bool {
+        let team = session.lane.as_ref().and_then(|lane| self.teams.get(lane.pair.to.as_str()));
+        session.orders.is_orchestrator || team.is_some_and(|team| team.orchestrator)
     }
 
     /// A lane can outlast its team.

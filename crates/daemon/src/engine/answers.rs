@@ -1,7 +1,7 @@
 //! Passing on a person's answer to a request.
 
 use dogwatch_api::NewAnswer;
-use dogwatch_core::{Action, Answer, Ask, Command, Pick, Refusal, RequestId, SessionId};
+use dogwatch_core::{Action, Actor, Answer, Ask, Command, Pick, Refusal, RequestId, SessionId};
 
 use super::Engine;
 use super::commands::check_text;
@@ -9,7 +9,12 @@ use crate::problem::Problem;
 
 impl Engine {
     /// Returns the request that was answered, and what was sent.
-    pub fn answer(&mut self, name: &str, new: NewAnswer) -> Result<(SessionId, RequestId, String), Problem> {
+    pub fn answer(
+        &mut self,
+        actor: &Actor,
+        name: &str,
+        new: NewAnswer,
+    ) -> Result<(SessionId, RequestId, String), Problem> {
         // Without an id it means the request that views have been showing, never one that came since.
         let session = &self.named(name)?.session;
         let shown = session.run.request.as_ref().map(|request| request.id.clone());
@@ -32,7 +37,7 @@ impl Engine {
             sent = ask.describe(&resolved);
             supervised.encode(&Action::Answer { key: ask.key.clone(), answer: resolved }).map_err(unfit)?;
         }
-        self.command(&id, Command::Answer { request: Some(request.clone()), answer })?;
+        self.command_as(actor, &id, Command::Answer { request: Some(request.clone()), answer })?;
         Ok((id, request, sent))
     }
 }

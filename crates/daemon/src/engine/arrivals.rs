@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use dogwatch_api::{self as api, Delivery, HOSTS_PROTOCOL, Post, USER};
 use dogwatch_core::{
-    Arrival, Command, DEEPEST_CHAIN, Fit, Intake, LetterKind, Message, PostKind, Postmark, Receipt, Relayed,
-    Sender, check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
+    Actor, Arrival, Command, DEEPEST_CHAIN, Fit, Intake, LetterKind, Message, PostKind, Postmark, Receipt,
+    Relayed, Sender, check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
 };
 use jiff::Timestamp;
 
@@ -88,7 +88,7 @@ impl Engine {
             Intake::Answer(receipt) => return Ok(Some(receipt)),
             Intake::Forestall => self.store.turn_away(postmark, None, now).map_err(Problem::not_saved)?,
             // It may have gone out this instant, and then its receipt says so.
-            Intake::Withdraw(id) => _ = self.unsend(id),
+            Intake::Withdraw(id) => _ = self.unsend(&Actor::Dogwatch, id),
             Intake::Take => match self.open_letter(postmark, post, way) {
                 Ok(()) => {}
                 Err(Problem::Unavailable(_) | Problem::Busy(_)) => return Ok(None),
@@ -119,7 +119,7 @@ impl Engine {
         let (sender, postmark) = (caller.sender.clone(), Some(postmark.clone()));
         let mut relayed = Relayed { text, key: None, sender, chain: Vec::new(), postmark };
         if errand == LetterKind::Send {
-            return self.enqueue(&self.id_of(&post.to)?, Command::Relay(relayed)).map(drop);
+            return self.enqueue(&Actor::Dogwatch, &self.id_of(&post.to)?, Command::Relay(relayed)).map(drop);
         }
         let links = post.chain.iter().take(DEEPEST_CHAIN + 1);
         let links = links.map(|link| qualify::plain(&link[..link.floor_char_boundary(LONGEST_ADDRESS)]));
@@ -140,7 +140,7 @@ impl Engine {
         let unlent =
             || format!("{own} has no environment for its lanes; run `dogwatch daemon start` there once");
         let lane = self.ready_lane(&caller, &pair, env.ok_or_else(|| Problem::Conflict(unlent()))?)?;
-        self.enqueue(&lane, Command::Ask { ask: relayed, reply_to: None }).map(drop)
+        self.enqueue(&Actor::Dogwatch, &lane, Command::Ask { ask: relayed, reply_to: None }).map(drop)
     }
 }
 

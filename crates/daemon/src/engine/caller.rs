@@ -1,7 +1,7 @@
 //! Who a request is from, and what that lets it do.
 
 use dogwatch_api::{self as api, Claim, USER};
-use dogwatch_core::{ProcessId, Sender, Session, SessionId};
+use dogwatch_core::{Actor, Agent, Power, ProcessId, Sender, Session, SessionId};
 use dogwatch_os::{Native, Processes};
 
 use super::Engine;
@@ -60,8 +60,43 @@ impl Engine {
     }
 
     /// A caller inside a run acts as that session.
+    pub fn actor(&self, lineage: &Lineage) -> Actor {
+        self.session_around(lineage).map_or(Actor::Person, |session| self.agent_of(session))
+    }
+
     pub fn sender(&self, lineage: &Lineage) -> Sender {
-        self.session_around(lineage).map_or(Sender::Person, |session| Sender::Session(session.name.clone()))
+        self.actor(lineage).sender()
+    }
+
+    /// Returns the caller, if they have that power, over the session of that name if there is one.
+    pub fn authorize(&self, lineage: &Lineage, power: Power, name: Option<&str>) -> Result<Actor, Problem> {
+        let actor = self.actor(lineage);
+        let target = name.filter(|_| actor.is_agent()).map(|name| self.named(name)).transpose()?;
+        actor.may(power, target.map(|target| &target.session))?;
+        Ok(actor)
+    }
+
+    /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
+    pub(super) fn actor_behind(&self, caller: &Caller) -> Actor {
+        match caller.session.as_ref().and_then(|id| self.session(id).ok()) {
+            Some(session) => self.agent_of(session),
+            None if caller.is_person => Actor::Person,
+            None => Actor::Agent(Agent {
+                session: None,
+                name: caller.from.clone(),
+                speaks_for: vec![caller.from.clone()],
+                is_orchestrator: false,
+            }),
+        }
+    }
+
+    fn agent_of(&self, session: &Session) -> Actor {
+        Actor::Agent(Agent {
+            session: Some(session.id.clone()),
+            name: session.name.clone(),
+            speaks_for: self.identities_of(session).into_iter().map(|(from, _)| from).collect(),
+            is_orchestrator: self.config.is_orchestrator(session),
+        })
     }
 
     pub fn caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
@@ -107,31 +142,5 @@ impl Engine {
             }
             None => teams.into_iter().map(|(name, _)| as_team(name)).collect(),
         }
-    }
-
-    pub fn require_person(&self, lineage: &Lineage, to: &str) -> Result<(), Problem> {
-        match self.session_around(lineage) {
-            Some(Session { name, .. }) => Err(Problem::Forbidden(format!(
-                "only a person can {to}, and this call comes from inside the session {name}"
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    /// It would run with a person's own flags and keys, which they have given to nobody.
-    pub fn refuse_use_of_watched(&self, lineage: &Lineage, name: &str) -> Result<(), Problem> {
-        match self.named(name)?.session.is_only_watched() {
-            true => self.require_person(lineage, "take up a found session"),
-            false => Ok(()),
-        }
-    }
-
-    /// An agent that restarts itself is told to carry on, and could do so for ever, outside every budget.
-    pub fn refuse_own_restart(&self, lineage: &Lineage, name: &str) -> Result<(), Problem> {
-        let name = &self.named(name)?.session.name;
-        if self.sender(lineage) == Sender::Session(name.clone()) {
-            return Err(Problem::Forbidden(format!("{name} can't restart itself; a person can")));
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dogwatch_agents::Driver;
 use dogwatch_api as api;
-use dogwatch_core::{Caps, Command, Cost, Fact, Mode, Origin, SessionId, State};
+use dogwatch_core::{Caps, Cost, Fact, Mode, Origin, SessionId, State};
 use dogwatch_os::Native;
 use jiff::Timestamp;
 
@@ -43,7 +43,7 @@ pub fn changed(caps: Caps, change: api::Caps, driver: &dyn Driver, mode: Mode) -
 }
 
 impl Engine {
-    pub fn change_caps(&mut self, id: &SessionId, change: api::Caps) -> Result<(), Problem> {
+    pub(super) fn changed_caps(&self, id: &SessionId, change: api::Caps) -> Result<Caps, Problem> {
         let Supervised { session, driver, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         // Pausing it would hand a person's terminal back to their shell.
         if session.origin != Origin::Started {
@@ -52,17 +52,14 @@ impl Engine {
                 session.name
             )));
         }
-        let caps = changed(session.orders.caps, change, *driver, session.spec.mode)?;
-        self.command(id, Command::Caps(caps))?;
-        self.update_manifest(id);
-        Ok(())
+        changed(session.orders.caps, change, *driver, session.spec.mode)
     }
 }
 
 impl Supervised {
     pub fn next_weighing(&self) -> Option<Timestamp> {
         let (session, run) = (&self.session, &self.session.run);
-        let is_wanted = session.orders.caps.memory.is_some() && !run.is_over() && !run.restraint.is_paused();
+        let is_wanted = session.caps().memory.is_some() && !run.is_over() && !run.restraint.is_paused();
         let is_at_rest =
             matches!(session.status.state, State::Idle | State::Limited) && !run.has_background_work;
         let pause = if is_at_rest { WHILE_AT_REST } else { BETWEEN_WEIGHINGS };
@@ -72,6 +69,7 @@ impl Supervised {
     pub fn weigh_if_due(&mut self, now: Timestamp) -> Option<Fact> {
         self.next_weighing().filter(|&at| at <= now || now < self.run.weighed_at)?;
         self.run.weighed_at = now;
-        self.tree().memory(&Native).ok().map(Fact::Memory)
+        self.run.weight = self.tree().memory(&Native).ok()?;
+        Some(Fact::Memory(self.run.weight))
     }
 }

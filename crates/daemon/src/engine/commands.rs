@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use dogwatch_agents::Setup;
 use dogwatch_api::LONGEST_TEXT;
-use dogwatch_core::{Command, Goal, Input, Message, MessageId, Sender, Session, SessionId, Task, check_name};
+use dogwatch_core::{Actor, Command, Goal, Input, Message, MessageId, Session, SessionId, check_name};
 use jiff::Timestamp;
 
 use super::supervised::Supervised;
 use super::{Engine, Interest};
-use crate::problem::{Problem, word};
+use crate::problem::Problem;
 
 const LONGEST_KEY: usize = 256;
 const LONGEST_NOTE: usize = 4 << 10;
@@ -19,20 +19,40 @@ impl Engine {
         Ok(self.named(name)?.session.id.clone())
     }
 
+    /// One of dogwatch's own. A caller's goes to [`Self::command_as`].
+    pub(super) fn command(&mut self, id: &SessionId, command: Command) -> Result<(), Problem> {
+        self.command_as(&Actor::Dogwatch, id, command)
+    }
+
     /// Decided on the newest evidence, and committed when this returns.
-    pub fn command(&mut self, id: &SessionId, command: Command) -> Result<(), Problem> {
+    pub fn command_as(&mut self, actor: &Actor, id: &SessionId, command: Command) -> Result<(), Problem> {
         self.refresh(id)?;
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         if matches!(command, Command::Resume | Command::Restart) {
             Self::check_not_cleaned_up(&supervised.session)?;
         }
-        self.apply(id, Input::Command(command))
+        self.apply_as(actor, id, vec![command])
+    }
+
+    /// In one step, so a refusal of any leaves all undone.
+    pub(super) fn apply_as(
+        &mut self,
+        actor: &Actor,
+        id: &SessionId,
+        commands: Vec<Command>,
+    ) -> Result<(), Problem> {
+        let commands = commands.into_iter().map(Input::Command);
+        self.apply_all(id, [Input::By(actor.clone())].into_iter().chain(commands).collect())
     }
 
     pub(super) fn apply(&mut self, id: &SessionId, input: Input) -> Result<(), Problem> {
+        self.apply_all(id, vec![input])
+    }
+
+    fn apply_all(&mut self, id: &SessionId, inputs: Vec<Input>) -> Result<(), Problem> {
         let now = self.now();
         let mut supervised = self.sessions.remove(id).ok_or_else(Problem::removed)?;
-        let stepped = self.step(&mut supervised, vec![input], now);
+        let stepped = self.step(&mut supervised, inputs, now);
         self.sessions.insert(id.clone(), supervised);
         self.due.insert(id.clone());
         self.announce_pool();
@@ -44,7 +64,7 @@ impl Engine {
         name: &str,
         text: String,
         key: Option<String>,
-        sender: Sender,
+        actor: &Actor,
     ) -> Result<MessageId, Problem> {
         check_text(&text)?;
         let id = self.id_of(name)?;
@@ -52,7 +72,7 @@ impl Engine {
         if let Some(earlier) = self.sent_before(&id, key.as_deref(), &text)? {
             return Ok(earlier);
         }
-        self.enqueue(&id, Command::Send { text, key, sender })
+        self.enqueue(actor, &id, Command::Send { text, key, sender: actor.sender() })
     }
 
     pub(super) fn sent_before(
@@ -66,45 +86,28 @@ impl Engine {
     }
 
     /// For a command that adds a message.
-    pub(super) fn enqueue(&mut self, id: &SessionId, command: Command) -> Result<MessageId, Problem> {
+    pub(super) fn enqueue(
+        &mut self,
+        actor: &Actor,
+        id: &SessionId,
+        command: Command,
+    ) -> Result<MessageId, Problem> {
         self.refresh(id)?;
         let next = self.session(id)?.next_message_id();
-        self.apply(id, Input::Command(command)).map(|()| next)
+        self.apply_as(actor, id, vec![command]).map(|()| next)
     }
 
     pub fn session(&self, id: &SessionId) -> Result<&Session, Problem> {
         Ok(&self.sessions.get(id).ok_or_else(Problem::removed)?.session)
     }
 
-    pub fn unsend(&mut self, id: MessageId) -> Result<(), Problem> {
+    pub fn unsend(&mut self, actor: &Actor, id: MessageId) -> Result<(), Problem> {
         let (session, message) = self.store.read().message(&id)?.ok_or_else(|| Problem::no_message(&id.0))?;
+        actor.may_withdraw(&message.sender, Some(self.session(&session)?))?;
         if !message.is_open() {
             return Err(Problem::Conflict(format!("message {id} is already {}", message.status)));
         }
-        self.command(&session, Command::Unsend(id))
-    }
-
-    pub fn mark(
-        &mut self,
-        id: &SessionId,
-        task: &str,
-        note: Option<String>,
-        by: Sender,
-    ) -> Result<(), Problem> {
-        let task = word("task status", task, Task::ALL, |task| task.as_str())?;
-        let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
-        note.as_deref().map_or(Ok(()), |note| check_note("note", note))?;
-        self.command(id, Command::Mark { task, note, by })
-    }
-
-    pub fn rename(&mut self, id: &SessionId, name: String) -> Result<(), Problem> {
-        if self.id_of(&name).is_ok_and(|owner| &owner == id) {
-            return Ok(());
-        }
-        let name = self.check_free(name)?;
-        self.command(id, Command::Rename(name))?;
-        self.update_manifest(id);
-        Ok(())
+        self.command_as(actor, &session, Command::Unsend(id))
     }
 
     /// Its copy of these is read only if the database is lost.
@@ -136,6 +139,7 @@ impl Engine {
         self.announcer.forget(&session.id);
         self.tracker.brief(session.id.clone(), None);
         self.set_standing(&session.id, None);
+        self.set_relative(&session.id, None);
         self.pulse.send_modify(|_| {});
         self.announce_pool();
         folder.remove().map_err(|error| {
@@ -145,16 +149,16 @@ impl Engine {
     }
 
     /// Returns the launch settings that a resume will use, and what a holder would have against them.
-    pub fn adopt(&mut self, id: &SessionId) -> Result<(Setup, Option<String>), Problem> {
-        self.command(id, Command::Adopt)?;
+    pub fn adopt(&mut self, actor: &Actor, id: &SessionId) -> Result<(Setup, Option<String>), Problem> {
+        self.command_as(actor, id, Command::Adopt)?;
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         Ok((supervised.setup(), supervised.driver.check(&supervised.setup()).err()))
     }
 
-    pub fn wake_session(&mut self, id: &SessionId) -> Result<(), Problem> {
+    pub fn wake_session(&mut self, actor: &Actor, id: &SessionId) -> Result<(), Problem> {
         let is_asleep =
             self.sessions.get(id).is_some_and(|supervised| supervised.session.goal == Goal::Sleep);
-        if is_asleep { self.command(id, Command::Wake) } else { Ok(()) }
+        if is_asleep { self.command_as(actor, id, Command::Wake) } else { Ok(()) }
     }
 
     /// The folder of the current run, and the detach key.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
 use dogwatch_core::{
-    Caps, Command, ConversationId, Input, Mode, Orders, Sender, Session, SessionId, Spec, Tracking, free_name,
+    Actor, Caps, Command, ConversationId, Input, Mode, Orders, Session, SessionId, Spec, Tracking, free_name,
 };
 use dogwatch_holder::folder::Size;
 use jiff::Timestamp;
@@ -23,14 +23,15 @@ const LARGEST_SETUP: usize = 1 << 20;
 pub(super) type Draft = (Session, &'static dyn Driver, Manifest);
 
 impl Engine {
-    pub fn create(&mut self, new: NewSession, sender: Sender) -> Result<SessionId, Problem> {
+    pub fn create(&mut self, new: NewSession, actor: &Actor) -> Result<SessionId, Problem> {
         let message = new.message.clone();
-        let draft = self.draft(new)?;
-        self.begin(draft, first_message(message, sender))
+        let draft = self.draft(new, actor)?;
+        self.begin(actor, draft, first_message(message, actor))
     }
 
     pub(super) fn begin(
         &mut self,
+        actor: &Actor,
         (session, driver, manifest): Draft,
         first: Option<Command>,
     ) -> Result<SessionId, Problem> {
@@ -38,8 +39,12 @@ impl Engine {
         let (id, folder) = (session.id.clone(), SessionFolder::of(&self.paths, &session.id));
         let written = folder.write_manifest(&manifest).map_err(Problem::not_saved);
         let mut supervised = Supervised::new(session, driver, &self.config, folder, Some(manifest));
-        let held = self.paths.auto_off().exists().then_some(Input::Command(Command::Auto(false)));
-        let (inputs, now) = ([Input::Created].into_iter().chain(held).chain(first).collect(), self.now());
+        let held =
+            [Input::By(Actor::Dogwatch), Input::Command(Command::Auto(false)), Input::By(actor.clone())];
+        let held = self.paths.auto_off().exists().then_some(held).into_iter().flatten();
+        let inputs =
+            [Input::By(actor.clone()), Input::Created].into_iter().chain(held).chain(first).collect();
+        let now = self.now();
         if let Err(problem) = written.and_then(|()| self.step(&mut supervised, inputs, now)) {
             let _ = supervised.folder.remove();
             return Err(problem);
@@ -49,9 +54,9 @@ impl Engine {
         Ok(id)
     }
 
-    pub fn plan_launch(&mut self, new: NewSession) -> Result<LaunchPlan, Problem> {
+    pub fn plan_launch(&mut self, new: NewSession, actor: &Actor) -> Result<LaunchPlan, Problem> {
         let env_dropped = new.env.keys().filter(|name| launch::is_dropped(name)).cloned().collect();
-        let (session, driver, manifest) = self.draft(new)?;
+        let (session, driver, manifest) = self.draft(new, actor)?;
         let folder = SessionFolder::of(&self.paths, &session.id).run(session.run.number);
         let (launch, plan) = launch::plan(
             &session,
@@ -74,12 +79,20 @@ impl Engine {
         })
     }
 
-    fn draft(&mut self, mut new: NewSession) -> Result<Draft, Problem> {
+    fn draft(&mut self, mut new: NewSession, actor: &Actor) -> Result<Draft, Problem> {
         // A profile may have been saved a moment ago.
         self.reload_config();
         let (driver, mut args) = self.agent_or_profile(&new.agent)?;
+        match self.config.profiles.get(&new.agent) {
+            Some(profile) => new.orchestrator |= profile.orchestrator,
+            None if new.args.is_empty() => args = self.usual_args(actor, driver),
+            None => {}
+        }
         args.append(&mut new.args);
-        self.draft_with(driver, NewSession { args, ..new })
+        new.args = args;
+        self.confine(actor, driver, &mut new)?;
+        let mut draft = self.draft_with(driver, new)?;
+        self.bind(actor, &mut draft, None).map(|()| draft)
     }
 
     pub(super) fn draft_with(
@@ -137,7 +150,9 @@ impl Engine {
             .map_or(Size::USUAL, |(cols, rows)| Size { cols, rows });
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let mut session = Session::new(id, name.clone(), spec, now);
-        session.orders = Orders { priority, until_done, stop_at, caps, mcp, settings };
+        let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
+        session.orders =
+            Orders { priority, until_done, stop_at, caps, mcp, settings, is_orchestrator, ancestors };
         (session.account, session.tracking) = (driver.account(&setup), Tracking::in_worktree(worktree));
         let manifest = Manifest {
             format: records::FORMAT,
@@ -155,9 +170,13 @@ impl Engine {
         Ok((session, driver, manifest))
     }
 
-    /// For the session's later runs. Refused where they could not go on with the conversation.
-    pub fn replace_env(&mut self, id: &SessionId, mut env: BTreeMap<String, String>) -> Result<(), Problem> {
-        let supervised = self.sessions.get_mut(id).ok_or_else(Problem::removed)?;
+    /// The settings for the session's later runs. Refused where those could not go on with the conversation.
+    pub(super) fn with_env(
+        &self,
+        id: &SessionId,
+        mut env: BTreeMap<String, String>,
+    ) -> Result<Manifest, Problem> {
+        let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         let (session, driver) = (&supervised.session, supervised.driver);
         let mut manifest =
             supervised.manifest.clone().ok_or_else(|| invalid("its launch settings are gone"))?;
@@ -175,10 +194,7 @@ impl Engine {
                 session.name
             )));
         }
-        supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
-        let account = driver.account(&manifest.setup);
-        (supervised.manifest, supervised.brief) = (Some(manifest), None);
-        self.command(id, Command::Account(account))
+        Ok(manifest)
     }
 
     fn agent_or_profile(&self, name: &str) -> Result<(&'static dyn Driver, Vec<String>), Problem> {
@@ -232,8 +248,8 @@ impl Engine {
     }
 }
 
-pub(super) fn first_message(text: Option<String>, sender: Sender) -> Option<Command> {
-    text.map(|text| Command::Send { text, key: None, sender })
+pub(super) fn first_message(text: Option<String>, actor: &Actor) -> Option<Command> {
+    text.map(|text| Command::Send { text, key: None, sender: actor.sender() })
 }
 
 pub(super) fn check_size(setup: &Setup) -> Result<(), Problem> {

@@ -1,7 +1,7 @@
 //! A new session whose conversation begins as a copy of another's.
 
 use dogwatch_api::{NewFork, NewSession};
-use dogwatch_core::{Mode, Sender, SessionId, free_name};
+use dogwatch_core::{Actor, Agent, Mode, Power, SessionId, free_name};
 
 use super::Engine;
 use super::create::first_message;
@@ -10,9 +10,11 @@ use crate::problem::Problem;
 
 impl Engine {
     /// It has the other's directory, settings and caps, and none of its usage, queue or task.
-    pub fn fork(&mut self, name: &str, fork: NewFork, sender: Sender) -> Result<SessionId, Problem> {
+    /// An agent's copy is bound by the agent's limits and the other's, in place of caps of its own.
+    pub fn fork(&mut self, name: &str, fork: NewFork, actor: &Actor) -> Result<SessionId, Problem> {
         self.refresh(&self.id_of(name)?)?;
         let Supervised { session, driver, manifest, .. } = self.named(name)?;
+        actor.may(Power::Fork, Some(session))?;
         let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
         if !driver.abilities(session.spec.mode).forks {
             return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
@@ -24,7 +26,7 @@ impl Engine {
         let copied = own.or_else(|| session.forks.clone()).filter(has_history);
         let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
         let default_name = || free_name(&session.fork_name(), |name| self.is_taken(name));
-        let new = NewSession {
+        let mut new = NewSession {
             agent: driver.name().to_owned(),
             name: Some(fork.name.unwrap_or_else(default_name)),
             cwd: setup.cwd.clone(),
@@ -42,9 +44,18 @@ impl Engine {
             settings: session.orders.settings.clone(),
             ..NewSession::default()
         };
-        let caps = session.orders.caps;
-        let (mut session, driver, mut manifest) = self.draft_with(*driver, new)?;
-        (session.forks, session.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
-        self.begin((session, driver, manifest), first_message(fork.message, sender))
+        let mut caps = session.orders.caps;
+        if let Actor::Agent(agent @ Agent { session: Some(own), .. }) = actor {
+            (caps, new.settings) = Default::default();
+            if *own != session.id && !agent.owns(session) {
+                new.pinned_env.clear();
+                self.confine(actor, *driver, &mut new)?;
+            }
+        }
+        let mut draft = self.draft_with(*driver, new)?;
+        let (copy, _, manifest) = &mut draft;
+        (copy.forks, copy.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
+        self.bind(actor, &mut draft, Some(session))?;
+        self.begin(actor, draft, first_message(fork.message, actor))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Command, Host, SessionId, Standing};
+use dogwatch_core::{Actor, Command, Host, SessionId, Standing};
 use dogwatch_os::files;
 use jiff::Timestamp;
 
@@ -94,7 +94,7 @@ impl Engine {
     }
 
     /// For every session, and for those that are started later.
-    pub fn set_auto(&mut self, on: bool) -> Result<(), Problem> {
+    pub fn set_auto(&mut self, actor: &Actor, on: bool) -> Result<(), Problem> {
         let marker = self.paths.auto_off();
         let marked = match on {
             true if marker.exists() => std::fs::remove_file(marker),
@@ -103,6 +103,6 @@ impl Engine {
         };
         marked.map_err(Problem::not_saved)?;
         let ids: Vec<SessionId> = self.sessions.keys().cloned().collect();
-        ids.iter().try_for_each(|id| self.command(id, Command::Auto(on)))
+        ids.iter().try_for_each(|id| self.command_as(actor, id, Command::Auto(on)))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dogwatch_agents::Setup;
 use dogwatch_api::{LaneOrder, NewFork, NewSession};
-use dogwatch_core::{Command, Goal, Lane, Pair, Session, SessionId, State, as_typed};
+use dogwatch_core::{Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
 
 use super::caller::Caller;
 use super::create::check_size;
@@ -57,7 +57,7 @@ impl Engine {
         match self.session(&id)? {
             session if !session.is_left_down() => {}
             session if !caller.is_person => return Err(left_down(session)),
-            _ => self.command(&id, Command::Resume)?,
+            _ => self.command_as(&self.actor_behind(caller), &id, Command::Resume)?,
         }
         Ok(id)
     }
@@ -90,7 +90,8 @@ impl Engine {
             Opening::AsConfigured => self.conversation_to_take_over(pair, &manifest.setup)?,
             Opening::Fresh => Ok(None),
         };
-        let id = self.begin((session, driver, manifest), Some(Command::TakeOver(found.clone())))?;
+        let actor = self.actor_behind(caller);
+        let id = self.begin(&actor, (session, driver, manifest), Some(Command::TakeOver(found.clone())))?;
         found.map_err(Problem::Conflict)?;
         self.note_takeover(&pair.to);
         Ok(id)
@@ -128,14 +129,14 @@ impl Engine {
         order: LaneOrder,
     ) -> Result<SessionId, Problem> {
         let caller = self.caller(lineage, &order.claim)?;
-        let pair = self.pair(&caller, team)?;
+        let (pair, actor) = (self.pair(&caller, team)?, self.actor_behind(&caller));
         if let Some(id) =
             self.lane(&pair).filter(|it| it.status.state == State::Failed).map(|it| it.id.clone())
         {
-            self.command(&id, Command::Sleep)?;
+            self.command_as(&actor, &id, Command::Sleep)?;
         }
         let id = self.ready_lane(&caller, &pair, order.env)?;
-        self.command(&id, Command::Wake).map(|()| id)
+        self.command_as(&actor, &id, Command::Wake).map(|()| id)
     }
 
     /// The caller's own lane to the team, if it has one.
@@ -149,13 +150,15 @@ impl Engine {
         Ok(self.lane(&self.pair(&caller, team)?).cloned())
     }
 
-    /// What a person has stopped stays as it is.
-    pub fn cut_lane(&mut self, lineage: &Lineage, id: &SessionId, order: &LaneOrder) -> Result<(), Problem> {
-        let is_person = self.caller(lineage, &order.claim)?.is_person;
-        match self.session(id)? {
-            session if matches!(session.goal, Goal::Rest(_)) && !is_person => Err(left_down(session)),
-            _ => self.command(id, Command::Cut),
-        }
+    pub fn command_lane(
+        &mut self,
+        lineage: &Lineage,
+        id: &SessionId,
+        order: &LaneOrder,
+        command: Command,
+    ) -> Result<(), Problem> {
+        let caller = self.caller(lineage, &order.claim)?;
+        self.command_as(&self.actor_behind(&caller), id, command)
     }
 
     /// In place of one that has been removed.
@@ -171,19 +174,20 @@ impl Engine {
             Some(session) => session.id.clone(),
             None => self.open_lane(&caller, &pair, order.env, Opening::Fresh)?,
         };
-        self.command(&id, Command::Wake).map(|()| id)
+        self.command_as(&self.actor_behind(&caller), &id, Command::Wake).map(|()| id)
     }
 
     /// It has one name, so an agent can't fill the host with copies.
     pub fn fork_lane(&mut self, lineage: &Lineage, lane: &Session) -> Result<SessionId, Problem> {
         let name = dogwatch_core::free_name(&lane.fork_name(), |_| false);
-        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, self.sender(lineage))
+        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, &self.actor(lineage))
     }
 }
 
 fn left_down(session: &Session) -> Problem {
     let state = if matches!(session.goal, Goal::Rest(_)) { State::Stopped } else { session.status.state };
     let (name, detail) = (&session.name, session.detail().map(|it| format!(" ({it})")).unwrap_or_default());
-    let way_out = if state == State::Failed { "team_wake tries again, as does" } else { "a person can run" };
+    let can_retry = state == State::Failed && session.status.reason != Some(Reason::RetryCap);
+    let way_out = if can_retry { "team_wake tries again, as does" } else { "a person can run" };
     Problem::Conflict(format!("{name} is {state}{detail}; {way_out} `dogwatch resume {}`", as_typed(name)))
 }

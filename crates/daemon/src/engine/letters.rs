@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use dogwatch_api::{self as api, HOSTS_PROTOCOL, NewAsk, NewMessage, Post};
 use dogwatch_core::{
-    Letter, LetterKind, MOST_OPEN_LETTERS, Message, MessageId, MessageStatus, PostKind, Posting, Receipt,
-    Relayed, SessionId, check_chain, leaving, split_address,
+    Actor, Letter, LetterKind, MOST_OPEN_LETTERS, Message, MessageId, MessageStatus, PostKind, Posting,
+    Receipt, Relayed, SessionId, check_chain, leaving, split_address,
 };
 use jiff::Timestamp;
 
@@ -121,7 +121,8 @@ impl Engine {
         Ok((letter, will_be_delivered))
     }
 
-    pub fn unsend_letter(&mut self, id: &MessageId) -> Result<(), Problem> {
+    pub fn unsend_letter(&mut self, actor: &Actor, id: &MessageId) -> Result<(), Problem> {
+        actor.may_withdraw(&self.letter(id)?.message.sender, None)?;
         let address = self.letter(id)?.address();
         let unsent = self.change_letter(id, |letter| letter.unsend(Timestamp::now()))?;
         unsent.map_err(|refusal| Problem::Conflict(format!("{address} {refusal}")))

@@ -98,6 +98,7 @@ impl Engine {
             supervised.want_probe();
         }
         self.host.standings.insert(id.clone(), supervised.session.standing());
+        self.set_relative(&id, supervised.session.as_relative());
         self.sessions.insert(id.clone(), supervised);
         self.due.insert(id);
     }

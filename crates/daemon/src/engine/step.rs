@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Decision, Fact, Input, Observation, Session, SessionId, decide};
+use dogwatch_core::{Decision, Fact, Input, Observation, Refusal, Session, SessionId, decide};
 use jiff::Timestamp;
 
 use super::reading::Reading;
@@ -26,6 +26,7 @@ impl Engine {
             Ok(()) => {
                 let mut inputs = supervised.gather(pending.clone(), now);
                 inputs.retain(|input| !self.is_counted_by_another(&supervised.session, input));
+                self.weigh_descendants(id, &mut inputs);
                 self.step(&mut supervised, inputs, now)
             }
             Err(error) => Err(error.into()),
@@ -61,6 +62,9 @@ impl Engine {
     ) -> Result<(), Problem> {
         let decision =
             decide(&supervised.session, inputs, &supervised.policy, &self.host, now).map_err(|refusal| {
+                if let Refusal::Denied(denial) = refusal {
+                    return denial.into();
+                }
                 let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
                 problem(format!("{} {refusal}", supervised.session.name))
             })?;
@@ -84,6 +88,7 @@ impl Engine {
             self.dependents.remove(id)
         };
         self.set_standing(id, Some(supervised.session.standing()));
+        self.set_relative(id, supervised.session.as_relative());
         for effect in decision.effects {
             self.perform(supervised, effect);
         }

@@ -56,6 +56,8 @@ pub struct RunState {
     pub waited_for_exit: bool,
     pub inspect_wanted: bool,
     pub weighed_at: Timestamp,
+    /// The bytes that its own processes held then.
+    pub weight: u64,
     pub outlook: Outlook,
     pub look_wanted: bool,
     /// Held during a write to its pane.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
-use dogwatch_core::{Command, Goal, MessageId, Pane, Phase, Session, SessionId};
+use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::{Api, ClientPid, Reply, Shared, reads, views};
 use crate::engine::secrets;
@@ -40,36 +40,34 @@ pub fn has_landed(session: &Session) -> bool {
 
 pub async fn create(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Json(new): Json<api::NewSession>,
 ) -> Reply<api::Session> {
-    let lineage = pid.lineage();
-    let id = api.engine()?.call(move |engine| engine.create(new, engine.sender(&lineage))).await?;
+    let id = api.engine()?.call(move |engine| engine.create(new, &actor)).await?;
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
 }
 
 pub async fn fork(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
-    let lineage = pid.lineage();
-    let forked = api.engine()?.call(move |engine| {
-        engine.refuse_use_of_watched(&lineage, &name)?;
-        engine.fork(&name, fork, engine.sender(&lineage))
-    });
-    let id = forked.await?;
+    let id = api.engine()?.call(move |engine| engine.fork(&name, fork, &actor)).await?;
     Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
 }
 
-pub async fn plan_launch(State(api): Shared, Json(new): Json<api::NewSession>) -> Reply<api::LaunchPlan> {
-    api.engine()?.call(move |engine| engine.plan_launch(new)).await.map(Json)
+pub async fn plan_launch(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Json(new): Json<api::NewSession>,
+) -> Reply<api::LaunchPlan> {
+    api.engine()?.call(move |engine| engine.plan_launch(new, &actor)).await.map(Json)
 }
 
 pub async fn control(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
     let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
@@ -84,17 +82,9 @@ pub async fn control(
             (Command::Sleep, PATIENCE, |session| session.is_settled() || session.goal != Goal::Sleep)
         }
     };
-    let lineage = pid.lineage();
     let commanded = api.engine()?.call(move |engine| {
-        if control == Control::Restart {
-            engine.refuse_own_restart(&lineage, &name)?;
-        }
-        engine.refuse_use_of_watched(&lineage, &name)?;
-        if control == Control::Release {
-            engine.require_person(&lineage, "release a session")?;
-        }
         let id = engine.id_of(&name)?;
-        engine.command(&id, command).map(|()| id)
+        engine.command_as(&actor, &id, command).map(|()| id)
     });
     let id = commanded.await?;
     Ok(Json(api.view(&api.settled(&id, patience, done).await?)))
@@ -102,14 +92,12 @@ pub async fn control(
 
 pub async fn adopt(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
 ) -> Reply<api::Adoption> {
-    let lineage = pid.lineage();
     let adopted = api.engine()?.call(move |engine| {
-        engine.require_person(&lineage, "adopt a session")?;
         let id = engine.id_of(&name)?;
-        Ok((engine.adopt(&id)?, id))
+        Ok((engine.adopt(&actor, &id)?, id))
     });
     let ((setup, caveat), id) = adopted.await?;
     let args = setup.args.iter().map(|arg| secrets::scrubbed(arg, &setup)).collect();
@@ -123,63 +111,42 @@ pub async fn adopt(
 
 pub async fn change(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
     Json(change): Json<api::SessionChange>,
 ) -> Reply<api::Session> {
-    let lineage = pid.lineage();
     let changed = api.engine()?.call(move |engine| {
         let id = engine.id_of(&name)?;
-        if let Some(on) = change.auto {
-            engine.require_person(&lineage, "change settings")?;
-            engine.command(&id, Command::Auto(on))?;
-        }
-        if let Some(env) = change.env {
-            engine.require_person(&lineage, "change settings")?;
-            engine.replace_env(&id, env)?;
-        }
-        if change.caps != api::Caps::default() {
-            engine.require_person(&lineage, "change settings")?;
-            engine.change_caps(&id, change.caps)?;
-        }
-        if let Some(task) = change.task {
-            engine.mark(&id, &task, change.note, engine.sender(&lineage))?;
-        }
-        change.name.map_or(Ok(()), |name| engine.rename(&id, name)).map(|()| id)
+        engine.change(&actor, &id, change).map(|()| id)
     });
     api.current(&changed.await?)
 }
 
 pub async fn set_auto(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Json(auto): Json<api::Auto>,
 ) -> Reply<api::Auto> {
-    let lineage = pid.lineage();
-    let set = api.engine()?.call(move |engine| {
-        engine.require_person(&lineage, "change settings")?;
-        engine.set_auto(auto.on)
-    });
-    set.await.map(|()| Json(auto))
+    api.engine()?.call(move |engine| engine.set_auto(&actor, auto.on)).await.map(|()| Json(auto))
 }
 
 pub async fn send(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
     Json(new): Json<api::NewMessage>,
 ) -> Reply<api::Message> {
-    let lineage = pid.lineage();
-    let id = api
-        .engine()?
-        .call(move |engine| engine.send(&name, new.text, new.key, engine.sender(&lineage)))
-        .await?;
+    let id = api.engine()?.call(move |engine| engine.send(&name, new.text, new.key, &actor)).await?;
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
 
-pub async fn unsend(State(api): Shared, Path(id): Path<String>) -> Reply<api::Message> {
+pub async fn unsend(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(id): Path<String>,
+) -> Reply<api::Message> {
     let (id, withdrawn) = (MessageId(id.clone()), MessageId(id));
-    api.engine()?.call(move |engine| engine.unsend(withdrawn)).await?;
+    api.engine()?.call(move |engine| engine.unsend(&actor, withdrawn)).await?;
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
 
@@ -192,30 +159,18 @@ pub async fn notify(
     Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&lineage, new)).await?)))
 }
 
-pub async fn dismiss(
-    State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
-    Path(id): Path<String>,
-) -> Reply<api::InboxItem> {
-    let lineage = pid.lineage();
-    let dismissed = api.engine()?.call(move |engine| {
-        engine.require_person(&lineage, "dismiss a notification")?;
-        engine.dismiss(&id)
-    });
+pub async fn dismiss(State(api): Shared, Path(id): Path<String>) -> Reply<api::InboxItem> {
+    let dismissed = api.engine()?.call(move |engine| engine.dismiss(&id));
     Ok(Json(inbox::notification(dismissed.await?)))
 }
 
 pub async fn answer(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
     Json(new): Json<api::NewAnswer>,
 ) -> Reply<api::Answered> {
-    let lineage = pid.lineage();
-    let answered = api.engine()?.call(move |engine| {
-        engine.require_person(&lineage, "answer a request")?;
-        engine.answer(&name, new)
-    });
+    let answered = api.engine()?.call(move |engine| engine.answer(&actor, &name, new));
     let (id, request, sent) = answered.await?;
     let has_moved_on = |session: &Session| match &session.run.request {
         Some(shown) => shown.id != request,
@@ -231,17 +186,15 @@ pub async fn answer(
     }
 }
 
-/// Keys can answer a dialog, so this too is only for a person.
 pub async fn attach(
     State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
 ) -> Reply<api::Attachment> {
-    let (engine, lineage) = (api.engine()?, pid.lineage());
+    let engine = api.engine()?;
     let woken = engine.call(move |engine| {
-        engine.require_person(&lineage, "attach")?;
         let id = engine.id_of(&name)?;
-        engine.wake_session(&id).map(|()| id)
+        engine.wake_session(&actor, &id).map(|()| id)
     });
     let id = woken.await?;
     let stored = api.settled(&id, PATIENCE, |session| has_landed(session) || session.run.was_found()).await?;
@@ -254,9 +207,7 @@ pub async fn attach(
     Ok(Json(api::Attachment { session, folder, detach_key, pane }))
 }
 
-pub async fn stop_daemon(State(api): Shared, Extension(pid): Extension<ClientPid>) -> Reply<api::Daemon> {
-    let lineage = pid.lineage();
-    api.engine()?.call(move |engine| engine.require_person(&lineage, "stop the daemon")).await?;
+pub async fn stop_daemon(State(api): Shared) -> Reply<api::Daemon> {
     let last_words = reads::daemon(State(api.clone())).await;
     api.stop.notify_one();
     last_words

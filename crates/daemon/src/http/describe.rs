@@ -9,15 +9,16 @@ use axum::http::{HeaderMap, Method, header};
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json, Router, middleware};
 use dogwatch_api as api;
+use dogwatch_core::Power;
 use futures_util::{Stream, StreamExt};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Api;
+use super::{Api, authority};
 use crate::problem::Problem;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -48,7 +49,24 @@ impl Routes {
         Self { router: Router::new(), document }
     }
 
-    pub fn add<H, T, Parts>(mut self, method: Method, path: &str, summary: &str, handler: H) -> Self
+    /// A route that names no power is a read if it is a GET, and is otherwise closed to agents.
+    pub fn add<H, T, Parts>(self, method: Method, path: &str, summary: &str, handler: H) -> Self
+    where
+        H: Handler<T, Arc<Api>> + Described<Parts>,
+        T: 'static,
+    {
+        let power = if method == Method::GET { Power::Read } else { Power::Administer };
+        self.act(power, method, path, summary, handler)
+    }
+
+    pub fn act<H, T, Parts>(
+        mut self,
+        power: Power,
+        method: Method,
+        path: &str,
+        summary: &str,
+        handler: H,
+    ) -> Self
     where
         H: Handler<T, Arc<Api>> + Described<Parts>,
         T: 'static,
@@ -60,7 +78,12 @@ impl Routes {
             paths[path][method.as_str().to_lowercase()] = operation.fields;
         }
         if let Ok(method) = MethodFilter::try_from(method) {
-            self.router = self.router.route(path, on(method, handler));
+            // Anybody may read, and reads are served without a daemon too.
+            let route = match (power, on(method, handler)) {
+                (Power::Read, route) => route,
+                (_, route) => route.route_layer(middleware::from_fn_with_state(power, authority::gate)),
+            };
+            self.router = self.router.route(path, route);
         }
         self
     }

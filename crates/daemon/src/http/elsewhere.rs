@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
-use dogwatch_core::MessageId;
+use dogwatch_core::{MessageId, Power};
 use http_body_util::Full;
 use hyper::{Method, Request, header};
 use serde::de::DeserializeOwned;
@@ -37,7 +37,7 @@ pub async fn answer(
     {
         return match (&method, rest) {
             (&Method::GET, []) => json(letters::read(api, &id, query(&address)?).await),
-            (&Method::DELETE, []) => json(letters::unsend(api, id).await),
+            (&Method::DELETE, []) => json(letters::unsend(api, pid, id).await),
             (&Method::POST, ["collect"]) => json(letters::collect(api, pid, id, parsed(&body)?).await),
             _ => Err(Problem::NotFound("the API has no such route or method".to_owned())),
         };
@@ -45,7 +45,7 @@ pub async fn answer(
     let via = api.await_host(&host).await?;
     let refusal = match method {
         Method::GET => None,
-        _ => api.require_person(pid, "do more on another host than send and ask").await.err(),
+        _ => api.authorize(pid, Power::ActOnOtherHosts, None).await.err(),
     };
     let is_behind_letters = |name: &str| {
         let (key, name) = (parsed::<NewMessage>(&body)?.key, address.in_full(name));

@@ -9,7 +9,7 @@ use dogwatch_api as api;
 use dogwatch_core::{Attention, Posting, first_degraded};
 
 use super::board::Board;
-use super::{Api, ClientPid, Reply, Shared};
+use super::{Api, Reply, Shared};
 use crate::hosts::{Peer, Roster, Scope, Via};
 use crate::problem::Problem;
 
@@ -26,12 +26,7 @@ pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Rep
     Ok(Json(hosts))
 }
 
-pub async fn reach(
-    State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
-    Path(name): Path<String>,
-) -> Reply<api::Host> {
-    api.require_person(pid, "reach another host").await?;
+pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::Host> {
     if api.roster().is_own(&name) {
         return Ok(Json(api.hosts(&*api.board()?, &Scope::Local).swap_remove(0)));
     }
@@ -55,12 +50,7 @@ pub async fn reach(
     api.roster().peer(&name, |peer| Json(peer.view()))
 }
 
-pub async fn forget(
-    State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
-    Path(name): Path<String>,
-) -> Reply<api::Host> {
-    api.require_person(pid, "remove a host").await?;
+pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::Host> {
     if api.roster().is_own(&name) {
         return Err(Problem::Invalid(format!("{name} is this host")));
     }
@@ -81,12 +71,7 @@ pub async fn forget(
     given_up.await.map(|()| Json(view))
 }
 
-pub async fn post(
-    State(api): Shared,
-    Extension(pid): Extension<ClientPid>,
-    Json(delivery): Json<api::Delivery>,
-) -> Reply<Option<api::Receipt>> {
-    api.require_person(pid, "speak for another host").await?;
+pub async fn post(State(api): Shared, Json(delivery): Json<api::Delivery>) -> Reply<Option<api::Receipt>> {
     api.engine()?.call(move |engine| engine.take_delivery(delivery)).await.map(Json)
 }
 
@@ -158,10 +143,5 @@ impl Api {
             let _ = tokio::time::timeout(patience, self.until(has_ended)).await;
         }
         state()?.0.ok_or(self.roster().peer(name, Problem::unreachable)?)
-    }
-
-    pub(super) async fn require_person(&self, pid: ClientPid, to: &'static str) -> Result<(), Problem> {
-        let lineage = pid.lineage();
-        self.engine()?.call(move |engine| engine.require_person(&lineage, to)).await
     }
 }

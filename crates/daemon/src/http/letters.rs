@@ -57,9 +57,9 @@ pub async fn read(api: &Api, id: &MessageId, query: api::MessageQuery) -> Result
     Ok(view(&api.letter_once(id, |letter| !query.wait || !letter.message.is_on_its_way()).await?))
 }
 
-pub async fn unsend(api: &Api, id: MessageId) -> Result<api::Message, Problem> {
-    let unsent = id.clone();
-    api.engine()?.call(move |engine| engine.unsend_letter(&unsent)).await?;
+pub async fn unsend(api: &Api, pid: ClientPid, id: MessageId) -> Result<api::Message, Problem> {
+    let (unsent, lineage) = (id.clone(), pid.lineage());
+    api.engine()?.call(move |engine| engine.unsend_letter(&engine.actor(&lineage), &unsent)).await?;
     let letter = api.soon(&id, |letter| !letter.is_recalled).await?;
     match letter.message.status {
         MessageStatus::Sent | MessageStatus::Received | MessageStatus::Answered => {

@@ -3,6 +3,7 @@
 mod acts;
 mod address;
 mod apart;
+mod authority;
 mod board;
 mod describe;
 mod digest;
@@ -223,6 +224,7 @@ async fn dispatch(
                 .into_response());
         }
     };
+    request.extensions.insert(api);
     request.extensions.insert(pid);
     request.extensions.insert(scope);
     router.call(Request::from_parts(request, body)).await

@@ -1,8 +1,9 @@
-//! Every route.
+//! Every route, with the power that its caller needs. The core judges each command behind it as well.
 
 use axum::Json;
 use axum::http::Method;
 use dogwatch_api::PREFIX;
+use dogwatch_core::Power;
 use serde_json::Value;
 
 use super::describe::Routes;
@@ -15,29 +16,29 @@ pub fn all(routes: Routes) -> Routes {
     let v1 = |path: &str| format!("{PREFIX}{path}");
     routes
         .add(Method::GET, &v1("/sessions"), "The sessions, those that need a person first", reads::sessions)
-        .add(Method::POST, &v1("/sessions"), "Start a session", acts::create)
-        .add(Method::POST, &v1("/launch-plans"), "What would be launched", acts::plan_launch)
+        .act(Power::Start, Method::POST, &v1("/sessions"), "Start a session", acts::create)
+        .act(Power::Start, Method::POST, &v1("/launch-plans"), "What would be launched", acts::plan_launch)
         .add(Method::GET, &v1("/sessions/{name}"), "One session, by name or id", reads::session)
-        .add(Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", acts::change)
-        .add(Method::DELETE, &v1("/sessions/{name}"), "Forget a session that is not running", removal::remove)
-        .add(Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::foresee)
-        .add(Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", acts::control)
-        .add(Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", acts::adopt)
-        .add(Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", acts::answer)
-        .add(Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
-        .add(Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)
+        .act(Power::Mark, Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", acts::change)
+        .act(Power::Remove, Method::DELETE, &v1("/sessions/{name}"), "Forget a session that is not running", removal::remove)
+        .act(Power::Read, Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::foresee)
+        .act(Power::Control, Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", acts::control)
+        .act(Power::Adopt, Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", acts::adopt)
+        .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", acts::answer)
+        .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
+        .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)
         .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)
-        .add(Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", acts::send)
+        .act(Power::Send, Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", acts::send)
         .add(Method::GET, &v1("/sessions/{name}/wait"), "Wait for a state", reads::wait)
         .add(Method::GET, &v1("/sessions/{name}/why"), "The evidence, and what happens next", reads::why)
         .add(Method::GET, &v1("/messages/{id}"), "One message", reads::message)
-        .add(Method::DELETE, &v1("/messages/{id}"), "Withdraw or dismiss a message", acts::unsend)
-        .add(Method::POST, &v1("/messages/{id}/collect"), "Take up an earlier ask", teams::collect)
+        .act(Power::Send, Method::DELETE, &v1("/messages/{id}"), "Withdraw or dismiss a message", acts::unsend)
+        .act(Power::Ask, Method::POST, &v1("/messages/{id}/collect"), "Take up an earlier ask", teams::collect)
         .add(Method::GET, &v1("/inbox"), "All that waits for a person", reads::inbox)
-        .add(Method::POST, &v1("/notifications"), "Leave a note for a person", acts::notify)
-        .add(Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", acts::dismiss)
+        .act(Power::Notify, Method::POST, &v1("/notifications"), "Leave a note for a person", acts::notify)
+        .act(Power::Dismiss, Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", acts::dismiss)
         .add(Method::GET, &v1("/events"), "A page of the event log", reads::events)
         .add(Method::GET, &v1("/stream"), "Sessions, inbox and events as they change", stream::updates)
         .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
@@ -46,8 +47,8 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/limits"), "The accounts and their headroom", outlook::limits)
         .add(Method::GET, &v1("/plan"), "What recovery would do now", outlook::plan)
         .add(Method::GET, &v1("/teams"), "The teams", teams::list)
-        .add(Method::POST, &v1("/teams/{team}/ask"), "Ask a team", teams::ask)
-        .add(Method::POST, &v1("/teams/{team}/{control}"), "Act on the caller's lane to a team", teams::control)
+        .act(Power::Ask, Method::POST, &v1("/teams/{team}/ask"), "Ask a team", teams::ask)
+        .act(Power::Ask, Method::POST, &v1("/teams/{team}/{control}"), "Act on the caller's lane to a team", teams::control)
         .add(Method::GET, &v1("/caller"), "Whom the daemon takes the caller for", teams::caller)
         .add(Method::GET, &v1("/pool"), "The lanes", pool::once)
         .add(Method::GET, &v1("/pool/health"), "The lanes as they change", pool::health)
@@ -55,7 +56,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::POST, &v1("/hosts/{name}/reach"), "Try an SSH host now, and start its daemon", hosts::reach)
         .add(Method::DELETE, &v1("/hosts/{name}"), "Give up the messages to a host, and forget one of the fleet", hosts::forget)
         .add(Method::POST, &v1("/post"), "Take a letter from another host", hosts::post)
-        .add(Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
+        .act(Power::Configure, Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
         .add(Method::GET, &v1("/daemon"), "The daemon", reads::daemon)
         .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", acts::stop_daemon)
         .add(Method::GET, "/healthz", "Whether the daemon works", metrics::health)

@@ -124,7 +124,7 @@ impl LaneCall<'_> {
 
     async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
         let id = id.clone();
-        self.api.engine()?.call(move |engine| engine.command(&id, command)).await
+        self.run(move |engine, lineage, _, order| engine.command_lane(lineage, &id, &order, command)).await
     }
 
     async fn start(
@@ -142,8 +142,7 @@ impl LaneCall<'_> {
 
     /// If the request is dropped half way, that leaves a lane that is asleep.
     async fn cut(&self, id: &SessionId) -> Result<Session, Problem> {
-        let cut = id.clone();
-        self.run(move |engine, lineage, _, order| engine.cut_lane(lineage, &cut, &order)).await?;
+        self.command(id, Command::Cut).await?;
         self.api
             .settled(id, PATIENCE, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
             .await

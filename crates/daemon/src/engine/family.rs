@@ -1,0 +1,93 @@
+//! Sessions that an agent starts: their launch settings, and telling relatives of each other.
+
+use dogwatch_agents::Driver;
+use dogwatch_api::{self as api, NewSession};
+use dogwatch_core::{Actor, Agent, Fact, Input, Observation, Relative, Session, SessionId};
+
+use super::create::Draft;
+use super::supervised::Supervised;
+use super::{Engine, caps};
+use crate::problem::Problem;
+
+impl Engine {
+    fn starter<'a>(&'a self, actor: &'a Actor) -> Option<(&'a Agent, &'a Supervised)> {
+        let Actor::Agent(agent) = actor else { return None };
+        Some((agent, self.sessions.get(agent.session.as_ref()?)?))
+    }
+
+    /// What an agent starts without naming arguments gets its own, since those may restrict as well as permit.
+    pub(super) fn usual_args(&self, actor: &Actor, driver: &dyn Driver) -> Vec<String> {
+        let starter = self.starter(actor).filter(|(_, own)| own.driver.name() == driver.name());
+        starter.map(|(_, own)| driver.lasting_args(&own.setup().args)).unwrap_or_default()
+    }
+
+    /// Refuses arguments that aren't the agent's own or a profile's, and gives the launch its own environment.
+    pub(super) fn confine(
+        &self,
+        actor: &Actor,
+        driver: &dyn Driver,
+        new: &mut NewSession,
+    ) -> Result<(), Problem> {
+        let Some((agent, own)) = self.starter(actor) else { return Ok(()) };
+        let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings);
+        let own_args = known.map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);
+        let of_profiles = self.config.profiles.values().map(|it| (it.agent.0.as_str(), &it.args[..]));
+        let allowed = own_args.iter().flatten().map(|args| (own.session.spec.agent.as_str(), &args[..]));
+        agent.check_launch(
+            (driver.name(), &new.args),
+            allowed.chain(of_profiles),
+            !new.pinned_env.is_empty(),
+        )?;
+        // What a person gave the session, and not whatever its agent has set since.
+        if let Some(manifest) = known {
+            (new.env, new.pinned_env) = (manifest.setup.env.clone(), manifest.pinned_env.clone());
+        }
+        Ok(())
+    }
+
+    /// Puts a new session under the limits of the one that starts it. `source` is the one that it copies.
+    pub(super) fn bind(
+        &self,
+        actor: &Actor,
+        draft: &mut Draft,
+        source: Option<&Session>,
+    ) -> Result<(), Problem> {
+        let Some((agent, Supervised { session: starter, .. })) = self.starter(actor) else { return Ok(()) };
+        let (child, driver, manifest) = draft;
+        starter.bind(agent, child, source)?;
+        manifest.orders = child.orders.clone();
+        // What an agent doesn't report can't be counted.
+        caps::changed(starter.caps(), api::Caps::default(), *driver, child.spec.mode).map(drop).map_err(
+            |why| {
+                Problem::Forbidden(format!("it would count against the caps of {}, and {why}", starter.name))
+            },
+        )
+    }
+
+    pub(super) fn set_relative(&mut self, id: &SessionId, relative: Option<Relative>) {
+        let relatives = &mut self.host.relatives;
+        if relatives.get(id) == relative.as_ref() {
+            return;
+        }
+        let before = relatives.remove(id);
+        self.due.extend(before.iter().chain(&relative).flat_map(|it| it.ancestors.clone()));
+        if before.as_ref().map(|it| &it.limits) != relative.as_ref().map(|it| &it.limits) {
+            let descendants = relatives.iter().filter(|(_, other)| other.ancestors.contains(id));
+            self.due.extend(descendants.map(|(other, _)| other.clone()));
+        }
+        relatives.extend(relative.map(|relative| (id.clone(), relative)));
+    }
+
+    /// Adds to a session's weight the last that was read of each descendant.
+    pub(super) fn weigh_descendants(&self, id: &SessionId, inputs: &mut [Input]) {
+        for input in inputs {
+            if let Input::Observed(Observation { fact: Fact::Memory(bytes), .. }) = input {
+                let is_counted = |other: &&Supervised| {
+                    other.session.orders.ancestors.contains(id) && !other.session.run.is_over()
+                };
+                *bytes +=
+                    self.sessions.values().filter(is_counted).map(|other| other.run.weight).sum::<u64>();
+            }
+        }
+    }
+}
