@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::command::CommandKind;
 use crate::step::Step;
-use crate::{Command, Effect, Event, Occasion, Refusal, Session};
+use crate::{Actor, Command, Effect, Event, Occasion, Refusal, Session};
 
 /// What `rm` does about the session's worktree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,7 @@ pub struct Removal {
     pub occasion: Occasion,
     pub order: WorktreeOrder,
     pub since: Timestamp,
+    pub by: Actor,
     /// The worktree, until it has been dealt with. After that, only the session is left to forget.
     pub worktree: Option<PathBuf>,
 }
@@ -94,7 +95,8 @@ impl Step<'_> {
 
     pub(crate) fn begin_removal(&mut self, occasion: Occasion, order: WorktreeOrder) {
         let worktree = self.session.tracking.worktree.clone().filter(|_| order != WorktreeOrder::Keep);
-        self.session.removal = Some(Removal { occasion, order, since: self.now, worktree });
+        self.session.removal =
+            Some(Removal { occasion, order, since: self.now, by: self.actor.clone(), worktree });
         self.repeat_removal();
     }
 

@@ -80,7 +80,8 @@ impl Store {
             .execute("UPDATE usage SET session = ?2 WHERE session_id = ?1", [&session.id.0, &session.name])?;
         let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
         transaction.execute(orphan, params![session.id.0, now.as_millisecond()])?;
-        append(&transaction, Some((session, session.run.number)), &Event::Removed, now)?;
+        let actor = session.removal.as_ref().map(|removal| &removal.by);
+        append_by(&transaction, Some((session, session.run.number)), &Event::Removed, actor, now)?;
         Ok(transaction.commit()?)
     }
 

@@ -65,6 +65,7 @@ scripted!(an_agent_controls_only_what_it_started_and_an_orchestrator_the_rest, |
     }
     dog.ok(&["resume", S, "--orchestrator"]);
     dog.ok_inside(S, &["rm", "other"]);
+    dog.event(json!({"session": "other", "kind": "removed", "actor": "session:s"}));
 });
 
 scripted!(what_an_agent_starts_gets_its_own_settings_or_a_profiles, |dog| {

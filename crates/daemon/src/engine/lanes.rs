@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dogwatch_agents::Setup;
 use dogwatch_api::{LaneOrder, NewFork, NewSession};
-use dogwatch_core::{Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
+use dogwatch_core::{Actor, Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
 
 use super::caller::Caller;
 use super::create::check_size;
@@ -150,15 +150,9 @@ impl Engine {
         Ok(self.lane(&self.pair(&caller, team)?).cloned())
     }
 
-    pub fn command_lane(
-        &mut self,
-        lineage: &Lineage,
-        id: &SessionId,
-        order: &LaneOrder,
-        command: Command,
-    ) -> Result<(), Problem> {
+    pub fn lane_actor(&mut self, lineage: &Lineage, order: &LaneOrder) -> Result<Actor, Problem> {
         let caller = self.caller(lineage, &order.claim)?;
-        self.command_as(&self.actor_behind(&caller), id, command)
+        Ok(self.actor_behind(&caller))
     }
 
     /// In place of one that has been removed.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Command, Input, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome};
+use dogwatch_core::{Actor, Command, Input, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome};
 use dogwatch_git::Intent;
 use tokio::sync::oneshot;
 
@@ -25,10 +25,11 @@ impl Engine {
     /// Committed when this returns. The receiver fires once the removal is finished or called off.
     pub fn order_removal(
         &mut self,
+        actor: &Actor,
         id: &SessionId,
         order: WorktreeOrder,
     ) -> Result<oneshot::Receiver<Removed>, Problem> {
-        self.command(id, Command::Remove(order))?;
+        self.command_as(actor, id, Command::Remove(order))?;
         let (reply, removed) = oneshot::channel();
         self.removals.entry(id.clone()).or_default().replies.push(reply);
         Ok(removed)

@@ -1,9 +1,9 @@
 //! Forgetting a session, and with it its worktree.
 
-use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
-use dogwatch_core::{Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome, as_typed};
+use dogwatch_core::{Actor, Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome, as_typed};
 use dogwatch_git::Intent;
 
 use super::{Api, Reply, Shared};
@@ -12,11 +12,12 @@ use crate::problem::Problem;
 
 pub async fn remove(
     State(api): Shared,
+    Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
     let id = api.engine()?.call(move |engine| engine.id_of(&name)).await?;
-    let (session, fate) = api.remove(id, order_in(query)).await?;
+    let (session, fate) = api.remove(actor, id, order_in(query)).await?;
     api.removal(&session, fate).map(Json)
 }
 
@@ -52,8 +53,8 @@ fn stopping() -> Problem {
 }
 
 impl Api {
-    pub(super) async fn remove(&self, id: SessionId, order: WorktreeOrder) -> Removed {
-        let removed = self.engine()?.call(move |engine| engine.order_removal(&id, order)).await?;
+    pub(super) async fn remove(&self, actor: Actor, id: SessionId, order: WorktreeOrder) -> Removed {
+        let removed = self.engine()?.call(move |engine| engine.order_removal(&actor, &id, order)).await?;
         removed.await.map_err(|_| stopping())?
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Command, Goal, LetterKind, MessageId, Session, SessionId, WorktreeOrder};
+use dogwatch_core::{Actor, Command, Goal, LetterKind, MessageId, Session, SessionId, WorktreeOrder};
 
 use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
@@ -122,9 +122,14 @@ impl LaneCall<'_> {
         self.api.engine()?.call(move |engine| job(engine, &lineage, &team, order)).await
     }
 
+    async fn actor(&self) -> Result<Actor, Problem> {
+        self.run(|engine, lineage, _, order| engine.lane_actor(lineage, &order)).await
+    }
+
     async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
         let id = id.clone();
-        self.run(move |engine, lineage, _, order| engine.command_lane(lineage, &id, &order, command)).await
+        let actor = self.actor().await?;
+        self.api.engine()?.call(move |engine| engine.command_as(&actor, &id, command)).await
     }
 
     async fn start(
@@ -151,9 +156,10 @@ impl LaneCall<'_> {
     /// An ask that comes in between wakes it again.
     async fn remove(&self, id: SessionId) -> Result<Session, Problem> {
         const TRIES: usize = 3;
+        let actor = self.actor().await?;
         for _ in 0..TRIES {
             let id = self.cut(&id).await?.id;
-            match self.api.remove(id, WorktreeOrder::Keep).await {
+            match self.api.remove(actor.clone(), id, WorktreeOrder::Keep).await {
                 Err(Problem::Conflict(_)) => {}
                 removed => return Ok(removed?.0),
             }
