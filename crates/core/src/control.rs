@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::step::Step;
 use crate::{
-    Action, Answer, Ask, Control, Effect, Event, Need, PromptBox, Reading, Refusal, Request, RequestId,
-    WriteId,
+    Action, Answer, Ask, Control, Effect, Event, Message, MessageStatus, Need, PromptBox, Reading, Refusal,
+    Request, RequestId, WriteId,
 };
 
 const TO_TAKE_AN_ANSWER: Duration = Duration::from_secs(4);
@@ -101,8 +101,17 @@ impl Step<'_> {
     }
 
     pub(crate) fn erase_returned_prompt(&mut self) {
+        let copy =
+            |message: &Message| Box::new(Message { status: MessageStatus::Cancelled, ..message.clone() });
+        self.session.run.being_erased = self.session.returnable().map(copy);
         self.session.run.interrupted = false;
         self.start_control(Action::Erase);
+    }
+
+    pub(crate) fn forget_erased_prompt(&mut self) {
+        let run = &mut self.session.run;
+        run.being_erased
+            .take_if(|_| run.control.as_ref().is_none_or(|control| control.action != Action::Erase));
     }
 
     fn start_control(&mut self, action: Action) {

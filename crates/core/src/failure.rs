@@ -28,7 +28,10 @@ impl Step<'_> {
             }
             Fault::Login => self.call_for_person(Cause::new(Reason::Login, detail)),
             Fault::Billing => self.call_for_person(Cause::new(Reason::Billing, detail)),
-            Fault::Other => self.leave_unfinished(format!("its turn failed, and would again: {detail}")),
+            Fault::Other => {
+                self.session.limit = None;
+                self.leave_unfinished(format!("its turn failed, and would again: {detail}"));
+            }
         }
     }
 

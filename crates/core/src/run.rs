@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, Loose, ProcessId, ProgramWait, PromptBox, Reason, RequestId,
-    Restraint, Retry, RunNumber, Source, Watch, Wedge, WriteId,
+    Action, Ask, Cause, Evidence, Guard, Loose, Message, ProcessId, ProgramWait, PromptBox, Reason,
+    RequestId, Restraint, Retry, RunNumber, Source, Watch, Wedge, WriteId,
 };
 
 /// One launch. All evidence lives here, so a new run starts with none.
@@ -42,6 +42,9 @@ pub struct Run {
     pub control: Option<Control>,
     /// We interrupted this turn, so a prompt that it hands back is ours to clear.
     pub interrupted: bool,
+    /// A copy of that prompt, so that its text is still known as ours if the message is closed meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub being_erased: Option<Box<Message>>,
     /// When the last turn ended, if by an interrupt that didn't come through dogwatch.
     #[serde(default)]
     pub unasked_interrupt_at: Option<Timestamp>,
@@ -232,6 +235,7 @@ impl Run {
             request: None,
             control: None,
             interrupted: false,
+            being_erased: None,
             unasked_interrupt_at: None,
             obstacle: None,
             stranger_seen: None,

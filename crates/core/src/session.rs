@@ -278,6 +278,7 @@ impl Session {
     pub fn returnable(&self) -> Option<&Message> {
         self.in_flight()
             .or_else(|| self.messages_with(MessageStatus::Queued).find(|message| message.withdrawn))
+            .or(self.run.being_erased.as_deref())
     }
 
     /// A message is in its turn, or is about to go out.

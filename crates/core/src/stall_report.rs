@@ -107,7 +107,7 @@ impl Session {
             Hold::new("the agent hasn't taken what was sent", "restart NAME", "tries a new process")
         } else if has_next && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
             Hold::new("there is text in its prompt box", "attach NAME", "lets you send or clear that")
-        } else if has_next && run.prompt_box != PromptBox::Clear {
+        } else if (has_next || run.interrupted) && run.prompt_box != PromptBox::Clear {
             Hold::new("its prompt box can't be seen", "attach NAME", "shows what is in the way")
         } else if let Some(hold) = self.hold_on_prompt() {
             hold

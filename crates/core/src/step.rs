@@ -274,6 +274,7 @@ impl<'a> Step<'a> {
             }
             Phase::Ending { .. } | Phase::Over(_) => self.recover(),
         }
+        self.forget_erased_prompt();
         self.review_own_prompt();
         self.review_errands();
         self.abandon_carried_messages();

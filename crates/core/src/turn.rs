@@ -195,7 +195,7 @@ impl Step<'_> {
     }
 
     /// Only its screen can tell. Text in the box is known as ours only while the message is open.
-    fn may_have_handed_prompt_back(&self) -> bool {
+    pub(crate) fn may_have_handed_prompt_back(&self) -> bool {
         let run = &self.session.run;
         run.interrupted && run.prompt_box == PromptBox::Unseen && !run.is_driven_by_protocol()
     }

@@ -100,7 +100,10 @@ impl Step<'_> {
         if self.session.overrun().is_some() && (run.checked_in.is_some() || run.restraint.is_paused()) {
             return Some(State::NeedsInput.because(Reason::Budget));
         }
-        if let Some(wedge) = &run.wedge {
+        let has_obeyed = run.evidence.reading == Reading::Idle
+            && self.turn_is_open()
+            && self.may_have_handed_prompt_back();
+        if let Some(wedge) = run.wedge.as_ref().filter(|_| !has_obeyed) {
             return Some(State::Wedged.because(wedge.cause.reason));
         }
         if run.watch.as_ref().is_some_and(|watch| watch.held_since.is_some()) {

@@ -156,7 +156,12 @@ fn interrupted_for_a_wedge() -> Bench {
 fn a_prompt_that_is_handed_back_while_the_screen_is_unreadable_goes_out_again() {
     let mut bench = interrupted_for_a_wedge();
     bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Unseen)]);
-    bench.pass(seconds(30));
+    bench.pass(minutes(2));
+    let detail = bench.session.detail().unwrap();
+    assert_eq!(
+        (bench.state(), detail.as_str()),
+        (State::Idle, "a message waits, but its prompt box can't be seen")
+    );
     bench.see([Fact::PromptBox(PromptBox::Returned)]);
     bench.see([Fact::Wrote(WriteId(bench.session.counters.writes)), Fact::PromptBox(PromptBox::Clear)]);
     assert_eq!((bench.statuses(), bench.prompts().len()), (vec!["sent"], 2));
@@ -243,4 +248,31 @@ fn a_message_to_an_agent_that_was_left_with_unfinished_work_is_reported_as_stall
     bench.tidy_up(&resumable());
     bench.pass(minutes(1));
     assert_eq!((bench.state(), bench.told.last()), (State::Stopped, Some(&"has stalled")));
+}
+
+#[test]
+fn a_returned_prompt_is_known_as_ours_until_it_is_erased_even_if_its_message_is_withdrawn() {
+    let mut bench = interrupted_for_a_wedge();
+    bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Returned)]);
+    let erasing = WriteId(bench.session.counters.writes);
+    bench.see([Fact::Declined(erasing)]);
+    bench.command(Command::Unsend(bench.ledger[0].id.clone())).unwrap();
+    assert_eq!(bench.session.returnable().map(|message| &*message.text), Some("first"));
+    bench.see([Fact::Wrote(erasing), Fact::PromptBox(PromptBox::Clear)]);
+    assert_eq!(bench.session.returnable(), None);
+}
+
+#[test]
+fn prompts_count_again_once_a_try_at_a_limit_has_failed_for_another_reason() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(1)));
+    bench.pass(minutes(2));
+    bench.take_prompt();
+    bench.fail_turn(Fault::Other, None);
+    bench.send("second");
+    bench.take_prompt();
+    bench.crash();
+    bench.come_back();
+    bench.take_prompt();
+    assert_eq!(bench.session.prompting.continues, 1);
 }

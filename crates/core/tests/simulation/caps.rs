@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Caps, Saved};
+use dogwatch_core::{Caps, Phase, Saved};
 
 use crate::coverage::Reached;
 use crate::night::Night;
@@ -67,7 +67,9 @@ impl Night {
     pub fn check_spending(&mut self, at: usize, since: Duration) {
         let works =
             self.seats[at].agent.as_ref().is_some_and(|agent| agent.gets_on() && agent.says.is_some());
-        let overruns = works && self.daemon.is_some() && self.is_over_cap(at);
+        // If its processes can't be ended, they can't be paused either, and a person is called.
+        let is_within_reach = self.daemon.is_some() && self.seats[at].session.run.phase == Phase::Live;
+        let overruns = works && is_within_reach && self.is_over_cap(at);
         let spending = &mut self.seats[at].spending;
         spending.overrun_since = overruns.then(|| spending.overrun_since.unwrap_or(since));
         let is_in_time = spending.overrun_since.is_none_or(|since| self.clock.awake <= since + TO_HOLD);

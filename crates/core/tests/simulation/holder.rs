@@ -63,14 +63,17 @@ impl Night {
         let seat = &mut self.seats[at];
         let (first, source) = (seat.supervised.mark.spool, seat.spooled_source());
         let Some(holder) = &mut seat.holder else { return };
-        let Some((_, time)) = holder.spool.get(first..).and_then(<[_]>::last).cloned() else { return };
-        let is_output = |(fact, _): &mut (Fact, _)| matches!(fact, Fact::Says(..) | Fact::CallsTool);
-        let records = holder.spool.extract_if(first.., is_output).count() as u64;
-        if records > 0 {
-            holder.spool.extend([(Fact::Gap { records }, time), (Fact::Says(source, None), time)]);
-            (holder.has_gap, seat.afflictions.loses_a_record) = (true, false);
-            self.notify(at);
-        }
+        let is_output = |(fact, _): &(Fact, _)| matches!(fact, Fact::Says(..) | Fact::CallsTool);
+        let Some(last) = holder.spool.iter().rposition(is_output).filter(|&last| last >= first) else {
+            return;
+        };
+        let time = holder.spool[last].1;
+        let records = holder.spool.extract_if(first.., |record| is_output(record)).count();
+        let place = last + 1 - records;
+        let gap = [Fact::Gap { records: records as u64 }, Fact::Says(source, None)];
+        holder.spool.splice(place..place, gap.map(|fact| (fact, time)));
+        (holder.has_gap, seat.afflictions.loses_a_record) = (true, false);
+        self.notify(at);
     }
 
     pub fn write(&mut self, at: usize, write: WriteId, action: Action) {

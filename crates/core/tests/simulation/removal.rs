@@ -25,12 +25,13 @@ impl Night {
         self.worktree == Worktree::Whole || self.seats[at].session.spec.cwd != Path::new(WORKTREE)
     }
 
-    /// They take any session in the worktree first, and its neighbours are asleep or stopped by then.
+    /// A session that has the worktree goes first. Its neighbours are put to rest, and woken at about that time.
     pub fn remove(&mut self, at: usize) {
         let sharers: Vec<usize> = (0..self.seats.len()).filter(|&at| self.is_in_worktree(at)).collect();
-        let at = sharers.first().copied().unwrap_or(at);
-        for &other in sharers.iter().skip(1) {
-            let deed = self.dice.pick(&[Deed::Sleep, Deed::Stop]);
+        let has_it = |&at: &usize| self.seats[at].session.tracking.worktree.is_some();
+        let at = sharers.iter().copied().find(has_it).unwrap_or(at);
+        for &other in sharers.iter().filter(|&&other| other != at) {
+            let deed = self.dice.pick(&[Deed::Sleep, Deed::Stop, Deed::Stop]);
             self.act_as_person(other, deed);
         }
         let deed = self.dice.pick(&[Deed::Sleep, Deed::Stop, Deed::Stop]);
@@ -40,7 +41,7 @@ impl Night {
             (self.dice.pick(&[Keep, RemoveIfClean, SaveAndRemove]), self.dice.seconds(0..10));
         self.after(delay, move |night| night.command(at, Command::Remove(order)));
         for other in sharers.into_iter().chain([at]) {
-            let (deed, later) = (self.dice.pick(&[Deed::Send, Deed::Resume]), self.dice.seconds(0..10));
+            let (deed, later) = (self.dice.pick(&[Deed::Send, Deed::Resume]), self.dice.seconds(0..20));
             self.after(delay + later, move |night| night.act_as_person(other, deed));
         }
     }
@@ -86,7 +87,7 @@ impl Night {
         self.coverage.insert(Reached::SessionRemoved);
         let seat = &mut self.seats[at];
         let (is_gone, is_asked_for) = (seat.agent.is_none(), seat.tally.has_asked_for_removal);
-        seat.is_forgotten = true;
+        (seat.is_forgotten, seat.tally.resumed_at, seat.tally.released_at) = (true, Vec::new(), None);
         self.check(
             at,
             is_gone && is_asked_for,

@@ -79,6 +79,14 @@ impl Night {
                 let seat = &mut self.seats[at];
                 seat.tally.is_taken_over |= seat.rival.is_some();
             }
+            Input::Observed(Observation { fact: Fact::Saved(Saved::End(_)), .. }) => {}
+            // A step that is seen this much later begins a new case.
+            Input::Observed(Observation { fact: Fact::Saved(_), .. }) => {
+                let tally = &mut self.seats[at].tally;
+                if self.clock.wall() >= tally.healed_at + self.policy.stable_after {
+                    tally.remedies = 0;
+                }
+            }
             Input::Command(command) => {
                 self.tell(at, format_args!("PERSON {command:?}"));
                 self.tally_command(at, command);
@@ -137,12 +145,6 @@ impl Night {
     pub fn tally_line(&mut self, at: usize, line: &Saved) {
         let seat = &mut self.seats[at];
         let tally = &mut seat.tally;
-        if self.clock.wall() >= tally.healed_at + self.policy.stable_after
-            && matches!(line, Saved::Receipt(_) | Saved::Prompt)
-        {
-            // A turn that begins this much later is a new case.
-            tally.remedies = 0;
-        }
         (tally.saved_at, tally.died_at_work) = (self.clock.awake, false);
         match line {
             Saved::Receipt(id) => {

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use crate::agent::Doing;
 use crate::coverage::Reached;
-use crate::night::Night;
+use crate::night::{Night, TROUBLED};
+use crate::person::Deed;
 use crate::provider::Response;
 use crate::receipts::Mishap;
 
@@ -135,6 +136,12 @@ impl Night {
             0 => {
                 self.agent(at).shows_limit_menu = true;
                 self.say(at, Activity::Waiting(Need::Dialog));
+                // The menu outlasts the limit only if nothing may restart the agent.
+                if self.clock.awake < TROUBLED && self.dice.one_in(3) {
+                    self.after(Duration::from_secs(1), move |night| {
+                        night.act_as_person(at, Deed::TurnAutoOff)
+                    });
+                }
             }
             // It says that it will go on, and never does.
             1 => self.agent(at).continues_by_itself = true,
