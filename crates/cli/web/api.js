@@ -1,6 +1,7 @@
 // Requests, and telling the person how they went.
 
 import { find, make, withCode } from "./dom.js";
+import { authorization } from "./token.js";
 
 const TOAST_LASTS = 8000;
 /** An act that is stuck in the browser's queue must not happen long after it was meant. */
@@ -24,7 +25,7 @@ export class Refusal extends Error {
  * @returns {Promise<any>}
  */
 export async function request(method, path, { body, signal } = {}) {
-  const headers = { "content-type": "application/json" };
+  const headers = { "content-type": "application/json", ...authorization() };
   const response = await fetch(`/api/v1${path}`, {
     method,
     headers,
@@ -40,6 +41,26 @@ export async function request(method, path, { body, signal } = {}) {
   });
   if (!response.ok) throw new Refusal(response.status, result.error);
   return result;
+}
+
+/**
+ * Reads server-sent events until they end or fail. An EventSource can't send the token.
+ * @param {string} path under /api/v1
+ * @param {AbortSignal} signal
+ * @param {(data: any) => void} take
+ */
+export async function follow(path, signal, take) {
+  const response = await fetch(`/api/v1${path}`, { headers: authorization(), signal });
+  if (!response.ok || !response.body) return;
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) {
+      if (line.startsWith("data:") && !signal.aborted) take(JSON.parse(line.slice("data:".length)));
+    }
+  }
 }
 
 /**

@@ -1,6 +1,6 @@
 // The frame around the pages, and which page the address means.
 
-import { fill, find, withCode } from "./dom.js";
+import { empty, fill, find, withCode } from "./dom.js";
 import { clock, renewAges } from "./format.js";
 import { home } from "./home.js";
 import { pool } from "./pool.js";
@@ -8,6 +8,7 @@ import { session } from "./session.js";
 import { connect, store, watch } from "./store.js";
 import { offerThemes } from "./theme.js";
 import { timeline } from "./timeline.js";
+import { signIn, token } from "./token.js";
 import { usage } from "./usage.js";
 
 /** @type {Map<string, import("./types.js").View>} */
@@ -42,13 +43,23 @@ function showStatus() {
   document.title = `${outage ? "(disconnected) " : inbox.length ? `(${inbox.length}) ` : ""}dogwatch`;
 }
 
-offerThemes(theme);
-addEventListener("hashchange", () => {
+function start() {
+  addEventListener("hashchange", () => {
+    route();
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  });
+  setInterval(renewAges, 1000);
+  watch(null, showStatus);
   route();
-  scrollTo(0, 0);
-  main.focus({ preventScroll: true });
-});
-setInterval(renewAges, 1000);
-watch(null, showStatus);
-route();
-connect();
+  connect();
+}
+
+offerThemes(theme);
+await signIn();
+if (token()) {
+  start();
+} else {
+  const advice = "Open the whole address that `dogwatch web` printed, with its token. Once is enough.";
+  fill(main, empty("This browser isn't signed in", withCode(advice)));
+}

@@ -1,6 +1,6 @@
 // The sessions and the inbox, kept up to date by the daemon's stream.
 
-import { pause, Refusal, request } from "./api.js";
+import { follow, pause, Refusal, request } from "./api.js";
 
 /** @import { Host, InboxItem, Session, Update } from "./types.js" */
 
@@ -90,10 +90,10 @@ export function now() {
 }
 
 export function connect() {
-  const source = new EventSource(`/api/v1/stream${seq === null ? "" : `?after=${seq}`}`);
+  const source = new AbortController();
   let silence = setTimeout(lose, LONGEST_SILENCE);
   function close() {
-    source.close();
+    source.abort();
     clearTimeout(silence);
     removeEventListener("offline", lose);
     document.removeEventListener("visibilitychange", restIfHidden);
@@ -110,8 +110,8 @@ export function connect() {
     const timer = setTimeout(wake, BETWEEN_GLANCES);
     document.addEventListener("visibilitychange", wake);
   }
-  // The browser's own retry gives up at the first error status.
   async function lose() {
+    if (source.signal.aborted) return;
     close();
     noteOutage(store.outage?.why ?? "trying to reconnect");
     const slow = AbortSignal.timeout(5 * BETWEEN_TRIES);
@@ -124,13 +124,17 @@ export function connect() {
   }
   addEventListener("offline", lose);
   document.addEventListener("visibilitychange", restIfHidden);
-  source.onerror = lose;
-  source.onmessage = (event) => {
+  follow(`/stream${seq === null ? "" : `?after=${seq}`}`, source.signal, (update) => {
     clearTimeout(silence);
     silence = setTimeout(lose, LONGEST_SILENCE);
-    take(JSON.parse(event.data));
+    // A fault in drawing a page is no loss of the connection.
+    try {
+      take(update);
+    } catch (fault) {
+      reportError(fault);
+    }
     restIfHidden();
-  };
+  }).then(lose, lose);
 }
 
 /** @param {string} why */

@@ -4,6 +4,7 @@ import { action } from "./api.js";
 import { fill, make, withCode } from "./dom.js";
 import { encode, pasted } from "./keys.js";
 import { store, watch } from "./store.js";
+import { token } from "./token.js";
 
 /** @import { Colour, Picture, Run } from "./types.js" */
 
@@ -78,6 +79,7 @@ export function terminal(signal, id) {
     let why = "the connection was lost";
     socket = new WebSocket(
       `${location.origin.replace("http", "ws")}/terminal/${id}?cols=${cols}&rows=${rows}`,
+      ["dogwatch", `token.${token()}`],
     );
     socket.onopen = () => fill(status, "Keys go straight to the agent. Ctrl-\\ leaves the terminal.");
     socket.onmessage = (event) => {

@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = embedded![
     "terminal.js",
     "theme.js",
     "timeline.js",
+    "token.js",
     "usage.js",
     "why.js",
 ];

@@ -9,14 +9,16 @@ use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, Problem};
 use dogwatch_daemon::Paths;
 use subtle::ConstantTimeEq;
 
 use super::{Site, token};
 
-const COOKIE_DAYS: u32 = 400;
+const SIGN_IN: &str = "/sign-in";
+/// A page can't give a WebSocket a header of its own, so it offers the token as a second subprotocol.
+const TOKEN_PROTOCOL: &str = "token.";
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
@@ -67,19 +69,6 @@ impl Guard {
             || (origin.strip_prefix("http://") == Some(host) && !self.is_public_host(host))
     }
 
-    /// Browsers share cookies between ports.
-    fn cookie_name(&self) -> String {
-        format!("dogwatch-{}", self.address.port())
-    }
-
-    /// It moves the token out of the address bar. Lax, so that a notification's link works; no GET changes anything.
-    fn sign_in(&self, token: &str, is_secure: bool) -> Response {
-        let (name, age) = (self.cookie_name(), COOKIE_DAYS * 24 * 3600);
-        let secure = if is_secure { "; Secure" } else { "" };
-        let cookie = format!("{name}={token}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax{secure}");
-        ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
-    }
-
     /// `None` lets the request through.
     fn intercept(&self, request: &Request) -> Option<Response> {
         let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
@@ -92,34 +81,35 @@ impl Guard {
         if text("origin").is_some_and(|origin| !self.is_our_origin(origin, &host)) {
             return Some(forbidden("the request comes from another site"));
         }
-        if request.uri().path() == "/healthz" {
+        let path = request.uri().path();
+        // A browser has no way to send the token for these, and they are the same for everybody.
+        let is_page = request.method().is_safe() && (path == "/" || path.starts_with("/assets/"));
+        if is_page || path == "/healthz" {
             return None;
-        }
-        let Some(token) = token::read(&self.token_file) else { return Some(turn_away(request)) };
-        let is_token = |given: &str| is_same(given, &token);
-        if let Some(given) = given_in_address(request) {
-            let mut ticket = self.ticket.lock().unwrap_or_else(PoisonError::into_inner);
-            if is_token(given) || ticket.take_if(|ticket| is_same(given, ticket)).is_some() {
-                let is_proxied = self.is_public_host(&host) || text("x-forwarded-proto") == Some("https");
-                let is_https = self.public.as_ref().is_some_and(|url| url.starts_with("https:"));
-                return Some(self.sign_in(&token, is_proxied && is_https));
-            }
         }
         let bearer = text("authorization").and_then(|value| value.split_once(' '));
-        if bearer
-            .is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && is_token(given.trim()))
-        {
-            return None;
+        let bearer =
+            bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, it)| it.trim());
+        let mut protocols = text("sec-websocket-protocol").unwrap_or_default().split(',');
+        let given = bearer.or_else(|| protocols.find_map(|it| it.trim().strip_prefix(TOKEN_PROTOCOL)));
+        let Some((given, token)) = given.zip(token::read(&self.token_file)) else {
+            return Some(unauthorized());
+        };
+        if (request.method(), path) == (&Method::POST, SIGN_IN) {
+            let mut ticket = self.ticket.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_valid =
+                is_same(given, &token) || ticket.take_if(|ticket| is_same(given, ticket)).is_some();
+            return Some(if is_valid { token.into_response() } else { unauthorized() });
         }
-        let cookies =
-            request.headers().get_all(header::COOKIE).iter().filter_map(|value| value.to_str().ok());
-        let mut cookies = cookies.flat_map(|line| line.split(';')).filter_map(|it| it.trim().split_once('='));
-        if !cookies.any(|(name, given)| name == self.cookie_name() && is_token(given)) {
-            return Some(turn_away(request));
-        }
-        let acts = !request.method().is_safe() || text("upgrade").is_some();
-        (acts && text("origin").is_none())
-            .then(|| forbidden("with a cookie, a request that acts needs an Origin"))
+        (!is_same(given, &token)).then(unauthorized)
+    }
+
+    /// Releases up to 0.2.0 left the token in a cookie, which the browser sends to every port for 400 days.
+    fn expiry_of_old_cookie(&self, request: &Request) -> Option<HeaderValue> {
+        let name = format!("dogwatch-{}=", self.address.port());
+        let mut cookies = request.headers().get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
+        cookies.find(|line| line.contains(&name))?;
+        format!("{name}; Path=/; Max-Age=0").parse().ok()
     }
 }
 
@@ -129,7 +119,10 @@ pub async fn admit(State(site): State<Arc<Site>>, mut request: Request, next: Ne
         return response;
     }
     request.extensions_mut().insert(pass);
-    next.run(request).await
+    let expiry = site.guard.expiry_of_old_cookie(&request);
+    let mut response = next.run(request).await;
+    response.headers_mut().extend(expiry.map(|expiry| (header::SET_COOKIE, expiry)));
+    response
 }
 
 pub async fn harden(mut response: Response) -> Response {
@@ -147,27 +140,11 @@ fn forbidden(why: &str) -> Response {
     refusal(StatusCode::FORBIDDEN, Code::Forbidden, why)
 }
 
-/// A person in a browser gets a sentence, and a program gets JSON.
-fn turn_away(request: &Request) -> Response {
-    let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok());
-    if !accepted.is_some_and(|types| types.starts_with("text/html")) {
-        return unauthorized();
-    }
-    let page = Html(include_str!("../../web/signed-out.html"));
-    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], page).into_response()
-}
-
 pub fn unauthorized() -> Response {
     let why =
         "this needs the token: open the address that `dogwatch web` printed, or send it as a bearer token";
     ([(header::WWW_AUTHENTICATE, "Bearer")], refusal(StatusCode::UNAUTHORIZED, Code::Unauthorized, why))
         .into_response()
-}
-
-fn given_in_address(request: &Request) -> Option<&str> {
-    let query =
-        request.uri().query().filter(|_| request.method() == Method::GET && request.uri().path() == "/");
-    query?.split('&').find_map(|pair| pair.strip_prefix("token="))
 }
 
 fn is_same(given: &str, secret: &str) -> bool {

@@ -48,7 +48,7 @@ pub async fn upgrade(
     request: WebSocketUpgrade,
 ) -> Response {
     let request = request.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE);
-    request.on_upgrade(async move |socket| {
+    request.protocols(["dogwatch"]).on_upgrade(async move |socket| {
         drop(site.terminals.send(Wanted { socket, session, size, pass }).await)
     })
 }

@@ -10,10 +10,11 @@ use tungstenite::client::IntoClientRequest;
 use super::Site;
 use crate::support::*;
 
-fn sign_in(site: &Site, token: &str, headers: &[(&str, &str)]) -> String {
-    let response = site.request(&format!("GET /?token={token}"), headers, "");
-    assert_eq!((response.status().as_u16(), response.headers()["location"].as_bytes()), (303, &b"/"[..]));
-    response.headers()["set-cookie"].to_str().unwrap().to_owned()
+/// The token that the page would keep, if it is let in.
+fn sign_in(site: &Site, given: &str) -> Option<String> {
+    let mut response = site.request("POST /sign-in", &[("authorization", &format!("Bearer {given}"))], "");
+    assert!(!response.headers().contains_key("set-cookie"));
+    (response.status() == 200).then(|| response.body_mut().read_to_string().unwrap())
 }
 
 fn upgrade(site: &Site, headers: &[(&'static str, &str)]) -> u16 {
@@ -29,21 +30,14 @@ fn upgrade(site: &Site, headers: &[(&'static str, &str)]) -> u16 {
     }
 }
 
-scripted!(every_route_but_healthz_needs_the_token, |dog| {
+scripted!(every_route_but_healthz_and_the_pages_files_needs_the_token, |dog| {
     let site = Site::start(dog, &[]);
     let document = site.json("/openapi.json");
     let described = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         let path = path.replace(['{', '}'], "");
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    let others = [
-        "GET /",
-        "GET /assets/main.js",
-        "GET /terminal/s",
-        "GET /nothing",
-        "GET /?token=",
-        "GET /healthz/..",
-    ];
+    let others = ["POST /", "POST /sign-in", "GET /terminal/s", "GET /nothing", "GET /healthz/.."];
     let nearly = format!("Bearer {}", &site.token[1..]);
     for line in described.chain(others.map(String::from)) {
         let wanted = if line == "GET /healthz" { 200 } else { 401 };
@@ -53,30 +47,31 @@ scripted!(every_route_but_healthz_needs_the_token, |dog| {
             "{line}"
         );
     }
+    assert_eq!(site.status("GET /assets/../api/v1/sessions", &[]), 404);
     assert_eq!(site.status(&format!("GET /api/v1/sessions?token={}", site.token), &[]), 401);
     assert_eq!(dog.state().join("web-token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 });
 
-scripted!(the_first_visit_sets_a_cookie_that_acts_only_from_the_dashboards_own_pages, |dog| {
+scripted!(the_token_acts_only_from_the_dashboards_own_pages_and_never_as_a_cookie, |dog| {
     dog.start_scripted(S, &[]);
     let site = Site::start(dog, &[]);
-    let set = sign_in(&site, &site.token, &[]);
-    assert_has(&set, "; HttpOnly; SameSite=Lax");
-    let cookie = ("cookie", set.split(';').next().unwrap());
-    assert_eq!(site.status("GET /api/v1/sessions", &[cookie]), 200);
+    let old = format!("dogwatch-{}={}", site.port(), site.token);
+    assert_eq!(site.status("GET /api/v1/sessions", &[("cookie", &old)]), 401);
+    let page = site.request("GET /", &[("cookie", &old)], "");
+    assert_has(page.headers()["set-cookie"].to_str().unwrap(), "=; Path=/; Max-Age=0");
 
-    let stop = "POST /api/v1/sessions/s/stop";
+    let (stop, bearer) = ("POST /api/v1/sessions/s/stop", ("authorization", &site.bearer()[..]));
+    let offered = ("sec-websocket-protocol", &format!("dogwatch, token.{}", site.token)[..]);
     for origin in ["https://example.com", "null", "http://127.0.0.1:1", &site.origin.replace("http", "https")]
     {
-        let headers = [cookie, ("origin", origin)];
-        assert_eq!([site.status(stop, &headers), upgrade(&site, &headers)], [403; 2], "{origin}");
+        let origin = ("origin", origin);
+        assert_eq!([site.status(stop, &[bearer, origin]), upgrade(&site, &[offered, origin])], [403; 2]);
     }
-    assert_eq!([site.status(stop, &[cookie]), upgrade(&site, &[cookie])], [403; 2]);
-    assert_eq!(upgrade(&site, &[("origin", &site.origin)]), 401);
+    let own = ("origin", &site.origin[..]);
+    assert_eq!(upgrade(&site, &[own, ("sec-websocket-protocol", "dogwatch, token.wrong")]), 401);
     assert_ne!(dog.show(S)["state"], "stopped");
 
-    let headers = [cookie, ("origin", &site.origin)];
-    assert_eq!([upgrade(&site, &headers), site.status(stop, &headers)], [101, 200]);
+    assert_eq!([upgrade(&site, &[offered, own]), site.status(stop, &[bearer, own])], [101, 200]);
     dog.wait(S, "stopped");
 });
 
@@ -96,7 +91,6 @@ scripted!(a_host_name_is_accepted_only_if_it_is_local_or_was_named, |dog| {
     assert_eq!(upgrade(&site, &[bearer, ("host", "example.com")]), 403);
 
     let host = ("host", "dog.example.com");
-    assert_has(&sign_in(&site, &site.token, &[host]), "; Secure");
     let from = |origin| site.status("GET /", &[bearer, host, ("origin", origin)]);
     assert_eq!([from("https://dog.example.com"), from("http://dog.example.com")], [200, 403]);
 });
@@ -125,9 +119,7 @@ scripted!(the_token_lasts_until_a_new_one_locks_it_out_of_every_server, |dog| {
     let third = Site::start(dog, &["--new-token"]);
     dog.start_scripted("after-the-change", &[]);
     assert!(!stream.into_body().read_to_string().unwrap().contains("after-the-change"));
-    let mut page = first.request("GET /", &[("accept", "text/html,*/*")], "");
-    assert_has(&page.body_mut().read_to_string().unwrap(), "<h1>This browser isn't signed in");
-    let status = |of: &Site| first.status("GET /", &[("authorization", &of.bearer())]);
+    let status = |of: &Site| first.status("GET /api/v1/sessions", &[("authorization", &of.bearer())]);
     assert_eq!([status(&first), status(&third)], [401, 200]);
 });
 
@@ -145,8 +137,7 @@ scripted!(the_browser_is_opened_with_a_ticket_that_works_once, |dog| {
         eventually("the browser", || std::fs::read_to_string(dog.sandbox.home().join("opened")).ok());
     let ticket = opened.trim().strip_prefix("http://dog.localhost/?token=").unwrap();
     assert_ne!(ticket, site.token);
-    assert_has(&sign_in(&site, ticket, &[]), &site.token);
-    assert_eq!(site.status(&format!("GET /?token={ticket}"), &[]), 401);
+    assert_eq!([sign_in(&site, ticket), sign_in(&site, ticket)], [Some(site.token.clone()), None]);
 });
 
 scripted!(a_session_can_not_serve_the_dashboard, |dog| {
@@ -170,5 +161,5 @@ real!(the_daemon_has_no_port_and_an_address_beyond_loopback_takes_a_flag_and_a_w
     let mut site = Site::of(&mut dog.command(&["web", "--listen", "0.0.0.0:0", "--allow-remote"]));
     let warning = BufReader::new(site.server.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     assert_has(&warning, "nothing on it is encrypted");
-    assert_eq!(site.status("GET /", &[]), 401);
+    assert_eq!(site.status("GET /api/v1/sessions", &[]), 401);
 });

@@ -1,6 +1,9 @@
 //! The pages, in the real browser.
 
-use dogwatch_testkit::{Reply, process};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use dogwatch_testkit::{Browser, Reply, process};
 use serde_json::json;
 
 use super::{HOSTILE, Site};
@@ -50,6 +53,35 @@ real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_wit
     dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"db, 1\"")));
     assert_eq!(dog.messages(S).len(), 5);
     site.assert_one_clean_load(&page);
+});
+
+real!(the_browser_stays_signed_in_and_another_port_never_sees_the_token, |dog| {
+    let site = Site::start(dog, &[]);
+    let page = Browser::open(dog.sandbox, &format!("{}/?token=wrong", site.origin));
+    page.see("text=This browser isn't signed in");
+    page.go(&format!("{}/?token={}", site.origin, site.token));
+    page.see("text=No sessions yet");
+    assert_eq!(page.evaluate("location.search"), "");
+
+    // Like an agent's dev server. Its page is the request that it got.
+    let neighbour = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = neighbour.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut stream in neighbour.incoming().map_while(Result::ok) {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let request: String = lines.take_while(|line| !line.is_empty()).collect();
+            let _ = write!(stream, "HTTP/1.0 200 OK\r\ncontent-type: text/plain\r\n\r\n{request}");
+        }
+    });
+    page.go(&format!("http://{address}/"));
+    let seen = page.evaluate("[document.body.innerText, document.cookie, { ...localStorage }]").to_string();
+    assert!(seen.contains("GET /") && !seen.contains(&site.token), "{seen}");
+
+    page.go(&site.origin);
+    page.see("text=No sessions yet");
+    let _renewed = Site::start(dog, &["--new-token"]);
+    dog.start_scripted(S, &[]);
+    page.see("#banner:has-text('needs the token')");
 });
 
 real!(a_button_can_not_answer_a_request_that_it_did_not_show, |dog| {
