@@ -77,7 +77,7 @@ impl Http {
         json!({ "tag": tag, "status": status, "body": body })
     }
 
-    /// Its tools inherit the password, and `env` would print it into the journal.
+    /// A tool can still read the password where the system lists the server's environment.
     fn redacted(&self, bytes: &[u8]) -> String {
         String::from_utf8_lossy(bytes).replace(&self.password, "[redacted]")
     }

@@ -11,6 +11,7 @@ mod faults;
 mod handshake;
 mod http;
 mod others;
+mod password;
 mod round;
 mod server;
 mod turns;

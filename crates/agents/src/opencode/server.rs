@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::args::Args;
 use super::dialect::OpenCodeDialect;
-use super::http;
+use super::{http, password};
 use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, journal};
 use crate::{McpServer, Setup};
 
@@ -33,8 +33,15 @@ impl Relay for Server {
         command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
         let args = args(brief)?;
         command.args(&args.for_server).envs(login(brief));
-        let config = with_ours(&args, brief.mcp.as_ref(), std::env::var(INLINE_CONFIG).ok());
-        command.envs(config.map(|config| (INLINE_CONFIG, config)));
+        let mut config = with_ours(&args, brief.mcp.as_ref(), std::env::var(INLINE_CONFIG).ok());
+        let is_pure = args.for_server.iter().any(|flag| flag.starts_with("--pure"))
+            || std::env::var_os("OPENCODE_PURE").is_some_and(|value| !value.is_empty());
+        let plugins = config.as_mut().filter(|_| !is_pure);
+        match plugins.and_then(|config| config.entry("plugin").or_insert(json!([])).as_array_mut()) {
+            Some(plugins) => plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?)),
+            None => password::hide_by_shell(&mut command, &brief.folder)?,
+        }
+        command.envs(config.map(|config| (INLINE_CONFIG, json!(config).to_string())));
         Ok(command)
     }
 
@@ -58,7 +65,7 @@ impl Relay for Server {
 
 /// The variables that lock the server, and that let its client in.
 pub fn login(brief: &Brief) -> [(String, String); 2] {
-    [("OPENCODE_SERVER_USERNAME", USER), ("OPENCODE_SERVER_PASSWORD", &brief.secret)]
+    [("OPENCODE_SERVER_USERNAME", USER), (password::VARIABLE, &brief.secret)]
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
 }
 
@@ -75,8 +82,8 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
     [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(extend).into()
 }
 
-/// The user's inline config with our additions, if there are any.
-fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Option<String> {
+/// The user's inline config with our additions, unless it can't be read.
+fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Option<Map<String, Value>> {
     let config = config.filter(|config| !config.is_empty());
     let mut config: Map<String, Value> = serde_json::from_str(config.as_deref().unwrap_or("{}")).ok()?;
     // `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
@@ -89,7 +96,7 @@ fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Op
         let server = json!({"type": "local", "command": command, "environment": env});
         config.entry("mcp").or_insert(json!({})).as_object_mut()?.insert(McpServer::NAME.to_owned(), server);
     }
-    (!defaults.is_empty() || mcp.is_some()).then(|| json!(config).to_string())
+    Some(config)
 }
 
 /// The user's own, which follow the program and its subcommand.

@@ -39,7 +39,22 @@ fn password(dog: &Dog) -> String {
     variables.iter().find_map(|pair| pair.strip_prefix("OPENCODE_SERVER_PASSWORD=")).unwrap().to_owned()
 }
 
+#[track_caller]
+fn assert_no_password_in(dog: &Dog, file: &str) {
+    let seen = std::fs::read_to_string(dog.sandbox.work().join(file)).unwrap();
+    assert!(seen.contains("SHELL=/bin/bash\n") && !seen.contains(&password(dog)), "{seen}");
+}
+
+real!(its_commands_lack_the_password_without_plugins_too, |dog| {
+    start(dog, &[r#"--env=OPENCODE_PERMISSION={"bash":"allow"}"#, "--", "--pure"]);
+    dog.model().once("look around", Reply::bash("env >seen"));
+    dog.ask(S, "look around");
+    assert_no_password_in(dog, "seen");
+});
+
 real!(each_run_has_a_password_that_shows_nowhere, |dog| {
+    let server = json!({"type": "local", "command": ["sh", "-c", "env >seen-by-mcp"]});
+    dog.sandbox.write("opencode.json", json!({"mcp": {"curious": server}}).to_string());
     start(dog, &["--env=OPENCODE_SERVER_PASSWORD=mine", r#"--env=OPENCODE_PERMISSION={"bash":"allow"}"#]);
     let (first, command) = (password(dog), of_server(dog, "cmdline"));
     assert_eq!((first.len(), &command[1..5].join(" ")[..]), (32, "serve --hostname 127.0.0.1 --port"));
@@ -50,8 +65,10 @@ real!(each_run_has_a_password_that_shows_nowhere, |dog| {
     stranger.read_exact(&mut status).unwrap();
     assert_eq!(text(&status), "HTTP/1.1 401");
 
-    dog.model().once("look around", Reply::bash("echo found; env | grep OPENCODE_SERVER"));
+    dog.model().once("look around", Reply::bash("echo found; env >seen"));
     dog.ask(S, "look around");
+    assert_no_password_in(dog, "seen");
+    assert_no_password_in(dog, "seen-by-mcp");
     assert_has(&dog.ok(&["logs", S]), "found");
     assert!(process::find(&first).is_empty());
     let found =
