@@ -26,7 +26,7 @@ mod typing;
 
 pub use driver::*;
 pub use finder::{Finder, Sighting};
-pub use typing::is_typed_as;
+pub use typing::{PASTE_END, is_typed_as};
 
 pub static DRIVERS: &[&dyn Driver] = &[
     &claude::Claude,

@@ -96,13 +96,22 @@ pub async fn look_for(
 ///
 /// A paste goes to this pane alone and past copy mode, where keys would not.
 pub async fn write(pane: &Pane, seen: &Picture, text: &str) -> Result<(), Error> {
-    let (id, buffer) = (pane.id.as_str(), format!("dogwatch-{}", uuid::Uuid::new_v4().simple()));
-    // From 3.7 on, tmux makes control characters visible unless it is told not to.
+    write_with(pane, seen, text, raw_paste_flags(pane).await?).await
+}
+
+/// From 3.7 on, tmux makes control characters visible unless it is told not to.
+pub async fn raw_paste_flags(pane: &Pane) -> Result<&'static str, Error> {
     let usage = run(pane, &["list-commands", "paste-buffer"], "").await?;
     let has_flag = usage
         .split(['[', ']'])
         .any(|flags| flags.starts_with('-') && !flags.contains(' ') && flags.contains('S'));
-    let paste = format!("paste-buffer -r{} -b {buffer} -t {id}", if has_flag { "S" } else { "" });
+    Ok(if has_flag { "-rS" } else { "-r" })
+}
+
+/// [`write`], for many in a row.
+pub async fn write_with(pane: &Pane, seen: &Picture, text: &str, flags: &str) -> Result<(), Error> {
+    let (id, buffer) = (pane.id.as_str(), format!("dogwatch-{}", uuid::Uuid::new_v4().simple()));
+    let paste = format!("paste-buffer {flags} -b {buffer} -t {id}");
     let is_plain =
         seen.command.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
     let is_unchanged =

@@ -4,12 +4,16 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{QueueSelector, tcflush};
 
 /// How many bytes have been typed and not yet read.
 pub fn unread(device: &Path) -> io::Result<u64> {
-    Ok(rustix::io::ioctl_fionread(open(device)?)?)
+    let terminal = open(device)?;
+    // Linux counts bytes that are still on their way in only after a poll.
+    let _ = poll(&mut [PollFd::new(&terminal, PollFlags::IN)], Some(&Timespec::default()));
+    Ok(rustix::io::ioctl_fionread(terminal)?)
 }
 
 pub fn discard_unread(device: &Path) -> io::Result<()> {

@@ -181,18 +181,31 @@ real!(attach_jumps_to_the_pane_from_outside_tmux_and_from_inside, |dog| {
 
 #[cfg(target_os = "linux")]
 real!(what_a_hung_agent_has_not_read_is_never_run_by_its_shell, |dog| {
-    let pane = adopted(dog, &Tmux::start(dog.sandbox));
+    // This shell knows no bracketed paste, so it runs every line that has an end.
+    let pane = Tmux::start(dog.sandbox).open(100, 30, "PS1='me$ ' dash");
+    pane.wait_for("me$");
+    dog.ok(&["daemon", "start"]);
+    enter(&pane, "claude hello");
+    pane.wait_for("ack: hello");
+    dog.name_found(S);
+    dog.ok(&["adopt", S]);
+    dog.wait(S, "idle");
     // A debugger's stop leaves it in the foreground, as a hang would.
     let tracer = process::hang(dog.pid(S));
-    dog.ok(&["send", S, "touch ran"]);
+    dog.ok(&["send", S, "first; touch ran\ntouch second\nthe end"]);
     let device = pane.format("#{pane_tty}");
     eventually("the text to wait there", || {
         (dogwatch_os::tty::unread(device.as_ref()).unwrap() > 0).then_some(())
     });
     process::kill9(dog.pid(S));
     drop(tracer);
-    dog.idle_in_run(S, 2);
-    assert_eq!((dog.sandbox.work().join("ran").exists(), dog.times_in_history("touch ran")), (false, 1));
+    eventually("the message to go out again", || (dog.statuses(S) == ["answered"]).then_some(()));
+    dog.ok(&["stop", S]);
+    // Whatever the shell still holds of a line would run now.
+    pane.send_bytes(b"\ntouch last\n");
+    eventually("the shell to go on", || dog.sandbox.work().join("last").exists().then_some(()));
+    assert_eq!(["ran", "second"].map(|file| dog.sandbox.work().join(file).exists()), [false; 2]);
+    assert_eq!(dog.times_in_history("touch ran\ntouch second\nthe end"), 1);
 });
 
 real!(another_server_on_its_socket_is_doubt_and_exit_in_mid_turn_is_meant, |dog| {

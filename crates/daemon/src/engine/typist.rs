@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use dogwatch_agents::{Finder, Writing, is_typed_as};
+use dogwatch_agents::{Finder, PASTE_END, Writing, is_typed_as};
 use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
-use dogwatch_os::{Native, Processes, tty};
+use dogwatch_os::{Native, Processes, Signal, tty};
+use tokio::time::{Instant, sleep};
 
 use super::supervised::{Address, Supervised};
 use crate::records;
@@ -16,10 +17,15 @@ use crate::tmux::{self, Picture};
 const WRITES_REMEMBERED: usize = 64;
 /// For an agent to read a text and draw it, and more for a long one.
 const TO_SHOW: Duration = Duration::from_secs(10);
+/// Any terminal's queue takes this much at once, so none of it waits in tmux, out of our sight.
+const LONGEST_PIECE: usize = 1000;
+/// A terminal tells nobody that its input has been read.
+const BETWEEN_CHECKS: Duration = Duration::from_millis(2);
 
 struct Typist {
     pane: Pane,
     agent: ProcessId,
+    shell: Option<ProcessId>,
     /// For a prompt, which must show in the agent's prompt box.
     prompt: Option<(&'static dyn Finder, Message)>,
     written_file: PathBuf,
@@ -40,6 +46,7 @@ impl Supervised {
         let typist = Typist {
             pane: pane.clone(),
             agent: agent.clone(),
+            shell: self.shell(),
             prompt: self.driver.finder().zip(message.cloned()),
             written_file: self.run_folder().path().join("written.json"),
         };
@@ -61,6 +68,7 @@ impl Typist {
     async fn write(&self, WriteId(id): WriteId, writing: &Writing) -> bool {
         let Ok(mut ids) = written_ids(&self.written_file) else { return false };
         if ids.contains(&id) {
+            self.close_open_paste().await;
             self.send_what_was_typed().await;
             return true;
         }
@@ -103,7 +111,12 @@ impl Typist {
         let Some(body) = text.strip_suffix('\r').filter(|body| !body.is_empty()) else {
             return tmux::write(&self.pane, seen, text).await;
         };
-        tmux::write(&self.pane, seen, body).await?;
+        let typed = self.type_in_pieces(seen, body).await;
+        if typed != Ok(true) {
+            self.take_back(seen);
+            self.close_open_paste().await;
+            return typed.map(drop);
+        }
         let has_it = |now: &Picture| match &self.prompt {
             Some((finder, _)) => finder.draft(&now.rows).is_some() && has_been_read(now),
             None => now.token() != seen.token() && has_been_read(now),
@@ -114,9 +127,80 @@ impl Typist {
         if matches!(ready, Ok(Some(_))) && is_in_front(&self.agent) {
             return tmux::write(&self.pane, seen, "\r").await;
         }
-        let _ = tty::discard_unread(&seen.device);
+        self.take_back(seen);
         ready.map(drop)
     }
+
+    fn take_back(&self, seen: &Picture) {
+        let _ = tty::discard_unread(&seen.device);
+        // A shell that has read the start of a line would run it with the next Enter. This is its Ctrl-C.
+        if let Some(shell) = self.shell.as_ref().filter(|shell| is_in_front(shell)) {
+            let _ = Native.signal(shell, Signal::INT);
+        }
+    }
+
+    /// Returns whether all of it was written. Each piece waits until the agent has read the one before.
+    async fn type_in_pieces(&self, seen: &Picture, text: &str) -> Result<bool, tmux::Error> {
+        let flags = tmux::raw_paste_flags(&self.pane).await?;
+        for (place, piece) in pieces(text).enumerate() {
+            if place == 1 {
+                let _ = fs::write(self.open_paste_file(), "");
+            }
+            if place > 0 && !self.agent_reads(seen).await {
+                return Ok(false);
+            }
+            tmux::write_with(&self.pane, seen, piece, flags).await?;
+        }
+        let _ = fs::remove_file(self.open_paste_file());
+        Ok(true)
+    }
+
+    async fn agent_reads(&self, seen: &Picture) -> bool {
+        let deadline = Instant::now() + TO_SHOW;
+        loop {
+            // In this order: if the agent is still in front afterwards, no shell has done the reading.
+            let (is_read, is_there) = (has_been_read(seen), is_in_front(&self.agent));
+            if is_read || !is_there || Instant::now() > deadline {
+                return is_read && is_there;
+            }
+            sleep(BETWEEN_CHECKS).await;
+        }
+    }
+
+    /// It exists from a text's first piece to its last.
+    fn open_paste_file(&self) -> PathBuf {
+        self.written_file.with_file_name("open-paste")
+    }
+
+    /// An agent would take all later keys for a part of a paste that was broken off.
+    async fn close_open_paste(&self) {
+        if fs::remove_file(self.open_paste_file()).is_ok()
+            && let Ok(seen) = tmux::look(&self.pane).await
+            && is_in_front(&self.agent)
+        {
+            let _ = tmux::write(&self.pane, &seen, PASTE_END).await;
+        }
+    }
+}
+
+/// No piece has a line's end after any text, so a shell that gets one has nothing to run.
+fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let fitting = &text[..text.floor_char_boundary(LONGEST_PIECE)];
+        let start = fitting.len() - fitting.trim_start_matches(['\n', '\r']).len();
+        let end = match fitting[start..].find(['\n', '\r']) {
+            Some(length) => start + length,
+            None if fitting.len() == text.len() => text.len(),
+            // Half an escape sequence could pass for the Esc key.
+            None => fitting
+                .rfind('\x1b')
+                .filter(|at| at + PASTE_END.len() > fitting.len())
+                .unwrap_or(fitting.len()),
+        };
+        let piece;
+        (piece, text) = text.split_at(end);
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
 }
 
 pub fn is_in_front(agent: &ProcessId) -> bool {
@@ -133,5 +217,17 @@ fn written_ids(file: &Path) -> io::Result<Vec<u64>> {
     match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         text => Ok(serde_json::from_slice(&text?)?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_piece_ends_no_line_of_its_own_and_splits_no_escape() {
+        assert_eq!(pieces("a\n\nb\nc\n").collect::<Vec<_>>(), ["a", "\n\nb", "\nc", "\n"]);
+        let long = "é".repeat(LONGEST_PIECE / 2 - 1);
+        assert_eq!(pieces(&format!("{long}{PASTE_END}")).collect::<Vec<_>>(), [long.as_str(), PASTE_END]);
     }
 }
