@@ -25,6 +25,13 @@ scripted!(a_plain_program_is_alive_and_what_is_typed_into_it_is_never_called_rec
     assert_has(&dog.ok(&["interrupt", S]), "no turn to interrupt");
 });
 
+scripted!(a_line_that_is_longer_than_the_terminals_buffer_arrives_whole, |dog| {
+    start(dog, "head -n 3 > part; mv part heard; exec sleep 4242");
+    let lines = ["é".repeat(20_000), "x".repeat(4000), "the end".to_owned()].join("\n");
+    dog.ok_with_input(&["send", S, "-"], &lines);
+    assert!(read(dog, "heard") == lines + "\n");
+});
+
 scripted!(a_program_that_fails_is_restarted_and_one_that_exits_with_0_has_finished, |dog| {
     dog.configure("[recovery]\nbackoff = '10ms'");
     start(dog, "echo run >> runs; [ $(wc -l < runs) = 3 ]");

@@ -68,6 +68,11 @@ impl Console {
         &self.terminal.model
     }
 
+    /// What to write, so that the agent gets all of the text.
+    pub fn keys_for(&self, text: &str) -> Vec<u8> {
+        super::long_lines::for_terminal(text, &self.slave)
+    }
+
     pub fn last_key(&self) -> Option<Instant> {
         self.last_key
     }

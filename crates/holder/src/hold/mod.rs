@@ -4,6 +4,7 @@ mod agent;
 mod console;
 mod holder;
 mod input;
+mod long_lines;
 mod pipes;
 mod process;
 mod reception;

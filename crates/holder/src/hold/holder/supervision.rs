@@ -61,7 +61,8 @@ impl Holder {
                 if self.may_write(unless_changed) {
                     self.written.insert(id);
                     self.spool.append(Entry::Wrote { id });
-                    self.input.push(text.as_bytes());
+                    let keys = self.console().map(|console| console.keys_for(&text));
+                    self.input.push(keys.as_deref().unwrap_or(text.as_bytes()));
                     self.note_happening();
                 } else {
                     supervisor.decline(id, Instant::now());
