@@ -20,6 +20,10 @@ pub struct NewSession {
     pub args: Vec<String>,
     /// The agent's whole environment. It is kept in a private file, and never returned.
     pub env: BTreeMap<String, String>,
+    /// Such as 63, which is 077 in octal. Without it, the agent has the daemon's.
+    pub umask: Option<u16>,
+    /// The agent's niceness. Without it, the agent has the daemon's.
+    pub nice: Option<i32>,
     pub message: Option<String>,
     /// Columns and rows.
     pub size: Option<(u16, u16)>,

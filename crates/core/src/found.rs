@@ -58,6 +58,12 @@ impl Session {
         finding.has_settings && self.origin != Origin::Started
     }
 
+    /// Whether its environment, with any keys in it, belongs on disk: only if dogwatch may have to resume it.
+    pub fn needs_stored_settings(&self, policy: &Policy) -> bool {
+        let is_merely_found = self.origin == Origin::Found && self.is_only_watched();
+        !self.lacks_settings && (!is_merely_found || policy.resume_found != Switch::Off)
+    }
+
     /// A found session that has ended is history rather than news once `window` has passed.
     pub fn is_old(&self, window: impl FnOnce() -> Duration, now: Timestamp) -> bool {
         self.is_only_watched() && self.run.is_over() && now > after(self.status.since, window())

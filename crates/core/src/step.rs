@@ -28,6 +28,8 @@ pub enum Input {
         /// Its run is over, and whether a person meant that was lost too.
         ending_is_lost: bool,
     },
+    /// A found session's environment was only in the last daemon's memory, and its process has gone.
+    SettingsLost,
     Observed(Observation),
     /// The inputs that follow are this actor's request. Without it they are dogwatch's own.
     By(Actor),
@@ -93,6 +95,7 @@ pub fn decide(
                 step.repeat_removal();
             }
             Input::Rebuilt { detail, ending_is_lost } => step.distrust(detail, ending_is_lost),
+            Input::SettingsLost => step.session.lacks_settings = true,
             Input::Observed(observation) => step.observe(observation),
             Input::By(actor) => step.actor = actor,
             Input::Command(command) => step.obey(command)?,

@@ -15,6 +15,7 @@ mod paths;
 mod pool;
 mod problem;
 mod records;
+pub mod secrets;
 mod serve;
 mod tmux;
 

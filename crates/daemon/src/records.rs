@@ -9,12 +9,14 @@ use dogwatch_agents::Setup;
 use dogwatch_core::{Orders, Pair, RunNumber, SessionId};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_holder::spool;
+use dogwatch_os::attributes::Attributes;
 use dogwatch_os::files;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Paths;
+use crate::secrets::Secrets;
 
 pub const FORMAT: u32 = 1;
 const RUNS_KEPT: usize = 3;
@@ -40,6 +42,26 @@ pub struct Manifest {
     pub found_program: Option<PathBuf>,
     #[serde(default)]
     pub lane: Option<Pair>,
+    #[serde(flatten)]
+    pub attributes: Attributes,
+    /// The copy on disk has only what it takes to follow the session, and no key.
+    #[serde(default)]
+    pub is_withheld: bool,
+}
+
+impl Manifest {
+    fn for_disk(&self) -> Self {
+        let mut stored = self.clone();
+        if self.is_withheld {
+            let is_needed =
+                |name: &String| ["HOME", "PATH"].contains(&&**name) || self.pinned_env.contains(name);
+            stored.setup.env.retain(|name, _| is_needed(name));
+            if Secrets::of(&self.setup).blank_each(&self.setup.args) != self.setup.args {
+                stored.setup.args.clear();
+            }
+        }
+        stored
+    }
 }
 
 /// The daemon's own file in a run folder.
@@ -101,7 +123,7 @@ impl SessionFolder {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> io::Result<()> {
-        write(&self.manifest_file(), &serde_json::to_vec(manifest)?)
+        write(&self.manifest_file(), &serde_json::to_vec(&manifest.for_disk())?)
     }
 
     pub fn write_note(&self, run: RunNumber, note: &RunNote) -> io::Result<()> {

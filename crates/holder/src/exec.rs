@@ -26,5 +26,6 @@ pub fn run(folder: &RunFolder) -> io::Result<Infallible> {
     let of_this_terminal = TERMINAL_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut agent = Command::new(&launch.program);
     agent.args(&launch.args).env_clear().envs(&launch.env).envs(of_this_terminal).current_dir(&launch.cwd);
+    launch.attributes.apply();
     Err(io::Error::other(format!("can't run {}: {}", launch.program.display(), agent.exec())))
 }

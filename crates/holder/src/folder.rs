@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{ProcessId, files};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,9 @@ pub struct Launch {
     /// The limit on open files, if the holder inherits one that was raised for its launcher alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open_files: Option<u64>,
+    /// For the agent alone. The holder's own files stay private whatever they are.
+    #[serde(flatten)]
+    pub attributes: Attributes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 //! Linux has a fast path through `/proc` and pidfds. Every other system takes the portable path, which
 //! the tests run on Linux too.
 
+pub mod attributes;
 pub mod awake;
 pub mod child;
 pub mod desktop;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_api::Session;
+use dogwatch_daemon::secrets::Secrets;
 use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
 use dogwatch_holder::folder::{Launch, RunFolder, Size};
 use dogwatch_holder::record::Entry;
@@ -143,9 +144,11 @@ fn start(
 
 fn complaint(folder: &RunFolder) -> Option<String> {
     let records = spool::Reader::new(folder).read(spool::Mark::default()).ok()?.records;
-    records.into_iter().find_map(|record| match record.entry {
+    let words = records.into_iter().find_map(|record| match record.entry {
         Entry::NotStarted { error } => Some(error),
         Entry::Exited { code: Some(1..), last_words, .. } => Some(last_words.trim().to_owned()),
         _ => None,
-    })
+    })?;
+    let launch = folder.launch().ok()?;
+    Some(Secrets::of_launch(&launch.args, &launch.env).blank(&words))
 }

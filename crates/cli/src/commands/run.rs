@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session, StateQuery};
 use dogwatch_daemon::config;
+use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;
 use super::worktree::Preparation;
@@ -75,6 +76,14 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         }
         None => client.create(&new).await?,
     };
+    if let Some(given) = session.pid.and_then(|pid| Attributes::of(pid).nice)
+        && new.nice.is_some_and(|wanted| wanted < given)
+    {
+        warn(&format!(
+            "the agent has the daemon's niceness, {given}, which only root can lower; \
+             `dogwatch daemon restart` from this shell, and then `dogwatch restart`, gives it yours"
+        ));
+    }
     let attaches = !run.opening.detach && !new.headless;
     hand_over(connection, session, attaches, !new.args.is_empty()).await
 }
@@ -136,7 +145,10 @@ pub fn directory(typed: Option<&Path>) -> Outcome<PathBuf> {
 }
 
 pub fn new_session(launch: Launch) -> Outcome<NewSession> {
+    let Attributes { umask, nice } = Attributes::own();
     Ok(NewSession {
+        umask,
+        nice,
         agent: launch.agent,
         cwd: directory(launch.cwd.as_deref())?,
         headless: launch.headless,

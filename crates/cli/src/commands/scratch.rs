@@ -29,7 +29,7 @@ pub async fn in_scratch_home<T>(
     config.watch.discover = false;
     // Nor is what happens here any business of their phone.
     config.notify = Default::default();
-    std::fs::write(&connection.paths.config, config.to_toml())?;
+    dogwatch_os::files::write_durably(&connection.paths.config, config.to_toml_with_secrets().as_bytes())?;
     connection.live().await?;
     let outcome = tokio::select! {
         outcome = work(&connection) => outcome,

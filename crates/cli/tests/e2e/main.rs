@@ -44,10 +44,13 @@ mod real_opencode;
 mod real_requests;
 mod real_teams;
 mod retention;
+mod secrets;
 mod service;
 mod storage;
 mod supervision;
 mod team_asks;
 mod team_config;
 mod teams;
+#[cfg(target_os = "linux")]
+mod umask;
 mod upgrades;

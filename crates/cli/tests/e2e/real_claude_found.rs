@@ -49,6 +49,27 @@ real!(it_is_listed_dies_and_comes_back_to_its_pane_only_under_on, |dog| {
     assert!(!process::is_alive(tool) && !pane.history().contains("sk-ant") && dog.everything().len() == 1);
 });
 
+real!(its_environment_is_on_disk_only_while_it_is_adopted, |dog| {
+    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, "MARK=of-its-shell claude hello");
+    let is_on_disk = || {
+        let mut grep = dog.sandbox.command("grep");
+        grep.args(["-rqF", "-D", "skip", "of-its-shell"]).arg(dog.state()).status().unwrap().success()
+    };
+    assert!(!is_on_disk());
+    dog.ok(&["daemon", "restart"]);
+    dog.ok(&["adopt", S]);
+    assert!(is_on_disk());
+    dog.ok(&["release", S]);
+    assert!(!is_on_disk());
+
+    let pid = dog.pid(S);
+    dog.kill_daemon();
+    kill(pid);
+    dog.configure(RESUME_FOUND);
+    dog.assert_skipped(S, "settings_unknown");
+    assert_has(&dog.fails(&["resume", S]), "--refresh-env");
+});
+
 real!(a_clean_end_is_stopped_and_a_cut_turn_is_dead, |dog| {
     let tmux = Tmux::start(dog.sandbox);
     let left = dog.start_by_hand(&tmux, "left", "claude hello");

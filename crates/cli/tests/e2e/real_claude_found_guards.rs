@@ -67,6 +67,9 @@ real!(open_elsewhere_and_a_resume_by_hand_is_the_same_session, |dog| {
     kill(dog.pid(S));
     dog.wait(S, "dead");
 
+    // So that its environment outlasts the daemon.
+    dog.configure("[recovery]\nresume_found = 'dry-run'");
+    dog.event(json!({"kind": "skipped", "reason": "dry_run"}));
     // Somebody goes on with it while no daemon runs.
     dog.ok(&["daemon", "stop"]);
     let died = jiff::Timestamp::now();

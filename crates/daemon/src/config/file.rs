@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Config, HIDDEN};
 use crate::problem::nearest;
+use crate::secrets::without_own_secrets;
 
 pub const LARGEST_FILE: u64 = 1 << 20;
 
@@ -45,7 +46,8 @@ pub fn parse(text: &str, path: &Path) -> Result<Config, ConfigError> {
             .and_then(|span| text.get(..span.start))
             .map(|before| before.matches('\n').count() + 1);
         let slip = line.and_then(|line| slip_in(text.lines().nth(line - 1)?.trim_start_matches([' ', '\t'])));
-        let cause = slip.map_or_else(|| without_urls(&reworded(cause.message())), str::to_owned);
+        let cause = slip
+            .map_or_else(|| without_own_secrets(&without_urls(&reworded(cause.message()))), str::to_owned);
         ConfigError { path: path.to_owned(), line, cause }
     })
 }

@@ -219,16 +219,23 @@ impl Config {
         }
     }
 
-    /// For showing: tokens, and the notifiers' addresses and arguments, are hidden.
+    /// For showing: tokens, the notifiers' addresses and arguments, and keys in other arguments, are hidden.
     pub fn to_toml(&self) -> String {
         let mut shown = self.clone();
         shown.notify.hide_secrets();
         shown.forges.values_mut().for_each(Forge::hide_secrets);
+        let of_profiles = shown.profiles.values_mut().map(|profile| &mut profile.args);
+        for args in of_profiles.chain(shown.teams.values_mut().map(|team| &mut team.args)) {
+            *args = crate::secrets::args_without_secrets(args);
+        }
+        for setup in shown.projects.values_mut().filter_map(|project| project.setup.as_mut()) {
+            setup.0 = crate::secrets::without_own_secrets(&setup.0);
+        }
         shown.to_toml_with_secrets()
     }
 
     /// Only for a file that nobody else can read.
-    pub(crate) fn to_toml_with_secrets(&self) -> String {
+    pub fn to_toml_with_secrets(&self) -> String {
         toml::to_string(self).unwrap_or_default()
     }
 

@@ -156,7 +156,13 @@ fn caller(from: &str, host: &str) -> Result<Caller, Problem> {
         }
         _ => return Err(Problem::Invalid("its sender is not a person, a team or a session".to_owned())),
     };
-    Ok(Caller { from: format!("{end}@{host}"), sender, session: None, is_person: false })
+    Ok(Caller {
+        from: format!("{end}@{host}"),
+        sender,
+        session: None,
+        is_person: false,
+        attributes: Default::default(),
+    })
 }
 
 fn wire(id: String, Receipt { status, detail, reply, is_refusal, is_dismissed }: Receipt) -> api::Receipt {

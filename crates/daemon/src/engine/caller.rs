@@ -2,6 +2,7 @@
 
 use dogwatch_api::{self as api, Claim, USER};
 use dogwatch_core::{Actor, Agent, Power, ProcessId, Sender, Session, SessionId};
+use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
 use super::Engine;
@@ -14,11 +15,16 @@ pub struct Lineage {
     /// Its process, and then the ancestors of that.
     processes: Vec<ProcessId>,
     marker: Option<String>,
+    attributes: Attributes,
 }
 
 impl Lineage {
     pub fn of(pid: u32) -> Self {
-        Self { processes: Native.lineage(pid), marker: Native.variable(pid, RUN_VARIABLE) }
+        Self {
+            processes: Native.lineage(pid),
+            marker: Native.variable(pid, RUN_VARIABLE),
+            attributes: Attributes::of(pid),
+        }
     }
 }
 
@@ -28,6 +34,7 @@ pub struct Caller {
     pub sender: Sender,
     pub session: Option<SessionId>,
     pub is_person: bool,
+    pub attributes: Attributes,
 }
 
 impl Caller {
@@ -108,7 +115,13 @@ impl Engine {
             let from = team.map_or(Ok(USER), |team| self.config.team(team).map(|(name, _)| name))?.to_owned();
             let sender =
                 if team.is_some() || claim.by_agent { Sender::Team(from.clone()) } else { Sender::Person };
-            return Ok(Caller { from, sender, session: None, is_person: !claim.by_agent });
+            return Ok(Caller {
+                from,
+                sender,
+                session: None,
+                is_person: !claim.by_agent,
+                attributes: lineage.attributes,
+            });
         };
         let mut identities = self.identities_of(session);
         let fits = |(from, _): &(String, Sender)| claimed.is_none_or(|it| it.eq_ignore_ascii_case(from));
@@ -121,7 +134,13 @@ impl Engine {
             )));
         };
         let (from, sender) = identities.swap_remove(place);
-        Ok(Caller { from, sender, session: Some(session.id.clone()), is_person: false })
+        Ok(Caller {
+            from,
+            sender,
+            session: Some(session.id.clone()),
+            is_person: false,
+            attributes: lineage.attributes,
+        })
     }
 
     pub fn describe_caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<api::Caller, Problem> {

@@ -8,6 +8,7 @@ use dogwatch_core::{
     Actor, Caps, Command, ConversationId, Input, Mode, Orders, Session, SessionId, Spec, Tracking, free_name,
 };
 use dogwatch_holder::folder::Size;
+use dogwatch_os::attributes::Attributes;
 use jiff::Timestamp;
 
 use super::commands::check_text;
@@ -16,6 +17,7 @@ use super::worktrees::worktree_around;
 use super::{Engine, caps, launch};
 use crate::problem::{Problem, nearest};
 use crate::records::{self, Manifest, SessionFolder};
+use crate::secrets::Secrets;
 
 /// Arguments and environment together. Systems refuse to start a program with much more.
 const LARGEST_SETUP: usize = 1 << 20;
@@ -69,13 +71,15 @@ impl Engine {
         )
         .map_err(invalid)?;
         let added = launch.env.iter().filter(|&(name, value)| manifest.setup.env.get(name) != Some(value));
+        let secrets = Secrets::of(&manifest.setup);
+        let program = launch.program.display().to_string();
         Ok(LaunchPlan {
             name: session.name,
-            command: [launch.program.display().to_string()].into_iter().chain(launch.args.clone()).collect(),
-            env_added: added.map(|(name, value)| format!("{name}={value}")).collect(),
+            command: [program].into_iter().chain(secrets.blank_each(&launch.args)).collect(),
+            env_added: added.map(|(name, value)| format!("{name}={}", secrets.blank(value))).collect(),
             env_dropped,
             cwd: launch.cwd,
-            files: plan.files,
+            files: plan.files.into_iter().map(|(path, contents)| (path, secrets.blank(&contents))).collect(),
         })
     }
 
@@ -137,8 +141,10 @@ impl Engine {
         if new.mcp == Some(true) && !driver.abilities(setup.mode).takes_mcp {
             return Err(invalid(format!("{} has no way to be given an MCP server", driver.name())));
         }
-        launch::holder_program().and_then(|_| launch::agent_program(driver, &setup)).map_err(invalid)?;
-        if let Some(conversation) = driver.check(&setup).map_err(invalid)? {
+        let attributes = Attributes { umask: new.umask, nice: new.nice }.check().map_err(invalid)?;
+        let program = launch::holder_program().and_then(|_| launch::agent_program(driver, &setup));
+        program.map_err(|error| rejected(&setup, error))?;
+        if let Some(conversation) = driver.check(&setup).map_err(|why| rejected(&setup, why))? {
             self.check_unoccupied(driver, &setup, &conversation)?;
         }
 
@@ -166,6 +172,8 @@ impl Engine {
             was_found: false,
             found_program: None,
             lane: None,
+            attributes,
+            is_withheld: false,
         };
         Ok((session, driver, manifest))
     }
@@ -261,6 +269,11 @@ pub(super) fn check_size(setup: &Setup) -> Result<(), Problem> {
         return Err(invalid("the arguments and the environment are over the limit of 1 MiB"));
     }
     Ok(())
+}
+
+/// For a cause that may quote an argument.
+pub(super) fn rejected(setup: &Setup, cause: impl ToString) -> Problem {
+    invalid(Secrets::of(setup).blank(&cause.to_string()))
 }
 
 fn invalid(cause: impl ToString) -> Problem {

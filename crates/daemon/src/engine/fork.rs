@@ -36,6 +36,8 @@ impl Engine {
                 true => fork.env.into_iter().chain(setup.env.clone()).collect(),
                 false => setup.env.clone(),
             },
+            umask: manifest.attributes.umask,
+            nice: manifest.attributes.nice,
             message: fork.message.clone(),
             size: Some((manifest.size.cols, manifest.size.rows)),
             pinned_env: manifest.pinned_env.clone(),

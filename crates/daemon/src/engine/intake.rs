@@ -1,10 +1,12 @@
 //! Turning a sighting into a found session, or into the next run of one.
 
-use dogwatch_agents::{Setup, Sighting};
+use dogwatch_agents::{Finder, Setup, Sighting};
 use dogwatch_core::{
     Fact, Finding, Input, Loose, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
 };
 use dogwatch_holder::folder::Size;
+use dogwatch_os::attributes::Attributes;
+use dogwatch_os::process::Invocation;
 use jiff::Timestamp;
 
 use super::create::check_size;
@@ -177,14 +179,9 @@ fn describe(
         folder: folder.path().to_owned(),
         ..home.setup.clone()
     };
-    let own = invocation.filter(|_| sighting.owner == Owner::Person).map(|mut invocation| {
-        invocation.env.retain(|name, _| !launch::is_dropped(name));
-        let args = home.finder.found_args(invocation.words.get(1..).unwrap_or_default());
-        (Setup { args, env: invocation.env, ..bare.clone() }, invocation.program)
-    });
-    // A wrapper can set the vendor's home after the process has started, out of our sight.
-    let own = own
-        .filter(|(setup, _)| check_size(setup).is_ok() && home.finder.home(setup) == home.finder.home(&bare));
+    let invocation = invocation.filter(|_| sighting.owner == Owner::Person);
+    let own = invocation.and_then(|invocation| own_setup(home.finder, invocation, &bare));
+    let process = sighting.process.as_ref().filter(|_| own.is_some());
     let finding = Finding {
         process: sighting.process.clone(),
         loose: Loose { owner: sighting.owner, shell, as_of: sighting.as_of },
@@ -209,6 +206,22 @@ fn describe(
         was_found: true,
         found_program,
         lane: None,
+        attributes: process.map(|process| Attributes::of(process.pid)).unwrap_or_default(),
+        is_withheld: true,
     };
     (manifest, finding)
+}
+
+/// The process's flags and environment, and its program.
+pub(super) fn own_setup(
+    finder: &dyn Finder,
+    mut invocation: Invocation,
+    bare: &Setup,
+) -> Option<(Setup, std::path::PathBuf)> {
+    invocation.env.retain(|name, _| !launch::is_dropped(name));
+    let args = finder.found_args(invocation.words.get(1..).unwrap_or_default());
+    let setup = Setup { args, env: invocation.env, ..bare.clone() };
+    // A wrapper can set the vendor's home after the process has started, out of our sight.
+    (check_size(&setup).is_ok() && finder.home(&setup) == finder.home(bare))
+        .then_some((setup, invocation.program))
 }

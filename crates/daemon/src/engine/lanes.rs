@@ -7,7 +7,7 @@ use dogwatch_api::{LaneOrder, NewFork, NewSession};
 use dogwatch_core::{Actor, Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
 
 use super::caller::Caller;
-use super::create::check_size;
+use super::create::{check_size, rejected};
 use super::{Engine, Lineage};
 use crate::config::Team;
 use crate::problem::Problem;
@@ -73,7 +73,10 @@ impl Engine {
         // What a person gave the session, and not whatever its agent has set since.
         let inside = caller.session.as_ref().and_then(|id| self.sessions.get(id));
         let known = inside.filter(|it| !it.session.lacks_settings).and_then(|it| it.manifest.as_ref());
+        let attributes = known.map_or(caller.attributes, |manifest| manifest.attributes);
         let new = NewSession {
+            umask: attributes.umask,
+            nice: attributes.nice,
             cwd: team.path.resolved(),
             headless: true,
             args: team.args.clone(),
@@ -115,7 +118,7 @@ impl Engine {
         };
         manifest.setup = Setup { args: team.args.clone(), ..manifest.setup };
         check_size(&manifest.setup)?;
-        supervised.driver.check(&manifest.setup).map_err(Problem::Invalid)?;
+        supervised.driver.check(&manifest.setup).map_err(|why| rejected(&manifest.setup, why))?;
         supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
         supervised.manifest = Some(manifest);
         let has_failed = supervised.session.status.state == State::Failed;

@@ -130,6 +130,7 @@ pub fn plan(
         terminal: plan.on_terminal.then_some(manifest.size),
         opening: plan.opening.clone(),
         open_files: dogwatch_os::open_files::inherited_limit(),
+        attributes: manifest.attributes,
     };
     Ok((launch, plan))
 }

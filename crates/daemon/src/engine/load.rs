@@ -17,6 +17,8 @@ use crate::{Paths, StartError};
 pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>), StartError> {
     let (path, now) = (paths.database(), Timestamp::now());
     let open = || {
+        // SQLite would go by the umask. It gives its other files the mode of this one.
+        let _ = files::private().create_new(true).open(&path);
         let (mut store, copy) = (Store::open(&path, now)?, records::aside_name(&path, now));
         let evicted = store.evict_unreadable(&copy)?;
         let loss =
@@ -92,7 +94,8 @@ impl Engine {
             ending_is_lost: was_unrecorded && has_no_holder(),
         });
         let mut supervised = Supervised::new(session, driver, &self.config, folder, manifest);
-        supervised.pending = rebuilt.into_iter().chain([Input::Loaded]).collect();
+        let lost = supervised.recall_settings();
+        supervised.pending = rebuilt.into_iter().chain(lost).chain([Input::Loaded]).collect();
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
         if !supervised.session.run.awaits_launch() {
             supervised.want_probe();

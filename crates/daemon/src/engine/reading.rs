@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_agents::{Follower, View};
-use dogwatch_core::{Ask, Exit, Fact, Input, Need, Occupancy, PromptBox, RunNumber, WriteId};
+use dogwatch_core::{Exit, Fact, Input, Occupancy, PromptBox, RunNumber, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
 use dogwatch_os::{Native, Processes};
@@ -13,7 +13,6 @@ use dogwatch_store::Reader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::secrets;
 use super::supervised::Supervised;
 
 /// Output that changes nothing is committed only this often, well before the spool would drop it.
@@ -144,7 +143,7 @@ impl Supervised {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
         }
         self.run.reading = Some(reading);
-        (facts.into_iter().map(|(fact, at)| self.observed(self.without_secrets(fact), at)).collect(), error)
+        (facts.into_iter().map(|(fact, at)| self.observed(fact, at)).collect(), error)
     }
 
     /// By the newest word on which process it is, committed or not.
@@ -157,17 +156,6 @@ impl Supervised {
             return self.tree().members(&Native).is_ok_and(|members| !members.is_empty());
         }
         named.or(self.session.run.agent.as_ref()).is_some_and(|agent| Native.is_alive(agent).unwrap_or(false))
-    }
-
-    /// A command or a question is shown exactly, so only what the launch itself brought up is scrubbed.
-    fn without_secrets(&self, mut fact: Fact) -> Fact {
-        if let Fact::Exited(Exit { last_words: text, .. }, _)
-        | Fact::ConversationGone(text)
-        | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) = &mut fact
-        {
-            *text = secrets::scrubbed(text, &self.setup());
-        }
-        fact
     }
 
     pub fn occupancy(&self) -> Occupancy {

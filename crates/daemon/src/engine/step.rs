@@ -60,6 +60,7 @@ impl Engine {
         inputs: Vec<Input>,
         now: Timestamp,
     ) -> Result<(), Problem> {
+        let inputs = supervised.without_secrets(inputs);
         let decision =
             decide(&supervised.session, inputs, &supervised.policy, &self.host, now).map_err(|refusal| {
                 if let Refusal::Denied(denial) = refusal {
@@ -78,6 +79,7 @@ impl Engine {
         }
         self.has_backlog |= !decision.session.backlog.is_empty();
         supervised.session = decision.session;
+        supervised.review_stored_settings();
         self.announcer.note_session(&supervised.session, now);
         self.brief_tracker(supervised);
         self.beat.allow_for(supervised);

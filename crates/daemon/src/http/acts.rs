@@ -8,9 +8,9 @@ use dogwatch_api::{self as api, Control};
 use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::{Api, ClientPid, Reply, Shared, reads, views};
-use crate::engine::secrets;
 use crate::inbox;
 use crate::problem::Problem;
+use crate::secrets::Secrets;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
 pub const PATIENCE: Duration = Duration::from_secs(20);
@@ -100,7 +100,8 @@ pub async fn adopt(
         Ok((engine.adopt(&actor, &id)?, id))
     });
     let ((setup, caveat), id) = adopted.await?;
-    let args = setup.args.iter().map(|arg| secrets::scrubbed(arg, &setup)).collect();
+    let secrets = Secrets::of(&setup);
+    let (args, caveat) = (secrets.blank_each(&setup.args), caveat.map(|caveat| secrets.blank(&caveat)));
     Ok(Json(api::Adoption {
         session: api.current(&id)?.0,
         args,

@@ -45,7 +45,7 @@ pub struct Started {
 }
 
 pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
-    let Launch { program, args, env, cwd, terminal, opening, open_files, .. } = launch;
+    let Launch { program, args, env, cwd, terminal, opening, open_files, attributes, .. } = launch;
     if let Some(limit) = open_files {
         dogwatch_os::open_files::set_limit(limit);
     }
@@ -55,7 +55,7 @@ pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
     }
     let mut command = Command::new(&program);
     command.args(args).env_clear().envs(env).current_dir(cwd);
-    process::start_as_job(&mut command, terminal.is_some());
+    process::start_as_job(&mut command, terminal.is_some(), attributes);
     let (mut input, wiring) = match terminal {
         Some(size) => wire_terminal(&mut command, size, folder),
         None => wire_pipes(&mut command),

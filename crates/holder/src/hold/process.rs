@@ -8,6 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use dogwatch_os::attributes::Attributes;
 use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGXFSZ, c_int};
 use rustix::process::{Pid, getpid, setpgid, setsid};
 use rustix::stdio;
@@ -30,8 +31,9 @@ pub fn stand_alone() -> io::Result<()> {
 
 /// Makes the command start as a shell would start it: in its own process group, with default signals,
 /// and in the foreground of the terminal on its standard input, if it has one.
-pub fn start_as_job(command: &mut Command, on_terminal: bool) {
+pub fn start_as_job(command: &mut Command, on_terminal: bool, attributes: Attributes) {
     let prepare = move || {
+        attributes.apply();
         setpgid(None, None)?;
         if on_terminal {
             // A background process may do this only because SIGTTOU is still ignored.

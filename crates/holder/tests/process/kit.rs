@@ -31,6 +31,7 @@ pub fn launch(script: &str, terminal: Option<Size>) -> Launch {
         terminal,
         opening: String::new(),
         open_files: None,
+        attributes: Default::default(),
     }
 }
 

@@ -105,6 +105,11 @@ pub(super) fn send(api: &impl Api, exchange: &Exchange, reply: Reply) -> io::Res
         }
         Reply::Question { question, options } => api.call(&[api.question(&question, &options)]),
         Reply::Unauthorized => api.refuse(Failure::Unauthorized),
+        Reply::KeyRefused(key) => {
+            let message = format!("The gateway doesn't know the key {key}");
+            let error = json!({ "type": "authentication_error", "code": 401, "message": message });
+            exchange.send_json(401, &[], &json!({ "type": "error", "error": error }))
+        }
         Reply::Forbidden => api.refuse(Failure::Forbidden),
         Reply::OutOfCredit => api.refuse(Failure::OutOfCredit),
         Reply::ServerError => api.refuse(Failure::ServerError),

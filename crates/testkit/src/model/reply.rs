@@ -48,6 +48,8 @@ pub enum Reply {
     /// One word, then the stream closes with no finish reason.
     Cut,
     Unauthorized,
+    /// The same from a gateway, which repeats the key that it was given.
+    KeyRefused(String),
     /// A key that is known, and may no longer be used.
     Forbidden,
     OutOfCredit,
