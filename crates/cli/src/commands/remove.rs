@@ -20,12 +20,11 @@ pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
         }
         if force {
-            let session = client.session(name).await?;
-            if !["stopped", "failed"].contains(&session.state.as_str()) {
-                // What would keep its worktree anyway is no reason to end its turn.
+            // If its worktree would be kept anyway, the session isn't stopped for nothing.
+            if client.session(name).await?.state != "stopped" {
                 client.foresee_removal(name, query).await?;
-                client.control(name, Control::Stop).await?;
             }
+            client.control(name, Control::Stop).await?;
         }
         Ok(report(name, &client.remove(name, query).await?, ""))
     })
@@ -49,10 +48,8 @@ fn report(name: &str, Removal { session, removal }: &Removal, would_be: &str) ->
         lines.push(format!("its worktree {} {would_be}{fate}", directory(path)));
         lines.extend(ignored.iter().map(item));
         if let Some(folder) = rescued_to {
-            lines.push(format!(
-                "these files {would_be}moved to {} and kept for history.keep:",
-                directory(folder)
-            ));
+            let were = if would_be.is_empty() { "were" } else { "would be" };
+            lines.push(format!("these files {were} moved to {}, for history.keep:", directory(folder)));
             lines.extend(rescued.iter().map(item));
         }
     }

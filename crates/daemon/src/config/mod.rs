@@ -128,7 +128,8 @@ pub struct Attach {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct History {
-    /// How long events, settled messages, the output of ended runs and ended found sessions are kept.
+    /// How long events, settled messages, the output of ended runs, ended found sessions and the files of
+    /// removed worktrees are kept.
     pub keep: Keep,
 }
 

@@ -173,16 +173,15 @@ fn too_much_to_rescue_keeps_the_tree_and_a_large_cache_does_not() {
     let git = project.worktree("w", None, "mkdir notes node_modules; touch .env");
     let large = git.directory().join("notes/large");
     fs::File::create(&large).unwrap().set_len(2 << 30).unwrap();
-    project.sh(git.directory(), "git status");
     assert_eq!(kept(&git), "over 1 GiB of ignored files to keep (notes/, .env)");
-    project.sh(git.directory(), "mv notes/large node_modules; git status");
+    project.sh(git.directory(), "mv notes/large node_modules");
     assert_eq!(removed(disposal(&git)).rescued, [".env"]);
 }
 
 #[test]
 fn a_file_that_git_would_save_with_other_bytes_is_rescued_too() {
     let project = Project::new();
-    let work = r"echo '* text eol=lf' > .gitattributes; printf 'a\r\n' > dos; echo b > unix; git status";
+    let work = r"echo '* text eol=lf' > .gitattributes; printf 'a\r\n' > dos; echo b > unix";
     let git = project.worktree("w", None, work);
     let remains = removed(Disposal { if_work: IfWork::SaveUnderRef, ..disposal(&git) });
     assert_eq!(remains.rescued, ["dos"]);
@@ -192,7 +191,7 @@ fn a_file_that_git_would_save_with_other_bytes_is_rescued_too() {
 #[test]
 fn a_removal_that_was_cut_short_is_finished_and_keeps_what_was_written_since_its_look() {
     let project = Project::new();
-    let git = project.worktree("w", None, "echo KEY=2 > .env; echo new > untracked; git status");
+    let git = project.worktree("w", None, "echo KEY=2 > .env; echo new > untracked");
     let forced = || Disposal { if_work: IfWork::SaveUnderRef, ..disposal(&git) };
     assert_eq!(forced().take_away(&Checkout::at(git.directory()).unwrap()), Ok(None));
     assert!(forced().has_begun() && !git.directory().exists());

@@ -83,7 +83,7 @@ scripted!(a_clean_tree_goes_but_not_its_branch_its_abandoned_commits_or_its_edit
     assert_has(&dog.fails(&["rm", S]), "is running");
     let plan = dog.ok(&["rm", S, "--force", "--dry-run"]);
     assert_has(&plan, "would be removed, with these ignored files:\n    .env\n");
-    assert_has(&plan, "kept for history.keep:\n    build/edited\n    scripted-");
+    assert_has(&plan, "for history.keep:\n    build/edited\n    scripted-");
     assert_eq!(dog.show(S)["state"], "idle");
 
     dog.ok(&["stop", S]);
@@ -192,7 +192,7 @@ impl Dog<'_> {
     }
 }
 
-scripted!(nothing_starts_in_a_worktree_during_its_removal_and_work_calls_that_off, |dog| {
+scripted!(nothing_starts_in_a_worktree_during_its_removal_and_no_edit_made_meanwhile_is_lost, |dog| {
     dog.local_repository();
     dog.install_slow_git();
     let tree = dog.start_in_worktree(S);
@@ -210,6 +210,16 @@ scripted!(nothing_starts_in_a_worktree_during_its_removal_and_work_calls_that_of
     assert_fits(&dog.show(S), json!({"state": "asleep", "worktree": tree, "queued": 0}));
     dog.ok(&["send", S, "go on"]);
     dog.idle_in_run(S, 2);
+
+    // By then git has said that nothing is changed.
+    dog.ok(&["stop", S]);
+    dog.sh(&tree, "git checkout -q .");
+    let (mut rm, hold) = dog.hold_rm_at(S, "ls-files");
+    fs::write(tree.join("src/code.txt"), "too late for git").unwrap();
+    fs::remove_file(hold).unwrap();
+    assert!(rm.wait().unwrap().success());
+    let event = dog.event(json!({"kind": "worktree", "kept": null}));
+    assert_eq!(dog.sh(event["rescued_to"].as_str().unwrap(), "cat src/code.txt"), "too late for git");
 });
 
 scripted!(the_next_daemon_finishes_a_removal_from_before_or_after_its_point_of_no_return, |dog| {
@@ -218,7 +228,7 @@ scripted!(the_next_daemon_finishes_a_removal_from_before_or_after_its_point_of_n
     for (name, git_command, is_in_place) in [("before", "status", true), ("after", "remove", false)] {
         let tree = dog.start_in_worktree(name);
         dog.ok(&["stop", name]);
-        dog.sh(&tree, "echo KEY=new > .env; git status");
+        dog.sh(&tree, "echo KEY=new > .env");
         let (mut rm, hold) = dog.hold_rm_at(name, git_command);
         assert_eq!(tree.exists(), is_in_place);
         dog.kill_daemon();
