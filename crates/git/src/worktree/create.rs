@@ -1,12 +1,12 @@
 //! Choosing a worktree's branch and place, and making it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::FOR_A_TREE;
 use super::inventory::ignored_files;
 use super::work::ignored_paths;
+use super::{Claim, FOR_A_TREE};
 use crate::{Checkout, Error, Git, Remote, Snapshot};
 
 const TO_FETCH: Duration = Duration::from_mins(1);
@@ -56,7 +56,7 @@ pub struct Worktree {
     pub checkout: Checkout,
     /// Why its start may be out of date.
     pub fetch_error: Option<Error>,
-    _claim: File,
+    _claim: Claim,
 }
 
 impl Worktree {

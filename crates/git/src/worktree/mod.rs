@@ -48,12 +48,21 @@ fn short_name(root: &Path) -> String {
     name.chars().map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).take(LONGEST).collect()
 }
 
+struct Claim(File);
+
+impl Drop for Claim {
+    /// Closing isn't enough: a child that another thread is starting shares the lock until its `exec`.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 impl Checkout {
     /// Held from the making of a worktree until its session exists, and during its removal.
-    fn claim(&self) -> Result<File, Error> {
+    fn claim(&self) -> Result<Claim, Error> {
         let folder = File::open(&self.own).map_err(Error::at(&self.own))?;
         match folder.try_lock() {
-            Ok(()) => Ok(folder),
+            Ok(()) => Ok(Claim(folder)),
             Err(TryLockError::WouldBlock) => {
                 Err(Error(format!("{} is being set up or removed just now", self.root.display())))
             }
