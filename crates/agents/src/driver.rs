@@ -262,9 +262,14 @@ pub struct View<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Order<'a> {
     Prompt(&'a Message),
-    Answer { key: &'a str, answer: &'a Answer },
+    Answer {
+        key: &'a str,
+        answer: &'a Answer,
+    },
     Interrupt,
     Erase,
+    /// Only the Enter, for a prompt that is in the box already.
+    Submit,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::json;
 
-const LONGEST_LINE: u64 = 32 << 20;
+pub const LONGEST_LINE: u64 = 32 << 20;
 pub const PAGE: u64 = 4 << 20;
 
 /// Calls `each` with every line from `from` on, or with `None` for one that is no JSON object, until
@@ -44,7 +44,7 @@ pub fn record(line: &[u8]) -> Option<Value> {
 }
 
 /// A power cut leaves runs of NUL, and the next record may follow them on the same line.
-fn text_of(line: &[u8]) -> &[u8] {
+pub fn text_of(line: &[u8]) -> &[u8] {
     line[memchr::memrchr(0, line).map_or(0, |nul| nul + 1)..].trim_ascii()
 }
 

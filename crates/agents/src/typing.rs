@@ -1,14 +1,22 @@
 //! Text on its way into an agent's prompt box, and knowing it again afterwards.
 
-use dogwatch_core::Message;
+use dogwatch_core::{Message, MessageStatus};
 use unicode_normalization::UnicodeNormalization;
 
 pub const PASTE_START: &str = "\x1b[200~";
 pub const PASTE_END: &str = "\x1b[201~";
 pub const ESC: &str = "\x1b";
+pub const ENTER: &str = "\r";
+/// Empties the box. Only a second one on an empty box would leave the agent.
+pub const CTRL_C: &str = "\x03";
 /// Put before text that the agent would otherwise act on itself.
 pub const DISARM: &str = "Message: ";
 const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
+const IMAGE_EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
+/// Unicode calls them letters, but they show as nothing.
+const HANGUL_FILLERS: [char; 4] = ['\u{115f}', '\u{1160}', '\u{3164}', '\u{ffa0}'];
+/// Text with this many letters isn't inside another by chance.
+const DISTINCTIVE: usize = 40;
 
 /// Control characters become their pictures, so that none can end the paste or act as a key.
 pub fn typeable(text: &str) -> String {
@@ -44,17 +52,33 @@ pub fn disarmed(text: &str) -> String {
 
 /// What survives an agent's own tidying of spaces, invisible characters and accents.
 pub fn letters(text: &str) -> String {
-    text.nfd().filter(|character| character.is_alphanumeric() || character.is_ascii_punctuation()).collect()
+    let is_letter = |character: &char| character.is_alphanumeric() || character.is_ascii_punctuation();
+    text.nfd().filter(is_letter).filter(|character| !HANGUL_FILLERS.contains(character)).collect()
 }
 
-/// Whether a prompt box holds this message and nothing else.
+/// Where to end a paste so that it doesn't hold an image's whole path, which an agent would swap for the image.
+pub fn before_image_extension(text: &str) -> Option<usize> {
+    text.match_indices('.').map(|(dot, _)| dot + 1).find(|&at| {
+        let word =
+            text[at..].split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
+        IMAGE_EXTENSIONS.iter().any(|extension| word.eq_ignore_ascii_case(extension))
+    })
+}
+
+/// Whether a prompt box holds this message and nothing else. Of a long text it shows only the end.
 pub fn is_typed_as(message: &Message, draft: &str) -> bool {
-    letters(draft) == letters(&disarmed(&message.text))
+    let (ours, shown) = (letters(&disarmed(&message.text)), letters(draft));
+    if shown.is_empty() {
+        let mut symbols = draft.chars().filter(|character| !character.is_whitespace()).peekable();
+        return ours.is_empty() && symbols.peek().is_some() && symbols.all(|it| message.text.contains(it));
+    }
+    // Typing that was cut off can leave the same rows, if the text repeats them.
+    let was_taken = !matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed);
+    let is_whole = || was_taken || ours.find(&shown) == Some(ours.len() - shown.len());
+    shown == ours || (shown.len() >= DISTINCTIVE && ours.ends_with(&shown) && is_whole())
 }
 
 pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
-    /// Text this long isn't inside another prompt by chance.
-    const DISTINCTIVE: usize = 40;
     let (ours, recorded) = (letters(&disarmed(&message.text)), letters(recorded));
     recorded == ours || (ours.len() >= DISTINCTIVE && recorded.contains(&ours))
 }
@@ -62,6 +86,25 @@ pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_box_holds_our_message_only_if_it_shows_all_of_it_or_a_long_end() {
+        let holds = |text: &str, draft| {
+            let (id, sender) = (dogwatch_core::MessageId("m".into()), dogwatch_core::Sender::Person);
+            let queued = Message::queued(id, 1, sender, text.into(), jiff::Timestamp::UNIX_EPOCH);
+            is_typed_as(&Message { status: MessageStatus::Sent, ..queued }, draft)
+        };
+        let long = "word ".repeat(100) + "end";
+        assert!(!holds(&long[..500], &long[..100]));
+        assert!(holds("open\t\u{202a}C:\\a\u{3164}", "open    C:\\a") && holds("\u{200e}👍", "👍"));
+        assert!(holds(&long, &long[400..]) && holds("/clear", "Message: /clear"));
+        assert!(
+            !holds("fix it", "it")
+                && !holds("fix it", "fix it now")
+                && !holds("👍", "👎")
+                && !holds("👍", "")
+        );
+    }
 
     #[test]
     fn only_text_that_an_agent_would_act_on_is_changed() {

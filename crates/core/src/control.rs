@@ -114,7 +114,7 @@ impl Step<'_> {
             .take_if(|_| run.control.as_ref().is_none_or(|control| control.action != Action::Erase));
     }
 
-    fn start_control(&mut self, action: Action) {
+    pub(crate) fn start_control(&mut self, action: Action) {
         self.session.run.control =
             Some(Control { write: self.next_write(), action, offered: false, declined_at: None });
     }
@@ -136,6 +136,7 @@ impl Step<'_> {
             Action::Answer { key, .. } => run.request.as_ref().is_some_and(|request| &request.ask.key == key),
             Action::Interrupt => self.in_a_turn(),
             Action::Erase => run.prompt_box == PromptBox::Returned,
+            Action::Submit => self.session.unsent().is_some(),
             Action::Prompt(_) => false,
         };
         self.session.run.control =

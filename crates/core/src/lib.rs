@@ -61,6 +61,8 @@ mod time;
 mod turn;
 mod typed;
 mod unanswered;
+mod unsaved;
+mod unsent;
 mod usage;
 mod verdict;
 mod wedge;

@@ -39,6 +39,13 @@ pub enum Fact {
     Asks(Option<Ask>),
     /// A step that the agent saved in its own durable history.
     Saved(Saved),
+    /// The agent's own word that its turn is over, with its last reply, whether or not it has saved them.
+    ReportsEnd {
+        end: TurnEnd,
+        reply: Option<String>,
+    },
+    /// The run begins with a mended copy of this conversation, whose record wouldn't resume whole.
+    MendedCopyOf(ConversationId),
     Used(Usage),
     /// Where the usage from before it was found is to be counted.
     Uncounted(Backlog),
@@ -157,7 +164,7 @@ words! {
         Clear = "clear",
         /// A person's text is in it, or they are typing.
         Draft = "draft",
-        /// It holds nothing but our own message, which the agent handed back.
+        /// It holds nothing but our own message, which the agent handed back or has yet to take.
         Returned = "returned",
         /// Something else is on the screen.
         Covered = "covered",

@@ -18,6 +18,7 @@ impl Step<'_> {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
             Fact::Saved(saved) => self.note_saved(saved, at),
+            Fact::MendedCopyOf(original) => self.note_mended_copy(original),
             Fact::Used(more) => self.note_used(more, at),
             Fact::Allowance { period, used_percent, resets_at } => {
                 self.note_share(period, Share { used_percent, resets_at, seen_at: at });
@@ -39,6 +40,7 @@ impl Step<'_> {
             Fact::NotStarted { error } => self.note_not_started(error, at),
             Fact::AgentIs(agent) => self.session.run.agent = Some(agent),
             Fact::Says(source, activity) => self.note_claim(source, activity, at),
+            Fact::ReportsEnd { end, reply } => self.note_reported_end(end, reply, at),
             Fact::PromptBox(prompt_box) => self.note_prompt_box(prompt_box),
             Fact::Asks(ask) => self.note_ask(ask),
             Fact::Memory(bytes) => self.note_memory(bytes),
@@ -153,10 +155,16 @@ impl Step<'_> {
         if source != Source::Screen && activity == Some(Activity::Working) && is_news {
             run.stranger_seen = None;
         }
+        // The registry and the screen are read after the spool, so their word may be older than the report.
+        let works_again = is_news && activity == Some(Activity::Working);
+        run.reported_end.take_if(|_| works_again && !matches!(source, Source::Registry | Source::Screen));
         let checks_in = source != Source::Screen
             && matches!(activity, Some(Activity::Idle | Activity::Working | Activity::Alive));
         if checks_in && run.checked_in.is_none() {
             self.check_in(at);
+        }
+        if is_news {
+            self.note_stir(source, activity, at);
         }
     }
 

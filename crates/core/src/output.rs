@@ -44,6 +44,8 @@ pub enum Action {
     Interrupt,
     /// Empty the prompt box of our own returned message.
     Erase,
+    /// Press Enter again on our own message, which the agent has left in its box.
+    Submit,
 }
 
 /// An entry of the event log. Scripts read this form, so kinds and fields are only ever added.

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::unsaved::ReportedEnd;
+use crate::unsent::Resubmission;
 use crate::{
     Action, Ask, Cause, Evidence, Guard, Loose, Message, ProcessId, ProgramWait, PromptBox, Reason,
     RequestId, Restraint, Retry, RunNumber, Source, Watch, Wedge, WriteId,
@@ -81,6 +83,16 @@ pub struct Run {
     /// When a draft left its box, or a message was typed into a plain program. It has only said idle since.
     #[serde(default)]
     pub typed_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resubmission: Option<Resubmission>,
+    /// When the agent last turned to anything but idleness.
+    #[serde(default)]
+    pub stirred_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reported_end: Option<ReportedEnd>,
+    /// Its process knows more of the conversation than its history does.
+    #[serde(default)]
+    pub has_unsaved_history: bool,
     /// A person has the vendor's own interface open, and what they type there is out of sight.
     #[serde(default)]
     pub has_client: bool,
@@ -251,6 +263,10 @@ impl Run {
             is_plain: false,
             had_draft: false,
             typed_at: None,
+            resubmission: None,
+            stirred_at: None,
+            reported_end: None,
+            has_unsaved_history: false,
             has_client: false,
             is_viewed: false,
             knows_repeats: false,

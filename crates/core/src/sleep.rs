@@ -62,7 +62,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn doze_off(&mut self) {
-        let Some(span) = self.policy.sleep_after else { return };
+        let Some(span) = self.policy.sleep_after.filter(|_| !self.session.run.has_unsaved_history) else {
+            return;
+        };
         if self.session.run.has_client && self.session.run.phase == Phase::Live {
             // Nothing tells when the person leaves, so this only sets a time to look again.
             self.elapsed(self.now, span);

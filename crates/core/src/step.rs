@@ -293,6 +293,7 @@ impl<'a> Step<'a> {
         self.give_up_slot();
         self.watch_wait_for_slot();
         if self.can_write() && !self.session.is_only_watched() {
+            self.submit_unsent_text();
             self.offer_control();
             self.deliver();
         }

@@ -98,6 +98,7 @@ impl Step<'_> {
         self.session.turn = Turn::Open { in_tool, moved_at: self.now, saved_at };
         let run = &mut self.session.run;
         (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
+        run.reported_end.take_if(|reported| reported.at < saved_at);
         let prompting = &mut self.session.prompting;
         (prompting.unfinished, prompting.mark_in_reply, prompting.withdrawn) = (None, None, None);
         self.note_progress();
@@ -111,6 +112,7 @@ impl Step<'_> {
         run.working_past_turn = works_on.then_some(at);
         let is_unasked = end == TurnEnd::Interrupted && !run.interrupted;
         (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
+        run.reported_end = None;
         let over = Turn::Over(end.clone());
         // A turn whose prompt couldn't be read was never seen to open, and may end just as the last one did.
         if std::mem::replace(&mut self.session.turn, over.clone()) == over
@@ -203,7 +205,8 @@ impl Step<'_> {
     /// An interrupt before the model's first byte leaves no mark in the history.
     pub(crate) fn close_withdrawn_turn(&mut self) {
         if self.turn_is_open() {
-            self.end_turn(TurnEnd::Interrupted, self.now);
+            let end = self.take_unsaved_end();
+            self.end_turn(end, self.now);
         }
     }
 

@@ -8,6 +8,7 @@ use dogwatch_core::{
 use dogwatch_store::Notification;
 
 use crate::config::Config;
+use crate::engine::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let (name, status, request) = (as_typed(&session.name), &session.status, session.pending_request());
@@ -122,6 +123,17 @@ pub fn notification(Notification { id, at, sender, text }: Notification) -> api:
         since: at,
         next: format!("`dogwatch dismiss {id}`"),
         notification: Some(id),
+        ..api::InboxItem::default()
+    }
+}
+
+pub fn outage(outage: &Outage) -> api::InboxItem {
+    api::InboxItem {
+        session: "dogwatch".to_owned(),
+        kind: "not_saving".to_owned(),
+        detail: outage.detail(),
+        since: outage.since,
+        next: Outage::way_on(),
         ..api::InboxItem::default()
     }
 }

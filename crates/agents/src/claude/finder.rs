@@ -116,8 +116,7 @@ impl Finder for Claude {
     }
 
     fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan> {
-        let (args, history) = launch::for_start(setup, start, last_run)?;
-        Ok(Plan { args, on_terminal: true, memory: Memory::at_launch(history).to_value(), ..Plan::default() })
+        Ok(Plan { on_terminal: true, ..launch::plan(setup, start, last_run)? })
     }
 
     /// Whatever its mode, the registry speaks for it, since its frames go to another.

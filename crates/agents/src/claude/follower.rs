@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{ConversationId, Cost, Fact, Mode, ProcessId, Progress, Source};
+use dogwatch_core::{Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Source, TurnEnd};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry as Spooled, Record};
 use dogwatch_os::{Native, Processes};
@@ -39,6 +39,8 @@ pub struct Memory {
     moved: Option<(ConversationId, Timestamp)>,
     /// The registry lags behind hooks, so only a change in it counts as a move.
     registered: Option<ConversationId>,
+    /// Claude has said that its turn is over, and has done no work since.
+    has_reported_end: bool,
     frames: Frames,
     terminal: Terminal,
 }
@@ -54,6 +56,12 @@ impl Memory {
 
     pub fn history(last_run: &serde_json::Value) -> Option<History> {
         Self::deserialize(last_run).ok()?.history
+    }
+
+    /// Whether a turn ended that the transcript leaves open.
+    pub fn has_unsaved_end(last_run: &serde_json::Value) -> bool {
+        Self::deserialize(last_run)
+            .is_ok_and(|last| last.has_reported_end && last.history.is_some_and(|history| history.turn_open))
     }
 
     pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {
@@ -98,6 +106,23 @@ impl ClaudeFollower {
             .first()
             .filter(|_| self.memory.child.as_ref().is_some_and(|child| lineage.contains(child)))
             .cloned()
+    }
+
+    /// A loose run has no hooks. The screen alone could show an earlier turn's end, so a write must have failed too.
+    fn end_on_screen(&self, view: &View<'_>) -> Option<Fact> {
+        let rows = &view.screen.filter(|_| view.process.is_some())?.rows;
+        let has_ended = self.entry.as_ref()?.activity() == Some(Activity::Idle)
+            && screen::shows_completed_turn(rows)
+            && self.memory.history.as_ref()?.breaks_off_in_a_turn();
+        has_ended.then(|| Fact::ReportsEnd { end: TurnEnd::Completed, reply: screen::newest_reply(rows) })
+    }
+
+    fn note_end_or_work(&mut self, fact: &Fact) {
+        match fact {
+            Fact::ReportsEnd { .. } => self.memory.has_reported_end = true,
+            Fact::Says(_, Some(Activity::Working)) => self.memory.has_reported_end = false,
+            _ => {}
+        }
     }
 
     fn read_registry(&mut self, now: Timestamp) {
@@ -147,7 +172,7 @@ impl Follower for ClaudeFollower {
                 return facts;
             }
             Spooled::Wrote { .. } => {
-                self.memory.terminal.note_change(record.seq);
+                self.memory.terminal.note_write(record.seq);
                 return facts;
             }
             _ => return facts,
@@ -159,6 +184,7 @@ impl Follower for ClaudeFollower {
             heard.conversation.into_iter().for_each(|conversation| self.note_conversation(conversation, at));
             self.totals.extend(heard.total.map(|(conversation, total)| (conversation, total, at)));
         }
+        heard.facts.iter().for_each(|fact| self.note_end_or_work(fact));
         facts.extend(heard.facts);
         facts
     }
@@ -196,9 +222,14 @@ impl Follower for ClaudeFollower {
                     facts.extend(spent.flatten().map(|fact| (fact, *at)));
                 }
             }
-            let Some((conversation, at)) = self.memory.moved.take() else { return facts };
+            let Some((conversation, at)) = self.memory.moved.take() else { break };
             self.memory.history = Some(History::after_move(&self.home, conversation, at));
         }
+        if let Some(end) = self.end_on_screen(view) {
+            self.note_end_or_work(&end);
+            facts.push((end, view.now));
+        }
+        facts
     }
 
     fn progress(&self) -> Progress {

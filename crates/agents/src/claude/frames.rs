@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, Cost, Fact, Need, Progress, PromptBox, Source};
+use dogwatch_core::{Activity, Cost, Fact, Need, Progress, PromptBox, Source, TurnEnd};
 use dogwatch_holder::record::Record;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -85,6 +85,8 @@ impl Frames {
                 heard
                     .facts
                     .extend(blocks(&frame["message"]["content"], "tool_use").next().map(|_| Fact::CallsTool));
+                let failure = frame["error"].is_string().then(|| limits::failure(&frame));
+                heard.facts.extend(failure.map(|end| Fact::ReportsEnd { end, reply: None }));
             }
             ("system", Some("background_tasks_changed")) => {
                 heard.facts.push(Fact::Background(frame["tasks"].get(0).is_some()));
@@ -93,6 +95,10 @@ impl Frames {
             ("result", _) => {
                 let total = frame["total_cost_usd"].as_f64().and_then(Cost::from_dollars);
                 heard.total = frame["session_id"].as_str().and_then(home::conversation_id).zip(total);
+                if frame["terminal_reason"] == "completed" && frame["is_error"] == false {
+                    let reply = frame["result"].as_str().map(str::to_owned);
+                    heard.facts.push(Fact::ReportsEnd { end: TurnEnd::Completed, reply });
+                }
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
             }
@@ -150,7 +156,7 @@ impl Frames {
                 json!({"type": "control_response", "response": response})
             }
             Order::Interrupt => control("dogwatch-interrupt", "interrupt"),
-            Order::Erase => return Err("a headless agent has no prompt box".to_owned()),
+            Order::Erase | Order::Submit => return Err("a headless agent has no prompt box".to_owned()),
         }))
     }
 

@@ -24,7 +24,7 @@ pub struct History {
     offset: u64,
     /// Records from before the session came to this conversation are not news.
     not_before: Option<Timestamp>,
-    turn_open: bool,
+    pub turn_open: bool,
     /// The calls that have no result yet. Several can run at once.
     #[serde(default)]
     open_tools: Vec<Value>,
@@ -49,6 +49,9 @@ pub struct History {
     /// The conversation has just been found, and how it stands is yet to be told.
     #[serde(default)]
     is_unread: bool,
+    /// The conversation that it begins as a mended copy of, until that has been told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mends: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +85,7 @@ impl History {
     fn from(conversation: ConversationId, path: Option<PathBuf>, offset: u64) -> Self {
         Self {
             is_unread: false,
+            mends: None,
             conversation,
             offset,
             tokens: Tokens::default(),
@@ -103,6 +107,16 @@ impl History {
     pub fn of_fork(home: &Home, conversation: ConversationId, source: Option<ConversationId>) -> Self {
         let spending = source.map_or(Spending::Unknown, |source| Self::at_launch(home, source).spending);
         Self { spending, came_at: Some(Timestamp::now()), ..Self::at_launch(home, conversation) }
+    }
+
+    pub fn mending(self, original: ConversationId) -> Self {
+        Self { mends: Some(original), ..self }
+    }
+
+    /// The transcript ends in half a line, as when the disk was full.
+    pub fn breaks_off_in_a_turn(&self) -> bool {
+        let has_rest = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > self.offset);
+        self.turn_open && self.path.as_ref().is_some_and(has_rest)
     }
 
     /// For a conversation that the agent moved to at about that time.
@@ -143,6 +157,7 @@ impl History {
         // What has no time of its own belongs right after whatever came before it.
         let untimed = |fact| (fact, Timestamp::MIN);
         let mut facts = vec![untimed(Fact::ConversationIs(self.conversation.clone()))];
+        facts.extend(self.mends.take().map(|original| untimed(Fact::MendedCopyOf(original))));
         facts.extend(self.check_receipt().map(untimed));
         let is_unread = std::mem::take(&mut self.is_unread);
         let Some(path) = self.path.clone() else { return facts };

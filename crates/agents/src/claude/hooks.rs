@@ -3,11 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, ConversationId};
+use dogwatch_core::{Activity, ConversationId, Fact, TurnEnd};
 use serde_json::{Value, json};
 
-use super::home;
 use super::request::ToolRequest;
+use super::{home, limits};
 use crate::Site;
 
 const EVENTS: &[&str] = &[
@@ -54,6 +54,8 @@ pub struct Call {
     pub request: Option<ToolRequest>,
     pub calls_tool: bool,
     pub leaving: bool,
+    /// How it says that its turn ended.
+    pub end: Option<Fact>,
     /// Whether it has set timers for prompts to itself, if the call tells.
     pub has_timers: Option<bool>,
 }
@@ -83,6 +85,7 @@ pub fn parse(payload: &str) -> Call {
             }
         }
         "Stop" | "StopFailure" => Call {
+            end: Some(reported_end(&call)),
             has_timers: call["session_crons"].as_array().map(|timers| !timers.is_empty()),
             ..doing(Activity::Idle)
         },
@@ -92,4 +95,13 @@ pub fn parse(payload: &str) -> Call {
         },
         _ => Call::default(),
     }
+}
+
+fn reported_end(call: &Value) -> Fact {
+    let last_words = &call["last_assistant_message"];
+    if call["hook_event_name"] == "Stop" {
+        return Fact::ReportsEnd { end: TurnEnd::Completed, reply: last_words.as_str().map(str::to_owned) };
+    }
+    let end = limits::failure(&json!({"error": call["error"], "message": {"content": last_words}}));
+    Fact::ReportsEnd { end, reply: None }
 }

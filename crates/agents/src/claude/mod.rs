@@ -2,6 +2,7 @@
 
 mod account;
 mod args;
+mod authorship;
 mod dialogs;
 mod finder;
 mod follower;
@@ -12,6 +13,7 @@ mod hooks;
 mod launch;
 mod limits;
 mod log;
+mod mend;
 mod motion;
 mod open_calls;
 mod prompt;
@@ -29,7 +31,7 @@ use std::io;
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
-use self::follower::{ClaudeFollower, Memory};
+use self::follower::ClaudeFollower;
 use self::home::Home;
 use crate::{
     Abilities, Billing, Driver, Finder, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl,
@@ -100,8 +102,8 @@ impl Driver for Claude {
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
-        let (mut args, history) = launch::for_start(setup, start, site.last_run)?;
-        let mut plan = Plan { memory: Memory::at_launch(history).to_value(), ..Plan::default() };
+        let mut plan = launch::plan(setup, start, site.last_run)?;
+        let mut args = std::mem::take(&mut plan.args);
         match setup.mode {
             Mode::Headless => {
                 // First, so that a flag of the user's can override ours.
@@ -113,7 +115,7 @@ impl Driver for Claude {
                 // A plugin, because a second `--settings` would switch off the hooks of the first.
                 args.push(format!("--plugin-dir={}", site.folder.display()));
                 plan.on_terminal = true;
-                plan.files = hooks::plugin(site)?;
+                plan.files.extend(hooks::plugin(site)?);
             }
         }
         args.extend(site.mcp.into_iter().flat_map(launch::with_server));

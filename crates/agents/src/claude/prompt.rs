@@ -3,7 +3,7 @@
 use dogwatch_core::Message;
 use uuid::Uuid;
 
-use crate::typing::{PASTE_END, PASTE_START, ready_for_enter};
+use crate::typing::{ENTER, PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
 
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
@@ -21,16 +21,23 @@ pub fn uuid(message: &Message) -> String {
 /// The keys that put the text in a box and submit it.
 pub fn keystrokes(text: &str) -> String {
     let text = ready_for_enter(text);
-    let (mut pastes, mut rest) = (Vec::new(), text.as_str());
+    pastes(&text).into_iter().flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain([ENTER]).collect()
+}
+
+/// Whether the box shows it as one `[Pasted text #1]`.
+pub fn is_folded(text: &str) -> bool {
+    text.len() > PASTE_BYTES && pastes(&ready_for_enter(text)).len() == 1
+}
+
+fn pastes(text: &str) -> Vec<&str> {
+    let (mut pastes, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let paste;
-        (paste, rest) = rest.split_at(paste_length(rest));
+        let length = paste_length(rest);
+        (paste, rest) = rest.split_at(before_image_extension(&rest[..length]).unwrap_or(length));
         pastes.push(paste);
     }
-    if pastes.len().saturating_mul(text.len()) > MOST_PASTE_WORK {
-        pastes = vec![&text];
-    }
-    pastes.into_iter().flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain(["\r"]).collect()
+    if pastes.len().saturating_mul(text.len()) > MOST_PASTE_WORK { vec![text] } else { pastes }
 }
 
 fn paste_length(text: &str) -> usize {

@@ -1,11 +1,15 @@
 //! Reading the screen, for what nothing else tells: a draft, a menu, and the options of a dialog.
 
-use dogwatch_holder::protocol::Row;
+use dogwatch_holder::protocol::{Row, Screen};
 
 use crate::glance::{is_rule, options};
 use crate::typing::letters;
 
 pub const POINTER: char = '❯';
+/// The second is for terminals with few glyphs, such as Linux's console.
+const BOX_POINTERS: [char; 2] = [POINTER, '>'];
+/// The footer offers these keys only while the box is empty.
+const EMPTY_BOX_KEYS: [&str; 2] = ["? for shortcuts", "← for agents"];
 const BULLETS: [char; 2] = ['●', '⏺'];
 pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 /// Hints at the right edge are indented further than any text.
@@ -86,7 +90,7 @@ pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> O
     }
     // Under a dialog's rule the same words would be the agent's own.
     let is_under_box =
-        upwards.take_while(|line| !is_rule(line)).last().is_some_and(|first| first.starts_with(POINTER));
+        upwards.take_while(|line| !is_rule(line)).last().is_some_and(|first| first.starts_with(BOX_POINTERS));
     named.filter(|_| is_under_box).map(|(_, mode)| *mode)
 }
 
@@ -100,6 +104,18 @@ pub fn end_of_long_draft(rows: &[Row]) -> Option<String> {
         is_rule(text)
     })?;
     top.contains('↑').then(|| inside.into_iter().rev().skip(1).collect::<Vec<_>>().join("\n"))
+}
+
+/// Right after the pointer of the prompt box.
+pub fn is_cursor_at_start(screen: &Screen) -> bool {
+    let Some((2, row)) = screen.cursor else { return false };
+    screen.rows.get(row).is_some_and(|row| row.text.starts_with(BOX_POINTERS))
+}
+
+/// Under the reply of a turn that ran to its end stands a line like `✻ Brewed for 4s`.
+pub fn shows_completed_turn(rows: &[Row]) -> bool {
+    let last = above_box(rows).filter(|line| line.starts_with(|first: char| !first.is_whitespace())).last();
+    last.is_some_and(|line| line.starts_with(SPINNERS) && line.contains(" for ") && !line.contains('…'))
 }
 
 /// Without the box around it, a footer could be anyone's words. So only one that allows nothing counts.
@@ -117,19 +133,26 @@ fn is_name_at_foot(rows: &[Row], top: usize, last: usize) -> bool {
     is_last && rows[last].text.contains(' ') && prompt_box(rows, top, last).is_none()
 }
 
+/// Only in the row that names the mode, since a status line can print anything.
+fn is_called_empty(below_box: &[Row]) -> bool {
+    let mut lines = below_box.iter().map(|row| row.text.trim_start());
+    let footer = lines.rfind(|line| FOOTERS.iter().any(|(mode, _)| line.starts_with(mode)));
+    footer.is_some_and(|footer| EMPTY_BOX_KEYS.iter().any(|keys| footer.contains(keys)))
+}
+
 fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     let inside = &rows[top + 1..bottom];
     let in_shell_mode = inside.first()?.text.starts_with('!');
-    if !in_shell_mode && !inside.first()?.text.starts_with(POINTER) {
+    if !in_shell_mode && !inside.first()?.text.starts_with(BOX_POINTERS) {
         return None;
     }
     let solid: Vec<&str> =
         inside.iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str()).collect();
-    let typed = solid.join("\n").trim_start().trim_start_matches(POINTER).trim().to_owned();
+    let typed = solid.join("\n").trim_start().trim_start_matches(BOX_POINTERS).trim().to_owned();
     // The cursor is drawn over a placeholder's first letter, which is then not faint.
-    let drawn = inside.first()?.text.trim_start_matches(POINTER).trim();
+    let drawn = inside.first()?.text.trim_start_matches(BOX_POINTERS).trim();
     let is_placeholder = typed.chars().count() == 1 && drawn.len() > typed.len() && drawn.starts_with(&typed);
-    let has_text = !typed.is_empty() && !is_placeholder;
+    let has_text = !typed.is_empty() && !is_placeholder && !is_called_empty(&rows[bottom..]);
     let spins = |row: &Row| row.text.starts_with(SPINNERS) && row.text.contains('…');
     let offers_interrupt = rows[bottom..].iter().any(|row| row.text.contains("esc to interrupt"));
     Some(Sight::Prompt {

@@ -7,6 +7,7 @@ use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::authorship::Authorship;
 use super::dialogs::Dialogs;
 use super::follower::Heard;
 use super::motion::Motion;
@@ -15,8 +16,6 @@ use super::screen::{self, Sight};
 use super::{hooks, limits, open_calls, prompt, status};
 use crate::{Order, View, Writing, typing};
 
-/// Empties the box. Only a second one on an empty box would leave the agent.
-const CTRL_C: &str = "\x03";
 const REMEMBERED_LETTERS: usize = 4000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +33,7 @@ pub struct Terminal {
     /// Its prompt box or a dialog has been seen. It calls itself idle a little before that.
     has_drawn: bool,
     dialogs: Dialogs,
+    authorship: Authorship,
     pub motion: Motion,
     has_timers: bool,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
@@ -57,6 +57,7 @@ impl Terminal {
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         self.note_wait_ending(self.status, Some(activity));
         self.status = Some(activity);
+        self.authorship.note_activity(activity);
         Heard { facts: vec![Fact::Says(Source::Status, Some(self.named(activity)))], ..Heard::default() }
     }
 
@@ -73,10 +74,13 @@ impl Terminal {
                 self.note_wait_ending(self.hooks, call.activity);
             }
             (self.hooks, self.ready) = (Some(activity), true);
+            self.authorship.note_activity(activity);
             // The screen must speak again to count as newer than this call.
             facts.extend([Fact::Says(Source::Screen, None), Fact::Says(Source::Hooks, self.hooks)]);
         }
+        facts.extend(call.end);
         if let Some(prompt) = call.prompt {
+            self.authorship.note_prompt(seq);
             let letters = typing::letters(&prompt);
             self.last_prompt = letters
                 [letters.floor_char_boundary(letters.len().saturating_sub(REMEMBERED_LETTERS))..]
@@ -95,13 +99,18 @@ impl Terminal {
             screen::permission_mode(lines).map(str::to_owned).or(self.permission_mode.take());
     }
 
-    pub fn note_change(&mut self, seq: u64) {
+    pub fn note_write(&mut self, seq: u64) {
+        self.note_change(seq);
+        self.authorship.note_write(seq, self.status);
+    }
+
+    fn note_change(&mut self, seq: u64) {
         self.changed_at = seq;
     }
 
     /// Records were lost, so the registry and the screen must stand in until these speak again.
     pub fn forget(&mut self) -> Vec<Fact> {
-        (self.status, self.hooks) = (None, None);
+        (self.status, self.hooks, self.authorship) = (None, None, Authorship::default());
         vec![Fact::Says(Source::Status, None), Fact::Says(Source::Hooks, None)]
     }
 
@@ -130,7 +139,9 @@ impl Terminal {
 
         if !self.screen_is_evidence() {
             self.dialogs.note_hidden();
-            let seen = view.screen.map(|screen| prompt_box(&screen::read(&screen.rows), screen, view));
+            let seen = view
+                .screen
+                .map(|screen| self.authorship.prompt_box(&self.authorship.read(screen), screen, view));
             facts.extend([
                 Fact::Says(Source::Screen, None),
                 Fact::Asks(None),
@@ -146,13 +157,13 @@ impl Terminal {
             facts.extend((!self.has_drawn).then_some(Fact::Says(Source::Screen, Some(Activity::Unknown))));
             return facts;
         };
-        let sight = screen::read(&screen.rows);
+        let sight = self.authorship.read(screen);
         // Our own long text can grow the box past the top of the screen.
         let is_being_typed = view.in_flight.is_some_and(|message| message.status == MessageStatus::Sent);
         if sight != Sight::Unknown || !is_being_typed {
             facts.push(Fact::Says(Source::Screen, self.activity_on(&sight)));
         }
-        facts.push(Fact::PromptBox(prompt_box(&sight, screen, view)));
+        facts.push(Fact::PromptBox(self.authorship.prompt_box(&sight, screen, view)));
         self.has_drawn |= sight != Sight::Unknown;
         let is_limit_menu = matches!(&sight, Sight::Dialog(dialog) if limits::is_menu(dialog));
         facts.push(Fact::LimitMenu(is_limit_menu));
@@ -189,11 +200,12 @@ impl Terminal {
             (_, Some(screen)) => screen,
             (_, None) => return Err("its screen hasn't been seen yet; try again".to_owned()),
         };
-        let text = match (order, screen::read(&screen.rows)) {
+        let text = match (order, self.authorship.read(screen)) {
             (Order::Prompt(message), Sight::Prompt { draft: None, .. }) if screen.takes_paste => {
                 prompt::keystrokes(&typing::disarmed(&message.text))
             }
-            (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => CTRL_C.to_owned(),
+            (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => typing::CTRL_C.to_owned(),
+            (Order::Submit, Sight::Prompt { draft: Some(_), .. }) => typing::ENTER.to_owned(),
             (Order::Answer { key, answer }, Sight::Dialog(dialog)) if self.dialogs.key(&dialog) == key => {
                 self.dialogs.answer_keys(&dialog, self.need(), answer)?
             }
@@ -235,19 +247,6 @@ impl Terminal {
         if matches!((before, now), (Some(Activity::Waiting(_)), Some(Activity::Working | Activity::Idle))) {
             self.dialogs.note_settled();
         }
-    }
-}
-
-fn prompt_box(sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
-    let is_ours = |draft| {
-        view.in_flight.is_some_and(|ours| is_end_of(&typing::letters(&typing::disarmed(&ours.text)), draft))
-    };
-    match sight {
-        Sight::Prompt { .. } if screen.typing => PromptBox::Draft,
-        Sight::Prompt { draft: Some(draft), .. } if is_ours(draft) => PromptBox::Returned,
-        Sight::Prompt { draft: Some(_), .. } => PromptBox::Draft,
-        Sight::Prompt { draft: None, .. } if screen.takes_paste => PromptBox::Clear,
-        Sight::Prompt { draft: None, .. } | Sight::Dialog(_) | Sight::Unknown => PromptBox::Covered,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Activity, Ask, ConversationId};
+use dogwatch_core::{Activity, Ask, ConversationId, Fault, TurnEnd};
 use serde_json::{Value, json};
 
 use super::calls::{Calls, Purpose, ThreadPurpose, complaint};
@@ -17,12 +17,15 @@ use crate::relay::{Act, Brief, Dialect, Out};
 
 const MOST_SUBAGENTS: usize = 256;
 const LONGEST_ID: usize = 256;
+const LONGEST_TEXT: usize = 1 << 20;
 
 pub struct AppServer {
     calls: Calls,
     threads: Threads,
     requests: Requests,
     turn: Turn,
+    /// The model's newest message in that turn.
+    reply: Option<String>,
     /// The running turn of each.
     subagents: BTreeMap<ConversationId, Value>,
     /// Our prompt, while a turn from elsewhere runs. Sent now, it would cut into that turn.
@@ -50,6 +53,7 @@ impl AppServer {
             threads: Threads::new(brief),
             requests: Requests::default(),
             turn: Turn::None,
+            reply: None,
             subagents: BTreeMap::new(),
             held: None,
             owes_interrupt: false,
@@ -135,12 +139,16 @@ impl AppServer {
                 self.requests.end_turn(turn);
                 if is_own && (self.turn == Turn::Unnamed || self.turn == Turn::Running(turn.clone())) {
                     self.turn = Turn::None;
+                    self.report_end(&params["turn"], out);
                     self.ask_for_background(out);
                 }
                 self.subagents.retain(|_, running| running != turn);
             }
             "item/started" => self.requests.note_item(&params["item"]),
             "item/completed" if is_own && self.turn == Turn::None => self.ask_for_background(out),
+            "item/completed" if is_own && params["item"]["type"] == "agentMessage" => {
+                self.reply = Some(clipped(text(&params["item"]["text"]), LONGEST_TEXT));
+            }
             "serverRequest/resolved" => self.requests.resolve(&params["requestId"]),
             "account/rateLimits/updated" => {
                 limits::allowances(&params["rateLimits"]).for_each(|said| out.say(said))
@@ -170,6 +178,19 @@ impl AppServer {
             }
             (false, false, _) => self.subagents.retain(|id, _| *thread != id.0),
         }
+    }
+
+    fn report_end(&mut self, turn: &Value, out: &mut Out) {
+        let reply = self.reply.take();
+        let end = match text(&turn["status"]) {
+            "completed" => TurnEnd::Completed,
+            "failed" => {
+                let detail = clipped(text(&turn["error"]["message"]), LONGEST_TEXT);
+                TurnEnd::Failed { fault: Fault::Other, detail, until: None }
+            }
+            _ => return,
+        };
+        out.say(Said::Ended { end, reply });
     }
 
     fn ask_for_background(&mut self, out: &mut Out) {

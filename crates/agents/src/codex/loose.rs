@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::{Activity, Ask, Backlog, ConversationId, Fact, ProcessId, Progress, PromptBox, Source};
+use dogwatch_core::{
+    Activity, Ask, Backlog, ConversationId, Fact, Message, ProcessId, Progress, PromptBox, Source,
+};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::Record;
 use dogwatch_os::{Native, Processes};
@@ -20,6 +22,8 @@ use crate::{Follower, Order, View, Writing};
 
 /// A process that exits removes its lock first, and is then judged by how it ended.
 const TO_EXIT: Duration = Duration::from_secs(2);
+/// Codex folds a longer paste away before it looks for a path in it.
+const LONGEST_PATH: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
 pub struct LooseThread {
@@ -85,6 +89,11 @@ impl Follower for LooseThread {
         let is_typing = view.screen.is_some_and(|screen| screen.typing);
         let (activity, prompt_box, ask) = match &self.sight {
             None => (None, if is_elsewhere { PromptBox::Covered } else { PromptBox::Unseen }, None),
+            Some(Sight::Prompt { draft: Some(draft), .. })
+                if !is_typing && view.awaiting_receipt.is_some_and(|ours| is_shown_as(ours, draft)) =>
+            {
+                (None, PromptBox::Returned, None)
+            }
             Some(Sight::Prompt { draft, .. }) if draft.is_some() || is_typing => {
                 (None, PromptBox::Draft, None)
             }
@@ -152,11 +161,15 @@ impl Follower for LooseThread {
                 return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None });
             }
             (Order::Prompt(message), Some(Sight::Prompt { draft: None, .. })) => {
-                format!(
-                    "{PASTE_START}{}{PASTE_END}\r",
-                    typing::ready_for_enter(&typing::disarmed(&message.text))
-                )
+                let text = as_pasted(message);
+                // Codex takes only a paste that is nothing but a path for an image.
+                let cut = typing::before_image_extension(&text).filter(|_| text.len() <= LONGEST_PATH);
+                let (start, rest) = text.split_at(cut.unwrap_or(text.len()));
+                let pastes = [start, rest].into_iter().filter(|paste| !paste.is_empty());
+                pastes.flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain([typing::ENTER]).collect()
             }
+            (Order::Submit, Some(Sight::Prompt { draft: Some(_), .. })) => typing::ENTER.to_owned(),
+            (Order::Erase, Some(Sight::Prompt { draft: Some(_), .. })) => typing::CTRL_C.to_owned(),
             (Order::Answer { key, answer }, Some(Sight::Dialog(ask))) if ask.key == key => {
                 screen::answer_key(ask, answer)?
             }
@@ -171,4 +184,14 @@ impl Follower for LooseThread {
     fn memory(&self) -> Value {
         serde_json::to_value(self).unwrap_or_default()
     }
+}
+
+fn as_pasted(message: &Message) -> String {
+    typing::ready_for_enter(&typing::disarmed(&message.text))
+}
+
+/// Of a long paste the box shows only the length.
+fn is_shown_as(message: &Message, draft: &str) -> bool {
+    let folded = format!("[Pasted Content {} chars]", as_pasted(message).chars().count());
+    draft == folded || typing::is_typed_as(message, draft)
 }

@@ -115,7 +115,7 @@ impl Follower for CommandFollower {
             (Order::Prompt(message), Some(_)) => typeable(&message.text).replace('\n', "\r") + "\r",
             (Order::Prompt(_), None) => return Err("its screen hasn't been seen yet".to_owned()),
             (Order::Interrupt, _) => "\x03".to_owned(),
-            (Order::Answer { .. } | Order::Erase, _) => {
+            (Order::Answer { .. } | Order::Erase | Order::Submit, _) => {
                 return Err("only a person who is attached can do that".into());
             }
         };

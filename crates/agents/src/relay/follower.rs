@@ -92,6 +92,7 @@ impl<H: History> RelayFollower<H> {
                 (self.progress.repeats, self.unsaved) = (0, String::new());
                 self.note_output("")
             }
+            Said::Ended { end, reply } => Some(Fact::ReportsEnd { end, reply }),
             Said::Retry { until, refusal } => {
                 (self.progress.output, self.retry_at) = (self.seq, Some(until.unwrap_or(Timestamp::MAX)));
                 Some(Fact::Retrying(refusal.map(|detail| Retry { detail, until })))
@@ -163,7 +164,7 @@ impl<H: History> Follower for RelayFollower<H> {
                 Told::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }
             }
             Order::Interrupt => Told::Interrupt,
-            Order::Erase => return Err("it has no prompt box".to_owned()),
+            Order::Erase | Order::Submit => return Err("it has no prompt box".to_owned()),
         };
         Ok(Writing::line(&serde_json::to_value(told).unwrap_or_default()))
     }

@@ -138,8 +138,11 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
     }
     let to_come = why.next_at.filter(|&at| at > jiff::Timestamp::now());
     let when = to_come.map(|at| format!("at {} (in {}): ", clock(at), age(at))).unwrap_or_default();
-    let heading =
-        if session.stale && session.is_local() { "\nNext, once the daemon is back" } else { "\nNext" };
+    let heading = if session.stale && session.is_local() {
+        "\nNext, once the daemon is back at work"
+    } else {
+        "\nNext"
+    };
     say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next));
     Ok(())
 }

@@ -26,5 +26,7 @@ mod stalls;
 mod storms;
 mod tenancy;
 mod unanswered;
+mod unsaved;
+mod unsent;
 mod verdicts;
 mod wedges;

@@ -163,6 +163,7 @@ impl Night {
             Action::Interrupt if agent.ignores_interrupts => {}
             Action::Interrupt => self.take_interrupt(at),
             Action::Erase => agent.prompt_box = PromptBox::Clear,
+            Action::Submit => unreachable!("this agent holds no prompt back"),
             Action::Answer { answer, .. } => self.take_answer(at, answer),
         }
     }

@@ -95,7 +95,7 @@ impl Night {
                 false
             }
             Action::Prompt(_) => agent.prompt_box == PromptBox::Clear && agent.says == Some(Activity::Idle),
-            Action::Erase => agent.prompt_box == PromptBox::Returned,
+            Action::Erase | Action::Submit => agent.prompt_box == PromptBox::Returned,
             Action::Interrupt => true,
         };
         if !screen_fits {

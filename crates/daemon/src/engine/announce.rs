@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use uuid::Uuid;
 
-use super::{Engine, LONGEST_WAIT};
+use super::{Engine, LONGEST_WAIT, Outage};
 use crate::config::TO_COME_BACK;
 use crate::config::{Config, Notifier};
 use crate::hosts::Scope;
@@ -23,6 +23,8 @@ pub struct Announcer {
     notes: Vec<(Incident, String)>,
     /// Of other hosts and of letters to them, each with what it is about.
     abroad: Vec<(Incident, String)>,
+    /// That nothing can be saved, with whom it is about.
+    outage: Option<(Incident, String)>,
     channels: Vec<Channel>,
     /// What the store has.
     saved: BTreeMap<String, String>,
@@ -69,8 +71,12 @@ impl Announcer {
         self.has_changed |= self.incidents.remove(id).is_some();
     }
 
+    pub fn note_outage(&mut self, incident: Option<Incident>) {
+        (self.outage, self.has_changed) = (incident.map(|incident| (incident, "dogwatch".to_owned())), true);
+    }
+
     fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
-        self.notes.iter().chain(&self.abroad)
+        self.notes.iter().chain(&self.abroad).chain(&self.outage)
     }
 
     fn open(&self) -> Open<'_> {
@@ -218,6 +224,9 @@ impl Engine {
     fn item(&self, key: &str, owed_since: Timestamp) -> Option<Item> {
         let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{key}@{owed_since}").as_bytes()).to_string();
         if let Some((note, sender)) = self.announcer.without_a_session().find(|(note, _)| note.key == key) {
+            if self.announcer.outage.as_ref().is_some_and(|(outage, _)| outage.key == key) {
+                return Some(Item::new(id, sender, None, note.news.as_ref()?, Some(Outage::way_on())));
+            }
             let session =
                 self.sessions.iter().find(|(_, it)| it.session.name == *sender).map(|(id, _)| id.clone());
             return Some(Item::new(id, sender, session, note.news.as_ref()?, None));

@@ -26,7 +26,8 @@ impl Engine {
 
     /// Decided on the newest evidence, and committed when this returns.
     pub fn command_as(&mut self, actor: &Actor, id: &SessionId, command: Command) -> Result<(), Problem> {
-        self.refresh(id)?;
+        // A stop needs no evidence, and must work on a full disk.
+        self.refresh(id).or_else(|error| if command == Command::Stop { Ok(()) } else { Err(error) })?;
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         if matches!(command, Command::Resume | Command::Restart) {
             Self::check_not_cleaned_up(&supervised.session)?;

@@ -54,6 +54,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Cleared(Err(text))
         | Fact::Inspected(Err(text))
         | Fact::Saved(Saved::End(TurnEnd::Failed { detail: text, .. }))
+        | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
         Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
         Fact::Exited(exit, _) => vec![&mut exit.last_words],

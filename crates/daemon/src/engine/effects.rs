@@ -132,6 +132,7 @@ impl Supervised {
             Action::Answer { key, answer } => Order::Answer { key, answer },
             Action::Interrupt => Order::Interrupt,
             Action::Erase => Order::Erase,
+            Action::Submit => Order::Submit,
         };
         self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())
     }

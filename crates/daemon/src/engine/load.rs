@@ -96,6 +96,7 @@ impl Engine {
         let mut supervised = Supervised::new(session, driver, &self.config, folder, manifest);
         let lost = supervised.recall_settings();
         supervised.pending = rebuilt.into_iter().chain(lost).chain([Input::Loaded]).collect();
+        supervised.repeat_unsaved_stop();
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
         if !supervised.session.run.awaits_launch() {
             supervised.want_probe();

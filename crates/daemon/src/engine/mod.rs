@@ -20,6 +20,7 @@ mod effects;
 mod family;
 mod fork;
 mod found_settings;
+mod full_disk;
 mod gather;
 mod host;
 mod intake;
@@ -66,6 +67,7 @@ pub use self::asks::{Ticket, Waiter};
 pub use self::caller::Lineage;
 pub use self::clock::Clock;
 use self::discovery::Discovery;
+pub use self::full_disk::Outage;
 use self::host::Beat;
 pub use self::launch::{agent_program, holder_program};
 pub use self::letters::Letters;
@@ -125,7 +127,7 @@ pub struct Engine {
 #[derive(Clone, Debug, Default)]
 pub struct Pulse {
     pub config_error: Option<String>,
-    pub store_error: Option<String>,
+    pub outage: Option<Arc<Outage>>,
 }
 
 #[derive(Clone)]
@@ -248,6 +250,7 @@ impl Engine {
             // A failure sets its own alarm.
             let _ = self.refresh(&id);
         }
+        self.end_outage_if_caught_up();
     }
 
     fn time_to_next_alarm(&self) -> Option<Duration> {

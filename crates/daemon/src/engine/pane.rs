@@ -117,6 +117,8 @@ fn screen_of(picture: &Picture, agent: &ProcessId) -> Screen {
         typing: picture.is_typed_in,
         is_viewed: picture.is_viewed,
         takes_paste: is_its,
+        cursor: Some(picture.cursor),
+        key_seq: None,
         rows,
     }
 }

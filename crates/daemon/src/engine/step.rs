@@ -5,6 +5,7 @@ use std::time::Duration;
 use dogwatch_core::{Decision, Fact, Input, Observation, Refusal, Session, SessionId, decide};
 use jiff::Timestamp;
 
+use super::full_disk::survives_a_crash;
 use super::reading::Reading;
 use super::shell::PaneCheck;
 use super::supervised::{RunState, Supervised};
@@ -20,6 +21,8 @@ impl Engine {
     pub(super) fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
         let now = self.now();
         let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
+        self.overlook_outage(now);
+        supervised.is_behind = false;
         let pending = std::mem::take(&mut supervised.pending);
         let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
         let stepped = match supervised.open_reading(self.store.read()) {
@@ -32,10 +35,7 @@ impl Engine {
             Err(error) => Err(error.into()),
         };
         if let Err(error) = &stepped {
-            if self.pulse.borrow().store_error.is_none() {
-                tracing::error!(%error, "agents run on, and will be caught up with");
-                self.pulse.send_modify(|pulse| pulse.store_error = Some(error.to_string()));
-            }
+            self.note_failure(&mut supervised, error);
             // Nothing counts until it is committed, so it will all be read again.
             supervised.pending = pending;
             supervised.run.reading = None;
@@ -61,6 +61,7 @@ impl Engine {
         now: Timestamp,
     ) -> Result<(), Problem> {
         let inputs = supervised.without_secrets(inputs);
+        let may_wait = inputs.iter().all(survives_a_crash);
         let decision =
             decide(&supervised.session, inputs, &supervised.policy, &self.host, now).map_err(|refusal| {
                 if let Refusal::Denied(denial) = refusal {
@@ -69,7 +70,7 @@ impl Engine {
                 let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
                 problem(format!("{} {refusal}", supervised.session.name))
             })?;
-        self.commit(supervised, &decision, now)?;
+        self.commit(supervised, &decision, may_wait, now)?;
         if decision.session.run.number != supervised.session.run.number {
             supervised.run = RunState::default();
         }
@@ -103,7 +104,8 @@ impl Engine {
         let has_news = can_inspect || !supervised.pending.is_empty() || !decision.messages.is_empty();
         let at_once = has_news.then_some(now);
         let times = [decision.wake_at, poll_at, probe_at, run.launch_at, supervised.next_weighing(), at_once];
-        let alarm = times.into_iter().flatten().min();
+        let retry_at = now.checked_add(RETRY).ok().filter(|_| supervised.is_behind);
+        let alarm = times.into_iter().flatten().chain(retry_at).min();
         self.set_alarm(supervised, alarm);
         Ok(())
     }
@@ -112,20 +114,23 @@ impl Engine {
         &mut self,
         supervised: &mut Supervised,
         decision: &Decision,
+        may_wait: bool,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let reading = &mut supervised.run.reading;
+        let reading = supervised.run.reading.as_ref();
         let is_news = decision.session != supervised.session
             || !decision.events.is_empty()
             || !decision.messages.is_empty();
-        if !is_news && !reading.as_ref().is_some_and(Reading::is_far_ahead) {
+        if !is_news && !reading.is_some_and(Reading::is_far_ahead) {
+            // A holder that can't write brings no news, so this is how a full disk may first show.
+            if let Err(error) = self.catch_up(supervised) {
+                self.note_failure(supervised, &error);
+            }
             return Ok(());
         }
-        let progress = reading.as_ref().map(|reading| reading.progress(supervised.session.run.number));
-        self.store.commit(decision, progress.as_deref(), now).map_err(Problem::not_saved)?;
-        reading.iter_mut().for_each(Reading::note_committed);
-        self.tell_senders(&decision.messages);
-        self.pulse.send_modify(|pulse| pulse.store_error = None);
+        let progress = reading.map(|reading| reading.progress(supervised.session.run.number));
+        self.save(supervised, decision, progress, may_wait, now)?;
+        supervised.run.reading.iter_mut().for_each(Reading::note_committed);
         Ok(())
     }
 

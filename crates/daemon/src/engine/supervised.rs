@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 use super::asks::Wait;
+use super::full_disk::UnsavedStep;
 use super::link::Link;
 use super::pane::Outlook;
 use super::reading::Reading;
@@ -32,6 +33,10 @@ pub struct Supervised {
     pub manifest: Option<Manifest>,
     /// Inputs that have not been committed yet.
     pub pending: Vec<Input>,
+    /// The steps since a stop that only a file in its folder records. `session` is then as they have left it.
+    pub unsaved_stop: Option<Vec<UnsavedStep>>,
+    /// Its last step found that nothing can be saved.
+    pub is_behind: bool,
     pub alarm: Option<Timestamp>,
     /// What the tracker was last told.
     pub brief: Option<Brief>,
@@ -94,6 +99,8 @@ impl Supervised {
             folder,
             manifest,
             pending: Vec::new(),
+            unsaved_stop: None,
+            is_behind: false,
             alarm: None,
             brief: None,
             run: RunState::default(),

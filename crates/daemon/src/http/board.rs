@@ -7,14 +7,15 @@ use dogwatch_core::{Letter, Session};
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
+use crate::engine::Outage;
 use crate::hosts::Scope;
 use crate::inbox;
 use crate::problem::Problem;
 
 #[derive(Default)]
 pub struct Board {
-    /// The database's version, and whether views are stale.
-    as_of: (i64, bool),
+    /// The database's version, and what it lacks.
+    as_of: (i64, Option<Arc<Outage>>),
     pub sessions: Vec<Session>,
     notifications: Vec<Notification>,
     /// The open ones.
@@ -36,7 +37,8 @@ impl Board {
             let notifications = self.notifications.iter().cloned().map(inbox::notification);
             let of_sessions = self.sessions.iter().flat_map(|session| inbox::items(session, &config));
             let letters = self.letters.iter().filter(|letter| letter.needs_person()).map(inbox::letter);
-            of_sessions.chain(notifications).chain(letters).collect()
+            let outage = self.as_of.1.as_deref().map(inbox::outage);
+            of_sessions.chain(notifications).chain(letters).chain(outage).collect()
         })
     }
 }
@@ -60,12 +62,13 @@ impl Api {
     }
 
     pub(super) fn board_in(&self, reader: &Reader) -> Result<Arc<Board>, Problem> {
-        let as_of = (reader.version()?, self.is_stale());
+        let as_of = (reader.version()?, self.outage());
         let mut kept = self.board.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(board) = kept.as_ref().filter(|board| board.as_of == as_of) {
             return Ok(board.clone());
         }
         let (sessions, notifications) = (reader.sessions()?, reader.notifications()?);
+        let sessions = sessions.into_iter().map(|stored| self.newest(stored)).collect();
         let (letters, instance) = (reader.open_letters()?, reader.instance()?);
         Ok(kept
             .insert(Arc::new(Board { as_of, sessions, notifications, letters, instance, ..Board::default() }))

@@ -45,7 +45,7 @@ use jiff::Timestamp;
 
 use self::address::Address;
 use crate::Paths;
-use crate::engine::{Handle, Lineage, Pulse};
+use crate::engine::{Handle, Lineage, Outage, Pulse};
 use crate::hosts::{Roster, Scope};
 use crate::problem::Problem;
 
@@ -103,6 +103,16 @@ impl Api {
         self.engine.as_ref().map(|engine| engine.pulse.borrow().clone())
     }
 
+    fn outage(&self) -> Option<Arc<Outage>> {
+        self.pulse()?.outage
+    }
+
+    /// With any stop that the database has had no room for.
+    fn newest(&self, stored: Session) -> Session {
+        let stopped = self.outage().and_then(|outage| outage.stopped.get(&stored.id).cloned());
+        stopped.map_or(stored, Arc::unwrap_or_clone)
+    }
+
     /// `None` stands for a home that has no database yet.
     fn read_any<T>(&self, read: impl FnOnce(Option<&Reader>) -> Result<T, Problem>) -> Result<T, Problem> {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
@@ -127,7 +137,7 @@ impl Api {
         self.read_any(|reader| {
             let reader = reader.ok_or_else(|| Problem::no_session(name, []))?;
             match reader.session_named(name)? {
-                Some(session) => read(reader, session),
+                Some(session) => read(reader, self.newest(session)),
                 None => {
                     Err(Problem::no_session(name, reader.sessions()?.iter().map(|known| known.name.as_str())))
                 }
@@ -147,7 +157,7 @@ impl Api {
     ) -> Result<T, Problem> {
         self.read_any(|reader| {
             let reader = reader.ok_or_else(Problem::removed)?;
-            read(reader, reader.session(id)?.ok_or_else(Problem::removed)?)
+            read(reader, self.newest(reader.session(id)?.ok_or_else(Problem::removed)?))
         })
     }
 

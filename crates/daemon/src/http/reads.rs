@@ -10,6 +10,7 @@ use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
 use super::{Api, Reply, Shared, views};
+use crate::engine::Outage;
 use crate::hosts::Scope;
 use crate::problem::{Problem, word};
 
@@ -23,7 +24,7 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         started_at: api.started_at,
         config_error: pulse.config_error,
-        store_error: pulse.store_error,
+        store_error: pulse.outage.map(|outage| outage.error.clone()),
         hosts_protocol: api::HOSTS_PROTOCOL,
     }))
 }
@@ -58,6 +59,7 @@ pub async fn session(State(api): Shared, Path(name): Path<String>) -> Reply<api:
 pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why> {
     api.read_named(&name, |reader, session| {
         let next = session.next(&api.config().policy_of(&session));
+        let outage = api.outage();
         let recent = reader.recent_events(&session.id, RECENT_EVENTS)?;
         let earlier =
             reader.incidents(&session.id, recent.first().map_or(0, |event| event.seq), RECENT_EVENTS)?;
@@ -66,8 +68,10 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
             evidence: views::evidence(&session),
             earlier: earlier.into_iter().map(views::event).collect(),
             recent: recent.into_iter().map(views::event).collect(),
-            next: next.what,
-            next_at: next.at,
+            next: outage
+                .as_ref()
+                .map_or(next.what, |it| format!("{} To go on, {}", it.detail(), Outage::way_on())),
+            next_at: next.at.filter(|_| outage.is_none()),
         }))
     })
 }

@@ -84,7 +84,7 @@ impl Api {
     }
 
     pub(super) fn is_stale(&self) -> bool {
-        self.pulse().is_none_or(|pulse| pulse.store_error.is_some())
+        self.pulse().is_none_or(|pulse| pulse.outage.is_some())
     }
 
     /// From the file itself where that is good, since a daemon may not have read it yet.

@@ -45,6 +45,8 @@ pub struct Holder {
     written: WrittenIds,
     /// Counts what changes a screen's token besides its rows.
     happenings: u64,
+    /// See [`crate::protocol::Screen::key_seq`].
+    key_seq: u64,
     /// The screen or its token may have changed in this turn.
     changed: bool,
     /// As supervisors are told.
@@ -72,6 +74,7 @@ impl Holder {
             supervisors: Vec::new(),
             written: WrittenIds::default(),
             happenings: 0,
+            key_seq: 0,
             changed: false,
             is_viewed: false,
         }
@@ -206,6 +209,7 @@ impl Holder {
         let activity = console.listen(&mut self.input, now);
         self.changed |= activity.resized;
         if activity.pressed_key {
+            self.key_seq = self.spool.last_seq();
             self.note_happening();
         }
         if activity.resume {

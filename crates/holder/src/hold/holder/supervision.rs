@@ -96,12 +96,16 @@ impl Holder {
         let mut hasher = DefaultHasher::new();
         (self.happenings, takes_paste, &rows).hash(&mut hasher);
         let typing = self.typing_until(now).is_some();
+        let cursor = model.map(|model| model.screen().cursor_position());
+        let (cursor, key_seq) = (cursor.map(|(row, column)| (column.into(), row.into())), Some(self.key_seq));
         Screen {
             token: hasher.finish(),
             seq: self.spool.last_seq(),
             typing,
             is_viewed: self.is_viewed,
             takes_paste,
+            cursor,
+            key_seq,
             rows,
         }
     }

@@ -1,0 +1,80 @@
+//! Whose text is in the prompt box: a person's, ours, or a hint of Claude's own.
+
+use dogwatch_core::{Activity, PromptBox};
+use dogwatch_holder::protocol::Screen;
+use serde::{Deserialize, Serialize};
+
+use super::prompt;
+use super::screen::{self, Sight};
+use crate::{View, typing};
+
+const FIXED_HINTS: &[&str] = &["Send a message to try again", "Press up to edit queued messages"];
+
+/// The spool records that a viewer's last key is compared with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Authorship {
+    /// When a prompt last left the box.
+    prompted_at: u64,
+    /// When we wrote to an idle agent, which has done nothing since.
+    typed_at: Option<u64>,
+}
+
+impl Authorship {
+    pub fn note_write(&mut self, seq: u64, status: Option<Activity>) {
+        self.typed_at = (status == Some(Activity::Idle)).then_some(seq);
+    }
+
+    pub fn note_activity(&mut self, activity: Activity) {
+        self.typed_at.take_if(|_| activity != Activity::Idle);
+    }
+
+    pub fn note_prompt(&mut self, seq: u64) {
+        self.prompted_at = seq;
+    }
+
+    /// What the screen shows, with no hint taken for a draft.
+    pub fn read(&self, screen: &Screen) -> Sight {
+        match screen::read(&screen.rows) {
+            Sight::Prompt { draft: Some(draft), busy } if self.is_hint(&draft, screen) => {
+                Sight::Prompt { draft: None, busy }
+            }
+            Sight::Unknown => screen::end_of_long_draft(&screen.rows)
+                .map_or(Sight::Unknown, |draft| Sight::Prompt { draft: Some(draft), busy: false }),
+            sight => sight,
+        }
+    }
+
+    /// Without colours a hint isn't faint. But the cursor stands before it, and a person must move it to get that.
+    fn is_hint(&self, text: &str, screen: &Screen) -> bool {
+        let is_known =
+            FIXED_HINTS.contains(&text) || (text.starts_with("Try \"") && text.ends_with(['"', '…']));
+        let nobody_typed = screen.key_seq.is_some_and(|key| key < self.prompted_at.max(1));
+        screen::is_cursor_at_start(screen)
+            && !text.is_empty()
+            && !text.contains('\n')
+            && (is_known || nobody_typed)
+    }
+
+    pub fn prompt_box(&self, sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
+        match sight {
+            Sight::Prompt { .. } if screen.typing => PromptBox::Draft,
+            Sight::Prompt { draft: Some(draft), .. } if self.is_ours(draft, screen, view) => {
+                PromptBox::Returned
+            }
+            Sight::Prompt { draft: Some(_), .. } => PromptBox::Draft,
+            Sight::Prompt { draft: None, .. } if screen.takes_paste => PromptBox::Clear,
+            Sight::Prompt { draft: None, .. } | Sight::Dialog(_) | Sight::Unknown => PromptBox::Covered,
+        }
+    }
+
+    /// We write only into an empty box. So until a person presses a key, all in it is ours, however altered.
+    fn is_ours(&self, draft: &str, screen: &Screen, view: &View<'_>) -> bool {
+        let nobody_typed = screen.key_seq.zip(self.typed_at).is_some_and(|(key, typed_at)| key < typed_at);
+        let is_one_paste = draft.starts_with("[Pasted text #") && draft.find(']') == Some(draft.len() - 1);
+        (nobody_typed && view.awaiting_receipt.is_some())
+            || view.in_flight.or(view.awaiting_receipt).is_some_and(|ours| {
+                typing::is_typed_as(ours, draft) || (is_one_paste && prompt::is_folded(&ours.text))
+            })
+    }
+}

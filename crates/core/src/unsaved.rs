@@ -1,0 +1,49 @@
+//! What an agent failed to save in its history, as on a full disk.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::step::Step;
+use crate::{ConversationId, Event, Saved, TurnEnd};
+
+/// How the agent said that the open turn ended. It counts only if the history never tells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReportedEnd {
+    end: TurnEnd,
+    pub(crate) at: Timestamp,
+}
+
+impl Step<'_> {
+    pub(crate) fn note_reported_end(&mut self, end: TurnEnd, reply: Option<String>, at: Timestamp) {
+        if !self.turn_is_open() {
+            return;
+        }
+        if let Some(reply) = reply.filter(|reply| !reply.is_empty()) {
+            self.note_saved(Saved::Reply(reply), at);
+        }
+        self.session.run.reported_end.get_or_insert(ReportedEnd { end, at });
+    }
+
+    /// For an open turn whose history has had its time to tell. An interrupt can leave no mark there.
+    pub(crate) fn take_unsaved_end(&mut self) -> TurnEnd {
+        let Some(ReportedEnd { end, .. }) = self.session.run.reported_end.take() else {
+            return TurnEnd::Interrupted;
+        };
+        self.session.run.has_unsaved_history = true;
+        let detail = "the agent didn't save the end of its turn, as happens on a full disk, so only its running \
+                      process remembers that part of the conversation";
+        self.log(Event::Notice { detail: detail.to_owned() });
+        end
+    }
+
+    /// Until the agent has saved the copy, another run has to make it again.
+    pub(crate) fn note_mended_copy(&mut self, original: ConversationId) {
+        self.log(Event::Notice {
+            detail: format!(
+                "the agent's record of conversation {original} has a gap, as a full disk leaves, and a plain resume \
+                 would forget all before it; the session goes on in a mended copy, which tells the model of the gap"
+            ),
+        });
+        self.session.forks = Some(original);
+    }
+}
