@@ -131,6 +131,10 @@ impl Step<'_> {
     }
 
     fn note_success(&mut self) {
+        // A receipt would have done this, had the prompt's record been readable.
+        if self.session.has_ambiguous_message() {
+            self.withdraw_own_prompt("another message went first");
+        }
         self.note_served();
         self.restore_health(WEDGES);
         let session = &mut self.session;

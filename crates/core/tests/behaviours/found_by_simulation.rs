@@ -276,3 +276,15 @@ fn prompts_count_again_once_a_try_at_a_limit_has_failed_for_another_reason() {
     bench.take_prompt();
     assert_eq!(bench.session.prompting.continues, 1);
 }
+
+#[test]
+fn a_held_continuation_does_not_follow_the_finished_turn_of_a_prompt_whose_record_is_unreadable() {
+    let mut bench = Bench::working();
+    bench.command(Command::Auto(false)).unwrap();
+    bench.fail_turn(Fault::Passing, None);
+    bench.send("second");
+    let (write, _) = bench.prompts().pop().unwrap();
+    bench.see([Fact::Wrote(write), says(Source::Status, Activity::Working), Fact::Saved(Saved::Unreadable)]);
+    bench.finish_turn("done");
+    assert_eq!(bench.statuses(), ["failed", "cancelled", "sent"]);
+}
