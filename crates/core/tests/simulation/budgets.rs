@@ -10,7 +10,7 @@ const RUNGS: u32 = 3;
 impl Night {
     pub fn check_budgets(&mut self, at: usize, event: &Event, inputs: &[Input]) {
         let tally = &mut self.seats[at].tally;
-        let is_commanded = matches!(inputs, [Input::Command(Command::Resume)]);
+        let is_commanded = matches!(inputs, [.., Input::Command(Command::Resume)]);
         match event {
             Event::Ended { .. } => self.tally_end(at, inputs.contains(&Input::Loaded)),
             Event::Resume { attempt: Some(_), .. } => self.check_resume(at),

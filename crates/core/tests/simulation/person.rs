@@ -11,7 +11,7 @@ use crate::night::Night;
 kinds! {
     Deed in DEEDS {
         Send, Unsend, Mark, Interrupt, Sleep, Stop, Resume, Restart, TurnAutoOff, Draft, Leave, CapTokens, CapMemory,
-        Remove,
+        Remove, Meddle,
     }
 }
 
@@ -44,6 +44,7 @@ impl Night {
                 self.perhaps_later(at, Command::Caps(Caps::default()));
                 Command::Caps(self.choose_caps(at, deed))
             }
+            Deed::Meddle => return self.meddle(at),
             Deed::Remove => return self.remove(at),
             Deed::Draft => return self.leave_draft(at),
             Deed::Leave => return self.leave_agent(at),
@@ -60,8 +61,28 @@ impl Night {
 
     pub fn command(&mut self, at: usize, command: Command) {
         self.refresh(at);
-        self.step(at, vec![Input::Command(command)]);
+        self.step(at, vec![Input::By(Actor::Person), Input::Command(command)]);
         self.make_due(at);
+    }
+
+    /// The person's other agent tries what only they may do. An orchestrator may do more, but undo no stop.
+    fn meddle(&mut self, at: usize) {
+        self.refresh(at);
+        let is_orchestrator = self.seats[at].tally.is_stopped && self.seats[at].session.is_settled();
+        let session = Some(SessionId("other".into()));
+        let agent = Agent { session, name: "other".into(), speaks_for: Vec::new(), is_orchestrator };
+        let mut commands =
+            vec![Command::Resume, Command::Restart, Command::Auto(true), Command::Caps(Caps::default())];
+        commands.extend((!is_orchestrator).then_some(Command::Stop));
+        for command in commands {
+            let is_obeyed =
+                self.step(at, vec![Input::By(Actor::Agent(agent.clone())), Input::Command(command)]);
+            self.check(
+                at,
+                !is_obeyed,
+                "an agent controls no session that it didn't start, and undoes no stop",
+            );
+        }
     }
 
     pub fn can_attach(&self, at: usize) -> bool {
