@@ -17,6 +17,8 @@ pub struct Agent {
     pub changes: u64,
     pub says: Option<Activity>,
     pub prompt_box: PromptBox,
+    /// A prompt that it has left in its box, and how many more Enters it takes to send that.
+    pub held_back: Option<(MessageId, u32)>,
     /// Since when its process is stopped, by a fault or for a cap.
     pub frozen_at: Option<Duration>,
     pub is_frozen_by_fault: bool,
@@ -98,6 +100,7 @@ impl Night {
             changes: 0,
             says: None,
             prompt_box: PromptBox::Clear,
+            held_back: None,
             frozen_at: None,
             is_frozen_by_fault: false,
             is_paused: false,
@@ -162,8 +165,8 @@ impl Night {
             Action::Prompt(id) => self.take_prompt(at, id),
             Action::Interrupt if agent.ignores_interrupts => {}
             Action::Interrupt => self.take_interrupt(at),
-            Action::Erase => agent.prompt_box = PromptBox::Clear,
-            Action::Submit => unreachable!("this agent holds no prompt back"),
+            Action::Erase => (agent.prompt_box, agent.held_back) = (PromptBox::Clear, None),
+            Action::Submit => self.take_enter(at),
             Action::Answer { answer, .. } => self.take_answer(at, answer),
         }
     }

@@ -18,6 +18,7 @@ kinds! {
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
         PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
         GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak, ProgramAway,
+        HeldBackPrompt,
     }
 }
 
@@ -32,6 +33,7 @@ pub struct Afflictions {
     pub screen_is_late_until: Duration,
     pub probes_fail_until: Duration,
     pub swallows_a_prompt: bool,
+    pub holds_a_prompt_back: bool,
     pub swallows_an_answer: bool,
     pub loses_a_record: bool,
     pub garbles_a_prompt: bool,
@@ -138,6 +140,9 @@ impl Night {
                 self.stall(at, Doing::Stalled);
             }
             Fault::SwallowedPrompt => afflictions.swallows_a_prompt = true,
+            Fault::HeldBackPrompt => {
+                afflictions.holds_a_prompt_back = seat.session.spec.mode == core::Mode::Terminal
+            }
             Fault::PassingErrors => refuse(core::Fault::Passing, false),
             Fault::Throttle => refuse(core::Fault::Throttle, false),
             Fault::LimitWithTime => refuse(core::Fault::UsageLimit, true),

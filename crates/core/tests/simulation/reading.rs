@@ -158,7 +158,11 @@ impl Seat {
             PromptBox::Draft => PromptBox::Draft,
             PromptBox::Returned if is_working => PromptBox::Unseen,
             _ if agent.shows_limit_menu => PromptBox::Covered,
-            PromptBox::Returned if self.session.returnable().is_none() => PromptBox::Draft,
+            PromptBox::Returned
+                if self.session.returnable().or(self.session.awaiting_receipt()).is_none() =>
+            {
+                PromptBox::Draft
+            }
             shown => shown,
         }));
         facts.extend(is_in_sight.then(|| Fact::Asks(agent.ask())));

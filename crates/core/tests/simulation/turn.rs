@@ -19,6 +19,12 @@ impl Night {
         if std::mem::take(&mut self.seats[at].afflictions.swallows_a_prompt) {
             return self.note_mishap(at, Mishap::Swallowed);
         }
+        if std::mem::take(&mut self.seats[at].afflictions.holds_a_prompt_back) {
+            let enters = self.dice.number(1..6);
+            let agent = self.agent(at);
+            (agent.prompt_box, agent.held_back) = (PromptBox::Returned, Some((id, enters)));
+            return self.note_mishap(at, Mishap::Swallowed);
+        }
         let seat = &mut self.seats[at];
         if seat.receipts.messages[&id].message.sender == Sender::Person
             && std::mem::take(&mut seat.afflictions.garbles_a_prompt)
@@ -26,6 +32,21 @@ impl Night {
             seat.transcript.garbled.push(id.clone());
         }
         self.open_turn(at, Saved::Receipt(id));
+    }
+
+    pub fn take_enter(&mut self, at: usize) {
+        let agent = self.agent(at);
+        match agent.held_back.take() {
+            Some((id, 1)) => {
+                agent.prompt_box = PromptBox::Clear;
+                self.take_prompt(at, id);
+            }
+            Some((id, enters)) => agent.held_back = Some((id, enters - 1)),
+            None => {
+                let is_empty = agent.prompt_box == PromptBox::Clear;
+                self.check(at, is_empty, "Enter is pressed again only on a prompt that was never taken");
+            }
+        }
     }
 
     pub fn open_turn(&mut self, at: usize, first_line: Saved) {
