@@ -107,6 +107,8 @@ impl Step<'_> {
         // A second try on the same run keeps its id, so the holder would catch a first that did go out.
         let (id, earlier_try) = (next.id.clone(), next.delivery.as_ref().map(|delivery| delivery.write));
         let write = earlier_try.unwrap_or_else(|| self.next_write());
+        // From before the clock was set back, it would pass for a sign that the agent took this message.
+        self.session.run.stirred_at.take_if(|at| *at > self.now);
         for message in &mut self.session.messages {
             if message.id == id {
                 message.delivery =

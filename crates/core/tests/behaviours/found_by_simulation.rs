@@ -288,3 +288,16 @@ fn a_held_continuation_does_not_follow_the_finished_turn_of_a_prompt_whose_recor
     bench.finish_turn("done");
     assert_eq!(bench.statuses(), ["failed", "cancelled", "sent"]);
 }
+
+#[test]
+fn text_that_the_agent_left_in_its_box_gets_another_enter_after_the_clock_was_set_back() {
+    let mut bench = Bench::working();
+    bench.finish_turn("done");
+    bench.now -= seconds(3600);
+    bench.host.watching_since = bench.now;
+    bench.send("second");
+    let (write, _) = bench.prompts().pop().unwrap();
+    bench.see([Fact::Wrote(write), Fact::PromptBox(PromptBox::Returned)]);
+    bench.pass(seconds(3));
+    assert!(matches!(bench.effects.last(), Some(Effect::Write(_, Action::Submit))));
+}

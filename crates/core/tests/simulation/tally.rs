@@ -167,7 +167,7 @@ impl Night {
             }
             Saved::Prompt => tally.is_parked = false,
             Saved::Reply(_) | Saved::Step { in_tool: true } => {
-                (tally.limited_at, tally.resets_at) = (None, None);
+                (tally.limited_at, tally.resets_at, tally.released_at) = (None, None, None);
                 self.accounts[seat.account].served_at = Some(self.clock.awake);
             }
             Saved::End(TurnEnd::Completed) => {
