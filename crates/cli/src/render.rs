@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_api::{Adoption, Answered, Event, InboxItem, LogEntry, Session, USER, Usage};
+use dogwatch_api::{Adoption, Answered, Event, InboxItem, LogEntry, Session, Usage};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -181,9 +181,8 @@ pub fn event(event: &Event) -> String {
     };
     let tint =
         if event.fields.get("kind").is_some_and(|kind| kind == "state") { Tint::Bold } else { Tint::Plain };
-    // The reader is the person, who knows what they did.
-    let agent = event.fields.get("actor").and_then(|actor| actor.as_str()).filter(|&actor| actor != USER);
-    let by = agent.map(|agent| Tint::Faint.on(&format!(" (by {})", brief(agent, 100)))).unwrap_or_default();
+    let actor = event.fields.get("actor").and_then(|actor| actor.as_str());
+    let by = actor.map(|actor| Tint::Faint.on(&format!(" (by {})", brief(actor, 100)))).unwrap_or_default();
     format!("{}  {about:<10}  {}{by}", Tint::Faint.on(&clock(event.at)), tint.on(&brief(&event.summary, 400)))
 }
 

@@ -100,8 +100,15 @@ impl Session {
             let (used, most) = reached(usage.cost, caps.cost)?;
             (Cap::Cost, format!("it has cost {used}{others}"), most.to_string())
         };
+        let own = self.orders.caps;
+        let is_inherited = match cap {
+            Cap::Tokens => own.tokens != caps.tokens,
+            Cap::Cost => own.cost != caps.cost,
+            Cap::Memory => own.memory != caps.memory,
+        };
+        let of = self.family.starter().filter(|_| is_inherited).map(str::to_owned);
         let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
-        Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()), of: None })
+        Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()), of })
     }
 
     /// No launch can tell that, and a cap that is never reached would be a false comfort.

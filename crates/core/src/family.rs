@@ -204,9 +204,9 @@ impl Step<'_> {
         family.caps = ancestors.iter().map(|it| it.caps).fold(Caps::default(), tighter);
         family.stop_at = ancestors.iter().filter_map(|it| it.stop_at).min();
         family.overrun = ancestors.iter().find_map(|Limits { name, overrun, .. }| {
-            let Overrun { cap, detail, .. } = overrun.as_ref()?;
+            let Overrun { cap, detail, of } = overrun.as_ref()?;
             let detail = format!("it counts against the caps of {name}, which is held: {detail}");
-            Some(Overrun { cap: *cap, detail, of: Some(name.clone()) })
+            Some(Overrun { cap: *cap, detail, of: Some(of.as_ref().unwrap_or(name).clone()) })
         });
         let stops = || ancestors.iter().filter_map(|it| Some((&it.name, it.stop?)));
         let unfollowed = stops().find(|(_, stop)| !family.followed.contains(stop));

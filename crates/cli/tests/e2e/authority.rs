@@ -121,6 +121,28 @@ scripted!(descendants_count_against_a_cap_even_once_removed_and_stop_with_their_
     dog.wait("grandchild", "stopped");
 });
 
+scripted!(a_cap_on_memory_counts_the_processes_of_descendants, |dog| {
+    // Each is under the cap. The worker gets the same program, since it names no other.
+    let hog = "x=$(head -c 30000000 /dev/zero | tr '\\0' x); touch full; sleep 1000; echo $x";
+    dog.ok(&["run", "command", "-d", "-n", S, "--", "sh", "-c", hog]);
+    eventually("it to fill up", || dog.sandbox.work().join("full").exists().then_some(()));
+    dog.ok(&["resume", S, "--max-memory", "50M"]);
+    dog.ok_inside(S, &["run", "command", "-d", "-n", "child"]);
+    assert_has(dog.wait(S, "needs_input")["detail"].as_str().unwrap(), "--max-memory is 50 MiB");
+    dog.event(json!({"session": "child", "kind": "paused", "paused": true}));
+});
+
+scripted!(a_teams_lanes_are_orchestrators_if_its_config_says_so, |dog| {
+    dog.start_scripted(S, &[]);
+    for (team, flags) in [("plain", &[][..]), ("lead", &["--orchestrator"])] {
+        dog.ok(&[&["team", "add", team, "--agent", "scripted"], flags].concat());
+        dog.ok(&["ask", team, "hello"]);
+    }
+    assert_refused(dog.inside("user->plain", &["stop", S]), "didn't start it");
+    dog.ok_inside("user->lead", &["stop", S]);
+    assert_eq!(dog.show(S)["state"], "stopped");
+});
+
 scripted!(a_refused_patch_changes_nothing, |dog| {
     for name in ["two", S] {
         dog.ok(&["run", "command", "-d", "--name", name, "--", "sleep", "600"]);

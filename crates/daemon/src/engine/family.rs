@@ -10,14 +10,16 @@ use super::{Engine, caps};
 use crate::problem::Problem;
 
 impl Engine {
-    fn starter<'a>(&'a self, actor: &'a Actor) -> Option<(&'a Agent, &'a Supervised)> {
-        let Actor::Agent(agent) = actor else { return None };
-        Some((agent, self.sessions.get(agent.session.as_ref()?)?))
+    /// `None` for a caller outside any session. One whose session has been removed since its call came is refused.
+    fn starter<'a>(&'a self, actor: &'a Actor) -> Result<Option<(&'a Agent, &'a Supervised)>, Problem> {
+        let Actor::Agent(agent @ Agent { session: Some(id), .. }) = actor else { return Ok(None) };
+        Ok(Some((agent, self.sessions.get(id).ok_or_else(Problem::removed)?)))
     }
 
     /// What an agent starts without naming arguments gets its own, since those may restrict as well as permit.
     pub(super) fn usual_args(&self, actor: &Actor, driver: &dyn Driver) -> Vec<String> {
-        let starter = self.starter(actor).filter(|(_, own)| own.driver.name() == driver.name());
+        let starter =
+            self.starter(actor).ok().flatten().filter(|(_, own)| own.driver.name() == driver.name());
         starter.map(|(_, own)| driver.lasting_args(&own.setup().args)).unwrap_or_default()
     }
 
@@ -28,7 +30,7 @@ impl Engine {
         driver: &dyn Driver,
         new: &mut NewSession,
     ) -> Result<(), Problem> {
-        let Some((agent, own)) = self.starter(actor) else { return Ok(()) };
+        let Some((agent, own)) = self.starter(actor)? else { return Ok(()) };
         let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings);
         let own_args = known.map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);
         let of_profiles = self.config.profiles.values().map(|it| (it.agent.0.as_str(), &it.args[..]));
@@ -52,7 +54,7 @@ impl Engine {
         draft: &mut Draft,
         source: Option<&Session>,
     ) -> Result<(), Problem> {
-        let Some((agent, Supervised { session: starter, .. })) = self.starter(actor) else { return Ok(()) };
+        let Some((agent, Supervised { session: starter, .. })) = self.starter(actor)? else { return Ok(()) };
         let (child, driver, manifest) = draft;
         starter.bind(agent, child, source)?;
         manifest.orders = child.orders.clone();

@@ -175,9 +175,9 @@ impl Engine {
     }
 
     /// It has one name, so an agent can't fill the host with copies.
-    pub fn fork_lane(&mut self, lineage: &Lineage, lane: &Session) -> Result<SessionId, Problem> {
+    pub fn fork_lane(&mut self, actor: &Actor, lane: &Session) -> Result<SessionId, Problem> {
         let name = dogwatch_core::free_name(&lane.fork_name(), |_| false);
-        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, &self.actor(lineage))
+        self.fork(&lane.id.0, NewFork { name: Some(name), ..NewFork::default() }, actor)
     }
 }
 

@@ -77,7 +77,8 @@ pub async fn control(
             Some(api.settled(&lane.id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?)
         }
         (LaneControl::Fork, Some(lane)) => {
-            let id = call.run(move |engine, lineage, _, _| engine.fork_lane(lineage, &lane)).await?;
+            let actor = call.actor().await?;
+            let id = api.engine()?.call(move |engine| engine.fork_lane(&actor, &lane)).await?;
             Some(api.settled(&id, PATIENCE, has_landed).await?)
         }
     };
