@@ -126,6 +126,8 @@ real!(a_long_wait_sends_progress_and_outlasts_the_daemon, |dog| {
     let call = mcp.begin("ask_message", json!({"toTeam": "api", "message": "ask first", "timeout": 0}));
     assert!(mcp.progress(call)["progress"].as_f64().unwrap() > 0.0);
     dog.wait("user->api", "needs_input");
+    let listed = client(dog, &[]).call("list_sessions", json!({}));
+    assert_eq!(listed["sessions"][0]["request"]["detail"], "git push origin main");
     dog.kill_daemon();
     dog.ok(&["answer", "user->api", "allow"]);
     assert_eq!(mcp.result(call)["structuredContent"]["reply"], "pushed");

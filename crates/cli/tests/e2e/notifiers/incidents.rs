@@ -16,6 +16,11 @@ real!(a_real_claudes_permission_request_notifies_once, |dog| {
     let link = format!("https://dash.example/#/session/{}", dog.show(S)["id"].as_str().unwrap());
     assert_fits(&told, json!({"title": "s needs permission", "link": link, "count": 1}));
     assert_fits(&told["incidents"][0], json!({"kind": "needs_input", "detail": "touch allowed"}));
+    assert_eq!(told["incidents"][0]["directory"], json!(dog.sandbox.work()));
+    assert_has(
+        told["text"].as_str().unwrap(),
+        &format!("In {}:\ntouch allowed", dog.sandbox.work().display()),
+    );
     dog.tried("webhook", "s needs permission");
     dog.ok(&["daemon", "restart"]);
     dog.ok(&["answer", S, "allow", "--request", told["incidents"][0]["request"].as_str().unwrap()]);
