@@ -4,6 +4,7 @@
 
 mod changes;
 mod checkout;
+mod own_commits;
 mod program;
 mod remotes;
 mod worktree;

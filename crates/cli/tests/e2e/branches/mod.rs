@@ -1,5 +1,6 @@
 //! Worktrees, pull requests and reactions, with real git.
 
+mod digest;
 mod gitea;
 mod github;
 mod github_mock;

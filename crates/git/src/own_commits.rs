@@ -1,0 +1,78 @@
+//! Telling a branch's own commits from those of its base, and of other people.
+//!
+//! A commit is its own if no other branch has it. One that has been pushed or merged since is known by the
+//! branch's reflog, which tells a commit that was made on it from one that arrived.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::{Error, Git};
+
+/// Their names must fit on a command line.
+const MOST_COMMITS: &str = "--max-count=5000";
+/// What a rebase leaves as it was: the time of writing, the author and the subject.
+const IDENTITY: &str = "%at %ae %s";
+/// How the reflog's entry for a new commit begins.
+const MAKERS: &[&str] = &["commit", "cherry-pick", "revert", "am:", "merge"];
+
+#[derive(Default)]
+pub(crate) struct OwnCommits {
+    /// Without merges.
+    pub commits: BTreeSet<String>,
+    /// The commits that they and the branch's merges build on, the newest first.
+    pub bases: Vec<String>,
+}
+
+impl Git {
+    pub(crate) fn own_commits(&self, branch: Option<&str>, since: Timestamp) -> Result<OwnCommits, Error> {
+        let after = since.as_second().saturating_add(1).max(0);
+        let recent =
+            self.log(&format!("%H%x00%P%x00{IDENTITY}"), &[&format!("--max-age={after}"), "HEAD"])?;
+        if recent.is_empty() {
+            return Ok(OwnCommits::default());
+        }
+        let reflog = branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let reflog = self.log(&format!("%ct%x00%gs%x00{IDENTITY}"), &["--walk-reflogs", &reflog])?;
+        let is_new = |time: &str| time.split(' ').next().and_then(|it| it.parse::<i64>().ok()) >= Some(after);
+        let makes = |entry: &str| {
+            MAKERS.iter().any(|maker| entry.starts_with(maker)) && !entry.ends_with(": Fast-forward")
+        };
+        let made_here = rows(&reflog).filter(|[time, entry, _]| is_new(time) && makes(entry));
+        let made_here: BTreeSet<&str> = made_here.map(|[.., identity]| identity).collect();
+        let only_here = self.only_on(branch, !reflog.is_empty())?;
+        let only_here: BTreeSet<&str> = only_here.lines().collect();
+
+        let is_own = |[commit, _, identity]: &[&str; 3]| {
+            made_here.contains(identity) || (only_here.contains(commit) && is_new(identity))
+        };
+        let own: Vec<[&str; 3]> = rows(&recent).filter(is_own).collect();
+        let names: BTreeSet<&str> = own.iter().map(|[commit, ..]| *commit).collect();
+        let parents = own.iter().flat_map(|[_, parents, _]| parents.split_whitespace());
+        let plain = own.iter().filter(|[_, parents, _]| !parents.contains(' '));
+        Ok(OwnCommits {
+            commits: plain.map(|[commit, ..]| (*commit).to_owned()).collect(),
+            bases: parents.filter(|parent| !names.contains(parent)).map(str::to_owned).collect(),
+        })
+    }
+
+    /// Without a reflog, nothing tells who pushed to the remote's copy of the branch, so that counts as its own.
+    fn only_on(&self, branch: Option<&str>, has_reflog: bool) -> Result<String, Error> {
+        let itself = branch.map(|branch| format!("--exclude={branch}"));
+        let its_copies = branch.filter(|_| !has_reflog).map(|branch| format!("--exclude=*/{branch}"));
+        let mut arguments = vec!["rev-list", MOST_COMMITS, "--ignore-missing", "HEAD", "--not"];
+        arguments.extend(itself.as_deref().into_iter().chain(["--branches"]));
+        arguments.extend(its_copies.as_deref().into_iter().chain(["--remotes"]));
+        arguments.extend(has_reflog.then_some("FETCH_HEAD").into_iter().chain(["--"]));
+        self.text(&arguments)
+    }
+
+    fn log(&self, format: &str, selection: &[&str]) -> Result<String, Error> {
+        let format = format!("--format={format}");
+        self.text(&[&["log", "--no-show-signature", MOST_COMMITS, &format], selection, &["--"]].concat())
+    }
+}
+
+fn rows(log: &str) -> impl Iterator<Item = [&str; 3]> {
+    log.lines().filter_map(|line| line.trim_end().splitn(3, '\0').collect::<Vec<_>>().try_into().ok())
+}
