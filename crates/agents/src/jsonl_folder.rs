@@ -1,17 +1,34 @@
-//! A folder with a file of JSON lines for each subagent, all of which may grow.
+//! A folder with a file of JSON lines for each subagent, in it or below it. All of them may grow.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::{jsonl, skim};
 
-/// How far each file has been read and what its reader remembers, by the file's name.
+const DEEPEST: usize = 8;
+/// Files in older folders are still read, whenever anything else brings a look.
+const MOST_WATCHED: usize = 64;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Bookmarks<State>(BTreeMap<String, (u64, State)>);
+#[serde(transparent)]
+pub struct Bookmarks<State> {
+    /// How far each file has been read and what its reader remembers, by its path within the folder.
+    files: BTreeMap<String, (u64, State)>,
+    /// As of the last read.
+    #[serde(skip)]
+    subfolders: Vec<PathBuf>,
+}
+
+struct Listing {
+    lengths: Vec<(String, u64)>,
+    /// Those that changed last.
+    subfolders: Vec<PathBuf>,
+}
 
 impl<State: Default> Bookmarks<State> {
     pub fn at_their_ends(folder: &Path) -> Self {
@@ -19,29 +36,49 @@ impl<State: Default> Bookmarks<State> {
             let end = skim::whole_length(&folder.join(&name));
             (name, (end, State::default()))
         };
-        Self(lengths(folder).map(at_end).collect())
+        let Listing { lengths, subfolders } = Listing::of(folder);
+        Self { files: lengths.into_iter().map(at_end).collect(), subfolders }
     }
 
     pub fn places(&self, folder: PathBuf) -> impl Iterator<Item = (PathBuf, u64)> {
-        self.0.iter().map(move |(name, (offset, _))| (folder.join(name), *offset))
+        self.files.iter().map(move |(name, (offset, _))| (folder.join(name), *offset))
+    }
+
+    /// A watch on a folder doesn't reach into its subfolders.
+    pub fn watched(&self, folder: PathBuf) -> Vec<PathBuf> {
+        self.subfolders.iter().cloned().chain([folder]).collect()
     }
 
     /// Lines that are damaged are passed over.
-    pub fn read_on(&mut self, folder: &Path, mut each: impl FnMut(&mut State, &Value)) {
-        for (name, length) in lengths(folder) {
-            let path = folder.join(&name);
-            let (offset, state) = self.0.entry(name).or_default();
+    pub fn read_on(&mut self, folder: &Path, mut each: impl FnMut(&str, &mut State, &Value)) {
+        let Listing { lengths, subfolders } = Listing::of(folder);
+        self.subfolders = subfolders;
+        for (name, length) in lengths {
+            let (offset, state) = self.files.entry(name.clone()).or_default();
             if length > *offset {
-                let take = |record: Option<Value>| record.iter().for_each(|record| each(state, record));
-                *offset = jsonl::read(&path, *offset, u64::MAX, take).unwrap_or(*offset);
+                let take =
+                    |record: Option<Value>| record.iter().for_each(|record| each(&name, state, record));
+                *offset = jsonl::read(&folder.join(&name), *offset, u64::MAX, take).unwrap_or(*offset);
             }
         }
     }
 }
 
-fn lengths(folder: &Path) -> impl Iterator<Item = (String, u64)> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
-        let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(".jsonl"))?;
-        Some((name, entry.metadata().ok()?.len()))
-    })
+impl Listing {
+    fn of(folder: &Path) -> Self {
+        let (mut lengths, mut subfolders) = (Vec::new(), Vec::new());
+        for entry in WalkDir::new(folder).min_depth(1).max_depth(DEEPEST).into_iter().flatten() {
+            let name = entry.path().strip_prefix(folder).ok().and_then(Path::to_str);
+            if entry.file_type().is_dir() {
+                subfolders.push((Reverse(jsonl::last_write(entry.path())), entry.path().to_owned()));
+            } else if let Some(name) = name.filter(|name| name.ends_with(".jsonl")) {
+                lengths.extend(entry.metadata().ok().map(|file| (name.to_owned(), file.len())));
+            }
+        }
+        subfolders.sort();
+        Self {
+            lengths,
+            subfolders: subfolders.into_iter().take(MOST_WATCHED).map(|(_, path)| path).collect(),
+        }
+    }
 }

@@ -22,6 +22,7 @@ pub mod reset_time;
 pub mod scripted;
 mod skim;
 mod status;
+mod tool_calls;
 mod typing;
 
 pub use driver::*;

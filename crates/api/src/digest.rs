@@ -28,7 +28,7 @@ pub struct Digest {
     pub partial: bool,
 }
 
-/// From the last commit before the period, or before the session, to the working tree.
+/// The branch's own commits in the period, and all that is uncommitted. What came from its base is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     /// `None` if no branch is checked out.
@@ -46,6 +46,9 @@ pub struct TimeSpent {
     /// For a person.
     pub waiting: u64,
     pub limited: u64,
+    /// After its last sign of life, while no daemon was there to see its end.
+    #[serde(default)]
+    pub unknown: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -60,6 +60,7 @@ pub struct Band {
 pub struct Span {
     #[schemars(with = "DateTime")]
     pub from: Timestamp,
+    /// A session's state, or `unknown` after its last sign of life while no daemon was there to see its end.
     pub state: String,
     pub reason: Option<String>,
 }

@@ -23,6 +23,7 @@ const KINDS = {
   failed: ["has failed", "failed"],
   dead: ["is dead, with work open", "dead"],
   wedged: ["is wedged", "wedged"],
+  repeating: ["keeps repeating a tool call", "wedged"],
   undecided: ["can't be read", "detecting"],
   unfinished: ["has unfinished work", "needs_input"],
   stalled: ["has stalled", "needs_input"],
@@ -116,6 +117,7 @@ function remedies(item, session) {
       action("Resume", () => request("POST", `${path}/resume`), "primary"),
     is(["wedged", "login", "billing"]) &&
       action("Restart", () => request("POST", `${path}/restart`), "primary"),
+    is(["repeating"]) && action("Interrupt", () => request("POST", `${path}/interrupt`)),
     is(["ci_failing", "comments", "conflicting", "mergeable"]) && pullRequestLink(session, "primary"),
     is(["blocked", "user_review", "unfinished", "worktree_kept"]) &&
       action("Mark as done", () => request("PATCH", path, { body: { task: "done" } })),

@@ -11,7 +11,17 @@ const RANGES = [1, 12, 24, 24 * 7];
 const STEPS = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800].map(
   (it) => it * 1000,
 );
-const LEGEND = ["working", "idle", "needs_input", "limited", "wedged", "dead", "detecting", "asleep"];
+const LEGEND = [
+  "working",
+  "idle",
+  "needs_input",
+  "limited",
+  "wedged",
+  "dead",
+  "detecting",
+  "asleep",
+  "unknown",
+];
 /** Narrower than this share of the whole, an ordinary state wouldn't show. */
 const THINNEST = 1 / 2000;
 
@@ -95,11 +105,12 @@ function axis(start, end, share) {
  * @param {(time: number) => number} share
  */
 function drawnBand(band, end, share) {
-  let worked = 0;
+  let [worked, unknown] = [0, 0];
   const pieces = band.spans.map(({ from, state, reason }, place) => {
     const [first, last] = [Date.parse(from), Date.parse(band.spans[place + 1]?.from ?? "") || end];
     const width = share(last) - share(first);
     worked += state === "working" ? last - first : 0;
+    unknown += state === "unknown" ? last - first : 0;
     if (width < THINNEST && ["idle", "starting", "asleep"].includes(state)) return null;
     const title = `${words(state)}${reason ? ` (${words(reason)})` : ""} from ${clock(first, true)}, for ${span(last - first)}`;
     const piece = placed(make("i", { class: "span", "data-state": state, title }), share(first));
@@ -111,6 +122,7 @@ function drawnBand(band, end, share) {
   );
   const totals = [
     worked >= 1000 && `worked ${span(worked)}`,
+    unknown >= 1000 && `${span(unknown)} unknown`,
     marks.length > 0 && counted(marks.length, "recovery", "recoveries"),
   ];
   const states = [...new Set(band.spans.map((it) => words(it.state)))].join(", ");

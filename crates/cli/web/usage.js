@@ -80,21 +80,24 @@ function bar(share) {
 
 /**
  * @param {DailyUsage[]} rows
- * @returns {Usage & { all: number }}
+ * @returns {Usage & { all: number, unpriced: number }}
  */
 function sum(rows) {
   /** @param {keyof Usage} field */
   const total = (field) => rows.reduce((sofar, row) => sofar + (row[field] ?? 0), 0);
   const [input_tokens, output_tokens] = [total("input_tokens"), total("output_tokens")];
   const cost_usd = rows.some((row) => row.cost_usd !== null) ? total("cost_usd") : null;
-  return { input_tokens, output_tokens, cost_usd, all: input_tokens + output_tokens };
+  // An agent may report its cost on a later day than its tokens, so a session's last day decides.
+  const lastCosts = new Map(rows.map((row) => [row.session, row.cost_usd]));
+  const unpriced = [...lastCosts.values()].filter((cost) => cost === null).length;
+  return { input_tokens, output_tokens, cost_usd, all: input_tokens + output_tokens, unpriced };
 }
 
-/** @param {Usage} used */
-function told({ input_tokens, output_tokens, cost_usd }) {
-  return [`${tokens(input_tokens)} in`, `${tokens(output_tokens)} out`, money(cost_usd)]
-    .filter(Boolean)
-    .join(" · ");
+/** @param {Usage & { unpriced: number }} used */
+function told({ input_tokens, output_tokens, cost_usd, unpriced }) {
+  const lack = cost_usd !== null && unpriced > 0;
+  const cost = money(cost_usd) + (lack ? `, without ${counted(unpriced, "session")} of unknown cost` : "");
+  return [`${tokens(input_tokens)} in`, `${tokens(output_tokens)} out`, cost].filter(Boolean).join(" · ");
 }
 
 /** @param {DailyUsage[]} rows */
@@ -142,7 +145,7 @@ function bySession(rows) {
       bar(it.all / whole),
       tokens(it.input_tokens),
       tokens(it.output_tokens),
-      money(it.cost_usd),
+      it.cost_usd === null ? "unknown" : `${it.unpriced ? "over " : ""}${money(it.cost_usd)}`,
     ]);
   const rest =
     sessions.length > MOST_SESSIONS && make("p", "faint", `And ${sessions.length - MOST_SESSIONS} more.`);

@@ -35,6 +35,7 @@ impl Session {
             (State::NeedsInput, _) => "attach",
             (State::Dead, _) if is_left_down => "resume",
             (State::Failed | State::Dead | State::Wedged | State::Detecting | State::Limited, _) => "why",
+            _ if self.tool_loop().is_some() => "logs",
             _ if !self.tracking.calls.is_empty() => "why",
             _ if self.unanswered().next().is_some() => "messages",
             _ if is_unconfirmed || self.unfinished().is_some() || self.task != Task::InProgress => "logs",

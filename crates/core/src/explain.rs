@@ -90,6 +90,7 @@ impl Session {
             .map(|cause| cause.detail.clone())
             .or_else(asked)
             .or_else(|| retry.map(|(retry, _)| retry.detail.clone()))
+            .or_else(|| Some(self.tool_loop()?.detail()))
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
             .or_else(|| {
                 (run.suspended && run.loose.is_some()).then(|| "it is suspended, until `fg`".to_owned())
@@ -137,6 +138,7 @@ impl Session {
             || self.unfinished().is_some()
             || self.calls_for_person().is_some()
             || !self.tracking.calls.is_empty()
+            || self.tool_loop().is_some()
             || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }
 }

@@ -74,7 +74,8 @@ impl Session {
         let of_state =
             [self.need(), self.wedge(), self.standstill(), self.unfinished_work(), self.refusal(now)];
         let of_state = of_state.into_iter().flatten().filter(|_| !self.is_as_it_was_found());
-        let of_work = self.marked_task().into_iter().chain(self.pull_request());
+        let of_work =
+            self.marked_task().into_iter().chain(self.pull_request()).chain(self.tool_loop_incident());
         of_state.chain(of_work).chain(self.stalled_work()).chain(self.troubled_messages()).collect()
     }
 

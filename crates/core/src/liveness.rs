@@ -143,7 +143,13 @@ impl Step<'_> {
         let signs_of_life = [self.host.last_up, occupancy.last_write, Some(self.session.status.since)];
         let while_away = signs_of_life.into_iter().flatten().max().filter(|_| self.was_away);
         let before_it_was_found = self.session.run.loose.as_ref().and_then(|loose| loose.as_of);
-        self.conclude_since(cause, occupancy, self.now, before_it_was_found.or(while_away));
+        let last_seen = while_away.filter(|_| before_it_was_found.is_none()).map(|latest| {
+            // The newest write may then be another process's, from long after the end.
+            let is_shared = occupancy.rival.is_some() || self.session.run.stranger_seen.is_some();
+            let since = self.session.status.since;
+            if is_shared { self.host.last_up.map_or(since, |up| up.max(since)) } else { latest }
+        });
+        self.conclude_since(cause, occupancy, self.now, before_it_was_found.or(while_away), last_seen);
     }
 
     /// Two live processes on one conversation. Ours gives way if it came second and has done nothing.
@@ -207,15 +213,17 @@ impl Step<'_> {
 
     /// The run is proven over.
     pub(crate) fn conclude(&mut self, proof: Cause, occupancy: &Occupancy, at: Timestamp) {
-        self.conclude_since(proof, occupancy, at, None);
+        self.conclude_since(proof, occupancy, at, None, None);
     }
 
+    /// `last_seen` is the newest evidence of this very run, if its end went unobserved.
     fn conclude_since(
         &mut self,
         proof: Cause,
         occupancy: &Occupancy,
         at: Timestamp,
         last_alive: Option<Timestamp>,
+        last_seen: Option<Timestamp>,
     ) {
         let run = &self.session.run;
         let is_left_alone = run.is_only_watched && run.phase == Phase::Live;
@@ -251,8 +259,9 @@ impl Step<'_> {
             self.session.attempts = 0;
         }
         (run.request, run.control, run.doubt, run.watch) = (None, None, None, None);
-        let as_of = last_alive.or(self.was_away.then_some(at));
-        self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone(), as_of });
+        let (as_of, unobserved) =
+            (last_seen.or(last_alive).or(self.was_away.then_some(at)), last_seen.is_some());
+        self.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone(), as_of, unobserved });
         if self.session.lane.is_some() {
             self.announce_pool(false);
         }

@@ -130,6 +130,7 @@ impl Session {
                 )
             }
             (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
+            _ if self.tool_loop().is_some() => self.way_out_of_tool_loop(),
             _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
                 "a message was sent, and counts as received once the agent has saved it".to_owned()
             }

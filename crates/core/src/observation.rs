@@ -53,6 +53,9 @@ pub enum Fact {
     Memory(u64),
     /// The model has called a tool, whether or not that is saved yet.
     CallsTool,
+    ToolReturned(crate::ToolCall),
+    /// By the name that its tool calls had.
+    SubagentEnded(String),
     /// The agent says that a person is leaving it.
     Leaving,
     /// An attached person stopped its process, or it runs again.

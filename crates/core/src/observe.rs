@@ -43,6 +43,8 @@ impl Step<'_> {
             Fact::ReportsEnd { end, reply } => self.note_reported_end(end, reply, at),
             Fact::PromptBox(prompt_box) => self.note_prompt_box(prompt_box),
             Fact::Asks(ask) => self.note_ask(ask),
+            Fact::ToolReturned(call) => self.note_tool_call(call, at),
+            Fact::SubagentEnded(subagent) => self.end_streak(Some(&subagent)),
             Fact::Memory(bytes) => self.note_memory(bytes),
             Fact::Leaving => self.session.run.leaving = true,
             Fact::Suspended(suspended) => self.note_stop(suspended, false),

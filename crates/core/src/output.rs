@@ -113,6 +113,9 @@ pub enum Event {
         /// When it was last known to live, if no daemon saw it end.
         #[serde(skip_serializing_if = "Option::is_none")]
         as_of: Option<Timestamp>,
+        /// Nothing recorded its end, so what it did after `as_of` is unknown.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        unobserved: bool,
     },
     Leftovers {
         count: usize,

@@ -110,6 +110,9 @@ pub struct Run {
     pub watch: Option<Watch>,
     #[serde(default)]
     pub wedge: Option<Wedge>,
+    /// One for each caller of tools, the latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub streaks: Vec<crate::Streak>,
     #[serde(default)]
     pub restraint: Restraint,
     pub doubt: Option<Doubt>,
@@ -274,6 +277,7 @@ impl Run {
             unreadable_frames: 0,
             watch: None,
             wedge: None,
+            streaks: Vec::new(),
             restraint: Restraint::default(),
             doubt: None,
             phase: Phase::Live,

@@ -106,6 +106,7 @@ impl Step<'_> {
     }
 
     fn end_turn(&mut self, end: TurnEnd, at: Timestamp) {
+        self.end_streak(None);
         let run = &mut self.session.run;
         let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
         let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none() && !run.has_gap;

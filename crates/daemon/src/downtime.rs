@@ -3,6 +3,7 @@
 use std::fs;
 
 use dogwatch_os::{Native, Processes, files};
+use jiff::Timestamp;
 
 use crate::Paths;
 
@@ -18,6 +19,11 @@ pub(crate) fn note_start(paths: &Paths) {
 /// Of a daemon that isn't running. A crash leaves its socket behind.
 pub fn is_unintended(paths: &Paths) -> bool {
     paths.socket().exists() || fs::read_to_string(paths.signalled_in()).is_ok_and(|boot| boot != this_boot())
+}
+
+/// When a daemon last noted that the host was up.
+pub(crate) fn last_up(paths: &Paths) -> Option<Timestamp> {
+    fs::read_to_string(paths.last_up()).ok()?.trim().parse().ok()
 }
 
 /// Where boots have no id, the start of the first process stands for one.

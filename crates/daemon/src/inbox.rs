@@ -64,7 +64,10 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
         ..item("unanswered", &message.text, message.changed_at, after_failure(&name, message))
     });
     let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
-    of_work.chain(unconfirmed).chain(unanswered).collect()
+    let repeating = session
+        .tool_loop()
+        .map(|it| item("repeating", &it.detail(), it.since, session.way_out_of_tool_loop()));
+    of_work.chain(repeating).chain(unconfirmed).chain(unanswered).collect()
 }
 
 fn questions(ask: &Ask) -> Vec<api::Question> {
@@ -87,6 +90,9 @@ pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<
     let name = as_typed(&session.name);
     match kind {
         Stuck if let Some(stall) = session.stall_report() => Some(stall.way_out),
+        Stuck if !session.state_needs_person() && session.tool_loop().is_some() => {
+            Some(session.way_out_of_tool_loop())
+        }
         Stuck
             if !session.state_needs_person()
                 && let Some(failed) = session.unanswered().last() =>

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::{Error, Git};
+use crate::{Checkout, Error, Git};
 
 /// Their names must fit on a command line.
 const MOST_COMMITS: &str = "--max-count=5000";
@@ -32,8 +32,7 @@ impl Git {
         if recent.is_empty() {
             return Ok(OwnCommits::default());
         }
-        let reflog = branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
-        let reflog = self.log(&format!("%ct%x00%gs%x00{IDENTITY}"), &["--walk-reflogs", &reflog])?;
+        let reflog = self.reflog(branch)?;
         let is_new = |time: &str| time.split(' ').next().and_then(|it| it.parse::<i64>().ok()) >= Some(after);
         let makes = |entry: &str| {
             MAKERS.iter().any(|maker| entry.starts_with(maker)) && !entry.ends_with(": Fast-forward")
@@ -54,6 +53,16 @@ impl Git {
             commits: plain.map(|[commit, ..]| (*commit).to_owned()).collect(),
             bases: parents.filter(|parent| !names.contains(parent)).map(str::to_owned).collect(),
         })
+    }
+
+    /// All that was made in a session's worktree is its work, even if it has moved to another branch since.
+    fn reflog(&self, branch: Option<&str>) -> Result<String, Error> {
+        let is_a_sessions = Checkout::around(self.directory()).is_some_and(|it| it.made_for().is_some());
+        let of_branch = branch.map(|branch| format!("refs/heads/{branch}"));
+        let mut selection = vec!["--walk-reflogs"];
+        selection.extend(of_branch.as_deref());
+        selection.extend((is_a_sessions || branch.is_none()).then_some("HEAD"));
+        self.log(&format!("%ct%x00%gs%x00{IDENTITY}"), &selection)
     }
 
     /// Without a reflog, nothing tells who pushed to the remote's copy of the branch, so that counts as its own.

@@ -65,6 +65,11 @@ impl StoredEvent {
         self.text("as_of").and_then(|at| at.parse().ok()).unwrap_or(self.at)
     }
 
+    /// For the end of a run that nothing recorded: from when until this event its state is unknown.
+    pub fn unknown_since(&self) -> Option<Timestamp> {
+        self.field("as_of").filter(|_| self.field("unobserved") == Some(true))
+    }
+
     pub fn recovery(&self) -> Option<Recovery> {
         Recovery::of(self.kind()?, self.field("attempt"), self.field("remedy"))
     }

@@ -13,6 +13,7 @@ use crate::provider::is_limit;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
+use crate::tool_calls::Call;
 
 const LONGEST_REPLY: usize = 1 << 20;
 const LONGEST_PIECE: usize = 64 << 10;
@@ -39,6 +40,8 @@ struct Tool {
     subject: String,
     workdir: Option<String>,
     output: String,
+    /// With its newest input.
+    call: Call,
 }
 
 impl Turn {
@@ -162,7 +165,8 @@ impl Turn {
             out.keep(Kept::Tool { command: subject.clone() });
             out.say(Said::Step);
             let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
-            self.tools.push(Tool { id, subject, workdir: None, output: String::new() });
+            let call = Call::new(&subject, &call["locations"].to_string());
+            self.tools.push(Tool { id, subject, workdir: None, output: String::new(), call });
         }
         self.note_change(call, out);
     }
@@ -176,8 +180,14 @@ impl Turn {
         if has_printed {
             tool.output = output;
         }
+        if !call["rawInput"].is_null() {
+            tool.call = Call::of_json(content::subject(call).unwrap_or(&tool.subject), &call["rawInput"]);
+        }
         if matches!(text(&call["status"]), "completed" | "failed") {
-            let Tool { output, .. } = self.tools.remove(place);
+            let Tool { output, call: made, .. } = self.tools.remove(place);
+            let whole = Some(content::body(call)).filter(|body| !body.is_empty());
+            let result = [text(&call["status"]), whole.as_deref().unwrap_or(&output)];
+            out.say(Said::ToolReturned { call: made.returned(None, result) });
             out.keep(Kept::ToolResult { text: output, others_run: !self.tools.is_empty() });
             return out.say(Said::Step);
         }

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::home::Home;
-use super::prompt;
+use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
-use super::usage::{self, Spending, Subagents, Tokens};
+use super::usage::{self, Spending, Tokens};
+use super::{prompt, tools};
+use crate::tool_calls::OpenCalls;
 use crate::{View, jsonl, skim, typing};
 
 const LONGEST_REPLY: usize = 1 << 20;
@@ -28,6 +30,8 @@ pub struct History {
     /// The calls that have no result yet. Several can run at once.
     #[serde(default)]
     open_tools: Vec<Value>,
+    #[serde(default)]
+    calls: OpenCalls,
     /// The newest receipt, while its turn is open.
     receipt: Option<Receipt>,
     /// Whether this process has seen the receipt. Transcripts aren't synced, so a power cut can take it back.
@@ -96,6 +100,7 @@ impl History {
             not_before: None,
             turn_open: false,
             open_tools: Vec::new(),
+            calls: OpenCalls::default(),
             receipt: None,
             receipt_is_checked: true,
             message_id: String::new(),
@@ -140,7 +145,10 @@ impl History {
     }
 
     pub fn watched(&self, home: &Home) -> Vec<PathBuf> {
-        let with_subagents = |path: PathBuf| vec![Subagents::folder(&path), path];
+        let with_subagents = |path: PathBuf| {
+            let folders = self.subagents.iter().flat_map(|subagents| subagents.watched(&path));
+            folders.chain([path.clone()]).collect()
+        };
         self.path.clone().map_or_else(|| home.likely_transcripts(&self.conversation), with_subagents)
     }
 
@@ -178,9 +186,9 @@ impl History {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(_) => facts.push(untimed(Fact::Saved(Saved::Unreadable))),
         }
-        self.subagents.get_or_insert_with(|| Subagents::from_their_ends(&path)).read_on(&path, |more, at| {
+        self.subagents.get_or_insert_with(|| Subagents::from_their_ends(&path)).read_on(&path, |fact, at| {
             let at = at.unwrap_or(view.now);
-            facts.extend(self.came_at.is_none_or(|came| at >= came).then_some((Fact::Used(more), at)));
+            facts.extend(self.came_at.is_none_or(|came| at >= came).then_some((fact, at)));
         });
         facts
     }
@@ -232,6 +240,9 @@ impl History {
 
     fn follow_turn(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
         let content = &record["message"]["content"];
+        if record["isSidechain"] != true {
+            facts.extend(tools::follow(record, None, &mut self.calls));
+        }
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {
                 let is_ours = |message: &mut &Message| {

@@ -22,7 +22,9 @@ mod registry;
 mod request;
 mod screen;
 mod status;
+mod subagents;
 mod terminal;
+mod tools;
 mod transcript;
 mod usage;
 

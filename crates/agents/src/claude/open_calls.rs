@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::request::ToolRequest;
+use super::subagents;
 use super::transcript::{self, Line, blocks};
-use super::usage::Subagents;
 use crate::skim;
 
 /// The transcript lags about 100 ms behind the frames. The core waits 2 s for a request's words.
@@ -23,7 +23,7 @@ pub fn for_dialog(transcript: &Path) -> Vec<ToolRequest> {
     let calls =
         of_kind("tool_use").filter(is_open).map(|it| ToolRequest::new(&it["name"], &it["input"], cwd));
     // A subagent's permission is in another file, and could be taken for one of these. It asks no questions.
-    let has_subagents = Subagents::folder(transcript).exists();
+    let has_subagents = subagents::folder(transcript).exists();
     calls.filter(|call| !has_subagents || !call.questions().is_empty()).collect()
 }
 
@@ -54,7 +54,7 @@ impl DirectorySearch {
     fn find(&self, transcript: &Path) -> Option<String> {
         let records = match &self.subagent {
             Some(id) if id.contains('/') => return None,
-            Some(id) => last_turn(&Subagents::folder(transcript).join(format!("agent-{id}.jsonl"))),
+            Some(id) => last_turn(&subagents::folder(transcript).join(format!("agent-{id}.jsonl"))),
             None => last_turn(transcript),
         };
         let mut calls = records.iter().flat_map(|record| blocks(&record["message"]["content"], "tool_use"));

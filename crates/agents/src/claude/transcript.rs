@@ -80,6 +80,11 @@ fn user(record: &Value) -> Line<'_> {
     }
 }
 
+/// In a subagent's transcript too.
+pub fn is_interrupt(record: &Value) -> bool {
+    record["type"] == "user" && matches!(user(record), Line::End(TurnEnd::Interrupted))
+}
+
 /// A prompt that arrived during a tool call joins that turn.
 fn absorbed_prompt(attachment: &Value) -> Line<'_> {
     if attachment["type"] != "queued_command" || attachment["commandMode"] == "task-notification" {

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::jsonl_folder::Bookmarks;
 use crate::{jsonl, skim};
 
 const COST_RECORD: &str = "cost-state";
 /// A fork's copy of a model's message names the conversation that paid for it.
 const PAYER: &str = "requestSessionId";
+/// The first record of a subagent that inherits the conversation.
+const FORK_RECORD: &str = "fork-context-ref";
 
 /// The model's newest message in one file. Each of its blocks is a record that has the count so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ const PAYER: &str = "requestSessionId";
 pub struct Tokens {
     message_id: String,
     message_usage: Usage,
+    /// Until its first prompt, a forked subagent's transcript repeats the message of its parent's that started it.
+    is_inherited: bool,
 }
 
 /// The conversation's total, as far as it has been counted. Claude saves it when it exits, and a resume or a
@@ -38,14 +41,11 @@ pub enum Spending {
     Unknown,
 }
 
-/// How far each subagent's own transcript has been counted.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subagents(Bookmarks<Tokens>);
-
 impl Tokens {
     pub fn take(&mut self, record: &Value) -> Option<Usage> {
-        let message =
-            Some(&record["message"]).filter(|_| record["type"] == "assistant" && !is_copy(record))?;
+        self.is_inherited = record["type"] == FORK_RECORD || (self.is_inherited && record["type"] != "user");
+        let is_paid_for = record["type"] == "assistant" && !is_copy(record) && !self.is_inherited;
+        let message = is_paid_for.then_some(&record["message"])?;
         let id = message["id"].as_str().unwrap_or_default();
         if self.message_id != id {
             *self = Self { message_id: id.to_owned(), ..Self::default() };
@@ -90,28 +90,6 @@ impl Spending {
     }
 }
 
-impl Subagents {
-    pub fn from_their_ends(transcript: &Path) -> Self {
-        Self(Bookmarks::at_their_ends(&Self::folder(transcript)))
-    }
-
-    pub fn folder(transcript: &Path) -> PathBuf {
-        transcript.with_extension("").join("subagents")
-    }
-
-    pub fn counted(&self, transcript: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
-        self.0.places(Self::folder(transcript))
-    }
-
-    pub fn read_on(&mut self, transcript: &Path, mut each: impl FnMut(Usage, Option<Timestamp>)) {
-        self.0.read_on(&Self::folder(transcript), |tokens, record| {
-            if let Some(more) = tokens.take(record) {
-                each(more, jsonl::written_at(record));
-            }
-        });
-    }
-}
-
 pub fn saved_total(record: &Value) -> Option<Cost> {
     Cost::from_dollars(record["totalCostUSD"].as_f64().filter(|_| record["type"] == COST_RECORD)?)
 }
@@ -119,7 +97,8 @@ pub fn saved_total(record: &Value) -> Option<Cost> {
 /// All that a transcript holds before `end`. A total has no time, so it gets that of the last message.
 pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
     let (mut tokens, mut spending, mut at) = (Tokens::default(), Spending::Counted(Cost(0)), None);
-    let _ = skim::forwards(path, end, &["\"assistant\"", COST_RECORD], |record| {
+    let words = ["\"assistant\"", COST_RECORD, FORK_RECORD, "\"isSidechain\":true"];
+    let _ = skim::forwards(path, end, &words, |record| {
         at = jsonl::written_at(&record).or(at);
         spending.notice_copy(&record);
         if let Some((at, more)) =

@@ -16,7 +16,7 @@ use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
 use super::siblings::{self, Siblings};
-use super::{Codex, args};
+use super::{Codex, args, descendants};
 use crate::finder::Highest;
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
 
@@ -153,6 +153,9 @@ impl Finder for Codex {
             }
             ControlFlow::Continue(())
         });
+        if let Some(thread) = thread {
+            descendants::count(&ConversationId(thread), file, length, each);
+        }
     }
 }
 

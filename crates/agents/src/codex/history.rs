@@ -10,13 +10,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::descendants::{self, Descendants};
 use super::home::{Home, later_part};
 use super::limits;
 use super::rollout::{self, Line};
 use super::subagents::Subagents;
+use super::tools;
 use crate::listing::LastListing;
 use crate::relay::History;
 use crate::relay::journal::{self, Journal, Kept};
+use crate::tool_calls::OpenCalls;
 use crate::{Setup, Start, View, jsonl, skim, typing};
 
 /// A move to an old thread shows only once a prompt has been saved there.
@@ -41,7 +44,10 @@ pub struct Rollouts {
     /// Prompts are typed into Codex's own interface, so they carry no id of ours.
     is_typed: bool,
     turn: Turn,
+    calls: OpenCalls,
     subagents: Subagents,
+    /// In place of `subagents`, where there is no relay.
+    descendants: Option<Descendants>,
     /// Whether this process has seen the receipt. Rollouts aren't synced, so a power cut can take it back.
     #[serde(skip)]
     receipt_is_checked: bool,
@@ -76,7 +82,8 @@ impl Rollouts {
     /// With no relay, from the end of the thread's newest file.
     pub fn without_relay(home: Home, thread: ConversationId, path: Option<PathBuf>) -> Self {
         let offset = path.as_deref().map_or(0, skim::whole_length);
-        Self { home, thread: Some(thread), path, offset, is_typed: true, ..Self::default() }
+        let descendants = Some(Descendants::after(Timestamp::now()));
+        Self { home, thread: Some(thread), path, offset, descendants, is_typed: true, ..Self::default() }
     }
 
     pub fn for_another_process(self) -> Self {
@@ -88,8 +95,14 @@ impl Rollouts {
         let Some(path) = &self.path else { return Facts::new() };
         let begins = |record: &Value| matches!(rollout::classify(record), Line::TurnStarted);
         let mut facts = Facts::new();
+        let counted_until = descendants::last_record_before(path, self.offset).unwrap_or(now);
+        let descendants = self.descendants.insert(Descendants::after(counted_until));
         for record in skim::last_turn(path, self.offset, begins) {
             let at = jsonl::written_at(&record).unwrap_or(now);
+            descendants.note_named(&record, now);
+            facts.extend(
+                tools::follow(&rollout::classify(&record), None, &mut self.calls).map(|fact| (fact, at)),
+            );
             let told = self.turn.take(rollout::classify(&record), at, None, (self.offset, true));
             facts.extend(
                 told.into_iter().filter(|fact| !matches!(fact, Fact::Used(_))).map(|fact| (fact, at)),
@@ -100,11 +113,19 @@ impl Rollouts {
 
     pub fn read_without_relay(&mut self, view: &View<'_>) -> Facts {
         let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
+        self.descendants.get_or_insert_with(|| Descendants::after(view.now));
         match self.has_later_file() {
             true => self.read_all_files(view, Timestamp::MAX, &mut facts),
             false => self.read_file(view, Timestamp::MAX, &mut facts),
         }
+        if let Some((descendants, thread)) = self.descendants.as_mut().zip(self.thread.as_ref()) {
+            descendants.read_on(&self.home, thread, view.now, &mut facts);
+        }
         facts
+    }
+
+    pub fn descendants(&self) -> Option<&Descendants> {
+        self.descendants.as_ref()
     }
 
     /// All of a day's threads are in one folder, and a write to any of them brings a look at this one.
@@ -122,9 +143,9 @@ impl Rollouts {
         self.path.clone().map(|path| (path, self.offset))
     }
 
-    /// When the turn that has no end yet last moved.
+    /// When a turn that has no end yet, its own or a subagent's, was last known to run.
     pub fn runs_at(&self) -> Option<Timestamp> {
-        self.turn.runs_at
+        self.turn.runs_at.max(self.descendants().and_then(Descendants::runs_at))
     }
 
     fn check_receipt(&mut self) -> Option<Fact> {
@@ -162,12 +183,12 @@ impl Rollouts {
             match (record, at.unwrap_or(view.now)) {
                 (_, at) if self.not_before.is_some() || at > until => {}
                 (Some(record), at) => {
-                    let told = self.turn.take(
-                        rollout::classify(&record),
-                        at,
-                        view.awaiting_receipt,
-                        (self.offset, self.is_typed),
-                    );
+                    let line = rollout::classify(&record);
+                    self.descendants
+                        .iter_mut()
+                        .for_each(|descendants| descendants.note_named(&record, view.now));
+                    facts.extend(tools::follow(&line, None, &mut self.calls).map(|fact| (fact, at)));
+                    let told = self.turn.take(line, at, view.awaiting_receipt, (self.offset, self.is_typed));
                     facts.extend(told.into_iter().map(|fact| (fact, at)));
                 }
                 (None, _) => facts.push(unreadable()),

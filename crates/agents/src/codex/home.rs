@@ -21,6 +21,10 @@ impl Home {
         Self(setup.vendors_home("CODEX_HOME", ".codex"))
     }
 
+    pub fn of_rollout(path: &Path) -> Option<Self> {
+        path.ancestors().nth(DATED_FOLDERS as usize + 2).map(|root| Self(root.to_owned()))
+    }
+
     pub fn root(&self) -> &Path {
         &self.0
     }

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::descendants::Descendants;
 use super::history::Rollouts;
 use super::home::Home;
 use super::screen::{self, Sight};
@@ -134,8 +135,11 @@ impl Follower for LooseThread {
     }
 
     fn progress(&self) -> Progress {
+        let of_subagents = self.rollouts.descendants().map_or(0, Descendants::progress);
         match self.sight {
-            Some(Sight::Prompt { words, .. }) => Progress { output: words, ..Progress::default() },
+            Some(Sight::Prompt { words, .. }) => {
+                Progress { output: words.wrapping_add(of_subagents), ..Progress::default() }
+            }
             _ => Progress { is_excused: true, ..Progress::default() },
         }
     }
@@ -144,7 +148,10 @@ impl Follower for LooseThread {
         let file = self.rollouts.place().map(|(path, _)| path);
         // The last is written at every prompt, which may be the first in a new file.
         let others = [self.home.locks(), self.home.newest_folder(), self.home.root().join("history.jsonl")];
-        file.into_iter().chain(others).collect()
+        file.into_iter()
+            .chain(others)
+            .chain(self.rollouts.descendants().into_iter().flat_map(Descendants::watched))
+            .collect()
     }
 
     fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {

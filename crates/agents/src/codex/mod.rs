@@ -3,6 +3,7 @@
 mod account;
 mod args;
 mod calls;
+mod descendants;
 mod dialect;
 mod finder;
 mod history;
@@ -19,6 +20,7 @@ mod siblings;
 mod socket;
 mod subagents;
 mod thread;
+mod tools;
 
 use std::io;
 

@@ -62,13 +62,13 @@ impl Tokens {
 
     pub fn read_subagents(&mut self, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
         let Some(folder) = &self.folder else { return };
-        self.subagents.read_on(folder, |newest, record| {
+        self.subagents.read_on(folder, |_, newest, record| {
             facts.extend(newest.take(record).map(|usage| dated(usage, record, now)));
         });
     }
 
-    pub fn watched(&self) -> Option<PathBuf> {
-        self.folder.clone()
+    pub fn watched(&self) -> Vec<PathBuf> {
+        self.folder.clone().map(|folder| self.subagents.watched(folder)).unwrap_or_default()
     }
 }
 

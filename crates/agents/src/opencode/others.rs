@@ -16,7 +16,7 @@ pub struct Others {
     roots: Recent,
     busy: Recent,
     has_work: bool,
-    /// Messages that have been seen before, and replies whose tokens are counted.
+    /// Messages that have been seen before, replies whose tokens are counted, and tool calls that have returned.
     known: Recent,
     newest: Option<Prompted>,
 }
@@ -37,7 +37,12 @@ impl Others {
             "session.created" | "session.updated" if info["parentID"].is_null() => {
                 self.roots.insert(session);
             }
-            "session.status" if event["status"]["type"] == "idle" => self.busy.remove(session),
+            "session.status" if event["status"]["type"] == "idle" => {
+                if self.busy.contains(session) {
+                    out.say(Said::SubagentEnded { subagent: session.to_owned() });
+                }
+                self.busy.remove(session);
+            }
             "session.status" => {
                 self.busy.insert(session);
                 faults::retry(&event["status"]).into_iter().for_each(|retry| out.say(retry));
@@ -54,6 +59,10 @@ impl Others {
                     .for_each(|newest| newest.text = clipped(text(&part["text"]), LONGEST_PROMPT));
             }
             "message.part.updated" | "message.part.delta" if self.busy.contains(session) => {
+                let has_returned = matches!(text(&part["state"]["status"]), "completed" | "error");
+                if has_returned && bounds::id(&part["id"]).is_some_and(|id| self.known.insert(id)) {
+                    out.say(Said::ToolReturned { call: round::returned(part, Some(session)) });
+                }
                 out.say(Said::Output { text: String::new() })
             }
             _ => {}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Cost, Usage};
+use dogwatch_core::{Cost, ToolCall, Usage};
 use serde_json::Value;
 
 use super::bounds::{self, Recent};
@@ -10,6 +10,7 @@ use crate::json::{clipped, text};
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
+use crate::tool_calls::{Call, without_saved_copy};
 
 const LONGEST_TEXT: usize = 1 << 20;
 const MOST_TEXTS: usize = 32;
@@ -146,6 +147,9 @@ impl Round {
             Some(result) if self.running.contains(id) => {
                 self.running.remove(id);
                 self.has_failed_tool |= state["status"] == "error";
+                if !self.is_unasked {
+                    out.say(Said::ToolReturned { call: returned(part, None) });
+                }
                 let text = clipped(text(result), LONGEST_TEXT);
                 out.keep(match self.is_unasked {
                     true => Kept::Shell { command: command(part), output: text },
@@ -194,6 +198,13 @@ pub fn keep_usage(info: &Value, out: &mut Out) {
     if usage != Usage::default() {
         out.keep(Kept::Used { usage });
     }
+}
+
+/// Of a tool's part that is complete, or has failed.
+pub fn returned(part: &Value, subagent: Option<&str>) -> ToolCall {
+    let state = &part["state"];
+    let output = without_saved_copy(text(&state["output"]), "/tool-output/");
+    Call::of_json(&command(part), &state["input"]).returned(subagent, output.chain([text(&state["error"])]))
 }
 
 fn command(part: &Value) -> String {

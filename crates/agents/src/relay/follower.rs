@@ -101,6 +101,8 @@ impl<H: History> RelayFollower<H> {
                 Some(Fact::Allowance { period, used_percent, resets_at })
             }
             Said::Background { has_work } => Some(Fact::Background(has_work)),
+            Said::ToolReturned { call } => Some(Fact::ToolReturned(call)),
+            Said::SubagentEnded { subagent } => Some(Fact::SubagentEnded(subagent)),
             Said::KnowsRepeats => Some(Fact::KnowsRepeats),
             Said::NotResumable => Some(Fact::NotResumable),
             Said::ConversationGone { detail } => Some(Fact::ConversationGone(detail)),

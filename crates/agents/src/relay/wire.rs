@@ -2,7 +2,7 @@
 //!
 //! A relay outlives an upgrade, so kinds and fields are only ever added, and unknown ones are ignored.
 
-use dogwatch_core::{Activity, Answer, Ask, Period, ProcessId, TurnEnd};
+use dogwatch_core::{Activity, Answer, Ask, Period, ProcessId, ToolCall, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,12 @@ pub enum Said {
     Request,
     /// The model has finished a message or a tool call.
     Step,
+    ToolReturned {
+        call: ToolCall,
+    },
+    SubagentEnded {
+        subagent: String,
+    },
     /// How the turn ended, from a relay whose history is the vendor's own record. A full disk leaves gaps in that.
     Ended {
         end: TurnEnd,

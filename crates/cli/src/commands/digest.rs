@@ -114,8 +114,12 @@ fn changes(git: &Changes) -> String {
 }
 
 fn time_spent(seconds: &TimeSpent) -> Option<String> {
-    let parts =
-        [(seconds.working, "working"), (seconds.waiting, "waiting for you"), (seconds.limited, "limited")];
+    let parts = [
+        (seconds.working, "working"),
+        (seconds.waiting, "waiting for you"),
+        (seconds.limited, "limited"),
+        (seconds.unknown, "unknown"),
+    ];
     let spent = parts.into_iter().filter(|(seconds, _)| *seconds > 0);
     spent
         .map(|(seconds, what)| format!("{} {what}", span(seconds)))

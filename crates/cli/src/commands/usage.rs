@@ -1,5 +1,6 @@
 //! `usage`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dogwatch_api::{DailyUsage, Usage};
@@ -18,26 +19,43 @@ pub async fn usage(connection: &Connection, since: Duration, scope: Scope) -> Ou
     } else if days.is_empty() {
         say("No tokens were used in that time.");
     } else {
-        let row = |day: String, who: &str, usage: &Usage, tint| {
-            let cost = usage.cost_usd.map_or_else(|| "-".to_owned(), money);
+        let row = |day: String, who: &str, summed: &[DailyUsage], tint| {
+            let (usage, mark) = (total(summed), if unpriced(summed).is_empty() { "" } else { "+" });
+            let cost = usage.cost_usd.map_or_else(|| "-".to_owned(), |cost| money(cost) + mark);
             let [input, output] = [usage.input_tokens, usage.output_tokens].map(grouped);
             [day, who.to_owned(), input, output, cost].map(|cell| (cell, tint))
         };
         let mut rows = Vec::new();
         for day in days.chunk_by(|one, other| one.day == other.day) {
-            rows.extend(
-                day.iter().map(|used| row(used.day.to_string(), &used.session, &used.usage, Tint::Plain)),
-            );
+            rows.extend(day.iter().map(|used| {
+                row(used.day.to_string(), &used.session, std::slice::from_ref(used), Tint::Plain)
+            }));
             if let [first, _, ..] = day {
-                rows.push(row(first.day.to_string(), "(all)", &total(day), Tint::Bold));
+                rows.push(row(first.day.to_string(), "(all)", day, Tint::Bold));
             }
         }
         if days.first().map(|used| used.day) != days.last().map(|used| used.day) {
-            rows.push(row("(all)".to_owned(), "(all)", &total(&days), Tint::Bold));
+            rows.push(row("(all)".to_owned(), "(all)", &days, Tint::Bold));
         }
+        let has_mark = rows.iter().any(|[.., (cost, _)]| cost.ends_with('+'));
         say(&table(["DAY", "SESSION", "TOKENS IN", "TOKENS OUT", "COST"], rows).join("\n"));
+        if has_mark {
+            say("\n+ This total leaves out the sessions with a cost of -, whose agents have reported none.");
+        }
     }
     Ok(())
+}
+
+/// The sessions whose cost a total of these days lacks. An agent may report its cost on a later day than its tokens.
+fn unpriced(days: &[DailyUsage]) -> BTreeSet<&str> {
+    let mut sessions = BTreeSet::new();
+    for used in days {
+        match used.usage.cost_usd {
+            Some(_) => sessions.remove(used.session.as_str()),
+            None => sessions.insert(used.session.as_str()),
+        };
+    }
+    sessions
 }
 
 fn total(days: &[DailyUsage]) -> Usage {

@@ -44,6 +44,7 @@ mod real_codex_found;
 mod real_gemini;
 mod real_opencode;
 mod real_requests;
+mod real_subagents;
 mod real_teams;
 mod retention;
 mod secrets;

@@ -25,6 +25,7 @@ mod sleep;
 mod stalls;
 mod storms;
 mod tenancy;
+mod tool_loops;
 mod unanswered;
 mod unsaved;
 mod unsent;

@@ -57,6 +57,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
         Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
+        Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::Exited(exit, _) => vec![&mut exit.last_words],
         Fact::Inspected(Ok(inspection)) => {
             let missing = inspection.missing_program.iter_mut().map(|program| &mut program.detail);

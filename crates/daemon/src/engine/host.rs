@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Actor, Command, Host, SessionId, Standing};
+use dogwatch_core::{Actor, Command, Host, SessionId, Standing, State};
 use dogwatch_os::files;
 use jiff::Timestamp;
 
@@ -14,6 +14,8 @@ use crate::problem::Problem;
 /// So the time of a power cut is known to about a fiftieth of the window that counts from it.
 const BEATS_A_WINDOW: u32 = 48;
 const BEAT: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_mins(30);
+/// So a power cut takes little from the record of work. An agent at work writes far more often.
+const BEAT_AT_WORK: Duration = Duration::from_secs(5);
 
 /// The note that the host is up.
 #[derive(Default)]
@@ -27,6 +29,8 @@ impl Beat {
     pub fn allow_for(&mut self, supervised: &Supervised) {
         if !supervised.session.run.is_over() {
             let needed = (supervised.policy.window / BEATS_A_WINDOW).clamp(*BEAT.start(), *BEAT.end());
+            let is_at_work = supervised.session.status.state == State::Working;
+            let needed = if is_at_work { needed.min(BEAT_AT_WORK) } else { needed };
             self.pause = Some(self.pause.map_or(needed, |pause| pause.min(needed)));
         }
     }
@@ -38,7 +42,7 @@ impl Beat {
 }
 
 pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
-    let last_up = std::fs::read_to_string(paths.last_up()).ok().and_then(|text| text.trim().parse().ok());
+    let last_up = crate::downtime::last_up(paths);
     Host { id: dogwatch_os::machine_id(), watching_since: now, last_up, ..Host::default() }
 }
 

@@ -69,7 +69,11 @@ async fn local_digest(
 
 /// Git is asked once for each directory and starting time.
 async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
-    let question_of = |session: &Session| (session.spec.cwd.clone(), since.max(session.created_at));
+    let question_of = |session: &Session| {
+        // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
+        let margin = Duration::from_secs(session.tracking.worktree.is_some().into());
+        (session.spec.cwd.clone(), since.max(session.created_at - margin))
+    };
     let mut questions = HashMap::new();
     for (_, session) in &entries {
         questions.entry(question_of(session)).or_insert_with(|| SessionFolder::of(&api.paths, &session.id));
@@ -108,9 +112,8 @@ impl Api {
         let mut reckoning = Reckoning::of(session, since);
         reader.state_at(&session.id, since)?.into_iter().for_each(|event| reckoning.add(event));
         reader.each_event(Some(&session.id), period, |event| reckoning.add(event))?;
-        // Without a daemon, nothing says that the last state has lasted.
-        let end = if self.engine.is_some() { Timestamp::now() } else { session.status.since };
-        let (seconds, acts) = reckoning.close(session, end, &reader.own_prompts(&session.id, since)?);
+        let prompts = reader.own_prompts(&session.id, since)?;
+        let (seconds, acts) = reckoning.close(session, self.unknown_since(session), &prompts);
         Ok(api::Digest {
             session: self.view(session),
             last_reply: session.last_reply.clone(),

@@ -16,6 +16,7 @@ pub struct Reckoning {
     working: Duration,
     waiting: Duration,
     limited: Duration,
+    unknown: Duration,
     deeds: Vec<Deed>,
     is_only_watched: bool,
 }
@@ -29,6 +30,7 @@ impl Reckoning {
             working: none,
             waiting: none,
             limited: none,
+            unknown: none,
             deeds: Vec::new(),
             is_only_watched: session.is_only_watched(),
         }
@@ -41,6 +43,7 @@ impl Reckoning {
         };
         match kind {
             EventKind::State => self.change(at, event.state()),
+            EventKind::Ended if event.unknown_since().is_some() => self.lose_sight(at, event.at),
             EventKind::Ended => self.change(at, None),
             EventKind::Resume if event.recovery().is_none() => {}
             EventKind::Skipped if goes_without_saying() => {}
@@ -49,12 +52,18 @@ impl Reckoning {
         }
     }
 
-    pub fn close(mut self, session: &Session, end: Timestamp, prompts: &[Message]) -> (TimeSpent, Vec<Deed>) {
+    pub fn close(
+        mut self,
+        session: &Session,
+        unknown_since: Option<Timestamp>,
+        prompts: &[Message],
+    ) -> (TimeSpent, Vec<Deed>) {
         // The event that began its state may have been pruned.
         if self.state.is_none() {
             self.change(session.status.since, Some(session.status.state));
         }
-        self.change(end, None);
+        let now = Timestamp::now();
+        self.lose_sight(unknown_since.unwrap_or(now), now);
         let deed = |prompt: &Message| {
             let at = prompt.delivery.as_ref()?.written_at?;
             Some(Deed { at, summary: prompt.sender.purpose()?.to_owned() })
@@ -62,9 +71,15 @@ impl Reckoning {
         self.deeds.extend(prompts.iter().filter_map(deed));
         self.deeds.sort_by_key(|deed| deed.at);
         self.deeds.drain(..self.deeds.len().saturating_sub(MOST_DEEDS));
-        let [working, waiting, limited] =
-            [self.working, self.waiting, self.limited].map(|span| span.as_secs());
-        (TimeSpent { working, waiting, limited }, self.deeds)
+        let [working, waiting, limited, unknown] =
+            [self.working, self.waiting, self.limited, self.unknown].map(|span| span.as_secs());
+        (TimeSpent { working, waiting, limited, unknown }, self.deeds)
+    }
+
+    fn lose_sight(&mut self, from: Timestamp, until: Timestamp) {
+        self.change(from, None);
+        self.unknown += Duration::try_from(until.duration_since(self.at)).unwrap_or_default();
+        self.change(until, None);
     }
 
     fn change(&mut self, at: Timestamp, state: Option<State>) {

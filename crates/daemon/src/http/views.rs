@@ -199,6 +199,9 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
         };
         rows.push(row("owed", format!("a {work}; {owner}"), session.stall.map(|stall| stall.since)));
     }
+    rows.extend(session.tool_loop().map(|streak| {
+        row("tools", format!("{} identical calls in a row, the first", streak.count), Some(streak.since))
+    }));
     let limit = session.limit.as_ref();
     rows.extend(
         limit.map(|limit| row("provider", format!("refused: {}", limit.cause.detail), Some(limit.hit_at))),

@@ -38,6 +38,9 @@ scripted!(the_digest_leaves_out_what_a_rebase_a_merge_or_a_pull_brought_in, |dog
     dog.sh(&worktree, "git pull -q origin main");
     assert_counts(dog, S, [4, 2, 6]);
 
+    dog.sh(&worktree, "git checkout -qb renamed");
+    assert_counts(dog, S, [4, 2, 6]);
+
     // The date is ahead because git counts whole seconds, and this session may have begun in the present one.
     dog.sh(".", &format!("export GIT_COMMITTER_DATE='2090-01-01 00:00'; {}", commit("c", 7)));
     dog.sh(".", "GIT_COMMITTER_DATE='2090-01-01 00:00' git pull -q --rebase; git push -q");

@@ -9,10 +9,12 @@ mod crashes;
 mod fork;
 mod session;
 mod smoke;
+mod tool_loop;
 mod vendors;
 mod wedges;
 
 pub use session::assert_usage_is_as_served;
+pub use tool_loop::assert_loop_is_told;
 pub use vendors::{CODEX, GEMINI, OPENCODE};
 
 /// Every agent has the scenarios in the first rule. Those in its own line are for abilities that some vendors lack.
@@ -20,7 +22,7 @@ macro_rules! conforms {
     ($name:ident, $vendor:ident $(, $file:ident::$ability:ident)*) => {
         conforms!(@all $name, $vendor:
             conversation::converses, wedges::is_healed_only_when_wedged, crashes::survives_crashes,
-            caps::is_held_by_its_caps $(, $file::$ability)*);
+            caps::is_held_by_its_caps, tool_loop::is_told_of_a_tool_loop $(, $file::$ability)*);
     };
     (@all $name:ident, $vendor:ident: $($file:ident::$scenario:ident),*) => {
         mod $name {

@@ -98,7 +98,10 @@ pub const GEMINI: Vendor = Vendor {
     agent: "gemini",
     flags: &[],
     args: &[],
-    files: &[(".gemini/settings.json", r#"{"general": {"maxAttempts": 1}}"#)],
+    files: &[(
+        ".gemini/settings.json",
+        r#"{"general": {"maxAttempts": 1}, "model": {"disableLoopDetection": true}}"#,
+    )],
     asks_questions: false,
     tells_of_limits: true,
     caps_tokens: true,
