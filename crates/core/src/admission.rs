@@ -105,7 +105,8 @@ impl Session {
     fn yields_to(&self, peer: &Standing, ended: &Aftermath, now: Timestamp) -> bool {
         let created_at = peer.rank.created_at;
         // One that was created in the future is from before the clock was set back.
-        let came_since = ended.at.max(self.created_at) < created_at && created_at <= after(now, CLOCK_SLACK);
+        let since = ended.at.max(self.created_at).max(ended.newest_peer.unwrap_or(ended.at));
+        let came_since = since < created_at && created_at <= after(now, CLOCK_SLACK);
         // Nobody has said that a found session is meant to run beside another.
         let is_in_the_way = self.origin == Origin::Found || came_since;
         // Lanes come and go in their team's directory, and a test run is no agent's successor.

@@ -266,7 +266,10 @@ impl Step<'_> {
             self.announce_pool(false);
         }
         let has_leftovers = is_left_alone && self.session.goal == Goal::Recover;
-        let ended = Aftermath { last_alive, has_leftovers, ..Aftermath::new(cause.clone(), at, stage) };
+        let peers = self.host.peers_of(&self.session.id);
+        let newest_peer = peers.map(|peer| peer.rank.created_at).max().filter(|&created| created > self.now);
+        let ended =
+            Aftermath { last_alive, has_leftovers, newest_peer, ..Aftermath::new(cause.clone(), at, stage) };
         self.session.run.phase = Phase::Over(ended);
         if is_left_alone {
             self.settle_ledger_of_ended_run(&cause);

@@ -180,6 +180,9 @@ pub struct Aftermath {
     pub taken_over: bool,
     #[serde(default)]
     pub superseded: bool,
+    /// When the newest other session was created, if that lay ahead because the clock had been set back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub newest_peer: Option<Timestamp>,
     /// It has passed the guards, and waits only for its pause or its turn.
     #[serde(default)]
     pub admitted: bool,
@@ -221,6 +224,7 @@ impl Aftermath {
             doubt: None,
             taken_over,
             superseded: false,
+            newest_peer: None,
             admitted: false,
             has_leftovers: false,
             program_wait: None,

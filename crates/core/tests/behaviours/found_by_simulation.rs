@@ -301,3 +301,16 @@ fn text_that_the_agent_left_in_its_box_gets_another_enter_after_the_clock_was_se
     bench.pass(seconds(3));
     assert!(matches!(bench.effects.last(), Some(Effect::Write(_, Action::Submit))));
 }
+
+#[test]
+fn an_older_sibling_supersedes_nothing_when_a_clock_that_was_set_back_catches_up() {
+    let mut bench = Bench::idle();
+    let sibling = Session { created_at: bench.now + minutes(60), ..bench.session.clone() };
+    bench.host.standings.insert(SessionId("sibling".into()), sibling.standing());
+    bench.command(Command::Auto(false)).unwrap();
+    bench.crash();
+    bench.pass(minutes(90));
+    bench.command(Command::Auto(true)).unwrap();
+    bench.tidy_up(&resumable());
+    assert_eq!((bench.run(), bench.skips()), (2, vec![Guard::AutoOff]));
+}

@@ -22,6 +22,13 @@ pub struct Account {
     pub retry_by: Option<Timestamp>,
 }
 
+impl Account {
+    pub fn note_limit(&mut self, until: Option<Timestamp>, now: Timestamp) {
+        let retry_by = until.filter(|&until| until > now).unwrap_or(now + LONGEST_PAUSE);
+        (self.limits_hit, self.retry_by) = (self.limits_hit + 1, self.retry_by.max(Some(retry_by)));
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Refusal {
     pub fault: Fault,
@@ -46,11 +53,6 @@ impl Night {
         let Some(Refusal { fault, until, tells_time }) = account.refusal else {
             return Response::Served;
         };
-        if matches!(fault, Fault::UsageLimit | Fault::Throttle) {
-            let retry_by = if tells_time { until } else { self.clock.wall() + LONGEST_PAUSE };
-            (account.limits_hit, account.retry_by) =
-                (account.limits_hit + 1, account.retry_by.max(Some(retry_by)));
-        }
         Response::Refused(TurnEnd::Failed {
             fault,
             detail: fault.to_string(),

@@ -184,6 +184,9 @@ impl Night {
                     let is_limit = matches!(fault, Fault::UsageLimit | Fault::Throttle);
                     (tally.limited_at, tally.resets_at) = (is_limit.then_some(self.clock.awake), *until);
                     tally.released_at = None;
+                    if is_limit {
+                        self.accounts[seat.account].note_limit(*until, self.clock.wall());
+                    }
                 }
                 self.note_mishap(at, Mishap::CutShort);
             }
