@@ -1,7 +1,8 @@
 //! The one place where keys are taken out of diagnostic text.
 //!
 //! The core can repeat only what it is told, and every input passes here. So no event, status, message or
-//! notification needs blanking of its own.
+//! notification needs blanking of its own. The matches are exhaustive, so that a new kind of input doesn't compile
+//! until it is said here whether it has such text.
 
 use dogwatch_core::{
     Ask, Fact, ForgeNews, Input, Need, Presence, Saved, SessionId, TurnEnd, WorktreeOutcome,
@@ -40,7 +41,15 @@ fn of_input(input: &mut Input) -> Vec<&mut String> {
         Input::Rebuilt { detail: text, .. }
         | Input::Forge(ForgeNews::Outage(text))
         | Input::Worktree(WorktreeOutcome::Kept(text)) => vec![text],
-        _ => Vec::new(),
+        Input::Created
+        | Input::Found(_)
+        | Input::Counted(_)
+        | Input::Loaded
+        | Input::SettingsLost
+        | Input::By(_)
+        | Input::Command(_)
+        | Input::Forge(_)
+        | Input::Worktree(_) => Vec::new(),
     }
 }
 
@@ -55,8 +64,10 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Inspected(Err(text))
         | Fact::Saved(Saved::End(TurnEnd::Failed { detail: text, .. }))
         | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
+        | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
         Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
+        Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::Exited(exit, _) => vec![&mut exit.last_words],
         Fact::Inspected(Ok(inspection)) => {
@@ -71,6 +82,40 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
                 });
             doubts.chain(&mut probe.silence).collect()
         }
-        _ => Vec::new(),
+        Fact::Started { .. }
+        | Fact::AgentIs(_)
+        | Fact::ConversationIs(_)
+        | Fact::Says(_)
+        | Fact::PromptBox(_)
+        | Fact::Asks(_)
+        | Fact::Saved(_)
+        | Fact::ReportsEnd { .. }
+        | Fact::MendedCopyOf(_)
+        | Fact::Used(_)
+        | Fact::Uncounted(_)
+        | Fact::Memory(_)
+        | Fact::CallsTool
+        | Fact::SubagentEnded(_)
+        | Fact::Leaving
+        | Fact::Suspended(_)
+        | Fact::Frozen
+        | Fact::Background(_)
+        | Fact::HasClient(_)
+        | Fact::Viewed(_)
+        | Fact::ContinuesByItself(_)
+        | Fact::LimitMenu(_)
+        | Fact::Retrying(None)
+        | Fact::Plain
+        | Fact::KnowsRepeats
+        | Fact::NotResumable
+        | Fact::Allowance { .. }
+        | Fact::Wrote(_)
+        | Fact::Declined(_)
+        | Fact::Gap { .. }
+        | Fact::Vanished(_)
+        | Fact::LetGo
+        | Fact::PaneIsCalled(_)
+        | Fact::Reached
+        | Fact::Cleared(Ok(_)) => Vec::new(),
     }
 }
