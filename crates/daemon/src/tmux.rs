@@ -40,6 +40,8 @@ pub struct Picture {
     pub is_viewed: bool,
     /// Column and row.
     pub cursor: (usize, usize),
+    /// In the row over the cursor, which at a prompt is the top of the box. Other rows may be another program's.
+    pub has_colours: bool,
     /// The program in the foreground.
     command: String,
 }
@@ -184,6 +186,10 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
     Err(if has_server()? { Error::Silent(failure) } else { Error::Gone })
 }
 
+fn sets_a_colour(row: &str) -> bool {
+    row.split("\x1b[").skip(1).any(|code| code.starts_with(['3', '9']) && !code.starts_with("39"))
+}
+
 fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
     let mut lines = said.split('\n');
     let [device, is_dead, cols, rows, column, row, label] =
@@ -200,6 +206,7 @@ fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
     let last_key = lines
         .filter_map(|client| client.strip_prefix(&pane.id)?.strip_prefix(' ')?.parse::<i64>().ok())
         .max();
+    let cursor: (usize, usize) = (column.parse().ok()?, row.parse().ok()?);
     Some(Ok(Picture {
         rows: dogwatch_holder::rows_of(size, screen.as_bytes()),
         label: label.to_owned(),
@@ -207,7 +214,8 @@ fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
         is_typed_in: last_key
             .is_some_and(|at| (Timestamp::now().as_second() - at).abs() <= STILL_TYPING_SECONDS),
         is_viewed: last_key.is_some(),
-        cursor: (column.parse().ok()?, row.parse().ok()?),
+        has_colours: screen.lines().nth(cursor.1.saturating_sub(1)).is_some_and(sets_a_colour),
+        cursor,
         command,
     }))
 }

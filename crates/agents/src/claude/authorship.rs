@@ -34,9 +34,12 @@ impl Authorship {
     }
 
     /// What the screen shows, with no hint taken for a draft.
-    pub fn read(&self, screen: &Screen) -> Sight {
+    ///
+    /// A pane doesn't tell of keys. But whoever types a prompt there first tests any text in the box with the End
+    /// key, so for a prompt that `is_due`, text that may be a hint counts as one.
+    pub fn read(&self, screen: &Screen, is_due: bool) -> Sight {
         match screen::read(&screen.rows) {
-            Sight::Prompt { draft: Some(draft), busy } if self.is_hint(&draft, screen) => {
+            Sight::Prompt { draft: Some(draft), busy } if self.is_hint(&draft, screen, is_due) => {
                 Sight::Prompt { draft: None, busy }
             }
             Sight::Unknown => screen::end_of_long_draft(&screen.rows)
@@ -46,10 +49,11 @@ impl Authorship {
     }
 
     /// Without colours a hint isn't faint. But the cursor stands before it, and a person must move it to get that.
-    fn is_hint(&self, text: &str, screen: &Screen) -> bool {
+    fn is_hint(&self, text: &str, screen: &Screen, is_due: bool) -> bool {
         let is_known =
             FIXED_HINTS.contains(&text) || (text.starts_with("Try \"") && text.ends_with(['"', '…']));
-        let nobody_typed = screen.key_seq.is_some_and(|key| key < self.prompted_at.max(1));
+        let will_be_tested = is_due && text.chars().count() > 1;
+        let nobody_typed = screen.key_seq.map_or(will_be_tested, |key| key < self.prompted_at.max(1));
         screen::is_cursor_at_start(screen)
             && !text.is_empty()
             && !text.contains('\n')

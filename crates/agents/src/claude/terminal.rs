@@ -141,7 +141,7 @@ impl Terminal {
             self.dialogs.note_hidden();
             let seen = view
                 .screen
-                .map(|screen| self.authorship.prompt_box(&self.authorship.read(screen), screen, view));
+                .map(|screen| self.authorship.prompt_box(&self.authorship.read(screen, false), screen, view));
             facts.extend([
                 Fact::Says(Source::Screen, None),
                 Fact::Asks(None),
@@ -157,7 +157,7 @@ impl Terminal {
             facts.extend((!self.has_drawn).then_some(Fact::Says(Source::Screen, Some(Activity::Unknown))));
             return facts;
         };
-        let sight = self.authorship.read(screen);
+        let sight = self.authorship.read(screen, view.has_message && view.in_flight.is_none());
         // Our own long text can grow the box past the top of the screen.
         let is_being_typed = view.in_flight.is_some_and(|message| message.status == MessageStatus::Sent);
         if sight != Sight::Unknown || !is_being_typed {
@@ -200,7 +200,7 @@ impl Terminal {
             (_, Some(screen)) => screen,
             (_, None) => return Err("its screen hasn't been seen yet; try again".to_owned()),
         };
-        let text = match (order, self.authorship.read(screen)) {
+        let text = match (order, self.authorship.read(screen, matches!(order, Order::Prompt(_)))) {
             (Order::Prompt(message), Sight::Prompt { draft: None, .. }) if screen.takes_paste => {
                 prompt::keystrokes(&typing::disarmed(&message.text))
             }

@@ -1,11 +1,13 @@
 //! What Claude itself leaves in its prompt box is no person's draft: its hints, and our text that it holds back.
 
-use dogwatch_testkit::{Pane, Reply, Tmux, eventually};
+use dogwatch_testkit::{Gate, Pane, Reply, Tmux, eventually};
 
 use crate::support::*;
 
-/// Claude then draws a hint just as it draws a draft.
-const PLAIN_HINTS: &str = "NO_COLOR=1 CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=1";
+/// Claude then draws a hint just as it draws a draft. In this mode its footer doesn't tell them apart either.
+const PLAIN_HINTS: &str =
+    "NO_COLOR=1 CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=1 CLAUDE_CODE_DISABLE_AGENT_VIEW=1";
+const MODE: &str = "--permission-mode=acceptEdits";
 
 /// In the request by which Claude asks the model for a hint.
 const FOR_A_HINT: &str = "SUGGESTION MODE";
@@ -35,8 +37,11 @@ fn every_text_arrives_once(dog: &Dog) {
 
 /// The draft has the cursor before it, as a hint does.
 fn a_hint_is_typed_over_and_a_draft_is_not(dog: &Dog, pane: &Pane) {
-    dog.model().on(FOR_A_HINT, Reply::text("run the tests"));
+    // Claude drops a hint that comes before the hooks of its turn have run.
+    let gate = Gate::new();
+    dog.model().on(FOR_A_HINT, Reply::gated("run ", &gate, "the tests"));
     dog.ask(S, "before the hint");
+    gate.open();
     pane.wait_for("run the tests");
     assert_eq!(dog.ask(S, "over the hint"), "ack: over the hint");
 
@@ -52,10 +57,9 @@ fn a_hint_is_typed_over_and_a_draft_is_not(dog: &Dog, pane: &Pane) {
 }
 
 real!(in_a_holder_neither_a_plain_hint_nor_text_that_claude_holds_back_blocks_the_queue, |dog| {
-    let mut run = dog.command(&["run", "claude", "-d", "--name", S, "--", "--permission-mode=acceptEdits"]);
+    let mut run = dog.command(&["run", "claude", "-d", "--name", S, "--", MODE]);
     run.envs(PLAIN_HINTS.split(' ').filter_map(|setting| setting.split_once('=')));
-    // Without this key in it, the footer doesn't tell whether the box is empty.
-    assert!(run.env("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1").output().unwrap().status.success());
+    assert!(run.output().unwrap().status.success());
     every_text_arrives_once(dog);
     let pane = dog.attach(&Tmux::start(dog.sandbox), 100, 30);
     pane.wait_for("accept edits on");
@@ -63,7 +67,7 @@ real!(in_a_holder_neither_a_plain_hint_nor_text_that_claude_holds_back_blocks_th
 });
 
 real!(in_a_pane_neither_a_plain_hint_nor_text_that_claude_holds_back_blocks_the_queue, |dog| {
-    let command = format!("{PLAIN_HINTS} TERM=linux claude hello");
+    let command = format!("{PLAIN_HINTS} TERM=linux claude hello {MODE}");
     let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, &command);
     dog.ok(&["adopt", S]);
     every_text_arrives_once(dog);

@@ -117,7 +117,8 @@ fn screen_of(picture: &Picture, agent: &ProcessId) -> Screen {
         typing: picture.is_typed_in,
         is_viewed: picture.is_viewed,
         takes_paste: is_its,
-        cursor: Some(picture.cursor),
+        // It serves to tell a hint from a draft, which with colours is plain to see.
+        cursor: Some(picture.cursor).filter(|_| !picture.has_colours),
         key_seq: None,
         rows,
     }

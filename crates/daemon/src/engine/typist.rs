@@ -21,6 +21,8 @@ const TO_SHOW: Duration = Duration::from_secs(10);
 const LONGEST_PIECE: usize = 1000;
 /// A terminal tells nobody that its input has been read.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(2);
+const TO_MOVE_THE_CURSOR: Duration = Duration::from_secs(2);
+const END_KEY: &str = "\x1b[F";
 
 struct Typist {
     pane: Pane,
@@ -83,13 +85,27 @@ impl Typist {
                 &serde_json::to_vec(&ids[ids.len().saturating_sub(WRITES_REMEMBERED)..])?,
             )
         };
-        if !is_as_judged || !is_in_front(&self.agent) || remember().is_err() {
+        if !is_as_judged || !is_in_front(&self.agent) || self.finds_draft(&seen).await || remember().is_err()
+        {
             return false;
         }
         if let Err(error) = self.type_out(&seen, &writing.text).await {
             tracing::warn!(%error, pane = self.pane.label, "a write may not have arrived");
         }
         true
+    }
+
+    /// Without colours, an agent's hint looks like a draft with the cursor before it. End moves that only in a draft.
+    async fn finds_draft(&self, seen: &Picture) -> bool {
+        if self.prompt.as_ref().is_none_or(|(finder, _)| finder.draft(&seen.rows).is_none()) {
+            return false;
+        }
+        if tmux::write(&self.pane, seen, END_KEY).await.is_err() || !self.agent_reads(seen).await {
+            return true;
+        }
+        let has_changed =
+            |now: &Picture| now.cursor != seen.cursor || now.token() != seen.token() || now.is_typed_in;
+        !matches!(tmux::look_for(&self.pane, TO_MOVE_THE_CURSOR, has_changed).await, Ok(None))
     }
 
     /// A daemon that was killed between a prompt and its Enter has left that in the box.
