@@ -64,10 +64,8 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Inspected(Err(text))
         | Fact::Saved(Saved::End(TurnEnd::Failed { detail: text, .. }))
         | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
-        | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
         Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
-        Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::Exited(exit, _) => vec![&mut exit.last_words],
         Fact::Inspected(Ok(inspection)) => {
@@ -85,7 +83,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         Fact::Started { .. }
         | Fact::AgentIs(_)
         | Fact::ConversationIs(_)
-        | Fact::Says(_)
+        | Fact::Says(..)
         | Fact::PromptBox(_)
         | Fact::Asks(_)
         | Fact::Saved(_)
