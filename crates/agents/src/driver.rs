@@ -51,6 +51,11 @@ pub trait Driver: Sync {
         args.to_vec()
     }
 
+    /// The lasting arguments, with what a person has since changed in the agent, by its follower's `memory`.
+    fn args_in_force(&self, args: &[String], _memory: &serde_json::Value) -> Vec<String> {
+        self.lasting_args(args)
+    }
+
     /// A name that sessions share exactly when they share limits. It is shown, so it holds no secret.
     fn account(&self, _setup: &Setup) -> Option<String> {
         None

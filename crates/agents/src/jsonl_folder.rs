@@ -64,6 +64,15 @@ impl<State: Default> Bookmarks<State> {
     }
 }
 
+/// Those that were written last.
+pub fn newest_files(folder: &Path, most: usize) -> Vec<PathBuf> {
+    let mut files =
+        Vec::from_iter(Listing::of(folder).lengths.into_iter().map(|(name, _)| folder.join(name)));
+    files.sort_by_cached_key(|file| Reverse(jsonl::last_write(file)));
+    files.truncate(most);
+    files
+}
+
 impl Listing {
     fn of(folder: &Path) -> Self {
         let (mut lengths, mut subfolders) = (Vec::new(), Vec::new());

@@ -5,12 +5,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::DateTime;
-use crate::{Session, Usage};
+use crate::{InboxItem, Session, Usage};
 
 /// What one session came to in the period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Digest {
     pub session: Session,
+    /// The permission or the question that it waits on, as the inbox has it.
+    pub request: Option<InboxItem>,
     /// Its start, if it is long.
     pub last_reply: Option<String>,
     /// `None` outside a git repository.

@@ -1,6 +1,6 @@
 //! The one command that a person who comes back to a session would type first.
 
-use crate::{CallKind, MessageStatus, Phase, Reason, Session, Stage, State, Task, as_typed};
+use crate::{CallKind, Message, MessageStatus, Phase, Reason, Session, Stage, State, Task, as_typed};
 
 impl Session {
     pub fn next_command(&self) -> String {
@@ -48,6 +48,23 @@ impl Session {
     /// For the newest call.
     pub fn way_on_from_call(&self) -> Option<String> {
         self.tracking.calls.last().map(|call| self.way_on_from(call.kind))
+    }
+
+    /// For one that is unconfirmed or has failed.
+    pub fn way_on_from_message(&self, Message { id, status, detail, .. }: &Message) -> String {
+        let name = as_typed(&self.name);
+        if *status == MessageStatus::Unconfirmed {
+            return format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {id}`");
+        }
+        let why = detail.as_deref().unwrap_or("its turn failed");
+        format!("{why}; send it again with `dogwatch send {name}`, or dismiss it with `dogwatch unsend {id}`")
+    }
+
+    pub fn way_on_from_parking(&self) -> String {
+        let name = as_typed(&self.name);
+        format!(
+            "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
+        )
     }
 
     /// What a person is to do about the pull request that has called for them.

@@ -132,6 +132,11 @@ pub enum Denial {
         if *.has_profile { ", or put them in a profile" } else { "" }
     )]
     NotItsOwnSettings { agent: String, what: &'static str, has_profile: bool },
+    #[error(
+        "a session that {0} starts runs in its own directory, in a worktree of its repository or in an empty folder; \
+         only a person or an orchestrator can choose another, so ask a team for work there"
+    )]
+    NotItsDirectory(String),
 }
 
 impl Actor {

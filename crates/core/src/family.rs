@@ -24,6 +24,8 @@ pub struct Family {
     pub(crate) relaunched_by: Option<Actor>,
     /// The name of its nearest ancestor.
     starter: Option<String>,
+    /// How many of its ancestors there were at the last step.
+    ancestors_seen: usize,
     /// The tightest of its ancestors'.
     caps: Caps,
     stop_at: Option<Timestamp>,
@@ -59,6 +61,17 @@ pub struct Limits {
     stop_at: Option<Timestamp>,
     stop: Option<Stop>,
     overrun: Option<Overrun>,
+}
+
+/// Where a new session's directory lies, as seen from the session that starts it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Site {
+    /// In or below its directory, or that of a session which it started.
+    Own,
+    /// In a linked worktree of its repository.
+    Worktree,
+    Empty,
+    Other,
 }
 
 impl Family {
@@ -105,6 +118,14 @@ impl Agent {
             Ok(())
         } else {
             Err(self.not_its_own("agent and arguments", true))
+        }
+    }
+
+    /// An agent's permissions apply to the directory that it runs in, so a choice of directory is one of permissions.
+    pub fn check_directory(&self, site: Site) -> Result<(), Denial> {
+        match site {
+            Site::Other if !self.is_orchestrator => Err(Denial::NotItsDirectory(self.name.clone())),
+            Site::Own | Site::Worktree | Site::Empty | Site::Other => Ok(()),
         }
     }
 
@@ -200,6 +221,8 @@ impl Step<'_> {
         let (host, Session { orders, family, .. }) = (self.host, &mut self.session);
         let ancestors: Vec<&Limits> =
             orders.ancestors.iter().filter_map(|id| Some(&host.relatives.get(id)?.limits)).collect();
+        let has_lost_one = std::mem::replace(&mut family.ancestors_seen, ancestors.len()) > ancestors.len();
+        let limits = (family.caps, family.stop_at);
         family.starter = ancestors.last().map(|nearest| nearest.name.clone());
         family.caps = ancestors.iter().map(|it| it.caps).fold(Caps::default(), tighter);
         family.stop_at = ancestors.iter().filter_map(|it| it.stop_at).min();
@@ -211,7 +234,11 @@ impl Step<'_> {
         let stops = || ancestors.iter().filter_map(|it| Some((&it.name, it.stop?)));
         let unfollowed = stops().find(|(_, stop)| !family.followed.contains(stop));
         family.followed = stops().map(|(_, stop)| stop).collect();
-        if let Some((name, Stop { reason, .. })) = unfollowed {
+        if has_lost_one && limits != (family.caps, family.stop_at) {
+            // It is for a person to say whether the work goes on without those limits.
+            self.record_stop(Reason::Requested, true);
+            self.stop_unless_down(Reason::Requested, "the session whose limits bound it was removed");
+        } else if let Some((name, Stop { reason, .. })) = unfollowed {
             self.stop_unless_down(reason, &format!("{name}, which started it, was stopped"));
         }
     }

@@ -58,11 +58,27 @@ pub struct News {
     pub request: Option<RequestId>,
     /// What that request asks.
     pub ask: Option<Ask>,
+    /// What a person is to do, where that doesn't follow from the session's state.
+    pub way_out: Option<String>,
 }
 
 impl News {
     pub fn new(kind: IncidentKind, headline: &'static str, detail: String, since: Timestamp) -> Self {
-        Self { kind, headline, reason: None, detail, since, until: None, request: None, ask: None }
+        Self {
+            kind,
+            headline,
+            reason: None,
+            detail,
+            since,
+            until: None,
+            request: None,
+            ask: None,
+            way_out: None,
+        }
+    }
+
+    pub fn with_way_out(self, way_out: String) -> Self {
+        Self { way_out: Some(way_out), ..self }
     }
 }
 
@@ -175,7 +191,8 @@ impl Session {
 
     fn stalled_work(&self) -> Option<Incident> {
         let stall = self.stall_report()?;
-        let news = News::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since);
+        let news = News::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since)
+            .with_way_out(stall.way_out);
         Some(self.incident(format_args!("stalled/{}", stall.since), Some(news)))
     }
 
@@ -205,8 +222,9 @@ impl Session {
         };
         let since = marking.repeats.unwrap_or(marking.at);
         let matters = self.task == Task::Done || self.calls_for_person().is_some();
-        let news =
-            matters.then(|| News::new(kind, headline, marking.note.clone().unwrap_or_default(), since));
+        let way_out = (kind == IncidentKind::Parked).then(|| self.way_on_from_parking());
+        let note = marking.note.clone().unwrap_or_default();
+        let news = matters.then(|| News { way_out, ..News::new(kind, headline, note, since) });
         Some(self.incident(format_args!("{}/{since}", self.task), news))
     }
 
@@ -214,7 +232,12 @@ impl Session {
     fn pull_request(&self) -> impl Iterator<Item = Incident> {
         let (mut mergeable, mut other) = (None, Vec::new());
         for call in &self.tracking.calls {
-            let news = |kind, headline| Some(News::new(kind, headline, call.detail.clone(), call.since));
+            let news = |kind, headline| {
+                Some(
+                    News::new(kind, headline, call.detail.clone(), call.since)
+                        .with_way_out(self.way_on_from(call.kind)),
+                )
+            };
             let stuck = |headline| {
                 self.incident(
                     format_args!("{}/{}", call.kind, call.since),
@@ -238,9 +261,10 @@ impl Session {
     fn troubled_messages(&self) -> impl Iterator<Item = Incident> {
         /// A message can be a megabyte, and its start says which it is.
         const ENOUGH: usize = 4096;
-        let about = |message: &Message, kind, headline| {
+        let about = move |message: &Message, kind, headline| {
             let start = message.text[..message.text.floor_char_boundary(ENOUGH)].to_owned();
-            self.incident(&message.id, Some(News::new(kind, headline, start, message.changed_at)))
+            let news = News::new(kind, headline, start, message.changed_at);
+            self.incident(&message.id, Some(news.with_way_out(self.way_on_from_message(message))))
         };
         let unconfirmed = self.messages_with(MessageStatus::Unconfirmed);
         let unconfirmed =

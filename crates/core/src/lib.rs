@@ -80,7 +80,7 @@ pub use display::is_unsafe_to_show;
 pub use envelope::{relayed_ask, relayed_message, relayed_reply};
 pub use event_kind::{Chronicle, EventKind, Recovery};
 pub use evidence::*;
-pub use family::{Family, Limits, MOST_ANCESTORS, Relative};
+pub use family::{Family, Limits, MOST_ANCESTORS, Relative, Site};
 pub use fleet::*;
 pub use forge::*;
 pub use forgetting::{outdated, superfluous};

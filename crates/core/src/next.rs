@@ -155,10 +155,7 @@ impl Session {
             let what = format!("it is nudged to go on ({} of {})", prompting.nudges + 1, policy.max_nudges);
             return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
         }
-        let what = match (
-            prompting.held,
-            policy.sleep_after.filter(|_| self.may_doze_off() && !self.run.has_unsaved_history),
-        ) {
+        let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_doze_off())) {
             _ if self.hold().is_some() && self.is_out_of_sight() => {
                 format!(
                     "nothing until a person prompts it, or `dogwatch restart {name}` moves it into a holder"

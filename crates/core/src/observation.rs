@@ -45,7 +45,10 @@ pub enum Fact {
         reply: Option<String>,
     },
     /// The run begins with a mended copy of this conversation, whose record wouldn't resume whole.
-    MendedCopyOf(ConversationId),
+    MendedCopy {
+        original: ConversationId,
+        copy: ConversationId,
+    },
     Used(Usage),
     /// Where the usage from before it was found is to be counted.
     Uncounted(Backlog),

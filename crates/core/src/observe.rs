@@ -18,7 +18,7 @@ impl Step<'_> {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
             Fact::Saved(saved) => self.note_saved(saved, at),
-            Fact::MendedCopyOf(original) => self.note_mended_copy(original),
+            Fact::MendedCopy { original, copy } => self.note_mended_copy(original, copy),
             Fact::Used(more) => self.note_used(more, at),
             Fact::Allowance { period, used_percent, resets_at } => {
                 self.note_share(period, Share { used_percent, resets_at, seen_at: at });
@@ -117,7 +117,7 @@ impl Step<'_> {
         }
     }
 
-    fn follow(&mut self, conversation: ConversationId) {
+    pub(crate) fn follow(&mut self, conversation: ConversationId) {
         if self.session.conversation.as_ref() == Some(&conversation) {
             return;
         }
@@ -133,7 +133,7 @@ impl Step<'_> {
                 self.session.run.resumes = false;
             }
             (self.session.has_history, self.session.prompting.unfinished) = (false, None);
-            self.session.turn = Turn::None;
+            (self.session.turn, self.session.run.is_in_mended_copy) = (Turn::None, false);
         }
         self.log(Event::Conversation { conversation });
         if self.session.run.phase == Phase::Live && self.session.run.checked_in.is_some() {

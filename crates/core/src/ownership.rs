@@ -57,6 +57,7 @@ impl Session {
         let takes_up_turn = |message: &Message| {
             message.is_on_its_way() && matches!(message.sender, Sender::Reorientation | Sender::Continuation)
         };
+        let has_begun = self.has_history || self.run.is_in_mended_copy;
         if self.open_messages() > 0 {
             Some(OwedWork::Message)
         } else if !is_ours {
@@ -66,7 +67,7 @@ impl Session {
             || self.messages.iter().any(takes_up_turn)
         {
             Some(OwedWork::Turn)
-        } else if self.orders.until_done && self.task == Task::InProgress && self.has_history {
+        } else if self.orders.until_done && self.task == Task::InProgress && has_begun {
             Some(OwedWork::Task)
         } else {
             self.missing_program().map(|_| OwedWork::Resume)
@@ -155,8 +156,12 @@ impl Step<'_> {
         if session.status.state == State::Detecting {
             return true;
         }
+        // The reserve lets other messages by, so it isn't what holds those.
+        let is_reserved = session.prompting.held == Some(Guard::Reserve)
+            && session.next_message().is_none()
+            && session.in_flight().is_none();
         let waits_for_provider = session.awaits_release()
-            || session.prompting.held == Some(Guard::Reserve)
+            || is_reserved
             || session.holding_limit().is_some_and(|limit| self.now < limit.retry_at);
         match &session.run.phase {
             Phase::Live => waits_for_provider || self.has_timer_in_run(),

@@ -93,6 +93,9 @@ pub struct Run {
     /// Its process knows more of the conversation than its history does.
     #[serde(default)]
     pub has_unsaved_history: bool,
+    /// Its conversation is under way, though the agent may have saved nothing under the copy's id yet.
+    #[serde(default)]
+    pub is_in_mended_copy: bool,
     /// A person has the vendor's own interface open, and what they type there is out of sight.
     #[serde(default)]
     pub has_client: bool,
@@ -274,6 +277,7 @@ impl Run {
             stirred_at: None,
             reported_end: None,
             has_unsaved_history: false,
+            is_in_mended_copy: false,
             has_client: false,
             is_viewed: false,
             knows_repeats: false,

@@ -3,12 +3,15 @@
 use crate::step::Step;
 use crate::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, Session, State, Turn};
 
+const UNSAVED: &str = "only its process remembers a turn that it couldn't save";
+
 impl Session {
     /// What would be lost with its process.
     fn reason_to_stay_awake(&self) -> Option<Refusal> {
         let is_final = self.run.is_plain || (self.run.is_last && self.has_history);
         self.use_of_it()
             .or(is_final.then_some(Refusal::WouldLose("it has no conversation that could be resumed")))
+            .or(self.run.has_unsaved_history.then_some(Refusal::WouldLose(UNSAVED)))
     }
 
     /// What its process is needed for just now.
@@ -62,9 +65,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn doze_off(&mut self) {
-        let Some(span) = self.policy.sleep_after.filter(|_| !self.session.run.has_unsaved_history) else {
-            return;
-        };
+        let Some(span) = self.policy.sleep_after else { return };
         if self.session.run.has_client && self.session.run.phase == Phase::Live {
             // Nothing tells when the person leaves, so this only sets a time to look again.
             self.elapsed(self.now, span);

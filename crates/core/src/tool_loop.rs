@@ -65,7 +65,8 @@ impl Session {
     pub(crate) fn tool_loop_incident(&self) -> Option<Incident> {
         let streak = self.tool_loop()?;
         let news =
-            News::new(IncidentKind::Stuck, "keeps repeating a tool call", streak.detail(), streak.since);
+            News::new(IncidentKind::Stuck, "keeps repeating a tool call", streak.detail(), streak.since)
+                .with_way_out(self.way_out_of_tool_loop());
         Some(Incident { key: format!("{}/repeating/{}", self.id, streak.since), news: Some(news) })
     }
 }

@@ -36,8 +36,12 @@ impl Step<'_> {
         end
     }
 
-    /// Until the agent has saved the copy, another run has to make it again.
-    pub(crate) fn note_mended_copy(&mut self, original: ConversationId) {
+    /// The work stands as it did in the original. Until the agent has saved the copy, another run has to make it again.
+    pub(crate) fn note_mended_copy(&mut self, original: ConversationId, copy: ConversationId) {
+        let work = (self.session.turn.clone(), self.session.prompting.unfinished.clone());
+        self.follow(copy);
+        (self.session.turn, self.session.prompting.unfinished) = work;
+        self.session.run.is_in_mended_copy = true;
         self.log(Event::Notice {
             detail: format!(
                 "the agent's record of conversation {original} has a gap, as a full disk leaves, and a plain resume \

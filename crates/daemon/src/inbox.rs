@@ -2,8 +2,8 @@
 
 use dogwatch_api as api;
 use dogwatch_core::{
-    Ask, Choice, Incident, IncidentKind, Letter, Message, MessageStatus, Need, Part, Policy, Session, State,
-    as_typed,
+    Ask, Choice, Incident, IncidentKind, Letter, Message, MessageStatus, Need, News, Part, Policy, Session,
+    State,
 };
 use dogwatch_store::Notification;
 
@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::engine::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
-    let (name, status, request) = (as_typed(&session.name), &session.status, session.pending_request());
+    let (status, request) = (&session.status, session.pending_request());
     let item = |kind: &str, detail: &str, since, next| api::InboxItem {
         session: session.name.clone(),
         kind: kind.to_owned(),
@@ -46,23 +46,17 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             session.task.as_str(),
             marking.note.as_deref().unwrap_or("the agent left no note"),
             marking.at,
-            after_parking(&name),
+            session.way_on_from_parking(),
         )
     });
     let calls = session.tracking.calls.iter();
     let calls = calls.map(|it| item(it.kind.as_str(), &it.detail, it.since, session.way_on_from(it.kind)));
-    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|message| {
-        let next =
-            format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {}`", message.id);
-        api::InboxItem {
-            message: Some(message.id.to_string()),
-            ..item(message.status.as_str(), &message.text, message.changed_at, next)
-        }
-    });
-    let unanswered = session.unanswered().map(|message| api::InboxItem {
+    let about = |kind, message: &Message| api::InboxItem {
         message: Some(message.id.to_string()),
-        ..item("unanswered", &message.text, message.changed_at, after_failure(&name, message))
-    });
+        ..item(kind, &message.text, message.changed_at, session.way_on_from_message(message))
+    };
+    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|it| about("unconfirmed", it));
+    let unanswered = session.unanswered().map(|it| about("unanswered", it));
     let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
     let repeating = session
         .tool_loop()
@@ -85,40 +79,10 @@ fn questions(ask: &Ask) -> Vec<api::Question> {
 }
 
 /// What a person is to do about an incident, if anything.
-pub fn way_on(session: &Session, kind: IncidentKind, policy: &Policy) -> Option<String> {
+pub fn way_on(session: &Session, news: &News, policy: &Policy) -> Option<String> {
     use IncidentKind::*;
-    let name = as_typed(&session.name);
-    match kind {
-        Stuck if let Some(stall) = session.stall_report() => Some(stall.way_out),
-        Stuck if !session.state_needs_person() && session.tool_loop().is_some() => {
-            Some(session.way_out_of_tool_loop())
-        }
-        Stuck
-            if !session.state_needs_person()
-                && let Some(failed) = session.unanswered().last() =>
-        {
-            Some(after_failure(&name, failed))
-        }
-        Stuck if !session.state_needs_person() && !session.tracking.calls.is_empty() => {
-            session.way_on_from_call()
-        }
-        Mergeable => Some(session.way_on_from(dogwatch_core::CallKind::Mergeable)),
-        NeedsInput | Failed | Undecided | Stuck | Limit => Some(session.next(policy).what),
-        Parked => Some(after_parking(&name)),
-        Unconfirmed => Some(format!("see if it arrived with `dogwatch logs {name}`")),
-        Finished | Note | Unreachable => None,
-    }
-}
-
-fn after_failure(name: &str, Message { id, detail, .. }: &Message) -> String {
-    let why = detail.as_deref().unwrap_or("its turn failed");
-    format!("{why}; send it again with `dogwatch send {name}`, or dismiss it with `dogwatch unsend {id}`")
-}
-
-fn after_parking(name: &str) -> String {
-    format!(
-        "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
-    )
+    let is_about_state = matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Limit);
+    news.way_out.clone().or_else(|| is_about_state.then(|| session.next(policy).what))
 }
 
 pub fn notification(Notification { id, at, sender, text }: Notification) -> api::InboxItem {

@@ -16,6 +16,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Paths;
+use crate::config::HIDDEN;
+use crate::problem::Problem;
 use crate::secrets::Secrets;
 
 pub const FORMAT: u32 = 1;
@@ -56,11 +58,20 @@ impl Manifest {
             let is_needed =
                 |name: &String| ["HOME", "PATH"].contains(&&**name) || self.pinned_env.contains(name);
             stored.setup.env.retain(|name, _| is_needed(name));
-            if Secrets::of(&self.setup).blank_each(&self.setup.args) != self.setup.args {
-                stored.setup.args.clear();
-            }
+            stored.setup.args = Secrets::of(&self.setup).blank_each(&self.setup.args);
         }
         stored
+    }
+
+    /// A flag whose key wasn't stored can't be passed, and can't be left out either, since it may also restrict.
+    pub fn check_flags(&self, name: &str) -> Result<(), Problem> {
+        match self.setup.args.iter().find(|arg| self.was_found && arg.contains(HIDDEN)) {
+            Some(arg) => Err(Problem::Conflict(format!(
+                "{name} was started with a key in its flags, which dogwatch didn't store: {arg}; resume its \
+                 conversation by hand with those flags, and dogwatch finds it again"
+            ))),
+            None => Ok(()),
+        }
     }
 }
 

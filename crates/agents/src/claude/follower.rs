@@ -41,6 +41,8 @@ pub struct Memory {
     registered: Option<ConversationId>,
     /// Claude has said that its turn is over, and has done no work since.
     has_reported_end: bool,
+    /// The run began in a copy that mends such an end. If Claude never saves that, the next run must mend it again.
+    mends_an_end: bool,
     frames: Frames,
     terminal: Terminal,
 }
@@ -60,8 +62,14 @@ impl Memory {
 
     /// Whether a turn ended that the transcript leaves open.
     pub fn has_unsaved_end(last_run: &serde_json::Value) -> bool {
-        Self::deserialize(last_run)
-            .is_ok_and(|last| last.has_reported_end && last.history.is_some_and(|history| history.turn_open))
+        Self::deserialize(last_run).is_ok_and(|last| {
+            last.mends_an_end
+                || (last.has_reported_end && last.history.is_some_and(|history| history.turn_open))
+        })
+    }
+
+    pub fn in_mended_copy(history: Option<History>, mends_an_end: bool) -> Self {
+        Self { mends_an_end, ..Self::at_launch(history) }
     }
 
     pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {

@@ -164,8 +164,10 @@ impl History {
             self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
         // What has no time of its own belongs right after whatever came before it.
         let untimed = |fact| (fact, Timestamp::MIN);
-        let mut facts = vec![untimed(Fact::ConversationIs(self.conversation.clone()))];
-        facts.extend(self.mends.take().map(|original| untimed(Fact::MendedCopyOf(original))));
+        let mut facts = vec![untimed(match self.mends.take() {
+            Some(original) => Fact::MendedCopy { original, copy: self.conversation.clone() },
+            None => Fact::ConversationIs(self.conversation.clone()),
+        })];
         facts.extend(self.check_receipt().map(untimed));
         let is_unread = std::mem::take(&mut self.is_unread);
         let Some(path) = self.path.clone() else { return facts };

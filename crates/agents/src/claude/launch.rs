@@ -15,32 +15,27 @@ use crate::{McpServer, Plan, Setup, Start};
 /// A conversation with a gap goes on as a fork of a mended copy. Without the fork, Claude would go on writing
 /// beside that copy, where neither a person nor its own `--resume` would find it.
 pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io::Result<Plan> {
-    let planned = |(args, history), files| Plan {
-        args,
-        files,
-        memory: Memory::at_launch(history).to_value(),
-        ..Plan::default()
-    };
-    let home = Home::of(setup);
+    let (home, has_unsaved_end) = (Home::of(setup), Memory::has_unsaved_end(last_run));
     let original = match start {
         Start::Resume(id) | Start::Fork(id) => Some(id.clone()),
         Start::Afresh(_) => Args::without_prompt(&setup.args).resumed_conversation(),
     };
     let mend = |id: ConversationId| {
         // What can't be read is left for Claude to judge.
-        let text = mend::copy(&home.transcript(&id)?, &id, Memory::has_unsaved_end(last_run)).ok()??;
+        let text = mend::copy(&home.transcript(&id)?, &id, has_unsaved_end).ok()??;
         Some((id, text))
     };
     let Some((original, text)) = original.and_then(mend) else {
-        return Ok(planned(for_start(setup, start, last_run)?, Vec::new()));
+        let (args, history) = for_start(setup, start, last_run)?;
+        return Ok(Plan { args, memory: Memory::at_launch(history).to_value(), ..Plan::default() });
     };
     let (mut args, history) = for_start(setup, Start::Fork(&original), last_run)?;
     let (by_id, copy) = (format!("--resume={original}"), setup.folder.join("mended-transcript.jsonl"));
     args.iter_mut()
         .filter(|arg| **arg == by_id)
         .for_each(|arg| *arg = format!("--resume={}", copy.display()));
-    let history = history.map(|history| history.mending(original));
-    Ok(planned((args, history), vec![(copy, text)]))
+    let memory = Memory::in_mended_copy(history.map(|history| history.mending(original)), has_unsaved_end);
+    Ok(Plan { args, files: vec![(copy, text)], memory: memory.to_value(), ..Plan::default() })
 }
 
 fn for_start(

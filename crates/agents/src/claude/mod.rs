@@ -95,6 +95,11 @@ impl Driver for Claude {
         Args::without_prompt(args).for_resume().in_mode(None)
     }
 
+    fn args_in_force(&self, args: &[String], memory: &serde_json::Value) -> Vec<String> {
+        let mode = follower::Memory::permission_mode(memory);
+        Args::without_prompt(args).for_resume().in_mode(mode.as_deref())
+    }
+
     fn account(&self, setup: &Setup) -> Option<String> {
         Some(account::name(setup))
     }

@@ -9,22 +9,29 @@ use serde_json::Value;
 use super::request::ToolRequest;
 use super::subagents;
 use super::transcript::{self, Line, blocks};
-use crate::skim;
+use crate::{jsonl_folder, skim};
 
 /// The transcript lags about 100 ms behind the frames. The core waits 2 s for a request's words.
 const TO_BE_SAVED: SignedDuration = SignedDuration::from_millis(1500);
+/// One that waits on a dialog writes no more, but is unlikely to be overtaken by more than these.
+const NEWEST_SUBAGENTS: usize = 32;
 
-/// The calls that a dialog could be about.
+/// The calls that a dialog could be about, those of subagents included.
 pub fn for_dialog(transcript: &Path) -> Vec<ToolRequest> {
+    let subagents = jsonl_folder::newest_files(&subagents::folder(transcript), NEWEST_SUBAGENTS);
+    let mut calls = open_in(transcript);
+    // Such a call stays open while its subagents ask.
+    calls.retain(|call| subagents.is_empty() || !["Agent", "Task", "Workflow"].contains(&call.tool.as_str()));
+    calls.extend(subagents.iter().flat_map(|path| open_in(path)));
+    calls
+}
+
+fn open_in(transcript: &Path) -> Vec<ToolRequest> {
     let records = last_turn(transcript);
     let of_kind = |kind| records.iter().flat_map(move |record| blocks(&record["message"]["content"], kind));
     let is_open = |call: &&Value| of_kind("tool_result").all(|result| result["tool_use_id"] != call["id"]);
     let cwd = newest_cwd(&records);
-    let calls =
-        of_kind("tool_use").filter(is_open).map(|it| ToolRequest::new(&it["name"], &it["input"], cwd));
-    // A subagent's permission is in another file, and could be taken for one of these. It asks no questions.
-    let has_subagents = subagents::folder(transcript).exists();
-    calls.filter(|call| !has_subagents || !call.questions().is_empty()).collect()
+    of_kind("tool_use").filter(is_open).map(|it| ToolRequest::new(&it["name"], &it["input"], cwd)).collect()
 }
 
 /// The search for where a headless agent's command will run, which its frame doesn't say.

@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Changes, Digest, PeriodQuery, TimeSpent, Usage};
+use dogwatch_api::{Changes, Digest, InboxItem, PeriodQuery, TimeSpent, Usage};
 use jiff::Timestamp;
 
 use crate::arguments::Scope;
 use crate::connection::Connection;
 use crate::failure::Outcome;
+use crate::inbox_text;
 use crate::render::{self, clock, counted, span};
-use crate::terminal::{Tint, brief, columns, say, say_json};
+use crate::terminal::{Tint, brief, columns, inert, say, say_json};
 
 const LABEL: usize = 10;
 const NEWEST_ACTS: usize = 6;
 const REPLY_LINES: usize = 4;
+const REQUEST_LINES: usize = 20;
 
 pub async fn digest(connection: &Connection, since: Duration, scope: Scope) -> Outcome {
     let query = period(since, &scope);
@@ -81,7 +83,7 @@ fn entry(entry: &Digest) -> String {
                 .into_iter()
                 .collect(),
         ),
-        ("why", why.map(|text| start_of(text)).unwrap_or_default()),
+        ("why", entry.request.as_ref().map(request).or(why.map(|text| start_of(text))).unwrap_or_default()),
         ("reply", entry.last_reply.as_deref().map(start_of).unwrap_or_default()),
         ("git", entry.git.iter().map(changes).collect()),
         ("pull", render::pull_request_in_full(session).map(|text| start_of(&text)).unwrap_or_default()),
@@ -98,6 +100,15 @@ fn entry(entry: &Digest) -> String {
         (!lines.is_empty()).then(|| format!("\n  {label}{}", lines.join(&format!("\n  {:LABEL$}", ""))))
     };
     heading + &rows.into_iter().filter_map(row).collect::<String>()
+}
+
+/// The command that follows answers it, so nothing is cut without saying so.
+fn request(item: &InboxItem) -> Vec<String> {
+    let lines = inbox_text::body(item);
+    let left_out = lines.len().saturating_sub(REQUEST_LINES);
+    let rest =
+        (left_out > 0).then(|| format!("… and {left_out} more, so read `dogwatch inbox` before you answer"));
+    lines.iter().take(REQUEST_LINES).map(|line| inert(line)).chain(rest).collect()
 }
 
 fn changes(git: &Changes) -> String {

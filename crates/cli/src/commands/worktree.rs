@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use dogwatch_api::{Client, ListQuery, NewSession};
 use dogwatch_core::issue_as_task;
 use dogwatch_daemon::config::{self, Config, Project};
+use dogwatch_daemon::secrets::without_own_secrets;
 use dogwatch_daemon::{Paths, forge};
 use dogwatch_git::{Checkout, Furnishing, Git, Naming, Placement, Start, Wish, Worktree};
 
@@ -66,7 +67,7 @@ impl Preparation {
         rows.extend(self.furnishings().map(|(path, how)| {
             (if how == Furnishing::Link { "links" } else { "copies" }, path.display().to_string())
         }));
-        rows.extend(self.project.setup.iter().map(|setup| ("sets up", setup.0.clone())));
+        rows.extend(self.project.setup.iter().map(|setup| ("sets up", without_own_secrets(&setup.0))));
         Ok(rows)
     }
 

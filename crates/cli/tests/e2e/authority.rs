@@ -121,6 +121,39 @@ scripted!(descendants_count_against_a_cap_even_once_removed_and_stop_with_their_
     dog.wait("grandchild", "stopped");
 });
 
+scripted!(a_worker_runs_only_where_its_starter_gains_nothing, |dog| {
+    dog.local_repository();
+    dog.start_scripted(S, &[]);
+    let (empty, other) = (dog.directory("empty"), dog.directory("other"));
+    dog.sandbox.write(other.join("notes"), "a person's");
+    let start_in = |name, directory| [&WORKER[..], &[name, "--cwd", directory]].concat();
+    for directory in [other.to_str().unwrap(), "..", "src/../.."] {
+        assert_refused(dog.inside(S, &start_in("far", directory)), "runs in its own directory");
+    }
+    dog.ok_inside(S, &start_in("below", "src"));
+    dog.ok_inside(S, &start_in("first", empty.to_str().unwrap()));
+    dog.ask("first", "write something");
+    dog.ok_inside(S, &start_in("second", empty.to_str().unwrap()));
+    dog.ok_inside(S, &[&WORKER[..], &["apart", "--worktree"]].concat());
+    assert_refused(dog.inside("apart", &start_in("back", ".")), "runs in its own directory");
+
+    dog.ok(&["resume", S, "--orchestrator"]);
+    dog.ok_inside(S, &start_in("far", other.to_str().unwrap()));
+});
+
+scripted!(removing_a_starter_does_not_free_its_workers_from_its_cap, |dog| {
+    dog.start_scripted(S, &["--max-tokens", "1M"]);
+    dog.start_inside(S, "child");
+    dog.ok(&["stop", S]);
+    dog.wait("child", "stopped");
+    dog.ok(&["resume", "child"]);
+    dog.idle_in_run("child", 2);
+    dog.ok(&["rm", S]);
+    assert_has(dog.wait("child", "stopped")["detail"].as_str().unwrap(), "whose limits bound it was removed");
+    dog.ok(&["resume", "child"]);
+    assert_eq!(dog.ask("child", "go on"), "done: go on");
+});
+
 scripted!(a_cap_on_memory_counts_the_processes_of_descendants, |dog| {
     // Each is under the cap. The worker gets the same program, since it names no other.
     let hog = "x=$(head -c 30000000 /dev/zero | tr '\\0' x); touch full; sleep 1000; echo $x";

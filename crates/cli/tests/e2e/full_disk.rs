@@ -10,14 +10,14 @@ use crate::support::*;
 
 const DISK: u64 = 16 << 20;
 
-fn small_disk(dog: &Dog, folder: PathBuf) -> PathBuf {
+pub fn small_disk(dog: &Dog, folder: PathBuf) -> PathBuf {
     fs::create_dir_all(&folder).unwrap();
     dog.sandbox.small_disk(&folder, DISK);
     folder
 }
 
 /// Returns the file that takes the room.
-fn fill(disk: &Path) -> PathBuf {
+pub fn fill(disk: &Path) -> PathBuf {
     let filler = disk.join("filler");
     assert!(fs::write(&filler, vec![0; DISK as usize + 1]).is_err());
     filler
@@ -120,6 +120,8 @@ real!(an_adopted_claude_is_told_of_a_last_turn_that_it_could_not_save, |dog| {
     end_a_turn_unsaved(dog, &disk);
 
     crash(dog, 2);
+    // Claude hasn't saved its copy yet.
+    crash(dog, 3);
     dog.ask(S, "at last");
 
     assert_eq!(["hello", "is missing here"].map(|text| dog.times_in_history(text)), [1, 1]);

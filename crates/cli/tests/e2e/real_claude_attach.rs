@@ -161,7 +161,7 @@ real!(a_line_begun_before_a_request_is_not_its_answer, |dog| {
     pane.wait_for("also fix the docs");
     dog.model().once("choose", Reply::question("Which drink?", &["Tea", "Coffee"]));
     dog.ok(&["send", S, "choose"]);
-    pane.wait_for("Type your answer");
+    pane.wait_for("Type a number or your answer");
 
     pane.press("Enter");
 

@@ -70,6 +70,20 @@ real!(its_environment_is_on_disk_only_while_it_is_adopted, |dog| {
     assert_has(&dog.fails(&["resume", S]), "--refresh-env");
 });
 
+real!(a_key_in_its_flags_is_not_stored_and_it_is_not_resumed_without_those_flags, |dog| {
+    const KEY: &str = "q7Lm2xVb9TzR4pWc";
+    let command = format!(r#"claude hello --disallowedTools Bash --settings '{{"env":{{"GATE":"{KEY}"}}}}'"#);
+    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, &command);
+    let pid = dog.pid(S);
+    dog.kill_daemon();
+    kill(pid);
+    let mut grep = dog.sandbox.command("grep");
+    assert_eq!(grep.args(["-rqF", "-D", "skip", KEY]).arg(dog.state()).status().unwrap().code(), Some(1));
+    for launch in [&["resume", S, "--refresh-env"], &["fork", S, "-d"]] {
+        assert_has(&dog.fails(launch), "a key in its flags");
+    }
+});
+
 real!(a_clean_end_is_stopped_and_a_cut_turn_is_dead, |dog| {
     let tmux = Tmux::start(dog.sandbox);
     let left = dog.start_by_hand(&tmux, "left", "claude hello");

@@ -140,7 +140,7 @@ real_in_both_modes!(a_plan_is_shown_and_can_be_allowed, |dog, mode| {
     assert_eq!(dog.statuses(S), ["answered"; 2]);
 });
 
-real!(a_stricter_permission_mode_that_a_person_chose_survives_a_crash, |dog| {
+real!(a_stricter_permission_mode_that_a_person_chose_survives_a_crash_and_binds_its_workers, |dog| {
     dog.launch(S, Mode::Terminal, &["--", "--permission-mode", "acceptEdits"]);
     let tmux = Tmux::start(dog.sandbox);
     let pane = dog.attach(&tmux, 100, 30);
@@ -156,4 +156,9 @@ real!(a_stricter_permission_mode_that_a_person_chose_survives_a_crash, |dog| {
     dog.idle_in_run(S, 2);
     dog.ask(S, "again");
     assert_has(&pane.wait_for("ack: again"), "plan mode on");
+    for own in [&[][..], &["--", "--permission-mode", "acceptEdits"]] {
+        let worker = dog.inside(S, &[&["run", "claude", "--dry-run"], own].concat()).output().unwrap();
+        let plan = text(&worker.stdout);
+        assert!(plan.contains("--permission-mode plan") && !plan.contains("acceptEdits"), "{plan}");
+    }
 });

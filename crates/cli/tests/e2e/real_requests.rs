@@ -133,6 +133,26 @@ real_in_both_modes!(claudes_command_names_the_directory_that_a_cd_left, |dog, mo
     let asked = provoke(dog, Reply::tool("Bash", json!({"command": "rm -r data", "description": "Tidy"})));
     assert_fits(&asked, json!({"detail": "rm -r data", "directory": folder, "justification": "Tidy"}));
     assert_has(&dog.ok(&["inbox"]), &format!("in:  {folder}\n  why: Tidy"));
+    assert_has(&dog.ok(&["digest"]), &format!("in:  {folder}"));
+});
+
+real!(an_adopted_claude_names_the_directory_for_a_subagent_and_after_one, |dog| {
+    let folder = subfolder(dog);
+    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, "claude hello");
+    dog.ok(&["adopt", S]);
+    let task = json!({"description": "sub", "prompt": "the subtask", "subagent_type": "general-purpose"});
+    dog.model().once("the subtask", Reply::bash("touch by-subagent"));
+    let asked = provoke(dog, Reply::tool("Agent", task));
+    assert_fits(&asked, json!({"detail": "touch by-subagent", "directory": dog.sandbox.work()}));
+    dog.ok(&["answer", S, "allow"]);
+    dog.wait(S, "idle");
+
+    dog.model().once("move", Reply::bash("cd sub"));
+    dog.ask(S, "move");
+    assert_fits(
+        &provoke(dog, Reply::bash("rm -r data")),
+        json!({"detail": "rm -r data", "directory": folder}),
+    );
 });
 
 real!(a_headless_claudes_mcp_form_is_filled_in_or_declined, |dog| {

@@ -61,13 +61,15 @@ scripted!(keys_in_arguments_are_blanked_in_the_config_a_dry_run_and_a_refusal, |
         dog.sandbox.script(agent, "exit 1");
     }
     let settings = json!({"env": {"GATE": KEY}, "model": "claude-sonnet-4-5-20250929"}).to_string();
-    let args = json!(["--settings", settings]);
+    let (args, work) = (json!(["--settings", settings]), dog.sandbox.work());
+    dog.local_repository();
     dog.configure(&format!(
         "[profiles.p]\nagent = 'claude'\nargs = {args}\n[teams.t]\npath = '/'\nargs = {args}\n\
-         [projects.'/']\nsetup = 'GATE={KEY} npm ci'"
+         [projects.{work:?}]\nsetup = 'GATE={KEY} npm ci'"
     ));
     let dry_run = |mode| dog.ok(&["run", "p", mode, "--dry-run"]);
-    for shown in [dog.ok(&["config", "show"]), dry_run("-d"), dry_run("--headless")] {
+    assert_has(&dry_run("--worktree"), "npm ci");
+    for shown in [dog.ok(&["config", "show"]), dry_run("-d"), dry_run("--headless"), dry_run("--worktree")] {
         assert!(!shown.contains(KEY) && shown.contains("[hidden]"), "{shown}");
         assert_has(&shown, "claude-sonnet-4-5-20250929");
     }

@@ -188,23 +188,33 @@ fn one_models_limit_holds_back_no_other_session() {
 
 #[test]
 fn the_reserve_holds_automatic_prompts_until_the_week_resets_and_never_a_persons() {
-    let reserved = || {
+    let reserved_for = |span| {
         let mut pack = Pack::working(2);
         pack.with(0, |bench| bench.policy.reserve = 20);
         pack.with(1, |bench| week_is_at(bench, 80));
         pack.with(0, hit_limit);
-        pack.pass(minutes(599));
+        pack.pass(span);
         assert_eq!((prompted(&pack)[0], pack.0[0].skips()), (0, vec![Guard::Reserve]));
         pack
     };
-    let mut pack = reserved();
+    let mut pack = reserved_for(minutes(599));
     pack.pass(minutes(1));
     assert_eq!(pack.0[0].senders(), [Sender::Person, Sender::Continuation]);
 
-    let mut bench = reserved().0.remove(0);
+    let mut bench = reserved_for(minutes(599)).0.remove(0);
     bench.send("mine");
     bench.take_prompt();
     assert_eq!(bench.statuses(), ["failed", "cancelled", "received"]);
+
+    // Nor does it explain why a person's message stands still.
+    let mut pack = reserved_for(minutes(500));
+    pack.with(0, |bench| {
+        bench.see([Fact::PromptBox(PromptBox::Draft)]);
+        bench.send("mine");
+    });
+    pack.pass(seconds(61));
+    assert_eq!(pack.0[0].session.prompting.held, Some(Guard::Reserve));
+    assert_eq!(pack.0[0].session.work_owner(), Some(WorkOwner::Person));
 }
 
 #[test]

@@ -117,3 +117,20 @@ fn an_unreadable_history_holds_back_no_prompt_from_a_new_conversation_unless_a_t
         assert_eq!(bench.statuses(), [status]);
     }
 }
+
+#[test]
+fn the_news_of_each_failed_message_has_the_way_out_for_that_message() {
+    let mut bench = Bench::idle();
+    for text in ["first", "second"] {
+        from_agent(&mut bench, text);
+        bench.take_prompt();
+        bench.fail_turn(Fault::Other, None);
+    }
+    from_agent(&mut bench, "third");
+    bench.take_prompt();
+    let news = Vec::from_iter(bench.session.incidents(bench.now).into_iter().filter_map(|it| it.news));
+    for message in &bench.ledger[..2] {
+        let about_it = news.iter().find(|news| *news.detail == *message.text).unwrap();
+        assert!(about_it.way_out.as_ref().unwrap().contains(&format!("unsend {}`", message.id)));
+    }
+}

@@ -25,3 +25,40 @@ fn the_agents_word_on_a_turn_lapses_when_it_works_on() {
     bench.pass(seconds(10));
     assert_eq!(bench.statuses(), ["cancelled"]);
 }
+
+#[test]
+fn a_turn_that_a_protocol_reported_as_over_is_not_called_cut_when_its_agent_dies_soon_after() {
+    let mut bench = Bench::working();
+    bench.see([
+        reports_success(),
+        says(Source::Protocol, Activity::Idle),
+        says(Source::Status, Activity::Idle),
+    ]);
+    bench.pass(seconds(2));
+    bench.crash();
+    bench.come_back();
+    assert_eq!(bench.statuses(), ["answered"]);
+}
+
+#[test]
+fn the_only_process_that_remembers_a_turn_is_not_put_to_sleep_on_request() {
+    let mut bench = Bench::working();
+    bench.see([reports_success(), says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
+    bench.pass(minutes(1));
+    assert!(matches!(bench.command(Command::Sleep), Err(Refusal::WouldLose(_))));
+}
+
+#[test]
+fn an_unfinished_task_goes_on_in_a_mended_copy() {
+    let mut bench = Bench::working();
+    (bench.session.orders.until_done, bench.session.prompting.nudges) = (true, 2);
+    bench.finish_turn("so far");
+    bench.crash();
+    bench.started();
+    let [original, copy] = ["talk", "copy"].map(|id| ConversationId(id.into()));
+    bench.see([Fact::MendedCopy { original, copy }]);
+    bench.check_in();
+    assert_eq!(bench.session.owed_work(), Some(OwedWork::Task));
+    bench.pass(seconds(30));
+    assert_eq!(bench.senders(), [Sender::Person, Sender::Nudge]);
+}

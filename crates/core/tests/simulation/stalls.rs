@@ -146,7 +146,9 @@ impl Night {
     fn end_of_providers_wait(&self, seat: &Seat) -> Option<Timestamp> {
         let account = &self.accounts[seat.account];
         let of_limit = account.retry_by.filter(|_| seat.may_wait_for_limit());
-        of_limit.max(account.week_resets_at.filter(|_| self.policy.reserve > 0))
+        let is_reserved =
+            self.policy.reserve > 0 && seat.is_owed_a_prompt() && !seat.receipts.has_undelivered_message();
+        of_limit.max(account.week_resets_at.filter(|_| is_reserved))
     }
 }
 

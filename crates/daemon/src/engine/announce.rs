@@ -236,7 +236,7 @@ impl Engine {
         });
         let (session, news) = told.min_by_key(|(_, news)| news.since)?;
         let supervised = self.sessions.get(session)?;
-        let next = crate::inbox::way_on(&supervised.session, news.kind, &supervised.policy);
+        let next = crate::inbox::way_on(&supervised.session, news, &supervised.policy);
         Some(Item::new(id, &supervised.session.name, Some(session.clone()), news, next))
     }
 

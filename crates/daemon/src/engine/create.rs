@@ -188,6 +188,7 @@ impl Engine {
         let (session, driver) = (&supervised.session, supervised.driver);
         let mut manifest =
             supervised.manifest.clone().ok_or_else(|| invalid("its launch settings are gone"))?;
+        manifest.check_flags(&session.name)?;
         env.retain(|name, _| !launch::is_dropped(name));
         env.extend(
             manifest.setup.env.clone().into_iter().filter(|(name, _)| manifest.pinned_env.contains(name)),

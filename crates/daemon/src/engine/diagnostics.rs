@@ -88,7 +88,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Asks(_)
         | Fact::Saved(_)
         | Fact::ReportsEnd { .. }
-        | Fact::MendedCopyOf(_)
+        | Fact::MendedCopy { .. }
         | Fact::Used(_)
         | Fact::Uncounted(_)
         | Fact::Memory(_)

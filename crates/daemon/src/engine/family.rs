@@ -1,8 +1,11 @@
 //! Sessions that an agent starts: their launch settings, and telling relatives of each other.
 
+use std::path::Path;
+
 use dogwatch_agents::Driver;
 use dogwatch_api::{self as api, NewSession};
-use dogwatch_core::{Actor, Agent, Fact, Input, Observation, Relative, Session, SessionId};
+use dogwatch_core::{Actor, Agent, Fact, Input, Observation, Relative, Session, SessionId, Site};
+use dogwatch_git::Checkout;
 
 use super::create::Draft;
 use super::supervised::Supervised;
@@ -40,8 +43,14 @@ impl Engine {
             allowed.chain(of_profiles),
             !new.pinned_env.is_empty(),
         )?;
-        // What a person gave the session, and not whatever its agent has set since.
         if let Some(manifest) = known {
+            // A person may have taken permissions away since its launch.
+            if driver.name() == own.driver.name() && own_args.iter().flatten().any(|args| *args == new.args) {
+                let memory = own.run.reading.as_ref().map(|reading| reading.follower.memory());
+                let memory = memory.unwrap_or_else(|| own.last_runs_memory(self.store.read()));
+                new.args = driver.args_in_force(&manifest.setup.args, &memory);
+            }
+            // What a person gave the session, and not whatever its agent has set since.
             (new.env, new.pinned_env) = (manifest.setup.env.clone(), manifest.pinned_env.clone());
         }
         Ok(())
@@ -56,6 +65,9 @@ impl Engine {
     ) -> Result<(), Problem> {
         let Some((agent, Supervised { session: starter, .. })) = self.starter(actor)? else { return Ok(()) };
         let (child, driver, manifest) = draft;
+        if source.is_none() {
+            agent.check_directory(self.site_of(&child.spec.cwd, starter))?;
+        }
         starter.bind(agent, child, source)?;
         manifest.orders = child.orders.clone();
         // What an agent doesn't report can't be counted.
@@ -64,6 +76,25 @@ impl Engine {
                 Problem::Forbidden(format!("it would count against the caps of {}, and {why}", starter.name))
             },
         )
+    }
+
+    fn site_of(&self, directory: &Path, starter: &Session) -> Site {
+        let is_of_family = |it: &&Session| it.id == starter.id || it.orders.ancestors.contains(&starter.id);
+        let mut family = self.sessions.values().map(|it| &it.session).filter(is_of_family);
+        let is_worktree =
+            |(its, own): (Checkout, Checkout)| its.project() == own.project() && its.root != its.project();
+        if family.any(|relative| directory.starts_with(&relative.spec.cwd)) {
+            Site::Own
+        } else if Checkout::around(directory)
+            .zip(Checkout::around(&starter.spec.cwd))
+            .is_some_and(is_worktree)
+        {
+            Site::Worktree
+        } else if directory.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            Site::Empty
+        } else {
+            Site::Other
+        }
     }
 
     pub(super) fn set_relative(&mut self, id: &SessionId, relative: Option<Relative>) {

@@ -20,6 +20,7 @@ impl Engine {
             return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
         }
         let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;
+        manifest.check_flags(&session.name)?;
         let setup = &manifest.setup;
         let has_history = |id: &_| driver.is_resumable(setup, id).unwrap_or(false);
         let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));

@@ -23,28 +23,45 @@ impl Engine {
         let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
         self.overlook_outage(now);
         supervised.is_behind = false;
+        let stepped = self.step_on_news(&mut supervised, now);
+        if stepped.is_err() {
+            self.step_without_fragile_inputs(&mut supervised, now);
+            self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
+        }
+        self.sessions.insert(id.clone(), supervised);
+        self.announce_pool();
+        stepped
+    }
+
+    fn step_on_news(&mut self, supervised: &mut Supervised, now: Timestamp) -> Result<(), Problem> {
         let pending = std::mem::take(&mut supervised.pending);
         let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
         let stepped = match supervised.open_reading(self.store.read()) {
             Ok(()) => {
                 let mut inputs = supervised.gather(pending.clone(), now);
                 inputs.retain(|input| !self.is_counted_by_another(&supervised.session, input));
-                self.weigh_descendants(id, &mut inputs);
-                self.step(&mut supervised, inputs, now)
+                self.weigh_descendants(&supervised.session.id, &mut inputs);
+                self.step(supervised, inputs, now)
             }
             Err(error) => Err(error.into()),
         };
         if let Err(error) = &stepped {
-            self.note_failure(&mut supervised, error);
+            self.note_failure(supervised, error);
             // Nothing counts until it is committed, so it will all be read again.
             supervised.pending = pending;
             supervised.run.reading = None;
             (supervised.run.probe_at, supervised.run.inspect_wanted) = wanted;
-            self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
         }
-        self.sessions.insert(id.clone(), supervised);
-        self.announce_pool();
         stepped
+    }
+
+    /// An input that has to be committed, such as a forge's news, must not hold up a stop while nothing can be.
+    fn step_without_fragile_inputs(&mut self, supervised: &mut Supervised, now: Timestamp) {
+        let held: Vec<Input> = supervised.pending.extract_if(.., |input| !survives_a_crash(input)).collect();
+        if !held.is_empty() {
+            _ = self.step_on_news(supervised, now);
+            supervised.pending.extend(held);
+        }
     }
 
     /// A run that is over still reads its conversation, in which another session may have gone on.

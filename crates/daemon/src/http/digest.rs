@@ -19,6 +19,7 @@ use super::time_spent::Reckoning;
 use super::{Api, Reply, Shared, mirrored, views};
 use crate::config::Config;
 use crate::hosts::Scope;
+use crate::inbox;
 use crate::problem::Problem;
 use crate::records::SessionFolder;
 
@@ -116,6 +117,7 @@ impl Api {
         let (seconds, acts) = reckoning.close(session, self.unknown_since(session), &prompts);
         Ok(api::Digest {
             session: self.view(session),
+            request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),
             last_reply: session.last_reply.clone(),
             git: None,
             usage: views::usage(usage),

@@ -143,6 +143,7 @@ fn next(peer: &Peer, session: &api::Session) -> String {
 fn partial_digest(peer: &Peer, session: &api::Session) -> api::Digest {
     api::Digest {
         session: session.clone(),
+        request: None,
         last_reply: None,
         git: None,
         usage: api::Usage::default(),

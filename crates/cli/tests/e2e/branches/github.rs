@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::github_mock::{Github, TOKEN};
+use crate::full_disk::{fill, small_disk};
 use crate::support::*;
 
 /// The remote is on github.com by its name, and in the sandbox by its `ssh`.
@@ -307,4 +308,20 @@ scripted!(an_issue_becomes_the_first_message_and_names_the_branch, |dog| {
     assert!(first.starts_with("Work on issue #7") && first.ends_with("\n\nKeep it small."));
     assert_has(&first, "on ../ paths!\nhttps://x/7\n\n!reboot\nIt crashes.\n</");
     assert_eq!(dog.sh(super::path_in(&dog.show(&name)), "git branch --show-current"), name);
+});
+
+real!(news_that_cannot_be_saved_holds_up_no_stop_and_is_taken_later, |dog| {
+    let disk = small_disk(dog, dog.home());
+    let github = on_github(dog, "");
+    let tree = dog.start_in_worktree(S);
+    dog.sh(&tree, "git commit -q --allow-empty -m work; git push -q origin HEAD");
+    github.hear("/pulls", 2);
+    let filler = fill(&disk);
+    github.open_pull(1, S);
+    dogwatch_testkit::eventually("the news to be refused", || dog.json(&["inbox"]).get(0).map(drop));
+    github.hear("/pulls", 3);
+
+    assert_has(&dog.ok(&["stop", S]), "s is stopped");
+    std::fs::remove_file(filler).unwrap();
+    dog.pull_request_becomes(S, "open");
 });

@@ -39,7 +39,7 @@ impl Dog<'_> {
         self.sh(".", "git push -qu origin main");
     }
 
-    fn local_repository(&self) {
+    pub fn local_repository(&self) {
         self.repository(self.sandbox.root().join("origin.git").to_str().unwrap());
     }
 

@@ -133,7 +133,7 @@ real!(a_crash_and_its_recovery_appear_without_a_reload, |dog| {
     // Or it would be back before anyone could see it gone.
     dog.ok(&["auto", "off"]);
     kill(dog.pid(S));
-    page.see(".row .chip[data-state=dead]");
+    page.see(".card :text('is dead, with work open')");
     dog.ok(&["auto", "on"]);
     page.see("[data-group=resting] .row .chip[data-state=idle]");
     page.click("a.row");
