@@ -46,7 +46,9 @@ fn step(follower: &mut dyn Follower, session: &Session, records: &[Record]) -> V
 fn give_orders(follower: &dyn Follower, session: &Session, facts: &[Fact]) {
     let give = |order| drop(follower.encode(order, session.screen.as_ref()));
     let answers = [Answer::Allow, Answer::Deny, Answer::Text("1".into()), Answer::Text("my own".into())];
-    [Order::Prompt(&session.message), Order::Interrupt, Order::Erase, Order::Submit].into_iter().for_each(give);
+    [Order::Prompt(&session.message), Order::Interrupt, Order::Erase, Order::Submit]
+        .into_iter()
+        .for_each(give);
     for fact in facts {
         if let Fact::Asks(Some(ask)) = fact {
             answers.iter().for_each(|answer| give(Order::Answer { key: &ask.key, answer }));
