@@ -25,8 +25,9 @@ impl Step<'_> {
         let had_time_to_save = |idle| ran_until_then && ended_at >= after(idle, TO_WIND_DOWN);
         let idle_from = idle_from.filter(|&idle| no_hook_ended_it || had_time_to_save(idle));
         let worked_on = run.working_past_turn.is_some_and(|since| ended_at >= after(since, TO_WIND_DOWN));
-        // A protocol's word is final, where a hook can send the agent back to work.
-        let reported = run.reported_end.as_ref().filter(|_| run.is_driven_by_protocol());
+        // A hook that is still running may have been about to send it back to work.
+        let is_busy = run.evidence.activity(Source::Status) == Some(Activity::Working);
+        let reported = run.reported_end.as_ref().filter(|_| !is_busy);
         match session.turn {
             Turn::Open { .. } if reported.is_some_and(|end| had_time_to_save(end.at)) => {
                 self.close_withdrawn_turn()

@@ -41,6 +41,17 @@ fn a_turn_that_a_protocol_reported_as_over_is_not_called_cut_when_its_agent_dies
 }
 
 #[test]
+fn nor_is_one_in_a_terminal_cancelled_by_a_stop_that_clears_its_status() {
+    let mut bench = Bench::working();
+    bench.see([reports_success(), says(Source::Status, Activity::Idle)]);
+    bench.pass(seconds(2));
+    bench.command(Command::Stop).unwrap();
+    bench.see([Fact::Says(Source::Status, None), killed()]);
+    bench.tidy_up(&resumable());
+    assert_eq!(bench.statuses(), ["answered"]);
+}
+
+#[test]
 fn the_only_process_that_remembers_a_turn_is_not_put_to_sleep_on_request() {
     let mut bench = Bench::working();
     bench.see([reports_success(), says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Clear)]);
