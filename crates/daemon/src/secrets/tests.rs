@@ -72,7 +72,7 @@ fn words_paths_addresses_and_models_stay() {
         "--append-system-prompt",
         "Basic knowledge of internationalization and authentication is assumed.",
         "--settings",
-        r#"{"permissions":{"defaultMode":"bypassPermissions","additionalDirectories":["../shared2024"]}}"#,
+        r#"{"permissions":{"defaultMode":"bypassPermissions","additionalDirectories":["../common2024"]}}"#,
         "-c",
         "model_providers.gateway.env_key=GATEWAY_KEY",
         "@modelcontextprotocol/server-filesystem",
