@@ -180,7 +180,13 @@ impl Question {
 
     /// The options that these words name, by label or by number.
     fn named(&self, words: &str) -> Vec<usize> {
-        let by_number = place_of_number(words).filter(|&place| place < self.options.len());
+        // As it is listed, a number has a dot, and then the label.
+        let (number, label) = words.split_once(['.', ')']).unwrap_or((words, ""));
+        let fits = |place: &usize| {
+            label.is_empty() || (label.starts_with(' ') && self.labelled(label.trim()).contains(place))
+        };
+        let by_number = place_of_number(number.trim_start_matches('#'));
+        let by_number = by_number.filter(|&place| place < self.options.len()).filter(fits);
         BTreeSet::from_iter(self.labelled(words).into_iter().chain(by_number)).into_iter().collect()
     }
 
