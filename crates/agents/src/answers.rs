@@ -20,7 +20,7 @@ const LONGEST_NOTE: usize = 2 << 10;
 pub fn question(asked: &Value) -> Question {
     let choice = |option: &Value| Choice {
         label: clipped(text(&option["label"]), LONGEST_NOTE),
-        description: note(&option["description"]),
+        description: note(&[text(&option["description"]), text(&option["preview"])].join("\n").into()),
     };
     let options: Vec<Choice> = list(&asked["options"]).iter().take(MOST_OPTIONS).map(choice).collect();
     Question {

@@ -345,3 +345,10 @@ proptest! {
         let _ = (driver().check(&setup), driver().account(&setup), driver().billing(&setup));
     }
 }
+
+#[test]
+fn a_reply_that_the_models_limit_cut_off_is_no_answer() {
+    let mut player = Player::in_a_turn();
+    let acts = [player.round("a", "first", "half of", "length"), player.status("idle")].concat();
+    assert!(matches!(kept(acts).last(), Some(Kept::End { end: TurnEnd::Failed { .. } })));
+}

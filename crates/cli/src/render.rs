@@ -45,7 +45,8 @@ pub fn money(dollars: f64) -> String {
 }
 
 pub fn usage(usage: &Usage) -> String {
-    let cost = usage.cost_usd.map(|cost| format!(", {}", money(cost))).unwrap_or_default();
+    let over = if usage.cost_is_partial { "over " } else { "" };
+    let cost = usage.cost_usd.map(|cost| format!(", {over}{}", money(cost))).unwrap_or_default();
     format!("{} tokens in, {} out{cost}", grouped(usage.input_tokens), grouped(usage.output_tokens))
 }
 

@@ -87,13 +87,13 @@ function body(signal, { id, agent, mode, via }, tab) {
 
 /** @param {Session} session */
 function heading(session) {
-  const { input_tokens, output_tokens, cost_usd } = session.usage;
+  const { input_tokens, output_tokens, cost_usd, cost_is_partial } = session.usage;
   const facts = [
     `${session.agent}, ${session.mode}`,
     session.cwd,
     session.branch && `branch ${session.branch}`,
     input_tokens + output_tokens > 0 && `${tokens(input_tokens)} in, ${tokens(output_tokens)} out`,
-    money(cost_usd),
+    cost_is_partial ? `over ${money(cost_usd)}` : money(cost_usd),
   ];
   return make(
     "div",

@@ -4,6 +4,7 @@ export interface Usage {
   input_tokens: number;
   output_tokens: number;
   cost_usd: number | null;
+  cost_is_partial?: boolean;
 }
 
 export interface Session {

@@ -83,13 +83,15 @@ function bar(share) {
  * @returns {Usage & { all: number, unpriced: number }}
  */
 function sum(rows) {
-  /** @param {keyof Usage} field */
+  /** @param {"input_tokens" | "output_tokens" | "cost_usd"} field */
   const total = (field) => rows.reduce((sofar, row) => sofar + (row[field] ?? 0), 0);
   const [input_tokens, output_tokens] = [total("input_tokens"), total("output_tokens")];
   const cost_usd = rows.some((row) => row.cost_usd !== null) ? total("cost_usd") : null;
   // An agent may report its cost on a later day than its tokens, so a session's last day decides.
-  const lastCosts = new Map(rows.map((row) => [row.session, row.cost_usd]));
-  const unpriced = [...lastCosts.values()].filter((cost) => cost === null).length;
+  const lastDays = new Map(rows.map((row) => [row.session, row]));
+  const unpriced = [...lastDays.values()].filter(
+    (row) => row.cost_usd === null || row.cost_is_partial,
+  ).length;
   return { input_tokens, output_tokens, cost_usd, all: input_tokens + output_tokens, unpriced };
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
-use crate::{Command, Goal, Reason, Sender, Session, SessionId, as_typed};
+use crate::{Command, Goal, Message, MessageStatus, Reason, Sender, Session, SessionId, as_typed};
 
 /// Whoever a command comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +125,8 @@ pub enum Denial {
     LeftToPerson { target: String, why: &'static str },
     #[error("only a person can remove {0}, since its limits bind other work too")]
     WouldLiftLimits(String),
+    #[error("only a person can remove {0}, since a person's message waits in its queue")]
+    WouldDiscardMessage(String),
     #[error("{agent} can't start a session, since {why}")]
     CannotStart { agent: String, why: String },
     #[error(
@@ -211,6 +213,7 @@ impl Session {
     fn bar_to_agents(&self, power: Power) -> Result<(), Denial> {
         let left = |why| Err(Denial::LeftToPerson { target: self.name.clone(), why });
         let makes_a_process = matches!(power, Power::Revive | Power::Fork);
+        let is_a_persons = |message: &Message| message.sender == Sender::Person;
         let binds_others = self.lane.is_some() || self.family.has_descendants();
         if (makes_a_process || power == Power::Remove) && self.is_stopped_for_good() {
             left("is stopped, and not by an agent")
@@ -218,6 +221,8 @@ impl Session {
             left("was started by a session that is stopped")
         } else if makes_a_process && self.overrun().is_some() {
             left("is held at a cap")
+        } else if power == Power::Remove && self.messages_with(MessageStatus::Queued).any(is_a_persons) {
+            Err(Denial::WouldDiscardMessage(self.name.clone()))
         } else if power == Power::Remove && binds_others && self.orders.has_limits() {
             Err(Denial::WouldLiftLimits(self.name.clone()))
         } else {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ladder::TO_OBEY;
 use crate::step::Step;
-use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd, as_typed};
+use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd, Usage, as_typed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -97,8 +97,12 @@ impl Session {
         } else if let Some(most) = caps.cost.filter(|_| self.is_unpriced()) {
             (Cap::Cost, "the agent reports no cost for its model".to_owned(), most.to_string())
         } else {
+            let estimate = self.estimate_of_lost_cost();
+            usage += Usage { cost: estimate, ..Usage::default() };
             let (used, most) = reached(usage.cost, caps.cost)?;
-            (Cap::Cost, format!("it has cost {used}{others}"), most.to_string())
+            let lost =
+                estimate.map(|it| format!(", of which {it} is an estimate for runs that never reported"));
+            (Cap::Cost, format!("it has cost {used}{others}{}", lost.unwrap_or_default()), most.to_string())
         };
         let own = self.orders.caps;
         let is_inherited = match cap {

@@ -113,5 +113,5 @@ pub use status::{Cause, Health, Mode, Origin, Reason, State, Status, Task};
 pub use step::{Decision, Input, decide};
 pub use task::Marking;
 pub use tool_loop::{Streak, ToolCall};
-pub use usage::{Cost, Usage};
+pub use usage::{Cost, Unpriced, Usage};
 pub use wedge::{Watch, Wedge};

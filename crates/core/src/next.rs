@@ -179,7 +179,7 @@ impl Session {
                     "it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once"
                 )
             }
-            (Some(_), _) => "it is prompted after `dogwatch auto on`".to_owned(),
+            (Some(_), _) => format!("it is prompted after `dogwatch auto on {name}`"),
             _ if self.is_winding_down() && self.run.loose.is_none() => {
                 "it is stopped once it is idle and nobody is attached, since its pull request was merged"
                     .to_owned()
@@ -220,7 +220,7 @@ impl Session {
                 format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
             }
             Guard::AutoOff if !self.auto => {
-                format!("it is healed after `dogwatch auto on`, or `dogwatch restart {name}`")
+                format!("it is healed after `dogwatch auto on {name}`, or `dogwatch restart {name}`")
             }
             _ => format!(
                 "`dogwatch restart {name}` heals it; it is {}: {}",
@@ -291,7 +291,8 @@ impl Session {
             }
             (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
                 format!(
-                    "nothing until `dogwatch auto on` or {resume}: {}",
+                    "nothing until `dogwatch auto on {}` or {resume}: {}",
+as_typed(&self.name),
                     Guard::AutoOff.sentence(Act::Resume)
                 )
             }

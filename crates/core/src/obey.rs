@@ -61,6 +61,12 @@ impl Step<'_> {
                 self.try_again()
             }
             Command::Resume | Command::Restart => {
+                // By the launch, a message may have taken the call for a person away.
+                let is_stuck =
+                    self.session.prompting.unfinished.is_some() || self.session.run.obstacle.is_some();
+                if is_stuck && !self.actor.is_agent() {
+                    self.session.prompting.nudges = 0;
+                }
                 self.session.family.relaunched_by = Some(self.actor.clone());
                 self.aim_at(Goal::Relaunch, Reason::Requested, "it was restarted on request");
             }

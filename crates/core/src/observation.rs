@@ -44,6 +44,8 @@ pub enum Fact {
         end: TurnEnd,
         reply: Option<String>,
     },
+    /// The agent has ended the turn by a rule of its own, of which its history may have no mark.
+    GivesUp(String),
     /// The run begins with a mended copy of this conversation, whose record wouldn't resume whole.
     MendedCopy {
         original: ConversationId,

@@ -41,6 +41,7 @@ impl Step<'_> {
             Fact::AgentIs(agent) => self.session.run.agent = Some(agent),
             Fact::Says(source, activity) => self.note_claim(source, activity, at),
             Fact::ReportsEnd { end, reply } => self.note_reported_end(end, reply, at),
+            Fact::GivesUp(why) => self.note_giving_up(why, at),
             Fact::PromptBox(prompt_box) => self.note_prompt_box(prompt_box),
             Fact::Asks(ask) => self.note_ask(ask),
             Fact::ToolReturned(call) => self.note_tool_call(call, at),
@@ -111,6 +112,14 @@ impl Step<'_> {
         let run = &mut self.session.run;
         if (run.suspended, run.frozen) != (suspended, frozen) {
             (run.suspended, run.frozen) = (suspended, frozen);
+            if !suspended {
+                // While it was stopped, it could neither start up nor obey an interrupt.
+                run.grace_from = self.now;
+                run.wedge
+                    .iter_mut()
+                    .flat_map(|wedge| &mut wedge.interrupted_at)
+                    .for_each(|at| *at = self.now);
+            }
             // Patience starts over, since it is now of another length.
             self.restart_watch();
             self.session.run.evidence.since = self.now;

@@ -152,9 +152,9 @@ impl Step<'_> {
         if session.is_only_watched() || matches!(session.goal, Goal::Rest(_)) {
             return false;
         }
-        // `watch_deadline` calls a person.
+        // `watch_deadline` calls a person. But an agent behind an unknown screen has said that it is idle.
         if session.status.state == State::Detecting {
-            return true;
+            return session.status.reason != Some(Reason::UnknownScreen);
         }
         // The reserve lets other messages by, so it isn't what holds those.
         let is_reserved = session.prompting.held == Some(Guard::Reserve)

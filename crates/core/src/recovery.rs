@@ -214,6 +214,7 @@ impl Step<'_> {
         let shell = self.session.run.loose.take().and_then(|loose| loose.shell);
         run.loose = pane.is_some().then_some(Loose { owner: Owner::Dogwatch, shell, as_of: None });
         self.session.run = run;
+        self.session.unpriced.begin_run();
         self.log(event);
         if let Some(lane) = &mut self.session.lane {
             lane.is_outdated = false;

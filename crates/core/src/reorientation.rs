@@ -24,7 +24,12 @@ impl Step<'_> {
         let ran_until_then = !run.suspended && !matches!(ended, Reason::Rebooted | Reason::ProcessGone);
         let had_time_to_save = |idle| ran_until_then && ended_at >= after(idle, TO_WIND_DOWN);
         let idle_from = idle_from.filter(|&idle| no_hook_ended_it || had_time_to_save(idle));
-        let worked_on = run.working_past_turn.is_some_and(|since| ended_at >= after(since, TO_WIND_DOWN));
+        // With no exit on record, the spool may lack its going idle too. Only what was watched counts then.
+        let is_unwitnessed = self.was_away && matches!(ended, Reason::Rebooted | Reason::ProcessGone);
+        let watched_until =
+            self.host.last_up.filter(|_| is_unwitnessed).map_or(ended_at, |up| up.min(ended_at));
+        let worked_on =
+            run.working_past_turn.is_some_and(|since| watched_until >= after(since, TO_WIND_DOWN));
         // A hook that is still running may have been about to send it back to work.
         let is_busy = run.evidence.activity(Source::Status) == Some(Activity::Working);
         let reported = run.reported_end.as_ref().filter(|_| !is_busy);

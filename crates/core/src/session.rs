@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Family, Health, Lane, Limit, Marking,
     Message, MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal, Request, Run,
-    RunNumber, Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Usage,
+    RunNumber, Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Unpriced,
+    Usage,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -56,6 +57,8 @@ pub struct Session {
     #[serde(default)]
     pub marking: Option<Marking>,
     pub usage: Usage,
+    #[serde(default)]
+    pub unpriced: Unpriced,
     /// What `usage` lacks so far.
     #[serde(default)]
     pub backlog: Backlog,
@@ -185,6 +188,7 @@ impl Session {
             task: Task::InProgress,
             marking: None,
             usage: Usage::default(),
+            unpriced: Unpriced::default(),
             backlog: Backlog::new(),
             last_reply: None,
             goal: Goal::Recover,

@@ -82,7 +82,11 @@ impl Step<'_> {
     }
 
     pub(crate) fn wake_for_message(&mut self) {
-        if self.session.is_settled() && self.session.has_message_to_take() {
+        let session = &self.session;
+        // It can have had a turn of its own while it was being put to sleep.
+        let is_due_a_nudge =
+            session.auto && session.status.reason == Some(Reason::Unused) && session.lacks_a_nudge();
+        if session.is_settled() && (session.has_message_to_take() || is_due_a_nudge) {
             self.wake();
         }
     }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use crate::{
-    Act, Aftermath, Goal, Guard, MessageStatus, OwedWork, Phase, PromptBox, Session, Stage, Turn, TurnEnd,
-    as_typed,
+    Act, Aftermath, Goal, Guard, MessageStatus, OwedWork, Phase, PromptBox, Reason, Session, Stage, Turn,
+    TurnEnd, as_typed,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ impl Session {
             0 => String::new(),
             _ => format!("; `dogwatch messages {name}` lists what `dogwatch unsend` can withdraw"),
         };
-        let way_out = format!("`{command}` {effect}{or_withdraw}");
+        let way_out = format!("`{command}` {}{or_withdraw}", effect.replace("NAME", &name));
         Some(StallReport { since, detail: format!("{work}, but {what}"), way_out, command })
     }
 
@@ -107,12 +107,14 @@ impl Session {
             Hold::new("the agent hasn't taken what was sent", "restart NAME", "tries a new process")
         } else if has_next && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
             Hold::new("there is text in its prompt box", "attach NAME", "lets you send or clear that")
-        } else if (has_next || run.interrupted) && run.prompt_box != PromptBox::Clear {
+        } else if self.status.reason == Some(Reason::UnknownScreen)
+            || ((has_next || run.interrupted) && run.prompt_box != PromptBox::Clear)
+        {
             Hold::new("its prompt box can't be seen", "attach NAME", "shows what is in the way")
         } else if let Some(hold) = self.hold_on_prompt() {
             hold
         } else if !has_next && self.turn == Turn::Over(TurnEnd::Interrupted) {
-            let effect = "has it go on, and `dogwatch mark done` ends the task";
+            let effect = "has it go on, and `dogwatch mark done --session NAME` ends the task";
             Hold::new("its turn was interrupted, and no prompt follows that", "send NAME TEXT", effect)
         } else {
             let what = format!("it is {}, and nothing is under way", self.status.state);
@@ -122,6 +124,6 @@ impl Session {
 
     fn hold_on_prompt(&self) -> Option<Hold> {
         let guard = self.prompting.held.filter(|&guard| guard == Guard::AutoOff)?;
-        Some(Hold::new(guard.sentence(Act::Prompt), "auto on", "lets its prompt go out"))
+        Some(Hold::new(guard.sentence(Act::Prompt), "auto on NAME", "lets its prompt go out"))
     }
 }

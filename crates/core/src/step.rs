@@ -251,6 +251,9 @@ impl<'a> Step<'a> {
         }
         if !self.session.run.is_over() {
             self.forget_screen();
+        }
+        // Caps aren't kept for a run that is ending, so its pause may be out of date.
+        if self.session.run.phase == Phase::Live {
             self.session.run.restraint.open_effect().into_iter().for_each(|effect| self.act(effect));
         }
     }

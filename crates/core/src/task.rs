@@ -58,10 +58,13 @@ impl Session {
     }
 
     pub(crate) fn is_due_a_nudge(&self) -> bool {
+        self.status.state == State::Idle && self.lacks_a_nudge()
+    }
+
+    pub(crate) fn lacks_a_nudge(&self) -> bool {
         self.orders.until_done
             && !self.is_only_watched()
             && self.task == Task::InProgress
-            && self.status.state == State::Idle
             && self.turn == Turn::Over(TurnEnd::Completed)
             && !self.prompting.nudged
             && !self.has_message_to_take()

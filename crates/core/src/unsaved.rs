@@ -4,13 +4,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
-use crate::{ConversationId, Event, Saved, TurnEnd};
+use crate::{ConversationId, Event, Fault, MessageStatus, Saved, TurnEnd};
 
 /// How the agent said that the open turn ended. It counts only if the history never tells.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReportedEnd {
     end: TurnEnd,
     pub(crate) at: Timestamp,
+    /// The history isn't expected to tell.
+    #[serde(default)]
+    is_unmarked: bool,
 }
 
 impl Step<'_> {
@@ -21,14 +24,25 @@ impl Step<'_> {
         if let Some(reply) = reply.filter(|reply| !reply.is_empty()) {
             self.note_saved(Saved::Reply(reply), at);
         }
-        self.session.run.reported_end.get_or_insert(ReportedEnd { end, at });
+        self.session.run.reported_end.get_or_insert(ReportedEnd { end, at, is_unmarked: false });
+    }
+
+    /// It may come before the history has the turn's prompt.
+    pub(crate) fn note_giving_up(&mut self, detail: String, at: Timestamp) {
+        if self.turn_is_open() || self.session.messages_with(MessageStatus::Sent).next().is_some() {
+            let end = TurnEnd::Failed { fault: Fault::Other, detail, until: None };
+            self.session.run.reported_end.get_or_insert(ReportedEnd { end, at, is_unmarked: true });
+        }
     }
 
     /// For an open turn whose history has had its time to tell. An interrupt can leave no mark there.
     pub(crate) fn take_unsaved_end(&mut self) -> TurnEnd {
-        let Some(ReportedEnd { end, .. }) = self.session.run.reported_end.take() else {
+        let Some(ReportedEnd { end, is_unmarked, .. }) = self.session.run.reported_end.take() else {
             return TurnEnd::Interrupted;
         };
+        if is_unmarked {
+            return end;
+        }
         self.session.run.has_unsaved_history = true;
         let detail = "the agent didn't save the end of its turn, as happens on a full disk, so only its running \
                       process remembers that part of the conversation";

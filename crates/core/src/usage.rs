@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::Session;
 use crate::step::Step;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,38 @@ pub struct Usage {
 /// In millionths of a US dollar, so that sums are exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cost(pub u64);
+
+/// Tokens that no reported cost covers. Some agents report only at the end of a turn, or as they exit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unpriced {
+    /// In this run, since the last report.
+    pending: u64,
+    /// In runs that ended without a report.
+    lost: u64,
+    reported_at: Option<Timestamp>,
+}
+
+impl Unpriced {
+    pub(crate) fn begin_run(&mut self) {
+        self.lost = self.lost.saturating_add(std::mem::take(&mut self.pending));
+    }
+}
+
+impl Session {
+    /// Its cost leaves out what a run used before it was killed.
+    pub fn has_partial_cost(&self) -> bool {
+        self.usage.cost.is_some()
+            && (self.unpriced.lost > 0 || (self.unpriced.pending > 0 && self.is_settled()))
+    }
+
+    /// That part, at the average price of the tokens that do have a cost.
+    pub(crate) fn estimate_of_lost_cost(&self) -> Option<Cost> {
+        let Unpriced { pending, lost, .. } = self.unpriced;
+        let priced = self.usage.tokens().saturating_sub(pending.saturating_add(lost));
+        let estimate = (u128::from(self.usage.cost?.0) * u128::from(lost)).checked_div(priced.into())?;
+        (estimate > 0).then(|| Cost(estimate.try_into().unwrap_or(u64::MAX)))
+    }
+}
 
 impl Cost {
     const A_DOLLAR: f64 = 1e6;
@@ -67,6 +100,12 @@ impl AddAssign for Usage {
 
 impl Step<'_> {
     pub(crate) fn note_used(&mut self, more: Usage, at: Timestamp) {
+        let unpriced = &mut self.session.unpriced;
+        if more.cost.is_some() {
+            (unpriced.pending, unpriced.reported_at) = (0, Some(at));
+        } else if unpriced.reported_at.is_none_or(|reported| at > reported) {
+            unpriced.pending = unpriced.pending.saturating_add(more.tokens());
+        }
         self.session.usage += more;
         self.used.push((at, more));
     }

@@ -15,11 +15,13 @@ use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
 use crate::answers::UNFIT;
+use crate::json::clipped;
 use crate::{Order, View, Writing, typing};
 
 const HELLO: &str = "dogwatch-hello";
 const MOST_REQUESTS: usize = 64;
 const LONGEST_UNSAVED: usize = 1 << 20;
+const LONGEST_REASON: usize = 1000;
 
 /// Claude says nothing before its first prompt unless it is asked.
 pub fn opening() -> String {
@@ -99,6 +101,7 @@ impl Frames {
                     let reply = frame["result"].as_str().map(str::to_owned);
                     heard.facts.push(Fact::ReportsEnd { end: TurnEnd::Completed, reply });
                 }
+                heard.facts.extend(reason_to_give_up(&frame).map(Fact::GivesUp));
                 self.unsaved.clear();
                 self.stand_in(Activity::Idle);
             }
@@ -212,6 +215,14 @@ impl Frames {
             self.unsaved.extend(event["delta"]["text"].as_str());
         }
     }
+}
+
+/// For every end but an answer and an interrupt, so that a new kind of end is no silent one.
+fn reason_to_give_up(result: &Value) -> Option<String> {
+    let reason =
+        result["terminal_reason"].as_str().filter(|it| *it != "completed" && !it.starts_with("aborted"))?;
+    let error = result["errors"][0].as_str().map(|error| clipped(error, LONGEST_REASON));
+    Some(error.unwrap_or_else(|| format!("Claude Code ended it as {}", clipped(reason, LONGEST_REASON))))
 }
 
 fn activity(state: &str) -> Activity {

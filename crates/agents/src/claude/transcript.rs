@@ -4,13 +4,13 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use dogwatch_core::TurnEnd;
+use dogwatch_core::{Fault, TurnEnd};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::limits::failure;
 use super::usage;
-use crate::{jsonl, skim};
+use crate::{json, jsonl, skim};
 
 const INTERRUPT_MARK: &str = "[Request interrupted by user";
 /// What a person ran in Claude itself, which is saved as if they had said it.
@@ -51,6 +51,7 @@ pub fn classify(record: &Value) -> Line<'_> {
         "assistant" if is("isApiErrorMessage") => Line::End(failure(record)),
         "assistant" if record["message"]["model"] == "<synthetic>" => Line::Filler,
         "assistant" => model(&record["message"]),
+        "attachment" if let Some(end) = stop_by_hook(&record["attachment"]) => Line::End(end),
         "attachment" => absorbed_prompt(&record["attachment"]),
         "system" if record["subtype"] == "turn_duration" => Line::Epilogue,
         "system" if text_of(&record["content"]).starts_with("Automatic continue cancelled") => {
@@ -83,6 +84,16 @@ fn user(record: &Value) -> Line<'_> {
 /// In a subagent's transcript too.
 pub fn is_interrupt(record: &Value) -> bool {
     record["type"] == "user" && matches!(user(record), Line::End(TurnEnd::Interrupted))
+}
+
+/// A `Stop` hook comes after the work is done, and any other cuts it short.
+fn stop_by_hook(attachment: &Value) -> Option<TurnEnd> {
+    const LONGEST_REASON: usize = 1000;
+    let cuts_turn = attachment["type"] == "hook_stopped_continuation" && attachment["hookEvent"] != "Stop";
+    cuts_turn.then(|| {
+        let why = json::clipped(json::text(&attachment["message"]), LONGEST_REASON);
+        TurnEnd::Failed { fault: Fault::Other, detail: format!("a hook stopped it: {why}"), until: None }
+    })
 }
 
 /// A prompt that arrived during a tool call joins that turn.

@@ -25,14 +25,16 @@ pub struct Asks {
     /// OpenCode goes on listing the requests of an aborted turn.
     over: Recent,
     told: Vec<Ask>,
-    /// The newest first. A permission names its call, and doesn't say where that runs.
-    commands: VecDeque<ShellCall>,
+    /// The newest first. A permission names its call, but has neither its arguments nor where it runs.
+    calls: VecDeque<Call>,
 }
 
-struct ShellCall {
+/// One that has no result yet.
+struct Call {
     id: String,
-    directory: String,
+    directory: Option<String>,
     description: Option<String>,
+    arguments: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +54,8 @@ struct Request {
     questions: Vec<Value>,
     answers: Vec<Vec<String>>,
     call: Option<String>,
+    /// It has neither a command nor a diff, so it says little without its call's arguments.
+    is_bare: bool,
 }
 
 impl Asks {
@@ -69,14 +73,19 @@ impl Asks {
 
     pub fn note_part(&mut self, part: &Value, cwd: &Path, out: &mut Out) {
         let input = &part["state"]["input"];
+        let Some(id) = bounds::id(&part["callID"]) else { return };
+        self.calls.retain(|call| call.id != id);
+        if matches!(text(&part["state"]["status"]), "completed" | "error") {
+            return;
+        }
         let is_command = part["tool"] == "bash" && input["command"].is_string();
-        let Some(id) = bounds::id(&part["callID"]).filter(|_| is_command) else { return };
-        self.commands.retain(|call| call.id != id);
-        self.commands.truncate(MOST_REQUESTS);
-        self.commands.push_front(ShellCall {
+        let has_arguments = !is_command && input.as_object().is_some_and(|fields| !fields.is_empty());
+        self.calls.truncate(MOST_REQUESTS);
+        self.calls.push_front(Call {
             id: id.to_owned(),
-            directory: answers::directory(cwd, text(&input["workdir"])),
-            description: answers::note(&input["description"]),
+            directory: is_command.then(|| answers::directory(cwd, text(&input["workdir"]))),
+            description: answers::note(&input["description"]).filter(|_| is_command),
+            arguments: has_arguments.then(|| clipped(&format!("{input:#}"), LONGEST_DETAIL)),
         });
         self.tell(out);
     }
@@ -164,6 +173,8 @@ impl Asks {
             questions: questions.iter().take(MOST_QUESTIONS).cloned().collect(),
             answers: Vec::new(),
             call: bounds::id(&request["tool"]["callID"]).map(str::to_owned),
+            is_bare: kind == Some(Kind::Permission)
+                && ["command", "diff"].iter().all(|field| request["metadata"][field].is_null()),
         });
     }
 
@@ -175,11 +186,18 @@ impl Asks {
 
     fn tell(&mut self, out: &mut Out) {
         let ask = |request: &Request| {
-            let call = self.commands.iter().find(|call| request.call.as_ref() == Some(&call.id));
+            let call = self.calls.iter().find(|call| request.call.as_ref() == Some(&call.id));
+            let ask = request.current()?.clone();
+            let detail = match call.and_then(|call| call.arguments.as_ref()).filter(|_| request.is_bare) {
+                Some(arguments) if ask.detail == "*" => arguments.clone(),
+                Some(arguments) => clipped(&format!("{}\n{arguments}", ask.detail), LONGEST_DETAIL),
+                None => ask.detail.clone(),
+            };
             Some(Ask {
-                directory: call.map(|call| call.directory.clone()),
+                detail,
+                directory: call.and_then(|call| call.directory.clone()),
                 justification: call.and_then(|call| call.description.clone()),
-                ..request.current()?.clone()
+                ..ask
             })
         };
         let asks: Vec<Ask> = self.open.iter().filter_map(ask).take(MOST_TOLD).collect();

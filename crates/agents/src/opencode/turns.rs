@@ -234,6 +234,9 @@ impl Turns {
         (turn.outcome, turn.cuts) = round.complete(info, out);
         if info["error"].is_object() {
             turn.error = Some(faults::end(&info["error"], out.now));
+        } else if turn.outcome == Outcome::Answer && info["finish"] == "length" {
+            let detail = "its reply was cut off at the model's limit of tokens".to_owned();
+            turn.error = Some(TurnEnd::Failed { fault: dogwatch_core::Fault::Other, detail, until: None });
         } else if turn.outcome == Outcome::Answer {
             turn.error = None;
         }

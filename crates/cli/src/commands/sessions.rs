@@ -49,7 +49,11 @@ pub async fn status(connection: &Connection) -> Outcome {
         *counts.entry((!session.needs_person, word.to_owned())).or_default() += 1;
     }
     let mut parts: Vec<String> = counts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
-    parts.extend(sessions.iter().any(|session| !session.auto).then(|| "auto off".to_owned()));
+    parts.extend(match sessions.iter().filter(|session| !session.auto).count() {
+        0 => None,
+        held if held == sessions.len() => Some("auto off".to_owned()),
+        held => Some(format!("auto off for {held}")),
+    });
     let stale =
         if sessions.iter().any(|session| session.stale && session.is_local()) { " (stale)" } else { "" };
     say(&if parts.is_empty() { "no sessions".to_owned() } else { parts.join(", ") + stale });

@@ -20,7 +20,8 @@ pub async fn usage(connection: &Connection, since: Duration, scope: Scope) -> Ou
         say("No tokens were used in that time.");
     } else {
         let row = |day: String, who: &str, summed: &[DailyUsage], tint| {
-            let (usage, mark) = (total(summed), if unpriced(summed).is_empty() { "" } else { "+" });
+            let usage = total(summed);
+            let mark = if usage.cost_is_partial { "+" } else { "" };
             let cost = usage.cost_usd.map_or_else(|| "-".to_owned(), |cost| money(cost) + mark);
             let [input, output] = [usage.input_tokens, usage.output_tokens].map(grouped);
             [day, who.to_owned(), input, output, cost].map(|cell| (cell, tint))
@@ -40,7 +41,9 @@ pub async fn usage(connection: &Connection, since: Duration, scope: Scope) -> Ou
         let has_mark = rows.iter().any(|[.., (cost, _)]| cost.ends_with('+'));
         say(&table(["DAY", "SESSION", "TOKENS IN", "TOKENS OUT", "COST"], rows).join("\n"));
         if has_mark {
-            say("\n+ This total leaves out the sessions with a cost of -, whose agents have reported none.");
+            say(
+                "\n+ This leaves out the sessions with a cost of -, and runs that were killed before they reported theirs.",
+            );
         }
     }
     Ok(())
@@ -64,5 +67,6 @@ fn total(days: &[DailyUsage]) -> Usage {
         input_tokens: usages().map(|usage| usage.input_tokens).fold(0, u64::saturating_add),
         output_tokens: usages().map(|usage| usage.output_tokens).fold(0, u64::saturating_add),
         cost_usd: usages().filter_map(|usage| usage.cost_usd).reduce(|sum, cost| sum + cost),
+        cost_is_partial: !unpriced(days).is_empty() || usages().any(|usage| usage.cost_is_partial),
     }
 }

@@ -64,6 +64,8 @@ scripted!(an_agent_controls_only_what_it_started_and_an_orchestrator_the_rest, |
         assert_refused(dog.inside(agent, &[act, "child"]), "is stopped, and not by an agent");
     }
     dog.ok(&["resume", S, "--orchestrator"]);
+    assert_refused(dog.inside(S, &["rm", "--force", "other"]), "a person's message waits");
+    dog.ok(&["unsend", queued["id"].as_str().unwrap()]);
     dog.ok_inside(S, &["rm", "other"]);
     dog.event(json!({"session": "other", "kind": "removed", "actor": "session:s"}));
 });

@@ -32,6 +32,7 @@ mod real_claude_box;
 mod real_claude_crashes;
 mod real_claude_found;
 mod real_claude_found_guards;
+mod real_claude_giving_up;
 mod real_claude_launch;
 mod real_claude_limits;
 mod real_claude_messages;

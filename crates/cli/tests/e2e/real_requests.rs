@@ -189,7 +189,8 @@ real!(codex_shows_a_directory_a_patch_and_a_form, |dog| {
 
 real!(opencode_shows_a_directory_a_diff_and_a_multiple_choice, |dog| {
     let folder = subfolder(dog);
-    dog.sandbox.write(dog.sandbox.work().join("opencode.json"), r#"{"permission": {"edit": "ask"}}"#);
+    dog.sandbox
+        .write(dog.sandbox.work().join("opencode.json"), r#"{"permission": {"edit": "ask", "task": "ask"}}"#);
     start(dog, "opencode", &[]);
     let command = json!({"command": "rm -r data", "workdir": "sub", "description": "Tidy"});
     assert_fits(
@@ -201,6 +202,13 @@ real!(opencode_shows_a_directory_a_diff_and_a_multiple_choice, |dog| {
 
     let asked = provoke(dog, Reply::tool("write", json!({"filePath": "a.txt", "content": "the new line"})));
     assert_has(asked["detail"].as_str().unwrap(), "+the new line");
+    dog.ok(&["answer", S, "deny"]);
+    heard(dog);
+
+    let task =
+        json!({"description": "Tidy", "prompt": "delete the old branches", "subagent_type": "general"});
+    provoke(dog, Reply::tool("task", task));
+    eventually("the call's arguments", || dog.ok(&["inbox"]).find("delete the old branches"));
     dog.ok(&["answer", S, "deny"]);
     heard(dog);
 

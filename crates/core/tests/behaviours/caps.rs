@@ -89,3 +89,25 @@ fn memory_under_the_cap_changes_nothing_and_a_new_run_starts_free() {
     bench.come_back();
     assert_eq!((bench.state(), bench.senders()), (State::Idle, vec![Sender::Person, Sender::Reorientation]));
 }
+
+#[test]
+fn tokens_whose_cost_a_crash_kept_from_being_reported_count_at_the_price_of_the_others() {
+    let mut bench = Bench::working();
+    bench.session.orders.caps.cost = Some(Cost(1_000_000));
+    bench.see([Fact::Used(Usage::of_tokens(9000, 0))]);
+    bench.crash();
+    bench.come_back();
+    bench.take_prompt();
+    bench.see([Fact::Used(Usage::of_tokens(1000, 0)), Fact::Used(Usage::of_cost(Cost(200_000)))]);
+    bench.finish_turn("done");
+    assert_eq!((bench.verdict().1, bench.session.has_partial_cost()), (Some(Reason::Budget), true));
+    assert!(bench.session.detail().unwrap().starts_with("it has cost $2.00, of which $1.80 is an estimate"));
+}
+
+#[test]
+fn tokens_that_are_read_after_the_cost_which_covers_them_leave_that_whole() {
+    let mut bench = Bench::working();
+    bench.see([Fact::Used(Usage::of_cost(Cost(5))), Fact::Used(Usage::of_tokens(10, 0))]);
+    bench.crash();
+    assert!(!bench.session.has_partial_cost());
+}

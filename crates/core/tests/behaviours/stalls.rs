@@ -64,7 +64,7 @@ fn whatever_holds_the_work_a_person_is_told_after_a_minute_with_the_cause_and_th
         (never_written(), "hasn't taken what was sent", "restart api"),
         (suspended(), "it is suspended", "attach api"),
         (interrupted(), "its task is not done, but its turn was interrupted", "send api TEXT"),
-        (held(), "automatic prompts are off", "auto on"),
+        (held(), "automatic prompts are off", "auto on api"),
     ] {
         bench.pass(seconds(59));
         assert_eq!(
@@ -186,4 +186,14 @@ fn a_half_installed_program_does_not_use_up_the_attempts_in_seconds() {
         bench.tidy_up(&resumable());
     }
     assert_eq!((bench.state(), bench.session.attempts), (State::Dead, 2));
+}
+
+#[test]
+fn a_message_behind_an_unknown_screen_calls_a_person_as_soon_as_any_other() {
+    let mut bench = Bench::idle();
+    bench.see([says(Source::Screen, Activity::Unknown), Fact::PromptBox(PromptBox::Unseen)]);
+    bench.send("go");
+    bench.pass(seconds(61));
+    assert_eq!((bench.state(), owner(&bench)), (State::Detecting, Some(WorkOwner::Person)));
+    assert_eq!(bench.session.stall_report().unwrap().command, "dogwatch attach api");
 }

@@ -98,9 +98,15 @@ impl Night {
             || seat.is_forgotten
             || !seat.is_owed_work()
             || self.is_person_told(at)
+            || self.is_held_by_reserve(seat)
         {
             return self.note_move(at);
         }
+        // The time in which the reserve held it can have ended since.
+        let reset = self.accounts[seat.account].week_resets_at.filter(|_| self.policy.reserve > 0);
+        let since_reset =
+            reset.and_then(|reset| Duration::try_from(self.clock.wall().duration_since(reset)).ok());
+        let since = since_reset.map_or(since, |span| since.max(self.clock.awake.saturating_sub(span)));
         let so_far = seat.standstill.unwrap_or(Standstill { since, excused: Duration::ZERO });
         let standstill = Standstill { excused: so_far.excused.max(self.excused_wait(seat)), ..so_far };
         // A wait starts over when a clock that was set back reaches the time at which it began.
@@ -125,6 +131,12 @@ impl Night {
             Some(Doing::Booting | Doing::NeverReady) => policy.launch_grace,
             // The first look and the last each come up to a tenth late.
             Some(Doing::ToolStuck) => policy.tool_wedge_after * 12 / 10,
+            // With its prompt's record unreadable, nothing shows that it is in no tool.
+            Some(_)
+                if seat.transcript.history.last().is_some_and(|id| seat.transcript.garbled.contains(id)) =>
+            {
+                policy.tool_wedge_after.max(policy.wedge_after) * 12 / 10 + policy.detect_deadline
+            }
             Some(_) => policy.wedge_after * 12 / 10 + policy.detect_deadline,
         };
         let is_in_doubt = self.clock.awake < seat.afflictions.probes_fail_until
@@ -144,11 +156,19 @@ impl Night {
     }
 
     fn end_of_providers_wait(&self, seat: &Seat) -> Option<Timestamp> {
-        let account = &self.accounts[seat.account];
-        let of_limit = account.retry_by.filter(|_| seat.may_wait_for_limit());
-        let is_reserved =
-            self.policy.reserve > 0 && seat.is_owed_a_prompt() && !seat.receipts.has_undelivered_message();
-        of_limit.max(account.week_resets_at.filter(|_| is_reserved))
+        self.accounts[seat.account].retry_by.filter(|_| seat.may_wait_for_limit())
+    }
+
+    /// The reserve holds only dogwatch's own prompts, and never keeps a dead agent down.
+    fn is_held_by_reserve(&self, seat: &Seat) -> bool {
+        let is_at_rest = match &seat.agent {
+            Some(agent) => agent.doing == Doing::Idle,
+            None => seat.session.goal == Goal::Sleep,
+        };
+        self.policy.reserve > 0
+            && self.accounts[seat.account].week_resets_at.is_some_and(|reset| self.clock.wall() < reset)
+            && is_at_rest
+            && !seat.receipts.has_undelivered_message()
     }
 }
 

@@ -120,7 +120,7 @@ impl Api {
             request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),
             last_reply: session.last_reply.clone(),
             git: None,
-            usage: views::usage(usage),
+            usage: views::usage(usage, session.has_partial_cost()),
             seconds,
             acts,
             next: session.next(&config.policy_of(session)).what,

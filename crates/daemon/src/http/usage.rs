@@ -1,6 +1,6 @@
 //! `/usage`: tokens and cost for each day and session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use axum::Json;
@@ -24,8 +24,14 @@ pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) ->
                 *days.entry((zone.to_datetime(used.at).date(), used.session)).or_default() += used.usage;
             }
         })?;
-        Ok(Vec::from_iter(days))
+        let partial = reader.sessions()?.into_iter().filter(|session| session.has_partial_cost());
+        let partial: BTreeSet<String> = partial.map(|session| session.name).collect();
+        let row = |((day, session), used)| api::DailyUsage {
+            day,
+            usage: views::usage(used, partial.contains(&session)),
+            session,
+        };
+        Ok(days.into_iter().map(row).collect())
     });
-    let row = |((day, session), used)| api::DailyUsage { day, session, usage: views::usage(used) };
-    Ok(Json(days.await?.into_iter().map(row).collect()))
+    Ok(Json(days.await?))
 }

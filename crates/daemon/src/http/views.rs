@@ -63,7 +63,7 @@ impl Api {
             pull_request_url: pull.map(|pull| pull.url.clone()),
             pull_request_error: tracking.outage.clone(),
             queued: session.queued(),
-            usage: usage(session.usage),
+            usage: usage(session.usage, session.has_partial_cost()),
             auto: session.auto,
             account: session.account.clone(),
             priority: session.orders.priority,
@@ -101,8 +101,9 @@ impl Api {
     }
 }
 
-pub fn usage(Usage { input_tokens, output_tokens, cost }: Usage) -> api::Usage {
-    api::Usage { input_tokens, output_tokens, cost_usd: cost.map(Cost::dollars) }
+pub fn usage(Usage { input_tokens, output_tokens, cost }: Usage, is_partial: bool) -> api::Usage {
+    let (cost_usd, cost_is_partial) = (cost.map(Cost::dollars), is_partial && cost.is_some());
+    api::Usage { input_tokens, output_tokens, cost_usd, cost_is_partial }
 }
 
 pub fn message(message: &Message) -> api::Message {

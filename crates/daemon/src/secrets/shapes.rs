@@ -127,17 +127,22 @@ pub fn looks_opaque(value: &str) -> bool {
 }
 
 /// Keys that are known as such without any launch settings, like those that an agent reads from its own files.
+///
+/// A random word counts if it has a well-known prefix, or if its line has spoken of a key before it.
 pub fn recognisable_keys(text: &str) -> Vec<Range<usize>> {
     let is_gap = |letter: char| !letter.is_ascii_alphanumeric() && !"-_.+/".contains(letter);
-    let (mut places, mut at, mut previous) = (Vec::new(), 0, "");
+    let (mut places, mut at, mut speaks_of_key) = (Vec::new(), 0, false);
     for piece in text.split_inclusive(is_gap) {
         let word = piece.trim_end_matches(is_gap).trim_end_matches('.');
-        let is_marked = KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-            || ["Bearer", "Basic"].contains(&previous);
+        // Support asks for a request's id.
+        let is_suspect = speaks_of_key && !is_path(word) && !word.starts_with("req_");
+        let is_marked = is_suspect || KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
         if is_marked && word.len() >= 16 && looks_random(word) {
             places.push(at..at + word.len());
         }
-        (at, previous) = (at + piece.len(), word);
+        let names_key = is_scheme(word) || Role::of(word) == Role::Secret;
+        speaks_of_key = (speaks_of_key || names_key) && !piece.ends_with('\n');
+        at += piece.len();
     }
     places
 }

@@ -60,6 +60,11 @@ fn a_part_of_a_key_is_hidden_and_so_is_a_key_from_an_agents_own_files() {
     assert_eq!(found.blank("use ...4xTbVn61RkWc in production?"), "use ...[hidden] in production?");
     assert_eq!(found.blank("gw-production-8Hq2Lm\n  Z04xTbVn61RkWc"), "[hidden]\n  [hidden]");
     assert_hidden(&Secrets::default(), "sk-proj-8Hq2LmZ04xTbVn61RkWc");
+    let refusal = "Bad key 0123456789abcdef0fedcba987654321 or Gate8Hq2LmZ04xTbVn6 (req_011CTx4Hq2LmZ04xTb)\nat 4f3a9c1e7b2d4e8fa1";
+    assert_eq!(
+        Secrets::default().blank(refusal),
+        "Bad key [hidden] or [hidden] (req_011CTx4Hq2LmZ04xTb)\nat 4f3a9c1e7b2d4e8fa1"
+    );
 }
 
 #[test]

@@ -60,7 +60,8 @@ const FOLDERS_WITH_SIGN: &[(&str, &str)] = &[
 ];
 
 const FILES: &[&str] = &[".DS_Store", ".eslintcache", ".stylelintcache"];
-const EXTENSIONS: &[&str] = &["pyc", "pyo", "o", "class", "tsbuildinfo"];
+/// A job's output or a list of labels can have such a name too, but is text.
+const COMPILED: &[&str] = &["pyc", "pyo", "o", "class"];
 
 pub fn is_cache_folder(folder: &Path) -> bool {
     let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
@@ -71,7 +72,16 @@ pub fn is_cache_folder(folder: &Path) -> bool {
 
 pub fn is_cache_file(file: &Path) -> bool {
     file.file_name().is_some_and(|name| FILES.iter().any(|it| name == *it))
-        || file.extension().is_some_and(|extension| EXTENSIONS.iter().any(|it| extension == *it))
+        || file.extension().is_some_and(|extension| {
+            extension == "tsbuildinfo" || (COMPILED.iter().any(|it| extension == *it) && is_binary(file))
+        })
+}
+
+fn is_binary(file: &Path) -> bool {
+    let mut start = Vec::new();
+    file.is_file()
+        && File::open(file).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
+        && start.contains(&0)
 }
 
 fn is_tagged(folder: &Path) -> bool {

@@ -96,14 +96,15 @@ fn only_the_ignored_files_that_can_be_made_again_are_deleted() {
     project.in_main("echo KEY=1 > .env");
     let set_up = "cp ../../../main/.env .; mkdir made; echo a > made/same; echo a > made/edited";
     let work = "echo b > x; touch -r made/edited x; cp -p x made/edited; rm x
-        mkdir -p notes/node_modules node_modules/p .venv; touch notes/node_modules/a node_modules/p/a a.pyc
+        mkdir -p notes/node_modules node_modules/p .venv; touch notes/node_modules/a node_modules/p/a
+        head -c 8 /dev/zero > a.pyc; echo output > notes/job.o
         echo '*' > .venv/.gitignore; touch .venv/pyvenv.cfg; echo plan > notes/plan; mkfifo notes/pipe
         chmod 555 node_modules/p";
     let git = project.worktree("new", Some(set_up), work);
     let foreseen = removed(Disposal { intent: Intent::Foresee, ..disposal(&git) });
     let remains = removed(disposal(&git));
     assert_eq!(remains, foreseen);
-    assert_eq!(remains.rescued, ["made/edited", "notes/plan"]);
+    assert_eq!(remains.rescued, ["made/edited", "notes/job.o", "notes/plan"]);
     assert_eq!(project.sh(&remains.rescued_to.unwrap(), "cat made/edited notes/plan"), "b\nplan");
     assert_eq!(project.in_main("git worktree list | wc -l"), "1");
 
