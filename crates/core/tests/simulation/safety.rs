@@ -37,6 +37,7 @@ impl Night {
     }
 
     pub fn audit_commit(&mut self, at: usize, events: &[(RunNumber, Event)], messages: &[Message]) {
+        self.note_call(at);
         for (_, event) in events {
             if let Event::Message { id, status: MessageStatus::Failed | MessageStatus::Unconfirmed, .. } =
                 event

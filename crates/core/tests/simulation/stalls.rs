@@ -69,6 +69,13 @@ impl Night {
         session.needs_person() && session.incidents(self.clock.wall()).iter().any(is_call)
     }
 
+    /// A call can come and go between two patrols.
+    pub fn note_call(&mut self, at: usize) {
+        if self.seats[at].standstill.is_some() && self.is_person_told(at) {
+            self.note_move(at);
+        }
+    }
+
     /// For a message that has just failed or become unconfirmed, with that committed.
     pub fn check_person_hears_of(&mut self, at: usize, message: &Message) {
         let Seat { session, tally, receipts, .. } = &self.seats[at];
