@@ -137,7 +137,17 @@ impl Step<'_> {
     pub(crate) fn wait_out_limit(&mut self) {
         // It is from before the clock was set back, and would pass for news once the clock had caught up.
         self.session.served_at.take_if(|at| *at > self.now);
-        if self.session.limit.as_ref().is_none_or(|limit| limit.released_at.is_some()) {
+        let Some(is_released) = self.session.limit.as_ref().map(|limit| limit.released_at.is_some()) else {
+            return;
+        };
+        if is_released {
+            // The screen may have been out of date at the release.
+            let has_yet_to_try = self.session.next_message().is_some()
+                && self.session.in_flight().is_none()
+                && !self.turn_is_open();
+            if has_yet_to_try && self.guard_against(Remedy::Restart).is_none() {
+                self.leave_limit_menu();
+            }
             return;
         }
         self.adopt_newer_refusal();

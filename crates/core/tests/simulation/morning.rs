@@ -53,7 +53,12 @@ impl Night {
     fn is_truly_held(&self, at: usize) -> bool {
         let seat = &self.seats[at];
         let is_barred = self.bars_prompt(at) || seat.awaits_repair().is_some() || self.is_over_cap(at);
+        // With a person's turn in between, text in the box may be a prompt that was taken and handed back.
+        let has_doubtful_text = seat.agent.as_ref().is_some_and(|agent| agent.held_back.is_some())
+            && seat.receipts.ends_unconfirmed()
+            && seat.receipts.has_had(Mishap::Overtaken);
         seat.has_draft()
+            || has_doubtful_text
             || (seat.tally.is_auto_off && !seat.receipts.has_undelivered_message())
             || (is_barred && !seat.receipts.has_open_message())
     }

@@ -66,6 +66,10 @@ impl Tally {
     pub fn note_shift(&mut self, before: Timestamp, now: Timestamp) {
         self.resumed_at.clear();
         self.released_at = None;
+        // So does `stable_after`, after which progress shows that a remedy has worked.
+        if now > before {
+            self.remedies = 0;
+        }
         self.resets_at.take_if(|time| *time <= before);
         self.ready_at = self.ready_at.map(|time| time.min(now));
     }
