@@ -120,12 +120,13 @@ real!(an_adopted_claude_is_told_of_a_last_turn_that_it_could_not_save, |dog| {
     end_a_turn_unsaved(dog, &disk);
 
     crash(dog, 2);
+    assert!(dog.show(S)["holder_pid"].is_null());
     // Claude hasn't saved its copy yet.
     crash(dog, 3);
     dog.ask(S, "at last");
 
     assert_eq!(["hello", "is missing here"].map(|text| dog.times_in_history(text)), [1, 1]);
-    assert_eq!((dog.everything().len(), dog.show(S)["holder_pid"].is_null()), (1, true));
+    assert_eq!(dog.everything().len(), 1);
 });
 
 real!(a_turn_that_real_codex_could_not_save_is_answered, |dog| {

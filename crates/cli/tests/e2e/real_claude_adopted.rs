@@ -136,6 +136,19 @@ real!(it_resumes_in_a_holder_unless_its_pane_sits_at_an_empty_prompt, |dog| {
     assert_eq!((dog.ask("gone", "again"), dog.times_in_history("hello")), ("ack: again".to_owned(), 1));
 });
 
+real!(what_its_pane_showed_before_is_kept_and_is_no_draft, |dog| {
+    // As a pager does, this leaves tmux with a place for the cursor to go back to.
+    let rows = r"printf '\e[?1049h\e[?1049l'; yes '  an old row' | head -20";
+    let command = format!("{rows}; CLAUDE_CODE_NO_FLICKER=0 claude hello");
+    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, &command);
+    dog.ok(&["adopt", S]);
+    dog.ok(&["restart", S]);
+
+    assert_fits(&dog.idle_in_run(S, 2), json!({"holder_pid": null}));
+    assert_eq!(dog.ask(S, "again"), "ack: again");
+    assert_eq!(pane.history().lines().filter(|row| row.trim_end() == "  an old row").count(), 20);
+});
+
 real!(it_outlasts_the_loss_of_its_tmux_but_not_a_persons_exit, |dog| {
     let tmux = Tmux::start(dog.sandbox);
     let (pane, left) = (adopted(dog, &tmux), dog.start_by_hand(&tmux, "left", "claude hello"));

@@ -40,8 +40,9 @@ real!(a_frozen_first_prompt_and_a_program_that_is_away_lose_nothing, |dog| {
     let install = || std::os::unix::fs::symlink(dog.sandbox.claude(), &program).unwrap();
     install();
     let path = format!("PATH={}:/usr/bin:/bin", program.parent().unwrap().display());
-    // The agent has read its prompt by then, and saves it only afterwards.
-    let freeze = dog.sandbox.script("freeze", "pid=$(cat pid) && rm pid && kill -STOP $pid; true");
+    // The agent has read its prompt, and saves it once the hook ends. It is thawed to be ended, so this never does.
+    let hook = "pid=$(cat pid) && rm pid && kill -STOP $pid && sleep infinity; true";
+    let freeze = dog.sandbox.script("freeze", hook);
     let hooks = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": freeze}]}]}});
     dog.sandbox.write(dog.sandbox.work().join(".claude/settings.json"), hooks.to_string());
     // Longer than an agent may work on a prompt without saving it.
