@@ -44,18 +44,19 @@ impl Finder for Codex {
         let locks = fs::read_dir(home.locks()).into_iter().flatten().flatten();
         let sighting = |thread: ConversationId| {
             let writer = Native.holder_of_lock(&home.lock(&thread))?;
-            let words = Native.invocation(writer.pid).map(|it| it.words).unwrap_or_default();
+            let has_terminal = Native.job(writer.pid).is_some();
+            if has_terminal && siblings::of(&home, &thread, &writer) == Siblings::Newer {
+                return None;
+            }
+            // A dying process loses this before its terminal and its files, so it vouches for what was read above.
+            let words = Native.invocation(writer.pid)?.words;
             let has_word = |word: &str| words.iter().any(|it| it == word);
-            let has_interface =
-                Native.job(writer.pid).is_some() && !["app-server", "exec", "e"].into_iter().any(has_word);
+            let has_interface = has_terminal && !["app-server", "exec", "e"].into_iter().any(has_word);
             let (mode, owner) = match has_interface {
                 _ if has_word("--managed-daemon") => (Mode::Terminal, Owner::Vendor),
                 true => (Mode::Terminal, Owner::Person),
                 false => (Mode::Headless, Owner::Program),
             };
-            if Native.job(writer.pid).is_some() && siblings::of(&home, &thread, &writer) == Siblings::Newer {
-                return None;
-            }
             let files = home.rollouts(&thread).ok()?;
             Some(Sighting { mode, owner, process: Some(writer), ..of_rollouts(thread, files)? })
         };
