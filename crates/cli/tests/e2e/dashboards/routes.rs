@@ -34,11 +34,12 @@ fn crash_and_recover(dog: &Dog) {
 fn files_under(folder: PathBuf) -> Vec<(PathBuf, u64, SystemTime)> {
     let of_path = |path: PathBuf| match path.metadata().unwrap() {
         facts if facts.is_dir() => files_under(path),
-        // SQLite's readers mark their place in this one.
-        _ if path.to_string_lossy().ends_with("-shm") => Vec::new(),
         facts => vec![(path, facts.len(), facts.modified().unwrap())],
     };
-    files_in(folder).into_iter().flat_map(of_path).collect()
+    // SQLite's readers mark their place in the first, and the second goes by the clock.
+    let is_still =
+        |path: &PathBuf| !["-shm", "/last-up"].iter().any(|it| path.to_string_lossy().contains(it));
+    files_in(folder).into_iter().filter(is_still).flat_map(of_path).collect()
 }
 
 scripted!(the_stream_sends_only_what_changed_and_after_a_gap_every_event_once, |dog| {
