@@ -157,10 +157,8 @@ real!(a_draft_a_jobs_log_a_conflict_and_a_closing_are_read_with_a_writers_token,
     assert_has(&dog.news_for(S, 3)[2], "conflicts with its base branch");
 
     gitea.act("writer", "PATCH /pulls/1", json!({"state": "closed"}));
-    assert_fits(
-        &dog.pull_request_becomes(S, "closed"),
-        json!({"state": "idle", "task": "in_progress", "worktree": tree}),
-    );
+    dog.pull_request_becomes(S, "closed");
+    assert_fits(&dog.wait(S, "idle"), json!({"task": "in_progress", "worktree": tree}));
     drop(gitea);
     dog.event(json!({"kind": "forge"}));
     assert_fits(&dog.show(S), json!({"state": "idle", "health": "ok", "pull_request": "closed"}));
