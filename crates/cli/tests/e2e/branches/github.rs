@@ -214,7 +214,8 @@ scripted!(an_unknown_mergeable_state_is_neither_a_conflict_nor_ready, |dog| {
     github.change_pull(1, json!({"mergeable": true, "mergeable_state": "blocked"}));
     dog.pull_request_becomes(S, "approved");
     github.change_pull(1, json!({"mergeable_state": "clean"}));
-    assert_fits(&dog.pull_request_becomes(S, "mergeable"), json!({"state": "idle", "needs_person": true}));
+    dog.pull_request_becomes(S, "mergeable");
+    assert_fits(&dog.wait(S, "idle"), json!({"needs_person": true}));
     assert_fits(
         &dog.json(&["inbox"])[0],
         json!({"kind": "mergeable", "next": "merge https://github.com/acme/api/pull/1"}),
