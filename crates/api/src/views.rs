@@ -15,6 +15,9 @@ pub struct Session {
     /// Permanent. Routes take it in place of the name.
     pub id: String,
     pub agent: String,
+    /// As the agent last named it.
+    #[serde(default)]
+    pub model: Option<String>,
     pub mode: String,
     pub origin: String,
     pub host: String,

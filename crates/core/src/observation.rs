@@ -32,6 +32,8 @@ pub enum Fact {
     /// The agent's own process, where a launcher stands between it and the holder.
     AgentIs(ProcessId),
     ConversationIs(ConversationId),
+    /// The model that the agent's next turn goes to, by the vendor's name for it.
+    ModelIs(String),
     /// What one source says the agent is doing. `None` withdraws its last word.
     Says(Source, Option<Activity>),
     PromptBox(PromptBox),

@@ -17,6 +17,7 @@ impl Step<'_> {
         match fact {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
+            Fact::ModelIs(model) => self.note_model(&model),
             Fact::Saved(saved) => self.note_saved(saved, at),
             Fact::MendedCopy { original, copy } => self.note_mended_copy(original, copy),
             Fact::Used(more) => self.note_used(more, at),
@@ -101,6 +102,11 @@ impl Step<'_> {
             self.session.run.unreadable_frames += 1;
             self.log(Event::Notice { detail: format!("passed over {what}") });
         }
+    }
+
+    fn note_model(&mut self, model: &str) {
+        const LONGEST_NAME: usize = 200;
+        self.session.model = Some(model[..model.floor_char_boundary(LONGEST_NAME)].to_owned());
     }
 
     fn note_gap(&mut self, records: u64) {

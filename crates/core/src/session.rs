@@ -40,6 +40,9 @@ pub struct Session {
     /// A name for whatever it shares its limits with. It holds no secret.
     #[serde(default)]
     pub account: Option<String>,
+    /// As the agent last named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub conversation: Option<ConversationId>,
     /// The conversation that its own is to begin as a copy of.
     #[serde(default)]
@@ -178,6 +181,7 @@ impl Session {
             family: Family::default(),
             host: None,
             account: None,
+            model: None,
             conversation: None,
             forks: None,
             has_history: false,

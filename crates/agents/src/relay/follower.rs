@@ -70,6 +70,7 @@ impl<H: History> RelayFollower<H> {
     fn take(&mut self, said: Said) -> Option<Fact> {
         match said {
             Said::Agent { process } => Some(Fact::AgentIs(process)),
+            Said::Model { name } => Some(Fact::ModelIs(name)),
             Said::State { activity: Activity::Working } => {
                 self.activity = Some(Activity::Working);
                 None

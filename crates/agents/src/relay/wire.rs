@@ -36,6 +36,10 @@ pub enum Said {
     State {
         activity: Activity,
     },
+    /// The model that its next turn goes to.
+    Model {
+        name: String,
+    },
     /// All that waits for a person, oldest first. It outranks the state.
     Asks {
         asks: Vec<Ask>,

@@ -81,6 +81,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("note", session.task_note.clone()),
         ("host", (!session.is_local()).then(|| format!("{}, via {}", session.host, session.via))),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
+        ("model", session.model.clone()),
         ("origin", render::place(&session)),
         ("account", session.account.clone()),
         ("directory", Some(render::directory(&session.cwd))),

@@ -84,6 +84,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         Fact::Started { .. }
         | Fact::AgentIs(_)
         | Fact::ConversationIs(_)
+        | Fact::ModelIs(_)
         | Fact::Says(..)
         | Fact::PromptBox(_)
         | Fact::Asks(_)

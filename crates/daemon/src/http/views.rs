@@ -24,6 +24,7 @@ impl Api {
             name: session.name.clone(),
             id: session.id.to_string(),
             agent: session.spec.agent.clone(),
+            model: session.model.clone(),
             mode: session.spec.mode.to_string(),
             origin: session.origin.to_string(),
             host: self.roster().config().fleet.shown_name(),
