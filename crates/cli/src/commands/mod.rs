@@ -19,6 +19,7 @@ pub mod messages;
 pub mod notify;
 mod outlook;
 mod pool;
+mod readiness;
 pub mod relay;
 pub mod remote;
 mod remove;

@@ -3,23 +3,19 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session, StateQuery};
+use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session};
 use dogwatch_daemon::config;
 use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;
 use super::worktree::Preparation;
-use super::{attach, follow, messages};
+use super::{attach, messages, readiness};
 use crate::arguments::{Fork, Launch, Run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::service::mention_reboots_once;
 use crate::terminal::{inert, say, warn};
-
-/// An agent rejects a mistyped flag at once, and whoever typed it should hear of that.
-const TO_REFUSE_A_FLAG: Duration = Duration::from_millis(1500);
 
 pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
     if let Some(host) = run.host.take() {
@@ -85,7 +81,7 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         ));
     }
     let attaches = !run.opening.detach && !new.headless;
-    hand_over(connection, session, attaches, !new.args.is_empty()).await
+    hand_over(connection, session, attaches).await
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
@@ -93,20 +89,14 @@ pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
     let new = NewFork { name: fork.name, message, env: environment() };
     let session = connection.live().await?.fork(&fork.session, &new).await?;
     let attaches = !fork.opening.detach && session.mode != "headless";
-    hand_over(connection, session, attaches, false).await
+    hand_over(connection, session, attaches).await
 }
 
 pub fn is_on_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-async fn hand_over(
-    connection: &Connection,
-    mut session: Session,
-    attaches: bool,
-    has_flags: bool,
-) -> Outcome {
-    let client = &connection.client;
+async fn hand_over(connection: &Connection, session: Session, attaches: bool) -> Outcome {
     if !session.auto {
         let there = if session.is_local() { String::new() } else { format!(" --host {}", session.host) };
         warn(&format!("automatic acts are off, for this session too, until `dogwatch auto on{there}`"));
@@ -117,18 +107,9 @@ async fn hand_over(
             .await
             .inspect(|()| mention_reboots_once(connection));
     }
-    if has_flags {
-        let settled = StateQuery { state: "idle,working,needs_input,detecting,failed,stopped".to_owned() };
-        if let Some(Ok(later)) =
-            follow::within(Some(TO_REFUSE_A_FLAG), client.wait(&session.id, &settled)).await
-        {
-            session = later;
-        }
-    }
-    if session.state == "failed" {
-        return Err(Failure::stuck(client, &session).await);
-    }
-    say(&session.name);
+    let name = session.name.clone();
+    readiness::confirm(&connection.client, session).await?;
+    say(&name);
     mention_reboots_once(connection);
     Ok(())
 }

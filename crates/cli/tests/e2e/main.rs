@@ -25,6 +25,7 @@ mod notifiers;
 mod past_sessions;
 mod plain_programs;
 mod pool;
+mod readiness;
 mod real_claude_absences;
 mod real_claude_adopted;
 mod real_claude_attach;

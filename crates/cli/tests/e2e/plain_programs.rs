@@ -37,7 +37,7 @@ scripted!(a_program_that_fails_is_restarted_and_one_that_exits_with_0_has_finish
     start(dog, "echo run >> runs; [ $(wc -l < runs) = 3 ]");
     assert_fits(&dog.wait(S, "stopped"), json!({"reason": "finished", "run": 3}));
 
-    dog.ok(&["run", "command", "--name", "hopeless", "--", "sh", "-c", "echo no such table; exit 7"]);
+    dog.output(&["run", "command", "--name", "hopeless", "--", "sh", "-c", "echo no such table; exit 7"]);
     let failed = dog.wait("hopeless", "failed");
     assert_eq!(failed["reason"], "retry_cap");
     assert_has(failed["detail"].as_str().unwrap(), "code 7: no such table");

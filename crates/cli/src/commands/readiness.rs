@@ -1,0 +1,54 @@
+//! How a launch went, for a `run` or `fork` that doesn't attach.
+
+use std::time::Duration;
+
+use dogwatch_api::{Client, Error, EventQuery, LedgerQuery, Session};
+use tokio::time::{Instant, timeout_at};
+
+use crate::failure::{Failure, Outcome};
+use crate::terminal::warn;
+
+/// The slowest agents take about half of this to start.
+const TO_BE_READY: Duration = Duration::from_secs(8);
+/// A plain program never says that it is ready, so all that can be seen is whether it fails at once.
+const TO_FAIL_AT_ONCE: Duration = Duration::from_secs(1);
+
+/// Waits for the agent. A launch that failed is an error, and one that is held up gets a warning.
+pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
+    // The session exists, so losing the daemon now is no reason to report that the launch failed.
+    if let Err(error) = follow(client, &mut session).await {
+        warn(&format!("can't tell whether {} is ready: {error}", session.name));
+    }
+    match session.state.as_str() {
+        "failed" | "dead" => return Err(Failure::stuck(client, &session).await),
+        "idle" | "working" | "alive" => {}
+        "stopped" if session.reason.as_deref() == Some("finished") => {}
+        "starting" => warn(&format!("{0} is still starting; `dogwatch why {0}` tells more", session.name)),
+        _ => warn(&Failure::stuck(client, &session).await.into_sentence()),
+    }
+    Ok(())
+}
+
+/// Keeps `session` up to date until its launch has an outcome, or the time is up.
+async fn follow(client: &Client, session: &mut Session) -> Result<(), Error> {
+    let began = Instant::now();
+    let mut news = EventQuery { session: Some(session.id.clone()), since: None, after: 0, wait: true };
+    loop {
+        let limit = if session.state == "alive" { TO_FAIL_AT_ONCE } else { TO_BE_READY };
+        let look = async {
+            news.after = client.events(&news).await?.last().map_or(news.after, |event| event.seq);
+            // In this order, so that the state is no older than the receipt.
+            let ledger = client.messages(&session.id, &LedgerQuery::default()).await?;
+            let is_untaken = ledger.first().is_some_and(|first| ["queued", "sent"].contains(&&*first.status));
+            *session = client.session(&session.id).await?;
+            Ok::<_, Error>(match session.state.as_str() {
+                "starting" | "alive" | "detecting" | "dead" => false,
+                "idle" | "working" => !is_untaken,
+                _ => true,
+            })
+        };
+        if timeout_at(began + limit, look).await.unwrap_or(Ok(true))? {
+            return Ok(());
+        }
+    }
+}
