@@ -105,6 +105,10 @@ impl Client {
         self.request(Method::POST, "/daemon/stop", &()).await
     }
 
+    pub async fn restart_daemon(&self) -> Result<Daemon, Error> {
+        self.request(Method::POST, "/daemon/restart", &()).await
+    }
+
     pub async fn sessions(&self, query: &ListQuery) -> Result<Vec<Session>, Error> {
         self.get("/sessions", query).await
     }

@@ -119,7 +119,7 @@ pub struct StateQuery {
     pub state: String,
 }
 
-/// An older daemon gives the whole ledger, whatever is asked for.
+/// Another host with an older release gives the whole ledger, whatever is asked for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LedgerQuery {

@@ -369,4 +369,11 @@ pub struct Daemon {
     /// What it speaks with other hosts. 0 if it knows of none but its own.
     #[serde(default)]
     pub hosts_protocol: u32,
+    /// When its program's file was written. Of two builds of one version, the later is the newer.
+    #[serde(default)]
+    #[schemars(with = "Option<DateTime>")]
+    pub built_at: Option<Timestamp>,
+    /// On macOS, whether it runs in the desktop's login, where agents can read the Keychain.
+    #[serde(default)]
+    pub has_keychain: Option<bool>,
 }

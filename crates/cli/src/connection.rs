@@ -1,14 +1,14 @@
 //! Finding the daemon, starting it, or doing without.
 
-use std::ffi::{OsStr, OsString};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::process::Stdio;
 use std::time::Duration;
 
 use dogwatch_api::{Client, Code, Daemon, Error, InboxItem, NOTHING_DONE, Session};
-use dogwatch_core::split_address;
 use dogwatch_daemon::hosts::environment::Lending;
 use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
-use dogwatch_daemon::{HOME_VARIABLE, Paths, RUN_VARIABLE, config, downtime};
+use dogwatch_daemon::{HOME_VARIABLE, Paths, Programs, RUN_VARIABLE, config, downtime};
 use dogwatch_os::{Native, Processes};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
@@ -16,16 +16,14 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::commands::run;
 use crate::failure::{Failure, Outcome};
-use crate::service;
 use crate::terminal::warn;
+use crate::{service, upgrade};
 
 const TO_ANSWER: Duration = Duration::from_secs(10);
 const TO_START: Duration = Duration::from_secs(60);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
 const WHILE_STOPPED: Duration = Duration::from_millis(250);
 const LOSSES_WORTH_TELLING: u64 = 3;
-const TOO_OLD: &str =
-    "the daemon is from before there were hosts; `dogwatch daemon restart` replaces it, and ends no agent";
 /// The daemon gets no more of the environment than this, so it holds nobody's keys.
 const PASSED_ON: &[&str] = &["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ"];
 
@@ -90,10 +88,24 @@ impl Connection {
         }
     }
 
-    /// For plain reads. It starts nothing.
+    /// The running daemon, once one that is older than this command has been replaced.
+    pub async fn current(&self) -> Outcome<Option<Daemon>> {
+        let mut daemon = self.daemon().await?;
+        if daemon.is_none() {
+            // Another command may be between stopping one and starting the next.
+            drop(upgrade::take_turn(&self.paths).await);
+            daemon = self.daemon().await?;
+        }
+        if self.may_start && daemon.as_ref().is_some_and(|daemon| upgrade::is_due(&self.paths, daemon)) {
+            upgrade::replace_apart(&self.paths).await?;
+            daemon = self.daemon().await?;
+        }
+        Ok(daemon)
+    }
+
+    /// For plain reads. It starts no daemon where there was none.
     pub async fn reader(&self) -> Client {
-        let trouble = match self.daemon().await {
-            Ok(Some(daemon)) if self.is_beyond(&daemon) => Some(TOO_OLD),
+        let trouble = match self.current().await {
             Ok(Some(daemon)) => {
                 warn_of_trouble(&daemon);
                 return self.client.clone();
@@ -112,16 +124,8 @@ impl Connection {
     pub async fn live(&self) -> Outcome<&Client> {
         self.lend_environment(Lending::IfNeeded);
         let daemon = self.start().await?;
-        if self.is_beyond(&daemon) {
-            return Err(Failure::new(TOO_OLD));
-        }
         warn_of_trouble(&daemon);
         Ok(&self.client)
-    }
-
-    /// It would take a request about another host for one about its own.
-    fn is_beyond(&self, daemon: &Daemon) -> bool {
-        self.host.is_some() && daemon.hosts_protocol == 0
     }
 
     /// For commands that last, so that they follow the session through a rename.
@@ -130,17 +134,33 @@ impl Connection {
         Ok(self.persist(async |client| client.session(name).await).await?.id)
     }
 
-    /// What of the session waits for a person. Any daemon can say that of its own, and another host is asked.
+    /// What of the session waits for a person.
     pub async fn inbox_of(&self, session: &Session) -> Outcome<Vec<InboxItem>> {
-        if split_address(&session.id).is_some() {
-            return self.persist(async |client| client.inbox_of(&session.id).await).await;
-        }
-        let all = self.persist(async |client| client.inbox().await).await?;
-        Ok(all.into_iter().filter(|item| item.session == session.name).collect())
+        self.persist(async |client| client.inbox_of(&session.id).await).await
     }
 
-    /// Any number of callers can do this at once: all but one of their daemons find the lock taken.
+    /// Any number of callers can do this at once.
     pub async fn start(&self) -> Outcome<Daemon> {
+        if let Some(daemon) = self.current().await? {
+            return Ok(daemon);
+        }
+        if self.may_start {
+            // The daemon names the cause if this fails.
+            let _ = dogwatch_os::files::create_private_dir(&self.paths.state);
+        }
+        let turn = upgrade::take_turn(&self.paths).await;
+        let started = self.bring_up(&Programs::newest(&self.paths)?, None).await?;
+        drop(turn);
+        // An older command may have been first.
+        Ok(self.current().await?.unwrap_or(started))
+    }
+
+    /// For a caller whose turn it is. Without an `environment`, a plain daemon gets part of this one.
+    pub async fn bring_up(
+        &self,
+        programs: &Programs,
+        environment: Option<BTreeMap<String, String>>,
+    ) -> Outcome<Daemon> {
         let deadline = Instant::now() + TO_START;
         loop {
             if let Some(daemon) = self.daemon().await? {
@@ -157,7 +177,7 @@ impl Connection {
                     self.paths.log().display()
                 )));
             }
-            self.spawn().await?;
+            self.spawn(programs, environment.clone()).await?;
             if !self.client.is_reachable() {
                 sleep(BETWEEN_TRIES).await;
             }
@@ -203,27 +223,24 @@ impl Connection {
     /// This program, with the environment of the running daemon, or of one that was started from here.
     pub async fn as_the_daemon(&self) -> Outcome<Command> {
         let running = self.daemon().await?.and_then(|daemon| Native.invocation(daemon.pid));
-        match running.filter(|daemon| !daemon.env.is_empty()) {
-            Some(daemon) => self.bare_command(daemon.env),
-            None => self.bare_command(environment_passed_on()),
-        }
+        Ok(self.bare_command(&Programs::of_command(&self.paths)?, running.map(|daemon| daemon.env)))
     }
 
-    fn bare_command(
-        &self,
-        environment: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
-    ) -> Outcome<Command> {
-        let home = self.paths.home.as_ref().map(|home| (HOME_VARIABLE, home));
-        let mut command = Command::new(dogwatch_os::own_program()?);
-        command.env_clear().envs(environment).envs(home).current_dir("/");
-        Ok(command)
+    fn bare_command(&self, programs: &Programs, environment: Option<BTreeMap<String, String>>) -> Command {
+        let mut command = Command::new(&programs.dogwatch);
+        match environment.filter(|environment| !environment.is_empty()) {
+            Some(environment) => command.env_clear().envs(environment),
+            None => command.env_clear().envs(environment_passed_on()),
+        };
+        command.envs(self.paths.home.as_ref().map(|home| (HOME_VARIABLE, home))).current_dir("/");
+        command
     }
 
-    async fn spawn(&self) -> Outcome {
-        if service::start_if_installed(self).await {
+    async fn spawn(&self, programs: &Programs, environment: Option<BTreeMap<String, String>>) -> Outcome {
+        if service::start_if_installed(self, programs).await {
             return Ok(());
         }
-        let mut command = self.bare_command(environment_passed_on())?;
+        let mut command = self.bare_command(programs, environment);
         command.args(["daemon", "run", "--detached", "--orphan"]);
         let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         let mut complaint = String::new();
@@ -254,12 +271,6 @@ pub fn vendor_homes() -> impl Iterator<Item = (&'static str, Option<OsString>)> 
 }
 
 fn warn_of_trouble(daemon: &Daemon) {
-    if daemon.version != env!("CARGO_PKG_VERSION") {
-        warn(&format!(
-            "the daemon is version {}; `dogwatch daemon restart` replaces it, and ends no agent",
-            daemon.version
-        ));
-    }
     if let Some(error) = &daemon.config_error {
         warn(&format!("{error} (the last good settings stay in force)"));
     }

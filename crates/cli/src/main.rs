@@ -14,6 +14,7 @@ mod render;
 mod service;
 mod terminal;
 mod top;
+mod upgrade;
 mod web;
 
 use std::process::ExitCode;
@@ -24,7 +25,8 @@ use crate::arguments::{Arguments, Command, DaemonCommand};
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true, .. })) {
+    if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace))
+    {
         dogwatch_os::detach::leave_caller();
     }
     let outcome =

@@ -14,14 +14,16 @@ pub mod notify;
 mod paths;
 mod pool;
 mod problem;
+mod programs;
 mod records;
 pub mod secrets;
 mod serve;
 mod tmux;
 
-pub use engine::{agent_program, conversation_to_continue, holder_program};
+pub use engine::{agent_program, conversation_to_continue};
 pub use http::stored_state_client;
 pub use paths::Paths;
+pub use programs::{Build, Programs};
 pub use serve::{Start, StartError, serve};
 pub use tmux::client_for as tmux_client_for;
 

@@ -60,6 +60,16 @@ impl Paths {
         self.state.join("dogwatch.db")
     }
 
+    /// The daemon's copy of dogwatch's programs.
+    pub fn programs(&self) -> PathBuf {
+        self.state.join("bin")
+    }
+
+    /// Which daemon a newer command has failed to replace.
+    pub fn not_replaced(&self) -> PathBuf {
+        self.state.join("not-replaced")
+    }
+
     pub fn last_good_config(&self) -> PathBuf {
         self.state.join("last-good-config.toml")
     }

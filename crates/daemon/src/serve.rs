@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +15,7 @@ use crate::config::{ConfigError, THIS_HOST};
 use crate::engine::Engine;
 use crate::hosts::{self, Context};
 use crate::log::Log;
-use crate::{Paths, downtime, http};
+use crate::{Build, Paths, Programs, downtime, http};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -42,6 +43,8 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     let lock = files::try_lock(&paths.lock()).map_err(in_state)?;
     let lock = lock.ok_or_else(|| StartError::AlreadyRunning(paths.state.clone()))?;
     start_logging(&paths, start);
+    // Read now, before an upgrade can put another file in its place.
+    Build::own();
     // Each live run takes two.
     dogwatch_os::open_files::raise_limit();
 
@@ -76,22 +79,36 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
             }
         }
     };
+    let mut restarts = false;
     tokio::select! {
         () = connections => {}
         () = hosts::keep(context) => {}
         () = api.stop.notified() => {}
+        () = api.restart.notified() => restarts = true,
         _ = terminate.recv() => downtime::note_signal(&paths),
         _ = interrupt.recv() => {}
         // The home may belong to another daemon by now, so its socket is left alone.
         _ = &mut ended => return Ok(()),
     }
     // A missing socket tells waiting clients that this was no crash.
-    let _ = fs::remove_file(paths.socket());
+    if !restarts {
+        let _ = fs::remove_file(paths.socket());
+    }
     engine.roster.save_all();
     engine.stop();
     let _ = ended.await;
     tracing::info!("stopped");
-    Ok(())
+    if restarts { Err(become_kept_program(&paths)) } else { Ok(()) }
+}
+
+/// The pid, the environment and the login stay, so whatever started this daemon sees no end of it.
+fn become_kept_program(paths: &Paths) -> StartError {
+    if let Some(limit) = dogwatch_os::open_files::inherited_limit() {
+        dogwatch_os::open_files::set_limit(limit);
+    }
+    let path = Programs::kept(paths).dogwatch;
+    let cause = std::process::Command::new(&path).args(std::env::args_os().skip(1)).exec();
+    StartError::Io { path, cause }
 }
 
 fn listen(paths: &Paths) -> io::Result<tokio::net::UnixListener> {

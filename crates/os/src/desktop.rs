@@ -1,4 +1,18 @@
-//! Showing a notification or a web page on the user's desktop.
+//! The user's desktop: whether this process is in its login, and showing a notification or a web page there.
+
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+/// On macOS, whether this process is in the desktop's login. One over SSH finds the Keychain locked.
+pub fn has_keychain() -> Option<bool> {
+    static HAS: LazyLock<Option<bool>> = LazyLock::new(|| {
+        let mut ask = cfg!(target_os = "macos").then(|| Command::new("/bin/launchctl"))?;
+        let said = crate::child::output_within(ask.arg("managername"), Duration::from_secs(5)).ok()?;
+        said.status.success().then(|| said.stdout.trim_ascii() == b"Aqua")
+    });
+    *HAS
+}
 
 /// The program that opens a URL. `None` where there is nothing to show it on.
 pub fn browser_opener() -> Option<&'static str> {

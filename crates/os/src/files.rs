@@ -69,3 +69,19 @@ pub fn room_left(path: &Path) -> Option<u64> {
     let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
     Some(blocks.saturating_mul(disk.f_frsize))
 }
+
+/// Whether its file system lets programs run. Only Linux is asked.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn may_hold_programs(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if rustix::fs::statvfs(path).is_ok_and(|disk| disk.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
+    {
+        return false;
+    }
+    true
+}
+
+/// Whether it is on Linux's tmpfs.
+pub fn is_in_memory(path: &Path) -> bool {
+    cfg!(target_os = "linux") && rustix::fs::statfs(path).is_ok_and(|disk| disk.f_type == 0x0102_1994)
+}

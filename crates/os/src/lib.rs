@@ -62,7 +62,8 @@ pub fn kill_group_of_child(pid: u32) {
 pub fn own_program() -> std::io::Result<std::path::PathBuf> {
     let path = std::env::current_exe()?;
     let installed = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(Into::into);
-    Ok(installed.unwrap_or(path))
+    // macOS gives the path that was run, which may be a package manager's link.
+    Ok(installed.or_else(|| path.canonicalize().ok()).unwrap_or(path))
 }
 
 pub fn host_name() -> String {

@@ -10,8 +10,11 @@ pub enum DaemonCommand {
     Start,
     /// Stop it. Agents run on, unwatched
     Stop,
-    /// Replace it, as after an upgrade
+    /// Replace it with this version, even if this one is older
     Restart,
+    /// Replace it if it is older, as any command does
+    #[command(hide = true)]
+    Replace,
     /// Run it in the foreground
     Run {
         #[arg(long, hide = true)]

@@ -88,6 +88,8 @@ impl<Work: Future + 'static> hyper::rt::Executor<Work> for OnThisThread {
 
 /// As HTTP/2, so that one connection serves any number of requests at a time.
 async fn carry_api(connection: &Connection) -> Outcome {
+    // Each request reports any trouble with the daemon.
+    let _ = connection.current().await;
     let connection = connection.clone();
     let service = hyper::service::service_fn(move |request| {
         let connection = connection.clone();

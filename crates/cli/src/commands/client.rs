@@ -10,7 +10,7 @@ use std::time::Duration;
 use dogwatch_agents::relay::Client;
 use dogwatch_api::Session;
 use dogwatch_daemon::secrets::Secrets;
-use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE};
+use dogwatch_daemon::{Programs, RUN_VARIABLE, SESSION_VARIABLE};
 use dogwatch_holder::folder::{Launch, RunFolder, Size};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool;
@@ -49,7 +49,7 @@ impl Interface {
         // Inside the run's folder, which is private and is removed with it, since the launch file holds keys.
         let _scratch = tempfile::Builder::new().prefix("client-").tempdir_in(run.agent_folder())?;
         let folder = RunFolder::new(_scratch.path());
-        let tree = start(client, run, &folder, size)?;
+        let tree = start(&Programs::of_command(&connection.paths)?, client, run, &folder, size)?;
 
         let (server, doomed) = (agent.clone(), tree.clone());
         std::thread::spawn(move || {
@@ -112,6 +112,7 @@ async fn when_ready(
 }
 
 fn start(
+    programs: &Programs,
     Client { command, env }: Client,
     run: &RunFolder,
     folder: &RunFolder,
@@ -127,7 +128,7 @@ fn start(
     launch.env.extend(env.into_iter().chain([marker.clone()]));
     folder.write_launch(&launch)?;
 
-    let mut command = Command::new(dogwatch_daemon::holder_program()?);
+    let mut command = Command::new(programs.checked_holder()?);
     command.arg("hold").arg(folder.path()).env_clear().stdin(Stdio::null()).stdout(Stdio::null());
     // Should this command be killed outright, the end of the holder hangs up on the client.
     dogwatch_os::detach::end_with_this_thread(&mut command);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dogwatch_api::Error;
 use dogwatch_daemon::hosts::environment::Lending;
-use dogwatch_daemon::{Start, StartError};
+use dogwatch_daemon::{Programs, Start, StartError};
 use dogwatch_os::{Native, Processes};
 use serde_json::json;
 
@@ -13,6 +13,7 @@ use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::render::clock;
 use crate::terminal::{inert, say, say_json};
+use crate::upgrade;
 
 pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
     match command {
@@ -27,9 +28,16 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
             Ok(())
         }
         DaemonCommand::Restart => {
+            let turn = upgrade::take_turn(&connection.paths).await;
             stop(connection).await?;
+            if connection.may_start {
+                connection.lend_environment(Lending::Afresh);
+                connection.bring_up(&Programs::of_command(&connection.paths)?, None).await?;
+            }
+            drop(turn);
             start(connection).await
         }
+        DaemonCommand::Replace => upgrade::replace(connection).await,
         DaemonCommand::Run { .. } if std::env::var_os(dogwatch_daemon::RUN_VARIABLE).is_some() => {
             Err(Failure::new("a session can't run the daemon, which would end with it; a person can"))
         }

@@ -7,7 +7,7 @@ mod client;
 mod config;
 mod control;
 mod converse;
-mod daemon;
+pub mod daemon;
 mod demo;
 mod demo_web;
 mod digest;

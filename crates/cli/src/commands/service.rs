@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use dogwatch_daemon::{Start, StartError};
+use dogwatch_daemon::{Programs, Start, StartError};
 use dogwatch_os::{Native, Processes, files};
 use tokio::time::{Instant, sleep};
 
@@ -69,7 +69,7 @@ async fn install(
     dry_run: bool,
 ) -> Outcome {
     let Service { manager, file } = service;
-    let contents = manager.render(&Definition::from_environment(&connection.paths)?)?;
+    let contents = manager.render(&Definition::from_environment(&connection.paths)?);
     if dry_run {
         say(&inert(&format!("would write {}:\n\n{contents}", file.display())));
         say_calls(manager.enable(file).into_iter().chain([manager.start()]).chain(manager.linger()));
@@ -83,7 +83,8 @@ async fn install(
         ))
     })?;
 
-    let was_running = connection.daemon().await?.is_some();
+    let was_running = connection.current().await?.is_some();
+    Programs::newest(&connection.paths)?.keep(&connection.paths)?;
     let pid = match activate(connection, service, &contents, previous).await {
         Ok(pid) => pid,
         Err(error) => {

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use dogwatch_daemon::{HOME_VARIABLE, Paths};
+use dogwatch_daemon::{HOME_VARIABLE, Paths, Programs};
 use uuid::Uuid;
 
 use crate::connection::vendor_homes;
@@ -31,13 +31,18 @@ impl Definition {
         let variables = folders.into_iter().chain([home]).chain(vendor_homes());
         Ok(Self {
             stamp: stamp(paths),
-            program: plain_text(dogwatch_os::own_program()?)?,
+            program: program(paths)?,
             variables: variables
                 .map(|(name, value)| Ok((name, value.map(plain_text).transpose()?)))
                 .collect::<Outcome<_>>()?,
             log: plain_text(paths.log())?,
         })
     }
+}
+
+/// The kept copy, since a package manager removes the installed one.
+pub fn program(paths: &Paths) -> Outcome<String> {
+    plain_text(Programs::kept(paths).dogwatch)
 }
 
 /// The comment by which a file is known as ours. It holds a hash, since a path could end the comment.

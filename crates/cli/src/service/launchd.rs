@@ -7,7 +7,6 @@ use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::definition::ARGUMENTS;
 use super::{Call, Definition, Manager};
-use crate::failure::Outcome;
 
 const LABEL: &str = "local.dogwatch";
 
@@ -19,6 +18,10 @@ impl Launchd {
     /// Agents keep their logins in the keychain, which only the desktop's domain has unlocked.
     fn domain(&self) -> String {
         format!("gui/{}", self.user)
+    }
+
+    fn load(&self, file: &Path) -> Call {
+        Call::new("launchctl", &["bootstrap", &self.domain(), &file.to_string_lossy()])
     }
 
     fn on_service(&self, verb: &str) -> Call {
@@ -35,7 +38,7 @@ impl Manager for Launchd {
         folders.home_dir().join(format!("Library/LaunchAgents/{LABEL}.plist"))
     }
 
-    fn render(&self, definition: &Definition) -> Outcome<String> {
+    fn render(&self, definition: &Definition) -> String {
         let Definition { stamp, program, variables, log } = definition;
         let words = [program.as_str()].into_iter().chain(ARGUMENTS);
         let command: String = words.map(|word| format!("    {}\n", string(word))).collect();
@@ -44,7 +47,7 @@ impl Manager for Launchd {
             .filter_map(|(name, value)| Some(format!("    <key>{name}</key>{}\n", string(value.as_ref()?))))
             .collect();
         let log = string(log);
-        Ok(format!(
+        format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <!-- {stamp} -->
@@ -67,7 +70,13 @@ impl Manager for Launchd {
 </dict>
 </plist>
 "#
-        ))
+        )
+    }
+
+    fn with_program(&self, contents: &str, program: &str) -> Option<String> {
+        let start = contents.find("<key>ProgramArguments</key>")?;
+        let (before, rest) = contents.split_at(start + contents[start..].find("<string>")?);
+        Some(format!("{before}{}{}", string(program), rest.split_once("</string>")?.1))
     }
 
     fn log(&self, paths: &Paths) -> String {
@@ -79,8 +88,11 @@ impl Manager for Launchd {
     }
 
     fn enable(&self, file: &Path) -> Vec<Call> {
-        let load = Call::new("launchctl", &["bootstrap", &self.domain(), &file.to_string_lossy()]);
-        vec![self.on_service("enable"), load]
+        vec![self.on_service("enable"), self.load(file)]
+    }
+
+    fn reload(&self, file: &Path) -> Vec<Call> {
+        vec![self.stop(), self.load(file)]
     }
 
     fn start(&self) -> Call {
@@ -130,7 +142,7 @@ mod tests {
             variables: vec![("DOGWATCH_HOME", Some("/<a> 5% $b".to_owned())), ("XDG_DATA_HOME", None)],
             log: "/a&lt;/daemon.log".to_owned(),
         };
-        let plist: String = LAUNCHD.render(&definition).unwrap().lines().map(str::trim).collect();
+        let plist: String = LAUNCHD.render(&definition).lines().map(str::trim).collect();
         for part in [
             "<array><string>/R&amp;D tools/dogwatch</string><string>daemon</string><string>run</string>",
             "<dict><key>DOGWATCH_HOME</key><string>/&lt;a&gt; 5% $b</string></dict>",
@@ -140,6 +152,8 @@ mod tests {
         ] {
             assert!(plist.contains(part), "{part} is not in {plist}");
         }
+        let moved = LAUNCHD.with_program(&LAUNCHD.render(&definition), "/<new>");
+        assert_eq!(moved, Some(LAUNCHD.render(&Definition { program: "/<new>".to_owned(), ..definition })));
     }
 
     #[test]

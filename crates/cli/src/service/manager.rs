@@ -9,14 +9,15 @@ use dogwatch_daemon::Paths;
 use etcetera::base_strategy::Xdg;
 
 use super::Definition;
-use crate::failure::Outcome;
 
 const TO_FINISH: Duration = Duration::from_secs(45);
 
 pub trait Manager {
     fn name(&self) -> &'static str;
     fn file(&self, folders: &Xdg) -> PathBuf;
-    fn render(&self, definition: &Definition) -> Outcome<String>;
+    fn render(&self, definition: &Definition) -> String;
+    /// A rendered file with another program, and all else that it recorded.
+    fn with_program(&self, contents: &str, program: &str) -> Option<String>;
     /// Where to find out why the daemon didn't start.
     fn log(&self, paths: &Paths) -> String;
 
@@ -24,6 +25,8 @@ pub trait Manager {
     fn ping(&self) -> Call;
     /// Makes the manager read the file, and start the service at every login.
     fn enable(&self, file: &Path) -> Vec<Call>;
+    /// Makes the manager read the changed file of a service that is not running.
+    fn reload(&self, file: &Path) -> Vec<Call>;
     /// Does nothing if the service runs.
     fn start(&self) -> Call;
     fn stop(&self) -> Call;

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
 
-use dogwatch_daemon::Paths;
-use dogwatch_os::{Native, ProcessId, Processes};
+use dogwatch_daemon::{Paths, Programs};
+use dogwatch_os::{Native, ProcessId, Processes, files};
 use tokio::time::{Instant, sleep};
 
 pub use self::definition::Definition;
@@ -71,6 +71,21 @@ impl Service {
         self.manager.pid_in(&report).map_or(Ok(None), |pid| Native.identify(pid))
     }
 
+    /// Has its next start run these programs, even if its file was written with another path.
+    async fn point_at(&self, programs: &Programs, paths: &Paths) -> Outcome {
+        programs.keep(paths)?;
+        let contents = fs::read_to_string(&self.file)?;
+        let changed = self.manager.with_program(&contents, &definition::program(paths)?);
+        if let Some(changed) = changed.filter(|changed| *changed != contents) {
+            files::write_durably(&self.file, changed.as_bytes())?;
+            for call in self.manager.reload(&self.file) {
+                // launchd refuses to unload what it hasn't loaded. Any other failure shows at the start.
+                let _ = call.run().await;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the daemon's pid once the service's own daemon answers.
     pub async fn start(&self, connection: &Connection) -> io::Result<u32> {
         let deadline = Instant::now() + TO_SERVE;
@@ -98,11 +113,13 @@ impl Service {
 }
 
 /// Whether the service now serves this home. If not, the caller starts a daemon of its own.
-pub async fn start_if_installed(connection: &Connection) -> bool {
+pub async fn start_if_installed(connection: &Connection, programs: &Programs) -> bool {
     let Some(service) = Service::serving(&connection.paths) else { return false };
-    let started = service.start(connection).await;
-    if let Err(error) = &started {
-        warn(&format!("starting the daemon outside the service, which failed: {error}"));
-    }
-    started.is_ok()
+    let start = async {
+        service.point_at(programs, &connection.paths).await?;
+        Outcome::Ok(service.start(connection).await?)
+    };
+    let Err(failure) = start.await else { return true };
+    warn(&format!("starting the daemon outside the service, which failed: {}", failure.into_sentence()));
+    false
 }

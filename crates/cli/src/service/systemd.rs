@@ -8,7 +8,6 @@ use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::definition::ARGUMENTS;
 use super::{Call, Definition, Manager};
-use crate::failure::{Failure, Outcome};
 
 pub struct Systemd;
 
@@ -21,14 +20,9 @@ impl Manager for Systemd {
         folders.config_dir().join("systemd/user").join(UNIT)
     }
 
-    fn render(&self, definition: &Definition) -> Outcome<String> {
+    fn render(&self, definition: &Definition) -> String {
         let Definition { stamp, program, variables, .. } = definition;
-        if program.contains(['"', '\'', '\\']) {
-            return Err(Failure::new(format!(
-                "systemd runs no program with a quote or a backslash in its path; move {program} elsewhere"
-            )));
-        }
-        let command = format!("{} {}", quoted(program), ARGUMENTS.join(" "));
+        let command = command(program);
         let environment: String = variables
             .iter()
             .map(|(name, value)| match value {
@@ -36,7 +30,7 @@ impl Manager for Systemd {
                 None => format!("UnsetEnvironment={name}\n"),
             })
             .collect();
-        Ok(format!(
+        format!(
             "\
 # {stamp}
 # Installing again replaces this file. Put changes in `systemctl --user edit {UNIT}`.
@@ -60,7 +54,12 @@ OOMPolicy=continue
 [Install]
 WantedBy=default.target
 "
-        ))
+        )
+    }
+
+    fn with_program(&self, contents: &str, program: &str) -> Option<String> {
+        let (before, rest) = contents.split_once("\nExecStart=")?;
+        Some(format!("{before}\nExecStart={}\n{}", command(program), rest.split_once('\n')?.1))
     }
 
     fn log(&self, _paths: &Paths) -> String {
@@ -74,6 +73,10 @@ WantedBy=default.target
     fn enable(&self, file: &Path) -> Vec<Call> {
         // By path, because a manager whose XDG_CONFIG_HOME is not the shell's has to link to the file.
         vec![systemctl(&["enable", &file.to_string_lossy()]), systemctl(&["daemon-reload"])]
+    }
+
+    fn reload(&self, _file: &Path) -> Vec<Call> {
+        vec![systemctl(&["daemon-reload"])]
     }
 
     fn start(&self) -> Call {
@@ -103,6 +106,16 @@ WantedBy=default.target
 
     fn pid_in(&self, report: &str) -> Option<u32> {
         report.trim().parse().ok().filter(|pid| *pid != 0)
+    }
+}
+
+fn command(program: &str) -> String {
+    let arguments = ARGUMENTS.join(" ");
+    // systemd refuses these in a program's path, but not in an argument.
+    if program.contains(['"', '\'', '\\']) {
+        format!(r#"/bin/sh -c 'exec "$$0" {arguments}' {}"#, quoted(program).replace('$', "$$"))
+    } else {
+        format!("{} {arguments}", quoted(program))
     }
 }
 

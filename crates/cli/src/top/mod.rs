@@ -78,7 +78,7 @@ async fn run(connection: &Connection) -> Outcome {
                 Some(Order::Quit) => return Ok(()),
                 Some(Order::Attach(id)) => {
                     leave_screen();
-                    board.hear(News::Done(attach(&id).await));
+                    board.hear(News::Done(attach(connection, &id).await));
                     terminal = enter_screen()?;
                 }
                 Some(order) => {
@@ -101,8 +101,9 @@ fn leave_screen() {
 }
 
 /// In a process of its own, since attaching to a pane ends by becoming tmux.
-async fn attach(id: &str) -> Outcome<String> {
-    let mut command = tokio::process::Command::new(dogwatch_os::own_program()?);
+async fn attach(connection: &Connection, id: &str) -> Outcome<String> {
+    let mut command =
+        tokio::process::Command::new(dogwatch_daemon::Programs::of_command(&connection.paths)?.dogwatch);
     let mut attached = command.args(["attach", id]).stderr(std::process::Stdio::piped()).spawn()?;
     let mut last = String::new();
     if let Some(mut lines) = attached.stderr.take().map(|said| BufReader::new(said).lines()) {

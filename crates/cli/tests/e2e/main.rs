@@ -18,6 +18,7 @@ mod dashboards;
 mod digest;
 mod full_disk;
 mod hosts;
+mod installations;
 mod man_page;
 mod mcp_tools;
 mod nights;

@@ -11,6 +11,7 @@ use dogwatch_testkit::{eventually, process};
 use serde_json::json;
 
 use self::user_manager::UserManager;
+use crate::installations::{self, Installation, NEW, OLD};
 use crate::support::*;
 
 const UNIT: &str = "dogwatch.service";
@@ -74,14 +75,6 @@ fn warnings(command: &mut Command) -> String {
     text(&stderr)
 }
 
-fn copy_programs(dog: &Dog, folder: &str) -> PathBuf {
-    let folder = dog.sandbox.root().join(folder);
-    fs::create_dir(&folder).unwrap();
-    let programs = [PROGRAM, env!("CARGO_BIN_EXE_dogwatch-holder")];
-    warnings(dog.sandbox.command("cp").args(programs).arg(&folder));
-    folder.join("dogwatch")
-}
-
 /// Starts a daemon that takes itself for a user service, with this script as `systemd-run`.
 fn start_daemon_with_systemd_run(dog: &Dog, script: &str) -> Background {
     dog.sandbox.script("systemd-run", script);
@@ -93,15 +86,16 @@ fn start_daemon_with_systemd_run(dog: &Dog, script: &str) -> Background {
 }
 
 with_systemd!(the_unit_verifies_and_runs_from_awkward_paths, |dog, systemd| {
-    let program = copy_programs(dog, "100%h $HOME ${USER} ü;");
-    let home = dog.sandbox.home().join(r#"a "b" 'c' \n %h $HOME ${USER}\"#);
-    let dogwatch =
-        |args: &[&str]| warnings(dog.sandbox.command(&program).args(args).env("DOGWATCH_HOME", &home));
-    assert_eq!(dogwatch(INSTALL), "");
-    assert_eq!(systemd.complaints_about(&unit_file(dog)), "");
-    assert!(home.join("state/daemon.sock").exists());
-    dogwatch(&["run", "scripted", "--headless", "--name", S]);
-    dogwatch(&["wait", S, "--state", "idle", "--timeout", "60s"]);
+    for name in ["100%h $HOME ${USER} ü;", r#"a "b" 'c' \n %h $HOME ${USER}\"#] {
+        let home = dog.sandbox.home().join(name);
+        let dogwatch = |args: &[&str]| warnings(dog.command(args).env("DOGWATCH_HOME", &home));
+        assert_eq!(dogwatch(INSTALL), "");
+        assert_eq!(systemd.complaints_about(&unit_file(dog)), "");
+        assert!(home.join("state/daemon.sock").exists());
+        dogwatch(&["run", "scripted", "--headless", "--name", S]);
+        dogwatch(&["wait", S, "--state", "idle", "--timeout", "60s"]);
+        dogwatch(UNINSTALL);
+    }
 });
 
 with_systemd!(the_service_overrules_the_managers_own_home, |dog, systemd| {
@@ -200,14 +194,39 @@ with_systemd!(commands_start_and_stop_the_daemon_through_the_service, |dog, syst
     assert_service_is_the_daemon(dog, systemd);
 });
 
-with_systemd!(a_broken_service_leaves_no_session_unwatched_and_installing_mends_it, |dog, systemd| {
-    let moved = copy_programs(dog, "old");
-    warnings(dog.sandbox.command(&moved).args(INSTALL));
-    dog.ok(&["daemon", "stop"]);
-    fs::remove_file(moved).unwrap();
-    assert_has(&warnings(&mut dog.command(&["daemon", "start"])), "outside the service");
+with_systemd!(a_broken_service_leaves_no_session_unwatched, |dog, systemd| {
     dog.ok(INSTALL);
+    dog.ok(&["daemon", "stop"]);
+    let drop_in = unit_file(dog).with_added_extension("d").join("broken.conf");
+    dog.sandbox.write(drop_in, "[Service]\nExecStart=\nExecStart=/nowhere\n");
+    systemd.systemctl(&["daemon-reload"]);
+    assert_has(&warnings(&mut dog.command(&["daemon", "start"])), "outside the service");
+    start_idle(dog, S);
+});
+
+with_systemd!(the_service_outlasts_its_installation_and_follows_a_newer_one, |dog, systemd| {
+    let old = Installation::of(dog, OLD);
+    old.ok(INSTALL);
+    let run = start_idle(dog, S);
+    old.remove();
+    let first = daemon(dog);
+    systemd.systemctl(&["restart", UNIT]);
+    wait_for_another_daemon(dog, first);
     assert_service_is_the_daemon(dog, systemd);
+
+    // As 0.2.0 wrote it, with a path that has gone.
+    let unit = fs::read_to_string(unit_file(dog)).unwrap();
+    let kept = dog.state().join("bin").display().to_string();
+    assert_has(&unit, &kept);
+    fs::write(unit_file(dog), unit.replace(&kept, "/Cellar/0.2.0")).unwrap();
+    systemd.systemctl(&["daemon-reload"]);
+    let mut command = Installation::of(dog, NEW).command(&["ls"]);
+    assert_eq!(warnings(command.env("CODEX_HOME", "/not/the/services")).lines().count(), 1);
+
+    assert_eq!(installations::daemon(dog).1, NEW);
+    assert_service_is_the_daemon(dog, systemd);
+    assert_eq!(fs::read_to_string(unit_file(dog)).unwrap(), unit);
+    assert_unharmed(dog, S, run);
 });
 
 with_systemd!(a_daemon_that_cannot_start_leaves_nothing_installed, |dog, systemd| {
@@ -265,7 +284,6 @@ scripted!(what_a_service_cannot_be_is_refused, |dog| {
     let refusal = |command: &mut Command| text(&command.output().unwrap().stderr);
     assert_has(&refusal(dog.command(INSTALL).env("XDG_DATA_HOME", "/a\nb")), "control characters");
     assert_has(&refusal(dog.command(INSTALL).env("DOGWATCH_RUN", "x")), "a person can");
-    assert_has(&refusal(dog.sandbox.command(copy_programs(dog, "it's")).args(INSTALL)), "a quote");
 
     let own_unit = dog.sandbox.write(unit_file(dog), "[Service]\n");
     for command in [INSTALL, UNINSTALL] {

@@ -8,15 +8,12 @@ use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, St
 use dogwatch_core::{Fact, MissingProgram, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
 use dogwatch_os::child::{find_program, is_program};
-use dogwatch_os::own_program;
 use dogwatch_store::Reader;
 
 use super::supervised::{Address, Supervised, marker};
 use crate::config::Config;
 use crate::records::{self, Manifest, RunNote};
-use crate::{HOME_VARIABLE, Paths, RUN_VARIABLE, SESSION_VARIABLE};
-
-const HOLDER_PROGRAM: &str = "dogwatch-holder";
+use crate::{HOME_VARIABLE, Paths, Programs, RUN_VARIABLE, SESSION_VARIABLE};
 
 pub fn is_dropped(variable: &str) -> bool {
     let of_agents = DRIVERS.iter().flat_map(|driver| driver.session_variables());
@@ -27,9 +24,19 @@ pub fn is_dropped(variable: &str) -> bool {
 }
 
 pub fn holder_program() -> io::Result<PathBuf> {
-    let path = own_program()?.with_file_name(HOLDER_PROGRAM);
-    let missing = || io::Error::other(format!("{} is missing; install it beside dogwatch", path.display()));
-    if is_program(&path) { Ok(path) } else { Err(missing()) }
+    Programs::of_daemon()?.checked_holder()
+}
+
+fn own_program() -> io::Result<PathBuf> {
+    Ok(Programs::of_daemon()?.dogwatch)
+}
+
+/// Last, for an agent that runs `dogwatch` once the version that its `PATH` names has been removed.
+fn add_kept_programs(path: &mut String, paths: &Paths) {
+    let folder = paths.programs().to_string_lossy().into_owned();
+    if !path.is_empty() && !folder.contains(':') && !path.split(':').any(|entry| entry == folder) {
+        *path = format!("{path}:{folder}");
+    }
 }
 
 /// Looked up at every launch, since an upgrade can move an agent.
@@ -116,6 +123,7 @@ pub fn plan(
     let mut env: BTreeMap<String, String> = setup.env.clone();
     env.extend(plan.env.iter().cloned());
     env.extend(own_variables(session, paths));
+    env.entry("PATH".to_owned()).and_modify(|path| add_kept_programs(path, paths));
     env.insert("PWD".to_owned(), text(&setup.cwd));
     if setup.mode == Mode::Terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb"))
     {

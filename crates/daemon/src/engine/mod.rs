@@ -69,7 +69,7 @@ pub use self::clock::Clock;
 use self::discovery::Discovery;
 pub use self::full_disk::Outage;
 use self::host::Beat;
-pub use self::launch::{agent_program, holder_program};
+pub use self::launch::agent_program;
 pub use self::letters::Letters;
 use self::pool::PoolFeed;
 pub use self::removal::Removed;
@@ -81,7 +81,7 @@ use crate::config::Config;
 use crate::forge::Tracker;
 use crate::hosts::Roster;
 use crate::problem::Problem;
-use crate::{Paths, StartError};
+use crate::{Paths, Programs, StartError};
 
 type Job = Box<dyn FnOnce(&mut Engine) + Send>;
 
@@ -170,6 +170,8 @@ impl Engine {
             Handle { jobs, pulse: pulses, roster: roster.clone(), letters: letters.subscribe(), receipts };
         let earlier = settings::last_good(&paths).unwrap_or_else(|| config.clone());
         let (store, stored, loss) = load::open_store(&paths)?;
+        // Not before, since an older dogwatch that can't read the database must leave the newer one's in place.
+        Programs::keep_for_daemon(&paths);
         let mut engine = Self {
             store,
             tracker: worktrees::start_tracker(config.clone(), handle.clone()),

@@ -213,3 +213,9 @@ pub async fn stop_daemon(State(api): Shared) -> Reply<api::Daemon> {
     api.stop.notify_one();
     last_words
 }
+
+pub async fn restart_daemon(State(api): Shared) -> Reply<api::Daemon> {
+    let last_words = reads::daemon(State(api.clone())).await;
+    api.restart.notify_one();
+    last_words
+}

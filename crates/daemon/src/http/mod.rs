@@ -65,6 +65,7 @@ pub struct Api {
     roster: OnceLock<Arc<Roster>>,
     started_at: Timestamp,
     pub stop: tokio::sync::Notify,
+    pub restart: tokio::sync::Notify,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +93,7 @@ impl Api {
             roster: OnceLock::new(),
             started_at: Timestamp::now(),
             stop: Default::default(),
+            restart: Default::default(),
         }
     }
 

@@ -26,6 +26,8 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
         config_error: pulse.config_error,
         store_error: pulse.outage.map(|outage| outage.error.clone()),
         hosts_protocol: api::HOSTS_PROTOCOL,
+        built_at: crate::Build::own().built_at,
+        has_keychain: dogwatch_os::desktop::has_keychain(),
     }))
 }
 

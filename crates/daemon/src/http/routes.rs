@@ -59,6 +59,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Configure, Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
         .add(Method::GET, &v1("/daemon"), "The daemon", reads::daemon)
         .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", acts::stop_daemon)
+        .add(Method::POST, &v1("/daemon/restart"), "Run the kept program in the daemon's process", acts::restart_daemon)
         .add(Method::GET, "/healthz", "Whether the daemon works", metrics::health)
         .add(Method::GET, "/metrics", "Counts for Prometheus", metrics::metrics)
         .add(Method::GET, "/openapi.json", "This document", document)

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use dogwatch_api::ListQuery;
-use dogwatch_daemon::{Paths, config};
+use dogwatch_daemon::{Paths, Programs, config};
 
 use super::{Finding, Status};
 use crate::connection::Connection;
@@ -17,14 +17,23 @@ const SCANT_BYTES: u64 = 50 << 20;
 
 pub async fn examine(connection: &Connection) -> Vec<Finding> {
     let paths = &connection.paths;
-    let mut findings = vec![holder(), settings(paths), daemon(connection).await];
+    let mut findings = vec![holder(paths), settings(paths), daemon(connection).await];
     findings.extend(service(paths).await);
     findings.extend([permissions(&paths.state), disk(&paths.state)]);
     findings
 }
 
-fn holder() -> Finding {
-    match dogwatch_daemon::holder_program() {
+fn holder(paths: &Paths) -> Finding {
+    match Programs::installed().and_then(|programs| programs.checked_holder()) {
+        Ok(_) if Programs::kept(paths).holder.is_symlink() => Finding::with_fix(
+            "holder",
+            Status::Warning,
+            format!(
+                "{} can't hold a copy, so removing this version would break sessions",
+                directory(&paths.state)
+            ),
+            "put DOGWATCH_HOME on a disk that has room and lets programs run",
+        ),
         Ok(program) => Finding::ok("holder", directory(&program)),
         Err(error) => {
             Finding::with_fix("holder", Status::Problem, error.to_string(), "install dogwatch again")
@@ -49,7 +58,7 @@ fn settings(paths: &Paths) -> Finding {
 
 async fn daemon(connection: &Connection) -> Finding {
     let finding = |status, detail: String, fix: &str| Finding::with_fix("daemon", status, detail, fix);
-    let daemon = match connection.daemon().await {
+    let daemon = match connection.current().await {
         Ok(Some(daemon)) => daemon,
         Ok(None) => {
             let stored = dogwatch_daemon::stored_state_client(connection.paths.clone());
@@ -73,7 +82,13 @@ async fn daemon(connection: &Connection) -> Finding {
         None if daemon.version != env!("CARGO_PKG_VERSION") => finding(
             Status::Warning,
             format!("it is version {}, and this isn't", daemon.version),
-            "dogwatch daemon restart",
+            "use the newer of the two; `dogwatch daemon restart` changes to this one",
+        ),
+        None if daemon.has_keychain == Some(false) => finding(
+            Status::Warning,
+            "it was started outside the desktop's login, as over SSH, so agents can't read the Keychain"
+                .to_owned(),
+            "run `dogwatch service install` in a terminal on the Mac's own screen",
         ),
         None => Finding::ok("daemon", format!("running as process {}", daemon.pid)),
     }
