@@ -13,6 +13,7 @@ mod by_hand;
 mod caps;
 mod checks;
 mod command_line;
+mod compat;
 mod conformance;
 mod dashboards;
 mod digest;

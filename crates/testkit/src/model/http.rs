@@ -19,6 +19,8 @@ pub(super) type Headers = Vec<(&'static str, String)>;
 pub(super) struct Exchange {
     /// Without the query.
     pub(super) path: String,
+    /// The bearer token, or else the API key. Empty if there is neither.
+    pub(super) credential: String,
     /// `Null` when it is not JSON.
     pub(super) body: Value,
     extra_headers: OnceCell<String>,
@@ -31,11 +33,12 @@ impl Exchange {
     pub(super) fn read(stream: TcpStream, shutdown: Gate) -> io::Result<Self> {
         stream.set_nodelay(true)?;
         let mut reader = BufReader::new((&stream).take(MAX_REQUEST_BYTES));
-        let (path, length) = read_head(&mut reader)?;
+        let Head { path, length, credential } = read_head(&mut reader)?;
         let mut body = Vec::new();
         reader.take(length).read_to_end(&mut body)?;
         Ok(Self {
             path,
+            credential,
             body: serde_json::from_slice(&body).unwrap_or_default(),
             extra_headers: OnceCell::new(),
             head_is_sent: Cell::new(false),
@@ -128,8 +131,13 @@ fn header_lines(headers: &[(&str, String)]) -> String {
     headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect()
 }
 
-/// Returns the path and the length of the body.
-fn read_head(reader: &mut impl BufRead) -> io::Result<(String, u64)> {
+struct Head {
+    path: String,
+    length: u64,
+    credential: String,
+}
+
+fn read_head(reader: &mut impl BufRead) -> io::Result<Head> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         if reader.read_until(b'\n', &mut head)? == 0 {
@@ -141,7 +149,14 @@ fn read_head(reader: &mut impl BufRead) -> io::Result<(String, u64)> {
     request.parse(&head).map_err(io::Error::other)?;
 
     let path = request.path.and_then(|target| target.split('?').next()).unwrap_or_default();
-    let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-    let length = length.and_then(|header| str::from_utf8(header.value).ok()?.parse().ok());
-    Ok((path.to_owned(), length.unwrap_or(0)))
+    let header = |name: &str| {
+        let found = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
+        str::from_utf8(found.value).ok()
+    };
+    let credential = ["authorization", "x-api-key", "x-goog-api-key"].into_iter().find_map(header);
+    Ok(Head {
+        path: path.to_owned(),
+        length: header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0),
+        credential: credential.unwrap_or_default().trim_start_matches("Bearer ").to_owned(),
+    })
 }

@@ -72,6 +72,16 @@ impl MockModel {
         self.script.whole_replies()
     }
 
+    /// Whether some reply has not ended, and its client has not hung up.
+    pub fn is_replying(&self) -> bool {
+        self.script.open_exchanges() > 0
+    }
+
+    /// Each key or token that a client has shown, sorted.
+    pub fn credentials(&self) -> Vec<String> {
+        self.script.credentials()
+    }
+
     /// The oldest request that is `wanted`, whether it has already come or is still to come.
     #[track_caller]
     pub fn wait_for(&self, wanted: impl Fn(&Request) -> bool) -> Request {

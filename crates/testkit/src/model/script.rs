@@ -1,5 +1,7 @@
 //! The rules that pick a reply, and the record of what was asked.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Reply;
@@ -55,6 +57,8 @@ pub(super) struct Script {
     requests: Mutex<Vec<Request>>,
     replies: Mutex<Vec<Reply>>,
     request_came: Condvar,
+    credentials: Mutex<BTreeSet<String>>,
+    open_exchanges: AtomicUsize,
 }
 
 impl Script {
@@ -76,6 +80,23 @@ impl Script {
         lock(&self.requests).push(request);
         self.request_came.notify_all();
         reply
+    }
+
+    /// Counts an exchange as open while `serve` runs.
+    pub(super) fn attend<T>(&self, credential: &str, serve: impl FnOnce() -> T) -> T {
+        lock(&self.credentials).extend((!credential.is_empty()).then(|| credential.to_owned()));
+        self.open_exchanges.fetch_add(1, Ordering::SeqCst);
+        let result = serve();
+        self.open_exchanges.fetch_sub(1, Ordering::SeqCst);
+        result
+    }
+
+    pub(super) fn open_exchanges(&self) -> usize {
+        self.open_exchanges.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn credentials(&self) -> Vec<String> {
+        lock(&self.credentials).iter().cloned().collect()
     }
 
     pub(super) fn note_reply(&self, reply: Reply) {

@@ -45,14 +45,18 @@ impl Drop for Server {
 
 fn serve(stream: TcpStream, script: &Script, shutdown: Gate) -> io::Result<()> {
     let exchange = Exchange::read(stream, shutdown)?;
+    script.attend(&exchange.credential, || route(&exchange, script))
+}
+
+fn route(exchange: &Exchange, script: &Script) -> io::Result<()> {
     match exchange.path.as_str() {
-        "/v1/messages" => anthropic::serve(&exchange, script),
-        "/v1/messages/count_tokens" => anthropic::count_tokens(&exchange),
-        "/v1/responses" => responses::serve(&exchange, script),
-        "/v1/chat/completions" => chat::serve(&exchange, script),
-        path if path.ends_with(":countTokens") => gemini::count_tokens(&exchange),
+        "/v1/messages" => anthropic::serve(exchange, script),
+        "/v1/messages/count_tokens" => anthropic::count_tokens(exchange),
+        "/v1/responses" => responses::serve(exchange, script),
+        "/v1/chat/completions" => chat::serve(exchange, script),
+        path if path.ends_with(":countTokens") => gemini::count_tokens(exchange),
         path if path.ends_with(":generateContent") || path.ends_with(":streamGenerateContent") => {
-            gemini::serve(&exchange, script)
+            gemini::serve(exchange, script)
         }
         path => exchange.send_json(404, &[], &json!({ "error": format!("the mock model has no {path}") })),
     }

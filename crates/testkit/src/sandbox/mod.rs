@@ -8,10 +8,12 @@ mod gemini;
 pub(crate) mod namespaces;
 mod opencode;
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -51,6 +53,11 @@ pub fn isolated_job(input: &Value, limit: Duration, job: impl FnOnce(&Sandbox, V
     std::process::exit(0)
 }
 
+/// Whether this is the second run of the caller, the one inside the namespaces.
+pub fn is_isolated() -> bool {
+    namespaces::are_entered()
+}
+
 #[track_caller]
 fn run_inside(limit: Duration, job: impl FnOnce(&Sandbox, Value) -> Value) {
     let input = namespaces::report_start();
@@ -79,6 +86,8 @@ pub struct Sandbox {
     agents_bin: Option<PathBuf>,
     /// A process whose namespaces its commands enter, or 0.
     machine: AtomicU32,
+    /// What [`set_env`](Self::set_env) has changed.
+    variables: Mutex<BTreeMap<String, String>>,
 }
 
 impl Sandbox {
@@ -94,6 +103,7 @@ impl Sandbox {
             root,
             agents_bin,
             machine: AtomicU32::new(0),
+            variables: Mutex::default(),
         };
         for folder in [sandbox.home(), sandbox.work(), sandbox.bin()] {
             create_folder(&folder);
@@ -155,7 +165,38 @@ impl Sandbox {
         ];
         let all = common.into_iter().chain(claude::env(&self.model)).chain(codex::env());
         let all = all.chain(opencode::env(self)).chain(gemini::env(&self.model));
-        all.map(|(name, value)| (name.to_owned(), value)).collect()
+        let mut all: BTreeMap<_, _> = all.map(|(name, value)| (name.to_owned(), value)).collect();
+        for (name, value) in self.variables.lock().unwrap().clone() {
+            drop(if value.is_empty() { all.remove(&name) } else { all.insert(name, value) });
+        }
+        all.into_iter().collect()
+    }
+
+    /// Sets a variable for every later command, as a user's profile would. An empty value unsets it.
+    pub fn set_env(&self, name: &str, value: &str) {
+        self.variables.lock().unwrap().insert(name.to_owned(), value.to_owned());
+    }
+
+    /// Puts a release that `scripts/install-test-tools` has installed apart in front of the pinned agents, and
+    /// returns its folder of programs.
+    #[track_caller]
+    pub fn use_release(&self, folder: &str) -> PathBuf {
+        let (pinned, programs) = (self.agent(""), agents::folder().join(folder).join("bin"));
+        assert!(programs.exists(), "{} is missing; run scripts/install-test-tools", programs.display());
+        let path =
+            std::env::join_paths([self.bin(), programs.clone(), pinned, "/usr/bin".into(), "/bin".into()]);
+        self.set_env("PATH", &path.expect("a folder has a colon in its name").to_string_lossy());
+        programs
+    }
+
+    /// Lays a writable layer over `/etc` that no process outside the test sees. Only when [`isolated`].
+    #[track_caller]
+    pub fn private_etc(&self) {
+        assert!(namespaces::are_entered(), "private_etc only works in sandbox::isolated");
+        let [upper, work] = ["etc", "etc-work"].map(|name| self.root.join(name));
+        [&upper, &work].into_iter().for_each(|folder| create_folder(folder));
+        let options = format!("lowerdir=/etc,upperdir={},workdir={}", upper.display(), work.display());
+        tool::run(self.command("/bin/mount").args(["-t", "overlay", "-o", &options, "private-etc", "/etc"]));
     }
 
     /// A command with [`env`](Self::env) and nothing else, in [`work`](Self::work), with no input.

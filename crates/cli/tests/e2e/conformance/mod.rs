@@ -7,10 +7,10 @@ mod caps;
 mod conversation;
 mod crashes;
 mod fork;
-mod session;
+pub mod session;
 mod smoke;
 mod tool_loop;
-mod vendors;
+pub mod vendors;
 mod wedges;
 
 pub use session::assert_usage_is_as_served;
