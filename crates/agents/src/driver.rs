@@ -46,6 +46,11 @@ pub trait Driver: Sync {
         Ok(None)
     }
 
+    /// What there is of note in the user's settings for the agent, and in their organisation's.
+    fn peculiarities(&self, _setup: &Setup) -> Vec<Peculiarity> {
+        Vec::new()
+    }
+
     /// The arguments without those that pick a conversation or give a prompt, which happen once.
     fn lasting_args(&self, args: &[String]) -> Vec<String> {
         args.to_vec()
@@ -157,6 +162,14 @@ pub struct Abilities {
     pub is_plain: bool,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Peculiarity {
+    /// With what dogwatch does about it.
+    pub what: String,
+    /// For one that rules out a launch.
+    pub way_out: Option<String>,
+}
+
 /// Each names where its credential was found, such as a variable or a file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Billing {
@@ -176,15 +189,22 @@ pub struct Setup {
     pub cwd: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// What a wrapper makes of the variables in `env` before the agent gets them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub wrapped: BTreeMap<String, String>,
     /// A private folder of the session, for what a driver keeps from run to run.
     #[serde(skip)]
     pub folder: PathBuf,
 }
 
 impl Setup {
-    /// An empty variable counts as unset.
+    pub fn new(mode: Mode, cwd: PathBuf, args: Vec<String>, env: BTreeMap<String, String>) -> Self {
+        Self { mode, cwd, args, env, wrapped: BTreeMap::new(), folder: PathBuf::new() }
+    }
+
+    /// As the agent has it. An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.wrapped.get(name).or(self.env.get(name)).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     /// The folder that `variable` names, or else the one called `usual` in the user's home.

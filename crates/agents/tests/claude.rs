@@ -40,7 +40,14 @@ impl Player {
         std::fs::create_dir_all(&project).unwrap();
         let transcript = std::fs::File::create(project.join(format!("{CONVERSATION}.jsonl"))).unwrap();
         let env = [("HOME".to_owned(), home.path().display().to_string())].into();
-        let setup = Setup { mode, cwd: "/work".into(), args: vec![], env, folder: home.path().into() };
+        let setup = Setup {
+            mode,
+            cwd: "/work".into(),
+            args: vec![],
+            env,
+            wrapped: [].into(),
+            folder: home.path().into(),
+        };
         let memory = resume(&setup, &[]).memory;
         Self {
             setup,
@@ -119,6 +126,7 @@ fn news(mode: Mode, recording: &str) -> String {
             Fact::Says(source, _) => Some(source.as_str()),
             Fact::Asks(_) => Some("asks"),
             Fact::PromptBox(_) => Some("box"),
+            Fact::ModelIs(_) => Some("model"),
             Fact::ConversationIs(_) => Some("conversation"),
             _ => None,
         };
@@ -352,4 +360,19 @@ proptest! {
         }
         prop_assert!(player.show(&picture).contains(&Fact::ConversationIs(ConversationId(CONVERSATION.into()))));
     }
+}
+
+#[test]
+fn a_compaction_is_progress_for_as_long_as_its_summary_grows() {
+    let mut player = Player::new(Mode::Headless);
+    let mut report_at = |second: i64, length: u64| {
+        let frame = json!({"type": "system", "subtype": "status", "status": "compacting", "compact_output_chars": length});
+        (player.seq, player.now) = (player.seq + 1, jiff::Timestamp::from_second(second + 10).unwrap());
+        let record =
+            Record { seq: player.seq, at: second * 1000, entry: Entry::Line { text: frame.to_string() } };
+        player.with_follower(None, |follower| follower.hear(&record));
+        (player.progress.output, player.progress.is_excused)
+    };
+    let marks = [report_at(0, 0), report_at(30, 1840), report_at(60, 1840), report_at(90, 2000)];
+    assert_eq!(marks, [(1, true), (2, true), (2, false), (4, true)]);
 }

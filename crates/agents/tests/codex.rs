@@ -71,8 +71,14 @@ impl Session {
         let home = tempfile::tempdir().unwrap();
         let env = [("CODEX_HOME".to_owned(), home.path().display().to_string())].into();
         let args = args.split_whitespace().map(str::to_owned).collect();
-        let setup =
-            Setup { mode: Mode::Headless, cwd: "/work".into(), args, env, folder: home.path().into() };
+        let setup = Setup {
+            mode: Mode::Headless,
+            cwd: "/work".into(),
+            args,
+            env,
+            wrapped: [].into(),
+            folder: home.path().into(),
+        };
         Self { setup, memory: Value::Null, _home: home }
     }
 

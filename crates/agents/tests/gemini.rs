@@ -42,6 +42,7 @@ impl Run {
             cwd: "/work".into(),
             args: vec![],
             env,
+            wrapped: [].into(),
             folder: home.path().into(),
         };
         let site = Site {

@@ -31,6 +31,7 @@ fn setup(args: &[&str], env: &[(&str, &str)]) -> Setup {
         cwd: "/nowhere".into(),
         args: args.iter().map(ToString::to_string).collect(),
         env: env.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        wrapped: [].into(),
         folder: "/nowhere".into(),
     }
 }

@@ -141,6 +141,10 @@ impl Client {
         self.request(Method::POST, &of(name, &format!("/{}", route(control))), &()).await
     }
 
+    pub async fn discover(&self) -> Result<(), Error> {
+        self.request(Method::POST, "/discover", &()).await
+    }
+
     pub async fn adopt(&self, name: &str) -> Result<Adoption, Error> {
         self.request(Method::POST, &of(name, "/adopt"), &()).await
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::step::Step;
 use crate::{
-    Action, Answer, Ask, Control, Effect, Event, Message, MessageStatus, Need, PromptBox, Reading, Refusal,
-    Request, RequestId, WriteId,
+    Action, Answer, Ask, Control, Effect, Event, Message, MessageStatus, Need, Pick, PromptBox, Reading,
+    Refusal, Request, RequestId, Run, WriteId,
 };
 
 const TO_TAKE_AN_ANSWER: Duration = Duration::from_secs(4);
@@ -16,6 +16,8 @@ pub(crate) enum AnsweredBy {
     Command,
     /// The `permissions` of a lane's team.
     Team,
+    /// What the session had before its resume.
+    Resume,
 }
 
 impl Step<'_> {
@@ -68,10 +70,30 @@ impl Step<'_> {
         }
         let resolved = request.ask.resolve(&answer).map_err(Refusal::UnfitAnswer)?;
         let (sent, by_team) = (request.ask.describe(&resolved), by == AnsweredBy::Team);
-        self.log(Event::Answered { request: request.id.clone(), answer: answer.to_string(), sent, by_team });
+        let by_resume = by == AnsweredBy::Resume;
+        self.log(Event::Answered {
+            request: request.id.clone(),
+            answer: answer.to_string(),
+            sent,
+            by_team,
+            by_resume,
+        });
         self.start_control(Action::Answer { key: request.ask.key.clone(), answer: resolved });
         self.session.run.request = Some(Request { answered_at: Some(self.now), ..request });
         Ok(())
+    }
+
+    /// Once for each dialog. One that outlives its answer is for a person.
+    pub(crate) fn answer_for_resume(&mut self) {
+        let fresh = self.session.run.request.as_ref().filter(|request| request.repeats.is_none());
+        let Some(place) = fresh.and_then(|request| request.ask.restores) else { return };
+        let is_free = self.session.auto && self.session.run.control.is_none();
+        let answer = Answer::Picks(vec![Pick { options: [place].into(), text: None }]);
+        if is_free && !self.session.is_only_watched() && self.answer(None, answer, AnsweredBy::Resume).is_ok()
+        {
+            // Another such dialog may follow, and gets as long to show itself.
+            self.session.run.evidence.since = self.now;
+        }
     }
 
     /// Does nothing to an agent with no turn open, where the same keys could mean something else.
@@ -157,12 +179,17 @@ impl Step<'_> {
     }
 
     pub(crate) fn in_a_turn(&self) -> bool {
-        let run = &self.session.run;
-        match run.evidence.reading {
+        self.session.run.is_in_a_turn()
+    }
+}
+
+impl Run {
+    pub(crate) fn is_in_a_turn(&self) -> bool {
+        match self.evidence.reading {
             Reading::Working | Reading::Mixed => true,
-            Reading::Waiting(Need::Permission | Need::Question) => run.checked_in.is_some(),
+            Reading::Waiting(Need::Permission | Need::Question) => self.checked_in.is_some(),
             // Over a protocol an interrupt is no key, so no dialog can take it for something else.
-            Reading::Waiting(Need::Dialog) => run.checked_in.is_some() && run.is_driven_by_protocol(),
+            Reading::Waiting(Need::Dialog) => self.checked_in.is_some() && self.is_driven_by_protocol(),
             Reading::Waiting(Need::Login) | Reading::Idle | Reading::Alive | Reading::Unclear(_) => false,
         }
     }

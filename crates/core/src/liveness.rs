@@ -67,6 +67,14 @@ impl Step<'_> {
         self.conclude(cause, occupancy, at);
     }
 
+    /// The failure is of our making, so it is no news for a person.
+    pub(crate) fn start_again_plainly(&mut self) {
+        let run = &self.session.run;
+        if run.phase == Phase::Live && run.checked_in.is_none() && self.session.goal == Goal::Recover {
+            self.session.goal = Goal::Relaunch;
+        }
+    }
+
     pub(crate) fn note_not_started(&mut self, error: String, at: Timestamp) {
         // So that the next attempt doesn't meet the same trouble there.
         if self.session.pane.take().is_some() && !self.session.run.automatic {

@@ -85,6 +85,8 @@ pub enum Fact {
     Plain,
     /// The agent knows a prompt that it has had before, so a second try can't double it.
     KnowsRepeats,
+    /// The agent won't start with flags that dogwatch added, which the next run will do without.
+    RefusesOurFlags,
     /// The agent can't load a conversation.
     NotResumable,
     /// The agent has no record of the conversation that it was to resume.

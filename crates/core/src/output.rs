@@ -101,6 +101,9 @@ pub enum Event {
         sent: String,
         /// By the `permissions` of a lane's team, and not by a person.
         by_team: bool,
+        /// By dogwatch, to restore what the session had before its resume.
+        #[serde(default)]
+        by_resume: bool,
     },
     Interrupt,
     Ending {
@@ -269,6 +272,12 @@ impl fmt::Display for Event {
             Self::Request { request, need } => write!(f, "asks a person: {need}, request {request}"),
             Self::Answered { request, answer, by_team: true, .. } => {
                 write!(f, "request {request} answered by its team's permissions: {answer}")
+            }
+            Self::Answered { request, sent, by_resume: true, .. } => {
+                write!(
+                    f,
+                    "request {request} came only from the resume, and is answered as the session was: {sent}"
+                )
             }
             Self::Answered { request, answer, sent, .. } => {
                 write!(f, "request {request} answered: {}", if sent.is_empty() { answer } else { sent })

@@ -31,6 +31,9 @@ pub struct Ask {
     /// Set where the agent has several questions, and they are put one at a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
+    /// In a dialog that only our resume raises, the place of the option that leads to what the session had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restores: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +101,7 @@ impl Ask {
             justification: None,
             form: Vec::new(),
             part: None,
+            restores: None,
         }
     }
 

@@ -298,8 +298,14 @@ impl Session {
     }
 
     pub fn is_being_interrupted(&self) -> bool {
-        (self.run.interrupted || self.turn == Turn::Over(TurnEnd::Interrupted))
-            && matches!(self.status.state, State::Working | State::NeedsInput)
+        let is_cut = self.run.interrupted || self.turn == Turn::Over(TurnEnd::Interrupted);
+        (is_cut && matches!(self.status.state, State::Working | State::NeedsInput))
+            || self.ignores_interrupt()
+    }
+
+    /// The turn that it was told to end goes on, whatever state that puts it in.
+    pub fn ignores_interrupt(&self) -> bool {
+        self.run.interrupted && self.run.phase == Phase::Live && self.run.is_in_a_turn()
     }
 
     /// No other run is to follow this one for now.

@@ -273,6 +273,7 @@ impl<'a> Step<'a> {
                 self.give_up_on_report();
                 self.wind_up_turn();
                 self.end_streaks_at_rest();
+                self.answer_for_resume();
                 self.answer_for_team();
                 self.renew_lingering_request();
                 self.keep_caps();

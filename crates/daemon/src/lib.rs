@@ -5,6 +5,7 @@ pub mod downtime;
 mod engine;
 mod fleet;
 pub mod forge;
+mod homes;
 pub mod hosts;
 mod http;
 mod https;
@@ -21,6 +22,7 @@ mod serve;
 mod tmux;
 
 pub use engine::{agent_program, conversation_to_continue};
+pub use homes::homes_in_use;
 pub use http::stored_state_client;
 pub use paths::Paths;
 pub use programs::{Build, Programs};

@@ -42,6 +42,9 @@ pub struct Manifest {
     /// What its process ran, in case the agent isn't on its `PATH`.
     #[serde(default)]
     pub found_program: Option<PathBuf>,
+    /// It was started past whatever its `PATH` gives, which may be a wrapper with other flags or another home.
+    #[serde(default)]
+    pub bypasses_path: bool,
     #[serde(default)]
     pub lane: Option<Pair>,
     #[serde(flatten)]

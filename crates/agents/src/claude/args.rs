@@ -127,8 +127,36 @@ impl<'a> Args<'a> {
         self.0.iter().rfind(|flag| ["-n", "--name"].contains(&flag.name))?.value
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|flag| flag.name == name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().rfind(|flag| flag.name == name)?.value
+    }
+
+    /// Of a flag that can be repeated, and takes several.
+    pub fn values(&self, name: &str) -> Vec<&'a str> {
+        let of =
+            |flag: &Flag<'a>| flag.value.into_iter().chain(flag.words.iter().skip(2).map(String::as_str));
+        self.0.iter().filter(|flag| flag.name == name).flat_map(of).collect()
+    }
+
+    pub fn words_of(&self, names: &[&str]) -> Vec<String> {
+        self.0.iter().filter(|flag| names.contains(&flag.name)).flat_map(|flag| flag.words).cloned().collect()
+    }
+
+    pub fn words_but(&self, names: &[&str]) -> Vec<String> {
+        self.0
+            .iter()
+            .filter(|flag| !names.contains(&flag.name))
+            .flat_map(|flag| flag.words)
+            .cloned()
+            .collect()
+    }
+
     pub fn forks(&self) -> bool {
-        self.0.iter().any(|flag| flag.name == "--fork-session")
+        self.has("--fork-session")
     }
 
     pub fn chooses_conversation(&self) -> bool {

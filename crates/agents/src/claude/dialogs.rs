@@ -6,13 +6,14 @@ use dogwatch_core::{Answer, Ask, Need, Own, Question};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::questions::{self, OWN_ANSWER, digit};
+use super::keymap::{Act, Keymap};
+use super::questions::{self, BEGUN, OWN_ANSWER, digit};
 use super::request::ToolRequest;
-use super::screen::Dialog;
+use super::screen::{Dialog, Picking};
 use crate::answers::UNFIT;
-use crate::typing::ESC;
+use crate::typing::ENTER;
 
-const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits"];
+const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits", "Yes, I trust this folder", "Yes, add it"];
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
 const TO_STEADY: Duration = Duration::from_millis(300);
@@ -60,6 +61,10 @@ impl Dialogs {
         now: Timestamp,
         saved: impl FnOnce() -> Vec<ToolRequest>,
     ) -> Option<Ask> {
+        if dialog.picking == Picking::NotYet {
+            self.note_hidden();
+            return None;
+        }
         let identity = dialog.identity();
         self.shown.take_if(|shown| shown.identity != identity);
         let shown = self.shown.get_or_insert(Shown { identity, since: now, is_steady: false });
@@ -83,22 +88,34 @@ impl Dialogs {
         )
     }
 
-    pub fn answer_keys(&self, dialog: &Dialog, need: Need, answer: &Answer) -> Result<String, String> {
+    pub fn answer_keys(
+        &self,
+        dialog: &Dialog,
+        need: Need,
+        answer: &Answer,
+        keymap: &Keymap,
+    ) -> Result<String, String> {
         let (ask, options) = (self.ask(dialog, need), &dialog.options);
         let answer = ask.resolve(answer)?;
         let place = match (&answer, &ask.form[..]) {
-            (Answer::Deny, _) if need == Need::Question => return Ok(ESC.to_owned()),
+            (Answer::Deny, _) if need == Need::Question => return keymap.keys(Act::Dismiss),
             // Only the plain yes: the others also change what is allowed from now on.
             (Answer::Allow, _) => options.iter().position(|label| PLAIN_YES.contains(&label.as_str())),
             (Answer::Deny, _) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
             (Answer::Picks(picks), [question]) if !questions::is_review(dialog) => {
-                return questions::keys(question, ask.part.is_some(), dialog, picks.first().ok_or(UNFIT)?);
+                return questions::keys(
+                    question,
+                    ask.part.is_some(),
+                    dialog,
+                    picks.first().ok_or(UNFIT)?,
+                    keymap,
+                );
             }
             (Answer::Picks(_) | Answer::Text(_), _) => answer.only_option(),
         };
         match (place, &answer) {
-            (Some(place), _) => digit(place).map(String::from),
-            (None, Answer::Deny) if need == Need::Permission => Ok(ESC.to_owned()),
+            (Some(place), _) => pick(dialog, place, keymap),
+            (None, Answer::Deny) if need == Need::Permission => keymap.keys(Act::Dismiss),
             (None, _) => Err("answer with the number of one of its options".to_owned()),
         }
     }
@@ -114,6 +131,19 @@ impl Dialogs {
             _ => permission_ask(&key, &requests, dialog),
         };
         known.unwrap_or_else(|| screen_ask(key, dialog, need))
+    }
+}
+
+fn pick(dialog: &Dialog, place: usize, keymap: &Keymap) -> Result<String, String> {
+    match dialog.picking {
+        Picking::Digit => digit(place).map(String::from),
+        Picking::Pointer(at) if at == place => keymap.keys(Act::Accept),
+        Picking::Pointer(at) => {
+            Ok(keymap.keys(if at < place { Act::Down } else { Act::Up })? + &keymap.keys(Act::Accept)?)
+        }
+        Picking::NotYet => Err("its dialog takes no keys yet; try again".to_owned()),
+        Picking::Line { is_begun: true, .. } => Err(BEGUN.to_owned()),
+        Picking::Line { keys, .. } => Ok(format!("{}{ENTER}", keys.chars().nth(place).ok_or(UNFIT)?)),
     }
 }
 
@@ -149,7 +179,7 @@ fn screen_ask(key: String, dialog: &Dialog, need: Need) -> Ask {
     if need != Need::Question {
         return Ask { options: options.clone(), answerable, ..Ask::new(key, need, detail) };
     }
-    let own_row = options.iter().rposition(|label| label.starts_with(OWN_ANSWER));
+    let own_row = options.iter().rposition(|label| label.starts_with(OWN_ANSWER) || label == "Other");
     let choices = options[..own_row.unwrap_or(options.len())].iter().cloned().map(Into::into).collect();
     let own = if own_row.is_some() { Own::Text } else { Own::Nothing };
     let question = Question { own, ..Question::new(detail, choices) };

@@ -14,6 +14,8 @@ use super::args::Args;
 use super::follower::{ClaudeFollower, Memory};
 use super::history::History;
 use super::home::Home;
+use super::keyboard::Keyboard;
+use super::keymap::Act;
 use super::registry::{self, Entry};
 use super::screen::Sight;
 use super::transcript::Line;
@@ -104,24 +106,26 @@ impl Finder for Claude {
         }
     }
 
-    fn meet(&self, _: &Setup, sighting: &Sighting) -> Value {
-        Memory::of_found(History::as_found(sighting.conversation.clone(), sighting.files.last().cloned()))
-            .to_value()
+    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value {
+        let history = History::as_found(sighting.conversation.clone(), sighting.files.last().cloned());
+        Memory::of_found(history, setup, &Value::Null).to_value()
     }
 
     fn rejoin(&self, setup: &Setup, conversation: &ConversationId, last_run: &Value) -> Value {
         let known = Memory::history(last_run).filter(|history| history.conversation == *conversation);
         let from_its_end = || History::at_launch(&Home::of(setup), conversation.clone());
-        Memory::of_found(known.map_or_else(from_its_end, History::for_another_process)).to_value()
+        Memory::of_found(known.map_or_else(from_its_end, History::for_another_process), setup, last_run)
+            .to_value()
     }
 
     fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan> {
-        Ok(Plan { on_terminal: true, ..launch::plan(setup, start, last_run)? })
+        let (plan, memory) = launch::plan(setup, start, last_run)?;
+        Ok(Plan { on_terminal: true, memory: memory.to_value(), ..plan })
     }
 
     /// Whatever its mode, the registry speaks for it, since its frames go to another.
     fn follow_loose(&self, setup: &Setup, _: Option<&ConversationId>, memory: Value) -> Box<dyn Follower> {
-        Box::new(ClaudeFollower::new(Home::of(setup), Mode::Terminal, memory))
+        Box::new(ClaudeFollower::new(setup, Mode::Terminal, memory))
     }
 
     fn draft(&self, rows: &[Row]) -> Option<String> {
@@ -130,6 +134,10 @@ impl Finder for Claude {
             Sight::Unknown => screen::end_of_long_draft(rows),
             Sight::Dialog(_) => None,
         }
+    }
+
+    fn submit_keys(&self, setup: &Setup) -> String {
+        Keyboard::of(setup).keymap().keys(Act::Submit).unwrap_or_default()
     }
 
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {

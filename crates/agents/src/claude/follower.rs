@@ -9,13 +9,17 @@ use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::args::Args;
+use super::choices::Choices;
 use super::frames::Frames;
 use super::history::History;
 use super::home::Home;
+use super::keyboard::Keyboard;
+use super::policy::Extras;
 use super::registry::{self, Entry};
 use super::screen;
 use super::terminal::Terminal;
-use crate::{Follower, Order, View, Writing};
+use crate::{Follower, Order, Setup, View, Writing};
 
 /// What one frame, hook call or status report told.
 #[derive(Default)]
@@ -45,6 +49,10 @@ pub struct Memory {
     mends_an_end: bool,
     frames: Frames,
     terminal: Terminal,
+    pub choices: Choices,
+    /// What this run was given, and what Claude has refused in the session.
+    pub given: Extras,
+    pub refused: Extras,
 }
 
 impl Memory {
@@ -52,8 +60,13 @@ impl Memory {
         Self { history, ..Self::default() }
     }
 
-    pub fn of_found(history: History) -> Self {
-        Self { terminal: Terminal::in_use(), ..Self::at_launch(Some(history)) }
+    pub fn of(last_run: &serde_json::Value) -> Self {
+        Self::deserialize(last_run).unwrap_or_default()
+    }
+
+    pub fn of_found(history: History, setup: &Setup, last_run: &serde_json::Value) -> Self {
+        let choices = Self::of(last_run).choices.carried(&Args::without_prompt(&setup.args));
+        Self { terminal: Terminal::in_use(), choices, ..Self::at_launch(Some(history)) }
     }
 
     pub fn history(last_run: &serde_json::Value) -> Option<History> {
@@ -83,6 +96,8 @@ impl Memory {
 
 pub struct ClaudeFollower {
     home: Home,
+    cwd: PathBuf,
+    keyboard: Keyboard,
     mode: Mode,
     memory: Memory,
     entry: Option<Entry>,
@@ -91,9 +106,10 @@ pub struct ClaudeFollower {
 }
 
 impl ClaudeFollower {
-    pub fn new(home: Home, mode: Mode, memory: serde_json::Value) -> Self {
+    pub fn new(setup: &Setup, mode: Mode, memory: serde_json::Value) -> Self {
         let memory = serde_json::from_value(memory).unwrap_or_default();
-        Self { home, mode, memory, entry: None, totals: Vec::new() }
+        let (home, cwd, keyboard) = (Home::of(setup), setup.cwd.clone(), Keyboard::of(setup));
+        Self { home, cwd, keyboard, mode, memory, entry: None, totals: Vec::new() }
     }
 
     fn conversation(&self) -> Option<&ConversationId> {
@@ -131,6 +147,28 @@ impl ClaudeFollower {
             Fact::Says(_, Some(Activity::Working)) => self.memory.has_reported_end = false,
             _ => {}
         }
+    }
+
+    fn read_process(&mut self) {
+        let is_ready = self.mode == Mode::Headless || self.memory.terminal.is_ready();
+        let agent = self
+            .memory
+            .agent
+            .as_ref()
+            .filter(|it| is_ready && self.memory.choices.wants_process() && is_alive(it));
+        if let Some(process) = agent.and_then(|agent| Native.invocation(agent.pid)) {
+            let transcript = self.conversation().and_then(|conversation| self.home.transcript(conversation));
+            self.memory.choices.read_process(&process, &self.cwd, self.mode, transcript.as_deref());
+        }
+    }
+
+    fn note_refusal(&mut self, last_words: &str) -> Option<Fact> {
+        let (refused, given) = (Extras::refused_in(last_words), self.memory.given);
+        let is_news = !self.memory.terminal.is_ready() && given.without(refused) != given;
+        is_news.then(|| {
+            self.memory.refused = self.memory.refused.with(refused);
+            Fact::RefusesOurFlags
+        })
     }
 
     fn read_registry(&mut self, now: Timestamp) {
@@ -177,6 +215,7 @@ impl Follower for ClaudeFollower {
             Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
             Spooled::Exited { last_words, .. } => {
                 self.memory.terminal.note_footer(last_words.lines());
+                facts.extend(self.note_refusal(last_words));
                 return facts;
             }
             Spooled::Wrote { .. } => {
@@ -206,7 +245,14 @@ impl Follower for ClaudeFollower {
         let (home, conversation) = (&self.home, self.conversation().cloned());
         let transcript = || home.transcript(conversation.as_ref()?);
         match self.mode {
-            Mode::Terminal => facts.extend(self.memory.terminal.look(view, self.entry.as_ref(), transcript)),
+            Mode::Terminal => {
+                facts.extend(self.memory.terminal.look(
+                    view,
+                    self.entry.as_ref(),
+                    &self.memory.choices,
+                    transcript,
+                ));
+            }
             Mode::Headless => {
                 facts.extend(self.memory.frames.look(view, transcript));
                 // Frames say all that the registry does, and sooner. It stands in only when they were lost.
@@ -217,6 +263,7 @@ impl Follower for ClaudeFollower {
                 ));
             }
         }
+        self.read_process();
         facts
     }
 
@@ -224,7 +271,7 @@ impl Follower for ClaudeFollower {
         let (mut facts, totals) = (Vec::new(), std::mem::take(&mut self.totals));
         loop {
             if let Some(history) = &mut self.memory.history {
-                facts.extend(history.read_on(&self.home, view));
+                facts.extend(history.read_on(&self.home, view, &mut self.memory.choices));
                 for (conversation, total, at) in &totals {
                     let spent = (*conversation == history.conversation).then(|| history.note_total(*total));
                     facts.extend(spent.flatten().map(|fact| (fact, *at)));
@@ -270,7 +317,7 @@ impl Follower for ClaudeFollower {
 
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
         match self.mode {
-            Mode::Terminal => self.memory.terminal.encode(order, screen),
+            Mode::Terminal => self.memory.terminal.encode(order, screen, &self.keyboard),
             Mode::Headless => self.memory.frames.encode(order),
         }
     }

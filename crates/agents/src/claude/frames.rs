@@ -22,6 +22,8 @@ const HELLO: &str = "dogwatch-hello";
 const MOST_REQUESTS: usize = 64;
 const LONGEST_UNSAVED: usize = 1 << 20;
 const LONGEST_REASON: usize = 1000;
+/// A compaction streams nothing, and tells how far it has come every 30 seconds.
+const TO_REPORT_COMPACTION_MS: i64 = 35_000;
 
 /// Claude says nothing before its first prompt unless it is asked.
 pub fn opening() -> String {
@@ -47,6 +49,8 @@ pub struct Frames {
     pub progress: Progress,
     /// When the wait for a retry ends, in milliseconds since the Unix epoch.
     retry_at: i64,
+    /// The length of the summary that it is writing, and when the next word of that is due.
+    compaction: Option<(u64, i64)>,
     #[serde(skip)]
     pub unsaved: String,
 }
@@ -103,6 +107,7 @@ impl Frames {
                 }
                 heard.facts.extend(reason_to_give_up(&frame).map(Fact::GivesUp));
                 self.unsaved.clear();
+                self.compaction = None;
                 self.stand_in(Activity::Idle);
             }
             ("control_request", _) => self.note_request(&frame),
@@ -118,7 +123,8 @@ impl Frames {
 
     pub fn look(&mut self, view: &View<'_>, transcript: impl FnOnce() -> Option<PathBuf>) -> Vec<Fact> {
         self.requests.retain(|(id, _)| Some(id.as_str()) != view.answered);
-        self.progress.is_excused = view.now.as_millisecond() < self.retry_at;
+        let quiet_until = self.compaction.map_or(self.retry_at, |(_, due)| due.max(self.retry_at));
+        self.progress.is_excused = view.now.as_millisecond() < quiet_until;
         self.searches.retain(|id, _| self.requests.iter().any(|(open, _)| open == id));
         let ask = self.requests.first_mut().and_then(|(id, request)| {
             if let Some(search) = self.searches.get_mut(id) {
@@ -199,6 +205,14 @@ impl Frames {
                 self.retry_at =
                     record.at.saturating_add(frame["retry_delay_ms"].as_f64().unwrap_or(0.0) as i64);
             }
+            ("system", Some("status")) if frame["status"] == "compacting" => {
+                let length = frame["compact_output_chars"].as_u64().unwrap_or(0);
+                if self.compaction.is_some_and(|(before, _)| length == before) {
+                    return;
+                }
+                self.compaction = Some((length, record.at.saturating_add(TO_REPORT_COMPACTION_MS)));
+            }
+            ("system", Some("status")) if self.compaction.take().is_some() => {}
             ("stream_event", Some("content_block_start" | "content_block_delta"))
             | ("assistant" | "user", _)
             | ("system", Some("task_started" | "task_progress" | "task_notification" | "compact_boundary")) =>

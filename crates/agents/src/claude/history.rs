@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::choices::Choices;
 use super::home::Home;
 use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
@@ -114,6 +115,12 @@ impl History {
         Self { spending, came_at: Some(Timestamp::now()), ..Self::at_launch(home, conversation) }
     }
 
+    /// For one that the user's arguments name. A wrapper may keep it where it is found only later.
+    pub fn of_named(home: &Home, conversation: ConversationId) -> Self {
+        let history = Self::at_launch(home, conversation);
+        Self { came_at: history.path.is_none().then(Timestamp::now), ..history }
+    }
+
     pub fn mending(self, original: ConversationId) -> Self {
         Self { mends: Some(original), ..self }
     }
@@ -157,7 +164,7 @@ impl History {
         self.spending.take(total).map(Fact::Used)
     }
 
-    pub fn read_on(&mut self, home: &Home, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+    pub fn read_on(&mut self, home: &Home, view: &View<'_>, choices: &mut Choices) -> Vec<(Fact, Timestamp)> {
         let mut awaited = view.awaiting_receipt;
         // Claude moves the file when the session enters a worktree.
         self.path =
@@ -177,7 +184,7 @@ impl History {
         let read = jsonl::read(&path, self.offset, u64::MAX, |record| match record {
             Some(record) => {
                 let (at, mut told) = (jsonl::written_at(&record).unwrap_or(view.now), Vec::new());
-                self.take(&record, &mut awaited, &mut told);
+                self.take(&record, &mut awaited, choices, &mut told);
                 facts.extend(told.into_iter().map(|fact| (fact, at)));
             }
             None if self.not_before.is_some() => {}
@@ -228,7 +235,13 @@ impl History {
         Some(Fact::Saved(Saved::Lost(lost.message)))
     }
 
-    fn take(&mut self, record: &Value, awaited: &mut Option<&Message>, facts: &mut Vec<Fact>) {
+    fn take(
+        &mut self,
+        record: &Value,
+        awaited: &mut Option<&Message>,
+        choices: &mut Choices,
+        facts: &mut Vec<Fact>,
+    ) {
         let (at, spent) = (jsonl::written_at(record), usage::saved_total(record));
         let spent = spent.and_then(|total| self.spending.take(total));
         self.not_before.take_if(|not_before| at.is_some_and(|at| at >= *not_before));
@@ -236,6 +249,7 @@ impl History {
             return;
         }
         self.spending.notice_copy(record);
+        facts.extend(choices.take(record));
         facts.extend(spent.or_else(|| self.tokens.take(record)).map(Fact::Used));
         self.follow_turn(record, awaited, facts);
     }
@@ -253,6 +267,7 @@ impl History {
                 awaited.take_if(is_ours).map_or(Saved::Prompt, |ours| Saved::Receipt(ours.id.clone()))
             }
             Line::Model { id, text, ends_turn } => {
+                facts.extend(record["message"]["model"].as_str().map(|name| Fact::ModelIs(name.to_owned())));
                 self.add_block(id, &text, facts);
                 self.open_tools.extend(blocks(content, "tool_use").map(|call| call["id"].clone()));
                 if ends_turn { Saved::End(TurnEnd::Completed) } else { self.step() }

@@ -19,7 +19,10 @@ pub struct Home {
 impl Home {
     pub fn of(setup: &Setup) -> Self {
         let root = setup.vendors_home("CLAUDE_CONFIG_DIR", ".claude");
-        Self { root, project: String::new() }.for_project(&setup.cwd)
+        match setup.variable("CLAUDE_CODE_PROJECT_DIR_NAME") {
+            Some(name) => Self { root, project: name.to_owned() },
+            None => Self { root, project: String::new() }.for_project(&setup.cwd),
+        }
     }
 
     pub fn for_project(self, directory: &Path) -> Self {

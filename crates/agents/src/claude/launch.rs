@@ -12,9 +12,27 @@ use super::home::Home;
 use super::{mend, transcript};
 use crate::{McpServer, Plan, Setup, Start};
 
+/// Without it, a subscriber's resume of a long session stops at a menu that offers a summary in its place.
+const SUMMARY_THRESHOLD: (&str, &str) = ("CLAUDE_CODE_RESUME_THRESHOLD_MINUTES", "99999999");
+
+pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io::Result<(Plan, Memory)> {
+    let (last, goes_on) = (Memory::of(last_run), !matches!(start, Start::Afresh(_)));
+    let choices = last.choices.for_launch(&Args::without_prompt(&setup.args), goes_on || !last_run.is_null());
+    let (mut plan, mut memory) = in_conversation(setup, start, last_run)?;
+    plan.args = choices.applied_to(&plan.args);
+    let (name, never) = SUMMARY_THRESHOLD;
+    plan.env.extend((goes_on && setup.variable(name).is_none()).then(|| (name.to_owned(), never.to_owned())));
+    (memory.choices, memory.refused) = (choices, last.refused);
+    Ok((plan, memory))
+}
+
 /// A conversation with a gap goes on as a fork of a mended copy. Without the fork, Claude would go on writing
 /// beside that copy, where neither a person nor its own `--resume` would find it.
-pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io::Result<Plan> {
+fn in_conversation(
+    setup: &Setup,
+    start: Start<'_>,
+    last_run: &serde_json::Value,
+) -> io::Result<(Plan, Memory)> {
     let (home, has_unsaved_end) = (Home::of(setup), Memory::has_unsaved_end(last_run));
     let original = match start {
         Start::Resume(id) | Start::Fork(id) => Some(id.clone()),
@@ -27,7 +45,7 @@ pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io
     };
     let Some((original, text)) = original.and_then(mend) else {
         let (args, history) = for_start(setup, start, last_run)?;
-        return Ok(Plan { args, memory: Memory::at_launch(history).to_value(), ..Plan::default() });
+        return Ok((Plan { args, ..Plan::default() }, Memory::at_launch(history)));
     };
     let (mut args, history) = for_start(setup, Start::Fork(&original), last_run)?;
     let (by_id, copy) = (format!("--resume={original}"), setup.folder.join("mended-transcript.jsonl"));
@@ -35,7 +53,7 @@ pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io
         .filter(|arg| **arg == by_id)
         .for_each(|arg| *arg = format!("--resume={}", copy.display()));
     let memory = Memory::in_mended_copy(history.map(|history| history.mending(original)), has_unsaved_end);
-    Ok(Plan { args, files: vec![(copy, text)], memory: memory.to_value(), ..Plan::default() })
+    Ok((Plan { args, files: vec![(copy, text)], ..Plan::default() }, memory))
 }
 
 fn for_start(
@@ -61,7 +79,7 @@ fn for_start(
         Start::Afresh(_) if given.chooses_conversation() => {
             let history = |id| match given.forks() {
                 true => History::of_fork(&home, id, None),
-                false => History::at_launch(&home, id),
+                false => History::of_named(&home, id),
             };
             (given.in_mode(on_screen.as_deref()), given.conversation().map(history))
         }

@@ -3,24 +3,33 @@
 mod account;
 mod args;
 mod authorship;
+mod choices;
 mod dialogs;
 mod finder;
 mod follower;
+mod footer;
 mod frames;
 mod history;
 mod home;
 mod hooks;
+mod keyboard;
+mod keymap;
+mod keystroke;
 mod launch;
 mod limits;
 mod log;
 mod mend;
 mod motion;
 mod open_calls;
+mod peculiarities;
+mod plain_screen;
+mod policy;
 mod prompt;
 mod questions;
 mod registry;
 mod request;
 mod screen;
+mod settings;
 mod status;
 mod subagents;
 mod terminal;
@@ -33,10 +42,13 @@ use std::io;
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
-use self::follower::ClaudeFollower;
+use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
+use self::policy::Extras;
+use self::settings::Settings;
 use crate::{
-    Abilities, Billing, Driver, Finder, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl,
+    Abilities, Billing, Driver, Finder, Follower, LogPage, Peculiarity, Plan, Program, Setup, Site, Start,
+    jsonl,
 };
 
 pub struct Claude;
@@ -88,7 +100,15 @@ impl Driver for Claude {
     }
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
-        Ok(Args::parse(&setup.args)?.resumed_conversation())
+        let args = Args::parse(&setup.args)?;
+        let obstacle = self.peculiarities(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)));
+        obstacle.map_or(Ok(args.resumed_conversation()), |(what, way_out)| {
+            Err(format!("claude can't be supervised: {what}; {way_out}"))
+        })
+    }
+
+    fn peculiarities(&self, setup: &Setup) -> Vec<Peculiarity> {
+        peculiarities::of(setup)
     }
 
     fn lasting_args(&self, args: &[String]) -> Vec<String> {
@@ -96,8 +116,9 @@ impl Driver for Claude {
     }
 
     fn args_in_force(&self, args: &[String], memory: &serde_json::Value) -> Vec<String> {
-        let mode = follower::Memory::permission_mode(memory);
-        Args::without_prompt(args).for_resume().in_mode(mode.as_deref())
+        let mode = Memory::permission_mode(memory);
+        let args = Args::without_prompt(args);
+        Memory::of(memory).choices.carried(&args).applied_to(&args.for_resume().in_mode(mode.as_deref()))
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {
@@ -109,7 +130,9 @@ impl Driver for Claude {
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
-        let mut plan = launch::plan(setup, start, site.last_run)?;
+        let (mut plan, mut memory) = launch::plan(setup, start, site.last_run)?;
+        let wanted = Extras { plugin: setup.mode == Mode::Terminal, server: site.mcp.is_some() };
+        memory.given = wanted.without(memory.refused.with(Extras::refused_by(&Settings::of(setup))));
         let mut args = std::mem::take(&mut plan.args);
         match setup.mode {
             Mode::Headless => {
@@ -118,19 +141,19 @@ impl Driver for Claude {
                 plan.env.push(("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS".into(), "1".into()));
                 plan.opening = frames::opening();
             }
-            Mode::Terminal => {
-                // A plugin, because a second `--settings` would switch off the hooks of the first.
-                args.push(format!("--plugin-dir={}", site.folder.display()));
-                plan.on_terminal = true;
-                plan.files.extend(hooks::plugin(site)?);
-            }
+            Mode::Terminal => plan.on_terminal = true,
         }
-        args.extend(site.mcp.into_iter().flat_map(launch::with_server));
-        Ok(Plan { args, ..plan })
+        if memory.given.plugin {
+            // A plugin, because a second `--settings` would switch off the hooks of the first.
+            args.push(format!("--plugin-dir={}", site.folder.display()));
+            plan.files.extend(hooks::plugin(site)?);
+        }
+        args.extend(site.mcp.filter(|_| memory.given.server).into_iter().flat_map(launch::with_server));
+        Ok(Plan { args, memory: memory.to_value(), ..plan })
     }
 
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
-        Box::new(ClaudeFollower::new(Home::of(setup), setup.mode, memory))
+        Box::new(ClaudeFollower::new(setup, setup.mode, memory))
     }
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {

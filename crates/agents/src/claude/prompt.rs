@@ -3,7 +3,7 @@
 use dogwatch_core::Message;
 use uuid::Uuid;
 
-use crate::typing::{ENTER, PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
+use crate::typing::{PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
 
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
@@ -18,10 +18,10 @@ pub fn uuid(message: &Message) -> String {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()).to_string()
 }
 
-/// The keys that put the text in a box and submit it.
-pub fn keystrokes(text: &str) -> String {
+/// What puts the text in a box.
+pub fn pasted(text: &str) -> String {
     let text = ready_for_enter(text);
-    pastes(&text).into_iter().flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain([ENTER]).collect()
+    pastes(&text).into_iter().flat_map(|paste| [PASTE_START, paste, PASTE_END]).collect()
 }
 
 /// Whether the box shows it as one `[Pasted text #1]`.
@@ -64,9 +64,9 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn any_text_becomes_short_pastes_and_one_enter(text in "x(\\PC{0,400}|\n|\r|\t|\x1b\\[201~|\x03|\u{9b}){0,12}") {
-            let keys = keystrokes(&text);
-            let inner = keys.strip_prefix("\x1b[200~").unwrap().strip_suffix("\x1b[201~\r").unwrap();
+        fn any_text_becomes_short_pastes(text in "x(\\PC{0,400}|\n|\r|\t|\x1b\\[201~|\x03|\u{9b}){0,12}") {
+            let keys = pasted(&text);
+            let inner = keys.strip_prefix("\x1b[200~").unwrap().strip_suffix("\x1b[201~").unwrap();
             let pastes: Vec<&str> = inner.split("\x1b[201~\x1b[200~").collect();
             for paste in &pastes {
                 prop_assert!(paste.len() <= PASTE_BYTES && paste.matches('\n').count() <= PASTE_NEWLINES);

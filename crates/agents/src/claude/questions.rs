@@ -4,15 +4,15 @@
 
 use dogwatch_core::{Pick, Question};
 
+use super::keymap::{Act, Keymap};
+use super::keystroke::one_by_one;
 use super::prompt;
-use super::screen::{Dialog, POINTER};
-use crate::typing::letters;
+use super::screen::{Dialog, POINTER, Picking};
+use crate::typing::{ENTER, letters};
 
 pub const OWN_ANSWER: &str = "Type something";
 const REVIEW: [&str; 2] = ["Submit answers", "Cancel"];
-const RIGHT: &str = "\x1b[C";
-const ENTER: &str = "\r";
-const BEGUN: &str = "someone has begun to answer in its dialog; attach to finish that";
+pub const BEGUN: &str = "someone has begun to answer in its dialog; attach to finish that";
 
 /// The page after the last of several questions.
 pub fn is_review(dialog: &Dialog) -> bool {
@@ -22,7 +22,8 @@ pub fn is_review(dialog: &Dialog) -> bool {
 /// How well the question explains the screen, if at all: the letters of the rows that it accounts for, and
 /// whether all of its own text is there. A small screen shows only some of the rows.
 pub fn fit(question: &Question, dialog: &Dialog) -> Option<(usize, bool)> {
-    let start = |number: usize| format!("{number}.{}", if question.multiple { "[]" } else { "" });
+    let has_boxes = question.multiple && dialog.picking == Picking::Digit;
+    let start = |number: usize| format!("{number}.{}", if has_boxes { "[]" } else { "" });
     let mut drawn = letters(&question.text);
     let heading = format!("{drawn}{}", start(1));
     for (choice, number) in question.options.iter().zip(1..) {
@@ -37,8 +38,20 @@ pub fn fit(question: &Question, dialog: &Dialog) -> Option<(usize, bool)> {
 }
 
 /// `has_pages` if the call has other questions too.
-pub fn keys(question: &Question, has_pages: bool, dialog: &Dialog, pick: &Pick) -> Result<String, String> {
+pub fn keys(
+    question: &Question,
+    has_pages: bool,
+    dialog: &Dialog,
+    pick: &Pick,
+    keymap: &Keymap,
+) -> Result<String, String> {
     let own_row = question.options.len() + 1;
+    let own_text = pick.text.as_deref().map(|text| prompt::pasted(text) + ENTER);
+    if let Picking::Line { is_begun, .. } = dialog.picking {
+        let places = pick.options.iter().map(|place| place + 1).chain(own_text.is_some().then_some(own_row));
+        let line = one_by_one(&Vec::from_iter(places.map(|number| number.to_string())).join(",")) + ENTER;
+        return if is_begun { Err(BEGUN.to_owned()) } else { Ok(line + &own_text.unwrap_or_default()) };
+    }
     let rows: Vec<&str> = dialog.text.lines().collect();
     let row = |number: usize| {
         let start = format!("{number}. {}", if question.multiple { "[" } else { "" });
@@ -50,10 +63,10 @@ pub fn keys(question: &Question, has_pages: bool, dialog: &Dialog, pick: &Pick) 
         return Err(BEGUN.to_owned());
     }
     if !question.multiple {
-        return match (pick.options.first(), &pick.text) {
-            (Some(&place), _) => digit(place).map(String::from),
-            (None, text) => Ok(prompt::keystrokes(text.as_deref().unwrap_or_default())),
-        };
+        return pick
+            .options
+            .first()
+            .map_or(Ok(own_text.unwrap_or_default()), |&place| digit(place).map(String::from));
     }
     let hidden = "its terminal is too small to show which boxes are ticked; attach in a larger one";
     row(own_row).ok_or(hidden)?;
@@ -64,12 +77,11 @@ pub fn keys(question: &Question, has_pages: bool, dialog: &Dialog, pick: &Pick) 
     for place in 0..question.options.len() {
         let is_ticked = !row(place + 1).ok_or(hidden)?.1.starts_with(" ]");
         if is_ticked != pick.options.contains(&place) {
-            // Digits in one write would be read as one word. In the kitty protocol each is a key.
-            keys.push_str(&format!("\x1b[{}u", u32::from(digit(place)?)));
+            keys.push_str(&one_by_one(&digit(place)?.to_string()));
         }
     }
     // Either leaves the pointer on the button under the boxes, unless the arrow has turned the page.
-    keys.push_str(&pick.text.as_deref().map_or_else(|| RIGHT.to_owned(), prompt::keystrokes));
+    keys.push_str(&own_text.map_or_else(|| keymap.keys(Act::NextPage), Ok)?);
     keys.extend((pick.text.is_some() || !has_pages).then_some(ENTER));
     Ok(keys)
 }

@@ -2,26 +2,18 @@
 
 use dogwatch_holder::protocol::{Row, Screen};
 
+use super::{footer, plain_screen};
 use crate::glance::{is_rule, options};
 use crate::typing::letters;
 
 pub const POINTER: char = '❯';
 /// The second is for terminals with few glyphs, such as Linux's console.
 const BOX_POINTERS: [char; 2] = [POINTER, '>'];
-/// The footer offers these keys only while the box is empty.
-const EMPTY_BOX_KEYS: [&str; 2] = ["? for shortcuts", "← for agents"];
 const BULLETS: [char; 2] = ['●', '⏺'];
 pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 /// Hints at the right edge are indented further than any text.
 pub const DEEPEST_TEXT: usize = 24;
-const FOOTERS: &[(&str, &str)] = &[
-    ("⏸ manual mode on", "default"),
-    ("⏸ plan mode on", "plan"),
-    ("⏵⏵ accept edits on", "acceptEdits"),
-    ("⏵⏵ auto mode on", "auto"),
-    ("⏵⏵ don't ask on", "dontAsk"),
-    ("⏵⏵ bypass permissions on", "bypassPermissions"),
-];
+const WAYS_OUT: &[&str] = &["cancel", "go back", "clear", "close", "exit", "confirm", "continue"];
 
 #[derive(Debug, PartialEq)]
 pub enum Sight {
@@ -37,11 +29,29 @@ pub enum Sight {
 #[derive(Debug, PartialEq)]
 pub struct Dialog {
     pub text: String,
-    /// Those that a digit picks, in order.
     pub options: Vec<String>,
+    pub picking: Picking,
+}
+
+/// How a dialog's option is picked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Picking {
+    Digit,
+    /// With arrows, from the option at this place.
+    Pointer(usize),
+    /// It takes no keys for its first half second, and has no pointer until then.
+    NotYet,
+    /// By one of these keys and an Enter.
+    Line {
+        keys: &'static str,
+        is_begun: bool,
+    },
 }
 
 pub fn read(rows: &[Row]) -> Sight {
+    if let Some(sight) = plain_screen::read(&lines(rows)) {
+        return sight;
+    }
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
     let below_last_rule = match rules[..] {
         // A session that has been given a name shows it in a rule under its dialogs.
@@ -60,11 +70,18 @@ pub fn read(rows: &[Row]) -> Sight {
 }
 
 pub fn above_box(rows: &[Row]) -> impl Iterator<Item = &str> {
-    rows.iter().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
+    let end = plain_screen::foot(&lines(rows)).map_or(rows.len(), |(footer, _)| footer);
+    rows[..end].iter().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
 }
 
 pub fn below_box(rows: &[Row]) -> impl Iterator<Item = &str> {
-    rows.iter().rev().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
+    // For a screen reader, what is usually under the box stands over it.
+    let (start, end) = plain_screen::foot(&lines(rows)).unwrap_or((0, rows.len()));
+    rows[start..end].iter().rev().map(|row| row.text.as_str()).take_while(|text| !is_rule(text))
+}
+
+fn lines(rows: &[Row]) -> Vec<&str> {
+    rows.iter().map(|row| row.text.as_str()).collect()
 }
 
 /// The reply that is being drawn, as it is drawn: wrapped, and without its markup.
@@ -82,16 +99,20 @@ pub fn newest_reply(rows: &[Row]) -> Option<String> {
 }
 
 /// The permission mode that is named under the prompt box.
-pub fn permission_mode<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> Option<&'static str> {
+pub fn permission_mode<'a>(lines: impl Iterator<Item = &'a str>) -> Option<&'static str> {
+    let lines = Vec::from_iter(lines);
+    if let Some((footer, _)) = plain_screen::foot(&lines) {
+        return footer::plain_mode(lines[footer]);
+    }
     let mut named = None;
-    let mut upwards = lines.rev();
+    let mut upwards = lines.into_iter().rev();
     for line in upwards.by_ref().take_while(|line| !is_rule(line)) {
-        named = named.or(FOOTERS.iter().find(|(footer, _)| line.trim_start().starts_with(footer)));
+        named = named.or(footer::mode(line));
     }
     // Under a dialog's rule the same words would be the agent's own.
     let is_under_box =
         upwards.take_while(|line| !is_rule(line)).last().is_some_and(|first| first.starts_with(BOX_POINTERS));
-    named.filter(|_| is_under_box).map(|(_, mode)| *mode)
+    named.filter(|_| is_under_box)
 }
 
 /// A text that is taller than the box scrolls its pointer away, and the top rule says so.
@@ -120,12 +141,8 @@ pub fn shows_completed_turn(rows: &[Row]) -> bool {
 
 /// Without the box around it, a footer could be anyone's words. So only one that allows nothing counts.
 pub fn cautious_mode(rows: &[Row]) -> Option<&'static str> {
-    let named = |row: &Row| FOOTERS.iter().find(|(footer, _)| row.text.trim_start().starts_with(footer));
-    rows.iter()
-        .rev()
-        .find_map(named)
-        .map(|(_, mode)| *mode)
-        .filter(|mode| matches!(*mode, "default" | "plan"))
+    let named = |row: &Row| footer::mode(&row.text).or_else(|| footer::plain_mode(&row.text));
+    rows.iter().rev().find_map(named).filter(|mode| matches!(*mode, "default" | "plan"))
 }
 
 fn is_name_at_foot(rows: &[Row], top: usize, last: usize) -> bool {
@@ -135,9 +152,8 @@ fn is_name_at_foot(rows: &[Row], top: usize, last: usize) -> bool {
 
 /// Only in the row that names the mode, since a status line can print anything.
 fn is_called_empty(below_box: &[Row]) -> bool {
-    let mut lines = below_box.iter().map(|row| row.text.trim_start());
-    let footer = lines.rfind(|line| FOOTERS.iter().any(|(mode, _)| line.starts_with(mode)));
-    footer.is_some_and(|footer| EMPTY_BOX_KEYS.iter().any(|keys| footer.contains(keys)))
+    let footer = below_box.iter().rfind(|row| footer::mode(&row.text).is_some());
+    footer.is_some_and(|row| footer::calls_box_empty(&row.text))
 }
 
 fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
@@ -154,7 +170,9 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     let is_placeholder = typed.chars().count() == 1 && drawn.len() > typed.len() && drawn.starts_with(&typed);
     let has_text = !typed.is_empty() && !is_placeholder && !is_called_empty(&rows[bottom..]);
     let spins = |row: &Row| row.text.starts_with(SPINNERS) && row.text.contains('…');
-    let offers_interrupt = rows[bottom..].iter().any(|row| row.text.contains("esc to interrupt"));
+    let is_footer = |row: &&Row| footer::mode(&row.text).is_some() || row.text.contains("esc to interrupt");
+    let offers_interrupt =
+        rows[bottom..].iter().filter(is_footer).any(|row| footer::offers_interrupt(&row.text));
     Some(Sight::Prompt {
         draft: (has_text || in_shell_mode || inside.len() > 1).then_some(typed),
         busy: offers_interrupt || rows[..top].iter().any(spins),
@@ -167,22 +185,28 @@ fn dialog(rows: &[Row]) -> Option<Dialog> {
     let options = options(indented.clone(), POINTER);
     let lines: Vec<&str> = indented.map(str::trim).collect();
     // On a narrow screen the hints wrap.
-    let offers_way_out = lines.rchunks(2).next().is_some_and(|footer| {
-        let footer = footer.join(" ").to_lowercase();
-        [
-            "esc to cancel",
-            "esc to go back",
-            "esc to clear",
-            "esc to close",
-            "enter to confirm",
-            "enter to continue",
-        ]
-        .iter()
-        .any(|hint| footer.contains(hint))
-    });
+    let hints = lines.rchunks(2).next().unwrap_or_default().join(" ");
+    let offers_way_out = WAYS_OUT.iter().any(|way| footer::offers(&hints, way));
     let asks_for_code = lines.iter().any(|line| line.starts_with("Paste code here"));
-    (offers_way_out || asks_for_code || !options.is_empty())
-        .then(|| Dialog { text: lines.join("\n"), options })
+    let unnumbered = yes_and_no(&lines).filter(|_| options.is_empty() && offers_way_out);
+    let (options, picking) = unnumbered.unwrap_or((options, Picking::Digit));
+    (offers_way_out || asks_for_code || !options.is_empty()).then(|| Dialog {
+        text: lines.join("\n"),
+        options,
+        picking,
+    })
+}
+
+/// The dialogs about trust have no numbers, so that no stray key answers them.
+fn yes_and_no(lines: &[&str]) -> Option<(Vec<String>, Picking)> {
+    let label = |line: &&str| line.trim_start_matches(BOX_POINTERS).trim().to_owned();
+    lines.windows(2).rev().find_map(|pair| {
+        let labels = Vec::from_iter(pair.iter().map(label));
+        let has_both =
+            ["Yes, ", "No, "].iter().all(|word| labels.iter().any(|label| label.starts_with(word)));
+        let pointed_at = pair.iter().position(|line| line.starts_with(BOX_POINTERS));
+        has_both.then_some((labels, pointed_at.map_or(Picking::NotYet, Picking::Pointer)))
+    })
 }
 
 impl Dialog {

@@ -13,6 +13,12 @@ pub fn parse(report: &str) -> Option<Activity> {
     }
 }
 
+/// Claude takes back its last report when it exits, and when it starts itself again.
+pub fn is_withdrawal(report: &str) -> bool {
+    let report = Report(report);
+    report.field("state") == Some("clear") && report.field("id").is_none()
+}
+
 /// "1 shell still running": the turn is over, and a background command may run for ever.
 fn only_shells_run(message: &str) -> bool {
     let words: Vec<&str> = message.split(' ').collect();

@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, Fact, MessageStatus, Need, PromptBox, Source};
+use dogwatch_core::{Activity, Ask, Fact, MessageStatus, Need, PromptBox, Source};
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::authorship::Authorship;
+use super::choices::Choices;
 use super::dialogs::Dialogs;
 use super::follower::Heard;
+use super::keyboard::Keyboard;
+use super::keymap::Act;
 use super::motion::Motion;
 use super::registry::Entry;
 use super::screen::{self, Sight};
@@ -51,8 +54,16 @@ impl Terminal {
         Self { has_drawn: true, ready: true, ..Self::default() }
     }
 
+    pub fn is_ready(&self) -> bool {
+        self.ready
+    }
+
     pub fn hear_status(&mut self, seq: u64, report: &str) -> Heard {
         self.note_change(seq);
+        if !self.ready && status::is_withdrawal(report) {
+            self.status = None;
+            return Heard { facts: vec![Fact::Says(Source::Status, None)], ..Heard::default() };
+        }
         let Some(activity) = status::parse(report) else { return Heard::default() };
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         self.note_wait_ending(self.status, Some(activity));
@@ -94,7 +105,7 @@ impl Terminal {
         Heard { facts, conversation: call.conversation, pid: tag.parse().ok(), total: None }
     }
 
-    pub fn note_footer<'a>(&mut self, lines: impl DoubleEndedIterator<Item = &'a str>) {
+    pub fn note_footer<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
         self.permission_mode =
             screen::permission_mode(lines).map(str::to_owned).or(self.permission_mode.take());
     }
@@ -118,6 +129,7 @@ impl Terminal {
         &mut self,
         view: &View<'_>,
         entry: Option<&Entry>,
+        choices: &Choices,
         transcript: impl FnOnce() -> Option<PathBuf>,
     ) -> Vec<Fact> {
         self.registry = entry.and_then(Entry::activity);
@@ -174,7 +186,8 @@ impl Terminal {
         facts.push(Fact::Asks(match &sight {
             Sight::Dialog(dialog) if !is_limit_menu => {
                 let saved = || transcript().map(|path| open_calls::for_dialog(&path)).unwrap_or_default();
-                self.dialogs.see(dialog, self.need(), view.now, saved)
+                let restores = choices.restoring_option(dialog, self.ready);
+                self.dialogs.see(dialog, self.need(), view.now, saved).map(|ask| Ask { restores, ..ask })
             }
             Sight::Dialog(_) | Sight::Prompt { .. } | Sight::Unknown => {
                 self.dialogs.note_hidden();
@@ -194,20 +207,27 @@ impl Terminal {
         claims.peek().is_none() || claims.any(|&activity| activity != Activity::Working)
     }
 
-    pub fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+    pub fn encode(
+        &self,
+        order: Order<'_>,
+        screen: Option<&Screen>,
+        keyboard: &Keyboard,
+    ) -> Result<Writing, String> {
         let screen = match (order, screen) {
-            (Order::Interrupt, _) => return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None }),
+            (Order::Interrupt, _) => {
+                return Ok(Writing { text: keyboard.interrupt(screen)?, screen_token: None });
+            }
             (_, Some(screen)) => screen,
             (_, None) => return Err("its screen hasn't been seen yet; try again".to_owned()),
         };
         let text = match (order, self.authorship.read(screen, matches!(order, Order::Prompt(_)))) {
             (Order::Prompt(message), Sight::Prompt { draft: None, .. }) if screen.takes_paste => {
-                prompt::keystrokes(&typing::disarmed(&message.text))
+                prompt::pasted(&typing::disarmed(&message.text)) + &keyboard.keymap().keys(Act::Submit)?
             }
             (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => typing::CTRL_C.to_owned(),
-            (Order::Submit, Sight::Prompt { draft: Some(_), .. }) => typing::ENTER.to_owned(),
+            (Order::Submit, Sight::Prompt { draft: Some(_), .. }) => keyboard.keymap().keys(Act::Submit)?,
             (Order::Answer { key, answer }, Sight::Dialog(dialog)) if self.dialogs.key(&dialog) == key => {
-                self.dialogs.answer_keys(&dialog, self.need(), answer)?
+                self.dialogs.answer_keys(&dialog, self.need(), answer, &keyboard.keymap())?
             }
             _ => return Err("its screen has changed; look again".to_owned()),
         };

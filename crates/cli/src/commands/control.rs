@@ -103,6 +103,7 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
 }
 
 pub async fn adopt(connection: &Connection, many: Many) -> Outcome {
+    super::sessions::point_to_other_homes(connection).await;
     for_each(
         connection,
         many,

@@ -14,8 +14,17 @@ use crate::terminal::{Tint, brief, hanging, say, say_json, warn};
 const LABEL: usize = 14;
 const NOT_WATCHING: &str = "`dogwatch daemon start` finds and watches the sessions that you already run";
 
+/// The daemon doesn't poll, so it can't notice the first session in a home that only a wrapper names.
+pub async fn point_to_other_homes(connection: &Connection) {
+    if !dogwatch_daemon::homes_in_use().is_empty() {
+        // There may be no daemon, and an agent may not ask this of it.
+        let _ = connection.client.discover().await;
+    }
+}
+
 pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome {
     let client = connection.reader().await;
+    point_to_other_homes(connection).await;
     let sessions = client.sessions(&ListQuery { all }).await?;
     let is_new_machine = !connection.client.is_reachable() && !connection.paths.database().exists();
     if format.json {

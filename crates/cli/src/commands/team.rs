@@ -53,8 +53,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
 
     let mut draft = Draft::open(file)?;
     let config = draft.add(Section::Teams, name, keys).map_err(refused)?;
-    let setup =
-        Setup { mode: Mode::Headless, cwd, args: new.args, env: run::environment(), folder: PathBuf::new() };
+    let setup = Setup::new(Mode::Headless, cwd, new.args, run::environment());
     let (_, team) = config.team(name)?;
     let driver = team.driver().map_err(refused)?;
     driver.check(&setup).map_err(refused)?;

@@ -135,3 +135,21 @@ real!(a_deep_home_and_a_long_directory_with_odd_characters_work, |dog| {
     assert_eq!(run(&["send", S, "hello", "--wait", "--timeout", "60s"]), "ack: hello\n");
     assert_has(&run(&["why", S]), "hooks");
 });
+
+real_in_both_modes!(a_policy_that_only_claude_knows_of_costs_one_start, |dog, mode| {
+    // As with device management, there is no file for dogwatch to read.
+    let policy = dog
+        .sandbox
+        .write(dog.sandbox.root().join("policy/managed-settings.json"), r#"{"disableSideloadFlags": true}"#);
+    let (policy, claude) = (policy.parent().unwrap().display().to_string(), dog.sandbox.claude());
+    dog.sandbox.private_etc();
+    std::fs::create_dir("/etc/claude-code").unwrap();
+    let inside = format!("mount --bind {policy} /etc/claude-code && exec {} \"$@\"", claude.display());
+    dog.sandbox.script("claude", &format!("exec unshare --mount sh -c '{inside}' sh \"$@\""));
+    dog.launch(S, mode, &["--mcp", "-m", "hello"]);
+    dog.idle_in_run(S, 2);
+    kill(dog.pid(S));
+    dog.idle_in_run(S, 3);
+    assert_eq!((dog.ask(S, "again"), dog.times_in_history("hello")), ("ack: again".to_owned(), 1));
+    assert!(dog.events_like(&json!({"state": "failed"})).is_empty());
+});

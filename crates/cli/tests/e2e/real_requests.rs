@@ -35,7 +35,7 @@ fn start(dog: &Dog, agent: &str, args: &[&str]) {
 }
 
 /// Has the model give this reply, and returns the request that comes of it.
-fn provoke(dog: &Dog, reply: Reply) -> Value {
+pub fn provoke(dog: &Dog, reply: Reply) -> Value {
     dog.model().once("go on", reply);
     dog.ok(&["send", S, "go on"]);
     dog.wait(S, "needs_input");
@@ -45,18 +45,18 @@ fn provoke(dog: &Dog, reply: Reply) -> Value {
 }
 
 /// What the model is told of the last answer.
-fn heard(dog: &Dog) -> String {
+pub fn heard(dog: &Dog) -> String {
     dog.wait(S, "idle");
     dog.model().requests().pop().unwrap().tool_results.concat()
 }
 
-fn question(text: &str, labels: &[&str], multiple: bool) -> Value {
+pub fn question(text: &str, labels: &[&str], multiple: bool) -> Value {
     let option = |(label, number)| json!({"label": label, "description": format!("about {number}")});
     let options: Value = labels.iter().zip(1..).map(option).collect();
     json!({"question": text, "header": "Pick", "options": options, "multiSelect": multiple})
 }
 
-fn ask_claude(dog: &Dog, questions: &[Value]) -> Value {
+pub fn ask_claude(dog: &Dog, questions: &[Value]) -> Value {
     provoke(dog, Reply::tool("AskUserQuestion", json!({"questions": questions})))
 }
 

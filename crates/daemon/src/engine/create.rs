@@ -134,8 +134,7 @@ impl Engine {
         let mode = driver.modes().iter().find(|&&mode| mode == wanted).or(driver.modes().first());
         let id = self.unused_id();
         let folder = SessionFolder::of(&self.paths, &id).path().to_owned();
-        let setup =
-            Setup { mode: mode.copied().unwrap_or(wanted), cwd, args: new.args, env: new.env, folder };
+        let setup = Setup { folder, ..Setup::new(mode.copied().unwrap_or(wanted), cwd, new.args, new.env) };
         check_size(&setup)?;
         let caps = caps::changed(Caps::default(), new.caps, driver, setup.mode)?;
         if new.mcp == Some(true) && !driver.abilities(setup.mode).takes_mcp {
@@ -171,6 +170,7 @@ impl Engine {
             orders: session.orders.clone(),
             was_found: false,
             found_program: None,
+            bypasses_path: false,
             lane: None,
             attributes,
             is_withheld: false,

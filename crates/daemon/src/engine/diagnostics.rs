@@ -107,6 +107,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Retrying(None)
         | Fact::Plain
         | Fact::KnowsRepeats
+        | Fact::RefusesOurFlags
         | Fact::NotResumable
         | Fact::Allowance { .. }
         | Fact::Wrote(_)

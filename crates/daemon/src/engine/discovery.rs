@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use dogwatch_agents::{Driver, Finder, Program, Setup, Sighting, finders};
+use dogwatch_agents::{Driver, Finder, Setup, Sighting, finders};
 use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, superfluous};
-use dogwatch_os::process::Process;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 
@@ -53,8 +52,7 @@ impl Discovery {
         let env = variables
             .filter_map(|(name, path)| Some((name.to_owned(), path?.to_str()?.to_owned())))
             .collect();
-        let setup =
-            Setup { mode: Mode::Terminal, cwd: "/".into(), args: Vec::new(), env, folder: PathBuf::new() };
+        let setup = Setup::new(Mode::Terminal, "/".into(), Vec::new(), env);
         let home = VendorHome { driver, finder, setup, has_been_read: false };
         self.homes.entry((driver.name(), finder.home(&home.setup))).or_insert(home);
     }
@@ -83,28 +81,29 @@ impl Engine {
         self.discovery.homes.values_mut().for_each(|home| home.has_been_read = true);
     }
 
-    /// People keep a second account in a second home, and name it only in an alias.
+    /// For a command that has seen an agent in a home of which no sign can have come.
+    pub fn discover_now(&mut self) {
+        self.discovery.searched_at = None;
+        self.discover();
+    }
+
     fn search_for_homes(&mut self) {
         if self.discovery.searched_at.is_some_and(|at| at.elapsed() < BETWEEN_HOME_SEARCHES) {
             return;
         }
         self.discovery.searched_at = Some(Instant::now());
-        let (table, user) = (Native.all().unwrap_or_default(), std::env::home_dir());
         for (driver, finder) in finders() {
             let told = std::env::var_os(finder.home_variable()).filter(|path| !path.is_empty());
             self.discovery.add(driver, finder, told.map(PathBuf::from));
-            let is_agent = |it: &&Process| matches!(driver.program(), Program::Installed { name, .. } if name == it.name);
-            let is_users = |it: &&Process| Native.variable(it.id.pid, "HOME").map(PathBuf::from) == user;
-            let live =
-                table.iter().filter(is_agent).filter(is_users).filter_map(|it| Native.invocation(it.id.pid));
-            let live = live.filter(|it| !it.env.contains_key(crate::RUN_VARIABLE)).map(|it| (it.cwd, it.env));
-            let known =
-                self.sessions.values().filter(|it| it.session.origin != Origin::Started).map(|it| it.setup());
-            for (cwd, env) in live.chain(known.map(|setup| (setup.cwd, setup.env))).collect::<Vec<_>>() {
-                if let Some(path) = env.get(finder.home_variable()).filter(|path| !path.is_empty()) {
-                    self.discovery.add(driver, finder, Some(cwd.join(path)));
+            let known = self.sessions.values().filter(|it| it.session.origin != Origin::Started);
+            for setup in known.map(|it| it.setup()) {
+                if let Some(path) = setup.variable(finder.home_variable()) {
+                    self.discovery.add(driver, finder, Some(setup.cwd.join(path)));
                 }
             }
+        }
+        for (driver, finder, path) in crate::homes_in_use() {
+            self.discovery.add(driver, finder, Some(path));
         }
     }
 

@@ -46,9 +46,7 @@ impl Engine {
         if let Some(manifest) = known {
             // A person may have taken permissions away since its launch.
             if driver.name() == own.driver.name() && own_args.iter().flatten().any(|args| *args == new.args) {
-                let memory = own.run.reading.as_ref().map(|reading| reading.follower.memory());
-                let memory = memory.unwrap_or_else(|| own.last_runs_memory(self.store.read()));
-                new.args = driver.args_in_force(&manifest.setup.args, &memory);
+                new.args = own.args_in_force(self.store.read());
             }
             // What a person gave the session, and not whatever its agent has set since.
             (new.env, new.pinned_env) = (manifest.setup.env.clone(), manifest.pinned_env.clone());

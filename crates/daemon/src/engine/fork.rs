@@ -21,8 +21,8 @@ impl Engine {
         }
         let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;
         manifest.check_flags(&session.name)?;
-        let setup = &manifest.setup;
-        let has_history = |id: &_| driver.is_resumable(setup, id).unwrap_or(false);
+        let setup = manifest.setup.clone();
+        let has_history = |id: &_| driver.is_resumable(&setup, id).unwrap_or(false);
         let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
         let copied = own.or_else(|| session.forks.clone()).filter(has_history);
         let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
@@ -32,7 +32,7 @@ impl Engine {
             name: Some(fork.name.unwrap_or_else(default_name)),
             cwd: setup.cwd.clone(),
             headless: setup.mode == Mode::Headless,
-            args: driver.lasting_args(&setup.args),
+            args: self.named(name)?.args_in_force(self.store.read()),
             env: match session.lacks_settings {
                 true => fork.env.into_iter().chain(setup.env.clone()).collect(),
                 false => setup.env.clone(),
@@ -57,6 +57,7 @@ impl Engine {
         }
         let mut draft = self.draft_with(*driver, new)?;
         let (copy, _, manifest) = &mut draft;
+        manifest.setup.wrapped.clone_from(&setup.wrapped);
         (copy.forks, copy.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
         self.bind(actor, &mut draft, Some(session))?;
         self.begin(actor, draft, first_message(fork.message, actor))

@@ -1,8 +1,14 @@
 //! A found session's environment stays in memory, until dogwatch may have to resume that session.
 
-use dogwatch_core::{Input, Owner};
+use std::path::{Path, PathBuf};
 
-use super::intake::own_setup;
+use dogwatch_agents::{Driver, Setup};
+use dogwatch_core::{Input, Owner};
+use dogwatch_os::child::is_program;
+use dogwatch_os::process::Invocation;
+
+use super::create::check_size;
+use super::launch;
 use super::supervised::Supervised;
 use super::whereabouts::Whereabouts;
 use crate::records::Manifest;
@@ -27,13 +33,48 @@ impl Supervised {
         let manifest = self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings)?;
         let run = &self.session.run;
         let is_persons = run.loose.as_ref().is_some_and(|loose| loose.owner == Owner::Person);
-        let invocation =
-            run.agent.as_ref().filter(|_| is_persons).and_then(|it| Whereabouts::of(it).invocation);
-        let found = invocation.zip(self.driver.finder());
-        match found.and_then(|(invocation, finder)| own_setup(finder, invocation, &manifest.setup)) {
+        let Whereabouts { invocation, launchers, .. } =
+            run.agent.as_ref().filter(|_| is_persons).map(Whereabouts::of).unwrap_or_default();
+        match invocation
+            .and_then(|invocation| own_setup(self.driver, invocation, &launchers, &manifest.setup))
+        {
             Some((setup, _)) => manifest.setup = setup,
             None => return Some(Input::SettingsLost),
         }
         None
     }
+}
+
+pub(super) struct FoundProgram {
+    pub path: PathBuf,
+    pub bypasses_path: bool,
+}
+
+/// The flags and environment that start the same process again, and its program.
+pub(super) fn own_setup(
+    driver: &dyn Driver,
+    mut real: Invocation,
+    launchers: &[Invocation],
+    bare: &Setup,
+) -> Option<(Setup, FoundProgram)> {
+    let finder = driver.finder()?;
+    real.env.retain(|name, _| !launch::is_dropped(name));
+    let mut setup = Setup { env: real.env, ..bare.clone() };
+    let on_path = launch::agent_program(driver, &setup).and_then(|path| path.canonicalize()).ok();
+    let is_on_path = |path: &Path| path.canonicalize().is_ok_and(|path| Some(path) == on_path);
+    // A wrapper that is run again adds its own flags again, so it gets only those that it was given.
+    let given = launchers.iter().rev().find_map(|launcher| {
+        // A script's name comes after its interpreter's.
+        let mut names = launcher.words.iter().take(2);
+        let name = names.position(|word| is_on_path(&launcher.cwd.join(word)));
+        launcher.words.get(name.or(is_on_path(&launcher.program).then_some(0))? + 1..)
+    });
+    setup.args = finder.found_args(given.or(real.words.get(1..)).unwrap_or_default());
+    // The name that it was started by is often a link, which follows upgrades.
+    let named = real.words.first().filter(|name| name.starts_with('/')).map(PathBuf::from);
+    let named = named.filter(|path| is_program(path));
+    let bypasses_path = given.is_none() && named.as_deref().is_some_and(|path| !is_on_path(path));
+    // The agent's settings can name another home after its process has started, out of our sight.
+    (check_size(&setup).is_ok() && finder.home(&setup) == finder.home(bare))
+        .then_some((setup, FoundProgram { path: named.unwrap_or(real.program), bypasses_path }))
 }

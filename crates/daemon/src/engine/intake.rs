@@ -1,20 +1,19 @@
 //! Turning a sighting into a found session, or into the next run of one.
 
-use dogwatch_agents::{Finder, Setup, Sighting};
+use dogwatch_agents::{Setup, Sighting};
 use dogwatch_core::{
     Fact, Finding, Input, Loose, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
 };
 use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
-use dogwatch_os::process::Invocation;
 use jiff::Timestamp;
 
-use super::create::check_size;
+use super::Engine;
 use super::discovery::VendorHome;
+use super::found_settings::own_setup;
 use super::reading::Reading;
 use super::supervised::Supervised;
 use super::whereabouts::Whereabouts;
-use super::{Engine, launch};
 use crate::problem::Problem;
 use crate::records::{self, Manifest, SessionFolder};
 
@@ -172,7 +171,7 @@ fn describe(
     sighting: &Sighting,
     whereabouts: Whereabouts,
 ) -> (Manifest, Finding) {
-    let Whereabouts { invocation, shell, pane, .. } = whereabouts;
+    let Whereabouts { invocation, launchers, shell, pane, .. } = whereabouts;
     let bare = Setup {
         mode: sighting.mode,
         cwd: resolved(sighting),
@@ -180,7 +179,7 @@ fn describe(
         ..home.setup.clone()
     };
     let invocation = invocation.filter(|_| sighting.owner == Owner::Person);
-    let own = invocation.and_then(|invocation| own_setup(home.finder, invocation, &bare));
+    let own = invocation.and_then(|invocation| own_setup(home.driver, invocation, &launchers, &bare));
     let process = sighting.process.as_ref().filter(|_| own.is_some());
     let finding = Finding {
         process: sighting.process.clone(),
@@ -192,7 +191,7 @@ fn describe(
         was_adopted: false,
         account: own.as_ref().and_then(|(setup, _)| home.driver.account(setup)),
     };
-    let (setup, found_program) = own.map_or((bare, None), |(setup, program)| (setup, Some(program)));
+    let (setup, program) = own.map_or((bare, None), |(setup, program)| (setup, Some(program)));
     let manifest = Manifest {
         format: records::FORMAT,
         name: session.name.clone(),
@@ -204,24 +203,11 @@ fn describe(
         pinned_env: vec![home.finder.home_variable().to_owned()],
         orders: session.orders.clone(),
         was_found: true,
-        found_program,
+        bypasses_path: program.as_ref().is_some_and(|program| program.bypasses_path),
+        found_program: program.map(|program| program.path),
         lane: None,
         attributes: process.map(|process| Attributes::of(process.pid)).unwrap_or_default(),
         is_withheld: true,
     };
     (manifest, finding)
-}
-
-/// The process's flags and environment, and its program.
-pub(super) fn own_setup(
-    finder: &dyn Finder,
-    mut invocation: Invocation,
-    bare: &Setup,
-) -> Option<(Setup, std::path::PathBuf)> {
-    invocation.env.retain(|name, _| !launch::is_dropped(name));
-    let args = finder.found_args(invocation.words.get(1..).unwrap_or_default());
-    let setup = Setup { args, env: invocation.env, ..bare.clone() };
-    // A wrapper can set the vendor's home after the process has started, out of our sight.
-    (check_size(&setup).is_ok() && finder.home(&setup) == finder.home(bare))
-        .then_some((setup, invocation.program))
 }

@@ -64,7 +64,10 @@ pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> 
 
 fn program_of(driver: &dyn Driver, manifest: &Manifest) -> io::Result<PathBuf> {
     let as_found = || manifest.found_program.clone().filter(|program| is_program(program));
-    agent_program(driver, &manifest.setup).or_else(|error| as_found().ok_or(error))
+    match as_found().filter(|_| manifest.bypasses_path) {
+        Some(program) => Ok(program),
+        None => agent_program(driver, &manifest.setup).or_else(|error| as_found().ok_or(error)),
+    }
 }
 
 fn start_of(session: &Session) -> Start<'_> {

@@ -48,6 +48,7 @@ mod typist;
 mod watcher;
 mod whereabouts;
 mod worktrees;
+mod wrapper;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;

@@ -90,6 +90,11 @@ impl Supervised {
             .unwrap_or_default()
     }
 
+    pub fn args_in_force(&self, store: &Reader) -> Vec<String> {
+        let memory = self.run.reading.as_ref().map(|reading| reading.follower.memory());
+        self.driver.args_in_force(&self.setup().args, &memory.unwrap_or_else(|| self.last_runs_memory(store)))
+    }
+
     /// All that is new, and the error that the spool gave, if any.
     pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
         let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };

@@ -28,6 +28,9 @@ impl Engine {
             self.step_without_fragile_inputs(&mut supervised, now);
             self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
         }
+        if stepped.is_ok() && supervised.see_through_wrapper() {
+            self.due.insert(id.clone());
+        }
         self.sessions.insert(id.clone(), supervised);
         self.announce_pool();
         stepped

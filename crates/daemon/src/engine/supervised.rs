@@ -70,6 +70,8 @@ pub struct RunState {
     pub pane_check: PaneCheck,
     /// Discovery has just found that no process has its conversation.
     pub is_surely_over: bool,
+    /// Its agent's own process has been compared with its launch.
+    pub is_seen_through: bool,
     /// For replies from teams.
     pub waits: Vec<Wait>,
 }
@@ -115,11 +117,8 @@ impl Supervised {
     pub fn setup(&self) -> Setup {
         let spec = &self.session.spec;
         let bare = || Setup {
-            mode: spec.mode,
-            cwd: spec.cwd.clone(),
-            args: Vec::new(),
-            env: Default::default(),
             folder: self.folder.path().to_owned(),
+            ..Setup::new(spec.mode, spec.cwd.clone(), Vec::new(), Default::default())
         };
         self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
     }

@@ -30,6 +30,8 @@ struct Typist {
     shell: Option<ProcessId>,
     /// For a prompt, which must show in the agent's prompt box.
     prompt: Option<(&'static dyn Finder, Message)>,
+    /// The keys that end the write, if it is a line.
+    enter: String,
     written_file: PathBuf,
 }
 
@@ -50,6 +52,10 @@ impl Supervised {
             agent: agent.clone(),
             shell: self.shell(),
             prompt: self.driver.finder().zip(message.cloned()),
+            enter: match self.driver.finder().filter(|_| message.is_some()) {
+                Some(finder) => finder.submit_keys(&self.setup()),
+                None => "\r".to_owned(),
+            },
             written_file: self.run_folder().path().join("written.json"),
         };
         let one_at_a_time = self.run.typing.clone();
@@ -117,14 +123,14 @@ impl Typist {
             finder.draft(&seen.rows).is_some_and(|draft| is_typed_as(message, &draft)) && !seen.is_typed_in;
         if is_untouched && has_been_read(&seen) && is_in_front(&self.agent) {
             // If this fails too, the message ends as unconfirmed.
-            let _ = tmux::write(&self.pane, &seen, "\r").await;
+            let _ = tmux::write(&self.pane, &seen, &self.enter).await;
         }
     }
 
     /// What a hung agent leaves unread goes to its shell when it dies. So an Enter waits until the rest has been
     /// read and drawn, and what isn't read is taken back.
     async fn type_out(&self, seen: &Picture, text: &str) -> Result<(), tmux::Error> {
-        let Some(body) = text.strip_suffix('\r').filter(|body| !body.is_empty()) else {
+        let Some(body) = text.strip_suffix(&self.enter).filter(|body| !body.is_empty()) else {
             return tmux::write(&self.pane, seen, text).await;
         };
         let typed = self.type_in_pieces(seen, body).await;
@@ -141,7 +147,7 @@ impl Typist {
         let ready =
             tmux::look_for(&self.pane, patience, |now| has_it(now) || !is_in_front(&self.agent)).await;
         if matches!(ready, Ok(Some(_))) && is_in_front(&self.agent) {
-            return tmux::write(&self.pane, seen, "\r").await;
+            return tmux::write(&self.pane, seen, &self.enter).await;
         }
         self.take_back(seen);
         ready.map(drop)

@@ -9,6 +9,8 @@ use crate::{RUN_VARIABLE, tmux};
 #[derive(Default)]
 pub struct Whereabouts {
     pub invocation: Option<Invocation>,
+    /// What stands between it and its shell, such as a wrapper, nearest first.
+    pub launchers: Vec<Invocation>,
     pub shell: Option<ProcessId>,
     pub pane: Option<Pane>,
     /// Those that it works for, nearest first. What started a multiplexer has nothing to do with its panes.
@@ -35,7 +37,9 @@ impl Whereabouts {
         };
         // The variables are also inherited into an editor's terminal, where the pane's keys would not reach it.
         let server = multiplexer.first().filter(|_| below.last().and_then(job_in_same_terminal).is_some());
+        let launchers = below.iter().skip(1).take_while(|process| !controls_its_job(process));
         Self {
+            launchers: launchers.filter_map(|process| Native.invocation(process.id.pid)).collect(),
             shell: below.iter().find(controls_its_job).map(|shell| shell.id.clone()),
             pane: invocation
                 .as_ref()

@@ -14,7 +14,7 @@ use crate::secrets::Secrets;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
 pub const PATIENCE: Duration = Duration::from_secs(20);
-pub const FOR_A_KEY: Duration = Duration::from_secs(6);
+const FOR_A_KEY: Duration = Duration::from_secs(6);
 
 impl Api {
     pub(super) async fn settled(
@@ -26,6 +26,20 @@ impl Api {
         let current = || self.read_session(id, |_, session| Ok(session));
         let waiting = self.until(|| Ok(Some(current()?).filter(&done)));
         tokio::time::timeout(patience, waiting).await.unwrap_or_else(|_| current())
+    }
+
+    /// Waits for an interrupt to take effect.
+    pub(super) async fn interrupted(&self, id: &SessionId) -> Result<Session, Problem> {
+        let session = self.settled(id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?;
+        match session.ignores_interrupt() {
+            true => Err(Problem::Conflict(format!(
+                "{name} is still in its turn {} s after the interrupt; try again, or end its process with \
+                 `dogwatch stop {name}`",
+                FOR_A_KEY.as_secs(),
+                name = session.name
+            ))),
+            false => Ok(session),
+        }
     }
 
     fn current(&self, id: &SessionId) -> Reply<api::Session> {
@@ -71,7 +85,7 @@ pub async fn control(
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
     let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
-        Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |session| !session.is_being_interrupted()),
+        Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |_| true),
         Control::Stop => (Command::Stop, PATIENCE, |session| {
             session.is_settled() || !matches!(session.goal, Goal::Rest(_))
         }),
@@ -87,7 +101,19 @@ pub async fn control(
         engine.command_as(&actor, &id, command).map(|()| id)
     });
     let id = commanded.await?;
-    Ok(Json(api.view(&api.settled(&id, patience, done).await?)))
+    let session = match control {
+        Control::Interrupt => api.interrupted(&id).await?,
+        _ => api.settled(&id, patience, done).await?,
+    };
+    Ok(Json(api.view(&session)))
+}
+
+pub async fn discover(State(api): Shared) -> Reply<()> {
+    let found = api.engine()?.call(|engine| {
+        engine.discover_now();
+        Ok(())
+    });
+    found.await.map(Json)
 }
 
 pub async fn adopt(

@@ -24,6 +24,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Read, Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::foresee)
         .act(Power::Control, Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", acts::control)
         .act(Power::Adopt, Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", acts::adopt)
+        .act(Power::Adopt, Method::POST, &v1("/discover"), "Look for sessions in homes that are new", acts::discover)
         .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", acts::answer)
         .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
         .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)

@@ -7,7 +7,7 @@ use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
 use dogwatch_core::{Actor, Command, Goal, LetterKind, MessageId, Session, SessionId, WorktreeOrder};
 
-use super::acts::{FOR_A_KEY, PATIENCE, has_landed};
+use super::acts::{PATIENCE, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
 use crate::engine::{Engine, Lineage, Ticket};
 use crate::hosts::{Peer, Scope, Via};
@@ -74,7 +74,7 @@ pub async fn control(
         (LaneControl::Sleep, Some(lane)) => Some(call.put_to_sleep(lane).await?),
         (LaneControl::Interrupt, Some(lane)) => {
             call.command(&lane.id, Command::Interrupt).await?;
-            Some(api.settled(&lane.id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?)
+            Some(api.interrupted(&lane.id).await?)
         }
         (LaneControl::Fork, Some(lane)) => {
             let actor = call.actor().await?;

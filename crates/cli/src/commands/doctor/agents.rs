@@ -1,10 +1,12 @@
 //! Which agents are installed, in which versions, and who pays for them.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use dogwatch_agents::{Billing, DRIVERS, Driver, Program, Setup};
+use dogwatch_agents::{Billing, DRIVERS, Driver, Peculiarity, Program, Setup};
 use dogwatch_core::Mode;
 use dogwatch_os::Native;
 use dogwatch_os::tree::Tree;
@@ -19,13 +21,7 @@ const TO_TELL_ITS_VERSION: Duration = Duration::from_secs(30);
 
 pub async fn examine() -> Vec<Finding> {
     let cwd = std::env::current_dir().unwrap_or_default();
-    let setup = Setup {
-        mode: Mode::Terminal,
-        cwd,
-        args: Vec::new(),
-        env: run::environment(),
-        folder: Default::default(),
-    };
+    let setup = Setup::new(Mode::Terminal, cwd, Vec::new(), run::environment());
     let tasks: Vec<_> =
         DRIVERS.iter().map(|&driver| tokio::spawn(examine_one(driver, setup.clone()))).collect();
     let mut findings = Vec::new();
@@ -77,7 +73,26 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
             format!("to use the subscription, remove {key} before `dogwatch run`"),
         ),
     };
-    vec![installed, paid]
+    let peculiar =
+        driver.peculiarities(&setup).into_iter().map(|Peculiarity { what, way_out }| match way_out {
+            None => Finding::ok("set-up", format!("{name}: {what}")),
+            Some(way_out) => Finding::with_fix("set-up", Status::Problem, format!("{name}: {what}"), way_out),
+        });
+    let wrapped = is_wrapper(&program, package).then(|| {
+        let what =
+            "is a wrapper: sessions are followed by the agent's own process, and the rest here may differ";
+        Finding::ok("set-up", format!("{name}: {place} {what}"))
+    });
+    [installed].into_iter().chain(wrapped).chain(peculiar).chain([paid]).collect()
+}
+
+/// A script that isn't the vendor's own launcher.
+fn is_wrapper(program: &Path, package: &str) -> bool {
+    let mut start = [0; 2];
+    let is_script =
+        File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!";
+    is_script
+        && program.canonicalize().is_ok_and(|real| !real.ancestors().any(|folder| folder.ends_with(package)))
 }
 
 async fn version(program: &Path) -> Result<String, String> {

@@ -21,12 +21,13 @@ pub mod pass;
 mod releases;
 pub mod row;
 pub mod stage;
+mod wrappers;
 
 use row::Row;
 
 /// In the order of the table.
 pub fn all() -> impl Iterator<Item = &'static (&'static str, Row)> {
-    [releases::ROWS, logins::ROWS, claude_setups::ROWS].into_iter().flatten()
+    [releases::ROWS, logins::ROWS, claude_setups::ROWS, wrappers::ROWS].into_iter().flatten()
 }
 
 #[test]

@@ -1,0 +1,59 @@
+//! Sessions that people start through a wrapper. The matrix of set-ups has those that dogwatch starts.
+
+use std::fs;
+
+use dogwatch_testkit::Tmux;
+use serde_json::json;
+
+use crate::support::*;
+
+/// A wrapper that gives Claude a home of that name, and one more flag.
+fn wrap(dog: &Dog, name: &str, home: &str, exec: &str) {
+    let (usual, home) = (dog.sandbox.home(), dog.sandbox.root().join(home));
+    dog.sandbox.write(home.join(".claude.json"), fs::read(usual.join(".claude.json")).unwrap());
+    dog.sandbox.write(home.join("settings.json"), fs::read(usual.join(".claude/settings.json")).unwrap());
+    let (home, claude) = (home.display(), dog.sandbox.claude());
+    dog.sandbox
+        .script(name, &format!("CLAUDE_CONFIG_DIR={home} {exec} {} --verbose \"$@\"", claude.display()));
+}
+
+fn is_adopted_and_resumed_as_it_was(dog: &Dog, command: &str) {
+    // The daemon is there first, and has never heard of that home.
+    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, &format!("{command} --model haiku hello"));
+    dog.ok(&["adopt", S]);
+    kill(dog.pid(S));
+    // A shell keeps the modes of a terminal whose wrapper left in good order, and then takes no command.
+    dog.event(json!({"kind": "resume"}));
+    assert_eq!(dog.ask(S, "again"), "ack: again");
+    assert_eq!(dog.model().last_history(), ["hello", "again"]);
+    let words = fs::read_to_string(format!("/proc/{}/cmdline", dog.pid(S))).unwrap();
+    assert_eq!((words.matches("--verbose").count(), words.matches("haiku").count()), (1, 1), "{words:?}");
+}
+
+real!(one_that_stays_is_run_again_with_the_flags_that_it_was_given, |dog| {
+    wrap(dog, "claude", "work-home", "");
+    is_adopted_and_resumed_as_it_was(dog, "claude");
+    assert_has(&text(&dog.output(&["doctor"]).stdout), "is a wrapper");
+});
+
+real!(one_of_two_that_exec_is_not_taken_for_the_other, |dog| {
+    wrap(dog, "claude", "own-home", "exec");
+    wrap(dog, "claude-work", "work-home", "exec");
+    is_adopted_and_resumed_as_it_was(dog, "claude-work");
+});
+
+real!(a_key_that_a_wrapper_fetches_names_the_account_and_stays_off_the_disk, |dog| {
+    dog.launch("plain", Mode::Headless, &[]);
+    let secret = "fetched-from-a-vault";
+    dog.sandbox.script(
+        "claude",
+        &format!("ANTHROPIC_AUTH_TOKEN={secret} {} \"$@\"", dog.sandbox.claude().display()),
+    );
+    dog.launch(S, Mode::Headless, &[]);
+    dog.ask(S, "hello");
+    assert_ne!(dog.show(S)["account"], dog.show("plain")["account"]);
+    assert_fits(&dog.show(S), json!({"state": "idle", "run": 1}));
+    let search =
+        dog.sandbox.command("grep").args(["-r", "-D", "skip", secret]).arg(dog.state()).output().unwrap();
+    assert_eq!(search.status.code(), Some(1), "{}", text(&search.stdout));
+});
