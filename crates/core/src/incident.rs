@@ -29,7 +29,7 @@ words! {
         Parked = "parked",
         Limit = "limit",
         Finished = "finished",
-        /// Its pull request is approved and green.
+        /// Its pull request can be merged.
         Mergeable = "mergeable",
         /// An agent's own words for a person.
         Note = "note",

@@ -20,7 +20,7 @@ pub struct Pull {
     pub merging: Merging,
     /// By those with write access.
     pub review: Review,
-    /// Of `head`.
+    /// Of `head`, and of its turn in a merge queue.
     pub checks: Vec<Check>,
     /// From those with write access and from listed bots, oldest first.
     pub comments: Vec<Comment>,
@@ -93,7 +93,7 @@ words! {
         ChangesRequested = "changes_requested",
         Conflicting = "conflicting",
         Approved = "approved",
-        /// Approved and green, with nothing in the way.
+        /// Green, with every approval that the forge asks for and nothing else in the way.
         Mergeable = "mergeable",
         Merged = "merged",
         Closed = "closed",
@@ -115,7 +115,7 @@ impl Pull {
         self.checks_with(outcome).next().is_some()
     }
 
-    pub(super) fn status(&self) -> PullStatus {
+    pub(super) fn status(&self, awaits_checks: bool) -> PullStatus {
         let is_green = self.checks.iter().all(|check| check.outcome == Outcome::Passed);
         match (self.life, self.review, self.merging) {
             (Life::Merged, ..) => PullStatus::Merged,
@@ -124,7 +124,7 @@ impl Pull {
             (_, Review::ChangesRequested, _) => PullStatus::ChangesRequested,
             (_, _, Merging::Conflicting) => PullStatus::Conflicting,
             (Life::Draft, ..) => PullStatus::Draft,
-            (Life::Open, Review::Approved, Merging::Clean) if is_green => PullStatus::Mergeable,
+            (Life::Open, _, Merging::Clean) if is_green && !awaits_checks => PullStatus::Mergeable,
             (Life::Open, Review::Approved, _) => PullStatus::Approved,
             (Life::Open, Review::None, _) => PullStatus::Open,
         }

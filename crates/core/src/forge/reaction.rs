@@ -12,7 +12,7 @@ use crate::step::Step;
 use crate::time::after;
 use crate::words::words;
 use crate::{
-    CallKind, Check, Comment, Event, Guard, Life, Merging, Outcome, Pull, PullStatus, Sender, Switch,
+    CallKind, Check, Comment, Event, Guard, Life, Merging, Outcome, Pull, PullStatus, Review, Sender, Switch,
 };
 
 /// A failure waits this long for the other checks, so that one message can name them all.
@@ -229,7 +229,12 @@ impl Step<'_> {
     }
 
     fn announce_mergeable(&mut self, pull: &Pull) {
-        let (tracking, number, what) = (&self.session.tracking, pull.number, "approved and green");
+        let (tracking, number) = (&self.session.tracking, pull.number);
+        let what = match (pull.review, pull.checks.is_empty()) {
+            (Review::Approved, _) => "approved and green",
+            (_, false) => "green and needs no approval",
+            (_, true) => "without checks and needs no approval",
+        };
         let (key, guard) = (mergeable_key(&pull.head), self.policy.reactions.mergeable.guard());
         if tracking.status() == PullStatus::Mergeable
             && !tracking.has_call(CallKind::Mergeable)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::errand::Errand;
 use super::wind_down::{MERGED, WindDown};
 use crate::step::Step;
+use crate::time::after;
 use crate::words::words;
-use crate::{Event, Merging, Pull, PullStatus, Reaction, Session};
+use crate::{Event, Merging, Pull, PullStatus, Reaction, Review, Session};
+
+/// A pull request that has had no check for this long is in a repository without CI.
+const FOR_FIRST_CHECKS: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ForgeNews {
@@ -62,6 +67,8 @@ pub struct Followed {
     pub since: Timestamp,
     merging: Merging,
     has_had_checks: bool,
+    #[serde(default)]
+    head_seen_at: Timestamp,
 }
 
 /// The pull request needs a person.
@@ -171,11 +178,10 @@ impl Step<'_> {
             pull.merging = old.merging;
         }
         let has_had_checks = !pull.checks.is_empty() || same.is_some_and(|old| old.has_had_checks);
-        let status = match pull.status() {
-            // The checks of a new commit take a moment to appear.
-            PullStatus::Mergeable if has_had_checks && pull.checks.is_empty() => PullStatus::Approved,
-            status => status,
-        };
+        let head_seen_at = same.filter(|old| old.head == pull.head).map_or(self.now, |old| old.head_seen_at);
+        // The checks of a new commit take a moment to appear. Whoever approved it has given them that.
+        let is_new = pull.review != Review::Approved && self.now < after(head_seen_at, FOR_FIRST_CHECKS);
+        let status = pull.status(pull.checks.is_empty() && (has_had_checks || is_new));
         let (number, url) = (pull.number, pull.url.clone());
         if status.is_open() {
             self.note_open(number);
@@ -185,8 +191,16 @@ impl Step<'_> {
             self.log(Event::PullRequest { number: Some(number), url: Some(url.clone()), status });
         }
         let (head, since) = (pull.head.clone(), since.unwrap_or(self.now));
-        self.session.tracking.pull =
-            Some(Followed { number, url, head, status, since, merging: pull.merging, has_had_checks });
+        self.session.tracking.pull = Some(Followed {
+            number,
+            url,
+            head,
+            status,
+            since,
+            merging: pull.merging,
+            has_had_checks,
+            head_seen_at,
+        });
     }
 
     pub(super) fn call_person(&mut self, kind: CallKind, detail: String) {

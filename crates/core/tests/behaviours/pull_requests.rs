@@ -36,6 +36,10 @@ fn failing(head: &str) -> Pull {
     Pull { checks: vec![check("test", Outcome::Failed)], ..pull(head) }
 }
 
+fn passing(head: &str) -> Pull {
+    Pull { checks: vec![check("test", Outcome::Passed)], ..pull(head) }
+}
+
 fn commented(texts: &[&str]) -> Pull {
     let at = pull("a").opened_at;
     let comment = |(id, text): (usize, &&str)| Comment {
@@ -97,6 +101,9 @@ fn the_status_names_what_is_most_in_the_way() {
         (Pull { checks: vec![check("test", Outcome::Pending)], ..approved.clone() }, "approved"),
         (Pull { checks: vec![check("test", Outcome::Void)], ..approved.clone() }, "approved"),
         (Pull { checks: vec![check("test", Outcome::Passed)], ..approved }, "mergeable"),
+        (passing("a"), "mergeable"),
+        (Pull { merging: Merging::Blocked, ..passing("a") }, "open"),
+        (Pull { life: Life::Draft, ..passing("a") }, "draft"),
         (Pull { life: Life::Closed, ..failing("a") }, "closed"),
         (merged(), "merged"),
     ];
@@ -233,6 +240,26 @@ fn approved_and_green_tells_a_person_once_and_does_nothing_else() {
     bench.mark(Task::Done, Sender::Person);
     bench.poll(with(Outcome::Passed, Merging::Clean));
     assert_eq!(bench.call(), None);
+}
+
+#[test]
+fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_appear() {
+    let mut bench = in_worktree();
+    for head in ["a", "b"] {
+        bench.poll(pull(head));
+        bench.pass(seconds(119));
+        bench.poll(pull(head));
+        assert_eq!((bench.session.tracking.status(), bench.call()), (PullStatus::Open, None));
+        bench.pass(seconds(1));
+        bench.poll(pull(head));
+        assert_eq!(bench.call(), Some(CallKind::Mergeable));
+    }
+
+    bench.poll(passing("c"));
+    bench.poll(pull("d"));
+    bench.pass(minutes(10));
+    bench.poll(pull("d"));
+    assert_eq!(bench.session.tracking.status(), PullStatus::Open);
 }
 
 #[test]
@@ -437,14 +464,15 @@ fn a_worktree_that_is_kept_calls_a_person() {
 #[test]
 fn an_outage_is_logged_once_and_changes_nothing_else() {
     let mut bench = in_worktree();
-    bench.poll(pull("a"));
+    let blocked = Pull { merging: Merging::Blocked, ..pull("a") };
+    bench.poll(blocked.clone());
     let (before, events) = (bench.session.clone(), bench.events.len());
     for cause in ["refused", "timed out"] {
         bench.hear(ForgeNews::Outage(cause.into()));
         bench.pass(minutes(600));
     }
     assert!(!bench.session.needs_person() && bench.session.degraded.is_none());
-    bench.poll(pull("a"));
+    bench.poll(blocked);
     assert_eq!(bench.session, before);
     assert_eq!(bench.events[events..], [Some("refused".into()), None].map(|error| Event::Forge { error }));
 }

@@ -107,7 +107,7 @@ impl Account {
         let is_link = ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme))
             && url.len() <= LONGEST_URL
             && url.bytes().all(|byte| byte.is_ascii_graphic());
-        if !is_link || head.sha.len() > 64 || !head.sha.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_link || !wire::is_commit(&head.sha) {
             return Err(Fault::Garbled(format!(
                 "pull request #{number} has a URL or a commit that can't be one"
             )));
@@ -142,19 +142,26 @@ impl Account {
                 let answer =
                     if is_in(&listed.writers, by) { Some(true) } else { self.can_write(repo, pull, by)? };
                 read.gap = read.gap.take().or_else(|| answer.is_none().then(|| UNVOUCHED.to_owned()));
-                Ok(answer == Some(true))
+                Ok(answer)
             };
-            read.review = verdict(&reviews, &mut writes)?;
+            read.review = verdict(&reviews, |by| Ok(writes(by)? == Some(true)))?;
+            // By somebody who may be able to write.
+            let is_opposed =
+                verdict(&reviews, |by| Ok(writes(by)? != Some(false)))? == Review::ChangesRequested;
             for (by, comment) in comments {
-                if !comment.text.trim().is_empty() && (is_in(&listed.bots, &by) || writes(&by)?) {
+                if !comment.text.trim().is_empty() && (is_in(&listed.bots, &by) || writes(&by)? == Some(true))
+                {
                     read.comments.push(comment);
                 }
             }
             read.comments.sort_by_key(|comment| comment.at);
-            read.checks = self.dialect.checks(&mut self.rest, repo, &head.sha)?;
-            let is_held = (merging, read.review) == (Merging::Clean, Review::Approved)
-                && self.dialect.is_held_by_rules(&mut self.rest, repo, &read, &reviews)?;
-            read.merging = if is_held { Merging::Blocked } else { merging };
+            read.merging = merging;
+            self.dialect.read_checks(&mut self.rest, repo, &mut read)?;
+            if merging == Merging::Clean
+                && (is_opposed || self.dialect.is_held_by_rules(&mut self.rest, repo, &read, &reviews)?)
+            {
+                read.merging = Merging::Blocked;
+            }
         }
         Ok(read)
     }

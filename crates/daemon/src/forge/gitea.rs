@@ -75,17 +75,17 @@ impl Dialect for Gitea {
         }
     }
 
-    fn checks(&self, rest: &mut Rest, repo: &str, commit: &str) -> Answer<Vec<Check>> {
+    fn read_checks(&self, rest: &mut Rest, repo: &str, pull: &mut Pull) -> Answer<()> {
+        let commit = &pull.head;
         let mut checks =
             rest.list_in(&format!("{repo}/commits/{commit}/status"), wire::Statuses::into_checks)?;
         let is_of_actions =
             |check: &&mut Check| check.outcome == Outcome::Failed && check.url.contains("/actions/runs/");
+        // Gitea gives a job that was cancelled the status of one that failed.
+        for check in checks.iter_mut().filter(is_of_actions).filter(|it| it.summary == "Has been cancelled") {
+            check.outcome = Outcome::Void;
+        }
         for check in checks.iter_mut().filter(is_of_actions).take(MOST_LOGS) {
-            // Gitea gives a job that was cancelled the status of one that failed.
-            if check.summary == "Has been cancelled" {
-                check.outcome = Outcome::Void;
-                continue;
-            }
             check.log = match job_at(&check.url, rest, repo, commit) {
                 Ok(Some(job)) => rest.log_tail(&format!("{repo}/actions/jobs/{job}/logs"))?,
                 Err(limit @ Fault::Limited(_)) => return Err(limit),
@@ -96,7 +96,8 @@ impl Dialect for Gitea {
                 },
             };
         }
-        Ok(checks)
+        pull.checks = checks;
+        Ok(())
     }
 
     fn line_comments(

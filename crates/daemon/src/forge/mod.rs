@@ -15,7 +15,7 @@ mod wire;
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Check, Merging, Pull};
+use dogwatch_core::{Merging, Pull};
 use dogwatch_git::{Location, Remote};
 
 use self::account::Account;
@@ -38,7 +38,8 @@ trait Dialect: Send {
 
     fn merging(&mut self, pull: &wire::Pull) -> Merging;
 
-    fn checks(&self, rest: &mut Rest, repo: &str, commit: &str) -> Answer<Vec<Check>>;
+    /// Fills in `checks`, and `gap` if the login isn't shown all about them.
+    fn read_checks(&self, rest: &mut Rest, repo: &str, pull: &mut Pull) -> Answer<()>;
 
     fn line_comments(
         &self,

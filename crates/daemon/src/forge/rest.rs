@@ -67,6 +67,11 @@ impl Rest {
         Ok(self.page(&format!("{}{path}", self.site.api))?.value)
     }
 
+    /// For a question that the status alone answers.
+    pub fn probe(&mut self, path: &str) -> Answer<()> {
+        self.send(&format!("{}{path}", self.site.api), None).map(drop)
+    }
+
     pub fn list<T: Wire>(&mut self, path: &str) -> Answer<Vec<T>> {
         self.list_in(path, Option::<Vec<T>>::unwrap_or_default)
     }
@@ -202,7 +207,7 @@ impl Rest {
         let asked =
             https::retry_after(response.headers()).or(until_reset).map(|pause| pause.min(LONGEST_PAUSE));
         Err(match (response.status().as_u16(), asked) {
-            (200 | 304, _) => return Ok(response),
+            (200 | 204 | 304, _) => return Ok(response),
             (403 | 429, Some(pause)) => Fault::Limited(pause),
             (429, None) => Fault::Limited(UNSTATED_PAUSE),
             (403, None) if speaks_of_rate_limit(&mut response) => Fault::Limited(UNSTATED_PAUSE),

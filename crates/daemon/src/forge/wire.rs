@@ -48,6 +48,9 @@ pub struct Repo {
 #[derive(Clone, Deserialize)]
 pub struct User {
     pub login: String,
+    /// On GitHub: `User`, `Organization` or `Bot`.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
 }
 
 /// Who wrote a review or a comment. A deleted account leaves no user.
@@ -103,6 +106,10 @@ struct Status {
 #[derive(Clone, Deserialize)]
 pub struct Permission {
     pub permission: String,
+}
+
+pub fn is_commit(text: &str) -> bool {
+    text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 impl Pull {

@@ -9,7 +9,7 @@ use crate::full_disk::{fill, small_disk};
 use crate::support::*;
 
 /// The remote is on github.com by its name, and in the sandbox by its `ssh`.
-fn on_github(dog: &Dog, more_config: &str) -> Github {
+pub fn on_github(dog: &Dog, more_config: &str) -> Github {
     let github = Github::start();
     let serve = "for last; do :; done; exec ${last%% *} \"$HOME/../origin.git\"";
     dog.sandbox.script("ssh", &format!("[ \"$1\" != -G ] || exit 1; {serve}"));
@@ -25,7 +25,7 @@ fn on_github(dog: &Dog, more_config: &str) -> Github {
     github
 }
 
-fn with_pull_request(dog: &Dog, github: &Github, name: &str, number: u64) -> std::path::PathBuf {
+pub fn with_pull_request(dog: &Dog, github: &Github, name: &str, number: u64) -> std::path::PathBuf {
     let tree = dog.start_in_worktree(name);
     dog.sh(&tree, "git commit -q --allow-empty -m work; git push -q origin HEAD");
     github.open_pull(number, name);
@@ -40,7 +40,7 @@ fn by(login: &str, id: usize, mut fields: Value) -> Value {
     fields
 }
 
-fn run(id: usize, name: &str, conclusion: &str) -> Value {
+pub fn run(id: u64, name: &str, conclusion: &str) -> Value {
     json!({"id": id, "name": name, "status": "completed", "conclusion": conclusion, "check_suite": {"id": id},
            "app": {"slug": "github-actions"}, "output": {"title": null, "summary": null, "text": null}})
 }
@@ -101,14 +101,20 @@ scripted!(a_failed_check_on_a_later_page_is_sent_with_the_end_of_its_log, |dog| 
         run(3, "test", "failure"),
         run(4, "test", "success"),
     ]);
-    let workflow = |suite: u64, id: u64| json!({"id": suite, "check_suite_id": suite, "workflow_id": id, "event": "pull_request"});
-    github.put("/actions/runs", json!([workflow(1, 1), workflow(2, 1), workflow(3, 2), workflow(4, 3)]));
+    let workflow = |suite: u64, id: u64, conclusion| json!({"id": suite, "check_suite_id": suite, "workflow_id": id, "event": "pull_request", "head_sha": "a1", "conclusion": conclusion});
+    let workflows = [
+        workflow(1, 1, "failure"),
+        workflow(2, 1, "success"),
+        workflow(3, 2, "failure"),
+        workflow(4, 3, "success"),
+    ];
     let log = format!(
         "{}\u{1b}[31mexpected 2, got 3\u{1b}[0m\n##[error]exit 1\ncleaning up\n",
         "compiling\n".repeat(9000)
     );
     github.put("/log", json!(log));
-    github.put("/commits/a1/check-runs", json!(runs));
+    let things = [("/actions/runs".into(), json!(workflows)), ("/commits/a1/check-runs".into(), json!(runs))];
+    github.state().things.extend(things);
 
     let news = dog.news_for(S, 1);
     assert_has(&news[0], "Failed: test\n");
@@ -164,8 +170,37 @@ scripted!(a_token_that_may_not_read_checks_or_permissions_still_follows_the_pull
 
     github.put("/log", json!("expected 2, got 3"));
     github.put("/actions/runs/5/jobs", json!([{"id": 9, "name": "test", "conclusion": "failure"}]));
-    github.put("/actions/runs", json!([{"id": 5, "check_suite_id": 6, "workflow_id": 1, "event": "push"}]));
+    github.put(
+        "/actions/runs",
+        json!([{"id": 5, "check_suite_id": 6, "workflow_id": 1, "event": "push", "head_sha": "a1"}]),
+    );
     assert_has(&dog.news_for(S, 2)[1], "Failed: test\nThe end of its log:\nexpected 2, got 3");
+});
+
+scripted!(a_private_member_is_not_taken_for_an_outsider, |dog| {
+    let github = on_github(dog, "");
+    with_pull_request(dog, &github, S, 1);
+    github.put("/commits/a1/check-runs", json!([run(1, "test", "success")]));
+    github.change_pull(1, json!({"mergeable": true, "mergeable_state": "clean"}));
+    let objection = |login, id| {
+        let mut review =
+            by(login, id, json!({"state": "CHANGES_REQUESTED", "body": format!("from {login}")}));
+        review["author_association"] = "CONTRIBUTOR".into();
+        github.put("/pulls/1/reviews", json!([review]));
+    };
+    objection("writer", 1);
+    assert_has(&dog.news_for(S, 1)[0], "from writer");
+
+    // From here on the login is one that can't push.
+    github.state().forbidden = vec!["/permission"];
+    objection("outsider", 2);
+    assert_fits(&dog.pull_request_becomes(S, "mergeable"), json!({"pull_request_error": null}));
+
+    github.put("/assignees/member", Value::Null);
+    objection("member", 3);
+    let shown = dog.pull_request_becomes(S, "open");
+    assert_has(shown["pull_request_error"].as_str().unwrap(), "pull_requests.writers");
+    assert_eq!(dog.messages(S).len(), 1);
 });
 
 scripted!(a_comment_goes_to_one_agent_on_its_branch_and_never_to_a_shell, |dog| {

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 
 pub const TOKEN: &str = "token-for-the-mock";
 const REPO: &str = "/repos/acme/api";
+const LISTS: [&str; 8] =
+    ["reviews", "comments", "check-runs", "status", "runs", "jobs", "annotations", "timeline"];
 
 pub struct Github {
     pub url: String,
@@ -20,7 +22,7 @@ pub struct Github {
 
 #[derive(Default)]
 pub struct State {
-    /// By path within the repository.
+    /// By path within the repository. `null` is a thing that exists and has no content.
     pub things: BTreeMap<String, Value>,
     /// A status and headers, given in place of every answer.
     pub refusal: Option<String>,
@@ -57,7 +59,7 @@ impl Github {
     }
 
     pub fn open_pull(&self, number: u64, branch: &str) {
-        let repo = json!({"id": 1, "owner": {"login": "acme"}});
+        let repo = json!({"id": 1, "owner": {"login": "acme", "type": "Organization"}});
         let pull = json!({
             "number": number, "html_url": format!("https://github.com/acme/api/pull/{number}"), "state": "open",
             "draft": false, "mergeable": null, "mergeable_state": "unknown", "created_at": jiff::Timestamp::now(),
@@ -144,14 +146,21 @@ impl State {
                         .collect(),
                 )
             }
-            (last @ ("reviews" | "comments" | "check-runs" | "status" | "runs" | "jobs"), items) => {
+            (_, Some(Value::Null)) => return Some(("204 No Content".to_owned(), String::new())),
+            (last, items) if LISTS.contains(&last) => {
                 let wrappers = [
                     ("check-runs", "check_runs"),
                     ("status", "statuses"),
                     ("runs", "workflow_runs"),
                     ("jobs", "jobs"),
                 ];
-                let items = items.and_then(Value::as_array).cloned().unwrap_or_default();
+                let mut items = items.and_then(Value::as_array).cloned().unwrap_or_default();
+                for filter in ["head_sha", "event"] {
+                    items.retain(|item| asked(filter).is_none_or(|wanted| item[filter] == wanted));
+                }
+                if let Some((from, to)) = asked("created").and_then(|range| range.split_once("..")) {
+                    items.retain(|item| (from..=to).contains(&item["created_at"].as_str().unwrap()));
+                }
                 (BTreeMap::from(wrappers).get(last).copied(), items)
             }
             (_, thing) => return Some(("200 OK".to_owned(), thing?.to_string())),

@@ -3,6 +3,7 @@
 mod digest;
 mod gitea;
 mod github;
+mod github_actions;
 mod github_mock;
 mod real_gitea;
 mod removal;

@@ -126,13 +126,19 @@ real!(what_a_protected_branch_would_refuse_is_not_called_mergeable, |dog| {
         dog.news_for(S, count);
         dog.show(S)["pull_request"].clone()
     };
-    pass("lint");
+    pass("ci (pull_request)");
+    assert_eq!(status_after_comment(1), "open");
+    let rule = |fields| gitea.act("owner", "PATCH /branch_protections/release%2F1", fields);
+    rule(json!({"required_approvals": 0}));
+    dog.pull_request_becomes(S, "mergeable");
+    rule(json!({"required_approvals": 1, "enable_status_check": true, "status_check_contexts": ["test *"]}));
+    dog.pull_request_becomes(S, "open");
     gitea.act("writer", "POST /pulls/1/reviews", json!({"event": "APPROVED"}));
     dog.pull_request_becomes(S, "approved");
-    assert_eq!(status_after_comment(1), "approved");
-    gitea.act("owner", "PATCH /branch_protections/release%2F1", json!({"required_approvals": 2}));
-    pass("ci (push)");
     assert_eq!(status_after_comment(2), "approved");
+    rule(json!({"required_approvals": 2}));
+    pass("test (push)");
+    assert_eq!(status_after_comment(3), "approved");
     gitea.act("owner", "POST /pulls/1/reviews", json!({"event": "APPROVED"}));
     dog.pull_request_becomes(S, "mergeable");
     gitea.act("owner", "POST /pulls/1/merge", json!({"Do": "merge"}));
