@@ -233,6 +233,7 @@ fn the_hook_after_a_tool_passes_on_its_name_without_the_tools_output() {
 #[test]
 fn errors_are_told_apart_by_their_fields_and_then_by_their_words() {
     let allowance = |kind| json!({"apiError": "usage_limit_reached", "quotaLimits": {"resetsAt": 3600, "rateLimitType": kind}});
+    let credits = |reset| json!({"apiError": "model_requires_usage_credits", "apiErrorParams": {"rate_limit_info": {"resetsAt": reset}}});
     let cases = [
         ("server_error", "API Error: 529 Overloaded.", json!({})),
         ("unknown", "Request timed out", json!({})),
@@ -246,6 +247,18 @@ fn errors_are_told_apart_by_their_fields_and_then_by_their_words() {
         ("rate_limit", "You've hit your monthly spend limit", json!({"apiError": "usage_limit_reached"})),
         ("rate_limit", "You've hit your 5-hour limit · out of usage credits", allowance("five_hour")),
         ("unknown", "API Error: 400 You have reached your specified API usage limits.", json!({})),
+        ("rate_limit", "Switch to another model to continue.", allowance("seven_day_overage_included")),
+        ("rate_limit", "A model of next year", allowance("seven_day_saga")),
+        ("rate_limit", "The week of all models", allowance("seven_day")),
+        ("rate_limit", "You've reached your Fable limit. Manage usage credits.", credits(json!(3600))),
+        ("rate_limit", "Fable 5.2 requires usage credits.", credits(Value::Null)),
+        ("rate_limit", "You've hit your Saga 6 limit · resets 4pm (UTC)", json!({})),
+        ("rate_limit", "Opus weekly limit reached · resets 4pm (UTC)", json!({})),
+        ("rate_limit", "You've hit your weekly limit · resets 4pm (UTC)", json!({})),
+        ("oauth_org_not_allowed", "Claude Code can't use your Claude subscription", json!({})),
+        ("cloud_credential_error", "API Error: Could not load AWS credentials", json!({})),
+        ("account_on_hold", "Your account is on hold", json!({})),
+        ("verification_required", "API Error: verify", json!({})),
     ];
     let told = cases.map(|(error, text, mut record)| {
         let common = json!({"type": "assistant", "isApiErrorMessage": true, "error": error, "message": {"content": text}});

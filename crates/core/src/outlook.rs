@@ -96,7 +96,8 @@ fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) ->
         name,
         limit: limits
             .filter(|limit| now < limit.until.unwrap_or(limit.retry_at))
-            .max_by_key(|limit| limit.hit_at),
+            // One model's limit must not hide that of the whole account.
+            .max_by_key(|limit| (limit.cause.reason == Reason::UsageLimit, limit.hit_at)),
         allowance: Allowance { short: share(|known| known.short), week: share(|known| known.week) },
         waiting: sessions.iter().copied().filter(goes_on).collect(),
         sessions,

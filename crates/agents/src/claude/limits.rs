@@ -13,31 +13,51 @@ use crate::jsonl::written_at;
 use crate::provider::{is_limit, mentions};
 use crate::reset_time::reset_time;
 
-const MODELS: &[&str] = &["opus", "sonnet", "haiku"];
+const LOGIN_ERRORS: &[&str] = &[
+    "authentication_failed",
+    "oauth_org_not_allowed",
+    "account_on_hold",
+    "verification_required",
+    "cloud_credential_error",
+];
+/// A limit's type is one of these for the whole account, and has a suffix for some of its models.
+const WINDOWS: &[&str] = &["five_hour", "seven_day"];
+/// In "your … limit", any other word names a model.
+const ACCOUNT_WORDS: &[&str] = &[
+    "5-hour", "session", "daily", "weekly", "monthly", "usage", "rate", "spend", "plan", "plan's", "org's",
+    "team's",
+];
 const MONEY_WORDS: &[&str] = &["spend limit", "usage credits", "extra usage", "specified api usage limit"];
-const LIMIT_WORDS: &[&str] = &["hit your", "limit reached", "usage limit"];
+const LIMIT_WORDS: &[&str] = &["hit your", "reached your", "limit reached", "usage limit"];
 /// A reply's own lines are indented by less, and never come right over the box.
 const SHALLOWEST_HINT: usize = 3;
 
 /// A transcript's record of an error that ended a turn.
 pub fn failure(record: &Value) -> TurnEnd {
     let detail = text_of(&record["message"]["content"]);
-    let words = detail.to_lowercase();
     let says = |phrases| mentions(&detail, phrases);
-    let quota = &record["quotaLimits"];
+    let quota = |field: &str| {
+        let places = [&record["quotaLimits"], &record["apiErrorParams"]["rate_limit_info"]];
+        places.into_iter().map(|place| &place[field]).find(|value| !value.is_null())
+    };
     let in_words = || reset_time(&detail, written_at(record)?, &TimeZone::system());
-    let until = seconds(&quota["resetsAt"]).or_else(in_words);
+    let until = quota("resetsAt").and_then(seconds).or_else(in_words);
     let is_allowance = record["apiError"] == "usage_limit_reached"
         || (says(LIMIT_WORDS) && !says(&["not your usage limit", "request rejected"]));
-    let kind = quota["rateLimitType"].as_str().unwrap_or(&words);
+    let needs_credits = record["apiError"] == "model_requires_usage_credits";
+    let is_of_a_model = match quota("rateLimitType").and_then(Value::as_str) {
+        Some(kind) if WINDOWS.contains(&kind) => false,
+        Some(kind) => needs_credits || WINDOWS.iter().any(|window| kind.starts_with(window)),
+        None => needs_credits || names_a_model(&detail),
+    };
     let fault = match record["error"].as_str() {
-        Some("authentication_failed") => Fault::Login,
+        Some(error) if LOGIN_ERRORS.contains(&error) => Fault::Login,
         Some("billing_error") => Fault::Billing,
         Some("server_error" | "overloaded") => Fault::Passing,
         // With a reset, money is only the way around a limit that ends by itself.
         Some("rate_limit") if says(MONEY_WORDS) && until.is_none() => Fault::Billing,
-        Some("rate_limit") if !is_allowance => Fault::Throttle,
-        Some("rate_limit") if MODELS.iter().any(|model| kind.contains(model)) => Fault::ModelLimit,
+        Some("rate_limit") if !is_allowance && !needs_credits => Fault::Throttle,
+        Some("rate_limit") if is_of_a_model => Fault::ModelLimit,
         Some("rate_limit") => Fault::UsageLimit,
         _ if says(MONEY_WORDS) => Fault::Billing,
         _ if is_allowance && until.is_some() => Fault::UsageLimit,
@@ -45,6 +65,17 @@ pub fn failure(record: &Value) -> TurnEnd {
         _ => Fault::Other,
     };
     TurnEnd::Failed { fault, detail, until: until.filter(|_| is_limit(fault)) }
+}
+
+/// As in `You've hit your Opus limit` or `Opus weekly limit reached`, for a release that gives no type.
+fn names_a_model(detail: &str) -> bool {
+    let text = detail.to_lowercase();
+    let Some((before, _)) = text.split_once(" limit") else { return false };
+    let name = match before.rsplit_once(" your") {
+        Some((_, name)) => name,
+        None => before.strip_suffix(" weekly").unwrap_or_default(),
+    };
+    name.split_whitespace().any(|word| !ACCOUNT_WORDS.contains(&word))
 }
 
 /// From a `rate_limit_event` frame.

@@ -95,6 +95,44 @@ real!(one_session_tries_for_the_account_and_the_rest_follow_by_priority, |dog| {
     assert_eq!(tries, ["job high", "job high", "job usual", "job low"]);
 });
 
+real_in_both_modes!(a_models_own_limit_holds_only_its_session_until_its_reset, |dog, mode| {
+    dog.configure("[recovery]\nlimit_grace = '1s'");
+    start(dog, S, mode, &["--priority", "1", "--", "--model", "fable"]);
+    start(dog, "other", Mode::Headless, &[]);
+    let resets_at = in_seconds(3 * 86400);
+    let headers = vec![
+        ("anthropic-ratelimit-unified-status", "rejected".to_owned()),
+        ("anthropic-ratelimit-unified-representative-claim", "seven_day_overage_included".to_owned()),
+        ("anthropic-ratelimit-unified-reset", resets_at.to_string()),
+    ];
+    let error = json!({"type": "rate_limit_error", "message": "No usage left"});
+    dog.model().once("[dogwatch]", Reply::Refusal { status: 429, headers, error });
+
+    // Both wait for the account's reset, and the first to try then meets its model's limit.
+    let until = run_into_limit(dog, 8);
+    dog.model().once("job", Reply::UsageLimit { resets_at: until.as_second().cast_unsigned() + 3 });
+    dog.ok(&["send", "other", "another job"]);
+    dog.event(json!({"session": "other", "status": "answered"}));
+    let until = jiff::Timestamp::from_second(resets_at.cast_signed()).unwrap();
+    assert_fits(&dog.wait(S, "limited"), json!({"reason": "model_limit", "until": until}));
+});
+
+real!(a_subscription_or_a_cloud_login_that_cannot_be_used_asks_a_person, |dog| {
+    let message = "OAuth authentication is currently not allowed for this organization.";
+    let error = json!({"type": "permission_error", "message": message});
+    dog.model().on("job", Reply::Refusal { status: 403, headers: Vec::new(), error });
+    let bedrock = ["CLAUDE_CODE_USE_BEDROCK=1", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true"];
+    let bedrock = bedrock.map(|variable| ["--env", variable]).concat();
+    for (name, login, words) in [(S, &SUBSCRIPTION[..], "subscription"), ("aws", &bedrock, "AWS credentials")]
+    {
+        dog.launch(name, Mode::Headless, &[login, &NO_RETRIES].concat());
+        dog.ok(&["send", name, "the job"]);
+        let session = dog.wait(name, "needs_input");
+        assert_eq!(session["reason"], "login");
+        assert_has(session["detail"].as_str().unwrap(), words);
+    }
+});
+
 real_in_both_modes!(the_reserve_is_left_alone_by_automatic_prompts, |dog, mode| {
     dog.model().on("", Reply::Metered { percent: 93, resets_at: in_seconds(3 * 86400) });
     start(dog, S, mode, &[]);

@@ -304,3 +304,14 @@ fn an_account_is_limited_only_until_its_reset_and_a_stopped_session_is_not_in_li
     let told = [59, 61].map(|later| accounts(&sessions, bench.now + minutes(later)).remove(0));
     assert_eq!(told.map(|account| (account.limit.is_some(), account.waiting.len())), [(true, 0), (false, 0)]);
 }
+
+#[test]
+fn one_models_limit_does_not_hide_that_of_its_account() {
+    let mut pack = Pack::working(2);
+    pack.with(0, hit_limit);
+    pack.pass(seconds(1));
+    pack.with(1, |bench| bench.fail_turn(Fault::ModelLimit, Some(bench.now + minutes(3000))));
+    let sessions = Vec::from_iter(pack.0.iter().map(|bench| bench.session.clone()));
+    let shown = |later| accounts(&sessions, pack.0[0].now + minutes(later))[0].limit.unwrap().cause.reason;
+    assert_eq!([0, 61].map(shown), [Reason::UsageLimit, Reason::ModelLimit]);
+}

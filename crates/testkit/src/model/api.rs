@@ -110,6 +110,9 @@ pub(super) fn send(api: &impl Api, exchange: &Exchange, reply: Reply) -> io::Res
             let error = json!({ "type": "authentication_error", "code": 401, "message": message });
             exchange.send_json(401, &[], &json!({ "type": "error", "error": error }))
         }
+        Reply::Refusal { status, headers, error } => {
+            exchange.send_json(status, &headers, &json!({ "type": "error", "error": error }))
+        }
         Reply::Forbidden => api.refuse(Failure::Forbidden),
         Reply::OutOfCredit => api.refuse(Failure::OutOfCredit),
         Reply::ServerError => api.refuse(Failure::ServerError),

@@ -50,6 +50,12 @@ pub enum Reply {
     Unauthorized,
     /// The same from a gateway, which repeats the key that it was given.
     KeyRefused(String),
+    /// Any other error of Anthropic's API, as the `error` of the body.
+    Refusal {
+        status: u16,
+        headers: Vec<(&'static str, String)>,
+        error: Value,
+    },
     /// A key that is known, and may no longer be used.
     Forbidden,
     OutOfCredit,
