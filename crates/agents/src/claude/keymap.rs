@@ -116,6 +116,8 @@ impl Keymap {
         let sent = |chord: &[Keystroke]| match chord {
             [] => None,
             [only] => only.alone(),
+            // Claude takes it for the end of the chord, whatever is bound.
+            [_, rest @ ..] if rest.contains(&Keystroke::parse("escape")) => None,
             several => several.iter().map(Keystroke::among_others).collect(),
         };
         usable.into_iter().find_map(sent).ok_or_else(|| {
@@ -149,8 +151,8 @@ mod tests {
     fn the_users_key_stands_in_for_one_that_is_taken() {
         let swapped = json!({"enter": "chat:newline", "ctrl+x enter": null, "Option+Enter": "chat:submit"});
         assert_eq!(keys("Chat", swapped, Act::Submit).unwrap(), "\x1b[13;3u");
-        let doubled = json!({"esc esc": "chat:cancel"});
-        assert_eq!(keys("Chat", doubled, Act::Interrupt).unwrap(), "\x1b[27u\x1b[27u");
+        let doubled = json!({"esc esc": "chat:cancel", "esc q": "chat:cancel"});
+        assert_eq!(keys("Chat", doubled, Act::Interrupt).unwrap(), "\x1b[27u\x1b[113u");
         let lettered = json!({"enter": null, "L": "select:accept", "shift+right": "select:accept"});
         assert_eq!(keys("Select", lettered, Act::Accept).unwrap(), "\x1b[1;2C");
     }

@@ -180,8 +180,16 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
 }
 
 fn dialog(rows: &[Row]) -> Option<Dialog> {
-    let indented =
-        rows.iter().map(|row| row.text.as_str()).filter(|line| line.chars().any(char::is_alphanumeric));
+    let has_usual_pointer = rows.iter().any(|row| row.text.trim_start().starts_with(POINTER));
+    let with_usual_pointer = |row: &Row| {
+        let option = row.text.trim_start().strip_prefix("> ").and_then(|rest| rest.split_once(". "));
+        match option.is_some_and(|(number, _)| number.parse::<u8>().is_ok()) && !has_usual_pointer {
+            true => row.text.replacen('>', &POINTER.to_string(), 1),
+            false => row.text.clone(),
+        }
+    };
+    let rows = Vec::from_iter(rows.iter().map(with_usual_pointer));
+    let indented = rows.iter().map(String::as_str).filter(|line| line.chars().any(char::is_alphanumeric));
     let options = options(indented.clone(), POINTER);
     let lines: Vec<&str> = indented.map(str::trim).collect();
     // On a narrow screen the hints wrap.

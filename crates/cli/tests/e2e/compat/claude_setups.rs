@@ -43,8 +43,8 @@ rows! {
         )],
         ..CLAUDE
     };
-    matrix claude_escape_twice: Row {
-        about: "Only Esc Esc interrupts, and only Alt+Enter sends",
+    ci claude_escape_twice: Row {
+        about: "Esc Esc, which Claude Code never sees, is to interrupt, and only Alt+Enter sends",
         home: &[(
             KEYS,
             r#"{"bindings": [{"context": "Chat", "bindings": {"escape": null, "escape escape": "chat:cancel",
@@ -114,7 +114,7 @@ rows! {
         ..CLAUDE
     };
     matrix claude_no_colour: Row { about: "`NO_COLOR`", env: &[("NO_COLOR", "1")], ..CLAUDE };
-    matrix claude_linux_console: Row { about: "`TERM` is `linux`", env: &[("TERM", "linux")], ..CLAUDE };
+    ci claude_linux_console: Row { about: "`TERM` is `linux`", env: &[("TERM", "linux")], ..CLAUDE };
     matrix claude_ansi_theme: Row { about: "`theme` is `light-ansi`", home: &[(SETTINGS, r#"{"theme": "light-ansi"}"#)], ..CLAUDE };
     matrix claude_still: Row {
         about: "`prefersReducedMotion`, own `spinnerVerbs` and tips, and no `showTurnDuration`",
