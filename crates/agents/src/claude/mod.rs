@@ -40,6 +40,7 @@ mod usage;
 use std::io;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use dogwatch_os::{Native, Processes};
 
 use self::args::Args;
 use self::follower::{ClaudeFollower, Memory};
@@ -158,10 +159,14 @@ impl Driver for Claude {
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {
         let home = Home::of(setup);
+        // Until the agent has named itself, it is known only by the wrapper that stands over it.
+        let wrapper = ours.filter(|ours| !home.registry_entry(ours.pid).exists());
+        let is_ours = |process: &ProcessId| {
+            Some(process) == ours
+                || wrapper.is_some_and(|wrapper| Native.lineage(process.pid).contains(wrapper))
+        };
         Occupancy {
-            rival: registry::in_conversation(&home, conversation)
-                .into_iter()
-                .find(|other| Some(other) != ours),
+            rival: registry::in_conversation(&home, conversation).into_iter().find(|other| !is_ours(other)),
             last_write: home.transcript(conversation).and_then(|path| jsonl::last_write(&path)),
         }
     }

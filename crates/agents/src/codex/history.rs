@@ -202,6 +202,10 @@ impl Rollouts {
 }
 
 impl History for Rollouts {
+    fn move_home(&mut self, setup: &Setup) {
+        self.home = Home::of(setup);
+    }
+
     fn read_on(&mut self, view: &View<'_>) -> Facts {
         let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
         // A search of all rollouts is too much for every look. The relay names the thread again when one is due.

@@ -98,8 +98,8 @@ impl Driver for Codex {
         Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
     }
 
-    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
-        RelayFollower::<Rollouts>::from_memory(memory)
+    fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<Rollouts>::in_home_of(setup, memory)
     }
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {

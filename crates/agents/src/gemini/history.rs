@@ -147,6 +147,10 @@ impl GeminiHistory {
 }
 
 impl History for GeminiHistory {
+    fn move_home(&mut self, setup: &Setup) {
+        self.home = Home::of(setup);
+    }
+
     /// The next prompt waits until the end of a turn has been read, so the news is never of two turns.
     fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
         // First, so that the chat has been read past whatever end the journal tells of.

@@ -63,8 +63,8 @@ impl Driver for Gemini {
         Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
     }
 
-    fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
-        RelayFollower::<GeminiHistory>::from_memory(memory)
+    fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        RelayFollower::<GeminiHistory>::in_home_of(setup, memory)
     }
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, _: Option<&ProcessId>) -> Occupancy {

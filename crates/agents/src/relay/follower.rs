@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{Said, Told};
 use crate::answers::UNFIT;
-use crate::{Follower, Order, View, Writing};
+use crate::{Follower, Order, Setup, View, Writing};
 
 const LONGEST_UNSAVED: usize = 1 << 20;
 
@@ -20,6 +20,9 @@ pub trait History: Default + Serialize + DeserializeOwned + Send + 'static {
     fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
 
     fn watched(&self) -> Vec<PathBuf>;
+
+    /// For one that is kept in the agent's home, which a wrapper can turn out to have moved.
+    fn move_home(&mut self, _setup: &Setup) {}
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -44,6 +47,15 @@ impl<H: History> RelayFollower<H> {
 
     pub fn from_memory(memory: serde_json::Value) -> Box<dyn Follower> {
         Box::new(serde_json::from_value::<Self>(memory).unwrap_or_default())
+    }
+
+    pub fn in_home_of(setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        let mut follower = serde_json::from_value::<Self>(memory).unwrap_or_default();
+        // A session that has lost its launch settings knows no better than its memory.
+        if !setup.env.is_empty() {
+            follower.history.move_home(setup);
+        }
+        Box::new(follower)
     }
 
     fn says(&self) -> Fact {

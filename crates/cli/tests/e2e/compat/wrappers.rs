@@ -30,9 +30,9 @@ const WRAPPED_CODEX: Row = Row {
 };
 
 rows! {
-    ci claude_wrapper_execs: WRAPPED_CLAUDE;
+    matrix claude_wrapper_execs: WRAPPED_CLAUDE;
     matrix claude_wrapper_stays: Row { about: STAYS, wrapper: CLAUDE_STAYS, ..WRAPPED_CLAUDE };
-    matrix claude_wrapper_without_hooks: Row {
+    ci claude_wrapper_without_hooks: Row {
         about: "The same, with `disableAllHooks`",
         wrapper: CLAUDE_STAYS,
         home: &[(".claude/settings.json", r#"{"disableAllHooks": true}"#)],
@@ -55,7 +55,10 @@ rows! {
         about: STAYS,
         wrapper: Some(r#"GEMINI_CLI_HOME={home}/moved {real} "$@"; exit $?"#),
         prepare: |dog| move_home(dog, ".gemini", ".gemini"),
-        verify: |dog| assert!(dog.sandbox.home().join("moved/.gemini/tmp").exists()),
+        verify: |dog| {
+ assert!(dog.sandbox.home().join("moved/.gemini/tmp").exists());
+ assert_has(&dog.ok(&["logs", S]), "ack: awake");
+ },
         ..GEMINI
     };
 }
