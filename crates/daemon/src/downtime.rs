@@ -26,7 +26,7 @@ pub(crate) fn last_up(paths: &Paths) -> Option<Timestamp> {
     fs::read_to_string(paths.last_up()).ok()?.trim().parse().ok()
 }
 
-/// Where boots have no id, the start of the first process stands for one.
+/// A container starts again without a new boot, but with a new first process.
 fn this_boot() -> String {
     let began = Native.get(1).ok().flatten().map(|init| init.id.started);
     format!("{} {}", Native.boot().unwrap_or_default(), began.unwrap_or_default())

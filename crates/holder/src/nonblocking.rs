@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Instant;
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::{FdSetElement, FdSetIter, Timespec, fd_set_insert, fd_set_num_elements, select};
 
 /// Small, because a stack page that was used once stays in memory.
 const CHUNK: usize = 4096;
@@ -65,36 +65,46 @@ impl Queue {
 /// All that should end one wait. With no deadline, nothing but a descriptor does.
 #[derive(Default)]
 pub struct Wait<'fd> {
-    descriptors: Vec<PollFd<'fd>>,
+    to_read: Vec<BorrowedFd<'fd>>,
+    to_write: Vec<BorrowedFd<'fd>>,
     deadline: Option<Instant>,
 }
 
 impl<'fd> Wait<'fd> {
     pub fn readable(&mut self, source: &'fd impl AsFd) {
-        self.add(source.as_fd(), PollFlags::IN);
+        self.to_read.push(source.as_fd());
     }
 
     pub fn writable(&mut self, sink: &'fd impl AsFd) {
-        self.add(sink.as_fd(), PollFlags::OUT);
+        self.to_write.push(sink.as_fd());
     }
 
     pub fn readable_or_writable(&mut self, both: &'fd impl AsFd) {
-        self.add(both.as_fd(), PollFlags::IN | PollFlags::OUT);
+        self.readable(both);
+        self.writable(both);
     }
 
     pub fn until(&mut self, deadline: Option<Instant>) {
         self.deadline = self.deadline.into_iter().chain(deadline).min();
     }
 
-    /// Returns whether the first descriptor is ready. It may also return early, with nothing ready.
-    pub fn block(mut self) -> bool {
+    /// Returns whether the first source can be read. It may also return early, with nothing ready.
+    ///
+    /// With `select`, because on macOS `poll` and kqueue refuse `/dev/tty`.
+    #[allow(unsafe_code)]
+    pub fn block(self) -> bool {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-        rustix::event::poll(&mut self.descriptors, timeout.as_ref()).is_ok()
-            && self.descriptors.first().is_some_and(|first| !first.revents().is_empty())
-    }
-
-    fn add(&mut self, descriptor: BorrowedFd<'fd>, flags: PollFlags) {
-        self.descriptors.push(PollFd::from_borrowed_fd(descriptor, flags));
+        let bound = self.to_read.iter().chain(&self.to_write).map(|fd| fd.as_raw_fd() + 1).max().unwrap_or(0);
+        let [mut to_read, mut to_write] = [&self.to_read, &self.to_write].map(|descriptors| {
+            let mut set = vec![FdSetElement::default(); fd_set_num_elements(descriptors.len(), bound)];
+            descriptors.iter().for_each(|fd| fd_set_insert(&mut set, fd.as_raw_fd()));
+            set
+        });
+        // SAFETY: the descriptors are borrowed, so they are open.
+        let waited =
+            unsafe { select(bound, Some(&mut to_read), Some(&mut to_write), None, timeout.as_ref()) };
+        let is_ready = |source: &BorrowedFd| FdSetIter::new(&to_read).any(|fd| fd == source.as_raw_fd());
+        waited.is_ok() && self.to_read.first().is_some_and(is_ready)
     }
 }

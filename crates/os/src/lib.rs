@@ -1,7 +1,6 @@
 //! All that dogwatch needs from the operating system.
 //!
-//! Linux has a fast path through `/proc` and pidfds. Every other system takes the portable path, which
-//! the tests run on Linux too.
+//! Linux has a fast path through `/proc` and pidfds. macOS takes the portable path, which the tests run on Linux too.
 
 pub mod attributes;
 pub mod awake;
@@ -22,18 +21,21 @@ pub mod tree;
 pub mod tty;
 
 pub use dogwatch_core::ProcessId;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 pub use linux::Linux as Native;
 pub use machine::{machine_id, pid_domain};
 pub use portable::Portable;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
 pub use portable::Portable as Native;
 pub use process::Processes;
 pub use rustix::process::Signal;
 
+/// Whether [`Native`] is [`Portable`].
+pub const IS_PORTABLE: bool = cfg!(any(not(target_os = "linux"), feature = "portable"));
+
 /// Makes orphaned descendants children of this process, where the system can.
 pub fn become_subreaper() -> std::io::Result<()> {
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", not(feature = "portable")))]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io};
 
 use rustix::io::Errno;
@@ -58,8 +58,27 @@ impl Processes for Linux {
         Ok(all)
     }
 
+    fn start_time(&self, id: &ProcessId) -> Option<SystemTime> {
+        /// The unit of start times, on every architecture that is still in use.
+        const TICK_MILLISECONDS: u64 = 10;
+        let totals =
+            fs::read_to_string("/proc/stat").ok().filter(|_| self.boot().is_ok_and(|it| it == id.boot))?;
+        let booted = totals.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok())?;
+        let since_boot = Duration::from_millis(id.started.checked_mul(TICK_MILLISECONDS)?);
+        (UNIX_EPOCH + Duration::from_secs(booted)).checked_add(since_boot)
+    }
+
     fn has_subreapers(&self) -> bool {
         true
+    }
+
+    fn children(&self, pid: u32) -> Vec<u32> {
+        let mut children = Vec::new();
+        for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+            let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            children.extend(list.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
+        }
+        children
     }
 
     fn family(&self, pid: u32) -> Option<Vec<Process>> {
@@ -68,10 +87,7 @@ impl Processes for Linux {
         let (mut family, mut pending) = (Vec::new(), vec![pid]);
         while let Some(pid) = pending.pop() {
             family.extend(self.get(pid).ok()?);
-            for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
-                let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-                pending.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
-            }
+            pending.extend(self.children(pid));
         }
         Some(family)
     }
@@ -85,20 +101,15 @@ impl Processes for Linux {
     }
 
     fn invocation(&self, pid: u32) -> Option<Invocation> {
-        /// The unit of start times, on every architecture that is still in use.
-        const TICK_MILLISECONDS: u64 = 10;
         let file = |name: &str| format!("/proc/{pid}/{name}");
         let (words, env) = (fs::read(file("cmdline")).ok()?, fs::read(file("environ")).ok()?);
         let words = String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect();
-        let totals = fs::read_to_string("/proc/stat").ok()?;
-        let booted = totals.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok())?;
-        let since_boot = Duration::from_millis(self.get(pid).ok()??.id.started * TICK_MILLISECONDS);
         Some(Invocation {
             program: fs::read_link(file("exe")).ok()?,
             words,
             env: variables(env.split(|&byte| byte == 0)),
             cwd: fs::read_link(file("cwd")).ok()?,
-            at: UNIX_EPOCH + Duration::from_secs(booted) + since_boot,
+            at: self.start_time(&self.get(pid).ok()??.id)?,
         })
     }
 
@@ -189,6 +200,7 @@ fn parse_stat(boot: String, pid: u32, stat: &str) -> Option<Process> {
         id: ProcessId { boot, pid, started: number(22)? },
         name: name.to_owned(),
         parent: u32::try_from(number(4)?).unwrap_or(0),
+        session: None,
         exited,
         stopped: *fields.first()? == "T",
         is_bare_fork: number(9)? & PF_FORKNOEXEC != 0,

@@ -16,6 +16,8 @@ pub struct Process {
     pub id: ProcessId,
     pub name: String,
     pub parent: u32,
+    /// The pid that leads its session, where orphans must be found by that.
+    pub session: Option<u32>,
     /// Ended, and not yet collected by its parent.
     pub exited: bool,
     /// By a signal.
@@ -64,10 +66,16 @@ pub trait Processes {
 
     fn all(&self) -> io::Result<Vec<Process>>;
 
+    /// By the calendar, whether or not it still lives. `None` if it is of another boot.
+    fn start_time(&self, id: &ProcessId) -> Option<SystemTime>;
+
     /// Whether a process can have its descendants' orphans given to it.
     fn has_subreapers(&self) -> bool {
         false
     }
+
+    /// Cheap enough to ask many times a second.
+    fn children(&self, pid: u32) -> Vec<u32>;
 
     /// The process and all below it, where the system tells that without a look at every other.
     fn family(&self, _pid: u32) -> Option<Vec<Process>> {
@@ -101,15 +109,10 @@ pub trait Processes {
         None
     }
 
-    /// Where the system tells.
-    fn open_files(&self, _pid: u32) -> Vec<PathBuf> {
-        Vec::new()
-    }
+    fn open_files(&self, pid: u32) -> Vec<PathBuf>;
 
-    /// The process that holds a lock on the file, where the system tells. The lock itself is not touched.
-    fn holder_of_lock(&self, _file: &Path) -> Option<ProcessId> {
-        None
-    }
+    /// The process that holds a lock on the file. The lock itself is not touched.
+    fn holder_of_lock(&self, file: &Path) -> Option<ProcessId>;
 
     /// The program that a chain of launchers has started: each hands its standard streams down to the next.
     /// A helper that a script runs in the background gets only the output.

@@ -33,6 +33,8 @@ pub struct Tree {
     pub agent: Option<ProcessId>,
     /// A variable and its value, which find members that lost their ancestors.
     pub marker: Option<(String, String)>,
+    /// Members that were seen earlier, for systems where an orphan may show neither an ancestor nor the marker.
+    pub remembered: Vec<ProcessId>,
     /// Started by the run but not its to end, such as a vendor's shared daemon. Their descendants too.
     pub spared: Vec<ProcessId>,
 }
@@ -52,6 +54,7 @@ impl Tree {
         walk.down(|process| self.spared.contains(&process.id), |_| true);
         walk.down(Process::is_multiplexer, |process| !is_top(process));
         let mut members = walk.down(is_top, |_| true);
+        members.extend(walk.down(|process| self.remembered.contains(&process.id), |_| true));
         members.extend(walk.down(is_marked, |_| true));
         members.retain(|process| !process.exited && !is_keeper(process));
         Ok(members)
@@ -140,8 +143,12 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn over(table: &'a [Process]) -> Self {
         let mut children: HashMap<u32, Vec<&Process>> = HashMap::new();
+        let sessions: HashMap<u32, Option<u32>> = table.iter().map(|it| (it.id.pid, it.session)).collect();
+        let is_orphan = |process: &Process| sessions.get(&process.parent) != Some(&process.session);
         for process in table {
-            children.entry(process.parent).or_default().push(process);
+            // Whatever is in a session descends from its leader, even once its own parent is gone.
+            let leader = process.session.filter(|&leader| leader != process.id.pid && is_orphan(process));
+            children.entry(leader.unwrap_or(process.parent)).or_default().push(process);
         }
         Self { table, children, seen: HashSet::from([std::process::id()]) }
     }

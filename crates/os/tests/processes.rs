@@ -36,12 +36,18 @@ fn a_zombie_is_gone(table: impl Processes) {
     table.signal(&id, Signal::KILL).unwrap();
     table.wait_for_exit(&id, Duration::from_secs(60));
     assert!(!table.is_alive(&id).unwrap());
+    // A holder must be able to name an agent that has exited at once.
+    assert_eq!(table.get(pid).unwrap().map(|zombie| (zombie.id, zombie.exited)), Some((id, true)));
     child.wait().unwrap();
 }
 
 fn ending_a_tree_takes_its_orphans_and_nothing_else(table: impl Processes, name: &str) {
     let marker = format!("{name}-{}", std::process::id());
-    let (mut parent, orphan) = start("sh -c 'trap \"\" TERM; echo $$; while :; do sleep 1; done' &", &marker);
+    // A copy, since macOS hides the environment of its own programs.
+    let folder = tempfile::tempdir().unwrap();
+    let shell = folder.path().join("sh").display().to_string();
+    let stubborn = "trap \"\" TERM; echo $$; while :; do sleep 1; done";
+    let (mut parent, orphan) = start(&format!("cp /bin/bash {shell}; {shell} -c '{stubborn}' &"), &marker);
     parent.wait().unwrap();
     let (mut agent, unmarked) = start("env -i /bin/sh -c 'echo $$; exec sleep 600' & wait", "");
     let (mut bystander, _) = start("echo $$; read line; exit 7", &format!("{marker}-other"));
@@ -79,6 +85,27 @@ fn a_run_in_a_pane_has_its_members_and_spares_the_other_panes(table: impl Proces
     multiplexer.wait().unwrap();
 }
 
+fn the_holder_of_a_lock_is_named_only_while_it_holds_it(table: impl Processes + Sync) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let holder = || table.holder_of_lock(file.path()).map(|process| process.pid);
+    let (mut reader, _) = start(&format!("exec 3<{}; echo $$; read line", file.path().display()), "");
+    assert_eq!(holder(), None);
+    file.as_file().lock().unwrap();
+    let is_always_named = std::thread::scope(|scope| {
+        let looks = scope.spawn(|| (0..500).all(|_| holder() == Some(std::process::id())));
+        let other = tempfile::tempfile().unwrap();
+        while !looks.is_finished() {
+            other.lock().and_then(|()| other.unlock()).unwrap();
+        }
+        looks.join().unwrap()
+    });
+    assert!(is_always_named, "other locks that come and go hid it");
+    assert!(table.open_files(reader.id()).contains(&file.path().canonicalize().unwrap()));
+    file.as_file().unlock().unwrap();
+    assert_eq!(holder(), None);
+    reader.wait().unwrap();
+}
+
 macro_rules! on_table {
     ($module:ident, $table:expr) => {
         mod $module {
@@ -92,6 +119,11 @@ macro_rules! on_table {
             #[test]
             fn a_run_in_a_pane_has_its_members_and_spares_the_other_panes() {
                 super::a_run_in_a_pane_has_its_members_and_spares_the_other_panes($table);
+            }
+
+            #[test]
+            fn the_holder_of_a_lock_is_named_only_while_it_holds_it() {
+                super::the_holder_of_a_lock_is_named_only_while_it_holds_it($table);
             }
 
             #[test]
@@ -110,24 +142,32 @@ macro_rules! on_table {
 on_table!(native, Native);
 on_table!(portable, Portable);
 
+#[test]
+fn an_orphaned_system_program_hides_its_marker_and_is_found_by_memory() {
+    let marker = format!("hidden-{}", std::process::id());
+    let (mut agent, tool) = start("exec 3<&0; sh -c 'echo $$; read line' <&3 & wait", &marker);
+    let input = agent.stdin.take();
+    let pids = |tree: &Tree| tree.members(&Portable).unwrap().iter().map(|it| it.id.pid).collect::<Vec<_>>();
+    let marker = Some(("TEST_MARKER".into(), marker));
+    let tree = Tree { agent: Portable.identify(agent.id()).unwrap(), marker, ..Tree::default() };
+    let remembered = tree.members(&Portable).unwrap().into_iter().map(|member| member.id).collect();
+    agent.kill().and_then(|()| agent.wait()).unwrap();
+
+    // A Mac without System Integrity Protection hides nothing.
+    assert!(pids(&tree).is_empty() || cfg!(target_os = "macos"));
+    assert_eq!(pids(&Tree { remembered, ..tree }), [tool]);
+    drop(input);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
-fn the_holder_of_a_lock_is_named_only_while_it_holds_it() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let holder = || dogwatch_os::Native.holder_of_lock(file.path()).map(|process| process.pid);
-    assert_eq!(holder(), None);
-    file.as_file().lock().unwrap();
-    let is_always_named = std::thread::scope(|scope| {
-        let looks = scope.spawn(|| (0..500).all(|_| holder() == Some(std::process::id())));
-        let other = tempfile::tempfile().unwrap();
-        while !looks.is_finished() {
-            other.lock().and_then(|()| other.unlock()).unwrap();
-        }
-        looks.join().unwrap()
-    });
-    assert!(is_always_named, "other locks that come and go hid it");
-    file.as_file().unlock().unwrap();
-    assert_eq!(holder(), None);
+fn an_orphan_that_was_never_seen_is_found_by_its_session() {
+    let (mut agent, orphan) =
+        start("exec 3<&0; setsid sh -c 'echo $(cat <&3 >/dev/null & echo $!); read line'; true", "");
+    let tree = Tree { agent: Portable.identify(agent.id()).unwrap(), ..Tree::default() };
+    assert!(Portable.lineage(orphan).iter().all(|ancestor| ancestor.pid != agent.id()));
+    assert!(tree.members(&Portable).unwrap().iter().any(|member| member.id.pid == orphan));
+    agent.wait().unwrap();
 }
 
 #[cfg(target_os = "linux")]

@@ -47,7 +47,8 @@ impl Entry {
             return Ok(None);
         };
         let live = Native.identify(pid).ok().flatten().filter(|process| started_together(&fields, process));
-        let gone = ProcessId { boot: Native.boot()?, pid, started: start_of(&fields).unwrap_or(0) };
+        let gone =
+            ProcessId { boot: Native.boot()?, pid, started: Start::of(&fields).map_or(0, Start::number) };
         Ok(Some(Self { process: live.unwrap_or(gone), fields }))
     }
 
@@ -128,17 +129,49 @@ impl Entry {
     }
 }
 
-fn start_of(fields: &Value) -> Option<u64> {
-    let ticks = fields["procStart"].as_str().and_then(|ticks| ticks.parse().ok());
-    ticks.or(fields["startedAt"].as_u64().map(|milliseconds| milliseconds / 1000))
+/// When an entry says that its process started.
+enum Start {
+    /// Linux's own count, which a change of the clock doesn't move.
+    Ticks(u64),
+    /// Elsewhere it is what `ps -o lstart=` prints in UTC, such as `Thu Jul  2 04:26:55 2026`.
+    At(Timestamp),
+    /// Only when the session began, which is after a person has answered the trust dialog.
+    Before(Timestamp),
+}
+
+impl Start {
+    fn of(fields: &Value) -> Option<Self> {
+        let said = fields["procStart"].as_str().unwrap_or_default();
+        let ticks = said.parse().ok().filter(|_| !dogwatch_os::IS_PORTABLE).map(Self::Ticks);
+        let printed = || jiff::fmt::strtime::parse("%a %b %e %T %Y %z", format!("{} +0000", said.trim()));
+        let began = || Timestamp::from_millisecond(fields["startedAt"].as_i64()?).ok();
+        ticks
+            .or_else(|| printed().ok()?.to_timestamp().ok().map(Self::At))
+            .or_else(|| began().map(Self::Before))
+    }
+
+    /// As a [`ProcessId`] has it.
+    fn number(self) -> u64 {
+        match self {
+            Self::Ticks(ticks) => ticks,
+            Self::At(time) | Self::Before(time) => time.as_second().unsigned_abs(),
+        }
+    }
 }
 
 fn started_together(fields: &Value, process: &ProcessId) -> bool {
-    const LONGEST_START_SECONDS: u64 = 120;
-    let is_in_ticks = fields["procStart"].as_str().is_some_and(|ticks| ticks.parse::<u64>().is_ok());
-    // Without `/proc` both sides know only calendar times.
-    let slack = if is_in_ticks { 0 } else { LONGEST_START_SECONDS };
-    start_of(fields).is_none_or(|start| start.abs_diff(process.started) <= slack)
+    /// Both sides round to seconds.
+    const SLACK_SECONDS: i64 = 1;
+    let later_than = |time: Timestamp| {
+        Some(Timestamp::try_from(Native.start_time(process)?).ok()?.as_second() - time.as_second())
+    };
+    match Start::of(fields) {
+        Some(Start::Ticks(ticks)) => ticks == process.started,
+        Some(Start::At(time)) => later_than(time).is_some_and(|by| by.abs() <= SLACK_SECONDS),
+        // A later owner of the pid can only have started after the entry was written.
+        Some(Start::Before(time)) => later_than(time).is_some_and(|by| by <= SLACK_SECONDS),
+        None => true,
+    }
 }
 
 /// Those of processes that are gone too.
@@ -173,4 +206,34 @@ pub fn vendor_daemon(home: &Home) -> Vec<ProcessId> {
         .chain(mentioning(home, "jobId").filter(|entry| entry.job().is_some() && entry.is_alive()))
         .map(|entry| entry.process)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::ToSpan;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_entry_from_a_mac_is_of_its_process_however_long_the_trust_dialog_took() {
+        let process = Native.identify(std::process::id()).unwrap().unwrap();
+        let started = Timestamp::try_from(Native.start_time(&process).unwrap()).unwrap();
+        let printed = |time: Timestamp| time.strftime("%a %b %e %T %Y").to_string();
+        let (trusted, earlier) = ((started + 3.hours()).as_millisecond(), started - 1.minute());
+        for (fields, is_of_it) in [
+            (json!({"procStart": printed(started), "startedAt": trusted}), true),
+            (json!({"startedAt": trusted}), true),
+            (json!({"procStart": printed(earlier), "startedAt": trusted}), false),
+            (json!({"startedAt": earlier.as_millisecond()}), false),
+        ] {
+            assert_eq!(started_together(&fields, &process), is_of_it, "{fields}");
+        }
+    }
+
+    #[test]
+    fn a_day_that_ps_pads_with_a_space_is_read() {
+        let start = Start::of(&json!({"procStart": "Thu Jul  2 04:26:55 2026"}));
+        assert!(matches!(start, Some(Start::At(time)) if time.to_string() == "2026-07-02T04:26:55Z"));
+    }
 }

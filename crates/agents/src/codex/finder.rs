@@ -80,7 +80,7 @@ impl Finder for Codex {
             let thread = thread_of_rollout(&path)
                 .filter(|thread| seen.insert(thread.clone()) && wanted(thread, written))?;
             // Were it open on this machine, it would have been found live.
-            if cfg!(target_os = "linux") && home.is_locked(&thread) {
+            if home.is_locked(&thread) {
                 return None;
             }
             let is_first = later_part(&path, &thread)?.is_empty();
@@ -94,9 +94,9 @@ impl Finder for Codex {
         false
     }
 
-    /// Only Linux tells who holds a lock, and older versions take none.
+    /// Older versions take no lock.
     fn may_be_unlisted(&self, setup: &Setup, _: &ProcessId) -> bool {
-        !(cfg!(target_os = "linux") && Home::of(setup).locks().exists())
+        !Home::of(setup).locks().exists()
     }
 
     fn found_args(&self, args: &[String]) -> Vec<String> {

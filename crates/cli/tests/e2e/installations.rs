@@ -46,8 +46,8 @@ impl<'a> Installation<'a> {
 }
 
 /// Later than [`PROGRAM`], whose commands therefore replace no daemon.
-pub const OLD: u32 = 2101;
-pub const NEW: u32 = 2102;
+pub const OLD: u32 = 2036;
+pub const NEW: u32 = 2037;
 
 /// Its pid, and the year of its installation.
 pub fn daemon(dog: &Dog) -> (u32, u32) {

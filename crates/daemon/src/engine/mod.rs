@@ -14,6 +14,7 @@ mod clear;
 mod clock;
 mod commands;
 mod create;
+mod descendants;
 mod diagnostics;
 mod discovery;
 mod effects;
@@ -22,6 +23,7 @@ mod fork;
 mod found_settings;
 mod full_disk;
 mod gather;
+mod growth;
 mod host;
 mod intake;
 mod lanes;
@@ -221,7 +223,10 @@ impl Engine {
     fn run(mut self, queue: &mpsc::Receiver<Job>) {
         while !self.stopping {
             self.count_backlog();
+            self.due.extend(self.watcher.growth.look(Instant::now()));
             let waits = [
+                self.watcher.growth.time_to_next(Instant::now()),
+                self.remember_descendants(),
                 self.tend_letters(),
                 self.time_to_next_alarm(),
                 self.beat(),

@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 use super::asks::Wait;
+use super::descendants::Descendants;
 use super::full_disk::UnsavedStep;
 use super::link::Link;
 use super::pane::Outlook;
@@ -72,6 +73,7 @@ pub struct RunState {
     pub is_surely_over: bool,
     /// Its agent's own process has been compared with its launch.
     pub is_seen_through: bool,
+    pub descendants: Descendants,
     /// For replies from teams.
     pub waits: Vec<Wait>,
 }
@@ -143,6 +145,7 @@ impl Supervised {
                 true => self.marker_of_found_run(),
                 false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),
             },
+            remembered: self.remembered_descendants(),
             spared: self.driver.shared_processes(&self.setup()),
         }
     }

@@ -9,6 +9,7 @@ use dogwatch_core::SessionId;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::Handle;
+use super::growth::Growth;
 
 /// An editor saves in several steps, and the first can leave the file empty.
 const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
@@ -57,6 +58,7 @@ pub struct Watcher {
     backend: Option<RecommendedWatcher>,
     folders: HashMap<PathBuf, Waiting>,
     interests: HashMap<Interest, Vec<(PathBuf, PathBuf)>>,
+    pub growth: Growth,
 }
 
 impl Watcher {
@@ -92,11 +94,19 @@ impl Watcher {
         );
         let backend =
             backend.inspect_err(|error| tracing::error!(%error, "no file notifications; polling instead"));
-        Self { backend: backend.ok(), folders: HashMap::new(), interests: HashMap::new() }
+        Self {
+            backend: backend.ok(),
+            folders: HashMap::new(),
+            interests: HashMap::new(),
+            growth: Growth::default(),
+        }
     }
 
     /// Replaces what `interest` waits for. Call it again after each change, since folders come and go.
     pub fn set(&mut self, interest: Interest, paths: Vec<PathBuf>) -> Coverage {
+        if let (Interest::Session(session), true) = (&interest, dogwatch_os::IS_PORTABLE) {
+            self.growth.set(session, &paths);
+        }
         let mut wanted: Vec<(PathBuf, PathBuf)> = paths.into_iter().filter_map(nearest_folder).collect();
         let before = self.interests.remove(&interest).unwrap_or_default();
         let mut coverage = Coverage::Unchanged;

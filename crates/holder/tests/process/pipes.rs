@@ -101,7 +101,7 @@ fn the_exit_is_recorded_while_an_orphan_keeps_the_pipes() {
     }
     Native.signal(&orphan.id, Signal::KILL).unwrap();
     run.finish();
-    assert_eq!(adopted, cfg!(target_os = "linux"));
+    assert_eq!(adopted, Native.has_subreapers());
 }
 
 fn a_hook_is_in_the_spool_when_it_returns() {
