@@ -28,6 +28,12 @@ pub enum Error {
     /// Nothing was sent.
     #[error("can't reach the daemon: {0}")]
     Unreachable(#[source] io::Error),
+    /// Nothing was sent, and the daemon may well be running.
+    #[error(
+        "this process may not connect to the daemon's socket ({0}), as in a sandbox such as Codex's; use dogwatch's \
+         MCP tools, such as mark_task, or run the command outside the sandbox"
+    )]
+    Barred(#[source] io::Error),
     /// The request may or may not have been carried out.
     #[error("the daemon went away before it answered ({0})")]
     Cut(#[from] hyper::Error),
@@ -78,6 +84,16 @@ impl Client {
         match &self.transport {
             Transport::StreamEach(connect) => connect().is_ok(),
             Transport::Shared(sender) => !sender.is_closed(),
+        }
+    }
+
+    /// A caller that is [barred](Error::Barred) from the socket can't tell.
+    pub fn is_surely_down(&self) -> bool {
+        match &self.transport {
+            Transport::StreamEach(connect) => {
+                connect().is_err_and(|error| error.kind() != io::ErrorKind::PermissionDenied)
+            }
+            Transport::Shared(sender) => sender.is_closed(),
         }
     }
 
@@ -308,7 +324,10 @@ impl Client {
     /// For a proxy. The request has its whole path, and a `Host`.
     pub async fn pass_on(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
         let stream = match &self.transport {
-            Transport::StreamEach(connect) => connect().map_err(Error::Unreachable)?,
+            Transport::StreamEach(connect) => connect().map_err(|error| match error.kind() {
+                io::ErrorKind::PermissionDenied => Error::Barred(error),
+                _ => Error::Unreachable(error),
+            })?,
             Transport::Shared(sender) => return Ok(sender.clone().send_request(request).await?),
         };
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;

@@ -114,7 +114,10 @@ impl Connection {
             Ok(None) => {
                 Some("the daemon is not running, so this may be stale; `dogwatch daemon start` starts it")
             }
-            Err(_) => Some("the daemon doesn't answer, so this may be stale"),
+            Err(failure) => {
+                warn(&format!("this may be stale: {}", failure.into_sentence()));
+                None
+            }
         };
         trouble.into_iter().for_each(warn);
         dogwatch_daemon::stored_state_client(self.paths.clone()).on_host(self.host.clone())

@@ -42,10 +42,11 @@ pub(crate) fn after_repair() -> String {
         .to_owned()
 }
 
+/// It names only ways that no agent's sandbox or permissions can close.
 pub(crate) fn nudge() -> String {
-    "[dogwatch] Your task is not marked as done. If work remains, carry on with it. If it is finished, run \
-     `dogwatch mark done`. If only a person can take it further, run `dogwatch mark blocked`, or `dogwatch mark \
-     user_review` if it is ready for them to look at. In place of running the command, you may call the mark_task \
-     tool if you have it, or make the command the last line of your reply, which needs no permission."
+    "[dogwatch] Your task is not marked as done. If work remains, carry on with it. If it is finished, call the \
+     mark_task tool if you have it, or else make `dogwatch mark done` the last line of your reply. Don't run that \
+     line in your shell, where a sandbox or a permission could stop it. In place of done, use blocked if only a \
+     person can take the task further, or user_review if it is ready for them to look at."
         .to_owned()
 }

@@ -12,7 +12,7 @@ pub async fn plan(connection: &Connection, format: Format) -> Outcome {
     let steps = connection.reader().await.plan().await?;
     if format.json {
         say_json(&steps);
-    } else if steps.is_empty() && !connection.client.is_reachable() && connection.paths.database().exists() {
+    } else if steps.is_empty() && connection.client.is_surely_down() && connection.paths.database().exists() {
         say(
             "No session was down when the daemon last ran. Any that have died since are found when it starts.",
         );

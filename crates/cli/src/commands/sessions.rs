@@ -26,13 +26,13 @@ pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome
     let client = connection.reader().await;
     point_to_other_homes(connection).await;
     let sessions = client.sessions(&ListQuery { all }).await?;
-    let is_new_machine = !connection.client.is_reachable() && !connection.paths.database().exists();
+    let is_new_machine = connection.client.is_surely_down() && !connection.paths.database().exists();
     if format.json {
         say_json(&sessions);
         if is_new_machine {
             warn(NOT_WATCHING);
         }
-    } else if sessions.is_empty() && !connection.client.is_reachable() {
+    } else if sessions.is_empty() && connection.client.is_surely_down() {
         say(&format!(
             "Nothing is being watched: {NOT_WATCHING}.\nOr start one with `dogwatch run claude`, or try `dogwatch demo`."
         ));

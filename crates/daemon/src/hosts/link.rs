@@ -93,7 +93,7 @@ impl Link {
                 Err(_) => return "its daemon doesn't answer".to_owned(),
             };
             let (fault, pause) = match fault {
-                None | Some(Error::Cut(_) | Error::Unreachable(_)) => {
+                None | Some(Error::Cut(_) | Error::Unreachable(_) | Error::Barred(_)) => {
                     ("its daemon went away".to_owned(), FIRST_PAUSE)
                 }
                 Some(Error::Garbled(cause)) => {

@@ -72,6 +72,13 @@ async fn daemon(connection: &Connection) -> Finding {
                 Err(error) => finding(Status::Problem, error.to_string(), "dogwatch daemon start"),
             };
         }
+        Err(barred) if !connection.client.is_reachable() && !connection.client.is_surely_down() => {
+            return finding(
+                Status::Problem,
+                barred.into_sentence(),
+                "run `dogwatch doctor` in your own terminal",
+            );
+        }
         Err(_) => {
             let fix = format!("read {}, and end the daemon's process", directory(&connection.paths.log()));
             return finding(Status::Problem, "it doesn't answer".to_owned(), &fix);
