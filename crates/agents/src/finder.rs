@@ -53,6 +53,11 @@ pub trait Finder: Sync {
     /// Whether this process of the agent could have a conversation that [`Finder::live`] doesn't show.
     fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool;
 
+    /// How to start the agent so that its vendor's daemon doesn't run it, if that is what it does by default.
+    fn way_around_its_daemon(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The arguments of a found process that a resume can give again. A prompt is never among them.
     fn found_args(&self, args: &[String]) -> Vec<String>;
 

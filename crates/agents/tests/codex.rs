@@ -315,8 +315,9 @@ fn arguments_reach_the_thread_or_are_refused() {
     let outcome = |args: &str| match Session::new(args).plan() {
         Ok(plan) => {
             let command = plan.args.split(|word| word == "--").nth(1).unwrap().to_vec();
-            let start =
-                sent(Server::new(command.clone()).play(&json!({"id": "initialize:1"}))).pop().unwrap();
+            let mut server = Server::new(command.clone());
+            let opening = ["initialize:1", "config:2", "account:3"].map(|id| server.play(&json!({"id": id})));
+            let start = sent(opening.concat()).pop().unwrap();
             format!("[{args}]\n  {}\n  {}\n", command.join(" "), start["params"])
         }
         Err(refusal) => format!("[{args}]\n  {refusal}\n"),
@@ -382,4 +383,42 @@ proptest! {
         prop_assert_eq!(codex().check(&session.setup).is_ok(), session.plan().is_ok());
         prop_assert!(codex().account(&session.setup).is_some());
     }
+}
+
+#[test]
+fn trust_is_asked_for_only_where_it_is_undecided_and_would_change_something() {
+    let (repository, plain) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (root, plain) = (repository.path().canonicalize().unwrap(), plain.path());
+    std::fs::create_dir(root.join(".git")).unwrap();
+    std::fs::write(root.join(".git/HEAD"), "").unwrap();
+    let ignored = json!([{"name": {"type": "project"}, "disabledReason": "not trusted"}]);
+    let marked = |level| json!({"projects": {root.to_str().unwrap(): {"trust_level": level}}});
+    for (is_asked, cwd, config, layers) in [
+        (true, &*root, json!({}), json!([])),
+        (false, &root, marked("trusted"), json!([])),
+        (false, &root, marked("untrusted"), ignored.clone()),
+        (false, &root, json!({"sandbox_mode": "workspace-write"}), json!([])),
+        (false, &root, json!({"default_permissions": "mine"}), json!([])),
+        (true, &root, json!({"sandbox_mode": "workspace-write"}), ignored.clone()),
+        (false, plain, json!({}), json!([])),
+        (true, plain, json!({}), ignored.clone()),
+    ] {
+        let brief = Brief { cwd: cwd.to_owned(), ..Brief::default() };
+        let mut server = Server(codex().relay().unwrap().dialect(&brief));
+        server.play(&json!({"id": "config:2", "result": {"config": config, "layers": layers}}));
+        let acts = server.play(&json!({"id": "account:3", "result": {}}));
+        let asks = matches!(acts[..], [Act::Say(Said::Asks { .. })]);
+        assert_eq!((asks, sent(acts).is_empty()), (is_asked, is_asked), "{cwd:?} {config} {layers}");
+    }
+}
+
+#[test]
+fn a_fork_takes_its_sources_model_in_place_of_the_flags() {
+    let mut session = Session::launched();
+    let settings = json!({"type": "thread_settings_applied", "thread_settings": {"model": "chosen"}});
+    session.read(&[json!({"type": "event_msg", "payload": settings})], None);
+    session.setup.args = Session::new("-mflag --search -c model_reasoning_effort=low").setup.args;
+    let command = session.plan_for(Start::Fork(&ConversationId(THREAD.into()))).unwrap().args.join(" ");
+    assert!(command.contains("codex --search --model=chosen"), "{command}");
+    assert!(!command.contains("flag") && !command.contains("effort"), "{command}");
 }

@@ -66,7 +66,9 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
 
 fn questions(ask: &Ask) -> Vec<api::Question> {
     let choice = |Choice { label, description }| api::Choice { label, description };
-    let questions = if ask.need == Need::Question { ask.questions().into_owned() } else { Vec::new() };
+    // The options of a dialog that was read from a screen are in its text.
+    let is_listed = ask.need == Need::Question || (ask.need == Need::Dialog && !ask.form.is_empty());
+    let questions = if is_listed { ask.questions().into_owned() } else { Vec::new() };
     let views = questions.into_iter().map(|question| api::Question {
         text: question.text,
         header: question.header,

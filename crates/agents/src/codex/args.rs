@@ -7,6 +7,7 @@ use super::home::thread_id;
 use crate::McpServer;
 
 pub const MODEL: &str = "model";
+pub const EFFORT: &str = "model_reasoning_effort";
 pub const PROVIDER: &str = "model_provider";
 pub const SANDBOX: &str = "sandbox_mode";
 pub const APPROVALS: &str = "approval_policy";
@@ -174,6 +175,24 @@ pub fn lasting_flags(words: &[String]) -> Vec<String> {
         }
     }
     lasting
+}
+
+/// The words without those that set the model or its effort. `None` if nothing in them does, not even a profile.
+pub fn without_model(words: &[String]) -> Option<Vec<String>> {
+    let (mut rest, mut words, mut has_choice) = (Vec::new(), words.iter(), false);
+    while let Some(word) = words.next() {
+        let (name, attached) = split(word);
+        let separate =
+            if attached.is_none() && ["--model", "--config"].contains(&name) { words.next() } else { None };
+        let setting = attached.or(separate.map(String::as_str)).filter(|_| name == "--config");
+        let key = setting.and_then(|setting| setting.split_once('=')).map(|(key, _)| key.trim());
+        let sets_it = name == "--model" || matches!(key, Some(MODEL | EFFORT));
+        has_choice |= sets_it || name == "--profile" || matches!(key, Some(PROVIDER | "profile"));
+        if !sets_it {
+            rest.extend([word].into_iter().chain(separate).cloned());
+        }
+    }
+    has_choice.then_some(rest)
 }
 
 const NEEDS_ID: &str =

@@ -22,6 +22,17 @@ pub enum Purpose {
     Permissions,
     #[serde(untagged)]
     Thread(ThreadPurpose),
+    #[serde(untagged)]
+    Onboarding(OnboardingPurpose),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnboardingPurpose {
+    Config,
+    Account,
+    /// Saves a person's yes.
+    Trust,
 }
 
 /// Of the calls that bear on which thread the session is in.
@@ -65,6 +76,12 @@ impl Purpose {
 impl From<ThreadPurpose> for Purpose {
     fn from(purpose: ThreadPurpose) -> Self {
         Self::Thread(purpose)
+    }
+}
+
+impl From<OnboardingPurpose> for Purpose {
+    fn from(purpose: OnboardingPurpose) -> Self {
+        Self::Onboarding(purpose)
     }
 }
 

@@ -1,15 +1,17 @@
 //! The conversation with `app-server`: JSON-RPC, with no `jsonrpc` field.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use dogwatch_core::{Activity, Ask, ConversationId, Fault, TurnEnd};
+use dogwatch_core::{Activity, Ask, ConversationId, Fault, Need, TurnEnd};
 use serde_json::{Value, json};
 
 use super::calls::{Calls, Purpose, ThreadPurpose, complaint};
 use super::home::thread_id;
+use super::onboarding::Onboarding;
 use super::requests::Requests;
 use super::thread::Threads;
-use super::{limits, progress};
+use super::{limits, model, progress};
 use crate::json::{clipped, list, text};
 use crate::relay::journal::Kept;
 use crate::relay::wire::{Said, Told};
@@ -21,6 +23,7 @@ const LONGEST_TEXT: usize = 1 << 20;
 
 pub struct AppServer {
     calls: Calls,
+    onboarding: Onboarding,
     threads: Threads,
     requests: Requests,
     turn: Turn,
@@ -50,6 +53,7 @@ impl AppServer {
     pub fn new(brief: &Brief) -> Self {
         Self {
             calls: Calls::default(),
+            onboarding: Onboarding::new(brief),
             threads: Threads::new(brief),
             requests: Requests::default(),
             turn: Turn::None,
@@ -76,8 +80,9 @@ impl AppServer {
             }
             Purpose::Initialize => {
                 out.send(json!({"method": "initialized"}));
-                self.threads.open(&mut self.calls, out);
+                self.onboarding.begin(&mut self.calls, out);
             }
+            Purpose::Onboarding(purpose) => self.onboarding.hear(purpose, response, &mut self.calls, out),
             Purpose::Prompt if failed => {
                 out.say(Said::Unreadable {
                     what: format!("a prompt that Codex refused: {}", complaint(response)),
@@ -96,6 +101,12 @@ impl AppServer {
                 out.say(Said::Background { has_work: !list(&result["data"]).is_empty() })
             }
             Purpose::Thread(purpose) => {
+                if matches!(
+                    purpose,
+                    ThreadPurpose::Start | ThreadPurpose::Resume | ThreadPurpose::Fork | ThreadPurpose::Join
+                ) {
+                    say_model(result, out);
+                }
                 if let Some(thread) = self.threads.hear_response(purpose, response, &mut self.calls, out) {
                     self.arrive_in(thread, out);
                 }
@@ -128,6 +139,7 @@ impl AppServer {
         }
         match method {
             "thread/started" => self.threads.consider(&params["thread"], true),
+            "thread/settings/updated" if is_own => say_model(&params["threadSettings"], out),
             "thread/status/changed" => self.hear_status(thread, params["status"]["type"] == "active", out),
             "turn/started" if is_own => self.turn = Turn::Running(turn.clone()),
             "turn/started" if self.subagents.len() < MOST_SUBAGENTS => {
@@ -206,6 +218,16 @@ impl AppServer {
 
     /// Does what has become possible, and says what has changed.
     fn settle(&mut self, out: &mut Out) {
+        if self.onboarding.take_readiness() {
+            self.threads.open(&mut self.calls, out);
+        }
+        let ask = self.requests.oldest().or_else(|| self.onboarding.ask());
+        // A login waits for the thread, so that whoever hears of it can attach.
+        let ask = ask.filter(|ask| self.threads.current.is_some() || ask.need != Need::Login);
+        if self.said_ask != ask {
+            self.said_ask = ask.clone();
+            out.say(Said::Asks { asks: Vec::from_iter(ask) });
+        }
         if self.threads.current.is_none() {
             return;
         }
@@ -221,11 +243,6 @@ impl AppServer {
             && std::mem::take(&mut self.owes_interrupt)
         {
             self.call(Purpose::Interrupt, "turn/interrupt", json!({"turnId": turn}), out);
-        }
-        let ask = self.requests.oldest();
-        if self.said_ask != ask {
-            self.said_ask = ask.clone();
-            out.say(Said::Asks { asks: Vec::from_iter(ask) });
         }
         let activity = if self.is_working() { Activity::Working } else { Activity::Idle };
         if self.said_activity.replace(activity) != Some(activity) {
@@ -255,6 +272,7 @@ impl Dialect for AppServer {
                     Some(json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]}));
             }
             Told::Answer { key, answer } => {
+                self.onboarding.answer(&key, &answer, &mut self.calls, out);
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
             }
             Told::Interrupt => {
@@ -282,4 +300,17 @@ impl Dialect for AppServer {
         }
         self.settle(out);
     }
+
+    fn awaited_silence(&self) -> Option<Duration> {
+        self.onboarding.awaited_silence()
+    }
+
+    fn hear_silence(&mut self, out: &mut Out) {
+        self.onboarding.hear_silence(&mut self.calls, out);
+        self.settle(out);
+    }
+}
+
+fn say_model(settings: &Value, out: &mut Out) {
+    model::name(&settings["model"]).into_iter().for_each(|name| out.say(Said::Model { name }));
 }

@@ -16,7 +16,7 @@ use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
 use super::siblings::{self, Siblings};
-use super::{Codex, args, descendants};
+use super::{Codex, args, descendants, model};
 use crate::finder::Highest;
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
 
@@ -99,6 +99,11 @@ impl Finder for Codex {
         !Home::of(setup).locks().exists()
     }
 
+    /// That daemon has every thread in one process, and can't end one alone, as a stop or a recovery must.
+    fn way_around_its_daemon(&self) -> Option<&'static str> {
+        Some("start Codex as `codex --no-daemon`")
+    }
+
     fn found_args(&self, args: &[String]) -> Vec<String> {
         args::lasting_flags(args)
     }
@@ -120,7 +125,11 @@ impl Finder for Codex {
         let Start::Resume(thread) = start else {
             return Err(io::Error::other("a new thread in a pane couldn't be told from any other"));
         };
-        let args = [setup.args.clone(), vec!["resume".to_owned(), thread.to_string()]].concat();
+        let args = [
+            model::args_in_force(&setup.args, &Home::of(setup), thread),
+            vec!["resume".to_owned(), thread.to_string()],
+        ]
+        .concat();
         Ok(Plan { args, on_terminal: true, memory: from_its_end(setup, thread).memory(), ..Plan::default() })
     }
 

@@ -259,6 +259,8 @@ impl Turn {
                 *self = Self { runs_at: Some(at), ..Self::default() };
                 return Vec::new();
             }
+            // A relay tells of it otherwise.
+            Line::Model(name) if is_typed => return vec![Fact::ModelIs(name)],
             Line::Used(usage) => return vec![Fact::Used(usage)],
             Line::RateLimits(snapshot) => {
                 self.used_up_until = limits::used_up_until(snapshot);
@@ -300,7 +302,7 @@ impl Turn {
                 Saved::End(limits::failure(error, at, self.used_up_until))
             }
             Line::Result { .. } | Line::Completed | Line::Aborted | Line::Failed(_) => return Vec::new(),
-            Line::Input(_) | Line::Other => return Vec::new(),
+            Line::Input(_) | Line::Model(_) | Line::Other => return Vec::new(),
         };
         match saved {
             Saved::End(_) => *self = Self::default(),

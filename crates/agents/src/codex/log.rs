@@ -51,6 +51,7 @@ fn entry(record: &Value) -> Option<LogEntry> {
         Line::TurnStarted
         | Line::Input(_)
         | Line::Thought
+        | Line::Model(_)
         | Line::Used(_)
         | Line::RateLimits(_)
         | Line::Completed

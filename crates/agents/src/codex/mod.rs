@@ -11,6 +11,8 @@ mod home;
 mod limits;
 mod log;
 mod loose;
+mod model;
+mod onboarding;
 mod open_call;
 mod progress;
 mod requests;
@@ -21,6 +23,7 @@ mod socket;
 mod subagents;
 mod thread;
 mod tools;
+mod trust;
 
 use std::io;
 
@@ -85,8 +88,17 @@ impl Driver for Codex {
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
-        let given = Args::parse(&setup.args).map_err(io::Error::other)?;
-        let start = match (start, &given.resumes) {
+        let named = Args::parse(&setup.args).map_err(io::Error::other)?.resumes;
+        let words = match start {
+            // Flags that come with `resume ID` are meant to change that thread.
+            Start::Afresh(Some(thread)) if named.as_ref() == Some(thread) => setup.args.clone(),
+            Start::Afresh(None) => setup.args.clone(),
+            Start::Afresh(Some(thread)) | Start::Resume(thread) | Start::Fork(thread) => {
+                model::args_in_force(&setup.args, &Home::of(setup), thread)
+            }
+        };
+        let given = Args::parse(&words).map_err(io::Error::other)?;
+        let start = match (start, &named) {
             // Unless the session has since moved on to a thread that is still empty.
             (Start::Afresh(unused), Some(named)) if unused.is_none_or(|id| id == named) => {
                 Start::Resume(named)

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_core::Usage;
 use serde_json::Value;
 
+use super::model::Choice;
 use crate::json::{clipped, list, text};
 use crate::{jsonl, skim};
 
@@ -30,6 +31,7 @@ pub enum Line<'a> {
         id: &'a str,
         text: String,
     },
+    Model(String),
     Used(Usage),
     RateLimits(&'a Value),
     Completed,
@@ -61,6 +63,9 @@ impl Meta {
 }
 
 pub fn classify(record: &Value) -> Line<'_> {
+    if let Some(choice) = Choice::in_record(record) {
+        return Line::Model(choice.model);
+    }
     let payload = &record["payload"];
     match text(&record["type"]) {
         "event_msg" => event(payload),

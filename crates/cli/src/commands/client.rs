@@ -19,6 +19,7 @@ use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, ProcessId, Processes};
 use tempfile::TempDir;
 
+use super::first_request;
 use super::follow::news_after;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -77,6 +78,9 @@ pub async fn attach(
     run: &RunFolder,
     options: &Options,
 ) -> Outcome<Result<Left, viewer::Error>> {
+    if !first_request::settle(connection, session, &Client::file(&run.agent_folder())).await? {
+        return Ok(Ok(Left::Detached));
+    }
     let size = viewer::terminal_size().unwrap_or(Size { cols: 80, rows: 24 });
     let Some(interface) = Interface::open(connection, session, run, size).await? else {
         return Ok(Ok(Left::Ended));

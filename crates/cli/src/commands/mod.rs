@@ -12,6 +12,7 @@ mod demo;
 mod demo_web;
 mod digest;
 mod doctor;
+mod first_request;
 pub mod follow;
 mod hosts;
 mod man;

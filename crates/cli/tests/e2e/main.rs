@@ -47,6 +47,7 @@ mod real_claude_verdicts;
 mod real_claude_wedges;
 mod real_codex;
 mod real_codex_found;
+mod real_codex_setups;
 mod real_gemini;
 mod real_opencode;
 mod real_requests;

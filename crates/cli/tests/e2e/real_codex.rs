@@ -38,7 +38,7 @@ fn attach(dog: &Dog, tmux: &Tmux) -> Pane {
     pane
 }
 
-fn enter(pane: &Pane, text: &str) {
+pub fn enter(pane: &Pane, text: &str) {
     pane.paste(text);
     pane.wait_for(&format!("› {text}"));
     pane.press("Enter");
@@ -54,7 +54,7 @@ fn rollout(dog: &Dog) -> PathBuf {
     files.into_iter().rfind(|path| path.to_string_lossy().contains(&id)).unwrap()
 }
 
-fn newest_turn_settings(dog: &Dog) -> Value {
+pub fn newest_turn_settings(dog: &Dog) -> Value {
     let records = std::fs::read_to_string(rollout(dog)).unwrap();
     let newest = records.lines().rfind(|line| line.contains(r#""type":"turn_context""#)).unwrap();
     serde_json::from_str::<Value>(newest).unwrap()["payload"].take()

@@ -82,7 +82,7 @@ real!(real_codex_threads_of_its_daemon_or_a_script_are_left_to_them, |dog| {
         std::fs::read_to_string(&config).unwrap().replace("auto_start = false", "auto_start = true"),
     );
     let (pane, gate) = (dog.start_by_hand(&tmux, S, "codex hello"), Gate::new());
-    assert_has(&dog.fails(&["adopt", S]), "the agent's own daemon");
+    assert_has(&dog.fails(&["adopt", S]), "`codex --no-daemon`");
     dog.model().once("slowly", Reply::Trickle(gate.clone()));
     enter(&pane, "slowly");
     let daemon = number(&dog.wait(S, "working")["pid"]);

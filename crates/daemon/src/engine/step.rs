@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Decision, Fact, Input, Observation, Refusal, Session, SessionId, decide};
+use dogwatch_core::{Decision, Fact, Input, Observation, Owner, Refusal, Session, SessionId, decide};
 use jiff::Timestamp;
 
 use super::full_disk::survives_a_crash;
@@ -88,7 +88,15 @@ impl Engine {
                     return denial.into();
                 }
                 let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
-                problem(format!("{} {refusal}", supervised.session.name))
+                let is_the_vendors = matches!(refusal, Refusal::ManagedElsewhere(_))
+                    && supervised.session.run.is_owned_by(Owner::Vendor);
+                let way = supervised
+                    .driver
+                    .finder()
+                    .filter(|_| is_the_vendors)
+                    .and_then(|it| it.way_around_its_daemon());
+                let advice = way.map(|way| format!(". For a session that can be adopted, {way}"));
+                problem(format!("{} {refusal}{}", supervised.session.name, advice.unwrap_or_default()))
             })?;
         self.commit(supervised, &decision, may_wait, now)?;
         if decision.session.run.number != supervised.session.run.number {

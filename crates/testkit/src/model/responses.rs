@@ -187,3 +187,10 @@ fn function_call(call: &Call) -> Value {
     }
     item
 }
+
+/// Codex asks where a subscriber's requests must go.
+pub(super) fn check_account(exchange: &Exchange) -> io::Result<()> {
+    // It insists on HTTPS here, and goes on using its provider's own address.
+    let account = json!({"id": "made-up", "workspace_backend_origin": "https://127.0.0.1", "account_routing_override": "NO_CONSTRAINT"});
+    exchange.send_json(200, &[], &json!({"accounts": [account]}))
+}

@@ -54,6 +54,7 @@ fn route(exchange: &Exchange, script: &Script) -> io::Result<()> {
         "/v1/messages/count_tokens" => anthropic::count_tokens(exchange),
         "/v1/responses" => responses::serve(exchange, script),
         "/v1/chat/completions" => chat::serve(exchange, script),
+        "/backend-api/wham/accounts/check" => responses::check_account(exchange),
         path if path.ends_with(":countTokens") => gemini::count_tokens(exchange),
         path if path.ends_with(":generateContent") || path.ends_with(":streamGenerateContent") => {
             gemini::serve(exchange, script)

@@ -1,9 +1,5 @@
 //! Subscribers, who have a stored login and no API key. The tokens are made up, and only the mock model sees them.
 
-use std::fs;
-
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::json;
 
 use super::row::*;
@@ -25,7 +21,7 @@ rows! {
     matrix codex_subscription: Row {
         about: "A ChatGPT login",
         env: &[("MOCK_MODEL_KEY", "")],
-        prepare: log_codex_in,
+        prepare: |dog| dog.sandbox.log_codex_in_as_subscriber(TOKEN),
         verify: only_the_login_was_shown,
         ..CODEX
     };
@@ -45,20 +41,4 @@ fn log_claude_in(dog: &Dog) {
     });
     let file = dog.sandbox.home().join(".claude/.credentials.json");
     dog.sandbox.write(file, json!({"claudeAiOauth": login}).to_string());
-}
-
-fn log_codex_in(dog: &Dog) {
-    let account =
-        json!({"chatgpt_plan_type": "plus", "chatgpt_account_id": "account", "chatgpt_user_id": "user"});
-    let claims = json!({"email": "user@example.com", "https://api.openai.com/auth": account});
-    let id_token = format!("e30.{}.unsigned", URL_SAFE_NO_PAD.encode(claims.to_string()));
-    let tokens = json!({"id_token": id_token, "access_token": TOKEN, "refresh_token": "made-up", "account_id": "account"});
-    let login = json!({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": jiff::Timestamp::now()});
-    let home = dog.sandbox.home().join(".codex");
-    dog.sandbox.write(home.join("auth.json"), login.to_string());
-
-    let config = fs::read_to_string(home.join("config.toml")).unwrap();
-    let config = config.replace(r#"env_key = "MOCK_MODEL_KEY""#, "requires_openai_auth = true");
-    dog.sandbox
-        .write(home.join("config.toml"), format!("chatgpt_base_url = '{}'\n{config}", dog.model().url()));
 }
