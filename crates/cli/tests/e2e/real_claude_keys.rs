@@ -1,5 +1,6 @@
 //! Dialogs and adopted panes under settings that change Claude's keys or its screen. The matrix of set-ups has the rest.
 
+#[cfg(target_os = "linux")]
 use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Reply, Tmux};
 use serde_json::json;
@@ -78,6 +79,7 @@ real!(an_adopted_pane_gets_the_users_own_keys, |dog| {
     assert_has(&text(&dog.output(&["doctor"]).stdout), "keybindings.json moves chat:submit, chat:cancel");
 });
 
+#[cfg(target_os = "linux")]
 real_in_both_modes!(an_interrupt_that_takes_no_effect_is_an_error, |dog, mode| {
     dog.start(mode);
     dog.model().once("stall", Reply::Stall);
