@@ -59,6 +59,7 @@ seed_protocols() {
     add_recording "codex $start" <$recordings/codex-frames.jsonl
     add_recording "gemini $start" <$recordings/gemini.jsonl
     add_recording "opencode $start" <$recordings/opencode.jsonl
+    add_recording "opencode restarted $start" <$recordings/opencode-2.jsonl
   done
 }
 

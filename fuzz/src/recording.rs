@@ -38,6 +38,7 @@ impl<'a> Recording<'a> {
             command: vec![self.driver.name().into()],
             resume: conversation("resumed"),
             fork: conversation("forked"),
+            is_restart: self.is("restarted"),
             ..Brief::default()
         };
         let mut dialect = self.driver.relay()?.dialect(&brief);

@@ -18,6 +18,11 @@ pub trait Driver: Sync {
 
     fn program(&self) -> Program;
 
+    /// Besides the version that [`Driver::program`] names.
+    fn other_tested_versions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The first is used when the one that was asked for isn't among them.
     fn modes(&self) -> &'static [Mode] {
         &[Mode::Terminal, Mode::Headless]

@@ -11,6 +11,7 @@ mod elicitation;
 mod finder;
 mod gemini;
 mod glance;
+mod handshake;
 mod json;
 mod jsonl;
 mod jsonl_folder;

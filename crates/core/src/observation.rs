@@ -48,6 +48,8 @@ pub enum Fact {
     },
     /// The agent has ended the turn by a rule of its own, of which its history may have no mark.
     GivesUp(String),
+    /// The agent speaks no protocol that its driver knows, so it will never check in.
+    Unrecognised(String),
     /// The run begins with a mended copy of this conversation, whose record wouldn't resume whole.
     MendedCopy {
         original: ConversationId,

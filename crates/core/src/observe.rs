@@ -43,6 +43,8 @@ impl Step<'_> {
             Fact::Says(source, activity) => self.note_claim(source, activity, at),
             Fact::ReportsEnd { end, reply } => self.note_reported_end(end, reply, at),
             Fact::GivesUp(why) => self.note_giving_up(why, at),
+            Fact::Unrecognised(_) if self.session.run.checked_in.is_some() => {}
+            Fact::Unrecognised(detail) => self.end_run(Cause::new(Reason::LaunchFailed, detail)),
             Fact::PromptBox(prompt_box) => self.note_prompt_box(prompt_box),
             Fact::Asks(ask) => self.note_ask(ask),
             Fact::ToolReturned(call) => self.note_tool_call(call, at),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use dogwatch_core::{Activity, ConversationId};
 use serde_json::{Value, json};
 
+use super::model::Model;
 use super::opening::Opening;
 use super::permissions::{self, Permissions};
 use super::quirks::Quirks;
@@ -31,6 +32,7 @@ pub struct AcpDialect {
     held: VecDeque<Prompt>,
     permissions: Permissions,
     spending: Spending,
+    model: Model,
 }
 
 struct Prompt {
@@ -50,14 +52,17 @@ impl AcpDialect {
             held: VecDeque::new(),
             permissions: Permissions::new(quirks, brief.cwd.clone()),
             spending,
+            model: Model::before(brief),
         }
     }
 
     fn check_in(&mut self, session: Option<ConversationId>, out: &mut Out) {
         let Some(id) = session else { return };
         self.session = Some(id.clone());
-        out.keep(Kept::Conversation { id });
-        self.rest(out);
+        out.keep(Kept::Conversation { id: id.clone() });
+        if !self.model.restore(&id, &mut self.rpc, out) {
+            self.rest(out);
+        }
     }
 
     fn rest(&mut self, out: &mut Out) {
@@ -97,6 +102,10 @@ impl AcpDialect {
 
     fn hear_response(&mut self, outcome: Outcome<'_>, out: &mut Out) {
         let Some(mut turn) = self.turn.take() else {
+            if self.model.hear_restored(outcome, out) {
+                return self.rest(out);
+            }
+            outcome.into_iter().for_each(|result| _ = self.model.hear(result, out));
             let session = self.opening.go_on(outcome, &self.quirks, &mut self.rpc, out);
             return self.check_in(session, out);
         };
@@ -109,6 +118,7 @@ impl AcpDialect {
         let ours = self.session.as_ref().filter(|session| params["sessionId"] == session.0);
         if let Some(session) = ours {
             self.spending.hear(session, &params["update"], out);
+            self.model.hear_update(session, &params["update"], out);
         }
         match &mut self.turn {
             Some(turn) if ours.is_some() => turn.hear(&params["update"], &self.quirks, out),

@@ -3,6 +3,7 @@
 mod content;
 mod dialect;
 mod errors;
+mod model;
 mod opening;
 mod permissions;
 mod quirks;

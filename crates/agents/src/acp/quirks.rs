@@ -55,6 +55,11 @@ impl Relay for Quirks {
         Box::new(AcpDialect::new(*self, brief, Spending::before(brief)))
     }
 
+    /// Its program may be only a launcher, such as `npx`.
+    fn versioned<'a>(&self, command: &'a [String]) -> &'a [String] {
+        command
+    }
+
     fn connect(&self, _: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
         Ok(pipes.into_json_lines(inbox))
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::args::Args;
 use super::choices::Choices;
 use super::frames::Frames;
+use super::greeting::{self, Refusal};
 use super::history::History;
 use super::home::Home;
 use super::keyboard::Keyboard;
@@ -19,6 +20,7 @@ use super::policy::Extras;
 use super::registry::{self, Entry};
 use super::screen;
 use super::terminal::Terminal;
+use crate::handshake::Handshake;
 use crate::{Follower, Order, Setup, View, Writing};
 
 /// What one frame, hook call or status report told.
@@ -48,6 +50,8 @@ pub struct Memory {
     /// The run began in a copy that mends such an end. If Claude never saves that, the next run must mend it again.
     mends_an_end: bool,
     frames: Frames,
+    /// `None` in a run that an earlier release started.
+    handshake: Option<Handshake>,
     terminal: Terminal,
     pub choices: Choices,
     /// What this run was given, and what Claude has refused in the session.
@@ -57,7 +61,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn at_launch(history: Option<History>) -> Self {
-        Self { history, ..Self::default() }
+        Self { history, handshake: Some(Handshake::Silent), ..Self::default() }
     }
 
     pub fn of(last_run: &serde_json::Value) -> Self {
@@ -101,6 +105,7 @@ pub struct ClaudeFollower {
     mode: Mode,
     memory: Memory,
     entry: Option<Entry>,
+    refusal: Refusal,
     /// Until the history of their conversation is read, in the same step.
     totals: Vec<(ConversationId, Cost, Timestamp)>,
 }
@@ -109,7 +114,8 @@ impl ClaudeFollower {
     pub fn new(setup: &Setup, mode: Mode, memory: serde_json::Value) -> Self {
         let memory = serde_json::from_value(memory).unwrap_or_default();
         let (home, cwd, keyboard) = (Home::of(setup), setup.cwd.clone(), Keyboard::of(setup));
-        Self { home, cwd, keyboard, mode, memory, entry: None, totals: Vec::new() }
+        let refusal = Refusal::new(setup);
+        Self { home, cwd, keyboard, refusal, mode, memory, entry: None, totals: Vec::new() }
     }
 
     fn conversation(&self) -> Option<&ConversationId> {
@@ -210,7 +216,11 @@ impl Follower for ClaudeFollower {
                 self.memory.child = Some(child.clone());
                 return facts;
             }
-            Spooled::Line { text } => self.memory.frames.hear(record, text),
+            Spooled::Line { text } => {
+                let at = Timestamp::from_millisecond(record.at).unwrap_or_default();
+                self.memory.handshake.iter_mut().for_each(|handshake| greeting::hear(handshake, text, at));
+                self.memory.frames.hear(record, text)
+            }
             Spooled::Status { report } => self.memory.terminal.hear_status(record.seq, report),
             Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
             Spooled::Exited { last_words, .. } => {
@@ -255,6 +265,9 @@ impl Follower for ClaudeFollower {
             }
             Mode::Headless => {
                 facts.extend(self.memory.frames.look(view, transcript));
+                if let Some(handshake) = self.memory.handshake.as_mut().filter(|_| !view.is_over) {
+                    facts.extend(self.refusal.look(handshake, self.memory.child.as_ref(), view.now));
+                }
                 // Frames say all that the registry does, and sooner. It stands in only when they were lost.
                 let lost = self.memory.frames.is_at_a_loss();
                 facts.push(Fact::Says(
@@ -303,7 +316,11 @@ impl Follower for ClaudeFollower {
     }
 
     fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
-        self.memory.terminal.look_again_at(now).or_else(|| self.memory.frames.look_again_at(now))
+        self.memory
+            .terminal
+            .look_again_at(now)
+            .or_else(|| self.memory.frames.look_again_at(now))
+            .or_else(|| self.memory.handshake.as_ref()?.look_at().filter(|at| *at > now))
     }
 
     fn wants_screen(&self) -> bool {

@@ -9,6 +9,7 @@ mod finder;
 mod follower;
 mod footer;
 mod frames;
+mod greeting;
 mod history;
 mod home;
 mod hooks;

@@ -29,9 +29,17 @@ pub fn address(folder: &Path) -> String {
 
 pub fn connect(folder: &Path, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
     // The server doesn't use its pipes, so all that they tell is that it has ended.
+    let overhear = inbox.overhearer();
     let server = thread::spawn(move || {
         let Pipes { input: _kept_open, mut output } = pipes;
-        io::copy(&mut output, &mut io::sink())
+        let mut bytes = [0; 1024];
+        loop {
+            match output.read(&mut bytes) {
+                Ok(size @ 1..) => overhear(&bytes[..size]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => return,
+            }
+        }
     });
     let stream = loop {
         match folder.join(NAME).canonicalize().and_then(|path| dogwatch_os::socket::connect(&path)) {

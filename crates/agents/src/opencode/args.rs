@@ -1,5 +1,10 @@
 //! The arguments that people pass to `opencode`, shared out between its server, its client and each prompt.
 
+use serde_json::Value;
+
+use crate::json::{clipped, text};
+
+const LONGEST_LIST: usize = 500;
 const REFUSED: &[(&[&str], &str)] = &[
     (&["--prompt"], "it would be sent again at every resume; pass a prompt with -m"),
     (
@@ -8,7 +13,17 @@ const REFUSED: &[(&[&str], &str)] = &[
     ),
     (&["--auto"], "dogwatch answers for nobody; allow the tools under \"permission\" in opencode.json"),
     (
-        &["--port", "--hostname", "--mdns", "--mdns-domain", "--cors"],
+        &[
+            "--port",
+            "--hostname",
+            "--mdns",
+            "--mdns-domain",
+            "--cors",
+            "--server",
+            "--service",
+            "--standalone",
+            "--stdio",
+        ],
         "its server is private to the run; use `dogwatch attach`",
     ),
     (&["-h", "--help", "-v", "--version"], "it starts no session; run opencode itself"),
@@ -63,6 +78,19 @@ impl Args {
             }
         }
         Ok(args)
+    }
+
+    /// OpenCode would start regardless, and then refuse every prompt. `field` has the name that the flag takes.
+    pub fn check_agent(&self, agents: &[Value], field: &str) -> Result<(), String> {
+        let shown = agents.iter().filter(|agent| agent["hidden"] != true);
+        let names: Vec<&str> = shown.map(|agent| text(&agent[field])).collect();
+        match self.agent.as_deref().filter(|agent| !names.contains(agent)) {
+            Some(agent) => Err(format!(
+                "opencode has no agent {agent:?}; it has {}",
+                clipped(&names.join(", "), LONGEST_LIST)
+            )),
+            None => Ok(()),
+        }
     }
 }
 

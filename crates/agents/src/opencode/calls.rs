@@ -8,32 +8,9 @@ use crate::json::{clipped, text};
 use crate::relay::Out;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
-const MOST_MESSAGES: usize = 50;
+/// The tag of the frame that comes unasked whenever the event stream is opened.
+pub const STREAM: &str = "stream";
 const LONGEST_COMPLAINT: usize = 1000;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tag {
-    /// Comes unasked whenever the event stream is opened. Its events are held back until a [`Flow`] is sent.
-    Stream,
-    Agents,
-    Session,
-    Fork,
-    /// The last messages from before this run.
-    Baseline,
-    Status,
-    Permissions,
-    Questions,
-    Messages,
-    /// Whether it has our prompt already.
-    Lookup,
-    /// What became of a prompt that it has.
-    Recall,
-    Prompt,
-    /// To the request with this id.
-    Answer(String),
-    Abort,
-}
 
 /// What to do with an event stream that has just been opened.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,14 +20,14 @@ pub enum Flow {
     Reopen,
 }
 
-pub struct Response<'a> {
+pub struct Response<'a, Tag> {
     pub tag: Tag,
     /// 0 if there was no response.
     pub status: u64,
     pub body: &'a Value,
 }
 
-impl<'a> Response<'a> {
+impl<'a, Tag: Deserialize<'a>> Response<'a, Tag> {
     pub fn of(frame: &'a Value) -> Option<Self> {
         let tag = Tag::deserialize(&frame["tag"]).ok()?;
         Some(Self { tag, status: frame["status"].as_u64()?, body: &frame["body"] })
@@ -66,7 +43,8 @@ impl<'a> Response<'a> {
 
     /// In OpenCode's words.
     pub fn complaint(&self) -> String {
-        let words = match (self.body, text(&self.body["data"]["message"])) {
+        let message = self.body["data"]["message"].as_str().unwrap_or(text(&self.body["message"]));
+        let words = match (self.body, message) {
             (Value::Null, _) => format!("HTTP status {}", self.status),
             (Value::String(words), _) => words.clone(),
             (body, "") => body.to_string(),
@@ -77,24 +55,34 @@ impl<'a> Response<'a> {
 }
 
 pub fn path(segments: &[&str]) -> String {
-    segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, ESCAPED))).collect()
+    segments.iter().map(|segment| format!("/{}", escaped(segment))).collect()
 }
 
-pub fn get(tag: Tag, segments: &[&str], out: &mut Out) {
+pub fn escaped(word: &str) -> String {
+    utf8_percent_encode(word, ESCAPED).to_string()
+}
+
+pub fn get(tag: impl Serialize, segments: &[&str], out: &mut Out) {
     out.send(json!({ "tag": tag, "method": "GET", "path": path(segments) }));
 }
 
-pub fn post(tag: Tag, segments: &[&str], body: Value, out: &mut Out) {
+pub fn post(tag: impl Serialize, segments: &[&str], body: Value, out: &mut Out) {
     out.send(json!({ "tag": tag, "method": "POST", "path": path(segments), "body": body }));
 }
 
-pub fn get_newest_messages(tag: Tag, session: &str, out: &mut Out) {
-    // Two, since the very last may be a summary, which has an agent of its own.
-    let limit = if tag == Tag::Baseline { 2 } else { MOST_MESSAGES };
-    let path = format!("{}?limit={limit}", path(&["session", session, "message"]));
-    out.send(json!({ "tag": tag, "method": "GET", "path": path }));
+/// OpenCode's id for a message of ours. All conversations share one table, so it differs between them too.
+pub fn message_id(session: &str, ours: &str) -> String {
+    let name = format!("{session} {ours}");
+    format!("msg_{}", uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()).simple())
 }
 
 pub fn flow(flow: Flow, out: &mut Out) {
     out.send(json!({ "flow": flow }));
+}
+
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
 }

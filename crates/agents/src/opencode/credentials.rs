@@ -32,9 +32,14 @@ pub fn billing(setup: &Setup) -> Option<Billing> {
 }
 
 fn provider(setup: &Setup, configs: &[(String, Value)]) -> Option<String> {
-    let configured = || configs.iter().find_map(|(_, config)| config["model"].as_str()?.split_once('/'));
+    let configured = || {
+        configs.iter().find_map(|(_, config)| match &config["model"] {
+            Value::String(model) => Some(model.split_once('/')?.0),
+            model => model["providerID"].as_str(),
+        })
+    };
     let given = Args::parse(&setup.args).ok()?.model.map(|(provider, _)| provider);
-    given.or_else(|| configured().map(|(provider, _)| provider.to_owned()))
+    given.or_else(|| configured().map(str::to_owned))
 }
 
 fn credential(setup: &Setup, configs: &[(String, Value)], provider: &str) -> Option<Credential> {
@@ -64,7 +69,12 @@ fn credential(setup: &Setup, configs: &[(String, Value)], provider: &str) -> Opt
 
 /// With where it was found.
 fn option<'a>(configs: &'a [(String, Value)], provider: &str, name: &str) -> Option<(&'a str, &'a str)> {
-    let option = |config: &'a Value| config["provider"][provider]["options"][name].as_str();
+    // As version 2 writes it, or as version 1 does, which both read.
+    let option = |config: &'a Value| {
+        config["providers"][provider]["settings"][name]
+            .as_str()
+            .or(config["provider"][provider]["options"][name].as_str())
+    };
     configs.iter().find_map(|(place, config)| Some((place.as_str(), option(config)?)))
 }
 

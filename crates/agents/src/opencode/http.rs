@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 use ureq::{Agent, Body};
 
-use super::calls::{Flow, Tag};
+use super::calls::{Flow, STREAM};
 use super::server::USER;
 use crate::json::{parse, text};
 use crate::relay::{Inbox, LONGEST_FRAME, Outlet};
@@ -24,14 +24,16 @@ const MOST_FAILED_OPENINGS: u32 = 50;
 struct Http {
     agent: Agent,
     url: String,
+    /// What every path begins with.
+    root: &'static str,
     password: String,
 }
 
 /// Calls have no time limit: whether a silent server is wedged is for the core to say.
-pub fn connect(url: String, password: String, inbox: Inbox) -> Outlet {
+pub fn connect(url: String, root: &'static str, password: String, inbox: Inbox) -> Outlet {
     let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
     // A kept connection can be closed under a call, which leaves open whether it arrived.
-    let http = Http { agent: config.max_idle_connections(0).build().into(), url, password };
+    let http = Http { agent: config.max_idle_connections(0).build().into(), url, root, password };
     let (inbox, stream, (flows, flow)) = (Arc::new(inbox), http.clone(), mpsc::channel());
     // The end of the stream is the end of the connection, so only its thread keeps the inbox.
     let responses = Arc::downgrade(&inbox);
@@ -51,7 +53,7 @@ pub fn connect(url: String, password: String, inbox: Inbox) -> Outlet {
 impl Http {
     fn request(&self, method: &str, path: &str, body: &Value) -> Result<Response<Body>, ureq::Error> {
         let login = STANDARD.encode(format!("{USER}:{}", self.password));
-        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = Request::builder().method(method).uri(format!("{}{}{path}", self.url, self.root));
         let request = request.header("authorization", format!("Basic {login}"));
         match body {
             Value::Null => self.agent.run(request.body(())?),
@@ -89,7 +91,7 @@ impl Http {
             failures += 1;
             match self.request("GET", "/event", &Value::Null) {
                 Ok(response) if response.status().is_success() => {
-                    inbox.frame(json!({ "tag": Tag::Stream, "status": 200, "body": { "url": self.url } }));
+                    inbox.frame(json!({ "tag": STREAM, "status": 200, "body": { "url": self.url } }));
                     if flow.recv() == Ok(Flow::Read) {
                         failures = 0;
                         inbox.read_lines(response.into_body().into_reader(), |line| {
@@ -100,7 +102,7 @@ impl Http {
                     }
                 }
                 Err(ureq::Error::Io(error)) if error.kind() == io::ErrorKind::ConnectionRefused => return,
-                failed => inbox.frame(self.as_frame(&json!(Tag::Stream), failed)),
+                failed => inbox.frame(self.as_frame(&json!(STREAM), failed)),
             }
             std::thread::sleep(BEFORE_REOPENING);
         }

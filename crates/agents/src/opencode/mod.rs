@@ -1,20 +1,17 @@
 //! OpenCode, as a private `opencode serve` that a relay speaks to over HTTP.
+//!
+//! The two major versions have little in common past that, so each has a dialect. `server.rs` tells them apart.
 
 mod args;
-mod asks;
 mod bounds;
 mod calls;
 mod credentials;
-mod delivery;
-mod dialect;
 mod faults;
-mod handshake;
 mod http;
-mod others;
-mod password;
-mod round;
 mod server;
-mod turns;
+mod usage;
+mod v1;
+mod v2;
 
 use std::io;
 
@@ -36,6 +33,10 @@ impl Driver for OpenCode {
         Program::Installed { name: "opencode", package: "opencode-ai", tested_version: "1.19.5" }
     }
 
+    fn other_tested_versions(&self) -> &'static [&'static str] {
+        &["2.2.5"]
+    }
+
     fn abilities(&self, _: Mode) -> Abilities {
         Abilities { counts_tokens: true, reports_cost: true, forks: true, takes_mcp: true, is_plain: false }
     }
@@ -46,7 +47,7 @@ impl Driver for OpenCode {
 
     /// Not its password, which another driver's program may need to stay locked.
     fn session_variables(&self) -> &'static [&'static str] {
-        &["OPENCODE", "OPENCODE_PID"]
+        &["OPENCODE", "OPENCODE_PID", "OPENCODE_SESSION_ID"]
     }
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {

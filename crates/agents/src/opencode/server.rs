@@ -1,5 +1,6 @@
 //! Starting `opencode serve` so that only this run can reach it.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
@@ -7,23 +8,50 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 
 use super::args::Args;
-use super::dialect::OpenCodeDialect;
-use super::{http, password};
-use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, journal};
-use crate::{McpServer, Setup};
+use super::v1::password;
+use super::{http, v1, v2};
+use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, Restart, journal};
+use crate::{McpServer, Setup, handshake};
 
 pub const SUBCOMMAND: &str = "serve";
 pub const USER: &str = "opencode";
+pub const PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
 pub const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const HOST: Ipv4Addr = Ipv4Addr::LOCALHOST;
 const LONGEST_GREETING: u64 = 1 << 20;
 
 pub struct Server;
 
+/// Both are called `opencode`, and version 1 is slow to answer `--version`. So every run starts as for that,
+/// and starts again if it is version 2 that greets.
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    One,
+    Two,
+}
+
+impl Version {
+    fn of(brief: &Brief) -> Self {
+        if brief.is_restart { Self::Two } else { Self::One }
+    }
+
+    fn port(self, greeting: &str) -> Option<u16> {
+        let url = match self {
+            Self::One => greeting.split_once("opencode server listening on ")?.1.trim().to_owned(),
+            Self::Two => crate::json::parse(greeting.as_bytes())?["url"].as_str()?.to_owned(),
+        };
+        url.strip_prefix(&format!("http://{HOST}:"))?.parse().ok()
+    }
+}
+
 impl Relay for Server {
     fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
         let has_history = journal::has_prompt(&brief.journal).unwrap_or(true);
-        Box::new(OpenCodeDialect::new(brief.clone(), args(brief).unwrap_or_default(), has_history))
+        let args = args(brief).unwrap_or_default();
+        match Version::of(brief) {
+            Version::One => Box::new(v1::OpenCodeDialect::new(brief.clone(), args, has_history)),
+            Version::Two => Box::new(v2::OpenCodeDialect::new(brief.clone(), args, has_history)),
+        }
     }
 
     fn command(&self, program: &str, _: &[String], brief: &Brief) -> io::Result<Command> {
@@ -33,13 +61,18 @@ impl Relay for Server {
         command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
         let args = args(brief)?;
         command.args(&args.for_server).envs(login(brief));
-        let mut config = with_ours(&args, brief.mcp.as_ref(), std::env::var(INLINE_CONFIG).ok());
+        let mut config = with_ours(&args, brief, std::env::var(INLINE_CONFIG).ok());
         let is_pure = args.for_server.iter().any(|flag| flag.starts_with("--pure"))
             || std::env::var_os("OPENCODE_PURE").is_some_and(|value| !value.is_empty());
-        let plugins = config.as_mut().filter(|_| !is_pure);
-        match plugins.and_then(|config| config.entry("plugin").or_insert(json!([])).as_array_mut()) {
-            Some(plugins) => plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?)),
-            None => password::hide_by_shell(&mut command, &brief.folder)?,
+        if Version::of(brief) == Version::Two {
+            // It then takes the password out of its environment, and ends when its input does.
+            command.arg("--stdio");
+        } else {
+            let plugins = config.as_mut().filter(|_| !is_pure);
+            match plugins.and_then(|config| config.entry("plugin").or_insert(json!([])).as_array_mut()) {
+                Some(plugins) => plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?)),
+                None => password::hide_by_shell(&mut command, &brief.folder)?,
+            }
         }
         command.envs(config.map(|config| (INLINE_CONFIG, json!(config).to_string())));
         Ok(command)
@@ -47,26 +80,44 @@ impl Relay for Server {
 
     /// The password goes nowhere until the server says that the port is its own.
     fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+        let (version, overhear) = (Version::of(brief), inbox.overhearer());
         let mut output = BufReader::new(pipes.output);
         let lines = output.by_ref().take(LONGEST_GREETING).split(b'\n').map_while(Result::ok);
-        let port = lines.filter_map(|line| String::from_utf8(line).ok()).find_map(|line| port(&line));
-        let Some(port) = port else {
-            // To a flag that it doesn't know, it answers with nothing but its usage.
+        let greeting = lines.map(|line| String::from_utf8_lossy(&line).into_owned()).find(|line| {
+            let is_greeting = line.contains(&format!("http://{HOST}:"))
+                && (line.contains("listening") || line.starts_with('{'));
+            if !is_greeting {
+                overhear(line.as_bytes());
+            }
+            is_greeting
+        });
+        let Some(greeting) = greeting else {
+            // To a flag that it doesn't know, version 1 answers with nothing but its usage.
             let given = args(brief)?.for_server.join(" ");
             if !given.is_empty() {
                 writeln!(io::stderr(), "\nIf that is its usage, it doesn't know one of these: {given}")?;
             }
             return Err(io::Error::other("opencode never said where it listens"));
         };
-        std::thread::spawn(move || io::copy(&mut output, &mut io::sink()));
-        Ok(http::connect(format!("http://{HOST}:{port}"), brief.secret.clone(), inbox))
+        let Some(port) = version.port(&greeting) else {
+            return Err(match version {
+                Version::One if greeting.starts_with("server listening on") => io::Error::other(Restart),
+                _ => io::Error::other(handshake::unknown(&handshake::quoted(&greeting))),
+            });
+        };
+        let input = pipes.input;
+        std::thread::spawn(move || (io::copy(&mut output, &mut io::sink()), input));
+        let root = if version == Version::Two { "/api" } else { "" };
+        Ok(http::connect(format!("http://{HOST}:{port}"), root, brief.secret.clone(), inbox))
     }
 }
 
 /// The variables that lock the server, and that let its client in.
-pub fn login(brief: &Brief) -> [(String, String); 2] {
-    [("OPENCODE_SERVER_USERNAME", USER), (password::VARIABLE, &brief.secret)]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+pub fn login(brief: &Brief) -> BTreeMap<String, String> {
+    // It outranks the other, so a user's own must not stay.
+    let newer = (Version::of(brief) == Version::Two).then_some(("OPENCODE_PASSWORD", brief.secret.as_str()));
+    let pairs = [("OPENCODE_SERVER_USERNAME", USER), (PASSWORD, &brief.secret)].into_iter().chain(newer);
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 /// Its client and its plugins would send even loopback traffic to a proxy, password and all.
@@ -83,7 +134,7 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
 }
 
 /// The user's inline config with our additions, unless it can't be read.
-fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Option<Map<String, Value>> {
+fn with_ours(args: &Args, brief: &Brief, config: Option<String>) -> Option<Map<String, Value>> {
     let config = config.filter(|config| !config.is_empty());
     let mut config: Map<String, Value> = serde_json::from_str(config.as_deref().unwrap_or("{}")).ok()?;
     // `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
@@ -91,9 +142,13 @@ fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Op
     let defaults: Vec<_> =
         model.into_iter().chain(args.agent.clone().map(|agent| ("default_agent", agent))).collect();
     config.extend(defaults.iter().map(|(name, value)| (name.to_string(), json!(value))));
-    if let Some(McpServer { program, args, env }) = mcp {
+    if let Some(McpServer { program, args, env }) = &brief.mcp {
         let command: Vec<&String> = [program].into_iter().chain(args).collect();
-        let server = json!({"type": "local", "command": command, "environment": env});
+        let mut server = json!({"type": "local", "command": command, "environment": env});
+        if Version::of(brief) == Version::Two {
+            // Otherwise the model could reach these tools only from a script.
+            server["codemode"] = false.into();
+        }
         config.entry("mcp").or_insert(json!({})).as_object_mut()?.insert(McpServer::NAME.to_owned(), server);
     }
     Some(config)
@@ -102,8 +157,4 @@ fn with_ours(args: &Args, mcp: Option<&McpServer>, config: Option<String>) -> Op
 /// The user's own, which follow the program and its subcommand.
 fn args(brief: &Brief) -> io::Result<Args> {
     Args::parse(brief.command.get(2..).unwrap_or_default()).map_err(io::Error::other)
-}
-
-fn port(line: &str) -> Option<u16> {
-    line.split_once(&format!("opencode server listening on http://{HOST}:"))?.1.trim().parse().ok()
 }

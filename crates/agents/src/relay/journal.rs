@@ -53,6 +53,11 @@ pub enum Kept {
         total: Cost,
         more: Cost,
     },
+    /// The conversation has gone over to this model, for an agent that may not remember.
+    Switched {
+        id: ConversationId,
+        model: String,
+    },
     /// A subagent has begun a turn, whose usage is in the vendor's record of that conversation.
     Subagent {
         id: ConversationId,
@@ -109,6 +114,13 @@ pub fn spent(path: &Path, conversation: &ConversationId) -> Option<Cost> {
     })
 }
 
+pub fn switched_model(path: &Path, conversation: &ConversationId) -> Option<String> {
+    skim::last(path, path.metadata().ok()?.len(), &["\"switched\""], |line| match Kept::deserialize(line) {
+        Ok(Kept::Switched { id, model }) if id == *conversation => Some(model),
+        _ => None,
+    })
+}
+
 pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
     let (lines, next) = read(path, from, jsonl::PAGE)?;
     let mut entries = Vec::new();
@@ -136,6 +148,7 @@ pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
             | Kept::Used { .. }
             | Kept::Spent { .. }
             | Kept::Subagent { .. }
+            | Kept::Switched { .. }
             | Kept::End { .. } => {}
         }
     }
@@ -163,7 +176,9 @@ impl Journal {
                 Kept::Conversation { id } => return Some(Fact::ConversationIs(id)),
                 Kept::Used { usage } => return Some(Fact::Used(usage)),
                 Kept::Spent { more, .. } => return Some(Fact::Used(Usage::of_cost(more))),
-                Kept::Copied | Kept::Shell { .. } | Kept::Subagent { .. } => return None,
+                Kept::Copied | Kept::Shell { .. } | Kept::Subagent { .. } | Kept::Switched { .. } => {
+                    return None;
+                }
                 Kept::Offered => Saved::Unreadable,
                 Kept::Prompt { id, .. } => {
                     let ours = view.awaiting_receipt.filter(|message| id.as_ref() == Some(&message.id.0));

@@ -44,7 +44,13 @@ pub trait Relay: Sync {
         Ok(command)
     }
 
+    /// The words of the brief's command that tell the agent's version, with `--version` after them.
+    fn versioned<'a>(&self, command: &'a [String]) -> &'a [String] {
+        command.get(..1).unwrap_or_default()
+    }
+
     /// May block until the agent listens. Its frames then go to `inbox`, from a thread that this starts.
+    /// It can fail with [`Restart`].
     fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet>;
 }
 
@@ -54,7 +60,7 @@ pub trait Dialect {
 
     fn obey(&mut self, told: Told, out: &mut Out);
 
-    /// Whatever it doesn't know, it ignores.
+    /// Whatever it doesn't know, it ignores. The agent counts as recognised once a frame has led to an act.
     fn hear(&mut self, frame: &Value, out: &mut Out);
 
     /// How long a silence would tell it something, if any would now.
@@ -83,7 +89,14 @@ pub struct Brief {
     pub command: Vec<String>,
     /// Made up by [`run`], for an agent that listens where others could reach it.
     pub secret: String,
+    /// The first start ended in a [`Restart`].
+    pub is_restart: bool,
 }
+
+/// The agent's greeting shows that it has to be started in another way. That is done once.
+#[derive(Debug, thiserror::Error)]
+#[error("the agent had to be started again")]
+pub struct Restart;
 
 /// The agent's standard input and output.
 pub struct Pipes {
@@ -161,8 +174,17 @@ impl Inbox {
         match json::parse(bytes) {
             Some(frame) => self.frame(frame),
             None if bytes.trim_ascii().is_empty() => {}
-            None => self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len())),
+            None => {
+                self.overhearer()(bytes);
+                self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len()))
+            }
         }
+    }
+
+    /// Takes output that is no frame, which may be all that an agent of another version says.
+    pub(crate) fn overhearer(&self) -> impl Fn(&[u8]) + Send + use<> {
+        let news = self.0.clone();
+        move |bytes| _ = news.send(News::Overheard(String::from_utf8_lossy(bytes).into_owned()))
     }
 
     pub fn unreadable(&self, what: String) {

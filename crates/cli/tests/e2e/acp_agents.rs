@@ -53,6 +53,23 @@ scripted!(a_replay_after_the_reply_to_a_load_is_not_part_of_the_next_answer, |do
     assert_eq!(dog.ask(S, "again"), "new");
 });
 
+scripted!(a_model_that_was_switched_is_shown_and_set_again_after_a_crash, |dog| {
+    let cases = r#"
+    *session/new*|*session/load*) say old
+      reply '"result":{"sessionId":"one","configOptions":[{"id":"m","category":"model","currentValue":"small"}]}' ;;
+    *set_config_option*) reply '"result":{"configOptions":[{"id":"m","category":"model","currentValue":"big"}]}' ;;
+    *switch*) update='{"sessionUpdate":"config_option_update","configOptions":[{"id":"m","category":"model","currentValue":"big"}]}'
+      echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"one","update":'"$update}}"
+      say done; reply '"result":{"stopReason":"end_turn"}' ;;"#;
+    start(dog, true, cases);
+    assert_eq!(dog.show(S)["model"], "small");
+    dog.ask(S, "switch");
+    assert_eq!(dog.show(S)["model"], "big");
+    kill(dog.pid(S));
+    assert_eq!(dog.idle_in_run(S, 2)["model"], "big");
+    assert_has(&std::fs::read_to_string(dog.sandbox.work().join("heard")).unwrap(), r#""value":"big""#);
+});
+
 scripted!(a_crash_before_any_sign_of_the_prompt_leaves_it_unconfirmed, |dog| {
     start(dog, true, r#"*session/load*) say old; reply '"result":{}' ;; *fatal*) exit 1 ;;"#);
     dog.ok(&["send", S, "fatal"]);

@@ -18,6 +18,7 @@ mod conformance;
 mod dashboards;
 mod digest;
 mod full_disk;
+mod handshakes;
 mod hosts;
 mod installations;
 mod man_page;

@@ -3,6 +3,7 @@
 mod interface;
 mod lost_events;
 mod tap;
+mod version_2;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

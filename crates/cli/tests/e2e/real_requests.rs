@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Its tool asks the person to fill in a form, and returns what came back.
-const ASKING_SERVER: &str = r#"exec node -e '
+pub const ASKING_SERVER: &str = r#"exec node -e '
 const say = frame => console.log(JSON.stringify({jsonrpc: "2.0", ...frame}));
 const properties = {count: {type: "integer"}, place: {type: "string", enum: ["live", "test"]}};
 const results = {
@@ -66,7 +66,7 @@ fn subfolder(dog: &Dog) -> String {
     folder.display().to_string()
 }
 
-fn fills_in_a_form(dog: &Dog, asked: &Value) {
+pub fn fills_in_a_form(dog: &Dog, asked: &Value) {
     assert_fits(asked, json!({"kind": "question", "tool": "x", "detail": "Deploy where?"}));
     assert_has(&dog.fails(&["answer", S, "many\ntest"]), "is no whole number");
     dog.ok(&["answer", S, "2\n2"]);

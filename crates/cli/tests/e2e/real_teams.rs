@@ -54,6 +54,12 @@ real!(real_opencode_asks_a_real_claude_and_keeps_the_users_inline_config, |dog| 
     assert!(!dog.model().requests()[0].tools.contains(&"webfetch".to_owned()));
 });
 
+real!(real_opencode_2_asks_another_in_its_very_first_turn, |dog| {
+    dog.sandbox.use_opencode_2();
+    start_in_web(dog, "opencode", "opencode", &[]);
+    assert_asks(dog, "dogwatch_ask_message", "which port?");
+});
+
 real!(real_codex_asks_a_real_opencode_and_again_after_a_crash, |dog| {
     start_in_web(dog, "codex", "opencode", &[]);
     assert_asks(dog, "mcp__dogwatch/ask_message", "which port?");

@@ -28,9 +28,9 @@ fn parse(body: &Value) -> Request {
         let content = &message["content"];
         match message["role"].as_str() {
             Some("assistant") => request.model_spoke(),
-            Some("user") => {
-                request.user_said(texts(content).filter_map(|text| without(&["system-reminder"], text)))
-            }
+            Some("user") => request.user_said(
+                texts(content).filter_map(|text| without(&["system-reminder", "system-update"], text)),
+            ),
             Some("tool") => request.tool_results.push(joined(content).trim_end().to_owned()),
             _ => {}
         }
@@ -45,7 +45,9 @@ struct Completion<'a> {
 
 impl Api for Completion<'_> {
     fn shell(&self, command: &str) -> Call {
-        Call::new("bash", json!({ "command": command }))
+        let is_version_2 =
+            items(&self.exchange.body["tools"]).any(|tool| tool["function"]["name"] == "shell");
+        Call::new(if is_version_2 { "shell" } else { "bash" }, json!({ "command": command }))
     }
 
     fn question(&self, question: &str, options: &[String]) -> Call {

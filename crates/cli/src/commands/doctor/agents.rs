@@ -47,7 +47,7 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
     };
     let place = render::directory(&program);
     let installed = match version(&program).await {
-        Ok(version) if version == tested_version => {
+        Ok(version) if version == tested_version || driver.other_tested_versions().contains(&&*version) => {
             Finding::ok(name, format!("{version}, as tested, at {place}"))
         }
         Ok(version) => Finding::with_fix(

@@ -19,14 +19,18 @@ pub use vendors::{CODEX, GEMINI, OPENCODE};
 
 /// Every agent has the scenarios in the first rule. Those in its own line are for abilities that some vendors lack.
 macro_rules! conforms {
-    ($name:ident, $vendor:ident $(, $file:ident::$ability:ident)*) => {
-        conforms!(@all $name, $vendor:
+    ($name:ident, $vendor:ident $(after $prepare:ident)? $(, $file:ident::$ability:ident)*) => {
+        conforms!(@all $name, $vendor $(after $prepare)?:
             conversation::converses, wedges::is_healed_only_when_wedged, crashes::survives_crashes,
             caps::is_held_by_its_caps, tool_loop::is_told_of_a_tool_loop $(, $file::$ability)*);
     };
-    (@all $name:ident, $vendor:ident: $($file:ident::$scenario:ident),*) => {
+    (@all $name:ident, $vendor:ident $(after $prepare:ident)?: $($file:ident::$scenario:ident),*) => {
         mod $name {
-            $(real!($scenario, |dog| { super::$file::$scenario(dog, &super::vendors::$vendor) });)*
+            fn prepare(_dog: &crate::support::Dog) {
+                $(_dog.sandbox.$prepare();)?
+            }
+
+            $(real!($scenario, |dog| { prepare(dog); super::$file::$scenario(dog, &super::vendors::$vendor) });)*
         }
     };
 }
@@ -38,6 +42,8 @@ conforms!(real_claude_headless, CLAUDE_HEADLESS, fork::is_forked, smoke::passes_
 conforms!(real_codex_conforms, CODEX, fork::is_forked, smoke::passes_smoke);
 
 conforms!(real_opencode_conforms, OPENCODE, fork::is_forked, smoke::passes_smoke);
+
+conforms!(real_opencode_2_conforms, OPENCODE after use_opencode_2, fork::is_forked, smoke::passes_smoke);
 
 conforms!(real_gemini_conforms, GEMINI, smoke::passes_smoke);
 

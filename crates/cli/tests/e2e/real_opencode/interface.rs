@@ -6,16 +6,43 @@ use dogwatch_testkit::{Pane, Tmux, eventually};
 
 use super::*;
 
-fn attach(tmux: &Tmux) -> Pane {
+pub fn attach(tmux: &Tmux) -> Pane {
     let pane = tmux.open(100, 40, "dogwatch attach s");
     pane.wait_for("mock-model");
     pane
 }
 
-fn submit(pane: &Pane, text: &str) {
+pub fn submit(pane: &Pane, text: &str) {
     pane.type_text(text);
     pane.wait_for(text);
     pane.press("Enter");
+}
+
+/// The other model costs twice as much, which tells where a request went.
+pub fn switches_model_for_good(dog: &Dog, pane: &Pane, has_variants: bool) {
+    dog.wait(S, "idle");
+    pane.press("C-x");
+    pane.press("m");
+    pane.wait_for("Select model");
+    pane.type_text("dear");
+    pane.wait_until("the list to be filtered", |screen| {
+        screen.lines().any(|line| line.trim() == "dear" || line.contains(" dear "))
+    });
+    pane.press("Enter");
+    if has_variants {
+        pane.answer_dialog("Select variant", "Enter");
+    }
+    pane.wait_until("the list to close", |screen| !screen.contains("Select "));
+    submit(pane, "switched");
+    dog.model().wait_for(|request| request.text == "switched");
+    pane.wait_for("ack: switched");
+    let before = dog.wait(S, "idle");
+    assert_eq!(before["model"], "mock/dear-model");
+    kill(dog.pid(S));
+    dog.ask(S, "later");
+    let after = dog.wait(S, "idle");
+    let [then, now] = [&before, &after].map(|session| session["usage"]["cost_usd"].as_f64().unwrap());
+    assert_eq!((&after["model"], ((now - then) * 1e6).round()), (&before["model"], 4800.0));
 }
 
 fn run_a_shell_command(dog: &Dog, pane: &Pane) {
@@ -93,7 +120,8 @@ real!(the_interface_has_the_chosen_agent_uses_no_proxy_and_takes_the_session_alo
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let names = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
     let flags = names.map(|name| format!("--env={name}=http://{}", proxy.local_addr().unwrap()));
-    let others = ["--env=NO_PROXY=example.invalid", "--env=no_proxy=", "--", "--agent=reader"];
+    let others =
+        ["--env=NO_PROXY=example.invalid", "--env=no_proxy=", "--", "--agent=reader", "-m=mock/mock-model"];
     start(dog, &flags.iter().map(String::as_str).chain(others).collect::<Vec<_>>());
     let tmux = Tmux::start(dog.sandbox);
     let pane = attach(&tmux);
@@ -113,8 +141,7 @@ fn the_session_follows_into_a_new_conversation(dog: &Dog, pane: &Pane) {
     pane.wait_for("Ask anything");
     submit(pane, "fresh");
     eventually("the move", || (dog.show(S)["conversation"] != first).then_some(()));
-    dog.wait(S, "idle");
-    kill(dog.pid(S));
-    dog.ask(S, "later");
-    assert_eq!(dog.model().last_history(), ["fresh", "later"]);
+    pane.wait_for("ack: fresh");
+    switches_model_for_good(dog, pane, false);
+    assert_eq!(dog.model().last_history(), ["fresh", "switched", "later"]);
 }

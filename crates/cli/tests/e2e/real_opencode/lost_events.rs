@@ -7,7 +7,7 @@ const STORED: &str = "message.part.updated";
 const ENDED: &str = "session.idle";
 
 real!(a_dropped_stream_is_caught_up_with, |dog| {
-    let tap = Tap::install(dog);
+    let tap = Tap::install(dog, &dog.sandbox.agent("opencode"));
     start(dog, &[]);
     dog.ask(S, "first");
     tap.lose_events();
@@ -32,7 +32,7 @@ real!(a_dropped_stream_is_caught_up_with, |dog| {
 });
 
 real!(a_finished_turn_that_the_journal_missed_is_not_run_again, |dog| {
-    let tap = Tap::install(dog);
+    let tap = Tap::install(dog, &dog.sandbox.agent("opencode"));
     start(dog, &[]);
     dog.ask(S, "first");
     tap.lose_events();
@@ -47,7 +47,7 @@ real!(a_finished_turn_that_the_journal_missed_is_not_run_again, |dog| {
 });
 
 real!(a_cut_first_turn_that_the_journal_missed_goes_on_with_one_prompt, |dog| {
-    let tap = Tap::install(dog);
+    let tap = Tap::install(dog, &dog.sandbox.agent("opencode"));
     let before = start(dog, &[]);
     tap.lose_events();
     let id = send(dog, "the job", Reply::Stall);

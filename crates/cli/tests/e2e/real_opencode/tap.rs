@@ -22,13 +22,13 @@ struct State {
 }
 
 impl Tap {
-    /// From now on `opencode serve` announces the tap's port before its own.
-    pub fn install(dog: &Dog) -> Self {
+    /// From now on `opencode serve` is the `real` one, and announces the tap's port in place of its own.
+    pub fn install(dog: &Dog, real: &Path) -> Self {
         let (tap, listener) = (Self::default(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let (port_file, real) = (dog.sandbox.home().join("port"), dog.sandbox.agent("opencode"));
-        let greeting = format!("opencode server listening on http://{}", listener.local_addr().unwrap());
-        let script =
-            format!("echo $5 >{port_file:?}; echo {greeting}; exec {real:?} \"$@\" >{port_file:?}.said");
+        let (port_file, port) = (dog.sandbox.home().join("port"), listener.local_addr().unwrap().port());
+        let script = format!(
+            "#!/bin/bash\necho $5 >{port_file:?}\nexec {real:?} \"$@\" > >(exec sed -u \"s/:$5/:{port}/\")"
+        );
         dog.sandbox.script("opencode", &script);
         let shared = tap.clone();
         thread::spawn(move || {
@@ -55,15 +55,12 @@ impl Tap {
     }
 
     fn carry(&self, mut relay: TcpStream, port_file: &Path) -> io::Result<()> {
-        let read = |path: &Path| std::fs::read_to_string(path).unwrap_or_default();
-        let port = eventually("the server to listen", || {
-            let port = read(port_file).trim().to_owned();
-            (!port.is_empty() && read(&port_file.with_extension("said")).contains(&port)).then_some(port)
-        });
+        let port = std::fs::read_to_string(port_file)?.trim().to_owned();
         let mut server = TcpStream::connect(format!("127.0.0.1:{port}"))?;
         let mut bytes = [0; 1 << 16];
         let size = relay.peek(&mut bytes)?;
-        let is_stream = bytes[..size].starts_with(b"GET /event ");
+        let is_stream =
+            ["GET /event ", "GET /api/event "].iter().any(|start| text(&bytes[..size]).starts_with(start));
         if is_stream {
             *self.0.lock().unwrap() = State { stream: Some(relay.try_clone()?), lost: None };
         }

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use super::bounds::{self, Recent};
 use super::delivery::Choice;
+use super::round;
 use super::turns::{LONGEST_PROMPT, is_typed};
-use super::{faults, round};
 use crate::json::{clipped, text};
+use crate::opencode::bounds::{self, Recent};
+use crate::opencode::faults;
+use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
 use crate::relay::wire::Said;
 
@@ -105,7 +107,7 @@ impl Others {
         {
             return;
         }
-        round::keep_usage(info, out);
+        keep_usage(info, out);
         out.say(if round::is_cut(info) { Said::Request } else { Said::Step });
     }
 

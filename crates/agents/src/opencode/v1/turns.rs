@@ -7,11 +7,11 @@ use dogwatch_core::{Activity, TurnEnd};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::bounds::{self, Recent};
 use super::delivery::Offer;
-use super::faults;
 use super::round::{Cuts, Outcome, Round};
 use crate::json::{clipped, list, text};
+use crate::opencode::bounds::{self, Recent};
+use crate::opencode::faults;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;

@@ -3,15 +3,16 @@
 use dogwatch_core::ConversationId;
 use serde_json::{Value, json};
 
-use super::args::Args;
 use super::asks::Asks;
-use super::bounds;
-use super::calls::{self, Response, Tag};
 use super::delivery::{Choice, Offer};
 use super::others::Others;
-use super::server;
+use super::tags::{Response, Tag};
 use super::turns::Turns;
 use crate::json::text;
+use crate::opencode::args::Args;
+use crate::opencode::bounds;
+use crate::opencode::calls;
+use crate::opencode::server;
 use crate::relay::journal::Kept;
 use crate::relay::wire::{Said, Told};
 use crate::relay::{Act, Brief, Client, Dialect, Out};
@@ -31,6 +32,7 @@ pub struct OpenCodeDialect {
     /// The status of each busy session, while catching up.
     pub(super) statuses: Value,
     pub(super) choice: Choice,
+    pub(super) told_model: Option<String>,
     pub(super) offer: Option<Offer>,
     pub(super) turns: Turns,
     pub(super) asks: Asks,
@@ -106,7 +108,16 @@ impl OpenCodeDialect {
             "message.part.delta" => self.turns.hear_delta(event, out),
             _ => {}
         }
+        self.tell_of_model(out);
         self.abort_if_due(out);
+    }
+
+    /// Without `--model`, a new conversation has none until its first prompt.
+    pub(super) fn tell_of_model(&mut self, out: &mut Out) {
+        if let Some(name) = self.choice.model().filter(|name| self.told_model.as_ref() != Some(name)) {
+            self.told_model = Some(name.clone());
+            out.say(Said::Model { name });
+        }
     }
 
     pub(super) fn abort_if_due(&mut self, out: &mut Out) {
@@ -137,6 +148,6 @@ impl OpenCodeDialect {
         let program = self.brief.command.first().map_or("opencode", String::as_str);
         let command = [program, "attach", &self.url, "--session", session].map(str::to_owned);
         let command = [&command[..], &self.args.for_client].concat();
-        out.acts.push(Act::Offer(Client { command, env: server::login(&self.brief).into() }));
+        out.acts.push(Act::Offer(Client { command, env: server::login(&self.brief) }));
     }
 }

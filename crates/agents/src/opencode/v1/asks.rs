@@ -6,10 +6,11 @@ use std::path::Path;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
-use super::bounds::{self, Recent};
-use super::calls::{self, Tag};
+use super::tags::Tag;
 use crate::answers::{self, DECLINED};
 use crate::json::{clipped, list, text};
+use crate::opencode::bounds::{self, Recent};
+use crate::opencode::calls;
 use crate::relay::Out;
 use crate::relay::wire::Said;
 

@@ -11,7 +11,8 @@ use dogwatch_os::child::find_program;
 use dogwatch_os::files;
 use serde_json::json;
 
-pub const VARIABLE: &str = "OPENCODE_SERVER_PASSWORD";
+use crate::opencode::server::PASSWORD as VARIABLE;
+
 /// With any plugin, OpenCode waits for an `npm install` of its own. Offline, npm would try for over a minute.
 const QUICK_NPM: [(&str, &str); 2] =
     [("npm_config_fetch_retries", "0"), ("npm_config_fetch_timeout", "15000")];

@@ -3,12 +3,14 @@
 use dogwatch_core::{Activity, Fault, TurnEnd};
 use serde_json::{Value, json};
 
-use super::args::Args;
-use super::bounds;
-use super::calls::{self, Response, Tag};
 use super::dialect::OpenCodeDialect;
-use super::{faults, round};
+use super::round;
+use super::tags::{self, Response, Tag};
 use crate::json::list;
+use crate::opencode::args::Args;
+use crate::opencode::bounds;
+use crate::opencode::calls::{self, without_nulls};
+use crate::opencode::faults;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -60,6 +62,10 @@ impl Choice {
         *self = Self::of(session).or(std::mem::take(self));
     }
 
+    pub fn model(&self) -> Option<String> {
+        self.model.as_ref().map(|(provider, id)| format!("{provider}/{id}"))
+    }
+
     pub fn for_session(&self) -> Value {
         let model = self.model.as_ref().map(|(provider, id)| json!({ "providerID": provider, "id": id }));
         without_nulls(json!({ "agent": self.agent, "model": model }))
@@ -68,10 +74,7 @@ impl Choice {
 
 impl OpenCodeDialect {
     pub(super) fn offer(&mut self, id: String, text: String, out: &mut Out) {
-        // All conversations share one table, so the id has to differ between them too.
-        let name = format!("{} {id}", self.session);
-        let message =
-            format!("msg_{}", uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()).simple());
+        let message = calls::message_id(&self.session, &id);
         calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
         self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text });
         // From here it owes progress, so a server that has hung is found out.
@@ -87,7 +90,7 @@ impl OpenCodeDialect {
             _ if !response.is_ok() => self.note_refusal(&response.complaint(), out),
             // A crash can come between a message and its text.
             Tag::Lookup if list(&response.body["parts"]).is_empty() => self.post_prompt(out),
-            Tag::Lookup => calls::get_newest_messages(Tag::Recall, &self.session, out),
+            Tag::Lookup => tags::get_newest_messages(Tag::Recall, &self.session, out),
             Tag::Recall => self.take_up_stored_prompt(list(response.body), out),
             // It says yes before it stores anything. The receipt is the event that follows.
             _ => {}
@@ -128,11 +131,4 @@ impl OpenCodeDialect {
         }
         self.turns.retell(&offer.message, offer.id, &offer.text, &replies, out);
     }
-}
-
-fn without_nulls(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    object
 }

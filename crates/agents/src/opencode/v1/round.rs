@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Cost, ToolCall, Usage};
+use dogwatch_core::ToolCall;
 use serde_json::Value;
 
-use super::bounds::{self, Recent};
 use crate::json::{clipped, text};
+use crate::opencode::bounds::{self, Recent};
+use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
@@ -183,21 +184,6 @@ pub fn is_cut(info: &Value) -> bool {
 
 pub fn ends_turn(info: &Value) -> bool {
     info["error"].is_object() || !matches!(text(&info["finish"]), "" | "tool-calls" | "unknown")
-}
-
-pub fn keep_usage(info: &Value, out: &mut Out) {
-    let tokens = &info["tokens"];
-    let sum =
-        |counts: &[&Value]| counts.iter().filter_map(|count| count.as_u64()).fold(0, u64::saturating_add);
-    let usage = Usage {
-        input_tokens: sum(&[&tokens["input"], &tokens["cache"]["read"], &tokens["cache"]["write"]]),
-        output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
-        // A model with no known price costs 0 too.
-        cost: info["cost"].as_f64().and_then(Cost::from_dollars).filter(|cost| cost.0 > 0),
-    };
-    if usage != Usage::default() {
-        out.keep(Kept::Used { usage });
-    }
 }
 
 /// Of a tool's part that is complete, or has failed.

@@ -6,17 +6,16 @@ use dogwatch_core::{Activity, ConversationId};
 use serde_json::{Value, json};
 
 use super::asks::Kind;
-use super::bounds;
-use super::calls::{self, Flow, Response, Tag};
 use super::delivery::Choice;
 use super::dialect::OpenCodeDialect;
+use super::tags::{self, Response, Tag};
 use super::turns::Turns;
-use crate::json::{clipped, list, text};
+use crate::json::{list, text};
+use crate::opencode::bounds;
+use crate::opencode::calls::{self, Flow};
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
 use crate::relay::{Act, Out};
-
-const LONGEST_LIST: usize = 500;
 
 impl OpenCodeDialect {
     /// One call at a time, each made when the last is answered.
@@ -45,7 +44,7 @@ impl OpenCodeDialect {
             }
             Tag::Questions => {
                 self.asks.replace(Kind::Question, list(body), &self.statuses, out);
-                calls::get_newest_messages(Tag::Messages, &self.session, out);
+                tags::get_newest_messages(Tag::Messages, &self.session, out);
             }
             Tag::Messages => {
                 let parts = list(body).iter().flat_map(|message| list(&message["parts"]));
@@ -66,13 +65,9 @@ impl OpenCodeDialect {
         }
     }
 
-    /// OpenCode would start regardless, and then refuse every prompt.
     fn check_agent(&mut self, agents: &[Value], out: &mut Out) {
-        let shown = agents.iter().filter(|agent| agent["hidden"] != true);
-        let names: Vec<&str> = shown.map(|agent| text(&agent["name"])).collect();
-        if let Some(agent) = self.args.agent.as_deref().filter(|agent| !names.contains(agent)) {
-            let names = clipped(&names.join(", "), LONGEST_LIST);
-            return out.acts.push(Act::Fail(format!("opencode has no agent {agent:?}; it has {names}")));
+        if let Err(words) = self.args.check_agent(agents, "name") {
+            return out.acts.push(Act::Fail(words));
         }
         if let Some(source) = self.brief.fork.take() {
             return calls::post(Tag::Fork, &["session", &source.0, "fork"], json!({}), out);
@@ -125,7 +120,7 @@ impl OpenCodeDialect {
         self.choice = if self.has_history { own.or(given) } else { given.or(own) };
         self.is_unprompted_fork = self.has_history && session["agent"].is_null();
         self.enter(id, out);
-        calls::get_newest_messages(Tag::Baseline, id, out);
+        tags::get_newest_messages(Tag::Baseline, id, out);
     }
 
     fn check_in(&mut self, last_messages: &[Value], out: &mut Out) {
@@ -135,6 +130,7 @@ impl OpenCodeDialect {
             self.choice.follow(copied);
         }
         (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
+        self.tell_of_model(out);
         out.say(Said::KnowsRepeats);
         out.say(Said::State { activity: Activity::Idle });
         calls::flow(Flow::Read, out);

@@ -1,0 +1,13 @@
+//! OpenCode 1, whose events are updates to messages and their parts.
+
+mod asks;
+mod delivery;
+mod dialect;
+mod handshake;
+mod others;
+pub mod password;
+mod round;
+mod tags;
+mod turns;
+
+pub use self::dialect::OpenCodeDialect;

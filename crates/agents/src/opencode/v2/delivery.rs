@@ -1,0 +1,112 @@
+//! Handing over a prompt, so that OpenCode has it once however often we try.
+
+use dogwatch_core::{Activity, Fault, TurnEnd};
+use serde_json::{Value, json};
+
+use super::dialect::{OpenCodeDialect, interrupt};
+use super::replay;
+use super::tags::{self, Delivery, Response};
+use super::tools::Tools;
+use super::turns::Turns;
+use crate::json::{list, text};
+use crate::opencode::{calls, faults};
+use crate::relay::Out;
+use crate::relay::journal::Kept;
+use crate::relay::wire::Said;
+
+/// Our prompt, until it has left OpenCode's inbox for the conversation.
+pub struct Offer {
+    id: String,
+    /// OpenCode's id for it.
+    pub message: String,
+    text: String,
+    pub is_interrupted: bool,
+}
+
+impl OpenCodeDialect {
+    pub(super) fn offer(&mut self, id: String, text: String, out: &mut Out) {
+        let message = calls::message_id(&self.session, &id);
+        calls::get(Delivery::Lookup, &["session", &self.session, "message", &message], out);
+        self.offer = Some(Offer { id, message, text, is_interrupted: false });
+        // From here it owes progress, so a server that has hung is found out.
+        out.say(Said::State { activity: Activity::Working });
+    }
+
+    pub(super) fn go_on_delivering(&mut self, step: Delivery, response: &Response<'_>, out: &mut Out) {
+        let (Some(offer), data) = (&mut self.offer, &response.body["data"]) else { return };
+        match step {
+            // One that is still in the inbox is known by its id, and only wakes the agent.
+            Delivery::Lookup if response.is_missing() => {
+                let body = json!({ "id": offer.message, "text": offer.text });
+                calls::post(Delivery::Prompt, &["session", &self.session, "prompt"], body, out)
+            }
+            Delivery::Prompt if response.is_missing() => {
+                out.say(Said::ConversationGone { detail: response.complaint() })
+            }
+            // With no response it may have the prompt. Its event, its end or its silence will tell.
+            _ if response.status == 0 => {}
+            _ if !response.is_ok() => {
+                let detail =
+                    format!("OpenCode didn't take the prompt: {}", faults::headline(&response.complaint()));
+                self.withdraw_offer(TurnEnd::Failed { fault: Fault::Other, detail, until: None }, out)
+            }
+            // Version 1 could crash between a message and its text, and an id is taken for good.
+            Delivery::Lookup if data["text"] == "" && !offer.text.is_empty() => {
+                offer.message = calls::message_id(&self.session, &offer.message);
+                calls::get(Delivery::Lookup, &["session", &self.session, "message", &offer.message], out)
+            }
+            Delivery::Lookup => tags::get_messages(Delivery::Recall, &self.session, None, out),
+            Delivery::Recall => self.retell(list(data), out),
+            Delivery::Prompt => {}
+        }
+    }
+
+    /// Of any item of the inbox.
+    pub(super) fn note_delivery(&mut self, message: &str, out: &mut Out) {
+        let Some(offer) = self.offer.take_if(|offer| offer.message == message) else { return };
+        self.turns.note_prompt(message, Some(offer.id), &offer.text, out);
+        if offer.is_interrupted {
+            interrupt(&self.session, out);
+        }
+    }
+
+    pub(super) fn note_delivery_if_stored(&mut self, out: &mut Out) {
+        let message = self.offer.as_ref().map(|offer| offer.message.clone());
+        if let Some(message) = message.filter(|message| self.turns.has_in_inbox(message)) {
+            self.note_delivery(&message, out);
+        }
+    }
+
+    pub(super) fn withdraw_offer(&mut self, end: TurnEnd, out: &mut Out) {
+        self.offer = None;
+        if !self.turns.is_open() {
+            out.keep(Kept::End { end });
+            out.say(Said::State { activity: Activity::Idle });
+        }
+    }
+
+    /// Keeps a whole turn that the journal missed. To post its prompt again would start nothing, so one that
+    /// was cut is told as a passing failure, which the core follows up.
+    fn retell(&mut self, newest_first: &[Value], out: &mut Out) {
+        let Some(offer) = self.offer.take() else { return };
+        let place = newest_first.iter().position(|message| message["id"] == offer.message);
+        let later = newest_first[..place.unwrap_or_default()].iter().rev();
+        let (mut past, mut tools) = (Turns::default(), Tools::default());
+        past.note_prompt(&offer.message, Some(offer.id), &offer.text, out);
+        for message in later.take_while(|message| message["type"] != "user") {
+            for event in replay::events(message, &self.session) {
+                if past.is_open() {
+                    past.hear(text(&event["type"]).trim_start_matches("session."), &event, &mut tools, out);
+                }
+            }
+        }
+        let (fault, detail) = match place {
+            Some(_) => (Fault::Passing, "OpenCode was ended in the middle of the turn"),
+            None => (Fault::Other, "OpenCode has the prompt, but too far back to tell what became of it"),
+        };
+        past.end_unmarked(TurnEnd::Failed { fault, detail: detail.to_owned(), until: None }, out);
+        if self.turns.is_open() {
+            out.say(Said::State { activity: Activity::Working });
+        }
+    }
+}

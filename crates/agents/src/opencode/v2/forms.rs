@@ -1,0 +1,116 @@
+//! Forms: the model's questions, which are put one at a time, and what an MCP server or a plugin asks.
+
+use dogwatch_core::{Answer, Ask, Need};
+use serde_json::{Map, Value, json};
+
+use crate::answers;
+use crate::elicitation::Elicitation;
+use crate::json::{list, text};
+
+const MOST_FIELDS: usize = 32;
+
+pub struct Form {
+    /// As OpenCode gave it.
+    form: Value,
+    /// To the questions before the one that is being put.
+    answers: Vec<Value>,
+}
+
+pub enum Filled {
+    Partly,
+    Wholly(Value),
+}
+
+impl Form {
+    pub fn new(form: &Value) -> Self {
+        Self { form: form.clone(), answers: Vec::new() }
+    }
+
+    pub fn ask(&self, id: &str) -> Ask {
+        let (fields, place) = (self.fields(), self.answers.len());
+        let is_plain = |field: &Value| {
+            list(&field["when"]).is_empty()
+                && field["hidden"] != true
+                && (field["type"] != "external" || fields.len() == 1)
+        };
+        if !(1..=MOST_FIELDS).contains(&fields.len()) || !fields.iter().all(is_plain) {
+            let title = answers::note(&self.form["title"]).unwrap_or_else(|| "a form".to_owned());
+            return Ask { answerable: false, ..Ask::new(id.to_owned(), Need::Question, title) };
+        }
+        match self.question() {
+            Some(asked) => Ask::of_question(
+                format!("{id}/{}", place + 1),
+                answers::question(&asked),
+                place,
+                fields.len(),
+            ),
+            None => self.as_elicitation(|form| form.ask(id.to_owned())),
+        }
+    }
+
+    /// `None` if the answer is of the wrong kind.
+    pub fn fill(&mut self, answer: &Answer) -> Option<Filled> {
+        let Some(asked) = self.question() else {
+            let mut result = self.as_elicitation(|form| form.result(answer))?;
+            let opened = self.page().map(|page| json!({ text(&page["key"]): true }));
+            return Some(Filled::Wholly(opened.unwrap_or_else(|| result["content"].take())));
+        };
+        let words = answers::words(&asked, &answers::only_pick(answer)?);
+        let value = if asked["multiple"] == true { json!(words) } else { json!(words.join(", ")) };
+        // The last is not kept, so that the question stays if OpenCode refuses the answer.
+        if self.answers.len() + 1 < self.fields().len() {
+            self.answers.push(value);
+            return Some(Filled::Partly);
+        }
+        let keys = self.fields().iter().map(|field| text(&field["key"]).to_owned());
+        Some(Filled::Wholly(keys.zip(self.answers.iter().cloned().chain([value])).collect()))
+    }
+
+    fn fields(&self) -> &[Value] {
+        list(&self.form["fields"])
+    }
+
+    fn page(&self) -> Option<&Value> {
+        self.fields().iter().find(|field| field["type"] == "external")
+    }
+
+    /// As the model wrote it.
+    fn question(&self) -> Option<Value> {
+        let field =
+            self.fields().get(self.answers.len()).filter(|_| self.form["metadata"]["kind"] == "question")?;
+        Some(json!({
+            "question": field["description"],
+            "header": field["title"],
+            "options": field["options"],
+            "multiple": field["type"] == "multiselect",
+            "custom": field["custom"] == true,
+        }))
+    }
+
+    /// A field is a property of a JSON schema, but for how it lists its options.
+    fn as_elicitation<T>(&self, with: impl FnOnce(Elicitation<'_>) -> T) -> T {
+        let fields = || self.fields().iter().filter(|field| field["type"] != "external" && field.is_object());
+        let property = |field: &Value| {
+            let option = |option: &Value| json!({ "const": option["value"], "title": option["label"] });
+            let (mut property, options) =
+                (field.clone(), Value::from_iter(list(&field["options"]).iter().map(option)));
+            match field["type"] == "multiselect" {
+                true => (property["type"], property["items"]) = (json!("array"), json!({ "anyOf": options })),
+                false => property["oneOf"] = options,
+            }
+            (text(&field["key"]).to_owned(), property)
+        };
+        let order: Vec<Value> = fields().map(|field| field["key"].clone()).collect();
+        let required =
+            Vec::from_iter(fields().filter(|field| field["required"] == true).map(|field| &field["key"]));
+        let schema = json!({ "properties": Map::from_iter(fields().map(property)), "required": required });
+        let about = &self.form["metadata"];
+        with(Elicitation {
+            server: about["server"].as_str().unwrap_or("opencode"),
+            message: about["message"].as_str().unwrap_or(text(&self.form["title"])),
+            url: self.page().map(|page| text(&page["url"])),
+            schema: &schema,
+            order: &order,
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! OpenCode 2. A prompt waits in an inbox until an *execution* takes it, and each request to the model is a *step*.
+
+mod asks;
+mod delivery;
+mod dialect;
+mod errors;
+mod forms;
+mod opening;
+mod others;
+mod replay;
+mod tags;
+mod tools;
+mod turns;
+
+pub use self::dialect::OpenCodeDialect;
