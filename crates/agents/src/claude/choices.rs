@@ -220,3 +220,81 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
 fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        shlex::split(line).unwrap()
+    }
+
+    fn said(text: &str) -> Value {
+        json!({"type": "user", "message": {"content": format!("<local-command-stdout>{text}</local-command-stdout>")}})
+    }
+
+    fn id(id: &str) -> Value {
+        json!({"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": id}}})
+    }
+
+    fn after(flags: &str, records: &[Value]) -> Choices {
+        let given = words(flags);
+        let mut choices = Choices::default().for_launch(&Args::without_prompt(&given), false);
+        let process = Invocation {
+            program: PathBuf::new(),
+            words: words(&format!("claude {flags}")),
+            env: Default::default(),
+            cwd: PathBuf::new(),
+            at: std::time::UNIX_EPOCH,
+        };
+        choices.read_process(&process, Path::new("/work"), Mode::Terminal, None);
+        records.iter().for_each(|record| drop(choices.take(record)));
+        choices
+    }
+
+    fn resumed(flags: &str, records: &[Value]) -> String {
+        after(flags, records).applied_to(&words(flags)).join(" ")
+    }
+
+    #[test]
+    fn a_switch_replaces_the_flag() {
+        let typed = json!({"type": "user", "message": {"content": "<command-name>/model</command-name><command-args>opusplan</command-args>"}});
+        assert_eq!(
+            resumed("--model a", &[typed, said("Set model to `Opus`"), id("one"), id("two")]),
+            "--model=opusplan"
+        );
+        let picked = said("Set model to `Sonnet 5.6 (1M context)` with low effort for this session only");
+        assert_eq!(
+            resumed("--effort max -n x", &[id("one"), picked, id("two")]),
+            "-n x --model=sonnet[1m] --effort=low"
+        );
+        assert_eq!(resumed("--model a", &[id("one"), id("two")]), "--model=two");
+        assert_eq!(resumed("--effort max", &[said("Set effort level to auto")]), "");
+    }
+
+    #[test]
+    fn what_is_no_switch_changes_nothing() {
+        let mut prompt = said("Set model to `Haiku`");
+        prompt["promptSource"] = "typed".into();
+        assert_eq!(resumed("--model a", &[id("one"), prompt, said("Kept model as `Opus`")]), "--model a");
+        assert_eq!(resumed("--model opusplan", &[id("one"), id("two")]), "--model opusplan");
+        assert_eq!(resumed("", &[id("one"), id("two")]), "");
+    }
+
+    #[test]
+    fn new_flags_outrank_older_choices() {
+        let (choices, new) = (after("--model a", &[said("Set model to `Haiku 5.5`")]), words("--model b"));
+        assert_eq!(choices.for_launch(&Args::without_prompt(&new), true).applied_to(&new), new);
+    }
+
+    #[test]
+    fn directories_come_and_go() {
+        let added = said("Added \x1b[1m/no/c d\x1b[22m as a working directory for this session");
+        let change = json!({"field": "additionalWorkingDirectories", "removed": ["/no/a"]});
+        let removed =
+            json!({"type": "attachment", "attachment": {"type": "environment", "changes": [change]}});
+        assert_eq!(resumed("--add-dir /no/a b", &[added, removed]), "--add-dir=b --add-dir=/no/c d");
+    }
+}

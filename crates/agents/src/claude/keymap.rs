@@ -1,14 +1,16 @@
 //! The keys for what dogwatch does in Claude's terminal, under the user's own key bindings.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::args::Args;
 use super::home::Home;
 use super::keystroke::Keystroke;
 use super::settings;
-use crate::{Setup, json};
+use crate::Setup;
 
 /// Claude's own bindings, as far as they matter here.
 const DEFAULTS: &[(&str, &str, &str)] = &[
@@ -58,6 +60,12 @@ impl Act {
     }
 }
 
+#[derive(Deserialize)]
+struct Block {
+    context: String,
+    bindings: BTreeMap<String, Option<String>>,
+}
+
 struct Binding {
     context: String,
     chord: Vec<Keystroke>,
@@ -81,9 +89,12 @@ impl Keymap {
     }
 
     pub fn with(users: &Value) -> Self {
-        let own = json::list(&users["bindings"]).iter().flat_map(|block| {
-            let bindings = block["bindings"].as_object().into_iter().flatten();
-            bindings.map(|(keys, action)| (json::text(&block["context"]), keys.as_str(), json::text(action)))
+        // Claude passes over the whole file if any of it has another shape.
+        let blocks = Vec::<Block>::deserialize(&users["bindings"]).unwrap_or_default();
+        let own = blocks.iter().flat_map(|Block { context, bindings }| {
+            bindings.iter().map(|(keys, action)| {
+                (context.as_str(), keys.as_str(), action.as_deref().unwrap_or_default())
+            })
         });
         let binding = |(context, keys, action): (&str, &str, &str)| Binding {
             context: context.to_owned(),
@@ -139,6 +150,7 @@ mod tests {
     #[test]
     fn a_key_of_claudes_own_is_used_while_it_does_the_same() {
         assert_eq!(keys("Chat", json!({"ctrl+s": "chat:submit"}), Act::Submit).unwrap(), "\r");
+        assert_eq!(keys("Chat", json!({"escape": null, "ctrl+y": 3}), Act::Interrupt).unwrap(), "\x1b");
         assert_eq!(keys("Help", json!({"escape": null}), Act::Interrupt).unwrap(), "\x1b");
         assert_eq!(
             keys("Chat", json!({"Return": "chat:newline"}), Act::Submit).unwrap(),

@@ -70,3 +70,26 @@ fn a_prompt_handed_back_is_erased_only_after_our_own_interrupt() {
         assert_eq!(writes(&bench).contains(&&Action::Erase), ours);
     }
 }
+
+#[test]
+fn a_dialog_that_only_a_resume_raises_is_answered_once_and_only_with_auto_on() {
+    for auto in [true, false] {
+        let mut bench = Bench::working();
+        bench.command(Command::Auto(auto)).unwrap();
+        let options = vec!["No".to_owned(), "Yes".to_owned()];
+        let ask =
+            Ask { options, restores: Some(1), ..Ask::new("trust".into(), Need::Dialog, "Trust?".into()) };
+        bench.see([
+            says(Source::Status, Activity::Waiting(Need::Dialog)),
+            Fact::Asks(Some(ask)),
+            Fact::PromptBox(PromptBox::Covered),
+        ]);
+        assert_eq!(bench.session.status.state == State::NeedsInput, !auto);
+
+        bench.see([Fact::Wrote(WriteId(2))]);
+        bench.pass(seconds(60));
+        let picked = |action: &&Action| matches!(action, Action::Answer { answer, .. } if answer.only_option() == Some(1));
+        assert_eq!(Vec::from_iter(writes(&bench).iter().map(picked)), vec![true; usize::from(auto)]);
+        assert_eq!(bench.session.status.state, State::NeedsInput);
+    }
+}
