@@ -45,8 +45,13 @@ impl Settings {
     }
 
     pub fn get(&self, key: &str) -> Value {
+        self.each(key).next().unwrap_or_default()
+    }
+
+    /// The strongest first, for an object whose fields are merged.
+    pub fn each(&self, key: &str) -> impl Iterator<Item = Value> {
         let own = std::iter::once(self.given.clone()).chain(self.files.iter().map(|path| read(path)));
-        first_with(key, self.managed_ones().chain(own))
+        self.managed_ones().chain(own).map(move |all| all[key].clone()).filter(|value| !value.is_null())
     }
 
     /// One that only an organisation can set.
