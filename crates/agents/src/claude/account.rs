@@ -1,7 +1,7 @@
 //! Which account Claude runs on, and how that is paid for.
 
 use super::home::Home;
-use super::settings::Settings;
+use super::settings::{Settings, Variables};
 use crate::account::by_secret;
 use crate::{Billing, Setup};
 
@@ -51,10 +51,8 @@ struct Credential {
 
 /// The variables and settings that Claude goes by.
 struct Sources<'a> {
-    setup: &'a Setup,
     settings: Settings,
-    /// Of the settings, the strongest first. They outrank the environment.
-    envs: Vec<serde_json::Value>,
+    variables: Variables<'a>,
 }
 
 /// A credential shows only as a few digits of its hash.
@@ -71,7 +69,7 @@ pub fn billing(setup: &Setup) -> Option<Billing> {
     let sources = Sources::of(setup);
     let login = Home::of(setup).root().join(".credentials.json");
     let is_logged_in = std::fs::read_to_string(&login).is_ok_and(|text| text.contains("\"claudeAiOauth\""));
-    let token = sources.variable(SUBSCRIPTION).map(|_| SUBSCRIPTION.to_owned());
+    let token = sources.variables.get(SUBSCRIPTION).map(|_| SUBSCRIPTION.to_owned());
     let key = sources.paid_by_use().map(|credential| credential.source.to_owned());
     match (key, token.or_else(|| is_logged_in.then(|| login.display().to_string()))) {
         (Some(key), Some(subscription)) => Some(Billing::KeyOverSubscription { key, subscription }),
@@ -82,16 +80,7 @@ pub fn billing(setup: &Setup) -> Option<Billing> {
 impl<'a> Sources<'a> {
     fn of(setup: &'a Setup) -> Self {
         let settings = Settings::of(setup);
-        Self { setup, envs: settings.each("env").collect(), settings }
-    }
-
-    /// An empty one in the settings unsets that of the environment.
-    fn variable(&self, name: &str) -> Option<String> {
-        let value = match self.envs.iter().find_map(|env| env.get(name)) {
-            Some(value) => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-            None => self.setup.variable(name)?.to_owned(),
-        };
-        Some(value).filter(|value| !value.is_empty())
+        Self { variables: settings.variables(setup), settings }
     }
 
     /// In the order in which Claude prefers them.
@@ -103,16 +92,13 @@ impl<'a> Sources<'a> {
     }
 
     fn cloud(&self) -> Option<Credential> {
-        let is_on =
-            |value: String| ["1", "true", "yes", "on"].contains(&value.trim().to_lowercase().as_str());
-        let &(kind, source, names) =
-            CLOUDS.iter().find(|(_, switch, _)| self.variable(switch).is_some_and(is_on))?;
-        let values: Vec<_> = names.iter().map(|name| self.variable(name)).collect();
+        let &(kind, source, names) = CLOUDS.iter().find(|(_, switch, _)| self.variables.is_on(switch))?;
+        let values: Vec<_> = names.iter().map(|name| self.variables.get(name)).collect();
         Some(Credential { kind, source, identity: format!("{source} {values:?}") })
     }
 
     fn secret(&self, kind: &'static str, source: &'static str) -> Option<Credential> {
-        Some(Credential { kind, source, identity: self.at_its_server(&self.variable(source)?) })
+        Some(Credential { kind, source, identity: self.at_its_server(&self.variables.get(source)?) })
     }
 
     /// Known by its command, which is never run.
@@ -123,7 +109,7 @@ impl<'a> Sources<'a> {
     }
 
     fn at_its_server(&self, secret: &str) -> String {
-        format!("{secret} {:?}", self.variable("ANTHROPIC_BASE_URL"))
+        format!("{secret} {:?}", self.variables.get("ANTHROPIC_BASE_URL"))
     }
 }
 

@@ -80,7 +80,7 @@ impl Keymap {
     /// `None` where Claude reads no bindings.
     pub fn file(setup: &Setup) -> Option<PathBuf> {
         let is_safe = Args::without_prompt(&setup.args).has("--safe-mode")
-            || setup.variable("CLAUDE_CODE_SAFE_MODE").is_some_and(|value| !matches!(value, "0" | "false"));
+            || setup.variable("CLAUDE_CODE_SAFE_MODE").is_some_and(settings::means_on);
         (!is_safe).then(|| Home::of(setup).root().join("keybindings.json"))
     }
 

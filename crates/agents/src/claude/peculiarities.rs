@@ -15,16 +15,12 @@ pub fn of(setup: &Setup) -> Vec<Peculiarity> {
     let (settings, keyboard) = (Settings::of(setup), Keyboard::of(setup));
     let (refused, keymap, usual) =
         (Extras::refused_by(&settings), keyboard.keymap(), Keymap::with(&Value::Null));
-    let is_on = |name: &str| {
-        let in_settings = || settings.get("env")[name].as_str().map(str::to_owned);
-        let value = in_settings().or(setup.variable(name).map(str::to_owned)).unwrap_or_default();
-        matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on")
-    };
+    let variables = settings.variables(setup);
     let moved = Act::ALL.into_iter().filter(|&act| keymap.keys(act) != usual.keys(act)).map(Act::action);
     let moved = Vec::from_iter(moved).join(", ");
     let hooks_are_off =
         settings.get("disableAllHooks") == true || settings.managed("allowManagedHooksOnly") == true;
-    let is_read_aloud = settings.get("axScreenReader") == true || is_on("CLAUDE_AX_SCREEN_READER");
+    let is_read_aloud = settings.get("axScreenReader") == true || variables.is_on("CLAUDE_AX_SCREEN_READER");
 
     let handled = [
         (keyboard.is_vim(), "vim mode: an interrupt leaves insert mode first".to_owned()),
@@ -39,7 +35,7 @@ pub fn of(setup: &Setup) -> Vec<Peculiarity> {
     ];
     let obstacles = [
         (
-            is_on(NO_TRANSCRIPT),
+            variables.is_on(NO_TRANSCRIPT),
             format!("{NO_TRANSCRIPT} is set, and without a transcript there is no receipt and no resume"),
             "unset it",
         ),

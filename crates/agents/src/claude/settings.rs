@@ -45,13 +45,17 @@ impl Settings {
     }
 
     pub fn get(&self, key: &str) -> Value {
-        self.each(key).next().unwrap_or_default()
+        first_with(key, self.all())
     }
 
-    /// The strongest first, for an object whose fields are merged.
-    pub fn each(&self, key: &str) -> impl Iterator<Item = Value> {
+    pub fn variables<'a>(&self, setup: &'a Setup) -> Variables<'a> {
+        Variables { setup, in_settings: self.all().map(|all| all["env"].clone()).collect() }
+    }
+
+    /// The strongest first.
+    fn all(&self) -> impl Iterator<Item = Value> {
         let own = std::iter::once(self.given.clone()).chain(self.files.iter().map(|path| read(path)));
-        self.managed_ones().chain(own).map(move |all| all[key].clone()).filter(|value| !value.is_null())
+        self.managed_ones().chain(own)
     }
 
     /// One that only an organisation can set.
@@ -71,6 +75,31 @@ impl Settings {
         paths.push(self.remote.clone());
         paths.into_iter().rev().map(|path| read(&path))
     }
+}
+
+/// The environment, under what the settings make of it.
+pub struct Variables<'a> {
+    setup: &'a Setup,
+    in_settings: Vec<Value>,
+}
+
+impl Variables<'_> {
+    /// An empty one in the settings unsets that of the environment.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let value = match self.in_settings.iter().find_map(|env| env.get(name)) {
+            Some(value) => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+            None => self.setup.variable(name)?.to_owned(),
+        };
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).as_deref().is_some_and(means_on)
+    }
+}
+
+pub fn means_on(value: &str) -> bool {
+    matches!(value.trim().to_lowercase().as_str(), "1" | "true" | "yes" | "on")
 }
 
 fn first_with(key: &str, settings: impl Iterator<Item = Value>) -> Value {
