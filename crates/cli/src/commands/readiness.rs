@@ -12,6 +12,8 @@ use crate::terminal::warn;
 const TO_BE_READY: Duration = Duration::from_secs(8);
 /// A plain program never says that it is ready, so all that can be seen is whether it fails at once.
 const TO_FAIL_AT_ONCE: Duration = Duration::from_secs(1);
+/// An agent that is logged out may take its first message, and say so only then.
+const TO_BE_REFUSED: Duration = Duration::from_millis(700);
 
 /// Waits for the agent. A launch that failed is an error, and one that is held up gets a warning.
 pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
@@ -31,24 +33,23 @@ pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
 
 /// Keeps `session` up to date until its launch has an outcome, or the time is up.
 async fn follow(client: &Client, session: &mut Session) -> Result<(), Error> {
-    let began = Instant::now();
+    let mut deadline = Instant::now() + TO_BE_READY;
     let mut news = EventQuery { session: Some(session.id.clone()), since: None, after: 0, wait: true };
     loop {
-        let limit = if session.state == "alive" { TO_FAIL_AT_ONCE } else { TO_BE_READY };
         let look = async {
             news.after = client.events(&news).await?.last().map_or(news.after, |event| event.seq);
             // In this order, so that the state is no older than the receipt.
             let ledger = client.messages(&session.id, &LedgerQuery::default()).await?;
-            let is_untaken = ledger.first().is_some_and(|first| ["queued", "sent"].contains(&&*first.status));
             *session = client.session(&session.id).await?;
-            Ok::<_, Error>(match session.state.as_str() {
-                "starting" | "alive" | "detecting" | "dead" => false,
-                "idle" | "working" => !is_untaken,
-                _ => true,
-            })
+            Ok::<_, Error>(ledger.first().is_some_and(|first| ["queued", "sent"].contains(&&*first.status)))
         };
-        if timeout_at(began + limit, look).await.unwrap_or(Ok(true))? {
-            return Ok(());
-        }
+        let Ok(has_untaken_message) = timeout_at(deadline, look).await else { return Ok(()) };
+        let still_to_wait = match (session.state.as_str(), has_untaken_message?) {
+            ("starting" | "detecting" | "dead", _) | ("idle" | "working", true) => TO_BE_READY,
+            ("alive", _) => TO_FAIL_AT_ONCE,
+            ("working", false) => TO_BE_REFUSED,
+            _ => return Ok(()),
+        };
+        deadline = deadline.min(Instant::now() + still_to_wait);
     }
 }

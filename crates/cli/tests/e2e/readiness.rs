@@ -36,3 +36,9 @@ real!(run_warns_of_a_trust_dialog, |dog| {
     assert_eq!((output.status.code(), text(&output.stdout).trim()), (Some(0), S));
     assert_has(&text(&output.stderr), "s is needs_input (dialog)");
 });
+
+real!(run_tells_of_a_missing_login_that_shows_only_at_the_first_message, |dog| {
+    let output =
+        dog.output(&["run", "claude", "--headless", "--name", S, "--env=ANTHROPIC_API_KEY=", "-m", "hello"]);
+    assert_has(&text(&output.stderr), "s is needs_input (login)");
+});
