@@ -13,7 +13,7 @@ use crate::recording::Recording;
 /// For each driver, the quoted words of the code that reads its agent. So a new field is tried unasked.
 static WORDS: LazyLock<BTreeMap<&str, Vec<String>>> = LazyLock::new(|| {
     let words = |driver| {
-        let protocol = if driver == "gemini" { "acp" } else { driver };
+        let protocol = if ["gemini", "copilot", "qwen", "kimi"].contains(&driver) { "acp" } else { driver };
         let mut words: Vec<_> = [driver, protocol, "relay"].into_iter().flat_map(words_in).collect();
         words.sort();
         words.dedup();

@@ -17,6 +17,7 @@ mod jsonl;
 mod jsonl_folder;
 mod listing;
 mod opencode;
+mod presets;
 mod provider;
 pub mod relay;
 pub mod reset_time;
@@ -35,6 +36,9 @@ pub static DRIVERS: &[&dyn Driver] = &[
     &codex::Codex,
     &opencode::OpenCode,
     &gemini::Gemini,
+    &presets::table::COPILOT,
+    &presets::table::QWEN,
+    &presets::table::KIMI,
     &acp::Acp,
     &command::Command,
     &scripted::Scripted,

@@ -3,9 +3,10 @@
 mod acp_player;
 
 use acp_player::*;
+use dogwatch_agents::Setup;
 use dogwatch_agents::relay::journal::Kept;
 use dogwatch_agents::relay::{Act, Out};
-use dogwatch_core::TurnEnd;
+use dogwatch_core::{Mode, TurnEnd};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -99,6 +100,48 @@ fn many_messages_are_a_loop_only_if_they_say_the_same() {
         heard.filter(|acts| acts.contains(r#""type":"request""#)).count()
     };
     assert_eq!((requests(["a", "b", "c", "d", "e"]), requests(["a"; 5])), (1, 4));
+}
+
+#[test]
+fn an_agent_that_offers_to_resume_is_not_asked_to_load_and_is_ready_at_its_reply() {
+    for can_load in [true, false] {
+        let mut player = Player::new("acp", true);
+        let offers = json!({"loadSession": can_load, "sessionCapabilities": {"resume": {}}});
+        let acts = player.hears(json!({"id": 1, "result": {"agentCapabilities": offers}}));
+        assert!(acts.starts_with("send") && acts.contains("session/resume"), "{acts}");
+        assert!(player.hears(json!({"id": 2, "result": {}})).contains("idle"));
+    }
+}
+
+#[test]
+fn a_release_is_refused_only_if_it_is_known_to_be_too_old() {
+    let is_refused = |version: &str| {
+        let hello = json!({"id": 1, "result": {"agentInfo": {"version": version}}});
+        matches!(Player::new("gemini", false).play(&json!({"frame": hello}))[..], [Act::Fail(_)])
+    };
+    assert_eq!(["0.9.0", "0.71.9"].map(is_refused), [true; 2]);
+    assert_eq!(["0.72.0-nightly.1", "0.100.0", "1.0.0", "", "dev"].map(is_refused), [false; 5]);
+}
+
+#[test]
+fn a_preset_refuses_arguments_that_cannot_be_supervised() {
+    let is_taken = |line: &str| {
+        let mut words = line.split(' ').map(str::to_owned);
+        let driver = dogwatch_agents::driver(&words.next().unwrap()).unwrap();
+        let (cwd, env, wrapped, folder) = Default::default();
+        driver
+            .check(&Setup { mode: Mode::Headless, args: words.collect(), cwd, env, wrapped, folder })
+            .is_ok()
+    };
+    for line in ["kimi", "copilot --model x --allow-tool write shell --yolo", "qwen -m x --allowed-tools a b"]
+    {
+        assert!(is_taken(line), "{line}");
+    }
+    for line in
+        ["kimi --yolo", "copilot --resume=x", "copilot login", "qwen -c", "qwen --allowed-tools a -y hi"]
+    {
+        assert!(!is_taken(line), "{line}");
+    }
 }
 
 #[test]

@@ -29,11 +29,18 @@ const INSTALLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/inst
 
 fn main() -> ExitCode {
     if sandbox::is_isolated() {
-        try_row("");
+        // It returns only if the row has failed.
+        try_row("", None);
+        return ExitCode::FAILURE;
     }
     let filters: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
     let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
-    let rows: Vec<_> = compat::all().filter(|(name, _)| is_wanted(name)).collect();
+    let suite = |name: &str, row: &Row| -> Vec<&str> {
+        let scenarios = row.suite.iter().map(|(scenario, _)| *scenario);
+        scenarios.filter(|scenario| is_wanted(&format!("{name}/{scenario}"))).collect()
+    };
+    let rows: Vec<_> =
+        compat::all().filter(|(name, row)| is_wanted(name) || !suite(name, row).is_empty()).collect();
     if rows.is_empty() {
         eprintln!("No row has {} in its name. docs/compatibility.md lists them.", filters.join(" or "));
         return ExitCode::FAILURE;
@@ -44,14 +51,19 @@ fn main() -> ExitCode {
     table += &format!("|{}\n", " --- |".repeat(4 + STEPS.len()));
     let mut failed = Vec::new();
     for (name, row) in rows {
-        let outcome = install(row).map(|()| try_row(name)).unwrap_or_else(|error| {
+        let outcome = install(row).map(|()| try_row(name, None)).unwrap_or_else(|error| {
             eprintln!("{error}");
             json!({"failed": STEPS[0].0})
         });
         let line = line(name, row, &outcome);
         eprint!("{line}");
         table += &line;
-        failed.extend(outcome["failed"].is_string().then_some(*name));
+        failed.extend(outcome["failed"].is_string().then(|| name.to_string()));
+        for scenario in suite(name, row).into_iter().filter(|_| outcome["failed"].is_null()) {
+            let has_failed = try_row(name, Some(scenario))["failed"].is_string();
+            eprintln!("{name}/{scenario}: {}", if has_failed { "FAILED" } else { "ok" });
+            failed.extend(has_failed.then(|| format!("{name}/{scenario}")));
+        }
     }
     print!("{table}");
     if failed.is_empty() {
@@ -80,11 +92,16 @@ fn output(command: &mut Command) -> Result<String, String> {
 }
 
 /// Returns the agent's `version`, and the step that `failed` if one did. What went wrong is on standard error.
-fn try_row(name: &str) -> Value {
+fn try_row(name: &str, scenario: Option<&str>) -> Value {
     let job = || {
-        sandbox::isolated_job(&json!(name), ROW_LIMIT, |sandbox, name| {
-            let (_, row) = compat::all().find(|(known, _)| name == *known).unwrap();
+        sandbox::isolated_job(&json!([name, scenario]), ROW_LIMIT, |sandbox, input| {
+            let (_, row) = compat::all().find(|(known, _)| input[0] == *known).unwrap();
             let dog = Dog::new(sandbox);
+            if let Some((_, scenario)) = row.suite.iter().find(|(known, _)| input[1] == *known) {
+                compat::stage::set_up(&dog, row);
+                scenario(&dog, &row.cli.vendor);
+                return json!({});
+            }
             let version = version(&dog, row);
             println!("{VERSION_MARK}{version}");
             pass::run(&dog, row, |step| println!("{STEP_MARK}{step}"));

@@ -1,5 +1,6 @@
 //! Any agent that speaks the Agent Client Protocol, version 1, on its standard input and output.
 
+pub mod arguments;
 mod content;
 mod dialect;
 mod errors;
@@ -15,7 +16,8 @@ use std::io;
 
 use dogwatch_core::{ConversationId, Mode};
 
-pub use self::quirks::{Quirks, Retry};
+pub use self::quirks::{Oldest, Quirks, Retry};
+pub use self::rpc::NEEDS_LOGIN;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
 use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start};

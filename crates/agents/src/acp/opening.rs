@@ -32,7 +32,10 @@ pub struct Opening {
 enum Step {
     Initializing,
     Creating,
-    Loading,
+    /// `session/resume` is a load without a replay.
+    Loading {
+        replays: bool,
+    },
     /// The load failed with these words, which don't say whether the conversation exists.
     Listing(String),
     Replaying,
@@ -81,21 +84,28 @@ impl Opening {
                 let way_out = "Log in with its own command, or give it a key";
                 fail(format!("the agent needs authentication ({detail}). {way_out}{ways}"), out)
             }
-            (Step::Initializing, Ok(agent)) => self.ask_for_session(agent, rpc, out),
+            (Step::Initializing, Ok(agent)) => {
+                match quirks.oldest.and_then(|oldest| oldest.refusal(text(&agent["agentInfo"]["version"]))) {
+                    Some(refusal) => fail(refusal, out),
+                    None => self.ask_for_session(agent, rpc, out),
+                }
+            }
             (Step::Creating, Ok(session)) => match text(&session["sessionId"]) {
                 id if (1..=LONGEST_ID).contains(&id.len()) => return Some(ConversationId(id.to_owned())),
                 _ => fail("the agent gave its session no usable id".to_owned(), out),
             },
-            (Step::Loading, Ok(_)) if quirks.replays_before_reply => return self.resume.clone(),
-            (Step::Loading, Ok(_)) => self.step = Step::Replaying,
-            (Step::Loading, Err(error)) if errors::says_conversation_is_gone(error) => {
+            (Step::Loading { replays }, Ok(_)) if !replays || quirks.replays_before_reply => {
+                return self.resume.clone();
+            }
+            (Step::Loading { .. }, Ok(_)) => self.step = Step::Replaying,
+            (Step::Loading { .. }, Err(error)) if errors::says_conversation_is_gone(error) => {
                 out.say(Said::ConversationGone { detail: errors::detail(error) })
             }
-            (Step::Loading, Err(error)) if self.can_list => {
+            (Step::Loading { .. }, Err(error)) if self.can_list => {
                 self.step = Step::Listing(errors::detail(error));
                 rpc.request("session/list", json!({"cwd": self.cwd}), out);
             }
-            (Step::Loading, Err(error)) => {
+            (Step::Loading { .. }, Err(error)) => {
                 fail(format!("the agent couldn't load the conversation: {}", errors::detail(error)), out)
             }
             (Step::Initializing, Err(error)) if error["code"] == NO_SUCH_METHOD => {
@@ -135,7 +145,8 @@ impl Opening {
         let ways = clipped(&ways.collect::<Vec<_>>().join("; "), LONGEST_DETAIL);
         self.ways_to_log_in = if ways.is_empty() { ways } else { format!(". It offers: {ways}") };
         self.can_list = agent["agentCapabilities"]["sessionCapabilities"]["list"].is_object();
-        let can_load = agent["agentCapabilities"]["loadSession"] == true;
+        let can_resume = agent["agentCapabilities"]["sessionCapabilities"]["resume"].is_object();
+        let can_load = can_resume || agent["agentCapabilities"]["loadSession"] == true;
         if !can_load {
             out.say(Said::NotResumable);
         }
@@ -145,9 +156,9 @@ impl Opening {
                 rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": self.servers}), out);
             }
             Some(id) if can_load => {
-                self.step = Step::Loading;
+                self.step = Step::Loading { replays: !can_resume };
                 rpc.request(
-                    "session/load",
+                    if can_resume { "session/resume" } else { "session/load" },
                     json!({"sessionId": id, "cwd": self.cwd, "mcpServers": self.servers}),
                     out,
                 );

@@ -18,9 +18,32 @@ pub struct Quirks {
     pub has_own_receipts: bool,
     /// Otherwise the replay of a loaded conversation may go on after the reply to the load.
     pub replays_before_reply: bool,
+    pub oldest: Option<Oldest>,
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
     pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
+}
+
+/// The first release that can be supervised.
+#[derive(Clone, Copy)]
+pub struct Oldest {
+    /// Major and minor.
+    pub release: (u64, u64),
+    pub why: &'static str,
+}
+
+impl Oldest {
+    /// A version that can't be read is given the benefit of the doubt.
+    pub fn refusal(&self, version: &str) -> Option<String> {
+        let mut numbers = version.split('.').map(|number| number.parse().ok());
+        let (found, (major, minor)) = ((numbers.next()??, numbers.next()??), self.release);
+        (found < self.release).then(|| {
+            format!(
+                "the agent is version {}.{}, and dogwatch needs {major}.{minor} or later. {}",
+                found.0, found.1, self.why
+            )
+        })
+    }
 }
 
 /// The agent is about to ask the provider again.
@@ -38,6 +61,7 @@ impl Quirks {
         notice_marks: &[],
         has_own_receipts: false,
         replays_before_reply: false,
+        oldest: None,
         retry_in_thought: |_| None,
         directory_in_note: |_| None,
     };

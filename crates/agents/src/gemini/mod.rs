@@ -44,7 +44,7 @@ impl Driver for Gemini {
     }
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
-        args::check(&setup.args).map(|()| None)
+        args::ARGUMENTS.check(self.name(), &setup.args).map(|()| None)
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

@@ -11,7 +11,7 @@ use crate::amount;
 
 #[derive(Args)]
 pub struct Launch {
-    /// claude, codex, opencode, gemini, acp, command, or a profile from the config
+    /// claude, codex, opencode, gemini, copilot, qwen, kimi, acp, command, or a profile from the config
     pub agent: String,
     /// Where the agent works [default: here]
     #[arg(long, value_name = "DIR")]

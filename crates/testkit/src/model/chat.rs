@@ -1,4 +1,4 @@
-//! The OpenAI Chat Completions API, as OpenCode uses it.
+//! The OpenAI Chat Completions API, as OpenCode, Copilot CLI, Qwen Code and Kimi Code use it.
 
 use std::io;
 
@@ -9,6 +9,9 @@ use super::content::{items, joined, names, texts, without};
 use super::http::Exchange;
 use super::script::Script;
 use super::{Request, openai, side};
+
+const CONTEXT_TAGS: &[&str] = &["current_datetime", "system-reminder", "system-update"];
+const SHELL_TOOLS: [&str; 4] = ["bash", "Bash", "run_shell_command", "shell"];
 
 pub(super) fn serve(exchange: &Exchange, script: &Script) -> io::Result<()> {
     let (body, completion) = (&exchange.body, Completion { exchange, id: fresh_id("chatcmpl") });
@@ -28,14 +31,17 @@ fn parse(body: &Value) -> Request {
         let content = &message["content"];
         match message["role"].as_str() {
             Some("assistant") => request.model_spoke(),
-            Some("user") => request.user_said(
-                texts(content).filter_map(|text| without(&["system-reminder", "system-update"], text)),
-            ),
+            Some("user") => request.user_said(texts(content).filter_map(users_own)),
             Some("tool") => request.tool_results.push(joined(content).trim_end().to_owned()),
             _ => {}
         }
     }
     request
+}
+
+/// Some releases of Copilot CLI add a reminder at the end.
+fn users_own(text: &str) -> Option<&str> {
+    without(CONTEXT_TAGS, text.split("\n\n<system_reminder>").next()?)
 }
 
 struct Completion<'a> {
@@ -45,9 +51,14 @@ struct Completion<'a> {
 
 impl Api for Completion<'_> {
     fn shell(&self, command: &str) -> Call {
-        let is_version_2 =
-            items(&self.exchange.body["tools"]).any(|tool| tool["function"]["name"] == "shell");
-        Call::new(if is_version_2 { "shell" } else { "bash" }, json!({ "command": command }))
+        let mut tools = items(&self.exchange.body["tools"]).map(|tool| &tool["function"]);
+        let tool =
+            tools.find(|tool| SHELL_TOOLS.iter().any(|name| tool["name"] == *name)).unwrap_or(&Value::Null);
+        let mut input = json!({ "command": command });
+        if items(&tool["parameters"]["required"]).any(|name| name == "description") {
+            input["description"] = "A test".into();
+        }
+        Call::new(tool["name"].as_str().unwrap_or(SHELL_TOOLS[0]), input)
     }
 
     fn question(&self, question: &str, options: &[String]) -> Call {

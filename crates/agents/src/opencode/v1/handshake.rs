@@ -108,6 +108,15 @@ impl OpenCodeDialect {
         let Some(id) = bounds::id(&session["id"]) else {
             return out.acts.push(Act::Fail("opencode named no conversation".to_owned()));
         };
+        // A conversation has the version that made it, which for a new one is the server's.
+        let version = text(&session["version"]);
+        if !self.has_history && self.args.session.is_none() && repeats_answers(version) {
+            let words = format!(
+                "opencode is version {version}, and dogwatch needs 1.18.15 or later. Older ones can answer one prompt over \
+                 and over. Run `opencode upgrade`"
+            );
+            return out.acts.push(Act::Fail(words));
+        }
         let directory = text(&session["directory"]);
         // Its events would go to the stream of that directory.
         if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.brief.cwd {
@@ -145,4 +154,10 @@ impl OpenCodeDialect {
         self.abort_if_due(out);
         calls::flow(Flow::Read, out);
     }
+}
+
+/// These end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
+fn repeats_answers(version: &str) -> bool {
+    let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+    matches!(numbers[..], [1, minor, patch] if (minor, patch) < (18, 15))
 }

@@ -18,6 +18,7 @@ macro_rules! rows {
 mod claude_setups;
 mod logins;
 pub mod pass;
+mod presets;
 mod releases;
 pub mod row;
 pub mod stage;
@@ -27,7 +28,7 @@ use row::Row;
 
 /// In the order of the table.
 pub fn all() -> impl Iterator<Item = &'static (&'static str, Row)> {
-    [releases::ROWS, logins::ROWS, claude_setups::ROWS, wrappers::ROWS].into_iter().flatten()
+    [releases::ROWS, presets::ROWS, logins::ROWS, claude_setups::ROWS, wrappers::ROWS].into_iter().flatten()
 }
 
 #[test]

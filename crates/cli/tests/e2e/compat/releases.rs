@@ -3,10 +3,6 @@
 use super::row::Release::{Newest, Older};
 use super::row::*;
 
-const OLDER: &str = "An older release";
-const PINNED: &str = "The pinned release";
-const NEWEST: &str = "The newest release";
-
 rows! {
     matrix claude_older: Row { about: OLDER, release: Older("2.1.293"), ..CLAUDE };
     matrix claude_pinned: Row { about: PINNED, ..CLAUDE };
@@ -17,10 +13,23 @@ rows! {
     matrix codex_older: Row { about: OLDER, release: Older("0.150.0"), ..CODEX };
     matrix codex_pinned: Row { about: PINNED, ..CODEX };
     matrix codex_newest: Row { about: NEWEST, release: Newest, ..CODEX };
-    matrix opencode_older: Row { about: OLDER, release: Older("1.17.19"), ..OPENCODE };
+    /// It asked the model again and again, about a prompt that had its answer.
+    ci opencode_too_old: Row {
+        about: OLDER,
+        release: Older("1.18.14"),
+        expect: Expect::Refusal("dogwatch needs 1.18.15 or later"),
+        ..OPENCODE
+    };
+    matrix opencode_older: Row { about: OLDER, release: Older("1.18.15"), ..OPENCODE };
     matrix opencode_pinned: Row { about: PINNED, ..OPENCODE };
     matrix opencode_newest: Row { about: NEWEST, release: Newest, ..OPENCODE };
-    matrix gemini_older: Row { about: OLDER, release: Older("0.55.1"), ..GEMINI };
+    /// It erased the conversation at the first resume.
+    ci gemini_older: Row {
+        about: OLDER,
+        release: Older("0.61.0"),
+        expect: Expect::Refusal("dogwatch needs 0.72 or later"),
+        ..GEMINI
+    };
     matrix gemini_pinned: Row { about: PINNED, ..GEMINI };
     matrix gemini_newest: Row { about: NEWEST, release: Newest, ..GEMINI };
 }

@@ -1,5 +1,6 @@
 //! What a row of the matrix can say, and the plain row of each agent that others differ from.
 
+use crate::conformance::Scenario;
 use crate::conformance::vendors::{self, Vendor};
 use crate::support::Dog;
 
@@ -31,6 +32,8 @@ pub struct Row {
     /// Runs after the last step, to show that the set-up was in force.
     pub verify: fn(&Dog),
     pub expect: Expect,
+    /// Scenarios of the conformance suite that only `scripts/compat` has time for, each in a sandbox of its own.
+    pub suite: &'static [Scenario],
 }
 
 pub struct Cli {
@@ -73,6 +76,7 @@ impl Row {
             prepare: |_| {},
             verify: |_| {},
             expect: Expect::Pass,
+            suite: &[],
         }
     }
 
@@ -86,6 +90,10 @@ impl Row {
         }
     }
 }
+
+pub const OLDER: &str = "An older release";
+pub const PINNED: &str = "The pinned release";
+pub const NEWEST: &str = "The newest release";
 
 const CLAUDE_CODE: &str = "@anthropic-ai/claude-code";
 

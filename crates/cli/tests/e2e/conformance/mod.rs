@@ -17,6 +17,20 @@ pub use session::assert_usage_is_as_served;
 pub use tool_loop::assert_loop_is_told;
 pub use vendors::{CODEX, GEMINI, OPENCODE};
 
+pub type Scenario = (&'static str, fn(&crate::support::Dog, &vendors::Vendor));
+
+/// For agents that have them in `scripts/compat`, and not as tests.
+pub const WITHOUT_FORKS: &[Scenario] = &[
+    ("conversation", conversation::converses),
+    ("wedges", wedges::is_healed_only_when_wedged),
+    ("crashes", crashes::survives_crashes),
+    ("caps", caps::is_held_by_its_caps),
+    ("smoke", smoke::passes_smoke),
+    ("tool_loop", tool_loop::is_told_of_a_tool_loop),
+];
+/// For one that ends a loop by itself, before dogwatch would tell of it.
+pub const WITHOUT_FORKS_OR_LOOPS: &[Scenario] = WITHOUT_FORKS.split_last().unwrap().1;
+
 /// Every agent has the scenarios in the first rule. Those in its own line are for abilities that some vendors lack.
 macro_rules! conforms {
     ($name:ident, $vendor:ident $(after $prepare:ident)? $(, $file:ident::$ability:ident)*) => {

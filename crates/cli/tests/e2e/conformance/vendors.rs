@@ -123,3 +123,11 @@ pub const OPENCODE_BY_ACP: Vendor = Vendor {
     forks: Forks::Never,
     price: OPENCODE.price,
 };
+
+pub const COPILOT: Vendor = Vendor { agent: "copilot", args: &[], price: Price::Untold, ..OPENCODE_BY_ACP };
+
+// Left alone it starts in auto mode, whose classifier needs a real model.
+pub const QWEN: Vendor = Vendor { agent: "qwen", args: &["--approval-mode=default"], ..COPILOT };
+
+pub const KIMI: Vendor =
+    Vendor { agent: "kimi", flags: &["--env=KIMI_LOOP_MAX_ATTEMPTS_PER_STEP=1"], ..COPILOT };

@@ -1,0 +1,50 @@
+//! Which of an agent's arguments can't be supervised.
+
+pub const A_PROMPT: &str = "dogwatch sends the prompts; use -m";
+pub const A_CONVERSATION: &str = "dogwatch picks the conversation; use `dogwatch resume`";
+pub const A_PROTOCOL: &str = "dogwatch sets the protocol; leave it out";
+pub const A_WORKTREE: &str =
+    "every run would make another; make the worktree first, and run the session in it";
+pub const NO_SESSION: &str = "it starts no session; run it yourself";
+
+pub enum Arguments {
+    /// For this reason.
+    Refused(&'static str),
+    Flags {
+        /// Each group with its reason.
+        refused: &'static [(&'static [&'static str], &'static str)],
+        /// A word after one of these is a prompt, and not its value.
+        switches: &'static [&'static str],
+        /// These take any number of values.
+        lists: &'static [&'static str],
+    },
+}
+
+impl Arguments {
+    pub fn check(&self, agent: &str, args: &[String]) -> Result<(), String> {
+        let refusal = |name: &str, why| Err(format!("{agent}'s {name} can't be used here: {why}"));
+        let (refused, switches, lists) = match self {
+            Self::Refused(why) => return args.first().map_or(Ok(()), |arg| refusal(name_of(arg), why)),
+            Self::Flags { refused, switches, lists } => (refused, switches, lists),
+        };
+        let (mut may_be_value, mut is_in_list) = (false, false);
+        for arg in args {
+            let name = name_of(arg);
+            if let Some((_, why)) = refused.iter().find(|(names, _)| names.contains(&name)) {
+                return refusal(name, why);
+            }
+            let is_flag = arg.starts_with('-');
+            if is_flag {
+                is_in_list = lists.contains(&arg.as_str());
+            } else if !may_be_value && !is_in_list {
+                return Err(format!("{agent} would take {arg:?} for a prompt or a command: {A_PROMPT}"));
+            }
+            may_be_value = is_flag && name == arg && name != "--" && !switches.contains(&name);
+        }
+        Ok(())
+    }
+}
+
+fn name_of(arg: &str) -> &str {
+    arg.split_once('=').map_or(arg, |(name, _)| name)
+}

@@ -1,0 +1,104 @@
+//! Agents that the Agent Client Protocol's driver runs under their own names.
+//!
+//! Each is a row of [`table`], and an [`Adapter`] for where its frames fall short of the protocol.
+
+mod adapter;
+mod copilot;
+mod kimi;
+mod qwen;
+pub mod table;
+
+use std::io::{self, Write};
+use std::sync::atomic::Ordering;
+
+use dogwatch_core::{ConversationId, Mode};
+
+use self::adapter::{Adapter, Adapting};
+use crate::acp::arguments::Arguments;
+use crate::acp::{Acp, Quirks};
+use crate::relay::journal::{self, Journal};
+use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
+use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, json};
+
+pub struct Preset {
+    /// Of the agent in dogwatch, and of its program.
+    name: &'static str,
+    package: &'static str,
+    tested_version: &'static str,
+    /// It goes before the user's arguments.
+    acp_argument: &'static str,
+    arguments: Arguments,
+    session_variables: &'static [&'static str],
+    quirks: Quirks,
+    adapter: fn() -> Box<dyn Adapter>,
+}
+
+impl Driver for &'static Preset {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn program(&self) -> Program {
+        Program::Installed { name: self.name, package: self.package, tested_version: self.tested_version }
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        Acp.modes()
+    }
+
+    fn abilities(&self, mode: Mode) -> Abilities {
+        Acp.abilities(mode)
+    }
+
+    fn relay(&self) -> Option<&'static dyn Relay> {
+        Some(*self)
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        self.session_variables
+    }
+
+    fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
+        self.arguments.check(self.name, &setup.args).map(|()| None)
+    }
+
+    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+        let args = std::iter::once(self.acp_argument.to_owned()).chain(setup.args.iter().cloned()).collect();
+        let memory = RelayFollower::at_launch(Journal::from_its_end(journal::of(setup)));
+        Ok(Plan { memory, ..relay::plan(self.name, setup, start, site, args) })
+    }
+
+    fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
+        Acp.follow(setup, memory)
+    }
+
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
+        Acp.is_resumable(setup, conversation)
+    }
+
+    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
+        Acp.read_log(setup, conversation, from)
+    }
+}
+
+impl Relay for Preset {
+    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
+        self.quirks.dialect(brief)
+    }
+
+    /// An adapter may read the agent's files, so it works on the connection's thread and not in the dialect.
+    fn connect(&self, brief: &Brief, Pipes { mut input, output }: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+        let mut adapting = Adapting::new((self.adapter)(), brief);
+        let is_prompt_out = adapting.is_prompt_out.clone();
+        std::thread::spawn(move || {
+            inbox.read_lines(output, |line| match json::parse(line) {
+                Some(frame) => adapting.adapt(frame).into_iter().for_each(|frame| inbox.frame(frame)),
+                None => inbox.bytes(line),
+            })
+        });
+        Ok(Box::new(move |frame| {
+            is_prompt_out.fetch_or(frame["method"] == "session/prompt", Ordering::SeqCst);
+            input.write_all(format!("{frame}\n").as_bytes())
+        }))
+    }
+}
