@@ -23,6 +23,7 @@ rows! {
     matrix opencode_older: Row { about: OLDER, release: Older("1.18.15"), ..OPENCODE };
     matrix opencode_pinned: Row { about: PINNED, ..OPENCODE };
     matrix opencode_newest: Row { about: NEWEST, release: Newest, ..OPENCODE };
+    matrix opencode_2_pinned: Row { about: PINNED, release: Release::Apart("opencode-2"), ..OPENCODE };
     /// It erased the conversation at the first resume.
     ci gemini_older: Row {
         about: OLDER,
