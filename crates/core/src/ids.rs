@@ -61,10 +61,26 @@ impl RunNumber {
 }
 
 /// A process, named so that a recycled pid is never mistaken for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct ProcessId {
     pub boot: String,
     pub pid: u32,
     /// In the operating system's own unit. Only ever compared.
     pub started: u64,
+}
+
+impl ProcessId {
+    /// As 0.2.0 stored it on macOS, where start times are calendar times and so differ from boot to boot.
+    const ANY_BOOT: &str = "any";
+
+    pub fn may_be_of(&self, boot: &str) -> bool {
+        self.boot == boot || self.boot == Self::ANY_BOOT
+    }
+}
+
+impl PartialEq for ProcessId {
+    fn eq(&self, other: &Self) -> bool {
+        (self.pid, self.started) == (other.pid, other.started)
+            && (self.may_be_of(&other.boot) || other.may_be_of(&self.boot))
+    }
 }

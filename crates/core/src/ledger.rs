@@ -169,7 +169,7 @@ impl Step<'_> {
         self.move_messages(declined, MessageStatus::Queued, Some("the screen changed just before the write"));
     }
 
-    pub(crate) fn note_receipt(&mut self, id: &MessageId) {
+    pub(crate) fn note_receipt(&mut self, id: &MessageId, at: Timestamp) {
         let awaited = |message: &Message| {
             &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
         };
@@ -181,10 +181,12 @@ impl Step<'_> {
             return self.count_own_prompt(&sender, is_again);
         }
         self.withdraw_own_prompt("another message went first");
-        if matches!(sender, Sender::Person | Sender::Forge) {
-            self.reopen_task(queued_at, Some(number));
+        if !self.is_marked_since(at) {
+            if matches!(sender, Sender::Person | Sender::Forge) {
+                self.reopen_task(queued_at, Some(number));
+            }
+            self.overtake_mark(queued_at, number);
         }
-        self.overtake_mark(queued_at, number);
         if sender == Sender::Person {
             self.note_persons_prompt(self.now);
         }

@@ -42,6 +42,11 @@ impl Marking {
         };
         self.by_person && is_later
     }
+
+    /// An agent saves a prompt a moment after it takes it, so its word on that prompt can be heard first.
+    fn answers_prompt(&self, taken_at: Timestamp, now: Timestamp) -> bool {
+        !self.by_person && taken_at < self.at && self.at <= now
+    }
 }
 
 impl Session {
@@ -96,6 +101,10 @@ impl Step<'_> {
             after_message: Some(self.session.counters.messages),
         });
         (self.session.prompting.unfinished, self.session.prompting.nudged) = (None, false);
+    }
+
+    pub(crate) fn is_marked_since(&self, taken_at: Timestamp) -> bool {
+        self.session.marking.as_ref().is_some_and(|marking| marking.answers_prompt(taken_at, self.now))
     }
 
     pub(crate) fn overtake_mark(&mut self, written_at: Timestamp, message: u64) {

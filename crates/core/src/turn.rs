@@ -19,7 +19,7 @@ impl Step<'_> {
         match saved {
             Saved::Receipt(id) => {
                 self.open_turn(at);
-                self.note_receipt(&id);
+                self.note_receipt(&id, at);
             }
             Saved::Prompt => {
                 self.check_author(at);
@@ -28,7 +28,9 @@ impl Step<'_> {
                 self.mark_ambiguous();
                 self.session.run.has_bare_prompt = true;
                 self.withdraw_own_prompt("a person went on first");
-                self.reopen_task(at, None);
+                if !self.is_marked_since(at) {
+                    self.reopen_task(at, None);
+                }
                 self.note_persons_prompt(at);
                 self.person_acted = true;
             }

@@ -165,7 +165,7 @@ pub trait Processes {
 
     fn is_alive(&self, id: &ProcessId) -> io::Result<bool> {
         // An earlier boot is proof enough, even if the table can't be read.
-        if self.boot()? != id.boot {
+        if !id.may_be_of(&self.boot()?) {
             return Ok(false);
         }
         Ok(self.identify(id.pid)?.as_ref() == Some(id))

@@ -78,7 +78,7 @@ impl Tree {
             .is_some_and(|file| is_gone(file) && file.parent().is_some_and(Path::is_dir));
         let agent_is_gone =
             self.agent.as_ref().is_some_and(|agent| table.is_alive(agent).is_ok_and(|is| !is));
-        if keeper.boot != table.boot()? || left_nothing && agent_is_gone {
+        if !keeper.may_be_of(&table.boot()?) || left_nothing && agent_is_gone {
             Ok(Vec::new())
         } else {
             table.all()

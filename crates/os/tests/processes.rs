@@ -22,6 +22,8 @@ fn a_reused_pid_is_gone_and_never_signalled(table: impl Processes) {
     let real = table.identify(pid).unwrap().unwrap();
     let earlier_owner = ProcessId { started: real.started - 1, ..real.clone() };
     let earlier_boot = ProcessId { boot: "another".into(), ..real.clone() };
+    let as_0_2_0_stored_it = ProcessId { boot: "any".into(), ..real.clone() };
+    assert!(table.is_alive(&as_0_2_0_stored_it).unwrap());
     for id in [earlier_owner, earlier_boot] {
         assert!(!table.is_alive(&id).unwrap());
         table.signal(&id, Signal::KILL).unwrap();

@@ -199,3 +199,18 @@ fn resume_and_restart_take_up_work_that_the_cap_left_unfinished() {
         );
     }
 }
+
+#[test]
+fn a_mark_that_is_heard_before_the_receipt_of_its_prompt_stands() {
+    for (is_taken_first, task) in [(true, Task::Done), (false, Task::InProgress)] {
+        let mut bench = Bench::idle();
+        let (id, sent_at) = (bench.send("finish it"), bench.now);
+        bench.pass(seconds(1));
+        bench.mark(Task::Done, agent());
+        bench.pass(seconds(1));
+        let at = if is_taken_first { sent_at } else { bench.now };
+        let fact = Fact::Saved(Saved::Receipt(id));
+        bench.step(vec![Input::Observed(Observation { run: bench.session.run.number, at, fact })]).unwrap();
+        assert_eq!(bench.session.task, task);
+    }
+}

@@ -158,7 +158,7 @@ impl Supervised {
 pub fn presence(process: &ProcessId) -> Presence {
     match Native.is_alive(process) {
         Ok(true) => Presence::Alive,
-        Ok(false) if Native.boot().is_ok_and(|boot| boot != process.boot) => Presence::Rebooted,
+        Ok(false) if Native.boot().is_ok_and(|boot| !process.may_be_of(&boot)) => Presence::Rebooted,
         Ok(false) => Presence::Gone,
         Err(error) => Presence::Unknown(format!("can't look at process {}: {error}", process.pid)),
     }

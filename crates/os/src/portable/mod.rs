@@ -71,7 +71,7 @@ impl Processes for Portable {
     }
 
     fn start_time(&self, id: &ProcessId) -> Option<SystemTime> {
-        let is_known = id.started != 0 && self.boot().is_ok_and(|boot| boot == id.boot);
+        let is_known = id.started != 0 && self.boot().is_ok_and(|boot| id.may_be_of(&boot));
         UNIX_EPOCH.checked_add(Duration::from_secs(id.started)).filter(|_| is_known)
     }
 
