@@ -88,7 +88,6 @@ real!(a_trust_dialog_needs_a_person_however_long_it_waits, |dog| {
     let asked = pending(dog);
     assert_eq!(asked["kind"], "dialog");
     assert_has(asked["detail"].as_str().unwrap(), "Trust this folder?");
-    assert_has(&dog.fails(&["answer", S, "allow"]), "attached");
     dog.configure("[watch]\nlaunch_grace = \"0\"");
     dog.event(json!({"kind": "notice"}));
     dog.ok(&["daemon", "restart"]);

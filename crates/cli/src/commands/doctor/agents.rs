@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use dogwatch_agents::{Billing, DRIVERS, Driver, Peculiarity, Program, Setup};
-use dogwatch_core::Mode;
+use dogwatch_core::{Mode, Owner};
 use dogwatch_os::Native;
 use dogwatch_os::tree::Tree;
 
@@ -83,7 +83,13 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
             "is a wrapper: sessions are followed by the agent's own process, and the rest here may differ";
         Finding::ok("set-up", format!("{name}: {place} {what}"))
     });
-    [installed].into_iter().chain(wrapped).chain(peculiar).chain([paid]).collect()
+    let shared = driver.finder().and_then(|finder| {
+        let way_out = finder.way_around_its_daemon()?;
+        let count = finder.live(&setup, &|_| false).iter().filter(|it| it.owner == Owner::Vendor).count();
+        let what = format!("{name}: its own daemon runs {count} of your sessions, which can't be adopted");
+        (count > 0).then(|| Finding::with_fix("set-up", Status::Warning, what, way_out))
+    });
+    [installed].into_iter().chain(wrapped).chain(shared).chain(peculiar).chain([paid]).collect()
 }
 
 /// A script that isn't the vendor's own launcher.
