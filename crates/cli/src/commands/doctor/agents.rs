@@ -115,7 +115,11 @@ async fn version(program: &Path) -> Result<String, String> {
     let [said, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let is_version =
         |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
-    match said.split_whitespace().map(|word| word.trim_start_matches('v')).find(is_version) {
+    match said
+        .split_whitespace()
+        .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
+        .find(is_version)
+    {
         Some(version) if output.status.success() => Ok(brief(version, 40)),
         _ => Err(brief(&format!("{} ({})", format!("{complaint}{said}").trim(), output.status), 300)),
     }

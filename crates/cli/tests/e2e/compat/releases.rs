@@ -23,7 +23,9 @@ rows! {
     matrix opencode_older: Row { about: OLDER, release: Older("1.18.15"), ..OPENCODE };
     matrix opencode_pinned: Row { about: PINNED, ..OPENCODE };
     matrix opencode_newest: Row { about: NEWEST, release: Newest, ..OPENCODE };
-    matrix opencode_2_pinned: Row { about: PINNED, release: Release::Apart("opencode-2"), ..OPENCODE };
+    matrix opencode_2_older: Row { about: OLDER, release: Older("2.1.2"), ..OPENCODE_2 };
+    matrix opencode_2_pinned: Row { about: PINNED, release: Release::Apart("opencode-2"), ..OPENCODE_2 };
+    matrix opencode_2_newest: Row { about: NEWEST, release: Newest, ..OPENCODE_2 };
     /// It erased the conversation at the first resume.
     ci gemini_older: Row {
         about: OLDER,

@@ -107,4 +107,5 @@ pub const CLAUDE_HEADLESS: Row = Row::plain(
 );
 pub const CODEX: Row = Row::plain("Codex", "@openai/codex", vendors::CODEX);
 pub const OPENCODE: Row = Row::plain("OpenCode", "opencode-ai", vendors::OPENCODE);
+pub const OPENCODE_2: Row = Row::plain("OpenCode", "@opencode/cli", vendors::OPENCODE);
 pub const GEMINI: Row = Row::plain("Gemini CLI", "@google/gemini-cli", vendors::GEMINI);
