@@ -10,8 +10,8 @@ use dogwatch_holder::record::Record;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Finder;
 use crate::relay::Relay;
+use crate::{Finder, Oldest};
 
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
@@ -21,6 +21,15 @@ pub trait Driver: Sync {
     /// Besides the version that [`Driver::program`] names.
     fn other_tested_versions(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    fn oldest(&self) -> Option<Oldest> {
+        None
+    }
+
+    /// What can go wrong with this version that dogwatch can't prevent, each with what a person can do.
+    fn hazards(&self, _setup: &Setup, _version: &str) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
     }
 
     /// The first is used when the one that was asked for isn't among them.

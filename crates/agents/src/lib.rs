@@ -20,6 +20,7 @@ mod opencode;
 mod presets;
 mod provider;
 pub mod relay;
+mod release;
 pub mod reset_time;
 pub mod scripted;
 mod skim;
@@ -29,6 +30,7 @@ mod typing;
 
 pub use driver::*;
 pub use finder::{Finder, Sighting};
+pub use release::Oldest;
 pub use typing::{PASTE_END, is_typed_as};
 
 pub static DRIVERS: &[&dyn Driver] = &[

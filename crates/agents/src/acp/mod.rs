@@ -16,7 +16,7 @@ use std::io;
 
 use dogwatch_core::{ConversationId, Mode};
 
-pub use self::quirks::{Oldest, Quirks, Retry};
+pub use self::quirks::{Quirks, Retry};
 pub use self::rpc::NEEDS_LOGIN;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};

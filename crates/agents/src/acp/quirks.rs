@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use crate::Oldest;
+
 use super::dialect::AcpDialect;
 use super::spending::Spending;
 use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay};
@@ -22,28 +24,6 @@ pub struct Quirks {
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
     pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
-}
-
-/// The first release that can be supervised.
-#[derive(Clone, Copy)]
-pub struct Oldest {
-    /// Major and minor.
-    pub release: (u64, u64),
-    pub why: &'static str,
-}
-
-impl Oldest {
-    /// A version that can't be read is given the benefit of the doubt.
-    pub fn refusal(&self, version: &str) -> Option<String> {
-        let mut numbers = version.split('.').map(|number| number.parse().ok());
-        let (found, (major, minor)) = ((numbers.next()??, numbers.next()??), self.release);
-        (found < self.release).then(|| {
-            format!(
-                "the agent is version {}.{}, and dogwatch needs {major}.{minor} or later. {}",
-                found.0, found.1, self.why
-            )
-        })
-    }
 }
 
 /// The agent is about to ask the provider again.

@@ -14,7 +14,9 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::history::GeminiHistory;
 use self::home::Home;
 use crate::relay::{self, Relay, RelayFollower, journal};
-use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{
+    Abilities, Billing, Driver, Follower, LogPage, Oldest, Plan, Program, Setup, Site, Start, jsonl,
+};
 
 pub struct Gemini;
 
@@ -25,6 +27,10 @@ impl Driver for Gemini {
 
     fn program(&self) -> Program {
         Program::Installed { name: "gemini", package: "@google/gemini-cli", tested_version: "0.72.0" }
+    }
+
+    fn oldest(&self) -> Option<Oldest> {
+        quirks::QUIRKS.oldest
     }
 
     fn modes(&self) -> &'static [Mode] {

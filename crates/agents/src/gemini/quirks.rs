@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::acp::{Oldest, Quirks, Retry};
+use crate::Oldest;
+use crate::acp::{Quirks, Retry};
 
 pub static QUIRKS: Quirks = Quirks {
     // The first two run a command. A prompt that starts with any of the rest is left out at the next load.
@@ -11,8 +12,9 @@ pub static QUIRKS: Quirks = Quirks {
     has_own_receipts: true,
     replays_before_reply: true,
     oldest: Some(Oldest {
-        release: (0, 72),
-        why: "Older ones can erase a conversation as they load it. Run `npm install -g @google/gemini-cli`",
+        release: "0.72",
+        harm: "erase a conversation as they load it",
+        upgrade: "npm install -g @google/gemini-cli",
     }),
     retry_in_thought,
     directory_in_note,

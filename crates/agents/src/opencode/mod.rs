@@ -20,7 +20,13 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use self::args::Args;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Abilities, Billing, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{
+    Abilities, Billing, Driver, Follower, LogPage, Oldest, Plan, Program, Setup, Site, Start, jsonl,
+};
+
+/// Older ones end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
+const OLDEST: Oldest =
+    Oldest { release: "1.18.15", harm: "answer one prompt over and over", upgrade: "opencode upgrade" };
 
 pub struct OpenCode;
 
@@ -35,6 +41,21 @@ impl Driver for OpenCode {
 
     fn other_tested_versions(&self) -> &'static [&'static str] {
         &["2.2.5"]
+    }
+
+    fn oldest(&self) -> Option<Oldest> {
+        Some(OLDEST)
+    }
+
+    fn hazards(&self, setup: &Setup, version: &str) -> Vec<(&'static str, &'static str)> {
+        let service = (
+            "when its background service starts, it runs a turn that a session is working on a second time",
+            "run `opencode service start` before you start sessions",
+        );
+        let rules =
+            ("this version ignores OPENCODE_PERMISSION", "move those rules to `permission` in opencode.json");
+        let all = std::iter::once(service).chain(setup.variable("OPENCODE_PERMISSION").map(|_| rules));
+        all.filter(|_| version.starts_with("2.")).collect()
     }
 
     fn abilities(&self, _: Mode) -> Abilities {

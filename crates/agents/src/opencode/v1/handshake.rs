@@ -11,8 +11,8 @@ use super::dialect::OpenCodeDialect;
 use super::tags::{self, Response, Tag};
 use super::turns::Turns;
 use crate::json::{list, text};
-use crate::opencode::bounds;
 use crate::opencode::calls::{self, Flow};
+use crate::opencode::{OLDEST, bounds};
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
 use crate::relay::{Act, Out};
@@ -109,12 +109,8 @@ impl OpenCodeDialect {
             return out.acts.push(Act::Fail("opencode named no conversation".to_owned()));
         };
         // A conversation has the version that made it, which for a new one is the server's.
-        let version = text(&session["version"]);
-        if !self.has_history && self.args.session.is_none() && repeats_answers(version) {
-            let words = format!(
-                "opencode is version {version}, and dogwatch needs 1.18.15 or later. Older ones can answer one prompt over \
-                 and over. Run `opencode upgrade`"
-            );
+        let is_new = !self.has_history && self.args.session.is_none();
+        if let Some(words) = OLDEST.refusal(text(&session["version"])).filter(|_| is_new) {
             return out.acts.push(Act::Fail(words));
         }
         let directory = text(&session["directory"]);
@@ -154,10 +150,4 @@ impl OpenCodeDialect {
         self.abort_if_due(out);
         calls::flow(Flow::Read, out);
     }
-}
-
-/// These end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
-fn repeats_answers(version: &str) -> bool {
-    let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
-    matches!(numbers[..], [1, minor, patch] if (minor, patch) < (18, 15))
 }

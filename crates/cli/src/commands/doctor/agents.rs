@@ -46,7 +46,16 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         return vec![Finding::with_fix(name, Status::Absent, "not on your PATH", install)];
     };
     let place = render::directory(&program);
-    let installed = match version(&program).await {
+    let version = version(&program).await;
+    let hazards = driver.hazards(&setup, version.as_deref().unwrap_or_default()).into_iter();
+    let hazards = hazards
+        .map(|(what, fix)| Finding::with_fix("set-up", Status::Warning, format!("{name}: {what}"), fix));
+    let installed = match version {
+        Ok(version)
+            if let Some(objection) = driver.oldest().and_then(|oldest| oldest.objection(&version)) =>
+        {
+            Finding::with_fix(name, Status::Problem, format!("{version} at {place}; {objection}"), install)
+        }
         Ok(version) if version == tested_version || driver.other_tested_versions().contains(&&*version) => {
             Finding::ok(name, format!("{version}, as tested, at {place}"))
         }
@@ -89,7 +98,14 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         let what = format!("{name}: its own daemon runs {count} of your sessions, which can't be adopted");
         (count > 0).then(|| Finding::with_fix("set-up", Status::Warning, what, way_out))
     });
-    [installed].into_iter().chain(wrapped).chain(shared).chain(peculiar).chain([paid]).collect()
+    [installed]
+        .into_iter()
+        .chain(wrapped)
+        .chain(shared)
+        .chain(hazards)
+        .chain(peculiar)
+        .chain([paid])
+        .collect()
 }
 
 /// A script that isn't the vendor's own launcher.

@@ -2,6 +2,7 @@
 
 use super::row::Release::{Newest, Older};
 use super::row::*;
+use crate::support::*;
 
 rows! {
     matrix claude_older: Row { about: OLDER, release: Older("2.1.293"), ..CLAUDE };
@@ -18,6 +19,7 @@ rows! {
         about: OLDER,
         release: Older("1.18.14"),
         expect: Expect::Refusal("dogwatch needs 1.18.15 or later"),
+        verify: |dog| assert_has(&text(&dog.output(&["doctor"]).stdout), "dogwatch needs 1.18.15 or later"),
         ..OPENCODE
     };
     matrix opencode_older: Row { about: OLDER, release: Older("1.18.15"), ..OPENCODE };
