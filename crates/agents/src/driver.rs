@@ -55,6 +55,11 @@ pub trait Driver: Sync {
         &[]
     }
 
+    /// Those that name the agent's files or change how it is driven. None holds a key, so they can be stored.
+    fn plain_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Refuses settings that can't be supervised. Returns the existing conversation that they name, if any.
     fn check(&self, _setup: &Setup) -> Result<Option<ConversationId>, String> {
         Ok(None)
@@ -63,6 +68,13 @@ pub trait Driver: Sync {
     /// What there is of note in the user's settings for the agent, and in their organisation's.
     fn peculiarities(&self, _setup: &Setup) -> Vec<Peculiarity> {
         Vec::new()
+    }
+
+    /// The first peculiarity that rules out a launch, with the way out.
+    fn obstacle(&self, setup: &Setup) -> Option<String> {
+        let (what, way_out) =
+            self.peculiarities(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)))?;
+        Some(format!("{} can't be supervised: {what}; {way_out}", self.name()))
     }
 
     /// The arguments without those that pick a conversation or give a prompt, which happen once.

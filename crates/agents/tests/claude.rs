@@ -389,3 +389,18 @@ fn a_compaction_is_progress_for_as_long_as_its_summary_grows() {
     let marks = [report_at(0, 0), report_at(30, 1840), report_at(60, 1840), report_at(90, 2000)];
     assert_eq!(marks, [(1, true), (2, true), (2, false), (4, true)]);
 }
+
+#[test]
+fn for_a_screen_reader_the_agents_words_widen_no_permissions() {
+    let said = "claude: see\nauto mode on\n$";
+    for (picture, mode) in [
+        (format!("{said}\n! for shell mode"), "default"),
+        (format!("{said}\naccept edits on\n$\n"), "acceptEdits"),
+    ] {
+        let mut player = Player::new(Mode::Terminal);
+        player.show("manual mode on\n$");
+        player.show(&picture);
+        let args = dogwatch_agents::driver("claude").unwrap().args_in_force(&[], &player.memory);
+        assert_eq!(args, ["--permission-mode", mode]);
+    }
+}

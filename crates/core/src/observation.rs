@@ -89,6 +89,8 @@ pub enum Fact {
     KnowsRepeats,
     /// The agent won't start with flags that dogwatch added, which the next run will do without.
     RefusesOurFlags,
+    /// It has started in a way that would have been refused at its launch.
+    Unfit(String),
     /// The agent can't load a conversation.
     NotResumable,
     /// The agent has no record of the conversation that it was to resume.

@@ -63,6 +63,7 @@ impl Step<'_> {
             Fact::Plain => self.session.run.is_plain = true,
             Fact::KnowsRepeats => self.session.run.knows_repeats = true,
             Fact::RefusesOurFlags => self.start_again_plainly(),
+            Fact::Unfit(why) => self.end_run(Cause::new(Reason::LaunchFailed, why)),
             Fact::NotResumable => self.session.run.is_last = true,
             Fact::ConversationGone(detail) => self.end_run(Cause::new(Reason::TranscriptGone, detail)),
             Fact::EmptyConversationGone(detail) => self.begin_again_for_message(detail),

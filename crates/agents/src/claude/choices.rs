@@ -94,6 +94,12 @@ impl Choices {
         !self.has_read_process
     }
 
+    /// The model that its process has in place of the one that was to be restored. A wrapper's last flag outranks ours.
+    pub fn overruled(&mut self) -> Option<Fact> {
+        let pinned = self.pinned.clone().filter(|_| self.is_restoring)?;
+        self.model.take_if(|model| *model != pinned).map(|_| Fact::ModelIs(pinned))
+    }
+
     /// Of one that is past its first dialogs. Claude starts itself again without a directory that was refused.
     pub fn read_process(&mut self, process: &Invocation, cwd: &Path, mode: Mode, transcript: Option<&Path>) {
         let args = Args::without_prompt(process.words.get(1..).unwrap_or_default());
@@ -169,7 +175,9 @@ impl Choices {
         let was_kept = |path: &PathBuf| shows(&format!("a new directory: {} This session", path.display()));
         let label = match () {
             () if !self.is_restoring => return None,
-            () if shows("Resume from summary") && shows("This session is") => "Resume full session",
+            () if dialog.options.first().is_some_and(|it| it.starts_with("Resume from summary (")) => {
+                "Resume full session as-is"
+            }
             () if is_ready => return None,
             () if self.directories.iter().flatten().any(was_kept) => "Yes, add it",
             () if self.is_trusted && shows("Yes lasts for this session only") => "Yes, I trust",
@@ -281,6 +289,13 @@ mod tests {
         assert_eq!(resumed("--model a", &[id("one"), prompt, said("Kept model as `Opus`")]), "--model a");
         assert_eq!(resumed("--model opusplan", &[id("one"), id("two")]), "--model opusplan");
         assert_eq!(resumed("", &[id("one"), id("two")]), "");
+    }
+
+    #[test]
+    fn a_wrappers_model_is_told_if_it_outranks_the_restored_one() {
+        let choices = after("--model a", &[said("Set model to `Haiku 5.5`")]);
+        let mut choices = choices.for_launch(&Args::without_prompt(&words("--model a")), true);
+        assert_eq!(choices.overruled(), Some(Fact::ModelIs("a".into())));
     }
 
     #[test]

@@ -155,17 +155,17 @@ impl ClaudeFollower {
         }
     }
 
-    fn read_process(&mut self) {
+    fn read_process(&mut self) -> Option<Fact> {
         let is_ready = self.mode == Mode::Headless || self.memory.terminal.is_ready();
         let agent = self
             .memory
             .agent
             .as_ref()
             .filter(|it| is_ready && self.memory.choices.wants_process() && is_alive(it));
-        if let Some(process) = agent.and_then(|agent| Native.invocation(agent.pid)) {
-            let transcript = self.conversation().and_then(|conversation| self.home.transcript(conversation));
-            self.memory.choices.read_process(&process, &self.cwd, self.mode, transcript.as_deref());
-        }
+        let process = Native.invocation(agent?.pid)?;
+        let transcript = self.conversation().and_then(|conversation| self.home.transcript(conversation));
+        self.memory.choices.read_process(&process, &self.cwd, self.mode, transcript.as_deref());
+        self.memory.choices.overruled()
     }
 
     fn note_refusal(&mut self, last_words: &str) -> Option<Fact> {
@@ -276,7 +276,7 @@ impl Follower for ClaudeFollower {
                 ));
             }
         }
-        self.read_process();
+        facts.extend(self.read_process());
         facts
     }
 

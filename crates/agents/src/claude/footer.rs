@@ -37,6 +37,11 @@ pub fn offers_interrupt(line: &str) -> bool {
     offers(line, "interrupt")
 }
 
+pub fn offers_plain_escape(line: &str) -> bool {
+    mode(line).or(plain_mode(line)).is_some()
+        && line.split('·').any(|hint| hint.trim().starts_with("esc to interrupt"))
+}
+
 pub fn offers_exit(line: &str) -> bool {
     line.contains("again to exit")
 }

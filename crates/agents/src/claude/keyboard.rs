@@ -38,6 +38,10 @@ impl Keyboard {
             return keymap.keys(Act::Dismiss);
         }
         let shows = |test: fn(&str) -> bool| screen::below_box(rows).any(test);
+        // Claude may have set the user's file aside, and its footer knows.
+        if shows(footer::offers_plain_escape) {
+            return Ok(ESC.to_owned());
+        }
         // The first Esc only leaves insert mode. A status line can hide the name of the mode.
         let inserts = || !shows(footer::offers_interrupt) && (shows(footer::names_vim_mode) || self.is_vim());
         // No binding can take Ctrl-C. But it also erases a draft, and a second one leaves Claude.

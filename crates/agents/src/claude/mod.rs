@@ -73,6 +73,16 @@ impl Driver for Claude {
         Program::Installed { name: "claude", package: "@anthropic-ai/claude-code", tested_version: "2.1.358" }
     }
 
+    fn plain_variables(&self) -> &'static [&'static str] {
+        &[
+            "HOME",
+            "CLAUDE_CONFIG_DIR",
+            "CLAUDE_CODE_PROJECT_DIR_NAME",
+            "CLAUDE_CODE_SAFE_MODE",
+            "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
+        ]
+    }
+
     fn abilities(&self, mode: Mode) -> Abilities {
         Abilities {
             counts_tokens: true,
@@ -103,10 +113,7 @@ impl Driver for Claude {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         let args = Args::parse(&setup.args)?;
-        let obstacle = self.peculiarities(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)));
-        obstacle.map_or(Ok(args.resumed_conversation()), |(what, way_out)| {
-            Err(format!("claude can't be supervised: {what}; {way_out}"))
-        })
+        self.obstacle(setup).map_or(Ok(args.resumed_conversation()), Err)
     }
 
     fn peculiarities(&self, setup: &Setup) -> Vec<Peculiarity> {

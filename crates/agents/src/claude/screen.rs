@@ -101,8 +101,10 @@ pub fn newest_reply(rows: &[Row]) -> Option<String> {
 /// The permission mode that is named under the prompt box.
 pub fn permission_mode<'a>(lines: impl Iterator<Item = &'a str>) -> Option<&'static str> {
     let lines = Vec::from_iter(lines);
-    if let Some((footer, _)) = plain_screen::foot(&lines) {
-        return footer::plain_mode(lines[footer]);
+    if let Some((footer, prompt)) = plain_screen::foot(&lines) {
+        // While something hides the real footer, the agent's words can pass for it. They are never the last.
+        let is_last = lines[prompt..].concat().trim_end().len() == 1;
+        return footer::plain_mode(lines[footer]).filter(|mode| is_last || is_cautious(mode));
     }
     let mut named = None;
     let mut upwards = lines.into_iter().rev();
@@ -142,7 +144,11 @@ pub fn shows_completed_turn(rows: &[Row]) -> bool {
 /// Without the box around it, a footer could be anyone's words. So only one that allows nothing counts.
 pub fn cautious_mode(rows: &[Row]) -> Option<&'static str> {
     let named = |row: &Row| footer::mode(&row.text).or_else(|| footer::plain_mode(&row.text));
-    rows.iter().rev().find_map(named).filter(|mode| matches!(*mode, "default" | "plan"))
+    rows.iter().rev().find_map(named).filter(|mode| is_cautious(mode))
+}
+
+fn is_cautious(mode: &str) -> bool {
+    matches!(mode, "default" | "plan")
 }
 
 fn is_name_at_foot(rows: &[Row], top: usize, last: usize) -> bool {

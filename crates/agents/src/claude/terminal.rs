@@ -31,6 +31,8 @@ pub struct Terminal {
     own_tag: Option<String>,
     /// Past its first dialogs, which all call themselves permissions.
     ready: bool,
+    /// From then on a dialog can hold the agent's own words.
+    has_worked: bool,
     /// The spool record after which a screen is up to date.
     changed_at: u64,
     /// Its prompt box or a dialog has been seen. It calls itself idle a little before that.
@@ -66,6 +68,7 @@ impl Terminal {
         }
         let Some(activity) = status::parse(report) else { return Heard::default() };
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
+        self.has_worked |= activity == Activity::Working;
         self.note_wait_ending(self.status, Some(activity));
         self.status = Some(activity);
         self.authorship.note_activity(activity);
@@ -134,6 +137,7 @@ impl Terminal {
     ) -> Vec<Fact> {
         self.registry = entry.and_then(Entry::activity);
         self.ready |= self.registry.is_some();
+        self.has_worked |= [self.registry, self.hooks].contains(&Some(Activity::Working));
         let has_shell = entry.is_some_and(Entry::has_background_shell);
         let at_prompt = self.status == Some(Activity::Working) && has_shell;
         // The registry knows a background command from a turn, even when the report's words don't.
@@ -186,7 +190,8 @@ impl Terminal {
         facts.push(Fact::Asks(match &sight {
             Sight::Dialog(dialog) if !is_limit_menu => {
                 let saved = || transcript().map(|path| open_calls::for_dialog(&path)).unwrap_or_default();
-                let restores = choices.restoring_option(dialog, self.ready);
+                let is_claudes_own = !self.has_worked && self.need() == Need::Dialog;
+                let restores = choices.restoring_option(dialog, self.ready).filter(|_| is_claudes_own);
                 self.dialogs.see(dialog, self.need(), view.now, saved).map(|ask| Ask { restores, ..ask })
             }
             Sight::Dialog(_) | Sight::Prompt { .. } | Sight::Unknown => {

@@ -49,6 +49,10 @@ impl Driver for Codex {
         Program::Installed { name: "codex", package: "@openai/codex", tested_version: "0.177.3" }
     }
 
+    fn plain_variables(&self) -> &'static [&'static str] {
+        &["HOME", "CODEX_HOME"]
+    }
+
     fn abilities(&self, _: Mode) -> Abilities {
         Abilities { counts_tokens: true, reports_cost: false, forks: true, takes_mcp: true, is_plain: false }
     }

@@ -37,6 +37,10 @@ impl Driver for Gemini {
         &[Mode::Headless]
     }
 
+    fn plain_variables(&self) -> &'static [&'static str] {
+        &["HOME", "GEMINI_CLI_HOME"]
+    }
+
     fn abilities(&self, _: Mode) -> Abilities {
         Abilities { counts_tokens: true, reports_cost: false, forks: false, takes_mcp: true, is_plain: false }
     }

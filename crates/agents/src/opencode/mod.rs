@@ -58,6 +58,10 @@ impl Driver for OpenCode {
         all.filter(|_| version.starts_with("2.")).collect()
     }
 
+    fn plain_variables(&self) -> &'static [&'static str] {
+        &["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG"]
+    }
+
     fn abilities(&self, _: Mode) -> Abilities {
         Abilities { counts_tokens: true, reports_cost: true, forks: true, takes_mcp: true, is_plain: false }
     }

@@ -7,6 +7,7 @@ use dogwatch_testkit::{Reply, Tmux, eventually};
 use serde_json::{Value, json};
 
 use crate::by_hand::*;
+use crate::real_requests::{ask_claude, heard, question};
 use crate::support::*;
 
 /// Kills the agent, and waits for the next run. Nobody may be called on the way.
@@ -117,6 +118,12 @@ real!(a_person_answers_the_question_of_trust_once_even_in_the_home_folder, |dog|
     dog.wait(S, "idle");
     crash(dog);
     assert_eq!((dog.ask(S, "again"), dog.times_in_history("hello")), ("ack: again".to_owned(), 1));
+
+    // The agent's own question is for a person, whatever its words.
+    let labels = ["Resume from summary (instant)", "Resume full session as-is"];
+    ask_claude(dog, &[question("This session is 5h old. Yes lasts for this session only.", &labels, false)]);
+    dog.ok(&["answer", S, "1"]);
+    assert_has(&heard(dog), labels[0]);
 });
 
 /// Puts the session to sleep, and returns its transcript.

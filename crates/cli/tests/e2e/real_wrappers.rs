@@ -47,7 +47,10 @@ real!(a_key_that_a_wrapper_fetches_names_the_account_and_stays_off_the_disk, |do
     let secret = "fetched-from-a-vault";
     dog.sandbox.script(
         "claude",
-        &format!("ANTHROPIC_AUTH_TOKEN={secret} {} \"$@\"", dog.sandbox.claude().display()),
+        &format!(
+            "DOCKER_AUTH_CONFIG={secret} ANTHROPIC_AUTH_TOKEN={secret} {} \"$@\"",
+            dog.sandbox.claude().display()
+        ),
     );
     dog.launch(S, Mode::Headless, &[]);
     dog.ask(S, "hello");
@@ -56,4 +59,12 @@ real!(a_key_that_a_wrapper_fetches_names_the_account_and_stays_off_the_disk, |do
     let search =
         dog.sandbox.command("grep").args(["-r", "-D", "skip", secret]).arg(dog.state()).output().unwrap();
     assert_eq!(search.status.code(), Some(1), "{}", text(&search.stdout));
+});
+
+real!(a_wrapper_that_switches_the_transcript_off_fails_the_launch, |dog| {
+    let claude = dog.sandbox.claude();
+    dog.sandbox
+        .script("claude", &format!("CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec {} \"$@\"", claude.display()));
+    dog.output(&["run", "claude", "--name", S, "-d"]);
+    assert_has(dog.wait(S, "failed")["detail"].as_str().unwrap(), "without a transcript");
 });

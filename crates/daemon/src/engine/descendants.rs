@@ -77,11 +77,12 @@ impl Supervised {
 
     fn note_descendants(&mut self) -> io::Result<()> {
         let remembered = self.remembered_descendants();
-        // What has the marker is found by it later, and what is spared is told apart then.
+        // What has the marker is found by it later.
         let tree = Tree {
             keeper: self.holder(),
             agent: self.session.run.agent.clone(),
             remembered,
+            spared: self.driver.shared_processes(&self.setup()),
             ..Tree::default()
         };
         let mut members: Vec<_> = tree.members(&Native)?.into_iter().map(|it| it.id).collect();

@@ -61,6 +61,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::EmptyConversationGone(text)
         | Fact::Unreadable(text)
         | Fact::GivesUp(text)
+        | Fact::Unfit(text)
         | Fact::Unrecognised(text)
         | Fact::Cleared(Err(text))
         | Fact::Inspected(Err(text))

@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 
 use dogwatch_agents::{Program, Setup};
-use dogwatch_core::{Actor, Command, Input};
+use dogwatch_core::{Actor, Command, Fact, Input};
 use dogwatch_os::{Native, Processes};
 
 use super::supervised::Supervised;
-
-/// Variables with these endings name places. No other is stored, since a wrapper may exist to keep a key off the disk.
-const OF_PLACES: &[&str] = &["HOME", "_DIR", "_DIR_NAME", "_CONFIG"];
 
 impl Supervised {
     /// Once in each run, when every wrapper has done its work. Returns whether there is news for the next step.
@@ -23,17 +20,24 @@ impl Supervised {
         let Some((changes, manifest)) = self.changes_by_wrapper().zip(self.manifest.as_mut()) else {
             return false;
         };
-        let places = changes.iter().filter(|(name, _)| OF_PLACES.iter().any(|end| name.ends_with(end)));
-        let places: BTreeMap<_, _> = places.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let has_moved = places != manifest.setup.wrapped;
+        // No other is stored, since a wrapper may exist to keep a key off the disk.
+        let mut plain = changes.clone();
+        plain.retain(|name, _| self.driver.plain_variables().contains(&name.as_str()));
+        let has_moved = plain != manifest.setup.wrapped;
         if has_moved {
-            manifest.setup.wrapped = places;
+            manifest.setup.wrapped = plain;
             if let Err(error) = self.folder.write_manifest(manifest) {
                 tracing::error!(%error, session = self.session.name, "can't write its settings");
             }
             self.run.reading = None;
         }
-        let account = self.driver.account(&Setup { wrapped: changes, ..manifest.setup.clone() });
+        let real = Setup { wrapped: changes, ..manifest.setup.clone() };
+        let is_wrapped = !manifest.setup.wrapped.is_empty();
+        if let Some(obstacle) = is_wrapped.then(|| self.driver.obstacle(&real)).flatten() {
+            self.note(Fact::Unfit(format!("with what its wrapper sets, {obstacle}")));
+            return true;
+        }
+        let account = self.driver.account(&real);
         let is_other_account = account != self.session.account;
         if is_other_account {
             self.pending.extend([Input::By(Actor::Dogwatch), Input::Command(Command::Account(account))]);

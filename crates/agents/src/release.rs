@@ -1,0 +1,26 @@
+//! Releases of an agent that would do harm under supervision.
+
+/// The first release that can be supervised.
+#[derive(Clone, Copy)]
+pub struct Oldest {
+    pub release: &'static str,
+    /// What older ones can do.
+    pub harm: &'static str,
+    pub upgrade: &'static str,
+}
+
+impl Oldest {
+    /// A version that can't be read, or a development build's 0.0.0, is given the benefit of the doubt.
+    pub fn objection(&self, version: &str) -> Option<String> {
+        let numbers =
+            |text: &str| Vec::from_iter(text.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));
+        let found = numbers(version);
+        (found.len() > 1 && found[..2] != [0, 0] && found < numbers(self.release))
+            .then(|| format!("dogwatch needs {} or later, since older ones can {}", self.release, self.harm))
+    }
+
+    pub fn refusal(&self, version: &str) -> Option<String> {
+        let (objection, version) = (self.objection(version)?, crate::json::clipped(version, 40));
+        Some(format!("the agent is version {version}, and {objection}; run `{}`", self.upgrade))
+    }
+}
