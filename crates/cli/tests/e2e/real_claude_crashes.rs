@@ -233,11 +233,9 @@ real_in_both_modes!(stop_ends_the_tools_too_and_resume_sends_no_prompt, |dog, mo
 
 real_in_both_modes!(a_prompt_whose_tool_ran_is_not_sent_again_though_no_transcript_has_it, |dog, mode| {
     dog.model().on("count", Reply::bash("echo x >> count; sleep 4242"));
-    dog.launch(
-        S,
-        mode,
-        &["--env", "CLAUDE_CODE_SKIP_PROMPT_HISTORY=1", "-m", "count", "--", "--allowedTools", "Bash"],
-    );
+    // With a file in the place of their folder, no transcript can be written.
+    dog.sandbox.write(dog.sandbox.home().join(".claude/projects"), "");
+    dog.launch(S, mode, &["-m", "count", "--", "--allowedTools", "Bash"]);
     eventually("the tool to run", || dog.sandbox.work().join("count").exists().then_some(()));
     kill(dog.pid(S));
     dog.idle_in_run(S, 2);

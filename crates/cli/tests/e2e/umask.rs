@@ -37,5 +37,7 @@ scripted!(every_run_and_lane_has_its_callers_and_our_own_files_stay_private, |do
 
     in_a_shell(dog, "umask 077; nice -n 5 dogwatch ask api hello");
     assert_eq!(of("user->api"), Attributes { umask: Some(0o77), nice: nicer_by(5) });
-    assert_eq!(readable_by_others(dog.state()), Vec::<PathBuf>::new());
+    // The programs are links to the installed ones, in a private folder.
+    let open = readable_by_others(dog.state());
+    assert!(open.iter().all(|path| path.parent() == Some(&dog.state().join("bin"))), "{open:?}");
 });
