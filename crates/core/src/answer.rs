@@ -50,7 +50,12 @@ impl Answer {
             Some([only]) => only.labelled(words.trim()).first().copied(),
             _ => None,
         };
+        let is_no_label =
+            |ask: &Ask| !ask.options.iter().any(|label| label.eq_ignore_ascii_case(words.trim()));
+        let takes_yes = ask.is_some_and(|ask| ask.need != Need::Question && is_no_label(ask));
         match (words.trim().to_lowercase().as_str(), namesake) {
+            ("yes", _) if takes_yes => Ok(Self::Allow),
+            ("no", _) if takes_yes => Ok(Self::Deny),
             ("allow", None) => Ok(Self::Allow),
             ("deny", None) => Ok(Self::Deny),
             ("deny", Some(place)) => Err(format!(

@@ -30,7 +30,9 @@ impl Session {
         } else if run.suspended || matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
             Some(Refusal::WouldLose("a person is using it, or has left text in its prompt box"))
         } else if run.typed_at.is_some() {
-            Some(Refusal::WouldLose("it may be about to begin on what was just typed"))
+            Some(Refusal::WouldLose(
+                "it may be about to begin on what was just typed; try again in a few seconds",
+            ))
         } else if run.has_client {
             Some(Refusal::WouldLose("a person is attached, and any text in its prompt box is out of sight"))
         } else {

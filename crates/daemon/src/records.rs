@@ -45,6 +45,9 @@ pub struct Manifest {
     /// It was started past whatever its `PATH` gives, which may be a wrapper with other flags or another home.
     #[serde(default)]
     pub bypasses_path: bool,
+    /// Where its wrapper was started, which may then have moved to the session's directory.
+    #[serde(default)]
+    pub wrappers_cwd: Option<PathBuf>,
     #[serde(default)]
     pub lane: Option<Pair>,
     #[serde(flatten)]

@@ -152,8 +152,10 @@ impl Choices {
         }
         let said = text.strip_prefix("<local-command-stdout>")?.replace('`', "");
         let said = said.replace("\x1b[1m", "").replace("\x1b[22m", "").replace("</local-command-stdout>", "");
-        if let Some(rest) = said.strip_prefix("Set effort level to ") {
-            self.effort = rest.split([' ', ':']).next().map(str::to_owned);
+        if let Some(rest) =
+            said.strip_prefix("Set effort level to ").or(said.strip_prefix("Effort level set to "))
+        {
+            self.effort = rest.split([' ', ':', ',']).next().map(str::to_owned);
         } else if let Some((path, _)) =
             said.strip_prefix("Added ").and_then(|it| it.rsplit_once(" as a working directory"))
         {
@@ -279,7 +281,7 @@ mod tests {
             "-n x --model=sonnet[1m] --effort=low"
         );
         assert_eq!(resumed("--model a", &[id("one"), id("two")]), "--model=two");
-        assert_eq!(resumed("--effort max", &[said("Set effort level to auto")]), "");
+        assert_eq!(resumed("--effort max", &[said("Effort level set to auto")]), "");
     }
 
     #[test]

@@ -27,10 +27,7 @@ pub fn of(setup: &Setup) -> Vec<Peculiarity> {
         (!moved.is_empty(), format!("keybindings.json moves {moved}: dogwatch follows it")),
         (is_read_aloud, "screen reader mode: dogwatch reads that layout".to_owned()),
         (refused.plugin, "a policy refuses --plugin-dir: sessions run without dogwatch's hooks".to_owned()),
-        (
-            refused.server,
-            "a policy refuses --mcp-config: agents use dogwatch's commands, not its tools".to_owned(),
-        ),
+        (refused.server, "a policy rules out dogwatch's MCP tools: agents use its commands".to_owned()),
         (hooks_are_off, "hooks are switched off: dogwatch goes by Claude's status and transcript".to_owned()),
     ];
     let obstacles = [

@@ -21,7 +21,9 @@ impl Extras {
     pub fn refused_by(settings: &Settings) -> Self {
         let refuses_all = settings.managed("disableSideloadFlags") == true;
         let has_own_servers = Path::new(MANAGED_FOLDER).join("managed-mcp.json").exists();
-        Self { plugin: refuses_all, server: refuses_all || has_own_servers }
+        // Our tools would then need a person's permission, which a nudge can't wait for.
+        let ignores_our_rule = settings.managed("allowManagedPermissionRulesOnly") == true;
+        Self { plugin: refuses_all, server: refuses_all || has_own_servers || ignores_our_rule }
     }
 
     /// A policy can also come from device management or a server, and then only Claude can tell of it.

@@ -142,10 +142,7 @@ pub fn failure(response: &Value, status: &Value, message: &str) -> Value {
 /// The folder that `variable` names, or else the one called `usual` in the home folder. A wrapper may have set either,
 /// so they are read from the process that this relay has started.
 pub fn vendors_home(variable: &str, usual: &str) -> PathBuf {
-    let relay = std::process::id();
-    let processes = Native.family(relay).or_else(|| Native.all().ok()).unwrap_or_default();
-    let child = processes.iter().find(|process| process.parent == relay);
-    let agent = child.and_then(|child| Native.last_heir_of_streams(child.id.pid));
+    let agent = crate::relay::agents_process();
     let folder = |name| {
         let of_agent = agent.as_ref().and_then(|agent| Native.variable(agent.pid, name));
         of_agent.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty()).map(PathBuf::from)

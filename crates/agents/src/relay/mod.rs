@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, ChildStdout, Command};
 use std::sync::mpsc;
 
-use dogwatch_core::ConversationId;
-use dogwatch_os::files;
+use dogwatch_core::{ConversationId, ProcessId};
+use dogwatch_os::{Native, Processes, files};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -69,6 +69,14 @@ pub trait Dialect {
     }
 
     fn hear_silence(&mut self, _out: &mut Out) {}
+}
+
+/// The agent that this relay has started, behind any wrapper.
+pub fn agents_process() -> Option<ProcessId> {
+    let relay = std::process::id();
+    let processes = Native.family(relay).or_else(|| Native.all().ok()).unwrap_or_default();
+    let child = processes.iter().find(|process| process.parent == relay)?;
+    Native.last_heir_of_streams(child.id.pid)
 }
 
 /// Sends one frame to the agent. It has a thread of its own, so it may block.

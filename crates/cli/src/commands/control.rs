@@ -94,7 +94,7 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
         Control::Interrupt if session.state == "alive" => {
             format!("{}, and has no turn to interrupt; `dogwatch stop {name}` ends it", summary(&session))
         }
-        Control::Interrupt if session.queued > 0 => {
+        Control::Interrupt if session.queued > 0 && session.pid.is_some() => {
             format!("{}, and goes on with its queue of {}", summary(&session), session.queued)
         }
         Control::Release => format!("{name} is released, and only watched"),

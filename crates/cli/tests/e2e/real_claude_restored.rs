@@ -113,7 +113,7 @@ real!(a_resume_has_the_directories_that_a_person_accepted_and_no_other, |dog| {
 real!(a_person_answers_the_question_of_trust_once_even_in_the_home_folder, |dog| {
     let mut run = dog.command(&["run", "claude", "--name", S, "-d", "-m", "hello"]);
     assert!(run.current_dir(dog.sandbox.home()).output().unwrap().status.success());
-    answer_dialog(dog, "Trust this folder?", "allow");
+    answer_dialog(dog, "Trust this folder?", "yes");
     dog.model().wait_for(|request| request.text == "hello");
     dog.wait(S, "idle");
     crash(dog);

@@ -30,8 +30,11 @@ fn is_adopted_and_resumed_as_it_was(dog: &Dog, command: &str) {
     assert_eq!((words.matches("--verbose").count(), words.matches("haiku").count()), (1, 1), "{words:?}");
 }
 
-real!(one_that_stays_is_run_again_with_the_flags_that_it_was_given, |dog| {
+real!(one_that_stays_is_run_again_where_and_how_it_was, |dog| {
+    dog.sandbox.trust("app");
     wrap(dog, "claude", "work-home", "");
+    let script = fs::read_to_string(dog.sandbox.bin().join("claude")).unwrap();
+    dog.sandbox.script("claude", &format!("cd app || exit\n{script}"));
     is_adopted_and_resumed_as_it_was(dog, "claude");
     assert_has(&text(&dog.output(&["doctor"]).stdout), "is a wrapper");
 });

@@ -48,6 +48,7 @@ impl Supervised {
 pub(super) struct FoundProgram {
     pub path: PathBuf,
     pub bypasses_path: bool,
+    pub wrappers_cwd: Option<PathBuf>,
 }
 
 /// The flags and environment that start the same process again, and its program.
@@ -63,12 +64,16 @@ pub(super) fn own_setup(
     let on_path = launch::agent_program(driver, &setup).and_then(|path| path.canonicalize()).ok();
     let is_on_path = |path: &Path| path.canonicalize().is_ok_and(|path| Some(path) == on_path);
     // A wrapper that is run again adds its own flags again, so it gets only those that it was given.
-    let given = launchers.iter().rev().find_map(|launcher| {
+    let wrapper = launchers.iter().rev().find_map(|launcher| {
         // A script's name comes after its interpreter's.
         let mut names = launcher.words.iter().take(2);
         let name = names.position(|word| is_on_path(&launcher.cwd.join(word)));
-        launcher.words.get(name.or(is_on_path(&launcher.program).then_some(0))? + 1..)
+        Some((launcher, launcher.words.get(name.or(is_on_path(&launcher.program).then_some(0))? + 1..)?))
     });
+    let given = wrapper.map(|(_, words)| words);
+    // The environment that it started with doesn't follow its `cd`.
+    let wrappers_cwd =
+        wrapper.and_then(|(launcher, _)| Path::new(launcher.env.get("PWD")?).canonicalize().ok());
     setup.args = finder.found_args(given.or(real.words.get(1..)).unwrap_or_default());
     // The name that it was started by is often a link, which follows upgrades.
     let named = real.words.first().filter(|name| name.starts_with('/')).map(PathBuf::from);
@@ -76,5 +81,5 @@ pub(super) fn own_setup(
     let bypasses_path = given.is_none() && named.as_deref().is_some_and(|path| !is_on_path(path));
     // The agent's settings can name another home after its process has started, out of our sight.
     (check_size(&setup).is_ok() && finder.home(&setup) == finder.home(bare))
-        .then_some((setup, FoundProgram { path: named.unwrap_or(real.program), bypasses_path }))
+        .then_some((setup, FoundProgram { path: named.unwrap_or(real.program), bypasses_path, wrappers_cwd }))
 }

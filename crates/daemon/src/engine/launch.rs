@@ -127,7 +127,8 @@ pub fn plan(
     env.extend(plan.env.iter().cloned());
     env.extend(own_variables(session, paths));
     env.entry("PATH".to_owned()).and_modify(|path| add_kept_programs(path, paths));
-    env.insert("PWD".to_owned(), text(&setup.cwd));
+    let cwd = manifest.wrappers_cwd.as_ref().unwrap_or(&setup.cwd);
+    env.insert("PWD".to_owned(), text(cwd));
     if setup.mode == Mode::Terminal && env.get("TERM").is_none_or(|term| matches!(term.as_str(), "" | "dumb"))
     {
         env.insert("TERM".to_owned(), "xterm-256color".to_owned());
@@ -137,7 +138,7 @@ pub fn plan(
         program: if plan.is_built_in { own_program()? } else { program },
         args: plan.args.clone(),
         env,
-        cwd: setup.cwd.clone(),
+        cwd: cwd.clone(),
         terminal: plan.on_terminal.then_some(manifest.size),
         opening: plan.opening.clone(),
         open_files: dogwatch_os::open_files::inherited_limit(),

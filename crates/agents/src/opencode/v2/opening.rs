@@ -61,6 +61,12 @@ impl OpenCodeDialect {
                 self.ask(Opening::Agents, out)
             }
             Opening::Info => fail(handshake::unknown(&handshake::quoted(&response.complaint())), out),
+            // On a busy machine the server stops waiting for its plugins after 5 s. The launch grace is the limit.
+            Opening::Agents | Opening::DefaultModel | Opening::Mcp
+                if response.body["service"] == "plugin" =>
+            {
+                self.start.after_pause = Some(step)
+            }
             // The session can do without what these tell.
             Opening::DefaultModel => {
                 self.start.default_model = data.clone();

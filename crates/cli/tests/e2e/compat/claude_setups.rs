@@ -173,6 +173,12 @@ rows! {
         etc: &[("claude-code/managed-mcp.json", r#"{"mcpServers": {}}"#)],
         ..NO_SIDELOADING
     };
+    ci claude_managed_rules: Row {
+        about: "A policy with `allowManagedPermissionRulesOnly`",
+        etc: &[(POLICY, r#"{"allowManagedPermissionRulesOnly": true}"#)],
+        cli: CLAUDE_HEADLESS.cli,
+        ..NO_SIDELOADING
+    };
     matrix claude_managed_hooks: Row {
         about: "A policy with `allowManagedHooksOnly`",
         etc: &[(POLICY, r#"{"allowManagedHooksOnly": true}"#)],
