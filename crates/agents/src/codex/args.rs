@@ -74,8 +74,22 @@ impl Args {
 
     /// Reads back a program and what [`Self::for_server`] gave it.
     pub fn of_server(command: &[String]) -> Self {
+        Self::before_server(command).unwrap_or_default()
+    }
+
+    fn before_server(command: &[String]) -> Result<Self, String> {
         let end = command.iter().rposition(|word| word == SERVER).unwrap_or_default();
-        Self::parse(command.get(1..end).unwrap_or_default()).unwrap_or_default()
+        Self::parse(command.get(1..end).unwrap_or_default())
+    }
+
+    /// Takes in the flags that a wrapper has added, by the server's own `command`. They would be ignored too.
+    pub fn add_wrappers(&mut self, command: &[String], is_new_thread: bool) -> Result<(), String> {
+        let real = Self::before_server(command)?;
+        // An older thread has its own model, which a person may have switched to.
+        let counts = |(key, _): &(&str, String)| is_new_thread || *key != MODEL;
+        self.implied.splice(0..0, real.implied.into_iter().filter(counts));
+        self.more_folders = real.more_folders;
+        Ok(())
     }
 
     pub fn for_server(&self, address: &str, mcp: Option<&McpServer>) -> Vec<String> {

@@ -165,7 +165,10 @@ impl Follower for LooseThread {
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
         let text = match (order, &self.sight) {
             (Order::Interrupt, Some(_)) => {
-                return Ok(Writing { text: typing::ESC.to_owned(), screen_token: None });
+                // Two plain ones in one write would be read as Alt and Esc.
+                let is_twice = screen.is_some_and(|screen| screen::wants_escape_twice(&screen.rows));
+                let text = if is_twice { "\x1b[27u\x1b[27u" } else { typing::ESC };
+                return Ok(Writing { text: text.to_owned(), screen_token: None });
             }
             (Order::Prompt(message), Some(Sight::Prompt { draft: None, .. })) => {
                 let text = as_pasted(message);

@@ -18,6 +18,13 @@ pub enum Sight {
     Unknown,
 }
 
+/// In vim's insert mode.
+const TWICE: &str = "esc twice to interrupt";
+
+pub fn wants_escape_twice(rows: &[Row]) -> bool {
+    rows.iter().rev().take_while(|row| !is_rule(&row.text)).any(|row| row.text.contains(TWICE))
+}
+
 pub fn read(rows: &[Row]) -> Sight {
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
     let text_of = |rows| shown(rows).collect::<Vec<_>>();
@@ -34,7 +41,7 @@ pub fn read(rows: &[Row]) -> Sight {
     let typed = solid.collect::<Vec<_>>().join("\n").trim_start_matches(POINTER).trim().to_owned();
     Sight::Prompt {
         draft: (!more.is_empty() || !typed.is_empty()).then_some(typed),
-        is_busy: shown(&rows[bottom..]).any(|line| line.contains("esc to interrupt")),
+        is_busy: shown(&rows[bottom..]).any(|line| line.contains("esc to interrupt") || line.contains(TWICE)),
         words: newest_words(&text_of(&rows[..top])),
     }
 }

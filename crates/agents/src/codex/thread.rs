@@ -1,6 +1,7 @@
 //! Which thread the session is in: starting, resuming or forking it, and following a person to another.
 
 use dogwatch_core::ConversationId;
+use dogwatch_os::{Native, Processes};
 use serde_json::{Map, Value, json};
 
 use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
@@ -11,7 +12,7 @@ use super::socket;
 use crate::json::text;
 use crate::relay::journal::Kept;
 use crate::relay::wire::Said;
-use crate::relay::{Act, Brief, Client, Out};
+use crate::relay::{self, Act, Brief, Client, Out};
 
 /// A resumed thread prefers what it has saved to the server's settings, but not to these parameters.
 const PARAMETERS: &[(&str, &str)] = &[
@@ -64,7 +65,15 @@ impl Threads {
         self.next.as_ref().is_some_and(|next| !next.is_new)
     }
 
-    pub fn open(&self, calls: &mut Calls, out: &mut Out) {
+    pub fn open(&mut self, calls: &mut Calls, out: &mut Out) {
+        let server = relay::agents_process().and_then(|server| Native.invocation(server.pid));
+        if let Some(server) = server.filter(|server| server.words.last() == self.brief.command.last())
+            && let Err(why) = self
+                .args
+                .add_wrappers(&server.words, self.brief.resume.is_none() && self.brief.fork.is_none())
+        {
+            return out.acts.push(Act::Fail(format!("a wrapper adds to the arguments of codex: {why}")));
+        }
         let given = PARAMETERS
             .iter()
             .filter_map(|&(key, name)| Some((name.to_owned(), self.args.setting(key)?.into())));

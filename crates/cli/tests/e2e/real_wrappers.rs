@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use dogwatch_testkit::Tmux;
+use dogwatch_testkit::{Reply, Tmux};
 use serde_json::json;
 
+use crate::by_hand::enter;
 use crate::support::*;
 
 /// A wrapper that gives Claude a home of that name, and one more flag.
@@ -70,4 +71,42 @@ real!(a_wrapper_that_switches_the_transcript_off_fails_the_launch, |dog| {
         .script("claude", &format!("CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec {} \"$@\"", claude.display()));
     dog.output(&["run", "claude", "--name", S, "-d"]);
     assert_has(dog.wait(S, "failed")["detail"].as_str().unwrap(), "without a transcript");
+});
+
+real!(the_flags_that_a_wrapper_gives_codex_hold_or_are_refused, |dog| {
+    let wrap = |flags: &str| {
+        dog.sandbox.script("codex", &format!("exec {} {flags} \"$@\"", dog.sandbox.agent("codex").display()))
+    };
+    wrap("-m of-the-wrapper --sandbox read-only");
+    dog.ok(&["run", "codex", "--name", S, "--headless"]);
+    dog.model().on("write", Reply::tool("exec_command", json!({"cmd": "touch made"})));
+    dog.ask(S, "write");
+    kill(dog.pid(S));
+    dog.idle_in_run(S, 2);
+    dog.ask(S, "write again");
+    assert!(!dog.sandbox.work().join("made").exists());
+    assert_has(&dog.model().requests().pop().unwrap().tool_results.concat(), "Read-only");
+    assert_eq!(dog.show(S)["model"], "of-the-wrapper");
+
+    wrap("--oss");
+    dog.output(&["run", "codex", "--name", "other", "--headless"]);
+    assert_has(dog.wait("other", "failed")["detail"].as_str().unwrap(), "a wrapper adds");
+});
+
+real!(one_interrupt_reaches_an_adopted_codex_in_vim_mode, |dog| {
+    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, "codex --no-daemon hello");
+    dog.ok(&["adopt", S]);
+    enter(&pane, "/vim");
+    pane.wait_until("vim mode", |screen| {
+        screen.to_lowercase().contains("vim mode") && !screen.contains("/vim")
+    });
+    if !pane.screen().to_lowercase().contains("insert") {
+        pane.press("i");
+    }
+    dog.model().once("stall", Reply::Stall);
+    dog.ok(&["send", S, "stall"]);
+    pane.wait_for("esc twice to interrupt");
+    dog.wait(S, "working");
+    dog.ok(&["interrupt", S]);
+    assert_eq!(dog.ask(S, "after"), "ack: after");
 });

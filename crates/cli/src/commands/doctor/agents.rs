@@ -132,7 +132,10 @@ async fn version(program: &Path) -> Result<String, String> {
     let is_version =
         |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
     match said
-        .split_whitespace()
+        .lines()
+        // A wrapper's banner comes first.
+        .rev()
+        .flat_map(str::split_whitespace)
         .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
         .find(is_version)
     {
