@@ -11,6 +11,7 @@ use dogwatch_holder::protocol::Row;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::relay::{Guest, Wake};
 use crate::{Follower, Plan, Setup, Start};
 
 pub trait Finder: Sync {
@@ -56,6 +57,16 @@ pub trait Finder: Sync {
     /// How to start the agent so that its vendor's daemon doesn't run it, if that is what it does by default.
     fn way_around_its_daemon(&self) -> Option<&'static str> {
         None
+    }
+
+    /// Connects to the server of a conversation that [`Owner::Server`] runs.
+    fn join(&self, _setup: &Setup, _conversation: &ConversationId, _wake: Wake) -> Option<Guest> {
+        None
+    }
+
+    /// Whether that server, which is gone, was told to stop. It may have been killed for taking too long.
+    fn was_server_stopped(&self, _setup: &Setup) -> bool {
+        false
     }
 
     /// The arguments of a found process that a resume can give again. A prompt is never among them.

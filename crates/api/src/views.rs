@@ -354,6 +354,9 @@ pub struct Adoption {
     pub variables: Vec<String>,
     /// Why it could be resumed only in its pane, and not in a holder.
     pub caveat: Option<String>,
+    /// It runs in the agent's own daemon, so it can't be stopped, restarted or put to sleep.
+    #[serde(default)]
+    pub shared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -154,9 +154,12 @@ pub fn place(session: &Session) -> Option<String> {
     }
 }
 
-pub fn adoption(Adoption { session, args, variables, caveat }: &Adoption) -> String {
+pub fn adoption(Adoption { session, args, variables, caveat, shared }: &Adoption) -> String {
     let flags = shlex::try_join(args.iter().map(String::as_str)).unwrap_or_else(|_| args.join(" "));
     let messages = match (&session.pane, session.pid.is_some() && session.holder_pid.is_none()) {
+        _ if *shared => {
+            "go through the agent's own daemon, where it can't be stopped or restarted".to_owned()
+        }
         (Some(pane), true) => format!("are typed into its pane, {}", brief(pane, 60)),
         (None, true) => {
             "can't reach it outside tmux, until it is resumed or restarted in a holder".to_owned()

@@ -42,7 +42,8 @@ impl Session {
             (State::Stopped, _) => "logs",
             (State::Starting | State::Working | State::Idle | State::Alive | State::Asleep, _) => "attach",
         };
-        format!("dogwatch {verb} {name}")
+        let is_barred = self.run.is_shared() && !self.run.is_over() && ["attach", "restart"].contains(&verb);
+        format!("dogwatch {} {name}", if is_barred { "logs" } else { verb })
     }
 
     /// For the newest call.

@@ -146,6 +146,10 @@ pub enum Refusal {
     SettingsUnknown,
     #[error("is open in a process that dogwatch didn't start, and is only watched until that ends")]
     Visited,
+    #[error(
+        "shares the agent's own daemon with other conversations, and can't be ended alone; `dogwatch interrupt` ends its turn, and `dogwatch release` leaves it to that daemon"
+    )]
+    Shared,
     #[error("has no process whose flags and environment can be read")]
     Untied,
     #[error("is in no tmux pane, so nothing can be typed into it; `dogwatch restart` moves it into a holder")]

@@ -43,7 +43,8 @@ impl Session {
 
     /// Whoever runs it brings it back, or means it to end.
     pub(crate) fn is_managed_elsewhere(&self) -> bool {
-        self.run.is_owned_by(Owner::Vendor) || self.run.is_owned_by(Owner::Program)
+        let is_left_to_server = self.run.is_shared() && self.origin != Origin::Adopted;
+        is_left_to_server || self.run.is_owned_by(Owner::Vendor) || self.run.is_owned_by(Owner::Program)
     }
 
     /// Whether a process that has turned up in its conversation would be its next run.
@@ -61,7 +62,8 @@ impl Session {
     /// Whether its environment, with any keys in it, belongs on disk: only if dogwatch may have to resume it.
     pub fn needs_stored_settings(&self, policy: &Policy) -> bool {
         let is_merely_found = self.origin == Origin::Found && self.is_only_watched();
-        !self.lacks_settings && (!is_merely_found || policy.resume_found != Switch::Off)
+        let may_be_resumed = policy.resume_found != Switch::Off && !self.is_managed_elsewhere();
+        !self.lacks_settings && (!is_merely_found || may_be_resumed)
     }
 
     /// A found session that has ended is history rather than news once `window` has passed.
@@ -111,7 +113,8 @@ impl Step<'_> {
             (session.spec.mode, session.spec.cwd) = (finding.mode, finding.cwd);
         }
         // Anyone else is only a visitor to a session of ours, which is as it was once they have left.
-        let is_kept = session.origin == Origin::Adopted && finding.loose.owner == Owner::Person;
+        let is_kept =
+            session.origin == Origin::Adopted && matches!(finding.loose.owner, Owner::Person | Owner::Server);
         if is_kept || session.origin == Origin::Found {
             (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
         }

@@ -97,6 +97,7 @@ impl Step<'_> {
         let restarts = remedy != Remedy::Interrupt;
         let own = Guard::first([
             (Guard::NotAdopted, session.is_only_watched()),
+            (Guard::ManagedElsewhere, restarts && run.is_shared()),
             (Guard::AutoOff, !session.auto),
             (
                 Guard::Draft,

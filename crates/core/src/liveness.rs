@@ -212,7 +212,8 @@ impl Step<'_> {
     }
 
     pub(crate) fn end_run(&mut self, cause: Cause) {
-        if self.session.run.phase == Phase::Live && !self.session.is_only_watched() {
+        let run = &self.session.run;
+        if run.phase == Phase::Live && !self.session.is_only_watched() && !run.is_shared() {
             self.log(Event::Ending { reason: cause.reason, detail: cause.detail.clone() });
             self.session.run.phase = Phase::Ending { cause, failed_at: None };
             self.act(Effect::Clear);

@@ -32,6 +32,8 @@ words! {
         Dogwatch = "dogwatch",
         /// The vendor's own daemon.
         Vendor = "vendor",
+        /// The same, if it lets dogwatch join as one more client. Its process has other conversations too.
+        Server = "server",
         /// A script or an editor, which has its input and output.
         Program = "program",
         /// Somebody on another machine or in another container, who shares the vendor's home.
@@ -95,6 +97,16 @@ impl Run {
         self.loose.as_ref().is_some_and(|loose| loose.owner == owner)
     }
 
+    /// Its process is never signalled, and so the run can't be ended.
+    pub fn is_shared(&self) -> bool {
+        self.is_owned_by(Owner::Server)
+    }
+
+    /// Its agent, unless that has other conversations too.
+    pub fn own_process(&self) -> Option<&ProcessId> {
+        self.agent.as_ref().filter(|_| !self.is_shared())
+    }
+
     pub fn was_found(&self) -> bool {
         self.loose.as_ref().is_some_and(|loose| loose.owner != Owner::Dogwatch)
     }
@@ -103,7 +115,8 @@ impl Run {
 impl Session {
     /// Its agent is in a terminal that can be neither read nor typed into.
     pub(crate) fn is_out_of_sight(&self) -> bool {
-        self.run.loose.is_some() && self.pane.is_none()
+        let is_joined = self.run.is_shared() && !self.is_only_watched();
+        self.run.loose.is_some() && self.pane.is_none() && !is_joined
     }
 }
 
@@ -144,6 +157,7 @@ impl Step<'_> {
             Residue::Farewell => return left(),
             Residue::None => false,
             Residue::OfCrash => true,
+            Residue::OfCrashOrHangUp if self.session.run.is_shared() => true,
             Residue::OfCrashOrHangUp => !saw_hang_up && !self.session.is_managed_elsewhere(),
         };
         let was_closed = saw_hang_up && traces.terminal == Terminal::Closed;

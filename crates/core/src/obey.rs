@@ -105,6 +105,10 @@ impl Step<'_> {
     /// A session that somebody else started is changed only once it is ours, and typed into only in a pane.
     fn admit(&mut self, command: &Command, is_remote: bool) -> Result<(), Refusal> {
         let (session, is_over) = (&self.session, self.session.run.is_over());
+        let would_end_it = command.kind() == Ends || matches!(command, Command::Restart);
+        if would_end_it && session.run.is_shared() && !is_over && !is_remote {
+            return Err(Refusal::Shared);
+        }
         if !session.is_only_watched() {
             return match command.kind() {
                 Sends | Types if !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),

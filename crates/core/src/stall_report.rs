@@ -99,6 +99,12 @@ impl Session {
         } else if self.is_out_of_sight() {
             let what = "it is in no tmux pane, so nothing can be typed into it";
             Hold::new(what, "restart NAME", "moves it into a holder")
+        } else if run.is_shared() {
+            Hold::new(
+                "the agent's own daemon has it, and isn't getting on",
+                "why NAME",
+                "shows what is known",
+            )
         } else if run.frozen {
             Hold::new("something has stopped its process", "restart NAME", "starts a new one")
         } else if run.suspended {

@@ -51,6 +51,8 @@ pub enum ThreadPurpose {
     #[serde(rename = "save")]
     SaveNext,
     Join,
+    /// The threads that a shared server has open.
+    List,
     Leave,
 }
 
@@ -63,6 +65,15 @@ impl Calls {
         self.0 += 1;
         let id = format!("{}:{}", text(&json!(purpose.into())), self.0);
         out.send(json!({"id": id, "method": method, "params": params}));
+    }
+
+    pub fn initialize(&mut self, out: &mut Out) {
+        let client = json!({"name": "dogwatch", "version": env!("CARGO_PKG_VERSION")});
+        // A turn's whole diff comes again with each change, and has no bound.
+        let capabilities =
+            json!({"experimentalApi": true, "optOutNotificationMethods": ["turn/diff/updated"]});
+        let params = json!({"clientInfo": client, "capabilities": capabilities});
+        self.send(Purpose::Initialize, "initialize", params, out);
     }
 }
 
@@ -83,6 +94,11 @@ impl From<OnboardingPurpose> for Purpose {
     fn from(purpose: OnboardingPurpose) -> Self {
         Self::Onboarding(purpose)
     }
+}
+
+/// The parameters of `turn/start`, less the thread.
+pub fn prompt(id: &str, text: &str) -> Value {
+    json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]})
 }
 
 pub fn complaint(response: &Value) -> String {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use dogwatch_core::{Activity, Ask, ConversationId, Fault, Need, TurnEnd};
 use serde_json::{Value, json};
 
-use super::calls::{Calls, Purpose, ThreadPurpose, complaint};
+use super::calls::{Calls, Purpose, ThreadPurpose, complaint, prompt};
 use super::home::thread_id;
 use super::onboarding::Onboarding;
 use super::requests::Requests;
@@ -253,24 +253,12 @@ impl AppServer {
 
 impl Dialect for AppServer {
     fn open(&mut self, out: &mut Out) {
-        let client = json!({"name": "dogwatch", "version": env!("CARGO_PKG_VERSION")});
-        // A turn's whole diff comes again with each change, and has no bound.
-        let capabilities =
-            json!({"experimentalApi": true, "optOutNotificationMethods": ["turn/diff/updated"]});
-        self.calls.send(
-            Purpose::Initialize,
-            "initialize",
-            json!({"clientInfo": client, "capabilities": capabilities}),
-            out,
-        );
+        self.calls.initialize(out);
     }
 
     fn obey(&mut self, told: Told, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, .. } => {
-                self.held =
-                    Some(json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]}));
-            }
+            Told::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
             Told::Answer { key, answer } => {
                 self.onboarding.answer(&key, &answer, &mut self.calls, out);
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))

@@ -15,10 +15,15 @@ use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
 use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
+use super::shared::SharedServer;
 use super::siblings::{self, Siblings};
-use super::{Codex, args, descendants, model};
+use super::{Codex, args, descendants, model, socket};
 use crate::finder::Highest;
+use crate::relay::{Guest, Wake};
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+
+/// Among the arguments of Codex's own daemon.
+const DAEMONS_FLAG: &str = "--managed-daemon";
 
 impl Finder for Codex {
     fn home_variable(&self) -> &'static str {
@@ -53,7 +58,10 @@ impl Finder for Codex {
             let has_word = |word: &str| words.iter().any(|it| it == word);
             let has_interface = has_terminal && !["app-server", "exec", "e"].into_iter().any(has_word);
             let (mode, owner) = match has_interface {
-                _ if has_word("--managed-daemon") => (Mode::Terminal, Owner::Vendor),
+                _ if has_word(DAEMONS_FLAG) && home.daemons_socket().exists() => {
+                    (Mode::Terminal, Owner::Server)
+                }
+                _ if has_word(DAEMONS_FLAG) => (Mode::Terminal, Owner::Vendor),
                 true => (Mode::Terminal, Owner::Person),
                 false => (Mode::Headless, Owner::Program),
             };
@@ -99,13 +107,23 @@ impl Finder for Codex {
         !Home::of(setup).locks().exists()
     }
 
-    /// That daemon has every thread in one process, and can't end one alone, as a stop or a recovery must.
+    /// That daemon has every thread in one process, and ends one alone only by archiving it.
     fn way_around_its_daemon(&self) -> Option<&'static str> {
         Some("start Codex as `codex --no-daemon`")
     }
 
+    fn join(&self, setup: &Setup, thread: &ConversationId, wake: Wake) -> Option<Guest> {
+        let link = Home::of(setup).daemons_socket();
+        Some(Guest::join(SharedServer::new(thread.clone()), move |inbox| socket::join(&link, inbox), wake))
+    }
+
+    fn was_server_stopped(&self, setup: &Setup) -> bool {
+        Home::of(setup).was_daemon_stopped()
+    }
+
+    /// The daemon's flags are no thread's. A thread has saved its own model, sandbox and approvals.
     fn found_args(&self, args: &[String]) -> Vec<String> {
-        args::lasting_flags(args)
+        if args.iter().any(|word| word == DAEMONS_FLAG) { Vec::new() } else { args::lasting_flags(args) }
     }
 
     fn residue(&self, setup: &Setup, thread: &ConversationId, _: &ProcessId) -> Residue {

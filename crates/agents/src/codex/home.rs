@@ -29,6 +29,19 @@ impl Home {
         &self.0
     }
 
+    /// A link to the socket of Codex's own daemon.
+    pub fn daemons_socket(&self) -> PathBuf {
+        self.0.join("app-server-control/app-server-control.sock")
+    }
+
+    /// `codex app-server daemon stop` and `restart` hold the lock while they end it, and then remove its pid.
+    pub fn was_daemon_stopped(&self) -> bool {
+        let folder = self.0.join("app-server-daemon");
+        Native.holder_of_lock(&folder.join("daemon.lock")).is_some()
+            || folder.join("daemon.lock").exists()
+                && matches!(folder.join("daemon.pid").try_exists(), Ok(false))
+    }
+
     pub fn locks(&self) -> PathBuf {
         self.0.join("thread-writer-locks")
     }

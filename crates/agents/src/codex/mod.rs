@@ -17,7 +17,9 @@ mod open_call;
 mod progress;
 mod requests;
 mod rollout;
+mod sandbox;
 mod screen;
+mod shared;
 mod siblings;
 mod socket;
 mod subagents;
@@ -98,7 +100,8 @@ impl Driver for Codex {
             Start::Afresh(Some(thread)) if named.as_ref() == Some(thread) => setup.args.clone(),
             Start::Afresh(None) => setup.args.clone(),
             Start::Afresh(Some(thread)) | Start::Resume(thread) | Start::Fork(thread) => {
-                model::args_in_force(&setup.args, &Home::of(setup), thread)
+                let home = Home::of(setup);
+                sandbox::args_in_force(model::args_in_force(&setup.args, &home, thread), &home, thread)
             }
         };
         let given = Args::parse(&words).map_err(io::Error::other)?;

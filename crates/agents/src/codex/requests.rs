@@ -96,6 +96,10 @@ impl Requests {
         self.waiting.retain(|request| turn.is_null() || request.params["turnId"] != *turn);
     }
 
+    pub fn end_thread(&mut self, thread: &Value) {
+        self.waiting.retain(|request| request.params["threadId"] != *thread);
+    }
+
     /// The others have to wait for it anyway.
     pub fn oldest(&self) -> Option<Ask> {
         self.waiting.first().map(Request::ask)

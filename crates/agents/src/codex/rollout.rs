@@ -46,6 +46,8 @@ pub struct Meta {
     pub is_subagent: bool,
     /// Begun in Codex's own interface, rather than by a script or an editor.
     pub is_interactive: bool,
+    /// A session that dogwatch started has begun it.
+    pub is_ours: bool,
 }
 
 impl Meta {
@@ -56,6 +58,7 @@ impl Meta {
                 cwd: meta["cwd"].as_str()?.into(),
                 is_subagent: meta["source"].is_object()
                     || meta["thread_source"].as_str().is_some_and(|it| it != "user"),
+                is_ours: meta["originator"] == "dogwatch",
                 is_interactive: meta["source"] == "cli" || meta["originator"] == "codex-tui",
             })
         })

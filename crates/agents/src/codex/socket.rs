@@ -1,6 +1,7 @@
 //! The WebSocket to the server, over a Unix socket.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,6 +15,8 @@ use crate::relay::{Inbox, LONGEST_FRAME, Outlet, Pipes};
 
 const NAME: &str = "server.sock";
 const BETWEEN_TRIES: Duration = Duration::from_millis(20);
+/// For a server that isn't ours to end, to take a connection or a frame.
+const TO_RESPOND: Duration = Duration::from_secs(10);
 
 /// One stream for a reading and a sending thread. The reader writes too, to answer pings.
 #[derive(Clone)]
@@ -43,16 +46,42 @@ pub fn connect(folder: &Path, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> 
     });
     let stream = loop {
         match folder.join(NAME).canonicalize().and_then(|path| dogwatch_os::socket::connect(&path)) {
-            Ok(stream) => break Shared { stream: Arc::new(stream), writing: Arc::default() },
+            Ok(stream) => break stream,
             Err(error) if server.is_finished() => return Err(error),
             Err(_) => thread::sleep(BETWEEN_TRIES),
         }
     };
+    open(stream, inbox)
+}
+
+/// To a server that runs already. The connection ends with the outlet.
+pub fn join(link: &Path, inbox: Inbox) -> io::Result<Outlet> {
+    struct Joined(UnixStream);
+    impl Drop for Joined {
+        fn drop(&mut self) {
+            let _ = self.0.shutdown(Shutdown::Both);
+        }
+    }
+    let stream = link.canonicalize().and_then(|path| dogwatch_os::socket::connect(&path));
+    let stream = stream.map_err(|error| io::Error::other(format!("{}: {error}", link.display())))?;
+    stream.set_read_timeout(Some(TO_RESPOND))?;
+    stream.set_write_timeout(Some(TO_RESPOND))?;
+    let joined = Joined(stream.try_clone()?);
+    let mut send = open(stream, inbox)?;
+    Ok(Box::new(move |frame| {
+        let _kept = &joined;
+        send(frame)
+    }))
+}
+
+fn open(stream: UnixStream, inbox: Inbox) -> io::Result<Outlet> {
+    let stream = Shared { stream: Arc::new(stream), writing: Arc::default() };
     let longest = Some(LONGEST_FRAME as usize);
     let config = WebSocketConfig::default().max_frame_size(longest).max_message_size(longest);
     let (reader, _) =
         tungstenite::client::client_with_config("ws://localhost/", stream.clone(), Some(config))
             .map_err(|error| io::Error::other(format!("Codex's server refused the connection: {error}")))?;
+    stream.stream.set_read_timeout(None)?;
     thread::spawn(move || pass_on(reader, &inbox));
     let mut writer = WebSocket::from_raw_socket(stream, Role::Client, None);
     Ok(Box::new(move |frame| writer.send(Message::text(frame.to_string())).map_err(io::Error::other)))

@@ -142,7 +142,7 @@ impl Threads {
                 (self.next, self.is_joining) = (None, false);
                 out.say(Said::Unreadable { what: format!("a move to another thread: {words}") });
             }
-            (Identify, None) | (SaveNext | Leave, _) => {}
+            (Identify, None) | (SaveNext | Leave | ThreadPurpose::List, _) => {}
         }
         None
     }

@@ -58,6 +58,12 @@ impl<H: History> RelayFollower<H> {
         Box::new(follower)
     }
 
+    /// Without a spool in between.
+    pub(super) fn hear_directly(&mut self, said: Said) -> Option<Fact> {
+        self.seq += 1;
+        self.take(said)
+    }
+
     fn says(&self) -> Fact {
         Fact::Says(
             Source::Protocol,

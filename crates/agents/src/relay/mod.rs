@@ -5,6 +5,7 @@
 //! happens in one vocabulary, which [`RelayFollower`] reads for all of them.
 
 mod follower;
+mod guest;
 pub mod journal;
 mod program;
 pub mod wire;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::follower::{History, RelayFollower};
+pub use self::guest::{Guest, Wake};
 use self::journal::Kept;
 use self::program::News;
 pub use self::program::run;

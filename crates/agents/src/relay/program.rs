@@ -20,7 +20,7 @@ use crate::handshake::{self, Handshake};
 /// Between the agent's exit and the end of its connection, whichever comes first.
 const TO_END: Duration = Duration::from_secs(2);
 const TO_BE_COLLECTED: Duration = Duration::from_secs(30);
-const MOST_WAITING: usize = 256;
+pub(super) const MOST_WAITING: usize = 256;
 /// Well above what a full inbox can call for at once.
 const MOST_UNSENT: usize = 4 * MOST_WAITING;
 const MOST_COMPLAINTS: u32 = 10;

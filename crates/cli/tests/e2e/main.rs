@@ -47,6 +47,7 @@ mod real_claude_restored;
 mod real_claude_verdicts;
 mod real_claude_wedges;
 mod real_codex;
+mod real_codex_daemon;
 mod real_codex_found;
 mod real_codex_setups;
 mod real_gemini;

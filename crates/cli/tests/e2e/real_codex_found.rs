@@ -1,6 +1,6 @@
 //! Codex threads that a person started by hand.
 
-use dogwatch_testkit::{Gate, Reply, Tmux, eventually, process};
+use dogwatch_testkit::{Reply, Tmux, eventually, process};
 use serde_json::json;
 
 use crate::by_hand::*;
@@ -69,26 +69,12 @@ real!(real_codex_adopted_takes_messages_past_no_draft_or_dialog_and_moves_to_a_h
     assert_eq!(dog.everything().len(), 1);
 });
 
-real!(real_codex_threads_of_its_daemon_or_a_script_are_left_to_them, |dog| {
+real!(real_codex_threads_of_a_closed_pane_or_a_script_are_not_resumed, |dog| {
     dog.configure(RESUME_FOUND);
     let tmux = Tmux::start(dog.sandbox);
     let closed = dog.start_by_hand(&tmux, "closed", CODEX);
     closed.close();
     assert_eq!(dog.wait("closed", "stopped,dead")["state"], "stopped");
-
-    let config = dog.sandbox.home().join(".codex/config.toml");
-    dog.sandbox.write(
-        &config,
-        std::fs::read_to_string(&config).unwrap().replace("auto_start = false", "auto_start = true"),
-    );
-    let (pane, gate) = (dog.start_by_hand(&tmux, S, "codex hello"), Gate::new());
-    assert_has(&dog.fails(&["adopt", S]), "`codex --no-daemon`");
-    dog.model().once("slowly", Reply::Trickle(gate.clone()));
-    enter(&pane, "slowly");
-    let daemon = number(&dog.wait(S, "working")["pid"]);
-    pane.close();
-    gate.open();
-    assert!(dog.wait(S, "idle")["pane"].is_null() && process::is_alive(daemon));
 
     dog.model().once("think", Reply::Hang);
     let mut script = dog.sandbox.command("codex");

@@ -1,11 +1,12 @@
 //! Who a request is from, and what that lets it do.
 
 use dogwatch_api::{self as api, Claim, USER};
-use dogwatch_core::{Actor, Agent, Power, ProcessId, Sender, Session, SessionId};
+use dogwatch_core::{Actor, Agent, Power, ProcessId, Run, Sender, Session, SessionId};
 use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
 use super::Engine;
+use super::supervised::Supervised;
 use crate::problem::Problem;
 use crate::{RUN_VARIABLE, session_in_marker};
 
@@ -25,6 +26,12 @@ impl Lineage {
             marker: Native.variable(pid, RUN_VARIABLE),
             attributes: Attributes::of(pid),
         }
+    }
+
+    fn is_tool_of(&self, supervised: &Supervised) -> bool {
+        let place = self.processes.first().zip(supervised.driver.finder());
+        let named = place.and_then(|(caller, finder)| Native.variable(caller.pid, finder.tool_variable()));
+        supervised.session.conversation.as_ref().is_some_and(|its| named.as_ref() == Some(&its.0))
     }
 }
 
@@ -56,7 +63,13 @@ impl Engine {
     pub(super) fn session_around(&self, lineage: &Lineage) -> Option<&Session> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
-            sessions().find(|it| it.run.holder.iter().chain(&it.run.agent).any(|root| root == process))
+            let is_root = |run: &Run| run.holder.iter().chain(&run.agent).any(|root| root == process);
+            let rooted = self.sessions.values().filter(|it| is_root(&it.session.run));
+            // A shared server has several. Failing the one that the tool names, it is one with the fewest powers.
+            let likeliest = rooted.min_by_key(|it| {
+                it.session.run.is_shared().then(|| (!lineage.is_tool_of(it), !it.session.is_only_watched()))
+            });
+            likeliest.map(|it| &it.session)
         };
         let marked = lineage.marker.as_deref().map(session_in_marker);
         lineage

@@ -63,7 +63,7 @@ impl Supervised {
             return Some(left);
         }
         let (run, is_first) = (&self.session.run, seen.looked_at.is_none());
-        let tops = run.holder.iter().chain(&run.agent).map(|process| process.pid);
+        let tops = run.holder.iter().chain(run.own_process()).map(|process| process.pid);
         let pids = tops.chain(seen.members.iter().copied()).flat_map(|pid| Native.children(pid)).collect();
         (seen.looked_at, seen.is_settled) = (Some(Instant::now()), !is_at_work);
         if is_first || seen.pids != pids {
@@ -80,7 +80,7 @@ impl Supervised {
         // What has the marker is found by it later.
         let tree = Tree {
             keeper: self.holder(),
-            agent: self.session.run.agent.clone(),
+            agent: self.session.run.own_process().cloned(),
             remembered,
             spared: self.driver.shared_processes(&self.setup()),
             ..Tree::default()

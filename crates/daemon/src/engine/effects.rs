@@ -95,7 +95,7 @@ impl Engine {
     }
 
     /// The holder, or the pane's record, knows whether an earlier daemon made this write, and has the last word.
-    fn write(&self, supervised: &Supervised, id: WriteId, action: &Action) {
+    fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
         let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
         let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
         match &supervised.run.link {
@@ -104,6 +104,7 @@ impl Engine {
                 text: writing.text,
                 unless_changed: writing.screen_token,
             }),
+            None if supervised.session.run.is_shared() => supervised.write_as_guest(id, &writing),
             None => {
                 supervised.write_to_pane(id, action, writing, supervised.address(&self.handle), &self.runtime)
             }
@@ -134,6 +135,9 @@ impl Supervised {
             Action::Erase => Order::Erase,
             Action::Submit => Order::Submit,
         };
+        if let Some(guest) = &self.run.visit.guest {
+            return guest.encode(order);
+        }
         self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())
     }
 }

@@ -32,11 +32,11 @@ impl Supervised {
     pub(super) fn recall_settings(&mut self) -> Option<Input> {
         let manifest = self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings)?;
         let run = &self.session.run;
-        let is_persons = run.loose.as_ref().is_some_and(|loose| loose.owner == Owner::Person);
         let Whereabouts { invocation, launchers, .. } =
-            run.agent.as_ref().filter(|_| is_persons).map(Whereabouts::of).unwrap_or_default();
-        match invocation
-            .and_then(|invocation| own_setup(self.driver, invocation, &launchers, &manifest.setup))
+            run.agent.as_ref().map(Whereabouts::of).unwrap_or_default();
+        let found = invocation.zip(run.loose.as_ref());
+        match found
+            .and_then(|(it, loose)| own_setup(self.driver, loose.owner, it, &launchers, &manifest.setup))
         {
             Some((setup, _)) => manifest.setup = setup,
             None => return Some(Input::SettingsLost),
@@ -54,11 +54,18 @@ pub(super) struct FoundProgram {
 /// The flags and environment that start the same process again, and its program.
 pub(super) fn own_setup(
     driver: &dyn Driver,
+    owner: Owner,
     mut real: Invocation,
     launchers: &[Invocation],
     bare: &Setup,
 ) -> Option<(Setup, FoundProgram)> {
     let finder = driver.finder()?;
+    let launchers = match owner {
+        Owner::Person => launchers,
+        // It descends from whichever interface came first, whose flags are for that one's conversation.
+        Owner::Server => &[],
+        Owner::Dogwatch | Owner::Vendor | Owner::Program | Owner::Remote => return None,
+    };
     real.env.retain(|name, _| !launch::is_dropped(name));
     let mut setup = Setup { env: real.env, ..bare.clone() };
     let on_path = launch::agent_program(driver, &setup).and_then(|path| path.canonicalize()).ok();

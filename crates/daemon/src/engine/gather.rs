@@ -1,5 +1,6 @@
 //! Putting all that is new about a session in the order in which the core must hear it.
 
+use dogwatch_agents::relay::Guest;
 use dogwatch_core::{Fact, Input, Progress};
 use jiff::Timestamp;
 
@@ -26,8 +27,9 @@ impl Supervised {
             );
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
+            let of_follower = || Some(self.run.reading.as_ref()?.follower.progress());
             let told =
-                self.run.reading.as_ref().map(|reading| reading.follower.progress()).unwrap_or_default();
+                self.run.visit.guest.as_ref().map(Guest::progress).or_else(of_follower).unwrap_or_default();
             let output = told.output.wrapping_add(probe.progress.output);
             // The lane that it waits for has a watch of its own.
             let is_excused = told.is_excused || self.waits().next().is_some();

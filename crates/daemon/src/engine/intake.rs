@@ -30,7 +30,7 @@ impl Engine {
                 .any(|it| !it.session.run.is_over() && it.session.run.agent.as_ref() == Some(process))
         };
         // A vendor's daemon descends from whichever session happened to start it.
-        let is_helper = sighting.owner != Owner::Vendor
+        let is_helper = !matches!(sighting.owner, Owner::Vendor | Owner::Server)
             && (whereabouts.is_in_a_holder() || whereabouts.ancestors.iter().any(is_agent));
         let has_moved = home.finder.follows_its_process() && sighting.process.as_ref().is_some_and(is_agent);
         let taken_in = match known {
@@ -141,7 +141,8 @@ impl Engine {
     fn is_adopted(&self, sighting: &Sighting) -> bool {
         let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
         sighting.process.is_some()
-            && sessions.any(|it| it.origin == Origin::Adopted && it.run.agent == sighting.process)
+            && sessions
+                .any(|it| it.origin == Origin::Adopted && it.run.own_process() == sighting.process.as_ref())
     }
 
     /// The plain name of a directory is left free for `run`.
@@ -178,8 +179,7 @@ fn describe(
         folder: folder.path().to_owned(),
         ..home.setup.clone()
     };
-    let invocation = invocation.filter(|_| sighting.owner == Owner::Person);
-    let own = invocation.and_then(|invocation| own_setup(home.driver, invocation, &launchers, &bare));
+    let own = invocation.and_then(|it| own_setup(home.driver, sighting.owner, it, &launchers, &bare));
     let process = sighting.process.as_ref().filter(|_| own.is_some());
     let finding = Finding {
         process: sighting.process.clone(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_agents::{Finder, Program, Setup};
-use dogwatch_core::{Fact, Occupancy, Presence, ProcessId, Terminal, Traces};
+use dogwatch_core::{Fact, Occupancy, Presence, ProcessId, Residue, Terminal, Traces};
 use dogwatch_os::process::{Invocation, Process};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -83,7 +83,11 @@ impl Supervised {
                 self.run.look_wanted = true;
                 Sounding::Deferred
             }
-            None => Sounding::Present { agent: found, pane: Presence::Alive, silence: None },
+            None => Sounding::Present {
+                agent: found,
+                pane: Presence::Alive,
+                silence: self.run.visit.failure.clone(),
+            },
         }
     }
 
@@ -129,7 +133,12 @@ impl Supervised {
 
     fn traces(&self, agent: &ProcessId, terminal: Terminal, has_rebooted: bool) -> Traces {
         let place = self.driver.finder().zip(self.session.conversation.as_ref());
-        let residue = place.map(|(finder, conversation)| finder.residue(&self.setup(), conversation, agent));
+        let residue = place.map(|(finder, conversation)| {
+            match self.session.run.is_shared() && !has_rebooted && finder.was_server_stopped(&self.setup()) {
+                true => Residue::Farewell,
+                false => finder.residue(&self.setup(), conversation, agent),
+            }
+        });
         // Discovery has just looked at all that.
         let occupancy = if self.run.is_surely_over { Occupancy::default() } else { self.occupancy() };
         let device = self.shell().and_then(|shell| Native.streams_of(shell.pid)).map(|[input, _]| input);

@@ -24,6 +24,7 @@ mod found_settings;
 mod full_disk;
 mod gather;
 mod growth;
+mod guest;
 mod host;
 mod intake;
 mod lanes;
@@ -51,6 +52,7 @@ mod watcher;
 mod whereabouts;
 mod worktrees;
 mod wrapper;
+mod written;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;

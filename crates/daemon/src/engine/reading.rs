@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_agents::{Follower, View};
-use dogwatch_core::{Exit, Fact, Input, Occupancy, PromptBox, RunNumber, WriteId};
+use dogwatch_core::{Exit, Fact, Input, Occupancy, PromptBox, RunNumber, Source, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
 use dogwatch_os::{Native, Processes};
@@ -138,11 +138,18 @@ impl Supervised {
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
-        let standing = reading.follower.look(&view).into_iter().map(|fact| (fact, now));
+        let mut standing = reading.follower.look(&view);
+        let guest = self.run.visit.guest.as_ref();
+        if let Some(guest) = guest {
+            standing.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
+            standing.extend(guest.look(&view));
+        } else if self.session.run.is_shared() {
+            standing.push(Fact::Says(Source::Protocol, None));
+        }
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
-        facts.extend(standing);
+        facts.extend(standing.into_iter().map(|fact| (fact, now)));
         facts.extend(view.screen.map(|screen| (Fact::Viewed(screen.is_viewed), now)));
-        if is_loose && self.session.pane.is_none() {
+        if is_loose && self.session.pane.is_none() && guest.is_none() {
             facts.push((Fact::PromptBox(PromptBox::Covered), now));
         } else if !is_loose && self.driver.relay().is_some() {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));

@@ -88,14 +88,17 @@ impl Engine {
                     return denial.into();
                 }
                 let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
-                let is_the_vendors = matches!(refusal, Refusal::ManagedElsewhere(_))
-                    && supervised.session.run.is_owned_by(Owner::Vendor);
-                let way = supervised
-                    .driver
-                    .finder()
-                    .filter(|_| is_the_vendors)
-                    .and_then(|it| it.way_around_its_daemon());
-                let advice = way.map(|way| format!(". For a session that can be adopted, {way}"));
+                let wanted = match refusal {
+                    Refusal::Shared => Some("stopped and restarted"),
+                    Refusal::ManagedElsewhere(_) if supervised.session.run.is_owned_by(Owner::Vendor) => {
+                        Some("adopted")
+                    }
+                    _ => None,
+                };
+                let way = supervised.driver.finder().and_then(|it| it.way_around_its_daemon());
+                let advice = wanted
+                    .zip(way)
+                    .map(|(wanted, way)| format!(". For a session that can be {wanted}, {way}"));
                 problem(format!("{} {refusal}{}", supervised.session.name, advice.unwrap_or_default()))
             })?;
         self.commit(supervised, &decision, may_wait, now)?;
@@ -120,6 +123,7 @@ impl Engine {
         };
         self.set_standing(id, Some(supervised.session.standing()));
         self.set_relative(id, supervised.session.as_relative());
+        supervised.review_visit(supervised.address(&self.handle), now);
         for effect in decision.effects {
             self.perform(supervised, effect);
         }

@@ -14,6 +14,7 @@ use tokio::task::AbortHandle;
 use super::asks::Wait;
 use super::descendants::Descendants;
 use super::full_disk::UnsavedStep;
+use super::guest::Visit;
 use super::link::Link;
 use super::pane::Outlook;
 use super::reading::Reading;
@@ -65,6 +66,7 @@ pub struct RunState {
     /// The bytes that its own processes held then.
     pub weight: u64,
     pub outlook: Outlook,
+    pub visit: Visit,
     pub look_wanted: bool,
     /// Held during a write to its pane.
     pub typing: Arc<Mutex<()>>,
@@ -140,7 +142,7 @@ impl Supervised {
         Tree {
             keeper: self.holder(),
             keepers_file: Some(self.run_folder().socket()),
-            agent: run.agent.clone(),
+            agent: run.own_process().cloned(),
             marker: match run.was_found() {
                 true => self.marker_of_found_run(),
                 false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),

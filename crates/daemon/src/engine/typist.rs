@@ -1,8 +1,8 @@
 //! Writing to a loose run through its pane: each write at most once, and none to a shell or a dialog by mistake.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
 use dogwatch_agents::{Finder, PASTE_END, Writing, is_typed_as};
 use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
@@ -10,11 +10,9 @@ use dogwatch_os::{Native, Processes, Signal, tty};
 use tokio::time::{Instant, sleep};
 
 use super::supervised::{Address, Supervised};
-use crate::records;
+use super::written::Written;
 use crate::tmux::{self, Picture};
 
-/// Only the newest writes are ever offered again.
-const WRITES_REMEMBERED: usize = 64;
 /// For an agent to read a text and draw it, and more for a long one.
 const TO_SHOW: Duration = Duration::from_secs(10);
 /// Any terminal's queue takes this much at once, so none of it waits in tmux, out of our sight.
@@ -56,7 +54,7 @@ impl Supervised {
                 Some(finder) => finder.submit_keys(&self.setup()),
                 None => "\r".to_owned(),
             },
-            written_file: self.run_folder().path().join("written.json"),
+            written_file: self.written_file(),
         };
         let one_at_a_time = self.run.typing.clone();
         runtime.spawn(async move {
@@ -73,9 +71,9 @@ impl Supervised {
 
 impl Typist {
     /// Whether any of it may have been typed, now or before.
-    async fn write(&self, WriteId(id): WriteId, writing: &Writing) -> bool {
-        let Ok(mut ids) = written_ids(&self.written_file) else { return false };
-        if ids.contains(&id) {
+    async fn write(&self, id: WriteId, writing: &Writing) -> bool {
+        let Ok(mut written) = Written::read(self.written_file.clone()) else { return false };
+        if written.has(id) {
             self.close_open_paste().await;
             self.send_what_was_typed().await;
             return true;
@@ -83,15 +81,10 @@ impl Typist {
         let Ok(seen) = tmux::look(&self.pane).await else { return false };
         let is_as_judged =
             writing.screen_token.is_none_or(|token| token == seen.token() && !seen.is_typed_in);
-        ids.push(id);
-        // Before the write, so that a daemon that follows a crash never makes it again.
-        let remember = || {
-            records::write(
-                &self.written_file,
-                &serde_json::to_vec(&ids[ids.len().saturating_sub(WRITES_REMEMBERED)..])?,
-            )
-        };
-        if !is_as_judged || !is_in_front(&self.agent) || self.finds_draft(&seen).await || remember().is_err()
+        if !is_as_judged
+            || !is_in_front(&self.agent)
+            || self.finds_draft(&seen).await
+            || written.add(id).is_err()
         {
             return false;
         }
@@ -233,13 +226,6 @@ pub fn is_in_front(agent: &ProcessId) -> bool {
 
 fn has_been_read(seen: &Picture) -> bool {
     tty::unread(&seen.device).is_ok_and(|count| count == 0)
-}
-
-fn written_ids(file: &Path) -> io::Result<Vec<u64>> {
-    match fs::read(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        text => Ok(serde_json::from_slice(&text?)?),
-    }
 }
 
 #[cfg(test)]

@@ -128,12 +128,9 @@ pub async fn adopt(
     let ((setup, caveat), id) = adopted.await?;
     let secrets = Secrets::of(&setup);
     let (args, caveat) = (secrets.blank_each(&setup.args), caveat.map(|caveat| secrets.blank(&caveat)));
-    Ok(Json(api::Adoption {
-        session: api.current(&id)?.0,
-        args,
-        variables: setup.env.into_keys().collect(),
-        caveat,
-    }))
+    let (session, shared) =
+        api.read_session(&id, |_, it| Ok((api.view(&it), it.run.is_shared() && !it.run.is_over())))?;
+    Ok(Json(api::Adoption { session, shared, args, variables: setup.env.into_keys().collect(), caveat }))
 }
 
 pub async fn change(

@@ -161,7 +161,7 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
         let starter = match loose.owner {
             Owner::Person => "by hand",
             Owner::Dogwatch => "by dogwatch",
-            Owner::Vendor => "by the agent's own daemon",
+            Owner::Vendor | Owner::Server => "by the agent's own daemon",
             Owner::Program => "by another program",
             Owner::Remote => "on another machine or in a container",
         };

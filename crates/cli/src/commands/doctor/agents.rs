@@ -92,11 +92,24 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
             "is a wrapper: sessions are followed by the agent's own process, and the rest here may differ";
         Finding::ok("set-up", format!("{name}: {place} {what}"))
     });
-    let shared = driver.finder().and_then(|finder| {
-        let way_out = finder.way_around_its_daemon()?;
-        let count = finder.live(&setup, &|_| false).iter().filter(|it| it.owner == Owner::Vendor).count();
-        let what = format!("{name}: its own daemon runs {count} of your sessions, which can't be adopted");
-        (count > 0).then(|| Finding::with_fix("set-up", Status::Warning, what, way_out))
+    let shared = driver.finder().into_iter().flat_map(|finder| {
+        let Some(way_out) = finder.way_around_its_daemon() else { return Vec::new() };
+        let live = finder.live(&setup, &|_| false);
+        let runs = |owner| {
+            let count = live.iter().filter(|it| it.owner == owner).count();
+            (count > 0).then(|| format!("{name}: its own daemon runs {count} of your sessions"))
+        };
+        let joinable = runs(Owner::Server).map(|what| {
+            Finding::ok(
+                "set-up",
+                format!("{what}, which can be adopted but not stopped; for that, {way_out}"),
+            )
+        });
+        let closed = runs(Owner::Vendor).map(|what| {
+            let what = format!("{what}, which can't be adopted, since its socket is out of reach");
+            Finding::with_fix("set-up", Status::Warning, what, way_out)
+        });
+        joinable.into_iter().chain(closed).collect()
     });
     [installed]
         .into_iter()

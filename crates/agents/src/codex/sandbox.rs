@@ -1,0 +1,47 @@
+//! The sandbox of a thread that a person began, perhaps with flags that we never saw.
+//!
+//! Codex restores a named permission profile. One that came from `--sandbox` has no name, and at a resume
+//! it can give way to the config's `sandbox_mode`, even if that allows more.
+
+use dogwatch_core::ConversationId;
+use serde_json::Value;
+
+use super::args::{Args, SANDBOX};
+use super::home::Home;
+use super::rollout::Meta;
+use crate::json::list;
+use crate::skim;
+
+/// `words` for going on from `thread`.
+pub fn args_in_force(mut words: Vec<String>, home: &Home, thread: &ConversationId) -> Vec<String> {
+    if Args::parse(&words).is_ok_and(|args| args.setting(SANDBOX).is_none()) {
+        words.extend(last_mode(home, thread).map(|mode| format!("--sandbox={mode}")));
+    }
+    words
+}
+
+fn last_mode(home: &Home, thread: &ConversationId) -> Option<&'static str> {
+    let files = home.rollouts(thread).ok()?;
+    Meta::of(files.first()?).filter(|meta| !meta.is_ours)?;
+    let last = |file| skim::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], mode_in);
+    files.iter().rev().map(AsRef::as_ref).find_map(last)?
+}
+
+/// `Some(None)` for a record of settings that no flag should stand for.
+fn mode_in(record: &Value) -> Option<Option<&'static str>> {
+    let payload = &record["payload"];
+    let settings = match (record["type"].as_str()?, payload["type"].as_str()) {
+        ("event_msg", Some("thread_settings_applied")) => &payload["thread_settings"],
+        ("turn_context", _) => payload,
+        _ => return None,
+    };
+    let profile = &settings["permission_profile"];
+    let may_write = list(&profile["file_system"]["entries"]).iter().any(|entry| entry["access"] == "write");
+    Some(match profile["type"].as_str() {
+        _ if !settings["active_permission_profile"].is_null() => None,
+        Some("disabled") => Some("danger-full-access"),
+        Some("managed") if may_write => Some("workspace-write"),
+        Some("managed") => Some("read-only"),
+        _ => None,
+    })
+}
