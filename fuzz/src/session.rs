@@ -46,6 +46,7 @@ impl Session {
             cwd: "/project".into(),
             args: Vec::new(),
             env: [("HOME".to_owned(), home.path().display().to_string())].into(),
+            wrapped: Default::default(),
             folder: home.path().into(),
         };
         Some(Self {
