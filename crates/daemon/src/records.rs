@@ -45,6 +45,9 @@ pub struct Manifest {
     /// It was started past whatever its `PATH` gives, which may be a wrapper with other flags or another home.
     #[serde(default)]
     pub bypasses_path: bool,
+    /// It was found in a shared server, which doesn't show the flags that restrict a conversation.
+    #[serde(default)]
+    pub lacks_flags: bool,
     /// Where its wrapper was started, which may then have moved to the session's directory.
     #[serde(default)]
     pub wrappers_cwd: Option<PathBuf>,

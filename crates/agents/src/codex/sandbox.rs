@@ -12,23 +12,25 @@ use super::rollout::Meta;
 use crate::json::list;
 use crate::skim;
 
+type Flags = &'static [&'static str];
+
 /// `words` for going on from `thread`.
 pub fn args_in_force(mut words: Vec<String>, home: &Home, thread: &ConversationId) -> Vec<String> {
     if Args::parse(&words).is_ok_and(|args| args.setting(SANDBOX).is_none()) {
-        words.extend(last_mode(home, thread).map(|mode| format!("--sandbox={mode}")));
+        words.extend(last_flags(home, thread).unwrap_or_default().iter().map(|&flag| flag.to_owned()));
     }
     words
 }
 
-fn last_mode(home: &Home, thread: &ConversationId) -> Option<&'static str> {
+fn last_flags(home: &Home, thread: &ConversationId) -> Option<Flags> {
     let files = home.rollouts(thread).ok()?;
     Meta::of(files.first()?).filter(|meta| !meta.is_ours)?;
-    let last = |file| skim::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], mode_in);
+    let last = |file| skim::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], flags_in);
     files.iter().rev().map(AsRef::as_ref).find_map(last)?
 }
 
 /// `Some(None)` for a record of settings that no flag should stand for.
-fn mode_in(record: &Value) -> Option<Option<&'static str>> {
+fn flags_in(record: &Value) -> Option<Option<Flags>> {
     let payload = &record["payload"];
     let settings = match (record["type"].as_str()?, payload["type"].as_str()) {
         ("event_msg", Some("thread_settings_applied")) => &payload["thread_settings"],
@@ -39,9 +41,14 @@ fn mode_in(record: &Value) -> Option<Option<&'static str>> {
     let may_write = list(&profile["file_system"]["entries"]).iter().any(|entry| entry["access"] == "write");
     Some(match profile["type"].as_str() {
         _ if !settings["active_permission_profile"].is_null() => None,
-        Some("disabled") => Some("danger-full-access"),
-        Some("managed") if may_write => Some("workspace-write"),
-        Some("managed") => Some("read-only"),
+        Some("disabled") => Some(&["--sandbox=danger-full-access"]),
+        Some("managed") if may_write && profile["network"] == "enabled" => {
+            Some(&["--sandbox=workspace-write"])
+        }
+        Some("managed") if may_write => {
+            Some(&["--sandbox=workspace-write", "--config=sandbox_workspace_write.network_access=false"])
+        }
+        Some("managed") => Some(&["--sandbox=read-only"]),
         _ => None,
     })
 }

@@ -17,6 +17,8 @@ use crate::json::{list, text};
 use crate::relay::wire::{Said, Told};
 use crate::relay::{Act, Dialect, Out};
 
+/// A thread in this state gets no prompt, which would load it again with the config's sandbox.
+const NOT_LOADED: &str = "notLoaded";
 const MOST_THREADS: usize = 4096;
 const DEEPEST_SUBAGENT: usize = 32;
 
@@ -100,7 +102,8 @@ impl SharedServer {
                 let Some(thread) = self.thread(&told["id"], out) else { return };
                 thread.parent = thread_id(text(&told["parentThreadId"]));
                 // A notification that came first may be newer.
-                thread.is_active.get_or_insert(told["status"]["type"] == "active");
+                let status = &told["status"]["type"];
+                thread.is_active = thread.is_active.or((status != NOT_LOADED).then(|| status == "active"));
                 self.thread(&told["parentThreadId"], out);
             }
             Some(Purpose::Thread(Join)) if !failed => {
@@ -131,11 +134,11 @@ impl SharedServer {
         if !is_active {
             self.requests.end_thread(id);
         }
-        if status == "notLoaded" && !is_own {
+        if status == NOT_LOADED && !is_own {
             return self.threads.retain(|known, _| *id != known.0);
         }
         if let Some(thread) = self.thread(id, out) {
-            thread.is_active = Some(is_active);
+            thread.is_active = (status != NOT_LOADED).then_some(is_active);
             thread.turn.take_if(|_| !is_active);
             thread.owes_interrupt &= is_active;
             // Without having asked, we may be subscribed to a subagent.

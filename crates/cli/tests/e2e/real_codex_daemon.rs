@@ -99,6 +99,15 @@ real!(real_codex_in_its_daemon_is_adopted_alone_and_resumed_when_that_crashes, |
     dog.wait(S, "idle");
     assert!(work.join("ours").exists() && !work.join("theirs").exists());
 
+    // A worker with no flags would have the config's sandbox, and not this thread's.
+    dog.model().once("get help", escalated(&format!("{PROGRAM} run codex --headless --name worker")));
+    dog.ok(&["send", S, "get help"]);
+    dog.wait(S, "needs_input");
+    dog.ok(&["answer", S, "allow"]);
+    dog.wait(S, "idle");
+    assert_has(&dog.model().requests().pop().unwrap().tool_results.concat(), "profile");
+    assert!(dog.everything().iter().all(|session| session["name"] != "worker"));
+
     dog.model().once("think", Reply::Hang);
     dog.ok(&["send", S, "think"]);
     dog.model().wait_for(|request| request.text == "think");

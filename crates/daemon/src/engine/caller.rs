@@ -115,7 +115,8 @@ impl Engine {
             session: Some(session.id.clone()),
             name: session.name.clone(),
             speaks_for: self.identities_of(session).into_iter().map(|(from, _)| from).collect(),
-            is_orchestrator: self.config.is_orchestrator(session),
+            // Any thread of a shared server can pass for another.
+            is_orchestrator: self.config.is_orchestrator(session) && !session.run.is_shared(),
         })
     }
 

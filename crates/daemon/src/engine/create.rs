@@ -171,6 +171,7 @@ impl Engine {
             was_found: false,
             found_program: None,
             bypasses_path: false,
+            lacks_flags: false,
             wrappers_cwd: None,
             lane: None,
             attributes,

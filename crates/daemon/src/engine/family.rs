@@ -35,7 +35,9 @@ impl Engine {
     ) -> Result<(), Problem> {
         let Some((agent, own)) = self.starter(actor)? else { return Ok(()) };
         let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings);
-        let own_args = known.map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);
+        let own_args = known
+            .filter(|it| !it.lacks_flags)
+            .map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);
         let of_profiles = self.config.profiles.values().map(|it| (it.agent.0.as_str(), &it.args[..]));
         let allowed = own_args.iter().flatten().map(|args| (own.session.spec.agent.as_str(), &args[..]));
         agent.check_launch(

@@ -205,6 +205,7 @@ fn describe(
         was_found: true,
         bypasses_path: program.as_ref().is_some_and(|program| program.bypasses_path),
         wrappers_cwd: program.as_ref().and_then(|program| program.wrappers_cwd.clone()),
+        lacks_flags: sighting.owner == Owner::Server,
         found_program: program.map(|program| program.path),
         lane: None,
         attributes: process.map(|process| Attributes::of(process.pid)).unwrap_or_default(),
