@@ -72,7 +72,23 @@ pub fn copy(path: &Path, conversation: &ConversationId, has_unsaved_end: bool) -
             "cwd": cwd,
             "version": version,
         });
-        format!("\n{record}\n")
+        if uuid.is_some() {
+            return format!("\n{record}\n");
+        }
+        // Claude can leave out a note that ends the conversation, so it gets the reply that Claude gives a cut turn.
+        let mut filler = record.clone();
+        (filler["parentUuid"], filler["uuid"]) = (record["uuid"].clone(), json!(Uuid::new_v4().to_string()));
+        (filler["type"], filler["isMeta"]) = (json!("assistant"), json!(false));
+        filler["message"] = json!({
+            "id": filler["uuid"],
+            "type": "message",
+            "role": "assistant",
+            "model": "<synthetic>",
+            "stop_reason": "stop_sequence",
+            "content": [{"type": "text", "text": "No response requested."}],
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        });
+        format!("\n{record}\n{filler}\n")
     };
     let (mut mended, mut copied) = (String::new(), 0);
     for place in gaps {
@@ -153,6 +169,9 @@ mod tests {
         fs::write(&file, words.split(' ').map(line).collect::<Vec<_>>().join("\n")).unwrap();
         let text = copy(file.path(), &ConversationId("c".into()), has_unsaved_end).unwrap()?;
         let word = |record: serde_json::Value| {
+            if record["type"] == "assistant" {
+                return "filler".to_owned();
+            }
             let uuid = record["uuid"].as_str().filter(|uuid| uuid.len() == 1).unwrap_or_default();
             let parent = record["parentUuid"].as_str().map(|it| format!("<{it}")).unwrap_or_default();
             format!("{}{uuid}{parent}", if record["isMeta"] == true { "!" } else { "" })
@@ -170,7 +189,7 @@ mod tests {
     fn each_gap_on_the_way_to_the_newest_record_is_bridged_by_a_note() {
         assert_eq!(mended("a b<a ~ c<x d<c e<y", false).unwrap(), "a b<a !x<b c<x d<c !y<d e<y");
         assert_eq!(mended("b<x c<b", false).unwrap(), "!x b<x c<b");
-        assert_eq!(mended("a b<a ~", true).unwrap(), "a b<a !<b");
+        assert_eq!(mended("a b<a ~", true).unwrap(), "a b<a !<b filler");
     }
 
     #[test]
