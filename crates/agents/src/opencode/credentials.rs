@@ -102,8 +102,6 @@ fn read(path: &Path) -> Option<(String, Value)> {
     Some((path.display().to_string(), parse(&std::io::read_to_string(file.take(LARGEST_FILE)).ok()?)?))
 }
 
-/// Of JSON with comments, only those on lines of their own are understood.
 fn parse(text: &str) -> Option<Value> {
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    serde_json::from_str(&lines.join("\n")).ok()
+    serde_json_lenient::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

@@ -48,14 +48,11 @@ impl Driver for OpenCode {
     }
 
     fn hazards(&self, setup: &Setup, version: &str) -> Vec<(&'static str, &'static str)> {
-        let service = (
-            "when its background service starts, it runs a turn that a session is working on a second time",
-            "run `opencode service start` before you start sessions",
-        );
         let rules =
             ("this version ignores OPENCODE_PERMISSION", "move those rules to `permission` in opencode.json");
-        let all = std::iter::once(service).chain(setup.variable("OPENCODE_PERMISSION").map(|_| rules));
-        all.filter(|_| version.starts_with("2.")).collect()
+        Vec::from_iter(
+            setup.variable("OPENCODE_PERMISSION").filter(|_| version.starts_with("2.")).map(|_| rules),
+        )
     }
 
     fn plain_variables(&self) -> &'static [&'static str] {

@@ -64,14 +64,21 @@ impl Relay for Server {
         let mut config = with_ours(&args, brief, std::env::var(INLINE_CONFIG).ok());
         let is_pure = args.for_server.iter().any(|flag| flag.starts_with("--pure"))
             || std::env::var_os("OPENCODE_PURE").is_some_and(|value| !value.is_empty());
-        if Version::of(brief) == Version::Two {
-            // It then takes the password out of its environment, and ends when its input does.
-            command.arg("--stdio");
-        } else {
-            let plugins = config.as_mut().filter(|_| !is_pure);
-            match plugins.and_then(|config| config.entry("plugin").or_insert(json!([])).as_array_mut()) {
-                Some(plugins) => plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?)),
-                None => password::hide_by_shell(&mut command, &brief.folder)?,
+        let plugins = config.as_mut().and_then(|it| it.entry("plugin").or_insert(json!([])).as_array_mut());
+        match (Version::of(brief), plugins) {
+            (Version::One, Some(plugins)) if !is_pure => {
+                plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?))
+            }
+            (Version::One, _) => password::hide_by_shell(&mut command, &brief.folder)?,
+            (Version::Two, Some(plugins)) => {
+                plugins.push(json!(v2::claims::write_plugin(&brief.folder)?));
+                // It then takes the password out of its environment, and ends when its input does.
+                command.arg("--stdio");
+            }
+            (Version::Two, None) => {
+                let cause =
+                    "must be a JSON object with a list under `plugin`, if any, for dogwatch to add its own";
+                return Err(io::Error::other(format!("{INLINE_CONFIG} {cause}")));
             }
         }
         command.envs(config.map(|config| (INLINE_CONFIG, json!(config).to_string())));
@@ -135,8 +142,9 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
 
 /// The user's inline config with our additions, unless it can't be read.
 fn with_ours(args: &Args, brief: &Brief, config: Option<String>) -> Option<Map<String, Value>> {
-    let config = config.filter(|config| !config.is_empty());
-    let mut config: Map<String, Value> = serde_json::from_str(config.as_deref().unwrap_or("{}")).ok()?;
+    let config = config.filter(|config| !config.trim().is_empty());
+    let mut config: Map<String, Value> =
+        serde_json_lenient::from_str(config.as_deref().unwrap_or("{}")).ok()?;
     // `attach` has no flags for a model or an agent. Until there is a prompt, it takes the server's defaults.
     let model = args.model.as_ref().map(|(provider, model)| ("model", format!("{provider}/{model}")));
     let defaults: Vec<_> =

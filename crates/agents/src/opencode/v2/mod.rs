@@ -1,6 +1,7 @@
 //! OpenCode 2. A prompt waits in an inbox until an *execution* takes it, and each request to the model is a *step*.
 
 mod asks;
+pub mod claims;
 mod delivery;
 mod dialect;
 mod errors;

@@ -17,6 +17,7 @@ macro_rules! rows {
 
 mod claude_setups;
 mod logins;
+mod opencode_service;
 pub mod pass;
 mod presets;
 mod releases;

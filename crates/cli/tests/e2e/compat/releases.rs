@@ -4,6 +4,8 @@ use super::row::Release::{Newest, Older};
 use super::row::*;
 use crate::support::*;
 
+const BESIDE_ITS_SERVICE: Row = Row { verify: super::opencode_service::leaves_a_session_alone, ..OPENCODE_2 };
+
 rows! {
     matrix claude_older: Row { about: OLDER, release: Older("2.1.293"), ..CLAUDE };
     matrix claude_pinned: Row { about: PINNED, ..CLAUDE };
@@ -25,9 +27,10 @@ rows! {
     matrix opencode_older: Row { about: OLDER, release: Older("1.18.15"), ..OPENCODE };
     matrix opencode_pinned: Row { about: PINNED, ..OPENCODE };
     matrix opencode_newest: Row { about: NEWEST, release: Newest, ..OPENCODE };
-    matrix opencode_2_older: Row { about: OLDER, release: Older("2.1.2"), ..OPENCODE_2 };
-    matrix opencode_2_pinned: Row { about: PINNED, release: Release::Apart("opencode-2"), ..OPENCODE_2 };
-    matrix opencode_2_newest: Row { about: NEWEST, release: Newest, ..OPENCODE_2 };
+    matrix opencode_2_older: Row { about: OLDER, release: Older("2.1.2"), ..BESIDE_ITS_SERVICE };
+    /// Its background service ran a turn a second time.
+    ci opencode_2_pinned: Row { about: PINNED, release: Release::Apart("opencode-2"), ..BESIDE_ITS_SERVICE };
+    matrix opencode_2_newest: Row { about: NEWEST, release: Newest, ..BESIDE_ITS_SERVICE };
     /// It erased the conversation at the first resume.
     ci gemini_older: Row {
         about: OLDER,

@@ -1,0 +1,32 @@
+// dogwatch's plugin for OpenCode 2. It keeps the background service from taking this server's work for abandoned.
+
+import { Database } from "bun:sqlite";
+import { argv } from "node:process";
+
+/**
+ * For each table, a trigger that takes a claim back within the statement that makes it.
+ * @type {Map<string | undefined, string>}
+ */
+const TRIGGERS = new Map([
+  [
+    "session_v2",
+    `AFTER UPDATE OF time_suspended, time_busy ON main.session_v2 WHEN NEW.time_suspended IS NOT NULL
+     BEGIN UPDATE session_v2 SET time_suspended = NULL WHERE id = NEW.id; END`,
+  ],
+  ["job", "AFTER INSERT ON main.job BEGIN DELETE FROM job WHERE rowid = NEW.rowid; END"],
+]);
+
+// A service that one of the agent's commands starts inherits this plugin, and must keep its own claims.
+if (!argv.includes("--service")) {
+  const { query } = Database.prototype;
+  // Plugins aren't given the connection, and a temporary trigger exists only on the one that made it.
+  Database.prototype.query = function (sql) {
+    const table = /^(?:update|insert into) "(\w+)"/.exec(sql)?.[1];
+    const trigger = TRIGGERS.get(table);
+    // Before each write, since a rollback takes the trigger with it.
+    if (trigger) this.run(`CREATE TEMP TRIGGER IF NOT EXISTS unclaim_${table} ${trigger}`);
+    return query.call(this, sql);
+  };
+}
+
+export default { id: "dogwatch", setup() {} };
