@@ -110,6 +110,7 @@ fn the_status_names_what_is_most_in_the_way() {
     for (pull, expected) in cases {
         let mut bench = in_worktree();
         assert_eq!(bench.session.tracking.status(), PullStatus::None);
+        bench.pass(minutes(1));
         bench.poll(pull);
         assert_eq!(bench.session.tracking.status().as_str(), expected);
     }
@@ -260,6 +261,29 @@ fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_app
     bench.pass(minutes(10));
     bench.poll(pull("d"));
     assert_eq!(bench.session.tracking.status(), PullStatus::Open);
+}
+
+#[test]
+fn one_quick_check_does_not_speak_for_those_that_have_yet_to_appear() {
+    let mut bench = in_worktree();
+    let mut status_after = |wait, head, names: &[&str]| {
+        bench.pass(seconds(wait));
+        let checks = names.iter().map(|name| check(name, Outcome::Passed)).collect();
+        bench.poll(Pull { checks, ..pull(head) });
+        bench.session.tracking.status().as_str()
+    };
+    assert_eq!(status_after(1, "a", &["licence"]), "open");
+    assert_eq!(status_after(19, "a", &["licence", "test"]), "open");
+    assert_eq!(status_after(1, "a", &["licence", "test"]), "mergeable");
+
+    assert_eq!(status_after(600, "b", &["licence"]), "open");
+    assert_eq!(status_after(1, "b", &["licence", "test"]), "mergeable");
+
+    // A check that is no longer run is waited for once.
+    assert_eq!(status_after(600, "c", &["licence"]), "open");
+    assert_eq!(status_after(119, "c", &["licence"]), "open");
+    assert_eq!(status_after(1, "c", &["licence"]), "mergeable");
+    assert_eq!(status_after(600, "d", &["licence"]), "mergeable");
 }
 
 #[test]

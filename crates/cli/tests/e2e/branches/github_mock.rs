@@ -62,7 +62,7 @@ impl Github {
         let repo = json!({"id": 1, "owner": {"login": "acme", "type": "Organization"}});
         let pull = json!({
             "number": number, "html_url": format!("https://github.com/acme/api/pull/{number}"), "state": "open",
-            "draft": false, "mergeable": null, "mergeable_state": "unknown", "created_at": jiff::Timestamp::now(),
+            "draft": false, "mergeable": null, "mergeable_state": "unknown", "created_at": jiff::Timestamp::now() - jiff::SignedDuration::from_mins(1),
             "head": {"ref": branch, "label": format!("acme:{branch}"), "sha": format!("a{number}"), "repo": repo},
             "base": {"ref": "main", "label": "acme:main", "sha": "b", "repo": repo},
         });
