@@ -97,9 +97,7 @@ pub trait Finder: Sync {
     fn draft(&self, rows: &[Row]) -> Option<String>;
 
     /// What sends the text in its prompt box.
-    fn submit_keys(&self, _setup: &Setup) -> String {
-        crate::typing::ENTER.to_owned()
-    }
+    fn submit_keys(&self, setup: &Setup) -> String;
 
     /// The usage in one file of a backlog.
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage));

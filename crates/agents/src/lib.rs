@@ -15,6 +15,7 @@ mod handshake;
 mod json;
 mod jsonl;
 mod jsonl_folder;
+mod keystroke;
 mod listing;
 mod opencode;
 mod presets;

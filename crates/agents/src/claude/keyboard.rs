@@ -6,10 +6,10 @@ use dogwatch_holder::protocol::Screen;
 
 use super::footer;
 use super::keymap::{Act, Keymap};
-use super::keystroke::one_by_one;
 use super::screen::{self, Sight};
 use super::settings::Settings;
 use crate::Setup;
+use crate::keystroke::one_by_one;
 use crate::typing::{CTRL_C, ESC};
 
 /// Both are read at each use, since Claude takes up a change at once.

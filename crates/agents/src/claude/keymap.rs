@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::args::Args;
 use super::home::Home;
-use super::keystroke::Keystroke;
 use super::settings;
 use crate::Setup;
+use crate::keystroke::Keystroke;
 
 /// Claude's own bindings, as far as they matter here.
 const DEFAULTS: &[(&str, &str, &str)] = &[

@@ -15,7 +15,6 @@ mod home;
 mod hooks;
 mod keyboard;
 mod keymap;
-mod keystroke;
 mod launch;
 mod limits;
 mod log;

@@ -5,9 +5,9 @@
 use dogwatch_core::{Pick, Question};
 
 use super::keymap::{Act, Keymap};
-use super::keystroke::one_by_one;
 use super::prompt;
 use super::screen::{Dialog, POINTER, Picking};
+use crate::keystroke::one_by_one;
 use crate::typing::{ENTER, letters};
 
 pub const OWN_ANSWER: &str = "Type something";

@@ -191,6 +191,15 @@ pub fn lasting_flags(words: &[String]) -> Vec<String> {
     lasting
 }
 
+/// All that are given to a flag, which is named in its long form.
+pub fn values<'a>(words: &'a [String], flag: &str) -> Vec<&'a str> {
+    let value = |(at, word): (usize, &'a String)| {
+        let (name, attached) = split(word);
+        attached.or(words.get(at + 1).map(String::as_str)).filter(|_| name == flag)
+    };
+    words.iter().enumerate().filter_map(value).collect()
+}
+
 /// The words without those that set the model or its effort. `None` if nothing in them does, not even a profile.
 pub fn without_model(words: &[String]) -> Option<Vec<String>> {
     let (mut rest, mut words, mut has_choice) = (Vec::new(), words.iter(), false);

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use dogwatch_core::{Activity, Ask, ConversationId, Fault, Need, TurnEnd};
+use dogwatch_core::{ConversationId, Fault, Need, TurnEnd};
 use serde_json::{Value, json};
 
 use super::calls::{Calls, Purpose, ThreadPurpose, complaint, prompt};
 use super::home::thread_id;
 use super::onboarding::Onboarding;
+use super::reported::Reported;
 use super::requests::Requests;
 use super::thread::Threads;
 use super::{limits, model, progress};
@@ -35,8 +36,7 @@ pub struct AppServer {
     held: Option<Value>,
     /// An interrupt needs the turn's id.
     owes_interrupt: bool,
-    said_activity: Option<Activity>,
-    said_ask: Option<Ask>,
+    reported: Reported,
 }
 
 #[derive(PartialEq)]
@@ -61,8 +61,7 @@ impl AppServer {
             subagents: BTreeMap::new(),
             held: None,
             owes_interrupt: false,
-            said_activity: None,
-            said_ask: None,
+            reported: Reported::default(),
         }
     }
 
@@ -224,10 +223,7 @@ impl AppServer {
         let ask = self.requests.oldest().or_else(|| self.onboarding.ask());
         // A login waits for the thread, so that whoever hears of it can attach.
         let ask = ask.filter(|ask| self.threads.current.is_some() || ask.need != Need::Login);
-        if self.said_ask != ask {
-            self.said_ask = ask.clone();
-            out.say(Said::Asks { asks: Vec::from_iter(ask) });
-        }
+        self.reported.tell_ask(ask, out);
         if self.threads.current.is_none() {
             return;
         }
@@ -244,10 +240,7 @@ impl AppServer {
         {
             self.call(Purpose::Interrupt, "turn/interrupt", json!({"turnId": turn}), out);
         }
-        let activity = if self.is_working() { Activity::Working } else { Activity::Idle };
-        if self.said_activity.replace(activity) != Some(activity) {
-            out.say(Said::State { activity });
-        }
+        self.reported.tell_work(self.is_working(), out);
     }
 }
 

@@ -17,7 +17,7 @@ use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
 use super::shared::SharedServer;
 use super::siblings::{self, Siblings};
-use super::{Codex, args, descendants, model, socket};
+use super::{Codex, args, descendants, keymap, model, socket};
 use crate::finder::Highest;
 use crate::relay::{Guest, Wake};
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
@@ -159,7 +159,13 @@ impl Finder for Codex {
     ) -> Box<dyn Follower> {
         let afresh =
             |_| from_its_end(setup, thread.unwrap_or(&ConversationId(uuid::Uuid::nil().to_string())));
-        Box::new(serde_json::from_value(memory).unwrap_or_else(afresh))
+        let mut follower = serde_json::from_value(memory).unwrap_or_else(afresh);
+        follower.flags.clone_from(&setup.args);
+        Box::new(follower)
+    }
+
+    fn submit_keys(&self, setup: &Setup) -> String {
+        keymap::SUBMIT.keys(&Home::of(setup), &setup.args).unwrap_or_default()
     }
 
     fn draft(&self, rows: &[Row]) -> Option<String> {

@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::descendants::Descendants;
 use super::history::Rollouts;
 use super::home::Home;
+use super::keymap::{INTERRUPT, SUBMIT};
 use super::screen::{self, Sight};
 use super::siblings::{self, Siblings};
 use crate::typing::{self, PASTE_END, PASTE_START};
@@ -39,6 +40,9 @@ pub struct LooseThread {
     unlocked_at: Option<Timestamp>,
     #[serde(skip)]
     sight: Option<Sight>,
+    /// Those of its process, which can bind keys.
+    #[serde(skip)]
+    pub flags: Vec<String>,
 }
 
 impl LooseThread {
@@ -46,7 +50,16 @@ impl LooseThread {
     pub fn new(home: Home, thread: ConversationId, mut files: Vec<PathBuf>, is_unread: bool) -> Self {
         let rollouts = Rollouts::without_relay(home.clone(), thread.clone(), files.pop());
         let unread = is_unread.then(|| files.into_iter().map(|file| (file, u64::MAX)).collect());
-        Self { home, thread, rollouts, unread, writer: None, unlocked_at: None, sight: None }
+        Self {
+            home,
+            thread,
+            rollouts,
+            unread,
+            writer: None,
+            unlocked_at: None,
+            sight: None,
+            flags: Vec::new(),
+        }
     }
 
     pub fn for_another_process(last_run: &Value) -> Option<Self> {
@@ -163,12 +176,17 @@ impl Follower for LooseThread {
     }
 
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+        let submit = || SUBMIT.keys(&self.home, &self.flags);
         let text = match (order, &self.sight) {
             (Order::Interrupt, Some(_)) => {
                 // Two plain ones in one write would be read as Alt and Esc.
                 let is_twice = screen.is_some_and(|screen| screen::wants_escape_twice(&screen.rows));
-                let text = if is_twice { "\x1b[27u\x1b[27u" } else { typing::ESC };
-                return Ok(Writing { text: text.to_owned(), screen_token: None });
+                let text = match &self.sight {
+                    _ if is_twice => "\x1b[27u\x1b[27u".to_owned(),
+                    Some(Sight::Dialog(_)) => typing::ESC.to_owned(),
+                    _ => INTERRUPT.keys(&self.home, &self.flags)?,
+                };
+                return Ok(Writing { text, screen_token: None });
             }
             (Order::Prompt(message), Some(Sight::Prompt { draft: None, .. })) => {
                 let text = as_pasted(message);
@@ -176,9 +194,9 @@ impl Follower for LooseThread {
                 let cut = typing::before_image_extension(&text).filter(|_| text.len() <= LONGEST_PATH);
                 let (start, rest) = text.split_at(cut.unwrap_or(text.len()));
                 let pastes = [start, rest].into_iter().filter(|paste| !paste.is_empty());
-                pastes.flat_map(|paste| [PASTE_START, paste, PASTE_END]).chain([typing::ENTER]).collect()
+                pastes.flat_map(|paste| [PASTE_START, paste, PASTE_END]).collect::<String>() + &submit()?
             }
-            (Order::Submit, Some(Sight::Prompt { draft: Some(_), .. })) => typing::ENTER.to_owned(),
+            (Order::Submit, Some(Sight::Prompt { draft: Some(_), .. })) => submit()?,
             (Order::Erase, Some(Sight::Prompt { draft: Some(_), .. })) => typing::CTRL_C.to_owned(),
             (Order::Answer { key, answer }, Some(Sight::Dialog(ask))) if ask.key == key => {
                 screen::answer_key(ask, answer)?

@@ -41,7 +41,7 @@ pub fn read(rows: &[Row]) -> Sight {
     let typed = solid.collect::<Vec<_>>().join("\n").trim_start_matches(POINTER).trim().to_owned();
     Sight::Prompt {
         draft: (!more.is_empty() || !typed.is_empty()).then_some(typed),
-        is_busy: shown(&rows[bottom..]).any(|line| line.contains("esc to interrupt") || line.contains(TWICE)),
+        is_busy: shown(&rows[bottom..]).any(|line| line.contains(" to interrupt")),
         words: newest_words(&text_of(&rows[..top])),
     }
 }

@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Activity, Ask, ConversationId};
+use dogwatch_core::ConversationId;
 use serde_json::{Value, json};
 
 use super::calls::ThreadPurpose::{Identify, Join, Leave, List};
 use super::calls::{Calls, Purpose, complaint, prompt};
 use super::home::thread_id;
+use super::reported::Reported;
 use super::requests::Requests;
 use super::{limits, progress};
 use crate::json::{list, text};
@@ -32,8 +33,7 @@ pub struct SharedServer {
     /// Our prompt is on its way.
     is_requested: bool,
     owes_interrupt: bool,
-    said_activity: Option<Activity>,
-    said_ask: Option<Ask>,
+    reported: Reported,
 }
 
 #[derive(Default)]
@@ -58,8 +58,7 @@ impl SharedServer {
             held: None,
             is_requested: false,
             owes_interrupt: false,
-            said_activity: None,
-            said_ask: None,
+            reported: Reported::default(),
         }
     }
 
@@ -164,9 +163,7 @@ impl SharedServer {
                     self.requests.note_item(&params["item"]);
                 }
                 let sign = progress::sign(method, params, *id == self.own.0, out.now);
-                sign.filter(|_| self.said_activity == Some(Activity::Working))
-                    .into_iter()
-                    .for_each(|it| out.say(it));
+                sign.filter(|_| self.reported.is_working()).into_iter().for_each(|it| out.say(it));
             }
         }
     }
@@ -207,15 +204,8 @@ impl SharedServer {
             prompt["threadId"] = json!(self.own);
             self.calls.send(Purpose::Prompt, "turn/start", prompt, out);
         }
-        let ask = self.requests.oldest();
-        if self.said_ask != ask {
-            self.said_ask = ask.clone();
-            out.say(Said::Asks { asks: Vec::from_iter(ask) });
-        }
-        let activity = if working.is_empty() { Activity::Idle } else { Activity::Working };
-        if self.said_activity.replace(activity) != Some(activity) {
-            out.say(Said::State { activity });
-        }
+        self.reported.tell_ask(self.requests.oldest(), out);
+        self.reported.tell_work(!working.is_empty(), out);
     }
 }
 

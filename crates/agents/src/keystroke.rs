@@ -1,4 +1,4 @@
-//! A key as `keybindings.json` names it, and as a terminal sends it.
+//! A key as an agent's key bindings name it, and as a terminal sends it.
 
 use crate::typing::{ENTER, ESC};
 
@@ -7,6 +7,7 @@ const SHIFT: u8 = 1;
 const ALT: u8 = 2;
 const CTRL: u8 = 4;
 const SUPER: u8 = 8;
+const FUNCTION_KEYS: [u32; 12] = [11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keystroke {
@@ -37,7 +38,7 @@ impl Keystroke {
         self.modifiers & !SHIFT == 0 && (self.key == "space" || self.key.chars().count() == 1)
     }
 
-    /// What every terminal sends, for the keys that Claude has always known.
+    /// What every terminal sends, for the keys that agents have always known.
     pub fn alone(&self) -> Option<String> {
         match (self.modifiers, self.key.as_str()) {
             (0, "escape") => Some(ESC.to_owned()),
@@ -63,7 +64,10 @@ impl Keystroke {
             "left" => (1, 'D'),
             "end" => (1, 'F'),
             "home" => (1, 'H'),
-            key => (u32::from(key.parse::<char>().ok()?), 'u'),
+            key => match key.strip_prefix('f').and_then(|number| number.parse::<usize>().ok()) {
+                Some(number) => (*FUNCTION_KEYS.get(number.checked_sub(1)?)?, '~'),
+                None => (u32::from(key.parse::<char>().ok()?), 'u'),
+            },
         };
         Some(match (number, self.modifiers) {
             (1, 0) => format!("{ESC}[{end}"),
