@@ -34,6 +34,11 @@ pub enum Fact {
     ConversationIs(ConversationId),
     /// The model that the agent's next turn goes to, by the vendor's name for it.
     ModelIs(String),
+    /// A wrapper has given the process this model, over the one that the resume was to restore.
+    ModelOverruled {
+        wanted: String,
+        given: String,
+    },
     /// What one source says the agent is doing. `None` withdraws its last word.
     Says(Source, Option<Activity>),
     PromptBox(PromptBox),

@@ -18,6 +18,11 @@ impl Step<'_> {
             // The conversation and its history outlast the run's processes.
             Fact::ConversationIs(conversation) => self.follow(conversation),
             Fact::ModelIs(model) => self.note_model(&model),
+            Fact::ModelOverruled { wanted, given } => {
+                self.note_model(&given);
+                let cause = "a wrapper puts its own --model after dogwatch's flags";
+                self.log(Event::Notice { detail: format!("it goes on with {given}, not {wanted}: {cause}") });
+            }
             Fact::Saved(saved) => self.note_saved(saved, at),
             Fact::MendedCopy { original, copy } => self.note_mended_copy(original, copy),
             Fact::Used(more) => self.note_used(more, at),

@@ -97,7 +97,9 @@ impl Choices {
     /// The model that its process has in place of the one that was to be restored. A wrapper's last flag outranks ours.
     pub fn overruled(&mut self) -> Option<Fact> {
         let pinned = self.pinned.clone().filter(|_| self.is_restoring)?;
-        self.model.take_if(|model| *model != pinned).map(|_| Fact::ModelIs(pinned))
+        self.model
+            .take_if(|model| *model != pinned)
+            .map(|wanted| Fact::ModelOverruled { wanted, given: pinned })
     }
 
     /// Of one that is past its first dialogs. Claude starts itself again without a directory that was refused.
@@ -297,7 +299,10 @@ mod tests {
     fn a_wrappers_model_is_told_if_it_outranks_the_restored_one() {
         let choices = after("--model a", &[said("Set model to `Haiku 5.5`")]);
         let mut choices = choices.for_launch(&Args::without_prompt(&words("--model a")), true);
-        assert_eq!(choices.overruled(), Some(Fact::ModelIs("a".into())));
+        assert_eq!(
+            choices.overruled(),
+            Some(Fact::ModelOverruled { wanted: "haiku".into(), given: "a".into() })
+        );
     }
 
     #[test]

@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use dogwatch_testkit::{Reply, Tmux};
+use dogwatch_testkit::{Gate, Reply, Tmux, eventually};
 use serde_json::json;
 
 use crate::by_hand::enter;
+use crate::conformance::session::send_to_model;
 use crate::support::*;
 
 /// A wrapper that gives Claude a home of that name, and one more flag.
@@ -109,4 +110,42 @@ real!(one_interrupt_reaches_an_adopted_codex_in_vim_mode, |dog| {
     dog.wait(S, "working");
     dog.ok(&["interrupt", S]);
     assert_eq!(dog.ask(S, "after"), "ack: after");
+});
+
+real!(an_adopted_codex_is_driven_by_the_keys_that_its_user_has_bound, |dog| {
+    let config = dog.sandbox.home().join(".codex/config.toml");
+    let keymap = "[tui.keymap]\ncomposer.submit = 'ctrl-enter'\neditor.insert_newline = 'enter'\n\
+                  approval.decline = 'x'\nlist.cancel = 'q'\n";
+    fs::write(&config, format!("{}\n{keymap}", fs::read_to_string(&config).unwrap())).unwrap();
+    let command = "codex --no-daemon -c tui.keymap.chat.interrupt_turn=f9 hello";
+    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, command);
+    dog.ok(&["adopt", S]);
+    assert_eq!(dog.ask(S, "two\nlines"), "ack: two\nlines");
+
+    send_to_model(dog, "go on and on", Reply::Trickle(Gate::new()));
+    dog.ok(&["interrupt", S]);
+    eventually("it to hang up on the model", || (!dog.model().is_replying()).then_some(()));
+
+    for (answer, file) in [("allow", "allowed"), ("deny", "denied")] {
+        send_to_model(dog, file, Reply::bash(format!("touch {file}")));
+        dog.wait(S, "needs_input");
+        dog.ok(&["answer", S, answer]);
+        dog.wait(S, "idle");
+        assert_eq!(dog.sandbox.work().join(file).exists(), answer == "allow");
+    }
+    assert_eq!(dog.ask(S, "after"), "ack: after");
+});
+
+real!(a_wrappers_last_model_outranks_a_restored_one_and_that_is_told, |dog| {
+    dog.sandbox.script("claude", &format!("exec {} \"$@\" --model sonnet", dog.sandbox.claude().display()));
+    dog.launch(S, Mode::Terminal, &[]);
+    let pane = dog.attach(&Tmux::start(dog.sandbox), 100, 30);
+    dog.ask(S, "hello");
+    enter(&pane, "/model haiku");
+    pane.answer_dialog("Switch model?", "Enter");
+    eventually("the switch to show", || (dog.show(S)["model"] == "haiku").then_some(()));
+    kill(dog.pid(S));
+    assert_has(dog.event(json!({"kind": "notice"}))["detail"].as_str().unwrap(), "with sonnet, not haiku");
+    assert_eq!(dog.show(S)["model"], "sonnet");
+    assert_has(&dog.ok(&["why", S]), "with sonnet, not haiku");
 });

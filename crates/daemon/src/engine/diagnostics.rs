@@ -87,6 +87,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::AgentIs(_)
         | Fact::ConversationIs(_)
         | Fact::ModelIs(_)
+        | Fact::ModelOverruled { .. }
         | Fact::Says(..)
         | Fact::PromptBox(_)
         | Fact::Asks(_)
