@@ -96,8 +96,8 @@ pub trait Finder: Sync {
     /// What an Enter would send, as far as it shows. `None` at an empty box, a dialog or anything else.
     fn draft(&self, rows: &[Row]) -> Option<String>;
 
-    /// What sends the text in its prompt box.
-    fn submit_keys(&self, setup: &Setup) -> String;
+    /// What sends the text in its prompt box, or why no key does.
+    fn submit_keys(&self, setup: &Setup) -> Result<String, String>;
 
     /// The usage in one file of a backlog.
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage));

@@ -136,8 +136,8 @@ impl Finder for Claude {
         }
     }
 
-    fn submit_keys(&self, setup: &Setup) -> String {
-        Keyboard::of(setup).keymap().keys(Act::Submit).unwrap_or_default()
+    fn submit_keys(&self, setup: &Setup) -> Result<String, String> {
+        Keyboard::of(setup).keymap().keys(Act::Submit)
     }
 
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {

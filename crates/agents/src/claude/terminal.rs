@@ -148,6 +148,7 @@ impl Terminal {
         facts.extend(view.screen.and_then(|screen| limits::warning(&screen.rows, view.now)));
 
         self.motion.see(view.screen);
+        self.authorship.note_message(view.in_flight.or(view.awaiting_receipt));
         self.note_footer(view.screen.iter().flat_map(|screen| &screen.rows).map(|row| row.text.as_str()));
         let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
         let in_its_turn = view.in_flight.filter(|message| message.status == MessageStatus::Received);

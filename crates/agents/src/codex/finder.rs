@@ -164,8 +164,8 @@ impl Finder for Codex {
         Box::new(follower)
     }
 
-    fn submit_keys(&self, setup: &Setup) -> String {
-        keymap::SUBMIT.keys(&Home::of(setup), &setup.args).unwrap_or_default()
+    fn submit_keys(&self, setup: &Setup) -> Result<String, String> {
+        keymap::SUBMIT.keys(&Home::of(setup), &setup.args)
     }
 
     fn draft(&self, rows: &[Row]) -> Option<String> {

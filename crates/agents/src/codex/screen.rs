@@ -66,8 +66,9 @@ fn dialog(rows: &[Row]) -> Option<Ask> {
         rows.iter().map(|row| row.text.as_str()).filter(|it| !it.trim().is_empty()).collect();
     let lines: Vec<&str> = shown(rows).collect();
     let (footer, body) = lines.split_last()?;
-    let is_a_way_out =
-        ["esc to cancel", "esc back", "enter to", "enter select"].iter().any(|hint| footer.contains(hint));
+    let is_a_way_out = [" to cancel", " to go back", "esc back", "enter to", "enter select"]
+        .iter()
+        .any(|hint| footer.contains(hint));
     // The first such line, since a command could hold the same words to hide its start.
     let approval = body.iter().position(|line| line.starts_with(APPROVAL));
     let first_option =

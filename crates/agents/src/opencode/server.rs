@@ -5,7 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
 
-use serde_json::{Map, Value, json};
+// It takes comments, and keeps the order of keys. That of permission rules decides which one wins.
+use serde_json_lenient::{Map, Value, json};
 
 use super::args::Args;
 use super::v1::password;
@@ -77,8 +78,10 @@ impl Relay for Server {
             }
             (Version::Two, None) => {
                 let cause =
-                    "must be a JSON object with a list under `plugin`, if any, for dogwatch to add its own";
-                return Err(io::Error::other(format!("{INLINE_CONFIG} {cause}")));
+                    "it must be a JSON object, with any `plugin` as a list and any `mcp` as an object";
+                return Err(io::Error::other(format!(
+                    "dogwatch can't add its plugin to {INLINE_CONFIG}: {cause}"
+                )));
             }
         }
         command.envs(config.map(|config| (INLINE_CONFIG, json!(config).to_string())));

@@ -188,3 +188,23 @@ real!(a_signal_leaves_the_turn_cut_and_a_lost_conversation_is_never_replaced_in_
     dog.output(&["resume", S]);
     assert_eq!(dog.wait(S, "failed")["reason"], "transcript_gone");
 });
+
+real!(the_rules_of_an_inline_config_keep_their_order_in_both_versions, |dog| {
+    let config = r#"{"permission": {"bash": {"touch *": "allow", "*secret*": "deny", }}} // the last wins"#;
+    for version in ["1", "2"] {
+        start(dog, &["--headless", &format!("--env=OPENCODE_CONFIG_CONTENT={config}")]);
+        for file in ["plain", "secret"].map(|name| format!("{name}{version}")) {
+            dog.model().once(&file, Reply::bash(format!("touch {file}")));
+            dog.ask(S, &file);
+            assert_eq!(dog.sandbox.work().join(&file).exists(), file.starts_with("plain"));
+        }
+        dog.ok(&["stop", S]);
+        dog.ok(&["rm", S]);
+        dog.sandbox.use_opencode_2();
+    }
+    dog.output(&["run", "opencode", "--name", S, "-d", "--env=OPENCODE_CONFIG_CONTENT={\"model\": {env:M}}"]);
+    assert_has(
+        dog.wait(S, "failed")["detail"].as_str().unwrap(),
+        "can't add its plugin to OPENCODE_CONFIG_CONTENT",
+    );
+});

@@ -115,7 +115,7 @@ real!(one_interrupt_reaches_an_adopted_codex_in_vim_mode, |dog| {
 real!(an_adopted_codex_is_driven_by_the_keys_that_its_user_has_bound, |dog| {
     let config = dog.sandbox.home().join(".codex/config.toml");
     let keymap = "[tui.keymap]\ncomposer.submit = 'ctrl-enter'\neditor.insert_newline = 'enter'\n\
-                  approval.decline = 'x'\nlist.cancel = 'q'\n";
+                  approval.decline = 'x'\nlist.accept = 'space'\nlist.cancel = 'q'\n";
     fs::write(&config, format!("{}\n{keymap}", fs::read_to_string(&config).unwrap())).unwrap();
     let command = "codex --no-daemon -c tui.keymap.chat.interrupt_turn=f9 hello";
     let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, command);
@@ -134,6 +134,10 @@ real!(an_adopted_codex_is_driven_by_the_keys_that_its_user_has_bound, |dog| {
         assert_eq!(dog.sandbox.work().join(file).exists(), answer == "allow");
     }
     assert_eq!(dog.ask(S, "after"), "ack: after");
+
+    fs::write(&config, fs::read_to_string(&config).unwrap().replace("'ctrl-enter'", "[]")).unwrap();
+    let refused = dog.output(&["send", S, "never"]);
+    assert!(!refused.status.success() && text(&refused.stderr).contains("no key for composer.submit"));
 });
 
 real!(a_wrappers_last_model_outranks_a_restored_one_and_that_is_told, |dog| {

@@ -12,12 +12,12 @@ use super::wind_down::{MERGED, WindDown};
 use crate::step::Step;
 use crate::time::after;
 use crate::words::words;
-use crate::{Event, Merging, Pull, PullStatus, Reaction, Review, Session};
+use crate::{Event, Life, Merging, Pull, PullStatus, Reaction, Review, Session};
 
 /// A pull request that has had no check for this long is in a repository without CI.
 const FOR_FIRST_CHECKS: Duration = Duration::from_mins(2);
-/// Services hear of a new pull request together, but one may have passed it before the next has answered.
-const FOR_OTHER_CHECKS: Duration = Duration::from_secs(20);
+/// Services hear of a new commit together, but one may have passed it before the next has answered.
+const FOR_OTHER_CHECKS: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ForgeNews {
@@ -71,9 +71,11 @@ pub struct Followed {
     has_had_checks: bool,
     #[serde(default)]
     head_seen_at: Timestamp,
-    /// The names of the checks that a new commit is expected to get.
     #[serde(default)]
-    usual_checks: BTreeSet<String>,
+    is_draft: bool,
+    /// When checks were last set off: by its opening, a push or the end of its draft.
+    #[serde(default)]
+    triggered_at: Timestamp,
 }
 
 /// The pull request needs a person.
@@ -184,19 +186,18 @@ impl Step<'_> {
         }
         let has_had_checks = !pull.checks.is_empty() || same.is_some_and(|old| old.has_had_checks);
         let head_seen_at = same.filter(|old| old.head == pull.head).map_or(self.now, |old| old.head_seen_at);
-        // The checks of a new commit take a moment to appear. Whoever approved it has given them that.
-        let (is_new, is_approved) =
-            (self.now < after(head_seen_at, FOR_FIRST_CHECKS), pull.review == Review::Approved);
-        let present: BTreeSet<String> = pull.checks.iter().map(|check| check.name.clone()).collect();
-        let usual_checks =
-            same.filter(|_| is_new).map_or_else(|| present.clone(), |old| &old.usual_checks | &present);
-        let awaits_checks = if present.is_empty() {
-            has_had_checks || (is_new && !is_approved)
-        } else {
-            let is_young = self.now < after(pull.opened_at.min(head_seen_at), FOR_OTHER_CHECKS);
-            present != usual_checks || (is_young && !is_approved)
+        let is_draft = pull.life == Life::Draft;
+        let triggered_at = match same {
+            Some(old) if old.head == pull.head && old.is_draft == is_draft => old.triggered_at,
+            Some(_) => self.now,
+            None => pull.opened_at.min(self.now),
         };
-        let status = pull.status(awaits_checks);
+        // The checks of a new commit take a moment to appear. Whoever approved it has given them that.
+        let is_new = pull.review != Review::Approved && self.now < after(head_seen_at, FOR_FIRST_CHECKS);
+        let status = pull.status(match pull.checks.is_empty() {
+            true => has_had_checks || is_new,
+            false => self.now < after(triggered_at, FOR_OTHER_CHECKS),
+        });
         let (number, url) = (pull.number, pull.url.clone());
         if status.is_open() {
             self.note_open(number);
@@ -215,7 +216,8 @@ impl Step<'_> {
             merging: pull.merging,
             has_had_checks,
             head_seen_at,
-            usual_checks,
+            is_draft,
+            triggered_at,
         });
     }
 

@@ -228,6 +228,7 @@ fn approved_and_green_tells_a_person_once_and_does_nothing_else() {
         merging,
         ..pull("a")
     };
+    bench.pass(minutes(1));
     let effects = bench.effects.len();
     bench.poll(with(Outcome::Passed, Merging::Clean));
     bench.poll(with(Outcome::Passed, Merging::Unknown));
@@ -266,24 +267,16 @@ fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_app
 #[test]
 fn one_quick_check_does_not_speak_for_those_that_have_yet_to_appear() {
     let mut bench = in_worktree();
-    let mut status_after = |wait, head, names: &[&str]| {
+    let mut status_after = |wait, pull: &Pull| {
         bench.pass(seconds(wait));
-        let checks = names.iter().map(|name| check(name, Outcome::Passed)).collect();
-        bench.poll(Pull { checks, ..pull(head) });
+        bench.poll(pull.clone());
         bench.session.tracking.status().as_str()
     };
-    assert_eq!(status_after(1, "a", &["licence"]), "open");
-    assert_eq!(status_after(19, "a", &["licence", "test"]), "open");
-    assert_eq!(status_after(1, "a", &["licence", "test"]), "mergeable");
-
-    assert_eq!(status_after(600, "b", &["licence"]), "open");
-    assert_eq!(status_after(1, "b", &["licence", "test"]), "mergeable");
-
-    // A check that is no longer run is waited for once.
-    assert_eq!(status_after(600, "c", &["licence"]), "open");
-    assert_eq!(status_after(119, "c", &["licence"]), "open");
-    assert_eq!(status_after(1, "c", &["licence"]), "mergeable");
-    assert_eq!(status_after(600, "d", &["licence"]), "mergeable");
+    let (opened, pushed) = (passing("a"), Pull { review: Review::Approved, ..passing("b") });
+    assert_eq!([1, 14, 1].map(|wait| status_after(wait, &opened)), ["open", "open", "mergeable"]);
+    assert_eq!([600, 14, 1].map(|wait| status_after(wait, &pushed)), ["approved", "approved", "mergeable"]);
+    assert_eq!(status_after(600, &Pull { life: Life::Draft, ..pushed.clone() }), "draft");
+    assert_eq!([600, 14, 1].map(|wait| status_after(wait, &pushed)), ["approved", "approved", "mergeable"]);
 }
 
 #[test]
@@ -446,6 +439,7 @@ fn a_plain_program_is_never_prompted_and_no_call_to_a_person_hides_another() {
     bench.poll(with(Outcome::Pending));
     bench.poll(with(Outcome::Failed));
     assert_eq!(calls(&bench), [CallKind::Comments, CallKind::CiFailing]);
+    bench.pass(minutes(1));
     bench.poll(with(Outcome::Passed));
     assert_eq!(calls(&bench), [CallKind::Comments, CallKind::Mergeable]);
     assert_eq!((bench.ledger.len(), bench.told.len()), (0, 3));

@@ -73,6 +73,9 @@ impl Engine {
         if let Some(earlier) = self.sent_before(&id, key.as_deref(), &text)? {
             return Ok(earlier);
         }
+        if let Some(why) = self.sessions.get(&id).and_then(|supervised| supervised.lacks_submit_key()) {
+            return Err(Problem::Conflict(why));
+        }
         self.enqueue(actor, &id, Command::Send { text, key, sender: actor.sender() })
     }
 

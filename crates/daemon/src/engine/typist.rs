@@ -34,6 +34,12 @@ struct Typist {
 }
 
 impl Supervised {
+    /// Why no message could be sent from its pane, however long it waited.
+    pub fn lacks_submit_key(&self) -> Option<String> {
+        let is_typed_into = self.open_pane().is_some() && !self.session.run.is_shared();
+        self.driver.finder().filter(|_| is_typed_into)?.submit_keys(&self.setup()).err()
+    }
+
     pub fn write_to_pane(
         &self,
         id: WriteId,
@@ -51,7 +57,7 @@ impl Supervised {
             shell: self.shell(),
             prompt: self.driver.finder().zip(message.cloned()),
             enter: match self.driver.finder().filter(|_| message.is_some()) {
-                Some(finder) => finder.submit_keys(&self.setup()),
+                Some(finder) => finder.submit_keys(&self.setup()).unwrap_or_default(),
                 None => "\r".to_owned(),
             },
             written_file: self.written_file(),

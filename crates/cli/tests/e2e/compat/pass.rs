@@ -104,12 +104,7 @@ fn is_resumed_after_a_crash(dog: &Dog) {
 
 fn sleeps_and_wakes(dog: &Dog) {
     let (since, family) = (Since::now(dog), with_descendants(dog.pid(S)));
-    // The screen can lag behind an instant turn, and a box that has just emptied holds a sleep back for a moment.
-    eventually("it to sleep", || {
-        let output = dog.output(&["sleep", S]);
-        assert!(output.status.success() || text(&output.stderr).contains("just typed"), "{output:?}");
-        output.status.success().then_some(())
-    });
+    dog.ok(&["sleep", S]);
     assert_are_gone(&family);
     dog.ok(&["resume", S]);
     dog.idle_in_run(S, since.run + 1);
