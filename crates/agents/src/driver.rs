@@ -119,6 +119,11 @@ pub trait Driver: Sync {
         Vec::new()
     }
 
+    /// Whether a process with this command line is the vendor's daemon, which serves all the user's sessions.
+    fn is_shared_daemon(&self, _words: &[String]) -> bool {
+        false
+    }
+
     /// A bounded piece of the conversation, from a position that an earlier page gave.
     fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage>;
 }

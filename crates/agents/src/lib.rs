@@ -29,6 +29,8 @@ mod status;
 mod tool_calls;
 mod typing;
 
+use dogwatch_os::tree::Tree;
+
 pub use driver::*;
 pub use finder::{Finder, Sighting};
 pub use release::Oldest;
@@ -54,6 +56,15 @@ pub fn driver(name: &str) -> Option<&'static dyn Driver> {
 /// See [`Abilities::is_plain`].
 pub fn is_plain(name: &str) -> bool {
     driver(name).is_some_and(|driver| driver.abilities(dogwatch_core::Mode::Terminal).is_plain)
+}
+
+/// A run's tree with only what it must spare. Any agent's command may be the one that starts another vendor's daemon.
+pub fn sparing_shared_processes(setup: &Setup) -> Tree {
+    Tree {
+        spared: DRIVERS.iter().flat_map(|driver| driver.shared_processes(setup)).collect(),
+        is_shared: Some(|words| DRIVERS.iter().any(|driver| driver.is_shared_daemon(words))),
+        ..Tree::default()
+    }
 }
 
 /// The agents whose sessions can be found.

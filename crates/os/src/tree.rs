@@ -37,11 +37,27 @@ pub struct Tree {
     pub remembered: Vec<ProcessId>,
     /// Started by the run but not its to end, such as a vendor's shared daemon. Their descendants too.
     pub spared: Vec<ProcessId>,
+    /// Tells more of those by their command lines.
+    pub is_shared: Option<fn(&[String]) -> bool>,
 }
 
 impl Tree {
     pub fn members(&self, table: &impl Processes) -> io::Result<Vec<Process>> {
         let candidates = self.candidates(table)?;
+        let members = self.among(&candidates, &self.spared, table);
+        let is_shared = |id: &ProcessId| {
+            let test = self.is_shared.filter(|_| self.agent.as_ref() != Some(id));
+            test.is_some_and(|test| table.invocation(id.pid).is_some_and(|it| test(&it.words)))
+        };
+        let shared: Vec<ProcessId> = members.iter().map(|it| it.id.clone()).filter(is_shared).collect();
+        Ok(if shared.is_empty() {
+            members
+        } else {
+            self.among(&candidates, &[&shared[..], &self.spared].concat(), table)
+        })
+    }
+
+    fn among(&self, candidates: &[Process], spared: &[ProcessId], table: &impl Processes) -> Vec<Process> {
         let is_keeper = |process: &Process| self.keeper.as_ref() == Some(&process.id);
         let is_top = |process: &Process| is_keeper(process) || self.agent.as_ref() == Some(&process.id);
         let is_marked = |process: &Process| {
@@ -49,15 +65,15 @@ impl Tree {
             let marker = self.marker.as_ref().filter(|_| !is_older);
             marker.is_some_and(|(name, value)| table.variable(process.id.pid, name).as_ref() == Some(value))
         };
-        let mut walk = Walk::over(&candidates);
+        let mut walk = Walk::over(candidates);
         // Walked first, so that the last walk counts them as seen. The run may itself be in a pane.
-        walk.down(|process| self.spared.contains(&process.id), |_| true);
+        walk.down(|process| spared.contains(&process.id), |_| true);
         walk.down(Process::is_multiplexer, |process| !is_top(process));
         let mut members = walk.down(is_top, |_| true);
         members.extend(walk.down(|process| self.remembered.contains(&process.id), |_| true));
         members.extend(walk.down(is_marked, |_| true));
         members.retain(|process| !process.exited && !is_keeper(process));
-        Ok(members)
+        members
     }
 
     /// The whole table is read only if the keeper can't account for the run, so that the cost of ending many

@@ -23,7 +23,7 @@ use crate::relay::{Guest, Wake};
 use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
 
 /// Among the arguments of Codex's own daemon.
-const DAEMONS_FLAG: &str = "--managed-daemon";
+pub const DAEMONS_FLAG: &str = "--managed-daemon";
 
 impl Finder for Codex {
     fn home_variable(&self) -> &'static str {
@@ -160,12 +160,12 @@ impl Finder for Codex {
         let afresh =
             |_| from_its_end(setup, thread.unwrap_or(&ConversationId(uuid::Uuid::nil().to_string())));
         let mut follower = serde_json::from_value(memory).unwrap_or_else(afresh);
-        follower.flags.clone_from(&setup.args);
+        follower.keymap = keymap::Sources::of(setup);
         Box::new(follower)
     }
 
     fn submit_keys(&self, setup: &Setup) -> Result<String, String> {
-        keymap::SUBMIT.keys(&Home::of(setup), &setup.args)
+        keymap::SUBMIT.keys(&keymap::Sources::of(setup))
     }
 
     fn draft(&self, rows: &[Row]) -> Option<String> {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::descendants::Descendants;
 use super::history::Rollouts;
 use super::home::Home;
-use super::keymap::{INTERRUPT, SUBMIT};
+use super::keymap::{INTERRUPT, SUBMIT, Sources};
 use super::screen::{self, Sight};
 use super::siblings::{self, Siblings};
 use crate::typing::{self, PASTE_END, PASTE_START};
@@ -24,6 +24,8 @@ use crate::{Follower, Order, View, Writing};
 
 /// A process that exits removes its lock first, and is then judged by how it ended.
 const TO_EXIT: Duration = Duration::from_secs(2);
+/// A rollout has no mark for a dialog. So behind a screen that no rule knows, it vouches for a turn only this long.
+const UNSEEN_WORK: Duration = Duration::from_secs(20);
 /// Codex folds a longer paste away before it looks for a path in it.
 const LONGEST_PATH: usize = 1000;
 
@@ -40,9 +42,11 @@ pub struct LooseThread {
     unlocked_at: Option<Timestamp>,
     #[serde(skip)]
     sight: Option<Sight>,
-    /// Those of its process, which can bind keys.
+    /// Since when its screen has fitted no rule, with nothing new in its rollout.
     #[serde(skip)]
-    pub flags: Vec<String>,
+    blind_since: Option<Timestamp>,
+    #[serde(skip)]
+    pub keymap: Sources,
 }
 
 impl LooseThread {
@@ -58,7 +62,8 @@ impl LooseThread {
             writer: None,
             unlocked_at: None,
             sight: None,
-            flags: Vec::new(),
+            blind_since: None,
+            keymap: Sources::default(),
         }
     }
 
@@ -124,7 +129,8 @@ impl Follower for LooseThread {
             facts.push(Fact::AgentIs(writer.clone()));
             let is_unlocked = matches!(self.home.lock(&self.thread).try_exists(), Ok(false));
             self.unlocked_at = is_unlocked.then(|| self.unlocked_at.unwrap_or(view.now));
-            let has_lasted = self.unlocked_at.is_some() && self.look_again_at(view.now).is_none();
+            let has_lasted =
+                self.unlocked_at.is_some() && later(self.unlocked_at, TO_EXIT, view.now).is_none();
             let is_left = siblings == Siblings::Newer && self.activity() == Some(Activity::Idle);
             facts.extend(
                 ((has_lasted || is_left) && Native.is_alive(writer).unwrap_or(false)).then_some(Fact::LetGo),
@@ -142,8 +148,14 @@ impl Follower for LooseThread {
             ));
             facts.extend(self.rollouts.recall_last_turn(view.now));
         }
-        facts.extend(self.rollouts.read_without_relay(view));
-        facts.push((Fact::Says(Source::History, self.activity()), view.now));
+        let (before, news) = (self.rollouts.place(), self.rollouts.read_without_relay(view));
+        facts.extend(news);
+        let is_blind = self.sight == Some(Sight::Unknown) && self.rollouts.place() == before;
+        self.blind_since = is_blind.then(|| self.blind_since.unwrap_or(view.now));
+        let is_unvouched =
+            self.blind_since.is_some() && later(self.blind_since, UNSEEN_WORK, view.now).is_none();
+        let activity = self.activity().filter(|activity| !(is_unvouched && *activity == Activity::Working));
+        facts.push((Fact::Says(Source::History, activity), view.now));
         facts
     }
 
@@ -168,7 +180,10 @@ impl Follower for LooseThread {
     }
 
     fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
-        self.unlocked_at?.checked_add(TO_EXIT).ok().filter(|at| *at > now)
+        later(self.unlocked_at, TO_EXIT, now)
+            .into_iter()
+            .chain(later(self.blind_since, UNSEEN_WORK, now))
+            .min()
     }
 
     fn wants_screen(&self) -> bool {
@@ -176,7 +191,7 @@ impl Follower for LooseThread {
     }
 
     fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
-        let submit = || SUBMIT.keys(&self.home, &self.flags);
+        let submit = || SUBMIT.keys(&self.keymap);
         let text = match (order, &self.sight) {
             (Order::Interrupt, Some(_)) => {
                 // Two plain ones in one write would be read as Alt and Esc.
@@ -184,7 +199,7 @@ impl Follower for LooseThread {
                 let text = match &self.sight {
                     _ if is_twice => "\x1b[27u\x1b[27u".to_owned(),
                     Some(Sight::Dialog(_)) => typing::ESC.to_owned(),
-                    _ => INTERRUPT.keys(&self.home, &self.flags)?,
+                    _ => INTERRUPT.keys(&self.keymap)?,
                 };
                 return Ok(Writing { text, screen_token: None });
             }
@@ -212,6 +227,11 @@ impl Follower for LooseThread {
     fn memory(&self) -> Value {
         serde_json::to_value(self).unwrap_or_default()
     }
+}
+
+/// The end of a wait, if that is still to come.
+fn later(since: Option<Timestamp>, wait: Duration, now: Timestamp) -> Option<Timestamp> {
+    since?.checked_add(wait).ok().filter(|at| *at > now)
 }
 
 fn as_pasted(message: &Message) -> String {

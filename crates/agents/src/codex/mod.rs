@@ -136,6 +136,10 @@ impl Driver for Codex {
         Home::of(setup).rollouts(conversation)?.last().map_or(Ok(false), |path| rollout::has_history(path))
     }
 
+    fn is_shared_daemon(&self, words: &[String]) -> bool {
+        words.iter().any(|word| word == finder::DAEMONS_FLAG)
+    }
+
     fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
         log::read(&Home::of(setup).rollouts(conversation)?, from)
     }

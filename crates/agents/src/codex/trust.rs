@@ -39,13 +39,26 @@ impl Project {
         Some(checkout.project()).filter(|main| main.join(".git").exists()).unwrap_or(&checkout.root)
     }
 
+    fn top(&self) -> &Path {
+        self.checkout.as_ref().map_or(&self.cwd, |checkout| &checkout.root)
+    }
+
+    fn trust_level<'a>(&self, config: &'a Value) -> Option<&'a str> {
+        let level = |place: &Path| config["projects"][&*place.to_string_lossy()]["trust_level"].as_str();
+        [&self.cwd, self.top(), self.root()].into_iter().find_map(level)
+    }
+
+    /// Those that Codex reads, given the user's own config. The nearest comes first.
+    pub fn config_files(&self, config: &Value) -> Vec<PathBuf> {
+        let is_trusted = self.trust_level(config) == Some("trusted");
+        let folders = self.cwd.ancestors().filter(|folder| is_trusted && folder.starts_with(self.top()));
+        folders.map(|folder| folder.join(".codex/config.toml")).collect()
+    }
+
     /// Given the result of `config/read`. There is no question where the answer would change nothing.
     pub fn question(&self, read: &Value) -> Option<Ask> {
         let config = read.get("config")?;
-        let places = [&self.cwd, self.checkout.as_ref().map_or(&self.cwd, |it| &it.root), self.root()];
-        let is_decided =
-            |place: &Path| config["projects"][&*place.to_string_lossy()]["trust_level"].is_string();
-        if places.into_iter().any(is_decided) {
+        if self.trust_level(config).is_some() {
             return None;
         }
         let has_no_sandbox = config[SANDBOX].is_null() && config["default_permissions"].is_null();

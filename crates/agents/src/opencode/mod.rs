@@ -112,6 +112,10 @@ impl Driver for OpenCode {
         journal::has_prompt(&journal::of(setup))
     }
 
+    fn is_shared_daemon(&self, words: &[String]) -> bool {
+        words.ends_with(&[server::SUBCOMMAND, "--service"].map(str::to_owned))
+    }
+
     fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
         journal::read_log(&journal::of(setup), from)
     }

@@ -72,13 +72,12 @@ impl Relay for Server {
             }
             (Version::One, _) => password::hide_by_shell(&mut command, &brief.folder)?,
             (Version::Two, Some(plugins)) => {
-                plugins.push(json!(v2::claims::write_plugin(&brief.folder)?));
+                plugins.push(json!(v2::claims::write_plugin(&mut command, &brief.folder)?));
                 // It then takes the password out of its environment, and ends when its input does.
                 command.arg("--stdio");
             }
             (Version::Two, None) => {
-                let cause =
-                    "it must be a JSON object, with any `plugin` as a list and any `mcp` as an object";
+                let cause = "it must be valid JSON for an object, with any `plugin` as a list and any `mcp` as an object";
                 return Err(io::Error::other(format!(
                     "dogwatch can't add its plugin to {INLINE_CONFIG}: {cause}"
                 )));

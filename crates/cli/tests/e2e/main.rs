@@ -49,6 +49,7 @@ mod real_claude_wedges;
 mod real_codex;
 mod real_codex_daemon;
 mod real_codex_found;
+mod real_codex_keys;
 mod real_codex_setups;
 mod real_gemini;
 mod real_opencode;

@@ -185,3 +185,12 @@ real!(real_codex_in_its_daemon_outlasts_a_wedge_and_a_restart_and_stops_when_it_
     tell_daemon(dog, "stop");
     assert_fits(&dog.wait("later", "stopped,dead"), json!({"state": "stopped", "run": 1}));
 });
+
+real!(a_daemon_that_another_program_started_outlives_that_session, |dog| {
+    let_codex_start_its_daemon(dog);
+    let script = "codex app-server daemon start && touch started; sleep 600";
+    dog.ok(&["run", "command", "--name", S, "-d", "--", "sh", "-c", script]);
+    eventually("the daemon to start", || dog.sandbox.work().join("started").exists().then_some(()));
+    dog.ok(&["stop", S]);
+    assert_eq!((process::find("--managed-daemon").len(), process::find("sleep 600").len()), (1, 0));
+});

@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use dogwatch_testkit::{Gate, Reply, Tmux, eventually};
+use dogwatch_testkit::{Reply, Tmux, eventually};
 use serde_json::json;
 
 use crate::by_hand::enter;
-use crate::conformance::session::send_to_model;
 use crate::support::*;
 
 /// A wrapper that gives Claude a home of that name, and one more flag.
@@ -92,52 +91,6 @@ real!(the_flags_that_a_wrapper_gives_codex_hold_or_are_refused, |dog| {
     wrap("--oss");
     dog.output(&["run", "codex", "--name", "other", "--headless"]);
     assert_has(dog.wait("other", "failed")["detail"].as_str().unwrap(), "a wrapper adds");
-});
-
-real!(one_interrupt_reaches_an_adopted_codex_in_vim_mode, |dog| {
-    let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, "codex --no-daemon hello");
-    dog.ok(&["adopt", S]);
-    enter(&pane, "/vim");
-    pane.wait_until("vim mode", |screen| {
-        screen.to_lowercase().contains("vim mode") && !screen.contains("/vim")
-    });
-    if !pane.screen().to_lowercase().contains("insert") {
-        pane.press("i");
-    }
-    dog.model().once("stall", Reply::Stall);
-    dog.ok(&["send", S, "stall"]);
-    pane.wait_for("esc twice to interrupt");
-    dog.wait(S, "working");
-    dog.ok(&["interrupt", S]);
-    assert_eq!(dog.ask(S, "after"), "ack: after");
-});
-
-real!(an_adopted_codex_is_driven_by_the_keys_that_its_user_has_bound, |dog| {
-    let config = dog.sandbox.home().join(".codex/config.toml");
-    let keymap = "[tui.keymap]\ncomposer.submit = 'ctrl-enter'\neditor.insert_newline = 'enter'\n\
-                  approval.decline = 'x'\nlist.accept = 'space'\nlist.cancel = 'q'\n";
-    fs::write(&config, format!("{}\n{keymap}", fs::read_to_string(&config).unwrap())).unwrap();
-    let command = "codex --no-daemon -c tui.keymap.chat.interrupt_turn=f9 hello";
-    let _pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, command);
-    dog.ok(&["adopt", S]);
-    assert_eq!(dog.ask(S, "two\nlines"), "ack: two\nlines");
-
-    send_to_model(dog, "go on and on", Reply::Trickle(Gate::new()));
-    dog.ok(&["interrupt", S]);
-    eventually("it to hang up on the model", || (!dog.model().is_replying()).then_some(()));
-
-    for (answer, file) in [("allow", "allowed"), ("deny", "denied")] {
-        send_to_model(dog, file, Reply::bash(format!("touch {file}")));
-        dog.wait(S, "needs_input");
-        dog.ok(&["answer", S, answer]);
-        dog.wait(S, "idle");
-        assert_eq!(dog.sandbox.work().join(file).exists(), answer == "allow");
-    }
-    assert_eq!(dog.ask(S, "after"), "ack: after");
-
-    fs::write(&config, fs::read_to_string(&config).unwrap().replace("'ctrl-enter'", "[]")).unwrap();
-    let refused = dog.output(&["send", S, "never"]);
-    assert!(!refused.status.success() && text(&refused.stderr).contains("no key for composer.submit"));
 });
 
 real!(a_wrappers_last_model_outranks_a_restored_one_and_that_is_told, |dog| {

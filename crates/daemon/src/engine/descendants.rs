@@ -82,8 +82,7 @@ impl Supervised {
             keeper: self.holder(),
             agent: self.session.run.own_process().cloned(),
             remembered,
-            spared: self.driver.shared_processes(&self.setup()),
-            ..Tree::default()
+            ..dogwatch_agents::sparing_shared_processes(&self.setup())
         };
         let mut members: Vec<_> = tree.members(&Native)?.into_iter().map(|it| it.id).collect();
         members.sort_by_key(|member| member.pid);

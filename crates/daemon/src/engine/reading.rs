@@ -139,6 +139,11 @@ impl Supervised {
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
         let mut standing = reading.follower.look(&view);
+        // Or else each try would be declined, and the next made at once.
+        if self.session.next_message().is_some() && self.lacks_submit_key().is_some() {
+            let clear = standing.iter_mut().filter(|fact| **fact == Fact::PromptBox(PromptBox::Clear));
+            clear.for_each(|fact| *fact = Fact::PromptBox(PromptBox::Covered));
+        }
         let guest = self.run.visit.guest.as_ref();
         if let Some(guest) = guest {
             standing.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));

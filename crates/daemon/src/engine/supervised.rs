@@ -148,7 +148,7 @@ impl Supervised {
                 false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),
             },
             remembered: self.remembered_descendants(),
-            spared: self.driver.shared_processes(&self.setup()),
+            ..dogwatch_agents::sparing_shared_processes(&self.setup())
         }
     }
 

@@ -34,9 +34,9 @@ struct Typist {
 }
 
 impl Supervised {
-    /// Why no message could be sent from its pane, however long it waited.
+    /// Why no message could be sent from its prompt box, however long it waited.
     pub fn lacks_submit_key(&self) -> Option<String> {
-        let is_typed_into = self.open_pane().is_some() && !self.session.run.is_shared();
+        let is_typed_into = self.run.screen.is_some() && !self.session.run.is_shared();
         self.driver.finder().filter(|_| is_typed_into)?.submit_keys(&self.setup()).err()
     }
 

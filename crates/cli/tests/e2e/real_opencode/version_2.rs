@@ -212,3 +212,15 @@ real!(what_a_person_does_in_its_interface_is_seen, |dog| {
     switches_model_for_good(dog, &pane, true);
     assert_eq!(dog.model().last_history(), ["fresh", "switched", "later"]);
 });
+
+real!(a_service_that_its_command_started_is_the_users_and_outlives_the_session, |dog| {
+    let own = r#"OPENCODE_CONFIG_CONTENT={"permission": {"bash": "allow"}}"#;
+    start_2(dog, &["--headless", "--env", own]);
+    dog.model().once("start it", Reply::bash("opencode service start; sleep 600 >&- 2>&- & echo $! >left"));
+    dog.ask(S, "start it");
+    let [service] = process::find("serve --service")[..] else { panic!("there is not one service") };
+    assert_has(&text(&std::fs::read(format!("/proc/{service}/environ")).unwrap()), &format!("{own}\0"));
+    dog.ok(&["stop", S]);
+    let left = std::fs::read_to_string(dog.sandbox.work().join("left")).unwrap().trim().parse().unwrap();
+    assert!(process::is_alive(service) && !process::is_alive(left));
+});

@@ -8,5 +8,5 @@ declare module "bun:sqlite" {
 }
 
 declare module "node:process" {
-  export const argv: string[];
+  export const env: Record<string, string | undefined>;
 }
