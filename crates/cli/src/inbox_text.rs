@@ -18,8 +18,9 @@ pub fn body(item: &InboxItem) -> Vec<String> {
         let (number, count) = item.part.map_or((number, count), |part| (part.number, part.of));
         lines.extend(question_lines(question, number, count, &item.detail));
     }
-    // A dialog's options are in its text already.
-    if item.questions.is_empty() && (item.tool.is_some() || item.kind == "question") {
+    // A dialog's options are in its text already, but not always with the numbers that an answer takes.
+    let is_numbered = item.options.first().is_some_and(|first| item.detail.contains(&format!("1. {first}")));
+    if item.questions.is_empty() && (item.tool.is_some() || item.kind == "question" || !is_numbered) {
         lines
             .extend(item.options.iter().zip(1..).flat_map(|(label, at)| labelled(&format!("{at}. "), label)));
     }

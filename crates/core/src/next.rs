@@ -125,7 +125,7 @@ impl Session {
                 if let Some(asked) = self.pending_request().filter(|it| it.ask.answerable) =>
             {
                 format!(
-                    "it waits for `dogwatch answer {name} --request {}` or `dogwatch attach {name}`",
+                    "it waits for `dogwatch answer {name} ANSWER --request {}` or `dogwatch attach {name}`",
                     asked.id
                 )
             }

@@ -146,7 +146,7 @@ scripted!(a_caller_that_waits_for_a_team_is_not_wedged, |dog| {
     assert!(dog.events_like(&json!({"session": S, "state": "wedged"})).is_empty());
     dog.ok(&["answer", "session:s->a", "deny"]);
     let (_, printed) = said(waiting.wait_with_output());
-    assert_has(&printed, "`dogwatch answer 'session:s->a' --request r");
+    assert_has(&printed, "`dogwatch answer 'session:s->a' ANSWER --request r");
     dog.event(json!({"session": S, "state": "wedged"}));
 });
 
