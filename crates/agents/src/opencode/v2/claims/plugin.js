@@ -14,6 +14,12 @@ const TRIGGERS = new Map([
      BEGIN UPDATE session_v2 SET time_suspended = NULL WHERE id = NEW.id; END`,
   ],
   ["job", "AFTER INSERT ON main.job BEGIN DELETE FROM job WHERE rowid = NEW.rowid; END"],
+  // Where older releases keep their jobs.
+  [
+    "kv",
+    `AFTER INSERT ON main.kv WHEN NEW.key LIKE 'job.background/%'
+     BEGIN DELETE FROM kv WHERE key = NEW.key; END`,
+  ],
 ]);
 
 const { query } = Database.prototype;
