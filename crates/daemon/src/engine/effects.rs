@@ -105,6 +105,11 @@ impl Engine {
                 unless_changed: writing.screen_token,
             }),
             None if supervised.session.run.is_shared() => supervised.write_as_guest(id, &writing),
+            // Its keys depend on the editor's mode, and a pane isn't read while a turn goes well.
+            None if *action == Action::Interrupt && !supervised.has_looked_since(id) => {
+                supervised.note(Fact::Declined(id));
+                supervised.want_probe();
+            }
             None => {
                 supervised.write_to_pane(id, action, writing, supervised.address(&self.handle), &self.runtime)
             }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Session, State};
+use dogwatch_core::{
+    Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Session, State, WriteId,
+};
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 
@@ -20,6 +22,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub struct Outlook {
     looking: Option<Task>,
     looked_at: Timestamp,
+    /// How many writes had been asked for when the last look began.
+    writes: u64,
     /// What the last look found, until a probe has told of it.
     pub unreported: Option<(Presence, Option<String>)>,
     has_answered: bool,
@@ -62,17 +66,22 @@ impl Supervised {
         let Some((pane, agent)) = self.open_pane().filter(|_| self.run.outlook.looking.is_none()) else {
             return;
         };
-        let (pane, agent) = (pane.clone(), agent.clone());
+        let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters.writes);
         let task = runtime.spawn(async move {
             let seen = tmux::look(&pane).await.map(|picture| (screen_of(&picture, &agent), picture.label));
-            address.tell(move |supervised| supervised.note_look(seen));
+            address.tell(move |supervised| supervised.note_look(seen, writes));
         });
         self.run.outlook.looking = Some(Task(task.abort_handle()));
     }
 
-    fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>) {
+    /// Its screen was read after this write was asked for.
+    pub fn has_looked_since(&self, write: WriteId) -> bool {
+        self.run.screen.is_some() && self.run.outlook.writes >= write.0
+    }
+
+    fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
         let outlook = &mut self.run.outlook;
-        (outlook.looking, outlook.looked_at) = (None, Timestamp::now());
+        (outlook.looking, outlook.looked_at, outlook.writes) = (None, Timestamp::now(), writes);
         outlook.unreported = Some(match &seen {
             Ok(_) => (Presence::Alive, None),
             Err(tmux::Error::Gone) => (Presence::Gone, None),
