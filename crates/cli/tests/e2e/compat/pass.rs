@@ -99,7 +99,7 @@ fn is_resumed_after_a_crash(dog: &Dog) {
     dog.idle_in_run(S, since.run + 1);
     assert_each_once(dog, &["hello", "the cut turn", "[dogwatch]", "the queued one"]);
     assert_are_gone(&family);
-    assert!(!dog.model().is_replying());
+    eventually("the model to lose the cut turn's client", || (!dog.model().is_replying()).then_some(()));
 }
 
 fn sleeps_and_wakes(dog: &Dog) {
