@@ -92,7 +92,9 @@ real_in_both_modes!(a_power_cut_brings_every_session_back_as_it_should_be, |dog,
     let place = format!("{}\nworking", dog.sandbox.work().join("working").display());
     dog.model().wait_for(|request| request.tool_results == [place.clone()]);
     let resumes = dog.events_like(&json!({"kind": "resume"}));
-    let last: Vec<&str> = resumes[3..].iter().map(|event| event["session"].as_str().unwrap()).collect();
-    assert_eq!(last, ["idle", "limited"]);
+    let mut order: Vec<&str> = resumes.iter().map(|event| event["session"].as_str().unwrap()).collect();
+    // The two that share a tick may start in either order.
+    order.chunks_mut(2).for_each(<[_]>::sort);
+    assert_eq!(order, ["asking", "parked", "idle", "working", "limited"]);
     assert!(!dog.events_like(&json!({"kind": "skipped", "reason": "deferred"})).is_empty());
 });
