@@ -119,16 +119,14 @@ pub trait Processes {
     fn last_heir_of_streams(&self, pid: u32) -> Option<ProcessId> {
         let all = self.family(pid).or_else(|| self.all().ok()).unwrap_or_default();
         let streams = self.streams_of(pid);
-        let heir = |parent: &&Process| {
-            let children = all.iter().filter(|child| child.parent == parent.id.pid && !child.exited);
-            let heirs =
-                children.filter(|child| streams.is_some() && self.streams_of(child.id.pid) == streams);
-            heirs.min_by_key(|child| (child.id.started, child.id.pid))
+        let is_heir = |child: &Process| {
+            child.id.pid != pid
+                && !child.exited
+                && streams.is_some()
+                && self.streams_of(child.id.pid) == streams
         };
-        let first = all.iter().find(|process| process.id.pid == pid && !process.exited);
-        // Any child has its parent's streams for the moment between its fork and its exec.
-        let programs = std::iter::successors(first, heir).take(all.len()).filter(|heir| !heir.is_bare_fork);
-        programs.last().map(|program| program.id.clone())
+        let first = all.iter().find(|process| process.id.pid == pid && !process.exited)?;
+        last_program(first, &all, &is_heir).map(|program| program.id.clone())
     }
 
     /// Does nothing if the process is gone, or its pid now belongs to another.
@@ -208,4 +206,17 @@ pub(crate) fn unless_gone(result: rustix::io::Result<()>) -> io::Result<()> {
         Err(rustix::io::Errno::SRCH) => Ok(()),
         other => Ok(other?),
     }
+}
+
+/// Any child has its parent's streams between its fork and its exec, so a line of bare forks leads nowhere.
+fn last_program<'a>(
+    process: &'a Process,
+    all: &'a [Process],
+    is_heir: &impl Fn(&Process) -> bool,
+) -> Option<&'a Process> {
+    let mut heirs: Vec<_> =
+        all.iter().filter(|child| child.parent == process.id.pid && is_heir(child)).collect();
+    heirs.sort_by_key(|heir| (heir.id.started, heir.id.pid));
+    let later = heirs.into_iter().find_map(|heir| last_program(heir, all, is_heir));
+    later.or((!process.is_bare_fork).then_some(process))
 }

@@ -175,7 +175,11 @@ fn an_orphan_that_was_never_seen_is_found_by_its_session() {
 #[cfg(target_os = "linux")]
 #[test]
 fn neither_a_wrappers_helper_nor_a_fork_is_taken_for_the_program_that_was_launched() {
-    let (mut child, program) = start("sleep 4242 & sh -c '(echo $$; read line); true'; kill $!", "");
-    assert_eq!(Native.last_heir_of_streams(child.id()).unwrap().pid, program);
-    child.wait().unwrap();
+    // The second is as any helper is until the system lets it run: a fork with its parent's streams.
+    for helper in ["sleep 4242", "exec 3<&0; (while kill -0 $$; do :; done) <&3"] {
+        let (mut child, program) =
+            start(&format!("{helper} & sh -c '(echo $$; read line); true'; kill $!"), "");
+        assert_eq!(Native.last_heir_of_streams(child.id()).unwrap().pid, program);
+        child.wait().unwrap();
+    }
 }
