@@ -51,7 +51,7 @@ impl<'a> Recording<'a> {
 pub fn play(dialect: &mut dyn Dialect, line: &Value, now: Timestamp) -> Vec<Act> {
     let mut out = Out { now, acts: Vec::new() };
     match Deserialize::deserialize(&line["told"]) {
-        Ok(told) => dialect.obey(told, &mut out),
+        Ok(told) => dialect.apply_command(told, &mut out),
         Err(_) if line.is_null() && dialect.awaited_silence().is_some() => dialect.hear_silence(&mut out),
         Err(_) => dialect.hear(line.get("frame").unwrap_or(line), &mut out),
     }

@@ -90,7 +90,7 @@ impl Session {
 
     pub fn follower(&self, memory: Value) -> Box<dyn Follower> {
         match self.driver.finder().filter(|_| self.is_found) {
-            Some(finder) => finder.follow_loose(&self.setup, Some(&self.conversation), memory),
+            Some(finder) => finder.follow_external(&self.setup, Some(&self.conversation), memory),
             None => self.driver.follow(&self.setup, memory),
         }
     }

@@ -67,7 +67,7 @@ fn read_afterwards(session: &Session) {
     if let Some(finder) = driver.finder() {
         assert!(finder.past(setup, 1, &|_, _| true).iter().all(|it| it.conversation == *conversation));
         finder.count(&session.transcript, u64::MAX, &mut |_, _| {});
-        let mut found = finder.follow_loose(setup, Some(conversation), session.memory_of_discovery());
+        let mut found = finder.follow_external(setup, Some(conversation), session.memory_of_discovery());
         step(found.as_mut(), session, &[]);
     }
 }

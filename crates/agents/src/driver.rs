@@ -155,7 +155,7 @@ pub trait Follower: Send {
         false
     }
 
-    /// What a loose run's pane shows after its end, which its shell may have written over.
+    /// What an external run's pane shows after its end, which its shell may have written over.
     fn see_last_screen(&mut self, _rows: &[Row]) {}
 
     /// What to write to the agent, or why that can't be done now.
@@ -302,7 +302,7 @@ pub struct Plan {
 pub struct View<'a> {
     pub now: Timestamp,
     pub screen: Option<&'a Screen>,
-    /// The agent of a loose run, or its launcher.
+    /// The agent of an external run, or its launcher.
     pub process: Option<&'a ProcessId>,
     /// The run is proven over, so its history is as it will stay.
     pub is_over: bool,

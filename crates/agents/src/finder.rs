@@ -84,9 +84,9 @@ pub trait Finder: Sync {
     fn rejoin(&self, setup: &Setup, conversation: &ConversationId, last_run: &Value) -> Value;
 
     /// For a run in a person's own terminal.
-    fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan>;
+    fn plan_external(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan>;
 
-    fn follow_loose(
+    fn follow_external(
         &self,
         setup: &Setup,
         conversation: Option<&ConversationId>,

@@ -9,7 +9,7 @@ pub fn fault_of(status: u64) -> Option<Fault> {
         401 | 403 => Some(Fault::Login),
         402 => Some(Fault::Billing),
         429 => Some(Fault::Throttle),
-        408 | 500..=599 => Some(Fault::Passing),
+        408 | 500..=599 => Some(Fault::Transient),
         _ => None,
     }
 }

@@ -45,7 +45,7 @@ impl Server {
     fn play(&mut self, line: &Value) -> Vec<Act> {
         let mut out = Out::default();
         match serde_json::from_value(line["told"].clone()) {
-            Ok(told) => self.0.obey(told, &mut out),
+            Ok(told) => self.0.apply_command(told, &mut out),
             Err(_) => self.0.hear(line, &mut out),
         }
         out.acts

@@ -61,7 +61,7 @@ impl Player {
     fn play(&mut self, line: &Value) -> Vec<Act> {
         let mut out = Out { now: self.now, acts: Vec::new() };
         match serde_json::from_value(line["told"].clone()) {
-            Ok(told) => self.dialect.obey(told, &mut out),
+            Ok(told) => self.dialect.apply_command(told, &mut out),
             Err(_) => self.dialect.hear(line, &mut out),
         }
         out.acts
@@ -268,8 +268,8 @@ fn errors_are_told_apart_by_their_fields_and_then_by_their_words() {
         (json!({"message": "Usage limit reached; try again in 2 minutes."}), Fault::UsageLimit, Some(120)),
         (json!({"statusCode": 429, "responseHeaders": {"retry-after": "7"}}), Fault::Throttle, Some(7)),
         (json!({"statusCode": 429, "responseHeaders": {"retry-after": "1e300"}}), Fault::Throttle, None),
-        (json!({"statusCode": 529}), Fault::Passing, None),
-        (json!({"message": "Cannot connect to API", "isRetryable": true}), Fault::Passing, None),
+        (json!({"statusCode": 529}), Fault::Transient, None),
+        (json!({"message": "Cannot connect to API", "isRetryable": true}), Fault::Transient, None),
         (json!({"message": "Model not found: mock/none."}), Fault::Other, None),
     ] {
         let mut player = Player::in_a_turn();

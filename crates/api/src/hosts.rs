@@ -52,39 +52,41 @@ pub struct Host {
     pub heartbeat_ms: u64,
 }
 
-/// From the sender of a letter to its recipient.
+/// From the sender of a remote message to its recipient.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Post {
+pub struct Envelope {
     pub protocol: u32,
-    /// `letter`, `inquiry` or `recall`. Only a letter has the fields from `errand` on.
+    /// `letter`, `inquiry` or `recall`. Only a remote message has the fields from `errand` on.
     pub kind: String,
     pub id: String,
-    /// The sender's name, when the letter was written.
+    /// The sender's name, when the remote message was written.
     pub host: String,
-    /// The recipient's, when the letter was written.
+    /// The recipient's, when the remote message was written.
     pub instance: String,
     /// `send` or `ask`.
-    pub errand: String,
+    #[serde(rename = "errand")]
+    pub message_kind: String,
     pub to: String,
     /// `user`, `session:NAME` or `team:NAME`.
     pub from: String,
     pub text: String,
     pub chain: Vec<String>,
-    /// The letter that must have come first.
+    /// The remote message that must have come first.
     pub after: Option<String>,
 }
 
-/// A post that comes over SSH.
+/// An envelope that comes over SSH.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Delivery {
-    pub post: Post,
+    #[serde(rename = "post")]
+    pub envelope: Envelope,
     /// For a new lane.
     pub env: BTreeMap<String, String>,
 }
 
-/// Where a letter stands at its recipient.
+/// Where a remote message stands at its recipient.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Receipt {

@@ -9,13 +9,13 @@ use crate::liveness::CLOCK_SLACK;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Act, Aftermath, Cause, Event, Goal, Guard, Host, Origin, Phase, Policy, Rank, Reason, Session, Stage,
-    Standing, Switch,
+    Act, Cause, EndedRun, Event, Goal, Guard, Host, Origin, PeerSummary, Phase, Policy, Rank, Reason,
+    Session, Stage, Switch,
 };
 
 impl Step<'_> {
     /// True if an automatic resume is allowed and due. Otherwise the session is left waiting, or failed.
-    pub(crate) fn pass_guards_or_wait(&mut self, ended: &Aftermath, announced: Option<Guard>) -> bool {
+    pub(crate) fn pass_guards_or_wait(&mut self, ended: &EndedRun, announced: Option<Guard>) -> bool {
         let mut guard = self.session.resume_guard(ended, self.policy, self.host, self.now);
         let is_replaced = guard == Some(Guard::Superseded) && self.is_replaced(ended);
         if let Phase::Over(ended) = &mut self.session.run.phase {
@@ -44,7 +44,7 @@ impl Step<'_> {
     }
 
     /// For good, or it would spring to life on the day that its successor ends. A brief neighbour is none.
-    fn is_replaced(&mut self, ended: &Aftermath) -> bool {
+    fn is_replaced(&mut self, ended: &EndedRun) -> bool {
         let mut peers = self.peers();
         peers.retain(|peer| self.session.yields_to(peer, ended, self.now));
         self.session.origin == Origin::Found
@@ -52,10 +52,10 @@ impl Step<'_> {
     }
 
     fn has_its_turn(&mut self) -> bool {
-        let ours = self.session.standing();
+        let ours = self.session.summary();
         let peers = self.peers();
         let ahead = peers.iter().filter(|peer| peer.awaits_resume && peer.place() < ours.place()).count();
-        let resumes = peers.into_iter().chain([&ours]).flat_map(|standing| &standing.resumed_at);
+        let resumes = peers.into_iter().chain([&ours]).flat_map(|summary| &summary.resumed_at);
         let in_this_tick = resumes.filter(|&&at| !self.elapsed(at, self.policy.tick)).count();
         ahead + in_this_tick < self.policy.per_tick as usize
     }
@@ -67,7 +67,7 @@ impl Step<'_> {
     }
 }
 
-impl Standing {
+impl PeerSummary {
     /// Cut turns first.
     pub(crate) fn place(&self) -> (Reverse<bool>, &Rank) {
         (Reverse(self.has_cut_turn), &self.rank)
@@ -78,7 +78,7 @@ impl Session {
     /// Every guard but the pace, for a session of this host.
     pub(crate) fn resume_guard(
         &self,
-        ended: &Aftermath,
+        ended: &EndedRun,
         policy: &Policy,
         host: &Host,
         now: Timestamp,
@@ -86,7 +86,7 @@ impl Session {
         // Waiting for a limit's end, a pause or a turn uses up none of the window.
         let died_at = ended.last_alive.unwrap_or(ended.at);
         let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
-        let succeeds = |peer: &Standing| self.yields_to(peer, ended, now);
+        let succeeds = |peer: &PeerSummary| self.yields_to(peer, ended, now);
         let switch = self.resume_switch(policy);
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),
@@ -102,7 +102,7 @@ impl Session {
     }
 
     /// Whether `peer` may have been started to take its place.
-    fn yields_to(&self, peer: &Standing, ended: &Aftermath, now: Timestamp) -> bool {
+    fn yields_to(&self, peer: &PeerSummary, ended: &EndedRun, now: Timestamp) -> bool {
         let created_at = peer.rank.created_at;
         // One that was created in the future is from before the clock was set back.
         let since = ended.at.max(self.created_at).max(ended.newest_peer.unwrap_or(ended.at));
@@ -115,11 +115,11 @@ impl Session {
     }
 
     /// A launch that fails points at the program, which may be half installed, so it is given longer.
-    pub(crate) fn pause_before_resume(&self, ended: &Aftermath, policy: &Policy) -> Duration {
+    pub(crate) fn pause_before_resume(&self, ended: &EndedRun, policy: &Policy) -> Duration {
         const DOUBLINGS: u32 = 3;
         // After a failure in a pane, the next attempt is in a holder.
         let is_again =
-            ended.cause.reason == Reason::LaunchFailed && self.attempts > 0 && self.run.loose.is_none();
+            ended.cause.reason == Reason::LaunchFailed && self.attempts > 0 && self.run.external.is_none();
         policy.pause_after(self.attempts.saturating_add(if is_again { DOUBLINGS } else { 0 }))
     }
 

@@ -1,6 +1,6 @@
 //! The one command that a person who comes back to a session would type first.
 
-use crate::{CallKind, Message, MessageStatus, Phase, Reason, Session, Stage, State, Task, as_typed};
+use crate::{CallKind, Message, MessageStatus, Phase, Reason, Session, Stage, State, WorkStatus, as_typed};
 
 impl Session {
     pub fn next_command(&self) -> String {
@@ -38,7 +38,9 @@ impl Session {
             _ if self.tool_loop().is_some() => "logs",
             _ if !self.tracking.calls.is_empty() => "why",
             _ if self.unanswered().next().is_some() => "messages",
-            _ if is_unconfirmed || self.unfinished().is_some() || self.task != Task::InProgress => "logs",
+            _ if is_unconfirmed || self.unfinished().is_some() || self.task != WorkStatus::InProgress => {
+                "logs"
+            }
             (State::Stopped, _) => "logs",
             (State::Starting | State::Working | State::Idle | State::Alive | State::Asleep, _) => "attach",
         };
@@ -47,12 +49,12 @@ impl Session {
     }
 
     /// For the newest call.
-    pub fn way_on_from_call(&self) -> Option<String> {
-        self.tracking.calls.last().map(|call| self.way_on_from(call.kind))
+    pub fn suggested_action_for_call(&self) -> Option<String> {
+        self.tracking.calls.last().map(|call| self.suggested_action_for(call.kind))
     }
 
     /// For one that is unconfirmed or has failed.
-    pub fn way_on_from_message(&self, Message { id, status, detail, .. }: &Message) -> String {
+    pub fn suggested_action_for_message(&self, Message { id, status, detail, .. }: &Message) -> String {
         let name = as_typed(&self.name);
         if *status == MessageStatus::Unconfirmed {
             return format!("see if it arrived with `dogwatch logs {name}`, then `dogwatch unsend {id}`");
@@ -61,7 +63,7 @@ impl Session {
         format!("{why}; send it again with `dogwatch send {name}`, or dismiss it with `dogwatch unsend {id}`")
     }
 
-    pub fn way_on_from_parking(&self) -> String {
+    pub fn suggested_action_for_parking(&self) -> String {
         let name = as_typed(&self.name);
         format!(
             "read `dogwatch logs {name}`, then `dogwatch send {name}` or `dogwatch mark done --session {name}`"
@@ -69,7 +71,7 @@ impl Session {
     }
 
     /// What a person is to do about the pull request that has called for them.
-    pub fn way_on_from(&self, call: CallKind) -> String {
+    pub fn suggested_action_for(&self, call: CallKind) -> String {
         let name = as_typed(&self.name);
         let url = self.tracking.pull.as_ref().map_or("the pull request", |pull| &pull.url);
         match call {

@@ -203,7 +203,7 @@ impl fmt::Display for Actor {
 impl Agent {
     /// Whether it started the session, through others perhaps, or has it as a lane.
     pub fn owns(&self, session: &Session) -> bool {
-        self.session.as_ref().is_some_and(|own| session.orders.ancestors.contains(own))
+        self.session.as_ref().is_some_and(|own| session.options.ancestors.contains(own))
             || session.lane.as_ref().is_some_and(|lane| self.speaks_for.contains(&lane.pair.from))
     }
 }
@@ -223,7 +223,7 @@ impl Session {
             left("is held at a cap")
         } else if power == Power::Remove && self.messages_with(MessageStatus::Queued).any(is_a_persons) {
             Err(Denial::WouldDiscardMessage(self.name.clone()))
-        } else if power == Power::Remove && binds_others && self.orders.has_limits() {
+        } else if power == Power::Remove && binds_others && self.options.has_limits() {
             Err(Denial::WouldLiftLimits(self.name.clone()))
         } else {
             Ok(())

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ladder::TO_OBEY;
+use crate::escalation::INTERRUPT_TIMEOUT;
 use crate::step::Step;
 use crate::{Cost, Effect, Event, Reading, Session, Turn, TurnEnd, Usage, as_typed};
 
@@ -20,7 +20,7 @@ pub struct Caps {
 /// What has been done to one run to keep it within its caps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Restraint {
+pub struct CapState {
     /// The reading that was over the cap.
     excess_memory: Option<u64>,
     /// Since when it has been at work in spite of a cap.
@@ -65,7 +65,7 @@ impl Cap {
     }
 }
 
-impl Restraint {
+impl CapState {
     pub fn is_paused(&self) -> bool {
         self.is_paused == Some(true)
     }
@@ -85,12 +85,12 @@ impl Session {
         fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
             used.zip(cap).filter(|(used, cap)| used >= cap)
         }
-        let (caps, restraint) = (Some(self.caps()).filter(|_| !self.is_only_watched())?, &self.run.restraint);
+        let (caps, cap_state) = (Some(self.caps()).filter(|_| !self.is_only_watched())?, &self.run.cap_state);
         let (mut usage, by_others) = (self.usage, self.family.used_by_others());
         usage += by_others;
         let others = if by_others.tokens() > 0 { ", with the sessions that it started" } else { "" };
         let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
-        let (cap, used, most) = if let Some((used, most)) = reached(restraint.excess_memory, caps.memory) {
+        let (cap, used, most) = if let Some((used, most)) = reached(cap_state.excess_memory, caps.memory) {
             (Cap::Memory, format!("its processes hold {}", mebibytes(used)), mebibytes(most))
         } else if let Some((used, most)) = reached(Some(usage.tokens()), caps.tokens) {
             (Cap::Tokens, format!("it has used {used} tokens{others}"), most.to_string())
@@ -104,14 +104,14 @@ impl Session {
                 estimate.map(|it| format!(", of which {it} is an estimate for runs that never reported"));
             (Cap::Cost, format!("it has cost {used}{others}{}", lost.unwrap_or_default()), most.to_string())
         };
-        let own = self.orders.caps;
+        let own = self.options.caps;
         let is_inherited = match cap {
             Cap::Tokens => own.tokens != caps.tokens,
             Cap::Cost => own.cost != caps.cost,
             Cap::Memory => own.memory != caps.memory,
         };
         let of = self.family.starter().filter(|_| is_inherited).map(str::to_owned);
-        let paused = if restraint.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
+        let paused = if cap_state.is_paused() && !self.run.is_over() { ", so it is paused" } else { "" };
         Some(Overrun { cap, detail: format!("{used}, and {} is {most}{paused}", cap.flag()), of })
     }
 
@@ -125,7 +125,7 @@ impl Session {
 
 impl Step<'_> {
     pub(crate) fn set_caps(&mut self, caps: Caps) {
-        if std::mem::replace(&mut self.session.orders.caps, caps) != caps {
+        if std::mem::replace(&mut self.session.options.caps, caps) != caps {
             let Caps { tokens: max_tokens, cost, memory: max_memory } = caps;
             self.log(Event::Caps { max_tokens, max_cost_usd: cost.map(Cost::dollars), max_memory });
             self.session.prompting.continues = 0;
@@ -135,7 +135,7 @@ impl Step<'_> {
     /// Other readings aren't kept, so that weighing a session writes nothing.
     pub(crate) fn note_memory(&mut self, bytes: u64) {
         if self.session.caps().memory.is_some_and(|cap| bytes >= cap) {
-            self.session.run.restraint.excess_memory.get_or_insert(bytes);
+            self.session.run.cap_state.excess_memory.get_or_insert(bytes);
         }
     }
 
@@ -145,24 +145,24 @@ impl Step<'_> {
         let (now, memory_cap) = (self.now, self.session.caps().memory);
         let is_family_too_large =
             self.session.family.overrun.as_ref().is_some_and(|it| it.cap == Cap::Memory);
-        let restraint = &mut self.session.run.restraint;
-        restraint.excess_memory.take_if(|used| memory_cap.is_none_or(|cap| *used < cap));
-        restraint.spends_since = (is_over_cap && is_at_work).then(|| restraint.spends_since.unwrap_or(now));
-        let Restraint { excess_memory, spends_since, .. } = *restraint;
-        let was_paused = restraint.is_paused();
+        let cap_state = &mut self.session.run.cap_state;
+        cap_state.excess_memory.take_if(|used| memory_cap.is_none_or(|cap| *used < cap));
+        cap_state.spends_since = (is_over_cap && is_at_work).then(|| cap_state.spends_since.unwrap_or(now));
+        let CapState { excess_memory, spends_since, .. } = *cap_state;
+        let was_paused = cap_state.is_paused();
         let pauses = excess_memory.is_some()
             || is_family_too_large
-            || spends_since.is_some_and(|since| self.waited(since, TO_OBEY));
+            || spends_since.is_some_and(|since| self.waited(since, INTERRUPT_TIMEOUT));
         let is_paused = is_over_cap && (was_paused || pauses);
         if is_paused != was_paused {
-            self.session.run.restraint.is_paused = Some(is_paused);
+            self.session.run.cap_state.is_paused = Some(is_paused);
             self.session.run.grace_from = now;
             self.log(Event::Paused { paused: is_paused });
             self.act(Effect::Pause(is_paused));
         }
         let can_interrupt = !is_paused && !self.session.run.interrupted && self.can_write();
         if spends_since.is_some() && self.turn_is_open() && can_interrupt {
-            self.session.run.restraint.cuts_turn = true;
+            self.session.run.cap_state.cuts_turn = true;
             self.log(Event::Interrupt);
             self.start_interrupt();
         }

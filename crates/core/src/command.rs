@@ -1,8 +1,8 @@
 //! What a person or another session can ask for, and why it may be refused.
 
 use crate::{
-    Answer, Cap, Caps, ConversationId, MessageId, MessageStatus, Postmark, RequestId, Sender, SessionId,
-    State, Task, WorktreeOrder,
+    Answer, Cap, Caps, ConversationId, MessageId, MessageStatus, RemoteOrigin, RequestId, Sender, SessionId,
+    State, WorkStatus, WorktreeOrder,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub enum Command {
     /// Does nothing to a session that isn't asleep.
     Wake,
     Mark {
-        task: Task,
+        task: WorkStatus,
         note: Option<String>,
         by: Sender,
     },
@@ -104,7 +104,7 @@ pub struct Relayed {
     pub key: Option<String>,
     pub sender: Sender,
     pub chain: Vec<String>,
-    pub postmark: Option<Postmark>,
+    pub remote_origin: Option<RemoteOrigin>,
 }
 
 /// Each reads as the rest of a sentence that starts with the session's name.
@@ -173,7 +173,7 @@ pub enum Refusal {
 
 impl Refusal {
     /// The same command will be taken after a while.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::QueueFull(_) | Self::AskedTooOften(_) | Self::BeingRemoved | Self::WorktreeBeingRemoved

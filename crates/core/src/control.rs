@@ -108,7 +108,7 @@ impl Step<'_> {
         }
         // A person's interrupt is meant to stop the work, so nothing of ours may follow it.
         (self.session.run.wedge, self.session.run.watch) = (None, None);
-        self.session.run.restraint.cuts_turn = false;
+        self.session.run.cap_state.cuts_turn = false;
         self.withdraw_own_prompt(if self.actor.is_agent() {
             "an agent interrupted"
         } else {

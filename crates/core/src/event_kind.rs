@@ -7,11 +7,11 @@ use crate::{Event, Remedy};
 
 /// Each kind has the name of its event, so that serde spells the two alike.
 macro_rules! kinds {
-    ($($name:ident),* $(,)?) => {
+    ($($(#[$stored:meta])* $name:ident),* $(,)?) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum EventKind {
-            $($name,)*
+            $($(#[$stored])* $name,)*
         }
 
         impl EventKind {
@@ -33,7 +33,7 @@ kinds! {
     Created, Found, Origin, Placed, State, Started, CheckedIn, Conversation, Message, Turn, Request, Answered,
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
-    Stalled, Orchestrator, Renamed, Removed, Letter, Host, Hub, Notice,
+    Stalled, Orchestrator, Renamed, Removed, #[serde(rename = "letter")] RemoteMessage, Host, Hub, Notice,
 }
 
 /// A selection from a session's events.
@@ -80,7 +80,8 @@ impl EventKind {
             State => &[Course],
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request
             | Answered | Interrupt | Ending | Pool | Notification | Notified | Caps | PullRequest | Forge
-            | Undecided | Gap | Auto | Orchestrator | Renamed | Removed | Letter | Host | Hub | Notice => &[],
+            | Undecided | Gap | Auto | Orchestrator | Renamed | Removed | RemoteMessage | Host | Hub
+            | Notice => &[],
         }
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 
 use crate::{
-    Act, Aftermath, Goal, Guard, MessageStatus, Phase, PromptBox, Reason, Session, Stage, State, Turn,
-    TurnEnd,
+    Act, EndedRun, Goal, Guard, MessageStatus, Phase, PromptBox, Reason, Session, Stage, State, Turn, TurnEnd,
 };
 
 impl fmt::Display for Turn {
@@ -39,7 +38,7 @@ impl Session {
         let limit = self.holding_limit().map(|limit| &limit.cause);
         let cause = match &run.phase {
             _ if self.status.reason == Some(Reason::Remote) => None,
-            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) | Phase::Ending { cause, .. } => {
+            Phase::Over(EndedRun { stage: Stage::Failed(cause), .. }) | Phase::Ending { cause, .. } => {
                 Some(cause)
             }
             Phase::Over(_) if self.status.state == State::Starting => None,
@@ -93,7 +92,7 @@ impl Session {
             .or_else(|| Some(self.tool_loop()?.detail()))
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
             .or_else(|| {
-                (run.suspended && run.loose.is_some()).then(|| "it is suspended, until `fg`".to_owned())
+                (run.suspended && run.external.is_some()).then(|| "it is suspended, until `fg`".to_owned())
             })
             .or_else(|| match self.prompting.held? {
                 Guard::NotAdopted => {

@@ -21,7 +21,7 @@ impl Step<'_> {
             Fault::UsageLimit => wait_out(Reason::UsageLimit),
             Fault::ModelLimit => wait_out(Reason::ModelLimit),
             Fault::Throttle => wait_out(Reason::Throttled),
-            Fault::Passing => {
+            Fault::Transient => {
                 // From here on the prompts count, or errors could go on for ever behind an old limit.
                 (self.session.limit, self.session.prompting.pause_from) = (None, Some(self.now));
                 self.continue_unless_taken(wording::after_error());
@@ -36,7 +36,7 @@ impl Step<'_> {
     }
 
     fn continue_unless_taken(&mut self, text: String) {
-        if self.session.run.stranger_seen.is_none() {
+        if self.session.run.foreign_prompt_seen.is_none() {
             self.continue_turn(text);
         }
     }

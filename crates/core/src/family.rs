@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::cap::Overrun;
 use crate::step::Step;
-use crate::{Actor, Agent, Caps, Denial, Goal, Orders, Phase, Reason, Session, SessionId, State, Usage};
+use crate::{
+    Actor, Agent, Caps, Denial, Goal, Phase, Reason, Session, SessionId, SessionOptions, State, Usage,
+};
 
 /// How many sessions deep agents may start others.
 pub const MOST_ANCESTORS: usize = 5;
@@ -45,7 +47,7 @@ pub(crate) struct Stop {
     pub is_final: bool,
 }
 
-/// What its relatives know of a session. It is apart from its `Standing`, since it changes with every token.
+/// What its relatives know of a session. It is apart from its `PeerSummary`, since it changes with every token.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Relative {
     pub ancestors: Vec<SessionId>,
@@ -98,7 +100,7 @@ impl Family {
     }
 }
 
-impl Orders {
+impl SessionOptions {
     pub(crate) fn has_limits(&self) -> bool {
         self.caps != Caps::default() || self.stop_at.is_some()
     }
@@ -137,16 +139,16 @@ impl Agent {
 impl Session {
     /// Its own caps or its ancestors', whichever are tighter.
     pub fn caps(&self) -> Caps {
-        tighter(self.orders.caps, self.family.caps)
+        tighter(self.options.caps, self.family.caps)
     }
 
     pub fn stop_at(&self) -> Option<Timestamp> {
-        least(self.orders.stop_at, self.family.stop_at)
+        least(self.options.stop_at, self.family.stop_at)
     }
 
     /// `None` while it has no relatives.
     pub fn as_relative(&self) -> Option<Relative> {
-        let Orders { ancestors, caps, stop_at, .. } = &self.orders;
+        let SessionOptions { ancestors, caps, stop_at, .. } = &self.options;
         (!ancestors.is_empty() || self.family.has_descendants()).then(|| Relative {
             ancestors: ancestors.clone(),
             used: self.usage,
@@ -163,26 +165,26 @@ impl Session {
     /// Binds a new session to this one, whose `agent` starts it, perhaps as a fork of `source`.
     pub fn bind(&self, agent: &Agent, child: &mut Session, source: Option<&Session>) -> Result<(), Denial> {
         let cannot = |why: String| Err(Denial::CannotStart { agent: self.name.clone(), why });
-        let (own, orders) = (&self.orders, &mut child.orders);
+        let (own, options) = (&self.options, &mut child.options);
         if self.family.stop.is_some() {
             return cannot("it has been stopped".to_owned());
         } else if let Some(Overrun { detail, .. }) = self.overrun() {
             return cannot(detail);
         } else if own.ancestors.len() >= MOST_ANCESTORS {
             return cannot(format!("it is {MOST_ANCESTORS} sessions deep already, which is the limit"));
-        } else if orders.is_orchestrator && !agent.is_orchestrator {
+        } else if options.is_orchestrator && !agent.is_orchestrator {
             return cannot("that would be an orchestrator, and it is none itself".to_owned());
-        } else if orders.settings.iter().any(|(key, value)| own.settings.get(key) != Some(value)) {
+        } else if options.settings.iter().any(|(key, value)| own.settings.get(key) != Some(value)) {
             return Err(agent.not_its_own("--set values", false));
         }
-        orders.settings.clone_from(&own.settings);
-        orders.priority = orders.priority.min(own.priority);
-        orders.mcp = own.mcp.filter(|&is_given| !is_given).or(orders.mcp);
+        options.settings.clone_from(&own.settings);
+        options.priority = options.priority.min(own.priority);
+        options.mcp = own.mcp.filter(|&is_given| !is_given).or(options.mcp);
         // A copy would otherwise be a way round the limits of its source.
         let source = source.filter(|it| it.caps() != Caps::default() || it.stop_at().is_some());
-        let through_source = source.into_iter().flat_map(|it| it.orders.ancestors.iter().chain([&it.id]));
+        let through_source = source.into_iter().flat_map(|it| it.options.ancestors.iter().chain([&it.id]));
         let others = through_source.filter(|id| **id != self.id && !own.ancestors.contains(id));
-        orders.ancestors = others.chain(&own.ancestors).chain([&self.id]).cloned().collect();
+        options.ancestors = others.chain(&own.ancestors).chain([&self.id]).cloned().collect();
         child.family.followed.clone_from(&self.family.followed);
         Ok(())
     }
@@ -218,9 +220,9 @@ impl Step<'_> {
     }
 
     fn follow_ancestors(&mut self) {
-        let (host, Session { orders, family, .. }) = (self.host, &mut self.session);
+        let (host, Session { options, family, .. }) = (self.host, &mut self.session);
         let ancestors: Vec<&Limits> =
-            orders.ancestors.iter().filter_map(|id| Some(&host.relatives.get(id)?.limits)).collect();
+            options.ancestors.iter().filter_map(|id| Some(&host.relatives.get(id)?.limits)).collect();
         let has_lost_one = std::mem::replace(&mut family.ancestors_seen, ancestors.len()) > ancestors.len();
         let limits = (family.caps, family.stop_at);
         family.starter = ancestors.last().map(|nearest| nearest.name.clone());

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Effect, Event, Goal, Loose, Message, MessageStatus, Mode, Origin, Owner, Pane, Phase, Policy, ProcessId,
-    Refusal, Run, RunNumber, Session, Switch, Usage,
+    Effect, Event, External, Goal, Message, MessageStatus, Mode, Origin, Owner, Pane, Phase, Policy,
+    ProcessId, Refusal, Run, RunNumber, Session, Switch, Usage,
 };
 
 /// A process that is, or was, in a conversation.
@@ -17,7 +17,7 @@ use crate::{
 pub struct Finding {
     /// `None` if none is known.
     pub process: Option<ProcessId>,
-    pub loose: Loose,
+    pub external: External,
     pub pane: Option<Pane>,
     /// Its flags and environment were read, so a resume could restore them.
     pub has_settings: bool,
@@ -77,7 +77,7 @@ impl Session {
 
     /// Why it can't be looked after as it is.
     pub fn bar_to_adoption(&self) -> Option<Refusal> {
-        match self.run.loose.as_ref().map(|loose| loose.owner) {
+        match self.run.external.as_ref().map(|external| external.owner) {
             _ if self.origin != Origin::Found && self.is_only_watched() => Some(Refusal::Visited),
             _ if self.origin == Origin::Started => Some(Refusal::NotFound),
             Some(Owner::Vendor) if !self.run.is_over() => {
@@ -113,16 +113,16 @@ impl Step<'_> {
             (session.spec.mode, session.spec.cwd) = (finding.mode, finding.cwd);
         }
         // Anyone else is only a visitor to a session of ours, which is as it was once they have left.
-        let is_kept =
-            session.origin == Origin::Adopted && matches!(finding.loose.owner, Owner::Person | Owner::Server);
+        let is_kept = session.origin == Origin::Adopted
+            && matches!(finding.external.owner, Owner::Person | Owner::Server);
         if is_kept || session.origin == Origin::Found {
-            (session.goal, session.attempts, session.rung) = (Goal::Recover, 0, None);
+            (session.goal, session.attempts, session.escalation) = (Goal::Recover, 0, None);
         }
         session.run = Run {
             resumes: true,
             agent: finding.process,
             checked_in: Some(self.now),
-            loose: Some(finding.loose),
+            external: Some(finding.external),
             is_only_watched: !is_kept,
             ..Run::new(if is_new { session.run.number } else { session.run.number.next() }, self.now)
         };

@@ -17,14 +17,14 @@ pub struct Host {
     pub watching_since: Timestamp,
     /// About when the host was last known to be up, before this observer started.
     pub last_up: Option<Timestamp>,
-    pub standings: BTreeMap<SessionId, Standing>,
+    pub summaries: BTreeMap<SessionId, PeerSummary>,
     /// The sessions that an agent started, and those that started them.
     pub relatives: BTreeMap<SessionId, Relative>,
 }
 
 /// The part of a session that bears on other sessions. It changes far less often than the session.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Standing {
+pub struct PeerSummary {
     pub(crate) cwd: PathBuf,
     pub(crate) account: Option<String>,
     pub(crate) rank: Rank,
@@ -64,11 +64,11 @@ pub(crate) enum Pace {
 
 impl Session {
     pub fn rank(&self) -> Rank {
-        Rank { priority: Reverse(self.orders.priority), created_at: self.created_at, id: self.id.clone() }
+        Rank { priority: Reverse(self.options.priority), created_at: self.created_at, id: self.id.clone() }
     }
 
-    pub fn standing(&self) -> Standing {
-        Standing {
+    pub fn summary(&self) -> PeerSummary {
+        PeerSummary {
             cwd: self.spec.cwd.clone(),
             account: self.account.clone(),
             rank: self.rank(),
@@ -108,8 +108,8 @@ impl Session {
 }
 
 impl Host {
-    pub(crate) fn peers_of<'a>(&'a self, id: &SessionId) -> impl Iterator<Item = &'a Standing> + use<'a> {
+    pub(crate) fn peers_of<'a>(&'a self, id: &SessionId) -> impl Iterator<Item = &'a PeerSummary> + use<'a> {
         let id = id.clone();
-        self.standings.iter().filter(move |(other, _)| **other != id).map(|(_, standing)| standing)
+        self.summaries.iter().filter(move |(other, _)| **other != id).map(|(_, summary)| summary)
     }
 }

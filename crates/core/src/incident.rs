@@ -9,8 +9,8 @@ use crate::time::after;
 use crate::wedge::WEDGES;
 use crate::words::words;
 use crate::{
-    Aftermath, Ask, CallKind, Guard, Message, MessageStatus, Phase, Reason, RequestId, Session, Stage, State,
-    Task,
+    Ask, CallKind, EndedRun, Guard, Message, MessageStatus, Phase, Reason, RequestId, Session, Stage, State,
+    WorkStatus,
 };
 
 /// A state that began this long before its session was found is history.
@@ -172,7 +172,7 @@ impl Session {
 
     /// Whoever has taken over its conversation or its directory knows of its end.
     pub(crate) fn is_left_dead(&self) -> bool {
-        let Phase::Over(Aftermath { stage: Stage::Waiting { guard }, .. }) = &self.run.phase else {
+        let Phase::Over(EndedRun { stage: Stage::Waiting { guard }, .. }) = &self.run.phase else {
             return false;
         };
         match self.lane {
@@ -215,14 +215,14 @@ impl Session {
         let marking = self.marking.as_ref().filter(|marking| !marking.by_person)?;
         let (kind, headline) = match self.task {
             // A lane's work is its caller's to report.
-            Task::Done if self.lane.is_none() => (IncidentKind::Finished, "is done"),
-            Task::Blocked => (IncidentKind::Parked, "is blocked"),
-            Task::UserReview => (IncidentKind::Parked, "is ready for your review"),
-            Task::InProgress | Task::AgentReview | Task::Done => return None,
+            WorkStatus::Done if self.lane.is_none() => (IncidentKind::Finished, "is done"),
+            WorkStatus::Blocked => (IncidentKind::Parked, "is blocked"),
+            WorkStatus::UserReview => (IncidentKind::Parked, "is ready for your review"),
+            WorkStatus::InProgress | WorkStatus::AgentReview | WorkStatus::Done => return None,
         };
         let since = marking.repeats.unwrap_or(marking.at);
-        let matters = self.task == Task::Done || self.calls_for_person().is_some();
-        let way_out = (kind == IncidentKind::Parked).then(|| self.way_on_from_parking());
+        let matters = self.task == WorkStatus::Done || self.calls_for_person().is_some();
+        let way_out = (kind == IncidentKind::Parked).then(|| self.suggested_action_for_parking());
         let note = marking.note.clone().unwrap_or_default();
         let news = matters.then(|| News { way_out, ..News::new(kind, headline, note, since) });
         Some(self.incident(format_args!("{}/{since}", self.task), news))
@@ -235,7 +235,7 @@ impl Session {
             let news = |kind, headline| {
                 Some(
                     News::new(kind, headline, call.detail.clone(), call.since)
-                        .with_way_out(self.way_on_from(call.kind)),
+                        .with_way_out(self.suggested_action_for(call.kind)),
                 )
             };
             let stuck = |headline| {
@@ -264,7 +264,7 @@ impl Session {
         let about = move |message: &Message, kind, headline| {
             let start = message.text[..message.text.floor_char_boundary(ENOUGH)].to_owned();
             let news = News::new(kind, headline, start, message.changed_at);
-            self.incident(&message.id, Some(news.with_way_out(self.way_on_from_message(message))))
+            self.incident(&message.id, Some(news.with_way_out(self.suggested_action_for_message(message))))
         };
         let unconfirmed = self.messages_with(MessageStatus::Unconfirmed);
         let unconfirmed =

@@ -11,7 +11,7 @@ use crate::control::AnsweredBy;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Aftermath, Answer, Cause, ConversationId, Effect, Goal, Message, MessageId, MessageStatus, Need,
+    Answer, Cause, ConversationId, Effect, EndedRun, Goal, Message, MessageId, MessageStatus, Need,
     Permissions, Phase, Reason, Refusal, Relayed, RunNumber, Session, SessionId, Stage, State,
 };
 
@@ -99,7 +99,7 @@ impl Step<'_> {
     pub(crate) fn open_lane(&mut self) {
         let cause = Cause::new(Reason::Unused, "it has not been started yet");
         self.session.run.number = RunNumber::NONE;
-        self.session.run.phase = Phase::Over(Aftermath::new(cause, self.now, Stage::Resting));
+        self.session.run.phase = Phase::Over(EndedRun::new(cause, self.now, Stage::Resting));
         self.session.goal = Goal::Sleep;
     }
 
@@ -123,7 +123,7 @@ impl Step<'_> {
 
     pub(crate) fn accept_relayed(&mut self, relayed: Relayed) -> Result<MessageId, Refusal> {
         let message = self.accept(relayed.text, relayed.key, relayed.sender)?;
-        (message.chain, message.postmark) = (relayed.chain, relayed.postmark);
+        (message.chain, message.remote_origin) = (relayed.chain, relayed.remote_origin);
         Ok(message.id.clone())
     }
 
@@ -133,8 +133,8 @@ impl Step<'_> {
         let (now, most) = (self.now, self.policy.asks_per_minute);
         let Some(lane) = &mut self.session.lane else { return Ok(()) };
         // A later time than that is from before the clock was set back.
-        let is_in_debt = (now..=after(now, A_MINUTE)).contains(&lane.paid_at);
-        let paid_at = after(if is_in_debt { lane.paid_at } else { now }, A_MINUTE / most.get());
+        let is_ahead_of_rate = (now..=after(now, A_MINUTE)).contains(&lane.paid_at);
+        let paid_at = after(if is_ahead_of_rate { lane.paid_at } else { now }, A_MINUTE / most.get());
         if paid_at > after(now, A_MINUTE) {
             return Err(Refusal::AskedTooOften(most.get()));
         }

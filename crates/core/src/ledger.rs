@@ -95,7 +95,7 @@ impl Step<'_> {
             && (session.prompting.pause_from.is_none() || session.prompting.held.is_some())
             && !run.unsaved_work
             && !run.suspended
-            && run.stranger_seen.is_none()
+            && run.foreign_prompt_seen.is_none()
             && !self.turn_is_open()
             && session.in_flight().is_none();
         let Some(next) = session.next_message().filter(|_| ready) else { return };
@@ -231,8 +231,8 @@ impl Step<'_> {
     }
 
     pub(crate) fn give_up_on_receipt(&mut self, idle_since: Timestamp) {
-        if let Some((written_at, patience)) = self.session.receipt_timer()
-            && self.has_run_for(patience, written_at, idle_since)
+        if let Some((written_at, timeout)) = self.session.receipt_timer()
+            && self.has_run_for(timeout, written_at, idle_since)
         {
             let why = "it was written to the agent, but never appeared in the agent's history";
             self.move_messages(is_sent, MessageStatus::Unconfirmed, Some(why));

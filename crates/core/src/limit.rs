@@ -10,7 +10,7 @@ use crate::step::Step;
 use crate::time::after;
 use crate::words::words;
 use crate::{
-    Act, Cause, Event, Goal, Phase, Policy, PromptBox, Reading, Reason, Remedy, Session, Standing, State,
+    Act, Cause, Event, Goal, PeerSummary, Phase, Policy, PromptBox, Reading, Reason, Remedy, Session, State,
 };
 
 /// Without a time to go by, this many refusals span about a day.
@@ -217,7 +217,7 @@ impl Step<'_> {
         // A time in the future is from before the clock was set back.
         let since_the_limit = ours.until.unwrap_or(ours.hit_at)..=self.now;
         let is_open = peers.iter().any(|peer| peer.served_at.is_some_and(|at| since_the_limit.contains(&at)));
-        let mut goes_first = |peer: &Standing| match peer.limit.as_ref() {
+        let mut goes_first = |peer: &PeerSummary| match peer.limit.as_ref() {
             None => false,
             Some(Limit { released_at: None, retry_at, .. }) => {
                 peer.awaits_release && peer.rank < rank && *retry_at <= self.now

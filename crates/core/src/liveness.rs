@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Aftermath, Cause, Doubt, Effect, Event, Exit, Goal, Occupancy, Origin, Phase, Presence, Probe, Reading,
+    Cause, Doubt, Effect, EndedRun, Event, Exit, Goal, Occupancy, Origin, Phase, Presence, Probe, Reading,
     Reason, Stage, Turn,
 };
 
@@ -103,7 +103,7 @@ impl Step<'_> {
             {
                 Some(Cause::new(Reason::NoEvidence, why))
             }
-            (Presence::Alive, Presence::Gone) if self.session.run.loose.is_some() => {
+            (Presence::Alive, Presence::Gone) if self.session.run.external.is_some() => {
                 Some(Cause::new(Reason::PaneGone, "the agent is alive, but its pane is gone"))
             }
             (Presence::Unknown(error), _) => Some(Cause::new(Reason::ProbeFailed, error)),
@@ -150,10 +150,10 @@ impl Step<'_> {
     pub(crate) fn discover_end(&mut self, cause: Cause, occupancy: &Occupancy) {
         let signs_of_life = [self.host.last_up, occupancy.last_write, Some(self.session.status.since)];
         let while_away = signs_of_life.into_iter().flatten().max().filter(|_| self.was_away);
-        let before_it_was_found = self.session.run.loose.as_ref().and_then(|loose| loose.as_of);
+        let before_it_was_found = self.session.run.external.as_ref().and_then(|external| external.as_of);
         let last_seen = while_away.filter(|_| before_it_was_found.is_none()).map(|latest| {
             // The newest write may then be another process's, from long after the end.
-            let is_shared = occupancy.rival.is_some() || self.session.run.stranger_seen.is_some();
+            let is_shared = occupancy.rival.is_some() || self.session.run.foreign_prompt_seen.is_some();
             let since = self.session.status.since;
             if is_shared { self.host.last_up.map_or(since, |up| up.max(since)) } else { latest }
         });
@@ -179,7 +179,7 @@ impl Step<'_> {
             self.pursue(&doubt);
         } else if run.checked_in.is_none()
             && !matches!(run.evidence.reading, Reading::Waiting(_))
-            && !run.restraint.is_paused()
+            && !run.cap_state.is_paused()
             && self.waited(run.grace_from, self.policy.launch_grace)
         {
             let cause = Cause::new(Reason::NoCheckIn, "the agent didn't check in within watch.launch_grace");
@@ -193,8 +193,8 @@ impl Step<'_> {
             matches!(doubt.cause.reason, Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing);
         if is_out_of_reach && !self.session.is_only_watched() {
             // Nobody can prompt it again, so it is of use only until its turn stops moving.
-            let patience = match &self.session.turn {
-                Turn::Open { .. } => self.session.patience(self.policy),
+            let timeout = match &self.session.turn {
+                Turn::Open { .. } => self.session.timeout(self.policy),
                 // The history can't tell of this turn, so it may be in a tool.
                 Turn::None | Turn::Over(_) if self.session.has_ambiguous_message() => {
                     self.policy.tool_wedge_after
@@ -202,7 +202,7 @@ impl Step<'_> {
                 Turn::None | Turn::Over(_) => RECENT.min(self.policy.wedge_after),
             };
             // Judged by what a probe saw, not by the clock: time without a look shows no stall.
-            if self.has_probed && self.now >= after(self.watched_from(doubt.progressed_at), patience) {
+            if self.has_probed && self.now >= after(self.watched_from(doubt.progressed_at), timeout) {
                 return self.end_run(doubt.cause.clone());
             }
         }
@@ -278,7 +278,7 @@ impl Step<'_> {
         let peers = self.host.peers_of(&self.session.id);
         let newest_peer = peers.map(|peer| peer.rank.created_at).max().filter(|&created| created > self.now);
         let ended =
-            Aftermath { last_alive, has_leftovers, newest_peer, ..Aftermath::new(cause.clone(), at, stage) };
+            EndedRun { last_alive, has_leftovers, newest_peer, ..EndedRun::new(cause.clone(), at, stage) };
         self.session.run.phase = Phase::Over(ended);
         if is_left_alone {
             self.settle_ledger_of_ended_run(&cause);

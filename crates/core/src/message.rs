@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
-use crate::{MessageId, Postmark, WriteId};
+use crate::{MessageId, RemoteOrigin, WriteId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -42,7 +42,8 @@ pub struct Message {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub postmark: Option<Postmark>,
+    #[serde(rename = "postmark")]
+    pub remote_origin: Option<RemoteOrigin>,
 }
 
 words! {
@@ -137,7 +138,7 @@ impl Message {
             withdrawn: false,
             has_used_tools: false,
             chain: Vec::new(),
-            postmark: None,
+            remote_origin: None,
         }
     }
 

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 
+use crate::escalation::INTERRUPT_TIMEOUT;
 use crate::explain::span;
-use crate::ladder::TO_OBEY;
 use crate::time::after;
 use crate::{
-    Act, Aftermath, Goal, Guard, Limit, MessageStatus, Occasion, Phase, Policy, PromptBox, Reason, Refusal,
+    Act, EndedRun, Goal, Guard, Limit, MessageStatus, Occasion, Phase, Policy, PromptBox, Reason, Refusal,
     Remedy, Session, Stage, State, Switch, Wedge, as_typed,
 };
 
@@ -95,7 +95,7 @@ impl Session {
                 let at = after(self.status.since, policy.silence_hold());
                 return Next::new("those that are still silent are healed, one at a time", Some(at));
             }
-            (State::Detecting, _) if run.doubt.is_none() && run.stranger_seen.is_some() => {
+            (State::Detecting, _) if run.doubt.is_none() && run.foreign_prompt_seen.is_some() => {
                 format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
             }
             (State::Detecting, _) if !self.status.overdue => {
@@ -113,7 +113,7 @@ impl Session {
             }
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
                 let afresh = format!(", or `dogwatch restart {name}` starts new processes");
-                let or_else = if run.restraint.is_paused() { afresh.as_str() } else { "" };
+                let or_else = if run.cap_state.is_paused() { afresh.as_str() } else { "" };
                 format!("`{}` lets it go on{or_else}", overrun.remedy(&self.name))
             }
             (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
@@ -142,9 +142,9 @@ impl Session {
     fn next_in_health(&self, policy: &Policy) -> Next {
         let (name, prompting) = (as_typed(&self.name), &self.prompting);
         if let Some(watch) = &self.run.watch {
-            let patience = self.patience(policy);
-            let what = format!("it counts as wedged, if that makes {} without progress", span(patience));
-            return Next::new(what, Some(after(watch.moved_at, patience)));
+            let timeout = self.timeout(policy);
+            let what = format!("it counts as wedged, if that makes {} without progress", span(timeout));
+            return Next::new(what, Some(after(watch.moved_at, timeout)));
         }
         if let Some(from) = prompting.pause_from.filter(|_| prompting.held.is_none()) {
             let attempt = prompting.continues + 1;
@@ -165,7 +165,7 @@ impl Session {
                 format!("nothing until a person frees it: `dogwatch attach {name}`")
             }
             _ if self.next_message().is_some()
-                && self.run.loose.is_some()
+                && self.run.external.is_some()
                 && self.run.prompt_box == PromptBox::Covered =>
             {
                 "the next message goes out once its pane surely shows this conversation and its prompt box"
@@ -180,11 +180,11 @@ impl Session {
                 )
             }
             (Some(_), _) => format!("it is prompted after `dogwatch auto on {name}`"),
-            _ if self.is_winding_down() && self.run.loose.is_none() => {
+            _ if self.is_winding_down() && self.run.external.is_none() => {
                 "it is stopped once it is idle and nobody is attached, since its pull request was merged"
                     .to_owned()
             }
-            _ if let Some(way_on) = self.way_on_from_call() => way_on,
+            _ if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
             _ if self.needs_person() => {
                 let or_go_on = if self.unfinished().is_some() {
                     format!(", or `dogwatch resume {name}` to have it go on")
@@ -212,7 +212,7 @@ impl Session {
         let Some(guard) = wedge.guard else {
             let fallback = if remedy == Remedy::GiveUp { "ended" } else { "restarted" };
             let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
-            return Next::new(what, wedge.interrupted_at.map(|at| after(at, TO_OBEY)));
+            return Next::new(what, wedge.interrupted_at.map(|at| after(at, INTERRUPT_TIMEOUT)));
         };
         let name = as_typed(&self.name);
         let what = match guard {
@@ -244,7 +244,7 @@ impl Session {
         Next::new(what, Some(limit.retry_at))
     }
 
-    fn next_when_over(&self, ended: &Aftermath, policy: &Policy) -> Next {
+    fn next_when_over(&self, ended: &EndedRun, policy: &Policy) -> Next {
         let resume = format!("`dogwatch resume {}`", as_typed(&self.name));
         let what = match (&ended.stage, self.goal) {
             (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
@@ -258,7 +258,7 @@ impl Session {
                 Some(limit) => return self.next_while_limited(limit),
                 None => format!("it wakes for a message, or for `dogwatch attach {}`", as_typed(&self.name)),
             },
-            (_, Goal::Rest(_)) if let Some(way_on) = self.way_on_from_call() => way_on,
+            (_, Goal::Rest(_)) if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
             (_, Goal::Rest(Reason::Merged)) => {
                 let folder = self.tracking.rescued_to.as_ref().map(|folder| folder.display());
                 let files = folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));

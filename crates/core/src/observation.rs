@@ -116,9 +116,9 @@ pub enum Fact {
         records: u64,
     },
     Exited(Exit, Occupancy),
-    /// The process of a loose run is gone.
+    /// The process of an external run is gone.
     Vanished(Traces),
-    /// The process of a loose run has closed the conversation, and lives on.
+    /// The process of an external run has closed the conversation, and lives on.
     LetGo,
     PaneIsCalled(String),
     /// The holder or the pane answered, after a time in which writes may have been lost.
@@ -241,7 +241,7 @@ words! {
         /// Too many requests, with allowance to spare.
         Throttle = "throttle",
         /// An outage, an overload or a lost connection.
-        Passing = "passing",
+        Transient = "passing",
         /// One that another try would only repeat.
         Other = "other",
     }
@@ -268,7 +268,7 @@ pub struct Occupancy {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probe {
     pub agent: Presence,
-    /// Or the pane of a loose run.
+    /// Or the pane of an external run.
     pub holder: Presence,
     /// Why the holder's socket or spool gave nothing, if so.
     pub silence: Option<String>,

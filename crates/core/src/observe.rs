@@ -135,7 +135,7 @@ impl Step<'_> {
                     .flat_map(|wedge| &mut wedge.interrupted_at)
                     .for_each(|at| *at = self.now);
             }
-            // Patience starts over, since it is now of another length.
+            // The timeout starts over, since it is now of another length.
             self.restart_watch();
             self.session.run.evidence.since = self.now;
         }
@@ -179,7 +179,7 @@ impl Step<'_> {
         run.typed_at.take_if(|_| run.evidence.reading != Reading::Idle);
         run.working_past_turn.take_if(|_| run.evidence.went_idle().is_some());
         if source != Source::Screen && activity == Some(Activity::Working) && is_news {
-            run.stranger_seen = None;
+            run.foreign_prompt_seen = None;
         }
         // The registry and the screen are read after the spool, so their word may be older than the report.
         let works_again = is_news && activity == Some(Activity::Working);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Act, Answer, ConversationId, Guard, Health, MessageId, MessageStatus, Mode, Need, Origin, PullStatus,
-    Reach, Reaction, Reason, Remedy, RequestId, Salvage, State, Task, TurnEnd, WriteId,
+    Reach, Reaction, Reason, Remedy, RequestId, Salvage, State, TurnEnd, WorkStatus, WriteId,
 };
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -168,7 +168,7 @@ pub enum Event {
         paused: bool,
     },
     Task {
-        task: Task,
+        task: WorkStatus,
         note: Option<String>,
     },
     PullRequest {
@@ -223,7 +223,8 @@ pub enum Event {
     },
     Removed,
     /// About a message to another host.
-    Letter {
+    #[serde(rename = "letter")]
+    RemoteMessage {
         id: MessageId,
         to: String,
         status: MessageStatus,
@@ -344,7 +345,7 @@ impl fmt::Display for Event {
             Self::Orchestrator { on: false } => f.write_str("no longer an orchestrator"),
             Self::Renamed { from } => write!(f, "renamed from {from}"),
             Self::Removed => f.write_str("removed"),
-            Self::Letter { id, to, status, detail } => {
+            Self::RemoteMessage { id, to, status, detail } => {
                 write!(f, "message {id} to {to} {status}")?;
                 detail.iter().try_for_each(|detail| write!(f, ": {detail}"))
             }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
 use crate::words::words;
-use crate::{Event, Goal, Guard, Message, Phase, Reason, Sender, Session, Stage, State, Task, Turn};
+use crate::{Event, Goal, Guard, Message, Phase, Reason, Sender, Session, Stage, State, Turn, WorkStatus};
 
 /// A session that is left down isn't about to move, so it waits no longer than this.
 const WHILE_DOWN: Duration = Duration::from_secs(10);
@@ -67,7 +67,7 @@ impl Session {
             || self.messages.iter().any(takes_up_turn)
         {
             Some(OwedWork::Turn)
-        } else if self.orders.until_done && self.task == Task::InProgress && has_begun {
+        } else if self.options.until_done && self.task == WorkStatus::InProgress && has_begun {
             Some(OwedWork::Task)
         } else {
             self.missing_program().map(|_| OwedWork::Resume)
@@ -184,7 +184,7 @@ impl Step<'_> {
         }
         // A frozen turn is healed as a wedge.
         let watch = run.watch.as_ref().filter(|_| session.status.state == State::Working);
-        let healing = watch.map(|watch| (watch.moved_at, session.patience(self.policy).min(LONGEST_TIMER)));
+        let healing = watch.map(|watch| (watch.moved_at, session.timeout(self.policy).min(LONGEST_TIMER)));
         let receipt = session.receipt_timer().filter(|_| !run.suspended);
         healing.into_iter().chain(receipt).any(|(start, span)| !self.waited(start, span))
     }

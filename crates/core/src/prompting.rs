@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::limit::MOST_REFUSALS;
 use crate::step::Step;
 use crate::{
-    Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Task, Turn, TurnEnd, wording,
+    Act, Event, Goal, Guard, Message, MessageStatus, Phase, Sender, Session, Turn, TurnEnd, WorkStatus,
+    wording,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub struct Prompting {
     /// The last completed turn has had its nudge, or has been denied one.
     pub nudged: bool,
     /// What the open turn's newest reply ends by marking the task as.
-    pub mark_in_reply: Option<Task>,
+    pub mark_in_reply: Option<WorkStatus>,
     /// The last turn's prompt, if it was one that we delivered and the agent has dropped it.
     pub withdrawn: Option<Arc<str>>,
     pub withdrawn_used_tools: bool,

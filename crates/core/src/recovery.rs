@@ -3,7 +3,7 @@
 use crate::liveness::retry_pause;
 use crate::step::Step;
 use crate::{
-    Act, Aftermath, Cause, Cleared, Effect, Event, Goal, Guard, Inspection, Loose, Occupancy, Owner, Phase,
+    Act, Cause, Cleared, Effect, EndedRun, Event, External, Goal, Guard, Inspection, Occupancy, Owner, Phase,
     Reason, Run, Stage, State,
 };
 
@@ -22,7 +22,7 @@ impl Step<'_> {
                     self.log(Event::Notice { detail: error });
                 }
             }
-            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Ok(Cleared { ended, survivors })) => {
+            (Phase::Over(EndedRun { stage: Stage::Clearing, .. }), Ok(Cleared { ended, survivors })) => {
                 if ended > 0 || !survivors.is_empty() {
                     self.log(Event::Leftovers { count: ended, survivors });
                 }
@@ -31,7 +31,7 @@ impl Step<'_> {
                 }
                 self.enter(Stage::Inspecting);
             }
-            (Phase::Over(Aftermath { stage: Stage::Clearing, .. }), Err(error)) => {
+            (Phase::Over(EndedRun { stage: Stage::Clearing, .. }), Err(error)) => {
                 self.get_stuck(Cause::new(Reason::ProbeFailed, error));
             }
             (Phase::Live | Phase::Over(_), _) => {}
@@ -39,7 +39,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn note_inspected(&mut self, result: Result<Inspection, String>) {
-        if self.aftermath().is_none_or(|ended| ended.stage != Stage::Inspecting) {
+        if self.ended().is_none_or(|ended| ended.stage != Stage::Inspecting) {
             return;
         }
         let program_wait = match &mut self.session.run.phase {
@@ -53,7 +53,7 @@ impl Step<'_> {
         let run = &mut self.session.run;
         let Phase::Over(ended) = &mut run.phase else { return };
         // Not before now: until the run was cleared, one of its own tools could pass for a rival.
-        ended.taken_over |= found.occupancy.rival.is_some() || run.stranger_seen.is_some();
+        ended.taken_over |= found.occupancy.rival.is_some() || run.foreign_prompt_seen.is_some();
         let ended = ended.clone();
         let resting = self.session.is_to_rest();
         // Its own arguments picked a conversation that is in use, so it never had one to wait for.
@@ -119,7 +119,7 @@ impl Step<'_> {
                     self.act(Effect::Clear);
                 }
             }
-            Phase::Over(Aftermath { stage: Stage::Stuck { tried_at }, at, doubt, program_wait, .. }) => {
+            Phase::Over(EndedRun { stage: Stage::Stuck { tried_at }, at, doubt, program_wait, .. }) => {
                 let since = program_wait.as_ref().map_or(at, |wait| wait.since);
                 if self.elapsed(tried_at, retry_pause(since, tried_at)) {
                     let is_clear = program_wait.is_some()
@@ -127,12 +127,12 @@ impl Step<'_> {
                     self.enter(if is_clear { Stage::Inspecting } else { Stage::Clearing });
                 }
             }
-            Phase::Over(ended @ Aftermath { stage: Stage::Waiting { guard }, .. }) => {
+            Phase::Over(ended @ EndedRun { stage: Stage::Waiting { guard }, .. }) => {
                 if self.pass_guards_or_wait(&ended, guard) {
                     self.enter(if ended.has_leftovers { Stage::Clearing } else { Stage::Inspecting });
                 }
             }
-            Phase::Over(Aftermath { stage: Stage::AwaitingSlot, .. }) => {
+            Phase::Over(EndedRun { stage: Stage::AwaitingSlot, .. }) => {
                 if self.take_slot_or_wait() {
                     self.enter(Stage::Inspecting);
                 }
@@ -201,7 +201,7 @@ impl Step<'_> {
             Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
                 self.take_up_unfinished_work();
                 let session = &mut self.session;
-                (session.attempts, session.prompting.continues, session.rung, session.limit) =
+                (session.attempts, session.prompting.continues, session.escalation, session.limit) =
                     (0, 0, None, None);
                 // A stop withdraws the nudge that was waiting.
                 session.prompting.nudged = false;
@@ -211,8 +211,8 @@ impl Step<'_> {
         let had_pane = self.session.pane.is_some();
         self.session.pane.take_if(|_| pane_objection.is_some());
         let pane = self.session.pane.as_ref().map(|pane| pane.label.clone());
-        let shell = self.session.run.loose.take().and_then(|loose| loose.shell);
-        run.loose = pane.is_some().then_some(Loose { owner: Owner::Dogwatch, shell, as_of: None });
+        let shell = self.session.run.external.take().and_then(|external| external.shell);
+        run.external = pane.is_some().then_some(External { owner: Owner::Dogwatch, shell, as_of: None });
         self.session.run = run;
         self.session.unpriced.begin_run();
         self.log(event);
@@ -258,7 +258,7 @@ impl Step<'_> {
         }
     }
 
-    pub(crate) fn aftermath(&self) -> Option<&Aftermath> {
+    pub(crate) fn ended(&self) -> Option<&EndedRun> {
         match &self.session.run.phase {
             Phase::Over(ended) => Some(ended),
             Phase::Live | Phase::Ending { .. } => None,

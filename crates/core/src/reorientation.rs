@@ -59,7 +59,7 @@ impl Step<'_> {
         if self.session.run.interrupted {
             self.close_withdrawn_turn();
         }
-        let was_ours = self.session.is_being_unwedged() || self.session.run.restraint.cuts_turn;
+        let was_ours = self.session.is_being_unwedged() || self.session.run.cap_state.cuts_turn;
         let was_cut_short = self.session.turn == Turn::Over(TurnEnd::Interrupted)
             && (was_ours || self.interrupted_itself(ended.reason));
         if !self.turn_is_open() && !was_cut_short {
@@ -83,7 +83,7 @@ impl Step<'_> {
     fn interrupted_itself(&self, ended: Reason) -> bool {
         let run = &self.session.run;
         let had_warning = !matches!(ended, Reason::Killed | Reason::Rebooted | Reason::ProcessGone);
-        let times = run.unasked_interrupt_at.zip(self.aftermath().map(|ended| ended.at));
+        let times = run.unasked_interrupt_at.zip(self.ended().map(|ended| ended.at));
         had_warning
             && times.is_some_and(|(interrupted_at, ended_at)| ended_at < after(interrupted_at, TO_EXIT))
             && run.evidence.went_idle().is_none()

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::unsaved::ReportedEnd;
 use crate::unsent::Resubmission;
 use crate::{
-    Action, Ask, Cause, Evidence, Guard, Loose, Message, ProcessId, ProgramWait, PromptBox, Reason,
-    RequestId, Restraint, Retry, RunNumber, Source, Watch, Wedge, WriteId,
+    Action, Ask, CapState, Cause, Evidence, External, Guard, Message, ProcessId, ProgramWait, PromptBox,
+    Reason, RequestId, Retry, RunNumber, Source, Watch, Wedge, WriteId,
 };
 
 /// One launch. All evidence lives here, so a new run starts with none.
@@ -22,7 +22,8 @@ pub struct Run {
     pub holder: Option<ProcessId>,
     /// In place of a holder.
     #[serde(default)]
-    pub loose: Option<Loose>,
+    #[serde(rename = "loose")]
+    pub external: Option<External>,
     #[serde(default)]
     pub is_only_watched: bool,
     #[serde(default)]
@@ -53,7 +54,8 @@ pub struct Run {
     /// The last turn's failure, while only a person can get the next past it.
     pub obstacle: Option<Obstacle>,
     /// Since when the history has held a prompt that this run's agent knows nothing of.
-    pub stranger_seen: Option<Timestamp>,
+    #[serde(rename = "stranger_seen")]
+    pub foreign_prompt_seen: Option<Timestamp>,
     pub leaving: bool,
     /// Its process is stopped.
     pub suspended: bool,
@@ -117,7 +119,8 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub streaks: Vec<crate::Streak>,
     #[serde(default)]
-    pub restraint: Restraint,
+    #[serde(rename = "restraint")]
+    pub cap_state: CapState,
     pub doubt: Option<Doubt>,
     pub phase: Phase,
 }
@@ -166,11 +169,11 @@ pub enum Phase {
         /// When the last try failed, if no other is under way.
         failed_at: Option<Timestamp>,
     },
-    Over(Aftermath),
+    Over(EndedRun),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Aftermath {
+pub struct EndedRun {
     pub cause: Cause,
     pub at: Timestamp,
     /// When it was last known to live, if its end was only discovered at `at`.
@@ -216,7 +219,7 @@ pub enum Stage {
     Failed(Cause),
 }
 
-impl Aftermath {
+impl EndedRun {
     pub(crate) fn new(cause: Cause, at: Timestamp, stage: Stage) -> Self {
         let taken_over = cause.reason == Reason::OpenElsewhere;
         Self {
@@ -243,7 +246,7 @@ impl Run {
             automatic: false,
             grace_from: now,
             holder: None,
-            loose: None,
+            external: None,
             is_only_watched: false,
             has_let_go: false,
             agent: None,
@@ -260,7 +263,7 @@ impl Run {
             being_erased: None,
             unasked_interrupt_at: None,
             obstacle: None,
-            stranger_seen: None,
+            foreign_prompt_seen: None,
             leaving: false,
             suspended: false,
             frozen: false,
@@ -286,7 +289,7 @@ impl Run {
             watch: None,
             wedge: None,
             streaks: Vec::new(),
-            restraint: Restraint::default(),
+            cap_state: CapState::default(),
             doubt: None,
             phase: Phase::Live,
         }
@@ -298,7 +301,7 @@ impl Run {
     }
 
     pub fn awaits_launch(&self) -> bool {
-        self.holder.is_none() && !self.was_found() && (self.loose.is_none() || self.agent.is_none())
+        self.holder.is_none() && !self.was_found() && (self.external.is_none() || self.agent.is_none())
     }
 
     pub fn is_over(&self) -> bool {

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aftermath, Allowance, Backlog, Caps, Cause, ConversationId, Family, Health, Lane, Limit, Marking,
-    Message, MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal, Request, Run,
-    RunNumber, Rung, Sender, SessionId, Stage, Stall, State, Status, Task, Tracking, TurnEnd, Unpriced,
-    Usage,
+    Allowance, Backlog, Caps, Cause, ConversationId, EndedRun, Escalation, Family, Health, Lane, Limit,
+    Marking, Message, MessageId, MessageStatus, Mode, Origin, Pane, Phase, Prompting, Reason, Removal,
+    Request, Run, RunNumber, Sender, SessionId, Stage, Stall, State, Status, Tracking, TurnEnd, Unpriced,
+    Usage, WorkStatus,
 };
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -29,7 +29,8 @@ pub struct Session {
     #[serde(default)]
     pub lacks_settings: bool,
     #[serde(default)]
-    pub orders: Orders,
+    #[serde(rename = "orders")]
+    pub options: SessionOptions,
     #[serde(default)]
     pub lane: Option<Lane>,
     #[serde(default, skip_serializing_if = "Family::is_empty")]
@@ -56,7 +57,7 @@ pub struct Session {
     /// Of the last time that it turned so.
     #[serde(default)]
     pub degraded_at: Option<Timestamp>,
-    pub task: Task,
+    pub task: WorkStatus,
     #[serde(default)]
     pub marking: Option<Marking>,
     pub usage: Usage,
@@ -77,7 +78,8 @@ pub struct Session {
     #[serde(default)]
     pub resumed_at: Vec<Timestamp>,
     #[serde(default)]
-    pub rung: Option<Rung>,
+    #[serde(rename = "rung")]
+    pub escalation: Option<Escalation>,
     #[serde(default)]
     pub prompting: Prompting,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -111,7 +113,7 @@ pub struct Spec {
 /// How the person who started it wants it looked after.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Orders {
+pub struct SessionOptions {
     /// The higher goes first, after a limit or a reboot.
     pub priority: i32,
     pub until_done: bool,
@@ -176,7 +178,7 @@ impl Session {
             origin: Origin::Started,
             pane: None,
             lacks_settings: false,
-            orders: Orders::default(),
+            options: SessionOptions::default(),
             lane: None,
             family: Family::default(),
             host: None,
@@ -189,7 +191,7 @@ impl Session {
             status: Status { state: State::Starting, reason: None, since: now, until: None, overdue: false },
             degraded: None,
             degraded_at: None,
-            task: Task::InProgress,
+            task: WorkStatus::InProgress,
             marking: None,
             usage: Usage::default(),
             unpriced: Unpriced::default(),
@@ -199,7 +201,7 @@ impl Session {
             auto: true,
             attempts: 0,
             resumed_at: Vec::new(),
-            rung: None,
+            escalation: None,
             prompting: Prompting::default(),
             stall: None,
             limit: None,
@@ -315,7 +317,7 @@ impl Session {
 
     /// It has no process, and a message wouldn't bring one.
     pub fn is_left_down(&self) -> bool {
-        let is_barred = |ended: &Aftermath| match ended.stage {
+        let is_barred = |ended: &EndedRun| match ended.stage {
             Stage::Failed(_) => true,
             Stage::Waiting { guard } => guard.is_some() && !ended.admitted,
             Stage::Clearing

@@ -43,7 +43,7 @@ impl Session {
     pub(crate) fn may_doze_off(&self) -> bool {
         let is_seen = self.run.prompt_box == PromptBox::Clear;
         // One in a person's own terminal would vanish before their eyes.
-        let is_ours_to_end = self.auto && self.run.loose.is_none() && !self.is_only_watched();
+        let is_ours_to_end = self.auto && self.run.external.is_none() && !self.is_only_watched();
         is_ours_to_end && is_seen && self.reason_to_stay_awake().is_none() && !self.is_due_a_nudge()
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    Act, Aftermath, Goal, Guard, MessageStatus, OwedWork, Phase, PromptBox, Reason, Session, Stage, Turn,
+    Act, EndedRun, Goal, Guard, MessageStatus, OwedWork, Phase, PromptBox, Reason, Session, Stage, Turn,
     TurnEnd, as_typed,
 };
 
@@ -68,7 +68,7 @@ impl Session {
         }
     }
 
-    fn hold_while_down(&self, ended: &Aftermath) -> Hold {
+    fn hold_while_down(&self, ended: &EndedRun) -> Hold {
         let resume = |what: &str| Hold::new(what, "resume NAME", "has it go on");
         match (self.goal, &ended.stage, self.missing_program()) {
             (Goal::Rest(_), _, _) => resume("it is stopped"),

@@ -107,7 +107,7 @@ words! {
 
 words! {
     /// What the agent or a person last reported about the work. All but the first park it.
-    Task {
+    WorkStatus {
         InProgress = "in_progress",
         Blocked = "blocked",
         UserReview = "user_review",

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use crate::liveness::CLOCK_SLACK;
 use crate::time::after;
 use crate::{
-    Actor, Aftermath, Cause, Command, Effect, Event, Finding, ForgeNews, Goal, Health, Host, Message,
-    Observation, Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Standing, Tally, Usage,
+    Actor, Cause, Command, Effect, EndedRun, Event, Finding, ForgeNews, Goal, Health, Host, Message,
+    Observation, PeerSummary, Phase, Policy, Reason, Refusal, RunNumber, Session, Stage, Tally, Usage,
     WorktreeOutcome, WriteId,
 };
 
@@ -52,7 +52,7 @@ pub struct Decision {
     pub effects: Vec<Effect>,
     /// The next time at which a step with no inputs would change something.
     pub wake_at: Option<Timestamp>,
-    /// So might a change in another session's standing.
+    /// So might a change in another session's summary.
     pub depends_on_peers: bool,
 }
 
@@ -98,7 +98,7 @@ pub fn decide(
             Input::SettingsLost => step.session.lacks_settings = true,
             Input::Observed(observation) => step.observe(observation),
             Input::By(actor) => step.actor = actor,
-            Input::Command(command) => step.obey(command)?,
+            Input::Command(command) => step.apply_command(command)?,
             Input::Forge(news) => step.hear_from_forge(news),
             Input::Worktree(outcome) => step.note_worktree(outcome),
         }
@@ -174,12 +174,12 @@ impl<'a> Step<'a> {
     }
 
     /// The other sessions. Having looked, the step is repeated when one of them changes.
-    pub fn peers(&mut self) -> Vec<&'a Standing> {
+    pub fn peers(&mut self) -> Vec<&'a PeerSummary> {
         self.depends_on_peers = true;
         self.host.peers_of(&self.session.id).collect()
     }
 
-    pub fn peers_on_account(&mut self) -> Vec<&'a Standing> {
+    pub fn peers_on_account(&mut self) -> Vec<&'a PeerSummary> {
         let mut peers = self.peers();
         peers.retain(|peer| peer.account.is_some() && peer.account == self.session.account);
         peers
@@ -243,10 +243,10 @@ impl<'a> Step<'a> {
                 self.act(Effect::Launch);
             }
             Phase::Live => self.act(Effect::Probe),
-            Phase::Ending { .. } | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+            Phase::Ending { .. } | Phase::Over(EndedRun { stage: Stage::Clearing, .. }) => {
                 self.act(Effect::Clear)
             }
-            Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => self.act(Effect::Inspect),
+            Phase::Over(EndedRun { stage: Stage::Inspecting, .. }) => self.act(Effect::Inspect),
             Phase::Over(_) => {}
         }
         if !self.session.run.is_over() {
@@ -254,7 +254,7 @@ impl<'a> Step<'a> {
         }
         // Caps aren't kept for a run that is ending, so its pause may be out of date.
         if self.session.run.phase == Phase::Live {
-            self.session.run.restraint.open_effect().into_iter().for_each(|effect| self.act(effect));
+            self.session.run.cap_state.open_effect().into_iter().for_each(|effect| self.act(effect));
         }
     }
 
@@ -284,7 +284,7 @@ impl<'a> Step<'a> {
         }
         self.forget_erased_prompt();
         self.review_own_prompt();
-        self.review_errands();
+        self.review_pending_reactions();
         self.abandon_carried_messages();
         self.turn_away_asks();
         self.hand_back_replies();

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::step::Step;
-use crate::{Event, Guard, Policy, Sender, Session, State, Task, Turn, TurnEnd, wording};
+use crate::{Event, Guard, Policy, Sender, Session, State, Turn, TurnEnd, WorkStatus, wording};
 
 /// How `task` came to have its value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,13 +52,14 @@ impl Marking {
 impl Session {
     /// It gets none of dogwatch's own prompts.
     pub(crate) fn is_parked(&self) -> bool {
-        self.task != Task::InProgress && !self.marking.as_ref().is_some_and(|marking| marking.is_overtaken)
+        self.task != WorkStatus::InProgress
+            && !self.marking.as_ref().is_some_and(|marking| marking.is_overtaken)
     }
 
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
-        let waits =
-            matches!(self.task, Task::Blocked | Task::UserReview) && self.status.state != State::Stopped;
+        let waits = matches!(self.task, WorkStatus::Blocked | WorkStatus::UserReview)
+            && self.status.state != State::Stopped;
         self.marking.as_ref().filter(|marking| waits && !marking.by_person)
     }
 
@@ -67,9 +68,9 @@ impl Session {
     }
 
     pub(crate) fn lacks_a_nudge(&self) -> bool {
-        self.orders.until_done
+        self.options.until_done
             && !self.is_only_watched()
-            && self.task == Task::InProgress
+            && self.task == WorkStatus::InProgress
             && self.turn == Turn::Over(TurnEnd::Completed)
             && !self.prompting.nudged
             && !self.has_message_to_take()
@@ -87,7 +88,7 @@ impl Session {
 }
 
 impl Step<'_> {
-    pub(crate) fn mark(&mut self, task: Task, note: Option<String>, by: MarkedBy) {
+    pub(crate) fn mark(&mut self, task: WorkStatus, note: Option<String>, by: MarkedBy) {
         self.log(Event::Task { task, note: note.clone() });
         let same = self.session.marking.take().filter(|last| task == self.session.task && !last.by_person);
         let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
@@ -115,14 +116,14 @@ impl Step<'_> {
 
     pub(crate) fn reopen_task(&mut self, written_at: Timestamp, message: Option<u64>) {
         let stands = |marking: &Marking| marking.outranks_prompt(written_at, message, self.now);
-        if self.session.task != Task::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
-            self.mark(Task::InProgress, None, MarkedBy::Person);
+        if self.session.task != WorkStatus::InProgress && !self.session.marking.as_ref().is_some_and(stands) {
+            self.mark(WorkStatus::InProgress, None, MarkedBy::Person);
         }
     }
 
     /// Running the command could need a permission that nobody is there to give.
     pub(crate) fn note_mark_in_reply(&mut self, reply: &str) {
-        self.session.prompting.mark_in_reply = mark_in(reply).filter(|_| self.session.orders.until_done);
+        self.session.prompting.mark_in_reply = mark_in(reply).filter(|_| self.session.options.until_done);
     }
 
     pub(crate) fn take_mark_from_reply(&mut self) {
@@ -148,9 +149,9 @@ impl Step<'_> {
     }
 }
 
-fn mark_in(reply: &str) -> Option<Task> {
+fn mark_in(reply: &str) -> Option<WorkStatus> {
     let is_markup = |character: char| character.is_whitespace() || "`*$.".contains(character);
     let last_line = reply.lines().map(|line| line.trim_matches(is_markup)).rfind(|line| !line.is_empty())?;
     let word = last_line.strip_prefix("dogwatch mark ")?.split_whitespace().next()?;
-    Task::ALL.iter().copied().find(|task| task.as_str() == word)
+    WorkStatus::ALL.iter().copied().find(|task| task.as_str() == word)
 }

@@ -59,7 +59,7 @@ impl Step<'_> {
                 self.person_acted = true;
             }
             Saved::Unreadable => self.note_unreadable_history(),
-            Saved::TakenUp => self.note_stranger(),
+            Saved::TakenUp => self.note_foreign_prompt(),
             Saved::Lost(id) => self.note_lost(&id),
         }
     }
@@ -141,7 +141,7 @@ impl Step<'_> {
         self.note_served();
         self.restore_health(WEDGES);
         let session = &mut self.session;
-        (session.rung, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
+        (session.escalation, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
         session.marking.iter_mut().for_each(|marking| marking.is_overtaken = false);
         self.take_mark_from_reply();
     }

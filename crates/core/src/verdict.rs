@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::step::Step;
 use crate::time::after;
 use crate::{
-    Act, Aftermath, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Retry, Stage, State, Status,
+    Act, EndedRun, Event, Goal, Guard, Limit, Need, Phase, Reading, Reason, Retry, Stage, State, Status,
 };
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
@@ -97,13 +97,13 @@ impl Step<'_> {
         if let Some(doubt) = &run.doubt {
             return Some(State::Detecting.because(doubt.cause.reason));
         }
-        if self.session.overrun().is_some() && (run.checked_in.is_some() || run.restraint.is_paused()) {
+        if self.session.overrun().is_some() && (run.checked_in.is_some() || run.cap_state.is_paused()) {
             return Some(State::NeedsInput.because(Reason::Budget));
         }
-        let has_obeyed = run.evidence.reading == Reading::Idle
+        let has_stopped = run.evidence.reading == Reading::Idle
             && self.turn_is_open()
             && self.may_have_handed_prompt_back();
-        if let Some(wedge) = run.wedge.as_ref().filter(|_| !has_obeyed) {
+        if let Some(wedge) = run.wedge.as_ref().filter(|_| !has_stopped) {
             return Some(State::Wedged.because(wedge.cause.reason));
         }
         if run.watch.as_ref().is_some_and(|watch| watch.held_since.is_some()) {
@@ -130,8 +130,8 @@ impl Step<'_> {
             Reading::Mixed => Some(State::Working.plain()),
             Reading::Idle => self.judge_idle(since),
             Reading::Unclear(reason) => {
-                let patience = if self.session.status.state == State::Starting { TO_DRAW } else { TO_AGREE };
-                self.elapsed(since, patience).then(|| State::Detecting.because(reason))
+                let timeout = if self.session.status.state == State::Starting { TO_DRAW } else { TO_AGREE };
+                self.elapsed(since, timeout).then(|| State::Detecting.because(reason))
             }
         }
     }
@@ -158,7 +158,7 @@ impl Step<'_> {
             return None;
         }
         self.session.run.unsaved_work = false;
-        if self.session.run.stranger_seen.is_some_and(|seen| self.elapsed(seen, TO_AGREE)) {
+        if self.session.run.foreign_prompt_seen.is_some_and(|seen| self.elapsed(seen, TO_AGREE)) {
             return Some(State::Detecting.because(Reason::OpenElsewhere));
         }
         Some(match (&self.session.run.obstacle, self.session.holding_limit()) {
@@ -168,7 +168,7 @@ impl Step<'_> {
         })
     }
 
-    fn judge_over(&self, after: &Aftermath) -> Verdict {
+    fn judge_over(&self, after: &EndedRun) -> Verdict {
         match (&after.stage, self.session.goal, &after.doubt) {
             (Stage::Failed(cause), _, _) => State::Failed.because(cause.reason),
             (_, Goal::Rest(reason), _) => State::Stopped.because(reason),
@@ -195,7 +195,7 @@ impl Step<'_> {
             return;
         }
         if status.state != state {
-            let as_of = self.session.run.loose.as_mut().and_then(|loose| loose.as_of.take());
+            let as_of = self.session.run.external.as_mut().and_then(|external| external.as_of.take());
             let as_of = as_of.filter(|_| state != State::Detecting);
             (status.since, status.overdue) = (as_of.unwrap_or(self.now).min(self.now), false);
         }

@@ -11,7 +11,7 @@ use crate::time::after;
 use crate::{Cause, Effect, Guard, MessageStatus, Policy, Progress, Reading, Reason, Session, Turn};
 
 pub(crate) const WEDGES: &[Reason] = &[Reason::Stalled, Reason::ToolStalled, Reason::Frozen, Reason::Looping];
-/// Looks in each span of patience, so a wedge is found at most a tenth late.
+/// Looks in each timeout, so a wedge is found at most a tenth late.
 const LOOKS: u32 = 10;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// A request that has been made this often, and is made yet again, is going round in a circle.
@@ -29,7 +29,7 @@ pub struct Watch {
     /// Since when every look has found it looping.
     #[serde(default)]
     looping_since: Option<Timestamp>,
-    /// It has waited for the model for half its patience.
+    /// It has waited for the model for half its timeout.
     is_silent: bool,
     /// Since when a wedge has been held back, because most sessions fell silent together.
     pub held_since: Option<Timestamp>,
@@ -70,7 +70,7 @@ impl Session {
         }
     }
 
-    pub(crate) fn patience(&self, policy: &Policy) -> Duration {
+    pub(crate) fn timeout(&self, policy: &Policy) -> Duration {
         if self.waits_for_tools() && !self.run.frozen { policy.tool_wedge_after } else { policy.wedge_after }
     }
 
@@ -143,28 +143,28 @@ impl Step<'_> {
             run.wedge.take_if(|wedge| asks || wedge.interrupted_at.is_none());
             return;
         }
-        let patience = self.session.patience(self.policy);
+        let timeout = self.session.timeout(self.policy);
         let watch = self.session.run.watch.get_or_insert(Watch::from(self.now, None)).clone();
         // A subagent's loop runs inside a tool, and may be billed, so it gets no more time than any other.
-        let (since, patience) = match watch.looping_since {
+        let (since, timeout) = match watch.looping_since {
             Some(since) if self.session.waits_for_tools() => (since, self.policy.wedge_after),
-            _ => (watch.moved_at, patience),
+            _ => (watch.moved_at, timeout),
         };
-        let is_overdue = self.session.run.wedge.is_none() && self.waited(since, patience);
+        let is_overdue = self.session.run.wedge.is_none() && self.waited(since, timeout);
         let owes_last_look = is_overdue && watch.held_since.is_none() && !self.has_probed;
-        if self.elapsed(watch.looked_at, (patience / LOOKS).max(SHORTEST_PAUSE)) || owes_last_look {
+        if self.elapsed(watch.looked_at, (timeout / LOOKS).max(SHORTEST_PAUSE)) || owes_last_look {
             self.act(Effect::Probe);
         }
         if !self.has_probed {
             return;
         }
         let waits_for_model = !self.session.waits_for_tools() && !self.session.run.frozen;
-        let is_silent = waits_for_model && self.now >= after(self.watched_from(watch.moved_at), patience / 2);
+        let is_silent = waits_for_model && self.now >= after(self.watched_from(watch.moved_at), timeout / 2);
         let is_held = is_overdue && is_silent && self.suspects_the_observer(watch.held_since);
         let held_since = is_held.then(|| watch.held_since.unwrap_or(self.now));
         self.session.run.watch = Some(Watch { is_silent, held_since, ..watch });
         if is_overdue && !is_held {
-            let cause = self.name_wedge(watch.is_looping, patience);
+            let cause = self.name_wedge(watch.is_looping, timeout);
             self.degrade(cause.clone());
             self.session.run.wedge = Some(Wedge { cause, interrupted_at: None, guard: None });
         }
@@ -180,8 +180,8 @@ impl Step<'_> {
         together && (!has_lasted || count(Pace::BeingHealed) > 0)
     }
 
-    fn name_wedge(&self, is_looping: bool, patience: Duration) -> Cause {
-        let span = crate::explain::span(patience);
+    fn name_wedge(&self, is_looping: bool, timeout: Duration) -> Cause {
+        let span = crate::explain::span(timeout);
         let (reason, detail) = match self.session.turn {
             _ if self.session.run.frozen => (Reason::Frozen, format!("its process was frozen for {span}")),
             _ if is_looping => (Reason::Looping, format!("it repeated the same request for {span}")),

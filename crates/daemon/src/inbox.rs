@@ -2,8 +2,8 @@
 
 use dogwatch_api as api;
 use dogwatch_core::{
-    Ask, Choice, Incident, IncidentKind, Letter, Message, MessageStatus, Need, News, Part, Policy, Session,
-    State,
+    Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part, Policy, RemoteMessage,
+    Session, State,
 };
 use dogwatch_store::Notification;
 
@@ -46,14 +46,15 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             session.task.as_str(),
             marking.note.as_deref().unwrap_or("the agent left no note"),
             marking.at,
-            session.way_on_from_parking(),
+            session.suggested_action_for_parking(),
         )
     });
     let calls = session.tracking.calls.iter();
-    let calls = calls.map(|it| item(it.kind.as_str(), &it.detail, it.since, session.way_on_from(it.kind)));
+    let calls =
+        calls.map(|it| item(it.kind.as_str(), &it.detail, it.since, session.suggested_action_for(it.kind)));
     let about = |kind, message: &Message| api::InboxItem {
         message: Some(message.id.to_string()),
-        ..item(kind, &message.text, message.changed_at, session.way_on_from_message(message))
+        ..item(kind, &message.text, message.changed_at, session.suggested_action_for_message(message))
     };
     let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|it| about("unconfirmed", it));
     let unanswered = session.unanswered().map(|it| about("unanswered", it));
@@ -81,7 +82,7 @@ fn questions(ask: &Ask) -> Vec<api::Question> {
 }
 
 /// What a person is to do about an incident, if anything.
-pub fn way_on(session: &Session, news: &News, policy: &Policy) -> Option<String> {
+pub fn suggested_action(session: &Session, news: &News, policy: &Policy) -> Option<String> {
     use IncidentKind::*;
     let is_about_state = matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Limit);
     news.way_out.clone().or_else(|| is_about_state.then(|| session.next(policy).what))
@@ -105,20 +106,20 @@ pub fn outage(outage: &Outage) -> api::InboxItem {
         kind: "not_saving".to_owned(),
         detail: outage.detail(),
         since: outage.since,
-        next: Outage::way_on(),
+        next: Outage::suggested_action(),
         ..api::InboxItem::default()
     }
 }
 
-pub fn letter(letter: &Letter) -> api::InboxItem {
-    let (message, id) = (&letter.message, &letter.message.id);
-    let (kind, first) = match letter.is_undelivered() {
+pub fn remote(remote: &RemoteMessage) -> api::InboxItem {
+    let (message, id) = (&remote.message, &remote.message.id);
+    let (kind, first) = match remote.is_undelivered() {
         true => ("undelivered", "send it again if you want".to_owned()),
-        false => ("unconfirmed", format!("see on {} if it arrived", letter.host)),
+        false => ("unconfirmed", format!("see on {} if it arrived", remote.host)),
     };
     let why = crate::hosts::qualify::plain(message.detail.as_deref().unwrap_or_default());
     api::InboxItem {
-        session: crate::hosts::qualify::address(&letter.to, &letter.host),
+        session: crate::hosts::qualify::address(&remote.to, &remote.host),
         kind: kind.to_owned(),
         message: Some(id.to_string()),
         detail: message.text.to_string(),

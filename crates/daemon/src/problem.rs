@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use dogwatch_api::NOTHING_DONE;
-use dogwatch_core::{Denial, LetterKind, as_typed};
+use dogwatch_core::{Denial, RemoteMessageKind, as_typed};
 
 use crate::hosts::Peer;
 
@@ -70,9 +70,9 @@ impl Problem {
         ))
     }
 
-    pub fn not_accepted(host: &str, errand: LetterKind) -> Self {
+    pub fn not_accepted(host: &str, message_kind: RemoteMessageKind) -> Self {
         Self::Forbidden(format!(
-            "{host} doesn't accept \"{errand}\"; its config would need that in [fleet] accept"
+            "{host} doesn't accept \"{message_kind}\"; its config would need that in [fleet] accept"
         ))
     }
 

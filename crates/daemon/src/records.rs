@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_agents::Setup;
-use dogwatch_core::{Orders, Pair, RunNumber, SessionId};
+use dogwatch_core::{Pair, RunNumber, SessionId, SessionOptions};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_holder::spool;
 use dogwatch_os::attributes::Attributes;
@@ -36,7 +36,8 @@ pub struct Manifest {
     pub pinned_env: Vec<String>,
     /// As they were given. The database has them too.
     #[serde(default)]
-    pub orders: Orders,
+    #[serde(rename = "orders")]
+    pub options: SessionOptions,
     #[serde(default)]
     pub was_found: bool,
     /// What its process ran, in case the agent isn't on its `PATH`.

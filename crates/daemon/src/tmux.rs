@@ -14,7 +14,7 @@ use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use tokio::io::AsyncWriteExt;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 /// tmux tells a client's last key in whole seconds.
 const STILL_TYPING_SECONDS: i64 = 2;
@@ -78,13 +78,13 @@ pub async fn look(pane: &Pane) -> Result<Picture, Error> {
         .unwrap_or_else(|| Err(Error::Silent("its answer has an unknown form".to_owned())))
 }
 
-/// The first picture that is wanted, unless none comes within `patience`.
+/// The first picture that is wanted, unless none comes within `timeout`.
 pub async fn look_for(
     pane: &Pane,
-    patience: Duration,
+    timeout: Duration,
     is_wanted: impl Fn(&Picture) -> bool,
 ) -> Result<Option<Picture>, Error> {
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     loop {
         let picture = Some(look(pane).await?).filter(&is_wanted);
         if picture.is_some() || Instant::now() > deadline {
@@ -165,7 +165,7 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
         }
         client.wait_with_output().await
     };
-    let failure = match tokio::time::timeout(PATIENCE, exchange).await {
+    let failure = match tokio::time::timeout(TIMEOUT, exchange).await {
         Ok(Ok(output)) => {
             let [said, failure] =
                 [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
@@ -181,7 +181,7 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
             }
         }
         Ok(Err(error)) => error.to_string(),
-        Err(_) => format!("nothing came within {} s", PATIENCE.as_secs()),
+        Err(_) => format!("nothing came within {} s", TIMEOUT.as_secs()),
     };
     Err(if has_server()? { Error::Silent(failure) } else { Error::Gone })
 }

@@ -39,7 +39,7 @@ impl Error {
 pub struct Git {
     directory: PathBuf,
     env: BTreeMap<String, OsString>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Git {
@@ -51,7 +51,7 @@ impl Git {
         };
         let kept = env.iter().filter(|(name, _)| !MISLEADING.contains(&name.as_str()));
         let env = kept.map(|(name, text)| (name.clone(), value(name, text))).collect();
-        let git = Self { directory: directory.to_owned(), env, patience: TO_READ };
+        let git = Self { directory: directory.to_owned(), env, timeout: TO_READ };
         git.with("GIT_OPTIONAL_LOCKS", "0").with("GIT_TERMINAL_PROMPT", "0").with("LC_ALL", "C")
     }
 
@@ -59,8 +59,8 @@ impl Git {
         Self { directory: directory.to_owned(), ..self.clone() }
     }
 
-    pub(crate) fn patient(&self, patience: Duration) -> Self {
-        Self { patience, ..self.clone() }
+    pub(crate) fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -111,7 +111,7 @@ impl Git {
         let mut git = Command::new(found.unwrap_or_else(|| "git".into()));
         git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments).args(last);
         git.env_clear().envs(&self.env).current_dir(&self.directory);
-        child::output_within(&mut git, self.patience).map_err(|error| match error.kind() {
+        child::output_within(&mut git, self.timeout).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if self.directory.is_dir() => Error("git is not on the PATH".to_owned()),
             _ => Error(format!("git {} failed in {}: {error}", verb(arguments), self.directory.display())),
         })

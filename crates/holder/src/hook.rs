@@ -10,11 +10,11 @@ use crate::protocol::{Frame, FromHolder, ToHolder};
 
 const LARGEST_PAYLOAD: u64 = 1 << 20;
 /// The agent waits for its hook, so a holder that is stuck must not hold it up for long.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn report(folder: &RunFolder, tag: String) -> io::Result<()> {
     let payload = read_payload(io::stdin().lock()).unwrap_or_default();
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     let mut link = Link::new(dogwatch_os::socket::connect(&folder.socket())?)?;
     link.send(&ToHolder::Hook { tag, payload });
     while link.is_open() && Instant::now() < deadline {

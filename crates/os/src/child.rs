@@ -14,12 +14,12 @@ use rustix::process::{Pid, Signal, kill_process_group};
 const TO_TIDY_UP: Duration = Duration::from_secs(5);
 
 /// Past its time it is ended, with all that it has started, and the error is `TimedOut`.
-pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Output> {
+pub fn output_within(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let child = command.spawn()?;
     let (group, (ended, ending)) = (Pid::from_child(&child), mpsc::channel());
     std::thread::spawn(move || ended.send(child.wait_with_output()));
-    ending.recv_timeout(patience).unwrap_or_else(|_| {
+    ending.recv_timeout(timeout).unwrap_or_else(|_| {
         // Not KILL at first, so that git takes its lock files away.
         let _ = kill_process_group(group, Signal::TERM);
         let _ = kill_process_group(group, Signal::CONT);
@@ -28,7 +28,7 @@ pub fn output_within(command: &mut Command, patience: Duration) -> io::Result<Ou
                 let _ = kill_process_group(group, Signal::KILL);
             }
         });
-        Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took more than {} s", patience.as_secs())))
+        Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took more than {} s", timeout.as_secs())))
     })
 }
 

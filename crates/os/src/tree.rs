@@ -192,11 +192,11 @@ impl<'a> Walk<'a> {
 /// Asks the processes to end, and kills those that are left after `grace`.
 fn end_all(table: &impl Processes, ids: &[ProcessId], grace: Duration) {
     // SIGCONT, because a stopped process doesn't act on SIGTERM.
-    for (signals, patience) in [(&[Signal::TERM, Signal::CONT][..], grace), (&[Signal::KILL], AFTER_KILL)] {
+    for (signals, timeout) in [(&[Signal::TERM, Signal::CONT][..], grace), (&[Signal::KILL], AFTER_KILL)] {
         // One that refuses signals isn't waited for. The caller finds it still alive.
         let takes_signals = |id: &&ProcessId| signals.iter().all(|&signal| table.signal(id, signal).is_ok());
         let signalled: Vec<&ProcessId> = ids.iter().filter(takes_signals).collect();
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         for id in signalled {
             table.wait_for_exit(id, deadline.saturating_duration_since(Instant::now()));
         }

@@ -1,11 +1,11 @@
 //! The truth on a host: one SQLite database, with one writer.
 
-mod letters;
 mod notifications;
 mod open;
 mod outboxes;
 mod prune;
 mod read;
+mod remote_messages;
 mod takeovers;
 mod usage;
 mod write;

@@ -17,7 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/004-outboxes.sql"),
     include_str!("migrations/005-hosts.sql"),
 ];
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {
     migrated(path, MIGRATIONS, now)
@@ -40,7 +40,7 @@ fn migrated(path: &Path, migrations: &[&str], now: Timestamp) -> Result<Connecti
     // Looked at through a connection that can't change it, in case it must be left as it is.
     let found = if path.exists() { inspect(&read_only(path)?, migrations)? } else { 0 };
     let mut connection = Connection::open(path)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(TIMEOUT)?;
     if (1..migrations.len()).contains(&found) {
         let backup = path.with_added_extension(format!("v{found}-{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
         connection.execute("VACUUM INTO ?1", [backup.to_string_lossy()])?;
@@ -55,7 +55,7 @@ fn migrated(path: &Path, migrations: &[&str], now: Timestamp) -> Result<Connecti
 
 fn read_only(path: &Path) -> Result<Connection, Error> {
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(TIMEOUT)?;
     Ok(connection)
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::LETTER_LASTS;
+use dogwatch_core::REMOTE_MESSAGE_TTL;
 use jiff::Timestamp;
 
 use crate::{Error, Store};
@@ -30,7 +30,7 @@ impl Store {
                 "NOT open AND unixepoch(letter ->> '$.message.changed_at') * 1000 < ?1",
                 old,
             ),
-            ("arrivals", "host, letter", ARRIVAL_IS_SPENT, before(keep.max(4 * LETTER_LASTS))),
+            ("arrivals", "host, letter", ARRIVAL_IS_SPENT, before(keep.max(4 * REMOTE_MESSAGE_TTL))),
             ("conversations", "id", "session_id IS NULL AND at < ?1", old),
             ("usage", "at, session_id", "at < ?1", before(keep.max(USAGE_KEPT))),
         ];

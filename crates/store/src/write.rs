@@ -6,7 +6,7 @@ use dogwatch_core::{Actor, ConversationId, Decision, Event, RunNumber, Session, 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use crate::{Error, Reader, letters, open, usage};
+use crate::{Error, Reader, open, remote_messages, usage};
 
 pub struct Store(Reader);
 
@@ -52,8 +52,8 @@ impl Store {
                     message.is_open(),
                     serde_json::to_string(message)?
                 ])?;
-            if let Some(postmark) = &message.postmark {
-                letters::record(&transaction, postmark, Some(&message.id), None, now)?;
+            if let Some(remote_origin) = &message.remote_origin {
+                remote_messages::record(&transaction, remote_origin, Some(&message.id), None, now)?;
             }
         }
         for (place, (run, event)) in decision.events.iter().enumerate() {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use serde_json::Value;
 
 use crate::Sandbox;
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 pub(crate) struct Bridge {
     process: Child,
@@ -58,7 +58,7 @@ impl Bridge {
             {
                 return self.unclaimed.remove(place)[field].take();
             }
-            match self.lines.recv_timeout(PATIENCE) {
+            match self.lines.recv_timeout(TIMEOUT) {
                 Ok(line) => self.unclaimed.push(line),
                 Err(_) => panic!("call {id} has no {field}; the script has said {:?}", self.unclaimed),
             }

@@ -144,7 +144,7 @@ impl Dialect for AcpDialect {
         self.opening.begin(&mut self.rpc, out);
     }
 
-    fn obey(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: Told, out: &mut Out) {
         match told {
             Told::Prompt { id, text, has_used_tools } => {
                 self.hold(Prompt { id, text, has_used_tools });

@@ -34,7 +34,7 @@ const MONEY: &[&str] = &[
 ];
 const ALLOWANCE: &[&str] = &["usage limit", "daily quota", "quota will reset", "exhausted your", "hit your"];
 const THROTTLE: &[&str] = &["rate limit", "rate_limit", "too many requests", "quota", "resource_exhausted"];
-const PASSING: &[&str] = &[
+const TRANSIENT: &[&str] = &[
     "overloaded",
     "server error",
     "server_error",
@@ -76,13 +76,13 @@ pub fn fault(error: &Value) -> Fault {
     match (code, code.and_then(|code| fault_of(code.try_into().ok()?))) {
         (Some(NEEDS_LOGIN), _) => Fault::Login,
         (_, Some(Fault::Throttle)) => refusal,
-        (_, Some(Fault::Passing)) if !says(&["invalid_grant"]) => Fault::Passing,
+        (_, Some(Fault::Transient)) if !says(&["invalid_grant"]) => Fault::Transient,
         _ if says(MONEY) => Fault::Billing,
         (_, Some(fault @ (Fault::Login | Fault::Billing))) => fault,
         (Some(400..=499), _) if !says(LOGIN) => Fault::Other,
         _ if says(ALLOWANCE) || says(THROTTLE) => refusal,
         _ if says(LOGIN) => Fault::Login,
-        _ if says(PASSING) => Fault::Passing,
+        _ if says(TRANSIENT) => Fault::Transient,
         _ => Fault::Other,
     }
 }

@@ -105,7 +105,7 @@ impl Turn {
                 failed(Fault::Other, "the model refused to go on".into())
             }
             Ok(_) => match self.last_retry.take() {
-                Some(error) => failed(Fault::Passing, format!("its retries ran out: {error}")),
+                Some(error) => failed(Fault::Transient, format!("its retries ran out: {error}")),
                 None => TurnEnd::Completed,
             },
         };

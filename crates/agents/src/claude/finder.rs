@@ -118,13 +118,13 @@ impl Finder for Claude {
             .to_value()
     }
 
-    fn plan_loose(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan> {
+    fn plan_external(&self, setup: &Setup, start: Start<'_>, last_run: &Value) -> io::Result<Plan> {
         let (plan, memory) = launch::plan(setup, start, last_run)?;
         Ok(Plan { on_terminal: true, memory: memory.to_value(), ..plan })
     }
 
     /// Whatever its mode, the registry speaks for it, since its frames go to another.
-    fn follow_loose(&self, setup: &Setup, _: Option<&ConversationId>, memory: Value) -> Box<dyn Follower> {
+    fn follow_external(&self, setup: &Setup, _: Option<&ConversationId>, memory: Value) -> Box<dyn Follower> {
         Box::new(ClaudeFollower::new(setup, Mode::Terminal, memory))
     }
 

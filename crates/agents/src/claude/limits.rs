@@ -53,7 +53,7 @@ pub fn failure(record: &Value) -> TurnEnd {
     let fault = match record["error"].as_str() {
         Some(error) if LOGIN_ERRORS.contains(&error) => Fault::Login,
         Some("billing_error") => Fault::Billing,
-        Some("server_error" | "overloaded") => Fault::Passing,
+        Some("server_error" | "overloaded") => Fault::Transient,
         // With a reset, money is only the way around a limit that ends by itself.
         Some("rate_limit") if says(MONEY_WORDS) && until.is_none() => Fault::Billing,
         Some("rate_limit") if !is_allowance && !needs_credits => Fault::Throttle,
@@ -61,7 +61,7 @@ pub fn failure(record: &Value) -> TurnEnd {
         Some("rate_limit") => Fault::UsageLimit,
         _ if says(MONEY_WORDS) => Fault::Billing,
         _ if is_allowance && until.is_some() => Fault::UsageLimit,
-        _ if says(&["timed out", "connection error"]) => Fault::Passing,
+        _ if says(&["timed out", "connection error"]) => Fault::Transient,
         _ => Fault::Other,
     };
     TurnEnd::Failed { fault, detail, until: until.filter(|_| is_limit(fault)) }

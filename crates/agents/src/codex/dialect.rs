@@ -249,7 +249,7 @@ impl Dialect for AppServer {
         self.calls.initialize(out);
     }
 
-    fn obey(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: Told, out: &mut Out) {
         match told {
             Told::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
             Told::Answer { key, answer } => {

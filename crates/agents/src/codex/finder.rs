@@ -11,8 +11,8 @@ use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::external::ExternalThread;
 use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
-use super::loose::LooseThread;
 use super::rollout::{self, Line, Meta};
 use super::screen::{self, Sight};
 use super::shared::SharedServer;
@@ -131,15 +131,15 @@ impl Finder for Codex {
     }
 
     fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value {
-        LooseThread::new(Home::of(setup), sighting.conversation.clone(), sighting.files.clone(), true)
+        ExternalThread::new(Home::of(setup), sighting.conversation.clone(), sighting.files.clone(), true)
             .memory()
     }
 
     fn rejoin(&self, setup: &Setup, thread: &ConversationId, last_run: &Value) -> Value {
-        LooseThread::for_another_process(last_run).unwrap_or_else(|| from_its_end(setup, thread)).memory()
+        ExternalThread::for_another_process(last_run).unwrap_or_else(|| from_its_end(setup, thread)).memory()
     }
 
-    fn plan_loose(&self, setup: &Setup, start: Start<'_>, _: &Value) -> io::Result<Plan> {
+    fn plan_external(&self, setup: &Setup, start: Start<'_>, _: &Value) -> io::Result<Plan> {
         let Start::Resume(thread) = start else {
             return Err(io::Error::other("a new thread in a pane couldn't be told from any other"));
         };
@@ -151,7 +151,7 @@ impl Finder for Codex {
         Ok(Plan { args, on_terminal: true, memory: from_its_end(setup, thread).memory(), ..Plan::default() })
     }
 
-    fn follow_loose(
+    fn follow_external(
         &self,
         setup: &Setup,
         thread: Option<&ConversationId>,
@@ -193,10 +193,10 @@ impl Finder for Codex {
     }
 }
 
-fn from_its_end(setup: &Setup, thread: &ConversationId) -> LooseThread {
+fn from_its_end(setup: &Setup, thread: &ConversationId) -> ExternalThread {
     let home = Home::of(setup);
     let files = home.rollouts(thread).unwrap_or_default();
-    LooseThread::new(home, thread.clone(), files, false)
+    ExternalThread::new(home, thread.clone(), files, false)
 }
 
 fn of_rollouts(conversation: ConversationId, files: Vec<PathBuf>) -> Option<Sighting> {

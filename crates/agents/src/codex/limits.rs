@@ -27,7 +27,7 @@ const MONEY_WORDS: &[&str] = &[
     "spend limit",
     "upgrade to plus",
 ];
-const PASSING_WORDS: &[&str] =
+const TRANSIENT_WORDS: &[&str] =
     &["stream disconnected", "timed out", "connection failed", "error sending request"];
 
 /// From the `error` of a rollout's `task_complete`. `used_up_until` is what the turn's snapshots said.
@@ -47,13 +47,13 @@ pub fn failure(error: &Value, at: Timestamp, used_up_until: Option<Timestamp>) -
         ("usage_limit_exceeded", _) if says(&["usage limit for "]) => (Fault::ModelLimit, reset),
         ("usage_limit_exceeded", _) => (Fault::UsageLimit, reset),
         ("rate_limit_exceeded", _) | (_, Some(Fault::Throttle)) => (Fault::Throttle, named_time),
-        ("internal_server_error" | "server_overloaded" | "flex_unavailable", _) => (Fault::Passing, None),
+        ("internal_server_error" | "server_overloaded" | "flex_unavailable", _) => (Fault::Transient, None),
         (_, Some(Fault::Login)) if says(MONEY_WORDS) => (Fault::Billing, None),
         (_, Some(fault)) => (fault, None),
         // The kinds that have a place for a status are all failures to connect.
-        _ if status.is_none() && info.to_string().contains("http_status_code") => (Fault::Passing, None),
+        _ if status.is_none() && info.to_string().contains("http_status_code") => (Fault::Transient, None),
         _ if says(MONEY_WORDS) => (Fault::Billing, None),
-        _ if says(PASSING_WORDS) => (Fault::Passing, None),
+        _ if says(TRANSIENT_WORDS) => (Fault::Transient, None),
         _ => (Fault::Other, None),
     };
     TurnEnd::Failed { fault, detail, until }

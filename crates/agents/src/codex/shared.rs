@@ -214,7 +214,7 @@ impl Dialect for SharedServer {
         self.calls.initialize(out);
     }
 
-    fn obey(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: Told, out: &mut Out) {
         match told {
             Told::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
             Told::Answer { key, answer } => {

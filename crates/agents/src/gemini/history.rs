@@ -134,7 +134,7 @@ impl GeminiHistory {
         let end = match end {
             TurnEnd::Completed if is_dropped => {
                 let detail = "the model gave no usable answer".to_owned();
-                TurnEnd::Failed { fault: Fault::Passing, detail, until: None }
+                TurnEnd::Failed { fault: Fault::Transient, detail, until: None }
             }
             end => end,
         };

@@ -19,7 +19,7 @@ const MONEY_WORDS: &[&str] =
     &["credit balance", "insufficient balance", "insufficient credits", "spend limit", "billing details"];
 const LIMIT_WORDS: &[&str] = &["usage limit", "usage exceeded", "daily quota", "per day"];
 const THROTTLE_WORDS: &[&str] = &["rate limit", "rate_limit", "too many requests", "quota"];
-const PASSING_WORDS: &[&str] = &["overloaded", "timed out", "timeout", "connect", "socket", "network"];
+const TRANSIENT_WORDS: &[&str] = &["overloaded", "timed out", "timeout", "connect", "socket", "network"];
 
 /// How an error ends a turn.
 pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
@@ -46,8 +46,8 @@ pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
         _ if mentions(&detail, LIMIT_WORDS) => Fault::UsageLimit,
         (_, Some(fault)) => fault,
         _ if status.is_none() && mentions(&detail, THROTTLE_WORDS) => Fault::Throttle,
-        _ if data["isRetryable"] == true => Fault::Passing,
-        _ if status.is_none() && mentions(&detail, PASSING_WORDS) => Fault::Passing,
+        _ if data["isRetryable"] == true => Fault::Transient,
+        _ if status.is_none() && mentions(&detail, TRANSIENT_WORDS) => Fault::Transient,
         _ => Fault::Other,
     };
     TurnEnd::Failed { fault, detail, until: until.filter(|_| is_limit(fault)) }

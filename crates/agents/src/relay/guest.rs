@@ -32,7 +32,7 @@ struct Heard {
     failure: Option<String>,
 }
 
-/// The follower of the loose run reads that.
+/// The follower of the external run reads that.
 #[derive(Default, Serialize, Deserialize)]
 struct NoHistory;
 
@@ -110,7 +110,7 @@ fn converse(
         let mut out = Out { now: Timestamp::now(), acts: Vec::new() };
         match news {
             News::Connected => dialect.open(&mut out),
-            News::Told(told) => dialect.obey(told, &mut out),
+            News::Told(told) => dialect.apply_command(told, &mut out),
             News::Frame(frame) => dialect.hear(&frame, &mut out),
             News::Unreadable(what) => out.say(Said::Unreadable { what }),
             News::Closed => return Err(io::Error::other("it closed the connection")),

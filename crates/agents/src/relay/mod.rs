@@ -60,7 +60,7 @@ pub trait Relay: Sync {
 pub trait Dialect {
     fn open(&mut self, out: &mut Out);
 
-    fn obey(&mut self, told: Told, out: &mut Out);
+    fn apply_command(&mut self, told: Told, out: &mut Out);
 
     /// Whatever it doesn't know, it ignores. The agent counts as recognised once a frame has led to an act.
     fn hear(&mut self, frame: &Value, out: &mut Out);

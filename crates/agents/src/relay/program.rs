@@ -106,7 +106,7 @@ fn converse(
         match next {
             None => break,
             Some(News::Connected) => dialect.open(&mut out),
-            Some(News::Told(told)) => dialect.obey(told, &mut out),
+            Some(News::Told(told)) => dialect.apply_command(told, &mut out),
             Some(News::Frame(frame)) => {
                 dialect.hear(&frame, &mut out);
                 match running.handshake {

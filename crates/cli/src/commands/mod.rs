@@ -14,11 +14,11 @@ mod digest;
 mod doctor;
 mod first_request;
 pub mod follow;
+mod forecast;
 mod hosts;
 mod man;
 pub mod messages;
 pub mod notify;
-mod outlook;
 mod pool;
 mod readiness;
 pub mod relay;
@@ -75,8 +75,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Adopt(many) => control::adopt(&home()?, many).await,
         Command::Release(many) => control::control(&home()?, many, Control::Release).await,
         Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
-        Command::Plan(listing) => outlook::plan(&at(&listing.place)?, listing.format).await,
-        Command::Limits(listing) => outlook::limits(&at(&listing.place)?, listing.format).await,
+        Command::Plan(listing) => forecast::plan(&at(&listing.place)?, listing.format).await,
+        Command::Limits(listing) => forecast::limits(&at(&listing.place)?, listing.format).await,
         Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
         Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,

@@ -121,7 +121,7 @@ impl Remote {
 
     /// So that an `ls` that follows has it. A host that the daemon can't reach by itself isn't waited for.
     async fn await_listing(&self, connection: &Connection, address: &str) {
-        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+        const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3);
         let listed = async {
             connection.client.reach_host(&self.name).await.ok().filter(|host| host.detail.is_none())?;
             let mut updates = connection.client.stream(&Default::default()).await.ok()?;
@@ -135,6 +135,6 @@ impl Remote {
             {}
             Some(())
         };
-        super::follow::within(Some(PATIENCE), listed).await;
+        super::follow::within(Some(TIMEOUT), listed).await;
     }
 }

@@ -205,7 +205,7 @@ pub struct Listing {
 #[derive(Deserialize, JsonSchema)]
 pub struct Mark {
     /// blocked and user_review call for a person.
-    #[schemars(extend("enum" = dogwatch_core::Task::ALL))]
+    #[schemars(extend("enum" = dogwatch_core::WorkStatus::ALL))]
     pub status: String,
     /// What a person should know.
     pub note: Option<String>,

@@ -148,7 +148,7 @@ real_in_both_modes!(the_reserve_is_left_alone_by_automatic_prompts, |dog, mode| 
     assert_has(&dog.ok(&["limits"]), "7% left");
 });
 
-real_in_both_modes!(a_passing_error_is_continued_up_to_the_cap, |dog, mode| {
+real_in_both_modes!(a_transient_error_is_continued_up_to_the_cap, |dog, mode| {
     dog.configure("[recovery]\nbackoff = '100ms'\nmax_continues = 2");
     dog.launch(S, mode, &NO_RETRIES);
     dog.model().once("once", Reply::ServerError);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const IMPATIENT: &str = "[watch]\nwedge_after = '4s'";
+const SHORT_TIMEOUTS: &str = "[watch]\nwedge_after = '4s'";
 
 fn remedies(dog: &Dog) -> Vec<Value> {
     dog.events_like(&json!({"kind": "healing"})).iter().map(|event| event["remedy"].clone()).collect()
@@ -17,7 +17,7 @@ fn assert_left_alone(dog: &Dog) {
 }
 
 real_in_both_modes!(a_stall_is_interrupted_and_continued, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     let gate = Gate::new();
     dog.model().once("stall", Reply::Stall);
     dog.model().once("[dogwatch]", Reply::Trickle(gate.clone()));
@@ -36,7 +36,7 @@ real_in_both_modes!(a_stall_is_interrupted_and_continued, |dog, mode| {
 });
 
 real_in_both_modes!(a_hang_is_healed_with_the_prompt_in_the_history_once, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("hang", Reply::Hang);
     dog.start(mode);
     dog.ask(S, "hang\non\nmany\nlines");
@@ -46,7 +46,7 @@ real_in_both_modes!(a_hang_is_healed_with_the_prompt_in_the_history_once, |dog, 
 });
 
 real!(a_hang_on_a_typed_prompt_is_healed_without_touching_the_box, |dog| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("hang", Reply::Hang);
     dog.start(Mode::Terminal);
     let tmux = Tmux::start(dog.sandbox);
@@ -59,7 +59,7 @@ real!(a_hang_on_a_typed_prompt_is_healed_without_touching_the_box, |dog| {
 });
 
 real_in_both_modes!(a_frozen_process_is_restarted_and_resumed, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("work", Reply::Trickle(Gate::new()));
     dog.start(mode);
     dog.ok(&["send", S, "work"]);
@@ -85,7 +85,7 @@ real_in_both_modes!(a_wedge_that_nothing_heals_ends_in_failed, |dog, mode| {
 });
 
 real_in_both_modes!(a_slow_stream_is_left_alone, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("slow", Reply::Trickle(Gate::new()));
     dog.launch(S, mode, &["-m", "slow"]);
     dog.event(json!({"status": "received"}));
@@ -94,7 +94,7 @@ real_in_both_modes!(a_slow_stream_is_left_alone, |dog, mode| {
 });
 
 real_in_both_modes!(a_silent_tool_is_left_alone_even_after_another_beside_it_has_ended, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("tools", Reply::Bashes(vec!["true".into(), "sleep 4242".into()]));
     dog.start(mode);
     dog.ok(&["send", S, "tools"]);
@@ -118,7 +118,7 @@ real_in_both_modes!(a_tool_is_wedged_only_once_it_neither_works_nor_prints, |dog
 });
 
 real_in_both_modes!(waiting_for_the_providers_retry_is_no_wedge, |dog, mode| {
-    dog.configure(IMPATIENT);
+    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("busy", Reply::Throttled { retry_after: 40 });
     dog.launch(S, mode, &["-m", "busy"]);
     dog.event(json!({"status": "received"}));

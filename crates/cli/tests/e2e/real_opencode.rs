@@ -166,7 +166,7 @@ real!(a_long_retry_is_a_limit_and_can_be_interrupted, |dog| {
     assert_eq!(dog.statuses(S), ["cancelled", "answered"]);
 });
 
-real!(an_interrupt_before_the_first_turn_has_started_is_obeyed, |dog| {
+real!(an_interrupt_before_the_first_turn_has_started_takes_effect, |dog| {
     start(dog, &["--headless"]);
     let id = send(dog, "the job", Reply::Hang);
     dog.event(json!({"id": id, "status": "received"}));

@@ -10,7 +10,7 @@ use dogwatch_testkit::{Pane, Sandbox, Tmux, eventually, process};
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dogwatch");
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// The session that most tests have.
 pub const S: &str = "s";
 
@@ -223,7 +223,7 @@ impl<'a> Dog<'a> {
                     .find(|event| fits(event, &wanted)),
             )
         });
-        finding.recv_timeout(PATIENCE).ok().flatten().unwrap_or_else(|| panic!("no event like {pattern}"))
+        finding.recv_timeout(TIMEOUT).ok().flatten().unwrap_or_else(|| panic!("no event like {pattern}"))
     }
 
     /// Waits for that run to check in and finish what it has to do.

@@ -125,7 +125,7 @@ fn strike(stage: &Stage, session: &str, fault: Fault) {
 /// Kills the daemon every so often, and cuts the power once.
 pub fn shake_the_host(stage: &Stage, mut rng: Rng, end: Time) {
     let mut cut_at = Some(rng.u64(now()..end));
-    // The daemon's absence starts every span of patience over, so some runs must outlast the longest.
+    // The daemon's absence starts every timeout over, so some runs must outlast the longest.
     let mut pause = |longest: u64| Duration::from_millis(rng.u64(..longest * longest).isqrt());
     loop {
         let next = (now() + pause(45_000).as_millis() as Time).min(cut_at.unwrap_or(end)).min(end);

@@ -175,7 +175,7 @@ impl Log {
 
     /// Whether it came to hold before `deadline`.
     pub fn wait(&self, deadline: Time, holds: impl Fn(&Record) -> bool) -> bool {
-        let patience = Duration::from_millis(deadline.saturating_sub(now()));
-        !self.0.1.wait_timeout_while(self.read(), patience, |record| !holds(record)).unwrap().1.timed_out()
+        let timeout = Duration::from_millis(deadline.saturating_sub(now()));
+        !self.0.1.wait_timeout_while(self.read(), timeout, |record| !holds(record)).unwrap().1.timed_out()
     }
 }

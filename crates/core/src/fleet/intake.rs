@@ -1,20 +1,21 @@
-//! What a host does with a post from another.
+//! What a host does with an envelope from another.
 
 use serde::{Deserialize, Serialize};
 
-use super::{PostKind, Receipt};
+use super::{EnvelopeKind, Receipt};
 use crate::{Message, MessageId, MessageStatus};
 
-/// On a message that came as a letter. It is committed with the message, so no letter makes two.
+/// On a message that came as a remote message. It is committed with the message, so no remote message makes two.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Postmark {
+pub struct RemoteOrigin {
     pub host: String,
-    pub letter: String,
+    #[serde(rename = "letter")]
+    pub remote: String,
     /// The hub is told nothing of one that came another way.
     pub is_by_hub: bool,
 }
 
-/// What a host has on record about a letter.
+/// What a host has on record about a remote message.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Arrival {
     Taken(Box<Message>),
@@ -24,11 +25,11 @@ pub enum Arrival {
     Recalled,
 }
 
-/// How a post fits this host's records.
+/// How an envelope fits this host's records.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fit {
     pub is_for_these_records: bool,
-    /// The letter before it, if any, has made way.
+    /// The remote message before it, if any, has made way.
     pub is_in_turn: bool,
 }
 
@@ -40,31 +41,33 @@ pub enum Intake {
     Forestall,
     Withdraw(MessageId),
     Answer(Receipt),
-    /// An earlier letter is missing. Its sender repeats both.
+    /// An earlier remote message is missing. Its sender repeats both.
     Ignore,
 }
 
 impl Intake {
-    pub fn of(kind: PostKind, arrival: Option<&Arrival>, fit: Fit) -> Self {
+    pub fn of(kind: EnvelopeKind, arrival: Option<&Arrival>, fit: Fit) -> Self {
         let unknown = |why: &str| Self::Answer(Receipt::bare(MessageStatus::Unconfirmed, why, false));
         match (kind, arrival) {
-            (PostKind::Recall, Some(Arrival::Taken(message))) if message.status == MessageStatus::Queued => {
+            (EnvelopeKind::Recall, Some(Arrival::Taken(message)))
+                if message.status == MessageStatus::Queued =>
+            {
                 Self::Withdraw(message.id.clone())
             }
             (_, Some(arrival)) => Self::Answer(arrival.receipt()),
             _ if !fit.is_for_these_records => {
                 unknown("its host has lost its records since, or a name has passed to another machine")
             }
-            (PostKind::Inquiry, None) => unknown("its host acknowledged it, and has no record of it now"),
-            (PostKind::Recall, None) => Self::Forestall,
-            (PostKind::Letter, None) if fit.is_in_turn => Self::Take,
-            (PostKind::Letter, None) => Self::Ignore,
+            (EnvelopeKind::Inquiry, None) => unknown("its host acknowledged it, and has no record of it now"),
+            (EnvelopeKind::Recall, None) => Self::Forestall,
+            (EnvelopeKind::Message, None) if fit.is_in_turn => Self::Take,
+            (EnvelopeKind::Message, None) => Self::Ignore,
         }
     }
 }
 
 impl Arrival {
-    /// Whether the letters before it have come too. A recall can overtake them.
+    /// Whether the remote messages before it have come too. A recall can overtake them.
     pub fn makes_way(&self) -> bool {
         *self != Self::Recalled
     }

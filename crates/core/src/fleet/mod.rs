@@ -3,15 +3,18 @@
 mod address;
 mod contact;
 mod intake;
-mod letter;
 mod namesake;
+mod remote_message;
 mod round;
 
 pub use address::{BadHostName, host_name_from, leaving, parse_host_name, returning, split_address};
 pub use contact::{Contact, MISSED_BEATS, Reach, Watching};
-pub use intake::{Arrival, Fit, Intake, Postmark};
-pub use letter::{LETTER_LASTS, Letter, LetterKind, MOST_OPEN_LETTERS, PostKind, Posting, Receipt};
+pub use intake::{Arrival, Fit, Intake, RemoteOrigin};
 pub use namesake::Claimant;
+pub use remote_message::{
+    EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage, RemoteMessageKind,
+    Transmission,
+};
 pub use round::Round;
 
 use crate::Session;

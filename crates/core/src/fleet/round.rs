@@ -1,11 +1,11 @@
-//! When the posts for one host go out again. A new connection begins with a new [`Round`], and so repeats them all.
+//! When the envelopes for one host go out again. A new connection begins with a new [`Round`], and so repeats them all.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Letter, PostKind};
+use super::{EnvelopeKind, RemoteMessage};
 use crate::MessageId;
 use crate::time::after;
 
@@ -14,23 +14,25 @@ const MOST_DOUBLINGS: u32 = 4;
 
 #[derive(Debug, Default)]
 pub struct Round {
-    posted: BTreeMap<MessageId, PostKind>,
+    sent: BTreeMap<MessageId, EnvelopeKind>,
     began_at: Option<Timestamp>,
     doublings: u32,
 }
 
 impl Round {
-    /// Of `letters`, which are the host's open ones in order, those to post now. Also when to look again.
+    /// Of `remote_messages`, which are the host's open ones in order, those to send now. Also when to look again.
     pub fn due(
         &mut self,
-        letters: &[&Letter],
+        remote_messages: &[&RemoteMessage],
         is_reachable: bool,
         heartbeat: Duration,
         now: Timestamp,
     ) -> (Vec<MessageId>, Option<Timestamp>) {
-        let posts = || letters.iter().filter_map(|letter| Some((letter.message.id.clone(), letter.post()?)));
-        let wanted: BTreeMap<_, _> = posts().collect();
-        let has_moved = self.posted.iter().any(|(id, kind)| wanted.get(id) != Some(kind));
+        let envelopes = || {
+            remote_messages.iter().filter_map(|remote| Some((remote.message.id.clone(), remote.envelope()?)))
+        };
+        let wanted: BTreeMap<_, _> = envelopes().collect();
+        let has_moved = self.sent.iter().any(|(id, kind)| wanted.get(id) != Some(kind));
         if has_moved || !is_reachable {
             self.doublings = 0;
         }
@@ -40,23 +42,23 @@ impl Round {
         if is_reachable && self.began_at.is_some_and(is_over) {
             *self = Self { doublings: (self.doublings + 1).min(MOST_DOUBLINGS), ..Self::default() };
         }
-        // Letters that named a recalled one as their forerunner must name another.
-        if posts().any(|(id, kind)| kind == PostKind::Recall && self.posted.get(&id) != Some(&kind)) {
-            self.posted.retain(|_, kind| *kind != PostKind::Letter);
+        // Remote messages that named a recalled one as their forerunner must name another.
+        if envelopes().any(|(id, kind)| kind == EnvelopeKind::Recall && self.sent.get(&id) != Some(&kind)) {
+            self.sent.retain(|_, kind| *kind != EnvelopeKind::Message);
         }
-        // Whoever has acknowledged a letter tells of its progress unasked.
-        let is_new = |(id, kind): &(MessageId, PostKind)| match self.posted.get(id) {
-            Some(earlier) => earlier != kind && *kind != PostKind::Inquiry,
+        // Whoever has acknowledged a remote message tells of its progress unasked.
+        let is_new = |(id, kind): &(MessageId, EnvelopeKind)| match self.sent.get(id) {
+            Some(earlier) => earlier != kind && *kind != EnvelopeKind::Inquiry,
             None => true,
         };
-        let due = posts().filter(is_new).map(|(id, _)| id).collect();
+        let due = envelopes().filter(is_new).map(|(id, _)| id).collect();
         self.began_at = (!wanted.is_empty()).then(|| self.began_at.unwrap_or(now));
-        self.posted = wanted;
+        self.sent = wanted;
         (due, self.began_at.filter(|_| is_reachable).map(|began| after(began, pause(self.doublings))))
     }
 
     /// The recipient has news that it can't send unasked.
     pub fn inquire_again(&mut self) {
-        self.posted.retain(|_, kind| *kind == PostKind::Recall);
+        self.sent.retain(|_, kind| *kind == EnvelopeKind::Recall);
     }
 }

@@ -2,16 +2,16 @@
 //!
 //! None of this is evidence of a session's state, so a forge that is down or wrong changes no verdict.
 
-mod errand;
+mod pending;
 mod pull;
 mod reaction;
-mod tenancy;
 mod tracking;
 mod wind_down;
 mod wording;
+mod worktree_users;
 
 pub use pull::*;
 pub use reaction::{Reaction, Reactions};
-pub use tenancy::Occasion;
 pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
 pub use wording::{REPLY_MARK, issue_as_task};
+pub use worktree_users::Occasion;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::errand::Errand;
+use super::pending::PendingReaction;
 use super::wording::{self, MOST_CHECKS, MOST_COMMENTS};
 use crate::step::Step;
 use crate::time::after;
@@ -86,7 +86,7 @@ struct Trouble {
 impl Step<'_> {
     pub(super) fn react(&mut self, pull: &Pull, is_lead: bool) {
         self.drop_what_is_over(pull);
-        self.withdraw_errands(|_| !is_lead, "another session on its branch is told");
+        self.withdraw_reactions(|_| !is_lead, "another session on its branch is told");
         // Somebody may merely be reading a branch whose pull request was there before them.
         let is_its_own = self.session.tracking.worktree.is_some() || self.is_since_start(pull.opened_at);
         if !is_its_own || self.session.is_only_watched() {
@@ -111,13 +111,13 @@ impl Step<'_> {
         let status = self.session.tracking.status();
         let is_free_of_conflict = matches!(pull.merging, Merging::Clean | Merging::Blocked);
         let failing: Vec<String> = pull.checks_with(Outcome::Failed).map(|it| check_key(pull, it)).collect();
-        let is_outdated = |errand: &Errand| match errand.reaction {
+        let is_outdated = |pending: &PendingReaction| match pending.reaction {
             _ if !status.is_open() => true,
-            Reaction::CiFailed => !errand.keys.iter().all(|key| failing.contains(key)),
+            Reaction::CiFailed => !pending.keys.iter().all(|key| failing.contains(key)),
             Reaction::Conflicts => is_free_of_conflict,
             Reaction::Comments | Reaction::Mergeable | Reaction::Merged => false,
         };
-        self.withdraw_errands(is_outdated, "the pull request has moved on");
+        self.withdraw_reactions(is_outdated, "the pull request has moved on");
         let tracking = &mut self.session.tracking;
         tracking.knows_conflict &= !is_free_of_conflict;
         tracking.calls.retain(|call| match call.kind {
@@ -180,18 +180,22 @@ impl Step<'_> {
     fn deal_with(&mut self, trouble: Trouble, number: u64) {
         let Trouble { reaction, keys, what, prompt, budget, call } = trouble;
         // What comes while one message waits goes out together in the next.
-        if self.session.tracking.errands.iter().any(|errand| errand.reaction == reaction) {
+        if self.session.tracking.pending_reactions.iter().any(|pending| pending.reaction == reaction) {
             return;
         }
         let spent = self.session.tracking.spent.get(&reaction).copied().unwrap_or(0);
-        let guard = self.bar_to_errand(reaction);
+        let guard = self.guard_against_reaction(reaction);
         if !self.may_react(reaction, number, &keys, &what, guard) {
             return;
         }
         let has_agent = self.policy.reactions.has_agent;
         let detail = if has_agent && spent < budget {
             let message = self.enqueue(prompt, None, Sender::Forge).id.clone();
-            self.session.tracking.errands.push(Errand { message, reaction, keys: keys.clone() });
+            self.session.tracking.pending_reactions.push(PendingReaction {
+                message,
+                reaction,
+                keys: keys.clone(),
+            });
             self.session.tracking.spent.insert(reaction, spent + 1);
             format!("{what}, so the agent is told ({} of {budget})", spent + 1)
         } else {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::errand::Errand;
+use super::pending::PendingReaction;
 use super::wind_down::{MERGED, WindDown};
 use crate::step::Step;
 use crate::time::after;
@@ -48,7 +48,8 @@ pub struct Tracking {
     pub(super) told: BTreeSet<String>,
     /// Only a merge refills these budgets.
     pub(super) spent: BTreeMap<Reaction, u32>,
-    pub(super) errands: Vec<Errand>,
+    #[serde(rename = "errands")]
+    pub(super) pending_reactions: Vec<PendingReaction>,
     /// When a failure was first seen that waits for the other checks.
     pub(super) failing_since: Option<Timestamp>,
     /// The conflict that it has now has been dealt with, whatever is pushed meanwhile.
@@ -125,8 +126,8 @@ impl Session {
     pub fn is_tracked(&self) -> bool {
         let is_down = self.is_settled() && (self.is_only_watched() || self.is_left_down());
         let is_cleaned_up = self.tracking.wind_down == Some(WindDown::Over);
-        let has_loose_ends = self.tracking.worktree.is_some() || !self.tracking.calls.is_empty();
-        self.lane.is_none() && (!is_down || (has_loose_ends && !is_cleaned_up))
+        let needs_cleanup = self.tracking.worktree.is_some() || !self.tracking.calls.is_empty();
+        self.lane.is_none() && (!is_down || (needs_cleanup && !is_cleaned_up))
     }
 
     /// The keys that no other session on its pull request is to be told of again.
@@ -169,7 +170,7 @@ impl Step<'_> {
         let before = self.session.tracking.pull.take();
         let same = before.as_ref().filter(|old| pull.as_ref().is_some_and(|new| new.number == old.number));
         if same.is_none() {
-            self.withdraw_errands(|_| true, "it is no longer about that pull request");
+            self.withdraw_reactions(|_| true, "it is no longer about that pull request");
             let tracking = &mut self.session.tracking;
             (tracking.calls, tracking.failing_since, tracking.knows_conflict) = (Vec::new(), None, false);
             tracking.wind_down.take_if(|stage| *stage == WindDown::Over);

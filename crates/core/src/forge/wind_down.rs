@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::step::Step;
 use crate::task::MarkedBy;
 use crate::{
-    CallKind, Event, Goal, Guard, Occasion, PromptBox, Pull, Reaction, Reason, Session, Task, WorktreeOrder,
-    WorktreeOutcome,
+    CallKind, Event, Goal, Guard, Occasion, PromptBox, Pull, Reaction, Reason, Session, WorkStatus,
+    WorktreeOrder, WorktreeOutcome,
 };
 
 /// Nothing tells when an attached person leaves.
@@ -34,7 +34,7 @@ impl Session {
         match self.is_settled() {
             true => self.is_left_down() || (self.goal == Goal::Sleep && !self.has_message_to_take()),
             false => {
-                self.run.loose.is_none()
+                self.run.external.is_none()
                     && self.run.prompt_box == PromptBox::Clear
                     && self.use_of_it().is_none()
             }
@@ -68,7 +68,7 @@ impl Step<'_> {
         }
         self.log(Event::Reaction { reaction: Reaction::Merged, number, detail, skipped: None });
         if self.session.is_winding_down() {
-            self.mark(Task::Done, Some(format!("pull request #{number} was merged")), MarkedBy::Forge);
+            self.mark(WorkStatus::Done, Some(format!("pull request #{number} was merged")), MarkedBy::Forge);
         }
     }
 
@@ -79,10 +79,14 @@ impl Step<'_> {
         let is_stopping = matches!(self.session.goal, Goal::Rest(_));
         if self.session.is_winding_down() && !is_stopping {
             self.session.tracking.wind_down = None;
-            if self.session.task == Task::Done
+            if self.session.task == WorkStatus::Done
                 && self.session.marking.as_ref().is_some_and(|it| !it.by_person)
             {
-                self.mark(Task::InProgress, Some(format!("pull request #{number} is open")), MarkedBy::Forge);
+                self.mark(
+                    WorkStatus::InProgress,
+                    Some(format!("pull request #{number} is open")),
+                    MarkedBy::Forge,
+                );
             }
         }
     }
@@ -92,7 +96,7 @@ impl Step<'_> {
             return;
         }
         // A person's prompt reopens the task, and the session is theirs again.
-        if self.session.task == Task::InProgress {
+        if self.session.task == WorkStatus::InProgress {
             return self.session.tracking.wind_down = Some(WindDown::Over);
         }
         if !self.session.auto || self.session.is_only_watched() {
@@ -103,8 +107,8 @@ impl Step<'_> {
                 self.elapsed(self.now, LOOK_AGAIN);
             }
         } else if !matches!(self.session.goal, Goal::Rest(_)) {
-            if self.session.task != Task::Done {
-                self.mark(Task::Done, Some("its pull request was merged".to_owned()), MarkedBy::Forge);
+            if self.session.task != WorkStatus::Done {
+                self.mark(WorkStatus::Done, Some("its pull request was merged".to_owned()), MarkedBy::Forge);
             }
             self.aim_at(Goal::Rest(Reason::Merged), Reason::Merged, "its pull request was merged");
             self.judge();

@@ -43,7 +43,7 @@ impl Bench {
 #[test]
 fn an_agent_controls_what_it_started_and_an_orchestrator_all_others() {
     let (mut own, other) = (Bench::idle().session, Bench::idle().session);
-    own.orders.ancestors = vec![SessionId("boss".into())];
+    own.options.ancestors = vec![SessionId("boss".into())];
     let itself = Session { id: SessionId("boss".into()), ..other.clone() };
     let table = [
         (Power::Send, [true, true, true], true),
@@ -90,7 +90,7 @@ fn no_agent_undoes_a_persons_stop_whoever_else_has_stopped_it() {
 #[test]
 fn an_agent_undoes_its_own_stop_until_the_time_to_stop_has_come() {
     let mut bench = Bench::idle();
-    bench.session.orders.stop_at = Some(bench.now + minutes(10));
+    bench.session.options.stop_at = Some(bench.now + minutes(10));
     for command in [Command::Stop, Command::Resume, Command::Stop] {
         bench.by(&orchestrator(), command).unwrap();
         bench.tidy_up(&resumable());
@@ -103,7 +103,7 @@ fn an_agent_undoes_its_own_stop_until_the_time_to_stop_has_come() {
 #[test]
 fn an_agents_resume_or_restart_refills_no_budget() {
     let mut bench = Bench::working();
-    (bench.session.orders.until_done, bench.policy.max_nudges) = (true, 2);
+    (bench.session.options.until_done, bench.policy.max_nudges) = (true, 2);
     (bench.session.prompting.nudges, bench.session.attempts) = (2, 1);
     bench.finish_turn("not yet");
     bench.assert_left_to_person(Command::Resume);
@@ -125,7 +125,7 @@ fn an_agents_resume_or_restart_refills_no_budget() {
 fn descendants_stop_at_their_ancestors_time_and_a_person_can_resume_one_alone() {
     let mut root = Bench::idle();
     let stop_at = root.now + minutes(10);
-    root.session.orders.stop_at = Some(stop_at);
+    root.session.options.stop_at = Some(stop_at);
     let mut grandchild = root.start_child().start_child();
     grandchild.hear_of(&root);
     assert_eq!(grandchild.session.stop_at(), Some(stop_at));

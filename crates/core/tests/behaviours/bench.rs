@@ -206,7 +206,7 @@ impl Bench {
         self.end_turn(TurnEnd::Failed { fault, detail: "no".into(), until });
     }
 
-    pub fn mark(&mut self, task: Task, by: Sender) {
+    pub fn mark(&mut self, task: WorkStatus, by: Sender) {
         self.command(Command::Mark { task, note: None, by }).unwrap();
     }
 
@@ -250,10 +250,10 @@ impl Bench {
     pub fn tidy_up(&mut self, found: &Inspection) {
         loop {
             match &self.session.run.phase {
-                Phase::Ending { .. } | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+                Phase::Ending { .. } | Phase::Over(EndedRun { stage: Stage::Clearing, .. }) => {
                     self.see([Fact::Cleared(Ok(Cleared::default()))])
                 }
-                Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => {
+                Phase::Over(EndedRun { stage: Stage::Inspecting, .. }) => {
                     self.see([Fact::Inspected(Ok(found.clone()))])
                 }
                 _ => return,

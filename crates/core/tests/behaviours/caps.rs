@@ -93,7 +93,7 @@ fn memory_under_the_cap_changes_nothing_and_a_new_run_starts_free() {
 #[test]
 fn tokens_whose_cost_a_crash_kept_from_being_reported_count_at_the_price_of_the_others() {
     let mut bench = Bench::working();
-    bench.session.orders.caps.cost = Some(Cost(1_000_000));
+    bench.session.options.caps.cost = Some(Cost(1_000_000));
     bench.see([Fact::Used(Usage::of_tokens(9000, 0))]);
     bench.crash();
     bench.come_back();

@@ -6,10 +6,10 @@ use crate::bench::*;
 
 pub fn finding(owner: Owner) -> Finding {
     let pane = Pane { socket: "/tmux".into(), server: process(2), id: "%0".into(), label: "work:0.0".into() };
-    let loose = Loose { owner, shell: Some(process(3)), as_of: None };
+    let external = External { owner, shell: Some(process(3)), as_of: None };
     Finding {
         process: Some(process(4)),
-        loose,
+        external,
         pane: Some(pane),
         has_settings: true,
         mode: Mode::Terminal,
@@ -99,7 +99,7 @@ fn nothing_is_done_to_a_session_that_is_only_watched() {
         bench.pass(minutes(120));
         bench.step(vec![Input::Loaded]).unwrap();
         assert_untouched(&bench);
-        assert!(!bench.session.standing().is_busy);
+        assert!(!bench.session.summary().is_busy);
     }
 }
 
@@ -136,7 +136,7 @@ fn its_leftovers_are_ended_only_once_it_is_to_be_resumed() {
     bench.tidy_up(&resumable());
     bench.come_back();
     assert_eq!(
-        (bench.run(), &bench.session.run.loose, bench.senders()),
+        (bench.run(), &bench.session.run.external, bench.senders()),
         (3, &None, vec![Sender::Reorientation])
     );
 }

@@ -50,7 +50,7 @@ fn setting_the_clock_back_does_not_end_an_agent_without_a_holder() {
 #[test]
 fn a_sibling_from_before_the_clock_was_set_back_supersedes_nothing() {
     let mut bench = Bench::idle();
-    bench.host.standings.insert(SessionId("sibling".into()), bench.session.standing());
+    bench.host.summaries.insert(SessionId("sibling".into()), bench.session.summary());
     bench.now -= seconds(3600);
     bench.host.watching_since = bench.now;
     bench.crash();
@@ -70,7 +70,7 @@ fn a_power_cut_between_going_idle_and_saving_why_cuts_the_turn() {
 #[test]
 fn a_nudge_that_a_stop_withdrew_comes_again_after_a_resume() {
     let mut bench = Bench::working();
-    bench.session.orders.until_done = true;
+    bench.session.options.until_done = true;
     bench.command(Command::Auto(false)).unwrap();
     bench.finish_turn("half done");
     for command in [Command::Stop, Command::Auto(true), Command::Resume] {
@@ -179,7 +179,7 @@ fn a_prompt_that_our_own_interrupt_loses_has_failed_and_was_not_cancelled() {
 fn a_continuation_that_a_power_cut_may_have_lost_counts_against_the_budget() {
     let mut bench = Bench::working();
     bench.policy.max_continues = 1;
-    bench.fail_turn(Fault::Passing, None);
+    bench.fail_turn(Fault::Transient, None);
     bench.pass(seconds(10));
     bench.see([Fact::Probed(Probe { agent: Presence::Rebooted, ..alive() })]);
     bench.tidy_up(&resumable());
@@ -220,12 +220,12 @@ fn an_answer_from_before_the_clock_was_set_back_opens_no_account_once_the_clock_
 #[test]
 fn a_message_reopens_a_task_that_was_parked_before_the_clock_was_set_back() {
     let mut bench = Bench::idle();
-    bench.mark(Task::Done, Sender::Person);
+    bench.mark(WorkStatus::Done, Sender::Person);
     bench.now -= seconds(3600);
     bench.host.watching_since = bench.now;
     bench.send("more");
     bench.take_prompt();
-    assert_eq!(bench.session.task, Task::InProgress);
+    assert_eq!(bench.session.task, WorkStatus::InProgress);
 }
 
 #[test]
@@ -281,7 +281,7 @@ fn prompts_count_again_once_a_try_at_a_limit_has_failed_for_another_reason() {
 fn a_held_continuation_does_not_follow_the_finished_turn_of_a_prompt_whose_record_is_unreadable() {
     let mut bench = Bench::working();
     bench.command(Command::Auto(false)).unwrap();
-    bench.fail_turn(Fault::Passing, None);
+    bench.fail_turn(Fault::Transient, None);
     bench.send("second");
     let (write, _) = bench.prompts().pop().unwrap();
     bench.see([Fact::Wrote(write), says(Source::Status, Activity::Working), Fact::Saved(Saved::Unreadable)]);
@@ -306,7 +306,7 @@ fn text_that_the_agent_left_in_its_box_gets_another_enter_after_the_clock_was_se
 fn an_older_sibling_supersedes_nothing_when_a_clock_that_was_set_back_catches_up() {
     let mut bench = Bench::idle();
     let sibling = Session { created_at: bench.now + minutes(60), ..bench.session.clone() };
-    bench.host.standings.insert(SessionId("sibling".into()), sibling.standing());
+    bench.host.summaries.insert(SessionId("sibling".into()), sibling.summary());
     bench.command(Command::Auto(false)).unwrap();
     bench.crash();
     bench.pass(minutes(90));

@@ -5,7 +5,7 @@ use dogwatch_core::*;
 use crate::bench::*;
 use crate::found::{crash, finding, found};
 use crate::requests::asks;
-use crate::wedges::{obey, until_wedged, watched, wedged};
+use crate::wedges::{apply_command, until_wedged, watched, wedged};
 
 fn agent() -> Sender {
     Sender::Session("s".into())
@@ -14,7 +14,7 @@ fn agent() -> Sender {
 #[test]
 fn turns_and_whatever_heals_are_no_incidents() {
     let mut bench = wedged();
-    obey(&mut bench);
+    apply_command(&mut bench);
     bench.take_prompt();
     bench.crash();
     bench.come_back();
@@ -110,11 +110,18 @@ fn a_limit_lasts_through_refused_tries_but_not_for_ever_in_a_stopped_session() {
 #[test]
 fn an_agents_mark_is_one_incident_however_often_it_is_said_and_a_persons_is_none() {
     let mut bench = Bench::working();
-    for task in [Task::Blocked, Task::AgentReview, Task::UserReview, Task::Done, Task::Done, Task::Done] {
+    for task in [
+        WorkStatus::Blocked,
+        WorkStatus::AgentReview,
+        WorkStatus::UserReview,
+        WorkStatus::Done,
+        WorkStatus::Done,
+        WorkStatus::Done,
+    ] {
         bench.pass(seconds(1));
         bench.mark(task, agent());
     }
-    bench.mark(Task::Blocked, Sender::Person);
+    bench.mark(WorkStatus::Blocked, Sender::Person);
     assert_eq!(bench.told, ["is blocked", "is ready for your review", "is done"]);
 }
 
@@ -122,7 +129,7 @@ fn an_agents_mark_is_one_incident_however_often_it_is_said_and_a_persons_is_none
 fn a_found_session_tells_what_is_new_and_not_its_history() {
     let mut old = Bench::unborn();
     let mut sighting = finding(Owner::Person);
-    sighting.loose.as_of = Some(old.now - minutes(60));
+    sighting.external.as_of = Some(old.now - minutes(60));
     old.step(vec![Input::Found(sighting)]).unwrap();
     asks(&mut old, "since an hour ago");
     assert_eq!((old.state(), old.told), (State::NeedsInput, vec![]));

@@ -154,7 +154,7 @@ fn with_no_time_given_it_probes_with_backoff_and_in_the_end_asks_a_person() {
 fn one_session_tries_for_its_account_and_the_rest_follow_by_priority() {
     let mut pack = Pack::working(4);
     for (place, priority) in [0, 5, 9, 0].into_iter().enumerate() {
-        pack.with(place, |bench| bench.session.orders.priority = priority);
+        pack.with(place, |bench| bench.session.options.priority = priority);
     }
     pack.with(3, |bench| bench.session.account = Some("another".into()));
     pack.each(hit_limit);
@@ -228,7 +228,7 @@ fn a_person_can_have_it_try_at_once() {
 fn login_and_billing_ask_a_person_once_and_never_loop() {
     for (fault, reason) in [(Fault::Login, Reason::Login), (Fault::Billing, Reason::Billing)] {
         let mut bench = Bench::working();
-        bench.session.orders.until_done = true;
+        bench.session.options.until_done = true;
         bench.send("second");
         bench.fail_turn(fault, None);
         bench.pass(minutes(600));
@@ -244,7 +244,7 @@ fn login_and_billing_ask_a_person_once_and_never_loop() {
 #[test]
 fn stop_at_stops_it_once_even_in_a_limit() {
     let mut bench = Bench::working();
-    bench.session.orders.stop_at = Some(bench.now + minutes(30));
+    bench.session.options.stop_at = Some(bench.now + minutes(30));
     hit_limit(&mut bench);
     bench.pass(minutes(30));
     bench.tidy_up(&resumable());

@@ -58,12 +58,12 @@ impl Pack {
 
     fn settle(&mut self) {
         loop {
-            let standings =
-                self.0.iter().map(|bench| (bench.session.id.clone(), bench.session.standing())).collect();
-            let Some(behind) = self.0.iter_mut().find(|bench| bench.host.standings != standings) else {
+            let summaries =
+                self.0.iter().map(|bench| (bench.session.id.clone(), bench.session.summary())).collect();
+            let Some(behind) = self.0.iter_mut().find(|bench| bench.host.summaries != summaries) else {
                 return;
             };
-            behind.host.standings = standings;
+            behind.host.summaries = summaries;
             if behind.depends_on_peers {
                 behind.step(vec![]).unwrap();
             }

@@ -16,7 +16,7 @@ fn lanes(count: usize, max_processes: u32) -> Pack {
 fn try_to_ask(bench: &mut Bench, depth: usize, reply_to: Option<SessionId>) -> Result<(), Refusal> {
     let (sender, chain) = (Sender::Team("web".into()), vec!["web".to_owned(); depth]);
     bench.command(Command::Ask {
-        ask: Relayed { text: "Why?".into(), key: None, sender, chain, postmark: None },
+        ask: Relayed { text: "Why?".into(), key: None, sender, chain, remote_origin: None },
         reply_to,
     })
 }
@@ -29,10 +29,10 @@ fn ask(bench: &mut Bench) {
 fn oblige(bench: &mut Bench) {
     let (run, is_sent) = (&bench.session.run, bench.session.messages_with(MessageStatus::Sent).count() > 0);
     match &run.phase {
-        Phase::Ending { .. } | Phase::Over(Aftermath { stage: Stage::Clearing, .. }) => {
+        Phase::Ending { .. } | Phase::Over(EndedRun { stage: Stage::Clearing, .. }) => {
             bench.see([Fact::Cleared(Ok(Cleared::default()))])
         }
-        Phase::Over(Aftermath { stage: Stage::Inspecting, .. }) => {
+        Phase::Over(EndedRun { stage: Stage::Inspecting, .. }) => {
             bench.see([Fact::Inspected(Ok(resumable()))])
         }
         Phase::Live if run.holder.is_none() => bench.come_back(),
@@ -137,7 +137,7 @@ fn a_minutes_asks_may_come_at_once_and_then_only_at_the_rate() {
 }
 
 #[test]
-fn a_reply_is_handed_back_until_its_debt_is_struck_off() {
+fn a_reply_is_handed_back_until_it_is_no_longer_pending() {
     let mut pack = lanes(1, 1);
     pack.with(0, |bench| try_to_ask(bench, 1, Some(SessionId("caller".into()))).unwrap());
     settle(&mut pack);

@@ -239,7 +239,7 @@ fn approved_and_green_tells_a_person_once_and_does_nothing_else() {
     assert_eq!((bench.call(), &bench.told[..]), (Some(CallKind::Mergeable), &["is ready to merge"][..]));
     assert_eq!(bench.effects.len(), effects);
 
-    bench.mark(Task::Done, Sender::Person);
+    bench.mark(WorkStatus::Done, Sender::Person);
     bench.poll(with(Outcome::Passed, Merging::Clean));
     assert_eq!(bench.call(), None);
 }
@@ -292,8 +292,8 @@ fn what_a_guard_holds_back_is_logged_once_and_sent_when_it_lifts() {
         (|it| it.policy.prompt = Switch::Off, |it| it.policy = Policy::default(), &[Guard::AutoOff]),
         (|it| it.session.auto = false, |it| it.session.auto = true, &[Guard::AutoOff]),
         (
-            |it| it.mark(Task::Done, Sender::Person),
-            |it| it.mark(Task::InProgress, Sender::Person),
+            |it| it.mark(WorkStatus::Done, Sender::Person),
+            |it| it.mark(WorkStatus::InProgress, Sender::Person),
             &[Guard::Parked],
         ),
     ];
@@ -324,9 +324,9 @@ fn auto_off_takes_back_a_message_that_still_waits() {
 #[test]
 fn an_agent_that_called_its_work_done_hears_that_it_is_not() {
     let mut bench = in_worktree();
-    bench.mark(Task::Done, Sender::Session("api".into()));
+    bench.mark(WorkStatus::Done, Sender::Session("api".into()));
     bench.poll_and_work(failing("a"));
-    assert_eq!((bench.senders(), bench.session.task), (vec![Sender::Forge], Task::InProgress));
+    assert_eq!((bench.senders(), bench.session.task), (vec![Sender::Forge], WorkStatus::InProgress));
 }
 
 #[test]
@@ -340,7 +340,7 @@ fn only_the_lead_on_its_own_pull_request_is_prompted() {
         assert_eq!((bench.session.tracking.status(), bench.ledger.len()), (PullStatus::CiFailing, 0));
     }
     reader.poll(Pull { opened_at, ..merged() });
-    assert_eq!((reader.state(), reader.session.task), (State::Idle, Task::InProgress));
+    assert_eq!((reader.state(), reader.session.task), (State::Idle, WorkStatus::InProgress));
 }
 
 #[test]
@@ -357,7 +357,7 @@ fn a_merge_lets_the_turn_end_then_stops_the_session_and_then_removes_the_worktre
     bench.take_prompt();
     bench.poll(failing("a"));
     bench.poll(merged());
-    assert_eq!((bench.state(), bench.session.task), (State::Working, Task::Done));
+    assert_eq!((bench.state(), bench.session.task), (State::Working, WorkStatus::Done));
     bench.see([Fact::HasClient(true)]);
     bench.finish_turn("done");
     bench.pass(minutes(5));
@@ -387,12 +387,12 @@ fn a_person_who_goes_on_after_the_merge_keeps_the_session() {
     bench.poll(merged());
     bench.finish_turn("done");
     bench.poll_and_work(merged());
-    assert_eq!((bench.state(), bench.session.task), (State::Idle, Task::InProgress));
+    assert_eq!((bench.state(), bench.session.task), (State::Idle, WorkStatus::InProgress));
 }
 
 #[test]
 fn a_prompt_keeps_the_session_if_it_came_after_the_merge_though_before_the_news() {
-    for (merged_after, task) in [(minutes(1), Task::InProgress), (minutes(3), Task::Done)] {
+    for (merged_after, task) in [(minutes(1), WorkStatus::InProgress), (minutes(3), WorkStatus::Done)] {
         let mut bench = in_worktree();
         let ended_at = Some(bench.now + merged_after);
         bench.pass(minutes(2));
@@ -402,7 +402,7 @@ fn a_prompt_keeps_the_session_if_it_came_after_the_merge_though_before_the_news(
         bench.pass(minutes(2));
         bench.poll(Pull { ended_at, ..merged() });
         bench.tidy_up(&resumable());
-        assert_eq!((bench.session.task, bench.state() == State::Stopped), (task, task == Task::Done));
+        assert_eq!((bench.session.task, bench.state() == State::Stopped), (task, task == WorkStatus::Done));
     }
 }
 
@@ -414,14 +414,14 @@ fn a_visit_to_a_merged_branch_neither_ends_the_session_nor_repeats_a_comment() {
         bench.take_prompt();
         bench.hear(ForgeNews::Branch("other".into()));
         bench.poll(Pull { number, head: "z".into(), ..merged() });
-        assert_eq!(bench.session.task == Task::Done, number == 8);
+        assert_eq!(bench.session.task == WorkStatus::Done, number == 8);
         bench.hear(ForgeNews::Branch("fix".into()));
         bench.poll(commented(&["one"]));
         bench.finish_turn("pushed");
         bench.tidy_up(&resumable());
         assert_eq!(
             (bench.state(), bench.session.task, bench.ledger.len()),
-            (State::Idle, Task::InProgress, 1)
+            (State::Idle, WorkStatus::InProgress, 1)
         );
     }
 }

@@ -204,7 +204,7 @@ fn a_continuation_with_a_dropped_prompts_words_remembers_its_tools_across_a_cras
         let mut bench = Bench::working();
         bench.see([Fact::Saved(Saved::Step { in_tool })]);
         bench.see(was_dropped.then_some(Fact::Saved(Saved::Withdrawn)));
-        bench.fail_turn(Fault::Passing, None);
+        bench.fail_turn(Fault::Transient, None);
         bench.crash();
         let continuation = bench.session.next_message().unwrap();
         assert_eq!(&*continuation.text == "first", was_dropped);
@@ -217,7 +217,7 @@ fn a_message_is_unconfirmed_once_the_continuation_that_had_its_words_is_lost() {
     for (was_dropped, expected) in [(true, "unconfirmed"), (false, "received")] {
         let mut bench = Bench::working();
         bench.see(was_dropped.then_some(Fact::Saved(Saved::Withdrawn)));
-        bench.fail_turn(Fault::Passing, None);
+        bench.fail_turn(Fault::Transient, None);
         bench.pass(minutes(1));
         bench.take_prompt();
         let (_, continuation) = bench.prompts().pop().unwrap();

@@ -24,7 +24,7 @@ fn report(bench: &mut Bench, outcome: WorktreeOutcome) {
 fn let_neighbour_remove(bench: &mut Bench) {
     let mut neighbour = asleep_in_worktree();
     neighbour.command(RM).unwrap();
-    bench.host.standings.insert(SessionId("neighbour".into()), neighbour.session.standing());
+    bench.host.summaries.insert(SessionId("neighbour".into()), neighbour.session.summary());
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_resume_that_falls_due_waits_for_any_removal_of_the_worktree() {
         bench.tidy_up(&resumable());
         assert_eq!((bench.run(), bench.depends_on_peers), (2, !is_own));
 
-        bench.host.standings.clear();
+        bench.host.summaries.clear();
         let called_off = is_own.then(|| Input::Worktree(WorktreeOutcome::Kept("it is locked".into())));
         bench.step(Vec::from_iter(called_off)).unwrap();
         bench.tidy_up(&resumable());

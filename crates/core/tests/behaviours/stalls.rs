@@ -10,7 +10,7 @@ fn owner(bench: &Bench) -> Option<WorkOwner> {
 
 fn until_done() -> Bench {
     let mut bench = Bench::working();
-    bench.session.orders.until_done = true;
+    bench.session.options.until_done = true;
     bench
 }
 
@@ -78,7 +78,7 @@ fn whatever_holds_the_work_a_person_is_told_after_a_minute_with_the_cause_and_th
         assert!(session.detail().unwrap().contains(detail), "{:?}", session.detail());
         assert_eq!(session.next_command(), format!("dogwatch {command}"));
         assert!(session.next(&bench.policy).what.contains(command));
-        assert_eq!((session.attention(), session.standing().is_busy), (Attention::NeedsYou, false));
+        assert_eq!((session.attention(), session.summary().is_busy), (Attention::NeedsYou, false));
     }
 }
 
@@ -121,7 +121,7 @@ fn a_long_turn_a_limit_and_a_backoff_are_no_stalls() {
     bench.send("second");
     bench.pass(minutes(120));
     assert_eq!(owner(&bench), Some(WorkOwner::Agent));
-    bench.fail_turn(Fault::Passing, None);
+    bench.fail_turn(Fault::Transient, None);
     bench.pass(minutes(20));
     bench.take_prompt();
     bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(300)));

@@ -24,7 +24,7 @@ fn five_dead_and_two_a_tick_are_all_back_in_the_end_cut_turns_first_and_then_by_
     let mut pack =
         Pack::of([Bench::idle(), Bench::idle(), Bench::idle(), Bench::working(), Bench::working()]);
     pack.each(|bench| (bench.policy.per_tick, bench.policy.window) = (2, seconds(5)));
-    pack.with(2, |bench| bench.session.orders.priority = 1);
+    pack.with(2, |bench| bench.session.options.priority = 1);
     pack.each(find_rebooted);
     assert_eq!(
         pack.plan(),

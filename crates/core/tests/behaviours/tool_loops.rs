@@ -41,7 +41,7 @@ fn another_call_or_result_ends_a_loop_and_starts_the_count_over() {
 #[test]
 fn a_loop_ends_with_its_turn_or_its_run_or_at_a_cap() {
     let reach_cap = |bench: &mut Bench| {
-        bench.session.orders.caps.tokens = Some(1);
+        bench.session.options.caps.tokens = Some(1);
         bench.see([Fact::Used(Usage::of_tokens(1, 1))]);
     };
     let endings: [fn(&mut Bench); 3] =

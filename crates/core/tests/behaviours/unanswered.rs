@@ -22,19 +22,19 @@ fn a_message_to_a_done_session_is_taken_up_after_a_crash_or_an_error() {
             bench.come_back();
         },
         |bench| {
-            bench.fail_turn(Fault::Passing, None);
+            bench.fail_turn(Fault::Transient, None);
             bench.pass(seconds(2));
         },
     ];
     for cut in cuts {
         let mut bench = Bench::idle();
-        bench.mark(Task::Done, Sender::Person);
+        bench.mark(WorkStatus::Done, Sender::Person);
         from_agent(&mut bench, "one more fix");
         bench.take_prompt();
         cut(&mut bench);
         bench.take_prompt();
         bench.finish_turn("fixed");
-        assert_eq!((bench.statuses(), bench.session.task), (vec!["answered"; 2], Task::Done));
+        assert_eq!((bench.statuses(), bench.session.task), (vec!["answered"; 2], WorkStatus::Done));
     }
 }
 
@@ -74,7 +74,7 @@ fn a_promised_reply_has_room_in_a_full_queue() {
     bench.step((1..MOST_OPEN_MESSAGES).map(|_| send()).collect()).unwrap();
     assert_eq!(bench.step(vec![send()]), Err(Refusal::QueueFull(MOST_OPEN_MESSAGES)));
     let sender = Sender::Team("web".into());
-    let reply = Relayed { text: "yes".into(), key: None, sender, chain: vec![], postmark: None };
+    let reply = Relayed { text: "yes".into(), key: None, sender, chain: vec![], remote_origin: None };
     bench.command(Command::Reply(reply)).unwrap();
     assert_eq!(bench.session.queued(), MOST_OPEN_MESSAGES);
 }

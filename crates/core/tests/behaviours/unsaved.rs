@@ -62,7 +62,7 @@ fn the_only_process_that_remembers_a_turn_is_not_put_to_sleep_on_request() {
 #[test]
 fn an_unfinished_task_goes_on_in_a_mended_copy() {
     let mut bench = Bench::working();
-    (bench.session.orders.until_done, bench.session.prompting.nudges) = (true, 2);
+    (bench.session.options.until_done, bench.session.prompting.nudges) = (true, 2);
     bench.finish_turn("so far");
     bench.crash();
     bench.started();

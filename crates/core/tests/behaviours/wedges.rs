@@ -26,7 +26,7 @@ fn interrupts(bench: &Bench) -> Vec<WriteId> {
     bench.effects.iter().filter_map(interrupt).collect()
 }
 
-pub fn obey(bench: &mut Bench) {
+pub fn apply_command(bench: &mut Bench) {
     bench.see([Fact::Wrote(*interrupts(bench).last().unwrap())]);
     bench.end_turn(TurnEnd::Interrupted);
 }
@@ -56,7 +56,7 @@ fn a_stalled_stream_is_wedged_after_wedge_after_and_is_interrupted_and_continued
     bench.pass(seconds(36));
     assert_eq!(bench.verdict(), (State::Wedged, Some(Reason::Stalled)));
 
-    obey(&mut bench);
+    apply_command(&mut bench);
     bench.take_prompt();
     bench.finish_turn("at last");
     assert_eq!(bench.senders(), [Sender::Person, Sender::Continuation, Sender::Person]);
@@ -98,7 +98,7 @@ fn each_kind_of_wedge_has_its_name() {
 }
 
 #[test]
-fn a_loop_inside_a_tool_gets_less_than_a_tools_patience() {
+fn a_loop_inside_a_tool_gets_less_than_a_tools_timeout() {
     let mut bench = watched(|look| Progress { repeats: 10 * look, tools: look.into(), ..streaming(look) });
     let start = bench.now;
     bench.see([Fact::Saved(Saved::Step { in_tool: true })]);
@@ -161,9 +161,9 @@ fn a_frozen_idle_agent_is_wedged_only_once_a_message_waits() {
 }
 
 #[test]
-fn the_ladder_is_interrupt_then_restart_then_failed() {
+fn escalation_is_interrupt_then_restart_then_failed() {
     let mut bench = wedged();
-    obey(&mut bench);
+    apply_command(&mut bench);
     bench.take_prompt();
     until_wedged(&mut bench);
     restart(&mut bench);
@@ -177,7 +177,7 @@ fn the_ladder_is_interrupt_then_restart_then_failed() {
 }
 
 #[test]
-fn an_interrupt_that_is_not_obeyed_leads_to_a_restart_and_one_prompt() {
+fn an_interrupt_that_is_ignored_leads_to_a_restart_and_one_prompt() {
     let mut bench = wedged();
     bench.pass(seconds(10));
     // Its dying words, which must not pass for a person's interrupt.
@@ -241,7 +241,7 @@ fn a_guarded_wedge_is_left_alone_for_a_person_and_ends_by_itself_with_progress()
 #[test]
 fn the_first_reason_stays_and_only_a_successful_turn_clears_it() {
     let mut bench = wedged();
-    obey(&mut bench);
+    apply_command(&mut bench);
     bench.take_prompt();
     bench.see([Fact::Frozen]);
     until_wedged(&mut bench);
@@ -261,7 +261,7 @@ fn a_success_on_a_healthy_session_clears_nothing_anywhere() {
 #[test]
 fn a_long_turn_that_has_recovered_starts_again_at_the_gentlest_remedy() {
     let mut bench = wedged();
-    obey(&mut bench);
+    apply_command(&mut bench);
     bench.take_prompt();
     bench.see([Fact::Saved(Saved::Reply("on it".into()))]);
     bench.signs = Some(streaming);

@@ -5,7 +5,7 @@ use dogwatch_core::*;
 use crate::night::Night;
 
 /// Interrupt, restart, give up.
-const RUNGS: u32 = 3;
+const LEVELS: u32 = 3;
 
 impl Night {
     pub fn check_budgets(&mut self, at: usize, event: &Event, inputs: &[Input]) {
@@ -71,7 +71,7 @@ impl Night {
             _ => policy.resume == Switch::On && !policy.exclude.contains(&seat.session.spec.cwd),
         };
         for (holds, rule) in [
-            (seat.tally.remedies <= RUNGS, "healing that doesn't help comes to an end"),
+            (seat.tally.remedies <= LEVELS, "healing that doesn't help comes to an end"),
             (is_allowed && !seat.tally.is_auto_off, "nothing is healed against the settings"),
         ] {
             self.check(at, holds, rule);

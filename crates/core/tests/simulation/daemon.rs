@@ -36,11 +36,11 @@ impl Night {
             return;
         }
         self.tell_of_host(format_args!("the daemon starts"));
-        let standings = self.seats.iter().filter(|seat| !seat.is_forgotten);
-        let standings = standings.map(|seat| (seat.session.id.clone(), seat.session.standing()));
+        let summaries = self.seats.iter().filter(|seat| !seat.is_forgotten);
+        let summaries = summaries.map(|seat| (seat.session.id.clone(), seat.session.summary()));
         let (watching_since, last_up) = (self.clock.wall(), self.last_up);
         let host =
-            Host { id: None, watching_since, last_up, standings: standings.collect(), ..Host::default() };
+            Host { id: None, watching_since, last_up, summaries: summaries.collect(), ..Host::default() };
         let pid = self.new_process().pid;
         self.daemon = Some(Daemon { pid, host, dependents: BTreeSet::new(), is_doomed: false });
         for seat in &mut self.seats {
@@ -68,7 +68,7 @@ impl Night {
     }
 
     /// After a sleep or a jump of the clock.
-    pub fn note_lapse(&mut self) {
+    pub fn note_monitoring_gap(&mut self) {
         let Some(daemon) = &mut self.daemon else { return };
         daemon.host.watching_since = self.clock.wall();
         for at in 0..self.seats.len() {
@@ -137,7 +137,7 @@ impl Night {
         let has_news = !events.is_empty() || !messages.is_empty();
         self.commit(at, session, has_news);
         self.audit_commit(at, &events, &messages);
-        self.share_standing(at, depends_on_peers);
+        self.share_summary(at, depends_on_peers);
         if !effects.is_empty() && self.daemon.as_ref().is_some_and(|daemon| daemon.is_doomed) {
             self.coverage.insert(Reached::DeathBetweenCommitAndAct);
             return self.kill_daemon();
@@ -163,20 +163,20 @@ impl Night {
         }
     }
 
-    fn share_standing(&mut self, at: usize, depends_on_peers: bool) {
+    fn share_summary(&mut self, at: usize, depends_on_peers: bool) {
         let (Some(daemon), session) = (&mut self.daemon, &self.seats[at].session) else { return };
         daemon.dependents.remove(&at);
-        let (others, standing) = (daemon.dependents.clone(), session.standing());
+        let (others, summary) = (daemon.dependents.clone(), session.summary());
         daemon.dependents.extend(depends_on_peers.then_some(at));
-        if daemon.host.standings.get(&session.id) != Some(&standing) {
-            daemon.host.standings.insert(session.id.clone(), standing);
+        if daemon.host.summaries.get(&session.id) != Some(&summary) {
+            daemon.host.summaries.insert(session.id.clone(), summary);
             others.into_iter().for_each(|other| self.make_due(other));
         }
     }
 
-    pub fn withdraw_standing(&mut self, at: usize) {
+    pub fn withdraw_summary(&mut self, at: usize) {
         let Some(daemon) = &mut self.daemon else { return };
-        daemon.host.standings.remove(&self.seats[at].session.id);
+        daemon.host.summaries.remove(&self.seats[at].session.id);
         daemon.dependents.clone().into_iter().for_each(|other| self.make_due(other));
     }
 

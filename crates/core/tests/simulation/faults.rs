@@ -16,7 +16,7 @@ kinds! {
         KillAgent, KillHolder, KillHolderAndAgent, KillDaemon, KillDaemonAfterCommit, PowerCut, CrashLoop,
         NeverReady, LateNews, LateScreen, RepeatedNews, NewsOfAnOldRun, SpoolGap, FailingProbes, HostSleep,
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
-        PassingErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
+        TransientErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
         GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak, ProgramAway,
         HeldBackPrompt,
     }
@@ -143,7 +143,7 @@ impl Night {
             Fault::HeldBackPrompt => {
                 afflictions.holds_a_prompt_back = seat.session.spec.mode == core::Mode::Terminal
             }
-            Fault::PassingErrors => refuse(core::Fault::Passing, false),
+            Fault::TransientErrors => refuse(core::Fault::Transient, false),
             Fault::Throttle => refuse(core::Fault::Throttle, false),
             Fault::LimitWithTime => refuse(core::Fault::UsageLimit, true),
             Fault::LimitWithoutTime => refuse(core::Fault::UsageLimit, false),
@@ -193,7 +193,7 @@ impl Night {
         let before = self.clock.wall();
         self.clock.shift(by);
         self.seats.iter_mut().for_each(|seat| seat.tally.note_shift(before, self.clock.wall()));
-        self.note_lapse();
+        self.note_monitoring_gap();
     }
 
     fn stall(&mut self, at: usize, in_stream: Doing) {

@@ -85,7 +85,7 @@ impl Night {
 impl Seat {
     fn resume_guard(&self) -> Option<Guard> {
         match self.session.run.phase {
-            Phase::Over(Aftermath { stage: Stage::Waiting { guard }, .. }) => guard,
+            Phase::Over(EndedRun { stage: Stage::Waiting { guard }, .. }) => guard,
             _ => None,
         }
     }

@@ -27,7 +27,9 @@ impl Night {
                 };
                 Command::Unsend(theirs.id.clone())
             }
-            Deed::Mark => Command::Mark { task: self.dice.pick(Task::ALL), note: None, by: Sender::Person },
+            Deed::Mark => {
+                Command::Mark { task: self.dice.pick(WorkStatus::ALL), note: None, by: Sender::Person }
+            }
             Deed::Interrupt => Command::Interrupt,
             Deed::Sleep => Command::Sleep,
             Deed::Stop => {
@@ -75,11 +77,11 @@ impl Night {
             vec![Command::Resume, Command::Restart, Command::Auto(true), Command::Caps(Caps::default())];
         commands.extend((!is_orchestrator).then_some(Command::Stop));
         for command in commands {
-            let is_obeyed =
+            let takes_effect =
                 self.step(at, vec![Input::By(Actor::Agent(agent.clone())), Input::Command(command)]);
             self.check(
                 at,
-                !is_obeyed,
+                !takes_effect,
                 "an agent controls no session that it didn't start, and undoes no stop",
             );
         }

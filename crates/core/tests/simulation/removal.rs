@@ -93,6 +93,6 @@ impl Night {
             is_gone && is_asked_for,
             "only a session without an agent is removed, and only on request",
         );
-        self.withdraw_standing(at);
+        self.withdraw_summary(at);
     }
 }

@@ -29,7 +29,7 @@ impl Seat {
     pub fn is_owed_a_prompt(&self) -> bool {
         let (tally, transcript) = (&self.tally, &self.transcript);
         let is_unfinished =
-            transcript.has_work_left() || (self.session.orders.until_done && !transcript.lines.is_empty());
+            transcript.has_work_left() || (self.session.options.until_done && !transcript.lines.is_empty());
         is_unfinished
             && !tally.is_called_off
             && tally.parked_at.is_none()
@@ -151,7 +151,7 @@ impl Night {
             || seat.transcript.ends_with_rivals_turn
             || (seat.agent.is_some() && !seat.has_live_holder());
         let has_failed = matches!(seat.transcript.ending(), Some(TurnEnd::Failed { .. }));
-        let backs_off = seat.agent.is_none() || has_failed || seat.session.orders.until_done;
+        let backs_off = seat.agent.is_none() || has_failed || seat.session.options.until_done;
         let most_tries = policy.max_attempts.max(policy.max_continues).max(policy.max_nudges);
         let waits = [
             (is_in_doubt, policy.detect_deadline),

@@ -129,7 +129,7 @@ impl Night {
             Command::Auto(on) => tally.is_auto_off = !on,
             Command::Mark { task, .. } => {
                 (tally.is_parked, tally.is_called_off) =
-                    (*task != Task::InProgress, has_work_left || is_asleep);
+                    (*task != WorkStatus::InProgress, has_work_left || is_asleep);
                 tally.parked_at = tally.is_parked.then_some(self.clock.awake);
             }
             Command::Caps(caps) if *caps != spending.caps => {
@@ -179,7 +179,7 @@ impl Night {
                 (tally.is_called_off, tally.was_restarted_in_vain) = (false, false);
                 let says_done =
                     matches!(seat.transcript.lines.last(), Some((Saved::Reply(text), _)) if text == DONE);
-                if says_done && seat.session.orders.until_done {
+                if says_done && seat.session.options.until_done {
                     tally.parked_at = Some(self.clock.awake);
                 }
             }

@@ -82,14 +82,14 @@ impl Night {
         if let Some(resets_at) = week {
             self.spool(at, Fact::Allowance { period: Period::Week, used_percent: 95, resets_at });
         }
-        let patience = self.policy.wedge_after;
+        let timeout = self.policy.wedge_after;
         let (doing, share) = match self.dice.number(0..10) {
-            0 | 1 => (Doing::Streaming { between_words: self.dice.percent_of(patience, 30..90) }, 100..300),
+            0 | 1 => (Doing::Streaming { between_words: self.dice.percent_of(timeout, 30..90) }, 100..300),
             2 => (Doing::Retrying, 10..200),
             _ => (Doing::Streaming { between_words: Duration::from_millis(200) }, 1..50),
         };
         self.begin(at, doing);
-        let span = self.dice.percent_of(patience, share);
+        let span = self.dice.percent_of(timeout, share);
         self.go_on_after(at, span, move |night| match night.agent(at).steps_left {
             0 => night.reply(at),
             _ => night.call_tool(at),

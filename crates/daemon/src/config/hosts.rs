@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use dogwatch_core::{LetterKind, host_name_from, parse_host_name};
+use dogwatch_core::{RemoteMessageKind, host_name_from, parse_host_name};
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -74,7 +74,7 @@ pub struct HubUrl {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
 #[schemars(with = "Vec<String>", !try_from)]
-pub struct Errands(pub Vec<LetterKind>);
+pub struct Errands(pub Vec<RemoteMessageKind>);
 
 impl Default for Fleet {
     fn default() -> Self {
@@ -121,8 +121,8 @@ impl Fleet {
         if self.url.is_some() || self.host.is_some() { self.own_name() } else { dogwatch_os::host_name() }
     }
 
-    pub fn accepts(&self, errand: LetterKind) -> bool {
-        self.url.is_some() && self.accept.0.contains(&errand)
+    pub fn accepts(&self, message_kind: RemoteMessageKind) -> bool {
+        self.url.is_some() && self.accept.0.contains(&message_kind)
     }
 }
 
@@ -216,7 +216,7 @@ impl TryFrom<toml::Value> for Errands {
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let words = value.as_array().cloned().unwrap_or_else(|| vec![value]);
-        words.into_iter().map(|word| one_of(LetterKind::ALL, word)).collect::<Result<_, _>>().map(Self)
+        words.into_iter().map(|word| one_of(RemoteMessageKind::ALL, word)).collect::<Result<_, _>>().map(Self)
     }
 }
 

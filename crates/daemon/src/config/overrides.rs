@@ -27,7 +27,7 @@ impl Config {
 
     /// The settings were checked when they were given.
     pub fn policy_of(&self, session: &Session) -> Policy {
-        let settings = &session.orders.settings;
+        let settings = &session.options.settings;
         let own = if settings.is_empty() { None } else { self.with_all(settings).ok() };
         let mut policy = own.as_ref().unwrap_or(self).policy();
         policy.reactions.has_agent = !dogwatch_agents::is_plain(&session.spec.agent);

@@ -208,7 +208,7 @@ impl Config {
 
     pub fn is_orchestrator(&self, session: &Session) -> bool {
         let team = session.lane.as_ref().and_then(|lane| self.teams.get(lane.pair.to.as_str()));
-        session.orders.is_orchestrator || team.is_some_and(|team| team.orchestrator)
+        session.options.is_orchestrator || team.is_some_and(|team| team.orchestrator)
     }
 
     /// A lane can outlast its team.

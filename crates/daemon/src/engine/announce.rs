@@ -21,7 +21,7 @@ pub struct Announcer {
     incidents: BTreeMap<SessionId, Vec<Incident>>,
     /// Each with its sender.
     notes: Vec<(Incident, String)>,
-    /// Of other hosts and of letters to them, each with what it is about.
+    /// Of other hosts and of remote messages to them, each with what it is about.
     abroad: Vec<(Incident, String)>,
     /// That nothing can be saved, with whom it is about.
     outage: Option<(Incident, String)>,
@@ -129,7 +129,7 @@ impl Engine {
         self.announcer.has_changed = true;
     }
 
-    /// After any change to the roster's verdicts or to the letters.
+    /// After any change to the roster's verdicts or to the remote messages.
     pub fn note_hosts(&mut self, events: Vec<Event>) {
         for event in events {
             if let Err(error) = self.store.log(&event, Timestamp::now()) {
@@ -138,10 +138,11 @@ impl Engine {
         }
         let hosts =
             self.roster.incidents(&Scope::All).into_iter().map(|(it, host)| (it, format!("host {host}")));
-        let letters = self.letters.borrow();
-        let abroad =
-            hosts.chain(letters.values().filter_map(|it| Some((it.incident()?, it.address())))).collect();
-        drop(letters);
+        let remote_messages = self.remote_messages.borrow();
+        let abroad = hosts
+            .chain(remote_messages.values().filter_map(|it| Some((it.incident()?, it.address()))))
+            .collect();
+        drop(remote_messages);
         self.announcer.has_changed |= self.announcer.abroad != abroad;
         self.announcer.abroad = abroad;
         self.pulse.send_modify(|_| {});
@@ -225,7 +226,13 @@ impl Engine {
         let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{key}@{owed_since}").as_bytes()).to_string();
         if let Some((note, sender)) = self.announcer.without_a_session().find(|(note, _)| note.key == key) {
             if self.announcer.outage.as_ref().is_some_and(|(outage, _)| outage.key == key) {
-                return Some(Item::new(id, sender, None, note.news.as_ref()?, Some(Outage::way_on())));
+                return Some(Item::new(
+                    id,
+                    sender,
+                    None,
+                    note.news.as_ref()?,
+                    Some(Outage::suggested_action()),
+                ));
             }
             let session =
                 self.sessions.iter().find(|(_, it)| it.session.name == *sender).map(|(id, _)| id.clone());
@@ -236,7 +243,7 @@ impl Engine {
         });
         let (session, news) = told.min_by_key(|(_, news)| news.since)?;
         let supervised = self.sessions.get(session)?;
-        let next = crate::inbox::way_on(&supervised.session, news, &supervised.policy);
+        let next = crate::inbox::suggested_action(&supervised.session, news, &supervised.policy);
         Some(Item::new(id, &supervised.session.name, Some(session.clone()), news, next))
     }
 

@@ -1,11 +1,12 @@
-//! Letters from other hosts. Each makes one message at most, however often it comes.
+//! Remote messages from other hosts. Each makes one message at most, however often it comes.
 
 use std::collections::BTreeMap;
 
-use dogwatch_api::{self as api, Delivery, HOSTS_PROTOCOL, Post, USER};
+use dogwatch_api::{self as api, Delivery, Envelope, HOSTS_PROTOCOL, USER};
 use dogwatch_core::{
-    Actor, Arrival, Command, DEEPEST_CHAIN, Fit, Intake, LetterKind, Message, PostKind, Postmark, Receipt,
-    Relayed, Sender, check_chain, check_name, parse_host_name, relayed_ask, relayed_message, returning,
+    Actor, Arrival, Command, DEEPEST_CHAIN, EnvelopeKind, Fit, Intake, Message, Receipt, Relayed,
+    RemoteMessageKind, RemoteOrigin, Sender, check_chain, check_name, parse_host_name, relayed_ask,
+    relayed_message, returning,
 };
 use jiff::Timestamp;
 
@@ -21,10 +22,10 @@ const LONGEST_ID: usize = 64;
 /// A refusal is kept for months, and may quote what its sender wrote.
 const LONGEST_REFUSAL: usize = 500;
 
-/// Those that the hub is still to be given. A letter's newest replaces its last.
-pub type Receipts = BTreeMap<Postmark, api::Receipt>;
+/// Those that the hub is still to be given. A remote message's newest replaces its last.
+pub type Receipts = BTreeMap<RemoteOrigin, api::Receipt>;
 
-/// How a post came.
+/// How an envelope came.
 enum Way {
     /// `accept` applies.
     Hub,
@@ -37,97 +38,114 @@ impl Engine {
         Ok(self.store.read().instance()?)
     }
 
-    pub fn take_post_from_hub(&mut self, host: String, post: Post) -> Result<(), Problem> {
-        let postmark = Postmark { host, letter: post.id.clone(), is_by_hub: true };
-        if let Some(receipt) = self.take_post(&postmark, post, Way::Hub)? {
-            self.owe_receipt(postmark, receipt);
+    pub fn take_envelope_from_hub(&mut self, host: String, envelope: Envelope) -> Result<(), Problem> {
+        let remote_origin = RemoteOrigin { host, remote: envelope.id.clone(), is_by_hub: true };
+        if let Some(receipt) = self.take_envelope(&remote_origin, envelope, Way::Hub)? {
+            self.owe_receipt(remote_origin, receipt);
         }
         Ok(())
     }
 
     pub fn take_delivery(
         &mut self,
-        Delivery { post, env }: Delivery,
+        Delivery { envelope, env }: Delivery,
     ) -> Result<Option<api::Receipt>, Problem> {
-        let host = parse_host_name(&post.host).map_err(|bad| Problem::Invalid(bad.to_string()))?;
-        let postmark = Postmark { host, letter: post.id.clone(), is_by_hub: false };
-        Ok(self.take_post(&postmark, post, Way::Ssh(env))?.map(|receipt| wire(postmark.letter, receipt)))
+        let host = parse_host_name(&envelope.host).map_err(|bad| Problem::Invalid(bad.to_string()))?;
+        let remote_origin = RemoteOrigin { host, remote: envelope.id.clone(), is_by_hub: false };
+        Ok(self
+            .take_envelope(&remote_origin, envelope, Way::Ssh(env))?
+            .map(|receipt| wire(remote_origin.remote, receipt)))
     }
 
     /// After each commit. Over SSH the sender hears of progress from the event stream.
     pub(super) fn tell_senders(&self, changed: &[Message]) {
         for message in changed.iter().filter(|_| self.config.fleet.url.is_some()) {
-            if let Some(postmark) = message.postmark.as_ref().filter(|it| it.is_by_hub) {
-                self.owe_receipt(postmark.clone(), Arrival::Taken(message.clone().into()).receipt());
+            if let Some(remote_origin) = message.remote_origin.as_ref().filter(|it| it.is_by_hub) {
+                self.owe_receipt(remote_origin.clone(), Arrival::Taken(message.clone().into()).receipt());
             }
         }
     }
 
-    fn owe_receipt(&self, postmark: Postmark, receipt: Receipt) {
-        let receipt = wire(postmark.letter.clone(), receipt);
-        self.handle.receipts.send_modify(|owed| _ = owed.insert(postmark, receipt));
+    fn owe_receipt(&self, remote_origin: RemoteOrigin, receipt: Receipt) {
+        let receipt = wire(remote_origin.remote.clone(), receipt);
+        self.handle.receipts.send_modify(|owed| _ = owed.insert(remote_origin, receipt));
     }
 
-    /// Without a receipt, its sender posts it again.
-    fn take_post(&mut self, postmark: &Postmark, post: Post, way: Way) -> Result<Option<Receipt>, Problem> {
-        let is_id =
-            (1..=LONGEST_ID).contains(&post.id.len()) && post.id.bytes().all(|it| it.is_ascii_alphanumeric());
-        if !is_id || post.protocol != HOSTS_PROTOCOL {
+    /// Without a receipt, its sender envelopes it again.
+    fn take_envelope(
+        &mut self,
+        remote_origin: &RemoteOrigin,
+        envelope: Envelope,
+        way: Way,
+    ) -> Result<Option<Receipt>, Problem> {
+        let is_id = (1..=LONGEST_ID).contains(&envelope.id.len())
+            && envelope.id.bytes().all(|it| it.is_ascii_alphanumeric());
+        if !is_id || envelope.protocol != HOSTS_PROTOCOL {
             return Err(Problem::Invalid(format!("this is no post of protocol {HOSTS_PROTOCOL}")));
         }
-        let kind = word("post", &post.kind, PostKind::ALL, PostKind::as_str)?;
+        let kind = word("post", &envelope.kind, EnvelopeKind::ALL, EnvelopeKind::as_str)?;
         let (reader, now) = (self.store.read(), Timestamp::now());
-        let arrival = reader.arrival(postmark)?;
-        let earlier = post.after.clone().map(|letter| Postmark { letter, ..postmark.clone() });
+        let arrival = reader.arrival(remote_origin)?;
+        let earlier = envelope.after.clone().map(|remote| RemoteOrigin { remote, ..remote_origin.clone() });
         let is_in_turn = earlier.map_or(Ok(true), |earlier| {
             reader.arrival(&earlier).map(|it| it.is_some_and(|it| it.makes_way()))
         })?;
-        let is_for_these_records = post.instance == reader.instance()? && post.host == postmark.host;
+        let is_for_these_records =
+            envelope.instance == reader.instance()? && envelope.host == remote_origin.host;
         match Intake::of(kind, arrival.as_ref(), Fit { is_for_these_records, is_in_turn }) {
             Intake::Ignore => return Ok(None),
             Intake::Answer(receipt) => return Ok(Some(receipt)),
-            Intake::Forestall => self.store.turn_away(postmark, None, now).map_err(Problem::not_saved)?,
+            Intake::Forestall => {
+                self.store.turn_away(remote_origin, None, now).map_err(Problem::not_saved)?
+            }
             // It may have gone out this instant, and then its receipt says so.
             Intake::Withdraw(id) => _ = self.unsend(&Actor::Dogwatch, id),
-            Intake::Take => match self.open_letter(postmark, post, way) {
+            Intake::Take => match self.open_remote_message(remote_origin, envelope, way) {
                 Ok(()) => {}
                 Err(Problem::Unavailable(_) | Problem::Busy(_)) => return Ok(None),
                 Err(refusal) => {
                     let mut refusal = refusal.to_string();
                     refusal.truncate(refusal.floor_char_boundary(LONGEST_REFUSAL));
-                    self.store.turn_away(postmark, Some(&refusal), now).map_err(Problem::not_saved)?;
+                    self.store.turn_away(remote_origin, Some(&refusal), now).map_err(Problem::not_saved)?;
                 }
             },
         }
-        Ok(self.store.read().arrival(postmark)?.map(|arrival| arrival.receipt()))
+        Ok(self.store.read().arrival(remote_origin)?.map(|arrival| arrival.receipt()))
     }
 
-    fn open_letter(&mut self, postmark: &Postmark, post: Post, way: Way) -> Result<(), Problem> {
+    fn open_remote_message(
+        &mut self,
+        remote_origin: &RemoteOrigin,
+        envelope: Envelope,
+        way: Way,
+    ) -> Result<(), Problem> {
         self.reload_config();
-        let (errand, own) = (
-            word("errand", &post.errand, LetterKind::ALL, LetterKind::as_str)?,
+        let (message_kind, own) = (
+            word("errand", &envelope.message_kind, RemoteMessageKind::ALL, RemoteMessageKind::as_str)?,
             self.config.fleet.own_name(),
         );
-        if matches!(way, Way::Hub) && !self.config.fleet.accepts(errand) {
-            return Err(Problem::not_accepted(&own, errand));
+        if matches!(way, Way::Hub) && !self.config.fleet.accepts(message_kind) {
+            return Err(Problem::not_accepted(&own, message_kind));
         }
-        check_text(&post.text)?;
-        let caller = caller(&post.from, &postmark.host)?;
-        let title = caller.title().map(|title| format!("{title} on host {}", postmark.host));
-        let envelope = if errand == LetterKind::Ask { relayed_ask } else { relayed_message };
-        let text = title.map_or_else(|| post.text.clone(), |from| envelope(&from, &post.text));
-        let (sender, postmark) = (caller.sender.clone(), Some(postmark.clone()));
-        let mut relayed = Relayed { text, key: None, sender, chain: Vec::new(), postmark };
-        if errand == LetterKind::Send {
-            return self.enqueue(&Actor::Dogwatch, &self.id_of(&post.to)?, Command::Relay(relayed)).map(drop);
+        check_text(&envelope.text)?;
+        let caller = caller(&envelope.from, &remote_origin.host)?;
+        let title = caller.title().map(|title| format!("{title} on host {}", remote_origin.host));
+        let wrap = if message_kind == RemoteMessageKind::Ask { relayed_ask } else { relayed_message };
+        let text = title.map_or_else(|| envelope.text.clone(), |from| wrap(&from, &envelope.text));
+        let (sender, remote_origin) = (caller.sender.clone(), Some(remote_origin.clone()));
+        let mut relayed = Relayed { text, key: None, sender, chain: Vec::new(), remote_origin };
+        if message_kind == RemoteMessageKind::Send {
+            return self
+                .enqueue(&Actor::Dogwatch, &self.id_of(&envelope.to)?, Command::Relay(relayed))
+                .map(drop);
         }
-        let links = post.chain.iter().take(DEEPEST_CHAIN + 1);
+        let links = envelope.chain.iter().take(DEEPEST_CHAIN + 1);
         let links = links.map(|link| qualify::plain(&link[..link.floor_char_boundary(LONGEST_ADDRESS)]));
         relayed.chain = returning(&Vec::from_iter(links), &own);
         // Its last link is the caller, whom the postmark names.
         relayed.chain.pop();
         relayed.chain.push(caller.from.clone());
-        let pair = self.pair(&caller, &post.to)?;
+        let pair = self.pair(&caller, &envelope.to)?;
         check_chain(&relayed.chain, &pair.to)
             .and_then(|()| self.check_traffic(None, &pair))
             .map_err(|impasse| refused(&relayed.chain, &pair.to, impasse))?;

@@ -64,7 +64,7 @@ impl Engine {
         let reply_to = self.taker_of_replies(caller.session.as_ref()).filter(|_| !waits);
         let lane = self.ready_lane(&caller, &pair, ask.env)?;
         let actor = self.actor_behind(&caller);
-        let ask = Relayed { text, key: ask.key, sender: caller.sender, chain, postmark: None };
+        let ask = Relayed { text, key: ask.key, sender: caller.sender, chain, remote_origin: None };
         let message = self.enqueue(&actor, &lane, Command::Ask { ask, reply_to })?;
         Ok(self.ticket(lane, message, caller.session, waits))
     }

@@ -1,7 +1,7 @@
 //! Changing several things about a session at once: all of them, or none.
 
 use dogwatch_api::{self as api, SessionChange};
-use dogwatch_core::{Actor, Command, Power, SessionId, Task};
+use dogwatch_core::{Actor, Command, Power, SessionId, WorkStatus};
 
 use super::Engine;
 use super::commands::check_note;
@@ -57,7 +57,7 @@ impl Engine {
 }
 
 fn marking(actor: &Actor, task: &str, note: Option<String>) -> Result<Command, Problem> {
-    let task = word("task status", task, Task::ALL, |task| task.as_str())?;
+    let task = word("task status", task, WorkStatus::ALL, |task| task.as_str())?;
     let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
     note.as_deref().map_or(Ok(()), |note| check_note("note", note))?;
     Ok(Command::Mark { task, note, by: actor.sender() })

@@ -118,7 +118,7 @@ impl Engine {
     pub(super) fn update_manifest(&mut self, id: &SessionId) {
         if let Some(Supervised { manifest: Some(manifest), folder, session, .. }) = self.sessions.get_mut(id)
         {
-            (manifest.name, manifest.orders) = (session.name.clone(), session.orders.clone());
+            (manifest.name, manifest.options) = (session.name.clone(), session.options.clone());
             if let Err(error) = folder.write_manifest(manifest) {
                 tracing::error!(%error, "can't write the change beside the session");
             }
@@ -142,7 +142,7 @@ impl Engine {
         self.dependents.remove(&session.id);
         self.announcer.forget(&session.id);
         self.tracker.brief(session.id.clone(), None);
-        self.set_standing(&session.id, None);
+        self.set_summary(&session.id, None);
         self.set_relative(&session.id, None);
         self.pulse.send_modify(|_| {});
         self.announce_pool();

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
 use dogwatch_core::{
-    Actor, Caps, Command, ConversationId, Input, Mode, Orders, Session, SessionId, Spec, Tracking, free_name,
+    Actor, Caps, Command, ConversationId, Input, Mode, Session, SessionId, SessionOptions, Spec, Tracking,
+    free_name,
 };
 use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
@@ -156,8 +157,8 @@ impl Engine {
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let mut session = Session::new(id, name.clone(), spec, now);
         let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
-        session.orders =
-            Orders { priority, until_done, stop_at, caps, mcp, settings, is_orchestrator, ancestors };
+        session.options =
+            SessionOptions { priority, until_done, stop_at, caps, mcp, settings, is_orchestrator, ancestors };
         (session.account, session.tracking) = (driver.account(&setup), Tracking::in_worktree(worktree));
         let manifest = Manifest {
             format: records::FORMAT,
@@ -167,7 +168,7 @@ impl Engine {
             setup,
             size,
             pinned_env,
-            orders: session.orders.clone(),
+            options: session.options.clone(),
             was_found: false,
             found_program: None,
             bypasses_path: false,

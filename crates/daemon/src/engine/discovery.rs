@@ -10,7 +10,7 @@ use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 
 use super::watcher::Coverage;
-use super::{Engine, Interest, loose};
+use super::{Engine, Interest, external};
 
 /// Ended conversations that are taken from each home. The agents' own pickers list the rest.
 pub const MOST_PAST: usize = 100;
@@ -142,12 +142,12 @@ impl Engine {
         };
         let past = home.finder.past(&home.setup, MOST_PAST, &is_wanted);
         let table = if past.is_empty() { Vec::new() } else { Native.all().unwrap_or_default() };
-        let unlisted = loose::unlisted(&table, home.driver.program(), home.finder, &home.setup);
+        let unlisted = external::unlisted(&table, home.driver.program(), home.finder, &home.setup);
         for sighting in past {
             let setup = Setup { cwd: sighting.cwd.clone(), ..home.setup.clone() };
             let is_surely_over = sighting.process.is_some()
                 || (!table.is_empty()
-                    && loose::sign_of_use(&unlisted, &setup, sighting.as_of, now).is_none());
+                    && external::sign_of_use(&unlisted, &setup, sighting.as_of, now).is_none());
             self.take_in_past(home, sighting, is_surely_over);
         }
     }

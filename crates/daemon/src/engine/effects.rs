@@ -63,7 +63,12 @@ impl Engine {
             match supervised.prepare_run(&self.paths, &self.config, self.store.read()) {
                 Ok(()) => {
                     supervised.run.launching = true;
-                    match supervised.session.pane.clone().filter(|_| supervised.session.run.loose.is_some()) {
+                    match supervised
+                        .session
+                        .pane
+                        .clone()
+                        .filter(|_| supervised.session.run.external.is_some())
+                    {
                         Some(pane) => self.runtime.spawn(shell::start_in_pane(
                             pane,
                             supervised.shell(),
@@ -118,7 +123,7 @@ impl Engine {
 
     pub(super) fn connect(&self, supervised: &mut Supervised) {
         let run = &supervised.run;
-        if supervised.session.run.loose.is_none()
+        if supervised.session.run.external.is_none()
             && run.link.is_none()
             && !run.launching
             && run.launch_at.is_none()

@@ -69,7 +69,7 @@ impl Engine {
             agent.check_directory(self.site_of(&child.spec.cwd, starter))?;
         }
         starter.bind(agent, child, source)?;
-        manifest.orders = child.orders.clone();
+        manifest.options = child.options.clone();
         // What an agent doesn't report can't be counted.
         caps::changed(starter.caps(), api::Caps::default(), *driver, child.spec.mode).map(drop).map_err(
             |why| {
@@ -79,7 +79,7 @@ impl Engine {
     }
 
     fn site_of(&self, directory: &Path, starter: &Session) -> Site {
-        let is_of_family = |it: &&Session| it.id == starter.id || it.orders.ancestors.contains(&starter.id);
+        let is_of_family = |it: &&Session| it.id == starter.id || it.options.ancestors.contains(&starter.id);
         let mut family = self.sessions.values().map(|it| &it.session).filter(is_of_family);
         let is_worktree =
             |(its, own): (Checkout, Checkout)| its.project() == own.project() && its.root != its.project();
@@ -116,7 +116,7 @@ impl Engine {
         for input in inputs {
             if let Input::Observed(Observation { fact: Fact::Memory(bytes), .. }) = input {
                 let is_counted = |other: &&Supervised| {
-                    other.session.orders.ancestors.contains(id) && !other.session.run.is_over()
+                    other.session.options.ancestors.contains(id) && !other.session.run.is_over()
                 };
                 *bytes +=
                     self.sessions.values().filter(is_counted).map(|other| other.run.weight).sum::<u64>();

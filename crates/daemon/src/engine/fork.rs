@@ -42,12 +42,12 @@ impl Engine {
             message: fork.message.clone(),
             size: Some((manifest.size.cols, manifest.size.rows)),
             pinned_env: manifest.pinned_env.clone(),
-            priority: session.orders.priority,
-            mcp: session.orders.mcp,
-            settings: session.orders.settings.clone(),
+            priority: session.options.priority,
+            mcp: session.options.mcp,
+            settings: session.options.settings.clone(),
             ..NewSession::default()
         };
-        let mut caps = session.orders.caps;
+        let mut caps = session.options.caps;
         if let Actor::Agent(agent @ Agent { session: Some(own), .. }) = actor {
             (caps, new.settings) = Default::default();
             if *own != session.id && !agent.owns(session) {
@@ -58,7 +58,7 @@ impl Engine {
         let mut draft = self.draft_with(*driver, new)?;
         let (copy, _, manifest) = &mut draft;
         manifest.setup.wrapped.clone_from(&setup.wrapped);
-        (copy.forks, copy.orders.caps, manifest.orders.caps) = (Some(copied), caps, caps);
+        (copy.forks, copy.options.caps, manifest.options.caps) = (Some(copied), caps, caps);
         self.bind(actor, &mut draft, Some(session))?;
         self.begin(actor, draft, first_message(fork.message, actor))
     }

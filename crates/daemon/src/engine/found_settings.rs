@@ -34,10 +34,10 @@ impl Supervised {
         let run = &self.session.run;
         let Whereabouts { invocation, launchers, .. } =
             run.agent.as_ref().map(Whereabouts::of).unwrap_or_default();
-        let found = invocation.zip(run.loose.as_ref());
-        match found
-            .and_then(|(it, loose)| own_setup(self.driver, loose.owner, it, &launchers, &manifest.setup))
-        {
+        let found = invocation.zip(run.external.as_ref());
+        match found.and_then(|(it, external)| {
+            own_setup(self.driver, external.owner, it, &launchers, &manifest.setup)
+        }) {
             Some((setup, _)) => manifest.setup = setup,
             None => return Some(Input::SettingsLost),
         }

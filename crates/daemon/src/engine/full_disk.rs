@@ -43,7 +43,7 @@ impl Outage {
         )
     }
 
-    pub fn way_on() -> String {
+    pub fn suggested_action() -> String {
         "free some space, and dogwatch catches up by itself; `dogwatch stop NAME` still works, and `dogwatch doctor` \
          checks the disk"
             .to_owned()

@@ -23,7 +23,7 @@ impl Supervised {
         inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
         if let Some(Fact::Probed(mut probe)) = probe {
             inputs.extend(
-                self.unreported_stop().or_else(|| self.loose_stop()).map(|fact| self.observed(fact, now)),
+                self.unreported_stop().or_else(|| self.external_stop()).map(|fact| self.observed(fact, now)),
             );
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));

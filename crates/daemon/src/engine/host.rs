@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Actor, Command, Host, SessionId, Standing, State};
+use dogwatch_core::{Actor, Command, Host, PeerSummary, SessionId, State};
 use dogwatch_os::files;
 use jiff::Timestamp;
 
@@ -47,15 +47,15 @@ pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
 }
 
 impl Engine {
-    /// Every reading for a decision is taken here, so none can follow a lapse unnoticed.
+    /// Every reading for a decision is taken here, so none can follow a monitoring gap unnoticed.
     pub(super) fn now(&mut self) -> Timestamp {
         let now = Timestamp::now();
-        if let Some(lapse) = self.clock.lapse(now, Instant::now()) {
+        if let Some(gap) = self.clock.gap(now, Instant::now()) {
             self.host.watching_since = now;
             self.due.extend(self.sessions.keys().cloned());
             self.beat.last = None;
-            let span = jiff::SignedDuration::from_secs(lapse.as_secs().saturating_abs());
-            let what = if lapse.is_negative() {
+            let span = jiff::SignedDuration::from_secs(gap.as_secs().saturating_abs());
+            let what = if gap.is_negative() {
                 format!("the clock was set back by {span:#}")
             } else {
                 format!("{span:#} went by unobserved, as when the host sleeps or its clock is set")
@@ -65,20 +65,20 @@ impl Engine {
         now
     }
 
-    pub(super) fn set_standing(&mut self, id: &SessionId, standing: Option<Standing>) {
-        if self.host.standings.get(id) == standing.as_ref() {
+    pub(super) fn set_summary(&mut self, id: &SessionId, summary: Option<PeerSummary>) {
+        if self.host.summaries.get(id) == summary.as_ref() {
             return;
         }
-        match standing {
-            Some(standing) => self.host.standings.insert(id.clone(), standing),
-            None => self.host.standings.remove(id),
+        match summary {
+            Some(summary) => self.host.summaries.insert(id.clone(), summary),
+            None => self.host.summaries.remove(id),
         };
         self.due.extend(self.dependents.iter().filter(|other| *other != id).cloned());
         self.review_keep_awake();
     }
 
     pub(super) fn review_keep_awake(&mut self) {
-        let is_busy = self.host.standings.values().any(|standing| standing.is_busy);
+        let is_busy = self.host.summaries.values().any(|summary| summary.is_busy);
         self.keep_awake.set(is_busy && self.config.watch.keep_awake);
     }
 

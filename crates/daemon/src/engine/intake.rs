@@ -2,7 +2,7 @@
 
 use dogwatch_agents::{Setup, Sighting};
 use dogwatch_core::{
-    Fact, Finding, Input, Loose, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
+    External, Fact, Finding, Input, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
 };
 use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
@@ -87,7 +87,7 @@ impl Engine {
         finding.was_adopted = self.is_adopted(&sighting);
         let has_been_counted = self.store.read().is_accounted_for(&sighting.conversation)?;
         folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
-        let follower = home.finder.follow_loose(
+        let follower = home.finder.follow_external(
             &manifest.setup,
             Some(&sighting.conversation),
             home.finder.meet(&manifest.setup, &sighting),
@@ -98,8 +98,8 @@ impl Engine {
             Supervised::new(session.clone(), home.driver, &self.config, folder, Some(manifest));
         (supervised.run.reading, supervised.run.is_surely_over) =
             (Some(Reading::from_start(follower)), is_surely_over);
-        (supervised.session.run.agent, supervised.session.run.loose) =
-            (finding.process.clone(), Some(finding.loose.clone()));
+        (supervised.session.run.agent, supervised.session.run.external) =
+            (finding.process.clone(), Some(finding.external.clone()));
         supervised.want_probe();
         let mut inputs = supervised.gather(vec![Input::Found(finding)], now);
         inputs.retain(|input| {
@@ -128,7 +128,7 @@ impl Engine {
         };
         let (manifest, mut finding) =
             describe(&supervised.session, &supervised.folder, home, sighting, whereabouts);
-        finding.loose.as_of = None;
+        finding.external.as_of = None;
         if supervised.session.takes_settings_of(&finding) {
             supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
             supervised.manifest = Some(manifest);
@@ -183,7 +183,7 @@ fn describe(
     let process = sighting.process.as_ref().filter(|_| own.is_some());
     let finding = Finding {
         process: sighting.process.clone(),
-        loose: Loose { owner: sighting.owner, shell, as_of: sighting.as_of },
+        external: External { owner: sighting.owner, shell, as_of: sighting.as_of },
         pane: pane.filter(|_| sighting.owner == Owner::Person),
         has_settings: own.is_some(),
         mode: bare.mode,
@@ -201,7 +201,7 @@ fn describe(
         size: Size::USUAL,
         // So that a refreshed environment leads to the same conversation.
         pinned_env: vec![home.finder.home_variable().to_owned()],
-        orders: session.orders.clone(),
+        options: session.options.clone(),
         was_found: true,
         bypasses_path: program.as_ref().is_some_and(|program| program.bypasses_path),
         wrappers_cwd: program.as_ref().and_then(|program| program.wrappers_cwd.clone()),

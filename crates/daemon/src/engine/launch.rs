@@ -87,8 +87,8 @@ fn own_variables(session: &Session, paths: &Paths) -> impl Iterator<Item = (Stri
 
 /// Judged at each launch, so a session gets it with its next process once there are teams.
 fn is_given_mcp(session: &Session, config: &Config) -> bool {
-    let has_use = session.orders.until_done || !config.teams.is_empty();
-    session.orders.mcp.unwrap_or(has_use && session.origin == Origin::Started)
+    let has_use = session.options.until_done || !config.teams.is_empty();
+    session.options.mcp.unwrap_or(has_use && session.origin == Origin::Started)
 }
 
 fn mcp_server(session: &Session, paths: &Paths) -> io::Result<McpServer> {
@@ -118,8 +118,8 @@ pub fn plan(
     let mcp = is_given.then(|| mcp_server(session, paths)).transpose()?;
     let folder = &run_folder.agent_folder();
     let site = Site { program: &program, folder, hook_command: &hook_command, last_run, mcp: mcp.as_ref() };
-    let plan = match driver.finder().filter(|_| session.run.loose.is_some()) {
-        Some(finder) => finder.plan_loose(setup, start_of(session), last_run)?,
+    let plan = match driver.finder().filter(|_| session.run.external.is_some()) {
+        Some(finder) => finder.plan_external(setup, start_of(session), last_run)?,
         None => driver.plan(setup, start_of(session), &site)?,
     };
 

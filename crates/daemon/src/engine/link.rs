@@ -11,15 +11,15 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::supervised::{Address, Task};
+use super::supervised::{AbortOnDrop, Address};
 
 /// A holder answers a greeting or a write at once, unless something is wrong with it.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Link {
     outbox: mpsc::UnboundedSender<ToHolder>,
     watches_screen: bool,
-    _task: Task,
+    _task: AbortOnDrop,
 }
 
 impl Link {
@@ -34,7 +34,7 @@ impl Link {
                 supervised.want_probe();
             });
         });
-        Self { outbox, watches_screen: false, _task: Task(task.abort_handle()) }
+        Self { outbox, watches_screen: false, _task: AbortOnDrop(task.abort_handle()) }
     }
 
     pub fn send(&self, message: ToHolder) {
@@ -55,7 +55,7 @@ async fn converse(
 ) -> io::Result<()> {
     // Connecting blocks when a frozen holder's backlog is full.
     let connecting = tokio::task::spawn_blocking(move || dogwatch_os::socket::connect(&socket));
-    let stream = timeout(PATIENCE, connecting).await???;
+    let stream = timeout(TIMEOUT, connecting).await???;
     stream.set_nonblocking(true)?;
     let mut stream = UnixStream::from_std(stream)?;
     let (mut decoder, mut buffer, mut answer_due) = (Decoder::default(), [0; 4096], None);
@@ -65,9 +65,9 @@ async fn converse(
             biased;
             message = queue.recv() => {
                 let Some(message) = message else { return Ok(()) };
-                timeout(PATIENCE, stream.write_all(&protocol::encode_message(&message))).await??;
+                timeout(TIMEOUT, stream.write_all(&protocol::encode_message(&message))).await??;
                 if matches!(message, ToHolder::Supervise { .. } | ToHolder::Write { .. }) {
-                    answer_due.get_or_insert(Instant::now() + PATIENCE);
+                    answer_due.get_or_insert(Instant::now() + TIMEOUT);
                 }
             }
             count = stream.read(&mut buffer) => {

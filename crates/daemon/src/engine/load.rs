@@ -101,7 +101,7 @@ impl Engine {
         if !supervised.session.run.awaits_launch() {
             supervised.want_probe();
         }
-        self.host.standings.insert(id.clone(), supervised.session.standing());
+        self.host.summaries.insert(id.clone(), supervised.session.summary());
         self.set_relative(&id, supervised.session.as_relative());
         self.sessions.insert(id.clone(), supervised);
         self.due.insert(id);
@@ -134,11 +134,11 @@ impl Engine {
         let spec = Spec { agent: manifest.agent, mode: manifest.setup.mode, cwd: manifest.setup.cwd };
         let mut session = Session::new(id, name, spec, Timestamp::now());
         (session.created_at, session.run.number) = (manifest.created_at, number);
-        (session.orders, session.account) = (manifest.orders, account);
+        (session.options, session.account) = (manifest.options, account);
         session.lane = manifest.lane.filter(|pair| pair.to_string() == session.name).map(Lane::new);
         session.tracking = Tracking::in_worktree(worktree_around(&session.spec.cwd).filter(|_| !was_found));
         session.origin = if was_found { Origin::Adopted } else { Origin::Started };
-        session.orders.stop_at.take_if(|at| *at < Timestamp::now());
+        session.options.stop_at.take_if(|at| *at < Timestamp::now());
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);
         Some(session)
     }

@@ -18,6 +18,7 @@ mod descendants;
 mod diagnostics;
 mod discovery;
 mod effects;
+mod external;
 mod family;
 mod fork;
 mod found_settings;
@@ -29,15 +30,15 @@ mod host;
 mod intake;
 mod lanes;
 mod launch;
-mod letters;
 mod link;
 mod load;
-mod loose;
 mod notifications;
 mod pane;
+mod pane_writer;
 mod pool;
 mod probe;
 mod reading;
+mod remote_messages;
 mod removal;
 mod replies;
 mod retention;
@@ -47,7 +48,6 @@ mod spawn;
 mod step;
 mod supervised;
 mod takeover;
-mod typist;
 mod watcher;
 mod whereabouts;
 mod worktrees;
@@ -75,8 +75,8 @@ use self::discovery::Discovery;
 pub use self::full_disk::Outage;
 use self::host::Beat;
 pub use self::launch::agent_program;
-pub use self::letters::Letters;
 use self::pool::PoolFeed;
+pub use self::remote_messages::RemoteOutbox;
 pub use self::removal::Removed;
 use self::supervised::Supervised;
 pub use self::takeover::conversation_to_continue;
@@ -123,7 +123,7 @@ pub struct Engine {
     announcer: Announcer,
     tracker: Tracker,
     roster: Arc<Roster>,
-    letters: watch::Sender<Letters>,
+    remote_messages: watch::Sender<RemoteOutbox>,
     lock_inode: u64,
     stopping: bool,
 }
@@ -140,7 +140,7 @@ pub struct Handle {
     jobs: mpsc::Sender<Job>,
     pub pulse: watch::Receiver<Pulse>,
     pub roster: Arc<Roster>,
-    pub letters: watch::Receiver<Letters>,
+    pub remote_messages: watch::Receiver<RemoteOutbox>,
     pub receipts: watch::Sender<Receipts>,
 }
 
@@ -169,10 +169,15 @@ impl Engine {
         let (jobs, queue) = mpsc::channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
         let config = settings::at_start(&paths)?;
-        let (roster, letters) = (Arc::new(Roster::load(&paths, &config)), watch::Sender::default());
+        let (roster, remote_messages) = (Arc::new(Roster::load(&paths, &config)), watch::Sender::default());
         let receipts = watch::Sender::default();
-        let handle =
-            Handle { jobs, pulse: pulses, roster: roster.clone(), letters: letters.subscribe(), receipts };
+        let handle = Handle {
+            jobs,
+            pulse: pulses,
+            roster: roster.clone(),
+            remote_messages: remote_messages.subscribe(),
+            receipts,
+        };
         let earlier = settings::last_good(&paths).unwrap_or_else(|| config.clone());
         let (store, stored, loss) = load::open_store(&paths)?;
         // Not before, since an older dogwatch that can't read the database must leave the newer one's in place.
@@ -182,7 +187,7 @@ impl Engine {
             tracker: worktrees::start_tracker(config.clone(), handle.clone()),
             config,
             roster,
-            letters,
+            remote_messages,
             host: host::at_start(&paths, Timestamp::now()),
             clock: Clock::new(Timestamp::now(), Instant::now()),
             beat: Beat::default(),
@@ -209,7 +214,7 @@ impl Engine {
         engine.wake(Interest::Home);
         engine.reload_config();
         engine.load(stored, loss);
-        engine.load_letters();
+        engine.load_remote_messages();
         engine.load_outboxes(&earlier);
         engine.step_all_due();
         engine.discover();
@@ -229,7 +234,7 @@ impl Engine {
             let waits = [
                 self.watcher.growth.time_to_next(Instant::now()),
                 self.remember_descendants(),
-                self.tend_letters(),
+                self.review_remote_messages(),
                 self.time_to_next_alarm(),
                 self.beat(),
                 self.discovery.time_to_next(),

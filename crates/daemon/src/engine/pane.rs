@@ -1,4 +1,4 @@
-//! Reading the screen of a loose run from its pane, as seldom as will do.
+//! Reading the screen of an external run from its pane, as seldom as will do.
 
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use dogwatch_core::{
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 
-use super::supervised::{Address, Supervised, Task};
-use super::typist::is_in_front;
+use super::pane_writer::is_in_front;
+use super::supervised::{AbortOnDrop, Address, Supervised};
 use crate::tmux::{self, Picture};
 
 /// tmux tells nobody of a change. So a pane is looked at often after any news, and then ever less.
@@ -19,8 +19,8 @@ const WHILE_A_MESSAGE_WAITS: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub struct Outlook {
-    looking: Option<Task>,
+pub struct PaneWatch {
+    looking: Option<AbortOnDrop>,
     looked_at: Timestamp,
     /// How many writes had been asked for when the last look began.
     writes: u64,
@@ -42,28 +42,32 @@ struct News {
 impl Supervised {
     pub fn open_pane(&self) -> Option<(&Pane, &ProcessId)> {
         let run = &self.session.run;
-        self.session.pane.as_ref().zip(run.agent.as_ref()).filter(|_| run.loose.is_some() && !run.is_over())
+        self.session
+            .pane
+            .as_ref()
+            .zip(run.agent.as_ref())
+            .filter(|_| run.external.is_some() && !run.is_over())
     }
 
     /// When the screen should next be read, though no probe asks for it.
     pub fn next_look(&mut self, now: Timestamp) -> Option<Timestamp> {
-        self.open_pane().filter(|_| self.run.outlook.looking.is_none())?;
-        let (session, outlook) = (&self.session, &mut self.run.outlook);
+        self.open_pane().filter(|_| self.run.pane_watch.looking.is_none())?;
+        let (session, pane_watch) = (&self.session, &mut self.run.pane_watch);
         let news = News {
             reading: session.run.evidence.reading,
             prompt_box: session.run.prompt_box,
             writes: session.counters.writes,
             messages: session.counters.messages,
         };
-        outlook.news.take_if(|(known, _)| *known != news);
-        let (_, since) = *outlook.news.get_or_insert((news, now));
-        let age = Duration::try_from(outlook.looked_at.duration_since(since)).unwrap_or_default();
+        pane_watch.news.take_if(|(known, _)| *known != news);
+        let (_, since) = *pane_watch.news.get_or_insert((news, now));
+        let age = Duration::try_from(pane_watch.looked_at.duration_since(since)).unwrap_or_default();
         let longest = longest_pause(session).or((age < TO_BE_DRAWN).then_some(TO_BE_DRAWN))?;
-        outlook.looked_at.min(now).checked_add((age / 2).clamp(SHORTEST_PAUSE, longest)).ok()
+        pane_watch.looked_at.min(now).checked_add((age / 2).clamp(SHORTEST_PAUSE, longest)).ok()
     }
 
     pub fn look_at_pane(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
-        let Some((pane, agent)) = self.open_pane().filter(|_| self.run.outlook.looking.is_none()) else {
+        let Some((pane, agent)) = self.open_pane().filter(|_| self.run.pane_watch.looking.is_none()) else {
             return;
         };
         let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters.writes);
@@ -71,26 +75,26 @@ impl Supervised {
             let seen = tmux::look(&pane).await.map(|picture| (screen_of(&picture, &agent), picture.label));
             address.tell(move |supervised| supervised.note_look(seen, writes));
         });
-        self.run.outlook.looking = Some(Task(task.abort_handle()));
+        self.run.pane_watch.looking = Some(AbortOnDrop(task.abort_handle()));
     }
 
     /// Its screen was read after this write was asked for.
     pub fn has_looked_since(&self, write: WriteId) -> bool {
-        self.run.screen.is_some() && self.run.outlook.writes >= write.0
+        self.run.screen.is_some() && self.run.pane_watch.writes >= write.0
     }
 
     fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
-        let outlook = &mut self.run.outlook;
-        (outlook.looking, outlook.looked_at, outlook.writes) = (None, Timestamp::now(), writes);
-        outlook.unreported = Some(match &seen {
+        let pane_watch = &mut self.run.pane_watch;
+        (pane_watch.looking, pane_watch.looked_at, pane_watch.writes) = (None, Timestamp::now(), writes);
+        pane_watch.unreported = Some(match &seen {
             Ok(_) => (Presence::Alive, None),
             Err(tmux::Error::Gone) => (Presence::Gone, None),
             Err(silence) => (Presence::Alive, Some(silence.to_string())),
         });
-        let had_answered = std::mem::replace(&mut outlook.has_answered, seen.is_ok());
+        let had_answered = std::mem::replace(&mut pane_watch.has_answered, seen.is_ok());
         self.run.screen = None;
         if let Ok((screen, label)) = seen {
-            self.run.screen = Some(screen).filter(|_| self.loose_stop() != Some(Fact::Suspended(true)));
+            self.run.screen = Some(screen).filter(|_| self.external_stop() != Some(Fact::Suspended(true)));
             self.note(Fact::PaneIsCalled(label));
             if !had_answered {
                 self.note(Fact::Reached);

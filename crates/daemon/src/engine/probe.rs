@@ -9,8 +9,8 @@ use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 
-use super::loose::Sounding;
-use super::supervised::{Address, Supervised, Task};
+use super::external::ProbeResult;
+use super::supervised::{AbortOnDrop, Address, Supervised};
 
 /// A live holder tells how its agent ended, which is better evidence than a missing pid.
 const FOR_THE_HOLDER: Duration = Duration::from_millis(300);
@@ -31,13 +31,13 @@ impl Supervised {
             return None;
         }
         let tools_count = self.session.run.watch.is_some() && self.session.waits_for_tools();
-        if self.session.run.loose.is_none() {
+        if self.session.run.external.is_none() {
             return self.probe_held_run(tools_count, now).map(Fact::Probed);
         }
-        match self.sound_loose_run(now) {
-            Sounding::Deferred => None,
-            Sounding::Vanished(traces) => Some(Fact::Vanished(traces)),
-            Sounding::Present { agent, pane, silence } => {
+        match self.probe_external_run(now) {
+            ProbeResult::Deferred => None,
+            ProbeResult::Vanished(traces) => Some(Fact::Vanished(traces)),
+            ProbeResult::Present { agent, pane, silence } => {
                 let members = tools_count.then(|| self.tree().members(&Native));
                 Some(Fact::Probed(Probe { silence, ..self.probe(agent, pane, members) }))
             }
@@ -138,7 +138,7 @@ impl Supervised {
         if self.run.exit_watch.as_ref().is_some_and(|(pid, _)| *pid == agent.pid) {
             return;
         }
-        let (pid, is_loose) = (agent.pid, self.session.run.loose.is_some());
+        let (pid, is_external) = (agent.pid, self.session.run.external.is_some());
         let task = runtime.spawn(async move {
             // It is no pipe, but it is only waited on, and this is tokio's safe way to own a descriptor.
             let notice = Native.exit_notice(&agent).and_then(|fd| Receiver::from_owned_fd_unchecked(fd).ok());
@@ -146,12 +146,12 @@ impl Supervised {
                 let _ = notice.readable().await;
             }
             // Without that descriptor, and without a holder to tell, there is only looking.
-            while is_loose && Native.is_alive(&agent).unwrap_or(true) {
+            while is_external && Native.is_alive(&agent).unwrap_or(true) {
                 tokio::time::sleep(BETWEEN_LOOKS).await;
             }
             address.tell(Self::want_probe);
         });
-        self.run.exit_watch = Some((pid, Task(task.abort_handle())));
+        self.run.exit_watch = Some((pid, AbortOnDrop(task.abort_handle())));
     }
 }
 

@@ -58,7 +58,7 @@ impl Supervised {
             return Ok(());
         }
         let run = &self.session.run;
-        let finder = self.driver.finder().filter(|_| run.loose.is_some());
+        let finder = self.driver.finder().filter(|_| run.external.is_some());
         let found_in = self.session.conversation.as_ref().filter(|_| run.was_found());
         let stored =
             store.progress(&self.session.id)?.and_then(|text| serde_json::from_str::<Progress>(&text).ok());
@@ -74,7 +74,7 @@ impl Supervised {
                 (None, Err(_)) => return Ok(()),
             };
         let follower = match finder {
-            Some(finder) => finder.follow_loose(&self.setup(), self.session.conversation.as_ref(), memory),
+            Some(finder) => finder.follow_external(&self.setup(), self.session.conversation.as_ref(), memory),
             None => self.driver.follow(&self.setup(), memory),
         };
         self.run.reading = Some(Reading { follower, mark, committed_seq: mark.seq });
@@ -99,9 +99,9 @@ impl Supervised {
     pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
         let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };
         let (spool, mut facts) = (spool::Reader::new(&self.run_folder()), Vec::new());
-        let is_loose = self.session.run.loose.is_some();
+        let is_external = self.session.run.external.is_some();
         let error = loop {
-            if is_loose {
+            if is_external {
                 break None;
             }
             let batch = match spool.read(reading.mark) {
@@ -131,32 +131,32 @@ impl Supervised {
         let view = View {
             now,
             screen: self.run.screen.as_ref(),
-            process: self.session.run.agent.as_ref().filter(|_| is_loose),
+            process: self.session.run.agent.as_ref().filter(|_| is_external),
             is_over: self.session.run.is_over(),
             has_message: self.session.next_message().or(self.session.in_flight()).is_some(),
             awaiting_receipt: self.session.awaiting_receipt(),
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
-        let mut standing = reading.follower.look(&view);
+        let mut summary = reading.follower.look(&view);
         // Or else each try would be declined, and the next made at once.
         if self.session.next_message().is_some() && self.lacks_submit_key().is_some() {
-            let clear = standing.iter_mut().filter(|fact| **fact == Fact::PromptBox(PromptBox::Clear));
+            let clear = summary.iter_mut().filter(|fact| **fact == Fact::PromptBox(PromptBox::Clear));
             clear.for_each(|fact| *fact = Fact::PromptBox(PromptBox::Covered));
         }
         let guest = self.run.visit.guest.as_ref();
         if let Some(guest) = guest {
-            standing.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
-            standing.extend(guest.look(&view));
+            summary.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
+            summary.extend(guest.look(&view));
         } else if self.session.run.is_shared() {
-            standing.push(Fact::Says(Source::Protocol, None));
+            summary.push(Fact::Says(Source::Protocol, None));
         }
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
-        facts.extend(standing.into_iter().map(|fact| (fact, now)));
+        facts.extend(summary.into_iter().map(|fact| (fact, now)));
         facts.extend(view.screen.map(|screen| (Fact::Viewed(screen.is_viewed), now)));
-        if is_loose && self.session.pane.is_none() && guest.is_none() {
+        if is_external && self.session.pane.is_none() && guest.is_none() {
             facts.push((Fact::PromptBox(PromptBox::Covered), now));
-        } else if !is_loose && self.driver.relay().is_some() {
+        } else if !is_external && self.driver.relay().is_some() {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
         }
         self.run.reading = Some(reading);

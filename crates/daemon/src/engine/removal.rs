@@ -75,7 +75,7 @@ impl Engine {
         let Some(folder) = self.sessions.get(id).map(|supervised| supervised.folder.clone()) else {
             return self.end_waiting(id, Err(Problem::removed()));
         };
-        let forgotten = self.settle_debts(id).and_then(|()| {
+        let forgotten = self.return_pending_replies(id).and_then(|()| {
             // Before its record, since a new daemon makes a session again of a folder that has none.
             let _ = folder.remove();
             self.forget(id)

@@ -14,7 +14,7 @@ impl Engine {
         let (lane, id) = (&ticket.lane, &ticket.message);
         self.refresh(lane)?;
         let caller = self.taker_of_replies(ticket.waiter.caller.as_ref());
-        if caller.is_some() && self.session(lane)?.is_still_on(id) && self.creditor(lane, id).is_none() {
+        if caller.is_some() && self.session(lane)?.is_still_on(id) && self.target(lane, id).is_none() {
             self.apply(lane, Input::Command(Command::RouteReply(id.clone(), caller.clone())))?;
         }
         let mut message = self.ask_with_id(id)?;
@@ -27,7 +27,7 @@ impl Engine {
         let Some(caller) = caller else { return Ok((message, false)) };
         let is_handed_back = !ticket.waiter.fetches
             && self.store.read().message_with_key(&caller, &key_of_reply(id))?.is_some();
-        Ok((message, is_handed_back || self.creditor(lane, id) == Some(caller)))
+        Ok((message, is_handed_back || self.target(lane, id) == Some(caller)))
     }
 
     pub(super) fn call_off_delivery(
@@ -36,7 +36,7 @@ impl Engine {
         id: &MessageId,
         caller: &SessionId,
     ) -> Result<(), Problem> {
-        if self.creditor(lane, id).as_ref() == Some(caller) {
+        if self.target(lane, id).as_ref() == Some(caller) {
             self.command(lane, Command::RouteReply(id.clone(), None))?;
         }
         self.withdraw_reply(id, caller)
@@ -58,7 +58,7 @@ impl Engine {
 
     /// Safe to repeat, since the reply has a key. If it fails, the core asks again.
     pub(super) fn hand_back(&mut self, lane: &SessionId, id: &MessageId) -> Result<(), Problem> {
-        let Some(caller) = self.creditor(lane, id) else { return Ok(()) };
+        let Some(caller) = self.target(lane, id) else { return Ok(()) };
         let team = self.session(lane)?.lane.as_ref().map(|lane| lane.pair.to.clone()).unwrap_or_default();
         if let Some((_, mut ask)) = self.store.read().message(id)? {
             if ask.is_on_its_way() {
@@ -83,8 +83,13 @@ impl Engine {
         }
         // The caller goes on with the work that made it ask.
         ask.chain.pop();
-        let reply =
-            Relayed { text, key: Some(key), sender: Sender::Team(team), chain: ask.chain, postmark: None };
+        let reply = Relayed {
+            text,
+            key: Some(key),
+            sender: Sender::Team(team),
+            chain: ask.chain,
+            remote_origin: None,
+        };
         match self.command(caller, Command::Reply(reply)) {
             Err(passing @ (Problem::Unavailable(_) | Problem::Busy(_))) => return Err(passing),
             Err(refusal) => self.notice(format!("the reply to {} was not delivered: {refusal}", ask.id)),
@@ -94,12 +99,12 @@ impl Engine {
     }
 
     /// Before a lane is removed.
-    pub(super) fn settle_debts(&mut self, lane: &SessionId) -> Result<(), Problem> {
+    pub(super) fn return_pending_replies(&mut self, lane: &SessionId) -> Result<(), Problem> {
         let owed = self.session(lane)?.lane.iter().flat_map(|lane| lane.owed.keys().cloned());
         owed.collect::<Vec<_>>().iter().try_for_each(|id| self.hand_back(lane, id))
     }
 
-    fn creditor(&self, lane: &SessionId, id: &MessageId) -> Option<SessionId> {
+    fn target(&self, lane: &SessionId, id: &MessageId) -> Option<SessionId> {
         self.session(lane).ok()?.lane.as_ref()?.owed.get(id).cloned()
     }
 

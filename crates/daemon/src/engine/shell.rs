@@ -66,7 +66,7 @@ impl Supervised {
     }
 
     pub fn shell(&self) -> Option<ProcessId> {
-        self.session.run.loose.as_ref()?.shell.clone()
+        self.session.run.external.as_ref()?.shell.clone()
     }
 }
 

@@ -87,7 +87,7 @@ impl Engine {
                 if let Refusal::Denied(denial) = refusal {
                     return denial.into();
                 }
-                let problem = if refusal.is_passing() { Problem::Busy } else { Problem::Conflict };
+                let problem = if refusal.is_transient() { Problem::Busy } else { Problem::Conflict };
                 let wanted = match refusal {
                     Refusal::Shared => Some("stopped and restarted"),
                     Refusal::ManagedElsewhere(_) if supervised.session.run.is_owned_by(Owner::Vendor) => {
@@ -121,7 +121,7 @@ impl Engine {
         } else {
             self.dependents.remove(id)
         };
-        self.set_standing(id, Some(supervised.session.standing()));
+        self.set_summary(id, Some(supervised.session.summary()));
         self.set_relative(id, supervised.session.as_relative());
         supervised.review_visit(supervised.address(&self.handle), now);
         for effect in decision.effects {
@@ -171,7 +171,7 @@ impl Engine {
         let interest = Interest::Session(supervised.session.id.clone());
         if supervised.session.run.is_over() {
             (supervised.run.link, supervised.run.exit_watch, supervised.run.screen) = (None, None, None);
-            supervised.run.outlook = Default::default();
+            supervised.run.pane_watch = Default::default();
             self.watcher.set(interest, Vec::new());
             return None;
         }
@@ -191,7 +191,7 @@ impl Engine {
             link.watch_screen(wants_screen);
         }
         supervised.run.screen.take_if(|_| !wants_screen);
-        files.extend(supervised.session.run.loose.is_none().then(|| supervised.run_folder().claim_file()));
+        files.extend(supervised.session.run.external.is_none().then(|| supervised.run_folder().claim_file()));
         let for_files = match self.watcher.set(interest, files) {
             Coverage::Unchanged => None,
             Coverage::Fresh => Some(now),

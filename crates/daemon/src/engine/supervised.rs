@@ -16,7 +16,7 @@ use super::descendants::Descendants;
 use super::full_disk::UnsavedStep;
 use super::guest::Visit;
 use super::link::Link;
-use super::pane::Outlook;
+use super::pane::PaneWatch;
 use super::reading::Reading;
 use super::shell::PaneCheck;
 use super::{Engine, Handle};
@@ -53,7 +53,7 @@ pub struct RunState {
     /// Why the last connection to the holder failed, until another succeeds.
     pub silence: Option<String>,
     pub screen: Option<Screen>,
-    pub exit_watch: Option<(u32, Task)>,
+    pub exit_watch: Option<(u32, AbortOnDrop)>,
     pub launch_at: Option<Timestamp>,
     /// A holder is being started. The run is neither probed nor cleared until that is over.
     pub launching: bool,
@@ -65,7 +65,7 @@ pub struct RunState {
     pub weighed_at: Timestamp,
     /// The bytes that its own processes held then.
     pub weight: u64,
-    pub outlook: Outlook,
+    pub pane_watch: PaneWatch,
     pub visit: Visit,
     pub look_wanted: bool,
     /// Held during a write to its pane.
@@ -81,9 +81,9 @@ pub struct RunState {
 }
 
 /// Ends its task when dropped.
-pub struct Task(pub AbortHandle);
+pub struct AbortOnDrop(pub AbortHandle);
 
-impl Drop for Task {
+impl Drop for AbortOnDrop {
     fn drop(&mut self) {
         self.0.abort();
     }

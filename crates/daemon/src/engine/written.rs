@@ -1,4 +1,4 @@
-//! The writes that were made to a loose run, which has no holder to remember them.
+//! The writes that were made to an external run, which has no holder to remember them.
 
 use std::path::PathBuf;
 use std::{fs, io};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy, Stream};
 use async_nats::jetstream::{self, kv};
 use async_nats::{ConnectErrorKind, Event, ServerError};
-use dogwatch_core::LETTER_LASTS;
+use dogwatch_core::REMOTE_MESSAGE_TTL;
 use tokio::sync::mpsc;
 
 use super::{Outage, login};
@@ -13,40 +13,40 @@ use crate::config::Fleet;
 
 /// Its keys are `HOST.beat`, `HOST.index`, `HOST.inbox` and `HOST.session.ID`.
 const BUCKET: &str = "dogwatch";
-const POST_STREAM: &str = "dogwatch_post";
-/// Followed by `.TO.FROM.letter.ID` or `.TO.FROM.receipt.ID`.
+const ENVELOPE_STREAM: &str = "dogwatch_post";
+/// Followed by `.TO.FROM.remote.ID` or `.TO.FROM.receipt.ID`.
 pub const POST: &str = "dogwatch.post";
 /// NATS's usual limit.
 pub const LARGEST_PAYLOAD: usize = 1 << 20;
 /// A host renews its entries long before, so this only clears out those that have left for good.
 pub const ENTRY_LASTS: Duration = Duration::from_hours(30 * 24);
-const SHORTEST_PATIENCE: Duration = Duration::from_secs(5);
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Hub {
     /// This host's name.
     pub own: String,
     pub heartbeat: Duration,
     /// For any one answer.
-    pub patience: Duration,
+    pub timeout: Duration,
     pub jetstream: jetstream::Context,
     pub bucket: kv::Store,
     /// The revision of its newest entry at the start, or 0 if it had none. What has a higher one is live.
     pub history_ends: u64,
-    pub post: Stream,
+    pub envelope: Stream,
 }
 
 impl Hub {
     /// What goes wrong in the background is sent to `faults`.
     pub async fn connect(settings: &Fleet, faults: mpsc::Sender<String>) -> Result<Self, Outage> {
         let (own, heartbeat) = (settings.own_name(), settings.heartbeat.0);
-        let patience = (2 * heartbeat).max(SHORTEST_PATIENCE);
+        let timeout = (2 * heartbeat).max(SHORTEST_TIMEOUT);
         let url = settings.url.clone().map(String::from).unwrap_or_default();
         let options = login::options(settings)?
             .name(format!("dogwatch on {own}"))
             // Its own, so that permissions can keep other hosts from its answers.
             .custom_inbox_prefix(format!("_INBOX_{own}"))
-            .connection_timeout(patience)
-            .ping_interval(patience)
+            .connection_timeout(timeout)
+            .ping_interval(timeout)
             .ignore_discovered_servers()
             .max_reconnects(1)
             .event_callback(move |event| {
@@ -70,13 +70,13 @@ impl Hub {
             _ => {}
         }
         let mut jetstream = jetstream::new(client);
-        jetstream.set_timeout(patience);
+        jetstream.set_timeout(timeout);
         let mirror = stream(&jetstream, mirror_stream()).await?;
-        let post = stream(&jetstream, post_stream()).await?;
+        let envelope = stream(&jetstream, envelope_stream()).await?;
         let state = &mirror.cached_info().state;
         let history_ends = if state.messages == 0 { 0 } else { state.last_sequence };
         let bucket = jetstream.get_key_value(BUCKET).await?;
-        Ok(Self { own, heartbeat, patience, jetstream, bucket, history_ends, post })
+        Ok(Self { own, heartbeat, timeout, jetstream, bucket, history_ends, envelope })
     }
 }
 
@@ -104,14 +104,14 @@ fn mirror_stream() -> stream::Config {
     }
 }
 
-/// A post takes the place of the last about the same letter, so repeats don't pile up for a host that is away.
-fn post_stream() -> stream::Config {
+/// An envelope takes the place of the last about the same remote message, so repeats don't pile up for a host that is away.
+fn envelope_stream() -> stream::Config {
     stream::Config {
-        name: POST_STREAM.to_owned(),
+        name: ENVELOPE_STREAM.to_owned(),
         subjects: vec![format!("{POST}.>")],
         retention: RetentionPolicy::WorkQueue,
         max_messages_per_subject: 1,
-        max_age: LETTER_LASTS,
+        max_age: REMOTE_MESSAGE_TTL,
         ..stream::Config::default()
     }
 }

@@ -1,13 +1,13 @@
 //! The fleet: a NATS hub that every host dials out to. Only this folder knows async-nats.
 //!
 //! The hub is trusted with nothing that can't be sent again. Any fault ends the connection, and a new one begins from
-//! the local truth: it makes the streams if they are gone, mirrors every session, and posts every open letter.
+//! the local truth: it makes the streams if they are gone, mirrors every session, and envelopes every open remote message.
 
 mod echoes;
+mod envelope;
 mod hub;
 mod login;
 mod observe;
-mod post;
 mod publish;
 
 use std::convert::Infallible;
@@ -60,15 +60,15 @@ async fn converse(
     let echoes = Echoes::default();
     let mut observer = Observer::start(context, &hub, &echoes, has_met_namesake).await?;
     observer.catch_up().await?;
-    let consumer = post::open(&hub).await?;
+    let consumer = envelope::open(&hub).await?;
     context.roster.note_hub(|hub| hub.listening_since = Some(Timestamp::now()));
     context.roster.note_change();
     tokio::select! {
         outage = observer.follow() => outage,
         outage = publish::mirror(context, &hub, &echoes) => outage,
-        outage = post::receive(context, &hub, consumer) => outage,
-        outage = post::send_letters(context, &hub) => outage,
-        outage = post::send_receipts(context, &hub) => outage,
+        outage = envelope::receive(context, &hub, consumer) => outage,
+        outage = envelope::send_remote_messages(context, &hub) => outage,
+        outage = envelope::send_receipts(context, &hub) => outage,
     }
 }
 

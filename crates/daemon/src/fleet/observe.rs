@@ -50,7 +50,7 @@ impl<'a> Observer<'a> {
     pub async fn catch_up(&mut self) -> Result<(), Outage> {
         let (mut is_done, mut namesake) = (self.hub.history_ends == 0, None);
         while !is_done {
-            let entry = timeout(self.hub.patience, self.next()).await.map_err(|_| silent())??;
+            let entry = timeout(self.hub.timeout, self.next()).await.map_err(|_| silent())??;
             is_done = entry.seen_current || entry.revision >= self.hub.history_ends;
             let is_suspect = |beat: &api::Host| self.ours.suspects(&claim_of(beat), *self.has_met_namesake);
             namesake = self.take(entry).filter(is_suspect).or(namesake);
@@ -68,13 +68,13 @@ impl<'a> Observer<'a> {
 
     /// Its own heartbeat coming back proves the whole way: the connection, the bucket and this watch.
     pub async fn follow(&mut self) -> Result<Infallible, Outage> {
-        let patience = self.hub.heartbeat + 2 * self.hub.patience;
-        let mut deadline = Instant::now() + patience;
+        let timeout = self.hub.heartbeat + 2 * self.hub.timeout;
+        let mut deadline = Instant::now() + timeout;
         loop {
             let entry = timeout_at(deadline, self.next()).await.map_err(|_| silent())??;
             match self.take(entry).map(|beat| claim_of(&beat)) {
                 Some(claim) if claim == self.ours => {
-                    deadline = Instant::now() + patience;
+                    deadline = Instant::now() + timeout;
                     note_outage(self.context, None);
                 }
                 Some(claim) if self.ours.gives_way_to(&claim) => return Err(self.name_is_taken()),

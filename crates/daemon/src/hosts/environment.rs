@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::LetterKind;
+use dogwatch_core::RemoteMessageKind;
 use dogwatch_os::files;
 
 use crate::Paths;
@@ -35,7 +35,7 @@ pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, lending
             write(paths, &paths.ssh_environment(), &ours)?;
         }
     }
-    match (config.fleet.accepts(LetterKind::Ask), paths.lane_environment()) {
+    match (config.fleet.accepts(RemoteMessageKind::Ask), paths.lane_environment()) {
         (true, file) if lending == Lending::Afresh || !file.exists() => write(paths, &file, &env()),
         (false, file) if file.exists() => std::fs::remove_file(file),
         _ => Ok(()),

@@ -1,4 +1,4 @@
-//! The one connection to an SSH host: its changes come in over it, and requests and letters go out.
+//! The one connection to an SSH host: its changes come in over it, and requests and remote messages go out.
 
 use std::collections::BTreeMap;
 use std::pin::pin;
@@ -9,7 +9,7 @@ use dogwatch_api::{Client, Delivery, Error, StreamQuery, Update};
 use dogwatch_core::MISSED_BEATS;
 use tokio::sync::Notify;
 use tokio::time::error::Elapsed;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::ssh::{Login, Ssh, is_denial};
 use super::{Context, Courier, Peer, Via, environment, qualify};
@@ -54,7 +54,7 @@ impl Link {
     }
 
     async fn rest(&self, pause: Duration) {
-        let _ = timeout(pause, self.retry.notified()).await;
+        let _ = tokio::time::timeout(pause, self.retry.notified()).await;
     }
 
     /// Returns why the connection ended, or never began.
@@ -78,16 +78,16 @@ impl Link {
     /// Outlasts the restarts of its daemon. Returns only once it has fallen silent.
     async fn follow(&self, client: &Client, news: &Notify) -> String {
         loop {
-            let mut patience = FOR_THE_FIRST_UPDATE;
-            let fault = match within(patience, client.stream(&StreamQuery::default())).await {
+            let mut timeout = FOR_THE_FIRST_UPDATE;
+            let fault = match within(timeout, client.stream(&StreamQuery::default())).await {
                 Ok(Ok(mut updates)) => loop {
-                    match within(patience, updates.next::<Update>()).await {
+                    match within(timeout, updates.next::<Update>()).await {
                         Ok(Ok(Some(update))) => self.take(update, news),
                         Ok(Ok(None)) => break None,
                         Ok(Err(error)) => break Some(error),
                         Err(_) => return "it has fallen silent".to_owned(),
                     }
-                    patience = self.peer(Peer::heartbeat) * MISSED_BEATS;
+                    timeout = self.peer(Peer::heartbeat) * MISSED_BEATS;
                 },
                 Ok(Err(error)) => Some(error),
                 Err(_) => return "its daemon doesn't answer".to_owned(),
@@ -108,10 +108,10 @@ impl Link {
 
     fn take(&self, mut update: Update, news: &Notify) {
         let events = std::mem::take(&mut update.events);
-        let is_of_a_letter = |event: &dogwatch_api::Event| {
+        let is_remote_id = |event: &dogwatch_api::Event| {
             event.fields.get("kind").is_some_and(|kind| kind == "message" || kind == "removed")
         };
-        if update.whole || events.iter().any(is_of_a_letter) {
+        if update.whole || events.iter().any(is_remote_id) {
             news.notify_one();
         }
         let Update { seq, at, .. } = update;
@@ -125,8 +125,8 @@ impl Link {
 
     async fn carry(&self, client: &Client, news: Arc<Notify>) {
         let mut courier = Courier::new(&self.context, Some(self.name.clone()), news);
-        while let Some((host, post)) = courier.next().await {
-            match client.deliver(&Delivery { post, env: BTreeMap::new() }).await {
+        while let Some((host, envelope)) = courier.next().await {
+            match client.deliver(&Delivery { envelope, env: BTreeMap::new() }).await {
                 Ok(Some(receipt)) => {
                     self.context.engine.post(move |engine| engine.take_receipt(&host, receipt))
                 }
@@ -139,10 +139,10 @@ impl Link {
 }
 
 /// If it was this process that was held up, its timer fires before it has read what came meanwhile.
-async fn within<T>(patience: Duration, work: impl Future<Output = T>) -> Result<T, Elapsed> {
+async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, Elapsed> {
     let mut work = pin!(work);
-    match timeout(patience, &mut work).await {
-        Err(_) => timeout(FOR_A_LAST_LOOK, work).await,
+    match tokio::time::timeout(timeout, &mut work).await {
+        Err(_) => tokio::time::timeout(FOR_A_LAST_LOOK, work).await,
         done => done,
     }
 }

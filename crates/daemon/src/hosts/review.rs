@@ -17,7 +17,7 @@ pub async fn keep(Context { roster, engine, .. }: Context) {
     let mut settings = roster.settings();
     loop {
         let (now, fleet) = (Timestamp::now(), settings.borrow_and_update().fleet.clone());
-        if clock.lapse(now, Instant::now()).is_some() {
+        if clock.gap(now, Instant::now()).is_some() {
             watching_since = now;
         }
         let mut verdicts =

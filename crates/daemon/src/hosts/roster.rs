@@ -239,7 +239,8 @@ impl Roster {
     /// All but what the sessions and the database say.
     pub fn own_view(&self, has_daemon: bool) -> api::Host {
         let config = self.config();
-        let accepted = config.fleet.accept.0.iter().filter(|errand| config.fleet.accepts(**errand));
+        let accepted =
+            config.fleet.accept.0.iter().filter(|message_kind| config.fleet.accepts(**message_kind));
         api::Host {
             name: config.fleet.own_name(),
             via: "local".to_owned(),

@@ -7,7 +7,6 @@ use dogwatch_api::HOSTS_PROTOCOL;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Join};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
 
 use super::peer::mismatch;
 use super::qualify::plain;
@@ -71,7 +70,7 @@ impl Ssh {
         login: Login,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Self, Pipes), String> {
-        let (flags, patience): (&[&str], _) = match login {
+        let (flags, timeout): (&[&str], _) = match login {
             Login::Attended => (&["-T"], Duration::MAX),
             // A connection that stands all day mustn't lend that host the person's ssh-agent.
             Login::Unattended => (&["-T", "-a", "-o", "BatchMode=yes"], TO_GREET),
@@ -92,7 +91,7 @@ impl Ssh {
         });
         let (ssh, mut output) =
             (Self { child, complaint, destination: host.ssh.0.clone() }, BufReader::new(output));
-        match timeout(patience, read_greeting(&mut output)).await {
+        match tokio::time::timeout(timeout, read_greeting(&mut output)).await {
             Ok(Some((HOSTS_PROTOCOL, _))) => Ok((ssh, tokio::io::join(output, input))),
             Ok(Some((protocol, version))) => Err(mismatch(protocol, &version)),
             Ok(None) => Err(ssh.why_it_ended().await),
@@ -102,8 +101,8 @@ impl Ssh {
 
     /// Its exit code, and all that it printed on standard error.
     pub async fn finish(mut self) -> (Option<i32>, String) {
-        let status = timeout(TO_EXIT, self.child.wait()).await.ok().and_then(Result::ok);
-        let said = timeout(TO_EXIT, self.complaint).await.ok().and_then(Result::ok);
+        let status = tokio::time::timeout(TO_EXIT, self.child.wait()).await.ok().and_then(Result::ok);
+        let said = tokio::time::timeout(TO_EXIT, self.complaint).await.ok().and_then(Result::ok);
         (status.and_then(|status| status.code()), said.unwrap_or_default())
     }
 

@@ -13,19 +13,19 @@ use crate::problem::Problem;
 use crate::secrets::Secrets;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const TIMEOUT: Duration = Duration::from_secs(20);
 const FOR_A_KEY: Duration = Duration::from_secs(6);
 
 impl Api {
     pub(super) async fn settled(
         &self,
         id: &SessionId,
-        patience: Duration,
+        timeout: Duration,
         done: impl Fn(&Session) -> bool,
     ) -> Result<Session, Problem> {
         let current = || self.read_session(id, |_, session| Ok(session));
         let waiting = self.until(|| Ok(Some(current()?).filter(&done)));
-        tokio::time::timeout(patience, waiting).await.unwrap_or_else(|_| current())
+        tokio::time::timeout(timeout, waiting).await.unwrap_or_else(|_| current())
     }
 
     /// Waits for an interrupt to take effect.
@@ -58,7 +58,7 @@ pub async fn create(
     Json(new): Json<api::NewSession>,
 ) -> Reply<api::Session> {
     let id = api.engine()?.call(move |engine| engine.create(new, &actor)).await?;
-    Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
+    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
 }
 
 pub async fn fork(
@@ -68,7 +68,7 @@ pub async fn fork(
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
     let id = api.engine()?.call(move |engine| engine.fork(&name, fork, &actor)).await?;
-    Ok(Json(api.view(&api.settled(&id, PATIENCE, has_landed).await?)))
+    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
 }
 
 pub async fn plan_launch(
@@ -84,16 +84,16 @@ pub async fn control(
     Extension(actor): Extension<Actor>,
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
-    let (command, patience, done): (_, _, fn(&Session) -> bool) = match control {
+    let (command, timeout, done): (_, _, fn(&Session) -> bool) = match control {
         Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |_| true),
-        Control::Stop => (Command::Stop, PATIENCE, |session| {
-            session.is_settled() || !matches!(session.goal, Goal::Rest(_))
-        }),
-        Control::Release => (Command::Release, PATIENCE, |_| true),
-        Control::Resume => (Command::Resume, PATIENCE, has_landed),
-        Control::Restart => (Command::Restart, PATIENCE, has_landed),
+        Control::Stop => {
+            (Command::Stop, TIMEOUT, |session| session.is_settled() || !matches!(session.goal, Goal::Rest(_)))
+        }
+        Control::Release => (Command::Release, TIMEOUT, |_| true),
+        Control::Resume => (Command::Resume, TIMEOUT, has_landed),
+        Control::Restart => (Command::Restart, TIMEOUT, has_landed),
         Control::Sleep => {
-            (Command::Sleep, PATIENCE, |session| session.is_settled() || session.goal != Goal::Sleep)
+            (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal != Goal::Sleep)
         }
     };
     let commanded = api.engine()?.call(move |engine| {
@@ -103,7 +103,7 @@ pub async fn control(
     let id = commanded.await?;
     let session = match control {
         Control::Interrupt => api.interrupted(&id).await?,
-        _ => api.settled(&id, patience, done).await?,
+        _ => api.settled(&id, timeout, done).await?,
     };
     Ok(Json(api.view(&session)))
 }
@@ -221,8 +221,8 @@ pub async fn attach(
         engine.wake_session(&actor, &id).map(|()| id)
     });
     let id = woken.await?;
-    let stored = api.settled(&id, PATIENCE, |session| has_landed(session) || session.run.was_found()).await?;
-    let pane = stored.pane.clone().filter(|_| stored.run.loose.is_some() && !stored.run.is_over());
+    let stored = api.settled(&id, TIMEOUT, |session| has_landed(session) || session.run.was_found()).await?;
+    let pane = stored.pane.clone().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
     let pane =
         pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });
     let session = api.view(&stored);

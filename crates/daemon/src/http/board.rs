@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, PoisonError};
 
 use dogwatch_api as api;
-use dogwatch_core::{Letter, Session};
+use dogwatch_core::{RemoteMessage, Session};
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
@@ -19,7 +19,7 @@ pub struct Board {
     pub sessions: Vec<Session>,
     notifications: Vec<Notification>,
     /// The open ones.
-    pub letters: Vec<Letter>,
+    pub remote_messages: Vec<RemoteMessage>,
     pub instance: String,
     views: OnceLock<Vec<Arc<api::Session>>>,
     inbox: OnceLock<Vec<api::InboxItem>>,
@@ -36,9 +36,10 @@ impl Board {
             let config = api.config();
             let notifications = self.notifications.iter().cloned().map(inbox::notification);
             let of_sessions = self.sessions.iter().flat_map(|session| inbox::items(session, &config));
-            let letters = self.letters.iter().filter(|letter| letter.needs_person()).map(inbox::letter);
+            let remote_messages =
+                self.remote_messages.iter().filter(|remote| remote.needs_person()).map(inbox::remote);
             let outage = self.as_of.1.as_deref().map(inbox::outage);
-            of_sessions.chain(notifications).chain(letters).chain(outage).collect()
+            of_sessions.chain(notifications).chain(remote_messages).chain(outage).collect()
         })
     }
 }
@@ -69,9 +70,16 @@ impl Api {
         }
         let (sessions, notifications) = (reader.sessions()?, reader.notifications()?);
         let sessions = sessions.into_iter().map(|stored| self.newest(stored)).collect();
-        let (letters, instance) = (reader.open_letters()?, reader.instance()?);
+        let (remote_messages, instance) = (reader.open_remote_messages()?, reader.instance()?);
         Ok(kept
-            .insert(Arc::new(Board { as_of, sessions, notifications, letters, instance, ..Board::default() }))
+            .insert(Arc::new(Board {
+                as_of,
+                sessions,
+                notifications,
+                remote_messages,
+                instance,
+                ..Board::default()
+            }))
             .clone())
     }
 }

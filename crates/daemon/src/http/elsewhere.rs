@@ -1,4 +1,4 @@
-//! Requests about another host. Each becomes a letter, is passed on over SSH, or is answered from the roster.
+//! Requests about another host. Each becomes a remote message, is passed on over SSH, or is answered from the roster.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use hyper::{Method, Request, header};
 use serde::de::DeserializeOwned;
 
 use super::address::Address;
-use super::{Api, ClientPid, letters, mirrored};
+use super::{Api, ClientPid, mirrored, remote_messages};
 use crate::hosts::{NOTHING_SENT, Via, environment, qualify};
 use crate::problem::Problem;
 
@@ -30,15 +30,17 @@ pub async fn answer(
 ) -> Result<Response, Problem> {
     let body = to_bytes(body, LARGEST_BODY).await.map_err(|_| Problem::too_large())?;
     let (host, route) = (address.host.clone(), address.route());
-    // A letter outlasts its host's entry.
+    // A remote message outlasts its host's entry.
     if let ["messages", id, rest @ ..] = &route[..]
         && let id = MessageId(address.in_full(id))
-        && api.stored_letter(&id).is_ok()
+        && api.stored_remote_message(&id).is_ok()
     {
         return match (&method, rest) {
-            (&Method::GET, []) => json(letters::read(api, &id, query(&address)?).await),
-            (&Method::DELETE, []) => json(letters::unsend(api, pid, id).await),
-            (&Method::POST, ["collect"]) => json(letters::collect(api, pid, id, parsed(&body)?).await),
+            (&Method::GET, []) => json(remote_messages::read(api, &id, query(&address)?).await),
+            (&Method::DELETE, []) => json(remote_messages::unsend(api, pid, id).await),
+            (&Method::POST, ["collect"]) => {
+                json(remote_messages::collect(api, pid, id, parsed(&body)?).await)
+            }
             _ => Err(Problem::NotFound("the API has no such route or method".to_owned())),
         };
     }
@@ -47,22 +49,22 @@ pub async fn answer(
         Method::GET => None,
         _ => api.authorize(pid, Power::ActOnOtherHosts, None).await.err(),
     };
-    let is_behind_letters = |name: &str| {
+    let is_behind_remote_messages = |name: &str| {
         let (key, name) = (parsed::<NewMessage>(&body)?.key, address.in_full(name));
         let known = api.roster().peer(&host, |peer| peer.session(&name))?;
-        api.is_behind_letters(known.as_ref().map_or(&name, |session| &session.name), key.as_deref())
+        api.is_behind_remote_messages(known.as_ref().map_or(&name, |session| &session.name), key.as_deref())
     };
     match (&method, &route[..], via) {
         _ if address.has_second_host() => {
             Err(Problem::Invalid(format!("{host} doesn't pass requests on to other hosts; name one host")))
         }
         (&Method::POST, ["teams", team, "ask"], _) => {
-            json(letters::ask(api, pid, team.to_string(), host, parsed(&body)?).await)
+            json(remote_messages::ask(api, pid, team.to_string(), host, parsed(&body)?).await)
         }
         (&Method::POST, ["sessions", name, "messages"], _)
-            if via == Via::Fleet || refusal.is_some() || is_behind_letters(name)? =>
+            if via == Via::Fleet || refusal.is_some() || is_behind_remote_messages(name)? =>
         {
-            json(letters::send(api, pid, name.to_string(), host, parsed(&body)?).await)
+            json(remote_messages::send(api, pid, name.to_string(), host, parsed(&body)?).await)
         }
         (_, ["teams", ..], _) => Err(Problem::Invalid(format!(
             "a team on another host can only be asked; its lanes are sessions of {host}"
@@ -120,7 +122,7 @@ async fn pass_on(
     method: Method,
     address: &Address,
     body: Vec<u8>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Response, Problem> {
     let host = &address.host;
     let request =
@@ -129,7 +131,7 @@ async fn pass_on(
         request.body(Full::new(body.into())).map_err(|error| Problem::Invalid(error.to_string()))?;
     let cut =
         || Problem::Cut(format!("the connection to {host} broke off, so this may or may not have been done"));
-    let response = api.link_to(host, patience).await?.pass_on(request).await.map_err(|_| cut())?;
+    let response = api.link_to(host, timeout).await?.pass_on(request).await.map_err(|_| cut())?;
     let status = response.status();
     let body = to_bytes(Body::new(response.into_body()), LARGEST_ANSWER).await.map_err(|_| cut())?;
     let mut answer: serde_json::Value = serde_json::from_slice(&body).map_err(|_| cut())?;

@@ -1,4 +1,4 @@
-//! The routes under `/hosts`, and the one by which letters come over SSH.
+//! The routes under `/hosts`, and the one by which remote messages come over SSH.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
-use dogwatch_core::{Attention, Posting, first_degraded};
+use dogwatch_core::{Attention, Transmission, first_degraded};
 
 use super::board::Board;
 use super::{Api, Reply, Shared};
@@ -66,12 +66,15 @@ pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::
     }
     let given_up = api.engine()?.call(move |engine| {
         engine.note_hosts(Vec::new());
-        engine.give_up_letters_to(&name)
+        engine.give_up_messages_to(&name)
     });
     given_up.await.map(|()| Json(view))
 }
 
-pub async fn post(State(api): Shared, Json(delivery): Json<api::Delivery>) -> Reply<Option<api::Receipt>> {
+pub async fn envelope(
+    State(api): Shared,
+    Json(delivery): Json<api::Delivery>,
+) -> Reply<Option<api::Receipt>> {
     api.engine()?.call(move |engine| engine.take_delivery(delivery)).await.map(Json)
 }
 
@@ -98,12 +101,13 @@ impl Api {
                 ..self.roster().own_view(self.engine.is_some())
             }
         });
-        let unheard = board.letters.iter().filter(|letter| {
-            letter.message.is_on_its_way() && matches!(letter.posting, Posting::Unposted | Posting::Posted)
+        let unheard = board.remote_messages.iter().filter(|remote| {
+            remote.message.is_on_its_way()
+                && matches!(remote.transmission, Transmission::Unsent | Transmission::Sent)
         });
         let others = self.roster().collect(scope, |peer| {
             [api::Host {
-                outbox: unheard.clone().filter(|letter| letter.host == peer.name).count(),
+                outbox: unheard.clone().filter(|remote| remote.host == peer.name).count(),
                 ..peer.view()
             }]
         });
@@ -130,17 +134,17 @@ impl Api {
         via()
     }
 
-    /// If the link is down, it is tried again at once, for as long as `patience` allows.
-    pub(super) async fn link_to(&self, name: &str, patience: Duration) -> Result<api::Client, Problem> {
+    /// If the link is down, it is tried again at once, for as long as `timeout` allows.
+    pub(super) async fn link_to(&self, name: &str, timeout: Duration) -> Result<api::Client, Problem> {
         let state = || self.roster().peer(name, |peer| (peer.live.client.clone(), peer.live.tries));
         let tries = match state()? {
             (Some(client), _) => return Ok(client),
             (None, tries) => tries,
         };
-        if self.engine.is_some() && !patience.is_zero() {
+        if self.engine.is_some() && !timeout.is_zero() {
             self.roster().peer(name, |peer| peer.live.retry.notify_one())?;
             let has_ended = || Ok(Some(state()?).filter(|(client, now)| client.is_some() || *now > tries));
-            let _ = tokio::time::timeout(patience, self.until(has_ended)).await;
+            let _ = tokio::time::timeout(timeout, self.until(has_ended)).await;
         }
         state()?.0.ok_or(self.roster().peer(name, Problem::unreachable)?)
     }

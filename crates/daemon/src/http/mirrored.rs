@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use dogwatch_api as api;
-use dogwatch_core::{Attention, LetterKind};
+use dogwatch_core::{Attention, RemoteMessageKind};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::address::Address;
 use super::elsewhere::{FOR_A_READ, json, query};
-use super::{Api, letters, reads, views};
+use super::{Api, reads, remote_messages, views};
 use crate::hosts::{Peer, Scope, Via, qualify};
 use crate::problem::Problem;
 
@@ -101,9 +101,10 @@ async fn wait(api: &Api, address: &Address, name: &str) -> Result<Arc<api::Sessi
         let found =
             api.roster().peer(&address.host, |peer| peer.session(&id))?.ok_or_else(Problem::removed)?;
         let board = api.board()?;
-        let is_on_its_way =
-            |letter: &dogwatch_core::Letter| letter.address() == found.name && letter.message.is_on_its_way();
-        let has_work_coming = found.queued > 0 || board.letters.iter().any(is_on_its_way);
+        let is_on_its_way = |remote: &dogwatch_core::RemoteMessage| {
+            remote.address() == found.name && remote.message.is_on_its_way()
+        };
+        let has_work_coming = found.queued > 0 || board.remote_messages.iter().any(is_on_its_way);
         let holds = wanted.iter().any(|state| state.as_str() == found.state)
             && !(found.state == "idle" && has_work_coming);
         Ok((holds && !found.stale).then_some(found))
@@ -116,13 +117,13 @@ fn ledger(api: &Api, address: &Address, name: &str) -> Result<Vec<api::Message>,
     let found = session(api, address, name);
     let name = found.as_ref().map_or_else(|_| address.in_full(name), |session| session.name.clone());
     let team = name.split_once("->").map(|(_, team)| team);
-    let mut sent = api.read_list(|reader| Ok(reader.letters_to(&name)?))?;
-    sent.retain(|letter| letter.errand == LetterKind::Send || found.is_err());
-    let asked = api.read_list(|reader| Ok(reader.letters_to(team.unwrap_or_default())?))?;
-    sent.extend(asked.into_iter().filter(|letter| letters::lane_name(letter) == name));
-    sent.sort_by_key(|letter| letter.message.number);
+    let mut sent = api.read_list(|reader| Ok(reader.remote_messages_to(&name)?))?;
+    sent.retain(|remote| remote.message_kind == RemoteMessageKind::Send || found.is_err());
+    let asked = api.read_list(|reader| Ok(reader.remote_messages_to(team.unwrap_or_default())?))?;
+    sent.extend(asked.into_iter().filter(|remote| remote_messages::lane_name(remote) == name));
+    sent.sort_by_key(|remote| remote.message.number);
     found.map(drop).or_else(|missing| if sent.is_empty() { Err(missing) } else { Ok(()) })?;
-    let (all, total) = (sent.iter().map(letters::view), sent.len());
+    let (all, total) = (sent.iter().map(remote_messages::view), sent.len());
     Ok(match query(address)? {
         api::LedgerQuery { id: Some(id), .. } => all.filter(|message| message.id == id).collect(),
         api::LedgerQuery { last: Some(last), .. } => {

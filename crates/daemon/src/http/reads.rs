@@ -72,7 +72,7 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
             recent: recent.into_iter().map(views::event).collect(),
             next: outage
                 .as_ref()
-                .map_or(next.what, |it| format!("{} To go on, {}", it.detail(), Outage::way_on())),
+                .map_or(next.what, |it| format!("{} To go on, {}", it.detail(), Outage::suggested_action())),
             next_at: next.at.filter(|_| outage.is_none()),
         }))
     })

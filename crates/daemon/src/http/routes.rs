@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::describe::Routes;
 use super::{
-    acts, digest, hosts, log, metrics, outlook, pool, reads, removal, stream, teams, timeline, usage,
+    acts, digest, forecast, hosts, log, metrics, pool, reads, removal, stream, teams, timeline, usage,
 };
 
 #[rustfmt::skip]
@@ -45,8 +45,8 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
         .add(Method::GET, &v1("/digest"), "What each session came to", digest::digest)
         .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", usage::usage)
-        .add(Method::GET, &v1("/limits"), "The accounts and their headroom", outlook::limits)
-        .add(Method::GET, &v1("/plan"), "What recovery would do now", outlook::plan)
+        .add(Method::GET, &v1("/limits"), "The accounts and their headroom", forecast::limits)
+        .add(Method::GET, &v1("/plan"), "What recovery would do now", forecast::plan)
         .add(Method::GET, &v1("/teams"), "The teams", teams::list)
         .act(Power::Ask, Method::POST, &v1("/teams/{team}/ask"), "Ask a team", teams::ask)
         .act(Power::Ask, Method::POST, &v1("/teams/{team}/{control}"), "Act on the caller's lane to a team", teams::control)
@@ -56,7 +56,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/hosts"), "This host and the others", hosts::list)
         .add(Method::POST, &v1("/hosts/{name}/reach"), "Try an SSH host now, and start its daemon", hosts::reach)
         .add(Method::DELETE, &v1("/hosts/{name}"), "Give up the messages to a host, and forget one of the fleet", hosts::forget)
-        .add(Method::POST, &v1("/post"), "Take a letter from another host", hosts::post)
+        .add(Method::POST, &v1("/post"), "Take a letter from another host", hosts::envelope)
         .act(Power::Configure, Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
         .add(Method::GET, &v1("/daemon"), "The daemon", reads::daemon)
         .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", acts::stop_daemon)

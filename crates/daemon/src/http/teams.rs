@@ -5,9 +5,9 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Actor, Command, Goal, LetterKind, MessageId, Session, SessionId, WorktreeOrder};
+use dogwatch_core::{Actor, Command, Goal, MessageId, RemoteMessageKind, Session, SessionId, WorktreeOrder};
 
-use super::acts::{PATIENCE, has_landed};
+use super::acts::{TIMEOUT, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
 use crate::engine::{Engine, Lineage, Ticket};
 use crate::hosts::{Peer, Scope, Via};
@@ -16,7 +16,7 @@ use crate::problem::Problem;
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
     let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
     let takes_asks =
-        |peer: &Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&LetterKind::Ask.to_string());
+        |peer: &Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&RemoteMessageKind::Ask.to_string());
     teams.extend(
         api.roster().collect(&scope, |peer| if takes_asks(peer) { peer.teams.clone() } else { Vec::new() }),
     );
@@ -79,7 +79,7 @@ pub async fn control(
         (LaneControl::Fork, Some(lane)) => {
             let actor = call.actor().await?;
             let id = api.engine()?.call(move |engine| engine.fork_lane(&actor, &lane)).await?;
-            Some(api.settled(&id, PATIENCE, has_landed).await?)
+            Some(api.settled(&id, TIMEOUT, has_landed).await?)
         }
     };
     Ok(Json(session.map(|session| api.view(&session))))
@@ -143,15 +143,13 @@ impl LaneCall<'_> {
                 state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal == Goal::Recover)
             }
         };
-        self.api.settled(&self.run(job).await?, PATIENCE, has_arrived).await
+        self.api.settled(&self.run(job).await?, TIMEOUT, has_arrived).await
     }
 
     /// If the request is dropped half way, that leaves a lane that is asleep.
     async fn cut(&self, id: &SessionId) -> Result<Session, Problem> {
         self.command(id, Command::Cut).await?;
-        self.api
-            .settled(id, PATIENCE, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
-            .await
+        self.api.settled(id, TIMEOUT, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none())).await
     }
 
     /// An ask that comes in between wakes it again.
@@ -176,6 +174,6 @@ impl LaneCall<'_> {
             return Ok(lane);
         }
         self.command(&lane.id, Command::Sleep).await?;
-        self.api.settled(&lane.id, PATIENCE, |lane| lane.is_settled() || lane.goal != Goal::Sleep).await
+        self.api.settled(&lane.id, TIMEOUT, |lane| lane.is_settled() || lane.goal != Goal::Sleep).await
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
 use dogwatch_core::{
-    Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Task, Usage, WorkOwner,
+    Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Usage, WorkOwner, WorkStatus,
 };
 use dogwatch_store::StoredEvent;
 
@@ -67,12 +67,12 @@ impl Api {
             usage: usage(session.usage, session.has_partial_cost()),
             auto: session.auto,
             account: session.account.clone(),
-            priority: session.orders.priority,
-            until_done: session.orders.until_done,
+            priority: session.options.priority,
+            until_done: session.options.until_done,
             orchestrator: self.roster().config().is_orchestrator(session),
             started_by: session.family.starter().map(str::to_owned),
             stop_at: session.stop_at(),
-            settings: session.orders.settings.clone(),
+            settings: session.options.settings.clone(),
             caps: api::Caps {
                 max_tokens: session.caps().tokens,
                 max_cost_usd: session.caps().cost.map(Cost::dollars),
@@ -111,8 +111,8 @@ pub fn message(message: &Message) -> api::Message {
     api::Message {
         id: message.id.to_string(),
         key: message.key.clone(),
-        from: match &message.postmark {
-            Some(postmark) => format!("{}@{}", message.sender, postmark.host),
+        from: match &message.remote_origin {
+            Some(remote_origin) => format!("{}@{}", message.sender, remote_origin.host),
             None => message.sender.to_string(),
         },
         status: message.status.to_string(),
@@ -155,10 +155,10 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     if let (Some(agent), Some(holder)) = (&run.agent, &run.holder) {
         rows.push(row("process", format!("agent {}, holder {}", agent.pid, holder.pid), None));
     }
-    if let Some(loose) = &run.loose {
+    if let Some(external) = &run.external {
         let process =
             run.agent.as_ref().map_or("none is known".to_owned(), |agent| format!("agent {}", agent.pid));
-        let starter = match loose.owner {
+        let starter = match external.owner {
             Owner::Person => "by hand",
             Owner::Dogwatch => "by dogwatch",
             Owner::Vendor | Owner::Server => "by the agent's own daemon",
@@ -208,7 +208,7 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
     rows.extend(
         limit.map(|limit| row("provider", format!("refused: {}", limit.cause.detail), Some(limit.hit_at))),
     );
-    let note = session.marking.as_ref().filter(|_| session.task != Task::InProgress);
+    let note = session.marking.as_ref().filter(|_| session.task != WorkStatus::InProgress);
     rows.extend(note.map(|marking| row("task", format!("marked {}", session.task), Some(marking.at))));
     let pull = session.tracking.pull.as_ref();
     rows.extend(

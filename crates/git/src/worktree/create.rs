@@ -72,7 +72,7 @@ impl Worktree {
 
     pub fn ignored_files(&self, git: &Git) -> Result<Snapshot, Error> {
         let root = &self.checkout.root;
-        ignored_files(root, &ignored_paths(&git.at(root).patient(FOR_A_TREE))?)
+        ignored_files(root, &ignored_paths(&git.at(root).with_timeout(FOR_A_TREE))?)
     }
 
     fn receipt(&self) -> PathBuf {
@@ -129,7 +129,7 @@ impl Wish<'_> {
 
     fn add(&self, Placement { path, branch, start }: &Placement) -> Result<(), Error> {
         let place = path.to_str().ok_or_else(|| Error(format!("{} is not UTF-8", path.display())))?;
-        let git = self.git.patient(FOR_A_TREE);
+        let git = self.git.with_timeout(FOR_A_TREE);
         self.forget_deleted_worktrees(branch)?;
         // `-b` refuses a branch that exists, so none is ever reset.
         let rest: &[&str] = match start {
@@ -161,7 +161,7 @@ impl Wish<'_> {
             remotes.iter().enumerate().filter(|(place, remote)| *place == 0 || is_usual(remote))
         {
             // With no terminal of its own, ssh would wait for a passphrase in vain.
-            let git = self.git.patient(TO_FETCH).with("SSH_ASKPASS_REQUIRE", "force");
+            let git = self.git.with_timeout(TO_FETCH).with("SSH_ASKPASS_REQUIRE", "force");
             git.text(&["fetch", "--quiet", "--no-recurse-submodules", "--no-prune", "--", &remote.name])?;
         }
         Ok(())

@@ -38,7 +38,7 @@ fn await_turn(common: &Path) -> Result<File, Error> {
 
 /// For what needs only one of git's own folders, and no files.
 fn in_records(git: &Git, records: &Path) -> Git {
-    git.at(records).with("GIT_DIR", records).patient(FOR_A_TREE)
+    git.at(records).with("GIT_DIR", records).with_timeout(FOR_A_TREE)
 }
 
 /// The part of a ref's or a folder's name that tells which worktree it came from.

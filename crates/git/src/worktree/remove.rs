@@ -80,7 +80,7 @@ impl Disposal<'_> {
 
     /// Returns the result if it stops short of the rename.
     pub(super) fn take_away(&self, checkout: &Checkout) -> Result<Option<Disposed>, Error> {
-        let (git, looked_at) = (self.git.patient(FOR_A_TREE), Timestamp::now());
+        let (git, looked_at) = (self.git.with_timeout(FOR_A_TREE), Timestamp::now());
         let mut work = Work::in_checkout(&git, checkout, self.merged)?;
         let mut inventory = Inventory::of(checkout, &work.ignored, looked_at)?;
         work.oversized = inventory.oversized();

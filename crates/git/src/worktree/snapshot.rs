@@ -18,12 +18,12 @@ type Time = (i64, i64);
 struct Stamp(u64, u64, Time, Option<Time>);
 
 impl Stamp {
-    fn loose(file: &Metadata) -> Self {
+    fn external(file: &Metadata) -> Self {
         Self(file.ino(), file.len(), (file.mtime(), file.mtime_nsec()), None)
     }
 
     fn strict(file: &Metadata) -> Self {
-        Self { 3: Some((file.ctime(), file.ctime_nsec())), ..Self::loose(file) }
+        Self { 3: Some((file.ctime(), file.ctime_nsec())), ..Self::external(file) }
     }
 }
 
@@ -34,16 +34,16 @@ pub struct Snapshot(BTreeSet<Stamp>);
 impl Snapshot {
     pub(super) fn add(&mut self, file: &Metadata) {
         // Deleting one of a file's names moves the change time of the others.
-        self.0.insert(if file.nlink() > 1 { Stamp::loose(file) } else { Stamp::strict(file) });
+        self.0.insert(if file.nlink() > 1 { Stamp::external(file) } else { Stamp::strict(file) });
     }
 
     pub(super) fn remove(&mut self, file: &Metadata) {
         self.0.remove(&Stamp::strict(file));
-        self.0.remove(&Stamp::loose(file));
+        self.0.remove(&Stamp::external(file));
     }
 
     pub(super) fn has(&self, file: &Metadata) -> bool {
-        self.0.contains(&Stamp::strict(file)) || self.0.contains(&Stamp::loose(file))
+        self.0.contains(&Stamp::strict(file)) || self.0.contains(&Stamp::external(file))
     }
 
     pub(super) fn without(&self, other: &Self) -> Self {

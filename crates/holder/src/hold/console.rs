@@ -20,10 +20,10 @@ use crate::terminal::{ASK_ATTRIBUTES, Model, SYNCHRONIZED_UPDATE, Sorted, Termin
 /// A stop that comes later than this after a key was not caused by it.
 const KEY_TO_STOP: Duration = Duration::from_secs(2);
 /// How long a viewer's terminal gets to answer.
-const ANSWER_PATIENCE: Duration = Duration::from_millis(500);
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(500);
 const MOST_HELD_ANSWERS: usize = 4096;
 /// How long a synchronized update may keep a picture from being taken.
-const UPDATE_PATIENCE: Duration = Duration::from_millis(250);
+const UPDATE_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct Console {
     /// `None` if the terminal was hung up.
@@ -83,7 +83,7 @@ impl Console {
 
     /// Until when the screen counts as half drawn.
     pub fn drawing_until(&self) -> Option<Instant> {
-        self.update_began.map(|began| began + UPDATE_PATIENCE)
+        self.update_began.map(|began| began + UPDATE_TIMEOUT)
     }
 
     pub fn is_flushed(&self) -> bool {
@@ -152,11 +152,11 @@ impl Console {
     /// Suspends the viewer whose key stopped the agent, and returns whether there was one.
     ///
     /// SIGTSTP is how a terminal or a program acts on a key. Any other stop counts only after Ctrl-Z.
-    pub fn suspend_typist(&mut self, by_sigtstp: bool, now: Instant) -> bool {
+    pub fn suspend_pane_writer(&mut self, by_sigtstp: bool, now: Instant) -> bool {
         let is_cause = |(at, key)| now < at + KEY_TO_STOP && (by_sigtstp || key == Input::Ctrl(b'z'));
-        let typists = self.viewers.iter_mut().filter(|viewer| viewer.last_key.is_some_and(is_cause));
-        let typist = typists.max_by_key(|viewer| viewer.last_key.map(|(at, _)| at));
-        typist.map(|viewer| viewer.suspend(&mut self.terminal.model)).is_some()
+        let pane_writers = self.viewers.iter_mut().filter(|viewer| viewer.last_key.is_some_and(is_cause));
+        let pane_writer = pane_writers.max_by_key(|viewer| viewer.last_key.map(|(at, _)| at));
+        pane_writer.map(|viewer| viewer.suspend(&mut self.terminal.model)).is_some()
     }
 
     pub fn end(&mut self) {
@@ -184,7 +184,7 @@ impl Console {
         let live = self.viewers.iter_mut().filter(|viewer| viewer.is_live() && !questions.is_empty());
         if let Some(viewer) = live.max_by_key(|viewer| viewer.last_key.map(|(at, _)| at)) {
             viewer.show(&[questions, ASK_ATTRIBUTES].concat());
-            let first = Asking { replies_due: 0, held_answers: Vec::new(), until: now + ANSWER_PATIENCE };
+            let first = Asking { replies_due: 0, held_answers: Vec::new(), until: now + ANSWER_TIMEOUT };
             self.asking.get_or_insert(first).replies_due += 1;
         }
     }

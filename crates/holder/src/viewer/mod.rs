@@ -20,7 +20,7 @@ use crate::nonblocking::Wait;
 use crate::protocol::{Frame, FromHolder, ToHolder, VERSION};
 
 /// How long the start of a sequence waits for its end. A lone Esc never waits.
-const SEQUENCE_PATIENCE: Duration = Duration::from_millis(50);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -144,7 +144,7 @@ impl Attachment<'_> {
         if has_input {
             let Some(bytes) = self.tty.read() else { return true };
             self.scanner.scan(&bytes, pass);
-            self.release_at = self.scanner.is_holding().then(|| Instant::now() + SEQUENCE_PATIENCE);
+            self.release_at = self.scanner.is_holding().then(|| Instant::now() + SEQUENCE_TIMEOUT);
         } else if self.release_at.take_if(|at| *at <= Instant::now()).is_some() {
             self.scanner.release(pass);
         }

@@ -14,7 +14,7 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 use crate::nonblocking::Wait;
 
 /// How long SIGTSTP gets to take effect. Without a shell to come back to, it never does.
-const STOP_PATIENCE: Duration = Duration::from_millis(100);
+const STOP_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A handler can't be taken out again, so this makes SIGTERM and SIGHUP fatal between attachments.
 static DETACHED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
@@ -57,7 +57,7 @@ impl Signals {
         self.continued = false;
         let _ = kill_current_process_group(Signal::TSTP);
         // Another thread may be the one to take the signal, a moment from now.
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         while !self.continued && Instant::now() < deadline {
             let mut wait = Wait::default();
             self.register(&mut wait);

@@ -12,7 +12,7 @@ use dogwatch_holder::spool::{Mark, Reader};
 use dogwatch_os::{Native, ProcessId, Processes, Signal};
 
 /// Only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 pub const SIZE: Size = Size { cols: 80, rows: 24 };
 
 pub fn this_program(command: &str, folder: &RunFolder) -> Command {
@@ -135,7 +135,7 @@ impl Drop for Run {
 
 pub fn wait_for_exit(child: &mut Child) -> ExitStatus {
     if let Some(id) = Native.identify(child.id()).unwrap() {
-        Native.wait_for_exit(&id, PATIENCE);
+        Native.wait_for_exit(&id, TIMEOUT);
         assert!(!Native.is_alive(&id).unwrap(), "the process did not exit");
     }
     child.wait().unwrap()
@@ -151,7 +151,7 @@ pub struct Client {
 impl Client {
     fn connect(folder: &RunFolder, introduction: &ToHolder) -> Option<Self> {
         let mut stream = dogwatch_os::socket::connect(&folder.socket()).ok()?;
-        stream.set_read_timeout(Some(PATIENCE)).ok()?;
+        stream.set_read_timeout(Some(TIMEOUT)).ok()?;
         stream.write_all(&protocol::encode_message(introduction)).ok()?;
         Some(Self { stream, decoder: Decoder::default(), shown: Vec::new() })
     }

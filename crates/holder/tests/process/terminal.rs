@@ -7,7 +7,7 @@ use dogwatch_holder::protocol::{FromHolder, Screen, ToHolder};
 use dogwatch_holder::record::Entry;
 use dogwatch_os::{Native, Processes, Signal};
 
-use crate::kit::{PATIENCE, Run, SIZE};
+use crate::kit::{Run, SIZE, TIMEOUT};
 
 crate::tests![
     a_write_judged_on_an_old_screen_is_declined_and_can_be_tried_again,
@@ -77,12 +77,12 @@ fn one_viewer_answers_and_the_holders_answer_keeps_its_place() {
     let script = r#"stty raw -echo; echo ready; read go; printf '\033]11;?\007\033[c\033]7501;asked\007'
         echo "<$(dd bs=1 count=20 2>/dev/null | tr -d '\033\007')>end"; read end"#;
     let run = Run::on_terminal(script);
-    let (mut typist, mut other) = (run.view(SIZE), run.view(SIZE));
-    typist.wait_for_output("ready");
+    let (mut pane_writer, mut other) = (run.view(SIZE), run.view(SIZE));
+    pane_writer.wait_for_output("ready");
     let asked = Instant::now();
-    typist.press("\n");
-    typist.wait_for_output("\x1b]11;?\x07\x1b[c");
-    typist.press("\x1b]11;black\x07\x1b[?1;2c");
+    pane_writer.press("\n");
+    pane_writer.wait_for_output("\x1b]11;?\x07\x1b[c");
+    pane_writer.press("\x1b]11;black\x07\x1b[?1;2c");
     other.wait_for_output(">end");
     // On a machine this busy, the holder has rightly stopped waiting for the viewer.
     let too_late = asked.elapsed().as_millis() >= 500 && other.has_shown("<[?62;22c]11;black>");
@@ -142,6 +142,6 @@ fn another_kind_of_stop_is_only_recorded() {
 fn killing_the_holder_hangs_the_agent_up() {
     let mut run = Run::on_terminal("exec sleep 120");
     run.holder.kill().unwrap();
-    Native.wait_for_exit(&run.agent(), PATIENCE);
+    Native.wait_for_exit(&run.agent(), TIMEOUT);
     assert!(!Native.is_alive(&run.agent()).unwrap());
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Reply;
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 const ECHOED_CHARACTERS: usize = 60;
 
@@ -113,7 +113,7 @@ impl Script {
 
     pub(super) fn wait_for(&self, wanted: impl Fn(&Request) -> bool) -> Option<Request> {
         let mut found = None;
-        let _requests = self.request_came.wait_timeout_while(lock(&self.requests), PATIENCE, |requests| {
+        let _requests = self.request_came.wait_timeout_while(lock(&self.requests), TIMEOUT, |requests| {
             found = requests.iter().find(|request| wanted(request)).cloned();
             found.is_none()
         });

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use super::{Tmux, literal};
 use crate::process::{self, Signal};
 use crate::tool;
-use crate::wait::{self, PATIENCE};
+use crate::wait::{self, TIMEOUT};
 
 /// tmux limits the size of a command, and each byte is an argument.
 const BYTES_PER_COMMAND: usize = 512;
@@ -103,7 +103,7 @@ impl Pane {
     pub fn wait_until(&self, what: &str, mut wanted: impl FnMut(&str) -> bool) -> String {
         match wait::poll(|| Some(self.screen()).filter(|screen| wanted(screen))) {
             Some(screen) => screen,
-            None => panic!("waited {PATIENCE:?} in vain for {what}; the screen shows:\n{}", self.screen()),
+            None => panic!("waited {TIMEOUT:?} in vain for {what}; the screen shows:\n{}", self.screen()),
         }
     }
 

@@ -106,8 +106,8 @@ impl Turns {
 
     pub fn end_if_abandoned(&mut self, out: &mut Out) {
         let Some(turn) = &self.turn else { return };
-        let patience = if turn.has_started || turn.error.is_some() { TO_WIND_UP } else { TO_START };
-        if turn.idle_since.is_some_and(|since| out.now.duration_since(since) >= patience) {
+        let timeout = if turn.has_started || turn.error.is_some() { TO_WIND_UP } else { TO_START };
+        if turn.idle_since.is_some_and(|since| out.now.duration_since(since) >= timeout) {
             self.finish(out);
         }
     }

@@ -101,7 +101,7 @@ impl OpenCodeDialect {
             }
         }
         let (fault, detail) = match place {
-            Some(_) => (Fault::Passing, "OpenCode was ended in the middle of the turn"),
+            Some(_) => (Fault::Transient, "OpenCode was ended in the middle of the turn"),
             None => (Fault::Other, "OpenCode has the prompt, but too far back to tell what became of it"),
         };
         past.end_unmarked(TurnEnd::Failed { fault, detail: detail.to_owned(), until: None }, out);

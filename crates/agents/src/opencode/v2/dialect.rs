@@ -46,7 +46,7 @@ impl Dialect for OpenCodeDialect {
     /// All starts from the opening of the event stream.
     fn open(&mut self, _: &mut Out) {}
 
-    fn obey(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: Told, out: &mut Out) {
         match told {
             Told::Prompt { id, text, .. } => self.offer(id, text, out),
             Told::Answer { key, answer } => self.asks.answer(&key, &answer, out),

@@ -48,7 +48,7 @@ impl Site {
         let (method, path) = line.split_once(' ').unwrap();
         let request = Request::builder().method(method).uri(format!("{}{path}", self.origin));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE));
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
         let agent = config.http_status_as_error(false).max_redirects(0).build().new_agent();
         match body {
             "" => agent.run(request.body(()).unwrap()),

@@ -116,7 +116,7 @@ real!(an_outage_is_one_error_and_one_incident_and_the_mirror_catches_up, |a| {
     });
 });
 
-real!(only_the_receivers_accept_lets_a_letter_in, |a| {
+real!(only_the_receivers_accept_lets_a_remote_message_in, |a| {
     with_two(a, "scripted", |b, _| {
         assert_eq!(a.ask("s@b", "hello"), "done: hello");
         assert_fits(&b.messages(S)[0], json!({"from": "user@a", "text": "hello"}));
@@ -147,7 +147,7 @@ real!(only_the_receivers_accept_lets_a_letter_in, |a| {
     });
 });
 
-real!(a_key_makes_a_repeat_harmless_and_unsend_recalls_a_letter_wherever_it_is, |a| {
+real!(a_key_makes_a_repeat_harmless_and_unsend_recalls_a_remote_message_wherever_it_is, |a| {
     with_two(a, "scripted", |b, _| {
         let busy = a.ok(&["send", "s@b", "take your time", "--id", "key"]);
         assert_eq!(a.ok(&["send", "s@b", "take your time", "--id", "key"]), busy);
@@ -172,7 +172,7 @@ real!(a_key_makes_a_repeat_harmless_and_unsend_recalls_a_letter_wherever_it_is, 
     });
 });
 
-real!(a_recipient_that_has_lost_its_records_takes_no_old_letter_again, |a| {
+real!(a_recipient_that_has_lost_its_records_takes_no_old_message_again, |a| {
     with_two(a, "scripted", |b, _| {
         take_away(a, b);
         let id = a.ok(&["send", "s@b", "perhaps it had this already"]);
@@ -225,7 +225,7 @@ real!(a_machine_with_a_copy_of_anothers_records_gives_way_to_it, |a| {
     });
 });
 
-real!(a_letter_to_an_id_never_reaches_the_heir_of_its_name, |a| {
+real!(a_remote_message_to_an_id_never_reaches_the_heir_of_its_name, |a| {
     with_two(a, "scripted", |b, hub| {
         let id = a.show("s@b")["id"].clone();
         hub.wipe();

@@ -12,20 +12,20 @@ use crate::support::*;
 use crate::teams::words;
 
 /// A NATS client with the login of the host `c`.
-struct Stranger {
+struct ForeignPrompt {
     runtime: Runtime,
     client: Client,
     complaints: mpsc::UnboundedReceiver<String>,
 }
 
-impl Stranger {
+impl ForeignPrompt {
     fn connect(hub: &GuardedHub) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let (complain, complaints) = mpsc::unbounded_channel();
         let options = ConnectOptions::with_user_and_password("c".into(), GuardedHub::password("c"))
             .add_root_certificates(hub.certificate.certificate.clone())
             .custom_inbox_prefix("_INBOX_c")
-            .request_timeout(Some(PATIENCE))
+            .request_timeout(Some(TIMEOUT))
             .event_callback(move |event| {
                 if let Event::ServerError(error) = event {
                     let _ = complain.send(error.to_string());
@@ -48,7 +48,7 @@ impl Stranger {
                 true => Some(self.client.subscribe(subject.to_owned()).await.unwrap()),
                 false => self.client.publish(subject.to_owned(), "{}".into()).await.map(|()| None).unwrap(),
             };
-            tokio::time::timeout(PATIENCE, self.complaints.recv()).await
+            tokio::time::timeout(TIMEOUT, self.complaints.recv()).await
         });
         let complaint = complaint.unwrap().unwrap().to_lowercase();
         assert!(
@@ -58,7 +58,7 @@ impl Stranger {
     }
 }
 
-fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, Stranger)) {
+fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, ForeignPrompt)) {
     let _network = Network::new(a.sandbox);
     let (mut hub, sandbox) = (GuardedHub::start(a.sandbox, &["a", "b", "c"]), a.sandbox.sibling());
     let b = &Dog::new(&sandbox);
@@ -66,7 +66,7 @@ fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, Stranger)) {
     b.join("b", &hub.keys(b, "b"), "");
     b.start_scripted(S, &[]);
     a.sees("ls", json!({"name": "s@b", "stale": false}));
-    let stranger = Stranger::connect(&hub);
+    let stranger = ForeignPrompt::connect(&hub);
     test(b, &mut hub, stranger);
 }
 
@@ -79,7 +79,7 @@ fn letter(b: &Dog, host: &str, id: &str) -> Value {
     })
 }
 
-real!(one_host_can_neither_speak_as_another_nor_read_its_letters, |a| {
+real!(one_host_can_neither_speak_as_another_nor_read_its_messages, |a| {
     with_hub(a, |b, _, mut c| {
         for subject in [
             "$KV.dogwatch.a.beat",
@@ -156,7 +156,7 @@ real!(a_host_with_anothers_login_or_on_a_rigged_stream_is_kept_out, |a| {
             json!({"src": "$KV.dogwatch.c.*", "dest": "dogwatch.post.b.a.letter.{{wildcard(1)}}"});
         let rigged = json!({"name": "KV_dogwatch", "subjects": ["$KV.dogwatch.>"], "max_msgs_per_subject": 1, "republish": republish});
         assert_eq!(
-            Stranger::connect(hub).request("$JS.API.STREAM.CREATE.KV_dogwatch", rigged)["error"],
+            ForeignPrompt::connect(hub).request("$JS.API.STREAM.CREATE.KV_dogwatch", rigged)["error"],
             Value::Null
         );
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::support::PATIENCE;
+use crate::support::TIMEOUT;
 
 /// In place of a status: the connection is kept open, with no answer.
 pub const SILENCE: &str = "";
@@ -56,7 +56,7 @@ impl Server {
 
     #[track_caller]
     pub fn next(&self) -> Request {
-        self.requests.recv_timeout(PATIENCE).expect("no notification came")
+        self.requests.recv_timeout(TIMEOUT).expect("no notification came")
     }
 }
 

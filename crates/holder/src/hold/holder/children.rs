@@ -65,7 +65,7 @@ impl Holder {
             self.life = Life::Running;
         } else if let Some(signal) = status.stopping_signal() {
             let by_viewer = match &mut self.wiring {
-                Wiring::Console(console) => console.suspend_typist(signal == Signal::TSTP.as_raw(), now),
+                Wiring::Console(console) => console.suspend_pane_writer(signal == Signal::TSTP.as_raw(), now),
                 Wiring::Pipes(_) => false,
             };
             self.life = Life::Stopped { by_viewer };

@@ -20,7 +20,7 @@ impl Holder {
             supervisor.link.receive();
             while let Some(frame) = supervisor.link.pop() {
                 if let Frame::Message(message) = frame {
-                    self.obey(supervisor, message);
+                    self.apply_command(supervisor, message);
                 }
             }
         }
@@ -52,7 +52,7 @@ impl Holder {
         Some(self.console().and_then(Console::drawing_until).map_or(due, |drawn| due.max(drawn)))
     }
 
-    fn obey(&mut self, supervisor: &mut Supervisor, message: ToHolder) {
+    fn apply_command(&mut self, supervisor: &mut Supervisor, message: ToHolder) {
         match message {
             ToHolder::WatchScreen { on } => supervisor.watch(on, Instant::now()),
             // Said again, since a daemon repeats a write only when it has missed the record.

@@ -16,7 +16,7 @@ use crate::{Cause, Occupancy, Phase, ProcessId, Reason, Run, Session, State, Tur
 const AFTER_A_KEY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Loose {
+pub struct External {
     pub owner: Owner,
     /// The interactive shell that it is a job of.
     pub shell: Option<ProcessId>,
@@ -52,7 +52,7 @@ pub struct Pane {
     pub label: String,
 }
 
-/// What is left of a loose run whose process is gone.
+/// What is left of an external run whose process is gone.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Traces {
     pub residue: Residue,
@@ -94,7 +94,7 @@ impl Run {
     }
 
     pub fn is_owned_by(&self, owner: Owner) -> bool {
-        self.loose.as_ref().is_some_and(|loose| loose.owner == owner)
+        self.external.as_ref().is_some_and(|external| external.owner == owner)
     }
 
     /// Its process is never signalled, and so the run can't be ended.
@@ -108,7 +108,7 @@ impl Run {
     }
 
     pub fn was_found(&self) -> bool {
-        self.loose.as_ref().is_some_and(|loose| loose.owner != Owner::Dogwatch)
+        self.external.as_ref().is_some_and(|external| external.owner != Owner::Dogwatch)
     }
 }
 
@@ -116,7 +116,7 @@ impl Session {
     /// Its agent is in a terminal that can be neither read nor typed into.
     pub(crate) fn is_out_of_sight(&self) -> bool {
         let is_joined = self.run.is_shared() && !self.is_only_watched();
-        self.run.loose.is_some() && self.pane.is_none() && !is_joined
+        self.run.external.is_some() && self.pane.is_none() && !is_joined
     }
 }
 

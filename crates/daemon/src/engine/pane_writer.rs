@@ -1,4 +1,4 @@
-//! Writing to a loose run through its pane: each write at most once, and none to a shell or a dialog by mistake.
+//! Writing to an external run through its pane: each write at most once, and none to a shell or a dialog by mistake.
 
 use std::fs;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ const BETWEEN_CHECKS: Duration = Duration::from_millis(2);
 const TO_MOVE_THE_CURSOR: Duration = Duration::from_secs(2);
 const END_KEY: &str = "\x1b[F";
 
-struct Typist {
+struct PaneWriter {
     pane: Pane,
     agent: ProcessId,
     shell: Option<ProcessId>,
@@ -51,7 +51,7 @@ impl Supervised {
         let Some((pane, agent)) = self.open_pane() else { return };
         let message =
             self.session.messages.iter().find(|message| *action == Action::Prompt(message.id.clone()));
-        let typist = Typist {
+        let pane_writer = PaneWriter {
             pane: pane.clone(),
             agent: agent.clone(),
             shell: self.shell(),
@@ -65,7 +65,7 @@ impl Supervised {
         let one_at_a_time = self.run.typing.clone();
         runtime.spawn(async move {
             let _turn = one_at_a_time.lock().await;
-            let was_written = typist.write(id, &writing).await;
+            let was_written = pane_writer.write(id, &writing).await;
             address.tell(move |supervised| {
                 supervised.run.screen.take_if(|_| !was_written);
                 supervised.note(if was_written { Fact::Wrote(id) } else { Fact::Declined(id) });
@@ -75,7 +75,7 @@ impl Supervised {
     }
 }
 
-impl Typist {
+impl PaneWriter {
     /// Whether any of it may have been typed, now or before.
     async fn write(&self, id: WriteId, writing: &Writing) -> bool {
         let Ok(mut written) = Written::read(self.written_file.clone()) else { return false };
@@ -142,9 +142,8 @@ impl Typist {
             Some((finder, _)) => finder.draft(&now.rows).is_some() && has_been_read(now),
             None => now.token() != seen.token() && has_been_read(now),
         };
-        let patience = TO_SHOW + Duration::from_secs(text.len() as u64 / SLOWEST_BYTES_A_SECOND);
-        let ready =
-            tmux::look_for(&self.pane, patience, |now| has_it(now) || !is_in_front(&self.agent)).await;
+        let timeout = TO_SHOW + Duration::from_secs(text.len() as u64 / SLOWEST_BYTES_A_SECOND);
+        let ready = tmux::look_for(&self.pane, timeout, |now| has_it(now) || !is_in_front(&self.agent)).await;
         if matches!(ready, Ok(Some(_))) && is_in_front(&self.agent) {
             return tmux::write(&self.pane, seen, &self.enter).await;
         }

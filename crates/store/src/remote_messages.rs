@@ -1,6 +1,6 @@
 //! Messages between hosts: the outbox, and the record of what has arrived.
 
-use dogwatch_core::{Arrival, Event, Letter, Message, MessageId, Postmark};
+use dogwatch_core::{Arrival, Event, Message, MessageId, RemoteMessage, RemoteOrigin};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -11,33 +11,33 @@ impl Reader {
         Ok(self.0.prepare_cached("SELECT id FROM instance")?.query_row([], |row| row.get(0))?)
     }
 
-    pub fn letter(&self, id: &MessageId) -> Result<Option<Letter>, Error> {
+    pub fn remote(&self, id: &MessageId) -> Result<Option<RemoteMessage>, Error> {
         Ok(self.documents("SELECT letter FROM letters WHERE id = ?1", [&id.0])?.pop())
     }
 
-    pub fn open_letters(&self) -> Result<Vec<Letter>, Error> {
+    pub fn open_remote_messages(&self) -> Result<Vec<RemoteMessage>, Error> {
         self.documents("SELECT letter FROM letters INDEXED BY open_letters WHERE open ORDER BY number", [])
     }
 
-    pub fn letters_to(&self, address: &str) -> Result<Vec<Letter>, Error> {
+    pub fn remote_messages_to(&self, address: &str) -> Result<Vec<RemoteMessage>, Error> {
         self.documents("SELECT letter FROM letters WHERE address = ?1 ORDER BY number", [address])
     }
 
-    pub fn letters_with_key(&self, address: &str, key: &str) -> Result<Vec<Letter>, Error> {
+    pub fn remote_messages_with_key(&self, address: &str, key: &str) -> Result<Vec<RemoteMessage>, Error> {
         self.documents("SELECT letter FROM letters WHERE address = ?1 AND key = ?2", [address, key])
     }
 
-    pub fn next_letter_number(&self) -> Result<u64, Error> {
+    pub fn next_remote_number(&self) -> Result<u64, Error> {
         let mut query = self.0.prepare_cached("SELECT coalesce(max(number), 0) + 1 FROM letters")?;
         Ok(query.query_row([], |row| row.get::<_, i64>(0))?.cast_unsigned())
     }
 
-    pub fn arrival(&self, postmark: &Postmark) -> Result<Option<Arrival>, Error> {
+    pub fn arrival(&self, remote_origin: &RemoteOrigin) -> Result<Option<Arrival>, Error> {
         let sql = "SELECT message_id, refusal FROM arrivals WHERE host = ?1 AND letter = ?2";
         let found: Option<(Option<String>, Option<String>)> = self
             .0
             .prepare_cached(sql)?
-            .query_row([&postmark.host, &postmark.letter], |row| row.try_into())
+            .query_row([&remote_origin.host, &remote_origin.remote], |row| row.try_into())
             .optional()?;
         Ok(match found {
             None => None,
@@ -51,48 +51,48 @@ impl Reader {
 }
 
 impl Store {
-    pub fn save_letter(
+    pub fn save_remote_message(
         &mut self,
-        letter: &Letter,
+        remote: &RemoteMessage,
         event: Option<&Event>,
         now: Timestamp,
     ) -> Result<(), Error> {
         let transaction = self.connection().transaction()?;
-        let Message { number, id, key, .. } = &letter.message;
+        let Message { number, id, key, .. } = &remote.message;
         transaction
             .prepare_cached("INSERT OR REPLACE INTO letters VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?
             .execute(params![
                 number.cast_signed(),
                 id.0,
-                letter.address(),
+                remote.address(),
                 key,
-                letter.is_open(),
-                serde_json::to_string(letter)?
+                remote.is_open(),
+                serde_json::to_string(remote)?
             ])?;
         event.map_or(Ok(()), |event| write::append(&transaction, None, event, now))?;
         Ok(transaction.commit()?)
     }
 
-    /// For a letter that made no message. Without a refusal, it was recalled.
+    /// For a remote message that made no message. Without a refusal, it was recalled.
     pub fn turn_away(
         &mut self,
-        postmark: &Postmark,
+        remote_origin: &RemoteOrigin,
         refusal: Option<&str>,
         now: Timestamp,
     ) -> Result<(), Error> {
-        record(self.connection(), postmark, None, refusal, now)
+        record(self.connection(), remote_origin, None, refusal, now)
     }
 }
 
 pub(crate) fn record(
     connection: &Connection,
-    Postmark { host, letter, .. }: &Postmark,
+    RemoteOrigin { host, remote, .. }: &RemoteOrigin,
     message: Option<&MessageId>,
     refusal: Option<&str>,
     now: Timestamp,
 ) -> Result<(), Error> {
     let mut insert =
         connection.prepare_cached("INSERT OR IGNORE INTO arrivals VALUES (?1, ?2, ?3, ?4, ?5)")?;
-    insert.execute(params![host, letter, now.as_millisecond(), message.map(|id| &id.0), refusal])?;
+    insert.execute(params![host, remote, now.as_millisecond(), message.map(|id| &id.0), refusal])?;
     Ok(())
 }

@@ -1,28 +1,28 @@
-//! Letters between two hosts, over a wire that loses, repeats and reorders.
+//! Remote messages between two hosts, over a wire that loses, repeats and reorders.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use dogwatch_core::MessageStatus::*;
 use dogwatch_core::{
-    Arrival, Fit, Intake, LETTER_LASTS, Letter, LetterKind, Message, MessageId, PostKind, Posting, Receipt,
-    Round, Sender,
+    Arrival, EnvelopeKind, Fit, Intake, Message, MessageId, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage,
+    RemoteMessageKind, Round, Sender, Transmission,
 };
 use jiff::Timestamp;
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const START: Timestamp = Timestamp::UNIX_EPOCH;
 
-fn letter(number: u64, now: Timestamp) -> Letter {
-    Letter {
+fn remote(number: u64, now: Timestamp) -> RemoteMessage {
+    RemoteMessage {
         message: Message::queued(MessageId(number.to_string()), number, Sender::Person, "Work.".into(), now),
-        errand: LetterKind::Send,
+        message_kind: RemoteMessageKind::Send,
         to: "api".into(),
         to_id: None,
         host: "box".into(),
         instance: "0".into(),
         written_on: "laptop".into(),
-        posting: Posting::Unposted,
+        transmission: Transmission::Unsent,
         is_recalled: false,
         reply_to: None,
     }
@@ -30,14 +30,14 @@ fn letter(number: u64, now: Timestamp) -> Letter {
 
 #[derive(Clone)]
 enum Packet {
-    Post { number: u64, kind: PostKind, after: Option<u64>, instance: String },
+    Envelope { number: u64, kind: EnvelopeKind, after: Option<u64>, instance: String },
     Receipt(u64, Receipt),
 }
 
 #[derive(Default)]
 struct World {
     now: Timestamp,
-    letters: Vec<Letter>,
+    remote_messages: Vec<RemoteMessage>,
     round: Round,
     wire: Vec<Packet>,
     instance: u32,
@@ -48,18 +48,19 @@ struct World {
 }
 
 impl World {
-    fn post_what_is_due(&mut self) {
-        let open: Vec<&Letter> = self.letters.iter().filter(|letter| letter.is_open()).collect();
+    fn send_what_is_due(&mut self) {
+        let open: Vec<&RemoteMessage> =
+            self.remote_messages.iter().filter(|remote| remote.is_open()).collect();
         for id in self.round.due(&open, true, HEARTBEAT, self.now).0 {
             let number: u64 = id.0.parse().unwrap();
-            self.letters[number as usize].note_posting();
-            let letter = &self.letters[number as usize];
-            let after = letter.follows(&self.letters).map(|earlier| earlier.message.number);
-            self.wire.push(Packet::Post {
+            self.remote_messages[number as usize].note_transmission();
+            let remote = &self.remote_messages[number as usize];
+            let after = remote.follows(&self.remote_messages).map(|earlier| earlier.message.number);
+            self.wire.push(Packet::Envelope {
                 number,
-                kind: letter.post().unwrap(),
+                kind: remote.envelope().unwrap(),
                 after,
-                instance: letter.instance.clone(),
+                instance: remote.instance.clone(),
             });
         }
     }
@@ -67,9 +68,9 @@ impl World {
     fn deliver(&mut self, packet: Packet) {
         let (number, kind, after, instance) = match packet {
             Packet::Receipt(number, receipt) => {
-                return self.letters[number as usize].take_receipt(receipt, self.now);
+                return self.remote_messages[number as usize].take_receipt(receipt, self.now);
             }
-            Packet::Post { number, kind, after, instance } => (number, kind, after, instance),
+            Packet::Envelope { number, kind, after, instance } => (number, kind, after, instance),
         };
         let is_in_turn =
             after.is_none_or(|earlier| self.arrivals.get(&earlier).is_some_and(Arrival::makes_way));
@@ -81,7 +82,7 @@ impl World {
             Intake::Withdraw(_) => self.settle(number, Cancelled),
             Intake::Take => {
                 self.queued.push(number);
-                self.arrivals.insert(number, Arrival::Taken(letter(number, self.now).message.into()));
+                self.arrivals.insert(number, Arrival::Taken(remote(number, self.now).message.into()));
             }
         }
         self.wire.push(Packet::Receipt(number, self.arrivals[&number].receipt()));
@@ -103,7 +104,7 @@ impl World {
 }
 
 #[test]
-fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
+fn no_message_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
     let mut endings = BTreeMap::new();
     for seed in 0..500 {
         let (mut dice, mut world) = (fastrand::Rng::with_seed(seed), World::default());
@@ -111,13 +112,21 @@ fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
         for _ in 0..200 {
             world.now += Duration::from_secs(dice.u64(..8));
             let (packet, number) =
-                (dice.usize(..world.wire.len().max(1)), dice.usize(..world.letters.len().max(1)));
+                (dice.usize(..world.wire.len().max(1)), dice.usize(..world.remote_messages.len().max(1)));
             match dice.u8(..100) {
                 0..10 => {
                     let instance = world.instance.to_string();
-                    world.letters.push(Letter { instance, ..letter(world.letters.len() as u64, world.now) })
+                    world.remote_messages.push(RemoteMessage {
+                        instance,
+                        ..remote(world.remote_messages.len() as u64, world.now)
+                    })
                 }
-                10..13 if world.letters.get_mut(number).is_some_and(|it| it.unsend(world.now).is_ok()) => {
+                10..13
+                    if world
+                        .remote_messages
+                        .get_mut(number)
+                        .is_some_and(|it| it.unsend(world.now).is_ok()) =>
+                {
                     recalled.push(number as u64)
                 }
                 13..15 => world.wire.clear(),
@@ -126,7 +135,7 @@ fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
                     (world.instance, world.arrivals) = (world.instance + 1, BTreeMap::new())
                 }
                 18..30 => world.work(),
-                30..50 => world.post_what_is_due(),
+                30..50 => world.send_what_is_due(),
                 _ if world.wire.is_empty() => {}
                 50..60 => _ = world.wire.remove(packet),
                 60..70 => world.deliver(world.wire[packet].clone()),
@@ -138,7 +147,7 @@ fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
         }
         for _ in 0..100 {
             world.now += 4 * HEARTBEAT;
-            world.post_what_is_due();
+            world.send_what_is_due();
             std::mem::take(&mut world.wire).into_iter().for_each(|packet| world.deliver(packet));
             world.work();
         }
@@ -148,7 +157,8 @@ fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
         assert!(once.is_sorted_by(|one, next| one < next), "seed {seed}: one was queued twice");
         let kept = world.queued.iter().filter(|number| !recalled.contains(number));
         assert!(kept.is_sorted(), "seed {seed}: out of order: {:?}", world.queued);
-        for Letter { message: Message { number, status, .. }, instance, .. } in &world.letters {
+        for RemoteMessage { message: Message { number, status, .. }, instance, .. } in &world.remote_messages
+        {
             let is_true = match status {
                 Answered => world.worked_on.contains(number),
                 Cancelled => !world.worked_on.contains(number) && recalled.contains(number),
@@ -164,31 +174,31 @@ fn no_letter_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
 
 #[test]
 fn after_a_week_only_one_that_never_left_is_known_to_have_failed() {
-    let [mut unposted, mut posted, mut acknowledged] = [0, 1, 2].map(|number| letter(number, START));
-    posted.note_posting();
-    acknowledged.take_receipt(Arrival::Taken(letter(2, START).message.into()).receipt(), START);
-    let mut all = [&mut unposted, &mut posted, &mut acknowledged];
+    let [mut unposted, mut sent, mut acknowledged] = [0, 1, 2].map(|number| remote(number, START));
+    sent.note_transmission();
+    acknowledged.take_receipt(Arrival::Taken(remote(2, START).message.into()).receipt(), START);
+    let mut all = [&mut unposted, &mut sent, &mut acknowledged];
 
-    all.iter_mut().for_each(|letter| letter.expire(START + LETTER_LASTS - HEARTBEAT));
-    assert!(all.iter().all(|letter| letter.message.status == Queued));
-    all.iter_mut().for_each(|letter| letter.expire(START + LETTER_LASTS));
+    all.iter_mut().for_each(|remote| remote.expire(START + REMOTE_MESSAGE_TTL - HEARTBEAT));
+    assert!(all.iter().all(|remote| remote.message.status == Queued));
+    all.iter_mut().for_each(|remote| remote.expire(START + REMOTE_MESSAGE_TTL));
 
-    let outcomes = all.map(|letter| (letter.message.status, letter.incident().is_some(), letter.post()));
+    let outcomes = all.map(|remote| (remote.message.status, remote.incident().is_some(), remote.envelope()));
     assert_eq!(
         outcomes,
-        [(Failed, true, None), (Unconfirmed, true, None), (Queued, false, Some(PostKind::Inquiry))]
+        [(Failed, true, None), (Unconfirmed, true, None), (Queued, false, Some(EnvelopeKind::Inquiry))]
     );
 }
 
 #[test]
 fn a_host_that_is_away_gets_no_copies_and_one_that_is_there_gets_ever_fewer() {
-    let (letter, mut round) = (letter(0, START), Round::default());
-    let mut posts_in = |beats: std::ops::Range<u32>, is_reachable| {
+    let (remote, mut round) = (remote(0, START), Round::default());
+    let mut envelopes_in = |beats: std::ops::Range<u32>, is_reachable| {
         let is_due = |beat: &u32| {
-            !round.due(&[&letter], is_reachable, HEARTBEAT, START + HEARTBEAT * *beat).0.is_empty()
+            !round.due(&[&remote], is_reachable, HEARTBEAT, START + HEARTBEAT * *beat).0.is_empty()
         };
         beats.filter(is_due).collect::<Vec<_>>()
     };
-    assert_eq!(posts_in(0..100, false), [0]);
-    assert_eq!(posts_in(100..200, true), [100, 104, 112, 128, 160, 192]);
+    assert_eq!(envelopes_in(0..100, false), [0]);
+    assert_eq!(envelopes_in(100..200, true), [100, 104, 112, 128, 160, 192]);
 }

@@ -1,11 +1,11 @@
-//! Letters and receipts through the hub's stream. The subject says whom each is from, and the payload has no say.
+//! Remote messages and receipts through the hub's stream. The subject says whom each is from, and the payload has no say.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use dogwatch_api::Receipt;
-use dogwatch_core::{Postmark, parse_host_name};
+use dogwatch_core::{RemoteOrigin, parse_host_name};
 use futures_util::StreamExt;
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ use crate::problem::Problem;
 const LETTER: &str = "letter";
 const RECEIPT: &str = "receipt";
 const PROBE: &str = "probe";
-const POSTS_AT_ONCE: usize = 16;
+const ENVELOPES_AT_ONCE: usize = 16;
 const TO_ACKNOWLEDGE: Duration = Duration::from_secs(10);
 /// The hub's signs of life to a consumer must come more often than its requests expire, which is every 30 s.
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
@@ -30,18 +30,18 @@ pub async fn open(hub: &Hub) -> Result<PullConsumer, Outage> {
         ack_wait: TO_ACKNOWLEDGE,
         ..pull::Config::default()
     };
-    let consumer = hub.post.create_consumer(config).await?;
+    let consumer = hub.envelope.create_consumer(config).await?;
     publish(hub, &hub.own, PROBE, "0", Vec::new()).await.map(|()| consumer)
 }
 
 pub async fn receive(context: &Context, hub: &Hub, consumer: PullConsumer) -> Result<Infallible, Outage> {
-    let posts = consumer.stream().max_messages_per_batch(POSTS_AT_ONCE);
-    let mut posts = posts.heartbeat(hub.patience.min(LONGEST_IDLE)).messages().await?;
-    while let Some(post) = posts.next().await {
-        let post = post?;
-        // Whatever comes of it. If it couldn't be saved, its sender has no receipt, and posts it again.
-        let _ = take(context, &post.subject, &post.payload).await;
-        post.ack().await.map_err(|error| Outage(error.to_string()))?;
+    let envelopes = consumer.stream().max_messages_per_batch(ENVELOPES_AT_ONCE);
+    let mut envelopes = envelopes.heartbeat(hub.timeout.min(LONGEST_IDLE)).messages().await?;
+    while let Some(envelope) = envelopes.next().await {
+        let envelope = envelope?;
+        // Whatever comes of it. If it couldn't be saved, its sender has no receipt, and envelopes it again.
+        let _ = take(context, &envelope.subject, &envelope.payload).await;
+        envelope.ack().await.map_err(|error| Outage(error.to_string()))?;
     }
     Err(Outage("it no longer delivers".to_owned()))
 }
@@ -51,8 +51,8 @@ async fn take(context: &Context, subject: &str, payload: &[u8]) -> Option<Result
     let from = parse_host_name(from).ok().filter(|name| name == from)?;
     Some(match kind {
         LETTER => {
-            let post = serde_json::from_slice(payload).ok()?;
-            context.engine.call(move |engine| engine.take_post_from_hub(from, post)).await
+            let envelope = serde_json::from_slice(payload).ok()?;
+            context.engine.call(move |engine| engine.take_envelope_from_hub(from, envelope)).await
         }
         RECEIPT => {
             let receipt = serde_json::from_slice(payload).ok()?;
@@ -66,10 +66,10 @@ async fn take(context: &Context, subject: &str, payload: &[u8]) -> Option<Result
     })
 }
 
-pub async fn send_letters(context: &Context, hub: &Hub) -> Result<Infallible, Outage> {
+pub async fn send_remote_messages(context: &Context, hub: &Hub) -> Result<Infallible, Outage> {
     let mut courier = Courier::new(context, None, Default::default());
-    while let Some((host, post)) = courier.next().await {
-        publish(hub, &host, LETTER, &post.id, json(&post)).await?;
+    while let Some((host, envelope)) = courier.next().await {
+        publish(hub, &host, LETTER, &envelope.id, json(&envelope)).await?;
     }
     std::future::pending().await
 }
@@ -79,13 +79,13 @@ pub async fn send_receipts(context: &Context, hub: &Hub) -> Result<Infallible, O
     let (owed, mut changes) = (&context.engine.receipts, context.engine.receipts.subscribe());
     loop {
         let first = changes.borrow_and_update().first_key_value().map(|(to, it)| (to.clone(), it.clone()));
-        let Some((postmark @ Postmark { .. }, receipt)) = first else {
+        let Some((remote_origin @ RemoteOrigin { .. }, receipt)) = first else {
             let _ = changes.changed().await;
             continue;
         };
-        publish(hub, &postmark.host, RECEIPT, &postmark.letter, fitted(receipt.clone())).await?;
+        publish(hub, &remote_origin.host, RECEIPT, &remote_origin.remote, fitted(receipt.clone())).await?;
         owed.send_if_modified(|owed| {
-            owed.get(&postmark) == Some(&receipt) && owed.remove(&postmark).is_some()
+            owed.get(&remote_origin) == Some(&receipt) && owed.remove(&remote_origin).is_some()
         });
     }
 }

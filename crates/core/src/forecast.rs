@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::admission::is_within;
 use crate::{
-    Act, Aftermath, Allowance, Cause, Goal, Guard, Host, Limit, Phase, Policy, Reason, Session, Share, Stage,
-    Standing, State,
+    Act, Allowance, Cause, EndedRun, Goal, Guard, Host, Limit, PeerSummary, Phase, Policy, Reason, Session,
+    Share, Stage, State,
 };
 
 /// What recovery would do about one session.
@@ -33,10 +33,10 @@ pub struct Account<'a> {
 
 /// What recovery would do now about each session that is down against everyone's will, in its order.
 pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
-    let standings = sessions.iter().map(|(session, _)| (session.id.clone(), session.standing())).collect();
-    let host = Host { id: host_id, standings, ..Host::default() };
+    let summaries = sessions.iter().map(|(session, _)| (session.id.clone(), session.summary())).collect();
+    let host = Host { id: host_id, summaries, ..Host::default() };
     let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
-    line.sort_by_key(|(session, _)| host.standings.get(&session.id).map(Standing::place));
+    line.sort_by_key(|(session, _)| host.summaries.get(&session.id).map(PeerSummary::place));
     let resumes = |(session, policy): &(Session, Policy)| {
         session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
     };
@@ -52,11 +52,11 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
         let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
         let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
         intentions.push(match &session.run.phase {
-            Phase::Over(Aftermath { stage: Stage::Failed(cause), .. }) => because(cause),
+            Phase::Over(EndedRun { stage: Stage::Failed(cause), .. }) => because(cause),
             _ if session.is_remote(&host) => skip(Guard::Remote),
             Phase::Live | Phase::Ending { .. } => continue,
-            Phase::Over(Aftermath { doubt: Some(doubt), .. }) => because(doubt),
-            Phase::Over(Aftermath { stage: Stage::AwaitingSlot, .. }) => {
+            Phase::Over(EndedRun { doubt: Some(doubt), .. }) => because(doubt),
+            Phase::Over(EndedRun { stage: Stage::AwaitingSlot, .. }) => {
                 intend(false, Reason::PoolFull.as_str(), "it waits for a slot in the pool")
             }
             Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {

@@ -10,22 +10,22 @@ use crate::words::words;
 use crate::{Event, Incident, IncidentKind, Message, MessageStatus, News, Refusal, SessionId};
 
 /// For any one host.
-pub const MOST_OPEN_LETTERS: usize = 1000;
-/// How long a letter is offered to a host that doesn't acknowledge it.
-pub const LETTER_LASTS: Duration = Duration::from_hours(7 * 24);
+pub const MOST_OPEN_REMOTE_MESSAGES: usize = 1000;
+/// How long a remote message is offered to a host that doesn't acknowledge it.
+pub const REMOTE_MESSAGE_TTL: Duration = Duration::from_hours(7 * 24);
 
 words! {
     /// What one host can ask of another.
-    LetterKind {
+    RemoteMessageKind {
         Send = "send",
         Ask = "ask",
     }
 }
 
 words! {
-    /// What goes out about a letter. Each is answered with a [`Receipt`], and is harmless to repeat.
-    PostKind {
-        Letter = "letter",
+    /// What goes out about a remote message. Each is answered with a [`Receipt`], and is harmless to repeat.
+    EnvelopeKind {
+        Message = "letter",
         Inquiry = "inquiry",
         Recall = "recall",
     }
@@ -33,11 +33,13 @@ words! {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Posting {
+pub enum Transmission {
     /// It has certainly not left this host.
-    Unposted,
+    #[serde(rename = "unposted")]
+    Unsent,
     /// It may have. This is committed before the first try.
-    Posted,
+    #[serde(rename = "posted")]
+    Sent,
     /// The recipient has committed it.
     Acknowledged,
     /// The recipient has committed that it never will.
@@ -45,26 +47,28 @@ pub enum Posting {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
-    /// Its `number` is its place among this host's letters.
+pub struct RemoteMessage {
+    /// Its `number` is its place among this host's remote messages.
     pub message: Message,
-    pub errand: LetterKind,
+    #[serde(rename = "errand")]
+    pub message_kind: RemoteMessageKind,
     /// A session or a team.
     pub to: String,
     /// The session's id, if the sender gave that. Its name could pass to another on the way.
     pub to_id: Option<String>,
     pub host: String,
-    /// Names that host's records. Any others couldn't tell a repeat from a new letter.
+    /// Names that host's records. Any others couldn't tell a repeat from a new remote message.
     pub instance: String,
     /// This host's name at the time, by which the recipient knows a repeat.
     pub written_on: String,
-    pub posting: Posting,
+    #[serde(rename = "posting")]
+    pub transmission: Transmission,
     pub is_recalled: bool,
     /// The session that is to get the reply as a message.
     pub reply_to: Option<SessionId>,
 }
 
-/// Where a letter stands at its recipient.
+/// Where a remote message stands at its recipient.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Receipt {
     pub status: MessageStatus,
@@ -76,7 +80,7 @@ pub struct Receipt {
     pub is_dismissed: bool,
 }
 
-impl Letter {
+impl RemoteMessage {
     pub fn address(&self) -> String {
         format!("{}@{}", self.to, self.host)
     }
@@ -88,7 +92,7 @@ impl Letter {
 
     /// It has certainly reached no session, and nobody asked for that.
     pub fn is_undelivered(&self) -> bool {
-        self.posting == Posting::Refused && self.message.status == MessageStatus::Failed
+        self.transmission == Transmission::Refused && self.message.status == MessageStatus::Failed
     }
 
     pub fn needs_person(&self) -> bool {
@@ -96,28 +100,28 @@ impl Letter {
             && !self.message.dismissed
     }
 
-    pub fn post(&self) -> Option<PostKind> {
-        match self.posting {
+    pub fn envelope(&self) -> Option<EnvelopeKind> {
+        match self.transmission {
             _ if !self.message.is_on_its_way() => None,
-            _ if self.is_recalled => Some(PostKind::Recall),
-            Posting::Unposted | Posting::Posted => Some(PostKind::Letter),
-            Posting::Acknowledged | Posting::Refused => Some(PostKind::Inquiry),
+            _ if self.is_recalled => Some(EnvelopeKind::Recall),
+            Transmission::Unsent | Transmission::Sent => Some(EnvelopeKind::Message),
+            Transmission::Acknowledged | Transmission::Refused => Some(EnvelopeKind::Inquiry),
         }
     }
 
-    /// The letter that the recipient must have had first, so that a lost one isn't overtaken.
+    /// The remote message that the recipient must have had first, so that a lost one isn't overtaken.
     pub fn follows<'a>(&self, open: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
         let is_ahead = |other: &&Self| {
-            (other.errand, &other.to, &other.host) == (self.errand, &self.to, &self.host)
+            (other.message_kind, &other.to, &other.host) == (self.message_kind, &self.to, &self.host)
                 && other.message.number < self.message.number
-                && other.post() == Some(PostKind::Letter)
+                && other.envelope() == Some(EnvelopeKind::Message)
         };
         open.into_iter().filter(is_ahead).max_by_key(|other| other.message.number)
     }
 
-    pub fn note_posting(&mut self) {
-        if self.posting == Posting::Unposted {
-            self.posting = Posting::Posted;
+    pub fn note_transmission(&mut self) {
+        if self.transmission == Transmission::Unsent {
+            self.transmission = Transmission::Sent;
         }
     }
 
@@ -128,7 +132,8 @@ impl Letter {
         if !(self.message.is_on_its_way() || (self.message.status == Unconfirmed && is_final)) {
             return;
         }
-        self.posting = if receipt.is_refusal { Posting::Refused } else { Posting::Acknowledged };
+        self.transmission =
+            if receipt.is_refusal { Transmission::Refused } else { Transmission::Acknowledged };
         self.is_recalled &= receipt.status == Queued;
         self.message.dismissed |= receipt.is_dismissed && receipt.status == Unconfirmed;
         self.message.reply = receipt.reply.map(Into::into);
@@ -137,9 +142,9 @@ impl Letter {
 
     /// Once it may have left, only the recipient can withdraw it.
     pub fn unsend(&mut self, now: Timestamp) -> Result<(), Refusal> {
-        match (self.message.status, self.posting) {
+        match (self.message.status, self.transmission) {
             _ if self.needs_person() => self.message.dismissed = true,
-            (MessageStatus::Queued, Posting::Unposted) => {
+            (MessageStatus::Queued, Transmission::Unsent) => {
                 self.move_to(MessageStatus::Cancelled, Some("withdrawn".to_owned()), now)
             }
             (MessageStatus::Queued, _) => self.is_recalled = true,
@@ -156,12 +161,12 @@ impl Letter {
     }
 
     pub fn call_off_reply_to(&mut self, caller: &SessionId) {
-        self.reply_to.take_if(|creditor| creditor == caller);
+        self.reply_to.take_if(|target| target == caller);
     }
 
     /// The session that asked has now been told of any refusal, and will say so if it matters.
     pub fn note_reply_handed_back(&mut self) {
-        (self.reply_to, self.message.dismissed) = (None, self.posting == Posting::Refused);
+        (self.reply_to, self.message.dismissed) = (None, self.transmission == Transmission::Refused);
     }
 
     /// Its sender has been told in person, so the inbox needn't, and its key is free for another try.
@@ -170,33 +175,34 @@ impl Letter {
     }
 
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let is_unheard = matches!(self.posting, Posting::Unposted | Posting::Posted);
-        (is_unheard && self.message.is_on_its_way()).then(|| after(self.message.queued_at, LETTER_LASTS))
+        let is_unheard = matches!(self.transmission, Transmission::Unsent | Transmission::Sent);
+        (is_unheard && self.message.is_on_its_way())
+            .then(|| after(self.message.queued_at, REMOTE_MESSAGE_TTL))
     }
 
     pub fn expire(&mut self, now: Timestamp) {
         if self.expires_at().is_some_and(|at| at <= now) {
-            let days = LETTER_LASTS.as_secs() / 86_400;
+            let days = REMOTE_MESSAGE_TTL.as_secs() / 86_400;
             self.give_up(&format!("{} didn't acknowledge it in {days} days", self.host), now);
         }
     }
 
     /// Only one that never left is known not to have arrived.
     pub fn give_up(&mut self, why: &str, now: Timestamp) {
-        let status = match self.posting {
+        let status = match self.transmission {
             _ if !self.message.is_on_its_way() => return,
-            Posting::Unposted | Posting::Refused => {
-                self.posting = Posting::Refused;
+            Transmission::Unsent | Transmission::Refused => {
+                self.transmission = Transmission::Refused;
                 MessageStatus::Failed
             }
-            Posting::Posted | Posting::Acknowledged => MessageStatus::Unconfirmed,
+            Transmission::Sent | Transmission::Acknowledged => MessageStatus::Unconfirmed,
         };
         self.move_to(status, Some(why.to_owned()), now);
     }
 
     pub fn event(&self) -> Event {
         let Message { id, status, detail, .. } = self.message.clone();
-        Event::Letter { id, to: self.address(), status, detail }
+        Event::RemoteMessage { id, to: self.address(), status, detail }
     }
 
     pub fn incident(&self) -> Option<Incident> {

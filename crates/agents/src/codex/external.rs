@@ -30,7 +30,7 @@ const UNSEEN_WORK: Duration = Duration::from_secs(20);
 const LONGEST_PATH: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
-pub struct LooseThread {
+pub struct ExternalThread {
     home: Home,
     thread: ConversationId,
     rollouts: Rollouts,
@@ -49,7 +49,7 @@ pub struct LooseThread {
     pub keymap: Sources,
 }
 
-impl LooseThread {
+impl ExternalThread {
     /// `files` are the thread's rollouts, oldest first.
     pub fn new(home: Home, thread: ConversationId, mut files: Vec<PathBuf>, is_unread: bool) -> Self {
         let rollouts = Rollouts::without_relay(home.clone(), thread.clone(), files.pop());
@@ -89,7 +89,7 @@ impl LooseThread {
     }
 }
 
-impl Follower for LooseThread {
+impl Follower for ExternalThread {
     fn hear(&mut self, _: &Record) -> Vec<Fact> {
         Vec::new()
     }

@@ -16,7 +16,7 @@ const FOR_THE_SERVER: Duration = Duration::from_millis(300);
 /// A record that was written to this recently may be about to grow.
 const RECENT: Duration = Duration::from_secs(10);
 
-pub enum Sounding {
+pub enum ProbeResult {
     /// The answer will come with a later probe.
     Deferred,
     Vanished(Traces),
@@ -60,7 +60,7 @@ pub fn sign_of_use(
 }
 
 impl Supervised {
-    pub fn sound_loose_run(&mut self, now: Timestamp) -> Sounding {
+    pub fn probe_external_run(&mut self, now: Timestamp) -> ProbeResult {
         let Some(agent) = self.session.run.agent.clone() else { return self.sound_untied_run(now) };
         let found = presence(&agent);
         if matches!(found, Presence::Gone | Presence::Rebooted) {
@@ -71,19 +71,19 @@ impl Supervised {
                 && !std::mem::replace(&mut self.run.waited_for_exit, true)
             {
                 self.run.probe_at = now.checked_add(FOR_THE_SERVER).ok();
-                return Sounding::Deferred;
+                return ProbeResult::Deferred;
             }
-            return Sounding::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
+            return ProbeResult::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
         }
         // The first needs no screen, so that no tmux can hold up a listing.
         let needs_look = self.open_pane().is_some() && self.session.run.vetted;
-        match self.run.outlook.unreported.take() {
-            Some((pane, silence)) => Sounding::Present { agent: found, pane, silence },
+        match self.run.pane_watch.unreported.take() {
+            Some((pane, silence)) => ProbeResult::Present { agent: found, pane, silence },
             None if needs_look || (self.open_pane().is_some() && self.session.run.doubt.is_some()) => {
                 self.run.look_wanted = true;
-                Sounding::Deferred
+                ProbeResult::Deferred
             }
-            None => Sounding::Present {
+            None => ProbeResult::Present {
                 agent: found,
                 pane: Presence::Alive,
                 silence: self.run.visit.failure.clone(),
@@ -92,8 +92,8 @@ impl Supervised {
     }
 
     /// Nobody is told when it stops, and Ctrl-Z looks like any other stop.
-    pub fn loose_stop(&self) -> Option<Fact> {
-        let agent = self.session.run.agent.as_ref().filter(|_| self.session.run.loose.is_some())?;
+    pub fn external_stop(&self) -> Option<Fact> {
+        let agent = self.session.run.agent.as_ref().filter(|_| self.session.run.external.is_some())?;
         Some(Fact::Suspended(Native.get(agent.pid).ok()??.stopped))
     }
 
@@ -106,12 +106,12 @@ impl Supervised {
             .then(|| (finder.tool_variable().to_owned(), conversation.to_string()))
     }
 
-    fn sound_untied_run(&mut self, now: Timestamp) -> Sounding {
+    fn sound_untied_run(&mut self, now: Timestamp) -> ProbeResult {
         if !self.session.run.was_found() {
-            return Sounding::Deferred;
+            return ProbeResult::Deferred;
         }
         if std::mem::take(&mut self.run.is_surely_over) {
-            return Sounding::Vanished(Traces::default());
+            return ProbeResult::Vanished(Traces::default());
         }
         let (setup, occupancy) = (self.setup(), self.occupancy());
         let doubt = match (self.driver.finder(), Native.all()) {
@@ -125,9 +125,9 @@ impl Supervised {
         };
         match doubt {
             Some(why) => {
-                Sounding::Present { agent: Presence::Unknown(why), pane: Presence::Alive, silence: None }
+                ProbeResult::Present { agent: Presence::Unknown(why), pane: Presence::Alive, silence: None }
             }
-            None => Sounding::Vanished(Traces { occupancy, ..Traces::default() }),
+            None => ProbeResult::Vanished(Traces { occupancy, ..Traces::default() }),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::{
     Turn, TurnEnd, Wedge, wording,
 };
 
-pub(crate) const TO_OBEY: Duration = Duration::from_secs(10);
+pub(crate) const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(10);
 
 words! {
     Remedy {
@@ -26,7 +26,7 @@ words! {
 
 /// The last remedy, until the session has shown that it worked.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rung {
+pub struct Escalation {
     pub remedy: Remedy,
     pub at: Timestamp,
 }
@@ -41,7 +41,7 @@ impl Session {
     pub(crate) fn next_remedy(&self) -> Remedy {
         // An interrupt could hand a person's prompt back into the box, where it isn't ours to touch.
         let would_strand_prompt = self.run.has_bare_prompt && !self.run.is_driven_by_protocol();
-        match self.rung.map(|rung| rung.remedy) {
+        match self.escalation.map(|escalation| escalation.remedy) {
             None if !self.run.frozen && !would_strand_prompt => Remedy::Interrupt,
             None | Some(Remedy::Interrupt) => Remedy::Restart,
             Some(Remedy::Restart | Remedy::GiveUp) => Remedy::GiveUp,
@@ -54,7 +54,7 @@ impl Session {
     }
 
     pub(crate) fn incurable_wedge(&self, ended: &Cause) -> Option<Cause> {
-        let gave_up = self.rung.is_some_and(|rung| rung.remedy == Remedy::GiveUp);
+        let gave_up = self.escalation.is_some_and(|escalation| escalation.remedy == Remedy::GiveUp);
         (gave_up && WEDGES.contains(&ended.reason))
             .then(|| Cause::new(ended.reason, format!("{}, even after a restart", ended.detail)))
     }
@@ -64,7 +64,7 @@ impl Step<'_> {
     pub(crate) fn heal(&mut self) {
         let Some(wedge) = self.session.run.wedge.clone().filter(|_| self.can_write()) else { return };
         if let Some(at) = wedge.interrupted_at
-            && (self.session.run.evidence.reading == Reading::Idle || !self.waited(at, TO_OBEY))
+            && (self.session.run.evidence.reading == Reading::Idle || !self.waited(at, INTERRUPT_TIMEOUT))
         {
             return;
         }
@@ -84,7 +84,7 @@ impl Step<'_> {
             return;
         }
         self.judge();
-        self.session.rung = Some(Rung { remedy, at: self.now });
+        self.session.escalation = Some(Escalation { remedy, at: self.now });
         self.log(Event::Healing { remedy });
         if interrupts { self.start_interrupt() } else { self.end_run(wedge.cause) }
     }
@@ -111,7 +111,7 @@ impl Step<'_> {
     /// The agent has obeyed our interrupt, and has `withdrawn` the prompt or else kept it.
     pub(crate) fn follow_up_interrupt(&mut self, withdrawn: bool) {
         let run = &mut self.session.run;
-        let for_cap = std::mem::take(&mut run.restraint.cuts_turn).then_some(Reason::Budget);
+        let for_cap = std::mem::take(&mut run.cap_state.cuts_turn).then_some(Reason::Budget);
         let wedge = run.wedge.take_if(|wedge| wedge.interrupted_at.is_some());
         let Some(reason) = wedge.map(|wedge| wedge.cause.reason).or(for_cap) else { return };
         if self.session.turn != Turn::Over(TurnEnd::Interrupted) {
@@ -155,6 +155,8 @@ impl Step<'_> {
         let (now, stable_after) = (self.now, self.policy.stable_after);
         let is_healing = self.session.run.wedge.is_some();
         let has_spoken = self.session.run.has_been_served;
-        self.session.rung.take_if(|rung| !is_healing && has_spoken && now >= after(rung.at, stable_after));
+        self.session
+            .escalation
+            .take_if(|escalation| !is_healing && has_spoken && now >= after(escalation.at, stable_after));
     }
 }

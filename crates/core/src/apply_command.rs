@@ -8,7 +8,7 @@ use crate::task::MarkedBy;
 use crate::{Cause, Command, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender, Stage};
 
 impl Step<'_> {
-    pub(crate) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
+    pub(crate) fn apply_command(&mut self, command: Command) -> Result<(), Refusal> {
         let is_remote = self.session.is_remote(self.host);
         self.authorize(&command)?;
         self.admit_during_removal(&command)?;
@@ -84,7 +84,7 @@ impl Step<'_> {
             }
             Command::Caps(caps) => self.set_caps(caps),
             Command::Orchestrator(on) => {
-                if std::mem::replace(&mut self.session.orders.is_orchestrator, on) != on {
+                if std::mem::replace(&mut self.session.options.is_orchestrator, on) != on {
                     self.log(Event::Orchestrator { on });
                 }
             }
@@ -149,8 +149,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn keep_stop_time(&mut self) {
-        if !self.session.is_only_watched() && self.session.orders.stop_at.is_some_and(|at| self.reached(at)) {
-            self.session.orders.stop_at = None;
+        if !self.session.is_only_watched() && self.session.options.stop_at.is_some_and(|at| self.reached(at))
+        {
+            self.session.options.stop_at = None;
             self.record_stop(Reason::StopAt, true);
             self.stop_unless_down(Reason::StopAt, "the time given with --stop-at has come");
         }
