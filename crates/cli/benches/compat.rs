@@ -4,7 +4,7 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 #[macro_use]
-#[path = "../tests/e2e/support.rs"]
+#[path = "../tests/e2e/support/mod.rs"]
 mod support;
 #[path = "../tests/e2e/compat/mod.rs"]
 mod compat;

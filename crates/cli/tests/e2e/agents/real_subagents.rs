@@ -3,8 +3,8 @@
 use dogwatch_testkit::{Gate, MockModel, Reply, Tmux, eventually};
 use serde_json::json;
 
-use crate::by_hand::enter;
 use crate::conformance::assert_loop_is_told;
+use crate::support::by_hand::enter;
 use crate::support::*;
 
 const WORKFLOW: &str = "export const meta = { name: 'pair', description: 'two agents' }
@@ -71,7 +71,7 @@ real!(the_subagents_of_a_found_codex_count_once_at_any_depth_from_before_and_aft
     dog.configure("[watch]\ndiscover = false");
     dog.model().once("the early errand", spawn("the early detail"));
     dog.model().once("begin", spawn("the early errand"));
-    let pane = crate::by_hand::shell(&Tmux::start(dog.sandbox));
+    let pane = crate::support::by_hand::shell(&Tmux::start(dog.sandbox));
     enter(&pane, "codex --no-daemon -s read-only -a on-request -c agents.max_depth=2 begin");
     eventually("all three to answer", || (dog.model().served() >= 5).then_some(()));
     dog.configure("");

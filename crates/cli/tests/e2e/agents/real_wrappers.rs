@@ -5,7 +5,7 @@ use std::fs;
 use dogwatch_testkit::{Reply, Tmux, eventually};
 use serde_json::json;
 
-use crate::by_hand::enter;
+use crate::support::by_hand::enter;
 use crate::support::*;
 
 /// A wrapper that gives Claude a home of that name, and one more flag.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::github_mock::{Github, TOKEN};
-use crate::full_disk::{fill, small_disk};
+use crate::storage::full_disk::{fill, small_disk};
 use crate::support::*;
 
 /// The remote is on github.com by its name, and in the sandbox by its `ssh`.

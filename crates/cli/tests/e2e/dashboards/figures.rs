@@ -4,7 +4,7 @@ use dogwatch_testkit::eventually;
 use serde_json::{Value, json};
 
 use super::Site;
-use crate::past_sessions::{HOUR, prompt, reply, transcript};
+use crate::sessions::past_sessions::{HOUR, prompt, reply, transcript};
 use crate::support::*;
 
 real!(work_before_a_power_cut_stays_work_and_the_rest_is_unknown, |dog| {

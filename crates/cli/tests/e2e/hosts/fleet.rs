@@ -6,8 +6,8 @@ use dogwatch_testkit::{McpClient, NatsServer, Reply, eventually, process};
 use serde_json::json;
 
 use super::{BOTH, ON_LOOPBACK};
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 /// The test's own host is `a`, and has the team web. `b` has the session `S` and the team api.
 fn with_two(a: &Dog, agent: &str, test: impl FnOnce(&Dog, &mut NatsServer)) {

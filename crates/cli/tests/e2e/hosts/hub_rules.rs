@@ -8,8 +8,8 @@ use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 
 use super::GuardedHub;
+use crate::support::teams::words;
 use crate::support::*;
-use crate::teams::words;
 
 /// A NATS client with the login of the host `c`.
 struct ForeignPrompt {

@@ -9,8 +9,8 @@ use dogwatch_testkit::{Browser, Machine, McpClient, Network, Reply, Sshd, Tmux, 
 use serde_json::json;
 
 use super::GuardedHub;
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 fn ssh_host(network: &Network, laptop: &Dog, name: &str) -> Machine {
     let machine = network.machine(name);

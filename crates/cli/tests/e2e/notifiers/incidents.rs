@@ -3,8 +3,8 @@
 use dogwatch_testkit::Reply;
 
 use super::*;
-use crate::past_sessions::{HOUR, prompt, transcript};
-use crate::teams::{in_background, said};
+use crate::sessions::past_sessions::{HOUR, prompt, transcript};
+use crate::support::teams::{in_background, said};
 
 real!(a_real_claudes_permission_request_notifies_once, |dog| {
     let server = Server::start();

@@ -1,7 +1,7 @@
 //! What each kind of notifier gets, and `notify test`.
 
 use super::*;
-use crate::teams::said;
+use crate::support::teams::said;
 
 scripted!(each_kind_gets_its_own_form_and_an_agents_text_stays_text, |dog| {
     let servers = ["ntfy", "slack", "discord", "webhook"].map(|kind| (kind, Server::start()));

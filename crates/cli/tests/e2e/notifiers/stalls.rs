@@ -3,7 +3,7 @@
 use dogwatch_testkit::{Reply, Tmux, eventually};
 
 use super::*;
-use crate::teams::said;
+use crate::support::teams::said;
 
 real!(a_message_behind_a_draft_is_in_every_view_and_is_notified, |dog| {
     let server = Server::start();

@@ -4,8 +4,8 @@ use dogwatch_api::{Caps, Client, SessionChange};
 use dogwatch_testkit::{Reply, eventually};
 use serde_json::json;
 
+use crate::support::teams::{assert_refused, said};
 use crate::support::*;
-use crate::teams::{assert_refused, said};
 
 const WORKER: [&str; 4] = ["run", "scripted", "--headless", "--name"];
 

@@ -3,7 +3,7 @@
 use dogwatch_testkit::eventually;
 use serde_json::json;
 
-use crate::past_sessions::{HOUR, prompt, transcript};
+use crate::sessions::past_sessions::{HOUR, prompt, transcript};
 use crate::support::*;
 
 scripted!(a_year_of_records_is_cut_down_and_the_session_still_resumes, |dog| {

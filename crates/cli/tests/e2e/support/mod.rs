@@ -1,5 +1,8 @@
 //! Driving `dogwatch` inside a sandbox.
 
+pub mod by_hand;
+pub mod teams;
+
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 scripted!(inside_a_session_the_caller_is_known_and_cannot_claim_another, |dog| {
     dog.scripted_teams("", &["api", "web"]);

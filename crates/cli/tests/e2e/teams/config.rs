@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 fn config(dog: &Dog) -> String {
     fs::read_to_string(dog.home().join("config.toml")).unwrap()

@@ -4,8 +4,8 @@ use dogwatch_os::{Native, Processes};
 use dogwatch_testkit::{Gate, McpClient, Reply};
 use serde_json::{Value, json};
 
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 fn client(dog: &Dog, flags: &[&str]) -> McpClient {
     McpClient::start(dog.sandbox, &[&[PROGRAM, "mcp"], flags].concat(), &[])

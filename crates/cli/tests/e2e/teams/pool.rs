@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 scripted!(the_same_pair_has_one_process_and_different_pairs_have_their_own, |dog| {
     dog.scripted_teams("", &["api", "web"]);

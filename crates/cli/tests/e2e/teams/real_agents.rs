@@ -5,8 +5,8 @@ use std::fs;
 use dogwatch_testkit::{Reply, eventually};
 use serde_json::{Value, json};
 
+use crate::support::teams::*;
 use crate::support::*;
-use crate::teams::*;
 
 const CLAUDES: &str = "mcp__dogwatch__";
 

@@ -4,7 +4,7 @@ use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Gate, Pane, Reply, Tmux, eventually};
 use serde_json::json;
 
-use crate::by_hand::*;
+use crate::support::by_hand::*;
 use crate::support::*;
 
 fn adopted(dog: &Dog, tmux: &Tmux) -> Pane {

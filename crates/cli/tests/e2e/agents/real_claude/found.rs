@@ -3,7 +3,7 @@
 use dogwatch_testkit::{Gate, Reply, Tmux, eventually, process};
 use serde_json::json;
 
-use crate::by_hand::*;
+use crate::support::by_hand::*;
 use crate::support::*;
 
 real!(it_is_listed_dies_and_comes_back_to_its_pane_only_under_on, |dog| {

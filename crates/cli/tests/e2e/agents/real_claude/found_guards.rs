@@ -3,7 +3,7 @@
 use dogwatch_testkit::{Reply, Tmux, eventually};
 use serde_json::{Value, json};
 
-use crate::by_hand::*;
+use crate::support::by_hand::*;
 use crate::support::*;
 
 fn start_in(dog: &Dog, tmux: &Tmux, name: &str) -> dogwatch_testkit::Pane {

@@ -5,7 +5,7 @@ use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Reply, Tmux};
 use serde_json::json;
 
-use crate::real_requests::{ask_claude, heard, provoke, question};
+use crate::agents::real_requests::{ask_claude, heard, provoke, question};
 use crate::support::*;
 
 fn rebind_every_key(dog: &Dog) {

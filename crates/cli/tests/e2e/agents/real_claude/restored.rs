@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use dogwatch_testkit::{Reply, Tmux, eventually};
 use serde_json::{Value, json};
 
-use crate::by_hand::*;
-use crate::real_requests::{ask_claude, heard, question};
+use crate::agents::real_requests::{ask_claude, heard, question};
+use crate::support::by_hand::*;
 use crate::support::*;
 
 /// Kills the agent, and waits for the next run. Nobody may be called on the way.

@@ -5,7 +5,7 @@ use std::fs;
 use dogwatch_testkit::{Gate, Pane, Reply, Tmux, eventually, process};
 use serde_json::json;
 
-use crate::by_hand::*;
+use crate::support::by_hand::*;
 use crate::support::*;
 
 /// By default Codex takes a minute to close a thread that nobody has open, and to kill a busy daemon.

@@ -3,7 +3,7 @@
 use dogwatch_testkit::{Reply, Tmux, eventually, process};
 use serde_json::json;
 
-use crate::by_hand::*;
+use crate::support::by_hand::*;
 use crate::support::*;
 
 const CODEX: &str = "codex --no-daemon -s read-only -a on-request hello";

@@ -5,8 +5,8 @@ use std::fs;
 use dogwatch_testkit::{Gate, Reply, Tmux, eventually};
 use serde_json::json;
 
-use crate::by_hand::enter;
 use crate::conformance::session::send_to_model;
+use crate::support::by_hand::enter;
 use crate::support::*;
 
 real!(one_interrupt_reaches_an_adopted_codex_in_vim_mode, |dog| {

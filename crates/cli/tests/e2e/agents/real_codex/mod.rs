@@ -1,5 +1,10 @@
 //! What only Codex has: a launcher, a server with other clients and threads, a queue, and a lock on each thread.
 
+mod daemon;
+mod found;
+mod keys;
+mod setups;
+
 use std::path::PathBuf;
 
 use dogwatch_os::{Native, Processes};

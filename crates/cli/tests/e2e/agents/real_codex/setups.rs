@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_testkit::{Pane, Reply, Tmux, eventually};
 use serde_json::{Value, json};
 
-use crate::real_codex::{enter, newest_turn_settings};
+use crate::agents::real_codex::{enter, newest_turn_settings};
 use crate::support::*;
 
 fn config_file(dog: &Dog) -> PathBuf {

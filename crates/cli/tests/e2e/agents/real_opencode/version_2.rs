@@ -5,7 +5,7 @@ use dogwatch_testkit::{Tmux, eventually};
 use super::interface::{attach, submit, switches_model_for_good};
 use super::tap::Tap;
 use super::*;
-use crate::real_requests::{ASKING_SERVER, fills_in_a_form, heard, provoke};
+use crate::agents::real_requests::{ASKING_SERVER, fills_in_a_form, heard, provoke};
 
 fn start_2(dog: &Dog, more: &[&str]) -> Value {
     dog.sandbox.use_opencode_2();

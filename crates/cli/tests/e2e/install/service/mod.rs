@@ -11,7 +11,7 @@ use dogwatch_testkit::{eventually, process};
 use serde_json::json;
 
 use self::user_manager::UserManager;
-use crate::installations::{self, Installation, NEW, OLD};
+use crate::install::installations::{self, Installation, NEW, OLD};
 use crate::support::*;
 
 const UNIT: &str = "dogwatch.service";

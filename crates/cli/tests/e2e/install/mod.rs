@@ -1,0 +1,4 @@
+//! Installing, replacing and removing the programs, and running the daemon as a service.
+
+mod installations;
+mod service;

@@ -1,0 +1,9 @@
+//! Starting, watching and recovering sessions, whatever the agent.
+
+mod caps;
+pub mod past_sessions;
+mod readiness;
+mod supervision;
+#[cfg(target_os = "linux")]
+mod umask;
+mod unattended;

@@ -1,0 +1,7 @@
+//! Teams, their lanes, and the MCP tools through which agents ask each other.
+
+mod asks;
+mod config;
+mod mcp_tools;
+mod pool;
+mod real_agents;
