@@ -1,11 +1,11 @@
 //! The dogwatch daemon: it carries observations to the core, commits what the core decides, and then acts.
 
 pub mod config;
+mod discovery;
 pub mod downtime;
 mod engine;
 mod fleet;
 pub mod forge;
-mod homes;
 pub mod hosts;
 mod http;
 mod https;
@@ -17,17 +17,19 @@ mod pool;
 mod problem;
 mod programs;
 mod records;
+mod runner;
 pub mod secrets;
 mod serve;
-mod tmux;
+mod workspace;
 
-pub use engine::{agent_program, conversation_to_continue};
-pub use homes::homes_in_use;
+pub use discovery::homes::homes_in_use;
+pub use engine::teams::takeover::conversation_to_continue;
 pub use http::stored_state_client;
 pub use paths::Paths;
 pub use programs::{Build, Programs};
+pub use runner::launch::agent_program;
+pub use runner::pane::tmux::client_for as tmux_client_for;
 pub use serve::{Start, StartError, serve};
-pub use tmux::client_for as tmux_client_for;
 
 /// Names the session, inside a run.
 pub const SESSION_VARIABLE: &str = "DOGWATCH_SESSION";

@@ -6,8 +6,8 @@ use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
 use super::Engine;
-use super::supervised::Supervised;
 use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
 use crate::{RUN_VARIABLE, session_in_marker};
 
 /// Where a request came from, by its socket's peer.
@@ -60,7 +60,7 @@ impl Caller {
 
 impl Engine {
     /// The nearest, since one session's tool can start another, or this daemon and so all of them.
-    pub(super) fn session_around(&self, lineage: &Lineage) -> Option<&Session> {
+    pub fn session_around(&self, lineage: &Lineage) -> Option<&Session> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
             let is_root = |run: &Run| run.holder.iter().chain(&run.agent).any(|root| root == process);
@@ -97,7 +97,7 @@ impl Engine {
     }
 
     /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
-    pub(super) fn actor_behind(&self, caller: &Caller) -> Actor {
+    pub fn actor_behind(&self, caller: &Caller) -> Actor {
         match caller.session.as_ref().and_then(|id| self.session(id).ok()) {
             Some(session) => self.agent_of(session),
             None if caller.is_person => Actor::Person,

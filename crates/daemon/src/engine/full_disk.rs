@@ -16,8 +16,8 @@ use dogwatch_os::files;
 use jiff::Timestamp;
 
 use super::Engine;
-use super::supervised::Supervised;
 use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
 
 /// The database can go on in room that it has, while holders and agents already lose what they write. What it
 /// would record then is false, so a disk counts as full a little early.
@@ -49,7 +49,7 @@ impl Outage {
             .to_owned()
     }
 
-    pub(super) fn incident(&self) -> Incident {
+    pub fn incident(&self) -> Incident {
         let news =
             News::new(IncidentKind::Stuck, "can't save, and holds all work", self.detail(), self.since);
         Incident { key: format!("outage/{}", self.since), news: Some(news) }
@@ -106,7 +106,7 @@ impl Supervised {
 }
 
 impl Engine {
-    pub(super) fn check_room(&self) -> Result<(), Problem> {
+    pub fn check_room(&self) -> Result<(), Problem> {
         let least = if self.pulse.borrow().outage.is_some() { ROOM_TO_GO_ON } else { LEAST_ROOM };
         match files::room_left(&self.paths.state) {
             Some(room) if room < least => Err(Problem::not_saved(dogwatch_store::Error::Full)),
@@ -115,7 +115,7 @@ impl Engine {
     }
 
     /// Commits the decision, unless it belongs to a stop and has to wait.
-    pub(super) fn save(
+    pub fn save(
         &mut self,
         supervised: &mut Supervised,
         decision: &Decision,
@@ -154,7 +154,7 @@ impl Engine {
     }
 
     /// Succeeds if there is room, and none of the session's steps is left unsaved.
-    pub(super) fn catch_up(&mut self, supervised: &mut Supervised) -> Result<(), Problem> {
+    pub fn catch_up(&mut self, supervised: &mut Supervised) -> Result<(), Problem> {
         self.check_room()?;
         let Some(steps) = &mut supervised.unsaved_stop else { return Ok(()) };
         while let Some(UnsavedStep { decision, progress, at }) = steps.first() {
@@ -173,7 +173,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn note_failure(&mut self, supervised: &mut Supervised, error: &Problem) {
+    pub fn note_failure(&mut self, supervised: &mut Supervised, error: &Problem) {
         supervised.is_behind = true;
         if self.pulse.borrow().outage.is_none() {
             tracing::error!(%error, "agents run on, and will be caught up with");
@@ -185,13 +185,13 @@ impl Engine {
     }
 
     /// The time of an outage counts against no agent, since their output couldn't be seen.
-    pub(super) fn overlook_outage(&mut self, now: Timestamp) {
+    pub fn overlook_outage(&mut self, now: Timestamp) {
         if self.pulse.borrow().outage.is_some() && self.check_room().is_err() {
             self.host.watching_since = now;
         }
     }
 
-    pub(super) fn end_outage_if_caught_up(&mut self) {
+    pub fn end_outage_if_caught_up(&mut self) {
         let outage = self.pulse.borrow().outage.clone();
         let Some(outage) = outage.filter(|_| !self.sessions.values().any(|it| it.is_behind)) else { return };
         self.announcer.note_outage(None);

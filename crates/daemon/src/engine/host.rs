@@ -7,9 +7,9 @@ use dogwatch_os::files;
 use jiff::Timestamp;
 
 use super::Engine;
-use super::supervised::Supervised;
 use crate::Paths;
 use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
 
 /// So the time of a power cut is known to about a fiftieth of the window that counts from it.
 const BEATS_A_WINDOW: u32 = 48;
@@ -48,7 +48,7 @@ pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
 
 impl Engine {
     /// Every reading for a decision is taken here, so none can follow a monitoring gap unnoticed.
-    pub(super) fn now(&mut self) -> Timestamp {
+    pub fn now(&mut self) -> Timestamp {
         let now = Timestamp::now();
         if let Some(gap) = self.clock.gap(now, Instant::now()) {
             self.host.watching_since = now;
@@ -65,7 +65,7 @@ impl Engine {
         now
     }
 
-    pub(super) fn set_summary(&mut self, id: &SessionId, summary: Option<PeerSummary>) {
+    pub fn set_summary(&mut self, id: &SessionId, summary: Option<PeerSummary>) {
         if self.host.summaries.get(id) == summary.as_ref() {
             return;
         }
@@ -77,13 +77,13 @@ impl Engine {
         self.review_keep_awake();
     }
 
-    pub(super) fn review_keep_awake(&mut self) {
+    pub fn review_keep_awake(&mut self) {
         let is_busy = self.host.summaries.values().any(|summary| summary.is_busy);
         self.keep_awake.set(is_busy && self.config.watch.keep_awake);
     }
 
     /// Notes that the host is up, if that is due and any session could die with it. Returns the next wait.
-    pub(super) fn beat(&mut self) -> Option<Duration> {
+    pub fn beat(&mut self) -> Option<Duration> {
         if self.beat.time_to_next()?.is_zero() {
             self.beat.pause = None;
             self.sessions.values().for_each(|supervised| self.beat.allow_for(supervised));

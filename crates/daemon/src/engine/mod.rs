@@ -2,57 +2,18 @@
 //!
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
-mod announce;
-mod answers;
-mod arrivals;
-mod asks;
-mod backlog;
-mod caller;
-mod caps;
-mod change;
-mod clear;
-mod clock;
-mod commands;
-mod create;
-mod descendants;
-mod diagnostics;
-mod discovery;
-mod effects;
-mod external;
-mod family;
-mod fork;
-mod found_settings;
-mod full_disk;
-mod gather;
-mod growth;
-mod guest;
-mod host;
-mod intake;
-mod lanes;
-mod launch;
-mod link;
-mod load;
-mod notifications;
-mod pane;
-mod pane_writer;
-mod pool;
-mod probe;
-mod reading;
-mod remote_messages;
-mod removal;
-mod replies;
-mod retention;
-mod settings;
-mod shell;
-mod spawn;
-mod step;
-mod supervised;
-mod takeover;
-mod watcher;
-mod whereabouts;
-mod worktrees;
-mod wrapper;
-mod written;
+pub mod caller;
+pub mod clock;
+pub mod config_file;
+pub mod file_growth;
+pub mod full_disk;
+pub mod host;
+pub mod retention;
+pub mod sessions;
+pub mod step;
+pub mod teams;
+pub mod usage_counter;
+pub mod watcher;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -66,26 +27,21 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
-use self::announce::Announcer;
-use self::arrivals::Receipts;
-pub use self::asks::{Ticket, Waiter};
 pub use self::caller::Lineage;
 pub use self::clock::Clock;
-use self::discovery::Discovery;
 pub use self::full_disk::Outage;
 use self::host::Beat;
-pub use self::launch::agent_program;
-use self::pool::PoolFeed;
-pub use self::remote_messages::RemoteOutbox;
-pub use self::removal::Removed;
-use self::supervised::Supervised;
-pub use self::takeover::conversation_to_continue;
+use self::teams::arrivals::Receipts;
+use self::teams::pool_feed::PoolFeed;
+use self::teams::remote_messages::RemoteOutbox;
 use self::watcher::{Interest, Watcher};
-pub use self::worktrees::Fate;
 use crate::config::Config;
+use crate::discovery::scan::Discovery;
 use crate::forge::Tracker;
 use crate::hosts::Roster;
+use crate::notify::announcer::Announcer;
 use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
 use crate::{Paths, Programs, StartError};
 
 type Job = Box<dyn FnOnce(&mut Engine) + Send>;
@@ -93,39 +49,39 @@ type Job = Box<dyn FnOnce(&mut Engine) + Send>;
 /// Jobs taken at a time, so that a flood of them can't hold up the steps that they call for.
 const BATCH: usize = 256;
 /// Alarms are calendar times, and a wait doesn't notice the clock being set or the host asleep.
-const LONGEST_WAIT: Duration = Duration::from_mins(1);
+pub const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct Engine {
-    paths: Paths,
-    store: Store,
-    config: Config,
-    host: Host,
-    clock: Clock,
-    beat: Beat,
-    keep_awake: KeepAwake,
-    sessions: HashMap<SessionId, Supervised>,
+    pub paths: Paths,
+    pub store: Store,
+    pub config: Config,
+    pub host: Host,
+    pub clock: Clock,
+    pub beat: Beat,
+    pub keep_awake: KeepAwake,
+    pub sessions: HashMap<SessionId, Supervised>,
     /// Sessions with something new to look at.
-    due: BTreeSet<SessionId>,
+    pub due: BTreeSet<SessionId>,
     /// Sessions whose next step turns on where the others stand.
-    dependents: BTreeSet<SessionId>,
-    alarms: BTreeSet<(Timestamp, SessionId)>,
-    removals: HashMap<SessionId, removal::Waiting>,
-    discovery: Discovery,
+    pub dependents: BTreeSet<SessionId>,
+    pub alarms: BTreeSet<(Timestamp, SessionId)>,
+    pub removals: HashMap<SessionId, crate::workspace::removal::Waiting>,
+    pub discovery: Discovery,
     /// Some session's usage may be waiting to be counted.
-    has_backlog: bool,
-    is_counting: bool,
-    sweep_at: Instant,
-    watcher: Watcher,
-    handle: Handle,
-    runtime: tokio::runtime::Handle,
-    pulse: watch::Sender<Pulse>,
-    pool_feed: PoolFeed,
-    announcer: Announcer,
-    tracker: Tracker,
-    roster: Arc<Roster>,
-    remote_messages: watch::Sender<RemoteOutbox>,
-    lock_inode: u64,
-    stopping: bool,
+    pub has_backlog: bool,
+    pub is_counting: bool,
+    pub sweep_at: Instant,
+    pub watcher: Watcher,
+    pub handle: Handle,
+    pub runtime: tokio::runtime::Handle,
+    pub pulse: watch::Sender<Pulse>,
+    pub pool_feed: PoolFeed,
+    pub announcer: Announcer,
+    pub tracker: Tracker,
+    pub roster: Arc<Roster>,
+    pub remote_messages: watch::Sender<RemoteOutbox>,
+    pub lock_inode: u64,
+    pub stopping: bool,
 }
 
 /// Sent after every commit, so that waiting requests read the store again.
@@ -168,7 +124,7 @@ impl Engine {
     pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
         let (jobs, queue) = mpsc::channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
-        let config = settings::at_start(&paths)?;
+        let config = config_file::at_start(&paths)?;
         let (roster, remote_messages) = (Arc::new(Roster::load(&paths, &config)), watch::Sender::default());
         let receipts = watch::Sender::default();
         let handle = Handle {
@@ -178,13 +134,13 @@ impl Engine {
             remote_messages: remote_messages.subscribe(),
             receipts,
         };
-        let earlier = settings::last_good(&paths).unwrap_or_else(|| config.clone());
-        let (store, stored, loss) = load::open_store(&paths)?;
+        let earlier = config_file::last_good(&paths).unwrap_or_else(|| config.clone());
+        let (store, stored, loss) = sessions::load::open_store(&paths)?;
         // Not before, since an older dogwatch that can't read the database must leave the newer one's in place.
         Programs::keep_for_daemon(&paths);
         let mut engine = Self {
             store,
-            tracker: worktrees::start_tracker(config.clone(), handle.clone()),
+            tracker: crate::workspace::worktrees::start_tracker(config.clone(), handle.clone()),
             config,
             roster,
             remote_messages,
@@ -260,7 +216,7 @@ impl Engine {
         }
     }
 
-    fn step_all_due(&mut self) {
+    pub fn step_all_due(&mut self) {
         for id in std::mem::take(&mut self.due) {
             // A failure sets its own alarm.
             let _ = self.refresh(&id);

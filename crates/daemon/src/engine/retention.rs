@@ -6,18 +6,18 @@ use dogwatch_core::outdated;
 use jiff::Timestamp;
 
 use super::Engine;
-use super::discovery::MOST_PAST;
+use crate::discovery::scan::MOST_PAST;
 
 const BETWEEN_SWEEPS: Duration = Duration::from_hours(6);
 /// More than discovery takes from one home of each vendor.
 const MOST_ENDED_FOUND: usize = 3 * MOST_PAST;
 
 impl Engine {
-    pub(super) fn time_to_next_sweep(&self) -> Duration {
+    pub fn time_to_next_sweep(&self) -> Duration {
         self.sweep_at.saturating_duration_since(Instant::now())
     }
 
-    pub(super) fn sweep(&mut self) {
+    pub fn sweep(&mut self) {
         let (keep, now) = (self.config.history.keep.0, Timestamp::now());
         match self.store.prune(keep, now) {
             Ok(false) => return,

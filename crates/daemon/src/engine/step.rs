@@ -5,20 +5,20 @@ use std::time::Duration;
 use dogwatch_core::{Decision, Fact, Input, Observation, Owner, Refusal, Session, SessionId, decide};
 use jiff::Timestamp;
 
+use super::Engine;
 use super::full_disk::survives_a_crash;
-use super::reading::Reading;
-use super::shell::PaneCheck;
-use super::supervised::{RunState, Supervised};
-use super::watcher::Coverage;
-use super::{Engine, Interest};
+use super::watcher::{Coverage, Interest};
 use crate::problem::Problem;
+use crate::runner::pane::shell::PaneCheck;
+use crate::runner::spool::Reading;
+use crate::runner::supervised::{RunState, Supervised};
 
 /// After a failed commit, or where a file can't be watched.
-pub(super) const RETRY: Duration = Duration::from_secs(1);
+pub const RETRY: Duration = Duration::from_secs(1);
 
 impl Engine {
     /// Gives the core all that is new about the session.
-    pub(super) fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
+    pub fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
         let now = self.now();
         let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
         self.overlook_outage(now);
@@ -74,7 +74,7 @@ impl Engine {
         conversation.is_some_and(|its| self.store.read().has_passed_on(its, &session.id).unwrap_or(false))
     }
 
-    pub(super) fn step(
+    pub fn step(
         &mut self,
         supervised: &mut Supervised,
         inputs: Vec<Input>,
@@ -200,7 +200,7 @@ impl Engine {
         for_files.into_iter().chain(look_again_at).chain(next_look).min()
     }
 
-    pub(super) fn set_alarm(&mut self, supervised: &mut Supervised, at: Option<Timestamp>) {
+    pub fn set_alarm(&mut self, supervised: &mut Supervised, at: Option<Timestamp>) {
         let id = &supervised.session.id;
         if let Some(old) = std::mem::replace(&mut supervised.alarm, at) {
             self.alarms.remove(&(old, id.clone()));

@@ -9,7 +9,7 @@ use dogwatch_core::SessionId;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::Handle;
-use super::growth::Growth;
+use super::file_growth::Growth;
 
 /// An editor saves in several steps, and the first can leave the file empty.
 const FOR_AN_EDITOR: Duration = Duration::from_millis(100);

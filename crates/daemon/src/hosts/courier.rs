@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
 use super::{Context, Via};
-use crate::engine::RemoteOutbox;
+use crate::engine::teams::remote_messages::RemoteOutbox;
 
 pub struct Courier {
     context: Context,

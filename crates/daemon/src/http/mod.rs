@@ -1,28 +1,17 @@
 //! The HTTP API. Reads go to the store, and acts go to the engine.
 
-mod acts;
-mod address;
-mod apart;
 mod authority;
-mod board;
+mod blocking;
 mod describe;
-mod digest;
-mod elsewhere;
-mod forecast;
-mod hosts;
-mod log;
 mod metrics;
-mod mirrored;
 mod pool;
-mod reads;
-mod remote_messages;
-mod removal;
+mod remote;
 mod routes;
+mod sessions;
+mod snapshot;
 mod stream;
+mod summaries;
 mod teams;
-mod time_spent;
-mod timeline;
-mod usage;
 mod views;
 
 use std::convert::Infallible;
@@ -43,7 +32,7 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 
-use self::address::Address;
+use self::remote::address::Address;
 use crate::Paths;
 use crate::engine::{Handle, Lineage, Outage, Pulse};
 use crate::hosts::{Roster, Scope};
@@ -57,7 +46,7 @@ pub struct Api {
     /// `None` when the stored state is served without a daemon.
     engine: Option<Handle>,
     reader: Mutex<Option<Reader>>,
-    board: Mutex<Option<Arc<board::Board>>>,
+    board: Mutex<Option<Arc<snapshot::Board>>>,
     tally: Mutex<metrics::Tally>,
     /// Built once, since that takes longer than most requests do. It lasts as long as the process.
     router: OnceLock<Router>,
@@ -231,7 +220,7 @@ async fn dispatch(
             Scope::Other(address.host)
         }
         Some(address) => {
-            return Ok(elsewhere::answer(&api, pid, request.method, address, Body::new(body))
+            return Ok(remote::forward::answer(&api, pid, request.method, address, Body::new(body))
                 .await
                 .into_response());
         }

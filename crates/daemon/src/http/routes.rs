@@ -7,39 +7,40 @@ use dogwatch_core::Power;
 use serde_json::Value;
 
 use super::describe::Routes;
-use super::{
-    acts, digest, forecast, hosts, log, metrics, pool, reads, removal, stream, teams, timeline, usage,
-};
+use super::remote::hosts;
+use super::sessions::{actions, log, reads, removal};
+use super::summaries::{digest, forecast, timeline, usage};
+use super::{metrics, pool, stream, teams};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
     let v1 = |path: &str| format!("{PREFIX}{path}");
     routes
         .add(Method::GET, &v1("/sessions"), "The sessions, those that need a person first", reads::sessions)
-        .act(Power::Start, Method::POST, &v1("/sessions"), "Start a session", acts::create)
-        .act(Power::Start, Method::POST, &v1("/launch-plans"), "What would be launched", acts::plan_launch)
+        .act(Power::Start, Method::POST, &v1("/sessions"), "Start a session", actions::create)
+        .act(Power::Start, Method::POST, &v1("/launch-plans"), "What would be launched", actions::plan_launch)
         .add(Method::GET, &v1("/sessions/{name}"), "One session, by name or id", reads::session)
-        .act(Power::Mark, Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", acts::change)
+        .act(Power::Mark, Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", actions::change)
         .act(Power::Remove, Method::DELETE, &v1("/sessions/{name}"), "Forget a session that is not running", removal::remove)
         .act(Power::Read, Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::foresee)
-        .act(Power::Control, Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", acts::control)
-        .act(Power::Adopt, Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", acts::adopt)
-        .act(Power::Adopt, Method::POST, &v1("/discover"), "Look for sessions in homes that are new", acts::discover)
-        .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", acts::answer)
-        .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", acts::attach)
-        .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", acts::fork)
+        .act(Power::Control, Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", actions::control)
+        .act(Power::Adopt, Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", actions::adopt)
+        .act(Power::Adopt, Method::POST, &v1("/discover"), "Look for sessions in homes that are new", actions::discover)
+        .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", actions::answer)
+        .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", actions::attach)
+        .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", actions::fork)
         .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)
-        .act(Power::Send, Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", acts::send)
+        .act(Power::Send, Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", actions::send)
         .add(Method::GET, &v1("/sessions/{name}/wait"), "Wait for a state", reads::wait)
         .add(Method::GET, &v1("/sessions/{name}/why"), "The evidence, and what happens next", reads::why)
         .add(Method::GET, &v1("/messages/{id}"), "One message", reads::message)
-        .act(Power::Send, Method::DELETE, &v1("/messages/{id}"), "Withdraw or dismiss a message", acts::unsend)
+        .act(Power::Send, Method::DELETE, &v1("/messages/{id}"), "Withdraw or dismiss a message", actions::unsend)
         .act(Power::Ask, Method::POST, &v1("/messages/{id}/collect"), "Take up an earlier ask", teams::collect)
         .add(Method::GET, &v1("/inbox"), "All that waits for a person", reads::inbox)
-        .act(Power::Notify, Method::POST, &v1("/notifications"), "Leave a note for a person", acts::notify)
-        .act(Power::Dismiss, Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", acts::dismiss)
+        .act(Power::Notify, Method::POST, &v1("/notifications"), "Leave a note for a person", actions::notify)
+        .act(Power::Dismiss, Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", actions::dismiss)
         .add(Method::GET, &v1("/events"), "A page of the event log", reads::events)
         .add(Method::GET, &v1("/stream"), "Sessions, inbox and events as they change", stream::updates)
         .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
@@ -57,10 +58,10 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::POST, &v1("/hosts/{name}/reach"), "Try an SSH host now, and start its daemon", hosts::reach)
         .add(Method::DELETE, &v1("/hosts/{name}"), "Give up the messages to a host, and forget one of the fleet", hosts::forget)
         .add(Method::POST, &v1("/post"), "Take a letter from another host", hosts::envelope)
-        .act(Power::Configure, Method::PUT, &v1("/auto"), "Hold or release all automatic acts", acts::set_auto)
+        .act(Power::Configure, Method::PUT, &v1("/auto"), "Hold or release all automatic acts", actions::set_auto)
         .add(Method::GET, &v1("/daemon"), "The daemon", reads::daemon)
-        .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", acts::stop_daemon)
-        .add(Method::POST, &v1("/daemon/restart"), "Run the kept program in the daemon's process", acts::restart_daemon)
+        .add(Method::POST, &v1("/daemon/stop"), "Stop the daemon, and no agent", actions::stop_daemon)
+        .add(Method::POST, &v1("/daemon/restart"), "Run the kept program in the daemon's process", actions::restart_daemon)
         .add(Method::GET, "/healthz", "Whether the daemon works", metrics::health)
         .add(Method::GET, "/metrics", "Counts for Prometheus", metrics::metrics)
         .add(Method::GET, "/openapi.json", "This document", document)

@@ -13,8 +13,8 @@ use futures_util::stream;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::board::Board;
 use super::describe::Events;
+use super::snapshot::Board;
 use super::{Api, Shared, views};
 use crate::hosts::Scope;
 use crate::problem::Problem;

@@ -7,9 +7,10 @@ use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
 use dogwatch_core::{Actor, Command, Goal, MessageId, RemoteMessageKind, Session, SessionId, WorktreeOrder};
 
-use super::acts::{TIMEOUT, has_landed};
+use super::sessions::actions::{TIMEOUT, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
-use crate::engine::{Engine, Lineage, Ticket};
+use crate::engine::teams::asks::Ticket;
+use crate::engine::{Engine, Lineage};
 use crate::hosts::{Peer, Scope, Via};
 use crate::problem::Problem;
 

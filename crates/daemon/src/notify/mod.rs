@@ -1,9 +1,11 @@
 //! Telling a person who isn't looking.
 //!
 //! The core says what the incidents are, an `Outbox` says when a notifier is due which, and [`send`]
-//! makes one try. `engine/announce.rs` joins them.
+//! makes one try. `announcer.rs` joins them.
 
+pub(crate) mod announcer;
 mod bulletin;
+mod notes;
 mod outbox;
 mod payloads;
 mod post;

@@ -1,0 +1,164 @@
+//! Requests about another host. Each becomes a remote message, is passed on over SSH, or is answered from the roster.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::response::{IntoResponse, Response};
+use dogwatch_api::{Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
+use dogwatch_core::{MessageId, Power};
+use http_body_util::Full;
+use hyper::{Method, Request, header};
+use serde::de::DeserializeOwned;
+
+use super::address::Address;
+use super::{messages, mirror};
+use crate::hosts::{NOTHING_SENT, Via, environment, qualify};
+use crate::http::{Api, ClientPid};
+use crate::problem::Problem;
+
+/// For ssh to connect, when there is something to do.
+const FOR_AN_ACT: Duration = Duration::from_secs(20);
+/// After this, a read makes do with what was last seen.
+pub const FOR_A_READ: Duration = Duration::from_secs(5);
+
+pub async fn answer(
+    api: &Api,
+    pid: ClientPid,
+    method: Method,
+    address: Address,
+    body: Body,
+) -> Result<Response, Problem> {
+    let body = to_bytes(body, LARGEST_BODY).await.map_err(|_| Problem::too_large())?;
+    let (host, route) = (address.host.clone(), address.route());
+    // A remote message outlasts its host's entry.
+    if let ["messages", id, rest @ ..] = &route[..]
+        && let id = MessageId(address.in_full(id))
+        && api.stored_remote_message(&id).is_ok()
+    {
+        return match (&method, rest) {
+            (&Method::GET, []) => json(messages::read(api, &id, query(&address)?).await),
+            (&Method::DELETE, []) => json(messages::unsend(api, pid, id).await),
+            (&Method::POST, ["collect"]) => json(messages::collect(api, pid, id, parsed(&body)?).await),
+            _ => Err(Problem::NotFound("the API has no such route or method".to_owned())),
+        };
+    }
+    let via = api.await_host(&host).await?;
+    let refusal = match method {
+        Method::GET => None,
+        _ => api.authorize(pid, Power::ActOnOtherHosts, None).await.err(),
+    };
+    let is_behind_remote_messages = |name: &str| {
+        let (key, name) = (parsed::<NewMessage>(&body)?.key, address.in_full(name));
+        let known = api.roster().peer(&host, |peer| peer.session(&name))?;
+        api.is_behind_remote_messages(known.as_ref().map_or(&name, |session| &session.name), key.as_deref())
+    };
+    match (&method, &route[..], via) {
+        _ if address.has_second_host() => {
+            Err(Problem::Invalid(format!("{host} doesn't pass requests on to other hosts; name one host")))
+        }
+        (&Method::POST, ["teams", team, "ask"], _) => {
+            json(messages::ask(api, pid, team.to_string(), host, parsed(&body)?).await)
+        }
+        (&Method::POST, ["sessions", name, "messages"], _)
+            if via == Via::Fleet || refusal.is_some() || is_behind_remote_messages(name)? =>
+        {
+            json(messages::send(api, pid, name.to_string(), host, parsed(&body)?).await)
+        }
+        (_, ["teams", ..], _) => Err(Problem::Invalid(format!(
+            "a team on another host can only be asked; its lanes are sessions of {host}"
+        ))),
+        (_, ["daemon" | "hosts" | "post" | "caller" | "stream", ..] | ["pool", "health"], _) => {
+            Err(Problem::Invalid("that route is only for this host".to_owned()))
+        }
+        (&Method::GET, _, Via::Fleet) => {
+            mirror::read(api, &address).await.unwrap_or(Err(Problem::only_by_ssh(&host)))
+        }
+        (_, _, Via::Fleet) => Err(Problem::only_by_ssh(&host)),
+        (&Method::GET, _, Via::Ssh) => match read(api, &address).await {
+            Err(lost @ (Problem::Unreachable(_) | Problem::Cut(_))) => {
+                mirror::read(api, &address).await.unwrap_or(Err(lost))
+            }
+            answered => answered,
+        },
+        (_, ["sessions", name, "attach"], Via::Ssh) => Err(Problem::Invalid(format!(
+            "its terminal is on {host}; `dogwatch attach {name}@{host}` goes there"
+        ))),
+        (_, _, Via::Ssh) => {
+            refusal.map_or(Ok(()), Err)?;
+            let body = environment::replaced(&body, Default::default);
+            let answered = pass_on(api, method, &address, body, FOR_AN_ACT).await;
+            // Its daemon may have been started for this.
+            api.roster().peer(&host, |peer| (!peer.is_reachable()).then(|| peer.live.retry.notify_one()))?;
+            answered.map_err(|problem| match problem {
+                Problem::Unreachable(why) => Problem::Unreachable(why + NOTHING_SENT),
+                other => other,
+            })
+        }
+    }
+}
+
+async fn read(api: &Api, address: &Address) -> Result<Response, Problem> {
+    let waits =
+        address.route().last() == Some(&"wait") || address.query.contains(&("wait".into(), "true".into()));
+    let has_failed = api.roster().peer(&address.host, |peer| peer.live.fault.is_some())?;
+    let reading =
+        pass_on(api, Method::GET, address, Vec::new(), if has_failed { Duration::ZERO } else { FOR_A_READ });
+    let slow = || Problem::Cut(format!("{} is slow to answer", address.host));
+    match (waits, mirror::serves(address)) {
+        (false, true) => tokio::time::timeout(FOR_A_READ, reading).await.map_err(|_| slow())?,
+        (false, false) => reading.await,
+        // What is waited for goes on there, so the client is to try again.
+        (true, _) => reading.await.map_err(|lost| match lost {
+            Problem::Unreachable(why) => Problem::Cut(why),
+            other => other,
+        }),
+    }
+}
+
+async fn pass_on(
+    api: &Api,
+    method: Method,
+    address: &Address,
+    body: Vec<u8>,
+    timeout: Duration,
+) -> Result<Response, Problem> {
+    let host = &address.host;
+    let request =
+        Request::builder().method(method).uri(address.uri()).header(header::CONTENT_TYPE, "application/json");
+    let request =
+        request.body(Full::new(body.into())).map_err(|error| Problem::Invalid(error.to_string()))?;
+    let cut =
+        || Problem::Cut(format!("the connection to {host} broke off, so this may or may not have been done"));
+    let response = api.link_to(host, timeout).await?.pass_on(request).await.map_err(|_| cut())?;
+    let status = response.status();
+    let body = to_bytes(Body::new(response.into_body()), LARGEST_ANSWER).await.map_err(|_| cut())?;
+    let mut answer: serde_json::Value = serde_json::from_slice(&body).map_err(|_| cut())?;
+    qualify::json(&mut answer, host);
+    if !status.is_success() {
+        let theirs: dogwatch_api::Problem = serde_json::from_value(answer).map_err(|_| cut())?;
+        // The first two are its bridge's, about the way from there to its daemon.
+        return if theirs.is(Code::Unreachable) {
+            Err(Problem::Unreachable(format!("{host} can't be reached: {}", theirs.error)))
+        } else if theirs.is(Code::Cut) {
+            Err(cut())
+        } else {
+            let error = format!("on {host}: {}", theirs.error);
+            Ok((status, Json(dogwatch_api::Problem { error, ..theirs })).into_response())
+        };
+    }
+    Ok((status, Json(answer)).into_response())
+}
+
+pub fn json(reply: Result<impl serde::Serialize, Problem>) -> Result<Response, Problem> {
+    reply.map(|reply| Json(reply).into_response())
+}
+
+pub fn query<T: DeserializeOwned>(address: &Address) -> Result<T, Problem> {
+    serde_urlencoded::from_str(&address.query_string())
+        .map_err(|error| Problem::Invalid(format!("bad query: {error}")))
+}
+
+fn parsed<T: DeserializeOwned>(body: &Bytes) -> Result<T, Problem> {
+    serde_json::from_slice(body).map_err(|error| Problem::Invalid(format!("bad body: {error}")))
+}

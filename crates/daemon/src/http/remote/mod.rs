@@ -1,0 +1,7 @@
+//! The routes and requests that concern other hosts.
+
+pub mod address;
+pub mod forward;
+pub mod hosts;
+pub mod messages;
+pub mod mirror;

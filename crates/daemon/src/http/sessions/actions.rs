@@ -1,0 +1,245 @@
+//! Routes that change something. Each returns once its change is committed and, within reason, carried out.
+
+use std::time::Duration;
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use dogwatch_api::{self as api, Control};
+use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
+
+use super::reads;
+use crate::http::{Api, ClientPid, Reply, Shared, views};
+use crate::inbox;
+use crate::problem::Problem;
+use crate::secrets::Secrets;
+
+/// How long a request waits to see its act through. The act itself goes on regardless.
+pub const TIMEOUT: Duration = Duration::from_secs(20);
+const FOR_A_KEY: Duration = Duration::from_secs(6);
+
+impl Api {
+    pub async fn settled(
+        &self,
+        id: &SessionId,
+        timeout: Duration,
+        done: impl Fn(&Session) -> bool,
+    ) -> Result<Session, Problem> {
+        let current = || self.read_session(id, |_, session| Ok(session));
+        let waiting = self.until(|| Ok(Some(current()?).filter(&done)));
+        tokio::time::timeout(timeout, waiting).await.unwrap_or_else(|_| current())
+    }
+
+    /// Waits for an interrupt to take effect.
+    pub async fn interrupted(&self, id: &SessionId) -> Result<Session, Problem> {
+        let session = self.settled(id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?;
+        match session.ignores_interrupt() {
+            true => Err(Problem::Conflict(format!(
+                "{name} is still in its turn {} s after the interrupt; try again, or end its process with \
+                 `dogwatch stop {name}`",
+                FOR_A_KEY.as_secs(),
+                name = session.name
+            ))),
+            false => Ok(session),
+        }
+    }
+
+    fn current(&self, id: &SessionId) -> Reply<api::Session> {
+        self.read_session(id, |_, session| Ok(Json(self.view(&session))))
+    }
+}
+
+/// Its agent has a process, or it is clear that it won't have one for now.
+pub fn has_landed(session: &Session) -> bool {
+    session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
+}
+
+pub async fn create(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Json(new): Json<api::NewSession>,
+) -> Reply<api::Session> {
+    let id = api.engine()?.call(move |engine| engine.create(new, &actor)).await?;
+    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
+}
+
+pub async fn fork(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+    Json(fork): Json<api::NewFork>,
+) -> Reply<api::Session> {
+    let id = api.engine()?.call(move |engine| engine.fork(&name, fork, &actor)).await?;
+    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
+}
+
+pub async fn plan_launch(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Json(new): Json<api::NewSession>,
+) -> Reply<api::LaunchPlan> {
+    api.engine()?.call(move |engine| engine.plan_launch(new, &actor)).await.map(Json)
+}
+
+pub async fn control(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path((name, control)): Path<(String, Control)>,
+) -> Reply<api::Session> {
+    let (command, timeout, done): (_, _, fn(&Session) -> bool) = match control {
+        Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |_| true),
+        Control::Stop => {
+            (Command::Stop, TIMEOUT, |session| session.is_settled() || !matches!(session.goal, Goal::Rest(_)))
+        }
+        Control::Release => (Command::Release, TIMEOUT, |_| true),
+        Control::Resume => (Command::Resume, TIMEOUT, has_landed),
+        Control::Restart => (Command::Restart, TIMEOUT, has_landed),
+        Control::Sleep => {
+            (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal != Goal::Sleep)
+        }
+    };
+    let commanded = api.engine()?.call(move |engine| {
+        let id = engine.id_of(&name)?;
+        engine.command_as(&actor, &id, command).map(|()| id)
+    });
+    let id = commanded.await?;
+    let session = match control {
+        Control::Interrupt => api.interrupted(&id).await?,
+        _ => api.settled(&id, timeout, done).await?,
+    };
+    Ok(Json(api.view(&session)))
+}
+
+pub async fn discover(State(api): Shared) -> Reply<()> {
+    let found = api.engine()?.call(|engine| {
+        engine.discover_now();
+        Ok(())
+    });
+    found.await.map(Json)
+}
+
+pub async fn adopt(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+) -> Reply<api::Adoption> {
+    let adopted = api.engine()?.call(move |engine| {
+        let id = engine.id_of(&name)?;
+        Ok((engine.adopt(&actor, &id)?, id))
+    });
+    let ((setup, caveat), id) = adopted.await?;
+    let secrets = Secrets::of(&setup);
+    let (args, caveat) = (secrets.blank_each(&setup.args), caveat.map(|caveat| secrets.blank(&caveat)));
+    let (session, shared) =
+        api.read_session(&id, |_, it| Ok((api.view(&it), it.run.is_shared() && !it.run.is_over())))?;
+    Ok(Json(api::Adoption { session, shared, args, variables: setup.env.into_keys().collect(), caveat }))
+}
+
+pub async fn change(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+    Json(change): Json<api::SessionChange>,
+) -> Reply<api::Session> {
+    let changed = api.engine()?.call(move |engine| {
+        let id = engine.id_of(&name)?;
+        engine.change(&actor, &id, change).map(|()| id)
+    });
+    api.current(&changed.await?)
+}
+
+pub async fn set_auto(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Json(auto): Json<api::Auto>,
+) -> Reply<api::Auto> {
+    api.engine()?.call(move |engine| engine.set_auto(&actor, auto.on)).await.map(|()| Json(auto))
+}
+
+pub async fn send(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+    Json(new): Json<api::NewMessage>,
+) -> Reply<api::Message> {
+    let id = api.engine()?.call(move |engine| engine.send(&name, new.text, new.key, &actor)).await?;
+    Ok(Json(views::message(&api.stored_message(&id)?.1)))
+}
+
+pub async fn unsend(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(id): Path<String>,
+) -> Reply<api::Message> {
+    let (id, withdrawn) = (MessageId(id.clone()), MessageId(id));
+    api.engine()?.call(move |engine| engine.unsend(&actor, withdrawn)).await?;
+    Ok(Json(views::message(&api.stored_message(&id)?.1)))
+}
+
+pub async fn notify(
+    State(api): Shared,
+    Extension(pid): Extension<ClientPid>,
+    Json(new): Json<api::NewNotification>,
+) -> Reply<api::InboxItem> {
+    let lineage = pid.lineage();
+    Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&lineage, new)).await?)))
+}
+
+pub async fn dismiss(State(api): Shared, Path(id): Path<String>) -> Reply<api::InboxItem> {
+    let dismissed = api.engine()?.call(move |engine| engine.dismiss(&id));
+    Ok(Json(inbox::notification(dismissed.await?)))
+}
+
+pub async fn answer(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+    Json(new): Json<api::NewAnswer>,
+) -> Reply<api::Answered> {
+    let answered = api.engine()?.call(move |engine| engine.answer(&actor, &name, new));
+    let (id, request, sent) = answered.await?;
+    let has_moved_on = |session: &Session| match &session.run.request {
+        Some(shown) => shown.id != request,
+        None => session.status.state != dogwatch_core::State::NeedsInput,
+    };
+    let session = api.settled(&id, FOR_A_KEY, has_moved_on).await?;
+    match session.pending_request().filter(|again| again.repeats.as_ref() == Some(&request)) {
+        Some(again) => Err(Problem::Conflict(format!(
+            "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
+            session.name, again.id
+        ))),
+        None => Ok(Json(api::Answered { session: api.view(&session), sent: Some(sent) })),
+    }
+}
+
+pub async fn attach(
+    State(api): Shared,
+    Extension(actor): Extension<Actor>,
+    Path(name): Path<String>,
+) -> Reply<api::Attachment> {
+    let engine = api.engine()?;
+    let woken = engine.call(move |engine| {
+        let id = engine.id_of(&name)?;
+        engine.wake_session(&actor, &id).map(|()| id)
+    });
+    let id = woken.await?;
+    let stored = api.settled(&id, TIMEOUT, |session| has_landed(session) || session.run.was_found()).await?;
+    let pane = stored.pane.clone().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
+    let pane =
+        pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });
+    let session = api.view(&stored);
+    let found = engine.call(move |engine| Ok(engine.attachment(&id))).await?;
+    let (folder, detach_key) = found.ok_or_else(|| Problem::no_session(&session.name, []))?;
+    Ok(Json(api::Attachment { session, folder, detach_key, pane }))
+}
+
+pub async fn stop_daemon(State(api): Shared) -> Reply<api::Daemon> {
+    let last_words = reads::daemon(State(api.clone())).await;
+    api.stop.notify_one();
+    last_words
+}
+
+pub async fn restart_daemon(State(api): Shared) -> Reply<api::Daemon> {
+    let last_words = reads::daemon(State(api.clone())).await;
+    api.restart.notify_one();
+    last_words
+}

@@ -1,0 +1,6 @@
+//! The routes about one session or message, and the listings of them.
+
+pub mod actions;
+pub mod log;
+pub mod reads;
+pub mod removal;

@@ -1,0 +1,281 @@
+//! Keeping the notifiers' outboxes in step with the incidents. The sending itself is done off this thread.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use dogwatch_core::{Event, Incident, IncidentKind, News, Session, SessionId};
+use dogwatch_store::Notification;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use uuid::Uuid;
+
+use super::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
+use crate::config::{Config, Notifier, TO_COME_BACK};
+use crate::engine::{Engine, LONGEST_WAIT, Outage};
+use crate::hosts::Scope;
+use crate::notify;
+
+#[derive(Default)]
+pub struct Announcer {
+    /// Of the sessions that have any, as last committed.
+    incidents: BTreeMap<SessionId, Vec<Incident>>,
+    /// Each with its sender.
+    notes: Vec<(Incident, String)>,
+    /// Of other hosts and of remote messages to them, each with what it is about.
+    abroad: Vec<(Incident, String)>,
+    /// That nothing can be saved, with whom it is about.
+    outage: Option<(Incident, String)>,
+    channels: Vec<Channel>,
+    /// What the store has.
+    saved: BTreeMap<String, String>,
+    has_changed: bool,
+    review_at: Option<Timestamp>,
+}
+
+struct Channel {
+    /// Its label can change while a notification is on its way.
+    id: Uuid,
+    label: String,
+    notifier: Notifier,
+    outbox: Outbox,
+    is_sending: bool,
+    removed_at: Option<Instant>,
+}
+
+impl Channel {
+    fn new(label: String, notifier: &Notifier, outbox: Outbox) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            label,
+            notifier: notifier.clone(),
+            outbox,
+            is_sending: false,
+            removed_at: None,
+        }
+    }
+}
+
+impl Announcer {
+    pub fn note_session(&mut self, session: &Session, now: Timestamp) {
+        match session.incidents(now) {
+            none if none.is_empty() => self.forget(&session.id),
+            some if self.incidents.get(&session.id) == Some(&some) => {}
+            some => {
+                self.incidents.insert(session.id.clone(), some);
+                self.has_changed = true;
+            }
+        }
+    }
+
+    pub fn forget(&mut self, id: &SessionId) {
+        self.has_changed |= self.incidents.remove(id).is_some();
+    }
+
+    pub fn note_outage(&mut self, incident: Option<Incident>) {
+        (self.outage, self.has_changed) = (incident.map(|incident| (incident, "dogwatch".to_owned())), true);
+    }
+
+    fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
+        self.notes.iter().chain(&self.abroad).chain(&self.outage)
+    }
+
+    fn open(&self) -> Open<'_> {
+        let mut open = Open::new();
+        for Incident { key, news } in
+            self.incidents.values().flatten().chain(self.without_a_session().map(|(it, _)| it))
+        {
+            let kind = open.entry(key).or_default();
+            *kind = kind.or(news.as_ref().map(|news| news.kind));
+        }
+        open
+    }
+}
+
+impl Engine {
+    /// Before the first step, so that what happened while no daemon ran is news. They were saved under the
+    /// labels of the `earlier` config.
+    pub fn load_outboxes(&mut self, earlier: &Config) {
+        let now = Timestamp::now();
+        self.sessions.values().for_each(|supervised| self.announcer.note_session(&supervised.session, now));
+        self.read_notes();
+        self.note_hosts(Vec::new());
+        let saved = self.store.read().outboxes().unwrap_or_else(|error| {
+            tracing::error!(%error, "can't read what the notifiers are owed");
+            BTreeMap::new()
+        });
+        let open = self.announcer.open();
+        let channels = earlier.notify.labelled().map(|(label, notifier)| {
+            let stored = saved.get(&label).and_then(|json| Outbox::from_json(json));
+            Channel::new(label, notifier, stored.unwrap_or_else(|| Outbox::after(&open)))
+        });
+        (self.announcer.channels, self.announcer.saved) = (channels.collect(), saved);
+        self.adopt_notifiers();
+    }
+
+    pub fn read_notes(&mut self) {
+        let as_incident = |Notification { id, at, sender, text }| {
+            (
+                Incident {
+                    key: id,
+                    news: Some(News::new(IncidentKind::Note, "has a note for you", text, at)),
+                },
+                sender,
+            )
+        };
+        match self.store.read().notifications() {
+            Ok(notes) => self.announcer.notes = notes.into_iter().map(as_incident).collect(),
+            Err(error) => tracing::error!(%error, "can't read the agents' notes"),
+        }
+        self.announcer.has_changed = true;
+    }
+
+    /// After any change to the roster's verdicts or to the remote messages.
+    pub fn note_hosts(&mut self, events: Vec<Event>) {
+        for event in events {
+            if let Err(error) = self.store.log(&event, Timestamp::now()) {
+                tracing::error!(%error, "can't save an event");
+            }
+        }
+        let hosts =
+            self.roster.incidents(&Scope::All).into_iter().map(|(it, host)| (it, format!("host {host}")));
+        let remote_messages = self.remote_messages.borrow();
+        let abroad = hosts
+            .chain(remote_messages.values().filter_map(|it| Some((it.incident()?, it.address()))))
+            .collect();
+        drop(remote_messages);
+        self.announcer.has_changed |= self.announcer.abroad != abroad;
+        self.announcer.abroad = abroad;
+        self.pulse.send_modify(|_| {});
+    }
+
+    /// An outbox follows its notifier, or else its destination, or else its label, so that a mended URL gets what was owed.
+    pub fn adopt_notifiers(&mut self) {
+        let mut old = std::mem::take(&mut self.announcer.channels);
+        old.retain(|channel| channel.removed_at.is_none_or(|at| at.elapsed() < TO_COME_BACK));
+        let likenesses: [fn(&Channel, &str, &Notifier) -> bool; 3] = [
+            |old, _, new| old.notifier == *new,
+            |old, _, new| old.notifier.has_destination_of(new),
+            |old, label, _| old.label == label,
+        ];
+        let mut heirs: Vec<_> =
+            self.config.notify.labelled().map(|(label, new)| (label, new, None)).collect();
+        for is_like in likenesses {
+            for (label, new, inherited) in heirs.iter_mut().filter(|(_, _, inherited)| inherited.is_none()) {
+                *inherited =
+                    old.iter().position(|old| is_like(old, label, new)).map(|place| old.remove(place));
+            }
+        }
+        let mut channels = Vec::new();
+        for (label, notifier, inherited) in heirs {
+            let mut channel = inherited.unwrap_or_else(|| {
+                Channel::new(label.clone(), notifier, Outbox::after(&self.announcer.open()))
+            });
+            if channel.notifier != *notifier {
+                channel.outbox.forget_failures();
+            }
+            channels.push(Channel { label, notifier: notifier.clone(), removed_at: None, ..channel });
+        }
+        let now = Instant::now();
+        channels
+            .extend(old.into_iter().map(|old| Channel { removed_at: old.removed_at.or(Some(now)), ..old }));
+        (self.announcer.channels, self.announcer.has_changed) = (channels, true);
+    }
+
+    /// Starts what is due. Returns how long until more may be, which is never if nothing is owed.
+    pub fn announce(&mut self) -> Option<Duration> {
+        let now = Timestamp::now();
+        // Only a clock that was set back puts a review further off than the longest wait.
+        let is_due = self.announcer.review_at.is_some_and(|at| at <= now || at > now + LONGEST_WAIT);
+        if std::mem::take(&mut self.announcer.has_changed) || is_due {
+            self.review_outboxes(now);
+        }
+        Some(self.announcer.review_at?.duration_since(now).unsigned_abs())
+    }
+
+    fn review_outboxes(&mut self, now: Timestamp) {
+        let mut channels = std::mem::take(&mut self.announcer.channels);
+        let (open, mut times, mut due) = (self.announcer.open(), Vec::new(), Vec::new());
+        for (place, channel) in channels.iter_mut().enumerate().filter(|(_, it)| it.removed_at.is_none()) {
+            channel.outbox.review(&open, &channel.notifier, now);
+            match channel.outbox.plan(&open, &channel.notifier, &now.to_zoned_datetime(TimeZone::system())) {
+                _ if channel.is_sending => {}
+                Plan::Rest => {}
+                Plan::Wait(at) => times.push(at.min(now + LONGEST_WAIT)),
+                Plan::Send(owed) => due.push((place, owed)),
+            }
+        }
+        (self.announcer.channels, self.announcer.review_at) = (channels, times.into_iter().min());
+        self.save_outboxes(None);
+        due.into_iter().for_each(|(place, owed)| self.start_sending(place, owed));
+    }
+
+    fn start_sending(&mut self, place: usize, owed: BTreeMap<String, Timestamp>) {
+        let items = owed.iter().filter_map(|(key, &since)| self.item(key, since)).collect();
+        let channel = &mut self.announcer.channels[place];
+        channel.is_sending = true;
+        let (id, notifier, handle) = (channel.id, channel.notifier.clone(), self.handle.clone());
+        let bulletin = Bulletin::of(items, &notifier, self.config.fleet.shown_name());
+        let keys: Vec<_> = owed.into_keys().collect();
+        self.runtime.spawn(async move {
+            let failure = notify::send(&notifier, &bulletin).await.err();
+            handle.post(move |engine| engine.note_try(id, &keys, bulletin.title, failure));
+        });
+    }
+
+    fn item(&self, key: &str, owed_since: Timestamp) -> Option<Item> {
+        let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{key}@{owed_since}").as_bytes()).to_string();
+        if let Some((note, sender)) = self.announcer.without_a_session().find(|(note, _)| note.key == key) {
+            if self.announcer.outage.as_ref().is_some_and(|(outage, _)| outage.key == key) {
+                return Some(Item::new(
+                    id,
+                    sender,
+                    None,
+                    note.news.as_ref()?,
+                    Some(Outage::suggested_action()),
+                ));
+            }
+            let session =
+                self.sessions.iter().find(|(_, it)| it.session.name == *sender).map(|(id, _)| id.clone());
+            return Some(Item::new(id, sender, session, note.news.as_ref()?, None));
+        }
+        let told = self.announcer.incidents.iter().filter_map(|(session, incidents)| {
+            Some((session, incidents.iter().find(|incident| incident.key == key)?.news.as_ref()?))
+        });
+        let (session, news) = told.min_by_key(|(_, news)| news.since)?;
+        let supervised = self.sessions.get(session)?;
+        let next = crate::inbox::suggested_action(&supervised.session, news, &supervised.policy);
+        Some(Item::new(id, &supervised.session.name, Some(session.clone()), news, next))
+    }
+
+    fn note_try(&mut self, id: Uuid, keys: &[String], title: String, failure: Option<Undelivered>) {
+        let Some(channel) = self.announcer.channels.iter_mut().find(|channel| channel.id == id) else {
+            return;
+        };
+        channel.is_sending = false;
+        let retry_at = channel.outbox.note_try(keys, failure.as_ref(), Timestamp::now());
+        let (notifier, error) = (channel.label.clone(), failure.map(|failure| failure.cause));
+        let has_failed = error.is_some();
+        let event = Event::Notified { notifier, title, error, retry_at };
+        if has_failed {
+            tracing::error!("{event}");
+        }
+        self.save_outboxes(Some(event));
+        self.announcer.has_changed = true;
+    }
+
+    /// If that fails, notifying goes on from memory.
+    fn save_outboxes(&mut self, event: Option<Event>) {
+        let current = self.announcer.channels.iter().filter(|channel| channel.removed_at.is_none());
+        let as_row =
+            |channel: &Channel| Some((channel.label.clone(), serde_json::to_string(&channel.outbox).ok()?));
+        let outboxes = current.filter_map(as_row).collect();
+        if outboxes == self.announcer.saved && event.is_none() {
+            return;
+        }
+        match self.store.save_outboxes(&outboxes, event.as_ref(), Timestamp::now()) {
+            Ok(()) => self.announcer.saved = outboxes,
+            Err(error) => tracing::error!(%error, "can't save what the notifiers are owed"),
+        }
+        self.pulse.send_if_modified(|_| event.is_some());
+    }
+}

@@ -1,0 +1,18 @@
+//! One session's processes: launching, observing, writing to and clearing them.
+
+pub mod clear;
+pub mod descendants;
+pub mod effects;
+pub mod external;
+pub mod holder_link;
+pub mod launch;
+pub mod observe;
+pub mod pane;
+pub mod probe;
+pub mod redact;
+pub mod shared_server;
+pub mod spawn;
+pub mod spool;
+pub mod supervised;
+pub mod wrapper;
+pub mod write_log;

@@ -1,0 +1,49 @@
+//! Putting all that is new about a session in the order in which the core must hear it.
+
+use dogwatch_agents::relay::Guest;
+use dogwatch_core::{Fact, Input, Progress};
+use jiff::Timestamp;
+
+use super::supervised::Supervised;
+
+impl Supervised {
+    pub fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
+        if self.session.run.holder.is_some()
+            && self.session.run.doubt.is_none()
+            && !self.run_folder().claim_file().exists()
+        {
+            self.want_probe();
+        }
+        let probe = self.probe_if_due(now);
+        let (read, spool_error) = self.read_on(now);
+        // These depend on what the spool holds: whether a write was made, and how the agent exited.
+        let follows_spool = |input: &Input| matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Reached | Fact::Cleared(_)));
+        let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
+        inputs.extend(read.into_iter().chain(late));
+        inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
+        if let Some(Fact::Probed(mut probe)) = probe {
+            inputs.extend(
+                self.unreported_stop().or_else(|| self.external_stop()).map(|fact| self.observed(fact, now)),
+            );
+            probe.silence =
+                probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
+            let of_follower = || Some(self.run.reading.as_ref()?.follower.progress());
+            let told =
+                self.run.visit.guest.as_ref().map(Guest::progress).or_else(of_follower).unwrap_or_default();
+            let output = told.output.wrapping_add(probe.progress.output);
+            // The lane that it waits for has a watch of its own.
+            let is_excused = told.is_excused || self.waits().next().is_some();
+            probe.progress = Progress { output, tools: probe.progress.tools, is_excused, ..told };
+            inputs.push(self.observed(Fact::Probed(probe), now));
+        } else {
+            inputs.extend(probe.map(|vanished| self.observed(vanished, now)));
+        }
+        if self.run.inspect_wanted
+            && let Some(pane_objection) = self.pane_objection()
+        {
+            self.run.inspect_wanted = false;
+            inputs.push(self.observed(Fact::Inspected(self.inspect(pane_objection)), now));
+        }
+        inputs
+    }
+}

@@ -1,0 +1,125 @@
+//! The one place where keys are taken out of diagnostic text.
+//!
+//! The core can repeat only what it is told, and every input passes here. So no event, status, message or
+//! notification needs blanking of its own. The matches are exhaustive, so that a new kind of input doesn't compile
+//! until it is said here whether it has such text.
+
+use dogwatch_core::{
+    Ask, Fact, ForgeNews, Input, Need, Presence, Saved, SessionId, TurnEnd, WorktreeOutcome,
+};
+
+use super::supervised::Supervised;
+use crate::engine::Engine;
+use crate::problem::Problem;
+use crate::secrets::Secrets;
+
+impl Engine {
+    pub fn secrets_of(&self, id: &SessionId) -> Result<Secrets, Problem> {
+        self.sessions.get(id).map(Supervised::secrets).ok_or_else(Problem::removed)
+    }
+}
+
+impl Supervised {
+    pub fn without_secrets(&self, mut inputs: Vec<Input>) -> Vec<Input> {
+        let mut secrets = None;
+        for text in inputs.iter_mut().flat_map(of_input).filter(|text| !text.is_empty()) {
+            *text = secrets.get_or_insert_with(|| self.secrets()).blank(text);
+        }
+        inputs
+    }
+
+    /// The run may have been started with other settings than the next one will be.
+    fn secrets(&self) -> Secrets {
+        let of_run = self.folder.note(self.session.run.number).ok().map(|note| note.manifest.setup);
+        Secrets::of_all(of_run.iter().chain([&self.setup()]))
+    }
+}
+
+fn of_input(input: &mut Input) -> Vec<&mut String> {
+    match input {
+        Input::Observed(observation) => of_fact(&mut observation.fact),
+        Input::Rebuilt { detail: text, .. }
+        | Input::Forge(ForgeNews::Outage(text))
+        | Input::Worktree(WorktreeOutcome::Kept(text)) => vec![text],
+        Input::Created
+        | Input::Found(_)
+        | Input::Counted(_)
+        | Input::Loaded
+        | Input::SettingsLost
+        | Input::By(_)
+        | Input::Command(_)
+        | Input::Forge(_)
+        | Input::Worktree(_) => Vec::new(),
+    }
+}
+
+/// The conversation is no diagnostic. Nor is a command or a question, which a person must see exactly.
+fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
+    match fact {
+        Fact::NotStarted { error: text }
+        | Fact::ConversationGone(text)
+        | Fact::EmptyConversationGone(text)
+        | Fact::Unreadable(text)
+        | Fact::GivesUp(text)
+        | Fact::Unfit(text)
+        | Fact::Unrecognised(text)
+        | Fact::Cleared(Err(text))
+        | Fact::Inspected(Err(text))
+        | Fact::Saved(Saved::End(TurnEnd::Failed { detail: text, .. }))
+        | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
+        | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
+        Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
+        Fact::ToolReturned(call) => vec![&mut call.subject],
+        Fact::Exited(exit, _) => vec![&mut exit.last_words],
+        Fact::Inspected(Ok(inspection)) => {
+            let missing = inspection.missing_program.iter_mut().map(|program| &mut program.detail);
+            missing.chain(&mut inspection.pane_objection).collect()
+        }
+        Fact::Probed(probe) => {
+            let doubts =
+                [&mut probe.agent, &mut probe.holder].into_iter().filter_map(|presence| match presence {
+                    Presence::Unknown(why) => Some(why),
+                    Presence::Alive | Presence::Gone | Presence::Rebooted => None,
+                });
+            doubts.chain(&mut probe.silence).collect()
+        }
+        Fact::Started { .. }
+        | Fact::AgentIs(_)
+        | Fact::ConversationIs(_)
+        | Fact::ModelIs(_)
+        | Fact::ModelOverruled { .. }
+        | Fact::Says(..)
+        | Fact::PromptBox(_)
+        | Fact::Asks(_)
+        | Fact::Saved(_)
+        | Fact::ReportsEnd { .. }
+        | Fact::MendedCopy { .. }
+        | Fact::Used(_)
+        | Fact::Uncounted(_)
+        | Fact::Memory(_)
+        | Fact::CallsTool
+        | Fact::SubagentEnded(_)
+        | Fact::Leaving
+        | Fact::Suspended(_)
+        | Fact::Frozen
+        | Fact::Background(_)
+        | Fact::HasClient(_)
+        | Fact::Viewed(_)
+        | Fact::ContinuesByItself(_)
+        | Fact::LimitMenu(_)
+        | Fact::Retrying(None)
+        | Fact::Plain
+        | Fact::KnowsRepeats
+        | Fact::RefusesOurFlags
+        | Fact::NotResumable
+        | Fact::Allowance { .. }
+        | Fact::Wrote(_)
+        | Fact::Declined(_)
+        | Fact::Gap { .. }
+        | Fact::Vanished(_)
+        | Fact::LetGo
+        | Fact::PaneIsCalled(_)
+        | Fact::Reached
+        | Fact::Cleared(Ok(_)) => Vec::new(),
+    }
+}

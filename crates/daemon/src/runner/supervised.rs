@@ -1,0 +1,192 @@
+//! A session, with all that the daemon holds for it only while it runs.
+
+use std::sync::Arc;
+
+use dogwatch_agents::{Driver, Setup};
+use dogwatch_core::{Fact, Input, Observation, Policy, ProcessId, RunNumber, Session, SessionId};
+use dogwatch_holder::folder::RunFolder;
+use dogwatch_holder::protocol::Screen;
+use dogwatch_os::tree::Tree;
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+use tokio::task::AbortHandle;
+
+use super::descendants::Descendants;
+use super::holder_link::Link;
+use super::pane::screen::PaneWatch;
+use super::pane::shell::PaneCheck;
+use super::shared_server::Visit;
+use super::spool::Reading;
+use crate::RUN_VARIABLE;
+use crate::config::Config;
+use crate::engine::full_disk::UnsavedStep;
+use crate::engine::teams::asks::Wait;
+use crate::engine::{Engine, Handle};
+use crate::forge::Brief;
+use crate::records::{Manifest, SessionFolder};
+
+pub struct Supervised {
+    /// As last committed.
+    pub session: Session,
+    pub driver: &'static dyn Driver,
+    /// The config, with the session's own settings.
+    pub policy: Policy,
+    pub folder: SessionFolder,
+    pub manifest: Option<Manifest>,
+    /// Inputs that have not been committed yet.
+    pub pending: Vec<Input>,
+    /// The steps since a stop that only a file in its folder records. `session` is then as they have left it.
+    pub unsaved_stop: Option<Vec<UnsavedStep>>,
+    /// Its last step found that nothing can be saved.
+    pub is_behind: bool,
+    pub alarm: Option<Timestamp>,
+    /// What the tracker was last told.
+    pub brief: Option<Brief>,
+    pub run: RunState,
+}
+
+/// Dropped whole when a new run begins.
+#[derive(Default)]
+pub struct RunState {
+    pub reading: Option<Reading>,
+    pub link: Option<Link>,
+    /// Why the last connection to the holder failed, until another succeeds.
+    pub silence: Option<String>,
+    pub screen: Option<Screen>,
+    pub exit_watch: Option<(u32, AbortOnDrop)>,
+    pub launch_at: Option<Timestamp>,
+    /// A holder is being started. The run is neither probed nor cleared until that is over.
+    pub launching: bool,
+    pub clear_wanted: bool,
+    pub probe_at: Option<Timestamp>,
+    /// The agent was seen gone, and its holder has had time to say how it ended.
+    pub waited_for_exit: bool,
+    pub inspect_wanted: bool,
+    pub weighed_at: Timestamp,
+    /// The bytes that its own processes held then.
+    pub weight: u64,
+    pub pane_watch: PaneWatch,
+    pub visit: Visit,
+    pub look_wanted: bool,
+    /// Held during a write to its pane.
+    pub typing: Arc<Mutex<()>>,
+    pub pane_check: PaneCheck,
+    /// Discovery has just found that no process has its conversation.
+    pub is_surely_over: bool,
+    /// Its agent's own process has been compared with its launch.
+    pub is_seen_through: bool,
+    pub descendants: Descendants,
+    /// For replies from teams.
+    pub waits: Vec<Wait>,
+}
+
+/// Ends its task when dropped.
+pub struct AbortOnDrop(pub AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Supervised {
+    pub fn new(
+        session: Session,
+        driver: &'static dyn Driver,
+        config: &Config,
+        folder: SessionFolder,
+        manifest: Option<Manifest>,
+    ) -> Self {
+        let policy = config.policy_of(&session);
+        Self {
+            session,
+            driver,
+            policy,
+            folder,
+            manifest,
+            pending: Vec::new(),
+            unsaved_stop: None,
+            is_behind: false,
+            alarm: None,
+            brief: None,
+            run: RunState::default(),
+        }
+    }
+
+    pub fn run_folder(&self) -> RunFolder {
+        self.folder.run(self.session.run.number)
+    }
+
+    /// Without its manifest a session can still be followed, from what the database knows.
+    pub fn setup(&self) -> Setup {
+        let spec = &self.session.spec;
+        let bare = || Setup {
+            folder: self.folder.path().to_owned(),
+            ..Setup::new(spec.mode, spec.cwd.clone(), Vec::new(), Default::default())
+        };
+        self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
+    }
+
+    /// Its claim knows it before the spool has been read.
+    pub fn holder(&self) -> Option<ProcessId> {
+        self.session.run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder)
+    }
+
+    /// A relay names its agent only at the check-in. Until then, any process of the run may be it.
+    pub fn hides_its_agent(&self) -> bool {
+        self.driver.relay().is_some() && self.session.run.checked_in.is_none()
+    }
+
+    pub fn tree(&self) -> Tree {
+        let run = &self.session.run;
+        Tree {
+            keeper: self.holder(),
+            keepers_file: Some(self.run_folder().socket()),
+            agent: run.own_process().cloned(),
+            marker: match run.was_found() {
+                true => self.marker_of_found_run(),
+                false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),
+            },
+            remembered: self.remembered_descendants(),
+            ..dogwatch_agents::sparing_shared_processes(&self.setup())
+        }
+    }
+
+    pub fn observed(&self, fact: Fact, at: Timestamp) -> Input {
+        Input::Observed(Observation { run: self.session.run.number, at, fact })
+    }
+
+    pub fn note(&mut self, fact: Fact) {
+        self.pending.push(self.observed(fact, Timestamp::now()));
+    }
+
+    pub fn address(&self, handle: &Handle) -> Address {
+        Address { handle: handle.clone(), session: self.session.id.clone(), run: self.session.run.number }
+    }
+}
+
+pub fn marker(session: &SessionId, run: RunNumber) -> String {
+    format!("{session}.{run}")
+}
+
+/// How a task reports back. Once its run has been replaced, it reaches nobody.
+#[derive(Clone)]
+pub struct Address {
+    handle: Handle,
+    session: SessionId,
+    run: RunNumber,
+}
+
+impl Address {
+    pub fn tell(&self, news: impl FnOnce(&mut Supervised) + Send + 'static) {
+        let (id, run) = (self.session.clone(), self.run);
+        self.handle.post(move |engine: &mut Engine| {
+            if let Some(supervised) =
+                engine.sessions.get_mut(&id).filter(|found| found.session.run.number == run)
+            {
+                news(supervised);
+                engine.due.insert(id);
+            }
+        });
+    }
+}

@@ -1,0 +1,4 @@
+//! Sessions' worktrees and pull requests.
+
+pub mod removal;
+pub mod worktrees;
