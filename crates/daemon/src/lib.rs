@@ -17,6 +17,7 @@ mod pool;
 mod problem;
 mod programs;
 mod records;
+mod report;
 mod runner;
 pub mod secrets;
 mod serve;

@@ -5,9 +5,13 @@
 pub mod caller;
 pub mod clock;
 pub mod config_file;
+pub mod dispatch;
 pub mod file_growth;
 pub mod full_disk;
+pub mod handle;
 pub mod host;
+pub mod report;
+pub mod request;
 pub mod retention;
 pub mod sessions;
 pub mod step;
@@ -27,29 +31,31 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
-pub use self::caller::Lineage;
-pub use self::clock::Clock;
-pub use self::full_disk::Outage;
+use self::clock::Clock;
+use self::handle::{Handle, Pulse, Queued};
 use self::host::Beat;
-use self::teams::arrivals::Receipts;
+use self::report::Report;
 use self::teams::pool_feed::PoolFeed;
 use self::teams::remote_messages::RemoteOutbox;
+use self::watcher::FileChanges;
 use self::watcher::{Interest, Watcher};
 use crate::config::Config;
 use crate::discovery::scan::Discovery;
 use crate::forge::Tracker;
 use crate::hosts::Roster;
 use crate::notify::announcer::Announcer;
-use crate::problem::Problem;
+use crate::report::ReportSender;
+use crate::runner::report::RunReport;
 use crate::runner::supervised::Supervised;
 use crate::{Paths, Programs, StartError};
 
-type Job = Box<dyn FnOnce(&mut Engine) + Send>;
-
-/// Jobs taken at a time, so that a flood of them can't hold up the steps that they call for.
+/// Requests and reports taken at a time, so that a flood of them can't hold up the steps that they call for.
 const BATCH: usize = 256;
 /// Alarms are calendar times, and a wait doesn't notice the clock being set or the host asleep.
 pub const LONGEST_WAIT: Duration = Duration::from_mins(1);
+
+/// An editor saves in several steps, and the first can leave the file empty.
+const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
 
 pub struct Engine {
     pub paths: Paths,
@@ -73,6 +79,7 @@ pub struct Engine {
     pub sweep_at: Instant,
     pub watcher: Watcher,
     pub handle: Handle,
+    pub run_reports: ReportSender<RunReport>,
     pub runtime: tokio::runtime::Handle,
     pub pulse: watch::Sender<Pulse>,
     pub pool_feed: PoolFeed,
@@ -84,51 +91,16 @@ pub struct Engine {
     pub stopping: bool,
 }
 
-/// Sent after every commit, so that waiting requests read the store again.
-#[derive(Clone, Debug, Default)]
-pub struct Pulse {
-    pub config_error: Option<String>,
-    pub outage: Option<Arc<Outage>>,
-}
-
-#[derive(Clone)]
-pub struct Handle {
-    jobs: mpsc::Sender<Job>,
-    pub pulse: watch::Receiver<Pulse>,
-    pub roster: Arc<Roster>,
-    pub remote_messages: watch::Receiver<RemoteOutbox>,
-    pub receipts: watch::Sender<Receipts>,
-}
-
-impl Handle {
-    pub async fn call<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&mut Engine) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let (reply, answer) = oneshot::channel();
-        self.post(move |engine| drop(reply.send(job(engine))));
-        answer.await.unwrap_or_else(|_| Err(Problem::Unavailable("the daemon is stopping".to_owned())))
-    }
-
-    pub fn stop(&self) {
-        self.post(|engine| engine.stopping = true);
-    }
-
-    pub fn post(&self, job: impl FnOnce(&mut Engine) + Send + 'static) {
-        let _ = self.jobs.send(Box::new(job));
-    }
-}
-
 impl Engine {
     /// Returns once the stored sessions are up to date. The receiver fires when the thread has ended.
     pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
-        let (jobs, queue) = mpsc::channel();
+        let (sender, queue) = mpsc::channel();
         let (pulse, pulses) = watch::channel(Pulse::default());
         let config = config_file::at_start(&paths)?;
         let (roster, remote_messages) = (Arc::new(Roster::load(&paths, &config)), watch::Sender::default());
         let receipts = watch::Sender::default();
         let handle = Handle {
-            jobs,
+            queue: sender,
             pulse: pulses,
             roster: roster.clone(),
             remote_messages: remote_messages.subscribe(),
@@ -157,7 +129,8 @@ impl Engine {
             has_backlog: true,
             is_counting: false,
             sweep_at: Instant::now(),
-            watcher: Watcher::new(handle.clone()),
+            watcher: Watcher::new(handle.sender(Report::FilesChanged)),
+            run_reports: handle.sender(Report::Run),
             handle: handle.clone(),
             runtime: tokio::runtime::Handle::current(),
             pulse,
@@ -183,7 +156,7 @@ impl Engine {
         Ok((handle, ended))
     }
 
-    fn run(mut self, queue: &mpsc::Receiver<Job>) {
+    fn run(mut self, queue: &mpsc::Receiver<Queued>) {
         while !self.stopping {
             self.count_backlog();
             self.due.extend(self.watcher.growth.look(Instant::now()));
@@ -198,8 +171,8 @@ impl Engine {
             ];
             let wait = waits.into_iter().flatten().fold(self.time_to_next_sweep(), Duration::min);
             self.clock.intend_to_wait(wait);
-            for job in queue.recv_timeout(wait).into_iter().chain(queue.try_iter()).take(BATCH) {
-                job(&mut self);
+            for queued in queue.recv_timeout(wait).into_iter().chain(queue.try_iter()).take(BATCH) {
+                self.dispatch(queued);
             }
             let now = self.now();
             while let Some((_, id)) = self.alarms.first().filter(|(at, _)| *at <= now).cloned() {
@@ -230,6 +203,31 @@ impl Engine {
         }
         let (at, _) = self.alarms.first()?;
         Some(Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(LONGEST_WAIT))
+    }
+
+    fn take_run_report(&mut self, RunReport { session, run, event }: RunReport) {
+        if let Some(supervised) = self.sessions.get_mut(&session).filter(|it| it.session.run.number == run) {
+            supervised.take_event(event);
+            self.due.insert(session);
+        }
+    }
+
+    fn take_file_changes(&mut self, changes: FileChanges) {
+        for interest in self.watcher.touched_by(changes) {
+            if interest == Interest::Config {
+                self.report_after(FOR_AN_EDITOR, Report::ConfigEdited);
+            } else {
+                self.wake(interest);
+            }
+        }
+    }
+
+    pub fn report_after(&self, delay: Duration, report: Report) {
+        let handle = self.handle.clone();
+        self.runtime.spawn(async move {
+            tokio::time::sleep(delay).await;
+            handle.report(report);
+        });
     }
 
     fn wake(&mut self, interest: Interest) {

@@ -123,7 +123,7 @@ impl Engine {
         };
         self.set_summary(id, Some(supervised.session.summary()));
         self.set_relative(id, supervised.session.as_relative());
-        supervised.review_visit(supervised.address(&self.handle), now);
+        supervised.review_visit(supervised.reporter(&self.run_reports), now);
         for effect in decision.effects {
             self.perform(supervised, effect);
         }
@@ -178,10 +178,10 @@ impl Engine {
         if supervised.run.silence.is_none() {
             self.connect(supervised);
         }
-        supervised.watch_for_exit(supervised.address(&self.handle), &self.runtime);
+        supervised.watch_for_exit(supervised.reporter(&self.run_reports), &self.runtime);
         let is_look_due = supervised.next_look(now).is_some_and(|at| at <= now);
         if std::mem::take(&mut supervised.run.look_wanted) || is_look_due {
-            supervised.look_at_pane(supervised.address(&self.handle), &self.runtime);
+            supervised.look_at_pane(supervised.reporter(&self.run_reports), &self.runtime);
         }
         let next_look = supervised.next_look(now);
         let follower = &supervised.run.reading.as_ref()?.follower;

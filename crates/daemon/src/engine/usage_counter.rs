@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Input, Tally, Usage};
+use dogwatch_core::{Input, SessionId, Tally, Usage};
 use jiff::{Timestamp, TimestampRound, Unit};
 
 use super::Engine;
+use super::report::Report;
 
 impl Engine {
     /// One session at a time, the newest first. A count that a crash cuts short is begun again.
@@ -29,12 +30,13 @@ impl Engine {
                     *used.entry(at.round(quarter).unwrap_or(at)).or_default() += more
                 });
             }
-            handle.post(move |engine| {
-                engine.is_counting = false;
-                let tally = Input::Counted(Tally(used.into_iter().collect()));
-                // While nothing can be saved, the next commit that succeeds starts another try.
-                engine.has_backlog = engine.apply(&id, tally).is_ok() || !engine.sessions.contains_key(&id);
-            });
+            handle.report(Report::UsageCounted(id, Tally(used.into_iter().collect())));
         });
+    }
+
+    pub fn take_counted_usage(&mut self, id: &SessionId, tally: Tally) {
+        self.is_counting = false;
+        // While nothing can be saved, the next commit that succeeds starts another try.
+        self.has_backlog = self.apply(id, Input::Counted(tally)).is_ok() || !self.sessions.contains_key(id);
     }
 }

@@ -3,16 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use dogwatch_core::SessionId;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::Handle;
 use super::file_growth::Growth;
+use crate::report::ReportSender;
 
-/// An editor saves in several steps, and the first can leave the file empty.
-const FOR_AN_EDITOR: Duration = Duration::from_millis(100);
 const MOST_PATHS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,6 +29,9 @@ pub enum Coverage {
     /// The system refused a watch, so the caller must look from time to time.
     Partial,
 }
+
+/// It goes on collecting changes until it is read, so a busy engine's queue doesn't grow.
+pub struct FileChanges(Arc<Mutex<Option<Changes>>>);
 
 #[derive(Default)]
 struct Changes {
@@ -62,31 +62,15 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(handle: Handle) -> Self {
-        // One job takes all that has changed until it runs, so a busy engine's queue doesn't grow.
-        let unheard: Arc<Mutex<Option<Changes>>> = Arc::default();
+    pub fn new(reports: ReportSender<FileChanges>) -> Self {
+        let unread: Arc<Mutex<Option<Changes>>> = Arc::default();
         let on_event = move |event: notify::Result<notify::Event>| {
-            let mut gathered = unheard.lock().unwrap_or_else(PoisonError::into_inner);
-            let has_job = gathered.is_some();
-            gathered.get_or_insert_default().add(event);
-            if has_job {
-                return;
+            let mut changes = unread.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_reported = changes.is_some();
+            changes.get_or_insert_default().add(event);
+            if !is_reported {
+                reports.send(FileChanges(unread.clone()));
             }
-            let unheard = Arc::clone(&unheard);
-            handle.post(move |engine| {
-                let changes = unheard.lock().unwrap_or_else(PoisonError::into_inner).take();
-                for interest in engine.watcher.touched_by(changes.unwrap_or_default()) {
-                    if interest == Interest::Config {
-                        let handle = engine.handle.clone();
-                        engine.runtime.spawn(async move {
-                            tokio::time::sleep(FOR_AN_EDITOR).await;
-                            handle.post(|engine| engine.wake(interest));
-                        });
-                    } else {
-                        engine.wake(interest);
-                    }
-                }
-            });
         };
         let backend = RecommendedWatcher::new(
             on_event,
@@ -138,7 +122,8 @@ impl Watcher {
         coverage
     }
 
-    fn touched_by(&mut self, changes: Changes) -> HashSet<Interest> {
+    pub fn touched_by(&mut self, FileChanges(unread): FileChanges) -> HashSet<Interest> {
+        let changes = unread.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or_default();
         let mut touched = HashSet::new();
         if changes.were_lost {
             touched.extend(self.interests.keys().cloned());

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::Outage;
 use super::hub::{Hub, LARGEST_PAYLOAD, POST};
+use crate::engine::request::Request;
 use crate::hosts::{Context, Courier};
 use crate::problem::Problem;
 
@@ -52,14 +53,12 @@ async fn take(context: &Context, subject: &str, payload: &[u8]) -> Option<Result
     Some(match kind {
         LETTER => {
             let envelope = serde_json::from_slice(payload).ok()?;
-            context.engine.call(move |engine| engine.take_envelope_from_hub(from, envelope)).await
+            context.engine.request(|reply| Request::TakeEnvelopeFromHub { host: from, envelope, reply }).await
         }
         RECEIPT => {
             let receipt = serde_json::from_slice(payload).ok()?;
-            let taking = context.engine.call(move |engine| {
-                engine.take_receipt(&from, receipt);
-                Ok(())
-            });
+            let taking =
+                context.engine.request(|reply| Request::TakeReceiptFromHub { host: from, receipt, reply });
             taking.await
         }
         _ => return None,

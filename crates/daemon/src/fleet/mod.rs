@@ -21,6 +21,7 @@ use self::echoes::Echoes;
 use self::hub::Hub;
 use self::observe::Observer;
 use crate::config::Fleet;
+use crate::engine::report::Report;
 use crate::hosts::Context;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -91,7 +92,7 @@ fn note_outage(context: &Context, error: Option<String>) -> bool {
             Some(error) => tracing::error!("can't publish to the hub, and will catch up: {error}"),
             None => tracing::info!("the hub works again"),
         }
-        context.engine.post(move |engine| engine.note_hosts(vec![Event::Hub { error }]));
+        context.engine.report(Report::HostsChanged(vec![Event::Hub { error }]));
     }
     is_turn
 }

@@ -16,6 +16,7 @@ use super::hub::Hub;
 use super::publish::{BEAT, INBOX, INDEX, Index, SESSION};
 use super::{Outage, note_outage};
 use crate::config::{HEARTBEATS, THIS_HOST};
+use crate::engine::request::Request;
 use crate::hosts::{Context, Peer, Via, qualify};
 
 pub struct Observer<'a> {
@@ -35,7 +36,7 @@ impl<'a> Observer<'a> {
         echoes: &'a Echoes,
         has_met_namesake: &'a mut bool,
     ) -> Result<Self, Outage> {
-        let instance = context.engine.call(|engine| engine.instance()).await?;
+        let instance = context.engine.request(|reply| Request::Instance { reply }).await?;
         Ok(Self {
             context,
             hub,

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
 use super::{Context, Via};
+use crate::engine::request::Request;
 use crate::engine::teams::remote_messages::RemoteOutbox;
 
 pub struct Courier {
@@ -35,7 +36,7 @@ impl Courier {
         loop {
             while let Some(id) = self.due.pop_front() {
                 if let Ok(Some(envelope)) =
-                    self.context.engine.call(move |engine| engine.envelope_for(&id)).await
+                    self.context.engine.request(|reply| Request::EnvelopeFor { message: id, reply }).await
                 {
                     return Some(envelope);
                 }

@@ -14,6 +14,7 @@ use tokio::time::sleep;
 use super::ssh::{Login, Ssh, is_denial};
 use super::{Context, Courier, Peer, Via, environment, qualify};
 use crate::config::SshHost;
+use crate::engine::report::Report;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// In heartbeats.
@@ -127,9 +128,7 @@ impl Link {
         let mut courier = Courier::new(&self.context, Some(self.name.clone()), news);
         while let Some((host, envelope)) = courier.next().await {
             match client.deliver(&Delivery { envelope, env: BTreeMap::new() }).await {
-                Ok(Some(receipt)) => {
-                    self.context.engine.post(move |engine| engine.take_receipt(&host, receipt))
-                }
+                Ok(Some(receipt)) => self.context.engine.report(Report::Receipt { host, receipt }),
                 Ok(None) => {}
                 // The courier's next round repeats it.
                 Err(_) => sleep(FIRST_PAUSE).await,

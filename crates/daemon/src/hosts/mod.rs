@@ -23,7 +23,7 @@ pub(crate) use self::peer::{Peer, Via};
 pub(crate) use self::roster::{Roster, Scope};
 use crate::Paths;
 use crate::config::{Fleet, HostName, SshHost};
-use crate::engine::Handle;
+use crate::engine::handle::Handle;
 
 /// Ends the error of an act on a host that can't be reached.
 pub const NOTHING_SENT: &str = " (nothing was sent)";

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::roster::State;
 use super::{Context, Scope, Via};
-use crate::engine::Clock;
+use crate::engine::clock::Clock;
+use crate::engine::report::Report;
 
 const BETWEEN_SAVES: Duration = Duration::from_secs(30);
 
@@ -39,7 +40,7 @@ pub async fn keep(Context { roster, engine, .. }: Context) {
         }
         if is_news {
             incidents = open;
-            engine.post(move |engine| engine.note_hosts(verdicts.events));
+            engine.report(Report::HostsChanged(verdicts.events));
         }
         // No longer than a heartbeat, since a wait doesn't notice that this host has slept.
         let until_due = verdicts.wake_at.map(|at| at.duration_since(now).unsigned_abs());

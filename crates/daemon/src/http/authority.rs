@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use axum::Extension;
-use axum::extract::{RawPathParams, Request, State};
+use axum::extract::{self, RawPathParams, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use dogwatch_api::PREFIX;
 use dogwatch_core::{Actor, Power};
 
 use super::{Api, ClientPid};
+use crate::engine::request::Request;
 use crate::problem::Problem;
 
 /// A handler behind it can take the [`Actor`] as an extension.
@@ -18,7 +19,7 @@ pub async fn gate(
     Extension(api): Extension<Arc<Api>>,
     Extension(pid): Extension<ClientPid>,
     parameters: RawPathParams,
-    mut request: Request,
+    mut request: extract::Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let is_about_session =
@@ -37,6 +38,6 @@ impl Api {
         session: Option<String>,
     ) -> Result<Actor, Problem> {
         let lineage = pid.lineage();
-        self.engine()?.call(move |engine| engine.authorize(&lineage, power, session.as_deref())).await
+        self.engine()?.request(|reply| Request::Authorize { lineage, power, session, reply }).await
     }
 }

@@ -17,6 +17,7 @@ use prometheus_client::registry::{Registry, Unit};
 
 use super::describe::OpenMetrics;
 use super::{Reply, Shared};
+use crate::engine::request::Request;
 use crate::problem::Problem;
 
 type Label = [(&'static str, String); 1];
@@ -32,8 +33,7 @@ pub struct Tally {
 }
 
 pub async fn health(State(api): Shared) -> Reply<api::Health> {
-    // It takes a job, so the engine isn't stuck.
-    api.engine()?.call(|_| Ok(())).await?;
+    api.engine()?.request(|reply| Request::Ping { reply }).await?;
     match api.is_stale() {
         true => Err(Problem::Unavailable("the daemon can't save".to_owned())),
         false => Ok(Json(api::Health { status: "ok".to_owned() })),

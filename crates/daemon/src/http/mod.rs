@@ -34,7 +34,9 @@ use jiff::Timestamp;
 
 use self::remote::address::Address;
 use crate::Paths;
-use crate::engine::{Handle, Lineage, Outage, Pulse};
+use crate::engine::caller::Lineage;
+use crate::engine::full_disk::Outage;
+use crate::engine::handle::{Handle, Pulse};
 use crate::hosts::{Roster, Scope};
 use crate::problem::Problem;
 

@@ -12,6 +12,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::describe::Events;
 use super::{Reply, Shared};
+use crate::engine::request::Request;
 use crate::pool;
 use crate::problem::Problem;
 
@@ -31,7 +32,7 @@ pub async fn health(
     }
     let mut ticks = period.map(|period| interval_at(Instant::now() + period, period));
     ticks.iter_mut().for_each(|ticks| ticks.set_missed_tick_behavior(MissedTickBehavior::Skip));
-    let (first, changes) = api.engine()?.call(|engine| Ok(engine.subscribe_to_pool())).await?;
+    let (first, changes) = api.engine()?.request(|reply| Request::SubscribeToPool { reply }).await?;
     let later = stream::unfold((first.clone(), changes, ticks), async |(last, mut changes, mut ticks)| {
         let next = loop {
             tokio::select! {

@@ -7,7 +7,7 @@ use dogwatch_core::{RemoteMessage, Session};
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
-use crate::engine::Outage;
+use crate::engine::full_disk::Outage;
 use crate::hosts::Scope;
 use crate::inbox;
 use crate::problem::Problem;

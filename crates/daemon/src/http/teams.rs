@@ -9,8 +9,8 @@ use dogwatch_core::{Actor, Command, Goal, MessageId, RemoteMessageKind, Session,
 
 use super::sessions::actions::{TIMEOUT, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
+use crate::engine::request::{LaneRef, Request};
 use crate::engine::teams::asks::Ticket;
-use crate::engine::{Engine, Lineage};
 use crate::hosts::{Peer, Scope, Via};
 use crate::problem::Problem;
 
@@ -30,7 +30,7 @@ pub async fn caller(
     Query(claim): Query<api::Claim>,
 ) -> Reply<api::Caller> {
     let lineage = pid.lineage();
-    api.engine()?.call(move |engine| engine.describe_caller(&lineage, &claim)).await.map(Json)
+    api.engine()?.request(|reply| Request::DescribeCaller { lineage, claim, reply }).await.map(Json)
 }
 
 pub async fn ask(
@@ -40,7 +40,7 @@ pub async fn ask(
     Json(ask): Json<api::NewAsk>,
 ) -> Reply<api::Exchange> {
     let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
-    let ticket = api.engine()?.call(move |engine| engine.ask(&lineage, &team, ask)).await?;
+    let ticket = api.engine()?.request(|reply| Request::Ask { lineage, team, ask, reply }).await?;
     api.await_reply(ticket, timeout_ms).await
 }
 
@@ -51,7 +51,8 @@ pub async fn collect(
     Json(api::Collection { timeout_ms }): Json<api::Collection>,
 ) -> Reply<api::Exchange> {
     let (lineage, waits) = (pid.lineage(), timeout_ms != Some(0));
-    let ticket = api.engine()?.call(move |engine| engine.collect(&lineage, MessageId(id), waits)).await?;
+    let ticket =
+        api.engine()?.request(|reply| Request::Collect { lineage, ask: MessageId(id), waits, reply }).await?;
     api.await_reply(ticket, timeout_ms).await
 }
 
@@ -61,14 +62,14 @@ pub async fn control(
     Path((team, control)): Path<(String, LaneControl)>,
     Json(order): Json<LaneOrder>,
 ) -> Reply<Option<api::Session>> {
-    let call = LaneCall { api: &api, lineage: pid.lineage(), team, order };
-    let lane = call.run(|engine, lineage, team, order| engine.lane_of(lineage, team, &order)).await?;
+    let call = LaneCall { api: &api, lane: LaneRef { lineage: pid.lineage(), team, order } };
+    let lane = api.engine()?.request(|reply| Request::FindLane { lane: call.lane.clone(), reply }).await?;
     let session = match (control, lane) {
-        (LaneControl::Wake, _) => Some(call.start(Engine::wake_lane).await?),
-        (LaneControl::Reboot, None) => Some(call.start(Engine::renew_lane).await?),
+        (LaneControl::Wake, _) => Some(call.wake().await?),
+        (LaneControl::Reboot, None) => Some(call.renew().await?),
         (LaneControl::Reboot, Some(lane)) => {
             call.remove(lane.id).await?;
-            Some(call.start(Engine::renew_lane).await?)
+            Some(call.renew().await?)
         }
         (_, None) => None,
         (LaneControl::Remove, Some(lane)) => Some(call.remove(lane.id).await?),
@@ -79,7 +80,8 @@ pub async fn control(
         }
         (LaneControl::Fork, Some(lane)) => {
             let actor = call.actor().await?;
-            let id = api.engine()?.call(move |engine| engine.fork_lane(&actor, &lane)).await?;
+            let id =
+                api.engine()?.request(|reply| Request::ForkLane { actor, lane: lane.into(), reply }).await?;
             Some(api.settled(&id, TIMEOUT, has_landed).await?)
         }
     };
@@ -101,7 +103,7 @@ impl Api {
         };
         let (message, will_be_delivered) = match ended {
             Some(message) => (message, false),
-            None => self.engine()?.call(move |engine| engine.stop_waiting(ticket)).await?,
+            None => self.engine()?.request(|reply| Request::StopWaiting { ticket, reply }).await?,
         };
         let lane = self.read_session(&lane, |_, session| Ok(Some(self.view(&session))))?;
         Ok(Json(api::Exchange { message: views::message(&message), lane, will_be_delivered }))
@@ -110,41 +112,37 @@ impl Api {
 
 struct LaneCall<'a> {
     api: &'a Api,
-    lineage: Lineage,
-    team: String,
-    order: LaneOrder,
+    lane: LaneRef,
 }
 
 impl LaneCall<'_> {
-    async fn run<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&mut Engine, &Lineage, &str, LaneOrder) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let (lineage, team, order) = (self.lineage.clone(), self.team.clone(), self.order.clone());
-        self.api.engine()?.call(move |engine| job(engine, &lineage, &team, order)).await
-    }
-
     async fn actor(&self) -> Result<Actor, Problem> {
-        self.run(|engine, lineage, _, order| engine.lane_actor(lineage, &order)).await
+        self.api.engine()?.request(|reply| Request::LaneActor { lane: self.lane.clone(), reply }).await
     }
 
     async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
-        let id = id.clone();
-        let actor = self.actor().await?;
-        self.api.engine()?.call(move |engine| engine.command_as(&actor, &id, command)).await
+        let (actor, name, command) = (self.actor().await?, id.0.clone(), command.into());
+        self.api.engine()?.request(|reply| Request::Command { actor, name, command, reply }).await.map(drop)
     }
 
-    async fn start(
-        &self,
-        job: fn(&mut Engine, &Lineage, &str, LaneOrder) -> Result<SessionId, Problem>,
-    ) -> Result<Session, Problem> {
+    async fn wake(&self) -> Result<Session, Problem> {
+        let lane = self.lane.clone();
+        self.started(&self.api.engine()?.request(|reply| Request::WakeLane { lane, reply }).await?).await
+    }
+
+    async fn renew(&self) -> Result<Session, Problem> {
+        let lane = self.lane.clone();
+        self.started(&self.api.engine()?.request(|reply| Request::RenewLane { lane, reply }).await?).await
+    }
+
+    async fn started(&self, id: &SessionId) -> Result<Session, Problem> {
         let has_arrived = |lane: &Session| match lane.status.state {
             dogwatch_core::State::Asleep => lane.goal == Goal::Sleep,
             state => {
                 state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal == Goal::Recover)
             }
         };
-        self.api.settled(&self.run(job).await?, TIMEOUT, has_arrived).await
+        self.api.settled(id, TIMEOUT, has_arrived).await
     }
 
     /// If the request is dropped half way, that leaves a lane that is asleep.
@@ -159,7 +157,7 @@ impl LaneCall<'_> {
         let actor = self.actor().await?;
         for _ in 0..TRIES {
             let id = self.cut(&id).await?.id;
-            match self.api.remove(actor.clone(), id, WorktreeOrder::Keep).await {
+            match self.api.remove(actor.clone(), id.0, WorktreeOrder::Keep).await {
                 Err(Problem::Conflict(_)) => {}
                 removed => return Ok(removed?.0),
             }
@@ -169,7 +167,7 @@ impl LaneCall<'_> {
 
     async fn put_to_sleep(&self, lane: Session) -> Result<Session, Problem> {
         let has_asks = lane.messages.iter().any(|message| message.is_on_its_way());
-        if self.order.force && (lane.is_in_pool() || has_asks) {
+        if self.lane.order.force && (lane.is_in_pool() || has_asks) {
             return self.cut(&lane.id).await;
         } else if !lane.is_in_pool() {
             return Ok(lane);

@@ -11,7 +11,9 @@ use uuid::Uuid;
 
 use super::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
 use crate::config::{Config, Notifier, TO_COME_BACK};
-use crate::engine::{Engine, LONGEST_WAIT, Outage};
+use crate::engine::full_disk::Outage;
+use crate::engine::report::Report;
+use crate::engine::{Engine, LONGEST_WAIT};
 use crate::hosts::Scope;
 use crate::notify;
 
@@ -30,6 +32,14 @@ pub struct Announcer {
     saved: BTreeMap<String, String>,
     has_changed: bool,
     review_at: Option<Timestamp>,
+}
+
+/// How one try to send a notification went.
+pub struct Attempt {
+    channel: Uuid,
+    keys: Vec<String>,
+    title: String,
+    failure: Option<Undelivered>,
 }
 
 struct Channel {
@@ -218,7 +228,7 @@ impl Engine {
         let keys: Vec<_> = owed.into_keys().collect();
         self.runtime.spawn(async move {
             let failure = notify::send(&notifier, &bulletin).await.err();
-            handle.post(move |engine| engine.note_try(id, &keys, bulletin.title, failure));
+            handle.report(Report::Notified(Attempt { channel: id, keys, title: bulletin.title, failure }));
         });
     }
 
@@ -247,12 +257,12 @@ impl Engine {
         Some(Item::new(id, &supervised.session.name, Some(session.clone()), news, next))
     }
 
-    fn note_try(&mut self, id: Uuid, keys: &[String], title: String, failure: Option<Undelivered>) {
+    pub fn note_try(&mut self, Attempt { channel: id, keys, title, failure }: Attempt) {
         let Some(channel) = self.announcer.channels.iter_mut().find(|channel| channel.id == id) else {
             return;
         };
         channel.is_sending = false;
-        let retry_at = channel.outbox.note_try(keys, failure.as_ref(), Timestamp::now());
+        let retry_at = channel.outbox.note_try(&keys, failure.as_ref(), Timestamp::now());
         let (notifier, error) = (channel.label.clone(), failure.map(|failure| failure.cause));
         let has_failed = error.is_some();
         let event = Event::Notified { notifier, title, error, retry_at };

@@ -4,8 +4,9 @@ use dogwatch_api::NewNotification;
 use dogwatch_store::Notification;
 use jiff::Timestamp;
 
+use crate::engine::Engine;
+use crate::engine::caller::Lineage;
 use crate::engine::sessions::commands::{check_note, check_text};
-use crate::engine::{Engine, Lineage};
 use crate::problem::Problem;
 
 const MOST_FROM_ONE_SENDER: usize = 20;

@@ -10,9 +10,11 @@ use jiff::Timestamp;
 
 use super::holder_link::Link;
 use super::pane::shell;
+use super::report::RunEvent;
 use super::supervised::Supervised;
 use super::{clear, launch};
 use crate::engine::Engine;
+use crate::engine::report::Report;
 use crate::engine::step::RETRY;
 
 /// No screen has this token. The holder then declines the write, unless it has already made it.
@@ -40,27 +42,18 @@ impl Engine {
             Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
             Effect::Inspect => supervised.run.inspect_wanted = true,
             Effect::RemoveWorktree => {
-                let id = supervised.session.id.clone();
-                self.handle.post(move |engine| engine.remove_worktree(&id));
+                self.handle.report(Report::RemoveWorktree(supervised.session.id.clone()))
             }
-            Effect::Forget => {
-                let id = supervised.session.id.clone();
-                self.handle.post(move |engine| engine.finish_removal(&id));
-            }
+            Effect::Forget => self.handle.report(Report::Forget(supervised.session.id.clone())),
             Effect::HandBack(ask) => {
-                let lane = supervised.session.id.clone();
-                self.handle.post(move |engine| {
-                    if let Err(error) = engine.hand_back(&lane, &ask) {
-                        tracing::error!(%error, %ask, "can't deliver a reply yet");
-                    }
-                });
+                self.handle.report(Report::HandBack { lane: supervised.session.id.clone(), ask })
             }
         }
     }
 
     /// The effects that take a while, and report back when they are done.
     pub fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
-        let (folder, address) = (supervised.run_folder(), supervised.address(&self.handle));
+        let (folder, reporter) = (supervised.run_folder(), supervised.reporter(&self.run_reports));
         if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
             match supervised.prepare_run(&self.paths, &self.config, self.store.read()) {
                 Ok(()) => {
@@ -75,9 +68,9 @@ impl Engine {
                             pane,
                             supervised.shell(),
                             folder,
-                            address,
+                            reporter,
                         )),
-                        None => self.runtime.spawn(launch::start_holder(folder, address)),
+                        None => self.runtime.spawn(launch::start_holder(folder, reporter)),
                     };
                 }
                 Err(error) if error.kind() == io::ErrorKind::StorageFull => {
@@ -94,10 +87,10 @@ impl Engine {
                 let cleared =
                     tree.map_or(Ok(Cleared::default()), |tree| clear::clear(&folder, tree, &others));
                 let cleared = cleared.map_err(|error| format!("can't end its processes: {error}"));
-                address.tell(|supervised| supervised.note(Fact::Cleared(cleared)));
+                reporter.send(RunEvent::Cleared(cleared));
             });
         } else if supervised.run.inspect_wanted && !supervised.session.is_to_rest() {
-            supervised.check_pane(address, &self.runtime);
+            supervised.check_pane(reporter, &self.runtime);
         }
     }
 
@@ -117,9 +110,13 @@ impl Engine {
                 supervised.note(Fact::Declined(id));
                 supervised.want_probe();
             }
-            None => {
-                supervised.write_to_pane(id, action, writing, supervised.address(&self.handle), &self.runtime)
-            }
+            None => supervised.write_to_pane(
+                id,
+                action,
+                writing,
+                supervised.reporter(&self.run_reports),
+                &self.runtime,
+            ),
         }
     }
 
@@ -130,8 +127,9 @@ impl Engine {
             && !run.launching
             && run.launch_at.is_none()
         {
-            let (socket, address) = (supervised.run_folder().socket(), supervised.address(&self.handle));
-            supervised.run.link = Some(Link::open(socket, address, &self.runtime));
+            let (socket, reporter) =
+                (supervised.run_folder().socket(), supervised.reporter(&self.run_reports));
+            supervised.run.link = Some(Link::open(socket, reporter, &self.runtime));
         }
     }
 }

@@ -4,14 +4,14 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_core::{Fact, WriteId};
-use dogwatch_holder::protocol::{self, Decoder, Frame, FromHolder, ToHolder};
+use dogwatch_holder::protocol::{self, Decoder, Frame, ToHolder};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::supervised::{AbortOnDrop, Address};
+use super::report::{RunEvent, RunReporter};
+use super::supervised::AbortOnDrop;
 
 /// A holder answers a greeting or a write at once, unless something is wrong with it.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -23,16 +23,12 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn open(socket: PathBuf, address: Address, runtime: &tokio::runtime::Handle) -> Self {
+    pub fn open(socket: PathBuf, reporter: RunReporter, runtime: &tokio::runtime::Handle) -> Self {
         let (outbox, queue) = mpsc::unbounded_channel();
         let _ = outbox.send(ToHolder::Supervise { version: protocol::VERSION });
         let task = runtime.spawn(async move {
-            let Err(error) = converse(socket, queue, &address).await else { return };
-            address.tell(move |supervised| {
-                supervised.run.silence = Some(format!("its holder doesn't answer: {error}"));
-                (supervised.run.link, supervised.run.screen) = (None, None);
-                supervised.want_probe();
-            });
+            let Err(error) = converse(socket, queue, &reporter).await else { return };
+            reporter.send(RunEvent::HolderLost(error.to_string()));
         });
         Self { outbox, watches_screen: false, _task: AbortOnDrop(task.abort_handle()) }
     }
@@ -51,7 +47,7 @@ impl Link {
 async fn converse(
     socket: PathBuf,
     mut queue: mpsc::UnboundedReceiver<ToHolder>,
-    address: &Address,
+    reporter: &RunReporter,
 ) -> io::Result<()> {
     // Connecting blocks when a frozen holder's backlog is full.
     let connecting = tokio::task::spawn_blocking(move || dogwatch_os::socket::connect(&socket));
@@ -78,7 +74,7 @@ async fn converse(
                 answer_due = None;
                 while let Some(frame) = decoder.pop().map_err(io::Error::other)? {
                     if let Frame::Message(message) = frame {
-                        pass_on(message, address);
+                        reporter.send(RunEvent::Holder(message));
                     }
                 }
             }
@@ -87,22 +83,4 @@ async fn converse(
             }
         }
     }
-}
-
-fn pass_on(message: FromHolder, address: &Address) {
-    address.tell(move |supervised| match message {
-        FromHolder::Hello { .. } => {
-            supervised.note(Fact::Reached);
-            if supervised.run.silence.take().is_some() {
-                supervised.want_probe();
-            }
-        }
-        FromHolder::Screen(screen) => supervised.run.screen = Some(screen),
-        FromHolder::Declined { id } => {
-            supervised.run.screen = None;
-            supervised.note(Fact::Declined(WriteId(id)));
-        }
-        // Any news has the spool read.
-        _ => {}
-    });
 }

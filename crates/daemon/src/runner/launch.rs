@@ -10,7 +10,8 @@ use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
 use dogwatch_os::child::{find_program, is_program};
 use dogwatch_store::Reader;
 
-use super::supervised::{Address, Supervised, marker};
+use super::report::{RunEvent, RunReporter};
+use super::supervised::{Supervised, marker};
 use crate::config::Config;
 use crate::records::{self, Manifest, RunNote};
 use crate::{HOME_VARIABLE, Paths, Programs, RUN_VARIABLE, SESSION_VARIABLE};
@@ -199,12 +200,8 @@ impl Supervised {
 }
 
 /// A second holder for the same folder starts nothing, so this is safe after a crash.
-pub async fn start_holder(folder: RunFolder, address: Address) {
+pub async fn start_holder(folder: RunFolder, reporter: RunReporter) {
     let started = super::spawn::holder(&folder).await;
-    address.tell(move |supervised| {
-        supervised.run.launching = false;
-        if let Err(error) = started {
-            supervised.note(Fact::NotStarted { error: format!("its holder didn't start: {error}") });
-        }
-    });
+    let failure = started.err().map(|error| format!("its holder didn't start: {error}"));
+    reporter.send(RunEvent::Launched(failure.map(|error| Fact::NotStarted { error })));
 }

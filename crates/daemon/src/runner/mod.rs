@@ -10,6 +10,7 @@ pub mod observe;
 pub mod pane;
 pub mod probe;
 pub mod redact;
+pub mod report;
 pub mod shared_server;
 pub mod spawn;
 pub mod spool;

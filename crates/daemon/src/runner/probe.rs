@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 
 use super::external::ProbeResult;
-use super::supervised::{AbortOnDrop, Address, Supervised};
+use super::report::{RunEvent, RunReporter};
+use super::supervised::{AbortOnDrop, Supervised};
 
 /// A live holder tells how its agent ended, which is better evidence than a missing pid.
 const FOR_THE_HOLDER: Duration = Duration::from_millis(300);
@@ -133,7 +134,7 @@ impl Supervised {
     }
 
     /// Sees the agent end even when its holder is gone, or has a launcher for its child.
-    pub fn watch_for_exit(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
+    pub fn watch_for_exit(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
         let Some(agent) = self.session.run.agent.clone() else { return };
         if self.run.exit_watch.as_ref().is_some_and(|(pid, _)| *pid == agent.pid) {
             return;
@@ -149,7 +150,7 @@ impl Supervised {
             while is_external && Native.is_alive(&agent).unwrap_or(true) {
                 tokio::time::sleep(BETWEEN_LOOKS).await;
             }
-            address.tell(Self::want_probe);
+            reporter.send(RunEvent::AgentExited);
         });
         self.run.exit_watch = Some((pid, AbortOnDrop(task.abort_handle())));
     }

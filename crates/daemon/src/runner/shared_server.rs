@@ -7,7 +7,8 @@ use dogwatch_agents::relay::Guest;
 use dogwatch_core::{Fact, WriteId};
 use jiff::Timestamp;
 
-use super::supervised::{Address, Supervised};
+use super::report::{RunEvent, RunReporter};
+use super::supervised::Supervised;
 use super::write_log::Written;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(3);
@@ -22,7 +23,7 @@ pub struct Visit {
 
 impl Supervised {
     /// Joins or leaves, as the session calls for. A failure is a doubt, whose probes bring the next try.
-    pub fn review_visit(&mut self, address: Address, now: Timestamp) {
+    pub fn review_visit(&mut self, reporter: RunReporter, now: Timestamp) {
         let (run, visit) = (&self.session.run, &self.run.visit);
         if !run.is_shared() || run.is_over() || self.session.is_only_watched() {
             return self.run.visit = Visit::default();
@@ -32,13 +33,13 @@ impl Supervised {
             && visit.guest.as_ref().is_none_or(|guest| guest.failure().is_some())
             && let Some((finder, conversation)) = self.driver.finder().zip(self.session.conversation.as_ref())
         {
-            let wake = Box::new(move || address.tell(Self::note_visit));
+            let wake = Box::new(move || reporter.send(RunEvent::SharedServerChanged));
             self.run.visit.guest = finder.join(&self.setup(), conversation, wake);
             self.run.visit.tried_at = now;
         }
     }
 
-    fn note_visit(&mut self) {
+    pub fn note_visit(&mut self) {
         let visit = &mut self.run.visit;
         let Some(guest) = &visit.guest else { return };
         let failure = guest.failure().map(|why| format!("can't reach the agent's own daemon: {why}"));

@@ -21,7 +21,6 @@ use crate::RUN_VARIABLE;
 use crate::config::Config;
 use crate::engine::full_disk::UnsavedStep;
 use crate::engine::teams::asks::Wait;
-use crate::engine::{Engine, Handle};
 use crate::forge::Brief;
 use crate::records::{Manifest, SessionFolder};
 
@@ -159,34 +158,8 @@ impl Supervised {
     pub fn note(&mut self, fact: Fact) {
         self.pending.push(self.observed(fact, Timestamp::now()));
     }
-
-    pub fn address(&self, handle: &Handle) -> Address {
-        Address { handle: handle.clone(), session: self.session.id.clone(), run: self.session.run.number }
-    }
 }
 
 pub fn marker(session: &SessionId, run: RunNumber) -> String {
     format!("{session}.{run}")
-}
-
-/// How a task reports back. Once its run has been replaced, it reaches nobody.
-#[derive(Clone)]
-pub struct Address {
-    handle: Handle,
-    session: SessionId,
-    run: RunNumber,
-}
-
-impl Address {
-    pub fn tell(&self, news: impl FnOnce(&mut Supervised) + Send + 'static) {
-        let (id, run) = (self.session.clone(), self.run);
-        self.handle.post(move |engine: &mut Engine| {
-            if let Some(supervised) =
-                engine.sessions.get_mut(&id).filter(|found| found.session.run.number == run)
-            {
-                news(supervised);
-                engine.due.insert(id);
-            }
-        });
-    }
 }

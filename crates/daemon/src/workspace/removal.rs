@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Actor, Command, Input, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome};
+use dogwatch_core::{
+    Actor, Command, Input, Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome,
+};
 use dogwatch_git::Intent;
 use tokio::sync::oneshot;
 
 use super::worktrees::{Fate, SessionWorktree};
 use crate::engine::Engine;
+use crate::engine::report::Report;
 use crate::engine::step::RETRY;
 use crate::problem::Problem;
 
@@ -21,18 +24,36 @@ pub struct Waiting {
     fate: Option<Fate>,
 }
 
+/// What became of the worktree of a session that is being removed.
+pub struct RemovalReport {
+    session: SessionId,
+    fate: Fate,
+}
+
 impl Engine {
     /// Committed when this returns. The receiver fires once the removal is finished or called off.
     pub fn order_removal(
         &mut self,
         actor: &Actor,
-        id: &SessionId,
+        name: &str,
         order: WorktreeOrder,
     ) -> Result<oneshot::Receiver<Removed>, Problem> {
-        self.command_as(actor, id, Command::Remove(order))?;
+        let id = self.command_named(actor, name, Command::Remove(order))?;
         let (reply, removed) = oneshot::channel();
-        self.removals.entry(id.clone()).or_default().replies.push(reply);
+        self.removals.entry(id).or_default().replies.push(reply);
         Ok(removed)
+    }
+
+    pub fn plan_removal(
+        &self,
+        name: &str,
+        force: bool,
+    ) -> Result<(Session, Option<SessionWorktree>), Problem> {
+        let session = &self.named(name)?.session;
+        if let Some(refusal) = session.bar_to_removal().filter(|_| !force) {
+            return Err(Problem::Conflict(format!("{} {refusal}", session.name)));
+        }
+        Ok((session.clone(), self.tree_of(&session.id, Occasion::Rm)))
     }
 
     pub fn remove_worktree(&mut self, id: &SessionId) {
@@ -41,13 +62,14 @@ impl Engine {
         let (handle, id) = (self.handle.clone(), id.clone());
         self.runtime.spawn_blocking(move || {
             let fate = tree.dispose(removal.order, Intent::Remove);
-            handle.post(move |engine| engine.note_fate(&id, &tree, fate));
+            handle.report(Report::Removal(RemovalReport { session: id, fate }));
         });
     }
 
-    fn note_fate(&mut self, id: &SessionId, tree: &SessionWorktree, fate: Fate) {
+    pub fn note_fate(&mut self, RemovalReport { session, fate }: RemovalReport) {
+        let id = &session;
         if let WorktreeOutcome::Removed(salvage) = &fate.outcome {
-            self.tell_sharers(id, &tree.path, salvage);
+            self.tell_sharers(id, &fate.path, salvage);
         }
         let Some(supervised) = self.sessions.get_mut(id) else {
             return self.end_waiting(id, Err(Problem::removed()));
@@ -83,11 +105,7 @@ impl Engine {
         match forgotten {
             Err(problem) if self.sessions.contains_key(id) => {
                 self.end_waiting(id, Err(delayed(&problem)));
-                let (handle, id) = (self.handle.clone(), id.clone());
-                self.runtime.spawn(async move {
-                    tokio::time::sleep(RETRY).await;
-                    handle.post(move |engine| engine.finish_removal(&id));
-                });
+                self.report_after(RETRY, Report::Forget(id.clone()));
             }
             forgotten => self.end_waiting(id, forgotten),
         }

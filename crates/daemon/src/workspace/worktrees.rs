@@ -10,7 +10,9 @@ use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent, Remains};
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::engine::{Engine, Handle};
+use crate::engine::Engine;
+use crate::engine::handle::Handle;
+use crate::engine::report::Report;
 use crate::forge::{Brief, Subject, Tracker};
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
@@ -81,11 +83,11 @@ pub fn worktree_around(directory: &Path) -> Option<PathBuf> {
 }
 
 pub fn start_tracker(config: Config, handle: Handle) -> Tracker {
-    Tracker::start(config, move |id, news| handle.post(move |engine| engine.hear(&id, news)))
+    Tracker::start(config, move |id, news| handle.report(Report::Forge(id, news)))
 }
 
 impl Engine {
-    fn hear(&mut self, id: &SessionId, news: ForgeNews) {
+    pub fn hear(&mut self, id: &SessionId, news: ForgeNews) {
         let of_others = match &news {
             ForgeNews::Pull { pull: Some(pull), .. } => self.dealt_with_by_others(id, &pull.url),
             _ => None,

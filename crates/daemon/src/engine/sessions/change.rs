@@ -9,7 +9,8 @@ use crate::problem::{Problem, word};
 use crate::records::Manifest;
 
 impl Engine {
-    pub fn change(&mut self, actor: &Actor, id: &SessionId, change: SessionChange) -> Result<(), Problem> {
+    pub fn change(&mut self, actor: &Actor, name: &str, change: SessionChange) -> Result<SessionId, Problem> {
+        let id = &self.id_of(name)?;
         self.refresh(id)?;
         let SessionChange { name, auto, task, note, env, caps, orchestrator } = change;
         let session = self.session(id)?;
@@ -44,7 +45,7 @@ impl Engine {
         if outdates_manifest {
             self.update_manifest(id);
         }
-        Ok(())
+        Ok(id.clone())
     }
 
     /// Returns the one that it had.

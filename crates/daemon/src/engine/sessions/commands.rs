@@ -25,6 +25,16 @@ impl Engine {
         self.command_as(&Actor::Dogwatch, id, command)
     }
 
+    pub fn command_named(
+        &mut self,
+        actor: &Actor,
+        name: &str,
+        command: Command,
+    ) -> Result<SessionId, Problem> {
+        let id = self.id_of(name)?;
+        self.command_as(actor, &id, command).map(|()| id)
+    }
+
     /// Decided on the newest evidence, and committed when this returns.
     pub fn command_as(&mut self, actor: &Actor, id: &SessionId, command: Command) -> Result<(), Problem> {
         // A stop needs no evidence, and must work on a full disk.
@@ -144,16 +154,21 @@ impl Engine {
     }
 
     /// Returns the launch settings that a resume will use, and what a holder would have against them.
-    pub fn adopt(&mut self, actor: &Actor, id: &SessionId) -> Result<(Setup, Option<String>), Problem> {
-        self.command_as(actor, id, Command::Adopt)?;
-        let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
-        Ok((supervised.setup(), supervised.driver.check(&supervised.setup()).err()))
+    pub fn adopt(
+        &mut self,
+        actor: &Actor,
+        name: &str,
+    ) -> Result<(SessionId, Setup, Option<String>), Problem> {
+        let id = self.command_named(actor, name, Command::Adopt)?;
+        let supervised = self.sessions.get(&id).ok_or_else(Problem::removed)?;
+        Ok((id, supervised.setup(), supervised.driver.check(&supervised.setup()).err()))
     }
 
-    pub fn wake_session(&mut self, actor: &Actor, id: &SessionId) -> Result<(), Problem> {
-        let is_asleep =
-            self.sessions.get(id).is_some_and(|supervised| supervised.session.goal == Goal::Sleep);
-        if is_asleep { self.command_as(actor, id, Command::Wake) } else { Ok(()) }
+    pub fn wake_session(&mut self, actor: &Actor, name: &str) -> Result<SessionId, Problem> {
+        match &self.named(name)?.session {
+            session if session.goal == Goal::Sleep => self.command_named(actor, name, Command::Wake),
+            session => Ok(session.id.clone()),
+        }
     }
 
     /// The folder of the current run, and the detach key.

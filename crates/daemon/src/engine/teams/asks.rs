@@ -7,9 +7,9 @@ use dogwatch_core::{
     Command, Impasse, MessageId, Pair, Relayed, Session, SessionId, Traffic, check_chain, relayed_ask,
 };
 
-use crate::engine::caller::Caller;
+use crate::engine::Engine;
+use crate::engine::caller::{Caller, Lineage};
 use crate::engine::sessions::commands::{check_key, check_text};
-use crate::engine::{Engine, Lineage};
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 

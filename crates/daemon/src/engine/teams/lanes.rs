@@ -7,9 +7,9 @@ use dogwatch_api::{LaneOrder, NewFork, NewSession};
 use dogwatch_core::{Actor, Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
 
 use crate::config::Team;
-use crate::engine::caller::Caller;
+use crate::engine::Engine;
+use crate::engine::caller::{Caller, Lineage};
 use crate::engine::sessions::create::{check_size, rejected};
-use crate::engine::{Engine, Lineage};
 use crate::problem::Problem;
 
 type Variables = BTreeMap<String, String>;

@@ -12,9 +12,10 @@ use jiff::Timestamp;
 
 use super::asks::Waiter;
 use super::replies::key_of_reply;
+use crate::engine::caller::Lineage;
 use crate::engine::sessions::commands::{check_key, check_text};
 use crate::engine::step::RETRY;
-use crate::engine::{Engine, LONGEST_WAIT, Lineage};
+use crate::engine::{Engine, LONGEST_WAIT};
 use crate::hosts::qualify::{self, LONGEST_ADDRESS};
 use crate::hosts::{Peer, Via};
 use crate::problem::{Problem, word};

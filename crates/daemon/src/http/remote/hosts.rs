@@ -8,6 +8,7 @@ use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Attention, Transmission, first_degraded};
 
+use crate::engine::request::Request;
 use crate::hosts::{Peer, Roster, Scope, Via};
 use crate::http::snapshot::Board;
 use crate::http::{Api, Reply, Shared};
@@ -64,10 +65,7 @@ pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::
         }
         (false, false) => api.roster().forget(&name),
     }
-    let given_up = api.engine()?.call(move |engine| {
-        engine.note_hosts(Vec::new());
-        engine.give_up_messages_to(&name)
-    });
+    let given_up = api.engine()?.request(|reply| Request::ForgetHost { host: name, reply });
     given_up.await.map(|()| Json(view))
 }
 
@@ -75,7 +73,7 @@ pub async fn envelope(
     State(api): Shared,
     Json(delivery): Json<api::Delivery>,
 ) -> Reply<Option<api::Receipt>> {
-    api.engine()?.call(move |engine| engine.take_delivery(delivery)).await.map(Json)
+    api.engine()?.request(|reply| Request::TakeDelivery { delivery, reply }).await.map(Json)
 }
 
 impl Api {
@@ -118,12 +116,7 @@ impl Api {
     pub async fn await_host(&self, name: &str) -> Result<Via, Problem> {
         let via = || self.roster().peer(name, |peer| peer.via);
         if let Some(engine) = self.engine.as_ref().filter(|_| via().is_err()) {
-            engine
-                .call(|engine| {
-                    engine.reload_config();
-                    Ok(())
-                })
-                .await?;
+            engine.request(|reply| Request::ReloadConfig { reply }).await?;
             let has_heard = || {
                 let has_no_hub = self.roster().config().fleet.url.is_none();
                 let hub = &self.roster().lock().hub;

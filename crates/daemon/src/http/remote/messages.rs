@@ -7,6 +7,7 @@ use dogwatch_core::{
     EnvelopeKind, MessageId, MessageStatus, RemoteMessage, RemoteMessageKind, Sender, Transmission,
 };
 
+use crate::engine::request::Request;
 use crate::engine::teams::asks::Waiter;
 use crate::http::{Api, ClientPid, views};
 use crate::problem::Problem;
@@ -22,7 +23,10 @@ pub async fn send(
     new: api::NewMessage,
 ) -> Result<api::Message, Problem> {
     let lineage = pid.lineage();
-    let id = api.engine()?.call(move |engine| engine.send_abroad(&lineage, &name, &host, new)).await?;
+    let id = api
+        .engine()?
+        .request(|reply| Request::SendRemote { lineage, name, host, message: new, reply })
+        .await?;
     Ok(view(&api.unless_refused(pid, id).await?))
 }
 
@@ -35,7 +39,7 @@ pub async fn ask(
 ) -> Result<api::Exchange, Problem> {
     let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
     let (id, waiter) =
-        api.engine()?.call(move |engine| engine.ask_abroad(&lineage, &team, &host, ask)).await?;
+        api.engine()?.request(|reply| Request::AskRemote { lineage, team, host, ask, reply }).await?;
     // A session gets a refusal as it would get the reply, and an error as well would tell it twice.
     if timeout_ms == Some(0) && waiter.caller.is_none() {
         api.unless_refused(pid, id.clone()).await?;
@@ -50,7 +54,8 @@ pub async fn collect(
     collection: api::Collection,
 ) -> Result<api::Exchange, Problem> {
     let (lineage, asked, waits) = (pid.lineage(), id.clone(), collection.timeout_ms != Some(0));
-    let waiter = api.engine()?.call(move |engine| engine.collect_remote(&lineage, &asked, waits)).await?;
+    let waiter =
+        api.engine()?.request(|reply| Request::CollectRemote { lineage, ask: asked, waits, reply }).await?;
     api.await_remote(pid, id, waiter, collection.timeout_ms).await
 }
 
@@ -60,7 +65,7 @@ pub async fn read(api: &Api, id: &MessageId, query: api::MessageQuery) -> Result
 
 pub async fn unsend(api: &Api, pid: ClientPid, id: MessageId) -> Result<api::Message, Problem> {
     let (unsent, lineage) = (id.clone(), pid.lineage());
-    api.engine()?.call(move |engine| engine.unsend_remote(&engine.actor(&lineage), &unsent)).await?;
+    api.engine()?.request(|reply| Request::UnsendRemote { lineage, message: unsent, reply }).await?;
     let remote = api.soon(&id, |remote| !remote.is_recalled).await?;
     match remote.message.status {
         MessageStatus::Sent | MessageStatus::Received | MessageStatus::Answered => {
@@ -143,7 +148,9 @@ impl Api {
             return Ok(remote);
         }
         let (RemoteMessage { message, host, .. }, lineage) = (remote, pid.lineage());
-        self.engine()?.call(move |engine| engine.hand_over_refusal(&lineage, &message.id)).await?;
+        self.engine()?
+            .request(|reply| Request::HandOverRefusal { lineage, message: message.id, reply })
+            .await?;
         Err(Problem::Conflict(format!("on {host}: {}", message.detail.unwrap_or_default())))
     }
 
@@ -164,7 +171,11 @@ impl Api {
         };
         let (remote, will_be_delivered) = match ended {
             Some(remote) => (self.tell_of_refusal(pid, remote).await?, false),
-            None => self.engine()?.call(move |engine| engine.stop_waiting_for_remote(&id, waiter)).await?,
+            None => {
+                self.engine()?
+                    .request(|reply| Request::StopWaitingForRemote { ask: id, waiter, reply })
+                    .await?
+            }
         };
         let lane = self.roster().peer(&remote.host, |peer| peer.session(&lane_name(&remote))).ok().flatten();
         Ok(api::Exchange { message: view(&remote), lane: lane.as_deref().cloned(), will_be_delivered })

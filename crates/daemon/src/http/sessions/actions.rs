@@ -8,6 +8,7 @@ use dogwatch_api::{self as api, Control};
 use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::reads;
+use crate::engine::request::Request;
 use crate::http::{Api, ClientPid, Reply, Shared, views};
 use crate::inbox;
 use crate::problem::Problem;
@@ -58,7 +59,7 @@ pub async fn create(
     Extension(actor): Extension<Actor>,
     Json(new): Json<api::NewSession>,
 ) -> Reply<api::Session> {
-    let id = api.engine()?.call(move |engine| engine.create(new, &actor)).await?;
+    let id = api.engine()?.request(|reply| Request::Create { actor, new: new.into(), reply }).await?;
     Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
 }
 
@@ -68,7 +69,7 @@ pub async fn fork(
     Path(name): Path<String>,
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
-    let id = api.engine()?.call(move |engine| engine.fork(&name, fork, &actor)).await?;
+    let id = api.engine()?.request(|reply| Request::Fork { actor, name, fork, reply }).await?;
     Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
 }
 
@@ -77,7 +78,7 @@ pub async fn plan_launch(
     Extension(actor): Extension<Actor>,
     Json(new): Json<api::NewSession>,
 ) -> Reply<api::LaunchPlan> {
-    api.engine()?.call(move |engine| engine.plan_launch(new, &actor)).await.map(Json)
+    api.engine()?.request(|reply| Request::PlanLaunch { actor, new: new.into(), reply }).await.map(Json)
 }
 
 pub async fn control(
@@ -97,10 +98,8 @@ pub async fn control(
             (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal != Goal::Sleep)
         }
     };
-    let commanded = api.engine()?.call(move |engine| {
-        let id = engine.id_of(&name)?;
-        engine.command_as(&actor, &id, command).map(|()| id)
-    });
+    let commanded =
+        api.engine()?.request(|reply| Request::Command { actor, name, command: command.into(), reply });
     let id = commanded.await?;
     let session = match control {
         Control::Interrupt => api.interrupted(&id).await?,
@@ -110,10 +109,7 @@ pub async fn control(
 }
 
 pub async fn discover(State(api): Shared) -> Reply<()> {
-    let found = api.engine()?.call(|engine| {
-        engine.discover_now();
-        Ok(())
-    });
+    let found = api.engine()?.request(|reply| Request::Discover { reply });
     found.await.map(Json)
 }
 
@@ -122,11 +118,8 @@ pub async fn adopt(
     Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
 ) -> Reply<api::Adoption> {
-    let adopted = api.engine()?.call(move |engine| {
-        let id = engine.id_of(&name)?;
-        Ok((engine.adopt(&actor, &id)?, id))
-    });
-    let ((setup, caveat), id) = adopted.await?;
+    let adopted = api.engine()?.request(|reply| Request::Adopt { actor, name, reply });
+    let (id, setup, caveat) = adopted.await?;
     let secrets = Secrets::of(&setup);
     let (args, caveat) = (secrets.blank_each(&setup.args), caveat.map(|caveat| secrets.blank(&caveat)));
     let (session, shared) =
@@ -140,10 +133,7 @@ pub async fn change(
     Path(name): Path<String>,
     Json(change): Json<api::SessionChange>,
 ) -> Reply<api::Session> {
-    let changed = api.engine()?.call(move |engine| {
-        let id = engine.id_of(&name)?;
-        engine.change(&actor, &id, change).map(|()| id)
-    });
+    let changed = api.engine()?.request(|reply| Request::Change { actor, name, change, reply });
     api.current(&changed.await?)
 }
 
@@ -152,7 +142,7 @@ pub async fn set_auto(
     Extension(actor): Extension<Actor>,
     Json(auto): Json<api::Auto>,
 ) -> Reply<api::Auto> {
-    api.engine()?.call(move |engine| engine.set_auto(&actor, auto.on)).await.map(|()| Json(auto))
+    api.engine()?.request(|reply| Request::SetAuto { actor, on: auto.on, reply }).await.map(|()| Json(auto))
 }
 
 pub async fn send(
@@ -161,7 +151,7 @@ pub async fn send(
     Path(name): Path<String>,
     Json(new): Json<api::NewMessage>,
 ) -> Reply<api::Message> {
-    let id = api.engine()?.call(move |engine| engine.send(&name, new.text, new.key, &actor)).await?;
+    let id = api.engine()?.request(|reply| Request::Send { actor, name, message: new, reply }).await?;
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
 
@@ -171,7 +161,7 @@ pub async fn unsend(
     Path(id): Path<String>,
 ) -> Reply<api::Message> {
     let (id, withdrawn) = (MessageId(id.clone()), MessageId(id));
-    api.engine()?.call(move |engine| engine.unsend(&actor, withdrawn)).await?;
+    api.engine()?.request(|reply| Request::Unsend { actor, message: withdrawn, reply }).await?;
     Ok(Json(views::message(&api.stored_message(&id)?.1)))
 }
 
@@ -181,11 +171,13 @@ pub async fn notify(
     Json(new): Json<api::NewNotification>,
 ) -> Reply<api::InboxItem> {
     let lineage = pid.lineage();
-    Ok(Json(inbox::notification(api.engine()?.call(move |engine| engine.notify(&lineage, new)).await?)))
+    Ok(Json(inbox::notification(
+        api.engine()?.request(|reply| Request::Notify { lineage, note: new, reply }).await?,
+    )))
 }
 
 pub async fn dismiss(State(api): Shared, Path(id): Path<String>) -> Reply<api::InboxItem> {
-    let dismissed = api.engine()?.call(move |engine| engine.dismiss(&id));
+    let dismissed = api.engine()?.request(|reply| Request::Dismiss { note: id, reply });
     Ok(Json(inbox::notification(dismissed.await?)))
 }
 
@@ -195,7 +187,7 @@ pub async fn answer(
     Path(name): Path<String>,
     Json(new): Json<api::NewAnswer>,
 ) -> Reply<api::Answered> {
-    let answered = api.engine()?.call(move |engine| engine.answer(&actor, &name, new));
+    let answered = api.engine()?.request(|reply| Request::Answer { actor, name, answer: new, reply });
     let (id, request, sent) = answered.await?;
     let has_moved_on = |session: &Session| match &session.run.request {
         Some(shown) => shown.id != request,
@@ -217,17 +209,14 @@ pub async fn attach(
     Path(name): Path<String>,
 ) -> Reply<api::Attachment> {
     let engine = api.engine()?;
-    let woken = engine.call(move |engine| {
-        let id = engine.id_of(&name)?;
-        engine.wake_session(&actor, &id).map(|()| id)
-    });
+    let woken = engine.request(|reply| Request::Wake { actor, name, reply });
     let id = woken.await?;
     let stored = api.settled(&id, TIMEOUT, |session| has_landed(session) || session.run.was_found()).await?;
     let pane = stored.pane.clone().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
     let pane =
         pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });
     let session = api.view(&stored);
-    let found = engine.call(move |engine| Ok(engine.attachment(&id))).await?;
+    let found = engine.request(|reply| Request::Attachment { session: id, reply }).await?;
     let (folder, detach_key) = found.ok_or_else(|| Problem::no_session(&session.name, []))?;
     Ok(Json(api::Attachment { session, folder, detach_key, pane }))
 }

@@ -9,6 +9,7 @@ use dogwatch_agents::{Driver, Setup, Speaker};
 use dogwatch_api::{LogPage, LogQuery};
 use dogwatch_core::ConversationId;
 
+use crate::engine::request::Request;
 use crate::http::blocking::apart;
 use crate::http::{Reply, Shared, views};
 use crate::problem::Problem;
@@ -32,7 +33,7 @@ pub async fn log(
     let mut source = apart(move || Source::open(name, &agent, &folder)).await?;
     // Only the daemon's memory has all of a found session's.
     if let (Ok(engine), id) = (api.engine(), id.clone()) {
-        source.secrets = engine.call(move |engine| engine.secrets_of(&id)).await?;
+        source.secrets = engine.request(|reply| Request::Secrets { session: id, reply }).await?;
     }
     let source = Arc::new(source);
     let given = query.cursor.unwrap_or_default();

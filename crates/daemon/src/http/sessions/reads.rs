@@ -9,7 +9,8 @@ use dogwatch_core::{Attention, Message, MessageId, Session, SessionId};
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
-use crate::engine::Outage;
+use crate::engine::full_disk::Outage;
+use crate::engine::request::Request;
 use crate::hosts::Scope;
 use crate::http::{Api, Reply, Shared, views};
 use crate::problem::{Problem, word};
@@ -117,7 +118,7 @@ pub async fn message(
     let (session, message) = api.until(look).await?;
     let mut view = views::message(&message);
     if let Some(engine) = api.engine.as_ref().filter(|_| message.is_in_flight()) {
-        view.reply = engine.call(move |engine| Ok(engine.unsaved_text(&session))).await?.or(view.reply);
+        view.reply = engine.request(|reply| Request::UnsavedText { session, reply }).await?.or(view.reply);
     }
     Ok(Json(view))
 }

@@ -3,9 +3,10 @@
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
-use dogwatch_core::{Actor, Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome, as_typed};
+use dogwatch_core::{Actor, Salvage, Session, WorktreeOrder, WorktreeOutcome, as_typed};
 use dogwatch_git::Intent;
 
+use crate::engine::request::Request;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
 use crate::workspace::removal::Removed;
@@ -17,8 +18,7 @@ pub async fn remove(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
-    let id = api.engine()?.call(move |engine| engine.id_of(&name)).await?;
-    let (session, fate) = api.remove(actor, id, order_in(query)).await?;
+    let (session, fate) = api.remove(actor, name, order_in(query)).await?;
     api.removal(&session, fate).map(Json)
 }
 
@@ -28,15 +28,9 @@ pub async fn foresee(
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
     let order = order_in(query);
-    let found = api.engine()?.call(move |engine| {
-        let session = engine.session(&engine.id_of(&name)?)?;
-        if let Some(refusal) = session.bar_to_removal().filter(|_| !query.force) {
-            return Err(Problem::Conflict(format!("{} {refusal}", session.name)));
-        }
-        let tree = engine.tree_of(&session.id, Occasion::Rm).filter(|_| order != WorktreeOrder::Keep);
-        Ok((session.clone(), tree))
-    });
+    let found = api.engine()?.request(|reply| Request::PlanRemoval { name, force: query.force, reply });
     let (session, tree) = found.await?;
+    let tree = tree.filter(|_| order != WorktreeOrder::Keep);
     let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, Intent::Foresee)));
     api.removal(&session, fate.await.map_err(|_| stopping())?).map(Json)
 }
@@ -54,8 +48,8 @@ fn stopping() -> Problem {
 }
 
 impl Api {
-    pub async fn remove(&self, actor: Actor, id: SessionId, order: WorktreeOrder) -> Removed {
-        let removed = self.engine()?.call(move |engine| engine.order_removal(&actor, &id, order)).await?;
+    pub async fn remove(&self, actor: Actor, name: String, order: WorktreeOrder) -> Removed {
+        let removed = self.engine()?.request(|reply| Request::Remove { actor, name, order, reply }).await?;
         removed.await.map_err(|_| stopping())?
     }
 

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 
 use super::tmux::{self, Picture};
 use super::writer::is_in_front;
-use crate::runner::supervised::{AbortOnDrop, Address, Supervised};
+use crate::runner::report::{RunEvent, RunReporter};
+use crate::runner::supervised::{AbortOnDrop, Supervised};
 
 /// tmux tells nobody of a change. So a pane is looked at often after any news, and then ever less.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
@@ -66,14 +67,14 @@ impl Supervised {
         pane_watch.looked_at.min(now).checked_add((age / 2).clamp(SHORTEST_PAUSE, longest)).ok()
     }
 
-    pub fn look_at_pane(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
+    pub fn look_at_pane(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
         let Some((pane, agent)) = self.open_pane().filter(|_| self.run.pane_watch.looking.is_none()) else {
             return;
         };
         let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters.writes);
         let task = runtime.spawn(async move {
             let seen = tmux::look(&pane).await.map(|picture| (screen_of(&picture, &agent), picture.label));
-            address.tell(move |supervised| supervised.note_look(seen, writes));
+            reporter.send(RunEvent::PaneRead { seen, writes });
         });
         self.run.pane_watch.looking = Some(AbortOnDrop(task.abort_handle()));
     }
@@ -83,7 +84,7 @@ impl Supervised {
         self.run.screen.is_some() && self.run.pane_watch.writes >= write.0
     }
 
-    fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
+    pub fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
         let pane_watch = &mut self.run.pane_watch;
         (pane_watch.looking, pane_watch.looked_at, pane_watch.writes) = (None, Timestamp::now(), writes);
         pane_watch.unreported = Some(match &seen {

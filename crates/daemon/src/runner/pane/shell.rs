@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep};
 
 use super::tmux::{self, Picture};
 use crate::runner::launch::holder_program;
-use crate::runner::supervised::{Address, Supervised};
+use crate::runner::report::{RunEvent, RunReporter};
+use crate::runner::supervised::Supervised;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "tcsh"];
 const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '›', '»', 'λ', '➜', '→', '▶', '✗', '✔'];
@@ -44,7 +45,7 @@ impl Supervised {
         Some(objection)
     }
 
-    pub fn check_pane(&mut self, address: Address, runtime: &tokio::runtime::Handle) {
+    pub fn check_pane(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
         let Some(pane) = self.session.pane.clone().filter(|_| self.run.pane_check == PaneCheck::Unasked)
         else {
             return;
@@ -54,14 +55,7 @@ impl Supervised {
         runtime.spawn(async move {
             let last_screen = tmux::look(&pane).await.map(|picture| picture.rows).unwrap_or_default();
             let objection = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).err();
-            address.tell(move |supervised| {
-                supervised
-                    .run
-                    .reading
-                    .iter_mut()
-                    .for_each(|reading| reading.follower.see_last_screen(&last_screen));
-                supervised.run.pane_check = PaneCheck::Done { objection };
-            });
+            reporter.send(RunEvent::PaneChecked { last_screen, objection });
         });
     }
 
@@ -71,7 +65,7 @@ impl Supervised {
 }
 
 /// A second command for the same folder starts nothing, so this is safe after a crash.
-pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFolder, address: Address) {
+pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFolder, reporter: RunReporter) {
     let typed = if folder.claim_file().exists() { Ok(()) } else { type_command(&pane, shell, &folder).await };
     let (deadline, claimant) = (Instant::now() + TO_START, || folder.claim().ok().flatten()?.agent);
     while typed.is_ok() && !folder.claim_file().exists() && Instant::now() < deadline {
@@ -80,10 +74,7 @@ pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFold
     let why = typed.err().unwrap_or_else(|| "its shell didn't run the command".to_owned());
     let not_started = || Fact::NotStarted { error: format!("it didn't start in its pane: {why}") };
     let outcome = claimant().map_or_else(not_started, Fact::AgentIs);
-    address.tell(move |supervised| {
-        supervised.run.launching = false;
-        supervised.note(outcome);
-    });
+    reporter.send(RunEvent::Launched(Some(outcome)));
 }
 
 async fn type_command(pane: &Pane, shell: Option<ProcessId>, folder: &RunFolder) -> Result<(), String> {

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use dogwatch_agents::{Finder, PASTE_END, Writing, is_typed_as};
-use dogwatch_core::{Action, Fact, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
+use dogwatch_core::{Action, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
 use dogwatch_os::{Native, Processes, Signal, tty};
 use tokio::time::{Instant, sleep};
 
 use super::tmux::{self, Picture};
-use crate::runner::supervised::{Address, Supervised};
+use crate::runner::report::{RunEvent, RunReporter};
+use crate::runner::supervised::Supervised;
 use crate::runner::write_log::Written;
 
 /// For an agent to read a text and draw it, and more for a long one.
@@ -45,7 +46,7 @@ impl Supervised {
         id: WriteId,
         action: &Action,
         writing: Writing,
-        address: Address,
+        reporter: RunReporter,
         runtime: &tokio::runtime::Handle,
     ) {
         let Some((pane, agent)) = self.open_pane() else { return };
@@ -66,11 +67,7 @@ impl Supervised {
         runtime.spawn(async move {
             let _turn = one_at_a_time.lock().await;
             let was_written = pane_writer.write(id, &writing).await;
-            address.tell(move |supervised| {
-                supervised.run.screen.take_if(|_| !was_written);
-                supervised.note(if was_written { Fact::Wrote(id) } else { Fact::Declined(id) });
-                supervised.want_probe();
-            });
+            reporter.send(RunEvent::PaneWritten { id, was_written });
         });
     }
 }

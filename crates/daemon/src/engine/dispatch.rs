@@ -1,0 +1,125 @@
+//! The index of the engine: what it does for each request and each report.
+
+use super::Engine;
+use super::handle::Queued;
+use super::report::Report;
+use super::request::Request;
+
+impl Engine {
+    pub(super) fn dispatch(&mut self, queued: Queued) {
+        match queued {
+            Queued::Request(request) => self.serve(*request),
+            Queued::Report(report) => self.take_report(*report),
+            Queued::Stop => self.stopping = true,
+        }
+    }
+
+    fn serve(&mut self, request: Request) {
+        use Request::*;
+        match request {
+            Ping { reply } => reply.send(Ok(())),
+            Authorize { lineage, power, session, reply } => {
+                reply.send(self.authorize(&lineage, power, session.as_deref()))
+            }
+            DescribeCaller { lineage, claim, reply } => reply.send(self.describe_caller(&lineage, &claim)),
+
+            Create { actor, new, reply } => reply.send(self.create(*new, &actor)),
+            PlanLaunch { actor, new, reply } => reply.send(self.plan_launch(*new, &actor)),
+            Fork { actor, name, fork, reply } => reply.send(self.fork(&name, fork, &actor)),
+            Command { actor, name, command, reply } => {
+                reply.send(self.command_named(&actor, &name, *command))
+            }
+            Change { actor, name, change, reply } => reply.send(self.change(&actor, &name, change)),
+            SetAuto { actor, on, reply } => reply.send(self.set_auto(&actor, on)),
+            Discover { reply } => {
+                self.discover_now();
+                reply.send(Ok(()));
+            }
+            Adopt { actor, name, reply } => reply.send(self.adopt(&actor, &name)),
+            Wake { actor, name, reply } => reply.send(self.wake_session(&actor, &name)),
+            Attachment { session, reply } => reply.send(Ok(self.attachment(&session))),
+            Secrets { session, reply } => reply.send(self.secrets_of(&session)),
+            Remove { actor, name, order, reply } => reply.send(self.order_removal(&actor, &name, order)),
+            PlanRemoval { name, force, reply } => reply.send(self.plan_removal(&name, force)),
+
+            Send { actor, name, message, reply } => {
+                reply.send(self.send(&name, message.text, message.key, &actor))
+            }
+            Unsend { actor, message, reply } => reply.send(self.unsend(&actor, message)),
+            UnsavedText { session, reply } => reply.send(Ok(self.unsaved_text(&session))),
+            Answer { actor, name, answer, reply } => reply.send(self.answer(&actor, &name, answer)),
+            Notify { lineage, note, reply } => reply.send(self.notify(&lineage, note)),
+            Dismiss { note, reply } => reply.send(self.dismiss(&note)),
+
+            Ask { lineage, team, ask, reply } => reply.send(self.ask(&lineage, &team, ask)),
+            Collect { lineage, ask, waits, reply } => reply.send(self.collect(&lineage, ask, waits)),
+            StopWaiting { ticket, reply } => reply.send(self.stop_waiting(ticket)),
+            FindLane { lane, reply } => reply.send(self.lane_of(&lane.lineage, &lane.team, &lane.order)),
+            LaneActor { lane, reply } => reply.send(self.lane_actor(&lane.lineage, &lane.order)),
+            WakeLane { lane, reply } => reply.send(self.wake_lane(&lane.lineage, &lane.team, lane.order)),
+            RenewLane { lane, reply } => reply.send(self.renew_lane(&lane.lineage, &lane.team, lane.order)),
+            ForkLane { actor, lane, reply } => reply.send(self.fork_lane(&actor, &lane)),
+            SubscribeToPool { reply } => reply.send(Ok(self.subscribe_to_pool())),
+
+            SendRemote { lineage, name, host, message, reply } => {
+                reply.send(self.send_abroad(&lineage, &name, &host, message))
+            }
+            AskRemote { lineage, team, host, ask, reply } => {
+                reply.send(self.ask_abroad(&lineage, &team, &host, ask))
+            }
+            CollectRemote { lineage, ask, waits, reply } => {
+                reply.send(self.collect_remote(&lineage, &ask, waits))
+            }
+            StopWaitingForRemote { ask, waiter, reply } => {
+                reply.send(self.stop_waiting_for_remote(&ask, waiter))
+            }
+            UnsendRemote { lineage, message, reply } => {
+                reply.send(self.unsend_remote(&self.actor(&lineage), &message))
+            }
+            HandOverRefusal { lineage, message, reply } => {
+                reply.send(self.hand_over_refusal(&lineage, &message))
+            }
+            ForgetHost { host, reply } => {
+                self.note_hosts(Vec::new());
+                reply.send(self.give_up_messages_to(&host));
+            }
+            EnvelopeFor { message, reply } => reply.send(self.envelope_for(&message)),
+
+            Instance { reply } => reply.send(self.instance()),
+            TakeDelivery { delivery, reply } => reply.send(self.take_delivery(delivery)),
+            TakeEnvelopeFromHub { host, envelope, reply } => {
+                reply.send(self.take_envelope_from_hub(host, envelope))
+            }
+            TakeReceiptFromHub { host, receipt, reply } => {
+                self.take_receipt(&host, receipt);
+                reply.send(Ok(()));
+            }
+
+            ReloadConfig { reply } => {
+                self.reload_config();
+                reply.send(Ok(()));
+            }
+        }
+    }
+
+    fn take_report(&mut self, report: Report) {
+        match report {
+            Report::Run(report) => self.take_run_report(report),
+            Report::FilesChanged(changes) => self.take_file_changes(changes),
+            Report::ConfigEdited => self.reload_config(),
+            Report::UsageCounted(id, tally) => self.take_counted_usage(&id, tally),
+            Report::Notified(attempt) => self.note_try(attempt),
+            Report::Forge(id, news) => self.hear(&id, news),
+            Report::Removal(report) => self.note_fate(report),
+            Report::HostsChanged(events) => self.note_hosts(events),
+            Report::Receipt { host, receipt } => self.take_receipt(&host, receipt),
+            Report::RemoveWorktree(id) => self.remove_worktree(&id),
+            Report::Forget(id) => self.finish_removal(&id),
+            Report::HandBack { lane, ask } => {
+                if let Err(error) = self.hand_back(&lane, &ask) {
+                    tracing::error!(%error, %ask, "can't deliver a reply yet");
+                }
+            }
+        }
+    }
+}

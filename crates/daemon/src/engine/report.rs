@@ -1,0 +1,35 @@
+//! Everything that background work tells the engine. `dispatch.rs` says where each report is taken.
+
+use dogwatch_api as api;
+use dogwatch_core::{Event, ForgeNews, MessageId, SessionId, Tally};
+
+use super::watcher::FileChanges;
+use crate::notify::announcer::Attempt;
+use crate::runner::report::RunReport;
+use crate::workspace::removal::RemovalReport;
+
+/// Nobody waits for a reply to a report.
+pub enum Report {
+    Run(RunReport),
+    FilesChanged(FileChanges),
+    /// The config file changed a moment ago, so an editor has had time to finish saving it.
+    ConfigEdited,
+    UsageCounted(SessionId, Tally),
+    Notified(Attempt),
+    Forge(SessionId, ForgeNews),
+    Removal(RemovalReport),
+    /// What is known of other hosts has changed, with these events to log.
+    HostsChanged(Vec<Event>),
+    Receipt {
+        host: String,
+        receipt: api::Receipt,
+    },
+
+    // Effects that involve other sessions. They are queued, since a step has its session out of the table.
+    RemoveWorktree(SessionId),
+    Forget(SessionId),
+    HandBack {
+        lane: SessionId,
+        ask: MessageId,
+    },
+}

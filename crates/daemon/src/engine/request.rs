@@ -1,0 +1,111 @@
+//! Everything that can be asked of the engine. `dispatch.rs` says where each request is served.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dogwatch_agents::Setup;
+use dogwatch_api as api;
+use dogwatch_core::{
+    Actor, Command, Message, MessageId, Power, RemoteMessage, RequestId, Session, SessionId, WorktreeOrder,
+};
+use dogwatch_store::Notification;
+use tokio::sync::{broadcast, oneshot};
+
+use super::caller::Lineage;
+use super::teams::asks::{Ticket, Waiter};
+use crate::problem::Problem;
+use crate::secrets::Secrets;
+use crate::workspace::removal::Removed;
+use crate::workspace::worktrees::SessionWorktree;
+
+/// A `name` is a session's name or its id. What a request changes is committed before its reply is sent.
+#[rustfmt::skip]
+pub enum Request {
+    // Callers
+    /// Shows that the engine isn't stuck.
+    Ping { reply: Reply<()> },
+    Authorize { lineage: Lineage, power: Power, session: Option<String>, reply: Reply<Actor> },
+    DescribeCaller { lineage: Lineage, claim: api::Claim, reply: Reply<api::Caller> },
+
+    // Sessions
+    Create { actor: Actor, new: Box<api::NewSession>, reply: Reply<SessionId> },
+    PlanLaunch { actor: Actor, new: Box<api::NewSession>, reply: Reply<api::LaunchPlan> },
+    Fork { actor: Actor, name: String, fork: api::NewFork, reply: Reply<SessionId> },
+    Command { actor: Actor, name: String, command: Box<Command>, reply: Reply<SessionId> },
+    Change { actor: Actor, name: String, change: api::SessionChange, reply: Reply<SessionId> },
+    SetAuto { actor: Actor, on: bool, reply: Reply<()> },
+    Discover { reply: Reply<()> },
+    /// Replies with the launch settings that a resume will use, and any problem with them.
+    Adopt { actor: Actor, name: String, reply: Reply<(SessionId, Setup, Option<String>)> },
+    Wake { actor: Actor, name: String, reply: Reply<SessionId> },
+    /// Replies with the folder of the current run, and the detach key.
+    Attachment { session: SessionId, reply: Reply<Option<(PathBuf, String)>> },
+    Secrets { session: SessionId, reply: Reply<Secrets> },
+    /// Replies once the removal is committed, with a receiver that fires when it is over.
+    Remove { actor: Actor, name: String, order: WorktreeOrder, reply: Reply<oneshot::Receiver<Removed>> },
+    PlanRemoval { name: String, force: bool, reply: Reply<(Session, Option<SessionWorktree>)> },
+
+    // Messages, answers and notes
+    Send { actor: Actor, name: String, message: api::NewMessage, reply: Reply<MessageId> },
+    Unsend { actor: Actor, message: MessageId, reply: Reply<()> },
+    /// Replies with what the agent has said in this turn and not yet saved.
+    UnsavedText { session: SessionId, reply: Reply<Option<String>> },
+    /// Replies with the request that was answered, and what was sent.
+    Answer { actor: Actor, name: String, answer: api::NewAnswer, reply: Reply<(SessionId, RequestId, String)> },
+    Notify { lineage: Lineage, note: api::NewNotification, reply: Reply<Notification> },
+    Dismiss { note: String, reply: Reply<Notification> },
+
+    // Teams
+    Ask { lineage: Lineage, team: String, ask: api::NewAsk, reply: Reply<Ticket> },
+    Collect { lineage: Lineage, ask: MessageId, waits: bool, reply: Reply<Ticket> },
+    StopWaiting { ticket: Ticket, reply: Reply<(Message, bool)> },
+    FindLane { lane: LaneRef, reply: Reply<Option<Session>> },
+    LaneActor { lane: LaneRef, reply: Reply<Actor> },
+    WakeLane { lane: LaneRef, reply: Reply<SessionId> },
+    RenewLane { lane: LaneRef, reply: Reply<SessionId> },
+    ForkLane { actor: Actor, lane: Box<Session>, reply: Reply<SessionId> },
+    SubscribeToPool { reply: Reply<(Arc<api::Pool>, broadcast::Receiver<Arc<api::Pool>>)> },
+
+    // Messages to other hosts
+    SendRemote { lineage: Lineage, name: String, host: String, message: api::NewMessage, reply: Reply<MessageId> },
+    AskRemote { lineage: Lineage, team: String, host: String, ask: api::NewAsk, reply: Reply<(MessageId, Waiter)> },
+    CollectRemote { lineage: Lineage, ask: MessageId, waits: bool, reply: Reply<Waiter> },
+    StopWaitingForRemote { ask: MessageId, waiter: Waiter, reply: Reply<(RemoteMessage, bool)> },
+    UnsendRemote { lineage: Lineage, message: MessageId, reply: Reply<()> },
+    HandOverRefusal { lineage: Lineage, message: MessageId, reply: Reply<()> },
+    ForgetHost { host: String, reply: Reply<()> },
+    EnvelopeFor { message: MessageId, reply: Reply<Option<(String, api::Envelope)>> },
+
+    // Messages from other hosts
+    /// Replies with the id of this host's database.
+    Instance { reply: Reply<String> },
+    TakeDelivery { delivery: api::Delivery, reply: Reply<Option<api::Receipt>> },
+    TakeEnvelopeFromHub { host: String, envelope: api::Envelope, reply: Reply<()> },
+    TakeReceiptFromHub { host: String, receipt: api::Receipt, reply: Reply<()> },
+
+    // The daemon
+    ReloadConfig { reply: Reply<()> },
+}
+
+/// The caller's own lane to a team.
+#[derive(Clone)]
+pub struct LaneRef {
+    pub lineage: Lineage,
+    pub team: String,
+    pub order: api::LaneOrder,
+}
+
+/// Where the result of one request goes.
+pub struct Reply<T>(oneshot::Sender<Result<T, Problem>>);
+
+impl<T> Reply<T> {
+    pub fn channel() -> (Self, oneshot::Receiver<Result<T, Problem>>) {
+        let (sender, receiver) = oneshot::channel();
+        (Self(sender), receiver)
+    }
+
+    /// The caller may have gone away, which undoes nothing.
+    pub fn send(self, result: Result<T, Problem>) {
+        let _ = self.0.send(result);
+    }
+}
