@@ -7,7 +7,7 @@ use super::rollout::Line;
 use crate::tool_calls::{Call, OpenCalls};
 
 /// Lines above a command's output that differ each time that it runs.
-const TRANSIENT: &[&str] = &["Chunk ID:", "Wall time", "Process running with session ID"];
+const VOLATILE: &[&str] = &["Chunk ID:", "Wall time", "Process running with session ID"];
 
 pub fn follow(line: &Line<'_>, subagent: Option<&str>, open: &mut OpenCalls) -> Option<Fact> {
     match line {
@@ -19,7 +19,7 @@ pub fn follow(line: &Line<'_>, subagent: Option<&str>, open: &mut OpenCalls) -> 
         }
         Line::Result { id, text } => {
             let (header, output) = text.split_once("\nOutput:").unwrap_or(("", text));
-            let header = header.lines().filter(|line| !TRANSIENT.iter().any(|start| line.starts_with(start)));
+            let header = header.lines().filter(|line| !VOLATILE.iter().any(|start| line.starts_with(start)));
             Some(Fact::ToolReturned(open.end(id)?.returned(subagent, header.chain([output]))))
         }
         Line::Completed | Line::Failed(_) | Line::Aborted => {

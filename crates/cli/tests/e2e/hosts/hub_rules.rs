@@ -12,13 +12,13 @@ use crate::support::teams::words;
 use crate::support::*;
 
 /// A NATS client with the login of the host `c`.
-struct ForeignPrompt {
+struct Outsider {
     runtime: Runtime,
     client: Client,
     complaints: mpsc::UnboundedReceiver<String>,
 }
 
-impl ForeignPrompt {
+impl Outsider {
     fn connect(hub: &GuardedHub) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let (complain, complaints) = mpsc::unbounded_channel();
@@ -58,7 +58,7 @@ impl ForeignPrompt {
     }
 }
 
-fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, ForeignPrompt)) {
+fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, Outsider)) {
     let _network = Network::new(a.sandbox);
     let (mut hub, sandbox) = (GuardedHub::start(a.sandbox, &["a", "b", "c"]), a.sandbox.sibling());
     let b = &Dog::new(&sandbox);
@@ -66,8 +66,8 @@ fn with_hub(a: &Dog, test: impl FnOnce(&Dog, &mut GuardedHub, ForeignPrompt)) {
     b.join("b", &hub.keys(b, "b"), "");
     b.start_scripted(S, &[]);
     a.sees("ls", json!({"name": "s@b", "stale": false}));
-    let stranger = ForeignPrompt::connect(&hub);
-    test(b, &mut hub, stranger);
+    let outsider = Outsider::connect(&hub);
+    test(b, &mut hub, outsider);
 }
 
 /// One that `b` would take from the host that it names.
@@ -156,7 +156,7 @@ real!(a_host_with_anothers_login_or_on_a_rigged_stream_is_kept_out, |a| {
             json!({"src": "$KV.dogwatch.c.*", "dest": "dogwatch.post.b.a.letter.{{wildcard(1)}}"});
         let rigged = json!({"name": "KV_dogwatch", "subjects": ["$KV.dogwatch.>"], "max_msgs_per_subject": 1, "republish": republish});
         assert_eq!(
-            ForeignPrompt::connect(hub).request("$JS.API.STREAM.CREATE.KV_dogwatch", rigged)["error"],
+            Outsider::connect(hub).request("$JS.API.STREAM.CREATE.KV_dogwatch", rigged)["error"],
             Value::Null
         );
 
