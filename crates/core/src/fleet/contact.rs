@@ -5,21 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::time::after;
-use crate::words::words;
+use crate::model::{Reach, after};
 use crate::{Incident, IncidentKind, News};
 
 /// A host is unreachable once it has been silent for this many of its heartbeats.
 pub const MISSED_BEATS: u32 = 4;
-
-words! {
-    Reach {
-        Reachable = "reachable",
-        /// The observer has only just begun to listen.
-        Connecting = "connecting",
-        Unreachable = "unreachable",
-    }
-}
 
 /// The observer's side.
 #[derive(Clone, Copy, Debug)]

@@ -1,19 +1,7 @@
 //! What a host does with an envelope from another.
 
-use serde::{Deserialize, Serialize};
-
 use super::{EnvelopeKind, Receipt};
 use crate::{Message, MessageId, MessageStatus};
-
-/// On a message that came as a remote message. It is committed with the message, so no remote message makes two.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RemoteOrigin {
-    pub host: String,
-    #[serde(rename = "letter")]
-    pub remote: String,
-    /// The hub is told nothing of one that came another way.
-    pub is_by_hub: bool,
-}
 
 /// What a host has on record about a remote message.
 #[derive(Clone, Debug, PartialEq)]

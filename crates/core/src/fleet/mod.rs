@@ -8,8 +8,8 @@ mod remote_message;
 mod round;
 
 pub use address::{BadHostName, host_name_from, leaving, parse_host_name, returning, split_address};
-pub use contact::{Contact, MISSED_BEATS, Reach, Watching};
-pub use intake::{Arrival, Fit, Intake, RemoteOrigin};
+pub use contact::{Contact, MISSED_BEATS, Watching};
+pub use intake::{Arrival, Fit, Intake};
 pub use namesake::Claimant;
 pub use remote_message::{
     EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage, RemoteMessageKind,

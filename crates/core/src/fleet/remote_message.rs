@@ -5,8 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::time::after;
-use crate::words::words;
+use crate::model::{after, words};
 use crate::{Event, Incident, IncidentKind, Message, MessageStatus, News, Refusal, SessionId};
 
 /// For any one host.

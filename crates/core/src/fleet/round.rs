@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{EnvelopeKind, RemoteMessage};
 use crate::MessageId;
-use crate::time::after;
+use crate::model::after;
 
 /// The pause begins at two heartbeats, and doubles this often.
 const MOST_DOUBLINGS: u32 = 4;

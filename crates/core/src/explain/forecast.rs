@@ -1,0 +1,104 @@
+//! What lies ahead for all sessions together, from their stored state.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::model::{Act, Cause, Guard, Policy, Reason, State, is_within};
+use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+use crate::session::limits::{Allowance, Limit, Share};
+use crate::session::{Host, PeerSummary, Session};
+
+/// What recovery would do about one session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intention {
+    pub session: String,
+    pub resumes: bool,
+    /// The guard in its way, or else why it ended.
+    pub reason: &'static str,
+    pub detail: String,
+}
+
+/// Sessions that share their limits, by rank.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account<'a> {
+    pub name: &'a str,
+    pub limit: Option<&'a Limit>,
+    pub allowance: Allowance,
+    pub sessions: Vec<&'a Session>,
+    /// Those that will go on when the limit ends.
+    pub waiting: Vec<&'a Session>,
+}
+
+/// What recovery would do now about each session that is down against everyone's will, in its order.
+pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
+    let summaries = sessions.iter().map(|(session, _)| (session.id.clone(), session.summary())).collect();
+    let host = Host { id: host_id, summaries, ..Host::default() };
+    let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
+    line.sort_by_key(|(session, _)| host.summaries.get(&session.id).map(PeerSummary::place));
+    let resumes = |(session, policy): &(Session, Policy)| {
+        session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
+    };
+    let mut taken: usize = sessions.iter().map(resumes).sum();
+    let mut intentions = Vec::new();
+    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal == Goal::Recover) {
+        let intend = |resumes, reason: &'static str, detail: &str| Intention {
+            session: session.name.clone(),
+            resumes,
+            reason,
+            detail: detail.to_owned(),
+        };
+        let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
+        let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
+        intentions.push(match &session.run.phase {
+            Phase::Over(EndedRun { stage: Stage::Failed(cause), .. }) => because(cause),
+            _ if session.is_remote(&host) => skip(Guard::Remote),
+            Phase::Live | Phase::Ending { .. } => continue,
+            Phase::Over(EndedRun { doubt: Some(doubt), .. }) => because(doubt),
+            Phase::Over(EndedRun { stage: Stage::AwaitingSlot, .. }) => {
+                intend(false, Reason::PoolFull.as_str(), "it waits for a slot in the pool")
+            }
+            Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
+                None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
+                guard @ (None | Some(Guard::DryRun)) => {
+                    taken += 1;
+                    let detail =
+                        guard.map_or(ended.cause.detail.as_str(), |guard| guard.sentence(Act::Resume));
+                    intend(true, ended.cause.reason.as_str(), detail)
+                }
+                Some(guard) => skip(guard),
+            },
+        });
+    }
+    intentions
+}
+
+pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
+    let mut by_name: BTreeMap<&str, Vec<&Session>> = BTreeMap::new();
+    for session in sessions.iter().filter(|session| !(session.is_only_watched() && session.run.is_over())) {
+        by_name.entry(session.account.as_ref().unwrap_or(&session.spec.agent)).or_default().push(session);
+    }
+    by_name.into_iter().map(|(name, sessions)| account(name, sessions, now)).collect()
+}
+
+fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) -> Account<'a> {
+    sessions.sort_by_key(|session| session.rank());
+    let share = |of: fn(&Allowance) -> Option<Share>| {
+        Share::current(sessions.iter().map(|session| of(&session.allowance)), now)
+    };
+    let goes_on = |session: &&Session| {
+        let is_up = !matches!(session.status.state, State::Stopped | State::Failed);
+        is_up && session.is_held_by_limit() && session.next_message().is_some()
+    };
+    let limits = sessions.iter().filter_map(|session| session.holding_limit());
+    Account {
+        name,
+        limit: limits
+            .filter(|limit| now < limit.until.unwrap_or(limit.retry_at))
+            // One model's limit must not hide that of the whole account.
+            .max_by_key(|limit| (limit.cause.reason == Reason::UsageLimit, limit.hit_at)),
+        allowance: Allowance { short: share(|known| known.short), week: share(|known| known.week) },
+        waiting: sessions.iter().copied().filter(goes_on).collect(),
+        sessions,
+    }
+}

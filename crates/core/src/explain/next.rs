@@ -1,0 +1,318 @@
+//! What happens to a session next, in words, from the same data that decides it.
+
+use jiff::Timestamp;
+
+use crate::model::{
+    Act, Guard, INTERRUPT_TIMEOUT, MessageStatus, Policy, PromptBox, Reason, Refusal, Remedy, State, Switch,
+    after, as_typed, span,
+};
+use crate::session::Session;
+use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+use crate::session::limits::Limit;
+use crate::session::wedge::Wedge;
+use crate::session::workspace::Occasion;
+
+/// What happens next, and when, if it waits for a time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Next {
+    pub what: String,
+    pub at: Option<Timestamp>,
+}
+
+impl Next {
+    fn new(what: impl Into<String>, at: Option<Timestamp>) -> Self {
+        Self { what: what.into(), at }
+    }
+}
+
+impl Session {
+    pub fn next(&self, policy: &Policy) -> Next {
+        let name = as_typed(&self.name);
+        let next = match &self.run.phase {
+            _ if let Some(removal) = &self.removal => {
+                let whose = if removal.occasion == Occasion::Rm { "it" } else { "its worktree" };
+                Next::new(format!("{whose} is being removed"), None)
+            }
+            _ if let Some(stall) = self.stall_report() => Next::new(stall.way_out, None),
+            _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
+            _ if self.status.reason == Some(Reason::Remote) => {
+                Next::new(format!("nothing; if it no longer runs there, `dogwatch resume {name}`"), None)
+            }
+            Phase::Live => self.next_while_live(policy),
+            Phase::Ending { .. } => Next::new("its processes are being ended", None),
+            Phase::Over(ended) => self.next_when_over(ended, policy),
+        };
+        let is_up = !matches!(self.status.state, State::Stopped | State::Failed) && !self.needs_person();
+        match self.stop_at().filter(|&stop| is_up && next.at.is_some_and(|at| stop < at)) {
+            Some(stop) => Next::new("it is stopped, as --stop-at asked", Some(stop)),
+            None => next,
+        }
+    }
+
+    fn next_while_only_watched(&self, policy: &Policy) -> Option<String> {
+        let (name, is_off) = (as_typed(&self.name), policy.resume_found == Switch::Off);
+        Some(match (&self.run.phase, self.bar_to_adoption()) {
+            _ if !self.is_only_watched() => return None,
+            _ if self.status.reason == Some(Reason::Remote) => {
+                "nothing: it is left to its own machine".to_owned()
+            }
+            (Phase::Live, Some(Refusal::Visited)) => "nothing until that process has ended".to_owned(),
+            (Phase::Live, Some(refusal)) => format!("it is only watched: it {refusal}"),
+            (Phase::Live, None) if self.status.state == State::NeedsInput => {
+                format!("it waits for a person: `{}`", self.next_command())
+            }
+            (Phase::Live, None) => {
+                let at_death =
+                    if policy.resume_found == Switch::On { ", and resumed if it dies" } else { "" };
+                format!("it is only watched{at_death}; `dogwatch adopt {name}` has it looked after")
+            }
+            (_, Some(_)) => format!(
+                "nothing until `dogwatch resume {name} --refresh-env`, since its flags and environment weren't seen"
+            ),
+            (_, None) if is_off && self.status.state == State::Dead => {
+                format!("nothing until `dogwatch resume {name}`, since recovery.resume_found is off")
+            }
+            (_, None) => return None,
+        })
+    }
+
+    fn next_while_live(&self, policy: &Policy) -> Next {
+        let (name, run) = (as_typed(&self.name), &self.run);
+        if let Some(wedge) = run.wedge.as_ref().filter(|_| self.status.state == State::Wedged) {
+            return self.next_while_wedged(wedge);
+        }
+        if let Some(limit) = self.holding_limit().filter(|_| self.status.state == State::Limited) {
+            return self.next_while_limited(limit);
+        }
+        let what = match (self.status.state, self.status.reason) {
+            (State::Starting, _) if run.checked_in.is_none() => {
+                let at = after(run.grace_from, policy.launch_grace);
+                return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
+            }
+            (State::Detecting, Some(Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing)) => {
+                "it is left to finish its turn, ended once it stops making progress, and then resumed"
+                    .to_owned()
+            }
+            (State::Detecting, Some(Reason::MassSilence)) => {
+                let at = after(self.status.since, policy.silence_hold());
+                return Next::new("those that are still silent are healed, one at a time", Some(at));
+            }
+            (State::Detecting, _) if run.doubt.is_none() && run.foreign_prompt_seen.is_some() => {
+                format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
+            }
+            (State::Detecting, _) if !self.status.overdue => {
+                let at = after(self.status.since, policy.detect_deadline);
+                return Next::new(
+                    "messages are held, and a person is asked if this doesn't clear up",
+                    Some(at),
+                );
+            }
+            (State::Detecting, _) => {
+                format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
+            }
+            (State::Limited, _) => {
+                return Next::new("the agent tries the provider again by itself", self.status.until);
+            }
+            (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
+                let afresh = format!(", or `dogwatch restart {name}` starts new processes");
+                let or_else = if run.cap_state.is_paused() { afresh.as_str() } else { "" };
+                format!("`{}` lets it go on{or_else}", overrun.remedy(&self.name))
+            }
+            (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
+                format!(
+                    "put that right, then `dogwatch restart {name}` has it go on; add --refresh-env for a new key"
+                )
+            }
+            (State::NeedsInput, _)
+                if let Some(asked) = self.pending_request().filter(|it| it.ask.answerable) =>
+            {
+                format!(
+                    "it waits for `dogwatch answer {name} ANSWER --request {}` or `dogwatch attach {name}`",
+                    asked.id
+                )
+            }
+            (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
+            _ if self.tool_loop().is_some() => self.way_out_of_tool_loop(),
+            _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
+                "a message was sent, and counts as received once the agent has saved it".to_owned()
+            }
+            _ => return self.next_in_health(policy),
+        };
+        Next::new(what, None)
+    }
+
+    fn next_in_health(&self, policy: &Policy) -> Next {
+        let (name, prompting) = (as_typed(&self.name), &self.prompting);
+        if let Some(watch) = &self.run.watch {
+            let timeout = self.timeout(policy);
+            let what = format!("it counts as wedged, if that makes {} without progress", span(timeout));
+            return Next::new(what, Some(after(watch.moved_at, timeout)));
+        }
+        if let Some(from) = prompting.pause_from.filter(|_| prompting.held.is_none()) {
+            let attempt = prompting.continues + 1;
+            let what = format!("it is told to continue ({attempt} of {})", policy.max_continues);
+            return Next::new(what, Some(after(from, policy.pause_after(attempt))));
+        }
+        if self.is_due_a_nudge() {
+            let what = format!("it is nudged to go on ({} of {})", prompting.nudges + 1, policy.max_nudges);
+            return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
+        }
+        let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_sleep_unasked())) {
+            _ if self.hold().is_some() && self.is_out_of_sight() => {
+                format!(
+                    "nothing until a person prompts it, or `dogwatch restart {name}` moves it into a holder"
+                )
+            }
+            _ if self.hold().is_some() => {
+                format!("nothing until a person frees it: `dogwatch attach {name}`")
+            }
+            _ if self.next_message().is_some()
+                && self.run.external.is_some()
+                && self.run.prompt_box == PromptBox::Covered =>
+            {
+                "the next message goes out once its pane surely shows this conversation and its prompt box"
+                    .to_owned()
+            }
+            _ if self.next_message().is_some() => {
+                "the next message goes out when it is idle and its prompt box is free".to_owned()
+            }
+            (Some(Guard::Reserve), _) => {
+                format!(
+                    "it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once"
+                )
+            }
+            (Some(_), _) => format!("it is prompted after `dogwatch auto on {name}`"),
+            _ if self.is_winding_down() && self.run.external.is_none() => {
+                "it is stopped once it is idle and nobody is attached, since its pull request was merged"
+                    .to_owned()
+            }
+            _ if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
+            _ if self.needs_person() => {
+                let or_go_on = if self.unfinished().is_some() {
+                    format!(", or `dogwatch resume {name}` to have it go on")
+                } else {
+                    String::new()
+                };
+                format!("read `dogwatch logs {name}`, then `dogwatch send {name}`{or_go_on}")
+            }
+            (None, Some(span)) => {
+                return Next::new(
+                    "it is put to sleep, if it stays idle",
+                    Some(after(self.unused_since(), span)),
+                );
+            }
+            (None, None) => match self.stop_at() {
+                Some(stop) => return Next::new("it is stopped, as --stop-at asked", Some(stop)),
+                None => "nothing, unless it dies".to_owned(),
+            },
+        };
+        Next::new(what, None)
+    }
+
+    fn next_while_wedged(&self, wedge: &Wedge) -> Next {
+        let remedy = self.next_remedy();
+        let Some(guard) = wedge.guard else {
+            let fallback = if remedy == Remedy::GiveUp { "ended" } else { "restarted" };
+            let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
+            return Next::new(what, wedge.interrupted_at.map(|at| after(at, INTERRUPT_TIMEOUT)));
+        };
+        let name = as_typed(&self.name);
+        let what = match guard {
+            Guard::Draft => {
+                format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
+            }
+            Guard::AutoOff if !self.auto => {
+                format!("it is healed after `dogwatch auto on {name}`, or `dogwatch restart {name}`")
+            }
+            _ => format!(
+                "`dogwatch restart {name}` heals it; it is {}: {}",
+                remedy.act().undone(),
+                guard.sentence(remedy.act())
+            ),
+        };
+        Next::new(what, None)
+    }
+
+    fn next_while_limited(&self, limit: &Limit) -> Next {
+        let what = match self.next_message() {
+            Some(_) if self.run.continues_by_itself && !self.run.is_over() => {
+                "the agent means to continue by itself; if it hasn't by then, it is told to"
+            }
+            Some(_) if limit.until.is_none() => "it tries again, since the provider gave no time",
+            Some(_) => "it goes on: one session tries for the account, and the rest follow by priority",
+            None if self.prompting.held.is_some() => "the limit is over, but its prompt to continue is held",
+            None => "the limit is over, and nothing is sent",
+        };
+        Next::new(what, Some(limit.retry_at))
+    }
+
+    fn next_when_over(&self, ended: &EndedRun, policy: &Policy) -> Next {
+        let resume = format!("`dogwatch resume {}`", as_typed(&self.name));
+        let what = match (&ended.stage, self.goal) {
+            (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
+                format!(
+                    "put that right and run {resume}, or for other arguments `dogwatch rm {}`",
+                    as_typed(&self.name)
+                )
+            }
+            (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
+            (_, Goal::Sleep) => match self.holding_limit().filter(|_| self.next_message().is_some()) {
+                Some(limit) => return self.next_while_limited(limit),
+                None => format!("it wakes for a message, or for `dogwatch attach {}`", as_typed(&self.name)),
+            },
+            (_, Goal::Rest(_)) if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
+            (_, Goal::Rest(Reason::Merged)) => {
+                let folder = self.tracking.rescued_to.as_ref().map(|folder| folder.display());
+                let files = folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));
+                format!("nothing; `dogwatch rm {}` forgets it{}", as_typed(&self.name), files.unwrap_or_default())
+            }
+            (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
+            (Stage::AwaitingSlot, _) if self.status.overdue => {
+                "raise pool.max_processes, or `dogwatch restart` a lane that has background work, or `dogwatch auto on`"
+                    .to_owned()
+            }
+            (Stage::AwaitingSlot, _) => format!(
+                "it starts once one of the pool's {} lanes can be put to sleep; see `dogwatch pool`",
+                policy.max_processes
+            ),
+            _ if ended.taken_over => {
+                format!("it is left to the other process; once that has ended, {resume}")
+            }
+            _ if ended.doubt.is_some() => {
+                "it is resumed once the conversation is known to be free".to_owned()
+            }
+            _ if let Some(program) = self.missing_program() => {
+                let if_moved = format!("; if that has moved, `dogwatch resume {} --refresh-env`", as_typed(&self.name));
+                format!("it goes on once its program is back{}", if program.is_looked_up { &if_moved } else { "" })
+            }
+            (Stage::Waiting { guard: Some(Guard::Superseded) }, _) if !ended.superseded => {
+                format!("it is resumed if the newer session in its directory soon ends, or by {resume}")
+            }
+            (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
+                "its leftovers are ended and its history is read".to_owned()
+            }
+            (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
+                format!(
+                    "nothing until `dogwatch auto on {}` or {resume}: {}",
+as_typed(&self.name),
+                    Guard::AutoOff.sentence(Act::Resume)
+                )
+            }
+            (Stage::Waiting { guard: Some(Guard::Deferred) }, _) => {
+                format!(
+                    "it is resumed in its turn: {} every {}, cut turns first",
+                    policy.per_tick,
+                    span(policy.tick)
+                )
+            }
+            (Stage::Waiting { guard: Some(guard) }, _) => {
+                format!("not resumed until {resume}: {}", guard.sentence(Act::Resume))
+            }
+            (Stage::Waiting { guard: None }, _) => {
+                let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
+                return Next::new(what, Some(after(ended.at, self.pause_before_resume(ended, policy))));
+            }
+        };
+        Next::new(what, None)
+    }
+}

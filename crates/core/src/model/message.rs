@@ -1,0 +1,178 @@
+//! A prompt on its way to a session.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::{MessageId, WriteId};
+use super::words::words;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    /// Its place among the session's messages, from 1.
+    pub number: u64,
+    /// The sender's own name for it, which makes sending it again harmless.
+    pub key: Option<String>,
+    pub sender: Sender,
+    pub text: Arc<str>,
+    pub status: MessageStatus,
+    /// Why it has that status, where that isn't plain.
+    pub detail: Option<String>,
+    /// The model's newest text in its turn. Final once the message is answered.
+    pub reply: Option<Arc<str>>,
+    pub queued_at: Timestamp,
+    pub changed_at: Timestamp,
+    pub delivery: Option<Delivery>,
+    /// Its turn was cut, and the turn of dogwatch's next prompt will answer it.
+    pub carried_over: bool,
+    /// A person has seen that it is unconfirmed.
+    pub dismissed: bool,
+    /// It has failed, and neither its sender nor a person has heard of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unanswered: bool,
+    /// The agent took it out of the conversation again, though its record of it remains.
+    #[serde(default)]
+    pub withdrawn: bool,
+    /// A try at these words has called tools. Should they go out again, the agent has forgotten that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_used_tools: bool,
+    /// The teams whose asks led to it, the first caller first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chain: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "postmark")]
+    pub remote_origin: Option<RemoteOrigin>,
+}
+
+words! {
+    MessageStatus {
+        Queued = "queued",
+        Sent = "sent",
+        /// In the agent's own durable history.
+        Received = "received",
+        Answered = "answered",
+        Failed = "failed",
+        Cancelled = "cancelled",
+        /// It may or may not have arrived. It is never sent again.
+        Unconfirmed = "unconfirmed",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sender {
+    Person,
+    Session(String),
+    /// An agent, in a team's name.
+    Team(String),
+    /// dogwatch, after the end of a run cut a turn.
+    Reorientation,
+    /// dogwatch, after a wedge, an error or a limit ended a turn.
+    Continuation,
+    /// dogwatch, to an agent that stopped before its task was done.
+    Nudge,
+    /// dogwatch, with news of a pull request. It waits its turn like a person's message.
+    Forge,
+}
+
+impl Sender {
+    pub fn is_dogwatch(&self) -> bool {
+        matches!(self, Self::Reorientation | Self::Continuation | Self::Nudge)
+    }
+
+    /// What a prompt of dogwatch's own is for.
+    pub fn purpose(&self) -> Option<&'static str> {
+        match self {
+            Self::Reorientation => Some("dogwatch tells it that its turn was cut"),
+            Self::Continuation => Some("dogwatch tells it to continue"),
+            Self::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
+            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge => None,
+        }
+    }
+}
+
+/// As the API spells it.
+impl std::fmt::Display for Sender {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Person => f.write_str("user"),
+            Self::Session(name) => write!(f, "session:{name}"),
+            Self::Team(name) => write!(f, "team:{name}"),
+            Self::Forge => f.write_str("forge"),
+            Self::Reorientation | Self::Continuation | Self::Nudge => f.write_str("dogwatch"),
+        }
+    }
+}
+
+/// One try at handing a message to one run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub write: WriteId,
+    pub written_at: Option<Timestamp>,
+    /// Its absence from the history would not prove that it had no effect.
+    pub ambiguous: bool,
+    /// And that only because part of the history can't be read. The agent wasn't seen to act on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_only_unreadable: bool,
+}
+
+impl Message {
+    pub fn queued(id: MessageId, number: u64, sender: Sender, text: String, now: Timestamp) -> Self {
+        Self {
+            id,
+            number,
+            key: None,
+            sender,
+            text: text.into(),
+            status: MessageStatus::Queued,
+            detail: None,
+            reply: None,
+            queued_at: now,
+            changed_at: now,
+            delivery: None,
+            carried_over: false,
+            dismissed: false,
+            is_unanswered: false,
+            withdrawn: false,
+            has_used_tools: false,
+            chain: Vec::new(),
+            remote_origin: None,
+        }
+    }
+
+    /// Whether the core still has anything to do with it.
+    pub fn is_open(&self) -> bool {
+        self.is_on_its_way() || self.needs_person()
+    }
+
+    pub(crate) fn needs_person(&self) -> bool {
+        self.is_unanswered || (self.status == MessageStatus::Unconfirmed && !self.dismissed)
+    }
+
+    /// Whether it can still be answered.
+    pub fn is_on_its_way(&self) -> bool {
+        matches!(self.status, MessageStatus::Queued | MessageStatus::Sent | MessageStatus::Received)
+    }
+
+    /// Saved by the agent, and waiting for the end of the open turn.
+    pub fn is_in_turn(&self) -> bool {
+        self.status == MessageStatus::Received && !self.carried_over
+    }
+
+    /// Written or being written, and its turn isn't over.
+    pub fn is_in_flight(&self) -> bool {
+        self.status == MessageStatus::Sent || self.is_in_turn()
+    }
+}
+
+/// On a message that came as a remote message. It is committed with the message, so no remote message makes two.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RemoteOrigin {
+    pub host: String,
+    #[serde(rename = "letter")]
+    pub remote: String,
+    /// The hub is told nothing of one that came another way.
+    pub is_by_hub: bool,
+}

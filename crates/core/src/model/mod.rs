@@ -1,0 +1,57 @@
+//! The words and data that every part of the core shares: what comes in, what goes out, and the settings.
+
+mod actor;
+mod answer;
+mod caps;
+mod command;
+mod display;
+mod effect;
+mod event;
+mod event_kind;
+mod external;
+mod guard;
+mod ids;
+mod message;
+mod name;
+mod observation;
+mod policy;
+mod pull;
+mod quoting;
+mod refusal;
+mod request;
+mod status;
+mod time;
+mod usage;
+mod words;
+mod worktree;
+
+pub use actor::{Actor, Agent};
+pub use answer::{Answer, Pick};
+pub use caps::{Cap, Caps};
+pub(crate) use command::CommandKind;
+pub use command::{Command, Relayed};
+pub use display::is_unsafe_to_show;
+pub use effect::{Action, Effect};
+pub use event::{Event, Reach, Remedy};
+pub use event_kind::{Chronicle, EventKind, Recovery};
+pub use external::{External, Owner, Pane, Residue, Terminal, Traces};
+pub use guard::{Act, Guard};
+pub use ids::{ConversationId, MessageId, ProcessId, RequestId, RunNumber, SessionId, WriteId};
+pub use message::{Delivery, Message, MessageStatus, RemoteOrigin, Sender};
+pub use name::{as_typed, check_name, free_name};
+pub use observation::{
+    Activity, Backlog, Cleared, Exit, Fact, Fault, Inspection, MissingProgram, Observation, Occupancy,
+    Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd,
+};
+pub use policy::{Permissions, Policy, Reaction, Reactions, Switch};
+pub use pull::{Check, Comment, Life, Merging, Outcome, Pull, PullStatus, Review};
+pub(crate) use quoting::enclosed;
+pub use quoting::{relayed_ask, relayed_message, relayed_reply};
+pub use refusal::{Denial, Refusal};
+pub use request::{Ask, Choice, Need, Own, Part, Question};
+pub(crate) use status::WEDGES;
+pub use status::{Cause, Health, Mode, Origin, Reason, State, Status, WorkStatus};
+pub(crate) use time::{CLOCK_SLACK, INTERRUPT_TIMEOUT, after, is_within, retry_pause, span};
+pub use usage::{Cost, Usage};
+pub(crate) use words::words;
+pub use worktree::{Salvage, WorktreeOrder, WorktreeOutcome};

@@ -1,0 +1,10 @@
+//! Sessions that an agent started, and the limits that they inherit.
+
+mod relatives;
+mod starting;
+mod stops;
+
+pub(crate) use relatives::update_family;
+pub use relatives::{Family, Limits, Relative};
+pub use starting::{MOST_ANCESTORS, Site};
+pub(crate) use stops::{enforce_stop_time, record_stop};

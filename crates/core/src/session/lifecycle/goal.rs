@@ -1,0 +1,81 @@
+//! What is to follow the current run.
+
+use serde::{Deserialize, Serialize};
+
+use super::phase::{EndedRun, Phase, Stage, end_run, enter_stage, repeat_open_effects};
+use crate::model::{Cause, Event, Reason};
+use crate::session::{Session, Step, delivery};
+
+/// What is to follow the current run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// Another, if the guards allow.
+    Recover,
+    /// Another, because a person asked.
+    Relaunch,
+    Rest(Reason),
+    /// None, until a message or a person wakes it.
+    Sleep,
+    /// Another, which takes up where a sleep left off.
+    Wake,
+}
+
+impl Session {
+    /// No other run is to follow this one for now.
+    pub fn is_to_rest(&self) -> bool {
+        matches!(self.goal, Goal::Rest(_) | Goal::Sleep)
+    }
+
+    /// It has no process, and a message wouldn't bring one.
+    pub fn is_left_down(&self) -> bool {
+        let is_barred = |ended: &EndedRun| match ended.stage {
+            Stage::Failed(_) => true,
+            Stage::Waiting { guard } => guard.is_some() && !ended.admitted,
+            Stage::Clearing
+            | Stage::Inspecting
+            | Stage::Stuck { .. }
+            | Stage::AwaitingSlot
+            | Stage::Resting => false,
+        };
+        matches!(self.goal, Goal::Rest(_))
+            || matches!(&self.run.phase, Phase::Over(ended) if is_barred(ended))
+    }
+
+    /// No process of its own is left or on its way.
+    pub fn is_settled(&self) -> bool {
+        match &self.run.phase {
+            Phase::Live | Phase::Ending { .. } => false,
+            Phase::Over(after) => !matches!(after.stage, Stage::Clearing | Stage::Inspecting),
+        }
+    }
+}
+
+pub(crate) fn set_auto(step: &mut Step, on: bool) {
+    if std::mem::replace(&mut step.session.auto, on) != on {
+        step.log(Event::Auto { on });
+    }
+    if on {
+        step.restore_health(&[Reason::RecordsLost]);
+    }
+}
+
+/// On this machine, wherever the session was before.
+pub(crate) fn set_goal(step: &mut Step, goal: Goal, reason: Reason, why: &str) {
+    (step.session.goal, step.session.host) = (goal, step.host.id.clone());
+    if matches!(goal, Goal::Rest(_)) {
+        step.session.prompting.unfinished = None;
+    }
+    if step.session.is_only_watched() {
+        delivery::withdraw_own_prompt(step, "the session was stopped");
+    }
+    if step.session.is_unstarted() {
+        enter_stage(step, Stage::Inspecting);
+    } else if step.session.is_settled() {
+        enter_stage(step, if step.session.is_only_watched() { Stage::Resting } else { Stage::Clearing });
+    } else if step.session.status.reason == Some(Reason::Remote) && step.session.run.phase != Phase::Live {
+        repeat_open_effects(step);
+    } else {
+        end_run(step, Cause::new(reason, why));
+    }
+}

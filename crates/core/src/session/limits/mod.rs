@@ -1,0 +1,14 @@
+//! What a session has used, a provider's limits and a person's caps.
+
+mod caps;
+mod provider;
+mod usage;
+
+pub use caps::CapState;
+pub(crate) use caps::{Overrun, enforce_caps, note_memory, set_caps};
+pub use provider::{Allowance, Limit, Share};
+pub(crate) use provider::{
+    MOST_REFUSALS, is_in_reserve, leave_limit_menu, note_refusal, note_served, note_share, wait_out_limit,
+};
+pub use usage::{Tally, Unpriced};
+pub(crate) use usage::{note_tally, note_used};

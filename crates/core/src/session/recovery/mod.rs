@@ -1,0 +1,11 @@
+//! From the end of one run to the start of the next.
+
+mod admission;
+mod launch;
+mod missing_program;
+mod restart;
+mod resume;
+
+pub use missing_program::ProgramWait;
+pub(crate) use restart::{relaunch_without_our_flags, replace_lost_conversation};
+pub(crate) use resume::{note_cleared, note_inspected, recover};

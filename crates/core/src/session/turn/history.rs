@@ -1,0 +1,199 @@
+//! Turns as the agent's own history tells them, and what they mean for the messages in them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::failure::note_failure;
+use super::foreign_prompt::{check_author, note_foreign_prompt};
+use super::state::Turn;
+use super::unsaved::take_unsaved_end;
+use crate::model::{Event, Message, MessageId, MessageStatus, Mode, Saved, Sender, TurnEnd, WEDGES};
+use crate::session::{Step, delivery, limits, ownership, wedge, work, workspace};
+
+fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
+    let awaited = |message: &Message| {
+        &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
+    };
+    let Some(message) = step.session.messages.iter_mut().find(|message| awaited(message)) else { return };
+    let is_again = std::mem::take(&mut message.withdrawn);
+    let (sender, queued_at, number) = (message.sender.clone(), message.queued_at, message.number);
+    delivery::move_messages(step, awaited, MessageStatus::Received, None);
+    if sender.is_dogwatch() {
+        return work::count_own_prompt(step, &sender, is_again);
+    }
+    delivery::withdraw_own_prompt(step, "another message went first");
+    if !work::is_marked_since(step, at) {
+        if matches!(sender, Sender::Person | Sender::Forge) {
+            work::reopen_task(step, queued_at, Some(number));
+        }
+        work::overtake_mark(step, queued_at, number);
+    }
+    if sender == Sender::Person {
+        workspace::note_persons_prompt(step, step.now);
+    }
+}
+
+pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
+    match saved {
+        Saved::Receipt(id) => {
+            open_turn(step, at);
+            note_receipt(step, &id, at);
+        }
+        Saved::Prompt => {
+            check_author(step, at);
+            wedge::call_off_interrupt(step);
+            open_turn(step, at);
+            delivery::mark_ambiguous(step);
+            step.session.run.has_bare_prompt = true;
+            delivery::withdraw_own_prompt(step, "a person went on first");
+            if !work::is_marked_since(step, at) {
+                work::reopen_task(step, at, None);
+            }
+            workspace::note_persons_prompt(step, at);
+            step.person_acted = true;
+        }
+        Saved::Reply(text) => {
+            limits::note_served(step);
+            work::note_mark_in_reply(step, &text);
+            step.session.last_reply = Some(start_of(&text));
+            let reply: Arc<str> = text.into();
+            for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
+                message.reply = Some(reply.clone());
+            }
+        }
+        Saved::Step { in_tool } => note_step(step, in_tool, at),
+        // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
+        Saved::End(TurnEnd::Interrupted)
+            if step.session.spec.mode == Mode::Headless && !step.session.run.interrupted => {}
+        Saved::End(end) => end_turn(step, end, at),
+        Saved::Withdrawn => {
+            let dropped = step.session.in_flight().map(|it| (it.text.clone(), it.has_used_tools));
+            let prompting = &mut step.session.prompting;
+            prompting.withdrawn_used_tools = matches!(dropped, Some((_, true)));
+            prompting.withdrawn = dropped.map(|(text, _)| text);
+        }
+        Saved::CalledOff => {
+            delivery::withdraw_own_prompt(step, "a person cancelled the continuation");
+            step.person_acted = true;
+        }
+        Saved::Unreadable => delivery::note_unreadable_history(step),
+        Saved::TakenUp => note_foreign_prompt(step),
+        Saved::Lost(id) => note_lost(step, &id),
+    }
+}
+
+fn note_step(step: &mut Step, in_tool: bool, at: Timestamp) {
+    let is_queued = |prompt: &Message| prompt.status == MessageStatus::Queued;
+    let ours = step.session.own_prompt().filter(|prompt| is_queued(prompt));
+    if !step.session.turn_is_open() && ours.is_some_and(|prompt| prompt.sender != Sender::Reorientation) {
+        delivery::settle_received(step);
+        delivery::take_up_carried_messages(step);
+        delivery::withdraw_own_prompt(step, "the agent went on by itself");
+    }
+    if !step.session.turn_is_open() {
+        wedge::call_off_interrupt(step);
+    }
+    if in_tool {
+        limits::note_served(step);
+        for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
+            message.has_used_tools = true;
+        }
+    }
+    move_turn(step, in_tool, at);
+}
+
+fn open_turn(step: &mut Step, at: Timestamp) {
+    if !step.session.turn_is_open() {
+        delivery::settle_received(step);
+    }
+    move_turn(step, false, at);
+}
+
+pub(super) fn move_turn(step: &mut Step, in_tool: bool, saved_at: Timestamp) {
+    step.session.has_history = true;
+    step.session.turn = Turn::Open { in_tool, moved_at: step.now, saved_at };
+    let run = &mut step.session.run;
+    (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
+    run.reported_end.take_if(|reported| reported.at < saved_at);
+    let prompting = &mut step.session.prompting;
+    (prompting.unfinished, prompting.mark_in_reply, prompting.withdrawn) = (None, None, None);
+    wedge::note_progress(step);
+    ownership::end_stall(step);
+}
+
+fn end_turn(step: &mut Step, end: TurnEnd, at: Timestamp) {
+    wedge::end_streak(step, None);
+    let run = &mut step.session.run;
+    let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
+    let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none() && !run.has_gap;
+    run.working_past_turn = works_on.then_some(at);
+    let is_unasked = end == TurnEnd::Interrupted && !run.interrupted;
+    (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
+    run.reported_end = None;
+    let over = Turn::Over(end.clone());
+    // A turn whose prompt couldn't be read was never seen to open, and may end just as the last one did.
+    if std::mem::replace(&mut step.session.turn, over.clone()) == over
+        && !step.session.has_ambiguous_message()
+    {
+        return;
+    }
+    step.session.run.unasked_interrupt_at = is_unasked.then_some(at);
+    step.log(Event::Turn(end.clone()));
+    wedge::restart_watch(step);
+    match end {
+        TurnEnd::Completed => note_success(step),
+        TurnEnd::Interrupted => {}
+        TurnEnd::Failed { fault, detail, until } => note_failure(step, fault, &detail, until, at),
+    }
+}
+
+fn note_success(step: &mut Step) {
+    // A receipt would have done this, had the prompt's record been readable.
+    if step.session.has_ambiguous_message() {
+        delivery::withdraw_own_prompt(step, "another message went first");
+    }
+    limits::note_served(step);
+    step.restore_health(WEDGES);
+    let session = &mut step.session;
+    (session.escalation, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
+    session.marking.iter_mut().for_each(|marking| marking.is_overtaken = false);
+    work::take_mark_from_reply(step);
+}
+
+/// The model won't know of the prompt, but its tools may have run.
+fn note_lost(step: &mut Step, id: &MessageId) {
+    let lost = |message: &Message| &message.id == id && message.is_in_turn();
+    let why = Some("the agent saved it, but its history has since lost it");
+    let Some(text) = step.session.messages.iter().find(|message| lost(message)).map(|it| it.text.clone())
+    else {
+        return;
+    };
+    // A continuation has a message's own words if the agent had dropped that.
+    let is_its_source = |message: &Message| {
+        message.status == MessageStatus::Received && !message.sender.is_dogwatch() && message.text == text
+    };
+    // Otherwise the turn that our prompt was about is still there, and gets another.
+    if step.session.messages.iter().any(is_its_source) {
+        delivery::move_messages(step, is_its_source, MessageStatus::Unconfirmed, why);
+        step.session.turn = Turn::None;
+    }
+    delivery::move_messages(step, lost, MessageStatus::Failed, why);
+}
+
+/// An interrupt before the model's first byte leaves no mark in the history.
+pub(crate) fn close_withdrawn_turn(step: &mut Step) {
+    if step.session.turn_is_open() {
+        let end = take_unsaved_end(step);
+        end_turn(step, end, step.now);
+    }
+}
+
+/// Every listing reads the whole of each session, so it keeps no more than this.
+fn start_of(reply: &str) -> String {
+    const LONGEST: usize = 1000;
+    match reply.split_at(reply.floor_char_boundary(LONGEST)) {
+        (whole, "") => whole.to_owned(),
+        (start, _) => format!("{start}…"),
+    }
+}

@@ -1,0 +1,22 @@
+//! A session's worktree, its branch and its pull request.
+//!
+//! None of this is evidence of a session's state, so a forge that is down or wrong changes no verdict.
+
+mod pending;
+mod reaction;
+mod removal;
+mod tracking;
+mod wind_down;
+mod wording;
+mod worktree_users;
+
+pub(crate) use pending::review_pending_reactions;
+pub use removal::Removal;
+pub(crate) use removal::{
+    blocking_removal, check_directory_stays, check_removal, note_worktree, order_removal, repeat_removal,
+};
+pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
+pub(crate) use tracking::{note_forge_news, note_person, note_persons_prompt};
+pub(crate) use wind_down::wind_down;
+pub use wording::{REPLY_MARK, issue_as_task};
+pub use worktree_users::Occasion;

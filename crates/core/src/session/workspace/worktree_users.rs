@@ -1,0 +1,30 @@
+//! Which sessions keep a worktree from being removed.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::session::Session;
+
+/// Why a session's worktree is to go.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    /// Nobody asked for it, so whatever could come back by itself keeps it.
+    Merge,
+    /// A person removes the session. Of those that share the worktree, the last one takes it along.
+    Rm,
+}
+
+impl Session {
+    pub fn keeps_worktree_of(&self, owner: &Session, path: &Path, occasion: Occasion) -> bool {
+        if self.id == owner.id {
+            return occasion == Occasion::Merge && !self.is_left_down();
+        }
+        let needs_it_later = match occasion {
+            Occasion::Merge => !self.is_left_down() && !self.is_only_watched(),
+            Occasion::Rm => self.tracking.worktree.is_some(),
+        };
+        self.spec.cwd.starts_with(path) && (!self.is_settled() || needs_it_later)
+    }
+}
