@@ -12,6 +12,7 @@ mod finder;
 mod gemini;
 mod glance;
 mod handshake;
+mod homes;
 mod json;
 mod jsonl;
 mod jsonl_folder;
@@ -33,6 +34,7 @@ use dogwatch_os::tree::Tree;
 
 pub use driver::*;
 pub use finder::{Finder, Sighting};
+pub use homes::homes_in_use;
 pub use release::Oldest;
 pub use typing::{PASTE_END, is_typed_as};
 

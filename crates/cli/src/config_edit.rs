@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dogwatch_daemon::RUN_VARIABLE;
-use dogwatch_daemon::config::{self, Config};
+use dogwatch_config::variables::RUN_VARIABLE;
+use dogwatch_config::{self as config, Config};
 use toml_edit::{Decor, DocumentMut, Item, Table, Value};
 
 use crate::failure::{Failure, Outcome};

@@ -6,10 +6,12 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use dogwatch_api::{Client, Code, Daemon, Error, InboxItem, NOTHING_DONE, Session};
-use dogwatch_daemon::hosts::environment::Lending;
-use dogwatch_daemon::hosts::{NOTHING_SENT, environment, ssh};
-use dogwatch_daemon::{HOME_VARIABLE, Paths, Programs, RUN_VARIABLE, config, downtime};
+use dogwatch_config::programs::Programs;
+use dogwatch_config::variables::{HOME_VARIABLE, RUN_VARIABLE};
+use dogwatch_config::{self as config, Paths, downtime};
 use dogwatch_os::{Native, Processes};
+use dogwatch_remote::environment::{self, Lending};
+use dogwatch_remote::{NOTHING_SENT, ssh};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
@@ -17,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::commands::run;
 use crate::failure::{Failure, Outcome};
 use crate::terminal::warn;
-use crate::{service, upgrade};
+use crate::{service, stored_state, upgrade};
 
 const TO_ANSWER: Duration = Duration::from_secs(10);
 const TO_START: Duration = Duration::from_secs(60);
@@ -120,7 +122,7 @@ impl Connection {
             }
         };
         trouble.into_iter().for_each(warn);
-        dogwatch_daemon::stored_state_client(self.paths.clone()).on_host(self.host.clone())
+        stored_state::client(&self.paths).on_host(self.host.clone())
     }
 
     /// For commands that act or wait.

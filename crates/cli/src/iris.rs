@@ -5,11 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_agents::McpServer;
-use dogwatch_daemon::config::{expand_home, parse_duration, spell_duration};
+use dogwatch_config::{expand_home, parse_duration, spell_duration};
 use serde_json::Value;
 use toml_edit::{Array, Table, value};
-
-use crate::render;
 
 type Variables = BTreeMap<String, String>;
 
@@ -125,7 +123,7 @@ impl Reader<'_> {
         for part in self.folder.join(expand_home(Path::new(typed))).components() {
             if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
         }
-        Ok(render::from_home(&path))
+        Ok(dogwatch_config::abbreviate_home(&path))
     }
 
     fn permissions(&self, given: &Value) -> Result<&'static str, String> {
@@ -191,7 +189,7 @@ fn expanded(mut text: &str, variables: &Variables) -> Result<String, String> {
             Some(value) => whole += value,
             None => return Err(format!("the variable {name} is not set")),
         }
-        if whole.len() as u64 > dogwatch_daemon::config::LARGEST_FILE {
+        if whole.len() as u64 > dogwatch_config::LARGEST_FILE {
             return Err("it expands to more than 1 MiB".to_owned());
         }
         text = after;

@@ -12,6 +12,7 @@ mod mcp;
 mod moment;
 mod render;
 mod service;
+mod stored_state;
 mod terminal;
 mod top;
 mod upgrade;
@@ -39,4 +40,22 @@ fn main() -> ExitCode {
             },
         );
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    #[test]
+    fn only_two_files_use_the_daemons_crate() {
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+        let uses_it = |file: &walkdir::DirEntry| {
+            std::fs::read_to_string(file.path())
+                .is_ok_and(|text| text.contains(concat!("dogwatch", "_daemon")))
+        };
+        let files = walkdir::WalkDir::new(&sources).sort_by_file_name().into_iter().flatten().filter(uses_it);
+        let files: Vec<_> =
+            files.map(|file| file.path().strip_prefix(&sources).unwrap().to_owned()).collect();
+        assert_eq!(files, ["commands/daemon.rs", "stored_state.rs"].map(Path::new), "the rest use the API");
+    }
 }

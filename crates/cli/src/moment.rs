@@ -1,6 +1,6 @@
 //! A time to come, as people type it.
 
-use dogwatch_daemon::config::{parse_duration, parse_time_of_day};
+use dogwatch_config::{parse_duration, parse_time_of_day};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};

@@ -51,15 +51,7 @@ pub fn usage(usage: &Usage) -> String {
 }
 
 pub fn directory(path: &Path) -> String {
-    brief(from_home(path).trim_end_matches('/'), usize::MAX)
-}
-
-/// With `~` for the home folder.
-pub fn from_home(path: &Path) -> String {
-    let under_home = std::env::home_dir()
-        .filter(|home| home.parent().is_some())
-        .and_then(|home| path.strip_prefix(home).ok());
-    under_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest)).display().to_string()
+    brief(dogwatch_config::abbreviate_home(path).trim_end_matches('/'), usize::MAX)
 }
 
 pub fn state(session: &Session) -> (String, Tint) {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::{LazyLock, OnceLock};
 
-use dogwatch_daemon::hosts::qualify;
+use dogwatch_remote::qualify;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 

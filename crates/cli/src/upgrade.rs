@@ -5,7 +5,9 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use dogwatch_api::{Daemon, Error};
-use dogwatch_daemon::{Build, HOME_VARIABLE, Paths, Programs};
+use dogwatch_config::Paths;
+use dogwatch_config::programs::{Build, Programs};
+use dogwatch_config::variables::HOME_VARIABLE;
 use dogwatch_os::{Native, Processes, desktop, files};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};

@@ -1,13 +1,13 @@
 //! All that waits for a person.
 
 use dogwatch_api as api;
+use dogwatch_config::Config;
 use dogwatch_core::{
     Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part, Policy, RemoteMessage,
     Session, State,
 };
 use dogwatch_store::Notification;
 
-use crate::config::Config;
 use crate::engine::full_disk::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
@@ -117,9 +117,9 @@ pub fn remote(remote: &RemoteMessage) -> api::InboxItem {
         true => ("undelivered", "send it again if you want".to_owned()),
         false => ("unconfirmed", format!("see on {} if it arrived", remote.host)),
     };
-    let why = crate::hosts::qualify::plain(message.detail.as_deref().unwrap_or_default());
+    let why = dogwatch_remote::qualify::plain(message.detail.as_deref().unwrap_or_default());
     api::InboxItem {
-        session: crate::hosts::qualify::address(&remote.to, &remote.host),
+        session: dogwatch_remote::qualify::address(&remote.to, &remote.host),
         kind: kind.to_owned(),
         message: Some(id.to_string()),
         detail: message.text.to_string(),

@@ -1,9 +1,8 @@
 //! The pool as the API shows it.
 
 use dogwatch_api as api;
+use dogwatch_config::Config;
 use dogwatch_core::{Pair, Session};
-
-use crate::config::Config;
 
 pub fn view<'a>(sessions: impl Iterator<Item = &'a Session>, config: &Config, stale: bool) -> api::Pool {
     let mut sessions: Vec<&Session> = sessions.filter(|session| session.lane.is_some()).collect();

@@ -3,9 +3,10 @@
 use std::fmt::Display;
 
 use dogwatch_api::NOTHING_DONE;
+use dogwatch_config::UnknownTeam;
+use dogwatch_config::spelling::{nearest, tidy_word};
 use dogwatch_core::{Denial, RemoteMessageKind, as_typed};
-
-use crate::hosts::Peer;
+use dogwatch_remote::roster::{Peer, UnknownHost};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Problem {
@@ -40,14 +41,6 @@ impl Problem {
             None => "`dogwatch ls --all` lists them".to_owned(),
         };
         Self::NotFound(format!("there is no session named {name:?}; {hint}"))
-    }
-
-    pub fn no_team<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let hint = match known.into_iter().collect::<Vec<_>>().join(", ") {
-            known if known.is_empty() => "there are none yet, and `dogwatch team add` adds one".to_owned(),
-            known => format!("the teams are {known}"),
-        };
-        Self::NotFound(format!("there is no team named {name:?}; {hint}"))
     }
 
     pub fn removed() -> Self {
@@ -91,6 +84,18 @@ impl From<Denial> for Problem {
     }
 }
 
+impl From<UnknownTeam> for Problem {
+    fn from(unknown: UnknownTeam) -> Self {
+        Self::NotFound(unknown.to_string())
+    }
+}
+
+impl From<UnknownHost> for Problem {
+    fn from(unknown: UnknownHost) -> Self {
+        Self::NotFound(unknown.to_string())
+    }
+}
+
 impl From<dogwatch_store::Error> for Problem {
     fn from(error: dogwatch_store::Error) -> Self {
         let way_out = match error {
@@ -101,19 +106,6 @@ impl From<dogwatch_store::Error> for Problem {
         };
         Self::Unavailable(format!("can't read the database: {error}{way_out}"))
     }
-}
-
-/// The known word that `typed` is probably a slip for.
-pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const ALIKE: f64 = 0.75;
-    let typed = typed.to_lowercase();
-    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, &word.to_lowercase()), word));
-    scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
-}
-
-/// Words of a closed set can be typed in any case, and with `-` for `_`.
-pub fn tidy_word(typed: &str) -> String {
-    typed.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
 pub fn word<T: Copy>(

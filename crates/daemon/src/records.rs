@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dogwatch_agents::Setup;
+use dogwatch_config::Paths;
+use dogwatch_config::secrets::{HIDDEN, Secrets};
 use dogwatch_core::{Pair, RunNumber, SessionId, SessionOptions};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_holder::spool;
@@ -15,10 +17,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Paths;
-use crate::config::HIDDEN;
 use crate::problem::Problem;
-use crate::secrets::Secrets;
 
 pub const FORMAT: u32 = 1;
 const RUNS_KEPT: usize = 3;

@@ -6,16 +6,16 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use dogwatch_config::programs::{Build, Programs};
+use dogwatch_config::{ConfigError, Paths, THIS_HOST, downtime};
 use dogwatch_os::{files, socket};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::config::{ConfigError, THIS_HOST};
 use crate::engine::Engine;
-use crate::hosts::{self, Context};
 use crate::log::Log;
-use crate::{Build, Paths, Programs, downtime, http};
+use crate::{http, remote};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -54,12 +54,8 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     let listener = listen(&paths).map_err(in_state)?;
     downtime::note_start(&paths);
     let api = Arc::new(http::Api::live(paths.clone(), engine.clone()));
-    let context = Context {
-        paths: paths.clone(),
-        roster: engine.roster.clone(),
-        engine: engine.clone(),
-        api: http::client_of(api.clone()).on_host(Some(THIS_HOST.to_owned())),
-    };
+    let own_api = http::client_of(api.clone()).on_host(Some(THIS_HOST.to_owned()));
+    let context = remote::context(paths.clone(), &engine, own_api);
     tracing::info!(pid = std::process::id(), "serving");
     if start == Start::Detached {
         dogwatch_os::detach::release_standard_streams().map_err(in_state)?;
@@ -82,7 +78,7 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     let mut restarts = false;
     tokio::select! {
         () = connections => {}
-        () = hosts::keep(context) => {}
+        () = dogwatch_remote::run(context) => {}
         () = api.stop.notified() => {}
         () = api.restart.notified() => restarts = true,
         _ = terminate.recv() => downtime::note_signal(&paths),

@@ -5,6 +5,7 @@
 pub mod attributes;
 pub mod awake;
 pub mod child;
+pub mod clock;
 pub mod desktop;
 pub mod detach;
 pub mod files;

@@ -27,3 +27,9 @@ fn open(device: &Path) -> io::Result<OwnedFd> {
         Mode::empty(),
     )?)
 }
+
+/// The socket and the server's pid, from the value of `$TMUX`.
+pub fn tmux_server_in(address: &str) -> Option<(&str, u32)> {
+    let [_, pid, socket] = address.rsplitn(3, ',').collect::<Vec<_>>()[..] else { return None };
+    Some((socket, pid.parse().ok()?))
+}

@@ -209,7 +209,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page, dogwatch.1
     Man,
-    #[command(name = dogwatch_daemon::hosts::ssh::BRIDGE, hide = true)]
+    #[command(name = dogwatch_remote::ssh::BRIDGE, hide = true)]
     Bridge {
         #[command(subcommand)]
         command: Option<Bridge>,

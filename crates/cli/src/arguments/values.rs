@@ -30,7 +30,7 @@ impl std::ops::Deref for Name {
 /// A bare number is seconds, as for `timeout` and `sleep`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let unit = if text.trim().parse::<f64>().is_ok_and(f64::is_finite) { "s" } else { "" };
-    dogwatch_daemon::config::parse_duration(&format!("{}{unit}", text.trim()))
+    dogwatch_config::parse_duration(&format!("{}{unit}", text.trim()))
 }
 
 pub fn moment(text: &str) -> Result<Timestamp, String> {

@@ -107,5 +107,5 @@ pub async fn lane_name(connection: &Connection, claim: &Claim, team: &str) -> Ou
 /// As the config spells it.
 pub async fn known_team(client: &Client, typed: &str) -> Outcome<String> {
     let teams = client.teams().await?;
-    Ok(dogwatch_daemon::config::pick_team(typed, teams.iter().map(|team| team.name.as_str()))?.to_owned())
+    Ok(dogwatch_config::pick_team(typed, teams.iter().map(|team| team.name.as_str()))?.to_owned())
 }

@@ -1,13 +1,16 @@
 //! `attach`, which stays with a session from one run to the next.
 
 use std::os::unix::process::CommandExt;
+use std::process;
 use std::time::Duration;
 
+use dogwatch_api::PaneAddress;
 use dogwatch_api::Session;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool;
 use dogwatch_holder::viewer::{self, Options, Outcome as Left};
+use dogwatch_os::{Native, Processes, tty};
 
 use super::follow::{news_after, within};
 use super::remote::Remote;
@@ -44,7 +47,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     let mut seen_run = None;
     loop {
         if let Some(pane) = &attachment.pane {
-            let error = dogwatch_daemon::tmux_client_for(pane).exec();
+            let error = tmux_client_for(pane).exec();
             return Err(Failure::new(format!("can't run tmux: {error}")));
         }
         let session = &attachment.session;
@@ -134,4 +137,21 @@ async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome<
             news_after(connection, &why).await?;
         }
     }
+}
+
+/// The client that takes the person at this terminal to the pane.
+fn tmux_client_for(pane: &PaneAddress) -> process::Command {
+    let address = std::env::var("TMUX").unwrap_or_default();
+    let is_inside = tty::tmux_server_in(&address).is_some_and(|(_, pid)| pid == pane.server_pid);
+    // The server's own program, since tmux refuses a client of another version.
+    let mut tmux =
+        process::Command::new(Native.same_program(pane.server_pid).unwrap_or_else(|| "tmux".into()));
+    tmux.arg0("tmux").arg("-S").arg(&pane.socket);
+    tmux.args(["select-window", "-t", &pane.id, ";", "select-pane", "-t", &pane.id, ";"]);
+    tmux.args([if is_inside { "switch-client" } else { "attach-session" }, "-t", &pane.id]);
+    if !is_inside {
+        // It would refuse to run inside another tmux.
+        tmux.env_remove("TMUX");
+    }
+    tmux
 }

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_api::Session;
-use dogwatch_daemon::secrets::Secrets;
-use dogwatch_daemon::{Programs, RUN_VARIABLE, SESSION_VARIABLE};
+use dogwatch_config::programs::Programs;
+use dogwatch_config::secrets::Secrets;
+use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE};
 use dogwatch_holder::folder::{Launch, RunFolder, Size};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool;

@@ -1,7 +1,6 @@
 //! `config`.
 
-use dogwatch_daemon::Paths;
-use dogwatch_daemon::config::{self, Config};
+use dogwatch_config::{self as config, Config, Paths};
 
 use crate::arguments::ConfigCommand;
 use crate::failure::Outcome;

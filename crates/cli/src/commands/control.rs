@@ -1,8 +1,8 @@
 //! The commands that change sessions that exist.
 
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Session, SessionChange};
+use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 use dogwatch_core::split_address;
-use dogwatch_daemon::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 
 use super::run;
 use crate::arguments::{Answer, Many, Name, Relaunch, Switch};

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use dogwatch_api::Error;
-use dogwatch_daemon::hosts::environment::Lending;
-use dogwatch_daemon::{Programs, Start, StartError};
+use dogwatch_config::programs::Programs;
+use dogwatch_daemon::{Start, StartError};
 use dogwatch_os::{Native, Processes};
+use dogwatch_remote::environment::Lending;
 use serde_json::json;
+use tokio::time::{Instant, sleep};
 
 use crate::arguments::{DaemonCommand, Format};
 use crate::connection::Connection;
@@ -14,6 +16,9 @@ use crate::failure::{Failure, Outcome};
 use crate::render::clock;
 use crate::terminal::{inert, say, say_json};
 use crate::upgrade;
+
+const TO_HAND_OVER: Duration = Duration::from_secs(30);
+const BETWEEN_TRIES: Duration = Duration::from_millis(25);
 
 pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
     match command {
@@ -38,7 +43,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
             start(connection).await
         }
         DaemonCommand::Replace => upgrade::replace(connection).await,
-        DaemonCommand::Run { .. } if std::env::var_os(dogwatch_daemon::RUN_VARIABLE).is_some() => {
+        DaemonCommand::Run { .. } if std::env::var_os(dogwatch_config::variables::RUN_VARIABLE).is_some() => {
             Err(Failure::new("a session can't run the daemon, which would end with it; a person can"))
         }
         // Some programs end all that descends from them as they quit, and the holders descend from the daemon.
@@ -46,7 +51,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
             let mut daemon = std::process::Command::new(dogwatch_os::own_program()?);
             Ok(daemon.args(["daemon", "run", "--detached"]).spawn().map(drop)?)
         }
-        DaemonCommand::Run { service: true, .. } => super::service::serve(connection).await,
+        DaemonCommand::Run { service: true, .. } => serve_as_service(connection).await,
         DaemonCommand::Run { detached, .. } => {
             if !detached {
                 connection.lend_environment(Lending::Afresh);
@@ -59,6 +64,21 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
             }
         }
         DaemonCommand::Status(format) => status(connection, format).await,
+    }
+}
+
+/// Takes over from any other daemon. Failing instead would have the manager restart this one for ever.
+async fn serve_as_service(connection: &Connection) -> Outcome {
+    let deadline = Instant::now() + TO_HAND_OVER;
+    loop {
+        match dogwatch_daemon::serve(connection.paths.clone(), Start::Detached).await {
+            Err(StartError::AlreadyRunning(_)) if Instant::now() < deadline => {
+                if !stop(connection).await? {
+                    sleep(BETWEEN_TRIES).await;
+                }
+            }
+            served => return Ok(served?),
+        }
     }
 }
 

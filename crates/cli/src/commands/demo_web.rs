@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use dogwatch_api::{Claim, Client, Control, NewAsk, NewMessage, NewSession, Session};
-use dogwatch_daemon::config;
+use dogwatch_config as config;
 use dogwatch_os::{Native, Processes, Signal};
 
 use super::follow::alongside;
@@ -54,7 +54,7 @@ pub async fn demo(count: usize, mut options: web::Options) -> Outcome {
     }
 }
 
-async fn live(client: &Client, paths: &dogwatch_daemon::Paths, count: usize) -> Outcome {
+async fn live(client: &Client, paths: &dogwatch_config::Paths, count: usize) -> Outcome {
     let home = paths.home.clone().unwrap_or_default();
     let mut cast = Vec::new();
     for (number, &(role, task, fate)) in ROLES.iter().cycle().take(count).enumerate() {

@@ -1,8 +1,8 @@
 //! `hosts`.
 
 use dogwatch_api::Host;
-use dogwatch_daemon::config::{HostName, SshHost};
-use dogwatch_daemon::hosts::environment::Lending;
+use dogwatch_config::{HostName, SshHost};
+use dogwatch_remote::environment::Lending;
 use toml_edit::{Table, value};
 
 use crate::arguments::{Format, Hosts, HostsCommand};

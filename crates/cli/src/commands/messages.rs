@@ -105,8 +105,8 @@ pub fn text_or_input(text: String) -> Outcome<String> {
     if bytes.len() > 2 * LONGEST_TEXT {
         return Err(Failure::new(format!("the text is over the limit of {} KiB", LONGEST_TEXT >> 10)));
     }
-    let text = dogwatch_daemon::config::decode(&bytes)
-        .ok_or_else(|| Failure::new("standard input is not UTF-8 text"))?;
+    let text =
+        dogwatch_config::decode(&bytes).ok_or_else(|| Failure::new("standard input is not UTF-8 text"))?;
     Ok(text.trim_end_matches('\n').to_owned())
 }
 

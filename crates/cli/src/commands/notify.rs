@@ -3,8 +3,8 @@
 use std::env;
 
 use clap::Subcommand;
-use dogwatch_daemon::config::{self, Config, Notifier, Notifiers};
-use dogwatch_daemon::notify::{self, Bulletin};
+use dogwatch_config::{self as config, Config, Notifier, Notifiers};
+use dogwatch_notify::{self as notify, Bulletin};
 
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use dogwatch_config::{self as config, SshHost};
 use dogwatch_core::split_address;
-use dogwatch_daemon::config::{self, SshHost};
-use dogwatch_daemon::hosts::qualify;
-use dogwatch_daemon::hosts::ssh::{self, BRIDGE, Login, Ssh};
+use dogwatch_remote::qualify;
+use dogwatch_remote::ssh::{self, BRIDGE, Login, Ssh};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -14,7 +14,6 @@ use super::{attach, messages, run};
 use crate::arguments::Run;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
 use crate::terminal::{inert, say, warn};
 
 const MOST_OUTPUT: u64 = 16 << 20;
@@ -61,7 +60,7 @@ impl Remote {
             args: std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect(),
             message: run.opening.message.map(messages::text_or_input).transpose()?,
             stop_at: run.stop_at,
-            cwd_from_home: run.launch.cwd.as_deref().map(|cwd| render::from_home(cwd).into()),
+            cwd_from_home: run.launch.cwd.as_deref().map(|cwd| dogwatch_config::abbreviate_home(cwd).into()),
         };
         let opened = Ssh::open(&self.settings, &["run", &self.name], Login::Attended, |_| ()).await;
         let (ssh, pipes) =

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session};
-use dogwatch_daemon::config;
+use dogwatch_config as config;
 use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;

@@ -4,8 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use dogwatch_api::{Client, Control, ListQuery};
-use dogwatch_daemon::Paths;
-use dogwatch_daemon::config::Config;
+use dogwatch_config::{Config, Paths};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::daemon;

@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use dogwatch_daemon::{Programs, Start, StartError};
+use dogwatch_config::programs::Programs;
 use dogwatch_os::{Native, Processes, files};
-use tokio::time::{Instant, sleep};
 
 use crate::arguments::ServiceCommand;
 use crate::connection::Connection;
@@ -15,7 +14,6 @@ use crate::service::{Call, Definition, Installed, Service};
 use crate::terminal::{inert, say, warn};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
-const BETWEEN_TRIES: Duration = Duration::from_millis(25);
 
 pub async fn run(connection: &Connection, command: ServiceCommand) -> Outcome {
     if !connection.may_start {
@@ -44,21 +42,6 @@ pub async fn run(connection: &Connection, command: ServiceCommand) -> Outcome {
             ServiceCommand::Uninstall { dry_run },
             Installed::ForThisHome { .. } | Installed::ForAnotherHome,
         ) => uninstall(connection, &service, dry_run).await,
-    }
-}
-
-/// Takes over from any other daemon. Failing instead would have the manager restart this one for ever.
-pub async fn serve(connection: &Connection) -> Outcome {
-    let deadline = Instant::now() + TO_HAND_OVER;
-    loop {
-        match dogwatch_daemon::serve(connection.paths.clone(), Start::Detached).await {
-            Err(StartError::AlreadyRunning(_)) if Instant::now() < deadline => {
-                if !super::daemon::stop(connection).await? {
-                    sleep(BETWEEN_TRIES).await;
-                }
-            }
-            served => return Ok(served?),
-        }
     }
 }
 

@@ -16,7 +16,7 @@ const NOT_WATCHING: &str = "`dogwatch daemon start` finds and watches the sessio
 
 /// The daemon doesn't poll, so it can't notice the first session in a home that only a wrapper names.
 pub async fn point_to_other_homes(connection: &Connection) {
-    if !dogwatch_daemon::homes_in_use().is_empty() {
+    if !dogwatch_agents::homes_in_use(dogwatch_config::variables::RUN_VARIABLE).is_empty() {
         // There may be no daemon, and an agent may not ask this of it.
         let _ = connection.client.discover().await;
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use dogwatch_api::{MessageQuery, NewMessage, NewSession, Session};
-use dogwatch_daemon::config;
+use dogwatch_config as config;
 
 use super::follow::{news_after, within};
 use super::run;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use dogwatch_agents::Setup;
 use dogwatch_api::Team;
+use dogwatch_config as config;
 use dogwatch_core::{Mode, as_typed};
-use dogwatch_daemon::config;
-use dogwatch_daemon::hosts::environment::Lending;
+use dogwatch_remote::environment::Lending;
 use toml_edit::{Array, Table, value};
 
 use super::run;
@@ -15,7 +15,7 @@ use crate::config_edit::{Draft, Section};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::terminal::{Tint, brief, inert, say, say_json, table, warn};
-use crate::{iris, render};
+use crate::{iris, render, stored_state};
 
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
@@ -37,7 +37,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
     let cwd = typed.canonicalize().ok().filter(|cwd| cwd.is_dir());
     let cwd = cwd.ok_or_else(|| refused(format!("{} is not a directory", typed.display())))?;
     let mut keys = Table::new();
-    keys["path"] = value(render::from_home(&cwd));
+    keys["path"] = value(dogwatch_config::abbreviate_home(&cwd));
     let texts = [
         ("agent", new.agent),
         ("description", new.description),
@@ -57,7 +57,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
     let (_, team) = config.team(name)?;
     let driver = team.driver().map_err(refused)?;
     driver.check(&setup).map_err(refused)?;
-    let found = dogwatch_daemon::conversation_to_continue(name, team, &setup).map_err(refused)?;
+    let found = team.conversation_to_continue(name, &setup).map_err(refused)?;
     // By its id, since there may be more by the time of the first ask.
     if let Ok(Some(conversation)) = &found {
         draft.set_for_team(name, "continue", &conversation.0);
@@ -70,7 +70,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
         Ok(None) => {}
         Err(several) => warn(&several),
     }
-    if let Err(missing) = dogwatch_daemon::agent_program(driver, &setup) {
+    if let Err(missing) = dogwatch_config::programs::agent_program(driver, &setup) {
         warn(&missing.to_string());
     }
     Ok(())
@@ -105,7 +105,7 @@ async fn remove(connection: &Connection, typed: &str) -> Outcome {
     draft.remove(Section::Teams, name);
     draft.save()?;
     say(&format!("{name} removed"));
-    let pool = dogwatch_daemon::stored_state_client(connection.paths.clone()).pool().await;
+    let pool = stored_state::client(&connection.paths).pool().await;
     let lanes = pool.into_iter().flat_map(|pool| pool.lanes).filter(|lane| lane.pair.to == name);
     let lanes: Vec<String> = lanes.map(|lane| as_typed(&lane.name)).collect();
     if !lanes.is_empty() {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use dogwatch_api::{Client, ListQuery, NewSession};
+use dogwatch_config::secrets::without_own_secrets;
+use dogwatch_config::{self as config, Config, Paths, Project};
 use dogwatch_core::issue_as_task;
-use dogwatch_daemon::config::{self, Config, Project};
-use dogwatch_daemon::secrets::without_own_secrets;
-use dogwatch_daemon::{Paths, forge};
+use dogwatch_forge as forge;
 use dogwatch_git::{Checkout, Furnishing, Git, Naming, Placement, Start, Wish, Worktree};
 
 use crate::arguments::Isolation;

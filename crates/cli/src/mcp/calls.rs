@@ -6,8 +6,8 @@ use dogwatch_api::{
     Claim, Client, Code, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
     NewAsk, NewNotification, Session, SessionChange,
 };
+use dogwatch_config::{THIS_HOST, parse_duration};
 use dogwatch_core::split_address;
-use dogwatch_daemon::config::{THIS_HOST, parse_duration};
 use serde_json::{Value, json};
 
 use super::tools::{self, Call, Caller, QuickMessage, Team, ToTeam};

@@ -4,7 +4,9 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use dogwatch_daemon::{HOME_VARIABLE, Paths, Programs};
+use dogwatch_config::Paths;
+use dogwatch_config::programs::Programs;
+use dogwatch_config::variables::HOME_VARIABLE;
 use uuid::Uuid;
 
 use crate::connection::vendor_homes;

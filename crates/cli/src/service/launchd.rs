@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dogwatch_daemon::Paths;
+use dogwatch_config::Paths;
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::definition::ARGUMENTS;

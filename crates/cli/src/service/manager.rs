@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{fmt, io};
 
-use dogwatch_daemon::Paths;
+use dogwatch_config::Paths;
 use etcetera::base_strategy::Xdg;
 
 use super::Definition;

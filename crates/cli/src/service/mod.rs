@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
 
-use dogwatch_daemon::{Paths, Programs};
+use dogwatch_config::Paths;
+use dogwatch_config::programs::Programs;
 use dogwatch_os::{Native, ProcessId, Processes, files};
 use tokio::time::{Instant, sleep};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dogwatch_daemon::Paths;
+use dogwatch_config::Paths;
 use dogwatch_os::systemd::{UNIT, user_lingers};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 

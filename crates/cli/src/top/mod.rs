@@ -102,8 +102,9 @@ fn leave_screen() {
 
 /// In a process of its own, since attaching to a pane ends by becoming tmux.
 async fn attach(connection: &Connection, id: &str) -> Outcome<String> {
-    let mut command =
-        tokio::process::Command::new(dogwatch_daemon::Programs::of_command(&connection.paths)?.dogwatch);
+    let mut command = tokio::process::Command::new(
+        dogwatch_config::programs::Programs::of_command(&connection.paths)?.dogwatch,
+    );
     let mut attached = command.args(["attach", id]).stderr(std::process::Stdio::piped()).spawn()?;
     let mut last = String::new();
     if let Some(mut lines) = attached.stderr.take().map(|said| BufReader::new(said).lines()) {

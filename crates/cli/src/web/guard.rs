@@ -11,7 +11,7 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, Problem};
-use dogwatch_daemon::Paths;
+use dogwatch_config::Paths;
 use subtle::ConstantTimeEq;
 
 use super::{Site, token};

@@ -8,7 +8,7 @@ use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY};
-use dogwatch_daemon::downtime;
+use dogwatch_config::downtime;
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 

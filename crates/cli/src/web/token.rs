@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use dogwatch_daemon::Paths;
+use dogwatch_config::Paths;
 use dogwatch_os::files;
 
 const SHORTEST: usize = 32;

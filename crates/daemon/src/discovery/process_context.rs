@@ -1,11 +1,9 @@
 //! What the process table tells of an agent that somebody else started.
 
+use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{Pane, ProcessId};
 use dogwatch_os::process::{Invocation, Process};
 use dogwatch_os::{Native, Processes};
-
-use crate::RUN_VARIABLE;
-use crate::runner::pane::tmux;
 
 #[derive(Default)]
 pub struct Whereabouts {
@@ -59,7 +57,7 @@ impl Whereabouts {
 
 fn pane(invocation: &Invocation, server: &ProcessId) -> Option<Pane> {
     let (id, address) = (invocation.env.get("TMUX_PANE")?, invocation.env.get("TMUX")?);
-    let (socket, pid) = tmux::server_in(address)?;
+    let (socket, pid) = dogwatch_os::tty::tmux_server_in(address)?;
     let is_sound = pid == server.pid && id.strip_prefix('%')?.parse::<u32>().is_ok();
     // A socket that was named by a relative path is in the directory where its server started.
     let socket =

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use dogwatch_agents::{Driver, Finder, Setup, Sighting, finders};
+use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, superfluous};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -103,7 +104,7 @@ impl Engine {
                 }
             }
         }
-        for (driver, finder, path) in crate::homes_in_use() {
+        for (driver, finder, path) in dogwatch_agents::homes_in_use(RUN_VARIABLE) {
             self.discovery.add(driver, finder, Some(path));
         }
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dogwatch_agents::{Driver, Setup};
+use dogwatch_config::programs::agent_program;
 use dogwatch_core::{Input, Owner};
 use dogwatch_os::child::is_program;
 use dogwatch_os::process::Invocation;
@@ -68,7 +69,7 @@ pub fn own_setup(
     };
     real.env.retain(|name, _| !launch::is_dropped(name));
     let mut setup = Setup { env: real.env, ..bare.clone() };
-    let on_path = launch::agent_program(driver, &setup).and_then(|path| path.canonicalize()).ok();
+    let on_path = agent_program(driver, &setup).and_then(|path| path.canonicalize()).ok();
     let is_on_path = |path: &Path| path.canonicalize().is_ok_and(|path| Some(path) == on_path);
     // A wrapper that is run again adds its own flags again, so it gets only those that it was given.
     let wrapper = launchers.iter().rev().find_map(|launcher| {

@@ -1,6 +1,7 @@
 //! Who a request is from, and what that lets it do.
 
 use dogwatch_api::{self as api, Claim, USER};
+use dogwatch_config::variables::{RUN_VARIABLE, session_in_marker};
 use dogwatch_core::{Actor, Agent, Power, ProcessId, Run, Sender, Session, SessionId};
 use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
@@ -8,7 +9,6 @@ use dogwatch_os::{Native, Processes};
 use super::Engine;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
-use crate::{RUN_VARIABLE, session_in_marker};
 
 /// Where a request came from, by its socket's peer.
 #[derive(Clone, Debug, Default)]

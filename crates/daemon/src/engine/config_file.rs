@@ -1,11 +1,10 @@
 //! The config in force, which is the last good one.
 
+use dogwatch_config::{self as config, Config, ConfigError, Paths};
 use dogwatch_os::files;
 
 use super::Engine;
 use super::watcher::Interest;
-use crate::Paths;
-use crate::config::{self, Config, ConfigError};
 
 /// A bad edit must not leave running sessions unwatched after a restart, so a copy stands in.
 pub fn at_start(paths: &Paths) -> Result<Config, ConfigError> {

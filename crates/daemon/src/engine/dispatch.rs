@@ -90,7 +90,7 @@ impl Engine {
             TakeEnvelopeFromHub { host, envelope, reply } => {
                 reply.send(self.take_envelope_from_hub(host, envelope))
             }
-            TakeReceiptFromHub { host, receipt, reply } => {
+            TakeReceipt { host, receipt, reply } => {
                 self.take_receipt(&host, receipt);
                 reply.send(Ok(()));
             }
@@ -112,7 +112,6 @@ impl Engine {
             Report::Forge(id, news) => self.hear(&id, news),
             Report::Removal(report) => self.note_fate(report),
             Report::HostsChanged(events) => self.note_hosts(events),
-            Report::Receipt { host, receipt } => self.take_receipt(&host, receipt),
             Report::RemoveWorktree(id) => self.remove_worktree(&id),
             Report::Forget(id) => self.finish_removal(&id),
             Report::HandBack { lane, ask } => {

@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, mpsc};
 
+use dogwatch_remote::roster::Roster;
+use dogwatch_remote::{Receipts, RemoteOutbox};
 use tokio::sync::watch;
 
 use super::full_disk::Outage;
 use super::report::Report;
 use super::request::{Reply, Request};
-use super::teams::arrivals::Receipts;
-use super::teams::remote_messages::RemoteOutbox;
-use crate::hosts::Roster;
 use crate::problem::Problem;
 use crate::report::ReportSender;
 

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use dogwatch_config::Paths;
 use dogwatch_core::{Actor, Command, Host, PeerSummary, SessionId, State};
 use dogwatch_os::files;
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::Paths;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
@@ -42,7 +42,7 @@ impl Beat {
 }
 
 pub fn at_start(paths: &Paths, now: Timestamp) -> Host {
-    let last_up = crate::downtime::last_up(paths);
+    let last_up = dogwatch_config::downtime::last_up(paths);
     Host { id: dogwatch_os::machine_id(), watching_since: now, last_up, ..Host::default() }
 }
 

@@ -3,7 +3,6 @@
 //! It sleeps until a holder, a file, a request or a deadline gives it a reason to take a step.
 
 pub mod caller;
-pub mod clock;
 pub mod config_file;
 pub mod dispatch;
 pub mod file_growth;
@@ -25,29 +24,30 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use dogwatch_config::programs::Programs;
+use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Event, Host, SessionId};
+use dogwatch_forge::Tracker;
 use dogwatch_os::awake::KeepAwake;
+use dogwatch_os::clock::Clock;
+use dogwatch_remote::RemoteOutbox;
+use dogwatch_remote::roster::Roster;
 use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
-use self::clock::Clock;
 use self::handle::{Handle, Pulse, Queued};
 use self::host::Beat;
 use self::report::Report;
 use self::teams::pool_feed::PoolFeed;
-use self::teams::remote_messages::RemoteOutbox;
 use self::watcher::FileChanges;
 use self::watcher::{Interest, Watcher};
-use crate::config::Config;
+use crate::StartError;
 use crate::discovery::scan::Discovery;
-use crate::forge::Tracker;
-use crate::hosts::Roster;
 use crate::notify::announcer::Announcer;
 use crate::report::ReportSender;
 use crate::runner::report::RunReport;
 use crate::runner::supervised::Supervised;
-use crate::{Paths, Programs, StartError};
 
 /// Requests and reports taken at a time, so that a flood of them can't hold up the steps that they call for.
 const BATCH: usize = 256;

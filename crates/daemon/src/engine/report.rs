@@ -1,6 +1,5 @@
 //! Everything that background work tells the engine. `dispatch.rs` says where each report is taken.
 
-use dogwatch_api as api;
 use dogwatch_core::{Event, ForgeNews, MessageId, SessionId, Tally};
 
 use super::watcher::FileChanges;
@@ -20,10 +19,6 @@ pub enum Report {
     Removal(RemovalReport),
     /// What is known of other hosts has changed, with these events to log.
     HostsChanged(Vec<Event>),
-    Receipt {
-        host: String,
-        receipt: api::Receipt,
-    },
 
     // Effects that involve other sessions. They are queued, since a step has its session out of the table.
     RemoveWorktree(SessionId),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use dogwatch_agents::Setup;
 use dogwatch_api as api;
+use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{
     Actor, Command, Message, MessageId, Power, RemoteMessage, RequestId, Session, SessionId, WorktreeOrder,
 };
@@ -14,7 +15,6 @@ use tokio::sync::{broadcast, oneshot};
 use super::caller::Lineage;
 use super::teams::asks::{Ticket, Waiter};
 use crate::problem::Problem;
-use crate::secrets::Secrets;
 use crate::workspace::removal::Removed;
 use crate::workspace::worktrees::SessionWorktree;
 
@@ -81,7 +81,7 @@ pub enum Request {
     Instance { reply: Reply<String> },
     TakeDelivery { delivery: api::Delivery, reply: Reply<Option<api::Receipt>> },
     TakeEnvelopeFromHub { host: String, envelope: api::Envelope, reply: Reply<()> },
-    TakeReceiptFromHub { host: String, receipt: api::Receipt, reply: Reply<()> },
+    TakeReceipt { host: String, receipt: api::Receipt, reply: Reply<()> },
 
     // The daemon
     ReloadConfig { reply: Reply<()> },

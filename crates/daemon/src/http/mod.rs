@@ -23,7 +23,9 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
 use dogwatch_api::{self as api, Client, Code, LARGEST_BODY, Stream};
+use dogwatch_config::Paths;
 use dogwatch_core::{Session, SessionId};
+use dogwatch_remote::roster::{Roster, Scope};
 use dogwatch_store::Reader;
 use hyper::Request;
 use hyper::body::Incoming;
@@ -33,11 +35,9 @@ use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 
 use self::remote::address::Address;
-use crate::Paths;
 use crate::engine::caller::Lineage;
 use crate::engine::full_disk::Outage;
 use crate::engine::handle::{Handle, Pulse};
-use crate::hosts::{Roster, Scope};
 use crate::problem::Problem;
 
 type Shared = State<Arc<Api>>;

@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock, PoisonError};
 
 use dogwatch_api as api;
 use dogwatch_core::{RemoteMessage, Session};
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
 use crate::engine::full_disk::Outage;
-use crate::hosts::Scope;
 use crate::inbox;
 use crate::problem::Problem;
 

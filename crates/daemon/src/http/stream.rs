@@ -8,6 +8,7 @@ use axum::Extension;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use dogwatch_api as api;
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::EventFilter;
 use futures_util::stream;
 use jiff::Timestamp;
@@ -16,7 +17,6 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::describe::Events;
 use super::snapshot::Board;
 use super::{Api, Shared, views};
-use crate::hosts::Scope;
 use crate::problem::Problem;
 
 const EVENTS_AN_UPDATE: u32 = 1000;

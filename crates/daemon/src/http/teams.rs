@@ -6,12 +6,12 @@ use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
 use dogwatch_core::{Actor, Command, Goal, MessageId, RemoteMessageKind, Session, SessionId, WorktreeOrder};
+use dogwatch_remote::roster::{Peer, Scope, Via};
 
 use super::sessions::actions::{TIMEOUT, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
 use crate::engine::request::{LaneRef, Request};
 use crate::engine::teams::asks::Ticket;
-use crate::hosts::{Peer, Scope, Via};
 use crate::problem::Problem;
 
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {

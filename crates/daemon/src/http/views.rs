@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
+use dogwatch_config::{self as config, Config};
 use dogwatch_core::{
     Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Usage, WorkOwner, WorkStatus,
 };
 use dogwatch_store::StoredEvent;
 
 use super::Api;
-use crate::config::{self, Config};
 
 impl Api {
     pub(super) fn view(&self, session: &Session) -> api::Session {

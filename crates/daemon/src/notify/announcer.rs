@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use dogwatch_config::{Config, Notifier, TO_COME_BACK};
 use dogwatch_core::{Event, Incident, IncidentKind, News, Session, SessionId};
+use dogwatch_notify::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::Notification;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use uuid::Uuid;
 
-use super::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
-use crate::config::{Config, Notifier, TO_COME_BACK};
 use crate::engine::full_disk::Outage;
 use crate::engine::report::Report;
 use crate::engine::{Engine, LONGEST_WAIT};
-use crate::hosts::Scope;
-use crate::notify;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -227,7 +226,7 @@ impl Engine {
         let bulletin = Bulletin::of(items, &notifier, self.config.fleet.shown_name());
         let keys: Vec<_> = owed.into_keys().collect();
         self.runtime.spawn(async move {
-            let failure = notify::send(&notifier, &bulletin).await.err();
+            let failure = dogwatch_notify::send(&notifier, &bulletin).await.err();
             handle.report(Report::Notified(Attempt { channel: id, keys, title: bulletin.title, failure }));
         });
     }

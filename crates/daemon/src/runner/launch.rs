@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
+use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Site, Start};
+use dogwatch_config::programs::{Programs, agent_program};
+use dogwatch_config::variables::{HOME_VARIABLE, RUN_VARIABLE, SESSION_VARIABLE};
+use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Fact, MissingProgram, Mode, Origin, Session};
 use dogwatch_holder::folder::{self, Launch, RunFolder, TERMINAL_VARIABLES};
-use dogwatch_os::child::{find_program, is_program};
+use dogwatch_os::child::is_program;
 use dogwatch_store::Reader;
 
 use super::report::{RunEvent, RunReporter};
 use super::supervised::{Supervised, marker};
-use crate::config::Config;
 use crate::records::{self, Manifest, RunNote};
-use crate::{HOME_VARIABLE, Paths, Programs, RUN_VARIABLE, SESSION_VARIABLE};
 
 pub fn is_dropped(variable: &str) -> bool {
     let of_agents = DRIVERS.iter().flat_map(|driver| driver.session_variables());
@@ -38,29 +39,6 @@ fn add_kept_programs(path: &mut String, paths: &Paths) {
     if !path.is_empty() && !folder.contains(':') && !path.split(':').any(|entry| entry == folder) {
         *path = format!("{path}:{folder}");
     }
-}
-
-/// Looked up at every launch, since an upgrade can move an agent.
-pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> {
-    let (name, way_out) = match driver.program() {
-        Program::BuiltIn => return own_program(),
-        Program::Installed { name, package, .. } => {
-            (name, format!("; install it with `npm install -g {package}`"))
-        }
-        Program::FirstArgument => match setup.args.first() {
-            Some(name) => (name.as_str(), String::new()),
-            None => {
-                let agent = driver.name();
-                return Err(io::Error::other(format!("name a program after --, as in `{agent} -- PROGRAM`")));
-            }
-        },
-    };
-    if name.contains('/') {
-        let path = Some(setup.cwd.join(name)).filter(|path| is_program(path));
-        return path.ok_or_else(|| io::Error::other(format!("{name} is not a program that can be run")));
-    }
-    let found = find_program(name, setup.variable("PATH").unwrap_or_default(), &setup.cwd);
-    found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{way_out}")))
 }
 
 fn program_of(driver: &dyn Driver, manifest: &Manifest) -> io::Result<PathBuf> {

@@ -4,6 +4,7 @@
 //! notification needs blanking of its own. The matches are exhaustive, so that a new kind of input doesn't compile
 //! until it is said here whether it has such text.
 
+use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{
     Ask, Fact, ForgeNews, Input, Need, Presence, Saved, SessionId, TurnEnd, WorktreeOutcome,
 };
@@ -11,7 +12,6 @@ use dogwatch_core::{
 use super::supervised::Supervised;
 use crate::engine::Engine;
 use crate::problem::Problem;
-use crate::secrets::Secrets;
 
 impl Engine {
     pub fn secrets_of(&self, id: &SessionId) -> Result<Secrets, Problem> {

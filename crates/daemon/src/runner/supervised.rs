@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use dogwatch_agents::{Driver, Setup};
+use dogwatch_config::Config;
+use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{Fact, Input, Observation, Policy, ProcessId, RunNumber, Session, SessionId};
+use dogwatch_forge::Brief;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
@@ -17,11 +20,8 @@ use super::pane::screen::PaneWatch;
 use super::pane::shell::PaneCheck;
 use super::shared_server::Visit;
 use super::spool::Reading;
-use crate::RUN_VARIABLE;
-use crate::config::Config;
 use crate::engine::full_disk::UnsavedStep;
 use crate::engine::teams::asks::Wait;
-use crate::forge::Brief;
 use crate::records::{Manifest, SessionFolder};
 
 pub struct Supervised {

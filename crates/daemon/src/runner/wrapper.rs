@@ -51,7 +51,7 @@ impl Supervised {
             self.session.run.agent.as_ref().filter(|agent| Native.is_alive(agent).unwrap_or(false))?;
         let real = Native.invocation(Native.last_heir_of_streams(known.pid)?.pid)?.env;
         // A program that sets its title can write over its environment.
-        real.get(crate::RUN_VARIABLE).or(real.get("PATH"))?;
+        real.get(dogwatch_config::variables::RUN_VARIABLE).or(real.get("PATH"))?;
         let given = self.run_folder().launch().ok()?.env;
         let changed = real.keys().chain(given.keys()).filter(|&name| real.get(name) != given.get(name));
         Some(changed.map(|name| (name.clone(), real.get(name).cloned().unwrap_or_default())).collect())

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use dogwatch_config::Config;
 use dogwatch_core::{
     ForgeNews, Goal, Input, Occasion, Reason, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome,
 };
+use dogwatch_forge::{Brief, Subject, Tracker};
 use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent, Remains};
 use jiff::Timestamp;
 
-use crate::config::Config;
 use crate::engine::Engine;
 use crate::engine::handle::Handle;
 use crate::engine::report::Report;
-use crate::forge::{Brief, Subject, Tracker};
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 

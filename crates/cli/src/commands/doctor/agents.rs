@@ -42,7 +42,7 @@ pub async fn examine() -> Vec<Finding> {
 async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> {
     let Program::Installed { package, tested_version, .. } = driver.program() else { return Vec::new() };
     let (name, install) = (driver.name(), format!("npm install -g {package}@{tested_version}"));
-    let Ok(program) = dogwatch_daemon::agent_program(driver, &setup) else {
+    let Ok(program) = dogwatch_config::programs::agent_program(driver, &setup) else {
         return vec![Finding::with_fix(name, Status::Absent, "not on your PATH", install)];
     };
     let place = render::directory(&program);

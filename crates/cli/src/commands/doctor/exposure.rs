@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use dogwatch_daemon::{Paths, config};
+use dogwatch_config::{self as config, Paths};
 
 use super::{Finding, Status};
 use crate::render::directory;

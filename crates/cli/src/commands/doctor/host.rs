@@ -4,12 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use dogwatch_api::ListQuery;
-use dogwatch_daemon::{Paths, Programs, config};
+use dogwatch_config::programs::Programs;
+use dogwatch_config::{self as config, Paths};
 
 use super::{Finding, Status};
 use crate::connection::Connection;
 use crate::render::directory;
 use crate::service::{Installed, Service};
+use crate::stored_state;
 
 /// Enough for a night of spools and transcripts.
 const AMPLE_BYTES: u64 = 1 << 30;
@@ -61,7 +63,7 @@ async fn daemon(connection: &Connection) -> Finding {
     let daemon = match connection.current().await {
         Ok(Some(daemon)) => daemon,
         Ok(None) => {
-            let stored = dogwatch_daemon::stored_state_client(connection.paths.clone());
+            let stored = stored_state::client(&connection.paths);
             return match stored.sessions(&ListQuery::default()).await.map(|sessions| sessions.len()) {
                 Ok(0) => Finding::ok("daemon", "not running, and not needed yet"),
                 Ok(count) => finding(

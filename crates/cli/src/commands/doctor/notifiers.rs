@@ -1,6 +1,7 @@
 //! A notifier that fails can't say so itself. Nothing is sent from here.
 
-use dogwatch_daemon::{Paths, config, notify};
+use dogwatch_config::{self as config, Paths};
+use dogwatch_notify as notify;
 
 use super::{Finding, Status, exposure};
 

@@ -1,7 +1,7 @@
 //! Other hosts and the hub, as the daemon last found them. Nothing is dialled from here.
 
 use dogwatch_api::Host;
-use dogwatch_daemon::config;
+use dogwatch_config as config;
 
 use super::{Finding, Status, exposure};
 use crate::connection::Connection;

@@ -117,7 +117,7 @@ scripted!(an_iris_config_is_imported_with_a_list_of_what_is_left, |dog| {
     let keys: Vec<&str> = left.iter().map(|line| line.trim().split(':').next().unwrap()).collect();
     let expected = "dashboard,settings.httpPort,teams.api.color,teams.far,teams.relay.grantPermission,teams.unset,teams.two words";
     assert_eq!((code, keys.join(",")), (0, expected.to_owned()), "{report}");
-    let imported = dogwatch_daemon::config::load(&dog.home().join("config.toml")).unwrap().config;
+    let imported = dogwatch_config::load(&dog.home().join("config.toml")).unwrap().config;
     let [api, relay, web] = &dog.json(&["team", "ls"]).as_array().unwrap().clone()[..] else {
         panic!("{report}")
     };

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::{LaunchPlan, NewSession};
+use dogwatch_config::programs::agent_program;
+use dogwatch_config::secrets::Secrets;
+use dogwatch_config::spelling::nearest;
 use dogwatch_core::{
     Actor, Caps, Command, ConversationId, Input, Mode, Session, SessionId, SessionOptions, Spec, Tracking,
     free_name,
@@ -15,11 +18,10 @@ use jiff::Timestamp;
 use super::caps;
 use super::commands::check_text;
 use crate::engine::Engine;
-use crate::problem::{Problem, nearest};
+use crate::problem::Problem;
 use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::launch;
 use crate::runner::supervised::Supervised;
-use crate::secrets::Secrets;
 use crate::workspace::worktrees::worktree_around;
 
 /// Arguments and environment together. Systems refuse to start a program with much more.
@@ -140,7 +142,7 @@ impl Engine {
             return Err(invalid(format!("{} has no way to be given an MCP server", driver.name())));
         }
         let attributes = Attributes { umask: new.umask, nice: new.nice }.check().map_err(invalid)?;
-        let program = launch::holder_program().and_then(|_| launch::agent_program(driver, &setup));
+        let program = launch::holder_program().and_then(|_| agent_program(driver, &setup));
         program.map_err(|error| rejected(&setup, error))?;
         if let Some(conversation) = driver.check(&setup).map_err(|why| rejected(&setup, why))? {
             self.check_unoccupied(driver, &setup, &conversation)?;
@@ -192,7 +194,7 @@ impl Engine {
         );
         manifest.setup.env = env;
         check_size(&manifest.setup)?;
-        launch::agent_program(driver, &manifest.setup).map_err(invalid)?;
+        agent_program(driver, &manifest.setup).map_err(invalid)?;
         let is_lost = |conversation| !driver.is_resumable(&manifest.setup, conversation).unwrap_or(false);
         if session.has_history && session.conversation.as_ref().is_some_and(is_lost) {
             return Err(Problem::Conflict(format!(

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use dogwatch_config::Paths;
 use dogwatch_core::{Input, Lane, Origin, Session, SessionId, Spec, Tracking, free_name};
 use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
 
+use crate::StartError;
 use crate::engine::Engine;
 use crate::records::{self, SessionFolder};
 use crate::runner::supervised::Supervised;
 use crate::workspace::worktrees::worktree_around;
-use crate::{Paths, StartError};
 
 /// The store, its sessions, and a sentence about a damaged database that was set aside.
 pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>), StartError> {

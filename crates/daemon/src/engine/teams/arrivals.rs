@@ -8,22 +8,19 @@ use dogwatch_core::{
     RemoteMessageKind, RemoteOrigin, Sender, check_chain, check_name, parse_host_name, relayed_ask,
     relayed_message, returning,
 };
+use dogwatch_remote::environment;
+use dogwatch_remote::qualify::{self, LONGEST_ADDRESS};
 use jiff::Timestamp;
 
 use super::asks::refused;
 use crate::engine::Engine;
 use crate::engine::caller::Caller;
 use crate::engine::sessions::commands::check_text;
-use crate::hosts::environment;
-use crate::hosts::qualify::{self, LONGEST_ADDRESS};
 use crate::problem::{Problem, word};
 
 const LONGEST_ID: usize = 64;
 /// A refusal is kept for months, and may quote what its sender wrote.
 const LONGEST_REFUSAL: usize = 500;
-
-/// Those that the hub is still to be given. A remote message's newest replaces its last.
-pub type Receipts = BTreeMap<RemoteOrigin, api::Receipt>;
 
 /// How an envelope came.
 enum Way {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use dogwatch_agents::Setup;
 use dogwatch_api::{LaneOrder, NewFork, NewSession};
+use dogwatch_config::Team;
 use dogwatch_core::{Actor, Command, Goal, Lane, Pair, Reason, Session, SessionId, State, as_typed};
 
-use crate::config::Team;
 use crate::engine::Engine;
 use crate::engine::caller::{Caller, Lineage};
 use crate::engine::sessions::create::{check_size, rejected};

@@ -1,6 +1,5 @@
 //! The outbox: messages and asks for other hosts.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use dogwatch_api::{self as api, Envelope, HOSTS_PROTOCOL, NewAsk, NewMessage};
@@ -8,6 +7,8 @@ use dogwatch_core::{
     Actor, EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, Message, MessageId, MessageStatus, Receipt, Relayed,
     RemoteMessage, RemoteMessageKind, SessionId, Transmission, check_chain, leaving, split_address,
 };
+use dogwatch_remote::qualify::{self, LONGEST_ADDRESS};
+use dogwatch_remote::roster::{Peer, Via};
 use jiff::Timestamp;
 
 use super::asks::Waiter;
@@ -16,15 +17,10 @@ use crate::engine::caller::Lineage;
 use crate::engine::sessions::commands::{check_key, check_text};
 use crate::engine::step::RETRY;
 use crate::engine::{Engine, LONGEST_WAIT};
-use crate::hosts::qualify::{self, LONGEST_ADDRESS};
-use crate::hosts::{Peer, Via};
 use crate::problem::{Problem, word};
 
 /// As JSON, and so that an envelope with all its other fields fits a hub's usual limit.
 const LARGEST_REMOTE_MESSAGE: usize = 1000 << 10;
-
-/// The open ones, by number.
-pub type RemoteOutbox = BTreeMap<u64, RemoteMessage>;
 
 struct Draft<'a> {
     message_kind: RemoteMessageKind,

@@ -7,13 +7,14 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
 use dogwatch_core::{MessageId, Power};
+use dogwatch_remote::roster::Via;
+use dogwatch_remote::{NOTHING_SENT, environment, qualify};
 use http_body_util::Full;
 use hyper::{Method, Request, header};
 use serde::de::DeserializeOwned;
 
 use super::address::Address;
 use super::{messages, mirror};
-use crate::hosts::{NOTHING_SENT, Via, environment, qualify};
 use crate::http::{Api, ClientPid};
 use crate::problem::Problem;
 

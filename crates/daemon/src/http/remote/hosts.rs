@@ -7,9 +7,9 @@ use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Attention, Transmission, first_degraded};
+use dogwatch_remote::roster::{Peer, Roster, Scope, Via};
 
 use crate::engine::request::Request;
-use crate::hosts::{Peer, Roster, Scope, Via};
 use crate::http::snapshot::Board;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
@@ -35,7 +35,7 @@ pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::H
         && let Ok(client) = api.link_to(&name, FOR_A_TRY).await
     {
         // Any act has the other end start its daemon, and this one is about that host itself.
-        let _ = tokio::time::timeout(FOR_A_TRY, client.reach_host(crate::config::THIS_HOST)).await;
+        let _ = tokio::time::timeout(FOR_A_TRY, client.reach_host(dogwatch_config::THIS_HOST)).await;
         let tries = api.roster().peer(&name, |peer| {
             peer.live.retry.notify_one();
             peer.live.tries
@@ -48,7 +48,7 @@ pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::H
         )
         .await;
     }
-    api.roster().peer(&name, |peer| Json(peer.view()))
+    Ok(api.roster().peer(&name, |peer| Json(peer.view()))?)
 }
 
 pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::Host> {
@@ -124,7 +124,7 @@ impl Api {
             };
             let _ = tokio::time::timeout(TO_HEAR_THE_HUB, self.until(has_heard)).await;
         }
-        via()
+        Ok(via()?)
     }
 
     /// If the link is down, it is tried again at once, for as long as `timeout` allows.

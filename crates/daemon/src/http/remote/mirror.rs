@@ -6,13 +6,14 @@ use std::sync::Arc;
 use axum::response::Response;
 use dogwatch_api as api;
 use dogwatch_core::{Attention, RemoteMessageKind};
+use dogwatch_remote::qualify;
+use dogwatch_remote::roster::{Peer, Scope, Via};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::address::Address;
 use super::forward::{FOR_A_READ, json, query};
 use super::messages;
-use crate::hosts::{Peer, Scope, Via, qualify};
 use crate::http::sessions::reads;
 use crate::http::{Api, views};
 use crate::problem::Problem;
@@ -37,7 +38,7 @@ pub async fn read(api: &Api, address: &Address) -> Option<Result<Response, Probl
             let name = &address.query.iter().find(|(key, _)| key == "session")?.1;
             let found = session(api, address, name);
             json(found.and_then(|session| {
-                api.roster().peer(&address.host, |peer| [partial_digest(peer, &session)])
+                Ok(api.roster().peer(&address.host, |peer| [partial_digest(peer, &session)])?)
             }))
         }
         _ => return None,
@@ -81,7 +82,7 @@ fn session(api: &Api, address: &Address, name: &str) -> Result<Arc<api::Session>
 
 fn why(api: &Api, address: &Address, name: &str) -> Result<api::Why, Problem> {
     let session = session(api, address, name)?;
-    api.roster().peer(&address.host, |peer| {
+    let why = api.roster().peer(&address.host, |peer| {
         let says =
             peer.trouble().unwrap_or_else(|| "mirrored from its host, which has the evidence".to_owned());
         api::Why {
@@ -92,7 +93,8 @@ fn why(api: &Api, address: &Address, name: &str) -> Result<api::Why, Problem> {
             next_at: None,
             session: Arc::unwrap_or_clone(session),
         }
-    })
+    });
+    Ok(why?)
 }
 
 /// A state that was only last seen doesn't count.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
+use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
 
 use super::reads;
@@ -12,7 +13,6 @@ use crate::engine::request::Request;
 use crate::http::{Api, ClientPid, Reply, Shared, views};
 use crate::inbox;
 use crate::problem::Problem;
-use crate::secrets::Secrets;
 
 /// How long a request waits to see its act through. The act itself goes on regardless.
 pub const TIMEOUT: Duration = Duration::from_secs(20);

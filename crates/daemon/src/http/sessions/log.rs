@@ -7,6 +7,7 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_agents::{Driver, Setup, Speaker};
 use dogwatch_api::{LogPage, LogQuery};
+use dogwatch_config::secrets::Secrets;
 use dogwatch_core::ConversationId;
 
 use crate::engine::request::Request;
@@ -14,7 +15,6 @@ use crate::http::blocking::apart;
 use crate::http::{Reply, Shared, views};
 use crate::problem::Problem;
 use crate::records::SessionFolder;
-use crate::secrets::Secrets;
 
 struct Source {
     name: String,

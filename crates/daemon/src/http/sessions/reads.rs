@@ -6,12 +6,12 @@ use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{Attention, Message, MessageId, Session, SessionId};
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
 use crate::engine::full_disk::Outage;
 use crate::engine::request::Request;
-use crate::hosts::Scope;
 use crate::http::{Api, Reply, Shared, views};
 use crate::problem::{Problem, word};
 
@@ -27,7 +27,7 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
         config_error: pulse.config_error,
         store_error: pulse.outage.map(|outage| outage.error.clone()),
         hosts_protocol: api::HOSTS_PROTOCOL,
-        built_at: crate::Build::own().built_at,
+        built_at: dogwatch_config::programs::Build::own().built_at,
         has_keychain: dogwatch_os::desktop::has_keychain(),
     }))
 }

@@ -8,15 +8,15 @@ use std::time::Duration;
 use axum::extract::{Query, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
+use dogwatch_config::Config;
 use dogwatch_core::{Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::{Period, Reader};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::time_spent::Reckoning;
-use crate::config::Config;
-use crate::hosts::Scope;
 use crate::http::blocking::apart;
 use crate::http::remote::mirror;
 use crate::http::{Api, Reply, Shared, views};

@@ -39,7 +39,7 @@ impl Api {
             return None;
         }
         let saved_at = if let Turn::Open { saved_at, .. } = session.turn { Some(saved_at) } else { None };
-        Some(session.status.since).max(saved_at).max(crate::downtime::last_up(&self.paths))
+        Some(session.status.since).max(saved_at).max(dogwatch_config::downtime::last_up(&self.paths))
     }
 }
 

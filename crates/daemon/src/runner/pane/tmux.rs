@@ -1,12 +1,10 @@
-//! Looking at a person's pane, typing into it and going to it. The daemon's own commands are given little time.
+//! Looking at a person's pane and typing into it. The commands are given little time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use dogwatch_api::PaneAddress;
 use dogwatch_core::Pane;
 use dogwatch_holder::folder::Size;
 use dogwatch_holder::protocol::Row;
@@ -121,28 +119,6 @@ pub async fn write_with(pane: &Pane, seen: &Picture, text: &str, flags: &str) ->
     let (load, delete) = (["load-buffer", "-b", &buffer, "-"], ["delete-buffer", "-b", &buffer]);
     let commands = [&load[..], &["if-shell", "-F", "-t", id, &is_unchanged, &paste], &delete].join(&";");
     run(pane, &commands, text).await.map(drop)
-}
-
-/// The socket and the server's pid, from the value of `$TMUX`.
-pub fn server_in(address: &str) -> Option<(&str, u32)> {
-    let [_, pid, socket] = address.rsplitn(3, ',').collect::<Vec<_>>()[..] else { return None };
-    Some((socket, pid.parse().ok()?))
-}
-
-/// The client that takes the person at this terminal to the pane.
-pub fn client_for(pane: &PaneAddress) -> Command {
-    let address = std::env::var("TMUX").unwrap_or_default();
-    let is_inside = server_in(&address).is_some_and(|(_, pid)| pid == pane.server_pid);
-    // The server's own program, since tmux refuses a client of another version.
-    let mut tmux = Command::new(Native.same_program(pane.server_pid).unwrap_or_else(|| "tmux".into()));
-    tmux.arg0("tmux").arg("-S").arg(&pane.socket);
-    tmux.args(["select-window", "-t", &pane.id, ";", "select-pane", "-t", &pane.id, ";"]);
-    tmux.args([if is_inside { "switch-client" } else { "attach-session" }, "-t", &pane.id]);
-    if !is_inside {
-        // It would refuse to run inside another tmux.
-        tmux.env_remove("TMUX");
-    }
-    tmux
 }
 
 async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Error> {

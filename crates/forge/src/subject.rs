@@ -1,0 +1,119 @@
+//! A session as the tracker sees it, and the way from its directory to the branch to ask about.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use dogwatch_agents::is_plain;
+use dogwatch_config::Config;
+use dogwatch_core::{Followed, Session, State};
+use dogwatch_git::{Git, Location};
+use jiff::Timestamp;
+
+use super::account::Address;
+use super::site::{GhLogins, Site};
+use super::survey::{Destination, Place, Surveys};
+
+/// What the tracker needs to know of a session, and is told again when it changes.
+#[derive(Clone, PartialEq)]
+pub struct Brief {
+    pub branch: Option<String>,
+    pub pull: Option<Followed>,
+    pub has_worktree: bool,
+    pub has_outage: bool,
+    /// The lowest leads, among those on one branch.
+    pub seniority: (bool, bool, bool, Timestamp),
+    /// A turn that has just ended may well have opened a pull request.
+    pub is_idle: bool,
+    pub auto: bool,
+}
+
+pub struct Subject {
+    pub brief: Brief,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Target {
+    pub site: Site,
+    /// Where the branch was pushed.
+    pub head: Location,
+    pub branch: String,
+    /// Where a pull request for it could be.
+    pub bases: Vec<Location>,
+}
+
+/// What the survey of its checkout means for one session.
+pub struct Bearing {
+    pub place: Place,
+    pub branch: Option<String>,
+    /// `None` while there is nothing to ask about.
+    pub target: Result<Option<Target>, String>,
+}
+
+impl Brief {
+    pub fn of(session: &Session) -> Option<Self> {
+        let tracking = &session.tracking;
+        session.is_tracked().then(|| Self {
+            branch: tracking.branch.clone(),
+            pull: tracking.pull.clone(),
+            has_worktree: tracking.worktree.is_some(),
+            has_outage: tracking.outage.is_some(),
+            seniority: (
+                session.is_only_watched(),
+                is_plain(&session.spec.agent),
+                session.is_left_down(),
+                session.created_at,
+            ),
+            is_idle: session.status.state == State::Idle,
+            auto: session.auto,
+        })
+    }
+
+    /// The pull request that it has, if that is for `branch`.
+    fn pull_of(&self, branch: &str) -> Option<&Followed> {
+        self.pull.as_ref().filter(|_| self.branch.as_deref() == Some(branch))
+    }
+
+    pub(super) fn address_in(&self, target: &Target) -> Option<Address> {
+        let pull = self.pull_of(&target.branch)?;
+        let is_in = |base: &&Location| {
+            pull.url.to_lowercase().contains(&format!("/{}/{}/pull", base.owner, base.name).to_lowercase())
+        };
+        // With several to choose from, another's pull request may have the same number.
+        let only = target.bases.first().filter(|_| target.bases.len() == 1);
+        Some((super::path_of(target.bases.iter().find(is_in).or(only)?), pull.number))
+    }
+}
+
+impl Subject {
+    pub(super) fn place(&self) -> Option<Place> {
+        Place::of(&self.cwd, &self.env)
+    }
+
+    /// `None` outside a checkout.
+    pub(super) fn bearing(
+        &self,
+        last: Option<Bearing>,
+        surveys: &mut Surveys,
+        logins: &mut GhLogins,
+        config: &Config,
+    ) -> Option<Bearing> {
+        let (place, git) = (self.place()?, Git::new(&self.cwd, &self.env));
+        let survey = surveys.of(&place);
+        // In the middle of a rebase none is checked out.
+        let branch = survey
+            .checked_out(&git)
+            .or(last.and_then(|last| last.branch))
+            .or_else(|| self.brief.branch.clone());
+        let target = branch.as_deref().map_or(Ok(None), |branch| {
+            let destination = survey.destination(branch, &git).map_err(|error| error.0)?;
+            // A merge may have deleted the branch before it was heard of.
+            let destination = destination.filter(|it| it.has_branch || self.brief.pull_of(branch).is_some());
+            let Some(Destination { head, bases, .. }) = destination else { return Ok(None) };
+            let site = Site::of(config, &head, &self.env, logins)?;
+            Ok(Some(Target { site, head, branch: branch.to_owned(), bases }))
+        });
+        Some(Bearing { place, branch, target })
+    }
+}

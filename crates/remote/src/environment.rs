@@ -1,0 +1,68 @@
+//! The daemon has no environment to speak of. For other hosts it needs two, which a person's commands lend it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use dogwatch_config::{Config, Paths};
+use dogwatch_core::RemoteMessageKind;
+use dogwatch_os::files;
+
+type Variables = BTreeMap<String, String>;
+
+const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
+const FOR_SSH: &[&str] = &["HOME", "PATH", "USER", "LOGNAME", "SHELL", "KRB5CCNAME", AGENT_SOCKET];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lending {
+    /// An environment that still serves is left.
+    IfNeeded,
+    /// Lanes keep theirs, since this shell may lack their keys.
+    AfreshForSsh,
+    Afresh,
+}
+
+/// Keeps what the config has a use for and nothing else.
+pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, lending: Lending) -> io::Result<()> {
+    let has_agent = |env: &Variables| env.get(AGENT_SOCKET).is_some_and(|socket| Path::new(socket).exists());
+    if !config.hosts.is_empty() {
+        let (mut ours, kept) = (env(), for_ssh(paths));
+        ours.retain(|name, _| FOR_SSH.contains(&name.as_str()));
+        let renew = lending != Lending::IfNeeded;
+        if kept.is_none_or(|kept| kept != ours && (renew || (has_agent(&ours) && !has_agent(&kept)))) {
+            write(paths, &paths.ssh_environment(), &ours)?;
+        }
+    }
+    match (config.fleet.accepts(RemoteMessageKind::Ask), paths.lane_environment()) {
+        (true, file) if lending == Lending::Afresh || !file.exists() => write(paths, &file, &env()),
+        (false, file) if file.exists() => std::fs::remove_file(file),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn for_ssh(paths: &Paths) -> Option<Variables> {
+    read(&paths.ssh_environment())
+}
+
+/// For a lane whose caller is on another host of the fleet, since no environment ever crosses the hub.
+pub fn for_lanes(paths: &Paths) -> Option<Variables> {
+    read(&paths.lane_environment())
+}
+
+/// A request's body, with any environment in it replaced. Keys never leave their host.
+pub fn replaced(body: &[u8], env: impl FnOnce() -> Variables) -> Vec<u8> {
+    let Ok(mut request) = serde_json::from_slice::<serde_json::Value>(body) else { return Vec::new() };
+    if let Some(given) = request.get_mut("env").filter(|given| !given.is_null()) {
+        *given = serde_json::json!(env());
+    }
+    request.to_string().into_bytes()
+}
+
+fn write(paths: &Paths, file: &Path, env: &Variables) -> io::Result<()> {
+    files::create_private_dir(&paths.state)?;
+    files::write_durably(file, &serde_json::to_vec(env)?)
+}
+
+fn read(file: &Path) -> Option<Variables> {
+    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
+}

@@ -1,0 +1,188 @@
+//! One other host, as it was last seen.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dogwatch_api::{self as api, Client, HOSTS_PROTOCOL};
+use dogwatch_config::{Fleet, HEARTBEATS};
+use dogwatch_core::{Attention, Contact, Incident, Reach};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+
+const MOST_SESSIONS: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    Ssh,
+    #[default]
+    Fleet,
+}
+
+/// It is saved as JSON, so new fields need defaults. All names in it end in `@HOST`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Peer {
+    pub name: String,
+    pub via: Via,
+    pub address: Option<String>,
+    /// Its own last word about itself.
+    pub beat: api::Host,
+    pub teams: Vec<api::Team>,
+    /// By id.
+    pub sessions: BTreeMap<String, Arc<api::Session>>,
+    pub inbox: Vec<api::InboxItem>,
+    pub contact: Contact,
+    /// A person has removed it. The hub still has its entries, so it is only hidden until it is heard again.
+    pub is_forgotten: bool,
+    #[serde(skip)]
+    pub live: Live,
+}
+
+/// What a new daemon has to find out again.
+#[derive(Clone, Default)]
+pub struct Live {
+    /// `None` without a daemon.
+    pub reach: Option<Reach>,
+    pub fault: Option<String>,
+    pub known_since: Timestamp,
+    pub client: Option<Client>,
+    /// How many tries at its link have come to an end, good or bad.
+    pub tries: u64,
+    pub retry: Arc<Notify>,
+    pub has_unsaved_changes: bool,
+}
+
+impl Live {
+    pub fn connecting() -> Self {
+        Self { reach: Some(Reach::Connecting), known_since: Timestamp::now(), ..Self::default() }
+    }
+}
+
+impl Via {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ssh => "ssh",
+            Self::Fleet => "fleet",
+        }
+    }
+}
+
+impl Peer {
+    pub fn new(name: &str, via: Via, address: Option<String>) -> Self {
+        Self { name: name.to_owned(), via, address, live: Live::connecting(), ..Self::default() }
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        self.live.reach == Some(Reach::Reachable)
+    }
+
+    pub fn heartbeat(&self) -> Duration {
+        match self.beat.heartbeat_ms {
+            0 => Fleet::default().heartbeat.0,
+            millis => Duration::from_millis(millis).clamp(*HEARTBEATS.start(), *HEARTBEATS.end()),
+        }
+    }
+
+    pub fn take_session(&mut self, mut session: api::Session) {
+        session.via = self.via.as_str().to_owned();
+        if self.via == Via::Fleet {
+            (session.answerable, session.adoptable) = (false, false);
+        }
+        if self.sessions.len() < MOST_SESSIONS || self.sessions.contains_key(&session.id) {
+            self.sessions.insert(session.id.clone(), Arc::new(session));
+        }
+    }
+
+    /// Why it can't be worked with, if its release is the cause.
+    pub fn mismatch(&self) -> Option<String> {
+        let api::Host { protocol, version, .. } = &self.beat;
+        (![0, HOSTS_PROTOCOL].contains(protocol)).then(|| mismatch(*protocol, version))
+    }
+
+    /// Why it isn't reachable.
+    pub fn trouble(&self) -> Option<String> {
+        let silence = match self.live.reach {
+            Some(Reach::Reachable) => return None,
+            None => "no daemon runs here to listen for it",
+            Some(Reach::Connecting) => "it has not been heard yet",
+            Some(Reach::Unreachable) => "its heartbeats have stopped",
+        };
+        Some(self.live.fault.clone().unwrap_or_else(|| silence.to_owned()))
+    }
+
+    pub fn view(&self) -> api::Host {
+        api::Host {
+            name: self.name.clone(),
+            via: self.via.as_str().to_owned(),
+            address: self.address.clone(),
+            state: self.live.reach.unwrap_or(Reach::Unreachable).to_string(),
+            detail: self.trouble(),
+            seen_at: self.contact.seen_at,
+            teams: self.teams.clone(),
+            outbox: 0,
+            ..self.beat.clone()
+        }
+    }
+
+    /// Each keeps the state that it had. Only its own host could say that it has another.
+    pub fn shown(&self, session: &Arc<api::Session>) -> Arc<api::Session> {
+        if self.is_reachable() {
+            return session.clone();
+        }
+        Arc::new(api::Session {
+            stale: true,
+            seen_at: self.contact.seen_at,
+            answerable: false,
+            attention: Attention::when_out_of_reach(&session.attention).to_string(),
+            ..api::Session::clone(session)
+        })
+    }
+
+    /// By its name or its id, either with `@HOST`.
+    pub fn session(&self, address: &str) -> Option<Arc<api::Session>> {
+        let named = || self.sessions.values().find(|session| session.name == address);
+        self.sessions.get(address).or_else(named).map(|session| self.shown(session))
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = api::InboxItem> {
+        self.inbox.iter().cloned().map(|item| match (self.is_reachable(), self.via) {
+            (true, Via::Ssh) => item,
+            (true, Via::Fleet) => api::InboxItem { next: self.hint(&item.next), ..item },
+            (false, _) => api::InboxItem {
+                next: "its host can't be reached, so this is as it was last seen".to_owned(),
+                ..item
+            },
+        })
+    }
+
+    /// Its own words for the next step, which through the hub can only be taken there.
+    pub fn hint(&self, next: &str) -> String {
+        match self.via {
+            Via::Ssh => next.to_owned(),
+            Via::Fleet => format!("on {}: {next}", self.name),
+        }
+    }
+
+    /// One that left before this host ever heard it is no news.
+    pub fn incident(&self) -> Option<Incident> {
+        let running = match self.beat.sessions {
+            0 => String::new(),
+            1 => ". Its session is left to it".to_owned(),
+            count => format!(". Its {count} sessions are left to it"),
+        };
+        let detail = self.trouble().unwrap_or_default().trim_end_matches('.').to_owned() + &running;
+        let is_expected = self.via == Via::Ssh || self.contact.seen_at.is_some();
+        self.contact.incident(&self.name, "is unreachable", detail).filter(|_| is_expected)
+    }
+}
+
+pub fn mismatch(protocol: u32, version: &str) -> String {
+    let (ours, older) = (env!("CARGO_PKG_VERSION"), if protocol < HOSTS_PROTOCOL { "there" } else { "here" });
+    format!(
+        "its dogwatch {version} speaks protocol {protocol} between hosts, and this one, {ours}, speaks \
+         {HOSTS_PROTOCOL}; upgrade dogwatch {older}"
+    )
+}
