@@ -1,21 +1,22 @@
-//! The decisions of dogwatch, as pure functions: see [`decide`].
+//! The decisions of dogwatch, as pure functions: [`decide`] for one session, and [`coordinate`] for the host.
 //!
 //! Nothing here does I/O, reads a clock or names a vendor.
 
-mod chain;
+mod coordinator;
 mod explain;
 mod fleet;
 mod model;
 mod session;
+mod teams;
 
-pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
+pub use coordinator::*;
 pub use explain::*;
 pub use fleet::*;
 pub use model::*;
 pub use session::adoption::{Finding, outdated, superfluous};
 pub use session::delivery::{Control, MOST_OPEN_MESSAGES, Request, Resubmission, SLOWEST_BYTES_A_SECOND};
 pub use session::family::{Family, Limits, MOST_ANCESTORS, Relative, Site};
-pub use session::lane::{Lane, Pair};
+pub use session::lane::{Lane, Pair, Retirement};
 pub use session::lifecycle::{EndedRun, Goal, Phase, Stage};
 pub use session::limits::{Allowance, CapState, Limit, Share, Tally, Unpriced};
 pub use session::liveness::{Claim, Doubt, Evidence, Reading};
@@ -30,3 +31,4 @@ pub use session::workspace::{
 pub use session::{
     Counters, Decision, Host, Input, PeerSummary, Power, Rank, Run, Session, SessionOptions, Spec, decide,
 };
+pub use teams::*;

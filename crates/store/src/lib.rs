@@ -7,6 +7,7 @@ mod prune;
 mod read;
 mod remote_messages;
 mod takeovers;
+mod transaction;
 mod usage;
 mod write;
 

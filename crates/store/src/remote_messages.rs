@@ -58,17 +58,7 @@ impl Store {
         now: Timestamp,
     ) -> Result<(), Error> {
         let transaction = self.connection().transaction()?;
-        let Message { number, id, key, .. } = &remote.message;
-        transaction
-            .prepare_cached("INSERT OR REPLACE INTO letters VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?
-            .execute(params![
-                number.cast_signed(),
-                id.0,
-                remote.address(),
-                key,
-                remote.is_open(),
-                serde_json::to_string(remote)?
-            ])?;
+        save_outgoing(&transaction, remote)?;
         event.map_or(Ok(()), |event| write::append(&transaction, None, event, now))?;
         Ok(transaction.commit()?)
     }
@@ -82,6 +72,21 @@ impl Store {
     ) -> Result<(), Error> {
         record(self.connection(), remote_origin, None, refusal, now)
     }
+}
+
+pub(crate) fn save_outgoing(connection: &Connection, remote: &RemoteMessage) -> Result<(), Error> {
+    let Message { number, id, key, .. } = &remote.message;
+    connection.prepare_cached("INSERT OR REPLACE INTO letters VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?.execute(
+        params![
+            number.cast_signed(),
+            id.0,
+            remote.address(),
+            key,
+            remote.is_open(),
+            serde_json::to_string(remote)?
+        ],
+    )?;
+    Ok(())
 }
 
 pub(crate) fn record(

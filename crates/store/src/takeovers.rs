@@ -1,5 +1,7 @@
 //! Teams whose `continue` has been acted on.
 
+use rusqlite::Connection;
+
 use crate::{Error, Reader, Store};
 
 impl Reader {
@@ -11,8 +13,7 @@ impl Reader {
 
 impl Store {
     pub fn note_takeover(&mut self, team: &str, setting: &str) -> Result<(), Error> {
-        self.connection().execute("INSERT OR REPLACE INTO takeovers VALUES (?1, ?2)", [team, setting])?;
-        Ok(())
+        record(self.connection(), team, setting)
     }
 
     pub fn forget_takeovers_but_of(&mut self, teams: &[&str]) -> Result<(), Error> {
@@ -20,4 +21,9 @@ impl Store {
         self.connection().execute(sql, [serde_json::to_string(teams)?])?;
         Ok(())
     }
+}
+
+pub(crate) fn record(connection: &Connection, team: &str, setting: &str) -> Result<(), Error> {
+    connection.execute("INSERT OR REPLACE INTO takeovers VALUES (?1, ?2)", [team, setting])?;
+    Ok(())
 }

@@ -30,58 +30,14 @@ impl Store {
         progress: Option<&str>,
         now: Timestamp,
     ) -> Result<(), Error> {
-        let session = &decision.session;
         let transaction = self.0.0.transaction()?;
-        transaction
-            .prepare_cached(
-                "INSERT INTO sessions (id, name, session, progress) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT (id) DO UPDATE SET name = ?2, session = ?3, progress = coalesce(?4, progress)",
-            )?
-            .execute(params![session.id.0, session.name, serde_json::to_string(session)?, progress])?;
-        for message in &decision.messages {
-            transaction
-                .prepare_cached(
-                    "INSERT INTO messages (id, session_id, number, key, open, message) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                     ON CONFLICT (id) DO UPDATE SET open = ?5, message = ?6",
-                )?
-                .execute(params![
-                    message.id.0,
-                    session.id.0,
-                    message.number.cast_signed(),
-                    message.key,
-                    message.is_open(),
-                    serde_json::to_string(message)?
-                ])?;
-            if let Some(remote_origin) = &message.remote_origin {
-                remote_messages::record(&transaction, remote_origin, Some(&message.id), None, now)?;
-            }
-        }
-        for (place, (run, event)) in decision.events.iter().enumerate() {
-            append_by(&transaction, Some((session, *run)), event, decision.actors.get(&place), now)?;
-            let entered = match event {
-                Event::Conversation { conversation } => Some(conversation),
-                Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation.as_ref(),
-                _ => None,
-            };
-            entered.map_or(Ok(()), |conversation| {
-                account_for(&transaction, conversation, Some(&session.id), now)
-            })?;
-        }
-        for &(at, used) in &decision.used {
-            usage::add(&transaction, session, at, used)?;
-        }
+        save_step(&transaction, decision, progress, now)?;
         Ok(transaction.commit()?)
     }
 
     pub fn remove(&mut self, session: &Session, now: Timestamp) -> Result<(), Error> {
         let transaction = self.0.0.transaction()?;
-        transaction.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
-        transaction
-            .execute("UPDATE usage SET session = ?2 WHERE session_id = ?1", [&session.id.0, &session.name])?;
-        let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
-        transaction.execute(orphan, params![session.id.0, now.as_millisecond()])?;
-        let actor = session.removal.as_ref().map(|removal| &removal.by);
-        append_by(&transaction, Some((session, session.run.number)), &Event::Removed, actor, now)?;
+        delete_session(&transaction, session, now)?;
         Ok(transaction.commit()?)
     }
 
@@ -107,6 +63,67 @@ impl Store {
     pub fn log(&mut self, event: &Event, now: Timestamp) -> Result<(), Error> {
         append(&self.0.0, None, event, now)
     }
+}
+
+pub(crate) fn save_step(
+    connection: &Connection,
+    decision: &Decision,
+    progress: Option<&str>,
+    now: Timestamp,
+) -> Result<(), Error> {
+    let session = &decision.session;
+    connection
+        .prepare_cached(
+            "INSERT INTO sessions (id, name, session, progress) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (id) DO UPDATE SET name = ?2, session = ?3, progress = coalesce(?4, progress)",
+        )?
+        .execute(params![session.id.0, session.name, serde_json::to_string(session)?, progress])?;
+    for message in &decision.messages {
+        connection
+                .prepare_cached(
+                    "INSERT INTO messages (id, session_id, number, key, open, message) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                     ON CONFLICT (id) DO UPDATE SET open = ?5, message = ?6",
+                )?
+                .execute(params![
+                    message.id.0,
+                    session.id.0,
+                    message.number.cast_signed(),
+                    message.key,
+                    message.is_open(),
+                    serde_json::to_string(message)?
+                ])?;
+        if let Some(remote_origin) = &message.remote_origin {
+            remote_messages::record(connection, remote_origin, Some(&message.id), None, now)?;
+        }
+    }
+    for (place, (run, event)) in decision.events.iter().enumerate() {
+        append_by(connection, Some((session, *run)), event, decision.actors.get(&place), now)?;
+        let entered = match event {
+            Event::Conversation { conversation } => Some(conversation),
+            Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation.as_ref(),
+            _ => None,
+        };
+        entered
+            .map_or(Ok(()), |conversation| account_for(connection, conversation, Some(&session.id), now))?;
+    }
+    for &(at, used) in &decision.used {
+        usage::add(connection, session, at, used)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn delete_session(
+    connection: &Connection,
+    session: &Session,
+    now: Timestamp,
+) -> Result<(), Error> {
+    connection.execute("DELETE FROM sessions WHERE id = ?1", [&session.id.0])?;
+    connection
+        .execute("UPDATE usage SET session = ?2 WHERE session_id = ?1", [&session.id.0, &session.name])?;
+    let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
+    connection.execute(orphan, params![session.id.0, now.as_millisecond()])?;
+    let actor = session.removal.as_ref().map(|removal| &removal.by);
+    append_by(connection, Some((session, session.run.number)), &Event::Removed, actor, now)
 }
 
 fn account_for(

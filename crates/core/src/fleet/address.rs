@@ -1,5 +1,9 @@
 //! `name@host`.
 
+use crate::model::MessageId;
+
+/// Of the name before the `@`.
+pub const LONGEST_ADDRESS: usize = 300;
 /// A name is one token of a NATS subject, and a file's name.
 const LONGEST_HOST_NAME: usize = 63;
 
@@ -28,6 +32,13 @@ pub fn host_name_from(system_name: &str) -> String {
 /// The name and the host. `web@laptop->api` has none, being a lane here whose caller is elsewhere.
 pub fn split_address(address: &str) -> Option<(&str, &str)> {
     address.rsplit_once('@').filter(|(_, host)| !host.contains('>'))
+}
+
+impl MessageId {
+    /// It is `ID@HOST`, and names a message in the outbox.
+    pub fn is_remote(&self) -> bool {
+        split_address(&self.0).is_some()
+    }
 }
 
 /// A chain of teams as other hosts are to read it.

@@ -7,7 +7,9 @@ mod namesake;
 mod remote_message;
 mod round;
 
-pub use address::{BadHostName, host_name_from, leaving, parse_host_name, returning, split_address};
+pub use address::{
+    BadHostName, LONGEST_ADDRESS, host_name_from, leaving, parse_host_name, returning, split_address,
+};
 pub use contact::{Contact, MISSED_BEATS, Watching};
 pub use intake::{Arrival, Fit, Intake};
 pub use namesake::Claimant;

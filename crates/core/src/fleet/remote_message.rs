@@ -179,6 +179,12 @@ impl RemoteMessage {
             .then(|| after(self.message.queued_at, REMOTE_MESSAGE_TTL))
     }
 
+    /// It has a reply to deliver, or has gone unacknowledged for too long.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        (self.reply_to.is_some() && !self.message.is_on_its_way())
+            || self.expires_at().is_some_and(|at| at <= now)
+    }
+
     pub fn expire(&mut self, now: Timestamp) {
         if self.expires_at().is_some_and(|at| at <= now) {
             let days = REMOTE_MESSAGE_TTL.as_secs() / 86_400;

@@ -29,6 +29,10 @@ pub enum Command {
     TakeOver(Result<Option<ConversationId>, String>),
     /// Puts a lane to sleep whatever it is doing, and cancels the messages that it has.
     Cut,
+    /// The same, and then removes it. `successor` is the session that is to take its place.
+    Retire {
+        successor: Option<SessionId>,
+    },
     /// A lane's next process will have other arguments.
     Outdate,
     Unsend(MessageId),
@@ -78,7 +82,7 @@ impl Command {
         match self {
             Self::Send { .. } | Self::Ask { .. } | Self::Relay(_) => CommandKind::Sends,
             Self::Answer { .. } | Self::Interrupt => CommandKind::Types,
-            Self::Stop | Self::Sleep | Self::Cut => CommandKind::Ends,
+            Self::Stop | Self::Sleep | Self::Cut | Self::Retire { .. } => CommandKind::Ends,
             Self::Resume | Self::Restart => CommandKind::Starts,
             Self::Adopt => CommandKind::Adopts,
             Self::Reply(_)

@@ -38,7 +38,7 @@ pub use external::{External, Owner, Pane, Residue, Terminal, Traces};
 pub use guard::{Act, Guard};
 pub use ids::{ConversationId, MessageId, ProcessId, RequestId, RunNumber, SessionId, WriteId};
 pub use message::{Delivery, Message, MessageStatus, RemoteOrigin, Sender};
-pub use name::{as_typed, check_name, free_name};
+pub use name::{BadName, as_typed, check_name, free_name};
 pub use observation::{
     Activity, Backlog, Cleared, Exit, Fact, Fault, Inspection, MissingProgram, Observation, Occupancy,
     Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd,

@@ -77,7 +77,7 @@ impl Command {
             Self::Mark { .. } => Power::Mark,
             Self::Interrupt | Self::Stop | Self::Rename(_) => Power::Control,
             Self::Resume | Self::Restart | Self::Sleep | Self::Wake => Power::Revive,
-            Self::Cut | Self::Remove(_) => Power::Remove,
+            Self::Cut | Self::Retire { .. } | Self::Remove(_) => Power::Remove,
             Self::Answer { .. } => Power::Answer,
             Self::Adopt | Self::Release => Power::Adopt,
             // So a new command is closed to agents until it is listed above.

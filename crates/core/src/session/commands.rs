@@ -36,6 +36,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         Command::RouteReply(id, to) => lane::route_reply(step, id, to),
         Command::TakeOver(found) => lane::take_over(step, found),
         Command::Cut => lane::cut_lane(step),
+        Command::Retire { successor } => lane::retire_lane(step, successor),
         Command::Outdate => step.session.lane.iter_mut().for_each(|lane| lane.is_outdated = true),
         Command::Unsend(id) => delivery::unsend(step, id)?,
         Command::Answer { .. } | Command::Interrupt | Command::Sleep | Command::Wake if is_remote => {

@@ -148,6 +148,7 @@ fn act_on_verdict(step: &mut Step) {
     lane::renew_outdated_lane(step);
     lane::give_up_slot(step);
     lane::watch_wait_for_slot(step);
+    workspace::remove_retired_lane(step);
 }
 
 /// Last, so that nothing is written to a run that this step ends. A key or an answer goes before a prompt.

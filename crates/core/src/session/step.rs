@@ -30,6 +30,13 @@ pub struct Decision {
     pub depends_on_peers: bool,
 }
 
+impl Decision {
+    /// Whether there is anything to commit.
+    pub fn is_news(&self, before: &Session) -> bool {
+        self.session != *before || !self.events.is_empty() || !self.messages.is_empty()
+    }
+}
+
 /// Every rule takes one.
 pub(crate) struct Step<'a> {
     pub session: Session,

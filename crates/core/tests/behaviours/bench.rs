@@ -122,6 +122,11 @@ impl Bench {
     pub fn step(&mut self, inputs: Vec<Input>) -> Result<(), Refusal> {
         let is_timer = inputs.is_empty();
         let decision = decide(&self.session, inputs, &self.policy, &self.host, self.now)?;
+        self.commit(decision, is_timer);
+        Ok(())
+    }
+
+    pub fn commit(&mut self, decision: Decision, is_timer: bool) {
         // Every state passes through its stored form, as it would at a restart.
         let stored: Session =
             serde_json::from_str(&serde_json::to_string(&decision.session).unwrap()).unwrap();
@@ -145,7 +150,6 @@ impl Bench {
         if is_routine {
             self.see([Fact::Probed(self.routine_probe.clone())]);
         }
-        Ok(())
     }
 
     /// As a notifier does: once, for as long as the key lasts.

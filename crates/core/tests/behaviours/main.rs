@@ -6,6 +6,7 @@ mod bench;
 mod caps;
 mod chains;
 mod contact;
+mod coordinator;
 mod found;
 mod found_by_simulation;
 mod incidents;

@@ -26,7 +26,7 @@ fn ask(bench: &mut Bench) {
 }
 
 /// The world's next move, short of ending a turn.
-fn oblige(bench: &mut Bench) {
+pub fn oblige(bench: &mut Bench) {
     let (run, is_sent) = (&bench.session.run, bench.session.messages_with(MessageStatus::Sent).count() > 0);
     match &run.phase {
         Phase::Ending { .. } | Phase::Over(EndedRun { stage: Stage::Clearing, .. }) => {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::retirement::Retirement;
 use crate::model::{
     Answer, Cause, ConversationId, Effect, Message, MessageId, MessageStatus, Need, Permissions, Reason,
     Refusal, Relayed, RunNumber, SessionId, State, after,
@@ -42,6 +43,8 @@ pub struct Lane {
     pub cut_after: Option<u64>,
     /// Its process has other arguments than its team has now.
     pub is_outdated: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retirement: Option<Retirement>,
 }
 
 impl Lane {
@@ -54,6 +57,7 @@ impl Lane {
             paid_at: never,
             cut_after: None,
             is_outdated: false,
+            retirement: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod asks;
 mod pool;
+mod retirement;
 
 pub use asks::{Lane, Pair};
 pub(crate) use asks::{
@@ -9,3 +10,5 @@ pub(crate) use asks::{
     hand_back_replies, open_lane, renew_outdated_lane, route_reply, take_over,
 };
 pub(crate) use pool::{Slot, announce_pool, give_up_slot, take_slot_or_wait, watch_wait_for_slot};
+pub use retirement::Retirement;
+pub(crate) use retirement::retire_lane;

@@ -80,7 +80,7 @@ pub(crate) fn sleep_if_unused(step: &mut Step) {
 }
 
 pub(crate) fn wake(step: &mut Step) {
-    if step.session.goal == Goal::Sleep {
+    if step.session.goal == Goal::Sleep && step.session.retirement().is_none() {
         set_goal(step, Goal::Wake, Reason::Requested, "it was woken");
     }
 }

@@ -13,7 +13,8 @@ mod worktree_users;
 pub(crate) use pending::review_pending_reactions;
 pub use removal::Removal;
 pub(crate) use removal::{
-    blocking_removal, check_directory_stays, check_removal, note_worktree, order_removal, repeat_removal,
+    blocking_removal, check_directory_stays, check_removal, note_worktree, order_removal,
+    remove_retired_lane, repeat_removal,
 };
 pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
 pub(crate) use tracking::{note_forge_news, note_person, note_persons_prompt};

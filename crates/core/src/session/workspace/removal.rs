@@ -51,6 +51,14 @@ pub(super) fn begin_removal(step: &mut Step, occasion: Occasion, order: Worktree
     repeat_removal(step);
 }
 
+pub(crate) fn remove_retired_lane(step: &mut Step) {
+    if let Some(retirement) = step.session.retirement().filter(|_| step.session.is_settled()) {
+        let (occasion, order, by) = (Occasion::Rm, WorktreeOrder::Keep, retirement.by.clone());
+        step.session.removal = Some(Removal { occasion, order, since: step.now, by, worktree: None });
+        repeat_removal(step);
+    }
+}
+
 pub(crate) fn repeat_removal(step: &mut Step) {
     match step.session.removal {
         Some(Removal { worktree: Some(_), .. }) => step.act(Effect::RemoveWorktree),
@@ -92,7 +100,7 @@ pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Re
         Command::Remove(_) | Command::Wake => false,
         other => other.kind() == CommandKind::Records,
     };
-    match blocking_removal(step) {
+    match blocking_removal(step).or(step.session.retirement().map(|_| Refusal::BeingRemoved)) {
         Some(refusal) if !is_allowed => Err(refusal),
         _ => Ok(()),
     }

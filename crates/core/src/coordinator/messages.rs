@@ -1,0 +1,105 @@
+//! Sending a message to a session on this host, withdrawing one, and the limits on its text.
+
+use super::Operation;
+use super::rejection::Rejection;
+use super::transaction::{Halt, Transaction};
+use crate::model::{Actor, Command, Message, MessageId, SessionId};
+
+pub const LONGEST_TEXT: usize = 512 << 10;
+const LONGEST_KEY: usize = 256;
+const LONGEST_NOTE: usize = 4 << 10;
+
+/// Its output is the new message, or the one that was sent before with the same key.
+pub struct SendMessage {
+    pub actor: Actor,
+    /// A session's name or id.
+    pub to: String,
+    pub text: String,
+    pub key: Option<String>,
+    /// Why nothing can be typed into that session, if the daemon knows of a reason.
+    pub obstacle: Option<Rejection>,
+}
+
+impl Operation for SendMessage {
+    type Output = MessageId;
+
+    fn decide(&self, transaction: &mut Transaction<'_>) -> Result<MessageId, Halt> {
+        let Self { actor, to, text, key, obstacle } = self;
+        check_text(text)?;
+        let id = &transaction.view.session_named(to)?.id;
+        check_key(key.as_deref())?;
+        if let Some(earlier) = sent_before(transaction, id, key.as_deref(), text)? {
+            return Ok(earlier);
+        }
+        obstacle.clone().map_or(Ok(()), Err)?;
+        let send = Command::Send { text: text.clone(), key: key.clone(), sender: actor.sender() };
+        transaction.enqueue(actor, id, send)
+    }
+}
+
+/// For a message on this host or in the outbox.
+pub struct WithdrawMessage {
+    pub actor: Actor,
+    pub id: MessageId,
+}
+
+impl Operation for WithdrawMessage {
+    type Output = ();
+
+    fn decide(&self, transaction: &mut Transaction<'_>) -> Result<(), Halt> {
+        let (Self { actor, id }, now) = (self, transaction.now);
+        if id.is_remote() {
+            let remote = transaction.remote_message(id)?;
+            actor.may_withdraw(&remote.message.sender, None)?;
+            let withdrawn = transaction.change_remote_message(id, |remote| remote.unsend(now))?;
+            let (name, advice) = (remote.address(), String::new());
+            return withdrawn.map_err(|refusal| Rejection::BySession { name, refusal, advice }.into());
+        }
+        let (session, message) = transaction.message(id)?.ok_or_else(|| Rejection::NoMessage(id.clone()))?;
+        actor.may_withdraw(&message.sender, Some(transaction.session(&session)?))?;
+        if !message.is_open() {
+            return Err(Rejection::MessageClosed(id.clone(), message.status).into());
+        }
+        transaction.command(actor, &session, Command::Unsend(id.clone()))
+    }
+}
+
+pub(super) fn sent_before(
+    transaction: &Transaction<'_>,
+    session: &SessionId,
+    key: Option<&str>,
+    text: &str,
+) -> Result<Option<MessageId>, Rejection> {
+    let Some(key) = key else { return Ok(None) };
+    transaction.message_with_key(session, key)?.map(|earlier| repeated(earlier, text)).transpose()
+}
+
+/// A message that has the same key as an earlier one must have its text too.
+pub(super) fn repeated(earlier: Message, text: &str) -> Result<MessageId, Rejection> {
+    match *earlier.text == *text {
+        true => Ok(earlier.id),
+        false => Err(Rejection::KeyReused { key: earlier.key.unwrap_or_default(), message: earlier.id }),
+    }
+}
+
+pub(super) fn check_key(key: Option<&str>) -> Result<(), Rejection> {
+    match key.map(str::len) {
+        None | Some(1..=LONGEST_KEY) => Ok(()),
+        Some(_) => Err(Rejection::BadKey { longest: LONGEST_KEY }),
+    }
+}
+
+pub fn check_note(field: &'static str, note: &str) -> Result<(), Rejection> {
+    match note.len() {
+        ..=LONGEST_NOTE => Ok(()),
+        _ => Err(Rejection::NoteTooLong { field, limit: LONGEST_NOTE }),
+    }
+}
+
+pub fn check_text(text: &str) -> Result<(), Rejection> {
+    match text.len() {
+        _ if text.trim().is_empty() => Err(Rejection::EmptyText),
+        ..=LONGEST_TEXT => Ok(()),
+        _ => Err(Rejection::TextTooLong { limit: LONGEST_TEXT }),
+    }
+}

@@ -1,0 +1,8 @@
+//! The machine for the whole host.
+
+mod lanes;
+mod loading;
+mod remote;
+mod replies;
+mod sessions;
+mod world;
