@@ -8,7 +8,7 @@ use dogwatch_core::{
 };
 use dogwatch_store::Notification;
 
-use crate::engine::full_disk::Outage;
+use crate::outage::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let (status, request) = (&session.status, session.pending_request());

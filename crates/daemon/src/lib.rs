@@ -6,6 +6,7 @@ mod http;
 mod inbox;
 mod log;
 mod notify;
+mod outage;
 mod pool;
 mod problem;
 mod records;
@@ -13,7 +14,9 @@ mod remote;
 mod report;
 mod runner;
 mod serve;
+mod start_error;
 mod workspace;
 
 pub use http::stored_state_client;
-pub use serve::{Start, StartError, serve};
+pub use serve::{Start, serve};
+pub use start_error::StartError;

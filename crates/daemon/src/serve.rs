@@ -1,13 +1,11 @@
 //! Becoming the one daemon of a home, and serving until told to stop.
 
-use std::fs;
-use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
 use dogwatch_config::programs::{Build, Programs};
-use dogwatch_config::{ConfigError, Paths, THIS_HOST, downtime};
+use dogwatch_config::{Paths, THIS_HOST, downtime};
 use dogwatch_os::{files, socket};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -15,6 +13,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::engine::Engine;
 use crate::log::Log;
+use crate::start_error::StartError;
 use crate::{http, remote};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +22,6 @@ pub enum Start {
     Foreground,
     /// Logs to a file, and lets go of its standard streams once it is serving.
     Detached,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error("a daemon is already running for {}", .0.display())]
-    AlreadyRunning(PathBuf),
-    #[error("{0}")]
-    Config(#[from] ConfigError),
-    #[error("can't open the database {}: {cause}", path.display())]
-    Database { path: PathBuf, cause: dogwatch_store::Error },
-    #[error("can't use {}: {cause}", path.display())]
-    Io { path: PathBuf, cause: io::Error },
 }
 
 pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {

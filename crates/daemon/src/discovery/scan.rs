@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use dogwatch_agents::{Driver, Finder, Setup, Sighting, finders};
 use dogwatch_config::variables::RUN_VARIABLE;
-use dogwatch_core::{ConversationId, Mode, Origin, Owner, Session, superfluous};
+use dogwatch_core::{ConversationId, Host, Mode, Origin, Owner, Session, SessionId};
 use dogwatch_os::{Native, Processes};
+use dogwatch_store::Reader;
 use jiff::Timestamp;
 
-use crate::engine::Engine;
-use crate::engine::watcher::{Coverage, Interest};
 use crate::runner::external;
+use crate::runner::supervised::Supervised;
 
 /// Ended conversations that are taken from each home. The agents' own pickers list the rest.
 pub const MOST_PAST: usize = 100;
@@ -48,6 +48,53 @@ impl Discovery {
         self.next.map(|next| next.saturating_duration_since(Instant::now()))
     }
 
+    /// For a command that has seen an agent in a home that isn't watched yet.
+    pub fn forget_home_search(&mut self) {
+        self.searched_at = None;
+    }
+
+    /// Schedules the next scan, and returns the homes for this one.
+    pub fn begin_scan<'a>(
+        &mut self,
+        sessions: impl Iterator<Item = &'a Supervised> + Clone,
+    ) -> Vec<VendorHome> {
+        self.scans_since_sign += 1;
+        self.next = PAUSES.get(self.scans_since_sign).map(|&pause| Instant::now() + pause);
+        if self.searched_at.is_none_or(|at| at.elapsed() >= BETWEEN_HOME_SEARCHES) {
+            self.search_for_homes(sessions);
+        }
+        self.homes.values().cloned().collect()
+    }
+
+    /// For when the system refuses to watch a home.
+    pub fn keep_polling(&mut self) {
+        self.next.get_or_insert(Instant::now() + PAUSES[PAUSES.len() - 1]);
+    }
+
+    /// The ended conversations of a home are read only once.
+    pub fn take_unread_homes(&mut self) -> Vec<VendorHome> {
+        let unread = self.homes.values().filter(|home| !home.has_been_read).cloned().collect();
+        self.homes.values_mut().for_each(|home| home.has_been_read = true);
+        unread
+    }
+
+    fn search_for_homes<'a>(&mut self, sessions: impl Iterator<Item = &'a Supervised> + Clone) {
+        self.searched_at = Some(Instant::now());
+        for (driver, finder) in finders() {
+            let named = std::env::var_os(finder.home_variable()).filter(|path| !path.is_empty());
+            self.add(driver, finder, named.map(PathBuf::from));
+            let found = sessions.clone().filter(|it| it.session.origin != Origin::Started);
+            for setup in found.map(Supervised::setup) {
+                if let Some(path) = setup.variable(finder.home_variable()) {
+                    self.add(driver, finder, Some(setup.cwd.join(path)));
+                }
+            }
+        }
+        for (driver, finder, path) in dogwatch_agents::homes_in_use(RUN_VARIABLE) {
+            self.add(driver, finder, Some(path));
+        }
+    }
+
     fn add(&mut self, driver: &'static dyn Driver, finder: &'static dyn Finder, moved_to: Option<PathBuf>) {
         let Some(user) = std::env::home_dir() else { return };
         let variables = [("HOME", Some(user)), (finder.home_variable(), moved_to)].into_iter();
@@ -60,106 +107,58 @@ impl Discovery {
     }
 }
 
-impl Engine {
-    pub fn discover(&mut self) {
-        if !self.config.watch.discover {
-            self.discovery = Discovery::default();
-            self.watcher.set(Interest::Discovery, Vec::new());
-            return;
-        }
-        let discovery = &mut self.discovery;
-        discovery.scans_since_sign += 1;
-        discovery.next = PAUSES.get(discovery.scans_since_sign).map(|&pause| Instant::now() + pause);
-        self.search_for_homes();
-        let homes: Vec<VendorHome> = self.discovery.homes.values().cloned().collect();
-        let signs = homes.iter().flat_map(|home| home.finder.signs_of_start(&home.setup)).collect();
-        if self.watcher.set(Interest::Discovery, signs) == Coverage::Partial {
-            self.discovery.next.get_or_insert(Instant::now() + PAUSES[PAUSES.len() - 1]);
-        }
-        self.scan_live(&homes);
-        for home in homes.iter().filter(|home| !home.has_been_read) {
-            self.scan_past(home);
-        }
-        self.discovery.homes.values_mut().for_each(|home| home.has_been_read = true);
-    }
+/// The files that change when a session starts in one of these homes.
+pub fn files_to_watch(homes: &[VendorHome]) -> Vec<PathBuf> {
+    homes.iter().flat_map(|home| home.finder.signs_of_start(&home.setup)).collect()
+}
 
-    /// For a command that has seen an agent in a home of which no sign can have come.
-    pub fn discover_now(&mut self) {
-        self.discovery.searched_at = None;
-        self.discover();
+/// The open conversations that no session follows. One on another machine counts only if it was used within `window`.
+pub fn live<'h, 's>(
+    homes: &'h [VendorHome],
+    sessions: impl Iterator<Item = &'s Session>,
+    host: &Host,
+    window: Duration,
+) -> Vec<(&'h VendorHome, Sighting)> {
+    let followed = sessions.filter(|session| !session.is_remote(host) && !session.can_reappear());
+    let followed: HashSet<&ConversationId> =
+        followed.filter_map(|session| session.conversation.as_ref()).collect();
+    let is_followed = |conversation: &ConversationId| followed.contains(conversation);
+    let mut seen = Vec::new();
+    for home in homes {
+        seen.extend(home.finder.live(&home.setup, &is_followed).into_iter().map(|sighting| (home, sighting)));
     }
+    // Parents first, so that an agent's own helpers are known as such.
+    seen.sort_by_key(|(_, sighting)| sighting.process.as_ref().map(|process| (process.started, process.pid)));
+    let oldest = Timestamp::now().checked_sub(window).ok();
+    seen.retain(|(_, sighting)| sighting.owner != Owner::Remote || sighting.as_of > oldest);
+    seen
+}
 
-    fn search_for_homes(&mut self) {
-        if self.discovery.searched_at.is_some_and(|at| at.elapsed() < BETWEEN_HOME_SEARCHES) {
-            return;
-        }
-        self.discovery.searched_at = Some(Instant::now());
-        for (driver, finder) in finders() {
-            let told = std::env::var_os(finder.home_variable()).filter(|path| !path.is_empty());
-            self.discovery.add(driver, finder, told.map(PathBuf::from));
-            let known = self.sessions.values().filter(|it| it.session.origin != Origin::Started);
-            for setup in known.map(|it| it.setup()) {
-                if let Some(path) = setup.variable(finder.home_variable()) {
-                    self.discovery.add(driver, finder, Some(setup.cwd.join(path)));
-                }
-            }
-        }
-        for (driver, finder, path) in dogwatch_agents::homes_in_use(RUN_VARIABLE) {
-            self.discovery.add(driver, finder, Some(path));
-        }
-    }
+/// The found sessions to forget, given what is `live`.
+pub fn superfluous<'s>(
+    live: &[(&VendorHome, Sighting)],
+    sessions: impl Iterator<Item = &'s Session> + Clone,
+    host: &Host,
+) -> Vec<SessionId> {
+    let remote = live.iter().map(|(_, sighting)| sighting).filter(|it| it.owner == Owner::Remote);
+    dogwatch_core::superfluous(sessions, &remote.map(|sighting| &sighting.conversation).collect(), host)
+}
 
-    fn scan_live(&mut self, homes: &[VendorHome]) {
-        // A session that has just moved to another conversation must not be found there.
-        self.step_all_due();
-        let is_here = |session: &&Session| !session.is_remote(&self.host);
-        let sessions = || self.sessions.values().map(|supervised| &supervised.session);
-        let followed = sessions().filter(is_here).filter(|session| !session.can_reappear());
-        let followed: HashSet<&ConversationId> =
-            followed.filter_map(|session| session.conversation.as_ref()).collect();
-        let is_followed = |conversation: &ConversationId| followed.contains(conversation);
-        let mut seen: Vec<(&VendorHome, Sighting)> = Vec::new();
-        for home in homes {
-            seen.extend(
-                home.finder.live(&home.setup, &is_followed).into_iter().map(|sighting| (home, sighting)),
-            );
-        }
-        // Parents first, so that an agent's own helpers are known as such.
-        seen.sort_by_key(|(_, sighting)| {
-            sighting.process.as_ref().map(|process| (process.started, process.pid))
-        });
-        let oldest = Timestamp::now().checked_sub(self.config.policy().window).ok();
-        seen.retain(|(_, sighting)| sighting.owner != Owner::Remote || sighting.as_of > oldest);
-        self.forget_superfluous(&seen);
-        for (home, sighting) in seen {
-            self.take_in_live(home, sighting);
-        }
-    }
-
-    fn scan_past(&mut self, home: &VendorHome) {
-        let now = Timestamp::now();
-        let oldest = now.checked_sub(self.config.history.keep.0).unwrap_or(Timestamp::MIN);
-        let is_wanted = |conversation: &ConversationId, written: Timestamp| {
-            written > oldest && self.store.read().is_accounted_for(conversation).is_ok_and(|is| !is)
-        };
-        let past = home.finder.past(&home.setup, MOST_PAST, &is_wanted);
-        let table = if past.is_empty() { Vec::new() } else { Native.all().unwrap_or_default() };
-        let unlisted = external::unlisted(&table, home.driver.program(), home.finder, &home.setup);
-        for sighting in past {
-            let setup = Setup { cwd: sighting.cwd.clone(), ..home.setup.clone() };
-            let is_surely_over = sighting.process.is_some()
-                || (!table.is_empty()
-                    && external::sign_of_use(&unlisted, &setup, sighting.as_of, now).is_none());
-            self.take_in_past(home, sighting, is_surely_over);
-        }
-    }
-
-    fn forget_superfluous(&mut self, seen: &[(&VendorHome, Sighting)]) {
-        let remote = seen.iter().map(|(_, sighting)| sighting).filter(|it| it.owner == Owner::Remote);
-        let open_elsewhere = remote.map(|sighting| &sighting.conversation).collect();
-        let sessions = self.sessions.values().map(|supervised| &supervised.session);
-        for id in superfluous(sessions, &open_elsewhere, &self.host) {
-            self.forget_quietly(&id);
-        }
-    }
+/// The home's unknown conversations that were written within `keep`, each with whether it is surely over.
+pub fn past(home: &VendorHome, store: &Reader, keep: Duration) -> Vec<(Sighting, bool)> {
+    let now = Timestamp::now();
+    let oldest = now.checked_sub(keep).unwrap_or(Timestamp::MIN);
+    let is_wanted = |conversation: &ConversationId, written: Timestamp| {
+        written > oldest && store.is_accounted_for(conversation).is_ok_and(|is| !is)
+    };
+    let past = home.finder.past(&home.setup, MOST_PAST, &is_wanted);
+    let table = if past.is_empty() { Vec::new() } else { Native.all().unwrap_or_default() };
+    let unlisted = external::unlisted(&table, home.driver.program(), home.finder, &home.setup);
+    let judged = past.into_iter().map(|sighting| {
+        let setup = Setup { cwd: sighting.cwd.clone(), ..home.setup.clone() };
+        let is_surely_over = sighting.process.is_some()
+            || (!table.is_empty() && external::sign_of_use(&unlisted, &setup, sighting.as_of, now).is_none());
+        (sighting, is_surely_over)
+    });
+    judged.collect()
 }

@@ -9,26 +9,10 @@ use dogwatch_os::child::is_program;
 use dogwatch_os::process::Invocation;
 
 use super::process_context::Whereabouts;
-use crate::engine::sessions::create::check_size;
-use crate::records::Manifest;
-use crate::runner::launch;
+use crate::runner::launch::{self, check_size};
 use crate::runner::supervised::Supervised;
 
 impl Supervised {
-    /// Writes the environment to disk, or takes it off, if the session has come to call for that.
-    pub fn review_stored_settings(&mut self) {
-        let is_withheld = !self.session.needs_stored_settings(&self.policy);
-        let Some(manifest) = self.manifest.as_mut().filter(|it| it.is_withheld != is_withheld) else {
-            return;
-        };
-        let changed = Manifest { is_withheld, ..manifest.clone() };
-        match self.folder.write_manifest(&changed) {
-            Ok(()) => *manifest = changed,
-            // The next step tries again.
-            Err(error) => tracing::error!(%error, session = self.session.name, "can't write its settings"),
-        }
-    }
-
     /// For a new daemon: reads again from the process what the last one kept in memory, or tells the core.
     pub fn recall_settings(&mut self) -> Option<Input> {
         let manifest = self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings)?;

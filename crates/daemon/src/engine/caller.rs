@@ -1,12 +1,13 @@
 //! Who a request is from, and what that lets it do.
 
-use dogwatch_api::{self as api, Claim, USER};
+use dogwatch_api::{Claim, USER};
+use dogwatch_config::Config;
 use dogwatch_config::variables::{RUN_VARIABLE, session_in_marker};
 use dogwatch_core::{Actor, Agent, Power, ProcessId, Run, Sender, Session, SessionId};
 use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
-use super::Engine;
+use super::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
@@ -58,9 +59,16 @@ impl Caller {
     }
 }
 
-impl Engine {
+/// Tells who a caller is, from the sessions' processes and the config's teams.
+#[derive(Clone, Copy)]
+pub struct Callers<'a> {
+    pub sessions: &'a SessionTable,
+    pub config: &'a Config,
+}
+
+impl<'a> Callers<'a> {
     /// The nearest, since one session's tool can start another, or this daemon and so all of them.
-    pub fn session_around(&self, lineage: &Lineage) -> Option<&Session> {
+    pub fn session_around(&self, lineage: &Lineage) -> Option<&'a Session> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
             let is_root = |run: &Run| run.holder.iter().chain(&run.agent).any(|root| root == process);
@@ -91,14 +99,14 @@ impl Engine {
     /// Returns the caller, if they have that power, over the session of that name if there is one.
     pub fn authorize(&self, lineage: &Lineage, power: Power, name: Option<&str>) -> Result<Actor, Problem> {
         let actor = self.actor(lineage);
-        let target = name.filter(|_| actor.is_agent()).map(|name| self.named(name)).transpose()?;
+        let target = name.filter(|_| actor.is_agent()).map(|name| self.sessions.named(name)).transpose()?;
         actor.may(power, target.map(|target| &target.session))?;
         Ok(actor)
     }
 
     /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
     pub fn actor_behind(&self, caller: &Caller) -> Actor {
-        match caller.session.as_ref().and_then(|id| self.session(id).ok()) {
+        match caller.session.as_ref().and_then(|id| self.sessions.get(id).map(|it| &it.session)) {
             Some(session) => self.agent_of(session),
             None if caller.is_person => Actor::Person,
             None => Actor::Agent(Agent {
@@ -120,9 +128,7 @@ impl Engine {
         })
     }
 
-    pub fn caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
-        // A team may have been added a moment ago.
-        self.reload_config();
+    pub fn identify(&self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
         let claimed = claim.from.as_deref().map(str::trim).filter(|from| !from.is_empty());
         let Some(session) = self.session_around(lineage) else {
             let team = claimed.filter(|from| !from.eq_ignore_ascii_case(USER));
@@ -155,12 +161,6 @@ impl Engine {
             is_person: false,
             attributes: lineage.attributes,
         })
-    }
-
-    pub fn describe_caller(&mut self, lineage: &Lineage, claim: &Claim) -> Result<api::Caller, Problem> {
-        let Caller { from, session, .. } = self.caller(lineage, claim)?;
-        let is_lane = self.session_around(lineage).is_some_and(|session| session.lane.is_some());
-        Ok(api::Caller { from, session: session.map(|id| id.0), is_lane })
     }
 
     /// Never empty, and the likeliest first. Several teams can share a directory.

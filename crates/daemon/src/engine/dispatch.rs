@@ -4,6 +4,10 @@ use super::Engine;
 use super::handle::Queued;
 use super::report::Report;
 use super::request::Request;
+use super::sessions::removal;
+use crate::runner::report::RunReport;
+use crate::runner::supervised::Supervised;
+use crate::workspace::pulls::{self, ForgeReport};
 
 impl Engine {
     pub(super) fn dispatch(&mut self, queued: Queued) {
@@ -19,7 +23,7 @@ impl Engine {
         match request {
             Ping { reply } => reply.send(Ok(())),
             Authorize { lineage, power, session, reply } => {
-                reply.send(self.authorize(&lineage, power, session.as_deref()))
+                reply.send(self.callers().authorize(&lineage, power, session.as_deref()))
             }
             DescribeCaller { lineage, claim, reply } => reply.send(self.describe_caller(&lineage, &claim)),
 
@@ -32,15 +36,18 @@ impl Engine {
             Change { actor, name, change, reply } => reply.send(self.change(&actor, &name, change)),
             SetAuto { actor, on, reply } => reply.send(self.set_auto(&actor, on)),
             Discover { reply } => {
-                self.discover_now();
+                self.discovery.forget_home_search();
+                self.discover();
                 reply.send(Ok(()));
             }
             Adopt { actor, name, reply } => reply.send(self.adopt(&actor, &name)),
             Wake { actor, name, reply } => reply.send(self.wake_session(&actor, &name)),
             Attachment { session, reply } => reply.send(Ok(self.attachment(&session))),
-            Secrets { session, reply } => reply.send(self.secrets_of(&session)),
+            Secrets { session, reply } => {
+                reply.send(self.sessions.require(&session).map(Supervised::secrets))
+            }
             Remove { actor, name, order, reply } => reply.send(self.order_removal(&actor, &name, order)),
-            PlanRemoval { name, force, reply } => reply.send(self.plan_removal(&name, force)),
+            PlanRemoval { name, force, reply } => reply.send(removal::plan(&self.sessions, &name, force)),
 
             Send { actor, name, message, reply } => {
                 reply.send(self.send(&name, message.text, message.key, &actor))
@@ -74,7 +81,7 @@ impl Engine {
                 reply.send(self.stop_waiting_for_remote(&ask, waiter))
             }
             UnsendRemote { lineage, message, reply } => {
-                reply.send(self.unsend_remote(&self.actor(&lineage), &message))
+                reply.send(self.unsend_remote(&self.callers().actor(&lineage), &message))
             }
             HandOverRefusal { lineage, message, reply } => {
                 reply.send(self.hand_over_refusal(&lineage, &message))
@@ -104,13 +111,29 @@ impl Engine {
 
     fn take_report(&mut self, report: Report) {
         match report {
-            Report::Run(report) => self.take_run_report(report),
+            Report::Run(RunReport { session, run, event }) => {
+                if let Some(supervised) =
+                    self.sessions.get_mut(&session).filter(|it| it.session.run.number == run)
+                {
+                    supervised.take_event(event);
+                    self.schedule.mark_due(session);
+                }
+            }
             Report::FilesChanged(changes) => self.take_file_changes(changes),
             Report::ConfigEdited => self.reload_config(),
-            Report::UsageCounted(id, tally) => self.take_counted_usage(&id, tally),
-            Report::Notified(attempt) => self.note_try(attempt),
-            Report::Forge(id, news) => self.hear(&id, news),
-            Report::Removal(report) => self.note_fate(report),
+            Report::UsageCounted(usage) => self.take_counted_usage(usage),
+            Report::Notified(attempt) => {
+                self.announcer.note_attempt(attempt, &mut self.store);
+                self.wake_readers();
+            }
+            Report::Forge(ForgeReport { session, news }) => {
+                let news = pulls::with_work_of_others(&session, news, self.sessions.sessions());
+                if let Some(supervised) = self.sessions.get_mut(&session) {
+                    pulls::queue(supervised, news);
+                    self.schedule.mark_due(session);
+                }
+            }
+            Report::Removal(report) => self.take_removal_report(report),
             Report::HostsChanged(events) => self.note_hosts(events),
             Report::RemoveWorktree(id) => self.remove_worktree(&id),
             Report::Forget(id) => self.finish_removal(&id),

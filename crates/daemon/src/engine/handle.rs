@@ -1,14 +1,15 @@
 //! The only way to reach the engine from another thread.
 
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use dogwatch_remote::roster::Roster;
 use dogwatch_remote::{Receipts, RemoteOutbox};
 use tokio::sync::watch;
 
-use super::full_disk::Outage;
 use super::report::Report;
 use super::request::{Reply, Request};
+use crate::outage::Outage;
 use crate::problem::Problem;
 use crate::report::ReportSender;
 
@@ -29,6 +30,7 @@ pub struct Pulse {
 #[derive(Clone)]
 pub struct Handle {
     pub(super) queue: mpsc::Sender<Queued>,
+    pub(super) runtime: tokio::runtime::Handle,
     pub pulse: watch::Receiver<Pulse>,
     pub roster: Arc<Roster>,
     pub remote_messages: watch::Receiver<RemoteOutbox>,
@@ -45,6 +47,14 @@ impl Handle {
 
     pub fn report(&self, report: Report) {
         let _ = self.queue.send(Queued::Report(Box::new(report)));
+    }
+
+    pub fn report_after(&self, delay: Duration, report: Report) {
+        let handle = self.clone();
+        self.runtime.spawn(async move {
+            tokio::time::sleep(delay).await;
+            handle.report(report);
+        });
     }
 
     /// For a part that knows only its own kind of report.

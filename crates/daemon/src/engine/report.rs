@@ -1,11 +1,13 @@
 //! Everything that background work tells the engine. `dispatch.rs` says where each report is taken.
 
-use dogwatch_core::{Event, ForgeNews, MessageId, SessionId, Tally};
+use dogwatch_core::{Event, MessageId, SessionId};
 
+use super::usage_counter::CountedUsage;
 use super::watcher::FileChanges;
 use crate::notify::announcer::Attempt;
 use crate::runner::report::RunReport;
-use crate::workspace::removal::RemovalReport;
+use crate::workspace::pulls::ForgeReport;
+use crate::workspace::removals::RemovalReport;
 
 /// Nobody waits for a reply to a report.
 pub enum Report {
@@ -13,9 +15,9 @@ pub enum Report {
     FilesChanged(FileChanges),
     /// The config file changed a moment ago, so an editor has had time to finish saving it.
     ConfigEdited,
-    UsageCounted(SessionId, Tally),
+    UsageCounted(CountedUsage),
     Notified(Attempt),
-    Forge(SessionId, ForgeNews),
+    Forge(ForgeReport),
     Removal(RemovalReport),
     /// What is known of other hosts has changed, with these events to log.
     HostsChanged(Vec<Event>),

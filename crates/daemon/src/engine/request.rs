@@ -15,7 +15,7 @@ use tokio::sync::{broadcast, oneshot};
 use super::caller::Lineage;
 use super::teams::asks::{Ticket, Waiter};
 use crate::problem::Problem;
-use crate::workspace::removal::Removed;
+use crate::workspace::removals::Removed;
 use crate::workspace::worktrees::SessionWorktree;
 
 /// A `name` is a session's name or its id. What a request changes is committed before its reply is sent.

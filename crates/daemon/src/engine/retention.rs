@@ -1,40 +1,60 @@
-//! Keeping a year of use bounded. Nothing that a person started is forgotten, and no vendor's file is touched.
+//! Deleting old records. No session that a person started is forgotten, and no vendor's file is touched.
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::outdated;
+use dogwatch_core::{SessionId, outdated};
+use dogwatch_store::Store;
 use jiff::Timestamp;
 
-use super::Engine;
+use super::session_table::SessionTable;
 use crate::discovery::scan::MOST_PAST;
+use crate::workspace::removals::Removals;
 
-const BETWEEN_SWEEPS: Duration = Duration::from_hours(6);
+const SWEEP_INTERVAL: Duration = Duration::from_hours(6);
 /// More than discovery takes from one home of each vendor.
-const MOST_ENDED_FOUND: usize = 3 * MOST_PAST;
+const MAX_ENDED_FOUND: usize = 3 * MOST_PAST;
 
-impl Engine {
-    pub fn time_to_next_sweep(&self) -> Duration {
+pub struct Retention {
+    sweep_at: Instant,
+}
+
+impl Retention {
+    /// The first sweep is due at once.
+    pub fn new() -> Self {
+        Self { sweep_at: Instant::now() }
+    }
+
+    pub fn make_due(&mut self) {
+        self.sweep_at = Instant::now();
+    }
+
+    pub fn time_to_next(&self) -> Duration {
         self.sweep_at.saturating_duration_since(Instant::now())
     }
 
-    pub fn sweep(&mut self) {
-        let (keep, now) = (self.config.history.keep.0, Timestamp::now());
-        match self.store.prune(keep, now) {
-            Ok(false) => return,
+    /// Deletes what is older than `keep`, and returns the found sessions to forget.
+    /// It stays due while the store has more to prune.
+    pub fn sweep(
+        &mut self,
+        keep: Duration,
+        store: &mut Store,
+        sessions: &SessionTable,
+        removals: &Removals,
+    ) -> Vec<SessionId> {
+        let now = Timestamp::now();
+        match store.prune(keep, now) {
+            Ok(false) => return Vec::new(),
             Ok(true) => {}
             Err(error) => tracing::error!(%error, "can't forget old records"),
         }
-        self.sweep_at = Instant::now() + BETWEEN_SWEEPS;
+        self.sweep_at = Instant::now() + SWEEP_INTERVAL;
         let oldest = now.checked_sub(keep).unwrap_or(Timestamp::MIN);
-        for supervised in self.sessions.values().filter(|supervised| supervised.session.is_settled()) {
-            if supervised.session.status.since < oldest {
+        for supervised in sessions.values() {
+            if supervised.session.is_settled() && supervised.session.status.since < oldest {
                 supervised.folder.drop_output();
             }
         }
-        self.expire_rescued_files(oldest);
-        let sessions = self.sessions.values().map(|supervised| &supervised.session);
-        for id in outdated(sessions, oldest, MOST_ENDED_FOUND) {
-            self.forget_quietly(&id);
-        }
+        removals.expire_rescued_files(sessions.sessions(), oldest);
+        outdated(sessions.sessions(), oldest, MAX_ENDED_FOUND)
     }
 }

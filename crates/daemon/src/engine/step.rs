@@ -1,59 +1,64 @@
-//! One step: observe, decide, commit, and only then act.
+//! One step of one session: observe, decide, commit, and only then act.
 
-use std::time::Duration;
-
-use dogwatch_core::{Decision, Fact, Input, Observation, Owner, Refusal, Session, SessionId, decide};
+use dogwatch_core::{Decision, Effect, Fact, Input, Observation, Owner, Refusal, Session, SessionId, decide};
 use jiff::Timestamp;
 
 use super::Engine;
-use super::full_disk::survives_a_crash;
+use super::full_disk::{UnsavedStep, survives_a_crash};
+use super::report::Report;
+use super::schedule::RETRY;
 use super::watcher::{Coverage, Interest};
+use crate::outage::Outage;
 use crate::problem::Problem;
-use crate::runner::pane::shell::PaneCheck;
-use crate::runner::spool::Reading;
-use crate::runner::supervised::{RunState, Supervised};
-
-/// After a failed commit, or where a file can't be watched.
-pub const RETRY: Duration = Duration::from_secs(1);
+use crate::runner::effects::Watch;
+use crate::runner::supervised::Supervised;
 
 impl Engine {
-    /// Gives the core all that is new about the session.
-    pub fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
+    pub(super) fn step_all_due(&mut self) {
+        for id in self.schedule.take_due() {
+            // A failure sets its own alarm.
+            let _ = self.refresh(&id);
+        }
+        if let Some(notice) = self.full_disk.end_outage_if_caught_up() {
+            self.publish_outage();
+            self.notice(notice);
+            self.announce_pool();
+        }
+    }
+
+    /// Takes a step on all that is new about the session. A command is decided only after this.
+    pub(super) fn refresh(&mut self, id: &SessionId) -> Result<(), Problem> {
         let now = self.now();
         let Some(mut supervised) = self.sessions.remove(id) else { return Ok(()) };
-        self.overlook_outage(now);
-        supervised.is_behind = false;
+        // The time of an outage counts against no agent, since their output couldn't be seen.
+        if self.full_disk.is_still_full() {
+            self.host.restart_watch(now);
+        }
+        self.full_disk.begin_step(id);
         let stepped = self.step_on_news(&mut supervised, now);
         if stepped.is_err() {
             self.step_without_fragile_inputs(&mut supervised, now);
-            self.set_alarm(&mut supervised, now.checked_add(RETRY).ok());
+            self.schedule.set_alarm(id, now.checked_add(RETRY).ok());
+        } else if supervised.see_through_wrapper() {
+            self.schedule.mark_due(id.clone());
         }
-        if stepped.is_ok() && supervised.see_through_wrapper() {
-            self.due.insert(id.clone());
-        }
-        self.sessions.insert(id.clone(), supervised);
+        self.sessions.insert(supervised);
         self.announce_pool();
         stepped
     }
 
     fn step_on_news(&mut self, supervised: &mut Supervised, now: Timestamp) -> Result<(), Problem> {
-        let pending = std::mem::take(&mut supervised.pending);
-        let wanted = (supervised.run.probe_at, supervised.run.inspect_wanted);
-        let stepped = match supervised.open_reading(self.store.read()) {
-            Ok(()) => {
-                let mut inputs = supervised.gather(pending.clone(), now);
+        let checkpoint = supervised.checkpoint();
+        let stepped =
+            supervised.observe(self.store.read(), now).map_err(Problem::from).and_then(|mut inputs| {
                 inputs.retain(|input| !self.is_counted_by_another(&supervised.session, input));
-                self.weigh_descendants(&supervised.session.id, &mut inputs);
+                self.sessions.add_memory_of_descendants(&supervised.session.id, &mut inputs);
                 self.step(supervised, inputs, now)
-            }
-            Err(error) => Err(error.into()),
-        };
+            });
         if let Err(error) = &stepped {
-            self.note_failure(supervised, error);
-            // Nothing counts until it is committed, so it will all be read again.
-            supervised.pending = pending;
-            supervised.run.reading = None;
-            (supervised.run.probe_at, supervised.run.inspect_wanted) = wanted;
+            self.full_disk.note_failure(&supervised.session.id, error);
+            self.publish_outage();
+            supervised.roll_back(checkpoint);
         }
         stepped
     }
@@ -74,137 +79,166 @@ impl Engine {
         conversation.is_some_and(|its| self.store.read().has_passed_on(its, &session.id).unwrap_or(false))
     }
 
-    pub fn step(
+    /// The caller has taken the session out of the table, or not yet put it in.
+    pub(super) fn step(
         &mut self,
         supervised: &mut Supervised,
         inputs: Vec<Input>,
         now: Timestamp,
     ) -> Result<(), Problem> {
         let inputs = supervised.without_secrets(inputs);
-        let may_wait = inputs.iter().all(survives_a_crash);
-        let decision =
-            decide(&supervised.session, inputs, &supervised.policy, &self.host, now).map_err(|refusal| {
-                if let Refusal::Denied(denial) = refusal {
-                    return denial.into();
-                }
-                let problem = if refusal.is_transient() { Problem::Busy } else { Problem::Conflict };
-                let wanted = match refusal {
-                    Refusal::Shared => Some("stopped and restarted"),
-                    Refusal::ManagedElsewhere(_) if supervised.session.run.is_owned_by(Owner::Vendor) => {
-                        Some("adopted")
-                    }
-                    _ => None,
-                };
-                let way = supervised.driver.finder().and_then(|it| it.way_around_its_daemon());
-                let advice = wanted
-                    .zip(way)
-                    .map(|(wanted, way)| format!(". For a session that can be {wanted}, {way}"));
-                problem(format!("{} {refusal}{}", supervised.session.name, advice.unwrap_or_default()))
-            })?;
-        self.commit(supervised, &decision, may_wait, now)?;
-        if decision.session.run.number != supervised.session.run.number {
-            supervised.run = RunState::default();
-        }
-        // Whoever has its conversation open now may be its next run.
-        if decision.session.can_reappear() && !supervised.session.can_reappear() {
-            self.discovery.note_sign();
-        }
-        self.has_backlog |= !decision.session.backlog.is_empty();
-        supervised.session = decision.session;
-        supervised.review_stored_settings();
-        self.announcer.note_session(&supervised.session, now);
-        self.brief_tracker(supervised);
-        self.beat.allow_for(supervised);
-        let id = &supervised.session.id;
-        if decision.depends_on_peers {
-            self.dependents.insert(id.clone())
-        } else {
-            self.dependents.remove(id)
-        };
-        self.set_summary(id, Some(supervised.session.summary()));
-        self.set_relative(id, supervised.session.as_relative());
-        supervised.review_visit(supervised.reporter(&self.run_reports), now);
-        for effect in decision.effects {
-            self.perform(supervised, effect);
-        }
-        self.start_work(supervised, now);
-        let poll_at = self.keep_watch(supervised, now);
-        let run = &supervised.run;
-        let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
-        // A follower goes by the committed ledger, so it looks again when that has changed.
-        let can_inspect = run.inspect_wanted && run.pane_check != PaneCheck::Running;
-        let has_news = can_inspect || !supervised.pending.is_empty() || !decision.messages.is_empty();
-        let at_once = has_news.then_some(now);
-        let times = [decision.wake_at, poll_at, probe_at, run.launch_at, supervised.next_weighing(), at_once];
-        let retry_at = now.checked_add(RETRY).ok().filter(|_| supervised.is_behind);
-        let alarm = times.into_iter().flatten().chain(retry_at).min();
-        self.set_alarm(supervised, alarm);
+        let may_hold = inputs.iter().all(survives_a_crash);
+        let decision = decide(&supervised.session, inputs, &supervised.policy, self.host.for_core(), now)
+            .map_err(|refusal| problem_of(refusal, supervised))?;
+        self.commit(supervised, &decision, may_hold, now)?;
+        self.carry_out(supervised, decision, now);
         Ok(())
     }
 
+    /// With `may_hold`, a stop that can't be saved is held in memory and counts as committed.
     fn commit(
         &mut self,
         supervised: &mut Supervised,
         decision: &Decision,
-        may_wait: bool,
+        may_hold: bool,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let reading = supervised.run.reading.as_ref();
         let is_news = decision.session != supervised.session
             || !decision.events.is_empty()
             || !decision.messages.is_empty();
-        if !is_news && !reading.is_some_and(Reading::is_far_ahead) {
+        let caught_up = self.catch_up(supervised);
+        if !is_news && !supervised.has_much_uncommitted() {
             // A holder that can't write brings no news, so this is how a full disk may first show.
-            if let Err(error) = self.catch_up(supervised) {
-                self.note_failure(supervised, &error);
+            if let Err(error) = caught_up {
+                self.full_disk.note_failure(&supervised.session.id, &error);
+                self.publish_outage();
             }
             return Ok(());
         }
-        let progress = reading.map(|reading| reading.progress(supervised.session.run.number));
-        self.save(supervised, decision, progress, may_wait, now)?;
-        supervised.run.reading.iter_mut().for_each(Reading::note_committed);
+        let progress = supervised.progress();
+        let save = |()| self.store.commit(decision, progress.as_deref(), now).map_err(Problem::not_saved);
+        match caught_up.and_then(save) {
+            Ok(()) => self.tell_senders(&decision.messages),
+            Err(error) if may_hold => {
+                let step = UnsavedStep { decision: decision.clone(), progress, at: now };
+                self.full_disk.hold(supervised, step, error)?;
+                self.publish_outage();
+            }
+            Err(error) => return Err(error),
+        }
+        self.wake_readers();
+        supervised.note_committed();
         Ok(())
     }
 
+    /// Succeeds if the disk has room, and none of the session's earlier steps is left unsaved.
+    fn catch_up(&mut self, supervised: &Supervised) -> Result<(), Problem> {
+        let mut messages = Vec::new();
+        let caught_up = self.full_disk.catch_up(&mut self.store, supervised, &mut messages);
+        self.tell_senders(&messages);
+        self.publish_outage();
+        caught_up
+    }
+
+    fn publish_outage(&mut self) {
+        let outage = self.full_disk.outage();
+        if self.pulse.borrow().outage != outage {
+            self.announcer.note_outage(outage.as_deref().map(Outage::incident));
+            self.pulse.send_modify(|pulse| pulse.outage = outage);
+        }
+    }
+
+    /// All that follows a commit: the parts hear of it, its effects start, and the next step is scheduled.
+    fn carry_out(&mut self, supervised: &mut Supervised, decision: Decision, now: Timestamp) {
+        let id = &decision.session.id.clone();
+        // Whoever has its conversation open now may be its next run.
+        if decision.session.can_reappear() && !supervised.session.can_reappear() {
+            self.discovery.note_sign();
+        }
+        supervised.replace_session(decision.session);
+        self.usage_counter.note_session(&supervised.session);
+        self.announcer.note_session(&supervised.session, now);
+        self.pulls.note_session(supervised);
+        self.heartbeat.allow_for(supervised);
+        self.schedule.set_depends_on_peers(id, decision.depends_on_peers);
+        self.tell_peers(id, Some(&supervised.session));
+
+        self.runner.review_shared_server(supervised, now);
+        for effect in decision.effects {
+            self.perform(supervised, effect);
+        }
+        self.runner.start_work(supervised, self.sessions.sessions(), &self.config, self.store.read(), now);
+
+        let times = [
+            decision.wake_at,
+            self.watch(supervised, now),
+            supervised.next_step_at(now),
+            // A follower goes by the committed messages, so it looks again when those have changed.
+            (!decision.messages.is_empty()).then_some(now),
+            now.checked_add(RETRY).ok().filter(|_| self.full_disk.is_behind(id)),
+        ];
+        self.schedule.set_alarm(id, times.into_iter().flatten().min());
+    }
+
+    fn perform(&self, supervised: &mut Supervised, effect: Effect) {
+        let id = supervised.session.id.clone();
+        match effect {
+            Effect::Launch => supervised.want_launch(),
+            Effect::Clear => supervised.want_clear(),
+            Effect::Inspect => supervised.want_inspection(),
+            Effect::Probe => self.runner.probe(supervised),
+            Effect::Write(write, action) => self.runner.write(supervised, write, &action),
+            Effect::Pause(paused) => supervised.pause(paused),
+            Effect::RemoveWorktree => self.handle.report(Report::RemoveWorktree(id)),
+            Effect::Forget => self.handle.report(Report::Forget(id)),
+            Effect::HandBack(ask) => self.handle.report(Report::HandBack { lane: id, ask }),
+        }
+    }
+
     /// Arranges to hear of the next change. Returns a time to look anyway, if that can't be done in full.
-    fn keep_watch(&mut self, supervised: &mut Supervised, now: Timestamp) -> Option<Timestamp> {
-        let interest = Interest::Session(supervised.session.id.clone());
-        if supervised.session.run.is_over() {
-            (supervised.run.link, supervised.run.exit_watch, supervised.run.screen) = (None, None, None);
-            supervised.run.pane_watch = Default::default();
-            self.watcher.set(interest, Vec::new());
-            return None;
-        }
-        if supervised.run.silence.is_none() {
-            self.connect(supervised);
-        }
-        supervised.watch_for_exit(supervised.reporter(&self.run_reports), &self.runtime);
-        let is_look_due = supervised.next_look(now).is_some_and(|at| at <= now);
-        if std::mem::take(&mut supervised.run.look_wanted) || is_look_due {
-            supervised.look_at_pane(supervised.reporter(&self.run_reports), &self.runtime);
-        }
-        let next_look = supervised.next_look(now);
-        let follower = &supervised.run.reading.as_ref()?.follower;
-        let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
-        let look_again_at = follower.look_again_at(now);
-        if let Some(link) = &mut supervised.run.link {
-            link.watch_screen(wants_screen);
-        }
-        supervised.run.screen.take_if(|_| !wants_screen);
-        files.extend(supervised.session.run.external.is_none().then(|| supervised.run_folder().claim_file()));
-        let for_files = match self.watcher.set(interest, files) {
+    fn watch(&mut self, supervised: &mut Supervised, now: Timestamp) -> Option<Timestamp> {
+        let Watch { files, look_at } = self.runner.watch(supervised, now)?;
+        let for_files = match self.watcher.set(Interest::Session(supervised.session.id.clone()), files) {
             Coverage::Unchanged => None,
             Coverage::Fresh => Some(now),
             Coverage::Partial => now.checked_add(RETRY).ok(),
         };
-        for_files.into_iter().chain(look_again_at).chain(next_look).min()
+        for_files.into_iter().chain(look_at).min()
     }
 
-    pub fn set_alarm(&mut self, supervised: &mut Supervised, at: Option<Timestamp>) {
-        let id = &supervised.session.id;
-        if let Some(old) = std::mem::replace(&mut supervised.alarm, at) {
-            self.alarms.remove(&(old, id.clone()));
+    /// Updates what other sessions know of this one, and makes those due that it concerns. `None` if it is gone.
+    fn tell_peers(&mut self, id: &SessionId, session: Option<&Session>) {
+        if self.host.set_summary(id, session.map(Session::summary)) {
+            self.schedule.mark_dependents_due(id);
+            self.host.review_keep_awake(self.config.watch.keep_awake);
         }
-        self.alarms.extend(at.map(|at| (at, id.clone())));
+        self.schedule.mark_all_due(self.host.set_relative(id, session.and_then(Session::as_relative)));
     }
+
+    /// Takes a session out of every part, once its removal from the store is committed.
+    pub(super) fn drop_session(&mut self, id: &SessionId) {
+        self.sessions.remove(id);
+        self.schedule.forget(id);
+        self.full_disk.forget(id);
+        self.watcher.set(Interest::Session(id.clone()), Vec::new());
+        self.announcer.forget(id);
+        self.pulls.forget(id);
+        self.tell_peers(id, None);
+        self.wake_readers();
+        self.announce_pool();
+    }
+}
+
+fn problem_of(refusal: Refusal, supervised: &Supervised) -> Problem {
+    let session = &supervised.session;
+    let wanted = match refusal {
+        Refusal::Denied(denial) => return denial.into(),
+        Refusal::Shared => Some("stopped and restarted"),
+        Refusal::ManagedElsewhere(_) if session.run.is_owned_by(Owner::Vendor) => Some("adopted"),
+        _ => None,
+    };
+    let way = supervised.driver.finder().and_then(|it| it.way_around_its_daemon());
+    let advice = wanted.zip(way).map(|(wanted, way)| format!(". For a session that can be {wanted}, {way}"));
+    let problem = if refusal.is_transient() { Problem::Busy } else { Problem::Conflict };
+    problem(format!("{} {refusal}{}", session.name, advice.unwrap_or_default()))
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use dogwatch_core::SessionId;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
@@ -58,7 +59,7 @@ pub struct Watcher {
     backend: Option<RecommendedWatcher>,
     folders: HashMap<PathBuf, Waiting>,
     interests: HashMap<Interest, Vec<(PathBuf, PathBuf)>>,
-    pub growth: Growth,
+    growth: Growth,
 }
 
 impl Watcher {
@@ -120,6 +121,15 @@ impl Watcher {
             self.interests.insert(interest, wanted);
         }
         coverage
+    }
+
+    /// The sessions whose files have grown without a notification.
+    pub fn poll(&mut self, now: Instant) -> Vec<SessionId> {
+        self.growth.look(now)
+    }
+
+    pub fn time_to_next_poll(&self, now: Instant) -> Option<Duration> {
+        self.growth.time_to_next(now)
     }
 
     pub fn touched_by(&mut self, FileChanges(unread): FileChanges) -> HashSet<Interest> {

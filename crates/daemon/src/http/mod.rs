@@ -36,8 +36,8 @@ use jiff::Timestamp;
 
 use self::remote::address::Address;
 use crate::engine::caller::Lineage;
-use crate::engine::full_disk::Outage;
 use crate::engine::handle::{Handle, Pulse};
+use crate::outage::Outage;
 use crate::problem::Problem;
 
 type Shared = State<Arc<Api>>;

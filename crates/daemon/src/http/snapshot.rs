@@ -8,8 +8,8 @@ use dogwatch_remote::roster::Scope;
 use dogwatch_store::{Notification, Reader};
 
 use super::Api;
-use crate::engine::full_disk::Outage;
 use crate::inbox;
+use crate::outage::Outage;
 use crate::problem::Problem;
 
 #[derive(Default)]

@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 use dogwatch_config::{Config, Notifier, TO_COME_BACK};
 use dogwatch_core::{Event, Incident, IncidentKind, News, Session, SessionId};
 use dogwatch_notify::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
-use dogwatch_remote::roster::Scope;
-use dogwatch_store::Notification;
+use dogwatch_store::{Notification, Reader, Store};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use uuid::Uuid;
 
-use crate::engine::full_disk::Outage;
-use crate::engine::report::Report;
-use crate::engine::{Engine, LONGEST_WAIT};
+use crate::outage::Outage;
+use crate::report::ReportSender;
+use crate::runner::supervised::Supervised;
 
-#[derive(Default)]
+/// Outboxes go by calendar times, and a wait doesn't notice the clock being set or the host asleep.
+const MAX_WAIT: Duration = Duration::from_mins(1);
+
 pub struct Announcer {
     /// Of the sessions that have any, as last committed.
     incidents: BTreeMap<SessionId, Vec<Incident>>,
@@ -31,6 +32,8 @@ pub struct Announcer {
     saved: BTreeMap<String, String>,
     has_changed: bool,
     review_at: Option<Timestamp>,
+    runtime: tokio::runtime::Handle,
+    reports: ReportSender<Attempt>,
 }
 
 /// How one try to send a notification went.
@@ -65,6 +68,21 @@ impl Channel {
 }
 
 impl Announcer {
+    pub fn new(reports: ReportSender<Attempt>) -> Self {
+        Self {
+            incidents: BTreeMap::new(),
+            notes: Vec::new(),
+            abroad: Vec::new(),
+            outage: None,
+            channels: Vec::new(),
+            saved: BTreeMap::new(),
+            has_changed: false,
+            review_at: None,
+            runtime: tokio::runtime::Handle::current(),
+            reports,
+        }
+    }
+
     pub fn note_session(&mut self, session: &Session, now: Timestamp) {
         match session.incidents(now) {
             none if none.is_empty() => self.forget(&session.id),
@@ -81,7 +99,15 @@ impl Announcer {
     }
 
     pub fn note_outage(&mut self, incident: Option<Incident>) {
-        (self.outage, self.has_changed) = (incident.map(|incident| (incident, "dogwatch".to_owned())), true);
+        let outage = incident.map(|incident| (incident, "dogwatch".to_owned()));
+        self.has_changed |= self.outage != outage;
+        self.outage = outage;
+    }
+
+    /// Replaces the incidents of other hosts and of messages to them.
+    pub fn note_remote(&mut self, incidents: Vec<(Incident, String)>) {
+        self.has_changed |= self.abroad != incidents;
+        self.abroad = incidents;
     }
 
     fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
@@ -98,30 +124,22 @@ impl Announcer {
         }
         open
     }
-}
 
-impl Engine {
-    /// Before the first step, so that what happened while no daemon ran is news. They were saved under the
-    /// labels of the `earlier` config.
-    pub fn load_outboxes(&mut self, earlier: &Config) {
-        let now = Timestamp::now();
-        self.sessions.values().for_each(|supervised| self.announcer.note_session(&supervised.session, now));
-        self.read_notes();
-        self.note_hosts(Vec::new());
-        let saved = self.store.read().outboxes().unwrap_or_else(|error| {
+    /// They were saved under the labels of the `earlier` config. The open incidents must have been noted.
+    pub fn load_outboxes(&mut self, store: &Reader, earlier: &Config) {
+        let saved = store.outboxes().unwrap_or_else(|error| {
             tracing::error!(%error, "can't read what the notifiers are owed");
             BTreeMap::new()
         });
-        let open = self.announcer.open();
+        let open = self.open();
         let channels = earlier.notify.labelled().map(|(label, notifier)| {
             let stored = saved.get(&label).and_then(|json| Outbox::from_json(json));
             Channel::new(label, notifier, stored.unwrap_or_else(|| Outbox::after(&open)))
         });
-        (self.announcer.channels, self.announcer.saved) = (channels.collect(), saved);
-        self.adopt_notifiers();
+        (self.channels, self.saved) = (channels.collect(), saved);
     }
 
-    pub fn read_notes(&mut self) {
+    pub fn read_notes(&mut self, store: &Reader) {
         let as_incident = |Notification { id, at, sender, text }| {
             (
                 Incident {
@@ -131,43 +149,23 @@ impl Engine {
                 sender,
             )
         };
-        match self.store.read().notifications() {
-            Ok(notes) => self.announcer.notes = notes.into_iter().map(as_incident).collect(),
+        match store.notifications() {
+            Ok(notes) => self.notes = notes.into_iter().map(as_incident).collect(),
             Err(error) => tracing::error!(%error, "can't read the agents' notes"),
         }
-        self.announcer.has_changed = true;
-    }
-
-    /// After any change to the roster's verdicts or to the remote messages.
-    pub fn note_hosts(&mut self, events: Vec<Event>) {
-        for event in events {
-            if let Err(error) = self.store.log(&event, Timestamp::now()) {
-                tracing::error!(%error, "can't save an event");
-            }
-        }
-        let hosts =
-            self.roster.incidents(&Scope::All).into_iter().map(|(it, host)| (it, format!("host {host}")));
-        let remote_messages = self.remote_messages.borrow();
-        let abroad = hosts
-            .chain(remote_messages.values().filter_map(|it| Some((it.incident()?, it.address()))))
-            .collect();
-        drop(remote_messages);
-        self.announcer.has_changed |= self.announcer.abroad != abroad;
-        self.announcer.abroad = abroad;
-        self.pulse.send_modify(|_| {});
+        self.has_changed = true;
     }
 
     /// An outbox follows its notifier, or else its destination, or else its label, so that a mended URL gets what was owed.
-    pub fn adopt_notifiers(&mut self) {
-        let mut old = std::mem::take(&mut self.announcer.channels);
+    pub fn configure(&mut self, config: &Config) {
+        let mut old = std::mem::take(&mut self.channels);
         old.retain(|channel| channel.removed_at.is_none_or(|at| at.elapsed() < TO_COME_BACK));
         let likenesses: [fn(&Channel, &str, &Notifier) -> bool; 3] = [
             |old, _, new| old.notifier == *new,
             |old, _, new| old.notifier.has_destination_of(new),
             |old, label, _| old.label == label,
         ];
-        let mut heirs: Vec<_> =
-            self.config.notify.labelled().map(|(label, new)| (label, new, None)).collect();
+        let mut heirs: Vec<_> = config.notify.labelled().map(|(label, new)| (label, new, None)).collect();
         for is_like in likenesses {
             for (label, new, inherited) in heirs.iter_mut().filter(|(_, _, inherited)| inherited.is_none()) {
                 *inherited =
@@ -176,9 +174,8 @@ impl Engine {
         }
         let mut channels = Vec::new();
         for (label, notifier, inherited) in heirs {
-            let mut channel = inherited.unwrap_or_else(|| {
-                Channel::new(label.clone(), notifier, Outbox::after(&self.announcer.open()))
-            });
+            let mut channel = inherited
+                .unwrap_or_else(|| Channel::new(label.clone(), notifier, Outbox::after(&self.open())));
             if channel.notifier != *notifier {
                 channel.outbox.forget_failures();
             }
@@ -187,54 +184,68 @@ impl Engine {
         let now = Instant::now();
         channels
             .extend(old.into_iter().map(|old| Channel { removed_at: old.removed_at.or(Some(now)), ..old }));
-        (self.announcer.channels, self.announcer.has_changed) = (channels, true);
+        (self.channels, self.has_changed) = (channels, true);
     }
 
     /// Starts what is due. Returns how long until more may be, which is never if nothing is owed.
-    pub fn announce(&mut self) -> Option<Duration> {
+    pub fn poll<'a>(
+        &mut self,
+        store: &mut Store,
+        sessions: impl Iterator<Item = &'a Supervised> + Clone,
+        config: &Config,
+    ) -> Option<Duration> {
         let now = Timestamp::now();
         // Only a clock that was set back puts a review further off than the longest wait.
-        let is_due = self.announcer.review_at.is_some_and(|at| at <= now || at > now + LONGEST_WAIT);
-        if std::mem::take(&mut self.announcer.has_changed) || is_due {
-            self.review_outboxes(now);
+        let is_due = self.review_at.is_some_and(|at| at <= now || at > now + MAX_WAIT);
+        if std::mem::take(&mut self.has_changed) || is_due {
+            let due = self.review_outboxes(now);
+            self.save_outboxes(store, None);
+            for (place, owed) in due {
+                let items = owed.iter().filter_map(|(key, &since)| self.item(key, since, sessions.clone()));
+                let bulletin =
+                    Bulletin::of(items.collect(), &self.channels[place].notifier, config.fleet.shown_name());
+                self.start_sending(place, bulletin, owed.into_keys().collect());
+            }
         }
-        Some(self.announcer.review_at?.duration_since(now).unsigned_abs())
+        Some(self.review_at?.duration_since(now).unsigned_abs())
     }
 
-    fn review_outboxes(&mut self, now: Timestamp) {
-        let mut channels = std::mem::take(&mut self.announcer.channels);
-        let (open, mut times, mut due) = (self.announcer.open(), Vec::new(), Vec::new());
+    /// Returns the places of the channels that are due, each with what it is owed.
+    fn review_outboxes(&mut self, now: Timestamp) -> Vec<(usize, BTreeMap<String, Timestamp>)> {
+        let mut channels = std::mem::take(&mut self.channels);
+        let (open, mut times, mut due) = (self.open(), Vec::new(), Vec::new());
         for (place, channel) in channels.iter_mut().enumerate().filter(|(_, it)| it.removed_at.is_none()) {
             channel.outbox.review(&open, &channel.notifier, now);
             match channel.outbox.plan(&open, &channel.notifier, &now.to_zoned_datetime(TimeZone::system())) {
                 _ if channel.is_sending => {}
                 Plan::Rest => {}
-                Plan::Wait(at) => times.push(at.min(now + LONGEST_WAIT)),
+                Plan::Wait(at) => times.push(at.min(now + MAX_WAIT)),
                 Plan::Send(owed) => due.push((place, owed)),
             }
         }
-        (self.announcer.channels, self.announcer.review_at) = (channels, times.into_iter().min());
-        self.save_outboxes(None);
-        due.into_iter().for_each(|(place, owed)| self.start_sending(place, owed));
+        (self.channels, self.review_at) = (channels, times.into_iter().min());
+        due
     }
 
-    fn start_sending(&mut self, place: usize, owed: BTreeMap<String, Timestamp>) {
-        let items = owed.iter().filter_map(|(key, &since)| self.item(key, since)).collect();
-        let channel = &mut self.announcer.channels[place];
+    fn start_sending(&mut self, place: usize, bulletin: Bulletin, keys: Vec<String>) {
+        let channel = &mut self.channels[place];
         channel.is_sending = true;
-        let (id, notifier, handle) = (channel.id, channel.notifier.clone(), self.handle.clone());
-        let bulletin = Bulletin::of(items, &notifier, self.config.fleet.shown_name());
-        let keys: Vec<_> = owed.into_keys().collect();
+        let (channel, notifier, reports) = (channel.id, channel.notifier.clone(), self.reports.clone());
         self.runtime.spawn(async move {
             let failure = dogwatch_notify::send(&notifier, &bulletin).await.err();
-            handle.report(Report::Notified(Attempt { channel: id, keys, title: bulletin.title, failure }));
+            reports.send(Attempt { channel, keys, title: bulletin.title, failure });
         });
     }
 
-    fn item(&self, key: &str, owed_since: Timestamp) -> Option<Item> {
+    fn item<'a>(
+        &self,
+        key: &str,
+        owed_since: Timestamp,
+        mut sessions: impl Iterator<Item = &'a Supervised>,
+    ) -> Option<Item> {
         let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{key}@{owed_since}").as_bytes()).to_string();
-        if let Some((note, sender)) = self.announcer.without_a_session().find(|(note, _)| note.key == key) {
-            if self.announcer.outage.as_ref().is_some_and(|(outage, _)| outage.key == key) {
+        if let Some((note, sender)) = self.without_a_session().find(|(note, _)| note.key == key) {
+            if self.outage.as_ref().is_some_and(|(outage, _)| outage.key == key) {
                 return Some(Item::new(
                     id,
                     sender,
@@ -243,21 +254,24 @@ impl Engine {
                     Some(Outage::suggested_action()),
                 ));
             }
-            let session =
-                self.sessions.iter().find(|(_, it)| it.session.name == *sender).map(|(id, _)| id.clone());
+            let session = sessions.find(|it| it.session.name == *sender).map(|it| it.session.id.clone());
             return Some(Item::new(id, sender, session, note.news.as_ref()?, None));
         }
-        let told = self.announcer.incidents.iter().filter_map(|(session, incidents)| {
+        let told = self.incidents.iter().filter_map(|(session, incidents)| {
             Some((session, incidents.iter().find(|incident| incident.key == key)?.news.as_ref()?))
         });
         let (session, news) = told.min_by_key(|(_, news)| news.since)?;
-        let supervised = self.sessions.get(session)?;
+        let supervised = sessions.find(|it| it.session.id == *session)?;
         let next = crate::inbox::suggested_action(&supervised.session, news, &supervised.policy);
         Some(Item::new(id, &supervised.session.name, Some(session.clone()), news, next))
     }
 
-    pub fn note_try(&mut self, Attempt { channel: id, keys, title, failure }: Attempt) {
-        let Some(channel) = self.announcer.channels.iter_mut().find(|channel| channel.id == id) else {
+    pub fn note_attempt(
+        &mut self,
+        Attempt { channel: id, keys, title, failure }: Attempt,
+        store: &mut Store,
+    ) {
+        let Some(channel) = self.channels.iter_mut().find(|channel| channel.id == id) else {
             return;
         };
         channel.is_sending = false;
@@ -268,23 +282,22 @@ impl Engine {
         if has_failed {
             tracing::error!("{event}");
         }
-        self.save_outboxes(Some(event));
-        self.announcer.has_changed = true;
+        self.save_outboxes(store, Some(event));
+        self.has_changed = true;
     }
 
     /// If that fails, notifying goes on from memory.
-    fn save_outboxes(&mut self, event: Option<Event>) {
-        let current = self.announcer.channels.iter().filter(|channel| channel.removed_at.is_none());
+    fn save_outboxes(&mut self, store: &mut Store, event: Option<Event>) {
+        let current = self.channels.iter().filter(|channel| channel.removed_at.is_none());
         let as_row =
             |channel: &Channel| Some((channel.label.clone(), serde_json::to_string(&channel.outbox).ok()?));
         let outboxes = current.filter_map(as_row).collect();
-        if outboxes == self.announcer.saved && event.is_none() {
+        if outboxes == self.saved && event.is_none() {
             return;
         }
-        match self.store.save_outboxes(&outboxes, event.as_ref(), Timestamp::now()) {
-            Ok(()) => self.announcer.saved = outboxes,
+        match store.save_outboxes(&outboxes, event.as_ref(), Timestamp::now()) {
+            Ok(()) => self.saved = outboxes,
             Err(error) => tracing::error!(%error, "can't save what the notifiers are owed"),
         }
-        self.pulse.send_if_modified(|_| event.is_some());
     }
 }

@@ -1,4 +1,4 @@
 //! Telling a person of incidents, and of agents' notes. `dogwatch_notify` does the sending.
 
 pub mod announcer;
-mod notes;
+pub mod notes;

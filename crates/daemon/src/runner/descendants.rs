@@ -13,7 +13,6 @@ use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, Processes, files};
 
 use super::supervised::Supervised;
-use crate::engine::Engine;
 
 /// A tool that is younger than this when its agent dies may be missed.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
@@ -28,18 +27,6 @@ pub struct Descendants {
     members: Vec<u32>,
 }
 
-impl Engine {
-    /// Returns the time to the next look. There is none while every agent rests.
-    pub fn remember_descendants(&mut self) -> Option<Duration> {
-        if Native.has_subreapers() {
-            return None;
-        }
-        // A run that is only watched too, since it is cleared if a person resumes it.
-        let runs = self.sessions.values_mut().filter(|it| !it.session.run.is_over());
-        runs.filter_map(Supervised::look_at_descendants).min()
-    }
-}
-
 impl Supervised {
     /// Those that were alive at the last look, by this daemon or an earlier one.
     pub fn remembered_descendants(&self) -> Vec<ProcessId> {
@@ -51,7 +38,12 @@ impl Supervised {
         read().unwrap_or_default()
     }
 
-    fn look_at_descendants(&mut self) -> Option<Duration> {
+    /// Returns the time to the next poll. There is none while the agent rests.
+    pub fn poll_descendants(&mut self) -> Option<Duration> {
+        // A run that is only watched is polled too, since it is cleared if a person resumes it.
+        if Native.has_subreapers() || self.session.run.is_over() {
+            return None;
+        }
         let is_at_work = matches!(self.session.status.state, State::Starting | State::Working);
         let seen = &mut self.run.descendants;
         // One look follows the work too, for what it left in the background.

@@ -1,61 +1,70 @@
 //! Carrying out what the core has decided, once that is committed.
 
 use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use dogwatch_agents::{Order, Writing};
-use dogwatch_core::{Action, Cleared, Effect, Fact, WriteId};
+use dogwatch_config::{Config, Paths};
+use dogwatch_core::{Action, Cleared, Fact, Session, WriteId};
 use dogwatch_holder::protocol::ToHolder;
 use dogwatch_os::Native;
+use dogwatch_store::Reader;
 use jiff::Timestamp;
 
 use super::holder_link::Link;
 use super::pane::shell;
-use super::report::RunEvent;
+use super::pane::shell::PaneCheck;
+use super::report::{RunEvent, RunReport};
 use super::supervised::Supervised;
 use super::{clear, launch};
-use crate::engine::Engine;
-use crate::engine::report::Report;
-use crate::engine::step::RETRY;
+use crate::report::ReportSender;
 
 /// No screen has this token. The holder then declines the write, unless it has already made it.
 const NO_SCREEN: u64 = u64::MAX;
 
-impl Engine {
-    pub fn perform(&self, supervised: &mut Supervised, effect: Effect) {
-        match effect {
-            Effect::Launch => supervised.run.launch_at = Some(Timestamp::MIN),
-            Effect::Probe => {
-                supervised.want_probe();
-                self.connect(supervised);
-            }
-            Effect::Write(write, action) => {
-                self.connect(supervised);
-                self.write(supervised, write, &action);
-            }
-            Effect::Pause(paused) => {
-                if let Err(error) = supervised.tree().pause(&Native, paused) {
-                    tracing::error!(%error, session = supervised.session.name, "can't signal its processes");
-                }
-                // No parent is told when a process behind a launcher goes on.
-                supervised.want_probe();
-            }
-            Effect::Clear => (supervised.run.clear_wanted, supervised.run.launch_at) = (true, None),
-            Effect::Inspect => supervised.run.inspect_wanted = true,
-            Effect::RemoveWorktree => {
-                self.handle.report(Report::RemoveWorktree(supervised.session.id.clone()))
-            }
-            Effect::Forget => self.handle.report(Report::Forget(supervised.session.id.clone())),
-            Effect::HandBack(ask) => {
-                self.handle.report(Report::HandBack { lane: supervised.session.id.clone(), ask })
-            }
-        }
+/// Before another try to launch on a full disk.
+const LAUNCH_RETRY: Duration = Duration::from_secs(1);
+
+/// Starts the tasks that act on runs and watch them. Each reports back with a [`RunReport`].
+pub struct Runner {
+    paths: Paths,
+    runtime: tokio::runtime::Handle,
+    reports: ReportSender<RunReport>,
+}
+
+/// What would bring a run news that no task reports.
+pub struct Watch {
+    pub files: Vec<PathBuf>,
+    pub look_at: Option<Timestamp>,
+}
+
+impl Runner {
+    pub fn new(paths: Paths, reports: ReportSender<RunReport>) -> Self {
+        Self { paths, runtime: tokio::runtime::Handle::current(), reports }
     }
 
-    /// The effects that take a while, and report back when they are done.
-    pub fn start_work(&self, supervised: &mut Supervised, now: Timestamp) {
-        let (folder, reporter) = (supervised.run_folder(), supervised.reporter(&self.run_reports));
+    pub fn probe(&self, supervised: &mut Supervised) {
+        supervised.want_probe();
+        self.connect(supervised);
+    }
+
+    pub fn review_shared_server(&self, supervised: &mut Supervised, now: Timestamp) {
+        supervised.review_visit(supervised.reporter(&self.reports), now);
+    }
+
+    /// Starts the launch, clearing or inspection that is wanted, if it can begin. `others` are the other sessions.
+    pub fn start_work<'a>(
+        &self,
+        supervised: &mut Supervised,
+        others: impl Iterator<Item = &'a Session>,
+        config: &Config,
+        store: &Reader,
+        now: Timestamp,
+    ) {
+        let (folder, reporter) = (supervised.run_folder(), supervised.reporter(&self.reports));
         if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
-            match supervised.prepare_run(&self.paths, &self.config, self.store.read()) {
+            match supervised.prepare_run(&self.paths, &config, store) {
                 Ok(()) => {
                     supervised.run.launching = true;
                     match supervised
@@ -74,14 +83,14 @@ impl Engine {
                     };
                 }
                 Err(error) if error.kind() == io::ErrorKind::StorageFull => {
-                    supervised.run.launch_at = now.checked_add(RETRY).ok();
+                    supervised.run.launch_at = now.checked_add(LAUNCH_RETRY).ok();
                 }
                 Err(error) => supervised.note(Fact::NotStarted { error: error.to_string() }),
             }
         } else if supervised.run.clear_wanted && !supervised.run.launching {
             supervised.run.clear_wanted = false;
             let tree = (!supervised.session.run.has_nothing_to_clear()).then(|| supervised.tree());
-            let others = self.sessions.values().map(|other| &other.session.run).filter(|run| !run.is_over());
+            let others = others.map(|other| &other.run).filter(|run| !run.is_over());
             let others: Vec<_> = others.filter_map(|run| run.agent.clone()).collect();
             self.runtime.spawn_blocking(move || {
                 let cleared =
@@ -95,7 +104,8 @@ impl Engine {
     }
 
     /// The holder, or the pane's record, knows whether an earlier daemon made this write, and has the last word.
-    fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
+    pub fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
+        self.connect(supervised);
         let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
         let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
         match &supervised.run.link {
@@ -114,27 +124,83 @@ impl Engine {
                 id,
                 action,
                 writing,
-                supervised.reporter(&self.run_reports),
+                supervised.reporter(&self.reports),
                 &self.runtime,
             ),
         }
     }
 
-    pub fn connect(&self, supervised: &mut Supervised) {
+    /// Starts the tasks that report the run's next change, or ends them if it is over.
+    /// `None` while there is no follower to say which files matter.
+    pub fn watch(&self, supervised: &mut Supervised, now: Timestamp) -> Option<Watch> {
+        if supervised.session.run.is_over() {
+            let run = &mut supervised.run;
+            (run.link, run.exit_watch, run.screen, run.pane_watch) = Default::default();
+            return Some(Watch { files: Vec::new(), look_at: None });
+        }
+        if supervised.run.silence.is_none() {
+            self.connect(supervised);
+        }
+        supervised.watch_for_exit(supervised.reporter(&self.reports), &self.runtime);
+        let is_look_due = supervised.next_look(now).is_some_and(|at| at <= now);
+        if std::mem::take(&mut supervised.run.look_wanted) || is_look_due {
+            supervised.look_at_pane(supervised.reporter(&self.reports), &self.runtime);
+        }
+        let next_look = supervised.next_look(now);
+        let follower = &supervised.run.reading.as_ref()?.follower;
+        let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
+        let look_at = follower.look_again_at(now).into_iter().chain(next_look).min();
+        if let Some(link) = &mut supervised.run.link {
+            link.watch_screen(wants_screen);
+        }
+        supervised.run.screen.take_if(|_| !wants_screen);
+        files.extend(supervised.session.run.external.is_none().then(|| supervised.run_folder().claim_file()));
+        Some(Watch { files, look_at })
+    }
+
+    fn connect(&self, supervised: &mut Supervised) {
         let run = &supervised.run;
         if supervised.session.run.external.is_none()
             && run.link.is_none()
             && !run.launching
             && run.launch_at.is_none()
         {
-            let (socket, reporter) =
-                (supervised.run_folder().socket(), supervised.reporter(&self.run_reports));
+            let (socket, reporter) = (supervised.run_folder().socket(), supervised.reporter(&self.reports));
             supervised.run.link = Some(Link::open(socket, reporter, &self.runtime));
         }
     }
 }
 
 impl Supervised {
+    pub fn want_launch(&mut self) {
+        self.run.launch_at = Some(Timestamp::MIN);
+    }
+
+    pub fn want_clear(&mut self) {
+        (self.run.clear_wanted, self.run.launch_at) = (true, None);
+    }
+
+    pub fn want_inspection(&mut self) {
+        self.run.inspect_wanted = true;
+    }
+
+    pub fn pause(&mut self, paused: bool) {
+        if let Err(error) = self.tree().pause(&Native, paused) {
+            tracing::error!(%error, session = self.session.name, "can't signal its processes");
+        }
+        // No parent is told when a process behind a launcher goes on.
+        self.want_probe();
+    }
+
+    /// When the work that is wanted, or the inputs that wait, call for a step.
+    pub fn next_step_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let run = &self.run;
+        let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
+        let can_inspect = run.inspect_wanted && run.pane_check != PaneCheck::Running;
+        let at_once = (can_inspect || !self.pending.is_empty()).then_some(now);
+        [probe_at, run.launch_at, self.next_weighing(), at_once].into_iter().flatten().min()
+    }
+
     pub fn encode(&self, action: &Action) -> Result<Writing, String> {
         let order = match action {
             Action::Prompt(id) => Order::Prompt(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Site, Start};
+use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
 use dogwatch_config::programs::{Programs, agent_program};
 use dogwatch_config::variables::{HOME_VARIABLE, RUN_VARIABLE, SESSION_VARIABLE};
 use dogwatch_config::{Config, Paths};
@@ -15,7 +15,24 @@ use dogwatch_store::Reader;
 
 use super::report::{RunEvent, RunReporter};
 use super::supervised::{Supervised, marker};
+use crate::problem::Problem;
 use crate::records::{self, Manifest, RunNote};
+
+/// Arguments and environment together. Systems refuse to start a program with much more.
+const LARGEST_SETUP: usize = 1 << 20;
+
+pub fn check_size(setup: &Setup) -> Result<(), Problem> {
+    let words = || setup.args.iter().chain(setup.env.iter().flat_map(|(name, value)| [name, value]));
+    if words().any(|word| word.contains('\0')) {
+        return Err(Problem::Invalid("an argument or a variable holds a NUL byte".to_owned()));
+    }
+    if words().map(String::len).sum::<usize>() > LARGEST_SETUP {
+        return Err(Problem::Invalid(
+            "the arguments and the environment are over the limit of 1 MiB".to_owned(),
+        ));
+    }
+    Ok(())
+}
 
 pub fn is_dropped(variable: &str) -> bool {
     let of_agents = DRIVERS.iter().flat_map(|driver| driver.session_variables());

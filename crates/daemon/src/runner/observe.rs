@@ -2,11 +2,40 @@
 
 use dogwatch_agents::relay::Guest;
 use dogwatch_core::{Fact, Input, Progress};
+use dogwatch_store::Reader;
 use jiff::Timestamp;
 
 use super::supervised::Supervised;
 
+/// What a step uses up, kept in case its commit fails.
+pub struct Checkpoint {
+    pending: Vec<Input>,
+    probe_at: Option<Timestamp>,
+    inspect_wanted: bool,
+}
+
 impl Supervised {
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            pending: self.pending.clone(),
+            probe_at: self.run.probe_at,
+            inspect_wanted: self.run.inspect_wanted,
+        }
+    }
+
+    /// Nothing counts until it is committed, so the next step reads it all again.
+    pub fn roll_back(&mut self, Checkpoint { pending, probe_at, inspect_wanted }: Checkpoint) {
+        (self.pending, self.run.reading) = (pending, None);
+        (self.run.probe_at, self.run.inspect_wanted) = (probe_at, inspect_wanted);
+    }
+
+    /// The pending inputs, and all that is new since the last commit.
+    pub fn observe(&mut self, store: &Reader, now: Timestamp) -> Result<Vec<Input>, dogwatch_store::Error> {
+        self.open_reading(store)?;
+        let pending = std::mem::take(&mut self.pending);
+        Ok(self.gather(pending, now))
+    }
+
     pub fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
         if self.session.run.holder.is_some()
             && self.session.run.doubt.is_none()

@@ -5,19 +5,9 @@
 //! until it is said here whether it has such text.
 
 use dogwatch_config::secrets::Secrets;
-use dogwatch_core::{
-    Ask, Fact, ForgeNews, Input, Need, Presence, Saved, SessionId, TurnEnd, WorktreeOutcome,
-};
+use dogwatch_core::{Ask, Fact, ForgeNews, Input, Need, Presence, Saved, TurnEnd, WorktreeOutcome};
 
 use super::supervised::Supervised;
-use crate::engine::Engine;
-use crate::problem::Problem;
-
-impl Engine {
-    pub fn secrets_of(&self, id: &SessionId) -> Result<Secrets, Problem> {
-        self.sessions.get(id).map(Supervised::secrets).ok_or_else(Problem::removed)
-    }
-}
 
 impl Supervised {
     pub fn without_secrets(&self, mut inputs: Vec<Input>) -> Vec<Input> {
@@ -29,7 +19,7 @@ impl Supervised {
     }
 
     /// The run may have been started with other settings than the next one will be.
-    fn secrets(&self) -> Secrets {
+    pub fn secrets(&self) -> Secrets {
         let of_run = self.folder.note(self.session.run.number).ok().map(|note| note.manifest.setup);
         Secrets::of_all(of_run.iter().chain([&self.setup()]))
     }

@@ -32,26 +32,36 @@ struct Progress {
     memory: serde_json::Value,
 }
 
-impl Reading {
-    pub fn from_start(follower: Box<dyn Follower>) -> Self {
-        Self { follower, mark: Mark::default(), committed_seq: 0 }
+impl Supervised {
+    /// For a run that has just been found. `is_surely_over` if discovery saw that no process has its conversation.
+    pub fn follow_found_run(&mut self, follower: Box<dyn Follower>, is_surely_over: bool) {
+        self.run.reading = Some(Reading { follower, mark: Mark::default(), committed_seq: 0 });
+        self.run.is_surely_over = is_surely_over;
     }
 
-    pub fn progress(&self, run: RunNumber) -> String {
-        serde_json::to_string(&Progress { run, mark: self.mark, memory: self.follower.memory() })
-            .unwrap_or_default()
+    /// How far the run has been read, to be committed with the step.
+    pub fn progress(&self) -> Option<String> {
+        let Reading { follower, mark, .. } = self.run.reading.as_ref()?;
+        let progress = Progress { run: self.session.run.number, mark: *mark, memory: follower.memory() };
+        Some(serde_json::to_string(&progress).unwrap_or_default())
     }
 
-    pub fn is_far_ahead(&self) -> bool {
-        self.mark.seq.saturating_sub(self.committed_seq) > MOST_UNCOMMITTED_RECORDS
+    pub fn has_much_uncommitted(&self) -> bool {
+        let ahead = |reading: &Reading| reading.mark.seq.saturating_sub(reading.committed_seq);
+        self.run.reading.as_ref().is_some_and(|reading| ahead(reading) > MOST_UNCOMMITTED_RECORDS)
     }
 
     pub fn note_committed(&mut self) {
-        self.committed_seq = self.mark.seq;
+        if let Some(reading) = &mut self.run.reading {
+            reading.committed_seq = reading.mark.seq;
+        }
     }
-}
 
-impl Supervised {
+    /// What the agent has said in this turn and not yet written to its history.
+    pub fn unsaved_text(&self) -> Option<String> {
+        self.run.reading.as_ref()?.follower.unsaved_text().map(str::to_owned)
+    }
+
     /// Goes on from the committed mark, or else from the start of a run that has been planned.
     pub fn open_reading(&mut self, store: &Reader) -> Result<(), dogwatch_store::Error> {
         if self.run.reading.is_some() {

@@ -6,7 +6,6 @@ use dogwatch_agents::{Driver, Setup};
 use dogwatch_config::Config;
 use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{Fact, Input, Observation, Policy, ProcessId, RunNumber, Session, SessionId};
-use dogwatch_forge::Brief;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
@@ -20,8 +19,7 @@ use super::pane::screen::PaneWatch;
 use super::pane::shell::PaneCheck;
 use super::shared_server::Visit;
 use super::spool::Reading;
-use crate::engine::full_disk::UnsavedStep;
-use crate::engine::teams::asks::Wait;
+use super::waits::Wait;
 use crate::records::{Manifest, SessionFolder};
 
 pub struct Supervised {
@@ -34,19 +32,13 @@ pub struct Supervised {
     pub manifest: Option<Manifest>,
     /// Inputs that have not been committed yet.
     pub pending: Vec<Input>,
-    /// The steps since a stop that only a file in its folder records. `session` is then as they have left it.
-    pub unsaved_stop: Option<Vec<UnsavedStep>>,
-    /// Its last step found that nothing can be saved.
-    pub is_behind: bool,
-    pub alarm: Option<Timestamp>,
-    /// What the tracker was last told.
-    pub brief: Option<Brief>,
-    pub run: RunState,
+
+    pub(super) run: RunState,
 }
 
 /// Dropped whole when a new run begins.
 #[derive(Default)]
-pub struct RunState {
+pub(super) struct RunState {
     pub reading: Option<Reading>,
     pub link: Option<Link>,
     /// Why the last connection to the holder failed, until another succeeds.
@@ -97,18 +89,29 @@ impl Supervised {
         manifest: Option<Manifest>,
     ) -> Self {
         let policy = config.policy_of(&session);
-        Self {
-            session,
-            driver,
-            policy,
-            folder,
-            manifest,
-            pending: Vec::new(),
-            unsaved_stop: None,
-            is_behind: false,
-            alarm: None,
-            brief: None,
-            run: RunState::default(),
+        Self { session, driver, policy, folder, manifest, pending: Vec::new(), run: RunState::default() }
+    }
+
+    /// Takes the session as a step has committed it.
+    pub fn replace_session(&mut self, session: Session) {
+        if session.run.number != self.session.run.number {
+            self.run = RunState::default();
+        }
+        self.session = session;
+        self.review_stored_settings();
+    }
+
+    /// Writes the environment to disk, or takes it off, if the session has come to call for that.
+    fn review_stored_settings(&mut self) {
+        let is_withheld = !self.session.needs_stored_settings(&self.policy);
+        let Some(manifest) = self.manifest.as_mut().filter(|it| it.is_withheld != is_withheld) else {
+            return;
+        };
+        let changed = Manifest { is_withheld, ..manifest.clone() };
+        match self.folder.write_manifest(&changed) {
+            Ok(()) => *manifest = changed,
+            // The next step tries again.
+            Err(error) => tracing::error!(%error, session = self.session.name, "can't write its settings"),
         }
     }
 

@@ -1,4 +1,5 @@
 //! Sessions' worktrees and pull requests.
 
-pub mod removal;
+pub mod pulls;
+pub mod removals;
 pub mod worktrees;

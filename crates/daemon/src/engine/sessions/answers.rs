@@ -1,45 +1,37 @@
-//! Passing on a person's answer to a request.
+//! Checking a person's answer against the agent's request.
 
 use dogwatch_api::NewAnswer;
-use dogwatch_core::{Action, Actor, Answer, Ask, Command, Pick, Refusal, RequestId, SessionId};
+use dogwatch_core::{Action, Answer, Ask, Pick, Refusal, RequestId, Session};
 
 use super::commands::check_text;
-use crate::engine::Engine;
 use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
 
-impl Engine {
-    /// Returns the request that was answered, and what was sent.
-    pub fn answer(
-        &mut self,
-        actor: &Actor,
-        name: &str,
-        new: NewAnswer,
-    ) -> Result<(SessionId, RequestId, String), Problem> {
-        // Without an id it means the request that views have been showing, never one that came since.
-        let session = &self.named(name)?.session;
-        let shown = session.run.request.as_ref().map(|request| request.id.clone());
-        let nothing =
-            || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
-        let (id, request) =
-            (session.id.clone(), new.request.clone().map(RequestId).or(shown).ok_or_else(nothing)?);
+/// Without an id, an answer is for the request that views have been showing, never for one that came since.
+pub fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Problem> {
+    let shown = session.run.request.as_ref().map(|request| request.id.clone());
+    let nothing =
+        || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
+    new.request.clone().map(RequestId).or(shown).ok_or_else(nothing)
+}
 
-        self.refresh(&id)?;
-        let supervised = self.sessions.get(&id).ok_or_else(Problem::removed)?;
-        let session = &supervised.session;
-        let unfit = |why: String| Problem::Invalid(format!("{} can't take that answer: {why}", session.name));
-        // In any other case the core refuses, and says why.
-        let pending = session.pending_request().filter(|it| it.id == request && !session.is_only_watched());
-        let ask = pending.map(|pending| &pending.ask);
-        let answer = given(new, ask)?.map_err(unfit)?;
-        let mut sent = answer.to_string();
-        if let Some(ask) = ask {
-            let resolved = ask.resolve(&answer).map_err(unfit)?;
-            sent = ask.describe(&resolved);
-            supervised.encode(&Action::Answer { key: ask.key.clone(), answer: resolved }).map_err(unfit)?;
-        }
-        self.command_as(actor, &id, Command::Answer { request: Some(request.clone()), answer })?;
-        Ok((id, request, sent))
-    }
+/// The answer and its description, if it fits the request and the driver can send it.
+pub fn check(
+    supervised: &Supervised,
+    request: &RequestId,
+    new: NewAnswer,
+) -> Result<(Answer, String), Problem> {
+    let session = &supervised.session;
+    let unfit = |why: String| Problem::Invalid(format!("{} can't take that answer: {why}", session.name));
+    let pending = session.pending_request().filter(|it| it.id == *request && !session.is_only_watched());
+    let ask = pending.map(|pending| &pending.ask);
+    let answer = given(new, ask)?.map_err(unfit)?;
+    // Without that request the core refuses, and says why.
+    let Some(ask) = ask else { return Ok((answer.clone(), answer.to_string())) };
+    let resolved = ask.resolve(&answer).map_err(unfit)?;
+    let description = ask.describe(&resolved);
+    supervised.encode(&Action::Answer { key: ask.key.clone(), answer: resolved }).map_err(unfit)?;
+    Ok((answer, description))
 }
 
 /// The outer error is about the body itself, and the inner one about its fit to the request.

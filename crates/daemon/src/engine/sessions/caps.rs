@@ -1,20 +1,12 @@
-//! Checking the caps that a person gives, and weighing the sessions that have one on memory.
-
-use std::time::Duration;
+//! Checking the caps that a person gives.
 
 use dogwatch_agents::Driver;
 use dogwatch_api as api;
-use dogwatch_core::{Caps, Cost, Fact, Mode, Origin, SessionId, State};
-use dogwatch_os::Native;
-use jiff::Timestamp;
+use dogwatch_core::{Caps, Cost, Mode, Origin, SessionId};
 
 use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
-
-/// Nothing tells of a process that grows.
-const BETWEEN_WEIGHINGS: Duration = Duration::from_secs(2);
-const WHILE_AT_REST: Duration = Duration::from_secs(15);
 
 /// `caps` with the change, unless it has one that couldn't be enforced.
 pub fn changed(caps: Caps, change: api::Caps, driver: &dyn Driver, mode: Mode) -> Result<Caps, Problem> {
@@ -53,23 +45,5 @@ impl Engine {
             )));
         }
         changed(session.options.caps, change, *driver, session.spec.mode)
-    }
-}
-
-impl Supervised {
-    pub fn next_weighing(&self) -> Option<Timestamp> {
-        let (session, run) = (&self.session, &self.session.run);
-        let is_wanted = session.caps().memory.is_some() && !run.is_over() && !run.cap_state.is_paused();
-        let is_at_rest =
-            matches!(session.status.state, State::Idle | State::Limited) && !run.has_background_work;
-        let pause = if is_at_rest { WHILE_AT_REST } else { BETWEEN_WEIGHINGS };
-        self.run.weighed_at.checked_add(pause).ok().filter(|_| is_wanted && run.agent.is_some())
-    }
-
-    pub fn weigh_if_due(&mut self, now: Timestamp) -> Option<Fact> {
-        self.next_weighing().filter(|&at| at <= now || now < self.run.weighed_at)?;
-        self.run.weighed_at = now;
-        self.run.weight = self.tree().memory(&Native).ok()?;
-        Some(Fact::Memory(self.run.weight))
     }
 }

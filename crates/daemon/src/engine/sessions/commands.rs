@@ -8,16 +8,16 @@ use dogwatch_core::{Actor, Command, Goal, Input, Message, MessageId, Session, Se
 use jiff::Timestamp;
 
 use crate::engine::Engine;
-use crate::engine::watcher::Interest;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
+use crate::workspace::worktrees::check_not_cleaned_up;
 
 const LONGEST_KEY: usize = 256;
 const LONGEST_NOTE: usize = 4 << 10;
 
 impl Engine {
     pub fn id_of(&self, name: &str) -> Result<SessionId, Problem> {
-        Ok(self.named(name)?.session.id.clone())
+        Ok(self.sessions.named(name)?.session.id.clone())
     }
 
     /// One of dogwatch's own. A caller's goes to [`Self::command_as`].
@@ -41,7 +41,7 @@ impl Engine {
         self.refresh(id).or_else(|error| if command == Command::Stop { Ok(()) } else { Err(error) })?;
         let supervised = self.sessions.get(id).ok_or_else(Problem::removed)?;
         if matches!(command, Command::Resume | Command::Restart) {
-            Self::check_not_cleaned_up(&supervised.session)?;
+            check_not_cleaned_up(&supervised.session)?;
         }
         self.apply_as(actor, id, vec![command])
     }
@@ -60,8 +60,8 @@ impl Engine {
         let now = self.now();
         let mut supervised = self.sessions.remove(id).ok_or_else(Problem::removed)?;
         let stepped = self.step(&mut supervised, inputs, now);
-        self.sessions.insert(id.clone(), supervised);
-        self.due.insert(id.clone());
+        self.sessions.insert(supervised);
+        self.schedule.mark_due(id.clone());
         self.announce_pool();
         stepped
     }
@@ -136,17 +136,7 @@ impl Engine {
         let Supervised { session, folder, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         let (session, folder) = (session.clone(), folder.clone());
         self.store.remove(&session, Timestamp::now()).map_err(Problem::not_saved)?;
-        if let Some(mut removed) = self.sessions.remove(&session.id) {
-            self.set_alarm(&mut removed, None);
-        }
-        self.watcher.set(Interest::Session(session.id.clone()), Vec::new());
-        self.dependents.remove(&session.id);
-        self.announcer.forget(&session.id);
-        self.tracker.brief(session.id.clone(), None);
-        self.set_summary(&session.id, None);
-        self.set_relative(&session.id, None);
-        self.pulse.send_modify(|_| {});
-        self.announce_pool();
+        self.drop_session(&session.id);
         folder.remove().map_err(|error| {
             Problem::Unavailable(format!("{} was removed, but its files remain: {error}", session.name))
         })?;
@@ -165,7 +155,7 @@ impl Engine {
     }
 
     pub fn wake_session(&mut self, actor: &Actor, name: &str) -> Result<SessionId, Problem> {
-        match &self.named(name)?.session {
+        match &self.sessions.named(name)?.session {
             session if session.goal == Goal::Sleep => self.command_named(actor, name, Command::Wake),
             session => Ok(session.id.clone()),
         }
@@ -179,24 +169,12 @@ impl Engine {
     }
 
     pub fn unsaved_text(&self, id: &SessionId) -> Option<String> {
-        self.sessions.get(id)?.run.reading.as_ref()?.follower.unsaved_text().map(str::to_owned)
-    }
-
-    pub fn named(&self, name: &str) -> Result<&Supervised, Problem> {
-        let names = || self.sessions.values().map(|supervised| supervised.session.name.as_str());
-        self.sessions
-            .values()
-            .find(|found| found.session.name == name || found.session.id.0 == name)
-            .ok_or_else(|| Problem::no_session(name, names()))
-    }
-
-    pub fn is_taken(&self, name: &str) -> bool {
-        self.sessions.values().any(|supervised| supervised.session.name == name)
+        self.sessions.get(id)?.unsaved_text()
     }
 
     pub fn check_free(&self, name: String) -> Result<String, Problem> {
         check_name(&name).map_err(|bad| Problem::Invalid(bad.to_string()))?;
-        if self.is_taken(&name) {
+        if self.sessions.is_taken(&name) {
             return Err(Problem::Conflict(format!(
                 "the name {name} is taken; choose another, or `dogwatch rm {name}` first"
             )));

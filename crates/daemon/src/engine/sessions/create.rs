@@ -21,11 +21,9 @@ use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::launch;
+use crate::runner::launch::check_size;
 use crate::runner::supervised::Supervised;
 use crate::workspace::worktrees::worktree_around;
-
-/// Arguments and environment together. Systems refuse to start a program with much more.
-const LARGEST_SETUP: usize = 1 << 20;
 
 pub type Draft = (Session, &'static dyn Driver, Manifest);
 
@@ -56,7 +54,7 @@ impl Engine {
             let _ = supervised.folder.remove();
             return Err(problem);
         }
-        self.sessions.insert(id.clone(), supervised);
+        self.sessions.insert(supervised);
         self.announce_pool();
         Ok(id)
     }
@@ -94,14 +92,14 @@ impl Engine {
         let (driver, mut args) = self.agent_or_profile(&new.agent)?;
         match self.config.profiles.get(&new.agent) {
             Some(profile) => new.orchestrator |= profile.orchestrator,
-            None if new.args.is_empty() => args = self.usual_args(actor, driver),
+            None if new.args.is_empty() => args = self.family().usual_args(actor, driver),
             None => {}
         }
         args.append(&mut new.args);
         new.args = args;
-        self.confine(actor, driver, &mut new)?;
+        self.family().confine(actor, driver, &mut new)?;
         let mut draft = self.draft_with(driver, new)?;
-        self.bind(actor, &mut draft, None).map(|()| draft)
+        self.family().bind(actor, &mut draft, None).map(|()| draft)
     }
 
     pub fn draft_with(&self, driver: &'static dyn Driver, mut new: NewSession) -> Result<Draft, Problem> {
@@ -128,7 +126,7 @@ impl Engine {
             Some(name) => self.check_free(name)?,
             None => {
                 let folder = worktree.as_ref().unwrap_or(&cwd).file_name().unwrap_or_default();
-                free_name(&folder.to_string_lossy(), |name| self.is_taken(name))
+                free_name(&folder.to_string_lossy(), |name| self.sessions.is_taken(name))
             }
         };
         let wanted = if new.headless { Mode::Headless } else { Mode::Terminal };
@@ -258,17 +256,6 @@ impl Engine {
 
 pub fn first_message(text: Option<String>, actor: &Actor) -> Option<Command> {
     text.map(|text| Command::Send { text, key: None, sender: actor.sender() })
-}
-
-pub fn check_size(setup: &Setup) -> Result<(), Problem> {
-    let words = || setup.args.iter().chain(setup.env.iter().flat_map(|(name, value)| [name, value]));
-    if words().any(|word| word.contains('\0')) {
-        return Err(invalid("an argument or a variable holds a NUL byte"));
-    }
-    if words().map(String::len).sum::<usize>() > LARGEST_SETUP {
-        return Err(invalid("the arguments and the environment are over the limit of 1 MiB"));
-    }
-    Ok(())
 }
 
 /// For a cause that may quote an argument.

@@ -1,19 +1,28 @@
-//! Sessions that an agent starts: their launch settings, and telling relatives of each other.
+//! Sessions that an agent starts: their launch settings and their limits.
 
 use std::path::Path;
 
 use dogwatch_agents::Driver;
 use dogwatch_api::{self as api, NewSession};
-use dogwatch_core::{Actor, Agent, Fact, Input, Observation, Relative, Session, SessionId, Site};
+use dogwatch_config::Config;
+use dogwatch_core::{Actor, Agent, Session, Site};
 use dogwatch_git::Checkout;
+use dogwatch_store::Reader;
 
 use super::caps;
 use super::create::Draft;
-use crate::engine::Engine;
+use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
-impl Engine {
+/// Keeps what an agent starts within that agent's own permissions and limits. A person is not restricted.
+pub struct Family<'t> {
+    pub sessions: &'t SessionTable,
+    pub config: &'t Config,
+    pub store: &'t Reader,
+}
+
+impl Family<'_> {
     /// `None` for a caller outside any session. One whose session has been removed since its call came is refused.
     fn starter<'a>(&'a self, actor: &'a Actor) -> Result<Option<(&'a Agent, &'a Supervised)>, Problem> {
         let Actor::Agent(agent @ Agent { session: Some(id), .. }) = actor else { return Ok(None) };
@@ -44,7 +53,7 @@ impl Engine {
         if let Some(manifest) = known {
             // A person may have taken permissions away since its launch.
             if driver.name() == own.driver.name() && own_args.iter().flatten().any(|args| *args == new.args) {
-                new.args = own.args_in_force(self.store.read());
+                new.args = own.args_in_force(self.store);
             }
             // What a person gave the session, and not whatever its agent has set since.
             (new.env, new.pinned_env) = (manifest.setup.env.clone(), manifest.pinned_env.clone());
@@ -85,33 +94,6 @@ impl Engine {
             Site::Empty
         } else {
             Site::Other
-        }
-    }
-
-    pub fn set_relative(&mut self, id: &SessionId, relative: Option<Relative>) {
-        let relatives = &mut self.host.relatives;
-        if relatives.get(id) == relative.as_ref() {
-            return;
-        }
-        let before = relatives.remove(id);
-        self.due.extend(before.iter().chain(&relative).flat_map(|it| it.ancestors.clone()));
-        if before.as_ref().map(|it| &it.limits) != relative.as_ref().map(|it| &it.limits) {
-            let descendants = relatives.iter().filter(|(_, other)| other.ancestors.contains(id));
-            self.due.extend(descendants.map(|(other, _)| other.clone()));
-        }
-        relatives.extend(relative.map(|relative| (id.clone(), relative)));
-    }
-
-    /// Adds to a session's weight the last that was read of each descendant.
-    pub fn weigh_descendants(&self, id: &SessionId, inputs: &mut [Input]) {
-        for input in inputs {
-            if let Input::Observed(Observation { fact: Fact::Memory(bytes), .. }) = input {
-                let is_counted = |other: &&Supervised| {
-                    other.session.options.ancestors.contains(id) && !other.session.run.is_over()
-                };
-                *bytes +=
-                    self.sessions.values().filter(is_counted).map(|other| other.run.weight).sum::<u64>();
-            }
         }
     }
 }

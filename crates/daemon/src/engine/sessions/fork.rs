@@ -1,65 +1,63 @@
 //! A new session whose conversation begins as a copy of another's.
 
 use dogwatch_api::{NewFork, NewSession};
-use dogwatch_core::{Actor, Agent, Mode, Power, SessionId, free_name};
+use dogwatch_core::{Actor, Agent, Caps, ConversationId, Mode, Power, free_name};
 
-use super::create::first_message;
-use crate::engine::Engine;
+use super::family::Family;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
-impl Engine {
-    /// It has the other's directory, settings and caps, and none of its usage, queue or task.
-    /// An agent's copy is bound by the agent's limits and the other's, in place of caps of its own.
-    pub fn fork(&mut self, name: &str, fork: NewFork, actor: &Actor) -> Result<SessionId, Problem> {
-        self.refresh(&self.id_of(name)?)?;
-        let Supervised { session, driver, manifest, .. } = self.named(name)?;
-        actor.may(Power::Fork, Some(session))?;
-        let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
-        if !driver.abilities(session.spec.mode).forks {
-            return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
-        }
-        let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;
-        manifest.check_flags(&session.name)?;
-        let setup = manifest.setup.clone();
-        let has_history = |id: &_| driver.is_resumable(&setup, id).unwrap_or(false);
-        let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
-        let copied = own.or_else(|| session.forks.clone()).filter(has_history);
-        let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
-        let default_name = || free_name(&session.fork_name(), |name| self.is_taken(name));
-        let mut new = NewSession {
-            agent: driver.name().to_owned(),
-            name: Some(fork.name.unwrap_or_else(default_name)),
-            cwd: setup.cwd.clone(),
-            headless: setup.mode == Mode::Headless,
-            args: self.named(name)?.args_in_force(self.store.read()),
-            env: match session.lacks_settings {
-                true => fork.env.into_iter().chain(setup.env.clone()).collect(),
-                false => setup.env.clone(),
-            },
-            umask: manifest.attributes.umask,
-            nice: manifest.attributes.nice,
-            message: fork.message.clone(),
-            size: Some((manifest.size.cols, manifest.size.rows)),
-            pinned_env: manifest.pinned_env.clone(),
-            priority: session.options.priority,
-            mcp: session.options.mcp,
-            settings: session.options.settings.clone(),
-            ..NewSession::default()
-        };
-        let mut caps = session.options.caps;
-        if let Actor::Agent(agent @ Agent { session: Some(own), .. }) = actor {
-            (caps, new.settings) = Default::default();
-            if *own != session.id && !agent.owns(session) {
-                new.pinned_env.clear();
-                self.confine(actor, *driver, &mut new)?;
-            }
-        }
-        let mut draft = self.draft_with(*driver, new)?;
-        let (copy, _, manifest) = &mut draft;
-        manifest.setup.wrapped.clone_from(&setup.wrapped);
-        (copy.forks, copy.options.caps, manifest.options.caps) = (Some(copied), caps, caps);
-        self.bind(actor, &mut draft, Some(session))?;
-        self.begin(actor, draft, first_message(fork.message, actor))
+/// The new session that a fork asks for, and what it takes from its source besides.
+pub struct Fork {
+    pub new: NewSession,
+    pub conversation: ConversationId,
+    pub caps: Caps,
+}
+
+/// A copy has its source's directory, settings and caps, and none of its usage, queue or task.
+/// An agent's copy is bound by the agent's limits and the source's, in place of caps of its own.
+pub fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) -> Result<Fork, Problem> {
+    let Supervised { session, driver, manifest, .. } = source;
+    actor.may(Power::Fork, Some(session))?;
+    let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
+    if !driver.abilities(session.spec.mode).forks {
+        return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
     }
+    let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;
+    manifest.check_flags(&session.name)?;
+    let setup = manifest.setup.clone();
+    let has_history = |id: &_| driver.is_resumable(&setup, id).unwrap_or(false);
+    let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
+    let copied = own.or_else(|| session.forks.clone()).filter(has_history);
+    let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
+    let default_name = || free_name(&session.fork_name(), |name| family.sessions.is_taken(name));
+    let mut new = NewSession {
+        agent: driver.name().to_owned(),
+        name: Some(fork.name.unwrap_or_else(default_name)),
+        cwd: setup.cwd.clone(),
+        headless: setup.mode == Mode::Headless,
+        args: source.args_in_force(family.store),
+        env: match session.lacks_settings {
+            true => fork.env.into_iter().chain(setup.env.clone()).collect(),
+            false => setup.env.clone(),
+        },
+        umask: manifest.attributes.umask,
+        nice: manifest.attributes.nice,
+        message: fork.message.clone(),
+        size: Some((manifest.size.cols, manifest.size.rows)),
+        pinned_env: manifest.pinned_env.clone(),
+        priority: session.options.priority,
+        mcp: session.options.mcp,
+        settings: session.options.settings.clone(),
+        ..NewSession::default()
+    };
+    let mut caps = session.options.caps;
+    if let Actor::Agent(agent @ Agent { session: Some(own), .. }) = actor {
+        (caps, new.settings) = Default::default();
+        if *own != session.id && !agent.owns(session) {
+            new.pinned_env.clear();
+            family.confine(actor, *driver, &mut new)?;
+        }
+    }
+    Ok(Fork { new, conversation: copied, caps })
 }

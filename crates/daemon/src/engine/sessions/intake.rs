@@ -14,7 +14,6 @@ use crate::discovery::settings::own_setup;
 use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::records::{self, Manifest, SessionFolder};
-use crate::runner::spool::Reading;
 use crate::runner::supervised::Supervised;
 
 impl Engine {
@@ -96,8 +95,7 @@ impl Engine {
         // It is looked at as the run that it is about to be, so that its first stored state is a true one.
         let mut supervised =
             Supervised::new(session.clone(), home.driver, &self.config, folder, Some(manifest));
-        (supervised.run.reading, supervised.run.is_surely_over) =
-            (Some(Reading::from_start(follower)), is_surely_over);
+        supervised.follow_found_run(follower, is_surely_over);
         (supervised.session.run.agent, supervised.session.run.external) =
             (finding.process.clone(), Some(finding.external.clone()));
         supervised.want_probe();
@@ -111,7 +109,7 @@ impl Engine {
             let _ = supervised.folder.remove();
             return Err(problem);
         }
-        self.sessions.insert(id, supervised);
+        self.sessions.insert(supervised);
         Ok(())
     }
 
@@ -156,7 +154,7 @@ impl Engine {
                 &id[id.len().saturating_sub(4)..]
             )
         };
-        free_name(&sighting.name.clone().unwrap_or_else(made_up), |name| self.is_taken(name))
+        free_name(&sighting.name.clone().unwrap_or_else(made_up), |name| self.sessions.is_taken(name))
     }
 }
 

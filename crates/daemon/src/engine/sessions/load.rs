@@ -8,10 +8,10 @@ use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
 
-use crate::StartError;
 use crate::engine::Engine;
 use crate::records::{self, SessionFolder};
 use crate::runner::supervised::Supervised;
+use crate::start_error::StartError;
 use crate::workspace::worktrees::worktree_around;
 
 /// The store, its sessions, and a sentence about a damaged database that was set aside.
@@ -97,15 +97,15 @@ impl Engine {
         let mut supervised = Supervised::new(session, driver, &self.config, folder, manifest);
         let lost = supervised.recall_settings();
         supervised.pending = rebuilt.into_iter().chain(lost).chain([Input::Loaded]).collect();
-        supervised.repeat_unsaved_stop();
+        self.full_disk.repeat_unsaved_stop(&mut supervised);
         // Probed in the first step, so that no timer acts on what was true before the daemon was away.
         if !supervised.session.run.awaits_launch() {
             supervised.want_probe();
         }
-        self.host.summaries.insert(id.clone(), supervised.session.summary());
-        self.set_relative(&id, supervised.session.as_relative());
-        self.sessions.insert(id.clone(), supervised);
-        self.due.insert(id);
+        self.host.set_summary(&id, Some(supervised.session.summary()));
+        self.host.set_relative(&id, supervised.session.as_relative());
+        self.sessions.insert(supervised);
+        self.schedule.mark_due(id);
     }
 
     /// A session as its folder tells it. Its newest run's spool then fills in the rest.
@@ -128,8 +128,8 @@ impl Engine {
             return None;
         };
         let manifest = folder.manifest().ok()?;
-        let name = free_name(&manifest.name, |name| self.is_taken(name));
-        let name = if self.is_taken(&manifest.name) { name } else { manifest.name };
+        let name = free_name(&manifest.name, |name| self.sessions.is_taken(name));
+        let name = if self.sessions.is_taken(&manifest.name) { name } else { manifest.name };
         let account =
             dogwatch_agents::driver(&manifest.agent).and_then(|driver| driver.account(&manifest.setup));
         let spec = Spec { agent: manifest.agent, mode: manifest.setup.mode, cwd: manifest.setup.cwd };

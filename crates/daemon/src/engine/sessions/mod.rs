@@ -2,10 +2,11 @@
 
 pub mod answers;
 pub mod caps;
-pub mod change;
 pub mod commands;
 pub mod create;
 pub mod family;
 pub mod fork;
 pub mod intake;
 pub mod load;
+pub mod removal;
+pub mod requests;

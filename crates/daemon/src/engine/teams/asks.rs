@@ -1,6 +1,6 @@
 //! Asks from one team to another, and who is waiting for which.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use dogwatch_api::NewAsk;
 use dogwatch_core::{
@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::engine::caller::{Caller, Lineage};
 use crate::engine::sessions::commands::{check_key, check_text};
 use crate::problem::Problem;
-use crate::runner::supervised::Supervised;
+use crate::runner::waits::Wait;
 
 /// An ask that has been made of a lane on this host.
 pub struct Ticket {
@@ -26,18 +26,6 @@ pub struct Waiter {
     /// A reply that is there is taken, and so not delivered as well.
     pub fetches: bool,
     _kept: Arc<()>,
-}
-
-pub struct Wait {
-    /// `None` if the lane is on another host.
-    on: Option<(SessionId, MessageId)>,
-    ticket: Weak<()>,
-}
-
-impl Supervised {
-    pub fn waits(&self) -> impl Iterator<Item = &Wait> {
-        self.run.waits.iter().filter(|wait| wait.ticket.strong_count() > 0 && !self.session.run.is_over())
-    }
 }
 
 impl Engine {
@@ -63,7 +51,7 @@ impl Engine {
             .map_err(|impasse| refused(&chain, &pair.to, impasse))?;
         let reply_to = self.taker_of_replies(caller.session.as_ref()).filter(|_| !waits);
         let lane = self.ready_lane(&caller, &pair, ask.env)?;
-        let actor = self.actor_behind(&caller);
+        let actor = self.callers().actor_behind(&caller);
         let ask = Relayed { text, key: ask.key, sender: caller.sender, chain, remote_origin: None };
         let message = self.enqueue(&actor, &lane, Command::Ask { ask, reply_to })?;
         Ok(self.ticket(lane, message, caller.session, waits))
@@ -74,7 +62,7 @@ impl Engine {
         let (lane, message) = self.store.read().message(&id)?.ok_or_else(|| Problem::no_message(&id.0))?;
         let no_ask = || Problem::Invalid(format!("message {id} is not one to a team"));
         let pair = &self.session(&lane)?.lane.as_ref().ok_or_else(no_ask)?.pair;
-        let asker = self.session_around(lineage);
+        let asker = self.callers().session_around(lineage);
         if waits && message.is_on_its_way() {
             self.check_traffic(asker, pair).map_err(|impasse| refused(&message.chain, &pair.to, impasse))?;
         }
@@ -104,8 +92,7 @@ impl Engine {
     ) -> Waiter {
         let kept = Arc::new(());
         if let Some(asker) = caller.as_ref().and_then(|id| self.sessions.get_mut(id)) {
-            asker.run.waits.retain(|wait| wait.ticket.strong_count() > 0);
-            asker.run.waits.push(Wait { on, ticket: Arc::downgrade(&kept) });
+            asker.add_wait(on, &kept);
         }
         Waiter { caller, fetches, _kept: kept }
     }

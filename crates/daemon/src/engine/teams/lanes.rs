@@ -9,8 +9,9 @@ use dogwatch_core::{Actor, Command, Goal, Lane, Pair, Reason, Session, SessionId
 
 use crate::engine::Engine;
 use crate::engine::caller::{Caller, Lineage};
-use crate::engine::sessions::create::{check_size, rejected};
+use crate::engine::sessions::create::rejected;
 use crate::problem::Problem;
+use crate::runner::launch::check_size;
 
 type Variables = BTreeMap<String, String>;
 
@@ -44,7 +45,7 @@ impl Engine {
         self.follow_team(&id, &team)?;
         let Session { name, degraded, .. } = self.session(&id)?;
         if self.session(&id)?.is_unstarted() && degraded.is_some() {
-            let found = self.conversation_to_take_over(pair, &self.named(name)?.setup())?;
+            let found = self.conversation_to_take_over(pair, &self.sessions.named(name)?.setup())?;
             self.command(&id, Command::TakeOver(found.clone()))?;
             found.map_err(Problem::Conflict)?;
             self.note_takeover(&pair.to);
@@ -52,7 +53,7 @@ impl Engine {
         match self.session(&id)? {
             session if !session.is_left_down() => {}
             session if !caller.is_person => return Err(left_down(session)),
-            _ => self.command_as(&self.actor_behind(caller), &id, Command::Resume)?,
+            _ => self.command_as(&self.callers().actor_behind(caller), &id, Command::Resume)?,
         }
         Ok(id)
     }
@@ -88,7 +89,7 @@ impl Engine {
             Opening::AsConfigured => self.conversation_to_take_over(pair, &manifest.setup)?,
             Opening::Fresh => Ok(None),
         };
-        let actor = self.actor_behind(caller);
+        let actor = self.callers().actor_behind(caller);
         let id = self.begin(&actor, (session, driver, manifest), Some(Command::TakeOver(found.clone())))?;
         found.map_err(Problem::Conflict)?;
         self.note_takeover(&pair.to);
@@ -127,7 +128,7 @@ impl Engine {
         order: LaneOrder,
     ) -> Result<SessionId, Problem> {
         let caller = self.caller(lineage, &order.claim)?;
-        let (pair, actor) = (self.pair(&caller, team)?, self.actor_behind(&caller));
+        let (pair, actor) = (self.pair(&caller, team)?, self.callers().actor_behind(&caller));
         if let Some(id) =
             self.lane(&pair).filter(|it| it.status.state == State::Failed).map(|it| it.id.clone())
         {
@@ -150,7 +151,7 @@ impl Engine {
 
     pub fn lane_actor(&mut self, lineage: &Lineage, order: &LaneOrder) -> Result<Actor, Problem> {
         let caller = self.caller(lineage, &order.claim)?;
-        Ok(self.actor_behind(&caller))
+        Ok(self.callers().actor_behind(&caller))
     }
 
     /// In place of one that has been removed.
@@ -166,7 +167,7 @@ impl Engine {
             Some(session) => session.id.clone(),
             None => self.open_lane(&caller, &pair, order.env, Opening::Fresh)?,
         };
-        self.command_as(&self.actor_behind(&caller), &id, Command::Wake).map(|()| id)
+        self.command_as(&self.callers().actor_behind(&caller), &id, Command::Wake).map(|()| id)
     }
 
     /// It has one name, so an agent can't fill the host with copies.

@@ -38,7 +38,7 @@ impl Engine {
     }
 
     fn pool(&self) -> api::Pool {
-        let stale = self.pulse.borrow().outage.is_some();
+        let stale = self.full_disk.outage().is_some();
         crate::pool::view(self.lanes().map(|(session, _)| session), &self.config, stale)
     }
 }

@@ -13,10 +13,10 @@ use jiff::Timestamp;
 
 use super::asks::Waiter;
 use super::replies::key_of_reply;
+use crate::engine::Engine;
 use crate::engine::caller::Lineage;
+use crate::engine::schedule::{MAX_WAIT, RETRY};
 use crate::engine::sessions::commands::{check_key, check_text};
-use crate::engine::step::RETRY;
-use crate::engine::{Engine, LONGEST_WAIT};
 use crate::problem::{Problem, word};
 
 /// As JSON, and so that an envelope with all its other fields fits a hub's usual limit.
@@ -50,7 +50,7 @@ impl Engine {
         host: &str,
         new: NewMessage,
     ) -> Result<MessageId, Problem> {
-        let (sender, address) = (self.sender(lineage), format!("{to}@{host}"));
+        let (sender, address) = (self.callers().sender(lineage), format!("{to}@{host}"));
         // By its name, which is what its ledger here is asked for by.
         let name = self.roster.peer(host, |peer| Some(peer.sessions.get(&address)?.name.clone()))?;
         let to_id = name.is_some().then(|| to.to_owned());
@@ -104,7 +104,7 @@ impl Engine {
         id: &MessageId,
         waits: bool,
     ) -> Result<Waiter, Problem> {
-        let caller = self.session_around(lineage).map(|session| session.id.clone());
+        let caller = self.callers().session_around(lineage).map(|session| session.id.clone());
         let is_over = !self.remote(id)?.message.is_on_its_way();
         if let Some(caller) = caller.as_ref().filter(|_| waits || is_over) {
             self.call_off_reply_to(caller, id)?;
@@ -211,12 +211,9 @@ impl Engine {
         let mut tend =
             |id| self.change_remote(id, |it| it.expire(now)).and_then(|()| self.return_remote_reply(id));
         match due.iter().filter_map(|id| tend(id).err()).count() {
-            0 => self
-                .remote_messages
-                .borrow()
-                .values()
-                .any(|it| it.expires_at().is_some())
-                .then_some(LONGEST_WAIT),
+            0 => {
+                self.remote_messages.borrow().values().any(|it| it.expires_at().is_some()).then_some(MAX_WAIT)
+            }
             _ => Some(RETRY),
         }
     }

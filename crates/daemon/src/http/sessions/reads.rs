@@ -10,9 +10,9 @@ use dogwatch_remote::roster::Scope;
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
 
-use crate::engine::full_disk::Outage;
 use crate::engine::request::Request;
 use crate::http::{Api, Reply, Shared, views};
+use crate::outage::Outage;
 use crate::problem::{Problem, word};
 
 const EVENTS_A_PAGE: u32 = 1000;

@@ -9,7 +9,7 @@ use dogwatch_git::Intent;
 use crate::engine::request::Request;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
-use crate::workspace::removal::Removed;
+use crate::workspace::removals::Removed;
 use crate::workspace::worktrees::Fate;
 
 pub async fn remove(

@@ -1,0 +1,77 @@
+//! The sessions that the daemon supervises.
+
+use std::collections::HashMap;
+
+use dogwatch_core::{Fact, Input, Observation, Session, SessionId};
+
+use crate::problem::Problem;
+use crate::runner::supervised::Supervised;
+
+/// A session is taken out for the length of its step, so whatever that step asks of the table is about the others.
+#[derive(Default)]
+pub struct SessionTable(HashMap<SessionId, Supervised>);
+
+impl SessionTable {
+    pub fn insert(&mut self, supervised: Supervised) {
+        self.0.insert(supervised.session.id.clone(), supervised);
+    }
+
+    pub fn remove(&mut self, id: &SessionId) -> Option<Supervised> {
+        self.0.remove(id)
+    }
+
+    pub fn contains_key(&self, id: &SessionId) -> bool {
+        self.0.contains_key(id)
+    }
+
+    pub fn get(&self, id: &SessionId) -> Option<&Supervised> {
+        self.0.get(id)
+    }
+
+    pub fn get_mut(&mut self, id: &SessionId) -> Option<&mut Supervised> {
+        self.0.get_mut(id)
+    }
+
+    /// For an id that was valid when a request began.
+    pub fn require(&self, id: &SessionId) -> Result<&Supervised, Problem> {
+        self.get(id).ok_or_else(Problem::removed)
+    }
+
+    /// By name or by id.
+    pub fn named(&self, name: &str) -> Result<&Supervised, Problem> {
+        let found = self.values().find(|it| it.session.name == name || it.session.id.0 == name);
+        found.ok_or_else(|| Problem::no_session(name, self.sessions().map(|session| session.name.as_str())))
+    }
+
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.sessions().any(|session| session.name == name)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &SessionId> {
+        self.0.keys()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Supervised> + Clone {
+        self.0.values()
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Supervised> {
+        self.0.values_mut()
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> + Clone {
+        self.values().map(|supervised| &supervised.session)
+    }
+
+    /// Adds to each reading of a session's memory the last one of each session that it started.
+    pub fn add_memory_of_descendants(&self, id: &SessionId, inputs: &mut [Input]) {
+        let is_counted = |other: &&Supervised| {
+            other.session.options.ancestors.contains(id) && !other.session.run.is_over()
+        };
+        for input in inputs {
+            if let Input::Observed(Observation { fact: Fact::Memory(bytes), .. }) = input {
+                *bytes += self.values().filter(is_counted).map(Supervised::last_memory).sum::<u64>();
+            }
+        }
+    }
+}
