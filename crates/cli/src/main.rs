@@ -20,12 +20,10 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::arguments::{Arguments, Command, DaemonCommand};
+use crate::arguments::{Command, DaemonCommand};
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let command = arguments::parse();
     if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace))
     {
         dogwatch_os::detach::leave_caller();
@@ -42,7 +40,6 @@ fn main() -> ExitCode {
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }
 
-#[cfg(test)]
 mod tests {
     use std::path::Path;
 

@@ -15,7 +15,7 @@ pub struct Answer {
     /// always an option, and text:2 is always your own text.
     #[arg(value_name = "allow|deny|TEXT", group = "given", conflicts_with_all = ["option", "text", "decline"])]
     answer: Option<String>,
-    /// Choose the option with this number. Repeat it where several can be chosen
+    /// Choose the option with this number. Repeat the flag to choose several
     #[arg(long, value_name = "NUMBER", value_delimiter = ',', group = "given")]
     option: Vec<usize>,
     /// Send this as your own text, even if it looks like an option
@@ -24,7 +24,7 @@ pub struct Answer {
     /// Refuse the request, even if one of its options is called "deny"
     #[arg(long, group = "given", conflicts_with_all = ["option", "text"])]
     decline: bool,
-    /// Refuse unless this is still the pending request
+    /// Answer only if this is still the pending request
     #[arg(long, value_name = "ID")]
     request: Option<String>,
 }

@@ -15,21 +15,21 @@ pub struct Hosts {
 
 #[derive(Subcommand)]
 pub enum HostsCommand {
-    /// Add a machine that ssh reaches, and that has dogwatch. Its sessions are then NAME@HOST
+    /// Add a machine that has dogwatch and that ssh can reach. Its sessions are then NAME@HOST
     Add {
         #[arg(value_name = "HOST")]
         name: Name,
-        /// As for ssh: me@box, ssh://me@box:2222, or a name from ~/.ssh/config
+        /// The destination, such as me@box, ssh://me@box:2222 or a name from ~/.ssh/config
         #[arg(long, value_name = "DEST")]
         ssh: String,
-        /// What runs dogwatch in its shell [default: dogwatch]
+        /// The command that runs dogwatch on that host [default: dogwatch]
         #[arg(long, value_name = "COMMAND")]
         command: Option<String>,
     },
     /// List the hosts
     #[command(alias = "list")]
     Ls(Format),
-    /// Forget a host. Its sessions run on
+    /// Forget a host. Its sessions keep running
     #[command(alias = "remove")]
     Rm {
         #[arg(value_name = "HOST")]
@@ -39,7 +39,7 @@ pub enum HostsCommand {
 
 #[derive(Args)]
 pub struct Place {
-    /// Only this host. `localhost` is this one
+    /// Apply to this host only. `localhost` is this machine
     #[arg(long, value_name = "HOST")]
     pub host: Option<Name>,
 }

@@ -6,16 +6,16 @@ use super::Format;
 
 #[derive(Subcommand)]
 pub enum DaemonCommand {
-    /// Start it in the background, unless it runs
+    /// Start the daemon in the background, unless it is running
     Start,
-    /// Stop it. Agents run on, unwatched
+    /// Stop the daemon. Agents keep running, unsupervised
     Stop,
-    /// Replace it with this version, even if this one is older
+    /// Replace the daemon with this version, even if this one is older
     Restart,
     /// Replace it if it is older, as any command does
     #[command(hide = true)]
     Replace,
-    /// Run it in the foreground
+    /// Run the daemon in the foreground
     Run {
         #[arg(long, hide = true)]
         detached: bool,
@@ -24,7 +24,7 @@ pub enum DaemonCommand {
         #[arg(long, hide = true, conflicts_with = "detached")]
         service: bool,
     },
-    /// Say whether it runs; exit code 1 if not
+    /// Say whether the daemon is running, and exit with 1 if not
     Status(Format),
 }
 
@@ -46,10 +46,10 @@ pub enum ServiceCommand {
 
 #[derive(Subcommand)]
 pub enum ConfigCommand {
-    /// Say whether the file is valid
+    /// Say whether config.toml is valid
     Check,
     /// Print the settings, defaults included
     Show,
-    /// Print its JSON schema
+    /// Print the JSON schema of config.toml
     Schema,
 }

@@ -13,19 +13,19 @@ use crate::amount;
 pub struct Launch {
     /// claude, codex, opencode, gemini, copilot, qwen, kimi, acp, command, or a profile from the config
     pub agent: String,
-    /// Where the agent works [default: here]
+    /// The agent's directory [default: the current one]
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
-    /// Drive the agent by protocol, with no terminal
+    /// Run the agent without its terminal interface
     #[arg(long)]
     pub headless: bool,
-    /// Set a variable for the agent, on top of this environment
+    /// Add an environment variable for the agent
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
     /// Set a [watch], [recovery] or [reactions] key for this session, such as watch.wedge_after=1h
     #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
     pub set: Vec<(String, String)>,
-    /// Passed to the agent. For acp and command, the program itself
+    /// The agent's own arguments. For acp and command, the program comes first
     #[arg(last = true)]
     pub args: Vec<String>,
 }
@@ -34,7 +34,7 @@ pub struct Launch {
 pub struct Smoke {
     #[command(flatten)]
     pub launch: Launch,
-    /// Also prove one real turn, which costs tokens
+    /// Also run one real turn, which costs tokens
     #[arg(long)]
     pub turn: bool,
 }
@@ -56,34 +56,34 @@ pub struct Run {
     /// The session's name [default: the directory's]
     #[arg(short, long)]
     pub name: Option<String>,
-    /// Start it on this SSH host, with that host's environment, and by default in its home folder
+    /// Start the session on this SSH host, by default in the home folder there
     #[arg(long, value_name = "HOST")]
     pub host: Option<Name>,
     #[command(flatten)]
     pub opening: Opening,
     #[command(flatten)]
     pub isolation: Isolation,
-    /// Nudge the agent whenever it stops, until it marks its task done or parked
+    /// Tell the agent to carry on whenever it stops, until it marks its task
     #[arg(long)]
     pub until_done: bool,
-    /// Let its agent control all other sessions, and not only those that it starts
+    /// Let the agent control all other sessions, and not only those that it starts
     #[arg(long)]
     pub orchestrator: bool,
     /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
     #[arg(long, overrides_with = "no_mcp")]
     pub mcp: bool,
-    /// Never give it that server
+    /// Don't give the agent dogwatch's MCP server
     #[arg(long)]
     pub no_mcp: bool,
-    /// The higher goes first after a limit or a reboot
+    /// Sessions with a higher priority go first after a limit or a reboot
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub priority: i32,
-    /// Stop the session then: 07:00, 7am, a date and time, or a duration such as 8h
+    /// Stop the session at a time such as 7am or "2027-01-31 07:00", or after a duration
     #[arg(long, value_name = "TIME", value_parser = moment)]
     pub stop_at: Option<Timestamp>,
     #[command(flatten)]
     pub caps: Caps,
-    /// Print what would be launched and injected, and start no session
+    /// Print what would be launched, and start no session
     #[arg(long)]
     pub dry_run: bool,
 }
@@ -91,13 +91,13 @@ pub struct Run {
 /// A session that reaches one is held, and asks for a person.
 #[derive(Args, Clone, Copy)]
 pub struct Caps {
-    /// Hold the session once it has used this many tokens, in and out, such as 2M; or none
+    /// Hold the session at this many input and output tokens, such as 2M or none
     #[arg(long, value_name = "N", value_parser = amount::tokens)]
     max_tokens: Option<u64>,
-    /// Hold the session once its vendor reports this many US dollars; or none
+    /// Hold the session at this reported cost in US dollars, such as 5 or none
     #[arg(long, value_name = "USD", value_parser = amount::dollars)]
     max_cost: Option<f64>,
-    /// Pause the session once it and its tools hold this much memory, such as 4G; or none
+    /// Pause the agent and its tools at this much memory, such as 4G or none
     #[arg(long, value_name = "SIZE", value_parser = amount::bytes)]
     max_memory: Option<u64>,
 }
@@ -125,10 +125,10 @@ pub struct Relaunch {
     /// Give the agent this shell's environment, as after changing a key. What --env set stays
     #[arg(long)]
     pub refresh_env: bool,
-    /// From now on, let its agent control all other sessions
+    /// From now on, let the agent control all other sessions
     #[arg(long, overrides_with = "no_orchestrator")]
     pub orchestrator: bool,
-    /// Take that back
+    /// Let the agent control only the sessions that it starts
     #[arg(long)]
     pub no_orchestrator: bool,
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! The command line. Its comments are the help text.
 
 mod answer;
+pub mod groups;
 mod hosts;
 mod installation;
 mod launch;
@@ -12,7 +13,8 @@ mod worktrees;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::builder::StyledStr;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::answer::Answer;
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
@@ -29,18 +31,44 @@ pub use self::worktrees::{Isolation, Remove};
 #[command(
     name = "dogwatch",
     version,
-    after_help = "Start with: dogwatch run claude -m \"fix the tests\"\nWith no agent and no key: dogwatch demo"
+    after_help = "Start a session:         dogwatch run claude -m \"fix the tests\"\n\
+                  Try it without an agent: dogwatch demo\n\
+                  Read about a command:    dogwatch help COMMAND"
 )]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
 }
 
+/// The definition of the whole command line, with the commands grouped in its help.
+pub fn program() -> clap::Command {
+    let program = Arguments::command();
+    let template = groups::help_template(&program);
+    program.help_template(template)
+}
+
+/// A help text as one paragraph, with the full stops that clap leaves out.
+pub fn as_sentences(help: Option<&StyledStr>) -> String {
+    let help = help.map(ToString::to_string).unwrap_or_default();
+    let paragraphs = help.split("\n\n").filter(|paragraph| !paragraph.is_empty());
+    paragraphs.map(|paragraph| format!("{}.", paragraph.trim_end_matches('.'))).collect::<Vec<_>>().join(" ")
+}
+
+/// Exits after printing the help, the version or a usage error.
+pub fn parse() -> Command {
+    let parsed = Arguments::from_arg_matches_mut(&mut program().get_matches());
+    parsed.unwrap_or_else(|error| error.format(&mut program()).exit()).command
+}
+
+// A new command also needs a place in `groups::GROUPS`.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Start a session
+    /// Start an agent in a new session
+    ///
+    /// On a terminal, it attaches. With --detach or --headless, or in a script, it waits up to 8 seconds
+    /// for the agent to be ready and prints the session's name. It exits with 1 if the agent failed.
     Run(Run),
-    /// List the sessions, those that need a person first
+    /// List the sessions, with those that need you first
     #[command(alias = "list")]
     Ls {
         /// Include stopped and old sessions
@@ -49,9 +77,9 @@ pub enum Command {
         #[command(flatten)]
         listing: Listing,
     },
-    /// Watch and answer all sessions, in this terminal
+    /// Open a dashboard in this terminal
     Top,
-    /// Serve the web dashboard and the API until Ctrl-C, and print its address
+    /// Serve the web dashboard and the API until Ctrl-C
     Web {
         #[command(flatten)]
         options: crate::web::Options,
@@ -59,108 +87,118 @@ pub enum Command {
         #[arg(long)]
         new_token: bool,
     },
-    /// Print one line for a tmux bar or a prompt
+    /// Print a one-line summary for a tmux bar or a shell prompt
     Status,
-    /// Show one session
+    /// Show the details of one session
     Show(One),
-    /// Explain a session's state: the evidence, what was done, and what happens next
+    /// Explain a session's state, and what happens next
     Why(One),
-    /// Queue a message, and print its id
+    /// Queue a message for an agent, and print its id
     Send(Send),
     /// List a session's messages, with their status and replies
     Messages(One),
-    /// Withdraw a queued message, or dismiss an unconfirmed one
+    /// Withdraw a queued message, or dismiss one from the inbox
     Unsend { id: Name },
     /// Wait until a session is in one of the given states
     Wait {
         name: Name,
-        /// States, separated by commas. `idle` counts once no message is on its way
+        /// The states, separated by commas. `idle` counts only once no message is on its way
         #[arg(long, value_name = "S[,S...]", required = true)]
         state: Vec<String>,
         /// Give up after this long, with exit code 124
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         timeout: Option<Duration>,
     },
-    /// Use the agent's own interface; Ctrl-\ detaches
+    /// Open the agent's interface. Ctrl-\ detaches
     Attach { name: Name },
     /// Print the conversation
     Logs {
         name: Name,
-        /// Keep printing as it grows
+        /// Keep printing as the conversation grows
         #[arg(short, long)]
         follow: bool,
     },
-    /// List all that waits for a person
+    /// List everything that waits for you
     Inbox(Listing),
     /// Answer a permission request or a question
     Answer(Answer),
-    /// Take agents' notifications out of the inbox
+    /// Remove agents' notes from the inbox
     Dismiss {
         #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
         ids: Vec<Name>,
-        /// All of them
+        /// Remove all notes
         #[arg(short, long)]
         all: bool,
     },
-    /// Add, list, remove or import the teams that can be asked
+    /// Add, list, remove or import teams
     #[command(subcommand)]
     Team(TeamCommand),
     /// Ask a team's agent, and print its reply
     Ask(Ask),
-    /// Show the lanes, and how many of them have a process
+    /// Show the conversations with teams (lanes), and which are running
     Pool(Pool),
-    /// Serve the teams' tools by MCP, on standard input and output
+    /// Run the MCP server on standard input and output
     Mcp {
-        /// The team that it speaks for, outside a session
+        /// The team to speak for, when the client is not in a session
         #[arg(long = "as", value_name = "TEAM")]
         team: Option<Name>,
     },
     /// End the current turn, as Esc would
+    ///
+    /// Queued messages then go out. It exits with 1 if the turn still goes on after 6 seconds.
     Interrupt(Many),
     /// End the agent and its tools, and keep the conversation
     Stop(Many),
-    /// Start a session again in the same conversation, or let a limited or capped one go on
+    /// Start an agent again in the same conversation
+    ///
+    /// On a running session, it ends the wait for a limit, a login or a cap, and continues unfinished work.
     Resume(Relaunch),
-    /// End the agent, and resume it
+    /// End the agent, and start it again in the same conversation
     Restart(Relaunch),
-    /// End an idle agent to save its memory. A message or attach wakes it
+    /// End an idle agent to save memory, until it is needed
+    ///
+    /// A message or `attach` wakes it. An agent with a draft or a background command stays awake.
     Sleep(Many),
-    /// Have a found session looked after, without restarting it
+    /// Supervise a session that you started outside dogwatch
     Adopt(Many),
     /// Go back to only watching an adopted session
     Release(Many),
-    /// Say where the task stands. All but in_progress stop automatic prompts
+    /// Mark a session's task as done, blocked or in progress
     Mark {
-        /// in_progress, blocked, user_review, agent_review or done
+        /// in_progress, blocked, user_review, agent_review or done. All but the first stop automatic prompts
         status: String,
         /// The session [default: the one that this runs in]
         #[arg(long, value_name = "NAME")]
         session: Option<Name>,
-        /// What a person should know
+        /// A note for whoever looks at the session next
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
-    /// Start a session whose conversation begins as a copy of this one's
+    /// Start a new session from a copy of a conversation
+    ///
+    /// The new session has the same directory, settings and caps, but none of the usage or queued messages.
     Fork(Fork),
     /// Give a session another name
     Rename { name: Name, new_name: String },
-    /// Forget a session, and remove its worktree unless that holds work. The agent's own transcript stays
+    /// Remove a session that isn't running
+    ///
+    /// Its worktree is removed too, unless that holds work. The agent's own transcript stays.
     Rm(Remove),
-    /// Hold or release automatic resumes, healing and prompts. Agents keep running
+    /// Turn automatic recovery and prompts off or on
     Auto {
         switch: Switch,
-        /// Without a name, every session on the host, those started later too
+        /// The session [default: every session on the host, including later ones]
         name: Option<Name>,
         #[command(flatten)]
         place: Place,
     },
-    /// Show what recovery would do now, and change nothing
+    /// Show which sessions recovery would resume now
     Plan(Listing),
-    /// Show each account's headroom and reset times
+    /// Show each account's remaining allowance and reset times
     Limits(Listing),
-    /// Say what each session came to while you were away, and what to do next
+    /// Summarise what each session did while you were away
     Digest {
-        /// How far back to look: a duration such as 8h
+        /// How far back to look
         #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "24h")]
         since: Duration,
         #[command(flatten)]
@@ -168,7 +206,7 @@ pub enum Command {
     },
     /// Show tokens and cost for each day and session
     Usage {
-        /// From the start of the day that was this long ago
+        /// How far back to look, in whole days
         #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "7d")]
         since: Duration,
         #[command(flatten)]
@@ -176,38 +214,42 @@ pub enum Command {
     },
     /// Print the event log
     Events(Events),
-    /// List, add or remove the other hosts, whose sessions and teams are NAME@HOST
+    /// List, add or remove other machines
     Hosts(Hosts),
-    /// Control the daemon. Stopping it ends no agent
+    /// Start, stop or check the background daemon
     #[command(subcommand)]
     Daemon(DaemonCommand),
-    /// Have systemd or launchd start the daemon after a reboot or a crash
+    /// Have systemd or launchd keep the daemon running
     #[command(subcommand)]
     Service(ServiceCommand),
-    /// Try the notifiers of config.toml
+    /// Test the notifiers in config.toml
     #[command(subcommand)]
     Notify(crate::commands::notify::NotifyCommand),
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Prove that an agent boots with these settings, and leave no process or session behind
+    /// Check that an agent starts under dogwatch
+    ///
+    /// Use it after you upgrade an agent, or in an image build. It leaves no process or session behind.
     Smoke(Smoke),
-    /// Check the installation, and say how to mend what is wrong
+    /// Look for problems, and suggest fixes
+    ///
+    /// It checks the agents, the config, the daemon and this machine, and exits with 1 if it finds a problem.
     Doctor(Format),
-    /// Watch a crash, a wedge and a limit being dealt with, with scripted agents in a scratch home
+    /// Watch scripted agents recover from a crash, a hang and a limit
     Demo {
-        /// Show the web dashboard on living sessions, until Ctrl-C. Without --listen it takes any free port
+        /// Serve the web dashboard on scripted sessions instead. Without --listen it takes any free port
         #[arg(long)]
         web: bool,
-        /// How many of them
+        /// The number of scripted sessions
         #[arg(long, value_name = "N", default_value_t = 8, requires = "web", value_parser = clap::value_parser!(u16).range(..=500))]
         sessions: u16,
         #[command(flatten)]
         options: crate::web::Options,
     },
-    /// Print a completion script
+    /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
-    /// Print the man page, dogwatch.1
+    /// Print the man page
     Man,
     #[command(name = dogwatch_remote::ssh::BRIDGE, hide = true)]
     Bridge {

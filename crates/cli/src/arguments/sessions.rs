@@ -18,7 +18,7 @@ pub struct One {
 pub struct Many {
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
     pub names: Vec<Name>,
-    /// Every session on this host that this applies to
+    /// Apply to every suitable session on this host
     #[arg(short, long)]
     pub all: bool,
 }
@@ -29,13 +29,13 @@ pub struct Send {
     /// The message, or - for standard input. Put -- before one that starts with a dash
     #[arg(value_name = "TEXT|-")]
     pub text: String,
-    /// Your own key for it. Sending the same key again queues nothing new
+    /// Your own key for the message, so that repeating the command sends it only once
     #[arg(long, value_name = "KEY")]
     pub id: Option<String>,
-    /// Wait for the reply, and print that
+    /// Wait for the reply, and print it
     #[arg(short, long)]
     pub wait: bool,
-    /// Stop waiting after this long, with exit code 124. The work goes on
+    /// Print the text so far after this long, and exit with 124. The agent keeps working
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
     pub timeout: Option<Duration>,
 }
@@ -48,7 +48,7 @@ pub enum Switch {
 
 #[derive(Args)]
 pub struct Scope {
-    /// Only this session
+    /// Show only this session
     #[arg(long, value_name = "NAME")]
     pub session: Option<String>,
     #[command(flatten)]
@@ -59,13 +59,13 @@ pub struct Scope {
 
 #[derive(Args)]
 pub struct Events {
-    /// Only this session's
+    /// Show only this session's events
     #[arg(long, value_name = "NAME")]
     pub session: Option<String>,
-    /// Only those of the last DURATION
+    /// How far back to look
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub since: Option<Duration>,
-    /// Keep printing as they happen
+    /// Keep printing events as they happen
     #[arg(short, long)]
     pub follow: bool,
     #[command(flatten)]

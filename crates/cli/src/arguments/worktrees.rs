@@ -6,10 +6,10 @@ use super::Many;
 
 #[derive(Args)]
 pub struct Isolation {
-    /// Work in a git worktree of its own, on this branch [default: a new one]
+    /// Give the session its own git worktree, on this branch [default: a new one]
     #[arg(long, value_name = "BRANCH")]
     pub worktree: Option<Option<String>>,
-    /// Work on this issue in a worktree: its text is the first message, and names the branch
+    /// Work on this issue in a worktree, with its text as the first message
     #[arg(long, value_name = "N", value_parser = issue)]
     pub issue: Option<u64>,
 }
@@ -18,13 +18,13 @@ pub struct Isolation {
 pub struct Remove {
     #[command(flatten)]
     pub sessions: Many,
-    /// Stop it first if it is running, and save any work in its worktree under a git ref
+    /// Stop the session first, and save any work in its worktree under a git ref
     #[arg(short, long)]
     pub force: bool,
-    /// Leave its worktree as it is
+    /// Leave the worktree as it is
     #[arg(long)]
     pub keep_worktree: bool,
-    /// Say what would go, and change nothing
+    /// Say what would be removed, and change nothing
     #[arg(long)]
     pub dry_run: bool,
 }

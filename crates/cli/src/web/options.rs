@@ -11,13 +11,13 @@ const USUAL_PORT: u16 = 7171;
 
 #[derive(Args, Clone)]
 pub struct Options {
-    /// An address, a port or both. Port 0 takes any that is free [default: 127.0.0.1:7171]
+    /// The address or port to listen on. Port 0 takes any free one [default: 127.0.0.1:7171]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub listen: Option<SocketAddr>,
     /// Allow an address that other machines can reach, without encryption
     #[arg(long)]
     allow_remote: bool,
-    /// The address of a TLS proxy or tunnel in front of it, such as https://dog.example.com
+    /// The address of a TLS proxy in front of the dashboard, such as https://dog.example.com
     #[arg(long, value_parser = origin)]
     pub url: Option<String>,
     /// Don't open a browser

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use crate::arguments::Arguments;
+use crate::arguments::{self, groups::GROUPS};
 use crate::failure::Outcome;
 use crate::terminal::say;
 
@@ -17,7 +17,7 @@ const APPENDIX: &str = include_str!("appendix.roff");
 const NO_HYPHENATION: &str = ".nh\n.ad l\n";
 
 pub fn man() -> Outcome {
-    let mut program = Arguments::command().disable_help_subcommand(true);
+    let mut program = arguments::program().disable_help_subcommand(true);
     program.build();
     let version = format!("dogwatch {}", env!("CARGO_PKG_VERSION"));
     // An empty date must be quoted, or the version would take its place.
@@ -31,24 +31,26 @@ pub fn man() -> Outcome {
     page += &usage(&program);
     page += DESCRIPTION;
     page += &section(|out| man.render_options_section(out))?;
-    page += ".SH COMMANDS\n";
-    page += &commands_under(&program)?;
+    for group in GROUPS {
+        page += &Roff::new().control("SH", [group.title.to_uppercase().as_str()]).to_roff();
+        page += &entries(group.commands(&program))?;
+    }
     page += APPENDIX;
     say(page.trim_end());
     Ok(())
 }
 
-fn commands_under(parent: &Command) -> io::Result<String> {
-    let mut entries = String::new();
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-        entries += &Roff::new().control("SS", command.get_bin_name()).to_roff();
-        entries += &usage(command);
-        entries += &Roff::new().control("PP", []).text([roman(about + ".")]).to_roff();
-        entries += &options(command)?;
-        entries += &commands_under(command)?;
+fn entries<'a>(commands: impl Iterator<Item = &'a Command>) -> io::Result<String> {
+    let mut roff = String::new();
+    for command in commands.filter(|command| !command.is_hide_set()) {
+        roff += &Roff::new().control("SS", command.get_bin_name()).to_roff();
+        roff += &usage(command);
+        let about = arguments::as_sentences(command.get_long_about().or(command.get_about()));
+        roff += &Roff::new().control("PP", []).text([roman(about)]).to_roff();
+        roff += &options(command)?;
+        roff += &entries(command.get_subcommands())?;
     }
-    Ok(entries)
+    Ok(roff)
 }
 
 /// As `--help` gives it. clap_mangen's synopsis leaves out what each flag takes, and the `--` before ARGS.
@@ -66,7 +68,7 @@ fn options(command: &Command) -> io::Result<String> {
             || (argument.get_help().is_none() && argument.get_possible_values().is_empty())
     };
     let man = Man::new(command.clone().mut_args(|it| if says_nothing(&it) { it.hide(true) } else { it }));
-    // Its heading would end the section that holds all the commands.
+    // Its heading would end the section that holds the group's commands.
     Ok(section(|out| man.render_options_section(out))?.replace(".SH OPTIONS\n", ""))
 }
 

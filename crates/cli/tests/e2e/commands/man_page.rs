@@ -15,9 +15,12 @@ fn part<'a>(page: &'a str, heading: &str) -> &'a str {
     rest.split("\n.S").next().unwrap()
 }
 
+/// Every list in the help is of commands, but for the arguments and the options.
 fn commands_in(help: &str) -> impl Iterator<Item = &str> {
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names = lines.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
+    let lists = help.split("\n\n").filter_map(|paragraph| paragraph.split_once(":\n"));
+    let lists = lists.filter(|(heading, _)| !["Arguments", "Options"].contains(heading));
+    let lines = lists.flat_map(|(_, list)| list.lines());
+    let names = lines.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     names.filter(|name| !["", "help"].contains(name))
 }
 
@@ -39,7 +42,8 @@ scripted!(the_man_page_has_every_command_and_flag_that_help_has, |dog| {
         checked += 1;
     }
     assert_eq!(page.matches("\n.SS ").count(), checked, "the page has a hidden command");
-    assert_has(part(&page, ".SS \"dogwatch run\""), "--stop-at <TIME>\nStop the session then");
+    assert_has(part(&page, ".SS \"dogwatch run\""), "--stop-at <TIME>\nStop the session at a time");
+    assert_has(&page, ".SH \"TALK TO AN AGENT\"\n.SS \"dogwatch attach\"");
     assert!(!page.contains("--orphan"));
     assert!(!dog.state().exists());
 });
