@@ -42,7 +42,8 @@ fn main() -> ExitCode {
     let rows: Vec<_> =
         compat::all().filter(|(name, row)| is_wanted(name) || !suite(name, row).is_empty()).collect();
     if rows.is_empty() {
-        eprintln!("No row has {} in its name. docs/compatibility.md lists them.", filters.join(" or "));
+        let words = filters.join(" or ");
+        eprintln!("No row has {words} in its name. crates/cli/tests/e2e/compat/README.md lists them.");
         return ExitCode::FAILURE;
     }
 

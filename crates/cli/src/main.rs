@@ -8,6 +8,8 @@ mod connection;
 mod failure;
 mod inbox_text;
 mod iris;
+#[cfg(test)]
+mod manual;
 mod mcp;
 mod moment;
 mod render;
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }
 
+#[cfg(test)]
 mod tests {
     use std::path::Path;
 

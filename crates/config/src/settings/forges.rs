@@ -16,48 +16,51 @@ const LONGEST_HOST: usize = 260;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PullRequests {
-    /// Whether forges are asked about sessions' pushed branches.
+    /// Whether to look for the pull requests of pushed branches.
     pub track: bool,
-    /// The pause between two looks. It grows tenfold while nothing changes.
+    /// The pause between checks, from 100ms to 1h. It grows up to tenfold while nothing changes.
     pub poll: Poll,
-    /// Logins whose comments count though they have no write access.
+    /// Bots whose comments reach the agent, such as `coderabbitai[bot]`.
     pub bots: Vec<String>,
-    /// Logins that count as having write access, where a forge won't say who has it.
+    /// Logins that count as having write access, for when a forge won't say.
     pub writers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reactions {
-    /// Whether the agent is sent the checks that failed.
+    /// Whether the agent is sent failed checks.
     ci_failed: Switch,
-    /// Whether it is sent review comments.
+    /// Whether the agent is sent reviews and comments.
     comments: Switch,
-    /// Whether it is told of a conflict with the base branch.
+    /// Whether the agent is told of a conflict with the base branch.
     conflicts: Switch,
-    /// Whether a person is told that a pull request is approved and green.
+    /// Whether you are told that a pull request can be merged.
     mergeable: Switch,
-    /// Whether a merge ends the session and removes its clean worktree.
+    /// Whether a merge stops the session and removes its worktree.
     merged: Switch,
-    /// Messages about failed checks before a person is asked.
+    /// How many messages about failed checks are sent before you are told instead.
     max_ci_failed: u32,
-    /// The same for review comments.
+    /// The same limit for reviews and comments.
     max_comments: u32,
-    /// The same for conflicts.
+    /// The same limit for conflicts.
     max_conflicts: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Forge {
+    /// The kind of server.
     pub kind: ForgeKind,
-    /// The root of its API, where that isn't the usual one for its host.
+    /// The root URL of its API, if that isn't the usual one for the host.
     pub api: Option<Address>,
-    /// In place of the session's own login.
+    /// A token that can read. Without one, GitHub Enterprise uses `GH_ENTERPRISE_TOKEN`,
+    /// `GITHUB_ENTERPRISE_TOKEN` or `gh`. If only one Gitea or Forgejo server lacks a token, it uses
+    /// `GITEA_TOKEN` or `FORGEJO_TOKEN`.
     pub token: Option<Token>,
-    /// An HTTP proxy. Those of the environment are not used.
+    /// The URL of an HTTP proxy. `HTTPS_PROXY` is not used.
     pub proxy: Option<Address>,
-    /// A PEM file of authorities to trust, besides the system's.
+    /// A PEM file of certificate authorities to trust, besides the system's.
     pub ca_file: Option<Directory>,
 }
 

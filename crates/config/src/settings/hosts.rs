@@ -23,25 +23,31 @@ const LONGEST_COMMAND: usize = 4096;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SshHost {
+    /// The destination, such as "me@box" or a name from your SSH config, in up to 512 bytes.
     pub ssh: Destination,
+    /// The command that runs dogwatch there, in up to 4 KiB. By default dogwatch looks on the `PATH`, and
+    /// then in `~/.cargo/bin`, `~/.local/bin`, `/usr/local/bin` and `/opt/homebrew/bin`.
     pub command: Option<RemoteCommand>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fleet {
+    /// The hub's address, in up to 512 bytes: `tls://HOST:PORT`, or `nats://HOST:PORT` on loopback.
     pub url: Option<HubUrl>,
-    /// This host's name. By default the first part of the system's.
+    /// This host's name. The default is the first part of the system's name.
     pub host: Option<HostName>,
+    /// What other hosts may do here. It can list "send" and "ask".
     pub accept: Errands,
-    /// A NATS .creds file, an NKey seed, or one line of USER:PASSWORD.
+    /// A NATS `.creds` file, a file with an NKey seed, or a file with one line of `USER:PASSWORD`.
     pub credentials: Option<Directory>,
-    /// The authority of the hub's certificate, in place of the system's.
+    /// The certificate authority of the hub, in place of the system's.
     pub ca_file: Option<Directory>,
-    /// A client certificate, with `key_file`.
+    /// A client certificate.
     pub cert_file: Option<Directory>,
+    /// The key of that certificate.
     pub key_file: Option<Directory>,
-    /// How often this host gives a sign of life, over SSH too. Four missed make it unreachable.
+    /// How often this host sends a heartbeat, from 100ms to 1h. It applies to SSH hosts too.
     pub heartbeat: Span,
 }
 

@@ -1,4 +1,5 @@
-//! `config.toml`. The comments on its fields are also its JSON schema's descriptions.
+//! `config.toml`. The comments on its fields are also its JSON schema's descriptions, and from
+//! there the text of `docs/reference/config.md`.
 
 mod addresses;
 mod continued;
@@ -37,31 +38,43 @@ pub const TO_COME_BACK: Duration = Duration::from_mins(1);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// `[watch]` says how sessions are observed, and when one counts as hung.
     pub watch: Watch,
+    /// `[recovery]` says what dogwatch does by itself when an agent dies or stops.
     pub recovery: Recovery,
+    /// `[pool]` limits the lanes, which are the sessions that answer for teams.
     pub pool: Pool,
+    /// `[attach]` configures `dogwatch attach`.
     pub attach: Attach,
+    /// `[history]` says how long the past is kept.
     pub history: History,
+    /// `[pull_requests]` says how sessions' pull requests are followed.
     pub pull_requests: PullRequests,
+    /// `[reactions]` says what happens when a pull request changes.
     pub reactions: forges::Reactions,
+    /// `[fleet]` connects this host to others through a NATS hub. A hub beyond loopback needs `tls://`, and
+    /// either `credentials` or a client certificate.
     #[serde(deserialize_with = "Fleet::checked")]
     pub fleet: Fleet,
-    /// Other machines, reached through the system's `ssh`.
+    /// Each `[hosts.NAME]` is a machine that is reached over SSH. `dogwatch hosts add` writes one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hosts: BTreeMap<HostName, SshHost>,
-    /// What a repository's worktrees get, by its directory.
+    /// Each `[projects."DIRECTORY"]` prepares new worktrees of the repository whose main checkout is there.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub projects: BTreeMap<Directory, Project>,
-    /// Where pull requests are, by host. github.com needs no entry.
+    /// Each `[forges."HOST"]` is a server with pull requests, named as in the git remote's URL. github.com
+    /// needs no entry.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub forges: BTreeMap<Host, Forge>,
-    /// Named launch settings: `dogwatch run NAME`.
+    /// Each `[profiles.NAME]` is started by `dogwatch run NAME`. A profile named after an agent, such as
+    /// `claude`, sets that agent's defaults.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<String, Profile>,
-    /// Directories whose agents can be asked: `dogwatch ask NAME`.
+    /// Each `[teams.NAME]` is a directory whose agent can be asked. `dogwatch team add` writes one. The name
+    /// can't be `user`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub teams: BTreeMap<TeamName, Team>,
-    /// Where a person is told of what needs them.
+    /// Each `[[notify]]` is a notifier, and you can have 16. URLs and tokens can have 2,048 bytes.
     #[serde(skip_serializing_if = "Notifiers::is_empty")]
     pub notify: Notifiers,
 }
@@ -69,80 +82,85 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Watch {
-    /// How long an agent has to check in after its launch.
+    /// How long an agent may take to become ready before it is ended and tried again.
     launch_grace: Span,
-    /// How long a turn may go without progress before it is wedged.
+    /// How long a turn may go without progress before it is `wedged`, or "never". The default is just past
+    /// the agent's own five-minute timeout.
     wedge_after: SpanOrNever,
-    /// The same while one of its tools runs.
+    /// How long a tool call may go without progress, or "never".
     tool_wedge_after: SpanOrNever,
-    /// How long a session may be `detecting` before a person is asked.
+    /// How long a session may be `detecting` before it goes to the inbox.
     detect_deadline: Span,
-    /// How long owed work may stand still, with nothing on it, before a person is called.
+    /// How long unfinished work may stand still before it goes to the inbox. It is five times as long while
+    /// you are attached.
     stall_after: Span,
-    /// How long a session may be idle before it is put to sleep.
+    /// How long a session may be idle or limited before it is put to sleep.
     sleep_after: SpanOrNever,
-    /// Whether sessions that were started outside dogwatch are looked for.
+    /// Whether to look for sessions that you started outside dogwatch.
     pub discover: bool,
-    /// Whether the host is kept from idle sleep while a session works.
+    /// Whether to keep the computer from idle sleep while a session works or waits out a limit.
     pub keep_awake: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recovery {
-    /// Whether dead sessions are resumed.
+    /// Whether dead sessions are resumed, and hung ones restarted.
     resume: Switch,
-    /// The same for found sessions that have not been adopted.
+    /// Whether found sessions are resumed without being adopted.
     resume_found: Switch,
-    /// Whether dogwatch sends prompts of its own.
+    /// Whether dogwatch interrupts hung agents and sends automatic prompts.
     #[serde(rename = "continue")]
     continue_turns: Switch,
-    /// A session that died longer ago than this is left.
+    /// A session that died longer ago than this is not resumed.
     window: Span,
-    /// Resumes in a row before dogwatch gives up.
+    /// How many resumes in a row dogwatch tries before it gives up.
     max_attempts: u32,
-    /// Automatic prompts in a row. A turn that succeeds refills them.
+    /// How many automatic prompts may be sent until a turn succeeds.
     max_continues: u32,
-    /// Nudges in all, for `--until-done`.
+    /// How many times in all `--until-done` tells an agent to carry on.
     max_nudges: u32,
-    /// A run that lasts this long refills the attempts.
+    /// A run that lasts this long resets the count of attempts.
     stable_after: Span,
-    /// The first attempt is immediate. Then comes this pause, doubling.
+    /// The pause before the second attempt. It then doubles, up to an hour.
     backoff: Span,
-    /// At most this many automatic resumes in any one tick.
+    /// How many sessions may be resumed automatically in one `tick`.
     per_tick: NonZeroU32,
+    /// The period over which `per_tick` counts.
     tick: Span,
-    /// How long after a reset an agent that means to continue by itself is left to do so.
+    /// How long after a limit's reset an agent may take to continue by itself.
     limit_grace: Span,
-    /// The percent of the weekly allowance that automatic prompts leave alone.
+    /// Automatic prompts wait once only this percentage of the weekly allowance is left. Your own messages
+    /// still go out.
     reserve: Percent,
-    /// Sessions in or under these directories are never resumed.
+    /// Sessions in or under these directories are never resumed automatically.
     exclude: Vec<Directory>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attach {
-    /// Leaves an attached session running.
+    /// The control key that detaches, such as "ctrl-]".
     pub detach_key: Key,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct History {
-    /// How long events, settled messages, the output of ended runs, ended found sessions and the files of
-    /// removed worktrees are kept.
+    /// How long to keep events, finished messages, old output, ended found sessions and files from removed
+    /// worktrees. Give a day or more, or "forever".
     pub keep: Keep,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
+    /// The agent to start, such as "codex".
     pub agent: values::Agent,
-    /// Put before any arguments on the command line.
+    /// The agent's arguments, which come before any on the command line.
     #[serde(default)]
     pub args: Vec<String>,
-    /// Whether its sessions may control all others, as with `run --orchestrator`.
+    /// Whether the agent may control all other sessions.
     #[serde(default)]
     pub orchestrator: bool,
 }

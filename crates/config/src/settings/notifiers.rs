@@ -23,28 +23,31 @@ pub struct Notifiers(Vec<Notifier>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Notifier {
+    /// The kind of notifier. On Linux, `desktop` needs `notify-send`.
     pub kind: NotifierKind,
-    /// For ntfy, the topic's URL. For slack, discord and webhook, the webhook's.
+    /// The URL of the ntfy topic, or of the webhook. A `user:password@` in it is sent as basic
+    /// authentication.
     pub url: Option<Address>,
-    /// For ntfy and webhook: sent as a bearer token.
+    /// A bearer token, for ntfy and webhook.
     pub token: Option<Token>,
-    /// For exec. It gets the notification as JSON on standard input.
+    /// For exec, the program and its arguments, as a list of up to 64 words of 4 KiB. It runs in `/`, without
+    /// a shell.
     pub command: Option<CommandLine>,
-    /// The kinds of incident that it is told of. Without this, all.
+    /// The kinds of incident to send. The default is all of them.
     on: Option<Kinds>,
-    /// Nothing is sent during these, and afterwards only what still matters.
+    /// Local times between which nothing is sent, such as "23:00-07:00".
     pub quiet_hours: Option<QuietHours>,
-    /// Where a notification opens the web dashboard.
+    /// The address of your web dashboard, without the token, in up to 512 bytes.
     pub link: Option<Link>,
-    /// How long an incident must last before it is sent.
+    /// How long an incident must last before it is sent, up to 24h.
     #[serde(default = "Notifier::usual_delay")]
     pub delay: Span,
-    /// For one try.
+    /// How long one try may take, from 100ms to 5m.
     #[serde(default = "Notifier::usual_timeout")]
     pub timeout: Span,
-    /// An HTTP proxy. Those of the environment are not used.
+    /// The URL of an HTTP proxy. `HTTPS_PROXY` is not used.
     pub proxy: Option<Address>,
-    /// A PEM file of authorities to trust, besides the system's.
+    /// A PEM file of certificate authorities to trust, besides the system's.
     pub ca_file: Option<Directory>,
 }
 

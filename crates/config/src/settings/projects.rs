@@ -14,13 +14,14 @@ const LONGEST_TEXT: usize = 4096;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Project {
-    /// Where new branches start. Without it, the remote's default branch.
+    /// Where new branches start. The default is the remote's default branch, or else the current commit.
     pub base: Option<Text>,
-    /// Files and folders of the project that each worktree gets a link to.
+    /// Up to 256 paths in the project, which each worktree gets a link to.
     pub link: Files,
-    /// Those that each gets a copy of.
+    /// Up to 256 paths in the project, which each worktree gets a copy of.
     pub copy: Files,
-    /// A shell command that is run in each new worktree before its agent starts.
+    /// A shell command of up to 4 KiB that runs in each new worktree, with `DOGWATCH_PROJECT` and
+    /// `DOGWATCH_BRANCH` set.
     pub setup: Option<Text>,
 }
 

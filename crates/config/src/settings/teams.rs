@@ -18,34 +18,38 @@ use super::values::{Agent, Directory, SpanOrNever, one_of, text_of};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pool {
-    /// How many lanes may have a process at once.
+    /// How many lanes may run at once.
     pub max_processes: u32,
-    /// How long a lane may be idle before it is put to sleep.
+    /// How long a lane may be idle before it is put to sleep, or "never".
     idle_timeout: SpanOrNever,
-    /// From any one team to any other.
+    /// How often one caller may ask one team.
     pub asks_per_minute: NonZeroU32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
+    /// The directory in which the team's agent works.
     pub path: Directory,
+    /// The agent that answers. It can't be `command`.
     #[serde(default = "Team::usual_agent")]
     pub agent: Agent,
-    /// What other agents are told about it.
+    /// What other agents are told about the team.
     #[serde(default)]
     pub description: String,
-    /// Passed to the agent.
+    /// The agent's arguments. A change applies from the next ask.
     #[serde(default)]
     pub args: Vec<String>,
-    /// Who answers its lanes' permission requests.
+    /// How permission requests are answered. `ask` puts them in your inbox.
     #[serde(default)]
     permissions: Permissions,
-    /// Whether its lanes may control all other sessions.
+    /// Whether the agent may control all other sessions.
     #[serde(default)]
     orchestrator: bool,
-    /// In place of the pool's.
+    /// Replaces `pool.idle_timeout` for this team.
     idle_timeout: Option<SpanOrNever>,
+    /// Lets the first lane take over a conversation of the directory. Give `true` for the only one, or its
+    /// id.
     #[serde(default, rename = "continue")]
     pub continues: Continue,
 }

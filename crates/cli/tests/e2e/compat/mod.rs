@@ -1,4 +1,4 @@
-//! A short conformance pass over the set-ups that people have: `docs/compatibility.md`.
+//! A short conformance pass over the set-ups that people have. `README.md` here has the results.
 //!
 //! `scripts/compat` runs every row, through `benches/compat.rs`. Rows marked `ci` are tests as well.
 #![allow(dead_code, reason = "some of it is only for benches/compat.rs")]
@@ -34,7 +34,7 @@ pub fn all() -> impl Iterator<Item = &'static (&'static str, Row)> {
 
 #[test]
 fn the_documented_table_has_every_row_and_no_other() {
-    let page = include_str!("../../../../../docs/compatibility.md");
+    let page = include_str!("README.md");
     let lines = page.lines().skip_while(|line| !line.starts_with("| Row |")).skip(2);
     let documented = lines.map_while(|line| line.strip_prefix("| `")?.split('`').next());
     let names: Vec<&str> = all().map(|(name, _)| *name).collect();

@@ -96,7 +96,7 @@ struct GuardedHub<'a> {
 impl<'a> GuardedHub<'a> {
     /// It takes a [`Network`].
     fn start(sandbox: &'a Sandbox, hosts: &[&str]) -> Self {
-        let manual = include_str!("../../../../../docs/fleet.md");
+        let manual = include_str!("../../../../../docs/recipes/fleet.md");
         let settings = manual.split("```conf\n").nth(1).unwrap().split("```").next().unwrap();
         let (before, rest) = settings.split_once("users: [").unwrap();
         let (user, after) = rest.rsplit_once("]}").unwrap();
