@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
+use crate::enums::FreeText;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -14,8 +15,7 @@ pub struct Question {
     pub options: Vec<Choice>,
     /// Several options can be chosen.
     pub multiple: bool,
-    /// What can be written in place of an option: `none`, `text`, `integer` or `number`.
-    pub own: String,
+    pub own: FreeText,
     /// It can be left unanswered.
     pub optional: bool,
 }

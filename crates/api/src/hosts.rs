@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Team;
+use crate::enums::{EnvelopeKind, HealthStatus, MessageStatus, Reach, Reason, RemoteMessageKind, Via};
 use crate::schema::DateTime;
 
 /// Of all that hosts say to each other. Adding a field or a word doesn't change it, and only equals work together.
@@ -19,27 +20,25 @@ pub const HOST_HEADER: &str = "dogwatch-host";
 #[serde(default)]
 pub struct Host {
     pub name: String,
-    /// `local`, `ssh` or `fleet`.
-    pub via: String,
+    pub via: Via,
     /// Its SSH destination, or for this host its hub.
     pub address: Option<String>,
-    /// `reachable`, `connecting` or `unreachable`.
-    pub state: String,
+    pub state: Reach,
     /// Why it can't be reached. For this host, why its hub can't.
     pub detail: Option<String>,
     /// By this host's clock.
     #[schemars(with = "Option<DateTime>")]
     pub seen_at: Option<Timestamp>,
     /// `degraded` while any of its sessions is, `ok`, or empty if it has never been heard.
-    pub health: String,
+    pub health: HealthStatus,
     /// That of the first such session.
-    pub health_reason: Option<String>,
+    pub health_reason: Option<Reason>,
     pub health_detail: Option<String>,
     /// Those that have not ended.
     pub sessions: usize,
     pub teams: Vec<Team>,
-    /// What it lets the fleet do: `send`, `ask`.
-    pub accept: Vec<String>,
+    /// What it lets the fleet do.
+    pub accept: Vec<RemoteMessageKind>,
     /// This host's messages that it has yet to acknowledge.
     pub outbox: usize,
     pub version: String,
@@ -57,16 +56,15 @@ pub struct Host {
 #[serde(default)]
 pub struct Envelope {
     pub protocol: u32,
-    /// `letter`, `inquiry` or `recall`. Only a remote message has the fields from `errand` on.
-    pub kind: String,
+    /// Only a `letter` has the fields from `errand` on.
+    pub kind: EnvelopeKind,
     pub id: String,
     /// The sender's name, when the remote message was written.
     pub host: String,
     /// The recipient's, when the remote message was written.
     pub instance: String,
-    /// `send` or `ask`.
     #[serde(rename = "errand")]
-    pub message_kind: String,
+    pub message_kind: RemoteMessageKind,
     pub to: String,
     /// `user`, `session:NAME` or `team:NAME`.
     pub from: String,
@@ -91,7 +89,7 @@ pub struct Delivery {
 #[serde(default)]
 pub struct Receipt {
     pub id: String,
-    pub status: String,
+    pub status: MessageStatus,
     pub detail: Option<String>,
     pub reply: Option<String>,
     /// It reached no session.

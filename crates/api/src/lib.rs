@@ -1,13 +1,15 @@
 //! The dogwatch API: its wire types, and a client.
 //!
-//! Programs are written against these types, so fields and words are only ever added. Words such as
-//! states travel as strings, which lets an older client read a newer daemon.
+//! Programs are written against these types, so fields and values are only ever added. Each enum has an
+//! `Unknown` variant, which lets an older client read a newer daemon.
 
 mod answers;
 mod client;
 mod digest;
+mod enums;
 mod hosts;
 mod live;
+mod open_enum;
 mod problem;
 mod requests;
 mod schema;
@@ -18,6 +20,7 @@ mod views;
 pub use answers::*;
 pub use client::{Client, Error, LARGEST_ANSWER, Stream, Updates};
 pub use digest::*;
+pub use enums::*;
 pub use hosts::*;
 pub use live::*;
 pub use problem::*;

@@ -4,18 +4,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::enums::{HealthStatus, Reason, SpanState};
 use crate::schema::DateTime;
 use crate::{Event, Host, InboxItem, Session};
-
-/// Each value of a session's `attention`, the most pressing first, with its heading.
-pub const ATTENTION: [(&str, &str); 6] = [
-    ("needs_you", "Needs you"),
-    ("trouble", "Down or in doubt"),
-    ("working", "Working"),
-    ("waiting", "Waiting"),
-    ("resting", "At rest"),
-    ("ended", "Ended"),
-];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -60,13 +51,12 @@ pub struct Band {
 pub struct Span {
     #[schemars(with = "DateTime")]
     pub from: Timestamp,
-    /// A session's state, or `unknown` after its last sign of life while no daemon was there to see its end.
-    pub state: String,
-    pub reason: Option<String>,
+    pub state: SpanState,
+    pub reason: Option<Reason>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     /// `ok`, since any other answer is an error.
-    pub status: String,
+    pub status: HealthStatus,
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::enums::{State, WorkStatus};
 use crate::schema::DateTime;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +74,7 @@ pub struct SessionChange {
     pub name: Option<String>,
     pub auto: Option<bool>,
     pub orchestrator: Option<bool>,
-    pub task: Option<String>,
+    pub task: Option<WorkStatus>,
     /// Goes with `task`.
     pub note: Option<String>,
     /// The whole environment of its later runs.
@@ -117,6 +118,12 @@ pub struct RemovalQuery {
 pub struct StateQuery {
     /// Separated by commas.
     pub state: String,
+}
+
+impl StateQuery {
+    pub fn any_of<'a>(states: impl IntoIterator<Item = &'a State>) -> Self {
+        Self { state: Vec::from_iter(states.into_iter().map(State::as_str)).join(",") }
+    }
 }
 
 /// Another host with an older release gives the whole ledger, whatever is asked for.

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::enums::{HealthStatus, Permissions, Reason, State};
 use crate::schema::DateTime;
 use crate::{Message, Session};
 
@@ -20,7 +21,7 @@ pub struct Team {
     pub path: PathBuf,
     pub agent: String,
     pub description: String,
-    pub permissions: String,
+    pub permissions: Permissions,
     pub idle_timeout: String,
 }
 
@@ -119,11 +120,11 @@ pub struct Lane {
     #[serde(flatten)]
     pub pair: Pair,
     pub pid: Option<u32>,
-    pub state: String,
-    pub reason: Option<String>,
+    pub state: State,
+    pub reason: Option<Reason>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
-    pub health: String,
+    pub health: HealthStatus,
     pub health_detail: Option<String>,
     pub conversation: Option<String>,
     pub queued: usize,

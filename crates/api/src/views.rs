@@ -7,7 +7,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::DateTime;
+use crate::enums::{
+    Attention, EventKind, HealthStatus, InboxKind, MessageStatus, Mode, Origin, OwedWork, PlanAction,
+    PlanReason, PullStatus, Reason, Speaker, State, Via, WorkOwner, WorkStatus,
+};
+use crate::schema::{DateTime, EventFields};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
@@ -18,8 +22,8 @@ pub struct Session {
     /// As the agent last named it.
     #[serde(default)]
     pub model: Option<String>,
-    pub mode: String,
-    pub origin: String,
+    pub mode: Mode,
+    pub origin: Origin,
     pub host: String,
     pub cwd: PathBuf,
     pub conversation: Option<String>,
@@ -32,8 +36,8 @@ pub struct Session {
     /// The teams that it serves, if it is a lane.
     #[serde(default)]
     pub lane: Option<crate::Pair>,
-    pub state: String,
-    pub reason: Option<String>,
+    pub state: State,
+    pub reason: Option<Reason>,
     /// The particulars of the state. It can hold the agent's own words.
     pub detail: Option<String>,
     #[schemars(with = "DateTime")]
@@ -41,15 +45,12 @@ pub struct Session {
     #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     pub needs_person: bool,
-    /// What it has yet to finish: a `message`, a `turn`, an `--until-done` `task` or a `resume`.
     #[serde(default)]
-    pub owed_work: Option<String>,
-    /// Who acts next on that: the `agent`, `dogwatch` or a `person`.
+    pub owed_work: Option<OwedWork>,
     #[serde(default)]
-    pub owner: Option<String>,
-    /// `needs_you`, `trouble`, `working`, `waiting`, `resting` or `ended`.
+    pub owner: Option<WorkOwner>,
     #[serde(default)]
-    pub attention: String,
+    pub attention: Attention,
     /// It has a request that `answer` can answer.
     #[serde(default)]
     pub answerable: bool,
@@ -59,20 +60,18 @@ pub struct Session {
     /// It was found, and `adopt` would take it.
     #[serde(default)]
     pub adoptable: bool,
-    pub health: String,
-    pub health_reason: Option<String>,
+    pub health: HealthStatus,
+    pub health_reason: Option<Reason>,
     pub health_detail: Option<String>,
-    pub task: String,
+    pub task: WorkStatus,
     pub task_note: Option<String>,
     /// One that dogwatch made, for as long as it exists.
     #[serde(default)]
     pub worktree: Option<PathBuf>,
     #[serde(default)]
     pub branch: Option<String>,
-    /// `none`, `draft`, `open`, `ci_failing`, `changes_requested`, `conflicting`, `approved`, `mergeable`, `merged` or
-    /// `closed`.
     #[serde(default = "none")]
-    pub pull_request: String,
+    pub pull_request: PullStatus,
     #[serde(default)]
     pub pull_request_number: Option<u64>,
     #[serde(default)]
@@ -103,9 +102,8 @@ pub struct Session {
     pub caps: crate::Caps,
     /// Nothing is keeping this up to date: no daemon runs, it can't save, or its host can't be reached.
     pub stale: bool,
-    /// How its host is reached: `local`, `ssh` or `fleet`.
     #[serde(default = "local")]
-    pub via: String,
+    pub via: Via,
     /// Of a stale session on another host, when that was last heard, by this host's clock.
     #[serde(default)]
     #[schemars(with = "Option<DateTime>")]
@@ -114,16 +112,16 @@ pub struct Session {
 
 impl Session {
     pub fn is_local(&self) -> bool {
-        self.via == "local"
+        self.via == Via::Local
     }
 }
 
-fn local() -> String {
-    "local".to_owned()
+fn local() -> Via {
+    Via::Local
 }
 
-fn none() -> String {
-    "none".to_owned()
+fn none() -> PullStatus {
+    PullStatus::None
 }
 
 /// A session as it was when it was forgotten.
@@ -172,7 +170,7 @@ pub struct Message {
     pub key: Option<String>,
     /// `user`, `dogwatch`, `forge`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
     pub from: String,
-    pub status: String,
+    pub status: MessageStatus,
     pub detail: Option<String>,
     pub text: String,
     pub reply: Option<String>,
@@ -191,7 +189,7 @@ pub struct Message {
 impl Message {
     /// Whether it can still be answered.
     pub fn is_on_its_way(&self) -> bool {
-        ["queued", "sent", "received"].contains(&self.status.as_str())
+        matches!(self.status, MessageStatus::Queued | MessageStatus::Sent | MessageStatus::Received)
     }
 }
 
@@ -204,18 +202,37 @@ pub struct Event {
     pub run: Option<u32>,
     /// `kind`, and whatever that kind carries.
     #[serde(flatten)]
+    #[schemars(with = "EventFields")]
     pub fields: serde_json::Map<String, serde_json::Value>,
     pub summary: String,
+}
+
+impl Event {
+    pub fn kind(&self) -> EventKind {
+        self.text("kind").unwrap_or_default().into()
+    }
+
+    /// The status that a message has reached, in an event about one.
+    pub fn message_status(&self) -> Option<MessageStatus> {
+        let is_about_message = matches!(self.kind(), EventKind::Message | EventKind::RemoteMessage);
+        self.text("status").filter(|_| is_about_message).map(MessageStatus::from)
+    }
+
+    /// Who asked for it: `user`, `session:NAME` or `team:NAME`.
+    pub fn actor(&self) -> Option<&str> {
+        self.text("actor")
+    }
+
+    fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field)?.as_str()
+    }
 }
 
 /// Something that waits for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItem {
     pub session: String,
-    /// The reason of a `needs_input`, a parked task, or `failed`, `dead`, `pool_full`, `wedged`, `undecided`, `unfinished`,
-    /// `unconfirmed`, `notification`, `ci_failing`, `comments`, `conflicting`, `mergeable`, `worktree_kept`,
-    /// `stalled`, `unanswered`, `undelivered`, or `unreachable`, whose `session` is `@HOST`.
-    pub kind: String,
+    pub kind: InboxKind,
     /// For `answer`, where it can be answered that way.
     pub request: Option<String>,
     pub message: Option<String>,
@@ -276,8 +293,7 @@ pub struct LogPage {
 pub struct LogEntry {
     #[schemars(with = "Option<DateTime>")]
     pub at: Option<Timestamp>,
-    /// `user`, `agent`, `tool`, `tool_result` or `note`.
-    pub speaker: String,
+    pub speaker: Speaker,
     pub text: String,
 }
 
@@ -285,10 +301,9 @@ pub struct LogEntry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanStep {
     pub session: String,
-    /// `resume` or `skip`.
-    pub action: String,
+    pub action: PlanAction,
     /// The guard in its way, or else why it ended.
-    pub reason: String,
+    pub reason: PlanReason,
     pub detail: String,
 }
 
@@ -297,7 +312,7 @@ pub struct PlanStep {
 pub struct Account {
     pub account: String,
     pub limited: bool,
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     #[schemars(with = "Option<DateTime>")]
     pub until: Option<Timestamp>,
     /// The allowance for the next few hours.

@@ -1,6 +1,6 @@
 //! An item of the inbox as text, for every view in a terminal. Nothing is cut, since a person decides on it.
 
-use dogwatch_api::{InboxItem, Question};
+use dogwatch_api::{FreeText, InboxItem, InboxKind, Question};
 
 /// Marks each line of an agent's own text, so that none can pass for an option or a field.
 const QUOTE: &str = "│ ";
@@ -20,7 +20,8 @@ pub fn body(item: &InboxItem) -> Vec<String> {
     }
     // A dialog's options are in its text already, but not always with the numbers that an answer takes.
     let is_numbered = item.options.first().is_some_and(|first| item.detail.contains(&format!("1. {first}")));
-    if item.questions.is_empty() && (item.tool.is_some() || item.kind == "question" || !is_numbered) {
+    if item.questions.is_empty() && (item.tool.is_some() || item.kind == InboxKind::Question || !is_numbered)
+    {
         lines
             .extend(item.options.iter().zip(1..).flat_map(|(label, at)| labelled(&format!("{at}. "), label)));
     }
@@ -30,12 +31,12 @@ pub fn body(item: &InboxItem) -> Vec<String> {
 /// What to type in answer.
 pub fn how_to_answer(item: &InboxItem) -> &'static str {
     match &item.questions[..] {
-        [] if item.kind == "question" => "a number or your answer",
+        [] if item.kind == InboxKind::Question => "a number or your answer",
         [] => "allow or deny",
         [_, _, ..] => "a line for each question",
         [only] if only.multiple => "numbers, such as 1,3",
         [only] if only.options.is_empty() => "your answer",
-        [only] if only.own == "none" => "a number",
+        [only] if only.own == FreeText::Nothing => "a number",
         [_] => "a number or your answer",
     }
 }
@@ -53,8 +54,8 @@ fn question_lines(question: &Question, number: usize, count: usize, detail: &str
     let notes = [
         (count > 1).then(|| format!("question {number} of {count}")),
         question.multiple.then(|| "choose any, such as 1,2".to_owned()),
-        (question.own == "integer").then(|| "a whole number".to_owned()),
-        (question.own == "number").then(|| "a number".to_owned()),
+        (question.own == FreeText::Integer).then(|| "a whole number".to_owned()),
+        (question.own == FreeText::Number).then(|| "a number".to_owned()),
         question.optional.then(|| "optional, and - skips it".to_owned()),
     ];
     let notes = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use dogwatch_api::{Adoption, Answered, Event, InboxItem, LogEntry, Session, Usage};
+use dogwatch_api::{
+    Adoption, Answered, Event, EventKind, InboxItem, LogEntry, Origin, Reason, Session, Speaker, State,
+    Usage, WorkStatus,
+};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -55,17 +58,17 @@ pub fn directory(path: &Path) -> String {
 }
 
 pub fn state(session: &Session) -> (String, Tint) {
-    let (state, tint) = tinted(&session.state, session.reason.as_deref());
+    let (state, tint) = tinted(&session.state, session.reason.as_ref());
     (state, if session.stale && !session.is_local() { Tint::Faint } else { tint })
 }
 
-pub fn tinted(state: &str, reason: Option<&str>) -> (String, Tint) {
+pub fn tinted(state: &State, reason: Option<&Reason>) -> (String, Tint) {
     let tint = match state {
-        "dead" | "failed" | "wedged" => Tint::Red,
-        "needs_input" | "detecting" | "limited" => Tint::Yellow,
-        "working" => Tint::Green,
-        "stopped" | "asleep" => Tint::Faint,
-        _ => Tint::Plain,
+        State::Dead | State::Failed | State::Wedged => Tint::Red,
+        State::NeedsInput | State::Detecting | State::Limited => Tint::Yellow,
+        State::Working => Tint::Green,
+        State::Stopped | State::Asleep => Tint::Faint,
+        State::Starting | State::Idle | State::Alive | State::Unknown(_) => Tint::Plain,
     };
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     (format!("{state}{reason}"), tint)
@@ -122,15 +125,15 @@ pub fn notes(session: &Session) -> String {
         pull_request(session).map(|pull| format!("PR {pull}")),
         session.until.map(|until| format!("until {}", clock(until))),
         (session.queued > 0).then(|| format!("{} queued", session.queued)),
-        (session.task != "in_progress").then(|| format!("task {}", session.task)),
+        (session.task != WorkStatus::InProgress).then(|| format!("task {}", session.task)),
         (!session.auto).then(|| "auto off".to_owned()),
         session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
         session
             .detail
             .as_ref()
-            .filter(|_| session.needs_person || !["stopped", "asleep"].contains(&session.state.as_str()))
+            .filter(|_| session.needs_person || !matches!(session.state, State::Stopped | State::Asleep))
             .map(|detail| brief(detail, 100)),
-        (session.needs_person && !["needs_input", "failed"].contains(&session.state.as_str()))
+        (session.needs_person && !matches!(session.state, State::NeedsInput | State::Failed))
             .then(|| "see inbox".to_owned()),
     ];
     notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
@@ -139,9 +142,11 @@ pub fn notes(session: &Session) -> String {
 /// "found in work:1.0", for a session that somebody else started.
 pub fn place(session: &Session) -> Option<String> {
     let pane = session.pane.as_ref().map(|pane| format!(" in {}", brief(pane, 60))).unwrap_or_default();
-    match session.origin.as_str() {
-        "started" | "adopted" if session.only_watched => Some(format!("opened by another process{pane}")),
-        "started" => None,
+    match &session.origin {
+        Origin::Started | Origin::Adopted if session.only_watched => {
+            Some(format!("opened by another process{pane}"))
+        }
+        Origin::Started => None,
         origin => Some(format!("{origin}{pane}")),
     }
 }
@@ -175,9 +180,8 @@ pub fn event(event: &Event) -> String {
         (Some(session), Some(run)) => format!("{session}#{run}"),
         _ => "dogwatch".to_owned(),
     };
-    let tint =
-        if event.fields.get("kind").is_some_and(|kind| kind == "state") { Tint::Bold } else { Tint::Plain };
-    let actor = event.fields.get("actor").and_then(|actor| actor.as_str());
+    let tint = if event.kind() == EventKind::State { Tint::Bold } else { Tint::Plain };
+    let actor = event.actor();
     let by = actor.map(|actor| Tint::Faint.on(&format!(" (by {})", brief(actor, 100)))).unwrap_or_default();
     format!("{}  {about:<10}  {}{by}", Tint::Faint.on(&clock(event.at)), tint.on(&brief(&event.summary, 400)))
 }
@@ -185,21 +189,23 @@ pub fn event(event: &Event) -> String {
 pub fn log_entry(entry: &LogEntry) -> String {
     const RESULT_LINES: usize = 6;
     const RESULT_WIDTH: usize = 200;
-    match entry.speaker.as_str() {
-        "user" => format!(
+    match &entry.speaker {
+        Speaker::User => format!(
             "\n{}",
             Tint::Bold.on(&format!("> {}", inert(entry.text.trim_end()).replace('\n', "\n> ")))
         ),
-        "agent" => format!("\n● {}", hanging(&entry.text, 2)),
-        "tool" => format!("\n{} {}", Tint::Green.on("▸"), hanging(&entry.text, 2)),
-        "tool_result" => {
+        Speaker::Agent => format!("\n● {}", hanging(&entry.text, 2)),
+        Speaker::Tool => format!("\n{} {}", Tint::Green.on("▸"), hanging(&entry.text, 2)),
+        Speaker::ToolResult => {
             let more = entry.text.lines().count().saturating_sub(RESULT_LINES);
             let shown = entry.text.lines().take(RESULT_LINES).map(|line| brief(line, RESULT_WIDTH));
             let lines: Vec<String> =
                 shown.chain((more > 0).then(|| format!("… {more} more lines"))).collect();
             Tint::Faint.on(&format!("  │ {}", lines.join("\n  │ ")))
         }
-        _ => format!("\n{}", Tint::Yellow.on(&format!("! {}", hanging(&entry.text, 2)))),
+        Speaker::Note | Speaker::Unknown(_) => {
+            format!("\n{}", Tint::Yellow.on(&format!("! {}", hanging(&entry.text, 2))))
+        }
     }
 }
 
@@ -212,7 +218,7 @@ pub fn inbox_item(item: &InboxItem) -> String {
     let heading = format!(
         "{}: {}{tool}{id}, {} ago",
         Tint::Bold.on(&item.session),
-        Tint::Yellow.on(&item.kind),
+        Tint::Yellow.on(item.kind.as_str()),
         age(item.since)
     );
     let body = inbox_text::body(item).into_iter().map(|line| format!("  {}", inert(&line)));

@@ -1,10 +1,10 @@
 //! All that waits for a person.
 
-use dogwatch_api as api;
+use dogwatch_api::{self as api, InboxKind};
 use dogwatch_config::Config;
 use dogwatch_core::{
     Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part, Policy, RemoteMessage,
-    Session, State,
+    Session,
 };
 use dogwatch_store::Notification;
 
@@ -12,9 +12,9 @@ use crate::outage::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let (status, request) = (&session.status, session.pending_request());
-    let item = |kind: &str, detail: &str, since, next| api::InboxItem {
+    let item = |kind: InboxKind, detail: &str, since, next| api::InboxItem {
         session: session.name.clone(),
-        kind: kind.to_owned(),
+        kind,
         detail: detail.to_owned(),
         since,
         next,
@@ -22,11 +22,7 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     };
     let next = || session.next(&config.policy_of(session)).what;
     let about_state = session.state_needs_person().then(|| {
-        let kind = match (status.state, status.reason) {
-            (State::NeedsInput | State::Asleep, Some(reason)) => reason.as_str(),
-            (State::Detecting, _) => "undecided",
-            (state, _) => state.as_str(),
-        };
+        let kind = InboxKind::of_state(status.state, status.reason);
         let since = request.map_or(status.since, |request| request.since);
         api::InboxItem {
             request: request.map(|request| request.id.to_string()),
@@ -39,11 +35,12 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             ..item(kind, &session.detail().unwrap_or_default(), since, next())
         }
     });
-    let unfinished = session.unfinished().map(|stop| item("unfinished", &stop.detail, stop.since, next()));
-    let stalled = session.stall_report().map(|it| item("stalled", &it.detail, it.since, it.way_out));
+    let unfinished =
+        session.unfinished().map(|stop| item(InboxKind::Unfinished, &stop.detail, stop.since, next()));
+    let stalled = session.stall_report().map(|it| item(InboxKind::Stalled, &it.detail, it.since, it.way_out));
     let parked = session.calls_for_person().map(|marking| {
         item(
-            session.task.as_str(),
+            InboxKind::of_parked(session.task),
             marking.note.as_deref().unwrap_or("the agent left no note"),
             marking.at,
             session.suggested_action_for_parking(),
@@ -51,17 +48,18 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     });
     let calls = session.tracking.calls.iter();
     let calls =
-        calls.map(|it| item(it.kind.as_str(), &it.detail, it.since, session.suggested_action_for(it.kind)));
+        calls.map(|it| item(it.kind.into(), &it.detail, it.since, session.suggested_action_for(it.kind)));
     let about = |kind, message: &Message| api::InboxItem {
         message: Some(message.id.to_string()),
         ..item(kind, &message.text, message.changed_at, session.suggested_action_for_message(message))
     };
-    let unconfirmed = session.messages_with(MessageStatus::Unconfirmed).map(|it| about("unconfirmed", it));
-    let unanswered = session.unanswered().map(|it| about("unanswered", it));
+    let unconfirmed =
+        session.messages_with(MessageStatus::Unconfirmed).map(|it| about(InboxKind::Unconfirmed, it));
+    let unanswered = session.unanswered().map(|it| about(InboxKind::Unanswered, it));
     let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
     let repeating = session
         .tool_loop()
-        .map(|it| item("repeating", &it.detail(), it.since, session.way_out_of_tool_loop()));
+        .map(|it| item(InboxKind::Repeating, &it.detail(), it.since, session.way_out_of_tool_loop()));
     of_work.chain(repeating).chain(unconfirmed).chain(unanswered).collect()
 }
 
@@ -75,7 +73,7 @@ fn questions(ask: &Ask) -> Vec<api::Question> {
         header: question.header,
         options: question.options.into_iter().map(choice).collect(),
         multiple: question.multiple,
-        own: question.own.to_string(),
+        own: question.own.into(),
         optional: question.optional,
     });
     views.collect()
@@ -91,7 +89,7 @@ pub fn suggested_action(session: &Session, news: &News, policy: &Policy) -> Opti
 pub fn notification(Notification { id, at, sender, text }: Notification) -> api::InboxItem {
     api::InboxItem {
         session: sender,
-        kind: "notification".to_owned(),
+        kind: InboxKind::Notification,
         detail: text,
         since: at,
         next: format!("`dogwatch dismiss {id}`"),
@@ -103,7 +101,7 @@ pub fn notification(Notification { id, at, sender, text }: Notification) -> api:
 pub fn outage(outage: &Outage) -> api::InboxItem {
     api::InboxItem {
         session: "dogwatch".to_owned(),
-        kind: "not_saving".to_owned(),
+        kind: InboxKind::NotSaving,
         detail: outage.detail(),
         since: outage.since,
         next: Outage::suggested_action(),
@@ -114,13 +112,13 @@ pub fn outage(outage: &Outage) -> api::InboxItem {
 pub fn remote(remote: &RemoteMessage) -> api::InboxItem {
     let (message, id) = (&remote.message, &remote.message.id);
     let (kind, first) = match remote.is_undelivered() {
-        true => ("undelivered", "send it again if you want".to_owned()),
-        false => ("unconfirmed", format!("see on {} if it arrived", remote.host)),
+        true => (InboxKind::Undelivered, "send it again if you want".to_owned()),
+        false => (InboxKind::Unconfirmed, format!("see on {} if it arrived", remote.host)),
     };
     let why = dogwatch_remote::qualify::plain(message.detail.as_deref().unwrap_or_default());
     api::InboxItem {
         session: dogwatch_remote::qualify::address(&remote.to, &remote.host),
-        kind: kind.to_owned(),
+        kind,
         message: Some(id.to_string()),
         detail: message.text.to_string(),
         since: message.changed_at,
@@ -134,7 +132,7 @@ pub fn host(Incident { news, .. }: Incident, host: &str, is_own: bool) -> Option
         true => "it keeps trying, and messages to other hosts wait".to_owned(),
         false => format!("it is still listened for; `dogwatch hosts rm {host}` forgets it"),
     };
-    let (session, kind) = (format!("@{host}"), IncidentKind::Unreachable.to_string());
+    let (session, kind) = (format!("@{host}"), InboxKind::Unreachable);
     news.map(|news| api::InboxItem {
         session,
         kind,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Claim, Client, Error, Exchange, Message, NewAsk, Session};
+use dogwatch_api::{Claim, Client, Error, Exchange, Message, NewAsk, Reach, Session};
 use dogwatch_core::split_address;
 use tokio::time::Instant;
 
@@ -47,7 +47,7 @@ pub async fn ask(connection: &Connection, ask: Ask) -> Outcome {
 async fn tell_of_absence(connection: &Connection, team: &str) -> Option<()> {
     let hosts =
         connection.client.clone().on_host(Some(split_address(team)?.1.to_owned())).hosts().await.ok()?;
-    let host = hosts.first().filter(|host| host.state == "unreachable")?;
+    let host = hosts.first().filter(|host| host.state == Reach::Unreachable)?;
     warn(&format!("{} can't be reached, so the ask waits: {}", host.name, host.detail.as_ref()?));
     Some(())
 }

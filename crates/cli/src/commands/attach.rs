@@ -4,8 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::process;
 use std::time::Duration;
 
-use dogwatch_api::PaneAddress;
-use dogwatch_api::Session;
+use dogwatch_api::{Mode, Origin, PaneAddress, Reason, Session, State};
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool;
@@ -27,12 +26,12 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     let mut attachment = connection.live().await?.attach(name).await?;
     require_terminal()?;
     let session = &attachment.session;
-    if (session.origin != "started" || session.only_watched)
+    if (session.origin != Origin::Started || session.only_watched)
         && session.holder_pid.is_none()
         && attachment.pane.is_none()
     {
-        match (session.pid, session.state.as_str()) {
-            (None, "starting") => {}
+        match (session.pid, &session.state) {
+            (None, State::Starting) => {}
             (None, _) => return Err(Failure::stuck(&connection.client, session).await),
             (Some(pid), _) => {
                 return Err(Failure::new(format!(
@@ -41,7 +40,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             }
         }
     }
-    if attachment.session.mode == "headless" && attachment.pane.is_none() {
+    if attachment.session.mode == Mode::Headless && attachment.pane.is_none() {
         return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
     let mut seen_run = None;
@@ -57,7 +56,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         if is_at_rest(session) && session.conversation.is_none() && seen_run != Some(session.run) {
             last_screen(&folder).into_iter().for_each(|screen| say(&inert(&screen)));
         }
-        if session.reason.as_deref() == Some("finished") || (session.state == "stopped" && seen_run.is_some())
+        if session.reason == Some(Reason::Finished) || (session.state == State::Stopped && seen_run.is_some())
         {
             warn(&format!("{name} has stopped; `dogwatch resume {name}` brings it back"));
             return Ok(());
@@ -88,7 +87,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             }
         }
         // Attaching again would wake it, only for it to doze off again.
-        if wait_for_next_run(connection, session).await?.state == "asleep" {
+        if wait_for_next_run(connection, session).await?.state == State::Asleep {
             warn(&format!("{name} is asleep; `dogwatch attach {name}` wakes it"));
             return Ok(());
         }
@@ -102,7 +101,7 @@ pub fn require_terminal() -> Outcome {
 }
 
 fn is_at_rest(session: &Session) -> bool {
-    ["stopped", "failed"].contains(&session.state.as_str())
+    session.state.is_final()
 }
 
 fn last_screen(folder: &RunFolder) -> Option<String> {
@@ -126,7 +125,7 @@ async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome<
     let mut told = String::new();
     loop {
         let why = connection.persist(async |client| client.why(&ended.id).await).await?;
-        if why.session.run > ended.run || is_at_rest(&why.session) || why.session.state == "asleep" {
+        if why.session.run > ended.run || is_at_rest(&why.session) || why.session.state == State::Asleep {
             return Ok(why.session);
         }
         if within(Some(WORTH_TELLING), news_after(connection, &why)).await.is_none() {

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
-use dogwatch_api::Session;
+use dogwatch_api::{Session, State};
 use dogwatch_config::programs::Programs;
 use dogwatch_config::secrets::Secrets;
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE};
@@ -107,7 +107,7 @@ async fn when_ready(
         let why = connection.persist(async |client| client.why(&session.id).await).await?;
         let Some(pid) = why.session.pid.filter(|_| why.session.run == session.run) else { return Ok(None) };
         match std::fs::read(Client::file(&run.agent_folder())) {
-            Ok(bytes) if why.session.state != "starting" => {
+            Ok(bytes) if why.session.state != State::Starting => {
                 let client = serde_json::from_slice(&bytes)?;
                 return Ok(Native.identify(pid)?.map(|agent| (client, agent)));
             }

@@ -1,6 +1,6 @@
 //! The commands that change sessions that exist.
 
-use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Session, SessionChange};
+use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Origin, Session, SessionChange, State};
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 use dogwatch_core::split_address;
 
@@ -68,15 +68,14 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
 
 /// To which sessions `--all` applies.
 pub fn applies(control: Control, session: &Session) -> bool {
-    let is = |states: &[&str]| states.contains(&session.state.as_str());
     match control {
-        Control::Release => session.origin == "adopted",
+        Control::Release => session.origin == Origin::Adopted,
         _ if session.only_watched => false,
-        Control::Interrupt => is(&["working", "needs_input", "wedged"]),
-        Control::Stop => !is(&["stopped"]),
-        Control::Resume => session.pid.is_none() && !is(&["asleep"]),
+        Control::Interrupt => matches!(session.state, State::Working | State::NeedsInput | State::Wedged),
+        Control::Stop => session.state != State::Stopped,
+        Control::Resume => session.pid.is_none() && session.state != State::Asleep,
         Control::Restart => session.pid.is_some(),
-        Control::Sleep => is(&["idle", "limited"]),
+        Control::Sleep => matches!(session.state, State::Idle | State::Limited),
     }
 }
 
@@ -84,14 +83,14 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
     let session = client.control(name, control).await?;
     let fell_short = match control {
         Control::Interrupt | Control::Sleep | Control::Release => false,
-        Control::Stop => session.state != "stopped",
-        Control::Resume | Control::Restart => session.pid.is_none() && session.state != "asleep",
+        Control::Stop => session.state != State::Stopped,
+        Control::Resume | Control::Restart => session.pid.is_none() && session.state != State::Asleep,
     };
     if fell_short {
         return Err(Failure::stuck(client, &session).await);
     }
     Ok(match control {
-        Control::Interrupt if session.state == "alive" => {
+        Control::Interrupt if session.state == State::Alive => {
             format!("{}, and has no turn to interrupt; `dogwatch stop {name}` ends it", summary(&session))
         }
         Control::Interrupt if session.queued > 0 && session.pid.is_some() => {
@@ -123,7 +122,7 @@ pub async fn mark(
     let name =
         session.map(|name| name.to_string()).or_else(own_id).or_else(|| std::env::var(SESSION_VARIABLE).ok());
     let name = name.ok_or_else(|| Failure::Usage("outside a session, name one with --session".to_owned()))?;
-    let change = SessionChange { task: Some(task), note, ..SessionChange::default() };
+    let change = SessionChange { task: Some(task.as_str().into()), note, ..SessionChange::default() };
     let session = connection.live().await?.change(&name, &change).await?;
     say(&format!("{}: task {}", session.name, session.task));
     Ok(())

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Event, EventQuery, ListQuery, NewSession, StateQuery};
+use dogwatch_api::{
+    Client, Event, EventQuery, ListQuery, MessageStatus, NewSession, Speaker, State, StateQuery,
+};
 use dogwatch_os::{Native, Processes, Signal};
 
 use super::follow::within;
@@ -14,10 +16,10 @@ use crate::terminal::{Tint, say};
 
 const VICTIM: &str = "api";
 /// Each session, its first message, and the state that this leads to.
-const CAST: [(&str, &str, &str); 3] = [
-    (VICTIM, "migrate the database, and take your time", "working"),
-    ("docs", "fix the typos", "idle"),
-    ("deploy", "ship it, but ask first", "needs_input"),
+const CAST: [(&str, &str, State); 3] = [
+    (VICTIM, "migrate the database, and take your time", State::Working),
+    ("docs", "fix the typos", State::Idle),
+    ("deploy", "ship it, but ask first", State::NeedsInput),
 ];
 /// Each later session, its first message, and what befalls it.
 const MISHAPS: [(&str, &str, &str); 2] = [
@@ -46,7 +48,7 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
     let heading = |text: &str| Tint::Bold.on(text);
     for (name, message, state) in CAST {
         start(client, home, name, message).await?;
-        client.wait(name, &StateQuery { state: state.to_owned() }).await?;
+        client.wait(name, &StateQuery::any_of([&state])).await?;
     }
     wait_for_tool(client).await?;
     story.push(heading("Three scripted agents run under a real daemon, in a scratch home:\n"));
@@ -66,8 +68,7 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
         start(client, home, name, message).await?;
         story.push(heading(&format!("\n{name} {mishap}:\n")));
         let events = until_idle(client, name, 0).await?;
-        let is_receipt =
-            |event: &&Event| event.fields.get("status").is_some_and(|status| status == "received");
+        let is_receipt = |event: &&Event| event.message_status() == Some(MessageStatus::Received);
         story.extend(events.iter().skip_while(|event| !is_receipt(event)).map(render::event));
     }
     story.push(heading("\nOnly one thing needs a person:\n"));
@@ -97,7 +98,7 @@ async fn start(client: &Client, home: &Path, name: &str, message: &str) -> Outco
 
 /// Its events from `after` until its work is done.
 async fn until_idle(client: &Client, name: &str, after: i64) -> Outcome<Vec<Event>> {
-    client.wait(name, &StateQuery { state: "idle".to_owned() }).await?;
+    client.wait(name, &StateQuery::any_of([&State::Idle])).await?;
     Ok(client.events(&EventQuery { session: Some(name.to_owned()), after, ..EventQuery::default() }).await?)
 }
 
@@ -105,7 +106,7 @@ async fn wait_for_tool(client: &Client) -> Outcome {
     let mut query = dogwatch_api::LogQuery { cursor: None, wait: true };
     loop {
         let page = client.log(VICTIM, &query).await?;
-        if page.entries.iter().any(|entry| entry.speaker == "tool") {
+        if page.entries.iter().any(|entry| entry.speaker == Speaker::Tool) {
             return Ok(());
         }
         query.cursor = Some(page.cursor);

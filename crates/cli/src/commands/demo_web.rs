@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dogwatch_api::{Claim, Client, Control, NewAsk, NewMessage, NewSession, Session};
+use dogwatch_api::{Claim, Client, Control, NewAsk, NewMessage, NewSession, Session, State};
 use dogwatch_config as config;
 use dogwatch_os::{Native, Processes, Signal};
 
@@ -99,14 +99,14 @@ async fn start(client: &Client, code: &Path, name: String, task: &str, fate: Fat
 
 async fn stir(client: &Client, id: &str, task: &str, fate: Fate, beat: usize) -> Outcome {
     let session = client.session(id).await?;
-    match (session.state.as_str(), fate) {
-        ("idle", _) if beat.is_multiple_of(3) || fate == Fate::Crashes => {
+    match (&session.state, fate) {
+        (State::Idle, _) if beat.is_multiple_of(3) || fate == Fate::Crashes => {
             client.send(id, &NewMessage { text: task.to_owned(), key: None }).await?;
         }
-        ("working", Fate::Pauses) if beat.is_multiple_of(7) => {
+        (State::Working, Fate::Pauses) if beat.is_multiple_of(7) => {
             drop(client.control(id, Control::Interrupt).await?)
         }
-        ("working", Fate::Crashes) if beat % 8 == 2 => {
+        (State::Working, Fate::Crashes) if beat % 8 == 2 => {
             let agent = session.pid.map(|pid| Native.identify(pid)).transpose()?.flatten();
             agent.iter().try_for_each(|agent| Native.signal(agent, Signal::KILL).map(drop))?;
         }

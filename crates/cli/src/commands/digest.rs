@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Changes, Digest, InboxItem, PeriodQuery, TimeSpent, Usage};
+use dogwatch_api::{Changes, Digest, InboxItem, PeriodQuery, State, TimeSpent, Usage, WorkStatus};
 use jiff::Timestamp;
 
 use crate::arguments::Scope;
@@ -31,7 +31,7 @@ pub async fn digest(connection: &Connection, since: Duration, scope: Scope) -> O
             1 => Tint::Yellow.on("1 needs you"),
             count => Tint::Yellow.on(&format!("{count} need you")),
         };
-        let dead = match entries.iter().filter(|entry| entry.session.state == "dead").count() {
+        let dead = match entries.iter().filter(|entry| entry.session.state == State::Dead).count() {
             0 => String::new(),
             count => format!(", {}", Tint::Red.on(&format!("{count} dead"))),
         };
@@ -48,7 +48,11 @@ pub fn period(since: Duration, scope: &Scope) -> PeriodQuery {
 fn entry(entry: &Digest) -> String {
     let (session, width) = (&entry.session, columns().saturating_sub(LABEL + 2).clamp(20, 200));
     let (state, tint) = render::state(session);
-    let task = if session.task == "in_progress" { String::new() } else { format!(", task {}", session.task) };
+    let task = if session.task == WorkStatus::InProgress {
+        String::new()
+    } else {
+        format!(", task {}", session.task)
+    };
     let about = [Some(session.agent.clone()), render::place(session), Some(render::directory(&session.cwd))];
     let about: Vec<String> = about.into_iter().flatten().collect();
     let heading = format!(
@@ -70,7 +74,7 @@ fn entry(entry: &Digest) -> String {
     let why = session
         .detail
         .as_ref()
-        .filter(|_| session.needs_person || session.state != "stopped")
+        .filter(|_| session.needs_person || session.state != State::Stopped)
         .or(session.task_note.as_ref());
     let rows = [
         (

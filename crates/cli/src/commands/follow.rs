@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, StateQuery, Why};
+use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, Mode, State, StateQuery, Why};
 use jiff::Timestamp;
 
 use crate::arguments::Events;
@@ -59,7 +59,7 @@ pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Opti
 pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome {
     let source = Source::open(connection, follow).await?;
     let session = source.ask(async |client| client.session(name).await).await?;
-    if session.conversation.is_none() && session.mode == "terminal" && session.state != "starting" {
+    if session.conversation.is_none() && session.mode == Mode::Terminal && session.state != State::Starting {
         warn(&format!("{0} has no conversation; `dogwatch attach {0}` shows its screen", session.name));
     }
     let name = &session.id;

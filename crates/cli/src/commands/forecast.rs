@@ -1,6 +1,6 @@
 //! `plan` and `limits`.
 
-use dogwatch_api::{Account, Headroom};
+use dogwatch_api::{Account, Headroom, PlanAction};
 
 use crate::arguments::Format;
 use crate::connection::Connection;
@@ -20,12 +20,12 @@ pub async fn plan(connection: &Connection, format: Format) -> Outcome {
         say("No session is down, so there is nothing to recover.");
     } else {
         let rows = steps.into_iter().map(|step| {
-            let tint = if step.action == "resume" { Tint::Green } else { Tint::Yellow };
+            let tint = if step.action == PlanAction::Resume { Tint::Green } else { Tint::Yellow };
             let detail = brief(&step.detail, 200);
             [
                 (step.session, Tint::Bold),
-                (step.action, tint),
-                (step.reason, Tint::Plain),
+                (step.action.to_string(), tint),
+                (step.reason.as_str().to_owned(), Tint::Plain),
                 (detail, Tint::Plain),
             ]
         });

@@ -1,6 +1,6 @@
 //! `hosts`.
 
-use dogwatch_api::Host;
+use dogwatch_api::{HealthStatus, Host, Reach, RemoteMessageKind, Via};
 use dogwatch_config::{HostName, SshHost};
 use dogwatch_remote::environment::Lending;
 use toml_edit::{Table, value};
@@ -29,7 +29,7 @@ async fn list(connection: &Connection, format: Format) -> Outcome {
     let heading = ["HOST", "VIA", "STATE", "SEEN", "HEALTH", "SESSIONS", "NOTE"];
     say(&table(heading, hosts.iter().map(row).collect()).join("\n"));
     // A table cuts its last column, and these say what to do.
-    for host in hosts.iter().filter(|host| host.state != "connecting") {
+    for host in hosts.iter().filter(|host| host.state != Reach::Connecting) {
         host.detail.iter().for_each(|detail| say(&format!("\n{}: {}", host.name, brief(detail, usize::MAX))));
     }
     if matches!(&hosts[..], [only] if only.address.is_none()) {
@@ -39,22 +39,23 @@ async fn list(connection: &Connection, format: Format) -> Outcome {
 }
 
 fn row(host: &Host) -> [(String, Tint); 7] {
-    let is_heard = !host.health.is_empty();
+    let is_heard = host.health != HealthStatus::default();
     let health = match &host.health_reason {
         Some(reason) => (format!("{} ({reason})", host.health), Tint::Yellow),
-        None => (if is_heard { &host.health } else { "-" }.to_owned(), Tint::Plain),
+        None => (if is_heard { host.health.as_str() } else { "-" }.to_owned(), Tint::Plain),
     };
+    let accepted: Vec<&str> = host.accept.iter().map(RemoteMessageKind::as_str).collect();
     let notes = [
-        host.address.clone().filter(|_| host.via != "fleet"),
+        host.address.clone().filter(|_| host.via != Via::Fleet),
         (host.outbox > 0).then(|| format!("{} in the outbox", host.outbox)),
         (is_heard && host.version != env!("CARGO_PKG_VERSION")).then(|| format!("version {}", host.version)),
-        (host.via != "ssh" && !host.accept.is_empty()).then(|| format!("accepts {}", host.accept.join(", "))),
+        (host.via != Via::Ssh && !host.accept.is_empty()).then(|| format!("accepts {}", accepted.join(", "))),
         host.health_detail.clone(),
     ];
     [
         (host.name.clone(), Tint::Bold),
-        (host.via.clone(), Tint::Plain),
-        (host.state.clone(), if host.state == "reachable" { Tint::Green } else { Tint::Yellow }),
+        (host.via.to_string(), Tint::Plain),
+        (host.state.to_string(), if host.state == Reach::Reachable { Tint::Green } else { Tint::Yellow }),
         (host.seen_at.map_or_else(|| "-".to_owned(), |at| format!("{} ago", age(at))), Tint::Plain),
         health,
         (if is_heard { host.sessions.to_string() } else { "-".to_owned() }, Tint::Plain),

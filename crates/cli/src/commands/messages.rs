@@ -2,8 +2,10 @@
 
 use std::io::{self, Read};
 
-use dogwatch_api::{LONGEST_TEXT, Message, MessageQuery, NewMessage, StateQuery};
-use dogwatch_core::{State, WorkOwner, as_typed, split_address};
+use dogwatch_api::{
+    LONGEST_TEXT, Message, MessageQuery, MessageStatus, NewMessage, State, StateQuery, Via, WorkOwner,
+};
+use dogwatch_core::{as_typed, split_address};
 
 use super::follow::alongside;
 use crate::arguments::{One, Send};
@@ -16,11 +18,11 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let text = text_or_input(send.text)?;
     connection.live().await?;
     let Message { id, status, detail, .. } = queue(connection, &send.name, text, send.id).await?;
-    if let Some(delay) = detail.filter(|_| status == "queued" && split_address(&id).is_some()) {
+    if let Some(delay) = detail.filter(|_| status == MessageStatus::Queued && split_address(&id).is_some()) {
         warn(&format!("{delay}, so it stays in the outbox"));
     }
     if let Ok(session) = connection.client.session(&send.name).await
-        && ["stopped", "failed"].contains(&session.state.as_str())
+        && session.state.is_final()
         && session.queued > 0
     {
         warn(&format!(
@@ -66,18 +68,17 @@ pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
     let (name, mut told) = (connection.session_id(name).await?, None);
     loop {
         let why = connection.persist(async |client| client.why(&name).await).await?;
-        let is_stuck = ["needs_input", "dead", "asleep"].contains(&why.session.state.as_str())
-            || why.session.owner.as_deref() == Some(WorkOwner::Person.as_str());
+        let is_stuck = matches!(why.session.state, State::NeedsInput | State::Dead | State::Asleep)
+            || why.session.owner == Some(WorkOwner::Person);
         let news = (is_stuck && why.session.needs_person).then(|| render::sentence(&why.session));
         if let Some(sentence) = news.as_ref().filter(|_| news != told) {
             warn(&format!("{sentence}; next: {}", why.next));
         }
         told = news;
-        if why.session.via == "fleet" {
+        if why.session.via == Via::Fleet {
             // The hub carries no events, only states.
-            let others =
-                State::ALL.iter().map(|state| state.as_str()).filter(|state| *state != why.session.state);
-            let query = StateQuery { state: others.collect::<Vec<_>>().join(",") };
+            let others = State::KNOWN.iter().filter(|state| **state != why.session.state);
+            let query = StateQuery::any_of(others);
             connection.persist(async |client| client.wait(&name, &query).await).await?;
         } else {
             super::follow::news_after(connection, &why).await?;
@@ -119,7 +120,7 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
         say("No messages.");
     } else {
         let rows = messages.into_iter().map(|message| {
-            let tint = if ["failed", "unconfirmed"].contains(&message.status.as_str()) {
+            let tint = if matches!(message.status, MessageStatus::Failed | MessageStatus::Unconfirmed) {
                 Tint::Red
             } else {
                 Tint::Plain
@@ -129,7 +130,7 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
             let plain = |text| (text, Tint::Plain);
             [
                 plain(message.id),
-                (message.status, tint),
+                (message.status.to_string(), tint),
                 plain(brief(&message.text, widest)),
                 plain(brief(&outcome, 2 * widest)),
             ]
@@ -141,9 +142,9 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
 
 pub async fn unsend(connection: &Connection, id: &str) -> Outcome {
     let message = connection.live().await?.unsend(id).await?;
-    match message.status.as_str() {
-        "cancelled" => say(&format!("{} withdrawn", message.id)),
-        "queued" => {
+    match &message.status {
+        MessageStatus::Cancelled => say(&format!("{} withdrawn", message.id)),
+        MessageStatus::Queued => {
             say(&format!("{} is recalled, unless it goes out before its host hears of that", message.id))
         }
         _ => say(&format!("{} dismissed", message.id)),

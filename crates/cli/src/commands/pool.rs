@@ -39,7 +39,7 @@ fn shown(pool: &Pool) -> String {
         let degraded = lane.health_detail.as_ref().map(|detail| format!("degraded: {}", brief(detail, 400)));
         [
             (lane.name.clone(), Tint::Bold),
-            render::tinted(&lane.state, lane.reason.as_deref()),
+            render::tinted(&lane.state, lane.reason.as_ref()),
             (render::age(lane.since), Tint::Plain),
             (lane.pid.map(|pid| pid.to_string()).unwrap_or_default(), Tint::Plain),
             (queued.into_iter().chain(degraded).collect::<Vec<_>>().join("; "), Tint::Plain),

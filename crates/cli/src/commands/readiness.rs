@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Client, Error, EventQuery, LedgerQuery, Session};
+use dogwatch_api::{Client, Error, EventQuery, LedgerQuery, MessageStatus, Reason, Session, State};
 use tokio::time::{Instant, timeout_at};
 
 use crate::failure::{Failure, Outcome};
@@ -21,11 +21,13 @@ pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
     if let Err(error) = follow(client, &mut session).await {
         warn(&format!("can't tell whether {} is ready: {error}", session.name));
     }
-    match session.state.as_str() {
-        "failed" | "dead" => return Err(Failure::stuck(client, &session).await),
-        "idle" | "working" | "alive" => {}
-        "stopped" if session.reason.as_deref() == Some("finished") => {}
-        "starting" => warn(&format!("{0} is still starting; `dogwatch why {0}` tells more", session.name)),
+    match &session.state {
+        State::Failed | State::Dead => return Err(Failure::stuck(client, &session).await),
+        State::Idle | State::Working | State::Alive => {}
+        State::Stopped if session.reason == Some(Reason::Finished) => {}
+        State::Starting => {
+            warn(&format!("{0} is still starting; `dogwatch why {0}` tells more", session.name))
+        }
         _ => warn(&Failure::stuck(client, &session).await.into_sentence()),
     }
     Ok(())
@@ -41,13 +43,19 @@ async fn follow(client: &Client, session: &mut Session) -> Result<(), Error> {
             // In this order, so that the state is no older than the receipt.
             let ledger = client.messages(&session.id, &LedgerQuery::default()).await?;
             *session = client.session(&session.id).await?;
-            Ok::<_, Error>(ledger.first().is_some_and(|first| ["queued", "sent"].contains(&&*first.status)))
+            Ok::<_, Error>(
+                ledger
+                    .first()
+                    .is_some_and(|first| matches!(first.status, MessageStatus::Queued | MessageStatus::Sent)),
+            )
         };
         let Ok(has_untaken_message) = timeout_at(deadline, look).await else { return Ok(()) };
-        let still_to_wait = match (session.state.as_str(), has_untaken_message?) {
-            ("starting" | "detecting" | "dead", _) | ("idle" | "working", true) => TO_BE_READY,
-            ("alive", _) => TO_FAIL_AT_ONCE,
-            ("working", false) => TO_BE_REFUSED,
+        let still_to_wait = match (&session.state, has_untaken_message?) {
+            (State::Starting | State::Detecting | State::Dead, _) | (State::Idle | State::Working, true) => {
+                TO_BE_READY
+            }
+            (State::Alive, _) => TO_FAIL_AT_ONCE,
+            (State::Working, false) => TO_BE_REFUSED,
             _ => return Ok(()),
         };
         deadline = deadline.min(Instant::now() + still_to_wait);

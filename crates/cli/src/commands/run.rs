@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use dogwatch_api::{LaunchPlan, NewFork, NewSession, Session};
+use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via};
 use dogwatch_config as config;
 use dogwatch_os::attributes::Attributes;
 
@@ -23,7 +23,7 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
             return remote.run(connection, run).await;
         }
         let hosts = connection.clone().about(Some(&host)).live().await?.hosts().await?;
-        if hosts.iter().any(|host| host.via != "local") {
+        if hosts.iter().any(|host| host.via != Via::Local) {
             let host = &*host;
             return Err(Failure::new(format!(
                 "no session can be started through the hub; `dogwatch hosts add {host} --ssh DEST` gives a way to {host}"
@@ -88,7 +88,7 @@ pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
     let message = fork.opening.message.map(messages::text_or_input).transpose()?;
     let new = NewFork { name: fork.name, message, env: environment() };
     let session = connection.live().await?.fork(&fork.session, &new).await?;
-    let attaches = !fork.opening.detach && session.mode != "headless";
+    let attaches = !fork.opening.detach && session.mode != Mode::Headless;
     hand_over(connection, session, attaches).await
 }
 

@@ -1,5 +1,6 @@
 //! A session's terminal, for a viewer that is not this command's own terminal.
 
+use dogwatch_api::Mode;
 use dogwatch_holder::folder::{RunFolder, Size};
 use tokio::net::UnixStream;
 
@@ -19,7 +20,7 @@ impl Screen {
         connection.client.session(session).await?.holder_pid.ok_or_else(none)?;
         let attachment = connection.client.attach(session).await?;
         let run = RunFolder::new(&attachment.folder);
-        if run.launch()?.terminal.is_some() || attachment.session.mode == "headless" {
+        if run.launch()?.terminal.is_some() || attachment.session.mode == Mode::Headless {
             return Ok(Self::OfTheAgent(run));
         }
         let interface = Interface::open(connection, &attachment.session, &run, size).await?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_api::{Client, InboxItem, ListQuery, Session};
+use dogwatch_api::{Client, InboxItem, ListQuery, Session, State};
 
 use crate::arguments::{Format, One};
 use crate::connection::Connection;
@@ -53,7 +53,7 @@ pub async fn status(connection: &Connection) -> Outcome {
         let word = match &session.state {
             _ if session.needs_person => "waiting for you",
             _ if session.stale && !session.is_local() => "unreachable",
-            state => state,
+            state => state.as_str(),
         };
         *counts.entry((!session.needs_person, word.to_owned())).or_default() += 1;
     }
@@ -86,7 +86,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("state", Some(state_and_time(&session))),
         ("detail", session.detail.clone()),
         ("health", Some(health(&session))),
-        ("task", Some(session.task.clone())),
+        ("task", Some(session.task.to_string())),
         ("note", session.task_note.clone()),
         ("host", (!session.is_local()).then(|| format!("{}, via {}", session.host, session.via))),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
@@ -134,7 +134,7 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
         Tint::Bold.on(&session.name),
         render::state(session).1.on(&state_and_time(session))
     ));
-    let request = if session.state == "needs_input" { request_of(&client, session).await } else { None };
+    let request = if session.state == State::NeedsInput { request_of(&client, session).await } else { None };
     let detail = request.map(|item| inbox_text::body(&item).join("\n")).or_else(|| session.detail.clone());
     for line in detail.into_iter().chain(session.health_reason.is_some().then(|| health(session))) {
         say(&format!("  {}", hanging(&line, 2)));
@@ -196,6 +196,6 @@ fn state_and_time(session: &Session) -> String {
 fn health(session: &Session) -> String {
     match &session.health_detail {
         Some(detail) => format!("{}: {detail}", session.health),
-        None => session.health.clone(),
+        None => session.health.to_string(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_api::{MessageQuery, NewMessage, NewSession, Session};
+use dogwatch_api::{MessageQuery, MessageStatus, NewMessage, NewSession, Reason, Session, State};
 use dogwatch_config as config;
 
 use super::follow::{news_after, within};
@@ -45,7 +45,7 @@ pub async fn smoke(users: &Connection, smoke: Smoke) -> Outcome {
 async fn prove(connection: &Connection, new: &NewSession, with_turn: bool) -> Outcome<String> {
     let (client, agent, began) = (&connection.client, &new.agent, Instant::now());
     let id = client.create(new).await?.id;
-    let session = until(connection, &id, |session| session.state != "starting").await?;
+    let session = until(connection, &id, |session| session.state != State::Starting).await?;
     if session.conversation.is_none() && is_sound(&session) {
         if with_turn {
             return Err(Failure::new(format!("{agent} has no turns that could be proved; leave out --turn")));
@@ -55,7 +55,7 @@ async fn prove(connection: &Connection, new: &NewSession, with_turn: bool) -> Ou
             Err(failure(agent, &session?))
         });
     }
-    if session.state != "idle" {
+    if session.state != State::Idle {
         return Err(failure(agent, &session));
     }
     let checked_in = format!("{agent} checked in after {:.1}s", began.elapsed().as_secs_f64());
@@ -68,8 +68,8 @@ async fn prove(connection: &Connection, new: &NewSession, with_turn: bool) -> Ou
         message = client.message(&message.id, &MessageQuery { wait: true }) => message?,
         session = until(connection, &id, |session| !is_sound(session)) => return Err(failure(agent, &session?)),
     };
-    match message.status.as_str() {
-        "answered" => {
+    match &message.status {
+        MessageStatus::Answered => {
             Ok(format!("{checked_in}, and replied: {}", brief(&message.reply.unwrap_or_default(), 200)))
         }
         _ => Err(Failure::new(format!(
@@ -90,16 +90,16 @@ async fn until(connection: &Connection, id: &str, wanted: impl Fn(&Session) -> b
 }
 
 fn is_sound(session: &Session) -> bool {
-    ["idle", "working", "alive"].contains(&session.state.as_str())
-        || session.reason.as_deref() == Some("finished")
+    matches!(session.state, State::Idle | State::Working | State::Alive)
+        || session.reason == Some(Reason::Finished)
 }
 
 fn failure(agent: &str, session: &Session) -> Failure {
     // Nothing is resumed here, so whether it has yet gone from one to the other is only a matter of timing.
-    let state = if session.state == "dead" { "failed".to_owned() } else { session.state.clone() };
+    let state = if session.state == State::Dead { State::Failed } else { session.state.clone() };
     let sentence = crate::render::sentence(&Session { name: agent.to_owned(), state, ..session.clone() });
-    match session.reason.as_deref() {
-        Some("no_check_in") => Failure::Timeout(sentence),
+    match session.reason {
+        Some(Reason::NoCheckIn) => Failure::Timeout(sentence),
         _ => Failure::Error(sentence),
     }
 }

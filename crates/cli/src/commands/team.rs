@@ -82,7 +82,7 @@ fn list(teams: &[Team], format: Format) -> Outcome {
         [
             (team.name.clone(), Tint::Bold),
             (team.agent.clone(), Tint::Plain),
-            (team.permissions.clone(), Tint::Plain),
+            (team.permissions.to_string(), Tint::Plain),
             (render::directory(&team.path) + missing, Tint::Plain),
             (brief(&team.description, 200), Tint::Plain),
         ]

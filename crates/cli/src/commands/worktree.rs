@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use dogwatch_api::{Client, ListQuery, NewSession};
+use dogwatch_api::{Client, ListQuery, NewSession, State};
 use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_config::{self as config, Config, Paths, Project};
 use dogwatch_core::issue_as_task;
@@ -77,7 +77,8 @@ impl Preparation {
         let placement @ Placement { path, start, .. } = &worktree.placement;
         if *start == Start::Made {
             let sessions = client.sessions(&ListQuery { all: true }).await?;
-            let mut users = sessions.iter().filter(|it| it.cwd.starts_with(path) && it.state != "stopped");
+            let mut users =
+                sessions.iter().filter(|it| it.cwd.starts_with(path) && it.state != State::Stopped);
             if let Some(user) = users.find(|user| user.pid.is_some() || !user.only_watched) {
                 return Err(Failure::new(format!(
                     "{} is working on the branch {} in {}; stop it, or name another branch",

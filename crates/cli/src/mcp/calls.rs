@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dogwatch_api::{
     Claim, Client, Code, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
-    NewAsk, NewNotification, Session, SessionChange,
+    MessageStatus, NewAsk, NewNotification, Session, SessionChange, State,
 };
 use dogwatch_config::{THIS_HOST, parse_duration};
 use dogwatch_core::split_address;
@@ -154,7 +154,7 @@ impl Desk {
             Some(lane)
                 if !is_awake
                     && matches!(control, LaneControl::Wake | LaneControl::Reboot)
-                    && lane.state != "asleep" =>
+                    && lane.state != State::Asleep =>
             {
                 Err(Failure::new(render::sentence(lane)))
             }
@@ -227,7 +227,7 @@ impl Desk {
                 self.ledger(&address, part).await?.into_iter().flat_map(|(_, messages)| messages);
             let missing = || Failure::new(format!("your lane to {} has no message {id:?}", address.team));
             match messages.find(|message| message.id == id.trim()).ok_or_else(missing)? {
-                queued if queued.status == "queued" => {
+                queued if queued.status == MessageStatus::Queued => {
                     return Ok(json!({"id": id, "status": self.client().unsend(&queued.id).await?.status}));
                 }
                 over if !over.is_on_its_way() => return Ok(json!({"id": id, "status": over.status})),
@@ -260,7 +260,7 @@ impl Desk {
                 own.or(named).ok_or_else(|| Failure::new("this call is from no session; name one"))?
             }
         };
-        let change = SessionChange { task: Some(status), note, ..SessionChange::default() };
+        let change = SessionChange { task: Some(status.as_str().into()), note, ..SessionChange::default() };
         let session = self.client().change(&id, &change).await?;
         Ok(json!({"session": session.name, "task": session.task}))
     }
@@ -291,7 +291,7 @@ fn timeout(millis: f64) -> Outcome<Option<Duration>> {
 fn outcome(Exchange { message, lane, will_be_delivered }: Exchange) -> Outcome<Value> {
     let Message { id, status, reply, detail, .. } = &message;
     let lane_name = lane.as_ref().map(|lane| &lane.name);
-    if status == "answered" && !will_be_delivered {
+    if *status == MessageStatus::Answered && !will_be_delivered {
         return Ok(
             json!({"id": id, "status": status, "lane": lane_name, "reply": reply.as_deref().unwrap_or_default()}),
         );

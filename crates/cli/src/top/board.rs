@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use dogwatch_api::{ATTENTION, Host, InboxItem, LogEntry, Session, Update};
-use dogwatch_core::Attention;
+use dogwatch_api::{Attention, Host, InboxItem, LogEntry, Reason, Session, Update};
+
 use ratatui::widgets::TableState;
 
 use super::keys::Prompt;
@@ -89,17 +89,20 @@ impl Board {
     /// The most pressing first.
     pub fn listed(&self) -> Vec<&Session> {
         let is_listed = |it: &&Session| {
-            let (cwd, reason) = (it.cwd.to_string_lossy(), it.reason.as_deref().unwrap_or_default());
-            (self.shows_ended || it.attention != Attention::Ended.as_str())
-                && self.fits(&[&it.name, &it.state, reason, &it.agent, &cwd])
+            let (cwd, reason) = (it.cwd.to_string_lossy(), it.reason.as_ref().map_or("", Reason::as_str));
+            (self.shows_ended || it.attention != Attention::Ended)
+                && self.fits(&[&it.name, it.state.as_str(), reason, &it.agent, &cwd])
         };
         let mut listed: Vec<&Session> = self.all().filter(is_listed).collect();
-        listed.sort_by_key(|it| (ATTENTION.iter().position(|(word, _)| *word == it.attention), &it.name));
+        listed.sort_by_key(|it| (Attention::KNOWN.iter().position(|group| *group == it.attention), &it.name));
         listed
     }
 
     pub fn items(&self) -> Vec<&InboxItem> {
-        self.inbox.iter().filter(|item| self.fits(&[&item.session, &item.kind, &item.detail])).collect()
+        self.inbox
+            .iter()
+            .filter(|item| self.fits(&[&item.session, item.kind.as_str(), &item.detail]))
+            .collect()
     }
 
     pub fn item_place(&self) -> usize {

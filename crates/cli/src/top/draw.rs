@@ -1,6 +1,6 @@
 //! The dashboard on the screen. All text passes through `inert` or `brief` on its way here.
 
-use dogwatch_api::{ATTENTION, InboxItem, LogEntry, Session};
+use dogwatch_api::{Attention, InboxItem, InboxKind, LogEntry, Reach, Session, Speaker};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
@@ -55,12 +55,14 @@ fn headline(board: &Board) -> Line<'static> {
     } else if board.all().any(|session| session.stale && session.is_local()) {
         line.push_span("  STALE: the daemon can't save".red().bold());
     }
-    for (word, heading) in ATTENTION {
-        let count = board.all().filter(|session| session.attention == word).count();
-        let tint = if word == "needs_you" { style(Tint::Yellow).bold() } else { Style::new() };
-        line.extend((count > 0).then(|| Span::styled(format!("  {} {count}", heading.to_lowercase()), tint)));
+    for group in Attention::KNOWN {
+        let count = board.all().filter(|session| session.attention == *group).count();
+        let tint = if *group == Attention::NeedsYou { style(Tint::Yellow).bold() } else { Style::new() };
+        line.extend(
+            (count > 0).then(|| Span::styled(format!("  {} {count}", group.heading().to_lowercase()), tint)),
+        );
     }
-    let away = board.hosts.iter().filter(|host| host.state == "unreachable").count() as u64;
+    let away = board.hosts.iter().filter(|host| host.state == Reach::Unreachable).count() as u64;
     line.extend((away > 0).then(|| format!("  {} unreachable", render::counted(away, "host")).yellow()));
     line.push_span(format!("  inbox {}", board.items().len()));
     line.extend((!board.filter.is_empty()).then(|| format!("  /{}", brief(&board.filter, 30)).italic()));
@@ -123,7 +125,7 @@ fn session_row(session: &Session) -> [(String, Tint); 5] {
 fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
     [
         (brief(&item.session, WIDEST_NAME), Tint::Bold),
-        (item.kind.clone(), Tint::Yellow),
+        (item.kind.to_string(), Tint::Yellow),
         (render::age(item.since), Tint::Plain),
         (brief(item.tool.as_deref().unwrap_or_default(), 20), Tint::Plain),
         (brief(&item.detail, 200), Tint::Plain),
@@ -152,11 +154,11 @@ fn draw_preview(frame: &mut Frame<'_>, area: Rect, board: &Board) {
 fn entry_lines(entry: &LogEntry, width: usize) -> Vec<Line<'static>> {
     let text = entry.text.trim_end();
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_EXCERPT))..];
-    match entry.speaker.as_str() {
-        "user" => wrapped(&format!("> {end}"), width, Tint::Bold),
-        "agent" => wrapped(&format!("● {end}"), width, Tint::Plain),
-        "tool" => wrapped(&format!("▸ {}", brief(text, 2 * width)), width, Tint::Green),
-        "tool_result" => {
+    match &entry.speaker {
+        Speaker::User => wrapped(&format!("> {end}"), width, Tint::Bold),
+        Speaker::Agent => wrapped(&format!("● {end}"), width, Tint::Plain),
+        Speaker::Tool => wrapped(&format!("▸ {}", brief(text, 2 * width)), width, Tint::Green),
+        Speaker::ToolResult => {
             wrapped(&format!("  │ {}", brief(text, width.saturating_sub(4))), width, Tint::Faint)
         }
         _ => wrapped(&format!("! {end}"), width, Tint::Yellow),
@@ -221,7 +223,7 @@ fn draw_bottom(frame: &mut Frame<'_>, area: Rect, board: &Board) {
                 Purpose::Filter => "filter: ".to_owned(),
                 Purpose::Send { name, .. } => format!("to {}: ", brief(name, WIDEST_NAME)),
                 Purpose::Stop { name, .. } => format!("stop {}? y/n ", brief(name, WIDEST_NAME)),
-                Purpose::Answer { item, .. } if item.kind == "permission" => {
+                Purpose::Answer { item, .. } if item.kind == InboxKind::Permission => {
                     "allow? y/n, then enter: ".to_owned()
                 }
                 Purpose::Answer { item, .. } if item.questions.len() > 1 => {

@@ -1,6 +1,6 @@
 //! What each key does.
 
-use dogwatch_api::{Control, InboxItem, LONGEST_TEXT};
+use dogwatch_api::{Control, InboxItem, InboxKind, LONGEST_TEXT};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::board::{Board, Page};
@@ -134,8 +134,8 @@ fn submit(Prompt { purpose, text, .. }: Prompt) -> Option<Order> {
         Purpose::Send { id, .. } => Some(Order::Send { session: id, text }),
         Purpose::Answer { id, item } => {
             let answer = match text.trim() {
-                "y" | "yes" if item.kind == "permission" => "allow".to_owned(),
-                "n" | "no" if item.kind == "permission" => "deny".to_owned(),
+                "y" | "yes" if item.kind == InboxKind::Permission => "allow".to_owned(),
+                "n" | "no" if item.kind == InboxKind::Permission => "deny".to_owned(),
                 _ => text,
             };
             Some(Order::Answer { session: id, request: item.request?, answer })

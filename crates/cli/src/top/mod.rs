@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use dogwatch_api::{NewAnswer, Session};
+use dogwatch_api::{NewAnswer, Session, Via};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
@@ -53,7 +53,7 @@ async fn run(connection: &Connection) -> Outcome {
     let _interrupt = signal(SignalKind::interrupt())?;
     let (mut terminal, mut board) = (enter_screen()?, Board::default());
     loop {
-        let has_conversation = |it: &&Session| it.is_local() || (it.via == "ssh" && !it.stale);
+        let has_conversation = |it: &&Session| it.is_local() || (it.via == Via::Ssh && !it.stale);
         let selected = board.selected().filter(has_conversation).map(|session| session.id.clone());
         previewed.send_if_modified(|shown| std::mem::replace(shown, selected.clone()) != selected);
         terminal.draw(|frame| draw::draw(frame, &mut board))?;

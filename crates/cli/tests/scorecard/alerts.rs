@@ -82,7 +82,8 @@ pub fn watch(stage: &Stage, is_over: impl Fn() -> bool) {
             .flat_map(serde_json::from_str::<Notification>)
             .flat_map(|notification| notification.incidents);
         let at = now();
-        let seen = |InboxItem { session, kind, detail, .. }| Alert { at, session, kind, detail };
+        let seen =
+            |InboxItem { session, kind, detail, .. }| Alert { at, session, kind: kind.to_string(), detail };
         stage.log.write(|record| {
             record.inbox.extend(items.into_iter().map(seen));
             record.notifications.extend(incidents.map(|incident| Alert { at, ..incident }));

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, thread};
 
-use dogwatch_api::{Event, Message};
+use dogwatch_api::{Event, Message, MessageStatus};
 use dogwatch_testkit::{Machine, Network, Sandbox, eventually};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -190,7 +190,7 @@ impl Stage {
         for actor in CAST {
             let ledger: Vec<Message> =
                 serde_json::from_str(&self.insist(&["messages", actor.name, "--json"])).unwrap();
-            let unconfirmed = ledger.iter().filter(|message| message.status == "unconfirmed");
+            let unconfirmed = ledger.iter().filter(|message| message.status == MessageStatus::Unconfirmed);
             let jobs = unconfirmed.flat_map(|message| {
                 Job::all_in(&message.text)
                     .map(|job| (job, message.changed_at.as_millisecond().unsigned_abs()))

@@ -223,7 +223,11 @@ impl Config {
             path: team.path.resolved(),
             agent: team.agent.0.clone(),
             description: team.description.clone(),
-            permissions: team.permissions.to_string(),
+            permissions: match team.permissions {
+                Permissions::Ask => api::Permissions::Ask,
+                Permissions::Allow => api::Permissions::Allow,
+                Permissions::Deny => api::Permissions::Deny,
+            },
             idle_timeout: team.idle_timeout.unwrap_or(self.pool.idle_timeout).into(),
         };
         self.teams.iter().map(view).collect()

@@ -18,10 +18,9 @@ words! {
 }
 
 impl Attention {
-    /// For a session whose host can't be reached, from the word that was last heard of it.
-    pub fn when_out_of_reach(last_heard: &str) -> Self {
-        let mut lasting = [Self::NeedsYou, Self::Ended].into_iter();
-        lasting.find(|attention| attention.as_str() == last_heard).unwrap_or(Self::Trouble)
+    /// For a session whose host can't be reached, from its last known value.
+    pub fn when_out_of_reach(last_known: Option<Self>) -> Self {
+        last_known.filter(|last| matches!(last, Self::NeedsYou | Self::Ended)).unwrap_or(Self::Trouble)
     }
 }
 

@@ -36,7 +36,7 @@ pub async fn health(State(api): Shared) -> Reply<api::Health> {
     api.engine()?.request(|reply| Request::Ping { reply }).await?;
     match api.is_stale() {
         true => Err(Problem::Unavailable("the daemon can't save".to_owned())),
-        false => Ok(Json(api::Health { status: "ok".to_owned() })),
+        false => Ok(Json(api::Health { status: api::HealthStatus::Ok })),
     }
 }
 

@@ -17,7 +17,7 @@ use crate::problem::Problem;
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
     let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
     let takes_asks =
-        |peer: &Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&RemoteMessageKind::Ask.to_string());
+        |peer: &Peer| peer.via == Via::Ssh || peer.beat.accept.contains(&RemoteMessageKind::Ask.into());
     teams.extend(
         api.roster().collect(&scope, |peer| if takes_asks(peer) { peer.teams.clone() } else { Vec::new() }),
     );

@@ -25,8 +25,8 @@ impl Api {
             id: session.id.to_string(),
             agent: session.spec.agent.clone(),
             model: session.model.clone(),
-            mode: session.spec.mode.to_string(),
-            origin: session.origin.to_string(),
+            mode: session.spec.mode.into(),
+            origin: session.origin.into(),
             host: self.roster().config().fleet.shown_name(),
             cwd: session.spec.cwd.clone(),
             conversation: session.conversation.as_ref().map(ToString::to_string),
@@ -39,27 +39,27 @@ impl Api {
                 .filter(|_| session.goal == Goal::Recover || !run.is_over())
                 .map(|pane| pane.label.clone()),
             lane: crate::pool::pair(session),
-            state: status.state.to_string(),
-            reason: status.reason.map(|reason| reason.to_string()),
+            state: status.state.into(),
+            reason: status.reason.map(Into::into),
             detail: session.detail(),
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
-            owed_work: session.owed_work().map(|work| work.to_string()),
-            owner: session.work_owner().map(|owner| owner.to_string()),
-            attention: session.attention().to_string(),
+            owed_work: session.owed_work().map(Into::into),
+            owner: session.work_owner().map(Into::into),
+            attention: session.attention().into(),
             answerable: session.pending_request().is_some_and(|it| it.ask.answerable)
                 && !session.is_only_watched(),
             only_watched: session.is_only_watched(),
             adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
-            health: session.health().to_string(),
-            health_reason: session.degraded.as_ref().map(|cause| cause.reason.to_string()),
+            health: session.health().into(),
+            health_reason: session.degraded.as_ref().map(|cause| cause.reason.into()),
             health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
-            task: session.task.to_string(),
+            task: session.task.into(),
             task_note: session.marking.as_ref().and_then(|marking| marking.note.clone()),
             worktree: tracking.worktree.clone(),
             branch: tracking.branch.clone(),
-            pull_request: tracking.status().to_string(),
+            pull_request: tracking.status().into(),
             pull_request_number: pull.map(|pull| pull.number),
             pull_request_url: pull.map(|pull| pull.url.clone()),
             pull_request_error: tracking.outage.clone(),
@@ -79,7 +79,7 @@ impl Api {
                 max_memory: session.caps().memory,
             },
             stale: self.is_stale(),
-            via: "local".to_owned(),
+            via: api::Via::Local,
             seen_at: None,
         }
     }
@@ -115,7 +115,7 @@ pub fn message(message: &Message) -> api::Message {
             Some(remote_origin) => format!("{}@{}", message.sender, remote_origin.host),
             None => message.sender.to_string(),
         },
-        status: message.status.to_string(),
+        status: message.status.into(),
         detail: message.detail.clone(),
         text: message.text.to_string(),
         reply: message.reply.as_deref().map(str::to_owned),
@@ -139,13 +139,13 @@ pub fn event(event: StoredEvent) -> api::Event {
 
 pub fn log_entry(LogEntry { at, speaker, text }: LogEntry) -> api::LogEntry {
     let speaker = match speaker {
-        Speaker::User => "user",
-        Speaker::Agent => "agent",
-        Speaker::Tool => "tool",
-        Speaker::ToolResult => "tool_result",
-        Speaker::Note => "note",
+        Speaker::User => api::Speaker::User,
+        Speaker::Agent => api::Speaker::Agent,
+        Speaker::Tool => api::Speaker::Tool,
+        Speaker::ToolResult => api::Speaker::ToolResult,
+        Speaker::Note => api::Speaker::Note,
     };
-    api::LogEntry { at, speaker: speaker.to_owned(), text }
+    api::LogEntry { at, speaker, text }
 }
 
 pub fn evidence(session: &Session) -> Vec<api::Evidence> {

@@ -252,15 +252,15 @@ impl Roster {
             config.fleet.accept.0.iter().filter(|message_kind| config.fleet.accepts(**message_kind));
         api::Host {
             name: config.fleet.own_name(),
-            via: "local".to_owned(),
+            via: api::Via::Local,
             address: config.fleet.url.clone().map(String::from),
-            state: if has_daemon { Reach::Reachable } else { Reach::Unreachable }.to_string(),
+            state: if has_daemon { Reach::Reachable } else { Reach::Unreachable }.into(),
             detail: match has_daemon {
                 true => self.lock().hub.error.as_ref().map(|error| format!("can't use the hub: {error}")),
                 false => Some("the daemon is not running".to_owned()),
             },
             teams: config.team_views(),
-            accept: accepted.map(ToString::to_string).collect(),
+            accept: accepted.map(|&kind| kind.into()).collect(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             protocol: HOSTS_PROTOCOL,
             started_at: has_daemon.then_some(self.started_at),

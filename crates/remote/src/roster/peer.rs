@@ -61,11 +61,11 @@ impl Live {
     }
 }
 
-impl Via {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ssh => "ssh",
-            Self::Fleet => "fleet",
+impl From<Via> for api::Via {
+    fn from(via: Via) -> Self {
+        match via {
+            Via::Ssh => Self::Ssh,
+            Via::Fleet => Self::Fleet,
         }
     }
 }
@@ -87,7 +87,7 @@ impl Peer {
     }
 
     pub fn take_session(&mut self, mut session: api::Session) {
-        session.via = self.via.as_str().to_owned();
+        session.via = self.via.into();
         if self.via == Via::Fleet {
             (session.answerable, session.adoptable) = (false, false);
         }
@@ -116,9 +116,9 @@ impl Peer {
     pub fn view(&self) -> api::Host {
         api::Host {
             name: self.name.clone(),
-            via: self.via.as_str().to_owned(),
+            via: self.via.into(),
             address: self.address.clone(),
-            state: self.live.reach.unwrap_or(Reach::Unreachable).to_string(),
+            state: self.live.reach.unwrap_or(Reach::Unreachable).into(),
             detail: self.trouble(),
             seen_at: self.contact.seen_at,
             teams: self.teams.clone(),
@@ -136,7 +136,7 @@ impl Peer {
             stale: true,
             seen_at: self.contact.seen_at,
             answerable: false,
-            attention: Attention::when_out_of_reach(&session.attention).to_string(),
+            attention: Attention::when_out_of_reach(session.attention.to_core()).into(),
             ..api::Session::clone(session)
         })
     }

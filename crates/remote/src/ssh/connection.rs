@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dogwatch_api::{Client, Delivery, Error, StreamQuery, Update};
+use dogwatch_api::{Client, Delivery, Error, EventKind, StreamQuery, Update};
 use dogwatch_config::SshHost;
 use dogwatch_core::MISSED_BEATS;
 use tokio::sync::Notify;
@@ -111,9 +111,8 @@ impl Link {
 
     fn take(&self, mut update: Update, news: &Notify) {
         let events = std::mem::take(&mut update.events);
-        let is_remote_id = |event: &dogwatch_api::Event| {
-            event.fields.get("kind").is_some_and(|kind| kind == "message" || kind == "removed")
-        };
+        let is_remote_id =
+            |event: &dogwatch_api::Event| matches!(event.kind(), EventKind::Message | EventKind::Removed);
         if update.whole || events.iter().any(is_remote_id) {
             news.notify_one();
         }

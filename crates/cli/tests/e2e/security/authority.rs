@@ -189,7 +189,7 @@ scripted!(a_refused_patch_changes_nothing, |dog| {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let good = SessionChange {
         auto: Some(false),
-        task: Some("done".to_owned()),
+        task: Some("done".into()),
         env: Some([("PATH".to_owned(), "/usr/bin:/bin".to_owned())].into()),
         caps: Caps { max_memory: Some(4 << 30), ..Caps::default() },
         ..SessionChange::default()
@@ -197,7 +197,7 @@ scripted!(a_refused_patch_changes_nothing, |dog| {
     for refused in [
         SessionChange { name: Some("two".to_owned()), ..good.clone() },
         SessionChange { name: Some("bad name".to_owned()), ..good.clone() },
-        SessionChange { task: Some("undone".to_owned()), ..good.clone() },
+        SessionChange { task: Some("undone".into()), ..good.clone() },
         SessionChange { caps: Caps { max_tokens: Some(5), ..good.caps }, ..good.clone() },
     ] {
         assert!(runtime.block_on(client.change(S, &refused)).is_err());

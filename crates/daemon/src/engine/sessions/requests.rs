@@ -82,7 +82,7 @@ impl Engine {
             manifest.as_ref().map(|manifest| Command::Account(driver.account(&manifest.setup))),
             changes_caps.then(|| self.changed_caps(id, caps)).transpose()?.map(Command::Caps),
             orchestrator.map(Command::Orchestrator),
-            task.map(|task| marking(actor, &task, note)).transpose()?,
+            task.map(|task| marking(actor, task.as_str(), note)).transpose()?,
             name.filter(|name| *name != session.name && *name != id.0)
                 .map(|name| self.check_free(name).map(Command::Rename))
                 .transpose()?,

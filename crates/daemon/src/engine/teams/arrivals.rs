@@ -80,7 +80,7 @@ impl Engine {
         if !is_id || envelope.protocol != HOSTS_PROTOCOL {
             return Err(Problem::Invalid(format!("this is no post of protocol {HOSTS_PROTOCOL}")));
         }
-        let kind = word("post", &envelope.kind, EnvelopeKind::ALL, EnvelopeKind::as_str)?;
+        let kind = word("post", envelope.kind.as_str(), EnvelopeKind::ALL, EnvelopeKind::as_str)?;
         let (reader, now) = (self.store.read(), Timestamp::now());
         let arrival = reader.arrival(remote_origin)?;
         let earlier = envelope.after.clone().map(|remote| RemoteOrigin { remote, ..remote_origin.clone() });
@@ -118,7 +118,12 @@ impl Engine {
     ) -> Result<(), Problem> {
         self.reload_config();
         let (message_kind, own) = (
-            word("errand", &envelope.message_kind, RemoteMessageKind::ALL, RemoteMessageKind::as_str)?,
+            word(
+                "errand",
+                envelope.message_kind.as_str(),
+                RemoteMessageKind::ALL,
+                RemoteMessageKind::as_str,
+            )?,
             self.config.fleet.own_name(),
         );
         if matches!(way, Way::Hub) && !self.config.fleet.accepts(message_kind) {
@@ -181,5 +186,5 @@ fn caller(from: &str, host: &str) -> Result<Caller, Problem> {
 }
 
 fn wire(id: String, Receipt { status, detail, reply, is_refusal, is_dismissed }: Receipt) -> api::Receipt {
-    api::Receipt { id, status: status.to_string(), detail, reply, is_refusal, is_dismissed }
+    api::Receipt { id, status: status.into(), detail, reply, is_refusal, is_dismissed }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use dogwatch_api::{self as api, Envelope, HOSTS_PROTOCOL, NewAsk, NewMessage};
 use dogwatch_core::{
-    Actor, EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, Message, MessageId, MessageStatus, Receipt, Relayed,
-    RemoteMessage, RemoteMessageKind, SessionId, Transmission, check_chain, leaving, split_address,
+    Actor, EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, Message, MessageId, Receipt, Relayed, RemoteMessage,
+    RemoteMessageKind, SessionId, Transmission, check_chain, leaving, split_address,
 };
 use dogwatch_remote::qualify::{self, LONGEST_ADDRESS};
 use dogwatch_remote::roster::{Peer, Via};
@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::engine::caller::Lineage;
 use crate::engine::schedule::{MAX_WAIT, RETRY};
 use crate::engine::sessions::commands::{check_key, check_text};
-use crate::problem::{Problem, word};
+use crate::problem::Problem;
 
 /// As JSON, and so that an envelope with all its other fields fits a hub's usual limit.
 const LARGEST_REMOTE_MESSAGE: usize = 1000 << 10;
@@ -166,7 +166,7 @@ impl Engine {
         let Some(kind) = remote.envelope() else { return Ok(None) };
         let about = Envelope {
             protocol: HOSTS_PROTOCOL,
-            kind: kind.to_string(),
+            kind: kind.into(),
             id: bare(id),
             host: remote.written_on.clone(),
             instance: remote.instance.clone(),
@@ -175,7 +175,7 @@ impl Engine {
         let envelope = match kind {
             EnvelopeKind::Inquiry | EnvelopeKind::Recall => about,
             EnvelopeKind::Message => Envelope {
-                message_kind: remote.message_kind.to_string(),
+                message_kind: remote.message_kind.into(),
                 to: remote.to_id.as_ref().unwrap_or(&remote.to).clone(),
                 from: remote.message.sender.to_string(),
                 text: remote.message.text.to_string(),
@@ -192,7 +192,7 @@ impl Engine {
     /// If it can't be saved, the next inquiry brings another.
     pub fn take_receipt(&mut self, host: &str, receipt: api::Receipt) {
         let api::Receipt { id, status, detail, reply, is_refusal, is_dismissed } = receipt;
-        let Ok(status) = word("status", &status, MessageStatus::ALL, MessageStatus::as_str) else { return };
+        let Some(status) = status.to_core() else { return };
         let detail = detail.map(|detail| qualify::advice(&detail, host));
         let receipt = Receipt { status, detail, reply, is_refusal, is_dismissed };
         let _ = self.change_remote(&MessageId(format!("{id}@{host}")), |it| {
@@ -316,7 +316,7 @@ fn instance_for(peer: &Peer, message_kind: RemoteMessageKind, text: &str) -> Res
         Err(Problem::Conflict(format!("{name} can't be written to: {mismatch}")))
     } else if peer.beat.instance.is_empty() {
         Err(Problem::unreachable(peer))
-    } else if is_of_fleet && peer.is_reachable() && !peer.beat.accept.contains(&message_kind.to_string()) {
+    } else if is_of_fleet && peer.is_reachable() && !peer.beat.accept.contains(&message_kind.into()) {
         Err(Problem::not_accepted(name, message_kind))
     } else if is_of_fleet && serde_json::json!(text).to_string().len() > LARGEST_REMOTE_MESSAGE {
         Err(Problem::Invalid(format!(

@@ -56,7 +56,7 @@ pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::
         return Err(Problem::Invalid(format!("{name} is this host")));
     }
     let view = api.roster().peer(&name, Peer::view)?;
-    match (view.via == Via::Ssh.as_str(), api.roster().peer(&name, |peer| peer.is_reachable())?) {
+    match (view.via == api::Via::Ssh, api.roster().peer(&name, |peer| peer.is_reachable())?) {
         (true, _) => {}
         (false, true) => {
             return Err(Problem::Conflict(format!(
@@ -87,8 +87,8 @@ impl Api {
             let degraded =
                 first_degraded(&board.sessions).and_then(|it| Some((&it.name, it.degraded.as_ref()?)));
             api::Host {
-                health: if degraded.is_some() { "degraded" } else { "ok" }.to_owned(),
-                health_reason: degraded.map(|(_, cause)| cause.reason.to_string()),
+                health: if degraded.is_some() { api::HealthStatus::Degraded } else { api::HealthStatus::Ok },
+                health_reason: degraded.map(|(_, cause)| cause.reason.into()),
                 health_detail: degraded.map(|(name, cause)| format!("{name}: {}", cause.detail)),
                 sessions: board
                     .sessions

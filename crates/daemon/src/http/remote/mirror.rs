@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use dogwatch_api as api;
-use dogwatch_core::{Attention, RemoteMessageKind};
+use dogwatch_core::RemoteMessageKind;
 use dogwatch_remote::qualify;
 use dogwatch_remote::roster::{Peer, Scope, Via};
 use futures_util::future::join_all;
@@ -62,7 +62,7 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
             let sessions = peer
                 .sessions
                 .values()
-                .filter(|it| it.attention != Attention::Ended.as_str() || it.since >= since);
+                .filter(|it| it.attention != api::Attention::Ended || it.since >= since);
             Vec::from_iter(sessions.map(|session| partial_digest(peer, &peer.shown(session))))
         })
     };
@@ -109,8 +109,8 @@ async fn wait(api: &Api, address: &Address, name: &str) -> Result<Arc<api::Sessi
             remote.address() == found.name && remote.message.is_on_its_way()
         };
         let has_work_coming = found.queued > 0 || board.remote_messages.iter().any(is_on_its_way);
-        let holds = wanted.iter().any(|state| state.as_str() == found.state)
-            && !(found.state == "idle" && has_work_coming);
+        let holds = found.state.to_core().is_some_and(|state| wanted.contains(&state))
+            && !(found.state == api::State::Idle && has_work_coming);
         Ok((holds && !found.stale).then_some(found))
     };
     api.until(look).await

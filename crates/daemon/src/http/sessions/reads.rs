@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
-use dogwatch_core::{Attention, Message, MessageId, Session, SessionId};
+use dogwatch_core::{Message, MessageId, Session, SessionId};
 use dogwatch_remote::roster::Scope;
 use dogwatch_store::EventFilter;
 use jiff::Timestamp;
@@ -46,9 +46,10 @@ pub async fn sessions(
     let mut others = api.roster().sessions(&scope);
     others.sort_by(|one, other| (&one.host, &one.name).cmp(&(&other.host, &other.name)));
     let is_old = |it: &api::Session| {
-        it.attention == Attention::Ended.as_str() && now.duration_since(it.since).unsigned_abs() > *window
+        it.attention == api::Attention::Ended && now.duration_since(it.since).unsigned_abs() > *window
     };
-    let others = others.into_iter().map(|view| (view.clone(), view.state == "stopped" || is_old(&view)));
+    let others =
+        others.into_iter().map(|view| (view.clone(), view.state == api::State::Stopped || is_old(&view)));
     let mut sessions: Vec<_> =
         local.chain(others).filter(|(it, is_past)| query.all || !is_past || it.needs_person).collect();
     sessions.sort_by_key(|(session, is_past)| (!session.needs_person, *is_past));

@@ -19,8 +19,8 @@ pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
     let intentions = dogwatch_core::plan(&sessions, dogwatch_os::machine_id(), Timestamp::now());
     let steps = intentions.into_iter().map(|intention| api::PlanStep {
         session: intention.session,
-        action: if intention.resumes { "resume" } else { "skip" }.to_owned(),
-        reason: intention.reason.to_owned(),
+        action: if intention.resumes { api::PlanAction::Resume } else { api::PlanAction::Skip },
+        reason: api::Guard::from(intention.reason).into(),
         detail: intention.detail,
     });
     Ok(Json(steps.collect()))
@@ -38,7 +38,7 @@ fn account(Account { name, limit, allowance, sessions, waiting }: Account<'_>) -
     api::Account {
         account: name.to_owned(),
         limited: limit.is_some(),
-        reason: limit.map(|limit| limit.cause.reason.to_string()),
+        reason: limit.map(|limit| limit.cause.reason.into()),
         until: limit.and_then(|limit| limit.until),
         short: allowance.short.map(headroom),
         week: allowance.week.map(headroom),

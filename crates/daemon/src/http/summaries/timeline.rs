@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Query, State};
-use dogwatch_api::{Band, Deed, PeriodQuery, Span};
+use dogwatch_api::{Band, Deed, PeriodQuery, Span, SpanState};
 use dogwatch_core::{EventKind, Session, Turn};
 use dogwatch_store::{Period, Reader, StoredEvent};
 use jiff::Timestamp;
@@ -70,8 +70,8 @@ fn band(
         let (status, from) = (&session.status, session.status.since.max(start));
         spans.push(Span {
             from,
-            state: status.state.to_string(),
-            reason: status.reason.map(|it| it.to_string()),
+            state: SpanState::Observed(status.state.into()),
+            reason: status.reason.map(Into::into),
         });
     }
     let earliest = spans.last().map_or(start, |last| last.from);
@@ -80,10 +80,10 @@ fn band(
 }
 
 fn unknown(from: Timestamp) -> Span {
-    Span { from, state: "unknown".to_owned(), reason: None }
+    Span { from, state: SpanState::Unobserved, reason: None }
 }
 
 fn span(event: &StoredEvent, ended_at: Option<Timestamp>, earliest: Timestamp) -> Option<Span> {
-    let (state, reason) = (event.state()?.to_string(), event.text("reason").map(str::to_owned));
+    let (state, reason) = (SpanState::Observed(event.state()?.into()), event.text("reason").map(Into::into));
     Some(Span { from: ended_at.unwrap_or(event.at).max(earliest), state, reason })
 }
