@@ -40,13 +40,13 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let stalled = session.stall_report().map(|it| item(InboxKind::Stalled, &it.detail, it.since, it.way_out));
     let parked = session.calls_for_person().map(|marking| {
         item(
-            InboxKind::of_parked(session.task),
+            InboxKind::of_parked(session.task()),
             marking.note.as_deref().unwrap_or("the agent left no note"),
             marking.at,
             session.suggested_action_for_parking(),
         )
     });
-    let calls = session.tracking.calls.iter();
+    let calls = session.tracking().calls.iter();
     let calls =
         calls.map(|it| item(it.kind.into(), &it.detail, it.since, session.suggested_action_for(it.kind)));
     let about = |kind, message: &Message| api::InboxItem {

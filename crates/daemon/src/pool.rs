@@ -29,8 +29,8 @@ fn lane(session: &Session) -> Option<api::Lane> {
         reason: session.status.reason.map(Into::into),
         since: session.status.since,
         health: session.health().into(),
-        health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
-        conversation: session.conversation.as_ref().map(ToString::to_string),
+        health_detail: session.degraded().map(|cause| cause.detail.clone()),
+        conversation: session.conversation().map(ToString::to_string),
         queued: session.queued(),
     })
 }

@@ -53,7 +53,7 @@ pub struct Bearing {
 
 impl Brief {
     pub fn of(session: &Session) -> Option<Self> {
-        let tracking = &session.tracking;
+        let tracking = session.tracking();
         session.is_tracked().then(|| Self {
             branch: tracking.branch.clone(),
             pull: tracking.pull.clone(),
@@ -66,7 +66,7 @@ impl Brief {
                 session.created_at,
             ),
             is_idle: session.status.state == State::Idle,
-            auto: session.auto,
+            auto: session.auto(),
         })
     }
 

@@ -6,6 +6,7 @@ mod outboxes;
 mod prune;
 mod read;
 mod remote_messages;
+mod rows;
 mod takeovers;
 mod transaction;
 mod usage;
@@ -27,6 +28,8 @@ pub enum Error {
          untouched; upgrade dogwatch"
     )]
     Newer { found: usize, known: usize },
+    #[error("a newer dogwatch wrote this record ({0}), and it is left untouched; upgrade dogwatch")]
+    NewerRecord(String),
     #[error("it is from an older dogwatch; `dogwatch daemon restart` migrates it")]
     Older,
     #[error("the disk is full")]

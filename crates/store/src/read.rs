@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, named_params};
 use serde::de::DeserializeOwned;
 
-use crate::{Error, open};
+use crate::{Error, open, rows};
 
 pub struct Reader(pub(crate) Connection);
 
@@ -94,9 +94,21 @@ impl Reader {
         Ok(self.0.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
     }
 
+    /// Without those that only a newer release can read.
     pub fn sessions(&self) -> Result<Vec<Session>, Error> {
-        let sessions = self.documents("SELECT session FROM sessions ORDER BY name", [])?;
-        sessions.into_iter().map(|session| self.with_open_messages(session)).collect()
+        let mut query = self.0.prepare_cached("SELECT id, session FROM sessions ORDER BY name")?;
+        let sessions = query.query_and_then([], |row| self.session_in(row))?;
+        sessions.filter_map(rows::unless_newer).collect()
+    }
+
+    /// The sessions that [`Self::sessions`] leaves out, each with its name and the reason.
+    pub fn newer_sessions(&self) -> Result<Vec<(SessionId, String, Error)>, Error> {
+        let mut query = self.0.prepare("SELECT id, session, name FROM sessions ORDER BY name")?;
+        let newer = |row: &Row<'_>| match self.session_in(row) {
+            Err(why @ Error::NewerRecord(_)) => Ok(Some((SessionId(row.get(0)?), row.get(2)?, why))),
+            _ => Ok(None),
+        };
+        query.query_and_then([], newer)?.filter_map(Result::transpose).collect()
     }
 
     pub(crate) fn session_ids(&self) -> Result<Vec<SessionId>, Error> {
@@ -108,13 +120,14 @@ impl Reader {
 
     /// An id works as a name.
     pub fn session_named(&self, name: &str) -> Result<Option<Session>, Error> {
-        let found = self.documents("SELECT session FROM sessions WHERE name = ?1 OR id = ?1", [name])?.pop();
-        found.map(|session| self.with_open_messages(session)).transpose()
+        let mut query =
+            self.0.prepare_cached("SELECT id, session FROM sessions WHERE name = ?1 OR id = ?1")?;
+        query.query_and_then([name], |row| self.session_in(row))?.last().transpose()
     }
 
     pub fn session(&self, id: &SessionId) -> Result<Option<Session>, Error> {
-        let found = self.documents("SELECT session FROM sessions WHERE id = ?1", [&id.0])?.pop();
-        found.map(|session| self.with_open_messages(session)).transpose()
+        let mut query = self.0.prepare_cached("SELECT id, session FROM sessions WHERE id = ?1")?;
+        query.query_and_then([&id.0], |row| self.session_in(row))?.next().transpose()
     }
 
     pub fn progress(&self, id: &SessionId) -> Result<Option<String>, Error> {
@@ -138,7 +151,7 @@ impl Reader {
     pub fn message(&self, id: &MessageId) -> Result<Option<(SessionId, Message)>, Error> {
         let mut query = self.0.prepare_cached("SELECT session_id, message FROM messages WHERE id = ?1")?;
         let found: Option<(String, String)> = query.query_row([&id.0], |row| row.try_into()).optional()?;
-        found.map(|(session, message)| Ok((SessionId(session), serde_json::from_str(&message)?))).transpose()
+        found.map(|(session, message)| Ok((SessionId(session), rows::decode(&message)?))).transpose()
     }
 
     pub fn message_with_key(&self, session: &SessionId, key: &str) -> Result<Option<Message>, Error> {
@@ -273,10 +286,11 @@ impl Reader {
             .try_for_each(|event| event.map(&mut visit))
     }
 
-    fn with_open_messages(&self, mut session: Session) -> Result<Session, Error> {
+    /// The row starts with `id` and `session`.
+    fn session_in(&self, row: &Row<'_>) -> Result<Session, Error> {
         let sql = "SELECT message FROM messages INDEXED BY open_messages WHERE session_id = ?1 AND open ORDER BY number";
-        session.messages = self.documents(sql, [&session.id.0])?;
-        Ok(session)
+        let stored = rows::decode_session(&row.get::<_, String>(1)?)?;
+        Ok(stored.restore(self.documents(sql, [row.get::<_, String>(0)?])?))
     }
 
     pub(crate) fn documents<T: DeserializeOwned>(
@@ -284,7 +298,7 @@ impl Reader {
         sql: &str,
         parameters: impl Params,
     ) -> Result<Vec<T>, Error> {
-        let parse = |row: &Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
+        let parse = |row: &Row<'_>| rows::decode(&row.get::<_, String>(0)?);
         self.0.prepare_cached(sql)?.query_and_then(parameters, parse)?.collect()
     }
 }

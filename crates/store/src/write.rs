@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dogwatch_core::{Actor, ConversationId, Decision, Event, RunNumber, Session, SessionId};
+use dogwatch_core::{Actor, ConversationId, Decision, Event, RunNumber, Session, SessionId, StoredSession};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
@@ -77,7 +77,12 @@ pub(crate) fn save_step(
             "INSERT INTO sessions (id, name, session, progress) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT (id) DO UPDATE SET name = ?2, session = ?3, progress = coalesce(?4, progress)",
         )?
-        .execute(params![session.id.0, session.name, serde_json::to_string(session)?, progress])?;
+        .execute(params![
+            session.id.0,
+            session.name,
+            serde_json::to_string(&StoredSession::from(session))?,
+            progress
+        ])?;
     for message in &decision.messages {
         connection
                 .prepare_cached(
@@ -100,7 +105,7 @@ pub(crate) fn save_step(
         append_by(connection, Some((session, *run)), event, decision.actors.get(&place), now)?;
         let entered = match event {
             Event::Conversation { conversation } => Some(conversation),
-            Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation.as_ref(),
+            Event::Found { .. } | Event::Resume { .. } | Event::Woken => session.conversation(),
             _ => None,
         };
         entered
@@ -122,7 +127,7 @@ pub(crate) fn delete_session(
         .execute("UPDATE usage SET session = ?2 WHERE session_id = ?1", [&session.id.0, &session.name])?;
     let orphan = "UPDATE conversations SET session_id = NULL, at = ?2 WHERE session_id = ?1";
     connection.execute(orphan, params![session.id.0, now.as_millisecond()])?;
-    let actor = session.removal.as_ref().map(|removal| &removal.by);
+    let actor = session.removal().map(|removal| &removal.by);
     append_by(connection, Some((session, session.run.number)), &Event::Removed, actor, now)
 }
 

@@ -61,7 +61,7 @@ impl CapsChange {
 
     pub fn applied_to_session(self, session: &Session, reports: UsageReporting) -> Result<Caps, BadCaps> {
         // Pausing it would hand a person's terminal back to their shell.
-        if session.origin != Origin::Started {
+        if session.origin() != Origin::Started {
             return Err(BadCaps::NotStartedHere(session.name.clone()));
         }
         self.applied_to(session.options.caps, reports)

@@ -69,7 +69,7 @@ pub fn check_conversation_is_free<'a>(
     conversation: &ConversationId,
     mut sessions: impl Iterator<Item = &'a Session>,
 ) -> Result<(), Rejection> {
-    match sessions.find(|it| it.conversation.as_ref() == Some(conversation) && !it.is_only_watched()) {
+    match sessions.find(|it| it.conversation() == Some(conversation) && !it.is_only_watched()) {
         Some(session) => Err(Rejection::ConversationTaken(session.name.clone())),
         None => Ok(()),
     }

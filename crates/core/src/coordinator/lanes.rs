@@ -125,7 +125,7 @@ pub(super) fn ready_lane(
     let Some(id) = lane_of(transaction, pair) else { return open_lane(transaction, caller, pair, &team) };
     follow_team(transaction, &id, &team)?;
     let lane = transaction.refreshed(&id)?;
-    if lane.is_unstarted() && lane.degraded.is_some() {
+    if lane.is_unstarted() && lane.degraded().is_some() {
         let takeover = find_takeover(transaction, &id, &team)?;
         transaction.command(&Actor::Dogwatch, &id, Command::TakeOver(takeover.clone()))?;
         settle_takeover(transaction, &team, takeover)?;
@@ -245,7 +245,7 @@ fn put_to_sleep(
     force: bool,
 ) -> Result<LaneProgress, Halt> {
     let lane = transaction.refreshed(&id)?;
-    if force && (lane.is_in_pool() || lane.messages.iter().any(Message::is_on_its_way)) {
+    if force && (lane.is_in_pool() || lane.messages().iter().any(Message::is_on_its_way)) {
         transaction.command(actor, &id, Command::Cut).map(|()| LaneProgress::Cancelling(id))
     } else if lane.is_in_pool() {
         transaction.command(actor, &id, Command::Sleep).map(|()| LaneProgress::FallingAsleep(id))

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use super::creation::name_like;
 use crate::model::{Origin, ProcessId, RunNumber, SessionId};
 use crate::session::lane::{Lane, Pair};
-use crate::session::workspace::Tracking;
 use crate::session::{Input, Session, SessionOptions, Spec};
 
 /// What a run's folder says.
@@ -66,12 +65,13 @@ pub fn judge_folder<'a>(
 impl SessionRecord {
     /// The session before its first step.
     pub fn into_session(self, now: Timestamp) -> Session {
-        let mut session = Session::new(self.id, self.name, self.spec, now);
+        let mut session = Session::new(self.id, self.name, self.spec, now)
+            .with_worktree(self.worktree.filter(|_| !self.was_found))
+            .with_origin(if self.was_found { Origin::Adopted } else { Origin::Started });
         (session.created_at, session.options, session.account) =
             (self.created_at, self.options, self.account);
         session.lane = self.lane.filter(|pair| pair.to_string() == session.name).map(Lane::new);
-        session.tracking = Tracking::in_worktree(self.worktree.filter(|_| !self.was_found));
-        session.origin = if self.was_found { Origin::Adopted } else { Origin::Started };
+
         session
     }
 

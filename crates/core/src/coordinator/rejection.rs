@@ -113,7 +113,7 @@ impl Rejection {
     }
 
     pub(super) fn lane_down(lane: &Session) -> Self {
-        let state = if matches!(lane.goal, Goal::Rest(_)) { State::Stopped } else { lane.status.state };
+        let state = if matches!(lane.goal(), Goal::Rest(_)) { State::Stopped } else { lane.status.state };
         let can_retry = state == State::Failed && lane.status.reason != Some(Reason::RetryCap);
         Self::LaneDown { lane: lane.name.clone(), state, detail: lane.detail(), can_retry }
     }

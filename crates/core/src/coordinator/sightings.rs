@@ -41,7 +41,7 @@ impl Sighted<'_> {
         // A vendor's daemon descends from whichever session happened to start it.
         let is_helper = !matches!(self.owner, Owner::Vendor | Owner::Server)
             && (self.is_in_a_holder || self.ancestors.iter().any(is_agent));
-        match sessions.clone().find(|it| it.conversation.as_ref() == Some(self.conversation)) {
+        match sessions.clone().find(|it| it.conversation() == Some(self.conversation)) {
             None if is_helper => SightingKind::Helper,
             None => SightingKind::NewSession,
             Some(session) if self.process.is_some() && !is_helper => {
@@ -77,5 +77,5 @@ pub fn found_start(
 
 /// A person who has adopted a process has adopted each conversation that it moves to.
 pub fn is_adopted_process<'a>(process: &ProcessId, mut sessions: impl Iterator<Item = &'a Session>) -> bool {
-    sessions.any(|it| it.origin == Origin::Adopted && it.run.own_process() == Some(process))
+    sessions.any(|it| it.origin() == Origin::Adopted && it.run.own_process() == Some(process))
 }

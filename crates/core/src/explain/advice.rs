@@ -2,14 +2,14 @@
 
 use crate::model::{Message, MessageStatus, Reason, State, WorkStatus, as_typed};
 use crate::session::Session;
+use crate::session::history::Turn;
 use crate::session::lifecycle::{Phase, Stage};
-use crate::session::turn::Turn;
 use crate::session::workspace::CallKind;
 
 impl Session {
     pub fn way_out_of_tool_loop(&self) -> String {
         let name = as_typed(&self.name);
-        let way = match self.turn {
+        let way = match *self.turn() {
             _ if self.is_only_watched() => "interrupt it where it runs".to_owned(),
             Turn::Open { .. } => format!("`dogwatch interrupt {name}`"),
             // An interrupt needn't reach a subagent that has outlasted its turn.
@@ -32,7 +32,7 @@ impl Session {
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
                 return overrun.remedy(&self.name);
             }
-            (State::Dead, _) if self.lacks_settings => {
+            (State::Dead, _) if self.lacks_settings() => {
                 return format!("dogwatch resume {name} --refresh-env");
             }
             (State::Limited | State::Wedged, _)
@@ -46,14 +46,14 @@ impl Session {
                 let answer = if self.status.reason == Some(Reason::Permission) { "allow" } else { "ANSWER" };
                 return format!("dogwatch answer {name} {answer} --request {}", request.id);
             }
-            (State::NeedsInput, None) if self.run.obstacle.is_some() => "restart",
+            (State::NeedsInput, None) if self.run.obstacle().is_some() => "restart",
             (State::NeedsInput, _) => "attach",
             (State::Dead, _) if is_left_down => "resume",
             (State::Failed | State::Dead | State::Wedged | State::Detecting | State::Limited, _) => "why",
             _ if self.tool_loop().is_some() => "logs",
-            _ if !self.tracking.calls.is_empty() => "why",
+            _ if !self.tracking().calls.is_empty() => "why",
             _ if self.unanswered().next().is_some() => "messages",
-            _ if is_unconfirmed || self.unfinished().is_some() || self.task != WorkStatus::InProgress => {
+            _ if is_unconfirmed || self.unfinished().is_some() || self.task() != WorkStatus::InProgress => {
                 "logs"
             }
             (State::Stopped, _) => "logs",
@@ -65,7 +65,7 @@ impl Session {
 
     /// For the newest call.
     pub fn suggested_action_for_call(&self) -> Option<String> {
-        self.tracking.calls.last().map(|call| self.suggested_action_for(call.kind))
+        self.tracking().calls.last().map(|call| self.suggested_action_for(call.kind))
     }
 
     /// For one that is unconfirmed or has failed.
@@ -88,7 +88,7 @@ impl Session {
     /// What a person is to do about the pull request that has called for them.
     pub fn suggested_action_for(&self, call: CallKind) -> String {
         let name = as_typed(&self.name);
-        let url = self.tracking.pull.as_ref().map_or("the pull request", |pull| &pull.url);
+        let url = self.tracking().pull.as_ref().map_or("the pull request", |pull| &pull.url);
         match call {
             CallKind::Mergeable => format!("merge {url}"),
             CallKind::CiFailing | CallKind::Comments | CallKind::Conflicting => {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{State, words};
+
 use crate::session::Session;
 
 words! {

@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::model::{Act, Guard, Reason, State, TurnEnd};
 use crate::session::Session;
+use crate::session::history::Turn;
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-use crate::session::turn::Turn;
 
 impl fmt::Display for Turn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -41,24 +41,22 @@ impl Session {
             }
             Phase::Over(_) if self.status.state == State::Starting => None,
             Phase::Over(_) if matches!(self.status.reason, Some(Reason::StopAt | Reason::PoolFull)) => None,
-            Phase::Over(after) if self.goal == Goal::Sleep => limit.or(Some(&after.cause)),
+            Phase::Over(after) if self.goal() == Goal::Sleep => limit.or(Some(&after.cause)),
             Phase::Over(after) if self.status.state == State::Detecting => after.doubt.as_ref(),
             Phase::Over(after) => Some(&after.cause),
             Phase::Live => {
-                let obstacle = run
-                    .obstacle
-                    .as_ref()
-                    .filter(|_| run.request.is_none() && self.status.state != State::Working);
+                let obstacle =
+                    run.obstacle().filter(|_| run.request().is_none() && self.status.state != State::Working);
                 let causes = [
-                    run.doubt.as_ref().map(|doubt| &doubt.cause),
-                    run.wedge.as_ref().map(|wedge| &wedge.cause),
+                    run.doubt().map(|doubt| &doubt.cause),
+                    run.wedge().map(|wedge| &wedge.cause),
                     obstacle.map(|obstacle| &obstacle.cause),
                     limit.filter(|_| self.status.state == State::Limited),
                 ];
                 causes.into_iter().flatten().next()
             }
         };
-        let retry = run.retry.as_ref().filter(|_| self.status.state == State::Limited);
+        let retry = run.retry().filter(|_| self.status.state == State::Limited);
         let asked = || Some(self.pending_request()?.ask.detail.clone());
         let unclear = || {
             Some(match self.status.reason? {
@@ -79,7 +77,7 @@ impl Session {
                 Reason::Remote => {
                     "it was started on another machine or in a container, and can't be seen from this one"
                 }
-                Reason::Dialog if run.shows_limit_menu => "its menu about the limit is still open",
+                Reason::Dialog if run.shows_limit_menu() => "its menu about the limit is still open",
                 _ => return None,
             })
         };
@@ -90,15 +88,16 @@ impl Session {
             .or_else(|| Some(self.tool_loop()?.detail()))
             .or_else(|| unclear().or(self.hold()).map(str::to_owned))
             .or_else(|| {
-                (run.suspended && run.external.is_some()).then(|| "it is suspended, until `fg`".to_owned())
+                (run.is_suspended() && run.external.is_some())
+                    .then(|| "it is suspended, until `fg`".to_owned())
             })
-            .or_else(|| match self.prompting.held? {
+            .or_else(|| match self.prompting().held? {
                 Guard::NotAdopted => {
                     Some("its turn was cut short, and adopting it would have it continue".to_owned())
                 }
                 guard => Some(format!("its prompt waits: {}", guard.sentence(Act::Prompt))),
             })
-            .or_else(|| Some(self.prompting.unfinished.as_ref()?.detail.clone()))
+            .or_else(|| Some(self.prompting().unfinished.as_ref()?.detail.clone()))
             .or_else(|| Some(format!("message {} failed", self.unanswered().last()?.id)))
     }
 }

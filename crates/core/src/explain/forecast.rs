@@ -37,11 +37,11 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
     let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
     line.sort_by_key(|(session, _)| host.summaries.get(&session.id).map(PeerSummary::place));
     let resumes = |(session, policy): &(Session, Policy)| {
-        session.resumed_at.iter().filter(|&&at| is_within(at, policy.tick, now)).count()
+        session.resumed_at().iter().filter(|&&at| is_within(at, policy.tick, now)).count()
     };
     let mut taken: usize = sessions.iter().map(resumes).sum();
     let mut intentions = Vec::new();
-    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal == Goal::Recover) {
+    for (session, policy) in line.into_iter().filter(|(session, _)| session.goal() == Goal::Recover) {
         let intend = |resumes, reason: &'static str, detail: &str| Intention {
             session: session.name.clone(),
             resumes,
@@ -84,7 +84,7 @@ pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
 fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) -> Account<'a> {
     sessions.sort_by_key(|session| session.rank());
     let share = |of: fn(&Allowance) -> Option<Share>| {
-        Share::current(sessions.iter().map(|session| of(&session.allowance)), now)
+        Share::current(sessions.iter().map(|session| of(&session.allowance())), now)
     };
     let goes_on = |session: &&Session| {
         let is_up = !matches!(session.status.state, State::Stopped | State::Failed);

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Ask, Message, MessageStatus, Reason, RequestId, State, WEDGES, WorkStatus, after, words};
+
 use crate::session::Session;
+
 use crate::session::workspace::CallKind;
 
 /// A state that began this long before its session was found is history.
@@ -101,7 +104,7 @@ impl Session {
 
     fn is_as_it_was_found(&self) -> bool {
         self.is_only_watched()
-            && self.run.checked_in.is_some_and(|found_at| after(self.status.since, STILL_NEWS) < found_at)
+            && self.run.checked_in().is_some_and(|found_at| after(self.status.since, STILL_NEWS) < found_at)
     }
 
     fn incident(&self, what: impl std::fmt::Display, news: Option<News>) -> Incident {
@@ -126,7 +129,7 @@ impl Session {
             };
             self.news_of_state(IncidentKind::NeedsInput, headline)
         });
-        Some(match (&self.run.request, &self.run.obstacle) {
+        Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
                 let news = news.filter(|_| request.answered_at.is_none());
                 let news = news.map(|news| News {
@@ -147,9 +150,9 @@ impl Session {
 
     /// One incident, whatever further reasons arrive, until a turn succeeds or another run begins.
     fn wedge(&self) -> Option<Incident> {
-        let is_left = self.status.state == State::Wedged
-            && self.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some());
-        let was_wedged = self.degraded.as_ref().is_some_and(|cause| WEDGES.contains(&cause.reason));
+        let is_left =
+            self.status.state == State::Wedged && self.run.wedge().is_some_and(|wedge| wedge.guard.is_some());
+        let was_wedged = self.degraded().is_some_and(|cause| WEDGES.contains(&cause.reason));
         let news = is_left.then(|| self.news_of_state(IncidentKind::Stuck, "is wedged"));
         (is_left || was_wedged).then(|| self.incident(format_args!("wedged/{}", self.run.number), news))
     }
@@ -191,7 +194,7 @@ impl Session {
 
     /// One for the account, until all its sessions have been served again. Throttling passes by itself.
     fn refusal(&self, now: Timestamp) -> Option<Incident> {
-        let limit = self.limit.as_ref().filter(|limit| limit.cause.reason != Reason::Throttled)?;
+        let limit = self.limit().filter(|limit| limit.cause.reason != Reason::Throttled)?;
         let is_held = self.is_held_by_limit() && matches!(self.status.state, State::Limited | State::Asleep);
         // A stopped session keeps its limit for ever, and must not hide the account's next one.
         let is_trying = self.has_work_coming() && !self.is_left_down();
@@ -205,8 +208,8 @@ impl Session {
     }
 
     fn marked_task(&self) -> Option<Incident> {
-        let marking = self.marking.as_ref().filter(|marking| !marking.by_person)?;
-        let (kind, headline) = match self.task {
+        let marking = self.marking().filter(|marking| !marking.by_person)?;
+        let (kind, headline) = match self.task() {
             // A lane's work is its caller's to report.
             WorkStatus::Done if self.lane.is_none() => (IncidentKind::Finished, "is done"),
             WorkStatus::Blocked => (IncidentKind::Parked, "is blocked"),
@@ -214,17 +217,17 @@ impl Session {
             WorkStatus::InProgress | WorkStatus::AgentReview | WorkStatus::Done => return None,
         };
         let since = marking.repeats.unwrap_or(marking.at);
-        let matters = self.task == WorkStatus::Done || self.calls_for_person().is_some();
+        let matters = self.task() == WorkStatus::Done || self.calls_for_person().is_some();
         let way_out = (kind == IncidentKind::Parked).then(|| self.suggested_action_for_parking());
         let note = marking.note.clone().unwrap_or_default();
         let news = matters.then(|| News { way_out, ..News::new(kind, headline, note, since) });
-        Some(self.incident(format_args!("{}/{since}", self.task), news))
+        Some(self.incident(format_args!("{}/{since}", self.task()), news))
     }
 
     /// A commit is announced as mergeable once, however often its checks are run again.
     fn pull_request(&self) -> impl Iterator<Item = Incident> {
         let (mut mergeable, mut other) = (None, Vec::new());
-        for call in &self.tracking.calls {
+        for call in &self.tracking().calls {
             let news = |kind, headline| {
                 Some(
                     News::new(kind, headline, call.detail.clone(), call.since)
@@ -245,7 +248,7 @@ impl Session {
                 CallKind::WorktreeKept => other.push(stuck("has work left in its worktree")),
             }
         }
-        let open = self.tracking.pull.as_ref().filter(|pull| pull.status.is_open());
+        let open = self.tracking().pull.as_ref().filter(|pull| pull.status.is_open());
         open.map(|pull| self.incident(format_args!("mergeable/{}", pull.head), mergeable))
             .into_iter()
             .chain(other)

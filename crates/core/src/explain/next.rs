@@ -6,10 +6,15 @@ use crate::model::{
     Act, Guard, INTERRUPT_TIMEOUT, MessageStatus, Policy, PromptBox, Reason, Refusal, Remedy, State, Switch,
     after, as_typed, span,
 };
+
 use crate::session::Session;
+
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+
 use crate::session::limits::Limit;
+
 use crate::session::wedge::Wedge;
+
 use crate::session::workspace::Occasion;
 
 /// What happens next, and when, if it waits for a time.
@@ -29,7 +34,7 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         let name = as_typed(&self.name);
         let next = match &self.run.phase {
-            _ if let Some(removal) = &self.removal => {
+            _ if let Some(removal) = self.removal() => {
                 let whose = if removal.occasion == Occasion::Rm { "it" } else { "its worktree" };
                 Next::new(format!("{whose} is being removed"), None)
             }
@@ -78,15 +83,15 @@ impl Session {
 
     fn next_while_live(&self, policy: &Policy) -> Next {
         let (name, run) = (as_typed(&self.name), &self.run);
-        if let Some(wedge) = run.wedge.as_ref().filter(|_| self.status.state == State::Wedged) {
+        if let Some(wedge) = run.wedge().filter(|_| self.status.state == State::Wedged) {
             return self.next_while_wedged(wedge);
         }
         if let Some(limit) = self.holding_limit().filter(|_| self.status.state == State::Limited) {
             return self.next_while_limited(limit);
         }
         let what = match (self.status.state, self.status.reason) {
-            (State::Starting, _) if run.checked_in.is_none() => {
-                let at = after(run.grace_from, policy.launch_grace);
+            (State::Starting, _) if run.checked_in().is_none() => {
+                let at = after(run.grace_from(), policy.launch_grace);
                 return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
             }
             (State::Detecting, Some(Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing)) => {
@@ -97,7 +102,7 @@ impl Session {
                 let at = after(self.status.since, policy.silence_hold());
                 return Next::new("those that are still silent are healed, one at a time", Some(at));
             }
-            (State::Detecting, _) if run.doubt.is_none() && run.foreign_prompt_seen.is_some() => {
+            (State::Detecting, _) if run.doubt().is_none() && run.foreign_prompt_seen().is_some() => {
                 format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
             }
             (State::Detecting, _) if !self.status.overdue => {
@@ -115,10 +120,10 @@ impl Session {
             }
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
                 let afresh = format!(", or `dogwatch restart {name}` starts new processes");
-                let or_else = if run.cap_state.is_paused() { afresh.as_str() } else { "" };
+                let or_else = if run.cap_state().is_paused() { afresh.as_str() } else { "" };
                 format!("`{}` lets it go on{or_else}", overrun.remedy(&self.name))
             }
-            (State::NeedsInput, _) if run.obstacle.is_some() && run.request.is_none() => {
+            (State::NeedsInput, _) if run.obstacle().is_some() && run.request().is_none() => {
                 format!(
                     "put that right, then `dogwatch restart {name}` has it go on; add --refresh-env for a new key"
                 )
@@ -142,8 +147,8 @@ impl Session {
     }
 
     fn next_in_health(&self, policy: &Policy) -> Next {
-        let (name, prompting) = (as_typed(&self.name), &self.prompting);
-        if let Some(watch) = &self.run.watch {
+        let (name, prompting) = (as_typed(&self.name), self.prompting());
+        if let Some(watch) = self.run.watch() {
             let timeout = self.timeout(policy);
             let what = format!("it counts as wedged, if that makes {} without progress", span(timeout));
             return Next::new(what, Some(after(watch.moved_at, timeout)));
@@ -168,7 +173,7 @@ impl Session {
             }
             _ if self.next_message().is_some()
                 && self.run.external.is_some()
-                && self.run.prompt_box == PromptBox::Covered =>
+                && self.run.prompt_box() == PromptBox::Covered =>
             {
                 "the next message goes out once its pane surely shows this conversation and its prompt box"
                     .to_owned()
@@ -221,7 +226,7 @@ impl Session {
             Guard::Draft => {
                 format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
             }
-            Guard::AutoOff if !self.auto => {
+            Guard::AutoOff if !self.auto() => {
                 format!("it is healed after `dogwatch auto on {name}`, or `dogwatch restart {name}`")
             }
             _ => format!(
@@ -235,12 +240,14 @@ impl Session {
 
     fn next_while_limited(&self, limit: &Limit) -> Next {
         let what = match self.next_message() {
-            Some(_) if self.run.continues_by_itself && !self.run.is_over() => {
+            Some(_) if self.run.continues_by_itself() && !self.run.is_over() => {
                 "the agent means to continue by itself; if it hasn't by then, it is told to"
             }
             Some(_) if limit.until.is_none() => "it tries again, since the provider gave no time",
             Some(_) => "it goes on: one session tries for the account, and the rest follow by priority",
-            None if self.prompting.held.is_some() => "the limit is over, but its prompt to continue is held",
+            None if self.prompting().held.is_some() => {
+                "the limit is over, but its prompt to continue is held"
+            }
             None => "the limit is over, and nothing is sent",
         };
         Next::new(what, Some(limit.retry_at))
@@ -248,7 +255,7 @@ impl Session {
 
     fn next_when_over(&self, ended: &EndedRun, policy: &Policy) -> Next {
         let resume = format!("`dogwatch resume {}`", as_typed(&self.name));
-        let what = match (&ended.stage, self.goal) {
+        let what = match (&ended.stage, self.goal()) {
             (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
                 format!(
                     "put that right and run {resume}, or for other arguments `dogwatch rm {}`",
@@ -262,7 +269,7 @@ impl Session {
             },
             (_, Goal::Rest(_)) if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
             (_, Goal::Rest(Reason::Merged)) => {
-                let folder = self.tracking.rescued_to.as_ref().map(|folder| folder.display());
+                let folder = self.tracking().rescued_to.as_ref().map(|folder| folder.display());
                 let files = folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));
                 format!("nothing; `dogwatch rm {}` forgets it{}", as_typed(&self.name), files.unwrap_or_default())
             }
@@ -291,7 +298,7 @@ impl Session {
             (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
                 "its leftovers are ended and its history is read".to_owned()
             }
-            (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto => {
+            (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto() => {
                 format!(
                     "nothing until `dogwatch auto on {}` or {resume}: {}",
 as_typed(&self.name),
@@ -309,7 +316,7 @@ as_typed(&self.name),
                 format!("not resumed until {resume}: {}", guard.sentence(Act::Resume))
             }
             (Stage::Waiting { guard: None }, _) => {
-                let what = format!("resume attempt {} of {}", self.attempts + 1, policy.max_attempts);
+                let what = format!("resume attempt {} of {}", self.attempts() + 1, policy.max_attempts);
                 return Next::new(what, Some(after(ended.at, self.pause_before_resume(ended, policy))));
             }
         };

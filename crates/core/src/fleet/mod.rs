@@ -23,5 +23,5 @@ use crate::Session;
 
 /// The session whose health makes its host's degraded. That is the first, for as long as it stays so.
 pub fn first_degraded<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Option<&'a Session> {
-    sessions.into_iter().filter(|it| it.degraded.is_some()).min_by_key(|it| it.degraded_at)
+    sessions.into_iter().filter(|it| it.degraded().is_some()).min_by_key(|it| it.degraded_at())
 }

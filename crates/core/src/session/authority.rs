@@ -156,7 +156,7 @@ impl Session {
 
     /// By a person or their `--stop-at`. An end with no known author counts as a person's.
     pub(crate) fn is_stopped_for_good(&self) -> bool {
-        match (self.family.stop, self.goal) {
+        match (self.family.stop, self.goal()) {
             (Some(stop), _) => stop.is_final,
             (None, Goal::Rest(reason)) => reason != Reason::Finished,
             (None, Goal::Recover | Goal::Relaunch | Goal::Sleep | Goal::Wake) => false,
@@ -170,11 +170,11 @@ pub(super) fn authorize(step: &Step, command: &Command) -> Result<(), Denial> {
     if !step.actor.is_agent() || power != Power::Revive {
         return Ok(());
     }
-    let is_held = session.prompting.unfinished.is_some()
-        || session.run.obstacle.is_some()
+    let is_held = session.prompting().unfinished.is_some()
+        || session.run.obstacle().is_some()
         || session.holding_limit().is_some();
-    let is_down = session.run.is_over() && session.goal != Goal::Sleep;
-    let why = if is_down && session.attempts >= step.policy.max_attempts.max(1) {
+    let is_down = session.run.is_over() && session.goal() != Goal::Sleep;
+    let why = if is_down && session.attempts() >= step.policy.max_attempts.max(1) {
         "has used up its attempts to resume"
     } else if *command == Command::Resume && !session.run.is_over() && is_held {
         "is held by a limit, an error or a budget that is used up"

@@ -17,7 +17,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
     check_reach(step, &command, is_remote)?;
     // Such an agent goes on saying so until its next prompt, which it then couldn't be given.
     let run = &step.session.run;
-    let is_logged_out = run.obstacle.is_some() && run.evidence.reading == Reading::Waiting(Need::Login);
+    let is_logged_out = run.obstacle().is_some() && run.evidence().reading == Reading::Waiting(Need::Login);
     step.person_acted |= !step.actor.is_agent()
         && matches!(
             command,
@@ -49,7 +49,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         Command::Stop => {
             family::record_stop(step, Reason::Requested, !step.actor.is_agent());
             let reason =
-                if let Goal::Rest(earlier) = step.session.goal { earlier } else { Reason::Requested };
+                if let Goal::Rest(earlier) = step.session.goal() { earlier } else { Reason::Requested };
             lifecycle::set_goal(step, Goal::Rest(reason), Reason::Requested, "it was stopped on request");
         }
         Command::Resume
@@ -58,7 +58,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         {
             return Err(Refusal::OverCap(detail, cap));
         }
-        Command::Resume if step.session.goal == Goal::Sleep && !is_remote => {
+        Command::Resume if step.session.goal() == Goal::Sleep && !is_remote => {
             try_again(step);
             lifecycle::wake(step);
         }
@@ -67,9 +67,10 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         }
         Command::Resume | Command::Restart => {
             // By the launch, a message may have taken the call for a person away.
-            let is_stuck = step.session.prompting.unfinished.is_some() || step.session.run.obstacle.is_some();
+            let is_stuck =
+                step.session.prompting().unfinished.is_some() || step.session.run.obstacle().is_some();
             if is_stuck && !step.actor.is_agent() {
-                step.session.prompting.nudges = 0;
+                step.session.work.refill_nudges();
             }
             step.session.family.relaunched_by = Some(step.actor.clone());
             lifecycle::set_goal(step, Goal::Relaunch, Reason::Requested, "it was restarted on request");
@@ -97,9 +98,9 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         Command::Auto(on) => lifecycle::set_auto(step, on),
         Command::Remove(order) => workspace::order_removal(step, order)?,
         Command::Account(account) => {
-            step.session.lacks_settings = false;
+            step.session.adoption.note_settings(true);
             if std::mem::replace(&mut step.session.account, account.clone()) != account {
-                (step.session.allowance, step.session.limit) = Default::default();
+                step.session.limits.forget_account();
             }
         }
     }
@@ -126,7 +127,7 @@ fn check_reach(step: &mut Step, command: &Command, is_remote: bool) -> Result<()
         Sends | Types | Ends | Starts | Adopts if is_remote => Err(Refusal::OutOfReach),
         Adopts => Ok(()),
         Starts if is_over => adoption::adopt(step),
-        Sends if session.origin != Origin::Found => Ok(()),
+        Sends if session.origin() != Origin::Found => Ok(()),
         Sends | Types | Ends | Starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
     }
 }
@@ -137,26 +138,25 @@ fn try_again(step: &mut Step) {
         return;
     }
     work::take_up_unfinished_work(step);
-    if let Some(limit) = step.session.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
-        limit.released_at = Some(step.now);
-        step.log(Event::Released);
-        limits::leave_limit_menu(step);
-    }
+    limits::release_early(step);
 }
 
 /// Does nothing to an agent with no turn open, where the same keys could mean something else.
 fn interrupt(step: &mut Step) -> Result<(), Refusal> {
-    if step.session.run.doubt.is_some() {
+    if step.session.run.doubt().is_some() {
         return Err(Refusal::OutOfReach);
     }
-    let under_way = matches!(step.session.run.control, Some(Control { action: Action::Interrupt, .. }));
+    let under_way = matches!(step.session.run.control(), Some(Control { action: Action::Interrupt, .. }));
     if step.session.can_write() && step.session.run.is_in_a_turn() && !under_way {
         step.log(Event::Interrupt);
         delivery::start_interrupt(step);
     }
     // A person's interrupt is meant to stop the work, so nothing of ours may follow it.
-    (step.session.run.wedge, step.session.run.watch) = (None, None);
-    step.session.run.cap_state.cuts_turn = false;
+    step.session.run.wedge.drop_wedge();
+    step.session.run.wedge.stop_watching();
+
+    step.session.run.limits.take_cap_interrupt();
+
     delivery::withdraw_own_prompt(
         step,
         if step.actor.is_agent() { "an agent interrupted" } else { "a person interrupted" },

@@ -12,11 +12,11 @@ use super::state::Session;
 use super::step::{Decision, Step};
 use super::workspace::ForgeNews;
 use super::{
-    adoption, delivery, family, lane, lifecycle, limits, liveness, ownership, recovery, turn, verdict, wedge,
-    work, workspace,
+    adoption, delivery, family, history, lane, lifecycle, limits, liveness, ownership, recovery, verdict,
+    wedge, work, workspace,
 };
 use crate::model::{
-    Actor, Cause, Command, Effect, Event, Observation, Policy, Reason, Refusal, WorktreeOutcome,
+    Actor, Cause, Command, Effect, Event, Observation, Policy, Reason, Refusal, WorktreeOutcome, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,7 +79,7 @@ fn take_input(step: &mut Step, input: Input) -> Result<(), Refusal> {
             workspace::repeat_removal(step);
         }
         Input::Rebuilt { detail, ending_is_lost } => note_rebuilt(step, detail, ending_is_lost),
-        Input::SettingsLost => step.session.lacks_settings = true,
+        Input::SettingsLost => step.session.adoption.note_settings(false),
         Input::Observed(observation) => observe(step, observation),
         Input::By(actor) => step.actor = actor,
         Input::Command(command) => apply_command(step, command)?,
@@ -118,7 +118,7 @@ fn apply_inherited_limits(step: &mut Step) {
 fn supervise_run(step: &mut Step) {
     liveness::check_run_timers(step);
     delivery::expire_typed_text(step);
-    turn::settle_turn(step);
+    history::settle_turn(step);
     wedge::end_streaks_at_rest(step);
     delivery::answer_for_resume(step);
     lane::answer_for_team(step);
@@ -175,11 +175,11 @@ fn note_created(step: &mut Step) {
 
 fn note_rebuilt(step: &mut Step, detail: String, ending_is_lost: bool) {
     if ending_is_lost {
-        step.session.goal = Goal::Rest(Reason::RecordsLost);
+        step.session.lifecycle.record_goal(Goal::Rest(Reason::RecordsLost));
     }
     step.degrade(Cause::new(Reason::RecordsLost, detail));
     lifecycle::set_auto(step, false);
     // The holder remembers write ids that we may not, and would ignore them.
     let unused = u64::try_from(step.now.as_millisecond()).unwrap_or(0);
-    step.session.counters.writes = step.session.counters.writes.max(unused);
+    step.session.delivery.skip_writes_up_to(WriteId(unused));
 }

@@ -1,9 +1,9 @@
 //! The machine for one session. `decide.rs` runs the rules, and each folder is one concern.
 //!
-//! A rule may read the whole session. It changes the state of its own concern, and calls the rules of a concern
-//! that comes earlier in this list:
+//! A rule may read the whole session. Each concern's fields are private, in its `state.rs`, which has the methods by
+//! which the others change them. A rule calls only the rules of concerns that come earlier in this list:
 //!
-//! `verdict`, `delivery`, `lifecycle`, `limits`, `work`, `wedge`, `workspace`, `turn`, `lane`, `family`,
+//! `verdict`, `delivery`, `lifecycle`, `limits`, `work`, `wedge`, `workspace`, `history`, `lane`, `family`,
 //! `liveness`, `recovery`, `adoption`, `ownership`
 
 pub(crate) mod adoption;
@@ -12,6 +12,7 @@ mod commands;
 mod decide;
 pub(crate) mod delivery;
 pub(crate) mod family;
+pub(crate) mod history;
 pub(crate) mod lane;
 pub(crate) mod lifecycle;
 pub(crate) mod limits;
@@ -23,7 +24,7 @@ pub(crate) mod recovery;
 mod run;
 mod state;
 mod step;
-pub(crate) mod turn;
+mod stored;
 pub(crate) mod verdict;
 pub(crate) mod wedge;
 pub(crate) mod work;
@@ -34,6 +35,8 @@ pub use decide::{Input, decide};
 pub(crate) use peers::Pace;
 pub use peers::{Host, PeerSummary, Rank};
 pub use run::Run;
-pub use state::{Counters, Session, SessionOptions, Spec};
+pub use state::{Session, SessionOptions, Spec};
 pub use step::Decision;
 pub(crate) use step::Step;
+pub(crate) use stored::StoredRun;
+pub use stored::{SESSION_FORMAT, StoredSession};

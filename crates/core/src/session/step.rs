@@ -6,10 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::peers::{Host, PeerSummary};
-use super::state::Session;
+use super::state::{Degradation, Session};
 use crate::model::{
-    Actor, CLOCK_SLACK, Cause, Effect, Event, Health, Message, Policy, Reason, RunNumber, Usage, WriteId,
-    after,
+    Actor, CLOCK_SLACK, Cause, Effect, Event, Health, Message, Policy, Reason, RunNumber, Usage, after,
 };
 
 /// To be committed whole. Its effects may start only after that.
@@ -137,34 +136,29 @@ impl<'a> Step<'a> {
         self.now >= time
     }
 
-    pub fn next_write(&mut self) -> WriteId {
-        self.session.counters.writes += 1;
-        WriteId(self.session.counters.writes)
-    }
-
     pub fn degrade(&mut self, cause: Cause) {
-        if self.session.degraded.is_none() {
+        if self.session.degradation.is_none() {
             let Cause { reason, detail } = cause.clone();
             self.log(Event::Health { health: Health::Degraded, reason: Some(reason), detail: Some(detail) });
-            (self.session.degraded, self.session.degraded_at) = (Some(cause), Some(self.now));
+            self.session.degradation = Some(Degradation { cause, since: Some(self.now) });
         }
     }
 
     pub fn restore_health(&mut self, cured: &[Reason]) {
-        if self.session.degraded.take_if(|cause| cured.contains(&cause.reason)).is_some() {
+        if self.session.degradation.take_if(|it| cured.contains(&it.cause.reason)).is_some() {
             self.log(Event::Health { health: Health::Ok, reason: None, detail: None });
         }
     }
 
     pub(super) fn finish(mut self, before: &Session) -> Decision {
-        let messages = &mut self.session.messages;
+        let (earlier, messages) = (before.messages(), self.session.messages());
         // Both lists are in the order of their numbers.
         let is_unchanged = |message: &Message| {
-            let place = before.messages.binary_search_by_key(&message.number, |old| old.number);
-            place.is_ok_and(|place| before.messages[place] == *message)
+            let place = earlier.binary_search_by_key(&message.number, |old| old.number);
+            place.is_ok_and(|place| earlier[place] == *message)
         };
         let changed = messages.iter().filter(|message| !is_unchanged(message)).cloned().collect();
-        messages.retain(Message::is_open);
+        self.session.delivery.drop_closed_messages();
         let Self { session, events, actors, used, effects, wake_at, depends_on_peers, .. } = self;
         Decision { session, messages: changed, events, actors, used, effects, wake_at, depends_on_peers }
     }

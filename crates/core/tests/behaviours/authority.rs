@@ -44,7 +44,8 @@ impl Bench {
 fn an_agent_controls_what_it_started_and_an_orchestrator_all_others() {
     let (mut own, other) = (Bench::idle().session, Bench::idle().session);
     own.options.ancestors = vec![SessionId("boss".into())];
-    let itself = Session { id: SessionId("boss".into()), ..other.clone() };
+    let mut itself = other.clone();
+    itself.id = SessionId("boss".into());
     let table = [
         (Power::Send, [true, true, true], true),
         (Power::Mark, [true, true, false], true),
@@ -104,13 +105,14 @@ fn an_agent_undoes_its_own_stop_until_the_time_to_stop_has_come() {
 fn an_agents_resume_or_restart_refills_no_budget() {
     let mut bench = Bench::working();
     (bench.session.options.until_done, bench.policy.max_nudges) = (true, 2);
-    (bench.session.prompting.nudges, bench.session.attempts) = (2, 1);
+    bench.set("/prompting/nudges", 2);
+    bench.set("/attempts", 1);
     bench.finish_turn("not yet");
     bench.assert_left_to_person(Command::Resume);
     bench.by(&orchestrator(), Command::Restart).unwrap();
     bench.tidy_up(&resumable());
     bench.come_back();
-    assert_eq!((bench.run(), bench.session.prompting.nudges, bench.session.attempts), (2, 2, 1));
+    assert_eq!((bench.run(), bench.session.prompting().nudges, bench.session.attempts()), (2, 2, 1));
     assert!(bench.session.unfinished().is_some());
 
     bench.policy.max_attempts = 1;

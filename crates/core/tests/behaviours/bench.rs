@@ -119,6 +119,24 @@ impl Bench {
         bench
     }
 
+    /// Changes the session's stored form, for a state that no input leads to quickly.
+    pub fn set(&mut self, pointer: &str, value: impl serde::Serialize) {
+        let mut stored = serde_json::json!(StoredSession::from(&self.session));
+        *stored.pointer_mut(pointer).expect("no such field") = serde_json::json!(value);
+        let stored: StoredSession = serde_json::from_value(stored).unwrap();
+        self.session = stored.restore(self.session.messages().to_vec());
+    }
+
+    pub fn edit_messages(&mut self, edit: impl FnOnce(&mut Vec<Message>)) {
+        let mut messages = self.session.messages().to_vec();
+        edit(&mut messages);
+        self.session = StoredSession::from(&self.session).restore(messages);
+    }
+
+    pub fn in_worktree(&mut self, path: &str) {
+        self.session = self.session.clone().with_worktree(Some(path.into()));
+    }
+
     pub fn step(&mut self, inputs: Vec<Input>) -> Result<(), Refusal> {
         let is_timer = inputs.is_empty();
         let decision = decide(&self.session, inputs, &self.policy, &self.host, self.now)?;
@@ -128,9 +146,10 @@ impl Bench {
 
     pub fn commit(&mut self, decision: Decision, is_timer: bool) {
         // Every state passes through its stored form, as it would at a restart.
-        let stored: Session =
-            serde_json::from_str(&serde_json::to_string(&decision.session).unwrap()).unwrap();
-        self.session = Session { messages: decision.session.messages, ..stored };
+        let json = serde_json::to_string(&StoredSession::from(&decision.session)).unwrap();
+        let stored: StoredSession = serde_json::from_str(&json).unwrap();
+        self.session = stored.restore(decision.session.messages().to_vec());
+        assert!(self.session == decision.session, "the stored form lost something");
         assert!(decision.wake_at.is_none_or(|at| at > self.now), "a timer for the past would spin");
         (self.wake_at, self.depends_on_peers) = (decision.wake_at, decision.depends_on_peers);
         self.events.extend(decision.events.into_iter().map(|(_, event)| event));

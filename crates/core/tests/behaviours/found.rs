@@ -127,7 +127,7 @@ fn its_leftovers_are_ended_only_once_it_is_to_be_resumed() {
     bench.tick();
     bench.tidy_up(&resumable());
     assert!(bench.effects.ends_with(&[Effect::Clear, Effect::Inspect, Effect::Launch]));
-    assert!(bench.session.run.is_owned_by(Owner::Dogwatch) && bench.session.origin == Origin::Found);
+    assert!(bench.session.run.is_owned_by(Owner::Dogwatch) && bench.session.origin() == Origin::Found);
 
     // A shell that didn't take the command isn't tried again.
     bench.see([Fact::NotStarted { error: "no".into() }]);
@@ -153,7 +153,7 @@ fn a_person_who_resumes_it_by_hand_gets_no_prompt_of_ours() {
     bench.command(Command::Auto(true)).unwrap();
     bench.check_in();
     assert_eq!(
-        (bench.run(), bench.session.origin, bench.statuses()),
+        (bench.run(), bench.session.origin(), bench.statuses()),
         (2, Origin::Adopted, vec!["cancelled"])
     );
 }
@@ -178,7 +178,7 @@ fn a_backlog_is_added_once() {
     bench.see([Fact::Uncounted(vec![("/record".into(), 9)])]);
     let tally = Input::Counted(Tally(vec![(bench.now, Usage::of_tokens(5, 1))]));
     bench.step(vec![tally.clone(), tally]).unwrap();
-    assert_eq!(bench.session.usage.tokens(), 6);
+    assert_eq!(bench.session.usage().tokens(), 6);
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn a_stopped_session_of_ours_shows_its_visitor_and_is_as_before_afterwards() {
     let mut adopted = found(finding(Owner::Person));
     adopted.command(Command::Adopt).unwrap();
     for (mut bench, visitor) in [(Bench::idle(), Owner::Person), (adopted, Owner::Program)] {
-        let origin = bench.session.origin;
+        let origin = bench.session.origin();
         bench.command(Command::Stop).unwrap();
         bench.tidy_up(&resumable());
         bench.effects.clear();
@@ -224,7 +224,7 @@ fn a_stopped_session_of_ours_shows_its_visitor_and_is_as_before_afterwards() {
         bench.see([crash()]);
         assert_untouched(&bench);
         assert_eq!(
-            (bench.state(), bench.session.origin, bench.session.is_only_watched()),
+            (bench.state(), bench.session.origin(), bench.session.is_only_watched()),
             (State::Stopped, origin, false)
         );
         bench.command(Command::Resume).unwrap();

@@ -85,7 +85,7 @@ fn a_nudge_that_a_stop_withdrew_comes_again_after_a_resume() {
 #[test]
 fn an_answer_from_before_the_clock_was_set_back_opens_no_account() {
     let mut pack = Pack::working(2);
-    pack.with(0, |bench| bench.session.served_at = Some(bench.now + minutes(600)));
+    pack.with(0, |bench| bench.set("/served_at", bench.now + minutes(600)));
     pack.each(|bench| bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(60))));
     pack.pass(minutes(60) + seconds(1));
     pack.with(0, Bench::take_prompt);
@@ -121,7 +121,7 @@ fn a_limit_menu_that_outlasted_auto_off_is_left_after_auto_on() {
 fn a_returned_prompt_is_still_known_as_ours_after_its_erasing_is_declined() {
     let mut bench = Bench::working();
     bench.command(Command::Interrupt).unwrap();
-    let newest_write = |bench: &Bench| WriteId(bench.session.counters.writes);
+    let newest_write = |bench: &Bench| WriteId(bench.session.counters().writes);
     bench.see([Fact::Wrote(newest_write(&bench)), says(Source::Status, Activity::Idle)]);
     bench.see([Fact::PromptBox(PromptBox::Returned)]);
     bench.see([Fact::Declined(newest_write(&bench))]);
@@ -145,10 +145,10 @@ fn an_agent_without_a_holder_is_left_to_work_on_a_prompt_whose_record_is_unreada
 fn interrupted_for_a_wedge() -> Bench {
     let mut bench = Bench::working();
     bench.signs = Some(silence);
-    while !bench.session.run.interrupted {
+    while !bench.session.run.interrupted() {
         bench.pass(seconds(1));
     }
-    bench.see([Fact::Wrote(WriteId(bench.session.counters.writes))]);
+    bench.see([Fact::Wrote(WriteId(bench.session.counters().writes))]);
     bench
 }
 
@@ -163,7 +163,7 @@ fn a_prompt_that_is_handed_back_while_the_screen_is_unreadable_goes_out_again() 
         (State::Idle, "a message waits, but its prompt box can't be seen")
     );
     bench.see([Fact::PromptBox(PromptBox::Returned)]);
-    bench.see([Fact::Wrote(WriteId(bench.session.counters.writes)), Fact::PromptBox(PromptBox::Clear)]);
+    bench.see([Fact::Wrote(WriteId(bench.session.counters().writes)), Fact::PromptBox(PromptBox::Clear)]);
     assert_eq!((bench.statuses(), bench.prompts().len()), (vec!["sent"], 2));
 }
 
@@ -204,7 +204,7 @@ fn a_finished_turn_is_not_cut_because_the_report_of_going_idle_was_lost() {
 fn an_answer_from_before_the_clock_was_set_back_opens_no_account_once_the_clock_has_caught_up() {
     let mut pack = Pack::working(3);
     pack.with(2, |bench| {
-        bench.session.served_at = Some(bench.now + minutes(61));
+        bench.set("/served_at", bench.now + minutes(61));
         bench.finish_turn("done");
     });
     for place in [0, 1] {
@@ -225,7 +225,7 @@ fn a_message_reopens_a_task_that_was_parked_before_the_clock_was_set_back() {
     bench.host.watching_since = bench.now;
     bench.send("more");
     bench.take_prompt();
-    assert_eq!(bench.session.task, WorkStatus::InProgress);
+    assert_eq!(bench.session.task(), WorkStatus::InProgress);
 }
 
 #[test]
@@ -254,7 +254,7 @@ fn a_message_to_an_agent_that_was_left_with_unfinished_work_is_reported_as_stall
 fn a_returned_prompt_is_known_as_ours_until_it_is_erased_even_if_its_message_is_withdrawn() {
     let mut bench = interrupted_for_a_wedge();
     bench.see([says(Source::Status, Activity::Idle), Fact::PromptBox(PromptBox::Returned)]);
-    let erasing = WriteId(bench.session.counters.writes);
+    let erasing = WriteId(bench.session.counters().writes);
     bench.see([Fact::Declined(erasing)]);
     bench.command(Command::Unsend(bench.ledger[0].id.clone())).unwrap();
     assert_eq!(bench.session.returnable().map(|message| &*message.text), Some("first"));
@@ -274,7 +274,7 @@ fn prompts_count_again_once_a_try_at_a_limit_has_failed_for_another_reason() {
     bench.crash();
     bench.come_back();
     bench.take_prompt();
-    assert_eq!(bench.session.prompting.continues, 1);
+    assert_eq!(bench.session.prompting().continues, 1);
 }
 
 #[test]
@@ -305,7 +305,8 @@ fn text_that_the_agent_left_in_its_box_gets_another_enter_after_the_clock_was_se
 #[test]
 fn an_older_sibling_supersedes_nothing_when_a_clock_that_was_set_back_catches_up() {
     let mut bench = Bench::idle();
-    let sibling = Session { created_at: bench.now + minutes(60), ..bench.session.clone() };
+    let mut sibling = bench.session.clone();
+    sibling.created_at = bench.now + minutes(60);
     bench.host.summaries.insert(SessionId("sibling".into()), sibling.summary());
     bench.command(Command::Auto(false)).unwrap();
     bench.crash();

@@ -86,7 +86,7 @@ fn waiting_uses_up_no_continues_and_no_window() {
         bench.pass(minutes(61));
         bench.take_prompt();
     }
-    assert_eq!((bench.prompts().len(), bench.session.prompting.continues), (11, 0));
+    assert_eq!((bench.prompts().len(), bench.session.prompting().continues), (11, 0));
 
     bench.fail_turn(Fault::UsageLimit, Some(bench.now + minutes(72 * 60)));
     bench.now += minutes(80 * 60);
@@ -213,7 +213,7 @@ fn the_reserve_holds_automatic_prompts_until_the_week_resets_and_never_a_persons
         bench.send("mine");
     });
     pack.pass(seconds(61));
-    assert_eq!(pack.0[0].session.prompting.held, Some(Guard::Reserve));
+    assert_eq!(pack.0[0].session.prompting().held, Some(Guard::Reserve));
     assert_eq!(pack.0[0].session.work_owner(), Some(WorkOwner::Person));
 }
 

@@ -95,7 +95,7 @@ fn a_smaller_pool_sheds_idle_lanes_and_a_wake_with_no_work_does_not_wait_in_line
     pack.each(Bench::tick);
     pack.with(2, |bench| bench.command(Command::Wake).unwrap());
     settle(&mut pack);
-    assert_eq!((awake(&pack), pack.0[2].session.goal), (vec![0], Goal::Sleep));
+    assert_eq!((awake(&pack), pack.0[2].session.goal()), (vec![0], Goal::Sleep));
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn in_any_order_of_asks_crashes_and_restarts_the_pool_keeps_its_size_and_answers
             assert!(awake(&pack).len() <= most, "seed {seed}");
         }
         for _ in 0..200 {
-            if pack.0.iter().any(|bench| !bench.session.messages.is_empty()) {
+            if pack.0.iter().any(|bench| !bench.session.messages().is_empty()) {
                 settle(&mut pack);
                 pack.each(finish);
             }

@@ -29,7 +29,7 @@ fn a_transient_error_is_continued_with_backoff_until_max_continues() {
     bench.send("again");
     bench.take_prompt();
     bench.finish_turn("done");
-    assert_eq!((bench.session.prompting.continues, bench.session.needs_person()), (0, false));
+    assert_eq!((bench.session.prompting().continues, bench.session.needs_person()), (0, false));
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn only_the_last_line_of_a_reply_marks_the_task() {
         let mut bench = until_done();
         bench.finish_turn(reply);
         assert_eq!(
-            (bench.session.task, bench.prompts().len() == 2),
+            (bench.session.task(), bench.prompts().len() == 2),
             (task, task == WorkStatus::InProgress),
             "{reply}"
         );
@@ -151,9 +151,9 @@ fn a_persons_new_prompt_reopens_the_task_unless_they_parked_it_later() {
         bench.mark(WorkStatus::Done, by);
         bench.finish_turn("done");
         bench.take_prompt();
-        assert_eq!(bench.session.task, task);
+        assert_eq!(bench.session.task(), task);
         bench.see([Fact::Saved(Saved::Prompt)]);
-        assert_eq!(bench.session.task, WorkStatus::InProgress);
+        assert_eq!(bench.session.task(), WorkStatus::InProgress);
     }
 }
 
@@ -164,7 +164,7 @@ fn a_turn_that_began_by_itself_can_mark_the_task_too() {
     bench.finish_turn("the tests are running");
     bench.see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Step { in_tool: false })]);
     bench.finish_turn("dogwatch mark done");
-    assert_eq!(bench.session.task, WorkStatus::Done);
+    assert_eq!(bench.session.task(), WorkStatus::Done);
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn a_nudge_that_is_never_sent_costs_nothing() {
     let mut bench = until_done();
     bench.policy.prompt = Switch::DryRun;
     bench.finish_turn("done");
-    assert_eq!((bench.skips(), bench.session.prompting.nudges), (vec![Guard::DryRun], 0));
+    assert_eq!((bench.skips(), bench.session.prompting().nudges), (vec![Guard::DryRun], 0));
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_pause_keeps_the_host_awake_and_a_draft_in_the_way_calls_a_person() {
 fn resume_and_restart_take_up_work_that_the_cap_left_unfinished() {
     for command in [Command::Resume, Command::Restart] {
         let mut bench = Bench::working();
-        bench.session.prompting.continues = 3;
+        bench.set("/prompting/continues", 3);
         bench.fail_turn(Fault::Transient, None);
         bench.command(command).unwrap();
         bench.tidy_up(&resumable());
@@ -211,6 +211,6 @@ fn a_mark_that_is_heard_before_the_receipt_of_its_prompt_stands() {
         let at = if is_taken_first { sent_at } else { bench.now };
         let fact = Fact::Saved(Saved::Receipt(id));
         bench.step(vec![Input::Observed(Observation { run: bench.session.run.number, at, fact })]).unwrap();
-        assert_eq!(bench.session.task, task);
+        assert_eq!(bench.session.task(), task);
     }
 }

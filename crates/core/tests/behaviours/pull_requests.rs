@@ -6,7 +6,7 @@ use crate::bench::*;
 
 fn in_worktree() -> Bench {
     let mut bench = Bench::idle();
-    bench.session.tracking = Tracking::in_worktree(Some("/trees/api".into()));
+    bench.in_worktree("/trees/api");
     bench.hear(ForgeNews::Branch("fix".into()));
     bench
 }
@@ -75,7 +75,7 @@ impl Bench {
     }
 
     fn call(&self) -> Option<CallKind> {
-        self.session.tracking.calls.last().map(|call| call.kind)
+        self.session.tracking().calls.last().map(|call| call.kind)
     }
 
     fn held_reactions(&self) -> Vec<Guard> {
@@ -109,10 +109,10 @@ fn the_status_names_what_is_most_in_the_way() {
     ];
     for (pull, expected) in cases {
         let mut bench = in_worktree();
-        assert_eq!(bench.session.tracking.status(), PullStatus::None);
+        assert_eq!(bench.session.tracking().status(), PullStatus::None);
         bench.pass(minutes(1));
         bench.poll(pull);
-        assert_eq!(bench.session.tracking.status().as_str(), expected);
+        assert_eq!(bench.session.tracking().status().as_str(), expected);
     }
 }
 
@@ -251,7 +251,7 @@ fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_app
         bench.poll(pull(head));
         bench.pass(seconds(119));
         bench.poll(pull(head));
-        assert_eq!((bench.session.tracking.status(), bench.call()), (PullStatus::Open, None));
+        assert_eq!((bench.session.tracking().status(), bench.call()), (PullStatus::Open, None));
         bench.pass(seconds(1));
         bench.poll(pull(head));
         assert_eq!(bench.call(), Some(CallKind::Mergeable));
@@ -261,7 +261,7 @@ fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_app
     bench.poll(pull("d"));
     bench.pass(minutes(10));
     bench.poll(pull("d"));
-    assert_eq!(bench.session.tracking.status(), PullStatus::Open);
+    assert_eq!(bench.session.tracking().status(), PullStatus::Open);
 }
 
 #[test]
@@ -270,7 +270,7 @@ fn one_quick_check_does_not_speak_for_those_that_have_yet_to_appear() {
     let mut status_after = |wait, pull: &Pull| {
         bench.pass(seconds(wait));
         bench.poll(pull.clone());
-        bench.session.tracking.status().as_str()
+        bench.session.tracking().status().as_str()
     };
     let (opened, pushed) = (passing("a"), Pull { review: Review::Approved, ..passing("b") });
     assert_eq!([1, 14, 1].map(|wait| status_after(wait, &opened)), ["open", "open", "mergeable"]);
@@ -290,7 +290,7 @@ fn what_a_guard_holds_back_is_logged_once_and_sent_when_it_lifts() {
             &[Guard::DryRun],
         ),
         (|it| it.policy.prompt = Switch::Off, |it| it.policy = Policy::default(), &[Guard::AutoOff]),
-        (|it| it.session.auto = false, |it| it.session.auto = true, &[Guard::AutoOff]),
+        (|it| it.set("/auto", false), |it| it.set("/auto", true), &[Guard::AutoOff]),
         (
             |it| it.mark(WorkStatus::Done, Sender::Person),
             |it| it.mark(WorkStatus::InProgress, Sender::Person),
@@ -326,7 +326,7 @@ fn an_agent_that_called_its_work_done_hears_that_it_is_not() {
     let mut bench = in_worktree();
     bench.mark(WorkStatus::Done, Sender::Session("api".into()));
     bench.poll_and_work(failing("a"));
-    assert_eq!((bench.senders(), bench.session.task), (vec![Sender::Forge], WorkStatus::InProgress));
+    assert_eq!((bench.senders(), bench.session.task()), (vec![Sender::Forge], WorkStatus::InProgress));
 }
 
 #[test]
@@ -337,17 +337,17 @@ fn only_the_lead_on_its_own_pull_request_is_prompted() {
     let opened_at = reader.now - minutes(1);
     reader.poll(Pull { opened_at, ..failing("a") });
     for bench in [&second, &reader] {
-        assert_eq!((bench.session.tracking.status(), bench.ledger.len()), (PullStatus::CiFailing, 0));
+        assert_eq!((bench.session.tracking().status(), bench.ledger.len()), (PullStatus::CiFailing, 0));
     }
     reader.poll(Pull { opened_at, ..merged() });
-    assert_eq!((reader.state(), reader.session.task), (State::Idle, WorkStatus::InProgress));
+    assert_eq!((reader.state(), reader.session.task()), (State::Idle, WorkStatus::InProgress));
 }
 
 #[test]
 fn a_merge_from_before_the_session_is_none_of_its_business() {
     let mut bench = in_worktree();
     bench.poll(Pull { ended_at: Some(bench.now - seconds(1)), ..merged() });
-    assert_eq!((bench.session.tracking.status(), bench.state()), (PullStatus::None, State::Idle));
+    assert_eq!((bench.session.tracking().status(), bench.state()), (PullStatus::None, State::Idle));
 }
 
 #[test]
@@ -357,7 +357,7 @@ fn a_merge_lets_the_turn_end_then_stops_the_session_and_then_removes_the_worktre
     bench.take_prompt();
     bench.poll(failing("a"));
     bench.poll(merged());
-    assert_eq!((bench.state(), bench.session.task), (State::Working, WorkStatus::Done));
+    assert_eq!((bench.state(), bench.session.task()), (State::Working, WorkStatus::Done));
     bench.see([Fact::HasClient(true)]);
     bench.finish_turn("done");
     bench.pass(minutes(5));
@@ -374,7 +374,7 @@ fn a_merge_lets_the_turn_end_then_stops_the_session_and_then_removes_the_worktre
     assert_eq!(bench.command(Command::Resume), Err(Refusal::WorktreeBeingRemoved));
 
     bench.step(vec![Input::Worktree(WorktreeOutcome::Removed(Salvage::default()))]).unwrap();
-    assert!(!bench.session.is_tracked() && bench.session.tracking.worktree.is_none());
+    assert!(!bench.session.is_tracked() && bench.session.tracking().worktree.is_none());
     assert_eq!(bench.told, ["is done"]);
 }
 
@@ -387,7 +387,7 @@ fn a_person_who_goes_on_after_the_merge_keeps_the_session() {
     bench.poll(merged());
     bench.finish_turn("done");
     bench.poll_and_work(merged());
-    assert_eq!((bench.state(), bench.session.task), (State::Idle, WorkStatus::InProgress));
+    assert_eq!((bench.state(), bench.session.task()), (State::Idle, WorkStatus::InProgress));
 }
 
 #[test]
@@ -402,7 +402,7 @@ fn a_prompt_keeps_the_session_if_it_came_after_the_merge_though_before_the_news(
         bench.pass(minutes(2));
         bench.poll(Pull { ended_at, ..merged() });
         bench.tidy_up(&resumable());
-        assert_eq!((bench.session.task, bench.state() == State::Stopped), (task, task == WorkStatus::Done));
+        assert_eq!((bench.session.task(), bench.state() == State::Stopped), (task, task == WorkStatus::Done));
     }
 }
 
@@ -414,13 +414,13 @@ fn a_visit_to_a_merged_branch_neither_ends_the_session_nor_repeats_a_comment() {
         bench.take_prompt();
         bench.hear(ForgeNews::Branch("other".into()));
         bench.poll(Pull { number, head: "z".into(), ..merged() });
-        assert_eq!(bench.session.task == WorkStatus::Done, number == 8);
+        assert_eq!(bench.session.task() == WorkStatus::Done, number == 8);
         bench.hear(ForgeNews::Branch("fix".into()));
         bench.poll(commented(&["one"]));
         bench.finish_turn("pushed");
         bench.tidy_up(&resumable());
         assert_eq!(
-            (bench.state(), bench.session.task, bench.ledger.len()),
+            (bench.state(), bench.session.task(), bench.ledger.len()),
             (State::Idle, WorkStatus::InProgress, 1)
         );
     }
@@ -435,7 +435,7 @@ fn a_plain_program_is_never_prompted_and_no_call_to_a_person_hides_another() {
         review: Review::Approved,
         ..commented(&["ls"])
     };
-    let calls = |bench: &Bench| Vec::from_iter(bench.session.tracking.calls.iter().map(|call| call.kind));
+    let calls = |bench: &Bench| Vec::from_iter(bench.session.tracking().calls.iter().map(|call| call.kind));
     bench.poll(with(Outcome::Pending));
     bench.poll(with(Outcome::Failed));
     assert_eq!(calls(&bench), [CallKind::Comments, CallKind::CiFailing]);
@@ -466,7 +466,7 @@ fn a_new_commit_is_not_green_before_its_checks_appear() {
     let approved = |head| Pull { review: Review::Approved, ..pull(head) };
     bench.poll(Pull { checks: vec![check("test", Outcome::Passed)], ..approved("a") });
     bench.poll(approved("b"));
-    assert_eq!((bench.session.tracking.status(), bench.call()), (PullStatus::Approved, None));
+    assert_eq!((bench.session.tracking().status(), bench.call()), (PullStatus::Approved, None));
 }
 
 #[test]
@@ -489,7 +489,7 @@ fn an_outage_is_logged_once_and_changes_nothing_else() {
         bench.hear(ForgeNews::Outage(cause.into()));
         bench.pass(minutes(600));
     }
-    assert!(!bench.session.needs_person() && bench.session.degraded.is_none());
+    assert!(!bench.session.needs_person() && bench.session.degraded().is_none());
     bench.poll(blocked);
     assert_eq!(bench.session, before);
     assert_eq!(bench.events[events..], [Some("refused".into()), None].map(|error| Event::Forge { error }));

@@ -6,7 +6,7 @@ const RM: Command = Command::Remove(WorktreeOrder::RemoveIfClean);
 
 fn asleep_in_worktree() -> Bench {
     let mut bench = Bench::idle();
-    bench.session.tracking.worktree = Some("/code/api".into());
+    bench.in_worktree("/code/api");
     bench.command(Command::Sleep).unwrap();
     bench.tidy_up(&resumable());
     bench
@@ -70,7 +70,7 @@ fn a_removal_that_is_called_off_leaves_the_session_as_it_was() {
 fn a_resume_that_falls_due_waits_for_any_removal_of_the_worktree() {
     for is_own in [true, false] {
         let mut bench = Bench::idle();
-        bench.session.tracking.worktree = Some("/code/api".into());
+        bench.in_worktree("/code/api");
         // The first resume has no pause before it.
         bench.crash();
         bench.come_back();

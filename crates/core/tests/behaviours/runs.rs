@@ -48,7 +48,7 @@ fn a_check_in_that_was_never_committed_is_not_evidence() {
         decide(&bench.session, [Input::Observed(check_in)], &bench.policy, &bench.host, bench.now).unwrap();
     assert_eq!(lost.session.status.state, State::Working);
     bench.step(vec![Input::Loaded]).unwrap();
-    assert_eq!((bench.state(), bench.session.run.checked_in), (State::Starting, None));
+    assert_eq!((bench.state(), bench.session.run.checked_in()), (State::Starting, None));
 }
 
 #[test]
@@ -67,7 +67,10 @@ fn a_new_run_starts_with_no_evidence_after_a_stop_or_a_failure_too() {
         bench.tidy_up(&resumable());
         let run = &bench.session.run;
         assert!(
-            run.evidence.claims.is_empty() && run.agent.is_none() && run.checked_in.is_none() && run.resumes
+            run.evidence().claims.is_empty()
+                && run.agent.is_none()
+                && run.checked_in().is_none()
+                && run.resumes
         );
         assert_eq!((bench.state(), bench.run(), &bench.session.spec), (State::Starting, 2, &spec));
     }

@@ -20,7 +20,10 @@ fn a_sleeper_wakes_for_a_message_or_a_person_at_no_cost_to_its_budgets() {
         bench.command(waker).unwrap();
         bench.tidy_up(&resumable());
         bench.come_back();
-        assert_eq!((bench.run(), bench.session.attempts, bench.prompts().len()), (2, 0, bench.ledger.len()));
+        assert_eq!(
+            (bench.run(), bench.session.attempts(), bench.prompts().len()),
+            (2, 0, bench.ledger.len())
+        );
         assert!(!bench.was_ever(State::Dead));
     }
 }

@@ -161,7 +161,7 @@ fn a_missing_program_is_waited_for_at_no_cost_and_reported_if_it_stays_away() {
         bench.pass(seconds(30));
         bench.tidy_up(&resumable());
         bench.come_back();
-        assert_eq!((bench.run(), bench.session.attempts, bench.session.needs_person()), (2, 1, false));
+        assert_eq!((bench.run(), bench.session.attempts(), bench.session.needs_person()), (2, 1, false));
     }
 }
 
@@ -185,7 +185,7 @@ fn a_half_installed_program_does_not_use_up_the_attempts_in_seconds() {
         bench.pass(seconds(1));
         bench.tidy_up(&resumable());
     }
-    assert_eq!((bench.state(), bench.session.attempts), (State::Dead, 2));
+    assert_eq!((bench.state(), bench.session.attempts()), (State::Dead, 2));
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_message_to_a_done_session_is_taken_up_after_a_crash_or_an_error() {
         cut(&mut bench);
         bench.take_prompt();
         bench.finish_turn("fixed");
-        assert_eq!((bench.statuses(), bench.session.task), (vec!["answered"; 2], WorkStatus::Done));
+        assert_eq!((bench.statuses(), bench.session.task()), (vec!["answered"; 2], WorkStatus::Done));
     }
 }
 

@@ -14,7 +14,7 @@ fn a_turn_whose_end_was_never_saved_is_answered_on_the_agents_word_and_keeps_it_
     assert_eq!(bench.statuses(), ["received"]);
     bench.pass(minutes(10));
     assert_eq!((bench.statuses(), bench.ledger[0].reply.as_deref()), (vec!["answered"], Some("done")));
-    assert_eq!((bench.state(), bench.session.goal), (State::Idle, Goal::Recover));
+    assert_eq!((bench.state(), bench.session.goal()), (State::Idle, Goal::Recover));
 }
 
 #[test]
@@ -62,7 +62,8 @@ fn the_only_process_that_remembers_a_turn_is_not_put_to_sleep_on_request() {
 #[test]
 fn an_unfinished_task_goes_on_in_a_mended_copy() {
     let mut bench = Bench::working();
-    (bench.session.options.until_done, bench.session.prompting.nudges) = (true, 2);
+    bench.session.options.until_done = true;
+    bench.set("/prompting/nudges", 2);
     bench.finish_turn("so far");
     bench.crash();
     bench.started();

@@ -16,7 +16,7 @@ fn keys_within(bench: &mut Bench, span: u64) -> Vec<Action> {
     let mut keys = Vec::new();
     for _ in 0..span {
         bench.pass(seconds(1));
-        if let Some(Control { write, action, .. }) = bench.session.run.control.clone() {
+        if let Some(Control { write, action, .. }) = bench.session.run.control().cloned() {
             bench.see([Fact::Wrote(write)]);
             keys.push(action);
         }

@@ -117,13 +117,13 @@ fn a_slow_start_is_starting_until_the_launch_grace_ends() {
     let mut bench = Bench::starting();
     bench.see([says(Source::Screen, Activity::Idle)]);
     bench.pass(seconds(149));
-    assert_eq!((bench.state(), &bench.session.degraded), (State::Starting, &None));
+    assert_eq!((bench.state(), bench.session.degraded()), (State::Starting, None));
 
     bench.pass(seconds(1));
-    assert_eq!(bench.session.degraded.as_ref().unwrap().reason, Reason::NoCheckIn);
+    assert_eq!(bench.session.degraded().unwrap().reason, Reason::NoCheckIn);
     bench.tidy_up(&resumable());
     bench.come_back();
-    assert_eq!((bench.state(), bench.run(), &bench.session.degraded), (State::Idle, 2, &None));
+    assert_eq!((bench.state(), bench.run(), bench.session.degraded()), (State::Idle, 2, None));
 }
 
 #[test]

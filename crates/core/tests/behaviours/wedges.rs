@@ -248,7 +248,7 @@ fn the_first_reason_stays_and_only_a_successful_turn_clears_it() {
     restart(&mut bench);
     assert_eq!(health(&bench), [Some(Reason::Stalled)]);
     bench.finish_turn("done");
-    assert_eq!((health(&bench), &bench.session.degraded), (vec![Some(Reason::Stalled), None], &None));
+    assert_eq!((health(&bench), bench.session.degraded()), (vec![Some(Reason::Stalled), None], None));
 }
 
 #[test]

@@ -21,15 +21,16 @@ fn keeps(session: &Session, owner: &Session, tree: &str) -> [bool; 2] {
 
 #[test]
 fn another_session_keeps_a_worktree_while_it_runs_there_or_will_need_it() {
-    let owner = Session { id: SessionId("owner".into()), ..after(Command::Stop) };
+    let mut owner = after(Command::Stop);
+    owner.id = SessionId("owner".into());
     let running = Bench::idle().session;
     assert_eq!(keeps(&running, &owner, TREE), [true, true]);
     assert_eq!(keeps(&running, &owner, "/code/ap"), [false, false]);
     assert_eq!(keeps(&after(Command::Sleep), &owner, TREE), [true, false]);
 
-    let mut stopped = after(Command::Stop);
+    let stopped = after(Command::Stop);
     assert_eq!(keeps(&stopped, &owner, TREE), [false, false]);
-    stopped.tracking.worktree = Some(TREE.into());
+    let stopped = stopped.with_worktree(Some(TREE.into()));
     assert_eq!(keeps(&stopped, &owner, TREE), [false, true]);
 }
 

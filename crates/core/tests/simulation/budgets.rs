@@ -84,7 +84,7 @@ impl Night {
             self.accounts[seat.account].served_at.is_some_and(|time| Some(time) >= seat.tally.limited_at);
         let mut peers = self.seats.iter().filter(|peer| peer.account == seat.account);
         let another_is_trying = peers.any(|peer| {
-            let is_seen_trying = !is_open && peer.session.run.watch.is_some();
+            let is_seen_trying = !is_open && peer.session.run.watch().is_some();
             let head_start = if is_seen_trying { self.policy.wedge_after } else { self.policy.tick };
             peer.tally.released_at.is_some_and(|time| now < time + head_start)
         });

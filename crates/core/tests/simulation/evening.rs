@@ -91,7 +91,7 @@ impl Night {
         let mut session = Session::new(SessionId(name.clone()), name, spec, self.clock.wall());
         session.account = Some(account.to_string());
         (session.options.priority, session.options.until_done) = (dice.pick(&[0, 0, 1, 5]), dice.one_in(3));
-        session.tracking.worktree = (is_in_worktree && dice.one_in(2)).then(|| WORKTREE.into());
+        let session = session.with_worktree((is_in_worktree && dice.one_in(2)).then(|| WORKTREE.into()));
         self.tell(at, format_args!("{:?} on account {account}, {:?}", session.spec, session.options));
         self.seats.push(Seat {
             session,

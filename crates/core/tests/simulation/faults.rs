@@ -177,7 +177,7 @@ impl Night {
             let is_out = |message: &core::Message| {
                 message.sender.is_dogwatch() && message.status == core::MessageStatus::Sent
             };
-            seat.tally.continues_in_doubt += u32::from(seat.session.messages.iter().any(is_out));
+            seat.tally.continues_in_doubt += u32::from(seat.session.messages().iter().any(is_out));
             seat.rival = None;
             self.end_holder(at);
             self.kill_agent(at);

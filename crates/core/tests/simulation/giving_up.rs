@@ -40,7 +40,7 @@ impl Night {
     }
 
     pub fn check_unfinished(&mut self, at: usize, after: &Session) {
-        if after.prompting.unfinished.is_some() && self.seats[at].session.prompting.unfinished.is_none() {
+        if after.prompting().unfinished.is_some() && self.seats[at].session.prompting().unfinished.is_none() {
             self.check(at, self.bars_prompt(at), "work is left unfinished only for a true reason");
         }
     }

@@ -13,7 +13,7 @@ impl Night {
         let is_idle = agent.as_ref().is_some_and(|agent| agent.doing == Doing::Idle);
         let is_gone = agent.is_none() && session.is_settled();
         let shows_menu = agent.as_ref().is_some_and(|agent| agent.shows_limit_menu);
-        if seat.is_forgotten || session.removal.is_some() {
+        if seat.is_forgotten || session.removal().is_some() {
             return seat.is_forgotten;
         }
         self.daemon.is_some()
@@ -25,7 +25,7 @@ impl Night {
                 (State::Failed, Some(_)) => is_gone,
                 (State::Dead, _) => is_gone && self.is_true_guard(seat, seat.resume_guard()),
                 (State::Wedged, _) => {
-                    let guard = session.run.wedge.as_ref().and_then(|wedge| wedge.guard);
+                    let guard = session.run.wedge().and_then(|wedge| wedge.guard);
                     agent.as_ref().is_some_and(|agent| agent.is_sick()) && self.is_true_guard(seat, guard)
                 }
                 (State::NeedsInput, Some(Reason::Login | Reason::Billing)) => {

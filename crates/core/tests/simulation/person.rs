@@ -21,7 +21,7 @@ impl Night {
         let command = match deed {
             Deed::Send => Command::Send { text: "Work.".into(), key: None, sender: Sender::Person },
             Deed::Unsend => {
-                let mut newest_first = self.seats[at].session.messages.iter().rev();
+                let mut newest_first = self.seats[at].session.messages().iter().rev();
                 let Some(theirs) = newest_first.find(|message| message.sender == Sender::Person) else {
                     return;
                 };

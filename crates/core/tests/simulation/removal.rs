@@ -28,7 +28,7 @@ impl Night {
     /// A session that has the worktree goes first. Its neighbours are put to rest, and woken at about that time.
     pub fn remove(&mut self, at: usize) {
         let sharers: Vec<usize> = (0..self.seats.len()).filter(|&at| self.is_in_worktree(at)).collect();
-        let has_it = |&at: &usize| self.seats[at].session.tracking.worktree.is_some();
+        let has_it = |&at: &usize| self.seats[at].session.tracking().worktree.is_some();
         let at = sharers.iter().copied().find(has_it).unwrap_or(at);
         for &other in sharers.iter().filter(|&&other| other != at) {
             let deed = self.dice.pick(&[Deed::Sleep, Deed::Stop, Deed::Stop]);
@@ -52,7 +52,7 @@ impl Night {
 
     pub fn remove_worktree(&mut self, at: usize) {
         let owner = &self.seats[at].session;
-        let Some(Removal { occasion, order, .. }) = owner.removal else { return };
+        let Some(&Removal { occasion, order, .. }) = owner.removal() else { return };
         let mut seats = self.seats.iter().filter(|seat| !seat.is_forgotten);
         let outcome = match self.worktree {
             Worktree::Whole

@@ -16,7 +16,7 @@ impl Night {
             self.check_verdict(at, event);
             self.check_budgets(at, event, inputs);
             self.check_giving_up(at, event);
-            if let (Event::Request { .. }, Some(request)) = (event, &decision.session.run.request) {
+            if let (Event::Request { .. }, Some(request)) = (event, decision.session.run.request()) {
                 self.read_request(at, request);
             }
         }

@@ -59,7 +59,8 @@ impl Night {
         let Seat { session, receipts, .. } = &self.seats[at];
         // News of one message doesn't say that others wait.
         let is_about_another = |incident: &Incident| {
-            receipts.has_open_message() && session.messages.iter().any(|message| is_about(incident, message))
+            receipts.has_open_message()
+                && session.messages().iter().any(|message| is_about(incident, message))
         };
         let is_call = |incident: &Incident| {
             let kind = incident.news.as_ref().map(|news| news.kind);
@@ -170,7 +171,7 @@ impl Night {
     fn is_held_by_reserve(&self, seat: &Seat) -> bool {
         let is_at_rest = match &seat.agent {
             Some(agent) => agent.doing == Doing::Idle,
-            None => seat.session.goal == Goal::Sleep,
+            None => seat.session.goal() == Goal::Sleep,
         };
         self.policy.reserve > 0
             && self.accounts[seat.account].week_resets_at.is_some_and(|reset| self.clock.wall() < reset)

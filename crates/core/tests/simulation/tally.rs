@@ -106,8 +106,9 @@ impl Night {
         let seat = &self.seats[at];
         let is_beginning = seat.session.messages_with(MessageStatus::Sent).next().is_some();
         let has_work_left = seat.transcript.has_work_left() || seat.tally.died_at_work || is_beginning;
-        let (is_asleep, is_barred) = (seat.session.goal == Goal::Sleep, self.bars_prompt(at));
-        let was_stuck = seat.session.prompting.unfinished.is_some() || seat.session.run.obstacle.is_some();
+        let (is_asleep, is_barred) = (seat.session.goal() == Goal::Sleep, self.bars_prompt(at));
+        let was_stuck =
+            seat.session.prompting().unfinished.is_some() || seat.session.run.obstacle().is_some();
         let Seat { tally, spending, .. } = &mut self.seats[at];
         if matches!(command, Command::Stop | Command::Interrupt | Command::Sleep | Command::Mark { .. }) {
             tally.called_off_at = self.clock.awake;

@@ -83,7 +83,7 @@ impl Discovery {
         for (driver, finder) in finders() {
             let named = std::env::var_os(finder.home_variable()).filter(|path| !path.is_empty());
             self.add(driver, finder, named.map(PathBuf::from));
-            let found = sessions.clone().filter(|it| it.session.origin != Origin::Started);
+            let found = sessions.clone().filter(|it| it.session.origin() != Origin::Started);
             for setup in found.map(Supervised::setup) {
                 if let Some(path) = setup.variable(finder.home_variable()) {
                     self.add(driver, finder, Some(setup.cwd.join(path)));
@@ -120,8 +120,7 @@ pub fn live<'h, 's>(
     window: Duration,
 ) -> Vec<(&'h VendorHome, Sighting)> {
     let followed = sessions.filter(|session| !session.is_remote(host) && !session.can_reappear());
-    let followed: HashSet<&ConversationId> =
-        followed.filter_map(|session| session.conversation.as_ref()).collect();
+    let followed: HashSet<&ConversationId> = followed.filter_map(|session| session.conversation()).collect();
     let is_followed = |conversation: &ConversationId| followed.contains(conversation);
     let mut seen = Vec::new();
     for home in homes {

@@ -15,7 +15,8 @@ use crate::runner::supervised::Supervised;
 impl Supervised {
     /// For a new daemon: reads again from the process what the last one kept in memory, or tells the core.
     pub fn recall_settings(&mut self) -> Option<Input> {
-        let manifest = self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings)?;
+        let manifest =
+            self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings())?;
         let run = &self.session.run;
         let Whereabouts { invocation, launchers, .. } =
             run.agent.as_ref().map(Whereabouts::of).unwrap_or_default();

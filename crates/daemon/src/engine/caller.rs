@@ -32,7 +32,7 @@ impl Lineage {
     fn is_tool_of(&self, supervised: &Supervised) -> bool {
         let place = self.processes.first().zip(supervised.driver.finder());
         let named = place.and_then(|(caller, finder)| Native.variable(caller.pid, finder.tool_variable()));
-        supervised.session.conversation.as_ref().is_some_and(|its| named.as_ref() == Some(&its.0))
+        supervised.session.conversation().is_some_and(|its| named.as_ref() == Some(&its.0))
     }
 }
 

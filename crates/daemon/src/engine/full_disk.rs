@@ -70,7 +70,7 @@ impl FullDisk {
             return;
         }
         self.unsaved_stops.insert(supervised.session.id.clone(), Vec::new());
-        if !matches!(supervised.session.goal, Goal::Rest(_)) {
+        if !matches!(supervised.session.goal(), Goal::Rest(_)) {
             // The file doesn't say whose stop it was, and no agent may undo a person's.
             let stop = [Input::By(Actor::Person), Input::Command(Command::Stop), Input::By(Actor::Dogwatch)];
             supervised.pending.extend(stop);
@@ -99,7 +99,7 @@ impl FullDisk {
         error: Problem,
     ) -> Result<(), Problem> {
         let (session, effects) = (&step.decision.session, &step.decision.effects);
-        let is_stop = matches!(session.goal, Goal::Rest(Reason::Requested | Reason::StopAt))
+        let is_stop = matches!(session.goal(), Goal::Rest(Reason::Requested | Reason::StopAt))
             && !session.is_only_watched()
             && !effects.iter().any(|effect| matches!(effect, Effect::RemoveWorktree | Effect::Forget));
         let has_file = self.unsaved_stops.contains_key(&session.id);
@@ -130,7 +130,7 @@ impl FullDisk {
             committed.extend(steps.remove(0).decision.messages);
         }
         // After a restart the file stands for a stop that is yet to be decided again.
-        if matches!(supervised.session.goal, Goal::Rest(_)) {
+        if matches!(supervised.session.goal(), Goal::Rest(_)) {
             match fs::remove_file(stop_file(supervised)) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
                     return Err(Problem::not_saved(error));

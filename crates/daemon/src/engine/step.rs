@@ -75,7 +75,7 @@ impl Engine {
     /// A run that is over still reads its conversation, in which another session may have gone on.
     fn is_counted_by_another(&self, session: &Session, input: &Input) -> bool {
         let is_usage = matches!(input, Input::Observed(Observation { fact: Fact::Used(_), .. }));
-        let conversation = session.conversation.as_ref().filter(|_| is_usage && session.run.is_over());
+        let conversation = session.conversation().filter(|_| is_usage && session.run.is_over());
         conversation.is_some_and(|its| self.store.read().has_passed_on(its, &session.id).unwrap_or(false))
     }
 

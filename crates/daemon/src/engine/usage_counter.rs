@@ -27,7 +27,7 @@ impl UsageCounter {
 
     /// After each commit of a session.
     pub fn note_session(&mut self, session: &Session) {
-        self.has_backlog |= !session.backlog.is_empty();
+        self.has_backlog |= !session.backlog().is_empty();
     }
 
     /// One session at a time, the newest first. A count that a crash cuts short is begun again.
@@ -35,11 +35,11 @@ impl UsageCounter {
         if self.is_counting || !std::mem::take(&mut self.has_backlog) {
             return;
         }
-        let waiting = sessions.filter(|supervised| !supervised.session.backlog.is_empty());
+        let waiting = sessions.filter(|supervised| !supervised.session.backlog().is_empty());
         let Some(next) = waiting.max_by_key(|supervised| supervised.session.status.since) else { return };
         let Some(finder) = next.driver.finder() else { return };
         let (session, backlog, reports) =
-            (next.session.id.clone(), next.session.backlog.clone(), self.reports.clone());
+            (next.session.id.clone(), next.session.backlog().clone(), self.reports.clone());
         self.is_counting = true;
         // Not a task of the runtime, which would wait for it at exit.
         std::thread::spawn(move || {

@@ -137,9 +137,9 @@ impl LaneCall<'_> {
 
     async fn started(&self, id: &SessionId) -> Result<Session, Problem> {
         let has_arrived = |lane: &Session| match lane.status.state {
-            dogwatch_core::State::Asleep => lane.goal == Goal::Sleep,
+            dogwatch_core::State::Asleep => lane.goal() == Goal::Sleep,
             state => {
-                state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal == Goal::Recover)
+                state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal() == Goal::Recover)
             }
         };
         self.api.settled(id, TIMEOUT, has_arrived).await
@@ -166,13 +166,13 @@ impl LaneCall<'_> {
     }
 
     async fn put_to_sleep(&self, lane: Session) -> Result<Session, Problem> {
-        let has_asks = lane.messages.iter().any(|message| message.is_on_its_way());
+        let has_asks = lane.messages().iter().any(|message| message.is_on_its_way());
         if self.lane.order.force && (lane.is_in_pool() || has_asks) {
             return self.cut(&lane.id).await;
         } else if !lane.is_in_pool() {
             return Ok(lane);
         }
         self.command(&lane.id, Command::Sleep).await?;
-        self.api.settled(&lane.id, TIMEOUT, |lane| lane.is_settled() || lane.goal != Goal::Sleep).await
+        self.api.settled(&lane.id, TIMEOUT, |lane| lane.is_settled() || lane.goal() != Goal::Sleep).await
     }
 }

@@ -18,25 +18,24 @@ impl Api {
         let pid = |process: &Option<dogwatch_core::ProcessId>| {
             process.as_ref().filter(|_| !run.is_over()).map(|id| id.pid)
         };
-        let (tracking, pull) = (&session.tracking, session.tracking.pull.as_ref());
+        let (tracking, pull) = (session.tracking(), session.tracking().pull.as_ref());
         let holder_is_gone = status.reason == Some(dogwatch_core::Reason::HolderGone);
         api::Session {
             name: session.name.clone(),
             id: session.id.to_string(),
             agent: session.spec.agent.clone(),
-            model: session.model.clone(),
+            model: session.model().map(str::to_owned),
             mode: session.spec.mode.into(),
-            origin: session.origin.into(),
+            origin: session.origin().into(),
             host: self.roster().config().fleet.shown_name(),
             cwd: session.spec.cwd.clone(),
-            conversation: session.conversation.as_ref().map(ToString::to_string),
+            conversation: session.conversation().map(ToString::to_string),
             run: run.number.0,
             pid: pid(&run.agent),
             holder_pid: pid(&run.holder).filter(|_| !holder_is_gone),
             pane: session
-                .pane
-                .as_ref()
-                .filter(|_| session.goal == Goal::Recover || !run.is_over())
+                .pane()
+                .filter(|_| session.goal() == Goal::Recover || !run.is_over())
                 .map(|pane| pane.label.clone()),
             lane: crate::pool::pair(session),
             state: status.state.into(),
@@ -53,10 +52,10 @@ impl Api {
             only_watched: session.is_only_watched(),
             adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
             health: session.health().into(),
-            health_reason: session.degraded.as_ref().map(|cause| cause.reason.into()),
-            health_detail: session.degraded.as_ref().map(|cause| cause.detail.clone()),
-            task: session.task.into(),
-            task_note: session.marking.as_ref().and_then(|marking| marking.note.clone()),
+            health_reason: session.degraded().map(|cause| cause.reason.into()),
+            health_detail: session.degraded().map(|cause| cause.detail.clone()),
+            task: session.task().into(),
+            task_note: session.marking().and_then(|marking| marking.note.clone()),
             worktree: tracking.worktree.clone(),
             branch: tracking.branch.clone(),
             pull_request: tracking.status().into(),
@@ -64,8 +63,8 @@ impl Api {
             pull_request_url: pull.map(|pull| pull.url.clone()),
             pull_request_error: tracking.outage.clone(),
             queued: session.queued(),
-            usage: usage(session.usage, session.has_partial_cost()),
-            auto: session.auto,
+            usage: usage(session.usage(), session.has_partial_cost()),
+            auto: session.auto(),
             account: session.account.clone(),
             priority: session.options.priority,
             until_done: session.options.until_done,
@@ -165,56 +164,54 @@ pub fn evidence(session: &Session) -> Vec<api::Evidence> {
             Owner::Program => "by another program",
             Owner::Remote => "on another machine or in a container",
         };
-        let pane = session.pane.as_ref().map(|pane| format!(", in pane {}", pane.label)).unwrap_or_default();
+        let pane = session.pane().map(|pane| format!(", in pane {}", pane.label)).unwrap_or_default();
         rows.push(row("process", format!("{process}, started {starter}{pane}"), None));
     }
     rows.extend(
-        run.checked_in.filter(|_| !run.was_found()).map(|at| row("check-in", "done".to_owned(), Some(at))),
+        run.checked_in().filter(|_| !run.was_found()).map(|at| row("check-in", "done".to_owned(), Some(at))),
     );
     let claims =
-        run.evidence.claims.iter().filter(|(source, _)| !run.is_over() && **source != Source::History);
+        run.evidence().claims.iter().filter(|(source, _)| !run.is_over() && **source != Source::History);
     rows.extend(
         claims.map(|(source, claim)| row(source.as_str(), claim.activity.to_string(), Some(claim.at))),
     );
     if session.spec.mode == Mode::Terminal
         && session.status.state == State::Idle
-        && (run.holder.is_some() || session.pane.is_some())
+        && (run.holder.is_some() || session.pane().is_some())
     {
-        rows.push(row("prompt box", run.prompt_box.to_string(), None));
+        rows.push(row("prompt box", run.prompt_box().to_string(), None));
     }
-    rows.extend(run.doubt.as_ref().map(|doubt| row("probe", doubt.cause.detail.clone(), Some(doubt.since))));
+    rows.extend(run.doubt().map(|doubt| row("probe", doubt.cause.detail.clone(), Some(doubt.since))));
     let was_cut =
         run.is_over() && session.next_message().is_some_and(|next| next.sender == Sender::Reorientation);
     rows.push(row(
         "history",
-        if was_cut { "its turn was cut".to_owned() } else { session.turn.to_string() },
+        if was_cut { "its turn was cut".to_owned() } else { session.turn().to_string() },
         None,
     ));
-    rows.extend(
-        run.watch.as_ref().map(|watch| row("progress", "last seen".to_owned(), Some(watch.moved_at))),
-    );
+    rows.extend(run.watch().map(|watch| row("progress", "last seen".to_owned(), Some(watch.moved_at))));
     if let Some((work, owner)) = session.owed_work().zip(session.work_owner()) {
         let owner = match owner {
             WorkOwner::Agent => "the agent is on it",
             WorkOwner::Dogwatch => "dogwatch acts next",
             WorkOwner::Person => "a person has been called",
         };
-        rows.push(row("owed", format!("a {work}; {owner}"), session.stall.map(|stall| stall.since)));
+        rows.push(row("owed", format!("a {work}; {owner}"), session.stall().map(|stall| stall.since)));
     }
     rows.extend(session.tool_loop().map(|streak| {
         row("tools", format!("{} identical calls in a row, the first", streak.count), Some(streak.since))
     }));
-    let limit = session.limit.as_ref();
+    let limit = session.limit();
     rows.extend(
         limit.map(|limit| row("provider", format!("refused: {}", limit.cause.detail), Some(limit.hit_at))),
     );
-    let note = session.marking.as_ref().filter(|_| session.task != WorkStatus::InProgress);
-    rows.extend(note.map(|marking| row("task", format!("marked {}", session.task), Some(marking.at))));
-    let pull = session.tracking.pull.as_ref();
+    let note = session.marking().filter(|_| session.task() != WorkStatus::InProgress);
+    rows.extend(note.map(|marking| row("task", format!("marked {}", session.task()), Some(marking.at))));
+    let pull = session.tracking().pull.as_ref();
     rows.extend(
         pull.map(|pull| row("forge", format!("#{} is {}", pull.number, pull.status), Some(pull.since))),
     );
-    rows.extend(session.tracking.outage.clone().map(|outage| row("forge", outage, None)));
+    rows.extend(session.tracking().outage.clone().map(|outage| row("forge", outage, None)));
     rows
 }
 

@@ -69,8 +69,8 @@ impl Runner {
                     supervised.run.launching = true;
                     match supervised
                         .session
-                        .pane
-                        .clone()
+                        .pane()
+                        .cloned()
                         .filter(|_| supervised.session.run.external.is_some())
                     {
                         Some(pane) => self.runtime.spawn(shell::start_in_pane(
@@ -204,7 +204,7 @@ impl Supervised {
     pub fn encode(&self, action: &Action) -> Result<Writing, String> {
         let order = match action {
             Action::Prompt(id) => Order::Prompt(
-                self.session.messages.iter().find(|message| &message.id == id).ok_or("no such message")?,
+                self.session.messages().iter().find(|message| &message.id == id).ok_or("no such message")?,
             ),
             Action::Answer { key, answer } => Order::Answer { key, answer },
             Action::Interrupt => Order::Interrupt,

@@ -76,10 +76,10 @@ impl Supervised {
             return ProbeResult::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
         }
         // The first needs no screen, so that no tmux can hold up a listing.
-        let needs_look = self.open_pane().is_some() && self.session.run.vetted;
+        let needs_look = self.open_pane().is_some() && self.session.run.is_vetted();
         match self.run.pane_watch.unreported.take() {
             Some((pane, silence)) => ProbeResult::Present { agent: found, pane, silence },
-            None if needs_look || (self.open_pane().is_some() && self.session.run.doubt.is_some()) => {
+            None if needs_look || (self.open_pane().is_some() && self.session.run.doubt().is_some()) => {
                 self.run.look_wanted = true;
                 ProbeResult::Deferred
             }
@@ -99,7 +99,7 @@ impl Supervised {
 
     /// Its tools name their conversation. So do those of anyone else who has it open, which are not ours to end.
     pub fn marker_of_found_run(&self) -> Option<(String, String)> {
-        let (finder, conversation) = (self.driver.finder()?, self.session.conversation.as_ref()?);
+        let (finder, conversation) = (self.driver.finder()?, self.session.conversation()?);
         self.occupancy()
             .rival
             .is_none()
@@ -132,7 +132,7 @@ impl Supervised {
     }
 
     fn traces(&self, agent: &ProcessId, terminal: Terminal, has_rebooted: bool) -> Traces {
-        let place = self.driver.finder().zip(self.session.conversation.as_ref());
+        let place = self.driver.finder().zip(self.session.conversation());
         let residue = place.map(|(finder, conversation)| {
             match self.session.run.is_shared() && !has_rebooted && finder.was_server_stopped(&self.setup()) {
                 true => Residue::Farewell,
@@ -148,7 +148,7 @@ impl Supervised {
 
     fn terminal(&self) -> Terminal {
         let lives = |process: &ProcessId| Native.is_alive(process).unwrap_or(true);
-        match (self.shell(), &self.session.pane) {
+        match (self.shell(), self.session.pane()) {
             (None, _) => Terminal::Open,
             (Some(shell), _) if lives(&shell) && Native.job(shell.pid).is_some() => Terminal::Open,
             (Some(_), Some(pane)) if lives(&pane.server) => Terminal::Closed,

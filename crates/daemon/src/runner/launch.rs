@@ -67,10 +67,10 @@ fn program_of(driver: &dyn Driver, manifest: &Manifest) -> io::Result<PathBuf> {
 }
 
 fn start_of(session: &Session) -> Start<'_> {
-    match (&session.conversation, &session.forks) {
+    match (session.conversation(), session.forks()) {
         (Some(conversation), _) if session.run.resumes => Start::Resume(conversation),
         (_, Some(copied)) => Start::Fork(copied),
-        (unused, None) => Start::Afresh(unused.as_ref()),
+        (unused, None) => Start::Afresh(unused),
     }
 }
 
@@ -84,7 +84,7 @@ fn own_variables(session: &Session, paths: &Paths) -> impl Iterator<Item = (Stri
 /// Judged at each launch, so a session gets it with its next process once there are teams.
 fn is_given_mcp(session: &Session, config: &Config) -> bool {
     let has_use = session.options.until_done || !config.teams.is_empty();
-    session.options.mcp.unwrap_or(has_use && session.origin == Origin::Started)
+    session.options.mcp.unwrap_or(has_use && session.origin() == Origin::Started)
 }
 
 fn mcp_server(session: &Session, paths: &Paths) -> io::Result<McpServer> {

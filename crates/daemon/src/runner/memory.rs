@@ -20,9 +20,9 @@ impl Supervised {
 
     pub fn next_weighing(&self) -> Option<Timestamp> {
         let (session, run) = (&self.session, &self.session.run);
-        let is_wanted = session.caps().memory.is_some() && !run.is_over() && !run.cap_state.is_paused();
+        let is_wanted = session.caps().memory.is_some() && !run.is_over() && !run.cap_state().is_paused();
         let is_at_rest =
-            matches!(session.status.state, State::Idle | State::Limited) && !run.has_background_work;
+            matches!(session.status.state, State::Idle | State::Limited) && !run.has_background_work();
         let pause = if is_at_rest { WHILE_AT_REST } else { BETWEEN_WEIGHINGS };
         self.run.weighed_at.checked_add(pause).ok().filter(|_| is_wanted && run.agent.is_some())
     }

@@ -38,7 +38,7 @@ impl Supervised {
 
     pub fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
         if self.session.run.holder.is_some()
-            && self.session.run.doubt.is_none()
+            && self.session.run.doubt().is_none()
             && !self.run_folder().claim_file().exists()
         {
             self.want_probe();

@@ -31,7 +31,7 @@ impl Supervised {
         if self.session.run.is_over() {
             return None;
         }
-        let tools_count = self.session.run.watch.is_some() && self.session.waits_for_tools();
+        let tools_count = self.session.run.watch().is_some() && self.session.waits_for_tools();
         if self.session.run.external.is_none() {
             return self.probe_held_run(tools_count, now).map(Fact::Probed);
         }
@@ -104,7 +104,7 @@ impl Supervised {
         let run = &self.session.run;
         let agent = Native.get(run.agent.as_ref()?.pid).ok()??;
         let is_grandchild = Some(&agent.id) == run.agent.as_ref() && agent.parent != run.holder.as_ref()?.pid;
-        match (agent.stopped, run.suspended, run.frozen) {
+        match (agent.stopped, run.is_suspended(), run.is_frozen()) {
             (true, false, _) if is_grandchild => Some(Fact::Frozen),
             (false, _, true) if is_grandchild => Some(Fact::Suspended(false)),
             _ => None,
@@ -120,8 +120,7 @@ impl Supervised {
             }
             Err(error) => return Err(format!("can't look at {}: {error}", cwd.display())),
         };
-        let resumable =
-            self.session.conversation.as_ref().map(|id| self.driver.is_resumable(&self.setup(), id));
+        let resumable = self.session.conversation().map(|id| self.driver.is_resumable(&self.setup(), id));
         let resumable =
             resumable.transpose().map_err(|error| format!("can't read the conversation: {error}"))?;
         Ok(Inspection {

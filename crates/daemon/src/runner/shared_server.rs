@@ -31,7 +31,7 @@ impl Supervised {
         let is_due = now.duration_since(visit.tried_at).unsigned_abs() >= BETWEEN_TRIES;
         if is_due
             && visit.guest.as_ref().is_none_or(|guest| guest.failure().is_some())
-            && let Some((finder, conversation)) = self.driver.finder().zip(self.session.conversation.as_ref())
+            && let Some((finder, conversation)) = self.driver.finder().zip(self.session.conversation())
         {
             let wake = Box::new(move || reporter.send(RunEvent::SharedServerChanged));
             self.run.visit.guest = finder.join(&self.setup(), conversation, wake);

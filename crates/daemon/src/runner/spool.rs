@@ -69,7 +69,7 @@ impl Supervised {
         }
         let run = &self.session.run;
         let finder = self.driver.finder().filter(|_| run.external.is_some());
-        let found_in = self.session.conversation.as_ref().filter(|_| run.was_found());
+        let found_in = self.session.conversation().filter(|_| run.was_found());
         let stored =
             store.progress(&self.session.id)?.and_then(|text| serde_json::from_str::<Progress>(&text).ok());
         let (mark, memory) =
@@ -84,7 +84,7 @@ impl Supervised {
                 (None, Err(_)) => return Ok(()),
             };
         let follower = match finder {
-            Some(finder) => finder.follow_external(&self.setup(), self.session.conversation.as_ref(), memory),
+            Some(finder) => finder.follow_external(&self.setup(), self.session.conversation(), memory),
             None => self.driver.follow(&self.setup(), memory),
         };
         self.run.reading = Some(Reading { follower, mark, committed_seq: mark.seq });
@@ -164,7 +164,7 @@ impl Supervised {
         let mut facts = in_order_of_time(facts, reading.follower.read_history(&view));
         facts.extend(summary.into_iter().map(|fact| (fact, now)));
         facts.extend(view.screen.map(|screen| (Fact::Viewed(screen.is_viewed), now)));
-        if is_external && self.session.pane.is_none() && guest.is_none() {
+        if is_external && self.session.pane().is_none() && guest.is_none() {
             facts.push((Fact::PromptBox(PromptBox::Covered), now));
         } else if !is_external && self.driver.relay().is_some() {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
@@ -188,7 +188,7 @@ impl Supervised {
     pub fn occupancy(&self) -> Occupancy {
         let (session, setup) = (&self.session, self.setup());
         let of = |conversation| self.driver.occupancy(&setup, conversation, session.run.agent.as_ref());
-        session.conversation.as_ref().map(of).unwrap_or_default()
+        session.conversation().map(of).unwrap_or_default()
     }
 }
 

@@ -136,7 +136,7 @@ impl Supervised {
 
     /// A relay names its agent only at the check-in. Until then, any process of the run may be it.
     pub fn hides_its_agent(&self) -> bool {
-        self.driver.relay().is_some() && self.session.run.checked_in.is_none()
+        self.driver.relay().is_some() && self.session.run.checked_in().is_none()
     }
 
     pub fn tree(&self) -> Tree {

@@ -12,7 +12,7 @@ impl Supervised {
     /// Once in each run, when every wrapper has done its work. Returns whether there is news for the next step.
     pub fn see_through_wrapper(&mut self) -> bool {
         let run = &self.session.run;
-        let is_due = run.checked_in.is_some() && !run.is_over() && !run.was_found();
+        let is_due = run.checked_in().is_some() && !run.is_over() && !run.was_found();
         let is_installed = matches!(self.driver.program(), Program::Installed { .. });
         if !is_due || !is_installed || std::mem::replace(&mut self.run.is_seen_through, true) {
             return false;

@@ -62,7 +62,7 @@ pub fn with_work_of_others<'a>(
     sessions: impl Iterator<Item = &'a Session>,
 ) -> Vec<ForgeNews> {
     let ForgeNews::Pull { pull: Some(pull), .. } = &news else { return vec![news] };
-    let is_on_it = |other: &&Session| other.tracking.pull.as_ref().is_some_and(|its| its.url == pull.url);
+    let is_on_it = |other: &&Session| other.tracking().pull.as_ref().is_some_and(|its| its.url == pull.url);
     let others = sessions.filter(|other| other.id != *id).filter(is_on_it);
     let keys: BTreeSet<String> = others.flat_map(Session::dealt_with).cloned().collect();
     if keys.is_empty() { vec![news] } else { vec![ForgeNews::DealtWith(keys), news] }

@@ -70,7 +70,7 @@ impl Removals {
 
     /// Deletes the files that removals before `oldest` rescued, but for those that are still under way.
     pub fn expire_rescued_files<'a>(&self, sessions: impl Iterator<Item = &'a Session>, oldest: Timestamp) {
-        let under_way: Vec<_> = sessions.filter(|it| it.removal.is_some()).map(label_of_removal).collect();
+        let under_way: Vec<_> = sessions.filter(|it| it.removal().is_some()).map(label_of_removal).collect();
         let home = self.worktrees.clone();
         self.runtime.spawn_blocking(move || {
             for error in dogwatch_git::expire_rescued(&home, oldest, &under_way) {

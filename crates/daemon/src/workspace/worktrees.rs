@@ -39,12 +39,12 @@ impl SessionWorktree {
         occasion: Occasion,
     ) -> Option<Self> {
         let session = &supervised.session;
-        let path = session.tracking.worktree.clone()?;
+        let path = session.tracking().worktree.clone()?;
         let user = sessions.find(|other| other.keeps_worktree_of(session, &path, occasion));
         Some(Self {
             used_by: user.map(|user| user.name.clone()),
             env: supervised.setup().env,
-            merged: session.tracking.merged_head().map(str::to_owned),
+            merged: session.tracking().merged_head().map(str::to_owned),
             label: label_of_removal(session),
             path,
         })
@@ -85,7 +85,7 @@ fn salvage(Remains { ignored, saved_as, abandoned, rescued, rescued_to }: Remain
 
 /// The same for every try at one removal, and for no other.
 pub fn label_of_removal(session: &Session) -> String {
-    let since = session.removal.as_ref().map_or_else(Timestamp::now, |removal| removal.since);
+    let since = session.removal().map_or_else(Timestamp::now, |removal| removal.since);
     format!("{}-{}", since.strftime("%Y%m%d-%H%M%S"), session.id.short())
 }
 
@@ -95,8 +95,8 @@ pub fn worktree_around(directory: &Path) -> Option<PathBuf> {
 
 /// A resume would only turn a finished session into a failed one.
 pub fn check_not_cleaned_up(session: &Session) -> Result<(), Problem> {
-    match &session.tracking.branch {
-        Some(branch) if session.goal == Goal::Rest(Reason::Merged) && !session.spec.cwd.exists() => {
+    match &session.tracking().branch {
+        Some(branch) if session.goal() == Goal::Rest(Reason::Merged) && !session.spec.cwd.exists() => {
             Err(Problem::Conflict(format!(
                 "the worktree of {} was removed after the merge; `dogwatch run {} --worktree {}` makes it again",
                 session.name,

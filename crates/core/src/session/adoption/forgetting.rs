@@ -1,11 +1,13 @@
 //! Which found sessions are forgotten. One that a person started or adopted never is.
 
 use std::cmp::Reverse;
+
 use std::collections::HashSet;
 
 use jiff::Timestamp;
 
 use crate::model::{ConversationId, Owner, SessionId};
+
 use crate::session::{Host, Session};
 
 /// Those that another machine has closed, or whose conversation a live session has moved to.
@@ -15,9 +17,8 @@ pub fn superfluous<'a>(
     host: &Host,
 ) -> Vec<SessionId> {
     let has_process = |it: &&Session| !it.run.is_over() && !it.can_reappear() && !it.is_remote(host);
-    let taken: HashSet<_> =
-        sessions.clone().filter(has_process).filter_map(|it| it.conversation.as_ref()).collect();
-    let is_superfluous = |session: &&Session| match &session.conversation {
+    let taken: HashSet<_> = sessions.clone().filter(has_process).filter_map(|it| it.conversation()).collect();
+    let is_superfluous = |session: &&Session| match session.conversation() {
         Some(its) if session.run.is_owned_by(Owner::Remote) => !open_elsewhere.contains(its),
         Some(its) => (session.is_settled() || session.can_reappear()) && taken.contains(its),
         None => false,

@@ -2,7 +2,9 @@
 
 mod forgetting;
 mod found;
+mod state;
 
 pub use forgetting::{outdated, superfluous};
 pub use found::Finding;
 pub(crate) use found::{adopt, note_finding, release};
+pub(crate) use state::{RunAdoption, SessionAdoption};

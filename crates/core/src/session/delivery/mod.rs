@@ -5,6 +5,7 @@ mod prompt_box;
 mod queue;
 mod requests;
 mod sending;
+mod state;
 mod unanswered;
 mod unsent;
 
@@ -16,7 +17,7 @@ pub(crate) use control::{
 pub(crate) use prompt_box::{expire_typed_text, note_prompt_box};
 pub use queue::MOST_OPEN_MESSAGES;
 pub(crate) use queue::{
-    accept, accept_reply, carry_messages_over, enqueue, move_messages, settle_received,
+    accept, accept_reply, carry_messages_over, enqueue, move_messages, queue_again, receive, settle_received,
     take_up_carried_messages, unsend, withdraw_own_prompt,
 };
 pub use requests::Request;
@@ -26,6 +27,8 @@ pub(crate) use sending::{
     TO_SAVE, deliver, forget_unreadable_history, give_up_on_receipt, mark_ambiguous, note_prompt_declined,
     note_prompt_written, note_unreadable_history, repeat_writes, settle_unreceived, suspect_unsaved_prompt,
 };
+pub use state::Counters;
+pub(crate) use state::{RunDelivery, SessionDelivery};
 pub(crate) use unanswered::dismiss_failures;
 pub use unsent::Resubmission;
 pub(crate) use unsent::{note_activity, submit_unsent_text};

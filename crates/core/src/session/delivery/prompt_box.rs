@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use crate::model::{MessageStatus, PromptBox};
+
 use crate::session::Step;
+
 use crate::session::liveness::Reading;
 
 /// An agent has this long to say that it has begun on what was typed.
@@ -14,20 +16,20 @@ pub(crate) fn note_prompt_box(step: &mut Step, prompt_box: PromptBox) {
     // Our own long text looks like a draft until its Enter, and has a receipt to wait for.
     let is_ours = step.session.messages_with(MessageStatus::Sent).next().is_some();
     let run = &mut step.session.run;
-    run.prompt_box = prompt_box;
-    run.had_draft |= prompt_box == PromptBox::Draft && !is_ours;
-    if prompt_box == PromptBox::Clear && std::mem::take(&mut run.had_draft) {
+    run.delivery.prompt_box = prompt_box;
+    run.delivery.had_draft |= prompt_box == PromptBox::Draft && !is_ours;
+    if prompt_box == PromptBox::Clear && std::mem::take(&mut run.delivery.had_draft) {
         note_typed_text(step);
     }
 }
 
 pub(super) fn note_typed_text(step: &mut Step) {
     let run = &mut step.session.run;
-    run.typed_at = (run.evidence.reading == Reading::Idle).then_some(step.now);
+    run.delivery.typed_at = (run.evidence().reading == Reading::Idle).then_some(step.now);
 }
 
 pub(crate) fn expire_typed_text(step: &mut Step) {
-    if step.session.run.typed_at.is_some_and(|at| step.waited(at, TO_REPORT)) {
-        step.session.run.typed_at = None;
+    if step.session.run.delivery.typed_at.is_some_and(|at| step.waited(at, TO_REPORT)) {
+        step.session.run.delivery.typed_at = None;
     }
 }

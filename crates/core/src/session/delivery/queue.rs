@@ -1,18 +1,18 @@
 //! A session's open messages, and their changes of status.
 
 use crate::model::{Event, Message, MessageId, MessageStatus, Refusal, Relayed, Sender, TurnEnd};
-use crate::session::turn::Turn;
+use crate::session::history::Turn;
 use crate::session::{Session, Step};
 
 pub const MOST_OPEN_MESSAGES: usize = 1000;
 
 impl Session {
     pub fn next_message_id(&self) -> MessageId {
-        MessageId(format!("{}-{}", self.id.short(), self.counters.messages + 1))
+        MessageId(format!("{}-{}", self.id.short(), self.delivery.counters.messages + 1))
     }
 
     pub fn messages_with(&self, status: MessageStatus) -> impl DoubleEndedIterator<Item = &Message> {
-        self.messages.iter().filter(move |message| message.status == status)
+        self.delivery.messages.iter().filter(move |message| message.status == status)
     }
 
     /// Without dogwatch's own prompts.
@@ -34,7 +34,11 @@ impl Session {
 
     /// The newest message whose turn is not over.
     pub fn in_flight(&self) -> Option<&Message> {
-        self.messages.iter().filter(|message| message.is_in_flight()).max_by_key(|message| message.number)
+        self.delivery
+            .messages
+            .iter()
+            .filter(|message| message.is_in_flight())
+            .max_by_key(|message| message.number)
     }
 
     /// A cut turn is taken up before anything else, and a nudge comes after everything.
@@ -44,7 +48,7 @@ impl Session {
             Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => (1, message.number),
             Sender::Nudge => (2, message.number),
         };
-        let is_free = |message: &&Message| !message.sender.is_dogwatch() || self.prompting.held.is_none();
+        let is_free = |message: &&Message| !message.sender.is_dogwatch() || self.prompting().held.is_none();
         self.messages_with(MessageStatus::Queued).filter(is_free).min_by_key(place)
     }
 
@@ -52,12 +56,12 @@ impl Session {
     pub fn returnable(&self) -> Option<&Message> {
         self.in_flight()
             .or_else(|| self.messages_with(MessageStatus::Queued).find(|message| message.withdrawn))
-            .or(self.run.being_erased.as_deref())
+            .or(self.run.delivery.being_erased.as_deref())
     }
 
     /// A message is in its turn, or is about to go out.
     pub fn has_work_coming(&self) -> bool {
-        let is_nudged_soon = self.is_due_a_nudge() && !self.run.has_background_work;
+        let is_nudged_soon = self.is_due_a_nudge() && !self.run.has_background_work();
         self.in_flight().is_some()
             || is_nudged_soon
             || (self.next_message().is_some() && self.hold().is_none())
@@ -67,7 +71,7 @@ impl Session {
     pub(crate) fn own_prompt(&self) -> Option<&Message> {
         let waits =
             |message: &&Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
-        self.messages.iter().filter(waits).find(|message| message.sender.is_dogwatch())
+        self.delivery.messages.iter().filter(waits).find(|message| message.sender.is_dogwatch())
     }
 }
 
@@ -77,19 +81,19 @@ pub(crate) fn accept<'s>(
     key: Option<String>,
     sender: Sender,
 ) -> Result<&'s mut Message, Refusal> {
-    if step.session.messages.len() >= MOST_OPEN_MESSAGES {
+    if step.session.delivery.messages.len() >= MOST_OPEN_MESSAGES {
         return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
     }
-    step.session.prompting.unfinished = None;
+    step.session.work.clear_unfinished();
     Ok(enqueue(step, text, key, sender))
 }
 
 /// It was promised, so it has room of its own beyond the limit. Past that too, its sender keeps it.
 pub(crate) fn accept_reply(step: &mut Step, reply: Relayed) -> Result<(), Refusal> {
-    if step.session.messages.len() >= 2 * MOST_OPEN_MESSAGES {
+    if step.session.delivery.messages.len() >= 2 * MOST_OPEN_MESSAGES {
         return Err(Refusal::QueueFull(2 * MOST_OPEN_MESSAGES));
     }
-    step.session.prompting.unfinished = None;
+    step.session.work.clear_unfinished();
     enqueue(step, reply.text, reply.key, reply.sender).chain = reply.chain;
     Ok(())
 }
@@ -101,18 +105,21 @@ pub(crate) fn enqueue<'s>(
     sender: Sender,
 ) -> &'s mut Message {
     let id = step.session.next_message_id();
-    step.session.counters.messages += 1;
-    let number = step.session.counters.messages;
+    step.session.delivery.counters.messages += 1;
+    let number = step.session.delivery.counters.messages;
     step.log(Event::Message {
         id: id.clone(),
         status: MessageStatus::Queued,
         detail: sender.purpose().map(str::to_owned),
     });
-    step.session.messages.push_mut(Message { key, ..Message::queued(id, number, sender, text, step.now) })
+    step.session
+        .delivery
+        .messages
+        .push_mut(Message { key, ..Message::queued(id, number, sender, text, step.now) })
 }
 
 pub(crate) fn unsend(step: &mut Step, id: MessageId) -> Result<(), Refusal> {
-    let Some(message) = step.session.messages.iter_mut().find(|message| message.id == id) else {
+    let Some(message) = step.session.delivery.messages.iter_mut().find(|message| message.id == id) else {
         return Err(Refusal::NotQueued(id));
     };
     match message.status {
@@ -132,21 +139,21 @@ pub(crate) fn move_messages(
     to: MessageStatus,
     detail: Option<&str>,
 ) {
-    for place in 0..step.session.messages.len() {
-        let message = &step.session.messages[place];
+    for place in 0..step.session.delivery.messages.len() {
+        let message = &step.session.delivery.messages[place];
         if !which(message) {
             continue;
         }
         let is_unanswered = to == MessageStatus::Failed && step.session.would_fail_unheard(message);
         step.log(Event::Message { id: message.id.clone(), status: to, detail: detail.map(str::to_owned) });
-        let message = &mut step.session.messages[place];
+        let message = &mut step.session.delivery.messages[place];
         (message.status, message.detail, message.changed_at) = (to, detail.map(str::to_owned), step.now);
         message.is_unanswered = is_unanswered;
     }
 }
 
 pub(crate) fn settle_received(step: &mut Step) {
-    let (status, detail) = match &step.session.turn {
+    let (status, detail) = match step.session.turn() {
         Turn::Over(TurnEnd::Completed) => (MessageStatus::Answered, None),
         Turn::Over(TurnEnd::Failed { detail, .. }) => (MessageStatus::Failed, Some(detail.clone())),
         Turn::Over(TurnEnd::Interrupted) | Turn::Open { .. } | Turn::None => {
@@ -157,16 +164,38 @@ pub(crate) fn settle_received(step: &mut Step) {
 }
 
 pub(crate) fn carry_messages_over(step: &mut Step) {
-    for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
+    for message in step.session.delivery.messages.iter_mut().filter(|message| message.is_in_turn()) {
         message.carried_over = true;
     }
 }
 
 pub(crate) fn take_up_carried_messages(step: &mut Step) {
-    step.session.messages.iter_mut().for_each(|message| message.carried_over = false);
+    step.session.delivery.messages.iter_mut().for_each(|message| message.carried_over = false);
 }
 
 pub(crate) fn withdraw_own_prompt(step: &mut Step, why: &str) {
     let queued = |message: &Message| message.sender.is_dogwatch() && message.status == MessageStatus::Queued;
     move_messages(step, queued, MessageStatus::Cancelled, Some(why));
+}
+
+/// For a message that our interrupt took out of the conversation.
+pub(crate) fn queue_again(step: &mut Step, number: u64) {
+    let is_it = |message: &Message| message.number == number;
+    let why = "the interrupt withdrew it from the conversation, so it goes out again";
+    move_messages(step, is_it, MessageStatus::Queued, Some(why));
+    for message in step.session.delivery.messages.iter_mut().filter(|message| is_it(message)) {
+        (message.delivery, message.withdrawn) = (None, true);
+    }
+}
+
+/// The message as it was, if this receipt was awaited.
+pub(crate) fn receive(step: &mut Step, id: &MessageId) -> Option<Message> {
+    let awaited = |message: &Message| {
+        &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
+    };
+    let message = step.session.delivery.messages.iter_mut().find(|message| awaited(message))?;
+    let before = message.clone();
+    message.withdrawn = false;
+    move_messages(step, awaited, MessageStatus::Received, None);
+    Some(before)
 }

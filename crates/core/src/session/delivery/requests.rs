@@ -34,6 +34,7 @@ impl Session {
     /// The request that a person can answer now.
     pub fn pending_request(&self) -> Option<&Request> {
         self.run
+            .delivery
             .request
             .as_ref()
             .filter(|request| self.status.state == State::NeedsInput && request.answered_at.is_none())
@@ -42,14 +43,15 @@ impl Session {
     /// The request whose answer the holder has taken, while the agent still shows it.
     pub fn answered_request(&self) -> Option<&Request> {
         self.run
+            .delivery
             .request
             .as_ref()
-            .filter(|request| request.answered_at.is_some() && self.run.control.is_none())
+            .filter(|request| request.answered_at.is_some() && self.run.delivery.control.is_none())
     }
 }
 
 pub(crate) fn note_ask(step: &mut Step, ask: Option<Ask>) {
-    match (ask, &mut step.session.run.request) {
+    match (ask, &mut step.session.run.delivery.request) {
         (None, request) => *request = None,
         (Some(ask), Some(request)) if request.ask.key == ask.key && request.answered_at.is_some() => {
             request.ask = ask
@@ -61,18 +63,20 @@ pub(crate) fn note_ask(step: &mut Step, ask: Option<Ask>) {
 }
 
 fn raise_request(step: &mut Step, ask: Ask, repeats: Option<RequestId>) {
-    step.session.counters.requests += 1;
-    let id = RequestId(format!("r{}", step.session.counters.requests));
+    step.session.delivery.counters.requests += 1;
+    let id = RequestId(format!("r{}", step.session.delivery.counters.requests));
     step.log(Event::Request { request: id.clone(), need: ask.need });
-    step.session.run.request = Some(Request { id, ask, since: step.now, answered_at: None, repeats });
+    step.session.run.delivery.request =
+        Some(Request { id, ask, since: step.now, answered_at: None, repeats });
 }
 
 /// The answer didn't take, or the same thing is asked again. Either way it is for a person to say.
 pub(crate) fn raise_request_again(step: &mut Step) {
-    if let Some(Request { id, ask, answered_at: Some(answered_at), .. }) = step.session.run.request.clone()
+    if let Some(Request { id, ask, answered_at: Some(answered_at), .. }) =
+        step.session.run.delivery.request.clone()
         && step.elapsed(answered_at, TO_TAKE_AN_ANSWER)
     {
-        step.session.run.control = None;
+        step.session.run.delivery.control = None;
         raise_request(step, ask, Some(id));
     }
 }
@@ -83,7 +87,7 @@ pub(crate) fn answer_request(
     answer: Answer,
     by: AnsweredBy,
 ) -> Result<(), Refusal> {
-    let request = match &step.session.run.request {
+    let request = match &step.session.run.delivery.request {
         None => return Err(Refusal::NothingAsked(step.session.status.state)),
         Some(_) if !step.session.can_write() => return Err(Refusal::OutOfReach),
         Some(request) => request.clone(),
@@ -105,21 +109,21 @@ pub(crate) fn answer_request(
         by_resume,
     });
     start_control(step, Action::Answer { key: request.ask.key.clone(), answer: resolved });
-    step.session.run.request = Some(Request { answered_at: Some(step.now), ..request });
+    step.session.run.delivery.request = Some(Request { answered_at: Some(step.now), ..request });
     Ok(())
 }
 
 /// Once for each dialog. One that outlives its answer is for a person.
 pub(crate) fn answer_for_resume(step: &mut Step) {
-    let fresh = step.session.run.request.as_ref().filter(|request| request.repeats.is_none());
+    let fresh = step.session.run.delivery.request.as_ref().filter(|request| request.repeats.is_none());
     let Some(place) = fresh.and_then(|request| request.ask.restores) else { return };
-    let is_free = step.session.auto && step.session.run.control.is_none();
+    let is_free = step.session.auto() && step.session.run.delivery.control.is_none();
     let answer = Answer::Picks(vec![Pick { options: [place].into(), text: None }]);
     if is_free
         && !step.session.is_only_watched()
         && answer_request(step, None, answer, AnsweredBy::Resume).is_ok()
     {
         // Another such dialog may follow, and gets as long to show itself.
-        step.session.run.evidence.since = step.now;
+        step.session.run.liveness.restart_reading(step.now);
     }
 }

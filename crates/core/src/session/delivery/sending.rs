@@ -28,7 +28,7 @@ impl Session {
     }
 
     pub(crate) fn can_write(&self) -> bool {
-        self.run.phase == Phase::Live && self.run.doubt.is_none() && !self.is_out_of_sight()
+        self.run.phase == Phase::Live && self.run.doubt().is_none() && !self.is_out_of_sight()
     }
 
     /// Why an idle agent isn't getting its next message.
@@ -38,9 +38,11 @@ impl Session {
             None
         } else if self.is_out_of_sight() {
             Some("it is in no tmux pane, so nothing can be typed into it")
-        } else if run.suspended {
+        } else if run.is_suspended() {
             Some("messages are held while it is suspended")
-        } else if matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) && run.control.is_none() {
+        } else if matches!(run.delivery.prompt_box, PromptBox::Draft | PromptBox::Returned)
+            && run.delivery.control.is_none()
+        {
             Some("messages are held until the text in its prompt box is sent or cleared")
         } else {
             None
@@ -51,15 +53,15 @@ impl Session {
 pub(crate) fn deliver(step: &mut Step) {
     let (session, run) = (&step.session, &step.session.run);
     let at_rest = [(State::Idle, Reading::Idle), (State::Alive, Reading::Alive)];
-    let ready = at_rest.contains(&(session.status.state, run.evidence.reading))
-        && run.prompt_box == PromptBox::Clear
-        && run.typed_at.is_none()
-        && run.obstacle.is_none()
-        && run.control.is_none()
-        && (session.prompting.pause_from.is_none() || session.prompting.held.is_some())
-        && !run.unsaved_work
-        && !run.suspended
-        && run.foreign_prompt_seen.is_none()
+    let ready = at_rest.contains(&(session.status.state, run.evidence().reading))
+        && run.delivery.prompt_box == PromptBox::Clear
+        && run.delivery.typed_at.is_none()
+        && run.obstacle().is_none()
+        && run.delivery.control.is_none()
+        && (session.prompting().pause_from.is_none() || session.prompting().held.is_some())
+        && !run.unsaved_work()
+        && !run.is_suspended()
+        && run.foreign_prompt_seen().is_none()
         && !step.session.turn_is_open()
         && session.in_flight().is_none();
     let Some(next) = session.next_message().filter(|_| ready) else { return };
@@ -70,10 +72,10 @@ pub(crate) fn deliver(step: &mut Step) {
 
     // A second try on the same run keeps its id, so the holder would catch a first that did go out.
     let (id, earlier_try) = (next.id.clone(), next.delivery.as_ref().map(|delivery| delivery.write));
-    let write = earlier_try.unwrap_or_else(|| step.next_write());
+    let write = earlier_try.unwrap_or_else(|| step.session.delivery.next_write());
     // From before the clock was set back, it would pass for a sign that the agent took this message.
-    step.session.run.stirred_at.take_if(|at| *at > step.now);
-    for message in &mut step.session.messages {
+    step.session.run.delivery.active_at.take_if(|at| *at > step.now);
+    for message in &mut step.session.delivery.messages {
         if message.id == id {
             message.delivery =
                 Some(Delivery { write, written_at: None, ambiguous: false, is_only_unreadable: false });
@@ -95,25 +97,27 @@ pub(crate) fn repeat_writes(step: &mut Step) {
     if let Some(write) = unwritten.filter(|_| step.session.run.phase == Phase::Live) {
         step.act(write);
     }
-    if let Some(control) = &mut step.session.run.control {
+    if let Some(control) = &mut step.session.run.delivery.control {
         control.offered = false;
     }
 }
 
 pub(crate) fn note_prompt_written(step: &mut Step, write: WriteId) {
-    let deliveries = step.session.messages.iter_mut().filter_map(|message| message.delivery.as_mut());
+    let deliveries =
+        step.session.delivery.messages.iter_mut().filter_map(|message| message.delivery.as_mut());
     for delivery in deliveries.filter(|delivery| delivery.write == write) {
         delivery.written_at = Some(step.now);
-        step.session.stall = None;
+        step.session.ownership.end_stall();
     }
     let thought_declined =
         |message: &Message| message.status == MessageStatus::Queued && is_try(message, write);
     move_messages(step, thought_declined, MessageStatus::Sent, None);
-    if step.session.run.is_plain {
+    if step.session.run.capabilities.is_plain {
         note_typed_text(step);
         let is_it = |message: &Message| is_sent(message) && is_try(message, write);
         // No person could find out more than this, so none is asked.
         step.session
+            .delivery
             .messages
             .iter_mut()
             .filter(|message| is_it(message))
@@ -155,7 +159,7 @@ pub(crate) fn forget_unreadable_history(step: &mut Step) {
 }
 
 fn unreceived_deliveries(session: &mut Session) -> impl Iterator<Item = &mut Delivery> {
-    let sent = session.messages.iter_mut().filter(|message| is_sent(message));
+    let sent = session.delivery.messages.iter_mut().filter(|message| is_sent(message));
     sent.filter_map(|message| message.delivery.as_mut())
 }
 
@@ -164,8 +168,8 @@ pub(crate) fn suspect_unsaved_prompt(step: &mut Step) {
     let sent = step.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
     if let Some(written_at) =
         sent.filter(|sent| !sent.ambiguous || sent.is_only_unreadable).and_then(|sent| sent.written_at)
-        && !step.session.run.knows_repeats
-        && has_run_for(step, TO_SAVE, written_at, step.session.run.evidence.since)
+        && !step.session.run.capabilities.knows_repeats
+        && has_run_for(step, TO_SAVE, written_at, step.session.run.evidence().since)
     {
         mark_ambiguous(step);
     }
@@ -182,7 +186,7 @@ pub(crate) fn give_up_on_receipt(step: &mut Step, idle_since: Timestamp) {
 
 /// Time spent stopped isn't work, and only a probe sees a process stop behind a launcher.
 fn has_run_for(step: &mut Step, span: Duration, one: Timestamp, other: Timestamp) -> bool {
-    let is_due = !step.session.run.suspended && step.waited_since_both(one, other, span);
+    let is_due = !step.session.run.is_suspended() && step.waited_since_both(one, other, span);
     if is_due && !step.has_probed {
         step.act(Effect::Probe);
     }
@@ -200,7 +204,7 @@ pub(crate) fn settle_unreceived(step: &mut Step) {
     move_messages(step, ambiguous, MessageStatus::Unconfirmed, Some(why));
     move_messages(step, is_sent, MessageStatus::Queued, Some("the run ended before the agent saved it"));
     let unreceived =
-        step.session.messages.iter_mut().filter(|message| message.status != MessageStatus::Received);
+        step.session.delivery.messages.iter_mut().filter(|message| message.status != MessageStatus::Received);
     unreceived.for_each(|message| message.delivery = None);
 }
 

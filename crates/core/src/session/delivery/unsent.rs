@@ -43,9 +43,9 @@ impl Session {
         let written_at = delivery.written_at?;
         // A daemon that was away hears of the write long after it was made.
         let typed_after = written_at.min(message.changed_at);
-        let is_unsent = run.prompt_box == PromptBox::Returned
-            && run.evidence.reading == Reading::Idle
-            && run.stirred_at.is_none_or(|at| at < typed_after);
+        let is_unsent = run.delivery.prompt_box == PromptBox::Returned
+            && run.evidence().reading == Reading::Idle
+            && run.delivery.active_at.is_none_or(|at| at < typed_after);
         is_unsent.then(|| Unsent {
             write: delivery.write,
             written_at,
@@ -58,19 +58,19 @@ impl Session {
 /// For a source's new word. One that falls silent may have missed a whole turn.
 pub(crate) fn note_activity(step: &mut Step, source: Source, activity: Option<Activity>, at: Timestamp) {
     if source != Source::Screen && activity != Some(Activity::Idle) {
-        step.session.run.stirred_at = Some(at);
+        step.session.run.delivery.active_at = Some(at);
     }
 }
 
 pub(crate) fn submit_unsent_text(step: &mut Step) {
     let run = &step.session.run;
-    let is_free = run.control.is_none() && !run.suspended;
+    let is_free = run.delivery.control.is_none() && !run.is_suspended();
     let Some(Unsent { write, written_at, to_read, is_given_up }) = step.session.unsent().filter(|_| is_free)
     else {
         return;
     };
     let untried = Resubmission { write, enters: 0, is_erased: false, at: written_at };
-    let tried = run.resubmission.filter(|tried| tried.write == write).unwrap_or(untried);
+    let tried = run.delivery.resubmission.filter(|tried| tried.write == write).unwrap_or(untried);
     let pause = if tried == untried { BETWEEN_KEYS + to_read } else { BETWEEN_KEYS };
     if tried.is_erased || !step.waited(tried.at, pause) {
         return;
@@ -78,6 +78,6 @@ pub(crate) fn submit_unsent_text(step: &mut Step) {
     // A person who was told that it is unconfirmed may have sent it again.
     let is_erased = is_given_up || tried.enters == MOST_ENTERS;
     let enters = tried.enters + u8::from(!is_erased);
-    step.session.run.resubmission = Some(Resubmission { write, enters, is_erased, at: step.now });
+    step.session.run.delivery.resubmission = Some(Resubmission { write, enters, is_erased, at: step.now });
     start_control(step, if is_erased { Action::Erase } else { Action::Submit });
 }

@@ -41,12 +41,12 @@ pub struct Family {
 pub struct Relative {
     pub ancestors: Vec<SessionId>,
     used: Usage,
-    pub limits: Limits,
+    pub limits: InheritedLimits,
 }
 
 /// What binds a session's descendants.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Limits {
+pub struct InheritedLimits {
     name: String,
     caps: Caps,
     stop_at: Option<Timestamp>,
@@ -99,8 +99,8 @@ impl Session {
         let SessionOptions { ancestors, caps, stop_at, .. } = &self.options;
         (!ancestors.is_empty() || self.family.has_descendants()).then(|| Relative {
             ancestors: ancestors.clone(),
-            used: self.usage,
-            limits: Limits {
+            used: self.usage(),
+            limits: InheritedLimits {
                 name: self.name.clone(),
                 caps: *caps,
                 stop_at: *stop_at,
@@ -112,7 +112,7 @@ impl Session {
 }
 
 pub(crate) fn update_family(step: &mut Step) {
-    let is_going_again = match step.session.goal {
+    let is_going_again = match step.session.goal() {
         Goal::Rest(_) => false,
         Goal::Recover => step.session.run.phase == Phase::Live,
         Goal::Relaunch | Goal::Sleep | Goal::Wake => true,
@@ -133,14 +133,14 @@ fn count_descendants(step: &mut Step) {
 
 fn follow_ancestors(step: &mut Step) {
     let (host, Session { options, family, .. }) = (step.host, &mut step.session);
-    let ancestors: Vec<&Limits> =
+    let ancestors: Vec<&InheritedLimits> =
         options.ancestors.iter().filter_map(|id| Some(&host.relatives.get(id)?.limits)).collect();
     let has_lost_one = std::mem::replace(&mut family.ancestors_seen, ancestors.len()) > ancestors.len();
     let limits = (family.caps, family.stop_at);
     family.starter = ancestors.last().map(|nearest| nearest.name.clone());
     family.caps = ancestors.iter().map(|it| it.caps).fold(Caps::default(), tighter);
     family.stop_at = ancestors.iter().filter_map(|it| it.stop_at).min();
-    family.overrun = ancestors.iter().find_map(|Limits { name, overrun, .. }| {
+    family.overrun = ancestors.iter().find_map(|InheritedLimits { name, overrun, .. }| {
         let Overrun { cap, detail, of } = overrun.as_ref()?;
         let detail = format!("it counts against the caps of {name}, which is held: {detail}");
         Some(Overrun { cap: *cap, detail, of: Some(of.as_ref().unwrap_or(name).clone()) })

@@ -1,7 +1,9 @@
 //! What an agent may start, and what binds the new session.
 
 use crate::model::{Agent, Caps, Denial};
+
 use crate::session::Session;
+
 use crate::session::limits::Overrun;
 
 /// How many sessions deep agents may start others.

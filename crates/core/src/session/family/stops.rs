@@ -32,7 +32,7 @@ pub(crate) fn record_stop(step: &mut Step, reason: Reason, is_final: bool) {
 }
 
 pub(super) fn stop_unless_down(step: &mut Step, reason: Reason, why: &str) {
-    if !matches!(step.session.goal, Goal::Rest(_)) && step.session.status.state != State::Failed {
+    if !matches!(step.session.goal(), Goal::Rest(_)) && step.session.status.state != State::Failed {
         lifecycle::set_goal(step, Goal::Rest(reason), reason, why);
         step.session.family.stop.get_or_insert(Stop { at: step.now, reason, is_final: false });
     }

@@ -71,7 +71,7 @@ impl Session {
     /// Its callers wait for a resume that only a person can bring about.
     pub(crate) fn is_dead_with_asks(&self) -> bool {
         let has_asks =
-            self.messages.iter().any(|message| message.is_on_its_way() && !message.chain.is_empty());
+            self.messages().iter().any(|message| message.is_on_its_way() && !message.chain.is_empty());
         self.status.state == State::Dead && self.lane.is_some() && self.is_left_down() && has_asks
     }
 
@@ -81,11 +81,11 @@ impl Session {
             matches!(message.status, MessageStatus::Sent | MessageStatus::Received)
                 && !message.sender.is_dogwatch()
         };
-        self.messages.iter().rfind(is_in_hand).map_or(&[], |message| &message.chain)
+        self.messages().iter().rfind(is_in_hand).map_or(&[], |message| &message.chain)
     }
 
     pub fn is_still_on(&self, id: &MessageId) -> bool {
-        self.messages.iter().any(|message| &message.id == id && message.is_on_its_way())
+        self.messages().iter().any(|message| &message.id == id && message.is_on_its_way())
     }
 
     /// A turn can begin and end within one step, and so leave the state as it was.
@@ -95,7 +95,7 @@ impl Session {
 
     /// The pool has no use for its next run until it is asked again.
     pub(crate) fn is_lane_without_work(&self) -> bool {
-        self.lane.is_some() && !self.messages.iter().any(Message::is_on_its_way)
+        self.lane.is_some() && !self.messages().iter().any(Message::is_on_its_way)
     }
 }
 
@@ -103,14 +103,14 @@ pub(crate) fn open_lane(step: &mut Step) {
     let cause = Cause::new(Reason::Unused, "it has not been started yet");
     step.session.run.number = RunNumber::NONE;
     step.session.run.phase = Phase::Over(EndedRun::new(cause, step.now, Stage::Resting));
-    step.session.goal = Goal::Sleep;
+    step.session.lifecycle.record_goal(Goal::Sleep);
 }
 
 pub(crate) fn take_over(step: &mut Step, found: Result<Option<ConversationId>, String>) {
     match found {
         Ok(conversation) => {
             step.restore_health(&[Reason::SeveralConversations]);
-            (step.session.has_history, step.session.conversation) = (conversation.is_some(), conversation);
+            step.session.history.take_over(conversation);
         }
         Err(candidates) => step.degrade(Cause::new(Reason::SeveralConversations, candidates)),
     }
@@ -153,8 +153,9 @@ pub(crate) fn route_reply(step: &mut Step, id: MessageId, to: Option<SessionId>)
 }
 
 pub(crate) fn cut_lane(step: &mut Step) {
+    let newest = step.session.counters().messages;
     if let Some(lane) = &mut step.session.lane {
-        lane.cut_after = Some(step.session.counters.messages);
+        lane.cut_after = Some(newest);
         lifecycle::set_goal(step, Goal::Sleep, Reason::Requested, "its caller ended it");
     }
 }
@@ -172,7 +173,7 @@ pub(crate) fn renew_outdated_lane(step: &mut Step) {
     let is_between_turns = session.status.state == State::Idle
         && session.in_flight().is_none()
         && !step.session.turn_is_open()
-        && !session.run.has_background_work;
+        && !session.run.has_background_work();
     let is_outdated = session.lane.as_ref().is_some_and(|lane| lane.is_outdated);
     if is_outdated && is_between_turns && session.run.phase == Phase::Live {
         lifecycle::set_goal(step, Goal::Sleep, Reason::Requested, "its team's arguments have changed");
@@ -182,7 +183,7 @@ pub(crate) fn renew_outdated_lane(step: &mut Step) {
 /// Somebody waits for each, and would otherwise wait for ever.
 pub(crate) fn close_asks_of_ended_lane(step: &mut Step) {
     let Phase::Over(ended) = &step.session.run.phase else { return };
-    let (status, why) = match (&ended.stage, step.session.goal) {
+    let (status, why) = match (&ended.stage, step.session.goal()) {
         (Stage::Failed(cause), _) => (MessageStatus::Failed, cause.detail.clone()),
         (Stage::Resting, Goal::Rest(_)) => (MessageStatus::Cancelled, "the lane was stopped".to_owned()),
         (Stage::Resting, Goal::Recover | Goal::Relaunch | Goal::Sleep | Goal::Wake)
@@ -209,10 +210,10 @@ pub(crate) fn answer_for_team(step: &mut Step) {
         Permissions::Allow => Answer::Allow,
         Permissions::Deny => Answer::Deny,
     };
-    let is_fresh = step.session.run.request.as_ref().is_some_and(|request| {
+    let is_fresh = step.session.run.request().is_some_and(|request| {
         request.ask.need == Need::Permission && request.ask.answerable && request.repeats.is_none()
     });
-    let is_free = step.session.auto && step.session.run.control.is_none();
+    let is_free = step.session.auto() && step.session.run.control().is_none();
     if is_fresh && is_free && !step.session.is_only_watched() {
         // It has been answered already, or is out of reach for now.
         let _ = delivery::answer_request(step, None, answer, AnsweredBy::Team);

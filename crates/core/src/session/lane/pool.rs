@@ -49,7 +49,7 @@ impl Session {
             Phase::Live => Slot::Busy,
             Phase::Ending { .. } => Slot::Leaving,
             Phase::Over(ended) => {
-                let is_on_its_way = match self.goal {
+                let is_on_its_way = match self.goal() {
                     Goal::Wake | Goal::Relaunch => true,
                     Goal::Recover => ended.admitted,
                     Goal::Rest(_) | Goal::Sleep => false,
@@ -61,7 +61,7 @@ impl Session {
     }
 
     fn place_in_line(&self) -> Place {
-        let work = || self.messages.iter().filter(|message| message.is_on_its_way());
+        let work = || self.messages().iter().filter(|message| message.is_on_its_way());
         Place {
             depth: Reverse(work().map(|message| message.chain.len()).max().unwrap_or(0)),
             asked_at: work().next().map_or(Timestamp::MAX, |message| message.queued_at),
@@ -83,7 +83,7 @@ pub(crate) fn take_slot_or_wait(step: &mut Step) -> bool {
     let freed_soon = count_slots(step, |slot| matches!(slot, Slot::Idle(..) | Slot::Leaving));
     // With nothing to do, it isn't worth a slot at some later time.
     if ahead - freed_soon >= most && step.session.is_lane_without_work() {
-        step.session.goal = Goal::Sleep;
+        step.session.lifecycle.record_goal(Goal::Sleep);
         lifecycle::enter_stage(step, Stage::Resting);
     } else {
         lifecycle::enter_stage(step, Stage::AwaitingSlot);

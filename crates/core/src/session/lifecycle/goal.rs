@@ -24,7 +24,7 @@ pub enum Goal {
 impl Session {
     /// No other run is to follow this one for now.
     pub fn is_to_rest(&self) -> bool {
-        matches!(self.goal, Goal::Rest(_) | Goal::Sleep)
+        matches!(self.lifecycle.goal, Goal::Rest(_) | Goal::Sleep)
     }
 
     /// It has no process, and a message wouldn't bring one.
@@ -38,7 +38,7 @@ impl Session {
             | Stage::AwaitingSlot
             | Stage::Resting => false,
         };
-        matches!(self.goal, Goal::Rest(_))
+        matches!(self.lifecycle.goal, Goal::Rest(_))
             || matches!(&self.run.phase, Phase::Over(ended) if is_barred(ended))
     }
 
@@ -52,7 +52,7 @@ impl Session {
 }
 
 pub(crate) fn set_auto(step: &mut Step, on: bool) {
-    if std::mem::replace(&mut step.session.auto, on) != on {
+    if std::mem::replace(&mut step.session.lifecycle.auto, on) != on {
         step.log(Event::Auto { on });
     }
     if on {
@@ -62,9 +62,9 @@ pub(crate) fn set_auto(step: &mut Step, on: bool) {
 
 /// On this machine, wherever the session was before.
 pub(crate) fn set_goal(step: &mut Step, goal: Goal, reason: Reason, why: &str) {
-    (step.session.goal, step.session.host) = (goal, step.host.id.clone());
+    (step.session.lifecycle.goal, step.session.host) = (goal, step.host.id.clone());
     if matches!(goal, Goal::Rest(_)) {
-        step.session.prompting.unfinished = None;
+        step.session.work.clear_unfinished();
     }
     if step.session.is_only_watched() {
         delivery::withdraw_own_prompt(step, "the session was stopped");

@@ -100,7 +100,7 @@ impl Session {
 pub(crate) fn repeat_open_effects(step: &mut Step) {
     match &step.session.run.phase {
         Phase::Live if step.session.run.awaits_launch() => {
-            step.session.run.grace_from = step.now;
+            step.session.run.liveness.restart_launch_grace(step.now);
             step.act(Effect::Launch);
         }
         Phase::Live => step.act(Effect::Probe),
@@ -115,7 +115,7 @@ pub(crate) fn repeat_open_effects(step: &mut Step) {
     }
     // Caps aren't kept for a run that is ending, so its pause may be out of date.
     if step.session.run.phase == Phase::Live {
-        step.session.run.cap_state.open_effect().into_iter().for_each(|effect| step.act(effect));
+        step.session.run.cap_state().open_effect().into_iter().for_each(|effect| step.act(effect));
     }
 }
 
@@ -130,7 +130,7 @@ pub(crate) fn end_run(step: &mut Step, cause: Cause) {
 
 pub(crate) fn give_up(step: &mut Step, cause: Cause) {
     step.log(Event::GaveUp { reason: cause.reason, detail: cause.detail.clone() });
-    step.session.goal = Goal::Recover;
+    step.session.lifecycle.goal = Goal::Recover;
     enter_stage(step, Stage::Failed(cause));
 }
 

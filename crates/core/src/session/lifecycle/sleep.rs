@@ -3,7 +3,7 @@
 use super::goal::{Goal, set_goal};
 use super::phase::Phase;
 use crate::model::{MessageStatus, PromptBox, Reason, Refusal, State};
-use crate::session::turn::Turn;
+use crate::session::history::Turn;
 use crate::session::{Session, Step};
 
 const UNSAVED: &str = "only its process remembers a turn that it couldn't save";
@@ -11,10 +11,11 @@ const UNSAVED: &str = "only its process remembers a turn that it couldn't save";
 impl Session {
     /// What would be lost with its process.
     fn reason_to_stay_awake(&self) -> Option<Refusal> {
-        let is_final = self.run.is_plain || (self.run.is_last && self.has_history);
+        let is_final =
+            self.run.capabilities.is_plain || (self.run.capabilities.is_last && self.has_history());
         self.why_in_use()
             .or(is_final.then_some(Refusal::WouldLose("it has no conversation that could be resumed")))
-            .or(self.run.has_unsaved_history.then_some(Refusal::WouldLose(UNSAVED)))
+            .or(self.run.has_unsaved_history().then_some(Refusal::WouldLose(UNSAVED)))
     }
 
     /// What its process is needed for just now.
@@ -24,19 +25,19 @@ impl Session {
             self.in_flight().is_some() || (self.next_message().is_some() && state != State::Limited);
         if run.phase != Phase::Live || !matches!(state, State::Idle | State::Limited) {
             Some(Refusal::NotIdle(state))
-        } else if matches!(self.turn, Turn::Open { .. }) {
+        } else if matches!(*self.turn(), Turn::Open { .. }) {
             Some(Refusal::WouldLose("its turn is open"))
         } else if has_message {
             Some(Refusal::WouldLose("a message is on its way to it"))
-        } else if run.has_background_work {
+        } else if run.has_background_work() {
             Some(Refusal::WouldLose("it has work running in the background"))
-        } else if run.suspended || matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
+        } else if run.is_suspended() || matches!(run.prompt_box(), PromptBox::Draft | PromptBox::Returned) {
             Some(Refusal::WouldLose("a person is using it, or has left text in its prompt box"))
-        } else if run.typed_at.is_some() {
+        } else if run.typed_at().is_some() {
             Some(Refusal::WouldLose(
                 "it may be about to begin on what was just typed; try again in a few seconds",
             ))
-        } else if run.has_client {
+        } else if run.has_client() {
             Some(Refusal::WouldLose("a person is attached, and any text in its prompt box is out of sight"))
         } else {
             None
@@ -44,9 +45,9 @@ impl Session {
     }
 
     pub(crate) fn may_sleep_unasked(&self) -> bool {
-        let is_seen = self.run.prompt_box == PromptBox::Clear;
+        let is_seen = self.run.prompt_box() == PromptBox::Clear;
         // One in a person's own terminal would vanish before their eyes.
-        let is_ours_to_end = self.auto && self.run.external.is_none() && !self.is_only_watched();
+        let is_ours_to_end = self.lifecycle.auto && self.run.external.is_none() && !self.is_only_watched();
         is_ours_to_end && is_seen && self.reason_to_stay_awake().is_none() && !self.is_due_a_nudge()
     }
 
@@ -57,7 +58,7 @@ impl Session {
 }
 
 pub(crate) fn put_to_sleep(step: &mut Step) -> Result<(), Refusal> {
-    if step.session.goal == Goal::Sleep {
+    if step.session.lifecycle.goal == Goal::Sleep {
         return Ok(());
     }
     // One that is down then wakes for an ask again.
@@ -70,7 +71,7 @@ pub(crate) fn put_to_sleep(step: &mut Step) -> Result<(), Refusal> {
 
 pub(crate) fn sleep_if_unused(step: &mut Step) {
     let Some(span) = step.policy.sleep_after else { return };
-    if step.session.run.has_client && step.session.run.phase == Phase::Live {
+    if step.session.run.has_client() && step.session.run.phase == Phase::Live {
         // Nothing tells when the person leaves, so this only sets a time to look again.
         step.elapsed(step.now, span);
     } else if step.session.may_sleep_unasked() && step.elapsed(step.session.unused_since(), span) {
@@ -80,7 +81,7 @@ pub(crate) fn sleep_if_unused(step: &mut Step) {
 }
 
 pub(crate) fn wake(step: &mut Step) {
-    if step.session.goal == Goal::Sleep && step.session.retirement().is_none() {
+    if step.session.lifecycle.goal == Goal::Sleep && step.session.retirement().is_none() {
         set_goal(step, Goal::Wake, Reason::Requested, "it was woken");
     }
 }
@@ -89,7 +90,7 @@ pub(crate) fn wake_for_message(step: &mut Step) {
     let session = &step.session;
     // It can have had a turn of its own while it was being put to sleep.
     let is_due_a_nudge =
-        session.auto && session.status.reason == Some(Reason::Unused) && session.lacks_a_nudge();
+        session.lifecycle.auto && session.status.reason == Some(Reason::Unused) && session.lacks_a_nudge();
     if session.is_settled() && (session.has_message_to_take() || is_due_a_nudge) {
         wake(step);
     }

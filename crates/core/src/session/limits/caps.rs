@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Cap, Caps, Cost, Effect, Event, INTERRUPT_TIMEOUT, TurnEnd, Usage, as_typed};
+use crate::session::history::Turn;
 use crate::session::liveness::Reading;
-use crate::session::turn::Turn;
 use crate::session::{Session, Step, delivery};
 
 /// What has been done to one run to keep it within its caps.
@@ -17,7 +17,7 @@ pub struct CapState {
     /// Since when it has been at work in spite of a cap.
     spends_since: Option<Timestamp>,
     /// The open interrupt is for a cap, so its turn is to be taken up again.
-    pub(crate) cuts_turn: bool,
+    pub(super) cuts_turn: bool,
     /// Whether its processes are stopped. `None` if they never were.
     is_paused: Option<bool>,
 }
@@ -39,6 +39,10 @@ impl Overrun {
 }
 
 impl CapState {
+    pub(crate) fn cuts_turn(&self) -> bool {
+        self.cuts_turn
+    }
+
     pub fn is_paused(&self) -> bool {
         self.is_paused == Some(true)
     }
@@ -58,8 +62,9 @@ impl Session {
         fn reached<T: Ord>(used: Option<T>, cap: Option<T>) -> Option<(T, T)> {
             used.zip(cap).filter(|(used, cap)| used >= cap)
         }
-        let (caps, cap_state) = (Some(self.caps()).filter(|_| !self.is_only_watched())?, &self.run.cap_state);
-        let (mut usage, by_others) = (self.usage, self.family.used_by_others());
+        let (caps, cap_state) =
+            (Some(self.caps()).filter(|_| !self.is_only_watched())?, &self.run.limits.cap_state);
+        let (mut usage, by_others) = (self.limits.usage, self.family.used_by_others());
         usage += by_others;
         let others = if by_others.tokens() > 0 { ", with the sessions that it started" } else { "" };
         let mebibytes = |bytes: u64| format!("{} MiB", bytes >> 20);
@@ -91,8 +96,8 @@ impl Session {
     /// No launch can tell that, and a cap that is never reached would be a false comfort.
     fn is_unpriced(&self) -> bool {
         let has_reported =
-            self.turn == Turn::Over(TurnEnd::Completed) && self.run.evidence.reading == Reading::Idle;
-        has_reported && self.usage.tokens() > 0 && self.usage.cost.is_none()
+            *self.turn() == Turn::Over(TurnEnd::Completed) && self.run.evidence().reading == Reading::Idle;
+        has_reported && self.limits.usage.tokens() > 0 && self.limits.usage.cost.is_none()
     }
 }
 
@@ -100,14 +105,14 @@ pub(crate) fn set_caps(step: &mut Step, caps: Caps) {
     if std::mem::replace(&mut step.session.options.caps, caps) != caps {
         let Caps { tokens: max_tokens, cost, memory: max_memory } = caps;
         step.log(Event::Caps { max_tokens, max_cost_usd: cost.map(Cost::dollars), max_memory });
-        step.session.prompting.continues = 0;
+        step.session.work.refill_continues();
     }
 }
 
 /// Other readings aren't kept, so that weighing a session writes nothing.
 pub(crate) fn note_memory(step: &mut Step, bytes: u64) {
     if step.session.caps().memory.is_some_and(|cap| bytes >= cap) {
-        step.session.run.cap_state.excess_memory.get_or_insert(bytes);
+        step.session.run.limits.cap_state.excess_memory.get_or_insert(bytes);
     }
 }
 
@@ -116,7 +121,7 @@ pub(crate) fn enforce_caps(step: &mut Step) {
     let (is_over_cap, is_at_work) = (step.session.overrun().is_some(), step.session.run.is_in_a_turn());
     let (now, memory_cap) = (step.now, step.session.caps().memory);
     let is_family_too_large = step.session.family.overrun.as_ref().is_some_and(|it| it.cap == Cap::Memory);
-    let cap_state = &mut step.session.run.cap_state;
+    let cap_state = &mut step.session.run.limits.cap_state;
     cap_state.excess_memory.take_if(|used| memory_cap.is_none_or(|cap| *used < cap));
     cap_state.spends_since = (is_over_cap && is_at_work).then(|| cap_state.spends_since.unwrap_or(now));
     let CapState { excess_memory, spends_since, .. } = *cap_state;
@@ -126,14 +131,14 @@ pub(crate) fn enforce_caps(step: &mut Step) {
         || spends_since.is_some_and(|since| step.waited(since, INTERRUPT_TIMEOUT));
     let is_paused = is_over_cap && (was_paused || pauses);
     if is_paused != was_paused {
-        step.session.run.cap_state.is_paused = Some(is_paused);
-        step.session.run.grace_from = now;
+        step.session.run.limits.cap_state.is_paused = Some(is_paused);
+        step.session.run.liveness.restart_launch_grace(now);
         step.log(Event::Paused { paused: is_paused });
         step.act(Effect::Pause(is_paused));
     }
-    let can_interrupt = !is_paused && !step.session.run.interrupted && step.session.can_write();
+    let can_interrupt = !is_paused && !step.session.run.interrupted() && step.session.can_write();
     if spends_since.is_some() && step.session.turn_is_open() && can_interrupt {
-        step.session.run.cap_state.cuts_turn = true;
+        step.session.run.limits.cap_state.cuts_turn = true;
         step.log(Event::Interrupt);
         delivery::start_interrupt(step);
     }

@@ -70,7 +70,7 @@ impl Limit {
 
 impl Session {
     pub(crate) fn holding_limit(&self) -> Option<&Limit> {
-        self.limit.as_ref().filter(|limit| limit.released_at.is_none() && !limit.is_dormant)
+        self.limits.limit.as_ref().filter(|limit| limit.released_at.is_none() && !limit.is_dormant)
     }
 
     pub fn is_held_by_limit(&self) -> bool {
@@ -82,11 +82,11 @@ impl Session {
         let is_ready = match self.run.phase {
             Phase::Live => {
                 // Only its screen can tell whether it means to go on by itself.
-                self.run.evidence.reading == Reading::Idle
-                    && self.run.doubt.is_none()
-                    && self.run.prompt_box != PromptBox::Unseen
+                self.run.evidence().reading == Reading::Idle
+                    && self.run.doubt().is_none()
+                    && self.run.prompt_box() != PromptBox::Unseen
             }
-            Phase::Ending { .. } | Phase::Over(_) => self.goal == Goal::Sleep,
+            Phase::Ending { .. } | Phase::Over(_) => self.goal() == Goal::Sleep,
         };
         let is_here = self.status.reason != Some(Reason::Remote);
         is_ready && is_here && self.is_held_by_limit() && self.next_message().is_some()
@@ -94,12 +94,12 @@ impl Session {
 }
 
 pub(crate) fn note_refusal(step: &mut Step, cause: Cause, until: Option<Timestamp>, at: Timestamp) {
-    step.session.limit = Some(Limit {
+    step.session.limits.limit = Some(Limit {
         cause,
         hit_at: at,
         // A reset that had passed when the provider refused says nothing about the next.
         until: until.filter(|&until| until > at),
-        refusals: step.session.limit.as_ref().map_or(0, |last| last.refusals.saturating_add(1)),
+        refusals: step.session.limits.limit.as_ref().map_or(0, |last| last.refusals.saturating_add(1)),
         retry_at: at,
         is_dormant: false,
         released_at: None,
@@ -108,14 +108,14 @@ pub(crate) fn note_refusal(step: &mut Step, cause: Cause, until: Option<Timestam
 
 /// The model has said something.
 pub(crate) fn note_served(step: &mut Step) {
-    step.session.run.has_been_served = true;
-    if step.session.limit.take().is_some() {
-        step.session.served_at = Some(step.now);
+    step.session.run.limits.has_been_served = true;
+    if step.session.limits.limit.take().is_some() {
+        step.session.limits.served_at = Some(step.now);
     }
 }
 
 pub(crate) fn note_share(step: &mut Step, period: Period, share: Share) {
-    let allowance = &mut step.session.allowance;
+    let allowance = &mut step.session.limits.allowance;
     let known = if period == Period::Week { &mut allowance.week } else { &mut allowance.short };
     if known.is_none_or(|known| Share { seen_at: share.seen_at, ..known } != share) {
         *known = Some(share);
@@ -124,8 +124,9 @@ pub(crate) fn note_share(step: &mut Step, period: Period, share: Share) {
 
 pub(crate) fn wait_out_limit(step: &mut Step) {
     // It is from before the clock was set back, and would pass for news once the clock had caught up.
-    step.session.served_at.take_if(|at| *at > step.now);
-    let Some(is_released) = step.session.limit.as_ref().map(|limit| limit.released_at.is_some()) else {
+    step.session.limits.served_at.take_if(|at| *at > step.now);
+    let Some(is_released) = step.session.limits.limit.as_ref().map(|limit| limit.released_at.is_some())
+    else {
         return;
     };
     if is_released {
@@ -139,15 +140,15 @@ pub(crate) fn wait_out_limit(step: &mut Step) {
         return;
     }
     adopt_newer_refusal(step);
-    let Some(mut limit) = step.session.limit.clone() else { return };
+    let Some(mut limit) = step.session.limits.limit.clone() else { return };
     // An agent's own timer is as late as ours after the host has slept.
-    let agent_continues = step.session.run.continues_by_itself && !step.session.run.is_over();
+    let agent_continues = step.session.run.limits.continues_by_itself && !step.session.run.is_over();
     limit.retry_at = limit.earliest_retry(step.policy, agent_continues.then_some(step.host.watching_since));
     let (is_due, has_message) = (step.reached(limit.retry_at), step.session.next_message().is_some());
     limit.is_dormant = is_due && !has_message;
-    let has_menu = step.session.run.shows_limit_menu && step.session.run.phase == Phase::Live;
+    let has_menu = step.session.run.limits.shows_limit_menu && step.session.run.phase == Phase::Live;
     let still_matters = !limit.is_dormant || has_menu || step.session.own_prompt().is_some();
-    step.session.limit = still_matters.then(|| limit.clone());
+    step.session.limits.limit = still_matters.then(|| limit.clone());
     if !is_due || !has_message {
         return;
     }
@@ -161,7 +162,7 @@ pub(crate) fn wait_out_limit(step: &mut Step) {
         }
     }
     if step.session.awaits_release() && is_next_for_its_account(step, &limit) {
-        step.session.limit = Some(Limit { released_at: Some(step.now), ..limit });
+        step.session.limits.limit = Some(Limit { released_at: Some(step.now), ..limit });
         step.log(Event::Released);
     }
 }
@@ -169,12 +170,12 @@ pub(crate) fn wait_out_limit(step: &mut Step) {
 /// By a screen that is up to date.
 fn shows_limit_menu(step: &Step) -> bool {
     let run = &step.session.run;
-    run.shows_limit_menu && run.prompt_box == PromptBox::Covered && run.phase == Phase::Live
+    run.limits.shows_limit_menu && run.prompt_box() == PromptBox::Covered && run.phase == Phase::Live
 }
 
 /// No key is ever pressed in that menu. A new process comes up without it.
-pub(crate) fn leave_limit_menu(step: &mut Step) {
-    if shows_limit_menu(step) && !step.session.run.has_background_work && !step.session.run.suspended {
+fn leave_limit_menu(step: &mut Step) {
+    if shows_limit_menu(step) && !step.session.run.has_background_work() && !step.session.run.is_suspended() {
         lifecycle::set_goal(
             step,
             Goal::Sleep,
@@ -187,7 +188,7 @@ pub(crate) fn leave_limit_menu(step: &mut Step) {
 /// Another session has tried since this one's limit should have ended, so this one need not.
 fn adopt_newer_refusal(step: &mut Step) {
     let peers = step.peers_on_account();
-    let Some(ours) = &mut step.session.limit else { return };
+    let Some(ours) = &mut step.session.limits.limit else { return };
     let speaks_for_us = |theirs: &&Limit| {
         theirs.cause.reason != Reason::ModelLimit
             && theirs.refusals > 0
@@ -227,7 +228,16 @@ pub(crate) fn is_in_reserve(step: &mut Step) -> bool {
         return false;
     }
     let others = step.peers_on_account().into_iter().map(|peer| peer.allowance.week);
-    Share::current(others.chain([step.session.allowance.week]), step.now).is_some_and(|week| {
+    Share::current(others.chain([step.session.limits.allowance.week]), step.now).is_some_and(|week| {
         week.used_percent.saturating_add(step.policy.reserve) >= 100 && !step.reached(week.resets_at)
     })
+}
+
+/// For a person who knows better than the provider's last word.
+pub(crate) fn release_early(step: &mut Step) {
+    if let Some(limit) = step.session.limits.limit.as_mut().filter(|limit| limit.released_at.is_none()) {
+        limit.released_at = Some(step.now);
+        step.log(Event::Released);
+        leave_limit_menu(step);
+    }
 }

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ending::{RECENT, discover_end};
 use super::evidence::Reading;
+use super::state::CheckIn;
 use crate::model::{Cause, Effect, Occupancy, Presence, Probe, Reason, after, retry_pause};
-use crate::session::turn::Turn;
+use crate::session::history::Turn;
 use crate::session::{Step, lifecycle, wedge};
 
 /// A reason not to trust what the run's sources last said.
@@ -53,9 +54,12 @@ pub(crate) fn note_probe(step: &mut Step, probe: Probe) {
     let tools = if may_work_through_tools(step) { probe.progress.tools } else { 0 };
     let (now, progress) = (step.now, probe.progress.output.wrapping_add(tools));
     let run = &mut step.session.run;
-    run.vetted |= doubt.is_none() && run.checked_in.is_some();
-    let known = run.doubt.take();
-    run.doubt = doubt.map(|cause| Doubt {
+    if let (None, CheckIn::Unvetted(at)) = (&doubt, run.liveness.check_in) {
+        run.liveness.check_in = CheckIn::Vetted(at);
+    }
+
+    let known = run.liveness.doubt.take();
+    run.liveness.doubt = doubt.map(|cause| Doubt {
         cause,
         since: known.as_ref().map_or(now, |known| known.since),
         progress,
@@ -69,13 +73,15 @@ pub(crate) fn note_probe(step: &mut Step, probe: Probe) {
 /// Otherwise its other processes are servers that tick over, which would keep a lost run for ever.
 fn may_work_through_tools(step: &Step) -> bool {
     let (session, run) = (&step.session, &step.session.run);
-    match session.turn {
+    match *session.turn() {
         Turn::Open { in_tool, .. } => in_tool,
-        Turn::None | Turn::Over(_) if session.has_ambiguous_message() || run.has_background_work => true,
+        Turn::None | Turn::Over(_) if session.has_ambiguous_message() || run.liveness.has_background_work => {
+            true
+        }
         // A hook or a subagent can outlast the turn.
         Turn::None | Turn::Over(_) => {
-            let since = run.doubt.as_ref().map_or(step.now, |doubt| doubt.since);
-            run.checked_in.is_some() && step.now < after(since, step.policy.wedge_after)
+            let since = run.liveness.doubt.as_ref().map_or(step.now, |doubt| doubt.since);
+            run.checked_in().is_some() && step.now < after(since, step.policy.wedge_after)
         }
     }
 }
@@ -85,7 +91,7 @@ fn check_rival(step: &mut Step, occupancy: &Occupancy) -> Option<Cause> {
     let rival = occupancy.rival.as_ref()?;
     let cause = Cause::new(Reason::OpenElsewhere, format!("process {} has the conversation open", rival.pid));
     let came_second = step.session.run.agent.as_ref().is_some_and(|ours| rival.started <= ours.started);
-    if came_second && !step.session.run.vetted && !step.session.run.was_found() {
+    if came_second && !step.session.run.is_vetted() && !step.session.run.was_found() {
         lifecycle::end_run(step, cause.clone());
     }
     Some(cause)
@@ -94,12 +100,12 @@ fn check_rival(step: &mut Step, occupancy: &Occupancy) -> Option<Cause> {
 /// The timers of a live run.
 pub(crate) fn check_run_timers(step: &mut Step) {
     let run = &step.session.run;
-    if let Some(doubt) = run.doubt.clone() {
+    if let Some(doubt) = run.liveness.doubt.clone() {
         follow_up_doubt(step, &doubt);
-    } else if run.checked_in.is_none()
-        && !matches!(run.evidence.reading, Reading::Waiting(_))
-        && !run.cap_state.is_paused()
-        && step.waited(run.grace_from, step.policy.launch_grace)
+    } else if run.checked_in().is_none()
+        && !matches!(run.liveness.evidence.reading, Reading::Waiting(_))
+        && !run.cap_state().is_paused()
+        && step.waited(run.liveness.grace_from, step.policy.launch_grace)
     {
         let cause = Cause::new(Reason::NoCheckIn, "the agent didn't check in within watch.launch_grace");
         step.degrade(cause.clone());
@@ -112,7 +118,7 @@ fn follow_up_doubt(step: &mut Step, doubt: &Doubt) {
         matches!(doubt.cause.reason, Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing);
     if is_out_of_reach && !step.session.is_only_watched() {
         // Nobody can prompt it again, so it is of use only until its turn stops moving.
-        let timeout = match &step.session.turn {
+        let timeout = match step.session.turn() {
             Turn::Open { .. } => step.session.timeout(step.policy),
             // The history can't tell of this turn, so it may be in a tool.
             Turn::None | Turn::Over(_) if step.session.has_ambiguous_message() => {

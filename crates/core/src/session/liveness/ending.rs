@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, CLOCK_SLACK, Cause, Effect, Event, Exit, Guard, Occupancy, Origin, Reason, after};
+use crate::model::{Act, CLOCK_SLACK, Cause, Effect, Event, Exit, Guard, Occupancy, Reason, after};
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-use crate::session::{Step, lane, lifecycle, turn};
+use crate::session::{Step, history, lane, lifecycle};
 
 /// An exit this soon after a key is that person's doing.
 const AFTER_A_KEY: Duration = Duration::from_secs(3);
@@ -38,8 +38,8 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
         detail.push_str(&said(&exit.last_words));
     }
     let run = &step.session.run;
-    let exited_unready = run.checked_in.is_none() && exit.code.is_some();
-    let who = if run.is_plain { "the program" } else { "the agent" };
+    let exited_unready = run.checked_in().is_none() && exit.code.is_some();
+    let who = if run.capabilities.is_plain { "the program" } else { "the agent" };
     let how = match (exit.signal, exit.code) {
         (Some(signal), _) => Cause::new(Reason::Killed, format!("{who} was killed by signal {signal}")),
         (None, Some(code)) => Cause::new(Reason::Exited, format!("{who} exited with code {code}")),
@@ -56,9 +56,9 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
     let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
     let cause = if after_key && (exit.code == Some(0) || exited_unready) {
         left()
-    } else if run.is_plain && exit.code == Some(0) {
+    } else if run.capabilities.is_plain && exit.code == Some(0) {
         Cause::new(Reason::Finished, how.detail)
-    } else if run.is_plain
+    } else if run.capabilities.is_plain
         && after_key
         && (exit.signal == Some(INTERRUPT) || exit.code == Some(128 + INTERRUPT))
     {
@@ -68,7 +68,7 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
             Reason::LaunchFailed,
             format!("{} before it was ready{}", how.detail, said(&exit.last_words)),
         )
-    } else if run.is_plain {
+    } else if run.capabilities.is_plain {
         let last_line = exit.last_words.trim().lines().last().unwrap_or_default();
         Cause::new(how.reason, how.detail + &said(last_line))
     } else {
@@ -79,8 +79,8 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
 
 pub(crate) fn note_not_started(step: &mut Step, error: String, at: Timestamp) {
     // So that the next attempt doesn't meet the same trouble there.
-    if step.session.pane.take().is_some() && !step.session.run.automatic {
-        step.session.goal = Goal::Relaunch;
+    if step.session.adoption.leave_pane() && !step.session.run.automatic {
+        step.session.lifecycle.record_goal(Goal::Relaunch);
     }
     conclude(step, Cause::new(Reason::LaunchFailed, error), &Occupancy::default(), at);
 }
@@ -92,7 +92,7 @@ pub(super) fn discover_end(step: &mut Step, cause: Cause, occupancy: &Occupancy)
     let before_it_was_found = step.session.run.external.as_ref().and_then(|external| external.as_of);
     let last_seen = while_away.filter(|_| before_it_was_found.is_none()).map(|latest| {
         // The newest write may then be another process's, from long after the end.
-        let is_shared = occupancy.rival.is_some() || step.session.run.foreign_prompt_seen.is_some();
+        let is_shared = occupancy.rival.is_some() || step.session.run.foreign_prompt_seen().is_some();
         let since = step.session.status.since;
         if is_shared { step.host.last_up.map_or(since, |up| up.max(since)) } else { latest }
     });
@@ -114,7 +114,7 @@ fn conclude_since(
     last_seen: Option<Timestamp>,
 ) {
     let run = &step.session.run;
-    let is_left_alone = run.is_only_watched && run.phase == Phase::Live;
+    let is_left_alone = run.is_only_watched() && run.phase == Phase::Live;
     let (cause, stage) = match &run.phase {
         Phase::Over(_) => return,
         Phase::Ending { cause, failed_at: None } => (cause.clone(), Stage::Clearing),
@@ -124,15 +124,15 @@ fn conclude_since(
             (cause, Stage::Clearing)
         }
         Phase::Live if is_left_alone && step.session.is_to_rest() => (proof, Stage::Resting),
-        Phase::Live if is_left_alone && (run.leaving || proof.reason == Reason::Left) => {
-            step.session.goal = Goal::Rest(Reason::Left);
-            (if run.leaving { left() } else { proof }, Stage::Resting)
+        Phase::Live if is_left_alone && (run.liveness.leaving || proof.reason == Reason::Left) => {
+            step.session.lifecycle.record_goal(Goal::Rest(Reason::Left));
+            (if run.liveness.leaving { left() } else { proof }, Stage::Resting)
         }
         Phase::Live if is_left_alone => (proof, Stage::Waiting { guard: None }),
         // What they started on purpose outlives the agent, as it would without dogwatch.
-        Phase::Live if run.leaving || matches!(proof.reason, Reason::Left | Reason::Finished) => {
-            let cause = if run.leaving { left() } else { proof };
-            step.session.goal = Goal::Rest(cause.reason);
+        Phase::Live if run.liveness.leaving || matches!(proof.reason, Reason::Left | Reason::Finished) => {
+            let cause = if run.liveness.leaving { left() } else { proof };
+            step.session.lifecycle.record_goal(Goal::Rest(cause.reason));
             step.act(Effect::Inspect);
             (cause, Stage::Inspecting)
         }
@@ -141,27 +141,32 @@ fn conclude_since(
             (proof, Stage::Clearing)
         }
     };
-    turn::note_last_activity(step, cause.reason, at);
+    history::note_last_activity(step, cause.reason, at);
     let run = &mut step.session.run;
-    if run.checked_in.is_some_and(|checked_in| at >= after(checked_in, step.policy.stable_after)) {
-        step.session.attempts = 0;
+    if run.checked_in().is_some_and(|checked_in| at >= after(checked_in, step.policy.stable_after)) {
+        step.session.recovery.refill_attempts();
     }
-    (run.request, run.control, run.doubt, run.watch) = (None, None, None, None);
+    run.liveness.doubt = None;
+    run.delivery.note_run_over();
+
+    run.wedge.stop_watching();
+
     let (as_of, unobserved) = (last_seen.or(last_alive).or(step.was_away.then_some(at)), last_seen.is_some());
     step.log(Event::Ended { reason: cause.reason, detail: cause.detail.clone(), as_of, unobserved });
     if step.session.lane.is_some() {
         lane::announce_pool(step, false);
     }
-    let has_leftovers = is_left_alone && step.session.goal == Goal::Recover;
+    let has_leftovers = is_left_alone && step.session.goal() == Goal::Recover;
     let peers = step.host.peers_of(&step.session.id);
     let newest_peer = peers.map(|peer| peer.rank.created_at).max().filter(|&created| created > step.now);
     let ended =
         EndedRun { last_alive, has_leftovers, newest_peer, ..EndedRun::new(cause.clone(), at, stage) };
     step.session.run.phase = Phase::Over(ended);
     if is_left_alone {
-        turn::settle_messages_of_ended_run(step, &cause);
-        step.session.run.is_only_watched = step.session.origin == Origin::Found;
-    } else if step.session.goal == Goal::Recover {
+        history::settle_messages_of_ended_run(step, &cause);
+        let origin = step.session.origin();
+        step.session.run.adoption.end_visit(origin);
+    } else if step.session.goal() == Goal::Recover {
         note_occupancy(step, occupancy);
     }
 }

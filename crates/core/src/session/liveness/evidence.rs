@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Activity, Need, Reason, Source};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::ending::{discover_end, left};
 use crate::model::{CLOCK_SLACK, Cause, Occupancy, Reason, Residue, State, Terminal, Traces, after};
-use crate::session::turn::Turn;
-use crate::session::{Step, turn};
+use crate::session::history::Turn;
+use crate::session::{Step, history};
 
 /// A terminal notes a read only once in eight seconds.
 const AFTER_A_KEY: Duration = Duration::from_secs(10);
@@ -13,12 +13,12 @@ const AFTER_A_KEY: Duration = Duration::from_secs(10);
 pub(crate) fn note_vanished(step: &mut Step, traces: &Traces) {
     // A prompt that a person took back leaves its turn open in the history.
     let status = &step.session.status;
-    if let Turn::Open { saved_at, .. } = step.session.turn
+    if let Turn::Open { saved_at, .. } = *step.session.turn()
         && status.state == State::Idle
         && saved_at <= status.since
-        && step.session.run.vetted
+        && step.session.run.is_vetted()
     {
-        turn::close_withdrawn_turn(step);
+        history::close_withdrawn_turn(step);
     }
     let cause = judge_traces(step, traces);
     discover_end(step, cause, &traces.occupancy);
@@ -26,7 +26,7 @@ pub(crate) fn note_vanished(step: &mut Step, traces: &Traces) {
 
 /// Its process lives on in another conversation.
 pub(crate) fn note_let_go(step: &mut Step) {
-    step.session.run.has_let_go = true;
+    step.session.run.adoption.note_let_go();
     discover_end(step, Cause::new(Reason::Left, "the agent closed the conversation"), &Occupancy::default());
 }
 
@@ -54,7 +54,7 @@ fn judge_traces(step: &Step, traces: &Traces) -> Cause {
         Cause::new(Reason::Rebooted, "the host has booted since the launch")
     } else if has_crashed {
         gone("the agent's process is gone, and it didn't clean up after itself")
-    } else if step.session.run.checked_in.is_none() {
+    } else if step.session.run.checked_in().is_none() {
         Cause::new(Reason::LaunchFailed, "the agent ended before it was ready; its pane may show why")
     } else if step.session.turn_is_open() && !was_closed && !was_left_by_a_key(step, traces) {
         gone("the agent's process is gone, in the middle of a turn")

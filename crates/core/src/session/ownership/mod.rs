@@ -3,7 +3,9 @@
 mod person;
 mod report;
 mod stall;
+mod state;
 
 pub use report::StallReport;
+pub(crate) use stall::review_ownership;
 pub use stall::{OwedWork, Stall, WorkOwner};
-pub(crate) use stall::{end_stall, review_ownership};
+pub(crate) use state::SessionOwnership;

@@ -1,7 +1,9 @@
 //! Whether a session calls for a person.
 
 use crate::model::{Guard, MessageStatus, State};
+
 use crate::session::Session;
+
 use crate::session::lifecycle::{EndedRun, Phase, Stage};
 
 impl Session {
@@ -18,8 +20,8 @@ impl Session {
 
     /// Whether only a person can get it going again.
     pub fn state_needs_person(&self) -> bool {
-        let is_left_wedged = self.status.state == State::Wedged
-            && self.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some());
+        let is_left_wedged =
+            self.status.state == State::Wedged && self.run.wedge().is_some_and(|wedge| wedge.guard.is_some());
         matches!(self.status.state, State::NeedsInput | State::Failed)
             || self.status.overdue
             || is_left_wedged
@@ -32,7 +34,7 @@ impl Session {
             || self.unanswered().next().is_some()
             || self.unfinished().is_some()
             || self.calls_for_person().is_some()
-            || !self.tracking.calls.is_empty()
+            || !self.tracking().calls.is_empty()
             || self.tool_loop().is_some()
             || self.messages_with(MessageStatus::Unconfirmed).next().is_some()
     }

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::stall::OwedWork;
 use crate::model::{Act, Guard, MessageStatus, PromptBox, Reason, TurnEnd, as_typed};
 use crate::session::Session;
+use crate::session::history::Turn;
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-use crate::session::turn::Turn;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StallReport {
@@ -56,7 +56,7 @@ impl Session {
 
     fn hold_on_work(&self) -> Hold {
         match &self.run.phase {
-            Phase::Over(_) if self.lacks_settings => Hold::new(
+            Phase::Over(_) if self.lacks_settings() => Hold::new(
                 Guard::SettingsUnknown.sentence(Act::Resume),
                 "resume NAME --refresh-env",
                 "starts it with this shell's environment",
@@ -71,7 +71,7 @@ impl Session {
 
     fn hold_while_down(&self, ended: &EndedRun) -> Hold {
         let resume = |what: &str| Hold::new(what, "resume NAME", "has it go on");
-        match (self.goal, &ended.stage, self.missing_program()) {
+        match (self.goal(), &ended.stage, self.missing_program()) {
             (Goal::Rest(_), _, _) => resume("it is stopped"),
             (_, _, Some(program)) if program.is_looked_up => Hold::new(
                 &program.detail,
@@ -106,21 +106,21 @@ impl Session {
                 "why NAME",
                 "shows what is known",
             )
-        } else if run.frozen {
+        } else if run.is_frozen() {
             Hold::new("something has stopped its process", "restart NAME", "starts a new one")
-        } else if run.suspended {
+        } else if run.is_suspended() {
             Hold::new("it is suspended", "attach NAME", "takes you to it, to let it go on")
         } else if self.messages_with(MessageStatus::Sent).next().is_some() {
             Hold::new("the agent hasn't taken what was sent", "restart NAME", "tries a new process")
-        } else if has_next && matches!(run.prompt_box, PromptBox::Draft | PromptBox::Returned) {
+        } else if has_next && matches!(run.prompt_box(), PromptBox::Draft | PromptBox::Returned) {
             Hold::new("there is text in its prompt box", "attach NAME", "lets you send or clear that")
         } else if self.status.reason == Some(Reason::UnknownScreen)
-            || ((has_next || run.interrupted) && run.prompt_box != PromptBox::Clear)
+            || ((has_next || run.interrupted()) && run.prompt_box() != PromptBox::Clear)
         {
             Hold::new("its prompt box can't be seen", "attach NAME", "shows what is in the way")
         } else if let Some(hold) = self.hold_on_prompt() {
             hold
-        } else if !has_next && self.turn == Turn::Over(TurnEnd::Interrupted) {
+        } else if !has_next && *self.turn() == Turn::Over(TurnEnd::Interrupted) {
             let effect = "has it go on, and `dogwatch mark done --session NAME` ends the task";
             Hold::new("its turn was interrupted, and no prompt follows that", "send NAME TEXT", effect)
         } else {
@@ -130,7 +130,7 @@ impl Session {
     }
 
     fn hold_on_prompt(&self) -> Option<Hold> {
-        let guard = self.prompting.held.filter(|&guard| guard == Guard::AutoOff)?;
+        let guard = self.prompting().held.filter(|&guard| guard == Guard::AutoOff)?;
         Some(Hold::new(guard.sentence(Act::Prompt), "auto on NAME", "lets its prompt go out"))
     }
 }

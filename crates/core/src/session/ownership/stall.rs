@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Event, Guard, Message, Reason, Sender, State, WorkStatus, words};
+use crate::session::history::Turn;
 use crate::session::lifecycle::{Goal, Phase, Stage};
-use crate::session::turn::Turn;
 use crate::session::{Session, Step};
 
 /// A session that is left down isn't about to move, so it waits no longer than this.
@@ -53,22 +53,22 @@ pub struct Stall {
 impl Session {
     pub fn owed_work(&self) -> Option<OwedWork> {
         // Whoever ends a session, or runs one that is only watched, has the say over its turn and its task.
-        let is_ended = matches!(self.goal, Goal::Rest(reason) if reason != Reason::RecordsLost);
+        let is_ended = matches!(self.goal(), Goal::Rest(reason) if reason != Reason::RecordsLost);
         let is_ours = !is_ended && !self.is_only_watched();
         let takes_up_turn = |message: &Message| {
             message.is_on_its_way() && matches!(message.sender, Sender::Reorientation | Sender::Continuation)
         };
-        let has_begun = self.has_history || self.run.is_in_mended_copy;
+        let has_begun = self.has_history() || self.run.is_in_mended_copy();
         if self.open_messages() > 0 {
             Some(OwedWork::Message)
         } else if !is_ours {
             None
-        } else if matches!(self.turn, Turn::Open { .. })
-            || self.run.obstacle.is_some()
-            || self.messages.iter().any(takes_up_turn)
+        } else if matches!(*self.turn(), Turn::Open { .. })
+            || self.run.obstacle().is_some()
+            || self.messages().iter().any(takes_up_turn)
         {
             Some(OwedWork::Turn)
-        } else if self.options.until_done && self.task == WorkStatus::InProgress && has_begun {
+        } else if self.options.until_done && self.task() == WorkStatus::InProgress && has_begun {
             Some(OwedWork::Task)
         } else {
             self.missing_program().map(|_| OwedWork::Resume)
@@ -89,28 +89,28 @@ impl Session {
 
     /// Those that can still be answered, without dogwatch's own prompts.
     pub(crate) fn open_messages(&self) -> usize {
-        self.messages.iter().filter(|it| it.is_on_its_way() && !it.sender.is_dogwatch()).count()
+        self.messages().iter().filter(|it| it.is_on_its_way() && !it.sender.is_dogwatch()).count()
     }
 
     pub(crate) fn reported_stall(&self) -> Option<&Stall> {
-        self.stall.as_ref().filter(|stall| stall.is_reported)
+        self.ownership.stall.as_ref().filter(|stall| stall.is_reported)
     }
 
     fn is_with_agent(&self, work: OwedWork) -> bool {
         let is_at_work = match self.status.state {
             State::Working => true,
-            State::Limited => self.run.retry.is_some(),
+            State::Limited => self.run.retry().is_some(),
             State::Alive => work != OwedWork::Message,
             _ => false,
         };
-        is_at_work && self.run.phase == Phase::Live && !self.run.suspended
+        is_at_work && self.run.phase == Phase::Live && !self.run.is_suspended()
     }
 
     /// A call about something else, such as a pull request, doesn't tell them that this work stands still.
     fn is_with_person(&self, work: OwedWork) -> bool {
         self.state_needs_person()
             || (self.unfinished().is_some() && self.status.state != State::Stopped)
-            || (work == OwedWork::Task && self.messages.iter().any(Message::needs_person))
+            || (work == OwedWork::Task && self.messages().iter().any(Message::needs_person))
     }
 }
 
@@ -120,12 +120,12 @@ pub(crate) fn review_ownership(step: &mut Step) {
         step.session.is_with_agent(work) || step.session.is_with_person(work) || has_timed_act(step)
     });
     if is_owned {
-        return step.session.stall = None;
+        return step.session.ownership.stall = None;
     }
     let (now, run) = (step.now, &step.session.run);
-    let is_attended = !run.is_over() && (run.is_viewed || run.has_client);
+    let is_attended = !run.is_over() && (run.is_viewed() || run.has_client());
     let fresh = Stall { since: now, unattended_since: None, is_reported: false };
-    let mut stall = step.session.stall.unwrap_or(fresh);
+    let mut stall = step.session.ownership.stall.unwrap_or(fresh);
     stall.unattended_since = (!is_attended).then(|| stall.unattended_since.unwrap_or(now));
     let timeout = match step.session.is_settled() && step.session.is_left_down() {
         true => step.policy.stall_after.min(WHILE_DOWN),
@@ -135,21 +135,16 @@ pub(crate) fn review_ownership(step: &mut Step) {
         && (stall.unattended_since.is_some_and(|since| step.waited(since, timeout))
             || step.waited(stall.since, timeout.saturating_mul(TIMES_WHILE_ATTACHED)));
     stall.is_reported |= is_news;
-    step.session.stall = Some(stall);
+    step.session.ownership.stall = Some(stall);
     if is_news && let Some(report) = step.session.stall_report() {
         step.log(Event::Stalled { detail: report.detail });
     }
 }
 
-/// A turn can begin and end within one step, so its progress wouldn't show in the state.
-pub(crate) fn end_stall(step: &mut Step) {
-    step.session.stall = None;
-}
-
 /// Each is bounded: at its time the work moves, a person is called, or it no longer counts here.
 fn has_timed_act(step: &mut Step) -> bool {
     let session = &step.session;
-    if session.is_only_watched() || matches!(session.goal, Goal::Rest(_)) {
+    if session.is_only_watched() || matches!(session.goal(), Goal::Rest(_)) {
         return false;
     }
     // `watch_deadline` calls a person. But an agent behind an unknown screen has said that it is idle.
@@ -157,7 +152,7 @@ fn has_timed_act(step: &mut Step) -> bool {
         return session.status.reason != Some(Reason::UnknownScreen);
     }
     // The reserve lets other messages by, so it isn't what holds those.
-    let is_reserved = session.prompting.held == Some(Guard::Reserve)
+    let is_reserved = session.prompting().held == Some(Guard::Reserve)
         && session.next_message().is_none()
         && session.in_flight().is_none();
     let waits_for_provider = session.awaits_release()
@@ -166,7 +161,7 @@ fn has_timed_act(step: &mut Step) -> bool {
     match &session.run.phase {
         Phase::Live => waits_for_provider || has_timer_in_run(step),
         Phase::Ending { .. } => false,
-        Phase::Over(_) if session.goal == Goal::Sleep => waits_for_provider,
+        Phase::Over(_) if session.goal() == Goal::Sleep => waits_for_provider,
         Phase::Over(ended) => {
             matches!(
                 ended.stage,
@@ -178,13 +173,13 @@ fn has_timed_act(step: &mut Step) -> bool {
 
 fn has_timer_in_run(step: &mut Step) -> bool {
     let (session, run) = (&step.session, &step.session.run);
-    let is_backing_off = session.prompting.pause_from.is_some() && session.prompting.held.is_none();
-    if run.checked_in.is_none() || is_backing_off || session.is_due_a_nudge() {
+    let is_backing_off = session.prompting().pause_from.is_some() && session.prompting().held.is_none();
+    if run.checked_in().is_none() || is_backing_off || session.is_due_a_nudge() {
         return true;
     }
     // A frozen turn is healed as a wedge.
-    let watch = run.watch.as_ref().filter(|_| session.status.state == State::Working);
+    let watch = run.watch().filter(|_| session.status.state == State::Working);
     let healing = watch.map(|watch| (watch.moved_at, session.timeout(step.policy).min(LONGEST_TIMER)));
-    let receipt = session.receipt_timer().filter(|_| !run.suspended);
+    let receipt = session.receipt_timer().filter(|_| !run.is_suspended());
     healing.into_iter().chain(receipt).any(|(start, span)| !step.waited(start, span))
 }

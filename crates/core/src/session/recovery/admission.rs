@@ -27,18 +27,18 @@ impl Session {
     ) -> Option<Guard> {
         // Waiting for a limit's end, a pause or a turn uses up none of the window.
         let died_at = ended.last_alive.unwrap_or(ended.at);
-        let idle_from = self.limit.as_ref().map_or(died_at, |limit| died_at.max(limit.retry_at));
+        let idle_from = self.limit().map_or(died_at, |limit| died_at.max(limit.retry_at));
         let succeeds = |peer: &PeerSummary| self.yields_to(peer, ended, now);
         let switch = self.resume_switch(policy);
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),
             (Guard::ManagedElsewhere, self.is_managed_elsewhere()),
-            (Guard::AutoOff, !self.auto || switch == Switch::Off),
+            (Guard::AutoOff, !self.auto() || switch == Switch::Off),
             (Guard::ExcludedDirectory, policy.excludes(&self.spec.cwd)),
             (Guard::OutsideWindow, !ended.admitted && now > after(idle_from, policy.window)),
             (Guard::Superseded, ended.superseded || host.peers_of(&self.id).any(succeeds)),
-            (Guard::SettingsUnknown, self.lacks_settings),
-            (Guard::RetryCap, self.attempts >= policy.max_attempts),
+            (Guard::SettingsUnknown, self.lacks_settings()),
+            (Guard::RetryCap, self.recovery.attempts >= policy.max_attempts),
             (Guard::DryRun, switch == Switch::DryRun),
         ])
     }
@@ -50,9 +50,10 @@ impl Session {
         let since = ended.at.max(self.created_at).max(ended.newest_peer.unwrap_or(ended.at));
         let came_since = since < created_at && created_at <= after(now, CLOCK_SLACK);
         // Nobody has said that a found session is meant to run beside another.
-        let is_in_the_way = self.origin == Origin::Found || came_since;
+        let is_in_the_way = self.origin() == Origin::Found || came_since;
         // Lanes come and go in their team's directory, and a test run is no agent's successor.
-        let is_like = self.lane.is_none() && peer.slot.is_none() && peer.is_plain == self.run.is_plain;
+        let is_like =
+            self.lane.is_none() && peer.slot.is_none() && peer.is_plain == self.run.capabilities.is_plain;
         is_like && peer.is_live && peer.cwd == self.spec.cwd && is_in_the_way
     }
 
@@ -60,9 +61,10 @@ impl Session {
     pub(crate) fn pause_before_resume(&self, ended: &EndedRun, policy: &Policy) -> Duration {
         const DOUBLINGS: u32 = 3;
         // After a failure in a pane, the next attempt is in a holder.
-        let is_again =
-            ended.cause.reason == Reason::LaunchFailed && self.attempts > 0 && self.run.external.is_none();
-        policy.pause_after(self.attempts.saturating_add(if is_again { DOUBLINGS } else { 0 }))
+        let is_again = ended.cause.reason == Reason::LaunchFailed
+            && self.recovery.attempts > 0
+            && self.run.external.is_none();
+        policy.pause_after(self.recovery.attempts.saturating_add(if is_again { DOUBLINGS } else { 0 }))
     }
 
     /// Those still being cleared count, or whichever was cleared first would go first.
@@ -72,7 +74,7 @@ impl Session {
             ended.stage,
             Stage::Clearing | Stage::Inspecting | Stage::Waiting { guard: Some(Guard::Deferred) }
         );
-        in_line && self.goal == Goal::Recover && self.auto && self.status.reason != Some(Reason::Remote)
+        in_line && self.goal() == Goal::Recover && self.auto() && self.status.reason != Some(Reason::Remote)
     }
 }
 
@@ -96,7 +98,7 @@ pub(super) fn pass_guards_or_wait(step: &mut Step, ended: &EndedRun, announced: 
     if guard == Some(Guard::RetryCap) {
         let detail = format!(
             "{}, and all {} attempts to resume it are used up",
-            ended.cause.detail, step.session.attempts
+            ended.cause.detail, step.session.recovery.attempts
         );
         lifecycle::give_up(step, Cause::new(Reason::RetryCap, detail));
         return false;
@@ -109,7 +111,7 @@ pub(super) fn pass_guards_or_wait(step: &mut Step, ended: &EndedRun, announced: 
 fn is_replaced(step: &mut Step, ended: &EndedRun) -> bool {
     let mut peers = step.peers();
     peers.retain(|peer| step.session.yields_to(peer, ended, step.now));
-    step.session.origin == Origin::Found
+    step.session.origin() == Origin::Found
         || peers.iter().any(|peer| step.elapsed(peer.rank.created_at, step.policy.stable_after))
 }
 
@@ -124,6 +126,6 @@ fn has_its_turn(step: &mut Step) -> bool {
 
 pub(super) fn count_resume(step: &mut Step) {
     let (now, tick) = (step.now, step.policy.tick);
-    step.session.resumed_at.retain(|&at| is_within(at, tick, now));
-    step.session.resumed_at.push(now);
+    step.session.recovery.resumed_at.retain(|&at| is_within(at, tick, now));
+    step.session.recovery.resumed_at.push(now);
 }

@@ -6,7 +6,9 @@ use crate::session::lifecycle::Goal;
 use crate::session::{Run, Step, lane, verdict, work};
 
 pub(super) fn launch(step: &mut Step, Inspection { resumable: resumes, pane_objection, .. }: Inspection) {
-    let goal = std::mem::replace(&mut step.session.goal, Goal::Recover);
+    let goal = step.session.goal();
+    step.session.lifecycle.record_goal(Goal::Recover);
+
     let (automatic, afresh) =
         (matches!(goal, Goal::Recover | Goal::Wake) && !step.session.is_unstarted(), !resumes);
     let mut run = Run { resumes, automatic, ..Run::new(step.session.run.number.next(), step.now) };
@@ -16,42 +18,52 @@ pub(super) fn launch(step: &mut Step, Inspection { resumable: resumes, pane_obje
     let event = match goal {
         // An agent gets a new process, and refills nothing.
         Goal::Relaunch if step.actor.is_agent() => {
-            (run.obstacle, step.session.prompting.nudged) = (step.session.run.obstacle.clone(), false);
+            run.work.set_obstacle(step.session.run.obstacle().cloned());
+            step.session.work.allow_another_nudge();
+
             Event::Resume { attempt: None, afresh }
         }
         Goal::Recover => {
-            step.session.attempts += 1;
+            step.session.recovery.attempts += 1;
             count_resume(step);
             // A crash mends no login, so the person who was asked isn't asked again by another failure.
-            run.obstacle = step.session.run.obstacle.clone();
+            run.work.set_obstacle(step.session.run.obstacle().cloned());
             // Said first, since the states in between are part of the story even when they are brief.
             verdict::judge(step);
-            Event::Resume { attempt: Some(step.session.attempts), afresh }
+            Event::Resume { attempt: Some(step.session.recovery.attempts), afresh }
         }
         Goal::Wake => {
             // A lane's runs can all be too short to count as stable.
             if step.session.lane.is_some() {
-                step.session.attempts = 0;
+                step.session.recovery.attempts = 0;
             }
             Event::Woken
         }
         Goal::Relaunch | Goal::Rest(_) | Goal::Sleep => {
             work::take_up_unfinished_work(step);
             let session = &mut step.session;
-            (session.attempts, session.prompting.continues, session.escalation, session.limit) =
-                (0, 0, None, None);
+            session.recovery.attempts = 0;
+            session.work.refill_continues();
+
+            session.wedge.end_escalation();
+
+            session.limits.clear_limit();
+
             // A stop withdraws the nudge that was waiting.
-            session.prompting.nudged = false;
+            session.work.allow_another_nudge();
             Event::Resume { attempt: None, afresh }
         }
     };
-    let had_pane = step.session.pane.is_some();
-    step.session.pane.take_if(|_| pane_objection.is_some());
-    let pane = step.session.pane.as_ref().map(|pane| pane.label.clone());
+    let had_pane = step.session.pane().is_some();
+    if pane_objection.is_some() {
+        step.session.adoption.leave_pane();
+    }
+
+    let pane = step.session.pane().map(|pane| pane.label.clone());
     let shell = step.session.run.external.take().and_then(|external| external.shell);
     run.external = pane.is_some().then_some(External { owner: Owner::Dogwatch, shell, as_of: None });
     step.session.run = run;
-    step.session.unpriced.begin_run();
+    step.session.limits.begin_run();
     step.log(event);
     if let Some(lane) = &mut step.session.lane {
         lane.is_outdated = false;

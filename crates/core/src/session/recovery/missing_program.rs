@@ -17,7 +17,7 @@ impl Session {
     /// What a run that is due is waiting for.
     pub(crate) fn missing_program(&self) -> Option<&MissingProgram> {
         let Phase::Over(ended) = &self.run.phase else { return None };
-        let wait = ended.program_wait.as_ref().filter(|_| matches!(self.goal, Goal::Recover | Goal::Wake));
+        let wait = ended.program_wait.as_ref().filter(|_| matches!(self.goal(), Goal::Recover | Goal::Wake));
         wait.map(|wait| &wait.program)
     }
 }
@@ -25,7 +25,7 @@ impl Session {
 /// `earlier` is what the last inspection left.
 pub(super) fn wait_for_program(step: &mut Step, program: MissingProgram, earlier: Option<ProgramWait>) {
     // Whoever asked is there to read why. Nor is a program that has never run likely to turn up.
-    if step.session.goal == Goal::Relaunch || step.session.is_unstarted() {
+    if step.session.goal() == Goal::Relaunch || step.session.is_unstarted() {
         let name = as_typed(&step.session.name);
         let cure =
             format!(". If it has moved, `dogwatch resume {name} --refresh-env` uses this shell's PATH");

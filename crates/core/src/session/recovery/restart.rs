@@ -16,7 +16,7 @@ pub(crate) fn replace_lost_conversation(step: &mut Step, detail: String) {
 /// The failure is of our making, so it is no news for a person.
 pub(crate) fn relaunch_without_our_flags(step: &mut Step) {
     let run = &step.session.run;
-    if run.phase == Phase::Live && run.checked_in.is_none() && step.session.goal == Goal::Recover {
-        step.session.goal = Goal::Relaunch;
+    if run.phase == Phase::Live && run.checked_in().is_none() && step.session.goal() == Goal::Recover {
+        step.session.lifecycle.record_goal(Goal::Relaunch);
     }
 }

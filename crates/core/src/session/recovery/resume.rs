@@ -5,7 +5,7 @@ use super::launch::launch;
 use super::missing_program::wait_for_program;
 use crate::model::{Cause, Cleared, Effect, Event, Guard, Inspection, Occupancy, Reason, State, retry_pause};
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-use crate::session::{Step, delivery, lane, lifecycle, liveness, turn, verdict};
+use crate::session::{Step, delivery, history, lane, lifecycle, liveness, verdict};
 
 pub(crate) fn note_cleared(step: &mut Step, result: Result<Cleared, String>) {
     match (&mut step.session.run.phase, result) {
@@ -49,14 +49,14 @@ pub(crate) fn note_inspected(step: &mut Step, result: Result<Inspection, String>
         Ok(found) => found,
         Err(error) => return retry_later(step, Cause::new(Reason::ProbeFailed, error)),
     };
-    let run = &mut step.session.run;
-    let Phase::Over(ended) = &mut run.phase else { return };
+    let has_foreign_prompt = step.session.run.foreign_prompt_seen().is_some();
+    let Phase::Over(ended) = &mut step.session.run.phase else { return };
     // Not before now: until the run was cleared, one of its own tools could pass for a rival.
-    ended.taken_over |= found.occupancy.rival.is_some() || run.foreign_prompt_seen.is_some();
+    ended.taken_over |= found.occupancy.rival.is_some() || has_foreign_prompt;
     let ended = ended.clone();
     let resting = step.session.is_to_rest();
     // Its own arguments picked a conversation that is in use, so it never had one to wait for.
-    if step.session.goal == Goal::Recover
+    if step.session.goal() == Goal::Recover
         && ended.cause.reason == Reason::OpenElsewhere
         && !step.session.run.resumes
     {
@@ -64,19 +64,19 @@ pub(crate) fn note_inspected(step: &mut Step, result: Result<Inspection, String>
     }
     if !resting && let Some(doubt) = liveness::note_occupancy(step, &found.occupancy) {
         // A person's request doesn't wait around either: it would fire when they least expect it.
-        step.session.goal = Goal::Recover;
+        step.session.lifecycle.record_goal(Goal::Recover);
         return retry_later(step, doubt);
     }
     set_doubt(step, None);
-    if !found.resumable && !step.session.has_history {
+    if !found.resumable && !step.session.has_history() {
         delivery::forget_unreadable_history(step);
     }
-    turn::settle_messages_of_ended_run(step, &ended.cause);
+    history::settle_messages_of_ended_run(step, &ended.cause);
     lane::drop_cut_work(step);
-    let died_idle = step.session.goal == Goal::Recover && step.session.run.checked_in.is_some();
+    let died_idle = step.session.goal() == Goal::Recover && step.session.run.checked_in().is_some();
     if died_idle && step.session.is_lane_without_work() {
         verdict::judge(step);
-        step.session.goal = Goal::Sleep;
+        step.session.lifecycle.record_goal(Goal::Sleep);
     }
     if step.session.is_to_rest() {
         return lifecycle::enter_stage(step, Stage::Resting);
@@ -90,7 +90,7 @@ pub(crate) fn note_inspected(step: &mut Step, result: Result<Inspection, String>
         .as_ref()
         .filter(|doubt| doubt.reason == Reason::OpenElsewhere)
         .map(|_| Guard::OpenElsewhere);
-    let is_allowed = step.session.goal != Goal::Recover || pass_guards_or_wait(step, &ended, announced);
+    let is_allowed = step.session.goal() != Goal::Recover || pass_guards_or_wait(step, &ended, announced);
     if is_allowed && let Some(program) = found.missing_program {
         wait_for_program(step, program, program_wait);
     } else if is_allowed && lane::take_slot_or_wait(step) {
@@ -138,23 +138,23 @@ fn permanent_failure(step: &Step, found: &Inspection, ended: &Cause) -> Option<C
     if !found.directory_exists {
         let detail = format!("its directory {} is gone", session.spec.cwd.display());
         Some(Cause::new(Reason::DirectoryGone, detail))
-    } else if session.has_history && session.run.is_last {
+    } else if session.has_history() && session.run.capabilities.is_last {
         Some(Cause::new(
             Reason::NotResumable,
             format!("{}, and this agent can't load a conversation", ended.detail),
         ))
     } else if ended.reason == Reason::TranscriptGone
-        && session.goal == Goal::Recover
-        && (session.run.resumes || session.run.checked_in.is_none())
+        && session.goal() == Goal::Recover
+        && (session.run.resumes || session.run.checked_in().is_none())
     {
         Some(ended.clone())
-    } else if session.has_history && !found.resumable {
+    } else if session.has_history() && !found.resumable {
         Some(Cause::new(Reason::TranscriptGone, "the agent's record of the conversation is gone"))
-    } else if let Some(wedge) = session.incurable_wedge(ended).filter(|_| session.goal == Goal::Recover) {
+    } else if let Some(wedge) = session.incurable_wedge(ended).filter(|_| session.goal() == Goal::Recover) {
         Some(wedge)
     } else {
         // The person who launched it is there to read why, and it would only fail again.
-        let at_a_persons_launch = session.goal == Goal::Recover && !session.run.automatic;
+        let at_a_persons_launch = session.goal() == Goal::Recover && !session.run.automatic;
         (ended.reason == Reason::LaunchFailed && at_a_persons_launch).then(|| ended.clone())
     }
 }

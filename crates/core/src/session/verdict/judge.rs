@@ -5,19 +5,27 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::model::{Act, Event, Guard, Need, Reason, Retry, State, Status, after};
+
 use crate::session::Step;
+
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+
 use crate::session::limits::Limit;
+
 use crate::session::liveness::Reading;
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
 const TO_AGREE: Duration = Duration::from_secs(3);
+
 /// The same for an interface that is still being drawn for the first time.
 const TO_DRAW: Duration = Duration::from_secs(15);
+
 /// How long `needs_input` waits to be able to say what is being asked.
 const FOR_THE_REQUEST: Duration = Duration::from_secs(2);
+
 /// How long `idle` waits for the history to say how the turn ended.
 const FOR_THE_ENDING: Duration = Duration::from_millis(500);
+
 const SHORT_RETRY: Duration = Duration::from_secs(5);
 
 struct Verdict {
@@ -90,34 +98,34 @@ fn watch_deadline(step: &mut Step) {
 /// `None` keeps the last verdict for a moment longer.
 fn judge_live(step: &mut Step) -> Option<Verdict> {
     let run = &step.session.run;
-    if let Some(doubt) = &run.doubt {
+    if let Some(doubt) = run.doubt() {
         return Some(State::Detecting.because(doubt.cause.reason));
     }
-    if step.session.overrun().is_some() && (run.checked_in.is_some() || run.cap_state.is_paused()) {
+    if step.session.overrun().is_some() && (run.checked_in().is_some() || run.cap_state().is_paused()) {
         return Some(State::NeedsInput.because(Reason::Budget));
     }
-    let has_stopped = run.evidence.reading == Reading::Idle
+    let has_stopped = run.evidence().reading == Reading::Idle
         && step.session.turn_is_open()
         && step.session.may_have_handed_prompt_back();
-    if let Some(wedge) = run.wedge.as_ref().filter(|_| !has_stopped) {
+    if let Some(wedge) = run.wedge().filter(|_| !has_stopped) {
         return Some(State::Wedged.because(wedge.cause.reason));
     }
-    if run.watch.as_ref().is_some_and(|watch| watch.held_since.is_some()) {
+    if run.watch().is_some_and(|watch| watch.held_since.is_some()) {
         return Some(State::Detecting.because(Reason::MassSilence));
     }
-    let (reading, since) = (run.evidence.reading, run.evidence.since);
+    let (reading, since) = (run.evidence().reading, run.evidence().since);
     let before_reset = step.session.holding_limit().filter(|limit| step.now < limit.retry_at);
-    if let Some(limit) = before_reset.filter(|_| run.shows_limit_menu) {
+    if let Some(limit) = before_reset.filter(|_| run.shows_limit_menu()) {
         return Some(limit.verdict());
     }
     match reading {
-        Reading::Waiting(need) => match &run.request {
+        Reading::Waiting(need) => match run.request() {
             Some(request) if request.answered_at.is_some() => None,
             Some(request) => Some(State::NeedsInput.because(request.ask.need.into())),
-            None if run.obstacle.is_some() => Some(State::NeedsInput.because(need.into())),
+            None if run.obstacle().is_some() => Some(State::NeedsInput.because(need.into())),
             None => step.elapsed(since, FOR_THE_REQUEST).then(|| State::NeedsInput.because(need.into())),
         },
-        _ if run.checked_in.is_none() => Some(State::Starting.plain()),
+        _ if run.checked_in().is_none() => Some(State::Starting.plain()),
         Reading::Alive => Some(State::Alive.plain()),
         Reading::Working => Some(judge_working(step)),
         Reading::Mixed if step.elapsed(since, TO_AGREE) => {
@@ -134,7 +142,7 @@ fn judge_live(step: &mut Step) -> Option<Verdict> {
 
 /// An agent that retries by itself is `limited` only if that takes a while.
 fn judge_working(step: &mut Step) -> Verdict {
-    let Some((Retry { until, .. }, since)) = step.session.run.retry else {
+    let Some(&(Retry { until, .. }, since)) = step.session.run.retry() else {
         return State::Working.plain();
     };
     let is_long =
@@ -147,18 +155,19 @@ fn judge_working(step: &mut Step) -> Verdict {
 
 /// Limits and errors outrank the agent's "idle", and its history tells of them a little later.
 fn judge_idle(step: &mut Step, since: Timestamp) -> Option<Verdict> {
-    if !step.session.run.vetted {
+    if !step.session.run.is_vetted() {
         return None;
     }
-    if (step.session.run.unsaved_work || step.session.turn_is_open()) && !step.elapsed(since, FOR_THE_ENDING)
+    if (step.session.run.unsaved_work() || step.session.turn_is_open())
+        && !step.elapsed(since, FOR_THE_ENDING)
     {
         return None;
     }
-    step.session.run.unsaved_work = false;
-    if step.session.run.foreign_prompt_seen.is_some_and(|seen| step.elapsed(seen, TO_AGREE)) {
+    step.session.run.history.stop_awaiting_save();
+    if step.session.run.foreign_prompt_seen().is_some_and(|seen| step.elapsed(seen, TO_AGREE)) {
         return Some(State::Detecting.because(Reason::OpenElsewhere));
     }
-    Some(match (&step.session.run.obstacle, step.session.holding_limit()) {
+    Some(match (step.session.run.obstacle(), step.session.holding_limit()) {
         (Some(obstacle), _) => State::NeedsInput.because(obstacle.cause.reason),
         (None, Some(limit)) => limit.verdict(),
         (None, None) => State::Idle.plain(),
@@ -166,7 +175,7 @@ fn judge_idle(step: &mut Step, since: Timestamp) -> Option<Verdict> {
 }
 
 fn judge_over(step: &Step, after: &EndedRun) -> Verdict {
-    match (&after.stage, step.session.goal, &after.doubt) {
+    match (&after.stage, step.session.goal(), &after.doubt) {
         (Stage::Failed(cause), _, _) => State::Failed.because(cause.reason),
         (_, Goal::Rest(reason), _) => State::Stopped.because(reason),
         (_, Goal::Sleep, _) => Verdict {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::heal::{call_off_interrupt, end_escalation_if_stable};
 use crate::model::{Cause, Effect, Guard, MessageStatus, Policy, Progress, Reason, after, span};
+use crate::session::history::Turn;
 use crate::session::liveness::Reading;
-use crate::session::turn::Turn;
 use crate::session::{Pace, Session, Step};
 
 /// Looks in each timeout, so a wedge is found at most a tenth late.
@@ -60,7 +60,7 @@ impl Watch {
 impl Session {
     /// A hook, a subagent or a tool has the floor, rather than the model.
     pub fn waits_for_tools(&self) -> bool {
-        match self.turn {
+        match *self.turn() {
             Turn::Open { in_tool, .. } => in_tool,
             // Some agents show that they have a prompt only by answering it.
             Turn::None | Turn::Over(_) => {
@@ -71,11 +71,15 @@ impl Session {
     }
 
     pub(crate) fn timeout(&self, policy: &Policy) -> Duration {
-        if self.waits_for_tools() && !self.run.frozen { policy.tool_wedge_after } else { policy.wedge_after }
+        if self.waits_for_tools() && !self.run.is_frozen() {
+            policy.tool_wedge_after
+        } else {
+            policy.wedge_after
+        }
     }
 
     pub(crate) fn pace(&self) -> Pace {
-        match (&self.run.wedge, &self.run.watch) {
+        match (&self.run.wedge.current, &self.run.wedge.watch) {
             _ if self.run.is_over() => Pace::AtRest,
             (Some(Wedge { guard: None, .. }), _) => Pace::BeingHealed,
             (_, Some(watch)) if watch.is_silent => Pace::Silent,
@@ -86,21 +90,22 @@ impl Session {
 
     fn owes_progress(&self) -> bool {
         let run = &self.run;
-        let has_work = match run.evidence.reading {
+        let has_work = match run.evidence().reading {
             Reading::Working | Reading::Mixed => true,
             Reading::Idle => {
-                run.frozen && (self.has_message_to_take() || matches!(self.turn, Turn::Open { .. }))
+                run.is_frozen() && (self.has_message_to_take() || matches!(*self.turn(), Turn::Open { .. }))
             }
             Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
-        let is_free = (run.frozen || !run.suspended) && self.overrun().is_none() && !self.is_out_of_sight();
-        has_work && run.checked_in.is_some() && run.doubt.is_none() && is_free
+        let is_free =
+            (run.is_frozen() || !run.is_suspended()) && self.overrun().is_none() && !self.is_out_of_sight();
+        has_work && run.checked_in().is_some() && run.doubt().is_none() && is_free
     }
 }
 
 pub(crate) fn compare_progress(step: &mut Step, progress: Progress) {
-    let (counts_tools, frozen) = (step.session.waits_for_tools(), step.session.run.frozen);
-    let Some(watch) = &mut step.session.run.watch else { return };
+    let (counts_tools, frozen) = (step.session.waits_for_tools(), step.session.run.is_frozen());
+    let Some(watch) = &mut step.session.run.wedge.watch else { return };
     watch.looked_at = step.now;
     let Some(before) = watch.seen.replace(progress) else {
         // There is no telling what it did before the first look.
@@ -117,7 +122,7 @@ pub(crate) fn compare_progress(step: &mut Step, progress: Progress) {
 }
 
 pub(crate) fn note_progress(step: &mut Step) {
-    if step.session.run.wedge.as_ref().is_some_and(|wedge| wedge.guard.is_some()) {
+    if step.session.run.wedge.current.as_ref().is_some_and(|wedge| wedge.guard.is_some()) {
         call_off_interrupt(step);
     }
     restart_watch(step);
@@ -126,30 +131,28 @@ pub(crate) fn note_progress(step: &mut Step) {
 
 pub(crate) fn restart_watch(step: &mut Step) {
     let run = &mut step.session.run;
-    run.watch = run.watch.take().map(|watch| Watch::from(step.now, watch.seen));
-    if let Some(doubt) = &mut run.doubt {
-        doubt.progressed_at = step.now;
-    }
+    run.wedge.watch = run.wedge.watch.take().map(|watch| Watch::from(step.now, watch.seen));
+    run.liveness.note_progress(step.now);
     // An interrupt that is on its way will be obeyed, and must then be followed up.
-    run.wedge.take_if(|wedge| wedge.interrupted_at.is_none());
+    run.wedge.current.take_if(|wedge| wedge.interrupted_at.is_none());
 }
 
 pub(crate) fn watch_for_wedge(step: &mut Step) {
     if !step.session.owes_progress() {
         let run = &mut step.session.run;
-        let asks = matches!(run.evidence.reading, Reading::Waiting(_));
-        run.watch = None;
-        run.wedge.take_if(|wedge| asks || wedge.interrupted_at.is_none());
+        let asks = matches!(run.evidence().reading, Reading::Waiting(_));
+        run.wedge.watch = None;
+        run.wedge.current.take_if(|wedge| asks || wedge.interrupted_at.is_none());
         return;
     }
     let timeout = step.session.timeout(step.policy);
-    let watch = step.session.run.watch.get_or_insert(Watch::from(step.now, None)).clone();
+    let watch = step.session.run.wedge.watch.get_or_insert(Watch::from(step.now, None)).clone();
     // A subagent's loop runs inside a tool, and may be billed, so it gets no more time than any other.
     let (since, timeout) = match watch.looping_since {
         Some(since) if step.session.waits_for_tools() => (since, step.policy.wedge_after),
         _ => (watch.moved_at, timeout),
     };
-    let is_overdue = step.session.run.wedge.is_none() && step.waited(since, timeout);
+    let is_overdue = step.session.run.wedge.current.is_none() && step.waited(since, timeout);
     let owes_last_look = is_overdue && watch.held_since.is_none() && !step.has_probed;
     if step.elapsed(watch.looked_at, (timeout / LOOKS).max(SHORTEST_PAUSE)) || owes_last_look {
         step.act(Effect::Probe);
@@ -157,15 +160,15 @@ pub(crate) fn watch_for_wedge(step: &mut Step) {
     if !step.has_probed {
         return;
     }
-    let waits_for_model = !step.session.waits_for_tools() && !step.session.run.frozen;
+    let waits_for_model = !step.session.waits_for_tools() && !step.session.run.is_frozen();
     let is_silent = waits_for_model && step.now >= after(step.watched_from(watch.moved_at), timeout / 2);
     let is_held = is_overdue && is_silent && is_mass_silence(step, watch.held_since);
     let held_since = is_held.then(|| watch.held_since.unwrap_or(step.now));
-    step.session.run.watch = Some(Watch { is_silent, held_since, ..watch });
+    step.session.run.wedge.watch = Some(Watch { is_silent, held_since, ..watch });
     if is_overdue && !is_held {
         let cause = wedge_cause(step, watch.is_looping, timeout);
         step.degrade(cause.clone());
-        step.session.run.wedge = Some(Wedge { cause, interrupted_at: None, guard: None });
+        step.session.run.wedge.current = Some(Wedge { cause, interrupted_at: None, guard: None });
     }
 }
 
@@ -181,8 +184,8 @@ fn is_mass_silence(step: &mut Step, held_since: Option<Timestamp>) -> bool {
 
 fn wedge_cause(step: &Step, is_looping: bool, timeout: Duration) -> Cause {
     let span = span(timeout);
-    let (reason, detail) = match step.session.turn {
-        _ if step.session.run.frozen => (Reason::Frozen, format!("its process was frozen for {span}")),
+    let (reason, detail) = match *step.session.turn() {
+        _ if step.session.run.is_frozen() => (Reason::Frozen, format!("its process was frozen for {span}")),
         _ if is_looping => (Reason::Looping, format!("it repeated the same request for {span}")),
         Turn::Open { in_tool: false, .. } => (Reason::Stalled, format!("the model sent nothing for {span}")),
         Turn::Open { in_tool: true, .. } => {

@@ -37,13 +37,13 @@ impl Session {
     /// The oldest, if there are several. One that a cap holds isn't going on.
     pub fn tool_loop(&self) -> Option<&Streak> {
         let goes_on = self.run.phase == Phase::Live && self.status.reason != Some(Reason::Budget);
-        let streaks = self.run.streaks.iter().filter(|_| goes_on);
+        let streaks = self.run.wedge.streaks.iter().filter(|_| goes_on);
         streaks.filter(|streak| streak.count >= REPEATS_TO_TELL).min_by_key(|streak| streak.since)
     }
 }
 
 pub(crate) fn note_tool_call(step: &mut Step, call: ToolCall, at: Timestamp) {
-    let streaks = &mut step.session.run.streaks;
+    let streaks = &mut step.session.run.wedge.streaks;
     let place = streaks.iter().position(|streak| streak.call.subagent == call.subagent);
     let streak = match place.map(|place| streaks.remove(place)) {
         Some(last) if last.call.fingerprint == call.fingerprint => {
@@ -61,13 +61,13 @@ pub(crate) fn note_tool_call(step: &mut Step, call: ToolCall, at: Timestamp) {
 
 /// `None` is the agent itself, whose subagents may outlast its turn.
 pub(crate) fn end_streak(step: &mut Step, subagent: Option<&str>) {
-    step.session.run.streaks.retain(|streak| streak.call.subagent.as_deref() != subagent);
+    step.session.run.wedge.streaks.retain(|streak| streak.call.subagent.as_deref() != subagent);
 }
 
 /// A subagent that is cut off may never say that it has ended.
 pub(crate) fn end_streaks_at_rest(step: &mut Step) {
     let run = &step.session.run;
-    if run.evidence.reading == Reading::Idle && !run.has_background_work && !step.session.turn_is_open() {
-        step.session.run.streaks.clear();
+    if run.evidence().reading == Reading::Idle && !run.has_background_work() && !step.session.turn_is_open() {
+        step.session.run.wedge.streaks.clear();
     }
 }

@@ -1,9 +1,11 @@
 //! What the agent or a person says of the work.
 
 use jiff::Timestamp;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Event, State, WorkStatus};
+
 use crate::session::{Session, Step};
 
 /// How `task` came to have its value.
@@ -50,58 +52,62 @@ impl Marking {
 impl Session {
     /// It gets none of dogwatch's own prompts.
     pub(crate) fn is_parked(&self) -> bool {
-        self.task != WorkStatus::InProgress
-            && !self.marking.as_ref().is_some_and(|marking| marking.is_overtaken)
+        self.work.task != WorkStatus::InProgress
+            && !self.work.marking.as_ref().is_some_and(|marking| marking.is_overtaken)
     }
 
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
-        let waits = matches!(self.task, WorkStatus::Blocked | WorkStatus::UserReview)
+        let waits = matches!(self.work.task, WorkStatus::Blocked | WorkStatus::UserReview)
             && self.status.state != State::Stopped;
-        self.marking.as_ref().filter(|marking| waits && !marking.by_person)
+        self.work.marking.as_ref().filter(|marking| waits && !marking.by_person)
     }
 }
 
 pub(crate) fn mark(step: &mut Step, task: WorkStatus, note: Option<String>, by: MarkedBy) {
     step.log(Event::Task { task, note: note.clone() });
-    let same = step.session.marking.take().filter(|last| task == step.session.task && !last.by_person);
+    let same =
+        step.session.work.marking.take().filter(|last| task == step.session.work.task && !last.by_person);
     let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
-    step.session.task = task;
-    step.session.marking = Some(Marking {
+    step.session.work.task = task;
+    step.session.work.marking = Some(Marking {
         note,
         at: step.now,
         by_person: by == MarkedBy::Person,
         repeats,
         is_overtaken: false,
-        after_message: Some(step.session.counters.messages),
+        after_message: Some(step.session.counters().messages),
     });
-    (step.session.prompting.unfinished, step.session.prompting.nudged) = (None, false);
+    (step.session.work.prompting.unfinished, step.session.work.prompting.nudged) = (None, false);
 }
 
 pub(crate) fn is_marked_since(step: &Step, taken_at: Timestamp) -> bool {
-    step.session.marking.as_ref().is_some_and(|marking| marking.answers_prompt(taken_at, step.now))
+    step.session.work.marking.as_ref().is_some_and(|marking| marking.answers_prompt(taken_at, step.now))
 }
 
 pub(crate) fn overtake_mark(step: &mut Step, written_at: Timestamp, message: u64) {
-    if let Some(marking) = &mut step.session.marking {
+    if let Some(marking) = &mut step.session.work.marking {
         marking.is_overtaken = !marking.outranks_prompt(written_at, Some(message), step.now);
     }
 }
 
 pub(crate) fn reopen_task(step: &mut Step, written_at: Timestamp, message: Option<u64>) {
     let stands = |marking: &Marking| marking.outranks_prompt(written_at, message, step.now);
-    if step.session.task != WorkStatus::InProgress && !step.session.marking.as_ref().is_some_and(stands) {
+    if step.session.work.task != WorkStatus::InProgress
+        && !step.session.work.marking.as_ref().is_some_and(stands)
+    {
         mark(step, WorkStatus::InProgress, None, MarkedBy::Person);
     }
 }
 
 /// Running the command could need a permission that nobody is there to give.
 pub(crate) fn note_mark_in_reply(step: &mut Step, reply: &str) {
-    step.session.prompting.mark_in_reply = mark_in(reply).filter(|_| step.session.options.until_done);
+    step.session.work.prompting.mark_in_reply = mark_in(reply).filter(|_| step.session.options.until_done);
 }
 
 pub(crate) fn take_mark_from_reply(step: &mut Step) {
-    if let Some(task) = step.session.prompting.mark_in_reply.take().filter(|&task| task != step.session.task)
+    if let Some(task) =
+        step.session.work.prompting.mark_in_reply.take().filter(|&task| task != step.session.work.task)
     {
         mark(step, task, None, MarkedBy::Agent);
     }

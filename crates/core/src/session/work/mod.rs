@@ -3,6 +3,7 @@
 mod marks;
 mod nudge;
 mod prompts;
+mod state;
 pub(crate) mod wording;
 
 pub use marks::Marking;
@@ -10,8 +11,10 @@ pub(crate) use marks::{
     MarkedBy, is_marked_since, mark, note_mark_in_reply, overtake_mark, reopen_task, take_mark_from_reply,
 };
 pub(crate) use nudge::nudge;
-pub use prompts::{Prompting, Unfinished};
+pub use prompts::Unfinished;
 pub(crate) use prompts::{
     abandon_carried_messages, continue_turn, count_own_prompt, count_prompt_lost_with_host, leave_unfinished,
     review_own_prompt, take_up_unfinished_work,
 };
+pub use state::{Obstacle, Prompting, WithdrawnPrompt};
+pub(crate) use state::{RunWork, SessionWork};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::prompts::{leave_unprompted, review_own_prompt};
 use super::wording;
 use crate::model::{Guard, Policy, Sender, State, TurnEnd, WorkStatus};
-use crate::session::turn::Turn;
+use crate::session::history::Turn;
 use crate::session::{Session, Step, delivery};
 
 impl Session {
@@ -16,19 +16,19 @@ impl Session {
     pub(crate) fn lacks_a_nudge(&self) -> bool {
         self.options.until_done
             && !self.is_only_watched()
-            && self.task == WorkStatus::InProgress
-            && self.turn == Turn::Over(TurnEnd::Completed)
-            && !self.prompting.nudged
+            && self.work.task == WorkStatus::InProgress
+            && *self.turn() == Turn::Over(TurnEnd::Completed)
+            && !self.work.prompting.nudged
             && !self.has_message_to_take()
             && self.own_prompt().is_none()
     }
 
     /// Work in the background wakes the agent when it ends, so it gets as long as a tool does.
     pub(crate) fn pause_before_nudge(&self, policy: &Policy) -> Duration {
-        if self.run.has_background_work {
+        if self.run.has_background_work() {
             policy.tool_wedge_after
         } else {
-            policy.pause_after(self.prompting.nudges)
+            policy.pause_after(self.work.prompting.nudges)
         }
     }
 }
@@ -37,11 +37,11 @@ pub(crate) fn nudge(step: &mut Step) {
     if !step.session.is_due_a_nudge() {
         return;
     }
-    if step.session.prompting.nudges >= step.policy.max_nudges {
-        step.session.prompting.nudged = true;
+    if step.session.work.prompting.nudges >= step.policy.max_nudges {
+        step.session.work.prompting.nudged = true;
         leave_unprompted(step, Guard::NudgeCap);
     } else if step.elapsed(step.session.status.since, step.session.pause_before_nudge(step.policy)) {
-        step.session.prompting.nudged = true;
+        step.session.work.prompting.nudged = true;
         delivery::enqueue(step, wording::nudge(), None, Sender::Nudge);
         review_own_prompt(step);
     }

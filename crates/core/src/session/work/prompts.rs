@@ -1,36 +1,15 @@
 //! dogwatch's own prompts. They wait in the ledger like any message, and are judged until they go out.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::state::Prompting;
 use super::wording;
-use crate::model::{Act, Event, Guard, Message, MessageStatus, Sender, TurnEnd, WorkStatus};
+use crate::model::{Act, Event, Guard, Message, MessageStatus, Sender, TurnEnd};
+use crate::session::history::Turn;
 use crate::session::lifecycle::{Goal, Phase};
 use crate::session::limits::MOST_REFUSALS;
-use crate::session::turn::Turn;
 use crate::session::{Session, Step, delivery, limits};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Prompting {
-    /// Since a turn last succeeded.
-    pub continues: u32,
-    pub nudges: u32,
-    /// The last completed turn has had its nudge, or has been denied one.
-    pub nudged: bool,
-    /// What the open turn's newest reply ends by marking the task as.
-    pub mark_in_reply: Option<WorkStatus>,
-    /// The last turn's prompt, if it was one that we delivered and the agent has dropped it.
-    pub withdrawn: Option<Arc<str>>,
-    pub withdrawn_used_tools: bool,
-    /// When the error came that the queued prompt is backing off from.
-    pub pause_from: Option<Timestamp>,
-    /// Why the queued prompt waits, and lets other messages by.
-    pub held: Option<Guard>,
-    pub unfinished: Option<Unfinished>,
-}
 
 /// The work has come to a stop that no automatic prompt will end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,43 +27,46 @@ impl Session {
             since: self.status.since,
         });
         let is_history = self.is_only_watched() && self.run.is_over();
-        self.prompting.unfinished.clone().or(blocked).filter(|_| !is_history)
+        self.work.prompting.unfinished.clone().or(blocked).filter(|_| !is_history)
     }
 
     pub(crate) fn has_cut_turn(&self) -> bool {
         let is_to_be_taken_up = self.own_prompt().is_some_and(|prompt| prompt.sender != Sender::Nudge);
-        matches!(self.turn, Turn::Open { .. }) || (is_to_be_taken_up && !self.is_held_by_limit())
+        matches!(*self.turn(), Turn::Open { .. }) || (is_to_be_taken_up && !self.is_held_by_limit())
     }
 }
 
 /// For a turn that ended before its work did. The next turn answers its messages.
 pub(crate) fn continue_turn(step: &mut Step, text: String) {
-    for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
-        message.carried_over = !message.sender.is_dogwatch();
-    }
+    step.session.delivery.carry_over_others_messages();
     if step.session.own_prompt().is_none() {
         enqueue_continuation(step, text);
     }
 }
 
 fn enqueue_continuation(step: &mut Step, text: String) {
-    let Prompting { withdrawn, withdrawn_used_tools, .. } = &step.session.prompting;
     // With the prompt gone from the conversation, there would be nothing to continue.
-    let (text, has_used_tools) =
-        withdrawn.as_deref().map_or((text, false), |prompt| (prompt.to_owned(), *withdrawn_used_tools));
+    let (text, has_used_tools) = step
+        .session
+        .work
+        .prompting
+        .withdrawn
+        .as_ref()
+        .map_or((text, false), |prompt| (prompt.text.to_string(), prompt.has_used_tools));
     delivery::enqueue(step, text, None, Sender::Continuation).has_used_tools = has_used_tools;
 }
 
 /// A person has dealt with whatever stopped the work, and asks for it to go on.
 pub(crate) fn take_up_unfinished_work(step: &mut Step) {
-    let (obstacle, unfinished) = (step.session.run.obstacle.take(), step.session.prompting.unfinished.take());
+    let (obstacle, unfinished) =
+        (step.session.run.work.obstacle.take(), step.session.work.prompting.unfinished.take());
     if obstacle.is_none() && unfinished.is_none() {
         return;
     }
-    if step.session.turn != Turn::Over(TurnEnd::Completed) && step.session.own_prompt().is_none() {
+    if *step.session.turn() != Turn::Over(TurnEnd::Completed) && step.session.own_prompt().is_none() {
         enqueue_continuation(step, wording::after_repair());
     }
-    step.session.prompting = Prompting::default();
+    step.session.work.prompting = Prompting::default();
 }
 
 /// With no prompt of ours to come, a cut turn will never be answered.
@@ -92,7 +74,7 @@ pub(crate) fn abandon_carried_messages(step: &mut Step) {
     if step.session.own_prompt().is_some() {
         return;
     }
-    let why = match &step.session.turn {
+    let why = match step.session.turn() {
         Turn::Over(TurnEnd::Failed { detail, .. }) => detail.clone(),
         _ => "its turn was cut and not taken up again".to_owned(),
     };
@@ -104,32 +86,32 @@ pub(crate) fn abandon_carried_messages(step: &mut Step) {
 pub(crate) fn count_own_prompt(step: &mut Step, sender: &Sender, is_again: bool) {
     delivery::take_up_carried_messages(step);
     if *sender == Sender::Nudge {
-        step.session.prompting.nudges += u32::from(!is_again);
-    } else if step.session.limit.is_none() {
-        step.session.prompting.continues += 1;
+        step.session.work.prompting.nudges += u32::from(!is_again);
+    } else if step.session.limit().is_none() {
+        step.session.work.prompting.continues += 1;
     }
 }
 
 /// A power cut can take a prompt out of the history after the model has had it, so it uses up the budget.
 pub(crate) fn count_prompt_lost_with_host(step: &mut Step) {
     let sent = step.session.own_prompt().filter(|prompt| prompt.status == MessageStatus::Sent);
-    if sent.is_some_and(|prompt| prompt.sender != Sender::Nudge) && step.session.limit.is_none() {
-        step.session.prompting.continues += 1;
+    if sent.is_some_and(|prompt| prompt.sender != Sender::Nudge) && step.session.limit().is_none() {
+        step.session.work.prompting.continues += 1;
     }
 }
 
 pub(crate) fn review_own_prompt(step: &mut Step) {
     let queued = step.session.own_prompt().filter(|prompt| prompt.status == MessageStatus::Queued);
     let Some(sender) = queued.map(|prompt| prompt.sender.clone()) else {
-        return (step.session.prompting.held, step.session.prompting.pause_from) = (None, None);
+        return (step.session.work.prompting.held, step.session.work.prompting.pause_from) = (None, None);
     };
     // Until there is an agent to get it, a person may yet be the one who brings that about.
-    if step.session.run.phase != Phase::Live && step.session.goal != Goal::Sleep {
+    if step.session.run.phase != Phase::Live && step.session.goal() != Goal::Sleep {
         return;
     }
     // It is kept for an adoption, which may well be meant to get it sent.
     if step.session.is_only_watched() {
-        return step.session.prompting.held = Some(Guard::NotAdopted);
+        return step.session.work.prompting.held = Some(Guard::NotAdopted);
     }
     let is_asked_for = sender == Sender::Reorientation && !step.session.run.automatic;
     if let Some(guard) = permanent_guard(step, &sender, is_asked_for) {
@@ -137,36 +119,36 @@ pub(crate) fn review_own_prompt(step: &mut Step) {
         leave_unprompted(step, guard);
         return review_own_prompt(step);
     }
-    let held = match step.session.auto {
+    let held = match step.session.auto() {
         _ if is_asked_for => None,
         false => Some(Guard::AutoOff),
         true => limits::is_in_reserve(step).then_some(Guard::Reserve),
     };
-    if let Some(reason) = held.filter(|_| held != step.session.prompting.held) {
+    if let Some(reason) = held.filter(|_| held != step.session.work.prompting.held) {
         step.log(Event::Skipped { act: Act::Prompt, reason });
     }
-    step.session.prompting.held = held;
-    let pause = step.policy.pause_after(step.session.prompting.continues + 1);
-    if step.session.prompting.pause_from.is_some_and(|from| step.elapsed(from, pause)) {
-        step.session.prompting.pause_from = None;
+    step.session.work.prompting.held = held;
+    let pause = step.policy.pause_after(step.session.work.prompting.continues + 1);
+    if step.session.work.prompting.pause_from.is_some_and(|from| step.elapsed(from, pause)) {
+        step.session.work.prompting.pause_from = None;
     }
 }
 
 /// The guards that time won't lift.
 fn permanent_guard(step: &Step, sender: &Sender, is_asked_for: bool) -> Option<Guard> {
     let session = &step.session;
-    let is_counted = *sender != Sender::Nudge && !is_asked_for && session.limit.is_none();
+    let is_counted = *sender != Sender::Nudge && !is_asked_for && session.limit().is_none();
     let spent = Guard::first([
         (Guard::Parked, session.is_parked()),
-        (Guard::ContinueCap, is_counted && session.prompting.continues >= step.policy.max_continues),
-        (Guard::RetryCap, session.limit.as_ref().is_some_and(|limit| limit.refusals >= MOST_REFUSALS)),
+        (Guard::ContinueCap, is_counted && session.work.prompting.continues >= step.policy.max_continues),
+        (Guard::RetryCap, session.limit().is_some_and(|limit| limit.refusals >= MOST_REFUSALS)),
     ]);
     spent.or(step.policy.prompt.guard())
 }
 
 pub(super) fn leave_unprompted(step: &mut Step, guard: Guard) {
     step.log(Event::Skipped { act: Act::Prompt, reason: guard });
-    let stop = match &step.session.turn {
+    let stop = match step.session.turn() {
         _ if guard == Guard::Parked => return,
         Turn::Over(TurnEnd::Failed { detail, .. }) => format!("its turn failed ({detail})"),
         Turn::Over(TurnEnd::Completed) => "it has not marked its task as done".to_owned(),
@@ -176,5 +158,5 @@ pub(super) fn leave_unprompted(step: &mut Step, guard: Guard) {
 }
 
 pub(crate) fn leave_unfinished(step: &mut Step, detail: String) {
-    step.session.prompting.unfinished = Some(Unfinished { detail, since: step.now });
+    step.session.work.prompting.unfinished = Some(Unfinished { detail, since: step.now });
 }

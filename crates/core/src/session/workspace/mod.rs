@@ -5,6 +5,7 @@
 mod pending;
 mod reaction;
 mod removal;
+mod state;
 mod tracking;
 mod wind_down;
 mod wording;
@@ -16,6 +17,7 @@ pub(crate) use removal::{
     blocking_removal, check_directory_stays, check_removal, note_worktree, order_removal,
     remove_retired_lane, repeat_removal,
 };
+pub(crate) use state::SessionWorkspace;
 pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
 pub(crate) use tracking::{note_forge_news, note_person, note_persons_prompt};
 pub(crate) use wind_down::wind_down;

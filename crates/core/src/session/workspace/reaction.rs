@@ -35,7 +35,8 @@ pub(super) fn react(step: &mut Step, pull: &Pull, is_lead: bool) {
     drop_what_is_over(step, pull);
     withdraw_reactions(step, |_| !is_lead, "another session on its branch is told");
     // Somebody may merely be reading a branch whose pull request was there before them.
-    let is_its_own = step.session.tracking.worktree.is_some() || is_since_start(step, pull.opened_at);
+    let is_its_own =
+        step.session.workspace.tracking.worktree.is_some() || is_since_start(step, pull.opened_at);
     if !is_its_own || step.session.is_only_watched() {
         return;
     }
@@ -55,7 +56,7 @@ fn is_since_start(step: &Step, at: jiff::Timestamp) -> bool {
 }
 
 fn drop_what_is_over(step: &mut Step, pull: &Pull) {
-    let status = step.session.tracking.status();
+    let status = step.session.workspace.tracking.status();
     let is_free_of_conflict = matches!(pull.merging, Merging::Clean | Merging::Blocked);
     let failing: Vec<String> = pull.checks_with(Outcome::Failed).map(|it| check_key(pull, it)).collect();
     let is_outdated = |pending: &PendingReaction| match pending.reaction {
@@ -65,7 +66,7 @@ fn drop_what_is_over(step: &mut Step, pull: &Pull) {
         Reaction::Comments | Reaction::Mergeable | Reaction::Merged => false,
     };
     withdraw_reactions(step, is_outdated, "the pull request has moved on");
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.knows_conflict &= !is_free_of_conflict;
     tracking.calls.retain(|call| match call.kind {
         CallKind::WorktreeKept => true,
@@ -78,7 +79,7 @@ fn drop_what_is_over(step: &mut Step, pull: &Pull) {
 }
 
 fn failed_checks(step: &mut Step, pull: &Pull) -> Option<Trouble> {
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     let is_new = |check: &&Check| !tracking.told.contains(&check_key(pull, check));
     let failed: Vec<&Check> = pull.checks_with(Outcome::Failed).filter(is_new).collect();
     tracking.failing_since = (!failed.is_empty()).then(|| tracking.failing_since.unwrap_or(step.now));
@@ -98,7 +99,7 @@ fn new_comments(step: &Step, pull: &Pull) -> Option<Trouble> {
     let is_new = |comment: &&Comment| {
         is_since_start(step, comment.at)
             && !comment.text.trim_end().ends_with(wording::REPLY_MARK)
-            && !step.session.tracking.told.contains(&key(comment))
+            && !step.session.workspace.tracking.told.contains(&key(comment))
     };
     let comments: Vec<&Comment> = pull.comments.iter().filter(is_new).take(MOST_COMMENTS).collect();
     (!comments.is_empty()).then(|| Trouble {
@@ -112,7 +113,7 @@ fn new_comments(step: &Step, pull: &Pull) -> Option<Trouble> {
 }
 
 fn conflict(step: &Step, pull: &Pull) -> Option<Trouble> {
-    let (tracking, key) = (&step.session.tracking, format!("{}/conflict", pull.head));
+    let (tracking, key) = (&step.session.workspace.tracking, format!("{}/conflict", pull.head));
     let is_new = !tracking.knows_conflict && !tracking.told.contains(&key);
     (pull.merging == Merging::Conflicting && is_new).then(|| Trouble {
         reaction: Reaction::Conflicts,
@@ -127,10 +128,10 @@ fn conflict(step: &Step, pull: &Pull) -> Option<Trouble> {
 fn handle_trouble(step: &mut Step, trouble: Trouble, number: u64) {
     let Trouble { reaction, keys, what, prompt, budget, call } = trouble;
     // What comes while one message waits goes out together in the next.
-    if step.session.tracking.pending_reactions.iter().any(|pending| pending.reaction == reaction) {
+    if step.session.workspace.tracking.pending_reactions.iter().any(|pending| pending.reaction == reaction) {
         return;
     }
-    let spent = step.session.tracking.spent.get(&reaction).copied().unwrap_or(0);
+    let spent = step.session.workspace.tracking.spent.get(&reaction).copied().unwrap_or(0);
     let guard = guard_against_reaction(step, reaction);
     if !may_react(step, reaction, number, &keys, &what, guard) {
         return;
@@ -138,12 +139,12 @@ fn handle_trouble(step: &mut Step, trouble: Trouble, number: u64) {
     let has_agent = step.policy.reactions.has_agent;
     let detail = if has_agent && spent < budget {
         let message = delivery::enqueue(step, prompt, None, Sender::Forge).id.clone();
-        step.session.tracking.pending_reactions.push(PendingReaction {
+        step.session.workspace.tracking.pending_reactions.push(PendingReaction {
             message,
             reaction,
             keys: keys.clone(),
         });
-        step.session.tracking.spent.insert(reaction, spent + 1);
+        step.session.workspace.tracking.spent.insert(reaction, spent + 1);
         format!("{what}, so the agent is told ({} of {budget})", spent + 1)
     } else {
         let why = match has_agent {
@@ -154,7 +155,7 @@ fn handle_trouble(step: &mut Step, trouble: Trouble, number: u64) {
         format!("{why}, so a person is asked")
     };
     step.log(Event::Reaction { reaction, number, detail, skipped: None });
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.told.extend(keys);
     tracking.knows_conflict |= reaction == Reaction::Conflicts;
     tracking.failing_since.take_if(|_| reaction == Reaction::CiFailed);
@@ -171,7 +172,7 @@ pub(super) fn may_react(
 ) -> bool {
     let Some(guard) = guard else { return true };
     if step.policy.reactions.switch(reaction) != Switch::Off {
-        let told = &mut step.session.tracking.told;
+        let told = &mut step.session.workspace.tracking.told;
         if keys.iter().filter(|key| told.insert(format!("{key}/{guard}"))).count() > 0 {
             step.log(Event::Reaction { reaction, number, detail: what.to_owned(), skipped: Some(guard) });
         }
@@ -180,7 +181,7 @@ pub(super) fn may_react(
 }
 
 fn announce_mergeable(step: &mut Step, pull: &Pull) {
-    let (tracking, number) = (&step.session.tracking, pull.number);
+    let (tracking, number) = (&step.session.workspace.tracking, pull.number);
     let what = match (pull.review, pull.checks.is_empty()) {
         (Review::Approved, _) => "approved and green",
         (_, false) => "green and needs no approval",
@@ -199,7 +200,7 @@ fn announce_mergeable(step: &mut Step, pull: &Pull) {
 }
 
 pub(super) fn note_mergeable_seen(step: &mut Step) {
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.told.extend(tracking.pull.as_ref().map(|pull| mergeable_key(&pull.head)));
 }
 

@@ -32,21 +32,21 @@ impl Session {
     }
 
     pub(crate) fn worktree_being_removed(&self) -> Option<&Path> {
-        self.removal.as_ref()?.worktree.as_deref()
+        self.workspace.removal.as_ref()?.worktree.as_deref()
     }
 }
 
 pub(crate) fn order_removal(step: &mut Step, order: WorktreeOrder) -> Result<(), Refusal> {
     step.session.bar_to_removal().map_or(Ok(()), Err)?;
-    if step.session.removal.is_none() {
+    if step.session.workspace.removal.is_none() {
         begin_removal(step, Occasion::Rm, order);
     }
     Ok(())
 }
 
 pub(super) fn begin_removal(step: &mut Step, occasion: Occasion, order: WorktreeOrder) {
-    let worktree = step.session.tracking.worktree.clone().filter(|_| order != WorktreeOrder::Keep);
-    step.session.removal =
+    let worktree = step.session.workspace.tracking.worktree.clone().filter(|_| order != WorktreeOrder::Keep);
+    step.session.workspace.removal =
         Some(Removal { occasion, order, since: step.now, by: step.actor.clone(), worktree });
     repeat_removal(step);
 }
@@ -54,13 +54,14 @@ pub(super) fn begin_removal(step: &mut Step, occasion: Occasion, order: Worktree
 pub(crate) fn remove_retired_lane(step: &mut Step) {
     if let Some(retirement) = step.session.retirement().filter(|_| step.session.is_settled()) {
         let (occasion, order, by) = (Occasion::Rm, WorktreeOrder::Keep, retirement.by.clone());
-        step.session.removal = Some(Removal { occasion, order, since: step.now, by, worktree: None });
+        step.session.workspace.removal =
+            Some(Removal { occasion, order, since: step.now, by, worktree: None });
         repeat_removal(step);
     }
 }
 
 pub(crate) fn repeat_removal(step: &mut Step) {
-    match step.session.removal {
+    match step.session.workspace.removal {
         Some(Removal { worktree: Some(_), .. }) => step.act(Effect::RemoveWorktree),
         Some(Removal { worktree: None, .. }) => step.act(Effect::Forget),
         None => {}
@@ -69,16 +70,16 @@ pub(crate) fn repeat_removal(step: &mut Step) {
 
 /// Each session that shared a removed worktree hears of it too.
 pub(crate) fn note_worktree(step: &mut Step, outcome: WorktreeOutcome) {
-    let removal = step.session.removal.take_if(|removal| removal.worktree.is_some());
+    let removal = step.session.workspace.removal.take_if(|removal| removal.worktree.is_some());
     match removal {
         Some(Removal { occasion: Occasion::Rm, .. }) if matches!(outcome, WorktreeOutcome::Kept(_)) => {}
         Some(removal @ Removal { occasion: Occasion::Rm, .. }) => {
-            step.session.removal = Some(Removal { worktree: None, ..removal });
+            step.session.workspace.removal = Some(Removal { worktree: None, ..removal });
             repeat_removal(step);
         }
         Some(Removal { occasion: Occasion::Merge, .. }) | None => end_wind_down(step, &outcome),
     }
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     let Some(path) = tracking.worktree.clone() else { return };
     let (kept, salvage) = match outcome {
         WorktreeOutcome::Removed(salvage) => {
@@ -94,7 +95,7 @@ pub(crate) fn note_worktree(step: &mut Step, outcome: WorktreeOutcome) {
 /// Only what starts nothing and promises nothing is taken during a removal.
 pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Refusal> {
     let is_allowed = match command {
-        Command::Remove(order) if let Some(removal) = &step.session.removal => {
+        Command::Remove(order) if let Some(removal) = &step.session.workspace.removal => {
             removal.occasion == Occasion::Rm && removal.order == *order
         }
         Command::Remove(_) | Command::Wake => false,
@@ -108,7 +109,7 @@ pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Re
 
 /// Its own removal, or that of the worktree it lies in. A session with a process keeps that worktree instead.
 pub(crate) fn blocking_removal(step: &mut Step) -> Option<Refusal> {
-    match &step.session.removal {
+    match &step.session.workspace.removal {
         Some(Removal { occasion: Occasion::Rm, .. }) => Some(Refusal::BeingRemoved),
         Some(Removal { occasion: Occasion::Merge, .. }) => Some(Refusal::WorktreeBeingRemoved),
         None if step.session.is_settled() => check_directory_stays(step).err(),

@@ -98,10 +98,6 @@ words! {
 }
 
 impl Tracking {
-    pub fn in_worktree(worktree: Option<PathBuf>) -> Self {
-        Self { worktree, ..Self::default() }
-    }
-
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -124,52 +120,55 @@ impl Session {
     /// A stopped session is followed only for what is left to clean up.
     pub fn is_tracked(&self) -> bool {
         let is_down = self.is_settled() && (self.is_only_watched() || self.is_left_down());
-        let is_cleaned_up = self.tracking.wind_down == Some(WindDown::Over);
-        let needs_cleanup = self.tracking.worktree.is_some() || !self.tracking.calls.is_empty();
+        let is_cleaned_up = self.workspace.tracking.wind_down == Some(WindDown::Over);
+        let needs_cleanup =
+            self.workspace.tracking.worktree.is_some() || !self.workspace.tracking.calls.is_empty();
         self.lane.is_none() && (!is_down || (needs_cleanup && !is_cleaned_up))
     }
 
     /// The keys that no other session on its pull request is to be told of again.
     pub fn dealt_with(&self) -> impl Iterator<Item = &String> {
-        self.tracking.told.iter().filter(|key| !key.ends_with(MERGED) && !self.may_take_back(key))
+        self.workspace.tracking.told.iter().filter(|key| !key.ends_with(MERGED) && !self.may_take_back(key))
     }
 }
 
 pub(crate) fn note_forge_news(step: &mut Step, news: ForgeNews) {
     match news {
         ForgeNews::Branch(branch) => {
-            if step.session.tracking.branch.replace(branch.clone()) != Some(branch) {
+            if step.session.workspace.tracking.branch.replace(branch.clone()) != Some(branch) {
                 note_outage(step, None);
                 follow_pull(step, None);
             }
         }
         ForgeNews::Pull { mut pull, is_lead } => {
             // A branch can outlive its pull request, and be taken up for new work.
-            let followed = step.session.tracking.pull.as_ref().map(|followed| followed.number);
+            let followed = step.session.workspace.tracking.pull.as_ref().map(|followed| followed.number);
             let is_history = |pull: &Pull| pull.ended_at.is_some_and(|at| at < step.session.created_at);
             pull.take_if(|pull| is_history(pull) && followed != Some(pull.number));
             note_outage(step, pull.as_ref().and_then(|pull| pull.gap.clone()));
             follow_pull(step, pull.as_deref_mut());
             pull.into_iter().for_each(|pull| react(step, &pull, is_lead));
         }
-        ForgeNews::DealtWith(keys) => step.session.tracking.told.extend(keys),
+        ForgeNews::DealtWith(keys) => step.session.workspace.tracking.told.extend(keys),
         ForgeNews::Outage(why) => note_outage(step, Some(why)),
     }
 }
 
 /// An outage is logged once, however its cause changes.
 fn note_outage(step: &mut Step, error: Option<String>) {
-    if std::mem::replace(&mut step.session.tracking.outage, error.clone()).is_some() != error.is_some() {
+    if std::mem::replace(&mut step.session.workspace.tracking.outage, error.clone()).is_some()
+        != error.is_some()
+    {
         step.log(Event::Forge { error });
     }
 }
 
 fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
-    let before = step.session.tracking.pull.take();
+    let before = step.session.workspace.tracking.pull.take();
     let same = before.as_ref().filter(|old| pull.as_ref().is_some_and(|new| new.number == old.number));
     if same.is_none() {
         withdraw_reactions(step, |_| true, "it is no longer about that pull request");
-        let tracking = &mut step.session.tracking;
+        let tracking = &mut step.session.workspace.tracking;
         (tracking.calls, tracking.failing_since, tracking.knows_conflict) = (Vec::new(), None, false);
         tracking.wind_down.take_if(|stage| *stage == WindDown::Over);
     }
@@ -206,7 +205,7 @@ fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
         step.log(Event::PullRequest { number: Some(number), url: Some(url.clone()), status });
     }
     let (head, since) = (pull.head.clone(), since.unwrap_or(step.now));
-    step.session.tracking.pull = Some(Followed {
+    step.session.workspace.tracking.pull = Some(Followed {
         number,
         url,
         head,
@@ -221,21 +220,21 @@ fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
 }
 
 pub(super) fn call_person(step: &mut Step, kind: CallKind, detail: String) {
-    let calls = &mut step.session.tracking.calls;
+    let calls = &mut step.session.workspace.tracking.calls;
     calls.retain(|call| call.kind != kind);
     calls.push(Call { kind, detail, since: step.now });
 }
 
 pub(crate) fn note_persons_prompt(step: &mut Step, at: Timestamp) {
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.prompted_at = tracking.branch.is_some().then_some(at);
     note_person(step);
 }
 
 /// A person has prompted the session or marked its task, and so has seen where it stands.
 pub(crate) fn note_person(step: &mut Step) {
-    if step.session.tracking.has_call(CallKind::Mergeable) {
+    if step.session.workspace.tracking.has_call(CallKind::Mergeable) {
         note_mergeable_seen(step);
     }
-    step.session.tracking.calls.clear();
+    step.session.workspace.tracking.calls.clear();
 }

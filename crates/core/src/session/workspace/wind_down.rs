@@ -30,16 +30,16 @@ pub(super) enum WindDown {
 
 impl Session {
     pub(crate) fn is_winding_down(&self) -> bool {
-        self.tracking.wind_down == Some(WindDown::AwaitingRest)
+        self.workspace.tracking.wind_down == Some(WindDown::AwaitingRest)
     }
 
     /// One in a person's own terminal would vanish before their eyes.
     fn can_stop_unnoticed(&self) -> bool {
         match self.is_settled() {
-            true => self.is_left_down() || (self.goal == Goal::Sleep && !self.has_message_to_take()),
+            true => self.is_left_down() || (self.goal() == Goal::Sleep && !self.has_message_to_take()),
             false => {
                 self.run.external.is_none()
-                    && self.run.prompt_box == PromptBox::Clear
+                    && self.run.prompt_box() == PromptBox::Clear
                     && self.why_in_use().is_none()
             }
         }
@@ -48,13 +48,13 @@ impl Session {
 
 pub(super) fn react_to_merge(step: &mut Step, pull: &Pull) {
     let (number, key) = (pull.number, format!("{}{MERGED}", pull.number));
-    let guard = step.policy.reactions.merged.guard().or((!step.session.auto).then_some(Guard::AutoOff));
-    if step.session.tracking.told.contains(&key)
+    let guard = step.policy.reactions.merged.guard().or((!step.session.auto()).then_some(Guard::AutoOff));
+    if step.session.workspace.tracking.told.contains(&key)
         || !may_react(step, Reaction::Merged, number, std::slice::from_ref(&key), "merged", guard)
     {
         return;
     }
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     let over = [format!("{number}/"), format!("{}/", pull.head)];
     tracking.told.retain(|key| !over.iter().any(|start| key.starts_with(start)));
     tracking.told.insert(key);
@@ -82,14 +82,12 @@ pub(super) fn react_to_merge(step: &mut Step, pull: &Pull) {
 
 /// A merge doesn't end a session that has moved to another pull request before it could be stopped.
 pub(super) fn note_open(step: &mut Step, number: u64) {
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.newest_open = tracking.newest_open.max(number);
-    let is_stopping = matches!(step.session.goal, Goal::Rest(_));
+    let is_stopping = matches!(step.session.goal(), Goal::Rest(_));
     if step.session.is_winding_down() && !is_stopping {
-        step.session.tracking.wind_down = None;
-        if step.session.task == WorkStatus::Done
-            && step.session.marking.as_ref().is_some_and(|it| !it.by_person)
-        {
+        step.session.workspace.tracking.wind_down = None;
+        if step.session.task() == WorkStatus::Done && step.session.marking().is_some_and(|it| !it.by_person) {
             work::mark(
                 step,
                 WorkStatus::InProgress,
@@ -105,18 +103,18 @@ pub(crate) fn wind_down(step: &mut Step) {
         return;
     }
     // A person's prompt reopens the task, and the session is theirs again.
-    if step.session.task == WorkStatus::InProgress {
-        return step.session.tracking.wind_down = Some(WindDown::Over);
+    if step.session.task() == WorkStatus::InProgress {
+        return step.session.workspace.tracking.wind_down = Some(WindDown::Over);
     }
-    if !step.session.auto || step.session.is_only_watched() {
+    if !step.session.auto() || step.session.is_only_watched() {
         return;
     }
     if !step.session.can_stop_unnoticed() {
-        if step.session.run.has_client {
+        if step.session.run.has_client() {
             step.elapsed(step.now, LOOK_AGAIN);
         }
-    } else if !matches!(step.session.goal, Goal::Rest(_)) {
-        if step.session.task != WorkStatus::Done {
+    } else if !matches!(step.session.goal(), Goal::Rest(_)) {
+        if step.session.task() != WorkStatus::Done {
             work::mark(
                 step,
                 WorkStatus::Done,
@@ -127,16 +125,16 @@ pub(crate) fn wind_down(step: &mut Step) {
         lifecycle::set_goal(step, Goal::Rest(Reason::Merged), Reason::Merged, "its pull request was merged");
         verdict::judge(step);
     }
-    if step.session.is_settled() && matches!(step.session.goal, Goal::Rest(_)) {
-        match step.session.tracking.worktree {
-            None => step.session.tracking.wind_down = Some(WindDown::Over),
+    if step.session.is_settled() && matches!(step.session.goal(), Goal::Rest(_)) {
+        match step.session.workspace.tracking.worktree {
+            None => step.session.workspace.tracking.wind_down = Some(WindDown::Over),
             Some(_) => begin_removal(step, Occasion::Merge, WorktreeOrder::RemoveIfClean),
         }
     }
 }
 
 pub(super) fn end_wind_down(step: &mut Step, outcome: &WorktreeOutcome) {
-    let tracking = &mut step.session.tracking;
+    let tracking = &mut step.session.workspace.tracking;
     tracking.wind_down = tracking.wind_down.map(|_| WindDown::Over);
     if let WorktreeOutcome::Kept(why) = outcome {
         call_person(step, CallKind::WorktreeKept, format!("its worktree was kept after the merge: {why}"));

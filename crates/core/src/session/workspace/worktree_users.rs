@@ -23,7 +23,7 @@ impl Session {
         }
         let needs_it_later = match occasion {
             Occasion::Merge => !self.is_left_down() && !self.is_only_watched(),
-            Occasion::Rm => self.tracking.worktree.is_some(),
+            Occasion::Rm => self.workspace.tracking.worktree.is_some(),
         };
         self.spec.cwd.starts_with(path) && (!self.is_settled() || needs_it_later)
     }

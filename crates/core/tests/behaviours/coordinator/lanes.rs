@@ -44,11 +44,11 @@ fn a_lane_with_several_conversations_stays_to_say_so_and_only_the_first_lane_con
     world.conversations.truncate(1);
     world.run(AskTeam(question(false))).unwrap();
     assert_eq!(world.last_commit(), ["step web->api", "took over", "step web->api"]);
-    assert_eq!(world.bench(LANE).session.conversation, conversations(&["a"]).pop());
+    assert_eq!(world.bench(LANE).session.conversation(), conversations(&["a"]).first());
 
     world.delete(LANE).unwrap();
     world.run(AskTeam(question(false))).unwrap();
-    assert_eq!(world.bench(LANE).session.conversation, None);
+    assert_eq!(world.bench(LANE).session.conversation(), None);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_late_reply_does_not_wake_a_lane_that_is_being_removed() {
     world.bench(LANE).command(Command::Reply(reply)).unwrap();
     world.settle(LANE);
     assert_eq!((world.bench(LANE).run(), world.bench(LANE).count(&Effect::Forget)), (1, 1));
-    assert_eq!(world.delete(LANE).unwrap().removal.unwrap().by, web().actor);
+    assert_eq!(world.delete(LANE).unwrap().removal().unwrap().by, web().actor);
     assert_eq!(world.names(), ["web"]);
 }
 

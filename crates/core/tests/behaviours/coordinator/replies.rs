@@ -18,9 +18,10 @@ fn is_pending(world: &mut World) -> bool {
 }
 
 pub fn fill_queue(world: &mut World) {
-    let messages = &mut world.bench("web").session.messages;
-    let filler = Message { status: MessageStatus::Queued, ..messages[0].clone() };
-    messages.resize(2 * MOST_OPEN_MESSAGES, filler);
+    world.bench("web").edit_messages(|messages| {
+        let filler = Message { status: MessageStatus::Queued, ..messages[0].clone() };
+        messages.resize(2 * MOST_OPEN_MESSAGES, filler);
+    });
 }
 
 #[test]
@@ -51,7 +52,7 @@ fn a_reply_stays_pending_while_its_caller_has_no_room() {
     assert!(deliver(&mut world, &ask).unwrap_err().is_transient());
     assert!(world.delete(LANE).unwrap_err().is_transient() && is_pending(&mut world));
 
-    world.bench("web").session.messages.truncate(1);
+    world.bench("web").edit_messages(|messages| messages.truncate(1));
     deliver(&mut world, &ask).unwrap();
     assert_eq!(world.replies().len(), 1);
 }

@@ -9,7 +9,7 @@ use crate::runner::supervised::Supervised;
 
 /// Without an id, an answer is for the request that views have been showing, never for one that came since.
 pub fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Problem> {
-    let shown = session.run.request.as_ref().map(|request| request.id.clone());
+    let shown = session.run.request().map(|request| request.id.clone());
     let nothing =
         || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
     new.request.clone().map(RequestId).or(shown).ok_or_else(nothing)

@@ -38,7 +38,7 @@ impl Engine {
     pub fn changed_caps(&self, id: &SessionId, change: api::Caps) -> Result<Caps, Problem> {
         let Supervised { session, driver, .. } = self.sessions.get(id).ok_or_else(Problem::removed)?;
         // Pausing it would hand a person's terminal back to their shell.
-        if session.origin != Origin::Started {
+        if session.origin() != Origin::Started {
             return Err(Problem::Invalid(format!(
                 "{} wasn't started by dogwatch, so no cap can be enforced",
                 session.name

@@ -156,7 +156,7 @@ impl Engine {
 
     pub fn wake_session(&mut self, actor: &Actor, name: &str) -> Result<SessionId, Problem> {
         match &self.sessions.named(name)?.session {
-            session if session.goal == Goal::Sleep => self.command_named(actor, name, Command::Wake),
+            session if session.goal() == Goal::Sleep => self.command_named(actor, name, Command::Wake),
             session => Ok(session.id.clone()),
         }
     }

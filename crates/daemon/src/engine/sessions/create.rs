@@ -8,8 +8,7 @@ use dogwatch_config::programs::agent_program;
 use dogwatch_config::secrets::Secrets;
 use dogwatch_config::spelling::nearest;
 use dogwatch_core::{
-    Actor, Caps, Command, ConversationId, Input, Mode, Session, SessionId, SessionOptions, Spec, Tracking,
-    free_name,
+    Actor, Caps, Command, ConversationId, Input, Mode, Session, SessionId, SessionOptions, Spec, free_name,
 };
 use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
@@ -153,11 +152,11 @@ impl Engine {
             .filter(|&(cols, rows)| cols > 0 && rows > 0)
             .map_or(Size::USUAL, |(cols, rows)| Size { cols, rows });
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
-        let mut session = Session::new(id, name.clone(), spec, now);
+        let mut session = Session::new(id, name.clone(), spec, now).with_worktree(worktree);
         let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
         session.options =
             SessionOptions { priority, until_done, stop_at, caps, mcp, settings, is_orchestrator, ancestors };
-        (session.account, session.tracking) = (driver.account(&setup), Tracking::in_worktree(worktree));
+        session.account = driver.account(&setup);
         let manifest = Manifest {
             format: records::FORMAT,
             name,
@@ -194,7 +193,7 @@ impl Engine {
         check_size(&manifest.setup)?;
         agent_program(driver, &manifest.setup).map_err(invalid)?;
         let is_lost = |conversation| !driver.is_resumable(&manifest.setup, conversation).unwrap_or(false);
-        if session.has_history && session.conversation.as_ref().is_some_and(is_lost) {
+        if session.has_history() && session.conversation().is_some_and(is_lost) {
             return Err(Problem::Conflict(format!(
                 "with this environment the agent would not find the conversation of {}, so nothing was changed",
                 session.name
@@ -227,9 +226,8 @@ impl Engine {
     ) -> Result<(), Problem> {
         let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
         // One that was merely found makes way, once this one has the conversation.
-        let has_it = |session: &&Session| {
-            session.conversation.as_ref() == Some(conversation) && !session.is_only_watched()
-        };
+        let has_it =
+            |session: &&Session| session.conversation() == Some(conversation) && !session.is_only_watched();
         if let Some(Session { name, .. }) = sessions.find(has_it) {
             return Err(Problem::Conflict(format!(
                 "that conversation is the session {name}; use that, or remove it first"

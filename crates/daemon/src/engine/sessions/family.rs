@@ -39,7 +39,7 @@ impl Family<'_> {
     /// Refuses arguments that aren't the agent's own or a profile's, and gives the launch its own environment.
     pub fn confine(&self, actor: &Actor, driver: &dyn Driver, new: &mut NewSession) -> Result<(), Problem> {
         let Some((agent, own)) = self.starter(actor)? else { return Ok(()) };
-        let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings);
+        let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
         let own_args = known
             .filter(|it| !it.lacks_flags)
             .map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);

@@ -27,8 +27,8 @@ pub fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'
     manifest.check_flags(&session.name)?;
     let setup = manifest.setup.clone();
     let has_history = |id: &_| driver.is_resumable(&setup, id).unwrap_or(false);
-    let own = session.conversation.clone().filter(|id| session.has_history || has_history(id));
-    let copied = own.or_else(|| session.forks.clone()).filter(has_history);
+    let own = session.conversation().cloned().filter(|id| session.has_history() || has_history(id));
+    let copied = own.or_else(|| session.forks().cloned()).filter(has_history);
     let copied = copied.ok_or_else(|| refused("it has no conversation to copy"))?;
     let default_name = || free_name(&session.fork_name(), |name| family.sessions.is_taken(name));
     let mut new = NewSession {
@@ -37,7 +37,7 @@ pub fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'
         cwd: setup.cwd.clone(),
         headless: setup.mode == Mode::Headless,
         args: source.args_in_force(family.store),
-        env: match session.lacks_settings {
+        env: match session.lacks_settings() {
             true => fork.env.into_iter().chain(setup.env.clone()).collect(),
             false => setup.env.clone(),
         },

@@ -19,9 +19,8 @@ use crate::runner::supervised::Supervised;
 impl Engine {
     pub fn take_in_live(&mut self, home: &VendorHome, sighting: Sighting) {
         let whereabouts = sighting.process.as_ref().map(Whereabouts::of).unwrap_or_default();
-        let has_it = |supervised: &&Supervised| {
-            supervised.session.conversation.as_ref() == Some(&sighting.conversation)
-        };
+        let has_it =
+            |supervised: &&Supervised| supervised.session.conversation() == Some(&sighting.conversation);
         let known = self.sessions.values().find(has_it).map(|supervised| supervised.session.id.clone());
         let is_agent = |process: &ProcessId| {
             self.sessions
@@ -77,10 +76,10 @@ impl Engine {
             started.filter(|_| sighting.owner == Owner::Person).or(sighting.as_of).unwrap_or(now).min(now);
         let spec =
             Spec { agent: home.driver.name().to_owned(), mode: sighting.mode, cwd: resolved(&sighting) };
-        let mut session = Session::new(id.clone(), self.name_for(&sighting), spec, now);
+        let mut session = Session::new(id.clone(), self.name_for(&sighting), spec, now)
+            .with_conversation(Some(sighting.conversation.clone()))
+            .with_auto(!self.paths.auto_off().exists());
         session.created_at = started;
-        session.conversation = Some(sighting.conversation.clone());
-        session.auto = !self.paths.auto_off().exists();
         let folder = SessionFolder::of(&self.paths, &id);
         let (manifest, mut finding) = describe(&session, &folder, home, &sighting, whereabouts);
         finding.was_adopted = self.is_adopted(&sighting);
@@ -140,7 +139,7 @@ impl Engine {
         let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
         sighting.process.is_some()
             && sessions
-                .any(|it| it.origin == Origin::Adopted && it.run.own_process() == sighting.process.as_ref())
+                .any(|it| it.origin() == Origin::Adopted && it.run.own_process() == sighting.process.as_ref())
     }
 
     /// The plain name of a directory is left free for `run`.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dogwatch_config::Paths;
-use dogwatch_core::{Input, Lane, Origin, Session, SessionId, Spec, Tracking, free_name};
+use dogwatch_core::{Input, Lane, Origin, Session, SessionId, Spec, free_name};
 use dogwatch_os::files;
 use dogwatch_store::{Error, Store};
 use jiff::Timestamp;
@@ -52,8 +52,13 @@ impl Engine {
             self.take_up(session, None);
         }
         let loss = loss.unwrap_or_else(|| "the database had no record of it".to_owned());
+        let newer = self.store.read().newer_sessions().unwrap_or_default();
+        for (_, name, why) in &newer {
+            self.notice(format!("{name} is not looked after: {why}"));
+        }
         for id in SessionFolder::all(&self.paths) {
             if !self.sessions.contains_key(&id)
+                && !newer.iter().any(|(other, ..)| *other == id)
                 && let Some(session) = self.rebuild(id)
             {
                 let detail = format!("{loss}; its events and messages, queued ones too, are lost");
@@ -133,12 +138,14 @@ impl Engine {
         let account =
             dogwatch_agents::driver(&manifest.agent).and_then(|driver| driver.account(&manifest.setup));
         let spec = Spec { agent: manifest.agent, mode: manifest.setup.mode, cwd: manifest.setup.cwd };
-        let mut session = Session::new(id, name, spec, Timestamp::now());
+        let worktree = worktree_around(&spec.cwd).filter(|_| !was_found);
+        let mut session = Session::new(id, name, spec, Timestamp::now())
+            .with_worktree(worktree)
+            .with_origin(if was_found { Origin::Adopted } else { Origin::Started });
         (session.created_at, session.run.number) = (manifest.created_at, number);
         (session.options, session.account) = (manifest.options, account);
         session.lane = manifest.lane.filter(|pair| pair.to_string() == session.name).map(Lane::new);
-        session.tracking = Tracking::in_worktree(worktree_around(&session.spec.cwd).filter(|_| !was_found));
-        session.origin = if was_found { Origin::Adopted } else { Origin::Started };
+
         session.options.stop_at.take_if(|at| *at < Timestamp::now());
         session.run.holder = folder.run(number).claim().ok().flatten().and_then(|claim| claim.holder);
         Some(session)

@@ -29,7 +29,7 @@ impl Engine {
 
     pub fn remove_worktree(&mut self, id: &SessionId) {
         if let Some(supervised) = self.sessions.get(id)
-            && let Some(removal) = &supervised.session.removal
+            && let Some(removal) = supervised.session.removal()
             && let Some(tree) = SessionWorktree::of(supervised, self.sessions.sessions(), removal.occasion)
         {
             self.removals.remove_worktree(id.clone(), tree, removal.order);
@@ -57,7 +57,7 @@ impl Engine {
     fn tell_sharers(&mut self, owner: &SessionId, path: &Path, salvage: &Salvage) {
         for supervised in self.sessions.values_mut() {
             let id = &supervised.session.id;
-            if id != owner && supervised.session.tracking.worktree.as_deref() == Some(path) {
+            if id != owner && supervised.session.tracking().worktree.as_deref() == Some(path) {
                 supervised.pending.push(Input::Worktree(WorktreeOutcome::Removed(salvage.clone())));
                 self.schedule.mark_due(id.clone());
             }

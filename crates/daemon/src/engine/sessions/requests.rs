@@ -59,7 +59,8 @@ impl Engine {
         let mut draft = self.draft_with(source.driver, new)?;
         let (copy, _, manifest) = &mut draft;
         manifest.setup.wrapped = source.setup().wrapped;
-        (copy.forks, copy.options.caps, manifest.options.caps) = (Some(conversation), caps, caps);
+        *copy = copy.clone().with_fork_of(Some(conversation));
+        (copy.options.caps, manifest.options.caps) = (caps, caps);
         self.family().bind(actor, &mut draft, Some(&source.session))?;
         self.begin(actor, draft, message)
     }

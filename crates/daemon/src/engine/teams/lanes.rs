@@ -43,8 +43,9 @@ impl Engine {
             None => return self.open_lane(caller, pair, env, Opening::AsConfigured),
         };
         self.follow_team(&id, &team)?;
-        let Session { name, degraded, .. } = self.session(&id)?;
-        if self.session(&id)?.is_unstarted() && degraded.is_some() {
+        let lane = self.session(&id)?;
+        let name = &lane.name;
+        if self.session(&id)?.is_unstarted() && lane.degraded().is_some() {
             let found = self.conversation_to_take_over(pair, &self.sessions.named(name)?.setup())?;
             self.command(&id, Command::TakeOver(found.clone()))?;
             found.map_err(Problem::Conflict)?;
@@ -68,7 +69,7 @@ impl Engine {
         let team = self.config.team(&pair.to)?.1;
         // What a person gave the session, and not whatever its agent has set since.
         let inside = caller.session.as_ref().and_then(|id| self.sessions.get(id));
-        let known = inside.filter(|it| !it.session.lacks_settings).and_then(|it| it.manifest.as_ref());
+        let known = inside.filter(|it| !it.session.lacks_settings()).and_then(|it| it.manifest.as_ref());
         let attributes = known.map_or(caller.attributes, |manifest| manifest.attributes);
         let new = NewSession {
             umask: attributes.umask,
@@ -178,7 +179,7 @@ impl Engine {
 }
 
 fn left_down(session: &Session) -> Problem {
-    let state = if matches!(session.goal, Goal::Rest(_)) { State::Stopped } else { session.status.state };
+    let state = if matches!(session.goal(), Goal::Rest(_)) { State::Stopped } else { session.status.state };
     let (name, detail) = (&session.name, session.detail().map(|it| format!(" ({it})")).unwrap_or_default());
     let can_retry = state == State::Failed && session.status.reason != Some(Reason::RetryCap);
     let way_out = if can_retry { "team_wake tries again, as does" } else { "a person can run" };

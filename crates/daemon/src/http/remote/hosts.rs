@@ -84,8 +84,7 @@ impl Api {
     /// This one first.
     pub fn hosts(&self, board: &Board, scope: &Scope) -> Vec<api::Host> {
         let own = scope.has_local().then(|| {
-            let degraded =
-                first_degraded(&board.sessions).and_then(|it| Some((&it.name, it.degraded.as_ref()?)));
+            let degraded = first_degraded(&board.sessions).and_then(|it| Some((&it.name, it.degraded()?)));
             api::Host {
                 health: if degraded.is_some() { api::HealthStatus::Degraded } else { api::HealthStatus::Ok },
                 health_reason: degraded.map(|(_, cause)| cause.reason.into()),

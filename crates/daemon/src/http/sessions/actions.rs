@@ -88,14 +88,14 @@ pub async fn control(
 ) -> Reply<api::Session> {
     let (command, timeout, done): (_, _, fn(&Session) -> bool) = match control {
         Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |_| true),
-        Control::Stop => {
-            (Command::Stop, TIMEOUT, |session| session.is_settled() || !matches!(session.goal, Goal::Rest(_)))
-        }
+        Control::Stop => (Command::Stop, TIMEOUT, |session| {
+            session.is_settled() || !matches!(session.goal(), Goal::Rest(_))
+        }),
         Control::Release => (Command::Release, TIMEOUT, |_| true),
         Control::Resume => (Command::Resume, TIMEOUT, has_landed),
         Control::Restart => (Command::Restart, TIMEOUT, has_landed),
         Control::Sleep => {
-            (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal != Goal::Sleep)
+            (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal() != Goal::Sleep)
         }
     };
     let commanded =
@@ -189,7 +189,7 @@ pub async fn answer(
 ) -> Reply<api::Answered> {
     let answered = api.engine()?.request(|reply| Request::Answer { actor, name, answer: new, reply });
     let (id, request, sent) = answered.await?;
-    let has_moved_on = |session: &Session| match &session.run.request {
+    let has_moved_on = |session: &Session| match session.run.request() {
         Some(shown) => shown.id != request,
         None => session.status.state != dogwatch_core::State::NeedsInput,
     };
@@ -212,7 +212,7 @@ pub async fn attach(
     let woken = engine.request(|reply| Request::Wake { actor, name, reply });
     let id = woken.await?;
     let stored = api.settled(&id, TIMEOUT, |session| has_landed(session) || session.run.was_found()).await?;
-    let pane = stored.pane.clone().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
+    let pane = stored.pane().cloned().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
     let pane =
         pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });
     let session = api.view(&stored);

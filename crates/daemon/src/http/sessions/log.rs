@@ -39,7 +39,7 @@ pub async fn log(
     let given = query.cursor.unwrap_or_default();
     let look = || async {
         let (source, cursor) = (source.clone(), given.clone());
-        let page = match api.read_session(&id, |_, session| Ok(session.conversation))? {
+        let page = match api.read_session(&id, |_, session| Ok(session.conversation().cloned()))? {
             Some(conversation) => apart(move || source.page(&conversation, &cursor)).await?,
             None => LogPage { entries: Vec::new(), cursor },
         };

@@ -57,7 +57,9 @@ impl Api {
     fn removal(&self, session: &Session, fate: Option<Fate>) -> Result<api::Removal, Problem> {
         let kept = |path, why| WorktreeFate { path, kept: Some(why), ..WorktreeFate::default() };
         let removal = match fate {
-            None => session.tracking.worktree.clone().map(|path| kept(path, "that was asked for".to_owned())),
+            None => {
+                session.tracking().worktree.clone().map(|path| kept(path, "that was asked for".to_owned()))
+            }
             Some(Fate { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
             Some(Fate { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
                 let Salvage { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;

@@ -73,7 +73,7 @@ async fn local_digest(
 async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
     let question_of = |session: &Session| {
         // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
-        let margin = Duration::from_secs(session.tracking.worktree.is_some().into());
+        let margin = Duration::from_secs(session.tracking().worktree.is_some().into());
         (session.spec.cwd.clone(), since.max(session.created_at - margin))
     };
     let mut questions = HashMap::new();
@@ -119,7 +119,7 @@ impl Api {
         Ok(api::Digest {
             session: self.view(session),
             request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),
-            last_reply: session.last_reply.clone(),
+            last_reply: session.last_reply().map(str::to_owned),
             git: None,
             usage: views::usage(usage, session.has_partial_cost()),
             seconds,

@@ -38,7 +38,7 @@ impl Api {
         if self.engine.is_some() || session.run.is_over() {
             return None;
         }
-        let saved_at = if let Turn::Open { saved_at, .. } = session.turn { Some(saved_at) } else { None };
+        let saved_at = if let Turn::Open { saved_at, .. } = *session.turn() { Some(saved_at) } else { None };
         Some(session.status.since).max(saved_at).max(dogwatch_config::downtime::last_up(&self.paths))
     }
 }

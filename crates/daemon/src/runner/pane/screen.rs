@@ -43,11 +43,7 @@ struct News {
 impl Supervised {
     pub fn open_pane(&self) -> Option<(&Pane, &ProcessId)> {
         let run = &self.session.run;
-        self.session
-            .pane
-            .as_ref()
-            .zip(run.agent.as_ref())
-            .filter(|_| run.external.is_some() && !run.is_over())
+        self.session.pane().zip(run.agent.as_ref()).filter(|_| run.external.is_some() && !run.is_over())
     }
 
     /// When the screen should next be read, though no probe asks for it.
@@ -55,10 +51,10 @@ impl Supervised {
         self.open_pane().filter(|_| self.run.pane_watch.looking.is_none())?;
         let (session, pane_watch) = (&self.session, &mut self.run.pane_watch);
         let news = News {
-            reading: session.run.evidence.reading,
-            prompt_box: session.run.prompt_box,
-            writes: session.counters.writes,
-            messages: session.counters.messages,
+            reading: session.run.evidence().reading,
+            prompt_box: session.run.prompt_box(),
+            writes: session.counters().writes,
+            messages: session.counters().messages,
         };
         pane_watch.news.take_if(|(known, _)| *known != news);
         let (_, since) = *pane_watch.news.get_or_insert((news, now));
@@ -71,7 +67,7 @@ impl Supervised {
         let Some((pane, agent)) = self.open_pane().filter(|_| self.run.pane_watch.looking.is_none()) else {
             return;
         };
-        let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters.writes);
+        let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters().writes);
         let task = runtime.spawn(async move {
             let seen = tmux::look(&pane).await.map(|picture| (screen_of(&picture, &agent), picture.label));
             reporter.send(RunEvent::PaneRead { seen, writes });
@@ -110,15 +106,15 @@ fn longest_pause(session: &Session) -> Option<Duration> {
     let (run, state) = (&session.run, session.status.state);
     let is_ready = state == State::Idle && session.next_message().is_some();
     if is_ready
-        || run.control.is_some()
-        || run.interrupted
+        || run.control().is_some()
+        || run.interrupted()
         || session.messages_with(MessageStatus::Sent).next().is_some()
     {
         return Some(WHILE_A_MESSAGE_WAITS);
     }
     let is_unsettled =
         matches!(state, State::Starting | State::NeedsInput | State::Detecting | State::Limited);
-    (is_unsettled || run.suspended).then_some(LONGEST_PAUSE)
+    (is_unsettled || run.is_suspended()).then_some(LONGEST_PAUSE)
 }
 
 /// A screen that its agent has left to a shell says nothing about it.

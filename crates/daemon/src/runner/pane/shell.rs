@@ -36,7 +36,7 @@ pub enum PaneCheck {
 impl Supervised {
     /// Why the next run couldn't go to the session's pane, once that has been looked into.
     pub fn pane_objection(&mut self) -> Option<Option<String>> {
-        if self.session.pane.is_none() || self.session.is_to_rest() {
+        if self.session.pane().is_none() || self.session.is_to_rest() {
             return Some(None);
         }
         let PaneCheck::Done { objection } = &mut self.run.pane_check else { return None };
@@ -46,7 +46,7 @@ impl Supervised {
     }
 
     pub fn check_pane(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
-        let Some(pane) = self.session.pane.clone().filter(|_| self.run.pane_check == PaneCheck::Unasked)
+        let Some(pane) = self.session.pane().cloned().filter(|_| self.run.pane_check == PaneCheck::Unasked)
         else {
             return;
         };

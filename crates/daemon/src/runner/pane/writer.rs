@@ -51,7 +51,7 @@ impl Supervised {
     ) {
         let Some((pane, agent)) = self.open_pane() else { return };
         let message =
-            self.session.messages.iter().find(|message| *action == Action::Prompt(message.id.clone()));
+            self.session.messages().iter().find(|message| *action == Action::Prompt(message.id.clone()));
         let pane_writer = PaneWriter {
             pane: pane.clone(),
             agent: agent.clone(),

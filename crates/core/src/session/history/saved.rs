@@ -1,7 +1,5 @@
 //! Turns as the agent's own history tells them, and what they mean for the messages in them.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use super::failure::note_failure;
@@ -9,16 +7,14 @@ use super::foreign_prompt::{check_author, note_foreign_prompt};
 use super::state::Turn;
 use super::unsaved::take_unsaved_end;
 use crate::model::{Event, Message, MessageId, MessageStatus, Mode, Saved, Sender, TurnEnd, WEDGES};
-use crate::session::{Step, delivery, limits, ownership, wedge, work, workspace};
+use crate::session::work::WithdrawnPrompt;
+use crate::session::{Step, delivery, limits, wedge, work, workspace};
 
 fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
-    let awaited = |message: &Message| {
-        &message.id == id && matches!(message.status, MessageStatus::Sent | MessageStatus::Unconfirmed)
+    let Some(Message { sender, queued_at, number, withdrawn: is_again, .. }) = delivery::receive(step, id)
+    else {
+        return;
     };
-    let Some(message) = step.session.messages.iter_mut().find(|message| awaited(message)) else { return };
-    let is_again = std::mem::take(&mut message.withdrawn);
-    let (sender, queued_at, number) = (message.sender.clone(), message.queued_at, message.number);
-    delivery::move_messages(step, awaited, MessageStatus::Received, None);
     if sender.is_dogwatch() {
         return work::count_own_prompt(step, &sender, is_again);
     }
@@ -45,7 +41,7 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
             wedge::call_off_interrupt(step);
             open_turn(step, at);
             delivery::mark_ambiguous(step);
-            step.session.run.has_bare_prompt = true;
+            step.session.run.history.has_bare_prompt = true;
             delivery::withdraw_own_prompt(step, "a person went on first");
             if !work::is_marked_since(step, at) {
                 work::reopen_task(step, at, None);
@@ -56,22 +52,20 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
         Saved::Reply(text) => {
             limits::note_served(step);
             work::note_mark_in_reply(step, &text);
-            step.session.last_reply = Some(start_of(&text));
-            let reply: Arc<str> = text.into();
-            for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
-                message.reply = Some(reply.clone());
-            }
+            step.session.history.last_reply = Some(start_of(&text));
+            step.session.delivery.note_reply(text.into());
         }
         Saved::Step { in_tool } => note_step(step, in_tool, at),
         // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
         Saved::End(TurnEnd::Interrupted)
-            if step.session.spec.mode == Mode::Headless && !step.session.run.interrupted => {}
+            if step.session.spec.mode == Mode::Headless && !step.session.run.interrupted() => {}
         Saved::End(end) => end_turn(step, end, at),
         Saved::Withdrawn => {
-            let dropped = step.session.in_flight().map(|it| (it.text.clone(), it.has_used_tools));
-            let prompting = &mut step.session.prompting;
-            prompting.withdrawn_used_tools = matches!(dropped, Some((_, true)));
-            prompting.withdrawn = dropped.map(|(text, _)| text);
+            let dropped = step
+                .session
+                .in_flight()
+                .map(|it| WithdrawnPrompt { text: it.text.clone(), has_used_tools: it.has_used_tools });
+            step.session.work.note_withdrawn(dropped);
         }
         Saved::CalledOff => {
             delivery::withdraw_own_prompt(step, "a person cancelled the continuation");
@@ -96,9 +90,7 @@ fn note_step(step: &mut Step, in_tool: bool, at: Timestamp) {
     }
     if in_tool {
         limits::note_served(step);
-        for message in step.session.messages.iter_mut().filter(|message| message.is_in_turn()) {
-            message.has_used_tools = true;
-        }
+        step.session.delivery.note_tool_use();
     }
     move_turn(step, in_tool, at);
 }
@@ -111,34 +103,37 @@ fn open_turn(step: &mut Step, at: Timestamp) {
 }
 
 pub(super) fn move_turn(step: &mut Step, in_tool: bool, saved_at: Timestamp) {
-    step.session.has_history = true;
-    step.session.turn = Turn::Open { in_tool, moved_at: step.now, saved_at };
+    step.session.history.has_history = true;
+    step.session.history.turn = Turn::Open { in_tool, moved_at: step.now, saved_at };
     let run = &mut step.session.run;
-    (run.obstacle, run.working_past_turn, run.has_bare_prompt) = (None, None, false);
-    run.reported_end.take_if(|reported| reported.at < saved_at);
-    let prompting = &mut step.session.prompting;
-    (prompting.unfinished, prompting.mark_in_reply, prompting.withdrawn) = (None, None, None);
+    run.work.set_obstacle(None);
+    (run.history.working_past_turn, run.history.has_bare_prompt) = (None, false);
+
+    run.history.reported_end.take_if(|reported| reported.at < saved_at);
+    step.session.work.note_turn_moved();
     wedge::note_progress(step);
-    ownership::end_stall(step);
+    step.session.ownership.end_stall();
 }
 
 fn end_turn(step: &mut Step, end: TurnEnd, at: Timestamp) {
     wedge::end_streak(step, None);
     let run = &mut step.session.run;
-    let is_at_rest = run.evidence.went_idle().is_some() || run.shows_limit_menu;
-    let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt.is_none() && !run.has_gap;
-    run.working_past_turn = works_on.then_some(at);
-    let is_unasked = end == TurnEnd::Interrupted && !run.interrupted;
-    (run.unsaved_work, run.interrupted, run.has_bare_prompt) = (false, false, false);
-    run.reported_end = None;
+    let is_at_rest = run.evidence().went_idle().is_some() || run.shows_limit_menu();
+    let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt().is_none() && !run.history.has_gap;
+    run.history.working_past_turn = works_on.then_some(at);
+    let is_unasked = end == TurnEnd::Interrupted && !run.interrupted();
+    run.delivery.end_interrupt();
+    (run.history.unsaved_work, run.history.has_bare_prompt) = (false, false);
+
+    run.history.reported_end = None;
     let over = Turn::Over(end.clone());
     // A turn whose prompt couldn't be read was never seen to open, and may end just as the last one did.
-    if std::mem::replace(&mut step.session.turn, over.clone()) == over
+    if std::mem::replace(&mut step.session.history.turn, over.clone()) == over
         && !step.session.has_ambiguous_message()
     {
         return;
     }
-    step.session.run.unasked_interrupt_at = is_unasked.then_some(at);
+    step.session.run.history.unasked_interrupt_at = is_unasked.then_some(at);
     step.log(Event::Turn(end.clone()));
     wedge::restart_watch(step);
     match end {
@@ -155,9 +150,9 @@ fn note_success(step: &mut Step) {
     }
     limits::note_served(step);
     step.restore_health(WEDGES);
-    let session = &mut step.session;
-    (session.escalation, session.prompting.continues, session.prompting.nudged) = (None, 0, false);
-    session.marking.iter_mut().for_each(|marking| marking.is_overtaken = false);
+    step.session.wedge.end_escalation();
+    step.session.work.note_turn_succeeded();
+
     work::take_mark_from_reply(step);
 }
 
@@ -165,7 +160,7 @@ fn note_success(step: &mut Step) {
 fn note_lost(step: &mut Step, id: &MessageId) {
     let lost = |message: &Message| &message.id == id && message.is_in_turn();
     let why = Some("the agent saved it, but its history has since lost it");
-    let Some(text) = step.session.messages.iter().find(|message| lost(message)).map(|it| it.text.clone())
+    let Some(text) = step.session.messages().iter().find(|message| lost(message)).map(|it| it.text.clone())
     else {
         return;
     };
@@ -174,9 +169,9 @@ fn note_lost(step: &mut Step, id: &MessageId) {
         message.status == MessageStatus::Received && !message.sender.is_dogwatch() && message.text == text
     };
     // Otherwise the turn that our prompt was about is still there, and gets another.
-    if step.session.messages.iter().any(is_its_source) {
+    if step.session.messages().iter().any(is_its_source) {
         delivery::move_messages(step, is_its_source, MessageStatus::Unconfirmed, why);
-        step.session.turn = Turn::None;
+        step.session.history.turn = Turn::None;
     }
     delivery::move_messages(step, lost, MessageStatus::Failed, why);
 }

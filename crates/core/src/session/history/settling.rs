@@ -1,6 +1,6 @@
 //! Closing a turn once the agent is idle too.
 
-use super::history::close_withdrawn_turn;
+use super::saved::close_withdrawn_turn;
 use super::state::Turn;
 use crate::model::{Action, PromptBox};
 use crate::session::delivery::TO_SAVE;
@@ -11,17 +11,17 @@ impl Session {
     /// Only its screen can tell. Text in the box is known as ours only while the message is open.
     pub(crate) fn may_have_handed_prompt_back(&self) -> bool {
         let run = &self.run;
-        run.interrupted && run.prompt_box == PromptBox::Unseen && !run.is_driven_by_protocol()
+        run.interrupted() && run.prompt_box() == PromptBox::Unseen && !run.is_driven_by_protocol()
     }
 }
 
 /// Messages are settled only once the agent is idle too, since a hook can send it back to work.
 pub(crate) fn settle_turn(step: &mut Step) {
     let run = &step.session.run;
-    match run.evidence.reading {
-        _ if run.doubt.is_some() => {}
+    match run.evidence().reading {
+        _ if run.doubt().is_some() => {}
         Reading::Idle => settle_idle_turn(step),
-        Reading::Waiting(_) if run.obstacle.is_some() => delivery::settle_received(step),
+        Reading::Waiting(_) if run.obstacle().is_some() => delivery::settle_received(step),
         Reading::Working | Reading::Mixed | Reading::Waiting(_) => delivery::suspect_unsaved_prompt(step),
         Reading::Alive | Reading::Unclear(_) => {}
     }
@@ -29,13 +29,13 @@ pub(crate) fn settle_turn(step: &mut Step) {
 
 fn settle_idle_turn(step: &mut Step) {
     let run = &step.session.run;
-    let idle_since = run.evidence.since;
-    if run.interrupted && run.prompt_box == PromptBox::Returned {
+    let idle_since = run.evidence().since;
+    if run.interrupted() && run.prompt_box() == PromptBox::Returned {
         delivery::erase_returned_prompt(step);
         close_withdrawn_turn(step);
         wedge::follow_up_interrupt(step, true);
-    } else if let Turn::Open { moved_at, .. } = step.session.turn
-        && !step.session.run.suspended
+    } else if let Turn::Open { moved_at, .. } = step.session.history.turn
+        && !step.session.run.is_suspended()
         && !step.session.may_have_handed_prompt_back()
         && step.waited_since_both(idle_since, moved_at, TO_SAVE)
     {
@@ -43,11 +43,13 @@ fn settle_idle_turn(step: &mut Step) {
         wedge::lose_track_of_prompt(step);
     }
     // The text in the box is known as ours only while its message is open.
-    let erases = step.session.run.control.as_ref().is_some_and(|control| control.action == Action::Erase);
+    let erases = step.session.run.control().is_some_and(|control| control.action == Action::Erase);
     if !step.session.turn_is_open() && !erases {
-        wedge::follow_up_interrupt(step, step.session.prompting.withdrawn.is_some());
+        wedge::follow_up_interrupt(step, step.session.prompting().withdrawn.is_some());
         delivery::settle_received(step);
-        step.session.run.interrupted &= step.session.in_flight().is_some();
+        if step.session.in_flight().is_none() {
+            step.session.run.delivery.end_interrupt();
+        }
     }
     delivery::give_up_on_receipt(step, idle_since);
 }

@@ -22,14 +22,14 @@ pub(super) fn check_author(step: &mut Step, saved_at: Timestamp) {
         return;
     }
     let was_idle = |claim: &Claim| claim.activity == Activity::Idle && after(claim.at, ROUNDING) < saved_at;
-    if run.evidence.spooled().is_some_and(was_idle) {
+    if run.evidence().spooled().is_some_and(was_idle) {
         // Our agent may be just about to say that it works, which takes this back.
-        step.session.run.foreign_prompt_seen.get_or_insert(step.now);
+        step.session.run.history.foreign_prompt_seen.get_or_insert(step.now);
     }
 }
 
 pub(super) fn note_foreign_prompt(step: &mut Step) {
-    step.session.run.foreign_prompt_seen.get_or_insert(step.now);
+    step.session.run.history.foreign_prompt_seen.get_or_insert(step.now);
     if step.session.turn_is_open() {
         let why = "its turn was cut, and another process went on with the conversation";
         delivery::move_messages(step, Message::is_in_turn, MessageStatus::Failed, Some(why));

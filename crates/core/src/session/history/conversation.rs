@@ -7,44 +7,48 @@ use crate::session::{Step, delivery};
 
 pub(crate) fn note_model(step: &mut Step, model: &str) {
     const LONGEST_MODEL_NAME: usize = 200;
-    step.session.model = Some(model[..model.floor_char_boundary(LONGEST_MODEL_NAME)].to_owned());
+    step.session.history.model = Some(model[..model.floor_char_boundary(LONGEST_MODEL_NAME)].to_owned());
 }
 
 pub(crate) fn switch_conversation(step: &mut Step, conversation: ConversationId) {
-    if step.session.conversation.as_ref() == Some(&conversation) {
+    if step.session.history.conversation.as_ref() == Some(&conversation) {
         return;
     }
-    if step.session.conversation.replace(conversation.clone()).is_some() {
+    if step.session.history.conversation.replace(conversation.clone()).is_some() {
         delivery::settle_received(step);
         // Before its check-in nobody has moved it: the launch had nothing to load.
-        if step.session.run.checked_in.is_some() {
+        if step.session.run.checked_in().is_some() {
             delivery::withdraw_own_prompt(step, "the session moved to another conversation");
             delivery::mark_ambiguous(step);
             step.person_acted = true;
-            step.session.forks = None;
+            step.session.history.forks = None;
         } else {
             step.session.run.resumes = false;
         }
-        (step.session.has_history, step.session.prompting.unfinished) = (false, None);
-        (step.session.turn, step.session.run.is_in_mended_copy) = (Turn::None, false);
+        step.session.history.has_history = false;
+        step.session.work.clear_unfinished();
+
+        (step.session.history.turn, step.session.run.history.is_in_mended_copy) = (Turn::None, false);
     }
     step.log(Event::Conversation { conversation });
-    if step.session.run.phase == Phase::Live && step.session.run.checked_in.is_some() {
+    if step.session.run.phase == Phase::Live && step.session.run.checked_in().is_some() {
         step.act(Effect::Probe);
     }
 }
 
 /// The work stands as it did in the original. Until the agent has saved the copy, another run has to make it again.
 pub(crate) fn note_mended_copy(step: &mut Step, original: ConversationId, copy: ConversationId) {
-    let work = (step.session.turn.clone(), step.session.prompting.unfinished.clone());
+    let (turn, unfinished) = (step.session.history.turn.clone(), step.session.prompting().unfinished.clone());
     switch_conversation(step, copy);
-    (step.session.turn, step.session.prompting.unfinished) = work;
-    step.session.run.is_in_mended_copy = true;
+    step.session.history.turn = turn;
+    step.session.work.restore_unfinished(unfinished);
+
+    step.session.run.history.is_in_mended_copy = true;
     step.log(Event::Notice {
         detail: format!(
             "the agent's record of conversation {original} has a gap, as a full disk leaves, and a plain resume \
              would forget all before it; the session goes on in a mended copy, which tells the model of the gap"
         ),
     });
-    step.session.forks = Some(original);
+    step.session.history.forks = Some(original);
 }

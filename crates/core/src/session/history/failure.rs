@@ -1,16 +1,10 @@
 //! What follows a turn that the provider ended.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use crate::model::{Cause, Fault, Reason};
-use crate::session::work::wording;
+use crate::session::work::{Obstacle, wording};
 use crate::session::{Step, limits, work};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Obstacle {
-    pub cause: Cause,
-}
 
 pub(super) fn note_failure(
     step: &mut Step,
@@ -29,24 +23,27 @@ pub(super) fn note_failure(
         Fault::Throttle => wait_out(Reason::Throttled),
         Fault::Transient => {
             // From here on the prompts count, or errors could go on for ever behind an old limit.
-            (step.session.limit, step.session.prompting.pause_from) = (None, Some(step.now));
+            step.session.limits.clear_limit();
+            step.session.work.back_off_from(step.now);
+
             continue_unless_taken(step, wording::after_error());
         }
         Fault::Login => call_for_person(step, Cause::new(Reason::Login, detail)),
         Fault::Billing => call_for_person(step, Cause::new(Reason::Billing, detail)),
         Fault::Other => {
-            step.session.limit = None;
+            step.session.limits.clear_limit();
             work::leave_unfinished(step, format!("its turn failed, and would again: {detail}"));
         }
     }
 }
 
 fn continue_unless_taken(step: &mut Step, text: String) {
-    if step.session.run.foreign_prompt_seen.is_none() {
+    if step.session.run.history.foreign_prompt_seen.is_none() {
         work::continue_turn(step, text);
     }
 }
 
 fn call_for_person(step: &mut Step, cause: Cause) {
-    (step.session.limit, step.session.run.obstacle) = (None, Some(Obstacle { cause }));
+    step.session.limits.clear_limit();
+    step.session.run.work.set_obstacle(Some(Obstacle { cause }));
 }
