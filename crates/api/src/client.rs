@@ -133,6 +133,16 @@ impl Client {
         self.request(Method::POST, "/sessions", new).await
     }
 
+    /// Like [`Self::create`], with [`LaunchEvent`]s on the way. Dropping them cancels the launch.
+    pub async fn launch(&self, new: &NewSession) -> Result<Updates, Error> {
+        let body = self.open(Method::POST, "/launches", serde_json::to_vec(new).map_err(garbled)?).await?;
+        Ok(Updates { body, unread: Vec::new() })
+    }
+
+    pub async fn worktree_users(&self, query: &WorktreeQuery) -> Result<Vec<Session>, Error> {
+        self.get("/worktree-users", query).await
+    }
+
     pub async fn plan_launch(&self, new: &NewSession) -> Result<LaunchPlan, Error> {
         self.request(Method::POST, "/launch-plans", new).await
     }

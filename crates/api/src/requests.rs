@@ -40,8 +40,21 @@ pub struct NewSession {
     pub stop_at: Option<Timestamp>,
     /// Config keys such as `watch.wedge_after`, with their values for this session.
     pub settings: BTreeMap<String, String>,
+    /// It works in a git worktree of the repository at `cwd`, on a new branch unless `branch` or `issue` names one.
+    /// git, the forge and the project's `setup` get `env`, `umask` and `nice`. Only a person may ask for this.
+    pub worktree: bool,
+    /// The worktree's branch, new or not. It implies `worktree`.
+    pub branch: Option<String>,
+    /// This issue's text goes before `message`, and its title names the branch. It implies `worktree`.
+    pub issue: Option<u64>,
     #[serde(flatten)]
     pub caps: Caps,
+}
+
+impl NewSession {
+    pub fn wants_worktree(&self) -> bool {
+        self.worktree || self.branch.is_some() || self.issue.is_some()
+    }
 }
 
 /// In a change, one that is left out stays as it is, and 0 lifts one.
@@ -112,6 +125,8 @@ pub struct RemovalQuery {
     /// Work in its worktree is saved under a git ref, and no longer keeps it.
     pub force: bool,
     pub keep_worktree: bool,
+    /// A session that is running is stopped first, unless its worktree would call the removal off.
+    pub stop: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

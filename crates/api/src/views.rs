@@ -341,6 +341,8 @@ pub struct LaunchPlan {
     pub env_added: Vec<String>,
     pub env_dropped: Vec<String>,
     pub files: Vec<(PathBuf, String)>,
+    /// With one, `name` and `cwd` are still those of the directory that was given.
+    pub worktree: Option<crate::WorktreePlan>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -26,8 +26,11 @@ use crate::arguments::{Command, DaemonCommand};
 
 fn main() -> ExitCode {
     let command = arguments::parse();
-    if matches!(command, Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace))
-    {
+    if matches!(
+        command,
+        Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace)
+            | Command::PrepareWorktree
+    ) {
         dogwatch_os::detach::leave_caller();
     }
     let outcome =

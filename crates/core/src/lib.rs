@@ -28,7 +28,8 @@ pub use session::recovery::ProgramWait;
 pub use session::wedge::{Escalation, Streak, Watch, Wedge};
 pub use session::work::{Marking, Obstacle, Prompting, Unfinished, WithdrawnPrompt};
 pub use session::workspace::{
-    Call, CallKind, Followed, ForgeNews, Occasion, REPLY_MARK, Removal, Tracking, issue_as_task,
+    BranchChoice, Call, CallKind, Followed, ForgeNews, Occasion, REPLY_MARK, Removal, Tracking,
+    choose_branch, issue_as_task,
 };
 pub use session::{
     Decision, Host, Input, PeerSummary, Power, Rank, Run, SESSION_FORMAT, Session, SessionOptions, Spec,

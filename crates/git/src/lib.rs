@@ -14,6 +14,6 @@ pub use checkout::Checkout;
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use worktree::{
-    Disposal, Disposed, Furnishing, IfWork, Intent, Naming, Placement, Remains, Snapshot, Start, Wish, Work,
-    Worktree, expire_rescued,
+    Disposal, Disposed, Fetched, Furnishing, IfWork, Intent, Naming, Placement, Remains, Snapshot, Start,
+    Wish, Work, Worktree, expire_rescued,
 };

@@ -17,6 +17,7 @@ pub mod open_files;
 mod portable;
 pub mod process;
 pub mod socket;
+pub mod streamed;
 pub mod systemd;
 pub mod tree;
 pub mod tty;

@@ -258,6 +258,8 @@ pub enum Command {
     },
     #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
     Relay(crate::commands::relay::Relay),
+    #[command(name = dogwatch_workspace::worker::COMMAND, hide = true)]
+    PrepareWorktree,
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
     ScriptedAgent {
         history: PathBuf,

@@ -1,6 +1,6 @@
 //! `rm`.
 
-use dogwatch_api::{Control, Removal, RemovalQuery, Session, State, WorktreeFate};
+use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeFate};
 
 use super::control::{applies, for_each};
 use crate::arguments::Remove;
@@ -11,19 +11,12 @@ use crate::terminal::brief;
 
 pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     let Remove { sessions, force, keep_worktree, dry_run } = remove;
-    let query = RemovalQuery { force, keep_worktree };
+    let query = RemovalQuery { force, keep_worktree, stop: force };
     let is_at_rest =
         |session: &Session| (force && applies(Control::Stop, session)) || session.state.is_final();
     for_each(connection, sessions, is_at_rest, async |client, name| {
         if dry_run {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
-        }
-        if force {
-            // If its worktree would be kept anyway, the session isn't stopped for nothing.
-            if client.session(name).await?.state != State::Stopped {
-                client.foresee_removal(name, query).await?;
-            }
-            client.control(name, Control::Stop).await?;
         }
         Ok(report(name, &client.remove(name, query).await?, ""))
     })

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via};
+use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
 use dogwatch_config as config;
 use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;
-use super::worktree::Preparation;
-use super::{attach, messages, readiness};
+use super::{attach, messages, readiness, worktree};
 use crate::arguments::{Fork, Launch, Run};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -40,7 +39,7 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         config::load(&connection.paths.config)?;
     }
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
-    let mut new = NewSession {
+    let new = NewSession {
         name: run.name,
         message,
         size: size.map(|size| (size.cols, size.rows)),
@@ -50,27 +49,22 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         mcp: (run.mcp || run.no_mcp).then_some(run.mcp),
         stop_at: run.stop_at,
         caps: run.caps.into(),
+        worktree: run.isolation.worktree.is_some(),
+        branch: run.isolation.worktree.flatten(),
+        issue: run.isolation.issue,
         ..new_session(run.launch)?
     };
     let client = connection.live().await?;
-    // git is about to run with them, before the daemon could refuse.
-    if !new.pinned_env.is_empty() && (run.isolation.worktree.is_some() || run.isolation.issue.is_some()) {
-        connection.require_person("set variables for a session").await?;
-    }
-    let preparation = Preparation::of(run.isolation, &mut new, &connection.paths)?;
     if run.dry_run {
-        let of_worktree = preparation.map_or(Ok(Vec::new()), |preparation| preparation.plan())?;
-        say_plan(&client.plan_launch(&new).await?, of_worktree);
+        say_plan(&match new.wants_worktree() {
+            true => worktree::plan(connection, new).await?,
+            false => client.plan_launch(&new).await?,
+        });
         return Ok(());
     }
-    let session = match preparation {
-        Some(preparation) => {
-            // A launch that would be refused must leave no worktree behind.
-            client.plan_launch(&new).await?;
-            let _held = preparation.carry_out(client, &mut new).await?;
-            client.create(&new).await?
-        }
-        None => client.create(&new).await?,
+    let session = match new.wants_worktree() {
+        true => worktree::create(connection, new.clone()).await?,
+        false => client.create(&new).await?,
     };
     if let Some(given) = session.pid.and_then(|pid| Attributes::of(pid).nice)
         && new.nice.is_some_and(|wanted| wanted < given)
@@ -152,12 +146,15 @@ pub fn environment() -> BTreeMap<String, String> {
     as_text.collect()
 }
 
-fn say_plan(plan: &LaunchPlan, of_worktree: Vec<(&str, String)>) {
+fn say_plan(plan: &LaunchPlan) {
     let words = plan.command.iter().map(String::as_str);
     let command = shlex::try_join(words).unwrap_or_else(|_| plan.command.join(" "));
-    let place = match of_worktree.is_empty() {
-        true => vec![("name", plan.name.clone()), ("directory", plan.cwd.display().to_string())],
-        false => of_worktree,
+    let place = match &plan.worktree {
+        None => vec![("name", plan.name.clone()), ("directory", plan.cwd.display().to_string())],
+        Some(worktree) => {
+            worktree.notices.iter().for_each(|notice| warn(notice));
+            rows_of(worktree)
+        }
     };
     let fixed = place.into_iter().chain([("command", command)]);
     let added = plan.env_added.iter().map(|variable| ("sets", variable.clone()));
@@ -169,4 +166,14 @@ fn say_plan(plan: &LaunchPlan, of_worktree: Vec<(&str, String)>) {
     for (label, value) in fixed.chain(added).chain(dropped).chain(files) {
         say(&format!("{label:<11}{}", inert(&value)));
     }
+}
+
+fn rows_of(worktree: &WorktreePlan) -> Vec<(&'static str, String)> {
+    let mut rows =
+        vec![("worktree", worktree.path.display().to_string()), ("branch", worktree.branch.to_string())];
+    for (label, paths) in [("links", &worktree.link), ("copies", &worktree.copy)] {
+        rows.extend(paths.iter().map(|path| (label, path.display().to_string())));
+    }
+    rows.extend(worktree.setup.clone().map(|setup| ("sets up", setup)));
+    rows
 }

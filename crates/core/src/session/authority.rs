@@ -12,6 +12,9 @@ pub enum Power {
     Ask,
     Notify,
     Start,
+    /// Have the daemon run git, the forge's client and a project's `setup`. An agent can write what those run, and
+    /// the daemon is outside its sandbox.
+    PrepareWorktree,
     Fork,
     Mark,
     /// Take back a message that somebody else sent.
@@ -50,6 +53,9 @@ impl Power {
             Self::Ask => (Everywhere, "ask"),
             Self::Notify => (Everywhere, "notify"),
             Self::Start => (Everywhere, "start a session"),
+            Self::PrepareWorktree => {
+                (Nowhere, "have the daemon make a worktree (`dogwatch run` makes one itself)")
+            }
             Self::Fork => (ItselfAndControlled, "fork"),
             Self::Mark => (ItselfAndControlled, "change"),
             Self::Withdraw => (ItselfAndControlled, "withdraw others' messages to"),

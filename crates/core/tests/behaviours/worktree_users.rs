@@ -40,3 +40,10 @@ fn an_owner_that_runs_again_keeps_its_worktree_from_a_merge_but_not_from_rm() {
     assert_eq!(keeps(&running, &running, TREE), [true, false]);
     assert_eq!(keeps(&stopped, &stopped, TREE), [false, false]);
 }
+
+#[test]
+fn a_worktree_goes_to_a_new_session_only_once_the_last_one_is_stopped() {
+    let is_taken = |session: Session, tree| session.is_working_in(Path::new(tree));
+    assert!(is_taken(Bench::idle().session, TREE) && is_taken(after(Command::Sleep), TREE));
+    assert!(!is_taken(after(Command::Stop), TREE) && !is_taken(Bench::idle().session, "/code/ap"));
+}

@@ -29,6 +29,7 @@ impl Engine {
 
             Create { actor, new, reply } => reply.send(self.create(*new, &actor)),
             PlanLaunch { actor, new, reply } => reply.send(self.plan_launch(*new, &actor)),
+            WorktreeUsers { worktree, reply } => reply.send(Ok(self.sessions.users_of(&worktree))),
             Fork { actor, name, fork, reply } => reply.send(self.fork(&name, fork, &actor)),
             Command { actor, name, command, reply } => {
                 reply.send(self.command_named(&actor, &name, *command))

@@ -30,6 +30,8 @@ pub enum Request {
     // Sessions
     Create { actor: Actor, new: Box<api::NewSession>, reply: Reply<SessionId> },
     PlanLaunch { actor: Actor, new: Box<api::NewSession>, reply: Reply<api::LaunchPlan> },
+    /// Replies with the names of the sessions that are working in it.
+    WorktreeUsers { worktree: PathBuf, reply: Reply<Vec<String>> },
     Fork { actor: Actor, name: String, fork: api::NewFork, reply: Reply<SessionId> },
     Command { actor: Actor, name: String, command: Box<Command>, reply: Reply<SessionId> },
     Change { actor: Actor, name: String, change: api::SessionChange, reply: Reply<SessionId> },

@@ -1,6 +1,7 @@
 //! The sessions that the daemon supervises.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use dogwatch_core::{Fact, Input, Observation, Session, SessionId};
 
@@ -45,6 +46,11 @@ impl SessionTable {
 
     pub fn is_taken(&self, name: &str) -> bool {
         self.sessions().any(|session| session.name == name)
+    }
+
+    /// The names of those that are working in it.
+    pub fn users_of(&self, worktree: &Path) -> Vec<String> {
+        self.sessions().filter(|it| it.is_working_in(worktree)).map(|it| it.name.clone()).collect()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &SessionId> {

@@ -266,6 +266,13 @@ async fn as_problem(response: Response) -> Response {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
+        let (status, problem) = self.on_the_wire();
+        (status, Json(problem)).into_response()
+    }
+}
+
+impl Problem {
+    fn on_the_wire(self) -> (StatusCode, api::Problem) {
         let (status, code) = match self {
             Self::Invalid(_) => (StatusCode::BAD_REQUEST, Code::Invalid),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, Code::NotFound),
@@ -275,6 +282,6 @@ impl IntoResponse for Problem {
             Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, Code::Unreachable),
             Self::Cut(_) => (StatusCode::BAD_GATEWAY, Code::Cut),
         };
-        (status, Json(api::Problem::new(code, self))).into_response()
+        (status, api::Problem::new(code, self))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::describe::Routes;
 use super::remote::hosts;
-use super::sessions::{actions, log, reads, removal};
+use super::sessions::{actions, launch, log, reads, removal};
 use super::summaries::{digest, forecast, timeline, usage};
 use super::{metrics, pool, stream, teams};
 
@@ -17,8 +17,10 @@ pub fn all(routes: Routes) -> Routes {
     let v1 = |path: &str| format!("{PREFIX}{path}");
     routes
         .add(Method::GET, &v1("/sessions"), "The sessions, those that need a person first", reads::sessions)
-        .act(Power::Start, Method::POST, &v1("/sessions"), "Start a session", actions::create)
-        .act(Power::Start, Method::POST, &v1("/launch-plans"), "What would be launched", actions::plan_launch)
+        .act(Power::Start, Method::POST, &v1("/sessions"), "Start a session", launch::create)
+        .act(Power::Start, Method::POST, &v1("/launches"), "Start a session, and follow the set-up of its worktree", launch::create_with_progress)
+        .act(Power::Start, Method::POST, &v1("/launch-plans"), "What would be launched", launch::plan)
+        .add(Method::GET, &v1("/worktree-users"), "The sessions that keep a worktree from a new one", launch::worktree_users)
         .add(Method::GET, &v1("/sessions/{name}"), "One session, by name or id", reads::session)
         .act(Power::Mark, Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", actions::change)
         .act(Power::Remove, Method::DELETE, &v1("/sessions/{name}"), "Forget a session that is not running", removal::remove)

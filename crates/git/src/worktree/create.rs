@@ -50,6 +50,12 @@ pub enum Start {
     Made,
 }
 
+/// Other launches in the repository wait until this is dropped.
+pub struct Fetched {
+    turn: fs::File,
+    error: Option<Error>,
+}
+
 /// No other launch takes it, and nothing removes it, until this is dropped.
 pub struct Worktree {
     pub placement: Placement,
@@ -113,8 +119,18 @@ impl Wish<'_> {
     }
 
     pub fn make(&self) -> Result<Worktree, Error> {
-        let _turn = super::await_turn(&self.checkout.common)?;
-        let fetch_error = self.fetch().err();
+        self.make_after(self.fetch_in_turn()?)
+    }
+
+    /// The half of [`Self::make`] that waits, for other launches and for the network. It may be cut short.
+    pub fn fetch_in_turn(&self) -> Result<Fetched, Error> {
+        Ok(Fetched { turn: super::await_turn(&self.checkout.common)?, error: self.fetch().err() })
+    }
+
+    pub fn make_after(
+        &self,
+        Fetched { turn: _turn, error: fetch_error }: Fetched,
+    ) -> Result<Worktree, Error> {
         let placement = self.plan()?;
         if placement.start != Start::Made {
             self.add(&placement)?;

@@ -18,7 +18,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-pub use create::{Naming, Placement, Start, Wish, Worktree};
+pub use create::{Fetched, Naming, Placement, Start, Wish, Worktree};
 pub use furnish::Furnishing;
 pub use remove::{Disposal, Disposed, IfWork, Intent, Remains};
 pub use rescue::expire_rescued;

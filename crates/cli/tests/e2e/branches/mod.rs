@@ -5,6 +5,7 @@ mod gitea;
 mod github;
 mod github_actions;
 mod github_mock;
+mod launch_api;
 mod real_gitea;
 mod removal;
 mod worktrees;

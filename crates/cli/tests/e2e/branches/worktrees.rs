@@ -11,7 +11,7 @@ use crate::support::*;
 
 const RUN: [&str; 3] = ["run", "scripted", "--headless"];
 
-fn configure_project(dog: &Dog, settings: &str) {
+pub fn configure_project(dog: &Dog, settings: &str) {
     dog.configure(&format!("[projects.'{}/']\n{settings}", dog.sandbox.work().display()));
 }
 

@@ -2,6 +2,7 @@
 //!
 //! None of this is evidence of a session's state, so a forge that is down or wrong changes no verdict.
 
+mod branch_name;
 mod pending;
 mod reaction;
 mod removal;
@@ -11,6 +12,7 @@ mod wind_down;
 mod wording;
 mod worktree_users;
 
+pub use branch_name::{BranchChoice, choose_branch};
 pub(crate) use pending::review_pending_reactions;
 pub use removal::Removal;
 pub(crate) use removal::{

@@ -1,9 +1,10 @@
-//! Which sessions keep a worktree from being removed.
+//! Which sessions keep a worktree from being removed, or from being given to a new session.
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::State;
 use crate::session::Session;
 
 /// Why a session's worktree is to go.
@@ -17,6 +18,14 @@ pub enum Occasion {
 }
 
 impl Session {
+    /// Whether a launch is refused the worktree at `path`. One that is down counts if dogwatch may bring it back.
+    pub fn is_working_in(&self, path: &Path) -> bool {
+        let has_process = self.run.agent.is_some() && !self.run.is_over();
+        self.spec.cwd.starts_with(path)
+            && self.status.state != State::Stopped
+            && (has_process || !self.is_only_watched())
+    }
+
     pub fn keeps_worktree_of(&self, owner: &Session, path: &Path, occasion: Occasion) -> bool {
         if self.id == owner.id {
             return occasion == Occasion::Merge && !self.is_left_down();

@@ -80,6 +80,7 @@ impl Engine {
             command: [program].into_iter().chain(secrets.blank_each(&launch.args)).collect(),
             env_added: added.map(|(name, value)| format!("{name}={}", secrets.blank(value))).collect(),
             env_dropped,
+            worktree: None,
             cwd: launch.cwd,
             files: plan.files.into_iter().map(|(path, contents)| (path, secrets.blank(&contents))).collect(),
         })

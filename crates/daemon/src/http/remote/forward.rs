@@ -69,7 +69,7 @@ pub async fn answer(
         (_, ["teams", ..], _) => Err(Problem::Invalid(format!(
             "a team on another host can only be asked; its lanes are sessions of {host}"
         ))),
-        (_, ["daemon" | "hosts" | "post" | "caller" | "stream", ..] | ["pool", "health"], _) => {
+        (_, ["daemon" | "hosts" | "post" | "caller" | "stream" | "launches", ..] | ["pool", "health"], _) => {
             Err(Problem::Invalid("that route is only for this host".to_owned()))
         }
         (&Method::GET, _, Via::Fleet) => {

@@ -54,15 +54,6 @@ pub fn has_landed(session: &Session) -> bool {
     session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
 }
 
-pub async fn create(
-    State(api): Shared,
-    Extension(actor): Extension<Actor>,
-    Json(new): Json<api::NewSession>,
-) -> Reply<api::Session> {
-    let id = api.engine()?.request(|reply| Request::Create { actor, new: new.into(), reply }).await?;
-    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
-}
-
 pub async fn fork(
     State(api): Shared,
     Extension(actor): Extension<Actor>,
@@ -71,14 +62,6 @@ pub async fn fork(
 ) -> Reply<api::Session> {
     let id = api.engine()?.request(|reply| Request::Fork { actor, name, fork, reply }).await?;
     Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
-}
-
-pub async fn plan_launch(
-    State(api): Shared,
-    Extension(actor): Extension<Actor>,
-    Json(new): Json<api::NewSession>,
-) -> Reply<api::LaunchPlan> {
-    api.engine()?.request(|reply| Request::PlanLaunch { actor, new: new.into(), reply }).await.map(Json)
 }
 
 pub async fn control(

@@ -3,9 +3,12 @@
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
-use dogwatch_core::{Actor, Salvage, Session, WorktreeOrder, WorktreeOutcome, as_typed};
+use dogwatch_core::{
+    Actor, Salvage, Session, State as SessionState, WorktreeOrder, WorktreeOutcome, as_typed,
+};
 use dogwatch_git::Intent;
 
+use super::actions;
 use crate::engine::request::Request;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
@@ -18,6 +21,14 @@ pub async fn remove(
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
+    if query.stop {
+        // If its worktree would be kept anyway, the session isn't stopped for nothing.
+        if api.read_named(&name, |_, session| Ok(session.status.state != SessionState::Stopped))? {
+            let _ = foresee(State(api.clone()), Path(name.clone()), Query(query)).await?;
+        }
+        let stop = Path((name.clone(), api::Control::Stop));
+        let _ = actions::control(State(api.clone()), Extension(actor.clone()), stop).await?;
+    }
     let (session, fate) = api.remove(actor, name, order_in(query)).await?;
     api.removal(&session, fate).map(Json)
 }
@@ -28,7 +39,8 @@ pub async fn foresee(
     Query(query): Query<RemovalQuery>,
 ) -> Reply<api::Removal> {
     let order = order_in(query);
-    let found = api.engine()?.request(|reply| Request::PlanRemoval { name, force: query.force, reply });
+    let found =
+        api.engine()?.request(|reply| Request::PlanRemoval { name, force: query.force || query.stop, reply });
     let (session, tree) = found.await?;
     let tree = tree.filter(|_| order != WorktreeOrder::Keep);
     let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, Intent::Foresee)));
