@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use dogwatch_os::files;
 
-const LARGEST: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 pub struct Log {
     path: PathBuf,
@@ -21,7 +21,7 @@ impl Log {
 
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if self.file.metadata()?.len() > LARGEST {
+        if self.file.metadata()?.len() > MAX_BYTES {
             // It fails if somebody has deleted the file, and then a new one is due all the more.
             let _ = fs::rename(&self.path, self.path.with_added_extension("old"));
             *self = Self::open(self.path.clone())?;

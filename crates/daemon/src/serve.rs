@@ -53,7 +53,7 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     let peer = stream.peer_cred().ok().and_then(|peer| u32::try_from(peer.pid()?).ok());
-                    tokio::spawn(http::converse(api.clone(), stream, peer));
+                    tokio::spawn(http::serve_connection(api.clone(), stream, peer));
                 }
                 Err(error) => {
                     tracing::error!(%error, "can't accept a connection");

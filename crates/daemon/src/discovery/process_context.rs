@@ -8,11 +8,11 @@ use dogwatch_os::{Native, Processes};
 #[derive(Default)]
 pub struct Whereabouts {
     pub invocation: Option<Invocation>,
-    /// What stands between it and its shell, such as a wrapper, nearest first.
+    /// The processes between the agent and its shell, such as a wrapper, nearest first.
     pub launchers: Vec<Invocation>,
     pub shell: Option<ProcessId>,
     pub pane: Option<Pane>,
-    /// Those that it works for, nearest first. What started a multiplexer has nothing to do with its panes.
+    /// Its ancestors, nearest first. They end at a multiplexer, since whatever started that doesn't own its panes.
     pub ancestors: Vec<ProcessId>,
 }
 

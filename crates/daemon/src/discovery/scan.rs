@@ -15,33 +15,34 @@ use crate::runner::external;
 use crate::runner::supervised::Supervised;
 
 /// Ended conversations that are taken from each home. The agents' own pickers list the rest.
-pub const MOST_PAST: usize = 100;
-/// A sign can come before the entry or the lock that it stands for, so it is followed up this often.
-const PAUSES: [Duration; 4] =
+pub const MAX_PAST: usize = 100;
+/// A file notification can come before the entry or the lock that it announces, so a scan is repeated after these
+/// delays.
+const RESCAN_DELAYS: [Duration; 4] =
     [Duration::from_millis(20), Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
-const BETWEEN_HOME_SEARCHES: Duration = Duration::from_mins(1);
+const HOME_SEARCH_INTERVAL: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct Discovery {
     homes: BTreeMap<(&'static str, PathBuf), VendorHome>,
     searched_at: Option<Instant>,
     next: Option<Instant>,
-    scans_since_sign: usize,
+    scans_since_change: usize,
 }
 
 #[derive(Clone)]
 pub struct VendorHome {
     pub driver: &'static dyn Driver,
     pub finder: &'static dyn Finder,
-    /// With only the variables that lead there.
+    /// Has only the variables that select this home.
     pub setup: Setup,
     has_been_read: bool,
 }
 
 impl Discovery {
-    pub fn note_sign(&mut self) {
-        let soon = Instant::now() + PAUSES[0];
-        (self.next, self.scans_since_sign) = (Some(self.next.map_or(soon, |next| next.min(soon))), 0);
+    pub fn schedule_scan(&mut self) {
+        let soon = Instant::now() + RESCAN_DELAYS[0];
+        (self.next, self.scans_since_change) = (Some(self.next.map_or(soon, |next| next.min(soon))), 0);
     }
 
     pub fn time_to_next(&self) -> Option<Duration> {
@@ -58,9 +59,9 @@ impl Discovery {
         &mut self,
         sessions: impl Iterator<Item = &'a Supervised> + Clone,
     ) -> Vec<VendorHome> {
-        self.scans_since_sign += 1;
-        self.next = PAUSES.get(self.scans_since_sign).map(|&pause| Instant::now() + pause);
-        if self.searched_at.is_none_or(|at| at.elapsed() >= BETWEEN_HOME_SEARCHES) {
+        self.scans_since_change += 1;
+        self.next = RESCAN_DELAYS.get(self.scans_since_change).map(|&pause| Instant::now() + pause);
+        if self.searched_at.is_none_or(|at| at.elapsed() >= HOME_SEARCH_INTERVAL) {
             self.search_for_homes(sessions);
         }
         self.homes.values().cloned().collect()
@@ -68,7 +69,7 @@ impl Discovery {
 
     /// For when the system refuses to watch a home.
     pub fn keep_polling(&mut self) {
-        self.next.get_or_insert(Instant::now() + PAUSES[PAUSES.len() - 1]);
+        self.next.get_or_insert(Instant::now() + RESCAN_DELAYS[RESCAN_DELAYS.len() - 1]);
     }
 
     /// The ended conversations of a home are read only once.
@@ -150,7 +151,7 @@ pub fn past(home: &VendorHome, store: &Reader, keep: Duration) -> Vec<(Sighting,
     let is_wanted = |conversation: &ConversationId, written: Timestamp| {
         written > oldest && store.is_accounted_for(conversation).is_ok_and(|is| !is)
     };
-    let past = home.finder.past(&home.setup, MOST_PAST, &is_wanted);
+    let past = home.finder.past(&home.setup, MAX_PAST, &is_wanted);
     let table = if past.is_empty() { Vec::new() } else { Native.all().unwrap_or_default() };
     let unlisted = external::unlisted(&table, home.driver.program(), home.finder, &home.setup);
     let judged = past.into_iter().map(|sighting| {

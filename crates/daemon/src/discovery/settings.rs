@@ -48,7 +48,7 @@ pub fn own_setup(
     let finder = driver.finder()?;
     let launchers = match owner {
         Owner::Person => launchers,
-        // It descends from whichever interface came first, whose flags are for that one's conversation.
+        // A shared server descends from the first client that needed it, whose flags are for another conversation.
         Owner::Server => &[],
         Owner::Dogwatch | Owner::Vendor | Owner::Program | Owner::Remote => return None,
     };
@@ -64,7 +64,7 @@ pub fn own_setup(
         Some((launcher, launcher.words.get(name.or(is_on_path(&launcher.program).then_some(0))? + 1..)?))
     });
     let given = wrapper.map(|(_, words)| words);
-    // The environment that it started with doesn't follow its `cd`.
+    // The wrapper's initial `PWD` is where it was started, whatever `cd` it has done since.
     let wrappers_cwd =
         wrapper.and_then(|(launcher, _)| Path::new(launcher.env.get("PWD")?).canonicalize().ok());
     setup.args = finder.found_args(given.or(real.words.get(1..)).unwrap_or_default());

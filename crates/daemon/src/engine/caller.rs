@@ -36,7 +36,7 @@ impl Lineage {
     }
 }
 
-/// One end of a lane.
+/// Who is asking, as the `from` end of a lane.
 pub struct Caller {
     pub from: String,
     pub sender: Sender,
@@ -67,13 +67,15 @@ pub struct Callers<'a> {
 }
 
 impl<'a> Callers<'a> {
-    /// The nearest, since one session's tool can start another, or this daemon and so all of them.
+    /// The session that the caller runs inside. The nearest one wins, since a session's tool can start another session,
+    /// or this daemon and so all of them.
     pub fn session_around(&self, lineage: &Lineage) -> Option<&'a Session> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
             let is_root = |run: &Run| run.holder.iter().chain(&run.agent).any(|root| root == process);
             let rooted = self.sessions.values().filter(|it| is_root(&it.session.run));
-            // A shared server has several. Failing the one that the tool names, it is one with the fewest powers.
+            // A shared server runs several sessions. Prefer the one that the tool names, and then one with the fewest
+            // powers.
             let likeliest = rooted.min_by_key(|it| {
                 it.session.run.is_shared().then(|| (!lineage.is_tool_of(it), !it.session.is_only_watched()))
             });
@@ -163,7 +165,8 @@ impl<'a> Callers<'a> {
         })
     }
 
-    /// Never empty, and the likeliest first. Several teams can share a directory.
+    /// The names that a session may ask under, the likeliest first. There is at least one, and teams can share a
+    /// directory.
     fn identities_of(&self, session: &Session) -> Vec<(String, Sender)> {
         let as_team = |name: &str| (name.to_owned(), Sender::Team(name.to_owned()));
         let mut teams = self.config.teams_at(&session.spec.cwd);

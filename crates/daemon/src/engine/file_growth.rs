@@ -1,4 +1,4 @@
-//! Noticing that a file has grown, where notifications don't tell.
+//! Polling files for growth, on systems whose notifications don't report it.
 //!
 //! macOS reports a write only when the file is closed, and Codex keeps its history open.
 
@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 
 use dogwatch_core::SessionId;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub struct Growth {
-    /// `None` until the first look, which counts as a change since the file may have grown after it was read.
+pub struct FileGrowth {
+    /// `None` until the first poll, which counts as a change since the file may have grown after it was read.
     lengths: HashMap<SessionId, HashMap<PathBuf, Option<u64>>>,
-    looked_at: Option<Instant>,
+    polled_at: Option<Instant>,
 }
 
-impl Growth {
+impl FileGrowth {
     /// Replaces what the session waits for. Folders, and files that aren't there yet, are left to notifications.
     pub fn set(&mut self, session: &SessionId, paths: &[PathBuf]) {
         let before = self.lengths.remove(session).unwrap_or_default();
@@ -29,12 +29,12 @@ impl Growth {
         }
     }
 
-    /// The sessions whose files have changed in length, if it is time to look.
-    pub fn look(&mut self, now: Instant) -> Vec<SessionId> {
+    /// The sessions whose files have changed in length, if a poll is due.
+    pub fn poll(&mut self, now: Instant) -> Vec<SessionId> {
         if self.time_to_next(now) != Some(Duration::ZERO) {
             return Vec::new();
         }
-        self.looked_at = Some(now);
+        self.polled_at = Some(now);
         let mut changed = Vec::new();
         for (session, files) in &mut self.lengths {
             for (file, known) in files {
@@ -46,8 +46,8 @@ impl Growth {
     }
 
     pub fn time_to_next(&self, now: Instant) -> Option<Duration> {
-        let left = |at: Instant| (at + BETWEEN_LOOKS).saturating_duration_since(now);
-        (!self.lengths.is_empty()).then(|| self.looked_at.map_or(Duration::ZERO, left))
+        let left = |at: Instant| (at + POLL_INTERVAL).saturating_duration_since(now);
+        (!self.lengths.is_empty()).then(|| self.polled_at.map_or(Duration::ZERO, left))
     }
 }
 
@@ -60,11 +60,11 @@ mod tests {
     #[test]
     fn a_write_to_a_file_that_stays_open_is_noticed_once() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
-        let (mut growth, session, start) = (Growth::default(), SessionId("s".to_owned()), Instant::now());
+        let (mut growth, session, start) = (FileGrowth::default(), SessionId("s".to_owned()), Instant::now());
         let paths = [file.path().to_owned()];
         let mut changes_at = |round: u32| {
             growth.set(&session, &paths);
-            growth.look(start + BETWEEN_LOOKS * round).len()
+            growth.poll(start + POLL_INTERVAL * round).len()
         };
         assert_eq!((changes_at(0), changes_at(1)), (1, 0));
         file.write_all(b"a line\n").unwrap();

@@ -7,12 +7,12 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 
 use super::session_table::SessionTable;
-use crate::discovery::scan::MOST_PAST;
+use crate::discovery::scan::MAX_PAST;
 use crate::workspace::removals::Removals;
 
 const SWEEP_INTERVAL: Duration = Duration::from_hours(6);
 /// More than discovery takes from one home of each vendor.
-const MAX_ENDED_FOUND: usize = 3 * MOST_PAST;
+const MAX_ENDED_FOUND: usize = 3 * MAX_PAST;
 
 pub struct Retention {
     sweep_at: Instant,

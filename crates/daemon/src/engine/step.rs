@@ -39,7 +39,7 @@ impl Engine {
         if stepped.is_err() {
             self.step_without_fragile_inputs(&mut supervised, now);
             self.schedule.set_alarm(id, now.checked_add(RETRY).ok());
-        } else if supervised.see_through_wrapper() {
+        } else if supervised.check_wrapper() {
             self.schedule.mark_due(id.clone());
         }
         self.sessions.insert(supervised);
@@ -153,7 +153,7 @@ impl Engine {
         let id = &decision.session.id.clone();
         // Whoever has its conversation open now may be its next run.
         if decision.session.can_reappear() && !supervised.session.can_reappear() {
-            self.discovery.note_sign();
+            self.discovery.schedule_scan();
         }
         supervised.replace_session(decision.session);
         self.usage_counter.note_session(&supervised.session);

@@ -23,7 +23,7 @@ impl Engine {
         for interest in self.watcher.touched_by(changes) {
             match interest {
                 Interest::Session(id) => self.schedule.mark_due(id),
-                Interest::Discovery => self.discovery.note_sign(),
+                Interest::Discovery => self.discovery.schedule_scan(),
                 Interest::Config => self.handle.report_after(EDITOR_DELAY, Report::ConfigEdited),
                 Interest::Home => self.check_lock(),
             }
@@ -68,7 +68,7 @@ impl Engine {
         self.config = config;
         self.note_hosts(Vec::new());
         self.announcer.configure(&self.config);
-        self.discovery.note_sign();
+        self.discovery.schedule_scan();
         self.host.review_keep_awake(self.config.watch.keep_awake);
         self.announce_pool();
         self.forget_takeovers_of_removed_teams();

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use dogwatch_core::SessionId;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::file_growth::Growth;
+use super::file_growth::FileGrowth;
 use crate::report::ReportSender;
 
-const MOST_PATHS: usize = 10_000;
+const MAX_PATHS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Interest {
-    /// It is the least, so searches start from it.
+    /// This variant sorts first, so range searches start from it.
     Config,
     Discovery,
     Home,
@@ -37,14 +37,14 @@ pub struct FileChanges(Arc<Mutex<Option<Changes>>>);
 #[derive(Default)]
 struct Changes {
     paths: HashSet<PathBuf>,
-    /// So anything may have changed.
+    /// Notifications were dropped, so anything may have changed.
     were_lost: bool,
 }
 
 impl Changes {
     fn add(&mut self, event: notify::Result<notify::Event>) {
         match event {
-            Ok(event) if !event.need_rescan() && self.paths.len() < MOST_PATHS => {
+            Ok(event) if !event.need_rescan() && self.paths.len() < MAX_PATHS => {
                 self.paths.extend(event.paths)
             }
             _ => self.were_lost = true,
@@ -52,14 +52,14 @@ impl Changes {
     }
 }
 
-/// Who waits for which path in or below a folder. In order, since a thousand sessions can share one.
+/// Who waits for which path in or below a folder. It is sorted, since a thousand sessions can share a folder.
 type Waiting = BTreeSet<(PathBuf, Interest)>;
 
 pub struct Watcher {
     backend: Option<RecommendedWatcher>,
     folders: HashMap<PathBuf, Waiting>,
     interests: HashMap<Interest, Vec<(PathBuf, PathBuf)>>,
-    growth: Growth,
+    growth: FileGrowth,
 }
 
 impl Watcher {
@@ -83,7 +83,7 @@ impl Watcher {
             backend: backend.ok(),
             folders: HashMap::new(),
             interests: HashMap::new(),
-            growth: Growth::default(),
+            growth: FileGrowth::default(),
         }
     }
 
@@ -125,7 +125,7 @@ impl Watcher {
 
     /// The sessions whose files have grown without a notification.
     pub fn poll(&mut self, now: Instant) -> Vec<SessionId> {
-        self.growth.look(now)
+        self.growth.poll(now)
     }
 
     pub fn time_to_next_poll(&self, now: Instant) -> Option<Duration> {

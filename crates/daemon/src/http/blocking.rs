@@ -8,25 +8,25 @@ use tokio::sync::Semaphore;
 use super::Api;
 use crate::problem::Problem;
 
-/// More long queries at once would only take the cores from the sessions.
-static TURNS: Semaphore = Semaphore::const_new(4);
+/// Limits long queries, which would otherwise take the cores from the sessions.
+static PERMITS: Semaphore = Semaphore::const_new(4);
 
-pub async fn apart<T: Send + 'static>(
+pub async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
     tokio::task::spawn_blocking(work).await.map_err(|_| cut_short())?
 }
 
 impl Api {
-    /// On a connection of its own, whose versions mean nothing to the board.
-    pub(super) async fn read_list_apart<T: Send + 'static>(
+    /// Reads on a connection of its own. Its versions can't be compared with the cached snapshot's.
+    pub(super) async fn read_list_blocking<T: Send + 'static>(
         self: &Arc<Self>,
         read: impl FnOnce(&Self, &Reader) -> Result<Vec<T>, Problem> + Send + 'static,
     ) -> Result<Vec<T>, Problem> {
-        let (api, turn) = (self.clone(), TURNS.acquire().await.map_err(|_| cut_short())?);
-        apart(move || {
+        let (api, permit) = (self.clone(), PERMITS.acquire().await.map_err(|_| cut_short())?);
+        run_blocking(move || {
             // The query goes on if its request is dropped.
-            let _turn = turn;
+            let _permit = permit;
             let Some(reader) = Reader::open(&api.paths.database())? else { return Ok(Vec::new()) };
             reader.snapshot(|reader| read(&api, reader))
         })

@@ -22,7 +22,7 @@ use crate::problem::Problem;
 
 type Label = [(&'static str, String); 1];
 
-pub struct Tally {
+pub struct Counters {
     start: Timestamp,
     /// The `seq` of the last event that has been counted.
     counted: Option<i64>,
@@ -43,13 +43,17 @@ pub async fn health(State(api): Shared) -> Reply<api::Health> {
 pub async fn metrics(State(api): Shared) -> Result<OpenMetrics, Problem> {
     api.engine()?;
     let mut registry = Registry::with_prefix("dogwatch");
-    let board = api.board()?;
-    register_gauges(&mut registry, &board.sessions, board.inbox(&api).len());
-    let mut tally = api.tally.lock().unwrap_or_else(PoisonError::into_inner);
-    api.read_any(|reader| reader.map_or(Ok(()), |reader| tally.catch_up(reader)))?;
-    registry.register("recoveries", "Automatic acts to get a session going again", tally.recoveries.clone());
+    let snapshot = api.snapshot()?;
+    register_gauges(&mut registry, &snapshot.sessions, snapshot.inbox(&api).len());
+    let mut counters = api.counters.lock().unwrap_or_else(PoisonError::into_inner);
+    api.read_any(|reader| reader.map_or(Ok(()), |reader| counters.catch_up(reader)))?;
+    registry.register(
+        "recoveries",
+        "Automatic acts to get a session going again",
+        counters.recoveries.clone(),
+    );
     let help = "From dead or wedged to running again";
-    registry.register_with_unit("time_to_recover", help, Unit::Seconds, tally.time_to_recover.clone());
+    registry.register_with_unit("time_to_recover", help, Unit::Seconds, counters.time_to_recover.clone());
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|error| Problem::Unavailable(error.to_string()))?;
@@ -83,7 +87,7 @@ fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) 
     }
 }
 
-impl Tally {
+impl Counters {
     pub fn since(start: Timestamp) -> Self {
         let recoveries = Family::<Label, Counter>::default();
         for act in Recovery::ALL {

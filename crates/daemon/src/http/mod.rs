@@ -48,8 +48,8 @@ pub struct Api {
     /// `None` when the stored state is served without a daemon.
     engine: Option<Handle>,
     reader: Mutex<Option<Reader>>,
-    board: Mutex<Option<Arc<snapshot::Board>>>,
-    tally: Mutex<metrics::Tally>,
+    snapshot: Mutex<Option<Arc<snapshot::Snapshot>>>,
+    counters: Mutex<metrics::Counters>,
     /// Built once, since that takes longer than most requests do. It lasts as long as the process.
     router: OnceLock<Router>,
     /// The daemon's own, or else read when it is first wanted.
@@ -78,8 +78,8 @@ impl Api {
             paths,
             engine: None,
             reader: Mutex::new(None),
-            board: Mutex::new(None),
-            tally: Mutex::new(metrics::Tally::since(Timestamp::now())),
+            snapshot: Mutex::new(None),
+            counters: Mutex::new(metrics::Counters::since(Timestamp::now())),
             router: OnceLock::new(),
             roster: OnceLock::new(),
             started_at: Timestamp::now(),
@@ -100,7 +100,7 @@ impl Api {
         self.pulse()?.outage
     }
 
-    /// With any stop that the database has had no room for.
+    /// The session with any stop applied that a full disk has kept out of the database.
     fn newest(&self, stored: Session) -> Session {
         let stopped = self.outage().and_then(|outage| outage.stopped.get(&stored.id).cloned());
         stopped.map_or(stored, Arc::unwrap_or_clone)
@@ -154,7 +154,7 @@ impl Api {
         })
     }
 
-    /// Looks now, and again after each commit and each change on another host, until there is something to return.
+    /// Calls `look` now, and again after each commit and each change on another host, until it returns a value.
     async fn until<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Problem>) -> Result<T, Problem> {
         self.until_awaited(move || std::future::ready(look())).await
     }
@@ -194,14 +194,14 @@ fn router(api: Arc<Api>) -> Router {
         .with_state(api)
 }
 
-pub async fn converse(api: Arc<Api>, stream: impl Stream + 'static, pid: Option<u32>) {
+pub async fn serve_connection(api: Arc<Api>, stream: impl Stream + 'static, pid: Option<u32>) {
     let router = TowerToHyperService::new(api.router.get_or_init(|| router(api.clone())).clone());
     let service = service_fn(move |request| dispatch(api.clone(), router.clone(), ClientPid(pid), request));
     // An error here is a client that went away.
     let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
 }
 
-/// The router sees only names of this host, and in a listing which hosts are meant.
+/// Sends a request about another host to `remote`. The router gets the rest, and the hosts that a listing covers.
 async fn dispatch(
     api: Arc<Api>,
     router: TowerToHyperService<Router>,
@@ -241,12 +241,12 @@ pub fn stored_state_client(paths: Paths) -> Client {
 pub fn client_of(api: Arc<Api>) -> Client {
     Client::through(move || {
         let (ours, theirs) = tokio::io::duplex(64 << 10);
-        tokio::spawn(converse(api.clone(), theirs, None));
+        tokio::spawn(serve_connection(api.clone(), theirs, None));
         Ok(Box::new(ours))
     })
 }
 
-/// Gives axum's own refusals, such as a body that isn't JSON, the form of ours.
+/// Gives axum's own errors, such as a body that isn't JSON, the form of ours.
 async fn as_problem(response: Response) -> Response {
     let status = response.status();
     if status.is_success()

@@ -19,7 +19,7 @@ use crate::problem::Problem;
 const INTERVALS: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_hours(24);
 
 pub async fn once(State(api): Shared) -> Reply<api::Pool> {
-    Ok(Json(pool::view(api.board()?.sessions.iter(), &api.newest_config(), api.is_stale())))
+    Ok(Json(pool::view(api.snapshot()?.sessions.iter(), &api.newest_config(), api.is_stale())))
 }
 
 pub async fn health(

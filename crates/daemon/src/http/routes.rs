@@ -24,7 +24,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/sessions/{name}"), "One session, by name or id", reads::session)
         .act(Power::Mark, Method::PATCH, &v1("/sessions/{name}"), "Change its name, task, caps or settings", actions::change)
         .act(Power::Remove, Method::DELETE, &v1("/sessions/{name}"), "Forget a session that is not running", removal::remove)
-        .act(Power::Read, Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::foresee)
+        .act(Power::Read, Method::POST, &v1("/sessions/{name}/removal-plan"), "What forgetting it would do", removal::plan)
         .act(Power::Control, Method::POST, &v1("/sessions/{name}/{control}"), "Interrupt, stop or start it", actions::control)
         .act(Power::Adopt, Method::POST, &v1("/sessions/{name}/adopt"), "Look after a found session", actions::adopt)
         .act(Power::Adopt, Method::POST, &v1("/discover"), "Look for sessions in homes that are new", actions::discover)

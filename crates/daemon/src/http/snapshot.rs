@@ -13,8 +13,8 @@ use crate::outage::Outage;
 use crate::problem::Problem;
 
 #[derive(Default)]
-pub struct Board {
-    /// The database's version, and what it lacks.
+pub struct Snapshot {
+    /// The database's version, and the outage with any stops that the database lacks.
     as_of: (i64, Option<Arc<Outage>>),
     pub sessions: Vec<Session>,
     notifications: Vec<Notification>,
@@ -25,7 +25,7 @@ pub struct Board {
     inbox: OnceLock<Vec<api::InboxItem>>,
 }
 
-impl Board {
+impl Snapshot {
     /// In the order of `sessions`.
     pub fn views(&self, api: &Api) -> &[Arc<api::Session>] {
         self.views.get_or_init(|| self.sessions.iter().map(|session| Arc::new(api.view(session))).collect())
@@ -46,9 +46,9 @@ impl Board {
 
 impl Api {
     /// The oldest first.
-    pub(super) fn inbox(&self, board: &Board, scope: &Scope) -> Vec<api::InboxItem> {
+    pub(super) fn inbox(&self, snapshot: &Snapshot, scope: &Scope) -> Vec<api::InboxItem> {
         let roster = self.roster();
-        let mut items = if scope.has_local() { board.inbox(self).to_vec() } else { Vec::new() };
+        let mut items = if scope.has_local() { snapshot.inbox(self).to_vec() } else { Vec::new() };
         items.extend(roster.collect(scope, |peer| Vec::from_iter(peer.items())));
         let absences = roster.incidents(scope).into_iter();
         items.extend(
@@ -58,27 +58,27 @@ impl Api {
         items
     }
 
-    pub(super) fn board(&self) -> Result<Arc<Board>, Problem> {
-        self.read_any(|reader| reader.map_or(Ok(Arc::default()), |reader| self.board_in(reader)))
+    pub(super) fn snapshot(&self) -> Result<Arc<Snapshot>, Problem> {
+        self.read_any(|reader| reader.map_or(Ok(Arc::default()), |reader| self.snapshot_in(reader)))
     }
 
-    pub(super) fn board_in(&self, reader: &Reader) -> Result<Arc<Board>, Problem> {
+    pub(super) fn snapshot_in(&self, reader: &Reader) -> Result<Arc<Snapshot>, Problem> {
         let as_of = (reader.version()?, self.outage());
-        let mut kept = self.board.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(board) = kept.as_ref().filter(|board| board.as_of == as_of) {
-            return Ok(board.clone());
+        let mut kept = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(snapshot) = kept.as_ref().filter(|snapshot| snapshot.as_of == as_of) {
+            return Ok(snapshot.clone());
         }
         let (sessions, notifications) = (reader.sessions()?, reader.notifications()?);
         let sessions = sessions.into_iter().map(|stored| self.newest(stored)).collect();
         let (remote_messages, instance) = (reader.open_remote_messages()?, reader.instance()?);
         Ok(kept
-            .insert(Arc::new(Board {
+            .insert(Arc::new(Snapshot {
                 as_of,
                 sessions,
                 notifications,
                 remote_messages,
                 instance,
-                ..Board::default()
+                ..Snapshot::default()
             }))
             .clone())
     }

@@ -15,14 +15,14 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::describe::Events;
-use super::snapshot::Board;
+use super::snapshot::Snapshot;
 use super::{Api, Shared, views};
 use crate::problem::Problem;
 
-const EVENTS_AN_UPDATE: u32 = 1000;
+const EVENTS_PER_UPDATE: u32 = 1000;
 /// So that a storm of commits costs each client no more than this many updates.
-const BETWEEN_UPDATES: Duration = Duration::from_millis(25);
-const BETWEEN_SIGNS_OF_LIFE: Duration = Duration::from_secs(15);
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(25);
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub async fn updates(
     State(api): Shared,
@@ -33,16 +33,16 @@ pub async fn updates(
     api.engine()?;
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()).or(query.after);
     let newest = api.read_any(|reader| Ok(reader.map_or(Ok(0), |reader| reader.last_event())?))?;
-    // A higher one is from a database that has since been lost.
+    // A sequence number above the newest is from a database that has since been lost.
     let seq = resumed.map_or(newest, |seq: i64| seq.clamp(0, newest));
-    let follower = Follower { api, scope, seq, shown: None, not_before: Instant::now() };
-    Ok(Events::new(stream::unfold(follower, async |mut follower| {
-        let update = follower.next().await.ok()?;
-        Some(((Some(update.seq), update), follower))
+    let subscriber = Subscriber { api, scope, seq, shown: None, not_before: Instant::now() };
+    Ok(Events::new(stream::unfold(subscriber, async |mut subscriber| {
+        let update = subscriber.next().await.ok()?;
+        Some(((Some(update.seq), update), subscriber))
     })))
 }
 
-struct Follower {
+struct Subscriber {
     api: Arc<Api>,
     scope: Scope,
     seq: i64,
@@ -50,34 +50,34 @@ struct Follower {
     not_before: Instant,
 }
 
-/// What the client has, and what that was made from.
+/// What the client was last sent, and the snapshot that it came from.
 struct Shown {
-    board: Arc<Board>,
+    snapshot: Arc<Snapshot>,
     others: Option<u64>,
     sessions: Vec<Arc<api::Session>>,
     inbox: Vec<api::InboxItem>,
     hosts: Vec<api::Host>,
 }
 
-impl Follower {
+impl Subscriber {
     async fn next(&mut self) -> Result<api::Update, Problem> {
         sleep_until(self.not_before).await;
         let api = self.api.clone();
         let longest_silence = match self.scope {
-            // That is how another host follows this one.
+            // Another host follows this one with the local scope, and takes the updates as heartbeats.
             Scope::Local => api.roster().config().fleet.heartbeat.0,
-            Scope::All | Scope::Other(_) => BETWEEN_SIGNS_OF_LIFE,
+            Scope::All | Scope::Other(_) => KEEPALIVE_INTERVAL,
         };
         let news = timeout(longest_silence, api.until(|| self.news())).await;
-        self.not_before = Instant::now() + BETWEEN_UPDATES;
+        self.not_before = Instant::now() + MIN_UPDATE_INTERVAL;
         news.unwrap_or(Ok(api::Update { seq: self.seq, at: Timestamp::now(), ..api::Update::default() }))
     }
 
     fn news(&mut self) -> Result<Option<api::Update>, Problem> {
         let (api, filter) = (&self.api, EventFilter { after: self.seq, ..EventFilter::default() });
-        let (board, events) = api.read_any(|reader| {
+        let (snapshot, events) = api.read_any(|reader| {
             let reader = reader.ok_or_else(|| Problem::Unavailable("there is no database".to_owned()))?;
-            Ok((api.board_in(reader)?, reader.events(&filter, EVENTS_AN_UPDATE)?))
+            Ok((api.snapshot_in(reader)?, reader.events(&filter, EVENTS_PER_UPDATE)?))
         })?;
         self.seq = events.last().map_or(self.seq, |event| event.seq);
         let nothing = api::Update { seq: self.seq, at: Timestamp::now(), ..api::Update::default() };
@@ -87,13 +87,13 @@ impl Follower {
         if self
             .shown
             .as_ref()
-            .is_none_or(|shown| !Arc::ptr_eq(&shown.board, &board) || shown.others != others)
+            .is_none_or(|shown| !Arc::ptr_eq(&shown.snapshot, &snapshot) || shown.others != others)
         {
             let now = Shown {
-                sessions: [board.views(api), &api.roster().sessions(&self.scope)].concat(),
-                inbox: api.inbox(&board, &self.scope),
-                hosts: api.hosts(&board, &self.scope),
-                board,
+                sessions: [snapshot.views(api), &api.roster().sessions(&self.scope)].concat(),
+                inbox: api.inbox(&snapshot, &self.scope),
+                hosts: api.hosts(&snapshot, &self.scope),
+                snapshot,
                 others,
             };
             update = api::Update {

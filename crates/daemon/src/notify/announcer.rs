@@ -19,16 +19,16 @@ use crate::runner::supervised::Supervised;
 const MAX_WAIT: Duration = Duration::from_mins(1);
 
 pub struct Announcer {
-    /// Of the sessions that have any, as last committed.
+    /// The incidents of each session that has any, as last committed.
     incidents: BTreeMap<SessionId, Vec<Incident>>,
-    /// Each with its sender.
+    /// Agents' notes, each with its sender.
     notes: Vec<(Incident, String)>,
-    /// Of other hosts and of remote messages to them, each with what it is about.
-    abroad: Vec<(Incident, String)>,
-    /// That nothing can be saved, with whom it is about.
+    /// The incidents of other hosts and of messages to them, each with its subject.
+    remote: Vec<(Incident, String)>,
+    /// The incident that nothing can be saved, with its subject.
     outage: Option<(Incident, String)>,
     channels: Vec<Channel>,
-    /// What the store has.
+    /// The outboxes as they were last saved, by label.
     saved: BTreeMap<String, String>,
     has_changed: bool,
     review_at: Option<Timestamp>,
@@ -45,7 +45,7 @@ pub struct Attempt {
 }
 
 struct Channel {
-    /// Its label can change while a notification is on its way.
+    /// Identifies it, since its label can change while a notification is being sent.
     id: Uuid,
     label: String,
     notifier: Notifier,
@@ -72,7 +72,7 @@ impl Announcer {
         Self {
             incidents: BTreeMap::new(),
             notes: Vec::new(),
-            abroad: Vec::new(),
+            remote: Vec::new(),
             outage: None,
             channels: Vec::new(),
             saved: BTreeMap::new(),
@@ -106,12 +106,12 @@ impl Announcer {
 
     /// Replaces the incidents of other hosts and of messages to them.
     pub fn note_remote(&mut self, incidents: Vec<(Incident, String)>) {
-        self.has_changed |= self.abroad != incidents;
-        self.abroad = incidents;
+        self.has_changed |= self.remote != incidents;
+        self.remote = incidents;
     }
 
     fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
-        self.notes.iter().chain(&self.abroad).chain(&self.outage)
+        self.notes.iter().chain(&self.remote).chain(&self.outage)
     }
 
     fn open(&self) -> Open<'_> {
@@ -156,24 +156,25 @@ impl Announcer {
         self.has_changed = true;
     }
 
-    /// An outbox follows its notifier, or else its destination, or else its label, so that a mended URL gets what was owed.
+    /// Takes a new config's notifiers. Each keeps the outbox of an old one with the same settings, or else the same
+    /// destination, or else the same label, so that a corrected URL gets what was pending.
     pub fn configure(&mut self, config: &Config) {
         let mut old = std::mem::take(&mut self.channels);
         old.retain(|channel| channel.removed_at.is_none_or(|at| at.elapsed() < TO_COME_BACK));
-        let likenesses: [fn(&Channel, &str, &Notifier) -> bool; 3] = [
+        let matchers: [fn(&Channel, &str, &Notifier) -> bool; 3] = [
             |old, _, new| old.notifier == *new,
             |old, _, new| old.notifier.has_destination_of(new),
             |old, label, _| old.label == label,
         ];
-        let mut heirs: Vec<_> = config.notify.labelled().map(|(label, new)| (label, new, None)).collect();
-        for is_like in likenesses {
-            for (label, new, inherited) in heirs.iter_mut().filter(|(_, _, inherited)| inherited.is_none()) {
+        let mut wanted: Vec<_> = config.notify.labelled().map(|(label, new)| (label, new, None)).collect();
+        for is_match in matchers {
+            for (label, new, inherited) in wanted.iter_mut().filter(|(_, _, inherited)| inherited.is_none()) {
                 *inherited =
-                    old.iter().position(|old| is_like(old, label, new)).map(|place| old.remove(place));
+                    old.iter().position(|old| is_match(old, label, new)).map(|place| old.remove(place));
             }
         }
         let mut channels = Vec::new();
-        for (label, notifier, inherited) in heirs {
+        for (label, notifier, inherited) in wanted {
             let mut channel = inherited
                 .unwrap_or_else(|| Channel::new(label.clone(), notifier, Outbox::after(&self.open())));
             if channel.notifier != *notifier {
@@ -187,7 +188,7 @@ impl Announcer {
         (self.channels, self.has_changed) = (channels, true);
     }
 
-    /// Starts what is due. Returns how long until more may be, which is never if nothing is owed.
+    /// Starts sending what is due. Returns the time until more may be, or `None` if nothing is pending.
     pub fn poll<'a>(
         &mut self,
         store: &mut Store,
@@ -286,7 +287,7 @@ impl Announcer {
         self.has_changed = true;
     }
 
-    /// If that fails, notifying goes on from memory.
+    /// If saving fails, notifying goes on from memory.
     fn save_outboxes(&mut self, store: &mut Store, event: Option<Event>) {
         let current = self.channels.iter().filter(|channel| channel.removed_at.is_none());
         let as_row =

@@ -8,10 +8,10 @@ use dogwatch_holder::folder::RunFolder;
 use dogwatch_os::tree::{Ended, Tree};
 use dogwatch_os::{Native, Processes, Signal, files};
 
-/// Time to save its history and close its own tools.
-const FOR_THE_AGENT: Duration = Duration::from_secs(5);
-const FOR_LEFTOVERS: Duration = Duration::from_secs(2);
-const FOR_THE_HOLDER: Duration = Duration::from_secs(1);
+/// Time for the agent to save its history and close its own tools.
+const AGENT_GRACE: Duration = Duration::from_secs(5);
+const CHILDREN_GRACE: Duration = Duration::from_secs(2);
+const HOLDER_GRACE: Duration = Duration::from_secs(1);
 
 /// Blocks until nothing is left that can be ended. Fails if the agent may be alive.
 ///
@@ -20,7 +20,8 @@ pub fn clear(folder: &RunFolder, mut tree: Tree, others: &[ProcessId]) -> io::Re
     if let Some(shared) = tree.agent.as_ref().filter(|agent| others.contains(agent)) {
         return Err(io::Error::other(format!("process {} is the agent of another session too", shared.pid)));
     }
-    // A holder that a crashed daemon spawned may be on its way. It starts nothing in a claimed folder.
+    // A holder that a crashed daemon spawned may still be starting. Claiming the folder keeps it from running the
+    // agent.
     if let Ok(Some(_lock)) = files::try_lock(&folder.lock())
         && !folder.claim_file().exists()
     {
@@ -28,20 +29,21 @@ pub fn clear(folder: &RunFolder, mut tree: Tree, others: &[ProcessId]) -> io::Re
     }
     tree.keeper = tree.keeper.or_else(|| folder.claim().ok()??.holder);
     tree.agent = tree.agent.or_else(|| folder.claim().ok()??.agent);
-    // With whatever stands over them and under us, since their terminals would close with that.
+    // Other sessions' agents are spared with their ancestors in this tree, since ending those would close their
+    // terminals.
     let members: Vec<ProcessId> = tree.members(&Native)?.into_iter().map(|member| member.id).collect();
     let above_ours = tree.agent.as_ref().map(|agent| Native.lineage(agent.pid)).unwrap_or_default();
     let lines =
         others.iter().filter(|other| members.contains(other)).flat_map(|other| Native.lineage(other.pid));
     tree.spared.extend(lines.filter(|process| members.contains(process) && !above_ours.contains(process)));
-    let mut ended = tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
+    let mut ended = tree.end(&Native, AGENT_GRACE, CHILDREN_GRACE)?;
     if let Some(holder) = &tree.keeper {
-        Native.wait_for_exit(holder, FOR_THE_HOLDER);
+        Native.wait_for_exit(holder, HOLDER_GRACE);
         // It is frozen, or waits for a child that we spare, or was just starting its agent.
         if Native.is_alive(holder)? {
             Native.signal(holder, Signal::KILL)?;
-            Native.wait_for_exit(holder, FOR_THE_HOLDER);
-            let late = tree.end(&Native, FOR_THE_AGENT, FOR_LEFTOVERS)?;
+            Native.wait_for_exit(holder, HOLDER_GRACE);
+            let late = tree.end(&Native, AGENT_GRACE, CHILDREN_GRACE)?;
             ended = Ended { count: ended.count + late.count, ..late };
         }
     }

@@ -15,12 +15,12 @@ use dogwatch_os::{Native, Processes, files};
 use super::supervised::Supervised;
 
 /// A tool that is younger than this when its agent dies may be missed.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Descendants {
-    looked_at: Option<Instant>,
-    /// The agent has done no work since that look.
+    polled_at: Option<Instant>,
+    /// The agent has done no work since the last poll.
     is_settled: bool,
     /// The children of the run's processes. The whole table is read only when they change.
     pids: BTreeSet<u32>,
@@ -28,7 +28,7 @@ pub struct Descendants {
 }
 
 impl Supervised {
-    /// Those that were alive at the last look, by this daemon or an earlier one.
+    /// The run's processes that were alive at the last poll, by this daemon or an earlier one.
     pub fn remembered_descendants(&self) -> Vec<ProcessId> {
         let read = || {
             let file = Some(self.descendants_file()).filter(|_| !Native.has_subreapers())?;
@@ -46,30 +46,30 @@ impl Supervised {
         }
         let is_at_work = matches!(self.session.status.state, State::Starting | State::Working);
         let seen = &mut self.run.descendants;
-        // One look follows the work too, for what it left in the background.
+        // One more poll follows the end of the work, to catch what it left in the background.
         if seen.is_settled && !is_at_work {
             return None;
         }
         seen.is_settled = false;
-        if let Some(left) = seen.looked_at.and_then(|at| BETWEEN_LOOKS.checked_sub(at.elapsed())) {
+        if let Some(left) = seen.polled_at.and_then(|at| POLL_INTERVAL.checked_sub(at.elapsed())) {
             return Some(left);
         }
-        let (run, is_first) = (&self.session.run, seen.looked_at.is_none());
+        let (run, is_first) = (&self.session.run, seen.polled_at.is_none());
         let tops = run.holder.iter().chain(run.own_process()).map(|process| process.pid);
         let pids = tops.chain(seen.members.iter().copied()).flat_map(|pid| Native.children(pid)).collect();
-        (seen.looked_at, seen.is_settled) = (Some(Instant::now()), !is_at_work);
+        (seen.polled_at, seen.is_settled) = (Some(Instant::now()), !is_at_work);
         if is_first || seen.pids != pids {
             seen.pids = pids;
             if let Err(error) = self.note_descendants() {
                 tracing::warn!(%error, "can't note the processes of {}", self.session.name);
             }
         }
-        is_at_work.then_some(BETWEEN_LOOKS)
+        is_at_work.then_some(POLL_INTERVAL)
     }
 
     fn note_descendants(&mut self) -> io::Result<()> {
         let remembered = self.remembered_descendants();
-        // What has the marker is found by it later.
+        // Processes that have the run's marker variable can be found later, so they need no record.
         let tree = Tree {
             keeper: self.holder(),
             agent: self.session.run.own_process().cloned(),

@@ -12,7 +12,7 @@ use dogwatch_os::Native;
 use dogwatch_store::Reader;
 use jiff::Timestamp;
 
-use super::holder_link::Link;
+use super::holder_link::HolderLink;
 use super::pane::shell;
 use super::pane::shell::PaneCheck;
 use super::report::{RunEvent, RunReport};
@@ -50,7 +50,7 @@ impl Runner {
     }
 
     pub fn review_shared_server(&self, supervised: &mut Supervised, now: Timestamp) {
-        supervised.review_visit(supervised.reporter(&self.reports), now);
+        supervised.review_shared_connection(supervised.reporter(&self.reports), now);
     }
 
     /// Starts the launch, clearing or inspection that is wanted, if it can begin. `others` are the other sessions.
@@ -103,7 +103,7 @@ impl Runner {
         }
     }
 
-    /// The holder, or the pane's record, knows whether an earlier daemon made this write, and has the last word.
+    /// Safe to repeat: the holder, or the write log of an external run, skips a write that has been made.
     pub fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
         self.connect(supervised);
         let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
@@ -115,8 +115,9 @@ impl Runner {
                 unless_changed: writing.screen_token,
             }),
             None if supervised.session.run.is_shared() => supervised.write_as_guest(id, &writing),
-            // Its keys depend on the editor's mode, and a pane isn't read while a turn goes well.
-            None if *action == Action::Interrupt && !supervised.has_looked_since(id) => {
+            // The interrupt keys depend on the editor's mode, and the pane isn't read during a healthy turn. So read it
+            // first.
+            None if *action == Action::Interrupt && !supervised.has_read_pane_since(id) => {
                 supervised.note(Fact::Declined(id));
                 supervised.want_probe();
             }
@@ -138,18 +139,18 @@ impl Runner {
             (run.link, run.exit_watch, run.screen, run.pane_watch) = Default::default();
             return Some(Watch { files: Vec::new(), look_at: None });
         }
-        if supervised.run.silence.is_none() {
+        if supervised.run.holder_error.is_none() {
             self.connect(supervised);
         }
         supervised.watch_for_exit(supervised.reporter(&self.reports), &self.runtime);
-        let is_look_due = supervised.next_look(now).is_some_and(|at| at <= now);
-        if std::mem::take(&mut supervised.run.look_wanted) || is_look_due {
-            supervised.look_at_pane(supervised.reporter(&self.reports), &self.runtime);
+        let is_read_due = supervised.next_pane_read(now).is_some_and(|at| at <= now);
+        if std::mem::take(&mut supervised.run.pane_read_wanted) || is_read_due {
+            supervised.read_pane(supervised.reporter(&self.reports), &self.runtime);
         }
-        let next_look = supervised.next_look(now);
+        let next_pane_read = supervised.next_pane_read(now);
         let follower = &supervised.run.reading.as_ref()?.follower;
         let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
-        let look_at = follower.look_again_at(now).into_iter().chain(next_look).min();
+        let look_at = follower.look_again_at(now).into_iter().chain(next_pane_read).min();
         if let Some(link) = &mut supervised.run.link {
             link.watch_screen(wants_screen);
         }
@@ -166,7 +167,7 @@ impl Runner {
             && run.launch_at.is_none()
         {
             let (socket, reporter) = (supervised.run_folder().socket(), supervised.reporter(&self.reports));
-            supervised.run.link = Some(Link::open(socket, reporter, &self.runtime));
+            supervised.run.link = Some(HolderLink::open(socket, reporter, &self.runtime));
         }
     }
 }
@@ -198,7 +199,7 @@ impl Supervised {
         let probe_at = run.probe_at.filter(|_| !run.launching && run.launch_at.is_none());
         let can_inspect = run.inspect_wanted && run.pane_check != PaneCheck::Running;
         let at_once = (can_inspect || !self.pending.is_empty()).then_some(now);
-        [probe_at, run.launch_at, self.next_weighing(), at_once].into_iter().flatten().min()
+        [probe_at, run.launch_at, self.next_memory_check(), at_once].into_iter().flatten().min()
     }
 
     pub fn encode(&self, action: &Action) -> Result<Writing, String> {
@@ -211,7 +212,7 @@ impl Supervised {
             Action::Erase => Order::Erase,
             Action::Submit => Order::Submit,
         };
-        if let Some(guest) = &self.run.visit.guest {
+        if let Some(guest) = &self.run.shared.guest {
             return guest.encode(order);
         }
         self.run.reading.as_ref().ok_or("it hasn't started")?.follower.encode(order, self.run.screen.as_ref())

@@ -12,8 +12,8 @@ use super::probe::presence;
 use super::supervised::Supervised;
 
 /// At a shutdown, a tmux server outlives the agents in it by a moment.
-const FOR_THE_SERVER: Duration = Duration::from_millis(300);
-/// A record that was written to this recently may be about to grow.
+const TMUX_EXIT_DELAY: Duration = Duration::from_millis(300);
+/// A conversation file that changed this recently may still be in use.
 const RECENT: Duration = Duration::from_secs(10);
 
 pub enum ProbeResult {
@@ -61,7 +61,7 @@ pub fn sign_of_use(
 
 impl Supervised {
     pub fn probe_external_run(&mut self, now: Timestamp) -> ProbeResult {
-        let Some(agent) = self.session.run.agent.clone() else { return self.sound_untied_run(now) };
+        let Some(agent) = self.session.run.agent.clone() else { return self.probe_run_without_process(now) };
         let found = presence(&agent);
         if matches!(found, Presence::Gone | Presence::Rebooted) {
             let terminal = self.terminal();
@@ -70,34 +70,35 @@ impl Supervised {
                 && saw_it_go
                 && !std::mem::replace(&mut self.run.waited_for_exit, true)
             {
-                self.run.probe_at = now.checked_add(FOR_THE_SERVER).ok();
+                self.run.probe_at = now.checked_add(TMUX_EXIT_DELAY).ok();
                 return ProbeResult::Deferred;
             }
             return ProbeResult::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
         }
-        // The first needs no screen, so that no tmux can hold up a listing.
-        let needs_look = self.open_pane().is_some() && self.session.run.is_vetted();
+        // The first probe doesn't wait for the pane, so that a hung tmux can't delay a listing.
+        let needs_read = self.open_pane().is_some() && self.session.run.is_vetted();
         match self.run.pane_watch.unreported.take() {
             Some((pane, silence)) => ProbeResult::Present { agent: found, pane, silence },
-            None if needs_look || (self.open_pane().is_some() && self.session.run.doubt().is_some()) => {
-                self.run.look_wanted = true;
+            None if needs_read || (self.open_pane().is_some() && self.session.run.doubt().is_some()) => {
+                self.run.pane_read_wanted = true;
                 ProbeResult::Deferred
             }
             None => ProbeResult::Present {
                 agent: found,
                 pane: Presence::Alive,
-                silence: self.run.visit.failure.clone(),
+                silence: self.run.shared.failure.clone(),
             },
         }
     }
 
-    /// Nobody is told when it stops, and Ctrl-Z looks like any other stop.
+    /// Whether the agent is suspended. Only its parent is notified of that, and Ctrl-Z looks like any other stop.
     pub fn external_stop(&self) -> Option<Fact> {
         let agent = self.session.run.agent.as_ref().filter(|_| self.session.run.external.is_some())?;
         Some(Fact::Suspended(Native.get(agent.pid).ok()??.stopped))
     }
 
-    /// Its tools name their conversation. So do those of anyone else who has it open, which are not ours to end.
+    /// The variable that marks the run's tools. `None` if another process has the conversation open, since its tools
+    /// have the same marker and must not be ended.
     pub fn marker_of_found_run(&self) -> Option<(String, String)> {
         let (finder, conversation) = (self.driver.finder()?, self.session.conversation()?);
         self.occupancy()
@@ -106,7 +107,7 @@ impl Supervised {
             .then(|| (finder.tool_variable().to_owned(), conversation.to_string()))
     }
 
-    fn sound_untied_run(&mut self, now: Timestamp) -> ProbeResult {
+    fn probe_run_without_process(&mut self, now: Timestamp) -> ProbeResult {
         if !self.session.run.was_found() {
             return ProbeResult::Deferred;
         }
@@ -139,7 +140,7 @@ impl Supervised {
                 false => finder.residue(&self.setup(), conversation, agent),
             }
         });
-        // Discovery has just looked at all that.
+        // Discovery has just checked who has the conversation.
         let occupancy = if self.run.is_surely_over { Occupancy::default() } else { self.occupancy() };
         let device = self.shell().and_then(|shell| Native.streams_of(shell.pid)).map(|[input, _]| input);
         let last_key = device.and_then(|device| device.metadata().ok()?.accessed().ok()?.try_into().ok());

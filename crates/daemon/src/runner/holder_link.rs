@@ -16,18 +16,18 @@ use super::supervised::AbortOnDrop;
 /// A holder answers a greeting or a write at once, unless something is wrong with it.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Link {
+pub struct HolderLink {
     outbox: mpsc::UnboundedSender<ToHolder>,
     watches_screen: bool,
     _task: AbortOnDrop,
 }
 
-impl Link {
+impl HolderLink {
     pub fn open(socket: PathBuf, reporter: RunReporter, runtime: &tokio::runtime::Handle) -> Self {
         let (outbox, queue) = mpsc::unbounded_channel();
         let _ = outbox.send(ToHolder::Supervise { version: protocol::VERSION });
         let task = runtime.spawn(async move {
-            let Err(error) = converse(socket, queue, &reporter).await else { return };
+            let Err(error) = run_connection(socket, queue, &reporter).await else { return };
             reporter.send(RunEvent::HolderLost(error.to_string()));
         });
         Self { outbox, watches_screen: false, _task: AbortOnDrop(task.abort_handle()) }
@@ -44,7 +44,7 @@ impl Link {
     }
 }
 
-async fn converse(
+async fn run_connection(
     socket: PathBuf,
     mut queue: mpsc::UnboundedReceiver<ToHolder>,
     reporter: &RunReporter,
@@ -57,7 +57,7 @@ async fn converse(
     let (mut decoder, mut buffer, mut answer_due) = (Decoder::default(), [0; 4096], None);
     loop {
         tokio::select! {
-            // After a pause of the daemon's own, an answer that has come beats its deadline.
+            // If the daemon itself was paused, an answer that has arrived must win over its deadline.
             biased;
             message = queue.recv() => {
                 let Some(message) = message else { return Ok(()) };

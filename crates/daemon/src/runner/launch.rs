@@ -19,14 +19,14 @@ use crate::problem::Problem;
 use crate::records::{self, Manifest, RunNote};
 
 /// Arguments and environment together. Systems refuse to start a program with much more.
-const LARGEST_SETUP: usize = 1 << 20;
+const MAX_SETUP_BYTES: usize = 1 << 20;
 
 pub fn check_size(setup: &Setup) -> Result<(), Problem> {
     let words = || setup.args.iter().chain(setup.env.iter().flat_map(|(name, value)| [name, value]));
     if words().any(|word| word.contains('\0')) {
         return Err(Problem::Invalid("an argument or a variable holds a NUL byte".to_owned()));
     }
-    if words().map(String::len).sum::<usize>() > LARGEST_SETUP {
+    if words().map(String::len).sum::<usize>() > MAX_SETUP_BYTES {
         return Err(Problem::Invalid(
             "the arguments and the environment are over the limit of 1 MiB".to_owned(),
         ));
@@ -50,7 +50,8 @@ fn own_program() -> io::Result<PathBuf> {
     Ok(Programs::of_daemon()?.dogwatch)
 }
 
-/// Last, for an agent that runs `dogwatch` once the version that its `PATH` names has been removed.
+/// Appends the daemon's copy of its programs, so that `dogwatch` is still found after an upgrade has removed the one on
+/// the agent's `PATH`.
 fn add_kept_programs(path: &mut String, paths: &Paths) {
     let folder = paths.programs().to_string_lossy().into_owned();
     if !path.is_empty() && !folder.contains(':') && !path.split(':').any(|entry| entry == folder) {
@@ -81,14 +82,14 @@ fn own_variables(session: &Session, paths: &Paths) -> impl Iterator<Item = (Stri
     of_run.into_iter().chain(home).map(|(name, value)| (name.to_owned(), value))
 }
 
-/// Judged at each launch, so a session gets it with its next process once there are teams.
+/// Decided at each launch, so once there are teams a session gets the MCP server with its next process.
 fn is_given_mcp(session: &Session, config: &Config) -> bool {
     let has_use = session.options.until_done || !config.teams.is_empty();
     session.options.mcp.unwrap_or(has_use && session.origin() == Origin::Started)
 }
 
 fn mcp_server(session: &Session, paths: &Paths) -> io::Result<McpServer> {
-    // The session's own may lead to another daemon, or to none.
+    // The session's own values may point to another daemon, or to none.
     let to_our_socket =
         ["HOME", "XDG_STATE_HOME"].map(|name| (name.to_owned(), std::env::var(name).unwrap_or_default()));
     let env = to_our_socket.into_iter().filter(|_| paths.home.is_none()).chain(own_variables(session, paths));

@@ -8,29 +8,29 @@ use jiff::Timestamp;
 
 use super::supervised::Supervised;
 
-/// Nothing tells of a process that grows.
-const BETWEEN_WEIGHINGS: Duration = Duration::from_secs(2);
-const WHILE_AT_REST: Duration = Duration::from_secs(15);
+/// The system has no notification for a process that grows, so memory is polled.
+const INTERVAL: Duration = Duration::from_secs(2);
+const IDLE_INTERVAL: Duration = Duration::from_secs(15);
 
 impl Supervised {
     /// The bytes that its own processes held when they were last measured.
     pub fn last_memory(&self) -> u64 {
-        self.run.weight
+        self.run.memory
     }
 
-    pub fn next_weighing(&self) -> Option<Timestamp> {
+    pub fn next_memory_check(&self) -> Option<Timestamp> {
         let (session, run) = (&self.session, &self.session.run);
         let is_wanted = session.caps().memory.is_some() && !run.is_over() && !run.cap_state().is_paused();
         let is_at_rest =
             matches!(session.status.state, State::Idle | State::Limited) && !run.has_background_work();
-        let pause = if is_at_rest { WHILE_AT_REST } else { BETWEEN_WEIGHINGS };
-        self.run.weighed_at.checked_add(pause).ok().filter(|_| is_wanted && run.agent.is_some())
+        let interval = if is_at_rest { IDLE_INTERVAL } else { INTERVAL };
+        self.run.memory_checked_at.checked_add(interval).ok().filter(|_| is_wanted && run.agent.is_some())
     }
 
-    pub fn weigh_if_due(&mut self, now: Timestamp) -> Option<Fact> {
-        self.next_weighing().filter(|&at| at <= now || now < self.run.weighed_at)?;
-        self.run.weighed_at = now;
-        self.run.weight = self.tree().memory(&Native).ok()?;
-        Some(Fact::Memory(self.run.weight))
+    pub fn measure_memory_if_due(&mut self, now: Timestamp) -> Option<Fact> {
+        self.next_memory_check().filter(|&at| at <= now || now < self.run.memory_checked_at)?;
+        self.run.memory_checked_at = now;
+        self.run.memory = self.tree().memory(&Native).ok()?;
+        Some(Fact::Memory(self.run.memory))
     }
 }

@@ -1,4 +1,4 @@
-//! Putting all that is new about a session in the order in which the core must hear it.
+//! Collecting a step's inputs, in the order in which the core must get them.
 
 use dogwatch_agents::relay::Guest;
 use dogwatch_core::{Fact, Input, Progress};
@@ -44,12 +44,12 @@ impl Supervised {
             self.want_probe();
         }
         let probe = self.probe_if_due(now);
-        let (read, spool_error) = self.read_on(now);
+        let (read, spool_error) = self.read_new(now);
         // These depend on what the spool holds: whether a write was made, and how the agent exited.
         let follows_spool = |input: &Input| matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Reached | Fact::Cleared(_)));
         let (late, mut inputs): (Vec<Input>, Vec<Input>) = pending.into_iter().partition(follows_spool);
         inputs.extend(read.into_iter().chain(late));
-        inputs.extend(self.weigh_if_due(now).map(|fact| self.observed(fact, now)));
+        inputs.extend(self.measure_memory_if_due(now).map(|fact| self.observed(fact, now)));
         if let Some(Fact::Probed(mut probe)) = probe {
             inputs.extend(
                 self.unreported_stop().or_else(|| self.external_stop()).map(|fact| self.observed(fact, now)),
@@ -58,9 +58,9 @@ impl Supervised {
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
             let of_follower = || Some(self.run.reading.as_ref()?.follower.progress());
             let told =
-                self.run.visit.guest.as_ref().map(Guest::progress).or_else(of_follower).unwrap_or_default();
+                self.run.shared.guest.as_ref().map(Guest::progress).or_else(of_follower).unwrap_or_default();
             let output = told.output.wrapping_add(probe.progress.output);
-            // The lane that it waits for has a watch of its own.
+            // A session that waits for a lane isn't wedged. That lane is watched itself.
             let is_excused = told.is_excused || self.waits().next().is_some();
             probe.progress = Progress { output, tools: probe.progress.tools, is_excused, ..told };
             inputs.push(self.observed(Fact::Probed(probe), now));

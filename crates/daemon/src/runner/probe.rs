@@ -14,15 +14,16 @@ use super::report::{RunEvent, RunReporter};
 use super::supervised::{AbortOnDrop, Supervised};
 
 /// A live holder tells how its agent ended, which is better evidence than a missing pid.
-const FOR_THE_HOLDER: Duration = Duration::from_millis(300);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+const EXIT_REPORT_DELAY: Duration = Duration::from_millis(300);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Supervised {
     pub fn want_probe(&mut self) {
         self.run.probe_at.get_or_insert(Timestamp::MIN);
     }
 
-    /// Taken before the spool and the history are read, so that all that came before an end is in them.
+    /// The probe comes before the spool and the history are read, so if it finds the agent gone, they hold all that it
+    /// wrote.
     pub fn probe_if_due(&mut self, now: Timestamp) -> Option<Fact> {
         if self.run.launching || self.run.launch_at.is_some() {
             return None;
@@ -47,8 +48,9 @@ impl Supervised {
 
     fn probe_held_run(&mut self, tools_count: bool, now: Timestamp) -> Option<Probe> {
         let holder = self.holder().as_ref().map_or(Presence::Gone, presence);
-        // Its processes are listed only when the holder can't speak for the run, or its tools must.
-        let members = (holder != Presence::Alive || self.run.silence.is_some() || tools_count)
+        // Listing the processes is slow. It is needed only if the holder is gone or silent, or if tools count as
+        // progress.
+        let members = (holder != Presence::Alive || self.run.holder_error.is_some() || tools_count)
             .then(|| self.tree().members(&Native));
         let agent = match (&self.session.run.agent, &members) {
             (Some(_), Some(Ok(members))) if self.hides_its_agent() && !members.is_empty() => Presence::Alive,
@@ -61,7 +63,7 @@ impl Supervised {
             && holder == Presence::Alive
             && !std::mem::replace(&mut self.run.waited_for_exit, true)
         {
-            self.run.probe_at = now.checked_add(FOR_THE_HOLDER).ok();
+            self.run.probe_at = now.checked_add(EXIT_REPORT_DELAY).ok();
             return None;
         }
         Some(self.probe(agent, holder, members))
@@ -86,7 +88,7 @@ impl Supervised {
         Probe {
             agent,
             holder,
-            silence: self.run.silence.clone(),
+            silence: self.run.holder_error.clone(),
             folder_missing: matches!(folder.claim_file().try_exists(), Ok(false))
                 .then(|| format!("the folder of its run, {}, is missing", folder.path().display()))
                 .filter(|_| self.session.run.holder.is_some()),
@@ -140,14 +142,14 @@ impl Supervised {
         }
         let (pid, is_external) = (agent.pid, self.session.run.external.is_some());
         let task = runtime.spawn(async move {
-            // It is no pipe, but it is only waited on, and this is tokio's safe way to own a descriptor.
+            // The descriptor is no pipe, but it is only waited on, and this is tokio's safe way to own one.
             let notice = Native.exit_notice(&agent).and_then(|fd| Receiver::from_owned_fd_unchecked(fd).ok());
             if let Some(notice) = notice {
                 let _ = notice.readable().await;
             }
-            // Without that descriptor, and without a holder to tell, there is only looking.
+            // With neither that descriptor nor a holder to report the exit, the process is polled.
             while is_external && Native.is_alive(&agent).unwrap_or(true) {
-                tokio::time::sleep(BETWEEN_LOOKS).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
             reporter.send(RunEvent::AgentExited);
         });

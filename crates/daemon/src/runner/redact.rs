@@ -43,7 +43,7 @@ fn of_input(input: &mut Input) -> Vec<&mut String> {
     }
 }
 
-/// The conversation is no diagnostic. Nor is a command or a question, which a person must see exactly.
+/// The conversation is left as it is. So are commands and questions, which a person must see exactly.
 fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
     match fact {
         Fact::NotStarted { error: text }

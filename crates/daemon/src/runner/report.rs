@@ -72,13 +72,13 @@ impl Supervised {
             }
             RunEvent::Holder(message) => self.take_holder_message(message),
             RunEvent::HolderLost(why) => {
-                self.run.silence = Some(format!("its holder doesn't answer: {why}"));
+                self.run.holder_error = Some(format!("its holder doesn't answer: {why}"));
                 (self.run.link, self.run.screen) = (None, None);
                 self.want_probe();
             }
             RunEvent::AgentExited => self.want_probe(),
             RunEvent::Cleared(cleared) => self.note(Fact::Cleared(cleared)),
-            RunEvent::PaneRead { seen, writes } => self.note_look(seen, writes),
+            RunEvent::PaneRead { seen, writes } => self.note_pane_read(seen, writes),
             RunEvent::PaneWritten { id, was_written } => {
                 self.run.screen.take_if(|_| !was_written);
                 self.note(if was_written { Fact::Wrote(id) } else { Fact::Declined(id) });
@@ -91,7 +91,7 @@ impl Supervised {
                     .for_each(|reading| reading.follower.see_last_screen(&last_screen));
                 self.run.pane_check = PaneCheck::Done { objection };
             }
-            RunEvent::SharedServerChanged => self.note_visit(),
+            RunEvent::SharedServerChanged => self.note_shared_connection(),
         }
     }
 
@@ -99,7 +99,7 @@ impl Supervised {
         match message {
             FromHolder::Hello { .. } => {
                 self.note(Fact::Reached);
-                if self.run.silence.take().is_some() {
+                if self.run.holder_error.take().is_some() {
                     self.want_probe();
                 }
             }

@@ -9,12 +9,12 @@ use jiff::Timestamp;
 
 use super::report::{RunEvent, RunReporter};
 use super::supervised::Supervised;
-use super::write_log::Written;
+use super::write_log::WriteLog;
 
-const BETWEEN_TRIES: Duration = Duration::from_secs(3);
+const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Visit {
+pub struct SharedConnection {
     pub guest: Option<Guest>,
     tried_at: Timestamp,
     /// Why the last connection ended, until another has checked in.
@@ -22,40 +22,41 @@ pub struct Visit {
 }
 
 impl Supervised {
-    /// Joins or leaves, as the session calls for. A failure is a doubt, whose probes bring the next try.
-    pub fn review_visit(&mut self, reporter: RunReporter, now: Timestamp) {
-        let (run, visit) = (&self.session.run, &self.run.visit);
+    /// Connects or disconnects, as the session needs. After a failure the core keeps probing, and each probe brings a
+    /// retry.
+    pub fn review_shared_connection(&mut self, reporter: RunReporter, now: Timestamp) {
+        let (run, shared) = (&self.session.run, &self.run.shared);
         if !run.is_shared() || run.is_over() || self.session.is_only_watched() {
-            return self.run.visit = Visit::default();
+            return self.run.shared = SharedConnection::default();
         }
-        let is_due = now.duration_since(visit.tried_at).unsigned_abs() >= BETWEEN_TRIES;
+        let is_due = now.duration_since(shared.tried_at).unsigned_abs() >= RETRY_INTERVAL;
         if is_due
-            && visit.guest.as_ref().is_none_or(|guest| guest.failure().is_some())
+            && shared.guest.as_ref().is_none_or(|guest| guest.failure().is_some())
             && let Some((finder, conversation)) = self.driver.finder().zip(self.session.conversation())
         {
             let wake = Box::new(move || reporter.send(RunEvent::SharedServerChanged));
-            self.run.visit.guest = finder.join(&self.setup(), conversation, wake);
-            self.run.visit.tried_at = now;
+            self.run.shared.guest = finder.join(&self.setup(), conversation, wake);
+            self.run.shared.tried_at = now;
         }
     }
 
-    pub fn note_visit(&mut self) {
-        let visit = &mut self.run.visit;
-        let Some(guest) = &visit.guest else { return };
+    pub fn note_shared_connection(&mut self) {
+        let shared = &mut self.run.shared;
+        let Some(guest) = &shared.guest else { return };
         let failure = guest.failure().map(|why| format!("can't reach the agent's own daemon: {why}"));
-        if (failure.is_some() || guest.has_checked_in()) && visit.failure != failure {
-            visit.failure = failure;
+        if (failure.is_some() || guest.has_checked_in()) && shared.failure != failure {
+            shared.failure = failure;
             self.want_probe();
         }
     }
 
-    /// One that can't be made now is offered again at the next check-in.
+    /// A write that can't be made now is offered again at the next check-in.
     pub fn write_as_guest(&mut self, id: WriteId, writing: &Writing) {
-        let Ok(mut written) = Written::read(self.written_file()) else {
+        let Ok(mut written) = WriteLog::read(self.write_log_file()) else {
             return self.note(Fact::Declined(id));
         };
         if !written.has(id) {
-            let Some(guest) = self.run.visit.guest.as_ref().filter(|it| it.failure().is_none()) else {
+            let Some(guest) = self.run.shared.guest.as_ref().filter(|it| it.failure().is_none()) else {
                 return;
             };
             if writing.text.is_empty() || written.add(id).is_err() {

@@ -11,14 +11,14 @@ use tokio::process::Child;
 
 use super::launch::holder_program;
 
-const TO_GET_A_SCOPE: Duration = Duration::from_secs(10);
+const SCOPE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Returns once the agent has started, or can't.
 pub async fn holder(folder: &RunFolder) -> io::Result<()> {
     let program = holder_program()?;
     if let Some(command) = systemd::in_own_scope(&program) {
         let outcome = through_systemd(command, folder).await;
-        // What was printed may be a mere warning. A holder that died after its claim is found by the probe.
+        // Once the folder is claimed, any output was only a warning. If the holder has died since, a probe finds that.
         if folder.claim_file().exists() {
             outcome.unwrap_or_else(|error| tracing::warn!(%error, "a holder started with a complaint"));
             return Ok(());
@@ -38,8 +38,8 @@ pub async fn holder(folder: &RunFolder) -> io::Result<()> {
 async fn through_systemd(command: Command, folder: &RunFolder) -> io::Result<()> {
     let mut process = start(command, folder)?;
     let manager_hangs = async {
-        tokio::time::sleep(TO_GET_A_SCOPE).await;
-        // A holder takes the lock first of all. From then on, the wait is for a slow disk.
+        tokio::time::sleep(SCOPE_TIMEOUT).await;
+        // The lock is the first thing that a holder takes. Once it exists, any delay is the disk's and not systemd's.
         if folder.lock().exists() {
             std::future::pending().await
         }
@@ -59,12 +59,12 @@ fn start(mut command: Command, folder: &RunFolder) -> io::Result<Child> {
 }
 
 async fn outcome(holder: &mut Child) -> io::Result<()> {
-    let mut complaint = String::new();
+    let mut error_output = String::new();
     if let Some(mut stderr) = holder.stderr.take() {
-        // It lets go of the pipe once the agent has started.
-        stderr.read_to_string(&mut complaint).await?;
+        // The holder closes its standard error once the agent has started.
+        stderr.read_to_string(&mut error_output).await?;
     }
-    if complaint.is_empty() { Ok(()) } else { Err(io::Error::other(complaint.trim())) }
+    if error_output.is_empty() { Ok(()) } else { Err(io::Error::other(error_output.trim())) }
 }
 
 fn reap_later(mut process: Child) {

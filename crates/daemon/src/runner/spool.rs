@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::supervised::Supervised;
 
 /// Output that changes nothing is committed only this often, well before the spool would drop it.
-const MOST_UNCOMMITTED_RECORDS: u64 = 2000;
+const MAX_UNCOMMITTED_RECORDS: u64 = 2000;
 
 pub struct Reading {
     pub follower: Box<dyn Follower>,
@@ -48,7 +48,7 @@ impl Supervised {
 
     pub fn has_much_uncommitted(&self) -> bool {
         let ahead = |reading: &Reading| reading.mark.seq.saturating_sub(reading.committed_seq);
-        self.run.reading.as_ref().is_some_and(|reading| ahead(reading) > MOST_UNCOMMITTED_RECORDS)
+        self.run.reading.as_ref().is_some_and(|reading| ahead(reading) > MAX_UNCOMMITTED_RECORDS)
     }
 
     pub fn note_committed(&mut self) {
@@ -106,7 +106,7 @@ impl Supervised {
     }
 
     /// All that is new, and the error that the spool gave, if any.
-    pub fn read_on(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
+    pub fn read_new(&mut self, now: Timestamp) -> (Vec<Input>, Option<io::Error>) {
         let Some(mut reading) = self.run.reading.take() else { return (Vec::new(), None) };
         let (spool, mut facts) = (spool::Reader::new(&self.run_folder()), Vec::new());
         let is_external = self.session.run.external.is_some();
@@ -125,7 +125,7 @@ impl Supervised {
                     record.seq.saturating_sub(std::mem::replace(&mut last, record.seq)).saturating_sub(1);
                 facts.extend((lost > 0).then_some((Fact::Gap { records: lost }, at)));
                 facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
-                match holders_own(record.entry) {
+                match fact_of_entry(record.entry) {
                     Some(Fact::Exited(how, _)) => {
                         let exit = Exit { agent_lives: self.agent_lives(&facts, &how), ..how };
                         facts.push((Fact::Exited(exit, self.occupancy()), at));
@@ -149,12 +149,12 @@ impl Supervised {
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
         let mut summary = reading.follower.look(&view);
-        // Or else each try would be declined, and the next made at once.
+        // Without a submit key every write would be declined and retried at once, so the box counts as covered.
         if self.session.next_message().is_some() && self.lacks_submit_key().is_some() {
             let clear = summary.iter_mut().filter(|fact| **fact == Fact::PromptBox(PromptBox::Clear));
             clear.for_each(|fact| *fact = Fact::PromptBox(PromptBox::Covered));
         }
-        let guest = self.run.visit.guest.as_ref();
+        let guest = self.run.shared.guest.as_ref();
         if let Some(guest) = guest {
             summary.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
             summary.extend(guest.look(&view));
@@ -173,7 +173,7 @@ impl Supervised {
         (facts.into_iter().map(|(fact, at)| self.observed(fact, at)).collect(), error)
     }
 
-    /// By the newest word on which process it is, committed or not.
+    /// Whether the agent outlived the holder's child. Goes by the newest report of its process, committed or not.
     fn agent_lives(&self, news: &[(Fact, Timestamp)], exit: &Exit) -> bool {
         let named = news
             .iter()
@@ -192,7 +192,7 @@ impl Supervised {
     }
 }
 
-/// So that the core hears of a night without a daemon in the order in which it happened.
+/// Merges the spool's facts and the history's by time, so that what happened while no daemon ran is replayed in order.
 /// Each list keeps its own order, whatever the clock did.
 fn in_order_of_time(
     spooled: Vec<(Fact, Timestamp)>,
@@ -209,8 +209,8 @@ fn in_order_of_time(
     merged
 }
 
-/// What a record means whatever the vendor.
-fn holders_own(entry: Entry) -> Option<Fact> {
+/// The meaning of the spool records that are the same for every vendor.
+fn fact_of_entry(entry: Entry) -> Option<Fact> {
     Some(match entry {
         Entry::Started { holder, child } => Fact::Started { holder, child },
         Entry::NotStarted { error } => Fact::NotStarted { error },

@@ -14,10 +14,10 @@ use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 use super::descendants::Descendants;
-use super::holder_link::Link;
+use super::holder_link::HolderLink;
 use super::pane::screen::PaneWatch;
 use super::pane::shell::PaneCheck;
-use super::shared_server::Visit;
+use super::shared_server::SharedConnection;
 use super::spool::Reading;
 use super::waits::Wait;
 use crate::records::{Manifest, SessionFolder};
@@ -40,9 +40,9 @@ pub struct Supervised {
 #[derive(Default)]
 pub(super) struct RunState {
     pub reading: Option<Reading>,
-    pub link: Option<Link>,
+    pub link: Option<HolderLink>,
     /// Why the last connection to the holder failed, until another succeeds.
-    pub silence: Option<String>,
+    pub holder_error: Option<String>,
     pub screen: Option<Screen>,
     pub exit_watch: Option<(u32, AbortOnDrop)>,
     pub launch_at: Option<Timestamp>,
@@ -53,19 +53,19 @@ pub(super) struct RunState {
     /// The agent was seen gone, and its holder has had time to say how it ended.
     pub waited_for_exit: bool,
     pub inspect_wanted: bool,
-    pub weighed_at: Timestamp,
-    /// The bytes that its own processes held then.
-    pub weight: u64,
+    pub memory_checked_at: Timestamp,
+    /// In bytes, of the run's own processes at the last check.
+    pub memory: u64,
     pub pane_watch: PaneWatch,
-    pub visit: Visit,
-    pub look_wanted: bool,
+    pub shared: SharedConnection,
+    pub pane_read_wanted: bool,
     /// Held during a write to its pane.
     pub typing: Arc<Mutex<()>>,
     pub pane_check: PaneCheck,
     /// Discovery has just found that no process has its conversation.
     pub is_surely_over: bool,
     /// Its agent's own process has been compared with its launch.
-    pub is_seen_through: bool,
+    pub is_wrapper_checked: bool,
     pub descendants: Descendants,
     /// For replies from teams.
     pub waits: Vec<Wait>,
@@ -101,7 +101,7 @@ impl Supervised {
         self.review_stored_settings();
     }
 
-    /// Writes the environment to disk, or takes it off, if the session has come to call for that.
+    /// Stores a found session's environment once a resume may need it, and deletes it when none can.
     fn review_stored_settings(&mut self) {
         let is_withheld = !self.session.needs_stored_settings(&self.policy);
         let Some(manifest) = self.manifest.as_mut().filter(|it| it.is_withheld != is_withheld) else {
@@ -129,7 +129,7 @@ impl Supervised {
         self.manifest.as_ref().map_or_else(bare, |manifest| manifest.setup.clone())
     }
 
-    /// Its claim knows it before the spool has been read.
+    /// The holder's process. The claim file names it before the spool has been read.
     pub fn holder(&self) -> Option<ProcessId> {
         self.session.run.holder.clone().or_else(|| self.run_folder().claim().ok()??.holder)
     }

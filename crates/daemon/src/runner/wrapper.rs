@@ -1,4 +1,4 @@
-//! A wrapper can give the agent another home or another key than its launch had. The agent's own process tells.
+//! Reading the agent's real environment, since a wrapper script can change its home or its API key.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +9,18 @@ use dogwatch_os::{Native, Processes};
 use super::supervised::Supervised;
 
 impl Supervised {
-    /// Once in each run, when every wrapper has done its work. Returns whether there is news for the next step.
-    pub fn see_through_wrapper(&mut self) -> bool {
+    /// Runs once in each run, after the check-in. Returns whether another step is needed.
+    pub fn check_wrapper(&mut self) -> bool {
         let run = &self.session.run;
         let is_due = run.checked_in().is_some() && !run.is_over() && !run.was_found();
         let is_installed = matches!(self.driver.program(), Program::Installed { .. });
-        if !is_due || !is_installed || std::mem::replace(&mut self.run.is_seen_through, true) {
+        if !is_due || !is_installed || std::mem::replace(&mut self.run.is_wrapper_checked, true) {
             return false;
         }
         let Some((changes, manifest)) = self.changes_by_wrapper().zip(self.manifest.as_mut()) else {
             return false;
         };
-        // No other is stored, since a wrapper may exist to keep a key off the disk.
+        // Only variables that hold no secret are stored, since a wrapper may exist to keep a key off the disk.
         let mut plain = changes.clone();
         plain.retain(|name, _| self.driver.plain_variables().contains(&name.as_str()));
         let has_moved = plain != manifest.setup.wrapped;

@@ -11,18 +11,18 @@ use crate::records;
 /// Only the newest writes are ever offered again.
 const WRITES_REMEMBERED: usize = 64;
 
-pub struct Written {
+pub struct WriteLog {
     file: PathBuf,
     ids: Vec<u64>,
 }
 
 impl Supervised {
-    pub fn written_file(&self) -> PathBuf {
+    pub fn write_log_file(&self) -> PathBuf {
         self.run_folder().path().join("written.json")
     }
 }
 
-impl Written {
+impl WriteLog {
     pub fn read(file: PathBuf) -> io::Result<Self> {
         let ids = match fs::read(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
@@ -35,7 +35,7 @@ impl Written {
         self.ids.contains(&id)
     }
 
-    /// Before the write, so that a daemon that follows a crash never makes it again.
+    /// Call this before the write, so that the next daemon never repeats it after a crash.
     pub fn add(&mut self, WriteId(id): WriteId) -> io::Result<()> {
         self.ids.push(id);
         let newest = &self.ids[self.ids.len().saturating_sub(WRITES_REMEMBERED)..];

@@ -11,7 +11,7 @@ use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
 /// No list of files or refs in an event or a reply is longer.
-const MOST_LISTED: usize = 100;
+const MAX_LISTED: usize = 100;
 
 /// All that another thread needs to remove a worktree.
 pub struct SessionWorktree {
@@ -55,7 +55,7 @@ impl SessionWorktree {
             if order == WorktreeOrder::SaveAndRemove { IfWork::SaveUnderRef } else { IfWork::KeepTree };
         let git = &Git::new(&self.path, &self.env);
         let disposal = Disposal { git, merged: self.merged.as_deref(), if_work, intent, label: &self.label };
-        // What an earlier daemon took past the point of no return is finished, whoever has turned up since.
+        // A removal that an earlier daemon began is finished, even if another session has come to use the worktree.
         let (outcome, remedy) = match self.used_by.as_ref().filter(|_| !disposal.has_begun()) {
             Some(user) => (WorktreeOutcome::InUse(format!("{user} is using it")), ""),
             None => match disposal.carry_out() {
@@ -70,7 +70,7 @@ impl SessionWorktree {
 
 fn salvage(Remains { ignored, saved_as, abandoned, rescued, rescued_to }: Remains) -> Salvage {
     let listed = |mut names: Vec<String>| {
-        let more = names.drain(MOST_LISTED.min(names.len())..).count();
+        let more = names.drain(MAX_LISTED.min(names.len())..).count();
         names.extend((more > 0).then(|| format!("and {more} more")));
         names
     };
@@ -83,7 +83,7 @@ fn salvage(Remains { ignored, saved_as, abandoned, rescued, rescued_to }: Remain
     }
 }
 
-/// The same for every try at one removal, and for no other.
+/// Names one removal, and stays the same across its retries.
 pub fn label_of_removal(session: &Session) -> String {
     let since = session.removal().map_or_else(Timestamp::now, |removal| removal.since);
     format!("{}-{}", since.strftime("%Y%m%d-%H%M%S"), session.id.short())
@@ -93,7 +93,7 @@ pub fn worktree_around(directory: &Path) -> Option<PathBuf> {
     Checkout::around(directory).filter(|checkout| checkout.made_for().is_some()).map(|checkout| checkout.root)
 }
 
-/// A resume would only turn a finished session into a failed one.
+/// Refuses to resume a session whose worktree was removed after its merge, since it could only fail.
 pub fn check_not_cleaned_up(session: &Session) -> Result<(), Problem> {
     match &session.tracking().branch {
         Some(branch) if session.goal() == Goal::Rest(Reason::Merged) && !session.spec.cwd.exists() => {

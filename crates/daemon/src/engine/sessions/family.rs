@@ -29,7 +29,8 @@ impl Family<'_> {
         Ok(Some((agent, self.sessions.get(id).ok_or_else(Problem::removed)?)))
     }
 
-    /// What an agent starts without naming arguments gets its own, since those may restrict as well as permit.
+    /// A session that an agent starts without arguments gets the agent's own, since those may restrict as well as
+    /// permit.
     pub fn usual_args(&self, actor: &Actor, driver: &dyn Driver) -> Vec<String> {
         let starter =
             self.starter(actor).ok().flatten().filter(|(_, own)| own.driver.name() == driver.name());
@@ -70,7 +71,7 @@ impl Family<'_> {
         }
         starter.bind(agent, child, source)?;
         manifest.options = child.options.clone();
-        // What an agent doesn't report can't be counted.
+        // The starter's caps cover the new session, so its agent must report what they count.
         caps::changed(starter.caps(), api::Caps::default(), *driver, child.spec.mode).map(drop).map_err(
             |why| {
                 Problem::Forbidden(format!("it would count against the caps of {}, and {why}", starter.name))

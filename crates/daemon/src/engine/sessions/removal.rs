@@ -69,7 +69,8 @@ impl Engine {
             return self.removals.answer(id, Err(Problem::removed()));
         };
         let forgotten = self.return_pending_replies(id).and_then(|()| {
-            // Before its record, since a new daemon makes a session again of a folder that has none.
+            // The folder goes before the database row, since a new daemon rebuilds a session from a folder that has no
+            // row.
             let _ = folder.remove();
             self.forget(id)
         });

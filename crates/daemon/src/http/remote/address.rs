@@ -5,7 +5,7 @@ use dogwatch_core::split_address;
 use hyper::http::request::Parts;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-const OF_NAMED_THINGS: [&str; 4] = ["sessions", "messages", "notifications", "teams"];
+const NAMED_COLLECTIONS: [&str; 4] = ["sessions", "messages", "notifications", "teams"];
 
 /// A request with its host taken out.
 #[derive(Debug, PartialEq)]
@@ -30,7 +30,7 @@ impl Address {
         let mut query: Vec<(String, String)> =
             serde_urlencoded::from_str(request.uri.query().unwrap_or_default()).ok()?;
         let name = match &mut segments[..] {
-            [kind, name, ..] if OF_NAMED_THINGS.contains(&kind.as_str()) => Some(name),
+            [kind, name, ..] if NAMED_COLLECTIONS.contains(&kind.as_str()) => Some(name),
             _ => query.iter_mut().find(|(key, _)| key == "session").map(|(_, name)| name),
         };
         let in_name = name.and_then(|name| {
@@ -48,7 +48,7 @@ impl Address {
         self.segments.iter().map(String::as_str).collect()
     }
 
-    /// Its route merges the hosts, so the host only narrows it.
+    /// Whether the route lists all hosts, so that naming one only filters it.
     pub fn is_listing(&self) -> bool {
         matches!(self.route()[..], ["sessions" | "inbox" | "digest" | "teams" | "hosts"])
             && self.query.iter().all(|(key, _)| key != "session")
@@ -69,7 +69,7 @@ impl Address {
         serde_urlencoded::to_string(&self.query).unwrap_or_default()
     }
 
-    /// As its own host is to get it.
+    /// The URI to pass on to that host.
     pub fn uri(&self) -> String {
         let encoded =
             |segment: &String| match segment.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-') {

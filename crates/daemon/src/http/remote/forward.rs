@@ -18,10 +18,10 @@ use super::{messages, mirror};
 use crate::http::{Api, ClientPid};
 use crate::problem::Problem;
 
-/// For ssh to connect, when there is something to do.
-const FOR_AN_ACT: Duration = Duration::from_secs(20);
-/// After this, a read makes do with what was last seen.
-pub const FOR_A_READ: Duration = Duration::from_secs(5);
+/// How long a request that acts waits for ssh to connect.
+const ACTION_TIMEOUT: Duration = Duration::from_secs(20);
+/// After this, a read is answered from what was last seen.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn answer(
     api: &Api,
@@ -88,7 +88,7 @@ pub async fn answer(
         (_, _, Via::Ssh) => {
             refusal.map_or(Ok(()), Err)?;
             let body = environment::replaced(&body, Default::default);
-            let answered = pass_on(api, method, &address, body, FOR_AN_ACT).await;
+            let answered = pass_on(api, method, &address, body, ACTION_TIMEOUT).await;
             // Its daemon may have been started for this.
             api.roster().peer(&host, |peer| (!peer.is_reachable()).then(|| peer.live.retry.notify_one()))?;
             answered.map_err(|problem| match problem {
@@ -103,13 +103,18 @@ async fn read(api: &Api, address: &Address) -> Result<Response, Problem> {
     let waits =
         address.route().last() == Some(&"wait") || address.query.contains(&("wait".into(), "true".into()));
     let has_failed = api.roster().peer(&address.host, |peer| peer.live.fault.is_some())?;
-    let reading =
-        pass_on(api, Method::GET, address, Vec::new(), if has_failed { Duration::ZERO } else { FOR_A_READ });
+    let reading = pass_on(
+        api,
+        Method::GET,
+        address,
+        Vec::new(),
+        if has_failed { Duration::ZERO } else { READ_TIMEOUT },
+    );
     let slow = || Problem::Cut(format!("{} is slow to answer", address.host));
     match (waits, mirror::serves(address)) {
-        (false, true) => tokio::time::timeout(FOR_A_READ, reading).await.map_err(|_| slow())?,
+        (false, true) => tokio::time::timeout(READ_TIMEOUT, reading).await.map_err(|_| slow())?,
         (false, false) => reading.await,
-        // What is waited for goes on there, so the client is to try again.
+        // The work goes on at that host, so the client should retry its wait.
         (true, _) => reading.await.map_err(|lost| match lost {
             Problem::Unreachable(why) => Problem::Cut(why),
             other => other,
@@ -138,7 +143,7 @@ async fn pass_on(
     qualify::json(&mut answer, host);
     if !status.is_success() {
         let theirs: dogwatch_api::Problem = serde_json::from_value(answer).map_err(|_| cut())?;
-        // The first two are its bridge's, about the way from there to its daemon.
+        // `Unreachable` and `Cut` come from that host's bridge, and are about its way to its own daemon.
         return if theirs.is(Code::Unreachable) {
             Err(Problem::Unreachable(format!("{host} can't be reached: {}", theirs.error)))
         } else if theirs.is(Code::Cut) {

@@ -10,17 +10,17 @@ use dogwatch_core::{Attention, Transmission, first_degraded};
 use dogwatch_remote::roster::{Peer, Roster, Scope, Via};
 
 use crate::engine::request::Request;
-use crate::http::snapshot::Board;
+use crate::http::snapshot::Snapshot;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
 
-/// Past the time that ssh has to connect, and a daemon to start.
-const FOR_A_TRY: Duration = Duration::from_secs(45);
-/// For a daemon that has just started to hear who is on its hub.
-const TO_HEAR_THE_HUB: Duration = Duration::from_secs(10);
+/// Long enough for ssh to connect and a daemon to start.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(45);
+/// How long a daemon that has just started gets to learn who is on its hub.
+const HUB_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Host>> {
-    let mut hosts = api.hosts(&*api.board()?, &scope);
+    let mut hosts = api.hosts(&*api.snapshot()?, &scope);
     if let Some(own) = hosts.first_mut().filter(|_| scope.has_local() && api.engine.is_some()) {
         own.seen_at = Some(jiff::Timestamp::now());
     }
@@ -29,13 +29,13 @@ pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Rep
 
 pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::Host> {
     if api.roster().is_own(&name) {
-        return Ok(Json(api.hosts(&*api.board()?, &Scope::Local).swap_remove(0)));
+        return Ok(Json(api.hosts(&*api.snapshot()?, &Scope::Local).swap_remove(0)));
     }
     if api.await_host(&name).await? == Via::Ssh
-        && let Ok(client) = api.link_to(&name, FOR_A_TRY).await
+        && let Ok(client) = api.link_to(&name, CONNECT_TIMEOUT).await
     {
-        // Any act has the other end start its daemon, and this one is about that host itself.
-        let _ = tokio::time::timeout(FOR_A_TRY, client.reach_host(dogwatch_config::THIS_HOST)).await;
+        // Any request that acts makes the other end start its daemon, and this one does nothing else.
+        let _ = tokio::time::timeout(CONNECT_TIMEOUT, client.reach_host(dogwatch_config::THIS_HOST)).await;
         let tries = api.roster().peer(&name, |peer| {
             peer.live.retry.notify_one();
             peer.live.tries
@@ -43,7 +43,7 @@ pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::H
         let is_settled =
             |peer: &Peer| peer.is_reachable() || (peer.live.tries > tries && peer.live.fault.is_some());
         let _ = tokio::time::timeout(
-            FOR_A_TRY,
+            CONNECT_TIMEOUT,
             api.until(|| Ok(api.roster().peer(&name, is_settled)?.then_some(()))),
         )
         .await;
@@ -82,23 +82,23 @@ impl Api {
     }
 
     /// This one first.
-    pub fn hosts(&self, board: &Board, scope: &Scope) -> Vec<api::Host> {
+    pub fn hosts(&self, snapshot: &Snapshot, scope: &Scope) -> Vec<api::Host> {
         let own = scope.has_local().then(|| {
-            let degraded = first_degraded(&board.sessions).and_then(|it| Some((&it.name, it.degraded()?)));
+            let degraded = first_degraded(&snapshot.sessions).and_then(|it| Some((&it.name, it.degraded()?)));
             api::Host {
                 health: if degraded.is_some() { api::HealthStatus::Degraded } else { api::HealthStatus::Ok },
                 health_reason: degraded.map(|(_, cause)| cause.reason.into()),
                 health_detail: degraded.map(|(name, cause)| format!("{name}: {}", cause.detail)),
-                sessions: board
+                sessions: snapshot
                     .sessions
                     .iter()
                     .filter(|session| session.attention() != Attention::Ended)
                     .count(),
-                instance: board.instance.clone(),
+                instance: snapshot.instance.clone(),
                 ..self.roster().own_view(self.engine.is_some())
             }
         });
-        let unheard = board.remote_messages.iter().filter(|remote| {
+        let unheard = snapshot.remote_messages.iter().filter(|remote| {
             remote.message.is_on_its_way()
                 && matches!(remote.transmission, Transmission::Unsent | Transmission::Sent)
         });
@@ -121,7 +121,7 @@ impl Api {
                 let hub = &self.roster().lock().hub;
                 Ok((has_no_hub || hub.error.is_some() || hub.listening_since.is_some()).then_some(()))
             };
-            let _ = tokio::time::timeout(TO_HEAR_THE_HUB, self.until(has_heard)).await;
+            let _ = tokio::time::timeout(HUB_TIMEOUT, self.until(has_heard)).await;
         }
         Ok(via()?)
     }

@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::address::Address;
-use super::forward::{FOR_A_READ, json, query};
+use super::forward::{READ_TIMEOUT, json, query};
 use super::messages;
 use crate::http::sessions::reads;
 use crate::http::{Api, views};
@@ -28,7 +28,7 @@ pub async fn read(api: &Api, address: &Address) -> Option<Result<Response, Probl
         ["sessions", name] => json(session(api, address, name)),
         ["sessions", name, "why"] => json(why(api, address, name)),
         ["sessions", name, "wait"] => json(wait(api, address, name).await),
-        // Over SSH the whole ledger can be had, and a part mustn't pass for it.
+        // An SSH host can give all of its messages, so this partial list is only for the fleet.
         ["sessions", name, "messages"]
             if api.roster().peer(&address.host, |peer| peer.via) == Ok(Via::Fleet) =>
         {
@@ -53,7 +53,7 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
     let of_host = async |(host, client): (String, Option<api::Client>)| {
         let query = api::PeriodQuery { since: Some(since), session: None };
         if let Some(client) = client
-            && let Ok(Ok(entries)) = tokio::time::timeout(FOR_A_READ, client.digest(&query)).await
+            && let Ok(Ok(entries)) = tokio::time::timeout(READ_TIMEOUT, client.digest(&query)).await
             && let Some(entries) = qualify::typed(entries, &host)
         {
             return entries;
@@ -104,11 +104,11 @@ async fn wait(api: &Api, address: &Address, name: &str) -> Result<Arc<api::Sessi
     let look = || {
         let found =
             api.roster().peer(&address.host, |peer| peer.session(&id))?.ok_or_else(Problem::removed)?;
-        let board = api.board()?;
+        let snapshot = api.snapshot()?;
         let is_on_its_way = |remote: &dogwatch_core::RemoteMessage| {
             remote.address() == found.name && remote.message.is_on_its_way()
         };
-        let has_work_coming = found.queued > 0 || board.remote_messages.iter().any(is_on_its_way);
+        let has_work_coming = found.queued > 0 || snapshot.remote_messages.iter().any(is_on_its_way);
         let holds = found.state.to_core().is_some_and(|state| wanted.contains(&state))
             && !(found.state == api::State::Idle && has_work_coming);
         Ok((holds && !found.stale).then_some(found))

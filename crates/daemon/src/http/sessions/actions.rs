@@ -14,9 +14,9 @@ use crate::http::{Api, ClientPid, Reply, Shared, views};
 use crate::inbox;
 use crate::problem::Problem;
 
-/// How long a request waits to see its act through. The act itself goes on regardless.
+/// How long a request waits for its effect. The effect goes on after that.
 pub const TIMEOUT: Duration = Duration::from_secs(20);
-const FOR_A_KEY: Duration = Duration::from_secs(6);
+const KEYPRESS_TIMEOUT: Duration = Duration::from_secs(6);
 
 impl Api {
     pub async fn settled(
@@ -32,12 +32,12 @@ impl Api {
 
     /// Waits for an interrupt to take effect.
     pub async fn interrupted(&self, id: &SessionId) -> Result<Session, Problem> {
-        let session = self.settled(id, FOR_A_KEY, |session| !session.is_being_interrupted()).await?;
+        let session = self.settled(id, KEYPRESS_TIMEOUT, |session| !session.is_being_interrupted()).await?;
         match session.ignores_interrupt() {
             true => Err(Problem::Conflict(format!(
                 "{name} is still in its turn {} s after the interrupt; try again, or end its process with \
                  `dogwatch stop {name}`",
-                FOR_A_KEY.as_secs(),
+                KEYPRESS_TIMEOUT.as_secs(),
                 name = session.name
             ))),
             false => Ok(session),
@@ -49,7 +49,7 @@ impl Api {
     }
 }
 
-/// Its agent has a process, or it is clear that it won't have one for now.
+/// Whether the agent has a process, or it is clear that it won't get one for now.
 pub fn has_landed(session: &Session) -> bool {
     session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
 }
@@ -70,7 +70,7 @@ pub async fn control(
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
     let (command, timeout, done): (_, _, fn(&Session) -> bool) = match control {
-        Control::Interrupt => (Command::Interrupt, FOR_A_KEY, |_| true),
+        Control::Interrupt => (Command::Interrupt, KEYPRESS_TIMEOUT, |_| true),
         Control::Stop => (Command::Stop, TIMEOUT, |session| {
             session.is_settled() || !matches!(session.goal(), Goal::Rest(_))
         }),
@@ -176,7 +176,7 @@ pub async fn answer(
         Some(shown) => shown.id != request,
         None => session.status.state != dogwatch_core::State::NeedsInput,
     };
-    let session = api.settled(&id, FOR_A_KEY, has_moved_on).await?;
+    let session = api.settled(&id, KEYPRESS_TIMEOUT, has_moved_on).await?;
     match session.pending_request().filter(|again| again.repeats.as_ref() == Some(&request)) {
         Some(again) => Err(Problem::Conflict(format!(
             "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
@@ -205,13 +205,13 @@ pub async fn attach(
 }
 
 pub async fn stop_daemon(State(api): Shared) -> Reply<api::Daemon> {
-    let last_words = reads::daemon(State(api.clone())).await;
+    let status = reads::daemon(State(api.clone())).await;
     api.stop.notify_one();
-    last_words
+    status
 }
 
 pub async fn restart_daemon(State(api): Shared) -> Reply<api::Daemon> {
-    let last_words = reads::daemon(State(api.clone())).await;
+    let status = reads::daemon(State(api.clone())).await;
     api.restart.notify_one();
-    last_words
+    status
 }

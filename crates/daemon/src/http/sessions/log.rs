@@ -11,7 +11,7 @@ use dogwatch_config::secrets::Secrets;
 use dogwatch_core::ConversationId;
 
 use crate::engine::request::Request;
-use crate::http::blocking::apart;
+use crate::http::blocking::run_blocking;
 use crate::http::{Reply, Shared, views};
 use crate::problem::Problem;
 use crate::records::SessionFolder;
@@ -30,8 +30,8 @@ pub async fn log(
 ) -> Reply<LogPage> {
     let (id, agent) = api.read_named(&name, |_, session| Ok((session.id, session.spec.agent)))?;
     let folder = SessionFolder::of(&api.paths, &id);
-    let mut source = apart(move || Source::open(name, &agent, &folder)).await?;
-    // Only the daemon's memory has all of a found session's.
+    let mut source = run_blocking(move || Source::open(name, &agent, &folder)).await?;
+    // Only the daemon's memory has all of a found session's secrets.
     if let (Ok(engine), id) = (api.engine(), id.clone()) {
         source.secrets = engine.request(|reply| Request::Secrets { session: id, reply }).await?;
     }
@@ -40,7 +40,7 @@ pub async fn log(
     let look = || async {
         let (source, cursor) = (source.clone(), given.clone());
         let page = match api.read_session(&id, |_, session| Ok(session.conversation().cloned()))? {
-            Some(conversation) => apart(move || source.page(&conversation, &cursor)).await?,
+            Some(conversation) => run_blocking(move || source.page(&conversation, &cursor)).await?,
             None => LogPage { entries: Vec::new(), cursor },
         };
         Ok((!query.wait || page.cursor != given).then_some(page))

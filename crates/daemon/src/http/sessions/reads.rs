@@ -15,7 +15,7 @@ use crate::http::{Api, Reply, Shared, views};
 use crate::outage::Outage;
 use crate::problem::{Problem, word};
 
-const EVENTS_A_PAGE: u32 = 1000;
+const EVENTS_PER_PAGE: u32 = 1000;
 const RECENT_EVENTS: u32 = 12;
 
 pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
@@ -37,11 +37,11 @@ pub async fn sessions(
     Extension(scope): Extension<Scope>,
     Query(query): Query<api::ListQuery>,
 ) -> Reply<Vec<Arc<api::Session>>> {
-    let board = api.board()?;
+    let snapshot = api.snapshot()?;
     let is_stopped = |session: &Session| session.status.state == dogwatch_core::State::Stopped;
     // Most listings have no such session, and need not read the config.
     let (window, now) = (std::cell::LazyCell::new(|| api.config().policy().window), Timestamp::now());
-    let local = board.sessions.iter().zip(board.views(&api)).filter(|_| scope.has_local());
+    let local = snapshot.sessions.iter().zip(snapshot.views(&api)).filter(|_| scope.has_local());
     let local = local.map(|(it, view)| (view.clone(), is_stopped(it) || it.is_old(|| *window, now)));
     let mut others = api.roster().sessions(&scope);
     others.sort_by(|one, other| (&one.host, &one.name).cmp(&(&other.host, &other.name)));
@@ -81,7 +81,7 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
 }
 
 pub async fn inbox(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::InboxItem>> {
-    Ok(Json(api.inbox(&*api.board()?, &scope)))
+    Ok(Json(api.inbox(&*api.snapshot()?, &scope)))
 }
 
 pub async fn inbox_of(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::InboxItem>> {
@@ -162,7 +162,7 @@ pub async fn events(State(api): Shared, Query(query): Query<api::EventQuery>) ->
     let session = query.session.map(|name| api.read_named(&name, |_, session| Ok(session.id))).transpose()?;
     let filter = EventFilter { session, after: query.after, since: query.since };
     let look = || {
-        let events = api.read_list(|reader| Ok(reader.events(&filter, EVENTS_A_PAGE)?))?;
+        let events = api.read_list(|reader| Ok(reader.events(&filter, EVENTS_PER_PAGE)?))?;
         Ok((!query.wait || !events.is_empty()).then_some(events))
     };
     Ok(Json(api.until(look).await?.into_iter().map(views::event).collect()))

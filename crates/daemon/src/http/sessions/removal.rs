@@ -24,7 +24,7 @@ pub async fn remove(
     if query.stop {
         // If its worktree would be kept anyway, the session isn't stopped for nothing.
         if api.read_named(&name, |_, session| Ok(session.status.state != SessionState::Stopped))? {
-            let _ = foresee(State(api.clone()), Path(name.clone()), Query(query)).await?;
+            let _ = plan(State(api.clone()), Path(name.clone()), Query(query)).await?;
         }
         let stop = Path((name.clone(), api::Control::Stop));
         let _ = actions::control(State(api.clone()), Extension(actor.clone()), stop).await?;
@@ -33,7 +33,7 @@ pub async fn remove(
     api.removal(&session, fate).map(Json)
 }
 
-pub async fn foresee(
+pub async fn plan(
     State(api): Shared,
     Path(name): Path<String>,
     Query(query): Query<RemovalQuery>,

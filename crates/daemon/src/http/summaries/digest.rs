@@ -16,26 +16,27 @@ use dogwatch_store::{Period, Reader};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::time_spent::Reckoning;
-use crate::http::blocking::apart;
+use super::time_spent::TimeCounter;
+use crate::http::blocking::run_blocking;
 use crate::http::remote::mirror;
 use crate::http::{Api, Reply, Shared, views};
 use crate::inbox;
 use crate::problem::Problem;
 use crate::records::SessionFolder;
 
-const A_DAY: Duration = Duration::from_hours(24);
+const DEFAULT_PERIOD: Duration = Duration::from_hours(24);
 const DIRECTORIES_AT_ONCE: usize = 8;
 
-/// What has changed in this directory since then?
-type Question = (PathBuf, Timestamp);
+/// A directory, and the time since which its changes are wanted.
+type GitQuery = (PathBuf, Timestamp);
 
 pub async fn digest(
     State(api): Shared,
     Extension(scope): Extension<Scope>,
     Query(query): Query<api::PeriodQuery>,
 ) -> Reply<Vec<api::Digest>> {
-    let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_DAY));
+    let (only, since) =
+        (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_PERIOD));
     let scope = if only.is_some() { Scope::Local } else { scope };
     let local =
         async { if scope.has_local() { local_digest(&api, only, since).await } else { Ok(Vec::new()) } };
@@ -50,7 +51,7 @@ async fn local_digest(
     only: Option<SessionId>,
     since: Timestamp,
 ) -> Result<Vec<api::Digest>, Problem> {
-    let entries = api.read_list_apart(move |api, reader| {
+    let entries = api.read_list_blocking(move |api, reader| {
         let (config, period) = (api.config(), reader.period(since)?);
         let mut used: HashMap<SessionId, Usage> = HashMap::new();
         reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
@@ -62,7 +63,7 @@ async fn local_digest(
         sessions.sort_by_key(|session| (!session.needs_person(), views::place(session)));
         let entry = |session: Session| {
             let usage = used.get(&session.id).copied().unwrap_or_default();
-            Ok((api.account_for(reader, &session, usage, period, &config)?, session))
+            Ok((api.digest_of(reader, &session, usage, period, &config)?, session))
         };
         sessions.into_iter().map(entry).collect()
     });
@@ -71,31 +72,29 @@ async fn local_digest(
 
 /// Git is asked once for each directory and starting time.
 async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
-    let question_of = |session: &Session| {
+    let query_of = |session: &Session| {
         // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
         let margin = Duration::from_secs(session.tracking().worktree.is_some().into());
         (session.spec.cwd.clone(), since.max(session.created_at - margin))
     };
-    let mut questions = HashMap::new();
+    let mut queries = HashMap::new();
     for (_, session) in &entries {
-        questions.entry(question_of(session)).or_insert_with(|| SessionFolder::of(&api.paths, &session.id));
+        queries.entry(query_of(session)).or_insert_with(|| SessionFolder::of(&api.paths, &session.id));
     }
     let answers: HashMap<_, _> =
-        stream::iter(questions).map(ask_git).buffer_unordered(DIRECTORIES_AT_ONCE).collect().await;
-    let complete = |(entry, session)| api::Digest {
-        git: answers.get(&question_of(&session)).cloned().flatten(),
-        ..entry
-    };
+        stream::iter(queries).map(ask_git).buffer_unordered(DIRECTORIES_AT_ONCE).collect().await;
+    let complete =
+        |(entry, session)| api::Digest { git: answers.get(&query_of(&session)).cloned().flatten(), ..entry };
     entries.into_iter().map(complete).collect()
 }
 
-async fn ask_git((question, folder): (Question, SessionFolder)) -> (Question, Option<api::Changes>) {
-    let (directory, since) = question.clone();
-    let read = apart(move || {
+async fn ask_git((query, folder): (GitQuery, SessionFolder)) -> (GitQuery, Option<api::Changes>) {
+    let (directory, since) = query.clone();
+    let read = run_blocking(move || {
         let env = folder.manifest().map(|manifest| manifest.setup.env).unwrap_or_default();
         Ok(Git::new(&directory, &env).changes_since(since).ok())
     });
-    (question, read.await.ok().flatten().map(changes))
+    (query, read.await.ok().flatten().map(changes))
 }
 
 fn changes(Changes { branch, commits, files, insertions, deletions, untracked }: Changes) -> api::Changes {
@@ -103,7 +102,7 @@ fn changes(Changes { branch, commits, files, insertions, deletions, untracked }:
 }
 
 impl Api {
-    fn account_for(
+    fn digest_of(
         &self,
         reader: &Reader,
         session: &Session,
@@ -111,11 +110,11 @@ impl Api {
         period @ Period { since, .. }: Period,
         config: &Config,
     ) -> Result<api::Digest, Problem> {
-        let mut reckoning = Reckoning::of(session, since);
-        reader.state_at(&session.id, since)?.into_iter().for_each(|event| reckoning.add(event));
-        reader.each_event(Some(&session.id), period, |event| reckoning.add(event))?;
+        let mut counter = TimeCounter::of(session, since);
+        reader.state_at(&session.id, since)?.into_iter().for_each(|event| counter.add(event));
+        reader.each_event(Some(&session.id), period, |event| counter.add(event))?;
         let prompts = reader.own_prompts(&session.id, since)?;
-        let (seconds, acts) = reckoning.close(session, self.unknown_since(session), &prompts);
+        let (seconds, acts) = counter.close(session, self.unknown_since(session), &prompts);
         Ok(api::Digest {
             session: self.view(session),
             request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),

@@ -1,4 +1,4 @@
-//! Reads about what lies ahead for all sessions together: `plan` and `limits`.
+//! `/plan` and `/limits`: what recovery would do now, and how much each account has left.
 
 use axum::Json;
 use axum::extract::State;

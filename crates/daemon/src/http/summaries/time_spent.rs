@@ -7,9 +7,9 @@ use dogwatch_core::{Chronicle, EventKind, Guard, Message, Session, State};
 use dogwatch_store::StoredEvent;
 use jiff::Timestamp;
 
-const MOST_DEEDS: usize = 100;
+const MAX_ACTS: usize = 100;
 
-pub struct Reckoning {
+pub struct TimeCounter {
     /// Time up to here has been counted.
     at: Timestamp,
     state: Option<State>,
@@ -21,7 +21,7 @@ pub struct Reckoning {
     is_only_watched: bool,
 }
 
-impl Reckoning {
+impl TimeCounter {
     pub fn of(session: &Session, since: Timestamp) -> Self {
         let none = Duration::ZERO;
         Self {
@@ -38,15 +38,15 @@ impl Reckoning {
 
     pub fn add(&mut self, event: StoredEvent) {
         let (Some(kind), at) = (event.kind(), event.happened_at()) else { return };
-        let goes_without_saying = || {
+        let is_expected = || {
             self.is_only_watched && matches!(event.field("reason"), Some(Guard::NotAdopted | Guard::AutoOff))
         };
         match kind {
             EventKind::State => self.change(at, event.state()),
-            EventKind::Ended if event.unknown_since().is_some() => self.lose_sight(at, event.at),
+            EventKind::Ended if event.unknown_since().is_some() => self.add_unknown(at, event.at),
             EventKind::Ended => self.change(at, None),
             EventKind::Resume if event.recovery().is_none() => {}
-            EventKind::Skipped if goes_without_saying() => {}
+            EventKind::Skipped if is_expected() => {}
             _ if Chronicle::Deeds.has(kind) => self.deeds.push(Deed { at, summary: event.summary }),
             _ => {}
         }
@@ -63,20 +63,20 @@ impl Reckoning {
             self.change(session.status.since, Some(session.status.state));
         }
         let now = Timestamp::now();
-        self.lose_sight(unknown_since.unwrap_or(now), now);
+        self.add_unknown(unknown_since.unwrap_or(now), now);
         let deed = |prompt: &Message| {
             let at = prompt.delivery.as_ref()?.written_at?;
             Some(Deed { at, summary: prompt.sender.purpose()?.to_owned() })
         };
         self.deeds.extend(prompts.iter().filter_map(deed));
         self.deeds.sort_by_key(|deed| deed.at);
-        self.deeds.drain(..self.deeds.len().saturating_sub(MOST_DEEDS));
+        self.deeds.drain(..self.deeds.len().saturating_sub(MAX_ACTS));
         let [working, waiting, limited, unknown] =
             [self.working, self.waiting, self.limited, self.unknown].map(|span| span.as_secs());
         (TimeSpent { working, waiting, limited, unknown }, self.deeds)
     }
 
-    fn lose_sight(&mut self, from: Timestamp, until: Timestamp) {
+    fn add_unknown(&mut self, from: Timestamp, until: Timestamp) {
         self.change(from, None);
         self.unknown += Duration::try_from(until.duration_since(self.at)).unwrap_or_default();
         self.change(until, None);

@@ -12,13 +12,14 @@ use jiff::Timestamp;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
 
-const A_NIGHT: Duration = Duration::from_hours(12);
-/// Of one session. It is more than a screen has pixels for.
-const MOST_EVENTS: u32 = 4000;
+const DEFAULT_PERIOD: Duration = Duration::from_hours(12);
+/// For one session. It is more than a screen has pixels for.
+const MAX_EVENTS: u32 = 4000;
 
 pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<Band>> {
-    let (only, since) = (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - A_NIGHT));
-    let bands = api.read_list_apart(move |api, reader| {
+    let (only, since) =
+        (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_PERIOD));
+    let bands = api.read_list_blocking(move |api, reader| {
         let is_history = |it: &Session| {
             let has_ended = it.status.state == dogwatch_core::State::Stopped
                 || (it.is_only_watched() && it.run.is_over());
@@ -49,9 +50,9 @@ fn band(
     period: Period,
     unknown_since: Option<Timestamp>,
 ) -> Result<Band, Problem> {
-    let events = reader.course(&session.id, period, MOST_EVENTS)?;
+    let events = reader.course(&session.id, period, MAX_EVENTS)?;
     let start =
-        events.first().filter(|_| events.len() == MOST_EVENTS as usize).map_or(period.since, |it| it.at);
+        events.first().filter(|_| events.len() == MAX_EVENTS as usize).map_or(period.since, |it| it.at);
     let (mut spans, mut recoveries, mut ended_at) = (Vec::<Span>::new(), Vec::new(), None);
     for event in reader.state_at(&session.id, start)?.into_iter().chain(events) {
         let earliest = spans.last().map_or(start, |last| last.from);

@@ -11,14 +11,15 @@ use jiff::tz::TimeZone;
 
 use crate::http::{Reply, Shared, views};
 
-const A_WEEK: Duration = Duration::from_hours(24 * 7);
+const DEFAULT_PERIOD: Duration = Duration::from_hours(24 * 7);
 
 pub async fn usage(State(api): Shared, Query(query): Query<api::PeriodQuery>) -> Reply<Vec<api::DailyUsage>> {
     let (only, zone) = (api.chosen(&query)?, TimeZone::system());
-    let days = api.read_list_apart(move |_, reader| {
+    let days = api.read_list_blocking(move |_, reader| {
         let mut days = BTreeMap::new();
         // Whole days, or the first would look like a quiet one.
-        let first = query.since.unwrap_or_else(|| Timestamp::now() - A_WEEK).to_zoned_datetime(zone.clone());
+        let first =
+            query.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_PERIOD).to_zoned_datetime(zone.clone());
         reader.usage(first.start_of_day().unwrap_or(first).timestamp(), |used| {
             if only.as_ref().is_none_or(|id| *id == used.id) {
                 *days.entry((zone.to_datetime(used.at).date(), used.session)).or_default() += used.usage;

@@ -1,4 +1,4 @@
-//! Reading the screen of an external run from its pane, as seldom as will do.
+//! Reading the screen of an external run from its pane, no more often than needed.
 
 use std::time::Duration;
 
@@ -8,32 +8,32 @@ use dogwatch_core::{
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
 
-use super::tmux::{self, Picture};
-use super::writer::is_in_front;
+use super::tmux::{self, Snapshot};
+use super::writer::is_in_foreground;
 use crate::runner::report::{RunEvent, RunReporter};
 use crate::runner::supervised::{AbortOnDrop, Supervised};
 
-/// tmux tells nobody of a change. So a pane is looked at often after any news, and then ever less.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-const TO_BE_DRAWN: Duration = Duration::from_secs(2);
-const WHILE_A_MESSAGE_WAITS: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// tmux doesn't report changes. So a pane is polled often just after the session changes, and then less and less.
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
+const DRAW_TIME: Duration = Duration::from_secs(2);
+const INTERVAL_WITH_MESSAGE: Duration = Duration::from_secs(3);
+const MAX_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct PaneWatch {
-    looking: Option<AbortOnDrop>,
-    looked_at: Timestamp,
-    /// How many writes had been asked for when the last look began.
+    task: Option<AbortOnDrop>,
+    read_at: Timestamp,
+    /// How many writes had been asked for when the last read began.
     writes: u64,
-    /// What the last look found, until a probe has told of it.
+    /// The result of the last read, until a probe has reported it.
     pub unreported: Option<(Presence, Option<String>)>,
     has_answered: bool,
-    news: Option<(News, Timestamp)>,
+    triggers: Option<(ScreenTriggers, Timestamp)>,
 }
 
-/// What in a session goes with a change on its screen.
+/// The parts of a session whose change means that its screen is probably changing too.
 #[derive(Clone, Copy, PartialEq)]
-struct News {
+struct ScreenTriggers {
     reading: Reading,
     prompt_box: PromptBox,
     writes: u64,
@@ -47,42 +47,43 @@ impl Supervised {
     }
 
     /// When the screen should next be read, though no probe asks for it.
-    pub fn next_look(&mut self, now: Timestamp) -> Option<Timestamp> {
-        self.open_pane().filter(|_| self.run.pane_watch.looking.is_none())?;
+    pub fn next_pane_read(&mut self, now: Timestamp) -> Option<Timestamp> {
+        self.open_pane().filter(|_| self.run.pane_watch.task.is_none())?;
         let (session, pane_watch) = (&self.session, &mut self.run.pane_watch);
-        let news = News {
+        let triggers = ScreenTriggers {
             reading: session.run.evidence().reading,
             prompt_box: session.run.prompt_box(),
             writes: session.counters().writes,
             messages: session.counters().messages,
         };
-        pane_watch.news.take_if(|(known, _)| *known != news);
-        let (_, since) = *pane_watch.news.get_or_insert((news, now));
-        let age = Duration::try_from(pane_watch.looked_at.duration_since(since)).unwrap_or_default();
-        let longest = longest_pause(session).or((age < TO_BE_DRAWN).then_some(TO_BE_DRAWN))?;
-        pane_watch.looked_at.min(now).checked_add((age / 2).clamp(SHORTEST_PAUSE, longest)).ok()
+        pane_watch.triggers.take_if(|(known, _)| *known != triggers);
+        let (_, since) = *pane_watch.triggers.get_or_insert((triggers, now));
+        let age = Duration::try_from(pane_watch.read_at.duration_since(since)).unwrap_or_default();
+        let longest = max_interval(session).or((age < DRAW_TIME).then_some(DRAW_TIME))?;
+        pane_watch.read_at.min(now).checked_add((age / 2).clamp(MIN_INTERVAL, longest)).ok()
     }
 
-    pub fn look_at_pane(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
-        let Some((pane, agent)) = self.open_pane().filter(|_| self.run.pane_watch.looking.is_none()) else {
+    pub fn read_pane(&mut self, reporter: RunReporter, runtime: &tokio::runtime::Handle) {
+        let Some((pane, agent)) = self.open_pane().filter(|_| self.run.pane_watch.task.is_none()) else {
             return;
         };
         let (pane, agent, writes) = (pane.clone(), agent.clone(), self.session.counters().writes);
         let task = runtime.spawn(async move {
-            let seen = tmux::look(&pane).await.map(|picture| (screen_of(&picture, &agent), picture.label));
+            let seen =
+                tmux::capture(&pane).await.map(|snapshot| (screen_of(&snapshot, &agent), snapshot.label));
             reporter.send(RunEvent::PaneRead { seen, writes });
         });
-        self.run.pane_watch.looking = Some(AbortOnDrop(task.abort_handle()));
+        self.run.pane_watch.task = Some(AbortOnDrop(task.abort_handle()));
     }
 
     /// Its screen was read after this write was asked for.
-    pub fn has_looked_since(&self, write: WriteId) -> bool {
+    pub fn has_read_pane_since(&self, write: WriteId) -> bool {
         self.run.screen.is_some() && self.run.pane_watch.writes >= write.0
     }
 
-    pub fn note_look(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
+    pub fn note_pane_read(&mut self, seen: Result<(Screen, String), tmux::Error>, writes: u64) {
         let pane_watch = &mut self.run.pane_watch;
-        (pane_watch.looking, pane_watch.looked_at, pane_watch.writes) = (None, Timestamp::now(), writes);
+        (pane_watch.task, pane_watch.read_at, pane_watch.writes) = (None, Timestamp::now(), writes);
         pane_watch.unreported = Some(match &seen {
             Ok(_) => (Presence::Alive, None),
             Err(tmux::Error::Gone) => (Presence::Gone, None),
@@ -101,8 +102,8 @@ impl Supervised {
     }
 }
 
-/// `None` while nothing turns on the screen.
-fn longest_pause(session: &Session) -> Option<Duration> {
+/// `None` while no decision depends on the screen.
+fn max_interval(session: &Session) -> Option<Duration> {
     let (run, state) = (&session.run, session.status.state);
     let is_ready = state == State::Idle && session.next_message().is_some();
     if is_ready
@@ -110,25 +111,25 @@ fn longest_pause(session: &Session) -> Option<Duration> {
         || run.interrupted()
         || session.messages_with(MessageStatus::Sent).next().is_some()
     {
-        return Some(WHILE_A_MESSAGE_WAITS);
+        return Some(INTERVAL_WITH_MESSAGE);
     }
     let is_unsettled =
         matches!(state, State::Starting | State::NeedsInput | State::Detecting | State::Limited);
-    (is_unsettled || run.is_suspended()).then_some(LONGEST_PAUSE)
+    (is_unsettled || run.is_suspended()).then_some(MAX_INTERVAL)
 }
 
-/// A screen that its agent has left to a shell says nothing about it.
-fn screen_of(picture: &Picture, agent: &ProcessId) -> Screen {
-    let is_its = is_in_front(agent);
-    let rows = if is_its { picture.rows.clone() } else { Vec::new() };
+/// The rows are left out unless the agent is in the foreground, since they would be a shell's.
+fn screen_of(snapshot: &Snapshot, agent: &ProcessId) -> Screen {
+    let is_foreground = is_in_foreground(agent);
+    let rows = if is_foreground { snapshot.rows.clone() } else { Vec::new() };
     Screen {
-        token: picture.token(),
+        token: snapshot.token(),
         seq: u64::MAX,
-        typing: picture.is_typed_in,
-        is_viewed: picture.is_viewed,
-        takes_paste: is_its,
-        // It serves to tell a hint from a draft, which with colours is plain to see.
-        cursor: Some(picture.cursor).filter(|_| !picture.has_colours),
+        typing: snapshot.is_typed_in,
+        is_viewed: snapshot.is_viewed,
+        takes_paste: is_foreground,
+        // The cursor is needed only to tell a hint from a draft. Where there are colours, they show that.
+        cursor: Some(snapshot.cursor).filter(|_| !snapshot.has_colours),
         key_seq: None,
         rows,
     }

@@ -1,4 +1,4 @@
-//! Starting a run at the shell prompt of a person's pane. Whatever is in doubt there, nothing is run.
+//! Starting a run at the shell prompt of a person's pane. If the prompt is in any doubt, nothing is run.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,19 +8,19 @@ use dogwatch_holder::folder::RunFolder;
 use dogwatch_os::{Native, Processes};
 use tokio::time::{Instant, sleep};
 
-use super::tmux::{self, Picture};
+use super::tmux::{self, Snapshot};
 use crate::runner::launch::holder_program;
 use crate::runner::report::{RunEvent, RunReporter};
 use crate::runner::supervised::Supervised;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "tcsh"];
 const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '›', '»', 'λ', '➜', '→', '▶', '✗', '✔'];
-/// For a shell to draw its prompt, or to show what was typed.
-const TO_DRAW: Duration = Duration::from_secs(2);
-const TO_START: Duration = Duration::from_secs(10);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+/// How long a shell gets to draw its prompt, or to show what was typed.
+const DRAW_TIMEOUT: Duration = Duration::from_secs(2);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// Ctrl-E and Ctrl-U. A half-typed command that passed for a prompt is set aside, for Ctrl-Y, and never run.
-const EMPTY_THE_LINE: &str = "\x05\x15";
+const CLEAR_LINE: &str = "\x05\x15";
 
 /// Whether a session's pane could take its next run.
 #[derive(Default, PartialEq)]
@@ -53,7 +53,7 @@ impl Supervised {
         let (shell, folder) = (self.shell(), self.run_folder());
         self.run.pane_check = PaneCheck::Running;
         runtime.spawn(async move {
-            let last_screen = tmux::look(&pane).await.map(|picture| picture.rows).unwrap_or_default();
+            let last_screen = tmux::capture(&pane).await.map(|snapshot| snapshot.rows).unwrap_or_default();
             let objection = prompt(&pane, shell.as_ref()).await.and_then(|_| command(&folder)).err();
             reporter.send(RunEvent::PaneChecked { last_screen, objection });
         });
@@ -67,9 +67,9 @@ impl Supervised {
 /// A second command for the same folder starts nothing, so this is safe after a crash.
 pub async fn start_in_pane(pane: Pane, shell: Option<ProcessId>, folder: RunFolder, reporter: RunReporter) {
     let typed = if folder.claim_file().exists() { Ok(()) } else { type_command(&pane, shell, &folder).await };
-    let (deadline, claimant) = (Instant::now() + TO_START, || folder.claim().ok().flatten()?.agent);
+    let (deadline, claimant) = (Instant::now() + START_TIMEOUT, || folder.claim().ok().flatten()?.agent);
     while typed.is_ok() && !folder.claim_file().exists() && Instant::now() < deadline {
-        sleep(BETWEEN_LOOKS).await;
+        sleep(POLL_INTERVAL).await;
     }
     let why = typed.err().unwrap_or_else(|| "its shell didn't run the command".to_owned());
     let not_started = || Fact::NotStarted { error: format!("it didn't start in its pane: {why}") };
@@ -82,25 +82,25 @@ async fn type_command(pane: &Pane, shell: Option<ProcessId>, folder: &RunFolder)
     let write = async |text: &str| tmux::write(pane, &seen, text).await.map_err(|error| error.to_string());
     // In vi's command mode the rest would be taken for keys, and a space is the one that does nothing.
     write(" ").await?;
-    until(pane, |picture| picture.cursor != seen.cursor)
+    until(pane, |snapshot| snapshot.cursor != seen.cursor)
         .await?
         .ok_or("its shell doesn't take text just now")?;
-    write(&format!("{EMPTY_THE_LINE}{command}")).await?;
+    write(&format!("{CLEAR_LINE}{command}")).await?;
     let prompt_end = seen.before_cursor().concat().trim_end().chars().last();
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let shows_it = |picture: &Picture| {
-        let before = squeezed(&picture.before_cursor().concat());
+    let shows_it = |snapshot: &Snapshot| {
+        let before = squeezed(&snapshot.before_cursor().concat());
         before.strip_suffix(&squeezed(&command)).is_some_and(|prompt| prompt.chars().last() == prompt_end)
     };
     match until(pane, shows_it).await? {
         Some(_) => write("\r").await,
-        None => write(EMPTY_THE_LINE)
-            .await
-            .and(Err("its shell didn't show the command as it was typed".to_owned())),
+        None => {
+            write(CLEAR_LINE).await.and(Err("its shell didn't show the command as it was typed".to_owned()))
+        }
     }
 }
 
-/// With a space in front, which keeps it out of most histories.
+/// The command to type. It starts with a space, which keeps it out of most shells' histories.
 fn command(folder: &RunFolder) -> Result<String, String> {
     // Single quotes mean the same in all these shells, except around these characters.
     let quoted = |path: &Path| {
@@ -112,30 +112,31 @@ fn command(folder: &RunFolder) -> Result<String, String> {
     Ok(format!(" {} exec {}", quoted(&program)?, quoted(folder.path())?))
 }
 
-async fn prompt(pane: &Pane, shell: Option<&ProcessId>) -> Result<Picture, String> {
-    // Its name changes if it has been replaced by another program.
+async fn prompt(pane: &Pane, shell: Option<&ProcessId>) -> Result<Snapshot, String> {
+    // After an `exec` the process is the same, but its name is no longer a shell's.
     let is_shell = |shell: &&ProcessId| {
         let process = Native.get(shell.pid).ok().flatten();
         process.is_some_and(|it| {
             it.id == **shell && !it.exited && SHELLS.contains(&it.name.trim_start_matches('-'))
         })
     };
-    tmux::look(pane).await.map_err(|error| error.to_string())?;
+    tmux::capture(pane).await.map_err(|error| error.to_string())?;
     let shell = shell.filter(is_shell).ok_or("its pane has no shell to return to")?;
-    let is_free = |picture: &Picture| {
-        let is_in_front = Native.job(shell.pid).is_some_and(|job| job.is_foreground);
-        is_in_front
-            && !picture.is_typed_in
-            && picture.before_cursor().last().is_some_and(|row| is_bare_prompt(row))
+    let is_free = |snapshot: &Snapshot| {
+        let is_in_foreground = Native.job(shell.pid).is_some_and(|job| job.is_foreground);
+        is_in_foreground
+            && !snapshot.is_typed_in
+            && snapshot.before_cursor().last().is_some_and(|row| is_bare_prompt(row))
     };
     until(pane, is_free).await?.ok_or_else(|| "its pane is not at an empty shell prompt".to_owned())
 }
 
-async fn until(pane: &Pane, is_wanted: impl Fn(&Picture) -> bool) -> Result<Option<Picture>, String> {
-    tmux::look_for(pane, TO_DRAW, is_wanted).await.map_err(|error| error.to_string())
+async fn until(pane: &Pane, is_wanted: impl Fn(&Snapshot) -> bool) -> Result<Option<Snapshot>, String> {
+    tmux::wait_for(pane, DRAW_TIMEOUT, is_wanted).await.map_err(|error| error.to_string())
 }
 
-/// No shell tells, so it goes by looks: the row ends as prompts do, and no earlier part of it does.
+/// Whether nothing has been typed at a prompt. Shells don't report that, so it is guessed: the row ends as prompts do,
+/// and no earlier part of it does.
 fn is_bare_prompt(before_cursor: &str) -> bool {
     let row = before_cursor.trim_end();
     // The usual theme of Oh My Zsh has its mark first.

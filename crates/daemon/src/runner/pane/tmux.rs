@@ -1,4 +1,4 @@
-//! Looking at a person's pane and typing into it. The commands are given little time.
+//! The tmux commands that read a pane and type into it. Each has a short timeout.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -13,27 +13,27 @@ use jiff::Timestamp;
 use tokio::io::AsyncWriteExt;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// tmux tells a client's last key in whole seconds.
 const STILL_TYPING_SECONDS: i64 = 2;
-const FACTS: &str = "#{pane_tty} #{pane_dead} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} \
+const PANE_FORMAT: &str = "#{pane_tty} #{pane_dead} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} \
     #{session_name}:#{window_index}.#{pane_index}\n#{pane_current_command}";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("its pane is gone")]
     Gone,
-    /// This proves nothing.
+    /// The pane may or may not still exist.
     #[error("tmux doesn't answer: {0}")]
     Silent(String),
 }
 
 #[derive(Clone, Debug)]
-pub struct Picture {
+pub struct Snapshot {
     pub rows: Vec<Row>,
     pub label: String,
     pub device: PathBuf,
-    /// A person who has the pane before them has just pressed a key.
+    /// A person who is viewing the pane has just pressed a key.
     pub is_typed_in: bool,
     pub is_viewed: bool,
     /// Column and row.
@@ -44,7 +44,7 @@ pub struct Picture {
     command: String,
 }
 
-impl Picture {
+impl Snapshot {
     pub fn token(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.rows.hash(&mut hasher);
@@ -66,36 +66,36 @@ impl Picture {
     }
 }
 
-pub async fn look(pane: &Pane) -> Result<Picture, Error> {
+pub async fn capture(pane: &Pane) -> Result<Snapshot, Error> {
     let id = pane.id.as_str();
-    let facts = ["display-message", "-p", "-t", id, FACTS];
+    let facts = ["display-message", "-p", "-t", id, PANE_FORMAT];
     let (screen, clients) =
         (["capture-pane", "-p", "-e", "-t", id], ["list-clients", "-F", "#{pane_id} #{client_activity}"]);
     let said = run(pane, &[&facts[..], &screen, &clients].join(&";"), "").await?;
-    read_picture(pane, &said)
+    parse_snapshot(pane, &said)
         .unwrap_or_else(|| Err(Error::Silent("its answer has an unknown form".to_owned())))
 }
 
-/// The first picture that is wanted, unless none comes within `timeout`.
-pub async fn look_for(
+/// Polls for a snapshot that `is_wanted`. `None` if none comes within `timeout`.
+pub async fn wait_for(
     pane: &Pane,
     timeout: Duration,
-    is_wanted: impl Fn(&Picture) -> bool,
-) -> Result<Option<Picture>, Error> {
+    is_wanted: impl Fn(&Snapshot) -> bool,
+) -> Result<Option<Snapshot>, Error> {
     let deadline = Instant::now() + timeout;
     loop {
-        let picture = Some(look(pane).await?).filter(&is_wanted);
-        if picture.is_some() || Instant::now() > deadline {
-            return Ok(picture);
+        let snapshot = Some(capture(pane).await?).filter(&is_wanted);
+        if snapshot.is_some() || Instant::now() > deadline {
+            return Ok(snapshot);
         }
-        tokio::time::sleep(BETWEEN_LOOKS).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
 /// Writes the bytes as they are, unless another program has come to the foreground since `seen`.
 ///
 /// A paste goes to this pane alone and past copy mode, where keys would not.
-pub async fn write(pane: &Pane, seen: &Picture, text: &str) -> Result<(), Error> {
+pub async fn write(pane: &Pane, seen: &Snapshot, text: &str) -> Result<(), Error> {
     write_with(pane, seen, text, raw_paste_flags(pane).await?).await
 }
 
@@ -109,7 +109,7 @@ pub async fn raw_paste_flags(pane: &Pane) -> Result<&'static str, Error> {
 }
 
 /// [`write`], for many in a row.
-pub async fn write_with(pane: &Pane, seen: &Picture, text: &str, flags: &str) -> Result<(), Error> {
+pub async fn write_with(pane: &Pane, seen: &Snapshot, text: &str, flags: &str) -> Result<(), Error> {
     let (id, buffer) = (pane.id.as_str(), format!("dogwatch-{}", uuid::Uuid::new_v4().simple()));
     let paste = format!("paste-buffer {flags} -b {buffer} -t {id}");
     let is_plain =
@@ -136,7 +136,7 @@ async fn run(pane: &Pane, commands: &[&str], input: &str) -> Result<String, Erro
     let exchange = async {
         let mut client = tmux.spawn()?;
         if let Some(mut stdin) = client.stdin.take() {
-            // A client that has failed says why on its own.
+            // If the client has failed, its own error output explains that better.
             let _ = stdin.write_all(input.as_bytes()).await;
         }
         client.wait_with_output().await
@@ -166,7 +166,7 @@ fn sets_a_colour(row: &str) -> bool {
     row.split("\x1b[").skip(1).any(|code| code.starts_with(['3', '9']) && !code.starts_with("39"))
 }
 
-fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
+fn parse_snapshot(pane: &Pane, said: &str) -> Option<Result<Snapshot, Error>> {
     let mut lines = said.split('\n');
     let [device, is_dead, cols, rows, column, row, label] =
         lines.next()?.splitn(7, ' ').collect::<Vec<_>>()[..]
@@ -183,7 +183,7 @@ fn read_picture(pane: &Pane, said: &str) -> Option<Result<Picture, Error>> {
         .filter_map(|client| client.strip_prefix(&pane.id)?.strip_prefix(' ')?.parse::<i64>().ok())
         .max();
     let cursor: (usize, usize) = (column.parse().ok()?, row.parse().ok()?);
-    Some(Ok(Picture {
+    Some(Ok(Snapshot {
         rows: dogwatch_holder::rows_of(size, screen.as_bytes()),
         label: label.to_owned(),
         device: device.into(),
