@@ -1,7 +1,7 @@
 //! The input of the targets that play an agent: a heading such as `codex resumed`, then lines of JSON.
 
 use dogwatch_agents::Driver;
-use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
+use dogwatch_agents::relay::{Act, RelayArgs, Dialect, Out};
 use dogwatch_core::ConversationId;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -33,13 +33,13 @@ impl<'a> Recording<'a> {
     /// The vendor's side of a relay, just opened.
     pub fn dialect(&self) -> Option<Box<dyn Dialect>> {
         let conversation = |word| self.is(word).then(|| ConversationId(CONVERSATION.into()));
-        let brief = Brief {
+        let brief = RelayArgs {
             cwd: "/project".into(),
             command: vec![self.driver.name().into()],
             resume: conversation("resumed"),
             fork: conversation("forked"),
             is_restart: self.is("restarted"),
-            ..Brief::default()
+            ..RelayArgs::default()
         };
         let mut dialect = self.driver.relay()?.dialect(&brief);
         dialect.open(&mut Out { now: START, acts: Vec::new() });
@@ -52,8 +52,8 @@ pub fn play(dialect: &mut dyn Dialect, line: &Value, now: Timestamp) -> Vec<Act>
     let mut out = Out { now, acts: Vec::new() };
     match Deserialize::deserialize(&line["told"]) {
         Ok(told) => dialect.apply_command(told, &mut out),
-        Err(_) if line.is_null() && dialect.awaited_silence().is_some() => dialect.hear_silence(&mut out),
-        Err(_) => dialect.hear(line.get("frame").unwrap_or(line), &mut out),
+        Err(_) if line.is_null() && dialect.idle_timeout().is_some() => dialect.handle_silence(&mut out),
+        Err(_) => dialect.handle(line.get("frame").unwrap_or(line), &mut out),
     }
     out.acts
 }

@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use dogwatch_agents::{Follower, Order, View};
+use dogwatch_agents::{Follower, Instruction, View};
 use dogwatch_core::{Answer, Fact};
 use dogwatch_fuzz::mutation;
 use dogwatch_fuzz::recording::Recording;
@@ -35,10 +35,10 @@ fuzz_target!(|input: &[u8]| -> Corpus {
 fn step(follower: &mut dyn Follower, session: &Session, records: &[Record]) -> Vec<Fact> {
     let (now, screen, message) = (session.now, session.screen.as_ref(), Some(&session.message));
     let view = View { now, screen, awaiting_receipt: message, in_flight: message, ..View::default() };
-    let mut facts: Vec<Fact> = records.iter().flat_map(|record| follower.hear(record)).collect();
-    facts.extend(follower.look(&view));
+    let mut facts: Vec<Fact> = records.iter().flat_map(|record| follower.handle(record)).collect();
+    facts.extend(follower.poll(&view));
     facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
-    follower.look_again_at(now);
+    follower.next_poll_at(now);
     facts
 }
 
@@ -46,12 +46,12 @@ fn step(follower: &mut dyn Follower, session: &Session, records: &[Record]) -> V
 fn give_orders(follower: &dyn Follower, session: &Session, facts: &[Fact]) {
     let give = |order| drop(follower.encode(order, session.screen.as_ref()));
     let answers = [Answer::Allow, Answer::Deny, Answer::Text("1".into()), Answer::Text("my own".into())];
-    [Order::Prompt(&session.message), Order::Interrupt, Order::Erase, Order::Submit]
+    [Instruction::Prompt(&session.message), Instruction::Interrupt, Instruction::Erase, Instruction::Submit]
         .into_iter()
         .for_each(give);
     for fact in facts {
         if let Fact::Asks(Some(ask)) = fact {
-            answers.iter().for_each(|answer| give(Order::Answer { key: &ask.key, answer }));
+            answers.iter().for_each(|answer| give(Instruction::Answer { key: &ask.key, answer }));
         }
     }
 }

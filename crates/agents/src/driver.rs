@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::relay::Relay;
-use crate::{Finder, Oldest};
+use crate::{Finder, MinVersion};
 
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
@@ -23,12 +23,12 @@ pub trait Driver: Sync {
         &[]
     }
 
-    fn oldest(&self) -> Option<Oldest> {
+    fn min_version(&self) -> Option<MinVersion> {
         None
     }
 
     /// What can go wrong with this version that dogwatch can't prevent, each with what a person can do.
-    fn hazards(&self, _setup: &Setup, _version: &str) -> Vec<(&'static str, &'static str)> {
+    fn known_issues(&self, _setup: &Setup, _version: &str) -> Vec<(&'static str, &'static str)> {
         Vec::new()
     }
 
@@ -37,8 +37,8 @@ pub trait Driver: Sync {
         &[Mode::Terminal, Mode::Headless]
     }
 
-    fn abilities(&self, _mode: Mode) -> Abilities {
-        Abilities::default()
+    fn capabilities(&self, _mode: Mode) -> Capabilities {
+        Capabilities::default()
     }
 
     /// For a driver whose plan runs the agent under [`crate::relay`].
@@ -66,25 +66,25 @@ pub trait Driver: Sync {
     }
 
     /// What there is of note in the user's settings for the agent, and in their organisation's.
-    fn peculiarities(&self, _setup: &Setup) -> Vec<Peculiarity> {
+    fn config_notes(&self, _setup: &Setup) -> Vec<ConfigNote> {
         Vec::new()
     }
 
     /// The first peculiarity that rules out a launch, with the way out.
-    fn obstacle(&self, setup: &Setup) -> Option<String> {
+    fn launch_blocker(&self, setup: &Setup) -> Option<String> {
         let (what, way_out) =
-            self.peculiarities(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)))?;
+            self.config_notes(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)))?;
         Some(format!("{} can't be supervised: {what}; {way_out}", self.name()))
     }
 
     /// The arguments without those that pick a conversation or give a prompt, which happen once.
-    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+    fn reusable_args(&self, args: &[String]) -> Vec<String> {
         args.to_vec()
     }
 
     /// The lasting arguments, with what a person has since changed in the agent, by its follower's `memory`.
     fn args_in_force(&self, args: &[String], _memory: &serde_json::Value) -> Vec<String> {
-        self.lasting_args(args)
+        self.reusable_args(args)
     }
 
     /// A name that sessions share exactly when they share limits. It is shown, so it holds no secret.
@@ -97,7 +97,7 @@ pub trait Driver: Sync {
         None
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan>;
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan>;
 
     /// Goes on from what [`Plan::memory`] or [`Follower::memory`] gave. `Null` starts from nothing.
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower>;
@@ -130,10 +130,10 @@ pub trait Driver: Sync {
 
 /// Reads one run. All its lasting state is in [`Follower::memory`], which is committed with the spool mark.
 pub trait Follower: Send {
-    fn hear(&mut self, record: &Record) -> Vec<Fact>;
+    fn handle(&mut self, record: &Record) -> Vec<Fact>;
 
     /// Reads the vendor's live state and the screen. Facts that still hold may be repeated.
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact>;
+    fn poll(&mut self, view: &View<'_>) -> Vec<Fact>;
 
     /// What the agent has added to its durable history, each with its own time. Called after `look`.
     fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
@@ -147,7 +147,7 @@ pub trait Follower: Send {
     fn watched(&self) -> Vec<PathBuf>;
 
     /// A time at which a look would tell more, though nothing has changed.
-    fn look_again_at(&self, _now: Timestamp) -> Option<Timestamp> {
+    fn next_poll_at(&self, _now: Timestamp) -> Option<Timestamp> {
         None
     }
 
@@ -159,7 +159,7 @@ pub trait Follower: Send {
     fn see_last_screen(&mut self, _rows: &[Row]) {}
 
     /// What to write to the agent, or why that can't be done now.
-    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String>;
+    fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String>;
 
     /// Model output that the agent has streamed but not yet saved.
     fn unsaved_text(&self) -> Option<&str> {
@@ -181,20 +181,20 @@ pub enum Program {
 
 /// What a launch may ask for. Anything else is refused.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Abilities {
+pub struct Capabilities {
     /// It reports these while it runs, so a cap on them can be enforced.
     pub counts_tokens: bool,
     pub reports_cost: bool,
     /// It takes [`Start::Fork`].
     pub forks: bool,
-    /// It takes [`Site::mcp`].
+    /// It takes [`LaunchContext::mcp`].
     pub takes_mcp: bool,
     /// It has no turns and gives no replies.
     pub is_plain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Peculiarity {
+pub struct ConfigNote {
     /// With what dogwatch does about it.
     pub what: String,
     /// For one that rules out a launch.
@@ -239,7 +239,7 @@ impl Setup {
     }
 
     /// The folder that `variable` names, or else the one called `usual` in the user's home.
-    pub(crate) fn vendors_home(&self, variable: &str, usual: &str) -> PathBuf {
+    pub(crate) fn vendor_home(&self, variable: &str, usual: &str) -> PathBuf {
         let path_in = |name| self.variable(name).map(PathBuf::from);
         let default = || path_in("HOME").or_else(std::env::home_dir).unwrap_or_default().join(usual);
         let root = self.cwd.join(path_in(variable).unwrap_or_else(default));
@@ -257,7 +257,7 @@ pub enum Start<'a> {
     Fork(&'a ConversationId),
 }
 
-pub struct Site<'a> {
+pub struct LaunchContext<'a> {
     /// Where [`Driver::program`] was found.
     pub program: &'a Path,
     /// A folder of the run for [`Plan::files`].
@@ -316,7 +316,7 @@ pub struct View<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Order<'a> {
+pub enum Instruction<'a> {
     Prompt(&'a Message),
     Answer {
         key: &'a str,
@@ -329,13 +329,13 @@ pub enum Order<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Writing {
+pub struct EncodedInput {
     pub text: String,
     /// The screen that made this safe. The holder declines if it has changed.
     pub screen_token: Option<u64>,
 }
 
-impl Writing {
+impl EncodedInput {
     pub(crate) fn line(value: &serde_json::Value) -> Self {
         Self { text: format!("{value}\n"), screen_token: None }
     }

@@ -11,7 +11,7 @@ use dogwatch_holder::protocol::Row;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::relay::{Guest, Wake};
+use crate::relay::{InProcessRelay, Wake};
 use crate::{Follower, Plan, Setup, Start};
 
 pub trait Finder: Sync {
@@ -24,10 +24,10 @@ pub trait Finder: Sync {
     fn home(&self, setup: &Setup) -> PathBuf;
 
     /// Files that change at about the time when a session starts. They need not exist yet.
-    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf>;
+    fn start_indicators(&self, setup: &Setup) -> Vec<PathBuf>;
 
     /// Conversations that a process has open, here or on another machine, less those that `is_known`.
-    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting>;
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<FoundConversation>;
 
     /// Of the `most` newest conversations, those that are `wanted`, given when they were last written.
     fn past(
@@ -35,10 +35,10 @@ pub trait Finder: Sync {
         setup: &Setup,
         most: usize,
         wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
-    ) -> Vec<Sighting>;
+    ) -> Vec<FoundConversation>;
 
     /// Those that were begun in the directory of `setup`, newest first.
-    fn in_directory(&self, setup: &Setup) -> Vec<Sighting> {
+    fn in_directory(&self, setup: &Setup) -> Vec<FoundConversation> {
         const MOST: usize = 100_000;
         let mut found = self.live(setup, &|_| false);
         let is_ended = |id: &ConversationId, _| found.iter().all(|live| live.conversation != *id);
@@ -55,12 +55,12 @@ pub trait Finder: Sync {
     fn may_be_unlisted(&self, setup: &Setup, process: &ProcessId) -> bool;
 
     /// How to start the agent so that its vendor's daemon doesn't run it, if that is what it does by default.
-    fn way_around_its_daemon(&self) -> Option<&'static str> {
+    fn way_to_bypass_daemon(&self) -> Option<&'static str> {
         None
     }
 
     /// Connects to the server of a conversation that [`Owner::Server`] runs.
-    fn join(&self, _setup: &Setup, _conversation: &ConversationId, _wake: Wake) -> Option<Guest> {
+    fn join(&self, _setup: &Setup, _conversation: &ConversationId, _wake: Wake) -> Option<InProcessRelay> {
         None
     }
 
@@ -78,7 +78,7 @@ pub trait Finder: Sync {
     /// The memory of a follower that first tells how the last turn stands, and what is [`Fact::Uncounted`].
     ///
     /// [`Fact::Uncounted`]: dogwatch_core::Fact::Uncounted
-    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value;
+    fn initial_memory(&self, setup: &Setup, found_conversation: &FoundConversation) -> Value;
 
     /// The same for a conversation that an earlier run has been followed in.
     fn rejoin(&self, setup: &Setup, conversation: &ConversationId, last_run: &Value) -> Value;
@@ -104,7 +104,7 @@ pub trait Finder: Sync {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sighting {
+pub struct FoundConversation {
     pub conversation: ConversationId,
     pub cwd: PathBuf,
     pub mode: Mode,
@@ -120,12 +120,12 @@ pub struct Sighting {
 }
 
 /// Keeps the items of the highest rank, without holding all the others.
-pub(crate) struct Highest<R, T> {
+pub(crate) struct TopN<R, T> {
     most: usize,
     kept: Vec<(R, T)>,
 }
 
-impl<R: Ord + Copy, T> Highest<R, T> {
+impl<R: Ord + Copy, T> TopN<R, T> {
     pub fn new(most: usize) -> Self {
         Self { most, kept: Vec::new() }
     }

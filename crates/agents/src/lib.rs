@@ -1,42 +1,29 @@
 //! What dogwatch knows about each coding agent: a folder per vendor, behind [`Driver`].
 
-mod account;
 mod acp;
-mod answers;
 mod claude;
 mod codex;
 mod command;
+mod common;
 mod driver;
-mod elicitation;
 mod finder;
 mod gemini;
-mod glance;
-mod handshake;
 mod homes;
-mod json;
-mod jsonl;
-mod jsonl_folder;
-mod keystroke;
-mod listing;
 mod opencode;
 mod presets;
-mod provider;
+mod records;
 pub mod relay;
-mod release;
 pub mod reset_time;
 pub mod scripted;
-mod skim;
-mod status;
-mod tool_calls;
-mod typing;
+mod terminal;
 
 use dogwatch_os::tree::Tree;
 
+pub use common::release::MinVersion;
 pub use driver::*;
-pub use finder::{Finder, Sighting};
+pub use finder::{Finder, FoundConversation};
 pub use homes::homes_in_use;
-pub use release::Oldest;
-pub use typing::{PASTE_END, is_typed_as};
+pub use terminal::typing::{PASTE_END, is_typed_as};
 
 pub static DRIVERS: &[&dyn Driver] = &[
     &claude::Claude,
@@ -55,9 +42,9 @@ pub fn driver(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
 }
 
-/// See [`Abilities::is_plain`].
+/// See [`Capabilities::is_plain`].
 pub fn is_plain(name: &str) -> bool {
-    driver(name).is_some_and(|driver| driver.abilities(dogwatch_core::Mode::Terminal).is_plain)
+    driver(name).is_some_and(|driver| driver.capabilities(dogwatch_core::Mode::Terminal).is_plain)
 }
 
 /// A run's tree with only what it must spare. Any agent's command may be the one that starts another vendor's daemon.

@@ -4,7 +4,7 @@ mod acp_player;
 
 use acp_player::*;
 use dogwatch_agents::Setup;
-use dogwatch_agents::relay::journal::Kept;
+use dogwatch_agents::relay::journal::JournalEntry;
 use dogwatch_agents::relay::{Act, Out};
 use dogwatch_core::{Mode, TurnEnd};
 use proptest::prelude::*;
@@ -58,7 +58,7 @@ fn a_running_cost_counts_only_as_it_rises_and_only_in_dollars() {
             json!({"sessionUpdate": "usage_update", "cost": {"amount": amount, "currency": currency}});
         let frame = json!({"method": "session/update", "params": {"sessionId": SESSION, "update": update}});
         match player.play(&json!({"frame": frame}))[..] {
-            [Act::Keep(Kept::Spent { more, .. })] => more.dollars(),
+            [Act::Keep(JournalEntry::Spent { more, .. })] => more.dollars(),
             _ => 0.0,
         }
     };
@@ -151,10 +151,10 @@ fn a_replay_is_neither_output_nor_a_receipt_whenever_it_comes() {
     assert_eq!(player.hears(json!({"id": 2, "result": null})), "");
     assert_eq!(player.is_told(prompt("new")) + &player.hears(chunk("old")), "");
 
-    assert!(player.0.awaited_silence().is_some());
+    assert!(player.0.idle_timeout().is_some());
     let mut out = Out::default();
-    player.0.hear_silence(&mut out);
-    assert!(out.acts.contains(&Act::Keep(Kept::Offered)) && player.0.awaited_silence().is_none());
+    player.0.handle_silence(&mut out);
+    assert!(out.acts.contains(&Act::Keep(JournalEntry::Offered)) && player.0.idle_timeout().is_none());
     assert!(player.hears(chunk("fresh")).starts_with(r#"keep {"id":"new""#));
 }
 
@@ -224,7 +224,7 @@ fn errors_are_told_apart_by_their_codes_and_then_by_their_words() {
     let told = errors.map(|(code, message)| {
         let acts =
             Player::working().play(&json!({"frame": {"id": 3, "error": {"code": code, "message": message}}}));
-        let Act::Keep(Kept::End { end: TurnEnd::Failed { fault, detail, until } }) = &acts[1] else {
+        let Act::Keep(JournalEntry::End { end: TurnEnd::Failed { fault, detail, until } }) = &acts[1] else {
             panic!("{acts:?}")
         };
         format!("{fault} {until:?}: {detail}")
@@ -243,7 +243,7 @@ proptest! {
                 Act::Send(frame) if frame["method"] == "session/prompt" => {
                     prop_assert!(!std::mem::replace(&mut is_open, true));
                 }
-                Act::Keep(Kept::End { .. }) => is_open = false,
+                Act::Keep(JournalEntry::End { .. }) => is_open = false,
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@
 use std::io::Write;
 use std::process::Command;
 
-use dogwatch_agents::{Follower, Plan, Setup, Site, Start, View};
+use dogwatch_agents::{Follower, LaunchContext, Plan, Setup, Start, View};
 use dogwatch_core::{ConversationId, Fact, Mode, Progress, Saved, TurnEnd};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry, Record};
@@ -28,7 +28,7 @@ struct Player {
 
 fn resume(setup: &Setup, hook_command: &[String]) -> Plan {
     let (program, folder) = ("claude".as_ref(), &setup.folder);
-    let site = Site { mcp: None, program, folder, hook_command, last_run: &Value::Null };
+    let site = LaunchContext { mcp: None, program, folder, hook_command, last_run: &Value::Null };
     let start = Start::Resume(&ConversationId(CONVERSATION.into()));
     dogwatch_agents::driver("claude").unwrap().plan(setup, start, &site).unwrap()
 }
@@ -64,13 +64,13 @@ impl Player {
     fn with_follower(
         &mut self,
         screen: Option<&Screen>,
-        hear: impl FnOnce(&mut dyn Follower) -> Vec<Fact>,
+        handle: impl FnOnce(&mut dyn Follower) -> Vec<Fact>,
     ) -> Vec<Fact> {
         let mut follower = dogwatch_agents::driver("claude").unwrap().follow(&self.setup, self.memory.take());
         self.now += std::time::Duration::from_secs(1);
-        let mut facts = hear(follower.as_mut());
+        let mut facts = handle(follower.as_mut());
         let view = View { now: self.now, screen, ..View::default() };
-        facts.extend(follower.look(&view));
+        facts.extend(follower.poll(&view));
         facts.extend(follower.read_history(&view).into_iter().map(|(fact, _)| fact));
         (self.memory, self.progress) = (follower.memory(), follower.progress());
         facts
@@ -90,7 +90,7 @@ impl Player {
         };
         self.seq += 1;
         let record = Record { seq: self.seq, at: 0, entry };
-        self.with_follower(None, |follower| follower.hear(&record))
+        self.with_follower(None, |follower| follower.handle(&record))
     }
 
     /// Faint text is marked with «».
@@ -191,7 +191,7 @@ fn a_hook_of_a_nested_agent_does_not_move_the_conversation() {
         let payload = json!({"hook_event_name": "SessionStart", "session_id": id}).to_string();
         let record = Record { seq, at: 0, entry: Entry::Hook { tag: tag.into(), payload } };
         player
-            .with_follower(None, |follower| follower.hear(&record))
+            .with_follower(None, |follower| follower.handle(&record))
             .contains(&Fact::ConversationIs(ConversationId(id.into())))
     };
     let other = "11111111-0000-4000-8000-000000000000";
@@ -383,7 +383,7 @@ fn a_compaction_is_progress_for_as_long_as_its_summary_grows() {
         (player.seq, player.now) = (player.seq + 1, jiff::Timestamp::from_second(second + 10).unwrap());
         let record =
             Record { seq: player.seq, at: second * 1000, entry: Entry::Line { text: frame.to_string() } };
-        player.with_follower(None, |follower| follower.hear(&record));
+        player.with_follower(None, |follower| follower.handle(&record));
         (player.progress.output, player.progress.is_excused)
     };
     let marks = [report_at(0, 0), report_at(30, 1840), report_at(60, 1840), report_at(90, 2000)];

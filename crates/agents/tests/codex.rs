@@ -6,10 +6,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use dogwatch_agents::relay::journal::{self, Kept};
-use dogwatch_agents::relay::wire::Said;
-use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
-use dogwatch_agents::{Billing, Driver, Plan, Setup, Site, Start, View};
+use dogwatch_agents::relay::journal::{self, JournalEntry};
+use dogwatch_agents::relay::wire::FromRelay;
+use dogwatch_agents::relay::{Act, Dialect, Out, RelayArgs};
+use dogwatch_agents::{Billing, Driver, LaunchContext, Plan, Setup, Start, View};
 use dogwatch_core::{Activity, ConversationId, Fact, Message, MessageId, Mode, Need, Saved, TurnEnd, Usage};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -32,7 +32,7 @@ struct Server(Box<dyn Dialect>);
 
 impl Server {
     fn new(command: Vec<String>) -> Self {
-        let brief = Brief { folder: "/run".into(), cwd: "/work".into(), command, ..Brief::default() };
+        let brief = RelayArgs { folder: "/run".into(), cwd: "/work".into(), command, ..RelayArgs::default() };
         Self(codex().relay().unwrap().dialect(&brief))
     }
 
@@ -46,7 +46,7 @@ impl Server {
         let mut out = Out::default();
         match serde_json::from_value(line["told"].clone()) {
             Ok(told) => self.0.apply_command(told, &mut out),
-            Err(_) => self.0.hear(line, &mut out),
+            Err(_) => self.0.handle(line, &mut out),
         }
         out.acts
     }
@@ -87,7 +87,7 @@ impl Session {
     }
 
     fn plan_for(&self, start: Start<'_>) -> std::io::Result<Plan> {
-        let site = Site {
+        let site = LaunchContext {
             mcp: None,
             program: "codex".as_ref(),
             folder: "/run".as_ref(),
@@ -107,7 +107,7 @@ impl Session {
         std::fs::create_dir_all(session.rollout().parent().unwrap()).unwrap();
         std::fs::write(session.rollout(), "").unwrap();
         let id = ConversationId(THREAD.into());
-        journal::append(&journal::of(&session.setup), Kept::Conversation { id }).unwrap();
+        journal::append(&journal::of(&session.setup), JournalEntry::Conversation { id }).unwrap();
         session.read(&[], None);
         session
     }
@@ -223,12 +223,15 @@ fn a_title_thread_changes_nothing_and_a_subagent_is_work() {
     let acts = server.play(&json!({"method": "thread/status/changed", "params": active}));
     assert!(matches!(acts[..], [Act::Send(_)]));
     assert_eq!(server.play(&json!({"id": "identify:2", "result": title})), []);
-    let subagent = Kept::Subagent { id: ConversationId(OTHER.into()), turn: "t".into() };
+    let subagent = JournalEntry::Subagent { id: ConversationId(OTHER.into()), turn: "t".into() };
     assert_eq!(
         server.turn("turn/started", OTHER),
-        [Act::Keep(subagent), Act::Say(Said::State { activity: Activity::Working })]
+        [Act::Keep(subagent), Act::Say(FromRelay::State { activity: Activity::Working })]
     );
-    assert_eq!(server.turn("turn/completed", OTHER), [Act::Say(Said::State { activity: Activity::Idle })]);
+    assert_eq!(
+        server.turn("turn/completed", OTHER),
+        [Act::Say(FromRelay::State { activity: Activity::Idle })]
+    );
 }
 
 #[test]
@@ -239,7 +242,7 @@ fn an_unknown_request_waits_for_a_person_or_is_refused_and_questions_come_one_by
     );
     let acts = server.play(&json!({"id": 2, "method": "new/thing", "params": {"threadId": THREAD}}));
     assert!(
-        matches!(&acts[..], [Act::Say(Said::Asks { asks })] if asks[0].need == Need::Dialog && !asks[0].answerable)
+        matches!(&acts[..], [Act::Say(FromRelay::Asks { asks })] if asks[0].need == Need::Dialog && !asks[0].answerable)
     );
     server.play(&json!({"method": "serverRequest/resolved", "params": {"requestId": 2}}));
 
@@ -286,7 +289,7 @@ fn records_that_a_fork_copies_are_no_news_and_its_arguments_name_no_thread() {
     assert!(own.iter().any(|fact| matches!(fact, Fact::Used(_))), "{own:?}");
 
     let args = Session::new(&format!("-m other resume {OTHER} --search")).setup.args;
-    assert_eq!(codex().lasting_args(&args), ["-m", "other", "--search"]);
+    assert_eq!(codex().reusable_args(&args), ["-m", "other", "--search"]);
 }
 
 #[test]
@@ -403,11 +406,11 @@ fn trust_is_asked_for_only_where_it_is_undecided_and_would_change_something() {
         (false, plain, json!({}), json!([])),
         (true, plain, json!({}), ignored.clone()),
     ] {
-        let brief = Brief { cwd: cwd.to_owned(), ..Brief::default() };
+        let brief = RelayArgs { cwd: cwd.to_owned(), ..RelayArgs::default() };
         let mut server = Server(codex().relay().unwrap().dialect(&brief));
         server.play(&json!({"id": "config:2", "result": {"config": config, "layers": layers}}));
         let acts = server.play(&json!({"id": "account:3", "result": {}}));
-        let asks = matches!(acts[..], [Act::Say(Said::Asks { .. })]);
+        let asks = matches!(acts[..], [Act::Say(FromRelay::Asks { .. })]);
         assert_eq!((asks, sent(acts).is_empty()), (is_asked, is_asked), "{cwd:?} {config} {layers}");
     }
 }

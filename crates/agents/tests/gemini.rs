@@ -6,9 +6,9 @@ use std::fs::File;
 use std::io::Write;
 
 use acp_player::*;
-use dogwatch_agents::relay::wire::Told;
+use dogwatch_agents::relay::wire::ToRelay;
 use dogwatch_agents::relay::{Act, journal};
-use dogwatch_agents::{Billing, Driver, Setup, Site, Start, View};
+use dogwatch_agents::{Billing, Driver, LaunchContext, Setup, Start, View};
 use dogwatch_core::{ConversationId, Fact, Message, Mode, Saved, Usage};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ impl Run {
             wrapped: [].into(),
             folder: home.path().into(),
         };
-        let site = Site {
+        let site = LaunchContext {
             mcp: None,
             program: "gemini".as_ref(),
             folder: home.path(),
@@ -66,7 +66,7 @@ impl Run {
     }
 
     fn play(&mut self, line: &Value) -> Vec<Act> {
-        if let Ok(Told::Prompt { id, text, .. }) = serde_json::from_value(line["told"].clone()) {
+        if let Ok(ToRelay::Prompt { id, text, .. }) = serde_json::from_value(line["told"].clone()) {
             let at = jiff::Timestamp::UNIX_EPOCH;
             let message = json!({"id": id, "number": 1, "sender": "person", "text": text, "status": "sent",
                 "queued_at": at, "changed_at": at, "carried_over": false, "dismissed": false});
@@ -175,7 +175,8 @@ fn a_missing_prompt_proves_something_only_while_the_chat_is_understood() {
 fn a_prompt_that_the_model_worked_on_is_not_withdrawn_because_the_chat_stopped_growing() {
     let mut run = Run::prompted();
     run.read();
-    journal::append(&journal::of(&run.setup), journal::Kept::Tool { command: "make".into() }).unwrap();
+    journal::append(&journal::of(&run.setup), journal::JournalEntry::Tool { command: "make".into() })
+        .unwrap();
     run.play(&json!({"frame": {"id": 3, "error": {"code": 500, "message": "Internal error"}}}));
     let saved = run.read();
     assert!(matches!(saved.last(), Some(Saved::End(_))) && !saved.contains(&Saved::Withdrawn), "{saved:?}");

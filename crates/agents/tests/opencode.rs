@@ -5,9 +5,9 @@
 
 use std::fmt::Write;
 
-use dogwatch_agents::relay::journal::Kept;
-use dogwatch_agents::relay::wire::Said;
-use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
+use dogwatch_agents::relay::journal::JournalEntry;
+use dogwatch_agents::relay::wire::FromRelay;
+use dogwatch_agents::relay::{Act, Dialect, Out, RelayArgs};
 use dogwatch_agents::{Billing, Driver, Setup};
 use dogwatch_core::{Activity, ConversationId, Fault, Mode, TurnEnd};
 use jiff::{SignedDuration, Timestamp};
@@ -44,7 +44,7 @@ struct Player {
 impl Player {
     fn new() -> Self {
         let command = ["opencode", "serve", "--pure", "--model=mock/m"].map(str::to_owned).into();
-        let brief = Brief { command, secret: "secret".into(), ..Brief::default() };
+        let brief = RelayArgs { command, secret: "secret".into(), ..RelayArgs::default() };
         Self { dialect: driver().relay().unwrap().dialect(&brief), now: NOW }
     }
 
@@ -62,7 +62,7 @@ impl Player {
         let mut out = Out { now: self.now, acts: Vec::new() };
         match serde_json::from_value(line["told"].clone()) {
             Ok(told) => self.dialect.apply_command(told, &mut out),
-            Err(_) => self.dialect.hear(line, &mut out),
+            Err(_) => self.dialect.handle(line, &mut out),
         }
         out.acts
     }
@@ -98,7 +98,7 @@ impl Player {
     }
 }
 
-fn kept(acts: Vec<Act>) -> Vec<Kept> {
+fn kept(acts: Vec<Act>) -> Vec<JournalEntry> {
     acts.into_iter().filter_map(|act| if let Act::Keep(kept) = act { Some(kept) } else { None }).collect()
 }
 
@@ -151,13 +151,15 @@ fn an_update_of_a_message_from_before_the_run_begins_nothing() {
 #[test]
 fn a_fork_drops_the_events_of_its_copying_and_keeps_the_agent_of_its_last_prompt() {
     let fork = Some(ConversationId("source".into()));
-    let mut player =
-        Player { dialect: driver().relay().unwrap().dialect(&Brief { fork, ..Brief::default() }), now: NOW };
+    let mut player = Player {
+        dialect: driver().relay().unwrap().dialect(&RelayArgs { fork, ..RelayArgs::default() }),
+        now: NOW,
+    };
     let mut responds = |tag, body| player.play(&json!({"tag": tag, "status": 200, "body": body}));
     let calls = |acts: &[Act], path| matches!(acts, [Act::Send(call)] if call["path"] == path);
     assert!(calls(&responds("agents", json!([])), "/session/source/fork"));
     let forked = responds("fork", json!({"id": "ses"}));
-    assert_eq!(forked[1..], [Act::Keep(Kept::Copied), Act::Send(json!({"flow": "reopen"}))]);
+    assert_eq!(forked[1..], [Act::Keep(JournalEntry::Copied), Act::Send(json!({"flow": "reopen"}))]);
     assert!(calls(&responds("agents", json!([])), "/session/ses"));
     responds("session", json!({"id": "ses"}));
     let reply = |agent, is_summary| json!({"info": {"id": "msg", "role": "assistant", "agent": agent, "summary": is_summary, "providerID": "p", "modelID": "m"}});
@@ -170,7 +172,7 @@ fn a_fork_drops_the_events_of_its_copying_and_keeps_the_agent_of_its_last_prompt
     assert_eq!([&post["body"]["agent"], &post["body"]["model"]["modelID"]], ["plan", "m"]);
 
     let args = setup(&["-s", "one", "--pure", "--session=two", "--agent", "plan"], &[]).args;
-    assert_eq!(driver().lasting_args(&args), ["--pure", "--agent", "plan"]);
+    assert_eq!(driver().reusable_args(&args), ["--pure", "--agent", "plan"]);
 }
 
 #[test]
@@ -179,8 +181,8 @@ fn a_loop_of_cut_streams_is_no_progress_however_slow_until_one_gets_further() {
     for round in ["a", "b", "c"] {
         assert_eq!(kept(player.round(round, "first", "word", "unknown")), []);
     }
-    assert_eq!(player.round("d", "first", "word", "unknown"), [Act::Say(Said::Request)]);
-    let further = Act::Say(Said::Output { text: "more words".into() });
+    assert_eq!(player.round("d", "first", "word", "unknown"), [Act::Say(FromRelay::Request)]);
+    let further = Act::Say(FromRelay::Output { text: "more words".into() });
     assert!(player.round("e", "first", "more words", "stop").contains(&further));
 }
 
@@ -193,9 +195,11 @@ fn a_prompt_in_mid_turn_leaves_the_first_its_own_reply() {
         player.round("b", "second", "two", "stop"),
         player.status("idle"),
     ];
-    let (reply, end) =
-        (|text: &str| Kept::Reply { text: text.into() }, Kept::End { end: TurnEnd::Completed });
-    let second = Kept::Prompt { id: None, text: "second".into() };
+    let (reply, end) = (
+        |text: &str| JournalEntry::Reply { text: text.into() },
+        JournalEntry::End { end: TurnEnd::Completed },
+    );
+    let second = JournalEntry::Prompt { id: None, text: "second".into() };
     assert_eq!(kept(acts.concat()), [reply("one"), end.clone(), second, reply("two"), end]);
 }
 
@@ -206,7 +210,7 @@ fn a_message_that_is_never_completed_does_not_keep_an_idle_agent_working() {
     assert_eq!(player.status("idle"), []);
     player.now += SignedDuration::from_secs(10);
     let acts = player.play(&json!({"type": "server.heartbeat"}));
-    assert_eq!(acts.last(), Some(&Act::Say(Said::State { activity: Activity::Idle })));
+    assert_eq!(acts.last(), Some(&Act::Say(FromRelay::State { activity: Activity::Idle })));
 }
 
 #[test]
@@ -223,7 +227,7 @@ fn a_prompt_is_work_from_its_offer_and_an_interrupt_waits_for_it_to_be_stored() 
     player.round("a", "first", "one", "stop");
     player.status("idle");
     let acts = player.play(&json!({"told": {"type": "prompt", "id": "m-1", "text": "next"}}));
-    let [Act::Send(lookup), Act::Say(Said::State { activity: Activity::Working })] = &acts[..] else {
+    let [Act::Send(lookup), Act::Say(FromRelay::State { activity: Activity::Working })] = &acts[..] else {
         panic!("{acts:?}")
     };
     assert_eq!(player.play(&json!({"told": {"type": "interrupt"}})), []);
@@ -249,7 +253,7 @@ fn without_a_prompt_only_a_round_of_the_models_own_is_a_turn() {
 #[test]
 fn a_request_of_an_unknown_kind_still_needs_a_person() {
     let acts = Player::in_a_turn().event("permission.v2.asked", json!({"id": "per"}));
-    assert!(matches!(&acts[..], [Act::Say(Said::Asks { asks })] if !asks[0].answerable), "{acts:?}");
+    assert!(matches!(&acts[..], [Act::Say(FromRelay::Asks { asks })] if !asks[0].answerable), "{acts:?}");
 }
 
 #[test]
@@ -278,7 +282,7 @@ fn errors_are_told_apart_by_their_fields_and_then_by_their_words() {
         let until = seconds.map(|seconds| NOW + SignedDuration::from_secs(seconds));
         assert_eq!(
             kept(player.status("idle")),
-            [Kept::End { end: TurnEnd::Failed { fault, detail, until } }]
+            [JournalEntry::End { end: TurnEnd::Failed { fault, detail, until } }]
         );
     }
 }
@@ -351,5 +355,5 @@ proptest! {
 fn a_reply_that_the_models_limit_cut_off_is_no_answer() {
     let mut player = Player::in_a_turn();
     let acts = [player.round("a", "first", "half of", "length"), player.status("idle")].concat();
-    assert!(matches!(kept(acts).last(), Some(Kept::End { end: TurnEnd::Failed { .. } })));
+    assert!(matches!(kept(acts).last(), Some(JournalEntry::End { end: TurnEnd::Failed { .. } })));
 }

@@ -7,21 +7,21 @@
 mod acp_player;
 
 use acp_player::{Player, damaged, lines, seeded, shown};
-use dogwatch_agents::relay::wire::Said;
-use dogwatch_agents::relay::{Act, Brief};
+use dogwatch_agents::relay::wire::FromRelay;
+use dogwatch_agents::relay::{Act, RelayArgs};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 const RECORDING: &str = include_str!("recordings/opencode-2.jsonl");
 
 fn player(resume: Option<&str>) -> Player {
-    let brief = Brief {
+    let brief = RelayArgs {
         cwd: "/work".into(),
         command: ["opencode", "serve"].map(str::to_owned).into(),
         resume: resume.map(|id| dogwatch_core::ConversationId(id.to_owned())),
         secret: "secret".into(),
         is_restart: true,
-        ..Brief::default()
+        ..RelayArgs::default()
     };
     Player(dogwatch_agents::driver("opencode").unwrap().relay().unwrap().dialect(&brief))
 }
@@ -58,7 +58,7 @@ fn a_conversation_is_not_missing_while_those_of_version_1_are_being_imported() {
     let mut player = player(Some("ses_old"));
     respond(&mut player, "migration", 200, json!({"status": "running"}));
     assert_eq!(respond(&mut player, "session", 404, Value::Null), []);
-    assert!(player.0.awaited_silence().is_some());
+    assert!(player.0.idle_timeout().is_some());
     respond(&mut player, "migration", 200, json!({"status": "error", "error": "disk full"}));
     let acts = respond(&mut player, "session", 404, Value::Null);
     assert!(matches!(&acts[..], [Act::Fail(words)] if words.contains("disk full")), "{acts:?}");
@@ -71,7 +71,7 @@ fn a_form_with_conditions_is_shown_and_left_to_a_person_who_is_attached() {
     let field = json!({"key": "a", "type": "string", "when": [{"key": "b", "op": "eq", "value": 1}]});
     let form = json!({"id": "frm", "sessionID": "global", "title": "Set up", "fields": [field]});
     let acts = player.play(&json!({"frame": {"type": "form.created", "data": {"form": form}}}));
-    assert!(matches!(&acts[..], [Act::Say(Said::Asks { asks })] if !asks[0].answerable), "{acts:?}");
+    assert!(matches!(&acts[..], [Act::Say(FromRelay::Asks { asks })] if !asks[0].answerable), "{acts:?}");
 }
 
 proptest! {

@@ -1,8 +1,8 @@
 //! What every relay says and writes, as the daemon reads it. `version-1` is what the first release's relays did.
 
 use dogwatch_agents::relay::journal::{self, Journal};
-use dogwatch_agents::relay::{self, Brief, RelayFollower};
-use dogwatch_agents::{Follower, Order, View};
+use dogwatch_agents::relay::{self, RelayArgs, RelayFollower};
+use dogwatch_agents::{Follower, Instruction, View};
 use dogwatch_core::{Answer, Fact};
 use dogwatch_holder::record::{Entry, Record};
 use proptest::prelude::*;
@@ -11,11 +11,11 @@ use serde_json::Value;
 const SAID: &str = include_str!("version-1/said.jsonl");
 const JOURNAL: &str = include_str!("version-1/journal.jsonl");
 
-fn hear(follower: &mut dyn Follower, entries: impl IntoIterator<Item = Entry>) -> Vec<Fact> {
+fn handle(follower: &mut dyn Follower, entries: impl IntoIterator<Item = Entry>) -> Vec<Fact> {
     entries
         .into_iter()
         .zip(1..)
-        .flat_map(|(entry, seq)| follower.hear(&Record { seq, at: 0, entry }))
+        .flat_map(|(entry, seq)| follower.handle(&Record { seq, at: 0, entry }))
         .collect()
 }
 
@@ -24,7 +24,7 @@ fn read(said: &str, journal: &str) -> (Box<dyn Follower>, Vec<Fact>) {
     let memory = RelayFollower::at_launch(Journal::from_its_end(file.path().into()));
     let mut follower = RelayFollower::<Journal>::from_memory(memory);
     std::fs::write(&file, journal).unwrap();
-    let mut facts = hear(follower.as_mut(), said.lines().map(|line| Entry::Line { text: line.into() }));
+    let mut facts = handle(follower.as_mut(), said.lines().map(|line| Entry::Line { text: line.into() }));
     facts.extend(follower.read_history(&View::default()).into_iter().map(|(fact, _)| fact));
     journal::read_log(file.path(), 0).unwrap();
     (follower, facts)
@@ -45,8 +45,9 @@ fn kinds_and_fields_of_a_later_relay_are_ignored() {
 #[test]
 fn an_answer_is_checked_against_its_request() {
     let (follower, _) = read(SAID.lines().find(|line| line.contains("git push")).unwrap(), "");
-    let told =
-        |key, text: &str| follower.encode(Order::Answer { key, answer: &Answer::Text(text.into()) }, None);
+    let told = |key, text: &str| {
+        follower.encode(Instruction::Answer { key, answer: &Answer::Text(text.into()) }, None)
+    };
     assert_eq!(
         told("k", " 2").unwrap().text,
         "{\"answer\":{\"text\":\"No\"},\"key\":\"k\",\"type\":\"answer\"}\n"
@@ -58,11 +59,11 @@ fn an_answer_is_checked_against_its_request() {
 fn an_agent_that_sends_requests_and_reads_no_response_ends_its_run() {
     let folder = tempfile::tempdir().unwrap();
     let flood = r#"yes '{"jsonrpc":"2.0","id":1,"method":"unknown"}' | head -n 20000"#;
-    let brief = Brief {
+    let brief = RelayArgs {
         folder: folder.path().into(),
         journal: folder.path().join("journal.jsonl"),
         command: ["sh", "-c", flood].map(str::to_owned).into(),
-        ..Brief::default()
+        ..RelayArgs::default()
     };
     let acp = dogwatch_agents::driver("acp").unwrap().relay().unwrap();
     let error = relay::run(acp, &brief).unwrap_err().to_string();
@@ -82,7 +83,7 @@ proptest! {
     fn no_status_report_of_a_plain_program_causes_a_panic(report in "((state|kind|id|msg|é)?=?(blocked|clear|idle|V2g|\\PC)?:?){0,5}") {
         let setup = serde_json::from_str(r#"{"mode":"terminal","cwd":"/","args":[],"env":{}}"#).unwrap();
         let mut follower = dogwatch_agents::driver("command").unwrap().follow(&setup, Value::Null);
-        let facts = hear(follower.as_mut(), [Entry::Status { report: report.clone() }]);
+        let facts = handle(follower.as_mut(), [Entry::Status { report: report.clone() }]);
         prop_assert!(facts.is_empty() || report.contains("state="));
     }
 }

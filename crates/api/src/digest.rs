@@ -20,7 +20,7 @@ pub struct Digest {
     pub usage: Usage,
     pub seconds: TimeSpent,
     /// What dogwatch did for it or held back from, oldest first.
-    pub acts: Vec<Deed>,
+    pub acts: Vec<Activity>,
     /// What happens next.
     pub next: String,
     /// What the person would type next.
@@ -54,7 +54,7 @@ pub struct TimeSpent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Deed {
+pub struct Activity {
     #[schemars(with = "DateTime")]
     pub at: Timestamp,
     pub summary: String,

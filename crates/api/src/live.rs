@@ -39,12 +39,12 @@ pub struct Update {
 
 /// One session's states over a stretch of time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Band {
+pub struct SessionTimeline {
     pub session: String,
     pub id: String,
     /// Each lasts until the next, and the last until now.
     pub spans: Vec<Span>,
-    pub recoveries: Vec<crate::Deed>,
+    pub recoveries: Vec<crate::Activity>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

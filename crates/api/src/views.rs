@@ -131,11 +131,11 @@ pub struct Removal {
     pub session: Session,
     /// What became of its worktree, if it had one.
     #[serde(default)]
-    pub removal: Option<WorktreeFate>,
+    pub removal: Option<WorktreeRemoval>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct WorktreeFate {
+pub struct WorktreeRemoval {
     pub path: PathBuf,
     /// Why it stays.
     pub kept: Option<String>,

@@ -31,7 +31,7 @@ fn main() -> ExitCode {
         Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace)
             | Command::PrepareWorktree
     ) {
-        dogwatch_os::detach::leave_caller();
+        dogwatch_os::detach::detach_from_caller();
     }
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(

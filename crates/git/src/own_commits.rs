@@ -14,7 +14,7 @@ const MOST_COMMITS: &str = "--max-count=5000";
 /// What a rebase leaves as it was: the time of writing, the author and the subject.
 const IDENTITY: &str = "%at %ae %s";
 /// How the reflog's entry for a new commit begins.
-const MAKERS: &[&str] = &["commit", "cherry-pick", "revert", "am:", "merge"];
+const COMMIT_ACTIONS: &[&str] = &["commit", "cherry-pick", "revert", "am:", "merge"];
 
 #[derive(Default)]
 pub(crate) struct OwnCommits {
@@ -35,7 +35,7 @@ impl Git {
         let reflog = self.reflog(branch)?;
         let is_new = |time: &str| time.split(' ').next().and_then(|it| it.parse::<i64>().ok()) >= Some(after);
         let makes = |entry: &str| {
-            MAKERS.iter().any(|maker| entry.starts_with(maker)) && !entry.ends_with(": Fast-forward")
+            COMMIT_ACTIONS.iter().any(|maker| entry.starts_with(maker)) && !entry.ends_with(": Fast-forward")
         };
         let made_here = rows(&reflog).filter(|[time, entry, _]| is_new(time) && makes(entry));
         let made_here: BTreeSet<&str> = made_here.map(|[.., identity]| identity).collect();

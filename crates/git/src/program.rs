@@ -11,7 +11,7 @@ use std::time::Duration;
 use dogwatch_os::child;
 
 /// A hooks folder may be among the files, and so may a bare repository with a config of its own.
-const SAFELY: &[&str] = &[
+const SAFE_CONFIG: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "safe.bareRepository=explicit",
@@ -109,7 +109,7 @@ impl Git {
         // Given a bare name, the standard library forks, which takes the longer the larger this process is.
         let found = self.env.get("PATH").and_then(|path| child::find_program("git", path, &self.directory));
         let mut git = Command::new(found.unwrap_or_else(|| "git".into()));
-        git.args(SAFELY.iter().flat_map(|setting| ["-c", setting])).args(arguments).args(last);
+        git.args(SAFE_CONFIG.iter().flat_map(|setting| ["-c", setting])).args(arguments).args(last);
         git.env_clear().envs(&self.env).current_dir(&self.directory);
         child::output_within(&mut git, self.timeout).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if self.directory.is_dir() => Error("git is not on the PATH".to_owned()),

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-const TO_TIDY_UP: Duration = Duration::from_secs(5);
+const TERMINATION_GRACE: Duration = Duration::from_secs(5);
 
 /// Past its time it is ended, with all that it has started, and the error is `TimedOut`.
 pub fn output_within(command: &mut Command, timeout: Duration) -> io::Result<Output> {
@@ -24,7 +24,7 @@ pub fn output_within(command: &mut Command, timeout: Duration) -> io::Result<Out
         let _ = kill_process_group(group, Signal::TERM);
         let _ = kill_process_group(group, Signal::CONT);
         std::thread::spawn(move || {
-            if ending.recv_timeout(TO_TIDY_UP).is_err() {
+            if ending.recv_timeout(TERMINATION_GRACE).is_err() {
                 let _ = kill_process_group(group, Signal::KILL);
             }
         });

@@ -9,7 +9,7 @@ use std::process::Command;
 /// Leaves the caller's session, and closes what the caller left open beyond the standard streams.
 ///
 /// Call it first in `main`, before anything has opened a file of its own.
-pub fn leave_caller() {
+pub fn detach_from_caller() {
     // It fails only for a group leader, which a spawned child is not.
     let _ = rustix::process::setsid();
     close_inherited_descriptors();

@@ -64,7 +64,7 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
 }
 
 /// In bytes, as far as this process may fill it. `None` if the file system doesn't tell.
-pub fn room_left(path: &Path) -> Option<u64> {
+pub fn available_bytes(path: &Path) -> Option<u64> {
     let disk = rustix::fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0)?;
     let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
     Some(blocks.saturating_mul(disk.f_frsize))

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use crate::ProcessId;
-use crate::process::{Invocation, Job, Process, Processes, as_pid, signal_by_pid, unless_gone, variables};
+use crate::process::{Invocation, Job, Process, Processes, as_pid, ignoring_gone, signal_by_pid, variables};
 
 const LOOKS_FOR_A_LOCK: u32 = 3;
 const PF_FORKNOEXEC: u64 = 0x40;
@@ -177,7 +177,7 @@ impl Processes for Linux {
 
     fn signal(&self, id: &ProcessId, signal: Signal) -> io::Result<()> {
         match self.exit_notice(id) {
-            Some(pidfd) => unless_gone(pidfd_send_signal(pidfd, signal)),
+            Some(pidfd) => ignoring_gone(pidfd_send_signal(pidfd, signal)),
             None => signal_by_pid(self, id, signal),
         }
     }

@@ -4,7 +4,7 @@
 ///
 /// Left alone, glibc takes one large buffer as a sign of more to come, and keeps megabytes for good.
 #[allow(unsafe_code)]
-pub fn return_promptly() {
+pub fn release_freed_memory_promptly() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         use std::ffi::c_int;

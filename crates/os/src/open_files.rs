@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// The first is plenty, and the second is the most that macOS allows.
-const WISHES: [u64; 2] = [65_536, 10_240];
+const PREFERRED_LIMITS: [u64; 2] = [65_536, 10_240];
 
 static INHERITED: OnceLock<u64> = OnceLock::new();
 
 /// As far as the hard limit allows.
 pub fn raise_limit() {
     let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
-    let mut wishes = WISHES.into_iter().map(|wish| wish.min(maximum.unwrap_or(wish)));
+    let mut wishes = PREFERRED_LIMITS.into_iter().map(|wish| wish.min(maximum.unwrap_or(wish)));
     if wishes.any(|wish| wish > current && set_limit(wish)) {
         INHERITED.get_or_init(|| current);
     }

@@ -116,7 +116,7 @@ pub trait Processes {
 
     /// The program that a chain of launchers has started: each hands its standard streams down to the next.
     /// A helper that a script runs in the background gets only the output.
-    fn last_heir_of_streams(&self, pid: u32) -> Option<ProcessId> {
+    fn launched_program(&self, pid: u32) -> Option<ProcessId> {
         let all = self.family(pid).or_else(|| self.all().ok()).unwrap_or_default();
         let streams = self.streams_of(pid);
         let is_heir = |child: &Process| {
@@ -196,12 +196,12 @@ pub(crate) fn signal_by_pid(
     signal: Signal,
 ) -> io::Result<()> {
     match as_pid(id.pid) {
-        Some(pid) if table.is_alive(id)? => unless_gone(rustix::process::kill_process(pid, signal)),
+        Some(pid) if table.is_alive(id)? => ignoring_gone(rustix::process::kill_process(pid, signal)),
         _ => Ok(()),
     }
 }
 
-pub(crate) fn unless_gone(result: rustix::io::Result<()>) -> io::Result<()> {
+pub(crate) fn ignoring_gone(result: rustix::io::Result<()>) -> io::Result<()> {
     match result {
         Err(rustix::io::Errno::SRCH) => Ok(()),
         other => Ok(other?),

@@ -179,7 +179,7 @@ fn neither_a_wrappers_helper_nor_a_fork_is_taken_for_the_program_that_was_launch
     for helper in ["sleep 4242", "exec 3<&0; (while kill -0 $$; do :; done) <&3"] {
         let (mut child, program) =
             start(&format!("{helper} & sh -c '(echo $$; read line); true'; kill $!"), "");
-        assert_eq!(Native.last_heir_of_streams(child.id()).unwrap().pid, program);
+        assert_eq!(Native.launched_program(child.id()).unwrap().pid, program);
         child.wait().unwrap();
     }
 }

@@ -10,7 +10,7 @@ use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_config::{Config, Project, abbreviate_home};
 use dogwatch_core::{BranchChoice, choose_branch, issue_as_task};
 use dogwatch_forge::Issue;
-use dogwatch_git::{Checkout, Furnishing, Git, Naming, Placement, Start, Wish, Worktree};
+use dogwatch_git::{BranchChoice, Checkout, Git, ImportMode, Placement, Start, Worktree, WorktreeRequest};
 
 use crate::protocol::Error;
 
@@ -19,7 +19,7 @@ pub struct Preparation {
     git: Git,
     checkout: Checkout,
     project: Project,
-    naming: Naming,
+    naming: BranchChoice,
     worktrees: PathBuf,
     cwd: PathBuf,
     env: BTreeMap<String, String>,
@@ -51,16 +51,22 @@ impl Preparation {
         let project_name = checkout.project().file_name().unwrap_or_default().to_string_lossy();
         let titled = issue.as_ref().map(|(number, issue)| (*number, issue.title.as_str()));
         let naming = match choose_branch(branch.as_deref(), titled, name.as_deref(), &project_name) {
-            BranchChoice::Exactly(branch) => Naming::Exactly(branch),
-            BranchChoice::NewLike(stem) => Naming::Like(stem),
+            BranchChoice::Exactly(branch) => BranchChoice::Exactly(branch),
+            BranchChoice::NewLike(stem) => BranchChoice::Like(stem),
         };
         let project = config.project(checkout.project());
         Ok((Self { git, checkout, project, naming, worktrees, cwd, env }, message))
     }
 
-    pub fn wish(&self) -> Wish<'_> {
+    pub fn wish(&self) -> WorktreeRequest<'_> {
         let base = self.project.base.as_ref().map(|base| base.0.as_str());
-        Wish { git: &self.git, checkout: &self.checkout, branch: &self.naming, base, home: &self.worktrees }
+        WorktreeRequest {
+            git: &self.git,
+            checkout: &self.checkout,
+            branch: &self.naming,
+            base,
+            home: &self.worktrees,
+        }
     }
 
     pub fn plan(&self) -> Result<WorktreePlan, Error> {
@@ -83,10 +89,10 @@ impl Preparation {
         run: impl FnOnce(Command) -> io::Result<ExitStatus>,
     ) -> Result<(), String> {
         let before = worktree.ignored_files(&self.git).map_err(|error| error.0)?;
-        for (paths, how) in [(&self.project.link, Furnishing::Link), (&self.project.copy, Furnishing::Copy)] {
+        for (paths, how) in [(&self.project.link, ImportMode::Link), (&self.project.copy, ImportMode::Copy)] {
             for path in &paths.0 {
                 worktree
-                    .furnish(&self.git, path, how)
+                    .import_untracked(&self.git, path, how)
                     .map_err(|error| error.0)?
                     .into_iter()
                     .for_each(&notice);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::{list, text};
+use crate::common::json::{list, text};
 
 /// A title is the agent's own summary, so the command itself is preferred.
 pub fn subject(call: &Value) -> Option<&str> {

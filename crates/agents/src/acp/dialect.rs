@@ -6,16 +6,16 @@ use std::time::Duration;
 use dogwatch_core::{Activity, ConversationId};
 use serde_json::{Value, json};
 
+use super::cost::CostTotal;
 use super::model::Model;
 use super::opening::Opening;
 use super::permissions::{self, Permissions};
 use super::quirks::Quirks;
 use super::rpc::{self, Frame, NO_SUCH_METHOD, Outcome, Rpc};
-use super::spending::Spending;
 use super::turn::Turn;
-use crate::relay::journal::Kept;
-use crate::relay::wire::{Said, Told};
-use crate::relay::{Brief, Dialect, Out};
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::{FromRelay, ToRelay};
+use crate::relay::{Dialect, Out, RelayArgs};
 
 /// Any more are dropped, and so end as unconfirmed.
 const MOST_HELD: usize = 16;
@@ -31,7 +31,7 @@ pub struct AcpDialect {
     /// A prompt to a busy agent can erase the one that it is working on.
     held: VecDeque<Prompt>,
     permissions: Permissions,
-    spending: Spending,
+    spending: CostTotal,
     model: Model,
 }
 
@@ -42,31 +42,31 @@ struct Prompt {
 }
 
 impl AcpDialect {
-    pub fn new(quirks: Quirks, brief: &Brief, spending: Spending) -> Self {
+    pub fn new(quirks: Quirks, relay_args: &RelayArgs, spending: CostTotal) -> Self {
         Self {
             quirks,
             rpc: Rpc::default(),
-            opening: Opening::new(brief),
+            opening: Opening::new(relay_args),
             session: None,
             turn: None,
             held: VecDeque::new(),
-            permissions: Permissions::new(quirks, brief.cwd.clone()),
+            permissions: Permissions::new(quirks, relay_args.cwd.clone()),
             spending,
-            model: Model::before(brief),
+            model: Model::before(relay_args),
         }
     }
 
     fn check_in(&mut self, session: Option<ConversationId>, out: &mut Out) {
         let Some(id) = session else { return };
         self.session = Some(id.clone());
-        out.keep(Kept::Conversation { id: id.clone() });
+        out.keep(JournalEntry::Conversation { id: id.clone() });
         if !self.model.restore(&id, &mut self.rpc, out) {
             self.rest(out);
         }
     }
 
     fn rest(&mut self, out: &mut Out) {
-        out.say(Said::State { activity: Activity::Idle });
+        out.say(FromRelay::State { activity: Activity::Idle });
         self.prompt_if_free(out);
     }
 
@@ -81,12 +81,12 @@ impl AcpDialect {
         let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
         let Some(Prompt { id, text, has_used_tools }) = self.held.pop_front() else { return };
         let warning = has_used_tools.then(|| SECOND_TRY.to_owned());
-        let texts = warning.into_iter().chain([self.quirks.disarmed(&text)]);
+        let texts = warning.into_iter().chain([self.quirks.escaped_for_prompt(&text)]);
         let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
         if !self.quirks.has_own_receipts {
-            out.keep(Kept::Offered);
+            out.keep(JournalEntry::Offered);
         }
-        out.say(Said::State { activity: Activity::Working });
+        out.say(FromRelay::State { activity: Activity::Working });
         self.rpc.request("session/prompt", json!({"sessionId": session, "prompt": prompt}), out);
         self.turn = Some(Turn::new(id, text));
     }
@@ -100,12 +100,12 @@ impl AcpDialect {
         self.permissions.cancel_all(out);
     }
 
-    fn hear_response(&mut self, outcome: Outcome<'_>, out: &mut Out) {
+    fn handle_response(&mut self, outcome: Outcome<'_>, out: &mut Out) {
         let Some(mut turn) = self.turn.take() else {
-            if self.model.hear_restored(outcome, out) {
+            if self.model.handle_restored(outcome, out) {
                 return self.rest(out);
             }
-            outcome.into_iter().for_each(|result| _ = self.model.hear(result, out));
+            outcome.into_iter().for_each(|result| _ = self.model.handle(result, out));
             let session = self.opening.go_on(outcome, &self.quirks, &mut self.rpc, out);
             return self.check_in(session, out);
         };
@@ -114,20 +114,20 @@ impl AcpDialect {
         self.rest(out);
     }
 
-    fn hear_update(&mut self, params: &Value, out: &mut Out) {
+    fn handle_update(&mut self, params: &Value, out: &mut Out) {
         let ours = self.session.as_ref().filter(|session| params["sessionId"] == session.0);
         if let Some(session) = ours {
-            self.spending.hear(session, &params["update"], out);
-            self.model.hear_update(session, &params["update"], out);
+            self.spending.handle(session, &params["update"], out);
+            self.model.handle_update(session, &params["update"], out);
         }
         match &mut self.turn {
-            Some(turn) if ours.is_some() => turn.hear(&params["update"], &self.quirks, out),
+            Some(turn) if ours.is_some() => turn.handle(&params["update"], &self.quirks, out),
             Some(_) => {}
             None => self.opening.note_update(&params["update"]),
         }
     }
 
-    fn hear_permission(&mut self, id: &Value, params: &Value, out: &mut Out) {
+    fn handle_permission(&mut self, id: &Value, params: &Value, out: &mut Out) {
         if let Some(turn) = &mut self.turn {
             turn.note_receipt(out);
             if turn.is_cancelled {
@@ -144,26 +144,26 @@ impl Dialect for AcpDialect {
         self.opening.begin(&mut self.rpc, out);
     }
 
-    fn apply_command(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, has_used_tools } => {
+            ToRelay::Prompt { id, text, has_used_tools } => {
                 self.hold(Prompt { id, text, has_used_tools });
                 self.prompt_if_free(out);
             }
-            Told::Answer { key, answer } => self.permissions.answer(&key, &answer, out),
-            Told::Interrupt => self.interrupt(out),
+            ToRelay::Answer { key, answer } => self.permissions.answer(&key, &answer, out),
+            ToRelay::Interrupt => self.interrupt(out),
         }
     }
 
-    fn hear(&mut self, frame: &Value, out: &mut Out) {
+    fn handle(&mut self, frame: &Value, out: &mut Out) {
         match self.rpc.read(frame) {
-            Some(Frame::Response(outcome)) => self.hear_response(outcome, out),
-            Some(Frame::Notification { method: "session/update", params }) => self.hear_update(params, out),
+            Some(Frame::Response(outcome)) => self.handle_response(outcome, out),
+            Some(Frame::Notification { method: "session/update", params }) => self.handle_update(params, out),
             Some(Frame::Notification { method: "$/cancel_request", params }) => {
                 self.permissions.withdraw(&params["requestId"], out)
             }
             Some(Frame::Request { id, method: "session/request_permission", params }) => {
-                self.hear_permission(id, params, out)
+                self.handle_permission(id, params, out)
             }
             Some(Frame::Request { id, params, .. }) => {
                 if let Some(turn) = self.turn.as_mut().filter(|_| params["sessionId"] == json!(self.session))
@@ -176,11 +176,11 @@ impl Dialect for AcpDialect {
         }
     }
 
-    fn awaited_silence(&self) -> Option<Duration> {
-        self.opening.awaited_silence().filter(|_| self.session.is_none())
+    fn idle_timeout(&self) -> Option<Duration> {
+        self.opening.idle_timeout().filter(|_| self.session.is_none())
     }
 
-    fn hear_silence(&mut self, out: &mut Out) {
+    fn handle_silence(&mut self, out: &mut Out) {
         let session = self.opening.session_after_silence().filter(|_| self.session.is_none());
         self.check_in(session, out);
     }

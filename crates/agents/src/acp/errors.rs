@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_RESOURCE};
-use crate::json::{clipped, text};
-use crate::provider::{error_in, fault_of, is_limit, mentions};
+use crate::common::json::{clipped, text};
+use crate::common::provider::{error_in, fault_of, is_limit, mentions};
 use crate::reset_time::reset_time;
 
 pub const LONGEST_DETAIL: usize = 2000;

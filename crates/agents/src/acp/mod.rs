@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod content;
+mod cost;
 mod dialect;
 mod errors;
 mod model;
@@ -9,7 +10,6 @@ mod opening;
 mod permissions;
 mod quirks;
 mod rpc;
-mod spending;
 mod turn;
 
 use std::io;
@@ -20,7 +20,7 @@ pub use self::quirks::{Quirks, Retry};
 pub use self::rpc::NEEDS_LOGIN;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start};
+use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
 
 pub struct Acp;
 
@@ -37,18 +37,18 @@ impl Driver for Acp {
         &[Mode::Headless]
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { takes_mcp: true, ..Abilities::default() }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities { takes_mcp: true, ..Capabilities::default() }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
         Some(&Quirks::NONE)
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         let args = setup.args.iter().skip(1).cloned().collect();
         let memory = RelayFollower::at_launch(Journal::from_its_end(journal::of(setup)));
-        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, context, args) })
     }
 
     fn follow(&self, _: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {

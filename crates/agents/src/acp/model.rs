@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::errors;
 use super::rpc::{Outcome, Rpc};
-use crate::json::{clipped, list};
-use crate::relay::journal::{self, Kept};
-use crate::relay::wire::Said;
-use crate::relay::{Brief, Out};
+use crate::common::json::{clipped, list};
+use crate::relay::journal::{self, JournalEntry};
+use crate::relay::wire::FromRelay;
+use crate::relay::{Out, RelayArgs};
 
 const LONGEST_NAME: usize = 1024;
 
@@ -23,13 +23,14 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn before(brief: &Brief) -> Self {
-        let switched = brief.resume.as_ref().and_then(|id| journal::switched_model(&brief.journal, id));
+    pub fn before(relay_args: &RelayArgs) -> Self {
+        let switched =
+            relay_args.resume.as_ref().and_then(|id| journal::switched_model(&relay_args.journal, id));
         Self { switched, ..Self::default() }
     }
 
     /// Of a response or an update. Returns whether it names another model than the last.
-    pub fn hear(&mut self, told: &Value, out: &mut Out) -> bool {
+    pub fn handle(&mut self, told: &Value, out: &mut Out) -> bool {
         let option = list(&told["configOptions"]).iter().find(|option| option["category"] == "model");
         if let Some(id) = option.and_then(|option| option["id"].as_str()) {
             self.option = Some(clipped(id, LONGEST_NAME));
@@ -44,11 +45,11 @@ impl Model {
         name.is_some_and(|name| self.note(name, out))
     }
 
-    pub fn hear_update(&mut self, session: &ConversationId, update: &Value, out: &mut Out) {
+    pub fn handle_update(&mut self, session: &ConversationId, update: &Value, out: &mut Out) {
         // The first that it names is only its default.
-        let is_switch = self.name.is_some() & self.hear(update, out);
+        let is_switch = self.name.is_some() & self.handle(update, out);
         if let Some(name) = self.name.clone().filter(|_| is_switch) {
-            out.keep(Kept::Switched { id: session.clone(), model: name });
+            out.keep(JournalEntry::Switched { id: session.clone(), model: name });
         }
     }
 
@@ -69,13 +70,13 @@ impl Model {
     }
 
     /// Returns whether the response was to that request.
-    pub fn hear_restored(&mut self, outcome: Outcome<'_>, out: &mut Out) -> bool {
+    pub fn handle_restored(&mut self, outcome: Outcome<'_>, out: &mut Out) -> bool {
         let is_restoring = std::mem::take(&mut self.is_restoring);
         let Some(model) = self.switched.take_if(|_| is_restoring) else { return false };
         match outcome {
-            Ok(result) if result["configOptions"].is_array() => _ = self.hear(result, out),
+            Ok(result) if result["configOptions"].is_array() => _ = self.handle(result, out),
             Ok(_) => _ = self.note(&model, out),
-            Err(error) => out.say(Said::Unreadable {
+            Err(error) => out.say(FromRelay::Unreadable {
                 what: format!(
                     "the model {model}, which the agent wouldn't go back to: {}",
                     errors::detail(error)
@@ -88,7 +89,7 @@ impl Model {
     fn note(&mut self, name: &str, out: &mut Out) -> bool {
         let is_new = self.name.replace(name.to_owned()).as_deref() != Some(name);
         if is_new {
-            out.say(Said::Model { name: name.to_owned() });
+            out.say(FromRelay::Model { name: name.to_owned() });
         }
         is_new
     }

@@ -9,9 +9,9 @@ use super::errors::{self, LONGEST_DETAIL};
 use super::quirks::Quirks;
 use super::rpc::{NEEDS_LOGIN, NO_SUCH_METHOD, Outcome, Rpc};
 use crate::McpServer;
-use crate::json::{clipped, list, text};
-use crate::relay::wire::Said;
-use crate::relay::{Act, Brief, Out};
+use crate::common::json::{clipped, list, text};
+use crate::relay::wire::FromRelay;
+use crate::relay::{Act, Out, RelayArgs};
 
 const VERSION: u64 = 1;
 const LONGEST_ID: usize = 1024;
@@ -43,11 +43,11 @@ enum Step {
 }
 
 impl Opening {
-    pub fn new(brief: &Brief) -> Self {
+    pub fn new(relay_args: &RelayArgs) -> Self {
         Self {
-            cwd: brief.cwd.display().to_string(),
-            servers: brief.mcp.iter().map(server).collect(),
-            resume: brief.resume.clone(),
+            cwd: relay_args.cwd.display().to_string(),
+            servers: relay_args.mcp.iter().map(server).collect(),
+            resume: relay_args.resume.clone(),
             step: Step::Initializing,
             can_list: false,
             ways_to_log_in: String::new(),
@@ -72,7 +72,7 @@ impl Opening {
     ) -> Option<ConversationId> {
         match (std::mem::replace(&mut self.step, Step::Failed), outcome) {
             (Step::Listing(detail), Ok(listed)) if self.is_missing_from(listed) => {
-                out.say(Said::ConversationGone {
+                out.say(FromRelay::ConversationGone {
                     detail: format!("the agent has no such conversation: {detail}"),
                 })
             }
@@ -99,7 +99,7 @@ impl Opening {
             }
             (Step::Loading { .. }, Ok(_)) => self.step = Step::Replaying,
             (Step::Loading { .. }, Err(error)) if errors::says_conversation_is_gone(error) => {
-                out.say(Said::ConversationGone { detail: errors::detail(error) })
+                out.say(FromRelay::ConversationGone { detail: errors::detail(error) })
             }
             (Step::Loading { .. }, Err(error)) if self.can_list => {
                 self.step = Step::Listing(errors::detail(error));
@@ -123,13 +123,13 @@ impl Opening {
         self.has_replayed |= text(&update["sessionUpdate"]).ends_with("_chunk");
     }
 
-    pub fn awaited_silence(&self) -> Option<Duration> {
+    pub fn idle_timeout(&self) -> Option<Duration> {
         let silence = if self.has_replayed { AFTER_REPLAY } else { BEFORE_REPLAY };
         matches!(self.step, Step::Replaying).then_some(silence)
     }
 
     pub fn session_after_silence(&self) -> Option<ConversationId> {
-        self.awaited_silence().and(self.resume.clone())
+        self.idle_timeout().and(self.resume.clone())
     }
 
     fn ask_for_session(&mut self, agent: &Value, rpc: &mut Rpc, out: &mut Out) {
@@ -148,7 +148,7 @@ impl Opening {
         let can_resume = agent["agentCapabilities"]["sessionCapabilities"]["resume"].is_object();
         let can_load = can_resume || agent["agentCapabilities"]["loadSession"] == true;
         if !can_load {
-            out.say(Said::NotResumable);
+            out.say(FromRelay::NotResumable);
         }
         match &self.resume {
             None => {

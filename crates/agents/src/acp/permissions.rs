@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::content;
 use super::quirks::Quirks;
 use super::rpc;
-use crate::answers;
-use crate::json::{clipped, list, text};
+use crate::common::answers;
+use crate::common::json::{clipped, list, text};
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 const MOST_OPEN: usize = 32;
 // Together these keep the line that lists the oldest within what a holder passes on.
-const MOST_TOLD: usize = 2;
+const MOST_REPORTED: usize = 2;
 const MOST_OPTIONS: usize = 16;
 const LONGEST_DETAIL: usize = 256 << 10;
 const LONGEST_LABEL: usize = 200;
@@ -70,7 +70,7 @@ impl Permissions {
             1 => label(option),
             _ => format!("{} ({number}: {})", label(option), clipped(text(&option["kind"]), LONGEST_LABEL)),
         };
-        let (workdir, justification) = self.circumstances(call, known);
+        let (workdir, justification) = self.directory_and_reason(call, known);
         let ask = Ask {
             tool: call["kind"].as_str().map(|kind| clipped(kind, LONGEST_LABEL)),
             options: options.iter().zip(1..).map(distinct).collect(),
@@ -136,7 +136,7 @@ impl Permissions {
     }
 
     /// Where a command will run, and why. The protocol has no field for either.
-    fn circumstances(&self, call: &Value, known: Known<'_>) -> (Option<String>, Option<String>) {
+    fn directory_and_reason(&self, call: &Value, known: Known<'_>) -> (Option<String>, Option<String>) {
         if call["kind"] != "execute" {
             return (None, None);
         }
@@ -155,8 +155,8 @@ impl Permissions {
     }
 
     fn show(&self, out: &mut Out) {
-        out.say(Said::Asks {
-            asks: self.open.iter().take(MOST_TOLD).map(|request| request.ask.clone()).collect(),
+        out.say(FromRelay::Asks {
+            asks: self.open.iter().take(MOST_REPORTED).map(|request| request.ask.clone()).collect(),
         });
     }
 }

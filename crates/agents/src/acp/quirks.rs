@@ -3,12 +3,12 @@
 use std::io;
 use std::time::Duration;
 
-use crate::Oldest;
+use crate::MinVersion;
 
+use super::cost::CostTotal;
 use super::dialect::AcpDialect;
-use super::spending::Spending;
-use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay};
-use crate::typing::DISARM;
+use crate::relay::{Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs};
+use crate::terminal::typing::ESCAPE_PREFIX;
 
 #[derive(Clone, Copy)]
 pub struct Quirks {
@@ -20,7 +20,7 @@ pub struct Quirks {
     pub has_own_receipts: bool,
     /// Otherwise the replay of a loaded conversation may go on after the reply to the load.
     pub replays_before_reply: bool,
-    pub oldest: Option<Oldest>,
+    pub oldest: Option<MinVersion>,
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
     pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
@@ -46,17 +46,17 @@ impl Quirks {
         directory_in_note: |_| None,
     };
 
-    pub fn disarmed(&self, text: &str) -> String {
+    pub fn escaped_for_prompt(&self, text: &str) -> String {
         // JavaScript trims a byte order mark too.
         let start = text.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}');
         let is_command = self.command_marks.iter().any(|mark| start.starts_with(mark));
-        if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
+        if is_command { format!("{ESCAPE_PREFIX}{text}") } else { text.to_owned() }
     }
 }
 
 impl Relay for Quirks {
-    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
-        Box::new(AcpDialect::new(*self, brief, Spending::before(brief)))
+    fn dialect(&self, relay_args: &RelayArgs) -> Box<dyn Dialect> {
+        Box::new(AcpDialect::new(*self, relay_args, CostTotal::before(relay_args)))
     }
 
     /// Its program may be only a launcher, such as `npx`.
@@ -64,7 +64,7 @@ impl Relay for Quirks {
         command
     }
 
-    fn connect(&self, _: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+    fn connect(&self, _: &RelayArgs, pipes: Pipes, inbox: FrameSink) -> io::Result<FrameSender> {
         Ok(pipes.into_json_lines(inbox))
     }
 }

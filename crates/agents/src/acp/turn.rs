@@ -8,12 +8,12 @@ use super::errors;
 use super::permissions::Known;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
-use crate::json::{clipped, text};
-use crate::provider::is_limit;
+use crate::common::json::{clipped, text};
+use crate::common::provider::is_limit;
+use crate::common::tool_calls::Call;
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
-use crate::tool_calls::Call;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 const LONGEST_REPLY: usize = 1 << 20;
 const LONGEST_PIECE: usize = 64 << 10;
@@ -51,7 +51,7 @@ impl Turn {
 
     pub fn note_receipt(&mut self, out: &mut Out) {
         if let Some(text) = self.unreceived.take() {
-            out.keep(Kept::Prompt { id: Some(self.id.clone()), text });
+            out.keep(JournalEntry::Prompt { id: Some(self.id.clone()), text });
         }
     }
 
@@ -64,7 +64,7 @@ impl Turn {
     }
 
     /// Kinds that an agent also sends between turns, such as its commands, prove nothing.
-    pub fn hear(&mut self, update: &Value, quirks: &Quirks, out: &mut Out) {
+    pub fn handle(&mut self, update: &Value, quirks: &Quirks, out: &mut Out) {
         let words = text(&update["content"]["text"]);
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" if quirks.notice_marks.iter().any(|mark| words.starts_with(mark)) => {}
@@ -87,7 +87,7 @@ impl Turn {
             let count = |name: &str| result["usage"][name].as_u64().unwrap_or_default();
             let usage = Usage::of_tokens(count("inputTokens"), count("outputTokens"));
             if usage != Usage::default() {
-                out.keep(Kept::Used { usage });
+                out.keep(JournalEntry::Used { usage });
             }
         }
         let failed = |fault, detail| TurnEnd::Failed { fault, detail, until: None };
@@ -101,7 +101,7 @@ impl Turn {
                 failed(Fault::Other, "it reached its limit of requests in a turn".into())
             }
             Ok("refusal") => {
-                out.keep(Kept::Withdrawn);
+                out.keep(JournalEntry::Withdrawn);
                 failed(Fault::Other, "the model refused to go on".into())
             }
             Ok(_) => match self.last_retry.take() {
@@ -109,12 +109,12 @@ impl Turn {
                 None => TurnEnd::Completed,
             },
         };
-        out.keep(Kept::End { end });
+        out.keep(JournalEntry::End { end });
     }
 
     fn note_progress(&mut self, words: &str, out: &mut Out) {
         self.note_receipt(out);
-        out.say(Said::Output { text: clipped(words, LONGEST_PIECE) });
+        out.say(FromRelay::Output { text: clipped(words, LONGEST_PIECE) });
     }
 
     fn add_to_reply(&mut self, message_id: Option<&str>, words: &str, out: &mut Out) {
@@ -125,7 +125,7 @@ impl Turn {
             self.last_message = self.reply.clone();
             self.keep_reply(out);
             self.message_id = message_id;
-            out.say(if is_repeat { Said::Request } else { Said::Step });
+            out.say(if is_repeat { FromRelay::Request } else { FromRelay::Step });
         }
         self.reply.push_str(&words[..words.floor_char_boundary(LONGEST_REPLY - self.reply.len())]);
         self.note_progress(words, out);
@@ -134,7 +134,7 @@ impl Turn {
     fn keep_reply(&mut self, out: &mut Out) {
         let reply = std::mem::take(&mut self.reply);
         if !reply.trim().is_empty() {
-            out.keep(Kept::Reply { text: reply.trim_end().to_owned() });
+            out.keep(JournalEntry::Reply { text: reply.trim_end().to_owned() });
         }
     }
 
@@ -145,7 +145,7 @@ impl Turn {
         self.reply.clear();
         self.last_retry = is_last.then(|| errors::detail(&error));
         let refusal = is_limit(errors::fault(&error)).then(|| errors::detail(&error));
-        out.say(Said::Retry { until: out.now.checked_add(delay).ok(), refusal });
+        out.say(FromRelay::Retry { until: out.now.checked_add(delay).ok(), refusal });
     }
 
     fn place_of(&self, call: &Value) -> Option<usize> {
@@ -162,8 +162,8 @@ impl Turn {
                 self.tools.remove(0);
             }
             let subject = clipped(content::subject(call).unwrap_or("a tool"), LONGEST_PIECE);
-            out.keep(Kept::Tool { command: subject.clone() });
-            out.say(Said::Step);
+            out.keep(JournalEntry::Tool { command: subject.clone() });
+            out.say(FromRelay::Step);
             let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
             let call = Call::new(&subject, &call["locations"].to_string());
             self.tools.push(Tool { id, subject, workdir: None, output: String::new(), call });
@@ -187,15 +187,15 @@ impl Turn {
             let Tool { output, call: made, .. } = self.tools.remove(place);
             let whole = Some(content::body(call)).filter(|body| !body.is_empty());
             let result = [text(&call["status"]), whole.as_deref().unwrap_or(&output)];
-            out.say(Said::ToolReturned { call: made.returned(None, result) });
-            out.keep(Kept::ToolResult { text: output, others_run: !self.tools.is_empty() });
-            return out.say(Said::Step);
+            out.say(FromRelay::ToolReturned { call: made.returned(None, result) });
+            out.keep(JournalEntry::ToolResult { text: output, others_run: !self.tools.is_empty() });
+            return out.say(FromRelay::Step);
         }
         // A call can be announced before its input is known.
         let command = call["rawInput"]["command"].as_str().map(|command| clipped(command, LONGEST_PIECE));
         if let Some(command) = command.filter(|command| *command != tool.subject) {
             tool.subject = command.clone();
-            out.keep(Kept::Tool { command });
+            out.keep(JournalEntry::Tool { command });
         }
         if has_printed {
             self.note_progress("", out);

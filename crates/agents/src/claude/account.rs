@@ -2,7 +2,7 @@
 
 use super::home::Home;
 use super::settings::{Settings, Variables};
-use crate::account::by_secret;
+use crate::common::account::by_secret;
 use crate::{Billing, Setup};
 
 const AWS: &[&str] = &[

@@ -78,7 +78,7 @@ struct Flag<'a> {
 }
 
 impl Flag<'_> {
-    fn objection(&self) -> Option<String> {
+    fn rejection(&self) -> Option<String> {
         let name = self.name;
         if !name.starts_with('-') || name == "--" {
             return Some(format!(
@@ -93,13 +93,13 @@ impl Flag<'_> {
 impl<'a> Args<'a> {
     pub fn parse(words: &'a [String]) -> Result<Self, String> {
         let args = Self::split(words);
-        args.0.iter().find_map(Flag::objection).map_or(Ok(args), Err)
+        args.0.iter().find_map(Flag::rejection).map_or(Ok(args), Err)
     }
 
     /// Those of a process that somebody else started, as far as they can be given again.
     pub fn without_prompt(words: &'a [String]) -> Self {
         let mut args = Self::split(words);
-        args.0.retain(|flag| flag.objection().is_none());
+        args.0.retain(|flag| flag.rejection().is_none());
         args
     }
 
@@ -146,7 +146,7 @@ impl<'a> Args<'a> {
         self.0.iter().filter(|flag| names.contains(&flag.name)).flat_map(|flag| flag.words).cloned().collect()
     }
 
-    pub fn words_but(&self, names: &[&str]) -> Vec<String> {
+    pub fn words_except(&self, names: &[&str]) -> Vec<String> {
         self.0
             .iter()
             .filter(|flag| !names.contains(&flag.name))

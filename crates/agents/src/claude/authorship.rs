@@ -5,8 +5,9 @@ use dogwatch_holder::protocol::Screen;
 use serde::{Deserialize, Serialize};
 
 use super::prompt;
-use super::screen::{self, Sight};
-use crate::{View, typing};
+use super::screen::{self, ScreenState};
+use crate::View;
+use crate::terminal::typing;
 
 const FIXED_HINTS: &[&str] = &["Send a message to try again", "Press up to edit queued messages"];
 
@@ -49,14 +50,17 @@ impl Authorship {
     ///
     /// A pane doesn't tell of keys. But whoever types a prompt there first tests any text in the box with the End
     /// key, so for a prompt that `is_due`, text that may be a hint counts as one.
-    pub fn read(&self, screen: &Screen, is_due: bool) -> Sight {
+    pub fn read(&self, screen: &Screen, is_due: bool) -> ScreenState {
         match screen::read(&screen.rows) {
-            Sight::Prompt { draft: Some(draft), busy } if self.is_hint(&draft, screen, is_due) => {
-                Sight::Prompt { draft: None, busy }
+            ScreenState::Prompt { draft: Some(draft), busy } if self.is_hint(&draft, screen, is_due) => {
+                ScreenState::Prompt { draft: None, busy }
             }
-            Sight::Unknown => screen::end_of_long_draft(&screen.rows)
-                .map_or(Sight::Unknown, |draft| Sight::Prompt { draft: Some(draft), busy: false }),
-            sight => sight,
+            ScreenState::Unknown => {
+                screen::end_of_long_draft(&screen.rows).map_or(ScreenState::Unknown, |draft| {
+                    ScreenState::Prompt { draft: Some(draft), busy: false }
+                })
+            }
+            screen_state => screen_state,
         }
     }
 
@@ -72,16 +76,20 @@ impl Authorship {
             && (is_known || nobody_typed)
     }
 
-    pub fn prompt_box(&self, sight: &Sight, screen: &Screen, view: &View<'_>) -> PromptBox {
-        match sight {
-            Sight::Prompt { .. } if screen.typing => PromptBox::Draft,
-            Sight::Prompt { draft: Some(draft), .. } if self.is_ours(draft, screen, view) => {
+    pub fn prompt_box(&self, screen_state: &ScreenState, screen: &Screen, view: &View<'_>) -> PromptBox {
+        match screen_state {
+            ScreenState::Prompt { .. } if screen.typing => PromptBox::Draft,
+            ScreenState::Prompt { draft: Some(draft), .. } if self.is_ours(draft, screen, view) => {
                 PromptBox::Returned
             }
-            Sight::Prompt { draft: Some(draft), .. } if self.lingers(draft, screen) => PromptBox::Covered,
-            Sight::Prompt { draft: Some(_), .. } => PromptBox::Draft,
-            Sight::Prompt { draft: None, .. } if screen.takes_paste => PromptBox::Clear,
-            Sight::Prompt { draft: None, .. } | Sight::Dialog(_) | Sight::Unknown => PromptBox::Covered,
+            ScreenState::Prompt { draft: Some(draft), .. } if self.is_still_shown(draft, screen) => {
+                PromptBox::Covered
+            }
+            ScreenState::Prompt { draft: Some(_), .. } => PromptBox::Draft,
+            ScreenState::Prompt { draft: None, .. } if screen.takes_paste => PromptBox::Clear,
+            ScreenState::Prompt { draft: None, .. } | ScreenState::Dialog(_) | ScreenState::Unknown => {
+                PromptBox::Covered
+            }
         }
     }
 
@@ -92,7 +100,7 @@ impl Authorship {
             || view.in_flight.or(view.awaiting_receipt).is_some_and(|ours| is_shown_as(ours, draft))
     }
 
-    fn lingers(&self, draft: &str, screen: &Screen) -> bool {
+    fn is_still_shown(&self, draft: &str, screen: &Screen) -> bool {
         screen.key_seq.is_some_and(|key| key < self.was_empty_at)
             && self.last_message.as_ref().is_some_and(|ours| is_shown_as(ours, draft))
     }
@@ -125,8 +133,8 @@ mod tests {
         authorship.note_message(None);
         authorship.note_write(7, Some(Activity::Working));
         let holds = |draft: &str, key_seq| {
-            let sight = Sight::Prompt { draft: Some(draft.to_owned()), busy: false };
-            authorship.prompt_box(&sight, &Screen { key_seq, ..Screen::default() }, &View::default())
+            let screen_state = ScreenState::Prompt { draft: Some(draft.to_owned()), busy: false };
+            authorship.prompt_box(&screen_state, &Screen { key_seq, ..Screen::default() }, &View::default())
         };
         assert_eq!(holds("go on", Some(4)), PromptBox::Covered);
         // A person recalled it, or their editor put something there.

@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::args::Args;
 use super::screen::Dialog;
-use crate::{json, jsonl, skim};
+use crate::common::json;
+use crate::records::{jsonl, jsonl_search};
 
 const FLAGS: &[&str] = &["--model", "--effort", "--add-dir"];
 const EFFORTS: &[&str] = &["low", "medium", "high", "xhigh", "max"];
@@ -51,7 +52,7 @@ pub struct Choices {
 
 impl Choices {
     /// For a process that somebody else started.
-    pub fn carried(self, args: &Args<'_>) -> Self {
+    pub fn with_found_args(self, args: &Args<'_>) -> Self {
         let under = args.words_of(FLAGS);
         let kept = match self.under.as_ref().is_none_or(|before| *before == under) {
             true => self,
@@ -61,7 +62,7 @@ impl Choices {
     }
 
     pub fn for_launch(self, args: &Args<'_>, is_restoring: bool) -> Self {
-        Self { is_followed: true, is_restoring, ..self.carried(args) }
+        Self { is_followed: true, is_restoring, ..self.with_found_args(args) }
     }
 
     /// The words, with these choices in place of the flags that they outdate.
@@ -83,7 +84,7 @@ impl Choices {
         ];
         let changes =
             Vec::from_iter(changes.iter().filter_map(|(flag, values)| Some((*flag, values.as_ref()?))));
-        let mut words = args.words_but(&Vec::from_iter(changes.iter().map(|(flag, _)| *flag)));
+        let mut words = args.words_except(&Vec::from_iter(changes.iter().map(|(flag, _)| *flag)));
         for (flag, values) in changes {
             words.extend(values.iter().map(|value| format!("{flag}={value}")));
         }
@@ -95,7 +96,7 @@ impl Choices {
     }
 
     /// The model that its process has in place of the one that was to be restored. A wrapper's last flag outranks ours.
-    pub fn overruled(&mut self) -> Option<Fact> {
+    pub fn overridden_model(&mut self) -> Option<Fact> {
         let pinned = self.pinned.clone().filter(|_| self.is_restoring)?;
         self.model
             .take_if(|model| *model != pinned)
@@ -113,7 +114,7 @@ impl Choices {
         let since = Timestamp::try_from(process.at).ok();
         if let Some(path) = transcript.filter(|_| !std::mem::replace(&mut self.is_followed, true)) {
             let mut records = Vec::new();
-            skim::last(path, u64::MAX, WORDS, |record| match jsonl::written_at(record) {
+            jsonl_search::last(path, u64::MAX, WORDS, |record| match jsonl::written_at(record) {
                 Some(at) if Some(at) < since => Some(()),
                 at => {
                     records.extend(at.map(|_| record.clone()));
@@ -175,7 +176,7 @@ impl Choices {
 
     /// The option that leads to what the session had, in a dialog that only a resume raises.
     pub fn restoring_option(&self, dialog: &Dialog, is_ready: bool) -> Option<usize> {
-        let shows = |words: &str| squeezed(&dialog.text).contains(&squeezed(words));
+        let shows = |words: &str| without_whitespace(&dialog.text).contains(&without_whitespace(words));
         let was_kept = |path: &PathBuf| shows(&format!("a new directory: {} This session", path.display()));
         let label = match () {
             () if !self.is_restoring => return None,
@@ -229,7 +230,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
 }
 
 /// The same however the lines wrap.
-fn squeezed(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -300,7 +301,7 @@ mod tests {
         let choices = after("--model a", &[said("Set model to `Haiku 5.5`")]);
         let mut choices = choices.for_launch(&Args::without_prompt(&words("--model a")), true);
         assert_eq!(
-            choices.overruled(),
+            choices.overridden_model(),
             Some(Fact::ModelOverruled { wanted: "haiku".into(), given: "a".into() })
         );
     }

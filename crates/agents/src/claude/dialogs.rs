@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::keymap::{Act, Keymap};
 use super::questions::{self, BEGUN, OWN_ANSWER, digit};
 use super::request::ToolRequest;
-use super::screen::{Dialog, Picking};
-use crate::answers::UNFIT;
-use crate::typing::ENTER;
+use super::screen::{Dialog, SelectionMethod};
+use crate::common::answers::ANSWER_MISMATCH;
+use crate::terminal::typing::ENTER;
 
 const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits", "Yes, I trust this folder", "Yes, add it"];
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
-const TO_STEADY: Duration = Duration::from_millis(300);
+const SETTLE_TIME: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -61,14 +61,14 @@ impl Dialogs {
         now: Timestamp,
         saved: impl FnOnce() -> Vec<ToolRequest>,
     ) -> Option<Ask> {
-        if dialog.picking == Picking::NotYet {
+        if dialog.picking == SelectionMethod::NotYet {
             self.note_hidden();
             return None;
         }
         let identity = dialog.identity();
         self.shown.take_if(|shown| shown.identity != identity);
         let shown = self.shown.get_or_insert(Shown { identity, since: now, is_steady: false });
-        shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= TO_STEADY;
+        shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= SETTLE_TIME;
         if !shown.is_steady {
             return None;
         }
@@ -77,7 +77,7 @@ impl Dialogs {
     }
 
     pub fn steady_at(&self) -> Option<Timestamp> {
-        self.shown.as_ref().filter(|shown| !shown.is_steady)?.since.checked_add(TO_STEADY).ok()
+        self.shown.as_ref().filter(|shown| !shown.is_steady)?.since.checked_add(SETTLE_TIME).ok()
     }
 
     pub fn key(&self, dialog: &Dialog) -> String {
@@ -107,7 +107,7 @@ impl Dialogs {
                     question,
                     ask.part.is_some(),
                     dialog,
-                    picks.first().ok_or(UNFIT)?,
+                    picks.first().ok_or(ANSWER_MISMATCH)?,
                     keymap,
                 );
             }
@@ -136,14 +136,16 @@ impl Dialogs {
 
 fn pick(dialog: &Dialog, place: usize, keymap: &Keymap) -> Result<String, String> {
     match dialog.picking {
-        Picking::Digit => digit(place).map(String::from),
-        Picking::Pointer(at) if at == place => keymap.keys(Act::Accept),
-        Picking::Pointer(at) => {
+        SelectionMethod::Digit => digit(place).map(String::from),
+        SelectionMethod::Pointer(at) if at == place => keymap.keys(Act::Accept),
+        SelectionMethod::Pointer(at) => {
             Ok(keymap.keys(if at < place { Act::Down } else { Act::Up })? + &keymap.keys(Act::Accept)?)
         }
-        Picking::NotYet => Err("its dialog takes no keys yet; try again".to_owned()),
-        Picking::Line { is_begun: true, .. } => Err(BEGUN.to_owned()),
-        Picking::Line { keys, .. } => Ok(format!("{}{ENTER}", keys.chars().nth(place).ok_or(UNFIT)?)),
+        SelectionMethod::NotYet => Err("its dialog takes no keys yet; try again".to_owned()),
+        SelectionMethod::Line { is_begun: true, .. } => Err(BEGUN.to_owned()),
+        SelectionMethod::Line { keys, .. } => {
+            Ok(format!("{}{ENTER}", keys.chars().nth(place).ok_or(ANSWER_MISMATCH)?))
+        }
     }
 }
 

@@ -17,11 +17,14 @@ use super::home::Home;
 use super::keyboard::Keyboard;
 use super::keymap::Act;
 use super::registry::{self, Entry};
-use super::screen::Sight;
+use super::screen::ScreenState;
 use super::transcript::Line;
 use super::{Claude, launch, screen, transcript, usage};
-use crate::finder::Highest;
-use crate::{Driver, Finder, Follower, Plan, Setup, Sighting, Start, json, jsonl, skim, typing};
+use crate::common::json;
+use crate::finder::TopN;
+use crate::records::{jsonl, jsonl_search};
+use crate::terminal::typing;
+use crate::{Driver, Finder, Follower, FoundConversation, Plan, Setup, Start};
 
 impl Finder for Claude {
     fn home_variable(&self) -> &'static str {
@@ -36,11 +39,11 @@ impl Finder for Claude {
         Home::of(setup).root().to_owned()
     }
 
-    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf> {
+    fn start_indicators(&self, setup: &Setup) -> Vec<PathBuf> {
         vec![Home::of(setup).registry()]
     }
 
-    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting> {
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<FoundConversation> {
         let is_news =
             |entry: &Entry| entry.conversation().is_some_and(|conversation| !is_known(&conversation));
         // One that only shows a job of Claude's daemon has no conversation of its own.
@@ -55,7 +58,7 @@ impl Finder for Claude {
         setup: &Setup,
         most: usize,
         wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
-    ) -> Vec<Sighting> {
+    ) -> Vec<FoundConversation> {
         let home = Home::of(setup);
         let mut entries: Vec<Entry> = registry::all(&home).collect();
         entries.sort_by_key(Entry::changed_at);
@@ -65,7 +68,7 @@ impl Finder for Claude {
         let ranked = home.transcripts().filter_map(|(conversation, path, written)| {
             Some(((entries.contains_key(&conversation), written?), (conversation, path)))
         });
-        let sighting =
+        let found_conversation =
             |((_, written), (conversation, path)): ((bool, Timestamp), (ConversationId, PathBuf))| {
                 let entry = entries.get(&conversation);
                 if !wanted(&conversation, written) || entry.is_some_and(|entry| entry.is_remote()) {
@@ -73,13 +76,13 @@ impl Finder for Claude {
                 }
                 let told = of_transcript(conversation, &path, written)?;
                 // An entry outlasts a later process that resumed the conversation and left in good order.
-                let crashed =
-                    entry.filter(|entry| entry.changed_at() > Some(written) || !transcript::was_left(&path));
+                let crashed = entry
+                    .filter(|entry| entry.changed_at() > Some(written) || !transcript::exited_cleanly(&path));
                 Some(crashed.and_then(|entry| of_entry(setup, entry)).unwrap_or(told))
             };
-        let mut newest = Highest::new(most);
+        let mut newest = TopN::new(most);
         newest.extend(ranked);
-        newest.into_sorted().into_iter().filter_map(sighting).collect()
+        newest.into_sorted().into_iter().filter_map(found_conversation).collect()
     }
 
     fn follows_its_process(&self) -> bool {
@@ -92,7 +95,7 @@ impl Finder for Claude {
     }
 
     fn found_args(&self, args: &[String]) -> Vec<String> {
-        self.lasting_args(args)
+        self.reusable_args(args)
     }
 
     fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue {
@@ -106,8 +109,11 @@ impl Finder for Claude {
         }
     }
 
-    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value {
-        let history = History::as_found(sighting.conversation.clone(), sighting.files.last().cloned());
+    fn initial_memory(&self, setup: &Setup, found_conversation: &FoundConversation) -> Value {
+        let history = History::as_found(
+            found_conversation.conversation.clone(),
+            found_conversation.files.last().cloned(),
+        );
         Memory::of_found(history, setup, &Value::Null).to_value()
     }
 
@@ -130,9 +136,9 @@ impl Finder for Claude {
 
     fn draft(&self, rows: &[Row]) -> Option<String> {
         match screen::read(rows) {
-            Sight::Prompt { draft, .. } => draft,
-            Sight::Unknown => screen::end_of_long_draft(rows),
-            Sight::Dialog(_) => None,
+            ScreenState::Prompt { draft, .. } => draft,
+            ScreenState::Unknown => screen::end_of_long_draft(rows),
+            ScreenState::Dialog(_) => None,
         }
     }
 
@@ -155,15 +161,17 @@ fn was_told_to_exit(home: &Home, conversation: &ConversationId) -> bool {
     let last_prompt = |record: &Value| {
         matches!(transcript::classify(record), Line::Prompt { .. }).then(|| jsonl::written_at(record))?
     };
-    let Some((true, told_at)) = skim::last(&home.typed_lines(), u64::MAX, &[&conversation.0], typed) else {
+    let Some((true, told_at)) = jsonl_search::last(&home.typed_lines(), u64::MAX, &[&conversation.0], typed)
+    else {
         return false;
     };
     let Some(path) = home.transcript(conversation) else { return true };
     jsonl::last_write(&path).is_none_or(|written| written.duration_since(told_at) < TO_EXIT)
-        && skim::last(&path, u64::MAX, &["\"user\""], last_prompt).is_none_or(|prompted| prompted < told_at)
+        && jsonl_search::last(&path, u64::MAX, &["\"user\""], last_prompt)
+            .is_none_or(|prompted| prompted < told_at)
 }
 
-fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
+fn of_entry(setup: &Setup, entry: &Entry) -> Option<FoundConversation> {
     let (conversation, cwd) = (entry.conversation()?, entry.cwd()?);
     let home = Home::of(setup).for_project(&cwd);
     let files = Vec::from_iter(home.transcript(&conversation));
@@ -174,7 +182,7 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
         Args::without_prompt(&words).session_name().map(str::to_owned)
     };
     let (mode, owner) = kind(entry.entrypoint(), entry.kind());
-    Some(Sighting {
+    Some(FoundConversation {
         conversation,
         cwd,
         mode,
@@ -186,7 +194,7 @@ fn of_entry(setup: &Setup, entry: &Entry) -> Option<Sighting> {
     })
 }
 
-fn of_transcript(conversation: ConversationId, path: &Path, written: Timestamp) -> Option<Sighting> {
+fn of_transcript(conversation: ConversationId, path: &Path, written: Timestamp) -> Option<FoundConversation> {
     let said = |record: &Value| {
         let cwd =
             record["cwd"].as_str().filter(|_| record["type"] == "user" || record["type"] == "assistant")?;
@@ -194,9 +202,9 @@ fn of_transcript(conversation: ConversationId, path: &Path, written: Timestamp) 
         Some((record["isSidechain"] != true).then(|| (PathBuf::from(cwd), started)))
     };
     // Later records name whatever directory its shell has moved to.
-    let (cwd, (mode, owner)) = skim::first(path, "\"cwd\"", said)??;
+    let (cwd, (mode, owner)) = jsonl_search::first(path, "\"cwd\"", said)??;
     let (files, as_of) = (vec![path.to_owned()], Some(written));
-    Some(Sighting { conversation, cwd, mode, owner, process: None, name: None, files, as_of })
+    Some(FoundConversation { conversation, cwd, mode, owner, process: None, name: None, files, as_of })
 }
 
 fn kind(entrypoint: Option<&str>, kind: Option<&str>) -> (Mode, Owner) {

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use super::args::Args;
 use super::choices::Choices;
 use super::frames::Frames;
-use super::greeting::{self, Refusal};
 use super::history::History;
 use super::home::Home;
 use super::keyboard::Keyboard;
@@ -20,12 +19,13 @@ use super::policy::Extras;
 use super::registry::{self, Entry};
 use super::screen;
 use super::terminal::Terminal;
-use crate::handshake::Handshake;
-use crate::{Follower, Order, Setup, View, Writing};
+use super::unrecognised::{self, Refusal};
+use crate::common::handshake::Handshake;
+use crate::{EncodedInput, Follower, Instruction, Setup, View};
 
 /// What one frame, hook call or status report told.
 #[derive(Default)]
-pub struct Heard {
+pub struct Received {
     pub facts: Vec<Fact>,
     pub conversation: Option<ConversationId>,
     pub pid: Option<u32>,
@@ -48,7 +48,8 @@ pub struct Memory {
     /// Claude has said that its turn is over, and has done no work since.
     has_reported_end: bool,
     /// The run began in a copy that mends such an end. If Claude never saves that, the next run must mend it again.
-    mends_an_end: bool,
+    #[serde(rename = "mends_an_end")]
+    repairs_an_end: bool,
     frames: Frames,
     /// `None` in a run that an earlier release started.
     handshake: Option<Handshake>,
@@ -69,7 +70,7 @@ impl Memory {
     }
 
     pub fn of_found(history: History, setup: &Setup, last_run: &serde_json::Value) -> Self {
-        let choices = Self::of(last_run).choices.carried(&Args::without_prompt(&setup.args));
+        let choices = Self::of(last_run).choices.with_found_args(&Args::without_prompt(&setup.args));
         Self { terminal: Terminal::in_use(), choices, ..Self::at_launch(Some(history)) }
     }
 
@@ -80,13 +81,13 @@ impl Memory {
     /// Whether a turn ended that the transcript leaves open.
     pub fn has_unsaved_end(last_run: &serde_json::Value) -> bool {
         Self::deserialize(last_run).is_ok_and(|last| {
-            last.mends_an_end
+            last.repairs_an_end
                 || (last.has_reported_end && last.history.is_some_and(|history| history.turn_open))
         })
     }
 
-    pub fn in_mended_copy(history: Option<History>, mends_an_end: bool) -> Self {
-        Self { mends_an_end, ..Self::at_launch(history) }
+    pub fn in_repaired_copy(history: Option<History>, repairs_an_end: bool) -> Self {
+        Self { repairs_an_end, ..Self::at_launch(history) }
     }
 
     pub fn permission_mode(last_run: &serde_json::Value) -> Option<String> {
@@ -165,7 +166,7 @@ impl ClaudeFollower {
         let process = Native.invocation(agent?.pid)?;
         let transcript = self.conversation().and_then(|conversation| self.home.transcript(conversation));
         self.memory.choices.read_process(&process, &self.cwd, self.mode, transcript.as_deref());
-        self.memory.choices.overruled()
+        self.memory.choices.overridden_model()
     }
 
     fn note_refusal(&mut self, last_words: &str) -> Option<Fact> {
@@ -205,7 +206,7 @@ impl ClaudeFollower {
 }
 
 impl Follower for ClaudeFollower {
-    fn hear(&mut self, record: &Record) -> Vec<Fact> {
+    fn handle(&mut self, record: &Record) -> Vec<Fact> {
         let mut facts = Vec::new();
         if std::mem::replace(&mut self.memory.seq, record.seq).saturating_add(1) < record.seq {
             self.memory.frames.forget();
@@ -218,11 +219,14 @@ impl Follower for ClaudeFollower {
             }
             Spooled::Line { text } => {
                 let at = Timestamp::from_millisecond(record.at).unwrap_or_default();
-                self.memory.handshake.iter_mut().for_each(|handshake| greeting::hear(handshake, text, at));
-                self.memory.frames.hear(record, text)
+                self.memory
+                    .handshake
+                    .iter_mut()
+                    .for_each(|handshake| unrecognised::handle(handshake, text, at));
+                self.memory.frames.handle(record, text)
             }
-            Spooled::Status { report } => self.memory.terminal.hear_status(record.seq, report),
-            Spooled::Hook { tag, payload } => self.memory.terminal.hear_hook(record.seq, tag, payload),
+            Spooled::Status { report } => self.memory.terminal.handle_status(record.seq, report),
+            Spooled::Hook { tag, payload } => self.memory.terminal.handle_hook(record.seq, tag, payload),
             Spooled::Exited { last_words, .. } => {
                 self.memory.terminal.note_footer(last_words.lines());
                 facts.extend(self.note_refusal(last_words));
@@ -246,7 +250,7 @@ impl Follower for ClaudeFollower {
         facts
     }
 
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+    fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
         if self.memory.child.is_none() {
             self.memory.child = view.process.cloned();
         }
@@ -256,7 +260,7 @@ impl Follower for ClaudeFollower {
         let transcript = || home.transcript(conversation.as_ref()?);
         match self.mode {
             Mode::Terminal => {
-                facts.extend(self.memory.terminal.look(
+                facts.extend(self.memory.terminal.poll(
                     view,
                     self.entry.as_ref(),
                     &self.memory.choices,
@@ -264,12 +268,12 @@ impl Follower for ClaudeFollower {
                 ));
             }
             Mode::Headless => {
-                facts.extend(self.memory.frames.look(view, transcript));
+                facts.extend(self.memory.frames.poll(view, transcript));
                 if let Some(handshake) = self.memory.handshake.as_mut().filter(|_| !view.is_over) {
-                    facts.extend(self.refusal.look(handshake, self.memory.child.as_ref(), view.now));
+                    facts.extend(self.refusal.poll(handshake, self.memory.child.as_ref(), view.now));
                 }
                 // Frames say all that the registry does, and sooner. It stands in only when they were lost.
-                let lost = self.memory.frames.is_at_a_loss();
+                let lost = self.memory.frames.is_state_unknown();
                 facts.push(Fact::Says(
                     Source::Registry,
                     self.entry.as_ref().filter(|_| lost).and_then(Entry::activity),
@@ -284,7 +288,7 @@ impl Follower for ClaudeFollower {
         let (mut facts, totals) = (Vec::new(), std::mem::take(&mut self.totals));
         loop {
             if let Some(history) = &mut self.memory.history {
-                facts.extend(history.read_on(&self.home, view, &mut self.memory.choices));
+                facts.extend(history.read_new(&self.home, view, &mut self.memory.choices));
                 for (conversation, total, at) in &totals {
                     let spent = (*conversation == history.conversation).then(|| history.note_total(*total));
                     facts.extend(spent.flatten().map(|fact| (fact, *at)));
@@ -302,7 +306,7 @@ impl Follower for ClaudeFollower {
 
     fn progress(&self) -> Progress {
         match self.mode {
-            Mode::Terminal => self.memory.terminal.motion.progress(),
+            Mode::Terminal => self.memory.terminal.screen_progress.progress(),
             Mode::Headless => self.memory.frames.progress,
         }
     }
@@ -315,11 +319,11 @@ impl Follower for ClaudeFollower {
         self.memory.history.iter().flat_map(|history| history.watched(&self.home)).chain([registry]).collect()
     }
 
-    fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+    fn next_poll_at(&self, now: Timestamp) -> Option<Timestamp> {
         self.memory
             .terminal
-            .look_again_at(now)
-            .or_else(|| self.memory.frames.look_again_at(now))
+            .next_poll_at(now)
+            .or_else(|| self.memory.frames.next_poll_at(now))
             .or_else(|| self.memory.handshake.as_ref()?.look_at().filter(|at| *at > now))
     }
 
@@ -332,7 +336,7 @@ impl Follower for ClaudeFollower {
         *mode = screen::cautious_mode(rows).map(str::to_owned).or(mode.take());
     }
 
-    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+    fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String> {
         match self.mode {
             Mode::Terminal => self.memory.terminal.encode(order, screen, &self.keyboard),
             Mode::Headless => self.memory.frames.encode(order),

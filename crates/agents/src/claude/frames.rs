@@ -9,14 +9,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::follower::Heard;
+use super::follower::Received;
 use super::open_calls::DirectorySearch;
 use super::request::ToolRequest;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
-use crate::answers::UNFIT;
-use crate::json::clipped;
-use crate::{Order, View, Writing, typing};
+use crate::common::answers::ANSWER_MISMATCH;
+use crate::common::json::clipped;
+use crate::terminal::typing;
+use crate::{EncodedInput, Instruction, View};
 
 const HELLO: &str = "dogwatch-hello";
 const MOST_REQUESTS: usize = 64;
@@ -27,7 +28,7 @@ const TO_REPORT_COMPACTION_MS: i64 = 35_000;
 
 /// Claude says nothing before its first prompt unless it is asked.
 pub fn opening() -> String {
-    Writing::line(&control(HELLO, "initialize")).text
+    EncodedInput::line(&control(HELLO, "initialize")).text
 }
 
 fn control(id: &str, subtype: &str) -> Value {
@@ -56,9 +57,9 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn hear(&mut self, record: &Record, line: &str) -> Heard {
-        let mut heard = Heard::default();
-        let Some(frame) = crate::json::parse(line.as_bytes()) else {
+    pub fn handle(&mut self, record: &Record, line: &str) -> Received {
+        let mut heard = Received::default();
+        let Some(frame) = crate::common::json::parse(line.as_bytes()) else {
             heard.facts.push(Fact::Unreadable(format!("a frame of {} bytes that is not JSON", line.len())));
             return heard;
         };
@@ -85,7 +86,7 @@ impl Frames {
             }
             ("system", Some("init")) => {
                 heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
-                self.stand_in(Activity::Working);
+                self.assume_activity(Activity::Working);
             }
             ("assistant", _) if frame["parent_tool_use_id"].is_null() => {
                 heard
@@ -108,7 +109,7 @@ impl Frames {
                 heard.facts.extend(reason_to_give_up(&frame).map(Fact::GivesUp));
                 self.unsaved.clear();
                 self.compaction = None;
-                self.stand_in(Activity::Idle);
+                self.assume_activity(Activity::Idle);
             }
             ("control_request", _) => self.note_request(&frame),
             ("control_cancel_request", _) => self.requests.retain(|(id, _)| frame["request_id"] != **id),
@@ -121,14 +122,14 @@ impl Frames {
         heard
     }
 
-    pub fn look(&mut self, view: &View<'_>, transcript: impl FnOnce() -> Option<PathBuf>) -> Vec<Fact> {
+    pub fn poll(&mut self, view: &View<'_>, transcript: impl FnOnce() -> Option<PathBuf>) -> Vec<Fact> {
         self.requests.retain(|(id, _)| Some(id.as_str()) != view.answered);
         let quiet_until = self.compaction.map_or(self.retry_at, |(_, due)| due.max(self.retry_at));
         self.progress.is_excused = view.now.as_millisecond() < quiet_until;
         self.searches.retain(|id, _| self.requests.iter().any(|(open, _)| open == id));
         let ask = self.requests.first_mut().and_then(|(id, request)| {
             if let Some(search) = self.searches.get_mut(id) {
-                request.cwd = search.look(transcript().as_deref(), view.now)?;
+                request.cwd = search.poll(transcript().as_deref(), view.now)?;
                 self.searches.remove(id);
             }
             Some(request.ask(id.clone()))
@@ -136,12 +137,12 @@ impl Frames {
         vec![self.says(), Fact::Asks(ask), Fact::PromptBox(PromptBox::Clear)]
     }
 
-    pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+    pub fn next_poll_at(&self, now: Timestamp) -> Option<Timestamp> {
         self.searches.values().filter_map(|search| search.until).find(|until| *until > now)
     }
 
     /// Frames were lost, and none since has told the state.
-    pub fn is_at_a_loss(&self) -> bool {
+    pub fn is_state_unknown(&self) -> bool {
         self.had_gap && self.activity.is_none()
     }
 
@@ -150,22 +151,24 @@ impl Frames {
         (self.activity, self.requests, self.had_gap) = (None, Vec::new(), true);
     }
 
-    pub fn encode(&self, order: Order<'_>) -> Result<Writing, String> {
-        Ok(Writing::line(&match order {
-            Order::Prompt(message) => json!({
+    pub fn encode(&self, order: Instruction<'_>) -> Result<EncodedInput, String> {
+        Ok(EncodedInput::line(&match order {
+            Instruction::Prompt(message) => json!({
                 "type": "user",
                 "uuid": prompt::uuid(message),
-                "message": {"role": "user", "content": typing::disarmed(&message.text)},
+                "message": {"role": "user", "content": typing::escaped_for_prompt(&message.text)},
             }),
-            Order::Answer { key, answer } => {
+            Instruction::Answer { key, answer } => {
                 let (_, request) =
                     self.requests.iter().find(|(id, _)| id == key).ok_or("that request is over")?;
-                let verdict = request.response(answer).ok_or(UNFIT)?;
+                let verdict = request.response(answer).ok_or(ANSWER_MISMATCH)?;
                 let response = json!({"subtype": "success", "request_id": key, "response": verdict});
                 json!({"type": "control_response", "response": response})
             }
-            Order::Interrupt => control("dogwatch-interrupt", "interrupt"),
-            Order::Erase | Order::Submit => return Err("a headless agent has no prompt box".to_owned()),
+            Instruction::Interrupt => control("dogwatch-interrupt", "interrupt"),
+            Instruction::Erase | Instruction::Submit => {
+                return Err("a headless agent has no prompt box".to_owned());
+            }
         }))
     }
 
@@ -174,7 +177,7 @@ impl Frames {
         Fact::Says(Source::Protocol, waiting.or(self.activity))
     }
 
-    fn stand_in(&mut self, activity: Activity) {
+    fn assume_activity(&mut self, activity: Activity) {
         if !self.reports_state {
             self.activity = Some(activity);
         }

@@ -13,10 +13,12 @@ use super::choices::Choices;
 use super::home::Home;
 use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
-use super::usage::{self, Spending, Tokens};
+use super::usage::{self, CostTotal, Tokens};
 use super::{prompt, tools};
-use crate::tool_calls::OpenCalls;
-use crate::{View, jsonl, skim, typing};
+use crate::View;
+use crate::common::tool_calls::OpenCalls;
+use crate::records::{jsonl, jsonl_search};
+use crate::terminal::typing;
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -44,7 +46,7 @@ pub struct History {
     #[serde(default)]
     tokens: Tokens,
     #[serde(default)]
-    spending: Spending,
+    spending: CostTotal,
     /// `None` in the memory of a release that didn't count them.
     #[serde(default)]
     subagents: Option<Subagents>,
@@ -56,7 +58,8 @@ pub struct History {
     is_unread: bool,
     /// The conversation that it begins as a mended copy of, until that has been told.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    mends: Option<ConversationId>,
+    #[serde(rename = "mends")]
+    repairs: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,25 +79,25 @@ impl History {
     }
 
     pub fn as_found(conversation: ConversationId, path: Option<PathBuf>) -> Self {
-        let offset = path.as_deref().map_or(0, skim::whole_length);
-        let spending = path.clone().map_or(Spending::at(None, 0), |path| Spending::FoundAt(path, offset));
+        let offset = path.as_deref().map_or(0, jsonl_search::whole_length);
+        let spending = path.clone().map_or(CostTotal::at(None, 0), |path| CostTotal::FoundAt(path, offset));
         Self { is_unread: true, spending, ..Self::from(conversation, path, offset) }
     }
 
     /// It has no turn open, and its total goes on from the last that was saved.
     pub fn for_another_process(self) -> Self {
-        let spending = Spending::at(self.path.as_deref(), self.offset);
+        let spending = CostTotal::at(self.path.as_deref(), self.offset);
         Self { turn_open: false, open_tools: Vec::new(), receipt: None, spending, ..self }
     }
 
     fn from(conversation: ConversationId, path: Option<PathBuf>, offset: u64) -> Self {
         Self {
             is_unread: false,
-            mends: None,
+            repairs: None,
             conversation,
             offset,
             tokens: Tokens::default(),
-            spending: Spending::at(path.as_deref(), offset),
+            spending: CostTotal::at(path.as_deref(), offset),
             subagents: Some(path.as_deref().map(Subagents::from_their_ends).unwrap_or_default()),
             came_at: None,
             path,
@@ -111,7 +114,7 @@ impl History {
 
     /// For a conversation that is about to begin as a copy. `None` is a source that only Claude knows.
     pub fn of_fork(home: &Home, conversation: ConversationId, source: Option<ConversationId>) -> Self {
-        let spending = source.map_or(Spending::Unknown, |source| Self::at_launch(home, source).spending);
+        let spending = source.map_or(CostTotal::Unknown, |source| Self::at_launch(home, source).spending);
         Self { spending, came_at: Some(Timestamp::now()), ..Self::at_launch(home, conversation) }
     }
 
@@ -121,8 +124,8 @@ impl History {
         Self { came_at: history.path.is_none().then(Timestamp::now), ..history }
     }
 
-    pub fn mending(self, original: ConversationId) -> Self {
-        Self { mends: Some(original), ..self }
+    pub fn repairing(self, original: ConversationId) -> Self {
+        Self { repairs: Some(original), ..self }
     }
 
     /// The transcript ends in half a line, as when the disk was full.
@@ -140,7 +143,7 @@ impl History {
         let not_before =
             left_at.and_then(|left_at| left_at.checked_add(Duration::from_millis(1)).ok()).or(Some(earliest));
         let offset = end.offset.saturating_sub(jsonl::PAGE);
-        let spending = Spending::at(end.path.as_deref(), offset);
+        let spending = CostTotal::at(end.path.as_deref(), offset);
         Self {
             offset,
             not_before,
@@ -164,14 +167,19 @@ impl History {
         self.spending.take(total).map(Fact::Used)
     }
 
-    pub fn read_on(&mut self, home: &Home, view: &View<'_>, choices: &mut Choices) -> Vec<(Fact, Timestamp)> {
+    pub fn read_new(
+        &mut self,
+        home: &Home,
+        view: &View<'_>,
+        choices: &mut Choices,
+    ) -> Vec<(Fact, Timestamp)> {
         let mut awaited = view.awaiting_receipt;
         // Claude moves the file when the session enters a worktree.
         self.path =
             self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
         // What has no time of its own belongs right after whatever came before it.
         let untimed = |fact| (fact, Timestamp::MIN);
-        let mut facts = vec![untimed(match self.mends.take() {
+        let mut facts = vec![untimed(match self.repairs.take() {
             Some(original) => Fact::MendedCopy { original, copy: self.conversation.clone() },
             None => Fact::ConversationIs(self.conversation.clone()),
         })];
@@ -195,10 +203,13 @@ impl History {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(_) => facts.push(untimed(Fact::Saved(Saved::Unreadable))),
         }
-        self.subagents.get_or_insert_with(|| Subagents::from_their_ends(&path)).read_on(&path, |fact, at| {
-            let at = at.unwrap_or(view.now);
-            facts.extend(self.came_at.is_none_or(|came| at >= came).then_some((fact, at)));
-        });
+        self.subagents.get_or_insert_with(|| Subagents::from_their_ends(&path)).read_new(
+            &path,
+            |fact, at| {
+                let at = at.unwrap_or(view.now);
+                facts.extend(self.came_at.is_none_or(|came| at >= came).then_some((fact, at)));
+            },
+        );
         facts
     }
 
@@ -209,7 +220,7 @@ impl History {
         let mut facts = vec![(Fact::Uncounted(backlog), Timestamp::MIN)];
         let is_prompt = |record: &Value| matches!(transcript::classify(record), Line::Prompt { .. });
         let (mut at, mut is_bare) = (now, false);
-        for record in skim::last_turn(path, self.offset, is_prompt) {
+        for record in jsonl_search::last_turn(path, self.offset, is_prompt) {
             let mut told = Vec::new();
             at = jsonl::written_at(&record).unwrap_or(at);
             self.tokens.take(&record);

@@ -18,7 +18,7 @@ pub struct Home {
 
 impl Home {
     pub fn of(setup: &Setup) -> Self {
-        let root = setup.vendors_home("CLAUDE_CONFIG_DIR", ".claude");
+        let root = setup.vendor_home("CLAUDE_CONFIG_DIR", ".claude");
         match setup.variable("CLAUDE_CODE_PROJECT_DIR_NAME") {
             Some(name) => Self { root, project: name.to_owned() },
             None => Self { root, project: String::new() }.for_project(&setup.cwd),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::ToolRequest;
 use super::{home, limits};
-use crate::Site;
+use crate::LaunchContext;
 
 const EVENTS: &[&str] = &[
     "SessionStart",
@@ -21,8 +21,9 @@ const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-pub fn plugin(site: &Site<'_>) -> io::Result<Vec<(PathBuf, String)>> {
-    let command = shlex::try_join(site.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
+pub fn plugin(context: &LaunchContext<'_>) -> io::Result<Vec<(PathBuf, String)>> {
+    let command =
+        shlex::try_join(context.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
     // The tag tells this agent's calls from those of agents that it starts.
     let command = format!("{command} \"$CLAUDE_PID\"");
     let handler = |event| {
@@ -32,8 +33,8 @@ pub fn plugin(site: &Site<'_>) -> io::Result<Vec<(PathBuf, String)>> {
     let hooks: Value = EVENTS.iter().map(|&event| (event, handler(event))).collect();
     let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing"});
     Ok(vec![
-        (site.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
-        (site.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
+        (context.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
+        (context.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
     ])
 }
 
@@ -61,7 +62,7 @@ pub struct Call {
 }
 
 pub fn parse(payload: &str) -> Call {
-    let Some(call) = crate::json::parse(payload.as_bytes()) else { return Call::default() };
+    let Some(call) = crate::common::json::parse(payload.as_bytes()) else { return Call::default() };
     let doing = |activity| Call { activity: Some(activity), ..Call::default() };
     match call["hook_event_name"].as_str().unwrap_or_default() {
         // Compaction can come in the middle of a turn.

@@ -10,7 +10,7 @@ use super::args::Args;
 use super::home::Home;
 use super::settings;
 use crate::Setup;
-use crate::keystroke::Keystroke;
+use crate::terminal::keystroke::Keystroke;
 
 /// Claude's own bindings, as far as they matter here.
 const DEFAULTS: &[(&str, &str, &str)] = &[

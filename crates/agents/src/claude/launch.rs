@@ -9,7 +9,7 @@ use super::args::Args;
 use super::follower::Memory;
 use super::history::History;
 use super::home::Home;
-use super::{mend, transcript};
+use super::{repair, transcript};
 use crate::{McpServer, Plan, Setup, Start};
 
 /// Without it, a subscriber's resume of a long session stops at a menu that offers a summary in its place.
@@ -38,12 +38,12 @@ fn in_conversation(
         Start::Resume(id) | Start::Fork(id) => Some(id.clone()),
         Start::Afresh(_) => Args::without_prompt(&setup.args).resumed_conversation(),
     };
-    let mend = |id: ConversationId| {
+    let repair = |id: ConversationId| {
         // What can't be read is left for Claude to judge.
-        let text = mend::copy(&home.transcript(&id)?, &id, has_unsaved_end).ok()??;
+        let text = repair::copy(&home.transcript(&id)?, &id, has_unsaved_end).ok()??;
         Some((id, text))
     };
-    let Some((original, text)) = original.and_then(mend) else {
+    let Some((original, text)) = original.and_then(repair) else {
         let (args, history) = for_start(setup, start, last_run)?;
         return Ok((Plan { args, ..Plan::default() }, Memory::at_launch(history)));
     };
@@ -52,7 +52,8 @@ fn in_conversation(
     args.iter_mut()
         .filter(|arg| **arg == by_id)
         .for_each(|arg| *arg = format!("--resume={}", copy.display()));
-    let memory = Memory::in_mended_copy(history.map(|history| history.mending(original)), has_unsaved_end);
+    let memory =
+        Memory::in_repaired_copy(history.map(|history| history.repairing(original)), has_unsaved_end);
     Ok((Plan { args, files: vec![(copy, text)], ..Plan::default() }, memory))
 }
 

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::screen::{self, Dialog};
 use super::transcript::text_of;
-use crate::json::seconds;
-use crate::jsonl::written_at;
-use crate::provider::{is_limit, mentions};
+use crate::common::json::seconds;
+use crate::common::provider::{is_limit, mentions};
+use crate::records::jsonl::written_at;
 use crate::reset_time::reset_time;
 
 const LOGIN_ERRORS: &[&str] = &[

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::request;
 use super::transcript::{self, Line, blocks, text_of};
-use crate::{LogEntry, Speaker, jsonl};
+use crate::records::jsonl;
+use crate::{LogEntry, Speaker};
 
 pub fn entries(record: &Value) -> Vec<LogEntry> {
     let content = &record["message"]["content"];

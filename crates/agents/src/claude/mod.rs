@@ -4,12 +4,12 @@ mod account;
 mod args;
 mod authorship;
 mod choices;
+mod config_notes;
 mod dialogs;
 mod finder;
 mod follower;
 mod footer;
 mod frames;
-mod greeting;
 mod history;
 mod home;
 mod hooks;
@@ -18,23 +18,23 @@ mod keymap;
 mod launch;
 mod limits;
 mod log;
-mod mend;
-mod motion;
 mod open_calls;
-mod peculiarities;
 mod plain_screen;
 mod policy;
 mod prompt;
 mod questions;
 mod registry;
+mod repair;
 mod request;
 mod screen;
+mod screen_progress;
 mod settings;
 mod status;
 mod subagents;
 mod terminal;
 mod tools;
 mod transcript;
+mod unrecognised;
 mod usage;
 
 use std::io;
@@ -47,9 +47,10 @@ use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
 use self::policy::Extras;
 use self::settings::Settings;
+use crate::records::jsonl;
 use crate::{
-    Abilities, Billing, Driver, Finder, Follower, LogPage, Peculiarity, Plan, Program, Setup, Site, Start,
-    jsonl,
+    Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program,
+    Setup, Start,
 };
 
 pub struct Claude;
@@ -82,8 +83,8 @@ impl Driver for Claude {
         ]
     }
 
-    fn abilities(&self, mode: Mode) -> Abilities {
-        Abilities {
+    fn capabilities(&self, mode: Mode) -> Capabilities {
+        Capabilities {
             counts_tokens: true,
             reports_cost: mode == Mode::Headless,
             forks: true,
@@ -112,21 +113,24 @@ impl Driver for Claude {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         let args = Args::parse(&setup.args)?;
-        self.obstacle(setup).map_or(Ok(args.resumed_conversation()), Err)
+        self.launch_blocker(setup).map_or(Ok(args.resumed_conversation()), Err)
     }
 
-    fn peculiarities(&self, setup: &Setup) -> Vec<Peculiarity> {
-        peculiarities::of(setup)
+    fn config_notes(&self, setup: &Setup) -> Vec<ConfigNote> {
+        config_notes::of(setup)
     }
 
-    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+    fn reusable_args(&self, args: &[String]) -> Vec<String> {
         Args::without_prompt(args).for_resume().in_mode(None)
     }
 
     fn args_in_force(&self, args: &[String], memory: &serde_json::Value) -> Vec<String> {
         let mode = Memory::permission_mode(memory);
         let args = Args::without_prompt(args);
-        Memory::of(memory).choices.carried(&args).applied_to(&args.for_resume().in_mode(mode.as_deref()))
+        Memory::of(memory)
+            .choices
+            .with_found_args(&args)
+            .applied_to(&args.for_resume().in_mode(mode.as_deref()))
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {
@@ -137,9 +141,9 @@ impl Driver for Claude {
         account::billing(setup)
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
-        let (mut plan, mut memory) = launch::plan(setup, start, site.last_run)?;
-        let wanted = Extras { plugin: setup.mode == Mode::Terminal, server: site.mcp.is_some() };
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
+        let (mut plan, mut memory) = launch::plan(setup, start, context.last_run)?;
+        let wanted = Extras { plugin: setup.mode == Mode::Terminal, server: context.mcp.is_some() };
         memory.given = wanted.without(memory.refused.with(Extras::refused_by(&Settings::of(setup))));
         let mut args = std::mem::take(&mut plan.args);
         match setup.mode {
@@ -153,10 +157,10 @@ impl Driver for Claude {
         }
         if memory.given.plugin {
             // A plugin, because a second `--settings` would switch off the hooks of the first.
-            args.push(format!("--plugin-dir={}", site.folder.display()));
-            plan.files.extend(hooks::plugin(site)?);
+            args.push(format!("--plugin-dir={}", context.folder.display()));
+            plan.files.extend(hooks::plugin(context)?);
         }
-        args.extend(site.mcp.filter(|_| memory.given.server).into_iter().flat_map(launch::with_server));
+        args.extend(context.mcp.filter(|_| memory.given.server).into_iter().flat_map(launch::with_server));
         Ok(Plan { args, memory: memory.to_value(), ..plan })
     }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::request::ToolRequest;
 use super::subagents;
 use super::transcript::{self, Line, blocks};
-use crate::{jsonl_folder, skim};
+use crate::records::{jsonl_folder, jsonl_search};
 
 /// The transcript lags about 100 ms behind the frames. The core waits 2 s for a request's words.
 const TO_BE_SAVED: SignedDuration = SignedDuration::from_millis(1500);
@@ -52,7 +52,7 @@ impl DirectorySearch {
     }
 
     /// `None` while it goes on, and `Some(None)` if it has failed.
-    pub fn look(&mut self, transcript: Option<&Path>, now: Timestamp) -> Option<Option<String>> {
+    pub fn poll(&mut self, transcript: Option<&Path>, now: Timestamp) -> Option<Option<String>> {
         let until = *self.until.get_or_insert(now.checked_add(TO_BE_SAVED).unwrap_or(now));
         let found = transcript.and_then(|transcript| self.find(transcript));
         (found.is_some() || now >= until).then_some(found)
@@ -72,7 +72,7 @@ impl DirectorySearch {
 }
 
 fn last_turn(path: &Path) -> Vec<Value> {
-    skim::last_turn(path, u64::MAX, |record| {
+    jsonl_search::last_turn(path, u64::MAX, |record| {
         record["type"] == "user" && matches!(transcript::classify(record), Line::Prompt { .. })
     })
 }

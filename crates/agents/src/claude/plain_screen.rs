@@ -1,8 +1,8 @@
 //! The screen as Claude lays it out for a screen reader: no box and no pointer, and a dialog takes a typed line.
 
 use super::footer;
-use super::screen::{Dialog, Picking, Sight};
-use crate::glance::is_rule;
+use super::screen::{Dialog, ScreenState, SelectionMethod};
+use crate::terminal::screen_text::is_rule;
 
 const PROMPT: char = '$';
 const ASKS_FOR_NUMBERS: &str = "Select with numbers [";
@@ -13,12 +13,12 @@ const HEADINGS: [&str; 3] = ["Permission Required: ", "Question: ", "Questions: 
 const FOOT: usize = 5;
 
 /// `None` if it isn't laid out like that.
-pub fn read(lines: &[&str]) -> Option<Sight> {
+pub fn read(lines: &[&str]) -> Option<ScreenState> {
     let lines = &lines[..=lines.iter().rposition(|line| !line.is_empty())?];
-    let Some((footer, prompt)) = foot(lines) else { return dialog(lines).map(Sight::Dialog) };
+    let Some((footer, prompt)) = foot(lines) else { return dialog(lines).map(ScreenState::Dialog) };
     let typed = lines[prompt..].join("\n");
     let draft = Some(typed[PROMPT.len_utf8()..].trim().to_owned()).filter(|draft| !draft.is_empty());
-    Some(Sight::Prompt { draft, busy: footer::offers_interrupt(lines[footer]) })
+    Some(ScreenState::Prompt { draft, busy: footer::offers_interrupt(lines[footer]) })
 }
 
 /// The places of the footer and of the prompt under it.
@@ -61,5 +61,5 @@ fn dialog(lines: &[&str]) -> Option<Dialog> {
     let awaits_a_key = lines[asking..].iter().any(|line| line.trim_end().ends_with(':'));
     let is_begun = lines[asking].starts_with(ASKS_FOR_TEXT) || !awaits_a_key;
     let text = Vec::from_iter(lines[top..asking].iter().map(|line| line.trim())).join("\n");
-    Some(Dialog { text, options, picking: Picking::Line { keys, is_begun } })
+    Some(Dialog { text, options, picking: SelectionMethod::Line { keys, is_begun } })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::settings::{MANAGED_FOLDER, Settings};
-use crate::typing::letters;
+use crate::terminal::typing::letters;
 
 /// What dogwatch adds to a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

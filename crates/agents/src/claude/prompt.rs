@@ -3,7 +3,7 @@
 use dogwatch_core::Message;
 use uuid::Uuid;
 
-use crate::typing::{PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
+use crate::terminal::typing::{PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
 
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
@@ -58,7 +58,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::typing::letters;
+    use crate::terminal::typing::letters;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

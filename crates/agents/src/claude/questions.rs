@@ -6,9 +6,9 @@ use dogwatch_core::{Pick, Question};
 
 use super::keymap::{Act, Keymap};
 use super::prompt;
-use super::screen::{Dialog, POINTER, Picking};
-use crate::keystroke::one_by_one;
-use crate::typing::{ENTER, letters};
+use super::screen::{Dialog, POINTER, SelectionMethod};
+use crate::terminal::keystroke::one_by_one;
+use crate::terminal::typing::{ENTER, letters};
 
 pub const OWN_ANSWER: &str = "Type something";
 const REVIEW: [&str; 2] = ["Submit answers", "Cancel"];
@@ -22,7 +22,7 @@ pub fn is_review(dialog: &Dialog) -> bool {
 /// How well the question explains the screen, if at all: the letters of the rows that it accounts for, and
 /// whether all of its own text is there. A small screen shows only some of the rows.
 pub fn fit(question: &Question, dialog: &Dialog) -> Option<(usize, bool)> {
-    let has_boxes = question.multiple && dialog.picking == Picking::Digit;
+    let has_boxes = question.multiple && dialog.picking == SelectionMethod::Digit;
     let start = |number: usize| format!("{number}.{}", if has_boxes { "[]" } else { "" });
     let mut drawn = letters(&question.text);
     let heading = format!("{drawn}{}", start(1));
@@ -47,7 +47,7 @@ pub fn keys(
 ) -> Result<String, String> {
     let own_row = question.options.len() + 1;
     let own_text = pick.text.as_deref().map(|text| prompt::pasted(text) + ENTER);
-    if let Picking::Line { is_begun, .. } = dialog.picking {
+    if let SelectionMethod::Line { is_begun, .. } = dialog.picking {
         let places = pick.options.iter().map(|place| place + 1).chain(own_text.is_some().then_some(own_row));
         let line = one_by_one(&Vec::from_iter(places.map(|number| number.to_string())).join(",")) + ENTER;
         return if is_begun { Err(BEGUN.to_owned()) } else { Ok(line + &own_text.unwrap_or_default()) };

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::home::{Home, conversation_id};
-use crate::json;
+use crate::common::json;
 
 const LARGEST_ENTRY: u64 = 1 << 20;
 

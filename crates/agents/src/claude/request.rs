@@ -4,9 +4,9 @@ use dogwatch_core::{Answer, Ask, Need, Question};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::answers::{self, DECLINED};
-use crate::elicitation::Elicitation;
-use crate::json::{list, text};
+use crate::common::answers::{self, DECLINED};
+use crate::common::elicitation::Elicitation;
+use crate::common::json::{list, text};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 /// The field that says what a call is about. A call with none is shown as its JSON.

@@ -3,8 +3,8 @@
 use dogwatch_holder::protocol::{Row, Screen};
 
 use super::{footer, plain_screen};
-use crate::glance::{is_rule, options};
-use crate::typing::letters;
+use crate::terminal::screen_text::{is_rule, options};
+use crate::terminal::typing::letters;
 
 pub const POINTER: char = '❯';
 /// The second is for terminals with few glyphs, such as Linux's console.
@@ -13,10 +13,10 @@ const BULLETS: [char; 2] = ['●', '⏺'];
 pub const SPINNERS: &[char] = &['·', '✢', '✳', '✶', '✻', '✽', '*'];
 /// Hints at the right edge are indented further than any text.
 pub const DEEPEST_TEXT: usize = 24;
-const WAYS_OUT: &[&str] = &["cancel", "go back", "clear", "close", "exit", "confirm", "continue"];
+const EXIT_HINTS: &[&str] = &["cancel", "go back", "clear", "close", "exit", "confirm", "continue"];
 
 #[derive(Debug, PartialEq)]
-pub enum Sight {
+pub enum ScreenState {
     /// The prompt box, with whatever has been typed into it.
     Prompt {
         draft: Option<String>,
@@ -30,12 +30,12 @@ pub enum Sight {
 pub struct Dialog {
     pub text: String,
     pub options: Vec<String>,
-    pub picking: Picking,
+    pub picking: SelectionMethod,
 }
 
 /// How a dialog's option is picked.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Picking {
+pub enum SelectionMethod {
     Digit,
     /// With arrows, from the option at this place.
     Pointer(usize),
@@ -48,9 +48,9 @@ pub enum Picking {
     },
 }
 
-pub fn read(rows: &[Row]) -> Sight {
-    if let Some(sight) = plain_screen::read(&lines(rows)) {
-        return sight;
+pub fn read(rows: &[Row]) -> ScreenState {
+    if let Some(screen_state) = plain_screen::read(&lines(rows)) {
+        return screen_state;
     }
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
     let below_last_rule = match rules[..] {
@@ -62,10 +62,10 @@ pub fn read(rows: &[Row]) -> Sight {
     let dialog = dialog(below_last_rule);
     let found = rules.windows(2).rev().find_map(|pair| prompt_box(rows, pair[0], pair[1]));
     match (found, dialog) {
-        (_, Some(dialog)) if !dialog.options.is_empty() => Sight::Dialog(dialog),
+        (_, Some(dialog)) if !dialog.options.is_empty() => ScreenState::Dialog(dialog),
         (Some(prompt), _) => prompt,
-        (None, Some(dialog)) => Sight::Dialog(dialog),
-        (None, None) => Sight::Unknown,
+        (None, Some(dialog)) => ScreenState::Dialog(dialog),
+        (None, None) => ScreenState::Unknown,
     }
 }
 
@@ -162,7 +162,7 @@ fn is_called_empty(below_box: &[Row]) -> bool {
     footer.is_some_and(|row| footer::calls_box_empty(&row.text))
 }
 
-fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
+fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<ScreenState> {
     let inside = &rows[top + 1..bottom];
     let in_shell_mode = inside.first()?.text.starts_with('!');
     if !in_shell_mode && !inside.first()?.text.starts_with(BOX_POINTERS) {
@@ -179,7 +179,7 @@ fn prompt_box(rows: &[Row], top: usize, bottom: usize) -> Option<Sight> {
     let is_footer = |row: &&Row| footer::mode(&row.text).is_some() || row.text.contains("esc to interrupt");
     let offers_interrupt =
         rows[bottom..].iter().filter(is_footer).any(|row| footer::offers_interrupt(&row.text));
-    Some(Sight::Prompt {
+    Some(ScreenState::Prompt {
         draft: (has_text || in_shell_mode || inside.len() > 1).then_some(typed),
         busy: offers_interrupt || rows[..top].iter().any(spins),
     })
@@ -200,10 +200,10 @@ fn dialog(rows: &[Row]) -> Option<Dialog> {
     let lines: Vec<&str> = indented.map(str::trim).collect();
     // On a narrow screen the hints wrap.
     let hints = lines.rchunks(2).next().unwrap_or_default().join(" ");
-    let offers_way_out = WAYS_OUT.iter().any(|way| footer::offers(&hints, way));
+    let offers_way_out = EXIT_HINTS.iter().any(|way| footer::offers(&hints, way));
     let asks_for_code = lines.iter().any(|line| line.starts_with("Paste code here"));
     let unnumbered = yes_and_no(&lines).filter(|_| options.is_empty() && offers_way_out);
-    let (options, picking) = unnumbered.unwrap_or((options, Picking::Digit));
+    let (options, picking) = unnumbered.unwrap_or((options, SelectionMethod::Digit));
     (offers_way_out || asks_for_code || !options.is_empty()).then(|| Dialog {
         text: lines.join("\n"),
         options,
@@ -212,14 +212,14 @@ fn dialog(rows: &[Row]) -> Option<Dialog> {
 }
 
 /// The dialogs about trust have no numbers, so that no stray key answers them.
-fn yes_and_no(lines: &[&str]) -> Option<(Vec<String>, Picking)> {
+fn yes_and_no(lines: &[&str]) -> Option<(Vec<String>, SelectionMethod)> {
     let label = |line: &&str| line.trim_start_matches(BOX_POINTERS).trim().to_owned();
     lines.windows(2).rev().find_map(|pair| {
         let labels = Vec::from_iter(pair.iter().map(label));
         let has_both =
             ["Yes, ", "No, "].iter().all(|word| labels.iter().any(|label| label.starts_with(word)));
         let pointed_at = pair.iter().position(|line| line.starts_with(BOX_POINTERS));
-        has_both.then_some((labels, pointed_at.map_or(Picking::NotYet, Picking::Pointer)))
+        has_both.then_some((labels, pointed_at.map_or(SelectionMethod::NotYet, SelectionMethod::Pointer)))
     })
 }
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::args::Args;
 use super::home::Home;
-use crate::{Setup, json};
+use crate::Setup;
+use crate::common::json;
 
 /// Claude refuses a larger one too.
 const LARGEST_FILE: u64 = 2 << 20;

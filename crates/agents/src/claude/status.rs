@@ -2,7 +2,7 @@
 
 use dogwatch_core::Activity;
 
-use crate::status::Report;
+use crate::terminal::status::Report;
 
 /// `None` for a report that isn't about the session as a whole.
 pub fn parse(report: &str) -> Option<Activity> {

@@ -9,13 +9,13 @@ use serde_json::Value;
 
 use super::tools;
 use super::usage::Tokens;
-use crate::jsonl;
-use crate::jsonl_folder::Bookmarks;
-use crate::tool_calls::OpenCalls;
+use crate::common::tool_calls::OpenCalls;
+use crate::records::jsonl;
+use crate::records::jsonl_folder::ReadOffsets;
 
 /// How far each transcript has been read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subagents(Bookmarks<Subagent>);
+pub struct Subagents(ReadOffsets<Subagent>);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Subagent {
@@ -27,7 +27,7 @@ struct Subagent {
 
 impl Subagents {
     pub fn from_their_ends(transcript: &Path) -> Self {
-        Self(Bookmarks::at_their_ends(&folder(transcript)))
+        Self(ReadOffsets::skip_existing(&folder(transcript)))
     }
 
     pub fn watched(&self, transcript: &Path) -> Vec<PathBuf> {
@@ -38,11 +38,11 @@ impl Subagents {
         self.0.places(folder(transcript))
     }
 
-    pub fn read_on(&mut self, transcript: &Path, mut each: impl FnMut(Fact, Option<Timestamp>)) {
-        self.0.read_on(&folder(transcript), |name, subagent, record| {
+    pub fn read_new(&mut self, transcript: &Path, mut each: impl FnMut(Fact, Option<Timestamp>)) {
+        self.0.read_new(&folder(transcript), |name, subagent, record| {
             let used = subagent.tokens.take(record).map(Fact::Used);
             let calls = tools::follow(record, Some(name), &mut subagent.calls);
-            let ended = is_its_last(record).then(|| Fact::SubagentEnded(name.to_owned()));
+            let ended = ends_subagent(record).then(|| Fact::SubagentEnded(name.to_owned()));
             used.into_iter().chain(calls).chain(ended).for_each(|fact| each(fact, jsonl::written_at(record)));
         });
     }
@@ -53,7 +53,7 @@ pub fn folder(transcript: &Path) -> PathBuf {
 }
 
 /// An answer, an error or an interrupt.
-fn is_its_last(record: &Value) -> bool {
+fn ends_subagent(record: &Value) -> bool {
     matches!(record["message"]["stop_reason"].as_str(), Some("end_turn" | "stop_sequence" | "refusal"))
         || record["isApiErrorMessage"] == true
         || super::transcript::is_interrupt(record)

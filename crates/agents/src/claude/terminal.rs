@@ -10,14 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::authorship::Authorship;
 use super::choices::Choices;
 use super::dialogs::Dialogs;
-use super::follower::Heard;
+use super::follower::Received;
 use super::keyboard::Keyboard;
 use super::keymap::Act;
-use super::motion::Motion;
 use super::registry::Entry;
-use super::screen::{self, Sight};
+use super::screen::{self, ScreenState};
+use super::screen_progress::ScreenProgress;
 use super::{hooks, limits, open_calls, prompt, status};
-use crate::{Order, View, Writing, typing};
+use crate::terminal::typing;
+use crate::{EncodedInput, Instruction, View};
 
 const REMEMBERED_LETTERS: usize = 4000;
 
@@ -39,7 +40,8 @@ pub struct Terminal {
     has_drawn: bool,
     dialogs: Dialogs,
     authorship: Authorship,
-    pub motion: Motion,
+    #[serde(rename = "motion")]
+    pub screen_progress: ScreenProgress,
     has_timers: bool,
     /// The end of the newest prompt, to know it if an interrupt hands it back.
     last_prompt: String,
@@ -60,26 +62,29 @@ impl Terminal {
         self.ready
     }
 
-    pub fn hear_status(&mut self, seq: u64, report: &str) -> Heard {
+    pub fn handle_status(&mut self, seq: u64, report: &str) -> Received {
         self.note_change(seq);
         if !self.ready && status::is_withdrawal(report) {
             self.status = None;
-            return Heard { facts: vec![Fact::Says(Source::Status, None)], ..Heard::default() };
+            return Received { facts: vec![Fact::Says(Source::Status, None)], ..Received::default() };
         }
-        let Some(activity) = status::parse(report) else { return Heard::default() };
+        let Some(activity) = status::parse(report) else { return Received::default() };
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         self.has_worked |= activity == Activity::Working;
         self.note_wait_ending(self.status, Some(activity));
         self.status = Some(activity);
         self.authorship.note_activity(activity);
-        Heard { facts: vec![Fact::Says(Source::Status, Some(self.named(activity)))], ..Heard::default() }
+        Received {
+            facts: vec![Fact::Says(Source::Status, Some(self.named(activity)))],
+            ..Received::default()
+        }
     }
 
-    pub fn hear_hook(&mut self, seq: u64, tag: &str, payload: &str) -> Heard {
+    pub fn handle_hook(&mut self, seq: u64, tag: &str, payload: &str) -> Received {
         self.note_change(seq);
-        self.motion.hook = seq;
+        self.screen_progress.hook = seq;
         if self.own_tag.get_or_insert_with(|| tag.to_owned()) != tag {
-            return Heard::default();
+            return Received::default();
         }
         let call = hooks::parse(payload);
         let mut facts = Vec::from_iter(call.leaving.then_some(Fact::Leaving));
@@ -105,7 +110,7 @@ impl Terminal {
             self.dialogs.expect(request);
         }
         facts.extend(call.calls_tool.then_some(Fact::CallsTool));
-        Heard { facts, conversation: call.conversation, pid: tag.parse().ok(), total: None }
+        Received { facts, conversation: call.conversation, pid: tag.parse().ok(), total: None }
     }
 
     pub fn note_footer<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
@@ -128,7 +133,7 @@ impl Terminal {
         vec![Fact::Says(Source::Status, None), Fact::Says(Source::Hooks, None)]
     }
 
-    pub fn look(
+    pub fn poll(
         &mut self,
         view: &View<'_>,
         entry: Option<&Entry>,
@@ -147,7 +152,7 @@ impl Terminal {
         facts.push(Fact::Background(has_shell || self.has_timers));
         facts.extend(view.screen.and_then(|screen| limits::warning(&screen.rows, view.now)));
 
-        self.motion.see(view.screen);
+        self.screen_progress.see(view.screen);
         self.authorship.note_message(view.in_flight.or(view.awaiting_receipt));
         self.note_footer(view.screen.iter().flat_map(|screen| &screen.rows).map(|row| row.text.as_str()));
         let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
@@ -174,28 +179,28 @@ impl Terminal {
             facts.extend((!self.has_drawn).then_some(Fact::Says(Source::Screen, Some(Activity::Unknown))));
             return facts;
         };
-        let sight = self.authorship.read(screen, view.has_message && view.in_flight.is_none());
+        let screen_state = self.authorship.read(screen, view.has_message && view.in_flight.is_none());
         // Our own long text can grow the box past the top of the screen.
         let is_being_typed = view.in_flight.is_some_and(|message| message.status == MessageStatus::Sent);
-        if sight != Sight::Unknown || !is_being_typed {
-            facts.push(Fact::Says(Source::Screen, self.activity_on(&sight)));
+        if screen_state != ScreenState::Unknown || !is_being_typed {
+            facts.push(Fact::Says(Source::Screen, self.activity_on(&screen_state)));
         }
-        facts.push(Fact::PromptBox(self.authorship.prompt_box(&sight, screen, view)));
-        self.has_drawn |= sight != Sight::Unknown;
-        let is_limit_menu = matches!(&sight, Sight::Dialog(dialog) if limits::is_menu(dialog));
+        facts.push(Fact::PromptBox(self.authorship.prompt_box(&screen_state, screen, view)));
+        self.has_drawn |= screen_state != ScreenState::Unknown;
+        let is_limit_menu = matches!(&screen_state, ScreenState::Dialog(dialog) if limits::is_menu(dialog));
         facts.push(Fact::LimitMenu(is_limit_menu));
         facts.extend(
-            matches!(sight, Sight::Prompt { .. })
+            matches!(screen_state, ScreenState::Prompt { .. })
                 .then(|| Fact::ContinuesByItself(limits::is_armed(&screen.rows))),
         );
-        facts.push(Fact::Asks(match &sight {
-            Sight::Dialog(dialog) if !is_limit_menu => {
+        facts.push(Fact::Asks(match &screen_state {
+            ScreenState::Dialog(dialog) if !is_limit_menu => {
                 let saved = || transcript().map(|path| open_calls::for_dialog(&path)).unwrap_or_default();
                 let is_claudes_own = !self.has_worked && self.need() == Need::Dialog;
                 let restores = choices.restoring_option(dialog, self.ready).filter(|_| is_claudes_own);
                 self.dialogs.see(dialog, self.need(), view.now, saved).map(|ask| Ask { restores, ..ask })
             }
-            Sight::Dialog(_) | Sight::Prompt { .. } | Sight::Unknown => {
+            ScreenState::Dialog(_) | ScreenState::Prompt { .. } | ScreenState::Unknown => {
                 self.dialogs.note_hidden();
                 None
             }
@@ -203,7 +208,7 @@ impl Terminal {
         facts
     }
 
-    pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+    pub fn next_poll_at(&self, now: Timestamp) -> Option<Timestamp> {
         self.dialogs.steady_at().filter(|at| *at > now)
     }
 
@@ -215,29 +220,34 @@ impl Terminal {
 
     pub fn encode(
         &self,
-        order: Order<'_>,
+        order: Instruction<'_>,
         screen: Option<&Screen>,
         keyboard: &Keyboard,
-    ) -> Result<Writing, String> {
+    ) -> Result<EncodedInput, String> {
         let screen = match (order, screen) {
-            (Order::Interrupt, _) => {
-                return Ok(Writing { text: keyboard.interrupt(screen)?, screen_token: None });
+            (Instruction::Interrupt, _) => {
+                return Ok(EncodedInput { text: keyboard.interrupt(screen)?, screen_token: None });
             }
             (_, Some(screen)) => screen,
             (_, None) => return Err("its screen hasn't been seen yet; try again".to_owned()),
         };
-        let text = match (order, self.authorship.read(screen, matches!(order, Order::Prompt(_)))) {
-            (Order::Prompt(message), Sight::Prompt { draft: None, .. }) if screen.takes_paste => {
-                prompt::pasted(&typing::disarmed(&message.text)) + &keyboard.keymap().keys(Act::Submit)?
+        let text = match (order, self.authorship.read(screen, matches!(order, Instruction::Prompt(_)))) {
+            (Instruction::Prompt(message), ScreenState::Prompt { draft: None, .. }) if screen.takes_paste => {
+                prompt::pasted(&typing::escaped_for_prompt(&message.text))
+                    + &keyboard.keymap().keys(Act::Submit)?
             }
-            (Order::Erase, Sight::Prompt { draft: Some(_), .. }) => typing::CTRL_C.to_owned(),
-            (Order::Submit, Sight::Prompt { draft: Some(_), .. }) => keyboard.keymap().keys(Act::Submit)?,
-            (Order::Answer { key, answer }, Sight::Dialog(dialog)) if self.dialogs.key(&dialog) == key => {
+            (Instruction::Erase, ScreenState::Prompt { draft: Some(_), .. }) => typing::CTRL_C.to_owned(),
+            (Instruction::Submit, ScreenState::Prompt { draft: Some(_), .. }) => {
+                keyboard.keymap().keys(Act::Submit)?
+            }
+            (Instruction::Answer { key, answer }, ScreenState::Dialog(dialog))
+                if self.dialogs.key(&dialog) == key =>
+            {
                 self.dialogs.answer_keys(&dialog, self.need(), answer, &keyboard.keymap())?
             }
             _ => return Err("its screen has changed; look again".to_owned()),
         };
-        Ok(Writing { text, screen_token: Some(screen.token) })
+        Ok(EncodedInput { text, screen_token: Some(screen.token) })
     }
 
     fn named(&self, activity: Activity) -> Activity {
@@ -247,16 +257,16 @@ impl Terminal {
         }
     }
 
-    fn activity_on(&self, sight: &Sight) -> Option<Activity> {
-        match sight {
-            Sight::Prompt { busy: true, .. } => Some(Activity::Working),
-            Sight::Prompt { draft: None, .. } => Some(Activity::Idle),
+    fn activity_on(&self, screen_state: &ScreenState) -> Option<Activity> {
+        match screen_state {
+            ScreenState::Prompt { busy: true, .. } => Some(Activity::Working),
+            ScreenState::Prompt { draft: None, .. } => Some(Activity::Idle),
             // Typing hides the signs of work, so a draft tells nothing unless it is the prompt handed back.
-            Sight::Prompt { draft: Some(draft), .. } => {
+            ScreenState::Prompt { draft: Some(draft), .. } => {
                 is_end_of(&self.last_prompt, draft).then_some(Activity::Idle)
             }
-            Sight::Dialog(_) => Some(Activity::Waiting(self.need())),
-            Sight::Unknown => Some(Activity::Unknown),
+            ScreenState::Dialog(_) => Some(Activity::Waiting(self.need())),
+            ScreenState::Unknown => Some(Activity::Unknown),
         }
     }
 

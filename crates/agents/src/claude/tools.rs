@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::request;
 use super::transcript::{blocks, text_of};
-use crate::json::text;
-use crate::tool_calls::{Call, OpenCalls, without_saved_copy};
+use crate::common::json::text;
+use crate::common::tool_calls::{Call, OpenCalls, without_saved_copy};
 
 pub fn follow(record: &Value, subagent: Option<&str>, open: &mut OpenCalls) -> Vec<Fact> {
     let content = &record["message"]["content"];

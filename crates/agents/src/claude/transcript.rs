@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::limits::failure;
 use super::usage;
-use crate::{json, jsonl, skim};
+use crate::common::json;
+use crate::records::{jsonl, jsonl_search};
 
 const INTERRUPT_MARK: &str = "[Request interrupted by user";
 /// What a person ran in Claude itself, which is saved as if they had said it.
@@ -132,24 +133,24 @@ pub fn text_of(content: &Value) -> String {
 
 /// The permission mode that was last in force. A person can change it, and `--resume` doesn't restore it.
 pub fn permission_mode(path: &Path) -> Option<String> {
-    skim::last(path, u64::MAX, &["\"permissionMode\""], |record| {
+    jsonl_search::last(path, u64::MAX, &["\"permissionMode\""], |record| {
         record["permissionMode"].as_str().filter(|_| record["isSidechain"] != true).map(str::to_owned)
     })
 }
 
 /// Claude saves its total when it exits in good order, and at no other time.
-pub fn was_left(path: &Path) -> bool {
+pub fn exited_cleanly(path: &Path) -> bool {
     let is_total = |record: &Value| match classify(record) {
         Line::Other | Line::Epilogue => usage::saved_total(record).map(|_| true),
         _ => Some(false),
     };
-    skim::last(path, u64::MAX, &["\"type\""], is_total) == Some(true)
+    jsonl_search::last(path, u64::MAX, &["\"type\""], is_total) == Some(true)
 }
 
 /// When a process last wrote to it before it exited in good order, if that was within these times.
 pub fn left_within(path: &Path, times: Range<Timestamp>) -> Option<Timestamp> {
     let mut has_left = false;
-    let last_write = skim::last(path, u64::MAX, &["\"type\""], |record| {
+    let last_write = jsonl_search::last(path, u64::MAX, &["\"type\""], |record| {
         has_left |= usage::saved_total(record).is_some();
         jsonl::written_at(record).filter(|at| has_left || *at < times.start)
     });

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{jsonl, skim};
+use crate::records::{jsonl, jsonl_search};
 
 const COST_RECORD: &str = "cost-state";
 /// A fork's copy of a model's message names the conversation that paid for it.
-const PAYER: &str = "requestSessionId";
+const BILLED_SESSION_FIELD: &str = "requestSessionId";
 /// The first record of a subagent that inherits the conversation.
 const FORK_RECORD: &str = "fork-context-ref";
 
@@ -30,7 +30,7 @@ pub struct Tokens {
 /// fork goes on from there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Spending {
+pub enum CostTotal {
     Counted(Cost),
     /// The last total that was saved before this place. It is looked up when needed.
     SavedBefore(PathBuf, u64),
@@ -61,7 +61,7 @@ impl Tokens {
     }
 }
 
-impl Spending {
+impl CostTotal {
     pub fn at(path: Option<&Path>, offset: u64) -> Self {
         path.map_or(Self::Counted(Cost(0)), |path| Self::SavedBefore(path.to_owned(), offset))
     }
@@ -77,11 +77,12 @@ impl Spending {
         let before = match self {
             Self::Counted(before) => *before,
             Self::SavedBefore(path, end) => {
-                skim::last(path, *end, &[COST_RECORD], saved_total).unwrap_or_default()
+                jsonl_search::last(path, *end, &[COST_RECORD], saved_total).unwrap_or_default()
             }
             Self::FoundAt(path, end) => {
                 let saved = |record: &Value| saved_total(record).or(is_copy(record).then_some(total));
-                skim::last(path, *end, &[COST_RECORD, PAYER], saved).unwrap_or_default()
+                jsonl_search::last(path, *end, &[COST_RECORD, BILLED_SESSION_FIELD], saved)
+                    .unwrap_or_default()
             }
             Self::Unknown => total,
         };
@@ -96,9 +97,9 @@ pub fn saved_total(record: &Value) -> Option<Cost> {
 
 /// All that a transcript holds before `end`. A total has no time, so it gets that of the last message.
 pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
-    let (mut tokens, mut spending, mut at) = (Tokens::default(), Spending::Counted(Cost(0)), None);
+    let (mut tokens, mut spending, mut at) = (Tokens::default(), CostTotal::Counted(Cost(0)), None);
     let words = ["\"assistant\"", COST_RECORD, FORK_RECORD, "\"isSidechain\":true"];
-    let _ = skim::forwards(path, end, &words, |record| {
+    let _ = jsonl_search::forwards(path, end, &words, |record| {
         at = jsonl::written_at(&record).or(at);
         spending.notice_copy(&record);
         if let Some((at, more)) =
@@ -111,5 +112,6 @@ pub fn count(path: &Path, end: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
 }
 
 fn is_copy(record: &Value) -> bool {
-    (record[PAYER].is_string() && record[PAYER] != record["sessionId"]) || record["forkedFrom"].is_object()
+    (record[BILLED_SESSION_FIELD].is_string() && record[BILLED_SESSION_FIELD] != record["sessionId"])
+        || record["forkedFrom"].is_object()
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::args::{Args, PROVIDER};
 use super::home::Home;
-use crate::account::by_secret;
+use crate::common::account::by_secret;
 use crate::{Billing, Setup};
 
 pub struct Account {

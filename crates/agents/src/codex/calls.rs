@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::json::{clipped, text};
+use crate::common::json::{clipped, text};
 use crate::relay::Out;
 
 const LONGEST_COMPLAINT: usize = 2 << 10;
@@ -101,6 +101,6 @@ pub fn prompt(id: &str, text: &str) -> Value {
     json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]})
 }
 
-pub fn complaint(response: &Value) -> String {
+pub fn error_text(response: &Value) -> String {
     clipped(response["error"]["message"].as_str().unwrap_or("it gave no reason"), LONGEST_COMPLAINT)
 }

@@ -15,9 +15,9 @@ use super::home::{Home, thread_id};
 use super::rollout::{self, Line};
 use super::subagents::TO_APPEAR;
 use super::tools;
-use crate::json::{list, text};
-use crate::tool_calls::OpenCalls;
-use crate::{jsonl, skim};
+use crate::common::json::{list, text};
+use crate::common::tool_calls::OpenCalls;
+use crate::records::{jsonl, jsonl_search};
 
 const MOST: usize = 1024;
 /// A record that holds none of these neither names a subagent nor counts tokens.
@@ -50,7 +50,7 @@ impl Descendants {
         named_in(record).for_each(|thread| self.add(thread, now));
     }
 
-    pub fn read_on(
+    pub fn read_new(
         &mut self,
         home: &Home,
         root: &ConversationId,
@@ -115,7 +115,7 @@ impl Descendants {
 
 /// The time that divides a found thread's backlog from its news.
 pub fn last_record_before(path: &Path, end: u64) -> Option<Timestamp> {
-    skim::last(path, end, &["timestamp"], jsonl::written_at)
+    jsonl_search::last(path, end, &["timestamp"], jsonl::written_at)
 }
 
 /// What the subagents that were started in this part of the root's rollout had used by its end.
@@ -123,7 +123,7 @@ pub fn count(root: &ConversationId, path: &Path, end: u64, each: &mut dyn FnMut(
     let (Some(home), Some(until)) = (Home::of_rollout(path), last_record_before(path, end)) else { return };
     let (mut unread, mut seen) = (vec![(root.clone(), path.to_owned(), end)], BTreeSet::from([root.clone()]));
     while let Some((thread, path, end)) = unread.pop() {
-        let _ = skim::forwards(&path, end, WORDS, |record| {
+        let _ = jsonl_search::forwards(&path, end, WORDS, |record| {
             let at = jsonl::written_at(&record).filter(|at| *at <= until && thread != *root);
             if let Some((at, usage)) = at.zip(used_for(root, &thread, &record)) {
                 each(at, usage);

@@ -6,17 +6,17 @@ use std::time::Duration;
 use dogwatch_core::{ConversationId, Fault, Need, TurnEnd};
 use serde_json::{Value, json};
 
-use super::calls::{Calls, Purpose, ThreadPurpose, complaint, prompt};
+use super::calls::{Calls, Purpose, ThreadPurpose, error_text, prompt};
 use super::home::thread_id;
 use super::onboarding::Onboarding;
 use super::reported::Reported;
 use super::requests::Requests;
 use super::thread::Threads;
 use super::{limits, model, progress};
-use crate::json::{clipped, list, text};
-use crate::relay::journal::Kept;
-use crate::relay::wire::{Said, Told};
-use crate::relay::{Act, Brief, Dialect, Out};
+use crate::common::json::{clipped, list, text};
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::{FromRelay, ToRelay};
+use crate::relay::{Act, Dialect, Out, RelayArgs};
 
 const MOST_SUBAGENTS: usize = 256;
 const LONGEST_ID: usize = 256;
@@ -50,11 +50,11 @@ enum Turn {
 }
 
 impl AppServer {
-    pub fn new(brief: &Brief) -> Self {
+    pub fn new(relay_args: &RelayArgs) -> Self {
         Self {
             calls: Calls::default(),
-            onboarding: Onboarding::new(brief),
-            threads: Threads::new(brief),
+            onboarding: Onboarding::new(relay_args),
+            threads: Threads::new(relay_args),
             requests: Requests::default(),
             turn: Turn::None,
             reply: None,
@@ -70,21 +70,21 @@ impl AppServer {
         self.calls.send(purpose, method, params, out);
     }
 
-    fn hear_response(&mut self, response: &Value, out: &mut Out) {
+    fn handle_response(&mut self, response: &Value, out: &mut Out) {
         let (result, failed) = (&response["result"], !response["error"].is_null());
         let Some(purpose) = Purpose::of(response) else { return };
         match purpose {
             Purpose::Initialize if failed => {
-                out.acts.push(Act::Fail(format!("Codex refused to start: {}", complaint(response))))
+                out.acts.push(Act::Fail(format!("Codex refused to start: {}", error_text(response))))
             }
             Purpose::Initialize => {
                 out.send(json!({"method": "initialized"}));
                 self.onboarding.begin(&mut self.calls, out);
             }
-            Purpose::Onboarding(purpose) => self.onboarding.hear(purpose, response, &mut self.calls, out),
+            Purpose::Onboarding(purpose) => self.onboarding.handle(purpose, response, &mut self.calls, out),
             Purpose::Prompt if failed => {
-                out.say(Said::Unreadable {
-                    what: format!("a prompt that Codex refused: {}", complaint(response)),
+                out.say(FromRelay::Unreadable {
+                    what: format!("a prompt that Codex refused: {}", error_text(response)),
                 });
                 if self.turn == Turn::Requested {
                     self.turn = Turn::None;
@@ -93,11 +93,11 @@ impl AppServer {
             Purpose::Turn if self.turn == Turn::Unnamed && result["data"][0]["status"] == "inProgress" => {
                 self.turn = Turn::Running(result["data"][0]["id"].clone());
             }
-            Purpose::Permissions if failed => out.say(Said::Unreadable {
-                what: format!("the permissions from its arguments in a new thread: {}", complaint(response)),
+            Purpose::Permissions if failed => out.say(FromRelay::Unreadable {
+                what: format!("the permissions from its arguments in a new thread: {}", error_text(response)),
             }),
             Purpose::Background if !failed => {
-                out.say(Said::Background { has_work: !list(&result["data"]).is_empty() })
+                out.say(FromRelay::Background { has_work: !list(&result["data"]).is_empty() })
             }
             Purpose::Thread(purpose) => {
                 if matches!(
@@ -106,7 +106,7 @@ impl AppServer {
                 ) {
                     say_model(result, out);
                 }
-                if let Some(thread) = self.threads.hear_response(purpose, response, &mut self.calls, out) {
+                if let Some(thread) = self.threads.handle_response(purpose, response, &mut self.calls, out) {
                     self.arrive_in(thread, out);
                 }
             }
@@ -128,7 +128,7 @@ impl AppServer {
         }
     }
 
-    fn hear_notification(&mut self, method: &str, params: &Value, out: &mut Out) {
+    fn handle_notification(&mut self, method: &str, params: &Value, out: &mut Out) {
         let (thread, turn) = (&params["threadId"], &params["turn"]["id"]);
         let is_own = self.threads.is_current(thread);
         if self.is_working()
@@ -139,11 +139,11 @@ impl AppServer {
         match method {
             "thread/started" => self.threads.consider(&params["thread"], true),
             "thread/settings/updated" if is_own => say_model(&params["threadSettings"], out),
-            "thread/status/changed" => self.hear_status(thread, params["status"]["type"] == "active", out),
+            "thread/status/changed" => self.handle_status(thread, params["status"]["type"] == "active", out),
             "turn/started" if is_own => self.turn = Turn::Running(turn.clone()),
             "turn/started" if self.subagents.len() < MOST_SUBAGENTS => {
                 let Some(id) = thread_id(text(thread)) else { return };
-                out.keep(Kept::Subagent { id: id.clone(), turn: clipped(text(turn), LONGEST_ID) });
+                out.keep(JournalEntry::Subagent { id: id.clone(), turn: clipped(text(turn), LONGEST_ID) });
                 self.subagents.insert(id, turn.clone());
             }
             "turn/completed" => {
@@ -165,19 +165,22 @@ impl AppServer {
                 limits::allowances(&params["rateLimits"]).for_each(|said| out.say(said))
             }
             // It goes on in a new rollout, which the daemon must look for.
-            "thread/reverted" if is_own => {
-                self.threads.current.clone().into_iter().for_each(|id| out.keep(Kept::Conversation { id }))
-            }
+            "thread/reverted" if is_own => self
+                .threads
+                .current
+                .clone()
+                .into_iter()
+                .for_each(|id| out.keep(JournalEntry::Conversation { id })),
             "thread/archived" | "thread/deleted" if is_own => {
                 let detail = format!("its thread was {}", method.trim_start_matches("thread/"));
-                out.say(Said::ConversationGone { detail });
+                out.say(FromRelay::ConversationGone { detail });
             }
             _ => {}
         }
     }
 
     /// Statuses come for every thread, and turns only for those that we have joined and their subagents.
-    fn hear_status(&mut self, thread: &Value, is_active: bool, out: &mut Out) {
+    fn handle_status(&mut self, thread: &Value, is_active: bool, out: &mut Out) {
         let is_subagent = self.subagents.keys().any(|id| *thread == id.0);
         match (self.threads.is_current(thread), is_active, &self.turn) {
             (true, true, Turn::None | Turn::Requested) => self.turn = Turn::Unnamed,
@@ -201,7 +204,7 @@ impl AppServer {
             }
             _ => return,
         };
-        out.say(Said::Ended { end, reply });
+        out.say(FromRelay::Ended { end, reply });
     }
 
     fn ask_for_background(&mut self, out: &mut Out) {
@@ -220,7 +223,7 @@ impl AppServer {
         if self.onboarding.take_readiness() {
             self.threads.open(&mut self.calls, out);
         }
-        let ask = self.requests.oldest().or_else(|| self.onboarding.ask());
+        let ask = self.requests.min_version().or_else(|| self.onboarding.ask());
         // A login waits for the thread, so that whoever hears of it can attach.
         let ask = ask.filter(|ask| self.threads.current.is_some() || ask.need != Need::Login);
         self.reported.tell_ask(ask, out);
@@ -249,14 +252,14 @@ impl Dialect for AppServer {
         self.calls.initialize(out);
     }
 
-    fn apply_command(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
-            Told::Answer { key, answer } => {
+            ToRelay::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
+            ToRelay::Answer { key, answer } => {
                 self.onboarding.answer(&key, &answer, &mut self.calls, out);
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
             }
-            Told::Interrupt => {
+            ToRelay::Interrupt => {
                 self.owes_interrupt = true;
                 for (thread, turn) in &self.subagents {
                     self.calls.send(
@@ -271,10 +274,10 @@ impl Dialect for AppServer {
         self.settle(out);
     }
 
-    fn hear(&mut self, frame: &Value, out: &mut Out) {
+    fn handle(&mut self, frame: &Value, out: &mut Out) {
         match (frame["method"].as_str(), &frame["id"]) {
-            (None, _) => self.hear_response(frame, out),
-            (Some(method), Value::Null) => self.hear_notification(method, &frame["params"], out),
+            (None, _) => self.handle_response(frame, out),
+            (Some(method), Value::Null) => self.handle_notification(method, &frame["params"], out),
             (Some(method), id) => {
                 out.acts.extend(self.requests.add(id, method, &frame["params"]).map(Act::Send))
             }
@@ -282,16 +285,16 @@ impl Dialect for AppServer {
         self.settle(out);
     }
 
-    fn awaited_silence(&self) -> Option<Duration> {
-        self.onboarding.awaited_silence()
+    fn idle_timeout(&self) -> Option<Duration> {
+        self.onboarding.idle_timeout()
     }
 
-    fn hear_silence(&mut self, out: &mut Out) {
-        self.onboarding.hear_silence(&mut self.calls, out);
+    fn handle_silence(&mut self, out: &mut Out) {
+        self.onboarding.handle_silence(&mut self.calls, out);
         self.settle(out);
     }
 }
 
 fn say_model(settings: &Value, out: &mut Out) {
-    model::name(&settings["model"]).into_iter().for_each(|name| out.say(Said::Model { name }));
+    model::name(&settings["model"]).into_iter().for_each(|name| out.say(FromRelay::Model { name }));
 }

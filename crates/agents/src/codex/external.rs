@@ -17,10 +17,10 @@ use super::descendants::Descendants;
 use super::history::Rollouts;
 use super::home::Home;
 use super::keymap::{INTERRUPT, SUBMIT, Sources};
-use super::screen::{self, Sight};
+use super::screen::{self, ScreenState};
 use super::siblings::{self, Siblings};
-use crate::typing::{self, PASTE_END, PASTE_START};
-use crate::{Follower, Order, View, Writing};
+use crate::terminal::typing::{self, PASTE_END, PASTE_START};
+use crate::{EncodedInput, Follower, Instruction, View};
 
 /// A process that exits removes its lock first, and is then judged by how it ended.
 const TO_EXIT: Duration = Duration::from_secs(2);
@@ -41,7 +41,7 @@ pub struct ExternalThread {
     #[serde(skip)]
     unlocked_at: Option<Timestamp>,
     #[serde(skip)]
-    sight: Option<Sight>,
+    screen_state: Option<ScreenState>,
     /// Since when its screen has fitted no rule, with nothing new in its rollout.
     #[serde(skip)]
     blind_since: Option<Timestamp>,
@@ -61,7 +61,7 @@ impl ExternalThread {
             unread,
             writer: None,
             unlocked_at: None,
-            sight: None,
+            screen_state: None,
             blind_since: None,
             keymap: Sources::default(),
         }
@@ -81,8 +81,8 @@ impl ExternalThread {
     /// A turn that was open before its process started was cut, and isn't run again.
     fn activity(&self) -> Option<Activity> {
         let (_, started) = self.writer.as_ref()?;
-        match self.sight {
-            Some(Sight::Dialog(_)) => None,
+        match self.screen_state {
+            Some(ScreenState::Dialog(_)) => None,
             _ if self.rollouts.runs_at().is_some_and(|at| at >= *started) => Some(Activity::Working),
             _ => Some(Activity::Idle),
         }
@@ -90,38 +90,42 @@ impl ExternalThread {
 }
 
 impl Follower for ExternalThread {
-    fn hear(&mut self, _: &Record) -> Vec<Fact> {
+    fn handle(&mut self, _: &Record) -> Vec<Fact> {
         Vec::new()
     }
 
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+    fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.writer = self.writer.take().or_else(|| self.find_writer(view.process?));
         // Only an interface has one thread before a person at a time.
         let interface = self.writer.as_ref().filter(|(writer, _)| Native.job(writer.pid).is_some());
         let siblings =
             interface.map_or(Siblings::None, |(writer, _)| siblings::of(&self.home, &self.thread, writer));
         let is_elsewhere = siblings != Siblings::None;
-        self.sight = view.screen.filter(|_| !is_elsewhere).map(|screen| screen::read(&screen.rows));
-        if let (Some(Sight::Dialog(ask)), Some((rollout, _))) = (&mut self.sight, self.rollouts.place()) {
+        self.screen_state = view.screen.filter(|_| !is_elsewhere).map(|screen| screen::read(&screen.rows));
+        if let (Some(ScreenState::Dialog(ask)), Some((rollout, _))) =
+            (&mut self.screen_state, self.rollouts.place())
+        {
             super::open_call::complete(ask, &rollout);
         }
         let is_typing = view.screen.is_some_and(|screen| screen.typing);
-        let (activity, prompt_box, ask) = match &self.sight {
+        let (activity, prompt_box, ask) = match &self.screen_state {
             None => (None, if is_elsewhere { PromptBox::Covered } else { PromptBox::Unseen }, None),
-            Some(Sight::Prompt { draft: Some(draft), .. })
+            Some(ScreenState::Prompt { draft: Some(draft), .. })
                 if !is_typing && view.awaiting_receipt.is_some_and(|ours| is_shown_as(ours, draft)) =>
             {
                 (None, PromptBox::Returned, None)
             }
-            Some(Sight::Prompt { draft, .. }) if draft.is_some() || is_typing => {
+            Some(ScreenState::Prompt { draft, .. }) if draft.is_some() || is_typing => {
                 (None, PromptBox::Draft, None)
             }
-            Some(Sight::Prompt { is_busy: true, .. }) => (Some(Activity::Working), PromptBox::Covered, None),
-            Some(Sight::Prompt { .. }) => (Some(Activity::Idle), PromptBox::Clear, None),
-            Some(Sight::Dialog(ask)) => {
+            Some(ScreenState::Prompt { is_busy: true, .. }) => {
+                (Some(Activity::Working), PromptBox::Covered, None)
+            }
+            Some(ScreenState::Prompt { .. }) => (Some(Activity::Idle), PromptBox::Clear, None),
+            Some(ScreenState::Dialog(ask)) => {
                 (Some(Activity::Waiting(ask.need)), PromptBox::Covered, Some(Ask::clone(ask)))
             }
-            Some(Sight::Unknown) => (Some(Activity::Unknown), PromptBox::Covered, None),
+            Some(ScreenState::Unknown) => (Some(Activity::Unknown), PromptBox::Covered, None),
         };
         let mut facts =
             vec![Fact::Says(Source::Screen, activity), Fact::PromptBox(prompt_box), Fact::Asks(ask)];
@@ -150,7 +154,7 @@ impl Follower for ExternalThread {
         }
         let (before, news) = (self.rollouts.place(), self.rollouts.read_without_relay(view));
         facts.extend(news);
-        let is_blind = self.sight == Some(Sight::Unknown) && self.rollouts.place() == before;
+        let is_blind = self.screen_state == Some(ScreenState::Unknown) && self.rollouts.place() == before;
         self.blind_since = is_blind.then(|| self.blind_since.unwrap_or(view.now));
         let is_unvouched =
             self.blind_since.is_some() && later(self.blind_since, UNSEEN_WORK, view.now).is_none();
@@ -161,8 +165,8 @@ impl Follower for ExternalThread {
 
     fn progress(&self) -> Progress {
         let of_subagents = self.rollouts.descendants().map_or(0, Descendants::progress);
-        match self.sight {
-            Some(Sight::Prompt { words, .. }) => {
+        match self.screen_state {
+            Some(ScreenState::Prompt { words, .. }) => {
                 Progress { output: words.wrapping_add(of_subagents), ..Progress::default() }
             }
             _ => Progress { is_excused: true, ..Progress::default() },
@@ -179,7 +183,7 @@ impl Follower for ExternalThread {
             .collect()
     }
 
-    fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+    fn next_poll_at(&self, now: Timestamp) -> Option<Timestamp> {
         later(self.unlocked_at, TO_EXIT, now)
             .into_iter()
             .chain(later(self.blind_since, UNSEEN_WORK, now))
@@ -190,20 +194,20 @@ impl Follower for ExternalThread {
         true
     }
 
-    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+    fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String> {
         let submit = || SUBMIT.keys(&self.keymap);
-        let text = match (order, &self.sight) {
-            (Order::Interrupt, Some(_)) => {
+        let text = match (order, &self.screen_state) {
+            (Instruction::Interrupt, Some(_)) => {
                 // Two plain ones in one write would be read as Alt and Esc.
                 let is_twice = screen.is_some_and(|screen| screen::wants_escape_twice(&screen.rows));
-                let text = match &self.sight {
+                let text = match &self.screen_state {
                     _ if is_twice => "\x1b[27u\x1b[27u".to_owned(),
-                    Some(Sight::Dialog(_)) => typing::ESC.to_owned(),
+                    Some(ScreenState::Dialog(_)) => typing::ESC.to_owned(),
                     _ => INTERRUPT.keys(&self.keymap)?,
                 };
-                return Ok(Writing { text, screen_token: None });
+                return Ok(EncodedInput { text, screen_token: None });
             }
-            (Order::Prompt(message), Some(Sight::Prompt { draft: None, .. })) => {
+            (Instruction::Prompt(message), Some(ScreenState::Prompt { draft: None, .. })) => {
                 let text = as_pasted(message);
                 // Codex takes only a paste that is nothing but a path for an image.
                 let cut = typing::before_image_extension(&text).filter(|_| text.len() <= LONGEST_PATH);
@@ -211,14 +215,16 @@ impl Follower for ExternalThread {
                 let pastes = [start, rest].into_iter().filter(|paste| !paste.is_empty());
                 pastes.flat_map(|paste| [PASTE_START, paste, PASTE_END]).collect::<String>() + &submit()?
             }
-            (Order::Submit, Some(Sight::Prompt { draft: Some(_), .. })) => submit()?,
-            (Order::Erase, Some(Sight::Prompt { draft: Some(_), .. })) => typing::CTRL_C.to_owned(),
-            (Order::Answer { key, answer }, Some(Sight::Dialog(ask))) if ask.key == key => {
+            (Instruction::Submit, Some(ScreenState::Prompt { draft: Some(_), .. })) => submit()?,
+            (Instruction::Erase, Some(ScreenState::Prompt { draft: Some(_), .. })) => {
+                typing::CTRL_C.to_owned()
+            }
+            (Instruction::Answer { key, answer }, Some(ScreenState::Dialog(ask))) if ask.key == key => {
                 screen::answer_key(ask, answer)?
             }
             _ => return Err("its screen has changed; look again".to_owned()),
         };
-        Ok(Writing {
+        Ok(EncodedInput {
             text,
             screen_token: Some(screen.ok_or("its screen hasn't been seen yet; try again")?.token),
         })
@@ -235,7 +241,7 @@ fn later(since: Option<Timestamp>, wait: Duration, now: Timestamp) -> Option<Tim
 }
 
 fn as_pasted(message: &Message) -> String {
-    typing::ready_for_enter(&typing::disarmed(&message.text))
+    typing::ready_for_enter(&typing::escaped_for_prompt(&message.text))
 }
 
 /// Of a long paste the box shows only the length.

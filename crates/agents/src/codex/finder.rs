@@ -14,13 +14,14 @@ use serde_json::Value;
 use super::external::ExternalThread;
 use super::home::{Home, later_part, thread_of_lock, thread_of_rollout};
 use super::rollout::{self, Line, Meta};
-use super::screen::{self, Sight};
+use super::screen::{self, ScreenState};
 use super::shared::SharedServer;
 use super::siblings::{self, Siblings};
 use super::{Codex, args, descendants, keymap, model, socket};
-use crate::finder::Highest;
-use crate::relay::{Guest, Wake};
-use crate::{Finder, Follower, Plan, Setup, Sighting, Start, jsonl, skim};
+use crate::finder::TopN;
+use crate::records::{jsonl, jsonl_search};
+use crate::relay::{InProcessRelay, Wake};
+use crate::{Finder, Follower, FoundConversation, Plan, Setup, Start};
 
 /// Among the arguments of Codex's own daemon.
 pub const DAEMONS_FLAG: &str = "--managed-daemon";
@@ -39,15 +40,15 @@ impl Finder for Codex {
     }
 
     /// Taking a lock whose file is still there changes nothing, but each process makes a folder in `tmp`.
-    fn signs_of_start(&self, setup: &Setup) -> Vec<PathBuf> {
+    fn start_indicators(&self, setup: &Setup) -> Vec<PathBuf> {
         let home = Home::of(setup);
         vec![home.locks(), home.root().join("history.jsonl"), home.root().join("tmp/arg0")]
     }
 
-    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<Sighting> {
+    fn live(&self, setup: &Setup, is_known: &dyn Fn(&ConversationId) -> bool) -> Vec<FoundConversation> {
         let home = Home::of(setup);
         let locks = fs::read_dir(home.locks()).into_iter().flatten().flatten();
-        let sighting = |thread: ConversationId| {
+        let found_conversation = |thread: ConversationId| {
             let writer = Native.holder_of_lock(&home.lock(&thread))?;
             let has_terminal = Native.job(writer.pid).is_some();
             if has_terminal && siblings::of(&home, &thread, &writer) == Siblings::Newer {
@@ -66,12 +67,12 @@ impl Finder for Codex {
                 false => (Mode::Headless, Owner::Program),
             };
             let files = home.rollouts(&thread).ok()?;
-            Some(Sighting { mode, owner, process: Some(writer), ..of_rollouts(thread, files)? })
+            Some(FoundConversation { mode, owner, process: Some(writer), ..of_rollouts(thread, files)? })
         };
         locks
             .filter_map(|lock| thread_of_lock(&lock.path()))
             .filter(|thread| !is_known(thread))
-            .filter_map(sighting)
+            .filter_map(found_conversation)
             .collect()
     }
 
@@ -80,11 +81,11 @@ impl Finder for Codex {
         setup: &Setup,
         most: usize,
         wanted: &dyn Fn(&ConversationId, Timestamp) -> bool,
-    ) -> Vec<Sighting> {
-        let (home, mut newest, mut seen) = (Home::of(setup), Highest::new(most), BTreeSet::new());
+    ) -> Vec<FoundConversation> {
+        let (home, mut newest, mut seen) = (Home::of(setup), TopN::new(most), BTreeSet::new());
         let _ = home
             .each_rollout("", |path| newest.extend(jsonl::last_write(&path).map(|written| (written, path))));
-        let sighting = |(written, path): (Timestamp, PathBuf)| {
+        let found_conversation = |(written, path): (Timestamp, PathBuf)| {
             let thread = thread_of_rollout(&path)
                 .filter(|thread| seen.insert(thread.clone()) && wanted(thread, written))?;
             // Were it open on this machine, it would have been found live.
@@ -95,7 +96,7 @@ impl Finder for Codex {
             let files = if is_first { vec![path] } else { home.rollouts(&thread).ok()? };
             of_rollouts(thread, files)
         };
-        newest.into_sorted().into_iter().filter_map(sighting).collect()
+        newest.into_sorted().into_iter().filter_map(found_conversation).collect()
     }
 
     fn follows_its_process(&self) -> bool {
@@ -108,13 +109,17 @@ impl Finder for Codex {
     }
 
     /// That daemon has every thread in one process, and ends one alone only by archiving it.
-    fn way_around_its_daemon(&self) -> Option<&'static str> {
+    fn way_to_bypass_daemon(&self) -> Option<&'static str> {
         Some("start Codex as `codex --no-daemon`")
     }
 
-    fn join(&self, setup: &Setup, thread: &ConversationId, wake: Wake) -> Option<Guest> {
+    fn join(&self, setup: &Setup, thread: &ConversationId, wake: Wake) -> Option<InProcessRelay> {
         let link = Home::of(setup).daemons_socket();
-        Some(Guest::join(SharedServer::new(thread.clone()), move |inbox| socket::join(&link, inbox), wake))
+        Some(InProcessRelay::join(
+            SharedServer::new(thread.clone()),
+            move |inbox| socket::join(&link, inbox),
+            wake,
+        ))
     }
 
     fn was_server_stopped(&self, setup: &Setup) -> bool {
@@ -130,9 +135,14 @@ impl Finder for Codex {
         if Home::of(setup).lock(thread).exists() { Residue::OfCrashOrHangUp } else { Residue::None }
     }
 
-    fn meet(&self, setup: &Setup, sighting: &Sighting) -> Value {
-        ExternalThread::new(Home::of(setup), sighting.conversation.clone(), sighting.files.clone(), true)
-            .memory()
+    fn initial_memory(&self, setup: &Setup, found_conversation: &FoundConversation) -> Value {
+        ExternalThread::new(
+            Home::of(setup),
+            found_conversation.conversation.clone(),
+            found_conversation.files.clone(),
+            true,
+        )
+        .memory()
     }
 
     fn rejoin(&self, setup: &Setup, thread: &ConversationId, last_run: &Value) -> Value {
@@ -170,14 +180,14 @@ impl Finder for Codex {
 
     fn draft(&self, rows: &[Row]) -> Option<String> {
         match screen::read(rows) {
-            Sight::Prompt { draft, .. } => draft,
-            Sight::Dialog(_) | Sight::Unknown => None,
+            ScreenState::Prompt { draft, .. } => draft,
+            ScreenState::Dialog(_) | ScreenState::Unknown => None,
         }
     }
 
     fn count(&self, file: &Path, length: u64, each: &mut dyn FnMut(Timestamp, Usage)) {
         let thread = thread_of_rollout(file).map(|thread| thread.0);
-        let _ = skim::forwards(file, length, &["token_usage_record"], |record| {
+        let _ = jsonl_search::forwards(file, length, &["token_usage_record"], |record| {
             let is_copy =
                 record["payload"]["thread_id"].as_str().is_some_and(|id| Some(id) != thread.as_deref());
             if let (Line::Used(usage), Some(at), false) =
@@ -199,10 +209,19 @@ fn from_its_end(setup: &Setup, thread: &ConversationId) -> ExternalThread {
     ExternalThread::new(home, thread.clone(), files, false)
 }
 
-fn of_rollouts(conversation: ConversationId, files: Vec<PathBuf>) -> Option<Sighting> {
+fn of_rollouts(conversation: ConversationId, files: Vec<PathBuf>) -> Option<FoundConversation> {
     let meta = Meta::of(files.first()?).filter(|meta| !meta.is_subagent)?;
     let (mode, owner) =
         if meta.is_interactive { (Mode::Terminal, Owner::Person) } else { (Mode::Headless, Owner::Program) };
     let as_of = jsonl::last_write(files.last()?);
-    Some(Sighting { conversation, cwd: meta.cwd, mode, owner, process: None, name: None, files, as_of })
+    Some(FoundConversation {
+        conversation,
+        cwd: meta.cwd,
+        mode,
+        owner,
+        process: None,
+        name: None,
+        files,
+        as_of,
+    })
 }

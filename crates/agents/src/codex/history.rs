@@ -16,11 +16,13 @@ use super::limits;
 use super::rollout::{self, Line};
 use super::subagents::Subagents;
 use super::tools;
-use crate::listing::LastListing;
+use crate::common::tool_calls::OpenCalls;
+use crate::records::listing::LastListing;
+use crate::records::{jsonl, jsonl_search};
 use crate::relay::History;
-use crate::relay::journal::{self, Journal, Kept};
-use crate::tool_calls::OpenCalls;
-use crate::{Setup, Start, View, jsonl, skim, typing};
+use crate::relay::journal::{self, Journal, JournalEntry};
+use crate::terminal::typing;
+use crate::{Setup, Start, View};
 
 /// A move to an old thread shows only once a prompt has been saved there.
 const TO_NOTICE_A_MOVE: Duration = Duration::from_secs(2);
@@ -81,7 +83,7 @@ impl Rollouts {
 
     /// With no relay, from the end of the thread's newest file.
     pub fn without_relay(home: Home, thread: ConversationId, path: Option<PathBuf>) -> Self {
-        let offset = path.as_deref().map_or(0, skim::whole_length);
+        let offset = path.as_deref().map_or(0, jsonl_search::whole_length);
         let descendants = Some(Descendants::after(Timestamp::now()));
         Self { home, thread: Some(thread), path, offset, descendants, is_typed: true, ..Self::default() }
     }
@@ -97,7 +99,7 @@ impl Rollouts {
         let mut facts = Facts::new();
         let counted_until = descendants::last_record_before(path, self.offset).unwrap_or(now);
         let descendants = self.descendants.insert(Descendants::after(counted_until));
-        for record in skim::last_turn(path, self.offset, begins) {
+        for record in jsonl_search::last_turn(path, self.offset, begins) {
             let at = jsonl::written_at(&record).unwrap_or(now);
             descendants.note_named(&record, now);
             facts.extend(
@@ -119,7 +121,7 @@ impl Rollouts {
             false => self.read_file(view, Timestamp::MAX, &mut facts),
         }
         if let Some((descendants, thread)) = self.descendants.as_mut().zip(self.thread.as_ref()) {
-            descendants.read_on(&self.home, thread, view.now, &mut facts);
+            descendants.read_new(&self.home, thread, view.now, &mut facts);
         }
         facts
     }
@@ -206,12 +208,12 @@ impl History for Rollouts {
         self.home = Home::of(setup);
     }
 
-    fn read_on(&mut self, view: &View<'_>) -> Facts {
+    fn read_new(&mut self, view: &View<'_>) -> Facts {
         let mut facts = Facts::from_iter(self.check_receipt().map(|lost| (lost, Timestamp::MIN)));
         // A search of all rollouts is too much for every look. The relay names the thread again when one is due.
         let mut must_search = self.path.is_none();
         let kept = self.journal.read_on_showing(view, |kept, at| {
-            if let Kept::Subagent { id, turn } = kept {
+            if let JournalEntry::Subagent { id, turn } = kept {
                 self.subagents.note_turn(id, turn, at);
             }
         });
@@ -233,7 +235,7 @@ impl History for Rollouts {
             true => self.read_all_files(view, Timestamp::MAX, &mut facts),
             false => self.read_file(view, Timestamp::MAX, &mut facts),
         }
-        self.subagents.read_on(&self.home, view.now, &mut facts);
+        self.subagents.read_new(&self.home, view.now, &mut facts);
         // The file is made before the check-in, so Codex is keeping it somewhere else.
         facts.extend((self.path.is_none() && view.awaiting_receipt.is_some()).then(unreadable));
         facts

@@ -18,7 +18,7 @@ pub struct Home(PathBuf);
 
 impl Home {
     pub fn of(setup: &Setup) -> Self {
-        Self(setup.vendors_home("CODEX_HOME", ".codex"))
+        Self(setup.vendor_home("CODEX_HOME", ".codex"))
     }
 
     pub fn of_rollout(path: &Path) -> Option<Self> {

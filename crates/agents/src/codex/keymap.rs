@@ -9,7 +9,7 @@ use super::args;
 use super::home::Home;
 use super::trust::Project;
 use crate::Setup;
-use crate::keystroke::Keystroke;
+use crate::terminal::keystroke::Keystroke;
 
 const SYSTEMS: &str = "/etc/codex/config.toml";
 

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::json::{clipped, seconds, text};
-use crate::provider::{error_in, fault_of, mentions};
-use crate::relay::wire::Said;
+use crate::common::json::{clipped, seconds, text};
+use crate::common::provider::{error_in, fault_of, mentions};
+use crate::relay::wire::FromRelay;
 use crate::reset_time::reset_time;
 
 const LONGEST_DETAIL: usize = 2 << 10;
@@ -71,28 +71,28 @@ pub fn used_up_until(snapshot: &Value) -> Option<Timestamp> {
 }
 
 /// From an `error` notification. Codex obeys a Retry-After of any length, and doesn't say how long it is.
-pub fn retry(error: &Value, now: Timestamp) -> Said {
+pub fn retry(error: &Value, now: Timestamp) -> FromRelay {
     let detail =
         clipped(error["additionalDetails"].as_str().unwrap_or(text(&error["message"])), LONGEST_DETAIL);
     let info = &error["codexErrorInfo"];
     match (text(info), status(info, "httpStatusCode")) {
         ("rateLimitExceeded", _) | (_, Some(429)) => {
-            Said::Retry { until: reset_time(&detail, now, &TimeZone::system()), refusal: Some(detail) }
+            FromRelay::Retry { until: reset_time(&detail, now, &TimeZone::system()), refusal: Some(detail) }
         }
-        ("serverOverloaded", _) | (_, Some(503)) => Said::Retry { until: None, refusal: None },
-        _ => Said::Retry { until: now.checked_add(LONGEST_BACKOFF).ok(), refusal: None },
+        ("serverOverloaded", _) | (_, Some(503)) => FromRelay::Retry { until: None, refusal: None },
+        _ => FromRelay::Retry { until: now.checked_add(LONGEST_BACKOFF).ok(), refusal: None },
     }
 }
 
 /// From `account/rateLimits/updated`. Other ids than `codex` are the limits of single models.
-pub fn allowances(snapshot: &Value) -> impl Iterator<Item = Said> {
+pub fn allowances(snapshot: &Value) -> impl Iterator<Item = FromRelay> {
     let is_of_account = snapshot["limitId"].as_str().is_none_or(|id| id == "codex");
     WINDOWS.into_iter().filter(move |_| is_of_account).filter_map(|name| {
         let window = &snapshot[name];
         let is_long = window["windowDurationMins"]
             .as_u64()
             .map_or(name == "secondary", |minutes| minutes > MINUTES_A_DAY);
-        Some(Said::Allowance {
+        Some(FromRelay::Allowance {
             period: if is_long { Period::Week } else { Period::Short },
             used_percent: window["usedPercent"].as_f64()?.round().clamp(0.0, 100.0) as u8,
             resets_at: seconds(&window["resetsAt"])?,

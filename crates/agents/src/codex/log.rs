@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::limits;
 use super::rollout::{self, Line};
-use crate::{LogEntry, LogPage, Speaker, jsonl};
+use crate::records::jsonl;
+use crate::{LogEntry, LogPage, Speaker};
 
 /// Positions count through all the files, of which only the last still grows.
 pub fn read(rollouts: &[PathBuf], from: u64) -> io::Result<LogPage> {

@@ -37,9 +37,10 @@ use self::args::Args;
 use self::dialect::AppServer;
 use self::history::Rollouts;
 use self::home::Home;
-use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
+use crate::records::jsonl;
+use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
 use crate::{
-    Abilities, Billing, Driver, Finder, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl,
+    Billing, Capabilities, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
 };
 
 pub struct Codex;
@@ -57,8 +58,14 @@ impl Driver for Codex {
         &["HOME", "CODEX_HOME"]
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: false, forks: true, takes_mcp: true, is_plain: false }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities {
+            counts_tokens: true,
+            reports_cost: false,
+            forks: true,
+            takes_mcp: true,
+            is_plain: false,
+        }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -83,7 +90,7 @@ impl Driver for Codex {
         Ok(Args::parse(&setup.args)?.resumes)
     }
 
-    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+    fn reusable_args(&self, args: &[String]) -> Vec<String> {
         Args::parse(args).map_or_else(|_| args.to_vec(), Args::into_flags)
     }
 
@@ -95,7 +102,7 @@ impl Driver for Codex {
         account::of(setup).billing
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         let named = Args::parse(&setup.args).map_err(io::Error::other)?.resumes;
         let words = match start {
             // Flags that come with `resume ID` are meant to change that thread.
@@ -114,9 +121,9 @@ impl Driver for Codex {
             }
             _ => start,
         };
-        let args = given.for_server(&socket::address(site.folder), site.mcp);
+        let args = given.for_server(&socket::address(context.folder), context.mcp);
         let memory = RelayFollower::at_launch(Rollouts::at_launch(setup, start));
-        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, context, args) })
     }
 
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
@@ -146,11 +153,11 @@ impl Driver for Codex {
 }
 
 impl Relay for Codex {
-    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
-        Box::new(AppServer::new(brief))
+    fn dialect(&self, relay_args: &RelayArgs) -> Box<dyn Dialect> {
+        Box::new(AppServer::new(relay_args))
     }
 
-    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
-        socket::connect(&brief.folder, pipes, inbox)
+    fn connect(&self, relay_args: &RelayArgs, pipes: Pipes, inbox: FrameSink) -> io::Result<FrameSender> {
+        socket::connect(&relay_args.folder, pipes, inbox)
     }
 }

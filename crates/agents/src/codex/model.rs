@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::args::{self, EFFORT};
 use super::home::Home;
-use crate::json::clipped;
-use crate::skim;
+use crate::common::json::clipped;
+use crate::records::jsonl_search;
 
 const LONGEST_NAME: usize = 256;
 
@@ -30,8 +30,9 @@ impl Choice {
     }
 
     fn last_in(home: &Home, thread: &ConversationId) -> Option<Self> {
-        let last =
-            |file| skim::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], Self::in_record);
+        let last = |file| {
+            jsonl_search::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], Self::in_record)
+        };
         home.rollouts(thread).ok()?.iter().rev().map(AsRef::as_ref).find_map(last)
     }
 }

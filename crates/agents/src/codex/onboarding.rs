@@ -6,10 +6,10 @@ use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
 use super::calls::OnboardingPurpose::{self, Account, Config, Trust};
-use super::calls::{Calls, complaint};
+use super::calls::{Calls, error_text};
 use super::trust::{self, Decision, Project};
-use crate::json::text;
-use crate::relay::{Act, Brief, Out};
+use crate::common::json::text;
+use crate::relay::{Act, Out, RelayArgs};
 
 /// Only a server that has a login asks the provider about it, so a slow reply means that there is one.
 const TO_READ_THE_LOGIN: Duration = Duration::from_secs(2);
@@ -38,12 +38,12 @@ enum Stage {
 }
 
 impl Onboarding {
-    pub fn new(brief: &Brief) -> Self {
-        let has_had_a_thread = brief.journal.metadata().is_ok_and(|journal| journal.len() > 0);
-        let is_first_thread = brief.resume.is_none() && brief.fork.is_none() && !has_had_a_thread;
+    pub fn new(relay_args: &RelayArgs) -> Self {
+        let has_had_a_thread = relay_args.journal.metadata().is_ok_and(|journal| journal.len() > 0);
+        let is_first_thread = relay_args.resume.is_none() && relay_args.fork.is_none() && !has_had_a_thread;
         Self {
-            cwd: brief.cwd.display().to_string(),
-            project: is_first_thread.then(|| Project::around(&brief.cwd)),
+            cwd: relay_args.cwd.display().to_string(),
+            project: is_first_thread.then(|| Project::around(&relay_args.cwd)),
             stage: Stage::ReadingConfig,
             question: None,
             is_logged_out: false,
@@ -75,7 +75,7 @@ impl Onboarding {
         }
     }
 
-    pub fn hear(&mut self, purpose: OnboardingPurpose, response: &Value, calls: &mut Calls, out: &mut Out) {
+    pub fn handle(&mut self, purpose: OnboardingPurpose, response: &Value, calls: &mut Calls, out: &mut Out) {
         let result = &response["result"];
         match (purpose, self.stage) {
             (Config, Stage::ReadingConfig) => {
@@ -96,7 +96,7 @@ impl Onboarding {
             (Trust, Stage::SavingTrust) if response["error"].is_null() => self.stage = Stage::Ready,
             (Trust, Stage::SavingTrust) => out.acts.push(Act::Fail(format!(
                 "Codex can't save that it trusts the project: {}; `-- --sandbox workspace-write` needs no trust",
-                complaint(response)
+                error_text(response)
             ))),
             (Config | Trust, _) => {}
         }
@@ -121,14 +121,14 @@ impl Onboarding {
         }
     }
 
-    pub fn awaited_silence(&self) -> Option<Duration> {
+    pub fn idle_timeout(&self) -> Option<Duration> {
         match self.stage {
             Stage::ReadingLogin => Some(TO_READ_THE_LOGIN),
             _ => self.is_logged_out.then_some(BETWEEN_LOOKS_FOR_A_LOGIN),
         }
     }
 
-    pub fn hear_silence(&mut self, calls: &mut Calls, out: &mut Out) {
+    pub fn handle_silence(&mut self, calls: &mut Calls, out: &mut Out) {
         match self.stage {
             Stage::ReadingLogin => self.turn_to_trust(),
             _ => read_login(calls, out),

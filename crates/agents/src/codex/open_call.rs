@@ -5,13 +5,14 @@ use std::path::Path;
 use dogwatch_core::Ask;
 use serde_json::Value;
 
-use crate::json::{self, text};
-use crate::typing::letters;
-use crate::{answers, skim};
+use crate::common::answers;
+use crate::common::json::{self, text};
+use crate::records::jsonl_search;
+use crate::terminal::typing::letters;
 
 /// Adds the directory and the justification, if the dialog shows the command of just one open call.
 pub fn complete(ask: &mut Ask, rollout: &Path) {
-    let records = skim::last_turn(rollout, u64::MAX, |record| record["type"] == "turn_context");
+    let records = jsonl_search::last_turn(rollout, u64::MAX, |record| record["type"] == "turn_context");
     let items = || records.iter().map(|record| &record["payload"]);
     let is_open = |call: &&Value| {
         call["type"] == "function_call"

@@ -3,7 +3,7 @@
 use dogwatch_core::{Activity, Ask};
 
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 #[derive(Default)]
 pub struct Reported {
@@ -15,14 +15,14 @@ impl Reported {
     pub fn tell_ask(&mut self, ask: Option<Ask>, out: &mut Out) {
         if self.ask != ask {
             self.ask.clone_from(&ask);
-            out.say(Said::Asks { asks: Vec::from_iter(ask) });
+            out.say(FromRelay::Asks { asks: Vec::from_iter(ask) });
         }
     }
 
     pub fn tell_work(&mut self, is_working: bool, out: &mut Out) {
         let activity = if is_working { Activity::Working } else { Activity::Idle };
         if self.activity.replace(activity) != Some(activity) {
-            out.say(Said::State { activity });
+            out.say(FromRelay::State { activity });
         }
     }
 

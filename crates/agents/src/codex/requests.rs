@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
 
-use crate::answers;
-use crate::elicitation::Elicitation;
-use crate::json::{clipped, list, text};
+use crate::common::answers;
+use crate::common::elicitation::Elicitation;
+use crate::common::json::{clipped, list, text};
 
 const MOST_REQUESTS: usize = 64;
 const LONGEST_DETAIL: usize = 256 << 10;
@@ -101,7 +101,7 @@ impl Requests {
     }
 
     /// The others have to wait for it anyway.
-    pub fn oldest(&self) -> Option<Ask> {
+    pub fn min_version(&self) -> Option<Ask> {
         self.waiting.first().map(Request::ask)
     }
 

@@ -7,8 +7,8 @@ use dogwatch_core::Usage;
 use serde_json::Value;
 
 use super::model::Choice;
-use crate::json::{clipped, list, text};
-use crate::{jsonl, skim};
+use crate::common::json::{clipped, list, text};
+use crate::records::{jsonl, jsonl_search};
 
 const LONGEST_TEXT: usize = 1 << 20;
 
@@ -52,7 +52,7 @@ pub struct Meta {
 
 impl Meta {
     pub fn of(path: &Path) -> Option<Self> {
-        skim::first(path, "session_meta", |record| {
+        jsonl_search::first(path, "session_meta", |record| {
             let meta = Some(&record["payload"]).filter(|_| record["type"] == "session_meta")?;
             Some(Self {
                 cwd: meta["cwd"].as_str()?.into(),

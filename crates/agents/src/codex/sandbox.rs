@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::args::{Args, SANDBOX};
 use super::home::Home;
 use super::rollout::Meta;
-use crate::json::list;
-use crate::skim;
+use crate::common::json::list;
+use crate::records::jsonl_search;
 
 type Flags = &'static [&'static str];
 
@@ -25,7 +25,8 @@ pub fn args_in_force(mut words: Vec<String>, home: &Home, thread: &ConversationI
 fn last_flags(home: &Home, thread: &ConversationId) -> Option<Flags> {
     let files = home.rollouts(thread).ok()?;
     Meta::of(files.first()?).filter(|meta| !meta.is_ours)?;
-    let last = |file| skim::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], flags_in);
+    let last =
+        |file| jsonl_search::last(file, u64::MAX, &["thread_settings_applied", "turn_context"], flags_in);
     files.iter().rev().map(AsRef::as_ref).find_map(last)?
 }
 

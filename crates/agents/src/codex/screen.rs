@@ -3,8 +3,8 @@
 use dogwatch_core::{Answer, Ask, Need};
 use dogwatch_holder::protocol::Row;
 
-use crate::glance::{digest, is_rule, newest_words, options};
-use crate::typing::{ESC, letters};
+use crate::terminal::screen_text::{digest, is_rule, newest_words, options};
+use crate::terminal::typing::{ESC, letters};
 
 const POINTER: char = '›';
 const APPROVAL: &str = "Would you like to ";
@@ -12,7 +12,7 @@ const APPROVAL: &str = "Would you like to ";
 const PLAIN_YES: &str = "Yes, proceed";
 
 #[derive(Debug, PartialEq)]
-pub enum Sight {
+pub enum ScreenState {
     Prompt { draft: Option<String>, is_busy: bool, words: u64 },
     Dialog(Box<Ask>),
     Unknown,
@@ -25,21 +25,21 @@ pub fn wants_escape_twice(rows: &[Row]) -> bool {
     rows.iter().rev().take_while(|row| !is_rule(&row.text)).any(|row| row.text.contains(TWICE))
 }
 
-pub fn read(rows: &[Row]) -> Sight {
+pub fn read(rows: &[Row]) -> ScreenState {
     let rules: Vec<usize> = (0..rows.len()).filter(|&at| is_rule(&rows[at].text)).collect();
     let text_of = |rows| shown(rows).collect::<Vec<_>>();
     // A dialog takes the place of the box, so a box above it is only the agent's own text.
     if let Some(ask) = dialog(&rows[rules.last().map_or(0, |rule| rule + 1)..]) {
-        return Sight::Dialog(Box::new(ask));
+        return ScreenState::Dialog(Box::new(ask));
     }
-    let [.., top, bottom] = rules[..] else { return Sight::Unknown };
-    let [first, more @ ..] = &rows[top + 1..bottom] else { return Sight::Unknown };
+    let [.., top, bottom] = rules[..] else { return ScreenState::Unknown };
+    let [first, more @ ..] = &rows[top + 1..bottom] else { return ScreenState::Unknown };
     if !first.text.starts_with([POINTER, '!']) {
-        return Sight::Unknown;
+        return ScreenState::Unknown;
     }
     let solid = rows[top + 1..bottom].iter().map(|row| row.solid.as_ref().unwrap_or(&row.text).as_str());
     let typed = solid.collect::<Vec<_>>().join("\n").trim_start_matches(POINTER).trim().to_owned();
-    Sight::Prompt {
+    ScreenState::Prompt {
         draft: (!more.is_empty() || !typed.is_empty()).then_some(typed),
         is_busy: shown(&rows[bottom..]).any(|line| line.contains(" to interrupt")),
         words: newest_words(&text_of(&rows[..top])),

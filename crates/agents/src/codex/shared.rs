@@ -9,13 +9,13 @@ use dogwatch_core::ConversationId;
 use serde_json::{Value, json};
 
 use super::calls::ThreadPurpose::{Identify, Join, Leave, List};
-use super::calls::{Calls, Purpose, complaint, prompt};
+use super::calls::{Calls, Purpose, error_text, prompt};
 use super::home::thread_id;
 use super::reported::Reported;
 use super::requests::Requests;
 use super::{limits, progress};
-use crate::json::{list, text};
-use crate::relay::wire::{Said, Told};
+use crate::common::json::{list, text};
+use crate::relay::wire::{FromRelay, ToRelay};
 use crate::relay::{Act, Dialect, Out};
 
 /// A thread in this state gets no prompt, which would load it again with the config's sandbox.
@@ -78,15 +78,15 @@ impl SharedServer {
     }
 
     /// The daemon subscribes every client to every new subagent, also to those of other people's threads.
-    fn concerns_us(&self, params: &Value) -> bool {
+    fn is_about_our_thread(&self, params: &Value) -> bool {
         thread_id(text(&params["threadId"])).is_some_and(|id| self.is_ours(&id))
     }
 
-    fn hear_response(&mut self, response: &Value, out: &mut Out) {
+    fn handle_response(&mut self, response: &Value, out: &mut Out) {
         let (result, failed) = (&response["result"], !response["error"].is_null());
         match Purpose::of(response) {
             Some(Purpose::Initialize | Purpose::Thread(List)) if failed => {
-                out.acts.push(Act::Fail(format!("it refused: {}", complaint(response))))
+                out.acts.push(Act::Fail(format!("it refused: {}", error_text(response))))
             }
             Some(Purpose::Initialize) => {
                 out.send(json!({"method": "initialized"}));
@@ -117,17 +117,17 @@ impl SharedServer {
             }
             Some(Purpose::Prompt) if failed => {
                 self.is_requested = false;
-                let what = format!("a prompt that Codex refused: {}", complaint(response));
-                out.say(Said::Unreadable { what });
+                let what = format!("a prompt that Codex refused: {}", error_text(response));
+                out.say(FromRelay::Unreadable { what });
             }
-            Some(Purpose::Thread(Join)) => out.say(Said::Unreadable {
-                what: format!("a thread that Codex's daemon wouldn't share: {}", complaint(response)),
+            Some(Purpose::Thread(Join)) => out.say(FromRelay::Unreadable {
+                what: format!("a thread that Codex's daemon wouldn't share: {}", error_text(response)),
             }),
             Some(_) | None => {}
         }
     }
 
-    fn hear_status(&mut self, id: &Value, status: &str, out: &mut Out) {
+    fn handle_status(&mut self, id: &Value, status: &str, out: &mut Out) {
         let (is_active, is_own) = (status == "active", *id == self.own.0);
         self.is_requested &= !(is_own && is_active);
         if !is_active {
@@ -145,17 +145,17 @@ impl SharedServer {
         }
     }
 
-    fn hear_notification(&mut self, method: &str, params: &Value, out: &mut Out) {
+    fn handle_notification(&mut self, method: &str, params: &Value, out: &mut Out) {
         let id = &params["threadId"];
         match method {
-            "thread/status/changed" => self.hear_status(id, text(&params["status"]["type"]), out),
+            "thread/status/changed" => self.handle_status(id, text(&params["status"]["type"]), out),
             "turn/started" => {
                 self.thread(id, out).into_iter().for_each(|it| it.turn = Some(params["turn"]["id"].clone()))
             }
             "account/rateLimits/updated" => {
                 limits::allowances(&params["rateLimits"]).for_each(|said| out.say(said))
             }
-            _ if !self.concerns_us(params) => {}
+            _ if !self.is_about_our_thread(params) => {}
             "serverRequest/resolved" => self.requests.resolve(&params["requestId"]),
             "turn/completed" => self.requests.end_turn(&params["turn"]["id"]),
             _ => {
@@ -204,7 +204,7 @@ impl SharedServer {
             prompt["threadId"] = json!(self.own);
             self.calls.send(Purpose::Prompt, "turn/start", prompt, out);
         }
-        self.reported.tell_ask(self.requests.oldest(), out);
+        self.reported.tell_ask(self.requests.min_version(), out);
         self.reported.tell_work(!working.is_empty(), out);
     }
 }
@@ -214,26 +214,28 @@ impl Dialect for SharedServer {
         self.calls.initialize(out);
     }
 
-    fn apply_command(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
-            Told::Answer { key, answer } => {
+            ToRelay::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
+            ToRelay::Answer { key, answer } => {
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
             }
-            Told::Interrupt => self.owes_interrupt = true,
+            ToRelay::Interrupt => self.owes_interrupt = true,
         }
         self.settle(out);
     }
 
-    fn hear(&mut self, frame: &Value, out: &mut Out) {
+    fn handle(&mut self, frame: &Value, out: &mut Out) {
         let params = &frame["params"];
         match (frame["method"].as_str(), &frame["id"]) {
-            (None, _) => self.hear_response(frame, out),
-            (Some(method), Value::Null) => self.hear_notification(method, params, out),
+            (None, _) => self.handle_response(frame, out),
+            (Some(method), Value::Null) => self.handle_notification(method, params, out),
             // The interface serves these tools itself.
             (Some("item/tool/call"), _) => {}
             // Nothing is refused, since the first answer counts and the interface may have a better one.
-            (Some(method), id) if self.concerns_us(params) => _ = self.requests.add(id, method, params),
+            (Some(method), id) if self.is_about_our_thread(params) => {
+                _ = self.requests.add(id, method, params)
+            }
             (Some(_), _) => {}
         }
         self.settle(out);

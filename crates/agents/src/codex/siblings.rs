@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::home::{Home, thread_of_lock};
 use super::rollout::{self, Line, Meta};
-use crate::{jsonl, skim};
+use crate::records::{jsonl, jsonl_search};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Siblings {
@@ -38,5 +38,5 @@ fn prompted_at(home: &Home, thread: &ConversationId) -> Option<Timestamp> {
     let began = |record: &_| {
         matches!(rollout::classify(record), Line::TurnStarted).then(|| jsonl::written_at(record))?
     };
-    skim::last(&home.rollouts(thread).ok()?.pop()?, u64::MAX, &["task_started"], began)
+    jsonl_search::last(&home.rollouts(thread).ok()?.pop()?, u64::MAX, &["task_started"], began)
 }

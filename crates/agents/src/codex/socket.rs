@@ -11,7 +11,7 @@ use std::time::Duration;
 use tungstenite::protocol::{Role, WebSocketConfig};
 use tungstenite::{Message, WebSocket};
 
-use crate::relay::{Inbox, LONGEST_FRAME, Outlet, Pipes};
+use crate::relay::{FrameSender, FrameSink, LONGEST_FRAME, Pipes};
 
 const NAME: &str = "server.sock";
 const BETWEEN_TRIES: Duration = Duration::from_millis(20);
@@ -30,15 +30,15 @@ pub fn address(folder: &Path) -> String {
     format!("unix://{}", folder.join(NAME).display())
 }
 
-pub fn connect(folder: &Path, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
+pub fn connect(folder: &Path, pipes: Pipes, inbox: FrameSink) -> io::Result<FrameSender> {
     // The server doesn't use its pipes, so all that they tell is that it has ended.
-    let overhear = inbox.overhearer();
+    let note_unrecognised = inbox.unrecognised_sink();
     let server = thread::spawn(move || {
         let Pipes { input: _kept_open, mut output } = pipes;
         let mut bytes = [0; 1024];
         loop {
             match output.read(&mut bytes) {
-                Ok(size @ 1..) => overhear(&bytes[..size]),
+                Ok(size @ 1..) => note_unrecognised(&bytes[..size]),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => return,
             }
@@ -55,9 +55,9 @@ pub fn connect(folder: &Path, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> 
 }
 
 /// To a server that runs already. The connection ends with the outlet.
-pub fn join(link: &Path, inbox: Inbox) -> io::Result<Outlet> {
-    struct Joined(UnixStream);
-    impl Drop for Joined {
+pub fn join(link: &Path, inbox: FrameSink) -> io::Result<FrameSender> {
+    struct SharedSocket(UnixStream);
+    impl Drop for SharedSocket {
         fn drop(&mut self) {
             let _ = self.0.shutdown(Shutdown::Both);
         }
@@ -66,7 +66,7 @@ pub fn join(link: &Path, inbox: Inbox) -> io::Result<Outlet> {
     let stream = stream.map_err(|error| io::Error::other(format!("{}: {error}", link.display())))?;
     stream.set_read_timeout(Some(TO_RESPOND))?;
     stream.set_write_timeout(Some(TO_RESPOND))?;
-    let joined = Joined(stream.try_clone()?);
+    let joined = SharedSocket(stream.try_clone()?);
     let mut send = open(stream, inbox)?;
     Ok(Box::new(move |frame| {
         let _kept = &joined;
@@ -74,7 +74,7 @@ pub fn join(link: &Path, inbox: Inbox) -> io::Result<Outlet> {
     }))
 }
 
-fn open(stream: UnixStream, inbox: Inbox) -> io::Result<Outlet> {
+fn open(stream: UnixStream, inbox: FrameSink) -> io::Result<FrameSender> {
     let stream = Shared { stream: Arc::new(stream), writing: Arc::default() };
     let longest = Some(LONGEST_FRAME as usize);
     let config = WebSocketConfig::default().max_frame_size(longest).max_message_size(longest);
@@ -87,7 +87,7 @@ fn open(stream: UnixStream, inbox: Inbox) -> io::Result<Outlet> {
     Ok(Box::new(move |frame| writer.send(Message::text(frame.to_string())).map_err(io::Error::other)))
 }
 
-fn pass_on(mut reader: WebSocket<Shared>, inbox: &Inbox) {
+fn pass_on(mut reader: WebSocket<Shared>, inbox: &FrameSink) {
     loop {
         match reader.read() {
             Ok(Message::Text(text)) => inbox.bytes(text.as_bytes()),

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::home::Home;
 use super::rollout::{self, Line};
 use super::tools;
-use crate::jsonl;
-use crate::tool_calls::OpenCalls;
+use crate::common::tool_calls::OpenCalls;
+use crate::records::jsonl;
 
 const MOST_TURNS: usize = 256;
 /// A rollout is made with its first prompt. An ephemeral thread never gets one.
@@ -43,8 +43,8 @@ impl Subagents {
         }
     }
 
-    pub fn read_on(&mut self, home: &Home, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
-        self.0.retain_mut(|turn| turn.read_on(home, now, facts));
+    pub fn read_new(&mut self, home: &Home, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
+        self.0.retain_mut(|turn| turn.read_new(home, now, facts));
     }
 
     pub fn watched(&self) -> impl Iterator<Item = PathBuf> {
@@ -54,7 +54,7 @@ impl Subagents {
 
 impl Turn {
     /// Whether there may be more to come.
-    fn read_on(&mut self, home: &Home, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) -> bool {
+    fn read_new(&mut self, home: &Home, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) -> bool {
         self.path = self.path.take().or_else(|| home.rollouts(&self.thread).ok()?.pop());
         let Some(path) = &self.path else { return now.duration_since(self.began) < TO_APPEAR };
         let mut is_open = true;

@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 
 use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
 use super::calls::ThreadPurpose::{self, Fork, Identify, Join, Leave, Resume, SaveFirst, SaveNext, Start};
-use super::calls::{Calls, Purpose, complaint};
+use super::calls::{Calls, Purpose, error_text};
 use super::home::thread_id;
 use super::socket;
-use crate::json::text;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
-use crate::relay::{self, Act, Brief, Client, Out};
+use crate::common::json::text;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
+use crate::relay::{self, Act, Client, Out, RelayArgs};
 
 /// A resumed thread prefers what it has saved to the server's settings, but not to these parameters.
 const PARAMETERS: &[(&str, &str)] = &[
@@ -24,7 +24,7 @@ const PARAMETERS: &[(&str, &str)] = &[
 ];
 
 pub struct Threads {
-    brief: Brief,
+    relay_args: RelayArgs,
     args: Args,
     pub current: Option<ConversationId>,
     /// Where a person has gone. The session follows once its own turn is over.
@@ -40,10 +40,10 @@ struct Next {
 }
 
 impl Threads {
-    pub fn new(brief: &Brief) -> Self {
-        let args = Args::of_server(&brief.command);
+    pub fn new(relay_args: &RelayArgs) -> Self {
+        let args = Args::of_server(&relay_args.command);
         Self {
-            brief: brief.clone(),
+            relay_args: relay_args.clone(),
             args,
             current: None,
             next: None,
@@ -66,11 +66,12 @@ impl Threads {
     }
 
     pub fn open(&mut self, calls: &mut Calls, out: &mut Out) {
-        let server = relay::agents_process().and_then(|server| Native.invocation(server.pid));
-        if let Some(server) = server.filter(|server| server.words.last() == self.brief.command.last())
-            && let Err(why) = self
-                .args
-                .add_wrappers(&server.words, self.brief.resume.is_none() && self.brief.fork.is_none())
+        let server = relay::agent_process().and_then(|server| Native.invocation(server.pid));
+        if let Some(server) = server.filter(|server| server.words.last() == self.relay_args.command.last())
+            && let Err(why) = self.args.add_wrappers(
+                &server.words,
+                self.relay_args.resume.is_none() && self.relay_args.fork.is_none(),
+            )
         {
             return out.acts.push(Act::Fail(format!("a wrapper adds to the arguments of codex: {why}")));
         }
@@ -78,19 +79,19 @@ impl Threads {
             .iter()
             .filter_map(|&(key, name)| Some((name.to_owned(), self.args.setting(key)?.into())));
         let mut params = Value::Object(given.collect());
-        let cwd = &self.brief.cwd;
+        let cwd = &self.relay_args.cwd;
         if !self.args.more_folders.is_empty() {
             let more = self.args.more_folders.iter().map(|folder| cwd.join(folder));
             params["runtimeWorkspaceRoots"] =
                 [cwd.clone()].into_iter().chain(more).map(|path| path.display().to_string()).collect();
         }
         // A new thread takes the server's directory, and so isn't told of one.
-        let Some(thread) = self.brief.fork.as_ref().or(self.brief.resume.as_ref()) else {
+        let Some(thread) = self.relay_args.fork.as_ref().or(self.relay_args.resume.as_ref()) else {
             return calls.send(Start, "thread/start", params, out);
         };
         (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
         params["cwd"] = json!(cwd.display().to_string());
-        if self.brief.fork.is_none() {
+        if self.relay_args.fork.is_none() {
             return calls.send(Resume, "thread/resume", params, out);
         }
         // Or the copy would set to work on its source's goal, unasked.
@@ -99,7 +100,7 @@ impl Threads {
     }
 
     /// Returns the thread, if with this response the session has arrived in it.
-    pub fn hear_response<'a>(
+    pub fn handle_response<'a>(
         &mut self,
         purpose: ThreadPurpose,
         response: &'a Value,
@@ -107,7 +108,7 @@ impl Threads {
         out: &mut Out,
     ) -> Option<&'a Value> {
         let result = &response["result"];
-        let (thread, words) = (&result["thread"], complaint(response));
+        let (thread, words) = (&result["thread"], error_text(response));
         match (purpose, thread_id(text(&thread["id"]))) {
             (Start | Fork, Some(id)) => {
                 self.keep_permissions(result);
@@ -133,14 +134,14 @@ impl Threads {
             }
             (Identify, Some(_)) => self.consider(thread, false),
             (Resume, None) if words.contains("no rollout found") => {
-                out.say(Said::ConversationGone { detail: words })
+                out.say(FromRelay::ConversationGone { detail: words })
             }
             (Start, None) => fail("start", &words, out),
             (Resume, None) => fail("resume", &words, out),
             (Fork, None) => fail("fork", &words, out),
             (Join, None) => {
                 (self.next, self.is_joining) = (None, false);
-                out.say(Said::Unreadable { what: format!("a move to another thread: {words}") });
+                out.say(FromRelay::Unreadable { what: format!("a move to another thread: {words}") });
             }
             (Identify, None) | (SaveNext | Leave | ThreadPurpose::List, _) => {}
         }
@@ -190,18 +191,18 @@ impl Threads {
     }
 
     fn arrive(&mut self, thread: ConversationId, out: &mut Out) {
-        let address = format!("--remote={}", socket::address(&self.brief.folder));
-        let program = self.brief.command.first().cloned().unwrap_or_default();
+        let address = format!("--remote={}", socket::address(&self.relay_args.folder));
+        let program = self.relay_args.command.first().cloned().unwrap_or_default();
         let command = [program, "resume".to_owned(), thread.0.clone(), address];
         let command = command.into_iter().chain(self.args.for_interface()).collect();
-        out.keep(Kept::Conversation { id: thread.clone() });
+        out.keep(JournalEntry::Conversation { id: thread.clone() });
         out.acts.push(Act::Offer(Client { command, env: Default::default() }));
         (self.current, self.is_joining) = (Some(thread), false);
     }
 }
 
-fn fail(verb: &str, complaint: &str, out: &mut Out) {
-    out.acts.push(Act::Fail(format!("Codex can't {verb} the thread: {complaint}")));
+fn fail(verb: &str, error_text: &str, out: &mut Out) {
+    out.acts.push(Act::Fail(format!("Codex can't {verb} the thread: {error_text}")));
 }
 
 /// No client can join a thread that has no rollout, and Codex writes none before the first turn.

@@ -4,7 +4,7 @@ use dogwatch_core::Fact;
 use serde_json::Value;
 
 use super::rollout::Line;
-use crate::tool_calls::{Call, OpenCalls};
+use crate::common::tool_calls::{Call, OpenCalls};
 
 /// Lines above a command's output that differ each time that it runs.
 const VOLATILE: &[&str] = &["Chunk ID:", "Wall time", "Process running with session ID"];

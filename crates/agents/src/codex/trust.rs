@@ -7,7 +7,7 @@ use dogwatch_git::Checkout;
 use serde_json::{Value, json};
 
 use super::args::SANDBOX;
-use crate::json::list;
+use crate::common::json::list;
 
 pub const KEY: &str = "trust";
 const OPTIONS: [(&str, Decision); 3] = [

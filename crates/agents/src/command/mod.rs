@@ -9,9 +9,12 @@ use dogwatch_holder::record::{Entry, Record};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::status::Report;
-use crate::typing::{PASTE_END, PASTE_START, typeable};
-use crate::{Abilities, Driver, Follower, LogPage, Order, Plan, Program, Setup, Site, Start, View, Writing};
+use crate::terminal::status::Report;
+use crate::terminal::typing::{PASTE_END, PASTE_START, typeable};
+use crate::{
+    Capabilities, Driver, EncodedInput, Follower, Instruction, LaunchContext, LogPage, Plan, Program, Setup,
+    Start, View,
+};
 
 pub struct Command;
 
@@ -28,11 +31,11 @@ impl Driver for Command {
         &[Mode::Terminal]
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { is_plain: true, ..Abilities::default() }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities { is_plain: true, ..Capabilities::default() }
     }
 
-    fn plan(&self, setup: &Setup, _: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, _: Start<'_>, _: &LaunchContext<'_>) -> io::Result<Plan> {
         Ok(Plan { args: setup.args.iter().skip(1).cloned().collect(), on_terminal: true, ..Plan::default() })
     }
 
@@ -59,7 +62,7 @@ struct CommandFollower {
 }
 
 impl Follower for CommandFollower {
-    fn hear(&mut self, record: &Record) -> Vec<Fact> {
+    fn handle(&mut self, record: &Record) -> Vec<Fact> {
         let report = match &record.entry {
             Entry::Started { .. } => {
                 return vec![Fact::Plain, Fact::Says(Source::Status, Some(Activity::Alive))];
@@ -80,7 +83,7 @@ impl Follower for CommandFollower {
         vec![Fact::Says(Source::Status, Some(activity))]
     }
 
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+    fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.has_message = view.has_message;
         let prompt_box = match view.screen {
             None => PromptBox::Unseen,
@@ -107,20 +110,20 @@ impl Follower for CommandFollower {
         self.has_message
     }
 
-    fn encode(&self, order: Order<'_>, screen: Option<&Screen>) -> Result<Writing, String> {
+    fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String> {
         let text = match (order, screen) {
-            (Order::Prompt(message), Some(screen)) if screen.takes_paste => {
+            (Instruction::Prompt(message), Some(screen)) if screen.takes_paste => {
                 format!("{PASTE_START}{}{PASTE_END}\r", typeable(&message.text))
             }
-            (Order::Prompt(message), Some(_)) => typeable(&message.text).replace('\n', "\r") + "\r",
-            (Order::Prompt(_), None) => return Err("its screen hasn't been seen yet".to_owned()),
-            (Order::Interrupt, _) => "\x03".to_owned(),
-            (Order::Answer { .. } | Order::Erase | Order::Submit, _) => {
+            (Instruction::Prompt(message), Some(_)) => typeable(&message.text).replace('\n', "\r") + "\r",
+            (Instruction::Prompt(_), None) => return Err("its screen hasn't been seen yet".to_owned()),
+            (Instruction::Interrupt, _) => "\x03".to_owned(),
+            (Instruction::Answer { .. } | Instruction::Erase | Instruction::Submit, _) => {
                 return Err("only a person who is attached can do that".into());
             }
         };
         // With no token, since a program that never stops printing would never get its message.
-        Ok(Writing { text, screen_token: None })
+        Ok(EncodedInput { text, screen_token: None })
     }
 
     fn memory(&self) -> serde_json::Value {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::jsonl;
+use crate::records::jsonl;
 
 pub enum Line<'a> {
     /// The user's, the model's or a tool's. One with a known id is an update.

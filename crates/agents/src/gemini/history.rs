@@ -12,9 +12,10 @@ use super::chat::{self, Line};
 use super::home::Home;
 use super::quirks::QUIRKS;
 use super::tokens::Tokens;
+use crate::records::jsonl;
 use crate::relay::History;
 use crate::relay::journal::{self, Journal};
-use crate::{Setup, Start, View, jsonl};
+use crate::{Setup, Start, View};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,7 +107,8 @@ impl GeminiHistory {
             let record = record.unwrap_or_default();
             facts.extend(self.tokens.take(&record, now));
             let Some(message) = message else { return };
-            let is_it = || chat::user_texts(&record).any(|text| text == QUIRKS.disarmed(&message.text));
+            let is_it =
+                || chat::user_texts(&record).any(|text| text == QUIRKS.escaped_for_prompt(&message.text));
             match (chat::classify(&record), &turn.prompt) {
                 (Line::Message { id }, None) if is_it() => {
                     turn.prompt = Some(Prompt { message: message.id.clone(), record: id.to_owned(), from });
@@ -152,13 +154,13 @@ impl History for GeminiHistory {
     }
 
     /// The next prompt waits until the end of a turn has been read, so the news is never of two turns.
-    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+    fn read_new(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
         // First, so that the chat has been read past whatever end the journal tells of.
-        let (kept, mut facts) = (self.journal.read_on(view), Vec::new());
+        let (kept, mut facts) = (self.journal.read_new(view), Vec::new());
         for (fact, _) in &kept {
             if let (Fact::ConversationIs(conversation), None) = (fact, &self.chat) {
                 self.chat = self.home.chat(conversation);
-                self.chat.iter().for_each(|chat| self.tokens.look_beside(chat, conversation));
+                self.chat.iter().for_each(|chat| self.tokens.find_subagent_chats(chat, conversation));
             }
         }
         let untimed = |saved| (Fact::Saved(saved), Timestamp::MIN);

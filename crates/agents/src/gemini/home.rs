@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use dogwatch_core::ConversationId;
 use serde::{Deserialize, Serialize};
 
-use crate::{Billing, Setup, account, json, jsonl};
+use crate::common::{account, json};
+use crate::records::jsonl;
+use crate::{Billing, Setup};
 
 const KEY: &str = "GEMINI_API_KEY";
 const CLOUD_KEYS: &[&str] = &["GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT"];
@@ -72,14 +74,14 @@ impl Home {
     /// The settings choose, so a key never wins by surprise.
     pub fn billing(&self, setup: &Setup) -> Option<Billing> {
         let login = self.0.join("oauth_creds.json");
-        let is_logged_in = self.way_to_sign_in(setup).as_deref() == Some("oauth-personal") && login.exists();
+        let is_logged_in = self.auth_method(setup).as_deref() == Some("oauth-personal") && login.exists();
         let key = self.key(setup).map(|(name, _)| Billing::Key(name.to_owned()));
         key.or(is_logged_in.then(|| Billing::Subscription(login.display().to_string())))
     }
 
     /// The variable that pays, and its value.
     fn key<'a>(&self, setup: &'a Setup) -> Option<(&'static str, &'a str)> {
-        let names = match self.way_to_sign_in(setup).as_deref() {
+        let names = match self.auth_method(setup).as_deref() {
             None | Some("gemini-api-key" | "gateway") => &[KEY],
             Some("vertex-ai") => CLOUD_KEYS,
             Some(_) => &[],
@@ -88,7 +90,7 @@ impl Home {
     }
 
     /// By a pattern, since the settings may hold comments.
-    fn way_to_sign_in(&self, setup: &Setup) -> Option<String> {
+    fn auth_method(&self, setup: &Setup) -> Option<String> {
         let chosen =
             regex_lite::Regex::new(r#"(?m)^(?:\s*[^/\s].*?)?\s*"selectedType"\s*:\s*"([^"]+)""#).ok()?;
         [setup.cwd.join(".gemini"), self.0.clone()].iter().find_map(|folder| {

@@ -13,9 +13,10 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::history::GeminiHistory;
 use self::home::Home;
+use crate::records::jsonl;
 use crate::relay::{self, Relay, RelayFollower, journal};
 use crate::{
-    Abilities, Billing, Driver, Follower, LogPage, Oldest, Plan, Program, Setup, Site, Start, jsonl,
+    Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan, Program, Setup, Start,
 };
 
 pub struct Gemini;
@@ -29,7 +30,7 @@ impl Driver for Gemini {
         Program::Installed { name: "gemini", package: "@google/gemini-cli", tested_version: "0.72.0" }
     }
 
-    fn oldest(&self) -> Option<Oldest> {
+    fn min_version(&self) -> Option<MinVersion> {
         quirks::QUIRKS.oldest
     }
 
@@ -41,8 +42,14 @@ impl Driver for Gemini {
         &["HOME", "GEMINI_CLI_HOME"]
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: false, forks: false, takes_mcp: true, is_plain: false }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities {
+            counts_tokens: true,
+            reports_cost: false,
+            forks: false,
+            takes_mcp: true,
+            is_plain: false,
+        }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -65,12 +72,12 @@ impl Driver for Gemini {
         Home::of(setup).billing(setup)
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         // As it starts, Gemini deletes every conversation that is empty, so there would be nothing to load.
-        let start = if GeminiHistory::ended_empty(site.last_run) { Start::Afresh(None) } else { start };
+        let start = if GeminiHistory::ended_empty(context.last_run) { Start::Afresh(None) } else { start };
         let args = std::iter::once("--acp".to_owned()).chain(setup.args.iter().cloned()).collect();
         let memory = RelayFollower::at_launch(GeminiHistory::at_launch(setup, start));
-        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, site, args) })
+        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, context, args) })
     }
 
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {

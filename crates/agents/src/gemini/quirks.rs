@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Oldest;
+use crate::MinVersion;
 use crate::acp::{Quirks, Retry};
 
 pub static QUIRKS: Quirks = Quirks {
@@ -11,7 +11,7 @@ pub static QUIRKS: Quirks = Quirks {
     notice_marks: &["[MODE_UPDATE] "],
     has_own_receipts: true,
     replays_before_reply: true,
-    oldest: Some(Oldest {
+    oldest: Some(MinVersion {
         release: "0.72",
         harm: "erase a conversation as they load it",
         upgrade: "npm install -g @google/gemini-cli",

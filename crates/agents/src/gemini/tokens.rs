@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::jsonl_folder::Bookmarks;
-use crate::{jsonl, skim};
+use crate::records::jsonl_folder::ReadOffsets;
+use crate::records::{jsonl, jsonl_search};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,7 +19,7 @@ pub struct Tokens {
     in_turn: Usage,
     /// It has a chat file for each subagent.
     folder: Option<PathBuf>,
-    subagents: Bookmarks<Newest>,
+    subagents: ReadOffsets<Newest>,
 }
 
 /// The id of the message that was counted last. Its record is repeated with each change to its tool calls.
@@ -31,13 +31,13 @@ impl Tokens {
     pub fn from_the_end(chat: &Path, end: u64, conversation: &ConversationId) -> Self {
         let counted = |record: &Value| Some(of_message(record)?.0.to_owned());
         let mut tokens =
-            Self { own: Newest(skim::last(chat, end, &["\"tokens\""], counted)), ..Self::default() };
-        tokens.look_beside(chat, conversation);
-        tokens.subagents = tokens.folder.as_deref().map(Bookmarks::at_their_ends).unwrap_or_default();
+            Self { own: Newest(jsonl_search::last(chat, end, &["\"tokens\""], counted)), ..Self::default() };
+        tokens.find_subagent_chats(chat, conversation);
+        tokens.subagents = tokens.folder.as_deref().map(ReadOffsets::skip_existing).unwrap_or_default();
         tokens
     }
 
-    pub fn look_beside(&mut self, chat: &Path, conversation: &ConversationId) {
+    pub fn find_subagent_chats(&mut self, chat: &Path, conversation: &ConversationId) {
         self.folder = Some(chat.with_file_name(&conversation.0));
     }
 
@@ -62,7 +62,7 @@ impl Tokens {
 
     pub fn read_subagents(&mut self, now: Timestamp, facts: &mut Vec<(Fact, Timestamp)>) {
         let Some(folder) = &self.folder else { return };
-        self.subagents.read_on(folder, |_, newest, record| {
+        self.subagents.read_new(folder, |_, newest, record| {
             facts.extend(newest.take(record).map(|usage| dated(usage, record, now)));
         });
     }

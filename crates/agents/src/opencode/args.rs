@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::{clipped, text};
+use crate::common::json::{clipped, text};
 
 const LONGEST_LIST: usize = 500;
 const REFUSED: &[(&[&str], &str)] = &[

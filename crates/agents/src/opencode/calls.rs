@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::json::{clipped, text};
+use crate::common::json::{clipped, text};
 use crate::relay::Out;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
@@ -15,7 +15,7 @@ const LONGEST_COMPLAINT: usize = 1000;
 /// What to do with an event stream that has just been opened.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Flow {
+pub enum StreamAction {
     Read,
     Reopen,
 }
@@ -42,7 +42,7 @@ impl<'a, Tag: Deserialize<'a>> Response<'a, Tag> {
     }
 
     /// In OpenCode's words.
-    pub fn complaint(&self) -> String {
+    pub fn error_text(&self) -> String {
         let message = self.body["data"]["message"].as_str().unwrap_or(text(&self.body["message"]));
         let words = match (self.body, message) {
             (Value::Null, _) => format!("HTTP status {}", self.status),
@@ -76,7 +76,7 @@ pub fn message_id(session: &str, ours: &str) -> String {
     format!("msg_{}", uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()).simple())
 }
 
-pub fn flow(flow: Flow, out: &mut Out) {
+pub fn flow(flow: StreamAction, out: &mut Out) {
     out.send(json!({ "flow": flow }));
 }
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::args::Args;
 use super::server::INLINE_CONFIG;
-use crate::{Billing, Setup, account};
+use crate::common::account;
+use crate::{Billing, Setup};
 
 const LARGEST_FILE: u64 = 1 << 20;
 

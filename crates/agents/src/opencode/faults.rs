@@ -5,9 +5,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::json::{clipped, text};
-use crate::provider::{fault_of, is_limit, mentions};
-use crate::relay::wire::Said;
+use crate::common::json::{clipped, text};
+use crate::common::provider::{fault_of, is_limit, mentions};
+use crate::relay::wire::FromRelay;
 use crate::reset_time::{HORIZON, reset_time};
 
 const LONGEST_DETAIL: usize = 1000;
@@ -54,13 +54,13 @@ pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
 }
 
 /// A status has only the provider's words to tell a limit from an outage.
-pub fn retry(status: &Value) -> Option<Said> {
+pub fn retry(status: &Value) -> Option<FromRelay> {
     (status["type"] == "retry").then(|| {
         let words = headline(text(&status["message"]));
         let is_refusal =
             status["action"].is_object() || mentions(&words, LIMIT_WORDS) || mentions(&words, THROTTLE_WORDS);
         let until = status["next"].as_i64().and_then(|next| Timestamp::from_millisecond(next).ok());
-        Said::Retry { until, refusal: is_refusal.then_some(words) }
+        FromRelay::Retry { until, refusal: is_refusal.then_some(words) }
     })
 }
 

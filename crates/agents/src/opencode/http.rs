@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 use ureq::{Agent, Body};
 
-use super::calls::{Flow, STREAM};
+use super::calls::{STREAM, StreamAction};
 use super::server::USER;
-use crate::json::{parse, text};
-use crate::relay::{Inbox, LONGEST_FRAME, Outlet};
+use crate::common::json::{parse, text};
+use crate::relay::{FrameSender, FrameSink, LONGEST_FRAME};
 
 const BEFORE_REOPENING: Duration = Duration::from_millis(200);
 /// In a row. A server that can't be followed is of no use, so the run then ends.
@@ -30,7 +30,7 @@ struct Http {
 }
 
 /// Calls have no time limit: whether a silent server is wedged is for the core to say.
-pub fn connect(url: String, root: &'static str, password: String, inbox: Inbox) -> Outlet {
+pub fn connect(url: String, root: &'static str, password: String, inbox: FrameSink) -> FrameSender {
     let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
     // A kept connection can be closed under a call, which leaves open whether it arrived.
     let http = Http { agent: config.max_idle_connections(0).build().into(), url, root, password };
@@ -39,7 +39,7 @@ pub fn connect(url: String, root: &'static str, password: String, inbox: Inbox) 
     let responses = Arc::downgrade(&inbox);
     std::thread::spawn(move || stream.follow_events(&inbox, &flow));
     Box::new(move |frame| {
-        if let Ok(flow) = Flow::deserialize(&frame["flow"]) {
+        if let Ok(flow) = StreamAction::deserialize(&frame["flow"]) {
             let _ = flows.send(flow);
         } else {
             let response = http.request(text(&frame["method"]), text(&frame["path"]), &frame["body"]);
@@ -85,14 +85,14 @@ impl Http {
     }
 
     /// Events wait in the socket while the dialect catches up, so none is lost or overtakes what it reads.
-    fn follow_events(&self, inbox: &Inbox, flow: &mpsc::Receiver<Flow>) {
+    fn follow_events(&self, inbox: &FrameSink, flow: &mpsc::Receiver<StreamAction>) {
         let mut failures = 0;
         while failures < MOST_FAILED_OPENINGS {
             failures += 1;
             match self.request("GET", "/event", &Value::Null) {
                 Ok(response) if response.status().is_success() => {
                     inbox.frame(json!({ "tag": STREAM, "status": 200, "body": { "url": self.url } }));
-                    if flow.recv() == Ok(Flow::Read) {
+                    if flow.recv() == Ok(StreamAction::Read) {
                         failures = 0;
                         inbox.read_lines(response.into_body().into_reader(), |line| {
                             if let Some(event) = line.strip_prefix(b"data:") {

@@ -3,12 +3,12 @@
 //! The two major versions have little in common past that, so each has a dialect. `server.rs` tells them apart.
 
 mod args;
-mod bounds;
 mod calls;
 mod credentials;
 mod faults;
 mod http;
 mod server;
+mod size_limits;
 mod usage;
 mod v1;
 mod v2;
@@ -18,15 +18,16 @@ use std::io;
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
+use crate::records::jsonl;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
 use crate::{
-    Abilities, Billing, Driver, Follower, LogPage, Oldest, Plan, Program, Setup, Site, Start, jsonl,
+    Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan, Program, Setup, Start,
 };
 
 /// Older ones end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
-const OLDEST: Oldest =
-    Oldest { release: "1.18.15", harm: "answer one prompt over and over", upgrade: "opencode upgrade" };
+const OLDEST: MinVersion =
+    MinVersion { release: "1.18.15", harm: "answer one prompt over and over", upgrade: "opencode upgrade" };
 
 pub struct OpenCode;
 
@@ -43,11 +44,11 @@ impl Driver for OpenCode {
         &["2.2.5"]
     }
 
-    fn oldest(&self) -> Option<Oldest> {
+    fn min_version(&self) -> Option<MinVersion> {
         Some(OLDEST)
     }
 
-    fn hazards(&self, setup: &Setup, version: &str) -> Vec<(&'static str, &'static str)> {
+    fn known_issues(&self, setup: &Setup, version: &str) -> Vec<(&'static str, &'static str)> {
         let rules =
             ("this version ignores OPENCODE_PERMISSION", "move those rules to `permission` in opencode.json");
         Vec::from_iter(
@@ -59,8 +60,14 @@ impl Driver for OpenCode {
         &["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG"]
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: true, forks: true, takes_mcp: true, is_plain: false }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities {
+            counts_tokens: true,
+            reports_cost: true,
+            forks: true,
+            takes_mcp: true,
+            is_plain: false,
+        }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -76,7 +83,7 @@ impl Driver for OpenCode {
         Ok(Args::parse(&setup.args)?.session.map(ConversationId))
     }
 
-    fn lasting_args(&self, args: &[String]) -> Vec<String> {
+    fn reusable_args(&self, args: &[String]) -> Vec<String> {
         Args::parse(args).map_or_else(|_| args.to_vec(), |args| args.lasting)
     }
 
@@ -88,14 +95,14 @@ impl Driver for OpenCode {
         credentials::billing(setup)
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         // A conversation that looks unused may hold a prompt that the journal missed.
         let start = if let Start::Afresh(Some(unused)) = start { Start::Resume(unused) } else { start };
         let args = [&[server::SUBCOMMAND.to_owned()], &setup.args[..]].concat();
         Ok(Plan {
             env: server::without_proxy(setup),
             memory: RelayFollower::at_launch(Journal::from_its_end(journal::of(setup))),
-            ..relay::plan(self.name(), setup, start, site, args)
+            ..relay::plan(self.name(), setup, start, context, args)
         })
     }
 

@@ -11,8 +11,9 @@ use serde_json_lenient::{Map, Value, json};
 use super::args::Args;
 use super::v1::password;
 use super::{http, v1, v2};
-use crate::relay::{Brief, Dialect, Inbox, Outlet, Pipes, Relay, Restart, journal};
-use crate::{McpServer, Setup, handshake};
+use crate::common::handshake;
+use crate::relay::{Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, Restart, journal};
+use crate::{McpServer, Setup};
 
 pub const SUBCOMMAND: &str = "serve";
 pub const USER: &str = "opencode";
@@ -32,47 +33,47 @@ enum Version {
 }
 
 impl Version {
-    fn of(brief: &Brief) -> Self {
-        if brief.is_restart { Self::Two } else { Self::One }
+    fn of(relay_args: &RelayArgs) -> Self {
+        if relay_args.is_restart { Self::Two } else { Self::One }
     }
 
     fn port(self, greeting: &str) -> Option<u16> {
         let url = match self {
             Self::One => greeting.split_once("opencode server listening on ")?.1.trim().to_owned(),
-            Self::Two => crate::json::parse(greeting.as_bytes())?["url"].as_str()?.to_owned(),
+            Self::Two => crate::common::json::parse(greeting.as_bytes())?["url"].as_str()?.to_owned(),
         };
         url.strip_prefix(&format!("http://{HOST}:"))?.parse().ok()
     }
 }
 
 impl Relay for Server {
-    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
-        let has_history = journal::has_prompt(&brief.journal).unwrap_or(true);
-        let args = args(brief).unwrap_or_default();
-        match Version::of(brief) {
-            Version::One => Box::new(v1::OpenCodeDialect::new(brief.clone(), args, has_history)),
-            Version::Two => Box::new(v2::OpenCodeDialect::new(brief.clone(), args, has_history)),
+    fn dialect(&self, relay_args: &RelayArgs) -> Box<dyn Dialect> {
+        let has_history = journal::has_prompt(&relay_args.journal).unwrap_or(true);
+        let args = args(relay_args).unwrap_or_default();
+        match Version::of(relay_args) {
+            Version::One => Box::new(v1::OpenCodeDialect::new(relay_args.clone(), args, has_history)),
+            Version::Two => Box::new(v2::OpenCodeDialect::new(relay_args.clone(), args, has_history)),
         }
     }
 
-    fn command(&self, program: &str, _: &[String], brief: &Brief) -> io::Result<Command> {
+    fn command(&self, program: &str, _: &[String], relay_args: &RelayArgs) -> io::Result<Command> {
         // Given port 0 it would take 4096, and keep the user's own server from starting.
         let port = TcpListener::bind((HOST, 0))?.local_addr()?.port();
         let mut command = Command::new(program);
         command.args([SUBCOMMAND, "--hostname", &HOST.to_string(), "--port", &port.to_string()]);
-        let args = args(brief)?;
-        command.args(&args.for_server).envs(login(brief));
-        let mut config = with_ours(&args, brief, std::env::var(INLINE_CONFIG).ok());
+        let args = args(relay_args)?;
+        command.args(&args.for_server).envs(login(relay_args));
+        let mut config = with_ours(&args, relay_args, std::env::var(INLINE_CONFIG).ok());
         let is_pure = args.for_server.iter().any(|flag| flag.starts_with("--pure"))
             || std::env::var_os("OPENCODE_PURE").is_some_and(|value| !value.is_empty());
         let plugins = config.as_mut().and_then(|it| it.entry("plugin").or_insert(json!([])).as_array_mut());
-        match (Version::of(brief), plugins) {
+        match (Version::of(relay_args), plugins) {
             (Version::One, Some(plugins)) if !is_pure => {
-                plugins.push(json!(password::hide_by_plugin(&mut command, &brief.folder)?))
+                plugins.push(json!(password::hide_by_plugin(&mut command, &relay_args.folder)?))
             }
-            (Version::One, _) => password::hide_by_shell(&mut command, &brief.folder)?,
+            (Version::One, _) => password::hide_by_shell(&mut command, &relay_args.folder)?,
             (Version::Two, Some(plugins)) => {
-                plugins.push(json!(v2::claims::write_plugin(&mut command, &brief.folder)?));
+                plugins.push(json!(v2::claims::write_plugin(&mut command, &relay_args.folder)?));
                 // It then takes the password out of its environment, and ends when its input does.
                 command.arg("--stdio");
             }
@@ -88,21 +89,21 @@ impl Relay for Server {
     }
 
     /// The password goes nowhere until the server says that the port is its own.
-    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet> {
-        let (version, overhear) = (Version::of(brief), inbox.overhearer());
+    fn connect(&self, relay_args: &RelayArgs, pipes: Pipes, inbox: FrameSink) -> io::Result<FrameSender> {
+        let (version, note_unrecognised) = (Version::of(relay_args), inbox.unrecognised_sink());
         let mut output = BufReader::new(pipes.output);
         let lines = output.by_ref().take(LONGEST_GREETING).split(b'\n').map_while(Result::ok);
         let greeting = lines.map(|line| String::from_utf8_lossy(&line).into_owned()).find(|line| {
             let is_greeting = line.contains(&format!("http://{HOST}:"))
                 && (line.contains("listening") || line.starts_with('{'));
             if !is_greeting {
-                overhear(line.as_bytes());
+                note_unrecognised(line.as_bytes());
             }
             is_greeting
         });
         let Some(greeting) = greeting else {
             // To a flag that it doesn't know, version 1 answers with nothing but its usage.
-            let given = args(brief)?.for_server.join(" ");
+            let given = args(relay_args)?.for_server.join(" ");
             if !given.is_empty() {
                 writeln!(io::stderr(), "\nIf that is its usage, it doesn't know one of these: {given}")?;
             }
@@ -117,15 +118,16 @@ impl Relay for Server {
         let input = pipes.input;
         std::thread::spawn(move || (io::copy(&mut output, &mut io::sink()), input));
         let root = if version == Version::Two { "/api" } else { "" };
-        Ok(http::connect(format!("http://{HOST}:{port}"), root, brief.secret.clone(), inbox))
+        Ok(http::connect(format!("http://{HOST}:{port}"), root, relay_args.secret.clone(), inbox))
     }
 }
 
 /// The variables that lock the server, and that let its client in.
-pub fn login(brief: &Brief) -> BTreeMap<String, String> {
+pub fn login(relay_args: &RelayArgs) -> BTreeMap<String, String> {
     // It outranks the other, so a user's own must not stay.
-    let newer = (Version::of(brief) == Version::Two).then_some(("OPENCODE_PASSWORD", brief.secret.as_str()));
-    let pairs = [("OPENCODE_SERVER_USERNAME", USER), (PASSWORD, &brief.secret)].into_iter().chain(newer);
+    let newer = (Version::of(relay_args) == Version::Two)
+        .then_some(("OPENCODE_PASSWORD", relay_args.secret.as_str()));
+    let pairs = [("OPENCODE_SERVER_USERNAME", USER), (PASSWORD, &relay_args.secret)].into_iter().chain(newer);
     pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
@@ -143,7 +145,7 @@ pub fn without_proxy(setup: &Setup) -> Vec<(String, String)> {
 }
 
 /// The user's inline config with our additions, unless it can't be read.
-fn with_ours(args: &Args, brief: &Brief, config: Option<String>) -> Option<Map<String, Value>> {
+fn with_ours(args: &Args, relay_args: &RelayArgs, config: Option<String>) -> Option<Map<String, Value>> {
     let config = config.filter(|config| !config.trim().is_empty());
     let mut config: Map<String, Value> =
         serde_json_lenient::from_str(config.as_deref().unwrap_or("{}")).ok()?;
@@ -152,10 +154,10 @@ fn with_ours(args: &Args, brief: &Brief, config: Option<String>) -> Option<Map<S
     let defaults: Vec<_> =
         model.into_iter().chain(args.agent.clone().map(|agent| ("default_agent", agent))).collect();
     config.extend(defaults.iter().map(|(name, value)| (name.to_string(), json!(value))));
-    if let Some(McpServer { program, args, env }) = &brief.mcp {
+    if let Some(McpServer { program, args, env }) = &relay_args.mcp {
         let command: Vec<&String> = [program].into_iter().chain(args).collect();
         let mut server = json!({"type": "local", "command": command, "environment": env});
-        if Version::of(brief) == Version::Two {
+        if Version::of(relay_args) == Version::Two {
             // Otherwise the model could reach these tools only from a script.
             server["codemode"] = false.into();
         }
@@ -165,6 +167,6 @@ fn with_ours(args: &Args, brief: &Brief, config: Option<String>) -> Option<Map<S
 }
 
 /// The user's own, which follow the program and its subcommand.
-fn args(brief: &Brief) -> io::Result<Args> {
-    Args::parse(brief.command.get(2..).unwrap_or_default()).map_err(io::Error::other)
+fn args(relay_args: &RelayArgs) -> io::Result<Args> {
+    Args::parse(relay_args.command.get(2..).unwrap_or_default()).map_err(io::Error::other)
 }

@@ -4,7 +4,7 @@ use dogwatch_core::{Cost, Usage};
 use serde_json::Value;
 
 use crate::relay::Out;
-use crate::relay::journal::Kept;
+use crate::relay::journal::JournalEntry;
 
 pub fn keep_usage(info: &Value, out: &mut Out) {
     let tokens = &info["tokens"];
@@ -17,6 +17,6 @@ pub fn keep_usage(info: &Value, out: &mut Out) {
         cost: info["cost"].as_f64().and_then(Cost::from_dollars).filter(|cost| cost.0 > 0),
     };
     if usage != Usage::default() {
-        out.keep(Kept::Used { usage });
+        out.keep(JournalEntry::Used { usage });
     }
 }

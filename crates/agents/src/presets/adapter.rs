@@ -9,9 +9,9 @@ use dogwatch_core::ConversationId;
 use dogwatch_os::{Native, Processes};
 use serde_json::{Value, json};
 
-use crate::json::text;
-use crate::relay::Brief;
-use crate::{jsonl, skim};
+use crate::common::json::text;
+use crate::records::{jsonl, jsonl_search};
+use crate::relay::RelayArgs;
 
 /// Agents write their records a moment after they have answered.
 const TO_BE_WRITTEN: Duration = Duration::from_secs(3);
@@ -32,7 +32,7 @@ pub trait Adapter: Send {
 }
 
 /// Tells an adapter which session the frames are of, and holds a turn back until its prompt is saved.
-pub struct Adapting {
+pub struct AdaptedStream {
     adapter: Box<dyn Adapter>,
     /// Until the first frame, by which any wrapper has started the agent.
     resumed: Option<ConversationId>,
@@ -42,9 +42,9 @@ pub struct Adapting {
     saved_to: u64,
 }
 
-impl Adapting {
-    pub fn new(adapter: Box<dyn Adapter>, brief: &Brief) -> Self {
-        Self { adapter, resumed: brief.resume.clone(), is_prompt_out: Arc::default(), saved_to: 0 }
+impl AdaptedStream {
+    pub fn new(adapter: Box<dyn Adapter>, relay_args: &RelayArgs) -> Self {
+        Self { adapter, resumed: relay_args.resume.clone(), is_prompt_out: Arc::default(), saved_to: 0 }
     }
 
     pub fn adapt(&mut self, frame: Value) -> Vec<Value> {
@@ -59,13 +59,13 @@ impl Adapting {
         if !frame.is_object() {
             return vec![frame];
         }
-        if !is_aside(&frame) && self.is_prompt_out.swap(false, Ordering::SeqCst) {
+        if !is_outside_turn(&frame) && self.is_prompt_out.swap(false, Ordering::SeqCst) {
             self.await_saving();
         }
         let is_response = frame["method"].is_null();
         let frames = self.adapter.adapt(frame);
         if let Some((record, _)) = self.adapter.record_of_prompts().filter(|_| is_response) {
-            self.saved_to = skim::whole_length(record);
+            self.saved_to = jsonl_search::whole_length(record);
         }
         frames
     }
@@ -83,7 +83,7 @@ impl Adapting {
 }
 
 /// Notes of the context's size and the like, which say nothing of a turn.
-pub fn is_aside(frame: &Value) -> bool {
+pub fn is_outside_turn(frame: &Value) -> bool {
     let kind = text(&frame["params"]["update"]["sessionUpdate"]);
     kind.ends_with("_update") && kind != "tool_call_update"
 }
@@ -141,8 +141,8 @@ pub fn failure(response: &Value, status: &Value, message: &str) -> Value {
 
 /// The folder that `variable` names, or else the one called `usual` in the home folder. A wrapper may have set either,
 /// so they are read from the process that this relay has started.
-pub fn vendors_home(variable: &str, usual: &str) -> PathBuf {
-    let agent = crate::relay::agents_process();
+pub fn vendor_home(variable: &str, usual: &str) -> PathBuf {
+    let agent = crate::relay::agent_process();
     let folder = |name| {
         let of_agent = agent.as_ref().and_then(|agent| Native.variable(agent.pid, name));
         of_agent.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -152,10 +152,10 @@ pub fn vendors_home(variable: &str, usual: &str) -> PathBuf {
 }
 
 /// What `look` finds in a record, once it is there.
-pub fn once_written<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn once_written<T>(mut poll: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
-        let found = look();
+        let found = poll();
         if found.is_some() || start.elapsed() > TO_BE_WRITTEN {
             return found;
         }

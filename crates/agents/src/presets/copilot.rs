@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Tokens, blank_number, failure, is_aside, once_written, stop_reason, vendors_home,
+    Adapter, Tokens, blank_number, failure, is_outside_turn, once_written, stop_reason, vendor_home,
 };
-use crate::json::text;
-use crate::skim;
+use crate::common::json::text;
+use crate::records::jsonl_search;
 
 const ERROR_MARK: &str = "Error: ";
 
@@ -24,7 +24,7 @@ pub struct Copilot {
 impl Adapter for Copilot {
     fn open(&mut self, session: &str) {
         self.record =
-            vendors_home("COPILOT_HOME", ".copilot").join(format!("session-state/{session}/events.jsonl"));
+            vendor_home("COPILOT_HOME", ".copilot").join(format!("session-state/{session}/events.jsonl"));
     }
 
     fn record_of_prompts(&self) -> Option<(&Path, &'static str)> {
@@ -46,7 +46,7 @@ impl Adapter for Copilot {
         if is_piece && words(&frame).starts_with(ERROR_MARK) {
             return self.suspect.replace(frame).into_iter().collect();
         }
-        self.suspect.take_if(|_| !is_aside(&frame)).into_iter().chain([frame]).collect()
+        self.suspect.take_if(|_| !is_outside_turn(&frame)).into_iter().chain([frame]).collect()
     }
 }
 
@@ -63,7 +63,7 @@ impl Copilot {
 
     /// Since the last prompt.
     fn last_error(&self) -> Option<Value> {
-        skim::last(&self.record, u64::MAX, &["session.error", "user.message"], |event| {
+        jsonl_search::last(&self.record, u64::MAX, &["session.error", "user.message"], |event| {
             match text(&event["type"]) {
                 "session.error" => Some(Some(event["data"].clone())),
                 "user.message" => Some(None),

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Tokens, count, failure, once_written, stop_reason, vendors_home};
-use crate::json::{self, text};
-use crate::{jsonl, skim};
+use super::adapter::{Adapter, Tokens, count, failure, once_written, stop_reason, vendor_home};
+use crate::common::json::{self, text};
+use crate::records::{jsonl, jsonl_search};
 
 const MOST_CALLS: usize = 64;
 const UNEXPLAINED: &str =
@@ -32,7 +32,7 @@ impl Adapter for Kimi {
     fn open(&mut self, session: &str) {
         session.clone_into(&mut self.session);
         self.record = self.find_record();
-        self.read_to = self.record.as_deref().map_or(0, skim::whole_length);
+        self.read_to = self.record.as_deref().map_or(0, jsonl_search::whole_length);
     }
 
     fn record_of_prompts(&self) -> Option<(&Path, &'static str)> {
@@ -85,7 +85,7 @@ impl Kimi {
 
     fn end_turn(&mut self, mut response: Value) -> Value {
         self.record = self.record.take().or_else(|| self.find_record());
-        let end = self.record.is_some().then(|| once_written(|| self.read_on())).flatten();
+        let end = self.record.is_some().then(|| once_written(|| self.read_new())).flatten();
         let has_replied = std::mem::take(&mut self.ends_in_words);
         match (end, stop_reason(&response)) {
             (Some(end), Some("end_turn")) if end["reason"] == "failed" => {
@@ -105,7 +105,7 @@ impl Kimi {
     }
 
     /// Returns the last end of a turn among the new lines, once it has read them all.
-    fn read_on(&mut self) -> Option<Value> {
+    fn read_new(&mut self) -> Option<Value> {
         let (unreported, is_in_turn, mut end) = (&mut self.unreported, &mut self.is_in_turn, None);
         let read = jsonl::read(self.record.as_deref()?, self.read_to, u64::MAX, |line| {
             let line = line.unwrap_or_default();
@@ -129,7 +129,7 @@ impl Kimi {
 
     /// It is under a folder for the working directory, whose name is Kimi's own affair.
     fn find_record(&self) -> Option<PathBuf> {
-        let folders = vendors_home("KIMI_CODE_HOME", ".kimi-code").join("sessions").read_dir().ok()?;
+        let folders = vendor_home("KIMI_CODE_HOME", ".kimi-code").join("sessions").read_dir().ok()?;
         let mut sessions = folders.flatten().map(|folder| folder.path().join(&self.session));
         let session = sessions.find(|session| !self.session.is_empty() && session.is_dir())?;
         Some(session.join("agents/main/wire.jsonl"))

@@ -13,12 +13,13 @@ use std::sync::atomic::Ordering;
 
 use dogwatch_core::{ConversationId, Mode};
 
-use self::adapter::{Adapter, Adapting};
+use self::adapter::{AdaptedStream, Adapter};
 use crate::acp::arguments::Arguments;
 use crate::acp::{Acp, Quirks};
+use crate::common::json;
 use crate::relay::journal::{self, Journal};
-use crate::relay::{self, Brief, Dialect, Inbox, Outlet, Pipes, Relay, RelayFollower};
-use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, json};
+use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
+use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
 
 pub struct Preset {
     /// Of the agent in dogwatch, and of its program.
@@ -46,8 +47,8 @@ impl Driver for &'static Preset {
         Acp.modes()
     }
 
-    fn abilities(&self, mode: Mode) -> Abilities {
-        Acp.abilities(mode)
+    fn capabilities(&self, mode: Mode) -> Capabilities {
+        Acp.capabilities(mode)
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -62,10 +63,10 @@ impl Driver for &'static Preset {
         self.arguments.check(self.name, &setup.args).map(|()| None)
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, site: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         let args = std::iter::once(self.acp_argument.to_owned()).chain(setup.args.iter().cloned()).collect();
         let memory = RelayFollower::at_launch(Journal::from_its_end(journal::of(setup)));
-        Ok(Plan { memory, ..relay::plan(self.name, setup, start, site, args) })
+        Ok(Plan { memory, ..relay::plan(self.name, setup, start, context, args) })
     }
 
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
@@ -82,13 +83,18 @@ impl Driver for &'static Preset {
 }
 
 impl Relay for Preset {
-    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect> {
-        self.quirks.dialect(brief)
+    fn dialect(&self, relay_args: &RelayArgs) -> Box<dyn Dialect> {
+        self.quirks.dialect(relay_args)
     }
 
     /// An adapter may read the agent's files, so it works on the connection's thread and not in the dialect.
-    fn connect(&self, brief: &Brief, Pipes { mut input, output }: Pipes, inbox: Inbox) -> io::Result<Outlet> {
-        let mut adapting = Adapting::new((self.adapter)(), brief);
+    fn connect(
+        &self,
+        relay_args: &RelayArgs,
+        Pipes { mut input, output }: Pipes,
+        inbox: FrameSink,
+    ) -> io::Result<FrameSender> {
+        let mut adapting = AdaptedStream::new((self.adapter)(), relay_args);
         let is_prompt_out = adapting.is_prompt_out.clone();
         std::thread::spawn(move || {
             inbox.read_lines(output, |line| match json::parse(line) {

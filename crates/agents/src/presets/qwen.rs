@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, Tokens, blank_number, stop_reason};
-use crate::json::text;
+use crate::common::json::text;
 
 #[derive(Default)]
 pub struct Qwen {

@@ -9,15 +9,15 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Said, Told};
-use crate::answers::UNFIT;
-use crate::{Follower, Order, Setup, View, Writing};
+use super::wire::{FromRelay, ToRelay};
+use crate::common::answers::ANSWER_MISMATCH;
+use crate::{EncodedInput, Follower, Instruction, Setup, View};
 
 const LONGEST_UNSAVED: usize = 1 << 20;
 
 /// The durable side of a run: a [journal](super::journal), or the vendor's own record.
 pub trait History: Default + Serialize + DeserializeOwned + Send + 'static {
-    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
+    fn read_new(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
 
     fn watched(&self) -> Vec<PathBuf>;
 
@@ -59,7 +59,7 @@ impl<H: History> RelayFollower<H> {
     }
 
     /// Without a spool in between.
-    pub(super) fn hear_directly(&mut self, said: Said) -> Option<Fact> {
+    pub(super) fn handle_directly(&mut self, said: FromRelay) -> Option<Fact> {
         self.seq += 1;
         self.take(said)
     }
@@ -85,47 +85,47 @@ impl<H: History> RelayFollower<H> {
         self.retry_at.take().map(|_| Fact::Retrying(None))
     }
 
-    fn take(&mut self, said: Said) -> Option<Fact> {
+    fn take(&mut self, said: FromRelay) -> Option<Fact> {
         match said {
-            Said::Agent { process } => Some(Fact::AgentIs(process)),
-            Said::Model { name } => Some(Fact::ModelIs(name)),
-            Said::State { activity: Activity::Working } => {
+            FromRelay::Agent { process } => Some(Fact::AgentIs(process)),
+            FromRelay::Model { name } => Some(Fact::ModelIs(name)),
+            FromRelay::State { activity: Activity::Working } => {
                 self.activity = Some(Activity::Working);
                 None
             }
-            Said::State { activity } => {
+            FromRelay::State { activity } => {
                 (self.activity, self.progress.repeats, self.unsaved) = (Some(activity), 0, String::new());
                 self.end_retry()
             }
-            Said::Asks { asks } => {
+            FromRelay::Asks { asks } => {
                 self.asks = asks;
                 None
             }
-            Said::Output { text } => self.note_output(&text),
-            Said::Request => {
+            FromRelay::Output { text } => self.note_output(&text),
+            FromRelay::Request => {
                 (self.progress.repeats, self.unsaved) =
                     (self.progress.repeats.saturating_add(1), String::new());
                 None
             }
-            Said::Step => {
+            FromRelay::Step => {
                 (self.progress.repeats, self.unsaved) = (0, String::new());
                 self.note_output("")
             }
-            Said::Ended { end, reply } => Some(Fact::ReportsEnd { end, reply }),
-            Said::Retry { until, refusal } => {
+            FromRelay::Ended { end, reply } => Some(Fact::ReportsEnd { end, reply }),
+            FromRelay::Retry { until, refusal } => {
                 (self.progress.output, self.retry_at) = (self.seq, Some(until.unwrap_or(Timestamp::MAX)));
                 Some(Fact::Retrying(refusal.map(|detail| Retry { detail, until })))
             }
-            Said::Allowance { period, used_percent, resets_at } => {
+            FromRelay::Allowance { period, used_percent, resets_at } => {
                 Some(Fact::Allowance { period, used_percent, resets_at })
             }
-            Said::Background { has_work } => Some(Fact::Background(has_work)),
-            Said::ToolReturned { call } => Some(Fact::ToolReturned(call)),
-            Said::SubagentEnded { subagent } => Some(Fact::SubagentEnded(subagent)),
-            Said::KnowsRepeats => Some(Fact::KnowsRepeats),
-            Said::NotResumable => Some(Fact::NotResumable),
-            Said::ConversationGone { detail } => Some(Fact::ConversationGone(detail)),
-            Said::Unreadable { what } => Some(Fact::Unreadable(what)),
+            FromRelay::Background { has_work } => Some(Fact::Background(has_work)),
+            FromRelay::ToolReturned { call } => Some(Fact::ToolReturned(call)),
+            FromRelay::SubagentEnded { subagent } => Some(Fact::SubagentEnded(subagent)),
+            FromRelay::KnowsRepeats => Some(Fact::KnowsRepeats),
+            FromRelay::NotResumable => Some(Fact::NotResumable),
+            FromRelay::ConversationGone { detail } => Some(Fact::ConversationGone(detail)),
+            FromRelay::Unreadable { what } => Some(Fact::Unreadable(what)),
         }
     }
 
@@ -138,13 +138,15 @@ impl<H: History> RelayFollower<H> {
             Some(label) if ask.options.iter().filter(|other| *other == label).count() > 1 => {
                 Err("two of its options have that label, so it couldn't tell which is meant".to_owned())
             }
-            label => Ok(Answer::Text(label.or_else(|| picks.first()?.text.as_ref()).ok_or(UNFIT)?.clone())),
+            label => Ok(Answer::Text(
+                label.or_else(|| picks.first()?.text.as_ref()).ok_or(ANSWER_MISMATCH)?.clone(),
+            )),
         }
     }
 }
 
 impl<H: History> Follower for RelayFollower<H> {
-    fn hear(&mut self, record: &Record) -> Vec<Fact> {
+    fn handle(&mut self, record: &Record) -> Vec<Fact> {
         let before = self.says();
         if std::mem::replace(&mut self.seq, record.seq).saturating_add(1) < record.seq {
             (self.activity, self.asks) = (None, Vec::new());
@@ -157,13 +159,13 @@ impl<H: History> Follower for RelayFollower<H> {
         fact.into_iter().chain(Some(self.says()).filter(|says| *says != before)).collect()
     }
 
-    fn look(&mut self, view: &View<'_>) -> Vec<Fact> {
+    fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.progress.is_excused = self.retry_at.is_some_and(|at| view.now < at);
         vec![self.says(), Fact::Asks(self.asks.first().cloned()), Fact::PromptBox(PromptBox::Clear)]
     }
 
     fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
-        self.history.read_on(view)
+        self.history.read_new(view)
     }
 
     fn progress(&self) -> Progress {
@@ -174,20 +176,20 @@ impl<H: History> Follower for RelayFollower<H> {
         self.history.watched()
     }
 
-    fn encode(&self, order: Order<'_>, _: Option<&Screen>) -> Result<Writing, String> {
+    fn encode(&self, order: Instruction<'_>, _: Option<&Screen>) -> Result<EncodedInput, String> {
         let told = match order {
-            Order::Prompt(message) => Told::Prompt {
+            Instruction::Prompt(message) => ToRelay::Prompt {
                 id: message.id.to_string(),
                 text: message.text.to_string(),
                 has_used_tools: message.has_used_tools,
             },
-            Order::Answer { key, answer } => {
-                Told::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }
+            Instruction::Answer { key, answer } => {
+                ToRelay::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }
             }
-            Order::Interrupt => Told::Interrupt,
-            Order::Erase | Order::Submit => return Err("it has no prompt box".to_owned()),
+            Instruction::Interrupt => ToRelay::Interrupt,
+            Instruction::Erase | Instruction::Submit => return Err("it has no prompt box".to_owned()),
         };
-        Ok(Writing::line(&serde_json::to_value(told).unwrap_or_default()))
+        Ok(EncodedInput::line(&serde_json::to_value(told).unwrap_or_default()))
     }
 
     fn unsaved_text(&self) -> Option<&str> {

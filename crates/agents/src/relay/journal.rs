@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::{LogEntry, LogPage, Setup, Speaker, View, jsonl, skim};
+use crate::records::{jsonl, jsonl_search};
+use crate::{LogEntry, LogPage, Setup, Speaker, View};
 
 const LONGEST_TEXT: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Kept {
+pub enum JournalEntry {
     Conversation {
         id: ConversationId,
     },
@@ -74,7 +75,7 @@ pub enum Kept {
 struct Line {
     at: Timestamp,
     #[serde(flatten)]
-    kept: Kept,
+    kept: JournalEntry,
 }
 
 /// Follows a journal from one run's start.
@@ -88,12 +89,17 @@ pub fn of(setup: &Setup) -> PathBuf {
     setup.folder.join("journal.jsonl")
 }
 
-pub fn append(path: &Path, mut kept: Kept) -> io::Result<()> {
-    if let Kept::Reply { text } | Kept::ToolResult { text, .. } | Kept::Tool { command: text } = &mut kept {
+pub fn append(path: &Path, mut kept: JournalEntry) -> io::Result<()> {
+    if let JournalEntry::Reply { text }
+    | JournalEntry::ToolResult { text, .. }
+    | JournalEntry::Tool { command: text } = &mut kept
+    {
         text.truncate(text.floor_char_boundary(LONGEST_TEXT));
     }
-    let decides_delivery =
-        matches!(kept, Kept::Copied | Kept::Offered | Kept::Prompt { .. } | Kept::End { .. });
+    let decides_delivery = matches!(
+        kept,
+        JournalEntry::Copied | JournalEntry::Offered | JournalEntry::Prompt { .. } | JournalEntry::End { .. }
+    );
     // The newline in front ends whatever a crash left of the line before.
     let line = format!("\n{}\n", serde_json::to_string(&Line { at: Timestamp::now(), kept })?);
     let mut file = files::private().append(true).open(path)?;
@@ -108,16 +114,20 @@ pub(crate) fn has_prompt(path: &Path) -> io::Result<bool> {
 
 /// The newest running total of the conversation's cost.
 pub fn spent(path: &Path, conversation: &ConversationId) -> Option<Cost> {
-    skim::last(path, path.metadata().ok()?.len(), &["\"spent\""], |line| match Kept::deserialize(line) {
-        Ok(Kept::Spent { id, total, .. }) if id == *conversation => Some(total),
-        _ => None,
+    jsonl_search::last(path, path.metadata().ok()?.len(), &["\"spent\""], |line| {
+        match JournalEntry::deserialize(line) {
+            Ok(JournalEntry::Spent { id, total, .. }) if id == *conversation => Some(total),
+            _ => None,
+        }
     })
 }
 
 pub fn switched_model(path: &Path, conversation: &ConversationId) -> Option<String> {
-    skim::last(path, path.metadata().ok()?.len(), &["\"switched\""], |line| match Kept::deserialize(line) {
-        Ok(Kept::Switched { id, model }) if id == *conversation => Some(model),
-        _ => None,
+    jsonl_search::last(path, path.metadata().ok()?.len(), &["\"switched\""], |line| {
+        match JournalEntry::deserialize(line) {
+            Ok(JournalEntry::Switched { id, model }) if id == *conversation => Some(model),
+            _ => None,
+        }
     })
 }
 
@@ -129,27 +139,27 @@ pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
             entries.extend((!text.is_empty()).then_some(LogEntry { at: Some(at), speaker, text }))
         };
         match kept {
-            Kept::Prompt { text, .. } => add(Speaker::User, text),
-            Kept::Reply { text } => add(Speaker::Agent, text),
-            Kept::Tool { command } => add(Speaker::Tool, command),
-            Kept::ToolResult { text, .. } => add(Speaker::ToolResult, text),
-            Kept::Shell { command, output } => {
+            JournalEntry::Prompt { text, .. } => add(Speaker::User, text),
+            JournalEntry::Reply { text } => add(Speaker::Agent, text),
+            JournalEntry::Tool { command } => add(Speaker::Tool, command),
+            JournalEntry::ToolResult { text, .. } => add(Speaker::ToolResult, text),
+            JournalEntry::Shell { command, output } => {
                 add(Speaker::Tool, command);
                 add(Speaker::ToolResult, output);
             }
-            Kept::Copied => add(Speaker::Note, "began as a copy of another conversation".to_owned()),
-            Kept::Withdrawn => {
+            JournalEntry::Copied => add(Speaker::Note, "began as a copy of another conversation".to_owned()),
+            JournalEntry::Withdrawn => {
                 add(Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
             }
-            Kept::End { end: TurnEnd::Interrupted } => add(Speaker::Note, "interrupted".to_owned()),
-            Kept::End { end: TurnEnd::Failed { detail, .. } } => add(Speaker::Note, detail),
-            Kept::Conversation { .. }
-            | Kept::Offered
-            | Kept::Used { .. }
-            | Kept::Spent { .. }
-            | Kept::Subagent { .. }
-            | Kept::Switched { .. }
-            | Kept::End { .. } => {}
+            JournalEntry::End { end: TurnEnd::Interrupted } => add(Speaker::Note, "interrupted".to_owned()),
+            JournalEntry::End { end: TurnEnd::Failed { detail, .. } } => add(Speaker::Note, detail),
+            JournalEntry::Conversation { .. }
+            | JournalEntry::Offered
+            | JournalEntry::Used { .. }
+            | JournalEntry::Spent { .. }
+            | JournalEntry::Subagent { .. }
+            | JournalEntry::Switched { .. }
+            | JournalEntry::End { .. } => {}
         }
     }
     Ok(LogPage { entries, next })
@@ -160,11 +170,11 @@ impl Journal {
         Self { offset: path.metadata().map_or(0, |file| file.len()), path }
     }
 
-    /// Like [`History::read_on`], and shows each line to a history that has a use of its own for some.
+    /// Like [`History::read_new`], and shows each line to a history that has a use of its own for some.
     pub(crate) fn read_on_showing(
         &mut self,
         view: &View<'_>,
-        mut show: impl FnMut(&Kept, Timestamp),
+        mut show: impl FnMut(&JournalEntry, Timestamp),
     ) -> Vec<(Fact, Timestamp)> {
         let Ok((lines, next)) = read(&self.path, self.offset, u64::MAX) else {
             return vec![(Fact::Saved(Saved::Unreadable), view.now)];
@@ -173,22 +183,25 @@ impl Journal {
         lines.iter().for_each(|line| show(&line.kept, line.at));
         let fact = |kept| {
             Some(Fact::Saved(match kept {
-                Kept::Conversation { id } => return Some(Fact::ConversationIs(id)),
-                Kept::Used { usage } => return Some(Fact::Used(usage)),
-                Kept::Spent { more, .. } => return Some(Fact::Used(Usage::of_cost(more))),
-                Kept::Copied | Kept::Shell { .. } | Kept::Subagent { .. } | Kept::Switched { .. } => {
+                JournalEntry::Conversation { id } => return Some(Fact::ConversationIs(id)),
+                JournalEntry::Used { usage } => return Some(Fact::Used(usage)),
+                JournalEntry::Spent { more, .. } => return Some(Fact::Used(Usage::of_cost(more))),
+                JournalEntry::Copied
+                | JournalEntry::Shell { .. }
+                | JournalEntry::Subagent { .. }
+                | JournalEntry::Switched { .. } => {
                     return None;
                 }
-                Kept::Offered => Saved::Unreadable,
-                Kept::Prompt { id, .. } => {
+                JournalEntry::Offered => Saved::Unreadable,
+                JournalEntry::Prompt { id, .. } => {
                     let ours = view.awaiting_receipt.filter(|message| id.as_ref() == Some(&message.id.0));
                     ours.map_or(Saved::Prompt, |message| Saved::Receipt(message.id.clone()))
                 }
-                Kept::Reply { text } => Saved::Reply(text),
-                Kept::Tool { .. } => Saved::Step { in_tool: true },
-                Kept::ToolResult { others_run, .. } => Saved::Step { in_tool: others_run },
-                Kept::Withdrawn => Saved::Withdrawn,
-                Kept::End { end } => Saved::End(end),
+                JournalEntry::Reply { text } => Saved::Reply(text),
+                JournalEntry::Tool { .. } => Saved::Step { in_tool: true },
+                JournalEntry::ToolResult { others_run, .. } => Saved::Step { in_tool: others_run },
+                JournalEntry::Withdrawn => Saved::Withdrawn,
+                JournalEntry::End { end } => Saved::End(end),
             }))
         };
         lines.into_iter().filter_map(|Line { at, kept }| Some((fact(kept)?, at))).collect()
@@ -196,7 +209,7 @@ impl Journal {
 }
 
 impl History for Journal {
-    fn read_on(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
+    fn read_new(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
         self.read_on_showing(view, |_, _| {})
     }
 

@@ -5,7 +5,7 @@
 //! happens in one vocabulary, which [`RelayFollower`] reads for all of them.
 
 mod follower;
-mod guest;
+mod in_process;
 pub mod journal;
 mod program;
 pub mod wire;
@@ -24,12 +24,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::follower::{History, RelayFollower};
-pub use self::guest::{Guest, Wake};
-use self::journal::Kept;
-use self::program::News;
+pub use self::in_process::{InProcessRelay, Wake};
+use self::journal::JournalEntry;
+use self::program::RelayEvent;
 pub use self::program::run;
-use self::wire::{Said, Told};
-use crate::{McpServer, Plan, Setup, Site, Start, json};
+use self::wire::{FromRelay, ToRelay};
+use crate::common::json;
+use crate::{LaunchContext, McpServer, Plan, Setup, Start};
 
 /// The hidden `dogwatch` command that is a relay.
 pub const COMMAND: &str = "relay";
@@ -37,10 +38,10 @@ pub(crate) const LONGEST_FRAME: u64 = 32 << 20;
 const CLIENT_LOCK: &str = "client.lock";
 
 pub trait Relay: Sync {
-    fn dialect(&self, brief: &Brief) -> Box<dyn Dialect>;
+    fn dialect(&self, relay_args: &RelayArgs) -> Box<dyn Dialect>;
 
     /// How to start the agent, given the program and arguments of the plan. What this adds is recorded nowhere.
-    fn command(&self, program: &str, args: &[String], _brief: &Brief) -> io::Result<Command> {
+    fn command(&self, program: &str, args: &[String], _brief: &RelayArgs) -> io::Result<Command> {
         let mut command = Command::new(program);
         command.args(args);
         Ok(command)
@@ -53,40 +54,40 @@ pub trait Relay: Sync {
 
     /// May block until the agent listens. Its frames then go to `inbox`, from a thread that this starts.
     /// It can fail with [`Restart`].
-    fn connect(&self, brief: &Brief, pipes: Pipes, inbox: Inbox) -> io::Result<Outlet>;
+    fn connect(&self, relay_args: &RelayArgs, pipes: Pipes, inbox: FrameSink) -> io::Result<FrameSender>;
 }
 
 /// One vendor's protocol, as a state machine.
 pub trait Dialect {
     fn open(&mut self, out: &mut Out);
 
-    fn apply_command(&mut self, told: Told, out: &mut Out);
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out);
 
     /// Whatever it doesn't know, it ignores. The agent counts as recognised once a frame has led to an act.
-    fn hear(&mut self, frame: &Value, out: &mut Out);
+    fn handle(&mut self, frame: &Value, out: &mut Out);
 
     /// How long a silence would tell it something, if any would now.
-    fn awaited_silence(&self) -> Option<std::time::Duration> {
+    fn idle_timeout(&self) -> Option<std::time::Duration> {
         None
     }
 
-    fn hear_silence(&mut self, _out: &mut Out) {}
+    fn handle_silence(&mut self, _out: &mut Out) {}
 }
 
 /// The agent that this relay has started, behind any wrapper.
-pub fn agents_process() -> Option<ProcessId> {
+pub fn agent_process() -> Option<ProcessId> {
     let relay = std::process::id();
     let processes = Native.family(relay).or_else(|| Native.all().ok()).unwrap_or_default();
     let child = processes.iter().find(|process| process.parent == relay)?;
-    Native.last_heir_of_streams(child.id.pid)
+    Native.launched_program(child.id.pid)
 }
 
 /// Sends one frame to the agent. It has a thread of its own, so it may block.
-pub type Outlet = Box<dyn FnMut(&Value) -> io::Result<()> + Send>;
+pub type FrameSender = Box<dyn FnMut(&Value) -> io::Result<()> + Send>;
 
 /// What a relay is told on its command line.
 #[derive(Clone, Debug, Default)]
-pub struct Brief {
+pub struct RelayArgs {
     /// A private folder of the run.
     pub folder: PathBuf,
     pub journal: PathBuf,
@@ -123,9 +124,9 @@ pub struct Out {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Act {
-    Say(Said),
+    Say(FromRelay),
     /// On disk before the next act.
-    Keep(Kept),
+    Keep(JournalEntry),
     Send(Value),
     Offer(Client),
     /// The agent is of no use, in these words. The run ends.
@@ -141,14 +142,14 @@ pub struct Client {
 }
 
 /// Where the agent's frames go. Dropping it says that the connection has ended.
-pub struct Inbox(mpsc::SyncSender<News>);
+pub struct FrameSink(mpsc::SyncSender<RelayEvent>);
 
 impl Out {
-    pub fn say(&mut self, said: Said) {
+    pub fn say(&mut self, said: FromRelay) {
         self.acts.push(Act::Say(said));
     }
 
-    pub fn keep(&mut self, kept: Kept) {
+    pub fn keep(&mut self, kept: JournalEntry) {
         self.acts.push(Act::Keep(kept));
     }
 
@@ -158,7 +159,7 @@ impl Out {
 }
 
 impl Client {
-    /// In the folder that [`Site::folder`] named.
+    /// In the folder that [`LaunchContext::folder`] named.
     pub fn file(folder: &Path) -> PathBuf {
         folder.join("client.json")
     }
@@ -175,9 +176,9 @@ impl Client {
     }
 }
 
-impl Inbox {
+impl FrameSink {
     pub fn frame(&self, frame: Value) {
-        let _ = self.0.send(News::Frame(frame));
+        let _ = self.0.send(RelayEvent::Frame(frame));
     }
 
     pub fn bytes(&self, bytes: &[u8]) {
@@ -185,20 +186,20 @@ impl Inbox {
             Some(frame) => self.frame(frame),
             None if bytes.trim_ascii().is_empty() => {}
             None => {
-                self.overhearer()(bytes);
+                self.unrecognised_sink()(bytes);
                 self.unreadable(format!("a frame of {} bytes that is not JSON", bytes.len()))
             }
         }
     }
 
     /// Takes output that is no frame, which may be all that an agent of another version says.
-    pub(crate) fn overhearer(&self) -> impl Fn(&[u8]) + Send + use<> {
-        let news = self.0.clone();
-        move |bytes| _ = news.send(News::Overheard(String::from_utf8_lossy(bytes).into_owned()))
+    pub(crate) fn unrecognised_sink(&self) -> impl Fn(&[u8]) + Send + use<> {
+        let events = self.0.clone();
+        move |bytes| _ = events.send(RelayEvent::Unrecognised(String::from_utf8_lossy(bytes).into_owned()))
     }
 
     pub fn unreadable(&self, what: String) {
-        let _ = self.0.send(News::Unreadable(what));
+        let _ = self.0.send(RelayEvent::Unreadable(what));
     }
 
     /// Calls `each` with every line that isn't too long, until the stream ends.
@@ -218,15 +219,15 @@ impl Inbox {
     }
 }
 
-impl Drop for Inbox {
+impl Drop for FrameSink {
     fn drop(&mut self) {
-        let _ = self.0.send(News::Closed);
+        let _ = self.0.send(RelayEvent::Closed);
     }
 }
 
 impl Pipes {
     /// A JSON frame on each line, in both directions.
-    pub(crate) fn into_json_lines(self, inbox: Inbox) -> Outlet {
+    pub(crate) fn into_json_lines(self, inbox: FrameSink) -> FrameSender {
         let Self { mut input, output } = self;
         std::thread::spawn(move || inbox.read_lines(output, |line| inbox.bytes(line)));
         Box::new(move |frame| input.write_all(format!("{frame}\n").as_bytes()))
@@ -234,15 +235,22 @@ impl Pipes {
 }
 
 /// Runs the agent's program with `args` under the relay of the driver with this name.
-pub fn plan(driver: &str, setup: &Setup, start: Start<'_>, site: &Site<'_>, args: Vec<String>) -> Plan {
+pub fn plan(
+    driver: &str,
+    setup: &Setup,
+    start: Start<'_>,
+    context: &LaunchContext<'_>,
+    args: Vec<String>,
+) -> Plan {
     let text = |path: &Path| path.display().to_string();
-    let mut words = vec![COMMAND.to_owned(), driver.to_owned(), text(site.folder), text(&journal::of(setup))];
+    let mut words =
+        vec![COMMAND.to_owned(), driver.to_owned(), text(context.folder), text(&journal::of(setup))];
     match start {
         Start::Afresh(_) => {}
         Start::Resume(conversation) => words.push(format!("--resume={conversation}")),
         Start::Fork(source) => words.push(format!("--fork={source}")),
     }
-    words.extend(site.mcp.map(|server| format!("--mcp={}", serde_json::json!(server))));
-    words.extend(["--".to_owned(), text(site.program)].into_iter().chain(args));
+    words.extend(context.mcp.map(|server| format!("--mcp={}", serde_json::json!(server))));
+    words.extend(["--".to_owned(), text(context.program)].into_iter().chain(args));
     Plan { is_built_in: true, args: words, ..Plan::default() }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Told {
+pub enum ToRelay {
     /// Only ever to an idle agent. Every try at a message has the same id.
     Prompt {
         id: String,
@@ -27,7 +27,7 @@ pub enum Told {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Said {
+pub enum FromRelay {
     /// The agent's own process, past any launcher. The relay says this itself.
     Agent {
         process: ProcessId,

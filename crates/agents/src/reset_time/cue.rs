@@ -25,12 +25,12 @@ static CUES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub struct Cue<'a> {
-    pub expects: Expects,
+    pub expects: ExpectedForm,
     pub rest: Cursor<'a>,
     is_retry: bool,
 }
 
-pub enum Expects {
+pub enum ExpectedForm {
     Epoch,
     /// The name of a header or field, which gives a bare number its unit.
     Seconds,
@@ -64,11 +64,11 @@ pub fn strongest_first(readable: &Readable) -> impl Iterator<Item = Cue<'_>> {
                 return None;
             }
             let expects = if is("epoch") {
-                Expects::Epoch
+                ExpectedForm::Epoch
             } else if is("reset_seconds") || is("retry_seconds") {
-                Expects::Seconds
+                ExpectedForm::Seconds
             } else {
-                Expects::Phrase
+                ExpectedForm::Phrase
             };
             Some(Cue { expects, rest: Cursor(rest), is_retry: is("retry") || is("retry_seconds") })
         })

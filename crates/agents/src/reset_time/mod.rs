@@ -12,7 +12,7 @@ mod zone;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use cue::{Cue, Expects};
+use cue::{Cue, ExpectedForm};
 use cursor::{Cursor, pattern};
 use wall_time::WallTime;
 
@@ -28,30 +28,30 @@ pub(crate) const HORIZON: SignedDuration = SignedDuration::from_hours(35 * 24);
 /// as is an unknown or ambiguous zone, an impossible date, or a day with no time of day.
 pub fn reset_time(text: &str, said_at: Timestamp, local: &TimeZone) -> Option<Timestamp> {
     // The first statement decides even if it is unusable: a later, weaker one would be a guess.
-    let statement = cue::strongest_first(&cue::readable_part(text)).find_map(Statement::read)?;
+    let statement = cue::strongest_first(&cue::readable_part(text)).find_map(ResetPhrase::read)?;
     let is_current = |time: &Timestamp| (-JUST_PASSED..=HORIZON).contains(&time.duration_since(said_at));
     match statement {
-        Statement::Epoch(time) => Some(time).filter(is_current),
-        Statement::Delay(delay) => said_at.checked_add(delay).ok().filter(is_current),
-        Statement::Wall(wall) => wall.occurrences(said_at, local)?.into_iter().filter(is_current).min(),
+        ResetPhrase::Epoch(time) => Some(time).filter(is_current),
+        ResetPhrase::Delay(delay) => said_at.checked_add(delay).ok().filter(is_current),
+        ResetPhrase::Wall(wall) => wall.occurrences(said_at, local)?.into_iter().filter(is_current).min(),
     }
 }
 
-enum Statement {
+enum ResetPhrase {
     Epoch(Timestamp),
     Delay(SignedDuration),
     Wall(WallTime),
 }
 
-impl Statement {
+impl ResetPhrase {
     fn read(Cue { expects, mut rest, .. }: Cue) -> Option<Self> {
         match expects {
-            Expects::Epoch => epoch(rest),
-            Expects::Seconds => {
+            ExpectedForm::Epoch => epoch(rest),
+            ExpectedForm::Seconds => {
                 delay::bare_seconds(rest).map(Self::Delay).or_else(|| Self::delay_or_moment(rest))
             }
-            Expects::Phrase if rest.skip(pattern!(r"(?:in|after)\b:?")) => Self::delay_or_moment(rest),
-            Expects::Phrase => Self::moment(rest),
+            ExpectedForm::Phrase if rest.skip(pattern!(r"(?:in|after)\b:?")) => Self::delay_or_moment(rest),
+            ExpectedForm::Phrase => Self::moment(rest),
         }
     }
 
@@ -73,7 +73,7 @@ impl Statement {
     }
 }
 
-fn epoch(mut text: Cursor) -> Option<Statement> {
+fn epoch(mut text: Cursor) -> Option<ResetPhrase> {
     let found = text.take(pattern!(r"(\d{10})(?:\d{3})?\b"))?;
-    Timestamp::from_second(found[1].parse().ok()?).ok().map(Statement::Epoch)
+    Timestamp::from_second(found[1].parse().ok()?).ok().map(ResetPhrase::Epoch)
 }

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
+use crate::records::jsonl;
 use crate::relay::RelayFollower;
 use crate::relay::journal::{self, Journal};
-use crate::{Abilities, Driver, Follower, LogPage, Plan, Program, Setup, Site, Start, jsonl};
+use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
 
 /// The hidden `dogwatch` command that is this agent.
 pub const COMMAND: &str = "scripted-agent";
@@ -39,11 +40,11 @@ impl Driver for Scripted {
         Some(self.name().to_owned())
     }
 
-    fn abilities(&self, _: Mode) -> Abilities {
-        Abilities { counts_tokens: true, reports_cost: true, ..Abilities::default() }
+    fn capabilities(&self, _: Mode) -> Capabilities {
+        Capabilities { counts_tokens: true, reports_cost: true, ..Capabilities::default() }
     }
 
-    fn plan(&self, setup: &Setup, start: Start<'_>, _: &Site<'_>) -> io::Result<Plan> {
+    fn plan(&self, setup: &Setup, start: Start<'_>, _: &LaunchContext<'_>) -> io::Result<Plan> {
         let conversation = match start {
             Start::Resume(id) | Start::Afresh(Some(id)) => id.clone(),
             Start::Afresh(None) | Start::Fork(_) => ConversationId(uuid::Uuid::new_v4().to_string()),

@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use dogwatch_core::{Activity, Answer, Ask, ConversationId, Cost, Fault, Need, TurnEnd, Usage};
 
-use crate::relay::journal::{self, Kept};
-use crate::relay::wire::{Said, Told};
+use crate::relay::journal::{self, JournalEntry};
+use crate::relay::wire::{FromRelay, ToRelay};
 
 const TOOL: [&str; 2] = ["sleep", "3600"];
 const A_TURN: Usage = Usage { input_tokens: 1000, output_tokens: 100, cost: Some(Cost(10_000)) };
@@ -24,31 +24,32 @@ const LIMIT_LASTS: Duration = Duration::from_secs(2);
 /// With `silent` it never checks in.
 pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()> {
     let keep = |kept| journal::append(history, kept);
-    let say = |said: Said| writeln!(io::stdout(), "{}", serde_json::to_string(&said)?);
-    let state = |activity| say(Said::State { activity });
-    let end = |end| keep(Kept::End { end }).and_then(|()| state(Activity::Idle));
-    let reply =
-        |text: &str| keep(Kept::Reply { text: text.to_owned() }).and_then(|()| end(TurnEnd::Completed));
+    let say = |said: FromRelay| writeln!(io::stdout(), "{}", serde_json::to_string(&said)?);
+    let state = |activity| say(FromRelay::State { activity });
+    let end = |end| keep(JournalEntry::End { end }).and_then(|()| state(Activity::Idle));
+    let reply = |text: &str| {
+        keep(JournalEntry::Reply { text: text.to_owned() }).and_then(|()| end(TurnEnd::Completed))
+    };
     let mut tool: Option<Child> = None;
-    keep(Kept::Conversation { id: ConversationId(conversation) })?;
+    keep(JournalEntry::Conversation { id: ConversationId(conversation) })?;
     if !silent {
         state(Activity::Idle)?;
     }
     for line in io::stdin().lines() {
         match serde_json::from_str(&line?)? {
-            Told::Prompt { id, text, .. } => {
+            ToRelay::Prompt { id, text, .. } => {
                 state(Activity::Working)?;
-                keep(Kept::Prompt { id: Some(id.clone()), text: text.clone() })?;
-                keep(Kept::Used { usage: A_TURN })?;
+                keep(JournalEntry::Prompt { id: Some(id.clone()), text: text.clone() })?;
+                keep(JournalEntry::Used { usage: A_TURN })?;
                 if text.contains("take your time") {
                     // In a group of its own, as real agents' tools are, so that it outlives a killed agent.
                     let mut command = Command::new(TOOL[0]);
                     command.arg(TOOL[1]).process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
                     tool = Some(command.spawn()?);
-                    keep(Kept::Tool { command: TOOL.join(" ") })?;
+                    keep(JournalEntry::Tool { command: TOOL.join(" ") })?;
                 } else if text.contains("ask first") {
                     let (need, detail) = (Need::Permission, "git push origin main".to_owned());
-                    say(Said::Asks { asks: vec![Ask::new(id, need, detail)] })?;
+                    say(FromRelay::Asks { asks: vec![Ask::new(id, need, detail)] })?;
                 } else if text.contains("use it all up") {
                     let (detail, until) =
                         ("the allowance is used up".to_owned(), jiff::Timestamp::now() + LIMIT_LASTS);
@@ -57,16 +58,16 @@ pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()>
                     reply(&format!("done: {}", text.chars().take(60).collect::<String>()))?;
                 }
             }
-            Told::Answer { answer, .. } => {
-                say(Said::Asks { asks: Vec::new() })?;
+            ToRelay::Answer { answer, .. } => {
+                say(FromRelay::Asks { asks: Vec::new() })?;
                 reply(if answer == Answer::Allow { "pushed" } else { "did not push" })?;
             }
-            Told::Interrupt => {
+            ToRelay::Interrupt => {
                 if let Some(mut tool) = tool.take() {
                     tool.kill()?;
                     tool.wait()?;
                 }
-                say(Said::Asks { asks: Vec::new() })?;
+                say(FromRelay::Asks { asks: Vec::new() })?;
                 end(TurnEnd::Interrupted)?;
             }
         }

@@ -2,7 +2,7 @@
 //!
 //! A line is `{"told": …}` from the daemon or `{"frame": …}` from the agent.
 
-use dogwatch_agents::relay::{Act, Brief, Dialect, Out};
+use dogwatch_agents::relay::{Act, Dialect, Out, RelayArgs};
 use dogwatch_core::ConversationId;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -15,7 +15,7 @@ pub struct Player(pub Box<dyn Dialect>);
 impl Player {
     pub fn new(driver: &str, resumes: bool) -> Self {
         let resume = resumes.then(|| ConversationId(SESSION.into()));
-        let brief = Brief { cwd: "/work".into(), resume, ..Brief::default() };
+        let brief = RelayArgs { cwd: "/work".into(), resume, ..RelayArgs::default() };
         let mut dialect = dogwatch_agents::driver(driver).unwrap().relay().unwrap().dialect(&brief);
         dialect.open(&mut Out::default());
         Self(dialect)
@@ -25,7 +25,7 @@ impl Player {
         let mut out = Out::default();
         match serde_json::from_value(line["told"].clone()) {
             Ok(told) => self.0.apply_command(told, &mut out),
-            Err(_) => self.0.hear(&line["frame"], &mut out),
+            Err(_) => self.0.handle(&line["frame"], &mut out),
         }
         out.acts
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dogwatch_agents::relay::{self, Brief};
+use dogwatch_agents::relay::{self, RelayArgs};
 use dogwatch_core::ConversationId;
 
 use crate::failure::{Failure, Outcome};
@@ -29,6 +29,6 @@ pub fn relay(Relay { driver, folder, journal, resume, fork, mcp, command }: Rela
     let (cwd, resume, fork) =
         (std::env::current_dir()?, resume.map(ConversationId), fork.map(ConversationId));
     let mcp = mcp.as_deref().map(serde_json::from_str).transpose()?;
-    let brief = Brief { folder, journal, cwd, resume, fork, mcp, command, ..Brief::default() };
+    let brief = RelayArgs { folder, journal, cwd, resume, fork, mcp, command, ..RelayArgs::default() };
     dogwatch_os::exit_like(relay::run(vendor, &brief)?)
 }

@@ -1,6 +1,6 @@
 //! `rm`.
 
-use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeFate};
+use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeRemoval};
 
 use super::control::{applies, for_each};
 use crate::arguments::Remove;
@@ -28,7 +28,7 @@ fn report(name: &str, Removal { session, removal }: &Removal, would_be: &str) ->
         0 => format!("{name} {would_be}removed"),
         queued => format!("{name} {would_be}removed, and its queue of {queued} discarded"),
     }];
-    if let Some(WorktreeFate { path, kept, saved_as, ignored, abandoned, rescued, rescued_to }) = removal {
+    if let Some(WorktreeRemoval { path, kept, saved_as, ignored, abandoned, rescued, rescued_to }) = removal {
         let item = |name: &String| format!("  {}", brief(name, usize::MAX));
         lines.extend(saved_as.iter().map(|name| format!("its work {would_be}saved as {name}")));
         if !abandoned.is_empty() {

@@ -23,14 +23,14 @@ const USUAL_REPORT: u16 = 10;
 /// Of each text in a report, in bytes.
 const LONGEST_EXCERPT: usize = 4 << 10;
 
-pub struct Desk {
+pub struct Handler {
     pub connection: Connection,
     /// From `--as`.
     pub team: Option<String>,
 }
 
-impl Desk {
-    pub async fn carry_out(&self, call: Call) -> Outcome<Value> {
+impl Handler {
+    pub async fn execute(&self, call: Call) -> Outcome<Value> {
         self.connection.live().await?;
         match call {
             Call::Send(sent) | Call::Ask(sent) => {

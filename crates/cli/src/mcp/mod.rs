@@ -15,8 +15,8 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::task::LocalSet;
 
-use self::calls::Desk;
-use self::tools::{Call, Nature};
+use self::calls::Handler;
+use self::tools::{Call, Effect};
 use crate::commands::follow::alongside;
 use crate::connection::Connection;
 use crate::failure::Outcome;
@@ -26,7 +26,7 @@ const BETWEEN_PROGRESS: Duration = Duration::from_secs(5);
 const BEFORE_PROGRESS: Duration = Duration::from_secs(1);
 
 pub async fn serve(connection: Connection, team: Option<String>) -> Outcome {
-    let server = Server(Desk { connection, team });
+    let server = Server(Handler { connection, team });
     let serving = async {
         match server.serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -36,7 +36,7 @@ pub async fn serve(connection: Connection, team: Option<String>) -> Outcome {
     LocalSet::new().run_until(serving).await
 }
 
-struct Server(Desk);
+struct Server(Handler);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -52,8 +52,8 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = tools::all().into_iter().map(|tool| {
             let hints = ToolAnnotations::new()
-                .read_only(tool.nature == Nature::Reads)
-                .destructive(tool.nature == Nature::Discards);
+                .read_only(tool.effect == Effect::Reads)
+                .destructive(tool.effect == Effect::Discards);
             Tool::new(tool.name, tool.description, tool.schema).with_annotations(hints)
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
@@ -67,7 +67,7 @@ impl ServerHandler for Server {
         let unknown =
             || ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None);
         let call = Call::parse(&request.name, request.arguments.unwrap_or_default()).ok_or_else(unknown)?;
-        let work = async { self.0.carry_out(call?).await };
+        let work = async { self.0.execute(call?).await };
         // A cancelled call ends only the wait. The team works on.
         let outcome = context.ct.run_until_cancelled(alongside(work, report_progress(&context))).await;
         Ok(match outcome.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))? {

@@ -15,19 +15,19 @@ pub const INSTRUCTIONS: &str = "Teams are other directories, each with a coding 
 pub struct Tool {
     pub name: &'static str,
     pub description: String,
-    pub nature: Nature,
+    pub effect: Effect,
     pub schema: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Nature {
+pub enum Effect {
     Reads,
     Acts,
     Discards,
 }
 
 macro_rules! tools {
-    ($($(#[doc = $line:literal])* $name:literal, $nature:ident: $variant:ident($parameters:ty),)*) => {
+    ($($(#[doc = $line:literal])* $name:literal, $effect:ident: $variant:ident($parameters:ty),)*) => {
         pub enum Call {
             $($variant($parameters),)*
         }
@@ -47,7 +47,7 @@ macro_rules! tools {
             vec![$(Tool {
                 name: $name,
                 description: concat!($($line),*).trim().to_owned(),
-                nature: Nature::$nature,
+                effect: Effect::$effect,
                 schema: schema::<$parameters>(),
             },)*]
         }

@@ -8,8 +8,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::board::{Board, Page};
 use super::keys::{Prompt, Purpose};
+use super::model::{Model, Page};
 use crate::terminal::{Tint, brief, inert};
 use crate::{inbox_text, render};
 
@@ -18,23 +18,23 @@ const WIDEST_NAME: usize = 28;
 /// Of one entry of the conversation, in bytes.
 const LONGEST_EXCERPT: usize = 2000;
 
-pub fn draw(frame: &mut Frame<'_>, board: &mut Board) {
-    let rows = if board.page == Page::Inbox { board.items().len() } else { board.listed().len() };
+pub fn draw(frame: &mut Frame<'_>, model: &mut Model) {
+    let rows = if model.page == Page::Inbox { model.items().len() } else { model.listed().len() };
     let list_height = (rows.max(1) + 2).min(usize::from(frame.area().height) / 2) as u16;
     let heights =
         [Constraint::Length(1), Constraint::Length(list_height), Constraint::Fill(1), Constraint::Length(1)];
     let [top, list, preview, bottom] = Layout::vertical(heights).areas(frame.area());
-    frame.render_widget(headline(board), top);
-    match &board.prompt {
+    frame.render_widget(headline(model), top);
+    match &model.prompt {
         Some(Prompt { purpose: Purpose::Answer { item, .. }, scroll, .. }) => {
             draw_request(frame, list.union(preview), item, *scroll)
         }
         _ => {
-            draw_list(frame, list, board);
-            draw_preview(frame, preview, board);
+            draw_list(frame, list, model);
+            draw_preview(frame, preview, model);
         }
     }
-    draw_bottom(frame, bottom, board);
+    draw_bottom(frame, bottom, model);
 }
 
 fn style(tint: Tint) -> Style {
@@ -48,32 +48,33 @@ fn style(tint: Tint) -> Style {
     }
 }
 
-fn headline(board: &Board) -> Line<'static> {
+fn headline(model: &Model) -> Line<'static> {
     let mut line = Line::from(" dogwatch ".bold().reversed());
-    if board.has_loaded && !board.is_connected {
+    if model.has_loaded && !model.is_connected {
         line.push_span("  DISCONNECTED, so this may be stale".red().bold());
-    } else if board.all().any(|session| session.stale && session.is_local()) {
+    } else if model.all().any(|session| session.stale && session.is_local()) {
         line.push_span("  STALE: the daemon can't save".red().bold());
     }
     for group in Attention::KNOWN {
-        let count = board.all().filter(|session| session.attention == *group).count();
+        let count = model.all().filter(|session| session.attention == *group).count();
         let tint = if *group == Attention::NeedsYou { style(Tint::Yellow).bold() } else { Style::new() };
         line.extend(
             (count > 0).then(|| Span::styled(format!("  {} {count}", group.heading().to_lowercase()), tint)),
         );
     }
-    let away = board.hosts.iter().filter(|host| host.state == Reach::Unreachable).count() as u64;
+    let away = model.hosts.iter().filter(|host| host.state == Reach::Unreachable).count() as u64;
     line.extend((away > 0).then(|| format!("  {} unreachable", render::counted(away, "host")).yellow()));
-    line.push_span(format!("  inbox {}", board.items().len()));
-    line.extend((!board.filter.is_empty()).then(|| format!("  /{}", brief(&board.filter, 30)).italic()));
+    line.push_span(format!("  inbox {}", model.items().len()));
+    line.extend((!model.filter.is_empty()).then(|| format!("  /{}", brief(&model.filter, 30)).italic()));
     line
 }
 
-fn draw_list(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
-    let (heading, rows, place, nothing) = match board.page {
+fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
+    let (heading, rows, place, nothing) = match model.page {
         Page::Sessions => {
-            let listed = board.listed();
-            let place = board.selected().and_then(|chosen| listed.iter().position(|it| it.id == chosen.id));
+            let listed = model.listed();
+            let place =
+                model.selected().and_then(|selected_id| listed.iter().position(|it| it.id == selected_id.id));
             let rows: Vec<_> = listed.into_iter().map(session_row).collect();
             (
                 ["NAME", "STATE", "FOR", "AGENT", "NOTE"],
@@ -83,19 +84,19 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
             )
         }
         Page::Inbox => {
-            let rows = board.items().into_iter().map(item_row).collect();
+            let rows = model.items().into_iter().map(item_row).collect();
             (
                 ["INBOX", "KIND", "FOR", "TOOL", "DETAIL"],
                 rows,
-                Some(board.item_place()),
+                Some(model.item_place()),
                 "Nothing waits for you.",
             )
         }
     };
     if rows.is_empty() {
-        let text = if board.filter.is_empty() { nothing } else { "Nothing fits the filter. Esc clears it." };
+        let text = if model.filter.is_empty() { nothing } else { "Nothing fits the filter. Esc clears it." };
         return frame.render_widget(
-            Paragraph::new(format!("\n  {}", if board.has_loaded { text } else { "" })),
+            Paragraph::new(format!("\n  {}", if model.has_loaded { text } else { "" })),
             area,
         );
     }
@@ -106,9 +107,9 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
     let rows =
         rows.into_iter().map(|row| Row::new(row.map(|(text, tint)| Cell::new(text).style(style(tint)))));
     let table = Table::new(rows, widths).header(Row::new(heading).dim()).column_spacing(2);
-    board.table.select(place);
+    model.table.select(place);
     let table = table.highlight_symbol("> ").row_highlight_style(Style::new().reversed());
-    frame.render_stateful_widget(table, area, &mut board.table);
+    frame.render_stateful_widget(table, area, &mut model.table);
 }
 
 fn session_row(session: &Session) -> [(String, Tint); 5] {
@@ -132,19 +133,19 @@ fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
     ]
 }
 
-fn draw_preview(frame: &mut Frame<'_>, area: Rect, board: &Board) {
-    let session = board.selected();
+fn draw_preview(frame: &mut Frame<'_>, area: Rect, model: &Model) {
+    let session = model.selected();
     let title = session.map(|it| format!("─ {} · {} ", brief(&it.name, 64), render::directory(&it.cwd)));
     let block = Block::new().borders(Borders::TOP).title(title.unwrap_or_default());
     let (width, height) = (usize::from(area.width), usize::from(area.height.saturating_sub(1)));
     let mut waiting = Vec::new();
-    if let Some(item) = board.selected_item() {
+    if let Some(item) = model.selected_item() {
         waiting.push(Line::default());
         waiting.extend(wrapped(&request_text(item, LONGEST_EXCERPT), width, Tint::Yellow));
         waiting.extend(wrapped(&item.next, width, Tint::Faint));
     }
     waiting.truncate(height);
-    let entries = session.into_iter().flat_map(|session| board.conversation(session));
+    let entries = session.into_iter().flat_map(|session| model.conversation(session));
     let mut lines: Vec<Line<'_>> = entries.flat_map(|entry| entry_lines(entry, width)).collect();
     lines.drain(..lines.len().saturating_sub(height - waiting.len()));
     lines.append(&mut waiting);
@@ -212,9 +213,9 @@ fn keys_that_fit(width: usize) -> &'static str {
     &KEYS[..ends.take_while(|&end| end <= width).last().unwrap_or(0)]
 }
 
-fn draw_bottom(frame: &mut Frame<'_>, area: Rect, board: &Board) {
+fn draw_bottom(frame: &mut Frame<'_>, area: Rect, model: &Model) {
     let width = usize::from(area.width);
-    let line = match (&board.notice, &board.prompt) {
+    let line = match (&model.notice, &model.prompt) {
         (Some(Ok(done)), None) if !done.is_empty() => Line::from(brief(done, width)),
         (Some(Err(failed)), _) => Line::from(brief(&format!("error: {failed}"), width).red()),
         (_, None) => Line::from(keys_that_fit(width).dim()),

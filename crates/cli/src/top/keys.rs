@@ -3,12 +3,12 @@
 use dogwatch_api::{Control, InboxItem, InboxKind, LONGEST_TEXT};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::board::{Board, Page};
+use super::model::{Model, Page};
 
 const A_PAGE: isize = 10;
 
 /// Sessions go by their ids.
-pub enum Order {
+pub enum Command {
     Send { session: String, text: String },
     Answer { session: String, request: String, answer: String },
     Control(String, Control),
@@ -33,77 +33,77 @@ pub enum Purpose {
     Stop { id: String, name: String },
 }
 
-pub fn press(board: &mut Board, event: Event) -> Option<Order> {
+pub fn press(model: &mut Model, event: Event) -> Option<Command> {
     match event {
         Event::Key(KeyEvent { code: KeyCode::Char('c'), modifiers: KeyModifiers::CONTROL, .. }) => {
-            board.prompt.take().is_none().then_some(Order::Quit)
+            model.prompt.take().is_none().then_some(Command::Quit)
         }
         Event::Key(key) if key.is_press() => {
-            board.notice = None;
-            if board.prompt.is_some() { edit(board, key) } else { command(board, key) }
+            model.notice = None;
+            if model.prompt.is_some() { edit(model, key) } else { command(model, key) }
         }
         // Outside a prompt it is dropped, or each of its letters would be a command.
-        Event::Paste(text) => insert(board, &text.replace("\r\n", "\n").replace('\r', "\n")),
+        Event::Paste(text) => insert(model, &text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => None,
     }
 }
 
-fn command(board: &mut Board, key: KeyEvent) -> Option<Order> {
+fn command(model: &mut Model, key: KeyEvent) -> Option<Command> {
     let open = |purpose| Some(Prompt { purpose, text: String::new(), scroll: 0 });
-    let selected = board.selected().map(|session| (session.id.clone(), session.name.clone()));
+    let selected = model.selected().map(|session| (session.id.clone(), session.name.clone()));
     match key.code {
         _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
-        KeyCode::Char('q') => return Some(Order::Quit),
-        KeyCode::Up | KeyCode::Char('k') => board.step(-1),
-        KeyCode::Down | KeyCode::Char('j') => board.step(1),
-        KeyCode::PageUp => board.step(-A_PAGE),
-        KeyCode::PageDown => board.step(A_PAGE),
-        KeyCode::Home | KeyCode::Char('g') => board.step(isize::MIN),
-        KeyCode::End | KeyCode::Char('G') => board.step(isize::MAX),
-        KeyCode::Tab => board.page = if board.page == Page::Inbox { Page::Sessions } else { Page::Inbox },
-        KeyCode::Char('e') => board.shows_ended ^= true,
-        KeyCode::Esc => board.filter.clear(),
+        KeyCode::Char('q') => return Some(Command::Quit),
+        KeyCode::Up | KeyCode::Char('k') => model.step(-1),
+        KeyCode::Down | KeyCode::Char('j') => model.step(1),
+        KeyCode::PageUp => model.step(-A_PAGE),
+        KeyCode::PageDown => model.step(A_PAGE),
+        KeyCode::Home | KeyCode::Char('g') => model.step(isize::MIN),
+        KeyCode::End | KeyCode::Char('G') => model.step(isize::MAX),
+        KeyCode::Tab => model.page = if model.page == Page::Inbox { Page::Sessions } else { Page::Inbox },
+        KeyCode::Char('e') => model.shows_ended ^= true,
+        KeyCode::Esc => model.filter.clear(),
         KeyCode::Char('/') => {
-            board.prompt = Some(Prompt { purpose: Purpose::Filter, text: board.filter.clone(), scroll: 0 })
+            model.prompt = Some(Prompt { purpose: Purpose::Filter, text: model.filter.clone(), scroll: 0 })
         }
         KeyCode::Char('d') => {
-            let item = board.selected_item()?.clone();
-            return item.notification.map(Order::Dismiss).or(item.message.map(Order::Unsend));
+            let item = model.selected_item()?.clone();
+            return item.notification.map(Command::Dismiss).or(item.message.map(Command::Unsend));
         }
         KeyCode::Char('a') => {
-            match board.selected_item().filter(|_| board.selected().is_some_and(|it| it.answerable)) {
+            match model.selected_item().filter(|_| model.selected().is_some_and(|it| it.answerable)) {
                 Some(item) if item.request.is_some() => {
-                    board.prompt = open(Purpose::Answer { id: selected?.0, item: Box::new(item.clone()) })
+                    model.prompt = open(Purpose::Answer { id: selected?.0, item: Box::new(item.clone()) })
                 }
-                _ => board.notice = Some(Err("there is nothing to answer here; Enter attaches".to_owned())),
+                _ => model.notice = Some(Err("there is nothing to answer here; Enter attaches".to_owned())),
             }
         }
-        KeyCode::Enter => return Some(Order::Attach(selected?.0)),
-        KeyCode::Char('i') => return Some(Order::Control(selected?.0, Control::Interrupt)),
-        KeyCode::Char('r') => return Some(Order::Control(selected?.0, Control::Resume)),
-        KeyCode::Char('s') => board.prompt = selected.and_then(|(id, name)| open(Purpose::Send { id, name })),
-        KeyCode::Char('x') => board.prompt = selected.and_then(|(id, name)| open(Purpose::Stop { id, name })),
+        KeyCode::Enter => return Some(Command::Attach(selected?.0)),
+        KeyCode::Char('i') => return Some(Command::Control(selected?.0, Control::Interrupt)),
+        KeyCode::Char('r') => return Some(Command::Control(selected?.0, Control::Resume)),
+        KeyCode::Char('s') => model.prompt = selected.and_then(|(id, name)| open(Purpose::Send { id, name })),
+        KeyCode::Char('x') => model.prompt = selected.and_then(|(id, name)| open(Purpose::Stop { id, name })),
         _ => {}
     }
-    board.step(0);
+    model.step(0);
     None
 }
 
-fn edit(board: &mut Board, key: KeyEvent) -> Option<Order> {
-    let prompt = board.prompt.as_mut()?;
+fn edit(model: &mut Model, key: KeyEvent) -> Option<Command> {
+    let prompt = model.prompt.as_mut()?;
     if let Purpose::Stop { id, .. } = &prompt.purpose {
-        let order = (key.code == KeyCode::Char('y')).then(|| Order::Control(id.clone(), Control::Stop));
-        board.prompt = None;
-        return order;
+        let command = (key.code == KeyCode::Char('y')).then(|| Command::Control(id.clone(), Control::Stop));
+        model.prompt = None;
+        return command;
     }
     match (key.code, key.modifiers) {
         (KeyCode::Esc, _) => {
             prompt.text.clear();
-            insert(board, "");
-            board.prompt = None;
+            insert(model, "");
+            model.prompt = None;
         }
         (KeyCode::Enter, KeyModifiers::ALT) => prompt.text.push('\n'),
-        (KeyCode::Enter, _) => return submit(board.prompt.take()?),
+        (KeyCode::Enter, _) => return submit(model.prompt.take()?),
         (KeyCode::Up, _) => prompt.scroll = prompt.scroll.saturating_sub(1),
         (KeyCode::Down, _) => prompt.scroll = prompt.scroll.saturating_add(1),
         (KeyCode::Backspace, _) => _ = prompt.text.pop(),
@@ -111,34 +111,34 @@ fn edit(board: &mut Board, key: KeyEvent) -> Option<Order> {
         (KeyCode::Char(letter), KeyModifiers::NONE | KeyModifiers::SHIFT) => prompt.text.push(letter),
         _ => {}
     }
-    insert(board, "")
+    insert(model, "")
 }
 
-fn insert(board: &mut Board, text: &str) -> Option<Order> {
-    let prompt = board.prompt.as_mut()?;
+fn insert(model: &mut Model, text: &str) -> Option<Command> {
+    let prompt = model.prompt.as_mut()?;
     if prompt.text.len() + text.len() > LONGEST_TEXT {
-        board.notice = Some(Err(format!("that would be over the limit of {} KiB", LONGEST_TEXT >> 10)));
+        model.notice = Some(Err(format!("that would be over the limit of {} KiB", LONGEST_TEXT >> 10)));
         return None;
     }
     prompt.text.push_str(text);
     if matches!(prompt.purpose, Purpose::Filter) {
-        board.filter.clone_from(&prompt.text);
-        board.step(0);
+        model.filter.clone_from(&prompt.text);
+        model.step(0);
     }
     None
 }
 
-fn submit(Prompt { purpose, text, .. }: Prompt) -> Option<Order> {
+fn submit(Prompt { purpose, text, .. }: Prompt) -> Option<Command> {
     match purpose {
         _ if text.trim().is_empty() => None,
-        Purpose::Send { id, .. } => Some(Order::Send { session: id, text }),
+        Purpose::Send { id, .. } => Some(Command::Send { session: id, text }),
         Purpose::Answer { id, item } => {
             let answer = match text.trim() {
                 "y" | "yes" if item.kind == InboxKind::Permission => "allow".to_owned(),
                 "n" | "no" if item.kind == InboxKind::Permission => "deny".to_owned(),
                 _ => text,
             };
-            Some(Order::Answer { session: id, request: item.request?, answer })
+            Some(Command::Answer { session: id, request: item.request?, answer })
         }
         Purpose::Filter | Purpose::Stop { .. } => None,
     }

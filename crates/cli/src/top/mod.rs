@@ -1,9 +1,9 @@
 //! `dogwatch top`: the terminal dashboard.
 
-mod board;
 mod draw;
 mod feed;
 mod keys;
+mod model;
 
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
@@ -19,8 +19,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
-use self::board::{Board, News};
-use self::keys::Order;
+use self::keys::Command;
+use self::model::{Event, Model};
 use crate::commands::messages;
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -41,30 +41,30 @@ pub async fn top(connection: &Connection) -> Outcome {
 }
 
 async fn run(connection: &Connection) -> Outcome {
-    let (tell, mut news) = mpsc::unbounded_channel();
+    let (sender, mut events) = mpsc::unbounded_channel();
     let (previewed, wanted) = watch::channel(None);
-    spawn_local(feed::follow_board(connection.clone(), tell.clone()));
-    spawn_local(feed::follow_conversation(connection.clone(), wanted, tell.clone()));
+    spawn_local(feed::follow_updates(connection.clone(), sender.clone()));
+    spawn_local(feed::follow_conversation(connection.clone(), wanted, sender.clone()));
     // Only waited on. A thread that read keys would steal them from an attached agent.
     let input = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut resized = signal(SignalKind::window_change())?;
     let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     // An attached agent's Ctrl-C reaches this process too, where the viewer leaves the terminal's signals on.
     let _interrupt = signal(SignalKind::interrupt())?;
-    let (mut terminal, mut board) = (enter_screen()?, Board::default());
+    let (mut terminal, mut model) = (enter_screen()?, Model::default());
     loop {
         let has_conversation = |it: &&Session| it.is_local() || (it.via == Via::Ssh && !it.stale);
-        let selected = board.selected().filter(has_conversation).map(|session| session.id.clone());
+        let selected = model.selected().filter(has_conversation).map(|session| session.id.clone());
         previewed.send_if_modified(|shown| std::mem::replace(shown, selected.clone()) != selected);
-        terminal.draw(|frame| draw::draw(frame, &mut board))?;
+        terminal.draw(|frame| draw::draw(frame, &mut model))?;
         tokio::select! {
             ready = input.ready(Interest::READABLE) => match ready?.is_read_closed() {
                 true => return Ok(()),
                 // It is about to be drained, so the next wait is for new keys.
                 false => drop(input.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()))),
             },
-            Some(first) = news.recv() => {
-                std::iter::once(first).chain(std::iter::from_fn(|| news.try_recv().ok())).for_each(|it| board.hear(it));
+            Some(first) = events.recv() => {
+                std::iter::once(first).chain(std::iter::from_fn(|| events.try_recv().ok())).for_each(|it| model.apply(it));
                 continue;
             }
             _ = resized.recv() => {}
@@ -73,17 +73,17 @@ async fn run(connection: &Connection) -> Outcome {
             () = tokio::time::sleep(BETWEEN_DRAWS) => {}
         }
         while event::poll(Duration::ZERO)? {
-            match keys::press(&mut board, event::read()?) {
+            match keys::press(&mut model, event::read()?) {
                 None => {}
-                Some(Order::Quit) => return Ok(()),
-                Some(Order::Attach(id)) => {
+                Some(Command::Quit) => return Ok(()),
+                Some(Command::Attach(id)) => {
                     leave_screen();
-                    board.hear(News::Done(attach(connection, &id).await));
+                    model.apply(Event::Done(attach(connection, &id).await));
                     terminal = enter_screen()?;
                 }
-                Some(order) => {
-                    let (connection, tell) = (connection.clone(), tell.clone());
-                    spawn_local(async move { tell.send(News::Done(carry_out(&connection, order).await)) });
+                Some(command) => {
+                    let (connection, sender) = (connection.clone(), sender.clone());
+                    spawn_local(async move { sender.send(Event::Done(execute(&connection, command).await)) });
                 }
             }
         }
@@ -107,7 +107,7 @@ async fn attach(connection: &Connection, id: &str) -> Outcome<String> {
     );
     let mut attached = command.args(["attach", id]).stderr(std::process::Stdio::piped()).spawn()?;
     let mut last = String::new();
-    if let Some(mut lines) = attached.stderr.take().map(|said| BufReader::new(said).lines()) {
+    if let Some(mut lines) = attached.stderr.take().map(|log| BufReader::new(log).lines()) {
         while let Ok(Some(line)) = lines.next_line().await {
             last = line.trim_start_matches("dogwatch: ").to_owned();
             crate::terminal::warn(&last);
@@ -116,21 +116,21 @@ async fn attach(connection: &Connection, id: &str) -> Outcome<String> {
     if attached.wait().await?.success() { Ok(String::new()) } else { Err(Failure::new(last)) }
 }
 
-async fn carry_out(connection: &Connection, order: Order) -> Outcome<String> {
+async fn execute(connection: &Connection, command: Command) -> Outcome<String> {
     let client = &connection.client;
-    Ok(match order {
-        Order::Send { session, text } => {
+    Ok(match command {
+        Command::Send { session, text } => {
             format!("queued as {}", messages::queue(connection, &session, text, None).await?.id)
         }
-        Order::Answer { session, request, answer } => {
+        Command::Answer { session, request, answer } => {
             let answer = NewAnswer { answer, request: Some(request), ..NewAnswer::default() };
             crate::render::answered(&client.answer(&session, &answer).await?)
         }
-        Order::Control(session, control) => {
+        Command::Control(session, control) => {
             crate::render::sentence(&client.control(&session, control).await?)
         }
-        Order::Dismiss(id) => client.dismiss(&id).await.map(|_| "dismissed".to_owned())?,
-        Order::Unsend(id) => client.unsend(&id).await.map(|_| "dismissed".to_owned())?,
-        Order::Attach(_) | Order::Quit => String::new(),
+        Command::Dismiss(id) => client.dismiss(&id).await.map(|_| "dismissed".to_owned())?,
+        Command::Unsend(id) => client.unsend(&id).await.map(|_| "dismissed".to_owned())?,
+        Command::Attach(_) | Command::Quit => String::new(),
     })
 }

@@ -14,7 +14,7 @@ use dogwatch_api::{Code, Problem};
 use dogwatch_config::Paths;
 use subtle::ConstantTimeEq;
 
-use super::{Site, token};
+use super::{Server, token};
 
 const SIGN_IN: &str = "/sign-in";
 /// A page can't give a WebSocket a header of its own, so it offers the token as a second subprotocol.
@@ -113,12 +113,12 @@ impl Guard {
     }
 }
 
-pub async fn admit(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Response {
-    let pass = token::Pass::current(&site.guard.token_file);
+pub async fn admit(State(site): State<Arc<Server>>, mut request: Request, next: Next) -> Response {
+    let credential = token::Credential::current(&site.guard.token_file);
     if let Some(response) = site.guard.intercept(&request) {
         return response;
     }
-    request.extensions_mut().insert(pass);
+    request.extensions_mut().insert(credential);
     let expiry = site.guard.expiry_of_old_cookie(&request);
     let mut response = next.run(request).await;
     response.headers_mut().extend(expiry.map(|expiry| (header::SET_COOKIE, expiry)));

@@ -3,8 +3,8 @@
 mod assets;
 mod guard;
 mod options;
-mod picture;
 mod proxy;
+mod screen;
 mod terminal;
 mod token;
 
@@ -31,15 +31,15 @@ use crate::terminal::{say, warn};
 const MOST_CONNECTIONS: usize = 256;
 const FOR_THE_HEADERS: Duration = Duration::from_secs(30);
 
-struct Site {
+struct Server {
     connection: Connection,
     guard: Guard,
-    terminals: mpsc::Sender<terminal::Wanted>,
+    terminals: mpsc::Sender<terminal::TerminalRequest>,
     /// To one task, so that many pages start one daemon.
     restarts: mpsc::Sender<oneshot::Sender<bool>>,
 }
 
-impl Site {
+impl Server {
     async fn restart_daemon(&self) -> bool {
         let (tell, outcome) = oneshot::channel();
         self.restarts.send(tell).await.is_ok() && outcome.await.unwrap_or(false)
@@ -81,7 +81,7 @@ pub async fn serve(connection: &Connection, options: &Options, new_token: bool) 
 
     let (terminals, wanted) = mpsc::channel(MOST_CONNECTIONS);
     let (restarts, mut asked) = mpsc::channel(MOST_CONNECTIONS);
-    let site = Arc::new(Site { connection: connection.clone(), guard, terminals, restarts });
+    let site = Arc::new(Server { connection: connection.clone(), guard, terminals, restarts });
     tokio::spawn(accept(listener, router(site)));
     let restarting = async {
         while let Some(tell) = asked.recv().await {
@@ -92,7 +92,7 @@ pub async fn serve(connection: &Connection, options: &Options, new_token: bool) 
     Ok(())
 }
 
-fn router(site: Arc<Site>) -> Router {
+fn router(site: Arc<Server>) -> Router {
     Router::new()
         .route("/", get(assets::page))
         .route("/assets/{*name}", get(assets::asset))

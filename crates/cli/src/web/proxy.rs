@@ -12,16 +12,16 @@ use dogwatch_config::downtime;
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 
-use super::Site;
+use super::Server;
 use super::guard::{refusal, unauthorized};
-use super::token::Pass;
+use super::token::Credential;
 
 /// The token isn't among them.
 const PASSED_ON: [&str; 3] = ["content-type", "last-event-id", HOST_HEADER];
 
 pub async fn pass_on(
-    State(site): State<Arc<Site>>,
-    Extension(pass): Extension<Pass>,
+    State(site): State<Arc<Server>>,
+    Extension(credential): Extension<Credential>,
     request: Request,
 ) -> Response {
     let (given, body) = request.into_parts();
@@ -49,10 +49,10 @@ pub async fn pass_on(
     let unavailable = |why: String| refusal(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, why);
     match answer {
         // It may have been a long wait.
-        Ok(_) if !pass.is_valid() => unauthorized(),
+        Ok(_) if !credential.is_valid() => unauthorized(),
         Ok(response) if response.headers().contains_key(header::CONTENT_LENGTH) => response.map(Body::new),
         Ok(response) => response.map(|body| {
-            Body::from_stream(body.into_data_stream().take_while(move |_| ready(pass.is_valid())))
+            Body::from_stream(body.into_data_stream().take_while(move |_| ready(credential.is_valid())))
         }),
         Err(Error::Unreachable(_)) => {
             unavailable("the daemon is not running; `dogwatch daemon start` starts it".into())

@@ -19,9 +19,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval, sleep_until};
 
-use super::Site;
-use super::picture::Painter;
-use super::token::Pass;
+use super::Server;
+use super::screen::ScreenDiffer;
+use super::token::Credential;
 use crate::commands::remote::Remote;
 use crate::commands::screen::Screen;
 use crate::connection::Connection;
@@ -29,38 +29,38 @@ use crate::failure::{Failure, Outcome};
 
 const LARGEST_MESSAGE: usize = 1 << 20;
 const MOST_TERMINALS: usize = 32;
-const BETWEEN_PICTURES: Duration = Duration::from_millis(16);
+const BETWEEN_UPDATES: Duration = Duration::from_millis(16);
 /// A phone that has gone to sleep closes nothing, and would keep the agent's terminal at its own size.
 const BETWEEN_PINGS: Duration = Duration::from_secs(20);
 
-pub struct Wanted {
+pub struct TerminalRequest {
     socket: WebSocket,
     session: String,
     size: Size,
-    pass: Pass,
+    credential: Credential,
 }
 
 pub async fn upgrade(
-    State(site): State<Arc<Site>>,
+    State(site): State<Arc<Server>>,
     Path(session): Path<String>,
     Query(size): Query<Size>,
-    Extension(pass): Extension<Pass>,
+    Extension(credential): Extension<Credential>,
     request: WebSocketUpgrade,
 ) -> Response {
     let request = request.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE);
     request.protocols(["dogwatch"]).on_upgrade(async move |socket| {
-        drop(site.terminals.send(Wanted { socket, session, size, pass }).await)
+        drop(site.terminals.send(TerminalRequest { socket, session, size, credential }).await)
     })
 }
 
-pub async fn serve_all(connection: Connection, mut wanted: mpsc::Receiver<Wanted>) {
+pub async fn serve_all(connection: Connection, mut wanted: mpsc::Receiver<TerminalRequest>) {
     let connection = std::rc::Rc::new(connection);
-    while let Some(Wanted { mut socket, session, size, pass }) = wanted.recv().await {
+    while let Some(TerminalRequest { mut socket, session, size, credential }) = wanted.recv().await {
         let connection = connection.clone();
         tokio::task::spawn_local(async move {
             let ended = match std::rc::Rc::strong_count(&connection) > MOST_TERMINALS + 1 {
                 true => Err(Failure::new(format!("{MOST_TERMINALS} terminals are open, which is the limit"))),
-                false => serve(&connection, &mut socket, &session, size, &pass).await,
+                false => serve(&connection, &mut socket, &session, size, &credential).await,
             };
             let why = ended.map_or_else(Failure::into_sentence, |()| "its terminal has closed".to_owned());
             let _ = tell(&mut socket, &json!({"ended": why})).await;
@@ -73,39 +73,45 @@ async fn serve(
     socket: &mut WebSocket,
     session: &str,
     size: Size,
-    pass: &Pass,
+    credential: &Credential,
 ) -> Outcome {
     if let Some((remote, name)) = Remote::of(connection, session) {
         let arguments = ["terminal", "--", name, &size.cols.to_string(), &size.rows.to_string()];
         let opened = Ssh::open(&remote.settings, &arguments, Login::Unattended, |_| ()).await;
         let (_ssh, pipes) = opened.map_err(|why| Failure::new(why.trim_start_matches("dogwatch: ")))?;
-        return view(socket, pipes, size, pass).await;
+        return view(socket, pipes, size, credential).await;
     }
     let screen = Screen::open(connection, session, size).await?;
-    let viewed = async { view(socket, screen.connect().await?, size, pass).await }.await;
+    let viewed = async { view(socket, screen.connect().await?, size, credential).await }.await;
     screen.close().await.and(viewed)
 }
 
-async fn view(socket: &mut WebSocket, mut holder: impl Stream, mut size: Size, pass: &Pass) -> Outcome {
+async fn view(
+    socket: &mut WebSocket,
+    mut holder: impl Stream,
+    mut size: Size,
+    credential: &Credential,
+) -> Outcome {
     holder.write_all(&protocol::encode_message(&ToHolder::View { version: protocol::VERSION, size })).await?;
 
-    let (mut mirror, mut painter, mut frames) = (Mirror::new(size), Painter::default(), Decoder::default());
+    let (mut mirror, mut differ, mut frames) =
+        (Mirror::new(size), ScreenDiffer::default(), Decoder::default());
     let (mut paint_at, mut pings, mut is_there) = (None, interval(BETWEEN_PINGS), true);
     let mut buffer = vec![0; 64 << 10];
     let check_pass =
-        || if pass.is_valid() { Ok(()) } else { Err(Failure::new("the token has been replaced")) };
+        || if credential.is_valid() { Ok(()) } else { Err(Failure::new("the token has been replaced")) };
     loop {
         tokio::select! {
             read = holder.read(&mut buffer) => {
                 let Ok(count @ 1..) = read else { return Ok(()) };
                 frames.push(&buffer[..count]);
                 while let Some(frame) = frames.pop()? {
-                    let Some(answer) = hear(frame, &mut mirror, size)? else {
-                        return tell(socket, &painter.paint(mirror.screen())).await;
+                    let Some(answer) = apply_frame(frame, &mut mirror, size)? else {
+                        return tell(socket, &differ.diff(mirror.screen())).await;
                     };
                     holder.write_all(&answer).await?;
                 }
-                paint_at.get_or_insert(Instant::now() + BETWEEN_PICTURES);
+                paint_at.get_or_insert(Instant::now() + BETWEEN_UPDATES);
             }
             message = socket.recv() => match check_pass().map(|()| message)? {
                 Some(Ok(Message::Binary(keys))) => holder.write_all(&protocol::encode_bytes(&keys)).await?,
@@ -120,7 +126,7 @@ async fn view(socket: &mut WebSocket, mut holder: impl Stream, mut size: Size, p
             () = sleep_until(paint_at.unwrap_or_else(Instant::now)), if paint_at.is_some() => {
                 paint_at = None;
                 check_pass()?;
-                tell(socket, &painter.paint(mirror.screen())).await?;
+                tell(socket, &differ.diff(mirror.screen())).await?;
             }
             _ = pings.tick() => match std::mem::take(&mut is_there) {
                 true => send(socket, Message::Ping(Default::default())).await?,
@@ -131,7 +137,7 @@ async fn view(socket: &mut WebSocket, mut holder: impl Stream, mut size: Size, p
 }
 
 /// What the holder is to get in return, or `None` at the end.
-fn hear(frame: Frame<FromHolder>, mirror: &mut Mirror, size: Size) -> Outcome<Option<Vec<u8>>> {
+fn apply_frame(frame: Frame<FromHolder>, mirror: &mut Mirror, size: Size) -> Outcome<Option<Vec<u8>>> {
     Ok(Some(match frame {
         Frame::Bytes(output) => {
             let answer = Some(mirror.feed(&output)).filter(|answer| !answer.is_empty());

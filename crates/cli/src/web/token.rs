@@ -10,12 +10,12 @@ const SHORTEST: usize = 32;
 
 /// The token that let a request in. Whatever stays open must check it again.
 #[derive(Clone)]
-pub struct Pass {
+pub struct Credential {
     file: PathBuf,
     token: Option<String>,
 }
 
-impl Pass {
+impl Credential {
     pub fn current(file: &std::path::Path) -> Self {
         Self { file: file.to_owned(), token: read(file) }
     }

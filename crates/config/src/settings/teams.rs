@@ -100,7 +100,7 @@ impl Team {
     pub fn driver(&self) -> Result<&'static dyn Driver, String> {
         let name = &self.agent.0;
         let driver = dogwatch_agents::driver(name).ok_or_else(|| format!("{name} is not an agent"))?;
-        if driver.abilities(Mode::Headless).is_plain {
+        if driver.capabilities(Mode::Headless).is_plain {
             return Err(format!("a plain program, as {name} runs, gives no replies"));
         }
         if self.continues != Continue::Never && driver.finder().is_none() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use dogwatch_agents::{Driver, Finder, Setup, Sighting, finders};
+use dogwatch_agents::{Driver, Finder, FoundConversation, Setup, finders};
 use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{ConversationId, Host, Mode, Origin, Owner, Session, SessionId};
 use dogwatch_os::{Native, Processes};
@@ -110,7 +110,7 @@ impl Discovery {
 
 /// The files that change when a session starts in one of these homes.
 pub fn files_to_watch(homes: &[VendorHome]) -> Vec<PathBuf> {
-    homes.iter().flat_map(|home| home.finder.signs_of_start(&home.setup)).collect()
+    homes.iter().flat_map(|home| home.finder.start_indicators(&home.setup)).collect()
 }
 
 /// The open conversations that no session follows. One on another machine counts only if it was used within `window`.
@@ -119,7 +119,7 @@ pub fn live<'h, 's>(
     sessions: impl Iterator<Item = &'s Session>,
     host: &Host,
     window: Duration,
-) -> Vec<(&'h VendorHome, Sighting)> {
+) -> Vec<(&'h VendorHome, FoundConversation)> {
     let followed = sessions.filter(|session| !session.is_remote(host) && !session.can_reappear());
     let followed: HashSet<&ConversationId> = followed.filter_map(|session| session.conversation()).collect();
     let is_followed = |conversation: &ConversationId| followed.contains(conversation);
@@ -136,7 +136,7 @@ pub fn live<'h, 's>(
 
 /// The found sessions to forget, given what is `live`.
 pub fn superfluous<'s>(
-    live: &[(&VendorHome, Sighting)],
+    live: &[(&VendorHome, FoundConversation)],
     sessions: impl Iterator<Item = &'s Session> + Clone,
     host: &Host,
 ) -> Vec<SessionId> {
@@ -145,7 +145,7 @@ pub fn superfluous<'s>(
 }
 
 /// The home's unknown conversations that were written within `keep`, each with whether it is surely over.
-pub fn past(home: &VendorHome, store: &Reader, keep: Duration) -> Vec<(Sighting, bool)> {
+pub fn past(home: &VendorHome, store: &Reader, keep: Duration) -> Vec<(FoundConversation, bool)> {
     let now = Timestamp::now();
     let oldest = now.checked_sub(keep).unwrap_or(Timestamp::MIN);
     let is_wanted = |conversation: &ConversationId, written: Timestamp| {

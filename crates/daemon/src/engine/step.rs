@@ -237,7 +237,7 @@ fn problem_of(refusal: Refusal, supervised: &Supervised) -> Problem {
         Refusal::ManagedElsewhere(_) if session.run.is_owned_by(Owner::Vendor) => Some("adopted"),
         _ => None,
     };
-    let way = supervised.driver.finder().and_then(|it| it.way_around_its_daemon());
+    let way = supervised.driver.finder().and_then(|it| it.way_to_bypass_daemon());
     let advice = wanted.zip(way).map(|(wanted, way)| format!(". For a session that can be {wanted}, {way}"));
     let problem = if refusal.is_transient() { Problem::Busy } else { Problem::Conflict };
     problem(format!("{} {refusal}{}", session.name, advice.unwrap_or_default()))

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_agents::{Order, Writing};
+use dogwatch_agents::{EncodedInput, Order};
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Action, Cleared, Fact, Session, WriteId};
 use dogwatch_holder::protocol::ToHolder;
@@ -106,7 +106,7 @@ impl Runner {
     /// Safe to repeat: the holder, or the write log of an external run, skips a write that has been made.
     pub fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
         self.connect(supervised);
-        let unsafe_now = |_| Writing { text: String::new(), screen_token: Some(NO_SCREEN) };
+        let unsafe_now = |_| EncodedInput { text: String::new(), screen_token: Some(NO_SCREEN) };
         let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
         match &supervised.run.link {
             Some(link) => link.send(ToHolder::Write {
@@ -150,7 +150,7 @@ impl Runner {
         let next_pane_read = supervised.next_pane_read(now);
         let follower = &supervised.run.reading.as_ref()?.follower;
         let (wants_screen, mut files) = (follower.wants_screen(), follower.watched());
-        let look_at = follower.look_again_at(now).into_iter().chain(next_pane_read).min();
+        let look_at = follower.next_poll_at(now).into_iter().chain(next_pane_read).min();
         if let Some(link) = &mut supervised.run.link {
             link.watch_screen(wants_screen);
         }
@@ -202,7 +202,7 @@ impl Supervised {
         [probe_at, run.launch_at, self.next_memory_check(), at_once].into_iter().flatten().min()
     }
 
-    pub fn encode(&self, action: &Action) -> Result<Writing, String> {
+    pub fn encode(&self, action: &Action) -> Result<EncodedInput, String> {
         let order = match action {
             Action::Prompt(id) => Order::Prompt(
                 self.session.messages().iter().find(|message| &message.id == id).ok_or("no such message")?,

@@ -111,7 +111,7 @@ pub fn plan(
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
     let program = program_of(driver, manifest)?;
-    let is_given = is_given_mcp(session, config) && driver.abilities(setup.mode).takes_mcp;
+    let is_given = is_given_mcp(session, config) && driver.capabilities(setup.mode).takes_mcp;
     let mcp = is_given.then(|| mcp_server(session, paths)).transpose()?;
     let folder = &run_folder.agent_folder();
     let site = Site { program: &program, folder, hook_command: &hook_command, last_run, mcp: mcp.as_ref() };

@@ -1,6 +1,6 @@
 //! Collecting a step's inputs, in the order in which the core must get them.
 
-use dogwatch_agents::relay::Guest;
+use dogwatch_agents::relay::InProcessRelay;
 use dogwatch_core::{Fact, Input, Progress};
 use dogwatch_store::Reader;
 use jiff::Timestamp;
@@ -57,8 +57,14 @@ impl Supervised {
             probe.silence =
                 probe.silence.or(spool_error.map(|error| format!("can't read its spool: {error}")));
             let of_follower = || Some(self.run.reading.as_ref()?.follower.progress());
-            let told =
-                self.run.shared.guest.as_ref().map(Guest::progress).or_else(of_follower).unwrap_or_default();
+            let told = self
+                .run
+                .shared
+                .guest
+                .as_ref()
+                .map(InProcessRelay::progress)
+                .or_else(of_follower)
+                .unwrap_or_default();
             let output = told.output.wrapping_add(probe.progress.output);
             // A session that waits for a lane isn't wedged. That lane is watched itself.
             let is_excused = told.is_excused || self.waits().next().is_some();

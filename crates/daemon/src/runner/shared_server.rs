@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use dogwatch_agents::Writing;
-use dogwatch_agents::relay::Guest;
+use dogwatch_agents::EncodedInput;
+use dogwatch_agents::relay::InProcessRelay;
 use dogwatch_core::{Fact, WriteId};
 use jiff::Timestamp;
 
@@ -15,7 +15,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct SharedConnection {
-    pub guest: Option<Guest>,
+    pub guest: Option<InProcessRelay>,
     tried_at: Timestamp,
     /// Why the last connection ended, until another has checked in.
     pub failure: Option<String>,
@@ -51,7 +51,7 @@ impl Supervised {
     }
 
     /// A write that can't be made now is offered again at the next check-in.
-    pub fn write_as_guest(&mut self, id: WriteId, writing: &Writing) {
+    pub fn write_as_guest(&mut self, id: WriteId, writing: &EncodedInput) {
         let Ok(mut written) = WriteLog::read(self.write_log_file()) else {
             return self.note(Fact::Declined(id));
         };

@@ -49,7 +49,7 @@ impl Supervised {
     fn changes_by_wrapper(&self) -> Option<BTreeMap<String, String>> {
         let known =
             self.session.run.agent.as_ref().filter(|agent| Native.is_alive(agent).unwrap_or(false))?;
-        let real = Native.invocation(Native.last_heir_of_streams(known.pid)?.pid)?.env;
+        let real = Native.invocation(Native.launched_program(known.pid)?.pid)?.env;
         // A program that sets its title can write over its environment.
         real.get(dogwatch_config::variables::RUN_VARIABLE).or(real.get("PATH"))?;
         let given = self.run_folder().launch().ok()?.env;

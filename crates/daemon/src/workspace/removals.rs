@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use dogwatch_core::{Session, SessionId, WorktreeOrder};
-use dogwatch_git::Intent;
+use dogwatch_git::RemovalMode;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 
@@ -50,7 +50,7 @@ impl Removals {
     pub fn remove_worktree(&self, session: SessionId, tree: SessionWorktree, order: WorktreeOrder) {
         let reports = self.reports.clone();
         self.runtime.spawn_blocking(move || {
-            reports.send(RemovalReport { session, fate: tree.dispose(order, Intent::Remove) });
+            reports.send(RemovalReport { session, fate: tree.dispose(order, RemovalMode::Remove) });
         });
     }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{Goal, Occasion, Reason, Salvage, Session, WorktreeOrder, WorktreeOutcome};
-use dogwatch_git::{Checkout, Disposal, Disposed, Git, IfWork, Intent, Remains};
+use dogwatch_git::{
+    Checkout, Git, OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents,
+};
 use jiff::Timestamp;
 
 use crate::problem::Problem;
@@ -50,17 +52,24 @@ impl SessionWorktree {
         })
     }
 
-    pub fn dispose(&self, order: WorktreeOrder, intent: Intent) -> Fate {
-        let if_work =
-            if order == WorktreeOrder::SaveAndRemove { IfWork::SaveUnderRef } else { IfWork::KeepTree };
+    pub fn dispose(&self, order: WorktreeOrder, intent: RemovalMode) -> Fate {
+        let if_work = if order == WorktreeOrder::SaveAndRemove {
+            OnUnsavedWork::SaveUnderRef
+        } else {
+            OnUnsavedWork::KeepTree
+        };
         let git = &Git::new(&self.path, &self.env);
-        let disposal = Disposal { git, merged: self.merged.as_deref(), if_work, intent, label: &self.label };
+        let disposal =
+            RemovalRequest { git, merged: self.merged.as_deref(), if_work, intent, label: &self.label };
         // A removal that an earlier daemon began is finished, even if another session has come to use the worktree.
+
         let (outcome, remedy) = match self.used_by.as_ref().filter(|_| !disposal.has_begun()) {
             Some(user) => (WorktreeOutcome::InUse(format!("{user} is using it")), ""),
             None => match disposal.carry_out() {
-                Ok(Disposed::Removed(remains)) => (WorktreeOutcome::Removed(salvage(remains)), ""),
-                Ok(Disposed::Kept(work)) => (WorktreeOutcome::Kept(format!("it has {work}")), work.remedy()),
+                Ok(RemovalOutcome::Removed(remains)) => (WorktreeOutcome::Removed(salvage(remains)), ""),
+                Ok(RemovalOutcome::Kept(work)) => {
+                    (WorktreeOutcome::Kept(format!("it has {work}")), work.remedy())
+                }
                 Err(error) => (WorktreeOutcome::Kept(error.0), "put that right"),
             },
         };
@@ -68,7 +77,7 @@ impl SessionWorktree {
     }
 }
 
-fn salvage(Remains { ignored, saved_as, abandoned, rescued, rescued_to }: Remains) -> Salvage {
+fn salvage(SavedContents { ignored, saved_as, abandoned, rescued, rescued_to }: SavedContents) -> Salvage {
     let listed = |mut names: Vec<String>| {
         let more = names.drain(MAX_LISTED.min(names.len())..).count();
         names.extend((more > 0).then(|| format!("and {more} more")));

@@ -11,7 +11,7 @@ const HEADS: &[&str] =
     &["HEAD", "ORIG_HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "MERGE_AUTOSTASH"];
 const PRIVATE_REFS: &[&str] = &["refs/worktree", "refs/bisect", "refs/rewritten"];
 /// Refs that outlast the worktree.
-const LASTING: &[&str] = &["--branches", "--tags", "--remotes", "--glob=refs/dogwatch"];
+const DURABLE_REFS: &[&str] = &["--branches", "--tags", "--remotes", "--glob=refs/dogwatch"];
 /// Well within any system's limit on a command line.
 const AT_ONCE: usize = 1000;
 
@@ -22,7 +22,7 @@ pub fn commits(git: &Git, common: &Path, own: &Path, merged: Option<&str>) -> Re
     for some in known.chunks(AT_ONCE) {
         let mut arguments = vec!["rev-list", "--ignore-missing", "--parents"];
         arguments.extend(some.iter().map(String::as_str));
-        arguments.extend(["--not"].iter().chain(LASTING).copied().chain(merged).chain(["--"]));
+        arguments.extend(["--not"].iter().chain(DURABLE_REFS).copied().chain(merged).chain(["--"]));
         for line in in_records(git, common).text(&arguments)?.lines() {
             let mut commits = line.split(' ').map(str::to_owned);
             lost.extend(commits.next());

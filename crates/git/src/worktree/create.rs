@@ -13,18 +13,18 @@ const TO_FETCH: Duration = Duration::from_mins(1);
 const LONGEST_BRANCH: usize = 200;
 const LONGEST_FOLDER: usize = 56;
 
-pub struct Wish<'a> {
+pub struct WorktreeRequest<'a> {
     /// In the checkout that the person is in.
     pub git: &'a Git,
     pub checkout: &'a Checkout,
-    pub branch: &'a Naming,
+    pub branch: &'a BranchChoice,
     /// Where a new branch starts. Without it, the remote's default branch, or else the current commit.
     pub base: Option<&'a str>,
     /// Holds a folder for each project.
     pub home: &'a Path,
 }
 
-pub enum Naming {
+pub enum BranchChoice {
     /// This branch, whether it exists or not.
     Exactly(String),
     /// A new one, with a number added if the name has been used.
@@ -86,15 +86,15 @@ impl Worktree {
     }
 }
 
-impl Wish<'_> {
+impl WorktreeRequest<'_> {
     /// From what is known here, without a fetch or any change.
     pub fn plan(&self) -> Result<Placement, Error> {
-        let (Naming::Exactly(name) | Naming::Like(name)) = self.branch;
+        let (BranchChoice::Exactly(name) | BranchChoice::Like(name)) = self.branch;
         self.check_name(name)?;
         let remotes = self.git.remotes()?;
         let branch = match self.branch {
-            Naming::Exactly(branch) => branch.clone(),
-            Naming::Like(stem) => self.unused_branch(stem)?,
+            BranchChoice::Exactly(branch) => branch.clone(),
+            BranchChoice::Like(stem) => self.unused_branch(stem)?,
         };
         let start = match self.checkout_of(&branch)? {
             // A launch that was cut short leaves one without its marker.
@@ -124,7 +124,7 @@ impl Wish<'_> {
 
     /// The half of [`Self::make`] that waits, for other launches and for the network. It may be cut short.
     pub fn fetch_in_turn(&self) -> Result<Fetched, Error> {
-        Ok(Fetched { turn: super::await_turn(&self.checkout.common)?, error: self.fetch().err() })
+        Ok(Fetched { turn: super::lock_repository(&self.checkout.common)?, error: self.fetch().err() })
     }
 
     pub fn make_after(

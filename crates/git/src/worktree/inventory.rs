@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::caches::{is_cache_file, is_cache_folder};
-use super::furnish::is_only_furniture;
 use super::inner::within;
+use super::untracked::is_unchanged_import;
 use crate::{Checkout, Error, Snapshot};
 
 /// In bytes. More than this would fill a disk unseen, with a worktree after each merge.
@@ -21,14 +21,14 @@ pub const MOST_RESCUED: u64 = 1 << 30;
 
 /// All that a removal may delete. A file that is written after the look isn't in it, and so stays.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Doomed {
+pub struct Deletable {
     pub files: Snapshot,
     /// Relative to the worktree. Each goes whole.
     pub caches: BTreeSet<OsString>,
 }
 
 pub struct Inventory<'a> {
-    pub doomed: Doomed,
+    pub deletable: Deletable,
     /// The ignored files that can't be made again.
     rescued: Vec<PathBuf>,
     /// Each path that git lists as ignored, with the bytes to be rescued in it, if it has any such file.
@@ -48,21 +48,21 @@ impl<'a> Inventory<'a> {
     pub fn of(checkout: &Checkout, ignored: &'a [PathBuf], looked_at: Timestamp) -> Result<Self, Error> {
         let set_up = Snapshot::of_set_up(checkout);
         let listed = ignored.iter().map(|path| (path.as_path(), None)).collect();
-        let mut inventory = Self { doomed: Doomed::default(), rescued: Vec::new(), ignored: listed };
+        let mut inventory = Self { deletable: Deletable::default(), rescued: Vec::new(), ignored: listed };
         walk(&checkout.root, ignored, looked_at, |path, entry| match entry {
-            Entry::Cache => _ = inventory.doomed.caches.insert(path.into()),
-            Entry::Ignored(listed, file) if !set_up.has(&file) && !is_only_furniture(checkout, &path) => {
+            Entry::Cache => _ = inventory.deletable.caches.insert(path.into()),
+            Entry::Ignored(listed, file) if !set_up.has(&file) && !is_unchanged_import(checkout, &path) => {
                 let bytes = inventory.ignored.entry(listed).or_default().get_or_insert(0);
                 *bytes = bytes.saturating_add(file.len());
                 inventory.rescued.push(path);
             }
-            Entry::Ignored(_, file) | Entry::Other(file) => inventory.doomed.files.add(&file),
+            Entry::Ignored(_, file) | Entry::Other(file) => inventory.deletable.files.add(&file),
         })?;
         Ok(inventory)
     }
 
     pub fn spare(&mut self, file: &Path) {
-        file.symlink_metadata().iter().for_each(|file| self.doomed.files.remove(file));
+        file.symlink_metadata().iter().for_each(|file| self.deletable.files.remove(file));
     }
 
     /// Largest first, and none while all fit.

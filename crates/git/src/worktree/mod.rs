@@ -3,7 +3,6 @@
 mod abandoned;
 mod caches;
 mod create;
-mod furnish;
 mod inner;
 mod inventory;
 mod remove;
@@ -12,17 +11,18 @@ mod save;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod untracked;
 mod work;
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-pub use create::{Fetched, Naming, Placement, Start, Wish, Worktree};
-pub use furnish::Furnishing;
-pub use remove::{Disposal, Disposed, IfWork, Intent, Remains};
+pub use create::{BranchChoice, Fetched, Placement, Start, Worktree, WorktreeRequest};
+pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};
 pub use rescue::expire_rescued;
 pub use snapshot::Snapshot;
+pub use untracked::ImportMode;
 pub use work::Work;
 
 use crate::{Checkout, Error, Git};
@@ -31,7 +31,7 @@ use crate::{Checkout, Error, Git};
 const FOR_A_TREE: Duration = Duration::from_mins(30);
 
 /// Git's own locks fail rather than wait, and two `worktree add` trip over each other's half-made records.
-fn await_turn(common: &Path) -> Result<File, Error> {
+fn lock_repository(common: &Path) -> Result<File, Error> {
     let folder = File::open(common).map_err(Error::at(common))?;
     folder.lock().map(|()| folder).map_err(Error::at(common))
 }

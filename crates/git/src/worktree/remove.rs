@@ -10,43 +10,43 @@ use jiff::Timestamp;
 use super::inventory::Inventory;
 use super::rescue::{Plan, Rescue};
 use super::save::{altered_files, save, unused_ref};
-use super::{FOR_A_TREE, abandoned, await_turn};
+use super::{FOR_A_TREE, abandoned, lock_repository};
 use crate::{Checkout, Error, Git, Work};
 
-pub struct Disposal<'a> {
+pub struct RemovalRequest<'a> {
     /// In the worktree's top folder.
     pub git: &'a Git,
     /// A commit that the forge has merged, and so is as good as pushed.
     pub merged: Option<&'a str>,
-    pub if_work: IfWork,
-    pub intent: Intent,
+    pub if_work: OnUnsavedWork,
+    pub intent: RemovalMode,
     /// Part of a folder's name. A try with the same label takes up where a crash left off.
     pub label: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum IfWork {
+pub enum OnUnsavedWork {
     KeepTree,
     SaveUnderRef,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Intent {
+pub enum RemovalMode {
     Remove,
     /// Says what would come of it, and changes nothing.
-    Foresee,
+    DryRun,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Disposed {
+pub enum RemovalOutcome {
     /// Or it was gone already.
-    Removed(Remains),
+    Removed(SavedContents),
     Kept(Work),
 }
 
 /// Where the contents of a removed worktree went.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Remains {
+pub struct SavedContents {
     /// The ignored files that were deleted, since they can be made again.
     pub ignored: Vec<String>,
     pub saved_as: Option<String>,
@@ -56,47 +56,47 @@ pub struct Remains {
     pub rescued_to: Option<PathBuf>,
 }
 
-impl Disposal<'_> {
+impl RemovalRequest<'_> {
     /// An earlier try has taken the worktree from its place.
     pub fn has_begun(&self) -> bool {
         self.rescue().folder.exists()
     }
 
-    pub fn carry_out(&self) -> Result<Disposed, Error> {
+    pub fn carry_out(&self) -> Result<RemovalOutcome, Error> {
         let root = self.git.directory();
         if self.has_begun() || !root.try_exists().map_err(Error::at(root))? {
-            return Ok(Disposed::Removed(self.finish()));
+            return Ok(RemovalOutcome::Removed(self.finish()));
         }
         let checkout = Checkout::at(root).filter(|checkout| checkout.made_for().is_some());
         let checkout = checkout
             .ok_or_else(|| Error(format!("git no longer knows {} as that worktree", root.display())))?;
         // A look must not make a removal or a launch fail.
-        let _claim = (self.intent == Intent::Remove).then(|| checkout.claim()).transpose()?;
+        let _claim = (self.intent == RemovalMode::Remove).then(|| checkout.claim()).transpose()?;
         if checkout.own.join("locked").exists() {
             return Err(Error("it is locked, until `git worktree unlock`".to_owned()));
         }
-        Ok(self.take_away(&checkout)?.unwrap_or_else(|| Disposed::Removed(self.finish())))
+        Ok(self.move_away(&checkout)?.unwrap_or_else(|| RemovalOutcome::Removed(self.finish())))
     }
 
     /// Returns the result if it stops short of the rename.
-    pub(super) fn take_away(&self, checkout: &Checkout) -> Result<Option<Disposed>, Error> {
+    pub(super) fn move_away(&self, checkout: &Checkout) -> Result<Option<RemovalOutcome>, Error> {
         let (git, looked_at) = (self.git.with_timeout(FOR_A_TREE), Timestamp::now());
         let mut work = Work::in_checkout(&git, checkout, self.merged)?;
         let mut inventory = Inventory::of(checkout, &work.ignored, looked_at)?;
         work.oversized = inventory.oversized();
-        if !work.fits_under_a_ref() || (self.if_work == IfWork::KeepTree && !work.is_none()) {
-            return Ok(Some(Disposed::Kept(work)));
+        if !work.fits_under_a_ref() || (self.if_work == OnUnsavedWork::KeepTree && !work.is_none()) {
+            return Ok(Some(RemovalOutcome::Kept(work)));
         }
         let saved_as = (!work.is_none()).then(|| unused_ref(&git));
         let Checkout { root, own, common } = checkout;
-        if self.intent == Intent::Foresee {
+        if self.intent == RemovalMode::DryRun {
             let head = saved_as.as_ref().map(|_| git.commit("HEAD")).transpose()?.flatten();
             let mut commits = abandoned::commits(&git, common, own, self.merged)?;
             commits.retain(|commit| Some(commit) != head.as_ref());
             let abandoned = commits.iter().map(|commit| abandoned::ref_for(root, commit)).collect();
             let (ignored, rescued) = (inventory.deleted_names(), inventory.rescued_names());
             let rescued_to = (!rescued.is_empty()).then(|| self.rescue().folder);
-            return Ok(Some(Disposed::Removed(Remains {
+            return Ok(Some(RemovalOutcome::Removed(SavedContents {
                 ignored,
                 saved_as,
                 abandoned,
@@ -111,24 +111,24 @@ impl Disposal<'_> {
         let abandoned = abandoned::save(&git, common, own, root, self.merged)?;
         let (ignored, common) = (inventory.deleted_names(), common.into());
         self.rescue()
-            .begin(root, &Plan { common, saved_as, abandoned, ignored, doomed: inventory.doomed })?;
+            .begin(root, &Plan { common, saved_as, abandoned, ignored, deletable: inventory.deletable })?;
         Ok(None)
     }
 
     /// What can't be deleted stays in the folder, and is named with the rest.
-    fn finish(&self) -> Remains {
+    fn finish(&self) -> SavedContents {
         let (rescue, root) = (self.rescue(), self.git.directory());
-        let mut remains = Remains::default();
-        if let Some(Plan { common, saved_as, mut abandoned, ignored, doomed }) = rescue.plan() {
-            if self.intent == Intent::Remove {
+        let mut remains = SavedContents::default();
+        if let Some(Plan { common, saved_as, mut abandoned, ignored, deletable }) = rescue.plan() {
+            if self.intent == RemovalMode::Remove {
                 let common = PathBuf::from(common);
                 // Records that stay lose nothing, and the next worktree on the branch takes them away.
-                let late = await_turn(&common)
+                let late = lock_repository(&common)
                     .and_then(|_turn| abandoned::drop_records(self.git, &common, root, self.merged));
                 abandoned.extend(late.unwrap_or_default());
-                rescue.finish(&doomed);
+                rescue.finish(&deletable);
             }
-            remains = Remains { ignored, saved_as, abandoned, ..remains };
+            remains = SavedContents { ignored, saved_as, abandoned, ..remains };
         }
         remains.rescued = rescue.files();
         remains.rescued_to = (!remains.rescued.is_empty()).then_some(rescue.folder);

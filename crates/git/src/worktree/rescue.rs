@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::inner::within;
-use super::inventory::Doomed;
+use super::inventory::Deletable;
 use super::short_name;
 use super::snapshot::write_json;
 use crate::Error;
@@ -30,7 +30,7 @@ pub struct Plan {
     pub saved_as: Option<String>,
     pub abandoned: Vec<String>,
     pub ignored: Vec<String>,
-    pub doomed: Doomed,
+    pub deletable: Deletable,
 }
 
 pub struct Rescue {
@@ -60,9 +60,9 @@ impl Rescue {
         serde_json::from_slice(&fs::read(self.plan_file()).ok()?).ok()
     }
 
-    pub fn finish(&self, doomed: &Doomed) {
+    pub fn finish(&self, deletable: &Deletable) {
         let is_doomed = |path: &Path, file: &Metadata| {
-            doomed.caches.contains(within(path, &self.folder).as_os_str()) || doomed.files.has(file)
+            deletable.caches.contains(within(path, &self.folder).as_os_str()) || deletable.files.has(file)
         };
         if let Ok(folder) = self.folder.symlink_metadata() {
             let _ = delete(&self.folder, folder.dev(), &is_doomed);

@@ -15,9 +15,9 @@ type Time = (i64, i64);
 
 /// A file's inode, size, modification time and change time. No program can set the last back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Stamp(u64, u64, Time, Option<Time>);
+struct FileStamp(u64, u64, Time, Option<Time>);
 
-impl Stamp {
+impl FileStamp {
     fn external(file: &Metadata) -> Self {
         Self(file.ino(), file.len(), (file.mtime(), file.mtime_nsec()), None)
     }
@@ -29,21 +29,21 @@ impl Stamp {
 
 /// Files as they were at one time. It still holds after the folder around them is renamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Snapshot(BTreeSet<Stamp>);
+pub struct Snapshot(BTreeSet<FileStamp>);
 
 impl Snapshot {
     pub(super) fn add(&mut self, file: &Metadata) {
         // Deleting one of a file's names moves the change time of the others.
-        self.0.insert(if file.nlink() > 1 { Stamp::external(file) } else { Stamp::strict(file) });
+        self.0.insert(if file.nlink() > 1 { FileStamp::external(file) } else { FileStamp::strict(file) });
     }
 
     pub(super) fn remove(&mut self, file: &Metadata) {
-        self.0.remove(&Stamp::strict(file));
-        self.0.remove(&Stamp::external(file));
+        self.0.remove(&FileStamp::strict(file));
+        self.0.remove(&FileStamp::external(file));
     }
 
     pub(super) fn has(&self, file: &Metadata) -> bool {
-        self.0.contains(&Stamp::strict(file)) || self.0.contains(&Stamp::external(file))
+        self.0.contains(&FileStamp::strict(file)) || self.0.contains(&FileStamp::external(file))
     }
 
     pub(super) fn without(&self, other: &Self) -> Self {

@@ -52,7 +52,13 @@ impl Project {
     fn worktree(&self, branch: &str, set_up: Option<&str>, work: &str) -> Git {
         let (main, home) = (self.path("main"), &self.path("trees"));
         let (git, checkout) = (&Git::new(&main, &self.env), &Checkout::at(&main).unwrap());
-        let wish = Wish { git, checkout, branch: &Naming::Exactly(branch.into()), base: None, home };
+        let wish = WorktreeRequest {
+            git,
+            checkout,
+            branch: &BranchChoice::Exactly(branch.into()),
+            base: None,
+            home,
+        };
         let worktree = wish.make().unwrap();
         let root = &worktree.placement.path;
         if let Some(script) = set_up {
@@ -70,23 +76,29 @@ impl Project {
     }
 }
 
-fn disposal(git: &Git) -> Disposal<'_> {
-    Disposal { git, merged: None, if_work: IfWork::KeepTree, intent: Intent::Remove, label: "label" }
+fn disposal(git: &Git) -> RemovalRequest<'_> {
+    RemovalRequest {
+        git,
+        merged: None,
+        if_work: OnUnsavedWork::KeepTree,
+        intent: RemovalMode::Remove,
+        label: "label",
+    }
 }
 
 #[track_caller]
-fn removed(disposal: Disposal) -> Remains {
+fn removed(disposal: RemovalRequest) -> SavedContents {
     match disposal.carry_out().unwrap() {
-        Disposed::Removed(remains) => remains,
-        Disposed::Kept(work) => panic!("kept for {work}"),
+        RemovalOutcome::Removed(remains) => remains,
+        RemovalOutcome::Kept(work) => panic!("kept for {work}"),
     }
 }
 
 #[track_caller]
 fn kept(git: &Git) -> String {
-    match (Disposal { if_work: IfWork::SaveUnderRef, ..disposal(git) }).carry_out().unwrap() {
-        Disposed::Kept(work) => work.to_string(),
-        Disposed::Removed(remains) => panic!("removed: {remains:?}"),
+    match (RemovalRequest { if_work: OnUnsavedWork::SaveUnderRef, ..disposal(git) }).carry_out().unwrap() {
+        RemovalOutcome::Kept(work) => work.to_string(),
+        RemovalOutcome::Removed(remains) => panic!("removed: {remains:?}"),
     }
 }
 
@@ -101,7 +113,7 @@ fn only_the_ignored_files_that_can_be_made_again_are_deleted() {
         echo '*' > .venv/.gitignore; touch .venv/pyvenv.cfg; echo plan > notes/plan; mkfifo notes/pipe
         chmod 555 node_modules/p";
     let git = project.worktree("new", Some(set_up), work);
-    let foreseen = removed(Disposal { intent: Intent::Foresee, ..disposal(&git) });
+    let foreseen = removed(RemovalRequest { intent: RemovalMode::DryRun, ..disposal(&git) });
     let remains = removed(disposal(&git));
     assert_eq!(remains, foreseen);
     assert_eq!(remains.rescued, ["made/edited", "notes/job.o", "notes/plan"]);
@@ -184,7 +196,7 @@ fn a_file_that_git_would_save_with_other_bytes_is_rescued_too() {
     let project = Project::new();
     let work = r"echo '* text eol=lf' > .gitattributes; printf 'a\r\n' > dos; echo b > unix";
     let git = project.worktree("w", None, work);
-    let remains = removed(Disposal { if_work: IfWork::SaveUnderRef, ..disposal(&git) });
+    let remains = removed(RemovalRequest { if_work: OnUnsavedWork::SaveUnderRef, ..disposal(&git) });
     assert_eq!(remains.rescued, ["dos"]);
     assert_eq!(project.in_main(&format!("git show {}:unix", remains.saved_as.unwrap())), "b");
 }
@@ -193,8 +205,8 @@ fn a_file_that_git_would_save_with_other_bytes_is_rescued_too() {
 fn a_removal_that_was_cut_short_is_finished_and_keeps_what_was_written_since_its_look() {
     let project = Project::new();
     let git = project.worktree("w", None, "echo KEY=2 > .env; echo new > untracked");
-    let forced = || Disposal { if_work: IfWork::SaveUnderRef, ..disposal(&git) };
-    assert_eq!(forced().take_away(&Checkout::at(git.directory()).unwrap()), Ok(None));
+    let forced = || RemovalRequest { if_work: OnUnsavedWork::SaveUnderRef, ..disposal(&git) };
+    assert_eq!(forced().move_away(&Checkout::at(git.directory()).unwrap()), Ok(None));
     assert!(forced().has_begun() && !git.directory().exists());
 
     let folder = project.path("trees/main/.removed/w-label");

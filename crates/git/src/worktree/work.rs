@@ -5,12 +5,12 @@ use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::furnish::is_only_furniture;
 use super::inner;
 use super::inventory::MOST_RESCUED;
+use super::untracked::is_unchanged_import;
 use crate::{Checkout, Error, Git};
 
-const HALF_DONE: &[&str] =
+const IN_PROGRESS_MARKERS: &[&str] =
     &["rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
 const MOST_NAMED: usize = 3;
 
@@ -21,7 +21,7 @@ pub struct Work {
     /// Commits that no remote and no other branch has.
     pub unpushed: usize,
     /// A rebase, a merge or the like.
-    pub is_half_done: bool,
+    pub has_operation_in_progress: bool,
     /// Repositories inside it, with work of their own that no ref of this one could save.
     pub nested: Vec<PathBuf>,
     /// The ignored files and folders that would have to be rescued, largest first, if they are too large for that.
@@ -33,10 +33,18 @@ pub struct Work {
 impl Work {
     pub fn is_none(&self) -> bool {
         // Every field is named, so that a new kind of work can't be deleted unseen.
-        let Self { uncommitted, untracked, unpushed, is_half_done, nested, oversized, ignored: _ } = self;
+        let Self {
+            uncommitted,
+            untracked,
+            unpushed,
+            has_operation_in_progress,
+            nested,
+            oversized,
+            ignored: _,
+        } = self;
         [uncommitted, untracked, nested, oversized].iter().all(|paths| paths.is_empty())
             && *unpushed == 0
-            && !is_half_done
+            && !has_operation_in_progress
     }
 
     pub(super) fn fits_under_a_ref(&self) -> bool {
@@ -58,14 +66,16 @@ impl Work {
     pub(super) fn in_checkout(git: &Git, checkout: &Checkout, merged: Option<&str>) -> Result<Self, Error> {
         let mut work = Self {
             unpushed: unpushed(git, merged)?,
-            is_half_done: HALF_DONE.iter().any(|name| checkout.own.join(name).exists()),
+            has_operation_in_progress: IN_PROGRESS_MARKERS
+                .iter()
+                .any(|name| checkout.own.join(name).exists()),
             ..Self::default()
         };
         for record in status(git)? {
             let (code, path) = split(&record, 3);
             match code {
                 b"!! " => work.ignored.push(path),
-                b"?? " if is_only_furniture(checkout, &path) => {}
+                b"?? " if is_unchanged_import(checkout, &path) => {}
                 // Git lists every untracked file, and a folder only if it is a repository.
                 b"?? " if record.as_bytes().ends_with(b"/") => work.nested.push(path),
                 b"?? " => work.untracked.push(path),
@@ -150,7 +160,7 @@ impl fmt::Display for Work {
             files("uncommitted changes", &self.uncommitted),
             files("untracked files", &self.untracked),
             (self.unpushed > 0).then(|| format!("{} unpushed {commits}", self.unpushed)),
-            self.is_half_done.then(|| "a rebase, merge or bisect under way".to_owned()),
+            self.has_operation_in_progress.then(|| "a rebase, merge or bisect under way".to_owned()),
             files("work in a repository inside it", &self.nested),
             files(&format!("over {} GiB of ignored files to keep", MOST_RESCUED >> 30), &self.oversized),
         ];

@@ -31,7 +31,7 @@ pub enum Error {
 }
 
 /// The holder's end of the agent's output.
-pub enum Wiring {
+pub enum AgentOutput {
     Pipes(Pipes),
     Console(Box<Console>),
 }
@@ -41,7 +41,7 @@ pub struct Started {
     /// Also the id of its process group.
     pub pid: Pid,
     pub input: AgentInput,
-    pub wiring: Wiring,
+    pub agent_output: AgentOutput,
 }
 
 pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
@@ -56,7 +56,7 @@ pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
     let mut command = Command::new(&program);
     command.args(args).env_clear().envs(env).current_dir(cwd);
     process::start_as_job(&mut command, terminal.is_some(), attributes);
-    let (mut input, wiring) = match terminal {
+    let (mut input, agent_output) = match terminal {
         Some(size) => wire_terminal(&mut command, size, folder),
         None => wire_pipes(&mut command),
     }
@@ -67,19 +67,23 @@ pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
     let mut child = command.spawn().map_err(failed)?;
     // An agent that the daemon can't name could never be ended, so it must not run.
     let id = identify(child.id()).inspect_err(|_| drop(child.kill())).map_err(failed)?;
-    Ok(Started { id, pid: Pid::from_child(&child), input, wiring })
+    Ok(Started { id, pid: Pid::from_child(&child), input, agent_output })
 }
 
-fn wire_pipes(command: &mut Command) -> io::Result<(AgentInput, Wiring)> {
+fn wire_pipes(command: &mut Command) -> io::Result<(AgentInput, AgentOutput)> {
     let (their_stdin, stdin) = io::pipe()?;
     let (stdout, their_stdout) = io::pipe()?;
     let (stderr, their_stderr) = io::pipe()?;
     command.stdin(their_stdin).stdout(their_stdout).stderr(their_stderr);
     let pipes = Pipes::new(nonblocking(stdout)?, nonblocking(stderr)?);
-    Ok((AgentInput::new(nonblocking(stdin)?), Wiring::Pipes(pipes)))
+    Ok((AgentInput::new(nonblocking(stdin)?), AgentOutput::Pipes(pipes)))
 }
 
-fn wire_terminal(command: &mut Command, size: Size, folder: &RunFolder) -> io::Result<(AgentInput, Wiring)> {
+fn wire_terminal(
+    command: &mut Command,
+    size: Size,
+    folder: &RunFolder,
+) -> io::Result<(AgentInput, AgentOutput)> {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     fcntl_setfd(&master, FdFlags::CLOEXEC)?;
     pty::grantpt(&master)?;
@@ -98,7 +102,7 @@ fn wire_terminal(command: &mut Command, size: Size, folder: &RunFolder) -> io::R
     let terminal = Terminal::new(size, scrollback.map(Scrollback::new).unwrap_or_default());
     let master = nonblocking(master)?;
     let input = AgentInput::new(master.try_clone()?);
-    Ok((input, Wiring::Console(Box::new(Console::new(master, slave, terminal)))))
+    Ok((input, AgentOutput::Console(Box::new(Console::new(master, slave, terminal)))))
 }
 
 fn nonblocking(descriptor: impl Into<OwnedFd>) -> io::Result<File> {

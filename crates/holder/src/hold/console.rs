@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use rustix::termios::{Winsize, tcsetwinsize};
 
+use super::acceptor::MOST_CONNECTIONS;
 use super::input::AgentInput;
-use super::pipes::LAST_WORDS;
-use super::reception::MOST_CONNECTIONS;
-use super::viewer::{Heard, Viewer};
+use super::pipes::OUTPUT_TAIL;
+use super::viewer::{Viewer, ViewerEvent};
 use crate::folder::Size;
 use crate::keys::Input;
 use crate::link::Link;
 use crate::nonblocking::{Wait, read_available};
 use crate::record::Entry;
-use crate::terminal::{ASK_ATTRIBUTES, Model, SYNCHRONIZED_UPDATE, Sorted, Terminal};
+use crate::terminal::{ASK_ATTRIBUTES, Model, RoutedOutput, SYNCHRONIZED_UPDATE, Terminal};
 
 /// A stop that comes later than this after a key was not caused by it.
 const KEY_TO_STOP: Duration = Duration::from_secs(2);
@@ -32,14 +32,14 @@ pub struct Console {
     slave: OwnedFd,
     terminal: Terminal,
     viewers: Vec<Viewer>,
-    asking: Option<Asking>,
+    asking: Option<PendingQuery>,
     update_began: Option<Instant>,
     last_key: Option<Instant>,
 }
 
 /// A viewer's terminal has been asked something. The holder's own answers wait for its reply, because
 /// programs take an answer to a later query as proof that an earlier one will get none.
-struct Asking {
+struct PendingQuery {
     replies_due: u32,
     held_answers: Vec<u8>,
     until: Instant,
@@ -92,7 +92,7 @@ impl Console {
 
     /// Returns whether the screen may have changed.
     pub fn read(&mut self, limit: usize, input: &mut AgentInput, record: impl FnMut(Entry)) -> bool {
-        let mut sorted = Sorted::default();
+        let mut sorted = RoutedOutput::default();
         self.master
             .take_if(|master| !read_available(master, limit, |bytes| self.terminal.feed(bytes, &mut sorted)));
         let now = Instant::now();
@@ -126,16 +126,16 @@ impl Console {
         for viewer in &mut self.viewers {
             viewer.listen(now, |heard| match heard {
                 // The holder asked for this, and the agent never does.
-                Heard::Input(Input::Attributes, _) => {
+                ViewerEvent::Input(Input::Attributes, _) => {
                     if let Some(asking) = &mut self.asking {
                         asking.replies_due = asking.replies_due.saturating_sub(1);
                     }
                 }
-                Heard::Input(kind, bytes) => {
+                ViewerEvent::Input(kind, bytes) => {
                     activity.pressed_key |= kind != Input::Report;
                     input.push(bytes);
                 }
-                Heard::Continue => activity.resume = true,
+                ViewerEvent::Continue => activity.resume = true,
             });
             activity.resume |= !viewer.link.is_open() && !viewer.is_watching();
         }
@@ -167,10 +167,10 @@ impl Console {
         self.viewers.iter_mut().for_each(|viewer| viewer.flush(&mut self.terminal.model));
     }
 
-    pub fn last_words(&self) -> String {
+    pub fn output_tail(&self) -> String {
         let text = self.model().screen().contents();
         let text = text.trim();
-        text[text.ceil_char_boundary(text.len().saturating_sub(LAST_WORDS))..].to_owned()
+        text[text.ceil_char_boundary(text.len().saturating_sub(OUTPUT_TAIL))..].to_owned()
     }
 
     pub fn register<'fd>(&'fd self, wait: &mut Wait<'fd>) {
@@ -184,13 +184,14 @@ impl Console {
         let live = self.viewers.iter_mut().filter(|viewer| viewer.is_live() && !questions.is_empty());
         if let Some(viewer) = live.max_by_key(|viewer| viewer.last_key.map(|(at, _)| at)) {
             viewer.show(&[questions, ASK_ATTRIBUTES].concat());
-            let first = Asking { replies_due: 0, held_answers: Vec::new(), until: now + ANSWER_TIMEOUT };
+            let first =
+                PendingQuery { replies_due: 0, held_answers: Vec::new(), until: now + ANSWER_TIMEOUT };
             self.asking.get_or_insert(first).replies_due += 1;
         }
     }
 
     fn release_answers(&mut self, input: &mut AgentInput, now: Instant) {
-        let is_over = |asking: &mut Asking| {
+        let is_over = |asking: &mut PendingQuery| {
             asking.replies_due == 0 || asking.until <= now || asking.held_answers.len() > MOST_HELD_ANSWERS
         };
         if let Some(asking) = self.asking.take_if(is_over) {

@@ -1,5 +1,6 @@
 //! The `hold` command: claim a run folder, start its agent, and look after it to the end.
 
+mod acceptor;
 mod agent;
 mod console;
 mod holder;
@@ -7,7 +8,6 @@ mod input;
 mod long_lines;
 mod pipes;
 mod process;
-mod reception;
 mod supervisor;
 mod viewer;
 mod written;
@@ -18,9 +18,9 @@ use std::{env, fs};
 
 use dogwatch_os::{Native, ProcessId, Processes, files, socket};
 
+use self::acceptor::Acceptor;
 use self::holder::Holder;
 use self::process::ChildSignals;
-use self::reception::Reception;
 use crate::folder::RunFolder;
 use crate::record::Entry;
 use crate::spool;
@@ -36,7 +36,7 @@ pub enum Error {
 }
 
 pub fn run(folder: &Path) -> Result<(), Error> {
-    process::stand_alone()?;
+    process::daemonize()?;
     let folder = RunFolder::new(std::path::absolute(folder)?);
     // Staying in any other directory would keep its disk from being unmounted.
     env::set_current_dir("/")?;
@@ -59,7 +59,7 @@ fn hold(folder: &RunFolder) -> Result<(), Error> {
     // A holder that died before it made its claim may have left a socket.
     let _ = fs::remove_file(folder.socket());
     let listener = socket::bind(&folder.socket()).map_err(failed("listen on", folder.socket()))?;
-    let reception = Reception::new(listener)?;
+    let acceptor = Acceptor::new(listener)?;
     folder.write_claim(Some(identity.clone())).map_err(failed("write", folder.claim_file()))?;
 
     let mut spool = spool::Writer::new(folder);
@@ -67,7 +67,7 @@ fn hold(folder: &RunFolder) -> Result<(), Error> {
         Ok(started) => {
             spool.append(Entry::Started { holder: identity.clone(), child: started.id.clone() });
             announce("started");
-            Holder::new(identity, started, spool, reception, child_signals).run();
+            Holder::new(identity, started, spool, acceptor, child_signals).run();
         }
         Err(error) => {
             spool.append(Entry::NotStarted { error: error.to_string() });

@@ -7,8 +7,8 @@ use crate::nonblocking::{Wait, read_available};
 use crate::record::Entry;
 
 const LONGEST_LINE: u64 = 4 << 20;
-pub const LAST_WORDS: usize = 2048;
-const FIRST_WORDS: usize = 200;
+pub const OUTPUT_TAIL: usize = 2048;
+const OUTPUT_HEAD: usize = 200;
 
 pub struct Pipes {
     /// Each is `None` once it has ended.
@@ -36,11 +36,11 @@ impl Pipes {
         self.stderr.take_if(|pipe| {
             !read_available(pipe, limit, |bytes| {
                 self.stderr_tail.extend(bytes);
-                if self.first_line.is_none() && self.stderr_tail.len() > LAST_WORDS {
-                    let start = String::from_utf8_lossy(&self.stderr_tail[..FIRST_WORDS]);
+                if self.first_line.is_none() && self.stderr_tail.len() > OUTPUT_TAIL {
+                    let start = String::from_utf8_lossy(&self.stderr_tail[..OUTPUT_HEAD]);
                     self.first_line = Some(start.trim().lines().next().unwrap_or_default().to_owned());
                 }
-                self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(LAST_WORDS));
+                self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(OUTPUT_TAIL));
             })
         });
     }
@@ -50,13 +50,13 @@ impl Pipes {
         (self.lines.length > 0).then(|| self.lines.finish())
     }
 
-    pub fn last_words(&self) -> String {
+    pub fn output_tail(&self) -> String {
         // The cut at the front may have gone through a character.
         let tail = String::from_utf8_lossy(&self.stderr_tail);
         let tail = tail.trim_start_matches('\u{fffd}').trim();
         let Some(first) = &self.first_line else { return tail.to_owned() };
         let start = format!("{first}\n…\n");
-        let excess = (start.len() + tail.len()).saturating_sub(LAST_WORDS);
+        let excess = (start.len() + tail.len()).saturating_sub(OUTPUT_TAIL);
         start + &tail[tail.ceil_char_boundary(excess)..]
     }
 

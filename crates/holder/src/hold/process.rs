@@ -20,8 +20,8 @@ const IGNORED: [c_int; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGTSTP,
 const HIGHEST_SIGNAL: c_int = 64;
 
 /// Cuts every tie to whatever started the holder. It must come before any file is opened.
-pub fn stand_alone() -> io::Result<()> {
-    dogwatch_os::memory::return_promptly();
+pub fn daemonize() -> io::Result<()> {
+    dogwatch_os::memory::release_freed_memory_promptly();
     dogwatch_os::detach::close_inherited_descriptors();
     IGNORED.into_iter().for_each(|signal| set_disposition(signal, libc::SIG_IGN));
     unblock_signals();

@@ -17,10 +17,10 @@ pub struct Viewer {
     pub size: Size,
     pub last_key: Option<(Instant, Input)>,
     scanner: Scanner,
-    feed: Feed,
+    feed: OutputState,
 }
 
-enum Feed {
+enum OutputState {
     /// Gets the agent's output. This is what it has not been sent yet.
     Live(Vec<u8>),
     /// Gets a whole picture, as soon as it has taken what it was sent. The first has the scrollback.
@@ -32,7 +32,7 @@ enum Feed {
     Ended,
 }
 
-pub enum Heard<'a> {
+pub enum ViewerEvent<'a> {
     Input(Input, &'a [u8]),
     Continue,
 }
@@ -44,19 +44,19 @@ impl Viewer {
             size,
             last_key: None,
             scanner: Scanner::default(),
-            feed: Feed::Unpainted { first: true },
+            feed: OutputState::Unpainted { first: true },
         }
     }
 
     pub fn is_watching(&self) -> bool {
-        matches!(self.feed, Feed::Live(_) | Feed::Unpainted { .. })
+        matches!(self.feed, OutputState::Live(_) | OutputState::Unpainted { .. })
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.feed, Feed::Live(_))
+        matches!(self.feed, OutputState::Live(_))
     }
 
-    pub fn listen(&mut self, now: Instant, mut hear: impl FnMut(Heard<'_>)) {
+    pub fn listen(&mut self, now: Instant, mut hear: impl FnMut(ViewerEvent<'_>)) {
         self.link.receive();
         while let Some(frame) = self.link.pop() {
             match frame {
@@ -65,7 +65,7 @@ impl Viewer {
                         if matches!(input, Input::Keys | Input::Ctrl(_)) {
                             self.last_key = Some((now, input));
                         }
-                        hear(Heard::Input(input, bytes));
+                        hear(ViewerEvent::Input(input, bytes));
                     };
                     self.scanner.scan(&bytes, &mut emit);
                     // The viewer has already waited for the rest of any sequence.
@@ -73,10 +73,10 @@ impl Viewer {
                 }
                 Frame::Message(ToHolder::Resize { size }) => self.size = size,
                 Frame::Message(ToHolder::Continue) => {
-                    if matches!(self.feed, Feed::Suspended) {
-                        self.feed = Feed::Unpainted { first: false };
+                    if matches!(self.feed, OutputState::Suspended) {
+                        self.feed = OutputState::Unpainted { first: false };
                     }
-                    hear(Heard::Continue);
+                    hear(ViewerEvent::Continue);
                 }
                 Frame::Message(_) => {}
             }
@@ -85,14 +85,16 @@ impl Viewer {
 
     pub fn show(&mut self, output: &[u8]) {
         match &mut self.feed {
-            Feed::Live(backlog) if backlog.len() < LARGEST_BACKLOG => backlog.extend_from_slice(output),
+            OutputState::Live(backlog) if backlog.len() < LARGEST_BACKLOG => {
+                backlog.extend_from_slice(output)
+            }
             _ => self.repaint(),
         }
     }
 
     pub fn repaint(&mut self) {
         if self.is_live() {
-            self.feed = Feed::Unpainted { first: false };
+            self.feed = OutputState::Unpainted { first: false };
         }
     }
 
@@ -107,28 +109,28 @@ impl Viewer {
     pub fn suspend(&mut self, model: &mut Model) {
         self.catch_up(model);
         self.link.send(&FromHolder::Suspended);
-        (self.feed, self.last_key) = (Feed::Suspended, None);
+        (self.feed, self.last_key) = (OutputState::Suspended, None);
     }
 
     pub fn end(&mut self, model: &mut Model) {
         self.catch_up(model);
         self.link.send(&FromHolder::Ended);
         self.link.flush();
-        self.feed = Feed::Ended;
+        self.feed = OutputState::Ended;
     }
 
     fn catch_up(&mut self, model: &mut Model) {
         match &mut self.feed {
-            Feed::Live(backlog) => self.link.send_bytes(&mem::take(backlog)),
-            Feed::Unpainted { first } => {
+            OutputState::Live(backlog) => self.link.send_bytes(&mem::take(backlog)),
+            OutputState::Unpainted { first } => {
                 self.link.send(&FromHolder::Repaint);
                 if *first {
                     self.link.send_bytes(&model.paint_scrollback(self.size));
                 }
                 self.link.send_bytes(model.paint(self.size).as_bytes());
-                self.feed = Feed::Live(Vec::new());
+                self.feed = OutputState::Live(Vec::new());
             }
-            Feed::Suspended | Feed::Ended => {}
+            OutputState::Suspended | OutputState::Ended => {}
         }
     }
 }

@@ -84,7 +84,7 @@ impl Writer {
         if self.retry_at.is_none() || vital {
             self.store_backlog();
         }
-        self.shed();
+        self.drop_oldest();
     }
 
     pub fn retry(&mut self, now: Instant) {
@@ -139,7 +139,7 @@ impl Writer {
     }
 
     /// Drops the oldest records that can be spared. The very first can't: part of it may be on disk.
-    fn shed(&mut self) {
+    fn drop_oldest(&mut self) {
         while self.backlog_bytes > LARGEST_BACKLOG
             && let Some(spare) = self.backlog.iter().skip(1).position(|line| !line.vital)
             && let Some(line) = self.backlog.remove(spare + 1)

@@ -1,6 +1,6 @@
 //! A viewer's terminal, for a viewer that has none.
 
-use super::{Scrollback, Sorted, Terminal};
+use super::{RoutedOutput, Scrollback, Terminal};
 use crate::folder::Size;
 
 pub struct Mirror(Terminal);
@@ -12,7 +12,7 @@ impl Mirror {
 
     /// Returns what a terminal would answer.
     pub fn feed(&mut self, output: &[u8]) -> Vec<u8> {
-        let mut sorted = Sorted::default();
+        let mut sorted = RoutedOutput::default();
         self.0.feed(output, &mut sorted);
         sorted.answers
     }

@@ -19,7 +19,7 @@ pub use mirror::Mirror;
 pub use model::{ERASE_SCROLLBACK, Model};
 pub use modes::{ORIGIN, SYNCHRONIZED_UPDATE};
 pub use queries::ASK_ATTRIBUTES;
-use queries::Meaning;
+use queries::Route;
 pub use scrollback::Scrollback;
 pub use sequence::Csi;
 use sequence::sets_pen;
@@ -35,7 +35,7 @@ pub struct Terminal {
 
 /// An agent's output, sorted by where it goes. Each part holds only whole sequences and characters.
 #[derive(Debug, Default, PartialEq)]
-pub struct Sorted {
+pub struct RoutedOutput {
     /// For every viewer.
     pub shown: Vec<u8>,
     /// For one viewer to answer.
@@ -51,20 +51,20 @@ impl Terminal {
         Self { splitter: Splitter::default(), model: Model::new(size, scrollback) }
     }
 
-    pub fn feed(&mut self, output: &[u8], sorted: &mut Sorted) {
+    pub fn feed(&mut self, output: &[u8], sorted: &mut RoutedOutput) {
         self.splitter.split(output, |piece| {
-            let meaning = match piece {
-                Piece::Sequence(sequence) if !sets_pen(sequence) => queries::meaning(sequence, &self.model),
-                _ => Meaning::Show,
+            let route = match piece {
+                Piece::Sequence(sequence) if !sets_pen(sequence) => queries::route(sequence, &self.model),
+                _ => Route::Show,
             };
-            match meaning {
-                Meaning::Show => {
+            match route {
+                Route::Show => {
                     self.model.apply(piece);
                     sorted.shown.extend(piece.bytes());
                 }
-                Meaning::Answer(answer) => sorted.answers.extend(answer.as_bytes()),
-                Meaning::AskViewer => sorted.questions.extend(piece.bytes()),
-                Meaning::Status(report) => sorted.reports.push(report),
+                Route::Answer(answer) => sorted.answers.extend(answer.as_bytes()),
+                Route::AskViewer => sorted.questions.extend(piece.bytes()),
+                Route::Status(report) => sorted.reports.push(report),
             }
         });
         self.model.parser.callbacks_mut().save();
@@ -74,6 +74,6 @@ impl Terminal {
 /// What a screen of that size shows after this output.
 pub fn rows_of(size: Size, output: &[u8]) -> Vec<Row> {
     let mut terminal = Terminal::new(size, Scrollback::default());
-    terminal.feed(output, &mut Sorted::default());
+    terminal.feed(output, &mut RoutedOutput::default());
     terminal.model.rows()
 }

@@ -12,7 +12,7 @@ const PROGRAM_STATUS: u32 = 7501;
 const LONGEST_REPORT: usize = 64 << 10;
 
 #[derive(Debug, PartialEq)]
-pub enum Meaning {
+pub enum Route {
     /// Ordinary output.
     Show,
     Answer(String),
@@ -21,24 +21,24 @@ pub enum Meaning {
     Status(String),
 }
 
-pub fn meaning(sequence: &[u8], model: &Model) -> Meaning {
+pub fn route(sequence: &[u8], model: &Model) -> Route {
     if let Some(csi) = Csi::parse(sequence) {
-        return csi_meaning(&csi, model);
+        return csi_route(&csi, model);
     }
     match Osc::parse(sequence) {
-        Some(Osc { number: PROGRAM_STATUS, text: b"?" }) => Meaning::Answer("\x1b]7501;?\x1b\\".to_owned()),
+        Some(Osc { number: PROGRAM_STATUS, text: b"?" }) => Route::Answer("\x1b]7501;?\x1b\\".to_owned()),
         Some(Osc { number: PROGRAM_STATUS, text }) => {
-            Meaning::Status(String::from_utf8_lossy(&text[..text.len().min(LONGEST_REPORT)]).into_owned())
+            Route::Status(String::from_utf8_lossy(&text[..text.len().min(LONGEST_REPORT)]).into_owned())
         }
-        Some(osc) if osc.is_query() => Meaning::AskViewer,
-        None if asks_for_capability(sequence) => Meaning::AskViewer,
-        _ => Meaning::Show,
+        Some(osc) if osc.is_query() => Route::AskViewer,
+        None if asks_for_capability(sequence) => Route::AskViewer,
+        _ => Route::Show,
     }
 }
 
-fn csi_meaning(csi: &Csi<'_>, model: &Model) -> Meaning {
+fn csi_route(csi: &Csi<'_>, model: &Model) -> Route {
     let (screen, modes, size) = (model.screen(), model.modes(), model.size());
-    Meaning::Answer(match (csi.marker, csi.command, csi.number(0)) {
+    Route::Answer(match (csi.marker, csi.command, csi.number(0)) {
         // A VT220 with colour.
         ("", "c", 0) => "\x1b[?62;22c".to_owned(),
         (">", "c", 0) => "\x1b[>1;10;0c".to_owned(),
@@ -60,8 +60,8 @@ fn csi_meaning(csi: &Csi<'_>, model: &Model) -> Meaning {
         ("", "$p", mode) => format!("\x1b[{mode};0$y"),
         ("", "t", 18) => format!("\x1b[8;{};{}t", size.rows, size.cols),
         // Sizes in pixels, the colour scheme, graphics limits and the like.
-        ("", "t", 11 | 13..=16 | 19..=21) | ("?", "n" | "S", _) | ("=", "c", _) => return Meaning::AskViewer,
-        _ => return Meaning::Show,
+        ("", "t", 11 | 13..=16 | 19..=21) | ("?", "n" | "S", _) | ("=", "c", _) => return Route::AskViewer,
+        _ => return Route::Show,
     })
 }
 

@@ -9,8 +9,8 @@ fn terminal(size: Size) -> Terminal {
     Terminal::new(size, Scrollback::new(tempfile::tempfile().unwrap()))
 }
 
-fn feed(terminal: &mut Terminal, output: impl AsRef<[u8]>) -> Sorted {
-    let mut sorted = Sorted::default();
+fn feed(terminal: &mut Terminal, output: impl AsRef<[u8]>) -> RoutedOutput {
+    let mut sorted = RoutedOutput::default();
     terminal.feed(output.as_ref(), &mut sorted);
     sorted
 }
@@ -107,7 +107,10 @@ fn what_only_a_real_terminal_knows_is_left_to_a_viewer() {
     for query in
         ["\x1b]11;?\x07", "\x1b]4;1;?\x1b\\", "\x1b[16t", "\x1bP+q544e\x1b\\", "\x1b_Gi=1,a=q;AA\x1b\\"]
     {
-        assert_eq!(feed(&mut terminal(SIZE), query), Sorted { questions: query.into(), ..Sorted::default() });
+        assert_eq!(
+            feed(&mut terminal(SIZE), query),
+            RoutedOutput { questions: query.into(), ..RoutedOutput::default() }
+        );
     }
 }
 
@@ -154,7 +157,7 @@ proptest! {
     #[test]
     fn it_does_not_matter_where_output_is_cut(output in output()) {
         let (mut whole, mut cut) = (terminal(SIZE), terminal(SIZE));
-        let mut sorted = Sorted::default();
+        let mut sorted = RoutedOutput::default();
         output.chunks(1).for_each(|byte| cut.feed(byte, &mut sorted));
         prop_assert_eq!(sorted, feed(&mut whole, &output));
         assert_same(&cut, &whole);

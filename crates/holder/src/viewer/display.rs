@@ -45,7 +45,7 @@ impl Display {
 
     pub fn show(&mut self, bytes: &[u8]) {
         // Otherwise the output could scroll the banner, or draw into it.
-        self.lift_banner();
+        self.hide_banner();
         self.splitter.split(bytes, |piece| {
             // An agent may answer the resize that attaching causes by wiping all scrollback.
             if self.greeting_until.is_none() || piece.bytes() != ERASE_SCROLLBACK {
@@ -63,13 +63,13 @@ impl Display {
 
     pub fn resize(&mut self, size: Size) {
         self.mirror.resize(size);
-        self.lift_banner();
+        self.hide_banner();
     }
 
     /// All that is to be written now. In one write, the banner is lifted and put back without a flicker.
     pub fn take_output(&mut self, now: Instant) -> Vec<u8> {
         if self.greeting_until.take_if(|until| *until <= now).is_some() {
-            self.lift_banner();
+            self.hide_banner();
         }
         if self.greeting_until.is_some() && !self.banner_is_up && self.has_room_for_banner() {
             self.draw_top_row(&format!("\x1b[H\x1b[m\x1b[2K\x1b[7m{}", self.fitted_banner()));
@@ -92,7 +92,7 @@ impl Display {
         !self.banner.is_empty() && !modes.is_on(SYNCHRONIZED_UPDATE) && !modes.is_on(ORIGIN)
     }
 
-    fn lift_banner(&mut self) {
+    fn hide_banner(&mut self) {
         if mem::take(&mut self.banner_is_up) {
             self.draw_top_row(&self.mirror.paint_top_row());
         }

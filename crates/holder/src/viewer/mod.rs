@@ -106,13 +106,13 @@ impl Attachment<'_> {
         loop {
             self.link.flush();
             let has_input = self.wait();
-            if self.signals.must_leave() || self.pass_keys(has_input) {
+            if self.signals.should_exit() || self.pass_keys(has_input) {
                 return Ok(Outcome::Detached);
             }
             if self.signals.take_resize() {
                 self.resize();
             }
-            if let Some(outcome) = self.hear_holder()? {
+            if let Some(outcome) = self.read_holder()? {
                 return Ok(outcome);
             }
             if let Some(display) = &mut self.display {
@@ -153,7 +153,7 @@ impl Attachment<'_> {
         left
     }
 
-    fn hear_holder(&mut self) -> Result<Option<Outcome>, Error> {
+    fn read_holder(&mut self) -> Result<Option<Outcome>, Error> {
         self.link.receive();
         while let Some(frame) = self.link.pop() {
             match (frame, &mut self.display) {
@@ -185,7 +185,7 @@ impl Attachment<'_> {
         self.tty.restore();
         self.signals.stop_until_continued();
         // After `kill %1`, touching the terminal from the background would only stop this process again.
-        if !self.signals.must_leave() {
+        if !self.signals.should_exit() {
             self.tty.make_raw()?;
             self.resize();
             self.link.send(&ToHolder::Continue);

@@ -42,7 +42,7 @@ impl Signals {
         Ok(Self { delivery, leave: false, resized: false, continued: false })
     }
 
-    pub fn must_leave(&mut self) -> bool {
+    pub fn should_exit(&mut self) -> bool {
         self.collect();
         self.leave
     }

@@ -7,16 +7,16 @@ use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
 use super::tags::Tag;
-use crate::answers::{self, DECLINED};
-use crate::json::{clipped, list, text};
-use crate::opencode::bounds::{self, Recent};
+use crate::common::answers::{self, DECLINED};
+use crate::common::json::{clipped, list, text};
 use crate::opencode::calls;
+use crate::opencode::size_limits::{self, Recent};
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 const MOST_REQUESTS: usize = 256;
 /// The rest wait their turn, so that a line to the daemon stays short.
-const MOST_TOLD: usize = 2;
+const MOST_REPORTED: usize = 2;
 const MOST_QUESTIONS: usize = 16;
 const LONGEST_DETAIL: usize = 256 << 10;
 
@@ -60,7 +60,7 @@ struct Request {
 }
 
 impl Asks {
-    pub fn hear(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
+    pub fn handle(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
         match kind.rsplit_once('.') {
             Some((word, "asked")) => self.add(word, event),
             Some((_, "replied" | "rejected")) => self.end(|request| event["requestID"] == request.id),
@@ -74,7 +74,7 @@ impl Asks {
 
     pub fn note_part(&mut self, part: &Value, cwd: &Path, out: &mut Out) {
         let input = &part["state"]["input"];
-        let Some(id) = bounds::id(&part["callID"]) else { return };
+        let Some(id) = size_limits::id(&part["callID"]) else { return };
         self.calls.retain(|call| call.id != id);
         if matches!(text(&part["state"]["status"]), "completed" | "error") {
             return;
@@ -139,7 +139,8 @@ impl Asks {
     }
 
     fn add(&mut self, word: &str, request: &Value) {
-        let (Some(id), Some(session)) = (bounds::id(&request["id"]), bounds::id(&request["sessionID"]))
+        let (Some(id), Some(session)) =
+            (size_limits::id(&request["id"]), size_limits::id(&request["sessionID"]))
         else {
             return;
         };
@@ -173,7 +174,7 @@ impl Asks {
             asks,
             questions: questions.iter().take(MOST_QUESTIONS).cloned().collect(),
             answers: Vec::new(),
-            call: bounds::id(&request["tool"]["callID"]).map(str::to_owned),
+            call: size_limits::id(&request["tool"]["callID"]).map(str::to_owned),
             is_bare: kind == Some(Kind::Permission)
                 && ["command", "diff"].iter().all(|field| request["metadata"][field].is_null()),
         });
@@ -201,10 +202,10 @@ impl Asks {
                 ..ask
             })
         };
-        let asks: Vec<Ask> = self.open.iter().filter_map(ask).take(MOST_TOLD).collect();
+        let asks: Vec<Ask> = self.open.iter().filter_map(ask).take(MOST_REPORTED).collect();
         if asks != self.told {
             self.told = asks.clone();
-            out.say(Said::Asks { asks });
+            out.say(FromRelay::Asks { asks });
         }
     }
 }
@@ -239,7 +240,7 @@ fn permission(id: &str, request: &Value) -> Ask {
         (_, command) => format!("{patterns}, for: {command}"),
     };
     Ask {
-        tool: bounds::id(&request["permission"]).map(str::to_owned),
+        tool: size_limits::id(&request["permission"]).map(str::to_owned),
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }
 }

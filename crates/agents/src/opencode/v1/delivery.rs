@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use super::dialect::OpenCodeDialect;
 use super::round;
 use super::tags::{self, Response, Tag};
-use crate::json::list;
+use crate::common::json::list;
 use crate::opencode::args::Args;
-use crate::opencode::bounds;
 use crate::opencode::calls::{self, without_nulls};
 use crate::opencode::faults;
+use crate::opencode::size_limits;
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 /// Our prompt, until OpenCode has stored it.
 pub struct Offer {
@@ -42,7 +42,7 @@ impl From<&Args> for Choice {
 impl Choice {
     /// From a session or a message.
     pub fn of(info: &Value) -> Self {
-        let name = |value| bounds::id(value).map(str::to_owned);
+        let name = |value| size_limits::id(value).map(str::to_owned);
         // A reply has the model's fields among its own.
         let model = if info["role"] == "assistant" { info } else { &info["model"] };
         Self {
@@ -78,16 +78,16 @@ impl OpenCodeDialect {
         calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
         self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text });
         // From here it owes progress, so a server that has hung is found out.
-        out.say(Said::State { activity: Activity::Working });
+        out.say(FromRelay::State { activity: Activity::Working });
     }
 
     pub(super) fn go_on_delivering(&mut self, response: &Response<'_>, out: &mut Out) {
         match response.tag {
             Tag::Lookup if response.is_missing() => self.post_prompt(out),
             Tag::Prompt if response.is_missing() => {
-                out.say(Said::ConversationGone { detail: response.complaint() })
+                out.say(FromRelay::ConversationGone { detail: response.error_text() })
             }
-            _ if !response.is_ok() => self.note_refusal(&response.complaint(), out),
+            _ if !response.is_ok() => self.note_refusal(&response.error_text(), out),
             // A crash can come between a message and its text.
             Tag::Lookup if list(&response.body["parts"]).is_empty() => self.post_prompt(out),
             Tag::Lookup => tags::get_newest_messages(Tag::Recall, &self.session, out),
@@ -101,8 +101,8 @@ impl OpenCodeDialect {
         if let Some(offer) = self.offer.as_mut().filter(|offer| !offer.is_refused && !self.turns.is_open()) {
             offer.is_refused = true;
             let detail = format!("OpenCode didn't take the prompt: {}", faults::headline(words));
-            out.keep(Kept::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } });
-            out.say(Said::State { activity: Activity::Idle });
+            out.keep(JournalEntry::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } });
+            out.say(FromRelay::State { activity: Activity::Idle });
         }
     }
 
@@ -129,6 +129,6 @@ impl OpenCodeDialect {
             self.offer = Some(offer);
             return self.post_prompt(out);
         }
-        self.turns.retell(&offer.message, offer.id, &offer.text, &replies, out);
+        self.turns.backfill_turn(&offer.message, offer.id, &offer.text, &replies, out);
     }
 }

@@ -8,18 +8,18 @@ use super::delivery::{Choice, Offer};
 use super::others::Others;
 use super::tags::{Response, Tag};
 use super::turns::Turns;
-use crate::json::text;
+use crate::common::json::text;
 use crate::opencode::args::Args;
-use crate::opencode::bounds;
 use crate::opencode::calls;
 use crate::opencode::server;
-use crate::relay::journal::Kept;
-use crate::relay::wire::{Said, Told};
-use crate::relay::{Act, Brief, Client, Dialect, Out};
+use crate::opencode::size_limits;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::{FromRelay, ToRelay};
+use crate::relay::{Act, Client, Dialect, Out, RelayArgs};
 
 #[derive(Default)]
 pub struct OpenCodeDialect {
-    pub(super) brief: Brief,
+    pub(super) relay_args: RelayArgs,
     pub(super) args: Args,
     /// An earlier run has kept a prompt, or the conversation is a fork.
     pub(super) has_history: bool,
@@ -43,11 +43,11 @@ impl Dialect for OpenCodeDialect {
     /// All starts from the opening of the event stream.
     fn open(&mut self, _: &mut Out) {}
 
-    fn apply_command(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, .. } => self.offer(id, text, out),
-            Told::Answer { key, answer } => self.asks.answer(&key, answer, out),
-            Told::Interrupt => {
+            ToRelay::Prompt { id, text, .. } => self.offer(id, text, out),
+            ToRelay::Answer { key, answer } => self.asks.answer(&key, answer, out),
+            ToRelay::Interrupt => {
                 self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);
                 self.turns.note_interrupt();
                 self.abort_if_due(out);
@@ -56,9 +56,9 @@ impl Dialect for OpenCodeDialect {
         }
     }
 
-    fn hear(&mut self, frame: &Value, out: &mut Out) {
+    fn handle(&mut self, frame: &Value, out: &mut Out) {
         let Some(response) = Response::of(frame) else {
-            return self.hear_event(text(&frame["type"]), &frame["properties"], out);
+            return self.handle_event(text(&frame["type"]), &frame["properties"], out);
         };
         match &response.tag {
             Tag::Lookup | Tag::Recall | Tag::Prompt => self.go_on_delivering(&response, out),
@@ -66,9 +66,9 @@ impl Dialect for OpenCodeDialect {
                 self.asks.close(request, out)
             }
             Tag::Answer(_) | Tag::Abort if response.is_ok() => {}
-            Tag::Answer(_) | Tag::Abort => {
-                out.say(Said::Unreadable { what: format!("OpenCode's refusal: {}", response.complaint()) })
-            }
+            Tag::Answer(_) | Tag::Abort => out.say(FromRelay::Unreadable {
+                what: format!("OpenCode's refusal: {}", response.error_text()),
+            }),
             Tag::Stream
             | Tag::Agents
             | Tag::Session
@@ -83,29 +83,31 @@ impl Dialect for OpenCodeDialect {
 }
 
 impl OpenCodeDialect {
-    pub fn new(brief: Brief, args: Args, has_history: bool) -> Self {
-        Self { brief, choice: Choice::from(&args), args, has_history, ..Self::default() }
+    pub fn new(relay_args: RelayArgs, args: Args, has_history: bool) -> Self {
+        Self { relay_args, choice: Choice::from(&args), args, has_history, ..Self::default() }
     }
 
-    fn hear_event(&mut self, kind: &str, event: &Value, out: &mut Out) {
+    fn handle_event(&mut self, kind: &str, event: &Value, out: &mut Out) {
         if kind == "server.heartbeat" {
             return self.turns.end_if_abandoned(out);
         }
-        let Some(session) = bounds::id(&event["sessionID"]).filter(|_| self.has_checked_in) else { return };
+        let Some(session) = size_limits::id(&event["sessionID"]).filter(|_| self.has_checked_in) else {
+            return;
+        };
         // The server is this run's alone, so every request on it is for this session's person.
-        self.asks.note_part(&event["part"], &self.brief.cwd, out);
-        self.asks.hear(kind, session, event, out);
+        self.asks.note_part(&event["part"], &self.relay_args.cwd, out);
+        self.asks.handle(kind, session, event, out);
         if session != self.session {
-            return self.hear_of_another(kind, session, event, out);
+            return self.handle_another(kind, session, event, out);
         }
         match kind {
-            "session.status" => self.turns.hear_status(&event["status"], out),
+            "session.status" => self.turns.handle_status(&event["status"], out),
             "session.error" if self.turns.is_open() => self.turns.note_error(&event["error"], out.now),
             "session.error" => self.note_refusal(text(&event["error"]["data"]["message"]), out),
             "session.updated" => self.choice.follow(&event["info"]),
-            "message.updated" => self.turns.hear_message(&event["info"], out),
-            "message.part.updated" => self.turns.hear_part(&event["part"], &mut self.offer, out),
-            "message.part.delta" => self.turns.hear_delta(event, out),
+            "message.updated" => self.turns.handle_message(&event["info"], out),
+            "message.part.updated" => self.turns.handle_part(&event["part"], &mut self.offer, out),
+            "message.part.delta" => self.turns.handle_delta(event, out),
             _ => {}
         }
         self.tell_of_model(out);
@@ -116,7 +118,7 @@ impl OpenCodeDialect {
     pub(super) fn tell_of_model(&mut self, out: &mut Out) {
         if let Some(name) = self.choice.model().filter(|name| self.told_model.as_ref() != Some(name)) {
             self.told_model = Some(name.clone());
-            out.say(Said::Model { name });
+            out.say(FromRelay::Model { name });
         }
     }
 
@@ -127,27 +129,27 @@ impl OpenCodeDialect {
     }
 
     /// A person who prompts another conversation from the interface takes the session along.
-    fn hear_of_another(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
+    fn handle_another(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
         let is_free = !self.turns.is_open() && self.offer.as_ref().is_none_or(|offer| offer.is_refused);
         let starts = kind == "session.status" && event["status"]["type"] == "busy";
         match (is_free && starts).then(|| self.others.take_prompted(session, out)).flatten() {
-            None => self.others.hear(kind, session, event, out),
+            None => self.others.handle(kind, session, event, out),
             Some(prompted) => {
                 self.enter(session, out);
                 (self.offer, self.choice) = (None, prompted.choice);
                 self.turns = Turns::after(prompted.created.saturating_sub(1));
                 self.turns.note_prompt(&prompted.message, None, &prompted.text, out);
-                self.turns.hear_status(&event["status"], out);
+                self.turns.handle_status(&event["status"], out);
             }
         }
     }
 
     pub(super) fn enter(&mut self, session: &str, out: &mut Out) {
         self.session = session.to_owned();
-        out.keep(Kept::Conversation { id: ConversationId(session.to_owned()) });
-        let program = self.brief.command.first().map_or("opencode", String::as_str);
+        out.keep(JournalEntry::Conversation { id: ConversationId(session.to_owned()) });
+        let program = self.relay_args.command.first().map_or("opencode", String::as_str);
         let command = [program, "attach", &self.url, "--session", session].map(str::to_owned);
         let command = [&command[..], &self.args.for_client].concat();
-        out.acts.push(Act::Offer(Client { command, env: server::login(&self.brief) }));
+        out.acts.push(Act::Offer(Client { command, env: server::login(&self.relay_args) }));
     }
 }

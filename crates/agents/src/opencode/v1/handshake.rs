@@ -10,11 +10,11 @@ use super::delivery::Choice;
 use super::dialect::OpenCodeDialect;
 use super::tags::{self, Response, Tag};
 use super::turns::Turns;
-use crate::json::{list, text};
-use crate::opencode::calls::{self, Flow};
-use crate::opencode::{OLDEST, bounds};
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::common::json::{list, text};
+use crate::opencode::calls::{self, StreamAction};
+use crate::opencode::{OLDEST, size_limits};
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 use crate::relay::{Act, Out};
 
 impl OpenCodeDialect {
@@ -24,13 +24,13 @@ impl OpenCodeDialect {
         match response.tag {
             Tag::Session if response.is_missing() => self.note_missing_session(response, out),
             Tag::Messages if !response.is_ok() => {
-                let what = format!("the messages that were missed: {}", response.complaint());
-                out.say(Said::Unreadable { what });
+                let what = format!("the messages that were missed: {}", response.error_text());
+                out.say(FromRelay::Unreadable { what });
                 self.catch_up(&[], out);
             }
-            _ if !response.is_ok() && !self.has_checked_in => out.acts.push(Act::Fail(response.complaint())),
+            _ if !response.is_ok() && !self.has_checked_in => out.acts.push(Act::Fail(response.error_text())),
             Tag::Stream if !response.is_ok() => {}
-            _ if !response.is_ok() => calls::flow(Flow::Reopen, out),
+            _ if !response.is_ok() => calls::flow(StreamAction::Reopen, out),
 
             // The status comes first. Were it newer than the messages, a turn could end without its reply.
             Tag::Stream if self.has_checked_in => calls::get(Tag::Status, &["session", "status"], out),
@@ -48,7 +48,7 @@ impl OpenCodeDialect {
             }
             Tag::Messages => {
                 let parts = list(body).iter().flat_map(|message| list(&message["parts"]));
-                parts.for_each(|part| self.asks.note_part(part, &self.brief.cwd, out));
+                parts.for_each(|part| self.asks.note_part(part, &self.relay_args.cwd, out));
                 self.catch_up(list(body), out)
             }
 
@@ -69,43 +69,43 @@ impl OpenCodeDialect {
         if let Err(words) = self.args.check_agent(agents, "name") {
             return out.acts.push(Act::Fail(words));
         }
-        if let Some(source) = self.brief.fork.take() {
+        if let Some(source) = self.relay_args.fork.take() {
             return calls::post(Tag::Fork, &["session", &source.0, "fork"], json!({}), out);
         }
-        match self.brief.resume.as_ref().map(|id| &id.0).or(self.args.session.as_ref()) {
+        match self.relay_args.resume.as_ref().map(|id| &id.0).or(self.args.session.as_ref()) {
             Some(session) => calls::get(Tag::Session, &["session", session], out),
             None => self.create_session(out),
         }
     }
 
     fn create_session(&mut self, out: &mut Out) {
-        self.brief.resume = None;
+        self.relay_args.resume = None;
         calls::post(Tag::Session, &["session"], self.choice.for_session(), out);
     }
 
     /// The stream now holds an event for each copied message. A new one holds none, and the copy is resumed on it.
     fn take_fork(&mut self, copy: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&copy["id"]).map(|id| ConversationId(id.to_owned())) else {
+        let Some(id) = size_limits::id(&copy["id"]).map(|id| ConversationId(id.to_owned())) else {
             return out.acts.push(Act::Fail("opencode named no copy of the conversation".to_owned()));
         };
-        out.keep(Kept::Conversation { id: id.clone() });
-        out.keep(Kept::Copied);
-        (self.brief.resume, self.has_history) = (Some(id), true);
-        calls::flow(Flow::Reopen, out);
+        out.keep(JournalEntry::Conversation { id: id.clone() });
+        out.keep(JournalEntry::Copied);
+        (self.relay_args.resume, self.has_history) = (Some(id), true);
+        calls::flow(StreamAction::Reopen, out);
     }
 
     fn note_missing_session(&mut self, response: &Response<'_>, out: &mut Out) {
-        match (&self.brief.resume, &self.args.session) {
+        match (&self.relay_args.resume, &self.args.session) {
             (Some(_), _) if self.has_history => {
-                out.say(Said::ConversationGone { detail: response.complaint() })
+                out.say(FromRelay::ConversationGone { detail: response.error_text() })
             }
             (Some(_), None) => self.create_session(out),
-            _ => out.acts.push(Act::Fail(response.complaint())),
+            _ => out.acts.push(Act::Fail(response.error_text())),
         }
     }
 
     fn take_session(&mut self, session: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&session["id"]) else {
+        let Some(id) = size_limits::id(&session["id"]) else {
             return out.acts.push(Act::Fail("opencode named no conversation".to_owned()));
         };
         // A conversation has the version that made it, which for a new one is the server's.
@@ -115,7 +115,7 @@ impl OpenCodeDialect {
         }
         let directory = text(&session["directory"]);
         // Its events would go to the stream of that directory.
-        if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.brief.cwd {
+        if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.relay_args.cwd {
             let words = format!("conversation {id} belongs to {directory}; name it with --cwd");
             return out.acts.push(Act::Fail(words));
         }
@@ -136,9 +136,9 @@ impl OpenCodeDialect {
         }
         (self.turns, self.has_checked_in) = (Turns::after(newest.unwrap_or_default()), true);
         self.tell_of_model(out);
-        out.say(Said::KnowsRepeats);
-        out.say(Said::State { activity: Activity::Idle });
-        calls::flow(Flow::Read, out);
+        out.say(FromRelay::KnowsRepeats);
+        out.say(FromRelay::State { activity: Activity::Idle });
+        calls::flow(StreamAction::Read, out);
     }
 
     fn catch_up(&mut self, messages: &[Value], out: &mut Out) {
@@ -146,8 +146,8 @@ impl OpenCodeDialect {
         self.turns.catch_up(messages, &mut self.offer, out);
         self.others.catch_up(&statuses, &self.session, out);
         // Idle sessions are left out.
-        self.turns.hear_status(statuses.get(&self.session).unwrap_or(&json!({ "type": "idle" })), out);
+        self.turns.handle_status(statuses.get(&self.session).unwrap_or(&json!({ "type": "idle" })), out);
         self.abort_if_due(out);
-        calls::flow(Flow::Read, out);
+        calls::flow(StreamAction::Read, out);
     }
 }

@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::delivery::Choice;
 use super::round;
 use super::turns::{LONGEST_PROMPT, is_typed};
-use crate::json::{clipped, text};
-use crate::opencode::bounds::{self, Recent};
+use crate::common::json::{clipped, text};
 use crate::opencode::faults;
+use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 #[derive(Default)]
 pub struct Others {
@@ -33,7 +33,7 @@ pub struct Prompted {
 }
 
 impl Others {
-    pub fn hear(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
+    pub fn handle(&mut self, kind: &str, session: &str, event: &Value, out: &mut Out) {
         let (info, part) = (&event["info"], &event["part"]);
         match kind {
             "session.created" | "session.updated" if info["parentID"].is_null() => {
@@ -41,7 +41,7 @@ impl Others {
             }
             "session.status" if event["status"]["type"] == "idle" => {
                 if self.busy.contains(session) {
-                    out.say(Said::SubagentEnded { subagent: session.to_owned() });
+                    out.say(FromRelay::SubagentEnded { subagent: session.to_owned() });
                 }
                 self.busy.remove(session);
             }
@@ -51,9 +51,9 @@ impl Others {
             }
             // A fork copies old messages, which are nobody's work.
             "message.updated" if info["role"] == "assistant" && self.busy.contains(session) => {
-                self.hear_reply(info, out)
+                self.handle_reply(info, out)
             }
-            "message.updated" if info["role"] == "user" => self.hear_prompt(session, info),
+            "message.updated" if info["role"] == "user" => self.handle_prompt(session, info),
             "message.part.updated" if is_typed(part) => {
                 let newest = self.newest.as_mut().filter(|newest| part["messageID"] == newest.message);
                 newest
@@ -62,10 +62,10 @@ impl Others {
             }
             "message.part.updated" | "message.part.delta" if self.busy.contains(session) => {
                 let has_returned = matches!(text(&part["state"]["status"]), "completed" | "error");
-                if has_returned && bounds::id(&part["id"]).is_some_and(|id| self.known.insert(id)) {
-                    out.say(Said::ToolReturned { call: round::returned(part, Some(session)) });
+                if has_returned && size_limits::id(&part["id"]).is_some_and(|id| self.known.insert(id)) {
+                    out.say(FromRelay::ToolReturned { call: round::returned(part, Some(session)) });
                 }
-                out.say(Said::Output { text: String::new() })
+                out.say(FromRelay::Output { text: String::new() })
             }
             _ => {}
         }
@@ -88,8 +88,8 @@ impl Others {
         Some(prompted)
     }
 
-    fn hear_prompt(&mut self, session: &str, info: &Value) {
-        if let Some(id) = bounds::id(&info["id"]).filter(|id| self.known.insert(id)) {
+    fn handle_prompt(&mut self, session: &str, info: &Value) {
+        if let Some(id) = size_limits::id(&info["id"]).filter(|id| self.known.insert(id)) {
             self.newest = Some(Prompted {
                 session: session.to_owned(),
                 message: id.to_owned(),
@@ -101,20 +101,20 @@ impl Others {
     }
 
     /// Only a cut round is told as a request, since subagents that start together would look like a loop.
-    fn hear_reply(&mut self, info: &Value, out: &mut Out) {
+    fn handle_reply(&mut self, info: &Value, out: &mut Out) {
         if info["time"]["completed"].is_null()
-            || !bounds::id(&info["id"]).is_some_and(|id| self.known.insert(id))
+            || !size_limits::id(&info["id"]).is_some_and(|id| self.known.insert(id))
         {
             return;
         }
         keep_usage(info, out);
-        out.say(if round::is_cut(info) { Said::Request } else { Said::Step });
+        out.say(if round::is_cut(info) { FromRelay::Request } else { FromRelay::Step });
     }
 
     fn tell_of_work(&mut self, out: &mut Out) {
         let has_work = !self.busy.is_empty();
         if std::mem::replace(&mut self.has_work, has_work) != has_work {
-            out.say(Said::Background { has_work });
+            out.say(FromRelay::Background { has_work });
         }
     }
 }

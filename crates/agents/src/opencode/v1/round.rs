@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use dogwatch_core::ToolCall;
 use serde_json::Value;
 
-use crate::json::{clipped, text};
-use crate::opencode::bounds::{self, Recent};
+use crate::common::json::{clipped, text};
+use crate::common::tool_calls::{Call, without_saved_copy};
+use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
-use crate::tool_calls::{Call, without_saved_copy};
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 const LONGEST_TEXT: usize = 1 << 20;
 const MOST_TEXTS: usize = 32;
 /// After this many cut streams in a row, to stream no further than they did is no progress.
-const CUTS_FORGIVEN: u32 = 2;
+const TOLERATED_CUTS: u32 = 2;
 
 #[derive(Default)]
 pub struct Round {
@@ -30,7 +30,7 @@ pub struct Round {
     running: Recent,
     has_failed_tool: bool,
     streamed: usize,
-    cuts: Cuts,
+    cuts: CutStreams,
     early_completion: Option<Value>,
 }
 
@@ -47,19 +47,19 @@ pub enum Outcome {
 
 /// Rounds in a row whose stream was cut. OpenCode makes the same request again at once, for ever.
 #[derive(Clone, Copy, Default)]
-pub struct Cuts {
+pub struct CutStreams {
     count: u32,
     longest: usize,
 }
 
 impl Round {
-    pub fn begin(id: &str, info: &Value, cuts: Cuts, is_unasked: bool, out: &mut Out) -> Self {
-        out.say(Said::Request);
+    pub fn begin(id: &str, info: &Value, cuts: CutStreams, is_unasked: bool, out: &mut Out) -> Self {
+        out.say(FromRelay::Request);
         Self { id: id.to_owned(), is_summary: info["summary"] == true, is_unasked, cuts, ..Self::default() }
     }
 
     /// A summary or a shell command, which alone make no turn.
-    pub fn is_aside(&self) -> bool {
+    pub fn is_outside_turn(&self) -> bool {
         self.is_summary || (self.is_unasked && !self.called.is_empty())
     }
 
@@ -68,7 +68,7 @@ impl Round {
     }
 
     /// A person's shell command is completed just before its output is stored.
-    pub fn puts_off(&mut self, completion: &Value) -> bool {
+    pub fn defers_completion(&mut self, completion: &Value) -> bool {
         let is_early = self.runs_tool() && completion["finish"].is_null() && completion["error"].is_null();
         self.early_completion = is_early.then(|| completion.clone());
         is_early
@@ -78,40 +78,40 @@ impl Round {
         self.early_completion.take_if(|_| self.running.is_empty())
     }
 
-    pub fn hear_part(&mut self, part: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&part["id"]) else { return };
+    pub fn handle_part(&mut self, part: &Value, out: &mut Out) {
+        let Some(id) = size_limits::id(&part["id"]) else { return };
         match text(&part["type"]) {
             "text" if !self.is_summary && (self.texts.len() < MOST_TEXTS || self.texts.contains_key(id)) => {
                 if let Some(unkept) = self.texts.entry(id.to_owned()).or_insert(Some(String::new())) {
                     *unkept = clipped(text(&part["text"]), LONGEST_TEXT);
                 }
             }
-            "tool" => self.hear_tool(id, part, out),
+            "tool" => self.handle_tool(id, part, out),
             "step-start" => self.is_unasked = false,
             _ => {}
         }
     }
 
     /// Reasoning is progress too, but no part of the reply.
-    pub fn hear_delta(&mut self, delta: &Value, out: &mut Out) {
+    pub fn handle_delta(&mut self, delta: &Value, out: &mut Out) {
         let words = text(&delta["delta"]);
         self.streamed = self.streamed.saturating_add(words.len());
         let is_reply = self.texts.contains_key(text(&delta["partID"]));
         self.note_output(if is_reply { words } else { "" }, out);
     }
 
-    pub fn complete(mut self, info: &Value, out: &mut Out) -> (Outcome, Cuts) {
+    pub fn complete(mut self, info: &Value, out: &mut Out) -> (Outcome, CutStreams) {
         let is_unfinished = info["finish"].is_null();
         if self.called.is_empty() && (is_cut(info) || (is_unfinished && self.cuts.count > 0)) {
-            let Cuts { count, longest } = self.cuts;
-            let cuts = Cuts { count: count.saturating_add(1), longest: longest.max(self.streamed) };
+            let CutStreams { count, longest } = self.cuts;
+            let cuts = CutStreams { count: count.saturating_add(1), longest: longest.max(self.streamed) };
             keep_usage(info, out);
             return (Outcome::Unfinished, cuts);
         }
         self.keep_reply(out);
         keep_usage(info, out);
         if !is_unfinished {
-            out.say(Said::Step);
+            out.say(FromRelay::Step);
         }
         let outcome = match ends_turn(info) {
             true if self.is_summary => Outcome::Summary,
@@ -121,10 +121,10 @@ impl Round {
             false if is_unfinished && !self.called.is_empty() => Outcome::Answer,
             false => Outcome::Unfinished,
         };
-        (outcome, Cuts::default())
+        (outcome, CutStreams::default())
     }
 
-    fn hear_tool(&mut self, id: &str, part: &Value, out: &mut Out) {
+    fn handle_tool(&mut self, id: &str, part: &Value, out: &mut Out) {
         let state = &part["state"];
         let result = match text(&state["status"]) {
             "running" => None,
@@ -136,11 +136,11 @@ impl Round {
             _ => return self.note_output("", out),
         };
         if self.called.insert(id) {
-            self.cuts = Cuts::default();
+            self.cuts = CutStreams::default();
             self.running.insert(id);
             if !self.is_unasked {
                 self.keep_reply(out);
-                out.keep(Kept::Tool { command: command(part) });
+                out.keep(JournalEntry::Tool { command: command(part) });
             }
         }
         match result {
@@ -149,22 +149,22 @@ impl Round {
                 self.running.remove(id);
                 self.has_failed_tool |= state["status"] == "error";
                 if !self.is_unasked {
-                    out.say(Said::ToolReturned { call: returned(part, None) });
+                    out.say(FromRelay::ToolReturned { call: returned(part, None) });
                 }
                 let text = clipped(text(result), LONGEST_TEXT);
                 out.keep(match self.is_unasked {
-                    true => Kept::Shell { command: command(part), output: text },
-                    false => Kept::ToolResult { text, others_run: !self.running.is_empty() },
+                    true => JournalEntry::Shell { command: command(part), output: text },
+                    false => JournalEntry::ToolResult { text, others_run: !self.running.is_empty() },
                 });
-                out.say(Said::Step);
+                out.say(FromRelay::Step);
             }
             Some(_) => {}
         }
     }
 
     fn note_output(&self, text: &str, out: &mut Out) {
-        if self.cuts.count <= CUTS_FORGIVEN || self.streamed > self.cuts.longest {
-            out.say(Said::Output { text: clipped(text, LONGEST_TEXT) });
+        if self.cuts.count <= TOLERATED_CUTS || self.streamed > self.cuts.longest {
+            out.say(FromRelay::Output { text: clipped(text, LONGEST_TEXT) });
         }
     }
 
@@ -172,7 +172,7 @@ impl Round {
         let unkept = self.texts.values_mut().filter_map(|text| text.take_if(|text| !text.trim().is_empty()));
         let text = unkept.collect::<Vec<_>>().join("\n\n");
         if !text.is_empty() {
-            out.keep(Kept::Reply { text });
+            out.keep(JournalEntry::Reply { text });
         }
     }
 }

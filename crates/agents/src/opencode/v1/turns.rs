@@ -8,16 +8,16 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::delivery::Offer;
-use super::round::{Cuts, Outcome, Round};
-use crate::json::{clipped, list, text};
-use crate::opencode::bounds::{self, Recent};
+use super::round::{CutStreams, Outcome, Round};
+use crate::common::json::{clipped, list, text};
 use crate::opencode::faults;
+use crate::opencode::size_limits::{self, Recent};
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 /// How long an idle agent may take to store the end of its last message, and to start on a stored prompt.
-const TO_WIND_UP: SignedDuration = SignedDuration::from_secs(5);
+const IDLE_GRACE: SignedDuration = SignedDuration::from_secs(5);
 const TO_START: SignedDuration = SignedDuration::from_secs(60);
 const MOST_QUEUED: usize = 32;
 pub const LONGEST_PROMPT: usize = 1 << 20;
@@ -33,7 +33,7 @@ pub struct Turns {
     turn: Option<Turn>,
     round: Option<Round>,
     /// Prompts that came in mid-turn. They are kept once their turn comes, so each gets its own reply.
-    queued: Vec<Kept>,
+    queued: Vec<JournalEntry>,
     /// A request has gone to the model, so the server has loaded all that one needs.
     is_warm: bool,
 }
@@ -50,7 +50,7 @@ struct Turn {
     parent: String,
     outcome: Outcome,
     error: Option<TurnEnd>,
-    cuts: Cuts,
+    cuts: CutStreams,
 }
 
 impl Turn {
@@ -90,7 +90,7 @@ impl Turns {
         }
     }
 
-    pub fn hear_status(&mut self, status: &Value, out: &mut Out) {
+    pub fn handle_status(&mut self, status: &Value, out: &mut Out) {
         let Some(turn) = &mut self.turn else { return };
         match text(&status["type"]) {
             "idle" if turn.has_started && self.round.is_none() => self.finish(out),
@@ -106,14 +106,14 @@ impl Turns {
 
     pub fn end_if_abandoned(&mut self, out: &mut Out) {
         let Some(turn) = &self.turn else { return };
-        let timeout = if turn.has_started || turn.error.is_some() { TO_WIND_UP } else { TO_START };
+        let timeout = if turn.has_started || turn.error.is_some() { IDLE_GRACE } else { TO_START };
         if turn.idle_since.is_some_and(|since| out.now.duration_since(since) >= timeout) {
             self.finish(out);
         }
     }
 
-    pub fn hear_message(&mut self, info: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
+    pub fn handle_message(&mut self, info: &Value, out: &mut Out) {
+        let Some(id) = size_limits::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
         match text(&info["role"]) {
             "user" => _ = self.announced.insert(id),
             "assistant" if info["time"]["completed"].is_null() => self.begin_round(id, info, out),
@@ -126,10 +126,10 @@ impl Turns {
     }
 
     /// Parts of old messages are updated too, when their output is pruned.
-    pub fn hear_part(&mut self, part: &Value, offer: &mut Option<Offer>, out: &mut Out) {
+    pub fn handle_part(&mut self, part: &Value, offer: &mut Option<Offer>, out: &mut Out) {
         let message = text(&part["messageID"]);
         if let Some(round) = self.round.as_mut().filter(|round| round.id == message) {
-            round.hear_part(part, out);
+            round.handle_part(part, out);
             if let Some(info) = round.take_completion() {
                 self.complete_round(message, &info, out);
             }
@@ -142,16 +142,16 @@ impl Turns {
         }
     }
 
-    pub fn hear_delta(&mut self, delta: &Value, out: &mut Out) {
+    pub fn handle_delta(&mut self, delta: &Value, out: &mut Out) {
         if let Some(round) = self.round.as_mut().filter(|round| delta["messageID"] == round.id) {
-            round.hear_delta(delta, out);
+            round.handle_delta(delta, out);
         }
     }
 
     pub fn note_prompt(&mut self, message: &str, ours: Option<String>, text: &str, out: &mut Out) {
         self.done.insert(message);
         let is_ours = ours.is_some();
-        let prompt = Kept::Prompt { id: ours, text: clipped(text, LONGEST_PROMPT) };
+        let prompt = JournalEntry::Prompt { id: ours, text: clipped(text, LONGEST_PROMPT) };
         match &self.turn {
             None => {
                 let turn = self.open(out);
@@ -173,31 +173,38 @@ impl Turns {
     }
 
     /// Keeps a whole turn that the journal missed.
-    pub fn retell(&mut self, message: &str, id: String, text: &str, replies: &[&Value], out: &mut Out) {
+    pub fn backfill_turn(
+        &mut self,
+        message: &str,
+        id: String,
+        text: &str,
+        replies: &[&Value],
+        out: &mut Out,
+    ) {
         let mut past = Self::default();
         past.note_prompt(message, Some(id), text, out);
         replies.iter().for_each(|reply| past.replay(reply, &mut None, out));
         past.finish(out);
         if self.is_open() {
-            out.say(Said::State { activity: Activity::Working });
+            out.say(FromRelay::State { activity: Activity::Working });
         }
     }
 
     fn replay(&mut self, message: &Value, offer: &mut Option<Offer>, out: &mut Out) {
         let info = &message["info"];
-        let Some(id) = bounds::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
+        let Some(id) = size_limits::id(&info["id"]).filter(|id| !self.done.contains(id)) else { return };
         if info["role"] == "assistant" {
             self.begin_round(id, info, out);
         } else {
             self.announced.insert(id);
         }
-        list(&message["parts"]).iter().for_each(|part| self.hear_part(part, offer, out));
-        self.hear_message(info, out);
+        list(&message["parts"]).iter().for_each(|part| self.handle_part(part, offer, out));
+        self.handle_message(info, out);
     }
 
     fn open(&mut self, out: &mut Out) -> &mut Turn {
         self.turn.get_or_insert_with(|| {
-            out.say(Said::State { activity: Activity::Working });
+            out.say(FromRelay::State { activity: Activity::Working });
             Turn { idle_since: Some(out.now), ..Turn::default() }
         })
     }
@@ -210,9 +217,9 @@ impl Turns {
         if self.is_in_round(id) {
             return;
         }
-        let (parent, queued) = (bounds::id(&info["parentID"]).unwrap_or_default(), &mut self.queued);
+        let (parent, queued) = (size_limits::id(&info["parentID"]).unwrap_or_default(), &mut self.queued);
         if let Some(turn) = self.turn.as_mut().filter(|turn| turn.parent != parent && !queued.is_empty()) {
-            let end = turn.end().filter(|_| turn.has_work).map(|end| Kept::End { end });
+            let end = turn.end().filter(|_| turn.has_work).map(|end| JournalEntry::End { end });
             end.into_iter().chain(queued.drain(..)).for_each(|kept| out.keep(kept));
             turn.has_work = true;
         }
@@ -224,13 +231,13 @@ impl Turns {
 
     fn complete_round(&mut self, id: &str, info: &Value, out: &mut Out) {
         let (Some(round), Some(turn)) =
-            (self.round.take_if(|round| round.id == id && !round.puts_off(info)), &mut self.turn)
+            (self.round.take_if(|round| round.id == id && !round.defers_completion(info)), &mut self.turn)
         else {
             return;
         };
         self.done.insert(id);
         self.settled = info["time"]["created"].as_i64().map_or(self.settled, |made| made.saturating_sub(1));
-        turn.has_work |= !round.is_aside();
+        turn.has_work |= !round.is_outside_turn();
         (turn.outcome, turn.cuts) = round.complete(info, out);
         if info["error"].is_object() {
             turn.error = Some(faults::end(&info["error"], out.now));
@@ -245,18 +252,18 @@ impl Turns {
     fn finish(&mut self, out: &mut Out) {
         let Some(turn) = self.turn.take() else { return };
         let round = self.round.take().inspect(|round| _ = self.done.insert(&round.id));
-        let has_work = turn.has_work || round.is_some_and(|round| !round.is_aside());
+        let has_work = turn.has_work || round.is_some_and(|round| !round.is_outside_turn());
         // An abort between two rounds, or in the wait for a retry, leaves no mark.
         let is_cut_short = turn.is_interrupted || turn.outcome == Outcome::Unfinished;
         let end = turn.end().unwrap_or(if is_cut_short { TurnEnd::Interrupted } else { TurnEnd::Completed });
         if end == TurnEnd::Completed && !self.queued.is_empty() {
             self.open(out).has_work = true;
-            let end = has_work.then_some(Kept::End { end });
+            let end = has_work.then_some(JournalEntry::End { end });
             return end.into_iter().chain(self.queued.drain(..)).for_each(|kept| out.keep(kept));
         }
-        let end = (has_work || !self.queued.is_empty()).then_some(Kept::End { end });
+        let end = (has_work || !self.queued.is_empty()).then_some(JournalEntry::End { end });
         self.queued.drain(..).chain(end).for_each(|kept| out.keep(kept));
-        out.say(Said::State { activity: Activity::Idle });
+        out.say(FromRelay::State { activity: Activity::Idle });
     }
 }
 

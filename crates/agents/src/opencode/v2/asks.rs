@@ -6,19 +6,19 @@ use std::path::Path;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
-use super::forms::{Filled, Form};
+use super::forms::{Form, FormProgress};
 use super::tags::{self, Tag};
 use super::tools::Tools;
-use crate::answers::{self, DECLINED};
-use crate::json::{clipped, list, text};
-use crate::opencode::bounds::{self, Recent};
+use crate::common::answers::{self, DECLINED};
+use crate::common::json::{clipped, list, text};
 use crate::opencode::calls;
+use crate::opencode::size_limits::{self, Recent};
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 const MOST_REQUESTS: usize = 256;
 /// The rest wait their turn, so that a line to the daemon stays short.
-const MOST_TOLD: usize = 2;
+const MOST_REPORTED: usize = 2;
 const LONGEST_DETAIL: usize = 256 << 10;
 /// The session of an MCP server's form.
 const NO_SESSION: &str = "global";
@@ -42,7 +42,7 @@ enum Kind {
 }
 
 impl Asks {
-    pub fn hear(&mut self, kind: &str, data: &Value) {
+    pub fn handle(&mut self, kind: &str, data: &Value) {
         match kind {
             "permission.asked" => self.add_permission(data),
             "form.created" => self.add_form(&data["form"]),
@@ -101,8 +101,8 @@ impl Asks {
                 return tags::call_with(Tag::Answer(id.clone()), "DELETE", &form, ["message", DECLINED], out);
             }
             (Kind::Form(form), _) => match form.fill(answer) {
-                Some(Filled::Wholly(answer)) => ("form", json!({ "answer": answer })),
-                Some(Filled::Partly) | None => return,
+                Some(FormProgress::Wholly(answer)) => ("form", json!({ "answer": answer })),
+                Some(FormProgress::Partly) | None => return,
             },
         };
         calls::post(Tag::Answer(id.clone()), &["session", session, what, id, "reply"], body, out);
@@ -114,10 +114,10 @@ impl Asks {
             Kind::Permission(asked) => permission(id, asked, tools, Path::new(directory)),
             Kind::Form(form) => form.ask(id),
         };
-        let asks: Vec<Ask> = self.open.iter().take(MOST_TOLD).map(ask).collect();
+        let asks: Vec<Ask> = self.open.iter().take(MOST_REPORTED).map(ask).collect();
         if asks != self.told {
             self.told = asks.clone();
-            out.say(Said::Asks { asks });
+            out.say(FromRelay::Asks { asks });
         }
     }
 
@@ -130,7 +130,8 @@ impl Asks {
     }
 
     fn add(&mut self, request: &Value, kind: Kind) {
-        let Some((id, session)) = bounds::id(&request["id"]).zip(bounds::id(&request["sessionID"])) else {
+        let Some((id, session)) = size_limits::id(&request["id"]).zip(size_limits::id(&request["sessionID"]))
+        else {
             return;
         };
         let is_known = self.over.contains(id) || self.open.iter().any(|open| open.id == id);
@@ -170,7 +171,7 @@ fn permission(id: &str, asked: &Value, tools: &Tools, cwd: &Path) -> Ask {
         (None, None) => resources,
     };
     Ask {
-        tool: bounds::id(&asked["action"]).map(str::to_owned),
+        tool: size_limits::id(&asked["action"]).map(str::to_owned),
         directory: shell.map(|input| answers::directory(cwd, text(&input["workdir"]))),
         justification: answers::note(&asked["message"]).or_else(|| answers::note(&shell?["description"])),
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))

@@ -8,11 +8,11 @@ use super::replay;
 use super::tags::{self, Delivery, Response};
 use super::tools::Tools;
 use super::turns::Turns;
-use crate::json::{list, text};
+use crate::common::json::{list, text};
 use crate::opencode::{calls, faults};
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 /// Our prompt, until it has left OpenCode's inbox for the conversation.
 pub struct Offer {
@@ -29,7 +29,7 @@ impl OpenCodeDialect {
         calls::get(Delivery::Lookup, &["session", &self.session, "message", &message], out);
         self.offer = Some(Offer { id, message, text, is_interrupted: false });
         // From here it owes progress, so a server that has hung is found out.
-        out.say(Said::State { activity: Activity::Working });
+        out.say(FromRelay::State { activity: Activity::Working });
     }
 
     pub(super) fn go_on_delivering(&mut self, step: Delivery, response: &Response<'_>, out: &mut Out) {
@@ -41,13 +41,13 @@ impl OpenCodeDialect {
                 calls::post(Delivery::Prompt, &["session", &self.session, "prompt"], body, out)
             }
             Delivery::Prompt if response.is_missing() => {
-                out.say(Said::ConversationGone { detail: response.complaint() })
+                out.say(FromRelay::ConversationGone { detail: response.error_text() })
             }
             // With no response it may have the prompt. Its event, its end or its silence will tell.
             _ if response.status == 0 => {}
             _ if !response.is_ok() => {
                 let detail =
-                    format!("OpenCode didn't take the prompt: {}", faults::headline(&response.complaint()));
+                    format!("OpenCode didn't take the prompt: {}", faults::headline(&response.error_text()));
                 self.withdraw_offer(TurnEnd::Failed { fault: Fault::Other, detail, until: None }, out)
             }
             // Version 1 could crash between a message and its text, and an id is taken for good.
@@ -56,7 +56,7 @@ impl OpenCodeDialect {
                 calls::get(Delivery::Lookup, &["session", &self.session, "message", &offer.message], out)
             }
             Delivery::Lookup => tags::get_messages(Delivery::Recall, &self.session, None, out),
-            Delivery::Recall => self.retell(list(data), out),
+            Delivery::Recall => self.backfill_turn(list(data), out),
             Delivery::Prompt => {}
         }
     }
@@ -80,14 +80,14 @@ impl OpenCodeDialect {
     pub(super) fn withdraw_offer(&mut self, end: TurnEnd, out: &mut Out) {
         self.offer = None;
         if !self.turns.is_open() {
-            out.keep(Kept::End { end });
-            out.say(Said::State { activity: Activity::Idle });
+            out.keep(JournalEntry::End { end });
+            out.say(FromRelay::State { activity: Activity::Idle });
         }
     }
 
     /// Keeps a whole turn that the journal missed. To post its prompt again would start nothing, so one that
     /// was cut is told as a passing failure, which the core follows up.
-    fn retell(&mut self, newest_first: &[Value], out: &mut Out) {
+    fn backfill_turn(&mut self, newest_first: &[Value], out: &mut Out) {
         let Some(offer) = self.offer.take() else { return };
         let place = newest_first.iter().position(|message| message["id"] == offer.message);
         let later = newest_first[..place.unwrap_or_default()].iter().rev();
@@ -96,7 +96,7 @@ impl OpenCodeDialect {
         for message in later.take_while(|message| message["type"] != "user") {
             for event in replay::events(message, &self.session) {
                 if past.is_open() {
-                    past.hear(text(&event["type"]).trim_start_matches("session."), &event, &mut tools, out);
+                    past.handle(text(&event["type"]).trim_start_matches("session."), &event, &mut tools, out);
                 }
             }
         }
@@ -106,7 +106,7 @@ impl OpenCodeDialect {
         };
         past.end_unmarked(TurnEnd::Failed { fault, detail: detail.to_owned(), until: None }, out);
         if self.turns.is_open() {
-            out.say(Said::State { activity: Activity::Working });
+            out.say(FromRelay::State { activity: Activity::Working });
         }
     }
 }

@@ -12,16 +12,16 @@ use super::others::Others;
 use super::tags::{Response, Tag};
 use super::tools::Tools;
 use super::turns::Turns;
-use crate::json::text;
+use crate::common::json::text;
 use crate::opencode::args::Args;
-use crate::opencode::{bounds, calls, server};
-use crate::relay::journal::Kept;
-use crate::relay::wire::{Said, Told};
-use crate::relay::{Act, Brief, Client, Dialect, Out};
+use crate::opencode::{calls, server, size_limits};
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::{FromRelay, ToRelay};
+use crate::relay::{Act, Client, Dialect, Out, RelayArgs};
 
 #[derive(Default)]
 pub struct OpenCodeDialect {
-    pub(super) brief: Brief,
+    pub(super) relay_args: RelayArgs,
     pub(super) args: Args,
     /// An earlier run has kept a prompt, or the conversation is a fork.
     pub(super) has_history: bool,
@@ -46,11 +46,11 @@ impl Dialect for OpenCodeDialect {
     /// All starts from the opening of the event stream.
     fn open(&mut self, _: &mut Out) {}
 
-    fn apply_command(&mut self, told: Told, out: &mut Out) {
+    fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            Told::Prompt { id, text, .. } => self.offer(id, text, out),
-            Told::Answer { key, answer } => self.asks.answer(&key, &answer, out),
-            Told::Interrupt => {
+            ToRelay::Prompt { id, text, .. } => self.offer(id, text, out),
+            ToRelay::Answer { key, answer } => self.asks.answer(&key, &answer, out),
+            ToRelay::Interrupt => {
                 // Sent before the prompt has left the inbox, it would leave it there for the next turn.
                 self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);
                 let ours = Some(self.session.as_str()).filter(|_| self.turns.is_open());
@@ -61,30 +61,30 @@ impl Dialect for OpenCodeDialect {
         self.asks.tell(&self.tools, &self.directory, out);
     }
 
-    fn hear(&mut self, frame: &Value, out: &mut Out) {
+    fn handle(&mut self, frame: &Value, out: &mut Out) {
         match Response::of(frame) {
-            Some(response) => self.hear_response(&response, out),
-            None if self.has_checked_in => self.hear_event(frame, out),
+            Some(response) => self.handle_response(&response, out),
+            None if self.has_checked_in => self.handle_event(frame, out),
             None => {}
         }
         self.asks.tell(&self.tools, &self.directory, out);
     }
 
-    fn awaited_silence(&self) -> Option<Duration> {
+    fn idle_timeout(&self) -> Option<Duration> {
         self.start.pause()
     }
 
-    fn hear_silence(&mut self, out: &mut Out) {
+    fn handle_silence(&mut self, out: &mut Out) {
         self.go_on_after_pause(out);
     }
 }
 
 impl OpenCodeDialect {
-    pub fn new(brief: Brief, args: Args, has_history: bool) -> Self {
-        Self { brief, args, has_history, ..Self::default() }
+    pub fn new(relay_args: RelayArgs, args: Args, has_history: bool) -> Self {
+        Self { relay_args, args, has_history, ..Self::default() }
     }
 
-    fn hear_response(&mut self, response: &Response<'_>, out: &mut Out) {
+    fn handle_response(&mut self, response: &Response<'_>, out: &mut Out) {
         match &response.tag {
             Tag::Stream if self.has_checked_in => self.begin_catching_up(response, out),
             Tag::Stream => self.begin_opening(response, out),
@@ -96,18 +96,19 @@ impl OpenCodeDialect {
             Tag::Answer(request) if response.is_ok() || response.is_missing() => self.asks.close(request),
             Tag::Alive => {}
             Tag::Abort if response.is_ok() => {}
-            Tag::Answer(_) | Tag::Abort => {
-                out.say(Said::Unreadable { what: format!("OpenCode's refusal: {}", response.complaint()) })
-            }
+            Tag::Answer(_) | Tag::Abort => out.say(FromRelay::Unreadable {
+                what: format!("OpenCode's refusal: {}", response.error_text()),
+            }),
         }
     }
 
-    pub(super) fn hear_event(&mut self, event: &Value, out: &mut Out) {
+    pub(super) fn handle_event(&mut self, event: &Value, out: &mut Out) {
         let (kind, data) = (text(&event["type"]), &event["data"]);
         // The server is this run's alone, so every request on it is for this session's person.
-        self.asks.hear(kind, data);
-        self.others.hear_of_shells(kind, data, out);
-        let (Some(kind), Some(session)) = (kind.strip_prefix("session."), bounds::id(&data["sessionID"]))
+        self.asks.handle(kind, data);
+        self.others.handle_shells(kind, data, out);
+        let (Some(kind), Some(session)) =
+            (kind.strip_prefix("session."), size_limits::id(&data["sessionID"]))
         else {
             return;
         };
@@ -118,7 +119,7 @@ impl OpenCodeDialect {
             self.turns = Turns::after(event["created"].as_i64().unwrap_or_default().saturating_sub(1));
         }
         if session != self.session {
-            return self.others.hear(kind, session, data, &mut self.tools, out);
+            return self.others.handle(kind, session, data, &mut self.tools, out);
         }
         match kind {
             "model.selected" | "step.started" => self.tell_of_model(&data["model"], out),
@@ -133,16 +134,17 @@ impl OpenCodeDialect {
             "execution.failed" if self.turns.is_new(event) => self.note_delivery_if_stored(out),
             _ => {}
         }
-        self.turns.hear(kind, event, &mut self.tools, out);
+        self.turns.handle(kind, event, &mut self.tools, out);
     }
 
     pub(super) fn tell_of_model(&mut self, model: &Value, out: &mut Out) {
-        let Some((provider, id)) = bounds::id(&model["providerID"]).zip(bounds::id(&model["id"])) else {
+        let Some((provider, id)) = size_limits::id(&model["providerID"]).zip(size_limits::id(&model["id"]))
+        else {
             return;
         };
         let name = format!("{provider}/{id}");
         if self.model.replace(name.clone()).as_ref() != Some(&name) {
-            out.say(Said::Model { name });
+            out.say(FromRelay::Model { name });
         }
     }
 
@@ -151,15 +153,15 @@ impl OpenCodeDialect {
         if !directory.is_empty() {
             self.directory = directory.to_owned();
         }
-        out.keep(Kept::Conversation { id: ConversationId(session.to_owned()) });
-        let program = self.brief.command.first().map_or("opencode", String::as_str);
+        out.keep(JournalEntry::Conversation { id: ConversationId(session.to_owned()) });
+        let program = self.relay_args.command.first().map_or("opencode", String::as_str);
         // What is a flag in version 1 is a command here, and only that takes the interface's other flags.
         let (mini, flags): (Vec<&str>, Vec<&str>) =
             self.args.for_client.iter().map(String::as_str).partition(|word| *word == "--mini");
         let words = [program].into_iter().chain(mini.first().map(|_| "mini"));
         let words = words.chain(["--server", &self.url, "--session", session]).chain(flags);
         let command = words.map(str::to_owned).collect();
-        out.acts.push(Act::Offer(Client { command, env: server::login(&self.brief) }));
+        out.acts.push(Act::Offer(Client { command, env: server::login(&self.relay_args) }));
     }
 }
 

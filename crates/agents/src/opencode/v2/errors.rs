@@ -4,10 +4,10 @@ use dogwatch_core::{Fault, TurnEnd};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::json::text;
+use crate::common::json::text;
+use crate::common::provider::is_limit;
 use crate::opencode::faults;
-use crate::provider::is_limit;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 /// The provider's own codes and words mean what they do in version 1, so the error is put in that form.
 pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
@@ -36,12 +36,12 @@ pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
     }
 }
 
-pub fn retry(scheduled: &Value, now: Timestamp) -> Said {
+pub fn retry(scheduled: &Value, now: Timestamp) -> FromRelay {
     let refusal = match end(&scheduled["error"], now) {
         TurnEnd::Failed { fault, detail, .. } if is_limit(fault) => Some(detail),
         _ => None,
     };
-    Said::Retry {
+    FromRelay::Retry {
         until: scheduled["at"].as_i64().and_then(|at| Timestamp::from_millisecond(at).ok()),
         refusal,
     }

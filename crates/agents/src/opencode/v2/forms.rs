@@ -3,9 +3,9 @@
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
 
-use crate::answers;
-use crate::elicitation::Elicitation;
-use crate::json::{list, text};
+use crate::common::answers;
+use crate::common::elicitation::Elicitation;
+use crate::common::json::{list, text};
 
 const MOST_FIELDS: usize = 32;
 
@@ -16,7 +16,7 @@ pub struct Form {
     answers: Vec<Value>,
 }
 
-pub enum Filled {
+pub enum FormProgress {
     Partly,
     Wholly(Value),
 }
@@ -49,21 +49,21 @@ impl Form {
     }
 
     /// `None` if the answer is of the wrong kind.
-    pub fn fill(&mut self, answer: &Answer) -> Option<Filled> {
+    pub fn fill(&mut self, answer: &Answer) -> Option<FormProgress> {
         let Some(asked) = self.question() else {
             let mut result = self.as_elicitation(|form| form.result(answer))?;
             let opened = self.page().map(|page| json!({ text(&page["key"]): true }));
-            return Some(Filled::Wholly(opened.unwrap_or_else(|| result["content"].take())));
+            return Some(FormProgress::Wholly(opened.unwrap_or_else(|| result["content"].take())));
         };
         let words = answers::words(&asked, &answers::only_pick(answer)?);
         let value = if asked["multiple"] == true { json!(words) } else { json!(words.join(", ")) };
         // The last is not kept, so that the question stays if OpenCode refuses the answer.
         if self.answers.len() + 1 < self.fields().len() {
             self.answers.push(value);
-            return Some(Filled::Partly);
+            return Some(FormProgress::Partly);
         }
         let keys = self.fields().iter().map(|field| text(&field["key"]).to_owned());
-        Some(Filled::Wholly(keys.zip(self.answers.iter().cloned().chain([value])).collect()))
+        Some(FormProgress::Wholly(keys.zip(self.answers.iter().cloned().chain([value])).collect()))
     }
 
     fn fields(&self) -> &[Value] {

@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use super::dialect::OpenCodeDialect;
 use super::tags::{self, Opening, Response};
 use super::turns::Turns;
-use crate::json::{list, text};
-use crate::opencode::bounds;
-use crate::opencode::calls::{self, Flow, without_nulls};
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::McpServer;
+use crate::common::handshake;
+use crate::common::json::{list, text};
+use crate::opencode::calls::{self, StreamAction, without_nulls};
+use crate::opencode::size_limits;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 use crate::relay::{Act, Out};
-use crate::{McpServer, handshake};
 
 /// Between looks at what the server does in the background. It gives the model an MCP server's tools 100 ms
 /// after it has connected, and nothing tells when.
@@ -38,7 +39,7 @@ impl Start {
 impl OpenCodeDialect {
     pub(super) fn begin_opening(&mut self, stream: &Response<'_>, out: &mut Out) {
         if !stream.is_ok() {
-            return fail(handshake::unknown(&handshake::quoted(&stream.complaint())), out);
+            return fail(handshake::unknown(&handshake::quoted(&stream.error_text())), out);
         }
         if !self.args.for_client.is_empty() && !self.args.for_client.contains(&"--mini".to_owned()) {
             return fail("OpenCode 2 takes --no-replay and --replay-limit only with --mini".to_owned(), out);
@@ -60,7 +61,7 @@ impl OpenCodeDialect {
             Opening::Info if text(&response.body["version"]).starts_with("2.") => {
                 self.ask(Opening::Agents, out)
             }
-            Opening::Info => fail(handshake::unknown(&handshake::quoted(&response.complaint())), out),
+            Opening::Info => fail(handshake::unknown(&handshake::quoted(&response.error_text())), out),
             // On a busy machine the server stops waiting for its plugins after 5 s. The launch grace is the limit.
             Opening::Agents | Opening::DefaultModel | Opening::Mcp
                 if response.body["service"] == "plugin" =>
@@ -82,18 +83,18 @@ impl OpenCodeDialect {
                 self.ask(Opening::Session, out);
             }
             Opening::Session if response.is_missing() => self.note_missing_session(response, out),
-            _ if !response.is_ok() => fail(response.complaint(), out),
+            _ if !response.is_ok() => fail(response.error_text(), out),
 
             Opening::Agents => match self.args.check_agent(list(data), "id") {
                 Err(words) => fail(words, out),
                 Ok(()) => self.ask(Opening::DefaultModel, out),
             },
-            Opening::Session if self.brief.fork.is_some() => self.ask(Opening::Fork, out),
+            Opening::Session if self.relay_args.fork.is_some() => self.ask(Opening::Fork, out),
             Opening::Session => self.take_session(data, out),
             Opening::Fork => {
                 self.has_history = true;
                 self.take_session(data, out);
-                out.keep(Kept::Copied);
+                out.keep(JournalEntry::Copied);
             }
             Opening::Switch => self.ask(Opening::Switch, out),
             Opening::Leftovers => {
@@ -103,22 +104,26 @@ impl OpenCodeDialect {
             Opening::Baseline => {
                 self.turns.settle(data[0]["time"]["created"].as_i64().unwrap_or_default());
                 self.has_checked_in = true;
-                out.say(Said::KnowsRepeats);
-                out.say(Said::State { activity: Activity::Idle });
-                calls::flow(Flow::Read, out);
+                out.say(FromRelay::KnowsRepeats);
+                out.say(FromRelay::State { activity: Activity::Idle });
+                calls::flow(StreamAction::Read, out);
             }
         }
     }
 
     fn ask(&mut self, step: Opening, out: &mut Out) {
-        let brief = &self.brief;
-        let wanted =
-            brief.fork.as_ref().or(brief.resume.as_ref()).map(|id| &id.0).or(self.args.session.as_ref());
+        let relay_args = &self.relay_args;
+        let wanted = relay_args
+            .fork
+            .as_ref()
+            .or(relay_args.resume.as_ref())
+            .map(|id| &id.0)
+            .or(self.args.session.as_ref());
         match (step, wanted) {
             (Opening::Info, _) => calls::get(step, &["info"], out),
             (Opening::Agents, _) => calls::get(step, &["agent"], out),
             (Opening::DefaultModel, _) => calls::get(step, &["model", "default"], out),
-            (Opening::Mcp, _) if brief.mcp.is_none() => self.ask(Opening::Migration, out),
+            (Opening::Mcp, _) if relay_args.mcp.is_none() => self.ask(Opening::Migration, out),
             (Opening::Mcp, _) => calls::get(step, &["mcp"], out),
             (Opening::Migration, Some(_)) => calls::get(step, &["experimental", "migration", "v1"], out),
             (Opening::Session, Some(id)) => calls::get(step, &["session", id], out),
@@ -136,7 +141,7 @@ impl OpenCodeDialect {
     /// A conversation of version 1 is missing until the first start of version 2 has imported it.
     fn note_missing_session(&mut self, response: &Response<'_>, out: &mut Out) {
         let migration = &self.start.migration;
-        match (text(&migration["status"]), &self.brief.resume) {
+        match (text(&migration["status"]), &self.relay_args.resume) {
             ("running" | "required", _) => self.start.after_pause = Some(Opening::Migration),
             ("error", _) => {
                 let cause = handshake::quoted(text(&migration["error"]));
@@ -144,26 +149,26 @@ impl OpenCodeDialect {
             }
             (_, Some(_)) if self.has_history => {
                 let hint = "OpenCode 2 imports the conversations of OpenCode 1 only at its first start";
-                out.say(Said::ConversationGone { detail: format!("{} ({hint})", response.complaint()) })
+                out.say(FromRelay::ConversationGone { detail: format!("{} ({hint})", response.error_text()) })
             }
             (_, Some(_)) if self.args.session.is_none() => {
-                self.brief.resume = None;
+                self.relay_args.resume = None;
                 self.ask(Opening::Session, out)
             }
-            _ => fail(response.complaint(), out),
+            _ => fail(response.error_text(), out),
         }
     }
 
     fn take_session(&mut self, session: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&session["id"]) else {
+        let Some(id) = size_limits::id(&session["id"]) else {
             return fail("opencode named no conversation".to_owned(), out);
         };
         let directory = text(&session["location"]["directory"]);
-        if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.brief.cwd {
+        if self.args.session.is_some() && !self.has_history && Path::new(directory) != self.relay_args.cwd {
             return fail(format!("conversation {id} belongs to {directory}; name it with --cwd"), out);
         }
         // OpenCode stores the choice, so after the first run a person's own outranks the flags.
-        if self.has_history || (self.brief.resume.is_some() && self.args.session.is_none()) {
+        if self.has_history || (self.relay_args.resume.is_some() && self.args.session.is_none()) {
             (self.args.agent, self.args.model) = (None, None);
         }
         self.turns = Turns::default();

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::errors;
 use super::tools::Tools;
-use crate::opencode::bounds::{self, Recent};
+use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 const MOST_SHELLS: usize = 256;
 
@@ -27,30 +27,30 @@ pub struct Others {
 
 impl Others {
     /// `kind` is without `session.`.
-    pub fn hear(&mut self, kind: &str, session: &str, data: &Value, tools: &mut Tools, out: &mut Out) {
+    pub fn handle(&mut self, kind: &str, session: &str, data: &Value, tools: &mut Tools, out: &mut Out) {
         match kind {
             "created" if data["parentID"].is_string() => _ = self.subagents.insert(session),
             "created" | "forked" => _ = self.roots.insert(session),
             "execution.started" => _ = self.busy.insert(session),
             "execution.succeeded" | "execution.failed" | "execution.interrupted" => {
                 if self.busy.contains(session) {
-                    out.say(Said::SubagentEnded { subagent: session.to_owned() });
+                    out.say(FromRelay::SubagentEnded { subagent: session.to_owned() });
                 }
                 self.busy.remove(session);
             }
             "retry.scheduled" => out.say(errors::retry(data, out.now)),
             "text.delta" | "reasoning.delta" | "tool.input.delta" | "tool.progress" | "compaction.delta" => {
-                out.say(Said::Output { text: String::new() })
+                out.say(FromRelay::Output { text: String::new() })
             }
             "tool.input.started" => tools.name(data),
             "tool.called" => _ = tools.call(data),
             "tool.success" | "tool.failed" => {
                 tools.end(data, Some(session), out);
-                out.say(Said::Step);
+                out.say(FromRelay::Step);
             }
             "step.ended" | "compaction.ended" => {
                 keep_usage(data, out);
-                out.say(Said::Step);
+                out.say(FromRelay::Step);
             }
             "step.failed" | "compaction.failed" => keep_usage(data, out),
             _ => {}
@@ -58,8 +58,8 @@ impl Others {
         self.tell_of_work(out);
     }
 
-    pub fn hear_of_shells(&mut self, kind: &str, data: &Value, out: &mut Out) {
-        match (kind, bounds::id(&data["metadata"]["shellID"]), bounds::id(&data["id"])) {
+    pub fn handle_shells(&mut self, kind: &str, data: &Value, out: &mut Out) {
+        match (kind, size_limits::id(&data["metadata"]["shellID"]), size_limits::id(&data["id"])) {
             ("session.tool.success", Some(shell), _) if data["metadata"]["status"] == "running" => {
                 if !self.ended_shells.contains(shell) && self.shells.len() < MOST_SHELLS {
                     self.shells.insert(shell.to_owned());
@@ -93,7 +93,7 @@ impl Others {
     fn tell_of_work(&mut self, out: &mut Out) {
         let has_work = !self.busy.is_empty() || !self.shells.is_empty();
         if std::mem::replace(&mut self.has_work, has_work) != has_work {
-            out.say(Said::Background { has_work });
+            out.say(FromRelay::Background { has_work });
         }
     }
 }

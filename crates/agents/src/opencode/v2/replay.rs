@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::dialect::OpenCodeDialect;
 use super::tags::{self, CatchingUp, Response};
-use crate::json::{list, text};
-use crate::opencode::calls::{self, Flow};
+use crate::common::json::{list, text};
+use crate::opencode::calls::{self, StreamAction};
 use crate::relay::Out;
-use crate::relay::wire::Said;
+use crate::relay::wire::FromRelay;
 
 impl OpenCodeDialect {
     /// Who is at work comes first. Were it newer than the messages, a turn could end without its reply.
@@ -21,11 +21,11 @@ impl OpenCodeDialect {
     pub(super) fn go_on_catching_up(&mut self, step: CatchingUp, response: &Response<'_>, out: &mut Out) {
         let data = &response.body["data"];
         if !response.is_ok() && step == CatchingUp::Messages {
-            out.say(Said::Unreadable {
-                what: format!("the messages that were missed: {}", response.complaint()),
+            out.say(FromRelay::Unreadable {
+                what: format!("the messages that were missed: {}", response.error_text()),
             });
         } else if !response.is_ok() {
-            return calls::flow(Flow::Reopen, out);
+            return calls::flow(StreamAction::Reopen, out);
         }
         match step {
             CatchingUp::Active => {
@@ -50,7 +50,7 @@ impl OpenCodeDialect {
             }
             CatchingUp::Shells => {
                 self.others.catch_up(&self.active, list(data), &self.session, out);
-                calls::flow(Flow::Read, out);
+                calls::flow(StreamAction::Read, out);
             }
         }
     }
@@ -66,7 +66,7 @@ impl OpenCodeDialect {
         missed
             .iter()
             .flat_map(|message| events(message, &session))
-            .for_each(|event| self.hear_event(&event, out));
+            .for_each(|event| self.handle_event(&event, out));
         // A turn that a person's refusal ended has no message for its end.
         let was_aborted = newest_first.first().is_some_and(|newest| newest["error"]["type"] == "aborted");
         if was_aborted && self.active.get(&session).is_none() {

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use crate::json::{clipped, list, text};
-use crate::opencode::bounds;
+use crate::common::json::{clipped, list, text};
+use crate::common::tool_calls::{Call, without_saved_copy};
+use crate::opencode::size_limits;
 use crate::relay::Out;
-use crate::relay::wire::Said;
-use crate::tool_calls::{Call, without_saved_copy};
+use crate::relay::wire::FromRelay;
 
 const MOST_OPEN: usize = 256;
 const LONGEST_TEXT: usize = 1 << 20;
@@ -28,7 +28,7 @@ impl Tools {
     pub fn name(&mut self, event: &Value) {
         self.take(event);
         self.0.truncate(MOST_OPEN - 1);
-        let name = bounds::id(&event["name"]).unwrap_or_default().to_owned();
+        let name = size_limits::id(&event["name"]).unwrap_or_default().to_owned();
         self.0.push_front(Open { ids: ids(event), name, input: Value::Null });
     }
 
@@ -50,7 +50,7 @@ impl Tools {
         if let Some(open) = self.take(event) {
             let lines = without_saved_copy(&result, "/opencode/");
             let call = Call::of_json(&open.command(), &open.input).returned(subagent, lines);
-            out.say(Said::ToolReturned { call });
+            out.say(FromRelay::ToolReturned { call });
         }
         clipped(&result, LONGEST_TEXT)
     }
@@ -81,5 +81,5 @@ impl Open {
 }
 
 fn ids(event: &Value) -> [String; 2] {
-    ["assistantMessageID", "id"].map(|field| bounds::id(&event[field]).unwrap_or_default().to_owned())
+    ["assistantMessageID", "id"].map(|field| size_limits::id(&event[field]).unwrap_or_default().to_owned())
 }

@@ -8,13 +8,13 @@ use serde_json::Value;
 use super::errors;
 use super::tags::Tag;
 use super::tools::Tools;
-use crate::json::{clipped, text};
-use crate::opencode::bounds::{self, Recent};
+use crate::common::json::{clipped, text};
 use crate::opencode::calls;
+use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
-use crate::relay::journal::Kept;
-use crate::relay::wire::Said;
+use crate::relay::journal::JournalEntry;
+use crate::relay::wire::FromRelay;
 
 const LONGEST_TEXT: usize = 1 << 20;
 const MOST_WAITING: usize = 32;
@@ -80,7 +80,7 @@ impl Turns {
     }
 
     /// `kind` is without `session.`.
-    pub fn hear(&mut self, kind: &str, event: &Value, tools: &mut Tools, out: &mut Out) {
+    pub fn handle(&mut self, kind: &str, event: &Value, tools: &mut Tools, out: &mut Out) {
         let data = &event["data"];
         match kind {
             "inbox.enqueued" => self.note_item(&data["inboxID"], &data["item"]),
@@ -95,21 +95,21 @@ impl Turns {
             // A request to the model like any other, but one that makes no turn.
             "compaction.started" => {
                 self.open(out);
-                out.say(Said::Request);
+                out.say(FromRelay::Request);
             }
-            "compaction.delta" => out.say(Said::Output { text: String::new() }),
+            "compaction.delta" => out.say(FromRelay::Output { text: String::new() }),
             "compaction.ended" | "compaction.failed" => {
                 keep_usage(data, out);
-                out.say(Said::Step);
+                out.say(FromRelay::Step);
             }
-            "shell.ended" => out.keep(Kept::Shell {
+            "shell.ended" => out.keep(JournalEntry::Shell {
                 command: clipped(text(&data["shell"]["command"]), LONGEST_TEXT),
                 output: clipped(text(&data["output"]["output"]), LONGEST_TEXT),
             }),
             "execution.succeeded" | "execution.failed" | "execution.interrupted" => {
                 self.end_execution(kind, event, out)
             }
-            _ => self.hear_of_step(kind, data, tools, out),
+            _ => self.handle_step(kind, data, tools, out),
         }
     }
 
@@ -120,9 +120,9 @@ impl Turns {
             self.end_if_stopped(out);
             let turn = self.open(out);
             turn.step.keep_reply(out);
-            turn.end.take().into_iter().for_each(|end| out.keep(Kept::End { end }));
+            turn.end.take().into_iter().for_each(|end| out.keep(JournalEntry::End { end }));
             turn.has_work = true;
-            out.keep(Kept::Prompt { id: ours, text: clipped(text, LONGEST_TEXT) });
+            out.keep(JournalEntry::Prompt { id: ours, text: clipped(text, LONGEST_TEXT) });
         }
     }
 
@@ -139,7 +139,7 @@ impl Turns {
 
     fn note_item(&mut self, id: &Value, item: &Value) {
         let is_new = |id: &&str| !self.done.contains(id) && !self.has_in_inbox(id);
-        if let Some(id) = bounds::id(id).filter(|_| item["type"] == "user").filter(is_new) {
+        if let Some(id) = size_limits::id(id).filter(|_| item["type"] == "user").filter(is_new) {
             self.inbox.truncate(MOST_WAITING - 1);
             self.inbox.push_front((id.to_owned(), clipped(text(&item["payload"]["text"]), LONGEST_TEXT)));
         }
@@ -147,14 +147,15 @@ impl Turns {
 
     fn open(&mut self, out: &mut Out) -> &mut Turn {
         self.turn.get_or_insert_with(|| {
-            out.say(Said::State { activity: Activity::Working });
+            out.say(FromRelay::State { activity: Activity::Working });
             Turn::default()
         })
     }
 
     /// A retry starts the same step again.
     fn begin_step(&mut self, data: &Value, out: &mut Out) {
-        let Some(id) = bounds::id(&data["assistantMessageID"]).filter(|id| !self.done.contains(id)) else {
+        let Some(id) = size_limits::id(&data["assistantMessageID"]).filter(|id| !self.done.contains(id))
+        else {
             return;
         };
         let turn = self.open(out);
@@ -162,19 +163,19 @@ impl Turns {
         if turn.step.id != id {
             turn.step = Step { id: id.to_owned(), ..turn.step.take_text() };
         }
-        out.say(Said::Request);
+        out.say(FromRelay::Request);
     }
 
-    fn hear_of_step(&mut self, kind: &str, data: &Value, tools: &mut Tools, out: &mut Out) {
+    fn handle_step(&mut self, kind: &str, data: &Value, tools: &mut Tools, out: &mut Out) {
         let id = text(&data["assistantMessageID"]);
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.step.id == id && !id.is_empty()) else {
             return;
         };
-        let (step, call) = (&mut turn.step, bounds::id(&data["id"]).unwrap_or_default());
+        let (step, call) = (&mut turn.step, size_limits::id(&data["id"]).unwrap_or_default());
         match kind {
-            "text.delta" => out.say(Said::Output { text: clipped(text(&data["delta"]), LONGEST_TEXT) }),
+            "text.delta" => out.say(FromRelay::Output { text: clipped(text(&data["delta"]), LONGEST_TEXT) }),
             "reasoning.delta" | "tool.input.delta" | "tool.progress" => {
-                out.say(Said::Output { text: String::new() })
+                out.say(FromRelay::Output { text: String::new() })
             }
             "text.ended"
                 if step.parts.insert(&format!("text {}", data["ordinal"].as_u64().unwrap_or_default())) =>
@@ -188,13 +189,13 @@ impl Turns {
             "tool.called" if step.parts.insert(call) => {
                 step.running.insert(call);
                 step.keep_reply(out);
-                out.keep(Kept::Tool { command: tools.call(data) });
+                out.keep(JournalEntry::Tool { command: tools.call(data) });
             }
             "tool.success" | "tool.failed" if step.running.contains(call) => {
                 step.running.remove(call);
                 let text = tools.end(data, None, out);
-                out.keep(Kept::ToolResult { text, others_run: !step.running.is_empty() });
-                out.say(Said::Step);
+                out.keep(JournalEntry::ToolResult { text, others_run: !step.running.is_empty() });
+                out.say(FromRelay::Step);
             }
             "step.ended" | "step.failed" => {
                 self.done.insert(id);
@@ -210,7 +211,7 @@ impl Turns {
                     "length" => Some(failure("its reply was cut off at the model's limit of tokens")),
                     _ => Some(TurnEnd::Completed),
                 };
-                out.say(Said::Step);
+                out.say(FromRelay::Step);
             }
             _ => {}
         }
@@ -239,9 +240,9 @@ impl Turns {
         self.done.insert(&turn.step.id);
         turn.step.keep_reply(out);
         if turn.has_work {
-            out.keep(Kept::End { end });
+            out.keep(JournalEntry::End { end });
         }
-        out.say(Said::State { activity: Activity::Idle });
+        out.say(FromRelay::State { activity: Activity::Idle });
     }
 }
 
@@ -252,14 +253,14 @@ impl Step {
 
     fn keep_reply(&mut self, out: &mut Out) {
         if !self.unkept.is_empty() {
-            out.keep(Kept::Reply { text: std::mem::take(&mut self.unkept) });
+            out.keep(JournalEntry::Reply { text: std::mem::take(&mut self.unkept) });
         }
     }
 }
 
 /// The message that marks an execution's end has that event's id, with another prefix.
 fn stem(event: &Value) -> &str {
-    bounds::id(&event["id"]).and_then(|id| id.split_once('_')).map_or("", |(_, stem)| stem)
+    size_limits::id(&event["id"]).and_then(|id| id.split_once('_')).map_or("", |(_, stem)| stem)
 }
 
 fn failure(detail: &str) -> TurnEnd {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use dogwatch_agents::{Billing, DRIVERS, Driver, Peculiarity, Program, Setup};
+use dogwatch_agents::{Billing, ConfigNote, DRIVERS, Driver, Program, Setup};
 use dogwatch_core::{Mode, Owner};
 use dogwatch_os::Native;
 use dogwatch_os::tree::Tree;
@@ -47,12 +47,12 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
     };
     let place = render::directory(&program);
     let version = version(&program).await;
-    let hazards = driver.hazards(&setup, version.as_deref().unwrap_or_default()).into_iter();
-    let hazards = hazards
+    let known_issues = driver.known_issues(&setup, version.as_deref().unwrap_or_default()).into_iter();
+    let known_issues = known_issues
         .map(|(what, fix)| Finding::with_fix("set-up", Status::Warning, format!("{name}: {what}"), fix));
     let installed = match version {
         Ok(version)
-            if let Some(objection) = driver.oldest().and_then(|oldest| oldest.objection(&version)) =>
+            if let Some(objection) = driver.min_version().and_then(|oldest| oldest.objection(&version)) =>
         {
             Finding::with_fix(name, Status::Problem, format!("{version} at {place}; {objection}"), install)
         }
@@ -83,7 +83,7 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         ),
     };
     let peculiar =
-        driver.peculiarities(&setup).into_iter().map(|Peculiarity { what, way_out }| match way_out {
+        driver.config_notes(&setup).into_iter().map(|ConfigNote { what, way_out }| match way_out {
             None => Finding::ok("set-up", format!("{name}: {what}")),
             Some(way_out) => Finding::with_fix("set-up", Status::Problem, format!("{name}: {what}"), way_out),
         });
@@ -93,7 +93,7 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         Finding::ok("set-up", format!("{name}: {place} {what}"))
     });
     let shared = driver.finder().into_iter().flat_map(|finder| {
-        let Some(way_out) = finder.way_around_its_daemon() else { return Vec::new() };
+        let Some(way_out) = finder.way_to_bypass_daemon() else { return Vec::new() };
         let live = finder.live(&setup, &|_| false);
         let runs = |owner| {
             let count = live.iter().filter(|it| it.owner == owner).count();
@@ -115,7 +115,7 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         .into_iter()
         .chain(wrapped)
         .chain(shared)
-        .chain(hazards)
+        .chain(known_issues)
         .chain(peculiar)
         .chain([paid])
         .collect()

@@ -17,12 +17,12 @@ pub fn changed(caps: Caps, change: api::Caps, driver: &dyn Driver, mode: Mode) -
         cost: cost.transpose()?.or(caps.cost).filter(|cap| cap.0 > 0),
         memory: change.max_memory.or(caps.memory).filter(|&cap| cap > 0),
     };
-    let (agent, can) = (driver.name(), driver.abilities(mode));
+    let (agent, can) = (driver.name(), driver.capabilities(mode));
     let refusal = if caps.tokens.is_some() && !can.counts_tokens {
         format!("--max-tokens can't be enforced, since {agent} isn't known to report its tokens")
     } else if caps.cost.is_none() || can.reports_cost {
         return Ok(caps);
-    } else if driver.abilities(Mode::Headless).reports_cost {
+    } else if driver.capabilities(Mode::Headless).reports_cost {
         format!(
             "--max-cost can't be enforced, since {agent} reports no cost while it runs in a terminal; use \
              --headless or --max-tokens"

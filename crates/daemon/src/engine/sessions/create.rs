@@ -136,7 +136,7 @@ impl Engine {
         let setup = Setup { folder, ..Setup::new(mode.copied().unwrap_or(wanted), cwd, new.args, new.env) };
         check_size(&setup)?;
         let caps = caps::changed(Caps::default(), new.caps, driver, setup.mode)?;
-        if new.mcp == Some(true) && !driver.abilities(setup.mode).takes_mcp {
+        if new.mcp == Some(true) && !driver.capabilities(setup.mode).takes_mcp {
             return Err(invalid(format!("{} has no way to be given an MCP server", driver.name())));
         }
         let attributes = Attributes { umask: new.umask, nice: new.nice }.check().map_err(invalid)?;

@@ -34,7 +34,7 @@ impl Family<'_> {
     pub fn usual_args(&self, actor: &Actor, driver: &dyn Driver) -> Vec<String> {
         let starter =
             self.starter(actor).ok().flatten().filter(|(_, own)| own.driver.name() == driver.name());
-        starter.map(|(_, own)| driver.lasting_args(&own.setup().args)).unwrap_or_default()
+        starter.map(|(_, own)| driver.reusable_args(&own.setup().args)).unwrap_or_default()
     }
 
     /// Refuses arguments that aren't the agent's own or a profile's, and gives the launch its own environment.
@@ -43,7 +43,7 @@ impl Family<'_> {
         let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
         let own_args = known
             .filter(|it| !it.lacks_flags)
-            .map(|it| [own.driver.lasting_args(&it.setup.args), it.setup.args.clone()]);
+            .map(|it| [own.driver.reusable_args(&it.setup.args), it.setup.args.clone()]);
         let of_profiles = self.config.profiles.values().map(|it| (it.agent.0.as_str(), &it.args[..]));
         let allowed = own_args.iter().flatten().map(|args| (own.session.spec.agent.as_str(), &args[..]));
         agent.check_launch(

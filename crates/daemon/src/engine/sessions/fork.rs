@@ -20,7 +20,7 @@ pub fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'
     let Supervised { session, driver, manifest, .. } = source;
     actor.may(Power::Fork, Some(session))?;
     let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
-    if !driver.abilities(session.spec.mode).forks {
+    if !driver.capabilities(session.spec.mode).forks {
         return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
     }
     let manifest = manifest.as_ref().ok_or_else(|| refused("its launch settings are gone"))?;

@@ -1,6 +1,6 @@
 //! Turning a sighting into a found session, or into the next run of one.
 
-use dogwatch_agents::{Setup, Sighting};
+use dogwatch_agents::{FoundConversation, Setup};
 use dogwatch_core::{
     External, Fact, Finding, Input, Origin, Owner, ProcessId, Session, SessionId, Spec, free_name,
 };
@@ -17,7 +17,7 @@ use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::supervised::Supervised;
 
 impl Engine {
-    pub fn take_in_live(&mut self, home: &VendorHome, sighting: Sighting) {
+    pub fn take_in_live(&mut self, home: &VendorHome, sighting: FoundConversation) {
         let whereabouts = sighting.process.as_ref().map(Whereabouts::of).unwrap_or_default();
         let has_it =
             |supervised: &&Supervised| supervised.session.conversation() == Some(&sighting.conversation);
@@ -43,7 +43,7 @@ impl Engine {
         self.note_intake(taken_in);
     }
 
-    pub fn take_in_past(&mut self, home: &VendorHome, sighting: Sighting, is_surely_over: bool) {
+    pub fn take_in_past(&mut self, home: &VendorHome, sighting: FoundConversation, is_surely_over: bool) {
         let taken_in = self.meet(home, sighting, Whereabouts::default(), is_surely_over);
         self.note_intake(taken_in);
     }
@@ -55,7 +55,7 @@ impl Engine {
         }
     }
 
-    fn pass_over(&mut self, sighting: &Sighting) -> Result<(), Problem> {
+    fn pass_over(&mut self, sighting: &FoundConversation) -> Result<(), Problem> {
         if !self.store.read().is_accounted_for(&sighting.conversation)? {
             self.store.pass_over(&sighting.conversation, Timestamp::now())?;
         }
@@ -65,7 +65,7 @@ impl Engine {
     fn meet(
         &mut self,
         home: &VendorHome,
-        sighting: Sighting,
+        sighting: FoundConversation,
         whereabouts: Whereabouts,
         is_surely_over: bool,
     ) -> Result<(), Problem> {
@@ -116,7 +116,7 @@ impl Engine {
         &mut self,
         id: &SessionId,
         home: &VendorHome,
-        sighting: &Sighting,
+        sighting: &FoundConversation,
         whereabouts: Whereabouts,
     ) -> Result<(), Problem> {
         self.refresh(id)?;
@@ -135,7 +135,7 @@ impl Engine {
         self.refresh(id)
     }
 
-    fn is_adopted(&self, sighting: &Sighting) -> bool {
+    fn is_adopted(&self, sighting: &FoundConversation) -> bool {
         let mut sessions = self.sessions.values().map(|supervised| &supervised.session);
         sighting.process.is_some()
             && sessions
@@ -143,7 +143,7 @@ impl Engine {
     }
 
     /// The plain name of a directory is left free for `run`.
-    fn name_for(&self, sighting: &Sighting) -> String {
+    fn name_for(&self, sighting: &FoundConversation) -> String {
         let directory = sighting.cwd.file_name().unwrap_or_default().to_string_lossy();
         let id = &sighting.conversation.0;
         let made_up = || {
@@ -157,7 +157,7 @@ impl Engine {
     }
 }
 
-fn resolved(sighting: &Sighting) -> std::path::PathBuf {
+fn resolved(sighting: &FoundConversation) -> std::path::PathBuf {
     sighting.cwd.canonicalize().unwrap_or_else(|_| sighting.cwd.clone())
 }
 
@@ -166,7 +166,7 @@ fn describe(
     session: &Session,
     folder: &SessionFolder,
     home: &VendorHome,
-    sighting: &Sighting,
+    sighting: &FoundConversation,
     whereabouts: Whereabouts,
 ) -> (Manifest, Finding) {
     let Whereabouts { invocation, launchers, shell, pane, .. } = whereabouts;

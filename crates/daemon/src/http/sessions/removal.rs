@@ -2,11 +2,11 @@
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
-use dogwatch_api::{self as api, RemovalQuery, WorktreeFate};
+use dogwatch_api::{self as api, RemovalQuery, WorktreeRemoval};
 use dogwatch_core::{
     Actor, Salvage, Session, State as SessionState, WorktreeOrder, WorktreeOutcome, as_typed,
 };
-use dogwatch_git::Intent;
+use dogwatch_git::RemovalMode;
 
 use super::actions;
 use crate::engine::request::Request;
@@ -43,7 +43,7 @@ pub async fn plan(
         api.engine()?.request(|reply| Request::PlanRemoval { name, force: query.force || query.stop, reply });
     let (session, tree) = found.await?;
     let tree = tree.filter(|_| order != WorktreeOrder::Keep);
-    let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, Intent::Foresee)));
+    let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, RemovalMode::DryRun)));
     api.removal(&session, fate.await.map_err(|_| stopping())?).map(Json)
 }
 
@@ -67,7 +67,7 @@ impl Api {
 
     /// The session stays with a worktree that holds work, since otherwise nothing would lead back to it.
     fn removal(&self, session: &Session, fate: Option<Fate>) -> Result<api::Removal, Problem> {
-        let kept = |path, why| WorktreeFate { path, kept: Some(why), ..WorktreeFate::default() };
+        let kept = |path, why| WorktreeRemoval { path, kept: Some(why), ..WorktreeRemoval::default() };
         let removal = match fate {
             None => {
                 session.tracking().worktree.clone().map(|path| kept(path, "that was asked for".to_owned()))
@@ -75,7 +75,7 @@ impl Api {
             Some(Fate { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
             Some(Fate { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
                 let Salvage { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;
-                Some(WorktreeFate { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
+                Some(WorktreeRemoval { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
             }
             Some(Fate { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {
                 return Err(Problem::Conflict(format!(

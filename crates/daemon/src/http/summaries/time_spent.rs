@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Deed, TimeSpent};
+use dogwatch_api::{Activity, TimeSpent};
 use dogwatch_core::{Chronicle, EventKind, Guard, Message, Session, State};
 use dogwatch_store::StoredEvent;
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ pub struct TimeCounter {
     waiting: Duration,
     limited: Duration,
     unknown: Duration,
-    deeds: Vec<Deed>,
+    deeds: Vec<Activity>,
     is_only_watched: bool,
 }
 
@@ -47,7 +47,7 @@ impl TimeCounter {
             EventKind::Ended => self.change(at, None),
             EventKind::Resume if event.recovery().is_none() => {}
             EventKind::Skipped if is_expected() => {}
-            _ if Chronicle::Deeds.has(kind) => self.deeds.push(Deed { at, summary: event.summary }),
+            _ if Chronicle::Deeds.has(kind) => self.deeds.push(Activity { at, summary: event.summary }),
             _ => {}
         }
     }
@@ -57,7 +57,7 @@ impl TimeCounter {
         session: &Session,
         unknown_since: Option<Timestamp>,
         prompts: &[Message],
-    ) -> (TimeSpent, Vec<Deed>) {
+    ) -> (TimeSpent, Vec<Activity>) {
         // The event that began its state may have been pruned.
         if self.state.is_none() {
             self.change(session.status.since, Some(session.status.state));
@@ -66,7 +66,7 @@ impl TimeCounter {
         self.add_unknown(unknown_since.unwrap_or(now), now);
         let deed = |prompt: &Message| {
             let at = prompt.delivery.as_ref()?.written_at?;
-            Some(Deed { at, summary: prompt.sender.purpose()?.to_owned() })
+            Some(Activity { at, summary: prompt.sender.purpose()?.to_owned() })
         };
         self.deeds.extend(prompts.iter().filter_map(deed));
         self.deeds.sort_by_key(|deed| deed.at);

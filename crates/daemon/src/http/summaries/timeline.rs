@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Query, State};
-use dogwatch_api::{Band, Deed, PeriodQuery, Span, SpanState};
+use dogwatch_api::{Activity, PeriodQuery, SessionTimeline, Span, SpanState};
 use dogwatch_core::{EventKind, Session, Turn};
 use dogwatch_store::{Period, Reader, StoredEvent};
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ const DEFAULT_PERIOD: Duration = Duration::from_hours(12);
 /// For one session. It is more than a screen has pixels for.
 const MAX_EVENTS: u32 = 4000;
 
-pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<Band>> {
+pub async fn timeline(State(api): Shared, Query(query): Query<PeriodQuery>) -> Reply<Vec<SessionTimeline>> {
     let (only, since) =
         (api.chosen(&query)?, query.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_PERIOD));
     let bands = api.read_list_blocking(move |api, reader| {
@@ -49,7 +49,7 @@ fn band(
     session: &Session,
     period: Period,
     unknown_since: Option<Timestamp>,
-) -> Result<Band, Problem> {
+) -> Result<SessionTimeline, Problem> {
     let events = reader.course(&session.id, period, MAX_EVENTS)?;
     let start =
         events.first().filter(|_| events.len() == MAX_EVENTS as usize).map_or(period.since, |it| it.at);
@@ -63,7 +63,7 @@ fn band(
         } else if let Some(span) = span(&event, ended_at.take_if(|_| event.state().is_some()), earliest) {
             spans.push(span);
         } else if event.recovery().is_some() {
-            recoveries.push(Deed { at: event.at, summary: event.summary });
+            recoveries.push(Activity { at: event.at, summary: event.summary });
         }
     }
     // The event that began its state may have been pruned.
@@ -77,7 +77,7 @@ fn band(
     }
     let earliest = spans.last().map_or(start, |last| last.from);
     spans.extend(unknown_since.map(|from| unknown(from.max(earliest))));
-    Ok(Band { session: session.name.clone(), id: session.id.to_string(), spans, recoveries })
+    Ok(SessionTimeline { session: session.name.clone(), id: session.id.to_string(), spans, recoveries })
 }
 
 fn unknown(from: Timestamp) -> Span {

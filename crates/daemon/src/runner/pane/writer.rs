@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_agents::{Finder, PASTE_END, Writing, is_typed_as};
+use dogwatch_agents::{EncodedInput, Finder, PASTE_END, is_typed_as};
 use dogwatch_core::{Action, Message, Pane, ProcessId, SLOWEST_BYTES_A_SECOND, WriteId};
 use dogwatch_os::{Native, Processes, Signal, tty};
 use tokio::time::{Instant, sleep};
@@ -45,7 +45,7 @@ impl Supervised {
         &self,
         id: WriteId,
         action: &Action,
-        writing: Writing,
+        writing: EncodedInput,
         reporter: RunReporter,
         runtime: &tokio::runtime::Handle,
     ) {
@@ -74,7 +74,7 @@ impl Supervised {
 
 impl PaneWriter {
     /// Whether any of it may have been typed, now or before.
-    async fn write(&self, id: WriteId, writing: &Writing) -> bool {
+    async fn write(&self, id: WriteId, writing: &EncodedInput) -> bool {
         let Ok(mut written) = WriteLog::read(self.write_log_file.clone()) else { return false };
         if written.has(id) {
             self.close_open_paste().await;

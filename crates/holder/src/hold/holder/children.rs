@@ -6,11 +6,11 @@ use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, WaitStatus, kill_process_group, wait};
 
 use super::Holder;
-use crate::hold::agent::Wiring;
+use crate::hold::agent::AgentOutput;
 use crate::record::Entry;
 
 #[derive(Clone, Copy)]
-pub enum Life {
+pub enum AgentState {
     Running,
     /// Only a stop that a viewer caused is ended on a viewer's account.
     Stopped {
@@ -19,7 +19,7 @@ pub enum Life {
     Exited(Instant),
 }
 
-impl Life {
+impl AgentState {
     pub fn is_over(self) -> bool {
         matches!(self, Self::Exited(_))
     }
@@ -31,7 +31,7 @@ impl Holder {
         self.child_signals.clear();
         loop {
             match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
-                Ok(Some((pid, status))) if pid == self.agent && !self.life.is_over() => {
+                Ok(Some((pid, status))) if pid == self.agent && !self.agent_state.is_over() => {
                     self.agent_changed(status, now);
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
@@ -45,49 +45,51 @@ impl Holder {
     }
 
     pub(super) fn resume_for_viewer(&mut self) {
-        if matches!(self.life, Life::Stopped { by_viewer: true }) {
+        if matches!(self.agent_state, AgentState::Stopped { by_viewer: true }) {
             self.resume();
         }
     }
 
     pub(super) fn resume(&mut self) {
         // Until the agent is reaped, the id of its process group can't pass to another.
-        if !self.life.is_over() {
+        if !self.agent_state.is_over() {
             let _ = kill_process_group(self.agent, Signal::CONT);
         }
     }
 
     fn agent_changed(&mut self, status: WaitStatus, now: Instant) {
         self.drain_agent();
-        let was_stopped = matches!(self.life, Life::Stopped { .. });
+        let was_stopped = matches!(self.agent_state, AgentState::Stopped { .. });
         // Asked first, because on some systems a continued process also reads as stopped.
         if status.continued() {
-            self.life = Life::Running;
+            self.agent_state = AgentState::Running;
         } else if let Some(signal) = status.stopping_signal() {
-            let by_viewer = match &mut self.wiring {
-                Wiring::Console(console) => console.suspend_pane_writer(signal == Signal::TSTP.as_raw(), now),
-                Wiring::Pipes(_) => false,
+            let by_viewer = match &mut self.agent_output {
+                AgentOutput::Console(console) => {
+                    console.suspend_pane_writer(signal == Signal::TSTP.as_raw(), now)
+                }
+                AgentOutput::Pipes(_) => false,
             };
-            self.life = Life::Stopped { by_viewer };
+            self.agent_state = AgentState::Stopped { by_viewer };
         } else {
             return self.agent_exited(status, now);
         }
-        let suspended = matches!(self.life, Life::Stopped { .. });
+        let suspended = matches!(self.agent_state, AgentState::Stopped { .. });
         if suspended != was_stopped {
-            let frozen = matches!(self.life, Life::Stopped { by_viewer: false });
+            let frozen = matches!(self.agent_state, AgentState::Stopped { by_viewer: false });
             self.spool.append(Entry::Suspended { suspended, frozen });
         }
     }
 
     fn agent_exited(&mut self, status: WaitStatus, now: Instant) {
-        self.life = Life::Exited(now);
+        self.agent_state = AgentState::Exited(now);
         self.input.close();
-        let (last_words, last_key) = match &mut self.wiring {
-            Wiring::Pipes(pipes) => {
+        let (last_words, last_key) = match &mut self.agent_output {
+            AgentOutput::Pipes(pipes) => {
                 pipes.unfinished_line().into_iter().for_each(|line| self.spool.append(line));
-                (pipes.last_words(), None)
+                (pipes.output_tail(), None)
             }
-            Wiring::Console(console) => (console.last_words(), console.last_key()),
+            AgentOutput::Console(console) => (console.output_tail(), console.last_key()),
         };
         self.spool.append(Entry::Exited {
             code: status.exit_status(),
@@ -95,7 +97,7 @@ impl Holder {
             since_key_ms: last_key.and_then(|key| key.elapsed().as_millis().try_into().ok()),
             last_words,
         });
-        if let Wiring::Console(console) = &mut self.wiring {
+        if let AgentOutput::Console(console) = &mut self.agent_output {
             console.end();
         }
     }

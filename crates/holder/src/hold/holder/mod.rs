@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use dogwatch_os::ProcessId;
 use rustix::process::Pid;
 
-use self::children::Life;
-use super::agent::{Started, Wiring};
+use self::children::AgentState;
+use super::acceptor::{Acceptor, MOST_CONNECTIONS};
+use super::agent::{AgentOutput, Started};
 use super::console::Console;
 use super::input::AgentInput;
 use super::process::ChildSignals;
-use super::reception::{MOST_CONNECTIONS, Reception};
 use super::supervisor::Supervisor;
 use super::written::WrittenIds;
 use crate::link::Link;
@@ -34,13 +34,13 @@ const LINGER_FOR_DISK: Duration = Duration::from_secs(60);
 pub struct Holder {
     identity: ProcessId,
     agent: Pid,
-    life: Life,
+    agent_state: AgentState,
     has_children: bool,
     child_signals: ChildSignals,
     input: AgentInput,
-    wiring: Wiring,
+    agent_output: AgentOutput,
     spool: spool::Writer,
-    reception: Reception,
+    acceptor: Acceptor,
     supervisors: Vec<Supervisor>,
     written: WrittenIds,
     /// Counts what changes a screen's token besides its rows.
@@ -58,19 +58,19 @@ impl Holder {
         identity: ProcessId,
         agent: Started,
         spool: spool::Writer,
-        reception: Reception,
+        acceptor: Acceptor,
         child_signals: ChildSignals,
     ) -> Self {
         Self {
             identity,
             agent: agent.pid,
-            life: Life::Running,
+            agent_state: AgentState::Running,
             has_children: true,
             child_signals,
             input: agent.input,
-            wiring: agent.wiring,
+            agent_output: agent.agent_output,
             spool,
-            reception,
+            acceptor,
             supervisors: Vec::new(),
             written: WrittenIds::default(),
             happenings: 0,
@@ -92,29 +92,29 @@ impl Holder {
     }
 
     fn turn(&mut self, now: Instant) {
-        let was_over = self.life.is_over();
+        let was_over = self.agent_state.is_over();
         // A key and its echo wait for nothing else.
         self.read_agent(READ_PER_TURN);
-        self.hear_viewers(now);
+        self.read_viewers(now);
         self.flush();
 
-        for (link, introduction) in self.reception.arrivals(now) {
-            self.admit(link, introduction, now);
+        for (link, first_message) in self.acceptor.identified(now) {
+            self.admit(link, first_message, now);
         }
-        self.hear_supervisors();
+        self.read_supervisors();
         self.reap(now);
         self.spool.retry(now);
         self.flush();
-        self.tell_supervisors();
+        self.notify_supervisors();
         // Last, since it can take long: by now everyone has heard of the exit.
-        if self.life.is_over() && !was_over {
+        if self.agent_state.is_over() && !was_over {
             self.spool.sync();
         }
     }
 
     fn flush(&mut self) {
         self.input.flush();
-        if let Wiring::Console(console) = &mut self.wiring {
+        if let AgentOutput::Console(console) = &mut self.agent_output {
             console.flush();
         }
     }
@@ -122,11 +122,11 @@ impl Holder {
     fn wait(&self, leaves_at: Option<Instant>) {
         let mut wait = Wait::default();
         self.child_signals.register(&mut wait);
-        self.reception.register(&mut wait);
+        self.acceptor.register(&mut wait);
         self.input.register(&mut wait);
-        match &self.wiring {
-            Wiring::Pipes(pipes) => pipes.register(&mut wait),
-            Wiring::Console(console) => console.register(&mut wait),
+        match &self.agent_output {
+            AgentOutput::Pipes(pipes) => pipes.register(&mut wait),
+            AgentOutput::Console(console) => console.register(&mut wait),
         }
         for supervisor in &self.supervisors {
             supervisor.link.register(&mut wait);
@@ -139,34 +139,34 @@ impl Holder {
 
     /// `None` while there is any process to look after.
     fn leaves_at(&self) -> Option<Instant> {
-        match self.life {
-            Life::Exited(_) if self.has_children => None,
-            Life::Exited(at) if self.spool.retry_at().is_some() => Some(at + LINGER_FOR_DISK),
-            Life::Exited(at) if self.console().is_none_or(Console::is_flushed) => Some(at),
-            Life::Exited(at) => Some(at + LINGER_FOR_VIEWERS),
-            Life::Running | Life::Stopped { .. } => None,
+        match self.agent_state {
+            AgentState::Exited(_) if self.has_children => None,
+            AgentState::Exited(at) if self.spool.retry_at().is_some() => Some(at + LINGER_FOR_DISK),
+            AgentState::Exited(at) if self.console().is_none_or(Console::is_flushed) => Some(at),
+            AgentState::Exited(at) => Some(at + LINGER_FOR_VIEWERS),
+            AgentState::Running | AgentState::Stopped { .. } => None,
         }
     }
 
     fn console(&self) -> Option<&Console> {
-        match &self.wiring {
-            Wiring::Console(console) => Some(console),
-            Wiring::Pipes(_) => None,
+        match &self.agent_output {
+            AgentOutput::Console(console) => Some(console),
+            AgentOutput::Pipes(_) => None,
         }
     }
 
     /// After the exit this goes on, so that no leftover child blocks, but `Exited` stays the last record.
     fn read_agent(&mut self, limit: usize) {
         let record = |entry| {
-            if !self.life.is_over() {
+            if !self.agent_state.is_over() {
                 self.happenings += u64::from(matches!(entry, Entry::Status { .. }));
                 self.changed |= matches!(entry, Entry::Status { .. });
                 self.spool.append(entry);
             }
         };
-        match &mut self.wiring {
-            Wiring::Pipes(pipes) => pipes.read(limit, record),
-            Wiring::Console(console) => {
+        match &mut self.agent_output {
+            AgentOutput::Pipes(pipes) => pipes.read(limit, record),
+            AgentOutput::Console(console) => {
                 let drew = console.read(limit, &mut self.input, record);
                 self.changed |= drew;
             }
@@ -178,53 +178,53 @@ impl Holder {
         self.read_agent(if self.console().is_some() { ALL_ON_A_TERMINAL } else { ALL_IN_A_PIPE });
     }
 
-    fn admit(&mut self, mut link: Link, introduction: ToHolder, now: Instant) {
-        match (introduction, &mut self.wiring) {
+    fn admit(&mut self, mut link: Link, first_message: ToHolder, now: Instant) {
+        match (first_message, &mut self.agent_output) {
             (ToHolder::Supervise { .. }, _) if self.supervisors.len() < MOST_CONNECTIONS => {
                 link.send(&FromHolder::Hello { version: VERSION, holder: self.identity.clone() });
                 self.supervisors.push(Supervisor::new(link));
             }
-            (ToHolder::View { size, .. }, Wiring::Console(console)) => {
-                console.admit(link, size, self.life.is_over());
+            (ToHolder::View { size, .. }, AgentOutput::Console(console)) => {
+                console.admit(link, size, self.agent_state.is_over());
                 self.resume_for_viewer();
                 // Its size counts before it is painted, and its first keys may have come with the introduction.
-                self.hear_viewers(now);
+                self.read_viewers(now);
             }
-            (ToHolder::View { .. }, Wiring::Pipes(_)) => dismiss(link, &FromHolder::Headless),
+            (ToHolder::View { .. }, AgentOutput::Pipes(_)) => reply_and_close(link, &FromHolder::Headless),
             (ToHolder::Hook { tag, payload }, _) => {
                 // What the agent said before it ran the hook comes first in the spool.
                 self.drain_agent();
-                if !self.life.is_over() {
+                if !self.agent_state.is_over() {
                     self.spool.append(Entry::Hook { tag, payload });
-                    self.note_happening();
+                    self.note_activity();
                 }
-                dismiss(link, &FromHolder::Noted);
+                reply_and_close(link, &FromHolder::Noted);
             }
             _ => {}
         }
     }
 
-    fn hear_viewers(&mut self, now: Instant) {
-        let Wiring::Console(console) = &mut self.wiring else { return };
+    fn read_viewers(&mut self, now: Instant) {
+        let AgentOutput::Console(console) = &mut self.agent_output else { return };
         let activity = console.listen(&mut self.input, now);
         self.changed |= activity.resized;
         if activity.pressed_key {
             self.key_seq = self.spool.last_seq();
-            self.note_happening();
+            self.note_activity();
         }
         if activity.resume {
             self.resume_for_viewer();
         }
     }
 
-    fn note_happening(&mut self) {
+    fn note_activity(&mut self) {
         self.happenings += 1;
         self.changed = true;
     }
 }
 
 /// Answers and hangs up. A new socket always has room for one short message.
-fn dismiss(mut link: Link, answer: &FromHolder) {
+fn reply_and_close(mut link: Link, answer: &FromHolder) {
     link.send(answer);
     link.flush();
 }

@@ -14,7 +14,7 @@ use crate::record::Entry;
 const TYPING: Duration = Duration::from_millis(500);
 
 impl Holder {
-    pub(super) fn hear_supervisors(&mut self) {
+    pub(super) fn read_supervisors(&mut self) {
         let mut supervisors = mem::take(&mut self.supervisors);
         for supervisor in &mut supervisors {
             supervisor.link.receive();
@@ -28,7 +28,7 @@ impl Holder {
         self.supervisors = supervisors;
     }
 
-    pub(super) fn tell_supervisors(&mut self) {
+    pub(super) fn notify_supervisors(&mut self) {
         let now = Instant::now();
         let is_viewed = self.console().is_some_and(Console::is_viewed);
         let changed =
@@ -63,7 +63,7 @@ impl Holder {
                     self.spool.append(Entry::Wrote { id });
                     let keys = self.console().map(|console| console.keys_for(&text));
                     self.input.push(keys.as_deref().unwrap_or(text.as_bytes()));
-                    self.note_happening();
+                    self.note_activity();
                 } else {
                     supervisor.decline(id, Instant::now());
                 }
@@ -77,7 +77,7 @@ impl Holder {
         // A dialog, a key or an exit that is already on its way must count.
         self.drain_agent();
         let now = Instant::now();
-        self.hear_viewers(now);
+        self.read_viewers(now);
         self.reap(now);
         self.input.has_room()
             && self.typing_until(now).is_none()

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::jsonl;
+use crate::records::jsonl;
 
 const NOTE: &str = "[dogwatch] A part of this conversation is missing here: it could not be saved, most likely \
     because the disk was full. It may have held prompts, your replies, and tool calls that took effect. Check the \
@@ -90,16 +90,16 @@ pub fn copy(path: &Path, conversation: &ConversationId, has_unsaved_end: bool) -
         });
         format!("\n{record}\n{filler}\n")
     };
-    let (mut mended, mut copied) = (String::new(), 0);
+    let (mut repaired, mut copied) = (String::new(), 0);
     for place in gaps {
         let (orphan, before) = (&chain.links[place], place.checked_sub(1).map(|it| &chain.links[it]));
-        mended += &String::from_utf8_lossy(bytes.get(copied..orphan.offset).unwrap_or_default());
-        mended += &note(orphan.parent.as_deref(), before, orphan);
+        repaired += &String::from_utf8_lossy(bytes.get(copied..orphan.offset).unwrap_or_default());
+        repaired += &note(orphan.parent.as_deref(), before, orphan);
         copied = orphan.offset;
     }
-    mended += &String::from_utf8_lossy(bytes.get(copied..).unwrap_or_default());
-    mended.extend(last.map(|last| note(None, Some(last), last)));
-    Ok(Some(mended))
+    repaired += &String::from_utf8_lossy(bytes.get(copied..).unwrap_or_default());
+    repaired.extend(last.map(|last| note(None, Some(last), last)));
+    Ok(Some(repaired))
 }
 
 impl Chain {
@@ -159,7 +159,7 @@ mod tests {
     use super::*;
 
     /// Each word is a record: `b<a` is `b` with the parent `a`, `~` is half a line, and `!` marks a note.
-    fn mended(words: &str, has_unsaved_end: bool) -> Option<String> {
+    fn repaired(words: &str, has_unsaved_end: bool) -> Option<String> {
         let line = |word: &str| match word.split_once('<') {
             _ if word == "~" => r#"{"parentUuid":"a"#.to_owned(),
             Some((uuid, parent)) => json!({"uuid": uuid, "parentUuid": parent}).to_string(),
@@ -187,16 +187,16 @@ mod tests {
 
     #[test]
     fn each_gap_on_the_way_to_the_newest_record_is_bridged_by_a_note() {
-        assert_eq!(mended("a b<a ~ c<x d<c e<y", false).unwrap(), "a b<a !x<b c<x d<c !y<d e<y");
-        assert_eq!(mended("b<x c<b", false).unwrap(), "!x b<x c<b");
-        assert_eq!(mended("a b<a ~", true).unwrap(), "a b<a !<b filler");
+        assert_eq!(repaired("a b<a ~ c<x d<c e<y", false).unwrap(), "a b<a !x<b c<x d<c !y<d e<y");
+        assert_eq!(repaired("b<x c<b", false).unwrap(), "!x b<x c<b");
+        assert_eq!(repaired("a b<a ~", true).unwrap(), "a b<a !<b filler");
     }
 
     #[test]
     fn a_transcript_that_resumes_whole_is_left_alone() {
         for words in ["a b<a ~", "a ~ b<a", "a b<x c<a", "a b<x c d<c", "b<a a c<b", "a<b b<a"] {
-            assert_eq!(mended(words, false), None, "{words}");
+            assert_eq!(repaired(words, false), None, "{words}");
         }
-        assert_eq!(mended("a ~ b<a", true), None);
+        assert_eq!(repaired("a ~ b<a", true), None);
     }
 }

@@ -10,7 +10,7 @@ pub const ENTER: &str = "\r";
 /// Empties the box. Only a second one on an empty box would leave the agent.
 pub const CTRL_C: &str = "\x03";
 /// Put before text that the agent would otherwise act on itself.
-pub const DISARM: &str = "Message: ";
+pub const ESCAPE_PREFIX: &str = "Message: ";
 const EXIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 const IMAGE_EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 /// Unicode calls them letters, but they show as nothing.
@@ -43,11 +43,11 @@ pub fn is_exit_word(text: &str) -> bool {
     EXIT_WORDS.contains(&text)
 }
 
-pub fn disarmed(text: &str) -> String {
+pub fn escaped_for_prompt(text: &str) -> String {
     // Judged by its letters alone, since an agent may drop invisible characters before it looks.
     let letters = letters(text);
     let is_command = letters.starts_with(['/', '!']) || is_exit_word(&letters);
-    if is_command { format!("{DISARM}{text}") } else { text.to_owned() }
+    if is_command { format!("{ESCAPE_PREFIX}{text}") } else { text.to_owned() }
 }
 
 /// What survives an agent's own tidying of spaces, invisible characters and accents.
@@ -67,7 +67,7 @@ pub fn before_image_extension(text: &str) -> Option<usize> {
 
 /// Whether a prompt box holds this message and nothing else. Of a long text it shows only the end.
 pub fn is_typed_as(message: &Message, draft: &str) -> bool {
-    let (ours, shown) = (letters(&disarmed(&message.text)), letters(draft));
+    let (ours, shown) = (letters(&escaped_for_prompt(&message.text)), letters(draft));
     if shown.is_empty() {
         let mut symbols = draft.chars().filter(|character| !character.is_whitespace()).peekable();
         return ours.is_empty() && symbols.peek().is_some() && symbols.all(|it| message.text.contains(it));
@@ -79,7 +79,7 @@ pub fn is_typed_as(message: &Message, draft: &str) -> bool {
 }
 
 pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
-    let (ours, recorded) = (letters(&disarmed(&message.text)), letters(recorded));
+    let (ours, recorded) = (letters(&escaped_for_prompt(&message.text)), letters(recorded));
     recorded == ours || (ours.len() >= DISTINCTIVE && recorded.contains(&ours))
 }
 
@@ -109,10 +109,10 @@ mod tests {
     #[test]
     fn only_text_that_an_agent_would_act_on_is_changed() {
         for text in ["/clear", "  !rm -r x", "\u{feff}/exit", "\n\u{200b}!ls", "exit", " quit\n", ":wq"] {
-            assert_eq!(disarmed(text), format!("Message: {text}"));
+            assert_eq!(escaped_for_prompt(text), format!("Message: {text}"));
         }
         for text in ["fix /tmp", "@src/main.rs explain", "# title", "exit codes", "é"] {
-            assert_eq!(disarmed(text), text);
+            assert_eq!(escaped_for_prompt(text), text);
         }
     }
 }

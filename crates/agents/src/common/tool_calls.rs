@@ -7,7 +7,7 @@ use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json::clipped;
+use crate::common::json::clipped;
 
 const LONGEST_SUBJECT: usize = 300;
 const LONGEST_ID: usize = 256;

@@ -5,12 +5,12 @@ use std::path::{Component, Path, PathBuf};
 use dogwatch_core::{Answer, Choice, Own, Pick, Question};
 use serde_json::Value;
 
-use crate::json::{clipped, list, text};
+use crate::common::json::{clipped, list, text};
 
 /// What the model is told of a denial.
 pub const DECLINED: &str = "The user, or a rule of theirs, declined this.";
 /// For an answer that [`dogwatch_core::Ask::resolve`] would not have given.
-pub const UNFIT: &str = "that answer doesn't fit its request; look again";
+pub const ANSWER_MISMATCH: &str = "that answer doesn't fit its request; look again";
 
 // Together these keep a relay's line within what a holder passes on.
 const MOST_OPTIONS: usize = 32;

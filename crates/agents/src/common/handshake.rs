@@ -12,11 +12,11 @@ use dogwatch_os::tree::Tree;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::json::clipped;
+use crate::common::json::clipped;
 
 /// Strange words may be a wrapper's banner, with the agent's own still to come.
-const AFTER_LAST_WORDS: SignedDuration = SignedDuration::from_secs(7);
-const AFTER_FIRST_WORDS: SignedDuration = SignedDuration::from_secs(30);
+const AFTER_LAST_OUTPUT: SignedDuration = SignedDuration::from_secs(7);
+const AFTER_FIRST_OUTPUT: SignedDuration = SignedDuration::from_secs(30);
 /// An agent that uses the processor is still starting, however busy the machine is.
 const AT_REST: SignedDuration = SignedDuration::from_secs(1);
 const TO_TELL_ITS_VERSION: Duration = Duration::from_secs(10);
@@ -38,15 +38,15 @@ pub enum Handshake {
 
 impl Handshake {
     /// For output that means nothing to us.
-    pub fn overhear(&mut self, words: &str, now: Timestamp) {
+    pub fn note_unrecognised(&mut self, words: &str, now: Timestamp) {
         let since = match self {
             _ if words.trim().is_empty() => return,
             Self::Silent => now,
-            Self::Strange { since, .. } if now.duration_since(*since) < AFTER_FIRST_WORDS => *since,
+            Self::Strange { since, .. } if now.duration_since(*since) < AFTER_FIRST_OUTPUT => *since,
             Self::Strange { .. } | Self::Recognised => return,
         };
         *self =
-            Self::Strange { words: quoted(words), since, look_at: later(now, AFTER_LAST_WORDS), cpu: None };
+            Self::Strange { words: quoted(words), since, look_at: later(now, AFTER_LAST_OUTPUT), cpu: None };
     }
 
     pub fn look_at(&self) -> Option<Timestamp> {
@@ -57,7 +57,7 @@ impl Handshake {
     }
 
     /// The complaint, once it is clear that nothing better will come.
-    pub fn look(&mut self, agent: Option<&ProcessId>, now: Timestamp) -> Option<String> {
+    pub fn poll(&mut self, agent: Option<&ProcessId>, now: Timestamp) -> Option<String> {
         let Self::Strange { words, look_at, cpu, .. } = self else { return None };
         if now < *look_at {
             return None;
@@ -108,13 +108,13 @@ mod tests {
     #[test]
     fn a_banner_is_forgiven_once_the_agent_is_recognised_and_endless_chatter_is_not() {
         let mut handshake = Handshake::Recognised;
-        handshake.overhear("banner", at(0));
+        handshake.note_unrecognised("banner", at(0));
         assert_eq!(handshake.look_at(), None);
 
         let mut handshake = Handshake::default();
         let given_up = (0..60).find(|&second| {
-            handshake.overhear("tick", at(second));
-            handshake.look(None, at(second)).is_some()
+            handshake.note_unrecognised("tick", at(second));
+            handshake.poll(None, at(second)).is_some()
         });
         assert_eq!(given_up, Some(37));
     }

@@ -7,18 +7,18 @@ use dogwatch_core::{Fact, ProcessId};
 use jiff::Timestamp;
 
 use crate::Setup;
-use crate::handshake::{self, Handshake};
+use crate::common::handshake::{self, Handshake};
 
 /// Hooks report before the response to our opening, and may be slow.
-pub fn hear(handshake: &mut Handshake, line: &str, now: Timestamp) {
+pub fn handle(handshake: &mut Handshake, line: &str, now: Timestamp) {
     if matches!(handshake, Handshake::Recognised) {
         return;
     }
-    match crate::json::parse(line.as_bytes()).unwrap_or_default()["type"].as_str() {
+    match crate::common::json::parse(line.as_bytes()).unwrap_or_default()["type"].as_str() {
         Some("control_response" | "system" | "stream_event" | "assistant" | "user" | "result") => {
             *handshake = Handshake::Recognised
         }
-        _ => handshake.overhear(line, now),
+        _ => handshake.note_unrecognised(line, now),
     }
 }
 
@@ -33,20 +33,20 @@ impl Refusal {
         Self { setup: setup.clone(), worded: None }
     }
 
-    pub fn look(
+    pub fn poll(
         &mut self,
         handshake: &mut Handshake,
         agent: Option<&ProcessId>,
         now: Timestamp,
     ) -> Option<Fact> {
-        let complaint = handshake.look(agent, now)?;
+        let error_text = handshake.poll(agent, now)?;
         if let Some(worded) = self.worded.take_if(|worded| worded.is_finished()) {
-            return Some(Fact::Unrecognised(worded.join().unwrap_or(complaint)));
+            return Some(Fact::Unrecognised(worded.join().unwrap_or(error_text)));
         }
         self.worded.get_or_insert_with(|| {
             let mut claude = Command::new("claude");
             claude.env_clear().envs(&self.setup.env).current_dir(&self.setup.cwd);
-            thread::spawn(move || format!("{complaint}. {}", handshake::version_of(claude)))
+            thread::spawn(move || format!("{error_text}. {}", handshake::version_of(claude)))
         });
         None
     }

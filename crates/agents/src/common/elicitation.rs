@@ -3,8 +3,8 @@
 use dogwatch_core::{Answer, Ask, Choice, Need, Own, Pick, Question};
 use serde_json::{Map, Value, json};
 
-use crate::answers::note;
-use crate::json::{clipped, list, text};
+use crate::common::answers::note;
+use crate::common::json::{clipped, list, text};
 
 const LONGEST_MESSAGE: usize = 32 << 10;
 const LARGEST_SCHEMA: usize = 64 << 10;

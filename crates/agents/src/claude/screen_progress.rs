@@ -4,12 +4,12 @@ use dogwatch_core::Progress;
 use dogwatch_holder::protocol::Screen;
 use serde::{Deserialize, Serialize};
 
-use super::screen::{self, DEEPEST_TEXT, SPINNERS, Sight};
-use crate::glance::{digest, newest_words};
+use super::screen::{self, DEEPEST_TEXT, SPINNERS, ScreenState};
+use crate::terminal::screen_text::{digest, newest_words};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Motion {
+pub struct ScreenProgress {
     /// The spool record of the last hook call. Subagents' tools make these too.
     pub hook: u64,
     text: u64,
@@ -17,16 +17,17 @@ pub struct Motion {
     tokens: String,
     attempt: String,
     #[serde(skip)]
-    is_in_sight: bool,
+    is_visible: bool,
     #[serde(skip)]
     awaits_retry: bool,
 }
 
-impl Motion {
+impl ScreenProgress {
     pub fn see(&mut self, screen: Option<&Screen>) {
         let rows = screen.map_or(&[][..], |screen| &screen.rows);
-        (self.is_in_sight, self.awaits_retry) = (matches!(screen::read(rows), Sight::Prompt { .. }), false);
-        if !self.is_in_sight {
+        (self.is_visible, self.awaits_retry) =
+            (matches!(screen::read(rows), ScreenState::Prompt { .. }), false);
+        if !self.is_visible {
             return;
         }
         let (mut conversation, mut hangs_under_spinner) = (Vec::new(), false);
@@ -46,7 +47,7 @@ impl Motion {
     pub fn progress(&self) -> Progress {
         Progress {
             output: digest((self.hook, self.text, &self.tokens, &self.attempt)),
-            is_excused: self.awaits_retry || !self.is_in_sight,
+            is_excused: self.awaits_retry || !self.is_visible,
             ..Progress::default()
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::{jsonl, skim};
+use crate::records::{jsonl, jsonl_search};
 
 const DEEPEST: usize = 8;
 /// Files in older folders are still read, whenever anything else brings a look.
@@ -16,7 +16,7 @@ const MOST_WATCHED: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Bookmarks<State> {
+pub struct ReadOffsets<State> {
     /// How far each file has been read and what its reader remembers, by its path within the folder.
     files: BTreeMap<String, (u64, State)>,
     /// As of the last read.
@@ -30,10 +30,10 @@ struct Listing {
     subfolders: Vec<PathBuf>,
 }
 
-impl<State: Default> Bookmarks<State> {
-    pub fn at_their_ends(folder: &Path) -> Self {
+impl<State: Default> ReadOffsets<State> {
+    pub fn skip_existing(folder: &Path) -> Self {
         let at_end = |(name, _): (String, u64)| {
-            let end = skim::whole_length(&folder.join(&name));
+            let end = jsonl_search::whole_length(&folder.join(&name));
             (name, (end, State::default()))
         };
         let Listing { lengths, subfolders } = Listing::of(folder);
@@ -50,7 +50,7 @@ impl<State: Default> Bookmarks<State> {
     }
 
     /// Lines that are damaged are passed over.
-    pub fn read_on(&mut self, folder: &Path, mut each: impl FnMut(&str, &mut State, &Value)) {
+    pub fn read_new(&mut self, folder: &Path, mut each: impl FnMut(&str, &mut State, &Value)) {
         let Listing { lengths, subfolders } = Listing::of(folder);
         self.subfolders = subfolders;
         for (name, length) in lengths {

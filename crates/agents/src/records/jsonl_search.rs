@@ -11,7 +11,7 @@ use std::path::Path;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::jsonl;
+use crate::records::jsonl;
 
 /// Longer ones hold an image or a tool's output.
 const LONGEST_LINE: usize = 2 << 20;

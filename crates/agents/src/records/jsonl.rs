@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::json;
+use crate::common::json;
 
 pub const LONGEST_LINE: u64 = 32 << 20;
 pub const PAGE: u64 = 4 << 20;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use vt100::{Cell, Color, Screen};
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Picture {
+pub struct ScreenUpdate {
     /// `None` for a row that is as it was.
     rows: Vec<Option<Vec<Run>>>,
     /// The arrow keys are to be sent in their other form.
@@ -40,15 +40,19 @@ enum Colour {
 
 /// Remembers what the page has.
 #[derive(Default)]
-pub struct Painter(Vec<Vec<Run>>);
+pub struct ScreenDiffer(Vec<Vec<Run>>);
 
-impl Painter {
-    pub fn paint(&mut self, screen: &Screen) -> Picture {
+impl ScreenDiffer {
+    pub fn diff(&mut self, screen: &Screen) -> ScreenUpdate {
         let now: Vec<Vec<Run>> = (0..screen.size().0.get()).map(|row| runs(screen, row)).collect();
         let rows = now.iter().enumerate().map(|(at, row)| (self.0.get(at) != Some(row)).then(|| row.clone()));
         let rows = rows.collect();
         self.0 = now;
-        Picture { rows, application_keys: screen.application_cursor(), takes_paste: screen.bracketed_paste() }
+        ScreenUpdate {
+            rows,
+            application_keys: screen.application_cursor(),
+            takes_paste: screen.bracketed_paste(),
+        }
     }
 }
 

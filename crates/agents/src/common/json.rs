@@ -47,19 +47,19 @@ fn with_whole_pairs(bytes: &[u8]) -> Vec<u8> {
         let digits = bytes.get(at..at + ESCAPE)?.strip_prefix(br"\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut mended, mut at) = (bytes.to_vec(), 0);
+    let (mut repaired, mut at) = (bytes.to_vec(), 0);
     while at < bytes.len() {
         at += match unit(at) {
             Some(0xD800..=0xDBFF) if matches!(unit(at + ESCAPE), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE,
             Some(0xD800..=0xDFFF) => {
-                mended[at..at + ESCAPE].copy_from_slice(REPLACEMENT);
+                repaired[at..at + ESCAPE].copy_from_slice(REPLACEMENT);
                 ESCAPE
             }
             _ if bytes[at] == b'\\' => 2,
             _ => 1,
         };
     }
-    mended
+    repaired
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A key as an agent's key bindings name it, and as a terminal sends it.
 
-use crate::typing::{ENTER, ESC};
+use crate::terminal::typing::{ENTER, ESC};
 
 // The bits are those of the kitty protocol.
 const SHIFT: u8 = 1;

@@ -7,11 +7,11 @@ use super::keyboard::Keyboard;
 use super::keymap::{Act, Keymap};
 use super::policy::Extras;
 use super::settings::Settings;
-use crate::{Peculiarity, Setup};
+use crate::{ConfigNote, Setup};
 
 const NO_TRANSCRIPT: &str = "CLAUDE_CODE_SKIP_PROMPT_HISTORY";
 
-pub fn of(setup: &Setup) -> Vec<Peculiarity> {
+pub fn of(setup: &Setup) -> Vec<ConfigNote> {
     let (settings, keyboard) = (Settings::of(setup), Keyboard::of(setup));
     let (refused, keymap, usual) =
         (Extras::refused_by(&settings), keyboard.keymap(), Keymap::with(&Value::Null));
@@ -44,5 +44,5 @@ pub fn of(setup: &Setup) -> Vec<Peculiarity> {
     ];
     let handled = handled.into_iter().map(|(holds, what)| (holds, what, None));
     let all = handled.chain(obstacles.map(|(holds, what, way_out)| (holds, what, Some(way_out.to_owned()))));
-    all.filter_map(|(holds, what, way_out)| holds.then_some(Peculiarity { what, way_out })).collect()
+    all.filter_map(|(holds, what, way_out)| holds.then_some(ConfigNote { what, way_out })).collect()
 }

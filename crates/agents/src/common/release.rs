@@ -2,16 +2,16 @@
 
 /// The first release that can be supervised.
 #[derive(Clone, Copy)]
-pub struct Oldest {
+pub struct MinVersion {
     pub release: &'static str,
     /// What older ones can do.
     pub harm: &'static str,
     pub upgrade: &'static str,
 }
 
-impl Oldest {
+impl MinVersion {
     /// A version that can't be read, or a development build's 0.0.0, is given the benefit of the doubt.
-    pub fn objection(&self, version: &str) -> Option<String> {
+    pub fn rejection(&self, version: &str) -> Option<String> {
         let numbers =
             |text: &str| Vec::from_iter(text.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));
         let found = numbers(version);
@@ -20,7 +20,7 @@ impl Oldest {
     }
 
     pub fn refusal(&self, version: &str) -> Option<String> {
-        let (objection, version) = (self.objection(version)?, crate::json::clipped(version, 40));
-        Some(format!("the agent is version {version}, and {objection}; run `{}`", self.upgrade))
+        let (rejection, version) = (self.rejection(version)?, crate::common::json::clipped(version, 40));
+        Some(format!("the agent is version {version}, and {rejection}; run `{}`", self.upgrade))
     }
 }

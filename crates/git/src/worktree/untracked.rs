@@ -9,14 +9,14 @@ use std::{fs, io};
 use crate::{Checkout, Error, Git, Worktree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Furnishing {
+pub enum ImportMode {
     Link,
     Copy,
 }
 
 impl Worktree {
     /// `path` is relative to the project. Returns a word of warning, if one is due.
-    pub fn furnish(&self, git: &Git, path: &Path, how: Furnishing) -> Result<Option<String>, Error> {
+    pub fn import_untracked(&self, git: &Git, path: &Path, how: ImportMode) -> Result<Option<String>, Error> {
         let root = &self.checkout.root;
         let (source, target, name) = (self.checkout.project().join(path), root.join(path), path.display());
         if !source.exists() {
@@ -32,8 +32,8 @@ impl Worktree {
         // Never half of a copy under the real name, which a second try would take for the whole.
         let draft = self.checkout.root.with_added_extension("copying");
         let made = target.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| match how {
-            Furnishing::Link => symlink(&source, &target),
-            Furnishing::Copy => {
+            ImportMode::Link => symlink(&source, &target),
+            ImportMode::Copy => {
                 let _ = fs::remove_dir_all(&draft).or_else(|_| fs::remove_file(&draft));
                 copy(&source.canonicalize()?, &draft).and_then(|()| fs::rename(&draft, &target))
             }
@@ -65,7 +65,7 @@ fn copy(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// A link to the project's own, or a copy that is still the same, so nothing goes with it.
-pub(super) fn is_only_furniture(checkout: &Checkout, path: &Path) -> bool {
+pub(super) fn is_unchanged_import(checkout: &Checkout, path: &Path) -> bool {
     let (ours, projects) = (checkout.root.join(path), checkout.project().join(path));
     let (Ok(original), Ok(found)) = (projects.metadata(), ours.symlink_metadata()) else { return false };
     if found.is_symlink() {

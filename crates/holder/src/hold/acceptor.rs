@@ -14,31 +14,31 @@ pub const MOST_CONNECTIONS: usize = 64;
 /// A connection that can't be accepted stays ready, and would spin the loop.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
-pub struct Reception {
+pub struct Acceptor {
     listener: UnixListener,
     waiting: VecDeque<Link>,
     paused_until: Option<Instant>,
 }
 
-impl Reception {
+impl Acceptor {
     pub fn new(listener: UnixListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         Ok(Self { listener, waiting: VecDeque::new(), paused_until: None })
     }
 
     /// The connections that have now introduced themselves, each with its first message.
-    pub fn arrivals(&mut self, now: Instant) -> Vec<(Link, ToHolder)> {
+    pub fn identified(&mut self, now: Instant) -> Vec<(Link, ToHolder)> {
         self.accept(now);
-        let mut arrivals = Vec::new();
+        let mut identified = Vec::new();
         for mut link in std::mem::take(&mut self.waiting) {
             link.receive();
-            match std::iter::from_fn(|| link.pop()).find_map(introduction) {
-                Some(message) => arrivals.push((link, message)),
+            match std::iter::from_fn(|| link.pop()).find_map(first_message) {
+                Some(message) => identified.push((link, message)),
                 None if link.is_open() => self.waiting.push_back(link),
                 None => {}
             }
         }
-        arrivals
+        identified
     }
 
     pub fn register<'fd>(&'fd self, wait: &mut Wait<'fd>) {
@@ -65,7 +65,7 @@ impl Reception {
     }
 }
 
-fn introduction(frame: Frame<ToHolder>) -> Option<ToHolder> {
+fn first_message(frame: Frame<ToHolder>) -> Option<ToHolder> {
     match frame {
         Frame::Message(ToHolder::Unknown) | Frame::Bytes(_) => None,
         Frame::Message(message) => Some(message),

@@ -11,10 +11,10 @@ use crate::failure::Outcome;
 
 const MOST_ENTRIES: usize = 60;
 
-pub enum News {
+pub enum Event {
     Update(Update),
     Disconnected,
-    Said { session: String, is_start: bool, entries: Vec<LogEntry> },
+    Log { session: String, is_start: bool, entries: Vec<LogEntry> },
     Done(Outcome<String>),
 }
 
@@ -26,7 +26,7 @@ pub enum Page {
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct Model {
     /// By id.
     sessions: BTreeMap<String, Session>,
     inbox: Vec<InboxItem>,
@@ -37,20 +37,20 @@ pub struct Board {
     pub filter: String,
     pub shows_ended: bool,
     /// By id, so that it stays with its session when the order changes.
-    chosen: Option<String>,
-    chosen_item: usize,
+    selected_id: Option<String>,
+    selected_index: usize,
     /// Whose conversation it is, and its end.
-    said: (String, VecDeque<LogEntry>),
+    log: (String, VecDeque<LogEntry>),
     pub prompt: Option<Prompt>,
     /// What came of the last order.
     pub notice: Option<Result<String, String>>,
     pub table: TableState,
 }
 
-impl Board {
-    pub fn hear(&mut self, news: News) {
-        match news {
-            News::Update(update) => {
+impl Model {
+    pub fn apply(&mut self, events: Event) {
+        match events {
+            Event::Update(update) => {
                 self.sessions.retain(|id, _| !update.whole && !update.removed.contains(id));
                 self.sessions
                     .extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
@@ -59,15 +59,15 @@ impl Board {
                 (self.is_connected, self.has_loaded) = (true, true);
                 self.step(0);
             }
-            News::Disconnected => self.is_connected = false,
-            News::Said { session, is_start, entries } => {
+            Event::Disconnected => self.is_connected = false,
+            Event::Log { session, is_start, entries } => {
                 if is_start {
-                    self.said = (session, VecDeque::new());
+                    self.log = (session, VecDeque::new());
                 }
-                self.said.1.extend(entries);
-                self.said.1.drain(..self.said.1.len().saturating_sub(MOST_ENTRIES));
+                self.log.1.extend(entries);
+                self.log.1.drain(..self.log.1.len().saturating_sub(MOST_ENTRIES));
             }
-            News::Done(outcome) => self.notice = Some(outcome.map_err(|failure| failure.into_sentence())),
+            Event::Done(outcome) => self.notice = Some(outcome.map_err(|failure| failure.into_sentence())),
         }
     }
 
@@ -76,10 +76,10 @@ impl Board {
         let identity = |it: &InboxItem| {
             (it.session.clone(), it.kind.clone(), it.message.clone(), it.notification.clone())
         };
-        let chosen = self.items().get(self.item_place()).copied().map(identity);
+        let selected_id = self.items().get(self.item_place()).copied().map(identity);
         self.inbox = inbox;
-        let place = self.items().into_iter().position(|item| Some(identity(item)) == chosen);
-        self.chosen_item = place.unwrap_or(self.chosen_item);
+        let place = self.items().into_iter().position(|item| Some(identity(item)) == selected_id);
+        self.selected_index = place.unwrap_or(self.selected_index);
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Session> {
@@ -91,7 +91,7 @@ impl Board {
         let is_listed = |it: &&Session| {
             let (cwd, reason) = (it.cwd.to_string_lossy(), it.reason.as_ref().map_or("", Reason::as_str));
             (self.shows_ended || it.attention != Attention::Ended)
-                && self.fits(&[&it.name, it.state.as_str(), reason, &it.agent, &cwd])
+                && self.matches_filter(&[&it.name, it.state.as_str(), reason, &it.agent, &cwd])
         };
         let mut listed: Vec<&Session> = self.all().filter(is_listed).collect();
         listed.sort_by_key(|it| (Attention::KNOWN.iter().position(|group| *group == it.attention), &it.name));
@@ -101,17 +101,17 @@ impl Board {
     pub fn items(&self) -> Vec<&InboxItem> {
         self.inbox
             .iter()
-            .filter(|item| self.fits(&[&item.session, item.kind.as_str(), &item.detail]))
+            .filter(|item| self.matches_filter(&[&item.session, item.kind.as_str(), &item.detail]))
             .collect()
     }
 
     pub fn item_place(&self) -> usize {
-        self.chosen_item.min(self.items().len().saturating_sub(1))
+        self.selected_index.min(self.items().len().saturating_sub(1))
     }
 
     pub fn selected(&self) -> Option<&Session> {
         match self.page {
-            Page::Sessions => self.listed().into_iter().find(|it| Some(&it.id) == self.chosen.as_ref()),
+            Page::Sessions => self.listed().into_iter().find(|it| Some(&it.id) == self.selected_id.as_ref()),
             Page::Inbox => {
                 let item = self.selected_item()?;
                 self.all().find(|it| it.name == item.session)
@@ -129,22 +129,23 @@ impl Board {
     }
 
     pub fn conversation(&self, session: &Session) -> impl Iterator<Item = &LogEntry> {
-        self.said.1.iter().take(if self.said.0 == session.id { usize::MAX } else { 0 })
+        self.log.1.iter().take(if self.log.0 == session.id { usize::MAX } else { 0 })
     }
 
     /// By that many rows. 0 only makes sure that one is chosen.
     pub fn step(&mut self, by: isize) {
         let moved = |from: usize, count: usize| from.saturating_add_signed(by).min(count.saturating_sub(1));
         if self.page == Page::Inbox {
-            self.chosen_item = moved(self.item_place(), self.items().len());
+            self.selected_index = moved(self.item_place(), self.items().len());
             return;
         }
         let listed = self.listed();
-        let place = listed.iter().position(|it| Some(&it.id) == self.chosen.as_ref());
-        self.chosen = listed.get(place.map_or(0, |place| moved(place, listed.len()))).map(|it| it.id.clone());
+        let place = listed.iter().position(|it| Some(&it.id) == self.selected_id.as_ref());
+        self.selected_id =
+            listed.get(place.map_or(0, |place| moved(place, listed.len()))).map(|it| it.id.clone());
     }
 
-    fn fits(&self, fields: &[&str]) -> bool {
+    fn matches_filter(&self, fields: &[&str]) -> bool {
         if self.filter.is_empty() {
             return true;
         }

@@ -1,0 +1,10 @@
+//! What the drivers of several vendors share.
+
+pub mod account;
+pub mod answers;
+pub mod elicitation;
+pub mod handshake;
+pub mod json;
+pub mod provider;
+pub mod release;
+pub mod tool_calls;
