@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::DateTime;
+use crate::suggestions::{NextStep, SuggestedAction};
 use crate::{InboxItem, Session, Usage};
 
 /// What one session came to in the period.
@@ -21,10 +22,13 @@ pub struct Digest {
     pub seconds: TimeSpent,
     /// What dogwatch did for it or held back from, oldest first.
     pub acts: Vec<Activity>,
-    /// What happens next.
-    pub next: String,
+    #[serde(flatten)]
+    pub next: NextStep,
     /// What the person would type next.
     pub command: String,
+    /// That command as data. Only a host that runs 0.2.0 leaves it out.
+    #[serde(default)]
+    pub action: Option<SuggestedAction>,
     /// Its host wasn't asked or didn't answer, so only `session`, `next` and `command` say anything.
     #[serde(default)]
     pub partial: bool,

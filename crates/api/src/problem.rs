@@ -1,9 +1,11 @@
 //! Refusals and failures.
 
+use dogwatch_core::Advice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::enums::Code;
+use crate::suggestions::AdvicePart;
 
 /// In the error of an act that couldn't be saved, and so in a daemon's `store_error`.
 pub const NOTHING_DONE: &str = ", so nothing was done";
@@ -13,11 +15,20 @@ pub const NOTHING_DONE: &str = ", so nothing was done";
 pub struct Problem {
     pub code: Code,
     pub error: String,
+    /// That sentence as text and actions, if it suggests any.
+    #[serde(default, rename = "error_parts", skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<AdvicePart>,
 }
 
 impl Problem {
     pub fn new(code: Code, error: impl ToString) -> Self {
-        Self { code, error: error.to_string() }
+        Self { code, error: error.to_string(), parts: Vec::new() }
+    }
+
+    pub fn with_advice(code: Code, advice: Advice) -> Self {
+        let (error, parts) = (advice.to_string(), AdvicePart::list(advice));
+        let has_action = parts.iter().any(|part| matches!(part, AdvicePart::Action(_)));
+        Self { code, error, parts: if has_action { parts } else { Vec::new() } }
     }
 
     pub fn is(&self, code: Code) -> bool {

@@ -12,6 +12,7 @@ use crate::enums::{
     PlanReason, PullStatus, Reason, Speaker, State, Via, WorkOwner, WorkStatus,
 };
 use crate::schema::{DateTime, EventFields};
+use crate::suggestions::NextStep;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
@@ -257,8 +258,8 @@ pub struct InboxItem {
     pub part: Option<crate::Part>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
-    /// What the person can do about it.
-    pub next: String,
+    #[serde(flatten)]
+    pub next: NextStep,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -269,7 +270,8 @@ pub struct Why {
     #[serde(default)]
     pub earlier: Vec<Event>,
     pub recent: Vec<Event>,
-    pub next: String,
+    #[serde(flatten)]
+    pub next: NextStep,
     #[schemars(with = "Option<DateTime>")]
     pub next_at: Option<Timestamp>,
 }

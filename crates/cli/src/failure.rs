@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use dogwatch_api::{Client, Session};
 
-use crate::render;
 use crate::terminal::warn;
+use crate::{advice, render};
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -27,7 +27,8 @@ impl Failure {
 
     /// For a session that isn't as the command wanted it: its state, and the way on.
     pub async fn stuck(client: &Client, session: &Session) -> Self {
-        let next = client.why(&session.id).await.map(|why| format!("; next: {}", why.next));
+        let next =
+            client.why(&session.id).await.map(|why| format!("; next: {}", advice::next_step(why.next)));
         Self::Error(render::sentence(session).trim_end_matches('.').to_owned() + &next.unwrap_or_default())
     }
 
@@ -51,8 +52,11 @@ impl Failure {
     }
 }
 
-impl<E: std::error::Error> From<E> for Failure {
+impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::Error(error.to_string())
+        match (&error as &dyn std::error::Error).downcast_ref() {
+            Some(dogwatch_api::Error::Refused(problem)) => Self::Error(advice::error(problem.clone())),
+            _ => Self::Error(error.to_string()),
+        }
     }
 }

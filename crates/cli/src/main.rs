@@ -1,5 +1,6 @@
 //! The `dogwatch` command: a thin client of the daemon's API.
 
+mod advice;
 mod amount;
 mod arguments;
 mod commands;

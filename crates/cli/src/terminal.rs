@@ -1,9 +1,8 @@
 //! Printing. Whatever an agent or a person wrote reaches the terminal as text, never as control codes.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
-use dogwatch_remote::qualify;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -19,16 +18,8 @@ pub fn say(line: &str) {
     }
 }
 
-static KNOWN_AS: OnceLock<String> = OnceLock::new();
-
-/// For a person on another host, who calls this one that. The commands in warnings then work for them.
-pub fn speak_as(host: String) {
-    let _ = KNOWN_AS.set(host);
-}
-
 pub fn warn(sentence: &str) {
-    let for_them = KNOWN_AS.get().map(|host| qualify::advice(sentence, host));
-    let _ = writeln!(io::stderr(), "dogwatch: {}", inert(for_them.as_deref().unwrap_or(sentence)));
+    let _ = writeln!(io::stderr(), "dogwatch: {}", inert(sentence));
 }
 
 pub fn say_json(value: &impl Serialize) {

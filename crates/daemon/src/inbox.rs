@@ -1,10 +1,10 @@
 //! All that waits for a person.
 
-use dogwatch_api::{self as api, InboxKind};
+use dogwatch_api::{self as api, InboxKind, NextStep};
 use dogwatch_config::Config;
 use dogwatch_core::{
-    Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part, Policy, RemoteMessage,
-    Session,
+    ActionKind, Advice, Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part,
+    Policy, RemoteMessage, Session, advice,
 };
 use dogwatch_store::Notification;
 
@@ -12,12 +12,12 @@ use crate::outage::Outage;
 
 pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let (status, request) = (&session.status, session.pending_request());
-    let item = |kind: InboxKind, detail: &str, since, next| api::InboxItem {
+    let item = |kind: InboxKind, detail: &str, since, next: Advice| api::InboxItem {
         session: session.name.clone(),
         kind,
         detail: detail.to_owned(),
         since,
-        next,
+        next: NextStep::new(next),
         ..api::InboxItem::default()
     };
     let next = || session.next(&config.policy_of(session)).what;
@@ -37,21 +37,20 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     });
     let unfinished =
         session.unfinished().map(|stop| item(InboxKind::Unfinished, &stop.detail, stop.since, next()));
-    let stalled = session.stall_report().map(|it| item(InboxKind::Stalled, &it.detail, it.since, it.way_out));
+    let stalled = session.stall_report().map(|it| item(InboxKind::Stalled, &it.detail, it.since, it.advice));
     let parked = session.calls_for_person().map(|marking| {
         item(
             InboxKind::of_parked(session.task()),
             marking.note.as_deref().unwrap_or("the agent left no note"),
             marking.at,
-            session.suggested_action_for_parking(),
+            session.advice_for_parking(),
         )
     });
     let calls = session.tracking().calls.iter();
-    let calls =
-        calls.map(|it| item(it.kind.into(), &it.detail, it.since, session.suggested_action_for(it.kind)));
+    let calls = calls.map(|it| item(it.kind.into(), &it.detail, it.since, session.advice_for_call(it.kind)));
     let about = |kind, message: &Message| api::InboxItem {
         message: Some(message.id.to_string()),
-        ..item(kind, &message.text, message.changed_at, session.suggested_action_for_message(message))
+        ..item(kind, &message.text, message.changed_at, session.advice_for_message(message))
     };
     let unconfirmed =
         session.messages_with(MessageStatus::Unconfirmed).map(|it| about(InboxKind::Unconfirmed, it));
@@ -59,7 +58,7 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let of_work = about_state.into_iter().chain(stalled).chain(unfinished).chain(parked).chain(calls);
     let repeating = session
         .tool_loop()
-        .map(|it| item(InboxKind::Repeating, &it.detail(), it.since, session.way_out_of_tool_loop()));
+        .map(|it| item(InboxKind::Repeating, &it.detail(), it.since, session.advice_for_tool_loop()));
     of_work.chain(repeating).chain(unconfirmed).chain(unanswered).collect()
 }
 
@@ -83,7 +82,8 @@ fn questions(ask: &Ask) -> Vec<api::Question> {
 pub fn suggested_action(session: &Session, news: &News, policy: &Policy) -> Option<String> {
     use IncidentKind::*;
     let is_about_state = matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Limit);
-    news.way_out.clone().or_else(|| is_about_state.then(|| session.next(policy).what))
+    let advice = news.advice.clone().or_else(|| is_about_state.then(|| session.next(policy).what));
+    advice.map(|advice| advice.to_string())
 }
 
 pub fn notification(Notification { id, at, sender, text }: Notification) -> api::InboxItem {
@@ -92,7 +92,7 @@ pub fn notification(Notification { id, at, sender, text }: Notification) -> api:
         kind: InboxKind::Notification,
         detail: text,
         since: at,
-        next: format!("`dogwatch dismiss {id}`"),
+        next: NextStep::new(ActionKind::Dismiss.on(&id)),
         notification: Some(id),
         ..api::InboxItem::default()
     }
@@ -104,7 +104,7 @@ pub fn outage(outage: &Outage) -> api::InboxItem {
         kind: InboxKind::NotSaving,
         detail: outage.detail(),
         since: outage.since,
-        next: Outage::suggested_action(),
+        next: NextStep::new(Outage::suggested_action()),
         ..api::InboxItem::default()
     }
 }
@@ -122,15 +122,15 @@ pub fn remote(remote: &RemoteMessage) -> api::InboxItem {
         message: Some(id.to_string()),
         detail: message.text.to_string(),
         since: message.changed_at,
-        next: format!("{why}; {first}, then `dogwatch unsend {id}`"),
+        next: NextStep::new(advice![why, "; ", first, ", then ", ActionKind::Unsend.on(id)]),
         ..api::InboxItem::default()
     }
 }
 
 pub fn host(Incident { news, .. }: Incident, host: &str, is_own: bool) -> Option<api::InboxItem> {
     let next = match is_own {
-        true => "it keeps trying, and messages to other hosts wait".to_owned(),
-        false => format!("it is still listened for; `dogwatch hosts rm {host}` forgets it"),
+        true => advice!["it keeps trying, and messages to other hosts wait"],
+        false => advice!["it is still listened for; ", ActionKind::ForgetHost.on(host), " forgets it"],
     };
     let (session, kind) = (format!("@{host}"), InboxKind::Unreachable);
     news.map(|news| api::InboxItem {
@@ -138,7 +138,7 @@ pub fn host(Incident { news, .. }: Incident, host: &str, is_own: bool) -> Option
         kind,
         detail: news.detail,
         since: news.since,
-        next,
+        next: NextStep::new(next),
         ..Default::default()
     })
 }

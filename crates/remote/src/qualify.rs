@@ -1,158 +1,413 @@
-//! Another host's JSON as it is to read here: with `@HOST` on each name, and fit to print.
-//!
-//! It goes by keys and not by types, so fields that only a newer release knows pass through.
+//! Makes another host's views fit to use here: `@HOST` on each name and id, suggested commands that reach that host,
+//! and text that is safe to print.
 
-use dogwatch_core::{as_typed, is_unsafe_to_show};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dogwatch_api::{self as api, AdvicePart, EventKind};
+use dogwatch_core::{ActionKind, is_unsafe_to_show};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Names and ids, which end up in commands and in paths of the API.
-const ADDRESSES: &[&str] =
-    &["name", "id", "session", "message", "notification", "removed", "sessions", "waiting"];
-/// Sentences that can hold commands.
-const ADVICE: &[&str] = &["next", "command", "error"];
-/// Texts that every view already treats as untrusted. All others are printed as they are.
-const PROSE: &[&str] = &[
-    "text",
-    "reply",
-    "last_reply",
-    "detail",
-    "health_detail",
-    "task_note",
-    "options",
-    "label",
-    "justification",
-];
-/// Commands whose first argument is a name or an id.
-const TAKE_A_NAME: &[&str] = &[
-    "adopt",
-    "answer",
-    "attach",
-    "dismiss",
-    "fork",
-    "interrupt",
-    "logs",
-    "messages",
-    "release",
-    "rename",
-    "restart",
-    "resume",
-    "rm",
-    "send",
-    "show",
-    "sleep",
-    "stop",
-    "unsend",
-    "wait",
-    "why",
-];
 /// Of the name before the `@`.
 pub const LONGEST_ADDRESS: usize = 300;
 
-pub fn json(value: &mut Value, host: &str) {
-    walk(value, "", host);
+/// Every type that another host can send has this.
+pub trait Qualify {
+    fn qualify(&mut self, host: &str);
+
+    fn qualified(mut self, host: &str) -> Self
+    where
+        Self: Sized,
+    {
+        self.qualify(host);
+        self
+    }
 }
 
-/// `None` if it then no longer has that type.
-pub fn typed<T: Serialize + DeserializeOwned>(theirs: T, host: &str) -> Option<T> {
-    parsed(serde_json::to_value(theirs).ok()?, host)
+/// `None` if the JSON is no `T`.
+pub fn parse<T: DeserializeOwned + Qualify>(json: &[u8], host: &str) -> Option<T> {
+    serde_json::from_slice(json).ok().map(|theirs: T| theirs.qualified(host))
 }
 
-pub fn parsed<T: DeserializeOwned>(mut value: Value, host: &str) -> Option<T> {
-    json(&mut value, host);
-    serde_json::from_value(value).ok()
+/// For an answer that is passed on to a client.
+pub fn json<T: DeserializeOwned + Qualify + Serialize>(json: &[u8], host: &str) -> Option<Vec<u8>> {
+    serde_json::to_vec(&parse::<T>(json, host)?).ok()
 }
 
+/// Names and ids end up in commands and in paths of the API, so other characters are dropped.
 pub fn address(name: &str, host: &str) -> String {
     let is_safe = |character: &char| character.is_alphanumeric() || "-_.:>@".contains(*character);
     format!("{}@{host}", String::from_iter(name.chars().filter(is_safe).take(LONGEST_ADDRESS)))
 }
 
-/// On one line, and with nothing that a terminal would obey.
+/// On one line, and without control characters.
 pub fn plain(text: &str) -> String {
     text.replace(|character: char| character.is_control() || is_unsafe_to_show(character), " ")
 }
 
-fn walk(value: &mut Value, key: &str, host: &str) {
-    match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| walk(value, key, host)),
-        Value::Array(items) => items.iter_mut().for_each(|item| walk(item, key, host)),
-        Value::String(_) if PROSE.contains(&key) => {}
-        // The roster knows better for the fleet, whose answers never reach a client as they are.
-        Value::String(text) if key == "via" => "ssh".clone_into(text),
-        Value::String(text) if key == "host" => host.clone_into(text),
-        Value::String(text) if ADDRESSES.contains(&key) => *text = address(text, host),
-        Value::String(text) if ADVICE.contains(&key) => *text = advice(&plain(text), host),
-        Value::String(text) => *text = plain(text),
-        _ => {}
-    }
-}
-
-/// Copied as it came, `dogwatch stop api` would stop this host's `api`.
-pub fn advice(sentence: &str, host: &str) -> String {
-    let piece = |piece: &str| match piece.strip_prefix("dogwatch ") {
-        Some(arguments) => format!("dogwatch {}", command(arguments, host)),
-        None => piece.to_owned(),
-    };
-    sentence.split('`').map(piece).collect::<Vec<_>>().join("`")
-}
-
-fn command(arguments: &str, host: &str) -> String {
-    let mut words: Vec<String> = arguments.split(' ').map(str::to_owned).collect();
-    let place = match words[0].as_str() {
-        "mark" => words.iter().position(|word| word == "--session").map(|flag| flag + 1),
-        "auto" if words.len() > 2 => Some(2),
-        "auto" | "run" => {
-            words.insert(2.min(words.len()), format!("--host {host}"));
-            None
+/// Says what becomes of each field of a struct. A new field fails to compile until it is listed.
+///
+/// - `addresses` get `@HOST`.
+/// - `cleaned` are qualified by their own type, which makes a string [`plain`].
+/// - `kept` hold no text, or else text that every view treats as untrusted.
+/// - `then` runs last, with the value and the host.
+macro_rules! qualify_fields {
+    ($($name:ident {
+        $(addresses: $($address:ident),+;)?
+        $(cleaned: $($cleaned:ident),+;)?
+        $(kept: $($kept:ident),+;)?
+        $(then: $then:expr;)?
+    })*) => {$(
+        impl Qualify for api::$name {
+            fn qualify(&mut self, host: &str) {
+                let Self { $($($address,)+)? $($($cleaned,)+)? $($($kept: _,)+)? } = self;
+                $($($address.add_host(host);)+)?
+                $($($cleaned.qualify(host);)+)?
+                $(($then as fn(&mut Self, &str))(self, host);)?
+            }
         }
-        verb if TAKE_A_NAME.contains(&verb) => (1..words.len()).find(|&at| !words[at].starts_with('-')),
-        _ => None,
-    };
-    if let Some(name) = place.and_then(|place| words.get_mut(place)) {
-        *name = as_typed(&address(name, host));
+    )*};
+}
+
+qualify_fields! {
+    Session {
+        addresses: name, id;
+        cleaned: agent, model, mode, origin, cwd, conversation, pane, lane, state, reason, owed_work, owner, attention,
+            health, health_reason, task, worktree, branch, pull_request, pull_request_url, pull_request_error, account,
+            started_by, settings;
+        kept: host, via, run, pid, holder_pid, detail, since, until, needs_person, answerable, only_watched, adoptable,
+            health_detail, task_note, pull_request_number, queued, usage, auto, priority, until_done, orchestrator,
+            stop_at, caps, stale, seen_at;
+        // The roster corrects `via` for the fleet, whose sessions reach a client only through it.
+        then: |session, host| (session.host, session.via) = (host.to_owned(), api::Via::Ssh);
     }
-    words.join(" ")
+    Removal { cleaned: session, removal; }
+    WorktreeRemoval { cleaned: path, kept, saved_as, ignored, abandoned, rescued, rescued_to; }
+    Adoption { cleaned: session, args, variables, caveat; kept: shared; }
+    Attachment { cleaned: session, folder, detach_key, pane; }
+    PaneAddress { cleaned: socket, id; kept: server_pid; }
+    LaunchPlan { addresses: name; cleaned: cwd, command, env_added, env_dropped, files; }
+    Answered { cleaned: session, sent; }
+    Message { addresses: id; cleaned: key, from, status, chain; kept: detail, text, reply, queued_at, changed_at, place; }
+    LogPage { cleaned: entries, cursor; }
+    LogEntry { cleaned: speaker; kept: at, text; }
+
+    InboxItem {
+        addresses: session, message, notification;
+        cleaned: kind, request, tool, directory, questions, next;
+        kept: detail, options, justification, part, since;
+    }
+    Question { cleaned: header, options, own; kept: text, multiple, optional; }
+    Choice { cleaned: description; kept: label; }
+    Why { cleaned: session, evidence, earlier, recent, next; kept: next_at; }
+    Evidence { cleaned: source, says; kept: since; }
+    SuggestedAction {
+        addresses: target;
+        cleaned: kind, request;
+        kept: host;
+        then: |action, host| action.host = action.target.is_none().then(|| host.to_owned());
+    }
+    NextStep { cleaned: sentence, parts; then: reword_next_step; }
+    Problem { cleaned: code, error, parts; then: reword_problem; }
+
+    Digest {
+        cleaned: session, request, git, acts, next, action;
+        kept: last_reply, usage, seconds, command, partial;
+        then: reword_command;
+    }
+    Changes { cleaned: branch; kept: commits, files, insertions, deletions, untracked; }
+    Activity { cleaned: summary; kept: at; }
+    SessionTimeline { addresses: session, id; cleaned: spans, recoveries; }
+    Span { cleaned: state, reason; kept: from; }
+    DailyUsage { addresses: session; kept: day, usage; }
+    PlanStep { addresses: session; cleaned: action, reason; kept: detail; }
+    Account { addresses: sessions, waiting; cleaned: account, reason; kept: limited, until, short, week; }
+
+    Team { addresses: name; cleaned: path, agent, description, permissions, idle_timeout; }
+    Pair { cleaned: from, to; }
+    Caller { addresses: session; cleaned: from; kept: is_lane; }
+    Exchange { cleaned: message, lane; kept: will_be_delivered; }
+    Pool { cleaned: lanes; kept: processes, max_processes, stale; }
+    Lane {
+        addresses: name;
+        cleaned: pair, state, reason, health, conversation;
+        kept: pid, since, health_detail, queued;
+    }
+
+    Update { addresses: removed; cleaned: sessions, inbox, events, hosts; kept: seq, at, whole; }
+    Host {
+        cleaned: name, via, address, state, health, health_reason, teams, accept, version, instance;
+        kept: detail, seen_at, health_detail, sessions, outbox, protocol, started_at, heartbeat_ms;
+    }
+    Receipt { addresses: id; cleaned: status; kept: detail, reply, is_refusal, is_dismissed; }
+    Daemon {
+        cleaned: version, config_error, store_error;
+        kept: pid, started_at, hosts_protocol, built_at, has_keychain;
+    }
+    Health { cleaned: status; }
+}
+
+/// A sentence that can't be rebuilt from its parts has commands that work only on its own host, and says so.
+fn reword_next_step(next: &mut api::NextStep, host: &str) {
+    next.sentence = match AdvicePart::join(&next.parts) {
+        Some(advice) => advice.to_string(),
+        None => format!("on {host}: {}", next.sentence),
+    };
+}
+
+/// Whoever shows another host's error names that host before it.
+fn reword_problem(problem: &mut api::Problem, _: &str) {
+    if let Some(advice) = AdvicePart::join(&problem.parts) {
+        problem.error = advice.to_string();
+    }
+}
+
+/// Scripts run this command, so one that can't be pointed at its host gives way to one that can.
+fn reword_command(digest: &mut api::Digest, _: &str) {
+    let known = digest.action.as_ref().and_then(api::SuggestedAction::to_core);
+    let action = known.unwrap_or_else(|| ActionKind::Why.on(&digest.session.name));
+    (digest.command, digest.action) = (action.command_line(), Some(action.into()));
+}
+
+/// An event's fields depend on its kind, and stay JSON so that old events need no migration.
+impl Qualify for api::Event {
+    fn qualify(&mut self, host: &str) {
+        let has_address =
+            matches!(self.kind(), EventKind::Message | EventKind::Notification | EventKind::RemoteMessage);
+        let Self { seq: _, at: _, run: _, session, fields, summary } = self;
+        session.add_host(host);
+        summary.qualify(host);
+        for (name, value) in fields {
+            match (name.as_str(), value) {
+                ("id", Value::String(id)) if has_address => id.add_host(host),
+                ("detail" | "text", Value::String(_)) => {}
+                (_, value) => value.qualify(host),
+            }
+        }
+    }
+}
+
+impl Qualify for AdvicePart {
+    fn qualify(&mut self, host: &str) {
+        match self {
+            Self::Text(text) => text.qualify(host),
+            Self::Action(action) => action.qualify(host),
+        }
+    }
+}
+
+/// A value from a newer release is printed as it is, so it is cleaned like any text.
+macro_rules! qualify_unknown_values {
+    ($($name:ident),*) => {$(
+        impl Qualify for api::$name {
+            fn qualify(&mut self, host: &str) {
+                if let Self::Unknown(word) = self {
+                    word.qualify(host);
+                }
+            }
+        }
+    )*};
+}
+
+qualify_unknown_values! {
+    ActionKind, Attention, Code, FreeText, Guard, HealthStatus, InboxKind, MessageStatus, Mode, Origin, OwedWork,
+    Permissions, PlanAction, PullStatus, Reach, Reason, RemoteMessageKind, Speaker, State, Via, WorkOwner, WorkStatus
+}
+
+impl Qualify for api::SpanState {
+    fn qualify(&mut self, host: &str) {
+        match self {
+            Self::Observed(state) => state.qualify(host),
+            Self::Unobserved => {}
+        }
+    }
+}
+
+impl Qualify for api::PlanReason {
+    fn qualify(&mut self, host: &str) {
+        match self {
+            Self::Guard(guard) => guard.qualify(host),
+            Self::Ended(reason) => reason.qualify(host),
+        }
+    }
+}
+
+impl Qualify for api::Auto {
+    fn qualify(&mut self, _: &str) {}
+}
+
+impl Qualify for () {
+    fn qualify(&mut self, _: &str) {}
+}
+
+impl Qualify for String {
+    fn qualify(&mut self, _: &str) {
+        *self = plain(self);
+    }
+}
+
+impl Qualify for PathBuf {
+    fn qualify(&mut self, _: &str) {
+        *self = plain(&self.to_string_lossy()).into();
+    }
+}
+
+impl Qualify for Value {
+    fn qualify(&mut self, host: &str) {
+        match self {
+            Self::String(text) => text.qualify(host),
+            Self::Array(items) => items.qualify(host),
+            Self::Object(fields) => fields.values_mut().for_each(|value| value.qualify(host)),
+            Self::Null | Self::Bool(_) | Self::Number(_) => {}
+        }
+    }
+}
+
+impl Qualify for BTreeMap<String, String> {
+    fn qualify(&mut self, _: &str) {
+        *self = self.iter().map(|(key, value)| (plain(key), plain(value))).collect();
+    }
+}
+
+impl<T: Qualify> Qualify for Option<T> {
+    fn qualify(&mut self, host: &str) {
+        self.iter_mut().for_each(|value| value.qualify(host));
+    }
+}
+
+impl<T: Qualify> Qualify for Vec<T> {
+    fn qualify(&mut self, host: &str) {
+        self.iter_mut().for_each(|value| value.qualify(host));
+    }
+}
+
+impl<T: Qualify + Clone> Qualify for Arc<T> {
+    fn qualify(&mut self, host: &str) {
+        Arc::make_mut(self).qualify(host);
+    }
+}
+
+impl<A: Qualify, B: Qualify> Qualify for (A, B) {
+    fn qualify(&mut self, host: &str) {
+        self.0.qualify(host);
+        self.1.qualify(host);
+    }
+}
+
+/// A field that holds names or ids.
+pub(crate) trait Addresses {
+    fn add_host(&mut self, host: &str);
+}
+
+impl Addresses for String {
+    fn add_host(&mut self, host: &str) {
+        *self = address(self, host);
+    }
+}
+
+impl Addresses for Option<String> {
+    fn add_host(&mut self, host: &str) {
+        self.iter_mut().for_each(|name| name.add_host(host));
+    }
+}
+
+impl Addresses for Vec<String> {
+    fn add_host(&mut self, host: &str) {
+        self.iter_mut().for_each(|name| name.add_host(host));
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use dogwatch_core::ActionKind::*;
+    use dogwatch_core::advice;
     use serde_json::json;
 
     use super::*;
+
+    fn received<T: DeserializeOwned + Qualify>(json: Value) -> T {
+        parse(json.to_string().as_bytes(), "h").unwrap()
+    }
+
+    /// With only the fields that 0.2.0 needs.
+    fn session(name: &str) -> Value {
+        json!({
+            "name": name, "id": "1", "agent": "claude", "mode": "terminal", "origin": "started", "host": "other",
+            "cwd": "/", "run": 1, "state": "idle", "since": "2026-01-01T00:00:00Z", "needs_person": false,
+            "health": "ok", "task": "in_progress", "queued": 0, "usage": {"input_tokens": 0, "output_tokens": 0},
+            "auto": true, "stale": false,
+        })
+    }
 
     #[test]
     fn a_command_that_is_copied_goes_to_the_right_host() {
         let cases = [
             (
-                "read `dogwatch logs a`, then `dogwatch rm -f 'a->b'`",
+                advice!["read ", Logs.on("a"), ", then ", StopAndRemove.on("a->b")],
                 "read `dogwatch logs a@h`, then `dogwatch rm -f 'a->b@h'`",
             ),
-            ("dogwatch answer a allow --request r1", "dogwatch answer a@h allow --request r1"),
-            ("`dogwatch mark done --session a`", "`dogwatch mark done --session a@h`"),
+            (Allow.on("a").for_request("r1").into(), "`dogwatch answer a@h allow --request r1`"),
+            (MarkDone.on("a").into(), "`dogwatch mark done --session a@h`"),
             (
-                "`dogwatch auto on a` or `dogwatch auto on`",
+                advice![AutoOn.on("a"), " or ", AutoOn.untargeted()],
                 "`dogwatch auto on a@h` or `dogwatch auto on --host h`",
-            ),
-            (
-                "dogwatch tells it; `dogwatch why`, `dogwatch inbox`",
-                "dogwatch tells it; `dogwatch why`, `dogwatch inbox`",
             ),
         ];
         for (theirs, ours) in cases {
-            assert_eq!(advice(theirs, "h"), ours);
+            assert_eq!(received::<api::NextStep>(json!(api::NextStep::new(theirs))).sentence, ours);
         }
     }
 
     #[test]
-    fn a_hostile_host_can_neither_steer_a_path_nor_a_terminal() {
-        let mut value = json!({
-            "sessions": [{"id": "../auto?x=", "name": "a\u{1b}[2J", "host": "other", "state": "idle\u{7}\n", "new": 1}],
-            "text": "a\n`dogwatch stop a`",
+    fn a_command_in_an_agents_text_is_not_rewritten() {
+        let theirs = api::NextStep::new(advice!["it said `dogwatch stop a`; ", Send.on("a")]);
+        assert_eq!(theirs.qualified("h").sentence, "it said `dogwatch stop a`; `dogwatch send a@h`");
+    }
+
+    #[test]
+    fn advice_from_an_older_or_a_newer_release_says_where_to_follow_it() {
+        let mut old = json!({
+            "session": session("a"), "usage": {"input_tokens": 0, "output_tokens": 0}, "acts": [],
+            "seconds": {"working": 0, "waiting": 0, "limited": 0},
+            "next": "nothing until `dogwatch resume a`", "command": "dogwatch resume a",
         });
-        json(&mut value, "h");
-        let session = json!({"id": "..autox@h", "name": "a2J@h", "host": "h", "state": "idle  ", "new": 1});
-        assert_eq!(value, json!({"sessions": [session], "text": "a\n`dogwatch stop a`"}));
+        let digest: api::Digest = received(old.clone());
+        assert_eq!(digest.next.sentence, "on h: nothing until `dogwatch resume a`");
+        assert_eq!(digest.command, "dogwatch why a@h");
+
+        let action = json!({"kind": "thaw", "target": "a"});
+        (old["next_parts"], old["action"]) = (json!([{"action": action}]), action.clone());
+        let newer: api::Digest = received(old);
+        assert_eq!((newer.next.sentence, newer.command), (digest.next.sentence, digest.command));
+        assert_eq!(json!(newer.next.parts), json!([{"action": {"kind": "thaw", "target": "a@h"}}]));
+    }
+
+    #[test]
+    fn a_hostile_host_can_neither_steer_a_path_nor_a_terminal() {
+        let mut theirs = session("a\u{1b}[2J");
+        (theirs["id"], theirs["state"]) = (json!("../auto?x="), json!("idle\u{7}\n"));
+        (theirs["detail"], theirs["settings"]) = (json!("a\n`dogwatch stop a`"), json!({"\u{1b}k": "v\n"}));
+        let ours = json!(received::<api::Session>(theirs));
+        let shown = ["id", "name", "host", "state", "detail", "settings"].map(|field| &ours[field]);
+        assert_eq!(
+            json!(shown),
+            json!(["..autox@h", "a2J@h", "h", "idle  ", "a\n`dogwatch stop a`", {" k": "v "}])
+        );
+    }
+
+    #[test]
+    fn an_event_names_its_session_and_its_message_by_their_addresses() {
+        let event: api::Event = received(json!({
+            "seq": 1, "at": "2026-01-01T00:00:00Z", "session": "a", "summary": "x\u{1b}",
+            "kind": "message", "id": "m1", "status": "new\u{7}", "detail": "a\nb",
+        }));
+        assert_eq!((event.session.as_deref(), event.summary.as_str()), (Some("a@h"), "x "));
+        assert_eq!(
+            json!(event.fields),
+            json!({"kind": "message", "id": "m1@h", "status": "new ", "detail": "a\nb"})
+        );
     }
 }

@@ -4,7 +4,9 @@ use std::os::unix::process::CommandExt;
 use std::process;
 use std::time::Duration;
 
+use crate::advice;
 use dogwatch_api::{Mode, Origin, PaneAddress, Reason, Session, State};
+use dogwatch_core::ActionKind;
 use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool;
@@ -35,7 +37,8 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             (None, _) => return Err(Failure::stuck(&connection.client, session).await),
             (Some(pid), _) => {
                 return Err(Failure::new(format!(
-                    "{name} is process {pid}, in no tmux pane that is known; `dogwatch logs -f {name}` follows it"
+                    "{name} is process {pid}, in no tmux pane that is known; {} follows it",
+                    advice::sentence(ActionKind::FollowLogs.on(name))
                 )));
             }
         }
@@ -58,7 +61,10 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         }
         if session.reason == Some(Reason::Finished) || (session.state == State::Stopped && seen_run.is_some())
         {
-            warn(&format!("{name} has stopped; `dogwatch resume {name}` brings it back"));
+            warn(&format!(
+                "{name} has stopped; {} brings it back",
+                advice::sentence(ActionKind::Resume.on(name))
+            ));
             return Ok(());
         }
         if is_at_rest(session) {
@@ -77,7 +83,8 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
             match left {
                 Ok(Left::Detached) => {
                     warn(&format!(
-                        "detached from {name}, which runs on; `dogwatch attach {name}` returns to it"
+                        "detached from {name}, which runs on; {} returns to it",
+                        advice::sentence(ActionKind::Attach.on(name))
                     ));
                     return Ok(());
                 }
@@ -88,7 +95,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         }
         // Attaching again would wake it, only for it to doze off again.
         if wait_for_next_run(connection, session).await?.state == State::Asleep {
-            warn(&format!("{name} is asleep; `dogwatch attach {name}` wakes it"));
+            warn(&format!("{name} is asleep; {} wakes it", advice::sentence(ActionKind::Attach.on(name))));
             return Ok(());
         }
         attachment = connection.persist(async |client| client.attach(&session.id).await).await?;
@@ -129,7 +136,11 @@ async fn wait_for_next_run(connection: &Connection, ended: &Session) -> Outcome<
             return Ok(why.session);
         }
         if within(Some(WORTH_TELLING), news_after(connection, &why)).await.is_none() {
-            let news = format!("{}; next: {} (Ctrl-C leaves)", render::sentence(&why.session), why.next);
+            let news = format!(
+                "{}; next: {} (Ctrl-C leaves)",
+                render::sentence(&why.session),
+                advice::next_step(why.next.clone())
+            );
             if std::mem::replace(&mut told, news.clone()) != news {
                 warn(&news);
             }

@@ -22,10 +22,10 @@ use tokio::task::{LocalSet, spawn_local};
 use super::remote::Order;
 use super::screen::Screen;
 use super::{attach, run};
+use crate::advice;
 use crate::arguments::{Arguments, Bridge, Command};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal;
 
 /// Each wait of each command on the other host is one.
 const MOST_REQUESTS: u32 = 1024;
@@ -34,12 +34,12 @@ pub async fn bridge(connection: &Connection, command: Option<Bridge>) -> Outcome
     match command {
         None => greet().map(|()| LocalSet::new())?.run_until(carry_api(connection)).await,
         Some(Bridge::Run { known_as }) => {
-            terminal::speak_as(known_as);
+            advice::set_host_name(known_as);
             greet()?;
             run_order(connection).await
         }
         Some(Bridge::Attach { known_as, name }) => {
-            terminal::speak_as(known_as);
+            advice::set_host_name(known_as);
             attach::attach(connection, &name).await
         }
         Some(Bridge::Terminal { session, cols, rows }) => {

@@ -1,7 +1,9 @@
 //! The commands that change sessions that exist.
 
+use crate::advice;
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Origin, Session, SessionChange, State};
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
+use dogwatch_core::ActionKind;
 use dogwatch_core::split_address;
 
 use super::run;
@@ -91,7 +93,11 @@ async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<Str
     }
     Ok(match control {
         Control::Interrupt if session.state == State::Alive => {
-            format!("{}, and has no turn to interrupt; `dogwatch stop {name}` ends it", summary(&session))
+            format!(
+                "{}, and has no turn to interrupt; {} ends it",
+                summary(&session),
+                advice::sentence(ActionKind::Stop.on(name))
+            )
         }
         Control::Interrupt if session.queued > 0 && session.pid.is_some() => {
             format!("{}, and goes on with its queue of {}", summary(&session), session.queued)

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::advice;
 use dogwatch_api::{Control, LogQuery, NewAnswer, Session};
+use dogwatch_core::ActionKind;
 use rustyline::{
     Cmd, ConditionalEventHandler, DefaultEditor, Event, EventContext, EventHandler, ExternalPrinter, KeyCode,
     KeyEvent, Modifiers, RepeatCount,
@@ -111,7 +113,7 @@ pub async fn converse(connection: &Connection, session: &Session, detach_key: &s
         () = following => {}
         () = taking => {}
     }
-    warn(&format!("detached from {name}; `dogwatch attach {}` returns to it", dogwatch_core::as_typed(name)));
+    warn(&format!("detached from {name}; {} returns to it", advice::sentence(ActionKind::Attach.on(name))));
     Ok(())
 }
 

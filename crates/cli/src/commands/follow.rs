@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use crate::advice;
 use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, Mode, State, StateQuery, Why};
+use dogwatch_core::ActionKind;
 use jiff::Timestamp;
 
 use crate::arguments::Events;
@@ -60,7 +62,11 @@ pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome 
     let source = Source::open(connection, follow).await?;
     let session = source.ask(async |client| client.session(name).await).await?;
     if session.conversation.is_none() && session.mode == Mode::Terminal && session.state != State::Starting {
-        warn(&format!("{0} has no conversation; `dogwatch attach {0}` shows its screen", session.name));
+        warn(&format!(
+            "{} has no conversation; {} shows its screen",
+            session.name,
+            advice::sentence(ActionKind::Attach.on(&session.name))
+        ));
     }
     let name = &session.id;
     let (mut query, mut is_first) = (LogQuery { cursor: None, wait: follow }, true);

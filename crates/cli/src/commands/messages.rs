@@ -2,10 +2,12 @@
 
 use std::io::{self, Read};
 
+use crate::advice;
 use dogwatch_api::{
     LONGEST_TEXT, Message, MessageQuery, MessageStatus, NewMessage, State, StateQuery, Via, WorkOwner,
 };
-use dogwatch_core::{as_typed, split_address};
+use dogwatch_core::ActionKind;
+use dogwatch_core::split_address;
 
 use super::follow::alongside;
 use crate::arguments::{One, Send};
@@ -26,10 +28,10 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
         && session.queued > 0
     {
         warn(&format!(
-            "{} is {}, so its messages wait for `dogwatch resume {}`",
+            "{} is {}, so its messages wait for {}",
             session.name,
             session.state,
-            as_typed(&session.name)
+            advice::sentence(ActionKind::Resume.on(&session.name))
         ));
     }
     if !send.wait {
@@ -72,7 +74,7 @@ pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
             || why.session.owner == Some(WorkOwner::Person);
         let news = (is_stuck && why.session.needs_person).then(|| render::sentence(&why.session));
         if let Some(sentence) = news.as_ref().filter(|_| news != told) {
-            warn(&format!("{sentence}; next: {}", why.next));
+            warn(&format!("{sentence}; next: {}", advice::next_step(why.next.clone())));
         }
         told = news;
         if why.session.via == Via::Fleet {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use crate::advice;
 use dogwatch_api::{Client, Error, EventQuery, LedgerQuery, MessageStatus, Reason, Session, State};
+use dogwatch_core::ActionKind;
 use tokio::time::{Instant, timeout_at};
 
 use crate::failure::{Failure, Outcome};
@@ -25,9 +27,11 @@ pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
         State::Failed | State::Dead => return Err(Failure::stuck(client, &session).await),
         State::Idle | State::Working | State::Alive => {}
         State::Stopped if session.reason == Some(Reason::Finished) => {}
-        State::Starting => {
-            warn(&format!("{0} is still starting; `dogwatch why {0}` tells more", session.name))
-        }
+        State::Starting => warn(&format!(
+            "{} is still starting; {} tells more",
+            session.name,
+            advice::sentence(ActionKind::Why.on(&session.name))
+        )),
         _ => warn(&Failure::stuck(client, &session).await.into_sentence()),
     }
     Ok(())

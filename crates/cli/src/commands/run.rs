@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use crate::advice;
 use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
 use dogwatch_config as config;
+use dogwatch_core::ActionKind;
 use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;
@@ -92,8 +94,10 @@ pub fn is_on_terminal() -> bool {
 
 async fn hand_over(connection: &Connection, session: Session, attaches: bool) -> Outcome {
     if !session.auto {
-        let there = if session.is_local() { String::new() } else { format!(" --host {}", session.host) };
-        warn(&format!("automatic acts are off, for this session too, until `dogwatch auto on{there}`"));
+        let host = (!session.is_local()).then(|| session.host.clone());
+        let auto_on =
+            advice::sentence(dogwatch_core::SuggestedAction { host, ..ActionKind::AutoOn.untargeted() });
+        warn(&format!("automatic acts are off, for this session too, until {auto_on}"));
     }
     if attaches && is_on_terminal() {
         // The agent's screen would wipe a notice that came first.

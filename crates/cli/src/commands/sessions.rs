@@ -157,7 +157,7 @@ pub async fn why(connection: &Connection, one: One) -> Outcome {
     } else {
         "\nNext"
     };
-    say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next));
+    say(&format!("{}\n  {when}{}", Tint::Bold.on(heading), why.next.sentence));
     Ok(())
 }
 
@@ -176,7 +176,7 @@ pub async fn inbox(connection: &Connection, format: Format) -> Outcome {
     } else {
         let shown = items
             .iter()
-            .map(|item| format!("{}\n  {}", render::inbox_item(item), Tint::Faint.on(&item.next)));
+            .map(|item| format!("{}\n  {}", render::inbox_item(item), Tint::Faint.on(&item.next.sentence)));
         say(&shown.collect::<Vec<_>>().join("\n\n"));
     }
     Ok(())

@@ -142,7 +142,7 @@ fn draw_preview(frame: &mut Frame<'_>, area: Rect, model: &Model) {
     if let Some(item) = model.selected_item() {
         waiting.push(Line::default());
         waiting.extend(wrapped(&request_text(item, LONGEST_EXCERPT), width, Tint::Yellow));
-        waiting.extend(wrapped(&item.next, width, Tint::Faint));
+        waiting.extend(wrapped(&item.next.sentence, width, Tint::Faint));
     }
     waiting.truncate(height);
     let entries = session.into_iter().flat_map(|session| model.conversation(session));

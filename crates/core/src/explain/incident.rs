@@ -6,7 +6,9 @@ use jiff::Timestamp;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Ask, Message, MessageStatus, Reason, RequestId, State, WEDGES, WorkStatus, after, words};
+use crate::model::{
+    Advice, Ask, Message, MessageStatus, Reason, RequestId, State, WEDGES, WorkStatus, after, words,
+};
 
 use crate::session::Session;
 
@@ -58,7 +60,7 @@ pub struct News {
     /// What that request asks.
     pub ask: Option<Ask>,
     /// What a person is to do, where that doesn't follow from the session's state.
-    pub way_out: Option<String>,
+    pub advice: Option<Advice>,
 }
 
 impl News {
@@ -72,12 +74,12 @@ impl News {
             until: None,
             request: None,
             ask: None,
-            way_out: None,
+            advice: None,
         }
     }
 
-    pub fn with_way_out(self, way_out: String) -> Self {
-        Self { way_out: Some(way_out), ..self }
+    pub fn with_advice(self, advice: Advice) -> Self {
+        Self { advice: Some(advice), ..self }
     }
 }
 
@@ -86,7 +88,7 @@ impl Session {
         let streak = self.tool_loop()?;
         let news =
             News::new(IncidentKind::Stuck, "keeps repeating a tool call", streak.detail(), streak.since)
-                .with_way_out(self.way_out_of_tool_loop());
+                .with_advice(self.advice_for_tool_loop());
         Some(Incident { key: format!("{}/repeating/{}", self.id, streak.since), news: Some(news) })
     }
 
@@ -188,7 +190,7 @@ impl Session {
     fn stalled_work(&self) -> Option<Incident> {
         let stall = self.stall_report()?;
         let news = News::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since)
-            .with_way_out(stall.way_out);
+            .with_advice(stall.advice);
         Some(self.incident(format_args!("stalled/{}", stall.since), Some(news)))
     }
 
@@ -218,9 +220,9 @@ impl Session {
         };
         let since = marking.repeats.unwrap_or(marking.at);
         let matters = self.task() == WorkStatus::Done || self.calls_for_person().is_some();
-        let way_out = (kind == IncidentKind::Parked).then(|| self.suggested_action_for_parking());
+        let advice = (kind == IncidentKind::Parked).then(|| self.advice_for_parking());
         let note = marking.note.clone().unwrap_or_default();
-        let news = matters.then(|| News { way_out, ..News::new(kind, headline, note, since) });
+        let news = matters.then(|| News { advice, ..News::new(kind, headline, note, since) });
         Some(self.incident(format_args!("{}/{since}", self.task()), news))
     }
 
@@ -231,7 +233,7 @@ impl Session {
             let news = |kind, headline| {
                 Some(
                     News::new(kind, headline, call.detail.clone(), call.since)
-                        .with_way_out(self.suggested_action_for(call.kind)),
+                        .with_advice(self.advice_for_call(call.kind)),
                 )
             };
             let stuck = |headline| {
@@ -260,7 +262,7 @@ impl Session {
         let about = move |message: &Message, kind, headline| {
             let start = message.text[..message.text.floor_char_boundary(ENOUGH)].to_owned();
             let news = News::new(kind, headline, start, message.changed_at);
-            self.incident(&message.id, Some(news.with_way_out(self.suggested_action_for_message(message))))
+            self.incident(&message.id, Some(news.with_advice(self.advice_for_message(message))))
         };
         let unconfirmed = self.messages_with(MessageStatus::Unconfirmed);
         let unconfirmed =

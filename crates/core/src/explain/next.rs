@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 
+use crate::advice;
+use crate::model::ActionKind::*;
 use crate::model::{
-    Act, Guard, INTERRUPT_TIMEOUT, MessageStatus, Policy, PromptBox, Reason, Refusal, Remedy, State, Switch,
-    after, as_typed, span,
+    Act, Advice, Guard, INTERRUPT_TIMEOUT, MessageStatus, Policy, PromptBox, Reason, Refusal, Remedy, State,
+    Switch, after, span,
 };
 
 use crate::session::Session;
@@ -20,28 +22,27 @@ use crate::session::workspace::Occasion;
 /// What happens next, and when, if it waits for a time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Next {
-    pub what: String,
+    pub what: Advice,
     pub at: Option<Timestamp>,
 }
 
 impl Next {
-    fn new(what: impl Into<String>, at: Option<Timestamp>) -> Self {
+    fn new(what: impl Into<Advice>, at: Option<Timestamp>) -> Self {
         Self { what: what.into(), at }
     }
 }
 
 impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
-        let name = as_typed(&self.name);
         let next = match &self.run.phase {
             _ if let Some(removal) = self.removal() => {
                 let whose = if removal.occasion == Occasion::Rm { "it" } else { "its worktree" };
                 Next::new(format!("{whose} is being removed"), None)
             }
-            _ if let Some(stall) = self.stall_report() => Next::new(stall.way_out, None),
+            _ if let Some(stall) = self.stall_report() => Next::new(stall.advice, None),
             _ if let Some(what) = self.next_while_only_watched(policy) => Next::new(what, None),
             _ if self.status.reason == Some(Reason::Remote) => {
-                Next::new(format!("nothing; if it no longer runs there, `dogwatch resume {name}`"), None)
+                Next::new(advice!["nothing; if it no longer runs there, ", self.suggest(Resume)], None)
             }
             Phase::Live => self.next_while_live(policy),
             Phase::Ending { .. } => Next::new("its processes are being ended", None),
@@ -54,35 +55,37 @@ impl Session {
         }
     }
 
-    fn next_while_only_watched(&self, policy: &Policy) -> Option<String> {
-        let (name, is_off) = (as_typed(&self.name), policy.resume_found == Switch::Off);
+    fn next_while_only_watched(&self, policy: &Policy) -> Option<Advice> {
+        let is_off = policy.resume_found == Switch::Off;
         Some(match (&self.run.phase, self.bar_to_adoption()) {
             _ if !self.is_only_watched() => return None,
             _ if self.status.reason == Some(Reason::Remote) => {
-                "nothing: it is left to its own machine".to_owned()
+                "nothing: it is left to its own machine".into()
             }
-            (Phase::Live, Some(Refusal::Visited)) => "nothing until that process has ended".to_owned(),
-            (Phase::Live, Some(refusal)) => format!("it is only watched: it {refusal}"),
+            (Phase::Live, Some(Refusal::Visited)) => "nothing until that process has ended".into(),
+            (Phase::Live, Some(refusal)) => format!("it is only watched: it {refusal}").into(),
             (Phase::Live, None) if self.status.state == State::NeedsInput => {
-                format!("it waits for a person: `{}`", self.next_command())
+                advice!["it waits for a person: ", self.first_action()]
             }
             (Phase::Live, None) => {
                 let at_death =
                     if policy.resume_found == Switch::On { ", and resumed if it dies" } else { "" };
-                format!("it is only watched{at_death}; `dogwatch adopt {name}` has it looked after")
+                advice!["it is only watched", at_death, "; ", self.suggest(Adopt), " has it looked after"]
             }
-            (_, Some(_)) => format!(
-                "nothing until `dogwatch resume {name} --refresh-env`, since its flags and environment weren't seen"
-            ),
+            (_, Some(_)) => advice![
+                "nothing until ",
+                self.suggest(ResumeWithFreshEnv),
+                ", since its flags and environment weren't seen"
+            ],
             (_, None) if is_off && self.status.state == State::Dead => {
-                format!("nothing until `dogwatch resume {name}`, since recovery.resume_found is off")
+                advice!["nothing until ", self.suggest(Resume), ", since recovery.resume_found is off"]
             }
             (_, None) => return None,
         })
     }
 
     fn next_while_live(&self, policy: &Policy) -> Next {
-        let (name, run) = (as_typed(&self.name), &self.run);
+        let run = &self.run;
         if let Some(wedge) = run.wedge().filter(|_| self.status.state == State::Wedged) {
             return self.next_while_wedged(wedge);
         }
@@ -95,15 +98,14 @@ impl Session {
                 return Next::new("it is ended and launched again if it hasn't checked in", Some(at));
             }
             (State::Detecting, Some(Reason::HolderGone | Reason::PaneGone | Reason::FolderMissing)) => {
-                "it is left to finish its turn, ended once it stops making progress, and then resumed"
-                    .to_owned()
+                "it is left to finish its turn, ended once it stops making progress, and then resumed".into()
             }
             (State::Detecting, Some(Reason::MassSilence)) => {
                 let at = after(self.status.since, policy.silence_hold());
                 return Next::new("those that are still silent are healed, one at a time", Some(at));
             }
             (State::Detecting, _) if run.doubt().is_none() && run.foreign_prompt_seen().is_some() => {
-                format!("messages are held, since they would fork it, until `dogwatch restart {name}`")
+                advice!["messages are held, since they would fork it, until ", self.suggest(Restart)]
             }
             (State::Detecting, _) if !self.status.overdue => {
                 let at = after(self.status.since, policy.detect_deadline);
@@ -113,33 +115,37 @@ impl Session {
                 );
             }
             (State::Detecting, _) => {
-                format!("look with `dogwatch attach {name}`, or `dogwatch restart {name}`")
+                advice!["look with ", self.suggest(Attach), ", or ", self.suggest(Restart)]
             }
             (State::Limited, _) => {
                 return Next::new("the agent tries the provider again by itself", self.status.until);
             }
             (State::NeedsInput, _) if let Some(overrun) = self.overrun() => {
-                let afresh = format!(", or `dogwatch restart {name}` starts new processes");
-                let or_else = if run.cap_state().is_paused() { afresh.as_str() } else { "" };
-                format!("`{}` lets it go on{or_else}", overrun.remedy(&self.name))
+                let afresh = advice![", or ", self.suggest(Restart), " starts new processes"];
+                let or_else = if run.cap_state().is_paused() { afresh } else { Advice::default() };
+                advice![overrun.remedy(&self.name), " lets it go on", or_else]
             }
             (State::NeedsInput, _) if run.obstacle().is_some() && run.request().is_none() => {
-                format!(
-                    "put that right, then `dogwatch restart {name}` has it go on; add --refresh-env for a new key"
-                )
+                advice![
+                    "put that right, then ",
+                    self.suggest(Restart),
+                    " has it go on; add --refresh-env for a new key"
+                ]
             }
             (State::NeedsInput, _)
                 if let Some(asked) = self.pending_request().filter(|it| it.ask.answerable) =>
             {
-                format!(
-                    "it waits for `dogwatch answer {name} ANSWER --request {}` or `dogwatch attach {name}`",
-                    asked.id
-                )
+                advice![
+                    "it waits for ",
+                    self.suggest(Answer).for_request(&asked.id),
+                    " or ",
+                    self.suggest(Attach)
+                ]
             }
-            (State::NeedsInput, _) => format!("it waits for a person: `dogwatch attach {name}`"),
-            _ if self.tool_loop().is_some() => self.way_out_of_tool_loop(),
+            (State::NeedsInput, _) => advice!["it waits for a person: ", self.suggest(Attach)],
+            _ if self.tool_loop().is_some() => self.advice_for_tool_loop(),
             _ if self.messages_with(MessageStatus::Sent).next().is_some() => {
-                "a message was sent, and counts as received once the agent has saved it".to_owned()
+                "a message was sent, and counts as received once the agent has saved it".into()
             }
             _ => return self.next_in_health(policy),
         };
@@ -147,7 +153,7 @@ impl Session {
     }
 
     fn next_in_health(&self, policy: &Policy) -> Next {
-        let (name, prompting) = (as_typed(&self.name), self.prompting());
+        let prompting = self.prompting();
         if let Some(watch) = self.run.watch() {
             let timeout = self.timeout(policy);
             let what = format!("it counts as wedged, if that makes {} without progress", span(timeout));
@@ -164,41 +170,45 @@ impl Session {
         }
         let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_sleep_unasked())) {
             _ if self.hold().is_some() && self.is_out_of_sight() => {
-                format!(
-                    "nothing until a person prompts it, or `dogwatch restart {name}` moves it into a holder"
-                )
+                advice![
+                    "nothing until a person prompts it, or ",
+                    self.suggest(Restart),
+                    " moves it into a holder"
+                ]
             }
             _ if self.hold().is_some() => {
-                format!("nothing until a person frees it: `dogwatch attach {name}`")
+                advice!["nothing until a person frees it: ", self.suggest(Attach)]
             }
             _ if self.next_message().is_some()
                 && self.run.external.is_some()
                 && self.run.prompt_box() == PromptBox::Covered =>
             {
                 "the next message goes out once its pane surely shows this conversation and its prompt box"
-                    .to_owned()
+                    .into()
             }
             _ if self.next_message().is_some() => {
-                "the next message goes out when it is idle and its prompt box is free".to_owned()
+                "the next message goes out when it is idle and its prompt box is free".into()
             }
             (Some(Guard::Reserve), _) => {
-                format!(
-                    "it is prompted when the week's allowance resets; `dogwatch send {name}` goes at once"
-                )
+                advice![
+                    "it is prompted when the week's allowance resets; ",
+                    self.suggest(Send),
+                    " goes at once"
+                ]
             }
-            (Some(_), _) => format!("it is prompted after `dogwatch auto on {name}`"),
+            (Some(_), _) => advice!["it is prompted after ", self.suggest(AutoOn)],
             _ if self.is_winding_down() && self.run.external.is_none() => {
                 "it is stopped once it is idle and nobody is attached, since its pull request was merged"
-                    .to_owned()
+                    .into()
             }
-            _ if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
+            _ if let Some(advice) = self.advice_for_newest_call() => advice,
             _ if self.needs_person() => {
                 let or_go_on = if self.unfinished().is_some() {
-                    format!(", or `dogwatch resume {name}` to have it go on")
+                    advice![", or ", self.suggest(Resume), " to have it go on"]
                 } else {
-                    String::new()
+                    Advice::default()
                 };
-                format!("read `dogwatch logs {name}`, then `dogwatch send {name}`{or_go_on}")
+                advice!["read ", self.suggest(Logs), ", then ", self.suggest(Send), or_go_on]
             }
             (None, Some(span)) => {
                 return Next::new(
@@ -208,7 +218,7 @@ impl Session {
             }
             (None, None) => match self.stop_at() {
                 Some(stop) => return Next::new("it is stopped, as --stop-at asked", Some(stop)),
-                None => "nothing, unless it dies".to_owned(),
+                None => "nothing, unless it dies".into(),
             },
         };
         Next::new(what, None)
@@ -221,19 +231,20 @@ impl Session {
             let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
             return Next::new(what, wedge.interrupted_at.map(|at| after(at, INTERRUPT_TIMEOUT)));
         };
-        let name = as_typed(&self.name);
         let what = match guard {
             Guard::Draft => {
-                format!("it is healed once the text in its prompt box is cleared: `dogwatch attach {name}`")
+                advice!["it is healed once the text in its prompt box is cleared: ", self.suggest(Attach)]
             }
             Guard::AutoOff if !self.auto() => {
-                format!("it is healed after `dogwatch auto on {name}`, or `dogwatch restart {name}`")
+                advice!["it is healed after ", self.suggest(AutoOn), ", or ", self.suggest(Restart)]
             }
-            _ => format!(
-                "`dogwatch restart {name}` heals it; it is {}: {}",
+            _ => advice![
+                self.suggest(Restart),
+                " heals it; it is ",
                 remedy.act().undone(),
+                ": ",
                 guard.sentence(remedy.act())
-            ),
+            ],
         };
         Next::new(what, None)
     }
@@ -254,66 +265,66 @@ impl Session {
     }
 
     fn next_when_over(&self, ended: &EndedRun, policy: &Policy) -> Next {
-        let resume = format!("`dogwatch resume {}`", as_typed(&self.name));
+        let resume = self.suggest(Resume);
         let what = match (&ended.stage, self.goal()) {
             (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
-                format!(
-                    "put that right and run {resume}, or for other arguments `dogwatch rm {}`",
-                    as_typed(&self.name)
-                )
+                advice!["put that right and run ", resume, ", or for other arguments ", self.suggest(Remove)]
             }
-            (Stage::Failed(_), _) => format!("nothing until the cause is put right and you run {resume}"),
+            (Stage::Failed(_), _) => advice!["nothing until the cause is put right and you run ", resume],
             (_, Goal::Sleep) => match self.holding_limit().filter(|_| self.next_message().is_some()) {
                 Some(limit) => return self.next_while_limited(limit),
-                None => format!("it wakes for a message, or for `dogwatch attach {}`", as_typed(&self.name)),
+                None => advice!["it wakes for a message, or for ", self.suggest(Attach)],
             },
-            (_, Goal::Rest(_)) if let Some(suggested_action) = self.suggested_action_for_call() => suggested_action,
+            (_, Goal::Rest(_)) if let Some(advice) = self.advice_for_newest_call() => advice,
             (_, Goal::Rest(Reason::Merged)) => {
                 let folder = self.tracking().rescued_to.as_ref().map(|folder| folder.display());
-                let files = folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));
-                format!("nothing; `dogwatch rm {}` forgets it{}", as_typed(&self.name), files.unwrap_or_default())
+                let files =
+                    folder.map(|folder| format!(". Its worktree's ignored files were moved to {folder}"));
+                advice!["nothing; ", self.suggest(Remove), " forgets it", files]
             }
-            (Stage::Resting, _) | (_, Goal::Rest(_)) => format!("nothing until {resume}"),
+            (Stage::Resting, _) | (_, Goal::Rest(_)) => advice!["nothing until ", resume],
             (Stage::AwaitingSlot, _) if self.status.overdue => {
-                "raise pool.max_processes, or `dogwatch restart` a lane that has background work, or `dogwatch auto on`"
-                    .to_owned()
+                let ways =
+                    "raise pool.max_processes, or `dogwatch restart` a lane that has background work, or ";
+                advice![ways, AutoOn.untargeted()]
             }
             (Stage::AwaitingSlot, _) => format!(
                 "it starts once one of the pool's {} lanes can be put to sleep; see `dogwatch pool`",
                 policy.max_processes
-            ),
+            )
+            .into(),
             _ if ended.taken_over => {
-                format!("it is left to the other process; once that has ended, {resume}")
+                advice!["it is left to the other process; once that has ended, ", resume]
             }
-            _ if ended.doubt.is_some() => {
-                "it is resumed once the conversation is known to be free".to_owned()
-            }
+            _ if ended.doubt.is_some() => "it is resumed once the conversation is known to be free".into(),
             _ if let Some(program) = self.missing_program() => {
-                let if_moved = format!("; if that has moved, `dogwatch resume {} --refresh-env`", as_typed(&self.name));
-                format!("it goes on once its program is back{}", if program.is_looked_up { &if_moved } else { "" })
+                let if_moved = advice!["; if that has moved, ", self.suggest(ResumeWithFreshEnv)];
+                advice!["it goes on once its program is back", program.is_looked_up.then_some(if_moved)]
             }
             (Stage::Waiting { guard: Some(Guard::Superseded) }, _) if !ended.superseded => {
-                format!("it is resumed if the newer session in its directory soon ends, or by {resume}")
+                advice!["it is resumed if the newer session in its directory soon ends, or by ", resume]
             }
             (Stage::Clearing | Stage::Inspecting | Stage::Stuck { .. }, _) => {
-                "its leftovers are ended and its history is read".to_owned()
+                "its leftovers are ended and its history is read".into()
             }
             (Stage::Waiting { guard: Some(Guard::AutoOff) }, _) if !self.auto() => {
-                format!(
-                    "nothing until `dogwatch auto on {}` or {resume}: {}",
-as_typed(&self.name),
+                advice![
+                    "nothing until ",
+                    self.suggest(AutoOn),
+                    " or ",
+                    resume,
+                    ": ",
                     Guard::AutoOff.sentence(Act::Resume)
-                )
+                ]
             }
-            (Stage::Waiting { guard: Some(Guard::Deferred) }, _) => {
-                format!(
-                    "it is resumed in its turn: {} every {}, cut turns first",
-                    policy.per_tick,
-                    span(policy.tick)
-                )
-            }
+            (Stage::Waiting { guard: Some(Guard::Deferred) }, _) => format!(
+                "it is resumed in its turn: {} every {}, cut turns first",
+                policy.per_tick,
+                span(policy.tick)
+            )
+            .into(),
             (Stage::Waiting { guard: Some(guard) }, _) => {
-                format!("not resumed until {resume}: {}", guard.sentence(Act::Resume))
+                advice!["not resumed until ", resume, ": ", guard.sentence(Act::Resume)]
             }
             (Stage::Waiting { guard: None }, _) => {
                 let what = format!("resume attempt {} of {}", self.attempts() + 1, policy.max_attempts);

@@ -476,7 +476,7 @@ fn a_worktree_that_is_kept_calls_a_person() {
     bench.tidy_up(&resumable());
     bench.step(vec![Input::Worktree(WorktreeOutcome::Kept("it has 1 unpushed commit".into()))]).unwrap();
     assert_eq!(bench.told, ["is done", "has work left in its worktree"]);
-    assert!(bench.session.next(&bench.policy).what.contains("dogwatch rm api --force"));
+    assert!(bench.session.next(&bench.policy).what.to_string().contains("dogwatch rm api --force"));
 }
 
 #[test]

@@ -76,8 +76,8 @@ fn whatever_holds_the_work_a_person_is_told_after_a_minute_with_the_cause_and_th
         assert_eq!((owner(&bench), &bench.told), (Some(WorkOwner::Person), &vec!["has stalled"]), "{detail}");
         let session = &bench.session;
         assert!(session.detail().unwrap().contains(detail), "{:?}", session.detail());
-        assert_eq!(session.next_command(), format!("dogwatch {command}"));
-        assert!(session.next(&bench.policy).what.contains(command));
+        assert_eq!(session.first_action().command_line(), format!("dogwatch {command}"));
+        assert!(session.next(&bench.policy).what.to_string().contains(command));
         assert_eq!((session.attention(), session.summary().is_busy), (Attention::NeedsYou, false));
     }
 }
@@ -157,7 +157,7 @@ fn a_missing_program_is_waited_for_at_no_cost_and_reported_if_it_stays_away() {
         bench.see([killed()]);
         pass_without_program(&mut bench, away);
         assert_eq!((bench.verdict(), &bench.told), ((State::Dead, Some(Reason::ProgramMissing)), &told));
-        assert!(bench.session.next(&bench.policy).what.contains("resume api --refresh-env"));
+        assert!(bench.session.next(&bench.policy).what.to_string().contains("resume api --refresh-env"));
         bench.pass(seconds(30));
         bench.tidy_up(&resumable());
         bench.come_back();
@@ -195,5 +195,5 @@ fn a_message_behind_an_unknown_screen_calls_a_person_as_soon_as_any_other() {
     bench.send("go");
     bench.pass(seconds(61));
     assert_eq!((bench.state(), owner(&bench)), (State::Detecting, Some(WorkOwner::Person)));
-    assert_eq!(bench.session.stall_report().unwrap().command, "dogwatch attach api");
+    assert_eq!(bench.session.stall_report().unwrap().action.command_line(), "dogwatch attach api");
 }

@@ -24,7 +24,7 @@ fn the_twentieth_call_is_told_once_and_nothing_is_interrupted() {
     call(&mut bench, None, 1, 20);
     assert_eq!((bench.state(), &bench.told), (State::Working, &vec![TOLD]));
     assert!(!bench.effects.iter().any(|effect| matches!(effect, Effect::Write(_, Action::Interrupt))));
-    assert!(bench.session.next(&bench.policy).what.contains("`dogwatch interrupt api`"));
+    assert!(bench.session.next(&bench.policy).what.to_string().contains("`dogwatch interrupt api`"));
 }
 
 #[test]

@@ -131,6 +131,6 @@ fn the_news_of_each_failed_message_has_the_way_out_for_that_message() {
     let news = Vec::from_iter(bench.session.incidents(bench.now).into_iter().filter_map(|it| it.news));
     for message in &bench.ledger[..2] {
         let about_it = news.iter().find(|news| *news.detail == *message.text).unwrap();
-        assert!(about_it.way_out.as_ref().unwrap().contains(&format!("unsend {}`", message.id)));
+        assert!(about_it.advice.as_ref().unwrap().to_string().contains(&format!("unsend {}`", message.id)));
     }
 }

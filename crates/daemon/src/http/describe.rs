@@ -1,4 +1,5 @@
-//! The OpenAPI document. Each operation is read off its handler's types, so the two can't differ.
+//! What follows from each handler's types: its operation in the OpenAPI document, and how another host's answer to it
+//! is read. So neither can differ from the handler.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,10 +13,12 @@ use axum::routing::{MethodFilter, on};
 use axum::{Extension, Json, Router, middleware};
 use dogwatch_api as api;
 use dogwatch_core::Power;
+use dogwatch_remote::qualify::{self, Qualify};
 use futures_util::{Stream, StreamExt};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Api, authority};
@@ -27,7 +30,12 @@ pub struct Routes {
     pub router: Router<Arc<Api>>,
     /// Only when the document is wanted, since the command line builds a router for each read.
     document: Option<Document>,
+    /// For each route that answers with JSON.
+    qualifiers: Vec<(Method, String, Qualifier)>,
 }
+
+/// Takes another host's answer and that host's name. `None` if the answer is not of the route's type.
+pub type Qualifier = fn(&[u8], &str) -> Option<Vec<u8>>;
 
 pub struct Document {
     paths: Value,
@@ -46,7 +54,7 @@ impl Routes {
             SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
         let document =
             is_described.then(|| Document { paths: json!({}), schemas: settings.into_generator() });
-        Self { router: Router::new(), document }
+        Self { router: Router::new(), document, qualifiers: Vec::new() }
     }
 
     /// A route that names no power is a read if it is a GET, and is otherwise closed to agents.
@@ -77,6 +85,7 @@ impl Routes {
             H::describe(&mut operation);
             paths[path][method.as_str().to_lowercase()] = operation.fields;
         }
+        self.qualifiers.extend(H::QUALIFIER.map(|qualifier| (method.clone(), path.to_owned(), qualifier)));
         if let Ok(method) = MethodFilter::try_from(method) {
             // Anybody may read, and reads are served without a daemon too.
             let route = match (power, on(method, handler)) {
@@ -86,6 +95,16 @@ impl Routes {
             self.router = self.router.route(path, route);
         }
         self
+    }
+
+    /// `route` is the path's segments after the API's prefix. As in the router, a fixed segment beats a placeholder.
+    pub fn qualifier(&self, method: &Method, route: &[&str]) -> Option<Qualifier> {
+        let matching = self.qualifiers.iter().filter(|(of_route, path, _)| {
+            let pattern = path.strip_prefix(api::PREFIX).unwrap_or_default().split('/').skip(1);
+            let fits = |(wanted, given): (&str, &&str)| wanted.starts_with('{') || wanted == *given;
+            of_route == method && pattern.clone().count() == route.len() && pattern.zip(route).all(fits)
+        });
+        matching.min_by_key(|(_, path, _)| path.matches('{').count()).map(|(_, _, qualifier)| *qualifier)
     }
 
     pub fn into_document(self) -> Option<Value> {
@@ -117,26 +136,32 @@ impl Operation<'_> {
 }
 
 /// A handler's argument.
-pub trait Taken {
+pub trait HandlerInput {
     fn describe(_: &mut Operation<'_>) {}
 }
 
 /// A handler's result.
-pub trait Given {
+pub trait HandlerOutput {
+    const QUALIFIER: Option<Qualifier> = None;
+
     fn describe(operation: &mut Operation<'_>);
 }
 
 pub trait Described<Parts> {
+    const QUALIFIER: Option<Qualifier>;
+
     fn describe(operation: &mut Operation<'_>);
 }
 
 macro_rules! describe_handlers {
     ($($part:ident),*) => {
-        impl<H, Work, $($part: Taken),*> Described<($($part,)*)> for H
+        impl<H, Work, $($part: HandlerInput),*> Described<($($part,)*)> for H
         where
             H: FnOnce($($part),*) -> Work,
-            Work: Future<Output: Given>,
+            Work: Future<Output: HandlerOutput>,
         {
+            const QUALIFIER: Option<Qualifier> = <Work::Output as HandlerOutput>::QUALIFIER;
+
             fn describe(operation: &mut Operation<'_>) {
                 $($part::describe(operation);)*
                 Work::Output::describe(operation);
@@ -151,11 +176,11 @@ describe_handlers!(A, B);
 describe_handlers!(A, B, C);
 describe_handlers!(A, B, C, D);
 
-impl<T> Taken for State<T> {}
-impl<T> Taken for Extension<T> {}
-impl Taken for HeaderMap {}
+impl<T> HandlerInput for State<T> {}
+impl<T> HandlerInput for Extension<T> {}
+impl HandlerInput for HeaderMap {}
 
-impl<T: JsonSchema> Taken for Path<T> {
+impl<T: JsonSchema> HandlerInput for Path<T> {
     fn describe(operation: &mut Operation<'_>) {
         let whole = T::json_schema(operation.schemas).to_value();
         let names = operation.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
@@ -166,7 +191,7 @@ impl<T: JsonSchema> Taken for Path<T> {
     }
 }
 
-impl<T: JsonSchema> Taken for Query<T> {
+impl<T: JsonSchema> HandlerInput for Query<T> {
     fn describe(operation: &mut Operation<'_>) {
         let whole = T::json_schema(operation.schemas).to_value();
         for (name, schema) in whole["properties"].as_object().into_iter().flatten() {
@@ -176,7 +201,7 @@ impl<T: JsonSchema> Taken for Query<T> {
     }
 }
 
-impl<T: JsonSchema> Taken for Json<T> {
+impl<T: JsonSchema> HandlerInput for Json<T> {
     fn describe(operation: &mut Operation<'_>) {
         let schema = operation.schemas.subschema_for::<T>();
         operation.fields["requestBody"] =
@@ -184,14 +209,18 @@ impl<T: JsonSchema> Taken for Json<T> {
     }
 }
 
-impl<T: JsonSchema> Given for Json<T> {
+impl<T: JsonSchema + Serialize + DeserializeOwned + Qualify> HandlerOutput for Json<T> {
+    const QUALIFIER: Option<Qualifier> = Some(qualify::json::<T>);
+
     fn describe(operation: &mut Operation<'_>) {
         let schema = operation.schemas.subschema_for::<T>();
         operation.answer("200", "Success", "application/json", schema);
     }
 }
 
-impl<T: Given> Given for Result<T, Problem> {
+impl<T: HandlerOutput> HandlerOutput for Result<T, Problem> {
+    const QUALIFIER: Option<Qualifier> = T::QUALIFIER;
+
     fn describe(operation: &mut Operation<'_>) {
         T::describe(operation);
         let schema = operation.schemas.subschema_for::<api::Problem>();
@@ -219,7 +248,7 @@ impl<T> IntoResponse for Events<T> {
     }
 }
 
-impl<T: JsonSchema> Given for Events<T> {
+impl<T: JsonSchema> HandlerOutput for Events<T> {
     fn describe(operation: &mut Operation<'_>) {
         let schema = operation.schemas.subschema_for::<T>();
         operation.answer(
@@ -239,7 +268,7 @@ impl IntoResponse for OpenMetrics {
     }
 }
 
-impl Given for OpenMetrics {
+impl HandlerOutput for OpenMetrics {
     fn describe(operation: &mut Operation<'_>) {
         operation.answer("200", "For Prometheus", OPEN_METRICS, json!({"type": "string"}));
     }

@@ -1,12 +1,14 @@
 //! Every route, with the power that its caller needs. The core judges each command behind it as well.
 
+use std::sync::LazyLock;
+
 use axum::Json;
 use axum::http::Method;
 use dogwatch_api::PREFIX;
 use dogwatch_core::Power;
 use serde_json::Value;
 
-use super::describe::Routes;
+use super::describe::{Qualifier, Routes};
 use super::remote::hosts;
 use super::sessions::{actions, launch, log, reads, removal};
 use super::summaries::{digest, forecast, timeline, usage};
@@ -69,6 +71,30 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, "/openapi.json", "This document", document)
 }
 
+/// How to read another host's answer to a request. `None` if no route answers it with JSON.
+pub fn qualifier(method: &Method, route: &[&str]) -> Option<Qualifier> {
+    static ROUTES: LazyLock<Routes> = LazyLock::new(|| all(Routes::new(false)));
+    ROUTES.qualifier(method, route)
+}
+
 async fn document() -> Json<Value> {
     Json(all(Routes::new(true)).into_document().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_hosts_answer_is_read_as_its_routes_type() {
+        let read = |method, route: &[&str], json: &str| qualifier(&method, route)?(json.as_bytes(), "h");
+        let at = "2026-01-01T00:00:00Z";
+        let message = format!(
+            r#"{{"id":"m","from":"user","status":"queued","text":"","queued_at":"{at}","changed_at":"{at}"}}"#
+        );
+        let sent = read(Method::POST, &["sessions", "a", "messages"], &message).unwrap();
+        assert_eq!(serde_json::from_slice::<Value>(&sent).unwrap()["id"], "m@h");
+        assert_eq!(read(Method::POST, &["sessions", "a", "stop"], &message), None);
+        assert!(qualifier(&Method::GET, &["sessions", "a", "nothing"]).is_none());
+    }
 }

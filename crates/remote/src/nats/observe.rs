@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
+use crate::qualify::Qualify;
 use async_nats::jetstream::kv::{Entry, Operation, Watch};
 use dogwatch_api as api;
 use dogwatch_config::{HEARTBEATS, THIS_HOST};
@@ -148,8 +149,8 @@ fn claim_of(beat: &api::Host) -> Claimant {
     Claimant { started_at: beat.started_at, instance: beat.instance.clone() }
 }
 
-fn read<T: DeserializeOwned>(entry: &Entry, host: &str) -> Option<T> {
-    qualify::parsed(serde_json::from_slice(&entry.value).ok()?, host)
+fn read<T: DeserializeOwned + Qualify>(entry: &Entry, host: &str) -> Option<T> {
+    qualify::parse(&entry.value, host)
 }
 
 fn silent() -> Outage {

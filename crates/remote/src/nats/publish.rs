@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
+use crate::qualify::{Addresses, Qualify};
 use bytes::Bytes;
 use dogwatch_api::{self as api, StreamQuery, Update};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -29,6 +30,13 @@ pub struct Index {
     pub sessions: Vec<String>,
     #[serde(default)]
     pub teams: Vec<api::Team>,
+}
+
+impl Qualify for Index {
+    fn qualify(&mut self, host: &str) {
+        self.sessions.add_host(host);
+        self.teams.qualify(host);
+    }
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dogwatch_api::{self as api, Client, HOSTS_PROTOCOL};
 use dogwatch_config::{Fleet, HEARTBEATS};
-use dogwatch_core::{Attention, Contact, Incident, Reach};
+use dogwatch_core::{Attention, Contact, Incident, Reach, advice};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
@@ -150,20 +150,18 @@ impl Peer {
     pub fn items(&self) -> impl Iterator<Item = api::InboxItem> {
         self.inbox.iter().cloned().map(|item| match (self.is_reachable(), self.via) {
             (true, Via::Ssh) => item,
-            (true, Via::Fleet) => api::InboxItem { next: self.hint(&item.next), ..item },
+            (true, Via::Fleet) => api::InboxItem { next: self.only_there(item.next), ..item },
             (false, _) => api::InboxItem {
-                next: "its host can't be reached, so this is as it was last seen".to_owned(),
+                next: api::NextStep::new("its host can't be reached, so this is as it was last seen"),
                 ..item
             },
         })
     }
 
-    /// Its own words for the next step, which through the hub can only be taken there.
-    pub fn hint(&self, next: &str) -> String {
-        match self.via {
-            Via::Ssh => next.to_owned(),
-            Via::Fleet => format!("on {}: {next}", self.name),
-        }
+    /// Through the hub, a next step can be taken only on the host itself. One that has no usable parts says so already.
+    fn only_there(&self, next: api::NextStep) -> api::NextStep {
+        let advice = api::AdvicePart::join(&next.parts);
+        advice.map_or(next, |advice| api::NextStep::new(advice![format!("on {}: ", self.name), advice]))
     }
 
     /// One that left before this host ever heard it is no news.

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::qualify::Qualify;
 use dogwatch_api::{Client, Delivery, Error, EventKind, StreamQuery, Update};
 use dogwatch_config::SshHost;
 use dogwatch_core::MISSED_BEATS;
@@ -117,9 +118,8 @@ impl Link {
             news.notify_one();
         }
         let Update { seq, at, .. } = update;
-        if update != (Update { seq, at, ..Update::default() })
-            && let Some(update) = qualify::typed(update, &self.name)
-        {
+        if update != (Update { seq, at, ..Update::default() }) {
+            let update = update.qualified(&self.name);
             self.context.roster.update(&self.name, Via::Ssh, |peer| apply(update, peer));
         }
         self.context.roster.hear(&self.name, Via::Ssh);

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cap, Caps, Cost, Effect, Event, INTERRUPT_TIMEOUT, TurnEnd, Usage, as_typed};
+use crate::model::{
+    ActionKind, Cap, Caps, Cost, Effect, Event, INTERRUPT_TIMEOUT, SuggestedAction, TurnEnd, Usage,
+};
 use crate::session::history::Turn;
 use crate::session::liveness::Reading;
 use crate::session::{Session, Step, delivery};
@@ -32,9 +34,14 @@ pub(crate) struct Overrun {
 }
 
 impl Overrun {
-    /// The command that raises the cap which holds the session of this name.
-    pub fn remedy(&self, name: &str) -> String {
-        format!("dogwatch resume {} {} MORE", as_typed(self.of.as_deref().unwrap_or(name)), self.cap.flag())
+    /// Raises the cap which holds the session of this name.
+    pub fn remedy(&self, name: &str) -> SuggestedAction {
+        let kind = match self.cap {
+            Cap::Tokens => ActionKind::RaiseTokenCap,
+            Cap::Cost => ActionKind::RaiseCostCap,
+            Cap::Memory => ActionKind::RaiseMemoryCap,
+        };
+        kind.on(self.of.as_deref().unwrap_or(name))
     }
 }
 

@@ -193,7 +193,7 @@ impl Engine {
     pub fn take_receipt(&mut self, host: &str, receipt: api::Receipt) {
         let api::Receipt { id, status, detail, reply, is_refusal, is_dismissed } = receipt;
         let Some(status) = status.to_core() else { return };
-        let detail = detail.map(|detail| qualify::advice(&detail, host));
+
         let receipt = Receipt { status, detail, reply, is_refusal, is_dismissed };
         let _ = self.change_remote(&MessageId(format!("{id}@{host}")), |it| {
             it.take_receipt(receipt, Timestamp::now())

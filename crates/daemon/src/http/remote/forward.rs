@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use crate::http::routes;
 use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
-use dogwatch_api::{Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
+use dogwatch_api::{AdvicePart, Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
 use dogwatch_core::{MessageId, Power};
 use dogwatch_remote::roster::Via;
 use dogwatch_remote::{NOTHING_SENT, environment, qualify};
@@ -41,7 +42,7 @@ pub async fn answer(
             (&Method::GET, []) => json(messages::read(api, &id, query(&address)?).await),
             (&Method::DELETE, []) => json(messages::unsend(api, pid, id).await),
             (&Method::POST, ["collect"]) => json(messages::collect(api, pid, id, parsed(&body)?).await),
-            _ => Err(Problem::NotFound("the API has no such route or method".to_owned())),
+            _ => Err(no_such_route()),
         };
     }
     let via = api.await_host(&host).await?;
@@ -130,6 +131,7 @@ async fn pass_on(
     timeout: Duration,
 ) -> Result<Response, Problem> {
     let host = &address.host;
+    let qualifier = routes::qualifier(&method, &address.route()).ok_or_else(no_such_route)?;
     let request =
         Request::builder().method(method).uri(address.uri()).header(header::CONTENT_TYPE, "application/json");
     let request =
@@ -139,21 +141,30 @@ async fn pass_on(
     let response = api.link_to(host, timeout).await?.pass_on(request).await.map_err(|_| cut())?;
     let status = response.status();
     let body = to_bytes(Body::new(response.into_body()), LARGEST_ANSWER).await.map_err(|_| cut())?;
-    let mut answer: serde_json::Value = serde_json::from_slice(&body).map_err(|_| cut())?;
-    qualify::json(&mut answer, host);
+
     if !status.is_success() {
-        let theirs: dogwatch_api::Problem = serde_json::from_value(answer).map_err(|_| cut())?;
+        let theirs: dogwatch_api::Problem = qualify::parse(&body, host).ok_or_else(cut)?;
         // `Unreachable` and `Cut` come from that host's bridge, and are about its way to its own daemon.
+
         return if theirs.is(Code::Unreachable) {
             Err(Problem::Unreachable(format!("{host} can't be reached: {}", theirs.error)))
         } else if theirs.is(Code::Cut) {
             Err(cut())
         } else {
-            let error = format!("on {host}: {}", theirs.error);
-            Ok((status, Json(dogwatch_api::Problem { error, ..theirs })).into_response())
+            let advice = AdvicePart::join(&theirs.parts).unwrap_or_else(|| theirs.error.into());
+            let ours = dogwatch_api::Problem::with_advice(
+                theirs.code,
+                dogwatch_core::advice![format!("on {host}: "), advice],
+            );
+            Ok((status, Json(ours)).into_response())
         };
     }
-    Ok((status, Json(answer)).into_response())
+    let answer = qualifier(&body, host).ok_or_else(cut)?;
+    Ok((status, [(header::CONTENT_TYPE, "application/json")], answer).into_response())
+}
+
+fn no_such_route() -> Problem {
+    Problem::NotFound("the API has no such route or method".to_owned())
 }
 
 pub fn json(reply: Result<impl serde::Serialize, Problem>) -> Result<Response, Problem> {

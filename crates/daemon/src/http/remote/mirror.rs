@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use dogwatch_api as api;
+use dogwatch_core::ActionKind;
 use dogwatch_core::RemoteMessageKind;
-use dogwatch_remote::qualify;
+use dogwatch_remote::qualify::Qualify;
 use dogwatch_remote::roster::{Peer, Scope, Via};
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -54,9 +55,8 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
         let query = api::PeriodQuery { since: Some(since), session: None };
         if let Some(client) = client
             && let Ok(Ok(entries)) = tokio::time::timeout(READ_TIMEOUT, client.digest(&query)).await
-            && let Some(entries) = qualify::typed(entries, &host)
         {
-            return entries;
+            return entries.qualified(&host);
         }
         api.roster().collect(&Scope::Other(host), |peer| {
             let sessions = peer
@@ -137,15 +137,18 @@ fn ledger(api: &Api, address: &Address, name: &str) -> Result<Vec<api::Message>,
     })
 }
 
-fn next(peer: &Peer, session: &api::Session) -> String {
+fn next(peer: &Peer, session: &api::Session) -> api::NextStep {
     let waiting = peer.items().find(|item| item.session == session.name).map(|item| item.next);
     match peer.is_reachable() {
-        true => waiting.unwrap_or_else(|| format!("the daemon on {} looks after it", peer.name)),
-        false => format!("it is left to {}, and is resumed nowhere else", peer.name),
+        true => waiting
+            .unwrap_or_else(|| api::NextStep::new(format!("the daemon on {} looks after it", peer.name))),
+        false => api::NextStep::new(format!("it is left to {}, and is resumed nowhere else", peer.name)),
     }
 }
 
 fn partial_digest(peer: &Peer, session: &api::Session) -> api::Digest {
+    let action =
+        if session.stale { ActionKind::ListHosts.untargeted() } else { ActionKind::Why.on(&session.name) };
     api::Digest {
         session: session.clone(),
         request: None,
@@ -155,10 +158,8 @@ fn partial_digest(peer: &Peer, session: &api::Session) -> api::Digest {
         seconds: api::TimeSpent::default(),
         acts: Vec::new(),
         next: next(peer, session),
-        command: match session.stale {
-            true => "dogwatch hosts".to_owned(),
-            false => format!("dogwatch why {}", dogwatch_core::as_typed(&session.name)),
-        },
+        command: action.command_line(),
+        action: Some(action.into()),
         partial: true,
     }
 }

@@ -72,9 +72,9 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
             evidence: views::evidence(&session),
             earlier: earlier.into_iter().map(views::event).collect(),
             recent: recent.into_iter().map(views::event).collect(),
-            next: outage
-                .as_ref()
-                .map_or(next.what, |it| format!("{} To go on, {}", it.detail(), Outage::suggested_action())),
+            next: api::NextStep::new(outage.as_ref().map_or(next.what, |it| {
+                format!("{} To go on, {}", it.detail(), Outage::suggested_action()).into()
+            })),
             next_at: next.at.filter(|_| outage.is_none()),
         }))
     })

@@ -115,6 +115,7 @@ impl Api {
         reader.each_event(Some(&session.id), period, |event| counter.add(event))?;
         let prompts = reader.own_prompts(&session.id, since)?;
         let (seconds, acts) = counter.close(session, self.unknown_since(session), &prompts);
+        let action = session.first_action();
         Ok(api::Digest {
             session: self.view(session),
             request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),
@@ -123,8 +124,9 @@ impl Api {
             usage: views::usage(usage, session.has_partial_cost()),
             seconds,
             acts,
-            next: session.next(&config.policy_of(session)).what,
-            command: session.next_command(),
+            next: api::NextStep::new(session.next(&config.policy_of(session)).what),
+            command: action.command_line(),
+            action: Some(action.into()),
             partial: false,
         })
     }
