@@ -30,7 +30,6 @@ pub struct Digest {
     #[serde(default)]
     pub action: Option<SuggestedAction>,
     /// Its host wasn't asked or didn't answer, so only `session`, `next` and `command` say anything.
-    #[serde(default)]
     pub partial: bool,
 }
 

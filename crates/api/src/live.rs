@@ -33,7 +33,6 @@ pub struct Update {
     /// Only this host's.
     pub events: Vec<Event>,
     /// All of them, this one first, if any has changed in more than its `seen_at`.
-    #[serde(default)]
     pub hosts: Option<Vec<Host>>,
 }
 

@@ -32,10 +32,8 @@ pub struct Session {
     pub pid: Option<u32>,
     pub holder_pid: Option<u32>,
     /// Of a session that runs in a person's tmux, such as `work:1.0`.
-    #[serde(default)]
     pub pane: Option<String>,
     /// The teams that it serves, if it is a lane.
-    #[serde(default)]
     pub lane: Option<crate::Pair>,
     pub state: State,
     pub reason: Option<Reason>,
@@ -50,16 +48,12 @@ pub struct Session {
     pub owed_work: Option<OwedWork>,
     #[serde(default)]
     pub owner: Option<WorkOwner>,
-    #[serde(default)]
     pub attention: Attention,
     /// It has a request that `answer` can answer.
-    #[serde(default)]
     pub answerable: bool,
     /// Nothing is typed into it, and nothing of it is signalled.
-    #[serde(default)]
     pub only_watched: bool,
     /// It was found, and `adopt` would take it.
-    #[serde(default)]
     pub adoptable: bool,
     pub health: HealthStatus,
     pub health_reason: Option<Reason>,
@@ -67,27 +61,19 @@ pub struct Session {
     pub task: WorkStatus,
     pub task_note: Option<String>,
     /// One that dogwatch made, for as long as it exists.
-    #[serde(default)]
     pub worktree: Option<PathBuf>,
-    #[serde(default)]
     pub branch: Option<String>,
-    #[serde(default = "none")]
     pub pull_request: PullStatus,
-    #[serde(default)]
     pub pull_request_number: Option<u64>,
-    #[serde(default)]
     pub pull_request_url: Option<String>,
     /// Why the forge can't be read just now.
-    #[serde(default)]
     pub pull_request_error: Option<String>,
     /// Without dogwatch's own prompts.
     pub queued: usize,
     pub usage: Usage,
     pub auto: bool,
     pub account: Option<String>,
-    #[serde(default)]
     pub priority: i32,
-    #[serde(default)]
     pub until_done: bool,
     /// Its agent may control all other sessions.
     #[serde(default)]
@@ -97,16 +83,13 @@ pub struct Session {
     pub started_by: Option<String>,
     #[schemars(with = "Option<DateTime>")]
     pub stop_at: Option<Timestamp>,
-    #[serde(default)]
     pub settings: BTreeMap<String, String>,
     #[serde(flatten)]
     pub caps: crate::Caps,
     /// Nothing is keeping this up to date: no daemon runs, it can't save, or its host can't be reached.
     pub stale: bool,
-    #[serde(default = "local")]
     pub via: Via,
     /// Of a stale session on another host, when that was last heard, by this host's clock.
-    #[serde(default)]
     #[schemars(with = "Option<DateTime>")]
     pub seen_at: Option<Timestamp>,
 }
@@ -117,21 +100,12 @@ impl Session {
     }
 }
 
-fn local() -> Via {
-    Via::Local
-}
-
-fn none() -> PullStatus {
-    PullStatus::None
-}
-
 /// A session as it was when it was forgotten.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Removal {
     #[serde(flatten)]
     pub session: Session,
     /// What became of its worktree, if it had one.
-    #[serde(default)]
     pub removal: Option<WorktreeRemoval>,
 }
 
@@ -180,7 +154,6 @@ pub struct Message {
     #[schemars(with = "DateTime")]
     pub changed_at: Timestamp,
     /// The teams whose asks led to it, the first caller first.
-    #[serde(default)]
     pub chain: Vec<String>,
     /// In the whole ledger, from 1. It is given only where the `last` of a ledger were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -238,7 +211,6 @@ pub struct InboxItem {
     pub request: Option<String>,
     pub message: Option<String>,
     /// For `dismiss`.
-    #[serde(default)]
     pub notification: Option<String>,
     pub tool: Option<String>,
     /// The exact command, question or cause.
@@ -267,7 +239,6 @@ pub struct Why {
     pub session: Session,
     pub evidence: Vec<Evidence>,
     /// What went wrong before `recent`, and what was done about it.
-    #[serde(default)]
     pub earlier: Vec<Event>,
     pub recent: Vec<Event>,
     #[serde(flatten)]
@@ -354,7 +325,6 @@ pub struct Attachment {
     pub folder: PathBuf,
     pub detach_key: String,
     /// In place of a holder.
-    #[serde(default)]
     pub pane: Option<PaneAddress>,
 }
 
@@ -388,8 +358,7 @@ pub struct Daemon {
     pub config_error: Option<String>,
     /// Why nothing can be saved just now.
     pub store_error: Option<String>,
-    /// What it speaks with other hosts. 0 if it knows of none but its own.
-    #[serde(default)]
+    /// The version of the protocol that it speaks with other hosts.
     pub hosts_protocol: u32,
     /// When its program's file was written. Of two builds of one version, the later is the newer.
     #[serde(default)]

@@ -117,7 +117,13 @@ impl Simulated {
         let fleet = Self { bucket, hosts, model };
         for host in 0..hosts {
             join_all((0..SESSIONS_EACH).map(|number| fleet.change(host, number, "idle"))).await;
-            fleet.put(host, "index", json!({"sessions": Vec::from_iter((0..SESSIONS_EACH).map(id))})).await;
+            fleet
+                .put(
+                    host,
+                    "index",
+                    json!({"sessions": Vec::from_iter((0..SESSIONS_EACH).map(id)), "teams": []}),
+                )
+                .await;
             fleet.beat(host).await;
         }
         fleet

@@ -122,7 +122,8 @@ mod tests {
     fn only_a_command_with_the_keychain_replaces_a_daemon_without_it() {
         let replaces = |daemons: Option<bool>, ours| {
             let daemon = serde_json::json!({
-                "pid": 1, "version": "1.0.0", "started_at": "2026-01-01T00:00:00Z", "has_keychain": daemons
+                "pid": 1, "version": "1.0.0", "started_at": "2026-01-01T00:00:00Z", "hosts_protocol": 1,
+                "has_keychain": daemons
             });
             is_outdone(&serde_json::from_value(daemon).unwrap(), &Build::new("1.0.0", None), || ours)
         };

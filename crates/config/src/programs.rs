@@ -187,7 +187,7 @@ fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let (original, folder) = (from.metadata()?, to.parent().unwrap_or(to));
-    if files::room_left(folder).is_some_and(|room| room < original.len() + SPARE_BYTES)
+    if files::available_bytes(folder).is_some_and(|room| room < original.len() + SPARE_BYTES)
         || files::is_in_memory(folder) && original.len() > MOST_BYTES_IN_MEMORY
     {
         return Err(io::ErrorKind::StorageFull.into());

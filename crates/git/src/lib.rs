@@ -14,6 +14,6 @@ pub use checkout::Checkout;
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use worktree::{
-    BranchChoice, Fetched, ImportMode, OnUnsavedWork, Placement, RemovalMode, RemovalOutcome, RemovalRequest,
+    BranchName, Fetched, ImportMode, OnUnsavedWork, Placement, RemovalMode, RemovalOutcome, RemovalRequest,
     SavedContents, Snapshot, Start, Work, Worktree, WorktreeRequest, expire_rescued,
 };

@@ -89,7 +89,9 @@ qualify_fields! {
     Adoption { cleaned: session, args, variables, caveat; kept: shared; }
     Attachment { cleaned: session, folder, detach_key, pane; }
     PaneAddress { cleaned: socket, id; kept: server_pid; }
-    LaunchPlan { addresses: name; cleaned: cwd, command, env_added, env_dropped, files; }
+    LaunchPlan { addresses: name; cleaned: cwd, command, env_added, env_dropped, files, worktree; }
+    WorktreePlan { cleaned: path, branch, link, copy, setup, notices; }
+    WorktreeBranch { cleaned: name, new_from, tracks; }
     Answered { cleaned: session, sent; }
     Message { addresses: id; cleaned: key, from, status, chain; kept: detail, text, reply, queued_at, changed_at, place; }
     LogPage { cleaned: entries, cursor; }
@@ -338,7 +340,9 @@ mod tests {
             "name": name, "id": "1", "agent": "claude", "mode": "terminal", "origin": "started", "host": "other",
             "cwd": "/", "run": 1, "state": "idle", "since": "2026-01-01T00:00:00Z", "needs_person": false,
             "health": "ok", "task": "in_progress", "queued": 0, "usage": {"input_tokens": 0, "output_tokens": 0},
-            "auto": true, "stale": false,
+            "auto": true, "stale": false, "attention": "resting", "answerable": false, "only_watched": false,
+            "adoptable": false, "pull_request": "none", "priority": 0, "until_done": false, "orchestrator": false,
+            "settings": {}, "via": "local",
         })
     }
 
@@ -372,7 +376,7 @@ mod tests {
         let mut old = json!({
             "session": session("a"), "usage": {"input_tokens": 0, "output_tokens": 0}, "acts": [],
             "seconds": {"working": 0, "waiting": 0, "limited": 0},
-            "next": "nothing until `dogwatch resume a`", "command": "dogwatch resume a",
+            "next": "nothing until `dogwatch resume a`", "command": "dogwatch resume a", "partial": false,
         });
         let digest: api::Digest = received(old.clone());
         assert_eq!(digest.next.sentence, "on h: nothing until `dogwatch resume a`");

@@ -32,12 +32,15 @@ pub enum Error {
     NewerRecord(String),
     #[error("it is from an older dogwatch; `dogwatch daemon restart` migrates it")]
     Older,
+    #[error(
+        "it was written by a build from before dogwatch 0.2.0 (format {found}) and was left untouched; run 0.2.0's \
+         daemon once to migrate it, or move it away"
+    )]
+    Unreleased { found: usize },
     #[error("the disk is full")]
     Full,
     #[error("{0}")]
     Sqlite(rusqlite::Error),
-    #[error("{0}")]
-    Migration(#[from] rusqlite_migration::Error),
 }
 
 impl From<rusqlite::Error> for Error {

@@ -1,22 +1,18 @@
-//! Opening a database of any age.
+//! Creating, checking and migrating the database.
 
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags};
-use rusqlite_migration::{M, Migrations};
 
 use crate::Error;
 
-/// A released migration is never edited. A change to the schema is a new one.
-const MIGRATIONS: &[&str] = &[
-    include_str!("migrations/001-first.sql"),
-    include_str!("migrations/002-usage-and-conversations.sql"),
-    include_str!("migrations/003-teams.sql"),
-    include_str!("migrations/004-outboxes.sql"),
-    include_str!("migrations/005-hosts.sql"),
-];
+const SCHEMA: &str = include_str!("schema.sql");
+/// The `user_version` of [`SCHEMA`]. Lower ones were never released.
+const FIRST_VERSION: usize = 5;
+/// Each adds one to the version. A released migration is never edited.
+const MIGRATIONS: &[&str] = &[];
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {
@@ -31,7 +27,7 @@ pub fn for_reading(path: &Path) -> Result<Option<Connection>, Error> {
     let connection = read_only(path)?;
     match version(&connection, MIGRATIONS)? {
         0 => Ok(None),
-        found if found < MIGRATIONS.len() => Err(Error::Older),
+        found if found < FIRST_VERSION + MIGRATIONS.len() => Err(Error::Older),
         _ => Ok(Some(connection)),
     }
 }
@@ -41,14 +37,26 @@ fn migrated(path: &Path, migrations: &[&str], now: Timestamp) -> Result<Connecti
     let found = if path.exists() { inspect(&read_only(path)?, migrations)? } else { 0 };
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(TIMEOUT)?;
-    if (1..migrations.len()).contains(&found) {
+    let latest = FIRST_VERSION + migrations.len();
+    if (FIRST_VERSION..latest).contains(&found) {
         let backup = path.with_added_extension(format!("v{found}-{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
         connection.execute("VACUUM INTO ?1", [backup.to_string_lossy()])?;
     }
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.pragma_update(None, "fullfsync", "ON")?;
-    Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect()).to_latest(&mut connection)?;
+    if found < latest {
+        let transaction = connection.transaction()?;
+        let steps = (found == 0)
+            .then_some(&SCHEMA)
+            .into_iter()
+            .chain(&migrations[found.saturating_sub(FIRST_VERSION)..]);
+        for sql in steps {
+            transaction.execute_batch(sql)?;
+        }
+        transaction.pragma_update(None, "user_version", latest as u32)?;
+        transaction.commit()?;
+    }
     connection.pragma_update(None, "foreign_keys", "ON")?;
     Ok(connection)
 }
@@ -69,8 +77,11 @@ fn inspect(connection: &Connection, migrations: &[&str]) -> Result<usize, Error>
 
 fn version(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {
     let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let (found, known) = (found as usize, migrations.len());
-    if found > known { Err(Error::Newer { found, known }) } else { Ok(found) }
+    match (found as usize, FIRST_VERSION + migrations.len()) {
+        (found @ 1..FIRST_VERSION, _) => Err(Error::Unreleased { found }),
+        (found, known) if found > known => Err(Error::Newer { found, known }),
+        (found, _) => Ok(found),
+    }
 }
 
 #[cfg(test)]
@@ -96,7 +107,7 @@ mod tests {
 
         migrated(&path, &[FIRST, SECOND], at(2)).unwrap();
         assert_eq!(columns(&path), 2);
-        assert_eq!(columns(&folder.path().join("db.v1-19700101T000002.000Z")), 1);
+        assert_eq!(columns(&folder.path().join("db.v6-19700101T000002.000Z")), 1);
     }
 
     #[test]
@@ -108,7 +119,26 @@ mod tests {
 
         let refused = migrated(&path, &[FIRST], Timestamp::UNIX_EPOCH);
 
-        assert!(matches!(refused, Err(Error::Newer { found: 2, known: 1 })));
+        assert!(matches!(refused, Err(Error::Newer { found: 7, known: 6 })));
         assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+
+    #[test]
+    fn a_database_from_before_the_first_release_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        Connection::open(&path).unwrap().execute_batch(&format!("{FIRST} PRAGMA user_version = 4;")).unwrap();
+        let before = std::fs::read(&path).unwrap();
+
+        assert!(matches!(for_writing(&path, Timestamp::UNIX_EPOCH), Err(Error::Unreleased { found: 4 })));
+        assert!(matches!(for_reading(&path), Err(Error::Unreleased { found: 4 })));
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+
+    #[test]
+    fn a_new_database_has_the_version_of_the_first_release() {
+        let folder = tempfile::tempdir().unwrap();
+        let connection = migrated(&folder.path().join("db"), &[], Timestamp::UNIX_EPOCH).unwrap();
+        assert_eq!(version(&connection, &[]).unwrap(), 5);
     }
 }

@@ -10,7 +10,7 @@ use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_config::{Config, Project, abbreviate_home};
 use dogwatch_core::{BranchChoice, choose_branch, issue_as_task};
 use dogwatch_forge::Issue;
-use dogwatch_git::{BranchChoice, Checkout, Git, ImportMode, Placement, Start, Worktree, WorktreeRequest};
+use dogwatch_git::{BranchName, Checkout, Git, ImportMode, Placement, Start, Worktree, WorktreeRequest};
 
 use crate::protocol::Error;
 
@@ -19,7 +19,7 @@ pub struct Preparation {
     git: Git,
     checkout: Checkout,
     project: Project,
-    naming: BranchChoice,
+    naming: BranchName,
     worktrees: PathBuf,
     cwd: PathBuf,
     env: BTreeMap<String, String>,
@@ -51,8 +51,8 @@ impl Preparation {
         let project_name = checkout.project().file_name().unwrap_or_default().to_string_lossy();
         let titled = issue.as_ref().map(|(number, issue)| (*number, issue.title.as_str()));
         let naming = match choose_branch(branch.as_deref(), titled, name.as_deref(), &project_name) {
-            BranchChoice::Exactly(branch) => BranchChoice::Exactly(branch),
-            BranchChoice::NewLike(stem) => BranchChoice::Like(stem),
+            BranchChoice::Exactly(branch) => BranchName::Exactly(branch),
+            BranchChoice::NewLike(stem) => BranchName::Like(stem),
         };
         let project = config.project(checkout.project());
         Ok((Self { git, checkout, project, naming, worktrees, cwd, env }, message))

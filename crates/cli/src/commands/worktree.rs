@@ -49,7 +49,7 @@ async fn follow(client: &Client, new: &NewSession) -> Outcome<Session> {
     while let Some(event) = events.next().await? {
         match event {
             LaunchEvent::Started { session } => return Ok(*session),
-            LaunchEvent::Failed { problem } => return Err(Failure::new(problem.error)),
+            LaunchEvent::Failed { problem } => return Err(Failure::new(crate::advice::error(problem))),
             progress => show(progress),
         }
     }

@@ -5,77 +5,24 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-scripted!(the_records_of_version_1_open_whole, |dog| {
-    dog.configure("[history]\nkeep = 'forever'");
-    std::fs::create_dir_all(dog.state()).unwrap();
-    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
-    database.execute_batch(include_str!("version-1/dogwatch.sql")).unwrap();
-    let stored =
-        "SELECT id, progress ->> 'memory', (SELECT count(*) FROM events) FROM sessions WHERE name = 'asking'";
-    let (id, memory, events): (String, String, u32) =
-        database.query_row(stored, [], |row| row.try_into()).unwrap();
-    let manifest = include_str!("version-1/session.json");
-    dog.sandbox.write(dog.state().join("sessions").join(id).join("session.json"), manifest);
-    drop(database);
-
-    // Its process is from an earlier boot, and its directory is gone.
-    assert_fits(&dog.wait("asking", "failed"), json!({"reason": "directory_gone", "auto": true, "run": 1}));
-
-    assert_eq!(dog.show("failed")["reason"], "retry_cap");
-    assert_eq!(dog.show("stopped")["reason"], "requested");
-    assert_eq!(dog.statuses("failed"), ["received", "queued"]);
-    assert_fits(
-        &dog.messages("asking")[0],
-        json!({"text": "hello", "reply": "ack: hello", "status": "answered"}),
-    );
-    assert_fits(&dog.messages("asking")[2], json!({"key": "key", "status": "queued"}));
-    assert!(dog.events().len() > events as usize && dog.events_like(&json!({"kind": "notice"})).is_empty());
-    dog.ok(&["logs", "asking"]);
-    let used = dog.json(&["usage", "--since", "3650d", "--session", "asking"]);
-    assert_eq!(used[0]["input_tokens"].as_u64().unwrap(), dog.show("asking")["usage"]["input_tokens"]);
-
-    // A driver that can't read its memory starts from nothing, which no view would show.
-    let (manifest, memory): (Value, Value) =
-        (serde_json::from_str(manifest).unwrap(), serde_json::from_str(&memory).unwrap());
+/// A driver that can't read its memory starts from nothing, which no view would show.
+#[test]
+fn a_drivers_memory_and_a_session_folder_of_version_5_are_read() {
+    let database = rusqlite::Connection::open_in_memory().unwrap();
+    database.execute_batch(include_str!("version-5/dogwatch.sql")).unwrap();
+    let stored = "SELECT id, progress ->> 'memory' FROM sessions WHERE name = 'claude'";
+    let (id, memory): (String, String) = database.query_row(stored, [], |row| row.try_into()).unwrap();
+    let sessions = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/version-5/home/dogwatch/state/sessions");
+    let manifest = std::fs::read_to_string(format!("{sessions}/{id}/session.json")).unwrap();
+    let [manifest, memory]: [Value; 2] = [manifest, memory].map(|json| serde_json::from_str(&json).unwrap());
     let setup = serde_json::from_value(manifest["setup"].clone()).unwrap();
+
     let kept = dogwatch_agents::driver("claude").unwrap().follow(&setup, memory.clone()).memory();
-    assert_eq!(kept["history"]["offset"].as_u64().unwrap(), memory["history"]["offset"]);
-});
 
-scripted!(the_records_of_version_2_open_whole, |dog| {
-    dog.configure("[history]\nkeep = 'forever'\n[pool]\nmax_processes = 0\nidle_timeout = '0'");
-    std::fs::create_dir_all(dog.state()).unwrap();
-    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
-    database.execute_batch(include_str!("version-2/dogwatch.sql")).unwrap();
-    drop(database);
-
-    dog.ok(&["daemon", "start"]);
-
-    assert_fits(&dog.show("asleep"), json!({"state": "asleep", "lane": null, "auto": true}));
-    assert_fits(
-        &dog.show("stopped"),
-        json!({"state": "stopped", "until_done": true, "max_tokens": 1_000_000}),
-    );
-    assert_fits(&dog.messages("asleep")[0], json!({"reply": "done: hello", "from": "user", "chain": []}));
-    assert_eq!(dog.statuses("stopped"), ["cancelled", "queued"]);
-    assert_eq!((dog.json(&["inbox"]), dog.events_like(&json!({"kind": "notice"}))), (json!([]), Vec::new()));
-});
-
-scripted!(the_records_of_version_4_open_whole, |dog| {
-    dog.configure("[history]\nkeep = 'forever'");
-    std::fs::create_dir_all(dog.state()).unwrap();
-    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
-    database.execute_batch(include_str!("version-4/dogwatch.sql")).unwrap();
-    drop(database);
-
-    dog.ok(&["daemon", "start"]);
-
-    assert_fits(&dog.show("web->api"), json!({"state": "asleep", "lane": {"from": "web", "to": "api"}}));
-    assert_fits(&dog.messages("web->api")[0], json!({"from": "team:web", "key": "key", "chain": ["web"]}));
-    assert_fits(&dog.json(&["inbox"])[0], json!({"notification": "n1", "detail": "the tests are green"}));
-    assert_fits(&dog.json(&["hosts"])[0], json!({"health": "degraded", "health_reason": "stalled"}));
-    assert!(dog.events_like(&json!({"kind": "notice"})).is_empty());
-});
+    for field in ["/history/offset", "/terminal/motion/hook"] {
+        assert_eq!(kept.pointer(field).unwrap(), memory.pointer(field).unwrap());
+    }
+}
 
 // Both agents were killed while no daemon ran, so only their run folders tell how they ended.
 real!(the_records_and_run_folders_of_version_5_open_whole, |dog| {

@@ -58,7 +58,7 @@ impl FullDisk {
 
     pub fn check_room(&self) -> Result<(), Problem> {
         let least = if self.outage.is_some() { FREE_BYTES_TO_RESUME } else { MIN_FREE_BYTES };
-        match files::room_left(&self.state_folder) {
+        match files::available_bytes(&self.state_folder) {
             Some(room) if room < least => Err(Problem::not_saved(dogwatch_store::Error::Full)),
             Some(_) | None => Ok(()),
         }

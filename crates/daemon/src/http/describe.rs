@@ -30,9 +30,12 @@ pub struct Routes {
     pub router: Router<Arc<Api>>,
     /// Only when the document is wanted, since the command line builds a router for each read.
     document: Option<Document>,
-    /// For each route that answers with JSON.
-    qualifiers: Vec<(Method, String, Qualifier)>,
+    pub qualifiers: Qualifiers,
 }
+
+/// One for each route that answers with JSON.
+#[derive(Default)]
+pub struct Qualifiers(Vec<(Method, String, Qualifier)>);
 
 /// Takes another host's answer and that host's name. `None` if the answer is not of the route's type.
 pub type Qualifier = fn(&[u8], &str) -> Option<Vec<u8>>;
@@ -54,7 +57,7 @@ impl Routes {
             SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
         let document =
             is_described.then(|| Document { paths: json!({}), schemas: settings.into_generator() });
-        Self { router: Router::new(), document, qualifiers: Vec::new() }
+        Self { router: Router::new(), document, qualifiers: Qualifiers::default() }
     }
 
     /// A route that names no power is a read if it is a GET, and is otherwise closed to agents.
@@ -85,7 +88,7 @@ impl Routes {
             H::describe(&mut operation);
             paths[path][method.as_str().to_lowercase()] = operation.fields;
         }
-        self.qualifiers.extend(H::QUALIFIER.map(|qualifier| (method.clone(), path.to_owned(), qualifier)));
+        self.qualifiers.0.extend(H::QUALIFIER.map(|qualifier| (method.clone(), path.to_owned(), qualifier)));
         if let Ok(method) = MethodFilter::try_from(method) {
             // Anybody may read, and reads are served without a daemon too.
             let route = match (power, on(method, handler)) {
@@ -95,16 +98,6 @@ impl Routes {
             self.router = self.router.route(path, route);
         }
         self
-    }
-
-    /// `route` is the path's segments after the API's prefix. As in the router, a fixed segment beats a placeholder.
-    pub fn qualifier(&self, method: &Method, route: &[&str]) -> Option<Qualifier> {
-        let matching = self.qualifiers.iter().filter(|(of_route, path, _)| {
-            let pattern = path.strip_prefix(api::PREFIX).unwrap_or_default().split('/').skip(1);
-            let fits = |(wanted, given): (&str, &&str)| wanted.starts_with('{') || wanted == *given;
-            of_route == method && pattern.clone().count() == route.len() && pattern.zip(route).all(fits)
-        });
-        matching.min_by_key(|(_, path, _)| path.matches('{').count()).map(|(_, _, qualifier)| *qualifier)
     }
 
     pub fn into_document(self) -> Option<Value> {
@@ -121,6 +114,18 @@ impl Routes {
         });
         document["paths"]["/healthz"]["get"]["security"] = json!([]);
         Some(document)
+    }
+}
+
+impl Qualifiers {
+    /// `route` is the path's segments after the API's prefix. As in the router, a fixed segment beats a placeholder.
+    pub fn find(&self, method: &Method, route: &[&str]) -> Option<Qualifier> {
+        let matching = self.0.iter().filter(|(of_route, path, _)| {
+            let pattern = path.strip_prefix(api::PREFIX).unwrap_or_default().split('/').skip(1);
+            let fits = |(wanted, given): (&str, &&str)| wanted.starts_with('{') || wanted == *given;
+            of_route == method && pattern.clone().count() == route.len() && pattern.zip(route).all(fits)
+        });
+        matching.min_by_key(|(_, path, _)| path.matches('{').count()).map(|(_, _, qualifier)| *qualifier)
     }
 }
 

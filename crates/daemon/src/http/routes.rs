@@ -8,7 +8,7 @@ use dogwatch_api::PREFIX;
 use dogwatch_core::Power;
 use serde_json::Value;
 
-use super::describe::{Qualifier, Routes};
+use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
 use super::sessions::{actions, launch, log, reads, removal};
 use super::summaries::{digest, forecast, timeline, usage};
@@ -73,8 +73,8 @@ pub fn all(routes: Routes) -> Routes {
 
 /// How to read another host's answer to a request. `None` if no route answers it with JSON.
 pub fn qualifier(method: &Method, route: &[&str]) -> Option<Qualifier> {
-    static ROUTES: LazyLock<Routes> = LazyLock::new(|| all(Routes::new(false)));
-    ROUTES.qualifier(method, route)
+    static QUALIFIERS: LazyLock<Qualifiers> = LazyLock::new(|| all(Routes::new(false)).qualifiers);
+    QUALIFIERS.find(method, route)
 }
 
 async fn document() -> Json<Value> {
@@ -89,9 +89,10 @@ mod tests {
     fn another_hosts_answer_is_read_as_its_routes_type() {
         let read = |method, route: &[&str], json: &str| qualifier(&method, route)?(json.as_bytes(), "h");
         let at = "2026-01-01T00:00:00Z";
-        let message = format!(
-            r#"{{"id":"m","from":"user","status":"queued","text":"","queued_at":"{at}","changed_at":"{at}"}}"#
-        );
+        let message = serde_json::json!({
+            "id": "m", "from": "user", "status": "queued", "text": "", "queued_at": at, "changed_at": at, "chain": [],
+        });
+        let message = message.to_string();
         let sent = read(Method::POST, &["sessions", "a", "messages"], &message).unwrap();
         assert_eq!(serde_json::from_slice::<Value>(&sent).unwrap()["id"], "m@h");
         assert_eq!(read(Method::POST, &["sessions", "a", "stop"], &message), None);

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_agents::{EncodedInput, Order};
+use dogwatch_agents::{EncodedInput, Instruction};
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Action, Cleared, Fact, Session, WriteId};
 use dogwatch_holder::protocol::ToHolder;
@@ -204,13 +204,13 @@ impl Supervised {
 
     pub fn encode(&self, action: &Action) -> Result<EncodedInput, String> {
         let order = match action {
-            Action::Prompt(id) => Order::Prompt(
+            Action::Prompt(id) => Instruction::Prompt(
                 self.session.messages().iter().find(|message| &message.id == id).ok_or("no such message")?,
             ),
-            Action::Answer { key, answer } => Order::Answer { key, answer },
-            Action::Interrupt => Order::Interrupt,
-            Action::Erase => Order::Erase,
-            Action::Submit => Order::Submit,
+            Action::Answer { key, answer } => Instruction::Answer { key, answer },
+            Action::Interrupt => Instruction::Interrupt,
+            Action::Erase => Instruction::Erase,
+            Action::Submit => Instruction::Submit,
         };
         if let Some(guest) = &self.run.shared.guest {
             return guest.encode(order);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_agents::{DRIVERS, Driver, McpServer, Plan, Program, Setup, Site, Start};
+use dogwatch_agents::{DRIVERS, Driver, LaunchContext, McpServer, Plan, Program, Setup, Start};
 use dogwatch_config::programs::{Programs, agent_program};
 use dogwatch_config::variables::{HOME_VARIABLE, RUN_VARIABLE, SESSION_VARIABLE};
 use dogwatch_config::{Config, Paths};
@@ -114,7 +114,8 @@ pub fn plan(
     let is_given = is_given_mcp(session, config) && driver.capabilities(setup.mode).takes_mcp;
     let mcp = is_given.then(|| mcp_server(session, paths)).transpose()?;
     let folder = &run_folder.agent_folder();
-    let site = Site { program: &program, folder, hook_command: &hook_command, last_run, mcp: mcp.as_ref() };
+    let site =
+        LaunchContext { program: &program, folder, hook_command: &hook_command, last_run, mcp: mcp.as_ref() };
     let plan = match driver.finder().filter(|_| session.run.external.is_some()) {
         Some(finder) => finder.plan_external(setup, start_of(session), last_run)?,
         None => driver.plan(setup, start_of(session), &site)?,

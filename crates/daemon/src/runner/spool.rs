@@ -124,7 +124,7 @@ impl Supervised {
                 let lost =
                     record.seq.saturating_sub(std::mem::replace(&mut last, record.seq)).saturating_sub(1);
                 facts.extend((lost > 0).then_some((Fact::Gap { records: lost }, at)));
-                facts.extend(reading.follower.hear(&record).into_iter().map(|fact| (fact, at)));
+                facts.extend(reading.follower.handle(&record).into_iter().map(|fact| (fact, at)));
                 match fact_of_entry(record.entry) {
                     Some(Fact::Exited(how, _)) => {
                         let exit = Exit { agent_lives: self.agent_lives(&facts, &how), ..how };
@@ -148,8 +148,9 @@ impl Supervised {
             in_flight: self.session.returnable(),
             answered: self.session.answered_request().map(|request| request.ask.key.as_str()),
         };
-        let mut summary = reading.follower.look(&view);
+        let mut summary = reading.follower.poll(&view);
         // Without a submit key every write would be declined and retried at once, so the box counts as covered.
+
         if self.session.next_message().is_some() && self.lacks_submit_key().is_some() {
             let clear = summary.iter_mut().filter(|fact| **fact == Fact::PromptBox(PromptBox::Clear));
             clear.for_each(|fact| *fact = Fact::PromptBox(PromptBox::Covered));
@@ -157,7 +158,7 @@ impl Supervised {
         let guest = self.run.shared.guest.as_ref();
         if let Some(guest) = guest {
             summary.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
-            summary.extend(guest.look(&view));
+            summary.extend(guest.poll(&view));
         } else if self.session.run.is_shared() {
             summary.push(Fact::Says(Source::Protocol, None));
         }

@@ -33,7 +33,7 @@ impl Supervised {
         }
         let real = Setup { wrapped: changes, ..manifest.setup.clone() };
         let is_wrapped = !manifest.setup.wrapped.is_empty();
-        if let Some(obstacle) = is_wrapped.then(|| self.driver.obstacle(&real)).flatten() {
+        if let Some(obstacle) = is_wrapped.then(|| self.driver.launch_blocker(&real)).flatten() {
             self.note(Fact::Unfit(format!("with what its wrapper sets, {obstacle}")));
             return true;
         }

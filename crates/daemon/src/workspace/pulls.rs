@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use dogwatch_config::Config;
 use dogwatch_core::{ForgeNews, Input, Session, SessionId};
-use dogwatch_forge::{RelayArgs, Subject, Tracker};
+use dogwatch_forge::{Brief, Subject, Tracker};
 
 use crate::report::ReportSender;
 use crate::runner::supervised::Supervised;
@@ -17,7 +17,7 @@ pub struct ForgeReport {
 pub struct PullTracking {
     tracker: Tracker,
     /// What the tracker was last told of each session that it tracks.
-    told: HashMap<SessionId, RelayArgs>,
+    told: HashMap<SessionId, Brief>,
 }
 
 impl PullTracking {
@@ -33,7 +33,7 @@ impl PullTracking {
     /// After each commit of a session.
     pub fn note_session(&mut self, supervised: &Supervised) {
         let session = &supervised.session;
-        match RelayArgs::of(session) {
+        match Brief::of(session) {
             brief if brief.as_ref() == self.told.get(&session.id) => {}
             Some(brief) => {
                 self.told.insert(session.id.clone(), brief.clone());

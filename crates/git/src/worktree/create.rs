@@ -17,14 +17,14 @@ pub struct WorktreeRequest<'a> {
     /// In the checkout that the person is in.
     pub git: &'a Git,
     pub checkout: &'a Checkout,
-    pub branch: &'a BranchChoice,
+    pub branch: &'a BranchName,
     /// Where a new branch starts. Without it, the remote's default branch, or else the current commit.
     pub base: Option<&'a str>,
     /// Holds a folder for each project.
     pub home: &'a Path,
 }
 
-pub enum BranchChoice {
+pub enum BranchName {
     /// This branch, whether it exists or not.
     Exactly(String),
     /// A new one, with a number added if the name has been used.
@@ -89,12 +89,12 @@ impl Worktree {
 impl WorktreeRequest<'_> {
     /// From what is known here, without a fetch or any change.
     pub fn plan(&self) -> Result<Placement, Error> {
-        let (BranchChoice::Exactly(name) | BranchChoice::Like(name)) = self.branch;
+        let (BranchName::Exactly(name) | BranchName::Like(name)) = self.branch;
         self.check_name(name)?;
         let remotes = self.git.remotes()?;
         let branch = match self.branch {
-            BranchChoice::Exactly(branch) => branch.clone(),
-            BranchChoice::Like(stem) => self.unused_branch(stem)?,
+            BranchName::Exactly(branch) => branch.clone(),
+            BranchName::Like(stem) => self.unused_branch(stem)?,
         };
         let start = match self.checkout_of(&branch)? {
             // A launch that was cut short leaves one without its marker.

@@ -18,7 +18,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-pub use create::{BranchChoice, Fetched, Placement, Start, Worktree, WorktreeRequest};
+pub use create::{BranchName, Fetched, Placement, Start, Worktree, WorktreeRequest};
 pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};
 pub use rescue::expire_rescued;
 pub use snapshot::Snapshot;

@@ -52,13 +52,8 @@ impl Project {
     fn worktree(&self, branch: &str, set_up: Option<&str>, work: &str) -> Git {
         let (main, home) = (self.path("main"), &self.path("trees"));
         let (git, checkout) = (&Git::new(&main, &self.env), &Checkout::at(&main).unwrap());
-        let wish = WorktreeRequest {
-            git,
-            checkout,
-            branch: &BranchChoice::Exactly(branch.into()),
-            base: None,
-            home,
-        };
+        let wish =
+            WorktreeRequest { git, checkout, branch: &BranchName::Exactly(branch.into()), base: None, home };
         let worktree = wish.make().unwrap();
         let root = &worktree.placement.path;
         if let Some(script) = set_up {

@@ -28,7 +28,6 @@ const PUTS_AT_ONCE: usize = 32;
 #[derive(Serialize, Deserialize)]
 pub struct Index {
     pub sessions: Vec<String>,
-    #[serde(default)]
     pub teams: Vec<api::Team>,
 }
 

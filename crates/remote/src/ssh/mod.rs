@@ -131,9 +131,6 @@ fn explain(code: Option<i32>, said: &str, destination: &str) -> String {
     let last = plain(said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("the connection ended"));
     let last = last[..last.floor_char_boundary(LONGEST)].trim().trim_end_matches('.');
     match code {
-        _ if said.contains(&format!("unrecognized subcommand '{BRIDGE}'")) => {
-            "its dogwatch is from before there were hosts; upgrade dogwatch there".to_owned()
-        }
         Some(126 | 127) => {
             format!("its shell can't run dogwatch ({last}); install it there, or set `command`")
         }

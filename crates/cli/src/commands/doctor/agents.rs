@@ -52,7 +52,7 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
         .map(|(what, fix)| Finding::with_fix("set-up", Status::Warning, format!("{name}: {what}"), fix));
     let installed = match version {
         Ok(version)
-            if let Some(objection) = driver.min_version().and_then(|oldest| oldest.objection(&version)) =>
+            if let Some(objection) = driver.min_version().and_then(|oldest| oldest.rejection(&version)) =>
         {
             Finding::with_fix(name, Status::Problem, format!("{version} at {place}; {objection}"), install)
         }

@@ -241,7 +241,7 @@ real!(a_host_that_cannot_be_used_says_why_and_a_jump_host_and_an_ssh_agent_apply
         laptop.ok(&["hosts", "rm", &name]);
         said
     };
-    gate.sandbox.script("older", "echo \"error: unrecognized subcommand '$1'\" >&2; exit 2");
+    gate.sandbox.script("older", "echo dogwatch-bridge 0 0.0.1; cat");
     gate.sandbox.script("newer", "echo dogwatch-bridge 2 9.0.0; cat");
     assert_has(&complaint(&["gate"]), "its shell can't run dogwatch");
     assert_has(&complaint(&["gate", "--command", "older"]), "upgrade dogwatch there");

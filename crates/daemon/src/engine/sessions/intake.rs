@@ -88,7 +88,7 @@ impl Engine {
         let follower = home.finder.follow_external(
             &manifest.setup,
             Some(&sighting.conversation),
-            home.finder.meet(&manifest.setup, &sighting),
+            home.finder.initial_memory(&manifest.setup, &sighting),
         );
 
         // It is looked at as the run that it is about to be, so that its first stored state is a true one.

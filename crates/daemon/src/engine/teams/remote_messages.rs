@@ -7,7 +7,7 @@ use dogwatch_core::{
     Actor, EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, Message, MessageId, Receipt, Relayed, RemoteMessage,
     RemoteMessageKind, SessionId, Transmission, check_chain, leaving, split_address,
 };
-use dogwatch_remote::qualify::{self, LONGEST_ADDRESS};
+use dogwatch_remote::qualify::LONGEST_ADDRESS;
 use dogwatch_remote::roster::{Peer, Via};
 use jiff::Timestamp;
 
