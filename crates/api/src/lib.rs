@@ -22,6 +22,7 @@ mod views;
 pub use answers::*;
 pub use client::{Client, Error, LARGEST_ANSWER, Stream, Updates};
 pub use digest::*;
+pub use dogwatch_core::LONGEST_TEXT;
 pub use enums::*;
 pub use hosts::*;
 pub use launch::*;
@@ -34,7 +35,5 @@ pub use usage::*;
 pub use views::*;
 
 pub const PREFIX: &str = "/api/v1";
-/// The longest message or answer, in bytes.
-pub const LONGEST_TEXT: usize = 512 << 10;
 /// The longest text, with every byte escaped, and an environment.
 pub const LARGEST_BODY: usize = 6 * LONGEST_TEXT + (2 << 20);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use dogwatch_core::Command;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -110,6 +111,19 @@ pub enum Control {
     Restart,
     Sleep,
     Release,
+}
+
+impl From<Control> for Command {
+    fn from(control: Control) -> Self {
+        match control {
+            Control::Interrupt => Self::Interrupt,
+            Control::Stop => Self::Stop,
+            Control::Resume => Self::Resume,
+            Control::Restart => Self::Restart,
+            Control::Sleep => Self::Sleep,
+            Control::Release => Self::Release,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

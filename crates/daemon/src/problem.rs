@@ -5,7 +5,7 @@ use std::fmt::Display;
 use dogwatch_api::NOTHING_DONE;
 use dogwatch_config::UnknownTeam;
 use dogwatch_config::spelling::{nearest, tidy_word};
-use dogwatch_core::{Denial, RemoteMessageKind, as_typed};
+use dogwatch_core::{Denial, MessageId, Rejection, RejectionKind, as_typed};
 use dogwatch_remote::roster::{Peer, UnknownHost};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -44,16 +44,15 @@ impl Problem {
     }
 
     pub fn removed() -> Self {
-        Self::NotFound("the session was removed".to_owned())
+        Rejection::Removed.into()
     }
 
     pub fn no_message(id: &str) -> Self {
-        Self::NotFound(format!("there is no message {id:?}; `dogwatch messages NAME` lists them"))
+        Rejection::NoMessage(MessageId(id.to_owned())).into()
     }
 
     pub(crate) fn unreachable(peer: &Peer) -> Self {
-        let why = peer.trouble().unwrap_or_else(|| "its connection has just ended".to_owned());
-        Self::Unreachable(format!("{} can't be reached: {why}", peer.name))
+        Self::Unreachable(format!("{} can't be reached: {}", peer.name, why_unreachable(peer)))
     }
 
     pub fn only_by_ssh(host: &str) -> Self {
@@ -63,18 +62,46 @@ impl Problem {
         ))
     }
 
-    pub fn not_accepted(host: &str, message_kind: RemoteMessageKind) -> Self {
-        Self::Forbidden(format!(
-            "{host} doesn't accept \"{message_kind}\"; its config would need that in [fleet] accept"
-        ))
-    }
-
     pub fn too_large() -> Self {
         Self::Invalid(format!("the request is over the limit of {} MiB", dogwatch_api::LARGEST_BODY >> 20))
     }
 
     pub fn not_saved(cause: impl Display) -> Self {
         Self::Unavailable(format!("can't save{NOTHING_DONE}: {cause}"))
+    }
+}
+
+pub fn why_unreachable(peer: &Peer) -> String {
+    peer.trouble().unwrap_or_else(|| "its connection has just ended".to_owned())
+}
+
+impl From<Rejection> for Problem {
+    fn from(rejection: Rejection) -> Self {
+        let problem = match rejection.kind() {
+            RejectionKind::Invalid => Self::Invalid,
+            RejectionKind::NotFound => Self::NotFound,
+            RejectionKind::Conflict => Self::Conflict,
+            RejectionKind::Forbidden => Self::Forbidden,
+            RejectionKind::Busy => Self::Busy,
+            RejectionKind::Unavailable => Self::Unavailable,
+            RejectionKind::Unreachable => Self::Unreachable,
+        };
+        problem(rejection.to_string())
+    }
+}
+
+impl From<Problem> for Rejection {
+    fn from(problem: Problem) -> Self {
+        let kind = match problem {
+            Problem::Invalid(_) => RejectionKind::Invalid,
+            Problem::NotFound(_) => RejectionKind::NotFound,
+            Problem::Conflict(_) => RejectionKind::Conflict,
+            Problem::Forbidden(_) => RejectionKind::Forbidden,
+            Problem::Busy(_) => RejectionKind::Busy,
+            Problem::Unavailable(_) | Problem::Cut(_) => RejectionKind::Unavailable,
+            Problem::Unreachable(_) => RejectionKind::Unreachable,
+        };
+        Self::Reported(kind, problem.to_string())
     }
 }
 

@@ -6,13 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dogwatch_api::{self as api, AdvicePart, EventKind};
-use dogwatch_core::{ActionKind, is_unsafe_to_show};
+use dogwatch_core::{ActionKind, LONGEST_ADDRESS, is_unsafe_to_show};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-/// Of the name before the `@`.
-pub const LONGEST_ADDRESS: usize = 300;
 
 /// Every type that another host can send has this.
 pub trait Qualify {

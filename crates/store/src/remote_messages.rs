@@ -1,10 +1,10 @@
 //! Messages between hosts: the outbox, and the record of what has arrived.
 
-use dogwatch_core::{Arrival, Event, Message, MessageId, RemoteMessage, RemoteOrigin};
+use dogwatch_core::{Arrival, Message, MessageId, RemoteMessage, RemoteOrigin};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{Error, Reader, Store, write};
+use crate::{Error, Reader};
 
 impl Reader {
     pub fn instance(&self) -> Result<String, Error> {
@@ -47,30 +47,6 @@ impl Reader {
             }
             Some((None, refusal)) => Some(refusal.map_or(Arrival::Recalled, Arrival::Refused)),
         })
-    }
-}
-
-impl Store {
-    pub fn save_remote_message(
-        &mut self,
-        remote: &RemoteMessage,
-        event: Option<&Event>,
-        now: Timestamp,
-    ) -> Result<(), Error> {
-        let transaction = self.connection().transaction()?;
-        save_outgoing(&transaction, remote)?;
-        event.map_or(Ok(()), |event| write::append(&transaction, None, event, now))?;
-        Ok(transaction.commit()?)
-    }
-
-    /// For a remote message that made no message. Without a refusal, it was recalled.
-    pub fn turn_away(
-        &mut self,
-        remote_origin: &RemoteOrigin,
-        refusal: Option<&str>,
-        now: Timestamp,
-    ) -> Result<(), Error> {
-        record(self.connection(), remote_origin, None, refusal, now)
     }
 }
 

@@ -12,10 +12,6 @@ impl Reader {
 }
 
 impl Store {
-    pub fn note_takeover(&mut self, team: &str, setting: &str) -> Result<(), Error> {
-        record(self.connection(), team, setting)
-    }
-
     pub fn forget_takeovers_but_of(&mut self, teams: &[&str]) -> Result<(), Error> {
         let sql = "DELETE FROM takeovers WHERE team NOT IN (SELECT value FROM json_each(?1))";
         self.connection().execute(sql, [serde_json::to_string(teams)?])?;

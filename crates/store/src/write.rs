@@ -35,12 +35,6 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    pub fn remove(&mut self, session: &Session, now: Timestamp) -> Result<(), Error> {
-        let transaction = self.0.0.transaction()?;
-        delete_session(&transaction, session, now)?;
-        Ok(transaction.commit()?)
-    }
-
     /// Takes out each session that has an unreadable record, after copying the database to `backup`.
     pub fn evict_unreadable(&mut self, backup: &Path) -> Result<Vec<SessionId>, Error> {
         let is_unreadable = |id: &SessionId| matches!(self.0.session(id), Err(Error::Corrupt(_)));

@@ -1,17 +1,15 @@
 //! The commands that change sessions that exist.
 
-use crate::advice;
 use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Origin, Session, SessionChange, State};
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
-use dogwatch_core::ActionKind;
-use dogwatch_core::split_address;
+use dogwatch_core::{ActionKind, ListedSession, split_address};
 
 use super::run;
 use crate::arguments::{Answer, Many, Name, Relaunch, Switch};
 use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
 use crate::terminal::{say, warn};
+use crate::{advice, render};
 
 pub async fn answer(connection: &Connection, answer: Answer) -> Outcome {
     let name = answer.name.to_string();
@@ -70,25 +68,21 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
 
 /// To which sessions `--all` applies.
 pub fn applies(control: Control, session: &Session) -> bool {
-    match control {
-        Control::Release => session.origin == Origin::Adopted,
-        _ if session.only_watched => false,
-        Control::Interrupt => matches!(session.state, State::Working | State::NeedsInput | State::Wedged),
-        Control::Stop => session.state != State::Stopped,
-        Control::Resume => session.pid.is_none() && session.state != State::Asleep,
-        Control::Restart => session.pid.is_some(),
-        Control::Sleep => matches!(session.state, State::Idle | State::Limited),
+    listed(session).is_selected_for(&control.into())
+}
+
+fn listed(session: &Session) -> ListedSession {
+    ListedSession {
+        state: session.state.to_core(),
+        has_process: session.pid.is_some(),
+        is_adopted: session.origin == Origin::Adopted,
+        is_only_watched: session.only_watched,
     }
 }
 
 async fn carry_out(client: &Client, name: &str, control: Control) -> Outcome<String> {
     let session = client.control(name, control).await?;
-    let fell_short = match control {
-        Control::Interrupt | Control::Sleep | Control::Release => false,
-        Control::Stop => session.state != State::Stopped,
-        Control::Resume | Control::Restart => session.pid.is_none() && session.state != State::Asleep,
-    };
-    if fell_short {
+    if listed(&session).fell_short_of(&control.into()) {
         return Err(Failure::stuck(client, &session).await);
     }
     Ok(match control {

@@ -22,7 +22,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use addresses::Address;
-pub use continued::Continued;
 pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
 pub use forges::{Forge, ForgeKind, Host, PullRequests};
 pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};

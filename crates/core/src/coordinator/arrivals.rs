@@ -9,7 +9,8 @@ use super::rejection::Rejection;
 use super::traffic::{check_route, check_traffic};
 use super::transaction::{Change, Halt, Transaction};
 use crate::fleet::{
-    Arrival, EnvelopeKind, Fit, Intake, LONGEST_ADDRESS, Receipt, RemoteMessageKind, returning,
+    Arrival, EnvelopeAction, EnvelopeKind, EnvelopeMatch, LONGEST_ADDRESS, Receipt, RemoteMessageKind,
+    returning,
 };
 use crate::model::{
     Actor, Command, MessageId, Relayed, RemoteOrigin, is_unsafe_to_show, relayed_ask, relayed_message,
@@ -54,18 +55,18 @@ impl Operation for AcceptEnvelope {
             None => true,
         };
         let is_for_these_records = self.instance == view.instance()? && self.written_on == origin.host;
-        let fit = Fit { is_for_these_records, is_in_turn };
-        let arrival = match Intake::of(self.kind, view.arrival(origin)?.as_ref(), fit) {
-            Intake::Ignore => return Ok(None),
-            Intake::Answer(receipt) => return Ok(Some(receipt)),
-            Intake::Forestall => self.turn_away(transaction, None),
-            Intake::Withdraw(id) => {
+        let fit = EnvelopeMatch { is_for_these_records, is_in_turn };
+        let arrival = match EnvelopeAction::of(self.kind, view.arrival(origin)?.as_ref(), fit) {
+            EnvelopeAction::Ignore => return Ok(None),
+            EnvelopeAction::Answer(receipt) => return Ok(Some(receipt)),
+            EnvelopeAction::RecordRecall => self.turn_away(transaction, None),
+            EnvelopeAction::Withdraw(id) => {
                 let withdraw = WithdrawMessage { actor: Actor::Dogwatch, id: id.clone() };
                 // It may have gone out this instant, and then its receipt says so.
                 _ = transaction.attempt(|transaction| withdraw.decide(transaction)).map_err(Halt::Needs)?;
                 taken(transaction, &id)?
             }
-            Intake::Take => {
+            EnvelopeAction::Take => {
                 match transaction.attempt(|transaction| self.queue(transaction)).map_err(Halt::Needs)? {
                     Ok(id) => taken(transaction, &id)?,
                     Err(rejection) if rejection.is_transient() => return Ok(None),

@@ -5,6 +5,7 @@ use super::rejection::Rejection;
 use super::transaction::{Halt, Transaction};
 use crate::model::{Actor, Command, Message, MessageId, SessionId};
 
+/// Of a message or an answer, in bytes.
 pub const LONGEST_TEXT: usize = 512 << 10;
 const LONGEST_KEY: usize = 256;
 const LONGEST_NOTE: usize = 4 << 10;

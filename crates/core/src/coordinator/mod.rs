@@ -13,6 +13,7 @@
 //! | `messages` | Sending to a session here, and withdrawing. |
 //! | `creation`, `deletion` | The first and the last commit of a session. |
 //! | `caps` | Whether caps can be enforced. |
+//! | `selection` | Which sessions `--all` means. |
 //! | `sightings`, `loading` | What a conversation that was found is, and what a folder without a row is. |
 
 mod arrivals;
@@ -26,6 +27,7 @@ mod messages;
 mod outbox;
 mod rejection;
 mod replies;
+mod selection;
 mod sightings;
 mod traffic;
 mod transaction;
@@ -49,6 +51,7 @@ pub use self::outbox::{
 };
 pub use self::rejection::{Rejection, RejectionKind};
 pub use self::replies::{AskState, CollectReply, DeliverReply, OpenAsk, StopWaiting};
+pub use self::selection::ListedSession;
 pub use self::sightings::{Sighted, SightingKind, found_name, found_start, is_adopted_process};
 pub use self::transaction::{Change, Halt, Transaction};
 pub use self::view::{ArgumentChange, Facts, HostView, Lookup};

@@ -1,8 +1,8 @@
 //! Other hosts: whether they are there, and the messages that go between them. No session of theirs is judged here.
 
 mod address;
+mod arrival;
 mod contact;
-mod intake;
 mod namesake;
 mod remote_message;
 mod round;
@@ -10,8 +10,8 @@ mod round;
 pub use address::{
     BadHostName, LONGEST_ADDRESS, host_name_from, leaving, parse_host_name, returning, split_address,
 };
+pub use arrival::{Arrival, EnvelopeAction, EnvelopeMatch};
 pub use contact::{Contact, MISSED_BEATS, Watching};
-pub use intake::{Arrival, Fit, Intake};
 pub use namesake::Claimant;
 pub use remote_message::{
     EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage, RemoteMessageKind,

@@ -152,17 +152,6 @@ impl RemoteMessage {
         Ok(())
     }
 
-    /// The reply is to follow as a message, unless it is in already or is owed to another.
-    pub fn owe_reply_to(&mut self, caller: &SessionId) {
-        if self.message.is_on_its_way() {
-            self.reply_to.get_or_insert_with(|| caller.clone());
-        }
-    }
-
-    pub fn call_off_reply_to(&mut self, caller: &SessionId) {
-        self.reply_to.take_if(|target| target == caller);
-    }
-
     /// The session that asked has now been told of any refusal, and will say so if it matters.
     pub fn note_reply_handed_back(&mut self) {
         (self.reply_to, self.message.dismissed) = (None, self.transmission == Transmission::Refused);

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use dogwatch_core::MessageStatus::*;
 use dogwatch_core::{
-    Arrival, EnvelopeKind, Fit, Intake, Message, MessageId, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage,
-    RemoteMessageKind, Round, Sender, Transmission,
+    Arrival, EnvelopeAction, EnvelopeKind, EnvelopeMatch, Message, MessageId, REMOTE_MESSAGE_TTL, Receipt,
+    RemoteMessage, RemoteMessageKind, Round, Sender, Transmission,
 };
 use jiff::Timestamp;
 
@@ -74,13 +74,13 @@ impl World {
         };
         let is_in_turn =
             after.is_none_or(|earlier| self.arrivals.get(&earlier).is_some_and(Arrival::makes_way));
-        let fit = Fit { is_for_these_records: instance == self.instance.to_string(), is_in_turn };
-        match Intake::of(kind, self.arrivals.get(&number), fit) {
-            Intake::Ignore => return,
-            Intake::Answer(receipt) => return self.wire.push(Packet::Receipt(number, receipt)),
-            Intake::Forestall => _ = self.arrivals.insert(number, Arrival::Recalled),
-            Intake::Withdraw(_) => self.settle(number, Cancelled),
-            Intake::Take => {
+        let fit = EnvelopeMatch { is_for_these_records: instance == self.instance.to_string(), is_in_turn };
+        match EnvelopeAction::of(kind, self.arrivals.get(&number), fit) {
+            EnvelopeAction::Ignore => return,
+            EnvelopeAction::Answer(receipt) => return self.wire.push(Packet::Receipt(number, receipt)),
+            EnvelopeAction::RecordRecall => _ = self.arrivals.insert(number, Arrival::Recalled),
+            EnvelopeAction::Withdraw(_) => self.settle(number, Cancelled),
+            EnvelopeAction::Take => {
                 self.queued.push(number);
                 self.arrivals.insert(number, Arrival::Taken(remote(number, self.now).message.into()));
             }

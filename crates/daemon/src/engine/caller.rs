@@ -3,7 +3,7 @@
 use dogwatch_api::{Claim, USER};
 use dogwatch_config::Config;
 use dogwatch_config::variables::{RUN_VARIABLE, session_in_marker};
-use dogwatch_core::{Actor, Agent, Power, ProcessId, Run, Sender, Session, SessionId};
+use dogwatch_core::{Actor, Agent, Caller, Power, ProcessId, Run, Sender, Session};
 use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
@@ -29,33 +29,14 @@ impl Lineage {
         }
     }
 
+    pub fn attributes(&self) -> Attributes {
+        self.attributes
+    }
+
     fn is_tool_of(&self, supervised: &Supervised) -> bool {
         let place = self.processes.first().zip(supervised.driver.finder());
         let named = place.and_then(|(caller, finder)| Native.variable(caller.pid, finder.tool_variable()));
         supervised.session.conversation().is_some_and(|its| named.as_ref() == Some(&its.0))
-    }
-}
-
-/// Who is asking, as the `from` end of a lane.
-pub struct Caller {
-    pub from: String,
-    pub sender: Sender,
-    pub session: Option<SessionId>,
-    pub is_person: bool,
-    pub attributes: Attributes,
-}
-
-impl Caller {
-    /// How its text is introduced to another agent. A person's needs no introduction.
-    pub fn title(&self) -> Option<String> {
-        match &self.sender {
-            Sender::Team(team) if team == USER => Some("an agent of no team".to_owned()),
-            Sender::Team(team) => Some(format!("team {team}")),
-            Sender::Session(name) => Some(format!("session {name}")),
-            Sender::Person | Sender::Reorientation | Sender::Continuation | Sender::Nudge | Sender::Forge => {
-                None
-            }
-        }
     }
 }
 
@@ -106,20 +87,6 @@ impl<'a> Callers<'a> {
         Ok(actor)
     }
 
-    /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
-    pub fn actor_behind(&self, caller: &Caller) -> Actor {
-        match caller.session.as_ref().and_then(|id| self.sessions.get(id).map(|it| &it.session)) {
-            Some(session) => self.agent_of(session),
-            None if caller.is_person => Actor::Person,
-            None => Actor::Agent(Agent {
-                session: None,
-                name: caller.from.clone(),
-                speaks_for: vec![caller.from.clone()],
-                is_orchestrator: false,
-            }),
-        }
-    }
-
     fn agent_of(&self, session: &Session) -> Actor {
         Actor::Agent(Agent {
             session: Some(session.id.clone()),
@@ -130,6 +97,7 @@ impl<'a> Callers<'a> {
         })
     }
 
+    /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
     pub fn identify(&self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
         let claimed = claim.from.as_deref().map(str::trim).filter(|from| !from.is_empty());
         let Some(session) = self.session_around(lineage) else {
@@ -137,12 +105,9 @@ impl<'a> Callers<'a> {
             let from = team.map_or(Ok(USER), |team| self.config.team(team).map(|(name, _)| name))?.to_owned();
             let sender =
                 if team.is_some() || claim.by_agent { Sender::Team(from.clone()) } else { Sender::Person };
-            return Ok(Caller {
-                from,
-                sender,
-                session: None,
-                is_person: !claim.by_agent,
-                attributes: lineage.attributes,
+            return Ok(match claim.by_agent {
+                true => Caller::outside_agent(from, sender),
+                false => Caller { from, sender, session: None, actor: Actor::Person },
             });
         };
         let mut identities = self.identities_of(session);
@@ -156,13 +121,7 @@ impl<'a> Callers<'a> {
             )));
         };
         let (from, sender) = identities.swap_remove(place);
-        Ok(Caller {
-            from,
-            sender,
-            session: Some(session.id.clone()),
-            is_person: false,
-            attributes: lineage.attributes,
-        })
+        Ok(Caller { from, sender, session: Some(session.id.clone()), actor: self.agent_of(session) })
     }
 
     /// The names that a session may ask under, the likeliest first. There is at least one, and teams can share a

@@ -1,10 +1,13 @@
 //! The index of the engine: what it does for each request and each report.
 
+use dogwatch_core::{AbandonHost, DeliverReply, WithdrawMessage};
+
 use super::Engine;
 use super::handle::Queued;
 use super::report::Report;
 use super::request::Request;
-use super::sessions::removal;
+use super::sessions::{commands, create, removal};
+use super::teams::{asks, incoming, lanes, outgoing};
 use crate::runner::report::RunReport;
 use crate::runner::supervised::Supervised;
 use crate::workspace::pulls::{self, ForgeReport};
@@ -27,8 +30,8 @@ impl Engine {
             }
             DescribeCaller { lineage, claim, reply } => reply.send(self.describe_caller(&lineage, &claim)),
 
-            Create { actor, new, reply } => reply.send(self.create(*new, &actor)),
-            PlanLaunch { actor, new, reply } => reply.send(self.plan_launch(*new, &actor)),
+            Create { actor, new, reply } => reply.send(create::create(self, *new, &actor)),
+            PlanLaunch { actor, new, reply } => reply.send(create::plan_launch(self, *new, &actor)),
             WorktreeUsers { worktree, reply } => reply.send(Ok(self.sessions.users_of(&worktree))),
             Fork { actor, name, fork, reply } => reply.send(self.fork(&name, fork, &actor)),
             Command { actor, name, command, reply } => {
@@ -41,65 +44,56 @@ impl Engine {
                 self.discover();
                 reply.send(Ok(()));
             }
-            Adopt { actor, name, reply } => reply.send(self.adopt(&actor, &name)),
-            Wake { actor, name, reply } => reply.send(self.wake_session(&actor, &name)),
-            Attachment { session, reply } => reply.send(Ok(self.attachment(&session))),
+            Adopt { actor, name, reply } => reply.send(commands::adopt(self, &actor, &name)),
+            Wake { actor, name, reply } => reply.send(commands::wake(self, &actor, &name)),
+            Attachment { session, reply } => reply.send(Ok(commands::attachment(self, &session))),
             Secrets { session, reply } => {
                 reply.send(self.sessions.require(&session).map(Supervised::secrets))
             }
             Remove { actor, name, order, reply } => reply.send(self.order_removal(&actor, &name, order)),
             PlanRemoval { name, force, reply } => reply.send(removal::plan(&self.sessions, &name, force)),
 
-            Send { actor, name, message, reply } => {
-                reply.send(self.send(&name, message.text, message.key, &actor))
+            Send { actor, name, message, reply } => reply.send(commands::send(self, actor, name, message)),
+            Unsend { actor, message, reply } => {
+                reply.send(self.coordinate(WithdrawMessage { actor, id: message }))
             }
-            Unsend { actor, message, reply } => reply.send(self.unsend(&actor, message)),
-            UnsavedText { session, reply } => reply.send(Ok(self.unsaved_text(&session))),
+            UnsavedText { session, reply } => {
+                reply.send(Ok(self.sessions.get(&session).and_then(Supervised::unsaved_text)))
+            }
             Answer { actor, name, answer, reply } => reply.send(self.answer(&actor, &name, answer)),
             Notify { lineage, note, reply } => reply.send(self.notify(&lineage, note)),
             Dismiss { note, reply } => reply.send(self.dismiss(&note)),
 
-            Ask { lineage, team, ask, reply } => reply.send(self.ask(&lineage, &team, ask)),
-            Collect { lineage, ask, waits, reply } => reply.send(self.collect(&lineage, ask, waits)),
-            StopWaiting { ticket, reply } => reply.send(self.stop_waiting(ticket)),
-            FindLane { lane, reply } => reply.send(self.lane_of(&lane.lineage, &lane.team, &lane.order)),
-            LaneActor { lane, reply } => reply.send(self.lane_actor(&lane.lineage, &lane.order)),
-            WakeLane { lane, reply } => reply.send(self.wake_lane(&lane.lineage, &lane.team, lane.order)),
-            RenewLane { lane, reply } => reply.send(self.renew_lane(&lane.lineage, &lane.team, lane.order)),
-            ForkLane { actor, lane, reply } => reply.send(self.fork_lane(&actor, &lane)),
+            Ask { lineage, team, host, ask, reply } => reply.send(asks::ask(self, &lineage, team, host, ask)),
+            Collect { lineage, ask, waits, reply } => reply.send(asks::collect(self, &lineage, ask, waits)),
+            StopWaiting { ticket, reply } => reply.send(asks::stop_waiting(self, ticket)),
+            ControlLane { lane, action, reply } => reply.send(lanes::control(self, lane, action)),
+            ForkLane { lane, reply } => reply.send(lanes::fork(self, lane)),
             SubscribeToPool { reply } => reply.send(Ok(self.subscribe_to_pool())),
 
             SendRemote { lineage, name, host, message, reply } => {
-                reply.send(self.send_abroad(&lineage, &name, &host, message))
-            }
-            AskRemote { lineage, team, host, ask, reply } => {
-                reply.send(self.ask_abroad(&lineage, &team, &host, ask))
-            }
-            CollectRemote { lineage, ask, waits, reply } => {
-                reply.send(self.collect_remote(&lineage, &ask, waits))
-            }
-            StopWaitingForRemote { ask, waiter, reply } => {
-                reply.send(self.stop_waiting_for_remote(&ask, waiter))
+                reply.send(outgoing::send(self, &lineage, &name, host, message))
             }
             UnsendRemote { lineage, message, reply } => {
-                reply.send(self.unsend_remote(&self.callers().actor(&lineage), &message))
+                let actor = self.callers().actor(&lineage);
+                reply.send(self.coordinate(WithdrawMessage { actor, id: message }))
             }
-            HandOverRefusal { lineage, message, reply } => {
-                reply.send(self.hand_over_refusal(&lineage, &message))
+            NoteRefusalTold { lineage, message, reply } => {
+                reply.send(outgoing::note_refusal_told(self, &lineage, message))
             }
             ForgetHost { host, reply } => {
                 self.note_hosts(Vec::new());
-                reply.send(self.give_up_messages_to(&host));
+                reply.send(self.coordinate(AbandonHost(host)));
             }
-            EnvelopeFor { message, reply } => reply.send(self.envelope_for(&message)),
+            EnvelopeFor { message, reply } => reply.send(outgoing::envelope_for(self, message)),
 
-            Instance { reply } => reply.send(self.instance()),
-            TakeDelivery { delivery, reply } => reply.send(self.take_delivery(delivery)),
+            Instance { reply } => reply.send(self.store.read().instance().map_err(Into::into)),
+            TakeDelivery { delivery, reply } => reply.send(incoming::take_over_ssh(self, delivery)),
             TakeEnvelopeFromHub { host, envelope, reply } => {
-                reply.send(self.take_envelope_from_hub(host, envelope))
+                reply.send(incoming::take_from_hub(self, host, envelope))
             }
             TakeReceipt { host, receipt, reply } => {
-                self.take_receipt(&host, receipt);
+                outgoing::take_receipt(self, &host, receipt);
                 reply.send(Ok(()));
             }
 
@@ -139,7 +133,7 @@ impl Engine {
             Report::RemoveWorktree(id) => self.remove_worktree(&id),
             Report::Forget(id) => self.finish_removal(&id),
             Report::HandBack { lane, ask } => {
-                if let Err(error) = self.hand_back(&lane, &ask) {
+                if let Err(error) = self.coordinate(DeliverReply { lane, ask: ask.clone() }) {
                     tracing::error!(%error, %ask, "can't deliver a reply yet");
                 }
             }

@@ -1,11 +1,13 @@
 //! The one thread that owns the sessions and writes to the store.
 //!
 //! It sleeps until a request, a report or a deadline gives it a reason to take a step. `dispatch.rs` lists what it does
-//! for each request and report, `step.rs` takes one step of one session, and `upkeep.rs` has the work in between.
-//! Each field of [`Engine`] is a part that owns its state, and knows nothing of the engine.
+//! for each request and report, `step.rs` takes one step of one session, `coordination/` commits what spans several,
+//! and `upkeep.rs` has the work in between. Each field of [`Engine`] is a part that owns its state, and knows nothing
+//! of the engine.
 
 pub mod caller;
 mod config_file;
+mod coordination;
 mod dispatch;
 mod file_growth;
 mod full_disk;
@@ -32,7 +34,6 @@ use std::time::{Duration, Instant};
 use dogwatch_config::programs::Programs;
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::Event;
-use dogwatch_remote::RemoteOutbox;
 use dogwatch_remote::roster::Roster;
 use dogwatch_store::Store;
 use jiff::Timestamp;
@@ -46,6 +47,7 @@ use self::report::Report;
 use self::retention::Retention;
 use self::schedule::Schedule;
 use self::session_table::SessionTable;
+use self::teams::outbox::Outbox;
 use self::teams::pool_feed::PoolFeed;
 use self::usage_counter::UsageCounter;
 use self::watcher::Watcher;
@@ -82,7 +84,7 @@ pub struct Engine {
 
     pool_feed: PoolFeed,
     roster: Arc<Roster>,
-    remote_messages: watch::Sender<RemoteOutbox>,
+    outbox: Outbox,
 
     handle: Handle,
     pulse: watch::Sender<Pulse>,
@@ -95,7 +97,7 @@ impl Engine {
     /// Returns once the stored sessions are up to date. The receiver fires when the thread has ended.
     pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
         let (sender, queue) = mpsc::channel();
-        let (pulse, remote_messages) = (watch::Sender::default(), watch::Sender::default());
+        let (pulse, outbox) = (watch::Sender::default(), Outbox::default());
         let config = config_file::at_start(&paths)?;
         let roster = Arc::new(Roster::load(&paths, &config));
         let handle = Handle {
@@ -103,8 +105,8 @@ impl Engine {
             runtime: tokio::runtime::Handle::current(),
             pulse: pulse.subscribe(),
             roster: roster.clone(),
-            remote_messages: remote_messages.subscribe(),
-            receipts: watch::Sender::default(),
+            remote_messages: outbox.subscribe(),
+            receipts: outbox.receipts(),
         };
         let earlier = config_file::last_good(&paths).unwrap_or_else(|| config.clone());
         let (store, stored, loss) = sessions::load::open_store(&paths)?;
@@ -127,7 +129,7 @@ impl Engine {
             announcer: Announcer::new(handle.sender(Report::Notified)),
             pool_feed: PoolFeed::default(),
             roster,
-            remote_messages,
+            outbox,
             handle: handle.clone(),
             pulse,
             lock_inode: lock.metadata().map_or(0, |lock| lock.ino()),
@@ -137,8 +139,8 @@ impl Engine {
         };
         engine.check_lock();
         engine.reload_config();
-        engine.load(stored, loss);
-        engine.load_remote_messages();
+        sessions::load::load(&mut engine, stored, loss);
+        engine.outbox.load(engine.store.read());
         engine.load_announcer(&earlier);
         engine.step_all_due();
         engine.discover();
@@ -177,7 +179,7 @@ impl Engine {
         let waits = [
             self.watcher.time_to_next_poll(Instant::now()),
             self.sessions.values_mut().filter_map(Supervised::poll_descendants).min(),
-            self.review_remote_messages(),
+            teams::outgoing::tend(self),
             self.schedule.time_to_next(Timestamp::now()),
             self.heartbeat.beat(self.sessions.values()),
             self.discovery.time_to_next(),

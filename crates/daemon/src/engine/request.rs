@@ -7,13 +7,14 @@ use dogwatch_agents::Setup;
 use dogwatch_api as api;
 use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{
-    Actor, Command, Message, MessageId, Power, RemoteMessage, RequestId, Session, SessionId, WorktreeOrder,
+    Actor, AskState, Command, LaneAction, LaneProgress, MessageId, Power, RequestId, Session, SessionId,
+    WorktreeOrder,
 };
 use dogwatch_store::Notification;
 use tokio::sync::{broadcast, oneshot};
 
 use super::caller::Lineage;
-use super::teams::asks::{Ticket, Waiter};
+use super::teams::asks::Ticket;
 use crate::problem::Problem;
 use crate::workspace::removals::Removed;
 use crate::workspace::worktrees::SessionWorktree;
@@ -58,23 +59,19 @@ pub enum Request {
     Dismiss { note: String, reply: Reply<Notification> },
 
     // Teams
-    Ask { lineage: Lineage, team: String, ask: api::NewAsk, reply: Reply<Ticket> },
+    /// `host` is `None` for a team of this host.
+    Ask { lineage: Lineage, team: String, host: Option<String>, ask: api::NewAsk, reply: Reply<Ticket> },
     Collect { lineage: Lineage, ask: MessageId, waits: bool, reply: Reply<Ticket> },
-    StopWaiting { ticket: Ticket, reply: Reply<(Message, bool)> },
-    FindLane { lane: LaneRef, reply: Reply<Option<Session>> },
-    LaneActor { lane: LaneRef, reply: Reply<Actor> },
-    WakeLane { lane: LaneRef, reply: Reply<SessionId> },
-    RenewLane { lane: LaneRef, reply: Reply<SessionId> },
-    ForkLane { actor: Actor, lane: Box<Session>, reply: Reply<SessionId> },
+    StopWaiting { ticket: Ticket, reply: Reply<AskState> },
+    /// For a lane that is retiring, it replies with a receiver too, which fires once that lane is deleted.
+    ControlLane { lane: LaneRef, action: LaneAction, reply: Reply<(LaneProgress, Option<oneshot::Receiver<Removed>>)> },
+    ForkLane { lane: LaneRef, reply: Reply<Option<SessionId>> },
     SubscribeToPool { reply: Reply<(Arc<api::Pool>, broadcast::Receiver<Arc<api::Pool>>)> },
 
     // Messages to other hosts
     SendRemote { lineage: Lineage, name: String, host: String, message: api::NewMessage, reply: Reply<MessageId> },
-    AskRemote { lineage: Lineage, team: String, host: String, ask: api::NewAsk, reply: Reply<(MessageId, Waiter)> },
-    CollectRemote { lineage: Lineage, ask: MessageId, waits: bool, reply: Reply<Waiter> },
-    StopWaitingForRemote { ask: MessageId, waiter: Waiter, reply: Reply<(RemoteMessage, bool)> },
     UnsendRemote { lineage: Lineage, message: MessageId, reply: Reply<()> },
-    HandOverRefusal { lineage: Lineage, message: MessageId, reply: Reply<()> },
+    NoteRefusalTold { lineage: Lineage, message: MessageId, reply: Reply<()> },
     ForgetHost { host: String, reply: Reply<()> },
     EnvelopeFor { message: MessageId, reply: Reply<Option<(String, api::Envelope)>> },
 
@@ -90,7 +87,6 @@ pub enum Request {
 }
 
 /// The caller's own lane to a team.
-#[derive(Clone)]
 pub struct LaneRef {
     pub lineage: Lineage,
     pub team: String,

@@ -1,6 +1,6 @@
 //! One step of one session: observe, decide, commit, and only then act.
 
-use dogwatch_core::{Decision, Effect, Fact, Input, Observation, Owner, Refusal, Session, SessionId, decide};
+use dogwatch_core::{Decision, Effect, Fact, Input, Observation, Rejection, Session, SessionId, decide};
 use jiff::Timestamp;
 
 use super::Engine;
@@ -89,7 +89,10 @@ impl Engine {
         let inputs = supervised.without_secrets(inputs);
         let may_hold = inputs.iter().all(survives_a_crash);
         let decision = decide(&supervised.session, inputs, &supervised.policy, self.host.for_core(), now)
-            .map_err(|refusal| problem_of(refusal, supervised))?;
+            .map_err(|refusal| {
+                let way_around = supervised.driver.finder().and_then(|it| it.way_to_bypass_daemon());
+                Rejection::by_session(&supervised.session, refusal, way_around)
+            })?;
         self.commit(supervised, &decision, may_hold, now)?;
         self.carry_out(supervised, decision, now);
         Ok(())
@@ -103,11 +106,8 @@ impl Engine {
         may_hold: bool,
         now: Timestamp,
     ) -> Result<(), Problem> {
-        let is_news = decision.session != supervised.session
-            || !decision.events.is_empty()
-            || !decision.messages.is_empty();
         let caught_up = self.catch_up(supervised);
-        if !is_news && !supervised.has_much_uncommitted() {
+        if !decision.is_news(&supervised.session) && !supervised.has_much_uncommitted() {
             // A holder that can't write brings no news, so this is how a full disk may first show.
             if let Err(error) = caught_up {
                 self.full_disk.note_failure(&supervised.session.id, &error);
@@ -118,7 +118,7 @@ impl Engine {
         let progress = supervised.progress();
         let save = |()| self.store.commit(decision, progress.as_deref(), now).map_err(Problem::not_saved);
         match caught_up.and_then(save) {
-            Ok(()) => self.tell_senders(&decision.messages),
+            Ok(()) => self.outbox.queue_receipts(&decision.messages, &self.config),
             Err(error) if may_hold => {
                 let step = UnsavedStep { decision: decision.clone(), progress, at: now };
                 self.full_disk.hold(supervised, step, error)?;
@@ -132,10 +132,10 @@ impl Engine {
     }
 
     /// Succeeds if the disk has room, and none of the session's earlier steps is left unsaved.
-    fn catch_up(&mut self, supervised: &Supervised) -> Result<(), Problem> {
+    pub(super) fn catch_up(&mut self, supervised: &Supervised) -> Result<(), Problem> {
         let mut messages = Vec::new();
         let caught_up = self.full_disk.catch_up(&mut self.store, supervised, &mut messages);
-        self.tell_senders(&messages);
+        self.outbox.queue_receipts(&messages, &self.config);
         self.publish_outage();
         caught_up
     }
@@ -149,7 +149,7 @@ impl Engine {
     }
 
     /// All that follows a commit: the parts hear of it, its effects start, and the next step is scheduled.
-    fn carry_out(&mut self, supervised: &mut Supervised, decision: Decision, now: Timestamp) {
+    pub(super) fn carry_out(&mut self, supervised: &mut Supervised, decision: Decision, now: Timestamp) {
         let id = &decision.session.id.clone();
         // Whoever has its conversation open now may be its next run.
         if decision.session.can_reappear() && !supervised.session.can_reappear() {
@@ -227,18 +227,4 @@ impl Engine {
         self.wake_readers();
         self.announce_pool();
     }
-}
-
-fn problem_of(refusal: Refusal, supervised: &Supervised) -> Problem {
-    let session = &supervised.session;
-    let wanted = match refusal {
-        Refusal::Denied(denial) => return denial.into(),
-        Refusal::Shared => Some("stopped and restarted"),
-        Refusal::ManagedElsewhere(_) if session.run.is_owned_by(Owner::Vendor) => Some("adopted"),
-        _ => None,
-    };
-    let way = supervised.driver.finder().and_then(|it| it.way_to_bypass_daemon());
-    let advice = wanted.zip(way).map(|(wanted, way)| format!(". For a session that can be {wanted}, {way}"));
-    let problem = if refusal.is_transient() { Problem::Busy } else { Problem::Conflict };
-    problem(format!("{} {refusal}{}", session.name, advice.unwrap_or_default()))
 }

@@ -10,6 +10,8 @@ use dogwatch_remote::roster::Scope;
 use jiff::Timestamp;
 
 use super::report::Report;
+use super::sessions::{deletion, found};
+use super::teams::lane_settings::forget_takeovers_of_removed_teams;
 use super::usage_counter::CountedUsage;
 use super::watcher::{Coverage, FileChanges, Interest};
 use super::{Engine, config_file};
@@ -71,7 +73,7 @@ impl Engine {
         self.discovery.schedule_scan();
         self.host.review_keep_awake(self.config.watch.keep_awake);
         self.announce_pool();
-        self.forget_takeovers_of_removed_teams();
+        forget_takeovers_of_removed_teams(&mut self.store, &self.config);
         self.schedule.mark_all_due(self.sessions.keys().cloned());
         self.notice("the config was reloaded".to_owned());
     }
@@ -92,15 +94,15 @@ impl Engine {
         let live =
             scan::live(&homes, self.sessions.sessions(), self.host.for_core(), self.config.policy().window);
         for id in scan::superfluous(&live, self.sessions.sessions(), self.host.for_core()) {
-            self.forget_quietly(&id);
+            deletion::forget(self, &id);
         }
         for (home, sighting) in live {
-            self.take_in_live(home, sighting);
+            found::take_in_live(self, home, sighting);
         }
         for home in self.discovery.take_unread_homes() {
             for (sighting, is_surely_over) in scan::past(&home, self.store.read(), self.config.history.keep.0)
             {
-                self.take_in_past(&home, sighting, is_surely_over);
+                found::take_in_past(self, &home, sighting, is_surely_over);
             }
         }
     }
@@ -113,7 +115,7 @@ impl Engine {
     pub(super) fn sweep(&mut self) {
         let keep = self.config.history.keep.0;
         for id in self.retention.sweep(keep, &mut self.store, &self.sessions, &self.removals) {
-            self.forget_quietly(&id);
+            deletion::forget(self, &id);
         }
     }
 
@@ -137,9 +139,7 @@ impl Engine {
         let of_hosts =
             self.roster.incidents(&Scope::All).into_iter().map(|(it, host)| (it, format!("host {host}")));
         let mut incidents = Vec::from_iter(of_hosts);
-        incidents.extend(
-            self.remote_messages.borrow().values().filter_map(|it| Some((it.incident()?, it.address()))),
-        );
+        incidents.extend(self.outbox.open().values().filter_map(|it| Some((it.incident()?, it.address()))));
         self.announcer.note_remote(incidents);
         self.wake_readers();
     }

@@ -5,14 +5,18 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
-use dogwatch_core::{Actor, Command, Goal, MessageId, RemoteMessageKind, Session, SessionId, WorktreeOrder};
+use dogwatch_core::{
+    AskState, Goal, LaneAction, LaneProgress, MessageId, RemoteMessageKind, Session, SessionId,
+};
 use dogwatch_remote::roster::{Peer, Scope, Via};
+use tokio::sync::oneshot;
 
 use super::sessions::actions::{TIMEOUT, has_landed};
 use super::{Api, ClientPid, Reply, Shared, views};
 use crate::engine::request::{LaneRef, Request};
 use crate::engine::teams::asks::Ticket;
 use crate::problem::Problem;
+use crate::workspace::removals::Removed;
 
 pub async fn list(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::Team>> {
     let mut teams = if scope.has_local() { api.newest_config().team_views() } else { Vec::new() };
@@ -40,7 +44,8 @@ pub async fn ask(
     Json(ask): Json<api::NewAsk>,
 ) -> Reply<api::Exchange> {
     let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
-    let ticket = api.engine()?.request(|reply| Request::Ask { lineage, team, ask, reply }).await?;
+    let ticket =
+        api.engine()?.request(|reply| Request::Ask { lineage, team, host: None, ask, reply }).await?;
     api.await_reply(ticket, timeout_ms).await
 }
 
@@ -62,38 +67,30 @@ pub async fn control(
     Path((team, control)): Path<(String, LaneControl)>,
     Json(order): Json<LaneOrder>,
 ) -> Reply<Option<api::Session>> {
-    let call = LaneCall { api: &api, lane: LaneRef { lineage: pid.lineage(), team, order } };
-    let lane = api.engine()?.request(|reply| Request::FindLane { lane: call.lane.clone(), reply }).await?;
-    let session = match (control, lane) {
-        (LaneControl::Wake, _) => Some(call.wake().await?),
-        (LaneControl::Reboot, None) => Some(call.renew().await?),
-        (LaneControl::Reboot, Some(lane)) => {
-            call.remove(lane.id).await?;
-            Some(call.renew().await?)
-        }
-        (_, None) => None,
-        (LaneControl::Remove, Some(lane)) => Some(call.remove(lane.id).await?),
-        (LaneControl::Sleep, Some(lane)) => Some(call.put_to_sleep(lane).await?),
-        (LaneControl::Interrupt, Some(lane)) => {
-            call.command(&lane.id, Command::Interrupt).await?;
-            Some(api.interrupted(&lane.id).await?)
-        }
-        (LaneControl::Fork, Some(lane)) => {
-            let actor = call.actor().await?;
-            let id =
-                api.engine()?.request(|reply| Request::ForkLane { actor, lane: lane.into(), reply }).await?;
-            Some(api.settled(&id, TIMEOUT, has_landed).await?)
+    let (engine, force) = (api.engine()?, order.force);
+    let lane = LaneRef { lineage: pid.lineage(), team, order };
+    let action = match control {
+        LaneControl::Wake => LaneAction::Wake,
+        LaneControl::Sleep => LaneAction::Sleep { force },
+        LaneControl::Interrupt => LaneAction::Interrupt,
+        LaneControl::Reboot => LaneAction::Reboot,
+        LaneControl::Remove => LaneAction::Remove,
+        LaneControl::Fork => {
+            let Some(copy) = engine.request(|reply| Request::ForkLane { lane, reply }).await? else {
+                return Ok(Json(None));
+            };
+            return Ok(Json(Some(api.view(&api.settled(&copy, TIMEOUT, has_landed).await?))));
         }
     };
-    Ok(Json(session.map(|session| api.view(&session))))
+    let (progress, removed) = engine.request(|reply| Request::ControlLane { lane, action, reply }).await?;
+    Ok(Json(api.await_lane(progress, removed).await?.map(|lane| api.view(&lane))))
 }
 
 impl Api {
     async fn await_reply(&self, ticket: Ticket, timeout_ms: Option<u64>) -> Reply<api::Exchange> {
-        let lane = ticket.lane.clone();
+        let (id, lane) = (ticket.ask.id.clone(), ticket.ask.lane.clone());
         let look = || {
-            let found =
-                self.read_any(|reader| Ok(reader.ok_or_else(Problem::removed)?.message(&ticket.message)?))?;
+            let found = self.read_any(|reader| Ok(reader.ok_or_else(Problem::removed)?.message(&id)?))?;
             Ok(Some(found.ok_or_else(Problem::removed)?.1).filter(|message| !message.is_on_its_way()))
         };
         let timeout = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
@@ -101,78 +98,56 @@ impl Api {
             true => None,
             false => tokio::time::timeout(timeout, self.until(look)).await.ok().transpose()?,
         };
-        let (message, will_be_delivered) = match ended {
-            Some(message) => (message, false),
+        let AskState { message, will_be_delivered } = match ended {
+            Some(message) => AskState { message, will_be_delivered: false },
             None => self.engine()?.request(|reply| Request::StopWaiting { ticket, reply }).await?,
         };
-        let lane = self.read_session(&lane, |_, session| Ok(Some(self.view(&session))))?;
+        let lane =
+            lane.map(|lane| self.read_session(&lane, |_, session| Ok(self.view(&session)))).transpose()?;
         Ok(Json(api::Exchange { message: views::message(&message), lane, will_be_delivered }))
     }
-}
 
-struct LaneCall<'a> {
-    api: &'a Api,
-    lane: LaneRef,
-}
-
-impl LaneCall<'_> {
-    async fn actor(&self) -> Result<Actor, Problem> {
-        self.api.engine()?.request(|reply| Request::LaneActor { lane: self.lane.clone(), reply }).await
-    }
-
-    async fn command(&self, id: &SessionId, command: Command) -> Result<(), Problem> {
-        let (actor, name, command) = (self.actor().await?, id.0.clone(), command.into());
-        self.api.engine()?.request(|reply| Request::Command { actor, name, command, reply }).await.map(drop)
-    }
-
-    async fn wake(&self) -> Result<Session, Problem> {
-        let lane = self.lane.clone();
-        self.started(&self.api.engine()?.request(|reply| Request::WakeLane { lane, reply }).await?).await
-    }
-
-    async fn renew(&self) -> Result<Session, Problem> {
-        let lane = self.lane.clone();
-        self.started(&self.api.engine()?.request(|reply| Request::RenewLane { lane, reply }).await?).await
-    }
-
-    async fn started(&self, id: &SessionId) -> Result<Session, Problem> {
-        let has_arrived = |lane: &Session| match lane.status.state {
-            dogwatch_core::State::Asleep => lane.goal() == Goal::Sleep,
-            state => {
-                state != dogwatch_core::State::Starting && (lane.is_settled() || lane.goal() == Goal::Recover)
+    /// Only waits. What was asked for is committed, and goes on whatever becomes of this request.
+    async fn await_lane(
+        &self,
+        progress: LaneProgress,
+        removed: Option<oneshot::Receiver<Removed>>,
+    ) -> Result<Option<Session>, Problem> {
+        let deleted = match removed {
+            Some(removed) => Some(await_deletion(removed).await?),
+            None => None,
+        };
+        let (id, done): (SessionId, fn(&Session) -> bool) = match progress {
+            LaneProgress::Absent | LaneProgress::Retiring { successor: None, .. } => return Ok(deleted),
+            LaneProgress::Interrupting(id) => return self.interrupted(&id).await.map(Some),
+            LaneProgress::Unchanged(id) => (id, |_| true),
+            LaneProgress::Waking(id) | LaneProgress::Retiring { successor: Some(id), .. } => {
+                (id, is_done_waking)
+            }
+            LaneProgress::FallingAsleep(id) => (id, |lane| lane.is_settled() || lane.goal() != Goal::Sleep),
+            LaneProgress::Cancelling(id) => {
+                (id, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
             }
         };
-        self.api.settled(id, TIMEOUT, has_arrived).await
+        self.settled(&id, TIMEOUT, done).await.map(Some)
     }
+}
 
-    /// If the request is dropped half way, that leaves a lane that is asleep.
-    async fn cut(&self, id: &SessionId) -> Result<Session, Problem> {
-        self.command(id, Command::Cut).await?;
-        self.api.settled(id, TIMEOUT, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none())).await
+async fn await_deletion(removed: oneshot::Receiver<Removed>) -> Result<Session, Problem> {
+    match tokio::time::timeout(TIMEOUT, removed).await {
+        Ok(Ok(removed)) => Ok(removed?.0),
+        Ok(Err(_)) | Err(_) => Err(Problem::Unavailable(
+            "the lane hasn't ended yet; its removal goes on by itself, and `dogwatch events` will tell of it"
+                .to_owned(),
+        )),
     }
+}
 
-    /// An ask that comes in between wakes it again.
-    async fn remove(&self, id: SessionId) -> Result<Session, Problem> {
-        const TRIES: usize = 3;
-        let actor = self.actor().await?;
-        for _ in 0..TRIES {
-            let id = self.cut(&id).await?.id;
-            match self.api.remove(actor.clone(), id.0, WorktreeOrder::Keep).await {
-                Err(Problem::Conflict(_)) => {}
-                removed => return Ok(removed?.0),
-            }
-        }
-        Err(Problem::Conflict("the lane keeps being asked, so it was left".to_owned()))
-    }
-
-    async fn put_to_sleep(&self, lane: Session) -> Result<Session, Problem> {
-        let has_asks = lane.messages().iter().any(|message| message.is_on_its_way());
-        if self.lane.order.force && (lane.is_in_pool() || has_asks) {
-            return self.cut(&lane.id).await;
-        } else if !lane.is_in_pool() {
-            return Ok(lane);
-        }
-        self.command(&lane.id, Command::Sleep).await?;
-        self.api.settled(&lane.id, TIMEOUT, |lane| lane.is_settled() || lane.goal() != Goal::Sleep).await
+/// It is up, or has failed, or was left asleep because the pool has no room.
+fn is_done_waking(lane: &Session) -> bool {
+    match lane.status.state {
+        dogwatch_core::State::Asleep => lane.goal() == Goal::Sleep,
+        dogwatch_core::State::Starting => false,
+        _ => lane.is_settled() || lane.goal() == Goal::Recover,
     }
 }

@@ -2,6 +2,7 @@
 
 mod asks;
 mod config;
+mod crashes;
 mod mcp_tools;
 mod pool;
 mod real_agents;

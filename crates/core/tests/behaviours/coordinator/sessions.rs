@@ -50,3 +50,16 @@ fn a_cap_needs_the_agent_to_report_what_it_limits() {
         Ok(Caps::default())
     );
 }
+
+#[test]
+fn a_command_for_all_sessions_leaves_out_the_watched_ones_and_wakes_none_that_sleeps() {
+    let commands = [Command::Interrupt, Command::Stop, Command::Resume, Command::Restart, Command::Sleep];
+    let selecting = |state, has_process, is_only_watched| {
+        let session = ListedSession { state: Some(state), has_process, is_adopted: false, is_only_watched };
+        commands.iter().filter(|command| session.is_selected_for(command)).cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(selecting(State::Working, true, false), [Command::Interrupt, Command::Stop, Command::Restart]);
+    assert_eq!(selecting(State::Asleep, false, false), [Command::Stop]);
+    assert_eq!(selecting(State::Stopped, false, false), [Command::Resume]);
+    assert_eq!(selecting(State::Working, true, true), []);
+}

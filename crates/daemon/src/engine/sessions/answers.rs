@@ -1,9 +1,8 @@
 //! Checking a person's answer against the agent's request.
 
 use dogwatch_api::NewAnswer;
-use dogwatch_core::{Action, Answer, Ask, Pick, Refusal, RequestId, Session};
+use dogwatch_core::{Action, Answer, Ask, Pick, Refusal, RequestId, Session, check_text};
 
-use super::commands::check_text;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 

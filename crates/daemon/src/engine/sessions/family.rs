@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use dogwatch_agents::Driver;
-use dogwatch_api::{self as api, NewSession};
+use dogwatch_api::NewSession;
 use dogwatch_config::Config;
-use dogwatch_core::{Actor, Agent, Session, Site};
+use dogwatch_core::{Actor, Agent, CapsChange, Session, Site};
 use dogwatch_git::Checkout;
 use dogwatch_store::Reader;
 
 use super::caps;
-use super::create::Draft;
+use super::drafts::Draft;
 use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
@@ -65,18 +65,17 @@ impl Family<'_> {
     /// Puts a new session under the limits of the one that starts it. `source` is the one that it copies.
     pub fn bind(&self, actor: &Actor, draft: &mut Draft, source: Option<&Session>) -> Result<(), Problem> {
         let Some((agent, Supervised { session: starter, .. })) = self.starter(actor)? else { return Ok(()) };
-        let (child, driver, manifest) = draft;
+        let Draft { session: child, driver, manifest } = draft;
         if source.is_none() {
             agent.check_directory(self.site_of(&child.spec.cwd, starter))?;
         }
         starter.bind(agent, child, source)?;
         manifest.options = child.options.clone();
         // The starter's caps cover the new session, so its agent must report what they count.
-        caps::changed(starter.caps(), api::Caps::default(), *driver, child.spec.mode).map(drop).map_err(
-            |why| {
-                Problem::Forbidden(format!("it would count against the caps of {}, and {why}", starter.name))
-            },
-        )
+        let reporting = caps::reporting_of(*driver, child.spec.mode);
+        CapsChange::default().applied_to(starter.caps(), reporting).map(drop).map_err(|why| {
+            Problem::Forbidden(format!("it would count against the caps of {}, and {why}", starter.name))
+        })
     }
 
     fn site_of(&self, directory: &Path, starter: &Session) -> Site {

@@ -7,6 +7,7 @@ use dogwatch_core::{
 };
 use tokio::sync::oneshot;
 
+use super::deletion;
 use crate::engine::Engine;
 use crate::engine::report::Report;
 use crate::engine::schedule::RETRY;
@@ -65,16 +66,7 @@ impl Engine {
     }
 
     pub fn finish_removal(&mut self, id: &SessionId) {
-        let Some(folder) = self.sessions.get(id).map(|supervised| supervised.folder.clone()) else {
-            return self.removals.answer(id, Err(Problem::removed()));
-        };
-        let forgotten = self.return_pending_replies(id).and_then(|()| {
-            // The folder goes before the database row, since a new daemon rebuilds a session from a folder that has no
-            // row.
-            let _ = folder.remove();
-            self.forget(id)
-        });
-        match forgotten {
+        match deletion::delete(self, id) {
             Err(problem) if self.sessions.contains_key(id) => {
                 self.removals.answer(id, Err(delayed(&problem)));
                 self.handle.report_after(RETRY, Report::Forget(id.clone()));

@@ -1,17 +1,19 @@
 //! Requests that take more than one command: each refreshes the session, checks, and then commits.
 
 use dogwatch_api::{self as api, SessionChange};
-use dogwatch_core::{Actor, Command, Power, RequestId, SessionId, WorkStatus};
+use dogwatch_core::{
+    Actor, Caller, Command, Power, RequestId, SessionId, WorkStatus, check_name_is_free, check_note,
+    check_text,
+};
 use dogwatch_os::files;
 use dogwatch_store::Notification;
 
-use super::answers;
-use super::commands::{check_note, check_text};
-use super::create::first_message;
+use super::drafts::{Draft, Drafter, invalid, with_env};
 use super::family::Family;
 use super::fork::{self, Fork};
+use super::{answers, caps, commands, create};
 use crate::engine::Engine;
-use crate::engine::caller::{Caller, Callers, Lineage};
+use crate::engine::caller::{Callers, Lineage};
 use crate::notify::notes;
 use crate::problem::{Problem, word};
 use crate::records::Manifest;
@@ -19,6 +21,10 @@ use crate::records::Manifest;
 impl Engine {
     pub fn callers(&self) -> Callers<'_> {
         Callers { sessions: &self.sessions, config: &self.config }
+    }
+
+    pub fn drafter(&self) -> Drafter<'_> {
+        Drafter { paths: &self.paths, config: &self.config, sessions: &self.sessions }
     }
 
     pub fn family(&self) -> Family<'_> {
@@ -54,15 +60,15 @@ impl Engine {
 
     pub fn fork(&mut self, name: &str, fork: api::NewFork, actor: &Actor) -> Result<SessionId, Problem> {
         self.refresh(&self.id_of(name)?)?;
-        let (source, message) = (self.sessions.named(name)?, first_message(fork.message.clone(), actor));
+        let (source, message) = (self.sessions.named(name)?, fork.message.clone());
         let Fork { new, conversation, caps } = fork::plan(source, fork, actor, &self.family())?;
-        let mut draft = self.draft_with(source.driver, new)?;
-        let (copy, _, manifest) = &mut draft;
+        let mut draft = self.drafter().draft(source.driver, new)?;
+        let Draft { session: copy, manifest, .. } = &mut draft;
         manifest.setup.wrapped = source.setup().wrapped;
         *copy = copy.clone().with_fork_of(Some(conversation));
         (copy.options.caps, manifest.options.caps) = (caps, caps);
         self.family().bind(actor, &mut draft, Some(&source.session))?;
-        self.begin(actor, draft, message)
+        create::start(self, actor, draft, message)
     }
 
     /// Changes all of it or nothing.
@@ -76,16 +82,21 @@ impl Engine {
         if env.is_some() || changes_caps {
             actor.may(Power::Configure, Some(session))?;
         }
-        let manifest = env.map(|env| self.with_env(id, env)).transpose()?;
-        let driver = self.sessions.named(&id.0)?.driver;
+        let supervised = self.sessions.require(id)?;
+        let (driver, manifest) = (supervised.driver, env.map(|env| with_env(supervised, env)).transpose()?);
+        let new_caps = || {
+            caps::change_of(caps).applied_to_session(session, caps::reporting_of(driver, session.spec.mode))
+        };
         let commands = [
             auto.map(Command::Auto),
             manifest.as_ref().map(|manifest| Command::Account(driver.account(&manifest.setup))),
-            changes_caps.then(|| self.changed_caps(id, caps)).transpose()?.map(Command::Caps),
+            changes_caps.then(new_caps).transpose().map_err(invalid)?.map(Command::Caps),
             orchestrator.map(Command::Orchestrator),
             task.map(|task| marking(actor, task.as_str(), note)).transpose()?,
             name.filter(|name| *name != session.name && *name != id.0)
-                .map(|name| self.check_free(name).map(Command::Rename))
+                .map(|name| {
+                    check_name_is_free(&name, self.sessions.sessions()).map(|()| Command::Rename(name))
+                })
                 .transpose()?,
         ];
         let commands: Vec<Command> = commands.into_iter().flatten().collect();
@@ -99,8 +110,8 @@ impl Engine {
             earlier.map(|earlier| self.replace_manifest(id, earlier)).transpose()?;
             return Err(refusal);
         }
-        if outdates_manifest {
-            self.update_manifest(id);
+        if let Some(supervised) = self.sessions.get_mut(id).filter(|_| outdates_manifest) {
+            commands::update_manifest(supervised);
         }
         Ok(id.clone())
     }

@@ -1,9 +1,9 @@
-//! Work that spans sessions or hosts: lanes, asks, replies and remote messages.
+//! Requests about teams and other hosts. The core's coordinator decides each, and these gather its facts.
 
-pub mod arrivals;
 pub mod asks;
+pub mod incoming;
+pub mod lane_settings;
 pub mod lanes;
+pub mod outbox;
+pub mod outgoing;
 pub mod pool_feed;
-pub mod remote_messages;
-pub mod replies;
-pub mod takeover;

@@ -39,6 +39,6 @@ impl Engine {
 
     fn pool(&self) -> api::Pool {
         let stale = self.full_disk.outage().is_some();
-        crate::pool::view(self.lanes().map(|(session, _)| session), &self.config, stale)
+        crate::pool::view(self.sessions.sessions().filter(|it| it.lane.is_some()), &self.config, stale)
     }
 }

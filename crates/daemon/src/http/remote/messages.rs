@@ -8,7 +8,7 @@ use dogwatch_core::{
 };
 
 use crate::engine::request::Request;
-use crate::engine::teams::asks::Waiter;
+use crate::engine::teams::asks::Ticket;
 use crate::http::{Api, ClientPid, views};
 use crate::problem::Problem;
 
@@ -38,13 +38,13 @@ pub async fn ask(
     ask: api::NewAsk,
 ) -> Result<api::Exchange, Problem> {
     let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
-    let (id, waiter) =
-        api.engine()?.request(|reply| Request::AskRemote { lineage, team, host, ask, reply }).await?;
+    let ticket =
+        api.engine()?.request(|reply| Request::Ask { lineage, team, host: Some(host), ask, reply }).await?;
     // A session gets a refusal as it would get the reply, and an error as well would tell it twice.
-    if timeout_ms == Some(0) && waiter.caller.is_none() {
-        api.unless_refused(pid, id.clone()).await?;
+    if timeout_ms == Some(0) && ticket.ask.caller.is_none() {
+        api.unless_refused(pid, ticket.ask.id.clone()).await?;
     }
-    api.await_remote(pid, id, waiter, timeout_ms).await
+    api.await_remote(pid, ticket, timeout_ms).await
 }
 
 pub async fn collect(
@@ -53,10 +53,9 @@ pub async fn collect(
     id: MessageId,
     collection: api::Collection,
 ) -> Result<api::Exchange, Problem> {
-    let (lineage, asked, waits) = (pid.lineage(), id.clone(), collection.timeout_ms != Some(0));
-    let waiter =
-        api.engine()?.request(|reply| Request::CollectRemote { lineage, ask: asked, waits, reply }).await?;
-    api.await_remote(pid, id, waiter, collection.timeout_ms).await
+    let (lineage, waits) = (pid.lineage(), collection.timeout_ms != Some(0));
+    let ticket = api.engine()?.request(|reply| Request::Collect { lineage, ask: id, waits, reply }).await?;
+    api.await_remote(pid, ticket, collection.timeout_ms).await
 }
 
 pub async fn read(api: &Api, id: &MessageId, query: api::MessageQuery) -> Result<api::Message, Problem> {
@@ -149,7 +148,7 @@ impl Api {
         }
         let (RemoteMessage { message, host, .. }, lineage) = (remote, pid.lineage());
         self.engine()?
-            .request(|reply| Request::HandOverRefusal { lineage, message: message.id, reply })
+            .request(|reply| Request::NoteRefusalTold { lineage, message: message.id, reply })
             .await?;
         Err(Problem::Conflict(format!("on {host}: {}", message.detail.unwrap_or_default())))
     }
@@ -157,10 +156,10 @@ impl Api {
     async fn await_remote(
         &self,
         pid: ClientPid,
-        id: MessageId,
-        waiter: Waiter,
+        ticket: Ticket,
         timeout_ms: Option<u64>,
     ) -> Result<api::Exchange, Problem> {
+        let id = ticket.ask.id.clone();
         let timeout = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
         let ended = match timeout.is_zero() {
             true => None,
@@ -172,9 +171,11 @@ impl Api {
         let (remote, will_be_delivered) = match ended {
             Some(remote) => (self.tell_of_refusal(pid, remote).await?, false),
             None => {
-                self.engine()?
-                    .request(|reply| Request::StopWaitingForRemote { ask: id, waiter, reply })
-                    .await?
+                let state = self.engine()?.request(|reply| Request::StopWaiting { ticket, reply }).await?;
+                (
+                    RemoteMessage { message: state.message, ..self.stored_remote_message(&id)? },
+                    state.will_be_delivered,
+                )
             }
         };
         let lane = self.roster().peer(&remote.host, |peer| peer.session(&lane_name(&remote))).ok().flatten();

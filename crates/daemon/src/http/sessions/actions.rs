@@ -69,21 +69,18 @@ pub async fn control(
     Extension(actor): Extension<Actor>,
     Path((name, control)): Path<(String, Control)>,
 ) -> Reply<api::Session> {
-    let (command, timeout, done): (_, _, fn(&Session) -> bool) = match control {
-        Control::Interrupt => (Command::Interrupt, KEYPRESS_TIMEOUT, |_| true),
-        Control::Stop => (Command::Stop, TIMEOUT, |session| {
-            session.is_settled() || !matches!(session.goal(), Goal::Rest(_))
-        }),
-        Control::Release => (Command::Release, TIMEOUT, |_| true),
-        Control::Resume => (Command::Resume, TIMEOUT, has_landed),
-        Control::Restart => (Command::Restart, TIMEOUT, has_landed),
-        Control::Sleep => {
-            (Command::Sleep, TIMEOUT, |session| session.is_settled() || session.goal() != Goal::Sleep)
+    let (timeout, done): (_, fn(&Session) -> bool) = match control {
+        Control::Interrupt => (KEYPRESS_TIMEOUT, |_| true),
+        Control::Stop => {
+            (TIMEOUT, |session| session.is_settled() || !matches!(session.goal(), Goal::Rest(_)))
         }
+        Control::Release => (TIMEOUT, |_| true),
+        Control::Resume => (TIMEOUT, has_landed),
+        Control::Restart => (TIMEOUT, has_landed),
+        Control::Sleep => (TIMEOUT, |session| session.is_settled() || session.goal() != Goal::Sleep),
     };
-    let commanded =
-        api.engine()?.request(|reply| Request::Command { actor, name, command: command.into(), reply });
-    let id = commanded.await?;
+    let command = Command::from(control).into();
+    let id = api.engine()?.request(|reply| Request::Command { actor, name, command, reply }).await?;
     let session = match control {
         Control::Interrupt => api.interrupted(&id).await?,
         _ => api.settled(&id, timeout, done).await?,

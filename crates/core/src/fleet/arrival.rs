@@ -15,26 +15,26 @@ pub enum Arrival {
 
 /// How an envelope fits this host's records.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fit {
+pub struct EnvelopeMatch {
     pub is_for_these_records: bool,
     /// The remote message before it, if any, has made way.
     pub is_in_turn: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Intake {
+pub enum EnvelopeAction {
     /// Queue its message, or else record why not.
     Take,
     /// Record its recall, so that a copy still on its way is never taken.
-    Forestall,
+    RecordRecall,
     Withdraw(MessageId),
     Answer(Receipt),
     /// An earlier remote message is missing. Its sender repeats both.
     Ignore,
 }
 
-impl Intake {
-    pub fn of(kind: EnvelopeKind, arrival: Option<&Arrival>, fit: Fit) -> Self {
+impl EnvelopeAction {
+    pub fn of(kind: EnvelopeKind, arrival: Option<&Arrival>, fit: EnvelopeMatch) -> Self {
         let unknown = |why: &str| Self::Answer(Receipt::bare(MessageStatus::Unconfirmed, why, false));
         match (kind, arrival) {
             (EnvelopeKind::Recall, Some(Arrival::Taken(message)))
@@ -47,7 +47,7 @@ impl Intake {
                 unknown("its host has lost its records since, or a name has passed to another machine")
             }
             (EnvelopeKind::Inquiry, None) => unknown("its host acknowledged it, and has no record of it now"),
-            (EnvelopeKind::Recall, None) => Self::Forestall,
+            (EnvelopeKind::Recall, None) => Self::RecordRecall,
             (EnvelopeKind::Message, None) if fit.is_in_turn => Self::Take,
             (EnvelopeKind::Message, None) => Self::Ignore,
         }
