@@ -66,6 +66,7 @@ macro_rules! scripted {
 
 pub struct Dog<'a> {
     pub sandbox: &'a Sandbox,
+    program: PathBuf,
 }
 
 impl<'a> Dog<'a> {
@@ -73,9 +74,15 @@ impl<'a> Dog<'a> {
         std::os::unix::fs::symlink(PROGRAM, sandbox.bin().join("dogwatch")).unwrap();
         // The real one would keep the developer's machine awake.
         sandbox.script("systemd-inhibit", "touch \"$HOME/awake\"; cat; rm -f \"$HOME/awake\"");
-        let dog = Self { sandbox };
+        let dog = Self { sandbox, program: PROGRAM.into() };
         sandbox.keep_on_failure(dog.state().join("daemon.log"));
         dog
+    }
+
+    /// The same sandbox, with another `dogwatch` for its commands.
+    #[allow(dead_code, reason = "only tests/upgrade.rs needs it")]
+    pub fn using(&self, program: PathBuf) -> Self {
+        Self { sandbox: self.sandbox, program }
     }
 
     pub fn model(&self) -> &dogwatch_testkit::MockModel {
@@ -106,7 +113,7 @@ impl<'a> Dog<'a> {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.sandbox.command(PROGRAM);
+        let mut command = self.sandbox.command(&self.program);
         command.args(args);
         command
     }
