@@ -1,10 +1,14 @@
 // Lends a page of Chromium to a test. A request names a method of Playwright's page, and gives its arguments.
 
+const { existsSync } = require("node:fs");
 const { createInterface } = require("node:readline");
 const { chromium } = require("playwright-core");
 
+// The headless shell starts in under half the processor time of the whole browser.
+const PROGRAMS = ["/usr/bin/chromium-headless-shell", "/usr/bin/chromium"];
+
 async function main() {
-  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+  const browser = await chromium.launch({ executablePath: PROGRAMS.find(existsSync) });
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   page.setDefaultTimeout(45_000);
   const seen = { errors: [], origins: new Set(), loads: 0 };

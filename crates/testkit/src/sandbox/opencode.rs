@@ -15,8 +15,18 @@ const SWITCHES: [&str; 7] = [
     "OPENCODE_DISABLE_LSP_DOWNLOAD",
     "OPENCODE_DISABLE_MODELS_FETCH",
     "OPENCODE_DISABLE_SHARE",
-    // It installs a package into its config folder, which should fail at once.
+    // It installs a package into each config folder that lacks it, which should fail at once.
     "npm_config_offline",
+];
+
+/// Bun compiles hot code, which costs a short run more than it saves. These make it do so later, or never.
+const LESS_COMPILING: [(&str, &str); 6] = [
+    ("BUN_JSC_thresholdForJITAfterWarmUp", "3000"),
+    ("BUN_JSC_thresholdForJITSoon", "1000"),
+    ("BUN_JSC_thresholdForOptimizeAfterLongWarmUp", "20000"),
+    ("BUN_JSC_thresholdForOptimizeAfterWarmUp", "20000"),
+    ("BUN_JSC_thresholdForOptimizeSoon", "20000"),
+    ("BUN_JSC_useFTLJIT", "0"),
 ];
 
 const CATALOGUE: &str = ".config/opencode/models.json";
@@ -38,12 +48,10 @@ impl Sandbox {
 }
 
 pub(super) fn env(sandbox: &Sandbox) -> impl Iterator<Item = (&'static str, String)> {
-    // Its built-in list of models, and Bun's last compiler tier, take over half the time of a short run.
-    let quick_start = [
-        ("OPENCODE_MODELS_PATH", sandbox.home().join(CATALOGUE).display().to_string()),
-        ("BUN_JSC_useFTLJIT", "0".into()),
-    ];
-    SWITCHES.map(|name| (name, "true".into())).into_iter().chain(quick_start)
+    // Its built-in list of models is slow to load.
+    let catalogue = ("OPENCODE_MODELS_PATH", sandbox.home().join(CATALOGUE).display().to_string());
+    let settings = SWITCHES.map(|name| (name, "true")).into_iter().chain(LESS_COMPILING);
+    settings.map(|(name, value)| (name, value.to_owned())).chain([catalogue])
 }
 
 pub(super) fn seed_home(sandbox: &Sandbox) {
@@ -69,4 +77,8 @@ pub(super) fn seed_home(sandbox: &Sandbox) {
     });
     sandbox.write(sandbox.home().join(".config/opencode/opencode.json"), config.to_string());
     sandbox.write(sandbox.home().join(CATALOGUE), "{}");
+    // As after a first start with a network. Otherwise every start loads npm, to try to install this package.
+    let lock = json!({ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } });
+    sandbox.write(sandbox.home().join(".config/opencode/package-lock.json"), lock.to_string());
+    super::create_folder(&sandbox.home().join(".config/opencode/node_modules"));
 }
