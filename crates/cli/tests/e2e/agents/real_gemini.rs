@@ -23,8 +23,8 @@ real!(commands_as_text_and_a_subagents_tokens_outlast_a_load, |dog| {
     start(dog, 1);
     let texts = ["/about", " $memory show", "\u{feff}/help", "?why"];
     texts.iter().for_each(|text| drop(dog.ask(S, text)));
-    let message_kind = json!({"agent_name": "codebase_investigator", "prompt": "the errand"});
-    dog.model().once("delegate", Reply::tool("invoke_agent", message_kind));
+    let task = json!({"agent_name": "codebase_investigator", "prompt": "the errand"});
+    dog.model().once("delegate", Reply::tool("invoke_agent", task));
     dog.ask(S, "delegate");
     dog.model().wait_for(|request| request.text.contains("the errand"));
     kill(dog.pid(S));

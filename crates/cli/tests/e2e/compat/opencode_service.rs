@@ -12,8 +12,8 @@ const ITS_NOTICE: &str = "The server restarted";
 
 pub fn leaves_a_session_alone(dog: &Dog) {
     abandon_a_turn(dog, "left behind");
-    let (message_kind, turn) = (Gate::new(), Gate::new());
-    dog.model().once("another session.\nthe errand", Reply::Trickle(message_kind.clone()));
+    let (subtask, turn) = (Gate::new(), Gate::new());
+    dog.model().once("another session.\nthe errand", Reply::Trickle(subtask.clone()));
     let task =
         json!({"description": "errand", "prompt": "the errand", "agent": "general", "background": true});
     dog.model().once("delegate", Reply::tool("subagent", task));
@@ -25,7 +25,7 @@ pub fn leaves_a_session_alone(dog: &Dog) {
     assert!(started.status.success(), "{started:?}");
     dog.model()
         .wait_for(|request| request.text.contains(ITS_NOTICE) && request.history[0].contains("left behind"));
-    message_kind.open();
+    subtask.open();
     turn.open();
     eventually("the errand's result", || dog.ok(&["logs", S]).contains("ack: <subagent").then_some(()));
     assert_eq!(dog.ask(S, "afterwards"), "ack: afterwards");

@@ -116,7 +116,9 @@ real!(commands_in_the_sandbox_name_it_as_the_cause_and_the_nudge_names_ways_past
     use_default_sandbox(dog);
     let commands = ["mark done", "ls", "daemon status", "daemon stop", "send s hi", "doctor"];
     let each = commands.map(|command| format!("dogwatch {command} 2>&1 | grep -i 'daemon'; echo ==="));
-    dog.model().once("the job", Reply::bash(each.join("; ")));
+    // By default Codex returns the output so far after ten seconds, which a busy machine can need for these.
+    let call = json!({"cmd": each.join("; "), "login": false, "yield_time_ms": 30_000});
+    dog.model().once("the job", Reply::tool("exec_command", call));
     dog.model()
         .once("call the mark_task tool", Reply::tool("mcp__dogwatch/mark_task", json!({"status": "done"})));
     dog.ok(&["run", "codex", "--name", S, "--headless", "--until-done", "-m", "the job"]);
