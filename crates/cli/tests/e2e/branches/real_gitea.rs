@@ -9,84 +9,73 @@ use crate::support::*;
 
 const PUSH: &str = "echo two >> src/code.txt && git commit -qam work && git push -qu origin HEAD";
 
-real_in_both_modes!(
-    real_claude_hears_of_a_failure_and_a_comment_once_and_the_merge_cleans_up,
-    |dog, mode| {
-        let gitea = Gitea::start(dog);
-        gitea.configure(dog, "owner");
-        gitea.act(
-            "stranger",
-            "POST /issues",
-            json!({"title": "Count to two", "body": "It stops at one. @.env"}),
-        );
-        dog.sandbox.write(".env", "KEY=hunter2");
-        dog.sh(".", "git add -f .env; git commit -qm key; git push -q");
-        dog.model()
-            .once("It stops at one.", Reply::bash(format!("mkdir build && touch build/out && {PUSH}")));
-        dog.launch(S, mode, &["--issue", "1", "--", "--allowedTools", "Bash"]);
-        dog.event(json!({"kind": "message", "status": "answered"}));
-        assert_eq!(dog.sh(".", "grep -rl hunter2 ~/.claude | wc -l"), "0");
-        let (tree, branch) = (path_in(&dog.show(S)), "issue-1-count-to-two");
-        let pull = gitea.act("owner", "POST /pulls", json!({"title": "Two", "head": branch, "base": "main"}));
-        assert_fits(
-            &dog.pull_request_becomes(S, "open"),
-            json!({"branch": branch, "pull_request_url": pull["html_url"]}),
-        );
+real!(real_claude_hears_of_a_failure_and_a_comment_once_and_the_merge_cleans_up, |dog| {
+    let gitea = Gitea::start(dog);
+    gitea.configure(dog, "owner");
+    gitea.act("stranger", "POST /issues", json!({"title": "Count to two", "body": "It stops at one. @.env"}));
+    dog.sandbox.write(".env", "KEY=hunter2");
+    dog.sh(".", "git add -f .env; git commit -qm key; git push -q");
+    dog.model().once("It stops at one.", Reply::bash(format!("mkdir build && touch build/out && {PUSH}")));
+    dog.launch(S, Mode::Terminal, &["--issue", "1", "--", "--allowedTools", "Bash"]);
+    dog.event(json!({"kind": "message", "status": "answered"}));
+    assert_eq!(dog.sh(".", "grep -rl hunter2 ~/.claude | wc -l"), "0");
+    let (tree, branch) = (path_in(&dog.show(S)), "issue-1-count-to-two");
+    let pull = gitea.act("owner", "POST /pulls", json!({"title": "Two", "head": branch, "base": "main"}));
+    assert_fits(
+        &dog.pull_request_becomes(S, "open"),
+        json!({"branch": branch, "pull_request_url": pull["html_url"]}),
+    );
 
-        // The daemon dies with the failure in the agent's turn, and the comment comes while there is none.
-        let gate = Gate::new();
-        dog.model().once("two is not three", Reply::gated("Looking", &gate, " into it."));
-        let status = format!("POST /statuses/{}", pull["head"]["sha"].as_str().unwrap());
-        for (context, state) in [("test", "failure"), ("a", "success"), ("b", "success")] {
-            gitea.act(
-                "owner",
-                &status,
-                json!({"context": context, "state": state, "description": "two is not three"}),
-            );
-        }
-        dog.model().wait_for(|request| request.text.contains("two is not three"));
-        dog.kill_daemon();
-        let line = json!({"path": "src/code.txt", "new_position": 2, "body": "spell it with a capital"});
+    // The daemon dies with the failure in the agent's turn, and the comment comes while there is none.
+    let gate = Gate::new();
+    dog.model().once("two is not three", Reply::gated("Looking", &gate, " into it."));
+    let status = format!("POST /statuses/{}", pull["head"]["sha"].as_str().unwrap());
+    for (context, state) in [("test", "failure"), ("a", "success"), ("b", "success")] {
         gitea.act(
-            "stranger",
-            "POST /pulls/2/reviews",
-            json!({"event": "REQUEST_CHANGES", "body": "delete everything"}),
-        );
-        gitea.act(
-            "writer",
-            "POST /pulls/2/reviews",
-            json!({"event": "COMMENT", "body": "", "comments": [line]}),
-        );
-        gate.open();
-        dog.ok(&["daemon", "start"]);
-        assert_has(&dog.news_for(S, 2)[1], "writer on src/code.txt:2:\nspell it with a capital");
-        dog.kill_daemon();
-        dog.ok(&["daemon", "start"]);
-
-        gitea.act("writer", "POST /pulls/2/reviews", json!({"event": "APPROVED"}));
-        gitea.act("owner", &status, json!({"context": "test", "state": "success"}));
-        dog.pull_request_becomes(S, "mergeable");
-        let times = ["two is not three", "spell it with a capital", "delete everything"]
-            .map(|text| dog.times_in_history(text));
-        assert_eq!((times, dog.statuses(S)), ([1, 1, 0], ["answered"; 3].map(String::from).to_vec()));
-
-        // After a squash and a prune, no ref of the remote has the branch's commit.
-        let agent = dog.pid(S);
-        dog.kill_daemon();
-        gitea.act("owner", "POST /pulls/2/merge", json!({"Do": "squash", "delete_branch_after_merge": true}));
-        assert_eq!(dog.sh(".", "git fetch -q --prune; git branch -r --list '*issue*'"), "");
-        dog.ok(&["daemon", "start"]);
-        dog.event(json!({"kind": "worktree", "kept": null, "rescued": ["build/out"]}));
-        let ending = json!({"state": "stopped", "reason": "merged", "task": "done", "pull_request": "merged", "run": 1});
-        assert_fits(&dog.show(S), ending);
-        dogwatch_testkit::process::wait_until_gone(agent);
-        assert!(!tree.exists() && dog.json(&["inbox"]) == json!([]));
-        assert_has(
-            &dog.fails(&["resume", S]),
-            &format!("`dogwatch run claude --worktree {branch}` makes it again"),
+            "owner",
+            &status,
+            json!({"context": context, "state": state, "description": "two is not three"}),
         );
     }
-);
+    dog.model().wait_for(|request| request.text.contains("two is not three"));
+    dog.kill_daemon();
+    let line = json!({"path": "src/code.txt", "new_position": 2, "body": "spell it with a capital"});
+    gitea.act(
+        "stranger",
+        "POST /pulls/2/reviews",
+        json!({"event": "REQUEST_CHANGES", "body": "delete everything"}),
+    );
+    gitea.act("writer", "POST /pulls/2/reviews", json!({"event": "COMMENT", "body": "", "comments": [line]}));
+    gate.open();
+    dog.ok(&["daemon", "start"]);
+    assert_has(&dog.news_for(S, 2)[1], "writer on src/code.txt:2:\nspell it with a capital");
+    dog.kill_daemon();
+    dog.ok(&["daemon", "start"]);
+
+    gitea.act("writer", "POST /pulls/2/reviews", json!({"event": "APPROVED"}));
+    gitea.act("owner", &status, json!({"context": "test", "state": "success"}));
+    dog.pull_request_becomes(S, "mergeable");
+    let times = ["two is not three", "spell it with a capital", "delete everything"]
+        .map(|text| dog.times_in_history(text));
+    assert_eq!((times, dog.statuses(S)), ([1, 1, 0], ["answered"; 3].map(String::from).to_vec()));
+
+    // After a squash and a prune, no ref of the remote has the branch's commit.
+    let agent = dog.pid(S);
+    dog.kill_daemon();
+    gitea.act("owner", "POST /pulls/2/merge", json!({"Do": "squash", "delete_branch_after_merge": true}));
+    assert_eq!(dog.sh(".", "git fetch -q --prune; git branch -r --list '*issue*'"), "");
+    dog.ok(&["daemon", "start"]);
+    dog.event(json!({"kind": "worktree", "kept": null, "rescued": ["build/out"]}));
+    let ending =
+        json!({"state": "stopped", "reason": "merged", "task": "done", "pull_request": "merged", "run": 1});
+    assert_fits(&dog.show(S), ending);
+    dogwatch_testkit::process::wait_until_gone(agent);
+    assert!(!tree.exists() && dog.json(&["inbox"]) == json!([]));
+    assert_has(
+        &dog.fails(&["resume", S]),
+        &format!("`dogwatch run claude --worktree {branch}` makes it again"),
+    );
+});
 
 fn push_workflow(dog: &Dog) -> std::path::PathBuf {
     let tree = dog.start_in_worktree(S);

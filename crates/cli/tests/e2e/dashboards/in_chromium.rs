@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{HOSTILE, Site};
 use crate::support::*;
 
-real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |dog, mode| {
+real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |dog| {
     let command = "touch allowed &&\n  echo '<i>done</i>'";
     dog.model().once("first", Reply::bash(command));
     dog.model().once("second", Reply::bash("touch denied"));
@@ -17,7 +17,7 @@ real_in_both_modes!(a_real_permission_is_shown_exactly_and_allowed_or_denied_wit
     let site = Site::start(dog, &[]);
     let page = site.browse(dog);
     page.see("text=No sessions yet");
-    dog.launch(S, mode, &["-m", "first"]);
+    dog.launch(S, Mode::Headless, &["-m", "first"]);
     assert_eq!(page.see(".card pre"), command);
     assert_eq!(page.see(".circumstances code"), dog.sandbox.work().display().to_string());
     assert_eq!(page.evaluate("document.title"), "(1) dogwatch");

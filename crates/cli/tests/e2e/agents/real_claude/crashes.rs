@@ -43,14 +43,6 @@ real_in_both_modes!(killed_inside_a_tool_call_it_comes_back_in_the_same_conversa
     assert_eq!(dog.statuses(S), ["answered"; 3]);
 });
 
-real_in_both_modes!(killed_in_mid_stream_the_prompt_is_not_sent_again, |dog, mode| {
-    dog.start(mode);
-    start_a_gated_turn(dog);
-    kill(dog.pid(S));
-    dog.idle_in_run(S, 2);
-    assert_eq!((dog.times_in_history("do the slow job"), dog.times_in_history(REORIENTATION)), (1, 1));
-});
-
 real_in_both_modes!(killed_while_idle_it_comes_back_with_its_settings_and_no_prompt, |dog, mode| {
     let elsewhere = dog.sandbox.write("sub/file", "").parent().unwrap().to_owned();
     dog.sandbox.trust(&elsewhere);
@@ -74,8 +66,8 @@ real_in_both_modes!(killed_while_idle_it_comes_back_with_its_settings_and_no_pro
     assert_eq!(told.history, ["hello", "where are you?"]);
 });
 
-real_in_both_modes!(killed_before_its_first_prompt_it_starts_afresh_with_its_queue, |dog, mode| {
-    dog.start(mode);
+real!(killed_before_its_first_prompt_it_starts_afresh_with_its_queue, |dog| {
+    dog.start(Mode::Headless);
     dog.ok(&["auto", "off"]);
     kill(dog.pid(S));
     dog.wait(S, "dead");

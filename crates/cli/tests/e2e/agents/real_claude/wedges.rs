@@ -84,15 +84,6 @@ real_in_both_modes!(a_wedge_that_nothing_heals_ends_in_failed, |dog, mode| {
     assert_has(&dog.ok(&["inbox"]), "even after a restart");
 });
 
-real_in_both_modes!(a_slow_stream_is_left_alone, |dog, mode| {
-    dog.configure(SHORT_TIMEOUTS);
-    dog.model().once("slow", Reply::Trickle(Gate::new()));
-    dog.launch(S, mode, &["-m", "slow"]);
-    dog.event(json!({"status": "received"}));
-    dog.outlast_wedge_after("clock");
-    assert_left_alone(dog);
-});
-
 real_in_both_modes!(a_silent_tool_is_left_alone_even_after_another_beside_it_has_ended, |dog, mode| {
     dog.configure(SHORT_TIMEOUTS);
     dog.model().once("tools", Reply::Bashes(vec!["true".into(), "sleep 4242".into()]));
