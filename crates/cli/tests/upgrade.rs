@@ -9,7 +9,7 @@ mod support;
 
 use std::path::Path;
 
-use dogwatch_testkit::{Gate, Reply, process};
+use dogwatch_testkit::{Gate, Reply, Tmux, eventually, process};
 use serde_json::{Value, json};
 use support::teams::{said, words};
 use support::*;
@@ -94,13 +94,11 @@ real!(scripted_sessions_keep_their_queues_requests_and_pending_replies, |dog| {
         dog.ask(name, "before");
         dog.ok(&[command, name]);
     }
-    dog.ok(&["run", "command", "-d", "--name", "terminal", "--", "sh", "-c", "echo before; exec cat"]);
-    dogwatch_testkit::eventually("its output", || {
-        dog.ok(&["logs", "terminal"]).contains("before").then_some(())
-    });
+    dog.ok(&["run", "command", "-d", "--name", S, "--", "sh", "-c", "echo before; sed -u 's/^/got /'"]);
+    dog.wait(S, "alive");
     let (request, tool) = (dog.json(&["inbox"])[0]["request"].clone(), process::find("sleep 3600"));
 
-    upgrade(dog, &["caller", "web->api", "asleep", "stopped", "terminal"]);
+    upgrade(dog, &["caller", "web->api", "asleep", "stopped", S]);
 
     // The old keys still mark these as repeats.
     dog.ok(&["send", "caller", "--id", "key", "the queued one"]);
@@ -108,7 +106,7 @@ real!(scripted_sessions_keep_their_queues_requests_and_pending_replies, |dog| {
     assert_eq!((process::find("sleep 3600"), tool.len()), (tool, 1));
 
     dog.ok(&["answer", "web->api", "allow", "--request", words(&request)]);
-    dogwatch_testkit::eventually("the reply", || (dog.messages("caller").len() > 2).then_some(()));
+    eventually("the reply", || (dog.messages("caller").len() > 2).then_some(()));
     dog.ok(&["daemon", "restart"]);
     dog.ok(&["interrupt", "caller"]);
     dog.ask("caller", "last");
@@ -126,8 +124,11 @@ real!(scripted_sessions_keep_their_queues_requests_and_pending_replies, |dog| {
         assert_eq!(dog.ask(name, "after"), "done: after");
         assert_eq!(dog.ok(&["logs", name]).matches("> before").count(), 1);
     }
-    assert_has(&dog.ok(&["logs", "terminal"]), "before");
-    for name in ["caller", "web->api", "terminal"] {
+    let pane = dog.attach(&Tmux::start(dog.sandbox), 100, 30);
+    pane.wait_for("before");
+    pane.type_text("after\r");
+    pane.wait_for("got after");
+    for name in ["caller", "web->api", S] {
         assert_eq!(dog.show(name)["run"], 1, "{name}");
     }
     assert_no_notice(dog);
