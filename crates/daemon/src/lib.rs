@@ -10,11 +10,11 @@ mod notify;
 mod outage;
 mod pool;
 mod problem;
-mod records;
 mod remote;
 mod report;
 mod runner;
 mod serve;
+mod session_folder;
 mod start_error;
 mod workspace;
 

@@ -20,7 +20,7 @@ pub enum Problem {
     Forbidden(String),
     #[error("{0}")]
     Unavailable(String),
-    /// A conflict that passes by itself.
+    /// A conflict that is transient.
     #[error("{0}")]
     Busy(String),
     /// Nothing was sent to the other host.

@@ -11,10 +11,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::engine::Engine;
 use crate::log::Log;
 use crate::start_error::StartError;
-use crate::{http, remote};
+use crate::{engine, http, remote};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -32,12 +31,12 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     start_logging(&paths, start);
     // Read now, before an upgrade can put another file in its place.
     Build::own();
-    // Each live run takes two.
+    // Each live run takes two file descriptors.
     dogwatch_os::open_files::raise_limit();
 
     let mut terminate = signal(SignalKind::terminate()).map_err(in_state)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(in_state)?;
-    let (engine, mut ended) = Engine::start(paths.clone(), &lock)?;
+    let (engine, mut ended) = engine::start(paths.clone(), &lock)?;
     let listener = listen(&paths).map_err(in_state)?;
     downtime::note_start(&paths);
     let api = Arc::new(http::Api::live(paths.clone(), engine.clone()));
@@ -84,7 +83,7 @@ pub async fn serve(paths: Paths, start: Start) -> Result<(), StartError> {
     if restarts { Err(become_kept_program(&paths)) } else { Ok(()) }
 }
 
-/// The pid, the environment and the login stay, so whatever started this daemon sees no end of it.
+/// Runs the kept program in this process. The pid and the environment stay, so a service manager sees no exit.
 fn become_kept_program(paths: &Paths) -> StartError {
     if let Some(limit) = dogwatch_os::open_files::inherited_limit() {
         dogwatch_os::open_files::set_limit(limit);
@@ -106,7 +105,7 @@ fn listen(paths: &Paths) -> io::Result<tokio::net::UnixListener> {
 
 fn start_logging(paths: &Paths, start: Start) {
     let logger = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
-    // It would repeat an outage at every try, which the fleet itself tells of once.
+    // The NATS client would log an outage at every retry, and the daemon already reports it once.
     let quiet = Targets::new().with_default(LevelFilter::INFO).with_target("async_nats", LevelFilter::OFF);
     match start {
         Start::Foreground => logger.with_writer(io::stderr).finish().with(quiet).init(),

@@ -6,7 +6,7 @@ use dogwatch_os::process::{Invocation, Process};
 use dogwatch_os::{Native, Processes};
 
 #[derive(Default)]
-pub struct Whereabouts {
+pub struct ProcessContext {
     pub invocation: Option<Invocation>,
     /// The processes between the agent and its shell, such as a wrapper, nearest first.
     pub launchers: Vec<Invocation>,
@@ -16,7 +16,7 @@ pub struct Whereabouts {
     pub ancestors: Vec<ProcessId>,
 }
 
-impl Whereabouts {
+impl ProcessContext {
     pub fn of(agent: &ProcessId) -> Self {
         let line = Native.with_ancestors(agent.pid);
         if line.first().is_none_or(|process| process.id != *agent || process.exited) {

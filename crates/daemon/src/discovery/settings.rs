@@ -8,7 +8,7 @@ use dogwatch_core::{Input, Owner};
 use dogwatch_os::child::is_program;
 use dogwatch_os::process::Invocation;
 
-use super::process_context::Whereabouts;
+use super::process_context::ProcessContext;
 use crate::runner::launch::{self, check_size};
 use crate::runner::supervised::Supervised;
 
@@ -18,8 +18,8 @@ impl Supervised {
         let manifest =
             self.manifest.as_mut().filter(|it| it.is_withheld && !self.session.lacks_settings())?;
         let run = &self.session.run;
-        let Whereabouts { invocation, launchers, .. } =
-            run.agent.as_ref().map(Whereabouts::of).unwrap_or_default();
+        let ProcessContext { invocation, launchers, .. } =
+            run.agent.as_ref().map(ProcessContext::of).unwrap_or_default();
         let found = invocation.zip(run.external.as_ref());
         match found.and_then(|(it, external)| {
             own_setup(self.driver, external.owner, it, &launchers, &manifest.setup)

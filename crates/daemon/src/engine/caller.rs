@@ -1,6 +1,6 @@
 //! Who a request is from, and what that lets it do.
 
-use dogwatch_api::{Claim, USER};
+use dogwatch_api::{self as api, Claim, USER};
 use dogwatch_config::Config;
 use dogwatch_config::variables::{RUN_VARIABLE, session_in_marker};
 use dogwatch_core::{Actor, Agent, Caller, Power, ProcessId, Run, Sender, Session};
@@ -98,6 +98,12 @@ impl<'a> Callers<'a> {
     }
 
     /// Unlike [`Self::actor`], this believes a caller outside any session who says that it is an agent.
+    pub fn describe(&self, lineage: &Lineage, claim: &Claim) -> Result<api::Caller, Problem> {
+        let Caller { from, session, .. } = self.identify(lineage, claim)?;
+        let is_lane = self.session_around(lineage).is_some_and(|session| session.lane.is_some());
+        Ok(api::Caller { from, session: session.map(|id| id.0), is_lane })
+    }
+
     pub fn identify(&self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
         let claimed = claim.from.as_deref().map(str::trim).filter(|from| !from.is_empty());
         let Some(session) = self.session_around(lineage) else {

@@ -2,12 +2,12 @@
 
 use dogwatch_core::{AbandonHost, DeliverReply, WithdrawMessage};
 
-use super::Engine;
 use super::handle::Queued;
 use super::report::Report;
 use super::request::Request;
-use super::sessions::{commands, create, removal};
+use super::sessions::{answers, change, commands, create, fork, removal};
 use super::teams::{asks, incoming, lanes, outgoing};
+use super::{Engine, notes};
 use crate::runner::report::RunReport;
 use crate::runner::supervised::Supervised;
 use crate::workspace::pulls::{self, ForgeReport};
@@ -28,17 +28,20 @@ impl Engine {
             Authorize { lineage, power, session, reply } => {
                 reply.send(self.callers().authorize(&lineage, power, session.as_deref()))
             }
-            DescribeCaller { lineage, claim, reply } => reply.send(self.describe_caller(&lineage, &claim)),
+            DescribeCaller { lineage, claim, reply } => {
+                self.reload_config();
+                reply.send(self.callers().describe(&lineage, &claim));
+            }
 
             Create { actor, new, reply } => reply.send(create::create(self, *new, &actor)),
             PlanLaunch { actor, new, reply } => reply.send(create::plan_launch(self, *new, &actor)),
             WorktreeUsers { worktree, reply } => reply.send(Ok(self.sessions.users_of(&worktree))),
-            Fork { actor, name, fork, reply } => reply.send(self.fork(&name, fork, &actor)),
+            Fork { actor, name, fork, reply } => reply.send(fork::fork(self, &name, fork, &actor)),
             Command { actor, name, command, reply } => {
                 reply.send(self.command_named(&actor, &name, *command))
             }
-            Change { actor, name, change, reply } => reply.send(self.change(&actor, &name, change)),
-            SetAuto { actor, on, reply } => reply.send(self.set_auto(&actor, on)),
+            Change { actor, name, change, reply } => reply.send(change::change(self, &actor, &name, change)),
+            SetAuto { actor, on, reply } => reply.send(change::set_auto(self, &actor, on)),
             Discover { reply } => {
                 self.discovery.forget_home_search();
                 self.discover();
@@ -50,7 +53,7 @@ impl Engine {
             Secrets { session, reply } => {
                 reply.send(self.sessions.require(&session).map(Supervised::secrets))
             }
-            Remove { actor, name, order, reply } => reply.send(self.order_removal(&actor, &name, order)),
+            Remove { actor, name, order, reply } => reply.send(removal::order(self, &actor, &name, order)),
             PlanRemoval { name, force, reply } => reply.send(removal::plan(&self.sessions, &name, force)),
 
             Send { actor, name, message, reply } => reply.send(commands::send(self, actor, name, message)),
@@ -60,16 +63,16 @@ impl Engine {
             UnsavedText { session, reply } => {
                 reply.send(Ok(self.sessions.get(&session).and_then(Supervised::unsaved_text)))
             }
-            Answer { actor, name, answer, reply } => reply.send(self.answer(&actor, &name, answer)),
-            Notify { lineage, note, reply } => reply.send(self.notify(&lineage, note)),
-            Dismiss { note, reply } => reply.send(self.dismiss(&note)),
+            Answer { actor, name, answer, reply } => reply.send(answers::answer(self, &actor, &name, answer)),
+            Notify { lineage, note, reply } => reply.send(notes::notify(self, &lineage, note)),
+            Dismiss { note, reply } => reply.send(notes::dismiss(self, &note)),
 
             Ask { lineage, team, host, ask, reply } => reply.send(asks::ask(self, &lineage, team, host, ask)),
             Collect { lineage, ask, waits, reply } => reply.send(asks::collect(self, &lineage, ask, waits)),
             StopWaiting { ticket, reply } => reply.send(asks::stop_waiting(self, ticket)),
             ControlLane { lane, action, reply } => reply.send(lanes::control(self, lane, action)),
             ForkLane { lane, reply } => reply.send(lanes::fork(self, lane)),
-            SubscribeToPool { reply } => reply.send(Ok(self.subscribe_to_pool())),
+            SubscribeToPool { reply } => reply.send(Ok(self.pool_feed.subscribe(self.pool()))),
 
             SendRemote { lineage, name, host, message, reply } => {
                 reply.send(outgoing::send(self, &lineage, &name, host, message))
@@ -128,10 +131,10 @@ impl Engine {
                     self.schedule.mark_due(session);
                 }
             }
-            Report::Removal(report) => self.take_removal_report(report),
+            Report::Removal(report) => removal::take_report(self, report),
             Report::HostsChanged(events) => self.note_hosts(events),
-            Report::RemoveWorktree(id) => self.remove_worktree(&id),
-            Report::Forget(id) => self.finish_removal(&id),
+            Report::RemoveWorktree(id) => removal::remove_worktree(self, &id),
+            Report::Forget(id) => removal::finish(self, &id),
             Report::HandBack { lane, ask } => {
                 if let Err(error) = self.coordinate(DeliverReply { lane, ask: ask.clone() }) {
                     tracing::error!(%error, %ask, "can't deliver a reply yet");

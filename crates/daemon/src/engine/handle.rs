@@ -20,9 +20,9 @@ pub(super) enum Queued {
     Stop,
 }
 
-/// Sent after every commit, so that waiting requests read the store again.
+/// What the API shows of the engine. It is sent again after every commit, so that waiting requests reread the store.
 #[derive(Clone, Debug, Default)]
-pub struct Pulse {
+pub struct EngineStatus {
     pub config_error: Option<String>,
     pub outage: Option<Arc<Outage>>,
 }
@@ -31,7 +31,7 @@ pub struct Pulse {
 pub struct Handle {
     pub(super) queue: mpsc::Sender<Queued>,
     pub(super) runtime: tokio::runtime::Handle,
-    pub pulse: watch::Receiver<Pulse>,
+    pub status: watch::Receiver<EngineStatus>,
     pub roster: Arc<Roster>,
     pub remote_messages: watch::Receiver<RemoteOutbox>,
     pub receipts: watch::Sender<Receipts>,

@@ -2,7 +2,7 @@
 //!
 //! It sleeps until a request, a report or a deadline gives it a reason to take a step. `dispatch.rs` lists what it does
 //! for each request and report, `step.rs` takes one step of one session, `coordination/` commits what spans several,
-//! and `upkeep.rs` has the work in between. Each field of [`Engine`] is a part that owns its state, and knows nothing
+//! and `upkeep.rs` has the work in between. Each field of `Engine` is a part that owns its state, and knows nothing
 //! of the engine.
 
 pub mod caller;
@@ -14,6 +14,7 @@ mod full_disk;
 pub mod handle;
 mod heartbeat;
 mod host;
+mod notes;
 pub mod report;
 pub mod request;
 mod retention;
@@ -21,7 +22,7 @@ mod schedule;
 mod session_table;
 mod sessions;
 mod step;
-pub mod teams;
+mod teams;
 mod upkeep;
 mod usage_counter;
 mod watcher;
@@ -31,28 +32,34 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use dogwatch_api as api;
 use dogwatch_config::programs::Programs;
 use dogwatch_config::{Config, Paths};
-use dogwatch_core::Event;
+use dogwatch_core::{Caller, Event};
 use dogwatch_remote::roster::Roster;
 use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
+use self::caller::{Callers, Lineage};
 use self::full_disk::FullDisk;
-use self::handle::{Handle, Pulse, Queued};
+use self::handle::{EngineStatus, Handle, Queued};
 use self::heartbeat::Heartbeat;
 use self::host::HostState;
 use self::report::Report;
 use self::retention::Retention;
 use self::schedule::Schedule;
 use self::session_table::SessionTable;
+use self::sessions::drafts::Drafter;
+use self::sessions::family::Family;
+pub use self::teams::asks::Ticket;
 use self::teams::outbox::Outbox;
 use self::teams::pool_feed::PoolFeed;
 use self::usage_counter::UsageCounter;
 use self::watcher::Watcher;
 use crate::discovery::scan::Discovery;
 use crate::notify::announcer::Announcer;
+use crate::problem::Problem;
 use crate::runner::effects::Runner;
 use crate::runner::supervised::Supervised;
 use crate::start_error::StartError;
@@ -62,7 +69,7 @@ use crate::workspace::removals::Removals;
 /// Requests and reports taken at a time, so that a flood of them can't hold up the steps that they call for.
 const BATCH: usize = 256;
 
-pub struct Engine {
+struct Engine {
     paths: Paths,
     config: Config,
     store: Store,
@@ -87,72 +94,72 @@ pub struct Engine {
     outbox: Outbox,
 
     handle: Handle,
-    pulse: watch::Sender<Pulse>,
+    status: watch::Sender<EngineStatus>,
     /// Of the lock file that makes this the home's one daemon.
     lock_inode: u64,
     stopping: bool,
 }
 
-impl Engine {
-    /// Returns once the stored sessions are up to date. The receiver fires when the thread has ended.
-    pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
-        let (sender, queue) = mpsc::channel();
-        let (pulse, outbox) = (watch::Sender::default(), Outbox::default());
-        let config = config_file::at_start(&paths)?;
-        let roster = Arc::new(Roster::load(&paths, &config));
-        let handle = Handle {
-            queue: sender,
-            runtime: tokio::runtime::Handle::current(),
-            pulse: pulse.subscribe(),
-            roster: roster.clone(),
-            remote_messages: outbox.subscribe(),
-            receipts: outbox.receipts(),
-        };
-        let earlier = config_file::last_good(&paths).unwrap_or_else(|| config.clone());
-        let (store, stored, loss) = sessions::load::open_store(&paths)?;
-        // Not before, since an older dogwatch that can't read the database must leave the newer one's in place.
-        Programs::keep_for_daemon(&paths);
-        let mut engine = Self {
-            store,
-            full_disk: FullDisk::new(paths.state.clone()),
-            sessions: SessionTable::default(),
-            schedule: Schedule::default(),
-            runner: Runner::new(paths.clone(), handle.sender(Report::Run)),
-            watcher: Watcher::new(handle.sender(Report::FilesChanged)),
-            host: HostState::new(&paths),
-            heartbeat: Heartbeat::new(paths.last_up()),
-            discovery: Discovery::default(),
-            usage_counter: UsageCounter::new(handle.sender(Report::UsageCounted)),
-            retention: Retention::new(),
-            removals: Removals::new(paths.worktrees.clone(), handle.sender(Report::Removal)),
-            pulls: PullTracking::start(&config, handle.sender(Report::Forge)),
-            announcer: Announcer::new(handle.sender(Report::Notified)),
-            pool_feed: PoolFeed::default(),
-            roster,
-            outbox,
-            handle: handle.clone(),
-            pulse,
-            lock_inode: lock.metadata().map_or(0, |lock| lock.ino()),
-            stopping: false,
-            config,
-            paths,
-        };
-        engine.check_lock();
-        engine.reload_config();
-        sessions::load::load(&mut engine, stored, loss);
-        engine.outbox.load(engine.store.read());
-        engine.load_announcer(&earlier);
-        engine.step_all_due();
-        engine.discover();
-        engine.host.review_keep_awake(engine.config.watch.keep_awake);
-        let (on_end, ended) = oneshot::channel::<()>();
-        std::thread::spawn(move || {
-            engine.run(&queue);
-            drop(on_end);
-        });
-        Ok((handle, ended))
-    }
+/// Returns once the stored sessions are up to date. The receiver fires when the thread has ended.
+pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>), StartError> {
+    let (sender, queue) = mpsc::channel();
+    let (status, outbox) = (watch::Sender::default(), Outbox::default());
+    let config = config_file::at_start(&paths)?;
+    let roster = Arc::new(Roster::load(&paths, &config));
+    let handle = Handle {
+        queue: sender,
+        runtime: tokio::runtime::Handle::current(),
+        status: status.subscribe(),
+        roster: roster.clone(),
+        remote_messages: outbox.subscribe(),
+        receipts: outbox.receipts(),
+    };
+    let earlier = config_file::last_good(&paths).unwrap_or_else(|| config.clone());
+    let (store, stored, loss) = sessions::load::open_store(&paths)?;
+    // Not before, since an older dogwatch that can't read the database must leave the newer one's in place.
+    Programs::keep_for_daemon(&paths);
+    let mut engine = Engine {
+        store,
+        full_disk: FullDisk::new(paths.state.clone()),
+        sessions: SessionTable::default(),
+        schedule: Schedule::default(),
+        runner: Runner::new(paths.clone(), handle.sender(Report::Run)),
+        watcher: Watcher::new(handle.sender(Report::FilesChanged)),
+        host: HostState::new(&paths),
+        heartbeat: Heartbeat::new(paths.last_up()),
+        discovery: Discovery::default(),
+        usage_counter: UsageCounter::new(handle.sender(Report::UsageCounted)),
+        retention: Retention::new(),
+        removals: Removals::new(paths.worktrees.clone(), handle.sender(Report::Removal)),
+        pulls: PullTracking::start(&config, handle.sender(Report::Forge)),
+        announcer: Announcer::new(handle.sender(Report::Notified)),
+        pool_feed: PoolFeed::default(),
+        roster,
+        outbox,
+        handle: handle.clone(),
+        status,
+        lock_inode: lock.metadata().map_or(0, |lock| lock.ino()),
+        stopping: false,
+        config,
+        paths,
+    };
+    engine.check_lock();
+    engine.reload_config();
+    sessions::load::load(&mut engine, stored, loss);
+    engine.outbox.load(engine.store.read());
+    engine.load_announcer(&earlier);
+    engine.step_all_due();
+    engine.discover();
+    engine.host.review_keep_awake(engine.config.watch.keep_awake);
+    let (on_end, ended) = oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        engine.run(&queue);
+        drop(on_end);
+    });
+    Ok((handle, ended))
+}
 
+impl Engine {
     fn run(mut self, queue: &mpsc::Receiver<Queued>) {
         while !self.stopping {
             let wait = self.poll_parts();
@@ -199,6 +206,24 @@ impl Engine {
         now
     }
 
+    fn callers(&self) -> Callers<'_> {
+        Callers { sessions: &self.sessions, config: &self.config }
+    }
+
+    fn drafter(&self) -> Drafter<'_> {
+        Drafter { paths: &self.paths, config: &self.config, sessions: &self.sessions }
+    }
+
+    fn family(&self) -> Family<'_> {
+        Family { sessions: &self.sessions, config: &self.config, store: self.store.read() }
+    }
+
+    fn caller(&mut self, lineage: &Lineage, claim: &api::Claim) -> Result<Caller, Problem> {
+        // A team may have been added a moment ago.
+        self.reload_config();
+        self.callers().identify(lineage, claim)
+    }
+
     fn notice(&mut self, detail: String) {
         tracing::warn!("{detail}");
         if let Err(error) = self.store.log(&Event::Notice { detail }, Timestamp::now()) {
@@ -209,6 +234,6 @@ impl Engine {
 
     /// Has the requests that wait for a change read the store again.
     fn wake_readers(&self) {
-        self.pulse.send_modify(|_| {});
+        self.status.send_modify(|_| {});
     }
 }

@@ -142,9 +142,9 @@ impl Engine {
 
     fn publish_outage(&mut self) {
         let outage = self.full_disk.outage();
-        if self.pulse.borrow().outage != outage {
+        if self.status.borrow().outage != outage {
             self.announcer.note_outage(outage.as_deref().map(Outage::incident));
-            self.pulse.send_modify(|pulse| pulse.outage = outage);
+            self.status.send_modify(|status| status.outage = outage);
         }
     }
 

@@ -4,6 +4,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use dogwatch_api as api;
 use dogwatch_config::Config;
 use dogwatch_core::{Event, Input};
 use dogwatch_remote::roster::Scope;
@@ -16,6 +17,7 @@ use super::usage_counter::CountedUsage;
 use super::watcher::{Coverage, FileChanges, Interest};
 use super::{Engine, config_file};
 use crate::discovery::scan::{self, Discovery};
+use crate::pool;
 
 /// An editor saves in several steps, and the first can leave the file empty.
 const EDITOR_DELAY: Duration = Duration::from_millis(100);
@@ -46,8 +48,8 @@ impl Engine {
         self.watcher.set(Interest::Config, config_file::files_to_watch(&self.paths));
         let read = config_file::read(&self.paths).map_err(|error| error.to_string());
         let error = read.map(|config| self.apply_config(config)).err();
-        if self.pulse.borrow().config_error != error {
-            self.pulse.send_modify(|pulse| pulse.config_error.clone_from(&error));
+        if self.status.borrow().config_error != error {
+            self.status.send_modify(|status| status.config_error.clone_from(&error));
             self.notice(match error {
                 Some(error) => format!("{error} (the last good settings stay in force)"),
                 None => "the config is good again".to_owned(),
@@ -117,6 +119,16 @@ impl Engine {
         for id in self.retention.sweep(keep, &mut self.store, &self.sessions, &self.removals) {
             deletion::forget(self, &id);
         }
+    }
+
+    pub(super) fn announce_pool(&mut self) {
+        if self.pool_feed.has_subscribers() {
+            self.pool_feed.publish(self.pool());
+        }
+    }
+
+    pub(super) fn pool(&self) -> api::Pool {
+        pool::view(self.sessions.sessions(), &self.config, self.full_disk.outage().is_some())
     }
 
     /// Before the first step, so that what happened while no daemon ran is news.

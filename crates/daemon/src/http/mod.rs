@@ -36,7 +36,7 @@ use jiff::Timestamp;
 
 use self::remote::address::Address;
 use crate::engine::caller::Lineage;
-use crate::engine::handle::{Handle, Pulse};
+use crate::engine::handle::{EngineStatus, Handle};
 use crate::outage::Outage;
 use crate::problem::Problem;
 
@@ -92,12 +92,12 @@ impl Api {
         self.engine.as_ref().ok_or_else(|| Problem::Unavailable("the daemon is not running".to_owned()))
     }
 
-    fn pulse(&self) -> Option<Pulse> {
-        self.engine.as_ref().map(|engine| engine.pulse.borrow().clone())
+    fn engine_status(&self) -> Option<EngineStatus> {
+        self.engine.as_ref().map(|engine| engine.status.borrow().clone())
     }
 
     fn outage(&self) -> Option<Arc<Outage>> {
-        self.pulse()?.outage
+        self.engine_status()?.outage
     }
 
     /// The session with any stop applied that a full disk has kept out of the database.
@@ -163,20 +163,20 @@ impl Api {
     where
         Look: Future<Output = Result<Option<T>, Problem>>,
     {
-        let mut pulse = self.engine.as_ref().map(|engine| (engine.pulse.clone(), engine.roster.changes()));
+        let mut status = self.engine.as_ref().map(|engine| (engine.status.clone(), engine.roster.changes()));
         loop {
-            pulse
+            status
                 .iter_mut()
-                .for_each(|(pulse, others)| _ = (pulse.mark_unchanged(), others.mark_unchanged()));
+                .for_each(|(status, others)| _ = (status.mark_unchanged(), others.mark_unchanged()));
             if let Some(found) = look().await? {
                 return Ok(found);
             }
-            let Some((pulse, others)) = &mut pulse else {
+            let Some((status, others)) = &mut status else {
                 return Err(Problem::Unavailable("the daemon is not running".into()));
             };
             // The daemon is stopping. The client sees its connection end, as it would at a crash.
             let changed = tokio::select! {
-                changed = pulse.changed() => changed,
+                changed = status.changed() => changed,
                 changed = others.changed() => changed,
             };
             if changed.is_err() {

@@ -11,10 +11,10 @@ use dogwatch_core::{
 use dogwatch_remote::roster::{Peer, Scope, Via};
 use tokio::sync::oneshot;
 
-use super::sessions::actions::{TIMEOUT, has_landed};
+use super::sessions::actions::{TIMEOUT, has_started_or_settled};
 use super::{Api, ClientPid, Reply, Shared, views};
+use crate::engine::Ticket;
 use crate::engine::request::{LaneRef, Request};
-use crate::engine::teams::asks::Ticket;
 use crate::problem::Problem;
 use crate::workspace::removals::Removed;
 
@@ -79,7 +79,7 @@ pub async fn control(
             let Some(copy) = engine.request(|reply| Request::ForkLane { lane, reply }).await? else {
                 return Ok(Json(None));
             };
-            return Ok(Json(Some(api.view(&api.settled(&copy, TIMEOUT, has_landed).await?))));
+            return Ok(Json(Some(api.view(&api.wait_for(&copy, TIMEOUT, has_started_or_settled).await?))));
         }
     };
     let (progress, removed) = engine.request(|reply| Request::ControlLane { lane, action, reply }).await?;
@@ -129,7 +129,7 @@ impl Api {
                 (id, |it| it.lane.as_ref().is_none_or(|lane| lane.cut_after.is_none()))
             }
         };
-        self.settled(&id, TIMEOUT, done).await.map(Some)
+        self.wait_for(&id, TIMEOUT, done).await.map(Some)
     }
 }
 

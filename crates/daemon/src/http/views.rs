@@ -84,7 +84,7 @@ impl Api {
     }
 
     pub(super) fn is_stale(&self) -> bool {
-        self.pulse().is_none_or(|pulse| pulse.outage.is_some())
+        self.engine_status().is_none_or(|engine_status| engine_status.outage.is_some())
     }
 
     /// From the file itself where that is good, since a daemon may not have read it yet.

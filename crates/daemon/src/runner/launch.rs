@@ -16,7 +16,7 @@ use dogwatch_store::Reader;
 use super::report::{RunEvent, RunReporter};
 use super::supervised::{Supervised, marker};
 use crate::problem::Problem;
-use crate::records::{self, Manifest, RunNote};
+use crate::session_folder::{self, Manifest, RunNote};
 
 /// Arguments and environment together. Systems refuse to start a program with much more.
 const MAX_SETUP_BYTES: usize = 1 << 20;
@@ -184,7 +184,7 @@ impl Supervised {
             &self.last_runs_memory(store),
         )?;
         for (path, contents) in &plan.files {
-            records::write(path, contents.as_bytes())?;
+            session_folder::write(path, contents.as_bytes())?;
         }
         self.folder.write_note(
             self.session.run.number,

@@ -33,10 +33,10 @@ impl Supervised {
     pub fn observe(&mut self, store: &Reader, now: Timestamp) -> Result<Vec<Input>, dogwatch_store::Error> {
         self.open_reading(store)?;
         let pending = std::mem::take(&mut self.pending);
-        Ok(self.gather(pending, now))
+        Ok(self.collect_inputs(pending, now))
     }
 
-    pub fn gather(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
+    pub fn collect_inputs(&mut self, pending: Vec<Input>, now: Timestamp) -> Vec<Input> {
         if self.session.run.holder.is_some()
             && self.session.run.doubt().is_none()
             && !self.run_folder().claim_file().exists()

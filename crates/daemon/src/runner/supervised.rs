@@ -20,7 +20,7 @@ use super::pane::shell::PaneCheck;
 use super::shared_server::SharedConnection;
 use super::spool::Reading;
 use super::waits::Wait;
-use crate::records::{Manifest, SessionFolder};
+use crate::session_folder::{Manifest, SessionFolder};
 
 pub struct Supervised {
     /// As last committed.

@@ -6,7 +6,7 @@ use std::{fs, io};
 use dogwatch_core::WriteId;
 
 use super::supervised::Supervised;
-use crate::records;
+use crate::session_folder;
 
 /// Only the newest writes are ever offered again.
 const WRITES_REMEMBERED: usize = 64;
@@ -39,6 +39,6 @@ impl WriteLog {
     pub fn add(&mut self, WriteId(id): WriteId) -> io::Result<()> {
         self.ids.push(id);
         let newest = &self.ids[self.ids.len().saturating_sub(WRITES_REMEMBERED)..];
-        records::write(&self.file, &serde_json::to_vec(newest)?)
+        session_folder::write(&self.file, &serde_json::to_vec(newest)?)
     }
 }

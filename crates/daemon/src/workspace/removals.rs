@@ -8,17 +8,17 @@ use dogwatch_git::RemovalMode;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 
-use super::worktrees::{Fate, SessionWorktree, label_of_removal};
+use super::worktrees::{SessionWorktree, WorktreeResult, label_of_removal};
 use crate::problem::Problem;
 use crate::report::ReportSender;
 
 /// The session as it was last, and what became of its worktree.
-pub type Removed = Result<(Session, Option<Fate>), Problem>;
+pub type Removed = Result<(Session, Option<WorktreeResult>), Problem>;
 
 /// What became of the worktree of a session that is being removed.
 pub struct RemovalReport {
     pub session: SessionId,
-    pub fate: Fate,
+    pub worktree: WorktreeResult,
 }
 
 pub struct Removals {
@@ -32,7 +32,7 @@ pub struct Removals {
 #[derive(Default)]
 struct Waiting {
     replies: Vec<oneshot::Sender<Removed>>,
-    fate: Option<Fate>,
+    worktree: Option<WorktreeResult>,
 }
 
 impl Removals {
@@ -50,21 +50,21 @@ impl Removals {
     pub fn remove_worktree(&self, session: SessionId, tree: SessionWorktree, order: WorktreeOrder) {
         let reports = self.reports.clone();
         self.runtime.spawn_blocking(move || {
-            reports.send(RemovalReport { session, fate: tree.dispose(order, RemovalMode::Remove) });
+            reports.send(RemovalReport { session, worktree: tree.dispose(order, RemovalMode::Remove) });
         });
     }
 
-    pub fn note_fate(&mut self, id: &SessionId, fate: Fate) {
+    pub fn note_worktree(&mut self, id: &SessionId, worktree: WorktreeResult) {
         if let Some(waiting) = self.waiting.get_mut(id) {
-            waiting.fate = Some(fate);
+            waiting.worktree = Some(worktree);
         }
     }
 
     /// Answers all who wait for this session.
     pub fn answer(&mut self, id: &SessionId, result: Result<Session, Problem>) {
-        let Waiting { replies, fate } = self.waiting.remove(id).unwrap_or_default();
+        let Waiting { replies, worktree } = self.waiting.remove(id).unwrap_or_default();
         for reply in replies {
-            let _ = reply.send(result.clone().map(|session| (session, fate.clone())));
+            let _ = reply.send(result.clone().map(|session| (session, worktree.clone())));
         }
     }
 

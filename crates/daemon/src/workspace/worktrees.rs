@@ -26,7 +26,7 @@ pub struct SessionWorktree {
 }
 
 #[derive(Clone)]
-pub struct Fate {
+pub struct WorktreeResult {
     pub path: PathBuf,
     pub outcome: WorktreeOutcome,
     /// What a person can do about a worktree that was kept.
@@ -52,7 +52,7 @@ impl SessionWorktree {
         })
     }
 
-    pub fn dispose(&self, order: WorktreeOrder, intent: RemovalMode) -> Fate {
+    pub fn dispose(&self, order: WorktreeOrder, intent: RemovalMode) -> WorktreeResult {
         let if_work = if order == WorktreeOrder::SaveAndRemove {
             OnUnsavedWork::SaveUnderRef
         } else {
@@ -73,7 +73,7 @@ impl SessionWorktree {
                 Err(error) => (WorktreeOutcome::Kept(error.0), "put that right"),
             },
         };
-        Fate { path: self.path.clone(), outcome, remedy }
+        WorktreeResult { path: self.path.clone(), outcome, remedy }
     }
 }
 

@@ -15,8 +15,8 @@ use super::Engine;
 use super::sessions::drafts::Draft;
 use super::teams::lane_settings::{self, LaneEnvironment};
 use crate::problem::Problem;
-use crate::records::{Manifest, SessionFolder};
 use crate::runner::supervised::Supervised;
+use crate::session_folder::{Manifest, SessionFolder};
 
 /// What an operation may need and the core must not see, since it can hold keys.
 #[derive(Default)]

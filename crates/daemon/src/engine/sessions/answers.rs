@@ -1,13 +1,31 @@
-//! Checking a person's answer against the agent's request.
+//! Passing on a person's answer to an agent's request.
 
 use dogwatch_api::NewAnswer;
-use dogwatch_core::{Action, Answer, Ask, Pick, Refusal, RequestId, Session, check_text};
+use dogwatch_core::{
+    Action, Actor, Answer, Ask, Command, Pick, Refusal, RequestId, Session, SessionId, check_text,
+};
 
+use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
+/// Returns the request that was answered, and what was sent.
+pub fn answer(
+    engine: &mut Engine,
+    actor: &Actor,
+    name: &str,
+    new: NewAnswer,
+) -> Result<(SessionId, RequestId, String), Problem> {
+    let session = &engine.sessions.named(name)?.session;
+    let (id, request) = (session.id.clone(), request_meant(session, &new)?);
+    engine.refresh(&id)?;
+    let (answer, sent) = check(engine.sessions.require(&id)?, &request, new)?;
+    engine.command_as(actor, &id, Command::Answer { request: Some(request.clone()), answer })?;
+    Ok((id, request, sent))
+}
+
 /// Without an id, an answer is for the request that views have been showing, never for one that came since.
-pub fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Problem> {
+fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Problem> {
     let shown = session.run.request().map(|request| request.id.clone());
     let nothing =
         || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
@@ -15,11 +33,7 @@ pub fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Pr
 }
 
 /// The answer and its description, if it fits the request and the driver can send it.
-pub fn check(
-    supervised: &Supervised,
-    request: &RequestId,
-    new: NewAnswer,
-) -> Result<(Answer, String), Problem> {
+fn check(supervised: &Supervised, request: &RequestId, new: NewAnswer) -> Result<(Answer, String), Problem> {
     let session = &supervised.session;
     let unfit = |why: String| Problem::Invalid(format!("{} can't take that answer: {why}", session.name));
     let pending = session.pending_request().filter(|it| it.id == *request && !session.is_only_watched());

@@ -11,8 +11,8 @@ use super::drafts::{Draft, invalid};
 use crate::engine::Engine;
 use crate::engine::coordination::LaunchSettings;
 use crate::problem::Problem;
-use crate::records::SessionFolder;
 use crate::runner::launch;
+use crate::session_folder::SessionFolder;
 
 pub fn create(engine: &mut Engine, new: NewSession, actor: &Actor) -> Result<SessionId, Problem> {
     let message = new.message.clone();

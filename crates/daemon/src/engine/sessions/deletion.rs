@@ -8,7 +8,7 @@ use super::drafts::{Draft, record_of};
 use crate::engine::Engine;
 use crate::engine::coordination::LaunchSettings;
 use crate::problem::Problem;
-use crate::records::SessionFolder;
+use crate::session_folder::SessionFolder;
 
 /// Returns the session as it was last. For a lane that is being rebooted, the same commit creates the new one.
 pub fn delete(engine: &mut Engine, id: &SessionId) -> Result<Session, Problem> {

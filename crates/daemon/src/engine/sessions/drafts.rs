@@ -19,9 +19,9 @@ use jiff::Timestamp;
 use super::caps;
 use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
-use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::launch::{self, check_size};
 use crate::runner::supervised::Supervised;
+use crate::session_folder::{self, Manifest, SessionFolder};
 use crate::workspace::worktrees::worktree_around;
 
 /// A session that doesn't exist yet.
@@ -81,7 +81,7 @@ impl Drafter<'_> {
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
         let manifest = Manifest {
-            format: records::FORMAT,
+            format: session_folder::FORMAT,
             name,
             agent: driver.name().to_owned(),
             created_at: now,

@@ -1,22 +1,38 @@
 //! A new session whose conversation begins as a copy of another's.
 
 use dogwatch_api::{NewFork, NewSession};
-use dogwatch_core::{Actor, Agent, Caps, ConversationId, Mode, Power, free_name};
+use dogwatch_core::{Actor, Agent, Caps, ConversationId, Mode, Power, SessionId, free_name};
 
+use super::create;
+use super::drafts::Draft;
 use super::family::Family;
+use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
+pub fn fork(engine: &mut Engine, name: &str, fork: NewFork, actor: &Actor) -> Result<SessionId, Problem> {
+    engine.refresh(&engine.id_of(name)?)?;
+    let (source, message) = (engine.sessions.named(name)?, fork.message.clone());
+    let Fork { new, conversation, caps } = plan(source, fork, actor, &engine.family())?;
+    let mut draft = engine.drafter().draft(source.driver, new)?;
+    let Draft { session: copy, manifest, .. } = &mut draft;
+    manifest.setup.wrapped = source.setup().wrapped;
+    *copy = copy.clone().with_fork_of(Some(conversation));
+    (copy.options.caps, manifest.options.caps) = (caps, caps);
+    engine.family().bind(actor, &mut draft, Some(&source.session))?;
+    create::start(engine, actor, draft, message)
+}
+
 /// The new session that a fork asks for, and what it takes from its source besides.
-pub struct Fork {
-    pub new: NewSession,
-    pub conversation: ConversationId,
-    pub caps: Caps,
+struct Fork {
+    new: NewSession,
+    conversation: ConversationId,
+    caps: Caps,
 }
 
 /// A copy has its source's directory, settings and caps, and none of its usage, queue or task.
 /// An agent's copy is bound by the agent's limits and the source's, in place of caps of its own.
-pub fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) -> Result<Fork, Problem> {
+fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) -> Result<Fork, Problem> {
     let Supervised { session, driver, manifest, .. } = source;
     actor.may(Power::Fork, Some(session))?;
     let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));

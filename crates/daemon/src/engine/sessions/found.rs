@@ -10,30 +10,30 @@ use dogwatch_os::attributes::Attributes;
 use dogwatch_store::Store;
 use jiff::Timestamp;
 
-use crate::discovery::process_context::Whereabouts;
+use crate::discovery::process_context::ProcessContext;
 use crate::discovery::scan::VendorHome;
 use crate::discovery::settings::own_setup;
 use crate::engine::Engine;
 use crate::problem::Problem;
-use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::supervised::Supervised;
+use crate::session_folder::{self, Manifest, SessionFolder};
 
 pub fn take_in_live(engine: &mut Engine, home: &VendorHome, sighting: FoundConversation) {
-    let whereabouts = sighting.process.as_ref().map(Whereabouts::of).unwrap_or_default();
+    let context = sighting.process.as_ref().map(ProcessContext::of).unwrap_or_default();
     let sighted = Sighted {
         conversation: &sighting.conversation,
         owner: sighting.owner,
         process: sighting.process.as_ref(),
-        ancestors: &whereabouts.ancestors,
-        is_in_a_holder: whereabouts.is_in_a_holder(),
+        ancestors: &context.ancestors,
+        is_in_a_holder: context.is_in_a_holder(),
         is_followed_across_conversations: home.finder.follows_its_process(),
     };
     let kind = sighted.classify(engine.sessions.sessions());
     log_failure(match kind {
         SightingKind::Known => Ok(()),
         SightingKind::Helper => pass_over(&mut engine.store, &sighting),
-        SightingKind::NewSession => add_session(engine, home, sighting, whereabouts, false),
-        SightingKind::NextRun(id) => add_run(engine, &id, home, &sighting, whereabouts),
+        SightingKind::NewSession => add_session(engine, home, sighting, context, false),
+        SightingKind::NextRun(id) => add_run(engine, &id, home, &sighting, context),
     });
 }
 
@@ -43,7 +43,7 @@ pub fn take_in_past(
     sighting: FoundConversation,
     is_surely_over: bool,
 ) {
-    log_failure(add_session(engine, home, sighting, Whereabouts::default(), is_surely_over));
+    log_failure(add_session(engine, home, sighting, ProcessContext::default(), is_surely_over));
 }
 
 /// The next scan or the next daemon brings another try.
@@ -64,12 +64,11 @@ fn add_session(
     engine: &mut Engine,
     home: &VendorHome,
     sighting: FoundConversation,
-    whereabouts: Whereabouts,
+    context: ProcessContext,
     is_surely_over: bool,
 ) -> Result<(), Problem> {
     let (id, now) = (engine.drafter().unused_id(), engine.now());
-    let started =
-        whereabouts.invocation.as_ref().and_then(|invocation| Timestamp::try_from(invocation.at).ok());
+    let started = context.invocation.as_ref().and_then(|invocation| Timestamp::try_from(invocation.at).ok());
     let spec = Spec { agent: home.driver.name().to_owned(), mode: sighting.mode, cwd: resolved(&sighting) };
     let name = found_name(
         sighting.name.as_deref(),
@@ -82,7 +81,7 @@ fn add_session(
         .with_auto(!engine.paths.auto_off().exists());
     session.created_at = found_start(sighting.owner, started, sighting.as_of, now);
     let folder = SessionFolder::of(&engine.paths, &id);
-    let (manifest, mut finding) = describe(&session, &folder, home, &sighting, whereabouts);
+    let (manifest, mut finding) = describe(&session, &folder, home, &sighting, context);
     finding.was_adopted = sighting
         .process
         .as_ref()
@@ -102,7 +101,7 @@ fn add_session(
     (supervised.session.run.agent, supervised.session.run.external) =
         (finding.process.clone(), Some(finding.external.clone()));
     supervised.want_probe();
-    let mut inputs = supervised.gather(vec![Input::Found(finding)], now);
+    let mut inputs = supervised.collect_inputs(vec![Input::Found(finding)], now);
     inputs.retain(|input| {
         !(has_been_counted
             && matches!(input, Input::Observed(seen) if matches!(seen.fact, Fact::Uncounted(_))))
@@ -121,14 +120,13 @@ fn add_run(
     id: &SessionId,
     home: &VendorHome,
     sighting: &FoundConversation,
-    whereabouts: Whereabouts,
+    context: ProcessContext,
 ) -> Result<(), Problem> {
     engine.refresh(id)?;
     let Some(supervised) = engine.sessions.get_mut(id).filter(|it| it.session.can_reappear()) else {
         return Ok(());
     };
-    let (manifest, mut finding) =
-        describe(&supervised.session, &supervised.folder, home, sighting, whereabouts);
+    let (manifest, mut finding) = describe(&supervised.session, &supervised.folder, home, sighting, context);
     finding.external.as_of = None;
     if supervised.session.takes_settings_of(&finding) {
         supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
@@ -149,9 +147,9 @@ fn describe(
     folder: &SessionFolder,
     home: &VendorHome,
     sighting: &FoundConversation,
-    whereabouts: Whereabouts,
+    context: ProcessContext,
 ) -> (Manifest, Finding) {
-    let Whereabouts { invocation, launchers, shell, pane, .. } = whereabouts;
+    let ProcessContext { invocation, launchers, shell, pane, .. } = context;
     let bare = Setup {
         mode: sighting.mode,
         cwd: resolved(sighting),
@@ -172,7 +170,7 @@ fn describe(
     };
     let (setup, program) = own.map_or((bare, None), |(setup, program)| (setup, Some(program)));
     let manifest = Manifest {
-        format: records::FORMAT,
+        format: session_folder::FORMAT,
         name: session.name.clone(),
         agent: session.spec.agent.clone(),
         created_at: session.created_at,

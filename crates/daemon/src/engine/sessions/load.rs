@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use super::drafts::record_of;
 use crate::engine::Engine;
 use crate::engine::session_table::SessionTable;
-use crate::records::{self, Manifest, SessionFolder};
 use crate::runner::supervised::Supervised;
+use crate::session_folder::{self, Manifest, SessionFolder};
 use crate::start_error::StartError;
 
 /// The store, its sessions, and a sentence about a damaged database that was set aside.
@@ -21,7 +21,7 @@ pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>)
     let open = || {
         // SQLite would go by the umask. It gives its other files the mode of this one.
         let _ = files::private().create_new(true).open(&path);
-        let (mut store, copy) = (Store::open(&path, now)?, records::aside_name(&path, now));
+        let (mut store, copy) = (Store::open(&path, now)?, session_folder::aside_name(&path, now));
         let evicted = store.evict_unreadable(&copy)?;
         let loss =
             format!("a session's record in the database was damaged, and is kept in {}", copy.display());
@@ -34,8 +34,8 @@ pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>)
         Err(Error::Corrupt(damage)) => damage,
         Err(other) => return Err(failed(other)),
     };
-    let aside =
-        records::set_aside(&path, now).map_err(|cause| StartError::Io { path: path.clone(), cause })?;
+    let aside = session_folder::set_aside(&path, now)
+        .map_err(|cause| StartError::Io { path: path.clone(), cause })?;
     for suffix in ["-wal", "-shm"] {
         let with_suffix = |path: &PathBuf| format!("{}{suffix}", path.display());
         let _ = std::fs::rename(with_suffix(&path), with_suffix(&aside));

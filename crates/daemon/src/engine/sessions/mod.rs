@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod caps;
+pub mod change;
 pub mod commands;
 pub mod create;
 pub mod deletion;
@@ -11,4 +12,3 @@ pub mod fork;
 pub mod found;
 pub mod load;
 pub mod removal;
-pub mod requests;

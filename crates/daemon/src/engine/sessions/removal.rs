@@ -16,63 +16,61 @@ use crate::problem::Problem;
 use crate::workspace::removals::{RemovalReport, Removed};
 use crate::workspace::worktrees::SessionWorktree;
 
-impl Engine {
-    /// Committed when this returns. The receiver fires once the removal is finished or called off.
-    pub fn order_removal(
-        &mut self,
-        actor: &Actor,
-        name: &str,
-        order: WorktreeOrder,
-    ) -> Result<oneshot::Receiver<Removed>, Problem> {
-        let id = self.command_named(actor, name, Command::Remove(order))?;
-        Ok(self.removals.wait_for(id))
-    }
+/// Committed when this returns. The receiver fires once the removal is finished or called off.
+pub fn order(
+    engine: &mut Engine,
+    actor: &Actor,
+    name: &str,
+    order: WorktreeOrder,
+) -> Result<oneshot::Receiver<Removed>, Problem> {
+    let id = engine.command_named(actor, name, Command::Remove(order))?;
+    Ok(engine.removals.wait_for(id))
+}
 
-    pub fn remove_worktree(&mut self, id: &SessionId) {
-        if let Some(supervised) = self.sessions.get(id)
-            && let Some(removal) = supervised.session.removal()
-            && let Some(tree) = SessionWorktree::of(supervised, self.sessions.sessions(), removal.occasion)
-        {
-            self.removals.remove_worktree(id.clone(), tree, removal.order);
-        }
+pub fn remove_worktree(engine: &mut Engine, id: &SessionId) {
+    if let Some(supervised) = engine.sessions.get(id)
+        && let Some(removal) = supervised.session.removal()
+        && let Some(tree) = SessionWorktree::of(supervised, engine.sessions.sessions(), removal.occasion)
+    {
+        engine.removals.remove_worktree(id.clone(), tree, removal.order);
     }
+}
 
-    pub fn take_removal_report(&mut self, RemovalReport { session, fate }: RemovalReport) {
-        let id = &session;
-        if let WorktreeOutcome::Removed(salvage) = &fate.outcome {
-            self.tell_sharers(id, &fate.path, salvage);
-        }
-        let Some(supervised) = self.sessions.get_mut(id) else {
-            return self.removals.answer(id, Err(Problem::removed()));
-        };
-        supervised.pending.push(Input::Worktree(fate.outcome.clone()));
-        let is_called_off = matches!(fate.outcome, WorktreeOutcome::Kept(_));
-        self.removals.note_fate(id, fate);
-        match self.refresh(id) {
-            Ok(()) if is_called_off => self.removals.answer(id, self.session(id).cloned()),
-            Ok(()) => {}
-            Err(problem) => self.removals.answer(id, Err(delayed(&problem))),
-        }
+pub fn take_report(engine: &mut Engine, RemovalReport { session, worktree }: RemovalReport) {
+    let id = &session;
+    if let WorktreeOutcome::Removed(salvage) = &worktree.outcome {
+        tell_sharers(engine, id, &worktree.path, salvage);
     }
+    let Some(supervised) = engine.sessions.get_mut(id) else {
+        return engine.removals.answer(id, Err(Problem::removed()));
+    };
+    supervised.pending.push(Input::Worktree(worktree.outcome.clone()));
+    let is_called_off = matches!(worktree.outcome, WorktreeOutcome::Kept(_));
+    engine.removals.note_worktree(id, worktree);
+    match engine.refresh(id) {
+        Ok(()) if is_called_off => engine.removals.answer(id, engine.session(id).cloned()),
+        Ok(()) => {}
+        Err(problem) => engine.removals.answer(id, Err(delayed(&problem))),
+    }
+}
 
-    fn tell_sharers(&mut self, owner: &SessionId, path: &Path, salvage: &Salvage) {
-        for supervised in self.sessions.values_mut() {
-            let id = &supervised.session.id;
-            if id != owner && supervised.session.tracking().worktree.as_deref() == Some(path) {
-                supervised.pending.push(Input::Worktree(WorktreeOutcome::Removed(salvage.clone())));
-                self.schedule.mark_due(id.clone());
-            }
+fn tell_sharers(engine: &mut Engine, owner: &SessionId, path: &Path, salvage: &Salvage) {
+    for supervised in engine.sessions.values_mut() {
+        let id = &supervised.session.id;
+        if id != owner && supervised.session.tracking().worktree.as_deref() == Some(path) {
+            supervised.pending.push(Input::Worktree(WorktreeOutcome::Removed(salvage.clone())));
+            engine.schedule.mark_due(id.clone());
         }
     }
+}
 
-    pub fn finish_removal(&mut self, id: &SessionId) {
-        match deletion::delete(self, id) {
-            Err(problem) if self.sessions.contains_key(id) => {
-                self.removals.answer(id, Err(delayed(&problem)));
-                self.handle.report_after(RETRY, Report::Forget(id.clone()));
-            }
-            forgotten => self.removals.answer(id, forgotten),
+pub fn finish(engine: &mut Engine, id: &SessionId) {
+    match deletion::delete(engine, id) {
+        Err(problem) if engine.sessions.contains_key(id) => {
+            engine.removals.answer(id, Err(delayed(&problem)));
+            engine.handle.report_after(RETRY, Report::Forget(id.clone()));
         }
+        forgotten => engine.removals.answer(id, forgotten),
     }
 }
 

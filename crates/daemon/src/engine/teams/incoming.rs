@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::engine::coordination::LaunchSettings;
 use crate::problem::{Problem, word};
 
-const LONGEST_ID: usize = 64;
+const MAX_ID_BYTES: usize = 64;
 
 pub fn take_from_hub(engine: &mut Engine, host: String, envelope: Envelope) -> Result<(), Problem> {
     let origin = RemoteOrigin { host, remote: envelope.id.clone(), is_by_hub: true };
@@ -43,7 +43,7 @@ fn take(
 ) -> Result<Option<Receipt>, Problem> {
     let Envelope { protocol, kind, id, host, instance, after, message_kind, from, to, text, chain } =
         envelope;
-    let is_id = (1..=LONGEST_ID).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_alphanumeric());
+    let is_id = (1..=MAX_ID_BYTES).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_alphanumeric());
     if !is_id || protocol != HOSTS_PROTOCOL {
         return Err(Problem::Invalid(format!("this is no post of protocol {HOSTS_PROTOCOL}")));
     }

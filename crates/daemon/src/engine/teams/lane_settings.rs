@@ -12,9 +12,9 @@ use dogwatch_store::Store;
 
 use crate::engine::sessions::drafts::{Draft, Drafter, rejected};
 use crate::problem::Problem;
-use crate::records::Manifest;
 use crate::runner::launch::check_size;
 use crate::runner::supervised::Supervised;
+use crate::session_folder::Manifest;
 
 /// Where a new lane's environment comes from.
 #[derive(Default)]

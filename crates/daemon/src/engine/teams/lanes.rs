@@ -8,6 +8,7 @@ use super::lane_settings::LaneEnvironment;
 use crate::engine::Engine;
 use crate::engine::coordination::LaunchSettings;
 use crate::engine::request::LaneRef;
+use crate::engine::sessions::fork;
 use crate::problem::Problem;
 use crate::workspace::removals::Removed;
 
@@ -39,5 +40,5 @@ pub fn fork(
     let Some(lane) = engine.coordinate(FindLane { caller, team })? else { return Ok(None) };
     // It has one name, so an agent can't fill the host with copies.
     let name = free_name(&engine.session(&lane)?.fork_name(), |_| false);
-    engine.fork(&lane.0, NewFork { name: Some(name), ..NewFork::default() }, &actor).map(Some)
+    fork::fork(engine, &lane.0, NewFork { name: Some(name), ..NewFork::default() }, &actor).map(Some)
 }

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use dogwatch_api as api;
 use tokio::sync::broadcast;
 
-use crate::engine::Engine;
-
 /// A subscriber that falls further behind misses the oldest.
-const MOST_UNREAD: usize = 256;
+const MAX_UNREAD: usize = 256;
 
 pub struct PoolFeed {
     subscribers: broadcast::Sender<Arc<api::Pool>>,
@@ -17,28 +15,26 @@ pub struct PoolFeed {
 
 impl Default for PoolFeed {
     fn default() -> Self {
-        Self { subscribers: broadcast::Sender::new(MOST_UNREAD), last: None }
+        Self { subscribers: broadcast::Sender::new(MAX_UNREAD), last: None }
     }
 }
 
-impl Engine {
-    pub fn subscribe_to_pool(&mut self) -> (Arc<api::Pool>, broadcast::Receiver<Arc<api::Pool>>) {
-        self.announce_pool();
-        let now = self.pool_feed.last.insert(Arc::new(self.pool())).clone();
-        (now, self.pool_feed.subscribers.subscribe())
+impl PoolFeed {
+    /// Returns the pool as it is now, and a receiver of its changes.
+    pub fn subscribe(&mut self, pool: api::Pool) -> (Arc<api::Pool>, broadcast::Receiver<Arc<api::Pool>>) {
+        (self.publish(pool), self.subscribers.subscribe())
     }
 
-    pub fn announce_pool(&mut self) {
-        if self.pool_feed.subscribers.receiver_count() > 0 {
-            let pool = Arc::new(self.pool());
-            if self.pool_feed.last.replace(pool.clone()).is_none_or(|last| last != pool) {
-                let _ = self.pool_feed.subscribers.send(pool);
-            }
+    pub fn has_subscribers(&self) -> bool {
+        self.subscribers.receiver_count() > 0
+    }
+
+    /// Sends it only if it differs from the last.
+    pub fn publish(&mut self, pool: api::Pool) -> Arc<api::Pool> {
+        let pool = Arc::new(pool);
+        if self.last.replace(pool.clone()).is_none_or(|last| last != pool) {
+            let _ = self.subscribers.send(pool.clone());
         }
-    }
-
-    fn pool(&self) -> api::Pool {
-        let stale = self.full_disk.outage().is_some();
-        crate::pool::view(self.sessions.sessions().filter(|it| it.lane.is_some()), &self.config, stale)
+        pool
     }
 }

@@ -7,13 +7,13 @@ use dogwatch_core::{
     EnvelopeKind, MessageId, MessageStatus, RemoteMessage, RemoteMessageKind, Sender, Transmission,
 };
 
+use crate::engine::Ticket;
 use crate::engine::request::Request;
-use crate::engine::teams::asks::Ticket;
 use crate::http::{Api, ClientPid, views};
 use crate::problem::Problem;
 
 /// A host that is there gets this long to refuse, so that a mistyped name is an error and not a line in the inbox.
-const FOR_A_RECEIPT: Duration = Duration::from_secs(3);
+const RECEIPT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub async fn send(
     api: &Api,
@@ -134,7 +134,9 @@ impl Api {
         };
         let waiting = self
             .remote_once(id, |remote| holds(remote) || !remote.message.is_on_its_way() || is_away(remote));
-        tokio::time::timeout(FOR_A_RECEIPT, waiting).await.unwrap_or_else(|_| self.stored_remote_message(id))
+        tokio::time::timeout(RECEIPT_TIMEOUT, waiting)
+            .await
+            .unwrap_or_else(|_| self.stored_remote_message(id))
     }
 
     async fn unless_refused(&self, pid: ClientPid, id: MessageId) -> Result<RemoteMessage, Problem> {

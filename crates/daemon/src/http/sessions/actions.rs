@@ -19,7 +19,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(20);
 const KEYPRESS_TIMEOUT: Duration = Duration::from_secs(6);
 
 impl Api {
-    pub async fn settled(
+    pub async fn wait_for(
         &self,
         id: &SessionId,
         timeout: Duration,
@@ -32,7 +32,7 @@ impl Api {
 
     /// Waits for an interrupt to take effect.
     pub async fn interrupted(&self, id: &SessionId) -> Result<Session, Problem> {
-        let session = self.settled(id, KEYPRESS_TIMEOUT, |session| !session.is_being_interrupted()).await?;
+        let session = self.wait_for(id, KEYPRESS_TIMEOUT, |session| !session.is_being_interrupted()).await?;
         match session.ignores_interrupt() {
             true => Err(Problem::Conflict(format!(
                 "{name} is still in its turn {} s after the interrupt; try again, or end its process with \
@@ -50,7 +50,7 @@ impl Api {
 }
 
 /// Whether the agent has a process, or it is clear that it won't get one for now.
-pub fn has_landed(session: &Session) -> bool {
+pub fn has_started_or_settled(session: &Session) -> bool {
     session.is_settled() || (session.run.phase == Phase::Live && session.run.agent.is_some())
 }
 
@@ -61,7 +61,7 @@ pub async fn fork(
     Json(fork): Json<api::NewFork>,
 ) -> Reply<api::Session> {
     let id = api.engine()?.request(|reply| Request::Fork { actor, name, fork, reply }).await?;
-    Ok(Json(api.view(&api.settled(&id, TIMEOUT, has_landed).await?)))
+    Ok(Json(api.view(&api.wait_for(&id, TIMEOUT, has_started_or_settled).await?)))
 }
 
 pub async fn control(
@@ -75,15 +75,15 @@ pub async fn control(
             (TIMEOUT, |session| session.is_settled() || !matches!(session.goal(), Goal::Rest(_)))
         }
         Control::Release => (TIMEOUT, |_| true),
-        Control::Resume => (TIMEOUT, has_landed),
-        Control::Restart => (TIMEOUT, has_landed),
+        Control::Resume => (TIMEOUT, has_started_or_settled),
+        Control::Restart => (TIMEOUT, has_started_or_settled),
         Control::Sleep => (TIMEOUT, |session| session.is_settled() || session.goal() != Goal::Sleep),
     };
     let command = Command::from(control).into();
     let id = api.engine()?.request(|reply| Request::Command { actor, name, command, reply }).await?;
     let session = match control {
         Control::Interrupt => api.interrupted(&id).await?,
-        _ => api.settled(&id, timeout, done).await?,
+        _ => api.wait_for(&id, timeout, done).await?,
     };
     Ok(Json(api.view(&session)))
 }
@@ -173,7 +173,7 @@ pub async fn answer(
         Some(shown) => shown.id != request,
         None => session.status.state != dogwatch_core::State::NeedsInput,
     };
-    let session = api.settled(&id, KEYPRESS_TIMEOUT, has_moved_on).await?;
+    let session = api.wait_for(&id, KEYPRESS_TIMEOUT, has_moved_on).await?;
     match session.pending_request().filter(|again| again.repeats.as_ref() == Some(&request)) {
         Some(again) => Err(Problem::Conflict(format!(
             "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
@@ -191,7 +191,9 @@ pub async fn attach(
     let engine = api.engine()?;
     let woken = engine.request(|reply| Request::Wake { actor, name, reply });
     let id = woken.await?;
-    let stored = api.settled(&id, TIMEOUT, |session| has_landed(session) || session.run.was_found()).await?;
+    let stored = api
+        .wait_for(&id, TIMEOUT, |session| has_started_or_settled(session) || session.run.was_found())
+        .await?;
     let pane = stored.pane().cloned().filter(|_| stored.run.external.is_some() && !stored.run.is_over());
     let pane =
         pane.map(|Pane { socket, id, server, .. }| api::PaneAddress { socket, id, server_pid: server.pid });

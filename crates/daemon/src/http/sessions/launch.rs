@@ -7,14 +7,14 @@ use dogwatch_core::Actor;
 use futures_util::stream;
 use tokio::sync::mpsc;
 
-use super::actions::{TIMEOUT, has_landed};
+use super::actions::{TIMEOUT, has_started_or_settled};
 use crate::http::describe::Events;
 use crate::http::{Api, Reply, Shared};
 use crate::launch::Launch;
 use crate::problem::Problem;
 
 /// How many events a client may fall behind before the set-up has to wait for it.
-const MOST_UNSENT: usize = 16;
+const MAX_UNSENT: usize = 16;
 
 pub async fn create(
     State(api): Shared,
@@ -29,7 +29,7 @@ pub async fn create_with_progress(
     Extension(actor): Extension<Actor>,
     Json(new): Json<NewSession>,
 ) -> Result<Events<LaunchEvent>, Problem> {
-    let (progress, mut events) = mpsc::channel(MOST_UNSENT);
+    let (progress, mut events) = mpsc::channel(MAX_UNSENT);
     let launch = Launch { progress: Some(progress.clone()), ..launch_by(&api, actor)? };
     tokio::spawn(async move {
         let last = tokio::select! {
@@ -69,5 +69,5 @@ fn launch_by(api: &Api, actor: Actor) -> Result<Launch, Problem> {
 
 async fn start(api: &Api, launch: &Launch, new: NewSession) -> Result<api::Session, Problem> {
     let id = launch.start(new).await?;
-    Ok(api.view(&api.settled(&id, TIMEOUT, has_landed).await?))
+    Ok(api.view(&api.wait_for(&id, TIMEOUT, has_started_or_settled).await?))
 }

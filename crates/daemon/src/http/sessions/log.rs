@@ -14,7 +14,7 @@ use crate::engine::request::Request;
 use crate::http::blocking::run_blocking;
 use crate::http::{Reply, Shared, views};
 use crate::problem::Problem;
-use crate::records::SessionFolder;
+use crate::session_folder::SessionFolder;
 
 struct Source {
     name: String,

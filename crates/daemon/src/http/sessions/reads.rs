@@ -19,13 +19,13 @@ const EVENTS_PER_PAGE: u32 = 1000;
 const RECENT_EVENTS: u32 = 12;
 
 pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
-    let pulse = api.engine()?.pulse.borrow().clone();
+    let engine_status = api.engine()?.status.borrow().clone();
     Ok(Json(api::Daemon {
         pid: std::process::id(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         started_at: api.started_at,
-        config_error: pulse.config_error,
-        store_error: pulse.outage.map(|outage| outage.error.clone()),
+        config_error: engine_status.config_error,
+        store_error: engine_status.outage.map(|outage| outage.error.clone()),
         hosts_protocol: api::HOSTS_PROTOCOL,
         built_at: dogwatch_config::programs::Build::own().built_at,
         has_keychain: dogwatch_os::desktop::has_keychain(),

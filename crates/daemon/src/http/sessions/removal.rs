@@ -13,7 +13,7 @@ use crate::engine::request::Request;
 use crate::http::{Api, Reply, Shared};
 use crate::problem::Problem;
 use crate::workspace::removals::Removed;
-use crate::workspace::worktrees::Fate;
+use crate::workspace::worktrees::WorktreeResult;
 
 pub async fn remove(
     State(api): Shared,
@@ -29,8 +29,8 @@ pub async fn remove(
         let stop = Path((name.clone(), api::Control::Stop));
         let _ = actions::control(State(api.clone()), Extension(actor.clone()), stop).await?;
     }
-    let (session, fate) = api.remove(actor, name, order_in(query)).await?;
-    api.removal(&session, fate).map(Json)
+    let (session, worktree) = api.remove(actor, name, order_in(query)).await?;
+    api.removal(&session, worktree).map(Json)
 }
 
 pub async fn plan(
@@ -43,8 +43,9 @@ pub async fn plan(
         api.engine()?.request(|reply| Request::PlanRemoval { name, force: query.force || query.stop, reply });
     let (session, tree) = found.await?;
     let tree = tree.filter(|_| order != WorktreeOrder::Keep);
-    let fate = tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, RemovalMode::DryRun)));
-    api.removal(&session, fate.await.map_err(|_| stopping())?).map(Json)
+    let worktree =
+        tokio::task::spawn_blocking(move || tree.map(|tree| tree.dispose(order, RemovalMode::DryRun)));
+    api.removal(&session, worktree.await.map_err(|_| stopping())?).map(Json)
 }
 
 fn order_in(query: RemovalQuery) -> WorktreeOrder {
@@ -66,18 +67,18 @@ impl Api {
     }
 
     /// The session stays with a worktree that holds work, since otherwise nothing would lead back to it.
-    fn removal(&self, session: &Session, fate: Option<Fate>) -> Result<api::Removal, Problem> {
+    fn removal(&self, session: &Session, worktree: Option<WorktreeResult>) -> Result<api::Removal, Problem> {
         let kept = |path, why| WorktreeRemoval { path, kept: Some(why), ..WorktreeRemoval::default() };
-        let removal = match fate {
+        let removal = match worktree {
             None => {
                 session.tracking().worktree.clone().map(|path| kept(path, "that was asked for".to_owned()))
             }
-            Some(Fate { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
-            Some(Fate { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
+            Some(WorktreeResult { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
+            Some(WorktreeResult { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
                 let Salvage { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;
                 Some(WorktreeRemoval { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
             }
-            Some(Fate { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {
+            Some(WorktreeResult { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {
                 return Err(Problem::Conflict(format!(
                     "{} is kept with its worktree {}: {why}; {remedy}, or add --keep-worktree",
                     as_typed(&session.name),

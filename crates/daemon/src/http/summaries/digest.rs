@@ -22,7 +22,7 @@ use crate::http::remote::mirror;
 use crate::http::{Api, Reply, Shared, views};
 use crate::inbox;
 use crate::problem::Problem;
-use crate::records::SessionFolder;
+use crate::session_folder::SessionFolder;
 
 const DEFAULT_PERIOD: Duration = Duration::from_hours(24);
 const DIRECTORIES_AT_ONCE: usize = 8;

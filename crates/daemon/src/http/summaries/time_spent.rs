@@ -17,7 +17,7 @@ pub struct TimeCounter {
     waiting: Duration,
     limited: Duration,
     unknown: Duration,
-    deeds: Vec<Activity>,
+    acts: Vec<Activity>,
     is_only_watched: bool,
 }
 
@@ -31,7 +31,7 @@ impl TimeCounter {
             waiting: none,
             limited: none,
             unknown: none,
-            deeds: Vec::new(),
+            acts: Vec::new(),
             is_only_watched: session.is_only_watched(),
         }
     }
@@ -47,7 +47,7 @@ impl TimeCounter {
             EventKind::Ended => self.change(at, None),
             EventKind::Resume if event.recovery().is_none() => {}
             EventKind::Skipped if is_expected() => {}
-            _ if Chronicle::Deeds.has(kind) => self.deeds.push(Activity { at, summary: event.summary }),
+            _ if Chronicle::Deeds.has(kind) => self.acts.push(Activity { at, summary: event.summary }),
             _ => {}
         }
     }
@@ -64,16 +64,16 @@ impl TimeCounter {
         }
         let now = Timestamp::now();
         self.add_unknown(unknown_since.unwrap_or(now), now);
-        let deed = |prompt: &Message| {
+        let act = |prompt: &Message| {
             let at = prompt.delivery.as_ref()?.written_at?;
             Some(Activity { at, summary: prompt.sender.purpose()?.to_owned() })
         };
-        self.deeds.extend(prompts.iter().filter_map(deed));
-        self.deeds.sort_by_key(|deed| deed.at);
-        self.deeds.drain(..self.deeds.len().saturating_sub(MAX_ACTS));
+        self.acts.extend(prompts.iter().filter_map(act));
+        self.acts.sort_by_key(|act| act.at);
+        self.acts.drain(..self.acts.len().saturating_sub(MAX_ACTS));
         let [working, waiting, limited, unknown] =
             [self.working, self.waiting, self.limited, self.unknown].map(|span| span.as_secs());
-        (TimeSpent { working, waiting, limited, unknown }, self.deeds)
+        (TimeSpent { working, waiting, limited, unknown }, self.acts)
     }
 
     fn add_unknown(&mut self, from: Timestamp, until: Timestamp) {

@@ -39,10 +39,11 @@ pub struct Manifest {
     pub options: SessionOptions,
     #[serde(default)]
     pub was_found: bool,
-    /// What its process ran, in case the agent isn't on its `PATH`.
+    /// The program that a found process ran, in case the agent isn't on its `PATH`.
     #[serde(default)]
     pub found_program: Option<PathBuf>,
-    /// It was started past whatever its `PATH` gives, which may be a wrapper with other flags or another home.
+    /// It was started by its own path and not through `PATH`, which may lead to a wrapper with other flags or another
+    /// home.
     #[serde(default)]
     pub bypasses_path: bool,
     /// It was found in a shared server, which doesn't show the flags that restrict a conversation.
@@ -72,7 +73,8 @@ impl Manifest {
         stored
     }
 
-    /// A flag whose key wasn't stored can't be passed, and can't be left out either, since it may also restrict.
+    /// Refuses a launch if a flag held a key that wasn't stored. The flag can't be left out, since it may also
+    /// restrict.
     pub fn check_flags(&self, name: &str) -> Result<(), Problem> {
         match self.setup.args.iter().find(|arg| self.was_found && arg.contains(HIDDEN)) {
             Some(arg) => Err(Problem::Conflict(format!(
@@ -169,7 +171,7 @@ impl SessionFolder {
         self.keep_runs(RUNS_KEPT);
     }
 
-    /// Leaves of an ended session only what a resume, or the loss of the database, would need.
+    /// Deletes all of an ended session's files but those that a resume, or the loss of the database, would need.
     pub fn drop_output(&self) {
         self.keep_runs(1);
         for folder in self.runs().into_iter().take(1).map(|run| self.run(run)) {
@@ -211,7 +213,7 @@ pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    // Without serde's own words, which can quote the file, and so a key.
+    // serde's message is left out, since it can quote the file and so a key.
     serde_json::from_slice(&fs::read(path)?)
         .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is damaged"))
 }
