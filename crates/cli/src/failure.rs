@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use dogwatch_api::{Client, Session};
 
-use crate::terminal::warn;
-use crate::{advice, render};
+use crate::output::terminal::warn;
+use crate::output::{advice, render};
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 

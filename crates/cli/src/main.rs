@@ -1,24 +1,17 @@
 //! The `dogwatch` command: a thin client of the daemon's API.
 
-mod advice;
-mod amount;
 mod arguments;
+mod client;
 mod commands;
 mod config_edit;
-mod connection;
+mod dispatch;
 mod failure;
-mod inbox_text;
 mod iris;
 #[cfg(test)]
 mod manual;
 mod mcp;
-mod moment;
-mod render;
-mod service;
-mod stored_state;
-mod terminal;
+mod output;
 mod top;
-mod upgrade;
 mod web;
 
 use std::process::ExitCode;
@@ -37,7 +30,7 @@ fn main() -> ExitCode {
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(
             |runtime| {
-                let outcome = runtime.block_on(commands::run(command));
+                let outcome = runtime.block_on(dispatch::run(command));
                 // A daemon may be in the middle of ending a run. The next one takes that up again.
                 runtime.shutdown_background();
                 outcome
@@ -60,6 +53,10 @@ mod tests {
         let files = walkdir::WalkDir::new(&sources).sort_by_file_name().into_iter().flatten().filter(uses_it);
         let files: Vec<_> =
             files.map(|file| file.path().strip_prefix(&sources).unwrap().to_owned()).collect();
-        assert_eq!(files, ["commands/daemon.rs", "stored_state.rs"].map(Path::new), "the rest use the API");
+        assert_eq!(
+            files,
+            ["client/stored_state.rs", "commands/daemon.rs"].map(Path::new),
+            "the rest use the API"
+        );
     }
 }

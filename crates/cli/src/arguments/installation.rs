@@ -53,3 +53,13 @@ pub enum ConfigCommand {
     /// Print the JSON schema of config.toml
     Schema,
 }
+
+#[derive(Subcommand)]
+pub enum NotifyCommand {
+    /// Send a test through each notifier, and say how it went
+    Test {
+        /// This process has the daemon's environment already.
+        #[arg(long, hide = true)]
+        as_daemon: bool,
+    },
+}

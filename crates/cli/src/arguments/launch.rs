@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::values::{Name, moment, variable};
 use super::{Isolation, Many};
-use crate::amount;
+use crate::arguments::amount;
 
 #[derive(Args)]
 pub struct Launch {

@@ -1,13 +1,17 @@
 //! The command line. Its comments are the help text.
 
+mod amount;
 mod answer;
 pub mod groups;
 mod hosts;
 mod installation;
 mod launch;
+mod moment;
+mod relay;
 mod sessions;
 mod teams;
 mod values;
+pub mod web;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -18,8 +22,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::answer::Answer;
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
-pub use self::installation::{ConfigCommand, DaemonCommand, ServiceCommand};
+pub use self::installation::{ConfigCommand, DaemonCommand, NotifyCommand, ServiceCommand};
 pub use self::launch::{Fork, Launch, Relaunch, Run, Smoke};
+pub use self::relay::Relay;
 pub use self::sessions::{Events, Format, Many, One, Scope, Send, Switch};
 pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
 pub use self::values::Name;
@@ -82,7 +87,7 @@ pub enum Command {
     /// Serve the web dashboard and the API until Ctrl-C
     Web {
         #[command(flatten)]
-        options: crate::web::Options,
+        options: web::Options,
         /// Replace the token, which locks out every browser and script that has the old one
         #[arg(long)]
         new_token: bool,
@@ -224,7 +229,7 @@ pub enum Command {
     Service(ServiceCommand),
     /// Test the notifiers in config.toml
     #[command(subcommand)]
-    Notify(crate::commands::notify::NotifyCommand),
+    Notify(NotifyCommand),
     /// Check or show config.toml
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -245,7 +250,7 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 8, requires = "web", value_parser = clap::value_parser!(u16).range(..=500))]
         sessions: u16,
         #[command(flatten)]
-        options: crate::web::Options,
+        options: web::Options,
     },
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
@@ -257,7 +262,7 @@ pub enum Command {
         command: Option<Bridge>,
     },
     #[command(name = dogwatch_agents::relay::COMMAND, hide = true)]
-    Relay(crate::commands::relay::Relay),
+    Relay(Relay),
     #[command(name = dogwatch_workspace::worker::COMMAND, hide = true)]
     PrepareWorktree,
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]

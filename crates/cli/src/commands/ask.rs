@@ -7,12 +7,13 @@ use dogwatch_core::split_address;
 use tokio::time::Instant;
 
 use super::follow::{alongside, within};
-use super::{messages, run};
+use super::messages;
 use crate::arguments::Ask;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
 use crate::failure::{Failure, Outcome};
-use crate::render;
-use crate::terminal::{say, warn};
+use crate::output::render;
+use crate::output::terminal::{say, warn};
 
 /// Most asks are answered before their lane could need a person.
 const BEFORE_LOOKING: Duration = Duration::from_millis(500);
@@ -69,7 +70,7 @@ pub async fn put(
     timeout: Option<Duration>,
 ) -> Outcome<Exchange> {
     let key = ask.key.or_else(|| Some(uuid::Uuid::new_v4().to_string()));
-    let ask = NewAsk { key, env: run::environment(), ..ask };
+    let ask = NewAsk { key, env: own_environment(), ..ask };
     await_reply(connection, timeout, async |client, timeout_ms| {
         client.ask(team, &NewAsk { timeout_ms, ..ask.clone() }).await
     })

@@ -4,7 +4,6 @@ use std::os::unix::process::CommandExt;
 use std::process;
 use std::time::Duration;
 
-use crate::advice;
 use dogwatch_api::{Mode, Origin, PaneAddress, Reason, Session, State};
 use dogwatch_core::ActionKind;
 use dogwatch_holder::folder::RunFolder;
@@ -16,10 +15,10 @@ use dogwatch_os::{Native, Processes, tty};
 use super::follow::{news_after, within};
 use super::remote::Remote;
 use super::{client, converse, run};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
-use crate::terminal::{inert, say, warn};
+use crate::output::terminal::{inert, say, warn};
+use crate::output::{advice, render};
 
 pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     if let Some((remote, name)) = Remote::of(connection, name) {

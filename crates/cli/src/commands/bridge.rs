@@ -22,10 +22,11 @@ use tokio::task::{LocalSet, spawn_local};
 use super::remote::Order;
 use super::screen::Screen;
 use super::{attach, run};
-use crate::advice;
 use crate::arguments::{Arguments, Bridge, Command};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
 use crate::failure::{Failure, Outcome};
+use crate::output::advice;
 
 /// Each wait of each command on the other host is one.
 const MOST_REQUESTS: u32 = 1024;
@@ -113,7 +114,7 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
         .header(header::CONTENT_TYPE, "application/json")
         // The hosts that this one knows are not the other's business.
         .header(HOST_HEADER, THIS_HOST)
-        .body(Full::new(environment::replaced(&body, run::environment).into()))
+        .body(Full::new(environment::replaced(&body, own_environment).into()))
         .map_err(|error| Problem::new(Code::Invalid, error))?;
     // A daemon that was stopped on purpose is started only by a person's act.
     let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");

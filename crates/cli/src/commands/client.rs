@@ -22,7 +22,7 @@ use tempfile::TempDir;
 
 use super::first_request;
 use super::follow::news_after;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
 
 const CLIENT_VARIABLE: &str = "DOGWATCH_CLIENT";

@@ -4,7 +4,7 @@ use dogwatch_config::{self as config, Config, Paths};
 
 use crate::arguments::ConfigCommand;
 use crate::failure::Outcome;
-use crate::terminal::{inert, say, say_json, warn};
+use crate::output::terminal::{inert, say, say_json, warn};
 
 pub fn run(paths: &Paths, command: &ConfigCommand) -> Outcome {
     match command {

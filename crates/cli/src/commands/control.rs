@@ -4,12 +4,12 @@ use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Origin, Session, Sess
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 use dogwatch_core::{ActionKind, ListedSession, split_address};
 
-use super::run;
 use crate::arguments::{Answer, Many, Name, Relaunch, Switch};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{say, warn};
-use crate::{advice, render};
+use crate::output::terminal::{say, warn};
+use crate::output::{advice, render};
 
 pub async fn answer(connection: &Connection, answer: Answer) -> Outcome {
     let name = answer.name.to_string();
@@ -49,7 +49,7 @@ pub async fn control(connection: &Connection, many: Many, control: Control) -> O
 }
 
 pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Control) -> Outcome {
-    let (env, caps) = (relaunch.refresh_env.then(run::environment), relaunch.caps.into());
+    let (env, caps) = (relaunch.refresh_env.then(own_environment), relaunch.caps.into());
     let orchestrator = (relaunch.orchestrator || relaunch.no_orchestrator).then_some(relaunch.orchestrator);
     let change = SessionChange { env, caps, orchestrator, ..SessionChange::default() };
     for_each(connection, relaunch.sessions, |session| applies(control, session), async |client, name| {

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::advice;
 use dogwatch_api::{Control, LogQuery, NewAnswer, Session};
 use dogwatch_core::ActionKind;
 use rustyline::{
@@ -13,10 +12,10 @@ use rustyline::{
 use tokio::sync::mpsc;
 
 use super::{follow, messages};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{Tint, inert, say, warn};
-use crate::{inbox_text, render};
+use crate::output::terminal::{Tint, inert, say, warn};
+use crate::output::{advice, inbox_text, render};
 
 struct Conversation<'a> {
     connection: &'a Connection,

@@ -2,20 +2,18 @@
 
 use std::time::Duration;
 
-use dogwatch_api::Error;
 use dogwatch_config::programs::Programs;
 use dogwatch_daemon::{Start, StartError};
-use dogwatch_os::{Native, Processes};
 use dogwatch_remote::environment::Lending;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::arguments::{DaemonCommand, Format};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::upgrade;
 use crate::failure::{Failure, Outcome};
-use crate::render::clock;
-use crate::terminal::{inert, say, say_json};
-use crate::upgrade;
+use crate::output::render::clock;
+use crate::output::terminal::{inert, say, say_json};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
@@ -24,7 +22,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
     match command {
         DaemonCommand::Start => start(connection).await,
         DaemonCommand::Stop => {
-            let was_running = stop(connection).await?;
+            let was_running = connection.stop_daemon().await?;
             say(if was_running {
                 "the daemon has stopped; agents run on, unwatched"
             } else {
@@ -34,7 +32,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         }
         DaemonCommand::Restart => {
             let turn = upgrade::take_turn(&connection.paths).await;
-            stop(connection).await?;
+            connection.stop_daemon().await?;
             if connection.may_start {
                 connection.lend_environment(Lending::Afresh);
                 connection.bring_up(&Programs::of_command(&connection.paths)?, None).await?;
@@ -73,7 +71,7 @@ async fn serve_as_service(connection: &Connection) -> Outcome {
     loop {
         match dogwatch_daemon::serve(connection.paths.clone(), Start::Detached).await {
             Err(StartError::AlreadyRunning(_)) if Instant::now() < deadline => {
-                if !stop(connection).await? {
+                if !connection.stop_daemon().await? {
                     sleep(BETWEEN_TRIES).await;
                 }
             }
@@ -87,27 +85,6 @@ async fn start(connection: &Connection) -> Outcome {
     let daemon = connection.live().await?.daemon().await?;
     say(&format!("the daemon is running as process {}", daemon.pid));
     Ok(())
-}
-
-/// Returns once it has exited, and whether there was one.
-pub async fn stop(connection: &Connection) -> Outcome<bool> {
-    const TO_STOP: Duration = Duration::from_secs(30);
-    let Some(daemon) = connection.daemon().await? else { return Ok(false) };
-    let process = Native.identify(daemon.pid)?;
-    match connection.client.stop_daemon().await {
-        Ok(_) | Err(Error::Cut(_) | Error::Unreachable(_)) => {}
-        Err(error) => return Err(error.into()),
-    }
-    if let Some(process) = process {
-        Native.wait_for_exit(&process, TO_STOP);
-        if Native.is_alive(&process)? {
-            return Err(Failure::new(format!(
-                "the daemon, process {}, was told to stop and hasn't",
-                daemon.pid
-            )));
-        }
-    }
-    Ok(true)
 }
 
 async fn status(connection: &Connection, format: Format) -> Outcome {

@@ -11,8 +11,8 @@ use dogwatch_os::{Native, Processes, Signal};
 use super::follow::within;
 use super::scratch::in_scratch_home;
 use crate::failure::{Failure, Outcome};
-use crate::render;
-use crate::terminal::{Tint, say};
+use crate::output::render;
+use crate::output::terminal::{Tint, say};
 
 const VICTIM: &str = "api";
 /// Each session, its first message, and the state that this leads to.

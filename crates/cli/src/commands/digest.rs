@@ -6,11 +6,11 @@ use dogwatch_api::{Changes, Digest, InboxItem, PeriodQuery, State, TimeSpent, Us
 use jiff::Timestamp;
 
 use crate::arguments::Scope;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::inbox_text;
-use crate::render::{self, clock, counted, span};
-use crate::terminal::{Tint, brief, columns, inert, say, say_json};
+use crate::output::inbox_text;
+use crate::output::render::{self, clock, counted, span};
+use crate::output::terminal::{Tint, brief, columns, inert, say, say_json};
 
 const LABEL: usize = 10;
 const NEWEST_ACTS: usize = 6;

@@ -8,10 +8,10 @@ use dogwatch_api::{Error, NewAnswer, Session};
 use tokio::net::unix::pipe::Receiver;
 
 use super::follow::news_after;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::terminal::{inert, say, warn};
-use crate::{inbox_text, render};
+use crate::output::terminal::{inert, say, warn};
+use crate::output::{inbox_text, render};
 
 /// Returns once `interface` exists or the run is over, or with `false` if the person leaves.
 pub async fn settle(connection: &Connection, session: &Session, interface: &Path) -> Outcome<bool> {

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use crate::advice;
 use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, Mode, State, StateQuery, Why};
 use dogwatch_core::ActionKind;
 use jiff::Timestamp;
 
 use crate::arguments::Events;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
-use crate::terminal::{say, say_json_line, warn};
+use crate::output::terminal::{say, say_json_line, warn};
+use crate::output::{advice, render};
 
 /// `None` if the time ran out.
 pub async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Option<T> {

@@ -3,10 +3,10 @@
 use dogwatch_api::{Account, Headroom, PlanAction};
 
 use crate::arguments::Format;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::render::{age, clock};
-use crate::terminal::{Tint, brief, say, say_json, table};
+use crate::output::render::{age, clock};
+use crate::output::terminal::{Tint, brief, say, say_json, table};
 
 pub async fn plan(connection: &Connection, format: Format) -> Outcome {
     let steps = connection.reader().await.plan().await?;

@@ -6,11 +6,11 @@ use dogwatch_remote::environment::Lending;
 use toml_edit::{Table, value};
 
 use crate::arguments::{Format, Hosts, HostsCommand};
+use crate::client::connection::Connection;
 use crate::config_edit::{Draft, Section};
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render::age;
-use crate::terminal::{Tint, brief, say, say_json, table, warn};
+use crate::output::render::age;
+use crate::output::terminal::{Tint, brief, say, say_json, table, warn};
 
 pub async fn hosts(connection: &Connection, hosts: Hosts) -> Outcome {
     match hosts.command.unwrap_or(HostsCommand::Ls(hosts.format)) {
@@ -94,7 +94,7 @@ async fn add(connection: &Connection, typed: &str, ssh: String, command: Option<
         None => say(&format!(
             "{name} added: dogwatch {}, with {} running",
             host.version,
-            crate::render::counted(host.sessions as u64, "session")
+            crate::output::render::counted(host.sessions as u64, "session")
         )),
         Some(why) => {
             say(&format!("{name} added"));

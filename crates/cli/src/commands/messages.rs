@@ -2,7 +2,6 @@
 
 use std::io::{self, Read};
 
-use crate::advice;
 use dogwatch_api::{
     LONGEST_TEXT, Message, MessageQuery, MessageStatus, NewMessage, State, StateQuery, Via, WorkOwner,
 };
@@ -11,10 +10,10 @@ use dogwatch_core::split_address;
 
 use super::follow::alongside;
 use crate::arguments::{One, Send};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
-use crate::terminal::{Tint, brief, columns, inert, say, say_json, table, warn};
+use crate::output::terminal::{Tint, brief, columns, inert, say, say_json, table, warn};
+use crate::output::{advice, render};
 
 pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let text = text_or_input(send.text)?;

@@ -1,111 +1,34 @@
 //! One function for each command.
 
 pub mod ask;
-mod attach;
-mod bridge;
+pub mod attach;
+pub mod bridge;
 mod client;
-mod config;
-mod control;
+pub mod config;
+pub mod control;
 mod converse;
 pub mod daemon;
-mod demo;
-mod demo_web;
-mod digest;
-mod doctor;
+pub mod demo;
+pub mod digest;
+pub mod doctor;
 mod first_request;
 pub mod follow;
-mod forecast;
-mod hosts;
-mod man;
+pub mod forecast;
+pub mod hosts;
+pub mod man;
 pub mod messages;
 pub mod notify;
-mod pool;
+pub mod pool;
 mod readiness;
 pub mod relay;
 pub mod remote;
-mod remove;
+pub mod remove;
 pub mod run;
-mod scratch;
+pub mod scratch;
 pub mod screen;
-mod service;
-mod sessions;
-mod smoke;
-mod team;
-mod usage;
+pub mod service;
+pub mod sessions;
+pub mod smoke;
+pub mod team;
+pub mod usage;
 mod worktree;
-
-use clap::CommandFactory;
-use dogwatch_api::Control;
-
-use crate::arguments::{Arguments, Command, Place};
-use crate::connection::Connection;
-use crate::failure::Outcome;
-use crate::terminal::say;
-
-pub async fn run(command: Command) -> Outcome {
-    let home = Connection::from_environment;
-    let at = |place: &Place| home().map(|it| it.about(place.host.as_deref()));
-    match command {
-        Command::Run(run) => run::run(&home()?, run).await,
-        Command::Ls { all, listing } => sessions::list(&at(&listing.place)?, all, listing.format).await,
-        Command::Status => sessions::status(&home()?).await,
-        Command::Show(one) => sessions::show(&home()?, one).await,
-        Command::Why(one) => sessions::why(&home()?, one).await,
-        Command::Inbox(listing) => sessions::inbox(&at(&listing.place)?, listing.format).await,
-        Command::Send(send) => messages::send(&home()?, send).await,
-        Command::Messages(one) => messages::list(&home()?, one).await,
-        Command::Unsend { id } => messages::unsend(&home()?, &id).await,
-        Command::Wait { name, state, timeout } => {
-            follow::wait(&home()?, &name, &state.join(","), timeout).await
-        }
-        Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
-        Command::Events(events) => follow::events(&at(&events.place)?, events).await,
-        Command::Attach { name } => attach::attach(&home()?, &name).await,
-        Command::Answer(answer) => control::answer(&home()?, answer).await,
-        Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
-        Command::Team(command) => team::team(&home()?, command).await,
-        Command::Ask(ask) => ask::ask(&home()?, ask).await,
-        Command::Pool(pool) => pool::pool(&home()?, pool).await,
-        Command::Mcp { team } => crate::mcp::serve(home()?, team.map(|team| team.to_string())).await,
-        Command::Interrupt(many) => control::control(&home()?, many, Control::Interrupt).await,
-        Command::Stop(many) => control::control(&home()?, many, Control::Stop).await,
-        Command::Resume(again) => control::relaunch(&home()?, again, Control::Resume).await,
-        Command::Restart(again) => control::relaunch(&home()?, again, Control::Restart).await,
-        Command::Sleep(many) => control::control(&home()?, many, Control::Sleep).await,
-        Command::Adopt(many) => control::adopt(&home()?, many).await,
-        Command::Release(many) => control::control(&home()?, many, Control::Release).await,
-        Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
-        Command::Plan(listing) => forecast::plan(&at(&listing.place)?, listing.format).await,
-        Command::Limits(listing) => forecast::limits(&at(&listing.place)?, listing.format).await,
-        Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
-        Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
-        Command::Fork(fork) => run::fork(&home()?, fork).await,
-        Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
-        Command::Rm(what) => remove::remove(&home()?, what).await,
-        Command::Auto { switch, name, place } => control::auto(&at(&place)?, switch, name).await,
-        Command::Hosts(hosts) => hosts::hosts(&home()?, hosts).await,
-        Command::Bridge { command } => bridge::bridge(&home()?, command).await,
-        Command::Daemon(command) => daemon::run(&home()?, command).await,
-        Command::Service(command) => service::run(&home()?, command).await,
-        Command::Config(command) => config::run(&home()?.paths, &command),
-        Command::Notify(command) => notify::notify(&home()?, command).await,
-        Command::Smoke(smoke) => smoke::smoke(&home()?, smoke).await,
-        Command::Doctor(format) => doctor::doctor(&home()?, format).await,
-        Command::Demo { web: false, .. } => demo::demo().await,
-        Command::Demo { web: true, sessions, options } => demo_web::demo(sessions.into(), options).await,
-        Command::Top => crate::top::top(&home()?).await,
-        Command::Web { options, new_token } => crate::web::run(&home()?, &options, new_token).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);
-            say(String::from_utf8_lossy(&script).trim_end());
-            Ok(())
-        }
-        Command::Man => man::man(),
-        Command::Relay(arguments) => relay::relay(arguments),
-        Command::PrepareWorktree => Ok(dogwatch_workspace::worker::run()?),
-        Command::ScriptedAgent { history, conversation, silent } => {
-            Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)
-        }
-    }
-}

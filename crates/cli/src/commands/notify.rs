@@ -2,25 +2,15 @@
 
 use std::env;
 
-use clap::Subcommand;
 use dogwatch_config::{self as config, Config, Notifier, Notifiers};
 use dogwatch_notify::{self as notify, Bulletin};
 
-use crate::connection::Connection;
+use crate::arguments::NotifyCommand;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{Tint, brief, inert, say, warn};
+use crate::output::terminal::{Tint, brief, inert, say, warn};
 
 const LONGEST_QUOTE: usize = 300;
-
-#[derive(Subcommand)]
-pub enum NotifyCommand {
-    /// Send a test through each notifier, and say how it went
-    Test {
-        /// This process has the daemon's environment already.
-        #[arg(long, hide = true)]
-        as_daemon: bool,
-    },
-}
 
 pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: NotifyCommand) -> Outcome {
     let path = &connection.paths.config;

@@ -3,10 +3,10 @@
 use dogwatch_api::{HealthQuery, Lane, Pool};
 
 use crate::arguments;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::render;
-use crate::terminal::{Tint, brief, say, say_json, say_json_line, table};
+use crate::output::render;
+use crate::output::terminal::{Tint, brief, say, say_json, say_json_line, table};
 
 pub async fn pool(connection: &Connection, asked: arguments::Pool) -> Outcome {
     if !asked.follow && asked.interval.is_none() {

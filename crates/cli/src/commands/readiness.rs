@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::advice;
 use dogwatch_api::{Client, Error, EventQuery, LedgerQuery, MessageStatus, Reason, Session, State};
 use dogwatch_core::ActionKind;
 use tokio::time::{Instant, timeout_at};
 
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
+use crate::output::advice;
+use crate::output::terminal::warn;
 
 /// The slowest agents take about half of this to start.
 const TO_BE_READY: Duration = Duration::from_secs(8);

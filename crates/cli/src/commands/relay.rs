@@ -1,27 +1,10 @@
 //! The hidden command that a holder runs for an agent that is spoken to by protocol.
 
-use std::path::PathBuf;
-
-use clap::Args;
 use dogwatch_agents::relay::{self, RelayArgs};
 use dogwatch_core::ConversationId;
 
+use crate::arguments::Relay;
 use crate::failure::{Failure, Outcome};
-
-#[derive(Args)]
-pub struct Relay {
-    driver: String,
-    folder: PathBuf,
-    journal: PathBuf,
-    #[arg(long)]
-    resume: Option<String>,
-    #[arg(long, conflicts_with = "resume")]
-    fork: Option<String>,
-    #[arg(long, value_name = "JSON")]
-    mcp: Option<String>,
-    #[arg(last = true)]
-    command: Vec<String>,
-}
 
 pub fn relay(Relay { driver, folder, journal, resume, fork, mcp, command }: Relay) -> Outcome {
     let vendor = dogwatch_agents::driver(&driver).and_then(|driver| driver.relay());

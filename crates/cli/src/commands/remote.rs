@@ -12,9 +12,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{attach, messages, run};
 use crate::arguments::Run;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{inert, say, warn};
+use crate::output::terminal::{inert, say, warn};
 
 const MOST_OUTPUT: u64 = 16 << 20;
 /// What ssh exits with when it has failed itself.

@@ -4,10 +4,10 @@ use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeRemoval};
 
 use super::control::{applies, for_each};
 use crate::arguments::Remove;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::render::directory;
-use crate::terminal::brief;
+use crate::output::render::directory;
+use crate::output::terminal::brief;
 
 pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     let Remove { sessions, force, keep_worktree, dry_run } = remove;

@@ -1,10 +1,8 @@
 //! `run` and `fork`.
 
-use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use crate::advice;
 use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
 use dogwatch_config as config;
 use dogwatch_core::ActionKind;
@@ -13,10 +11,12 @@ use dogwatch_os::attributes::Attributes;
 use super::remote::Remote;
 use super::{attach, messages, readiness, worktree};
 use crate::arguments::{Fork, Launch, Run};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
+use crate::client::service::mention_reboots_once;
 use crate::failure::{Failure, Outcome};
-use crate::service::mention_reboots_once;
-use crate::terminal::{inert, say, warn};
+use crate::output::advice;
+use crate::output::terminal::{inert, say, warn};
 
 pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
     if let Some(host) = run.host.take() {
@@ -82,7 +82,7 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
     let message = fork.opening.message.map(messages::text_or_input).transpose()?;
-    let new = NewFork { name: fork.name, message, env: environment() };
+    let new = NewFork { name: fork.name, message, env: own_environment() };
     let session = connection.live().await?.fork(&fork.session, &new).await?;
     let attaches = !fork.opening.detach && session.mode != Mode::Headless;
     hand_over(connection, session, attaches).await
@@ -133,21 +133,10 @@ pub fn new_session(launch: Launch) -> Outcome<NewSession> {
         headless: launch.headless,
         args: launch.args,
         pinned_env: launch.env.iter().map(|(name, _)| name.clone()).collect(),
-        env: environment().into_iter().chain(launch.env).collect(),
+        env: own_environment().into_iter().chain(launch.env).collect(),
         settings: launch.set.into_iter().collect(),
         ..NewSession::default()
     })
-}
-
-pub fn environment() -> BTreeMap<String, String> {
-    let as_text = std::env::vars_os().filter_map(|(name, value)| {
-        let text = name.to_str().zip(value.to_str()).map(|(name, value)| (name.to_owned(), value.to_owned()));
-        if text.is_none() {
-            warn(&format!("the variable {} is not UTF-8, so the agent won't get it", name.display()));
-        }
-        text
-    });
-    as_text.collect()
 }
 
 fn say_plan(plan: &LaunchPlan) {

@@ -7,10 +7,9 @@ use dogwatch_api::{Client, Control, ListQuery};
 use dogwatch_config::{Config, Paths};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::daemon;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
+use crate::output::terminal::warn;
 
 /// However `work` ends, even by a signal, its sessions, the daemon and the home are gone afterwards.
 /// So it must print nothing: a closed pipe would end the program first.
@@ -38,7 +37,7 @@ pub async fn in_scratch_home<T>(
     };
     // The daemon may have died meanwhile, and its agents would run on.
     stop_sessions(connection.live().await?).await?;
-    daemon::stop(&connection).await?;
+    connection.stop_daemon().await?;
     home.close()?;
     outcome
 }

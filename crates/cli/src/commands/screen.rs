@@ -5,7 +5,7 @@ use dogwatch_holder::folder::{RunFolder, Size};
 use tokio::net::UnixStream;
 
 use super::client::Interface;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
 
 pub enum Screen {

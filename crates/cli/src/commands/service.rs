@@ -8,10 +8,10 @@ use dogwatch_config::programs::Programs;
 use dogwatch_os::{Native, Processes, files};
 
 use crate::arguments::ServiceCommand;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
+use crate::client::service::{Call, Definition, Installed, Service};
 use crate::failure::{Failure, Outcome};
-use crate::service::{Call, Definition, Installed, Service};
-use crate::terminal::{inert, say, warn};
+use crate::output::terminal::{inert, say, warn};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 

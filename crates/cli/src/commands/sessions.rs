@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use dogwatch_api::{Client, InboxItem, ListQuery, Session, State};
 
 use crate::arguments::{Format, One};
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::inbox_text;
-use crate::render::{self, age, clock};
-use crate::terminal::{Tint, brief, hanging, say, say_json, warn};
+use crate::output::inbox_text;
+use crate::output::render::{self, age, clock};
+use crate::output::terminal::{Tint, brief, hanging, say, say_json, warn};
 
 const LABEL: usize = 14;
 const NOT_WATCHING: &str = "`dogwatch daemon start` finds and watches the sessions that you already run";

@@ -9,9 +9,9 @@ use super::follow::{news_after, within};
 use super::run;
 use super::scratch::in_scratch_home;
 use crate::arguments::Smoke;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{brief, say};
+use crate::output::terminal::{brief, say};
 
 const PROMPT: &str = "This is a smoke test. Use no tools, and reply with the one word: ready";
 /// A plain program has no handshake, so all that it can prove is that it doesn't fail at once.
@@ -97,7 +97,8 @@ fn is_sound(session: &Session) -> bool {
 fn failure(agent: &str, session: &Session) -> Failure {
     // Nothing is resumed here, so whether it has yet gone from one to the other is only a matter of timing.
     let state = if session.state == State::Dead { State::Failed } else { session.state.clone() };
-    let sentence = crate::render::sentence(&Session { name: agent.to_owned(), state, ..session.clone() });
+    let sentence =
+        crate::output::render::sentence(&Session { name: agent.to_owned(), state, ..session.clone() });
     match session.reason {
         Some(Reason::NoCheckIn) => Failure::Timeout(sentence),
         _ => Failure::Error(sentence),

@@ -11,11 +11,14 @@ use toml_edit::{Array, Table, value};
 
 use super::run;
 use crate::arguments::{Format, NewTeam, TeamCommand};
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
+use crate::client::stored_state;
 use crate::config_edit::{Draft, Section};
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{Tint, brief, inert, say, say_json, table, warn};
-use crate::{iris, render, stored_state};
+use crate::iris;
+use crate::output::render;
+use crate::output::terminal::{Tint, brief, inert, say, say_json, table, warn};
 
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
@@ -53,7 +56,7 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
 
     let mut draft = Draft::open(file)?;
     let config = draft.add(Section::Teams, name, keys).map_err(refused)?;
-    let setup = Setup::new(Mode::Headless, cwd, new.args, run::environment());
+    let setup = Setup::new(Mode::Headless, cwd, new.args, own_environment());
     let (_, team) = config.team(name)?;
     let driver = team.driver().map_err(refused)?;
     driver.check(&setup).map_err(refused)?;
@@ -120,7 +123,7 @@ fn import(config_file: &Path, file: Option<PathBuf>, dry_run: bool) -> Outcome {
     let text = config::read(&file).map_err(|error| unreadable(error.to_string()))?;
     let folder = file.parent().unwrap_or(Path::new("/"));
     let iris::Import { pool, teams, mut left } =
-        iris::read(&text, folder, &run::environment()).map_err(unreadable)?;
+        iris::read(&text, folder, &own_environment()).map_err(unreadable)?;
 
     let (mut draft, mut done) = (Draft::open(config_file)?, Vec::new());
     for (key, theirs, setting) in pool {

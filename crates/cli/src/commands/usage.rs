@@ -7,10 +7,10 @@ use dogwatch_api::{DailyUsage, Usage};
 
 use super::digest::period;
 use crate::arguments::Scope;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::render::{grouped, money};
-use crate::terminal::{Tint, say, say_json, table};
+use crate::output::render::{grouped, money};
+use crate::output::terminal::{Tint, say, say_json, table};
 
 pub async fn usage(connection: &Connection, since: Duration, scope: Scope) -> Outcome {
     let days = connection.reader().await.usage(&period(since, &scope)).await?;

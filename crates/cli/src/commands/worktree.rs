@@ -10,9 +10,9 @@ use dogwatch_api::{Client, LaunchEvent, LaunchPlan, NewSession, Session, Worktre
 use dogwatch_config::programs::Programs;
 use dogwatch_workspace::{Launcher, Sessions};
 
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
+use crate::output::terminal::warn;
 
 pub async fn plan(connection: &Connection, new: NewSession) -> Outcome<LaunchPlan> {
     match own_launcher(connection, &new).await? {
@@ -49,7 +49,9 @@ async fn follow(client: &Client, new: &NewSession) -> Outcome<Session> {
     while let Some(event) = events.next().await? {
         match event {
             LaunchEvent::Started { session } => return Ok(*session),
-            LaunchEvent::Failed { problem } => return Err(Failure::new(crate::advice::error(problem))),
+            LaunchEvent::Failed { problem } => {
+                return Err(Failure::new(crate::output::advice::error(problem)));
+            }
             progress => show(progress),
         }
     }

@@ -11,11 +11,11 @@ use dogwatch_core::split_address;
 use serde_json::{Value, json};
 
 use super::tools::{self, Call, Caller, QuickMessage, Team, ToTeam};
+use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
 use crate::commands::ask::{self, known_team, lane_name};
-use crate::commands::run::environment;
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::render;
+use crate::output::render;
 
 const AT_ONCE: f64 = -1.0;
 const USUAL_TIMEOUT_MS: f64 = 30_000.0;
@@ -137,7 +137,7 @@ impl Handler {
         caller: &Caller,
         force: bool,
     ) -> Outcome<Option<Session>> {
-        let order = LaneOrder { claim: self.claim(caller)?, force, env: environment() };
+        let order = LaneOrder { claim: self.claim(caller)?, force, env: own_environment() };
         Ok(self.client().control_lane(named(team)?, control, &order).await?)
     }
 

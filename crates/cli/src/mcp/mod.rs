@@ -17,8 +17,8 @@ use tokio::task::LocalSet;
 
 use self::calls::Handler;
 use self::tools::{Call, Effect};
+use crate::client::connection::Connection;
 use crate::commands::follow::alongside;
-use crate::connection::Connection;
 use crate::failure::Outcome;
 
 /// Some clients give up on a call after a minute without progress.
@@ -84,7 +84,7 @@ async fn report_progress(context: &RequestContext<RoleServer>) {
     tokio::time::sleep(BEFORE_PROGRESS).await;
     loop {
         let progress = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64())
-            .with_message(format!("waiting for {}", crate::render::span(waited.as_secs())));
+            .with_message(format!("waiting for {}", crate::output::render::span(waited.as_secs())));
         if context.peer.notify_progress(progress).await.is_err() {
             return;
         }

@@ -10,8 +10,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::keys::{Prompt, Purpose};
 use super::model::{Model, Page};
-use crate::terminal::{Tint, brief, inert};
-use crate::{inbox_text, render};
+use crate::output::terminal::{Tint, brief, inert};
+use crate::output::{inbox_text, render};
 
 const KEYS: &str = "enter attach  s send  a answer  / filter  tab inbox  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
 const WIDEST_NAME: usize = 28;

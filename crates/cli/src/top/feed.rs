@@ -7,7 +7,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
 
 use super::model::Event;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::Outcome;
 
 const BETWEEN_TRIES: Duration = Duration::from_millis(500);

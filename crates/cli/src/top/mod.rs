@@ -21,8 +21,8 @@ use tokio::task::{LocalSet, spawn_local};
 
 use self::keys::Command;
 use self::model::{Event, Model};
+use crate::client::connection::Connection;
 use crate::commands::messages;
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 
 /// For the ages.
@@ -110,7 +110,7 @@ async fn attach(connection: &Connection, id: &str) -> Outcome<String> {
     if let Some(mut lines) = attached.stderr.take().map(|log| BufReader::new(log).lines()) {
         while let Ok(Some(line)) = lines.next_line().await {
             last = line.trim_start_matches("dogwatch: ").to_owned();
-            crate::terminal::warn(&last);
+            crate::output::terminal::warn(&last);
         }
     }
     if attached.wait().await?.success() { Ok(String::new()) } else { Err(Failure::new(last)) }
@@ -124,10 +124,10 @@ async fn execute(connection: &Connection, command: Command) -> Outcome<String> {
         }
         Command::Answer { session, request, answer } => {
             let answer = NewAnswer { answer, request: Some(request), ..NewAnswer::default() };
-            crate::render::answered(&client.answer(&session, &answer).await?)
+            crate::output::render::answered(&client.answer(&session, &answer).await?)
         }
         Command::Control(session, control) => {
-            crate::render::sentence(&client.control(&session, control).await?)
+            crate::output::render::sentence(&client.control(&session, control).await?)
         }
         Command::Dismiss(id) => client.dismiss(&id).await.map(|_| "dismissed".to_owned())?,
         Command::Unsend(id) => client.unsend(&id).await.map(|_| "dismissed".to_owned())?,

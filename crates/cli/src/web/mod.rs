@@ -1,8 +1,8 @@
 //! `dogwatch web`: the dashboard, and the daemon's API over TCP. The daemon itself never listens there.
 
 mod assets;
+pub mod demo;
 mod guard;
-mod options;
 mod proxy;
 mod screen;
 mod terminal;
@@ -22,11 +22,11 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::LocalSet;
 
 use self::guard::Guard;
-pub use self::options::Options;
+use crate::arguments::web::{Options, local_url};
+use crate::client::connection::Connection;
 use crate::commands::follow::alongside;
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{say, warn};
+use crate::output::terminal::{say, warn};
 
 const MOST_CONNECTIONS: usize = 256;
 const FOR_THE_HEADERS: Duration = Duration::from_secs(30);
@@ -71,7 +71,7 @@ pub async fn serve(connection: &Connection, options: &Options, new_token: bool) 
         ));
     }
     let token = token::load(&connection.paths, new_token)?;
-    let local = options::local_url(address);
+    let local = local_url(address);
     say(&format!("{local}/?token={token}"));
     options.url.iter().for_each(|url| say(&format!("{url}/?token={token}")));
     let guard = Guard::new(&connection.paths, address, options.url.clone());

@@ -22,9 +22,9 @@ use tokio::time::{Instant, interval, sleep_until};
 use super::Server;
 use super::screen::ScreenDiffer;
 use super::token::Credential;
+use crate::client::connection::Connection;
 use crate::commands::remote::Remote;
 use crate::commands::screen::Screen;
-use crate::connection::Connection;
 use crate::failure::{Failure, Outcome};
 
 const LARGEST_MESSAGE: usize = 1 << 20;

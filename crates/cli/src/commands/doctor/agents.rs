@@ -12,16 +12,16 @@ use dogwatch_os::Native;
 use dogwatch_os::tree::Tree;
 
 use super::{Finding, Status};
-use crate::commands::run;
-use crate::render;
-use crate::terminal::brief;
+use crate::client::environment::own_environment;
+use crate::output::render;
+use crate::output::terminal::brief;
 
 const PROBE_VARIABLE: &str = "DOGWATCH_PROBE";
 const TO_TELL_ITS_VERSION: Duration = Duration::from_secs(30);
 
 pub async fn examine() -> Vec<Finding> {
     let cwd = std::env::current_dir().unwrap_or_default();
-    let setup = Setup::new(Mode::Terminal, cwd, Vec::new(), run::environment());
+    let setup = Setup::new(Mode::Terminal, cwd, Vec::new(), own_environment());
     let tasks: Vec<_> =
         DRIVERS.iter().map(|&driver| tokio::spawn(examine_one(driver, setup.clone()))).collect();
     let mut findings = Vec::new();

@@ -6,7 +6,7 @@ use std::path::Path;
 use dogwatch_config::{self as config, Paths};
 
 use super::{Finding, Status};
-use crate::render::directory;
+use crate::output::render::directory;
 
 pub fn of(check: &'static str, file: &Path, what_it_does: &str) -> Option<Finding> {
     file.metadata().ok().filter(|file| file.mode() & 0o044 != 0)?;

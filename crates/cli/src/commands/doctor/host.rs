@@ -8,10 +8,10 @@ use dogwatch_config::programs::Programs;
 use dogwatch_config::{self as config, Paths};
 
 use super::{Finding, Status};
-use crate::connection::Connection;
-use crate::render::directory;
-use crate::service::{Installed, Service};
-use crate::stored_state;
+use crate::client::connection::Connection;
+use crate::client::service::{Installed, Service};
+use crate::client::stored_state;
+use crate::output::render::directory;
 
 /// Enough for a night of spools and transcripts.
 const AMPLE_BYTES: u64 = 1 << 30;

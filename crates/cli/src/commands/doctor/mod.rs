@@ -9,9 +9,9 @@ mod others;
 use serde::Serialize;
 
 use crate::arguments::Format;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{Tint, hanging, say, say_json};
+use crate::output::terminal::{Tint, hanging, say, say_json};
 
 const DETAIL_COLUMN: usize = 22;
 

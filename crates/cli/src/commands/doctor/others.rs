@@ -4,8 +4,8 @@ use dogwatch_api::Host;
 use dogwatch_config as config;
 
 use super::{Finding, Status, exposure};
-use crate::connection::Connection;
-use crate::render::counted;
+use crate::client::connection::Connection;
+use crate::output::render::counted;
 
 const CHECK: &str = "hosts";
 

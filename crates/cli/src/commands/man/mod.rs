@@ -8,7 +8,7 @@ use clap_mangen::roff::{Roff, bold, roman};
 
 use crate::arguments::{self, groups::GROUPS};
 use crate::failure::Outcome;
-use crate::terminal::say;
+use crate::output::terminal::say;
 
 /// The parts that no definition holds.
 const DESCRIPTION: &str = include_str!("description.roff");

@@ -7,11 +7,11 @@ use dogwatch_api::{Claim, Client, Control, NewAsk, NewMessage, NewSession, Sessi
 use dogwatch_config as config;
 use dogwatch_os::{Native, Processes, Signal};
 
-use super::follow::alongside;
-use super::scratch::in_scratch_home;
+use crate::arguments::web::Options;
+use crate::commands::follow::alongside;
+use crate::commands::scratch::in_scratch_home;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
-use crate::web;
+use crate::output::terminal::warn;
 
 const BEAT: Duration = Duration::from_secs(3);
 const CONFIG: &str = "[watch]\nwedge_after = '8s'\n[recovery]\nstable_after = '5s'\nper_tick = 100";
@@ -38,7 +38,7 @@ enum Fate {
     Serves,
 }
 
-pub async fn demo(count: usize, mut options: web::Options) -> Outcome {
+pub async fn demo(count: usize, mut options: Options) -> Outcome {
     options.listen.get_or_insert(([127, 0, 0, 1], 0).into());
     options.address()?;
     let config = config::parse(CONFIG, Path::new("the demo's config"))?;
@@ -46,7 +46,7 @@ pub async fn demo(count: usize, mut options: web::Options) -> Outcome {
         warn("these are scripted agents in a scratch home. Ctrl-C ends them, and removes it");
         let life = live(&connection.client, &connection.paths, count);
         let life = async { life.await.map_err(|failure| warn(&failure.into_sentence())) };
-        alongside(web::serve(connection, &options, false), life).await
+        alongside(super::serve(connection, &options, false), life).await
     });
     match shown.await {
         Err(Failure::Interrupted) => Ok(()),

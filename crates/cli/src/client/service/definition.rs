@@ -9,7 +9,7 @@ use dogwatch_config::programs::Programs;
 use dogwatch_config::variables::HOME_VARIABLE;
 use uuid::Uuid;
 
-use crate::connection::vendor_homes;
+use crate::client::connection::vendor_homes;
 use crate::failure::{Failure, Outcome};
 
 pub const ARGUMENTS: [&str; 3] = ["daemon", "run", "--service"];

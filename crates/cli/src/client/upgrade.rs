@@ -12,10 +12,9 @@ use dogwatch_os::{Native, Processes, desktop, files};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use crate::commands::daemon::stop;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
+use crate::output::terminal::warn;
 
 const TO_FINISH: Duration = Duration::from_secs(60);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
@@ -87,7 +86,7 @@ async fn hand_over(connection: &Connection, old: &Daemon) -> Outcome<Daemon> {
     let would_lose_keychain = old.has_keychain == Some(true) && desktop::has_keychain() != Some(true);
     match Native.invocation(old.pid).filter(|it| is_in_background(&it.words) && !would_lose_keychain) {
         Some(invocation) => {
-            stop(connection).await?;
+            connection.stop_daemon().await?;
             // With the old one's environment, which says where the agents' homes are.
             connection.bring_up(&programs, Some(invocation.env)).await
         }

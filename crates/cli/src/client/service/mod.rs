@@ -18,9 +18,9 @@ use tokio::time::{Instant, sleep};
 pub use self::definition::Definition;
 pub use self::manager::{Call, Manager};
 pub use self::notice::mention_reboots_once;
-use crate::connection::Connection;
+use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
+use crate::output::terminal::warn;
 
 const TO_SERVE: Duration = Duration::from_secs(45);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);

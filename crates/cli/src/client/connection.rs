@@ -16,10 +16,10 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::commands::run;
+use crate::client::environment::own_environment;
+use crate::client::{service, stored_state, upgrade};
 use crate::failure::{Failure, Outcome};
-use crate::terminal::warn;
-use crate::{service, stored_state, upgrade};
+use crate::output::terminal::warn;
 
 const TO_ANSWER: Duration = Duration::from_secs(10);
 const TO_START: Duration = Duration::from_secs(60);
@@ -62,7 +62,7 @@ impl Connection {
     pub fn lend_environment(&self, lending: Lending) {
         if self.may_start
             && let Ok(loaded) = config::load(&self.paths.config)
-            && let Err(error) = environment::lend(&self.paths, &loaded.config, run::environment, lending)
+            && let Err(error) = environment::lend(&self.paths, &loaded.config, own_environment, lending)
         {
             warn(&format!("can't keep this environment for other hosts: {error}"));
         }
@@ -187,6 +187,27 @@ impl Connection {
                 sleep(BETWEEN_TRIES).await;
             }
         }
+    }
+
+    /// Returns once the daemon has exited, and whether there was one.
+    pub async fn stop_daemon(&self) -> Outcome<bool> {
+        const TO_STOP: Duration = Duration::from_secs(30);
+        let Some(daemon) = self.daemon().await? else { return Ok(false) };
+        let process = Native.identify(daemon.pid)?;
+        match self.client.stop_daemon().await {
+            Ok(_) | Err(Error::Cut(_) | Error::Unreachable(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+        if let Some(process) = process {
+            Native.wait_for_exit(&process, TO_STOP);
+            if Native.is_alive(&process)? {
+                return Err(Failure::new(format!(
+                    "the daemon, process {}, was told to stop and hasn't",
+                    daemon.pid
+                )));
+            }
+        }
+        Ok(true)
     }
 
     /// Repeats a request that is safe to repeat until a daemon has answered it.

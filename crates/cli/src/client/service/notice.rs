@@ -3,8 +3,8 @@
 use dogwatch_os::files;
 
 use super::Service;
-use crate::connection::Connection;
-use crate::terminal::warn;
+use crate::client::connection::Connection;
+use crate::output::terminal::warn;
 
 const TOLD_FILE: &str = "told-about-service";
 

@@ -9,8 +9,8 @@ use dogwatch_api::{
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::inbox_text;
-use crate::terminal::{Tint, brief, columns, hanging, inert, table};
+use crate::output::inbox_text;
+use crate::output::terminal::{Tint, brief, columns, hanging, inert, table};
 
 pub fn age(since: Timestamp) -> String {
     span(Timestamp::now().duration_since(since).as_secs().unsigned_abs())

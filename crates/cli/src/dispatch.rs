@@ -1,0 +1,82 @@
+//! Which function serves each command.
+
+use clap::CommandFactory;
+use dogwatch_api::Control;
+
+use crate::arguments::{Arguments, Command, Place};
+use crate::client::connection::Connection;
+use crate::commands::{
+    ask, attach, bridge, config, control, daemon, demo, digest, doctor, follow, forecast, hosts, man,
+    messages, notify, pool, relay, remove, run, service, sessions, smoke, team, usage,
+};
+use crate::failure::Outcome;
+use crate::output::terminal::say;
+use crate::{mcp, top, web};
+
+pub async fn run(command: Command) -> Outcome {
+    let home = Connection::from_environment;
+    let at = |place: &Place| home().map(|it| it.about(place.host.as_deref()));
+    match command {
+        Command::Run(run) => run::run(&home()?, run).await,
+        Command::Ls { all, listing } => sessions::list(&at(&listing.place)?, all, listing.format).await,
+        Command::Status => sessions::status(&home()?).await,
+        Command::Show(one) => sessions::show(&home()?, one).await,
+        Command::Why(one) => sessions::why(&home()?, one).await,
+        Command::Inbox(listing) => sessions::inbox(&at(&listing.place)?, listing.format).await,
+        Command::Send(send) => messages::send(&home()?, send).await,
+        Command::Messages(one) => messages::list(&home()?, one).await,
+        Command::Unsend { id } => messages::unsend(&home()?, &id).await,
+        Command::Wait { name, state, timeout } => {
+            follow::wait(&home()?, &name, &state.join(","), timeout).await
+        }
+        Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
+        Command::Events(events) => follow::events(&at(&events.place)?, events).await,
+        Command::Attach { name } => attach::attach(&home()?, &name).await,
+        Command::Answer(answer) => control::answer(&home()?, answer).await,
+        Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
+        Command::Team(command) => team::team(&home()?, command).await,
+        Command::Ask(ask) => ask::ask(&home()?, ask).await,
+        Command::Pool(pool) => pool::pool(&home()?, pool).await,
+        Command::Mcp { team } => mcp::serve(home()?, team.map(|team| team.to_string())).await,
+        Command::Interrupt(many) => control::control(&home()?, many, Control::Interrupt).await,
+        Command::Stop(many) => control::control(&home()?, many, Control::Stop).await,
+        Command::Resume(again) => control::relaunch(&home()?, again, Control::Resume).await,
+        Command::Restart(again) => control::relaunch(&home()?, again, Control::Restart).await,
+        Command::Sleep(many) => control::control(&home()?, many, Control::Sleep).await,
+        Command::Adopt(many) => control::adopt(&home()?, many).await,
+        Command::Release(many) => control::control(&home()?, many, Control::Release).await,
+        Command::Mark { status, session, note } => control::mark(&home()?, session, status, note).await,
+        Command::Plan(listing) => forecast::plan(&at(&listing.place)?, listing.format).await,
+        Command::Limits(listing) => forecast::limits(&at(&listing.place)?, listing.format).await,
+        Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
+        Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
+        Command::Fork(fork) => run::fork(&home()?, fork).await,
+        Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
+        Command::Rm(what) => remove::remove(&home()?, what).await,
+        Command::Auto { switch, name, place } => control::auto(&at(&place)?, switch, name).await,
+        Command::Hosts(hosts) => hosts::hosts(&home()?, hosts).await,
+        Command::Bridge { command } => bridge::bridge(&home()?, command).await,
+        Command::Daemon(command) => daemon::run(&home()?, command).await,
+        Command::Service(command) => service::run(&home()?, command).await,
+        Command::Config(command) => config::run(&home()?.paths, &command),
+        Command::Notify(command) => notify::notify(&home()?, command).await,
+        Command::Smoke(smoke) => smoke::smoke(&home()?, smoke).await,
+        Command::Doctor(format) => doctor::doctor(&home()?, format).await,
+        Command::Demo { web: false, .. } => demo::demo().await,
+        Command::Demo { web: true, sessions, options } => web::demo::demo(sessions.into(), options).await,
+        Command::Top => top::top(&home()?).await,
+        Command::Web { options, new_token } => web::run(&home()?, &options, new_token).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);
+            say(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
+        Command::Man => man::man(),
+        Command::Relay(arguments) => relay::relay(arguments),
+        Command::PrepareWorktree => Ok(dogwatch_workspace::worker::run()?),
+        Command::ScriptedAgent { history, conversation, silent } => {
+            Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)
+        }
+    }
+}

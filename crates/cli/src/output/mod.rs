@@ -1,0 +1,6 @@
+//! The API's answers as text, and printing that safely.
+
+pub mod advice;
+pub mod inbox_text;
+pub mod render;
+pub mod terminal;
