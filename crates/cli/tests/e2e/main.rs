@@ -17,6 +17,7 @@ mod install;
 mod notifiers;
 mod security;
 mod sessions;
+mod source_layout;
 mod storage;
 mod teams;
 mod upgrades;

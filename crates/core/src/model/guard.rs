@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::mutation::{Mutation, broken};
 use super::policy::Switch;
 use super::words::words;
 
@@ -77,7 +78,9 @@ impl Guard {
     }
 
     pub(crate) fn first(guards: impl IntoIterator<Item = (Self, bool)>) -> Option<Self> {
-        guards.into_iter().find_map(|(guard, applies)| applies.then_some(guard))
+        guards
+            .into_iter()
+            .find_map(|(guard, applies)| (applies && !broken(Mutation::Ignore(guard))).then_some(guard))
     }
 }
 

@@ -108,14 +108,42 @@ impl std::fmt::Display for Sender {
 
 /// One try at handing a message to one run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredDelivery", into = "StoredDelivery")]
 pub struct Delivery {
     pub write: WriteId,
     pub written_at: Option<Timestamp>,
-    /// Its absence from the history would not prove that it had no effect.
-    pub ambiguous: bool,
-    /// And that only because part of the history can't be read. The agent wasn't seen to act on it.
+    pub ambiguity: Option<Ambiguity>,
+}
+
+/// Why a message's absence from the history would not prove that it had no effect.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ambiguity {
+    /// Part of the history can't be read. The agent wasn't seen to act on the message.
+    Unreadable,
+    MayHaveActed,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDelivery {
+    write: WriteId,
+    written_at: Option<Timestamp>,
+    ambiguous: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_only_unreadable: bool,
+    is_only_unreadable: bool,
+}
+
+impl From<StoredDelivery> for Delivery {
+    fn from(StoredDelivery { write, written_at, ambiguous, is_only_unreadable }: StoredDelivery) -> Self {
+        let ambiguity = if is_only_unreadable { Ambiguity::Unreadable } else { Ambiguity::MayHaveActed };
+        Self { write, written_at, ambiguity: ambiguous.then_some(ambiguity) }
+    }
+}
+
+impl From<Delivery> for StoredDelivery {
+    fn from(Delivery { write, written_at, ambiguity }: Delivery) -> Self {
+        let is_only_unreadable = ambiguity == Some(Ambiguity::Unreadable);
+        Self { write, written_at, ambiguous: ambiguity.is_some(), is_only_unreadable }
+    }
 }
 
 impl Message {

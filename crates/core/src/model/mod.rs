@@ -12,6 +12,7 @@ mod external;
 mod guard;
 mod ids;
 mod message;
+mod mutation;
 mod name;
 mod observation;
 mod policy;
@@ -38,11 +39,15 @@ pub use event_kind::{Chronicle, EventKind, Recovery};
 pub use external::{External, Owner, Pane, Residue, Terminal, Traces};
 pub use guard::{Act, Guard};
 pub use ids::{ConversationId, MessageId, ProcessId, RequestId, RunNumber, SessionId, WriteId};
-pub use message::{Delivery, Message, MessageStatus, RemoteOrigin, Sender};
+pub use message::{Ambiguity, Delivery, Message, MessageStatus, RemoteOrigin, Sender};
+#[cfg(feature = "mutations")]
+pub use mutation::MUTATION;
+pub use mutation::Mutation;
+pub(crate) use mutation::broken;
 pub use name::{BadName, as_typed, check_name, free_name};
 pub use observation::{
     Activity, Backlog, Cleared, Exit, Fact, Fault, Inspection, MissingProgram, Observation, Occupancy,
-    Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd,
+    Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd, TurnOutcome,
 };
 pub use policy::{Permissions, Policy, Reaction, Reactions, Switch};
 pub use pull::{Check, Comment, Life, Merging, Outcome, Pull, PullStatus, Review};

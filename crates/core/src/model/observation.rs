@@ -216,11 +216,41 @@ pub enum Saved {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "outcome", rename_all = "snake_case")]
+#[serde(tag = "outcome", rename_all = "snake_case", try_from = "StoredTurnEnd")]
 pub enum TurnEnd {
     Completed,
     Interrupted,
     Failed { fault: Fault, detail: String, until: Option<Timestamp> },
+}
+
+/// Read as a struct, because the test that pins stored names can't see into a tagged enum.
+#[derive(Deserialize)]
+struct StoredTurnEnd {
+    outcome: TurnOutcome,
+    fault: Option<Fault>,
+    detail: Option<String>,
+    until: Option<Timestamp>,
+}
+
+words! {
+    TurnOutcome {
+        Completed = "completed",
+        Interrupted = "interrupted",
+        Failed = "failed",
+    }
+}
+
+impl TryFrom<StoredTurnEnd> for TurnEnd {
+    type Error = &'static str;
+
+    fn try_from(StoredTurnEnd { outcome, fault, detail, until }: StoredTurnEnd) -> Result<Self, Self::Error> {
+        match (outcome, fault.zip(detail)) {
+            (TurnOutcome::Completed, _) => Ok(Self::Completed),
+            (TurnOutcome::Interrupted, _) => Ok(Self::Interrupted),
+            (TurnOutcome::Failed, Some((fault, detail))) => Ok(Self::Failed { fault, detail, until }),
+            (TurnOutcome::Failed, None) => Err("a failed turn lacks its cause"),
+        }
+    }
 }
 
 words! {

@@ -24,6 +24,7 @@ mod requests;
 mod runs;
 mod sleep;
 mod stalls;
+mod stored;
 mod storms;
 mod tool_loops;
 mod unanswered;

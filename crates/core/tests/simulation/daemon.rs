@@ -7,6 +7,7 @@ use dogwatch_core::*;
 use jiff::Timestamp;
 
 use crate::coverage::Reached;
+use crate::mutants;
 use crate::night::Night;
 use crate::reading::Mark;
 
@@ -125,7 +126,8 @@ impl Night {
             return false;
         };
         let now = self.clock.wall();
-        let decided = decide(&self.seats[at].session, inputs.clone(), &self.policy, &daemon.host, now);
+        let decided =
+            mutants::decide(&self.seats[at].session, inputs.clone(), &self.policy, &daemon.host, now);
         let Ok(decision) = decided else { return false };
         self.audit(at, &inputs, &decision);
         self.carry_out(at, decision);

@@ -17,6 +17,7 @@ mod faults;
 mod giving_up;
 mod holder;
 mod morning;
+mod mutants;
 mod night;
 mod person;
 mod provider;

@@ -1,6 +1,8 @@
 //! A session's open messages, and their changes of status.
 
-use crate::model::{Event, Message, MessageId, MessageStatus, Refusal, Relayed, Sender, TurnEnd};
+use crate::model::{
+    Event, Message, MessageId, MessageStatus, Mutation, Refusal, Relayed, Sender, TurnEnd, broken,
+};
 use crate::session::history::Turn;
 use crate::session::{Session, Step};
 
@@ -29,7 +31,7 @@ impl Session {
     pub(crate) fn has_ambiguous_message(&self) -> bool {
         self.messages_with(MessageStatus::Sent)
             .filter_map(|sent| sent.delivery.as_ref())
-            .any(|tried| tried.ambiguous)
+            .any(|tried| tried.ambiguity.is_some())
     }
 
     /// The newest message whose turn is not over.
@@ -148,7 +150,7 @@ pub(crate) fn move_messages(
         step.log(Event::Message { id: message.id.clone(), status: to, detail: detail.map(str::to_owned) });
         let message = &mut step.session.delivery.messages[place];
         (message.status, message.detail, message.changed_at) = (to, detail.map(str::to_owned), step.now);
-        message.is_unanswered = is_unanswered;
+        message.is_unanswered = is_unanswered && !broken(Mutation::FailSilently);
     }
 }
 

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 
 use super::prompt_box::note_typed_text;
 use super::queue::move_messages;
-use crate::model::{Action, Delivery, Effect, Message, MessageStatus, PromptBox, State, WriteId};
+use crate::model::{
+    Action, Ambiguity, Delivery, Effect, Message, MessageStatus, Mutation, PromptBox, State, WriteId, broken,
+};
 use crate::session::lifecycle::Phase;
 use crate::session::liveness::Reading;
 use crate::session::{Session, Step};
@@ -66,7 +68,7 @@ pub(crate) fn deliver(step: &mut Step) {
         && session.in_flight().is_none();
     let Some(next) = session.next_message().filter(|_| ready) else { return };
     // Someone may have opened the conversation since the last look, and a prompt would fork it.
-    if !step.has_probed {
+    if !step.has_probed && !broken(Mutation::PromptWithoutProbe) {
         return step.act(Effect::Probe);
     }
 
@@ -77,8 +79,7 @@ pub(crate) fn deliver(step: &mut Step) {
     step.session.run.delivery.active_at.take_if(|at| *at > step.now);
     for message in &mut step.session.delivery.messages {
         if message.id == id {
-            message.delivery =
-                Some(Delivery { write, written_at: None, ambiguous: false, is_only_unreadable: false });
+            message.delivery = Some(Delivery { write, written_at: None, ambiguity: None });
         } else if message.status == MessageStatus::Unconfirmed {
             // From here on a matching prompt in the history could be the newer message.
             message.delivery = None;
@@ -141,20 +142,20 @@ pub(crate) fn note_prompt_declined(step: &mut Step, write: WriteId) {
 /// The agent may have acted on the message that awaits its receipt.
 pub(crate) fn mark_ambiguous(step: &mut Step) {
     for delivery in unreceived_deliveries(&mut step.session) {
-        (delivery.ambiguous, delivery.is_only_unreadable) = (true, false);
+        delivery.ambiguity = Some(Ambiguity::MayHaveActed);
     }
 }
 
 pub(crate) fn note_unreadable_history(step: &mut Step) {
-    for delivery in unreceived_deliveries(&mut step.session).filter(|delivery| !delivery.ambiguous) {
-        (delivery.ambiguous, delivery.is_only_unreadable) = (true, true);
+    for delivery in unreceived_deliveries(&mut step.session) {
+        delivery.ambiguity.get_or_insert(Ambiguity::Unreadable);
     }
 }
 
 /// The next run begins a new conversation, which surely lacks whatever the unread part held.
 pub(crate) fn forget_unreadable_history(step: &mut Step) {
-    for delivery in unreceived_deliveries(&mut step.session).filter(|delivery| delivery.is_only_unreadable) {
-        (delivery.ambiguous, delivery.is_only_unreadable) = (false, false);
+    for delivery in unreceived_deliveries(&mut step.session) {
+        delivery.ambiguity.take_if(|why| *why == Ambiguity::Unreadable);
     }
 }
 
@@ -167,7 +168,7 @@ fn unreceived_deliveries(session: &mut Session) -> impl Iterator<Item = &mut Del
 pub(crate) fn suspect_unsaved_prompt(step: &mut Step) {
     let sent = step.session.messages_with(MessageStatus::Sent).find_map(|message| message.delivery.as_ref());
     if let Some(written_at) =
-        sent.filter(|sent| !sent.ambiguous || sent.is_only_unreadable).and_then(|sent| sent.written_at)
+        sent.filter(|sent| sent.ambiguity != Some(Ambiguity::MayHaveActed)).and_then(|sent| sent.written_at)
         && !step.session.run.capabilities.knows_repeats
         && has_run_for(step, TO_SAVE, written_at, step.session.run.evidence().since)
     {
@@ -180,7 +181,12 @@ pub(crate) fn give_up_on_receipt(step: &mut Step, idle_since: Timestamp) {
         && has_run_for(step, timeout, written_at, idle_since)
     {
         let why = "it was written to the agent, but never appeared in the agent's history";
-        move_messages(step, is_sent, MessageStatus::Unconfirmed, Some(why));
+        let status = if broken(Mutation::ResendUnconfirmed) {
+            MessageStatus::Queued
+        } else {
+            MessageStatus::Unconfirmed
+        };
+        move_messages(step, is_sent, status, Some(why));
     }
 }
 
@@ -197,8 +203,11 @@ fn has_run_for(step: &mut Step, span: Duration, one: Timestamp, other: Timestamp
 pub(crate) fn settle_unreceived(step: &mut Step) {
     let ambiguous = |message: &Message| {
         let may_have_acted =
-            is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguous);
-        may_have_acted || (message.withdrawn && (is_sent(message) || message.status == MessageStatus::Queued))
+            is_sent(message) && message.delivery.as_ref().is_some_and(|tried| tried.ambiguity.is_some());
+        let was_withdrawn =
+            message.withdrawn && (is_sent(message) || message.status == MessageStatus::Queued);
+        (may_have_acted && !broken(Mutation::ResendAmbiguous))
+            || (was_withdrawn && !broken(Mutation::ResendWithdrawn))
     };
     let why = "the run ended, and the agent's history doesn't settle whether it arrived";
     move_messages(step, ambiguous, MessageStatus::Unconfirmed, Some(why));

@@ -39,7 +39,7 @@ impl Session {
     /// took and handed back looks the same on the screen, and would be doubled.
     pub(crate) fn unsent(&self) -> Option<Unsent> {
         let (run, message) = (&self.run, self.awaiting_receipt()?);
-        let delivery = message.delivery.as_ref().filter(|delivery| !delivery.ambiguous)?;
+        let delivery = message.delivery.as_ref().filter(|delivery| delivery.ambiguity.is_none())?;
         let written_at = delivery.written_at?;
         // A daemon that was away hears of the write long after it was made.
         let typed_after = written_at.min(message.changed_at);

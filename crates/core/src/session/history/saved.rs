@@ -6,7 +6,9 @@ use super::failure::note_failure;
 use super::foreign_prompt::{check_author, note_foreign_prompt};
 use super::state::Turn;
 use super::unsaved::take_unsaved_end;
-use crate::model::{Event, Message, MessageId, MessageStatus, Mode, Saved, Sender, TurnEnd, WEDGES};
+use crate::model::{
+    Event, Message, MessageId, MessageStatus, Mode, Mutation, Saved, Sender, TurnEnd, WEDGES, broken,
+};
 use crate::session::work::WithdrawnPrompt;
 use crate::session::{Step, delivery, limits, wedge, work, workspace};
 
@@ -83,7 +85,9 @@ fn note_step(step: &mut Step, in_tool: bool, at: Timestamp) {
     if !step.session.turn_is_open() && ours.is_some_and(|prompt| prompt.sender != Sender::Reorientation) {
         delivery::settle_received(step);
         delivery::take_up_carried_messages(step);
-        delivery::withdraw_own_prompt(step, "the agent went on by itself");
+        if !broken(Mutation::ContinueTwice) {
+            delivery::withdraw_own_prompt(step, "the agent went on by itself");
+        }
     }
     if !step.session.turn_is_open() {
         wedge::call_off_interrupt(step);

@@ -2,7 +2,7 @@
 
 use super::saved::close_withdrawn_turn;
 use super::state::Turn;
-use crate::model::{Action, PromptBox};
+use crate::model::{Action, Mutation, PromptBox, broken};
 use crate::session::delivery::TO_SAVE;
 use crate::session::liveness::Reading;
 use crate::session::{Session, Step, delivery, wedge};
@@ -36,7 +36,7 @@ fn settle_idle_turn(step: &mut Step) {
         wedge::follow_up_interrupt(step, true);
     } else if let Turn::Open { moved_at, .. } = step.session.history.turn
         && !step.session.run.is_suspended()
-        && !step.session.may_have_handed_prompt_back()
+        && (!step.session.may_have_handed_prompt_back() || broken(Mutation::CloseTurnUnseen))
         && step.waited_since_both(idle_since, moved_at, TO_SAVE)
     {
         close_withdrawn_turn(step);

@@ -136,7 +136,7 @@ pub(crate) fn enforce_caps(step: &mut Step) {
     let pauses = excess_memory.is_some()
         || is_family_too_large
         || spends_since.is_some_and(|since| step.waited(since, INTERRUPT_TIMEOUT));
-    let is_paused = is_over_cap && (was_paused || pauses);
+    let is_paused = is_over_cap && (was_paused || pauses) && !broken(Mutation::NeverPause);
     if is_paused != was_paused {
         step.session.run.limits.cap_state.is_paused = Some(is_paused);
         step.session.run.liveness.restart_launch_grace(now);

@@ -5,7 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Act, Cause, Event, Period, Policy, PromptBox, Reason, Remedy, State, after};
+use crate::model::{
+    Act, Cause, Event, Mutation, Period, Policy, PromptBox, Reason, Remedy, State, after, broken,
+};
 use crate::session::lifecycle::{Goal, Phase};
 use crate::session::liveness::Reading;
 use crate::session::{Pace, PeerSummary, Session, Step, lifecycle};
@@ -161,7 +163,9 @@ pub(crate) fn wait_out_limit(step: &mut Step) {
             Some(_) => {}
         }
     }
-    if step.session.awaits_release() && is_next_for_its_account(step, &limit) {
+    if step.session.awaits_release()
+        && (is_next_for_its_account(step, &limit) || broken(Mutation::ReleaseAllAtOnce))
+    {
         step.session.limits.limit = Some(Limit { released_at: Some(step.now), ..limit });
         step.log(Event::Released);
     }

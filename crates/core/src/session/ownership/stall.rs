@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Event, Guard, Message, Reason, Sender, State, WorkStatus, words};
+use crate::model::{Event, Guard, Message, Mutation, Reason, Sender, State, WorkStatus, broken, words};
 use crate::session::history::Turn;
 use crate::session::lifecycle::{Goal, Phase, Stage};
 use crate::session::{Session, Step};
@@ -64,7 +64,7 @@ impl Session {
         } else if !is_ours {
             None
         } else if matches!(*self.turn(), Turn::Open { .. })
-            || self.run.obstacle().is_some()
+            || (self.run.obstacle().is_some() && !broken(Mutation::OweNothingAtLogin))
             || self.messages().iter().any(takes_up_turn)
         {
             Some(OwedWork::Turn)

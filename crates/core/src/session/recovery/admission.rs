@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, CLOCK_SLACK, Cause, Event, Guard, Origin, Policy, Reason, Switch, after, is_within};
+use crate::model::{
+    Act, CLOCK_SLACK, Cause, Event, Guard, Mutation, Origin, Policy, Reason, Switch, after, broken, is_within,
+};
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 use crate::session::{Host, PeerSummary, Rank, Session, Step, lifecycle};
 
@@ -33,7 +35,7 @@ impl Session {
         Guard::first([
             (Guard::OpenElsewhere, ended.taken_over),
             (Guard::ManagedElsewhere, self.is_managed_elsewhere()),
-            (Guard::AutoOff, !self.auto() || switch == Switch::Off),
+            (Guard::AutoOff, (!self.auto() && !broken(Mutation::ResumeWithAutoOff)) || switch == Switch::Off),
             (Guard::ExcludedDirectory, policy.excludes(&self.spec.cwd)),
             (Guard::OutsideWindow, !ended.admitted && now > after(idle_from, policy.window)),
             (Guard::Superseded, ended.superseded || host.peers_of(&self.id).any(succeeds)),

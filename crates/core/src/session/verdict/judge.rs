@@ -4,28 +4,20 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, Event, Guard, Need, Reason, Retry, State, Status, after};
-
+use crate::model::{Act, Event, Guard, Mutation, Need, Reason, Retry, State, Status, after, broken};
 use crate::session::Step;
-
 use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-
 use crate::session::limits::Limit;
-
 use crate::session::liveness::Reading;
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
 const TO_AGREE: Duration = Duration::from_secs(3);
-
 /// The same for an interface that is still being drawn for the first time.
 const TO_DRAW: Duration = Duration::from_secs(15);
-
 /// How long `needs_input` waits to be able to say what is being asked.
 const FOR_THE_REQUEST: Duration = Duration::from_secs(2);
-
 /// How long `idle` waits for the history to say how the turn ended.
 const FOR_THE_ENDING: Duration = Duration::from_millis(500);
-
 const SHORT_RETRY: Duration = Duration::from_secs(5);
 
 struct Verdict {
@@ -101,7 +93,8 @@ fn judge_live(step: &mut Step) -> Option<Verdict> {
     if let Some(doubt) = run.doubt() {
         return Some(State::Detecting.because(doubt.cause.reason));
     }
-    if step.session.overrun().is_some() && (run.checked_in().is_some() || run.cap_state().is_paused()) {
+    let is_over_cap = step.session.overrun().is_some() && !broken(Mutation::PromptOverCap);
+    if is_over_cap && (run.checked_in().is_some() || run.cap_state().is_paused()) {
         return Some(State::NeedsInput.because(Reason::Budget));
     }
     let has_stopped = run.evidence().reading == Reading::Idle

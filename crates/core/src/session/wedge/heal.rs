@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::detect::Wedge;
 use crate::model::{
-    Cause, Effect, Event, Guard, INTERRUPT_TIMEOUT, Message, MessageStatus, Policy, PromptBox, Reason,
-    Remedy, TurnEnd, WEDGES, after,
+    Cause, Effect, Event, Guard, INTERRUPT_TIMEOUT, Message, MessageStatus, Mutation, Policy, PromptBox,
+    Reason, Remedy, TurnEnd, WEDGES, after, broken,
 };
 use crate::session::history::Turn;
 use crate::session::liveness::Reading;
@@ -27,6 +27,7 @@ impl Session {
         match self.wedge.escalation.map(|escalation| escalation.remedy) {
             None if !self.run.is_frozen() && !would_strand_prompt => Remedy::Interrupt,
             None | Some(Remedy::Interrupt) => Remedy::Restart,
+            Some(_) if broken(Mutation::RestartForEver) => Remedy::Restart,
             Some(Remedy::Restart | Remedy::GiveUp) => Remedy::GiveUp,
         }
     }
@@ -51,7 +52,7 @@ impl Session {
         let own = Guard::first([
             (Guard::NotAdopted, session.is_only_watched()),
             (Guard::ManagedElsewhere, restarts && run.is_shared()),
-            (Guard::AutoOff, !session.auto()),
+            (Guard::AutoOff, !session.auto() && !broken(Mutation::HealWithAutoOff)),
             (
                 Guard::Draft,
                 run.prompt_box() == PromptBox::Draft || (run.prompt_box() == PromptBox::Unseen && had_draft),

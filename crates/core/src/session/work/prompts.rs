@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::state::Prompting;
 use super::wording;
-use crate::model::{Act, Event, Guard, Message, MessageStatus, Sender, TurnEnd};
+use crate::model::{Act, Event, Guard, Message, MessageStatus, Mutation, Sender, TurnEnd, broken};
 use crate::session::history::Turn;
 use crate::session::lifecycle::{Goal, Phase};
 use crate::session::limits::MOST_REFUSALS;
@@ -119,7 +119,7 @@ pub(crate) fn review_own_prompt(step: &mut Step) {
         leave_unprompted(step, guard);
         return review_own_prompt(step);
     }
-    let held = match step.session.auto() {
+    let held = match step.session.auto() || broken(Mutation::PromptWithAutoOff) {
         _ if is_asked_for => None,
         false => Some(Guard::AutoOff),
         true => limits::is_in_reserve(step).then_some(Guard::Reserve),

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::wind_down::end_wind_down;
 use super::worktree_users::Occasion;
 use crate::model::{
-    Actor, Command, CommandKind, Effect, Event, Refusal, Salvage, WorktreeOrder, WorktreeOutcome,
+    Actor, Command, CommandKind, Effect, Event, Mutation, Refusal, Salvage, WorktreeOrder, WorktreeOutcome,
+    broken,
 };
 use crate::session::{Session, Step};
 
@@ -28,7 +29,7 @@ impl Session {
     /// Why [`Command::Remove`] has to wait for the session to end.
     pub fn bar_to_removal(&self) -> Option<Refusal> {
         let refusal = if self.is_only_watched() { Refusal::WouldBeFoundAgain } else { Refusal::Running };
-        (!self.is_settled()).then_some(refusal)
+        (!self.is_settled() && !broken(Mutation::RemoveWhileRunning)).then_some(refusal)
     }
 
     pub(crate) fn worktree_being_removed(&self) -> Option<&Path> {
@@ -112,7 +113,9 @@ pub(crate) fn blocking_removal(step: &mut Step) -> Option<Refusal> {
     match &step.session.workspace.removal {
         Some(Removal { occasion: Occasion::Rm, .. }) => Some(Refusal::BeingRemoved),
         Some(Removal { occasion: Occasion::Merge, .. }) => Some(Refusal::WorktreeBeingRemoved),
-        None if step.session.is_settled() => check_directory_stays(step).err(),
+        None if step.session.is_settled() && !broken(Mutation::LaunchBesideRemoval) => {
+            check_directory_stays(step).err()
+        }
         None => None,
     }
 }

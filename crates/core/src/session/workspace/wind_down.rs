@@ -21,7 +21,7 @@ pub(super) const MERGED: &str = "/merged";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum WindDown {
+pub enum WindDown {
     /// Version 0.2.0 stored a removal under way here. It begins anew.
     #[serde(alias = "removing")]
     AwaitingRest,
