@@ -18,17 +18,15 @@ pub use session::delivery::{
     Control, Counters, MOST_OPEN_MESSAGES, Request, Resubmission, SLOWEST_BYTES_A_SECOND,
 };
 pub use session::family::{Family, InheritedLimits, MOST_ANCESTORS, Relative, Site};
-pub use session::history::{ReportedEnd, Turn};
+pub use session::history::ReportedEnd;
 pub use session::lane::{Lane, Pair, Retirement};
-pub use session::lifecycle::{EndedRun, Goal, Phase, Stage};
 pub use session::limits::{Allowance, CapState, Limit, Share, Tally, Unpriced};
-pub use session::liveness::{Claim, Doubt, Evidence, Reading};
+pub use session::liveness::Doubt;
 pub use session::ownership::{OwedWork, Stall, StallReport, WorkOwner};
-pub use session::recovery::ProgramWait;
 pub use session::wedge::{Escalation, Streak, Watch, Wedge};
 pub use session::work::{Marking, Obstacle, Prompting, Unfinished, WithdrawnPrompt};
 pub use session::workspace::{
-    BranchChoice, Call, CallKind, Followed, ForgeNews, Occasion, REPLY_MARK, Removal, Tracking,
+    BranchChoice, Call, CallKind, Followed, ForgeNews, Occasion, REPLY_MARK, Removal, Tracking, WindDown,
     choose_branch, issue_as_task,
 };
 pub use session::{

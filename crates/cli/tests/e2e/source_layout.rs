@@ -12,7 +12,12 @@ fn no_circle_of_imports_joins_two_folders() {
         let src = member.unwrap().path().join("src");
         let imports = imports_between_folders(&src);
         for (from, to, file) in imports.iter().filter(|(from, to, _)| reaches(&imports, to, from)) {
-            faults.push(format!("{} imports {}, which leads back to {}", file.display(), to.join("::"), from.join("::")));
+            faults.push(format!(
+                "{} imports {}, which leads back to {}",
+                file.display(),
+                to.join("::"),
+                from.join("::")
+            ));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -36,7 +41,10 @@ fn the_core_and_the_daemon_import_from_modules_and_not_from_their_root() {
 fn nested_imports_are_read_whole() {
     let here = ["a", "b", "file"].map(String::from);
     let paths = paths_in("use crate::{c::{self, D}, e};\n// crate::no\nuse super::super::f::G;", &here);
-    assert_eq!(paths.iter().map(|path| path.join("::")).collect::<Vec<_>>(), ["c::self", "c::D", "e", "a::f::G"]);
+    assert_eq!(
+        paths.iter().map(|path| path.join("::")).collect::<Vec<_>>(),
+        ["c::self", "c::D", "e", "a::f::G"]
+    );
 }
 
 /// Each is from one folder to a sibling of it, with a file that has the import.
@@ -45,7 +53,9 @@ fn imports_between_folders(src: &Path) -> BTreeSet<(Module, Module, PathBuf)> {
     let mut imports = BTreeSet::new();
     for (file, (module, paths)) in paths_by_file(src) {
         for path in paths {
-            let Some(fork) = module.iter().zip(&path).position(|(ours, theirs)| ours != theirs) else { continue };
+            let Some(fork) = module.iter().zip(&path).position(|(ours, theirs)| ours != theirs) else {
+                continue;
+            };
             let (from, to) = (&module[..=fork], &path[..=fork]);
             if is_folder(from) && is_folder(to) {
                 imports.insert((from.to_vec(), to.to_vec(), file.clone()));
@@ -81,7 +91,7 @@ fn paths_by_file(src: &Path) -> BTreeMap<PathBuf, (Module, Vec<Module>)> {
 
 fn paths_in(source: &str, module: &[String]) -> Vec<Module> {
     let code: Vec<&str> = source.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    let token = regex_lite::Regex::new(r"\w+|::|\S").unwrap();
+    let token = regex_lite::Regex::new(r"\$?\w+|::|\S").unwrap();
     let code = code.join("\n");
     let mut tokens = token.find_iter(&code).map(|found| found.as_str()).peekable();
     let mut paths = Vec::new();
@@ -98,7 +108,11 @@ fn paths_in(source: &str, module: &[String]) -> Vec<Module> {
     paths
 }
 
-fn read_tree<'a>(tokens: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>, mut path: Module, paths: &mut Vec<Module>) {
+fn read_tree<'a>(
+    tokens: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>,
+    mut path: Module,
+    paths: &mut Vec<Module>,
+) {
     match tokens.next().unwrap() {
         "{" => {
             while tokens.next_if_eq(&"}").is_none() {

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use crate::fleet::RemoteMessageKind;
-use crate::model::{BadName, Denial, MessageId, MessageStatus, Owner, Reason, Refusal, State, as_typed};
+use crate::model::{
+    BadName, Denial, Goal, MessageId, MessageStatus, Owner, Reason, Refusal, State, as_typed,
+};
 use crate::session::Session;
-use crate::session::lifecycle::Goal;
 use crate::teams::Impasse;
 
 /// Each is a whole sentence.

@@ -1,11 +1,10 @@
 //! What a person is advised to do about a session.
 
-use crate::advice;
 use crate::model::ActionKind::*;
-use crate::model::{Advice, Message, MessageStatus, Reason, State, SuggestedAction, WorkStatus};
+use crate::model::{
+    Advice, Message, MessageStatus, Phase, Reason, Stage, State, SuggestedAction, Turn, WorkStatus, advice,
+};
 use crate::session::Session;
-use crate::session::history::Turn;
-use crate::session::lifecycle::{Phase, Stage};
 use crate::session::workspace::CallKind;
 
 impl Session {

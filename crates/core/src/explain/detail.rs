@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::model::{Act, Guard, Reason, State, TurnEnd};
+use crate::model::{Act, EndedRun, Goal, Guard, Phase, Reason, Stage, State, Turn, TurnEnd};
 use crate::session::Session;
-use crate::session::history::Turn;
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 
 impl fmt::Display for Turn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

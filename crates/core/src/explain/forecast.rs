@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, Cause, Guard, Policy, Reason, State, is_within};
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+use crate::model::{Act, Cause, EndedRun, Goal, Guard, Phase, Policy, Reason, Stage, State, is_within};
 use crate::session::limits::{Allowance, Limit, Share};
 use crate::session::{Host, PeerSummary, Session};
 

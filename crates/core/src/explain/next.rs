@@ -2,21 +2,14 @@
 
 use jiff::Timestamp;
 
-use crate::advice;
 use crate::model::ActionKind::*;
 use crate::model::{
-    Act, Advice, Guard, INTERRUPT_TIMEOUT, MessageStatus, Policy, PromptBox, Reason, Refusal, Remedy, State,
-    Switch, after, span,
+    Act, Advice, EndedRun, Goal, Guard, INTERRUPT_TIMEOUT, MessageStatus, Phase, Policy, PromptBox, Reason,
+    Refusal, Remedy, Stage, State, Switch, advice, after, span,
 };
-
 use crate::session::Session;
-
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
-
 use crate::session::limits::Limit;
-
 use crate::session::wedge::Wedge;
-
 use crate::session::workspace::Occasion;
 
 /// What happens next, and when, if it waits for a time.

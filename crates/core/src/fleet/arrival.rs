@@ -1,7 +1,7 @@
 //! What a host does with an envelope from another.
 
 use super::{EnvelopeKind, Receipt};
-use crate::{Message, MessageId, MessageStatus};
+use crate::model::{Message, MessageId, MessageStatus};
 
 /// What a host has on record about a remote message.
 #[derive(Clone, Debug, PartialEq)]

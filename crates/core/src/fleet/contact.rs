@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::explain::{Incident, IncidentKind, News};
 use crate::model::{Reach, after};
-use crate::{Incident, IncidentKind, News};
 
 /// A host is unreachable once it has been silent for this many of its heartbeats.
 pub const MISSED_BEATS: u32 = 4;

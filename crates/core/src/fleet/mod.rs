@@ -19,7 +19,7 @@ pub use remote_message::{
 };
 pub use round::Round;
 
-use crate::Session;
+use crate::session::Session;
 
 /// The session whose health makes its host's degraded. That is the first, for as long as it stays so.
 pub fn first_degraded<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Option<&'a Session> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{after, words};
-use crate::{Event, Incident, IncidentKind, Message, MessageStatus, News, Refusal, SessionId};
+use crate::explain::{Incident, IncidentKind, News};
+use crate::model::{Event, Message, MessageStatus, Refusal, SessionId, after, words};
 
 /// For any one host.
 pub const MOST_OPEN_REMOTE_MESSAGES: usize = 1000;

@@ -6,8 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{EnvelopeKind, RemoteMessage};
-use crate::MessageId;
-use crate::model::after;
+use crate::model::{MessageId, after};
 
 /// The pause begins at two heartbeats, and doubles this often.
 const MOST_DOUBLINGS: u32 = 4;

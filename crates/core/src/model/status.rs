@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::observation::TurnEnd;
 use super::words::words;
 
 words! {
@@ -140,3 +141,18 @@ impl Cause {
 }
 
 pub(crate) const WEDGES: &[Reason] = &[Reason::Stalled, Reason::ToolStalled, Reason::Frozen, Reason::Looping];
+
+/// The newest turn, by the agent's own history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    None,
+    Open {
+        in_tool: bool,
+        /// When its newest step was read.
+        moved_at: Timestamp,
+        /// When that step was saved.
+        saved_at: Timestamp,
+    },
+    Over(TurnEnd),
+}

@@ -123,6 +123,7 @@ pub enum AdvicePart {
 macro_rules! advice {
     ($($part:expr),+ $(,)?) => { $crate::Advice::default()$(.then($part))+ };
 }
+pub(crate) use advice;
 
 impl Advice {
     pub fn then(mut self, more: impl Into<Self>) -> Self {

@@ -1,9 +1,8 @@
 //! Who may do what. [`Power::rule`] is the table, and every route and every command passes it.
 
-use super::lifecycle::Goal;
 use super::state::Session;
 use super::step::Step;
-use crate::model::{Actor, Agent, Command, Denial, Message, MessageStatus, Reason, Sender};
+use crate::model::{Actor, Agent, Command, Denial, Goal, Message, MessageStatus, Reason, Sender};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Power {

@@ -2,13 +2,13 @@
 
 use super::authority::authorize;
 use super::delivery::{AnsweredBy, Control};
-use super::lifecycle::{Goal, Phase};
 use super::limits::Overrun;
-use super::liveness::Reading;
 use super::step::Step;
 use super::work::MarkedBy;
 use super::{adoption, delivery, family, lane, lifecycle, limits, work, workspace};
-use crate::model::{Action, Command, CommandKind, Event, Need, Origin, Reason, Refusal, Sender};
+use crate::model::{
+    Action, Command, CommandKind, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender,
+};
 
 pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Refusal> {
     let is_remote = step.session.is_remote(step.host);

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 
 use super::adoption::Finding;
 use super::commands::apply_command;
-use super::lifecycle::{Goal, Phase};
 use super::limits::Tally;
 use super::observe::observe;
 use super::peers::Host;
@@ -16,7 +15,8 @@ use super::{
     wedge, work, workspace,
 };
 use crate::model::{
-    Actor, Cause, Command, Effect, Event, Observation, Policy, Reason, Refusal, WorktreeOutcome, WriteId,
+    Actor, Cause, Command, Effect, Event, Goal, Observation, Phase, Policy, Reason, Refusal, WorktreeOutcome,
+    WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]

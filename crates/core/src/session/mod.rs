@@ -3,7 +3,7 @@
 //! A rule may read the whole session. Each concern's fields are private, in its `state.rs`, which has the methods by
 //! which the others change them. A rule calls only the rules of concerns that come earlier in this list:
 //!
-//! `verdict`, `delivery`, `lifecycle`, `limits`, `work`, `wedge`, `workspace`, `history`, `lane`, `family`,
+//! `delivery`, `lifecycle`, `limits`, `verdict`, `work`, `wedge`, `workspace`, `history`, `lane`, `family`,
 //! `liveness`, `recovery`, `adoption`, `ownership`
 
 pub(crate) mod adoption;

@@ -8,10 +8,9 @@ use jiff::Timestamp;
 
 use super::family::Relative;
 use super::lane::Slot;
-use super::lifecycle::Phase;
 use super::limits::{Allowance, Limit};
 use super::state::Session;
-use crate::model::{Owner, SessionId, State};
+use crate::model::{Owner, Phase, SessionId, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Host {

@@ -5,12 +5,11 @@ use jiff::Timestamp;
 use super::adoption::RunAdoption;
 use super::delivery::RunDelivery;
 use super::history::RunHistory;
-use super::lifecycle::Phase;
 use super::limits::RunLimits;
 use super::liveness::RunLiveness;
 use super::wedge::RunWedge;
 use super::work::RunWork;
-use crate::model::{External, ProcessId, RunNumber, Source};
+use crate::model::{External, Phase, ProcessId, RunNumber, Source};
 
 /// One launch. All evidence lives here, so a new run starts with none.
 #[derive(Clone, Debug, PartialEq)]

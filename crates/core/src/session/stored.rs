@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::adoption::{RunAdoption, SessionAdoption};
 use super::delivery::{Control, Counters, Request, Resubmission, RunDelivery, SessionDelivery};
 use super::family::Family;
-use super::history::{ReportedEnd, RunHistory, SessionHistory, Turn};
+use super::history::{ReportedEnd, RunHistory, SessionHistory};
 use super::lane::Lane;
-use super::lifecycle::{Goal, Phase, SessionLifecycle};
+use super::lifecycle::SessionLifecycle;
 use super::limits::{Allowance, CapState, Limit, RunLimits, SessionLimits, Unpriced};
-use super::liveness::{Doubt, Evidence, RunLiveness};
+use super::liveness::{Doubt, RunLiveness};
 use super::ownership::{SessionOwnership, Stall};
 use super::recovery::SessionRecovery;
 use super::run::{Capabilities, Run};
@@ -24,8 +24,8 @@ use super::wedge::{Escalation, RunWedge, SessionWedge, Streak, Watch, Wedge};
 use super::work::{Marking, Obstacle, Prompting, RunWork, SessionWork, Unfinished, WithdrawnPrompt};
 use super::workspace::{Removal, SessionWorkspace, Tracking};
 use crate::model::{
-    Backlog, Cause, ConversationId, External, Guard, Message, Origin, Pane, ProcessId, PromptBox, Retry,
-    RunNumber, SessionId, Status, Usage, WorkStatus,
+    Backlog, Cause, ConversationId, Evidence, External, Goal, Guard, Message, Origin, Pane, Phase, ProcessId,
+    PromptBox, Retry, RunNumber, SessionId, Status, Turn, Usage, WorkStatus,
 };
 
 /// Raised when an older release could no longer act safely on a row, though it could parse it.

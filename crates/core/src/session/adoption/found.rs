@@ -7,10 +7,9 @@ use jiff::Timestamp;
 
 use super::state::RunAdoption;
 use crate::model::{
-    Effect, Event, External, Message, MessageStatus, Mode, Origin, Owner, Pane, Policy, ProcessId, Reason,
-    Refusal, RunNumber, Switch, after,
+    Effect, Event, External, Goal, Message, MessageStatus, Mode, Origin, Owner, Pane, Phase, Policy,
+    ProcessId, Reason, Refusal, RunNumber, Switch, after,
 };
-use crate::session::lifecycle::{Goal, Phase};
 use crate::session::liveness::RunLiveness;
 use crate::session::{Run, Session, Step, delivery, verdict};
 

@@ -5,10 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Effect, Message, MessageStatus, Need, PromptBox, State, TurnEnd, WriteId};
-use crate::session::history::Turn;
-use crate::session::lifecycle::Phase;
-use crate::session::liveness::Reading;
+use crate::model::{
+    Action, Effect, Message, MessageStatus, Need, Phase, PromptBox, Reading, State, Turn, TurnEnd, WriteId,
+};
 use crate::session::{Run, Session, Step};
 
 const BETWEEN_OFFERS: Duration = Duration::from_millis(100);

@@ -2,11 +2,8 @@
 
 use std::time::Duration;
 
-use crate::model::{MessageStatus, PromptBox};
-
+use crate::model::{MessageStatus, PromptBox, Reading};
 use crate::session::Step;
-
-use crate::session::liveness::Reading;
 
 /// An agent has this long to say that it has begun on what was typed.
 const TO_REPORT: Duration = Duration::from_secs(3);

@@ -1,9 +1,8 @@
 //! A session's open messages, and their changes of status.
 
 use crate::model::{
-    Event, Message, MessageId, MessageStatus, Mutation, Refusal, Relayed, Sender, TurnEnd, broken,
+    Event, Message, MessageId, MessageStatus, Mutation, Refusal, Relayed, Sender, Turn, TurnEnd, broken,
 };
-use crate::session::history::Turn;
 use crate::session::{Session, Step};
 
 pub const MOST_OPEN_MESSAGES: usize = 1000;

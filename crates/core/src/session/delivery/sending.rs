@@ -7,10 +7,9 @@ use jiff::Timestamp;
 use super::prompt_box::note_typed_text;
 use super::queue::move_messages;
 use crate::model::{
-    Action, Ambiguity, Delivery, Effect, Message, MessageStatus, Mutation, PromptBox, State, WriteId, broken,
+    Action, Ambiguity, Delivery, Effect, Message, MessageStatus, Mutation, Phase, PromptBox, Reading, State,
+    WriteId, broken,
 };
-use crate::session::lifecycle::Phase;
-use crate::session::liveness::Reading;
 use crate::session::{Session, Step};
 
 /// An idle agent has this long to save a prompt, and more for a long one.

@@ -1,7 +1,6 @@
 //! A message that failed with nobody to hear of it stays open until a person has.
 
-use crate::model::{Message, MessageStatus, Sender};
-use crate::session::lifecycle::Goal;
+use crate::model::{Goal, Message, MessageStatus, Sender};
 use crate::session::{Session, Step};
 
 impl Session {

@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::control::start_control;
 use super::sending::SLOWEST_BYTES_A_SECOND;
-use crate::model::{Action, Activity, MessageStatus, PromptBox, Source, WriteId};
-use crate::session::liveness::Reading;
+use crate::model::{Action, Activity, MessageStatus, PromptBox, Reading, Source, WriteId};
 use crate::session::{Session, Step};
 
 const BETWEEN_KEYS: Duration = Duration::from_secs(2);

@@ -8,8 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::stops::{Stop, record_stop, stop_unless_down};
-use crate::model::{Actor, Caps, Reason, SessionId, Usage};
-use crate::session::lifecycle::{Goal, Phase};
+use crate::model::{Actor, Caps, Goal, Phase, Reason, SessionId, Usage};
 use crate::session::limits::Overrun;
 use crate::session::{Session, SessionOptions, Step};
 

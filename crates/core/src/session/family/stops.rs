@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Reason, State};
-use crate::session::lifecycle::Goal;
+use crate::model::{Goal, Reason, State};
 use crate::session::{Step, lifecycle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,6 @@
 //! A session that moves to another conversation.
 
-use super::state::Turn;
-use crate::model::{ConversationId, Effect, Event};
-use crate::session::lifecycle::Phase;
+use crate::model::{ConversationId, Effect, Event, Phase, Turn};
 use crate::session::{Step, delivery};
 
 pub(crate) fn note_model(step: &mut Step, model: &str) {

@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::saved::{close_withdrawn_turn, move_turn};
-use super::state::Turn;
-use crate::model::{Activity, Cause, Message, MessageStatus, Reason, Sender, Source, TurnEnd, after};
-use crate::session::lifecycle::Goal;
+use crate::model::{
+    Activity, Cause, Goal, Message, MessageStatus, Reason, Sender, Source, Turn, TurnEnd, after,
+};
 use crate::session::work::wording;
 use crate::session::{Step, delivery, work};
 

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Activity, CLOCK_SLACK, Message, MessageStatus, after};
-use crate::session::lifecycle::Phase;
-use crate::session::liveness::Claim;
+use crate::model::{Activity, CLOCK_SLACK, Claim, Message, MessageStatus, Phase, after};
 use crate::session::{Step, delivery};
 
 /// The spool's times are cut to whole milliseconds.

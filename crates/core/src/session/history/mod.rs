@@ -13,7 +13,6 @@ pub(crate) use conversation::{note_mended_copy, note_model, switch_conversation}
 pub(crate) use cut::{note_last_activity, settle_messages_of_ended_run};
 pub(crate) use saved::{close_withdrawn_turn, note_saved};
 pub(crate) use settling::settle_turn;
-pub use state::Turn;
 pub(crate) use state::{RunHistory, SessionHistory};
 pub use unsaved::ReportedEnd;
 pub(crate) use unsaved::{note_giving_up, note_reported_end};

@@ -4,10 +4,9 @@ use jiff::Timestamp;
 
 use super::failure::note_failure;
 use super::foreign_prompt::{check_author, note_foreign_prompt};
-use super::state::Turn;
 use super::unsaved::take_unsaved_end;
 use crate::model::{
-    Event, Message, MessageId, MessageStatus, Mode, Mutation, Saved, Sender, TurnEnd, WEDGES, broken,
+    Event, Message, MessageId, MessageStatus, Mode, Mutation, Saved, Sender, Turn, TurnEnd, WEDGES, broken,
 };
 use crate::session::work::WithdrawnPrompt;
 use crate::session::{Step, delivery, limits, wedge, work, workspace};

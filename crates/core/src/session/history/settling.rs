@@ -1,10 +1,8 @@
 //! Closing a turn once the agent is idle too.
 
 use super::saved::close_withdrawn_turn;
-use super::state::Turn;
-use crate::model::{Action, Mutation, PromptBox, broken};
+use crate::model::{Action, Mutation, PromptBox, Reading, Turn, broken};
 use crate::session::delivery::TO_SAVE;
-use crate::session::liveness::Reading;
 use crate::session::{Session, Step, delivery, wedge};
 
 impl Session {

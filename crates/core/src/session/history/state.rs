@@ -1,26 +1,10 @@
 //! The state of this concern, and the ways in which the other concerns may read and change it.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::unsaved::ReportedEnd;
-use crate::model::{ConversationId, TurnEnd};
+use crate::model::{ConversationId, Turn};
 use crate::session::{Run, Session, StoredRun, StoredSession};
-
-/// The newest turn, by the agent's own history.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Turn {
-    None,
-    Open {
-        in_tool: bool,
-        /// When its newest step was read.
-        moved_at: Timestamp,
-        /// When that step was saved.
-        saved_at: Timestamp,
-    },
-    Over(TurnEnd),
-}
 
 impl Session {
     pub(crate) fn turn_is_open(&self) -> bool {

@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::retirement::Retirement;
 use crate::model::{
-    Answer, Cause, ConversationId, Effect, Message, MessageId, MessageStatus, Need, Permissions, Reason,
-    Refusal, Relayed, RunNumber, SessionId, State, after,
+    Answer, Cause, ConversationId, Effect, EndedRun, Goal, Message, MessageId, MessageStatus, Need,
+    Permissions, Phase, Reason, Refusal, Relayed, RunNumber, SessionId, Stage, State, after,
 };
 use crate::session::delivery::AnsweredBy;
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 use crate::session::{Session, Step, delivery, lifecycle};
 
 const BETWEEN_HAND_BACKS: Duration = Duration::from_secs(5);

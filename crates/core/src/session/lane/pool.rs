@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use crate::model::{Event, Reason, State};
-use crate::session::lifecycle::{Goal, Phase, Stage};
+use crate::model::{Event, Goal, Phase, Reason, Stage, State};
 use crate::session::{Rank, Session, Step, lifecycle};
 
 /// A lane's claim on the pool.

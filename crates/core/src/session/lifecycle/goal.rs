@@ -1,25 +1,8 @@
 //! What is to follow the current run.
 
-use serde::{Deserialize, Serialize};
-
-use super::phase::{EndedRun, Phase, Stage, end_run, enter_stage, repeat_open_effects};
-use crate::model::{Cause, Event, Reason};
+use super::phase::{end_run, enter_stage, repeat_open_effects};
+use crate::model::{Cause, EndedRun, Event, Goal, Phase, Reason, Stage};
 use crate::session::{Session, Step, delivery};
-
-/// What is to follow the current run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Goal {
-    /// Another, if the guards allow.
-    Recover,
-    /// Another, because a person asked.
-    Relaunch,
-    Rest(Reason),
-    /// None, until a message or a person wakes it.
-    Sleep,
-    /// Another, which takes up where a sleep left off.
-    Wake,
-}
 
 impl Session {
     /// No other run is to follow this one for now.

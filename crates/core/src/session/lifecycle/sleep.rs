@@ -1,9 +1,7 @@
 //! Ending an idle agent to save its memory, and bringing it back when it is wanted.
 
-use super::goal::{Goal, set_goal};
-use super::phase::Phase;
-use crate::model::{MessageStatus, PromptBox, Reason, Refusal, State};
-use crate::session::history::Turn;
+use super::goal::set_goal;
+use crate::model::{Goal, MessageStatus, Phase, PromptBox, Reason, Refusal, State, Turn};
 use crate::session::{Session, Step};
 
 const UNSAVED: &str = "only its process remembers a turn that it couldn't save";

@@ -1,6 +1,6 @@
 //! The state of this concern, and the ways in which the other concerns may read and change it.
 
-use super::goal::Goal;
+use crate::model::Goal;
 use crate::session::{Session, StoredSession};
 
 /// What is to follow the run, and whether dogwatch may act unasked.

@@ -4,10 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    ActionKind, Cap, Caps, Cost, Effect, Event, INTERRUPT_TIMEOUT, SuggestedAction, TurnEnd, Usage,
+    ActionKind, Cap, Caps, Cost, Effect, Event, INTERRUPT_TIMEOUT, Mutation, Reading, SuggestedAction, Turn,
+    TurnEnd, Usage, broken,
 };
-use crate::session::history::Turn;
-use crate::session::liveness::Reading;
 use crate::session::{Session, Step, delivery};
 
 /// What has been done to one run to keep it within its caps.

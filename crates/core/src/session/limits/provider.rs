@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Act, Cause, Event, Mutation, Period, Policy, PromptBox, Reason, Remedy, State, after, broken,
+    Act, Cause, Event, Goal, Mutation, Period, Phase, Policy, PromptBox, Reading, Reason, Remedy, State,
+    after, broken,
 };
-use crate::session::lifecycle::{Goal, Phase};
-use crate::session::liveness::Reading;
 use crate::session::{Pace, PeerSummary, Session, Step, lifecycle};
 
 /// Without a time to go by, this many refusals span about a day.

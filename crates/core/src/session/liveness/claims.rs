@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::evidence::Reading;
 use super::state::{CheckIn, Suspension};
-use crate::model::{Activity, Effect, Event, Reason, Source};
+use crate::model::{Activity, Effect, Event, Reading, Reason, Source};
 use crate::session::{Step, delivery, wedge};
 
 /// Only the first few, since a broken agent could fill the log.

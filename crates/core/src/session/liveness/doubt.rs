@@ -4,10 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ending::{RECENT, discover_end};
-use super::evidence::Reading;
 use super::state::CheckIn;
-use crate::model::{Cause, Effect, Occupancy, Presence, Probe, Reason, after, retry_pause};
-use crate::session::history::Turn;
+use crate::model::{Cause, Effect, Occupancy, Presence, Probe, Reading, Reason, Turn, after, retry_pause};
 use crate::session::{Step, lifecycle, wedge};
 
 /// A reason not to trust what the run's sources last said.

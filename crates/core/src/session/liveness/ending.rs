@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, CLOCK_SLACK, Cause, Effect, Event, Exit, Guard, Occupancy, Reason, after};
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+use crate::model::{
+    Act, CLOCK_SLACK, Cause, Effect, EndedRun, Event, Exit, Goal, Guard, Occupancy, Phase, Reason, Stage,
+    after,
+};
 use crate::session::{Step, history, lane, lifecycle};
 
 /// An exit this soon after a key is that person's doing.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::doubt::Doubt;
-use super::evidence::Evidence;
+use crate::model::Evidence;
 use crate::session::{Run, StoredRun};
 
 /// The agent's first word that it is ready.

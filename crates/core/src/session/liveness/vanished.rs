@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::ending::{discover_end, left};
-use crate::model::{CLOCK_SLACK, Cause, Occupancy, Reason, Residue, State, Terminal, Traces, after};
-use crate::session::history::Turn;
+use crate::model::{CLOCK_SLACK, Cause, Occupancy, Reason, Residue, State, Terminal, Traces, Turn, after};
 use crate::session::{Step, history};
 
 /// A terminal notes a read only once in eight seconds.

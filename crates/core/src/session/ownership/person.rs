@@ -1,10 +1,7 @@
 //! Whether a session calls for a person.
 
-use crate::model::{Guard, MessageStatus, State};
-
+use crate::model::{EndedRun, Guard, MessageStatus, Phase, Stage, State};
 use crate::session::Session;
-
-use crate::session::lifecycle::{EndedRun, Phase, Stage};
 
 impl Session {
     /// Whoever has taken over its conversation or its directory knows of its end.

@@ -3,14 +3,12 @@
 use jiff::Timestamp;
 
 use super::stall::OwedWork;
-use crate::advice;
 use crate::model::ActionKind::*;
 use crate::model::{
-    Act, ActionKind, Advice, Guard, MessageStatus, PromptBox, Reason, SuggestedAction, TurnEnd,
+    Act, ActionKind, Advice, EndedRun, Goal, Guard, MessageStatus, Phase, PromptBox, Reason, Stage,
+    SuggestedAction, Turn, TurnEnd, advice,
 };
 use crate::session::Session;
-use crate::session::history::Turn;
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StallReport {

@@ -7,9 +7,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Event, Guard, Message, Mutation, Reason, Sender, State, WorkStatus, broken, words};
-use crate::session::history::Turn;
-use crate::session::lifecycle::{Goal, Phase, Stage};
+use crate::model::{
+    Event, Goal, Guard, Message, Mutation, Phase, Reason, Sender, Stage, State, Turn, WorkStatus, broken,
+    words,
+};
 use crate::session::{Session, Step};
 
 /// A session that is left down isn't about to move, so it waits no longer than this.

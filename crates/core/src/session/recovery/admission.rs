@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::model::{
-    Act, CLOCK_SLACK, Cause, Event, Guard, Mutation, Origin, Policy, Reason, Switch, after, broken, is_within,
+    Act, CLOCK_SLACK, Cause, EndedRun, Event, Goal, Guard, Mutation, Origin, Phase, Policy, Reason, Stage,
+    Switch, after, broken, is_within,
 };
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 use crate::session::{Host, PeerSummary, Rank, Session, Step, lifecycle};
 
 impl PeerSummary {

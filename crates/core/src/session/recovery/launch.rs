@@ -1,8 +1,7 @@
 //! Starting the next run.
 
 use super::admission::count_resume;
-use crate::model::{Effect, Event, External, Inspection, Owner};
-use crate::session::lifecycle::Goal;
+use crate::model::{Effect, Event, External, Goal, Inspection, Owner};
 use crate::session::{Run, Step, lane, verdict, work};
 
 pub(super) fn launch(step: &mut Step, Inspection { resumable: resumes, pane_objection, .. }: Inspection) {

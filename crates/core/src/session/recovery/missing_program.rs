@@ -1,17 +1,7 @@
 //! Waiting for an agent's program to come back, as it does after an upgrade. That uses up no attempts.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
-use crate::model::{Cause, Event, MissingProgram, Reason, as_typed};
-use crate::session::lifecycle::{Goal, Phase, Stage};
+use crate::model::{Cause, Event, Goal, MissingProgram, Phase, ProgramWait, Reason, Stage, as_typed};
 use crate::session::{Session, Step, lifecycle};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ProgramWait {
-    pub(crate) program: MissingProgram,
-    pub(crate) since: Timestamp,
-}
 
 impl Session {
     /// What a run that is due is waiting for.

@@ -7,7 +7,6 @@ mod restart;
 mod resume;
 mod state;
 
-pub use missing_program::ProgramWait;
 pub(crate) use restart::{relaunch_without_our_flags, replace_lost_conversation};
 pub(crate) use resume::{note_cleared, note_inspected, recover};
 pub(crate) use state::SessionRecovery;

@@ -1,7 +1,6 @@
 //! Runs that are replaced because of how dogwatch launched them.
 
-use crate::model::{Cause, Reason};
-use crate::session::lifecycle::{Goal, Phase};
+use crate::model::{Cause, Goal, Phase, Reason};
 use crate::session::{Step, lifecycle};
 
 /// Only when a message is due. A start can delete other sessions' empty conversations, so two that

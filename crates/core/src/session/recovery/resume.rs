@@ -3,8 +3,10 @@
 use super::admission::pass_guards_or_wait;
 use super::launch::launch;
 use super::missing_program::wait_for_program;
-use crate::model::{Cause, Cleared, Effect, Event, Guard, Inspection, Occupancy, Reason, State, retry_pause};
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
+use crate::model::{
+    Cause, Cleared, Effect, EndedRun, Event, Goal, Guard, Inspection, Occupancy, Phase, Reason, Stage, State,
+    retry_pause,
+};
 use crate::session::{Step, delivery, history, lane, lifecycle, liveness, verdict};
 
 pub(crate) fn note_cleared(step: &mut Step, result: Result<Cleared, String>) {

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Act, Event, Guard, Mutation, Need, Reason, Retry, State, Status, after, broken};
+use crate::model::{
+    Act, EndedRun, Event, Goal, Guard, Mutation, Need, Phase, Reading, Reason, Retry, Stage, State, Status,
+    after, broken,
+};
 use crate::session::Step;
-use crate::session::lifecycle::{EndedRun, Goal, Phase, Stage};
 use crate::session::limits::Limit;
-use crate::session::liveness::Reading;
 
 /// How long sources may differ, or a screen look strange, before that is a doubt.
 const TO_AGREE: Duration = Duration::from_secs(3);

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::heal::{call_off_interrupt, end_escalation_if_stable};
-use crate::model::{Cause, Effect, Guard, MessageStatus, Policy, Progress, Reason, after, span};
-use crate::session::history::Turn;
-use crate::session::liveness::Reading;
+use crate::model::{
+    Cause, Effect, Guard, MessageStatus, Policy, Progress, Reading, Reason, Turn, after, span,
+};
 use crate::session::{Pace, Session, Step};
 
 /// Looks in each timeout, so a wedge is found at most a tenth late.

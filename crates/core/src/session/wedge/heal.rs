@@ -6,10 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::detect::Wedge;
 use crate::model::{
     Cause, Effect, Event, Guard, INTERRUPT_TIMEOUT, Message, MessageStatus, Mutation, Policy, PromptBox,
-    Reason, Remedy, TurnEnd, WEDGES, after, broken,
+    Reading, Reason, Remedy, Turn, TurnEnd, WEDGES, after, broken,
 };
-use crate::session::history::Turn;
-use crate::session::liveness::Reading;
 use crate::session::work::wording;
 use crate::session::{Session, Step, delivery, lifecycle, verdict, work};
 

@@ -5,9 +5,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Event, Reason, ToolCall};
-use crate::session::lifecycle::Phase;
-use crate::session::liveness::Reading;
+use crate::model::{Event, Phase, Reading, Reason, ToolCall};
 use crate::session::{Session, Step};
 
 const REPEATS_TO_TELL: u32 = 20;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::prompts::{leave_unprompted, review_own_prompt};
 use super::wording;
-use crate::model::{Guard, Policy, Sender, State, TurnEnd, WorkStatus};
-use crate::session::history::Turn;
+use crate::model::{Guard, Policy, Sender, State, Turn, TurnEnd, WorkStatus};
 use crate::session::{Session, Step, delivery};
 
 impl Session {

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::state::Prompting;
 use super::wording;
-use crate::model::{Act, Event, Guard, Message, MessageStatus, Mutation, Sender, TurnEnd, broken};
-use crate::session::history::Turn;
-use crate::session::lifecycle::{Goal, Phase};
+use crate::model::{
+    Act, Event, Goal, Guard, Message, MessageStatus, Mutation, Phase, Sender, Turn, TurnEnd, broken,
+};
 use crate::session::limits::MOST_REFUSALS;
 use crate::session::{Session, Step, delivery, limits};
 

@@ -9,9 +9,8 @@ use super::removal::begin_removal;
 use super::tracking::{CallKind, call_person};
 use super::worktree_users::Occasion;
 use crate::model::{
-    Event, Guard, PromptBox, Pull, Reaction, Reason, WorkStatus, WorktreeOrder, WorktreeOutcome,
+    Event, Goal, Guard, PromptBox, Pull, Reaction, Reason, WorkStatus, WorktreeOrder, WorktreeOutcome,
 };
-use crate::session::lifecycle::Goal;
 use crate::session::work::MarkedBy;
 use crate::session::{Session, Step, lifecycle, verdict, work};
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Activity, Need, Reason, Source};
+use super::observation::{Activity, Source};
+use super::request::Need;
+use super::status::Reason;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
