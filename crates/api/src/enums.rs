@@ -230,6 +230,7 @@ open_enum! {
         WorktreeKept = "worktree_kept",
         Notification = "notification",
         NotSaving = "not_saving",
+        NewerRecord = "newer_record",
         /// The item's `session` is `@HOST`.
         Unreachable = "unreachable",
     }

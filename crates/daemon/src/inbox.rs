@@ -6,7 +6,8 @@ use dogwatch_core::{
     ActionKind, Advice, Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part,
     Policy, RemoteMessage, Session, advice,
 };
-use dogwatch_store::Notification;
+use dogwatch_store::{NewerSession, Notification};
+use jiff::Timestamp;
 
 use crate::outage::Outage;
 
@@ -94,6 +95,17 @@ pub fn notification(Notification { id, at, sender, text }: Notification) -> api:
         since: at,
         next: NextStep::new(ActionKind::Dismiss.on(&id)),
         notification: Some(id),
+        ..api::InboxItem::default()
+    }
+}
+
+pub fn newer_session(session: &NewerSession, since: Timestamp) -> api::InboxItem {
+    api::InboxItem {
+        session: session.name.clone(),
+        kind: InboxKind::NewerRecord,
+        detail: format!("it is not looked after: {}", session.why),
+        since,
+        next: NextStep::new(advice!("install the newer dogwatch again, which takes the session up as it is")),
         ..api::InboxItem::default()
     }
 }

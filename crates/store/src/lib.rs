@@ -15,7 +15,7 @@ mod write;
 use rusqlite::ErrorCode;
 
 pub use notifications::Notification;
-pub use read::{EventFilter, Period, Reader, StoredEvent};
+pub use read::{EventFilter, NewerSession, Period, Reader, StoredEvent};
 pub use usage::Used;
 pub use write::Store;
 

@@ -24,6 +24,14 @@ pub struct StoredEvent {
     pub fields: serde_json::Map<String, serde_json::Value>,
 }
 
+/// A session whose row only a newer release can read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewerSession {
+    pub id: SessionId,
+    pub name: String,
+    pub why: String,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub session: Option<SessionId>,
@@ -96,19 +104,30 @@ impl Reader {
 
     /// Without those that only a newer release can read.
     pub fn sessions(&self) -> Result<Vec<Session>, Error> {
-        let mut query = self.0.prepare_cached("SELECT id, session FROM sessions ORDER BY name")?;
-        let sessions = query.query_and_then([], |row| self.session_in(row))?;
-        sessions.filter_map(rows::unless_newer).collect()
+        Ok(self.all_sessions()?.0)
     }
 
-    /// The sessions that [`Self::sessions`] leaves out, each with its name and the reason.
-    pub fn newer_sessions(&self) -> Result<Vec<(SessionId, String, Error)>, Error> {
-        let mut query = self.0.prepare("SELECT id, session, name FROM sessions ORDER BY name")?;
-        let newer = |row: &Row<'_>| match self.session_in(row) {
-            Err(why @ Error::NewerRecord(_)) => Ok(Some((SessionId(row.get(0)?), row.get(2)?, why))),
-            _ => Ok(None),
-        };
-        query.query_and_then([], newer)?.filter_map(Result::transpose).collect()
+    pub fn all_sessions(&self) -> Result<(Vec<Session>, Vec<NewerSession>), Error> {
+        let mut query = self.0.prepare_cached("SELECT id, session, name FROM sessions ORDER BY name")?;
+        let (mut rows, mut readable, mut newer) = (query.query([])?, Vec::new(), Vec::new());
+        while let Some(row) = rows.next()? {
+            match self.session_in(row) {
+                Err(why @ Error::NewerRecord(_)) => newer.push(NewerSession {
+                    id: SessionId(row.get(0)?),
+                    name: row.get(2)?,
+                    why: why.to_string(),
+                }),
+                other => readable.push(other?),
+            }
+        }
+        Ok((readable, newer))
+    }
+
+    /// The time of the session's newest event.
+    pub fn last_change(&self, id: &SessionId) -> Result<Timestamp, Error> {
+        let mut query =
+            self.0.prepare_cached("SELECT coalesce(max(at), 0) FROM events WHERE session_id = ?1")?;
+        Ok(Timestamp::from_millisecond(query.query_row([&id.0], |row| row.get(0))?).unwrap_or_default())
     }
 
     pub(crate) fn session_ids(&self) -> Result<Vec<SessionId>, Error> {

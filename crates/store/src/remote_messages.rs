@@ -4,7 +4,7 @@ use dogwatch_core::{Arrival, Message, MessageId, RemoteMessage, RemoteOrigin};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{Error, Reader};
+use crate::{Error, Reader, rows};
 
 impl Reader {
     pub fn instance(&self) -> Result<String, Error> {
@@ -15,8 +15,13 @@ impl Reader {
         Ok(self.documents("SELECT letter FROM letters WHERE id = ?1", [&id.0])?.pop())
     }
 
+    /// Without those that only a newer release can read, which wait for it.
     pub fn open_remote_messages(&self) -> Result<Vec<RemoteMessage>, Error> {
-        self.documents("SELECT letter FROM letters INDEXED BY open_letters WHERE open ORDER BY number", [])
+        let mut query = self.0.prepare_cached(
+            "SELECT letter FROM letters INDEXED BY open_letters WHERE open ORDER BY number",
+        )?;
+        let messages = query.query_and_then([], |row| rows::decode(&row.get::<_, String>(0)?))?;
+        messages.filter(|read| !matches!(read, Err(Error::NewerRecord(_)))).collect()
     }
 
     pub fn remote_messages_to(&self, address: &str) -> Result<Vec<RemoteMessage>, Error> {

@@ -29,8 +29,3 @@ pub(crate) fn decode_session(json: &str) -> Result<StoredSession, Error> {
     };
     if format > SESSION_FORMAT { Err(Error::NewerRecord(format!("format {format}"))) } else { decoded }
 }
-
-/// `None` for a record that only a newer release can read.
-pub(crate) fn unless_newer<T>(read: Result<T, Error>) -> Option<Result<T, Error>> {
-    (!matches!(read, Err(Error::NewerRecord(_)))).then_some(read)
-}

@@ -31,27 +31,24 @@ impl Operation for CreateSession {
 pub fn choose_name<'a>(
     wanted: Option<String>,
     hint: &str,
-    sessions: impl Iterator<Item = &'a Session> + Clone,
+    names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<String, Rejection> {
     match wanted {
-        Some(name) => check_name_is_free(&name, sessions).map(|()| name),
-        None => Ok(name_like(hint, sessions)),
+        Some(name) => check_name_is_free(&name, names).map(|()| name),
+        None => Ok(name_like(hint, names)),
     }
 }
 
-pub fn check_name_is_free<'a>(
-    name: &str,
-    mut sessions: impl Iterator<Item = &'a Session>,
-) -> Result<(), Rejection> {
+pub fn check_name_is_free<'a>(name: &str, mut names: impl Iterator<Item = &'a str>) -> Result<(), Rejection> {
     check_name(name)?;
-    match sessions.any(|session| session.name == name) {
+    match names.any(|taken| taken == name) {
         true => Err(Rejection::NameTaken(name.to_owned())),
         false => Ok(()),
     }
 }
 
-pub(super) fn name_like<'a>(hint: &str, sessions: impl Iterator<Item = &'a Session> + Clone) -> String {
-    free_name(hint, |name| sessions.clone().any(|session| session.name == name))
+pub(super) fn name_like<'a>(hint: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
+    free_name(hint, |name| names.clone().any(|taken| taken == name))
 }
 
 /// The mode that was asked for, unless the agent has only others.

@@ -82,7 +82,7 @@ impl SessionRecord {
         now: Timestamp,
     ) -> Session {
         if sessions.clone().any(|session| session.name == self.name) {
-            self.name = name_like(&self.name, sessions);
+            self.name = name_like(&self.name, sessions.map(|session| session.name.as_str()));
         }
         self.options.stop_at.take_if(|at| *at < now);
         let mut session = self.into_session(now);

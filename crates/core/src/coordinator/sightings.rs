@@ -57,12 +57,12 @@ pub fn found_name<'a>(
     own_name: Option<&str>,
     directory: &Path,
     ConversationId(id): &ConversationId,
-    sessions: impl Iterator<Item = &'a Session> + Clone,
+    names: impl Iterator<Item = &'a str> + Clone,
 ) -> String {
     let directory = directory.file_name().unwrap_or_default().to_string_lossy();
     let tail = &id[id.ceil_char_boundary(id.len().saturating_sub(4))..];
     let made_up = format!("{}-{tail}", &directory[..directory.floor_char_boundary(40)]);
-    name_like(own_name.unwrap_or(&made_up), sessions)
+    name_like(own_name.unwrap_or(&made_up), names)
 }
 
 /// When a found session began. Only a person's process starts with its conversation.

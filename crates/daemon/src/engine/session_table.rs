@@ -4,33 +4,51 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use dogwatch_core::{Fact, Input, Observation, Session, SessionId};
+use dogwatch_store::NewerSession;
 
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 
 /// A session is taken out for the length of its step, so whatever that step asks of the table is about the others.
 #[derive(Default)]
-pub struct SessionTable(HashMap<SessionId, Supervised>);
+pub struct SessionTable {
+    supervised: HashMap<SessionId, Supervised>,
+    /// They are left alone, and keep their names.
+    newer: Vec<NewerSession>,
+}
 
 impl SessionTable {
+    pub fn leave_alone(&mut self, session: NewerSession) {
+        self.newer.push(session);
+    }
+
+    pub fn is_left_alone(&self, id: &SessionId) -> bool {
+        self.newer.iter().any(|session| session.id == *id)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        let newer = self.newer.iter().map(|session| session.name.as_str());
+        self.sessions().map(|session| session.name.as_str()).chain(newer)
+    }
+
     pub fn insert(&mut self, supervised: Supervised) {
-        self.0.insert(supervised.session.id.clone(), supervised);
+        self.supervised.insert(supervised.session.id.clone(), supervised);
     }
 
     pub fn remove(&mut self, id: &SessionId) -> Option<Supervised> {
-        self.0.remove(id)
+        self.supervised.remove(id)
     }
 
     pub fn contains_key(&self, id: &SessionId) -> bool {
-        self.0.contains_key(id)
+        self.supervised.contains_key(id)
     }
 
     pub fn get(&self, id: &SessionId) -> Option<&Supervised> {
-        self.0.get(id)
+        self.supervised.get(id)
     }
 
     pub fn get_mut(&mut self, id: &SessionId) -> Option<&mut Supervised> {
-        self.0.get_mut(id)
+        self.supervised.get_mut(id)
     }
 
     /// For an id that was valid when a request began.
@@ -41,11 +59,14 @@ impl SessionTable {
     /// By name or by id.
     pub fn named(&self, name: &str) -> Result<&Supervised, Problem> {
         let found = self.values().find(|it| it.session.name == name || it.session.id.0 == name);
-        found.ok_or_else(|| Problem::no_session(name, self.sessions().map(|session| session.name.as_str())))
+        found.ok_or_else(|| match self.newer.iter().find(|it| it.name == name || it.id.0 == name) {
+            Some(newer) => Problem::Conflict(format!("{} is not looked after: {}", newer.name, newer.why)),
+            None => Problem::no_session(name, self.names()),
+        })
     }
 
     pub fn is_taken(&self, name: &str) -> bool {
-        self.sessions().any(|session| session.name == name)
+        self.names().any(|taken| taken == name)
     }
 
     /// The names of those that are working in it.
@@ -54,15 +75,15 @@ impl SessionTable {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &SessionId> {
-        self.0.keys()
+        self.supervised.keys()
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Supervised> + Clone {
-        self.0.values()
+        self.supervised.values()
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Supervised> {
-        self.0.values_mut()
+        self.supervised.values_mut()
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> + Clone {

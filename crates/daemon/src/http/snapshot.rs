@@ -17,6 +17,7 @@ pub struct Snapshot {
     /// The database's version, and the outage with any stops that the database lacks.
     as_of: (i64, Option<Arc<Outage>>),
     pub sessions: Vec<Session>,
+    newer_sessions: Vec<api::InboxItem>,
     notifications: Vec<Notification>,
     /// The open ones.
     pub remote_messages: Vec<RemoteMessage>,
@@ -39,7 +40,12 @@ impl Snapshot {
             let remote_messages =
                 self.remote_messages.iter().filter(|remote| remote.needs_person()).map(inbox::remote);
             let outage = self.as_of.1.as_deref().map(inbox::outage);
-            of_sessions.chain(notifications).chain(remote_messages).chain(outage).collect()
+            of_sessions
+                .chain(notifications)
+                .chain(remote_messages)
+                .chain(outage)
+                .chain(self.newer_sessions.clone())
+                .collect()
         })
     }
 }
@@ -68,13 +74,18 @@ impl Api {
         if let Some(snapshot) = kept.as_ref().filter(|snapshot| snapshot.as_of == as_of) {
             return Ok(snapshot.clone());
         }
-        let (sessions, notifications) = (reader.sessions()?, reader.notifications()?);
+        let ((sessions, newer), notifications) = (reader.all_sessions()?, reader.notifications()?);
+        let newer_sessions = newer
+            .iter()
+            .map(|session| Ok(inbox::newer_session(session, reader.last_change(&session.id)?)))
+            .collect::<Result<_, Problem>>()?;
         let sessions = sessions.into_iter().map(|stored| self.newest(stored)).collect();
         let (remote_messages, instance) = (reader.open_remote_messages()?, reader.instance()?);
         Ok(kept
             .insert(Arc::new(Snapshot {
                 as_of,
                 sessions,
+                newer_sessions,
                 notifications,
                 remote_messages,
                 instance,

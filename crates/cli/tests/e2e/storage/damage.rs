@@ -181,3 +181,44 @@ scripted!(one_unreadable_row_costs_only_its_own_session_its_records, |dog| {
     assert_fits(&dog.show("other"), json!({"auto": true, "health": "ok", "queued": 1}));
     assert_eq!(set_aside_in(dog.state()).len(), 1);
 });
+
+scripted!(a_row_that_a_newer_release_wrote_is_left_whole_and_taken_up_again, |dog| {
+    for name in [S, "other"] {
+        dog.start_scripted(name, &["-m", "ask first"]);
+        dog.wait(name, "needs_input");
+    }
+    dog.ok(&["send", S, "still queued"]);
+    let pid = dog.show(S)["pid"].clone();
+    dog.ok(&["daemon", "stop"]);
+    let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
+    let row = || -> String {
+        database.query_row("SELECT session FROM sessions WHERE name = 's'", [], |row| row.get(0)).unwrap()
+    };
+    let original = row();
+
+    for newer in [
+        "json_set(?1, '$.status.state', 'hibernating')",
+        "json_set(?1, '$.format', 2)",
+        "json_remove(json_set(?1, '$.format', 2), '$.run')",
+    ] {
+        database
+            .execute(&format!("UPDATE sessions SET session = {newer} WHERE name = 's'"), [&original])
+            .unwrap();
+        let written = row();
+        dog.ok(&["daemon", "start"]);
+
+        assert_fits(&dog.show("other"), json!({"auto": true, "health": "ok"}));
+        let inbox = dog.json(&["inbox"]);
+        let item = inbox.as_array().unwrap().iter().find(|item| item["session"] == S).unwrap();
+        assert_fits(item, json!({"kind": "newer_record"}));
+        assert_has(&dog.fails(&["stop", S]), "a newer dogwatch wrote");
+        assert_has(&dog.fails(&["run", "scripted", "--headless", "--name", S]), "already");
+        dog.ok(&["daemon", "stop"]);
+        assert_eq!((row(), set_aside_in(dog.state()).len()), (written, 0));
+    }
+
+    let with_unknown_field = "UPDATE sessions SET session = json_set(?1, '$.later', 1) WHERE name = 's'";
+    database.execute(with_unknown_field, [&original]).unwrap();
+    dog.ok(&["daemon", "start"]);
+    assert_fits(&dog.wait(S, "needs_input"), json!({"auto": true, "health": "ok", "queued": 1, "pid": pid}));
+});

@@ -24,7 +24,7 @@ fn a_sighting_is_a_new_session_unless_a_session_has_its_conversation_or_started_
 #[test]
 fn a_name_that_is_taken_is_refused_if_asked_for_and_numbered_if_not() {
     let session = Bench::idle().session;
-    let sessions = || [&session].into_iter();
+    let sessions = || [session.name.as_str()].into_iter();
     assert_eq!(choose_name(Some("api".into()), "x", sessions()), Err(Rejection::NameTaken("api".into())));
     assert_eq!(choose_name(None, "api", sessions()).unwrap(), "api-2");
     for (conversation, name) in [("0123456789", "api-6789"), ("€€", "api")] {

@@ -37,7 +37,7 @@ pub fn change(
         orchestrator.map(Command::Orchestrator),
         task.map(|task| marking(actor, task.as_str(), note)).transpose()?,
         name.filter(|name| *name != session.name && *name != id.0)
-            .map(|name| check_name_is_free(&name, engine.sessions.sessions()).map(|()| Command::Rename(name)))
+            .map(|name| check_name_is_free(&name, engine.sessions.names()).map(|()| Command::Rename(name)))
             .transpose()?,
     ];
     let commands: Vec<Command> = commands.into_iter().flatten().collect();

@@ -58,7 +58,7 @@ impl Drafter<'_> {
         let cwd = usable_directory(&new.cwd)?;
         let project = worktree_around(&cwd).unwrap_or_else(|| cwd.clone());
         let hint = project.file_name().unwrap_or_default().to_string_lossy();
-        let name = choose_name(new.name, &hint, self.sessions.sessions())?;
+        let name = choose_name(new.name, &hint, self.sessions.names())?;
         let (id, mode) = (self.unused_id(), choose_mode(new.headless, driver.modes()));
         let folder = SessionFolder::of(self.paths, &id).path().to_owned();
         let setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };

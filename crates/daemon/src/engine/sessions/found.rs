@@ -70,12 +70,8 @@ fn add_session(
     let (id, now) = (engine.drafter().unused_id(), engine.now());
     let started = context.invocation.as_ref().and_then(|invocation| Timestamp::try_from(invocation.at).ok());
     let spec = Spec { agent: home.driver.name().to_owned(), mode: sighting.mode, cwd: resolved(&sighting) };
-    let name = found_name(
-        sighting.name.as_deref(),
-        &sighting.cwd,
-        &sighting.conversation,
-        engine.sessions.sessions(),
-    );
+    let name =
+        found_name(sighting.name.as_deref(), &sighting.cwd, &sighting.conversation, engine.sessions.names());
     let mut session = Session::new(id.clone(), name, spec, now)
         .with_conversation(Some(sighting.conversation.clone()))
         .with_auto(!engine.paths.auto_off().exists());

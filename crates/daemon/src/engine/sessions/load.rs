@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dogwatch_config::Paths;
 use dogwatch_core::{FolderFate, Input, RecordLoss, RunRecord, Session, SessionId, judge_folder};
 use dogwatch_os::files;
-use dogwatch_store::{Error, Store};
+use dogwatch_store::{Error, NewerSession, Store};
 use jiff::Timestamp;
 
 use super::drafts::record_of;
@@ -15,8 +15,10 @@ use crate::runner::supervised::Supervised;
 use crate::session_folder::{self, Manifest, SessionFolder};
 use crate::start_error::StartError;
 
+type StoredSessions = (Vec<Session>, Vec<NewerSession>);
+
 /// The store, its sessions, and a sentence about a damaged database that was set aside.
-pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>), StartError> {
+pub fn open_store(paths: &Paths) -> Result<(Store, StoredSessions, Option<String>), StartError> {
     let (path, now) = (paths.database(), Timestamp::now());
     let open = || {
         // SQLite would go by the umask. It gives its other files the mode of this one.
@@ -25,7 +27,7 @@ pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>)
         let evicted = store.evict_unreadable(&copy)?;
         let loss =
             format!("a session's record in the database was damaged, and is kept in {}", copy.display());
-        let sessions = store.read().sessions()?;
+        let sessions = store.read().all_sessions()?;
         Ok((store, sessions, (!evicted.is_empty()).then_some(loss)))
     };
     let failed = |cause| StartError::Database { path: path.clone(), cause };
@@ -45,19 +47,21 @@ pub fn open_store(paths: &Paths) -> Result<(Store, Vec<Session>, Option<String>)
 }
 
 /// `damage` is the sentence that [`open_store`] returned.
-pub fn load(engine: &mut Engine, stored: Vec<Session>, damage: Option<String>) {
+pub fn load(engine: &mut Engine, stored: StoredSessions, damage: Option<String>) {
     if let Some(damage) = &damage {
         engine.notice(damage.clone());
     }
-    for session in stored {
+    let (readable, newer) = stored;
+    for session in readable {
         supervise(engine, session, None);
     }
-    let newer = engine.store.read().newer_sessions().unwrap_or_default();
-    for (_, name, why) in &newer {
-        engine.notice(format!("{name} is not looked after: {why}"));
+    for session in newer {
+        engine.notice(format!("{} is not looked after: {}", session.name, session.why));
+        engine.sessions.leave_alone(session);
     }
+
     for id in SessionFolder::all(&engine.paths) {
-        if engine.sessions.contains_key(&id) || newer.iter().any(|(other, ..)| *other == id) {
+        if engine.sessions.contains_key(&id) || engine.sessions.is_left_alone(&id) {
             continue;
         }
         let folder = SessionFolder::of(&engine.paths, &id);
