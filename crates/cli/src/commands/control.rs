@@ -67,11 +67,11 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
 }
 
 /// To which sessions `--all` applies.
-pub fn applies(control: Control, session: &Session) -> bool {
+fn applies(control: Control, session: &Session) -> bool {
     listed(session).is_selected_for(&control.into())
 }
 
-fn listed(session: &Session) -> ListedSession {
+pub fn listed(session: &Session) -> ListedSession {
     ListedSession {
         state: session.state.to_core(),
         has_process: session.pid.is_some(),

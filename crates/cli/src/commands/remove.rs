@@ -1,8 +1,8 @@
 //! `rm`.
 
-use dogwatch_api::{Control, Removal, RemovalQuery, Session, WorktreeRemoval};
+use dogwatch_api::{Removal, RemovalQuery, Session, WorktreeRemoval};
 
-use super::control::{applies, for_each};
+use super::control::{for_each, listed};
 use crate::arguments::Remove;
 use crate::client::connection::Connection;
 use crate::failure::Outcome;
@@ -12,9 +12,8 @@ use crate::output::terminal::brief;
 pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     let Remove { sessions, force, keep_worktree, dry_run } = remove;
     let query = RemovalQuery { force, keep_worktree, stop: force };
-    let is_at_rest =
-        |session: &Session| (force && applies(Control::Stop, session)) || session.state.is_final();
-    for_each(connection, sessions, is_at_rest, async |client, name| {
+    let is_selected = |session: &Session| listed(session).is_selected_for_removal(force);
+    for_each(connection, sessions, is_selected, async |client, name| {
         if dry_run {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
         }

@@ -28,6 +28,12 @@ impl ListedSession {
         }
     }
 
+    /// A removal that `stops` takes those that are running too.
+    pub fn is_selected_for_removal(&self, stops: bool) -> bool {
+        matches!(self.state, Some(State::Stopped | State::Failed))
+            || (stops && self.is_selected_for(&Command::Stop))
+    }
+
     /// For the session as it is after the command.
     pub fn fell_short_of(&self, command: &Command) -> bool {
         match command {

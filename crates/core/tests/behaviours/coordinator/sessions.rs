@@ -63,3 +63,16 @@ fn a_command_for_all_sessions_leaves_out_the_watched_ones_and_wakes_none_that_sl
     assert_eq!(selecting(State::Stopped, false, false), [Command::Resume]);
     assert_eq!(selecting(State::Working, true, true), []);
 }
+
+#[test]
+fn a_removal_of_all_sessions_takes_running_ones_only_if_it_may_stop_them() {
+    let without_and_with_stop = |state, is_only_watched| {
+        let session =
+            ListedSession { state: Some(state), has_process: false, is_adopted: false, is_only_watched };
+        [false, true].map(|stops| session.is_selected_for_removal(stops))
+    };
+    assert_eq!(without_and_with_stop(State::Failed, false), [true, true]);
+    assert_eq!(without_and_with_stop(State::Stopped, true), [true, true]);
+    assert_eq!(without_and_with_stop(State::Asleep, false), [false, true]);
+    assert_eq!(without_and_with_stop(State::Working, true), [false, false]);
+}
