@@ -10,10 +10,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::gitea::Gitea;
 use super::github::Github;
-use super::subject::Target;
+use super::session::Target;
 use super::{Answer, Dialect, Fault, Rest, Site, path_of, wire};
 
-/// How long an answer about somebody's access is gone by.
+/// How long an answer about somebody's access is cached.
 pub const TRUST_LASTS: Duration = Duration::from_mins(10);
 const BETWEEN_SEARCHES: Duration = Duration::from_mins(10);
 const LONGEST_URL: usize = 2048;
@@ -178,7 +178,7 @@ impl Account {
         };
         for review in reviews.iter().filter(|review| !review.dismissed) {
             let body = review.body.as_deref().unwrap_or_default();
-            // An approval asks for nothing, so its kind words aren't worth a turn.
+            // An approval asks for nothing, so its text isn't sent to the agent.
             let text = match review.state.as_str() {
                 "CHANGES_REQUESTED" | "REQUEST_CHANGES" => format!("Changes are requested. {body}"),
                 "COMMENTED" | "COMMENT" => body.to_owned(),
@@ -209,7 +209,7 @@ impl Account {
         Ok(all)
     }
 
-    /// `None` for somebody who well may, where the forge won't say.
+    /// `None` if they might have write access, and the forge won't say.
     fn can_write(&mut self, repo: &str, pull: &wire::Pull, by: &wire::Byline) -> Answer<Option<bool>> {
         if by.user.is_none() {
             return Ok(Some(false));
@@ -229,7 +229,7 @@ impl Account {
     }
 }
 
-/// Each reviewer's last word stands, and a mere comment is no word.
+/// Each reviewer's last approval or request for changes counts, and a comment doesn't replace it.
 fn verdict(
     reviews: &[wire::Review],
     mut writes: impl FnMut(&wire::Byline) -> Answer<bool>,

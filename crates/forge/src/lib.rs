@@ -1,15 +1,15 @@
 //! Reading pull requests and issues from forges. Nothing is ever written to one.
 //!
-//! `tracker` decides when to look, `survey` and `subject` at what, and `account` looks, through a [`Dialect`].
+//! `tracker` decides when to look, `checkouts` and `session` at what, and `account` looks, through a [`Dialect`].
 
 mod account;
+mod checkouts;
 mod gitea;
 mod github;
 mod log_tail;
 mod rest;
+mod session;
 mod site;
-mod subject;
-mod survey;
 mod tracker;
 mod wire;
 
@@ -21,8 +21,8 @@ use dogwatch_git::{Location, Remote};
 
 use self::account::Account;
 use self::rest::{Fault, Rest};
+pub use self::session::{TrackedSession, TrackedState};
 use self::site::{GhLogins, Site};
-pub use self::subject::{Brief, Subject};
 pub use self::tracker::Tracker;
 
 /// Logs are fetched for this many of the failed checks.

@@ -8,14 +8,14 @@ use dogwatch_config::Config;
 use dogwatch_core::{ForgeNews, Life, Merging, Outcome, Pull, SessionId};
 use dogwatch_git::Location;
 
-use super::subject::{Bearing, Target};
-use super::survey::Surveys;
-use super::{Account, Fault, GhLogins, Site, Subject};
+use super::checkouts::CheckoutCache;
+use super::session::{ResolvedBranch, Target};
+use super::{Account, Fault, GhLogins, Site, TrackedSession};
 
 /// In polls: the longest pause while nothing changes, and while the forge is at work on something.
 const SLOWEST: u32 = 10;
 const SLOWEST_WHILE_BUSY: u32 = 2;
-/// However often a session stirs, its branch isn't asked about more often than this.
+/// However often a session changes, its branch isn't asked about more often than this.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(10);
 /// A login can come or change without any sign in the repository.
 const LOGIN_LASTS: Duration = Duration::from_mins(10);
@@ -26,16 +26,16 @@ pub struct Tracker(mpsc::Sender<Update>);
 
 enum Update {
     Config(Box<Config>),
-    Session(SessionId, Option<Box<Subject>>),
+    Session(SessionId, Option<Box<TrackedSession>>),
 }
 
-struct Rounds<F> {
+struct Poller<F> {
     config: Config,
-    sessions: BTreeMap<SessionId, (Subject, Option<Bearing>)>,
-    surveys: Surveys,
+    sessions: BTreeMap<SessionId, (TrackedSession, Option<ResolvedBranch>)>,
+    checkouts: CheckoutCache,
     /// Sessions that have changed since the last round.
-    stirred: BTreeSet<SessionId>,
-    survey_at: Instant,
+    updated: BTreeSet<SessionId>,
+    check_at: Instant,
     renew_logins_at: Instant,
     logins: Vec<Login>,
     tell: F,
@@ -46,7 +46,7 @@ struct Login {
     account: Account,
     watches: BTreeMap<(Location, String), Watch>,
     /// Nothing is asked of a forge that is down or has set a limit until then.
-    barred_until: Instant,
+    paused_until: Instant,
     failures: u32,
 }
 
@@ -59,10 +59,10 @@ struct Watch {
 impl Tracker {
     pub fn start(config: Config, tell: impl Fn(SessionId, ForgeNews) + Send + 'static) -> Self {
         let (updates, received) = mpsc::channel();
-        let (sessions, surveys, stirred, logins) = Default::default();
-        let (survey_at, renew_logins_at) = (Instant::now(), Instant::now() + LOGIN_LASTS);
-        let rounds = Rounds { config, sessions, surveys, stirred, survey_at, renew_logins_at, logins, tell };
-        std::thread::spawn(move || rounds.run(&received));
+        let (sessions, checkouts, updated, logins) = Default::default();
+        let (check_at, renew_logins_at) = (Instant::now(), Instant::now() + LOGIN_LASTS);
+        let poller = Poller { config, sessions, checkouts, updated, check_at, renew_logins_at, logins, tell };
+        std::thread::spawn(move || poller.run(&received));
         Self(updates)
     }
 
@@ -71,12 +71,12 @@ impl Tracker {
     }
 
     /// `None` ends the tracking of that session.
-    pub fn brief(&self, id: SessionId, subject: Option<Subject>) {
-        let _ = self.0.send(Update::Session(id, subject.map(Box::new)));
+    pub fn set_session(&self, id: SessionId, tracked: Option<TrackedSession>) {
+        let _ = self.0.send(Update::Session(id, tracked.map(Box::new)));
     }
 }
 
-impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
+impl<F: Fn(SessionId, ForgeNews)> Poller<F> {
     fn run(mut self, updates: &mpsc::Receiver<Update>) {
         loop {
             match updates.recv_timeout(self.time_to_next()) {
@@ -89,8 +89,8 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             if self.config.pull_requests.track {
-                let eager = self.survey();
-                self.tell_of_bearings(&eager);
+                let eager = self.check_checkouts();
+                self.report_branches(&eager);
                 self.poll(&eager);
             }
         }
@@ -102,14 +102,14 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
 
     /// With no session in a repository, it sleeps until one changes.
     fn time_to_next(&self) -> Duration {
-        let survey = self.sessions.values().any(|(_, bearing)| bearing.is_some()).then_some(self.survey_at);
+        let check = self.sessions.values().any(|(_, resolved)| resolved.is_some()).then_some(self.check_at);
         let polls = self.logins.iter().flat_map(|login| {
             login
                 .watches
                 .values()
-                .map(|watch| watch.due_at().map_or(login.barred_until, |at| at.max(login.barred_until)))
+                .map(|watch| watch.due_at().map_or(login.paused_until, |at| at.max(login.paused_until)))
         });
-        polls.chain(survey).min().map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))
+        polls.chain(check).min().map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))
     }
 
     fn take(&mut self, update: Update) {
@@ -119,51 +119,52 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
                     != (&self.config.forges, &self.config.pull_requests)
                 {
                     self.logins.clear();
-                    self.sessions.values_mut().for_each(|(_, bearing)| *bearing = None);
+                    self.sessions.values_mut().for_each(|(_, resolved)| *resolved = None);
                 }
                 self.config = *config;
-                self.stirred.extend(self.sessions.keys().cloned());
+                self.updated.extend(self.sessions.keys().cloned());
             }
-            Update::Session(id, subject) => {
+            Update::Session(id, tracked) => {
                 let before = self.sessions.remove(&id);
-                let Some(subject) = subject else { return };
-                let bearing =
-                    before.filter(|(old, _)| old.env == subject.env).and_then(|(_, bearing)| bearing);
-                self.sessions.insert(id.clone(), (*subject, bearing));
-                self.stirred.insert(id);
+                let Some(tracked) = tracked else { return };
+                let resolved =
+                    before.filter(|(old, _)| old.env == tracked.env).and_then(|(_, resolved)| resolved);
+                self.sessions.insert(id.clone(), (*tracked, resolved));
+                self.updated.insert(id);
             }
         }
     }
 
     /// Returns the sessions whose branch is worth a look soon.
-    fn survey(&mut self) -> BTreeSet<SessionId> {
-        let (mut eager, now) = (std::mem::take(&mut self.stirred), Instant::now());
-        let (is_due, is_renewal) = (self.survey_at <= now, self.renew_logins_at <= now);
-        let mut stirred_places = BTreeSet::new();
-        for (_, (subject, bearing)) in self.sessions.iter_mut().filter(|(id, _)| eager.contains(id)) {
-            let place = subject.place();
-            bearing.take_if(|bearing| Some(&bearing.place) != place.as_ref());
-            stirred_places.extend(place);
+    fn check_checkouts(&mut self) -> BTreeSet<SessionId> {
+        let (mut eager, now) = (std::mem::take(&mut self.updated), Instant::now());
+        let (is_due, is_renewal) = (self.check_at <= now, self.renew_logins_at <= now);
+        let mut updated_places = BTreeSet::new();
+        for (_, (tracked, resolved)) in self.sessions.iter_mut().filter(|(id, _)| eager.contains(id)) {
+            let place = tracked.place();
+            resolved.take_if(|resolved| Some(&resolved.place) != place.as_ref());
+            updated_places.extend(place);
         }
-        let changed = self.surveys.drop_changed(|place| is_due || stirred_places.contains(place));
+        let changed = self.checkouts.drop_changed(|place| is_due || updated_places.contains(place));
         // For this round only, so that a session that starts later gets the login of that time.
         let mut logins = GhLogins::default();
-        for (id, (subject, bearing)) in &mut self.sessions {
-            let (has_moved, may_have_new_login) = match bearing {
+        for (id, (tracked, resolved)) in &mut self.sessions {
+            let (has_moved, may_have_new_login) = match resolved {
                 Some(known) => (changed.contains(&known.place), is_renewal && known.target != Ok(None)),
                 None => (is_renewal || eager.contains(id), false),
             };
             if has_moved || may_have_new_login {
-                *bearing = subject.bearing(bearing.take(), &mut self.surveys, &mut logins, &self.config);
+                *resolved =
+                    tracked.resolve_branch(resolved.take(), &mut self.checkouts, &mut logins, &self.config);
             }
             if has_moved {
                 eager.insert(id.clone());
             }
         }
-        let bearings = self.sessions.values().filter_map(|(_, bearing)| bearing.as_ref());
-        self.surveys.keep_only(&bearings.map(|bearing| &bearing.place).collect());
+        let resolved = self.sessions.values().filter_map(|(_, resolved)| resolved.as_ref());
+        self.checkouts.keep_only(&resolved.map(|resolved| &resolved.place).collect());
         if is_due {
-            self.survey_at = Instant::now() + self.poll_pause();
+            self.check_at = Instant::now() + self.poll_pause();
         }
         if is_renewal {
             self.renew_logins_at = Instant::now() + LOGIN_LASTS;
@@ -171,20 +172,22 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
         eager
     }
 
-    fn tell_of_bearings(&self, eager: &BTreeSet<SessionId>) {
+    fn report_branches(&self, eager: &BTreeSet<SessionId>) {
         for id in eager {
-            let Some((Subject { brief, .. }, Some(bearing))) = self.sessions.get(id) else { continue };
+            let Some((TrackedSession { state, .. }, Some(resolved))) = self.sessions.get(id) else {
+                continue;
+            };
             if let Some(branch) =
-                bearing.branch.clone().filter(|branch| brief.branch.as_ref() != Some(branch))
+                resolved.branch.clone().filter(|branch| state.branch.as_ref() != Some(branch))
             {
                 (self.tell)(id.clone(), ForgeNews::Branch(branch));
             }
-            match &bearing.target {
+            match &resolved.target {
                 // Any other session may be on a forge that nobody wants followed.
-                Err(why) if brief.has_worktree || brief.pull.is_some() => {
+                Err(why) if state.has_worktree || state.pull.is_some() => {
                     (self.tell)(id.clone(), ForgeNews::Outage(why.clone()))
                 }
-                Ok(None) if brief.has_outage => {
+                Ok(None) if state.has_outage => {
                     (self.tell)(id.clone(), ForgeNews::Pull { pull: None, is_lead: false })
                 }
                 Ok(_) | Err(_) => {}
@@ -194,12 +197,12 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
 
     fn poll(&mut self, eager: &BTreeSet<SessionId>) {
         let poll = self.poll_pause();
-        let mut targets: Vec<(&SessionId, &Subject, &Target)> = Vec::new();
-        for (id, (subject, bearing)) in &self.sessions {
-            let target = bearing.as_ref().and_then(|bearing| bearing.target.as_ref().ok()?.as_ref());
-            targets.extend(target.map(|target| (id, subject, target)));
+        let mut targets: Vec<(&SessionId, &TrackedSession, &Target)> = Vec::new();
+        for (id, (tracked, resolved)) in &self.sessions {
+            let target = resolved.as_ref().and_then(|resolved| resolved.target.as_ref().ok()?.as_ref());
+            targets.extend(target.map(|target| (id, tracked, target)));
         }
-        targets.sort_by_key(|(_, subject, _)| subject.brief.seniority);
+        targets.sort_by_key(|(_, tracked, _)| tracked.state.rank);
         let mut branches: BTreeMap<(Location, String), Vec<_>> = BTreeMap::new();
         for entry @ (_, _, target) in targets {
             branches.entry((target.head.clone(), target.branch.clone())).or_default().push(entry);
@@ -208,7 +211,7 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
         for Login { site, watches, .. } in &mut self.logins {
             watches.retain(|key, _| branches.get(key).is_some_and(|sessions| sessions[0].2.site == *site));
         }
-        self.logins.retain(|login| !login.watches.is_empty() || login.barred_until > Instant::now());
+        self.logins.retain(|login| !login.watches.is_empty() || login.paused_until > Instant::now());
         let round = Instant::now();
         for (key, sessions) in branches {
             let (lead, _, target) = sessions[0];
@@ -226,12 +229,12 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
                 watch.pause = poll.min(SHORTEST_PAUSE);
             }
             // One that is nearly due goes along, so that it can share a request.
-            if login.barred_until > round
+            if login.paused_until > round
                 || watch.due_at().is_some_and(|at| at > round + poll.min(watch.pause) / 4)
             {
                 continue;
             }
-            let known = sessions.iter().find_map(|(_, subject, _)| subject.brief.address_in(target));
+            let known = sessions.iter().find_map(|(_, tracked, _)| tracked.state.address_in(target));
             let answer = login.account.pull_of(target, known, &self.config.pull_requests);
             watch.note(answer.as_ref().ok(), poll);
             login.note(answer.as_ref().err(), poll);
@@ -250,7 +253,7 @@ impl<F: Fn(SessionId, ForgeNews)> Rounds<F> {
 impl Login {
     fn at(site: &Site, now: Instant) -> Self {
         let account = Account::new(site);
-        Self { site: site.clone(), account, watches: BTreeMap::new(), barred_until: now, failures: 0 }
+        Self { site: site.clone(), account, watches: BTreeMap::new(), paused_until: now, failures: 0 }
     }
 
     fn note(&mut self, fault: Option<&Fault>, poll: Duration) {
@@ -262,7 +265,7 @@ impl Login {
         if let Some(fault) = fault.filter(|_| self.failures == 0) {
             tracing::warn!("can't follow pull requests: {}", self.site.explain(fault));
         }
-        self.barred_until =
+        self.paused_until =
             Instant::now() + asked.max(poll * 2u32.saturating_pow(self.failures).min(SLOWEST));
         self.failures = self.failures.saturating_add(1);
     }

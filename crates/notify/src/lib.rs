@@ -3,7 +3,7 @@
 //! The core says what the incidents are, an `Outbox` says when a notifier is due which, and [`send`]
 //! makes one try. The daemon joins them.
 
-mod bulletin;
+mod alert;
 mod outbox;
 mod payloads;
 mod post;
@@ -17,8 +17,8 @@ use dogwatch_config::secrets::HIDDEN;
 use dogwatch_config::{Notifier, NotifierKind, Paths};
 use dogwatch_store::Reader;
 
-pub use self::bulletin::Bulletin;
-pub use self::bulletin::Item;
+pub use self::alert::Alert;
+pub use self::alert::Item;
 pub use self::outbox::{Open, Outbox, Plan};
 
 /// Of a server's answer or a program's complaint, in bytes.
@@ -46,19 +46,19 @@ impl Undelivered {
 }
 
 /// One try, within the notifier's timeout.
-pub async fn send(notifier: &Notifier, bulletin: &Bulletin) -> Result<(), Undelivered> {
+pub async fn send(notifier: &Notifier, alert: &Alert) -> Result<(), Undelivered> {
     let timeout = notifier.timeout.0;
     let sent = match notifier.kind {
-        NotifierKind::Desktop => program::run(&payloads::desktop(bulletin), String::new(), timeout).await,
+        NotifierKind::Desktop => program::run(&payloads::desktop(alert), String::new(), timeout).await,
         NotifierKind::Exec => {
             let words = notifier.command.iter().flat_map(|command| &command.0);
             let words: Vec<String> = words.map(|word| word.reveal().to_owned()).collect();
-            program::run(&words, format!("{}\n", payloads::plain(bulletin)), timeout).await
+            program::run(&words, format!("{}\n", payloads::plain(alert)), timeout).await
         }
-        NotifierKind::Ntfy => post::post(notifier, bulletin, payloads::ntfy).await,
-        NotifierKind::Slack => post::post(notifier, bulletin, payloads::slack).await,
-        NotifierKind::Discord => post::post(notifier, bulletin, payloads::discord).await,
-        NotifierKind::Webhook => post::post(notifier, bulletin, payloads::webhook).await,
+        NotifierKind::Ntfy => post::post(notifier, alert, payloads::ntfy).await,
+        NotifierKind::Slack => post::post(notifier, alert, payloads::slack).await,
+        NotifierKind::Discord => post::post(notifier, alert, payloads::discord).await,
+        NotifierKind::Webhook => post::post(notifier, alert, payloads::webhook).await,
     };
     sent.map_err(|failure| Undelivered { said: without_secrets(&failure.said, notifier), ..failure })
 }

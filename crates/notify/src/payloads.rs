@@ -1,71 +1,70 @@
-//! A bulletin in the form that each service takes, within that service's limits.
+//! An alert in the form that each service takes, within that service's limits.
 
 use dogwatch_config::Address;
 use serde_json::{Value, json};
 
-use super::Bulletin;
+use super::Alert;
 use super::text::{fitted, for_code_block, for_markdown, for_slack, visible};
 
 /// The URL to post to, and the body.
 pub type Payload = (String, Value);
 
-pub fn plain(bulletin: &Bulletin) -> Value {
-    json!(bulletin)
+pub fn plain(alert: &Alert) -> Value {
+    json!(alert)
 }
 
-pub fn webhook(url: &Address, bulletin: &Bulletin) -> Payload {
-    (url.0.reveal().to_owned(), plain(bulletin))
+pub fn webhook(url: &Address, alert: &Alert) -> Payload {
+    (url.0.reveal().to_owned(), plain(alert))
 }
 
-pub fn desktop(bulletin: &Bulletin) -> Vec<String> {
+pub fn desktop(alert: &Alert) -> Vec<String> {
     const LONGEST_TEXT: usize = 500;
-    let lines = [Some(fitted(&bulletin.text, LONGEST_TEXT, visible)), bulletin.link.clone()];
+    let lines = [Some(fitted(&alert.text, LONGEST_TEXT, visible)), alert.link.clone()];
     let text = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    dogwatch_os::desktop::notification_command(&bulletin.title, &text)
+    dogwatch_os::desktop::notification_command(&alert.title, &text)
 }
 
 /// As JSON to the server's root, so that no text is a header. Its limits are 1 KB and 4,096 bytes.
-pub fn ntfy(url: &Address, bulletin: &Bulletin) -> Payload {
+pub fn ntfy(url: &Address, alert: &Alert) -> Payload {
     const LONGEST_MESSAGE: usize = 2000;
     let (server, topic) = url.server_and_topic().unwrap_or_default();
     let mut body = json!({
         "topic": topic,
-        "title": bulletin.title,
-        "message": fitted(&bulletin.text, LONGEST_MESSAGE, visible),
-        "priority": if bulletin.is_urgent() { 4 } else { 3 },
+        "title": alert.title,
+        "message": fitted(&alert.text, LONGEST_MESSAGE, visible),
+        "priority": if alert.is_urgent() { 4 } else { 3 },
     });
-    if let Some(link) = &bulletin.link {
+    if let Some(link) = &alert.link {
         body["click"] = json!(link);
     }
     (server, body)
 }
 
-pub fn slack(url: &Address, bulletin: &Bulletin) -> Payload {
+pub fn slack(url: &Address, alert: &Alert) -> Payload {
     const LONGEST_HEADER: usize = 150;
     const LONGEST_SECTION: usize = 3000;
     let plain =
         |text, limit| json!({"type": "plain_text", "text": fitted(text, limit, for_slack), "emoji": false});
     let mut blocks = vec![
-        json!({"type": "header", "text": plain(&bulletin.title, LONGEST_HEADER)}),
-        json!({"type": "section", "text": plain(&bulletin.text, LONGEST_SECTION)}),
+        json!({"type": "header", "text": plain(&alert.title, LONGEST_HEADER)}),
+        json!({"type": "section", "text": plain(&alert.text, LONGEST_SECTION)}),
     ];
-    blocks.extend(bulletin.link.as_ref().map(
+    blocks.extend(alert.link.as_ref().map(
         |link| json!({"type": "section", "text": {"type": "mrkdwn", "text": format!("<{link}|Open in dogwatch>")}}),
     ));
     // Beside blocks, `text` is what a phone's banner shows.
-    let banner = fitted(&bulletin.title, LONGEST_SECTION, for_slack);
+    let banner = fitted(&alert.title, LONGEST_SECTION, for_slack);
     let body = json!({"text": banner, "mrkdwn": false, "unfurl_links": false, "blocks": blocks});
     (url.0.reveal().to_owned(), body)
 }
 
-pub fn discord(url: &Address, bulletin: &Bulletin) -> Payload {
+pub fn discord(url: &Address, alert: &Alert) -> Payload {
     const LONGEST_CONTENT: usize = 2000;
     const LONGEST_TITLE: usize = 256;
     const SUPPRESS_EMBEDS: u32 = 1 << 2;
-    let start = format!("**{}**\n```\n", fitted(&bulletin.title, LONGEST_TITLE, for_markdown));
-    let end =
-        format!("\n```{}", bulletin.link.as_ref().map(|link| format!("\n<{link}>")).unwrap_or_default());
-    let text = fitted(&bulletin.text, LONGEST_CONTENT - start.len() - end.len(), for_code_block);
+    let start = format!("**{}**\n```\n", fitted(&alert.title, LONGEST_TITLE, for_markdown));
+    let end = format!("\n```{}", alert.link.as_ref().map(|link| format!("\n<{link}>")).unwrap_or_default());
+    let text = fitted(&alert.text, LONGEST_CONTENT - start.len() - end.len(), for_code_block);
     let body =
         json!({"content": start + &text + &end, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS});
     // Without `wait`, a message that isn't saved is no error.
@@ -82,14 +81,14 @@ mod tests {
     use crate::Item;
     use dogwatch_config::Notifier;
 
-    fn about(name: &str, detail: &str, count: usize) -> (Address, Bulletin) {
+    fn about(name: &str, detail: &str, count: usize) -> (Address, Alert) {
         let table =
             format!("kind = 'ntfy'\nurl = 'https://h/sub/t?a=1'\nlink = 'https://d/{}'", "l".repeat(500));
         let notifier: Notifier = toml::from_str(&table).unwrap();
         let news = News::new(IncidentKind::Note, "says", detail.to_owned(), jiff::Timestamp::UNIX_EPOCH);
         let item =
             Item::new(String::new(), name, Some(SessionId("id".repeat(18))), &news, Some("n".repeat(600)));
-        (notifier.url.clone().unwrap(), Bulletin::of(vec![item; count], &notifier, "box".to_owned()))
+        (notifier.url.clone().unwrap(), Alert::of(vec![item; count], &notifier, "box".to_owned()))
     }
 
     fn text(value: &Value) -> &str {
@@ -98,15 +97,14 @@ mod tests {
 
     #[test]
     fn an_agents_text_mentions_nobody_and_is_no_markup() {
-        let (url, bulletin) =
-            about("a_b->c", "<!channel> <https://x|y> @everyone ````` *b*\r\nX-Email: me", 1);
+        let (url, alert) = about("a_b->c", "<!channel> <https://x|y> @everyone ````` *b*\r\nX-Email: me", 1);
 
-        let (_, body) = slack(&url, &bulletin);
+        let (_, body) = slack(&url, &alert);
         assert_eq!(body["text"], "a_b-&gt;c says");
         assert_eq!(body["blocks"][1]["text"]["type"], "plain_text");
         assert!(text(&body["blocks"][1]["text"]["text"]).starts_with("&lt;!channel&gt; &lt;https://x|y&gt;"));
 
-        let (to, body) = discord(&url, &bulletin);
+        let (to, body) = discord(&url, &alert);
         assert_eq!(
             (to.as_str(), &body["allowed_mentions"]),
             ("https://h/sub/t?a=1&wait=true", &json!({"parse": []}))
@@ -114,7 +112,7 @@ mod tests {
         assert!(text(&body["content"]).starts_with("**a\\_b-\\>c says**\n```\n<!channel>"));
         assert_eq!(text(&body["content"]).matches("``").count(), 2);
 
-        let (to, body) = ntfy(&url, &bulletin);
+        let (to, body) = ntfy(&url, &alert);
         assert_eq!((to.as_str(), text(&body["topic"])), ("https://h/sub/?a=1", "t"));
     }
 
@@ -123,15 +121,15 @@ mod tests {
         for (filler, count) in
             ["&", "`", "\"", "\0", "🐕"].into_iter().flat_map(|filler| [(filler, 1), (filler, 500)])
         {
-            let (url, bulletin) = about(&"𝐀_".repeat(200), &filler.repeat(100_000), count);
-            let ((_, ntfy), (_, slack)) = (ntfy(&url, &bulletin), slack(&url, &bulletin));
+            let (url, alert) = about(&"𝐀_".repeat(200), &filler.repeat(100_000), count);
+            let ((_, ntfy), (_, slack)) = (ntfy(&url, &alert), slack(&url, &alert));
             let lengths = [
                 (text(&ntfy["title"]).len(), 1000),
                 (text(&ntfy["message"]).len(), 4096),
                 (text(&slack["blocks"][0]["text"]["text"]).len(), 150),
                 (text(&slack["blocks"][1]["text"]["text"]).len(), 3000),
-                (text(&discord(&url, &bulletin).1["content"]).len(), 2000),
-                (plain(&bulletin).to_string().len(), 512 << 10),
+                (text(&discord(&url, &alert).1["content"]).len(), 2000),
+                (plain(&alert).to_string().len(), 512 << 10),
             ];
             assert!(lengths.iter().all(|(length, limit)| length <= limit), "{filler:?}: {lengths:?}");
         }

@@ -7,18 +7,18 @@ use dogwatch_https::{self as https, NoAnswer, Route};
 use ureq::http::StatusCode;
 
 use super::payloads::Payload;
-use super::{Bulletin, MOST_SAID, Undelivered};
+use super::{Alert, MOST_SAID, Undelivered};
 
 /// About a day of them, for a laptop that is off the network.
 const TRIES: u32 = 300;
 
 pub async fn post(
     notifier: &Notifier,
-    bulletin: &Bulletin,
-    form: fn(&Address, &Bulletin) -> Payload,
+    alert: &Alert,
+    form: fn(&Address, &Alert) -> Payload,
 ) -> Result<(), Undelivered> {
     let url = notifier.url.as_ref().ok_or_else(|| Undelivered::for_good("it has no `url`"))?;
-    let (payload, notifier) = (form(url, bulletin), notifier.clone());
+    let (payload, notifier) = (form(url, alert), notifier.clone());
     let posted = tokio::task::spawn_blocking(move || exchange(&notifier, payload)).await;
     posted.unwrap_or_else(|_| Err(Undelivered::worth_tries(TRIES, "the request was cut short")))
 }

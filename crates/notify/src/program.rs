@@ -24,7 +24,7 @@ pub async fn run(words: &[String], input: String, timeout: Duration) -> Result<(
         tokio::process::Command::from(command).spawn().map_err(|error| unstarted(program, &error))?;
 
     let mut said = Vec::new();
-    let cause = match tokio::time::timeout(timeout, converse(&mut child, input, &mut said)).await {
+    let cause = match tokio::time::timeout(timeout, communicate(&mut child, input, &mut said)).await {
         Ok(Ok(status)) if status.success() => return Ok(()),
         Ok(Ok(status)) => format!("{program} ended with {status}"),
         Ok(Err(error)) => format!("can't wait for {program}: {error}"),
@@ -40,7 +40,7 @@ pub async fn run(words: &[String], input: String, timeout: Duration) -> Result<(
 }
 
 /// Until it exits. It need not read its input, and what it leaves behind may keep its pipes open.
-async fn converse(
+async fn communicate(
     child: &mut Child,
     input: String,
     said: &mut Vec<u8>,

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use dogwatch_config::Notifier;
-use dogwatch_notify::{Bulletin, send};
+use dogwatch_notify::{Alert, send};
 use dogwatch_testkit::Certificate;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -39,7 +39,7 @@ async fn a_private_authority_is_trusted_only_through_ca_file() {
     let cause = async |more: &str| {
         let table = format!("kind = 'webhook'\nurl = 'https://{address}/'\n{more}");
         let notifier: Notifier = toml::from_str(&table).unwrap();
-        send(&notifier, &Bulletin::test(&notifier, "box".to_owned())).await.map_err(|failure| failure.cause)
+        send(&notifier, &Alert::test(&notifier, "box".to_owned())).await.map_err(|failure| failure.cause)
     };
     assert_eq!(cause(&format!("ca_file = {:?}", files.certificate)).await, Ok(()));
     assert!(cause("").await.unwrap_err().contains("unknown authority; name yours in `ca_file`"));

@@ -1,4 +1,4 @@
-//! The daemon has no environment to speak of. For other hosts it needs two, which a person's commands lend it.
+//! The daemon has no environment to speak of. For other hosts it needs two, which a person's commands save for it.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,27 +14,27 @@ const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
 const FOR_SSH: &[&str] = &["HOME", "PATH", "USER", "LOGNAME", "SHELL", "KRB5CCNAME", AGENT_SOCKET];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Lending {
+pub enum Refresh {
     /// An environment that still serves is left.
     IfNeeded,
     /// Lanes keep theirs, since this shell may lack their keys.
-    AfreshForSsh,
-    Afresh,
+    Ssh,
+    All,
 }
 
 /// Keeps what the config has a use for and nothing else.
-pub fn lend(paths: &Paths, config: &Config, env: impl Fn() -> Variables, lending: Lending) -> io::Result<()> {
+pub fn save(paths: &Paths, config: &Config, env: impl Fn() -> Variables, refresh: Refresh) -> io::Result<()> {
     let has_agent = |env: &Variables| env.get(AGENT_SOCKET).is_some_and(|socket| Path::new(socket).exists());
     if !config.hosts.is_empty() {
         let (mut ours, kept) = (env(), for_ssh(paths));
         ours.retain(|name, _| FOR_SSH.contains(&name.as_str()));
-        let renew = lending != Lending::IfNeeded;
+        let renew = refresh != Refresh::IfNeeded;
         if kept.is_none_or(|kept| kept != ours && (renew || (has_agent(&ours) && !has_agent(&kept)))) {
             write(paths, &paths.ssh_environment(), &ours)?;
         }
     }
     match (config.fleet.accepts(RemoteMessageKind::Ask), paths.lane_environment()) {
-        (true, file) if lending == Lending::Afresh || !file.exists() => write(paths, &file, &env()),
+        (true, file) if refresh == Refresh::All || !file.exists() => write(paths, &file, &env()),
         (false, file) if file.exists() => std::fs::remove_file(file),
         _ => Ok(()),
     }

@@ -20,14 +20,14 @@ pub async fn run(Context { roster, engine, .. }: Context) {
         if clock.gap(now, Instant::now()).is_some() {
             watching_since = now;
         }
-        let mut verdicts =
-            Verdicts { watching_since, now, events: Vec::new(), wake_at: None, has_changed: false };
-        verdicts.judge_peers(&mut roster.lock());
+        let mut review =
+            Review { watching_since, now, events: Vec::new(), wake_at: None, has_changed: false };
+        review.judge_peers(&mut roster.lock());
         if fleet.url.is_some() {
-            verdicts.judge_hub(&mut roster.lock(), fleet.heartbeat.0);
+            review.judge_hub(&mut roster.lock(), fleet.heartbeat.0);
         }
         let open = roster.incidents(&Scope::All);
-        let is_news = verdicts.has_changed || open != incidents;
+        let is_news = review.has_changed || open != incidents;
         if is_news {
             roster.note_change();
         }
@@ -39,10 +39,10 @@ pub async fn run(Context { roster, engine, .. }: Context) {
         }
         if is_news {
             incidents = open;
-            engine.note_hosts(verdicts.events);
+            engine.note_hosts(review.events);
         }
         // No longer than a heartbeat, since a wait doesn't notice that this host has slept.
-        let until_due = verdicts.wake_at.map(|at| at.duration_since(now).unsigned_abs());
+        let until_due = review.wake_at.map(|at| at.duration_since(now).unsigned_abs());
         let wait = until_due.into_iter().fold(fleet.heartbeat.0, Duration::min);
         clock.intend_to_wait(wait);
         tokio::select! {
@@ -53,7 +53,7 @@ pub async fn run(Context { roster, engine, .. }: Context) {
     }
 }
 
-struct Verdicts {
+struct Review {
     watching_since: Timestamp,
     now: Timestamp,
     events: Vec<Event>,
@@ -61,7 +61,7 @@ struct Verdicts {
     has_changed: bool,
 }
 
-impl Verdicts {
+impl Review {
     fn judge_peers(&mut self, State { peers, hub, .. }: &mut State) {
         for peer in peers.values_mut().filter(|peer| !peer.is_forgotten) {
             let since = self.watching_since.max(peer.live.known_since);

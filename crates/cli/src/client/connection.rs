@@ -10,7 +10,7 @@ use dogwatch_config::programs::Programs;
 use dogwatch_config::variables::{HOME_VARIABLE, RUN_VARIABLE};
 use dogwatch_config::{self as config, Paths, downtime};
 use dogwatch_os::{Native, Processes};
-use dogwatch_remote::environment::{self, Lending};
+use dogwatch_remote::environment::{self, Refresh};
 use dogwatch_remote::{NOTHING_SENT, ssh};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
@@ -59,10 +59,10 @@ impl Connection {
     }
 
     /// For ssh, and for the lanes that other hosts ask.
-    pub fn lend_environment(&self, lending: Lending) {
+    pub fn save_environment(&self, refresh: Refresh) {
         if self.may_start
             && let Ok(loaded) = config::load(&self.paths.config)
-            && let Err(error) = environment::lend(&self.paths, &loaded.config, own_environment, lending)
+            && let Err(error) = environment::save(&self.paths, &loaded.config, own_environment, refresh)
         {
             warn(&format!("can't keep this environment for other hosts: {error}"));
         }
@@ -127,7 +127,7 @@ impl Connection {
 
     /// For commands that act or wait.
     pub async fn live(&self) -> Outcome<&Client> {
-        self.lend_environment(Lending::IfNeeded);
+        self.save_environment(Refresh::IfNeeded);
         let daemon = self.start().await?;
         warn_of_trouble(&daemon);
         Ok(&self.client)

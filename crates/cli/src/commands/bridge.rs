@@ -10,7 +10,7 @@ use clap::Parser;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, Problem};
 use dogwatch_config::{THIS_HOST, downtime};
 use dogwatch_holder::folder::Size;
-use dogwatch_remote::environment::{self, Lending};
+use dogwatch_remote::environment::{self, Refresh};
 use dogwatch_remote::ssh;
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -119,7 +119,7 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
     // A daemon that was stopped on purpose is started only by a person's act.
     let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");
     if !connection.client.is_reachable() && (is_act || downtime::is_unintended(&connection.paths)) {
-        connection.lend_environment(Lending::IfNeeded);
+        connection.save_environment(Refresh::IfNeeded);
         connection.start().await.map_err(|failure| unreachable(failure.into_sentence()))?;
     }
     match connection.client.pass_on(request).await {

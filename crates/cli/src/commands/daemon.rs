@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dogwatch_config::programs::Programs;
 use dogwatch_daemon::{Start, StartError};
-use dogwatch_remote::environment::Lending;
+use dogwatch_remote::environment::Refresh;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -34,7 +34,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
             let turn = upgrade::take_turn(&connection.paths).await;
             connection.stop_daemon().await?;
             if connection.may_start {
-                connection.lend_environment(Lending::Afresh);
+                connection.save_environment(Refresh::All);
                 connection.bring_up(&Programs::of_command(&connection.paths)?, None).await?;
             }
             drop(turn);
@@ -52,7 +52,7 @@ pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
         DaemonCommand::Run { service: true, .. } => serve_as_service(connection).await,
         DaemonCommand::Run { detached, .. } => {
             if !detached {
-                connection.lend_environment(Lending::Afresh);
+                connection.save_environment(Refresh::All);
             }
             let start = if detached { Start::Detached } else { Start::Foreground };
             match dogwatch_daemon::serve(connection.paths.clone(), start).await {
@@ -81,7 +81,7 @@ async fn serve_as_service(connection: &Connection) -> Outcome {
 }
 
 async fn start(connection: &Connection) -> Outcome {
-    connection.lend_environment(Lending::Afresh);
+    connection.save_environment(Refresh::All);
     let daemon = connection.live().await?.daemon().await?;
     say(&format!("the daemon is running as process {}", daemon.pid));
     Ok(())

@@ -2,7 +2,7 @@
 
 use dogwatch_api::{HealthStatus, Host, Reach, RemoteMessageKind, Via};
 use dogwatch_config::{HostName, SshHost};
-use dogwatch_remote::environment::Lending;
+use dogwatch_remote::environment::Refresh;
 use toml_edit::{Table, value};
 
 use crate::arguments::{Format, Hosts, HostsCommand};
@@ -88,7 +88,7 @@ async fn add(connection: &Connection, typed: &str, ssh: String, command: Option<
             draft.save()?;
         }
     }
-    connection.lend_environment(Lending::AfreshForSsh);
+    connection.save_environment(Refresh::Ssh);
     let host = connection.live().await?.reach_host(&name).await?;
     match host.detail {
         None => say(&format!(

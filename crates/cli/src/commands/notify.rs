@@ -3,7 +3,7 @@
 use std::env;
 
 use dogwatch_config::{self as config, Config, Notifier, Notifiers};
-use dogwatch_notify::{self as notify, Bulletin};
+use dogwatch_notify::{self as notify, Alert};
 
 use crate::arguments::NotifyCommand;
 use crate::client::connection::Connection;
@@ -41,7 +41,7 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
 async fn try_each(notifiers: &Notifiers, host: &str) -> Outcome {
     let mut outcome = Ok(());
     for (label, notifier) in notifiers.labelled() {
-        match notify::send(notifier, &Bulletin::test(notifier, host.to_owned())).await {
+        match notify::send(notifier, &Alert::test(notifier, host.to_owned())).await {
             Ok(()) => say(&format!("{}{label}{}", Tint::Green.on("sent    "), caveat(notifier))),
             Err(failure) => {
                 say(&format!("{}{label}: {}", Tint::Red.on("failed  "), inert(&failure.cause)));

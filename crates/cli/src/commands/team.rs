@@ -6,7 +6,7 @@ use dogwatch_agents::Setup;
 use dogwatch_api::Team;
 use dogwatch_config as config;
 use dogwatch_core::{Mode, as_typed};
-use dogwatch_remote::environment::Lending;
+use dogwatch_remote::environment::Refresh;
 use toml_edit::{Array, Table, value};
 
 use super::run;
@@ -23,7 +23,7 @@ use crate::output::terminal::{Tint, brief, inert, say, say_json, table, warn};
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
     match command {
-        TeamCommand::Add(new) => add(path, new).inspect(|()| connection.lend_environment(Lending::IfNeeded)),
+        TeamCommand::Add(new) => add(path, new).inspect(|()| connection.save_environment(Refresh::IfNeeded)),
         TeamCommand::Ls(format) => match config::load(path)?.config {
             config if config.has_other_hosts() => list(&connection.reader().await.teams().await?, format),
             config => list(&config.team_views(), format),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use dogwatch_config::{Config, Notifier, TO_COME_BACK};
 use dogwatch_core::{Event, Incident, IncidentKind, News, Session, SessionId};
-use dogwatch_notify::{Bulletin, Item, Open, Outbox, Plan, Undelivered};
+use dogwatch_notify::{Alert, Item, Open, Outbox, Plan, Undelivered};
 use dogwatch_store::{Notification, Reader, Store};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -203,9 +203,9 @@ impl Announcer {
             self.save_outboxes(store, None);
             for (place, owed) in due {
                 let items = owed.iter().filter_map(|(key, &since)| self.item(key, since, sessions.clone()));
-                let bulletin =
-                    Bulletin::of(items.collect(), &self.channels[place].notifier, config.fleet.shown_name());
-                self.start_sending(place, bulletin, owed.into_keys().collect());
+                let alert =
+                    Alert::of(items.collect(), &self.channels[place].notifier, config.fleet.shown_name());
+                self.start_sending(place, alert, owed.into_keys().collect());
             }
         }
         Some(self.review_at?.duration_since(now).unsigned_abs())
@@ -228,13 +228,13 @@ impl Announcer {
         due
     }
 
-    fn start_sending(&mut self, place: usize, bulletin: Bulletin, keys: Vec<String>) {
+    fn start_sending(&mut self, place: usize, alert: Alert, keys: Vec<String>) {
         let channel = &mut self.channels[place];
         channel.is_sending = true;
         let (channel, notifier, reports) = (channel.id, channel.notifier.clone(), self.reports.clone());
         self.runtime.spawn(async move {
-            let failure = dogwatch_notify::send(&notifier, &bulletin).await.err();
-            reports.send(Attempt { channel, keys, title: bulletin.title, failure });
+            let failure = dogwatch_notify::send(&notifier, &alert).await.err();
+            reports.send(Attempt { channel, keys, title: alert.title, failure });
         });
     }
 

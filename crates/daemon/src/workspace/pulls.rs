@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use dogwatch_config::Config;
 use dogwatch_core::{ForgeNews, Input, Session, SessionId};
-use dogwatch_forge::{Brief, Subject, Tracker};
+use dogwatch_forge::{TrackedSession, TrackedState, Tracker};
 
 use crate::report::ReportSender;
 use crate::runner::supervised::Supervised;
@@ -17,7 +17,7 @@ pub struct ForgeReport {
 pub struct PullTracking {
     tracker: Tracker,
     /// What the tracker was last told of each session that it tracks.
-    told: HashMap<SessionId, Brief>,
+    told: HashMap<SessionId, TrackedState>,
 }
 
 impl PullTracking {
@@ -33,12 +33,13 @@ impl PullTracking {
     /// After each commit of a session.
     pub fn note_session(&mut self, supervised: &Supervised) {
         let session = &supervised.session;
-        match Brief::of(session) {
-            brief if brief.as_ref() == self.told.get(&session.id) => {}
-            Some(brief) => {
-                self.told.insert(session.id.clone(), brief.clone());
-                let subject = Subject { brief, cwd: session.spec.cwd.clone(), env: supervised.setup().env };
-                self.tracker.brief(session.id.clone(), Some(subject));
+        match TrackedState::of(session) {
+            state if state.as_ref() == self.told.get(&session.id) => {}
+            Some(state) => {
+                self.told.insert(session.id.clone(), state.clone());
+                let tracked =
+                    TrackedSession { state, cwd: session.spec.cwd.clone(), env: supervised.setup().env };
+                self.tracker.set_session(session.id.clone(), Some(tracked));
             }
             None => self.forget(&session.id),
         }
@@ -51,7 +52,7 @@ impl PullTracking {
 
     pub fn forget(&mut self, id: &SessionId) {
         self.told.remove(id);
-        self.tracker.brief(id.clone(), None);
+        self.tracker.set_session(id.clone(), None);
     }
 }
 

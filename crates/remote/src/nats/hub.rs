@@ -14,7 +14,7 @@ use super::{Outage, login};
 /// Its keys are `HOST.beat`, `HOST.index`, `HOST.inbox` and `HOST.session.ID`.
 const BUCKET: &str = "dogwatch";
 const ENVELOPE_STREAM: &str = "dogwatch_post";
-/// Followed by `.TO.FROM.remote.ID` or `.TO.FROM.receipt.ID`.
+/// Followed by `.TO.FROM.letter.ID` or `.TO.FROM.receipt.ID`.
 pub const POST: &str = "dogwatch.post";
 /// NATS's usual limit.
 pub const LARGEST_PAYLOAD: usize = 1 << 20;

@@ -35,13 +35,13 @@ impl<E: std::error::Error> From<E> for Outage {
 }
 
 pub async fn run(context: Context, settings: Fleet) {
-    let (mut pause, mut has_met_namesake) = (FIRST_PAUSE, false);
+    let (mut pause, mut has_seen_name_clash) = (FIRST_PAUSE, false);
     loop {
         let (report, mut faults) = mpsc::channel(1);
         let Outage(error) = tokio::select! {
             biased;
             Some(fault) = faults.recv() => Outage(fault),
-            Err(outage) = converse(&context, &settings, report, &mut has_met_namesake) => outage,
+            Err(outage) = run_connection(&context, &settings, report, &mut has_seen_name_clash) => outage,
         };
         let is_new = note_outage(&context, Some(error));
         pause = if is_new { FIRST_PAUSE } else { (pause * 2).min(settings.heartbeat.0) };
@@ -50,15 +50,15 @@ pub async fn run(context: Context, settings: Fleet) {
     }
 }
 
-async fn converse(
+async fn run_connection(
     context: &Context,
     settings: &Fleet,
     faults: mpsc::Sender<String>,
-    has_met_namesake: &mut bool,
+    has_seen_name_clash: &mut bool,
 ) -> Result<Infallible, Outage> {
     let hub = Hub::connect(settings, faults).await?;
     let echoes = Echoes::default();
-    let mut observer = Observer::start(context, &hub, &echoes, has_met_namesake).await?;
+    let mut observer = Observer::start(context, &hub, &echoes, has_seen_name_clash).await?;
     observer.catch_up().await?;
     let consumer = envelope::open(&hub).await?;
     context.roster.note_hub(|hub| hub.listening_since = Some(Timestamp::now()));

@@ -28,7 +28,7 @@ pub struct Observer<'a> {
     echoes: &'a Echoes,
     ours: Claimant,
     /// In any connection so far.
-    has_met_namesake: &'a mut bool,
+    has_seen_name_clash: &'a mut bool,
 }
 
 impl<'a> Observer<'a> {
@@ -36,7 +36,7 @@ impl<'a> Observer<'a> {
         context: &'a Context,
         hub: &'a Hub,
         echoes: &'a Echoes,
-        has_met_namesake: &'a mut bool,
+        has_seen_name_clash: &'a mut bool,
     ) -> Result<Self, Outage> {
         let instance = context.engine.instance().await.map_err(Outage)?;
         Ok(Self {
@@ -45,7 +45,7 @@ impl<'a> Observer<'a> {
             watch: hub.bucket.watch_all_from_revision(1).await?,
             echoes,
             ours: Claimant { started_at: Some(context.roster.started_at), instance },
-            has_met_namesake,
+            has_seen_name_clash,
         })
     }
 
@@ -55,7 +55,8 @@ impl<'a> Observer<'a> {
         while !is_done {
             let entry = timeout(self.hub.timeout, self.next()).await.map_err(|_| silent())??;
             is_done = entry.seen_current || entry.revision >= self.hub.history_ends;
-            let is_suspect = |beat: &api::Host| self.ours.suspects(&claim_of(beat), *self.has_met_namesake);
+            let is_suspect =
+                |beat: &api::Host| self.ours.suspects(&claim_of(beat), *self.has_seen_name_clash);
             namesake = self.take(entry).filter(is_suspect).or(namesake);
         }
         let Some(beat) = namesake else { return Ok(()) };
@@ -94,7 +95,7 @@ impl<'a> Observer<'a> {
     }
 
     fn name_is_taken(&mut self) -> Outage {
-        *self.has_met_namesake = true;
+        *self.has_seen_name_clash = true;
         Outage(format!("another machine is on the hub as {}; give this one its own `host`", self.hub.own))
     }
 

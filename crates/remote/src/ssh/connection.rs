@@ -39,7 +39,7 @@ pub async fn run(context: Context, name: String, host: SshHost) {
     let (link, mut pause) = (Link { context, name, retry }, FIRST_PAUSE);
     loop {
         let seen_at = link.peer(|peer| peer.contact.seen_at);
-        let fault = link.converse(&host).await;
+        let fault = link.run_connection(&host).await;
         let longest = link.context.roster.config().fleet.heartbeat.0 * LONGEST_PAUSE;
         pause = match link.peer(|peer| peer.contact.seen_at) == seen_at {
             _ if is_denial(&fault) => AFTER_A_DENIAL,
@@ -62,7 +62,7 @@ impl Link {
     }
 
     /// Returns why the connection ended, or never began.
-    async fn converse(&self, host: &SshHost) -> String {
+    async fn run_connection(&self, host: &SshHost) -> String {
         let env = environment::for_ssh(&self.context.paths).unwrap_or_default();
         let (ssh, pipes) = match Ssh::open(host, &[], Login::Unattended, |ssh| _ = ssh.envs(env)).await {
             Ok(opened) => opened,

@@ -10,25 +10,25 @@ use dogwatch_git::{Git, Location};
 use jiff::Timestamp;
 
 use super::account::Address;
+use super::checkouts::{CheckoutCache, Destination, Place};
 use super::site::{GhLogins, Site};
-use super::survey::{Destination, Place, Surveys};
 
 /// What the tracker needs to know of a session, and is told again when it changes.
 #[derive(Clone, PartialEq)]
-pub struct Brief {
+pub struct TrackedState {
     pub branch: Option<String>,
     pub pull: Option<Followed>,
     pub has_worktree: bool,
     pub has_outage: bool,
     /// The lowest leads, among those on one branch.
-    pub seniority: (bool, bool, bool, Timestamp),
+    pub rank: (bool, bool, bool, Timestamp),
     /// A turn that has just ended may well have opened a pull request.
     pub is_idle: bool,
     pub auto: bool,
 }
 
-pub struct Subject {
-    pub brief: Brief,
+pub struct TrackedSession {
+    pub state: TrackedState,
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
 }
@@ -43,15 +43,15 @@ pub struct Target {
     pub bases: Vec<Location>,
 }
 
-/// What the survey of its checkout means for one session.
-pub struct Bearing {
+/// A session's checkout, its branch, and where to ask about that.
+pub struct ResolvedBranch {
     pub place: Place,
     pub branch: Option<String>,
     /// `None` while there is nothing to ask about.
     pub target: Result<Option<Target>, String>,
 }
 
-impl Brief {
+impl TrackedState {
     pub fn of(session: &Session) -> Option<Self> {
         let tracking = session.tracking();
         session.is_tracked().then(|| Self {
@@ -59,7 +59,7 @@ impl Brief {
             pull: tracking.pull.clone(),
             has_worktree: tracking.worktree.is_some(),
             has_outage: tracking.outage.is_some(),
-            seniority: (
+            rank: (
                 session.is_only_watched(),
                 is_plain(&session.spec.agent),
                 session.is_left_down(),
@@ -86,34 +86,34 @@ impl Brief {
     }
 }
 
-impl Subject {
+impl TrackedSession {
     pub(super) fn place(&self) -> Option<Place> {
         Place::of(&self.cwd, &self.env)
     }
 
     /// `None` outside a checkout.
-    pub(super) fn bearing(
+    pub(super) fn resolve_branch(
         &self,
-        last: Option<Bearing>,
-        surveys: &mut Surveys,
+        last: Option<ResolvedBranch>,
+        checkouts: &mut CheckoutCache,
         logins: &mut GhLogins,
         config: &Config,
-    ) -> Option<Bearing> {
+    ) -> Option<ResolvedBranch> {
         let (place, git) = (self.place()?, Git::new(&self.cwd, &self.env));
-        let survey = surveys.of(&place);
+        let cached = checkouts.of(&place);
         // In the middle of a rebase none is checked out.
-        let branch = survey
+        let branch = cached
             .checked_out(&git)
             .or(last.and_then(|last| last.branch))
-            .or_else(|| self.brief.branch.clone());
+            .or_else(|| self.state.branch.clone());
         let target = branch.as_deref().map_or(Ok(None), |branch| {
-            let destination = survey.destination(branch, &git).map_err(|error| error.0)?;
+            let destination = cached.destination(branch, &git).map_err(|error| error.0)?;
             // A merge may have deleted the branch before it was heard of.
-            let destination = destination.filter(|it| it.has_branch || self.brief.pull_of(branch).is_some());
+            let destination = destination.filter(|it| it.has_branch || self.state.pull_of(branch).is_some());
             let Some(Destination { head, bases, .. }) = destination else { return Ok(None) };
             let site = Site::of(config, &head, &self.env, logins)?;
             Ok(Some(Target { site, head, branch: branch.to_owned(), bases }))
         });
-        Some(Bearing { place, branch, target })
+        Some(ResolvedBranch { place, branch, target })
     }
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use dogwatch_git::{Checkout, Error, Git, Location};
 
-type Signs = Vec<Option<SystemTime>>;
+type ModifiedTimes = Vec<Option<SystemTime>>;
 
 /// Sessions with the same place get the same answers from git.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,9 +27,9 @@ pub struct Destination {
 }
 
 #[derive(Default)]
-pub struct Surveys(BTreeMap<Place, Survey>);
+pub struct CheckoutCache(BTreeMap<Place, CachedCheckout>);
 
-pub struct Survey {
+pub struct CachedCheckout {
     checkout: Checkout,
     checked_out: Reading<Option<String>>,
     branches: BTreeMap<String, Reading<Option<Destination>>>,
@@ -37,7 +37,7 @@ pub struct Survey {
 
 struct Reading<T> {
     /// They are taken first, so that a change during the reading is seen next time.
-    signs: Signs,
+    signs: ModifiedTimes,
     /// A failure isn't kept, since git may work for another session.
     answer: Option<T>,
 }
@@ -52,18 +52,18 @@ impl Place {
     }
 }
 
-impl Surveys {
-    pub fn of(&mut self, place: &Place) -> &mut Survey {
-        self.0.entry(place.clone()).or_insert_with(|| Survey {
+impl CheckoutCache {
+    pub fn of(&mut self, place: &Place) -> &mut CachedCheckout {
+        self.0.entry(place.clone()).or_insert_with(|| CachedCheckout {
             checkout: place.checkout.clone(),
             checked_out: Reading::at(place.checkout.signs_of_change()),
             branches: BTreeMap::new(),
         })
     }
 
-    /// Checks the places that are due, and returns those whose survey no longer holds.
+    /// Checks the places that are due, and returns those whose cached answers no longer hold.
     pub fn drop_changed(&mut self, is_due: impl Fn(&Place) -> bool) -> BTreeSet<Place> {
-        let changed = self.0.extract_if(.., |place, survey| is_due(place) && survey.has_changed());
+        let changed = self.0.extract_if(.., |place, cached| is_due(place) && cached.has_changed());
         changed.map(|(place, _)| place).collect()
     }
 
@@ -72,7 +72,7 @@ impl Surveys {
     }
 }
 
-impl Survey {
+impl CachedCheckout {
     pub fn checked_out(&mut self, git: &Git) -> Option<String> {
         self.checked_out.get(|| git.branch()).ok().flatten()
     }
@@ -90,7 +90,7 @@ impl Survey {
 }
 
 impl<T: Clone> Reading<T> {
-    fn at(signs: Signs) -> Self {
+    fn at(signs: ModifiedTimes) -> Self {
         Self { signs, answer: None }
     }
 

@@ -16,7 +16,7 @@ const MOST_LINES: usize = 10;
 const MOST_ITEMS: usize = 100;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Bulletin {
+pub struct Alert {
     pub title: String,
     pub(super) text: String,
     pub(super) link: Option<String>,
@@ -106,7 +106,7 @@ impl Item {
     }
 }
 
-impl Bulletin {
+impl Alert {
     pub fn of(mut incidents: Vec<Item>, notifier: &Notifier, host: String) -> Self {
         incidents.sort_by_key(|item| (item.can_wait(), item.since));
         let count = incidents.len();
