@@ -17,8 +17,8 @@ wedge_after = "10m"
 exclude = ["~/scratch"]
 ```
 
-Write a duration as `"90s"`, `"1h30m"` or `"2 days"`. A path must be absolute or start with `~`. Where a key takes
-`dry-run`, that logs what dogwatch would do without doing it.
+Write a duration as `"90s"`, `"1h30m"` or `"2 days"`. A path must be absolute or start with `~`, except in `link` and
+`copy`. The value `dry-run` logs what dogwatch would do, without doing it.
 
 To set a key of `[watch]`, `[recovery]` or `[reactions]` for one session, use `dogwatch run --set watch.wedge_after=1h`.
 That doesn't work for `discover`, `keep_awake`, `resume_found`, `per_tick` and `tick`, which apply to the whole host.

@@ -41,9 +41,9 @@ pub struct Reactions {
     merged: Switch,
     /// How many messages about failed checks are sent before you are told instead.
     max_ci_failed: u32,
-    /// The same limit for reviews and comments.
+    /// How many messages with reviews and comments are sent before you are told instead.
     max_comments: u32,
-    /// The same limit for conflicts.
+    /// How many messages about conflicts are sent before you are told instead.
     max_conflicts: u32,
 }
 
