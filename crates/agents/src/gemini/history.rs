@@ -134,6 +134,7 @@ impl GeminiHistory {
         self.tokens.end_turn();
         let was_never_saved = prompt.is_none() && !is_unclear;
         let end = match end {
+            // After a stream that keeps breaking, Gemini drops the prompt and ends the turn as if all were well.
             TurnEnd::Completed if is_dropped => {
                 let detail = "the model gave no usable answer".to_owned();
                 TurnEnd::Failed { fault: Fault::Transient, detail, until: None }

@@ -52,6 +52,7 @@ impl Guard {
     }
 
     /// Any other name could be an attacker's, made to resolve to this machine. A tunnel may change the port.
+    /// Any other name could be one that a web page has pointed at this address, by DNS rebinding.
     fn is_our_host(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let is_our_ip = |ip: IpAddr| ip.is_loopback() || !self.address.ip().is_loopback();

@@ -1,7 +1,8 @@
 //! The fleet: a NATS hub that every host dials out to. Only this folder knows async-nats.
 //!
-//! The hub is trusted with nothing that can't be sent again. Any fault ends the connection, and a new one begins from
-//! the local truth: it makes the streams if they are gone, mirrors every session, and envelopes every open remote message.
+//! The hub is trusted with nothing that can't be sent again, because JetStream acknowledges before it syncs and forgets
+//! message ids after two minutes. Any fault ends the connection, and a new one begins from the local truth: it makes
+//! the streams if they are gone, mirrors every session, and sends every open remote message.
 
 mod echoes;
 mod envelope;

@@ -176,7 +176,7 @@ fn shows_limit_menu(step: &Step) -> bool {
     run.limits.shows_limit_menu && run.prompt_box() == PromptBox::Covered && run.phase == Phase::Live
 }
 
-/// No key is ever pressed in that menu. A new process comes up without it.
+/// No key is ever pressed in that menu, which may offer a paid upgrade. A new process comes up without it.
 fn leave_limit_menu(step: &mut Step) {
     if shows_limit_menu(step) && !step.session.run.has_background_work() && !step.session.run.is_suspended() {
         lifecycle::set_goal(
