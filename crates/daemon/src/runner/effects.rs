@@ -64,7 +64,7 @@ impl Runner {
     ) {
         let (folder, reporter) = (supervised.run_folder(), supervised.reporter(&self.reports));
         if supervised.run.launch_at.take_if(|at| *at <= now).is_some() {
-            match supervised.prepare_run(&self.paths, &config, store) {
+            match supervised.prepare_run(&self.paths, config, store) {
                 Ok(()) => {
                     supervised.run.launching = true;
                     match supervised
