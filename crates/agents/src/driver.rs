@@ -65,16 +65,15 @@ pub trait Driver: Sync {
         Ok(None)
     }
 
-    /// What there is of note in the user's settings for the agent, and in their organisation's.
+    /// The user's and their organisation's settings that change how the agent is driven.
     fn config_notes(&self, _setup: &Setup) -> Vec<ConfigNote> {
         Vec::new()
     }
 
-    /// The first peculiarity that rules out a launch, with the way out.
+    /// The first setting that rules out a launch, with its fix.
     fn launch_blocker(&self, setup: &Setup) -> Option<String> {
-        let (what, way_out) =
-            self.config_notes(setup).into_iter().find_map(|it| Some((it.what, it.way_out?)))?;
-        Some(format!("{} can't be supervised: {what}; {way_out}", self.name()))
+        let (what, fix) = self.config_notes(setup).into_iter().find_map(|it| Some((it.what, it.fix?)))?;
+        Some(format!("{} can't be supervised: {what}; {fix}", self.name()))
     }
 
     /// The arguments without those that pick a conversation or give a prompt, which happen once.
@@ -135,7 +134,7 @@ pub trait Follower: Send {
     /// Reads the vendor's live state and the screen. Facts that still hold may be repeated.
     fn poll(&mut self, view: &View<'_>) -> Vec<Fact>;
 
-    /// What the agent has added to its durable history, each with its own time. Called after `look`.
+    /// What the agent has added to its durable history, each with its own time. Called after `poll`.
     fn read_history(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)>;
 
     /// As far as the agent's own output tells. The daemon adds its history and its processes.
@@ -143,10 +142,10 @@ pub trait Follower: Send {
         Progress::default()
     }
 
-    /// Files whose change calls for another look. They need not exist yet.
+    /// Files whose change calls for another poll. They need not exist yet.
     fn watched(&self) -> Vec<PathBuf>;
 
-    /// A time at which a look would tell more, though nothing has changed.
+    /// A time at which a poll would tell more, though nothing has changed.
     fn next_poll_at(&self, _now: Timestamp) -> Option<Timestamp> {
         None
     }
@@ -195,10 +194,10 @@ pub struct Capabilities {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConfigNote {
-    /// With what dogwatch does about it.
+    /// The setting, and what dogwatch does about it.
     pub what: String,
-    /// For one that rules out a launch.
-    pub way_out: Option<String>,
+    /// The fix, for a setting that rules out a launch.
+    pub fix: Option<String>,
 }
 
 /// Each names where its credential was found, such as a variable or a file.
@@ -306,10 +305,10 @@ pub struct View<'a> {
     pub process: Option<&'a ProcessId>,
     /// The run is proven over, so its history is as it will stay.
     pub is_over: bool,
-    /// One is queued, or on its way.
+    /// A message is queued, or on its way.
     pub has_message: bool,
     pub awaiting_receipt: Option<&'a Message>,
-    /// Ours, in its turn or handed back from it.
+    /// Our message that is in its turn, or that an interrupt has handed back.
     pub in_flight: Option<&'a Message>,
     /// The key of a request whose answer has been written.
     pub answered: Option<&'a str>,

@@ -15,10 +15,10 @@ use crate::relay::{InProcessRelay, Wake};
 use crate::{Follower, Plan, Setup, Start};
 
 pub trait Finder: Sync {
-    /// It moves the vendor's home.
+    /// The variable that moves the vendor's home folder.
     fn home_variable(&self) -> &'static str;
 
-    /// The agent's tools have the conversation's id in it.
+    /// The variable in which the agent's tools get the conversation's id.
     fn tool_variable(&self) -> &'static str;
 
     fn home(&self, setup: &Setup) -> PathBuf;
@@ -109,7 +109,7 @@ pub struct FoundConversation {
     pub cwd: PathBuf,
     pub mode: Mode,
     pub owner: Owner,
-    /// It may be gone.
+    /// Its process, which may have ended.
     pub process: Option<ProcessId>,
     /// The name that a person gave it.
     pub name: Option<String>,

@@ -27,7 +27,7 @@ pub struct Choice {
     pub description: Option<String>,
 }
 
-/// Which of an agent's questions a request is, where they are put one at a time.
+/// The position of a request among an agent's questions, when it asks them one at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     pub number: usize,

@@ -219,7 +219,7 @@ impl Client {
         self.get("/inbox", &()).await
     }
 
-    /// From the session's own host, where the whole inbox has what was last heard.
+    /// Asks the session's own host, unlike [`Self::inbox`], which has only this host's last copy.
     pub async fn inbox_of(&self, name: &str) -> Result<Vec<InboxItem>, Error> {
         self.get(&of(name, "/inbox"), &()).await
     }
@@ -284,7 +284,7 @@ impl Client {
         Ok(Updates { body, unread: Vec::new() })
     }
 
-    /// Of [`Update`]s.
+    /// A stream of [`Update`]s.
     pub async fn stream(&self, query: &StreamQuery) -> Result<Updates, Error> {
         let body = self.open(Method::GET, &with_query("/stream", query)?, Vec::new()).await?;
         Ok(Updates { body, unread: Vec::new() })
@@ -347,7 +347,7 @@ impl Client {
 
     /// The body of a success.
     async fn open(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Incoming, Error> {
-        // Which daemon runs here is never a question for another host.
+        // The daemon's own routes are always about this host.
         let host = self.host.iter().filter(|_| !path.starts_with("/daemon"));
         let request = host
             .fold(Request::builder(), |request, host| request.header(HOST_HEADER, escaped(host)))

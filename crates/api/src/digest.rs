@@ -8,13 +8,13 @@ use crate::schema::DateTime;
 use crate::suggestions::{NextStep, SuggestedAction};
 use crate::{InboxItem, Session, Usage};
 
-/// What one session came to in the period.
+/// A summary of one session over the period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Digest {
     pub session: Session,
     /// The permission or the question that it waits on, as the inbox has it.
     pub request: Option<InboxItem>,
-    /// Its start, if it is long.
+    /// Shortened, if it is long.
     pub last_reply: Option<String>,
     /// `None` outside a git repository.
     pub git: Option<Changes>,
@@ -48,7 +48,7 @@ pub struct Changes {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TimeSpent {
     pub working: u64,
-    /// For a person.
+    /// Time spent waiting for a person.
     pub waiting: u64,
     pub limited: u64,
     /// After its last sign of life, while no daemon was there to see its end.

@@ -395,6 +395,15 @@ impl From<Guard> for PlanReason {
     }
 }
 
+impl From<dogwatch_core::PlanReason> for PlanReason {
+    fn from(reason: dogwatch_core::PlanReason) -> Self {
+        match reason {
+            dogwatch_core::PlanReason::Guard(guard) => Self::Guard(guard.into()),
+            dogwatch_core::PlanReason::Ended(reason) => Self::Ended(reason.into()),
+        }
+    }
+}
+
 impl PlanReason {
     pub fn as_str(&self) -> &str {
         match self {

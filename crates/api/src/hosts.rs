@@ -10,9 +10,9 @@ use crate::Team;
 use crate::enums::{EnvelopeKind, HealthStatus, MessageStatus, Reach, Reason, RemoteMessageKind, Via};
 use crate::schema::DateTime;
 
-/// Of all that hosts say to each other. Adding a field or a word doesn't change it, and only equals work together.
+/// The version of the protocol between hosts, which must be equal on both. Adding a field or a value doesn't change it.
 pub const HOSTS_PROTOCOL: u32 = 1;
-/// Makes a request one for another host, as `name@host` in its path does.
+/// Sends a request to another host, as `name@host` in its path does.
 pub const HOST_HEADER: &str = "dogwatch-host";
 
 /// A host's own entry is its heartbeat too.
@@ -26,15 +26,15 @@ pub struct Host {
     pub state: Reach,
     /// Why it can't be reached. For this host, why its hub can't.
     pub detail: Option<String>,
-    /// By this host's clock.
+    /// When it was last heard from, by this host's clock.
     #[schemars(with = "Option<DateTime>")]
     pub seen_at: Option<Timestamp>,
     /// `degraded` while any of its sessions is, `ok`, or empty if it has never been heard.
     pub health: HealthStatus,
-    /// That of the first such session.
+    /// The reason of its first degraded session.
     pub health_reason: Option<Reason>,
     pub health_detail: Option<String>,
-    /// Those that have not ended.
+    /// How many of its sessions have not ended.
     pub sessions: usize,
     pub teams: Vec<Team>,
     /// What it lets the fleet do.
@@ -45,7 +45,7 @@ pub struct Host {
     pub protocol: u32,
     /// Changes when its database is replaced.
     pub instance: String,
-    /// Of its daemon, by its own clock.
+    /// When its daemon started, by its own clock.
     #[schemars(with = "Option<DateTime>")]
     pub started_at: Option<Timestamp>,
     pub heartbeat_ms: u64,
@@ -61,7 +61,7 @@ pub struct Envelope {
     pub id: String,
     /// The sender's name, when the remote message was written.
     pub host: String,
-    /// The recipient's, when the remote message was written.
+    /// The recipient's `instance`, when the remote message was written.
     pub instance: String,
     #[serde(rename = "errand")]
     pub message_kind: RemoteMessageKind,
@@ -80,7 +80,7 @@ pub struct Envelope {
 pub struct Delivery {
     #[serde(rename = "post")]
     pub envelope: Envelope,
-    /// For a new lane.
+    /// The environment of a new lane.
     pub env: BTreeMap<String, String>,
 }
 
@@ -92,8 +92,8 @@ pub struct Receipt {
     pub status: MessageStatus,
     pub detail: Option<String>,
     pub reply: Option<String>,
-    /// It reached no session.
+    /// The recipient refused it, so it reached no session.
     pub is_refusal: bool,
-    /// Nobody need look into it, though it is unconfirmed.
+    /// It is unconfirmed, but a person has dismissed it.
     pub is_dismissed: bool,
 }

@@ -11,14 +11,14 @@ use crate::{Event, Host, InboxItem, Session};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StreamQuery {
-    /// The `seq` of the last update that was had. The events since are sent first. `Last-Event-ID` does the same.
+    /// The `seq` of the last update that the client got. Later events are sent first. `Last-Event-ID` does the same.
     pub after: Option<i64>,
 }
 
-/// One with nothing in it only says that the connection lives.
+/// One message of `/stream`. An empty one is a keep-alive.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Update {
-    /// Of the newest event so far.
+    /// The `seq` of the newest event so far.
     pub seq: i64,
     /// By the daemon's clock.
     #[schemars(with = "DateTime")]
@@ -28,11 +28,11 @@ pub struct Update {
     pub sessions: Vec<Session>,
     /// The ids of sessions that are gone.
     pub removed: Vec<String>,
-    /// All of it, if it has changed.
+    /// The whole inbox, if it has changed.
     pub inbox: Option<Vec<InboxItem>>,
-    /// Only this host's.
+    /// This host's events only.
     pub events: Vec<Event>,
-    /// All of them, this one first, if any has changed in more than its `seen_at`.
+    /// Every host, this one first, if any has changed in more than its `seen_at`.
     pub hosts: Option<Vec<Host>>,
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::enums::Code;
 use crate::suggestions::AdvicePart;
 
-/// In the error of an act that couldn't be saved, and so in a daemon's `store_error`.
+/// Part of the error of a request that couldn't be saved, and so of a daemon's `store_error`.
 pub const NOTHING_DONE: &str = ", so nothing was done";
 
 /// The body of every response that isn't a success.

@@ -22,7 +22,7 @@ pub struct NewSession {
     pub args: Vec<String>,
     /// The agent's whole environment. It is kept in a private file, and never returned.
     pub env: BTreeMap<String, String>,
-    /// Such as 63, which is 077 in octal. Without it, the agent has the daemon's.
+    /// The agent's umask, such as 63, which is 077 in octal. The default is the daemon's.
     pub umask: Option<u16>,
     /// The agent's niceness. Without it, the agent has the daemon's.
     pub nice: Option<i32>,
@@ -58,7 +58,7 @@ impl NewSession {
     }
 }
 
-/// In a change, one that is left out stays as it is, and 0 lifts one.
+/// A session's spending limits. In a change, a cap that is left out stays as it is, and 0 removes a cap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Caps {
@@ -73,7 +73,7 @@ pub struct Caps {
 pub struct NewFork {
     pub name: Option<String>,
     pub message: Option<String>,
-    /// For a found session whose own environment was never seen.
+    /// The fork's environment, if the source is a found session whose own was never seen.
     pub env: BTreeMap<String, String>,
 }
 
@@ -89,7 +89,7 @@ pub struct SessionChange {
     pub auto: Option<bool>,
     pub orchestrator: Option<bool>,
     pub task: Option<WorkStatus>,
-    /// Goes with `task`.
+    /// A note that is stored with `task`.
     pub note: Option<String>,
     /// The whole environment of its later runs.
     pub env: Option<BTreeMap<String, String>>,
@@ -136,7 +136,7 @@ pub struct ListQuery {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RemovalQuery {
-    /// Work in its worktree is saved under a git ref, and no longer keeps it.
+    /// Removes the worktree even if it has unsaved work, which is first saved under a git ref.
     pub force: bool,
     pub keep_worktree: bool,
     /// A session that is running is stopped first, unless its worktree would call the removal off.
@@ -159,7 +159,7 @@ impl StateQuery {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LedgerQuery {
-    /// Only the newest so many, each with its `place`.
+    /// Only this many of the newest messages, each with its `place`.
     pub last: Option<u32>,
     /// Only the message with this id. It overrides `last`.
     pub id: Option<String>,

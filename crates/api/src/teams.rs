@@ -11,10 +11,10 @@ use crate::enums::{HealthStatus, Permissions, Reason, State};
 use crate::schema::DateTime;
 use crate::{Message, Session};
 
-/// The caller who is no team.
+/// The name of a caller that is not a team.
 pub const USER: &str = "user";
 
-/// Without its arguments, which can hold keys.
+/// A team as it is configured, without its arguments, which can hold keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Team {
     pub name: String,
@@ -60,7 +60,7 @@ pub struct NewAsk {
     pub timeout_ms: Option<u64>,
     #[serde(flatten)]
     pub claim: Claim,
-    /// For a new lane, unless the caller is a session whose own is known.
+    /// The environment of a new lane, unless the caller is a session whose own is known.
     pub env: BTreeMap<String, String>,
 }
 
@@ -109,7 +109,7 @@ pub struct Pool {
     pub processes: usize,
     pub max_processes: u32,
     pub lanes: Vec<Lane>,
-    /// As in a session.
+    /// No daemon is keeping this up to date.
     pub stale: bool,
 }
 

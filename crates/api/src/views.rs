@@ -20,7 +20,7 @@ pub struct Session {
     /// Permanent. Routes take it in place of the name.
     pub id: String,
     pub agent: String,
-    /// As the agent last named it.
+    /// The model that the agent last reported.
     #[serde(default)]
     pub model: Option<String>,
     pub mode: Mode,
@@ -31,13 +31,13 @@ pub struct Session {
     pub run: u32,
     pub pid: Option<u32>,
     pub holder_pid: Option<u32>,
-    /// Of a session that runs in a person's tmux, such as `work:1.0`.
+    /// The pane of a session that runs in a person's tmux, such as `work:1.0`.
     pub pane: Option<String>,
     /// The teams that it serves, if it is a lane.
     pub lane: Option<crate::Pair>,
     pub state: State,
     pub reason: Option<Reason>,
-    /// The particulars of the state. It can hold the agent's own words.
+    /// More about the state. It can hold the agent's own words.
     pub detail: Option<String>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
@@ -60,7 +60,7 @@ pub struct Session {
     pub health_detail: Option<String>,
     pub task: WorkStatus,
     pub task_note: Option<String>,
-    /// One that dogwatch made, for as long as it exists.
+    /// The worktree that dogwatch made for it, for as long as that exists.
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
     pub pull_request: PullStatus,
@@ -68,7 +68,7 @@ pub struct Session {
     pub pull_request_url: Option<String>,
     /// Why the forge can't be read just now.
     pub pull_request_error: Option<String>,
-    /// Without dogwatch's own prompts.
+    /// How many messages wait, not counting dogwatch's own prompts.
     pub queued: usize,
     pub usage: Usage,
     pub auto: bool,
@@ -89,7 +89,7 @@ pub struct Session {
     /// Nothing is keeping this up to date: no daemon runs, it can't save, or its host can't be reached.
     pub stale: bool,
     pub via: Via,
-    /// Of a stale session on another host, when that was last heard, by this host's clock.
+    /// For a stale session on another host: when that host was last heard from, by this host's clock.
     #[schemars(with = "Option<DateTime>")]
     pub seen_at: Option<Timestamp>,
 }
@@ -112,7 +112,7 @@ pub struct Removal {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorktreeRemoval {
     pub path: PathBuf,
-    /// Why it stays.
+    /// Why the worktree was kept.
     pub kept: Option<String>,
     /// The git ref that holds the work that was in it.
     pub saved_as: Option<String>,
@@ -155,7 +155,7 @@ pub struct Message {
     pub changed_at: Timestamp,
     /// The teams whose asks led to it, the first caller first.
     pub chain: Vec<String>,
-    /// In the whole ledger, from 1. It is given only where the `last` of a ledger were asked for.
+    /// Its position among all the session's messages, from 1. It is given only if the query has `last`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<usize>,
 }
@@ -207,10 +207,10 @@ impl Event {
 pub struct InboxItem {
     pub session: String,
     pub kind: InboxKind,
-    /// For `answer`, where it can be answered that way.
+    /// The request's id, if `answer` can answer it.
     pub request: Option<String>,
     pub message: Option<String>,
-    /// For `dismiss`.
+    /// The notification's id, for `dismiss`.
     pub notification: Option<String>,
     pub tool: Option<String>,
     /// The exact command, question or cause.
@@ -223,7 +223,7 @@ pub struct InboxItem {
     /// Why the agent says that it wants this.
     #[serde(default)]
     pub justification: Option<String>,
-    /// All that one answer must cover.
+    /// The questions that one answer must cover.
     #[serde(default)]
     pub questions: Vec<crate::Question>,
     #[serde(default)]
@@ -292,7 +292,7 @@ pub struct Account {
     pub short: Option<Headroom>,
     pub week: Option<Headroom>,
     pub sessions: Vec<String>,
-    /// Those that go on after the limit, in order.
+    /// The sessions that go on after the limit, in order.
     pub waiting: Vec<String>,
 }
 
@@ -324,7 +324,7 @@ pub struct Attachment {
     /// The run's folder, where its holder listens.
     pub folder: PathBuf,
     pub detach_key: String,
-    /// In place of a holder.
+    /// Its tmux pane, if it runs there and not in a holder.
     pub pane: Option<PaneAddress>,
 }
 

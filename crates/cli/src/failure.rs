@@ -25,7 +25,7 @@ impl Failure {
         Self::Error(sentence.into())
     }
 
-    /// For a session that isn't as the command wanted it: its state, and the way on.
+    /// For a session that didn't reach the state that the command wanted: says its state, and what to do next.
     pub async fn stuck(client: &Client, session: &Session) -> Self {
         let next =
             client.why(&session.id).await.map(|why| format!("; next: {}", advice::next_step(why.next)));

@@ -9,7 +9,7 @@ import { make } from "./dom.js";
  * Where it will run, and why.
  * @param {InboxItem} item
  */
-export function circumstances({ directory, justification }) {
+export function requestContext({ directory, justification }) {
   return (
     Boolean(directory || justification) &&
     make(
@@ -120,9 +120,9 @@ function field({ options, multiple, own }, heading, notes, pickAtOnce) {
   };
   for (const input of [...boxes, text]) input.addEventListener("input", () => clearAllBut(input));
   const rows = options.map((choice, place) => {
-    if (!pickAtOnce) return make("label", "option", boxes[place], wording(choice));
+    if (!pickAtOnce) return make("label", "option", boxes[place], choiceLabel(choice));
     const button = action(choice.label, () => pickAtOnce({ options: [place + 1], text: null }), "option");
-    button.append(...wording(choice).slice(1));
+    button.append(...choiceLabel(choice).slice(1));
     return button;
   });
   const legend = make("legend", {}, notes && make("small", {}, notes), heading);
@@ -137,6 +137,6 @@ function field({ options, multiple, own }, heading, notes, pickAtOnce) {
 }
 
 /** @param {Choice} choice */
-function wording({ label, description }) {
+function choiceLabel({ label, description }) {
   return [make("span", {}, label), ...(description ? [make("small", {}, description)] : [])];
 }

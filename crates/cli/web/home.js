@@ -93,7 +93,7 @@ export function home(signal) {
     filter = search.value;
     draw();
   });
-  addEventListener("keydown", (event) => steer(event, page, search), { signal });
+  addEventListener("keydown", (event) => handleKey(event, page, search), { signal });
   watch(signal, draw);
   return page;
 }
@@ -154,7 +154,7 @@ function row(session) {
  * @param {HTMLElement} page
  * @param {HTMLElement} search
  */
-function steer(event, page, search) {
+function handleKey(event, page, search) {
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !["/", "j", "k"].includes(event.key))
     return;

@@ -1,11 +1,11 @@
 // What waits for a person. Each button is bound to the request that its card shows.
 
-import { answers, circumstances, onlyListsQuestions } from "./answer.js";
+import { answers, requestContext, onlyListsQuestions } from "./answer.js";
 import { action, request } from "./api.js";
 import { make, sync, withCode } from "./dom.js";
 import { age, directory, link, pullRequestLink, words } from "./format.js";
 import { icon } from "./icons.js";
-import { isWithinReach, sessionNamed, store } from "./store.js";
+import { isReachable, sessionNamed, store } from "./store.js";
 
 /** @import { InboxItem, Session } from "./types.js" */
 
@@ -93,9 +93,9 @@ function card(item, session) {
     item.detail &&
       !(isAnswerable && onlyListsQuestions(item)) &&
       make(isExact ? "pre" : "p", "detail", item.detail),
-    circumstances(item),
+    requestContext(item),
     !isAnswerable && !item.notification && make("p", "next", withCode(item.next)),
-    isAnswerable && session ? answers(item, session) : make("div", "buttons", remedies(item, session)),
+    isAnswerable && session ? answers(item, session) : make("div", "buttons", buttonsFor(item, session)),
   );
 }
 
@@ -103,7 +103,7 @@ function card(item, session) {
  * @param {InboxItem} item
  * @param {Session | undefined} session
  */
-function remedies(item, session) {
+function buttonsFor(item, session) {
   if (item.notification)
     return [action("Dismiss", () => request("DELETE", `/notifications/${item.notification}`))];
   if (item.message) return [action("Dismiss", () => request("DELETE", `/messages/${item.message}`))];
@@ -111,7 +111,7 @@ function remedies(item, session) {
   const path = `/sessions/${session.id}`;
   const page = `#/session/${session.id}${item.kind === "dialog" ? "/terminal" : ""}`;
   /** @param {string[]} kinds */
-  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched && isWithinReach(session);
+  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched && isReachable(session);
   return [
     (is(["failed", "dead", "unfinished"]) || (is(["stalled"]) && !session.pid)) &&
       action("Resume", () => request("POST", `${path}/resume`), "primary"),

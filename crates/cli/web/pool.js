@@ -14,19 +14,19 @@ export function pool(signal) {
   keepReading(
     signal,
     () => "/pool",
-    (found) => keepingFocus(() => fill(lanes, drawnPool(found))),
+    (found) => keepingFocus(() => fill(lanes, renderPool(found))),
   );
   keepReading(
     signal,
     () => "/teams",
-    (found) => fill(teams, drawnTeams(found)),
+    (found) => fill(teams, renderTeams(found)),
     { gap: 2000 },
   );
   return make("div", "page", make("div", "page-head", make("h1", {}, "Pool")), lanes, teams);
 }
 
 /** @param {Pool} pool */
-function drawnPool({ processes, max_processes, lanes }) {
+function renderPool({ processes, max_processes, lanes }) {
   const length = max_processes > MOST_SLOTS_DRAWN ? 0 : max_processes;
   const slots = Array.from({ length }, (_, place) => make("i", { "data-taken": place < processes }));
   const rows = lanes.map((lane) => [
@@ -48,7 +48,7 @@ function drawnPool({ processes, max_processes, lanes }) {
 }
 
 /** @param {Team[]} teams */
-function drawnTeams(teams) {
+function renderTeams(teams) {
   if (!teams.length)
     return empty(
       "No teams",

@@ -6,7 +6,7 @@ import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, money, pullRequestLink, tags, tokens } from "./format.js";
 import { inbox } from "./inbox.js";
 import { ledger } from "./ledger.js";
-import { isWithinReach, store, watch } from "./store.js";
+import { isReachable, store, watch } from "./store.js";
 import { terminal } from "./terminal.js";
 import { why } from "./why.js";
 
@@ -113,7 +113,7 @@ function heading(session) {
 
 /** @param {Session} session */
 function controls(session) {
-  if (!isWithinReach(session)) return [];
+  if (!isReachable(session)) return [];
   /** @param {...string} states */
   const is = (...states) => states.includes(session.state);
   const hasProcess = session.pid !== null;

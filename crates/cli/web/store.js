@@ -7,7 +7,7 @@ import { follow, pause, Refusal, request } from "./api.js";
 /** The daemon gives a sign of life every 15 s. */
 const LONGEST_SILENCE = 40_000;
 const BETWEEN_TRIES = 1000;
-const BETWEEN_GLANCES = 3000;
+const POLL_INTERVAL = 3000;
 
 export const store = {
   /** @type {Map<string, Session>} */
@@ -81,7 +81,7 @@ export function sessionNamed(name) {
  * Whether more than its state can be had: the hub carries no more, and a host that is away nothing.
  * @param {Session} session
  */
-export function isWithinReach({ via, stale }) {
+export function isReachable({ via, stale }) {
   return via === "local" || (via === "ssh" && !stale);
 }
 
@@ -107,7 +107,7 @@ export function connect() {
       document.removeEventListener("visibilitychange", wake);
       connect();
     };
-    const timer = setTimeout(wake, BETWEEN_GLANCES);
+    const timer = setTimeout(wake, POLL_INTERVAL);
     document.addEventListener("visibilitychange", wake);
   }
   async function lose() {
@@ -129,7 +129,7 @@ export function connect() {
     silence = setTimeout(lose, LONGEST_SILENCE);
     // A fault in drawing a page is no loss of the connection.
     try {
-      take(update);
+      applyUpdate(update);
     } catch (fault) {
       reportError(fault);
     }
@@ -145,7 +145,7 @@ function noteOutage(why) {
 }
 
 /** @param {Update} update */
-function take(update) {
+function applyUpdate(update) {
   if (update.whole) store.sessions.clear();
   update.removed.forEach((id) => store.sessions.delete(id));
   update.sessions.forEach((session) => store.sessions.set(session.id, session));

@@ -151,12 +151,12 @@ function paint(screen, rows) {
   while (screen.children.length > rows.length) screen.lastChild?.remove();
   rows.forEach((runs, place) => {
     const row = screen.children[place] ?? screen.appendChild(make("div"));
-    if (runs) fill(row, runs.map(drawn));
+    if (runs) fill(row, runs.map(renderRun));
   });
 }
 
 /** @param {Run} run */
-function drawn({ text, width, ink, paper, marks = [] }) {
+function renderRun({ text, width, ink, paper, marks = [] }) {
   const element = make("span", marks.join(" "), text);
   element.style.width = `${width}ch`;
   if (ink !== undefined) element.style.setProperty("--pen", colour(ink));

@@ -34,7 +34,7 @@ export function timeline(signal) {
     make("div", { class: "segments", role: "group", "aria-label": "Period" }),
   ];
   const path = () => `/timeline?since=${new Date(now() - hours * HOUR).toISOString()}`;
-  const read = keepReading(signal, path, (bands) => keepingFocus(() => fill(chart, drawn(bands))), {
+  const read = keepReading(signal, path, (bands) => keepingFocus(() => fill(chart, renderAll(bands))), {
     gap: 1000,
   });
   function offer() {
@@ -65,7 +65,7 @@ export function timeline(signal) {
 }
 
 /** @param {Band[]} bands */
-function drawn(bands) {
+function renderAll(bands) {
   if (!bands.length)
     return empty("Nothing in this period", "Each session gets a band here, with its recoveries marked.");
   const end = now();
@@ -78,7 +78,7 @@ function drawn(bands) {
     "div",
     "panel bands",
     axis(start, end, share),
-    bands.map((band) => drawnBand(band, end, share)),
+    bands.map((band) => renderBand(band, end, share)),
   );
 }
 
@@ -94,7 +94,7 @@ function axis(start, end, share) {
   const ticks = [];
   for (let time = Math.ceil((start - offset) / step) * step + offset; time < end; time += step) {
     if (share(time) > 0.06 && share(time) < 0.94)
-      ticks.push(placed(make("span", "tick", clock(time, step < 60_000)), share(time)));
+      ticks.push(setLeft(make("span", "tick", clock(time, step < 60_000)), share(time)));
   }
   return make("div", "band axis", make("span"), make("div", "track", ticks), make("span"));
 }
@@ -104,7 +104,7 @@ function axis(start, end, share) {
  * @param {number} end
  * @param {(time: number) => number} share
  */
-function drawnBand(band, end, share) {
+function renderBand(band, end, share) {
   let [worked, unknown] = [0, 0];
   const pieces = band.spans.map(({ from, state, reason }, place) => {
     const [first, last] = [Date.parse(from), Date.parse(band.spans[place + 1]?.from ?? "") || end];
@@ -113,12 +113,12 @@ function drawnBand(band, end, share) {
     unknown += state === "unknown" ? last - first : 0;
     if (width < THINNEST && ["idle", "starting", "asleep"].includes(state)) return null;
     const title = `${words(state)}${reason ? ` (${words(reason)})` : ""} from ${clock(first, true)}, for ${span(last - first)}`;
-    const piece = placed(make("i", { class: "span", "data-state": state, title }), share(first));
+    const piece = setLeft(make("i", { class: "span", "data-state": state, title }), share(first));
     piece.style.width = `${width * 100}%`;
     return piece;
   });
   const marks = band.recoveries.map(({ at, summary }) =>
-    placed(make("i", { class: "mark", title: `${clock(at, true)}: ${summary}` }), share(Date.parse(at))),
+    setLeft(make("i", { class: "mark", title: `${clock(at, true)}: ${summary}` }), share(Date.parse(at))),
   );
   const totals = [
     worked >= 1000 && `worked ${span(worked)}`,
@@ -139,7 +139,7 @@ function drawnBand(band, end, share) {
  * @param {HTMLElement} element
  * @param {number} share
  */
-function placed(element, share) {
+function setLeft(element, share) {
   element.style.left = `${share * 100}%`;
   return element;
 }

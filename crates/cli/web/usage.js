@@ -96,7 +96,7 @@ function sum(rows) {
 }
 
 /** @param {Usage & { unpriced: number }} used */
-function told({ input_tokens, output_tokens, cost_usd, unpriced }) {
+function summary({ input_tokens, output_tokens, cost_usd, unpriced }) {
   const lack = cost_usd !== null && unpriced > 0;
   const cost = money(cost_usd) + (lack ? `, without ${counted(unpriced, "session")} of unknown cost` : "");
   return [`${tokens(input_tokens)} in`, `${tokens(output_tokens)} out`, cost].filter(Boolean).join(" · ");
@@ -117,7 +117,7 @@ function byDay(rows) {
   const columns = days.map(({ date, used }) => {
     const column = make("i", {}, used.all > 0 && make("span", {}, tokens(used.all)));
     column.style.height = `${(used.all / highest) * 100}%`;
-    const title = `${shortDate(date)}: ${told(used)}`;
+    const title = `${shortDate(date)}: ${summary(used)}`;
     return make(
       "li",
       { title, "aria-label": title },
@@ -125,7 +125,7 @@ function byDay(rows) {
       make("span", "day", date.getDate()),
     );
   });
-  const period = `${shortDate(days[0].date)} to ${shortDate(last)}: ${told(sum(rows))}`;
+  const period = `${shortDate(days[0].date)} to ${shortDate(last)}: ${summary(sum(rows))}`;
   return make(
     "section",
     "panel",

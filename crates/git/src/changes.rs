@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::own_commits::OwnCommits;
 use crate::{Error, Git};
 
-/// Each is tried with a walk of the history.
+/// Each candidate costs a walk of the history.
 const MOST_STARTS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -49,14 +49,14 @@ impl Checkout {
         self.own.join("dogwatch-branch")
     }
 
-    /// While these stay the same, so do its branch and its remotes.
+    /// Files that change whenever its branch or its remotes do.
     pub fn signs_of_change(&self) -> Vec<Option<SystemTime>> {
         let own = ["HEAD", "reftable/tables.list"].map(|name| self.own.join(name));
         let common = ["config", "packed-refs", "reftable/tables.list"].map(|name| self.common.join(name));
         own.into_iter().chain(common).map(modified).collect()
     }
 
-    /// While these stay the same too, so do each remote's copy of `branch` and its default branch.
+    /// Files that change whenever a remote's copy of `branch`, or its default branch, does.
     pub fn signs_of_push(&self, branch: &str) -> Vec<Option<SystemTime>> {
         let remotes = fs::read_dir(self.common.join("refs/remotes")).into_iter().flatten().flatten();
         remotes

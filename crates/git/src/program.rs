@@ -20,7 +20,7 @@ const SAFE_CONFIG: &[&str] = &[
     // What is saved must be on disk before its original is deleted.
     "core.fsync=objects,reference",
 ];
-/// These would aim it at another repository, as they do inside a hook.
+/// These variables would point git at another repository, as they do inside a hook.
 const MISLEADING: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 const TO_READ: Duration = Duration::from_secs(10);
@@ -76,7 +76,7 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim().to_owned())
     }
 
-    /// With a last argument that may be no UTF-8, as a file's name.
+    /// The last argument need not be UTF-8, since it may be a file's name.
     pub(crate) fn text_about(&self, arguments: &[&str], last: impl AsRef<OsStr>) -> Result<String, Error> {
         let output = succeeded(self.output(arguments, Some(last.as_ref()))?, arguments)?;
         Ok(String::from_utf8_lossy(&output).trim().to_owned())

@@ -74,7 +74,7 @@ impl Git {
     /// The remote that has a branch of this name, as far as this repository knows.
     pub fn holder_of<'a>(&self, branch: &str, remotes: &'a [Remote]) -> Result<Option<&'a Remote>, Error> {
         let setting = |key: &str| self.find(&["config", "--get", &format!("branch.{branch}.{key}")]);
-        // A clone of one branch keeps no record of another's push, but for this.
+        // In a single-branch clone, this is the only record of another branch's push.
         if setting("merge")? == Some(format!("refs/heads/{branch}"))
             && let Some(name) = setting("pushRemote")?.or(setting("remote")?)
             && let Some(remote) = remotes.iter().find(|remote| remote.name == name)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// The version of the folder's layout and files.
 pub const FORMAT: u32 = 1;
-/// These describe one terminal, so they are never carried to another.
+/// These variables describe one terminal, so they are never carried to another.
 pub const TERMINAL_VARIABLES: &[&str] = &["TMUX", "TMUX_PANE", "STY", "ZELLIJ", "COLUMNS", "LINES"];
 
 /// What to start. It holds the environment, so the file is private.

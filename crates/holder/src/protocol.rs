@@ -94,7 +94,7 @@ pub struct Screen {
     /// The agent has turned bracketed paste on.
     pub takes_paste: bool,
     pub rows: Vec<Row>,
-    /// Its column and row, even while it is hidden. Older holders don't tell.
+    /// The cursor's column and row, even while it is hidden. The holders of 0.2.0 don't send it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cursor: Option<(usize, usize)>,
     /// The last spool record from before the newest key of any viewer, or 0 if none has pressed a key.

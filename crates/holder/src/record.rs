@@ -39,7 +39,7 @@ pub enum Entry {
     Status {
         report: String,
     },
-    /// The holder took on this write. Its bytes may still be on their way.
+    /// The holder accepted this write. Its bytes may still be queued.
     Wrote {
         id: u64,
     },

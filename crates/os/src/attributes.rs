@@ -4,7 +4,7 @@ use rustix::fs::Mode;
 use rustix::process::{Pid, getpriority_process, setpriority_process, umask};
 use serde::{Deserialize, Serialize};
 
-/// One that isn't known stays as it is inherited.
+/// An attribute that isn't known stays as it is inherited.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attributes {
@@ -48,7 +48,7 @@ impl Attributes {
         }
     }
 
-    /// To this process. It makes only system calls, so it is safe between `fork` and `exec`.
+    /// Applies them to this process. It makes only system calls, so it is safe between `fork` and `exec`.
     pub fn apply(self) {
         if let Some(mask) = self.umask {
             umask(Mode::from_bits_truncate(rustix::fs::RawMode::from(mask)));

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 const TERMINATION_GRACE: Duration = Duration::from_secs(5);
 
-/// Past its time it is ended, with all that it has started, and the error is `TimedOut`.
+/// After the timeout it is ended, with all that it has started, and the error is `TimedOut`.
 pub fn output_within(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let child = command.spawn()?;

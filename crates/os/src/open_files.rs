@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// The first is plenty, and the second is the most that macOS allows.
+/// The limits to try, in order. The second is the most that macOS allows.
 const PREFERRED_LIMITS: [u64; 2] = [65_536, 10_240];
 
 static INHERITED: OnceLock<u64> = OnceLock::new();

@@ -20,7 +20,7 @@ pub struct Process {
     pub session: Option<u32>,
     /// Ended, and not yet collected by its parent.
     pub exited: bool,
-    /// By a signal.
+    /// Stopped by a signal.
     pub stopped: bool,
     /// It has forked, and not yet run a program of its own.
     pub is_bare_fork: bool,
@@ -43,7 +43,7 @@ pub struct Invocation {
 /// A process's place in its terminal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
-    /// Only ever compared.
+    /// Identifies the terminal. It is only ever compared.
     pub terminal: String,
     pub group: u32,
     /// What is typed there goes to its group.
@@ -208,7 +208,7 @@ pub(crate) fn ignoring_gone(result: rustix::io::Result<()>) -> io::Result<()> {
     }
 }
 
-/// Any child has its parent's streams between its fork and its exec, so a line of bare forks leads nowhere.
+/// Every child has its parent's streams between fork and exec, so a child that has only forked doesn't count.
 fn last_program<'a>(
     process: &'a Process,
     all: &'a [Process],

@@ -37,7 +37,7 @@ pub struct Tree {
     pub remembered: Vec<ProcessId>,
     /// Started by the run but not its to end, such as a vendor's shared daemon. Their descendants too.
     pub spared: Vec<ProcessId>,
-    /// Tells more of those by their command lines.
+    /// Recognises more such processes by their command lines.
     pub is_shared: Option<fn(&[String]) -> bool>,
 }
 
@@ -116,7 +116,7 @@ impl Tree {
                 break;
             }
             for member in fresh {
-                // One that belongs to another user must not spare the rest.
+                // A member that belongs to another user must not keep the rest from being signalled.
                 let _ = table.signal(&member.id, if paused { Signal::STOP } else { Signal::CONT });
                 signalled.push(member.id);
             }
@@ -149,7 +149,7 @@ impl Tree {
     }
 }
 
-/// Over a table of processes, meeting each at most once.
+/// A walk over a table of processes, which visits each at most once.
 struct Walk<'a> {
     table: &'a [Process],
     children: HashMap<u32, Vec<&'a Process>>,

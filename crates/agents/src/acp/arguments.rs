@@ -8,7 +8,7 @@ pub const A_WORKTREE: &str =
 pub const NO_SESSION: &str = "it starts no session; run it yourself";
 
 pub enum Arguments {
-    /// For this reason.
+    /// Refused, for this reason.
     Refused(&'static str),
     Flags {
         /// Each group with its reason.

@@ -96,7 +96,7 @@ impl AcpDialect {
             turn.is_cancelled = true;
             rpc::notify("session/cancel", json!({"sessionId": self.session}), out);
         }
-        // Second, or the agent would take it for a refusal and go on.
+        // This comes second, or the agent would take it for a refusal and go on.
         self.permissions.cancel_all(out);
     }
 

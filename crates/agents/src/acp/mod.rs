@@ -55,7 +55,7 @@ impl Driver for Acp {
         RelayFollower::<Journal>::from_memory(memory)
     }
 
-    /// Only a load can tell for sure.
+    /// Only loading the conversation can tell for sure.
     fn is_resumable(&self, setup: &Setup, _: &ConversationId) -> io::Result<bool> {
         journal::has_prompt(&journal::of(setup))
     }

@@ -46,7 +46,7 @@ impl Model {
     }
 
     pub fn handle_update(&mut self, session: &ConversationId, update: &Value, out: &mut Out) {
-        // The first that it names is only its default.
+        // The first model that the agent names is only its default.
         let is_switch = self.name.is_some() & self.handle(update, out);
         if let Some(name) = self.name.clone().filter(|_| is_switch) {
             out.keep(JournalEntry::Switched { id: session.clone(), model: name });

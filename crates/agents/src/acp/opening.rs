@@ -81,8 +81,8 @@ impl Opening {
             }
             (_, Err(error)) if error["code"] == NEEDS_LOGIN => {
                 let (detail, ways) = (errors::detail(error), &self.ways_to_log_in);
-                let way_out = "Log in with its own command, or give it a key";
-                fail(format!("the agent needs authentication ({detail}). {way_out}{ways}"), out)
+                let fix = "Log in with its own command, or give it a key";
+                fail(format!("the agent needs authentication ({detail}). {fix}{ways}"), out)
             }
             (Step::Initializing, Ok(agent)) => {
                 match quirks.oldest.and_then(|oldest| oldest.refusal(text(&agent["agentInfo"]["version"]))) {

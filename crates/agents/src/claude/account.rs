@@ -31,7 +31,7 @@ const GOOGLE: &[&str] = &[
     "ANTHROPIC_VERTEX_BASE_URL",
 ];
 
-/// Each with its switch and with what tells its quotas apart. Claude prefers any of them to a key or a login.
+/// Each cloud provider, with its switch and what tells its quotas apart. Claude prefers these to a key or a login.
 const CLOUDS: &[(&str, &str, &[&str])] = &[
     ("bedrock", "CLAUDE_CODE_USE_BEDROCK", AWS),
     ("foundry", "CLAUDE_CODE_USE_FOUNDRY", AZURE),
@@ -101,7 +101,7 @@ impl<'a> Sources<'a> {
         Some(Credential { kind, source, identity: self.at_its_server(&self.variables.get(source)?) })
     }
 
-    /// Known by its command, which is never run.
+    /// A key helper is identified by its command, which is never run.
     fn helper(&self) -> Option<Credential> {
         let command = self.settings.get(HELPER);
         let command = command.as_str().filter(|command| !command.trim().is_empty())?;

@@ -103,7 +103,7 @@ impl Choices {
             .map(|wanted| Fact::ModelOverruled { wanted, given: pinned })
     }
 
-    /// Of one that is past its first dialogs. Claude starts itself again without a directory that was refused.
+    /// For a process that is past its first dialogs. Claude starts itself again without a directory that was refused.
     pub fn read_process(&mut self, process: &Invocation, cwd: &Path, mode: Mode, transcript: Option<&Path>) {
         let args = Args::without_prompt(process.words.get(1..).unwrap_or_default());
         let directories = args.values("--add-dir").into_iter().map(|path| real(cwd, path));
@@ -229,7 +229,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
     Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 
-/// The same however the lines wrap.
+/// Gives the same text however the lines wrap.
 fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }

@@ -1,4 +1,4 @@
-//! What in a user's set-up changes how dogwatch drives Claude, or rules that out.
+//! The settings that change how dogwatch drives Claude, or that rule it out.
 
 use dogwatch_core::Mode;
 use serde_json::Value;
@@ -43,6 +43,6 @@ pub fn of(setup: &Setup) -> Vec<ConfigNote> {
         ),
     ];
     let handled = handled.into_iter().map(|(holds, what)| (holds, what, None));
-    let all = handled.chain(obstacles.map(|(holds, what, way_out)| (holds, what, Some(way_out.to_owned()))));
-    all.filter_map(|(holds, what, way_out)| holds.then_some(ConfigNote { what, way_out })).collect()
+    let all = handled.chain(obstacles.map(|(holds, what, fix)| (holds, what, Some(fix.to_owned()))));
+    all.filter_map(|(holds, what, fix)| holds.then_some(ConfigNote { what, fix })).collect()
 }

@@ -129,7 +129,7 @@ impl Finder for Claude {
         Ok(Plan { on_terminal: true, memory: memory.to_value(), ..plan })
     }
 
-    /// Whatever its mode, the registry speaks for it, since its frames go to another.
+    /// The registry gives its state in either mode, since its frames go to another process.
     fn follow_external(&self, setup: &Setup, _: Option<&ConversationId>, memory: Value) -> Box<dyn Follower> {
         Box::new(ClaudeFollower::new(setup, Mode::Terminal, memory))
     }

@@ -47,11 +47,11 @@ pub struct Memory {
     registered: Option<ConversationId>,
     /// Claude has said that its turn is over, and has done no work since.
     has_reported_end: bool,
-    /// The run began in a copy that mends such an end. If Claude never saves that, the next run must mend it again.
+    /// The run began in a copy that repairs such an end. If Claude never saves it, the next run repairs it again.
     #[serde(rename = "mends_an_end")]
     repairs_an_end: bool,
     frames: Frames,
-    /// `None` in a run that an earlier release started.
+    /// `None` in a run that 0.2.0 started.
     handshake: Option<Handshake>,
     terminal: Terminal,
     pub choices: Choices,

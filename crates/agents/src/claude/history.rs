@@ -27,7 +27,7 @@ pub struct History {
     pub conversation: ConversationId,
     path: Option<PathBuf>,
     offset: u64,
-    /// Records from before the session came to this conversation are not news.
+    /// Records from before the session came to this conversation are not reported.
     not_before: Option<Timestamp>,
     pub turn_open: bool,
     /// The calls that have no result yet. Several can run at once.
@@ -50,13 +50,13 @@ pub struct History {
     /// `None` in the memory of a release that didn't count them.
     #[serde(default)]
     subagents: Option<Subagents>,
-    /// Older records are never news, wherever they stand: a fork's copies keep their times.
+    /// Older records are never reported, wherever they stand: a fork's copies keep their times.
     #[serde(default)]
     came_at: Option<Timestamp>,
     /// The conversation has just been found, and how it stands is yet to be told.
     #[serde(default)]
     is_unread: bool,
-    /// The conversation that it begins as a mended copy of, until that has been told.
+    /// The conversation that it begins as a repaired copy of, until that has been reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "mends")]
     repairs: Option<ConversationId>,
@@ -177,7 +177,7 @@ impl History {
         // Claude moves the file when the session enters a worktree.
         self.path =
             self.path.take().filter(|path| path.exists()).or_else(|| home.transcript(&self.conversation));
-        // What has no time of its own belongs right after whatever came before it.
+        // A fact with no time of its own gets that of the fact before it.
         let untimed = |fact| (fact, Timestamp::MIN);
         let mut facts = vec![untimed(match self.repairs.take() {
             Some(original) => Fact::MendedCopy { original, copy: self.conversation.clone() },
@@ -213,7 +213,7 @@ impl History {
         facts
     }
 
-    /// What came before the offset, whose usage is left to be counted at leisure.
+    /// What came before the offset. Its usage is counted later.
     fn recall_last_turn(&mut self, path: &Path, now: Timestamp) -> Vec<(Fact, Timestamp)> {
         let subagents = self.subagents.iter().flat_map(|subagents| subagents.counted(path));
         let backlog = subagents.chain([(path.to_owned(), self.offset)]).collect();

@@ -26,7 +26,7 @@ pub fn plan(setup: &Setup, start: Start<'_>, last_run: &serde_json::Value) -> io
     Ok((plan, memory))
 }
 
-/// A conversation with a gap goes on as a fork of a mended copy. Without the fork, Claude would go on writing
+/// A conversation with a gap goes on as a fork of a repaired copy. Without the fork, Claude would go on writing
 /// beside that copy, where neither a person nor its own `--resume` would find it.
 fn in_conversation(
     setup: &Setup,

@@ -54,7 +54,7 @@ pub fn failure(record: &Value) -> TurnEnd {
         Some(error) if LOGIN_ERRORS.contains(&error) => Fault::Login,
         Some("billing_error") => Fault::Billing,
         Some("server_error" | "overloaded") => Fault::Transient,
-        // With a reset, money is only the way around a limit that ends by itself.
+        // An error that names a reset time is a limit, even if it also offers to sell more.
         Some("rate_limit") if says(MONEY_WORDS) && until.is_none() => Fault::Billing,
         Some("rate_limit") if !is_allowance && !needs_credits => Fault::Throttle,
         Some("rate_limit") if is_of_a_model => Fault::ModelLimit,

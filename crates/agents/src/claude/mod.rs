@@ -170,7 +170,7 @@ impl Driver for Claude {
 
     fn occupancy(&self, setup: &Setup, conversation: &ConversationId, ours: Option<&ProcessId>) -> Occupancy {
         let home = Home::of(setup);
-        // Until the agent has named itself, it is known only by the wrapper that stands over it.
+        // Until the agent has reported its pid, only its wrapper's process is known.
         let wrapper = ours.filter(|ours| !home.registry_entry(ours.pid).exists());
         let is_ours = |process: &ProcessId| {
             Some(process) == ours

@@ -94,7 +94,7 @@ impl Terminal {
             }
             (self.hooks, self.ready) = (Some(activity), true);
             self.authorship.note_activity(activity);
-            // The screen must speak again to count as newer than this call.
+            // The screen must be read again to count as newer than this call.
             facts.extend([Fact::Says(Source::Screen, None), Fact::Says(Source::Hooks, self.hooks)]);
         }
         facts.extend(call.end);
@@ -127,7 +127,7 @@ impl Terminal {
         self.changed_at = seq;
     }
 
-    /// Records were lost, so the registry and the screen must stand in until these speak again.
+    /// Records were lost, so the registry and the screen are used until status reports come again.
     pub fn forget(&mut self) -> Vec<Fact> {
         (self.status, self.hooks, self.authorship) = (None, None, Authorship::default());
         vec![Fact::Says(Source::Status, None), Fact::Says(Source::Hooks, None)]
@@ -212,7 +212,7 @@ impl Terminal {
         self.dialogs.steady_at().filter(|at| *at > now)
     }
 
-    /// While a better source says that it works, the screen has no say in its state.
+    /// While a better source says that it works, the screen doesn't count as evidence.
     fn screen_is_evidence(&self) -> bool {
         let mut claims = self.status.iter().chain(&self.registry).peekable();
         claims.peek().is_none() || claims.any(|&activity| activity != Activity::Working)

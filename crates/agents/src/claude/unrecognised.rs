@@ -1,4 +1,4 @@
-//! A headless Claude whose stream is not the one that we know. It has no relay to notice that.
+//! Failing a headless Claude whose output is in an unknown format. It has no relay to notice that.
 
 use std::process::Command;
 use std::thread::{self, JoinHandle};

@@ -49,8 +49,8 @@ impl Args {
                 "--" => return Err(not_a_flag(word)),
                 flag if flag.starts_with('-') => {
                     let (name, attached) = split(flag);
-                    if let Some(way_out) = refusal(name) {
-                        return Err(format!("{name} can't be used under dogwatch: {way_out}"));
+                    if let Some(fix) = refusal(name) {
+                        return Err(format!("{name} can't be used under dogwatch: {fix}"));
                     }
                     args.flags.push(word.clone());
                     let mut separate = None;

@@ -25,7 +25,7 @@ const WORDS: &[&str] = &["token_usage_record", "receiver_thread_ids", "agent_thr
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Descendants {
-    /// Records up to this time are not news.
+    /// Records up to this time are not reported.
     after: Timestamp,
     threads: BTreeMap<ConversationId, Descendant>,
 }
@@ -113,7 +113,7 @@ impl Descendants {
     }
 }
 
-/// The time that divides a found thread's backlog from its news.
+/// The time that divides a found thread's backlog from its new records.
 pub fn last_record_before(path: &Path, end: u64) -> Option<Timestamp> {
     jsonl_search::last(path, end, &["timestamp"], jsonl::written_at)
 }

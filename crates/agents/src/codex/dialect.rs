@@ -218,7 +218,7 @@ impl AppServer {
             || self.threads.works_elsewhere()
     }
 
-    /// Does what has become possible, and says what has changed.
+    /// Sends any calls that are now possible, and reports any change of state.
     fn settle(&mut self, out: &mut Out) {
         if self.onboarding.take_readiness() {
             self.threads.open(&mut self.calls, out);

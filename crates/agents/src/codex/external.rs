@@ -96,7 +96,7 @@ impl Follower for ExternalThread {
 
     fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
         self.writer = self.writer.take().or_else(|| self.find_writer(view.process?));
-        // Only an interface has one thread before a person at a time.
+        // Only Codex's own interface shows a person one thread at a time.
         let interface = self.writer.as_ref().filter(|(writer, _)| Native.job(writer.pid).is_some());
         let siblings =
             interface.map_or(Siblings::None, |(writer, _)| siblings::of(&self.home, &self.thread, writer));

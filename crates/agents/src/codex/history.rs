@@ -39,7 +39,7 @@ pub struct Rollouts {
     thread: Option<ConversationId>,
     path: Option<PathBuf>,
     offset: u64,
-    /// Records from before the session came to this thread are not news.
+    /// Records from before the session came to this thread are not reported.
     not_before: Option<Timestamp>,
     /// The thread that is yet to be named begins as a copy.
     is_fork: bool,
@@ -261,7 +261,7 @@ impl Turn {
                 *self = Self { runs_at: Some(at), ..Self::default() };
                 return Vec::new();
             }
-            // A relay tells of it otherwise.
+            // If there is a relay, that reports it.
             Line::Model(name) if is_typed => return vec![Fact::ModelIs(name)],
             Line::Used(usage) => return vec![Fact::Used(usage)],
             Line::RateLimits(snapshot) => {
@@ -318,7 +318,7 @@ impl Turn {
     }
 }
 
-/// What has no time of its own belongs right after whatever came before it.
+/// A fact with no time of its own gets that of the fact before it.
 fn unreadable() -> (Fact, Timestamp) {
     (Fact::Saved(Saved::Unreadable), Timestamp::MIN)
 }

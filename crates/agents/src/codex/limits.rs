@@ -42,7 +42,7 @@ pub fn failure(error: &Value, at: Timestamp, used_up_until: Option<Timestamp>) -
     let (fault, until) = match (text(info), status.and_then(fault_of)) {
         ("unauthorized", _) => (Fault::Login, None),
         (kind, _) if kind.ends_with("spend_limit_exceeded") => (Fault::Billing, None),
-        // With a reset, money is only the way around a limit that ends by itself.
+        // An error that names a reset time is a limit, even if it also offers to sell more.
         ("usage_limit_exceeded", _) if says(MONEY_WORDS) && reset.is_none() => (Fault::Billing, None),
         ("usage_limit_exceeded", _) if says(&["usage limit for "]) => (Fault::ModelLimit, reset),
         ("usage_limit_exceeded", _) => (Fault::UsageLimit, reset),

@@ -168,7 +168,7 @@ impl SharedServer {
         }
     }
 
-    /// Does what has become possible, and says what has changed.
+    /// Sends any calls that are now possible, and reports any change of state.
     fn settle(&mut self, out: &mut Out) {
         let Some(is_busy) = self.threads.get(&self.own).and_then(|own| own.is_active) else { return };
         let prompt = self.held.take_if(|_| !is_busy);
@@ -192,7 +192,7 @@ impl SharedServer {
                 (true, false) => self.calls.send(Leave, "thread/unsubscribe", json!({"threadId": id}), out),
                 (false, false) | (true, true) => {}
             }
-            // A later turn is none of this interrupt's business.
+            // This interrupt must not reach a later turn.
             thread.owes_interrupt = is_wanted && (thread.owes_interrupt || interrupts);
             if let Some(turn) = thread.turn.take_if(|_| thread.owes_interrupt) {
                 thread.owes_interrupt = false;

@@ -54,7 +54,7 @@ pub fn connect(folder: &Path, pipes: Pipes, inbox: FrameSink) -> io::Result<Fram
     open(stream, inbox)
 }
 
-/// To a server that runs already. The connection ends with the outlet.
+/// Connects to a server that is already running. Dropping the sender closes the connection.
 pub fn join(link: &Path, inbox: FrameSink) -> io::Result<FrameSender> {
     struct SharedSocket(UnixStream);
     impl Drop for SharedSocket {

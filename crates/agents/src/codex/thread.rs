@@ -94,7 +94,7 @@ impl Threads {
         if self.relay_args.fork.is_none() {
             return calls.send(Resume, "thread/resume", params, out);
         }
-        // Or the copy would set to work on its source's goal, unasked.
+        // Otherwise the copy would start on its source's goal without being asked.
         params["deferGoalContinuation"] = json!(true);
         calls.send(Fork, "thread/fork", params, out);
     }

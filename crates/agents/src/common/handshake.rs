@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::json::clipped;
 
-/// Strange words may be a wrapper's banner, with the agent's own still to come.
+/// Unrecognised output may be a wrapper's banner, with the agent's own output still to come.
 const AFTER_LAST_OUTPUT: SignedDuration = SignedDuration::from_secs(7);
 const AFTER_FIRST_OUTPUT: SignedDuration = SignedDuration::from_secs(30);
 /// An agent that uses the processor is still starting, however busy the machine is.
@@ -30,14 +30,14 @@ pub enum Handshake {
         words: String,
         since: Timestamp,
         look_at: Timestamp,
-        /// Processor time at the last look.
+        /// Processor time at the last poll.
         cpu: Option<u64>,
     },
     Recognised,
 }
 
 impl Handshake {
-    /// For output that means nothing to us.
+    /// Records output that is in no known protocol.
     pub fn note_unrecognised(&mut self, words: &str, now: Timestamp) {
         let since = match self {
             _ if words.trim().is_empty() => return,
@@ -56,7 +56,7 @@ impl Handshake {
         }
     }
 
-    /// The complaint, once it is clear that nothing better will come.
+    /// The error, once it is clear that no recognisable output will come.
     pub fn poll(&mut self, agent: Option<&ProcessId>, now: Timestamp) -> Option<String> {
         let Self::Strange { words, look_at, cpu, .. } = self else { return None };
         if now < *look_at {
@@ -77,7 +77,7 @@ pub fn quoted(words: &str) -> String {
     format!("`{}`", clipped(words.trim(), LONGEST_QUOTE))
 }
 
-/// A sentence for the end of a complaint. It blocks while the program answers.
+/// A sentence with the program's version, for the end of an error. It blocks while the program answers.
 pub fn version_of(agent: Command) -> String {
     known_version_of(agent).unwrap_or_else(|| "It names no version to `--version`".to_owned())
 }

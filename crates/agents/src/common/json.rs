@@ -24,7 +24,7 @@ pub fn seconds(since_epoch: &Value) -> Option<Timestamp> {
     Timestamp::from_second(since_epoch.as_i64()?).ok()
 }
 
-/// A cut shows, since a person may approve what they read.
+/// Shortened text is marked as such, since a person may approve what they read.
 pub fn clipped(text: &str, longest: usize) -> String {
     match text.split_at(text.floor_char_boundary(longest)) {
         (whole, "") => whole.to_owned(),

@@ -3,7 +3,7 @@
 use dogwatch_core::Fault;
 use serde_json::Value;
 
-/// By the HTTP status alone.
+/// Classifies an error by its HTTP status alone.
 pub fn fault_of(status: u64) -> Option<Fault> {
     match status {
         401 | 403 => Some(Fault::Login),
@@ -14,7 +14,7 @@ pub fn fault_of(status: u64) -> Option<Fault> {
     }
 }
 
-/// Whether a time that the error names is when it ends.
+/// Whether a time in the error's text is the end of a limit.
 pub fn is_limit(fault: Fault) -> bool {
     matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle)
 }

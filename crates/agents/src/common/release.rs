@@ -4,13 +4,13 @@
 #[derive(Clone, Copy)]
 pub struct MinVersion {
     pub release: &'static str,
-    /// What older ones can do.
+    /// The harm that older releases can do.
     pub harm: &'static str,
     pub upgrade: &'static str,
 }
 
 impl MinVersion {
-    /// A version that can't be read, or a development build's 0.0.0, is given the benefit of the doubt.
+    /// A version that can't be read is accepted, and so is a development build's 0.0.0.
     pub fn rejection(&self, version: &str) -> Option<String> {
         let numbers =
             |text: &str| Vec::from_iter(text.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));

@@ -95,7 +95,7 @@ impl GeminiHistory {
         self.turn.prompt.take_if(|_| self.turn.is_dropped).map(|dropped| Saved::Lost(dropped.message))
     }
 
-    /// Returns the time of the message's record, if that is among the news.
+    /// Returns the time of the message's record, if that is among the new records.
     fn read_chat(
         &mut self,
         message: Option<&Message>,
@@ -154,7 +154,7 @@ impl History for GeminiHistory {
         self.home = Home::of(setup);
     }
 
-    /// The next prompt waits until the end of a turn has been read, so the news is never of two turns.
+    /// The next prompt waits until the end of a turn has been read, so one read never spans two turns.
     fn read_new(&mut self, view: &View<'_>) -> Vec<(Fact, Timestamp)> {
         // First, so that the chat has been read past whatever end the journal tells of.
         let (kept, mut facts) = (self.journal.read_new(view), Vec::new());

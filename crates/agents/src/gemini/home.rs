@@ -29,7 +29,7 @@ impl Home {
         Self::chat_among(entries(&self.0.join("tmp")), conversation)
     }
 
-    /// The same for a frequent look. It first tries the folder that Gemini has listed for the directory.
+    /// The same for frequent calls. It first tries the folder that Gemini has listed for the directory.
     pub fn chat_of_project(&self, directory: &Path, conversation: &ConversationId) -> Option<PathBuf> {
         Self::chat_among(self.listed_folder(directory).into_iter(), conversation)
             .or_else(|| self.chat(conversation))
@@ -89,7 +89,7 @@ impl Home {
         names.iter().find_map(|&name| Some((name, setup.variable(name)?)))
     }
 
-    /// By a pattern, since the settings may hold comments.
+    /// Found by a pattern, since the settings may hold comments.
     fn auth_method(&self, setup: &Setup) -> Option<String> {
         let chosen =
             regex_lite::Regex::new(r#"(?m)^(?:\s*[^/\s].*?)?\s*"selectedType"\s*:\s*"([^"]+)""#).ok()?;

@@ -40,7 +40,7 @@ pub fn end(error: &Value, now: Timestamp) -> TurnEnd {
         (_, Some(Fault::Billing)) => Fault::Billing,
         _ if has_code(MONEY_CODES) => Fault::Billing,
         _ if has_code(LIMIT_CODES) => Fault::UsageLimit,
-        // With a reset, money is only the way around a limit that ends by itself.
+        // An error that names a reset time is a limit, even if it also offers to sell more.
         _ if mentions(&detail, MONEY_WORDS) && until.is_none() => Fault::Billing,
         ("ProviderAuthError", _) => Fault::Login,
         _ if mentions(&detail, LIMIT_WORDS) => Fault::UsageLimit,

@@ -54,7 +54,7 @@ impl Copilot {
     fn failure_behind(&self, response: &Value) -> Option<Value> {
         let suspect = self.suspect.as_ref().filter(|_| stop_reason(response) == Some("end_turn"))?;
         let message = words(suspect).strip_prefix(ERROR_MARK)?;
-        // Without a record to ask, a person had better hear of it.
+        // With no record to check against, it is treated as an error, so that a person hears of it.
         if !self.record.exists() {
             return Some(failure(response, &Value::Null, message));
         }

@@ -127,7 +127,7 @@ impl Kimi {
         end
     }
 
-    /// It is under a folder for the working directory, whose name is Kimi's own affair.
+    /// It is under a folder for the working directory, whose name Kimi chooses.
     fn find_record(&self) -> Option<PathBuf> {
         let folders = vendor_home("KIMI_CODE_HOME", ".kimi-code").join("sessions").read_dir().ok()?;
         let mut sessions = folders.flatten().map(|folder| folder.path().join(&self.session));

@@ -22,7 +22,7 @@ use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArg
 use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
 
 pub struct Preset {
-    /// Of the agent in dogwatch, and of its program.
+    /// The name of the agent in dogwatch, and of its program.
     name: &'static str,
     package: &'static str,
     tested_version: &'static str,

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use crate::records::{jsonl, jsonl_search};
 
 const DEEPEST: usize = 8;
-/// Files in older folders are still read, whenever anything else brings a look.
+/// Files in older folders are still read, whenever anything else causes a poll.
 const MOST_WATCHED: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Taking a little out of a file of JSON lines that may be huge, in bounded memory.
+//! Searching a file of JSON lines that may be huge, forwards or backwards, in bounded memory.
 //!
 //! Lines that are cut, invalid or too long are passed over.
 
@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::records::jsonl;
 
-/// Longer ones hold an image or a tool's output.
+/// Longer lines hold an image or a tool's output.
 const LONGEST_LINE: usize = 2 << 20;
 const CHUNK: u64 = 64 << 10;
 /// How far a search goes back.
@@ -137,7 +137,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_line_stops_a_skim_in_either_direction() {
+    fn no_line_stops_a_search_in_either_direction() {
         let huge = format!(r#"{{"n":0,"text":"{}"}}"#, "x".repeat(3 * LONGEST_LINE));
         let wide = format!(r#"{{"n":3,"text":"{}"}}"#, "x".repeat(3 * CHUNK as usize));
         let lines = [r#"{"n":1}"#, "\0\0{\"n\":2}\r", r#"{"n":"#, &huge, "[]", "", &wide, &huge, r#"{"n":4"#];

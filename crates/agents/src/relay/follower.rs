@@ -33,7 +33,7 @@ pub struct RelayFollower<H> {
     activity: Option<Activity>,
     asks: Vec<Ask>,
     progress: Progress,
-    /// The end of its wait for a retry, which is the end of time if it named none.
+    /// When its wait for a retry ends, or the latest possible time if it named none.
     retry_at: Option<Timestamp>,
     #[serde(skip)]
     unsaved: String,
@@ -51,14 +51,14 @@ impl<H: History> RelayFollower<H> {
 
     pub fn in_home_of(setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {
         let mut follower = serde_json::from_value::<Self>(memory).unwrap_or_default();
-        // A session that has lost its launch settings knows no better than its memory.
+        // A session that has lost its launch settings keeps the home that its memory has.
         if !setup.env.is_empty() {
             follower.history.move_home(setup);
         }
         Box::new(follower)
     }
 
-    /// Without a spool in between.
+    /// Takes a relay's line directly, with no spool in between.
     pub(super) fn handle_directly(&mut self, said: FromRelay) -> Option<Fact> {
         self.seq += 1;
         self.take(said)

@@ -1,4 +1,4 @@
-//! A relay's work for a conversation in a server that somebody else runs, done inside the daemon.
+//! A relay that runs inside the daemon, for a conversation in a server that somebody else runs.
 //!
 //! It needs no holder: the server outlives the daemon, and tells a client that returns how things stand.
 
@@ -15,7 +15,7 @@ use super::wire::FromRelay;
 use super::{Act, Dialect, FrameSender, FrameSink, History, Out, RelayFollower};
 use crate::{EncodedInput, Follower, Instruction, View};
 
-/// Called from another thread, when a look would tell something new.
+/// Called from another thread, when a poll would find something new.
 pub type Wake = Box<dyn Fn() + Send>;
 
 /// Dropping it closes the connection, and leaves the conversation as it is.
@@ -32,7 +32,7 @@ struct Received {
     failure: Option<String>,
 }
 
-/// The follower of the external run reads that.
+/// The follower of the external run reads the history, so this has none.
 #[derive(Default, Serialize, Deserialize)]
 struct NoHistory;
 
@@ -92,7 +92,7 @@ impl InProcessRelay {
 }
 
 impl Drop for InProcessRelay {
-    /// With a full inbox, the thread soon finds by itself that nobody listens.
+    /// If the channel is full, the thread soon finds by itself that nobody listens.
     fn drop(&mut self) {
         self.received = Arc::default();
         let _ = self.events.try_send(RelayEvent::Closed);

@@ -24,7 +24,7 @@ pub enum JournalEntry {
     Copied,
     /// A prompt is about to go to an agent that wouldn't know it again, so it must never be sent twice.
     Offered,
-    /// The agent has it. `id` is that of `Told::Prompt`, unless it came from someone else.
+    /// The agent has the prompt. `id` is that of `ToRelay::Prompt`, unless it came from someone else.
     Prompt {
         id: Option<String>,
         text: String,
@@ -48,7 +48,7 @@ pub enum JournalEntry {
     Used {
         usage: Usage,
     },
-    /// The agent's running total for a conversation, and how much of that is news.
+    /// The agent's running total for a conversation, and how much of that is new.
     Spent {
         id: ConversationId,
         total: Cost,

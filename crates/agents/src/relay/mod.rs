@@ -47,7 +47,7 @@ pub trait Relay: Sync {
         Ok(command)
     }
 
-    /// The words of the brief's command that tell the agent's version, with `--version` after them.
+    /// The start of the agent's command that prints its version when `--version` is added.
     fn versioned<'a>(&self, command: &'a [String]) -> &'a [String] {
         command.get(..1).unwrap_or_default()
     }
@@ -63,10 +63,10 @@ pub trait Dialect {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out);
 
-    /// Whatever it doesn't know, it ignores. The agent counts as recognised once a frame has led to an act.
+    /// Unknown frames are ignored. The agent counts as recognised once a frame has led to an act.
     fn handle(&mut self, frame: &Value, out: &mut Out);
 
-    /// How long a silence would tell it something, if any would now.
+    /// After this long without a frame, [`Dialect::handle_silence`] is called.
     fn idle_timeout(&self) -> Option<std::time::Duration> {
         None
     }
@@ -129,7 +129,7 @@ pub enum Act {
     Keep(JournalEntry),
     Send(Value),
     Offer(Client),
-    /// The agent is of no use, in these words. The run ends.
+    /// Ends the run with this error.
     Fail(String),
 }
 

@@ -186,7 +186,7 @@ impl Running {
         !self.relay_args.is_restart && error.get_ref().is_some_and(|cause| cause.is::<Restart>())
     }
 
-    /// Takes the news of its exit too, which would pass for that of the next.
+    /// Also takes its exit event, which would be mistaken for that of the next start.
     fn end_agent(&self, has_exited: bool, inbox: &mpsc::Receiver<RelayEvent>) -> io::Result<()> {
         let tree = Tree { agent: self.launcher.clone(), ..Tree::default() };
         let is_gone = tree.end(&Native, TO_END, TO_END)?.survivors.is_empty();

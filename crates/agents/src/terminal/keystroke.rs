@@ -2,7 +2,7 @@
 
 use crate::terminal::typing::{ENTER, ESC};
 
-// The bits are those of the kitty protocol.
+// Modifier bits, as in the kitty protocol.
 const SHIFT: u8 = 1;
 const ALT: u8 = 2;
 const CTRL: u8 = 4;

@@ -1,4 +1,4 @@
-//! What the screens of different agents have in common.
+//! Reading the parts that different agents' screens have in common: rules, numbered options and recent text.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

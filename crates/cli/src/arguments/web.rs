@@ -36,7 +36,7 @@ impl Options {
     }
 }
 
-/// By which this machine reaches the address.
+/// The URL by which this machine reaches the address.
 pub fn local_url(address: SocketAddr) -> String {
     let ip = match address.ip() {
         IpAddr::V4(ip) if ip.is_unspecified() => Ipv4Addr::LOCALHOST.into(),

@@ -17,7 +17,7 @@ use super::remote::Remote;
 use super::{client, converse, run};
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{inert, say, warn};
+use crate::output::terminal::{printable, say, warn};
 use crate::output::{advice, render};
 
 pub async fn attach(connection: &Connection, name: &str) -> Outcome {
@@ -56,7 +56,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         let folder = RunFolder::new(&attachment.folder);
         // A plain program has no log, and may have ended before anyone could look.
         if is_at_rest(session) && session.conversation.is_none() && seen_run != Some(session.run) {
-            last_screen(&folder).into_iter().for_each(|screen| say(&inert(&screen)));
+            last_screen(&folder).into_iter().for_each(|screen| say(&printable(&screen)));
         }
         if session.reason == Some(Reason::Finished) || (session.state == State::Stopped && seen_run.is_some())
         {

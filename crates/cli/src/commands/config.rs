@@ -4,7 +4,7 @@ use dogwatch_config::{self as config, Config, Paths};
 
 use crate::arguments::ConfigCommand;
 use crate::failure::Outcome;
-use crate::output::terminal::{inert, say, say_json, warn};
+use crate::output::terminal::{printable, say, say_json, warn};
 
 pub fn run(paths: &Paths, command: &ConfigCommand) -> Outcome {
     match command {
@@ -14,9 +14,9 @@ pub fn run(paths: &Paths, command: &ConfigCommand) -> Outcome {
                 warn(&format!("the directory of team {}, {}, doesn't exist", team.name, team.path.display()));
             }
             let verdict = if loaded.exists { "is valid" } else { "doesn't exist, so the defaults apply" };
-            say(&inert(&format!("{} {verdict}", paths.config.display())));
+            say(&printable(&format!("{} {verdict}", paths.config.display())));
         }
-        ConfigCommand::Show => say(&inert(config::load(&paths.config)?.config.to_toml().trim_end())),
+        ConfigCommand::Show => say(&printable(config::load(&paths.config)?.config.to_toml().trim_end())),
         ConfigCommand::Schema => say_json(&Config::schema()),
     }
     Ok(())

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use super::{follow, messages};
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{Tint, inert, say, warn};
+use crate::output::terminal::{Tint, printable, say, warn};
 use crate::output::{advice, inbox_text, render};
 
 struct Conversation<'a> {
@@ -123,7 +123,7 @@ impl Conversation<'_> {
 
     fn complain(&self, failure: &Failure) {
         if let Failure::Error(sentence) = failure {
-            self.print(&Tint::Red.on(&format!("dogwatch: {}", inert(sentence))));
+            self.print(&Tint::Red.on(&format!("dogwatch: {}", printable(sentence))));
         }
     }
 
@@ -170,7 +170,7 @@ impl Conversation<'_> {
                     }
                     // These show in the conversation itself.
                     None if why.session.detail.is_none() => {}
-                    None => self.print(&Tint::Faint.on(&format!("dogwatch: {}", inert(&news)))),
+                    None => self.print(&Tint::Faint.on(&format!("dogwatch: {}", printable(&news)))),
                 }
             }
             *locked(&self.shown) = asked.and_then(|item| item.request);

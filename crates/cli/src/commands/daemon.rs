@@ -13,7 +13,7 @@ use crate::client::connection::Connection;
 use crate::client::upgrade;
 use crate::failure::{Failure, Outcome};
 use crate::output::render::clock;
-use crate::output::terminal::{inert, say, say_json};
+use crate::output::terminal::{printable, say, say_json};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
@@ -106,8 +106,8 @@ async fn status(connection: &Connection, format: Format) -> Outcome {
             clock(daemon.started_at),
             daemon.version
         ));
-        say(&inert(&format!("state in {}", paths.state.display())));
-        daemon.config_error.iter().chain(&daemon.store_error).for_each(|error| say(&inert(error)));
+        say(&printable(&format!("state in {}", paths.state.display())));
+        daemon.config_error.iter().chain(&daemon.store_error).for_each(|error| say(&printable(error)));
     } else {
         say("not running");
     }

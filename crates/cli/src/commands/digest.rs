@@ -10,7 +10,7 @@ use crate::client::connection::Connection;
 use crate::failure::Outcome;
 use crate::output::inbox_text;
 use crate::output::render::{self, clock, counted, span};
-use crate::output::terminal::{Tint, brief, columns, inert, say, say_json};
+use crate::output::terminal::{Tint, brief, columns, printable, say, say_json};
 
 const LABEL: usize = 10;
 const NEWEST_ACTS: usize = 6;
@@ -112,7 +112,7 @@ fn request(item: &InboxItem) -> Vec<String> {
     let left_out = lines.len().saturating_sub(REQUEST_LINES);
     let rest =
         (left_out > 0).then(|| format!("… and {left_out} more, so read `dogwatch inbox` before you answer"));
-    lines.iter().take(REQUEST_LINES).map(|line| inert(line)).chain(rest).collect()
+    lines.iter().take(REQUEST_LINES).map(|line| printable(line)).chain(rest).collect()
 }
 
 fn changes(git: &Changes) -> String {

@@ -10,7 +10,7 @@ use tokio::net::unix::pipe::Receiver;
 use super::follow::news_after;
 use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::output::terminal::{inert, say, warn};
+use crate::output::terminal::{printable, say, warn};
 use crate::output::{inbox_text, render};
 
 /// Returns once `interface` exists or the run is over, or with `false` if the person leaves.
@@ -27,7 +27,7 @@ pub async fn settle(connection: &Connection, session: &Session, interface: &Path
             continue;
         };
         if shown != item.request {
-            say(&inert(&inbox_text::body(&item).join("\n")));
+            say(&printable(&inbox_text::body(&item).join("\n")));
             say(&format!("Type {}, then Enter. Ctrl-D detaches.", inbox_text::how_to_answer(&item)));
             shown = item.request;
         }
@@ -41,7 +41,7 @@ pub async fn settle(connection: &Connection, session: &Session, interface: &Path
         let Some(answer) = line else { return Ok(false) };
         let answer = NewAnswer { answer, request: shown.clone(), ..NewAnswer::default() };
         match connection.client.answer(&session.id, &answer).await {
-            Ok(answered) => say(&inert(&render::answered(&answered))),
+            Ok(answered) => say(&printable(&render::answered(&answered))),
             Err(Error::Refused(problem)) => warn(&problem.error),
             Err(error) => return Err(error.into()),
         }

@@ -12,7 +12,7 @@ use super::follow::alongside;
 use crate::arguments::{One, Send};
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{Tint, brief, columns, inert, say, say_json, table, warn};
+use crate::output::terminal::{Tint, brief, columns, printable, say, say_json, table, warn};
 use crate::output::{advice, render};
 
 pub async fn send(connection: &Connection, send: Send) -> Outcome {
@@ -53,10 +53,10 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
 /// Prints the reply, or the text so far. `meanwhile` ends the sentence about one that is still to come.
 pub fn say_reply(message: &Message, meanwhile: &str) -> Outcome {
     let Message { id, status, reply, detail, .. } = message;
-    reply.iter().for_each(|reply| say(&inert(reply)));
+    reply.iter().for_each(|reply| say(&printable(reply)));
     let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-    match status.as_str() {
-        "answered" => Ok(()),
+    match status {
+        MessageStatus::Answered => Ok(()),
         _ if message.is_on_its_way() => {
             Err(Failure::Timeout(format!("message {id} is still {status}{meanwhile}")))
         }

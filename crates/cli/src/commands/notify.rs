@@ -8,7 +8,7 @@ use dogwatch_notify::{self as notify, Alert};
 use crate::arguments::NotifyCommand;
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{Tint, brief, inert, say, warn};
+use crate::output::terminal::{Tint, brief, printable, say, warn};
 
 const LONGEST_QUOTE: usize = 300;
 
@@ -44,7 +44,7 @@ async fn try_each(notifiers: &Notifiers, host: &str) -> Outcome {
         match notify::send(notifier, &Alert::test(notifier, host.to_owned())).await {
             Ok(()) => say(&format!("{}{label}{}", Tint::Green.on("sent    "), caveat(notifier))),
             Err(failure) => {
-                say(&format!("{}{label}: {}", Tint::Red.on("failed  "), inert(&failure.cause)));
+                say(&format!("{}{label}: {}", Tint::Red.on("failed  "), printable(&failure.cause)));
                 if !failure.said.trim().is_empty() {
                     say(&format!("        it said: {}", brief(&failure.said, LONGEST_QUOTE)));
                 }

@@ -14,7 +14,7 @@ use super::{attach, messages, run};
 use crate::arguments::Run;
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{inert, say, warn};
+use crate::output::terminal::{printable, say, warn};
 
 const MOST_OUTPUT: u64 = 16 << 20;
 /// What ssh exits with when it has failed itself.
@@ -76,7 +76,7 @@ impl Remote {
         }
         let printed = String::from_utf8_lossy(&printed);
         match code {
-            Some(0) if run.dry_run => say(&inert(printed.trim_end())),
+            Some(0) if run.dry_run => say(&printable(printed.trim_end())),
             Some(0) => {
                 let name = printed.lines().next_back().unwrap_or_default();
                 let address = qualify::address(name, &self.name);

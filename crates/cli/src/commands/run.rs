@@ -16,7 +16,7 @@ use crate::client::environment::own_environment;
 use crate::client::service::mention_reboots_once;
 use crate::failure::{Failure, Outcome};
 use crate::output::advice;
-use crate::output::terminal::{inert, say, warn};
+use crate::output::terminal::{printable, say, warn};
 
 pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
     if let Some(host) = run.host.take() {
@@ -157,7 +157,7 @@ fn say_plan(plan: &LaunchPlan) {
         .iter()
         .flat_map(|(path, contents)| [("writes", path.display().to_string()), ("", contents.clone())]);
     for (label, value) in fixed.chain(added).chain(dropped).chain(files) {
-        say(&format!("{label:<11}{}", inert(&value)));
+        say(&format!("{label:<11}{}", printable(&value)));
     }
 }
 

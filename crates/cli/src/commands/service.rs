@@ -11,7 +11,7 @@ use crate::arguments::ServiceCommand;
 use crate::client::connection::Connection;
 use crate::client::service::{Call, Definition, Installed, Service};
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{inert, say, warn};
+use crate::output::terminal::{printable, say, warn};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 
@@ -54,7 +54,7 @@ async fn install(
     let Service { manager, file } = service;
     let contents = manager.render(&Definition::from_environment(&connection.paths)?);
     if dry_run {
-        say(&inert(&format!("would write {}:\n\n{contents}", file.display())));
+        say(&printable(&format!("would write {}:\n\n{contents}", file.display())));
         say_calls(manager.enable(file).into_iter().chain([manager.start()]).chain(manager.linger()));
         return Ok(());
     }
@@ -82,7 +82,7 @@ async fn install(
             return Err(Failure::new(format!("can't install the service: {error}")));
         }
     };
-    say(&inert(&format!("installed {}; its daemon is running as process {pid}", file.display())));
+    say(&printable(&format!("installed {}; its daemon is running as process {pid}", file.display())));
     if let Some(linger) = manager.linger() {
         match linger.run().await {
             Ok(_) => say("lingering is now on, so the service starts at boot and outlasts a logout"),
@@ -125,7 +125,7 @@ async fn uninstall(connection: &Connection, service: &Service, dry_run: bool) ->
     let Service { manager, file } = service;
     if dry_run {
         say_calls([manager.stop()].into_iter().chain(manager.disable()));
-        say(&inert(&format!("would remove {}", file.display())));
+        say(&printable(&format!("would remove {}", file.display())));
         say_calls(manager.forget());
         return Ok(());
     }
@@ -134,7 +134,7 @@ async fn uninstall(connection: &Connection, service: &Service, dry_run: bool) ->
     }
     let was_running = connection.daemon().await?.is_some();
     remove(service).await?;
-    say(&inert(&format!("removed {}; agents run on", file.display())));
+    say(&printable(&format!("removed {}; agents run on", file.display())));
     keep_watching(connection, was_running).await
 }
 
@@ -174,7 +174,7 @@ async fn keep_watching(connection: &Connection, was_running: bool) -> Outcome {
 }
 
 fn say_calls(calls: impl IntoIterator<Item = Call>) {
-    calls.into_iter().for_each(|call| say(&inert(&format!("would run {call}"))));
+    calls.into_iter().for_each(|call| say(&printable(&format!("would run {call}"))));
 }
 
 fn failed(action: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {

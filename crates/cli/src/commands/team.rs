@@ -18,7 +18,7 @@ use crate::config_edit::{Draft, Section};
 use crate::failure::{Failure, Outcome};
 use crate::iris;
 use crate::output::render;
-use crate::output::terminal::{Tint, brief, inert, say, say_json, table, warn};
+use crate::output::terminal::{Tint, brief, printable, say, say_json, table, warn};
 
 pub async fn team(connection: &Connection, command: TeamCommand) -> Outcome {
     let path = &connection.paths.config;
@@ -156,7 +156,7 @@ fn import(config_file: &Path, file: Option<PathBuf>, dry_run: bool) -> Outcome {
         if !lines.is_empty() {
             say(heading);
         }
-        lines.iter().for_each(|line| say(&format!("  {}", inert(&line.replace('\n', " ")))));
+        lines.iter().for_each(|line| say(&format!("  {}", printable(&line.replace('\n', " ")))));
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ use crate::output::render;
 const AT_ONCE: f64 = -1.0;
 const USUAL_TIMEOUT_MS: f64 = 30_000.0;
 const USUAL_REPORT: u16 = 10;
-/// Of each text in a report, in bytes.
+/// The limit on each text in a report, in bytes.
 const LONGEST_EXCERPT: usize = 4 << 10;
 
 pub struct Handler {
@@ -203,7 +203,7 @@ impl Handler {
 
     async fn report(&self, asked: tools::Report) -> Outcome<Value> {
         let limit = asked.limit.unwrap_or(USUAL_REPORT);
-        // At least one, whose place is the total.
+        // At least one message is fetched, since the newest one's `place` is the total.
         let part = LedgerQuery { last: Some(limit.max(1).into()), id: None };
         let (lane, messages) = self.ledger(&asked.address, part).await?.unzip();
         let messages = messages.unwrap_or_default();
@@ -266,14 +266,14 @@ impl Handler {
     }
 }
 
-/// It becomes part of a path, which an empty one would change.
+/// The name becomes part of a path, so an empty one would reach another route.
 fn named(name: &str) -> Outcome<&str> {
     const LONGEST: usize = 256;
     let name = Some(name.trim()).filter(|name| (1..=LONGEST).contains(&name.len()));
     name.ok_or_else(|| Failure::new(format!("a team's name or a message's id has 1 to {LONGEST} bytes")))
 }
 
-/// `None` has no end.
+/// `None` waits for ever.
 fn timeout(millis: f64) -> Outcome<Option<Duration>> {
     match millis {
         AT_ONCE => Ok(Some(Duration::ZERO)),

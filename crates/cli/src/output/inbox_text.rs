@@ -5,7 +5,7 @@ use dogwatch_api::{FreeText, InboxItem, InboxKind, Question};
 /// Marks each line of an agent's own text, so that none can pass for an option or a field.
 const QUOTE: &str = "│ ";
 
-/// All that is under an item's heading. It is not yet inert.
+/// The lines under an item's heading. They are not yet escaped.
 pub fn body(item: &InboxItem) -> Vec<String> {
     let mut lines = Vec::new();
     if !only_lists_the_questions(item) {

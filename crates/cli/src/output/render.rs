@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::output::inbox_text;
-use crate::output::terminal::{Tint, brief, columns, hanging, inert, table};
+use crate::output::terminal::{Tint, brief, columns, hanging, printable, table};
 
 pub fn age(since: Timestamp) -> String {
     span(Timestamp::now().duration_since(since).as_secs().unsigned_abs())
@@ -170,7 +170,7 @@ pub fn adoption(Adoption { session, args, variables, caveat, shared }: &Adoption
         ("messages", messages),
     ];
     let rows = rows.map(|(label, value)| format!("\n  {}{value}", Tint::Faint.on(&format!("{label:<13}"))));
-    let caveat = caveat.iter().map(|why| format!("\nIt can be resumed only in its pane: {}", inert(why)));
+    let caveat = caveat.iter().map(|why| format!("\nIt can be resumed only in its pane: {}", printable(why)));
     let told: String = rows.into_iter().chain(caveat).collect();
     format!("{} is adopted, and is {}. Recorded for a resume:{told}", session.name, session.state)
 }
@@ -192,7 +192,7 @@ pub fn log_entry(entry: &LogEntry) -> String {
     match &entry.speaker {
         Speaker::User => format!(
             "\n{}",
-            Tint::Bold.on(&format!("> {}", inert(entry.text.trim_end()).replace('\n', "\n> ")))
+            Tint::Bold.on(&format!("> {}", printable(entry.text.trim_end()).replace('\n', "\n> ")))
         ),
         Speaker::Agent => format!("\n● {}", hanging(&entry.text, 2)),
         Speaker::Tool => format!("\n{} {}", Tint::Green.on("▸"), hanging(&entry.text, 2)),
@@ -209,7 +209,7 @@ pub fn log_entry(entry: &LogEntry) -> String {
     }
 }
 
-/// Whole, since a person decides on it.
+/// Nothing is cut, since a person decides on the strength of it.
 pub fn inbox_item(item: &InboxItem) -> String {
     let id = item.request.as_ref().map(|id| format!(", request {id}"));
     let id = id.or_else(|| item.message.as_ref().map(|id| format!(", message {id}")));
@@ -221,12 +221,12 @@ pub fn inbox_item(item: &InboxItem) -> String {
         Tint::Yellow.on(item.kind.as_str()),
         age(item.since)
     );
-    let body = inbox_text::body(item).into_iter().map(|line| format!("  {}", inert(&line)));
+    let body = inbox_text::body(item).into_iter().map(|line| format!("  {}", printable(&line)));
     std::iter::once(heading).chain(body).collect::<Vec<_>>().join("\n")
 }
 
-/// What an agent has been told in answer. A host with an older release doesn't say.
+/// What an agent has been told in answer. A host that runs 0.2.0 doesn't say.
 pub fn answered(Answered { session, sent }: &Answered) -> String {
-    let sent = sent.as_ref().map(|sent| format!(": {}", inert(sent))).unwrap_or_default();
+    let sent = sent.as_ref().map(|sent| format!(": {}", printable(sent))).unwrap_or_default();
     format!("answered {}{sent}", session.name)
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Prints a line whose untrusted parts have been made [`inert`]. A closed pipe ends the program quietly.
+/// Prints a line whose untrusted parts have been made [`printable`]. A closed pipe ends the program quietly.
 pub fn say(line: &str) {
     match writeln!(io::stdout(), "{line}") {
         Ok(()) => {}
@@ -19,7 +19,7 @@ pub fn say(line: &str) {
 }
 
 pub fn warn(sentence: &str) {
-    let _ = writeln!(io::stderr(), "dogwatch: {}", inert(sentence));
+    let _ = writeln!(io::stderr(), "dogwatch: {}", printable(sentence));
 }
 
 pub fn say_json(value: &impl Serialize) {
@@ -35,7 +35,7 @@ fn json_safe(json: serde_json::Result<String>) -> String {
     escaping(&json.unwrap_or_default(), |character| format!("\\u{:04x}", u32::from(character)))
 }
 
-pub fn inert(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     escaping(&text.replace("\r\n", "\n"), |character| character.escape_default().to_string())
 }
 
@@ -51,10 +51,10 @@ fn escaping(text: &str, escape: impl Fn(char) -> String) -> String {
     safe
 }
 
-/// Inert, on one line, and no wider than `width`.
+/// Printable, on one line, and no wider than `width`.
 pub fn brief(text: &str, width: usize) -> String {
     let start = &text[..text.floor_char_boundary(width.saturating_mul(16))];
-    let line = inert(&start.split_whitespace().collect::<Vec<_>>().join(" "));
+    let line = printable(&start.split_whitespace().collect::<Vec<_>>().join(" "));
     if line.width() <= width && start.len() == text.len() {
         return line;
     }
@@ -66,9 +66,9 @@ pub fn brief(text: &str, width: usize) -> String {
     line.chars().take_while(fits).chain(['…']).collect()
 }
 
-/// Inert, with every line after the first indented.
+/// Printable, with every line after the first indented.
 pub fn hanging(text: &str, indent: usize) -> String {
-    inert(text.trim_end()).replace('\n', &format!("\n{:indent$}", ""))
+    printable(text.trim_end()).replace('\n', &format!("\n{:indent$}", ""))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,13 +99,13 @@ impl Tint {
     }
 }
 
-/// Without a terminal there is no edge.
+/// The terminal's width, which is unlimited if the output is no terminal.
 pub fn columns() -> usize {
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| io::stdout().is_terminal());
     size.map_or(usize::MAX, |size| size.cols.into())
 }
 
-/// Cells are inert already. On a terminal the last column is cut to fit.
+/// Cells are printable already. On a terminal the last column is cut to fit.
 pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[(String, Tint); N]>) -> Vec<String> {
     const NARROWEST_LAST: usize = 4;
     let rows: Vec<_> =
@@ -132,7 +132,10 @@ mod tests {
 
     #[test]
     fn control_codes_are_shown_and_never_sent() {
-        assert_eq!(inert("a\x1b]0;x\x07\r\n\u{9b}\u{202e}é\r"), "a\\u{1b}]0;x\\u{7}\n\\u{9b}\\u{202e}é\\r");
+        assert_eq!(
+            printable("a\x1b]0;x\x07\r\n\u{9b}\u{202e}é\r"),
+            "a\\u{1b}]0;x\\u{7}\n\\u{9b}\\u{202e}é\\r"
+        );
         assert_eq!(json_safe(serde_json::to_string("\u{9b}\x1b")), r#""\u009b\u001b""#);
         assert_eq!(brief("one\n  two 日本語", 12), "one two 日…");
     }

@@ -1,4 +1,4 @@
-//! The dashboard on the screen. All text passes through `inert` or `brief` on its way here.
+//! The dashboard on the screen. All text passes through `printable` or `brief` on its way here.
 
 use dogwatch_api::{Attention, InboxItem, InboxKind, LogEntry, Reach, Session, Speaker};
 use ratatui::Frame;
@@ -10,12 +10,12 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::keys::{Prompt, Purpose};
 use super::model::{Model, Page};
-use crate::output::terminal::{Tint, brief, inert};
+use crate::output::terminal::{Tint, brief, printable};
 use crate::output::{inbox_text, render};
 
 const KEYS: &str = "enter attach  s send  a answer  / filter  tab inbox  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
 const WIDEST_NAME: usize = 28;
-/// Of one entry of the conversation, in bytes.
+/// The limit on one entry of the conversation, in bytes.
 const LONGEST_EXCERPT: usize = 2000;
 
 pub fn draw(frame: &mut Frame<'_>, model: &mut Model) {
@@ -166,7 +166,7 @@ fn entry_lines(entry: &LogEntry, width: usize) -> Vec<Line<'static>> {
     }
 }
 
-/// Whole, since a person decides on it.
+/// Nothing is cut, since a person decides on the strength of it.
 fn draw_request(frame: &mut Frame<'_>, area: Rect, item: &InboxItem, scroll: u16) {
     let lines = wrapped(&request_text(item, usize::MAX), area.width.into(), Tint::Plain);
     let hidden = lines.len().saturating_sub(area.height.saturating_sub(2).into());
@@ -192,7 +192,7 @@ fn request_text(item: &InboxItem, most: usize) -> String {
 /// At the edge and not between words, so that a command's spaces stay as they are.
 fn wrapped(text: &str, width: usize, tint: Tint) -> Vec<Line<'static>> {
     let mut rows = Vec::new();
-    for line in inert(text).replace('\t', "    ").split('\n') {
+    for line in printable(text).replace('\t', "    ").split('\n') {
         let (mut row, mut used) = (String::new(), 0);
         for letter in line.chars() {
             let cells = letter.width().unwrap_or(0);
@@ -233,7 +233,7 @@ fn draw_bottom(frame: &mut Frame<'_>, area: Rect, model: &Model) {
                 Purpose::Answer { item, .. } => format!("{}: ", inbox_text::how_to_answer(item)),
             };
             let room = width.saturating_sub(label.width() + 1);
-            let mut end = inert(&text[text.ceil_char_boundary(text.len().saturating_sub(4 * room))..])
+            let mut end = printable(&text[text.ceil_char_boundary(text.len().saturating_sub(4 * room))..])
                 .replace('\n', "⏎");
             while end.width() > room {
                 end.remove(0);

@@ -25,7 +25,7 @@ pub async fn follow_updates(connection: Connection, sender: UnboundedSender<Even
     }
 }
 
-/// That of whichever session is `wanted`.
+/// Follows the conversation of whichever session is `wanted`.
 pub async fn follow_conversation(
     connection: Connection,
     mut wanted: watch::Receiver<Option<String>>,

@@ -7,7 +7,7 @@ use super::model::{Model, Page};
 
 const A_PAGE: isize = 10;
 
-/// Sessions go by their ids.
+/// What a key asks for. Sessions are named by their ids.
 pub enum Command {
     Send { session: String, text: String },
     Answer { session: String, request: String, answer: String },
@@ -18,7 +18,7 @@ pub enum Command {
     Quit,
 }
 
-/// It keeps what it was opened on, whatever happens to the list meanwhile.
+/// What a prompt is for. It keeps its session or item, whatever happens to the list meanwhile.
 pub struct Prompt {
     pub purpose: Purpose,
     pub text: String,

@@ -25,7 +25,7 @@ use crate::client::connection::Connection;
 use crate::commands::messages;
 use crate::failure::{Failure, Outcome};
 
-/// For the ages.
+/// Redraws, so that the ages stay current.
 const BETWEEN_DRAWS: Duration = Duration::from_secs(1);
 
 pub async fn top(connection: &Connection) -> Outcome {
@@ -45,7 +45,7 @@ async fn run(connection: &Connection) -> Outcome {
     let (previewed, wanted) = watch::channel(None);
     spawn_local(feed::follow_updates(connection.clone(), sender.clone()));
     spawn_local(feed::follow_conversation(connection.clone(), wanted, sender.clone()));
-    // Only waited on. A thread that read keys would steal them from an attached agent.
+    // Standard input is only polled. A thread that read keys would steal them from an attached agent.
     let input = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut resized = signal(SignalKind::window_change())?;
     let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);

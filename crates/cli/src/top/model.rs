@@ -42,7 +42,7 @@ pub struct Model {
     /// Whose conversation it is, and its end.
     log: (String, VecDeque<LogEntry>),
     pub prompt: Option<Prompt>,
-    /// What came of the last order.
+    /// The result of the last command.
     pub notice: Option<Result<String, String>>,
     pub table: TableState,
 }
@@ -132,7 +132,7 @@ impl Model {
         self.log.1.iter().take(if self.log.0 == session.id { usize::MAX } else { 0 })
     }
 
-    /// By that many rows. 0 only makes sure that one is chosen.
+    /// Moves the selection by that many rows. 0 only makes sure that a row is selected.
     pub fn step(&mut self, by: isize) {
         let moved = |from: usize, count: usize| from.saturating_add_signed(by).min(count.saturating_sub(1));
         if self.page == Page::Inbox {

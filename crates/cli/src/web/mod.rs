@@ -35,7 +35,7 @@ struct Server {
     connection: Connection,
     guard: Guard,
     terminals: mpsc::Sender<terminal::TerminalRequest>,
-    /// To one task, so that many pages start one daemon.
+    /// Restart requests go to one task, so that many pages start only one daemon.
     restarts: mpsc::Sender<oneshot::Sender<bool>>,
 }
 
@@ -123,7 +123,7 @@ async fn accept(listener: TcpListener, router: Router) {
     }
 }
 
-/// The address has been printed, so a failure needs no word.
+/// The address has been printed, so a failure need not be reported.
 fn open_browser(url: &str) {
     let Some(opener) = dogwatch_os::desktop::browser_opener() else { return };
     let mut command = tokio::process::Command::new(opener);

@@ -16,7 +16,7 @@ use super::Server;
 use super::guard::{refusal, unauthorized};
 use super::token::Credential;
 
-/// The token isn't among them.
+/// Only these headers are passed on, so the token never is.
 const PASSED_ON: [&str; 3] = ["content-type", "last-event-id", HOST_HEADER];
 
 pub async fn pass_on(

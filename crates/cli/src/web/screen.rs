@@ -38,7 +38,7 @@ enum Colour {
     Direct([u8; 3]),
 }
 
-/// Remembers what the page has.
+/// Remembers the rows that the page has, so that only changes are sent.
 #[derive(Default)]
 pub struct ScreenDiffer(Vec<Vec<Run>>);
 

@@ -13,9 +13,24 @@ use crate::session::{Host, PeerSummary, Session};
 pub struct Intention {
     pub session: String,
     pub resumes: bool,
-    /// The guard in its way, or else why it ended.
-    pub reason: &'static str,
+    pub reason: PlanReason,
     pub detail: String,
+}
+
+/// The guard in a session's way, or else why it ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PlanReason {
+    Guard(Guard),
+    Ended(Reason),
+}
+
+impl PlanReason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Guard(guard) => guard.as_str(),
+            Self::Ended(reason) => reason.as_str(),
+        }
+    }
 }
 
 /// Sessions that share their limits, by rank.
@@ -41,21 +56,21 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
     let mut taken: usize = sessions.iter().map(resumes).sum();
     let mut intentions = Vec::new();
     for (session, policy) in line.into_iter().filter(|(session, _)| session.goal() == Goal::Recover) {
-        let intend = |resumes, reason: &'static str, detail: &str| Intention {
+        let intend = |resumes, reason, detail: &str| Intention {
             session: session.name.clone(),
             resumes,
             reason,
             detail: detail.to_owned(),
         };
-        let because = |Cause { reason, detail }: &Cause| intend(false, reason.as_str(), detail);
-        let skip = |guard: Guard| intend(false, guard.as_str(), guard.sentence(Act::Resume));
+        let because = |Cause { reason, detail }: &Cause| intend(false, PlanReason::Ended(*reason), detail);
+        let skip = |guard: Guard| intend(false, PlanReason::Guard(guard), guard.sentence(Act::Resume));
         intentions.push(match &session.run.phase {
             Phase::Over(EndedRun { stage: Stage::Failed(cause), .. }) => because(cause),
             _ if session.is_remote(&host) => skip(Guard::Remote),
             Phase::Live | Phase::Ending { .. } => continue,
             Phase::Over(EndedRun { doubt: Some(doubt), .. }) => because(doubt),
             Phase::Over(EndedRun { stage: Stage::AwaitingSlot, .. }) => {
-                intend(false, Reason::PoolFull.as_str(), "it waits for a slot in the pool")
+                intend(false, PlanReason::Ended(Reason::PoolFull), "it waits for a slot in the pool")
             }
             Phase::Over(ended) => match session.resume_guard(ended, policy, &host, now) {
                 None | Some(Guard::DryRun) if taken >= policy.per_tick as usize => skip(Guard::Deferred),
@@ -63,7 +78,7 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
                     taken += 1;
                     let detail =
                         guard.map_or(ended.cause.detail.as_str(), |guard| guard.sentence(Act::Resume));
-                    intend(true, ended.cause.reason.as_str(), detail)
+                    intend(true, PlanReason::Ended(ended.cause.reason), detail)
                 }
                 Some(guard) => skip(guard),
             },

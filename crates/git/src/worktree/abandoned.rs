@@ -56,7 +56,7 @@ pub fn ref_for(root: &Path, commit: &str) -> String {
     format!("refs/dogwatch/abandoned/{}/{commit:.12}", short_name(root))
 }
 
-/// Gives each a ref, and returns those.
+/// Gives each abandoned line of commits a ref, and returns the refs.
 pub fn save(
     git: &Git,
     common: &Path,
@@ -71,7 +71,7 @@ pub fn save(
     commits(git, common, own, merged)?.iter().map(keep).collect()
 }
 
-/// Has git forget a worktree whose folder is gone. Returns the refs that this called for.
+/// Has git forget a worktree whose folder is gone. Returns the refs that were made to keep its commits.
 pub fn drop_records(
     git: &Git,
     common: &Path,

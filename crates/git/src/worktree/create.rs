@@ -14,7 +14,7 @@ const LONGEST_BRANCH: usize = 200;
 const LONGEST_FOLDER: usize = 56;
 
 pub struct WorktreeRequest<'a> {
-    /// In the checkout that the person is in.
+    /// Runs in the checkout that the person is in.
     pub git: &'a Git,
     pub checkout: &'a Checkout,
     pub branch: &'a BranchName,
@@ -60,7 +60,7 @@ pub struct Fetched {
 pub struct Worktree {
     pub placement: Placement,
     pub checkout: Checkout,
-    /// Why its start may be out of date.
+    /// Why the fetch failed, so that its base may be out of date.
     pub fetch_error: Option<Error>,
     _claim: Claim,
 }

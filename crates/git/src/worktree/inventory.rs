@@ -19,11 +19,11 @@ use crate::{Checkout, Error, Snapshot};
 /// In bytes. More than this would fill a disk unseen, with a worktree after each merge.
 pub const MOST_RESCUED: u64 = 1 << 30;
 
-/// All that a removal may delete. A file that is written after the look isn't in it, and so stays.
+/// All that a removal may delete. A file that is written after the inventory isn't in it, and so stays.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Deletable {
     pub files: Snapshot,
-    /// Relative to the worktree. Each goes whole.
+    /// Folders that are deleted whole, relative to the worktree.
     pub caches: BTreeSet<OsString>,
 }
 

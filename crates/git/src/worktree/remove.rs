@@ -39,7 +39,7 @@ pub enum RemovalMode {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RemovalOutcome {
-    /// Or it was gone already.
+    /// It was removed now, or was gone already.
     Removed(SavedContents),
     Kept(Work),
 }
@@ -70,7 +70,7 @@ impl RemovalRequest<'_> {
         let checkout = Checkout::at(root).filter(|checkout| checkout.made_for().is_some());
         let checkout = checkout
             .ok_or_else(|| Error(format!("git no longer knows {} as that worktree", root.display())))?;
-        // A look must not make a removal or a launch fail.
+        // A dry run must not make a removal or a launch fail.
         let _claim = (self.intent == RemovalMode::Remove).then(|| checkout.claim()).transpose()?;
         if checkout.own.join("locked").exists() {
             return Err(Error("it is locked, until `git worktree unlock`".to_owned()));

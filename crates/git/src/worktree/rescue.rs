@@ -51,7 +51,7 @@ impl Rescue {
             let _ = fs::remove_file(self.plan_file());
             Error(format!("it can't be moved to {}: {error}", above.display()))
         })?;
-        // Or a power cut could bring it back to its place with files missing.
+        // Otherwise a power cut could bring it back to its place with files missing.
         let _ = File::open(above).and_then(|folder| folder.sync_all());
         Ok(())
     }
@@ -99,7 +99,7 @@ pub fn expire_rescued(home: &Path, oldest: Timestamp, under_way: &[String]) -> V
     entries(home).flat_map(|project| entries(&project.path().join(REMOVED))).filter_map(expire).collect()
 }
 
-/// Deletes what is doomed at or below `path`, and the pipes, sockets and empty folders. It goes on after an error,
+/// Deletes what is deletable at or below `path`, and pipes, sockets and empty folders. It goes on after an error,
 /// follows no link, and stays on `device`.
 fn delete(path: &Path, device: u64, is_doomed: &dyn Fn(&Path, &Metadata) -> bool) -> io::Result<()> {
     let found = path.symlink_metadata()?;

@@ -1,4 +1,4 @@
-//! Bringing in the files that git doesn't carry, such as `.env`.
+//! Linking or copying the project's untracked files, such as `.env`, into a new worktree.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -15,7 +15,7 @@ pub enum ImportMode {
 }
 
 impl Worktree {
-    /// `path` is relative to the project. Returns a word of warning, if one is due.
+    /// `path` is relative to the project. Returns a warning, if one is due.
     pub fn import_untracked(&self, git: &Git, path: &Path, how: ImportMode) -> Result<Option<String>, Error> {
         let root = &self.checkout.root;
         let (source, target, name) = (self.checkout.project().join(path), root.join(path), path.display());

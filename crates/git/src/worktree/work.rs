@@ -26,7 +26,7 @@ pub struct Work {
     pub nested: Vec<PathBuf>,
     /// The ignored files and folders that would have to be rescued, largest first, if they are too large for that.
     pub oversized: Vec<PathBuf>,
-    /// No work, unless they are oversized.
+    /// Ignored files count as work only if they are oversized.
     pub(super) ignored: Vec<PathBuf>,
 }
 
@@ -88,7 +88,7 @@ impl Work {
         Ok(work)
     }
 
-    /// `status` takes a person's word that a file is unchanged.
+    /// `status` doesn't look at a file that a person has marked as unchanged.
     fn add_hidden_changes(&mut self, git: &Git) -> Result<(), Error> {
         for path in hidden_files(git)? {
             let mut staged = OsString::from(":0:");

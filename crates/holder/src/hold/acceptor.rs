@@ -1,4 +1,4 @@
-//! New connections, until their first message says what they are.
+//! Accepts connections, and keeps each until its first message says what kind it is.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
@@ -9,7 +9,7 @@ use crate::link::Link;
 use crate::nonblocking::Wait;
 use crate::protocol::{Frame, ToHolder};
 
-/// For each kind of connection. The three together stay under the lowest usual limit on descriptors.
+/// The limit for each kind of connection. The three together stay under the lowest usual limit on descriptors.
 pub const MOST_CONNECTIONS: usize = 64;
 /// A connection that can't be accepted stays ready, and would spin the loop.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -26,7 +26,7 @@ impl Acceptor {
         Ok(Self { listener, waiting: VecDeque::new(), paused_until: None })
     }
 
-    /// The connections that have now introduced themselves, each with its first message.
+    /// The connections whose first message has now arrived, each with that message.
     pub fn identified(&mut self, now: Instant) -> Vec<(Link, ToHolder)> {
         self.accept(now);
         let mut identified = Vec::new();
@@ -49,7 +49,7 @@ impl Acceptor {
         }
     }
 
-    /// Takes one connection a turn, so that each is heard before it can be pushed out.
+    /// Accepts one connection per loop, so that each is read before it can be pushed out.
     fn accept(&mut self, now: Instant) {
         self.paused_until = None;
         match self.listener.accept().and_then(|(stream, _)| Link::new(stream)) {

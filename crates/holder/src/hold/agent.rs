@@ -49,7 +49,7 @@ pub fn start(launch: Launch, folder: &RunFolder) -> Result<Started, Error> {
     if let Some(limit) = open_files {
         dogwatch_os::open_files::set_limit(limit);
     }
-    // Checked apart, because a failed spawn doesn't say whether the directory or the program is missing.
+    // Checked separately, because a failed spawn doesn't say whether the directory or the program is missing.
     if let Err(source) = cwd.join(".").metadata() {
         return Err(Error::Directory { cwd, source });
     }

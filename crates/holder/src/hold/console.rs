@@ -116,7 +116,7 @@ impl Console {
                 viewer.end(&mut self.terminal.model);
             }
             self.viewers.push(viewer);
-            // The newcomer's terminal has nothing to pull back onto a screen that grows.
+            // A new viewer's terminal has no scrollback to pull onto a screen that grows.
             self.terminal.model.forget_scrolling();
         }
     }
@@ -125,7 +125,7 @@ impl Console {
         let mut activity = Activity::default();
         for viewer in &mut self.viewers {
             viewer.listen(now, |heard| match heard {
-                // The holder asked for this, and the agent never does.
+                // This answers the holder's own query, so the agent doesn't get it.
                 ViewerEvent::Input(Input::Attributes, _) => {
                     if let Some(asking) = &mut self.asking {
                         asking.replies_due = asking.replies_due.saturating_sub(1);

@@ -16,7 +16,7 @@ pub struct Pipes {
     stderr: Option<File>,
     lines: Lines,
     stderr_tail: Vec<u8>,
-    /// Once the tail has lost it. A complaint about a flag comes first, and pages of help may follow.
+    /// The start of the output, once the tail has lost it. An error about a flag may be followed by pages of help.
     first_line: Option<String>,
 }
 

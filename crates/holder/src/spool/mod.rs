@@ -16,7 +16,7 @@ pub(crate) use writer::Writer;
 
 const SEGMENT_PREFIX: &str = "spool.";
 
-/// For a run that is long over. A reader then finds nothing new.
+/// Deletes the spool of a run that is long over. A reader then finds nothing new.
 pub fn remove(folder: &crate::folder::RunFolder) -> io::Result<()> {
     segments(folder.path())?
         .into_iter()

@@ -31,11 +31,11 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The person left, or this process was told to end. The agent goes on.
+    /// The person detached, or this process was told to end. The agent goes on.
     Detached,
     /// The agent exited.
     Ended,
-    /// The holder went away without a word.
+    /// The holder closed the connection without saying why.
     Lost,
 }
 
@@ -94,7 +94,7 @@ struct Attachment<'a> {
     link: Link,
     /// `None` while the screen is the person's own: before the first picture, and when suspended.
     display: Option<Display>,
-    /// Until it has been shown.
+    /// The banner, until it has been shown.
     banner: Option<&'a str>,
     detach_key: Input,
     scanner: Scanner,

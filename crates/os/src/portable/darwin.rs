@@ -72,7 +72,7 @@ pub fn row(pid: u32) -> Option<Row> {
         if let Some(it) = filled::<libc::proc_bsdinfo>(ask(libc::PROC_PIDTBSDINFO)) {
             return Some(row(&it.pbi_comm, it.pbi_ppid, it.pbi_status, it.pbi_start_tvsec));
         }
-        // Any other failure must not make one of our own processes look like a stranger with its pid.
+        // Any other failure must not make one of our own processes look like another with the same pid.
         if io::Error::last_os_error().raw_os_error() != Some(libc::EPERM) {
             return None;
         }

@@ -52,7 +52,7 @@ impl Processes for Portable {
         if let Some(process) = describe(self.boot()?, pid, system.process(key)) {
             return Ok(Some(process));
         }
-        // Both leave out what they fail to read, so absence needs another witness.
+        // Both leave out what they fail to read, so a missing process is confirmed another way.
         match as_pid(pid).map(rustix::process::test_kill_process) {
             None | Some(Err(rustix::io::Errno::SRCH)) => Ok(None),
             Some(_) => Err(io::Error::other(format!("process {pid} exists but can't be read"))),

@@ -211,7 +211,7 @@ impl Asks {
 }
 
 impl Kind {
-    /// The first word of its events, and of its routes.
+    /// The prefix of its events and of its routes.
     fn word(self) -> &'static str {
         match self {
             Self::Permission => "permission",

@@ -49,7 +49,7 @@ impl Others {
                 self.busy.insert(session);
                 faults::retry(&event["status"]).into_iter().for_each(|retry| out.say(retry));
             }
-            // A fork copies old messages, which are nobody's work.
+            // A fork copies old messages, which are no sign of work.
             "message.updated" if info["role"] == "assistant" && self.busy.contains(session) => {
                 self.handle_reply(info, out)
             }

@@ -172,7 +172,7 @@ impl Turns {
         messages.iter().filter(is_new).for_each(|message| self.replay(message, offer, out));
     }
 
-    /// Keeps a whole turn that the journal missed.
+    /// Writes a whole turn that the journal missed.
     pub fn backfill_turn(
         &mut self,
         message: &str,

@@ -28,7 +28,7 @@ impl OpenCodeDialect {
         let message = calls::message_id(&self.session, &id);
         calls::get(Delivery::Lookup, &["session", &self.session, "message", &message], out);
         self.offer = Some(Offer { id, message, text, is_interrupted: false });
-        // From here it owes progress, so a server that has hung is found out.
+        // From here on progress is expected, so a server that has hung is noticed.
         out.say(FromRelay::State { activity: Activity::Working });
     }
 

@@ -35,7 +35,7 @@ struct Turn {
     /// It has a prompt or a step, and is no mere compaction, whose end would settle another turn's work.
     has_work: bool,
     step: Step,
-    /// How it would end now, if its last step was a last word.
+    /// How the turn would end now, if its last step was a final answer.
     end: Option<TurnEnd>,
     is_stopped: bool,
 }
@@ -132,7 +132,7 @@ impl Turns {
         }
     }
 
-    /// For a turn that is over with no word of it, as all of version 1's are.
+    /// For a turn that ended without an event, as all of version 1's do.
     pub fn end_unmarked(&mut self, otherwise: TurnEnd, out: &mut Out) {
         self.finish(self.turn.as_ref().and_then(|turn| turn.end.clone()).unwrap_or(otherwise), out);
     }

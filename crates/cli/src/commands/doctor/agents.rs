@@ -82,32 +82,28 @@ async fn examine_one(driver: &'static dyn Driver, setup: Setup) -> Vec<Finding> 
             format!("to use the subscription, remove {key} before `dogwatch run`"),
         ),
     };
-    let peculiar =
-        driver.config_notes(&setup).into_iter().map(|ConfigNote { what, way_out }| match way_out {
-            None => Finding::ok("set-up", format!("{name}: {what}")),
-            Some(way_out) => Finding::with_fix("set-up", Status::Problem, format!("{name}: {what}"), way_out),
-        });
+    let peculiar = driver.config_notes(&setup).into_iter().map(|ConfigNote { what, fix }| match fix {
+        None => Finding::ok("set-up", format!("{name}: {what}")),
+        Some(fix) => Finding::with_fix("set-up", Status::Problem, format!("{name}: {what}"), fix),
+    });
     let wrapped = is_wrapper(&program, package).then(|| {
         let what =
             "is a wrapper: sessions are followed by the agent's own process, and the rest here may differ";
         Finding::ok("set-up", format!("{name}: {place} {what}"))
     });
     let shared = driver.finder().into_iter().flat_map(|finder| {
-        let Some(way_out) = finder.way_to_bypass_daemon() else { return Vec::new() };
+        let Some(fix) = finder.way_to_bypass_daemon() else { return Vec::new() };
         let live = finder.live(&setup, &|_| false);
         let runs = |owner| {
             let count = live.iter().filter(|it| it.owner == owner).count();
             (count > 0).then(|| format!("{name}: its own daemon runs {count} of your sessions"))
         };
         let joinable = runs(Owner::Server).map(|what| {
-            Finding::ok(
-                "set-up",
-                format!("{what}, which can be adopted but not stopped; for that, {way_out}"),
-            )
+            Finding::ok("set-up", format!("{what}, which can be adopted but not stopped; for that, {fix}"))
         });
         let closed = runs(Owner::Vendor).map(|what| {
             let what = format!("{what}, which can't be adopted, since its socket is out of reach");
-            Finding::with_fix("set-up", Status::Warning, what, way_out)
+            Finding::with_fix("set-up", Status::Warning, what, fix)
         });
         joinable.into_iter().chain(closed).collect()
     });

@@ -20,7 +20,7 @@ pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
     let steps = intentions.into_iter().map(|intention| api::PlanStep {
         session: intention.session,
         action: if intention.resumes { api::PlanAction::Resume } else { api::PlanAction::Skip },
-        reason: api::Guard::from(intention.reason).into(),
+        reason: intention.reason.into(),
         detail: intention.detail,
     });
     Ok(Json(steps.collect()))

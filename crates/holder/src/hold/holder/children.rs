@@ -12,7 +12,7 @@ use crate::record::Entry;
 #[derive(Clone, Copy)]
 pub enum AgentState {
     Running,
-    /// Only a stop that a viewer caused is ended on a viewer's account.
+    /// A viewer can continue the agent only if a viewer stopped it.
     Stopped {
         by_viewer: bool,
     },

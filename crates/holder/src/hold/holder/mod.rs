@@ -93,7 +93,7 @@ impl Holder {
 
     fn turn(&mut self, now: Instant) {
         let was_over = self.agent_state.is_over();
-        // A key and its echo wait for nothing else.
+        // These come first, so that a key and its echo wait for nothing else.
         self.read_agent(READ_PER_TURN);
         self.read_viewers(now);
         self.flush();
@@ -106,7 +106,7 @@ impl Holder {
         self.spool.retry(now);
         self.flush();
         self.notify_supervisors();
-        // Last, since it can take long: by now everyone has heard of the exit.
+        // This comes last, since it can take long. Every client has been told of the exit by now.
         if self.agent_state.is_over() && !was_over {
             self.spool.sync();
         }

@@ -55,7 +55,7 @@ impl Holder {
     fn apply_command(&mut self, supervisor: &mut Supervisor, message: ToHolder) {
         match message {
             ToHolder::WatchScreen { on } => supervisor.watch(on, Instant::now()),
-            // Said again, since a daemon repeats a write only when it has missed the record.
+            // Recorded again, since a daemon repeats a write only when it has missed the record.
             ToHolder::Write { id, .. } if self.written.contains(id) => self.spool.append(Entry::Wrote { id }),
             ToHolder::Write { id, text, unless_changed } => {
                 if self.may_write(unless_changed) {
