@@ -68,7 +68,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(why) => Self::Invalid(why),
-            Error::Conflict(why) => Self::Conflict(why),
+            Error::Conflict(why) => Self::Conflict(why.into()),
             Error::Worker(_) => Self::Unavailable(error.to_string()),
         }
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use dogwatch_api::NOTHING_DONE;
 use dogwatch_config::UnknownTeam;
 use dogwatch_config::spelling::{nearest, tidy_word};
-use dogwatch_core::{Denial, MessageId, Rejection, RejectionKind, as_typed};
+use dogwatch_core::{Advice, Denial, MessageId, Rejection, RejectionKind, as_typed};
 use dogwatch_remote::roster::{Peer, UnknownHost};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -14,8 +14,9 @@ pub enum Problem {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    /// The only kind that suggests a command on a session.
     #[error("{0}")]
-    Conflict(String),
+    Conflict(Advice),
     #[error("{0}")]
     Forbidden(String),
     #[error("{0}")]
@@ -80,7 +81,7 @@ impl From<Rejection> for Problem {
         let problem = match rejection.kind() {
             RejectionKind::Invalid => Self::Invalid,
             RejectionKind::NotFound => Self::NotFound,
-            RejectionKind::Conflict => Self::Conflict,
+            RejectionKind::Conflict => return Self::Conflict(rejection.advice()),
             RejectionKind::Forbidden => Self::Forbidden,
             RejectionKind::Busy => Self::Busy,
             RejectionKind::Unavailable => Self::Unavailable,

@@ -80,7 +80,7 @@ impl Manifest {
             Some(arg) => Err(Problem::Conflict(format!(
                 "{name} was started with a key in its flags, which dogwatch didn't store: {arg}; resume its \
                  conversation by hand with those flags, and dogwatch finds it again"
-            ))),
+            ).into())),
             None => Ok(()),
         }
     }

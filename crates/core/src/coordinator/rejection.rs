@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::advice;
 use crate::fleet::RemoteMessageKind;
 use crate::model::{
-    BadName, Denial, Goal, MessageId, MessageStatus, Owner, Reason, Refusal, State, as_typed,
+    ActionKind, Advice, BadName, Denial, Goal, MessageId, MessageStatus, Owner, Reason, Refusal, State,
 };
 use crate::session::Session;
 use crate::teams::Impasse;
@@ -20,7 +21,7 @@ pub enum Rejection {
     Removed,
     #[error(transparent)]
     BadName(#[from] BadName),
-    #[error("the name {0} is taken; choose another, or `dogwatch rm {0}` first")]
+    #[error("{}", self.advice())]
     NameTaken(String),
     #[error("that conversation is the session {0}; use that, or remove it first")]
     ConversationTaken(String),
@@ -46,19 +47,9 @@ pub enum Rejection {
     NotAnAsk(MessageId),
     #[error("the chain {}->{to} {impasse}", .chain.join("->"))]
     Chain { chain: Vec<String>, to: String, impasse: Impasse },
-    #[error(
-        "{lane} is a conversation with {agent} in {}, and its team has changed since; `dogwatch rm -f {}` or \
-         session_reboot makes way for a new one",
-        .directory.display(),
-        as_typed(.lane)
-    )]
+    #[error("{}", self.advice())]
     TeamChanged { lane: String, agent: String, directory: PathBuf },
-    #[error(
-        "{lane} is {state}{}; {} `dogwatch resume {}`",
-        .detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default(),
-        if *.can_retry { "team_wake tries again, as does" } else { "a person can run" },
-        as_typed(.lane)
-    )]
+    #[error("{}", self.advice())]
     LaneDown { lane: String, state: State, detail: Option<String>, can_retry: bool },
     /// With a sentence that names them.
     #[error("{0}")]
@@ -117,6 +108,32 @@ impl Rejection {
         let state = if matches!(lane.goal(), Goal::Rest(_)) { State::Stopped } else { lane.status.state };
         let can_retry = state == State::Failed && lane.status.reason != Some(Reason::RetryCap);
         Self::LaneDown { lane: lane.name.clone(), state, detail: lane.detail(), can_retry }
+    }
+
+    /// The sentence, with any command that it suggests as data.
+    pub fn advice(&self) -> Advice {
+        match self {
+            Self::NameTaken(name) => {
+                advice![
+                    format!("the name {name} is taken; choose another, or "),
+                    ActionKind::Remove.on(name),
+                    " first"
+                ]
+            }
+            Self::TeamChanged { lane, agent, directory } => advice![
+                format!("{lane} is a conversation with {agent} in {}", directory.display()),
+                ", and its team has changed since; ",
+                ActionKind::StopAndRemove.on(lane),
+                " or session_reboot makes way for a new one",
+            ],
+            Self::LaneDown { lane, state, detail, can_retry } => advice![
+                format!("{lane} is {state}"),
+                detail.as_ref().map(|detail| format!(" ({detail})")),
+                if *can_retry { "; team_wake tries again, as does " } else { "; a person can run " },
+                ActionKind::Resume.on(lane),
+            ],
+            _ => self.to_string().into(),
+        }
     }
 
     pub fn kind(&self) -> RejectionKind {

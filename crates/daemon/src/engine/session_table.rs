@@ -60,7 +60,9 @@ impl SessionTable {
     pub fn named(&self, name: &str) -> Result<&Supervised, Problem> {
         let found = self.values().find(|it| it.session.name == name || it.session.id.0 == name);
         found.ok_or_else(|| match self.newer.iter().find(|it| it.name == name || it.id.0 == name) {
-            Some(newer) => Problem::Conflict(format!("{} is not looked after: {}", newer.name, newer.why)),
+            Some(newer) => {
+                Problem::Conflict(format!("{} is not looked after: {}", newer.name, newer.why).into())
+            }
             None => Problem::no_session(name, self.names()),
         })
     }

@@ -276,7 +276,10 @@ impl Problem {
         let (status, code) = match self {
             Self::Invalid(_) => (StatusCode::BAD_REQUEST, Code::Invalid),
             Self::NotFound(_) => (StatusCode::NOT_FOUND, Code::NotFound),
-            Self::Conflict(_) | Self::Busy(_) => (StatusCode::CONFLICT, Code::Conflict),
+            Self::Conflict(advice) => {
+                return (StatusCode::CONFLICT, api::Problem::with_advice(Code::Conflict, advice));
+            }
+            Self::Busy(_) => (StatusCode::CONFLICT, Code::Conflict),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, Code::Forbidden),
             Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
             Self::Unreachable(_) => (StatusCode::BAD_GATEWAY, Code::Unreachable),

@@ -21,9 +21,12 @@ pub fn add(
         return Ok(same.clone());
     }
     if waiting.len() >= MAX_PER_SENDER {
-        return Err(Problem::Conflict(format!(
-            "{sender} has {MAX_PER_SENDER} notifications that nobody has dismissed, which is the limit"
-        )));
+        return Err(Problem::Conflict(
+            format!(
+                "{sender} has {MAX_PER_SENDER} notifications that nobody has dismissed, which is the limit"
+            )
+            .into(),
+        ));
     }
     store.notify(sender, session, text, Timestamp::now()).map_err(Problem::not_saved)
 }

@@ -111,7 +111,7 @@ pub fn check_not_cleaned_up(session: &Session) -> Result<(), Problem> {
                 session.name,
                 session.spec.agent,
                 shlex::try_quote(branch).unwrap_or_default()
-            )))
+            ).into()))
         }
         _ => Ok(()),
     }

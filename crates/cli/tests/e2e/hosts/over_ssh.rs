@@ -64,6 +64,8 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_eq!(laptop.json(&["usage", "--session", "s@box"])[0]["session"], "s@box");
         assert_has(&laptop.ok(&["events", "--host", "box"]), "s@box#1");
         assert_eq!(laptop.json(&["limits", "--host", "box"])[0]["sessions"], json!(["s@box"]));
+        let taken = laptop.fails(&["run", "scripted", "--host", "box", "--name", S, "-d"]);
+        assert_has(&taken, "on box: the name s is taken; choose another, or `dogwatch rm s@box` first");
         assert_has(&laptop.fails(&["stop", "ss@box"]), "on box: there is no session named \"ss\"");
         assert_has(&laptop.fails(&["stop", "s@third@box"]), "doesn't pass requests on");
 

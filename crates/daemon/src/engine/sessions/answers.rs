@@ -27,8 +27,9 @@ pub fn answer(
 /// Without an id, an answer is for the request that views have been showing, never for one that came since.
 fn request_meant(session: &Session, new: &NewAnswer) -> Result<RequestId, Problem> {
     let shown = session.run.request().map(|request| request.id.clone());
-    let nothing =
-        || Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)));
+    let nothing = || {
+        Problem::Conflict(format!("{} {}", session.name, Refusal::NothingAsked(session.status.state)).into())
+    };
     new.request.clone().map(RequestId).or(shown).ok_or_else(nothing)
 }
 

@@ -118,10 +118,9 @@ impl Drafter<'_> {
     ) -> Result<(), Problem> {
         check_conversation_is_free(conversation, self.sessions.sessions())?;
         match driver.occupancy(setup, conversation, None).rival {
-            Some(rival) => Err(Problem::Conflict(format!(
-                "process {} has that conversation open; close it first",
-                rival.pid
-            ))),
+            Some(rival) => Err(Problem::Conflict(
+                format!("process {} has that conversation open; close it first", rival.pid).into(),
+            )),
             None => Ok(()),
         }
     }
@@ -166,7 +165,7 @@ pub fn with_env(supervised: &Supervised, mut env: BTreeMap<String, String>) -> R
         return Err(Problem::Conflict(format!(
             "with this environment the agent would not find the conversation of {}, so nothing was changed",
             session.name
-        )));
+        ).into()));
     }
     Ok(manifest)
 }

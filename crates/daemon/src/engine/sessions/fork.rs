@@ -35,7 +35,7 @@ struct Fork {
 fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) -> Result<Fork, Problem> {
     let Supervised { session, driver, manifest, .. } = source;
     actor.may(Power::Fork, Some(session))?;
-    let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name));
+    let refused = |why: &str| Problem::Conflict(format!("{} can't be forked: {why}", session.name).into());
     if !driver.capabilities(session.spec.mode).forks {
         return Err(refused(&format!("{} has no way to copy a conversation", driver.name())));
     }

@@ -83,7 +83,7 @@ pub fn plan(
     let supervised = sessions.named(name)?;
     let session = &supervised.session;
     if let Some(refusal) = session.bar_to_removal().filter(|_| !force) {
-        return Err(Problem::Conflict(format!("{} {refusal}", session.name)));
+        return Err(Problem::Conflict(format!("{} {refusal}", session.name).into()));
     }
     Ok((session.clone(), SessionWorktree::of(supervised, sessions.sessions(), Occasion::Rm)))
 }

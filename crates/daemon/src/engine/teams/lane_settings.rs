@@ -50,10 +50,13 @@ impl LaneEnvironment {
     fn resolve(&self, drafter: Drafter<'_>) -> Result<(BTreeMap<String, String>, Attributes), Problem> {
         let Self::OfRequest { session, env, attributes } = self else {
             let lent = environment::for_lanes(drafter.paths).ok_or_else(|| {
-                Problem::Conflict(format!(
-                    "{} has no environment for its lanes; run `dogwatch daemon start` there once",
-                    drafter.config.fleet.own_name()
-                ))
+                Problem::Conflict(
+                    format!(
+                        "{} has no environment for its lanes; run `dogwatch daemon start` there once",
+                        drafter.config.fleet.own_name()
+                    )
+                    .into(),
+                )
             });
             return Ok((lent?, Attributes::default()));
         };
@@ -92,7 +95,7 @@ pub fn find_takeover(drafter: Drafter<'_>, team: &str, setup: &Setup) -> Result<
     let found = team.conversation_to_continue(name, setup).map_err(Problem::Invalid)?;
     if let (Ok(Some(conversation)), Ok(driver)) = (&found, team.driver()) {
         drafter.check_unoccupied(driver, setup, conversation).map_err(|problem| {
-            Problem::Conflict(format!("team {name} is to continue {conversation}, but {problem}"))
+            Problem::Conflict(format!("team {name} is to continue {conversation}, but {problem}").into())
         })?;
     }
     Ok(found)

@@ -59,9 +59,9 @@ pub async fn forget(State(api): Shared, Path(name): Path<String>) -> Reply<api::
     match (view.via == api::Via::Ssh, api.roster().peer(&name, |peer| peer.is_reachable())?) {
         (true, _) => {}
         (false, true) => {
-            return Err(Problem::Conflict(format!(
-                "{name} is on the hub, and its next heartbeat would bring it back"
-            )));
+            return Err(Problem::Conflict(
+                format!("{name} is on the hub, and its next heartbeat would bring it back").into(),
+            ));
         }
         (false, false) => api.roster().forget(&name),
     }

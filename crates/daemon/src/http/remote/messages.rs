@@ -68,7 +68,7 @@ pub async fn unsend(api: &Api, pid: ClientPid, id: MessageId) -> Result<api::Mes
     let remote = api.soon(&id, |remote| !remote.is_recalled).await?;
     match remote.message.status {
         MessageStatus::Sent | MessageStatus::Received | MessageStatus::Answered => {
-            Err(Problem::Conflict(format!("message {id} is already {}", remote.message.status)))
+            Err(Problem::Conflict(format!("message {id} is already {}", remote.message.status).into()))
         }
         MessageStatus::Queued
         | MessageStatus::Failed
@@ -152,7 +152,7 @@ impl Api {
         self.engine()?
             .request(|reply| Request::NoteRefusalTold { lineage, message: message.id, reply })
             .await?;
-        Err(Problem::Conflict(format!("on {host}: {}", message.detail.unwrap_or_default())))
+        Err(Problem::Conflict(format!("on {host}: {}", message.detail.unwrap_or_default()).into()))
     }
 
     async fn await_remote(

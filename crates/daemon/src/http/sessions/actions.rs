@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
 use dogwatch_config::secrets::Secrets;
-use dogwatch_core::{Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId};
+use dogwatch_core::{ActionKind, Actor, Command, Goal, MessageId, Pane, Phase, Session, SessionId, advice};
 
 use super::reads;
 use crate::engine::request::Request;
@@ -34,12 +34,15 @@ impl Api {
     pub async fn interrupted(&self, id: &SessionId) -> Result<Session, Problem> {
         let session = self.wait_for(id, KEYPRESS_TIMEOUT, |session| !session.is_being_interrupted()).await?;
         match session.ignores_interrupt() {
-            true => Err(Problem::Conflict(format!(
-                "{name} is still in its turn {} s after the interrupt; try again, or end its process with \
-                 `dogwatch stop {name}`",
-                KEYPRESS_TIMEOUT.as_secs(),
-                name = session.name
-            ))),
+            true => Err(Problem::Conflict(advice![
+                format!(
+                    "{} is still in its turn {} s after the interrupt",
+                    session.name,
+                    KEYPRESS_TIMEOUT.as_secs()
+                ),
+                "; try again, or end its process with ",
+                ActionKind::Stop.on(&session.name),
+            ])),
             false => Ok(session),
         }
     }
@@ -175,10 +178,13 @@ pub async fn answer(
     };
     let session = api.wait_for(&id, KEYPRESS_TIMEOUT, has_moved_on).await?;
     match session.pending_request().filter(|again| again.repeats.as_ref() == Some(&request)) {
-        Some(again) => Err(Problem::Conflict(format!(
-            "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
-            session.name, again.id
-        ))),
+        Some(again) => Err(Problem::Conflict(
+            format!(
+                "{} is still asking the same, now as request {}; look with `dogwatch inbox`",
+                session.name, again.id
+            )
+            .into(),
+        )),
         None => Ok(Json(api::Answered { session: api.view(&session), sent: Some(sent) })),
     }
 }

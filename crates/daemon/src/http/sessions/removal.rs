@@ -79,11 +79,14 @@ impl Api {
                 Some(WorktreeRemoval { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
             }
             Some(WorktreeResult { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {
-                return Err(Problem::Conflict(format!(
-                    "{} is kept with its worktree {}: {why}; {remedy}, or add --keep-worktree",
-                    as_typed(&session.name),
-                    path.display()
-                )));
+                return Err(Problem::Conflict(
+                    format!(
+                        "{} is kept with its worktree {}: {why}; {remedy}, or add --keep-worktree",
+                        as_typed(&session.name),
+                        path.display()
+                    )
+                    .into(),
+                ));
             }
         };
         Ok(api::Removal { session: self.view(session), removal })
