@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Event, Reach, Watching};
+use dogwatch_core::{Event, Reach, Reception};
 use dogwatch_os::clock::Clock;
 use jiff::Timestamp;
 
@@ -77,7 +77,7 @@ impl Review {
             let has_fault = peer.live.fault.is_some();
             let (was_missed, heartbeat) = (peer.contact.missed_at, peer.heartbeat());
             let (reach, due) =
-                peer.contact.judge(Watching { since, proven_at, heartbeat, has_fault }, self.now);
+                peer.contact.judge(Reception { since, proven_at, heartbeat, has_fault }, self.now);
             self.wake_at = self.wake_at.into_iter().chain(due).min();
             let is_new = peer.live.reach.replace(reach) != Some(reach);
             // The hub's outage is one event, and not one for each host.
@@ -94,7 +94,7 @@ impl Review {
         // Until there is an error it is still connecting, which has a time limit of its own.
         let has_fault = hub.error.is_some();
         let (since, proven_at) = (Some(self.watching_since), has_fault.then_some(self.now));
-        let (_, due) = hub.contact.judge(Watching { since, proven_at, heartbeat, has_fault }, self.now);
+        let (_, due) = hub.contact.judge(Reception { since, proven_at, heartbeat, has_fault }, self.now);
         self.wake_at = self.wake_at.into_iter().chain(due).min();
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dogwatch_api::Envelope;
-use dogwatch_core::{MessageId, RemoteMessage, Round};
+use dogwatch_core::{MessageId, RemoteMessage, ResendSchedule};
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
@@ -19,7 +19,7 @@ pub struct OutboxReader {
     remote_messages: watch::Receiver<RemoteOutbox>,
     /// The recipient has progress to tell of.
     news: Arc<Notify>,
-    rounds: BTreeMap<String, Round>,
+    rounds: BTreeMap<String, ResendSchedule>,
     due: VecDeque<MessageId>,
 }
 
@@ -44,7 +44,7 @@ impl OutboxReader {
                 () = tokio::time::sleep(wait) => {}
                 changed = self.remote_messages.changed() => changed.ok()?,
                 _ = changes.changed(), if !self.rounds.is_empty() => {}
-                () = self.news.notified() => self.rounds.values_mut().for_each(Round::inquire_again),
+                () = self.news.notified() => self.rounds.values_mut().for_each(ResendSchedule::inquire_again),
             }
         }
     }

@@ -13,7 +13,7 @@ impl Team {
             (Some(finder), Continue::TheOnlyOne) => (finder, None),
             (Some(finder), Continue::Named(id)) => (finder, Some(id.as_str())),
         };
-        let seen = finder.in_directory(setup).into_iter().map(|sighting| sighting.conversation);
+        let seen = finder.in_directory(setup).into_iter().map(|found| found.conversation);
         choose_takeover(name, named, seen.collect()).map_err(|missing| missing.to_string())
     }
 }

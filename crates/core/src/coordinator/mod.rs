@@ -14,13 +14,14 @@
 //! | `creation`, `deletion` | The first and the last commit of a session. |
 //! | `caps` | Whether caps can be enforced. |
 //! | `selection` | Which sessions `--all` means. |
-//! | `sightings`, `loading` | What a conversation that was found is, and what a folder without a row is. |
+//! | `discovery`, `loading` | What a conversation that was found is, and what a folder without a row is. |
 
 mod arrivals;
 mod asks;
 mod caps;
 mod creation;
 mod deletion;
+mod discovery;
 mod lanes;
 mod loading;
 mod messages;
@@ -28,7 +29,6 @@ mod outbox;
 mod rejection;
 mod replies;
 mod selection;
-mod sightings;
 mod traffic;
 mod transaction;
 mod view;
@@ -42,6 +42,7 @@ pub use self::creation::{
     CreateSession, check_conversation_is_free, check_name_is_free, check_stop_time, choose_mode, choose_name,
 };
 pub use self::deletion::DeleteSession;
+pub use self::discovery::{ConversationRole, OpenConversation, found_name, found_start, is_adopted_process};
 pub use self::lanes::{ControlLane, FindLane, LaneAction, LaneProgress};
 pub use self::loading::{FolderFate, RecordLoss, RunRecord, SessionRecord, judge_folder};
 pub use self::messages::{LONGEST_TEXT, SendMessage, WithdrawMessage, check_note, check_text};
@@ -52,7 +53,6 @@ pub use self::outbox::{
 pub use self::rejection::{Rejection, RejectionKind};
 pub use self::replies::{AskState, CollectReply, DeliverReply, OpenAsk, StopWaiting};
 pub use self::selection::ListedSession;
-pub use self::sightings::{Sighted, SightingKind, found_name, found_start, is_adopted_process};
 pub use self::transaction::{Change, Halt, Transaction};
 pub use self::view::{ArgumentChange, Facts, HostView, Lookup};
 

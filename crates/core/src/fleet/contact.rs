@@ -11,12 +11,12 @@ use crate::model::{Reach, after};
 /// A host is unreachable once it has been silent for this many of its heartbeats.
 pub const MISSED_BEATS: u32 = 4;
 
-/// The observer's side.
+/// What this host knows of its own ability to hear the other.
 #[derive(Clone, Copy, Debug)]
-pub struct Watching {
+pub struct Reception {
     /// Since when it could have heard the host without a break. `None` while it can't.
     pub since: Option<Timestamp>,
-    /// When it last had proof that it would have. Without that, a silence may be its own deafness.
+    /// When it last had proof that it would have. Without that, a silence may be a fault of its own connection.
     pub proven_at: Option<Timestamp>,
     pub heartbeat: Duration,
     /// Something says outright that the host can't be reached, such as a refused connection.
@@ -38,17 +38,17 @@ impl Contact {
     }
 
     /// Returns the verdict, and when it will change if nothing is heard.
-    pub fn judge(&mut self, watching: Watching, now: Timestamp) -> (Reach, Option<Timestamp>) {
-        let Some(since) = watching.since else { return (Reach::Unreachable, None) };
+    pub fn judge(&mut self, reception: Reception, now: Timestamp) -> (Reach, Option<Timestamp>) {
+        let Some(since) = reception.since else { return (Reach::Unreachable, None) };
         // A time in the future is from before the clock was set back.
         let heard = self.seen_at.filter(|at| (since..=now).contains(at));
-        let deadline = after(heard.unwrap_or(since), watching.heartbeat * MISSED_BEATS);
-        if watching.proven_at.is_some_and(|at| (deadline..=now).contains(&at)) {
+        let deadline = after(heard.unwrap_or(since), reception.heartbeat * MISSED_BEATS);
+        if reception.proven_at.is_some_and(|at| (deadline..=now).contains(&at)) {
             self.missed_at.get_or_insert(now);
         }
         match heard {
             _ if self.missed_at.is_some() || now >= deadline => (Reach::Unreachable, None),
-            _ if watching.has_fault => (Reach::Unreachable, Some(deadline)),
+            _ if reception.has_fault => (Reach::Unreachable, Some(deadline)),
             Some(_) => (Reach::Reachable, Some(deadline)),
             None => (Reach::Connecting, Some(deadline)),
         }

@@ -3,21 +3,21 @@
 mod address;
 mod arrival;
 mod contact;
-mod namesake;
+mod name_conflict;
 mod remote_message;
-mod round;
+mod resend;
 
 pub use address::{
     BadHostName, LONGEST_ADDRESS, host_name_from, leaving, parse_host_name, returning, split_address,
 };
 pub use arrival::{Arrival, EnvelopeAction, EnvelopeMatch};
-pub use contact::{Contact, MISSED_BEATS, Watching};
-pub use namesake::Claimant;
+pub use contact::{Contact, MISSED_BEATS, Reception};
+pub use name_conflict::NameClaim;
 pub use remote_message::{
     EnvelopeKind, MOST_OPEN_REMOTE_MESSAGES, REMOTE_MESSAGE_TTL, Receipt, RemoteMessage, RemoteMessageKind,
     Transmission,
 };
-pub use round::Round;
+pub use resend::ResendSchedule;
 
 use crate::session::Session;
 

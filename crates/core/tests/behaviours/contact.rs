@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Contact, Reach, Watching};
+use dogwatch_core::{Contact, Reach, Reception};
 use jiff::Timestamp;
 
 fn at(second: i64) -> Timestamp {
@@ -10,8 +10,8 @@ fn at(second: i64) -> Timestamp {
 }
 
 /// Listening since 0, to a host that beats every 10 s.
-fn watching(now: i64) -> Watching {
-    Watching {
+fn watching(now: i64) -> Reception {
+    Reception {
         since: Some(at(0)),
         proven_at: Some(at(now)),
         heartbeat: Duration::from_secs(10),
@@ -36,7 +36,7 @@ fn four_missed_heartbeats_are_one_incident_until_it_is_heard_again() {
     assert_eq!(contact.judge(watching(45), at(45)), (Reach::Unreachable, None));
     let first = key(&contact).unwrap();
 
-    let after_a_restart = Watching { since: Some(at(900)), ..watching(901) };
+    let after_a_restart = Reception { since: Some(at(900)), ..watching(901) };
     assert_eq!(contact.judge(after_a_restart, at(901)).0, Reach::Unreachable);
     assert_eq!(key(&contact), Some(first.clone()));
 
@@ -49,7 +49,7 @@ fn four_missed_heartbeats_are_one_incident_until_it_is_heard_again() {
 #[test]
 fn time_that_the_observer_slept_through_counts_against_nobody_and_vouches_for_nobody() {
     let mut contact = heard_at(5);
-    let awake_again = Watching { since: Some(at(30_000)), ..watching(30_000) };
+    let awake_again = Reception { since: Some(at(30_000)), ..watching(30_000) };
     assert_eq!(contact.judge(awake_again, at(30_000)), (Reach::Connecting, Some(at(30_040))));
     assert_eq!(key(&contact), None);
 }
@@ -57,7 +57,7 @@ fn time_that_the_observer_slept_through_counts_against_nobody_and_vouches_for_no
 #[test]
 fn an_observer_that_may_be_deaf_itself_blames_nobody() {
     for deaf in
-        [Watching { since: None, ..watching(99) }, Watching { proven_at: Some(at(44)), ..watching(99) }]
+        [Reception { since: None, ..watching(99) }, Reception { proven_at: Some(at(44)), ..watching(99) }]
     {
         let mut contact = heard_at(5);
         assert_eq!((contact.judge(deaf, at(99)).0, key(&contact)), (Reach::Unreachable, None));
@@ -67,7 +67,7 @@ fn an_observer_that_may_be_deaf_itself_blames_nobody() {
 #[test]
 fn a_broken_connection_shows_at_once_and_wakes_nobody_if_it_comes_back() {
     let mut contact = heard_at(5);
-    let broken = Watching { has_fault: true, ..watching(6) };
+    let broken = Reception { has_fault: true, ..watching(6) };
     assert_eq!((contact.judge(broken, at(6)), key(&contact)), ((Reach::Unreachable, Some(at(45))), None));
 }
 

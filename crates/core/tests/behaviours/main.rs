@@ -12,7 +12,7 @@ mod found_by_simulation;
 mod incidents;
 mod limits;
 mod messages;
-mod namesakes;
+mod name_conflicts;
 mod pack;
 mod pool;
 mod prompts;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use dogwatch_core::MessageStatus::*;
 use dogwatch_core::{
     Arrival, EnvelopeAction, EnvelopeKind, EnvelopeMatch, Message, MessageId, REMOTE_MESSAGE_TTL, Receipt,
-    RemoteMessage, RemoteMessageKind, Round, Sender, Transmission,
+    RemoteMessage, RemoteMessageKind, ResendSchedule, Sender, Transmission,
 };
 use jiff::Timestamp;
 
@@ -38,7 +38,7 @@ enum Packet {
 struct World {
     now: Timestamp,
     remote_messages: Vec<RemoteMessage>,
-    round: Round,
+    round: ResendSchedule,
     wire: Vec<Packet>,
     instance: u32,
     arrivals: BTreeMap<u64, Arrival>,
@@ -130,7 +130,7 @@ fn no_message_is_lost_doubled_or_overtaken_and_each_ends_with_the_truth() {
                     recalled.push(number as u64)
                 }
                 13..15 => world.wire.clear(),
-                15..17 => world.round = Round::default(),
+                15..17 => world.round = ResendSchedule::default(),
                 17 if seed % 4 == 0 => {
                     (world.instance, world.arrivals) = (world.instance + 1, BTreeMap::new())
                 }
@@ -192,7 +192,7 @@ fn after_a_week_only_one_that_never_left_is_known_to_have_failed() {
 
 #[test]
 fn a_host_that_is_away_gets_no_copies_and_one_that_is_there_gets_ever_fewer() {
-    let (remote, mut round) = (remote(0, START), Round::default());
+    let (remote, mut round) = (remote(0, START), ResendSchedule::default());
     let mut envelopes_in = |beats: std::ops::Range<u32>, is_reachable| {
         let is_due = |beat: &u32| {
             !round.due(&[&remote], is_reachable, HEARTBEAT, START + HEARTBEAT * *beat).0.is_empty()

@@ -8,7 +8,7 @@ use crate::qualify::Qualify;
 use async_nats::jetstream::kv::{Entry, Operation, Watch};
 use dogwatch_api as api;
 use dogwatch_config::{HEARTBEATS, THIS_HOST};
-use dogwatch_core::{Claimant, MISSED_BEATS, parse_host_name};
+use dogwatch_core::{MISSED_BEATS, NameClaim, parse_host_name};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -26,7 +26,7 @@ pub struct Observer<'a> {
     hub: &'a Hub,
     watch: Watch,
     echoes: &'a Echoes,
-    ours: Claimant,
+    ours: NameClaim,
     /// In any connection so far.
     has_seen_name_clash: &'a mut bool,
 }
@@ -44,7 +44,7 @@ impl<'a> Observer<'a> {
             hub,
             watch: hub.bucket.watch_all_from_revision(1).await?,
             echoes,
-            ours: Claimant { started_at: Some(context.roster.started_at), instance },
+            ours: NameClaim { started_at: Some(context.roster.started_at), instance },
             has_seen_name_clash,
         })
     }
@@ -146,8 +146,8 @@ impl<'a> Observer<'a> {
     }
 }
 
-fn claim_of(beat: &api::Host) -> Claimant {
-    Claimant { started_at: beat.started_at, instance: beat.instance.clone() }
+fn claim_of(beat: &api::Host) -> NameClaim {
+    NameClaim { started_at: beat.started_at, instance: beat.instance.clone() }
 }
 
 fn read<T: DeserializeOwned + Qualify>(entry: &Entry, host: &str) -> Option<T> {

@@ -3,22 +3,29 @@ use dogwatch_core::*;
 use crate::bench::*;
 
 #[test]
-fn a_sighting_is_a_new_session_unless_a_session_has_its_conversation_or_started_its_process() {
+fn an_open_conversation_is_a_new_session_unless_a_session_has_its_conversation_or_started_its_process() {
     let session = Bench::idle().session;
     let (agent, other) = (session.run.agent.clone().unwrap(), process(7));
     let kind = |conversation: &str, owner, process, ancestors: &[ProcessId]| {
         let conversation = &ConversationId(conversation.into());
         let (is_in_a_holder, is_followed_across_conversations) = (false, true);
-        Sighted { conversation, owner, process, ancestors, is_in_a_holder, is_followed_across_conversations }
-            .classify([&session].into_iter())
+        OpenConversation {
+            conversation,
+            owner,
+            process,
+            ancestors,
+            is_in_a_holder,
+            is_followed_across_conversations,
+        }
+        .classify([&session].into_iter())
     };
     let of_agent = std::slice::from_ref(&agent);
-    assert_eq!(kind("new", Owner::Person, Some(&other), &[]), SightingKind::NewSession);
-    assert_eq!(kind("new", Owner::Person, Some(&other), of_agent), SightingKind::Helper);
-    assert_eq!(kind("new", Owner::Vendor, Some(&other), of_agent), SightingKind::NewSession);
-    assert_eq!(kind("new", Owner::Person, Some(&agent), &[]), SightingKind::Known);
-    assert_eq!(kind("talk", Owner::Person, None, &[]), SightingKind::Known);
-    assert_eq!(kind("talk", Owner::Person, Some(&other), &[]), SightingKind::NextRun(session.id.clone()));
+    assert_eq!(kind("new", Owner::Person, Some(&other), &[]), ConversationRole::NewSession);
+    assert_eq!(kind("new", Owner::Person, Some(&other), of_agent), ConversationRole::Helper);
+    assert_eq!(kind("new", Owner::Vendor, Some(&other), of_agent), ConversationRole::NewSession);
+    assert_eq!(kind("new", Owner::Person, Some(&agent), &[]), ConversationRole::Known);
+    assert_eq!(kind("talk", Owner::Person, None, &[]), ConversationRole::Known);
+    assert_eq!(kind("talk", Owner::Person, Some(&other), &[]), ConversationRole::NextRun(session.id.clone()));
 }
 
 #[test]

@@ -1,9 +1,9 @@
-//! Turning a sighting into a found session, or into the next run of one.
+//! Turning a conversation that discovery has seen into a found session, or into the next run of one.
 
 use dogwatch_agents::{FoundConversation, Setup};
 use dogwatch_core::{
-    External, Fact, Finding, Input, Owner, Session, SessionId, Sighted, SightingKind, Spec, found_name,
-    found_start, is_adopted_process,
+    ConversationRole, External, Fact, Finding, Input, OpenConversation, Owner, Session, SessionId, Spec,
+    found_name, found_start, is_adopted_process,
 };
 use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
@@ -18,32 +18,27 @@ use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 use crate::session_folder::{self, Manifest, SessionFolder};
 
-pub fn take_in_live(engine: &mut Engine, home: &VendorHome, sighting: FoundConversation) {
-    let context = sighting.process.as_ref().map(ProcessContext::of).unwrap_or_default();
-    let sighted = Sighted {
-        conversation: &sighting.conversation,
-        owner: sighting.owner,
-        process: sighting.process.as_ref(),
+pub fn take_in_live(engine: &mut Engine, home: &VendorHome, found: FoundConversation) {
+    let context = found.process.as_ref().map(ProcessContext::of).unwrap_or_default();
+    let open = OpenConversation {
+        conversation: &found.conversation,
+        owner: found.owner,
+        process: found.process.as_ref(),
         ancestors: &context.ancestors,
         is_in_a_holder: context.is_in_a_holder(),
         is_followed_across_conversations: home.finder.follows_its_process(),
     };
-    let kind = sighted.classify(engine.sessions.sessions());
+    let kind = open.classify(engine.sessions.sessions());
     log_failure(match kind {
-        SightingKind::Known => Ok(()),
-        SightingKind::Helper => pass_over(&mut engine.store, &sighting),
-        SightingKind::NewSession => add_session(engine, home, sighting, context, false),
-        SightingKind::NextRun(id) => add_run(engine, &id, home, &sighting, context),
+        ConversationRole::Known => Ok(()),
+        ConversationRole::Helper => pass_over(&mut engine.store, &found),
+        ConversationRole::NewSession => add_session(engine, home, found, context, false),
+        ConversationRole::NextRun(id) => add_run(engine, &id, home, &found, context),
     });
 }
 
-pub fn take_in_past(
-    engine: &mut Engine,
-    home: &VendorHome,
-    sighting: FoundConversation,
-    is_surely_over: bool,
-) {
-    log_failure(add_session(engine, home, sighting, ProcessContext::default(), is_surely_over));
+pub fn take_in_past(engine: &mut Engine, home: &VendorHome, found: FoundConversation, is_surely_over: bool) {
+    log_failure(add_session(engine, home, found, ProcessContext::default(), is_surely_over));
 }
 
 /// The next scan or the next daemon brings another try.
@@ -53,9 +48,9 @@ fn log_failure(outcome: Result<(), Problem>) {
     }
 }
 
-fn pass_over(store: &mut Store, sighting: &FoundConversation) -> Result<(), Problem> {
-    if !store.read().is_accounted_for(&sighting.conversation)? {
-        store.pass_over(&sighting.conversation, Timestamp::now())?;
+fn pass_over(store: &mut Store, found: &FoundConversation) -> Result<(), Problem> {
+    if !store.read().is_accounted_for(&found.conversation)? {
+        store.pass_over(&found.conversation, Timestamp::now())?;
     }
     Ok(())
 }
@@ -63,31 +58,28 @@ fn pass_over(store: &mut Store, sighting: &FoundConversation) -> Result<(), Prob
 fn add_session(
     engine: &mut Engine,
     home: &VendorHome,
-    sighting: FoundConversation,
+    found: FoundConversation,
     context: ProcessContext,
     is_surely_over: bool,
 ) -> Result<(), Problem> {
     let (id, now) = (engine.drafter().unused_id(), engine.now());
     let started = context.invocation.as_ref().and_then(|invocation| Timestamp::try_from(invocation.at).ok());
-    let spec = Spec { agent: home.driver.name().to_owned(), mode: sighting.mode, cwd: resolved(&sighting) };
-    let name =
-        found_name(sighting.name.as_deref(), &sighting.cwd, &sighting.conversation, engine.sessions.names());
+    let spec = Spec { agent: home.driver.name().to_owned(), mode: found.mode, cwd: resolved(&found) };
+    let name = found_name(found.name.as_deref(), &found.cwd, &found.conversation, engine.sessions.names());
     let mut session = Session::new(id.clone(), name, spec, now)
-        .with_conversation(Some(sighting.conversation.clone()))
+        .with_conversation(Some(found.conversation.clone()))
         .with_auto(!engine.paths.auto_off().exists());
-    session.created_at = found_start(sighting.owner, started, sighting.as_of, now);
+    session.created_at = found_start(found.owner, started, found.as_of, now);
     let folder = SessionFolder::of(&engine.paths, &id);
-    let (manifest, mut finding) = describe(&session, &folder, home, &sighting, context);
-    finding.was_adopted = sighting
-        .process
-        .as_ref()
-        .is_some_and(|process| is_adopted_process(process, engine.sessions.sessions()));
-    let has_been_counted = engine.store.read().is_accounted_for(&sighting.conversation)?;
+    let (manifest, mut finding) = describe(&session, &folder, home, &found, context);
+    finding.was_adopted =
+        found.process.as_ref().is_some_and(|process| is_adopted_process(process, engine.sessions.sessions()));
+    let has_been_counted = engine.store.read().is_accounted_for(&found.conversation)?;
     folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
     let follower = home.finder.follow_external(
         &manifest.setup,
-        Some(&sighting.conversation),
-        home.finder.initial_memory(&manifest.setup, &sighting),
+        Some(&found.conversation),
+        home.finder.initial_memory(&manifest.setup, &found),
     );
 
     // It is looked at as the run that it is about to be, so that its first stored state is a true one.
@@ -115,14 +107,14 @@ fn add_run(
     engine: &mut Engine,
     id: &SessionId,
     home: &VendorHome,
-    sighting: &FoundConversation,
+    found: &FoundConversation,
     context: ProcessContext,
 ) -> Result<(), Problem> {
     engine.refresh(id)?;
     let Some(supervised) = engine.sessions.get_mut(id).filter(|it| it.session.can_reappear()) else {
         return Ok(());
     };
-    let (manifest, mut finding) = describe(&supervised.session, &supervised.folder, home, sighting, context);
+    let (manifest, mut finding) = describe(&supervised.session, &supervised.folder, home, found, context);
     finding.external.as_of = None;
     if supervised.session.takes_settings_of(&finding) {
         supervised.folder.write_manifest(&manifest).map_err(Problem::not_saved)?;
@@ -133,8 +125,8 @@ fn add_run(
     engine.refresh(id)
 }
 
-fn resolved(sighting: &FoundConversation) -> std::path::PathBuf {
-    sighting.cwd.canonicalize().unwrap_or_else(|_| sighting.cwd.clone())
+fn resolved(found: &FoundConversation) -> std::path::PathBuf {
+    found.cwd.canonicalize().unwrap_or_else(|_| found.cwd.clone())
 }
 
 /// Flags and environment are kept only where they might be given again, since they can hold keys.
@@ -142,22 +134,22 @@ fn describe(
     session: &Session,
     folder: &SessionFolder,
     home: &VendorHome,
-    sighting: &FoundConversation,
+    found: &FoundConversation,
     context: ProcessContext,
 ) -> (Manifest, Finding) {
     let ProcessContext { invocation, launchers, shell, pane, .. } = context;
     let bare = Setup {
-        mode: sighting.mode,
-        cwd: resolved(sighting),
+        mode: found.mode,
+        cwd: resolved(found),
         folder: folder.path().to_owned(),
         ..home.setup.clone()
     };
-    let own = invocation.and_then(|it| own_setup(home.driver, sighting.owner, it, &launchers, &bare));
-    let process = sighting.process.as_ref().filter(|_| own.is_some());
+    let own = invocation.and_then(|it| own_setup(home.driver, found.owner, it, &launchers, &bare));
+    let process = found.process.as_ref().filter(|_| own.is_some());
     let finding = Finding {
-        process: sighting.process.clone(),
-        external: External { owner: sighting.owner, shell, as_of: sighting.as_of },
-        pane: pane.filter(|_| sighting.owner == Owner::Person),
+        process: found.process.clone(),
+        external: External { owner: found.owner, shell, as_of: found.as_of },
+        pane: pane.filter(|_| found.owner == Owner::Person),
         has_settings: own.is_some(),
         mode: bare.mode,
         cwd: bare.cwd.clone(),
@@ -178,7 +170,7 @@ fn describe(
         was_found: true,
         bypasses_path: program.as_ref().is_some_and(|program| program.bypasses_path),
         wrappers_cwd: program.as_ref().and_then(|program| program.wrappers_cwd.clone()),
-        lacks_flags: sighting.owner == Owner::Server,
+        lacks_flags: found.owner == Owner::Server,
         found_program: program.map(|program| program.path),
         lane: None,
         attributes: process.map(|process| Attributes::of(process.pid)).unwrap_or_default(),

@@ -2,22 +2,22 @@
 
 use jiff::Timestamp;
 
-/// A daemon that speaks under the name. The lesser keeps it, so the younger gives way.
+/// A daemon that uses the name. Of two, the one that started first keeps it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Claimant {
+pub struct NameClaim {
     pub started_at: Option<Timestamp>,
-    /// Of its records, so a copy of them has the same.
+    /// The id of its database, which a copy of that has too.
     pub instance: String,
 }
 
-impl Claimant {
+impl NameClaim {
     pub fn gives_way_to(&self, other: &Self) -> bool {
         other < self
     }
 
     /// Whether one whose heartbeat the hub has kept could be another machine, which must then be listened for.
     /// One with a copy of these records looks like this host's own last daemon, until it has been heard live.
-    pub fn suspects(&self, kept: &Self, has_met_namesake: bool) -> bool {
-        kept.instance != self.instance || (has_met_namesake && kept != self)
+    pub fn suspects(&self, kept: &Self, has_seen_name_clash: bool) -> bool {
+        kept.instance != self.instance || (has_seen_name_clash && kept != self)
     }
 }

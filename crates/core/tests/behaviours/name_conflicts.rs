@@ -1,10 +1,10 @@
 //! Two machines under one name.
 
-use dogwatch_core::Claimant;
+use dogwatch_core::NameClaim;
 use jiff::Timestamp;
 
-fn claim(second: i64, instance: &str) -> Claimant {
-    Claimant { started_at: Timestamp::from_second(second).ok(), instance: instance.to_owned() }
+fn claim(second: i64, instance: &str) -> NameClaim {
+    NameClaim { started_at: Timestamp::from_second(second).ok(), instance: instance.to_owned() }
 }
 
 #[test]

@@ -8,8 +8,7 @@ use super::creation::name_like;
 use crate::model::{ConversationId, Origin, Owner, ProcessId, SessionId};
 use crate::session::Session;
 
-/// A conversation that is open.
-pub struct Sighted<'a> {
+pub struct OpenConversation<'a> {
     pub conversation: &'a ConversationId,
     pub owner: Owner,
     pub process: Option<&'a ProcessId>,
@@ -20,7 +19,7 @@ pub struct Sighted<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum SightingKind {
+pub enum ConversationRole {
     /// A session stands for it already.
     Known,
     /// Another agent started it as a tool. It must not be found as a session once it is over.
@@ -30,24 +29,24 @@ pub enum SightingKind {
     NextRun(SessionId),
 }
 
-impl Sighted<'_> {
-    pub fn classify<'a>(&self, sessions: impl Iterator<Item = &'a Session> + Clone) -> SightingKind {
+impl OpenConversation<'_> {
+    pub fn classify<'a>(&self, sessions: impl Iterator<Item = &'a Session> + Clone) -> ConversationRole {
         let is_agent = |process: &ProcessId| {
             sessions.clone().any(|it| !it.run.is_over() && it.run.agent.as_ref() == Some(process))
         };
         if self.is_followed_across_conversations && self.process.is_some_and(is_agent) {
-            return SightingKind::Known;
+            return ConversationRole::Known;
         }
         // A vendor's daemon descends from whichever session happened to start it.
         let is_helper = !matches!(self.owner, Owner::Vendor | Owner::Server)
             && (self.is_in_a_holder || self.ancestors.iter().any(is_agent));
         match sessions.clone().find(|it| it.conversation() == Some(self.conversation)) {
-            None if is_helper => SightingKind::Helper,
-            None => SightingKind::NewSession,
+            None if is_helper => ConversationRole::Helper,
+            None => ConversationRole::NewSession,
             Some(session) if self.process.is_some() && !is_helper => {
-                SightingKind::NextRun(session.id.clone())
+                ConversationRole::NextRun(session.id.clone())
             }
-            Some(_) => SightingKind::Known,
+            Some(_) => ConversationRole::Known,
         }
     }
 }

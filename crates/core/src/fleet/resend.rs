@@ -1,4 +1,4 @@
-//! When the envelopes for one host go out again. A new connection begins with a new [`Round`], and so repeats them all.
+//! When the envelopes for one host go out again. A new connection repeats them all.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,13 +12,13 @@ use crate::model::{MessageId, after};
 const MOST_DOUBLINGS: u32 = 4;
 
 #[derive(Debug, Default)]
-pub struct Round {
+pub struct ResendSchedule {
     sent: BTreeMap<MessageId, EnvelopeKind>,
     began_at: Option<Timestamp>,
     doublings: u32,
 }
 
-impl Round {
+impl ResendSchedule {
     /// Of `remote_messages`, which are the host's open ones in order, those to send now. Also when to look again.
     pub fn due(
         &mut self,
@@ -41,7 +41,7 @@ impl Round {
         if is_reachable && self.began_at.is_some_and(is_over) {
             *self = Self { doublings: (self.doublings + 1).min(MOST_DOUBLINGS), ..Self::default() };
         }
-        // Remote messages that named a recalled one as their forerunner must name another.
+        // Remote messages that named a recalled one as the one before them must name another.
         if envelopes().any(|(id, kind)| kind == EnvelopeKind::Recall && self.sent.get(&id) != Some(&kind)) {
             self.sent.retain(|_, kind| *kind != EnvelopeKind::Message);
         }
