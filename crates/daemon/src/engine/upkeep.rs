@@ -10,9 +10,9 @@ use dogwatch_core::{Event, Input};
 use dogwatch_remote::roster::Scope;
 use jiff::Timestamp;
 
+use super::launch_settings::lanes::forget_takeovers_of_removed_teams;
 use super::report::Report;
 use super::sessions::{deletion, found};
-use super::teams::lane_settings::forget_takeovers_of_removed_teams;
 use super::usage_counter::CountedUsage;
 use super::watcher::{Coverage, FileChanges, Interest};
 use super::{Engine, config_file};

@@ -2,40 +2,19 @@
 
 mod view;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use dogwatch_agents::Driver;
 use dogwatch_core::{
-    Change, Coordinated, Decision, Facts, Lookup, Operation, Rejection, Session, SessionId, coordinate,
+    Change, Coordinated, Decision, Facts, Lookup, Operation, Rejection, SessionId, coordinate,
 };
 use jiff::Timestamp;
 
 use self::view::View;
 use super::Engine;
-use super::sessions::drafts::Draft;
-use super::teams::lane_settings::{self, LaneEnvironment};
+use super::launch_settings::{LaunchSettings, lanes};
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
-use crate::session_folder::{Manifest, SessionFolder};
-
-/// What an operation may need and the core must not see, since it can hold keys.
-#[derive(Default)]
-pub struct LaunchSettings {
-    for_new_lane: LaneEnvironment,
-    prepared: HashMap<SessionId, (&'static dyn Driver, Manifest)>,
-}
-
-impl LaunchSettings {
-    pub fn for_new_lane(environment: LaneEnvironment) -> Self {
-        Self { for_new_lane: environment, prepared: HashMap::new() }
-    }
-
-    /// Keeps the draft's settings, and returns the part that the core gets.
-    pub fn add(&mut self, Draft { session, driver, manifest }: Draft) -> Session {
-        self.prepared.insert(session.id.clone(), (driver, manifest));
-        session
-    }
-}
+use crate::session_folder::SessionFolder;
 
 impl Engine {
     pub(super) fn coordinate<O: Operation>(&mut self, operation: O) -> Result<O::Output, Problem> {
@@ -77,18 +56,15 @@ impl Engine {
                 facts.refreshed.insert(id);
             }
             Lookup::NewLane { pair, replaces } => {
-                let draft = lane_settings::draft(self.drafter(), pair, replaces, &settings.for_new_lane);
+                let draft = lanes::draft(self.drafter(), pair, replaces, &settings.for_new_lane);
                 facts.new_lane = Some(draft.map(|draft| settings.add(draft)).map_err(Rejection::from));
             }
             Lookup::Arguments { lane, team } => {
                 let (supervised, team) = (self.sessions.require(&lane)?, self.config.team(&team)?.1);
-                let compared =
-                    lane_settings::compare_arguments(supervised, team).map(|(change, manifest)| {
-                        settings
-                            .prepared
-                            .extend(manifest.map(|manifest| (lane, (supervised.driver, manifest))));
-                        change
-                    });
+                let compared = lanes::compare_arguments(supervised, team).map(|(change, manifest)| {
+                    settings.prepared.extend(manifest.map(|manifest| (lane, (supervised.driver, manifest))));
+                    change
+                });
                 facts.arguments = Some(compared.map_err(Rejection::from));
             }
             Lookup::Takeover { lane, team } => {
@@ -96,7 +72,7 @@ impl Engine {
                     Some((_, manifest)) => manifest.setup.clone(),
                     None => self.sessions.require(&lane)?.setup(),
                 };
-                let takeover = lane_settings::find_takeover(self.drafter(), &team, &setup);
+                let takeover = lanes::find_takeover(self.drafter(), &team, &setup);
                 facts.takeover = Some(takeover.map_err(Rejection::from));
             }
         }

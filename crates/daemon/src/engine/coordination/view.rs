@@ -10,8 +10,8 @@ use dogwatch_store::Reader;
 use tokio::sync::watch;
 
 use crate::engine::Engine;
+use crate::engine::launch_settings::lanes::continue_setting;
 use crate::engine::session_table::SessionTable;
-use crate::engine::teams::lane_settings::continue_setting;
 use crate::problem::Problem;
 use crate::workspace::worktrees::check_not_cleaned_up;
 

@@ -4,9 +4,10 @@ use dogwatch_api::{self as api, SessionChange};
 use dogwatch_core::{Actor, Command, Power, SessionId, WorkStatus, check_name_is_free, check_note};
 use dogwatch_os::files;
 
-use super::drafts::{invalid, with_env};
-use super::{caps, commands};
+use super::commands;
 use crate::engine::Engine;
+use crate::engine::launch_settings::caps;
+use crate::engine::launch_settings::drafts::{invalid, with_env};
 use crate::problem::{Problem, word};
 use crate::session_folder::Manifest;
 

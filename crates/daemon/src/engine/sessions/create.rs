@@ -7,9 +7,9 @@ use dogwatch_config::secrets::Secrets;
 use dogwatch_config::spelling::nearest;
 use dogwatch_core::{Actor, CreateSession, SessionId};
 
-use super::drafts::{Draft, invalid};
 use crate::engine::Engine;
-use crate::engine::coordination::LaunchSettings;
+use crate::engine::launch_settings::LaunchSettings;
+use crate::engine::launch_settings::drafts::{Draft, invalid};
 use crate::problem::Problem;
 use crate::runner::launch;
 use crate::session_folder::SessionFolder;

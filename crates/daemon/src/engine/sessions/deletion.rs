@@ -4,9 +4,9 @@ use dogwatch_config::Paths;
 use dogwatch_core::{DeleteSession, Rejection, Session, SessionId};
 use jiff::Timestamp;
 
-use super::drafts::{Draft, record_of};
 use crate::engine::Engine;
-use crate::engine::coordination::LaunchSettings;
+use crate::engine::launch_settings::LaunchSettings;
+use crate::engine::launch_settings::drafts::{Draft, record_of};
 use crate::problem::Problem;
 use crate::session_folder::SessionFolder;
 

@@ -9,8 +9,8 @@ use dogwatch_core::{Actor, Agent, CapsChange, Session, Site};
 use dogwatch_git::Checkout;
 use dogwatch_store::Reader;
 
-use super::caps;
-use super::drafts::Draft;
+use crate::engine::launch_settings::caps;
+use crate::engine::launch_settings::drafts::Draft;
 use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;

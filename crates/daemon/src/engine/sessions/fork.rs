@@ -4,9 +4,9 @@ use dogwatch_api::{NewFork, NewSession};
 use dogwatch_core::{Actor, Agent, Caps, ConversationId, Mode, Power, SessionId, free_name};
 
 use super::create;
-use super::drafts::Draft;
 use super::family::Family;
 use crate::engine::Engine;
+use crate::engine::launch_settings::drafts::Draft;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 

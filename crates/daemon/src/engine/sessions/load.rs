@@ -8,8 +8,8 @@ use dogwatch_os::files;
 use dogwatch_store::{Error, NewerSession, Store};
 use jiff::Timestamp;
 
-use super::drafts::record_of;
 use crate::engine::Engine;
+use crate::engine::launch_settings::drafts::record_of;
 use crate::engine::session_table::SessionTable;
 use crate::runner::supervised::Supervised;
 use crate::session_folder::{self, Manifest, SessionFolder};

@@ -1,12 +1,10 @@
 //! What requests and discovery do to sessions: creating, loading, changing and commanding them.
 
 pub mod answers;
-pub mod caps;
 pub mod change;
 pub mod commands;
 pub mod create;
 pub mod deletion;
-pub mod drafts;
 pub mod family;
 pub mod fork;
 pub mod found;

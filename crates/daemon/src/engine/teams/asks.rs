@@ -9,11 +9,11 @@ use dogwatch_core::{
     AskRemoteTeam, AskState, AskTeam, CollectReply, MessageId, NewQuestion, OpenAsk, Rejection, StopWaiting,
 };
 
-use super::lane_settings::LaneEnvironment;
 use super::outgoing::{recipient, unused_id};
 use crate::engine::Engine;
 use crate::engine::caller::Lineage;
-use crate::engine::coordination::LaunchSettings;
+use crate::engine::launch_settings::LaunchSettings;
+use crate::engine::launch_settings::lanes::LaneEnvironment;
 use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 

@@ -6,10 +6,10 @@ use dogwatch_core::{
     parse_host_name,
 };
 
-use super::lane_settings::LaneEnvironment;
 use super::outbox::wire_receipt;
 use crate::engine::Engine;
-use crate::engine::coordination::LaunchSettings;
+use crate::engine::launch_settings::LaunchSettings;
+use crate::engine::launch_settings::lanes::LaneEnvironment;
 use crate::problem::{Problem, word};
 
 const MAX_ID_BYTES: usize = 64;

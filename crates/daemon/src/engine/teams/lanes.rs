@@ -4,9 +4,9 @@ use dogwatch_api::NewFork;
 use dogwatch_core::{ControlLane, FindLane, LaneAction, LaneProgress, SessionId, free_name};
 use tokio::sync::oneshot;
 
-use super::lane_settings::LaneEnvironment;
 use crate::engine::Engine;
-use crate::engine::coordination::LaunchSettings;
+use crate::engine::launch_settings::LaunchSettings;
+use crate::engine::launch_settings::lanes::LaneEnvironment;
 use crate::engine::request::LaneRef;
 use crate::engine::sessions::fork;
 use crate::problem::Problem;

@@ -2,7 +2,6 @@
 
 pub mod asks;
 pub mod incoming;
-pub mod lane_settings;
 pub mod lanes;
 pub mod outbox;
 pub mod outgoing;

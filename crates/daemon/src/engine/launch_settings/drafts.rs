@@ -1,4 +1,4 @@
-//! Checking and preparing the launch settings of a session. Nothing here writes.
+//! The launch settings of a new session, and a new environment for one that exists. Nothing here writes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -10,7 +10,7 @@ use dogwatch_os::attributes::Attributes;
 use dogwatch_remote::environment;
 use dogwatch_store::Store;
 
-use crate::engine::sessions::drafts::{Draft, Drafter, rejected};
+use super::drafts::{Draft, Drafter, rejected};
 use crate::problem::Problem;
 use crate::runner::launch::check_size;
 use crate::runner::supervised::Supervised;
