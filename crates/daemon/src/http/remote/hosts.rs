@@ -31,6 +31,8 @@ pub async fn reach(State(api): Shared, Path(name): Path<String>) -> Reply<api::H
     if api.roster().is_own(&name) {
         return Ok(Json(api.hosts(&*api.snapshot()?, &Scope::Local).swap_remove(0)));
     }
+    // A host that is known from the fleet may have been given an SSH address a moment ago.
+    api.engine()?.request(|reply| Request::ReloadConfig { reply }).await?;
     if api.await_host(&name).await? == Via::Ssh
         && let Ok(client) = api.link_to(&name, CONNECT_TIMEOUT).await
     {
