@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::advice;
 use crate::fleet::RemoteMessageKind;
 use crate::model::{
     ActionKind, Advice, BadName, Denial, Goal, MessageId, MessageStatus, Owner, Reason, Refusal, State,
+    advice,
 };
 use crate::session::Session;
 use crate::teams::Impasse;
