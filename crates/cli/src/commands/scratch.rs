@@ -35,6 +35,10 @@ pub async fn in_scratch_home<T>(
         _ = terminate.recv() => Err(Failure::Interrupted),
         _ = hangup.recv() => Err(Failure::Reported),
     };
+    if matches!(outcome, Err(Failure::Interrupted | Failure::Reported)) {
+        // A request that was cut off could still start a session after the listing below.
+        connection.stop_daemon().await?;
+    }
     // The daemon may have died meanwhile, and its agents would run on.
     stop_sessions(connection.live().await?).await?;
     connection.stop_daemon().await?;

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! Who started a session, and how far it is ours.
 
 use crate::model::{Origin, Pane};
 use crate::session::{Run, Session, StoredRun, StoredSession};

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The open messages, and what is being written to the run.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub(crate) struct SessionDelivery {
 
 impl SessionDelivery {
     pub(crate) fn restore(stored: &StoredSession, messages: Vec<Message>) -> Self {
-        Self { messages: messages, counters: stored.counters }
+        Self { messages, counters: stored.counters }
     }
 
     pub(crate) fn messages(&self) -> &[Message] {

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The goal, and whether automatic acts are on.
 
 use crate::model::Goal;
 use crate::session::{Session, StoredSession};

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! Usage, the provider's last refusal, and what was done about a cap.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The evidence about one run.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The budget and the pace of automatic resumes.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The run's progress, and how far healing has got.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! The state of this concern, and the ways in which the other concerns may read and change it.
+//! The task's status, and the budgets of dogwatch's own prompts.
 
 use std::sync::Arc;
 
