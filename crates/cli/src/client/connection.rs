@@ -58,6 +58,10 @@ impl Connection {
         Self { client: self.client.on_host(host.clone()), host, ..self }
     }
 
+    pub fn is_about_another_host(&self) -> bool {
+        self.host.is_some()
+    }
+
     /// For ssh, and for the lanes that other hosts ask.
     pub fn save_environment(&self, refresh: Refresh) {
         if self.may_start

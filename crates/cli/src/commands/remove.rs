@@ -1,6 +1,7 @@
 //! `rm`.
 
-use dogwatch_api::{Removal, RemovalQuery, Session, WorktreeRemoval};
+use dogwatch_api::{Control, Removal, RemovalQuery, Session, State, WorktreeRemoval};
+use dogwatch_core::split_address;
 
 use super::control::{for_each, listed};
 use crate::arguments::Remove;
@@ -16,6 +17,13 @@ pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     for_each(connection, sessions, is_selected, async |client, name| {
         if dry_run {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));
+        }
+        // `stop` is no part of the hosts protocol, so another host may ignore it.
+        if force && (connection.is_about_another_host() || split_address(name).is_some()) {
+            if client.session(name).await?.state != State::Stopped {
+                client.foresee_removal(name, query).await?;
+            }
+            client.control(name, Control::Stop).await?;
         }
         Ok(report(name, &client.remove(name, query).await?, ""))
     })

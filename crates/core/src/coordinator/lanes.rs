@@ -124,6 +124,8 @@ pub(super) fn ready_lane(
     let team = transaction.view.team(&pair.to)?;
     let Some(id) = lane_of(transaction, pair) else { return open_lane(transaction, caller, pair, &team) };
     follow_team(transaction, &id, &team)?;
+    // Even if the ask is turned down, since a resume by hand must get the new arguments.
+    transaction.keep_changes();
     let lane = transaction.refreshed(&id)?;
     if lane.is_unstarted() && lane.degraded().is_some() {
         let takeover = find_takeover(transaction, &id, &team)?;

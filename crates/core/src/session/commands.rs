@@ -47,6 +47,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         }
         Command::Interrupt => interrupt(step)?,
         Command::Stop => {
+            lane::call_off_successor(step);
             family::record_stop(step, Reason::Requested, !step.actor.is_agent());
             let reason =
                 if let Goal::Rest(earlier) = step.session.goal() { earlier } else { Reason::Requested };

@@ -1,12 +1,14 @@
 //! Routes to teams: asking them, and looking after the caller's lanes.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, LaneControl, LaneOrder};
 use dogwatch_core::{
-    AskState, Goal, LaneAction, LaneProgress, MessageId, RemoteMessageKind, Session, SessionId,
+    AskState, Goal, LaneAction, LaneProgress, Message, MessageId, MessageStatus, RemoteMessageKind, Session,
+    SessionId,
 };
 use dogwatch_remote::roster::{Peer, Scope, Via};
 use tokio::sync::oneshot;
@@ -89,9 +91,20 @@ pub async fn control(
 impl Api {
     async fn await_reply(&self, ticket: Ticket, timeout_ms: Option<u64>) -> Reply<api::Exchange> {
         let (id, lane) = (ticket.ask.id.clone(), ticket.ask.lane.clone());
+        let last_seen = Mutex::new(None);
         let look = || {
             let found = self.read_any(|reader| Ok(reader.ok_or_else(Problem::removed)?.message(&id)?))?;
-            Ok(Some(found.ok_or_else(Problem::removed)?.1).filter(|message| !message.is_on_its_way()))
+            let mut last_seen = last_seen.lock().unwrap_or_else(PoisonError::into_inner);
+            let message = match found {
+                Some((_, message)) => last_seen.insert(message).clone(),
+                // A reboot cancels the ask and deletes its row in two commits, and we may have missed the first.
+                None => Message {
+                    status: MessageStatus::Cancelled,
+                    detail: Some("the lane was removed before its reply was read".to_owned()),
+                    ..last_seen.take().ok_or_else(Problem::removed)?
+                },
+            };
+            Ok(Some(message).filter(|message| !message.is_on_its_way()))
         };
         let timeout = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
         let ended = match timeout.is_zero() {
@@ -102,8 +115,10 @@ impl Api {
             Some(message) => AskState { message, will_be_delivered: false },
             None => self.engine()?.request(|reply| Request::StopWaiting { ticket, reply }).await?,
         };
-        let lane =
-            lane.map(|lane| self.read_session(&lane, |_, session| Ok(self.view(&session)))).transpose()?;
+        let lane = match lane.map(|lane| self.read_session(&lane, |_, session| Ok(self.view(&session)))) {
+            Some(Err(Problem::NotFound(_))) => None,
+            lane => lane.transpose()?,
+        };
         Ok(Json(api::Exchange { message: views::message(&message), lane, will_be_delivered }))
     }
 

@@ -11,4 +11,4 @@ pub(crate) use asks::{
 };
 pub(crate) use pool::{Slot, announce_pool, give_up_slot, take_slot_or_wait, watch_wait_for_slot};
 pub use retirement::Retirement;
-pub(crate) use retirement::retire_lane;
+pub(crate) use retirement::{call_off_successor, retire_lane};

@@ -29,3 +29,10 @@ pub(crate) fn retire_lane(step: &mut Step, successor: Option<SessionId>) {
         cut_lane(step);
     }
 }
+
+/// A stop during a reboot means that no process is to follow.
+pub(crate) fn call_off_successor(step: &mut Step) {
+    if let Some(retirement) = step.session.lane.as_mut().and_then(|lane| lane.retirement.as_mut()) {
+        retirement.successor = None;
+    }
+}

@@ -100,6 +100,7 @@ pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Re
             removal.occasion == Occasion::Rm && removal.order == *order
         }
         Command::Remove(_) | Command::Wake => false,
+        Command::Stop if step.session.retirement().is_some() => step.session.workspace.removal.is_none(),
         other => other.kind() == CommandKind::Records,
     };
     match blocking_removal(step).or(step.session.retirement().map(|_| Refusal::BeingRemoved)) {

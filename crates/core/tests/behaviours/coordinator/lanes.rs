@@ -141,3 +141,25 @@ fn only_force_puts_a_busy_lane_to_sleep() {
     world.settle(LANE);
     assert_eq!(world.control(LaneAction::Sleep { force: true }), Ok(LaneProgress::Unchanged(lane)));
 }
+
+#[test]
+fn an_ask_that_is_rejected_still_saves_its_teams_new_arguments() {
+    let mut world = World::new();
+    world.ask(false);
+    world.bench(LANE).command(Command::Stop).unwrap();
+    world.settle(LANE);
+    world.arguments = ArgumentChange { in_launch_settings: true, in_last_run: true };
+    assert!(matches!(world.run(AskTeam(question(false))), Err(Rejection::LaneDown { .. })));
+    assert_eq!(world.last_commit(), ["settings", "step web->api"]);
+}
+
+#[test]
+fn a_stop_during_a_reboot_starts_no_new_lane() {
+    let mut world = World::new();
+    world.ask(true);
+    world.control(LaneAction::Reboot).unwrap();
+    world.bench(LANE).command(Command::Stop).unwrap();
+    world.settle(LANE);
+    world.delete(LANE).unwrap();
+    assert_eq!(world.names(), ["web"]);
+}

@@ -6,7 +6,7 @@ use crate::http::routes;
 use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
-use dogwatch_api::{AdvicePart, Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage};
+use dogwatch_api::{AdvicePart, Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage, NewSession};
 use dogwatch_core::{MessageId, Power};
 use dogwatch_remote::roster::Via;
 use dogwatch_remote::{NOTHING_SENT, environment, qualify};
@@ -72,6 +72,14 @@ pub async fn answer(
         ))),
         (_, ["daemon" | "hosts" | "post" | "caller" | "stream" | "launches", ..] | ["pool", "health"], _) => {
             Err(Problem::Invalid("that route is only for this host".to_owned()))
+        }
+        // A host that doesn't know these fields would start the agent in the main checkout.
+        (&Method::POST, ["sessions" | "launch-plans"], _)
+            if parsed::<NewSession>(&body).is_ok_and(|new| new.wants_worktree()) =>
+        {
+            Err(Problem::Invalid(format!(
+                "a worktree is made only on this host; use `dogwatch run --host {host} --worktree`"
+            )))
         }
         (&Method::GET, _, Via::Fleet) => {
             mirror::read(api, &address).await.unwrap_or(Err(Problem::only_by_ssh(&host)))

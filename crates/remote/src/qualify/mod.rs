@@ -1,15 +1,19 @@
 //! Makes another host's views fit to use here: `@HOST` on each name and id, suggested commands that reach that host,
 //! and text that is safe to print.
 
+mod sentences;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use dogwatch_api::{self as api, AdvicePart, EventKind};
-use dogwatch_core::{ActionKind, LONGEST_ADDRESS, is_unsafe_to_show};
+use dogwatch_core::{LONGEST_ADDRESS, is_unsafe_to_show};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use self::sentences::point_at_host;
 
 /// Every type that another host can send has this.
 pub trait Qualify {
@@ -149,26 +153,27 @@ qualify_fields! {
     Health { cleaned: status; }
 }
 
-/// A sentence that can't be rebuilt from its parts has commands that work only on its own host, and says so.
+/// Parts that are missing or unknown leave only the sentence to go by.
 fn reword_next_step(next: &mut api::NextStep, host: &str) {
     next.sentence = match AdvicePart::join(&next.parts) {
         Some(advice) => advice.to_string(),
-        None => format!("on {host}: {}", next.sentence),
+        None => point_at_host(&next.sentence, host),
     };
 }
 
 /// Whoever shows another host's error names that host before it.
-fn reword_problem(problem: &mut api::Problem, _: &str) {
-    if let Some(advice) = AdvicePart::join(&problem.parts) {
-        problem.error = advice.to_string();
-    }
+fn reword_problem(problem: &mut api::Problem, host: &str) {
+    problem.error = match AdvicePart::join(&problem.parts) {
+        Some(advice) => advice.to_string(),
+        None => point_at_host(&problem.error, host),
+    };
 }
 
-/// Scripts run this command, so one that can't be pointed at its host gives way to one that can.
-fn reword_command(digest: &mut api::Digest, _: &str) {
-    let known = digest.action.as_ref().and_then(api::SuggestedAction::to_core);
-    let action = known.unwrap_or_else(|| ActionKind::Why.on(&digest.session.name));
-    (digest.command, digest.action) = (action.command_line(), Some(action.into()));
+fn reword_command(digest: &mut api::Digest, host: &str) {
+    digest.command = match digest.action.as_ref().and_then(api::SuggestedAction::to_core) {
+        Some(action) => action.command_line(),
+        None => point_at_host(&digest.command, host),
+    };
 }
 
 /// An event's fields depend on its kind, and stay JSON so that old events need no migration.
@@ -369,15 +374,15 @@ mod tests {
     }
 
     #[test]
-    fn advice_from_an_older_or_a_newer_release_says_where_to_follow_it() {
+    fn advice_from_an_older_or_a_newer_release_goes_to_the_right_host_too() {
         let mut old = json!({
             "session": session("a"), "usage": {"input_tokens": 0, "output_tokens": 0}, "acts": [],
             "seconds": {"working": 0, "waiting": 0, "limited": 0},
             "next": "nothing until `dogwatch resume a`", "command": "dogwatch resume a", "partial": false,
         });
         let digest: api::Digest = received(old.clone());
-        assert_eq!(digest.next.sentence, "on h: nothing until `dogwatch resume a`");
-        assert_eq!(digest.command, "dogwatch why a@h");
+        assert_eq!(digest.next.sentence, "nothing until `dogwatch resume a@h`");
+        assert_eq!(digest.command, "dogwatch resume a@h");
 
         let action = json!({"kind": "thaw", "target": "a"});
         (old["next_parts"], old["action"]) = (json!([{"action": action}]), action.clone());
