@@ -1,7 +1,7 @@
 //! The input of the targets that play an agent: a heading such as `codex resumed`, then lines of JSON.
 
 use dogwatch_agents::Driver;
-use dogwatch_agents::relay::{Act, RelayArgs, Dialect, Out};
+use dogwatch_agents::relay::{Act, Dialect, Out, RelayArgs};
 use dogwatch_core::ConversationId;
 use jiff::Timestamp;
 use serde::Deserialize;

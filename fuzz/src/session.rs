@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use dogwatch_agents::relay::{Act, Dialect, journal};
-use dogwatch_agents::{Driver, Follower, Setup, FoundConversation, LaunchContext, Start};
+use dogwatch_agents::{Driver, Follower, FoundConversation, LaunchContext, Setup, Start};
 use dogwatch_core::{ConversationId, Message, Mode, Owner};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry, Record};
@@ -66,7 +66,8 @@ impl Session {
 
     pub fn memory_at_launch(&self) -> Value {
         let (folder, last_run) = (&self.setup.folder, &Value::Null);
-        let site = LaunchContext { program: "agent".as_ref(), folder, hook_command: &[], last_run, mcp: None };
+        let site =
+            LaunchContext { program: "agent".as_ref(), folder, hook_command: &[], last_run, mcp: None };
         match self.driver.finder().filter(|_| self.is_found) {
             Some(_) => self.memory_of_discovery(),
             None => self.driver.plan(&self.setup, Start::Resume(&self.conversation), &site).unwrap().memory,

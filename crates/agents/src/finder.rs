@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_core::{ConversationId, ExitMarker, Mode, Owner, ProcessId, Usage};
 use dogwatch_holder::protocol::Row;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -73,7 +73,7 @@ pub trait Finder: Sync {
     fn found_args(&self, args: &[String]) -> Vec<String>;
 
     /// What a process that is gone has left behind.
-    fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue;
+    fn exit_marker(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> ExitMarker;
 
     /// The memory of a follower that first tells how the last turn stands, and what is [`Fact::Uncounted`].
     ///

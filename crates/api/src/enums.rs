@@ -440,14 +440,14 @@ impl InboxKind {
     }
 }
 
-impl From<dogwatch_core::CallKind> for InboxKind {
-    fn from(kind: dogwatch_core::CallKind) -> Self {
+impl From<dogwatch_core::PullAlertKind> for InboxKind {
+    fn from(kind: dogwatch_core::PullAlertKind) -> Self {
         match kind {
-            dogwatch_core::CallKind::CiFailing => Self::CiFailing,
-            dogwatch_core::CallKind::Comments => Self::Comments,
-            dogwatch_core::CallKind::Conflicting => Self::Conflicting,
-            dogwatch_core::CallKind::Mergeable => Self::Mergeable,
-            dogwatch_core::CallKind::WorktreeKept => Self::WorktreeKept,
+            dogwatch_core::PullAlertKind::CiFailing => Self::CiFailing,
+            dogwatch_core::PullAlertKind::Comments => Self::Comments,
+            dogwatch_core::PullAlertKind::Conflicting => Self::Conflicting,
+            dogwatch_core::PullAlertKind::Mergeable => Self::Mergeable,
+            dogwatch_core::PullAlertKind::WorktreeKept => Self::WorktreeKept,
         }
     }
 }

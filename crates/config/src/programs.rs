@@ -145,7 +145,7 @@ impl Programs {
 
 /// Looked up at every launch, since an upgrade can move an agent.
 pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> {
-    let (name, way_out) = match driver.program() {
+    let (name, suggested_action) = match driver.program() {
         Program::BuiltIn => return Ok(Programs::of_daemon()?.dogwatch),
         Program::Installed { name, package, .. } => {
             (name, format!("; install it with `npm install -g {package}`"))
@@ -163,7 +163,7 @@ pub fn agent_program(driver: &dyn Driver, setup: &Setup) -> io::Result<PathBuf> 
         return path.ok_or_else(|| io::Error::other(format!("{name} is not a program that can be run")));
     }
     let found = find_program(name, setup.variable("PATH").unwrap_or_default(), &setup.cwd);
-    found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{way_out}")))
+    found.ok_or_else(|| io::Error::other(format!("{name} is not on your PATH{suggested_action}")))
 }
 
 type Make = fn(&Path, &Path) -> io::Result<()>;

@@ -13,21 +13,21 @@ pub use coordinator::*;
 pub use explain::*;
 pub use fleet::*;
 pub use model::*;
-pub use session::adoption::{Finding, outdated, superfluous};
+pub use session::adoption::{FoundProcess, outdated, superfluous};
 pub use session::delivery::{
     Control, Counters, MOST_OPEN_MESSAGES, Request, Resubmission, SLOWEST_BYTES_A_SECOND,
 };
-pub use session::family::{Family, InheritedLimits, MOST_ANCESTORS, Relative, Site};
+pub use session::family::{DirectoryKind, Family, InheritedLimits, MOST_ANCESTORS, Relative};
 pub use session::history::ReportedEnd;
 pub use session::lane::{Lane, Pair, Retirement};
-pub use session::limits::{Allowance, CapState, Limit, Share, Tally, Unpriced};
+pub use session::limits::{Allowance, AllowanceUse, BacklogUsage, CapState, Limit, Unpriced};
 pub use session::liveness::Doubt;
 pub use session::ownership::{OwedWork, Stall, StallReport, WorkOwner};
 pub use session::wedge::{Escalation, Streak, Watch, Wedge};
 pub use session::work::{Marking, Obstacle, Prompting, Unfinished, WithdrawnPrompt};
 pub use session::workspace::{
-    BranchChoice, Call, CallKind, Followed, ForgeNews, Occasion, REPLY_MARK, Removal, Tracking, WindDown,
-    choose_branch, issue_as_task,
+    BranchChoice, ForgeNews, PullAlert, PullAlertKind, REPLY_MARK, Removal, RemovalTrigger, TrackedPull,
+    Tracking, WindDown, choose_branch, issue_as_task,
 };
 pub use session::{
     Decision, Host, Input, PeerSummary, Power, Rank, Run, SESSION_FORMAT, Session, SessionOptions, Spec,

@@ -3,8 +3,8 @@
 use dogwatch_api::{self as api, InboxKind, NextStep};
 use dogwatch_config::Config;
 use dogwatch_core::{
-    ActionKind, Advice, Ask, Choice, Incident, IncidentKind, Message, MessageStatus, Need, News, Part,
-    Policy, RemoteMessage, Session, advice,
+    ActionKind, Advice, Ask, Choice, Incident, IncidentDetail, IncidentKind, Message, MessageStatus, Need,
+    Part, Policy, RemoteMessage, Session, advice,
 };
 use dogwatch_store::{NewerSession, Notification};
 use jiff::Timestamp;
@@ -80,7 +80,7 @@ fn questions(ask: &Ask) -> Vec<api::Question> {
 }
 
 /// What a person is to do about an incident, if anything.
-pub fn suggested_action(session: &Session, news: &News, policy: &Policy) -> Option<String> {
+pub fn suggested_action(session: &Session, news: &IncidentDetail, policy: &Policy) -> Option<String> {
     use IncidentKind::*;
     let is_about_state = matches!(news.kind, NeedsInput | Failed | Undecided | Stuck | Limit);
     let advice = news.advice.clone().or_else(|| is_about_state.then(|| session.next(policy).what));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dogwatch_api::NOTHING_DONE;
-use dogwatch_core::{Incident, IncidentKind, News, Session, SessionId};
+use dogwatch_core::{Incident, IncidentDetail, IncidentKind, Session, SessionId};
 use jiff::Timestamp;
 
 /// A time in which some session's steps can't be saved.
@@ -32,8 +32,12 @@ impl Outage {
     }
 
     pub fn incident(&self) -> Incident {
-        let news =
-            News::new(IncidentKind::Stuck, "can't save, and holds all work", self.detail(), self.since);
+        let news = IncidentDetail::new(
+            IncidentKind::Stuck,
+            "can't save, and holds all work",
+            self.detail(),
+            self.since,
+        );
         Incident { key: format!("outage/{}", self.since), news: Some(news) }
     }
 }

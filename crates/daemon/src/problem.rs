@@ -126,13 +126,13 @@ impl From<UnknownHost> for Problem {
 
 impl From<dogwatch_store::Error> for Problem {
     fn from(error: dogwatch_store::Error) -> Self {
-        let way_out = match error {
+        let suggested_action = match error {
             dogwatch_store::Error::Corrupt(_) => {
                 "; `dogwatch daemon restart` sets it aside and finds the sessions again"
             }
             _ => "",
         };
-        Self::Unavailable(format!("can't read the database: {error}{way_out}"))
+        Self::Unavailable(format!("can't read the database: {error}{suggested_action}"))
     }
 }
 

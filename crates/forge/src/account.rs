@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use dogwatch_config::{ForgeKind, PullRequests};
-use dogwatch_core::{Comment, Life, Merging, Pull, Review};
+use dogwatch_core::{Comment, Mergeability, Pull, PullState, Review};
 use dogwatch_git::Location;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -120,12 +120,12 @@ impl Account {
             head: head.sha.clone(),
             base: pull.base.branch.clone(),
             life: match pull.merged_at {
-                _ if pull.is_open() && pull.draft => Life::Draft,
-                _ if pull.is_open() => Life::Open,
-                Some(_) => Life::Merged,
-                None => Life::Closed,
+                _ if pull.is_open() && pull.draft => PullState::Draft,
+                _ if pull.is_open() => PullState::Open,
+                Some(_) => PullState::Merged,
+                None => PullState::Closed,
             },
-            merging: Merging::Unknown,
+            merging: Mergeability::Unknown,
             review: Review::None,
             checks: Vec::new(),
             comments: Vec::new(),
@@ -157,10 +157,10 @@ impl Account {
             read.comments.sort_by_key(|comment| comment.at);
             read.merging = merging;
             self.dialect.read_checks(&mut self.rest, repo, &mut read)?;
-            if merging == Merging::Clean
+            if merging == Mergeability::Clean
                 && (is_opposed || self.dialect.is_held_by_rules(&mut self.rest, repo, &read, &reviews)?)
             {
-                read.merging = Merging::Blocked;
+                read.merging = Mergeability::Blocked;
             }
         }
         Ok(read)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use dogwatch_core::{Check, Merging, Outcome, Pull};
+use dogwatch_core::{Check, Mergeability, Outcome, Pull};
 use dogwatch_git::Location;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -59,19 +59,19 @@ impl Dialect for Gitea {
         rest.list(&format!("{repo}/pulls?state=open"))
     }
 
-    fn merging(&mut self, pull: &wire::Pull) -> Merging {
+    fn merging(&mut self, pull: &wire::Pull) -> Mergeability {
         let earlier = self.unmergeable.remove(&pull.html_url);
         match pull.mergeable {
-            Some(true) => Merging::Clean,
+            Some(true) => Mergeability::Clean,
             // No draft is ever called mergeable.
             Some(false) if pull.is_open() && !pull.draft => {
                 let ends = [pull.head.sha.clone(), pull.base.sha.clone()];
                 let since =
                     earlier.filter(|(then, _)| *then == ends).map_or_else(Instant::now, |(_, since)| since);
                 self.unmergeable.insert(pull.html_url.clone(), (ends, since));
-                if since.elapsed() >= TO_FIND_OUT { Merging::Conflicting } else { Merging::Unknown }
+                if since.elapsed() >= TO_FIND_OUT { Mergeability::Conflicting } else { Mergeability::Unknown }
             }
-            Some(false) | None => Merging::Unknown,
+            Some(false) | None => Mergeability::Unknown,
         }
     }
 

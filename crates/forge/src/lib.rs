@@ -16,7 +16,7 @@ mod wire;
 use std::collections::BTreeMap;
 
 use dogwatch_config::Config;
-use dogwatch_core::{Merging, Pull};
+use dogwatch_core::{Mergeability, Pull};
 use dogwatch_git::{Location, Remote};
 
 use self::account::Account;
@@ -36,7 +36,7 @@ trait Dialect: Send {
     /// A longer search, which finds the open ones for a branch however old they are.
     fn search(&self, rest: &mut Rest, repo: &str, head: &Location, branch: &str) -> Answer<Vec<wire::Pull>>;
 
-    fn merging(&mut self, pull: &wire::Pull) -> Merging;
+    fn merging(&mut self, pull: &wire::Pull) -> Mergeability;
 
     /// Fills in `checks`, and `gap` if the login isn't shown all about them.
     fn read_checks(&self, rest: &mut Rest, repo: &str, pull: &mut Pull) -> Answer<()>;

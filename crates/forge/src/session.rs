@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use dogwatch_agents::is_plain;
 use dogwatch_config::Config;
-use dogwatch_core::{Followed, Session, State};
+use dogwatch_core::{Session, State, TrackedPull};
 use dogwatch_git::{Git, Location};
 use jiff::Timestamp;
 
@@ -17,7 +17,7 @@ use super::site::{GhLogins, Site};
 #[derive(Clone, PartialEq)]
 pub struct TrackedState {
     pub branch: Option<String>,
-    pub pull: Option<Followed>,
+    pub pull: Option<TrackedPull>,
     pub has_worktree: bool,
     pub has_outage: bool,
     /// The lowest leads, among those on one branch.
@@ -71,7 +71,7 @@ impl TrackedState {
     }
 
     /// The pull request that it has, if that is for `branch`.
-    fn pull_of(&self, branch: &str) -> Option<&Followed> {
+    fn pull_of(&self, branch: &str) -> Option<&TrackedPull> {
         self.pull.as_ref().filter(|_| self.branch.as_deref() == Some(branch))
     }
 

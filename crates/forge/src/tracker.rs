@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use dogwatch_config::Config;
-use dogwatch_core::{ForgeNews, Life, Merging, Outcome, Pull, SessionId};
+use dogwatch_core::{ForgeNews, Mergeability, Outcome, Pull, PullState, SessionId};
 use dogwatch_git::Location;
 
 use super::checkouts::CheckoutCache;
@@ -280,7 +280,8 @@ impl Watch {
     fn note(&mut self, answer: Option<&Option<Pull>>, poll: Duration) {
         let has_changed = answer.is_some_and(|pull| std::mem::replace(&mut self.last, pull.clone()) != *pull);
         let is_busy = |pull: &Pull| {
-            pull.life == Life::Open && (pull.merging == Merging::Unknown || pull.has_check(Outcome::Pending))
+            pull.life == PullState::Open
+                && (pull.merging == Mergeability::Unknown || pull.has_check(Outcome::Pending))
         };
         let slowest = if answer.is_some() && self.last.as_ref().is_some_and(is_busy) {
             SLOWEST_WHILE_BUSY

@@ -1,7 +1,7 @@
 //! What one notification says. As JSON it is what a webhook and a command get, so fields are only added.
 
 use dogwatch_config::Notifier;
-use dogwatch_core::{IncidentKind, Need, News, Reason, RequestId, SessionId};
+use dogwatch_core::{IncidentDetail, IncidentKind, Need, Reason, RequestId, SessionId};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -51,7 +51,7 @@ impl Item {
         id: String,
         name: &str,
         session_id: Option<SessionId>,
-        news: &News,
+        news: &IncidentDetail,
         next: Option<String>,
     ) -> Self {
         let ask = news.ask.as_ref();

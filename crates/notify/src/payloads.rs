@@ -75,7 +75,7 @@ pub fn discord(url: &Address, alert: &Alert) -> Payload {
 
 #[cfg(test)]
 mod tests {
-    use dogwatch_core::{IncidentKind, News, SessionId};
+    use dogwatch_core::{IncidentDetail, IncidentKind, SessionId};
 
     use super::*;
     use crate::Item;
@@ -85,7 +85,8 @@ mod tests {
         let table =
             format!("kind = 'ntfy'\nurl = 'https://h/sub/t?a=1'\nlink = 'https://d/{}'", "l".repeat(500));
         let notifier: Notifier = toml::from_str(&table).unwrap();
-        let news = News::new(IncidentKind::Note, "says", detail.to_owned(), jiff::Timestamp::UNIX_EPOCH);
+        let news =
+            IncidentDetail::new(IncidentKind::Note, "says", detail.to_owned(), jiff::Timestamp::UNIX_EPOCH);
         let item =
             Item::new(String::new(), name, Some(SessionId("id".repeat(18))), &news, Some("n".repeat(600)));
         (notifier.url.clone().unwrap(), Alert::of(vec![item; count], &notifier, "box".to_owned()))

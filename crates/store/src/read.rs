@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dogwatch_core::{
-    Chronicle, ConversationId, EventKind, Message, MessageId, Recovery, Session, SessionId, State,
+    ConversationId, EventGroup, EventKind, Message, MessageId, Recovery, Session, SessionId, State,
 };
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, named_params};
@@ -248,7 +248,7 @@ impl Reader {
         let newest = format!(
             "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND seq > ?2 AND +at >= ?3 AND {}
              ORDER BY seq DESC LIMIT ?4",
-            is_in(Chronicle::Course)
+            is_in(EventGroup::Timeline)
         );
         let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
         let parameters = (&session.0, period.after, period.since.as_millisecond(), limit);
@@ -268,7 +268,7 @@ impl Reader {
         let near = format!(
             "SELECT {EVENT_COLUMNS} FROM events WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 4000"
         );
-        let is_incident = format!("event ->> 'outcome' = 'failed' OR {}", is_in(Chronicle::Incidents));
+        let is_incident = format!("event ->> 'outcome' = 'failed' OR {}", is_in(EventGroup::Incidents));
         let newest = format!("SELECT * FROM ({near}) WHERE {is_incident} ORDER BY seq DESC LIMIT ?3");
         let sql = format!("SELECT * FROM ({newest}) ORDER BY seq");
         self.0.prepare_cached(&sql)?.query_and_then((&session.0, before, limit), event)?.collect()
@@ -322,8 +322,8 @@ impl Reader {
     }
 }
 
-fn is_in(chronicle: Chronicle) -> String {
-    format!("event ->> 'kind' IN (SELECT value FROM json_each('{}'))", serde_json::json!(chronicle.kinds()))
+fn is_in(group: EventGroup) -> String {
+    format!("event ->> 'kind' IN (SELECT value FROM json_each('{}'))", serde_json::json!(group.kinds()))
 }
 
 fn event(row: &Row<'_>) -> Result<StoredEvent, Error> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_core::{ConversationId, ExitMarker, Mode, Owner, ProcessId, Usage};
 use dogwatch_holder::protocol::Row;
 use dogwatch_os::{Native, Processes};
 use jiff::{SignedDuration, Timestamp};
@@ -98,14 +98,14 @@ impl Finder for Claude {
         self.reusable_args(args)
     }
 
-    fn residue(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> Residue {
+    fn exit_marker(&self, setup: &Setup, conversation: &ConversationId, process: &ProcessId) -> ExitMarker {
         let home = Home::of(setup);
         match Entry::as_written(&home.registry_entry(process.pid)) {
-            Ok(Some(entry)) if entry.is_of(process) => Residue::OfCrash,
+            Ok(Some(entry)) if entry.is_of(process) => ExitMarker::OfCrash,
             // It was killed while it wrote, or the power was cut.
-            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Residue::OfCrash,
-            Ok(_) | Err(_) if was_told_to_exit(&home, conversation) => Residue::Farewell,
-            Ok(_) | Err(_) => Residue::None,
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => ExitMarker::OfCrash,
+            Ok(_) | Err(_) if was_told_to_exit(&home, conversation) => ExitMarker::CleanExit,
+            Ok(_) | Err(_) => ExitMarker::None,
         }
     }
 

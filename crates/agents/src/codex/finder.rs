@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use dogwatch_core::{ConversationId, Mode, Owner, ProcessId, Residue, Usage};
+use dogwatch_core::{ConversationId, ExitMarker, Mode, Owner, ProcessId, Usage};
 use dogwatch_holder::protocol::Row;
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -131,8 +131,8 @@ impl Finder for Codex {
         if args.iter().any(|word| word == DAEMONS_FLAG) { Vec::new() } else { args::lasting_flags(args) }
     }
 
-    fn residue(&self, setup: &Setup, thread: &ConversationId, _: &ProcessId) -> Residue {
-        if Home::of(setup).lock(thread).exists() { Residue::OfCrashOrHangUp } else { Residue::None }
+    fn exit_marker(&self, setup: &Setup, thread: &ConversationId, _: &ProcessId) -> ExitMarker {
+        if Home::of(setup).lock(thread).exists() { ExitMarker::OfCrashOrHangUp } else { ExitMarker::None }
     }
 
     fn initial_memory(&self, setup: &Setup, found_conversation: &FoundConversation) -> Value {

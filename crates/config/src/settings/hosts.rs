@@ -38,7 +38,7 @@ pub struct Fleet {
     /// This host's name. The default is the first part of the system's name.
     pub host: Option<HostName>,
     /// What other hosts may do here. It can list "send" and "ask".
-    pub accept: Errands,
+    pub accept: AcceptedKinds,
     /// A NATS `.creds` file, a file with an NKey seed, or a file with one line of `USER:PASSWORD`.
     pub credentials: Option<Directory>,
     /// The certificate authority of the hub, in place of the system's.
@@ -80,14 +80,14 @@ pub struct HubUrl {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
 #[schemars(with = "Vec<String>", !try_from)]
-pub struct Errands(pub Vec<RemoteMessageKind>);
+pub struct AcceptedKinds(pub Vec<RemoteMessageKind>);
 
 impl Default for Fleet {
     fn default() -> Self {
         Self {
             url: None,
             host: None,
-            accept: Errands::default(),
+            accept: AcceptedKinds::default(),
             credentials: None,
             ca_file: None,
             cert_file: None,
@@ -217,7 +217,7 @@ impl From<HubUrl> for String {
     }
 }
 
-impl TryFrom<toml::Value> for Errands {
+impl TryFrom<toml::Value> for AcceptedKinds {
     type Error = String;
 
     fn try_from(value: toml::Value) -> Result<Self, String> {

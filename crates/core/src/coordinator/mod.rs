@@ -47,8 +47,8 @@ pub use self::lanes::{ControlLane, FindLane, LaneAction, LaneProgress};
 pub use self::loading::{FolderFate, RecordLoss, RunRecord, SessionRecord, judge_folder};
 pub use self::messages::{LONGEST_TEXT, SendMessage, WithdrawMessage, check_note, check_text};
 pub use self::outbox::{
-    AbandonHost, NoteRefusalTold, OutgoingEnvelope, PrepareEnvelope, Recipient, SendRemote, TakeReceipt,
-    TendRemoteMessage,
+    AbandonHost, NoteRefusalTold, OutgoingEnvelope, PrepareEnvelope, Recipient, ReviewRemoteMessage,
+    SendRemote, TakeReceipt,
 };
 pub use self::rejection::{Rejection, RejectionKind};
 pub use self::replies::{AskState, CollectReply, DeliverReply, OpenAsk, StopWaiting};

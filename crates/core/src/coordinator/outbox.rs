@@ -172,9 +172,9 @@ impl Operation for TakeReceipt {
 }
 
 /// For a message that [is due](RemoteMessage::is_due): gives it up if it is too old, and delivers its reply.
-pub struct TendRemoteMessage(pub MessageId);
+pub struct ReviewRemoteMessage(pub MessageId);
 
-impl Operation for TendRemoteMessage {
+impl Operation for ReviewRemoteMessage {
     type Output = ();
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<(), Halt> {

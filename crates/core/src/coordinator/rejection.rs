@@ -8,7 +8,7 @@ use crate::model::{
     advice,
 };
 use crate::session::Session;
-use crate::teams::Impasse;
+use crate::teams::ChainError;
 
 /// Each is a whole sentence.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -46,7 +46,7 @@ pub enum Rejection {
     #[error("message {0} is not one to a team")]
     NotAnAsk(MessageId),
     #[error("the chain {}->{to} {impasse}", .chain.join("->"))]
-    Chain { chain: Vec<String>, to: String, impasse: Impasse },
+    Chain { chain: Vec<String>, to: String, impasse: ChainError },
     #[error("{}", self.advice())]
     TeamChanged { lane: String, agent: String, directory: PathBuf },
     #[error("{}", self.advice())]

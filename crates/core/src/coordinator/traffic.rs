@@ -5,7 +5,7 @@ use super::transaction::Transaction;
 use crate::model::SessionId;
 use crate::session::Session;
 use crate::session::lane::Pair;
-use crate::teams::{Impasse, Traffic, check_chain};
+use crate::teams::{ChainError, Traffic, check_chain};
 
 pub(super) fn check_route(chain: &[String], to: &str) -> Result<(), Rejection> {
     check_chain(chain, to).map_err(|impasse| rejected(chain, to, impasse))
@@ -34,6 +34,6 @@ pub(super) fn check_traffic(
     traffic.check(&pair.to_string()).map_err(|impasse| rejected(chain, &pair.to, impasse))
 }
 
-fn rejected(chain: &[String], to: &str, impasse: Impasse) -> Rejection {
+fn rejected(chain: &[String], to: &str, impasse: ChainError) -> Rejection {
     Rejection::Chain { chain: chain.to_vec(), to: to.to_owned(), impasse }
 }

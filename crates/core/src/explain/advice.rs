@@ -5,7 +5,7 @@ use crate::model::{
     Advice, Message, MessageStatus, Phase, Reason, Stage, State, SuggestedAction, Turn, WorkStatus, advice,
 };
 use crate::session::Session;
-use crate::session::workspace::CallKind;
+use crate::session::workspace::PullAlertKind;
 
 impl Session {
     pub fn advice_for_tool_loop(&self) -> Advice {
@@ -36,11 +36,11 @@ impl Session {
                 return self.suggest(ResumeWithFreshEnv);
             }
             (State::Limited | State::Wedged, _)
-                if self.is_only_watched() && self.bar_to_adoption().is_none() =>
+                if self.is_only_watched() && self.why_not_adoptable().is_none() =>
             {
                 Adopt
             }
-            _ if self.is_out_of_sight() && !self.run.is_over() => Logs,
+            _ if self.has_no_reachable_terminal() && !self.run.is_over() => Logs,
             (State::NeedsInput, _) if self.is_only_watched() => Attach,
             (State::NeedsInput, Some(request)) if request.ask.answerable => {
                 let answer = if self.status.reason == Some(Reason::Permission) { Allow } else { Answer };
@@ -82,14 +82,14 @@ impl Session {
     }
 
     /// What a person is to do about the pull request that has called for them.
-    pub fn advice_for_call(&self, call: CallKind) -> Advice {
+    pub fn advice_for_call(&self, call: PullAlertKind) -> Advice {
         let url = self.tracking().pull.as_ref().map_or("the pull request", |pull| &pull.url);
         match call {
-            CallKind::Mergeable => advice!["merge ", url],
-            CallKind::CiFailing | CallKind::Comments | CallKind::Conflicting => {
+            PullAlertKind::Mergeable => advice!["merge ", url],
+            PullAlertKind::CiFailing | PullAlertKind::Comments | PullAlertKind::Conflicting => {
                 advice!["look at ", url, ", then ", self.suggest(Send)]
             }
-            CallKind::WorktreeKept => {
+            PullAlertKind::WorktreeKept => {
                 advice![
                     self.suggest(ForceRemove),
                     " saves the work under a git ref, and removes the worktree"

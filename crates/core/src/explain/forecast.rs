@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use crate::model::{Act, Cause, EndedRun, Goal, Guard, Phase, Policy, Reason, Stage, State, is_within};
-use crate::session::limits::{Allowance, Limit, Share};
+use crate::session::limits::{Allowance, AllowanceUse, Limit};
 use crate::session::{Host, PeerSummary, Session};
 
 /// What recovery would do about one session.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Intention {
+pub struct PlannedResume {
     pub session: String,
     pub resumes: bool,
     pub reason: PlanReason,
@@ -45,7 +45,7 @@ pub struct Account<'a> {
 }
 
 /// What recovery would do now about each session that is down against everyone's will, in its order.
-pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<Intention> {
+pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timestamp) -> Vec<PlannedResume> {
     let summaries = sessions.iter().map(|(session, _)| (session.id.clone(), session.summary())).collect();
     let host = Host { id: host_id, summaries, ..Host::default() };
     let mut line: Vec<&(Session, Policy)> = sessions.iter().collect();
@@ -54,9 +54,9 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
         session.resumed_at().iter().filter(|&&at| is_within(at, policy.tick, now)).count()
     };
     let mut taken: usize = sessions.iter().map(resumes).sum();
-    let mut intentions = Vec::new();
+    let mut planned = Vec::new();
     for (session, policy) in line.into_iter().filter(|(session, _)| session.goal() == Goal::Recover) {
-        let intend = |resumes, reason, detail: &str| Intention {
+        let intend = |resumes, reason, detail: &str| PlannedResume {
             session: session.name.clone(),
             resumes,
             reason,
@@ -64,7 +64,7 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
         };
         let because = |Cause { reason, detail }: &Cause| intend(false, PlanReason::Ended(*reason), detail);
         let skip = |guard: Guard| intend(false, PlanReason::Guard(guard), guard.sentence(Act::Resume));
-        intentions.push(match &session.run.phase {
+        planned.push(match &session.run.phase {
             Phase::Over(EndedRun { stage: Stage::Failed(cause), .. }) => because(cause),
             _ if session.is_remote(&host) => skip(Guard::Remote),
             Phase::Live | Phase::Ending { .. } => continue,
@@ -84,7 +84,7 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
             },
         });
     }
-    intentions
+    planned
 }
 
 pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
@@ -97,8 +97,8 @@ pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
 
 fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) -> Account<'a> {
     sessions.sort_by_key(|session| session.rank());
-    let share = |of: fn(&Allowance) -> Option<Share>| {
-        Share::current(sessions.iter().map(|session| of(&session.allowance())), now)
+    let share = |of: fn(&Allowance) -> Option<AllowanceUse>| {
+        AllowanceUse::current(sessions.iter().map(|session| of(&session.allowance())), now)
     };
     let goes_on = |session: &&Session| {
         let is_up = !matches!(session.status.state, State::Stopped | State::Failed);

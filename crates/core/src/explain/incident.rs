@@ -12,7 +12,7 @@ use crate::model::{
 
 use crate::session::Session;
 
-use crate::session::workspace::CallKind;
+use crate::session::workspace::PullAlertKind;
 
 /// A state that began this long before its session was found is history.
 const STILL_NEWS: Duration = Duration::from_mins(1);
@@ -44,11 +44,11 @@ pub struct Incident {
     /// The same for as long as the incident lasts, and for all sessions that share it.
     pub key: String,
     /// `None` in a lull: there is nothing to tell now, but if there is again, it is the same incident.
-    pub news: Option<News>,
+    pub news: Option<IncidentDetail>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct News {
+pub struct IncidentDetail {
     pub kind: IncidentKind,
     /// Follows the session's name, and holds none of the agent's text.
     pub headline: &'static str,
@@ -63,7 +63,7 @@ pub struct News {
     pub advice: Option<Advice>,
 }
 
-impl News {
+impl IncidentDetail {
     pub fn new(kind: IncidentKind, headline: &'static str, detail: String, since: Timestamp) -> Self {
         Self {
             kind,
@@ -86,9 +86,13 @@ impl News {
 impl Session {
     pub(crate) fn tool_loop_incident(&self) -> Option<Incident> {
         let streak = self.tool_loop()?;
-        let news =
-            News::new(IncidentKind::Stuck, "keeps repeating a tool call", streak.detail(), streak.since)
-                .with_advice(self.advice_for_tool_loop());
+        let news = IncidentDetail::new(
+            IncidentKind::Stuck,
+            "keeps repeating a tool call",
+            streak.detail(),
+            streak.since,
+        )
+        .with_advice(self.advice_for_tool_loop());
         Some(Incident { key: format!("{}/repeating/{}", self.id, streak.since), news: Some(news) })
     }
 
@@ -109,13 +113,16 @@ impl Session {
             && self.run.checked_in().is_some_and(|found_at| after(self.status.since, STILL_NEWS) < found_at)
     }
 
-    fn incident(&self, what: impl std::fmt::Display, news: Option<News>) -> Incident {
+    fn incident(&self, what: impl std::fmt::Display, news: Option<IncidentDetail>) -> Incident {
         Incident { key: format!("{}/{what}", self.id), news }
     }
 
-    fn news_of_state(&self, kind: IncidentKind, headline: &'static str) -> News {
+    fn news_of_state(&self, kind: IncidentKind, headline: &'static str) -> IncidentDetail {
         let detail = self.detail().unwrap_or_default();
-        News { reason: self.status.reason, ..News::new(kind, headline, detail, self.status.since) }
+        IncidentDetail {
+            reason: self.status.reason,
+            ..IncidentDetail::new(kind, headline, detail, self.status.since)
+        }
     }
 
     fn need(&self) -> Option<Incident> {
@@ -134,7 +141,7 @@ impl Session {
         Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
                 let news = news.filter(|_| request.answered_at.is_none());
-                let news = news.map(|news| News {
+                let news = news.map(|news| IncidentDetail {
                     request: Some(request.id.clone()),
                     ask: Some(request.ask.clone()),
                     since: request.since,
@@ -181,15 +188,19 @@ impl Session {
 
     fn unfinished_work(&self) -> Option<Incident> {
         let stop = self.unfinished()?;
-        let news =
-            News::new(IncidentKind::Stuck, "has stopped with its work unfinished", stop.detail, stop.since);
+        let news = IncidentDetail::new(
+            IncidentKind::Stuck,
+            "has stopped with its work unfinished",
+            stop.detail,
+            stop.since,
+        );
         let is_outranked = self.state_needs_person() || self.status.state == State::Stopped;
         Some(self.incident(format_args!("unfinished/{}", stop.since), (!is_outranked).then_some(news)))
     }
 
     fn stalled_work(&self) -> Option<Incident> {
         let stall = self.stall_report()?;
-        let news = News::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since)
+        let news = IncidentDetail::new(IncidentKind::Stuck, "has stalled", stall.detail, stall.since)
             .with_advice(stall.advice);
         Some(self.incident(format_args!("stalled/{}", stall.since), Some(news)))
     }
@@ -200,10 +211,15 @@ impl Session {
         let is_held = self.is_held_by_limit() && matches!(self.status.state, State::Limited | State::Asleep);
         // A stopped session keeps its limit for ever, and must not hide the account's next one.
         let is_trying = self.has_work_coming() && !self.is_left_down();
-        let news = is_held.then(|| News {
+        let news = is_held.then(|| IncidentDetail {
             reason: Some(limit.cause.reason),
             until: limit.until,
-            ..News::new(IncidentKind::Limit, "has hit a limit", limit.cause.detail.clone(), limit.hit_at)
+            ..IncidentDetail::new(
+                IncidentKind::Limit,
+                "has hit a limit",
+                limit.cause.detail.clone(),
+                limit.hit_at,
+            )
         });
         let key = format!("{}/{}", self.account.as_ref().unwrap_or(&self.id.0), limit.cause.reason);
         (is_held || is_trying || now < limit.retry_at).then_some(Incident { key, news })
@@ -222,7 +238,8 @@ impl Session {
         let matters = self.task() == WorkStatus::Done || self.calls_for_person().is_some();
         let advice = (kind == IncidentKind::Parked).then(|| self.advice_for_parking());
         let note = marking.note.clone().unwrap_or_default();
-        let news = matters.then(|| News { advice, ..News::new(kind, headline, note, since) });
+        let news =
+            matters.then(|| IncidentDetail { advice, ..IncidentDetail::new(kind, headline, note, since) });
         Some(self.incident(format_args!("{}/{since}", self.task()), news))
     }
 
@@ -232,7 +249,7 @@ impl Session {
         for call in &self.tracking().calls {
             let news = |kind, headline| {
                 Some(
-                    News::new(kind, headline, call.detail.clone(), call.since)
+                    IncidentDetail::new(kind, headline, call.detail.clone(), call.since)
                         .with_advice(self.advice_for_call(call.kind)),
                 )
             };
@@ -243,11 +260,11 @@ impl Session {
                 )
             };
             match call.kind {
-                CallKind::Mergeable => mergeable = news(IncidentKind::Mergeable, "is ready to merge"),
-                CallKind::CiFailing => other.push(stuck("keeps failing CI")),
-                CallKind::Comments => other.push(stuck("has more review comments")),
-                CallKind::Conflicting => other.push(stuck("has a conflict again")),
-                CallKind::WorktreeKept => other.push(stuck("has work left in its worktree")),
+                PullAlertKind::Mergeable => mergeable = news(IncidentKind::Mergeable, "is ready to merge"),
+                PullAlertKind::CiFailing => other.push(stuck("keeps failing CI")),
+                PullAlertKind::Comments => other.push(stuck("has more review comments")),
+                PullAlertKind::Conflicting => other.push(stuck("has a conflict again")),
+                PullAlertKind::WorktreeKept => other.push(stuck("has work left in its worktree")),
             }
         }
         let open = self.tracking().pull.as_ref().filter(|pull| pull.status.is_open());
@@ -261,7 +278,7 @@ impl Session {
         const ENOUGH: usize = 4096;
         let about = move |message: &Message, kind, headline| {
             let start = message.text[..message.text.floor_char_boundary(ENOUGH)].to_owned();
-            let news = News::new(kind, headline, start, message.changed_at);
+            let news = IncidentDetail::new(kind, headline, start, message.changed_at);
             self.incident(&message.id, Some(news.with_advice(self.advice_for_message(message))))
         };
         let unconfirmed = self.messages_with(MessageStatus::Unconfirmed);

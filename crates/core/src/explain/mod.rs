@@ -8,6 +8,6 @@ mod incident;
 mod next;
 
 pub use attention::Attention;
-pub use forecast::{Account, Intention, PlanReason, accounts, plan};
-pub use incident::{Incident, IncidentKind, News};
+pub use forecast::{Account, PlanReason, PlannedResume, accounts, plan};
+pub use incident::{Incident, IncidentDetail, IncidentKind};
 pub use next::Next;

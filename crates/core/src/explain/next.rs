@@ -10,7 +10,7 @@ use crate::model::{
 use crate::session::Session;
 use crate::session::limits::Limit;
 use crate::session::wedge::Wedge;
-use crate::session::workspace::Occasion;
+use crate::session::workspace::RemovalTrigger;
 
 /// What happens next, and when, if it waits for a time.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ impl Session {
     pub fn next(&self, policy: &Policy) -> Next {
         let next = match &self.run.phase {
             _ if let Some(removal) = self.removal() => {
-                let whose = if removal.occasion == Occasion::Rm { "it" } else { "its worktree" };
+                let whose = if removal.occasion == RemovalTrigger::Rm { "it" } else { "its worktree" };
                 Next::new(format!("{whose} is being removed"), None)
             }
             _ if let Some(stall) = self.stall_report() => Next::new(stall.advice, None),
@@ -50,7 +50,7 @@ impl Session {
 
     fn next_while_only_watched(&self, policy: &Policy) -> Option<Advice> {
         let is_off = policy.resume_found == Switch::Off;
-        Some(match (&self.run.phase, self.bar_to_adoption()) {
+        Some(match (&self.run.phase, self.why_not_adoptable()) {
             _ if !self.is_only_watched() => return None,
             _ if self.status.reason == Some(Reason::Remote) => {
                 "nothing: it is left to its own machine".into()
@@ -162,7 +162,7 @@ impl Session {
             return Next::new(what, Some(after(self.status.since, self.pause_before_nudge(policy))));
         }
         let what = match (prompting.held, policy.sleep_after.filter(|_| self.may_sleep_unasked())) {
-            _ if self.hold().is_some() && self.is_out_of_sight() => {
+            _ if self.hold().is_some() && self.has_no_reachable_terminal() => {
                 advice![
                     "nothing until a person prompts it, or ",
                     self.suggest(Restart),
@@ -221,7 +221,9 @@ impl Session {
         let remedy = self.next_remedy();
         let Some(guard) = wedge.guard else {
             let fallback = if remedy == Remedy::GiveUp { "ended" } else { "restarted" };
-            let what = format!("it is {fallback}, unless it obeys the interrupt and can be told to continue");
+            let what = format!(
+                "it is {fallback}, unless the interrupt ends its turn and it can be told to continue"
+            );
             return Next::new(what, wedge.interrupted_at.map(|at| after(at, INTERRUPT_TIMEOUT)));
         };
         let what = match guard {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::explain::{Incident, IncidentKind, News};
+use crate::explain::{Incident, IncidentDetail, IncidentKind};
 use crate::model::{Reach, after};
 
 /// A host is unreachable once it has been silent for this many of its heartbeats.
@@ -57,7 +57,8 @@ impl Contact {
     /// One for each absence, however long.
     pub fn incident(&self, of: &str, headline: &'static str, detail: String) -> Option<Incident> {
         let at = self.missed_at?;
-        let news = News::new(IncidentKind::Unreachable, headline, detail, self.seen_at.unwrap_or(at));
+        let news =
+            IncidentDetail::new(IncidentKind::Unreachable, headline, detail, self.seen_at.unwrap_or(at));
         Some(Incident { key: format!("@{of}/unreachable/{at}"), news: Some(news) })
     }
 }

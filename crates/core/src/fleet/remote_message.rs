@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::explain::{Incident, IncidentKind, News};
+use crate::explain::{Incident, IncidentDetail, IncidentKind};
 use crate::model::{Event, Message, MessageStatus, Refusal, SessionId, after, words};
 
 /// For any one host.
@@ -205,7 +205,7 @@ impl RemoteMessage {
             _ => "may have missed a message",
         };
         let detail = self.message.detail.clone().unwrap_or_default();
-        let news = News::new(IncidentKind::Unconfirmed, headline, detail, self.message.changed_at);
+        let news = IncidentDetail::new(IncidentKind::Unconfirmed, headline, detail, self.message.changed_at);
         self.needs_person().then(|| Incident { key: self.message.id.0.clone(), news: Some(news) })
     }
 

@@ -15,7 +15,7 @@ use super::pull::PullStatus;
 use super::request::Need;
 use super::status::{Health, Mode, Origin, Reason, State, WorkStatus};
 use super::words::words;
-use super::worktree::Salvage;
+use super::worktree::SavedWork;
 
 /// An entry of the event log. Scripts read this form, so kinds and fields are only ever added.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -160,7 +160,7 @@ pub enum Event {
         /// Why it wasn't removed.
         kept: Option<String>,
         #[serde(flatten)]
-        salvage: Salvage,
+        salvage: SavedWork,
     },
     GaveUp {
         reason: Reason,

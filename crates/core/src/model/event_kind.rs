@@ -19,7 +19,7 @@ macro_rules! kinds {
         }
 
         impl Event {
-            /// A new or renamed event fails to compile here, until it is given its chronicles.
+            /// A new or renamed event fails to compile here, until it is given its groups.
             pub fn kind(&self) -> EventKind {
                 match self {
                     $(Self::$name { .. } => EventKind::$name,)*
@@ -38,13 +38,13 @@ kinds! {
 
 /// A selection from a session's events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Chronicle {
+pub enum EventGroup {
     /// Mishaps and remedies. A turn that failed is one too.
     Incidents,
     /// What dogwatch did for it, or held back from.
-    Deeds,
+    Actions,
     /// Its changes of state, and its recoveries.
-    Course,
+    Timeline,
 }
 
 words! {
@@ -57,9 +57,9 @@ words! {
     }
 }
 
-impl Chronicle {
+impl EventGroup {
     pub fn has(self, kind: EventKind) -> bool {
-        kind.chronicles().contains(&self)
+        kind.groups().contains(&self)
     }
 
     pub fn kinds(self) -> Vec<EventKind> {
@@ -68,16 +68,16 @@ impl Chronicle {
 }
 
 impl EventKind {
-    fn chronicles(self) -> &'static [Chronicle] {
-        use Chronicle::{Course, Deeds, Incidents};
+    fn groups(self) -> &'static [EventGroup] {
+        use EventGroup::{Actions, Incidents, Timeline};
         use EventKind::*;
         match self {
-            Resume | Healing | Released => &[Incidents, Deeds, Course],
-            Skipped | GaveUp | Reaction | Worktree => &[Incidents, Deeds],
-            Ended => &[Incidents, Course],
+            Resume | Healing | Released => &[Incidents, Actions, Timeline],
+            Skipped | GaveUp | Reaction | Worktree => &[Incidents, Actions],
+            Ended => &[Incidents, Timeline],
             Health | Woken | Task | Stalled => &[Incidents],
-            Placed | Leftovers | Paused => &[Deeds],
-            State => &[Course],
+            Placed | Leftovers | Paused => &[Actions],
+            State => &[Timeline],
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request
             | Answered | Interrupt | Ending | Pool | Notification | Notified | Caps | PullRequest | Forge
             | Undecided | Gap | Auto | Orchestrator | Renamed | Removed | RemoteMessage | Host | Hub

@@ -48,8 +48,8 @@ pub struct Pane {
 
 /// What is left of an external run whose process is gone.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Traces {
-    pub residue: Residue,
+pub struct ExitEvidence {
+    pub exit_marker: ExitMarker,
     pub terminal: Terminal,
     /// When its terminal was last read from, to within several seconds.
     pub last_key: Option<Timestamp>,
@@ -59,11 +59,11 @@ pub struct Traces {
 
 /// An entry or a lock that the agent removes when it leaves in good order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Residue {
+pub enum ExitMarker {
     #[default]
     None,
     /// And its records say that a person told it to exit.
-    Farewell,
+    CleanExit,
     OfCrash,
     /// This agent leaves the same when its terminal is closed.
     OfCrashOrHangUp,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::external::Traces;
+use super::external::ExitEvidence;
 use super::ids::{ConversationId, MessageId, ProcessId, RunNumber, WriteId};
 use super::request::{Ask, Need};
 use super::usage::Usage;
@@ -118,7 +118,7 @@ pub enum Fact {
     },
     Exited(Exit, Occupancy),
     /// The process of an external run is gone.
-    Vanished(Traces),
+    Vanished(ExitEvidence),
     /// The process of an external run has closed the conversation, and lives on.
     LetGo,
     PaneIsCalled(String),

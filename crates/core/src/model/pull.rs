@@ -16,8 +16,8 @@ pub struct Pull {
     pub head: String,
     /// The branch that it is to be merged into.
     pub base: String,
-    pub life: Life,
-    pub merging: Merging,
+    pub life: PullState,
+    pub merging: Mergeability,
     /// By those with write access.
     pub review: Review,
     /// Of `head`, and of its turn in a merge queue.
@@ -29,7 +29,7 @@ pub struct Pull {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life {
+pub enum PullState {
     Draft,
     Open,
     Merged,
@@ -38,7 +38,7 @@ pub enum Life {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Merging {
+pub enum Mergeability {
     /// The forge hasn't worked it out yet.
     Unknown,
     Clean,
@@ -118,15 +118,15 @@ impl Pull {
     pub(crate) fn status(&self, awaits_checks: bool) -> PullStatus {
         let is_green = self.checks.iter().all(|check| check.outcome == Outcome::Passed);
         match (self.life, self.review, self.merging) {
-            (Life::Merged, ..) => PullStatus::Merged,
-            (Life::Closed, ..) => PullStatus::Closed,
+            (PullState::Merged, ..) => PullStatus::Merged,
+            (PullState::Closed, ..) => PullStatus::Closed,
             _ if self.has_check(Outcome::Failed) => PullStatus::CiFailing,
             (_, Review::ChangesRequested, _) => PullStatus::ChangesRequested,
-            (_, _, Merging::Conflicting) => PullStatus::Conflicting,
-            (Life::Draft, ..) => PullStatus::Draft,
-            (Life::Open, _, Merging::Clean) if is_green && !awaits_checks => PullStatus::Mergeable,
-            (Life::Open, Review::Approved, _) => PullStatus::Approved,
-            (Life::Open, Review::None, _) => PullStatus::Open,
+            (_, _, Mergeability::Conflicting) => PullStatus::Conflicting,
+            (PullState::Draft, ..) => PullStatus::Draft,
+            (PullState::Open, _, Mergeability::Clean) if is_green && !awaits_checks => PullStatus::Mergeable,
+            (PullState::Open, Review::Approved, _) => PullStatus::Approved,
+            (PullState::Open, Review::None, _) => PullStatus::Open,
         }
     }
 }

@@ -18,7 +18,7 @@ pub enum WorktreeOrder {
 /// What came of [`Effect::RemoveWorktree`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum WorktreeOutcome {
-    Removed(Salvage),
+    Removed(SavedWork),
     /// Another session is using it, and will see to it.
     InUse(String),
     /// It holds work, or git refused. Nothing in it was changed.
@@ -27,7 +27,7 @@ pub enum WorktreeOutcome {
 
 /// Where the contents of a removed worktree went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Salvage {
+pub struct SavedWork {
     /// The ignored files that were deleted, since they can be made again.
     pub ignored: Vec<String>,
     /// The git ref that holds its uncommitted and unpushed work.
@@ -39,7 +39,7 @@ pub struct Salvage {
     pub rescued_to: Option<PathBuf>,
 }
 
-impl Salvage {
+impl SavedWork {
     /// Clauses that follow "its worktree was removed".
     pub(crate) fn clauses(&self) -> String {
         let list = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));

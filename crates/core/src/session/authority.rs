@@ -110,7 +110,7 @@ impl Actor {
         match is_itself {
             true if scope == Scope::Controlled => Err(Denial::Itself(agent.name.clone())),
             true => Ok(()),
-            false if agent.is_orchestrator || agent.owns(target) => target.bar_to_agents(power),
+            false if agent.is_orchestrator || agent.owns(target) => target.check_left_to_person(power),
             false => Err(Denial::NotItsOwn { to, target: target.name.clone(), agent: agent.name.clone() }),
         }
     }
@@ -139,7 +139,7 @@ impl Agent {
 
 impl Session {
     /// What control of a session doesn't give: to undo a person's stop, or to get round a limit.
-    fn bar_to_agents(&self, power: Power) -> Result<(), Denial> {
+    fn check_left_to_person(&self, power: Power) -> Result<(), Denial> {
         let left = |why| Err(Denial::LeftToPerson { target: self.name.clone(), why });
         let makes_a_process = matches!(power, Power::Revive | Power::Fork);
         let is_a_persons = |message: &Message| message.sender == Sender::Person;

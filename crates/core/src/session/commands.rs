@@ -118,7 +118,7 @@ fn check_reach(step: &mut Step, command: &Command, is_remote: bool) -> Result<()
     }
     if !session.is_only_watched() {
         return match command.kind() {
-            Sends | Types if !is_over && session.is_out_of_sight() => Err(Refusal::NoPane),
+            Sends | Types if !is_over && session.has_no_reachable_terminal() => Err(Refusal::NoPane),
             Sends | Types | Ends | Starts | Adopts | Records => Ok(()),
         };
     }
@@ -129,7 +129,7 @@ fn check_reach(step: &mut Step, command: &Command, is_remote: bool) -> Result<()
         Adopts => Ok(()),
         Starts if is_over => adoption::adopt(step),
         Sends if session.origin() != Origin::Found => Ok(()),
-        Sends | Types | Ends | Starts => Err(session.bar_to_adoption().unwrap_or(Refusal::OnlyWatched)),
+        Sends | Types | Ends | Starts => Err(session.why_not_adoptable().unwrap_or(Refusal::OnlyWatched)),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::adoption::Finding;
+use super::adoption::FoundProcess;
 use super::commands::apply_command;
-use super::limits::Tally;
+use super::limits::BacklogUsage;
 use super::observe::observe;
 use super::peers::Host;
 use super::state::Session;
@@ -24,8 +24,8 @@ pub enum Input {
     /// The first input of a new session.
     Created,
     /// The first input of a found session, or a process that somebody has started in its conversation since.
-    Found(Finding),
-    Counted(Tally),
+    Found(FoundProcess),
+    Counted(BacklogUsage),
     /// A new daemon has loaded the session, and knows of no effect in progress.
     Loaded,
     /// Records of the session were lost or damaged, and have been rebuilt.

@@ -1,6 +1,6 @@
 //! Which rule takes each fact about a run.
 
-use super::limits::Share;
+use super::limits::AllowanceUse;
 use super::liveness::Suspension;
 use super::step::Step;
 use super::{delivery, history, lifecycle, limits, liveness, recovery, wedge};
@@ -24,7 +24,7 @@ pub(super) fn observe(step: &mut Step, Observation { run, at, fact }: Observatio
         Fact::MendedCopy { original, copy } => history::note_mended_copy(step, original, copy),
         Fact::Used(more) => limits::note_used(step, more, at),
         Fact::Allowance { period, used_percent, resets_at } => {
-            limits::note_share(step, period, Share { used_percent, resets_at, seen_at: at });
+            limits::note_share(step, period, AllowanceUse { used_percent, resets_at, seen_at: at });
         }
         Fact::Uncounted(backlog) => step.session.limits.add_backlog(backlog),
         Fact::CallsTool => delivery::mark_ambiguous(step),

@@ -121,7 +121,7 @@ impl Session {
     }
 
     pub fn can_take_replies(&self) -> bool {
-        !self.is_only_watched() && !self.is_out_of_sight() && !self.run.capabilities.is_plain
+        !self.is_only_watched() && !self.has_no_reachable_terminal() && !self.run.capabilities.is_plain
     }
 
     pub fn health(&self) -> Health {

@@ -6,7 +6,7 @@ pub const DEEPEST_CHAIN: usize = 5;
 
 /// Each reads as the rest of a sentence that starts with the chain.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Impasse {
+pub enum ChainError {
     #[error("goes round in a circle; put what that team should know in your reply instead")]
     Cycle,
     #[error("leads from a team to itself")]
@@ -31,18 +31,18 @@ pub struct Traffic {
 }
 
 /// `chain` is the teams that an ask has come through, the one that makes it last.
-pub fn check_chain(chain: &[String], to: &str) -> Result<(), Impasse> {
+pub fn check_chain(chain: &[String], to: &str) -> Result<(), ChainError> {
     match chain.len() {
-        _ if chain.last().is_some_and(|team| team == to) => Err(Impasse::Itself),
-        _ if chain.iter().any(|team| team == to) => Err(Impasse::Cycle),
+        _ if chain.last().is_some_and(|team| team == to) => Err(ChainError::Itself),
+        _ if chain.iter().any(|team| team == to) => Err(ChainError::Cycle),
         ..=DEEPEST_CHAIN => Ok(()),
-        _ => Err(Impasse::TooDeep),
+        _ => Err(ChainError::TooDeep),
     }
 }
 
 impl Traffic {
     /// Whether the lane will come to a new message, supposing that every turn ends once it has its replies.
-    pub fn check(&self, lane: &str) -> Result<(), Impasse> {
+    pub fn check(&self, lane: &str) -> Result<(), ChainError> {
         let involved = self.waits.iter().flat_map(|(waiter, awaited)| [waiter.as_str(), awaited]);
         let mut stuck: BTreeSet<&str> = involved.chain([lane]).collect();
         loop {
@@ -55,9 +55,9 @@ impl Traffic {
             match stuck.iter().copied().find(can_finish) {
                 Some(freed) if freed == lane => return Ok(()),
                 Some(freed) => stuck.remove(freed),
-                None if self.max_processes == 0 => return Err(Impasse::NoPool),
-                None if has_room || self.in_pool.contains(lane) => return Err(Impasse::Deadlock),
-                None => return Err(Impasse::NoSlot(self.max_processes)),
+                None if self.max_processes == 0 => return Err(ChainError::NoPool),
+                None if has_room || self.in_pool.contains(lane) => return Err(ChainError::Deadlock),
+                None => return Err(ChainError::NoSlot(self.max_processes)),
             };
         }
     }

@@ -5,5 +5,5 @@ mod chain;
 mod team;
 
 pub use caller::Caller;
-pub use chain::{DEEPEST_CHAIN, Impasse, Traffic, check_chain};
+pub use chain::{ChainError, DEEPEST_CHAIN, Traffic, check_chain};
 pub use team::{NoSuchConversation, Takeover, Team, choose_takeover};

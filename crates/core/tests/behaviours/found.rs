@@ -4,10 +4,10 @@ use dogwatch_core::*;
 
 use crate::bench::*;
 
-pub fn finding(owner: Owner) -> Finding {
+pub fn finding(owner: Owner) -> FoundProcess {
     let pane = Pane { socket: "/tmux".into(), server: process(2), id: "%0".into(), label: "work:0.0".into() };
     let external = External { owner, shell: Some(process(3)), as_of: None };
-    Finding {
+    FoundProcess {
         process: Some(process(4)),
         external,
         pane: Some(pane),
@@ -19,7 +19,7 @@ pub fn finding(owner: Owner) -> Finding {
     }
 }
 
-pub fn found(finding: Finding) -> Bench {
+pub fn found(finding: FoundProcess) -> Bench {
     let mut bench = Bench::unborn();
     bench.step(vec![Input::Found(finding)]).unwrap();
     bench.see([
@@ -40,7 +40,7 @@ fn start_turn(bench: &mut Bench) {
 }
 
 pub fn crash() -> Fact {
-    Fact::Vanished(Traces { residue: Residue::OfCrash, ..Traces::default() })
+    Fact::Vanished(ExitEvidence { exit_marker: ExitMarker::OfCrash, ..ExitEvidence::default() })
 }
 
 fn assert_untouched(bench: &Bench) {
@@ -49,7 +49,7 @@ fn assert_untouched(bench: &Bench) {
 
 #[test]
 fn dead_needs_a_sign_of_a_crash_and_an_adopted_session_also_outlasts_a_shutdown() {
-    use {Residue as R, State::*, Terminal as T};
+    use {ExitMarker as R, State::*, Terminal as T};
     // What is left, whether the host has booted, whether a turn is open, and the verdicts if found and if adopted.
     let table = [
         (R::None, T::Open, false, false, [Stopped, Stopped]),
@@ -63,12 +63,17 @@ fn dead_needs_a_sign_of_a_crash_and_an_adopted_session_also_outlasts_a_shutdown(
         (R::OfCrashOrHangUp, T::Open, false, false, [Dead, Dead]),
         (R::OfCrashOrHangUp, T::Closed, false, false, [Stopped, Stopped]),
     ];
-    for row @ (residue, terminal, has_rebooted, is_in_turn, verdicts) in table {
+    for row @ (exit_marker, terminal, has_rebooted, is_in_turn, verdicts) in table {
         let verdict = |is_adopted: bool| {
             let mut bench = found(finding(Owner::Person));
             is_adopted.then(|| bench.command(Command::Adopt).unwrap());
             is_in_turn.then(|| start_turn(&mut bench));
-            bench.see([Fact::Vanished(Traces { residue, terminal, has_rebooted, ..Traces::default() })]);
+            bench.see([Fact::Vanished(ExitEvidence {
+                exit_marker,
+                terminal,
+                has_rebooted,
+                ..ExitEvidence::default()
+            })]);
             bench.state()
         };
         assert_eq!([verdict(false), verdict(true)], verdicts, "{row:?}");
@@ -106,8 +111,11 @@ fn nothing_is_done_to_a_session_that_is_only_watched() {
 #[test]
 fn one_that_cannot_be_tied_to_a_process_or_pane_is_never_wedged() {
     for is_tied in [true, false] {
-        let mut bench =
-            found(Finding { pane: None, process: is_tied.then(|| process(4)), ..finding(Owner::Person) });
+        let mut bench = found(FoundProcess {
+            pane: None,
+            process: is_tied.then(|| process(4)),
+            ..finding(Owner::Person)
+        });
         is_tied.then(|| bench.command(Command::Adopt).unwrap());
         bench.signs = Some(silence);
         start_turn(&mut bench);
@@ -176,25 +184,31 @@ fn adoption_sends_the_continuation_that_a_limit_called_for() {
 fn a_backlog_is_added_once() {
     let mut bench = found(finding(Owner::Vendor));
     bench.see([Fact::Uncounted(vec![("/record".into(), 9)])]);
-    let tally = Input::Counted(Tally(vec![(bench.now, Usage::of_tokens(5, 1))]));
+    let tally = Input::Counted(BacklogUsage(vec![(bench.now, Usage::of_tokens(5, 1))]));
     bench.step(vec![tally.clone(), tally]).unwrap();
     assert_eq!(bench.session.usage().tokens(), 6);
 }
 
 #[test]
 fn a_person_who_leaves_in_mid_turn_has_stopped_it() {
-    let verdict = |residue, key_ago: Option<u64>| {
+    let verdict = |exit_marker, key_ago: Option<u64>| {
         let mut bench = found(finding(Owner::Person));
         start_turn(&mut bench);
         let began = bench.now;
         bench.pass(seconds(30));
         let last_key = Some(key_ago.map_or(began, |ago| bench.now - seconds(ago)));
-        bench.see([Fact::Vanished(Traces { residue, last_key, ..Traces::default() })]);
+        bench.see([Fact::Vanished(ExitEvidence { exit_marker, last_key, ..ExitEvidence::default() })]);
         bench.state()
     };
-    assert_eq!([verdict(Residue::Farewell, None), verdict(Residue::None, Some(2))], [State::Stopped; 2]);
-    let others =
-        [verdict(Residue::None, None), verdict(Residue::None, Some(20)), verdict(Residue::OfCrash, Some(2))];
+    assert_eq!(
+        [verdict(ExitMarker::CleanExit, None), verdict(ExitMarker::None, Some(2))],
+        [State::Stopped; 2]
+    );
+    let others = [
+        verdict(ExitMarker::None, None),
+        verdict(ExitMarker::None, Some(20)),
+        verdict(ExitMarker::OfCrash, Some(2)),
+    ];
     assert_eq!(others, [State::Dead; 3]);
 }
 
@@ -217,7 +231,7 @@ fn a_stopped_session_of_ours_shows_its_visitor_and_is_as_before_afterwards() {
         bench.command(Command::Stop).unwrap();
         bench.tidy_up(&resumable());
         bench.effects.clear();
-        bench.step(vec![Input::Found(Finding { has_settings: false, ..finding(visitor) })]).unwrap();
+        bench.step(vec![Input::Found(FoundProcess { has_settings: false, ..finding(visitor) })]).unwrap();
         bench.check_in();
         bench.send("for later");
         assert_eq!((bench.state(), bench.command(Command::Resume)), (State::Idle, Err(Refusal::Visited)));
@@ -236,7 +250,7 @@ fn a_found_session_that_reappears_elsewhere_moves_there_only_with_its_settings()
     for (has_settings, cwd) in [(true, "/elsewhere"), (false, "/theirs")] {
         let mut bench = found(finding(Owner::Person));
         bench.see([crash()]);
-        let again = Finding { has_settings, cwd: "/elsewhere".into(), ..finding(Owner::Person) };
+        let again = FoundProcess { has_settings, cwd: "/elsewhere".into(), ..finding(Owner::Person) };
         bench.step(vec![Input::Found(again)]).unwrap();
         assert_eq!((bench.session.run.number.0, bench.session.spec.cwd.to_str()), (2, Some(cwd)));
     }

@@ -52,7 +52,8 @@ impl Pack {
 
     pub fn plan(&self) -> Vec<String> {
         let sessions = self.map(|bench| (bench.session.clone(), bench.policy.clone()));
-        let told = |step: Intention| format!("{} {} {}", step.session, step.resumes, step.reason.as_str());
+        let told =
+            |step: PlannedResume| format!("{} {} {}", step.session, step.resumes, step.reason.as_str());
         plan(&sessions, self.0[0].host.id.clone(), self.0[0].now).into_iter().map(told).collect()
     }
 

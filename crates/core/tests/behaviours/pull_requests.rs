@@ -19,8 +19,8 @@ fn pull(head: &str) -> Pull {
         ended_at: None,
         head: head.into(),
         base: "main".into(),
-        life: Life::Open,
-        merging: Merging::Clean,
+        life: PullState::Open,
+        merging: Mergeability::Clean,
         review: Review::None,
         checks: vec![],
         comments: vec![],
@@ -53,7 +53,7 @@ fn commented(texts: &[&str]) -> Pull {
 }
 
 fn merged() -> Pull {
-    Pull { life: Life::Merged, ended_at: Some(pull("a").opened_at), ..pull("a") }
+    Pull { life: PullState::Merged, ended_at: Some(pull("a").opened_at), ..pull("a") }
 }
 
 impl Bench {
@@ -74,7 +74,7 @@ impl Bench {
         }
     }
 
-    fn call(&self) -> Option<CallKind> {
+    fn call(&self) -> Option<PullAlertKind> {
         self.session.tracking().calls.last().map(|call| call.kind)
     }
 
@@ -89,22 +89,22 @@ fn the_status_names_what_is_most_in_the_way() {
     let approved = Pull { review: Review::Approved, ..pull("a") };
     let cases = [
         (pull("a"), "open"),
-        (Pull { life: Life::Draft, ..approved.clone() }, "draft"),
-        (Pull { life: Life::Draft, review: Review::ChangesRequested, ..failing("a") }, "ci_failing"),
+        (Pull { life: PullState::Draft, ..approved.clone() }, "draft"),
+        (Pull { life: PullState::Draft, review: Review::ChangesRequested, ..failing("a") }, "ci_failing"),
         (
-            Pull { review: Review::ChangesRequested, merging: Merging::Conflicting, ..pull("a") },
+            Pull { review: Review::ChangesRequested, merging: Mergeability::Conflicting, ..pull("a") },
             "changes_requested",
         ),
-        (Pull { merging: Merging::Conflicting, ..approved.clone() }, "conflicting"),
-        (Pull { merging: Merging::Unknown, ..approved.clone() }, "approved"),
-        (Pull { merging: Merging::Blocked, ..approved.clone() }, "approved"),
+        (Pull { merging: Mergeability::Conflicting, ..approved.clone() }, "conflicting"),
+        (Pull { merging: Mergeability::Unknown, ..approved.clone() }, "approved"),
+        (Pull { merging: Mergeability::Blocked, ..approved.clone() }, "approved"),
         (Pull { checks: vec![check("test", Outcome::Pending)], ..approved.clone() }, "approved"),
         (Pull { checks: vec![check("test", Outcome::Void)], ..approved.clone() }, "approved"),
         (Pull { checks: vec![check("test", Outcome::Passed)], ..approved }, "mergeable"),
         (passing("a"), "mergeable"),
-        (Pull { merging: Merging::Blocked, ..passing("a") }, "open"),
-        (Pull { life: Life::Draft, ..passing("a") }, "draft"),
-        (Pull { life: Life::Closed, ..failing("a") }, "closed"),
+        (Pull { merging: Mergeability::Blocked, ..passing("a") }, "open"),
+        (Pull { life: PullState::Draft, ..passing("a") }, "draft"),
+        (Pull { life: PullState::Closed, ..failing("a") }, "closed"),
         (merged(), "merged"),
     ];
     for (pull, expected) in cases {
@@ -129,7 +129,7 @@ fn failed_ci_is_sent_twice_and_then_a_person_is_asked_however_it_flaps() {
 
     bench.poll_and_work(failing("e"));
     bench.poll_and_work(failing("e"));
-    assert_eq!((bench.ledger.len(), bench.call()), (2, Some(CallKind::CiFailing)));
+    assert_eq!((bench.ledger.len(), bench.call()), (2, Some(PullAlertKind::CiFailing)));
     assert!(bench.session.needs_person() && bench.state() == State::Idle);
     assert_eq!(bench.told, ["keeps failing CI"]);
 
@@ -201,7 +201,7 @@ fn forge_text_stays_inside_its_quotation() {
 #[test]
 fn a_conflict_is_sent_once_until_it_has_been_resolved() {
     let mut bench = in_worktree();
-    use Merging::*;
+    use Mergeability::*;
     let night = [
         ("a", Conflicting),
         ("a", Unknown),
@@ -230,17 +230,17 @@ fn approved_and_green_tells_a_person_once_and_does_nothing_else() {
     };
     bench.pass(minutes(1));
     let effects = bench.effects.len();
-    bench.poll(with(Outcome::Passed, Merging::Clean));
-    bench.poll(with(Outcome::Passed, Merging::Unknown));
-    assert_eq!(bench.call(), Some(CallKind::Mergeable));
-    bench.poll(with(Outcome::Pending, Merging::Clean));
+    bench.poll(with(Outcome::Passed, Mergeability::Clean));
+    bench.poll(with(Outcome::Passed, Mergeability::Unknown));
+    assert_eq!(bench.call(), Some(PullAlertKind::Mergeable));
+    bench.poll(with(Outcome::Pending, Mergeability::Clean));
     assert_eq!(bench.call(), None);
-    bench.poll(with(Outcome::Passed, Merging::Clean));
-    assert_eq!((bench.call(), &bench.told[..]), (Some(CallKind::Mergeable), &["is ready to merge"][..]));
+    bench.poll(with(Outcome::Passed, Mergeability::Clean));
+    assert_eq!((bench.call(), &bench.told[..]), (Some(PullAlertKind::Mergeable), &["is ready to merge"][..]));
     assert_eq!(bench.effects.len(), effects);
 
     bench.mark(WorkStatus::Done, Sender::Person);
-    bench.poll(with(Outcome::Passed, Merging::Clean));
+    bench.poll(with(Outcome::Passed, Mergeability::Clean));
     assert_eq!(bench.call(), None);
 }
 
@@ -254,7 +254,7 @@ fn with_neither_checks_nor_an_approval_each_commit_first_waits_for_checks_to_app
         assert_eq!((bench.session.tracking().status(), bench.call()), (PullStatus::Open, None));
         bench.pass(seconds(1));
         bench.poll(pull(head));
-        assert_eq!(bench.call(), Some(CallKind::Mergeable));
+        assert_eq!(bench.call(), Some(PullAlertKind::Mergeable));
     }
 
     bench.poll(passing("c"));
@@ -275,7 +275,7 @@ fn one_quick_check_does_not_speak_for_those_that_have_yet_to_appear() {
     let (opened, pushed) = (passing("a"), Pull { review: Review::Approved, ..passing("b") });
     assert_eq!([1, 14, 1].map(|wait| status_after(wait, &opened)), ["open", "open", "mergeable"]);
     assert_eq!([600, 14, 1].map(|wait| status_after(wait, &pushed)), ["approved", "approved", "mergeable"]);
-    assert_eq!(status_after(600, &Pull { life: Life::Draft, ..pushed.clone() }), "draft");
+    assert_eq!(status_after(600, &Pull { life: PullState::Draft, ..pushed.clone() }), "draft");
     assert_eq!([600, 14, 1].map(|wait| status_after(wait, &pushed)), ["approved", "approved", "mergeable"]);
 }
 
@@ -373,7 +373,7 @@ fn a_merge_lets_the_turn_end_then_stops_the_session_and_then_removes_the_worktre
     assert_eq!(bench.count(&Effect::RemoveWorktree), 2);
     assert_eq!(bench.command(Command::Resume), Err(Refusal::WorktreeBeingRemoved));
 
-    bench.step(vec![Input::Worktree(WorktreeOutcome::Removed(Salvage::default()))]).unwrap();
+    bench.step(vec![Input::Worktree(WorktreeOutcome::Removed(SavedWork::default()))]).unwrap();
     assert!(!bench.session.is_tracked() && bench.session.tracking().worktree.is_none());
     assert_eq!(bench.told, ["is done"]);
 }
@@ -438,10 +438,10 @@ fn a_plain_program_is_never_prompted_and_no_call_to_a_person_hides_another() {
     let calls = |bench: &Bench| Vec::from_iter(bench.session.tracking().calls.iter().map(|call| call.kind));
     bench.poll(with(Outcome::Pending));
     bench.poll(with(Outcome::Failed));
-    assert_eq!(calls(&bench), [CallKind::Comments, CallKind::CiFailing]);
+    assert_eq!(calls(&bench), [PullAlertKind::Comments, PullAlertKind::CiFailing]);
     bench.pass(minutes(1));
     bench.poll(with(Outcome::Passed));
-    assert_eq!(calls(&bench), [CallKind::Comments, CallKind::Mergeable]);
+    assert_eq!(calls(&bench), [PullAlertKind::Comments, PullAlertKind::Mergeable]);
     assert_eq!((bench.ledger.len(), bench.told.len()), (0, 3));
 }
 
@@ -482,7 +482,7 @@ fn a_worktree_that_is_kept_calls_a_person() {
 #[test]
 fn an_outage_is_logged_once_and_changes_nothing_else() {
     let mut bench = in_worktree();
-    let blocked = Pull { merging: Merging::Blocked, ..pull("a") };
+    let blocked = Pull { merging: Mergeability::Blocked, ..pull("a") };
     bench.poll(blocked.clone());
     let (before, events) = (bench.session.clone(), bench.events.len());
     for cause in ["refused", "timed out"] {

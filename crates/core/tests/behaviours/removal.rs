@@ -51,7 +51,7 @@ fn a_new_daemon_takes_up_a_removal_at_either_stage() {
     bench.step(vec![Input::Loaded]).unwrap();
     assert_eq!(counts(&bench), [2, 0]);
 
-    report(&mut bench, WorktreeOutcome::Removed(Salvage::default()));
+    report(&mut bench, WorktreeOutcome::Removed(SavedWork::default()));
     bench.step(vec![Input::Loaded]).unwrap();
     assert_eq!(counts(&bench), [2, 2]);
     assert_eq!(bench.command(message()), Err(Refusal::BeingRemoved));

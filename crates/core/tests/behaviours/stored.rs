@@ -24,7 +24,7 @@ fn every_stored_name_is_pinned() {
         MessageStatus,
         Sender, Actor, Activity, Reading, TurnOutcome, Turn, Goal, Stage, Phase, Answer, Action
     );
-    trace!(Reaction, Merging, PullStatus, CallKind, WindDown, Occasion, WorktreeOrder);
+    trace!(Reaction, Mergeability, PullStatus, PullAlertKind, WindDown, RemovalTrigger, WorktreeOrder);
     trace!(RemoteMessageKind, Transmission, EventKind);
     trace!(StoredSession, Message, RemoteMessage, Contact);
 

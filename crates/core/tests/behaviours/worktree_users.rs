@@ -15,7 +15,7 @@ fn after(command: Command) -> Session {
 
 /// After a merge, and at `rm`.
 fn keeps(session: &Session, owner: &Session, tree: &str) -> [bool; 2] {
-    [Occasion::Merge, Occasion::Rm]
+    [RemovalTrigger::Merge, RemovalTrigger::Rm]
         .map(|occasion| session.keeps_worktree_of(owner, Path::new(tree), occasion))
 }
 

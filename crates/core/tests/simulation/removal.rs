@@ -68,7 +68,7 @@ impl Night {
                     (0..self.seats.len()).any(|at| self.is_in_worktree(at) && self.seats[at].agent.is_some());
                 self.check(at, !is_used, "no worktree is deleted under an agent");
                 self.worktree = Worktree::BeingDeleted;
-                WorktreeOutcome::Removed(Salvage::default())
+                WorktreeOutcome::Removed(SavedWork::default())
             }
         };
         let span = self.dice.seconds(0..15);

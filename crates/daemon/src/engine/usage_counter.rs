@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_core::{Session, SessionId, Tally, Usage};
+use dogwatch_core::{BacklogUsage, Session, SessionId, Usage};
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 
 use crate::report::ReportSender;
@@ -10,7 +10,7 @@ use crate::runner::supervised::Supervised;
 
 pub struct CountedUsage {
     pub session: SessionId,
-    pub tally: Tally,
+    pub tally: BacklogUsage,
 }
 
 pub struct UsageCounter {
@@ -50,7 +50,7 @@ impl UsageCounter {
                     *used.entry(at.round(quarter).unwrap_or(at)).or_default() += more
                 });
             }
-            reports.send(CountedUsage { session, tally: Tally(used.into_iter().collect()) });
+            reports.send(CountedUsage { session, tally: BacklogUsage(used.into_iter().collect()) });
         });
     }
 

@@ -50,7 +50,7 @@ impl Api {
             answerable: session.pending_request().is_some_and(|it| it.ask.answerable)
                 && !session.is_only_watched(),
             only_watched: session.is_only_watched(),
-            adoptable: session.is_only_watched() && !run.is_over() && session.bar_to_adoption().is_none(),
+            adoptable: session.is_only_watched() && !run.is_over() && session.why_not_adoptable().is_none(),
             health: session.health().into(),
             health_reason: session.degraded().map(|cause| cause.reason.into()),
             health_detail: session.degraded().map(|cause| cause.detail.clone()),

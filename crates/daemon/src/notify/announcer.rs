@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use dogwatch_config::{Config, Notifier, TO_COME_BACK};
-use dogwatch_core::{Event, Incident, IncidentKind, News, Session, SessionId};
+use dogwatch_core::{Event, Incident, IncidentDetail, IncidentKind, Session, SessionId};
 use dogwatch_notify::{Alert, Item, Open, Outbox, Plan, Undelivered};
 use dogwatch_store::{Notification, Reader, Store};
 use jiff::Timestamp;
@@ -144,7 +144,7 @@ impl Announcer {
             (
                 Incident {
                     key: id,
-                    news: Some(News::new(IncidentKind::Note, "has a note for you", text, at)),
+                    news: Some(IncidentDetail::new(IncidentKind::Note, "has a note for you", text, at)),
                 },
                 sender,
             )

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_agents::{Finder, Program, Setup};
-use dogwatch_core::{Fact, Occupancy, Presence, ProcessId, Residue, Terminal, Traces};
+use dogwatch_core::{ExitEvidence, ExitMarker, Fact, Occupancy, Presence, ProcessId, Terminal};
 use dogwatch_os::process::{Invocation, Process};
 use dogwatch_os::{Native, Processes};
 use jiff::Timestamp;
@@ -19,7 +19,7 @@ const RECENT: Duration = Duration::from_secs(10);
 pub enum ProbeResult {
     /// The answer will come with a later probe.
     Deferred,
-    Vanished(Traces),
+    Vanished(ExitEvidence),
     /// With what is known of its pane.
     Present {
         agent: Presence,
@@ -73,7 +73,7 @@ impl Supervised {
                 self.run.probe_at = now.checked_add(TMUX_EXIT_DELAY).ok();
                 return ProbeResult::Deferred;
             }
-            return ProbeResult::Vanished(self.traces(&agent, terminal, found == Presence::Rebooted));
+            return ProbeResult::Vanished(self.evidence(&agent, terminal, found == Presence::Rebooted));
         }
         // The first probe doesn't wait for the pane, so that a hung tmux can't delay a listing.
         let needs_read = self.open_pane().is_some() && self.session.run.is_vetted();
@@ -112,7 +112,7 @@ impl Supervised {
             return ProbeResult::Deferred;
         }
         if std::mem::take(&mut self.run.is_surely_over) {
-            return ProbeResult::Vanished(Traces::default());
+            return ProbeResult::Vanished(ExitEvidence::default());
         }
         let (setup, occupancy) = (self.setup(), self.occupancy());
         let doubt = match (self.driver.finder(), Native.all()) {
@@ -128,23 +128,29 @@ impl Supervised {
             Some(why) => {
                 ProbeResult::Present { agent: Presence::Unknown(why), pane: Presence::Alive, silence: None }
             }
-            None => ProbeResult::Vanished(Traces { occupancy, ..Traces::default() }),
+            None => ProbeResult::Vanished(ExitEvidence { occupancy, ..ExitEvidence::default() }),
         }
     }
 
-    fn traces(&self, agent: &ProcessId, terminal: Terminal, has_rebooted: bool) -> Traces {
+    fn evidence(&self, agent: &ProcessId, terminal: Terminal, has_rebooted: bool) -> ExitEvidence {
         let place = self.driver.finder().zip(self.session.conversation());
-        let residue = place.map(|(finder, conversation)| {
+        let exit_marker = place.map(|(finder, conversation)| {
             match self.session.run.is_shared() && !has_rebooted && finder.was_server_stopped(&self.setup()) {
-                true => Residue::Farewell,
-                false => finder.residue(&self.setup(), conversation, agent),
+                true => ExitMarker::CleanExit,
+                false => finder.exit_marker(&self.setup(), conversation, agent),
             }
         });
         // Discovery has just checked who has the conversation.
         let occupancy = if self.run.is_surely_over { Occupancy::default() } else { self.occupancy() };
         let device = self.shell().and_then(|shell| Native.streams_of(shell.pid)).map(|[input, _]| input);
         let last_key = device.and_then(|device| device.metadata().ok()?.accessed().ok()?.try_into().ok());
-        Traces { residue: residue.unwrap_or_default(), terminal, last_key, has_rebooted, occupancy }
+        ExitEvidence {
+            exit_marker: exit_marker.unwrap_or_default(),
+            terminal,
+            last_key,
+            has_rebooted,
+            occupancy,
+        }
     }
 
     fn terminal(&self) -> Terminal {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{Goal, Occasion, Reason, Salvage, Session, WorktreeOrder, WorktreeOutcome};
+use dogwatch_core::{Goal, Reason, RemovalTrigger, SavedWork, Session, WorktreeOrder, WorktreeOutcome};
 use dogwatch_git::{
     Checkout, Git, OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents,
 };
@@ -38,7 +38,7 @@ impl SessionWorktree {
     pub fn of<'a>(
         supervised: &Supervised,
         mut sessions: impl Iterator<Item = &'a Session>,
-        occasion: Occasion,
+        occasion: RemovalTrigger,
     ) -> Option<Self> {
         let session = &supervised.session;
         let path = session.tracking().worktree.clone()?;
@@ -77,13 +77,13 @@ impl SessionWorktree {
     }
 }
 
-fn salvage(SavedContents { ignored, saved_as, abandoned, rescued, rescued_to }: SavedContents) -> Salvage {
+fn salvage(SavedContents { ignored, saved_as, abandoned, rescued, rescued_to }: SavedContents) -> SavedWork {
     let listed = |mut names: Vec<String>| {
         let more = names.drain(MAX_LISTED.min(names.len())..).count();
         names.extend((more > 0).then(|| format!("and {more} more")));
         names
     };
-    Salvage {
+    SavedWork {
         ignored: listed(ignored),
         saved_as,
         abandoned: listed(abandoned),

@@ -4,7 +4,7 @@ mod actions;
 mod checks;
 mod queue;
 
-use dogwatch_core::{Merging, Pull};
+use dogwatch_core::{Mergeability, Pull};
 use dogwatch_git::Location;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -24,12 +24,12 @@ impl Dialect for Github {
     }
 
     /// Asking for a pull request is what has GitHub work this out, so the first answer is often null.
-    fn merging(&mut self, pull: &wire::Pull) -> Merging {
+    fn merging(&mut self, pull: &wire::Pull) -> Mergeability {
         match (pull.mergeable, pull.mergeable_state.as_deref()) {
-            (None, _) | (_, Some("unknown")) => Merging::Unknown,
-            (Some(false), _) => Merging::Conflicting,
-            (Some(true), None | Some("clean" | "has_hooks")) => Merging::Clean,
-            (Some(true), Some(_)) => Merging::Blocked,
+            (None, _) | (_, Some("unknown")) => Mergeability::Unknown,
+            (Some(false), _) => Mergeability::Conflicting,
+            (Some(true), None | Some("clean" | "has_hooks")) => Mergeability::Clean,
+            (Some(true), Some(_)) => Mergeability::Blocked,
         }
     }
 

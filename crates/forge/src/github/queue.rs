@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dogwatch_core::{Check, Merging, Outcome, Pull};
+use dogwatch_core::{Check, Mergeability, Outcome, Pull};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
@@ -66,7 +66,7 @@ pub fn checks(
     };
     let was_cancelled = tested.iter().any(|check| check.outcome == Outcome::Void);
     tested.retain(|check| check.outcome == Outcome::Failed);
-    if tested.is_empty() && was_dropped && !was_cancelled && pull.merging != Merging::Conflicting {
+    if tested.is_empty() && was_dropped && !was_cancelled && pull.merging != Mergeability::Conflicting {
         let is_certain = Timestamp::now().duration_since(until) >= FOR_THE_MERGE;
         return Ok(if is_certain {
             of_queue(Outcome::Failed, UNEXPLAINED)

@@ -15,7 +15,7 @@ use crate::session::{Run, Session, Step, delivery, verdict};
 
 /// A process that is, or was, in a conversation.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
+pub struct FoundProcess {
     /// `None` if none is known.
     pub process: Option<ProcessId>,
     pub external: External,
@@ -57,7 +57,7 @@ impl Run {
 
 impl Session {
     /// Its agent is in a terminal that can be neither read nor typed into.
-    pub(crate) fn is_out_of_sight(&self) -> bool {
+    pub(crate) fn has_no_reachable_terminal(&self) -> bool {
         let is_joined = self.run.is_shared() && !self.is_only_watched();
         self.run.external.is_some() && self.adoption.pane.is_none() && !is_joined
     }
@@ -81,7 +81,7 @@ impl Session {
     }
 
     /// One that dogwatch started keeps those that it was given.
-    pub fn takes_settings_of(&self, finding: &Finding) -> bool {
+    pub fn takes_settings_of(&self, finding: &FoundProcess) -> bool {
         finding.has_settings && self.adoption.origin != Origin::Started
     }
 
@@ -102,7 +102,7 @@ impl Session {
     }
 
     /// Why it can't be looked after as it is.
-    pub fn bar_to_adoption(&self) -> Option<Refusal> {
+    pub fn why_not_adoptable(&self) -> Option<Refusal> {
         match self.run.external.as_ref().map(|external| external.owner) {
             _ if self.adoption.origin != Origin::Found && self.is_only_watched() => Some(Refusal::Visited),
             _ if self.adoption.origin == Origin::Started => Some(Refusal::NotFound),
@@ -117,7 +117,7 @@ impl Session {
     }
 }
 
-pub(crate) fn note_finding(step: &mut Step, finding: Finding) {
+pub(crate) fn note_finding(step: &mut Step, finding: FoundProcess) {
     let is_new = step.session.run.number == RunNumber::FIRST
         && step.session.run.awaits_launch()
         && !step.session.run.is_over();
@@ -164,7 +164,7 @@ pub(crate) fn note_finding(step: &mut Step, finding: Finding) {
 }
 
 pub(crate) fn adopt(step: &mut Step) -> Result<(), Refusal> {
-    step.session.bar_to_adoption().map_or(Ok(()), Err)?;
+    step.session.why_not_adoptable().map_or(Ok(()), Err)?;
     change_origin(step, Origin::Adopted);
     if step.session.run.phase == Phase::Live {
         step.act(Effect::Probe);

@@ -5,6 +5,6 @@ mod found;
 mod state;
 
 pub use forgetting::{outdated, superfluous};
-pub use found::Finding;
+pub use found::FoundProcess;
 pub(crate) use found::{adopt, note_finding, release};
 pub(crate) use state::{RunAdoption, SessionAdoption};

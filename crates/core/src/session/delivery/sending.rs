@@ -29,7 +29,7 @@ impl Session {
     }
 
     pub(crate) fn can_write(&self) -> bool {
-        self.run.phase == Phase::Live && self.run.doubt().is_none() && !self.is_out_of_sight()
+        self.run.phase == Phase::Live && self.run.doubt().is_none() && !self.has_no_reachable_terminal()
     }
 
     /// Why an idle agent isn't getting its next message.
@@ -37,7 +37,7 @@ impl Session {
         let run = &self.run;
         if !matches!(self.status.state, State::Idle | State::Alive) || self.next_message().is_none() {
             None
-        } else if self.is_out_of_sight() {
+        } else if self.has_no_reachable_terminal() {
             Some("it is in no tmux pane, so nothing can be typed into it")
         } else if run.is_suspended() {
             Some("messages are held while it is suspended")

@@ -6,5 +6,5 @@ mod stops;
 
 pub(crate) use relatives::update_family;
 pub use relatives::{Family, InheritedLimits, Relative};
-pub use starting::{MOST_ANCESTORS, Site};
+pub use starting::{DirectoryKind, MOST_ANCESTORS};
 pub(crate) use stops::{enforce_stop_time, record_stop};

@@ -11,7 +11,7 @@ pub const MOST_ANCESTORS: usize = 5;
 
 /// Where a new session's directory lies, as seen from the session that starts it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Site {
+pub enum DirectoryKind {
     /// In or below its directory, or that of a session which it started.
     Own,
     /// In a linked worktree of its repository.
@@ -38,10 +38,12 @@ impl Agent {
     }
 
     /// An agent's permissions apply to the directory that it runs in, so a choice of directory is one of permissions.
-    pub fn check_directory(&self, site: Site) -> Result<(), Denial> {
+    pub fn check_directory(&self, site: DirectoryKind) -> Result<(), Denial> {
         match site {
-            Site::Other if !self.is_orchestrator => Err(Denial::NotItsDirectory(self.name.clone())),
-            Site::Own | Site::Worktree | Site::Empty | Site::Other => Ok(()),
+            DirectoryKind::Other if !self.is_orchestrator => Err(Denial::NotItsDirectory(self.name.clone())),
+            DirectoryKind::Own | DirectoryKind::Worktree | DirectoryKind::Empty | DirectoryKind::Other => {
+                Ok(())
+            }
         }
     }
 

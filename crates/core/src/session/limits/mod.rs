@@ -7,10 +7,10 @@ mod usage;
 
 pub use caps::CapState;
 pub(crate) use caps::{Overrun, enforce_caps, note_memory, set_caps};
-pub use provider::{Allowance, Limit, Share};
+pub use provider::{Allowance, AllowanceUse, Limit};
 pub(crate) use provider::{
     MOST_REFUSALS, is_in_reserve, note_refusal, note_served, note_share, release_early, wait_out_limit,
 };
 pub(crate) use state::{RunLimits, SessionLimits};
-pub use usage::{Tally, Unpriced};
+pub use usage::{BacklogUsage, Unpriced};
 pub(crate) use usage::{note_tally, note_used};

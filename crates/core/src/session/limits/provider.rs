@@ -35,18 +35,18 @@ pub struct Limit {
 /// How much of its account's allowance a session last heard was used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
-    pub short: Option<Share>,
-    pub week: Option<Share>,
+    pub short: Option<AllowanceUse>,
+    pub week: Option<AllowanceUse>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Share {
+pub struct AllowanceUse {
     pub used_percent: u8,
     pub resets_at: Timestamp,
     pub seen_at: Timestamp,
 }
 
-impl Share {
+impl AllowanceUse {
     /// The newest word on a period that is still running.
     pub fn current(shares: impl IntoIterator<Item = Option<Self>>, now: Timestamp) -> Option<Self> {
         shares.into_iter().flatten().max_by_key(|share| share.seen_at).filter(|share| now < share.resets_at)
@@ -115,10 +115,10 @@ pub(crate) fn note_served(step: &mut Step) {
     }
 }
 
-pub(crate) fn note_share(step: &mut Step, period: Period, share: Share) {
+pub(crate) fn note_share(step: &mut Step, period: Period, share: AllowanceUse) {
     let allowance = &mut step.session.limits.allowance;
     let known = if period == Period::Week { &mut allowance.week } else { &mut allowance.short };
-    if known.is_none_or(|known| Share { seen_at: share.seen_at, ..known } != share) {
+    if known.is_none_or(|known| AllowanceUse { seen_at: share.seen_at, ..known } != share) {
         *known = Some(share);
     }
 }
@@ -231,7 +231,7 @@ pub(crate) fn is_in_reserve(step: &mut Step) -> bool {
         return false;
     }
     let others = step.peers_on_account().into_iter().map(|peer| peer.allowance.week);
-    Share::current(others.chain([step.session.limits.allowance.week]), step.now).is_some_and(|week| {
+    AllowanceUse::current(others.chain([step.session.limits.allowance.week]), step.now).is_some_and(|week| {
         week.used_percent.saturating_add(step.policy.reserve) >= 100 && !step.reached(week.resets_at)
     })
 }

@@ -26,7 +26,7 @@ impl Unpriced {
 
 /// What a backlog came to.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tally(pub Vec<(Timestamp, Usage)>);
+pub struct BacklogUsage(pub Vec<(Timestamp, Usage)>);
 
 impl Session {
     /// Its cost leaves out what a run used before it was killed.
@@ -56,7 +56,7 @@ pub(crate) fn note_used(step: &mut Step, more: Usage, at: Timestamp) {
     step.used.push((at, more));
 }
 
-pub(crate) fn note_tally(step: &mut Step, Tally(used): Tally) {
+pub(crate) fn note_tally(step: &mut Step, BacklogUsage(used): BacklogUsage) {
     if !std::mem::take(&mut step.session.limits.backlog).is_empty() {
         used.into_iter().for_each(|(at, usage)| note_used(step, usage, at));
     }

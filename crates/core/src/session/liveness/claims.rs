@@ -24,7 +24,7 @@ pub(crate) fn note_suspension(step: &mut Step, suspension: Suspension) {
     let run = &mut step.session.run;
     if std::mem::replace(&mut run.liveness.suspension, suspension) != suspension {
         if suspension == Suspension::None {
-            // While it was stopped, it could neither start up nor obey an interrupt.
+            // While it was stopped, it could neither start up nor act on an interrupt.
             run.liveness.grace_from = step.now;
             run.wedge.restart_interrupt_timer(step.now);
         }

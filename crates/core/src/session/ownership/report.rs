@@ -93,11 +93,11 @@ impl Session {
 
     fn hold_while_live(&self) -> Hold {
         let (run, has_next) = (&self.run, self.next_message().is_some());
-        if self.is_only_watched() && self.bar_to_adoption().is_none() {
+        if self.is_only_watched() && self.why_not_adoptable().is_none() {
             Hold::new(Guard::NotAdopted.sentence(Act::Prompt), Adopt, "lets messages reach it")
         } else if self.is_only_watched() {
             Hold::new("a process that dogwatch can't type into has it open", Why, "names that process")
-        } else if self.is_out_of_sight() {
+        } else if self.has_no_reachable_terminal() {
             let what = "it is in no tmux pane, so nothing can be typed into it";
             Hold::new(what, Restart, "moves it into a holder")
         } else if run.is_shared() {

@@ -97,8 +97,9 @@ impl Session {
             }
             Reading::Alive | Reading::Waiting(_) | Reading::Unclear(_) => false,
         };
-        let is_free =
-            (run.is_frozen() || !run.is_suspended()) && self.overrun().is_none() && !self.is_out_of_sight();
+        let is_free = (run.is_frozen() || !run.is_suspended())
+            && self.overrun().is_none()
+            && !self.has_no_reachable_terminal();
         has_work && run.checked_in().is_some() && run.doubt().is_none() && is_free
     }
 }
@@ -133,7 +134,7 @@ pub(crate) fn restart_watch(step: &mut Step) {
     let run = &mut step.session.run;
     run.wedge.watch = run.wedge.watch.take().map(|watch| Watch::from(step.now, watch.seen));
     run.liveness.note_progress(step.now);
-    // An interrupt that is on its way will be obeyed, and must then be followed up.
+    // An interrupt that is on its way will take effect, and must then be followed up.
     run.wedge.current.take_if(|wedge| wedge.interrupted_at.is_none());
 }
 

@@ -91,7 +91,7 @@ pub(crate) fn heal(step: &mut Step) {
     if interrupts { delivery::start_interrupt(step) } else { lifecycle::end_run(step, wedge.cause) }
 }
 
-/// The agent has obeyed our interrupt, and has `withdrawn` the prompt or else kept it.
+/// The agent has acted on our interrupt, and has `withdrawn` the prompt or else kept it.
 pub(crate) fn follow_up_interrupt(step: &mut Step, withdrawn: bool) {
     let run = &mut step.session.run;
     let for_cap = run.limits.take_cap_interrupt().then_some(Reason::Budget);

@@ -1,4 +1,4 @@
-//! dogwatch's own prompts. They wait in the ledger like any message, and are judged until they go out.
+//! dogwatch's own prompts. They wait in the queue like any message, and are judged until they go out.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

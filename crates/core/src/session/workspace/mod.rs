@@ -20,9 +20,9 @@ pub(crate) use removal::{
     remove_retired_lane, repeat_removal,
 };
 pub(crate) use state::SessionWorkspace;
-pub use tracking::{Call, CallKind, Followed, ForgeNews, Tracking};
+pub use tracking::{ForgeNews, PullAlert, PullAlertKind, TrackedPull, Tracking};
 pub(crate) use tracking::{note_forge_news, note_person, note_persons_prompt};
 pub use wind_down::WindDown;
 pub(crate) use wind_down::wind_down;
 pub use wording::{REPLY_MARK, issue_as_task};
-pub use worktree_users::Occasion;
+pub use worktree_users::RemovalTrigger;

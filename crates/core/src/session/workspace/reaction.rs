@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use super::pending::{PendingReaction, guard_against_reaction, withdraw_reactions};
-use super::tracking::{CallKind, call_person};
+use super::tracking::{PullAlertKind, call_person};
 use super::wind_down::react_to_merge;
 use super::wording;
 use super::wording::{MOST_CHECKS, MOST_COMMENTS};
 use crate::model::{
-    Check, Comment, Event, Guard, Life, Merging, Outcome, Pull, PullStatus, Reaction, Review, Sender, Switch,
-    after,
+    Check, Comment, Event, Guard, Mergeability, Outcome, Pull, PullState, PullStatus, Reaction, Review,
+    Sender, Switch, after,
 };
 use crate::session::{Step, delivery};
 
@@ -21,14 +21,14 @@ const FOR_OTHER_CHECKS: Duration = Duration::from_mins(2);
 const FORGE_CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 /// Something new that the agent could put right.
-struct Trouble {
+struct PullProblem {
     reaction: Reaction,
     keys: Vec<String>,
     /// In our own words.
     what: String,
     prompt: String,
     budget: u32,
-    call: CallKind,
+    call: PullAlertKind,
 }
 
 pub(super) fn react(step: &mut Step, pull: &Pull, is_lead: bool) {
@@ -41,13 +41,13 @@ pub(super) fn react(step: &mut Step, pull: &Pull, is_lead: bool) {
         return;
     }
     match pull.life {
-        Life::Merged => react_to_merge(step, pull),
-        Life::Draft | Life::Open if is_lead => {
+        PullState::Merged => react_to_merge(step, pull),
+        PullState::Draft | PullState::Open if is_lead => {
             let troubles = [failed_checks(step, pull), new_comments(step, pull), conflict(step, pull)];
             troubles.into_iter().flatten().for_each(|trouble| handle_trouble(step, trouble, pull.number));
             announce_mergeable(step, pull);
         }
-        Life::Draft | Life::Open | Life::Closed => {}
+        PullState::Draft | PullState::Open | PullState::Closed => {}
     }
 }
 
@@ -57,7 +57,7 @@ fn is_since_start(step: &Step, at: jiff::Timestamp) -> bool {
 
 fn drop_what_is_over(step: &mut Step, pull: &Pull) {
     let status = step.session.workspace.tracking.status();
-    let is_free_of_conflict = matches!(pull.merging, Merging::Clean | Merging::Blocked);
+    let is_free_of_conflict = matches!(pull.merging, Mergeability::Clean | Mergeability::Blocked);
     let failing: Vec<String> = pull.checks_with(Outcome::Failed).map(|it| check_key(pull, it)).collect();
     let is_outdated = |pending: &PendingReaction| match pending.reaction {
         _ if !status.is_open() => true,
@@ -69,32 +69,32 @@ fn drop_what_is_over(step: &mut Step, pull: &Pull) {
     let tracking = &mut step.session.workspace.tracking;
     tracking.knows_conflict &= !is_free_of_conflict;
     tracking.calls.retain(|call| match call.kind {
-        CallKind::WorktreeKept => true,
+        PullAlertKind::WorktreeKept => true,
         _ if !status.is_open() => false,
-        CallKind::CiFailing => status == PullStatus::CiFailing,
-        CallKind::Comments => true,
-        CallKind::Conflicting => !is_free_of_conflict,
-        CallKind::Mergeable => status == PullStatus::Mergeable,
+        PullAlertKind::CiFailing => status == PullStatus::CiFailing,
+        PullAlertKind::Comments => true,
+        PullAlertKind::Conflicting => !is_free_of_conflict,
+        PullAlertKind::Mergeable => status == PullStatus::Mergeable,
     });
 }
 
-fn failed_checks(step: &mut Step, pull: &Pull) -> Option<Trouble> {
+fn failed_checks(step: &mut Step, pull: &Pull) -> Option<PullProblem> {
     let tracking = &mut step.session.workspace.tracking;
     let is_new = |check: &&Check| !tracking.told.contains(&check_key(pull, check));
     let failed: Vec<&Check> = pull.checks_with(Outcome::Failed).filter(is_new).collect();
     tracking.failing_since = (!failed.is_empty()).then(|| tracking.failing_since.unwrap_or(step.now));
     let is_early = step.now < after(tracking.failing_since?, FOR_OTHER_CHECKS);
-    (!is_early || !pull.has_check(Outcome::Pending)).then(|| Trouble {
+    (!is_early || !pull.has_check(Outcome::Pending)).then(|| PullProblem {
         reaction: Reaction::CiFailed,
         keys: failed.iter().map(|check| check_key(pull, check)).collect(),
         what: counted(failed.len(), "newly failed check"),
         prompt: wording::failed_checks(pull, &failed[..failed.len().min(MOST_CHECKS)], failed.len()),
         budget: step.policy.reactions.max_ci_failed,
-        call: CallKind::CiFailing,
+        call: PullAlertKind::CiFailing,
     })
 }
 
-fn new_comments(step: &Step, pull: &Pull) -> Option<Trouble> {
+fn new_comments(step: &Step, pull: &Pull) -> Option<PullProblem> {
     let key = |comment: &Comment| format!("{}/{}", pull.number, comment.id);
     let is_new = |comment: &&Comment| {
         is_since_start(step, comment.at)
@@ -102,31 +102,31 @@ fn new_comments(step: &Step, pull: &Pull) -> Option<Trouble> {
             && !step.session.workspace.tracking.told.contains(&key(comment))
     };
     let comments: Vec<&Comment> = pull.comments.iter().filter(is_new).take(MOST_COMMENTS).collect();
-    (!comments.is_empty()).then(|| Trouble {
+    (!comments.is_empty()).then(|| PullProblem {
         reaction: Reaction::Comments,
         keys: comments.iter().map(|comment| key(comment)).collect(),
         what: counted(comments.len(), "new review comment"),
         prompt: wording::comments(pull, &comments),
         budget: step.policy.reactions.max_comments,
-        call: CallKind::Comments,
+        call: PullAlertKind::Comments,
     })
 }
 
-fn conflict(step: &Step, pull: &Pull) -> Option<Trouble> {
+fn conflict(step: &Step, pull: &Pull) -> Option<PullProblem> {
     let (tracking, key) = (&step.session.workspace.tracking, format!("{}/conflict", pull.head));
     let is_new = !tracking.knows_conflict && !tracking.told.contains(&key);
-    (pull.merging == Merging::Conflicting && is_new).then(|| Trouble {
+    (pull.merging == Mergeability::Conflicting && is_new).then(|| PullProblem {
         reaction: Reaction::Conflicts,
         keys: vec![key],
         what: "a conflict with its base".to_owned(),
         prompt: wording::conflict(pull),
         budget: step.policy.reactions.max_conflicts,
-        call: CallKind::Conflicting,
+        call: PullAlertKind::Conflicting,
     })
 }
 
-fn handle_trouble(step: &mut Step, trouble: Trouble, number: u64) {
-    let Trouble { reaction, keys, what, prompt, budget, call } = trouble;
+fn handle_trouble(step: &mut Step, trouble: PullProblem, number: u64) {
+    let PullProblem { reaction, keys, what, prompt, budget, call } = trouble;
     // What comes while one message waits goes out together in the next.
     if step.session.workspace.tracking.pending_reactions.iter().any(|pending| pending.reaction == reaction) {
         return;
@@ -189,11 +189,11 @@ fn announce_mergeable(step: &mut Step, pull: &Pull) {
     };
     let (key, guard) = (mergeable_key(&pull.head), step.policy.reactions.mergeable.guard());
     if tracking.status() == PullStatus::Mergeable
-        && !tracking.has_call(CallKind::Mergeable)
+        && !tracking.has_call(PullAlertKind::Mergeable)
         && !tracking.told.contains(&key)
         && may_react(step, Reaction::Mergeable, number, &[key], what, guard)
     {
-        call_person(step, CallKind::Mergeable, format!("pull request #{number} is {what}"));
+        call_person(step, PullAlertKind::Mergeable, format!("pull request #{number} is {what}"));
         let detail = format!("{what}, so a person is told");
         step.log(Event::Reaction { reaction: Reaction::Mergeable, number, detail, skipped: None });
     }

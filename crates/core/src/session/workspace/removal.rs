@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::wind_down::end_wind_down;
-use super::worktree_users::Occasion;
+use super::worktree_users::RemovalTrigger;
 use crate::model::{
-    Actor, Command, CommandKind, Effect, Event, Mutation, Refusal, Salvage, WorktreeOrder, WorktreeOutcome,
+    Actor, Command, CommandKind, Effect, Event, Mutation, Refusal, SavedWork, WorktreeOrder, WorktreeOutcome,
     broken,
 };
 use crate::session::{Session, Step};
@@ -17,7 +17,7 @@ use crate::session::{Session, Step};
 /// A removal that is under way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Removal {
-    pub occasion: Occasion,
+    pub occasion: RemovalTrigger,
     pub order: WorktreeOrder,
     pub since: Timestamp,
     pub by: Actor,
@@ -27,7 +27,7 @@ pub struct Removal {
 
 impl Session {
     /// Why [`Command::Remove`] has to wait for the session to end.
-    pub fn bar_to_removal(&self) -> Option<Refusal> {
+    pub fn why_not_removable(&self) -> Option<Refusal> {
         let refusal = if self.is_only_watched() { Refusal::WouldBeFoundAgain } else { Refusal::Running };
         (!self.is_settled() && !broken(Mutation::RemoveWhileRunning)).then_some(refusal)
     }
@@ -38,14 +38,14 @@ impl Session {
 }
 
 pub(crate) fn order_removal(step: &mut Step, order: WorktreeOrder) -> Result<(), Refusal> {
-    step.session.bar_to_removal().map_or(Ok(()), Err)?;
+    step.session.why_not_removable().map_or(Ok(()), Err)?;
     if step.session.workspace.removal.is_none() {
-        begin_removal(step, Occasion::Rm, order);
+        begin_removal(step, RemovalTrigger::Rm, order);
     }
     Ok(())
 }
 
-pub(super) fn begin_removal(step: &mut Step, occasion: Occasion, order: WorktreeOrder) {
+pub(super) fn begin_removal(step: &mut Step, occasion: RemovalTrigger, order: WorktreeOrder) {
     let worktree = step.session.workspace.tracking.worktree.clone().filter(|_| order != WorktreeOrder::Keep);
     step.session.workspace.removal =
         Some(Removal { occasion, order, since: step.now, by: step.actor.clone(), worktree });
@@ -54,7 +54,7 @@ pub(super) fn begin_removal(step: &mut Step, occasion: Occasion, order: Worktree
 
 pub(crate) fn remove_retired_lane(step: &mut Step) {
     if let Some(retirement) = step.session.retirement().filter(|_| step.session.is_settled()) {
-        let (occasion, order, by) = (Occasion::Rm, WorktreeOrder::Keep, retirement.by.clone());
+        let (occasion, order, by) = (RemovalTrigger::Rm, WorktreeOrder::Keep, retirement.by.clone());
         step.session.workspace.removal =
             Some(Removal { occasion, order, since: step.now, by, worktree: None });
         repeat_removal(step);
@@ -73,12 +73,13 @@ pub(crate) fn repeat_removal(step: &mut Step) {
 pub(crate) fn note_worktree(step: &mut Step, outcome: WorktreeOutcome) {
     let removal = step.session.workspace.removal.take_if(|removal| removal.worktree.is_some());
     match removal {
-        Some(Removal { occasion: Occasion::Rm, .. }) if matches!(outcome, WorktreeOutcome::Kept(_)) => {}
-        Some(removal @ Removal { occasion: Occasion::Rm, .. }) => {
+        Some(Removal { occasion: RemovalTrigger::Rm, .. }) if matches!(outcome, WorktreeOutcome::Kept(_)) => {
+        }
+        Some(removal @ Removal { occasion: RemovalTrigger::Rm, .. }) => {
             step.session.workspace.removal = Some(Removal { worktree: None, ..removal });
             repeat_removal(step);
         }
-        Some(Removal { occasion: Occasion::Merge, .. }) | None => end_wind_down(step, &outcome),
+        Some(Removal { occasion: RemovalTrigger::Merge, .. }) | None => end_wind_down(step, &outcome),
     }
     let tracking = &mut step.session.workspace.tracking;
     let Some(path) = tracking.worktree.clone() else { return };
@@ -88,7 +89,7 @@ pub(crate) fn note_worktree(step: &mut Step, outcome: WorktreeOutcome) {
             tracking.rescued_to.clone_from(&salvage.rescued_to);
             (None, salvage)
         }
-        WorktreeOutcome::InUse(why) | WorktreeOutcome::Kept(why) => (Some(why), Salvage::default()),
+        WorktreeOutcome::InUse(why) | WorktreeOutcome::Kept(why) => (Some(why), SavedWork::default()),
     };
     step.log(Event::Worktree { path, kept, salvage });
 }
@@ -97,7 +98,7 @@ pub(crate) fn note_worktree(step: &mut Step, outcome: WorktreeOutcome) {
 pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Refusal> {
     let is_allowed = match command {
         Command::Remove(order) if let Some(removal) = &step.session.workspace.removal => {
-            removal.occasion == Occasion::Rm && removal.order == *order
+            removal.occasion == RemovalTrigger::Rm && removal.order == *order
         }
         Command::Remove(_) | Command::Wake => false,
         Command::Stop if step.session.retirement().is_some() => step.session.workspace.removal.is_none(),
@@ -112,8 +113,8 @@ pub(crate) fn check_removal(step: &mut Step, command: &Command) -> Result<(), Re
 /// Its own removal, or that of the worktree it lies in. A session with a process keeps that worktree instead.
 pub(crate) fn blocking_removal(step: &mut Step) -> Option<Refusal> {
     match &step.session.workspace.removal {
-        Some(Removal { occasion: Occasion::Rm, .. }) => Some(Refusal::BeingRemoved),
-        Some(Removal { occasion: Occasion::Merge, .. }) => Some(Refusal::WorktreeBeingRemoved),
+        Some(Removal { occasion: RemovalTrigger::Rm, .. }) => Some(Refusal::BeingRemoved),
+        Some(Removal { occasion: RemovalTrigger::Merge, .. }) => Some(Refusal::WorktreeBeingRemoved),
         None if step.session.is_settled() && !broken(Mutation::LaunchBesideRemoval) => {
             check_directory_stays(step).err()
         }

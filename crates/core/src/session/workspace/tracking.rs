@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::pending::{PendingReaction, withdraw_reactions};
 use super::reaction::{note_mergeable_seen, react};
 use super::wind_down::{MERGED, WindDown, note_open};
-use crate::model::{Event, Life, Merging, Pull, PullStatus, Reaction, Review, after, words};
+use crate::model::{Event, Mergeability, Pull, PullState, PullStatus, Reaction, Review, after, words};
 use crate::session::{Session, Step};
 
 /// A pull request that has had no check for this long is in a repository without CI.
@@ -38,11 +38,11 @@ pub struct Tracking {
     /// Where the files that were kept of it went.
     pub rescued_to: Option<PathBuf>,
     pub branch: Option<String>,
-    pub pull: Option<Followed>,
+    pub pull: Option<TrackedPull>,
     /// Why `pull` may be out of date or incomplete.
     pub outage: Option<String>,
     /// One of each kind at most, oldest first.
-    pub calls: Vec<Call>,
+    pub calls: Vec<PullAlert>,
     /// A key for each thing that has been dealt with.
     pub(super) told: BTreeSet<String>,
     /// Only a merge refills these budgets.
@@ -61,13 +61,13 @@ pub struct Tracking {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Followed {
+pub struct TrackedPull {
     pub number: u64,
     pub url: String,
     pub head: String,
     pub status: PullStatus,
     pub since: Timestamp,
-    merging: Merging,
+    merging: Mergeability,
     has_had_checks: bool,
     #[serde(default)]
     head_seen_at: Timestamp,
@@ -80,15 +80,15 @@ pub struct Followed {
 
 /// The pull request needs a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
-    pub kind: CallKind,
+pub struct PullAlert {
+    pub kind: PullAlertKind,
     /// Holds none of the forge's text.
     pub detail: String,
     pub since: Timestamp,
 }
 
 words! {
-    CallKind {
+    PullAlertKind {
         CiFailing = "ci_failing",
         Comments = "comments",
         Conflicting = "conflicting",
@@ -106,7 +106,7 @@ impl Tracking {
         self.pull.as_ref().map_or(PullStatus::None, |pull| pull.status)
     }
 
-    pub(crate) fn has_call(&self, kind: CallKind) -> bool {
+    pub(crate) fn has_call(&self, kind: PullAlertKind) -> bool {
         self.calls.iter().any(|call| call.kind == kind)
     }
 
@@ -179,12 +179,12 @@ fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
         return;
     };
     // A forge forgets whenever the base moves, and soon comes to the same answer.
-    if let Some(old) = same.filter(|old| old.head == pull.head && pull.merging == Merging::Unknown) {
+    if let Some(old) = same.filter(|old| old.head == pull.head && pull.merging == Mergeability::Unknown) {
         pull.merging = old.merging;
     }
     let has_had_checks = !pull.checks.is_empty() || same.is_some_and(|old| old.has_had_checks);
     let head_seen_at = same.filter(|old| old.head == pull.head).map_or(step.now, |old| old.head_seen_at);
-    let is_draft = pull.life == Life::Draft;
+    let is_draft = pull.life == PullState::Draft;
     let triggered_at = match same {
         Some(old) if old.head == pull.head && old.is_draft == is_draft => old.triggered_at,
         Some(_) => step.now,
@@ -205,7 +205,7 @@ fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
         step.log(Event::PullRequest { number: Some(number), url: Some(url.clone()), status });
     }
     let (head, since) = (pull.head.clone(), since.unwrap_or(step.now));
-    step.session.workspace.tracking.pull = Some(Followed {
+    step.session.workspace.tracking.pull = Some(TrackedPull {
         number,
         url,
         head,
@@ -219,10 +219,10 @@ fn follow_pull(step: &mut Step, pull: Option<&mut Pull>) {
     });
 }
 
-pub(super) fn call_person(step: &mut Step, kind: CallKind, detail: String) {
+pub(super) fn call_person(step: &mut Step, kind: PullAlertKind, detail: String) {
     let calls = &mut step.session.workspace.tracking.calls;
     calls.retain(|call| call.kind != kind);
-    calls.push(Call { kind, detail, since: step.now });
+    calls.push(PullAlert { kind, detail, since: step.now });
 }
 
 pub(crate) fn note_persons_prompt(step: &mut Step, at: Timestamp) {
@@ -233,7 +233,7 @@ pub(crate) fn note_persons_prompt(step: &mut Step, at: Timestamp) {
 
 /// A person has prompted the session or marked its task, and so has seen where it stands.
 pub(crate) fn note_person(step: &mut Step) {
-    if step.session.workspace.tracking.has_call(CallKind::Mergeable) {
+    if step.session.workspace.tracking.has_call(PullAlertKind::Mergeable) {
         note_mergeable_seen(step);
     }
     step.session.workspace.tracking.calls.clear();

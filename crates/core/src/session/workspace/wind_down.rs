@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::reaction::may_react;
 use super::removal::begin_removal;
-use super::tracking::{CallKind, call_person};
-use super::worktree_users::Occasion;
+use super::tracking::{PullAlertKind, call_person};
+use super::worktree_users::RemovalTrigger;
 use crate::model::{
     Event, Goal, Guard, PromptBox, Pull, Reaction, Reason, WorkStatus, WorktreeOrder, WorktreeOutcome,
 };
@@ -127,7 +127,7 @@ pub(crate) fn wind_down(step: &mut Step) {
     if step.session.is_settled() && matches!(step.session.goal(), Goal::Rest(_)) {
         match step.session.workspace.tracking.worktree {
             None => step.session.workspace.tracking.wind_down = Some(WindDown::Over),
-            Some(_) => begin_removal(step, Occasion::Merge, WorktreeOrder::RemoveIfClean),
+            Some(_) => begin_removal(step, RemovalTrigger::Merge, WorktreeOrder::RemoveIfClean),
         }
     }
 }
@@ -136,6 +136,10 @@ pub(super) fn end_wind_down(step: &mut Step, outcome: &WorktreeOutcome) {
     let tracking = &mut step.session.workspace.tracking;
     tracking.wind_down = tracking.wind_down.map(|_| WindDown::Over);
     if let WorktreeOutcome::Kept(why) = outcome {
-        call_person(step, CallKind::WorktreeKept, format!("its worktree was kept after the merge: {why}"));
+        call_person(
+            step,
+            PullAlertKind::WorktreeKept,
+            format!("its worktree was kept after the merge: {why}"),
+        );
     }
 }

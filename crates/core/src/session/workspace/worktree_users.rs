@@ -10,7 +10,7 @@ use crate::session::Session;
 /// Why a session's worktree is to go.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Occasion {
+pub enum RemovalTrigger {
     /// Nobody asked for it, so whatever could come back by itself keeps it.
     Merge,
     /// A person removes the session. Of those that share the worktree, the last one takes it along.
@@ -26,13 +26,13 @@ impl Session {
             && (has_process || !self.is_only_watched())
     }
 
-    pub fn keeps_worktree_of(&self, owner: &Session, path: &Path, occasion: Occasion) -> bool {
+    pub fn keeps_worktree_of(&self, owner: &Session, path: &Path, occasion: RemovalTrigger) -> bool {
         if self.id == owner.id {
-            return occasion == Occasion::Merge && !self.is_left_down();
+            return occasion == RemovalTrigger::Merge && !self.is_left_down();
         }
         let needs_it_later = match occasion {
-            Occasion::Merge => !self.is_left_down() && !self.is_only_watched(),
-            Occasion::Rm => self.workspace.tracking.worktree.is_some(),
+            RemovalTrigger::Merge => !self.is_left_down() && !self.is_only_watched(),
+            RemovalTrigger::Rm => self.workspace.tracking.worktree.is_some(),
         };
         self.spec.cwd.starts_with(path) && (!self.is_settled() || needs_it_later)
     }

@@ -95,7 +95,7 @@ fn a_receipt_is_kept_while_the_caller_has_no_room_for_its_reply() {
     assert!(world.outbox[0].is_due(world.now));
 
     world.bench("web").edit_messages(|messages| messages.truncate(1));
-    world.run(TendRemoteMessage(id)).unwrap();
+    world.run(ReviewRemoteMessage(id)).unwrap();
     assert_eq!((world.replies().len(), world.outbox[0].is_due(world.now)), (1, false));
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use dogwatch_agents::Driver;
 use dogwatch_api::NewSession;
 use dogwatch_config::Config;
-use dogwatch_core::{Actor, Agent, CapsChange, Session, Site};
+use dogwatch_core::{Actor, Agent, CapsChange, DirectoryKind, Session};
 use dogwatch_git::Checkout;
 use dogwatch_store::Reader;
 
@@ -78,22 +78,22 @@ impl Family<'_> {
         })
     }
 
-    fn site_of(&self, directory: &Path, starter: &Session) -> Site {
+    fn site_of(&self, directory: &Path, starter: &Session) -> DirectoryKind {
         let is_of_family = |it: &&Session| it.id == starter.id || it.options.ancestors.contains(&starter.id);
         let mut family = self.sessions.values().map(|it| &it.session).filter(is_of_family);
         let is_worktree =
             |(its, own): (Checkout, Checkout)| its.project() == own.project() && its.root != its.project();
         if family.any(|relative| directory.starts_with(&relative.spec.cwd)) {
-            Site::Own
+            DirectoryKind::Own
         } else if Checkout::around(directory)
             .zip(Checkout::around(&starter.spec.cwd))
             .is_some_and(is_worktree)
         {
-            Site::Worktree
+            DirectoryKind::Worktree
         } else if directory.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-            Site::Empty
+            DirectoryKind::Empty
         } else {
-            Site::Other
+            DirectoryKind::Other
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use dogwatch_agents::{FoundConversation, Setup};
 use dogwatch_core::{
-    ConversationRole, External, Fact, Finding, Input, OpenConversation, Owner, Session, SessionId, Spec,
+    ConversationRole, External, Fact, FoundProcess, Input, OpenConversation, Owner, Session, SessionId, Spec,
     found_name, found_start, is_adopted_process,
 };
 use dogwatch_holder::folder::Size;
@@ -136,7 +136,7 @@ fn describe(
     home: &VendorHome,
     found: &FoundConversation,
     context: ProcessContext,
-) -> (Manifest, Finding) {
+) -> (Manifest, FoundProcess) {
     let ProcessContext { invocation, launchers, shell, pane, .. } = context;
     let bare = Setup {
         mode: found.mode,
@@ -146,7 +146,7 @@ fn describe(
     };
     let own = invocation.and_then(|it| own_setup(home.driver, found.owner, it, &launchers, &bare));
     let process = found.process.as_ref().filter(|_| own.is_some());
-    let finding = Finding {
+    let finding = FoundProcess {
         process: found.process.clone(),
         external: External { owner: found.owner, shell, as_of: found.as_of },
         pane: pane.filter(|_| found.owner == Owner::Person),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dogwatch_core::{
-    Actor, Command, Input, Occasion, Salvage, Session, SessionId, WorktreeOrder, WorktreeOutcome,
+    Actor, Command, Input, RemovalTrigger, SavedWork, Session, SessionId, WorktreeOrder, WorktreeOutcome,
 };
 use tokio::sync::oneshot;
 
@@ -54,7 +54,7 @@ pub fn take_report(engine: &mut Engine, RemovalReport { session, worktree }: Rem
     }
 }
 
-fn tell_sharers(engine: &mut Engine, owner: &SessionId, path: &Path, salvage: &Salvage) {
+fn tell_sharers(engine: &mut Engine, owner: &SessionId, path: &Path, salvage: &SavedWork) {
     for supervised in engine.sessions.values_mut() {
         let id = &supervised.session.id;
         if id != owner && supervised.session.tracking().worktree.as_deref() == Some(path) {
@@ -82,10 +82,10 @@ pub fn plan(
 ) -> Result<(Session, Option<SessionWorktree>), Problem> {
     let supervised = sessions.named(name)?;
     let session = &supervised.session;
-    if let Some(refusal) = session.bar_to_removal().filter(|_| !force) {
+    if let Some(refusal) = session.why_not_removable().filter(|_| !force) {
         return Err(Problem::Conflict(format!("{} {refusal}", session.name).into()));
     }
-    Ok((session.clone(), SessionWorktree::of(supervised, sessions.sessions(), Occasion::Rm)))
+    Ok((session.clone(), SessionWorktree::of(supervised, sessions.sessions(), RemovalTrigger::Rm)))
 }
 
 fn delayed(problem: &Problem) -> Problem {

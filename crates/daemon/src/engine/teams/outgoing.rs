@@ -5,7 +5,7 @@ use std::time::Duration;
 use dogwatch_api::{self as api, Envelope, HOSTS_PROTOCOL, NewMessage};
 use dogwatch_core::{
     EnvelopeKind, MessageId, NoteRefusalTold, OutgoingEnvelope, PrepareEnvelope, Receipt, Recipient,
-    RemoteMessageKind, SendRemote, TakeReceipt, TendRemoteMessage, leaving, split_address,
+    RemoteMessageKind, ReviewRemoteMessage, SendRemote, TakeReceipt, leaving, split_address,
 };
 use dogwatch_remote::roster::{Roster, Via};
 use jiff::Timestamp;
@@ -82,7 +82,7 @@ pub fn take_receipt(engine: &mut Engine, host: &str, receipt: api::Receipt) {
 /// Gives up what is too old, and delivers the replies that are in. Returns how long until there may be more.
 pub fn tend(engine: &mut Engine) -> Option<Duration> {
     let due = engine.outbox.due(Timestamp::now());
-    match due.into_iter().filter_map(|id| engine.coordinate(TendRemoteMessage(id)).err()).count() {
+    match due.into_iter().filter_map(|id| engine.coordinate(ReviewRemoteMessage(id)).err()).count() {
         0 => engine.outbox.open().values().any(|it| it.expires_at().is_some()).then_some(MAX_WAIT),
         _ => Some(RETRY),
     }

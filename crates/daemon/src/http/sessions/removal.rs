@@ -4,7 +4,7 @@ use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, RemovalQuery, WorktreeRemoval};
 use dogwatch_core::{
-    Actor, Salvage, Session, State as SessionState, WorktreeOrder, WorktreeOutcome, as_typed,
+    Actor, SavedWork, Session, State as SessionState, WorktreeOrder, WorktreeOutcome, as_typed,
 };
 use dogwatch_git::RemovalMode;
 
@@ -75,7 +75,7 @@ impl Api {
             }
             Some(WorktreeResult { path, outcome: WorktreeOutcome::InUse(why), .. }) => Some(kept(path, why)),
             Some(WorktreeResult { path, outcome: WorktreeOutcome::Removed(salvage), .. }) => {
-                let Salvage { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;
+                let SavedWork { ignored, saved_as, abandoned, rescued, rescued_to } = salvage;
                 Some(WorktreeRemoval { path, kept: None, saved_as, ignored, abandoned, rescued, rescued_to })
             }
             Some(WorktreeResult { path, outcome: WorktreeOutcome::Kept(why), remedy }) => {

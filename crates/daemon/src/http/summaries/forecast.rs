@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use dogwatch_api as api;
-use dogwatch_core::{Account, Session, Share};
+use dogwatch_core::{Account, AllowanceUse, Session};
 use jiff::Timestamp;
 
 use crate::http::{Reply, Shared};
@@ -16,8 +16,8 @@ pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
     };
     let sessions: Vec<_> =
         api.read_list(|reader| Ok(reader.sessions()?))?.into_iter().map(with_policy).collect();
-    let intentions = dogwatch_core::plan(&sessions, dogwatch_os::machine_id(), Timestamp::now());
-    let steps = intentions.into_iter().map(|intention| api::PlanStep {
+    let planned = dogwatch_core::plan(&sessions, dogwatch_os::machine_id(), Timestamp::now());
+    let steps = planned.into_iter().map(|intention| api::PlanStep {
         session: intention.session,
         action: if intention.resumes { api::PlanAction::Resume } else { api::PlanAction::Skip },
         reason: intention.reason.into(),
@@ -32,8 +32,11 @@ pub async fn limits(State(api): Shared) -> Reply<Vec<api::Account>> {
 }
 
 fn account(Account { name, limit, allowance, sessions, waiting }: Account<'_>) -> api::Account {
-    let headroom =
-        |Share { used_percent, resets_at, seen_at }| api::Headroom { used_percent, resets_at, seen_at };
+    let headroom = |AllowanceUse { used_percent, resets_at, seen_at }| api::Headroom {
+        used_percent,
+        resets_at,
+        seen_at,
+    };
     let names = |sessions: Vec<&Session>| sessions.iter().map(|session| session.name.clone()).collect();
     api::Account {
         account: name.to_owned(),

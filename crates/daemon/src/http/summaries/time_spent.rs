@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_api::{Activity, TimeSpent};
-use dogwatch_core::{Chronicle, EventKind, Guard, Message, Session, State};
+use dogwatch_core::{EventGroup, EventKind, Guard, Message, Session, State};
 use dogwatch_store::StoredEvent;
 use jiff::Timestamp;
 
@@ -47,7 +47,7 @@ impl TimeCounter {
             EventKind::Ended => self.change(at, None),
             EventKind::Resume if event.recovery().is_none() => {}
             EventKind::Skipped if is_expected() => {}
-            _ if Chronicle::Deeds.has(kind) => self.acts.push(Activity { at, summary: event.summary }),
+            _ if EventGroup::Actions.has(kind) => self.acts.push(Activity { at, summary: event.summary }),
             _ => {}
         }
     }
