@@ -1,4 +1,5 @@
-//! An upgrade from a real earlier release under live sessions. `scripts/check-upgrade` builds that release and runs this.
+//! An upgrade from a real earlier release under live sessions. `scripts/check-upgrade` builds that release
+//! and runs this.
 
 // It needs only a part of the end-to-end tests' support.
 #![allow(dead_code, unused_macros)]

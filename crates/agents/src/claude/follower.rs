@@ -139,7 +139,8 @@ impl ClaudeFollower {
             .cloned()
     }
 
-    /// An external run has no hooks. The screen alone could show an earlier turn's end, so a write must have failed too.
+    /// An external run has no hooks. The screen alone could show an earlier turn's end, so a write must have
+    /// failed too.
     fn end_on_screen(&self, view: &View<'_>) -> Option<Fact> {
         let rows = &view.screen.filter(|_| view.process.is_some())?.rows;
         let has_ended = self.entry.as_ref()?.activity() == Some(Activity::Idle)

@@ -1,4 +1,5 @@
-//! Remote messages and receipts through the hub's stream. The subject says whom each is from, and the payload has no say.
+//! Remote messages and receipts through the hub's stream. The subject says whom each is from, and the payload
+//! has no say.
 
 use std::convert::Infallible;
 use std::time::Duration;

@@ -91,7 +91,8 @@ fn fault_of(event: Event) -> Option<String> {
     }
 }
 
-/// As a key-value bucket's, but without the roll-ups and direct reads through which one host could touch another's keys.
+/// As a key-value bucket's, but without the roll-ups and direct reads through which one host could touch
+/// another's keys.
 fn mirror_stream() -> stream::Config {
     stream::Config {
         name: format!("KV_{BUCKET}"),
@@ -104,7 +105,8 @@ fn mirror_stream() -> stream::Config {
     }
 }
 
-/// An envelope takes the place of the last about the same remote message, so repeats don't pile up for a host that is away.
+/// An envelope takes the place of the last about the same remote message, so repeats don't pile up for a host
+/// that is away.
 fn envelope_stream() -> stream::Config {
     stream::Config {
         name: ENVELOPE_STREAM.to_owned(),

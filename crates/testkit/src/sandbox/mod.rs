@@ -27,7 +27,8 @@ use crate::{MockModel, process, tool};
 /// namespaces, as their root, with a private `/tmp`. Every process inside ends with the test.
 ///
 /// It gets there by running the calling test again, so make this call the test's whole body: anything
-/// around it runs twice. A benchmark's `main` works too. Fails if the agents aren't installed or the namespaces can't be made.
+/// around it runs twice. A benchmark's `main` works too. Fails if the agents aren't installed or the
+/// namespaces can't be made.
 #[track_caller]
 pub fn isolated(test: impl FnOnce(&Sandbox)) {
     let limit = namespaces::TIME_LIMIT;

@@ -13,7 +13,8 @@ pub type Response<'a> = calls::Response<'a, Tag>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tag {
-    /// Comes unasked whenever the event stream is opened. Its events are held back until a [`calls::StreamAction`] is sent.
+    /// Comes unasked whenever the event stream is opened. Its events are held back until a
+    /// [`calls::StreamAction`] is sent.
     Stream,
     Agents,
     Session,

@@ -1,7 +1,8 @@
 //! One standard for all: the same scenarios on every real agent.
 //!
 //! Agents are slow to start, so a scenario takes one session through several steps. Each step is judged by what the
-//! model received and by the process table, as well as by dogwatch's own word. `docs/agents/README.md` sums up the results.
+//! model received and by the process table, as well as by dogwatch's own word. `docs/agents/README.md` sums
+//! up the results.
 
 mod caps;
 mod conversation;

@@ -1,4 +1,5 @@
-//! Dialogs and adopted panes under settings that change Claude's keys or its screen. The matrix of set-ups has the rest.
+//! Dialogs and adopted panes under settings that change Claude's keys or its screen. The matrix of set-ups
+//! has the rest.
 
 #[cfg(target_os = "linux")]
 use dogwatch_testkit::process::{self, Signal};
