@@ -86,7 +86,7 @@ impl Session {
             files: vec![self.transcript.clone()],
             as_of: None,
         };
-        self.driver.finder().map(|finder| finder.meet(&self.setup, &sighting)).unwrap_or_default()
+        self.driver.finder().map(|finder| finder.initial_memory(&self.setup, &sighting)).unwrap_or_default()
     }
 
     pub fn follower(&self, memory: Value) -> Box<dyn Follower> {

@@ -16,7 +16,7 @@ use dogwatch_fuzz::pieces;
 use dogwatch_holder::folder::{self, Size};
 use dogwatch_holder::protocol;
 
-use crate::terminal::{Scrollback, Sorted, Terminal};
+use crate::terminal::{RoutedOutput, Scrollback, Terminal};
 
 /// Small, since the edges are where terminals break.
 const FIRST_SIZE: Size = Size { cols: 6, rows: 3 };
@@ -34,7 +34,7 @@ fn check_output(bytes: &[u8]) {
     let mut rest = bytes;
     loop {
         let (output, after) = rest.split_at(rest.iter().position(|&it| it == RESIZE).unwrap_or(rest.len()));
-        let (mut at_once, mut in_pieces) = (Sorted::default(), Sorted::default());
+        let (mut at_once, mut in_pieces) = (RoutedOutput::default(), RoutedOutput::default());
         whole.feed(output, &mut at_once);
         pieces(output, 4).for_each(|piece| cut.feed(piece, &mut in_pieces));
         assert_eq!(in_pieces, at_once, "it matters where the output is cut");
@@ -53,7 +53,7 @@ fn check_output(bytes: &[u8]) {
 
 fn check_attaching(original: &mut Terminal, size: Size) {
     let model = &mut original.model;
-    let (mut viewer, mut sorted) = (Terminal::new(size, Scrollback::default()), Sorted::default());
+    let (mut viewer, mut sorted) = (Terminal::new(size, Scrollback::default()), RoutedOutput::default());
     viewer.feed(&model.paint_scrollback(size), &mut sorted);
     viewer.feed(model.paint(size).as_bytes(), &mut sorted);
     assert_eq!(viewer.model.screen().alternate_screen(), model.screen().alternate_screen());
