@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use dogwatch_config::abbreviate_home;
 use dogwatch_git::{Placement, Start, Worktree};
@@ -12,6 +13,8 @@ use crate::preparation::{Preparation, branch_of};
 use crate::protocol::{Error, Report, Request};
 
 pub const COMMAND: &str = "prepare-worktree";
+/// A set-up that was cancelled has five seconds to end, and a retry may come at once.
+const CANCELLED_SETUP_TIMEOUT: Duration = Duration::from_secs(6);
 
 static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
 /// Held during a step that must finish or be wound up before this process exits.
@@ -55,6 +58,10 @@ fn prepare(request: Request, ask: impl Fn(Report)) -> Result<Option<Worktree>, E
     }
 
     let wish = preparation.wish();
+    let deadline = Instant::now() + CANCELLED_SETUP_TIMEOUT;
+    while wish.is_claimed() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(200));
+    }
     let fetched = wish.fetch_in_turn()?;
     // A retry would take a checkout that is half written for a whole one.
     let worktree = busy().and_then(|_busy| Ok(wish.make_after(fetched)?))?;
@@ -78,13 +85,15 @@ fn prepare(request: Request, ask: impl Fn(Report)) -> Result<Option<Worktree>, E
 
 fn run_setup(shell: std::process::Command) -> io::Result<std::process::ExitStatus> {
     let (_busy, mut unsent) = (busy().map_err(io::Error::other)?, Vec::new());
+    let mut is_mid_line = false;
     let forward = |bytes: &[u8]| {
+        is_mid_line = bytes.last().map_or(is_mid_line, |&last| last != b'\n');
         unsent.extend(bytes);
         report(Report::Output(take_whole_characters(&mut unsent)));
     };
     let status = dogwatch_os::streamed::run(shell, forward, is_cancelled)?;
-    if !unsent.is_empty() {
-        report(Report::Output(String::from_utf8_lossy(&unsent).into_owned()));
+    if is_mid_line {
+        report(Report::Output(format!("{}\n", String::from_utf8_lossy(&unsent))));
     }
     // A set-up that catches the signal may exit with 0, and has still not finished.
     if is_cancelled() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(status) }

@@ -46,8 +46,20 @@ pub async fn ask(
     Json(ask): Json<api::NewAsk>,
 ) -> Reply<api::Exchange> {
     let (lineage, timeout_ms) = (pid.lineage(), ask.timeout_ms);
-    let ticket =
-        api.engine()?.request(|reply| Request::Ask { lineage, team, host: None, ask, reply }).await?;
+    let submit = async || {
+        let (lineage, team, ask) = (lineage.clone(), team.clone(), ask.clone());
+        api.engine()?.request(|reply| Request::Ask { lineage, team, host: None, ask, reply }).await
+    };
+    let ticket = match submit().await {
+        // A lane that is being rebooted takes no asks, and its successor is only moments away.
+        Err(Problem::Busy(_)) => {
+            let is_over =
+                || Ok(api.snapshot()?.sessions.iter().all(|it| it.retirement().is_none()).then_some(()));
+            let _ = tokio::time::timeout(TIMEOUT, api.until(is_over)).await;
+            submit().await?
+        }
+        other => other?,
+    };
     api.await_reply(ticket, timeout_ms).await
 }
 

@@ -122,6 +122,13 @@ impl WorktreeRequest<'_> {
         self.make_after(self.fetch_in_turn()?)
     }
 
+    /// Whether the branch has a worktree that is being set up or removed.
+    pub fn is_claimed(&self) -> bool {
+        let made = self.plan().ok().filter(|placement| placement.start == Start::Made);
+        made.and_then(|placement| Checkout::at(&placement.path))
+            .is_some_and(|checkout| checkout.claim().is_err())
+    }
+
     /// The half of [`Self::make`] that waits, for other launches and for the network. It may be cut short.
     pub fn fetch_in_turn(&self) -> Result<Fetched, Error> {
         Ok(Fetched { turn: super::lock_repository(&self.checkout.common)?, error: self.fetch().err() })

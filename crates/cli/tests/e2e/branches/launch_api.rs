@@ -67,9 +67,9 @@ async fn pid_of_setup(events: &mut Updates) -> u32 {
 }
 
 /// Returns while the set-up is running, with its pid.
-fn run_slow_setup(dog: &Dog) -> (Child, u32) {
+fn run_slow_setup(dog: &Dog, setup: &str) -> (Child, u32) {
     dog.local_repository();
-    configure_project(dog, SLOW_SETUP);
+    configure_project(dog, setup);
     let mut run = dog.command(&["run", "scripted", "--headless", "--worktree", S]);
     let mut run = run.stderr(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(run.stderr.as_mut().unwrap()).lines();
@@ -168,14 +168,24 @@ scripted!(a_setup_holds_up_no_other_session_and_ends_when_its_client_hangs_up, |
 });
 
 scripted!(ctrl_c_at_run_ends_the_setup, |dog| {
-    let (mut run, setup) = run_slow_setup(dog);
+    let (mut run, setup) = run_slow_setup(dog, SLOW_SETUP);
     process::signal(run.id(), process::Signal::INT);
     assert!(!run.wait().unwrap().success());
     assert_ends_and_can_be_retried(dog, setup);
 });
 
+scripted!(a_retry_at_once_waits_for_a_cancelled_setup_that_is_slow_to_end, |dog| {
+    let stubborn = SLOW_SETUP.replace("echo $$;", r#"trap "" INT TERM; echo $$;"#);
+    let (mut run, setup) = run_slow_setup(dog, &stubborn);
+    process::signal(run.id(), process::Signal::INT);
+    run.wait().unwrap();
+    dog.sh(".", "touch ready");
+    dog.ok(&["run", "scripted", "--headless", "--worktree", S]);
+    process::wait_until_gone(setup);
+});
+
 scripted!(a_daemon_that_dies_during_a_setup_takes_it_along_and_loses_no_file, |dog| {
-    let (run, setup) = run_slow_setup(dog);
+    let (run, setup) = run_slow_setup(dog, SLOW_SETUP);
     dog.kill_daemon();
     let output = run.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));

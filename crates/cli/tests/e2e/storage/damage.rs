@@ -212,7 +212,7 @@ scripted!(a_row_that_a_newer_release_wrote_is_left_whole_and_taken_up_again, |do
         let item = inbox.as_array().unwrap().iter().find(|item| item["session"] == S).unwrap();
         assert_fits(item, json!({"kind": "newer_record"}));
         assert_has(&dog.fails(&["stop", S]), "a newer dogwatch wrote");
-        assert_has(&dog.fails(&["run", "scripted", "--headless", "--name", S]), "already");
+        assert_has(&dog.fails(&["run", "scripted", "--headless", "--name", S]), "is taken");
         dog.ok(&["daemon", "stop"]);
         assert_eq!((row(), set_aside_in(dog.state()).len()), (written, 0));
     }

@@ -93,3 +93,18 @@ scripted!(new_arguments_reach_a_lane_whose_daemon_was_killed_after_saving_them, 
         assert_eq!(dog.show(LANE)["run"], 2);
     }
 });
+
+scripted!(an_ask_during_a_reboot_goes_to_the_new_lane, |dog| {
+    dog.scripted_teams("", &["a"]);
+    dog.occupy("user", "a");
+    let (old, old_agent) = (dog.show(LANE), dog.pid(LANE));
+    let daemon = number(&dog.json(&["daemon", "status"])["pid"]);
+    let _request = request_reboot(dog, "only");
+    spin_until(|| !process::is_alive(old_agent));
+    kill(daemon);
+
+    dog.ok(&["ask", "a", "hello"]);
+
+    assert_ne!(dog.show(LANE)["id"], old["id"]);
+    assert_eq!(dog.messages(LANE).len(), 1);
+});
