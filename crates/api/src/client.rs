@@ -248,6 +248,52 @@ impl Client {
         self.get("/events", query).await
     }
 
+    pub async fn jobs(&self, query: &JobQuery) -> Result<Vec<Job>, Error> {
+        self.get("/jobs", query).await
+    }
+
+    pub async fn batches(&self, query: &JobQuery) -> Result<Vec<Batch>, Error> {
+        self.get("/batches", query).await
+    }
+
+    pub async fn add_jobs(&self, new: &NewJobs) -> Result<AddedJobs, Error> {
+        self.request(Method::POST, "/jobs", new).await
+    }
+
+    pub async fn job(&self, name: &str) -> Result<JobDetails, Error> {
+        self.get(&format!("/jobs/{}", escaped(name)), &()).await
+    }
+
+    pub async fn job_diff(&self, name: &str) -> Result<JobText, Error> {
+        self.get(&format!("/jobs/{}/diff", escaped(name)), &()).await
+    }
+
+    pub async fn job_log(&self, name: &str) -> Result<JobText, Error> {
+        self.get(&format!("/jobs/{}/log", escaped(name)), &()).await
+    }
+
+    pub async fn revise_job(&self, name: &str, revision: &JobRevision) -> Result<Job, Error> {
+        self.request(Method::POST, &format!("/jobs/{}/revisions", escaped(name)), revision).await
+    }
+
+    /// Returns once nothing more can happen to them without a person.
+    pub async fn wait_for_jobs(&self, wait: &JobWait) -> Result<Vec<Job>, Error> {
+        self.request(Method::POST, "/job-waits", wait).await
+    }
+
+    pub async fn order_jobs(&self, order: &JobOrder) -> Result<Vec<Job>, Error> {
+        self.request(Method::POST, "/job-orders", order).await
+    }
+
+    /// Returns once it is over, which may take a check's time. It goes on if the caller leaves.
+    pub async fn accept_jobs(&self, accept: &AcceptJobs) -> Result<AcceptedJobs, Error> {
+        self.request(Method::POST, "/job-acceptances", accept).await
+    }
+
+    pub async fn prune_jobs(&self) -> Result<PrunedJobs, Error> {
+        self.request(Method::POST, "/job-prunings", &()).await
+    }
+
     pub async fn teams(&self) -> Result<Vec<Team>, Error> {
         self.get("/teams", &()).await
     }

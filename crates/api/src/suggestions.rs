@@ -9,6 +9,7 @@ use crate::open_enum::open_enum;
 open_enum! {
     /// What a suggested action does.
     ActionKind: dogwatch_core::ActionKind {
+        AcceptJob = "accept_job",
         Adopt = "adopt",
         /// Allow the `request`.
         Allow = "allow",
@@ -16,26 +17,37 @@ open_enum! {
         Answer = "answer",
         Attach = "attach",
         AutoOn = "auto_on",
+        DiffJob = "diff_job",
         Dismiss = "dismiss",
         FollowLogs = "follow_logs",
         /// Remove it, and save its worktree's work under a git ref.
         ForceRemove = "force_remove",
         ForgetHost = "forget_host",
         Interrupt = "interrupt",
+        JobLog = "job_log",
         ListHosts = "list_hosts",
+        ListJobs = "list_jobs",
         Logs = "logs",
         MarkDone = "mark_done",
         Messages = "messages",
+        RaiseBatchCost = "raise_batch_cost",
+        RaiseBatchTokens = "raise_batch_tokens",
         RaiseCostCap = "raise_cost_cap",
+        RaiseJobCost = "raise_job_cost",
+        RaiseJobTokens = "raise_job_tokens",
         RaiseMemoryCap = "raise_memory_cap",
         RaiseTokenCap = "raise_token_cap",
+        ReleaseJob = "release_job",
         Remove = "remove",
         Restart = "restart",
         Resume = "resume",
         ResumeWithFreshEnv = "resume_with_fresh_env",
+        RetryJob = "retry_job",
+        ReviseJob = "revise_job",
         Send = "send",
         /// Send a message of any text.
         SendText = "send_text",
+        ShowJob = "show_job",
         Stop = "stop",
         /// Remove it, even if it is running.
         StopAndRemove = "stop_and_remove",
@@ -47,7 +59,7 @@ open_enum! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuggestedAction {
     pub kind: ActionKind,
-    /// A session's or a host's name, or the id of a message or a notification. On another host it ends in `@HOST`.
+    /// A session's, a job's or a host's name, or the id of a message or a notification. On another host it ends in `@HOST`.
     pub target: Option<String>,
     /// The request that an answer is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -55,6 +55,11 @@ impl Paths {
         self.state.join("daemon.log")
     }
 
+    /// The launch settings of jobs, their tasks and the output of their checks.
+    pub fn jobs(&self) -> PathBuf {
+        self.state.join("jobs")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.state.join("dogwatch.db")
     }

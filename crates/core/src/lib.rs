@@ -5,6 +5,7 @@
 mod coordinator;
 mod explain;
 mod fleet;
+mod jobs;
 mod model;
 mod session;
 mod teams;
@@ -12,6 +13,7 @@ mod teams;
 pub use coordinator::*;
 pub use explain::*;
 pub use fleet::*;
+pub use jobs::*;
 pub use model::*;
 pub use session::adoption::{FoundProcess, outdated, superfluous};
 pub use session::delivery::{

@@ -4,6 +4,7 @@ mod discovery;
 mod engine;
 mod http;
 mod inbox;
+mod jobs;
 mod launch;
 mod log;
 mod notify;

@@ -1,0 +1,125 @@
+//! All the jobs and batches of a host.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::batch::{BaseCheck, Batch};
+use super::ids::{BatchId, JobId};
+use super::job::Job;
+use super::status::{JobReason, JobState};
+use super::task::OpenTask;
+use crate::model::Usage;
+
+/// A copy shares its jobs with the original until they are changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Jobs {
+    batches: BTreeMap<BatchId, Arc<Batch>>,
+    jobs: BTreeMap<JobId, Arc<Job>>,
+}
+
+impl Jobs {
+    pub fn put_batch(&mut self, batch: Arc<Batch>) {
+        self.batches.insert(batch.id, batch);
+    }
+
+    /// Its batch and its prerequisites must be put too.
+    pub fn put_job(&mut self, job: Arc<Job>) {
+        self.jobs.insert(job.id, job);
+    }
+
+    /// Oldest first.
+    pub fn batches(&self) -> impl DoubleEndedIterator<Item = &Arc<Batch>> {
+        self.batches.values()
+    }
+
+    /// Those that were pruned too.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Arc<Job>> + Clone {
+        self.jobs.values()
+    }
+
+    pub fn of(&self, batch: BatchId) -> impl DoubleEndedIterator<Item = &Arc<Job>> + Clone {
+        self.jobs.range(JobId { batch, number: 0 }..=JobId { batch, number: u32::MAX }).map(|(_, job)| job)
+    }
+
+    /// No job or batch is ever removed, so every id that was handed out has one.
+    pub fn job(&self, id: JobId) -> &Arc<Job> {
+        &self.jobs[&id]
+    }
+
+    pub fn batch(&self, id: BatchId) -> &Arc<Batch> {
+        &self.batches[&id]
+    }
+
+    pub fn get(&self, id: JobId) -> Option<&Arc<Job>> {
+        self.jobs.get(&id)
+    }
+
+    pub(crate) fn get_batch(&self, id: BatchId) -> Option<&Arc<Batch>> {
+        self.batches.get(&id)
+    }
+
+    pub(crate) fn job_mut(&mut self, id: JobId) -> &mut Job {
+        Arc::make_mut(self.jobs.get_mut(&id).expect("no job is ever removed"))
+    }
+
+    pub(crate) fn batch_mut(&mut self, id: BatchId) -> &mut Batch {
+        Arc::make_mut(self.batches.get_mut(&id).expect("no batch is ever removed"))
+    }
+
+    /// The newest of that name, which is the one that isn't pruned if any is.
+    pub fn named(&self, name: &str) -> Option<&Arc<Job>> {
+        self.all().filter(|job| job.name == name).max_by_key(|job| (!job.is_pruned, job.added_at))
+    }
+
+    pub fn is_open(&self, batch: BatchId) -> bool {
+        self.of(batch).any(|job| !job.status.state.is_closed())
+    }
+
+    pub fn usage_of(&self, batch: BatchId) -> Usage {
+        let mut total = Usage::default();
+        self.of(batch).for_each(|job| total += job.usage());
+        total
+    }
+
+    /// The daemon runs these, and no others.
+    pub fn open_tasks(&self) -> impl Iterator<Item = &OpenTask> {
+        let of_jobs = self.all().filter_map(|job| job.task.as_ref());
+        self.batches().flat_map(|batch| batch.open_tasks()).chain(of_jobs)
+    }
+
+    /// With the prerequisites of those, and so on.
+    pub fn with_prerequisites(&self, jobs: impl IntoIterator<Item = JobId>) -> BTreeSet<JobId> {
+        let (mut found, mut unseen) = (BTreeSet::new(), Vec::from_iter(jobs));
+        while let Some(id) = unseen.pop() {
+            if found.insert(id) {
+                unseen.extend(self.job(id).prerequisites());
+            }
+        }
+        found
+    }
+
+    /// Whether more can happen to any of these without a person.
+    pub fn goes_on(&self, jobs: impl IntoIterator<Item = JobId>) -> bool {
+        let (mut seen, mut unseen) = (BTreeSet::new(), Vec::from_iter(jobs));
+        while let Some(id) = unseen.pop() {
+            let job = self.job(id);
+            match (job.status.state, job.status.reason) {
+                _ if job.status.is_active => return true,
+                _ if !seen.insert(id) => {}
+                (JobState::Waiting, Some(JobReason::After)) => unseen.extend(job.prerequisites()),
+                (JobState::Waiting, Some(JobReason::BaseFailing)) => unseen.extend(self.fixer_for(job)),
+                _ => {}
+            }
+        }
+        false
+    }
+
+    pub fn base_check_of(&self, job: &Job) -> Option<&BaseCheck> {
+        self.batch(job.id.batch).base_checks.get(job.options.check.as_ref()?)
+    }
+
+    /// The job that runs alone, since this one's check fails on the base.
+    pub fn fixer_for(&self, job: &Job) -> Option<JobId> {
+        if let BaseCheck::Failed { fixer, .. } = self.base_check_of(job)? { *fixer } else { None }
+    }
+}

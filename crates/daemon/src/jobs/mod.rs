@@ -1,0 +1,3 @@
+//! What jobs need outside the core and off the engine's thread.
+
+pub mod settings;
