@@ -131,6 +131,10 @@ pub fn switched_model(path: &Path, conversation: &ConversationId) -> Option<Stri
     })
 }
 
+pub(crate) fn entries(path: &Path) -> io::Result<impl Iterator<Item = JournalEntry>> {
+    Ok(read(path, 0, u64::MAX)?.0.into_iter().map(|line| line.kept))
+}
+
 pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
     let (lines, next) = read(path, from, jsonl::PAGE)?;
     let mut entries = Vec::new();

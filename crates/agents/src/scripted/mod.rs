@@ -1,8 +1,9 @@
 //! A stand-in agent with no model, for the demo and for tests of the daemon. It proves no real driver.
 //!
-//! It is its own relay: it speaks that vocabulary, and its history is a journal in its directory.
+//! It is its own relay: it speaks that vocabulary, and its history is a journal.
 
 pub mod program;
+mod script;
 
 use std::io;
 use std::path::PathBuf;
@@ -19,8 +20,13 @@ pub const COMMAND: &str = "scripted-agent";
 
 pub struct Scripted;
 
+/// In its directory, apart from dogwatch's state as a real agent's is. In a repository it would get committed, so a new
+/// one goes into the session's folder.
 fn history_file(setup: &Setup, conversation: &ConversationId) -> PathBuf {
-    setup.cwd.join(format!("scripted-{conversation}.jsonl"))
+    let name = format!("scripted-{conversation}.jsonl");
+    let (own, private) = (setup.cwd.join(&name), setup.folder.join(&name));
+    let is_in_repository = || setup.cwd.ancestors().any(|folder| folder.join(".git").exists());
+    if private.exists() || (!own.exists() && is_in_repository()) { private } else { own }
 }
 
 impl Driver for Scripted {

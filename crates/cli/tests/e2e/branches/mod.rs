@@ -31,7 +31,7 @@ impl Dog<'_> {
     fn repository(&self, origin: &str) {
         let settings = "[user]\nname = test\nemail = test@localhost\n[init]\ndefaultBranch = main\n";
         self.sandbox.write(self.sandbox.home().join(".gitconfig"), settings);
-        self.sandbox.write(".gitignore", ".env\nbuild\nscripted-*.jsonl\n");
+        self.sandbox.write(".gitignore", ".env\nbuild\n");
         self.sandbox.write("src/code.txt", "one\n");
         self.sh("..", "git init -q --bare origin.git");
         self.sh(

@@ -83,7 +83,7 @@ scripted!(a_clean_tree_goes_but_not_its_branch_its_abandoned_commits_or_its_edit
     assert_has(&dog.fails(&["rm", S]), "is running");
     let plan = dog.ok(&["rm", S, "--force", "--dry-run"]);
     assert_has(&plan, "would be removed, with these ignored files:\n    .env\n");
-    assert_has(&plan, "for history.keep:\n    build/edited\n    scripted-");
+    assert_has(&plan, "for history.keep:\n    build/edited");
     assert_eq!(dog.show(S)["state"], "idle");
 
     dog.ok(&["stop", S]);
