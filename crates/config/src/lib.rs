@@ -1,5 +1,6 @@
 //! What the command line and the daemon both know of an installation: its settings, folders and programs.
 
+pub mod amount;
 pub mod downtime;
 mod paths;
 pub mod programs;
@@ -10,8 +11,9 @@ pub mod variables;
 
 pub use paths::{Paths, abbreviate_home, expand_home};
 pub use settings::{
-    Address, Attach, Config, ConfigError, Continue, Directory, Fleet, Forge, ForgeKind, HEARTBEATS, History,
-    Host, HostName, LARGEST_FILE, Loaded, Notifier, NotifierKind, Notifiers, Pool, Profile, Project,
-    PullRequests, Recovery, SshHost, THIS_HOST, TO_COME_BACK, Team, TeamName, UnknownTeam, Watch, decode,
-    load, parse, parse_duration, parse_time_of_day, pick_team, read, spell_duration,
+    Address, Attach, Config, ConfigError, Continue, Cron, Directory, Fleet, Forge, ForgeKind, HEARTBEATS,
+    History, Host, HostName, JobLimits, LARGEST_FILE, Loaded, Notifier, NotifierKind, Notifiers, Pool,
+    Profile, Project, PullRequests, Recovery, Schedule, SshHost, THIS_HOST, TO_COME_BACK, Team, TeamName,
+    UnknownTeam, Watch, decode, load, parse, parse_duration, parse_time_of_day, pick_team, read,
+    spell_duration,
 };

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dogwatch_config::amount;
 use jiff::Timestamp;
 
 use super::values::{Name, moment, variable};
 use super::{Isolation, Many};
-use crate::arguments::amount;
 
 #[derive(Args)]
 pub struct Launch {

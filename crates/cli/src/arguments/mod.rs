@@ -1,6 +1,5 @@
 //! The command line. Its comments are the help text.
 
-mod amount;
 mod answer;
 pub mod groups;
 mod hosts;

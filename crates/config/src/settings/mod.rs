@@ -3,13 +3,16 @@
 
 mod addresses;
 mod continued;
+mod cron;
 mod file;
 mod forges;
 mod hosts;
+mod jobs;
 mod notifiers;
 mod overrides;
 mod projects;
 mod quiet_hours;
+mod schedules;
 mod teams;
 mod values;
 
@@ -22,11 +25,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use addresses::Address;
+pub use cron::Cron;
 pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
 pub use forges::{Forge, ForgeKind, Host, PullRequests};
 pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};
+pub use jobs::JobLimits;
 pub use notifiers::{Notifier, NotifierKind, Notifiers};
 pub use projects::Project;
+pub use schedules::{Schedule, ScheduleName};
 pub use teams::{Continue, Pool, Team, TeamName, UnknownTeam, pick_team};
 pub use values::{Directory, parse_duration, parse_time_of_day, spell_duration};
 use values::{Keep, Key, LONGEST_DURATION, Percent, Span, SpanOrNever, Switch};
@@ -41,6 +47,8 @@ pub struct Config {
     pub watch: Watch,
     /// `[recovery]` says what dogwatch does by itself when an agent dies or stops.
     pub recovery: Recovery,
+    /// `[jobs]` limits how many jobs work at once, and how long dogwatch tries each.
+    pub jobs: JobLimits,
     /// `[pool]` limits the lanes, which are the sessions that answer for teams.
     pub pool: Pool,
     /// `[attach]` configures `dogwatch attach`.
@@ -58,7 +66,8 @@ pub struct Config {
     /// Each `[hosts.NAME]` is a machine that is reached over SSH. `dogwatch hosts add` writes one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hosts: BTreeMap<HostName, SshHost>,
-    /// Each `[projects."DIRECTORY"]` prepares new worktrees of the repository whose main checkout is there.
+    /// Each `[projects."DIRECTORY"]` prepares and checks the worktrees of the repository whose main checkout is
+    /// there.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub projects: BTreeMap<Directory, Project>,
     /// Each `[forges."HOST"]` is a server with pull requests, named as in the git remote's URL. github.com
@@ -73,6 +82,9 @@ pub struct Config {
     /// can't be `user`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub teams: BTreeMap<TeamName, Team>,
+    /// Each `[schedules.NAME]` adds a job at the times that it gives, unless its last job is still open.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub schedules: BTreeMap<ScheduleName, Schedule>,
     /// Each `[[notify]]` is a notifier, and you can have 16. URLs and tokens can have 2,048 bytes.
     #[serde(skip_serializing_if = "Notifiers::is_empty")]
     pub notify: Notifiers,
@@ -248,8 +260,9 @@ impl Config {
         for args in of_profiles.chain(shown.teams.values_mut().map(|team| &mut team.args)) {
             *args = crate::secrets::args_without_secrets(args);
         }
-        for setup in shown.projects.values_mut().filter_map(|project| project.setup.as_mut()) {
-            setup.0 = crate::secrets::without_own_secrets(&setup.0);
+        let of_projects = shown.projects.values_mut().flat_map(|it| [&mut it.setup, &mut it.check]);
+        for command in of_projects.chain(shown.schedules.values_mut().map(|it| &mut it.check)).flatten() {
+            command.0 = crate::secrets::without_own_secrets(&command.0);
         }
         shown.to_toml_with_secrets()
     }

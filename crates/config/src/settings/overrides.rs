@@ -49,7 +49,7 @@ impl Config {
 
 fn set(table: &mut Table, key: &str, text: &str) -> Result<(), String> {
     if FOR_THE_WHOLE_HOST.contains(&key)
-        || ["pool.", "attach.", "history.", "pull_requests.", "fleet."]
+        || ["jobs.", "pool.", "attach.", "history.", "pull_requests.", "fleet."]
             .iter()
             .any(|section| key.starts_with(section))
     {

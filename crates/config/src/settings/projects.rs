@@ -23,6 +23,9 @@ pub struct Project {
     /// A shell command of up to 4 KiB that runs in each new worktree, with `DOGWATCH_PROJECT` and
     /// `DOGWATCH_BRANCH` set.
     pub setup: Option<Text>,
+    /// A shell command of up to 4 KiB that exits with 0 if a job's commit is good. `--check` replaces it. It
+    /// runs the agent's code outside the agent's sandbox.
+    pub check: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
