@@ -109,6 +109,9 @@ pub struct Job {
     pub next: NextStep,
     /// What the person would type next, if anything.
     pub action: Option<SuggestedAction>,
+    /// Its host can't be reached, so this is as it was last seen.
+    #[serde(default)]
+    pub stale: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -81,6 +81,9 @@ pub struct Session {
     /// The session whose agent started it, and whose limits bind it.
     #[serde(default)]
     pub started_by: Option<String>,
+    /// It does a job, or reviews one.
+    #[serde(default)]
+    pub for_job: bool,
     #[schemars(with = "Option<DateTime>")]
     pub stop_at: Option<Timestamp>,
     pub settings: BTreeMap<String, String>,

@@ -81,7 +81,7 @@ qualify_fields! {
             started_by, settings;
         kept: host, via, run, pid, holder_pid, detail, since, until, needs_person, answerable, only_watched, adoptable,
             health_detail, task_note, pull_request_number, queued, usage, auto, priority, until_done, orchestrator,
-            stop_at, caps, stale, seen_at;
+            for_job, stop_at, caps, stale, seen_at;
         // The roster corrects `via` for the fleet, whose sessions reach a client only through it.
         then: |session, host| (session.host, session.via) = (host.to_owned(), api::Via::Ssh);
     }
@@ -128,6 +128,27 @@ qualify_fields! {
     DailyUsage { addresses: session; kept: day, usage; }
     PlanStep { addresses: session; cleaned: action, reason; kept: detail; }
     Account { addresses: sessions, waiting; cleaned: account, reason; kept: limited, until, short, week; }
+
+    Job {
+        addresses: name, batch, after, session;
+        cleaned: state, reason, title, agent, repository, branch, batch_branch, base_commit, commit, check, flags,
+            pull_request, next, action;
+        kept: detail, since, priority, diff, rounds, usage, stale;
+    }
+    JobCheck { cleaned: result, command, commit; kept: exit_code; }
+    JobDetails {
+        cleaned: job, source, added_by, worktree, files, changed_tests, changed_check, review;
+        kept: text, log_tail, caps;
+    }
+    JobReview { cleaned: agent, commit; kept: approved, text; }
+    Batch {
+        addresses: name;
+        cleaned: repository, branch, base_commit, target, jobs;
+        kept: parallel, max_tokens, max_cost_usd, stop_at, usage, over;
+    }
+    AddedJobs { addresses: known; cleaned: added, notices; }
+    AcceptedJobs { cleaned: jobs, into, failures; }
+    PrunedJobs { addresses: pruned; cleaned: kept; }
 
     Team { addresses: name; cleaned: path, agent, description, permissions, idle_timeout; }
     Pair { cleaned: from, to; }
@@ -217,8 +238,9 @@ macro_rules! qualify_unknown_values {
 }
 
 qualify_unknown_values! {
-    ActionKind, Attention, Code, FreeText, Guard, HealthStatus, InboxKind, MessageStatus, Mode, Origin, OwedWork,
-    Permissions, PlanAction, PullStatus, Reach, Reason, RemoteMessageKind, Speaker, State, Via, WorkOwner, WorkStatus
+    ActionKind, Attention, CheckResult, Code, FreeText, Guard, HealthStatus, InboxKind, JobFlag, JobReason, JobState,
+    MessageStatus, Mode, Origin, OwedWork, Permissions, PlanAction, PullStatus, Reach, Reason, RemoteMessageKind,
+    Speaker, State, Via, WorkOwner, WorkStatus
 }
 
 impl Qualify for api::SpanState {
@@ -237,6 +259,11 @@ impl Qualify for api::PlanReason {
             Self::Ended(reason) => reason.qualify(host),
         }
     }
+}
+
+/// A diff or a log is untrusted wherever it comes from.
+impl Qualify for api::JobText {
+    fn qualify(&mut self, _: &str) {}
 }
 
 impl Qualify for api::Auto {
@@ -273,6 +300,12 @@ impl Qualify for Value {
 impl Qualify for BTreeMap<String, String> {
     fn qualify(&mut self, _: &str) {
         *self = self.iter().map(|(key, value)| (plain(key), plain(value))).collect();
+    }
+}
+
+impl Qualify for BTreeMap<String, u64> {
+    fn qualify(&mut self, _: &str) {
+        *self = self.iter().map(|(key, count)| (plain(key), *count)).collect();
     }
 }
 
