@@ -16,13 +16,12 @@ use super::{Answer, Dialect, Fault, Rest, Site, path_of, wire};
 /// How long an answer about somebody's access is cached.
 pub const TRUST_LASTS: Duration = Duration::from_mins(10);
 const BETWEEN_SEARCHES: Duration = Duration::from_mins(10);
-const LONGEST_URL: usize = 2048;
 const UNVOUCHED: &str = "a review or comment is left out, since the forge won't tell this login whether its author can \
                          write; list those who can in pull_requests.writers";
 
 pub struct Account {
-    rest: Rest,
-    dialect: Box<dyn Dialect>,
+    pub rest: Rest,
+    pub dialect: Box<dyn Dialect>,
     /// For this round: one list serves all branches of a repository.
     recent: HashMap<String, Vec<wire::Pull>>,
 }
@@ -76,15 +75,7 @@ impl Account {
         let Target { head, branch, bases, .. } = target;
         let mut found = Vec::new();
         for (base, repo) in bases.iter().map(|base| (base, path_of(base))) {
-            let is_it = |pull: &wire::Pull| {
-                let (from, into) = (pull.head.repo.as_ref(), pull.base.repo.as_ref());
-                // By id where it can be, since a remote may still have a repository's old name.
-                let is_from_head = match base == head {
-                    true => from.zip(into).is_some_and(|(from, into)| from.id == into.id),
-                    false => from.is_some_and(|from| from.owner.login.eq_ignore_ascii_case(&head.owner)),
-                };
-                is_from_head && (pull.head.branch == *branch || pull.head.label.as_ref() == Some(branch))
-            };
+            let is_it = |pull: &wire::Pull| pull.is_for(base, head, branch);
             if !self.recent.contains_key(&repo) {
                 let listed = self.rest.get(&format!("{repo}/pulls?{}", self.dialect.recent_query()))?;
                 self.recent.insert(repo.clone(), listed);
@@ -103,11 +94,7 @@ impl Account {
 
     fn read(&mut self, repo: &str, pull: &wire::Pull, listed: &PullRequests) -> Answer<Pull> {
         let wire::Pull { number, html_url: url, head, .. } = pull;
-        // Both are shown and stored outside any quotation.
-        let is_link = ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme))
-            && url.len() <= LONGEST_URL
-            && url.bytes().all(|byte| byte.is_ascii_graphic());
-        if !is_link || !wire::is_commit(&head.sha) {
+        if !wire::is_link(url) || !wire::is_commit(&head.sha) {
             return Err(Fault::Garbled(format!(
                 "pull request #{number} has a URL or a commit that can't be one"
             )));
@@ -138,9 +125,10 @@ impl Account {
             let is_in = |logins: &[String], by: &wire::Byline| {
                 logins.iter().any(|login| login.trim().eq_ignore_ascii_case(by.login()))
             };
+            let owner = pull.base.repo.as_ref().map(|repo| &repo.owner);
             let mut writes = |by: &wire::Byline| {
                 let answer =
-                    if is_in(&listed.writers, by) { Some(true) } else { self.can_write(repo, pull, by)? };
+                    if is_in(&listed.writers, by) { Some(true) } else { self.can_write(repo, owner, by)? };
                 read.gap = read.gap.take().or_else(|| answer.is_none().then(|| UNVOUCHED.to_owned()));
                 Ok(answer)
             };
@@ -210,7 +198,12 @@ impl Account {
     }
 
     /// `None` if they might have write access, and the forge won't say.
-    fn can_write(&mut self, repo: &str, pull: &wire::Pull, by: &wire::Byline) -> Answer<Option<bool>> {
+    pub fn can_write(
+        &mut self,
+        repo: &str,
+        owner: Option<&wire::User>,
+        by: &wire::Byline,
+    ) -> Answer<Option<bool>> {
         if by.user.is_none() {
             return Ok(Some(false));
         }
@@ -224,7 +217,7 @@ impl Account {
             })?;
         match answer {
             Some(_) => Ok(answer),
-            None => self.dialect.seems_to_write(&mut self.rest, pull, repo, by),
+            None => self.dialect.seems_to_write(&mut self.rest, owner, repo, by),
         }
     }
 }

@@ -42,6 +42,17 @@ struct LineComment {
     position: Option<u64>,
 }
 
+#[derive(Clone, Deserialize)]
+struct IssueEvent {
+    #[serde(rename = "type")]
+    kind: String,
+    /// For a label, "1" if it was added.
+    #[serde(default)]
+    body: String,
+    label: Option<wire::Label>,
+    user: Option<wire::User>,
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Protection {
@@ -143,12 +154,11 @@ impl Dialect for Gitea {
     fn seems_to_write(
         &self,
         rest: &mut Rest,
-        pull: &wire::Pull,
+        owner: Option<&wire::User>,
         repo: &str,
         by: &wire::Byline,
     ) -> Answer<Option<bool>> {
-        let Some(owner) = pull.base.repo.as_ref().map(|repo| &repo.owner.login).filter(|_| !by.official)
-        else {
+        let Some(owner) = owner.map(|owner| &owner.login).filter(|_| !by.official) else {
             return Ok(Some(by.official));
         };
         let key = format!("{repo} writers");
@@ -162,6 +172,18 @@ impl Dialect for Gitea {
         })?;
         let is_writer = by.login() == owner || writers.iter().any(|writer| writer.login == by.login());
         Ok((is_writer || !writers.is_empty()).then_some(is_writer))
+    }
+
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>> {
+        let events: Vec<IssueEvent> = rest.list_whole(&format!("{issue}/timeline"))?;
+        let adds_it = |event: &IssueEvent| {
+            event.kind == "label" && event.body == "1" && event.label.as_ref().is_some_and(|it| it.is(label))
+        };
+        Ok(events.into_iter().rfind(adds_it).and_then(|event| event.user))
+    }
+
+    fn blockers_route(&self) -> &'static str {
+        "dependencies"
     }
 }
 

@@ -1,12 +1,15 @@
-//! Reading pull requests and issues from forges. Nothing is ever written to one.
+//! Reading pull requests and issues from forges. All that is ever written to one is a new pull request.
 //!
 //! `tracker` decides when to look, `checkouts` and `session` at what, and `account` looks, through a [`Dialect`].
 
 mod account;
+mod backlog;
 mod checkouts;
+mod dependencies;
 mod gitea;
 mod github;
 mod log_tail;
+mod new_pull;
 mod rest;
 mod session;
 mod site;
@@ -20,6 +23,8 @@ use dogwatch_core::{Mergeability, Pull};
 use dogwatch_git::{Location, Remote};
 
 use self::account::Account;
+pub use self::backlog::{Backlog, BacklogIssue, read_backlog};
+pub use self::new_pull::{NewPull, open_pull};
 use self::rest::{Fault, Rest};
 pub use self::session::{TrackedSession, TrackedState};
 use self::site::{GhLogins, Site};
@@ -57,10 +62,16 @@ trait Dialect: Send {
     fn seems_to_write(
         &self,
         rest: &mut Rest,
-        pull: &wire::Pull,
+        owner: Option<&wire::User>,
         repo: &str,
         by: &wire::Byline,
     ) -> Answer<Option<bool>>;
+
+    /// Who last gave the issue at that path this label.
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>>;
+
+    /// The route, under an issue's path, that lists the issues that it depends on.
+    fn blockers_route(&self) -> &'static str;
 }
 
 type Answer<T> = Result<T, Fault>;
@@ -79,20 +90,30 @@ pub fn read_issue(
     env: &BTreeMap<String, String>,
     number: u64,
 ) -> Result<Issue, String> {
-    let mut places = remotes.iter().filter_map(|remote| remote.location.as_ref());
-    let first = places.clone().next().ok_or("the repository has no remote on a forge")?;
-    let place = places.find(|place| Site::is_known(config, place)).unwrap_or(first);
+    let place = place_of_issues(config, remotes)?;
     let site = Site::of(config, place, env, &mut GhLogins::default())?;
     let issue = Account::new(&site).issue(place, number).map_err(|fault| site.explain(&fault))?;
     if issue.pull_request.is_some() {
         return Err("that is a pull request; give its branch to --worktree".to_owned());
     }
-    Ok(Issue {
-        title: issue.title,
-        body: issue.body.unwrap_or_default(),
-        url: issue.html_url,
-        is_closed: issue.state == "closed",
-    })
+    Ok(issue.into())
+}
+
+impl From<wire::Issue> for Issue {
+    fn from(issue: wire::Issue) -> Self {
+        Self {
+            is_closed: issue.is_closed(),
+            title: issue.title,
+            body: issue.body.unwrap_or_default(),
+            url: issue.html_url,
+        }
+    }
+}
+
+fn place_of_issues<'a>(config: &Config, remotes: &'a [Remote]) -> Result<&'a Location, String> {
+    let mut places = remotes.iter().filter_map(|remote| remote.location.as_ref());
+    let first = places.clone().next().ok_or("the repository has no remote on a forge")?;
+    Ok(places.find(|place| Site::is_known(config, place)).unwrap_or(first))
 }
 
 fn path_of(repo: &Location) -> String {

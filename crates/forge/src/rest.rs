@@ -1,4 +1,4 @@
-//! GET requests to one forge: conditional, paged, one at a time, and stopped by a rate limit.
+//! Requests to one forge: conditional, paged, one at a time, and stopped by a rate limit.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use dogwatch_config::ForgeKind;
 use dogwatch_https::{self as https, NoAnswer, Route};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
-use ureq::http::{HeaderMap, Response};
+use ureq::http::{HeaderMap, Request, Response};
 use ureq::{Agent, Body};
 
 use super::{Answer, Site, log_tail};
@@ -16,6 +16,7 @@ use super::{Answer, Site, log_tail};
 const TIMEOUT: Duration = Duration::from_secs(20);
 const PAGE: usize = 100;
 const MOST_PAGES: usize = 20;
+const MOST_ITEMS: usize = 20_000;
 const LARGEST_BODY: u64 = 16 << 20;
 const UNSTATED_PAUSE: Duration = Duration::from_mins(1);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
@@ -29,6 +30,8 @@ pub enum Fault {
     Limited(Duration),
     Down(String),
     Garbled(String),
+    /// It understood a request to write, and said no in these words.
+    Refused(String),
 }
 
 pub struct Rest {
@@ -78,9 +81,7 @@ impl Rest {
 
     /// For a list that each page wraps in an object.
     pub fn list_in<P: Wire, T>(&mut self, path: &str, items_of: fn(P) -> Vec<T>) -> Answer<Vec<T>> {
-        let size = if self.site.settings.kind == ForgeKind::Github { "per_page" } else { "limit" };
-        let separator = if path.contains('?') { '&' } else { '?' };
-        let first = format!("{}{path}{separator}{size}={PAGE}", self.site.api);
+        let first = self.paged(path);
         let (mut all, mut url) = (Vec::new(), format!("{first}&page=1"));
         for number in 1..=MOST_PAGES {
             let Page { value, next, total } = self.page(&url)?;
@@ -94,11 +95,44 @@ impl Rest {
                 }
                 break;
             }
-            // The token must not follow a link to anywhere else.
-            let next = next.filter(|next| next.starts_with(&format!("{}/", self.site.api)));
-            url = next.unwrap_or_else(|| format!("{first}&page={}", number + 1));
+            url = self.within_api(next).unwrap_or_else(|| format!("{first}&page={}", number + 1));
         }
         Ok(all)
+    }
+
+    /// For a list of which nothing may be missed. One that is too long is an error.
+    pub fn list_whole<T: Wire>(&mut self, path: &str) -> Answer<Vec<T>> {
+        let first = self.paged(path);
+        let (mut all, mut url, mut number) = (Vec::new(), format!("{first}&page=1"), 1);
+        while all.len() <= MOST_ITEMS {
+            let Page { value, next, .. } = self.page::<Option<Vec<T>>>(&url)?;
+            let items = value.unwrap_or_default();
+            // Some of Gitea's lists have no link to the next page, and a total that counts only this one.
+            let is_last =
+                items.is_empty() || (next.is_none() && self.site.settings.kind == ForgeKind::Github);
+            all.extend(items);
+            if is_last {
+                return Ok(all);
+            }
+            number += 1;
+            url = self.within_api(next).unwrap_or_else(|| format!("{first}&page={number}"));
+        }
+        Err(Fault::Garbled(format!("a list is over the limit of {MOST_ITEMS} entries")))
+    }
+
+    pub fn post<T: Wire>(&mut self, path: &str, body: &serde_json::Value) -> Answer<T> {
+        parsed(&mut self.request(&format!("{}{path}", self.site.api), None, Some(body))?)
+    }
+
+    fn paged(&self, path: &str) -> String {
+        let size = if self.site.settings.kind == ForgeKind::Github { "per_page" } else { "limit" };
+        let separator = if path.contains('?') { '&' } else { '?' };
+        format!("{}{path}{separator}{size}={PAGE}", self.site.api)
+    }
+
+    /// The token must not follow a link to anywhere else.
+    fn within_api(&self, link: Option<String>) -> Option<String> {
+        link.filter(|link| link.starts_with(&format!("{}/", self.site.api)))
     }
 
     /// A failure is told without its log rather than late, so only a rate limit is an error.
@@ -156,11 +190,7 @@ impl Rest {
             kept.at = Instant::now();
             return Ok(page.clone());
         }
-        let body = response.body_mut().with_config().limit(LARGEST_BODY).read_to_vec().map_err(down)?;
-        // Without serde's own words, which can quote the answer.
-        let value = serde_json::from_slice(&body).map_err(|_| {
-            Fault::Garbled("its answer is not what its API should give; check `kind` and `api`".into())
-        })?;
+        let value = parsed(&mut response)?;
         let headers = response.headers();
         let total = header(headers, "x-total-count").and_then(|total| total.parse().ok());
         let page = Page { value, next: header(headers, "link").and_then(next_link), total };
@@ -175,6 +205,16 @@ impl Rest {
     }
 
     fn send(&mut self, url: &str, etag: Option<&str>) -> Answer<Response<Body>> {
+        self.request(url, etag, None)
+    }
+
+    /// A POST if it has a body.
+    fn request(
+        &mut self,
+        url: &str,
+        etag: Option<&str>,
+        body: Option<&serde_json::Value>,
+    ) -> Answer<Response<Body>> {
         if let Some(pause) = self.exhausted_until.and_then(|at| at.checked_duration_since(Instant::now())) {
             return Err(Fault::Limited(pause));
         }
@@ -187,7 +227,7 @@ impl Rest {
         };
         let agent =
             self.agent.take().map_or_else(|| route.agent(), Ok).map_err(|it| Fault::Down(it.cause))?;
-        let mut request = agent.get(url);
+        let mut request = Request::builder().uri(url);
         if settings.kind == ForgeKind::Github {
             request = request
                 .header("accept", "application/vnd.github+json")
@@ -199,25 +239,53 @@ impl Rest {
         if let Some(etag) = etag {
             request = request.header("if-none-match", etag);
         }
+        let response = match body {
+            None => request.body(()).map(|request| agent.run(request)),
+            Some(body) => {
+                let request = request.method("POST").header("content-type", "application/json");
+                request.body(body.to_string()).map(|request| agent.run(request))
+            }
+        };
         // An agent that fails is dropped, so that the next one reads the authorities anew.
-        let mut response = request.call().map_err(down)?;
+        let mut response = response.map_err(ureq::Error::from).flatten().map_err(down)?;
         self.agent = Some(agent);
         let until_reset = time_to_reset(response.headers());
         self.exhausted_until = until_reset.map(|pause| Instant::now() + pause);
         let asked =
             https::retry_after(response.headers()).or(until_reset).map(|pause| pause.min(LONGEST_PAUSE));
         Err(match (response.status().as_u16(), asked) {
-            (200 | 204 | 304, _) => return Ok(response),
+            (200 | 201 | 204 | 304, _) => return Ok(response),
             (403 | 429, Some(pause)) => Fault::Limited(pause),
             (429, None) => Fault::Limited(UNSTATED_PAUSE),
             (403, None) if speaks_of_rate_limit(&mut response) => Fault::Limited(UNSTATED_PAUSE),
             (403, None) => Fault::Forbidden,
             (401, _) => Fault::Unauthorized,
             (404 | 410, _) => Fault::Missing,
+            (409 | 422 | 423, _) if body.is_some() => Fault::Refused(complaint(&mut response)),
             (502..=504, _) => Fault::Down(format!("it answered {}", response.status())),
             _ => Fault::Garbled(format!("it answered {}", response.status())),
         })
     }
+}
+
+fn parsed<T: DeserializeOwned>(response: &mut Response<Body>) -> Answer<T> {
+    let body = response.body_mut().with_config().limit(LARGEST_BODY).read_to_vec().map_err(down)?;
+    // Without serde's own words, which can quote the answer.
+    serde_json::from_slice(&body).map_err(|_| {
+        Fault::Garbled("its answer is not what its API should give; check `kind` and `api`".into())
+    })
+}
+
+/// GitHub's `message` is only "Validation Failed", with the cause under `errors`.
+fn complaint(response: &mut Response<Body>) -> String {
+    const LONGEST: usize = 300;
+    let said: serde_json::Value = parsed(response).unwrap_or_default();
+    let first = &said["errors"][0];
+    let of_field = first["field"].as_str().map(|field| format!("its `{field}` is not valid"));
+    let words = first["message"].as_str().or(of_field.as_deref()).or(said["message"].as_str());
+    let shown =
+        words.unwrap_or("it gave no reason").chars().filter(|it| !dogwatch_core::is_unsafe_to_show(*it));
+    shown.take(LONGEST).collect()
 }
 
 fn down(error: ureq::Error) -> Fault {

@@ -80,7 +80,7 @@ impl Site {
             Fault::Missing => format!("{host} has no such thing, or hides it from this login"),
             Fault::Forbidden => format!("{host} forbids this login to read it; check the token's scopes"),
             Fault::Limited(_) => format!("the rate limit of {host} is used up for now"),
-            Fault::Down(cause) | Fault::Garbled(cause) => format!("{host}: {cause}"),
+            Fault::Down(cause) | Fault::Garbled(cause) | Fault::Refused(cause) => format!("{host}: {cause}"),
         }
     }
 

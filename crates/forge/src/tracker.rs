@@ -260,7 +260,9 @@ impl Login {
         let asked = match fault {
             Some(Fault::Limited(pause)) => *pause,
             Some(Fault::Down(_) | Fault::Unauthorized) => Duration::ZERO,
-            Some(Fault::Missing | Fault::Forbidden | Fault::Garbled(_)) | None => return self.failures = 0,
+            Some(Fault::Missing | Fault::Forbidden | Fault::Garbled(_) | Fault::Refused(_)) | None => {
+                return self.failures = 0;
+            }
         };
         if let Some(fault) = fault.filter(|_| self.failures == 0) {
             tracing::warn!("can't follow pull requests: {}", self.site.explain(fault));

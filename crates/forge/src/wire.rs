@@ -1,6 +1,7 @@
 //! The JSON that GitHub and Gitea have in common, with each one's own fields optional.
 
 use dogwatch_core::{Check, Outcome};
+use dogwatch_git::Location;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -11,6 +12,29 @@ pub struct Issue {
     pub html_url: String,
     pub state: String,
     pub pull_request: Option<serde_json::Value>,
+}
+
+/// An issue as the lists have it.
+#[derive(Clone, Deserialize)]
+pub struct ListedIssue {
+    pub number: u64,
+    #[serde(flatten)]
+    pub issue: Issue,
+    #[serde(flatten)]
+    pub by: Byline,
+    pub labels: Option<Vec<Label>>,
+    /// Only GitHub has it.
+    pub issue_dependencies_summary: Option<DependencyCounts>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct DependencyCounts {
+    pub total_blocked_by: u64,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Label {
+    pub name: String,
 }
 
 #[derive(Clone, Deserialize)]
@@ -108,11 +132,42 @@ pub struct Permission {
     pub permission: String,
 }
 
+/// Whether it can be shown and stored outside any quotation.
+pub fn is_link(url: &str) -> bool {
+    const LONGEST: usize = 2048;
+    ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme))
+        && url.len() <= LONGEST
+        && url.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
 pub fn is_commit(text: &str) -> bool {
     text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+impl Issue {
+    pub fn is_closed(&self) -> bool {
+        self.state == "closed"
+    }
+}
+
+impl Label {
+    pub fn is(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name.to_lowercase()
+    }
+}
+
 impl Pull {
+    /// Whether it proposes that branch of `head`, given that it is one of `base`'s.
+    pub fn is_for(&self, base: &Location, head: &Location, branch: &str) -> bool {
+        let (from, into) = (self.head.repo.as_ref(), self.base.repo.as_ref());
+        // By id where it can be, since a remote may still have a repository's old name.
+        let is_from_head = match base == head {
+            true => from.zip(into).is_some_and(|(from, into)| from.id == into.id),
+            false => from.is_some_and(|from| from.owner.login.eq_ignore_ascii_case(&head.owner)),
+        };
+        is_from_head && (self.head.branch == branch || self.head.label.as_deref() == Some(branch))
+    }
+
     pub fn is_open(&self) -> bool {
         self.state == "open"
     }

@@ -25,7 +25,7 @@ impl Location {
     }
 
     /// `https://host/owner/name.git`, `ssh://git@host:22/owner/name` or `git@host:owner/name`.
-    fn of(url: &str) -> Option<Self> {
+    pub fn of(url: &str) -> Option<Self> {
         let (authority, path) = match url.split_once("://") {
             Some((_, rest)) => rest.split_once('/')?,
             None => url.split_once(':').filter(|(host, _)| !host.contains('/'))?,

@@ -7,11 +7,19 @@ mod queue;
 use dogwatch_core::{Mergeability, Pull};
 use dogwatch_git::Location;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 
 use super::account::TRUST_LASTS;
 use super::{Answer, Dialect, Fault, Rest, wire};
 
 pub struct Github;
+
+#[derive(Clone, Deserialize)]
+struct IssueEvent {
+    event: String,
+    label: Option<wire::Label>,
+    actor: Option<wire::User>,
+}
 
 impl Dialect for Github {
     fn recent_query(&self) -> &'static str {
@@ -50,15 +58,17 @@ impl Dialect for Github {
     fn seems_to_write(
         &self,
         rest: &mut Rest,
-        pull: &wire::Pull,
+        owner: Option<&wire::User>,
         repo: &str,
         by: &wire::Byline,
     ) -> Answer<Option<bool>> {
-        let is_personal = pull.base.repo.as_ref().is_some_and(|it| it.owner.kind.as_deref() == Some("User"));
+        let is_personal = owner.is_some_and(|owner| owner.kind.as_deref() == Some("User"));
         match by.author_association.as_deref() {
             Some("OWNER") => Ok(Some(true)),
             Some("MEMBER" | "COLLABORATOR") => Ok(None),
-            _ if is_personal => Ok(Some(false)),
+            // An event doesn't say how its actor is associated.
+            None if owner.is_some_and(|owner| owner.login == by.login()) => Ok(Some(true)),
+            Some(_) if is_personal => Ok(Some(false)),
             // Everybody who can write can be assigned, and so can an organisation's readers.
             _ => {
                 let path = format!("{repo}/assignees/{}", utf8_percent_encode(by.login(), NON_ALPHANUMERIC));
@@ -69,6 +79,17 @@ impl Dialect for Github {
                 })
             }
         }
+    }
+
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>> {
+        let events: Vec<IssueEvent> = rest.list_whole(&format!("{issue}/events"))?;
+        let adds_it =
+            |it: &IssueEvent| it.event == "labeled" && it.label.as_ref().is_some_and(|it| it.is(label));
+        Ok(events.into_iter().rfind(adds_it).and_then(|event| event.actor))
+    }
+
+    fn blockers_route(&self) -> &'static str {
+        "dependencies/blocked_by"
     }
 }
 
