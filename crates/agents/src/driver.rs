@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::relay::Relay;
-use crate::{Finder, MinVersion};
+use crate::{AllowedCommand, Finder, MinVersion};
 
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
@@ -76,6 +76,23 @@ pub trait Driver: Sync {
         Some(format!("{} can't be supervised: {what}; {fix}", self.name()))
     }
 
+    /// The vendor's narrowest settings under which the agent edits in its directory and runs `commands` unasked, as
+    /// arguments that go before the user's. A setting that the user's arguments make is left to those.
+    fn unattended_args(&self, _setup: &Setup, _commands: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        Err(no_unattended_settings(self.name()))
+    }
+
+    /// Whether the arguments say what the agent may do unasked.
+    fn sets_permissions(&self, _args: &[String]) -> bool {
+        false
+    }
+
+    /// What would surely stop an unattended launch in a new linked worktree of the repository at `setup.cwd`, in
+    /// sentences that name the cure. Such worktrees are made under `worktrees`. It starts no agent.
+    fn obstacles(&self, _setup: &Setup, _worktrees: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The arguments without those that pick a conversation or give a prompt, which happen once.
     fn reusable_args(&self, args: &[String]) -> Vec<String> {
         args.to_vec()
@@ -125,6 +142,13 @@ pub trait Driver: Sync {
 
     /// A bounded piece of the conversation, from a position that an earlier page gave.
     fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage>;
+}
+
+pub(crate) fn no_unattended_settings(agent: &str) -> String {
+    format!(
+        "{agent} can't run --unattended: dogwatch knows no settings short of a bypass under which it can edit, test and \
+         commit; allow what the work needs in the agent's own settings, and run it without that flag"
+    )
 }
 
 /// Reads one run. All its lasting state is in [`Follower::memory`], which is committed with the spool mark.

@@ -16,6 +16,7 @@ pub mod relay;
 pub mod reset_time;
 pub mod scripted;
 mod terminal;
+mod unattended;
 
 use dogwatch_os::tree::Tree;
 
@@ -24,6 +25,7 @@ pub use driver::*;
 pub use finder::{Finder, FoundConversation};
 pub use homes::homes_in_use;
 pub use terminal::typing::{PASTE_END, is_typed_as};
+pub use unattended::AllowedCommand;
 
 pub static DRIVERS: &[&dyn Driver] = &[
     &claude::Claude,

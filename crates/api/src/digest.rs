@@ -22,6 +22,9 @@ pub struct Digest {
     pub seconds: TimeSpent,
     /// What dogwatch did for it or held back from, oldest first.
     pub acts: Vec<Activity>,
+    /// The requests that `watch.deny_after` denied, oldest first. At most the newest 100.
+    #[serde(default)]
+    pub denials: Vec<DeniedRequest>,
     #[serde(flatten)]
     pub next: NextStep,
     /// What the person would type next.
@@ -61,4 +64,15 @@ pub struct Activity {
     #[schemars(with = "DateTime")]
     pub at: Timestamp,
     pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DeniedRequest {
+    #[schemars(with = "DateTime")]
+    pub at: Timestamp,
+    pub tool: Option<String>,
+    /// The start of the command, change or question.
+    pub detail: String,
+    /// What in the agent's own settings would have allowed it. `None` for a question, or where that isn't known.
+    pub rule: Option<String>,
 }

@@ -190,6 +190,7 @@ open_enum! {
         ManagedElsewhere = "managed_elsewhere",
         SettingsUnknown = "settings_unknown",
         Stopped = "stopped",
+        DenialCap = "denial_cap",
     }
 }
 
@@ -316,6 +317,7 @@ open_enum! {
         Turn = "turn",
         Request = "request",
         Answered = "answered",
+        Denied = "denied",
         Interrupt = "interrupt",
         Ending = "ending",
         Ended = "ended",

@@ -33,6 +33,12 @@ pub struct NewSession {
     pub pinned_env: Vec<String>,
     pub priority: i32,
     pub until_done: bool,
+    /// Adds the agent's own narrowest settings under which it can edit, test and commit in `cwd` without asking.
+    /// Only a person may ask for this.
+    pub unattended: bool,
+    /// Shell command lines that `unattended` allows, besides the project's `check` and its usual test commands.
+    /// At most 64, of 4 KiB each.
+    pub allowed_commands: Vec<String>,
     /// Its agent may control all other sessions.
     pub orchestrator: bool,
     /// Whether the agent gets dogwatch's MCP server. By default, if there are teams or with `until_done`.

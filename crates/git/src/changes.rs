@@ -21,6 +21,11 @@ pub struct Changes {
 }
 
 impl Git {
+    /// Whether the current commit has this file, by its path from the top folder. `false` if git can't tell.
+    pub fn is_committed(&self, path: &str) -> bool {
+        self.text(&["cat-file", "-e", &format!("HEAD:{path}")]).is_ok()
+    }
+
     /// Its own commits after `since` and all that is uncommitted, without what a rebase, merge or pull brought in.
     pub fn changes_since(&self, since: Timestamp) -> Result<Changes, Error> {
         let untracked =

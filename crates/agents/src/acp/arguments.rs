@@ -48,3 +48,7 @@ impl Arguments {
 fn name_of(arg: &str) -> &str {
     arg.split_once('=').map_or(arg, |(name, _)| name)
 }
+
+pub fn has_flag(args: &[String], names: &[&str]) -> bool {
+    args.iter().any(|arg| names.contains(&name_of(arg)))
+}

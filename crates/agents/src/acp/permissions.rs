@@ -10,6 +10,7 @@ use super::quirks::Quirks;
 use super::rpc;
 use crate::common::answers;
 use crate::common::json::{clipped, list, text};
+use crate::common::shell::simple_commands;
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -19,6 +20,7 @@ const MOST_REPORTED: usize = 2;
 const MOST_OPTIONS: usize = 16;
 const LONGEST_DETAIL: usize = 256 << 10;
 const LONGEST_LABEL: usize = 200;
+const LONGEST_RULE: usize = 2 << 10;
 const TOO_MANY: i64 = -32603;
 
 pub struct Permissions {
@@ -76,6 +78,7 @@ impl Permissions {
             options: options.iter().zip(1..).map(distinct).collect(),
             directory: workdir.map(|workdir| answers::directory(&self.cwd, &workdir)),
             justification,
+            rule: self.rule(call, known).map(|rule| clipped(&rule, LONGEST_RULE)),
             ..Ask::new(
                 self.next_key(),
                 Need::Permission,
@@ -92,7 +95,7 @@ impl Permissions {
         let of_kind = |kind| options.iter().find(|option| option["kind"] == kind);
         let chosen = match answer {
             Answer::Allow => of_kind("allow_once"),
-            Answer::Deny => of_kind("reject_once"),
+            Answer::Deny | Answer::DenyBecause(_) => of_kind("reject_once"),
             Answer::Text(label) => {
                 ask.options.iter().zip(options).find(|(own, _)| *own == label).map(|(_, option)| option)
             }
@@ -104,7 +107,7 @@ impl Permissions {
                 json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
                 out,
             ),
-            (None, Answer::Deny) => cancel(id, out),
+            (None, Answer::Deny | Answer::DenyBecause(_)) => cancel(id, out),
             // A standing permission is more than the person gave, so they are asked again.
             (None, Answer::Allow | Answer::Text(_) | Answer::Picks(_)) => {
                 const HINT: &str = "\n(It can't be allowed just once. Choose one of its options.)";
@@ -147,6 +150,18 @@ impl Permissions {
             });
         let why = answers::note(&why.into()).or_else(|| answers::note(&call["rawInput"]["description"]));
         (workdir.map(str::to_owned), why)
+    }
+
+    fn rule(&self, call: &Value, known: Known<'_>) -> Option<String> {
+        match text(&call["kind"]) {
+            "execute" => {
+                let (rule, commands) =
+                    (self.quirks.command_rule?, simple_commands(content::subject(call).or(known.subject)?));
+                commands.iter().map(|command| rule(command)).reduce(|all, rule| format!("{all},{rule}"))
+            }
+            "edit" => self.quirks.edit_rule.map(str::to_owned),
+            _ => None,
+        }
     }
 
     fn next_key(&mut self) -> String {

@@ -24,6 +24,10 @@ pub struct Quirks {
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
     pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
+    /// The rule that allows a simple command.
+    pub command_rule: Option<fn(&str) -> String>,
+    /// What allows it to change files in its directory.
+    pub edit_rule: Option<&'static str>,
 }
 
 /// The agent is about to ask the provider again.
@@ -44,6 +48,8 @@ impl Quirks {
         oldest: None,
         retry_in_thought: |_| None,
         directory_in_note: |_| None,
+        command_rule: None,
+        edit_rule: None,
     };
 
     pub fn escaped_for_prompt(&self, text: &str) -> String {

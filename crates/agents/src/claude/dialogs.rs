@@ -101,7 +101,9 @@ impl Dialogs {
             (Answer::Deny, _) if need == Need::Question => return keymap.keys(Act::Dismiss),
             // Only the plain yes: the others also change what is allowed from now on.
             (Answer::Allow, _) => options.iter().position(|label| PLAIN_YES.contains(&label.as_str())),
-            (Answer::Deny, _) => options.iter().position(|label| label == "No" || label.starts_with("No, ")),
+            (Answer::Deny | Answer::DenyBecause(_), _) => {
+                options.iter().position(|label| label == "No" || label.starts_with("No, "))
+            }
             (Answer::Picks(picks), [question]) if !questions::is_review(dialog) => {
                 return questions::keys(
                     question,

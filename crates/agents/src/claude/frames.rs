@@ -132,7 +132,7 @@ impl Frames {
                 request.cwd = search.poll(transcript().as_deref(), view.now)?;
                 self.searches.remove(id);
             }
-            Some(request.ask(id.clone()))
+            Some(request.ask_headless(id.clone()))
         });
         vec![self.says(), Fact::Asks(ask), Fact::PromptBox(PromptBox::Clear)]
     }

@@ -18,7 +18,9 @@ mod keymap;
 mod launch;
 mod limits;
 mod log;
+mod obstacles;
 mod open_calls;
+mod permissions;
 mod plain_screen;
 mod policy;
 mod prompt;
@@ -38,6 +40,7 @@ mod unrecognised;
 mod usage;
 
 use std::io;
+use std::path::Path;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use dogwatch_os::{Native, Processes};
@@ -47,10 +50,11 @@ use self::follower::{ClaudeFollower, Memory};
 use self::home::Home;
 use self::policy::Extras;
 use self::settings::Settings;
+use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::{
-    Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program,
-    Setup, Start,
+    AllowedCommand, Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, LogPage,
+    Plan, Program, Setup, Start,
 };
 
 pub struct Claude;
@@ -131,6 +135,18 @@ impl Driver for Claude {
             .choices
             .with_found_args(&args)
             .applied_to(&args.for_resume().in_mode(mode.as_deref()))
+    }
+
+    fn unattended_args(&self, setup: &Setup, commands: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        Ok(permissions::unattended_args(setup, commands))
+    }
+
+    fn sets_permissions(&self, args: &[String]) -> bool {
+        permissions::are_set_by(args)
+    }
+
+    fn obstacles(&self, setup: &Setup, _: &Path) -> Vec<String> {
+        if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup) }
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

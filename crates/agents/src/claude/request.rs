@@ -4,7 +4,8 @@ use dogwatch_core::{Answer, Ask, Need, Question};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::answers::{self, DECLINED};
+use super::permissions;
+use crate::common::answers;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{list, text};
 
@@ -65,8 +66,14 @@ impl ToolRequest {
             tool: Some(self.tool.clone()),
             directory: command.and_then(|it| it.cwd.clone()),
             justification: command.and_then(Self::justification),
+            rule: permissions::rule_for(&self.tool, &self.input),
             ..ask
         }
+    }
+
+    /// Headless, a denial has a message for the model, unless it goes to an MCP server.
+    pub fn ask_headless(&self, key: String) -> Ask {
+        Ask { takes_reason: !self.is_elicitation, ..self.ask(key) }
     }
 
     /// What a headless agent is told. `None` if the answer is of the wrong kind.
@@ -76,7 +83,9 @@ impl ToolRequest {
         }
         let mut input = self.input.clone();
         match (self.need(), answer) {
-            (_, Answer::Deny) => return Some(json!({"behavior": "deny", "message": DECLINED})),
+            (_, Answer::Deny | Answer::DenyBecause(_)) => {
+                return Some(json!({"behavior": "deny", "message": answers::denial_message(answer)}));
+            }
             (Need::Permission, Answer::Allow) => {}
             (Need::Question, Answer::Picks(picks)) => {
                 let answers = list(&self.input["questions"]).iter().zip(picks);

@@ -36,10 +36,7 @@ impl Settings {
             project.join("settings.json"),
             home.root().join("settings.json"),
             // Where older releases kept some of them.
-            match setup.variable("CLAUDE_CONFIG_DIR") {
-                Some(_) => home.root().join(".claude.json"),
-                None => Path::new(setup.variable("HOME").unwrap_or_default()).join(".claude.json"),
-            },
+            state_file(setup),
         ];
         let files = named.into_iter().chain(usual).collect();
         Self { remote: home.root().join("remote-settings.json"), given: given.unwrap_or_default(), files }
@@ -54,7 +51,7 @@ impl Settings {
     }
 
     /// The strongest first.
-    fn all(&self) -> impl Iterator<Item = Value> {
+    pub fn all(&self) -> impl Iterator<Item = Value> {
         let own = std::iter::once(self.given.clone()).chain(self.files.iter().map(|path| read(path)));
         self.managed_ones().chain(own)
     }
@@ -94,8 +91,22 @@ impl Variables<'_> {
         Some(value).filter(|value| !value.is_empty())
     }
 
+    /// Of those that have a value.
+    pub fn names(&self) -> Vec<String> {
+        let in_settings = self.in_settings.iter().filter_map(Value::as_object).flat_map(|env| env.keys());
+        self.setup.env.keys().chain(in_settings).filter(|name| self.get(name).is_some()).cloned().collect()
+    }
+
     pub fn is_on(&self, name: &str) -> bool {
         self.get(name).as_deref().is_some_and(means_on)
+    }
+}
+
+/// Where Claude remembers what a person has told it, such as which folders they trust.
+pub fn state_file(setup: &Setup) -> PathBuf {
+    match setup.variable("CLAUDE_CONFIG_DIR") {
+        Some(_) => Home::of(setup).root().join(".claude.json"),
+        None => Path::new(setup.variable("HOME").unwrap_or_default()).join(".claude.json"),
     }
 }
 

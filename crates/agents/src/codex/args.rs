@@ -122,6 +122,12 @@ impl Args {
         }
     }
 
+    /// Whether the arguments give a value to this key, or to one inside it.
+    pub fn sets(&self, key: &str) -> bool {
+        self.implied.iter().any(|(name, _)| *name == key)
+            || self.settings.iter().any(|(name, _)| name.split('.').next() == Some(key))
+    }
+
     /// Whether the flag is known.
     fn take(&mut self, name: &str, value: impl FnOnce() -> String) -> bool {
         let mut imply = |settings: &[(&'static str, &str)]| {

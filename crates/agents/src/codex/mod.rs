@@ -13,8 +13,10 @@ mod keymap;
 mod limits;
 mod log;
 mod model;
+mod obstacles;
 mod onboarding;
 mod open_call;
+mod permissions;
 mod progress;
 mod reported;
 mod requests;
@@ -30,6 +32,7 @@ mod tools;
 mod trust;
 
 use std::io;
+use std::path::Path;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
@@ -37,10 +40,12 @@ use self::args::Args;
 use self::dialect::AppServer;
 use self::history::Rollouts;
 use self::home::Home;
+use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
 use crate::{
-    Billing, Capabilities, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program,
+    Setup, Start,
 };
 
 pub struct Codex;
@@ -92,6 +97,18 @@ impl Driver for Codex {
 
     fn reusable_args(&self, args: &[String]) -> Vec<String> {
         Args::parse(args).map_or_else(|_| args.to_vec(), Args::into_flags)
+    }
+
+    fn unattended_args(&self, setup: &Setup, _: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        permissions::unattended_args(setup)
+    }
+
+    fn sets_permissions(&self, args: &[String]) -> bool {
+        permissions::are_set_by(args)
+    }
+
+    fn obstacles(&self, setup: &Setup, _: &Path) -> Vec<String> {
+        if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup) }
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

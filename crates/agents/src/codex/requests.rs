@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
 
+use super::permissions;
 use crate::common::answers;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{clipped, list, text};
@@ -124,6 +125,7 @@ impl Request {
             tool: Some(tool.to_owned()),
             directory: params["cwd"].as_str().map(|cwd| clipped(cwd, 4 * LONGEST_LABEL)),
             justification: self.justification(),
+            rule: self.rule(tool).map(|rule| clipped(&rule, 4 * LONGEST_LABEL)),
             ..Ask::new(self.key(), Need::Permission, clipped(detail, LONGEST_DETAIL))
         };
         let unanswerable = |detail: &str| Ask {
@@ -165,6 +167,17 @@ impl Request {
                 ..unanswerable(params["message"].as_str().unwrap_or(text(&params["title"])))
             },
             Kind::Unknown { method } => unanswerable(&format!("Codex waits for an answer to {method}")),
+        }
+    }
+
+    fn rule(&self, tool: &str) -> Option<String> {
+        match tool {
+            "shell" => permissions::rule_for(&self.params),
+            "network" => Some("-c sandbox_workspace_write.network_access=true".to_owned()),
+            "apply_patch" => {
+                Some("--sandbox workspace-write, with --add-dir for a folder outside its own".to_owned())
+            }
+            _ => None,
         }
     }
 

@@ -48,6 +48,10 @@ impl Project {
         [&self.cwd, self.top(), self.root()].into_iter().find_map(level)
     }
 
+    pub fn is_decided_for_worktrees(&self, config: &Value) -> bool {
+        !config["projects"][&*self.root().to_string_lossy()]["trust_level"].is_null()
+    }
+
     /// Those that Codex reads, given the user's own config. The nearest comes first.
     pub fn config_files(&self, config: &Value) -> Vec<PathBuf> {
         let is_trusted = self.trust_level(config) == Some("trusted");

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::terminal::status::Report;
 use crate::terminal::typing::{PASTE_END, PASTE_START, typeable};
 use crate::{
-    Capabilities, Driver, EncodedInput, Follower, Instruction, LaunchContext, LogPage, Plan, Program, Setup,
-    Start, View,
+    AllowedCommand, Capabilities, Driver, EncodedInput, Follower, Instruction, LaunchContext, LogPage, Plan,
+    Program, Setup, Start, View,
 };
 
 pub struct Command;
@@ -33,6 +33,10 @@ impl Driver for Command {
 
     fn capabilities(&self, _: Mode) -> Capabilities {
         Capabilities { is_plain: true, ..Capabilities::default() }
+    }
+
+    fn unattended_args(&self, _: &Setup, _: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        Ok(Vec::new())
     }
 
     fn plan(&self, setup: &Setup, _: Start<'_>, _: &LaunchContext<'_>) -> io::Result<Plan> {

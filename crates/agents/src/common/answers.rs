@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use crate::common::json::{clipped, list, text};
 
-/// What the model is told of a denial.
-pub const DECLINED: &str = "The user, or a rule of theirs, declined this.";
+const DECLINED: &str = "The user, or a rule of theirs, declined this.";
 /// For an answer that [`dogwatch_core::Ask::resolve`] would not have given.
 pub const ANSWER_MISMATCH: &str = "that answer doesn't fit its request; look again";
 
@@ -36,8 +35,13 @@ pub fn only_pick(answer: &Answer) -> Option<Pick> {
     match answer {
         Answer::Picks(picks) => picks.first().cloned(),
         Answer::Text(text) => Some(Pick::own(text)),
-        Answer::Allow | Answer::Deny => None,
+        Answer::Allow | Answer::Deny | Answer::DenyBecause(_) => None,
     }
+}
+
+/// What the model is told of a denial.
+pub fn denial_message(answer: &Answer) -> &str {
+    if let Answer::DenyBecause(why) = answer { why } else { DECLINED }
 }
 
 /// An agent takes labels, so one that several options have goes with what tells them apart.

@@ -42,7 +42,7 @@ impl Elicitation<'_> {
     pub fn result(&self, answer: &Answer) -> Option<Value> {
         let fields = self.fields();
         let picks = match answer {
-            Answer::Deny => return Some(json!({"action": "decline"})),
+            Answer::Deny | Answer::DenyBecause(_) => return Some(json!({"action": "decline"})),
             Answer::Allow if self.url.is_some() => return Some(json!({"action": "accept"})),
             Answer::Allow => &[][..],
             Answer::Picks(picks) => picks,

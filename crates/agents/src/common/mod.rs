@@ -7,4 +7,6 @@ pub mod handshake;
 pub mod json;
 pub mod provider;
 pub mod release;
+pub mod shell;
 pub mod tool_calls;
+pub mod wrapper;

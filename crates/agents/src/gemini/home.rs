@@ -24,6 +24,10 @@ impl Home {
         Self(setup.cwd.join(home).join(".gemini"))
     }
 
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
     /// Every project is searched, since the name of a project's folder is Gemini's own choice.
     pub fn chat(&self, conversation: &ConversationId) -> Option<PathBuf> {
         Self::chat_among(entries(&self.0.join("tmp")), conversation)

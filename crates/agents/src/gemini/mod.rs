@@ -4,19 +4,24 @@ mod args;
 mod chat;
 mod history;
 mod home;
+mod obstacles;
+mod permissions;
 mod quirks;
 mod tokens;
 
 use std::io;
+use std::path::Path;
 
 use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 
 use self::history::GeminiHistory;
 use self::home::Home;
+use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Relay, RelayFollower, journal};
 use crate::{
-    Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan, Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan,
+    Program, Setup, Start,
 };
 
 pub struct Gemini;
@@ -62,6 +67,18 @@ impl Driver for Gemini {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         args::ARGUMENTS.check(self.name(), &setup.args).map(|()| None)
+    }
+
+    fn unattended_args(&self, setup: &Setup, commands: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        Ok(permissions::unattended_args(setup, commands))
+    }
+
+    fn sets_permissions(&self, args: &[String]) -> bool {
+        permissions::are_set_by(args)
+    }
+
+    fn obstacles(&self, setup: &Setup, worktrees: &Path) -> Vec<String> {
+        if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup, worktrees) }
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

@@ -18,6 +18,8 @@ pub static QUIRKS: Quirks = Quirks {
     }),
     retry_in_thought,
     directory_in_note,
+    command_rule: Some(super::permissions::rule_for),
+    edit_rule: Some("--approval-mode auto_edit, in a folder that it trusts"),
 };
 
 /// `[in DIRECTORY] (WHY)`. The model writes both, so a note that could be split in two ways is left whole.

@@ -29,12 +29,17 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["-h", "--help", "-v", "--version"], "it starts no session; run opencode itself"),
 ];
 
+/// Their order decides which one wins.
+type Rules = serde_json_lenient::Map<String, serde_json_lenient::Value>;
+
 #[derive(Default)]
 pub struct Args {
     /// The provider, and its model.
     pub model: Option<(String, String)>,
     pub agent: Option<String>,
     pub session: Option<String>,
+    /// From `--permission`, which is dogwatch's own flag for that key of OpenCode's config.
+    pub permission: Option<Rules>,
     /// With every flag that isn't known here, so that OpenCode is the judge of it.
     pub for_server: Vec<String>,
     pub for_client: Vec<String>,
@@ -67,6 +72,7 @@ impl Args {
             }
             match name {
                 "-m" | "--model" => args.model = Some(model(value?)?),
+                "--permission" => args.permission = Some(rules(value?)?),
                 "--agent" => args.agent = Some(value?.to_owned()),
                 "-s" | "--session" => args.session = Some(value?.to_owned()),
                 "--mini" | "--no-replay" | "--replay-limit" => args.for_client.extend(whole),
@@ -92,6 +98,12 @@ impl Args {
             None => Ok(()),
         }
     }
+}
+
+fn rules(text: &str) -> Result<Rules, String> {
+    serde_json_lenient::from_str(text).map_err(|error| {
+        format!("opencode's --permission takes a JSON object, like `permission` in opencode.json: {error}")
+    })
 }
 
 fn model(name: &str) -> Result<(String, String), String> {

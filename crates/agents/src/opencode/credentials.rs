@@ -59,6 +59,7 @@ fn credential(setup: &Setup, configs: &[(String, Value)], provider: &str) -> Opt
     let from_login = || {
         let path = folder(setup, "XDG_DATA_HOME", ".local/share")?.join("auth.json");
         let (place, logins) = read(&path)?;
+        let logins: Value = parse(&logins)?;
         match logins[provider]["type"].as_str()? {
             "oauth" => Some(Credential { billing: Billing::Subscription(place.clone()), identity: place }),
             _ => Some(key(&place, logins[provider]["key"].as_str()?)),
@@ -79,8 +80,12 @@ fn option<'a>(configs: &'a [(String, Value)], provider: &str, name: &str) -> Opt
     configs.iter().find_map(|(place, config)| Some((place.as_str(), option(config)?)))
 }
 
-/// The strongest first.
 fn configs(setup: &Setup) -> Vec<(String, Value)> {
+    config_texts(setup).into_iter().filter_map(|(place, text)| Some((place, parse(&text)?))).collect()
+}
+
+/// Each with where it was found. The strongest first.
+pub fn config_texts(setup: &Setup) -> Vec<(String, String)> {
     let files_in = |folder: &Path| ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name));
     let depth = setup.cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
     let project = setup.cwd.ancestors().take(depth.saturating_add(1));
@@ -88,8 +93,7 @@ fn configs(setup: &Setup) -> Vec<(String, Value)> {
         .flat_map(|folder| [files_in(&folder.join(".opencode")), files_in(folder)].concat())
         .chain(setup.variable("OPENCODE_CONFIG").map(|path| setup.cwd.join(path)))
         .chain(folder(setup, "XDG_CONFIG_HOME", ".config").into_iter().flat_map(|folder| files_in(&folder)));
-    let inline =
-        setup.variable(INLINE_CONFIG).and_then(parse).map(|config| (INLINE_CONFIG.to_owned(), config));
+    let inline = setup.variable(INLINE_CONFIG).map(|config| (INLINE_CONFIG.to_owned(), config.to_owned()));
     inline.into_iter().chain(files.filter_map(|path| read(&path))).collect()
 }
 
@@ -98,11 +102,11 @@ fn folder(setup: &Setup, variable: &str, in_home: &str) -> Option<PathBuf> {
     Some(setup.variable(variable).map(PathBuf::from).or_else(usual)?.join("opencode"))
 }
 
-fn read(path: &Path) -> Option<(String, Value)> {
+fn read(path: &Path) -> Option<(String, String)> {
     let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
-    Some((path.display().to_string(), parse(&std::io::read_to_string(file.take(LARGEST_FILE)).ok()?)?))
+    Some((path.display().to_string(), std::io::read_to_string(file.take(LARGEST_FILE)).ok()?))
 }
 
-fn parse(text: &str) -> Option<Value> {
+pub fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Option<T> {
     serde_json_lenient::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

@@ -7,6 +7,7 @@ mod calls;
 mod credentials;
 mod faults;
 mod http;
+mod permissions;
 mod server;
 mod size_limits;
 mod usage;
@@ -22,7 +23,8 @@ use crate::records::jsonl;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
 use crate::{
-    Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan, Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan,
+    Program, Setup, Start,
 };
 
 /// Older ones end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
@@ -85,6 +87,14 @@ impl Driver for OpenCode {
 
     fn reusable_args(&self, args: &[String]) -> Vec<String> {
         Args::parse(args).map_or_else(|_| args.to_vec(), |args| args.lasting)
+    }
+
+    fn unattended_args(&self, setup: &Setup, commands: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        permissions::unattended_args(setup, commands)
+    }
+
+    fn sets_permissions(&self, args: &[String]) -> bool {
+        permissions::are_set_by(args)
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

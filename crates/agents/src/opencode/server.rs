@@ -64,6 +64,11 @@ impl Relay for Server {
         let args = args(relay_args)?;
         command.args(&args.for_server).envs(login(relay_args));
         let mut config = with_ours(&args, relay_args, std::env::var(INLINE_CONFIG).ok());
+        if config.is_none() && args.permission.is_some() {
+            return Err(io::Error::other(format!(
+                "dogwatch can't add permissions to {INLINE_CONFIG}, which it can't read"
+            )));
+        }
         let is_pure = args.for_server.iter().any(|flag| flag.starts_with("--pure"))
             || std::env::var_os("OPENCODE_PURE").is_some_and(|value| !value.is_empty());
         let plugins = config.as_mut().and_then(|it| it.entry("plugin").or_insert(json!([])).as_array_mut());
@@ -154,6 +159,13 @@ fn with_ours(args: &Args, relay_args: &RelayArgs, config: Option<String>) -> Opt
     let defaults: Vec<_> =
         model.into_iter().chain(args.agent.clone().map(|agent| ("default_agent", agent))).collect();
     config.extend(defaults.iter().map(|(name, value)| (name.to_string(), json!(value))));
+    if let Some(rules) = args.permission.clone() {
+        let permission = config.entry("permission").or_insert(json!({}));
+        if permission.is_string() {
+            *permission = json!({"*": permission.clone()});
+        }
+        permission.as_object_mut()?.extend(rules);
+    }
     if let Some(McpServer { program, args, env }) = &relay_args.mcp {
         let command: Vec<&String> = [program].into_iter().chain(args).collect();
         let mut server = json!({"type": "local", "command": command, "environment": env});

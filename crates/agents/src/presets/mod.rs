@@ -5,6 +5,7 @@
 mod adapter;
 mod copilot;
 mod kimi;
+mod permissions;
 mod qwen;
 pub mod table;
 
@@ -14,12 +15,16 @@ use std::sync::atomic::Ordering;
 use dogwatch_core::{ConversationId, Mode};
 
 use self::adapter::{AdaptedStream, Adapter};
-use crate::acp::arguments::Arguments;
+use self::permissions::PermissionFlags;
+use crate::acp::arguments::{Arguments, has_flag};
 use crate::acp::{Acp, Quirks};
 use crate::common::json;
+use crate::driver::no_unattended_settings;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
-use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
+use crate::{
+    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
+};
 
 pub struct Preset {
     /// The name of the agent in dogwatch, and of its program.
@@ -30,6 +35,8 @@ pub struct Preset {
     acp_argument: &'static str,
     arguments: Arguments,
     session_variables: &'static [&'static str],
+    /// `None` for one that takes permissions only from its own files.
+    permissions: Option<PermissionFlags>,
     quirks: Quirks,
     adapter: fn() -> Box<dyn Adapter>,
 }
@@ -61,6 +68,15 @@ impl Driver for &'static Preset {
 
     fn check(&self, setup: &Setup) -> Result<Option<ConversationId>, String> {
         self.arguments.check(self.name, &setup.args).map(|()| None)
+    }
+
+    fn unattended_args(&self, setup: &Setup, commands: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        let permissions = self.permissions.as_ref().ok_or_else(|| no_unattended_settings(self.name))?;
+        Ok((permissions.unattended_args)(&setup.args, commands))
+    }
+
+    fn sets_permissions(&self, args: &[String]) -> bool {
+        self.permissions.as_ref().is_some_and(|permissions| has_flag(args, permissions.flags))
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {

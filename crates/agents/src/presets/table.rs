@@ -3,6 +3,7 @@
 use super::Preset;
 use super::copilot::Copilot;
 use super::kimi::Kimi;
+use super::permissions::{OF_COPILOT, OF_QWEN};
 use super::qwen::Qwen;
 use crate::acp::Quirks;
 use crate::acp::arguments::*;
@@ -39,7 +40,10 @@ pub static COPILOT: &Preset = &Preset {
         ],
     },
     session_variables: &["COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"],
+    permissions: Some(OF_COPILOT),
     quirks: Quirks {
+        command_rule: Some(|command| format!("shell({command})")),
+        edit_rule: Some("write"),
         notice_marks: &["Info: Request failed", "Info: Operation cancelled by user"],
         replays_before_reply: true,
         ..Quirks::NONE
@@ -75,7 +79,12 @@ pub static QWEN: &Preset = &Preset {
         "QWEN_CODE_PROMPT_ID",
         "QWEN_CODE_SESSION_ID",
     ],
-    quirks: Quirks::NONE,
+    permissions: Some(OF_QWEN),
+    quirks: Quirks {
+        command_rule: Some(|command| format!("Bash({command})")),
+        edit_rule: Some("Edit(./**)"),
+        ..Quirks::NONE
+    },
     adapter: || Box::<Qwen>::default(),
 };
 
@@ -88,6 +97,7 @@ pub static KIMI: &Preset = &Preset {
         "`kimi acp` ignores the flags of its terminal; put the setting in its config.toml, or pass a variable with --env",
     ),
     session_variables: &[],
+    permissions: None,
     quirks: Quirks::NONE,
     adapter: || Box::<Kimi>::default(),
 };

@@ -13,7 +13,9 @@ use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
 use crate::records::jsonl;
 use crate::relay::RelayFollower;
 use crate::relay::journal::{self, Journal};
-use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
+use crate::{
+    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
+};
 
 /// The hidden `dogwatch` command that is this agent.
 pub const COMMAND: &str = "scripted-agent";
@@ -48,6 +50,10 @@ impl Driver for Scripted {
 
     fn capabilities(&self, _: Mode) -> Capabilities {
         Capabilities { counts_tokens: true, reports_cost: true, ..Capabilities::default() }
+    }
+
+    fn unattended_args(&self, _: &Setup, _: &[AllowedCommand]) -> Result<Vec<String>, String> {
+        Ok(Vec::new())
     }
 
     fn plan(&self, setup: &Setup, start: Start<'_>, _: &LaunchContext<'_>) -> io::Result<Plan> {

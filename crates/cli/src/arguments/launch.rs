@@ -66,6 +66,12 @@ pub struct Run {
     /// Tell the agent to carry on whenever it stops, until it marks its task
     #[arg(long)]
     pub until_done: bool,
+    /// Let the agent edit, test and commit in its directory without asking, by its own narrowest settings
+    #[arg(long)]
+    pub unattended: bool,
+    /// With --unattended, also let the agent run this command
+    #[arg(long, value_name = "COMMAND", requires = "unattended")]
+    pub allow_command: Vec<String>,
     /// Let the agent control all other sessions, and not only those that it starts
     #[arg(long)]
     pub orchestrator: bool,

@@ -1,10 +1,14 @@
 //! `attach` on a headless session: the conversation above, and a line to type in below.
 
 use std::cell::RefCell;
+use std::fs::File;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use dogwatch_agents::relay::Client;
 use dogwatch_api::{Control, LogQuery, NewAnswer, Session};
 use dogwatch_core::ActionKind;
+use dogwatch_holder::folder::RunFolder;
+use dogwatch_os::files;
 use rustyline::{
     Cmd, ConditionalEventHandler, DefaultEditor, Event, EventContext, EventHandler, ExternalPrinter, KeyCode,
     KeyEvent, Modifiers, RepeatCount,
@@ -152,8 +156,15 @@ impl Conversation<'_> {
         }
     }
 
+    /// Shows that a person is looking at the request, so that `watch.deny_after` leaves it to them.
+    async fn announce(&self) -> Option<File> {
+        let folder = RunFolder::new(self.connection.client.attach(self.id).await.ok()?.folder).agent_folder();
+        files::create_private_dir(&folder).and_then(|()| Client::announce(&folder)).ok()
+    }
+
     async fn follow_state(&self) -> Outcome {
         let mut told = String::new();
+        let mut _announcement = None;
         loop {
             let why = self.connection.persist(async |client| client.why(self.id).await).await?;
             let inbox = self.connection.inbox_of(&why.session).await?;
@@ -162,6 +173,7 @@ impl Conversation<'_> {
                 .as_ref()
                 .map_or_else(|| render::sentence(&why.session), |item| format!("{:?}", item.request));
             if std::mem::replace(&mut told, news.clone()) != news {
+                _announcement = if asked.is_some() { self.announce().await } else { None };
                 match &asked {
                     Some(item) => {
                         let hint = inbox_text::how_to_answer(item);

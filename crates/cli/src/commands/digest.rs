@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use dogwatch_api::{Changes, Digest, InboxItem, PeriodQuery, State, TimeSpent, Usage, WorkStatus};
+use dogwatch_api::{
+    Changes, DeniedRequest, Digest, InboxItem, PeriodQuery, State, TimeSpent, Usage, WorkStatus,
+};
 use jiff::Timestamp;
 
 use crate::arguments::Scope;
@@ -96,6 +98,7 @@ fn entry(entry: &Digest) -> String {
             (entry.usage != Usage::default()).then(|| render::usage(&entry.usage)).into_iter().collect(),
         ),
         ("time", time_spent(&entry.seconds).into_iter().collect()),
+        ("denied", entry.denials.iter().flat_map(|it| denial(it, width)).collect()),
         ("dogwatch", acts.collect()),
         ("next", vec![Tint::Bold.on(&entry.command)]),
     ];
@@ -113,6 +116,14 @@ fn request(item: &InboxItem) -> Vec<String> {
     let rest =
         (left_out > 0).then(|| format!("… and {left_out} more, so read `dogwatch inbox` before you answer"));
     lines.iter().take(REQUEST_LINES).map(|line| printable(line)).chain(rest).collect()
+}
+
+/// The rule is never cut, since it is there to be copied.
+fn denial(denied: &DeniedRequest, width: usize) -> impl Iterator<Item = String> {
+    let time = clock(denied.at);
+    let rule =
+        denied.rule.as_ref().map(|rule| format!("{:1$}  to allow it: {2}", "", time.len(), printable(rule)));
+    std::iter::once(brief(&format!("{time}  {}", denied.detail), width)).chain(rule)
 }
 
 fn changes(git: &Changes) -> String {

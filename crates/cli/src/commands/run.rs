@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use dogwatch_agents::Setup;
 use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
 use dogwatch_config as config;
 use dogwatch_core::ActionKind;
@@ -47,6 +48,8 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: run.until_done,
+        unattended: run.unattended,
+        allowed_commands: run.allow_command,
         orchestrator: run.orchestrator,
         mcp: (run.mcp || run.no_mcp).then_some(run.mcp),
         stop_at: run.stop_at,
@@ -76,8 +79,23 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
              `dogwatch daemon restart` from this shell, and then `dogwatch restart`, gives it yours"
         ));
     }
+    if new.unattended {
+        obstacles(connection, new.clone(), &session).iter().for_each(|obstacle| warn(obstacle));
+    }
     let attaches = !run.opening.detach && !new.headless;
     hand_over(connection, session, attaches).await
+}
+
+/// What would keep an unattended session from its work, while the person is still there to be told.
+fn obstacles(connection: &Connection, new: NewSession, session: &Session) -> Vec<String> {
+    let profile =
+        config::load(&connection.paths.config).ok().and_then(|mut it| it.config.profiles.remove(&new.agent));
+    let args = profile.into_iter().flat_map(|profile| profile.args).chain(new.args).collect();
+    // A terminal's dialogs show by themselves, as soon as it starts.
+    let setup = Setup::new(dogwatch_core::Mode::Headless, session.cwd.clone(), args, new.env);
+    dogwatch_agents::driver(&session.agent)
+        .map(|driver| driver.obstacles(&setup, &session.cwd))
+        .unwrap_or_default()
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {

@@ -107,6 +107,12 @@ pub struct Watch {
     stall_after: Span,
     /// How long a session may be idle or limited before it is put to sleep.
     sleep_after: SpanOrNever,
+    /// How long a permission request or a question may wait with nobody attached before it is denied, or "never".
+    /// The agent is then told to find another way or to mark itself blocked.
+    deny_after: SpanOrNever,
+    /// How many requests of a session may be denied like that. The next waits for you. The count starts again when
+    /// you answer, prompt or resume the session.
+    max_denials: u32,
     /// Whether to look for sessions that you started outside dogwatch.
     pub discover: bool,
     /// Whether to keep the computer from idle sleep while a session works or waits out a limit.
@@ -120,7 +126,7 @@ pub struct Recovery {
     resume: Switch,
     /// Whether found sessions are resumed without being adopted.
     resume_found: Switch,
-    /// Whether dogwatch interrupts hung agents and sends automatic prompts.
+    /// Whether dogwatch interrupts hung agents, sends automatic prompts and applies `watch.deny_after`.
     #[serde(rename = "continue")]
     continue_turns: Switch,
     /// A session that died longer ago than this is not resumed.
@@ -186,6 +192,8 @@ impl Default for Watch {
             detect_deadline: Span(policy.detect_deadline),
             stall_after: Span(policy.stall_after),
             sleep_after: SpanOrNever(policy.sleep_after),
+            deny_after: SpanOrNever(policy.deny_after),
+            max_denials: policy.max_denials,
             discover: true,
             keep_awake: true,
         }
@@ -230,6 +238,8 @@ impl Config {
             detect_deadline: watch.detect_deadline.0,
             stall_after: watch.stall_after.0,
             sleep_after: watch.sleep_after.0,
+            deny_after: watch.deny_after.0,
+            max_denials: watch.max_denials,
             resume: recovery.resume.into(),
             resume_found: recovery.resume_found.into(),
             prompt: recovery.continue_turns.into(),

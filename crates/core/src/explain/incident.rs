@@ -140,7 +140,7 @@ impl Session {
         });
         Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
-                let news = news.filter(|_| request.answered_at.is_none());
+                let news = news.filter(|_| request.answered_at.is_none() && !self.is_due_a_denial());
                 let news = news.map(|news| IncidentDetail {
                     request: Some(request.id.clone()),
                     ask: Some(request.ask.clone()),

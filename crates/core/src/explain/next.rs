@@ -128,12 +128,16 @@ impl Session {
             (State::NeedsInput, _)
                 if let Some(asked) = self.pending_request().filter(|it| it.ask.answerable) =>
             {
-                advice![
-                    "it waits for ",
-                    self.suggest(Answer).for_request(&asked.id),
-                    " or ",
-                    self.suggest(Attach)
-                ]
+                let ways = advice![self.suggest(Answer).for_request(&asked.id), " or ", self.suggest(Attach)];
+                if let Some(at) = self.denial_due_at(policy) {
+                    let count = format!("denial {} of {}", self.denials() + 1, policy.max_denials);
+                    let what =
+                        advice!["it waits for ", ways, "; after watch.deny_after it is denied (", count, ")"];
+                    return Next::new(what, Some(at));
+                }
+                let why =
+                    self.denial_guard().map(|it| format!("; it is not denied: {}", it.sentence(Act::Deny)));
+                advice!["it waits for ", ways, why]
             }
             (State::NeedsInput, _) => advice!["it waits for a person: ", self.suggest(Attach)],
             _ if self.tool_loop().is_some() => self.advice_for_tool_loop(),

@@ -23,6 +23,8 @@ pub enum Answer {
     Text(String),
     /// One for each of [`Ask::questions`].
     Picks(Vec<Pick>),
+    /// With dogwatch's own words for the model. Only for a request that [`Ask::takes_reason`].
+    DenyBecause(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,7 +85,7 @@ impl fmt::Display for Answer {
         };
         match self {
             Self::Allow => f.write_str("allow"),
-            Self::Deny => f.write_str("deny"),
+            Self::Deny | Self::DenyBecause(_) => f.write_str("deny"),
             Self::Text(text) => f.write_str(text),
             Self::Picks(picks) => f.write_str(&picks.iter().map(line).collect::<Vec<_>>().join("\n")),
         }
@@ -100,7 +102,8 @@ impl Ask {
             Answer::Allow if is_question => {
                 return Err("it asks a question; answer with an option or your own text".to_owned());
             }
-            Answer::Allow | Answer::Deny => return Ok(answer.clone()),
+            Answer::DenyBecause(_) if !self.takes_reason => return Ok(Answer::Deny),
+            Answer::Allow | Answer::Deny | Answer::DenyBecause(_) => return Ok(answer.clone()),
             _ if count == 0 => return Err("it asks for a permission; answer allow or deny".to_owned()),
             Answer::Text(words) if count == 1 => vec![questions[0].read(words)],
             Answer::Text(words) if words.lines().count() == count => {

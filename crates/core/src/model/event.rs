@@ -74,6 +74,16 @@ pub enum Event {
         #[serde(default)]
         by_resume: bool,
     },
+    /// By dogwatch, since nobody had answered for `watch.deny_after`.
+    Denied {
+        request: RequestId,
+        need: Need,
+        tool: Option<String>,
+        /// The start of the command, change or question.
+        detail: String,
+        /// The vendor's rule that would have allowed it.
+        rule: Option<String>,
+    },
     Interrupt,
     Ending {
         reason: Reason,
@@ -251,6 +261,13 @@ impl fmt::Display for Event {
             }
             Self::Answered { request, answer, sent, .. } => {
                 write!(f, "request {request} answered: {}", if sent.is_empty() { answer } else { sent })
+            }
+            Self::Denied { request, detail, .. } => {
+                let first_line = detail.lines().next().unwrap_or_default();
+                write!(
+                    f,
+                    "request {request} denied, since nobody answered within watch.deny_after: {first_line}"
+                )
             }
             Self::Interrupt => f.write_str("asked to interrupt its turn"),
             Self::Ending { detail, .. } => write!(f, "ending the agent: {detail}"),

@@ -34,6 +34,7 @@ kinds! {
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
     Stalled, Orchestrator, Renamed, Removed, #[serde(rename = "letter")] RemoteMessage, Host, Hub, Notice,
+    Denied,
 }
 
 /// A selection from a session's events.
@@ -75,7 +76,7 @@ impl EventKind {
             Resume | Healing | Released => &[Incidents, Actions, Timeline],
             Skipped | GaveUp | Reaction | Worktree => &[Incidents, Actions],
             Ended => &[Incidents, Timeline],
-            Health | Woken | Task | Stalled => &[Incidents],
+            Health | Woken | Task | Stalled | Denied => &[Incidents],
             Placed | Leftovers | Paused => &[Actions],
             State => &[Timeline],
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request

@@ -26,6 +26,7 @@ words! {
         ManagedElsewhere = "managed_elsewhere",
         SettingsUnknown = "settings_unknown",
         Stopped = "stopped",
+        DenialCap = "denial_cap",
     }
 }
 
@@ -36,6 +37,7 @@ words! {
         Prompt = "prompt",
         Interrupt = "interrupt",
         Restart = "restart",
+        Deny = "deny",
     }
 }
 
@@ -44,6 +46,7 @@ impl Guard {
         let under_resume = matches!(act, Act::Resume | Act::Restart);
         match self {
             Self::AutoOff if under_resume => "automatic resumes are off",
+            Self::AutoOff if act == Act::Deny => "automatic acts are off",
             Self::AutoOff => "automatic prompts are off",
             Self::DryRun if under_resume => "it would be, but resumes are set to dry-run",
             Self::DryRun => "it would be, but recovery.continue is dry-run",
@@ -57,6 +60,7 @@ impl Guard {
             Self::RetryCap => "the provider has refused every one of many tries",
             Self::ContinueCap => "recovery.max_continues is used up",
             Self::NudgeCap => "recovery.max_nudges is used up",
+            Self::DenialCap => "watch.max_denials is used up",
             Self::Parked => "its task is parked",
             Self::Reserve => "only recovery.reserve is left of the week's allowance",
             Self::Draft => "a person's text is in its prompt box",
@@ -91,6 +95,7 @@ impl Act {
             Self::Prompt => "not prompted",
             Self::Interrupt => "not interrupted",
             Self::Restart => "not restarted",
+            Self::Deny => "not denied",
         }
     }
 }

@@ -10,6 +10,8 @@ pub enum Mutation {
     ResumeWithAutoOff,
     PromptWithAutoOff,
     HealWithAutoOff,
+    DenyWithAutoOff,
+    DenyWhileAttached,
     PromptWithoutProbe,
     ResendUnconfirmed,
     ResendAmbiguous,

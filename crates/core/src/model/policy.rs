@@ -16,6 +16,9 @@ pub struct Policy {
     pub detect_deadline: Duration,
     pub stall_after: Duration,
     pub sleep_after: Option<Duration>,
+    /// For a permission or a question that waits with nobody attached.
+    pub deny_after: Option<Duration>,
+    pub max_denials: u32,
     pub resume: Switch,
     pub resume_found: Switch,
     /// For every prompt of dogwatch's own.
@@ -65,6 +68,8 @@ impl Default for Policy {
             detect_deadline: Duration::from_mins(5),
             stall_after: Duration::from_mins(1),
             sleep_after: None,
+            deny_after: None,
+            max_denials: 5,
             resume: Switch::On,
             resume_found: Switch::Off,
             prompt: Switch::On,

@@ -110,4 +110,8 @@ pub enum Denial {
          only a person or an orchestrator can choose another, so ask a team for work there"
     )]
     NotItsDirectory(String),
+    #[error(
+        "only a person can give --unattended; without it, a session that {0} starts gets its own permissions"
+    )]
+    NotItsOwnPermissions(String),
 }

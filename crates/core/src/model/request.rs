@@ -42,6 +42,15 @@ pub struct Ask {
     /// In a dialog that only our resume raises, the place of the option that leads to what the session had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restores: Option<usize>,
+    /// What in the vendor's own settings would have allowed it unasked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// Its driver takes [`crate::Answer::DenyBecause`], and the turn then goes on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_reason: bool,
+    /// `detail` for the event log, if it holds a key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redacted_detail: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +119,9 @@ impl Ask {
             form: Vec::new(),
             part: None,
             restores: None,
+            rule: None,
+            takes_reason: false,
+            redacted_detail: None,
         }
     }
 

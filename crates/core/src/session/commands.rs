@@ -7,7 +7,7 @@ use super::step::Step;
 use super::work::MarkedBy;
 use super::{adoption, delivery, family, lane, lifecycle, limits, work, workspace};
 use crate::model::{
-    Action, Command, CommandKind, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender,
+    Action, Actor, Command, CommandKind, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender,
 };
 
 pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Refusal> {
@@ -28,6 +28,11 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
                 | Command::Resume
                 | Command::Restart
         );
+    if step.actor == Actor::Person
+        && matches!(command, Command::Answer { .. } | Command::Send { .. } | Command::Resume)
+    {
+        step.session.work.refill_denials();
+    }
     match command {
         Command::Send { text, key, sender } => _ = delivery::accept(step, text, key, sender)?,
         Command::Ask { ask, reply_to } => lane::accept_ask(step, ask, reply_to)?,

@@ -143,6 +143,7 @@ fn review_queue(step: &mut Step) {
 /// The rules that turn on the state just judged. One that gives an idle agent work comes before those that end it.
 fn act_on_verdict(step: &mut Step) {
     workspace::wind_down(step);
+    work::deny_unanswered_request(step);
     work::nudge(step);
     lifecycle::sleep_if_unused(step);
     lane::renew_outdated_lane(step);

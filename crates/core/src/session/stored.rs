@@ -21,7 +21,9 @@ use super::recovery::SessionRecovery;
 use super::run::{Capabilities, Run};
 use super::state::{Degradation, Session, SessionOptions, Spec};
 use super::wedge::{Escalation, RunWedge, SessionWedge, Streak, Watch, Wedge};
-use super::work::{Marking, Obstacle, Prompting, RunWork, SessionWork, Unfinished, WithdrawnPrompt};
+use super::work::{
+    DenialTimer, Marking, Obstacle, Prompting, RunWork, SessionWork, Unfinished, WithdrawnPrompt,
+};
 use super::workspace::{Removal, SessionWorkspace, Tracking};
 use crate::model::{
     Backlog, Cause, ConversationId, Evidence, External, Goal, Guard, Message, Origin, Pane, Phase, ProcessId,
@@ -86,6 +88,8 @@ pub struct StoredSession {
     pub(crate) rung: Option<Escalation>,
     #[serde(default)]
     pub(crate) prompting: StoredPrompting,
+    #[serde(default)]
+    pub(crate) denials: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stall: Option<Stall>,
     #[serde(default)]
@@ -133,6 +137,10 @@ pub(crate) struct StoredRun {
     #[serde(default)]
     pub(crate) unasked_interrupt_at: Option<Timestamp>,
     pub(crate) obstacle: Option<Obstacle>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) denial_timer: Option<DenialTimer>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_unexplained_denial: bool,
     pub(crate) stranger_seen: Option<Timestamp>,
     pub(crate) leaving: bool,
     pub(crate) suspended: bool,
@@ -239,6 +247,7 @@ impl From<&Session> for StoredSession {
             resumed_at: session.resumed_at().to_vec(),
             rung: session.escalation(),
             prompting: session.prompting().into(),
+            denials: session.denials(),
             stall: session.stall(),
             limit: session.limit().cloned(),
             served_at: session.served_at(),
@@ -276,6 +285,8 @@ impl From<&Run> for StoredRun {
             being_erased: run.being_erased().cloned().map(Box::new),
             unasked_interrupt_at: run.unasked_interrupt_at(),
             obstacle: run.obstacle().cloned(),
+            denial_timer: run.denial_timer().cloned(),
+            has_unexplained_denial: run.has_unexplained_denial(),
             stranger_seen: run.foreign_prompt_seen(),
             leaving: run.leaving(),
             suspended: run.is_suspended(),

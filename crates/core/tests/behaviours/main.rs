@@ -7,6 +7,7 @@ mod caps;
 mod chains;
 mod contact;
 mod coordinator;
+mod denials;
 mod found;
 mod found_by_simulation;
 mod incidents;

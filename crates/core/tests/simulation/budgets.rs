@@ -102,7 +102,7 @@ impl Night {
         let is_counted = takes_up_turn && is_automatic && tally.limited_at.is_none();
         let other_nudges = tally.nudges.iter().filter(|id| **id != message.id).count();
         let has_draft = seat.agent.as_ref().is_some_and(|agent| self.shows_draft(at, agent));
-        let was_cut = seat.transcript.has_work_left() || tally.died_at_work;
+        let was_cut = seat.transcript.has_work_left() || tally.died_at_work || seat.requests.is_owed_reason;
         let is_in_reserve = tally.in_reserve_until.is_some_and(|time| now < time);
         for (is_broken, rule) in [
             (seat.rival.is_some(), "no prompt forks a conversation that is open elsewhere"),

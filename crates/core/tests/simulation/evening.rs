@@ -9,7 +9,7 @@ use crate::faults::FAULTS;
 use crate::night::{Night, Seat, TROUBLED};
 use crate::person::{DEEDS, Deed};
 use crate::removal::{WORKTREE, Worktree};
-use crate::requests::Requests;
+use crate::requests::{AtDenial, Requests};
 
 const DIRECTORIES: &[&str] = &["/api", "/api", "/api", WORKTREE, WORKTREE, "/docs"];
 
@@ -50,6 +50,8 @@ fn draw_policy(dice: &mut Dice) -> Policy {
         detect_deadline: dice.minutes(1..8),
         stall_after: dice.seconds(45..120),
         sleep_after: dice.one_in(3).then(|| dice.minutes(1..40)),
+        deny_after: dice.one_in(2).then(|| dice.seconds(20..400)),
+        max_denials: dice.number(1..6),
         window: if dice.one_in(4) { dice.minutes(10..60) } else { Duration::from_hours(24) },
         max_attempts: dice.number(1..5),
         max_continues: dice.number(1..5),
@@ -107,7 +109,10 @@ impl Night {
             afflictions: Default::default(),
             tally: Default::default(),
             receipts: Default::default(),
-            requests: Requests::new(self.dice.one_in(4)),
+            requests: Requests::new(
+                self.dice.one_in(4),
+                self.dice.pick(&[AtDenial::HearsWhy, AtDenial::GoesOn, AtDenial::EndsTurn]),
+            ),
             spending: Default::default(),
             standstill: None,
         });

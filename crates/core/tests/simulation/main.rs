@@ -14,7 +14,7 @@
 //! | `budgets.rs` | No automatic act exceeds a budget, passes a guard or disturbs a draft. |
 //! | `giving_up.rs` | A session fails, falls outside the window or is left unfinished only when that is true. |
 //! | `stalls.rs` | Work that is owed moves, or a person is told by both the inbox and an incident. The bound is `watch.stall_after` and a minute, plus the configured waits whose causes are present, such as `wedge_after` for a silent model. It is doubled once the clock has been set back. |
-//! | `requests.rs` | An agent gets only the answer that a person gave to that very request. |
+//! | `requests.rs` | An agent gets only the answer that a person gave to that very request, or a denial that `watch.deny_after` has made due. |
 //! | `caps.rs` | An agent over a cap stops working within a minute, and no other is paused. |
 //! | `removal.rs` | No worktree is deleted under an agent, and no agent starts in one that is being deleted. |
 //! | `morning.rs` | Once the faults stop, every session comes to rest with its work done, or with a true reason. |

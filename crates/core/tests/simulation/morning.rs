@@ -34,7 +34,9 @@ impl Night {
                 (State::NeedsInput, Some(Reason::Budget)) => self.is_over_cap(at),
                 (State::NeedsInput, Some(Reason::Permission)) => {
                     let shown = session.pending_request().map(|request| request.ask.key.clone());
-                    shown.is_some() && shown == agent.as_ref().and_then(|agent| agent.request_key())
+                    self.bars_denial(at)
+                        && shown.is_some()
+                        && shown == agent.as_ref().and_then(|agent| agent.request_key())
                 }
                 (State::NeedsInput, Some(Reason::Dialog)) => {
                     let may_restart =

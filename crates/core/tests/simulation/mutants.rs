@@ -122,6 +122,19 @@ const MUTANTS: &[(&str, Mutant)] = &[
     ("exceeds max_attempts", Settings(|policy| policy.max_attempts += 1)),
     ("exceeds max_continues", Settings(|policy| policy.max_continues += 1)),
     ("exceeds max_nudges", Settings(|policy| policy.max_nudges += 1)),
+    ("exceeds max_denials", Settings(|policy| policy.max_denials += 1)),
+    ("denies early", Settings(|policy| policy.deny_after = policy.deny_after.map(|span| span / 2))),
+    ("never denies", Settings(|policy| policy.deny_after = None)),
+    (
+        "takes silence for consent",
+        Effects(|effect, _| {
+            if let Effect::Write(_, Action::Answer { answer: answer @ Answer::DenyBecause(_), .. }) = effect {
+                *answer = Answer::Allow;
+            }
+        }),
+    ),
+    ("denies with auto off", Rule(Mutation::DenyWithAutoOff)),
+    ("denies before a person's eyes", Rule(Mutation::DenyWhileAttached)),
     ("exceeds per_tick", Settings(|policy| policy.per_tick += 1)),
     ("gives up early", Settings(|policy| policy.max_attempts = policy.max_attempts.saturating_sub(1))),
     (

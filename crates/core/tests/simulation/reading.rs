@@ -146,7 +146,7 @@ impl Seat {
         if self.session.spec.mode == Mode::Headless {
             let stands_in = agent.says.filter(|_| holder.has_gap);
             facts.extend([Fact::Says(Source::Registry, stands_in), Fact::PromptBox(PromptBox::Clear)]);
-            facts.extend(holder.is_alive.then(|| Fact::Asks(agent.ask())));
+            facts.extend(self.requests.facts(agent).into_iter().filter(|_| holder.is_alive));
             return facts;
         }
         facts.push(Fact::Says(Source::Registry, agent.says));
@@ -165,7 +165,7 @@ impl Seat {
             }
             shown => shown,
         }));
-        facts.extend(is_in_sight.then(|| Fact::Asks(agent.ask())));
+        facts.extend(self.requests.facts(agent).into_iter().filter(|_| is_in_sight));
         if is_in_sight && !is_working {
             facts.push(Fact::LimitMenu(agent.shows_limit_menu));
             facts.push(Fact::ContinuesByItself(agent.continues_by_itself));

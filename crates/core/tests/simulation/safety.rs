@@ -19,6 +19,9 @@ impl Night {
             if let (Event::Request { .. }, Some(request)) = (event, decision.session.run.request()) {
                 self.read_request(at, request);
             }
+            if let Event::Denied { detail: key, .. } = event {
+                self.check_denial(at, key, &decision.session);
+            }
         }
         if decision.messages.iter().any(|message| message.status == MessageStatus::Unconfirmed) {
             self.note_mishap(at, Mishap::Unconfirmed);

@@ -154,8 +154,11 @@ impl Night {
         let has_failed = matches!(seat.transcript.ending(), Some(TurnEnd::Failed { .. }));
         let backs_off = seat.agent.is_none() || has_failed || seat.session.options.until_done;
         let most_tries = policy.max_attempts.max(policy.max_continues).max(policy.max_nudges);
+        let is_asking = seat.agent.as_ref().is_some_and(|agent| agent.doing == Doing::Asking);
         let waits = [
             (is_in_doubt, policy.detect_deadline),
+            // The wait starts over after each denial that it swallows, and after a person's two tries.
+            (is_asking, policy.deny_after.unwrap_or_default() * (policy.max_denials + 2)),
             (backs_off, policy.backoff * 2u32.pow(most_tries - 1)),
             (seat.agent.is_none(), policy.tick * sessions),
             (seat.may_wait_for_limit(), policy.limit_grace + policy.wedge_after * sessions),

@@ -109,7 +109,10 @@ impl Night {
         let (is_asleep, is_barred) = (seat.session.goal() == Goal::Sleep, self.bars_prompt(at));
         let was_stuck =
             seat.session.prompting().unfinished.is_some() || seat.session.run.obstacle().is_some();
-        let Seat { tally, spending, .. } = &mut self.seats[at];
+        let Seat { tally, spending, requests, .. } = &mut self.seats[at];
+        if matches!(command, Command::Answer { .. } | Command::Send { .. } | Command::Resume) {
+            requests.denials = 0;
+        }
         if matches!(command, Command::Stop | Command::Interrupt | Command::Sleep | Command::Mark { .. }) {
             tally.called_off_at = self.clock.awake;
         }
@@ -164,6 +167,7 @@ impl Night {
                     }
                     Sender::Nudge => drop(tally.nudges.insert(id.clone())),
                     Sender::Continuation | Sender::Reorientation => {
+                        seat.requests.is_owed_reason = false;
                         let tries_limit = matches!(seat.transcript.ending(), Some(TurnEnd::Failed { .. }));
                         tally.continues += u32::from(tally.limited_at.is_none());
                         tally.continues_in_doubt += u32::from(tally.limited_at.is_some() && !tries_limit);

@@ -128,7 +128,7 @@ impl Night {
     }
 
     /// Its word that it is idle and the record of why come in either order.
-    fn close_turn(&mut self, at: usize, end: TurnEnd) {
+    pub fn close_turn(&mut self, at: usize, end: TurnEnd) {
         self.begin(at, Doing::Saving);
         let (saves_first, lag) = (self.dice.one_in(2), self.dice.millis(1..200));
         if saves_first {

@@ -5,7 +5,9 @@
 //! until it is said here whether it has such text.
 
 use dogwatch_config::secrets::Secrets;
-use dogwatch_core::{Ask, Fact, ForgeNews, Input, Need, Presence, Saved, TurnEnd, WorktreeOutcome};
+use dogwatch_core::{
+    Ask, Fact, ForgeNews, Input, Need, Observation, Presence, Saved, TurnEnd, WorktreeOutcome,
+};
 
 use super::supervised::Supervised;
 
@@ -14,6 +16,13 @@ impl Supervised {
         let mut secrets = None;
         for text in inputs.iter_mut().flat_map(of_input).filter(|text| !text.is_empty()) {
             *text = secrets.get_or_insert_with(|| self.secrets()).blank(text);
+        }
+        // A person must see a request exactly, but a denial puts it in the event log.
+        for input in &mut inputs {
+            if let Input::Observed(Observation { fact: Fact::Asks(Some(ask)), .. }) = input {
+                let redacted = secrets.get_or_insert_with(|| self.secrets()).blank(&ask.detail);
+                ask.redacted_detail = Some(redacted).filter(|redacted| *redacted != ask.detail);
+            }
         }
         inputs
     }
@@ -58,6 +67,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Saved(Saved::End(TurnEnd::Failed { detail: text, .. }))
         | Fact::ReportsEnd { end: TurnEnd::Failed { detail: text, .. }, .. }
         | Fact::Asks(Some(Ask { need: Need::Dialog | Need::Login, detail: text, .. })) => vec![text],
+        Fact::Asks(Some(ask)) => ask.rule.iter_mut().collect(),
         Fact::Retrying(Some(retry)) => vec![&mut retry.detail],
         Fact::ToolReturned(call) => vec![&mut call.subject],
         Fact::Exited(exit, _) => vec![&mut exit.last_words],
@@ -80,7 +90,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::ModelOverruled { .. }
         | Fact::Says(..)
         | Fact::PromptBox(_)
-        | Fact::Asks(_)
+        | Fact::Asks(None)
         | Fact::Saved(_)
         | Fact::ReportsEnd { .. }
         | Fact::MendedCopy { .. }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dogwatch_agents::relay::Client;
 use dogwatch_agents::{Follower, View};
-use dogwatch_core::{Exit, Fact, Input, Occupancy, PromptBox, RunNumber, Source, WriteId};
+use dogwatch_core::{Exit, Fact, Input, Mode, Occupancy, PromptBox, RunNumber, Source, WriteId};
 use dogwatch_holder::record::Entry;
 use dogwatch_holder::spool::{self, Mark};
 use dogwatch_os::{Native, Processes};
@@ -167,7 +167,8 @@ impl Supervised {
         facts.extend(view.screen.map(|screen| (Fact::Viewed(screen.is_viewed), now)));
         if is_external && self.session.pane().is_none() && guest.is_none() {
             facts.push((Fact::PromptBox(PromptBox::Covered), now));
-        } else if !is_external && self.driver.relay().is_some() {
+        } else if !is_external && (self.driver.relay().is_some() || self.session.spec.mode == Mode::Headless)
+        {
             facts.push((Fact::HasClient(Client::is_open(&self.run_folder().agent_folder())), now));
         }
         self.run.reading = Some(reading);

@@ -117,11 +117,12 @@ qualify_fields! {
     Problem { cleaned: code, error, parts; then: reword_problem; }
 
     Digest {
-        cleaned: session, request, git, acts, next, action;
+        cleaned: session, request, git, acts, denials, next, action;
         kept: last_reply, usage, seconds, command, partial;
         then: reword_command;
     }
     Changes { cleaned: branch; kept: commits, files, insertions, deletions, untracked; }
+    DeniedRequest { cleaned: tool, rule; kept: at, detail; }
     Activity { cleaned: summary; kept: at; }
     SessionTimeline { addresses: session, id; cleaned: spans, recoveries; }
     Span { cleaned: state, reason; kept: from; }

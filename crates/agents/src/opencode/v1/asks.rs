@@ -7,10 +7,10 @@ use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Value, json};
 
 use super::tags::Tag;
-use crate::common::answers::{self, DECLINED};
+use crate::common::answers;
 use crate::common::json::{clipped, list, text};
-use crate::opencode::calls;
 use crate::opencode::size_limits::{self, Recent};
+use crate::opencode::{calls, permissions};
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -113,7 +113,9 @@ impl Asks {
         let (verb, body) = match (kind, &answer) {
             (Kind::Permission, Answer::Allow) => ("reply", json!({ "reply": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
-            (Kind::Permission, Answer::Deny) => ("reply", json!({ "reply": "reject", "message": DECLINED })),
+            (Kind::Permission, Answer::Deny | Answer::DenyBecause(_)) => {
+                ("reply", json!({ "reply": "reject", "message": answers::denial_message(&answer) }))
+            }
             (Kind::Permission, Answer::Text(_) | Answer::Picks(_)) => return,
             (Kind::Question, Answer::Deny) => ("reject", json!({})),
             (Kind::Question, _) => {
@@ -241,6 +243,8 @@ fn permission(id: &str, request: &Value) -> Ask {
     };
     Ask {
         tool: size_limits::id(&request["permission"]).map(str::to_owned),
+        rule: permissions::rule_for(text(&request["permission"]), &request["patterns"]),
+        takes_reason: true,
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::forms::{Form, FormProgress};
 use super::tags::{self, Tag};
 use super::tools::Tools;
-use crate::common::answers::{self, DECLINED};
+use crate::common::answers;
 use crate::common::json::{clipped, list, text};
-use crate::opencode::calls;
 use crate::opencode::size_limits::{self, Recent};
+use crate::opencode::{calls, permissions};
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -92,13 +92,19 @@ impl Asks {
         let (what, body) = match (kind, answer) {
             (Kind::Permission(_), Answer::Allow) => ("permission", json!({ "decision": "once" })),
             // Without a message the turn would end there, and the model could not find another way.
-            (Kind::Permission(_), Answer::Deny) => {
-                ("permission", json!({ "decision": "reject", "message": DECLINED }))
+            (Kind::Permission(_), Answer::Deny | Answer::DenyBecause(_)) => {
+                ("permission", json!({ "decision": "reject", "message": answers::denial_message(answer) }))
             }
             (Kind::Permission(_), Answer::Text(_) | Answer::Picks(_)) => return,
-            (Kind::Form(_), Answer::Deny) => {
+            (Kind::Form(_), Answer::Deny | Answer::DenyBecause(_)) => {
                 let form = ["session", session, "form", id];
-                return tags::call_with(Tag::Answer(id.clone()), "DELETE", &form, ["message", DECLINED], out);
+                return tags::call_with(
+                    Tag::Answer(id.clone()),
+                    "DELETE",
+                    &form,
+                    ["message", answers::denial_message(answer)],
+                    out,
+                );
             }
             (Kind::Form(form), _) => match form.fill(answer) {
                 Some(FormProgress::Wholly(answer)) => ("form", json!({ "answer": answer })),
@@ -110,9 +116,10 @@ impl Asks {
 
     /// If anything has changed.
     pub fn tell(&mut self, tools: &Tools, directory: &str, out: &mut Out) {
-        let ask = |Request { id, kind, .. }: &Request| match kind {
+        let ask = |Request { id, session, kind }: &Request| match kind {
             Kind::Permission(asked) => permission(id, asked, tools, Path::new(directory)),
-            Kind::Form(form) => form.ask(id),
+            // The denial of an MCP server's form doesn't reach the model.
+            Kind::Form(form) => Ask { takes_reason: session != NO_SESSION, ..form.ask(id) },
         };
         let asks: Vec<Ask> = self.open.iter().take(MOST_REPORTED).map(ask).collect();
         if asks != self.told {
@@ -174,6 +181,8 @@ fn permission(id: &str, asked: &Value, tools: &Tools, cwd: &Path) -> Ask {
         tool: size_limits::id(&asked["action"]).map(str::to_owned),
         directory: shell.map(|input| answers::directory(cwd, text(&input["workdir"]))),
         justification: answers::note(&asked["message"]).or_else(|| answers::note(&shell?["description"])),
+        rule: permissions::rule_for(text(&asked["action"]), &asked["resources"]),
+        takes_reason: true,
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }
 }

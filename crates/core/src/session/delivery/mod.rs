@@ -21,7 +21,9 @@ pub(crate) use queue::{
     take_up_carried_messages, unsend, withdraw_own_prompt,
 };
 pub use requests::Request;
-pub(crate) use requests::{AnsweredBy, answer_for_resume, answer_request, note_ask, raise_request_again};
+pub(crate) use requests::{
+    AnsweredBy, answer_for_resume, answer_request, note_ask, raise_request_again, send_answer,
+};
 pub use sending::SLOWEST_BYTES_A_SECOND;
 pub(crate) use sending::{
     TO_SAVE, deliver, forget_unreadable_history, give_up_on_receipt, mark_ambiguous, note_prompt_declined,

@@ -108,9 +108,14 @@ pub(crate) fn answer_request(
         by_team,
         by_resume,
     });
-    start_control(step, Action::Answer { key: request.ask.key.clone(), answer: resolved });
-    step.session.run.delivery.request = Some(Request { answered_at: Some(step.now), ..request });
+    send_answer(step, request, resolved);
     Ok(())
+}
+
+/// `answer` fits the request, which is the run's and is unanswered.
+pub(crate) fn send_answer(step: &mut Step, request: Request, answer: Answer) {
+    start_control(step, Action::Answer { key: request.ask.key.clone(), answer });
+    step.session.run.delivery.request = Some(Request { answered_at: Some(step.now), ..request });
 }
 
 /// Once for each dialog. One that outlives its answer is for a person.

@@ -37,6 +37,11 @@ impl Agent {
         }
     }
 
+    /// A session that it starts has its arguments, and so is unattended if it is itself.
+    pub fn check_unattended(&self, is_asked_for: bool) -> Result<(), Denial> {
+        if is_asked_for { Err(Denial::NotItsOwnPermissions(self.name.clone())) } else { Ok(()) }
+    }
+
     /// An agent's permissions apply to the directory that it runs in, so a choice of directory is one of permissions.
     pub fn check_directory(&self, site: DirectoryKind) -> Result<(), Denial> {
         match site {

@@ -59,7 +59,9 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
         Saved::Step { in_tool } => note_step(step, in_tool, at),
         // Nobody can press Esc there, so it is the agent's answer to a signal, and it is about to exit.
         Saved::End(TurnEnd::Interrupted)
-            if step.session.spec.mode == Mode::Headless && !step.session.run.interrupted() => {}
+            if step.session.spec.mode == Mode::Headless
+                && !step.session.run.interrupted()
+                && !step.session.run.has_unexplained_denial() => {}
         Saved::End(end) => end_turn(step, end, at),
         Saved::Withdrawn => {
             let dropped = step
@@ -139,11 +141,12 @@ fn end_turn(step: &mut Step, end: TurnEnd, at: Timestamp) {
     step.session.run.history.unasked_interrupt_at = is_unasked.then_some(at);
     step.log(Event::Turn(end.clone()));
     wedge::restart_watch(step);
-    match end {
+    match &end {
         TurnEnd::Completed => note_success(step),
         TurnEnd::Interrupted => {}
-        TurnEnd::Failed { fault, detail, until } => note_failure(step, fault, &detail, until, at),
+        TurnEnd::Failed { fault, detail, until } => note_failure(step, *fault, detail, *until, at),
     }
+    work::explain_denial(step, &end, is_unasked);
 }
 
 fn note_success(step: &mut Step) {

@@ -145,6 +145,11 @@ impl Run {
         self.liveness.is_viewed
     }
 
+    /// A person is attached, in whichever way.
+    pub(crate) fn is_attended(&self) -> bool {
+        !self.is_over() && (self.is_viewed() || self.has_client())
+    }
+
     pub(crate) fn unreadable_frames(&self) -> u32 {
         self.liveness.unreadable_frames
     }

@@ -123,8 +123,7 @@ pub(crate) fn review_ownership(step: &mut Step) {
     if is_owned {
         return step.session.ownership.stall = None;
     }
-    let (now, run) = (step.now, &step.session.run);
-    let is_attended = !run.is_over() && (run.is_viewed() || run.has_client());
+    let (now, is_attended) = (step.now, step.session.run.is_attended());
     let fresh = Stall { since: now, unattended_since: None, is_reported: false };
     let mut stall = step.session.ownership.stall.unwrap_or(fresh);
     stall.unattended_since = (!is_attended).then(|| stall.unattended_since.unwrap_or(now));

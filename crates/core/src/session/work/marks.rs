@@ -102,7 +102,8 @@ pub(crate) fn reopen_task(step: &mut Step, written_at: Timestamp, message: Optio
 
 /// Running the command could need a permission that nobody is there to give.
 pub(crate) fn note_mark_in_reply(step: &mut Step, reply: &str) {
-    step.session.work.prompting.mark_in_reply = mark_in(reply).filter(|_| step.session.options.until_done);
+    let was_told_how = step.session.options.until_done || step.session.work.denials > 0;
+    step.session.work.prompting.mark_in_reply = mark_in(reply).filter(|_| was_told_how);
 }
 
 pub(crate) fn take_mark_from_reply(step: &mut Step) {

@@ -1,11 +1,13 @@
 //! The status of the task, and dogwatch's own prompts that keep it going.
 
+mod denial;
 mod marks;
 mod nudge;
 mod prompts;
 mod state;
 pub(crate) mod wording;
 
+pub(crate) use denial::{DenialTimer, deny_unanswered_request, explain_denial};
 pub use marks::Marking;
 pub(crate) use marks::{
     MarkedBy, is_marked_since, mark, note_mark_in_reply, overtake_mark, reopen_task, take_mark_from_reply,

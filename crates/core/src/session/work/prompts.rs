@@ -44,7 +44,7 @@ pub(crate) fn continue_turn(step: &mut Step, text: String) {
     }
 }
 
-fn enqueue_continuation(step: &mut Step, text: String) {
+pub(super) fn enqueue_continuation(step: &mut Step, text: String) {
     // With the prompt gone from the conversation, there would be nothing to continue.
     let (text, has_used_tools) = step
         .session

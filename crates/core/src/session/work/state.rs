@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::denial::DenialTimer;
 use super::marks::Marking;
 use super::prompts::Unfinished;
 use crate::model::{Cause, Guard, WorkStatus};
@@ -46,15 +47,22 @@ pub(crate) struct SessionWork {
     pub(super) task: WorkStatus,
     pub(super) marking: Option<Marking>,
     pub(super) prompting: Prompting,
+    /// By `watch.deny_after`, since a person last answered, prompted or resumed the session.
+    pub(super) denials: u32,
 }
 
 impl SessionWork {
     pub(crate) fn new() -> Self {
-        Self { task: WorkStatus::InProgress, marking: None, prompting: Prompting::default() }
+        Self { task: WorkStatus::InProgress, marking: None, prompting: Prompting::default(), denials: 0 }
     }
 
     pub(crate) fn restore(stored: &StoredSession) -> Self {
-        Self { task: stored.task, marking: stored.marking.clone(), prompting: (&stored.prompting).into() }
+        Self {
+            task: stored.task,
+            marking: stored.marking.clone(),
+            prompting: (&stored.prompting).into(),
+            denials: stored.denials,
+        }
     }
 
     /// Something has come that may get the work going again, or it is no longer wanted.
@@ -72,6 +80,10 @@ impl SessionWork {
 
     pub(crate) fn refill_nudges(&mut self) {
         self.prompting.nudges = 0;
+    }
+
+    pub(crate) fn refill_denials(&mut self) {
+        self.denials = 0;
     }
 
     pub(crate) fn allow_another_nudge(&mut self) {
@@ -107,6 +119,10 @@ impl Session {
         self.work.marking.as_ref()
     }
 
+    pub fn denials(&self) -> u32 {
+        self.work.denials
+    }
+
     pub fn prompting(&self) -> &Prompting {
         &self.work.prompting
     }
@@ -117,11 +133,18 @@ impl Session {
 pub(crate) struct RunWork {
     /// The last turn's failure, while only a person can get the next past it.
     pub(super) obstacle: Option<Obstacle>,
+    pub(super) denial_timer: Option<DenialTimer>,
+    /// The open turn has had a denial of ours that couldn't say why.
+    pub(super) has_unexplained_denial: bool,
 }
 
 impl RunWork {
     pub(crate) fn restore(stored: &StoredRun) -> Self {
-        Self { obstacle: stored.obstacle.clone() }
+        Self {
+            obstacle: stored.obstacle.clone(),
+            denial_timer: stored.denial_timer.clone(),
+            has_unexplained_denial: stored.has_unexplained_denial,
+        }
     }
 
     pub(crate) fn set_obstacle(&mut self, obstacle: Option<Obstacle>) {
@@ -132,5 +155,13 @@ impl RunWork {
 impl Run {
     pub fn obstacle(&self) -> Option<&Obstacle> {
         self.work.obstacle.as_ref()
+    }
+
+    pub(crate) fn denial_timer(&self) -> Option<&DenialTimer> {
+        self.work.denial_timer.as_ref()
+    }
+
+    pub(crate) fn has_unexplained_denial(&self) -> bool {
+        self.work.has_unexplained_denial
     }
 }

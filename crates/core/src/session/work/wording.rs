@@ -41,6 +41,14 @@ pub(super) fn after_repair() -> String {
         .to_owned()
 }
 
+pub(super) fn denial() -> String {
+    "[dogwatch] Your request was denied automatically, because nobody is here to answer it. Don't repeat it, and don't \
+     try to get round the denial. Find another way with the permissions that you have; for a question, go by your own \
+     judgement and say what you assumed. If only a person can take the task further, mark it blocked: call the \
+     mark_task tool if you have it, or else make `dogwatch mark blocked` the last line of your reply."
+        .to_owned()
+}
+
 /// It names only ways that no agent's sandbox or permissions can close.
 pub(super) fn nudge() -> String {
     "[dogwatch] Your task is not marked as done. If work remains, carry on with it. If it is finished, call the \

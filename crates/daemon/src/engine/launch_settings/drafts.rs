@@ -16,7 +16,7 @@ use dogwatch_holder::folder::Size;
 use dogwatch_os::attributes::Attributes;
 use jiff::Timestamp;
 
-use super::caps;
+use super::{caps, unattended};
 use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::launch::{self, check_size};
@@ -61,7 +61,14 @@ impl Drafter<'_> {
         let name = choose_name(new.name, &hint, self.sessions.names())?;
         let (id, mode) = (self.unused_id(), choose_mode(new.headless, driver.modes()));
         let folder = SessionFolder::of(self.paths, &id).path().to_owned();
-        let setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };
+        let mut setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };
+        if new.unattended {
+            let added = unattended::args(self.config, driver, &setup, new.allowed_commands);
+            let added = added.map_err(|why| rejected(&setup, why))?;
+            setup.args.splice(0..0, added);
+        } else if !new.allowed_commands.is_empty() {
+            return Err(invalid("allowed_commands needs unattended"));
+        }
         check_size(&setup)?;
         let caps = caps::change_of(new.caps).applied_to(Caps::default(), caps::reporting_of(driver, mode));
         let caps = caps.map_err(invalid)?;

@@ -3,6 +3,7 @@
 pub mod caps;
 pub mod drafts;
 pub mod lanes;
+mod unattended;
 
 use std::collections::HashMap;
 

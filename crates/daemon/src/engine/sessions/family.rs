@@ -39,6 +39,9 @@ impl Family<'_> {
 
     /// Refuses arguments that aren't the agent's own or a profile's, and gives the launch its own environment.
     pub fn confine(&self, actor: &Actor, driver: &dyn Driver, new: &mut NewSession) -> Result<(), Problem> {
+        if let Actor::Agent(agent) = actor {
+            agent.check_unattended(new.unattended)?;
+        }
         let Some((agent, own)) = self.starter(actor)? else { return Ok(()) };
         let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
         let own_args = known

@@ -157,6 +157,7 @@ fn partial_digest(peer: &Peer, session: &api::Session) -> api::Digest {
         usage: api::Usage::default(),
         seconds: api::TimeSpent::default(),
         acts: Vec::new(),
+        denials: Vec::new(),
         next: next(peer, session),
         command: action.command_line(),
         action: Some(action.into()),

@@ -9,10 +9,10 @@ use axum::extract::{Query, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_config::Config;
-use dogwatch_core::{Session, SessionId, Usage};
+use dogwatch_core::{EventKind, Session, SessionId, Usage};
 use dogwatch_git::{Changes, Git};
 use dogwatch_remote::roster::Scope;
-use dogwatch_store::{Period, Reader};
+use dogwatch_store::{Period, Reader, StoredEvent};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
@@ -25,6 +25,7 @@ use crate::problem::Problem;
 use crate::session_folder::SessionFolder;
 
 const DEFAULT_PERIOD: Duration = Duration::from_hours(24);
+const MAX_DENIALS: usize = 100;
 const DIRECTORIES_AT_ONCE: usize = 8;
 
 /// A directory, and the time since which its changes are wanted.
@@ -101,6 +102,12 @@ fn changes(Changes { branch, commits, files, insertions, deletions, untracked }:
     api::Changes { branch, commits, files, insertions, deletions, untracked }
 }
 
+fn denied_request(event: &StoredEvent) -> Option<api::DeniedRequest> {
+    event.kind().filter(|kind| *kind == EventKind::Denied)?;
+    let (tool, rule) = (event.field("tool"), event.field("rule"));
+    Some(api::DeniedRequest { at: event.at, tool, detail: event.field("detail")?, rule })
+}
+
 impl Api {
     fn digest_of(
         &self,
@@ -112,7 +119,12 @@ impl Api {
     ) -> Result<api::Digest, Problem> {
         let mut counter = TimeCounter::of(session, since);
         reader.state_at(&session.id, since)?.into_iter().for_each(|event| counter.add(event));
-        reader.each_event(Some(&session.id), period, |event| counter.add(event))?;
+        let mut denials = Vec::new();
+        reader.each_event(Some(&session.id), period, |event| {
+            denials.extend(denied_request(&event));
+            counter.add(event);
+        })?;
+        denials.drain(..denials.len().saturating_sub(MAX_DENIALS));
         let prompts = reader.own_prompts(&session.id, since)?;
         let (seconds, acts) = counter.close(session, self.unknown_since(session), &prompts);
         let action = session.first_action();
@@ -124,6 +136,7 @@ impl Api {
             usage: views::usage(usage, session.has_partial_cost()),
             seconds,
             acts,
+            denials,
             next: api::NextStep::new(session.next(&config.policy_of(session)).what),
             command: action.command_line(),
             action: Some(action.into()),
