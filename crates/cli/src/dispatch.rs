@@ -6,7 +6,7 @@ use dogwatch_api::Control;
 use crate::arguments::{Arguments, Command, Place};
 use crate::client::connection::Connection;
 use crate::commands::{
-    ask, attach, bridge, config, control, daemon, demo, digest, doctor, follow, forecast, hosts, man,
+    ask, attach, bridge, config, control, daemon, demo, digest, doctor, follow, forecast, hosts, jobs, man,
     messages, notify, pool, relay, remove, run, service, sessions, smoke, team, usage,
 };
 use crate::failure::Outcome;
@@ -34,6 +34,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Attach { name } => attach::attach(&home()?, &name).await,
         Command::Answer(answer) => control::answer(&home()?, answer).await,
         Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
+        Command::Job(command) => jobs::job(&home()?, command).await,
+        Command::Jobs { all, listing } => jobs::list(&at(&listing.place)?, all, listing.format).await,
         Command::Team(command) => team::team(&home()?, command).await,
         Command::Ask(ask) => ask::ask(&home()?, ask).await,
         Command::Pool(pool) => pool::pool(&home()?, pool).await,

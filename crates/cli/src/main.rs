@@ -1,6 +1,7 @@
 //! The `dogwatch` command: a thin client of the daemon's API.
 
 mod arguments;
+mod backlog;
 mod client;
 mod commands;
 mod config_edit;

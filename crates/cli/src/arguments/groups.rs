@@ -22,6 +22,7 @@ pub const GROUPS: &[Group] = &[
         title: "See what needs you",
         commands: &["ls", "show", "why", "inbox", "answer", "dismiss", "top", "web", "status"],
     },
+    Group { title: "Work through a backlog", commands: &["job", "jobs"] },
     Group { title: "Control supervision", commands: &["adopt", "release", "mark", "auto", "plan"] },
     Group { title: "Review work and usage", commands: &["digest", "usage", "limits", "events"] },
     Group { title: "Let agents ask each other", commands: &["team", "ask", "pool", "mcp"] },

@@ -4,6 +4,7 @@ mod answer;
 pub mod groups;
 mod hosts;
 mod installation;
+mod jobs;
 mod launch;
 mod moment;
 mod relay;
@@ -22,6 +23,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use self::answer::Answer;
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
 pub use self::installation::{ConfigCommand, DaemonCommand, NotifyCommand, ServiceCommand};
+pub use self::jobs::{Accept, AddJob, Budget, ImportJobs, JobCommand, JobOptions, ManyJobs};
 pub use self::launch::{Fork, Launch, Relaunch, Run, Smoke};
 pub use self::relay::Relay;
 pub use self::sessions::{Events, Format, Many, One, Scope, Send, Switch};
@@ -36,6 +38,7 @@ pub use self::worktrees::{Isolation, Remove};
     name = "dogwatch",
     version,
     after_help = "Start a session:         dogwatch run claude -m \"fix the tests\"\n\
+                  Work through a backlog:  dogwatch job import TODO.md --check \"make test\"\n\
                   Try it without an agent: dogwatch demo\n\
                   Read about a command:    dogwatch help COMMAND"
 )]
@@ -133,6 +136,21 @@ pub enum Command {
         /// Remove all notes
         #[arg(short, long)]
         all: bool,
+    },
+    /// Add, inspect, steer and accept jobs
+    ///
+    /// A job is a piece of work on a git repository, which an agent does on a branch of its own. It is ready
+    /// once your check passes on its commit, and `job accept` merges it into your branch. The check runs the
+    /// agent's code with your rights, outside the agent's sandbox.
+    #[command(subcommand)]
+    Job(JobCommand),
+    /// List the jobs, with those that need you first
+    Jobs {
+        /// Include accepted and cancelled jobs
+        #[arg(short, long)]
+        all: bool,
+        #[command(flatten)]
+        listing: Listing,
     },
     /// Add, list, remove or import teams
     #[command(subcommand)]

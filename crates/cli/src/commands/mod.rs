@@ -15,6 +15,7 @@ mod first_request;
 pub mod follow;
 pub mod forecast;
 pub mod hosts;
+pub mod jobs;
 pub mod man;
 pub mod messages;
 pub mod notify;

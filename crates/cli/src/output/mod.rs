@@ -2,5 +2,6 @@
 
 pub mod advice;
 pub mod inbox_text;
+pub mod jobs;
 pub mod render;
 pub mod terminal;
