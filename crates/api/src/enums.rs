@@ -349,6 +349,7 @@ open_enum! {
         RemoteMessage = "letter",
         Host = "host",
         Hub = "hub",
+        Job = "job",
         Notice = "notice",
     }
 }

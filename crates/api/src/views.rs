@@ -146,7 +146,7 @@ pub struct Usage {
 pub struct Message {
     pub id: String,
     pub key: Option<String>,
-    /// `user`, `dogwatch`, `forge`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
+    /// `user`, `dogwatch`, `forge`, `job`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
     pub from: String,
     pub status: MessageStatus,
     pub detail: Option<String>,

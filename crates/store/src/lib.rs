@@ -1,5 +1,6 @@
 //! The truth on a host: one SQLite database, with one writer.
 
+mod jobs;
 mod notifications;
 mod open;
 mod outboxes;

@@ -12,7 +12,7 @@ const SCHEMA: &str = include_str!("schema.sql");
 /// The `user_version` of [`SCHEMA`]. Lower ones were never released.
 const FIRST_VERSION: usize = 5;
 /// Each adds one to the version. A released migration is never edited.
-const MIGRATIONS: &[&str] = &[];
+const MIGRATIONS: &[&str] = &[include_str!("migration-6.sql")];
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn for_writing(path: &Path, now: Timestamp) -> Result<Connection, Error> {

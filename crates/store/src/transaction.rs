@@ -4,7 +4,7 @@ use dogwatch_core::{Change, Event, SessionId};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use crate::{Error, Store, remote_messages, takeovers, write};
+use crate::{Error, Store, jobs, remote_messages, takeovers, write};
 
 impl Store {
     /// Applies the changes in order. `progress` says how far the evidence of each stepped session had been read.
@@ -44,6 +44,11 @@ fn apply(
             remote_messages::record(connection, origin, None, refusal.as_deref(), now)
         }
         Change::TookOver { team, setting } => takeovers::record(connection, team, setting),
+        Change::Batch(batch) => jobs::save_batch(connection, batch),
+        Change::Job { job, event } => {
+            jobs::save_job(connection, job)?;
+            event.iter().try_for_each(|event| write::append(connection, None, event, now))
+        }
         Change::Notice(detail) => {
             write::append(connection, None, &Event::Notice { detail: detail.clone() }, now)
         }

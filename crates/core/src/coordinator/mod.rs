@@ -12,6 +12,7 @@
 //! | `outbox`, `arrivals` | Messages to other hosts, and from them. |
 //! | `messages` | Sending to a session here, and withdrawing. |
 //! | `creation`, `deletion` | The first and the last commit of a session. |
+//! | `jobs/` | All that becomes of jobs and their batches. |
 //! | `caps` | Whether caps can be enforced. |
 //! | `selection` | Which sessions `--all` means. |
 //! | `discovery`, `loading` | What a conversation that was found is, and what a folder without a row is. |
@@ -22,6 +23,7 @@ mod caps;
 mod creation;
 mod deletion;
 mod discovery;
+mod jobs;
 mod lanes;
 mod loading;
 mod messages;
@@ -43,6 +45,7 @@ pub use self::creation::{
 };
 pub use self::deletion::DeleteSession;
 pub use self::discovery::{ConversationRole, OpenConversation, found_name, found_start, is_adopted_process};
+pub use self::jobs::*;
 pub use self::lanes::{ControlLane, FindLane, LaneAction, LaneProgress};
 pub use self::loading::{FolderFate, RecordLoss, RunRecord, SessionRecord, judge_folder};
 pub use self::messages::{LONGEST_TEXT, SendMessage, WithdrawMessage, check_note, check_text};
@@ -54,7 +57,7 @@ pub use self::rejection::{Rejection, RejectionKind};
 pub use self::replies::{AskState, CollectReply, DeliverReply, OpenAsk, StopWaiting};
 pub use self::selection::ListedSession;
 pub use self::transaction::{Change, Halt, Transaction};
-pub use self::view::{ArgumentChange, Facts, HostView, Lookup};
+pub use self::view::{ArgumentChange, Facts, HostView, JobLaunch, Lookup};
 
 /// One input of the coordinator.
 pub trait Operation {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::fleet::RemoteMessageKind;
+use crate::jobs::JobRefusal;
 use crate::model::{
     ActionKind, Advice, BadName, Denial, Goal, MessageId, MessageStatus, Owner, Reason, Refusal, State,
     advice,
@@ -69,6 +70,9 @@ pub enum Rejection {
     TooLargeForHub { limit: usize },
     #[error("its sender is not a person, a team or a session")]
     BadSender,
+
+    #[error(transparent)]
+    Job(#[from] JobRefusal),
 
     /// The daemon met this while it looked something up.
     #[error("{1}")]
@@ -163,6 +167,9 @@ impl Rejection {
             Self::Denied(_) | Self::NotAccepted { .. } => RejectionKind::Forbidden,
             Self::Removed | Self::NoMessage(_) => RejectionKind::NotFound,
             Self::NeverHeard { .. } => RejectionKind::Unreachable,
+            Self::Job(JobRefusal::NoJob(_)) => RejectionKind::NotFound,
+            Self::Job(refusal) if refusal.is_about_input() => RejectionKind::Invalid,
+            Self::Job(_) => RejectionKind::Conflict,
             Self::Reported(kind, _) => *kind,
         }
     }

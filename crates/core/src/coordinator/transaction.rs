@@ -1,12 +1,14 @@
 //! The changes of one operation, and the host as it would be after them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::rejection::Rejection;
 use super::view::{Facts, HostView, Lookup};
 use crate::fleet::RemoteMessage;
+use crate::jobs::{Batch, Job};
 use crate::model::{Actor, Command, Event, Message, MessageId, RemoteOrigin, SessionId};
 use crate::session::{Decision, Host, Input, Session, decide};
 
@@ -31,6 +33,12 @@ pub enum Change {
     TookOver {
         team: String,
         setting: String,
+    },
+    /// A new or changed batch. It comes before its jobs.
+    Batch(Arc<Batch>),
+    Job {
+        job: Arc<Job>,
+        event: Option<Event>,
     },
     /// For the event log.
     Notice(String),
@@ -209,6 +217,11 @@ impl<'a> Transaction<'a> {
             }
         }
         host
+    }
+
+    /// Those of new sessions too.
+    pub(super) fn is_name_taken(&self, name: &str) -> bool {
+        self.view.sessions().chain(self.decisions().map(|it| &it.session)).any(|it| it.name == name)
     }
 
     fn changed_session(&self, id: &SessionId) -> Option<Option<&Session>> {

@@ -1,9 +1,11 @@
 //! What the coordinator may read, and how it asks for what takes work to find out.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::rejection::Rejection;
 use crate::fleet::{Arrival, RemoteMessage, RemoteMessageKind};
+use crate::jobs::{JobId, JobPolicy, Jobs};
 use crate::model::{Message, MessageId, Policy, RemoteOrigin, SessionId};
 use crate::session::lane::Pair;
 use crate::session::{Host, Session};
@@ -33,6 +35,9 @@ pub trait HostView {
     fn team(&self, typed: &str) -> Result<Team, Rejection>;
     fn has_taken_over(&self, team: &str, setting: &str) -> Result<bool, Rejection>;
 
+    fn jobs(&self) -> &Jobs;
+    fn job_policy(&self) -> JobPolicy;
+
     fn host_name(&self) -> String;
     /// Names this host's database to other hosts.
     fn instance(&self) -> Result<String, Rejection>;
@@ -57,6 +62,8 @@ pub enum Lookup {
     Arguments { lane: SessionId, team: String },
     /// Find the conversation that the team is to continue, with the launch settings of this lane.
     Takeover { lane: SessionId, team: String },
+    /// Check and prepare the launch settings of a job's session.
+    JobSession(JobLaunch),
 }
 
 /// What has been looked up for one operation.
@@ -67,6 +74,19 @@ pub struct Facts {
     pub new_lane: Option<Result<Session, Rejection>>,
     pub arguments: Option<Result<ArgumentChange, Rejection>>,
     pub takeover: Option<Result<Takeover, Rejection>>,
+    /// Each before its first step.
+    pub job_sessions: Vec<(JobLaunch, Result<Session, Rejection>)>,
+}
+
+/// A session that a job needs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobLaunch {
+    pub job: JobId,
+    pub name: String,
+    /// An agent or a profile.
+    pub agent: String,
+    pub worktree: PathBuf,
+    pub is_reviewer: bool,
 }
 
 /// Where a lane has other arguments than its team. They can hold keys, so the core never sees them.

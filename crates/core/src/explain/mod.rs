@@ -5,6 +5,7 @@ mod attention;
 mod detail;
 mod forecast;
 mod incident;
+mod job;
 mod next;
 
 pub use attention::Attention;

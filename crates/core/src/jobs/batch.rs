@@ -35,11 +35,15 @@ pub struct Batch {
     /// Where its branch was last put, perhaps by an earlier batch of this name.
     pub published: Option<Commit>,
     pub merge: Option<Merge>,
+    /// Why a job that has left the branch couldn't be taken out of it. It is tried again when a person acts.
+    pub rebuild_failure: Option<String>,
     pub acceptance: Option<Acceptance>,
     /// What came of the last `accept`, by its number.
     pub last_acceptance: Option<(u64, Result<(), String>)>,
-    /// Since when nothing more can happen without a person. `None` until one of its jobs has been active.
+    /// Since when nothing more can happen without a person. `None` until one of its jobs has been active, and while one is.
     pub over_since: Option<Timestamp>,
+    /// A newer batch has its name and its branch.
+    pub is_replaced: bool,
     pub(crate) is_under_way: bool,
     pub(crate) tasks_opened: u64,
 }

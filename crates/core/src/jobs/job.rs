@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{Commit, JobId, SettingsId, TaskId};
-use super::status::{CheckResult, JobFlag, JobReason, JobStatus};
+use super::status::{CheckResult, JobFlag, JobReason, JobState, JobStatus};
 use super::task::{CheckEnd, OpenTask, Snapshot};
 use crate::model::{Caps, MessageId, SessionId, Usage};
 
@@ -24,6 +24,8 @@ pub struct Job {
     pub text: Arc<str>,
     /// The name that it was given in an import. It differs from `name` if that was taken.
     pub label: Option<String>,
+    /// What a person has asked for since, oldest first.
+    pub revisions: Vec<String>,
     /// The address of its issue, or `schedule:NAME`.
     pub source: Option<String>,
     /// As messages spell their senders.
@@ -37,7 +39,11 @@ pub struct Job {
 
     pub status: JobStatus,
     pub stage: JobStage,
+    /// Where `job retry` takes up a job that was cancelled after its agent had finished.
+    pub(crate) resumes_at: Option<JobStage>,
     pub is_held: bool,
+    /// It was chosen to run alone, since its check fails on the batch's base.
+    pub fixes_base: bool,
     /// When a person last asked for work on it. A stop time from before that doesn't bind it.
     pub asked_at: Timestamp,
     pub task: Option<OpenTask>,
@@ -48,15 +54,19 @@ pub struct Job {
     pub reviewer: Option<JobSession>,
     /// What each of its sessions has used. An entry outlives its session.
     pub used: BTreeMap<SessionId, Usage>,
-    /// What its agent has yet to be told. It is kept until the agent has saved it.
+    /// What its agent's next prompt is to say.
     pub feedback: Option<String>,
     /// How often the work has gone back to the agent.
     pub rounds: u32,
     /// Those of them that dogwatch began since a person last did.
     pub automatic_rounds: u32,
 
-    /// What its own changes are measured from.
+    /// What it is to build on.
     pub start: Option<JobStart>,
+    /// The start that its branch was made at, or last had merged into it.
+    pub built_on: Option<Commit>,
+    /// The start that `snapshot` was measured from.
+    pub(crate) measured_from: Option<Commit>,
     /// The last commit that was claimed to be done.
     pub snapshot: Option<Snapshot>,
     /// The last check of that commit, or of its merge with the batch if that failed.
@@ -90,6 +100,9 @@ pub struct JobAgent {
     /// An agent or a profile.
     pub name: String,
     pub account: Option<String>,
+    /// In the mode that it will run in.
+    pub counts_tokens: bool,
+    pub reports_cost: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,10 +111,10 @@ pub struct JobSession {
     pub name: String,
     /// The agent or profile that it was started with.
     pub agent: String,
-    /// The last message that the job sent it, until the agent has saved that. A reviewer's stays.
-    pub prompt: Option<MessageId>,
-    /// Some prompt with the job's text has reached it.
-    pub is_briefed: bool,
+    /// The last message that the job sent it.
+    pub prompt: MessageId,
+    /// It hasn't been put to sleep since. That is done once, so that a person can wake it.
+    pub(crate) is_due_to_sleep: bool,
 }
 
 /// The batch's base, merged with the commits of a job's prerequisites.
@@ -117,13 +130,17 @@ pub enum JobStage {
     /// Its agent is to get the work, for the first time or again.
     Queued,
     /// It has a slot, and its worktree is being made or brought up to date.
-    Preparing,
+    Preparing {
+        has_worktree: bool,
+    },
     Running,
     /// Its work is to be committed on top of its prerequisites' code.
     Collecting,
     Checking,
     /// The reviewer's copy is to be made, and the reviewer started.
-    AwaitingReview,
+    AwaitingReview {
+        copy: Option<PathBuf>,
+    },
     Reviewing {
         is_reminded: bool,
     },
@@ -176,6 +193,62 @@ impl CheckRecord {
 }
 
 impl Job {
+    /// Its status is worked out before it is committed.
+    pub(crate) fn new(
+        id: JobId,
+        name: String,
+        text: &str,
+        options: JobOptions,
+        by: String,
+        now: Timestamp,
+    ) -> Self {
+        let status = JobStatus {
+            state: JobState::Waiting,
+            reason: None,
+            detail: String::new(),
+            since: now,
+            is_active: false,
+        };
+        Self {
+            id,
+            name,
+            text: text.into(),
+            label: None,
+            revisions: Vec::new(),
+            source: None,
+            added_by: by,
+            added_at: now,
+            options,
+            after: Vec::new(),
+            met: Vec::new(),
+            status,
+            stage: JobStage::Queued,
+            resumes_at: None,
+            is_held: false,
+            fixes_base: false,
+            asked_at: now,
+            task: None,
+            tasks_opened: 0,
+            worktree: None,
+            session: None,
+            reviewer: None,
+            used: BTreeMap::new(),
+            feedback: None,
+            rounds: 0,
+            automatic_rounds: 0,
+            start: None,
+            built_on: None,
+            measured_from: None,
+            snapshot: None,
+            check: None,
+            failed_trees: Vec::new(),
+            review: None,
+            merged: None,
+            pull_request: None,
+            is_pruned: false,
+        }
+    }
+
     pub fn branch(&self) -> String {
         format!("{JOB_BRANCHES}/{}", self.name)
     }
@@ -189,6 +262,43 @@ impl Job {
 
     pub fn commit(&self) -> Option<&Commit> {
         self.snapshot.as_ref().map(|snapshot| &snapshot.commit)
+    }
+
+    /// What its own changes are measured from.
+    pub fn base_commit(&self) -> Option<&Commit> {
+        self.measured_from.as_ref().or(self.built_on.as_ref())
+    }
+
+    /// The session whose condition is the job's just now.
+    pub fn session_at_work(&self) -> Option<&JobSession> {
+        match self.stage {
+            JobStage::Running => self.session.as_ref(),
+            JobStage::Reviewing { .. } => self.reviewer.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Its dependants can build on it.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.stage, JobStage::Ready | JobStage::Accepted)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(self.stage, JobStage::Accepted | JobStage::Cancelled)
+    }
+
+    /// The batch's branch holds it, and is right to.
+    pub fn is_member(&self) -> bool {
+        self.is_finished() && self.merged.is_some() && self.merged.as_ref() == self.commit()
+    }
+
+    /// Whether its own check has passed on its very commit.
+    pub fn has_passed(&self) -> bool {
+        self.check.as_ref().is_some_and(|record| {
+            record.end.is_pass()
+                && Some(&record.commit) == self.commit()
+                && Some(&record.command) == self.options.check.as_ref()
+        })
     }
 
     pub fn prerequisites(&self) -> impl Iterator<Item = JobId> + '_ {

@@ -4,6 +4,7 @@ mod batch;
 mod ids;
 mod job;
 mod policy;
+mod refusal;
 mod status;
 mod table;
 mod task;
@@ -14,6 +15,8 @@ pub use job::{
     CheckRecord, JOB_BRANCHES, Job, JobAgent, JobOptions, JobSession, JobStage, JobStart, ReviewRecord,
 };
 pub use policy::JobPolicy;
+pub use refusal::JobRefusal;
+pub(crate) use status::OUT_OF_TOKENS;
 pub use status::{CheckResult, JobFlag, JobReason, JobState, JobStatus};
 pub use table::Jobs;
 pub use task::{CheckEnd, DiffStat, LONGEST_LOG_TAIL, MOST_FILES, OpenTask, Snapshot, Task, TaskResult};

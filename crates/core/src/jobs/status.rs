@@ -85,9 +85,7 @@ impl JobState {
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Accepted | Self::Cancelled)
     }
-
-    /// Its dependants can build on it.
-    pub fn is_finished(self) -> bool {
-        matches!(self, Self::Ready | Self::Accepted)
-    }
 }
+
+/// The detail of a job that waits for its batch's budget of tokens.
+pub(crate) const OUT_OF_TOKENS: &str = "its batch has used up its tokens";

@@ -1,11 +1,12 @@
 //! All the jobs and batches of a host.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::batch::{BaseCheck, Batch};
 use super::ids::{BatchId, JobId};
 use super::job::Job;
+use super::refusal::JobRefusal;
 use super::status::{JobReason, JobState};
 use super::task::OpenTask;
 use crate::model::Usage;
@@ -15,6 +16,8 @@ use crate::model::Usage;
 pub struct Jobs {
     batches: BTreeMap<BatchId, Arc<Batch>>,
     jobs: BTreeMap<JobId, Arc<Job>>,
+    /// A sentence for each batch that is left out, since one of its rows is damaged or a newer release's.
+    pub unreadable: Vec<String>,
 }
 
 impl Jobs {
@@ -67,12 +70,24 @@ impl Jobs {
     }
 
     /// The newest of that name, which is the one that isn't pruned if any is.
-    pub fn named(&self, name: &str) -> Option<&Arc<Job>> {
-        self.all().filter(|job| job.name == name).max_by_key(|job| (!job.is_pruned, job.added_at))
+    pub fn named(&self, name: &str) -> Result<&Arc<Job>, JobRefusal> {
+        let newest = self.all().filter(|job| job.name == name).max_by_key(|job| (!job.is_pruned, job.id));
+        newest.ok_or_else(|| JobRefusal::NoJob(name.to_owned()))
+    }
+
+    /// At least one.
+    pub fn all_named(&self, names: &[String]) -> Result<BTreeSet<JobId>, JobRefusal> {
+        let (pruned, others): (Vec<_>, Vec<_>) = self.all().partition(|job| job.is_pruned);
+        let ids = HashMap::<_, _>::from_iter(pruned.into_iter().chain(others).map(|job| (&job.name, job.id)));
+        names.first().ok_or(JobRefusal::NoneGiven)?;
+        names
+            .iter()
+            .map(|name| ids.get(name).copied().ok_or_else(|| JobRefusal::NoJob(name.clone())))
+            .collect()
     }
 
     pub fn is_open(&self, batch: BatchId) -> bool {
-        self.of(batch).any(|job| !job.status.state.is_closed())
+        self.of(batch).any(|job| !job.is_closed())
     }
 
     pub fn usage_of(&self, batch: BatchId) -> Usage {

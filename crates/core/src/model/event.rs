@@ -219,6 +219,13 @@ pub enum Event {
     Hub {
         error: Option<String>,
     },
+    /// A job has changed its state.
+    Job {
+        job: String,
+        job_state: String,
+        job_reason: Option<String>,
+        detail: String,
+    },
     /// About the host rather than one session.
     Notice {
         detail: String,
@@ -339,6 +346,7 @@ impl fmt::Display for Event {
             Self::Host { host, reach, detail: None } => write!(f, "{host} is {reach}"),
             Self::Hub { error: Some(error) } => write!(f, "can't use the hub: {error}"),
             Self::Hub { error: None } => f.write_str("the hub works again"),
+            Self::Job { job, job_state, detail, .. } => write!(f, "job {job} is {job_state}: {detail}"),
             Self::Notice { detail } => f.write_str(detail),
         }
     }

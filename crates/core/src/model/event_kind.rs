@@ -34,7 +34,7 @@ kinds! {
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
     Stalled, Orchestrator, Renamed, Removed, #[serde(rename = "letter")] RemoteMessage, Host, Hub, Notice,
-    Denied,
+    Denied, Job,
 }
 
 /// A selection from a session's events.
@@ -82,7 +82,7 @@ impl EventKind {
             Created | Found | Origin | Started | CheckedIn | Conversation | Message | Turn | Request
             | Answered | Interrupt | Ending | Pool | Notification | Notified | Caps | PullRequest | Forge
             | Undecided | Gap | Auto | Orchestrator | Renamed | Removed | RemoteMessage | Host | Hub
-            | Notice => &[],
+            | Job | Notice => &[],
         }
     }
 }

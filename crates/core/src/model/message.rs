@@ -75,6 +75,8 @@ pub enum Sender {
     Nudge,
     /// dogwatch, with news of a pull request. It waits its turn like a person's message.
     Forge,
+    /// dogwatch, with a job's work. It waits its turn too.
+    Job,
 }
 
 impl Sender {
@@ -88,7 +90,7 @@ impl Sender {
             Self::Reorientation => Some("dogwatch tells it that its turn was cut"),
             Self::Continuation => Some("dogwatch tells it to continue"),
             Self::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
-            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge => None,
+            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge | Self::Job => None,
         }
     }
 }
@@ -101,6 +103,7 @@ impl std::fmt::Display for Sender {
             Self::Session(name) => write!(f, "session:{name}"),
             Self::Team(name) => write!(f, "team:{name}"),
             Self::Forge => f.write_str("forge"),
+            Self::Job => f.write_str("job"),
             Self::Reorientation | Self::Continuation | Self::Nudge => f.write_str("dogwatch"),
         }
     }

@@ -55,7 +55,7 @@ pub use observation::{
 pub use phase::{EndedRun, Goal, Phase, ProgramWait, Stage};
 pub use policy::{Permissions, Policy, Reaction, Reactions, Switch};
 pub use pull::{Check, Comment, Mergeability, Outcome, Pull, PullState, PullStatus, Review};
-pub(crate) use quoting::enclosed;
+pub(crate) use quoting::quoted;
 pub use quoting::{relayed_ask, relayed_message, relayed_reply};
 pub use refusal::{Denial, Refusal};
 pub use request::{Ask, Choice, Need, Own, Part, Question};

@@ -27,8 +27,14 @@ pub fn relayed_reply(team: &str, ask: &Message) -> String {
     format!("[dogwatch] {heading}:\n{}\n{NO_AUTHORITY}{more}", enclosed(shown))
 }
 
+/// Without the control characters that a terminal would take for keys, or an `@.env` that an agent would attach.
+pub(crate) fn quoted(text: &str) -> String {
+    let is_text = |character: &char| !character.is_control() || matches!(character, '\n' | '\t');
+    enclosed(text.chars().filter(is_text).collect::<String>().replace('@', "\\@").trim())
+}
+
 /// In a tag that the text doesn't hold, so none of it can pass for our words. The same text gets the same tag.
-pub(crate) fn enclosed(text: &str) -> String {
+fn enclosed(text: &str) -> String {
     let text = without_attachments(text);
     let hash =
         text.bytes().fold(0x811c_9dc5, |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));

@@ -28,6 +28,10 @@ pub enum Power {
     Adopt,
     Configure,
     Dismiss,
+    /// Add a job, which is held if an agent does.
+    ProposeJob,
+    /// Anything else that changes a job.
+    ManageJobs,
     ActOnOtherHosts,
     Administer,
 }
@@ -66,6 +70,8 @@ impl Power {
             Self::Adopt => (Nowhere, "adopt or release a session"),
             Self::Configure => (Nowhere, "change settings"),
             Self::Dismiss => (Nowhere, "dismiss a notification"),
+            Self::ProposeJob => (Everywhere, "propose a job"),
+            Self::ManageJobs => (Nowhere, "release, revise, cancel or accept a job"),
             Self::ActOnOtherHosts => (Nowhere, "do more on another host than send and ask"),
             Self::Administer => (Nowhere, "manage the daemon and its hosts"),
         }

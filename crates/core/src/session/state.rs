@@ -19,6 +19,7 @@ use super::run::Run;
 use super::wedge::SessionWedge;
 use super::work::SessionWork;
 use super::workspace::SessionWorkspace;
+use crate::jobs::JobId;
 use crate::model::{Caps, Cause, Health, Mode, RunNumber, SessionId, State, Status};
 
 /// One conversation with one agent in one directory. It outlives its processes.
@@ -84,6 +85,9 @@ pub struct SessionOptions {
     pub is_orchestrator: bool,
     /// The sessions whose limits bind it. The last is the one whose agent started it.
     pub ancestors: Vec<SessionId>,
+    /// The job that it does or reviews.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobId>,
 }
 
 impl Session {

@@ -47,9 +47,12 @@ impl Caller {
             Sender::Team(team) if team == USER => Some("an agent of no team".to_owned()),
             Sender::Team(team) => Some(format!("team {team}")),
             Sender::Session(name) => Some(format!("session {name}")),
-            Sender::Person | Sender::Reorientation | Sender::Continuation | Sender::Nudge | Sender::Forge => {
-                None
-            }
+            Sender::Person
+            | Sender::Reorientation
+            | Sender::Continuation
+            | Sender::Nudge
+            | Sender::Forge
+            | Sender::Job => None,
         }
     }
 }

@@ -26,7 +26,8 @@ fn every_stored_name_is_pinned() {
     );
     trace!(Reaction, Mergeability, PullStatus, PullAlertKind, WindDown, RemovalTrigger, WorktreeOrder);
     trace!(RemoteMessageKind, Transmission, EventKind);
-    trace!(StoredSession, Message, RemoteMessage, Contact);
+    trace!(JobState, JobReason, CheckEnd, Task, JobStage, BaseCheck, MergeProgress, Result<(), String>);
+    trace!(StoredSession, Message, RemoteMessage, Contact, Job, Batch);
 
     let mut schema = String::new();
     for (name, container) in tracer.registry().unwrap() {

@@ -46,7 +46,9 @@ impl Session {
     pub fn next_message(&self) -> Option<&Message> {
         let place = |message: &&Message| match message.sender {
             Sender::Reorientation | Sender::Continuation => (0, message.number),
-            Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge => (1, message.number),
+            Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge | Sender::Job => {
+                (1, message.number)
+            }
             Sender::Nudge => (2, message.number),
         };
         let is_free = |message: &&Message| !message.sender.is_dogwatch() || self.prompting().held.is_none();

@@ -21,7 +21,7 @@ fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
     }
     delivery::withdraw_own_prompt(step, "another message went first");
     if !work::is_marked_since(step, at) {
-        if matches!(sender, Sender::Person | Sender::Forge) {
+        if matches!(sender, Sender::Person | Sender::Forge | Sender::Job) {
             work::reopen_task(step, queued_at, Some(number));
         }
         work::overtake_mark(step, queued_at, number);

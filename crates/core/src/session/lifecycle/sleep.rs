@@ -8,7 +8,7 @@ const UNSAVED: &str = "only its process remembers a turn that it couldn't save";
 
 impl Session {
     /// What would be lost with its process.
-    fn reason_to_stay_awake(&self) -> Option<Refusal> {
+    pub(crate) fn reason_to_stay_awake(&self) -> Option<Refusal> {
         let is_final =
             self.run.capabilities.is_plain || (self.run.capabilities.is_last && self.has_history());
         self.why_in_use()

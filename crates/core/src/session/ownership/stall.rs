@@ -90,7 +90,10 @@ impl Session {
 
     /// Those that can still be answered, without dogwatch's own prompts.
     pub(crate) fn open_messages(&self) -> usize {
-        self.messages().iter().filter(|it| it.is_on_its_way() && !it.sender.is_dogwatch()).count()
+        // A job answers for the prompts that wait in its stopped session.
+        let is_left_to_job = |it: &Message| it.sender == Sender::Job && matches!(self.goal(), Goal::Rest(_));
+        let is_owed = |it: &&Message| it.is_on_its_way() && !it.sender.is_dogwatch() && !is_left_to_job(it);
+        self.messages().iter().filter(is_owed).count()
     }
 
     pub(crate) fn reported_stall(&self) -> Option<&Stall> {

@@ -1,6 +1,6 @@
 //! The words around a forge's text. Every name, log and comment from there stands inside the quotation.
 
-use crate::model::{Check, Comment, Pull, enclosed};
+use crate::model::{Check, Comment, Pull, quoted};
 
 /// An agent writes with its user's login, so only this tells its replies from the user's comments.
 pub const REPLY_MARK: &str = "<!-- dogwatch -->";
@@ -64,12 +64,6 @@ pub(super) fn conflict(pull: &Pull) -> String {
         pull.number,
         quoted(&label(&pull.base)),
     )
-}
-
-/// Without the control characters that a terminal would take for keys, or an `@.env` that an agent would attach.
-fn quoted(text: &str) -> String {
-    let is_text = |character: &char| !character.is_control() || matches!(character, '\n' | '\t');
-    enclosed(text.chars().filter(is_text).collect::<String>().replace('@', "\\@").trim())
 }
 
 fn label(text: &str) -> String {

@@ -23,6 +23,8 @@ pub struct World {
     /// Why no new lane can be prepared.
     pub launch_error: Option<Rejection>,
     pub now: Timestamp,
+    pub jobs: Jobs,
+    pub job_policy: JobPolicy,
     host: Host,
     arrivals: BTreeMap<RemoteOrigin, Result<MessageId, Option<String>>>,
     takeovers: Vec<String>,
@@ -56,6 +58,8 @@ impl World {
             conversations: Vec::new(),
             launch_error: None,
             now: caller.now,
+            jobs: Jobs::default(),
+            job_policy: JobPolicy::default(),
             host: Host::default(),
             arrivals: BTreeMap::new(),
             takeovers: Vec::new(),
@@ -132,6 +136,20 @@ impl World {
                 let takeover = choose_takeover(&team, None, self.conversations.clone()).unwrap();
                 facts.takeover.replace(Ok(takeover)).is_none()
             }
+            Lookup::JobSession(launch) => {
+                let id = SessionId(format!(
+                    "{:08}{}",
+                    self.commits.len() * 100 + facts.job_sessions.len(),
+                    launch.name
+                ));
+                let spec =
+                    Spec { agent: launch.agent.clone(), mode: Mode::Headless, cwd: launch.worktree.clone() };
+                let mut session = Session::new(id, launch.name.clone(), spec, self.now);
+                session.account = Some(launch.agent.clone());
+                let is_new = facts.job_sessions.iter().all(|(earlier, _)| *earlier != launch);
+                facts.job_sessions.push((launch, self.launch_error.clone().map_or(Ok(session), Err)));
+                is_new
+            }
             Lookup::NewLane { pair, .. } => {
                 let id = SessionId(format!("lane{}", self.commits.len()));
                 let spec = Spec { mode: Mode::Headless, ..Bench::unborn().session.spec };
@@ -177,6 +195,15 @@ impl World {
             Change::TookOver { setting, .. } => {
                 self.takeovers.push(setting);
                 "took over"
+            }
+            Change::Batch(batch) => {
+                self.jobs.put_batch(batch);
+                "batch"
+            }
+            Change::Job { job, .. } => {
+                let kind = format!("job {}", job.name);
+                self.jobs.put_job(job);
+                return kind;
             }
             Change::Notice(notice) => {
                 self.notices.push(notice);
@@ -249,6 +276,14 @@ impl HostView for World {
 
     fn has_taken_over(&self, _: &str, setting: &str) -> Result<bool, Rejection> {
         Ok(self.takeovers.iter().any(|it| it == setting))
+    }
+
+    fn jobs(&self) -> &Jobs {
+        &self.jobs
+    }
+
+    fn job_policy(&self) -> JobPolicy {
+        self.job_policy
     }
 
     fn host_name(&self) -> String {

@@ -67,6 +67,7 @@ impl Engine {
                 });
                 facts.arguments = Some(compared.map_err(Rejection::from));
             }
+            Lookup::JobSession(_) => return Err(Problem::removed()),
             Lookup::Takeover { lane, team } => {
                 let setup = match settings.prepared.get(&lane) {
                     Some((_, manifest)) => manifest.setup.clone(),
@@ -134,6 +135,7 @@ impl Engine {
         for change in changes {
             match change {
                 Change::Step(decision) => self.carry_out_step(*decision, &mut settings, now),
+                Change::Batch(_) | Change::Job { .. } => {}
                 Change::Delete(session) => self.drop_session(&session.id),
                 Change::Outgoing { message, .. } => self.outbox.note(*message),
                 Change::Notice(detail) => tracing::warn!("{detail}"),

@@ -90,6 +90,15 @@ impl HostView for View<'_> {
         self.store.has_taken_over(team, setting).map_err(reported)
     }
 
+    fn jobs(&self) -> &dogwatch_core::Jobs {
+        static NONE: std::sync::LazyLock<dogwatch_core::Jobs> = std::sync::LazyLock::new(Default::default);
+        &NONE
+    }
+
+    fn job_policy(&self) -> dogwatch_core::JobPolicy {
+        self.config.job_policy()
+    }
+
     fn host_name(&self) -> String {
         self.config.fleet.own_name()
     }

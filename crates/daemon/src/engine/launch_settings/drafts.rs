@@ -104,6 +104,7 @@ impl Drafter<'_> {
                 settings,
                 is_orchestrator,
                 ancestors,
+                job: None,
             },
             was_found: false,
             found_program: None,

@@ -1,0 +1,162 @@
+//! Which job's agent may start, and why another has to wait.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::accounts::Accounts;
+use super::step::Step;
+use super::{base, budget, start, status};
+use crate::jobs::{BaseCheck, BatchId, Job, JobAgent, JobId, JobReason, JobStage};
+use crate::model::{Caps, Usage};
+
+/// What a step knows of the whole host, worked out once.
+pub(super) struct Gate {
+    pub accounts: Accounts,
+    /// By each batch that has a budget.
+    used: BTreeMap<BatchId, Usage>,
+    is_auto_off: bool,
+    /// Jobs have as many live agents as the host allows.
+    pub is_full: bool,
+}
+
+/// Why a job waits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Wait {
+    Prerequisites,
+    StartTime,
+    StopTime,
+    Tokens,
+    Cost,
+    BaseCheck,
+    BaseFailing,
+    Limit,
+    Reserve,
+    AutoOff,
+}
+
+impl Gate {
+    pub fn new(step: &mut Step) -> Self {
+        let with_budget =
+            step.jobs.batches().filter(|it| !it.is_replaced && it.options.caps != Caps::default());
+        let used = with_budget.map(|batch| (batch.id, step.jobs.usage_of(batch.id))).collect();
+        let has_work = step.jobs.all().any(|job| !job.is_closed() && job.stage != JobStage::Ready);
+        let accounts = if has_work { Accounts::read(step) } else { Accounts::default() };
+        Self { accounts, used, is_auto_off: has_work && step.transaction.view.is_auto_off(), is_full: false }
+    }
+
+    /// The job's and its batch's, each with what is used of it.
+    pub fn budgets(&self, step: &Step, job: &Job) -> [(Caps, Usage); 2] {
+        let used = self.used.get(&job.id.batch).copied().unwrap_or_default();
+        [(job.options.caps, job.usage()), (step.jobs.batch(job.id.batch).options.caps, used)]
+    }
+
+    /// What ends a turn that is under way, and lets none begin.
+    pub fn stop(&self, step: &mut Step, job: &Job) -> Option<Wait> {
+        let options = step.jobs.batch(job.id.batch).options;
+        if options.stop_at.is_some_and(|at| job.asked_at < at && step.reached(at)) {
+            return Some(Wait::StopTime);
+        }
+        let used = self.used.get(&job.id.batch).filter(|&&used| budget::is_spent(options.caps, used))?;
+        Some(if options.caps.tokens.is_some_and(|cap| used.tokens() >= cap) {
+            Wait::Tokens
+        } else {
+            Wait::Cost
+        })
+    }
+
+    /// The first of these that may start.
+    pub fn choose<'j>(
+        &self,
+        step: &mut Step,
+        job: &Job,
+        mut agents: impl Iterator<Item = &'j JobAgent> + Clone,
+    ) -> Result<&'j JobAgent, Wait> {
+        self.stop(step, job).map_or(Ok(()), Err)?;
+        match agents.clone().find(|agent| self.accounts.is_free(agent)) {
+            Some(_) if self.is_auto_off => Err(Wait::AutoOff),
+            Some(agent) => Ok(agent),
+            None if agents.any(|agent| self.accounts.is_limited(agent)) => Err(Wait::Limit),
+            None => Err(Wait::Reserve),
+        }
+    }
+
+    /// Everything but a slot. A job that has a conversation stays with that agent.
+    pub fn check<'j>(&self, step: &mut Step, job: &'j Job) -> Result<&'j JobAgent, Wait> {
+        if !start::has_prerequisites(&step.jobs, job) {
+            return Err(Wait::Prerequisites);
+        }
+        if job.options.not_before.is_some_and(|at| !step.reached(at)) {
+            return Err(self.stop(step, job).unwrap_or(Wait::StartTime));
+        }
+        let own = job.session.as_ref().filter(|&session| step.session(Some(session)).is_some());
+        let agents = job.options.agents.iter().filter(|agent| own.is_none_or(|own| own.agent == agent.name));
+        let chosen = self.choose(step, job, agents);
+        match step.jobs.base_check_of(job) {
+            _ if matches!(chosen, Err(Wait::StopTime | Wait::Tokens | Wait::Cost))
+                || !base::applies_to(job) =>
+            {
+                chosen
+            }
+            None | Some(BaseCheck::Running(_)) => Err(Wait::BaseCheck),
+            Some(BaseCheck::Failed { .. }) if base::is_being_fixed(&step.jobs, job) => Err(Wait::BaseFailing),
+            Some(BaseCheck::Passed | BaseCheck::Failed { .. }) => chosen,
+        }
+    }
+}
+
+/// For a job that has a slot. `None` if it has to wait after all.
+pub(super) fn agent_for(step: &mut Step, gate: &Gate, id: JobId) -> Option<String> {
+    let job = step.job(id);
+    gate.check(step, &job).ok().filter(|_| !job.is_held).map(|agent| agent.name.clone())
+}
+
+/// Hands out the free slots. Work that was begun goes before new work.
+pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
+    let is_queued = |job: &Job| job.stage == JobStage::Queued && !job.is_held && job.task.is_none();
+    let mut queue = Vec::new();
+    let (mut at_work, mut live) = (BTreeMap::<BatchId, u32>::new(), 0);
+    for job in step.jobs.all() {
+        if is_queued(job) {
+            queue.push((job.built_on.is_none(), Reverse(job.options.priority), job.id));
+        }
+        if !job.is_pruned {
+            live += live_agents(step, job).max(u32::from(matches!(job.stage, JobStage::Preparing { .. })));
+        }
+    }
+    let begun = step.jobs.all().filter(|job| !job.is_closed() && job.stage != JobStage::Queued);
+    for job in Vec::from_iter(begun.filter(|job| job.stage != JobStage::Ready).cloned()) {
+        *at_work.entry(job.id.batch).or_default() += u32::from(status::holds_slot(step, gate, &job));
+    }
+    queue.sort_unstable();
+
+    let mut admitted = Vec::new();
+    for (.., id) in queue {
+        let parallel = step.jobs.batch(id.batch).options.parallel.unwrap_or(step.policy.parallel);
+        let (taken, job) = (at_work.entry(id.batch).or_default(), step.jobs.job(id));
+        if !job.used.is_empty() && budget::is_spent(job.options.caps, job.usage()) {
+            let detail = budget::describe(job.options.caps, job.usage());
+            step.call_person(id, JobReason::Budget, detail, JobStage::Queued);
+            continue;
+        }
+        if *taken >= parallel || agent_for(step, gate, id).is_none() {
+            continue;
+        }
+        let is_one_more = live_agents(step, step.jobs.job(id)) == 0;
+        if is_one_more && live >= step.policy.max_agents.max(parallel) {
+            gate.is_full = true;
+            continue;
+        }
+        (*taken, live) = (*taken + 1, live + u32::from(is_one_more));
+        base::build_on_fix(step, id);
+        step.enter(id, JobStage::Preparing { has_worktree: false });
+        admitted.push(id);
+    }
+    admitted
+}
+
+fn live_agents(step: &Step, job: &Job) -> u32 {
+    let sessions = [&job.session, &job.reviewer].into_iter().flatten().filter(|it| it.is_due_to_sleep);
+    let is_live =
+        |session| step.session(Some(session)).is_some_and(|it| !it.is_to_rest() && !it.is_left_down());
+    sessions.map(|session| u32::from(is_live(session))).sum()
+}

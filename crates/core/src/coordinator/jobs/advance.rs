@@ -1,0 +1,159 @@
+//! The order in which the rules run, and where the result of a task goes.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+
+use super::acceptance::{self, RefNews};
+use super::admission::{self, Gate};
+use super::step::Step;
+use super::{agent, base, merging, review, start, status, verification};
+use crate::coordinator::Operation;
+use crate::coordinator::transaction::{Halt, Transaction};
+use crate::jobs::{BatchId, Job, JobId, JobReason, JobStage, Task, TaskId, TaskResult};
+
+/// Takes in what has happened outside, and does whatever has become possible or due.
+///
+/// Its output is the next time at which it would change something by itself.
+#[derive(Default)]
+pub struct AdvanceJobs<'a> {
+    /// One for a task that isn't open is ignored.
+    pub results: &'a [(TaskId, TaskResult)],
+    pub refs: &'a [RefNews],
+}
+
+impl Operation for AdvanceJobs<'_> {
+    type Output = Option<Timestamp>;
+
+    fn decide(&self, transaction: &mut Transaction<'_>) -> Result<Self::Output, Halt> {
+        let mut step = Step::new(transaction);
+        for (task, result) in self.results {
+            take_result(&mut step, task, result.clone());
+        }
+        self.refs.iter().for_each(|news| acceptance::take_ref_news(&mut step, news));
+        advance(&mut step)?;
+        let wake_at = step.wake_at;
+        step.finish();
+        Ok(wake_at)
+    }
+}
+
+/// The phases of a step. Each works on what those before it have left.
+pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
+    let batches = Vec::from_iter(step.jobs.batches().filter(|it| !it.is_replaced).map(|it| it.id));
+    for id in ids(step, agent::is_followed) {
+        agent::count_usage(step, id);
+    }
+    let mut gate = Gate::new(step);
+    for id in ids(step, agent::is_followed) {
+        agent::follow(step, &mut gate, id)?;
+        review::follow(step, &mut gate, id)?;
+    }
+    start::void_outdated_work(step);
+    for id in ids(step, |job| job.task.is_none() && is_between_tasks(&job.stage)) {
+        take_next_step(step, &mut gate, id)?;
+    }
+    for &batch in &batches {
+        acceptance::review(step, batch);
+        merging::advance(step, batch);
+    }
+    open_checks(step, &batches);
+    for id in admission::admit(step, &mut gate) {
+        take_next_step(step, &mut gate, id)?;
+    }
+    status::update(step, &mut gate);
+    for id in ids(step, agent::is_due_to_sleep) {
+        agent::put_to_sleep(step, id)?;
+    }
+    Ok(())
+}
+
+fn ids(step: &Step, is_wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
+    step.jobs.all().filter(|job| is_wanted(job)).map(|job| job.id).collect()
+}
+
+fn is_between_tasks(stage: &JobStage) -> bool {
+    use JobStage::{AwaitingReview, Checking, Collecting, Preparing};
+    matches!(stage, Preparing { .. } | Collecting | Checking | AwaitingReview { .. })
+}
+
+fn take_next_step(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
+    if step.jobs.job(id).stage == JobStage::Checking {
+        verification::go_on_if_passed(step, id);
+    }
+    match step.job(id).stage {
+        JobStage::Preparing { has_worktree } => match admission::agent_for(step, gate, id) {
+            Some(agent) if start::prepare(step, id, has_worktree) => agent::give_work(step, gate, id, agent)?,
+            Some(_) => {}
+            None => step.enter(id, JobStage::Queued),
+        },
+        JobStage::Collecting => verification::collect(step, id),
+        JobStage::AwaitingReview { ref copy } => review::begin(step, gate, id, copy.as_deref())?,
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Those that a person waits for go first, and then those that others wait for.
+fn open_checks(step: &mut Step, batches: &[BatchId]) {
+    let running = step.jobs.open_tasks().filter(|task| task.is_check()).count();
+    let mut free = (step.policy.checks as usize).saturating_sub(running);
+    for open in [acceptance::open_check, merging::open_check, base::open_check] {
+        for &batch in batches {
+            while free > 0 && open(step, batch) {
+                free -= 1;
+            }
+        }
+    }
+    let mut waiting = ids(step, |job| job.stage == JobStage::Checking && job.task.is_none());
+    waiting.sort_by_key(|&id| (Reverse(step.jobs.job(id).options.priority), step.jobs.job(id).status.since));
+    waiting.into_iter().take(free).for_each(|id| verification::open_check(step, id));
+}
+
+fn take_result(step: &mut Step, task: &TaskId, result: TaskResult) {
+    let job = step.jobs.all().find(|job| job.task.as_ref().is_some_and(|open| open.id == *task));
+    if let Some(id) = job.map(|job| job.id) {
+        return take_result_of_job(step, id, result);
+    }
+    let batch = step.jobs.batches().find(|batch| batch.open_tasks().any(|open| open.id == *task)).cloned();
+    let Some(batch) = batch else { return };
+    let Some(open) = batch.open_tasks().find(|open| open.id == *task) else { return };
+    if batch.merge.as_ref().is_some_and(|merge| merge.progress.task() == Some(open)) {
+        merging::take_result(step, batch.id, open, result);
+    } else if batch.acceptance.as_ref().is_some_and(|it| it.progress.task() == Some(open)) {
+        acceptance::take_result(step, batch.id, open, result);
+    } else {
+        base::take_result(step, batch.id, open, result);
+    }
+}
+
+/// The job may have moved on since the task was opened. What the task did in git is noted all the same.
+fn take_result_of_job(step: &mut Step, id: JobId, result: TaskResult) {
+    use JobStage::{AwaitingReview, Checking, Collecting, Preparing};
+    let job = step.jobs.job_mut(id);
+    let (Some(open), stage) = (job.task.take(), job.stage.clone()) else { return };
+    match (open.task, result) {
+        (_, TaskResult::Failed(why)) => match stage {
+            Preparing { .. } => step.call_person(id, JobReason::TaskFailed, why, JobStage::Queued),
+            Collecting | Checking | AwaitingReview { .. } => {
+                step.call_person(id, JobReason::TaskFailed, why, Collecting)
+            }
+            _ => {}
+        },
+        (Task::Combine { commits, .. }, result) => start::take_combined(step, id, commits, result),
+        (Task::Prepare { .. }, TaskResult::Prepared { worktree }) => {
+            job.worktree = Some(worktree);
+            if let Preparing { has_worktree } = &mut job.stage {
+                *has_worktree = true;
+            }
+        }
+        (Task::Copy { commit, .. }, TaskResult::Prepared { worktree }) => {
+            if matches!(stage, AwaitingReview { .. }) && job.commit() == Some(&commit) {
+                job.stage = AwaitingReview { copy: Some(worktree) };
+            }
+        }
+        (Task::Collect { start, .. }, result) => verification::take_collected(step, id, start, result),
+        (Task::Check { commit, .. }, result) => verification::take_checked(step, id, open.id, commit, result),
+        _ => {}
+    }
+}

@@ -1,0 +1,306 @@
+//! A job's session: starting it, prompting it, hearing its claim, and ending its process.
+
+use std::path::Path;
+
+use super::admission::Gate;
+use super::step::Step;
+use super::{acceptance, budget, prompts};
+use crate::coordinator::rejection::Rejection;
+use crate::coordinator::transaction::{Change, Halt};
+use crate::coordinator::view::{JobLaunch, Lookup};
+use crate::jobs::{Job, JobId, JobReason, JobSession, JobStage};
+use crate::model::{
+    Actor, Command, Goal, Message, MessageId, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
+    free_name,
+};
+use crate::session::Session;
+
+pub(super) fn is_followed(job: &Job) -> bool {
+    !job.is_closed() && (job.session.is_some() || job.reviewer.is_some())
+}
+
+fn used_by(session: &Session) -> Usage {
+    let mut used = session.usage();
+    used += session.family.used_by_others();
+    used
+}
+
+/// An entry never shrinks, and stays when its session is removed.
+pub(super) fn count_usage(step: &mut Step, id: JobId) {
+    let has_grown = |now: Usage, before: &Usage| now.tokens() > before.tokens() || now.cost > before.cost;
+    let grown = Vec::from_iter(step.jobs.job(id).used.iter().filter_map(|(session, before)| {
+        let used = used_by(step.transaction.view.session(session)?);
+        has_grown(used, before).then(|| (session.clone(), used))
+    }));
+    if !grown.is_empty() {
+        step.jobs.job_mut(id).used.extend(grown);
+    }
+}
+
+/// For a job whose worktree is ready. The session's change and the job's are one commit.
+pub(super) fn give_work(step: &mut Step, gate: &Gate, id: JobId, agent: String) -> Result<(), Halt> {
+    let job = step.job(id);
+    let given = match (job.session.as_ref().filter(|&own| step.session(Some(own)).is_some()), &job.worktree) {
+        (Some(own), _) => prompt(step, gate, &job, own)?,
+        (None, worktree) => {
+            let (brief, worktree) = (prompts::brief(&step.jobs, &job), worktree.clone().unwrap_or_default());
+            launch(step, gate, &job, agent, &worktree, false, brief)?
+        }
+    };
+    match given {
+        Ok(session) => {
+            let job = step.jobs.job_mut(id);
+            job.used.entry(session.id.clone()).or_default();
+            (job.session, job.feedback) = (Some(session), None);
+            enter_running(step, id);
+        }
+        Err(why) => step.call_person(id, JobReason::LaunchFailed, why.to_string(), JobStage::Queued),
+    }
+    Ok(())
+}
+
+/// What was said of the last commit says nothing of the next.
+fn enter_running(step: &mut Step, id: JobId) {
+    let job = step.jobs.job_mut(id);
+    job.review.take_if(|review| review.is_approved);
+    job.session.iter_mut().for_each(|session| session.is_due_to_sleep = true);
+    step.enter(id, JobStage::Running);
+}
+
+pub(super) fn launch(
+    step: &mut Step,
+    gate: &Gate,
+    job: &Job,
+    agent: String,
+    worktree: &Path,
+    is_reviewer: bool,
+    text: String,
+) -> Result<Result<JobSession, Rejection>, Halt> {
+    let hint = if is_reviewer { format!("{}-review", job.name) } else { job.name.clone() };
+    let is_taken = |name: &str| step.transaction.is_name_taken(name);
+    let name = if is_reviewer || is_taken(&hint) { free_name(&hint, is_taken) } else { hint };
+    let wanted = JobLaunch { job: job.id, name, agent, worktree: worktree.to_owned(), is_reviewer };
+    let mut session = match step.transaction.facts.job_sessions.iter().find(|(launch, _)| *launch == wanted) {
+        Some((_, Ok(session))) => session.clone(),
+        Some((_, Err(rejection))) => return Ok(Err(rejection.clone())),
+        None => return Err(Halt::Needs(Lookup::JobSession(wanted))),
+    };
+    session.options.caps = budget::caps_for_session(Usage::default(), gate.budgets(step, job));
+    (session.options.job, session.options.priority) = (Some(job.id), job.options.priority);
+    session.options.until_done = !is_reviewer;
+    let created = step.transaction.attempt(|transaction| {
+        transaction.add(Change::LaunchSettings(session.id.clone()));
+        Ok(transaction.create(&Actor::Dogwatch, &session, Some(send(text)))?)
+    });
+    let (prompt, agent) = (session.next_message_id(), wanted.agent);
+    let own = JobSession { id: session.id, name: session.name, agent, prompt, is_due_to_sleep: true };
+    Ok(created.map_err(Halt::Needs)?.map(|()| own))
+}
+
+fn prompt(
+    step: &mut Step,
+    gate: &Gate,
+    job: &Job,
+    own: &JobSession,
+) -> Result<Result<JobSession, Rejection>, Halt> {
+    let (budgets, id) = (gate.budgets(step, job), &own.id);
+    let prompted = step.transaction.attempt(|transaction| {
+        let session = transaction.refreshed(id)?;
+        let (caps, is_down) = (budget::caps_for_session(used_by(session), budgets), session.is_left_down());
+        // One that never went out before a stop is still in the queue.
+        let has_prompt = session.next_message().is_some_and(|message| message.sender == Sender::Job);
+        transaction.command(&Actor::Dogwatch, id, Command::Caps(caps))?;
+        let prompt = match &job.feedback {
+            None if has_prompt => own.prompt.clone(),
+            feedback => {
+                transaction.enqueue(&Actor::Dogwatch, id, send(prompts::round(feedback.as_deref())))?
+            }
+        };
+        if is_down {
+            transaction.command(&Actor::Dogwatch, id, Command::Resume)?;
+        }
+        Ok(JobSession { prompt, ..own.clone() })
+    });
+    prompted.map_err(Halt::Needs)
+}
+
+fn send(text: String) -> Command {
+    Command::Send { text, key: None, sender: Sender::Job }
+}
+
+pub(super) fn tell(step: &mut Step, session: &SessionId, text: String) -> Result<MessageId, Halt> {
+    step.transaction.enqueue(&Actor::Dogwatch, session, send(text))
+}
+
+/// A session that refuses has no process of ours to end, or is being removed.
+fn command(step: &mut Step, session: &SessionId, command: Command) -> Result<bool, Halt> {
+    let done =
+        step.transaction.attempt(|transaction| transaction.command(&Actor::Dogwatch, session, command));
+    Ok(done.map_err(Halt::Needs)?.is_ok())
+}
+
+/// The sessions that it has started stop with it.
+pub(super) fn stop(step: &mut Step, own: Option<&JobSession>) -> Result<(), Halt> {
+    match step.session(own).filter(|session| !matches!(session.goal(), Goal::Rest(_))) {
+        Some(session) => command(step, &session.id.clone(), Command::Stop).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// Stops both its agents, and says where the job goes on.
+pub(super) fn interrupt(step: &mut Step, id: JobId) -> Result<(), Halt> {
+    let job = step.job(id);
+    match job.stage {
+        JobStage::Preparing { .. } => step.enter(id, JobStage::Queued),
+        JobStage::Running => {
+            stop(step, job.session.as_ref())?;
+            step.enter(id, JobStage::Queued);
+        }
+        JobStage::Reviewing { .. } => {
+            stop(step, job.reviewer.as_ref())?;
+            step.enter(id, JobStage::AwaitingReview { copy: None });
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+pub(super) fn is_at_work(session: &Session) -> bool {
+    !matches!(session.goal(), Goal::Rest(_)) && session.owed_work().is_some()
+}
+
+fn has_claimed(session: &Session) -> bool {
+    let is_marked =
+        matches!(session.task(), WorkStatus::Done | WorkStatus::UserReview | WorkStatus::AgentReview);
+    let is_in_a_turn = !session.run.is_over() && session.run.is_in_a_turn();
+    let has_prompt = session.messages().iter().any(|it| it.is_on_its_way() && it.sender == Sender::Job);
+    is_marked && session.owed_work().is_none() && !is_in_a_turn && !has_prompt
+}
+
+pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
+    let job = step.job(id);
+    let Some(session) = step.session(job.session.as_ref()) else {
+        if job.stage == JobStage::Running {
+            let detail = "its session was removed".to_owned();
+            step.call_person(id, JobReason::Session, detail, JobStage::Queued);
+        }
+        return Ok(());
+    };
+    let is_merged = session.tracking().pull.as_ref().is_some_and(|pull| {
+        pull.status == PullStatus::Merged && job.commit().is_some_and(|commit| commit.0 == pull.head)
+    });
+    if is_merged && job.stage != JobStage::Running {
+        acceptance::note_accepted(step, [id]);
+    } else if job.stage == JobStage::Running && has_claimed(session) {
+        step.enter(id, JobStage::Collecting);
+    } else if job.stage == JobStage::Running {
+        keep_within_limits(step, gate, id)?;
+    } else if is_at_work(session) && !matches!(job.stage, JobStage::Preparing { .. }) {
+        take_up_again(step, id)?;
+    }
+    Ok(())
+}
+
+/// Somebody else has given its agent work, which may change the code.
+fn take_up_again(step: &mut Step, id: JobId) -> Result<(), Halt> {
+    let job = step.job(id);
+    let is_a_persons =
+        |it: &Message| !matches!(it.sender, Sender::Session(_) | Sender::Team(_) | Sender::Forge);
+    let by_person =
+        step.session(job.session.as_ref()).is_some_and(|it| it.messages().iter().all(is_a_persons));
+    stop(step, job.reviewer.as_ref())?;
+    let job = step.jobs.job_mut(id);
+    if by_person {
+        (job.asked_at, job.is_held) = (step.now, false);
+    }
+    if matches!(job.stage, JobStage::Stuck { .. }) {
+        job.feedback = None;
+    }
+    if let Some((feedback, session)) = job.feedback.take().zip(job.session.clone()) {
+        tell(step, &session.id, prompts::round(Some(&feedback)))?;
+    }
+    enter_running(step, id);
+    Ok(())
+}
+
+fn keep_within_limits(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
+    let job = step.job(id);
+    let must_stop =
+        job.is_held || budget::is_spent(job.options.caps, job.usage()) || gate.stop(step, &job).is_some();
+    let Some(session) = step.session(job.session.as_ref()) else { return Ok(()) };
+    // Its last words are a claim, and its turn is about to end.
+    let is_finishing = session.prompting().mark_in_reply.is_some() && session.status.state == State::Working;
+    if must_stop && !is_finishing && is_at_work(session) {
+        return interrupt(step, id);
+    }
+    let is_unserved =
+        session.is_held_by_limit() && used_by(session).tokens() == 0 && !session.run.is_viewed();
+    let others =
+        job.options.agents.iter().filter(|it| job.session.as_ref().is_some_and(|own| own.agent != it.name));
+    if is_unserved && is_at_work(session) && others.clone().any(|agent| gate.accounts.is_free(agent)) {
+        return pass_to_another_agent(step, &job);
+    }
+    raise_caps(step, gate, &job, job.session.as_ref())
+}
+
+/// Its first prompt was refused, so there is no conversation to keep. The session stays, since it knows of the limit.
+fn pass_to_another_agent(step: &mut Step, job: &Job) -> Result<(), Halt> {
+    interrupt(step, job.id)?;
+    if let Some(own) = step.jobs.job_mut(job.id).session.take() {
+        let name =
+            free_name(&format!("{}-{}", job.name, own.agent), |name| step.transaction.is_name_taken(name));
+        command(step, &own.id, Command::Rename(name))?;
+    }
+    Ok(())
+}
+
+/// A person has raised a budget since the session got its caps.
+pub(super) fn raise_caps(
+    step: &mut Step,
+    gate: &Gate,
+    job: &Job,
+    own: Option<&JobSession>,
+) -> Result<(), Halt> {
+    let Some(session) = step.session(own).filter(|session| session.overrun().is_some()) else {
+        return Ok(());
+    };
+    let used = job.used.get(&session.id).copied().unwrap_or_default();
+    let (had, caps) = (session.options.caps, budget::caps_for_session(used, gate.budgets(step, job)));
+    fn is_more<T: Ord>(new: Option<T>, old: Option<T>) -> bool {
+        old.is_some_and(|old| new.is_none_or(|new| new > old))
+    }
+    if is_more(caps.tokens, had.tokens) || is_more(caps.cost, had.cost) {
+        command(step, &session.id.clone(), Command::Caps(caps))?;
+    }
+    Ok(())
+}
+
+/// While its commit is judged, a round may follow at once.
+pub(super) fn is_due_to_sleep(job: &Job) -> bool {
+    use crate::jobs::JobState::{Checking, Reviewing, Running};
+    job.session.as_ref().is_some_and(|session| session.is_due_to_sleep)
+        && !matches!(job.status.state, Running | Checking | Reviewing)
+}
+
+pub(super) fn put_to_sleep(step: &mut Step, id: JobId) -> Result<(), Halt> {
+    let job = step.job(id);
+    let is_over = match step.session(job.session.as_ref()) {
+        None => true,
+        Some(session) if session.owed_work().is_some() || session.run.is_viewed() || !session.auto() => false,
+        Some(session) if session.is_to_rest() || session.is_left_down() => job.stage != JobStage::Running,
+        Some(session) if session.reason_to_stay_awake().is_none() => {
+            command(step, &session.id.clone(), Command::Sleep)? && job.stage != JobStage::Running
+        }
+        // A server that it left running would keep it awake for ever.
+        Some(session)
+            if job.is_finished() && session.run.has_background_work() && !session.run.has_client() =>
+        {
+            command(step, &session.id.clone(), Command::Stop)?
+        }
+        Some(_) => false,
+    };
+    if is_over {
+        step.jobs.job_mut(id).session.iter_mut().for_each(|session| session.is_due_to_sleep = false);
+    }
+    Ok(())
+}
