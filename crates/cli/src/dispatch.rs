@@ -76,6 +76,7 @@ pub async fn run(command: Command) -> Outcome {
         }
         Command::Man => man::man(),
         Command::Relay(arguments) => relay::relay(arguments),
+        Command::RunTask { folder } => Ok(dogwatch_workspace::tasks::work(folder)?),
         Command::PrepareWorktree => Ok(dogwatch_workspace::worker::run()?),
         Command::ScriptedAgent { history, conversation, silent } => {
             Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)

@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         command,
         Command::Daemon(DaemonCommand::Run { detached: true, .. } | DaemonCommand::Replace)
             | Command::PrepareWorktree
+            | Command::RunTask { .. }
     ) {
         dogwatch_os::detach::detach_from_caller();
     }

@@ -49,6 +49,20 @@ impl Checkout {
         self.own.join("dogwatch-branch")
     }
 
+    pub(crate) fn set_up_receipt(&self) -> PathBuf {
+        self.own.join("dogwatch-ready")
+    }
+
+    /// One of these changes whenever the branch moves. They need not exist.
+    pub fn ref_files(&self, branch: &str) -> Vec<PathBuf> {
+        let names = [&format!("refs/heads/{branch}"), "packed-refs", "reftable/tables.list"];
+        names.map(|name| self.common.join(name)).into()
+    }
+
+    pub(crate) fn has_reftable(&self) -> bool {
+        self.common.join("reftable").is_dir()
+    }
+
     /// Files that change whenever its branch or its remotes do.
     pub fn signs_of_change(&self) -> Vec<Option<SystemTime>> {
         let own = ["HEAD", "reftable/tables.list"].map(|name| self.own.join(name));
@@ -70,7 +84,7 @@ fn modified(file: PathBuf) -> Option<SystemTime> {
     file.metadata().and_then(|found| found.modified()).ok()
 }
 
-fn line_of(path: &Path) -> Option<String> {
+pub(crate) fn line_of(path: &Path) -> Option<String> {
     let mut text = String::new();
     fs::File::open(path.is_file().then_some(path)?)
         .ok()?

@@ -2,8 +2,10 @@
 //!
 //! Everything goes through the user's own `git`, with a repository's hooks switched off.
 
+mod branches;
 mod changes;
 mod checkout;
+mod jobs;
 mod own_commits;
 mod program;
 mod remotes;
@@ -11,6 +13,7 @@ mod worktree;
 
 pub use changes::Changes;
 pub use checkout::Checkout;
+pub use jobs::{ChangedFile, Collected, Collection, Combined, JobTrees, ScratchKind, ScratchTree};
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use worktree::{

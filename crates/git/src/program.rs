@@ -39,6 +39,8 @@ impl Error {
 pub struct Git {
     directory: PathBuf,
     env: BTreeMap<String, OsString>,
+    /// As `-c` takes them.
+    settings: Vec<String>,
     timeout: Duration,
 }
 
@@ -51,7 +53,7 @@ impl Git {
         };
         let kept = env.iter().filter(|(name, _)| !MISLEADING.contains(&name.as_str()));
         let env = kept.map(|(name, text)| (name.clone(), value(name, text))).collect();
-        let git = Self { directory: directory.to_owned(), env, timeout: TO_READ };
+        let git = Self { directory: directory.to_owned(), env, settings: Vec::new(), timeout: TO_READ };
         git.with("GIT_OPTIONAL_LOCKS", "0").with("GIT_TERMINAL_PROMPT", "0").with("LC_ALL", "C")
     }
 
@@ -66,6 +68,15 @@ impl Git {
     pub(crate) fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.to_owned(), value.as_ref().to_owned());
         self
+    }
+
+    pub(crate) fn with_setting(mut self, setting: impl Into<String>) -> Self {
+        self.settings.push(setting.into());
+        self
+    }
+
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        self.env.contains_key(name)
     }
 
     pub(crate) fn directory(&self) -> &Path {
@@ -101,24 +112,54 @@ impl Git {
         Ok(records.map(|record| OsStr::from_bytes(record).to_owned()).collect())
     }
 
-    fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    pub(crate) fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
         succeeded(self.output(arguments, None)?, arguments)
     }
 
-    fn output(&self, arguments: &[&str], last: Option<&OsStr>) -> Result<Output, Error> {
+    /// For lists that may not fit on a command line, or may not be UTF-8.
+    pub(crate) fn bytes_for(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Result<Vec<u8>, Error> {
+        let output = child::output_for_input(&mut self.command(arguments), input.into(), self.timeout);
+        succeeded(output.map_err(|error| self.not_run(arguments, &error))?, arguments)
+    }
+
+    /// The first `most` bytes of a diff. Some of git's diffs exit with 1 to say that there is a difference.
+    pub(crate) fn start_of_diff(
+        &self,
+        arguments: &[&str],
+        last: impl AsRef<OsStr>,
+        most: usize,
+    ) -> Result<Vec<u8>, Error> {
+        let output = child::start_of_output(self.command(arguments).arg(last), most as u64, self.timeout);
+        match output.map_err(|error| self.not_run(arguments, &error))? {
+            output if output.stdout.len() == most || output.status.code() == Some(1) => Ok(output.stdout),
+            output => succeeded(output, arguments),
+        }
+    }
+
+    pub(crate) fn output(&self, arguments: &[&str], last: Option<&OsStr>) -> Result<Output, Error> {
+        child::output_within(self.command(arguments).args(last), self.timeout)
+            .map_err(|error| self.not_run(arguments, &error))
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
         // Given a bare name, the standard library forks, which takes the longer the larger this process is.
         let found = self.env.get("PATH").and_then(|path| child::find_program("git", path, &self.directory));
         let mut git = Command::new(found.unwrap_or_else(|| "git".into()));
-        git.args(SAFE_CONFIG.iter().flat_map(|setting| ["-c", setting])).args(arguments).args(last);
+        let settings = SAFE_CONFIG.iter().copied().chain(self.settings.iter().map(String::as_str));
+        git.args(settings.flat_map(|setting| ["-c", setting])).args(arguments);
         git.env_clear().envs(&self.env).current_dir(&self.directory);
-        child::output_within(&mut git, self.timeout).map_err(|error| match error.kind() {
+        git
+    }
+
+    fn not_run(&self, arguments: &[&str], error: &io::Error) -> Error {
+        match error.kind() {
             io::ErrorKind::NotFound if self.directory.is_dir() => Error("git is not on the PATH".to_owned()),
             _ => Error(format!("git {} failed in {}: {error}", verb(arguments), self.directory.display())),
-        })
+        }
     }
 }
 
-fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+pub(crate) fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>, Error> {
     if output.status.success() {
         return Ok(output.stdout);
     }

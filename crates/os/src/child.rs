@@ -1,11 +1,11 @@
 //! Running a helper program that may hang.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -15,10 +15,37 @@ const TERMINATION_GRACE: Duration = Duration::from_secs(5);
 
 /// After the timeout it is ended, with all that it has started, and the error is `TimedOut`.
 pub fn output_within(command: &mut Command, timeout: Duration) -> io::Result<Output> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let child = command.spawn()?;
+    finish_within(command.stdin(Stdio::null()), timeout, Child::wait_with_output)
+}
+
+/// Like [`output_within`], with this as its standard input.
+pub fn output_for_input(command: &mut Command, input: Vec<u8>, timeout: Duration) -> io::Result<Output> {
+    finish_within(command.stdin(Stdio::piped()), timeout, move |mut child| {
+        if let Some(mut pipe) = child.stdin.take() {
+            std::thread::spawn(move || pipe.write_all(&input));
+        }
+        child.wait_with_output()
+    })
+}
+
+/// Like [`output_within`], but its standard output is closed after `most` bytes, which may make it fail.
+pub fn start_of_output(command: &mut Command, most: u64, timeout: Duration) -> io::Result<Output> {
+    finish_within(command.stdin(Stdio::null()), timeout, move |mut child| {
+        let pipe = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let (rest, mut stdout) = (std::thread::spawn(move || child.wait_with_output()), Vec::new());
+        pipe.take(most).read_to_end(&mut stdout)?;
+        Ok(Output { stdout, ..rest.join().map_err(|_| io::ErrorKind::BrokenPipe)?? })
+    })
+}
+
+fn finish_within(
+    command: &mut Command,
+    timeout: Duration,
+    finish: impl FnOnce(Child) -> io::Result<Output> + Send + 'static,
+) -> io::Result<Output> {
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
     let (group, (ended, ending)) = (Pid::from_child(&child), mpsc::channel());
-    std::thread::spawn(move || ended.send(child.wait_with_output()));
+    std::thread::spawn(move || ended.send(finish(child)));
     ending.recv_timeout(timeout).unwrap_or_else(|_| {
         // Not KILL at first, so that git takes its lock files away.
         let _ = kill_process_group(group, Signal::TERM);

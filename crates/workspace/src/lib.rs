@@ -5,11 +5,16 @@
 //!
 //! git, `gh` and the set-up run with the parent's permissions, and a repository's files decide much of what they do.
 //! So the daemon is the parent only for a person. Inside a session, the agent's own `dogwatch run` is.
+//!
+//! [`tasks`] does the like for jobs, whose workers outlive the daemon.
 
 mod launcher;
 mod preparation;
+mod project_setup;
 mod protocol;
+pub mod tasks;
 pub mod worker;
 
 pub use launcher::{Launcher, Sessions};
+pub use project_setup::{ProjectSetup, folder_in};
 pub use protocol::Error;

@@ -10,8 +10,9 @@ use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_config::{Config, Project, abbreviate_home};
 use dogwatch_core::{BranchChoice, choose_branch, issue_as_task};
 use dogwatch_forge::Issue;
-use dogwatch_git::{BranchName, Checkout, Git, ImportMode, Placement, Start, Worktree, WorktreeRequest};
+use dogwatch_git::{BranchName, Checkout, Git, Placement, Start, Worktree, WorktreeRequest};
 
+use crate::project_setup::{ProjectSetup, folder_in};
 use crate::protocol::Error;
 
 /// All that is known before anything is changed.
@@ -89,36 +90,16 @@ impl Preparation {
         run: impl FnOnce(Command) -> io::Result<ExitStatus>,
     ) -> Result<(), String> {
         let before = worktree.ignored_files(&self.git).map_err(|error| error.0)?;
-        for (paths, how) in [(&self.project.link, ImportMode::Link), (&self.project.copy, ImportMode::Copy)] {
-            for path in &paths.0 {
-                worktree
-                    .import_untracked(&self.git, path, how)
-                    .map_err(|error| error.0)?
-                    .into_iter()
-                    .for_each(&notice);
-            }
-        }
-        if let Some(setup) = &self.project.setup {
-            let Placement { path, branch, .. } = &worktree.placement;
-            let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", &setup.0]).current_dir(path).env_clear().envs(&self.env);
-            shell.env("DOGWATCH_PROJECT", self.checkout.project()).env("DOGWATCH_BRANCH", branch);
-            match run(shell).map_err(|error| format!("can't run the project's `setup`: {error}"))? {
-                status if status.success() => {}
-                status => return Err(format!("the project's `setup` failed ({status})")),
-            }
-        }
+        let project = ProjectSetup::of(&self.project);
+        project.import(&self.git, &worktree.checkout)?.into_iter().for_each(notice);
+        project.run(&worktree.checkout, &worktree.placement.branch, &self.env, run)?;
         worktree.note_set_up(&self.git, &before).map_err(|error| error.0)
     }
 
     /// The folder of the worktree that matches the caller's, or else its top.
     pub fn folder_in(&self, worktree: &Path) -> PathBuf {
-        let is_inside = |folder: &PathBuf| {
-            folder.canonicalize().is_ok_and(|folder| folder.is_dir() && folder.starts_with(worktree))
-        };
         let typed = self.cwd.canonicalize().unwrap_or_default();
-        let same_folder = typed.strip_prefix(&self.checkout.root).ok().map(|within| worktree.join(within));
-        same_folder.filter(is_inside).unwrap_or_else(|| worktree.to_owned())
+        folder_in(worktree, typed.strip_prefix(&self.checkout.root).unwrap_or(Path::new("")))
     }
 }
 

@@ -282,6 +282,8 @@ pub enum Command {
     Relay(Relay),
     #[command(name = dogwatch_workspace::worker::COMMAND, hide = true)]
     PrepareWorktree,
+    #[command(name = dogwatch_workspace::tasks::COMMAND, hide = true)]
+    RunTask { folder: PathBuf },
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
     ScriptedAgent {
         history: PathBuf,

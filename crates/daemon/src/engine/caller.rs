@@ -1,15 +1,19 @@
 //! Who a request is from, and what that lets it do.
 
 use dogwatch_api::{self as api, Claim, USER};
-use dogwatch_config::Config;
 use dogwatch_config::variables::{RUN_VARIABLE, session_in_marker};
+use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Actor, Agent, Caller, Power, ProcessId, Run, Sender, Session};
 use dogwatch_os::attributes::Attributes;
 use dogwatch_os::{Native, Processes};
 
 use super::session_table::SessionTable;
+use crate::jobs::tasks;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
+
+/// The name that a check, a set-up or a git filter of a job goes by.
+const CHECK: &str = "job-check";
 
 /// Where a request came from, by its socket's peer.
 #[derive(Clone, Debug, Default)]
@@ -40,17 +44,37 @@ impl Lineage {
     }
 }
 
+/// What a caller runs inside.
+enum Enclosure<'a> {
+    Session(&'a Session),
+    /// A task of a job, which runs code that an agent wrote.
+    Task,
+}
+
+/// An agent with no session, which speaks for no team.
+fn task_as_caller() -> Caller {
+    let agent =
+        Agent { session: None, name: CHECK.to_owned(), speaks_for: Vec::new(), is_orchestrator: false };
+    let actor = Actor::Agent(agent);
+    Caller { from: CHECK.to_owned(), sender: actor.sender(), session: None, actor }
+}
+
 /// Tells who a caller is, from the sessions' processes and the config's teams.
 #[derive(Clone, Copy)]
 pub struct Callers<'a> {
     pub sessions: &'a SessionTable,
     pub config: &'a Config,
+    pub paths: &'a Paths,
 }
 
 impl<'a> Callers<'a> {
     /// The session that the caller runs inside. The nearest one wins, since a session's tool can start another session,
     /// or this daemon and so all of them.
     pub fn session_around(&self, lineage: &Lineage) -> Option<&'a Session> {
+        if let Some(Enclosure::Session(session)) = self.around(lineage) { Some(session) } else { None }
+    }
+
+    fn around(&self, lineage: &Lineage) -> Option<Enclosure<'a>> {
         let sessions = || self.sessions.values().map(|supervised| &supervised.session);
         let rooted_at = |process: &ProcessId| {
             let is_root = |run: &Run| run.holder.iter().chain(&run.agent).any(|root| root == process);
@@ -62,17 +86,25 @@ impl<'a> Callers<'a> {
             });
             likeliest.map(|it| &it.session)
         };
-        let marked = lineage.marker.as_deref().map(session_in_marker);
-        lineage
-            .processes
-            .iter()
-            .find_map(rooted_at)
-            .or_else(|| sessions().find(|it| marked == Some(&it.id.0)))
+        let of_tasks = tasks::root_processes(self.paths);
+        let by_ancestor = lineage.processes.iter().find_map(|process| {
+            rooted_at(process)
+                .map(Enclosure::Session)
+                .or(of_tasks.contains(process).then_some(Enclosure::Task))
+        });
+        by_ancestor.or_else(|| match lineage.marker.as_deref()? {
+            marker if tasks::is_marker(self.paths, marker) => Some(Enclosure::Task),
+            marker => sessions().find(|it| it.id.0 == session_in_marker(marker)).map(Enclosure::Session),
+        })
     }
 
     /// A caller inside a run acts as that session.
     pub fn actor(&self, lineage: &Lineage) -> Actor {
-        self.session_around(lineage).map_or(Actor::Person, |session| self.agent_of(session))
+        match self.around(lineage) {
+            Some(Enclosure::Session(session)) => self.agent_of(session),
+            Some(Enclosure::Task) => task_as_caller().actor,
+            None => Actor::Person,
+        }
     }
 
     pub fn sender(&self, lineage: &Lineage) -> Sender {
@@ -106,7 +138,11 @@ impl<'a> Callers<'a> {
 
     pub fn identify(&self, lineage: &Lineage, claim: &Claim) -> Result<Caller, Problem> {
         let claimed = claim.from.as_deref().map(str::trim).filter(|from| !from.is_empty());
-        let Some(session) = self.session_around(lineage) else {
+        let around = self.around(lineage);
+        if matches!(around, Some(Enclosure::Task)) {
+            return Ok(task_as_caller());
+        }
+        let Some(Enclosure::Session(session)) = around else {
             let team = claimed.filter(|from| !from.eq_ignore_ascii_case(USER));
             let from = team.map_or(Ok(USER), |team| self.config.team(team).map(|(name, _)| name))?.to_owned();
             let sender =

@@ -208,7 +208,7 @@ impl Engine {
     }
 
     fn callers(&self) -> Callers<'_> {
-        Callers { sessions: &self.sessions, config: &self.config }
+        Callers { sessions: &self.sessions, config: &self.config, paths: &self.paths }
     }
 
     fn drafter(&self) -> Drafter<'_> {

@@ -66,6 +66,13 @@ pub struct Worktree {
 }
 
 impl Worktree {
+    /// Of a whole checkout that dogwatch has made for this branch.
+    pub(crate) fn claim(checkout: Checkout, branch: &str) -> Result<Self, Error> {
+        let placement =
+            Placement { path: checkout.root.clone(), branch: branch.to_owned(), start: Start::Made };
+        Ok(Self { _claim: checkout.claim()?, placement, checkout, fetch_error: None })
+    }
+
     pub fn is_set_up(&self) -> bool {
         self.receipt().exists()
     }
@@ -82,7 +89,7 @@ impl Worktree {
     }
 
     fn receipt(&self) -> PathBuf {
-        self.checkout.own.join("dogwatch-ready")
+        self.checkout.set_up_receipt()
     }
 }
 
@@ -261,7 +268,7 @@ pub(super) fn first_free(stem: &str, is_taken: impl Fn(&str) -> bool) -> String 
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-fn folder_name(name: &str) -> String {
+pub(crate) fn folder_name(name: &str) -> String {
     let plain = |character: char| {
         if character.is_alphanumeric() || "_.".contains(character) { character } else { '-' }
     };

@@ -18,6 +18,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use create::folder_name;
 pub use create::{BranchName, Fetched, Placement, Start, Worktree, WorktreeRequest};
 pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};
 pub use rescue::expire_rescued;
@@ -28,7 +29,7 @@ pub use work::Work;
 use crate::{Checkout, Error, Git};
 
 /// To write or to read every file of a large tree.
-const FOR_A_TREE: Duration = Duration::from_mins(30);
+pub(crate) const FOR_A_TREE: Duration = Duration::from_mins(30);
 
 /// Git's own locks fail rather than wait, and two `worktree add` trip over each other's half-made records.
 fn lock_repository(common: &Path) -> Result<File, Error> {
@@ -42,7 +43,7 @@ fn in_records(git: &Git, records: &Path) -> Git {
 }
 
 /// The part of a ref's or a folder's name that tells which worktree it came from.
-fn short_name(root: &Path) -> String {
+pub(crate) fn short_name(root: &Path) -> String {
     const LONGEST: usize = 48;
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     name.chars().map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).take(LONGEST).collect()

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::{Checkout, Error, Git, Worktree};
+use crate::{Checkout, Error, Git};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ImportMode {
@@ -14,11 +14,11 @@ pub enum ImportMode {
     Copy,
 }
 
-impl Worktree {
+impl Checkout {
     /// `path` is relative to the project. Returns a warning, if one is due.
     pub fn import_untracked(&self, git: &Git, path: &Path, how: ImportMode) -> Result<Option<String>, Error> {
-        let root = &self.checkout.root;
-        let (source, target, name) = (self.checkout.project().join(path), root.join(path), path.display());
+        let root = &self.root;
+        let (source, target, name) = (self.project().join(path), root.join(path), path.display());
         if !source.exists() {
             return Ok(Some(format!("{} doesn't exist, so the worktree has none", source.display())));
         }
@@ -30,7 +30,7 @@ impl Worktree {
             return Err(Error(format!("{name} would be written through a link that the branch holds")));
         }
         // Never half of a copy under the real name, which a second try would take for the whole.
-        let draft = self.checkout.root.with_added_extension("copying");
+        let draft = self.root.with_added_extension("copying");
         let made = target.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| match how {
             ImportMode::Link => symlink(&source, &target),
             ImportMode::Copy => {

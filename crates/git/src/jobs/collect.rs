@@ -1,0 +1,277 @@
+//! Turning whatever an agent has left in its worktree into one commit on the job's branch.
+//!
+//! The files are the work, wherever `HEAD` is. No branch but the job's own is committed to.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use dogwatch_os::files;
+
+use super::status::{Status, nul_terminated};
+use super::{ChangedFile, JobTrees, durable, locks, markers, records};
+use crate::branches::full_ref;
+use crate::{Checkout, Error, Git};
+
+/// A rebase that stops more often than this is left to a person.
+const MOST_REBASE_STOPS: usize = 100;
+
+pub struct Collection<'a> {
+    pub worktree: &'a Path,
+    pub branch: &'a str,
+    /// It is merged if the work lacks it.
+    pub start: &'a str,
+    /// The result descends from it, even if the agent has rewritten its history.
+    pub previous: Option<&'a str>,
+    pub message: &'a str,
+    /// The same for a repeat after a crash, and for nothing else.
+    pub label: &'a str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Collected {
+    /// `changed` is measured from the start.
+    Committed { commit: String, tree: String, changed: Vec<ChangedFile> },
+    /// They stay in the worktree, for the agent to resolve.
+    Conflicts(Vec<PathBuf>),
+}
+
+enum Stop {
+    Conflicts(Vec<PathBuf>),
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+struct Collector<'a> {
+    wish: &'a Collection<'a>,
+    git: Git,
+    committer: OnceCell<Git>,
+    checkout: Checkout,
+    imports: BTreeSet<PathBuf>,
+}
+
+impl JobTrees {
+    pub fn collect(&self, wish: &Collection) -> Result<Collected, Error> {
+        let checkout = Checkout::at(wish.worktree).filter(|it| it.common == self.main.common);
+        let checkout =
+            checkout.filter(|it| it.made_for().as_deref() == Some(wish.branch)).ok_or_else(|| {
+                Error(format!("{} is gone, or is no longer the job's worktree", wish.worktree.display()))
+            })?;
+        let git = self.git.at(wish.worktree).with_setting(format!("branch.{}.mergeOptions=", wish.branch));
+        let collector =
+            Collector { wish, git, committer: OnceCell::new(), imports: checkout.imports(), checkout };
+        match collector.run() {
+            Ok(collected) => Ok(collected),
+            Err(Stop::Conflicts(files)) => Ok(Collected::Conflicts(files)),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+}
+
+impl Collector<'_> {
+    fn run(&self) -> Result<Collected, Stop> {
+        let (git, Collection { branch, start, .. }) = (&self.git, self.wish);
+        let name = full_ref(branch);
+        locks::clear_of_worktree(&self.checkout);
+        locks::clear_of_ref(&self.checkout.common, &name);
+        self.undo_own_merge()?;
+        self.finish_operations()?;
+
+        let status = Status::of(git)?;
+        let is_on_branch = status.branch.as_deref() == Some(branch);
+        let mut head = self.commit_files(&status, is_on_branch)?;
+        // The agent may have committed there before it went elsewhere.
+        let left = if is_on_branch { None } else { git.commit(&name)? };
+        for other in left.as_deref().into_iter().chain([*start]) {
+            if !git.is_ancestor(other, &head)? {
+                head = self.merge(&head, other)?;
+            }
+        }
+        let changed = git.changed_files(start, &head)?;
+        stop_at(markers::in_changed(git, &changed, start)?)?;
+
+        let tree = git.text(&["rev-parse", &format!("{head}^{{tree}}")])?;
+        let commit = self.with_right_history(&head, &tree)?;
+        durable::sync_objects(git, &self.checkout, &commit, start)?;
+        if !is_on_branch || commit != head {
+            git.text(&["update-ref", "--no-deref", "-m", "dogwatch: collect", &name, &commit])?;
+            git.text(&["symbolic-ref", "HEAD", &name])?;
+        }
+        durable::sync_ref(&self.checkout, &name)?;
+        Ok(Collected::Committed { commit, tree, changed })
+    }
+
+    /// To give up a rebase would lose what was resolved, and to stop in its middle the commits that are to come.
+    fn finish_operations(&self) -> Result<(), Stop> {
+        let has = |name: &str| self.checkout.own.join(name).exists();
+        if has("BISECT_START") {
+            self.git.text(&["bisect", "reset"])?;
+        }
+        if has("rebase-apply/applying") {
+            self.committer()?.text(&["am", "--quit"])?;
+        }
+        let progress =
+            || ["rebase-merge/done", "rebase-apply/next"].map(|it| fs::read(self.checkout.own.join(it)).ok());
+        for _ in 0..MOST_REBASE_STOPS {
+            if !has("rebase-merge") && !has("rebase-apply") {
+                return Ok(());
+            }
+            self.stage(&Status::of(&self.git)?)?;
+            let before = progress();
+            if let Err(error) = self.committer()?.text(&["rebase", "--continue"]) {
+                stop_at(Status::of(&self.git)?.unmerged)?;
+                if progress() == before {
+                    return Err(
+                        Error(format!("the agent left a rebase that can't be finished: {error}")).into()
+                    );
+                }
+            }
+        }
+        Err(Error("the agent left a rebase that stops again and again".to_owned()).into())
+    }
+
+    /// Concludes a merge, a cherry-pick or a revert too. Returns the new `HEAD`.
+    fn commit_files(&self, status: &Status, is_on_branch: bool) -> Result<String, Stop> {
+        let (git, own) = (&self.git, &self.checkout.own);
+        let merged = fs::read_to_string(own.join("MERGE_HEAD")).unwrap_or_default();
+        let has_changes = self.stage(status)?;
+        let mut head = status.head.clone();
+        if has_changes || !merged.is_empty() || head.is_none() {
+            let tree = git.text(&["write-tree"])?;
+            let old = head.as_deref().unwrap_or(self.wish.start);
+            if !merged.is_empty() || tree != git.text(&["rev-parse", &format!("{old}^{{tree}}")])? {
+                let parents: Vec<&str> = [old].into_iter().chain(merged.lines()).collect();
+                head = Some(self.committer()?.commit_tree(&tree, &parents, self.wish.message)?);
+            }
+        }
+        let head = head.unwrap_or_else(|| self.wish.start.to_owned());
+        if !is_on_branch || status.head.as_ref() != Some(&head) {
+            let target = if is_on_branch { "--create-reflog" } else { "--no-deref" };
+            git.text(&["update-ref", target, "-m", "commit: what the agent left", "HEAD", &head])?;
+        }
+        if !merged.is_empty() {
+            git.text(&["merge", "--quit"])?;
+        }
+        let is_picking =
+            ["CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"].iter().any(|it| own.join(it).exists());
+        if is_picking || self.checkout.has_reftable() {
+            git.text(&["cherry-pick", "--quit"])?;
+        }
+        Ok(head)
+    }
+
+    /// Returns whether the index may differ from `HEAD`.
+    fn stage(&self, status: &Status) -> Result<bool, Stop> {
+        stop_at(markers::in_unmerged(&self.git, &status.unmerged))?;
+        let import_of = |path: &Path| path.ancestors().find_map(|it| self.imports.get(it));
+        let has_files = !status.changed.is_empty()
+            || !status.unmerged.is_empty()
+            || status.untracked.iter().any(|path| import_of(path).is_none());
+        if has_files {
+            // Git refuses to exclude a path that is ignored, so only those that it has listed are named.
+            let imported: BTreeSet<_> = status.untracked.iter().filter_map(|path| import_of(path)).collect();
+            let excluded = imported.into_iter().chain(&status.nested).map(|path| pathspec("exclude,", path));
+            self.with_pathspecs(&["add", "--all", "--sparse"], [b".".to_vec()].into_iter().chain(excluded))?;
+        }
+        if self.imports.is_empty() {
+            return Ok(has_files);
+        }
+        // The agent may have added them itself.
+        let imports = self.imports.iter().map(|path| pathspec("", path));
+        self.with_pathspecs(&["reset", "--quiet", self.wish.start], imports)?;
+        Ok(true)
+    }
+
+    fn with_pathspecs(
+        &self,
+        command: &[&str],
+        pathspecs: impl Iterator<Item = Vec<u8>>,
+    ) -> Result<(), Error> {
+        let arguments = [command, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
+        self.git.bytes_for(&arguments, nul_terminated(pathspecs)).map(drop)
+    }
+
+    /// Returns the new `HEAD`.
+    fn merge(&self, head: &str, other: &str) -> Result<String, Stop> {
+        let (journal, entry) = (self.journal(), format!("{}\n{head}\n{other}", self.wish.label));
+        files::write_durably(&journal, entry.as_bytes()).map_err(Error::at(&journal))?;
+        let message = format!("Merge {other:.10} into {}", self.wish.branch);
+        stop_at(self.committer()?.merge(other, &message)?)?;
+        self.git.follow_with_submodules(&self.checkout, &[]);
+        Ok(self.git.text(&["rev-parse", "HEAD"])?)
+    }
+
+    /// An earlier try's merge may be half written, or have conflicts that the agent was never told of. All was
+    /// committed before it began.
+    fn undo_own_merge(&self) -> Result<(), Error> {
+        let (git, entry) = (&self.git, fs::read_to_string(self.journal()).unwrap_or_default());
+        let [label, head, other] = entry.lines().collect::<Vec<_>>()[..] else { return Ok(()) };
+        if label != self.wish.label {
+            return Ok(());
+        }
+        git.text(&["merge", "--quit"])?;
+        if git.commit("HEAD")?.as_deref() != Some(head) {
+            return Ok(());
+        }
+        let (changed, unmerged) = (git.changed_files(head, other)?, Status::of(git)?.unmerged);
+        let mut written: BTreeSet<&PathBuf> =
+            changed.iter().flat_map(|it| [&it.path, &it.old_path]).collect();
+        written.extend(&unmerged);
+        written.retain(|path| !path.ancestors().any(|it| self.imports.contains(it)));
+        written.iter().try_for_each(|path| records::remove_file_in(&self.checkout.root, path))?;
+        git.text(&["read-tree", "--reset", head])?;
+        let committed = git.records(&["ls-files", "-z"])?;
+        let restored = committed.iter().filter(|path| written.contains(&PathBuf::from(path)));
+        let restored = nul_terminated(restored.map(|path| path.as_bytes()));
+        git.bytes_for(&["checkout-index", "--force", "--index", "-z", "--stdin"], restored).map(drop)
+    }
+
+    /// A commit of the same tree that descends from the previous one, and has no imported file in its history.
+    fn with_right_history(&self, head: &str, tree: &str) -> Result<String, Error> {
+        let Collection { start, previous, message, .. } = *self.wish;
+        let known: Vec<&str> = previous.into_iter().chain([start]).collect();
+        let parents = match previous {
+            _ if self.has_committed_imports(head, &known)? => known,
+            Some(previous) if !self.git.is_ancestor(previous, head)? => vec![head, previous],
+            Some(_) | None => return Ok(head.to_owned()),
+        };
+        self.committer()?.commit_tree(tree, &parents, message)
+    }
+
+    fn has_committed_imports(&self, head: &str, known: &[&str]) -> Result<bool, Error> {
+        if self.imports.is_empty() {
+            return Ok(false);
+        }
+        let imports: Vec<_> =
+            self.imports.iter().map(|path| format!(":(literal){}", path.display())).collect();
+        let mut arguments = [&["rev-list", "-1", "--full-history", head, "--not"], known, &["--"]].concat();
+        arguments.extend(imports.iter().map(String::as_str));
+        Ok(!self.git.text(&arguments)?.is_empty())
+    }
+
+    fn committer(&self) -> Result<&Git, Error> {
+        match self.committer.get() {
+            Some(git) => Ok(git),
+            None => self.git.as_committer().map(|git| self.committer.get_or_init(|| git)),
+        }
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.checkout.own.join("dogwatch-merge")
+    }
+}
+
+fn stop_at(conflicts: Vec<PathBuf>) -> Result<(), Stop> {
+    if conflicts.is_empty() { Ok(()) } else { Err(Stop::Conflicts(conflicts)) }
+}
+
+fn pathspec(magic: &str, path: &Path) -> Vec<u8> {
+    [format!(":({magic}literal)").as_bytes(), path.as_os_str().as_bytes()].concat()
+}

@@ -1,0 +1,59 @@
+//! Merging commits without moving a branch.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{JobTrees, ScratchKind, durable};
+use crate::Error;
+use crate::branches::lines;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Combined {
+    Merged { onto: String, commit: String },
+    Conflicts(Vec<PathBuf>),
+}
+
+impl JobTrees {
+    /// `onto` is a commit or a full ref. `user` is as for [`Self::scratch`].
+    pub fn combine(
+        &self,
+        onto: &str,
+        commits: &[&str],
+        message: &str,
+        user: (&str, &str),
+    ) -> Result<Combined, Error> {
+        let onto = match onto.strip_prefix("refs/") {
+            Some(name) => self.git.commit(onto)?.ok_or_else(|| {
+                Error(format!("the branch {} no longer exists", name.trim_start_matches("heads/")))
+            })?,
+            None => onto.to_owned(),
+        };
+        let range = lines(commits.iter().copied().chain([format!("^{onto}").as_str()]));
+        let listed = self.git.bytes_for(&["rev-list", "--parents", "--stdin"], range)?;
+        let listed = String::from_utf8_lossy(&listed);
+        let mut lacked: BTreeSet<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
+        let parents: BTreeSet<&str> = listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+        // A commit that another holds is left out, since the other may have resolved its conflicts.
+        let heads: Vec<&str> =
+            commits.iter().copied().filter(|it| lacked.remove(it) && !parents.contains(it)).collect();
+        match heads[..] {
+            [] => return Ok(Combined::Merged { commit: onto.clone(), onto }),
+            [head] if parents.contains(onto.as_str()) => {
+                return Ok(Combined::Merged { onto, commit: head.to_owned() });
+            }
+            _ => {}
+        }
+
+        let scratch = self.scratch(ScratchKind::Merge, &onto, user)?;
+        let git = scratch.git.as_committer()?;
+        for head in heads {
+            let conflicts = git.merge(head, message)?;
+            if !conflicts.is_empty() {
+                return Ok(Combined::Conflicts(conflicts));
+            }
+        }
+        let commit = git.text(&["rev-parse", "HEAD"])?;
+        durable::sync_objects(&git, &scratch.checkout, &commit, &onto)?;
+        Ok(Combined::Merged { onto, commit })
+    }
+}

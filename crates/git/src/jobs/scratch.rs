@@ -1,0 +1,123 @@
+//! Worktrees without a branch, which hold nobody's work: those of checks, merges and reviewers.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+
+use dogwatch_os::tree::Tree;
+use dogwatch_os::{Native, files};
+
+use super::{JobTrees, locks, records};
+use crate::{Checkout, Error, Git};
+
+const LEFTOVERS_GRACE: Duration = Duration::from_secs(2);
+/// `git checkout --force` ends a merge or a cherry-pick, but none of these.
+const OPERATIONS: &[&str] = &["rebase-merge", "rebase-apply", "sequencer", "BISECT_START", "BISECT_LOG"];
+
+/// Each kind has worktrees of its own, so that a merge makes no check rebuild anything.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ScratchKind {
+    Check,
+    Merge,
+}
+
+impl ScratchKind {
+    pub(super) fn name(self, number: u32) -> String {
+        match self {
+            Self::Check => format!("check-{number}"),
+            Self::Merge => format!("merge-{number}"),
+        }
+    }
+}
+
+/// Nobody else gets it until this is dropped, by when all that was started in it must have ended.
+pub struct ScratchTree {
+    pub checkout: Checkout,
+    pub(super) git: Git,
+    /// It names its user, so that what a killed one left running can be found.
+    lock: File,
+}
+
+impl Drop for ScratchTree {
+    fn drop(&mut self) {
+        let _ = self.lock.set_len(0);
+        let _ = self.lock.unlock();
+    }
+}
+
+impl JobTrees {
+    /// The first free one, with exactly this commit and the ignored files of its earlier users.
+    ///
+    /// `user` is the variable, and its value, that every process which is started in it has.
+    pub fn scratch(&self, kind: ScratchKind, commit: &str, user: (&str, &str)) -> Result<ScratchTree, Error> {
+        fs::create_dir_all(&self.folder).map_err(Error::at(&self.folder))?;
+        let mut number = 1;
+        let (checkout, lock) = loop {
+            let checkout = self.place(&kind.name(number));
+            match take(&checkout, user)? {
+                Some(lock) => break (checkout, lock),
+                None => number += 1,
+            }
+        };
+        let git = match kind {
+            ScratchKind::Check => self.git.at(&checkout.root),
+            ScratchKind::Merge => self.git.at(&checkout.root).with("GIT_LFS_SKIP_SMUDGE", "1"),
+        };
+        let scratch = ScratchTree { checkout, git, lock };
+        reset(&scratch.git, &scratch.checkout, commit).map(|()| scratch)
+    }
+
+    /// A reviewer's worktree with exactly this commit. One of this name is reset.
+    pub fn copy(&self, name: &str, commit: &str) -> Result<Checkout, Error> {
+        let checkout = self.place_of_copy(name);
+        reset(&self.git.at(&checkout.root), &checkout, commit).map(|()| checkout)
+    }
+
+    pub(super) fn place_of_copy(&self, name: &str) -> Checkout {
+        self.place(&format!("review-{}", name.replace('/', "+")))
+    }
+}
+
+/// `None` if somebody has it.
+pub(super) fn take(checkout: &Checkout, (variable, value): (&str, &str)) -> Result<Option<File>, Error> {
+    let path = checkout.root.with_added_extension("lock");
+    let taken = files::private().read(true).open(&path).and_then(|mut lock| {
+        match lock.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        let mut earlier = Vec::new();
+        lock.read_to_end(&mut earlier)?;
+        if !earlier.is_empty() {
+            let marker = Some((variable.to_owned(), String::from_utf8_lossy(&earlier).into_owned()));
+            let ended = Tree { marker, ..Tree::default() }.end(&Native, Duration::ZERO, LEFTOVERS_GRACE)?;
+            if !ended.survivors.is_empty() {
+                return Ok(None);
+            }
+        }
+        lock.set_len(0).and_then(|()| lock.write_all_at(value.as_bytes(), 0)).map(|()| Some(lock))
+    });
+    taken.map_err(Error::at(&path))
+}
+
+fn reset(git: &Git, checkout: &Checkout, commit: &str) -> Result<(), Error> {
+    let switch = || git.text(&["checkout", "--quiet", "--force", "--detach", commit, "--"]);
+    let reuse = || {
+        locks::clear_of_scratch(checkout)?;
+        OPERATIONS.iter().try_for_each(|name| records::remove(&checkout.own.join(name)))?;
+        checkout.forget_imported_files()?;
+        switch()?;
+        git.follow_with_submodules(checkout, &["--force"]);
+        git.text(&["clean", "--quiet", "-ffd"])
+    };
+    if records::are_linked(checkout) && reuse().is_ok() {
+        return Ok(());
+    }
+    // Whatever a crash or a check has done to it, a new one is right.
+    records::remove(&checkout.root)?;
+    records::remove(&checkout.own)?;
+    records::link(checkout)?;
+    records::point_head(git, checkout, commit)?;
+    git.text(&["read-tree", "--reset", "-u", commit]).map(drop)
+}
