@@ -1,5 +1,6 @@
 //! The dogwatch daemon: it carries observations to the core, commits what the core decides, and then acts.
 
+mod adding_jobs;
 mod discovery;
 mod engine;
 mod http;

@@ -72,6 +72,12 @@ impl Problem {
     }
 }
 
+impl From<dogwatch_core::JobRefusal> for Problem {
+    fn from(refusal: dogwatch_core::JobRefusal) -> Self {
+        Rejection::from(refusal).into()
+    }
+}
+
 pub fn why_unreachable(peer: &Peer) -> String {
     peer.trouble().unwrap_or_else(|| "its connection has just ended".to_owned())
 }

@@ -14,6 +14,7 @@ mod conformance;
 mod dashboards;
 mod hosts;
 mod install;
+mod jobs;
 mod notifiers;
 mod security;
 mod sessions;

@@ -31,6 +31,9 @@ impl Config {
         let own = if settings.is_empty() { None } else { self.with_all(settings).ok() };
         let mut policy = own.as_ref().unwrap_or(self).policy();
         policy.reactions.has_agent = !dogwatch_agents::is_plain(&session.spec.agent);
+        if session.options.job.is_some() {
+            policy.deny_after = self.jobs.deny_after();
+        }
         match &session.lane {
             Some(lane) => self.for_lane_to(&lane.pair.to, policy),
             None => policy,

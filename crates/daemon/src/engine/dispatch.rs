@@ -7,7 +7,7 @@ use super::report::Report;
 use super::request::Request;
 use super::sessions::{answers, change, commands, create, fork, removal};
 use super::teams::{asks, incoming, lanes, outgoing};
-use super::{Engine, notes};
+use super::{Engine, jobs, notes};
 use crate::runner::report::RunReport;
 use crate::runner::supervised::Supervised;
 use crate::workspace::pulls::{self, ForgeReport};
@@ -74,6 +74,12 @@ impl Engine {
             ForkLane { lane, reply } => reply.send(lanes::fork(self, lane)),
             SubscribeToPool { reply } => reply.send(Ok(self.pool_feed.subscribe(self.pool()))),
 
+            PlanJobs { actor, new, reply } => reply.send(jobs::launches::plan(self, &actor, *new)),
+            AddJobs { jobs, reply } => reply.send(jobs::apply(self, *jobs)),
+            OrderJobs { actor, order, reply } => reply.send(jobs::orders::order(self, actor, order)),
+            ReviseJob { revision, reply } => reply.send(jobs::apply(self, revision)),
+            AcceptJobs { acceptance, reply } => reply.send(jobs::apply(self, acceptance)),
+
             SendRemote { lineage, name, host, message, reply } => {
                 reply.send(outgoing::send(self, &lineage, &name, host, message))
             }
@@ -132,6 +138,8 @@ impl Engine {
                 }
             }
             Report::Removal(report) => removal::take_report(self, report),
+            Report::Task(report) => self.jobs.take_result(report),
+            Report::RefsRead(news) => jobs::refs::take_news(self, news),
             Report::HostsChanged(events) => self.note_hosts(events),
             Report::RemoveWorktree(id) => removal::remove_worktree(self, &id),
             Report::Forget(id) => removal::finish(self, &id),

@@ -3,6 +3,7 @@
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use dogwatch_core::Jobs;
 use dogwatch_remote::roster::Roster;
 use dogwatch_remote::{Receipts, RemoteOutbox};
 use tokio::sync::watch;
@@ -25,6 +26,8 @@ pub(super) enum Queued {
 pub struct EngineStatus {
     pub config_error: Option<String>,
     pub outage: Option<Arc<Outage>>,
+    /// As last committed.
+    pub jobs: Arc<Jobs>,
 }
 
 #[derive(Clone)]

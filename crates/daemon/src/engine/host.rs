@@ -12,6 +12,8 @@ pub struct HostState {
     host: Host,
     clock: Clock,
     keep_awake: KeepAwake,
+    /// A check, or a job that waits for its time, has no session to say so.
+    pub has_active_jobs: bool,
 }
 
 impl HostState {
@@ -21,6 +23,7 @@ impl HostState {
             host: Host { id: dogwatch_os::machine_id(), watching_since: now, last_up, ..Host::default() },
             clock: Clock::new(now, Instant::now()),
             keep_awake: KeepAwake::default(),
+            has_active_jobs: false,
         }
     }
 
@@ -79,9 +82,9 @@ impl HostState {
         concerned
     }
 
-    /// Keeps the host from idle sleep while any session is busy, if `is_enabled`.
+    /// Keeps the host from idle sleep while any session or job is busy, if `is_enabled`.
     pub fn review_keep_awake(&mut self, is_enabled: bool) {
-        let is_busy = self.host.summaries.values().any(|summary| summary.is_busy);
+        let is_busy = self.has_active_jobs || self.host.summaries.values().any(|summary| summary.is_busy);
         self.keep_awake.set(is_busy && is_enabled);
     }
 }

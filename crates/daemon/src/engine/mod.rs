@@ -14,6 +14,8 @@ mod full_disk;
 pub mod handle;
 mod heartbeat;
 mod host;
+mod job_driver;
+mod jobs;
 mod launch_settings;
 mod notes;
 pub mod report;
@@ -47,6 +49,8 @@ use self::full_disk::FullDisk;
 use self::handle::{EngineStatus, Handle, Queued};
 use self::heartbeat::Heartbeat;
 use self::host::HostState;
+use self::job_driver::JobDriver;
+
 use self::launch_settings::drafts::Drafter;
 use self::report::Report;
 use self::retention::Retention;
@@ -89,6 +93,7 @@ struct Engine {
     removals: Removals,
     pulls: PullTracking,
     announcer: Announcer,
+    jobs: JobDriver,
 
     pool_feed: PoolFeed,
     roster: Arc<Roster>,
@@ -134,6 +139,7 @@ pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>
         removals: Removals::new(paths.worktrees.clone(), handle.sender(Report::Removal)),
         pulls: PullTracking::start(&config, handle.sender(Report::Forge)),
         announcer: Announcer::new(handle.sender(Report::Notified)),
+        jobs: JobDriver::new(&paths, &handle),
         pool_feed: PoolFeed::default(),
         roster,
         outbox,
@@ -148,8 +154,10 @@ pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>
     engine.reload_config();
     sessions::load::load(&mut engine, stored, loss);
     engine.outbox.load(engine.store.read());
+    jobs::load(&mut engine).map_err(|cause| StartError::Database { path: engine.paths.database(), cause })?;
     engine.load_announcer(&earlier);
     engine.step_all_due();
+    jobs::advance_if_due(&mut engine);
     engine.discover();
     engine.host.review_keep_awake(engine.config.watch.keep_awake);
     let (on_end, ended) = oneshot::channel::<()>();
@@ -171,6 +179,7 @@ impl Engine {
             let now = self.now();
             self.schedule.fire_alarms(now);
             self.step_all_due();
+            jobs::advance_if_due(&mut self);
             if self.discovery.time_to_next() == Some(Duration::ZERO) {
                 self.discover();
             }
@@ -189,6 +198,7 @@ impl Engine {
             self.sessions.values_mut().filter_map(Supervised::poll_descendants).min(),
             teams::outgoing::tend(self),
             self.schedule.time_to_next(Timestamp::now()),
+            self.jobs.time_to_next(Timestamp::now()),
             self.heartbeat.beat(self.sessions.values()),
             self.discovery.time_to_next(),
             self.announcer.poll(&mut self.store, self.sessions.values(), &self.config),
@@ -202,6 +212,7 @@ impl Engine {
         if let Some(gap) = gap {
             self.schedule.mark_all_due(self.sessions.keys().cloned());
             self.heartbeat.make_due();
+            self.jobs.make_due();
             self.notice(gap);
         }
         now

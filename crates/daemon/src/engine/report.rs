@@ -1,9 +1,10 @@
 //! Everything that background work tells the engine. `dispatch.rs` says where each report is taken.
 
-use dogwatch_core::{Event, MessageId, SessionId};
+use dogwatch_core::{Event, MessageId, RefNews, SessionId};
 
 use super::usage_counter::CountedUsage;
 use super::watcher::FileChanges;
+use crate::jobs::tasks::TaskReport;
 use crate::notify::announcer::Attempt;
 use crate::runner::report::RunReport;
 use crate::workspace::pulls::ForgeReport;
@@ -19,6 +20,8 @@ pub enum Report {
     Notified(Attempt),
     Forge(ForgeReport),
     Removal(RemovalReport),
+    Task(TaskReport),
+    RefsRead(Vec<RefNews>),
     /// What is known of other hosts has changed, with these events to log.
     HostsChanged(Vec<Event>),
 

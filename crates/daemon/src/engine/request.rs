@@ -7,14 +7,15 @@ use dogwatch_agents::Setup;
 use dogwatch_api as api;
 use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{
-    Actor, AskState, Command, LaneAction, LaneProgress, MessageId, Power, RequestId, Session, SessionId,
-    WorktreeOrder,
+    AcceptJobs, Accepting, Actor, AddJobs, AddedJobs, AskState, Command, JobId, LaneAction, LaneProgress,
+    MessageId, Power, RequestId, ReviseJob, Session, SessionId, WorktreeOrder,
 };
 use dogwatch_store::Notification;
 use tokio::sync::{broadcast, oneshot};
 
 use super::caller::Lineage;
 use super::teams::asks::Ticket;
+use crate::jobs::plan::JobPlan;
 use crate::problem::Problem;
 use crate::workspace::removals::Removed;
 use crate::workspace::worktrees::SessionWorktree;
@@ -67,6 +68,14 @@ pub enum Request {
     ControlLane { lane: LaneRef, action: LaneAction, reply: Reply<(LaneProgress, Option<oneshot::Receiver<Removed>>)> },
     ForkLane { lane: LaneRef, reply: Reply<Option<SessionId>> },
     SubscribeToPool { reply: Reply<(Arc<api::Pool>, broadcast::Receiver<Arc<api::Pool>>)> },
+
+    // Jobs
+    /// Checks the agents and their settings, and replies with what adding the jobs needs to know of those.
+    PlanJobs { actor: Actor, new: Box<api::NewJobs>, reply: Reply<JobPlan> },
+    AddJobs { jobs: Box<AddJobs>, reply: Reply<AddedJobs> },
+    OrderJobs { actor: Actor, order: api::JobOrder, reply: Reply<Vec<JobId>> },
+    ReviseJob { revision: ReviseJob, reply: Reply<JobId> },
+    AcceptJobs { acceptance: AcceptJobs, reply: Reply<Vec<Accepting>> },
 
     // Messages to other hosts
     SendRemote { lineage: Lineage, name: String, host: String, message: api::NewMessage, reply: Reply<MessageId> },

@@ -155,6 +155,9 @@ impl Engine {
         if decision.session.can_reappear() && !supervised.session.can_reappear() {
             self.discovery.schedule_scan();
         }
+        if decision.session.options.job.is_some() && decision.is_news(&supervised.session) {
+            self.jobs.make_due();
+        }
         supervised.replace_session(decision.session);
         self.usage_counter.note_session(&supervised.session);
         self.announcer.note_session(&supervised.session, now);
@@ -210,6 +213,8 @@ impl Engine {
     fn tell_peers(&mut self, id: &SessionId, session: Option<&Session>) {
         if self.host.set_summary(id, session.map(Session::summary)) {
             self.schedule.mark_dependents_due(id);
+            // Its account may have met a limit, or come out of one.
+            self.jobs.make_due();
             self.host.review_keep_awake(self.config.watch.keep_awake);
         }
         self.schedule.mark_all_due(self.host.set_relative(id, session.and_then(Session::as_relative)));

@@ -15,7 +15,7 @@ use super::report::Report;
 use super::sessions::{deletion, found};
 use super::usage_counter::CountedUsage;
 use super::watcher::{Coverage, FileChanges, Interest};
-use super::{Engine, config_file};
+use super::{Engine, config_file, jobs};
 use crate::discovery::scan::{self, Discovery};
 use crate::pool;
 
@@ -30,8 +30,11 @@ impl Engine {
                 Interest::Discovery => self.discovery.schedule_scan(),
                 Interest::Config => self.handle.report_after(EDITOR_DELAY, Report::ConfigEdited),
                 Interest::Home => self.check_lock(),
+                Interest::JobBranch(id) => jobs::refs::job_branch_moved(self, id),
+                Interest::PersonsBranch(batch) => jobs::refs::persons_branch_moved(self, batch),
             }
         }
+        self.jobs.refs.start_next(&self.jobs.table);
     }
 
     /// Stops if the lock file is gone, since another daemon could then start, and two must never act on one session.
@@ -72,6 +75,7 @@ impl Engine {
         self.config = config;
         self.note_hosts(Vec::new());
         self.announcer.configure(&self.config);
+        self.jobs.make_due();
         self.discovery.schedule_scan();
         self.host.review_keep_awake(self.config.watch.keep_awake);
         self.announce_pool();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use dogwatch_core::SessionId;
+use dogwatch_core::{BatchId, JobId, SessionId};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::file_growth::FileGrowth;
@@ -20,6 +20,8 @@ pub enum Interest {
     Discovery,
     Home,
     Session(SessionId),
+    JobBranch(JobId),
+    PersonsBranch(BatchId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

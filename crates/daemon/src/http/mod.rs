@@ -3,6 +3,7 @@
 mod authority;
 mod blocking;
 mod describe;
+mod jobs;
 mod metrics;
 mod pool;
 mod remote;

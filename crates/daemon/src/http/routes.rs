@@ -12,7 +12,7 @@ use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
 use super::sessions::{actions, launch, log, reads, removal};
 use super::summaries::{digest, forecast, timeline, usage};
-use super::{metrics, pool, stream, teams};
+use super::{jobs, metrics, pool, stream, teams};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -52,6 +52,14 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", usage::usage)
         .add(Method::GET, &v1("/limits"), "The accounts and their headroom", forecast::limits)
         .add(Method::GET, &v1("/plan"), "What recovery would do now", forecast::plan)
+        .add(Method::GET, &v1("/jobs"), "The jobs, those that need a person first", jobs::reads::jobs)
+        .act(Power::ProposeJob, Method::POST, &v1("/jobs"), "Add jobs, all or none", jobs::actions::add)
+        .add(Method::GET, &v1("/jobs/{name}"), "One job, with its evidence", jobs::reads::job)
+        .act(Power::ManageJobs, Method::POST, &v1("/jobs/{name}/revisions"), "Ask its agent for a change", jobs::actions::revise)
+        .act(Power::Read, Method::POST, &v1("/job-waits"), "Wait until nothing more can happen without a person", jobs::reads::wait)
+        .act(Power::ManageJobs, Method::POST, &v1("/job-orders"), "Retry, hold, release or cancel jobs", jobs::actions::order)
+        .act(Power::ManageJobs, Method::POST, &v1("/job-acceptances"), "Merge jobs into the person's branch, or open pull requests", jobs::actions::accept)
+        .add(Method::GET, &v1("/batches"), "The batches of jobs", jobs::reads::batches)
         .add(Method::GET, &v1("/teams"), "The teams", teams::list)
         .act(Power::Ask, Method::POST, &v1("/teams/{team}/ask"), "Ask a team", teams::ask)
         .act(Power::Ask, Method::POST, &v1("/teams/{team}/{control}"), "Act on the caller's lane to a team", teams::control)

@@ -1,4 +1,8 @@
 //! What jobs need outside the core and off the engine's thread.
 
+pub mod add;
+pub mod plan;
+pub mod refs;
 pub mod settings;
 pub mod tasks;
+pub mod views;

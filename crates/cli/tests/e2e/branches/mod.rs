@@ -19,7 +19,7 @@ use crate::support::*;
 impl Dog<'_> {
     /// Runs shell commands, and returns what they print.
     #[track_caller]
-    fn sh(&self, directory: impl AsRef<Path>, commands: &str) -> String {
+    pub fn sh(&self, directory: impl AsRef<Path>, commands: &str) -> String {
         let mut shell = self.sandbox.command("sh");
         let output =
             shell.args(["-ec", commands]).current_dir(self.sandbox.work().join(directory)).output().unwrap();

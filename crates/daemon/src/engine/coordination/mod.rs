@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use self::view::View;
 use super::Engine;
-use super::launch_settings::{LaunchSettings, lanes};
+use super::launch_settings::{LaunchSettings, job_sessions, lanes};
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
 use crate::session_folder::SessionFolder;
@@ -67,7 +67,12 @@ impl Engine {
                 });
                 facts.arguments = Some(compared.map_err(Rejection::from));
             }
-            Lookup::JobSession(_) => return Err(Problem::removed()),
+            Lookup::JobSession(launch) => {
+                let draft = job_sessions::draft(self.drafter(), &self.jobs.table, &launch);
+                facts
+                    .job_sessions
+                    .push((launch, draft.map(|draft| settings.add(draft)).map_err(Rejection::from)));
+            }
             Lookup::Takeover { lane, team } => {
                 let setup = match settings.prepared.get(&lane) {
                     Some((_, manifest)) => manifest.setup.clone(),
@@ -132,10 +137,11 @@ impl Engine {
 
     fn carry_out_changes(&mut self, changes: Vec<Change>, mut settings: LaunchSettings, now: Timestamp) {
         let has_outgoing = changes.iter().any(|change| matches!(change, Change::Outgoing { .. }));
+        self.jobs.note(&changes);
         for change in changes {
             match change {
-                Change::Step(decision) => self.carry_out_step(*decision, &mut settings, now),
                 Change::Batch(_) | Change::Job { .. } => {}
+                Change::Step(decision) => self.carry_out_step(*decision, &mut settings, now),
                 Change::Delete(session) => self.drop_session(&session.id),
                 Change::Outgoing { message, .. } => self.outbox.note(*message),
                 Change::Notice(detail) => tracing::warn!("{detail}"),

@@ -2,8 +2,8 @@
 
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{
-    Arrival, Host, HostView, Message, MessageId, Policy, Rejection, RemoteMessage, RemoteMessageKind,
-    RemoteOrigin, Session, SessionId, Team,
+    Arrival, Host, HostView, JobPolicy, Jobs, Message, MessageId, Policy, Rejection, RemoteMessage,
+    RemoteMessageKind, RemoteOrigin, Session, SessionId, Team,
 };
 use dogwatch_remote::RemoteOutbox;
 use dogwatch_store::Reader;
@@ -21,12 +21,21 @@ pub struct View<'a> {
     store: &'a Reader,
     host: &'a Host,
     sessions: &'a SessionTable,
+    jobs: &'a Jobs,
     outbox: watch::Ref<'a, RemoteOutbox>,
 }
 
 impl<'a> View<'a> {
-    pub fn of(Engine { paths, config, store, host, sessions, outbox, .. }: &'a Engine) -> Self {
-        Self { paths, config, store: store.read(), host: host.for_core(), sessions, outbox: outbox.open() }
+    pub fn of(Engine { paths, config, store, host, sessions, jobs, outbox, .. }: &'a Engine) -> Self {
+        Self {
+            paths,
+            config,
+            store: store.read(),
+            host: host.for_core(),
+            sessions,
+            jobs: &jobs.table,
+            outbox: outbox.open(),
+        }
     }
 }
 
@@ -90,12 +99,11 @@ impl HostView for View<'_> {
         self.store.has_taken_over(team, setting).map_err(reported)
     }
 
-    fn jobs(&self) -> &dogwatch_core::Jobs {
-        static NONE: std::sync::LazyLock<dogwatch_core::Jobs> = std::sync::LazyLock::new(Default::default);
-        &NONE
+    fn jobs(&self) -> &Jobs {
+        self.jobs
     }
 
-    fn job_policy(&self) -> dogwatch_core::JobPolicy {
+    fn job_policy(&self) -> JobPolicy {
         self.config.job_policy()
     }
 

@@ -7,6 +7,7 @@ use dogwatch_agents::{Driver, Setup};
 use dogwatch_api::NewSession;
 use dogwatch_config::programs::agent_program;
 use dogwatch_config::secrets::Secrets;
+use dogwatch_config::spelling::nearest;
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{
     Caps, ConversationId, Session, SessionId, SessionOptions, SessionRecord, Spec,
@@ -141,6 +142,23 @@ impl Drafter<'_> {
             }
         }
     }
+}
+
+/// With the profile's arguments.
+pub fn agent_or_profile(config: &Config, name: &str) -> Result<(&'static dyn Driver, Vec<String>), Problem> {
+    let profiles = &config.profiles;
+    let (agent, args) =
+        profiles.get(name).map_or((name, Vec::new()), |found| (&found.agent.0, found.args.clone()));
+    let Some(driver) = dogwatch_agents::driver(agent) else {
+        let mut known: Vec<&str> = dogwatch_agents::agent_names().collect();
+        known.extend(profiles.keys().map(String::as_str));
+        let hint = match nearest(name, known.iter().copied()) {
+            Some(near) => format!("did you mean {near}?"),
+            None => format!("dogwatch knows {}", known.join(", ")),
+        };
+        return Err(invalid(format!("there is no agent or profile named {name:?}; {hint}")));
+    };
+    Ok((driver, args))
 }
 
 pub fn record_of(id: SessionId, manifest: &Manifest) -> SessionRecord {

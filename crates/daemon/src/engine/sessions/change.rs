@@ -79,6 +79,7 @@ pub fn set_auto(engine: &mut Engine, actor: &Actor, on: bool) -> Result<(), Prob
         false => files::write_durably(&marker, b""),
     };
     marked.map_err(Problem::not_saved)?;
+    engine.jobs.make_due();
     let ids: Vec<SessionId> = engine.sessions.keys().cloned().collect();
     ids.iter().try_for_each(|id| engine.command_as(actor, id, Command::Auto(on)))
 }

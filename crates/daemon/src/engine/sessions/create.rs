@@ -1,15 +1,12 @@
 //! Requests for a new session. Everything is checked before anything is written.
 
-use dogwatch_agents::Driver;
 use dogwatch_api::{LaunchPlan, NewSession};
-use dogwatch_config::Config;
 use dogwatch_config::secrets::Secrets;
-use dogwatch_config::spelling::nearest;
 use dogwatch_core::{Actor, CreateSession, SessionId};
 
 use crate::engine::Engine;
 use crate::engine::launch_settings::LaunchSettings;
-use crate::engine::launch_settings::drafts::{Draft, invalid};
+use crate::engine::launch_settings::drafts::{Draft, agent_or_profile, invalid};
 use crate::problem::Problem;
 use crate::runner::launch;
 use crate::session_folder::SessionFolder;
@@ -76,20 +73,4 @@ fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draf
     engine.family().confine(actor, driver, &mut new)?;
     let mut draft = engine.drafter().draft(driver, new)?;
     engine.family().bind(actor, &mut draft, None).map(|()| draft)
-}
-
-fn agent_or_profile(config: &Config, name: &str) -> Result<(&'static dyn Driver, Vec<String>), Problem> {
-    let profiles = &config.profiles;
-    let (agent, args) =
-        profiles.get(name).map_or((name, Vec::new()), |found| (&found.agent.0, found.args.clone()));
-    let Some(driver) = dogwatch_agents::driver(agent) else {
-        let mut known: Vec<&str> = dogwatch_agents::agent_names().collect();
-        known.extend(profiles.keys().map(String::as_str));
-        let hint = match nearest(name, known.iter().copied()) {
-            Some(near) => format!("did you mean {near}?"),
-            None => format!("dogwatch knows {}", known.join(", ")),
-        };
-        return Err(invalid(format!("there is no agent or profile named {name:?}; {hint}")));
-    };
-    Ok((driver, args))
 }

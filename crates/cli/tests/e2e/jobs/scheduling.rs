@@ -1,0 +1,96 @@
+//! Slots, budgets, limits and a failing base.
+
+use serde_json::json;
+
+use crate::support::*;
+
+scripted!(on_a_failing_base_the_first_job_runs_alone_and_the_rest_build_on_its_fix, |dog| {
+    dog.sandbox.write("broken", "");
+    dog.repository_for_jobs();
+    dog.add_job("fix", &format!("first: cat {}; rm broken", dog.gate("fix").display()), &[]);
+    dog.add_job("feature", "first: test ! -e broken && touch feature", &[]);
+    dog.job_becomes("feature", json!({"state": "waiting", "reason": "base_failing"}));
+
+    dog.open_gate("fix");
+
+    assert!(dog.jobs_settle());
+    assert_fits(&dog.job("feature"), json!({"after": ["fix"], "rounds": 0}));
+    assert_has(&dog.prompts_of("fix")[0], "test_it ... FAILED");
+});
+
+scripted!(a_job_that_waits_for_a_person_gives_up_its_slot_and_one_at_work_keeps_it, |dog| {
+    dog.repository_for_jobs();
+    dog.configure("[jobs]\nparallel = 1\ndeny_after = 'never'");
+    dog.add_job("asks", "ask first\nfirst: touch asks", &[]);
+    dog.add_job("slow", &format!("first: cat {}; touch slow", dog.gate("slow").display()), &[]);
+    dog.add_job("last", "first: touch last", &[]);
+
+    dog.job_becomes("slow", json!({"state": "running"}));
+    assert_fits(&dog.job("asks"), json!({"state": "needs_you", "reason": "permission"}));
+    assert_fits(&dog.job("last"), json!({"state": "waiting", "reason": "slot"}));
+    dog.open_gate("slow");
+    assert!(!dog.jobs_settle());
+
+    dog.ok(&["answer", "asks", "allow"]);
+    dog.job_becomes("asks", json!({"state": "ready"}));
+    assert_eq!(dog.files_at("dogwatch/jobs"), "asks last slow");
+});
+
+scripted!(an_unanswered_permission_and_a_limit_cost_no_night, |dog| {
+    dog.repository_for_jobs();
+    dog.configure("[jobs]\ndeny_after = '1s'");
+    dog.add_job("asks", "ask first\nfirst: touch asks", &[]);
+    dog.add_job("limited", "use it all up\nfirst: touch limited", &[]);
+
+    assert!(dog.jobs_settle());
+
+    assert_eq!(dog.files_at("dogwatch/jobs"), "asks limited");
+    dog.event(json!({"kind": "denied", "session": "asks"}));
+    dog.event(json!({"kind": "job", "job": "limited", "job_reason": "limit"}));
+});
+
+scripted!(budgets_outlive_rounds_and_power_cuts_and_only_a_person_raises_them, |dog| {
+    dog.repository_for_jobs();
+    let restless = "first: touch broken\nthen: echo more >> broken";
+    dog.add_job("greedy", restless, &["--max-tokens", "2000", "--batch-tokens", "3000", "--parallel", "1"]);
+    dog.add_job("second", "first: touch second", &[]);
+    dog.add_job("third", "first: touch third", &[]);
+    assert!(!dog.jobs_settle());
+
+    dog.cut_power();
+    assert!(!dog.jobs_settle());
+
+    let greedy = dog.job("greedy");
+    assert_fits(&greedy, json!({"state": "needs_you", "reason": "budget"}));
+    assert_eq!(greedy["usage"]["input_tokens"], 2000);
+    assert_fits(&dog.job("second"), json!({"state": "ready"}));
+    assert_fits(&dog.job("third"), json!({"state": "waiting", "reason": "budget", "session": null}));
+    assert_has(&dog.fails(&["job", "retry", "greedy"]), "--max-tokens");
+    dog.ok(&["job", "retry", "third", "--batch-tokens", "5000"]);
+    dog.ok(&["job", "wait", "third"]);
+});
+
+scripted!(a_held_job_stops_and_goes_on_in_the_same_conversation_after_a_power_cut, |dog| {
+    dog.repository_for_jobs();
+    let script = format!(
+        "first: test -e begun || {{ touch begun; cat {}; }}; touch slow",
+        dog.gate("never").display()
+    );
+    dog.add_job("slow", &script, &[]);
+    dog.job_becomes("slow", json!({"session": "slow"}));
+    let begun = std::path::Path::new(dog.job("slow")["worktree"].as_str().unwrap()).join("begun");
+    dogwatch_testkit::eventually("the agent to begin", || begun.exists().then_some(()));
+
+    dog.ok(&["job", "hold", "slow"]);
+    let conversation = dog.wait("slow", "stopped")["conversation"].clone();
+    dog.cut_power();
+    assert_fits(&dog.job("slow"), json!({"state": "held"}));
+    dog.ok(&["job", "release", "slow"]);
+
+    assert!(dog.jobs_settle());
+    assert_eq!(
+        (dog.files_at("dogwatch/jobs").as_str(), &dog.show("slow")["conversation"]),
+        ("begun slow", &conversation)
+    );
+    assert_eq!(dog.prompts_of("slow").iter().filter(|prompt| prompt.contains("Do slow")).count(), 1);
+});

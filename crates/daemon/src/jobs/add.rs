@@ -1,0 +1,78 @@
+//! Adding jobs. Their launch is checked now, while the person is still there, and off the engine's thread.
+
+use dogwatch_api::{self as api, NewJobs};
+use dogwatch_config::{Paths, abbreviate_home};
+use dogwatch_core::{Actor, AddJobs, AddedJobs, BatchChange, Commit, NewJob};
+use dogwatch_git::{Checkout, Git};
+
+use super::plan::JobPlan;
+use super::settings::JobSettings;
+use crate::problem::Problem;
+
+/// All that the core needs, and what the person should know. It blocks, and writes the jobs' launch settings.
+pub fn prepare(
+    paths: &Paths,
+    actor: Actor,
+    new: NewJobs,
+    JobPlan { options, mut settings, launches }: JobPlan,
+) -> Result<(AddJobs, Vec<String>), Problem> {
+    let outside = || format!("{} is in no git repository, and a job needs one", abbreviate_home(&new.cwd));
+    let checkout = Checkout::around(&new.cwd).ok_or_else(|| Problem::Invalid(outside()))?;
+    let git = Git::new(&checkout.root, &settings.env);
+    let (base, target) = git.resolve_base(new.base.as_deref()).map_err(|error| Problem::Invalid(error.0))?;
+
+    let mut notices =
+        Vec::from_iter(launches.iter().flat_map(|(driver, setup)| driver.obstacles(setup, &paths.worktrees)));
+    notices.dedup();
+    if !notices.is_empty() && !new.hold && !actor.is_agent() {
+        return Err(Problem::Invalid(format!("{}. No job was added", notices.join("; "))));
+    }
+    if new.base.is_none() && git.has_uncommitted_changes().unwrap_or(false) {
+        notices.push("jobs start from the last commit, without your uncommitted changes".to_owned());
+    }
+    if options.check.is_none() {
+        notices.push("with no --check, nothing tests an agent's word that it is done".to_owned());
+    }
+
+    let typed = new.cwd.canonicalize().unwrap_or_default();
+    settings.folder = typed.strip_prefix(&checkout.root).map(Into::into).unwrap_or_default();
+    if !new.dry_run {
+        settings.write(paths, &options.settings).map_err(Problem::not_saved)?;
+    }
+    let jobs = AddJobs {
+        actor,
+        jobs: new.jobs.into_iter().map(job_of).collect(),
+        repository: checkout.project().to_owned(),
+        base: Commit(base),
+        is_base_named: new.base.is_some(),
+        target,
+        batch: new.batch,
+        for_batch: batch_change_of(new.for_batch),
+        options,
+        is_held: new.hold,
+        is_import: new.import,
+        is_dry_run: new.dry_run,
+    };
+    Ok((jobs, notices))
+}
+
+/// They hold keys, so they go unless a job names them.
+pub fn drop_unused_settings(
+    paths: &Paths,
+    id: &dogwatch_core::SettingsId,
+    outcome: &Result<AddedJobs, Problem>,
+) {
+    if !outcome.as_ref().is_ok_and(|it| !it.added.is_empty()) {
+        let _ = std::fs::remove_file(JobSettings::file(paths, id));
+    }
+}
+
+fn job_of(api::NewJob { text, name, after, after_previous, priority, source, line }: api::NewJob) -> NewJob {
+    NewJob { text, name, after, is_after_previous: after_previous, priority, source, line }
+}
+
+pub fn batch_change_of(
+    api::BatchChange { parallel, batch_tokens, batch_cost_usd, stop_at }: api::BatchChange,
+) -> BatchChange {
+    BatchChange { parallel, tokens: batch_tokens, dollars: batch_cost_usd, stop_at }
+}
