@@ -65,7 +65,7 @@ impl Gate {
     }
 
     /// The first of these that may start.
-    pub fn choose<'j>(
+    fn choose<'j>(
         &self,
         step: &mut Step,
         job: &Job,
@@ -82,6 +82,9 @@ impl Gate {
 
     /// Everything but a slot. A job that has a conversation stays with that agent.
     pub fn check<'j>(&self, step: &mut Step, job: &'j Job) -> Result<&'j JobAgent, Wait> {
+        if is_for_review(job) {
+            return self.choose(step, job, job.options.reviewer.iter());
+        }
         if !start::has_prerequisites(&step.jobs, job) {
             return Err(Wait::Prerequisites);
         }
@@ -104,51 +107,69 @@ impl Gate {
     }
 }
 
+/// Its agent or its reviewer can't go on until it gets a slot.
+pub(super) fn lacks_slot(job: &Job) -> bool {
+    job.stage == JobStage::Queued
+        || (job.stage == JobStage::AwaitingReview { copy: None } && job.task.is_none())
+}
+
+fn is_for_review(job: &Job) -> bool {
+    matches!(job.stage, JobStage::AwaitingReview { .. })
+}
+
 /// For a job that has a slot. `None` if it has to wait after all.
 pub(super) fn agent_for(step: &mut Step, gate: &Gate, id: JobId) -> Option<String> {
     let job = step.job(id);
-    gate.check(step, &job).ok().filter(|_| !job.is_held).map(|agent| agent.name.clone())
+    let may_start = !job.is_held && !budget::is_spent(job.options.caps, job.usage());
+    gate.check(step, &job).ok().filter(|_| may_start).map(|agent| agent.name.clone())
 }
 
-/// Hands out the free slots. Work that was begun goes before new work.
+/// Hands out the free slots. Reviews go first, and work that was begun goes before new work.
 pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
-    let is_queued = |job: &Job| job.stage == JobStage::Queued && !job.is_held && job.task.is_none();
-    let mut queue = Vec::new();
+    let (mut queue, mut begun) = (Vec::new(), Vec::new());
     let (mut at_work, mut live) = (BTreeMap::<BatchId, u32>::new(), 0);
-    for job in step.jobs.all() {
-        if is_queued(job) {
-            queue.push((job.built_on.is_none(), Reverse(job.options.priority), job.id));
-        }
-        if !job.is_pruned {
-            live += live_agents(step, job).max(u32::from(matches!(job.stage, JobStage::Preparing { .. })));
+    for job in step.jobs.all().filter(|job| !job.is_pruned) {
+        let is_starting =
+            matches!(job.stage, JobStage::Preparing { .. }) || (is_for_review(job) && !lacks_slot(job));
+        live += live_agents(step, job).max(u32::from(is_starting));
+        if !lacks_slot(job) {
+            begun.extend((!job.is_closed() && job.stage != JobStage::Ready).then(|| job.clone()));
+        } else if !job.is_held && job.task.is_none() {
+            queue.push((!is_for_review(job), job.built_on.is_none(), Reverse(job.options.priority), job.id));
         }
     }
-    let begun = step.jobs.all().filter(|job| !job.is_closed() && job.stage != JobStage::Queued);
-    for job in Vec::from_iter(begun.filter(|job| job.stage != JobStage::Ready).cloned()) {
+    for job in begun {
         *at_work.entry(job.id.batch).or_default() += u32::from(status::holds_slot(step, gate, &job));
     }
     queue.sort_unstable();
 
     let mut admitted = Vec::new();
+    gate.is_full = false;
     for (.., id) in queue {
         let parallel = step.jobs.batch(id.batch).options.parallel.unwrap_or(step.policy.parallel);
-        let (taken, job) = (at_work.entry(id.batch).or_default(), step.jobs.job(id));
-        if !job.used.is_empty() && budget::is_spent(job.options.caps, job.usage()) {
+        let (taken, job) = (at_work.entry(id.batch).or_default(), step.job(id));
+        if budget::is_spent(job.options.caps, job.usage()) {
             let detail = budget::describe(job.options.caps, job.usage());
-            step.call_person(id, JobReason::Budget, detail, JobStage::Queued);
+            let (detail, retry) = match is_for_review(&job) {
+                true => (format!("{detail}, so it has had no review"), JobStage::Collecting),
+                false => (detail, JobStage::Queued),
+            };
+            step.call_person(id, JobReason::Budget, detail, retry);
             continue;
         }
         if *taken >= parallel || agent_for(step, gate, id).is_none() {
             continue;
         }
-        let is_one_more = live_agents(step, step.jobs.job(id)) == 0;
+        let is_one_more = live_agents(step, &job) == 0;
         if is_one_more && live >= step.policy.max_agents.max(parallel) {
             gate.is_full = true;
             continue;
         }
         (*taken, live) = (*taken + 1, live + u32::from(is_one_more));
-        base::build_on_fix(step, id);
-        step.enter(id, JobStage::Preparing { has_worktree: false });
+        if !is_for_review(&job) {
+            base::build_on_fix(step, id);
+            step.enter(id, JobStage::Preparing { has_worktree: false });
+        }
         admitted.push(id);
     }
     admitted

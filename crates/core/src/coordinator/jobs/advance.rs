@@ -50,7 +50,10 @@ pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
         review::follow(step, &mut gate, id)?;
     }
     start::void_outdated_work(step);
-    for id in ids(step, |job| job.task.is_none() && is_between_tasks(&job.stage)) {
+    for id in ids(step, |job| job.stage == JobStage::Checking && job.task.is_none()) {
+        verification::go_on_if_passed(step, id);
+    }
+    for id in ids(step, is_between_tasks) {
         take_next_step(step, &mut gate, id)?;
     }
     for &batch in &batches {
@@ -58,29 +61,37 @@ pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
         merging::advance(step, batch);
     }
     open_checks(step, &batches);
-    for id in admission::admit(step, &mut gate) {
-        take_next_step(step, &mut gate, id)?;
+    fill_slots(step, &mut gate)
+}
+
+/// An agent that is put to sleep may make room for another, so nobody is told that there is none before that.
+fn fill_slots(step: &mut Step, gate: &mut Gate) -> Result<(), Halt> {
+    loop {
+        for id in admission::admit(step, gate) {
+            take_next_step(step, gate, id)?;
+        }
+        let mut has_room = false;
+        for id in ids(step, agent::is_awake) {
+            has_room |= agent::sleep_if_unneeded(step, gate, id)?;
+        }
+        if !(has_room && gate.is_full) {
+            status::update(step, gate);
+            return Ok(());
+        }
     }
-    status::update(step, &mut gate);
-    for id in ids(step, agent::is_due_to_sleep) {
-        agent::put_to_sleep(step, id)?;
-    }
-    Ok(())
 }
 
 fn ids(step: &Step, is_wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
     step.jobs.all().filter(|job| is_wanted(job)).map(|job| job.id).collect()
 }
 
-fn is_between_tasks(stage: &JobStage) -> bool {
-    use JobStage::{AwaitingReview, Checking, Collecting, Preparing};
-    matches!(stage, Preparing { .. } | Collecting | Checking | AwaitingReview { .. })
+fn is_between_tasks(job: &Job) -> bool {
+    use JobStage::{AwaitingReview, Collecting, Preparing};
+    job.task.is_none()
+        && matches!(job.stage, Preparing { .. } | Collecting | AwaitingReview { copy: Some(_) })
 }
 
 fn take_next_step(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
-    if step.jobs.job(id).stage == JobStage::Checking {
-        verification::go_on_if_passed(step, id);
-    }
     match step.job(id).stage {
         JobStage::Preparing { has_worktree } => match admission::agent_for(step, gate, id) {
             Some(agent) if start::prepare(step, id, has_worktree) => agent::give_work(step, gate, id, agent)?,

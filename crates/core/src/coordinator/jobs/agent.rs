@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::admission::Gate;
 use super::step::Step;
-use super::{acceptance, budget, prompts};
+use super::{acceptance, budget, prompts, status};
 use crate::coordinator::rejection::Rejection;
 use crate::coordinator::transaction::{Change, Halt};
 use crate::coordinator::view::{JobLaunch, Lookup};
-use crate::jobs::{Job, JobId, JobReason, JobSession, JobStage};
+use crate::jobs::{Job, JobId, JobReason, JobSession, JobStage, JobState};
 use crate::model::{
     Actor, Command, Goal, Message, MessageId, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
     free_name,
@@ -275,32 +275,39 @@ pub(super) fn raise_caps(
     Ok(())
 }
 
-/// While its commit is judged, a round may follow at once.
-pub(super) fn is_due_to_sleep(job: &Job) -> bool {
-    use crate::jobs::JobState::{Checking, Reviewing, Running};
+pub(super) fn is_awake(job: &Job) -> bool {
     job.session.as_ref().is_some_and(|session| session.is_due_to_sleep)
-        && !matches!(job.status.state, Running | Checking | Reviewing)
 }
 
-pub(super) fn put_to_sleep(step: &mut Step, id: JobId) -> Result<(), Halt> {
+/// Whether its process is now to end. It stays while its commit is checked, since a round may follow at once.
+pub(super) fn sleep_if_unneeded(step: &mut Step, gate: &Gate, id: JobId) -> Result<bool, Halt> {
     let job = step.job(id);
-    let is_over = match step.session(job.session.as_ref()) {
-        None => true,
-        Some(session) if session.owed_work().is_some() || session.run.is_viewed() || !session.auto() => false,
-        Some(session) if session.is_to_rest() || session.is_left_down() => job.stage != JobStage::Running,
-        Some(session) if session.reason_to_stay_awake().is_none() => {
-            command(step, &session.id.clone(), Command::Sleep)? && job.stage != JobStage::Running
+    if matches!(status::state_of(step, gate, &job), JobState::Running | JobState::Checking) {
+        return Ok(false);
+    }
+    let session = step.session(job.session.as_ref());
+    let is_down = session.is_none_or(|session| session.is_to_rest() || session.is_left_down());
+    let order = match session {
+        Some(session) if session.owed_work().is_some() || session.run.is_viewed() || !session.auto() => {
+            return Ok(false);
+        }
+        Some(session) if !is_down && session.reason_to_stay_awake().is_none() => {
+            Some((session.id.clone(), Command::Sleep))
         }
         // A server that it left running would keep it awake for ever.
         Some(session)
-            if job.is_finished() && session.run.has_background_work() && !session.run.has_client() =>
+            if !is_down
+                && job.is_finished()
+                && session.run.has_background_work()
+                && !session.run.has_client() =>
         {
-            command(step, &session.id.clone(), Command::Stop)?
+            Some((session.id.clone(), Command::Stop))
         }
-        Some(_) => false,
+        _ => None,
     };
-    if is_over {
+    let is_ended = order.map_or(Ok(false), |(session, order)| command(step, &session, order))?;
+    if (is_down || is_ended) && job.stage != JobStage::Running {
         step.jobs.job_mut(id).session.iter_mut().for_each(|session| session.is_due_to_sleep = false);
     }
-    Ok(())
+    Ok(is_ended)
 }

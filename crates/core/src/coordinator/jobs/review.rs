@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::admission::Gate;
+use super::admission::{self, Gate};
 use super::step::Step;
 use super::{agent, budget, prompts, verification};
 use crate::coordinator::transaction::Halt;
@@ -13,35 +13,31 @@ use crate::model::MessageStatus;
 const LONGEST_REVIEW: usize = 16 << 10;
 const AGAIN: JobStage = JobStage::AwaitingReview { copy: None };
 
+pub(super) fn is_copy_in_use(step: &Step, job: &Job) -> bool {
+    step.session(job.reviewer.as_ref()).is_some_and(|last| !last.is_settled())
+}
+
+/// For a job that has a slot.
 pub(super) fn begin(step: &mut Step, gate: &Gate, id: JobId, copy: Option<&Path>) -> Result<(), Halt> {
     let job = step.job(id);
-    if budget::is_spent(job.options.caps, job.usage()) {
-        let detail = format!("{}, so it has had no review", budget::describe(job.options.caps, job.usage()));
-        step.call_person(id, JobReason::Budget, detail, JobStage::Collecting);
-        return Ok(());
-    }
-    let is_copy_in_use = step.session(job.reviewer.as_ref()).is_some_and(|last| !last.is_settled());
-    let (Ok(reviewer), Some(commit)) = (gate.choose(step, &job, job.options.reviewer.iter()), job.commit())
-    else {
+    let (Some(reviewer), Some(commit)) = (admission::agent_for(step, gate, id), job.commit()) else {
+        step.enter(id, AGAIN);
         return Ok(());
     };
     match copy {
-        _ if job.is_held => {}
-        _ if is_copy_in_use => agent::stop(step, job.reviewer.as_ref())?,
+        _ if is_copy_in_use(step, &job) => agent::stop(step, job.reviewer.as_ref())?,
         None => step.open_task(id, Task::Copy { name: job.name.clone(), commit: commit.clone() }),
-        Some(copy) => {
-            match agent::launch(step, gate, &job, reviewer.name.clone(), copy, true, prompts::review(&job))? {
-                Ok(session) => {
-                    let job = step.jobs.job_mut(id);
-                    job.used.entry(session.id.clone()).or_default();
-                    (job.reviewer, job.stage) = (Some(session), JobStage::Reviewing { is_reminded: false });
-                }
-                Err(why) => {
-                    let detail = format!("its reviewer can't be started: {why}");
-                    step.call_person(id, JobReason::LaunchFailed, detail, JobStage::Collecting);
-                }
+        Some(copy) => match agent::launch(step, gate, &job, reviewer, copy, true, prompts::review(&job))? {
+            Ok(session) => {
+                let job = step.jobs.job_mut(id);
+                job.used.entry(session.id.clone()).or_default();
+                (job.reviewer, job.stage) = (Some(session), JobStage::Reviewing { is_reminded: false });
             }
-        }
+            Err(why) => {
+                let detail = format!("its reviewer can't be started: {why}");
+                step.call_person(id, JobReason::LaunchFailed, detail, JobStage::Collecting);
+            }
+        },
     }
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::admission::{Gate, Wait};
-use super::start;
+use super::admission::{Gate, Wait, lacks_slot};
 use super::step::Step;
+use super::{review, start};
 use crate::jobs::{Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
 use crate::model::{Goal, Reason, State, WorkStatus};
 use crate::session::ownership::WorkOwner;
@@ -33,21 +33,22 @@ fn needs_you(reason: JobReason, detail: String) -> Verdict {
     Verdict { state: JobState::NeedsYou, reason: Some(reason), detail: detail.into(), is_active: false }
 }
 
+pub(super) fn state_of(step: &mut Step, gate: &Gate, job: &Job) -> JobState {
+    judge(step, gate, job, false).state
+}
+
 pub(super) fn holds_slot(step: &mut Step, gate: &Gate, job: &Job) -> bool {
-    matches!(
-        judge(step, gate, job, false).state,
-        JobState::Running | JobState::Checking | JobState::Reviewing
-    )
+    matches!(state_of(step, gate, job), JobState::Running | JobState::Checking | JobState::Reviewing)
 }
 
 pub(super) fn update(step: &mut Step, gate: &mut Gate) {
     let is_final = |job: &Job| job.is_closed() && job.status.state == closed_state(job);
     let open = step.jobs.all().filter(|job| !is_final(job)).cloned();
-    let (queued, begun): (Vec<_>, Vec<_>) = open.partition(|job| job.stage == JobStage::Queued);
+    let (queued, begun): (Vec<_>, Vec<_>) = open.partition(|job| lacks_slot(job));
     let (mut under_way, mut will_free_a_slot) = (BTreeSet::new(), false);
     for job in begun.iter().chain(&queued) {
         let verdict = judge(step, gate, job, will_free_a_slot);
-        will_free_a_slot |= verdict.is_active && job.stage != JobStage::Queued;
+        will_free_a_slot |= verdict.is_active && !lacks_slot(job);
         if verdict.is_active {
             under_way.insert(job.id.batch);
         }
@@ -84,8 +85,14 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
         JobStage::Queued | JobStage::Collecting | JobStage::AwaitingReview { .. } if job.is_held => {
             at_rest(Held, "it doesn't start until it is released")
         }
-        JobStage::Queued => match gate.check(step, job) {
+        JobStage::AwaitingReview { .. } if !lacks_slot(job) => {
+            at_work(Reviewing, "its reviewer is being started")
+        }
+        JobStage::Queued | JobStage::AwaitingReview { .. } => match gate.check(step, job) {
             Err(wait) => of_wait(wait),
+            Ok(_) if job.stage != JobStage::Queued && review::is_copy_in_use(step, job) => {
+                waiting(JobReason::Slot, "its last reviewer has yet to end", true)
+            }
             Ok(_) if gate.is_full => waiting(
                 JobReason::Slot,
                 "jobs have as many live agents as jobs.max_agents allows",
@@ -101,10 +108,6 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
         JobStage::Collecting => at_work(Checking, "its work is being committed"),
         JobStage::Checking if job.task.is_some() => at_work(Checking, "its check is running"),
         JobStage::Checking => at_work(Checking, "its check waits for another to end"),
-        JobStage::AwaitingReview { .. } => match gate.choose(step, job, job.options.reviewer.iter()) {
-            Err(wait) => of_wait(wait),
-            Ok(_) => at_work(Reviewing, "its reviewer is being started"),
-        },
         JobStage::Reviewing { .. } => {
             of_session(step, job.reviewer.as_ref(), at_work(Reviewing, "its reviewer has the commit"))
         }
