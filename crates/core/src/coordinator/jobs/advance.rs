@@ -49,6 +49,9 @@ pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
         agent::follow(step, &mut gate, id)?;
         review::follow(step, &mut gate, id)?;
     }
+    for id in ids(step, review::has_spare_reviewer) {
+        review::dismiss_reviewer(step, id)?;
+    }
     start::void_outdated_work(step);
     for id in ids(step, |job| job.stage == JobStage::Checking && job.task.is_none()) {
         verification::go_on_if_passed(step, id);

@@ -147,7 +147,7 @@ pub(super) fn stop(step: &mut Step, own: Option<&JobSession>) -> Result<(), Halt
     }
 }
 
-/// Stops both its agents, and says where the job goes on.
+/// Takes the work from its agent or its reviewer, and says where the job goes on.
 pub(super) fn interrupt(step: &mut Step, id: JobId) -> Result<(), Halt> {
     let job = step.job(id);
     match job.stage {
@@ -156,10 +156,7 @@ pub(super) fn interrupt(step: &mut Step, id: JobId) -> Result<(), Halt> {
             stop(step, job.session.as_ref())?;
             step.enter(id, JobStage::Queued);
         }
-        JobStage::Reviewing { .. } => {
-            stop(step, job.reviewer.as_ref())?;
-            step.enter(id, JobStage::AwaitingReview { copy: None });
-        }
+        JobStage::Reviewing { .. } => step.enter(id, JobStage::AwaitingReview { copy: None }),
         _ => {}
     }
     Ok(())
@@ -208,7 +205,6 @@ fn take_up_again(step: &mut Step, id: JobId) -> Result<(), Halt> {
         |it: &Message| !matches!(it.sender, Sender::Session(_) | Sender::Team(_) | Sender::Forge);
     let by_person =
         step.session(job.session.as_ref()).is_some_and(|it| it.messages().iter().all(is_a_persons));
-    stop(step, job.reviewer.as_ref())?;
     let job = step.jobs.job_mut(id);
     if by_person {
         (job.asked_at, job.is_held) = (step.now, false);

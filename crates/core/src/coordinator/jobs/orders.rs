@@ -170,7 +170,6 @@ fn cancel(step: &mut Step, id: JobId) -> Result<(), Halt> {
         _ => {}
     }
     agent::stop(step, job.session.as_ref())?;
-    agent::stop(step, job.reviewer.as_ref())?;
     step.jobs.batch_mut(id.batch).rebuild_failure = None;
     step.jobs.job_mut(id).resumes_at = job.has_final_commit().then_some(JobStage::Collecting);
     step.enter(id, JobStage::Cancelled);

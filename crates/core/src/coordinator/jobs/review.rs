@@ -74,7 +74,19 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
             step.call_person(id, JobReason::NoVerdict, detail, JobStage::Collecting);
         }
     }
-    agent::stop(step, Some(own))
+    Ok(())
+}
+
+/// Its review is over or of no more use, however that came about.
+pub(super) fn has_spare_reviewer(job: &Job) -> bool {
+    job.reviewer.as_ref().is_some_and(|it| it.is_due_to_sleep)
+        && !matches!(job.stage, JobStage::Reviewing { .. })
+}
+
+pub(super) fn dismiss_reviewer(step: &mut Step, id: JobId) -> Result<(), Halt> {
+    agent::stop(step, step.job(id).reviewer.as_ref())?;
+    step.jobs.job_mut(id).reviewer.iter_mut().for_each(|reviewer| reviewer.is_due_to_sleep = false);
+    Ok(())
 }
 
 fn take_verdict(step: &mut Step, job: &Job, is_approved: bool, reply: &str, is_reminded: bool) {
