@@ -69,6 +69,8 @@ pub struct Job {
     pub(crate) measured_from: Option<Commit>,
     /// The last commit that was claimed to be done.
     pub snapshot: Option<Snapshot>,
+    /// Its agent or a person may have changed the work since that commit.
+    pub(crate) has_new_work: bool,
     /// The last check of that commit, or of its merge with the batch if that failed.
     pub check: Option<CheckRecord>,
     /// Once for each failure, since a person last asked for work on it.
@@ -240,6 +242,7 @@ impl Job {
             built_on: None,
             measured_from: None,
             snapshot: None,
+            has_new_work: false,
             check: None,
             failed_trees: Vec::new(),
             review: None,

@@ -36,7 +36,7 @@ impl RefReader {
             return;
         }
         let wanted = std::mem::take(&mut self.wanted).into_iter().map(|id| table.job(id));
-        let jobs = Vec::from_iter(wanted.filter(|job| job.has_final_commit()).cloned());
+        let jobs = Vec::from_iter(wanted.filter(|job| job.has_watched_branch()).cloned());
         if jobs.is_empty() {
             return;
         }

@@ -47,12 +47,22 @@ pub enum RefNews {
 impl Job {
     /// Its commit is its last word, so what becomes of that in git matters.
     pub fn has_final_commit(&self) -> bool {
+        self.is_claimed() && self.commit().is_some() && !self.has_new_work
+    }
+
+    /// While it is collected its branch moves by itself, so that is read again afterwards.
+    pub fn has_watched_branch(&self) -> bool {
+        self.has_final_commit() && !(self.stage == JobStage::Collecting && self.task.is_some())
+    }
+
+    /// Its agent has said that it is done, and isn't due to get it back.
+    pub(super) fn is_claimed(&self) -> bool {
         use JobStage::{Preparing, Queued, Running, Stuck};
         let is_in_progress = match &self.stage {
             Stuck { reason, retry, .. } => **retry == Queued && *reason != JobReason::NoChanges,
             stage => matches!(stage, Queued | Preparing { .. } | Running),
         };
-        self.commit().is_some() && !is_in_progress && !self.is_closed()
+        !is_in_progress && !self.is_closed()
     }
 
     /// A person may overrule a reviewer, or agree that nothing had to change. Nobody overrules a check.
@@ -303,7 +313,7 @@ pub(super) fn note_accepted(step: &mut Step, merged: impl IntoIterator<Item = Jo
 
 pub(super) fn take_ref_news(step: &mut Step, news: &RefNews) {
     let (RefNews::Merged(id, commit) | RefNews::Moved(id, commit)) = news;
-    let Some(job) = step.jobs.get(*id).filter(|job| job.has_final_commit() && job.commit() == Some(commit))
+    let Some(job) = step.jobs.get(*id).filter(|job| job.has_watched_branch() && job.commit() == Some(commit))
     else {
         return;
     };
@@ -311,12 +321,10 @@ pub(super) fn take_ref_news(step: &mut Step, news: &RefNews) {
         // Its commit is its start, which the person's branch may have held all along.
         RefNews::Merged(..) if job.has_no_changes() => {}
         RefNews::Merged(..) => note_accepted(step, [*id]),
-        // It may be our own commit. If not, the collection takes that too.
-        RefNews::Moved(..) if job.stage == JobStage::Collecting => {}
         RefNews::Moved(..) => {
             let job = step.jobs.job_mut(*id);
             job.review.take_if(|review| review.is_approved);
-            job.feedback = None;
+            (job.feedback, job.has_new_work) = (None, true);
             step.enter(*id, JobStage::Collecting);
         }
     }

@@ -63,6 +63,7 @@ pub(super) fn give_work(step: &mut Step, gate: &Gate, id: JobId, agent: String) 
 fn enter_running(step: &mut Step, id: JobId) {
     let job = step.jobs.job_mut(id);
     job.review.take_if(|review| review.is_approved);
+    job.has_new_work = true;
     job.session.iter_mut().for_each(|session| session.is_due_to_sleep = true);
     step.enter(id, JobStage::Running);
 }
@@ -186,10 +187,13 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     let is_merged = session.tracking().pull.as_ref().is_some_and(|pull| {
         pull.status == PullStatus::Merged && job.commit().is_some_and(|commit| commit.0 == pull.head)
     });
-    if is_merged && job.stage != JobStage::Running {
+    if is_merged && job.has_final_commit() {
         acceptance::note_accepted(step, [id]);
     } else if job.stage == JobStage::Running && has_claimed(session) {
-        step.enter(id, JobStage::Collecting);
+        // A collection that is still open began before this work.
+        if job.task.is_none() {
+            step.enter(id, JobStage::Collecting);
+        }
     } else if job.stage == JobStage::Running {
         keep_within_limits(step, gate, id)?;
     } else if is_at_work(session) && !matches!(job.stage, JobStage::Preparing { .. }) {

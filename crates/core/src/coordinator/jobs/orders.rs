@@ -85,7 +85,7 @@ impl Operation for OrderJobs {
 fn change_check(step: &mut Step, id: JobId, check: Option<String>) -> Result<(), Halt> {
     let job = step.jobs.job_mut(id);
     (job.options.check, job.check, job.fixes_base) = (check, None, false);
-    let is_judged = job.has_final_commit() && !matches!(job.stage, JobStage::Stuck { .. });
+    let is_judged = job.is_claimed() && !matches!(job.stage, JobStage::Stuck { .. });
     if is_judged {
         agent::interrupt(step, id)?;
         step.enter(id, JobStage::Collecting);
@@ -171,7 +171,7 @@ fn cancel(step: &mut Step, id: JobId) -> Result<(), Halt> {
     }
     agent::stop(step, job.session.as_ref())?;
     step.jobs.batch_mut(id.batch).rebuild_failure = None;
-    step.jobs.job_mut(id).resumes_at = job.has_final_commit().then_some(JobStage::Collecting);
+    step.jobs.job_mut(id).resumes_at = job.is_claimed().then_some(JobStage::Collecting);
     step.enter(id, JobStage::Cancelled);
     Ok(())
 }

@@ -101,6 +101,7 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
             Ok(_) => waiting(JobReason::Slot, "its batch has no free slot", true),
         },
         JobStage::Preparing { .. } => at_work(Running, "its worktree is being prepared"),
+        JobStage::Running if job.task.is_some() => at_work(Running, "its agent has the work"),
         JobStage::Running => {
             of_session(step, job.session.as_ref(), at_work(Running, "its agent has the work"))
         }

@@ -32,7 +32,7 @@ pub(super) fn take_collected(step: &mut Step, id: JobId, start: Commit, result: 
 
 fn take_snapshot(step: &mut Step, id: JobId, start: Commit, snapshot: Snapshot) {
     let job = step.jobs.job_mut(id);
-    (job.snapshot, job.measured_from) = (Some(snapshot), Some(start));
+    (job.snapshot, job.measured_from, job.has_new_work) = (Some(snapshot), Some(start), false);
     if !job.has_passed() {
         job.check = None;
     }

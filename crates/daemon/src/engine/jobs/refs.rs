@@ -43,7 +43,7 @@ pub fn take_news(engine: &mut Engine, news: Vec<RefNews>) {
 
 fn watch_job(engine: &mut Engine, id: JobId) -> Coverage {
     let job = engine.jobs.table.job(id);
-    let files = files_of(engine.jobs.table.batch(id.batch), job.has_final_commit().then(|| job.branch()));
+    let files = files_of(engine.jobs.table.batch(id.batch), job.has_watched_branch().then(|| job.branch()));
     engine.watcher.set(Interest::JobBranch(id), files)
 }
 
