@@ -10,7 +10,7 @@ use crate::coordinator::transaction::{Change, Halt};
 use crate::coordinator::view::{JobLaunch, Lookup};
 use crate::jobs::{Job, JobId, JobReason, JobSession, JobStage, JobState};
 use crate::model::{
-    Actor, Command, Goal, Message, MessageId, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
+    Actor, Command, Goal, Message, MessageStatus, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
     free_name,
 };
 use crate::session::Session;
@@ -109,14 +109,22 @@ fn prompt(
         let session = transaction.refreshed(id)?;
         let (caps, is_down) = (budget::caps_for_session(used_by(session), budgets), session.is_left_down());
         // One that never went out before a stop is still in the queue.
-        let has_prompt = session.next_message().is_some_and(|message| message.sender == Sender::Job);
+        let has_prompt = session.messages_with(MessageStatus::Queued).any(|it| it.sender == Sender::Job);
+        let knows_job = session.has_history() || session.messages().iter().any(is_prompt_on_its_way);
+        // Nobody knows whether the model got it, and a person has asked for the job to go on.
+        let lost =
+            transaction.message(&own.prompt)?.filter(|(_, it)| it.status == MessageStatus::Unconfirmed);
+        let lost = lost.map(|(_, it)| it.text.to_string());
         transaction.command(&Actor::Dogwatch, id, Command::Caps(caps))?;
-        let prompt = match &job.feedback {
-            None if has_prompt => own.prompt.clone(),
-            feedback => {
-                transaction.enqueue(&Actor::Dogwatch, id, send(prompts::round(feedback.as_deref())))?
-            }
+        let texts = match (lost, &job.feedback) {
+            _ if !knows_job => [Some(prompts::brief(&step.jobs, job)), None],
+            (None, None) if !has_prompt => [Some(prompts::round(None)), None],
+            (lost, feedback) => [lost, feedback.as_deref().map(|it| prompts::round(Some(it)))],
         };
+        let mut prompt = own.prompt.clone();
+        for text in texts.into_iter().flatten() {
+            prompt = transaction.enqueue(&Actor::Dogwatch, id, send(text))?;
+        }
         if is_down {
             transaction.command(&Actor::Dogwatch, id, Command::Resume)?;
         }
@@ -129,8 +137,18 @@ fn send(text: String) -> Command {
     Command::Send { text, key: None, sender: Sender::Job }
 }
 
-pub(super) fn tell(step: &mut Step, session: &SessionId, text: String) -> Result<MessageId, Halt> {
-    step.transaction.enqueue(&Actor::Dogwatch, session, send(text))
+fn is_prompt_on_its_way(message: &Message) -> bool {
+    message.sender == Sender::Job && message.is_on_its_way()
+}
+
+/// For the job's agent or its reviewer.
+pub(super) fn tell(step: &mut Step, id: JobId, session: &SessionId, text: String) -> Result<(), Halt> {
+    let prompt = step.transaction.enqueue(&Actor::Dogwatch, session, send(text))?;
+    let job = step.jobs.job_mut(id);
+    for own in job.session.iter_mut().chain(&mut job.reviewer).filter(|own| own.id == *session) {
+        own.prompt = prompt.clone();
+    }
+    Ok(())
 }
 
 /// A session that refuses has no process of ours to end, or is being removed.
@@ -167,17 +185,19 @@ pub(super) fn is_at_work(session: &Session) -> bool {
     !matches!(session.goal(), Goal::Rest(_)) && session.owed_work().is_some()
 }
 
-fn has_claimed(session: &Session) -> bool {
+fn has_claimed(own: &JobSession, session: &Session) -> bool {
     let is_marked =
         matches!(session.task(), WorkStatus::Done | WorkStatus::UserReview | WorkStatus::AgentReview);
     let is_in_a_turn = !session.run.is_over() && session.run.is_in_a_turn();
-    let has_prompt = session.messages().iter().any(|it| it.is_on_its_way() && it.sender == Sender::Job);
+    // The mark may be from before a prompt that never reached the model.
+    let is_lost = |it: &Message| it.id == own.prompt && it.status == MessageStatus::Unconfirmed;
+    let has_prompt = session.messages().iter().any(|it| is_prompt_on_its_way(it) || is_lost(it));
     is_marked && session.owed_work().is_none() && !is_in_a_turn && !has_prompt
 }
 
 pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
     let job = step.job(id);
-    let Some(session) = step.session(job.session.as_ref()) else {
+    let Some((own, session)) = job.session.as_ref().zip(step.session(job.session.as_ref())) else {
         if job.stage == JobStage::Running {
             let detail = "its session was removed".to_owned();
             step.call_person(id, JobReason::Session, detail, JobStage::Queued);
@@ -189,7 +209,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     });
     if is_merged && job.has_final_commit() {
         acceptance::note_accepted(step, [id]);
-    } else if job.stage == JobStage::Running && has_claimed(session) {
+    } else if job.stage == JobStage::Running && has_claimed(own, session) {
         // A collection that is still open began before this work.
         if job.task.is_none() {
             step.enter(id, JobStage::Collecting);
@@ -217,7 +237,7 @@ fn take_up_again(step: &mut Step, id: JobId) -> Result<(), Halt> {
         job.feedback = None;
     }
     if let Some((feedback, session)) = job.feedback.take().zip(job.session.clone()) {
-        tell(step, &session.id, prompts::round(Some(&feedback)))?;
+        tell(step, id, &session.id, prompts::round(Some(&feedback)))?;
     }
     enter_running(step, id);
     Ok(())

@@ -201,7 +201,7 @@ impl Operation for ReviseJob {
         let revision = prompts::revision_of(&self.text);
         match &before.session {
             Some(own) if before.status.state == JobState::Running && before.stage == JobStage::Running => {
-                agent::tell(&mut step, &own.id, prompts::round(Some(&revision)))?;
+                agent::tell(&mut step, id, &own.id, prompts::round(Some(&revision)))?;
             }
             _ => {
                 verification::add_feedback(job, revision);

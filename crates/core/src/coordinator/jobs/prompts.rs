@@ -43,8 +43,9 @@ pub(super) fn brief(jobs: &Jobs, job: &Job) -> String {
     if let Some(BaseCheck::Failed { record, .. }) = jobs.base_check_of(job).filter(|_| job.fixes_base) {
         parts.push(format!("That check fails already, so mend that too. {}", log_of(record)));
     }
-    let is_new = |feedback: &String| !job.revisions.iter().any(|it| *feedback == revision_of(it));
-    parts.extend(job.feedback.clone().filter(is_new));
+    let feedback = job.feedback.clone().unwrap_or_default();
+    let feedback = job.revisions.iter().fold(feedback, |rest, it| rest.replacen(&revision_of(it), "", 1));
+    parts.extend(Some(feedback.trim().to_owned()).filter(|rest| !rest.is_empty()));
     parts.push(HOW_TO_FINISH.to_owned());
     parts.join("\n\n")
 }

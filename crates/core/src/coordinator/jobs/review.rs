@@ -62,12 +62,9 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
         (Some(is_approved), Some(reply)) => take_verdict(step, &job, is_approved, &reply, *is_reminded),
         (_, Some(_)) if !is_reminded && must_stop => step.enter(id, AGAIN),
         (_, Some(reply)) if !is_reminded && step.session(Some(own)).is_some_and(|it| !it.is_left_down()) => {
-            let prompt = agent::tell(step, &own.id, prompts::review_reminder())?;
+            agent::tell(step, id, &own.id, prompts::review_reminder())?;
             note_review(step, &job, false, &reply);
-            let job = step.jobs.job_mut(id);
-            job.reviewer.iter_mut().for_each(|reviewer| reviewer.prompt = prompt.clone());
-            job.stage = JobStage::Reviewing { is_reminded: true };
-            return Ok(());
+            step.enter(id, JobStage::Reviewing { is_reminded: true });
         }
         _ => {
             let detail = format!("its reviewer, {}, gave no verdict", own.name);
