@@ -8,7 +8,7 @@ use super::{acceptance, budget, prompts, status};
 use crate::coordinator::rejection::Rejection;
 use crate::coordinator::transaction::{Change, Halt};
 use crate::coordinator::view::{JobLaunch, Lookup};
-use crate::jobs::{Job, JobId, JobReason, JobSession, JobStage, JobState};
+use crate::jobs::{Job, JobAgent, JobId, JobReason, JobSession, JobStage, JobState};
 use crate::model::{
     Actor, Command, Goal, Message, MessageStatus, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
     free_name,
@@ -253,14 +253,25 @@ fn keep_within_limits(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(),
     if must_stop && !is_finishing && is_at_work(session) {
         return interrupt(step, id);
     }
-    let is_unserved =
-        session.is_held_by_limit() && used_by(session).tokens() == 0 && !session.run.is_viewed();
-    let others =
-        job.options.agents.iter().filter(|it| job.session.as_ref().is_some_and(|own| own.agent != it.name));
-    if is_unserved && is_at_work(session) && others.clone().any(|agent| gate.accounts.is_free(agent)) {
+    if may_change_agent(gate, &job, session) {
         return pass_to_another_agent(step, &job);
     }
     raise_caps(step, gate, &job, job.session.as_ref())
+}
+
+fn may_change_agent(gate: &Gate, job: &Job, session: &Session) -> bool {
+    // Short limits on all its accounts would otherwise leave a new session every few seconds.
+    const TRIES_OF_EACH: usize = 2;
+    let agents = &job.options.agents;
+    let is_own = |agent: &JobAgent| job.session.as_ref().is_some_and(|own| own.agent == agent.name);
+    let is_unserved =
+        || used_by(session).tokens() == 0 && agents.iter().any(|it| is_own(it) && it.counts_tokens);
+    session.is_held_by_limit()
+        && is_unserved()
+        && is_at_work(session)
+        && !session.run.is_viewed()
+        && job.used.values().filter(|used| used.tokens() == 0).count() < TRIES_OF_EACH * agents.len()
+        && agents.iter().any(|agent| !is_own(agent) && gate.accounts.is_free(agent))
 }
 
 /// Its first prompt was refused, so there is no conversation to keep. The session stays, since it knows of the limit.
