@@ -119,7 +119,7 @@ impl Jobs {
         while let Some(id) = unseen.pop() {
             let job = self.job(id);
             match (job.status.state, job.status.reason) {
-                _ if job.status.is_active => return true,
+                _ if job.status.is_active || self.is_in_a_merge(job) => return true,
                 _ if !seen.insert(id) => {}
                 (JobState::Waiting, Some(JobReason::After)) => unseen.extend(job.prerequisites()),
                 (JobState::Waiting, Some(JobReason::BaseFailing)) => unseen.extend(self.fixer_for(job)),
@@ -127,6 +127,13 @@ impl Jobs {
             }
         }
         false
+    }
+
+    /// A rebuild can send a ready job back, and an acceptance can let its dependants go on.
+    fn is_in_a_merge(&self, job: &Job) -> bool {
+        let batch = self.batch(job.id.batch);
+        (job.merged.is_some() && batch.merge.as_ref().is_some_and(|merge| merge.is_rebuild))
+            || (batch.acceptance.is_some() && job.has_final_commit())
     }
 
     pub fn base_check_of(&self, job: &Job) -> Option<&BaseCheck> {
