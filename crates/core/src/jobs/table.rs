@@ -142,6 +142,7 @@ impl Jobs {
 
     /// The job that runs alone, since this one's check fails on the base.
     pub fn fixer_for(&self, job: &Job) -> Option<JobId> {
-        if let BaseCheck::Failed { fixer, .. } = self.base_check_of(job)? { *fixer } else { None }
+        let BaseCheck::Failed { fixer, .. } = self.base_check_of(job)? else { return None };
+        fixer.filter(|&fixer| self.job(fixer).options.check == job.options.check)
     }
 }

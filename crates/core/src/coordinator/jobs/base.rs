@@ -22,8 +22,8 @@ fn may_fix(job: &Job) -> bool {
 pub(super) fn build_on_fix(step: &mut Step, id: JobId) {
     let job = step.job(id);
     let Some(command) = job.options.check.as_ref().filter(|_| applies_to(&job)) else { return };
-    let Some(BaseCheck::Failed { fixer, .. }) = step.jobs.base_check_of(&job) else { return };
-    match fixer.filter(|&fixer| may_fix(step.jobs.job(fixer))) {
+    let Some(BaseCheck::Failed { .. }) = step.jobs.base_check_of(&job) else { return };
+    match step.jobs.fixer_for(&job).filter(|&fixer| may_fix(step.jobs.job(fixer))) {
         Some(fixer) if job.prerequisites().any(|other| other == fixer) => {}
         Some(fixer) => step.jobs.job_mut(id).met.push(fixer),
         None => {
