@@ -230,14 +230,19 @@ pub struct NewJobs {
 #[serde(default)]
 pub struct NewJob {
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Names of jobs in this request, or of jobs that exist.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<String>,
     /// It also depends on the job before it in this request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub after_previous: bool,
     /// In place of the request's.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<i32>,
     /// The address of its issue, by which an import knows it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     /// Where it stands in its file, for errors.
     pub line: Option<u32>,

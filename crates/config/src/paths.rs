@@ -105,6 +105,10 @@ impl Paths {
         self.state.join("lane-environment.json")
     }
 
+    pub fn schedule_environment(&self) -> PathBuf {
+        self.state.join("schedule-environment.json")
+    }
+
     pub fn sessions(&self) -> PathBuf {
         self.state.join("sessions")
     }

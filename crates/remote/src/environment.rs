@@ -1,4 +1,5 @@
-//! The daemon has no environment to speak of. For other hosts it needs two, which a person's commands save for it.
+//! The daemon has no environment to speak of. A person's commands save those that it needs: for ssh, for the lanes
+//! that other hosts ask, and for schedules.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -17,7 +18,7 @@ const FOR_SSH: &[&str] = &["HOME", "PATH", "USER", "LOGNAME", "SHELL", "KRB5CCNA
 pub enum Refresh {
     /// An environment that still serves is left.
     IfNeeded,
-    /// Lanes keep theirs, since this shell may lack their keys.
+    /// Lanes and schedules keep theirs, since this shell may lack their keys.
     Ssh,
     All,
 }
@@ -33,11 +34,15 @@ pub fn save(paths: &Paths, config: &Config, env: impl Fn() -> Variables, refresh
             write(paths, &paths.ssh_environment(), &ours)?;
         }
     }
-    match (config.fleet.accepts(RemoteMessageKind::Ask), paths.lane_environment()) {
+    let whole = [
+        (config.fleet.accepts(RemoteMessageKind::Ask), paths.lane_environment()),
+        (!config.schedules.is_empty(), paths.schedule_environment()),
+    ];
+    whole.into_iter().try_for_each(|kept| match kept {
         (true, file) if refresh == Refresh::All || !file.exists() => write(paths, &file, &env()),
         (false, file) if file.exists() => std::fs::remove_file(file),
         _ => Ok(()),
-    }
+    })
 }
 
 pub(crate) fn for_ssh(paths: &Paths) -> Option<Variables> {
@@ -47,6 +52,11 @@ pub(crate) fn for_ssh(paths: &Paths) -> Option<Variables> {
 /// For a lane whose caller is on another host of the fleet, since no environment ever crosses the hub.
 pub fn for_lanes(paths: &Paths) -> Option<Variables> {
     read(&paths.lane_environment())
+}
+
+/// For the jobs of schedules, which nobody asks for.
+pub fn for_schedules(paths: &Paths) -> Option<Variables> {
+    read(&paths.schedule_environment())
 }
 
 /// A request's body, with any environment in it replaced. Keys never leave their host.

@@ -8,6 +8,7 @@ mod prune;
 mod read;
 mod remote_messages;
 mod rows;
+mod schedules;
 mod takeovers;
 mod transaction;
 mod usage;

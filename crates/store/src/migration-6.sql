@@ -1,4 +1,4 @@
--- No row of either table is deleted, so that an import knows the jobs that were done before.
+-- No batch or job is deleted, so that an import knows the jobs that were done before.
 
 CREATE TABLE batches (
     id    INTEGER PRIMARY KEY,
@@ -10,4 +10,11 @@ CREATE TABLE jobs (
     number   INTEGER NOT NULL,
     job      TEXT NOT NULL, -- JSON
     PRIMARY KEY (batch_id, number)
+) STRICT;
+
+-- A row goes when its schedule has left the config.
+CREATE TABLE schedules (
+    name          TEXT PRIMARY KEY,
+    cron          TEXT NOT NULL,
+    handled_until INTEGER NOT NULL -- milliseconds
 ) STRICT;

@@ -4,7 +4,7 @@ use dogwatch_core::{Change, Event, SessionId};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use crate::{Error, Store, jobs, remote_messages, takeovers, write};
+use crate::{Error, Store, jobs, remote_messages, schedules, takeovers, write};
 
 impl Store {
     /// Applies the changes in order. `progress` says how far the evidence of each stepped session had been read.
@@ -49,6 +49,7 @@ fn apply(
             jobs::save_job(connection, job)?;
             event.iter().try_for_each(|event| write::append(connection, None, event, now))
         }
+        Change::Schedule(record) => schedules::save(connection, record),
         Change::Notice(detail) => {
             write::append(connection, None, &Event::Notice { detail: detail.clone() }, now)
         }

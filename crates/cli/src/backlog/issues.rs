@@ -12,6 +12,7 @@ use dogwatch_git::{Checkout, Git};
 use super::Backlog;
 
 const MOST_REASONS: usize = 5;
+const LONGEST_TITLE: usize = 60;
 
 pub fn from_forge(
     config: &Config,
@@ -42,10 +43,21 @@ pub fn from_forge(
 fn job_of(BacklogIssue { number, issue, after }: BacklogIssue) -> NewJob {
     let name = |number| format!("issue-{number}");
     NewJob {
-        text: issue_as_task(number, &issue.url, &issue.title, &issue.body),
+        text: format!(
+            "{}\n{}",
+            heading(number, &issue.title),
+            issue_as_task(number, &issue.url, &issue.title, &issue.body)
+        ),
         name: Some(name(number)),
         after: after.into_iter().map(name).collect(),
         source: Some(issue.url),
         ..NewJob::default()
     }
+}
+
+/// A job's first line names it in listings and commits. It stands outside the quotation, so it gets only plain words.
+fn heading(number: u64, title: &str) -> String {
+    let words = title.split(|it: char| !it.is_alphanumeric() && !"-_.,'()".contains(it));
+    let title = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    format!("Issue #{number}: {}", title[..title.floor_char_boundary(LONGEST_TITLE)].trim_end())
 }

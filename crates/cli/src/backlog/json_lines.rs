@@ -1,5 +1,7 @@
 //! Jobs as JSON, one object on each line.
 
+use std::collections::{HashMap, HashSet};
+
 use dogwatch_api::NewJob;
 use dogwatch_config::spelling::nearest;
 use serde_json::Value;
@@ -8,30 +10,56 @@ use super::{Backlog, check_count};
 
 const KEYS: [&str; 4] = ["text", "name", "after", "priority"];
 
+/// An object may spread over several lines, and the objects may be in a list.
 pub fn read(text: &str) -> Result<Backlog, String> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let (mut jobs, mut line, mut counted) = (Vec::new(), 1, 0);
+    let (mut jobs, mut line, mut rest) = (Vec::new(), 1, text);
     loop {
-        // An object may spread over several lines, as jq prints it.
-        let start = text.len() - text[values.byte_offset()..].trim_start().len();
-        line += text[counted..start].matches('\n').count() as u32;
-        counted = start;
-        let job = match values.next() {
-            None => return Ok(Backlog { jobs, notices: Vec::new() }),
-            Some(value) => value.map_err(|error| format!("it is not JSON ({error})")).and_then(job_of),
-        };
-        jobs.push(NewJob { line: Some(line), ..job.map_err(|cause| format!("line {line}: {cause}"))? });
+        let start = next_value(rest);
+        line += rest[..rest.len() - start.len()].matches('\n').count() as u32;
+        let mut values = serde_json::Deserializer::from_str(start).into_iter::<Value>();
+        let Some(value) = values.next() else { break };
+        let job =
+            value.map_err(not_json).and_then(job_of).map_err(|cause| format!("line {line}: {cause}"))?;
+        jobs.push(NewJob { line: Some(line), ..job });
         check_count(jobs.len())?;
+        let read;
+        (read, rest) = start.split_at(values.byte_offset());
+        line += read.matches('\n').count() as u32;
+    }
+    match_names(&mut jobs);
+    Ok(Backlog { jobs, notices: Vec::new() })
+}
+
+/// Skips the punctuation of a list, comments, and the code fence of text that was copied from a page.
+fn next_value(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(|it: char| it.is_whitespace() || "[],".contains(it));
+        if !["#", "//", "```"].iter().any(|start| text.starts_with(start)) {
+            return text;
+        }
+        text = text.split_once('\n').map_or("", |(_, rest)| rest);
+    }
+}
+
+/// The parser counts lines from where it began.
+fn not_json(error: serde_json::Error) -> String {
+    format!("it is not JSON ({})", error.to_string().split(" at line ").next().unwrap_or_default())
+}
+
+/// Forgives the case of a prerequisite, as a checklist does.
+fn match_names(jobs: &mut [NewJob]) {
+    let exact: HashSet<String> = jobs.iter().filter_map(|job| job.name.clone()).collect();
+    let alike: HashMap<String, &String> = exact.iter().map(|name| (name.to_lowercase(), name)).collect();
+    for name in jobs.iter_mut().flat_map(|job| &mut job.after).filter(|name| !exact.contains(*name)) {
+        if let Some(meant) = alike.get(&name.to_lowercase()) {
+            name.clone_from(meant);
+        }
     }
 }
 
 fn job_of(value: Value) -> Result<NewJob, String> {
-    let fields = match value {
-        Value::Object(fields) => fields,
-        Value::Array(_) => {
-            return Err("it is a list; put one job on each line, as `jq -c '.[]'` does".to_owned());
-        }
-        _ => return Err(r#"write a job as an object, such as {"text": "what to do"}"#.to_owned()),
+    let Value::Object(fields) = value else {
+        return Err(r#"write a job as an object, such as {"text": "what to do"}"#.to_owned());
     };
     let mut job = NewJob::default();
     for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
@@ -54,7 +82,11 @@ fn job_of(value: Value) -> Result<NewJob, String> {
             }
         }
     }
-    if job.text.is_empty() { Err("it has no `text`".to_owned()) } else { Ok(job) }
+    match job.text.as_str() {
+        "" => Err("it has no `text`".to_owned()),
+        text if text.contains('\0') => Err("`text` has a NUL character".to_owned()),
+        _ => Ok(job),
+    }
 }
 
 /// An issue's number is a natural name.

@@ -46,15 +46,17 @@ fn from_bytes(bytes: &[u8]) -> Result<Backlog, String> {
     if bytes.len() > LARGEST_FILE {
         return Err(format!("it is over the limit of {} MiB; import it in parts", LARGEST_FILE >> 20));
     }
-    let text = dogwatch_config::decode(bytes).filter(|text| !text.contains('\0'));
-    let text = text.ok_or("it is not UTF-8 text; save it as UTF-8")?;
+    let text = dogwatch_config::decode(bytes).ok_or("it is not UTF-8 text; save it as UTF-8")?;
+    if let Some(line) = text.lines().position(|line| line.contains('\0')) {
+        return Err(format!("line {}: it has a NUL character; save it as plain UTF-8 text", line + 1));
+    }
     let starts_as_json = |text: &str| text.trim_start().trim_start_matches('[').trim_start().starts_with('{');
     if starts_as_json(&text) {
         return json_lines::read(&text);
     }
     match checklist::read(&text)? {
         Some(backlog) => Ok(backlog),
-        // So that the error names the line that is no JSON.
+        // Something else stands above them.
         None if text.lines().any(starts_as_json) => json_lines::read(&text),
         None if text.trim().is_empty() => Err("it is empty".to_owned()),
         None => {

@@ -109,6 +109,17 @@ fn code_under_an_item_is_kept_as_it_is() {
 }
 
 #[test]
+fn a_text_in_any_script_arrives_unchanged() {
+    for text in
+        ["Дугу Нинета", "隶吩户册", "Dibo 👩‍🔧 ✅", "66 ℃, № 30", "the\u{a0}café’s", "\x1b[32mgreen\x1b[0m"]
+    {
+        let expected = [format!("a [] {text}")];
+        assert_eq!(jobs(format!("- [ ] a: {text}")), expected);
+        assert_eq!(jobs(serde_json::json!({"name": "a", "text": text}).to_string()), expected);
+    }
+}
+
+#[test]
 fn an_ordinary_first_word_is_no_name() {
     let titles = [
         "fix: the lexer",
@@ -170,6 +181,9 @@ fn json_lines_as_programs_write_them_give_the_same_jobs() {
         JSON.replace(r#"lexer"}"#, r#"lexer ", "after": null, "priority": ""}"#),
         JSON.replace(r#""text""#, r#""Text""#),
         JSON.replace(", ", ",\n  "),
+        JSON.replace(r#"["lexer"]"#, r#"["LEXER"]"#),
+        format!("[\n{}]", JSON.replacen('\n', ",\n", 1)),
+        format!("```json\n// Tonight\n{JSON}```\n"),
     ];
     for bytes in as_saved(JSON).into_iter().chain(written.map(String::into_bytes)) {
         assert_eq!(jobs(&bytes), ["lexer [] Write the lexer", "parser [lexer] Parse dates"]);
@@ -191,7 +205,11 @@ fn a_file_that_gives_no_jobs_is_refused_with_the_cause() {
         (JSON.replace("after", "afer"), "line 2: unknown key `afer`; did you mean `after`?"),
         (JSON.replace(": 2", ": 2.5"), "line 2: `priority` must be a whole number"),
         (format!("{JSON}{{\"name\": \"a\"}}"), "line 3: it has no `text`"),
-        ("[\n{\"text\": \"a\"}]".to_owned(), "line 1: it is a list"),
+        ("[{\n\"text\": \"a\"},\n\"b\"]".to_owned(), "line 3: write a job as an object"),
+        (JSON.replace(": 2", ": NaN"), "line 2: it is not JSON"),
+        (JSON.replace(": 2", ": \"n/a\""), "line 2: `priority` must be a whole number"),
+        (JSON.replace("dates", "dates\\u0000"), "line 2: `text` has a NUL"),
+        ("- [ ] a\n- [ ] b\0".to_owned(), "line 2: it has a NUL"),
         ("- [ ] a\n".repeat(MOST_JOBS + 1), "it has more than 10,000 jobs"),
         ("{\"text\": \"a\"}\n".repeat(MOST_JOBS + 1), "it has more than 10,000 jobs"),
         ("a".repeat(LARGEST_FILE + 1), "it is over the limit of 4 MiB"),

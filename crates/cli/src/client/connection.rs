@@ -62,13 +62,13 @@ impl Connection {
         self.host.is_some()
     }
 
-    /// For ssh, and for the lanes that other hosts ask.
+    /// For ssh, for the lanes that other hosts ask, and for schedules.
     pub fn save_environment(&self, refresh: Refresh) {
         if self.may_start
             && let Ok(loaded) = config::load(&self.paths.config)
             && let Err(error) = environment::save(&self.paths, &loaded.config, own_environment, refresh)
         {
-            warn(&format!("can't keep this environment for other hosts: {error}"));
+            warn(&format!("can't keep this environment for other hosts and schedules: {error}"));
         }
     }
 

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use dogwatch_config::programs::Programs;
 use dogwatch_os::{Native, Processes, files};
+use dogwatch_remote::environment::Refresh;
 
 use crate::arguments::ServiceCommand;
 use crate::client::connection::Connection;
@@ -66,6 +67,7 @@ async fn install(
         ))
     })?;
 
+    connection.save_environment(Refresh::IfNeeded);
     let was_running = connection.current().await?.is_some();
     Programs::newest(&connection.paths)?.keep(&connection.paths)?;
     let pid = match activate(connection, service, &contents, previous).await {

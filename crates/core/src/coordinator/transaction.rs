@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::rejection::Rejection;
 use super::view::{Facts, HostView, Lookup};
 use crate::fleet::RemoteMessage;
-use crate::jobs::{Batch, Job};
+use crate::jobs::{Batch, Job, ScheduleRecord};
 use crate::model::{Actor, Command, Event, Message, MessageId, RemoteOrigin, SessionId};
 use crate::session::{Decision, Host, Input, Session, decide};
 
@@ -40,6 +40,7 @@ pub enum Change {
         job: Arc<Job>,
         event: Option<Event>,
     },
+    Schedule(ScheduleRecord),
     /// For the event log.
     Notice(String),
 }

@@ -5,6 +5,7 @@ mod ids;
 mod job;
 mod policy;
 mod refusal;
+mod schedule;
 mod status;
 mod table;
 mod task;
@@ -16,6 +17,8 @@ pub use job::{
 };
 pub use policy::JobPolicy;
 pub use refusal::JobRefusal;
+pub use schedule::ScheduleRecord;
+pub(crate) use schedule::ScheduleTurn;
 pub(crate) use status::OUT_OF_TOKENS;
 pub use status::{CheckResult, JobFlag, JobReason, JobState, JobStatus};
 pub use table::Jobs;

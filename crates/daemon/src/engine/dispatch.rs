@@ -140,6 +140,7 @@ impl Engine {
             Report::Removal(report) => removal::take_report(self, report),
             Report::Task(report) => self.jobs.take_result(report),
             Report::RefsRead(news) => jobs::refs::take_news(self, news),
+            Report::ScheduledJob(prepared) => jobs::schedules::fire(self, *prepared),
             Report::HostsChanged(events) => self.note_hosts(events),
             Report::RemoveWorktree(id) => removal::remove_worktree(self, &id),
             Report::Forget(id) => removal::finish(self, &id),

@@ -8,6 +8,7 @@
 pub mod caller;
 mod config_file;
 mod coordination;
+mod cron;
 mod dispatch;
 mod file_growth;
 mod full_disk;
@@ -45,6 +46,7 @@ use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
 use self::caller::{Callers, Lineage};
+use self::cron::Cron;
 use self::full_disk::FullDisk;
 use self::handle::{EngineStatus, Handle, Queued};
 use self::heartbeat::Heartbeat;
@@ -94,6 +96,7 @@ struct Engine {
     pulls: PullTracking,
     announcer: Announcer,
     jobs: JobDriver,
+    cron: Cron,
 
     pool_feed: PoolFeed,
     roster: Arc<Roster>,
@@ -140,6 +143,7 @@ pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>
         pulls: PullTracking::start(&config, handle.sender(Report::Forge)),
         announcer: Announcer::new(handle.sender(Report::Notified)),
         jobs: JobDriver::new(&paths, &handle),
+        cron: Cron::new(),
         pool_feed: PoolFeed::default(),
         roster,
         outbox,
@@ -158,6 +162,7 @@ pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>
     engine.load_announcer(&earlier);
     engine.step_all_due();
     jobs::advance_if_due(&mut engine);
+    jobs::schedules::review_if_due(&mut engine);
     engine.discover();
     engine.host.review_keep_awake(engine.config.watch.keep_awake);
     let (on_end, ended) = oneshot::channel::<()>();
@@ -180,6 +185,7 @@ impl Engine {
             self.schedule.fire_alarms(now);
             self.step_all_due();
             jobs::advance_if_due(&mut self);
+            jobs::schedules::review_if_due(&mut self);
             if self.discovery.time_to_next() == Some(Duration::ZERO) {
                 self.discover();
             }
@@ -199,6 +205,7 @@ impl Engine {
             teams::outgoing::tend(self),
             self.schedule.time_to_next(Timestamp::now()),
             self.jobs.time_to_next(Timestamp::now()),
+            self.cron.time_to_next(),
             self.heartbeat.beat(self.sessions.values()),
             self.discovery.time_to_next(),
             self.announcer.poll(&mut self.store, self.sessions.values(), &self.config),
@@ -213,6 +220,7 @@ impl Engine {
             self.schedule.mark_all_due(self.sessions.keys().cloned());
             self.heartbeat.make_due();
             self.jobs.make_due();
+            self.cron.make_due();
             self.notice(gap);
         }
         now

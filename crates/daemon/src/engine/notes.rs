@@ -23,6 +23,11 @@ pub fn notify(
     notes::add(&mut engine.store, sender, session, text).inspect(|_| publish(engine))
 }
 
+/// One of dogwatch's own.
+pub fn leave(engine: &mut Engine, sender: &str, text: &str) -> Result<(), Problem> {
+    notes::add(&mut engine.store, sender, None, text).map(|_| publish(engine))
+}
+
 pub fn dismiss(engine: &mut Engine, id: &str) -> Result<Notification, Problem> {
     notes::dismiss(&mut engine.store, id).inspect(|_| publish(engine))
 }

@@ -2,6 +2,7 @@
 
 use dogwatch_core::{Event, MessageId, RefNews, SessionId};
 
+use super::cron::PreparedJob;
 use super::usage_counter::CountedUsage;
 use super::watcher::FileChanges;
 use crate::jobs::tasks::TaskReport;
@@ -22,6 +23,7 @@ pub enum Report {
     Removal(RemovalReport),
     Task(TaskReport),
     RefsRead(Vec<RefNews>),
+    ScheduledJob(Box<PreparedJob>),
     /// What is known of other hosts has changed, with these events to log.
     HostsChanged(Vec<Event>),
 

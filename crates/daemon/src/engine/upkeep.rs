@@ -78,6 +78,7 @@ impl Engine {
         self.jobs.make_due();
         self.discovery.schedule_scan();
         self.host.review_keep_awake(self.config.watch.keep_awake);
+        self.cron.make_due();
         self.announce_pool();
         forget_takeovers_of_removed_teams(&mut self.store, &self.config);
         self.schedule.mark_all_due(self.sessions.keys().cloned());

@@ -55,7 +55,11 @@ impl Gitea {
     }
 
     pub fn configure(&self, dog: &Dog, login: &str) {
-        let scopes = json!({"name": "dogwatch", "scopes": ["read:repository", "read:issue"]});
+        self.configure_with(dog, login, "read:repository");
+    }
+
+    pub fn configure_with(&self, dog: &Dog, login: &str, scope: &str) {
+        let scopes = json!({"name": "dogwatch", "scopes": [scope, "read:issue"]});
         let token = self.call(login, &format!("POST /users/{login}/tokens"), scopes);
         dog.configure(&format!(
             "[pull_requests]\npoll = '200ms'\n[forges.'{HOST}']\nkind = 'gitea'\ntoken = {}",

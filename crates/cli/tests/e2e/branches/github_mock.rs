@@ -12,8 +12,19 @@ use serde_json::{Value, json};
 
 pub const TOKEN: &str = "token-for-the-mock";
 const REPO: &str = "/repos/acme/api";
-const LISTS: [&str; 8] =
-    ["reviews", "comments", "check-runs", "status", "runs", "jobs", "annotations", "timeline"];
+const LISTS: [&str; 11] = [
+    "issues",
+    "events",
+    "blocked_by",
+    "reviews",
+    "comments",
+    "check-runs",
+    "status",
+    "runs",
+    "jobs",
+    "annotations",
+    "timeline",
+];
 
 pub struct Github {
     pub url: String,

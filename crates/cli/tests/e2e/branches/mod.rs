@@ -1,10 +1,10 @@
 //! Worktrees, pull requests and reactions, with real git.
 
 mod digest;
-mod gitea;
-mod github;
+pub mod gitea;
+pub mod github;
 mod github_actions;
-mod github_mock;
+pub mod github_mock;
 mod launch_api;
 mod real_gitea;
 mod removal;

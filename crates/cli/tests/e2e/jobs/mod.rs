@@ -1,7 +1,11 @@
 //! Jobs, on real git.
 
 mod accepting;
+mod commands;
+mod forges;
+mod import;
 mod rounds;
+mod schedules;
 mod scheduling;
 
 use std::path::PathBuf;

@@ -30,6 +30,7 @@ const LONGEST_CHECK: usize = 4 << 10;
 /// A first prompt has room for the text and for all that is said around it.
 const LONGEST_JOB: usize = 256 << 10;
 
+#[derive(Clone)]
 pub struct AddJobs {
     pub actor: Actor,
     pub jobs: Vec<NewJob>,

@@ -4,6 +4,7 @@
 //! | file | decides |
 //! | --- | --- |
 //! | `adding`, `dependencies`, `names` | Which jobs a request adds, to which batch, and under which names. |
+//! | `schedules` | Whether a schedule adds a job. |
 //! | `orders` | What a person's revise, retry, hold, release and cancel do. |
 //! | `advance` | The order of the rules, and where a task's result goes. |
 //! | `admission`, `accounts`, `budget`, `base` | Which job gets a slot, and why another waits. |
@@ -28,6 +29,7 @@ mod names;
 mod orders;
 mod prompts;
 mod review;
+mod schedules;
 mod start;
 mod status;
 mod step;
@@ -37,3 +39,4 @@ pub use self::acceptance::{AcceptJobs, Accepting, RefNews};
 pub use self::adding::{AddJobs, AddedJobs, BatchChange, NewJob};
 pub use self::advance::AdvanceJobs;
 pub use self::orders::{JobControl, OrderJobs, PruneJob, ReviseJob};
+pub use self::schedules::{FireSchedule, ReviewSchedule, ScheduleNext};

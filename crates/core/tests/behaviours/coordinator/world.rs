@@ -196,6 +196,7 @@ impl World {
                 self.takeovers.push(setting);
                 "took over"
             }
+            Change::Schedule(_) => "schedule",
             Change::Batch(batch) => {
                 self.jobs.put_batch(batch);
                 "batch"

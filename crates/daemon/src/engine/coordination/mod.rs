@@ -140,7 +140,7 @@ impl Engine {
         self.jobs.note(&changes);
         for change in changes {
             match change {
-                Change::Batch(_) | Change::Job { .. } => {}
+                Change::Batch(_) | Change::Job { .. } | Change::Schedule(_) => {}
                 Change::Step(decision) => self.carry_out_step(*decision, &mut settings, now),
                 Change::Delete(session) => self.drop_session(&session.id),
                 Change::Outgoing { message, .. } => self.outbox.note(*message),

@@ -3,6 +3,7 @@
 pub mod launches;
 pub mod orders;
 pub mod refs;
+pub mod schedules;
 
 use std::mem::take;
 
