@@ -10,7 +10,7 @@ use super::quirks::Quirks;
 use super::rpc;
 use crate::common::answers;
 use crate::common::json::{clipped, list, text};
-use crate::common::shell::simple_commands;
+use crate::common::shell::commands_for_rule;
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -155,11 +155,13 @@ impl Permissions {
     fn rule(&self, call: &Value, known: Known<'_>) -> Option<String> {
         match text(&call["kind"]) {
             "execute" => {
-                let (rule, commands) =
-                    (self.quirks.command_rule?, simple_commands(content::subject(call).or(known.subject)?));
-                commands.iter().map(|command| rule(command)).reduce(|all, rule| format!("{all},{rule}"))
+                (self.quirks.command_rule)(&commands_for_rule(content::subject(call).or(known.subject)?))
             }
-            "edit" => self.quirks.edit_rule.map(str::to_owned),
+            "edit" => {
+                let places = list(&call["locations"]).iter().chain(list(&call["content"]));
+                let path = places.filter_map(|place| place["path"].as_str()).next()?;
+                Some(self.quirks.edit_rule?(&answers::directory(&self.cwd, path)))
+            }
             _ => None,
         }
     }

@@ -24,10 +24,10 @@ pub struct Quirks {
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
     pub directory_in_note: fn(&str) -> Option<(&str, &str)>,
-    /// The rule that allows a simple command.
-    pub command_rule: Option<fn(&str) -> String>,
-    /// What allows it to change files in its directory.
-    pub edit_rule: Option<&'static str>,
+    /// The rule that allows these simple commands.
+    pub command_rule: fn(&[String]) -> Option<String>,
+    /// What allows it to change the file at this absolute path.
+    pub edit_rule: Option<fn(&str) -> String>,
 }
 
 /// The agent is about to ask the provider again.
@@ -48,7 +48,7 @@ impl Quirks {
         oldest: None,
         retry_in_thought: |_| None,
         directory_in_note: |_| None,
-        command_rule: None,
+        command_rule: |_| None,
         edit_rule: None,
     };
 

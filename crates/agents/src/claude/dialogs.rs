@@ -13,7 +13,13 @@ use super::screen::{Dialog, SelectionMethod};
 use crate::common::answers::ANSWER_MISMATCH;
 use crate::terminal::typing::ENTER;
 
-const PLAIN_YES: &[&str] = &["Yes", "Yes, manually approve edits", "Yes, I trust this folder", "Yes, add it"];
+const PLAIN_YES: &[&str] = &[
+    "Yes",
+    "Yes, manually approve edits",
+    "Yes, I trust this folder",
+    "Yes, I trust this repository",
+    "Yes, add it",
+];
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
 const SETTLE_TIME: Duration = Duration::from_millis(300);

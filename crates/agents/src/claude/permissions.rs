@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::args::Args;
 use super::settings;
 use crate::common::json;
-use crate::common::shell::simple_commands;
+use crate::common::shell::{as_rules, commands_for_rule};
 use crate::{AllowedCommand, Setup};
 
 const SET_THE_MODE: &[&str] = &["--permission-mode", "--dangerously-skip-permissions"];
@@ -31,13 +31,7 @@ pub fn are_set_by(args: &[String]) -> bool {
 /// As `--allowedTools` takes it.
 pub fn rule_for(tool: &str, input: &Value) -> Option<String> {
     match tool {
-        "Bash" => {
-            let commands = simple_commands(input["command"].as_str()?);
-            commands
-                .iter()
-                .map(|command| format!("Bash({command})"))
-                .reduce(|all, rule| format!("{all},{rule}"))
-        }
+        "Bash" => as_rules("Bash", &commands_for_rule(input["command"].as_str()?)),
         // With a second slash the path is absolute.
         "Edit" | "Write" => Some(format!("Edit(/{})", input["file_path"].as_str()?)),
         "NotebookEdit" => Some(format!("Edit(/{})", input["notebook_path"].as_str()?)),

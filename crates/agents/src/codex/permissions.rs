@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::args::{APPROVALS, Args, SANDBOX};
 use crate::Setup;
-use crate::common::json::{list, text};
-use crate::common::shell::simple_commands;
+use crate::common::shell::commands_for_rule;
 
 const PROFILE: &str = "default_permissions";
 
@@ -24,12 +23,9 @@ pub fn are_set_by(args: &[String]) -> bool {
 
 /// For a file in `~/.codex/rules`, from a request to run a command.
 pub fn rule_for(request: &Value) -> Option<String> {
-    let proposed =
-        Vec::from_iter(list(&request["proposedExecpolicyAmendment"]).iter().map(|it| text(it).to_owned()));
     let prefixes = match shlex::split(request["command"].as_str()?)?.as_slice() {
-        _ if !proposed.is_empty() => vec![proposed],
         [_, flag, script] if ["-c", "-lc"].contains(&flag.as_str()) => {
-            simple_commands(script).iter().filter_map(|command| shlex::split(command)).collect()
+            commands_for_rule(script).iter().filter_map(|command| shlex::split(command)).collect()
         }
         words => vec![words.to_vec()],
     };

@@ -7,6 +7,7 @@ mod home;
 mod obstacles;
 mod permissions;
 mod quirks;
+mod settings;
 mod tokens;
 
 use std::io;
@@ -92,9 +93,10 @@ impl Driver for Gemini {
     fn plan(&self, setup: &Setup, start: Start<'_>, context: &LaunchContext<'_>) -> io::Result<Plan> {
         // As it starts, Gemini deletes every conversation that is empty, so there would be nothing to load.
         let start = if GeminiHistory::ended_empty(context.last_run) { Start::Afresh(None) } else { start };
-        let args = std::iter::once("--acp".to_owned()).chain(setup.args.iter().cloned()).collect();
+        let Plan { args, files, .. } = permissions::with_policy(setup, context.folder)?;
+        let args = std::iter::once("--acp".to_owned()).chain(args).collect();
         let memory = RelayFollower::at_launch(GeminiHistory::at_launch(setup, start));
-        Ok(Plan { memory, ..relay::plan(self.name(), setup, start, context, args) })
+        Ok(Plan { memory, files, ..relay::plan(self.name(), setup, start, context, args) })
     }
 
     fn follow(&self, setup: &Setup, memory: serde_json::Value) -> Box<dyn Follower> {

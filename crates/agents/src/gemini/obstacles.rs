@@ -1,15 +1,12 @@
 //! What Gemini would stop at in a new worktree, as far as its files tell for sure.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::home::Home;
+use super::settings::{SYSTEM_FOLDER, distrusts, read, trusts_a_folder_in};
 use crate::Setup;
-use crate::acp::arguments::has_flag;
-
-const SYSTEM_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
 
 pub fn of(setup: &Setup, worktrees: &Path) -> Vec<String> {
     let home = Home::of(setup);
@@ -20,9 +17,9 @@ pub fn of(setup: &Setup, worktrees: &Path) -> Vec<String> {
     };
     let login = is_logged_out(setup, &home, &settings)
         .then(|| "gemini is not logged in; run `gemini` once and log in, or set GEMINI_API_KEY".to_owned());
-    let trust = is_untrusted(setup, &home, &settings, worktrees).then(|| {
+    let trust = (distrusts(setup, worktrees) && !trusts_a_folder_in(setup, worktrees)).then(|| {
         format!(
-            "gemini doesn't trust {}, so it would ask before every edit there; run `gemini` in that folder once and \
+            "gemini doesn't trust {}, so it would ask before every edit there; create that folder, run `gemini` in it once and \
              trust it, or pass `-- --skip-trust`",
             worktrees.display()
         )
@@ -43,42 +40,4 @@ fn is_logged_out(setup: &Setup, home: &Home, settings: &Value) -> bool {
         && !setup.env.keys().any(is_sign)
         && !setup.cwd.join(".gemini/settings.json").exists()
         && !folders.any(|folder| [".env", ".gemini/.env"].iter().any(|name| folder.join(name).exists()))
-}
-
-/// It goes by the path alone, so its trust of a repository doesn't cover a worktree elsewhere.
-fn is_untrusted(setup: &Setup, home: &Home, settings: &Value, folder: &Path) -> bool {
-    if settings["security"]["folderTrust"]["enabled"] == false
-        || setup.variable("GEMINI_CLI_TRUST_WORKSPACE") == Some("true")
-        || has_flag(&setup.args, &["--skip-trust"])
-    {
-        return false;
-    }
-    let file = setup.variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
-    let Some(rules) = read(&file.unwrap_or_else(|| home.root().join("trustedFolders.json"))) else {
-        return false;
-    };
-    let folder = real(folder);
-    let may_cover = |(path, level): (&String, &Value)| {
-        let trusted = match level.as_str() {
-            Some("TRUST_FOLDER") => Some(Path::new(path)),
-            Some("TRUST_PARENT") => Path::new(path).parent(),
-            _ => None,
-        };
-        trusted.map(real).is_some_and(|trusted| folder.starts_with(&trusted) || trusted.starts_with(&folder))
-    };
-    !rules.as_object().into_iter().flatten().any(may_cover)
-}
-
-/// With the links resolved in as much of it as exists.
-fn real(path: &Path) -> PathBuf {
-    let resolved = |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
-}
-
-/// `Null` if there is no such file, and `None` if it can't be read.
-fn read(path: &Path) -> Option<Value> {
-    if !path.try_exists().ok()? {
-        return Some(Value::Null);
-    }
-    serde_json_lenient::from_str(&std::fs::read_to_string(path.is_file().then_some(path)?).ok()?).ok()
 }

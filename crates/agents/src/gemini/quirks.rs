@@ -18,8 +18,8 @@ pub static QUIRKS: Quirks = Quirks {
     }),
     retry_in_thought,
     directory_in_note,
-    command_rule: Some(super::permissions::rule_for),
-    edit_rule: Some("--approval-mode auto_edit, in a folder that it trusts"),
+    command_rule: super::permissions::rule_for,
+    edit_rule: Some(|_| "--approval-mode auto_edit, in a folder that it trusts".to_owned()),
 };
 
 /// `[in DIRECTORY] (WHY)`. The model writes both, so a note that could be split in two ways is left whole.

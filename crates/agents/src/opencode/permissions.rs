@@ -9,6 +9,9 @@ use super::credentials;
 use crate::common::json::{clipped, list, text};
 use crate::{AllowedCommand, Setup};
 
+/// Files outside its project, which version 2 would edit unasked, and those that configure git or OpenCode itself.
+const NOT_ITS_WORK: &[&str] =
+    &["/*", "../*", ".git", ".git/*", "*/.git/*", ".opencode/*", "opencode.json", "opencode.jsonc"];
 const LONGEST_RULE: usize = 2 << 10;
 
 /// Left alone, OpenCode runs any command unasked, so these rules also take something away.
@@ -27,7 +30,11 @@ pub fn unattended_args(setup: &Setup, commands: &[AllowedCommand]) -> Result<Vec
     let mut shell = unless_denied(&own_commands, "ask");
     shell
         .extend(AllowedCommand::with_those_to_read(commands).iter().map(|it| (it.pattern(), json!("allow"))));
-    let mut permission = json!({"edit": unless_denied(&own_edits, "allow"), "bash": shell});
+    let mut edits = unless_denied(&own_edits, "allow");
+    if edits["*"] == "allow" {
+        edits.extend(NOT_ITS_WORK.iter().map(|&pattern| (pattern.to_owned(), json!("ask"))));
+    }
+    let mut permission = json!({"edit": edits, "bash": shell});
     // Configs are merged key by key, which can put our `*` after the user's exceptions. These keys come after both.
     for (key, own) in [("edit*", &own_edits), ("bash*", &own_commands), ("shell*", &own_commands)] {
         let exceptions = Map::from_iter(own.clone().into_iter().filter(|(pattern, _)| pattern != "*"));

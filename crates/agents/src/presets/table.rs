@@ -7,6 +7,7 @@ use super::permissions::{OF_COPILOT, OF_QWEN};
 use super::qwen::Qwen;
 use crate::acp::Quirks;
 use crate::acp::arguments::*;
+use crate::common::shell::as_rules;
 
 pub static COPILOT: &Preset = &Preset {
     name: "copilot",
@@ -42,8 +43,8 @@ pub static COPILOT: &Preset = &Preset {
     session_variables: &["COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"],
     permissions: Some(OF_COPILOT),
     quirks: Quirks {
-        command_rule: Some(|command| format!("shell({command})")),
-        edit_rule: Some("write"),
+        command_rule: |commands| as_rules("shell", commands),
+        edit_rule: Some(|path| format!("write({path})")),
         notice_marks: &["Info: Request failed", "Info: Operation cancelled by user"],
         replays_before_reply: true,
         ..Quirks::NONE
@@ -81,8 +82,8 @@ pub static QWEN: &Preset = &Preset {
     ],
     permissions: Some(OF_QWEN),
     quirks: Quirks {
-        command_rule: Some(|command| format!("Bash({command})")),
-        edit_rule: Some("Edit(./**)"),
+        command_rule: |commands| as_rules("Bash", commands),
+        edit_rule: Some(|path| format!("Edit(/{path})")),
         ..Quirks::NONE
     },
     adapter: || Box::<Qwen>::default(),

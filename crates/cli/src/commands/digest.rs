@@ -122,8 +122,8 @@ fn request(item: &InboxItem) -> Vec<String> {
 fn denial(denied: &DeniedRequest, width: usize) -> impl Iterator<Item = String> {
     let time = clock(denied.at);
     let rule =
-        denied.rule.as_ref().map(|rule| format!("{:1$}  to allow it: {2}", "", time.len(), printable(rule)));
-    std::iter::once(brief(&format!("{time}  {}", denied.detail), width)).chain(rule)
+        denied.rule.as_ref().map(|rule| format!("{:1$} to allow it: {2}", "", time.len(), printable(rule)));
+    std::iter::once(brief(&format!("{time} {}", denied.detail), width)).chain(rule)
 }
 
 fn changes(git: &Changes) -> String {

@@ -140,7 +140,9 @@ impl Session {
         });
         Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
-                let news = news.filter(|_| request.answered_at.is_none() && !self.is_due_a_denial());
+                // A job is meant to run while its person sleeps, so it calls them only for what it won't deny.
+                let is_left_to_us = self.options.job.is_some() && self.is_due_a_denial();
+                let news = news.filter(|_| request.answered_at.is_none() && !is_left_to_us);
                 let news = news.map(|news| IncidentDetail {
                     request: Some(request.id.clone()),
                     ask: Some(request.ask.clone()),

@@ -212,3 +212,15 @@ fn dialogs_and_what_can_t_be_answered_are_left_to_a_person() {
         assert_eq!((answers(&bench), bench.told.len()), (vec![], 1));
     }
 }
+
+#[test]
+fn a_job_calls_a_person_only_once_its_denials_are_used_up() {
+    let (mut plain, mut job) = (working(), working());
+    job.session.options.job = Some(JobId { batch: BatchId(1), number: 1 });
+    job.policy.max_denials = 1;
+    is_denied(&mut plain, permission("push"));
+    is_denied(&mut job, permission("push"));
+    assert_eq!((plain.told.len(), job.told.len()), (1, 0));
+    asks(&mut job, permission("pull"));
+    assert_eq!(job.told, ["needs permission"]);
+}

@@ -5,6 +5,8 @@ mod plain_programs;
 mod real_claude;
 pub mod real_codex;
 mod real_gemini;
+mod real_night;
+mod real_obstacles;
 mod real_opencode;
 pub mod real_requests;
 mod real_subagents;

@@ -19,7 +19,7 @@ mod claude_setups;
 mod logins;
 mod opencode_service;
 pub mod pass;
-mod presets;
+pub mod presets;
 mod releases;
 pub mod row;
 pub mod stage;

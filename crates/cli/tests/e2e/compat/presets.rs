@@ -11,7 +11,7 @@ use crate::support::*;
 
 const WRAPPED: &str = "A wrapper that sets the agent's home, and stays";
 
-const COPILOT: Row = Row {
+pub const COPILOT: Row = Row {
     env: &[
         ("COPILOT_OFFLINE", "true"),
         ("COPILOT_MODEL", "mock-model"),
@@ -23,7 +23,7 @@ const COPILOT: Row = Row {
     ..Row::plain("Copilot CLI", "@github/copilot", vendors::COPILOT)
 };
 
-const QWEN: Row = Row {
+pub const QWEN: Row = Row {
     env: &[
         ("OPENAI_API_KEY", "not-a-key"),
         ("OPENAI_BASE_URL", "{model}/v1"),

@@ -2,6 +2,7 @@
 
 mod caps;
 pub mod past_sessions;
+mod permissions;
 mod readiness;
 mod supervision;
 #[cfg(target_os = "linux")]
