@@ -65,6 +65,28 @@ impl Git {
         Ok(held)
     }
 
+    /// Those of the commits whose every change since `base` is in `tip` too, as after a squash or a rebase.
+    pub fn copied(&self, base: &str, tip: &str, commits: &[&str]) -> Result<BTreeSet<String>, Error> {
+        let asked = String::from_iter([tip].iter().chain(commits).map(|commit| format!("{commit} {base}\n")));
+        let listing = ["diff-tree", "--stdin", "-r", "--raw", "--no-renames", "--no-abbrev"];
+        let listed = self.with_timeout(FOR_A_TREE).bytes_for(&listing, asked)?;
+        let listed = String::from_utf8_lossy(&listed);
+        // Each commit that has changes is followed by a line for each, which starts with a colon.
+        let (mut changes, mut commit) = (BTreeMap::<&str, BTreeSet<&str>>::new(), "");
+        for line in listed.lines() {
+            match line.starts_with(':') {
+                true => _ = changes.entry(commit).or_default().insert(line),
+                false => commit = line,
+            }
+        }
+        let in_tip = changes.remove(tip).unwrap_or_default();
+        Ok(changes
+            .into_iter()
+            .filter(|(_, own)| own.is_subset(&in_tip))
+            .map(|(it, _)| it.to_owned())
+            .collect())
+    }
+
     pub(crate) fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, Error> {
         Ok(ancestor == of || self.find(&["merge-base", "--is-ancestor", ancestor, of])?.is_some())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dogwatch_config::Paths;
-use dogwatch_core::{Batch, Job, JobId, Jobs, RefNews};
+use dogwatch_core::{Batch, Commit, Job, JobId, Jobs, RefNews};
 use dogwatch_git::Git;
 
 use super::settings::JobSettings;
@@ -57,18 +57,25 @@ fn read(paths: &Paths, batch: &Batch, jobs: &[Arc<Job>]) -> Result<Vec<RefNews>,
     let git = Git::new(&batch.repository, &JobSettings::read(paths, &batch.settings)?.env);
     let tips =
         git.branch_tips(&Vec::from_iter(jobs.iter().map(|job| job.branch()).chain(batch.target.clone())))?;
-    let commits = Vec::from_iter(jobs.iter().filter_map(|job| Some(job.commit()?.0.clone())));
     // A branch that is still at the base holds none of them.
-    let merged =
-        match batch.target.as_ref().filter(|&it| tips.get(it).is_some_and(|tip| *tip != batch.base.0)) {
-            Some(target) => BTreeSet::from_iter(git.contained(target, &commits)?),
-            None => BTreeSet::new(),
-        };
+    let target =
+        batch.target.as_ref().and_then(|it| tips.get_key_value(it)).filter(|(_, tip)| **tip != batch.base.0);
+    let mut merged = BTreeSet::new();
+    if let Some((target, tip)) = target {
+        let mut commits = Vec::from_iter(jobs.iter().filter_map(|job| Some(job.commit()?.0.as_str())));
+        commits.push(&batch.tip.0);
+        merged = git.contained(target, &commits)?;
+        commits.retain(|commit| !merged.contains(*commit));
+        merged.extend(git.copied(&batch.base.0, tip, &commits)?);
+    }
+    let is_merged = |job: &Job, commit: &Commit| {
+        merged.contains(&commit.0) || (job.is_member() && merged.contains(&batch.tip.0))
+    };
     let news_of = |job: &Arc<Job>| {
         let commit = job.commit()?.clone();
         match tips.get(&job.branch()) {
             Some(tip) if *tip != commit.0 => Some(RefNews::Moved(job.id, commit)),
-            _ => merged.contains(&commit.0).then_some(RefNews::Merged(job.id, commit)),
+            _ => is_merged(job, &commit).then_some(RefNews::Merged(job.id, commit)),
         }
     };
     Ok(jobs.iter().filter_map(news_of).collect())

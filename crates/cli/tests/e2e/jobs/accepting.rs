@@ -62,3 +62,20 @@ scripted!(a_job_that_was_merged_by_hand_is_accepted_and_the_next_batch_starts_fr
     assert_fits(&dog.job("next"), json!({"batch": "jobs", "base_commit": dog.sh(".", "git rev-parse HEAD")}));
     assert_eq!(dog.files_at("dogwatch/jobs"), "next unwatched watched");
 });
+
+scripted!(a_job_that_was_squashed_or_picked_is_accepted_too, |dog| {
+    dog.repository_for_jobs();
+    dog.sh(".", "seq 20 > src/code.txt; git commit -qam longer");
+    dog.add_job("picked", "first: touch picked", &[]);
+    dog.add_job("top", "first: sed -i 1d src/code.txt", &[]);
+    dog.add_job("bottom", "first: sed -i 20d src/code.txt", &[]);
+    assert!(dog.jobs_settle());
+
+    dog.sh(".", "git commit -q --allow-empty -m mine; git cherry-pick dogwatch-jobs/picked");
+    dog.job_becomes("picked", json!({"state": "accepted"}));
+    assert_fits(&dog.job("top"), json!({"state": "ready"}));
+
+    dog.sh(".", "git merge -q --squash dogwatch/jobs; git commit -qm night");
+    dog.job_becomes("top", json!({"state": "accepted"}));
+    dog.job_becomes("bottom", json!({"state": "accepted"}));
+});

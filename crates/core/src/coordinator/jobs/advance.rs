@@ -43,6 +43,7 @@ pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
     let batches = Vec::from_iter(step.jobs.batches().filter(|it| !it.is_replaced).map(|it| it.id));
     for id in ids(step, agent::is_followed) {
         agent::count_usage(step, id);
+        agent::follow_rename(step, id);
     }
     let mut gate = Gate::new(step);
     for id in ids(step, agent::is_followed) {

@@ -37,6 +37,15 @@ pub(super) fn count_usage(step: &mut Step, id: JobId) {
     }
 }
 
+/// A job is shown with its session's name, which a person can change.
+pub(super) fn follow_rename(step: &mut Step, id: JobId) {
+    let own = step.jobs.job(id).session.as_ref();
+    let renamed = own.zip(step.session(own)).filter(|(own, session)| own.name != session.name);
+    if let Some(name) = renamed.map(|(_, session)| session.name.clone()) {
+        step.jobs.job_mut(id).session.iter_mut().for_each(|own| own.name.clone_from(&name));
+    }
+}
+
 /// For a job whose worktree is ready. The session's change and the job's are one commit.
 pub(super) fn give_work(step: &mut Step, gate: &Gate, id: JobId, agent: String) -> Result<(), Halt> {
     let job = step.job(id);
