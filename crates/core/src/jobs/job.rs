@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Commit, JobId, SettingsId, TaskId};
 use super::status::{CheckResult, JobFlag, JobReason, JobState, JobStatus};
 use super::task::{CheckEnd, OpenTask, Snapshot};
-use crate::model::{Caps, MessageId, SessionId, Usage};
+use crate::model::{Caps, MessageId, Mutation, SessionId, Usage, broken};
 
 /// Where the branches of jobs are.
 pub const JOB_BRANCHES: &str = "dogwatch-jobs";
@@ -299,7 +299,7 @@ impl Job {
     pub fn has_passed(&self) -> bool {
         self.check.as_ref().is_some_and(|record| {
             record.end.is_pass()
-                && Some(&record.commit) == self.commit()
+                && (Some(&record.commit) == self.commit() || broken(Mutation::KeepOlderPass))
                 && Some(&record.command) == self.options.check.as_ref()
         })
     }
@@ -310,7 +310,8 @@ impl Job {
 
     pub fn usage(&self) -> Usage {
         let mut total = Usage::default();
-        self.used.values().for_each(|usage| total += *usage);
+        let sessions = if broken(Mutation::ForgetSpending) { 1 } else { usize::MAX };
+        self.used.values().rev().take(sessions).for_each(|usage| total += *usage);
         total
     }
 

@@ -26,6 +26,20 @@ pub enum Mutation {
     NeverPause,
     RemoveWhileRunning,
     LaunchBesideRemoval,
+    TrustClaim,
+    KeepOlderPass,
+    RepeatFailedTree,
+    StartFromBase,
+    KeepOutdatedWork,
+    PublishUnchecked,
+    SkipRebuild,
+    IgnoreFailingBase,
+    AcceptUnchecked,
+    AcceptWholeBranch,
+    IgnoreStopTime,
+    ForgetSpending,
+    ReviewWithoutSlot,
+    ApproveSilence,
 }
 
 #[cfg(not(feature = "mutations"))]

@@ -5,6 +5,12 @@ use std::time::Duration;
 
 pub struct Dice(fastrand::Rng);
 
+impl Default for Dice {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl Dice {
     pub fn new(seed: u64) -> Self {
         Self(fastrand::Rng::with_seed(seed))

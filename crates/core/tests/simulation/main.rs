@@ -20,7 +20,10 @@
 //! | `morning.rs` | Once the faults stop, every session comes to rest with its work done, or with a true reason. |
 //! | `mutants.rs` | These checks catch each of a list of deliberately broken cores. |
 //!
-//! A failure prints its seed and the end of its story. These variables choose the nights of `every_night`:
+//! `jobs/` has nights of its own, for backlogs of jobs.
+//!
+//! A failure prints its seed and the end of its story. These variables choose the nights of `every_night` and
+//! `every_backlog`:
 //!
 //! | variable | effect |
 //! | --- | --- |
@@ -45,6 +48,7 @@ mod evening;
 mod faults;
 mod giving_up;
 mod holder;
+mod jobs;
 mod morning;
 mod mutants;
 mod night;
@@ -60,59 +64,25 @@ mod tally;
 mod transcript;
 mod turn;
 
-use campaign::Campaign;
+use campaign::{Outcome, Simulation};
+use coverage::Reached;
 use night::{Night, Violation};
 
-const NIGHTS: u64 = 2000;
-const TAIL: usize = 60;
+const SESSIONS: Simulation<Reached> =
+    Simulation { test: "every_night", nights: 2000, play, missed: coverage::missed };
+
+fn play(seed: u64, tells_story: bool) -> Outcome<Reached> {
+    let Night { mut story, coverage, violation, .. } = Night::play(seed, tells_story);
+    story.extend(violation.as_ref().map(|Violation { rule, seat }| format!("s{seat} FAILS: {rule}")));
+    Outcome { story, reached: coverage, violation: violation.map(|violation| violation.rule) }
+}
 
 #[test]
 fn every_night_is_safe_and_settles_once_the_faults_stop() {
-    if let Some(seed) = setting("DOGWATCH_SEED") {
-        let night = Night::play(seed, true);
-        println!("{}", night.story.join("\n"));
-        return assert!(night.violation.is_none(), "{}", report(seed, 0));
-    }
-    let first = setting("DOGWATCH_FIRST_SEED").unwrap_or(0);
-    let campaign = play_cleanly(first, setting("DOGWATCH_NIGHTS").unwrap_or(NIGHTS));
-    let missed = coverage::missed(&campaign.reached.into_keys().collect());
-    assert!(campaign.nights < NIGHTS || missed.is_empty(), "no night reached {missed:?}");
+    SESSIONS.check();
 }
 
 #[test]
 fn a_seed_always_tells_the_same_story() {
-    for seed in 0..10 {
-        assert!(
-            Night::play(seed, true).story == Night::play(seed, true).story,
-            "seed {seed} told two stories"
-        );
-    }
-}
-
-fn play_cleanly(first: u64, nights: u64) -> Campaign {
-    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-    let threads = setting("DOGWATCH_THREADS").unwrap_or(cores).max(1);
-    let fails_fast = setting("DOGWATCH_FAIL_FAST").is_some_and(|on| on > 0);
-    let campaign = Campaign::play(first..first.saturating_add(nights), threads, fails_fast);
-    if let Some(seed) = campaign.first_failure() {
-        panic!("{campaign}\n{}", report(seed, TAIL));
-    }
-    println!("{campaign}");
-    campaign
-}
-
-/// Words cost more than the night itself, so a night that failed is played again for its last `lines`.
-fn report(seed: u64, lines: usize) -> String {
-    let Night { story, violation, .. } = Night::play(seed, true);
-    let Violation { rule, seat } = violation.expect("a seed always tells the same story");
-    format!(
-        "{}\n\nseed {seed} failed the check: {rule} (s{seat})\n\
-         replay it with: DOGWATCH_SEED={seed} cargo test -p dogwatch-core --test simulation every_night",
-        story[story.len().saturating_sub(lines)..].join("\n"),
-    )
-}
-
-fn setting(name: &str) -> Option<u64> {
-    let text = std::env::var(name).ok()?;
-    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
+    SESSIONS.check_replay();
 }

@@ -12,7 +12,7 @@ use crate::jobs::{
     Acceptance, BatchId, Commit, Job, JobId, JobReason, JobRefusal, JobStage, Jobs, MergeProgress, OpenTask,
     Task, TaskResult,
 };
-use crate::model::Actor;
+use crate::model::{Actor, Mutation, broken};
 use crate::session::Power;
 
 /// Begins an acceptance in each batch that is concerned. It goes on by itself from there.
@@ -164,7 +164,7 @@ fn combine(step: &mut Step, id: BatchId, acceptance: Acceptance) {
 
 fn is_whole_branch(jobs: &Jobs, batch: BatchId, listed: &[(JobId, Commit)]) -> bool {
     let held = jobs.of(batch).filter_map(|job| Some((job.id, job.merged.as_ref()?)));
-    held.eq(listed.iter().map(|(id, commit)| (*id, commit)))
+    held.eq(listed.iter().map(|(id, commit)| (*id, commit))) || broken(Mutation::AcceptWholeBranch)
 }
 
 fn propose_next(step: &mut Step, id: BatchId, acceptance: Acceptance) {
@@ -248,6 +248,7 @@ pub(super) fn take_result(step: &mut Step, id: BatchId, open: &OpenTask, result:
             let is_tip =
                 commit == step.jobs.batch(id).tip && is_whole_branch(&step.jobs, id, &acceptance.jobs);
             if is_tip
+                || broken(Mutation::AcceptUnchecked)
                 || merging::is_proven(
                     &step.jobs,
                     &acceptance.jobs,

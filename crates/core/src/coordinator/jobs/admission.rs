@@ -7,7 +7,7 @@ use super::accounts::Accounts;
 use super::step::Step;
 use super::{base, budget, start, status};
 use crate::jobs::{BaseCheck, BatchId, Job, JobAgent, JobId, JobReason, JobStage};
-use crate::model::{Caps, Usage};
+use crate::model::{Caps, Mutation, Usage, broken};
 
 /// What a step knows of the whole host, worked out once.
 pub(super) struct Gate {
@@ -53,7 +53,9 @@ impl Gate {
     /// What ends a turn that is under way, and lets none begin.
     pub fn stop(&self, step: &mut Step, job: &Job) -> Option<Wait> {
         let options = step.jobs.batch(job.id.batch).options;
-        if options.stop_at.is_some_and(|at| job.asked_at < at && step.reached(at)) {
+        if options.stop_at.is_some_and(|at| job.asked_at < at && step.reached(at))
+            && !broken(Mutation::IgnoreStopTime)
+        {
             return Some(Wait::StopTime);
         }
         let used = self.used.get(&job.id.batch).filter(|&&used| budget::is_spent(options.caps, used))?;
@@ -157,7 +159,8 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
             step.call_person(id, JobReason::Budget, detail, retry);
             continue;
         }
-        if *taken >= parallel || agent_for(step, gate, id).is_none() {
+        let needs_slot = !(is_for_review(&job) && broken(Mutation::ReviewWithoutSlot));
+        if (*taken >= parallel && needs_slot) || agent_for(step, gate, id).is_none() {
             continue;
         }
         let is_one_more = live_agents(step, &job) == 0;

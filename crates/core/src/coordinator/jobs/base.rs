@@ -3,6 +3,7 @@
 use super::step::Step;
 use super::verification::record_of;
 use crate::jobs::{BaseCheck, BatchId, Job, JobId, JobReason, JobStage, Jobs, OpenTask, Task, TaskResult};
+use crate::model::{Mutation, broken};
 
 /// It has a check, and has yet to begin.
 pub(super) fn applies_to(job: &Job) -> bool {
@@ -15,7 +16,9 @@ pub(super) fn is_being_fixed(jobs: &Jobs, job: &Job) -> bool {
 }
 
 fn may_fix(job: &Job) -> bool {
-    job.stage != JobStage::Cancelled && !(job.is_finished() && job.has_no_changes())
+    job.stage != JobStage::Cancelled
+        && !(job.is_finished() && job.has_no_changes())
+        && !broken(Mutation::IgnoreFailingBase)
 }
 
 /// For a job that has just got its slot.

@@ -9,10 +9,11 @@ use crate::jobs::{
     BatchId, CheckRecord, Commit, Job, JobId, JobReason, JobStage, Jobs, MOST_FILES, Merge, MergeProgress,
     OpenTask, SettingsId, Task, TaskResult,
 };
+use crate::model::{Mutation, broken};
 
 /// The branch holds a commit of it that it should not.
 pub(super) fn is_stale(job: &Job) -> bool {
-    job.merged.is_some() && !job.is_member()
+    job.merged.is_some() && !job.is_member() && !broken(Mutation::SkipRebuild)
 }
 
 pub(super) fn advance(step: &mut Step, id: BatchId) {
@@ -112,7 +113,9 @@ pub(super) fn is_proven(
 }
 
 fn take_merged(step: &mut Step, id: BatchId, merge: Merge, commit: Commit) {
-    if is_proven(&step.jobs, &merge.jobs, &commit, &commands(&step.jobs, id, &merge)) {
+    if is_proven(&step.jobs, &merge.jobs, &commit, &commands(&step.jobs, id, &merge))
+        || broken(Mutation::PublishUnchecked)
+    {
         publish(step, id, merge, commit);
     } else {
         step.jobs.batch_mut(id).merge =

@@ -7,7 +7,7 @@ use super::step::Step;
 use super::{agent, budget, prompts, verification};
 use crate::coordinator::transaction::Halt;
 use crate::jobs::{Job, JobId, JobReason, JobStage, ReviewRecord, Task};
-use crate::model::MessageStatus;
+use crate::model::{MessageStatus, Mutation, broken};
 
 /// Of a review, in bytes. Its end is kept, since that has the conclusions.
 const LONGEST_REVIEW: usize = 16 << 10;
@@ -58,7 +58,10 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     let answered =
         step.transaction.message(&own.prompt)?.filter(|(_, it)| it.status == MessageStatus::Answered);
     let reply = answered.map(|(_, message)| message.reply.unwrap_or_default());
-    match (reply.as_deref().and_then(prompts::verdict_in), reply) {
+    match (
+        reply.as_deref().and_then(prompts::verdict_in).or(broken(Mutation::ApproveSilence).then_some(true)),
+        reply,
+    ) {
         (Some(is_approved), Some(reply)) => take_verdict(step, &job, is_approved, &reply, *is_reminded),
         (_, Some(_)) if !is_reminded && must_stop => step.enter(id, AGAIN),
         (_, Some(reply)) if !is_reminded && step.session(Some(own)).is_some_and(|it| !it.is_left_down()) => {

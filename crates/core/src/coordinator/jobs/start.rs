@@ -3,6 +3,7 @@
 use super::prompts;
 use super::step::Step;
 use crate::jobs::{Commit, Job, JobId, JobReason, JobStage, JobStart, Jobs, Task, TaskResult};
+use crate::model::{Mutation, broken};
 
 pub(super) fn has_prerequisites(jobs: &Jobs, job: &Job) -> bool {
     job.prerequisites().all(|id| jobs.job(id).is_finished())
@@ -25,7 +26,7 @@ pub(super) fn find(step: &mut Step, id: JobId) -> Option<Commit> {
     }
     let holds = Vec::from_iter(wanted(&step.jobs, &job).cloned());
     let commit = match &holds[..] {
-        [] => batch.base.clone(),
+        _ if holds.is_empty() || broken(Mutation::StartFromBase) => batch.base.clone(),
         [only] if job.prerequisites().all(|other| other.batch == id.batch) => only.clone(),
         _ => {
             let message = format!("Merge the prerequisites of {}", job.name);
@@ -85,6 +86,7 @@ pub(super) fn void_outdated_work(step: &mut Step) {
     let is_outdated = |jobs: &Jobs, job: &Job| {
         matches!(job.stage, Checking | AwaitingReview { .. } | Merging | Ready)
             && !(has_prerequisites(jobs, job) && current(jobs, job).is_some())
+            && !broken(Mutation::KeepOutdatedWork)
     };
     // A prerequisite mostly comes before its dependants, so one pass is usually all.
     while step.jobs.all().any(|job| is_outdated(&step.jobs, job)) {

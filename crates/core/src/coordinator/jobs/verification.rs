@@ -3,6 +3,7 @@
 use super::step::Step;
 use super::{prompts, start};
 use crate::jobs::{CheckRecord, Commit, Job, JobId, JobReason, JobStage, Snapshot, Task, TaskId, TaskResult};
+use crate::model::{Mutation, broken};
 
 pub(super) fn collect(step: &mut Step, id: JobId) {
     let job = step.job(id);
@@ -80,7 +81,7 @@ pub(super) fn take_checked(step: &mut Step, id: JobId, task: TaskId, commit: Com
         true => (JobReason::BaseFailing, format!("{}, as it does on the batch's base", record.summary())),
         false => (JobReason::CheckFailed, record.summary()),
     };
-    if job.failed_trees.contains(&tree) {
+    if job.failed_trees.contains(&tree) && !broken(Mutation::RepeatFailedTree) {
         let detail = format!("{detail}, twice on the same files");
         step.call_person(id, reason, detail, JobStage::Collecting);
     } else {
@@ -92,7 +93,7 @@ pub(super) fn take_checked(step: &mut Step, id: JobId, task: TaskId, commit: Com
 /// A reviewer is asked only about a commit that has passed, so it can't overrule a check.
 pub(super) fn go_on_if_passed(step: &mut Step, id: JobId) {
     let job = step.jobs.job(id);
-    if job.options.check.is_none() || job.has_passed() {
+    if job.options.check.is_none() || job.has_passed() || broken(Mutation::TrustClaim) {
         let lacks_review =
             job.options.reviewer.is_some() && !job.review.as_ref().is_some_and(|it| it.is_approved);
         step.enter(
