@@ -10,8 +10,8 @@ use crate::coordinator::transaction::{Change, Halt};
 use crate::coordinator::view::{JobLaunch, Lookup};
 use crate::jobs::{Job, JobAgent, JobId, JobReason, JobSession, JobStage, JobState};
 use crate::model::{
-    Actor, Command, Goal, Message, MessageStatus, PullStatus, Sender, SessionId, State, Usage, WorkStatus,
-    free_name,
+    Actor, Command, Goal, Message, MessageStatus, PullStatus, Reason, Sender, SessionId, State, Usage,
+    WorkStatus, free_name,
 };
 use crate::session::Session;
 
@@ -181,8 +181,15 @@ pub(super) fn interrupt(step: &mut Step, id: JobId) -> Result<(), Halt> {
     match job.stage {
         JobStage::Preparing { .. } => step.enter(id, JobStage::Queued),
         JobStage::Running => {
+            let is_gone = |it: &Session| {
+                matches!(it.status.reason, Some(Reason::TranscriptGone | Reason::NotResumable))
+            };
+            let lacks_conversation = step.session(job.session.as_ref()).is_some_and(is_gone);
             stop(step, job.session.as_ref())?;
             step.enter(id, JobStage::Queued);
+            if lacks_conversation {
+                part_with_session(step, &job)?;
+            }
         }
         JobStage::Reviewing { .. } => step.enter(id, JobStage::AwaitingReview { copy: None }),
         _ => {}
@@ -263,7 +270,9 @@ fn keep_within_limits(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(),
         return interrupt(step, id);
     }
     if may_change_agent(gate, &job, session) {
-        return pass_to_another_agent(step, &job);
+        // Its first prompt was refused, so there is no conversation to keep.
+        interrupt(step, id)?;
+        return part_with_session(step, &job);
     }
     raise_caps(step, gate, &job, job.session.as_ref())
 }
@@ -283,9 +292,8 @@ fn may_change_agent(gate: &Gate, job: &Job, session: &Session) -> bool {
         && agents.iter().any(|agent| !is_own(agent) && gate.accounts.is_free(agent))
 }
 
-/// Its first prompt was refused, so there is no conversation to keep. The session stays, since it knows of the limit.
-fn pass_to_another_agent(step: &mut Step, job: &Job) -> Result<(), Halt> {
-    interrupt(step, job.id)?;
+/// The job is to get a new one. This one stays under another name, since it knows of the limit or the failure.
+fn part_with_session(step: &mut Step, job: &Job) -> Result<(), Halt> {
     if let Some(own) = step.jobs.job_mut(job.id).session.take() {
         let name =
             free_name(&format!("{}-{}", job.name, own.agent), |name| step.transaction.is_name_taken(name));
