@@ -142,6 +142,11 @@ fn of_session(step: &Step, own: Option<&JobSession>, working: Verdict) -> Verdic
     let Some(session) = step.session(own) else { return working };
     let is_owned = matches!(session.work_owner(), Some(WorkOwner::Agent | WorkOwner::Dogwatch));
     let is_finishing = session.task() != WorkStatus::Blocked && session.status.state == State::Working;
+    // Until its last process has ended, it shows what that needed.
+    let is_restarting = session.goal() == Goal::Relaunch && !session.is_settled() && !session.status.overdue;
+    if is_restarting {
+        return working;
+    }
     if (is_owned || is_finishing) && session.tool_loop().is_none() {
         let is_limited = session.is_held_by_limit() || session.status.state == State::Limited;
         return if is_limited { of_wait(Wait::Limit) } else { working };
@@ -172,5 +177,6 @@ fn of_session(step: &Step, own: Option<&JobSession>, working: Verdict) -> Verdic
         }
         _ => needs_you(JobReason::Session, with_detail(format!("{name} is {state}"))),
     };
-    Verdict { is_active: session.is_due_a_denial(), ..verdict }
+    let is_being_answered = session.run.control().is_some() && state == State::NeedsInput;
+    Verdict { is_active: session.is_due_a_denial() || is_being_answered, ..verdict }
 }
