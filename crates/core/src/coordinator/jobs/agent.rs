@@ -342,6 +342,10 @@ pub(super) fn sleep_if_unneeded(step: &mut Step, gate: &Gate, id: JobId) -> Resu
         Some(session) if !is_down && session.reason_to_stay_awake().is_none() => {
             Some((session.id.clone(), Command::Sleep))
         }
+        // It would call a person for a cap that only stands for the job's budget.
+        Some(session) if !is_down && session.status.reason == Some(Reason::Budget) => {
+            Some((session.id.clone(), Command::Stop))
+        }
         // A server that it left running would keep it awake for ever.
         Some(session)
             if !is_down

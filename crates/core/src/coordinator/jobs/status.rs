@@ -162,7 +162,7 @@ fn of_session(step: &Step, own: Option<&JobSession>, working: Verdict) -> Verdic
         Some(Reason::Question) => {
             needs_you(JobReason::Question, with_detail(format!("{name} has a question")))
         }
-        Some(Reason::Budget) => {
+        Some(Reason::Budget) if session.task() != WorkStatus::Blocked => {
             needs_you(JobReason::Budget, with_detail(format!("{name} has reached a cap")))
         }
         _ if session.task() == WorkStatus::Blocked => {
