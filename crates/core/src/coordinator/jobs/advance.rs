@@ -41,7 +41,8 @@ impl Operation for AdvanceJobs<'_> {
 /// The phases of a step. Each works on what those before it have left.
 pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
     let batches = Vec::from_iter(step.jobs.batches().filter(|it| !it.is_replaced).map(|it| it.id));
-    for id in ids(step, agent::is_followed) {
+    // A request can end after its job was closed.
+    for id in ids(step, |job| !job.is_pruned && !job.used.is_empty()) {
         agent::count_usage(step, id);
         agent::follow_rename(step, id);
     }
