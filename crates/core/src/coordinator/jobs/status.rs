@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::admission::{Gate, Wait, lacks_slot};
+use super::review;
 use super::step::Step;
-use super::{review, start};
 use crate::jobs::{Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
 use crate::model::{Goal, Reason, State, WorkStatus};
 use crate::session::ownership::WorkOwner;
@@ -82,6 +82,7 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
         JobStage::Ready if job.pull_request.is_some() => at_rest(Ready, "it has a pull request"),
         JobStage::Ready => at_rest(Ready, "it is in the batch's branch"),
         JobStage::Stuck { reason, detail, .. } => needs_you(*reason, detail.clone()),
+        JobStage::Collecting if job.task.is_some() => at_work(Checking, "its work is being committed"),
         JobStage::Queued | JobStage::Collecting | JobStage::AwaitingReview { .. } if job.is_held => {
             at_rest(Held, "it doesn't start until it is released")
         }
@@ -105,8 +106,7 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
         JobStage::Running => {
             of_session(step, job.session.as_ref(), at_work(Running, "its agent has the work"))
         }
-        JobStage::Collecting if !start::has_prerequisites(&step.jobs, job) => of_wait(Wait::Prerequisites),
-        JobStage::Collecting => at_work(Checking, "its work is being committed"),
+        JobStage::Collecting => of_wait(Wait::Prerequisites),
         JobStage::Checking if job.task.is_some() => at_work(Checking, "its check is running"),
         JobStage::Checking => at_work(Checking, "its check waits for another to end"),
         JobStage::Reviewing { .. } => {
