@@ -1,7 +1,7 @@
 //! Which job's agent may start, and why another has to wait.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::accounts::Accounts;
 use super::step::Step;
@@ -15,8 +15,8 @@ pub(super) struct Gate {
     /// By each batch that has a budget.
     used: BTreeMap<BatchId, Usage>,
     is_auto_off: bool,
-    /// Jobs have as many live agents as the host allows.
-    pub is_full: bool,
+    /// The batches that have a free slot, and a job that waits only since the host allows no more live agents.
+    pub crowded_out: BTreeSet<BatchId>,
 }
 
 /// Why a job waits.
@@ -41,7 +41,12 @@ impl Gate {
         let used = with_budget.map(|batch| (batch.id, step.jobs.usage_of(batch.id))).collect();
         let has_work = step.jobs.all().any(|job| !job.is_closed() && job.stage != JobStage::Ready);
         let accounts = if has_work { Accounts::read(step) } else { Accounts::default() };
-        Self { accounts, used, is_auto_off: has_work && step.transaction.view.is_auto_off(), is_full: false }
+        Self {
+            accounts,
+            used,
+            is_auto_off: has_work && step.transaction.view.is_auto_off(),
+            crowded_out: BTreeSet::new(),
+        }
     }
 
     /// The job's and its batch's, each with what is used of it.
@@ -146,7 +151,7 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
     queue.sort_unstable();
 
     let mut admitted = Vec::new();
-    gate.is_full = false;
+    gate.crowded_out.clear();
     for (.., id) in queue {
         let parallel = step.jobs.batch(id.batch).options.parallel.unwrap_or(step.policy.parallel);
         let (taken, job) = (at_work.entry(id.batch).or_default(), step.job(id));
@@ -165,10 +170,13 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
         }
         let is_one_more = live_agents(step, &job) == 0;
         if is_one_more && live >= step.policy.max_agents.max(parallel) {
-            gate.is_full = true;
+            gate.crowded_out.insert(id.batch);
             continue;
         }
         (*taken, live) = (*taken + 1, live + u32::from(is_one_more));
+        if *taken >= parallel {
+            gate.crowded_out.remove(&id.batch);
+        }
         if !is_for_review(&job) {
             base::build_on_fix(step, id);
             step.enter(id, JobStage::Preparing { has_worktree: false });

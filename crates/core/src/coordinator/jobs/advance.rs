@@ -79,7 +79,7 @@ fn fill_slots(step: &mut Step, gate: &mut Gate) -> Result<(), Halt> {
         for id in ids(step, agent::is_awake) {
             has_room |= agent::sleep_if_unneeded(step, gate, id)?;
         }
-        if !(has_room && gate.is_full) {
+        if !has_room || gate.crowded_out.is_empty() {
             status::update(step, gate);
             return Ok(());
         }

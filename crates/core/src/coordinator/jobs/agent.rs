@@ -234,6 +234,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
         keep_within_limits(step, gate, id)?;
     } else if is_at_work(session) && !matches!(job.stage, JobStage::Preparing { .. }) {
         take_up_again(step, id)?;
+        keep_within_limits(step, gate, id)?;
     }
     Ok(())
 }

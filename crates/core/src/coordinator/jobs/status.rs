@@ -94,7 +94,7 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
             Ok(_) if job.stage != JobStage::Queued && review::is_copy_in_use(step, job) => {
                 waiting(JobReason::Slot, "its last reviewer has yet to end", true)
             }
-            Ok(_) if gate.is_full => waiting(
+            Ok(_) if gate.crowded_out.contains(&job.id.batch) => waiting(
                 JobReason::Slot,
                 "jobs have as many live agents as jobs.max_agents allows",
                 will_free_a_slot,
