@@ -50,6 +50,8 @@ pub struct Job {
     pub(crate) tasks_opened: u64,
 
     pub worktree: Option<PathBuf>,
+    /// A collection has failed, perhaps since somebody deleted the worktree. It is made again before the next.
+    pub(crate) may_lack_worktree: bool,
     pub session: Option<JobSession>,
     pub reviewer: Option<JobSession>,
     /// What each of its sessions has used. An entry outlives its session.
@@ -232,6 +234,7 @@ impl Job {
             task: None,
             tasks_opened: 0,
             worktree: None,
+            may_lack_worktree: false,
             session: None,
             reviewer: None,
             used: BTreeMap::new(),

@@ -148,6 +148,7 @@ fn take_result_of_job(step: &mut Step, id: JobId, result: TaskResult) {
     use JobStage::{AwaitingReview, Checking, Collecting, Preparing};
     let job = step.jobs.job_mut(id);
     let (Some(open), stage) = (job.task.take(), job.stage.clone()) else { return };
+    job.may_lack_worktree |= matches!((&open.task, &result), (Task::Collect { .. }, TaskResult::Failed(_)));
     match (open.task, result) {
         (_, TaskResult::Failed(why)) => match stage {
             Preparing { .. } => step.call_person(id, JobReason::TaskFailed, why, JobStage::Queued),
@@ -158,7 +159,7 @@ fn take_result_of_job(step: &mut Step, id: JobId, result: TaskResult) {
         },
         (Task::Combine { commits, .. }, result) => start::take_combined(step, id, commits, result),
         (Task::Prepare { .. }, TaskResult::Prepared { worktree }) => {
-            job.worktree = Some(worktree);
+            (job.worktree, job.may_lack_worktree) = (Some(worktree), false);
             if let Preparing { has_worktree } = &mut job.stage {
                 *has_worktree = true;
             }

@@ -11,7 +11,11 @@ pub(super) fn collect(step: &mut Step, id: JobId) {
         && !job.is_held
         && let Some(start) = start::find(step, id)
     {
-        step.open_task(id, start::collection(&job, start));
+        let task = match job.may_lack_worktree {
+            true => Task::Prepare { branch: job.branch(), start, is_own: true },
+            false => start::collection(&job, start),
+        };
+        step.open_task(id, task);
     }
 }
 
