@@ -120,18 +120,20 @@ fn prompt(
         // One that never went out before a stop is still in the queue.
         let has_prompt = session.messages_with(MessageStatus::Queued).any(|it| it.sender == Sender::Job);
         let knows_job = session.has_history() || session.messages().iter().any(is_prompt_on_its_way);
-        // Nobody knows whether the model got it, and a person has asked for the job to go on.
-        let lost =
-            transaction.message(&own.prompt)?.filter(|(_, it)| it.status == MessageStatus::Unconfirmed);
-        let lost = lost.map(|(_, it)| it.text.to_string());
+        // Only a person's order gets the job here with these, so they may go out again.
+        let lost = Vec::from_iter(session.messages().iter().filter(|it| is_lost_prompt(it)).cloned());
         transaction.command(&Actor::Dogwatch, id, Command::Caps(caps))?;
-        let texts = match (lost, &job.feedback) {
-            _ if !knows_job => [Some(prompts::brief(&step.jobs, job)), None],
-            (None, None) if !has_prompt => [Some(prompts::round(None)), None],
-            (lost, feedback) => [lost, feedback.as_deref().map(|it| prompts::round(Some(it)))],
+        for message in &lost {
+            transaction.command(&Actor::Dogwatch, id, Command::Unsend(message.id.clone()))?;
+        }
+        let round = job.feedback.as_deref().map(|feedback| prompts::round(Some(feedback)));
+        let texts = match Vec::from_iter(lost.iter().map(|it| it.text.to_string()).chain(round)) {
+            _ if !knows_job => vec![prompts::brief(&step.jobs, job)],
+            texts if texts.is_empty() && !has_prompt => vec![prompts::round(None)],
+            texts => texts,
         };
         let mut prompt = own.prompt.clone();
-        for text in texts.into_iter().flatten() {
+        for text in texts {
             prompt = transaction.enqueue(&Actor::Dogwatch, id, send(text))?;
         }
         if is_down {
@@ -148,6 +150,11 @@ fn send(text: String) -> Command {
 
 fn is_prompt_on_its_way(message: &Message) -> bool {
     message.sender == Sender::Job && message.is_on_its_way()
+}
+
+/// Nobody knows whether the model got it.
+fn is_lost_prompt(message: &Message) -> bool {
+    message.sender == Sender::Job && message.status == MessageStatus::Unconfirmed && !message.dismissed
 }
 
 /// For the job's agent or its reviewer.
@@ -201,19 +208,18 @@ pub(super) fn is_at_work(session: &Session) -> bool {
     !matches!(session.goal(), Goal::Rest(_)) && session.owed_work().is_some()
 }
 
-fn has_claimed(own: &JobSession, session: &Session) -> bool {
+fn has_claimed(session: &Session) -> bool {
     let is_marked =
         matches!(session.task(), WorkStatus::Done | WorkStatus::UserReview | WorkStatus::AgentReview);
     let is_in_a_turn = !session.run.is_over() && session.run.is_in_a_turn();
     // The mark may be from before a prompt that never reached the model.
-    let is_lost = |it: &Message| it.id == own.prompt && it.status == MessageStatus::Unconfirmed;
-    let has_prompt = session.messages().iter().any(|it| is_prompt_on_its_way(it) || is_lost(it));
+    let has_prompt = session.messages().iter().any(|it| is_prompt_on_its_way(it) || is_lost_prompt(it));
     is_marked && session.owed_work().is_none() && !is_in_a_turn && !has_prompt
 }
 
 pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
     let job = step.job(id);
-    let Some((own, session)) = job.session.as_ref().zip(step.session(job.session.as_ref())) else {
+    let Some(session) = step.session(job.session.as_ref()) else {
         if job.stage == JobStage::Running {
             let detail = "its session was removed".to_owned();
             step.call_person(id, JobReason::Session, detail, JobStage::Queued);
@@ -225,7 +231,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     });
     if is_merged && job.has_final_commit() {
         acceptance::note_accepted(step, [id]);
-    } else if job.stage == JobStage::Running && has_claimed(own, session) {
+    } else if job.stage == JobStage::Running && has_claimed(session) {
         // A collection that is still open began before this work.
         if job.task.is_none() {
             step.enter(id, JobStage::Collecting);

@@ -144,7 +144,9 @@ fn of_session(step: &Step, own: Option<&JobSession>, working: Verdict) -> Verdic
     let is_finishing = session.task() != WorkStatus::Blocked && session.status.state == State::Working;
     // Until its last process has ended, it shows what that needed.
     let is_restarting = session.goal() == Goal::Relaunch && !session.is_settled() && !session.status.overdue;
-    if is_restarting {
+    let is_being_prompted =
+        session.status.state == State::Idle && session.has_work_coming() && session.stall().is_none();
+    if is_restarting || is_being_prompted {
         return working;
     }
     if (is_owned || is_finishing) && session.tool_loop().is_none() {
