@@ -238,7 +238,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
         }
     } else if job.stage == JobStage::Running {
         keep_within_limits(step, gate, id)?;
-    } else if is_at_work(session) && !matches!(job.stage, JobStage::Preparing { .. }) {
+    } else if is_at_work(session) {
         take_up_again(step, id)?;
         keep_within_limits(step, gate, id)?;
     }
