@@ -1,5 +1,6 @@
 //! The checks of every start of a job's agent or reviewer, and of all that they go on to spend.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dogwatch_core::*;
@@ -170,7 +171,8 @@ impl Night {
                 && !seat.session.is_left_down()
                 && !self.plans[seat.job].has_had_message
         };
-        let live = self.seats.iter().filter(is_live).count() as u32;
+        // An agent that can't be put to sleep yet shares its place with its reviewer.
+        let live = BTreeSet::from_iter(self.seats.iter().filter(is_live).map(|seat| seat.job)).len() as u32;
         let most =
             self.batches.values().map(|batch| batch.most_parallel).fold(self.job_policy.max_agents, u32::max);
         self.check(live <= most, "jobs keep to max_agents");
