@@ -175,6 +175,19 @@ fn a_person_who_resumes_without_the_program_hears_at_once() {
 }
 
 #[test]
+fn a_failed_first_launch_is_tried_again_only_for_a_job() {
+    let job = dogwatch_core::JobId { batch: dogwatch_core::BatchId(1), number: 1 };
+    for (job, state) in [(None, State::Failed), (Some(job), State::Starting)] {
+        let mut bench = Bench::starting();
+        bench.session.options.job = job;
+        bench.send("the job");
+        bench.see([Fact::Exited(Exit { code: Some(1), ..Exit::default() }, Occupancy::default())]);
+        bench.tidy_up(&Inspection { resumable: false, ..resumable() });
+        assert_eq!((bench.state(), bench.statuses()), (state, vec!["queued"]));
+    }
+}
+
+#[test]
 fn a_half_installed_program_does_not_use_up_the_attempts_in_seconds() {
     let mut bench = Bench::idle();
     bench.crash();

@@ -155,8 +155,10 @@ fn permanent_failure(step: &Step, found: &Inspection, ended: &Cause) -> Option<C
     } else if let Some(wedge) = session.incurable_wedge(ended).filter(|_| session.goal() == Goal::Recover) {
         Some(wedge)
     } else {
-        // The person who launched it is there to read why, and it would only fail again.
-        let at_a_persons_launch = session.goal() == Goal::Recover && !session.run.automatic;
+        // The person who launched it is there to read why, and it would only fail again. Nobody is there for a job,
+        // whose agents start together and can get in each other's way.
+        let at_a_persons_launch =
+            session.goal() == Goal::Recover && !session.run.automatic && session.options.job.is_none();
         (ended.reason == Reason::LaunchFailed && at_a_persons_launch).then(|| ended.clone())
     }
 }
