@@ -130,6 +130,11 @@ pub trait Driver: Sync {
 
     fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool>;
 
+    /// Whether the agent goes on with its turn after one SIGTERM.
+    fn drains_on_sigterm(&self) -> bool {
+        false
+    }
+
     /// Processes that a run may start but doesn't own.
     fn shared_processes(&self, _setup: &Setup) -> Vec<ProcessId> {
         Vec::new()

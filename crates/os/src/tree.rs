@@ -13,6 +13,10 @@ use crate::process::{Process, Processes};
 /// A tool that forks faster than this can end it is reported, not chased for ever.
 const MOST_ROUNDS: usize = 20;
 const AFTER_KILL: Duration = Duration::from_secs(2);
+/// SIGCONT, because a stopped process doesn't act on SIGTERM.
+const ASKING: &[Signal] = &[Signal::TERM, Signal::CONT];
+/// Signals that come before a process has run count as one, so it may take more than two.
+const BETWEEN_SIGNALS: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default)]
 pub struct Ended {
@@ -31,6 +35,8 @@ pub struct Tree {
     /// The keeper removes it when it leaves with no child left, and not if it is killed.
     pub keepers_file: Option<PathBuf>,
     pub agent: Option<ProcessId>,
+    /// The agent takes one SIGTERM as leave to finish its work, and ends on the second.
+    pub agent_drains: bool,
     /// A variable and its value, which find members that lost their ancestors.
     pub marker: Option<(String, String)>,
     /// Members that were seen earlier, for systems where an orphan may show neither an ancestor nor the marker.
@@ -130,7 +136,14 @@ impl Tree {
     pub fn end(&self, table: &impl Processes, agent_grace: Duration, grace: Duration) -> io::Result<Ended> {
         // Remembered now: a member without the marker can't be found once its parent is gone.
         let mut known: Vec<ProcessId> = self.members(table)?.into_iter().map(|member| member.id).collect();
-        end_all(table, self.agent.as_slice(), agent_grace);
+        let deadline = Instant::now() + agent_grace;
+        if let Some(agent) = self.agent.as_ref().filter(|_| self.agent_drains) {
+            let ask = || ASKING.iter().all(|&signal| table.signal(agent, signal).is_ok());
+            while Instant::now() < deadline && table.is_alive(agent).unwrap_or(false) && ask() {
+                table.wait_for_exit(agent, BETWEEN_SIGNALS);
+            }
+        }
+        end_all(table, self.agent.as_slice(), deadline.saturating_duration_since(Instant::now()));
         let mut signalled: Vec<ProcessId> = Vec::new();
         for round in 0..MOST_ROUNDS {
             known.extend(self.members(table)?.into_iter().map(|member| member.id));
@@ -191,8 +204,7 @@ impl<'a> Walk<'a> {
 
 /// Asks the processes to end, and kills those that are left after `grace`.
 fn end_all(table: &impl Processes, ids: &[ProcessId], grace: Duration) {
-    // SIGCONT, because a stopped process doesn't act on SIGTERM.
-    for (signals, timeout) in [(&[Signal::TERM, Signal::CONT][..], grace), (&[Signal::KILL], AFTER_KILL)] {
+    for (signals, timeout) in [(ASKING, grace), (&[Signal::KILL], AFTER_KILL)] {
         // One that refuses signals isn't waited for. The caller finds it still alive.
         let takes_signals = |id: &&ProcessId| signals.iter().all(|&signal| table.signal(id, signal).is_ok());
         let signalled: Vec<&ProcessId> = ids.iter().filter(takes_signals).collect();

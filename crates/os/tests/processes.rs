@@ -17,6 +17,14 @@ fn start(script: &str, marker: &str) -> (Child, u32) {
     (child, line.trim().parse().unwrap())
 }
 
+#[test]
+fn an_agent_that_drains_is_asked_twice_and_never_killed() {
+    let (mut agent, pid) = start("trap 'trap \"exit 7\" TERM' TERM; echo $$; while :; do :; done", "");
+    let tree = Tree { agent: Native.identify(pid).unwrap(), agent_drains: true, ..Tree::default() };
+    tree.end(&Native, Duration::from_secs(60), Duration::ZERO).unwrap();
+    assert_eq!(agent.wait().unwrap().code(), Some(7));
+}
+
 fn a_reused_pid_is_gone_and_never_signalled(table: impl Processes) {
     let (mut child, pid) = start("echo $$; read line; exit 7", "");
     let real = table.identify(pid).unwrap().unwrap();

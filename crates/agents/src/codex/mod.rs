@@ -73,6 +73,10 @@ impl Driver for Codex {
         }
     }
 
+    fn drains_on_sigterm(&self) -> bool {
+        true
+    }
+
     fn relay(&self) -> Option<&'static dyn Relay> {
         Some(&Codex)
     }

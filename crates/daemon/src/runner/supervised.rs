@@ -145,6 +145,7 @@ impl Supervised {
             keeper: self.holder(),
             keepers_file: Some(self.run_folder().socket()),
             agent: run.own_process().cloned(),
+            agent_drains: self.driver.drains_on_sigterm(),
             marker: match run.was_found() {
                 true => self.marker_of_found_run(),
                 false => Some((RUN_VARIABLE.to_owned(), marker(&self.session.id, run.number))),
