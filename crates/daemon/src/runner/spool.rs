@@ -222,6 +222,8 @@ fn fact_of_entry(entry: Entry) -> Option<Fact> {
         Entry::Oversized { .. } => Fact::Gap { records: 1 },
         Entry::Exited { code, signal, since_key_ms, last_words } => {
             let since_key = since_key_ms.map(Duration::from_millis);
+            // Some agents colour their errors even on a pipe.
+            let last_words = anstream::adapter::strip_str(&last_words).to_string();
             Fact::Exited(
                 Exit { code, signal, since_key, last_words, agent_lives: false },
                 Occupancy::default(),
