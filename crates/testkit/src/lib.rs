@@ -19,6 +19,7 @@
 mod bridge;
 mod browser;
 mod certificate;
+pub mod coder;
 mod mcp;
 mod model;
 mod nats;

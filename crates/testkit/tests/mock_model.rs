@@ -89,7 +89,9 @@ fn records_a_conversation_without_reminders_or_old_results() {
         text: String::new(),
         history: vec!["build".into()],
         tool_results: vec!["new".into()],
+        results_of_turn: vec!["old".into(), "new".into()],
         tools: vec!["Bash".into()],
+        conversation: String::new(),
     };
     assert_eq!(model.requests(), [expected]);
     assert_eq!(model.last_history(), ["build"]);

@@ -19,7 +19,7 @@ pub(super) fn serve(exchange: &Exchange, script: &Script) -> io::Result<()> {
     if !exchange.body["messages"].is_array() {
         return message.refuse(Failure::Malformed);
     }
-    let request = parse(&exchange.body);
+    let request = Request { conversation: exchange.conversation.clone(), ..parse(&exchange.body) };
     // Claude Code offers tools in every turn of a conversation, and none when it asks for a title.
     let is_side_request = request.tools.is_empty();
     let reply = if is_side_request { Reply::text(r#"{"title":"A test"}"#) } else { script.answer(request) };
@@ -33,9 +33,9 @@ fn parse(body: &Value) -> Request {
         if message["role"] == "assistant" {
             request.model_spoke();
         } else if message["role"] == "user" {
-            request.user_said(texts(content).filter_map(|text| without(&["system-reminder"], text)));
             let results = items(content).filter(|block| block["type"] == "tool_result");
-            request.tool_results.extend(results.map(|result| joined(&result["content"])));
+            request.tools_gave(results.map(|result| joined(&result["content"])));
+            request.user_said(texts(content).filter_map(|text| without(&["system-reminder"], text)));
         }
     }
     request

@@ -91,6 +91,10 @@ pub(super) fn send(api: &impl Api, exchange: &Exchange, reply: Reply) -> io::Res
         }
         Reply::Trickle(gate) => trickle(api, &gate),
         Reply::Paced { lines, pause, sent } => pace(api, exchange, lines, pause).map(|()| sent.open()),
+        Reply::Delayed { pause, reply, sent } => {
+            exchange.hold_for(pause)?;
+            send(api, exchange, *reply).map(|()| sent.open())
+        }
         Reply::Metered { percent, resets_at } => {
             exchange.add_headers(&api.week_headers(percent, resets_at));
             say("metered")

@@ -18,7 +18,7 @@ pub(super) fn serve(exchange: &Exchange, script: &Script) -> io::Result<()> {
     if !body["messages"].is_array() {
         return completion.refuse(Failure::Malformed);
     }
-    let request = parse(body);
+    let request = Request { conversation: exchange.conversation.clone(), ..parse(body) };
     let schema = &body["response_format"]["json_schema"]["schema"];
     let reply = if request.tools.is_empty() { side::reply(schema) } else { script.answer(request) };
     api::send(&completion, exchange, reply)
@@ -32,7 +32,7 @@ fn parse(body: &Value) -> Request {
         match message["role"].as_str() {
             Some("assistant") => request.model_spoke(),
             Some("user") => request.user_said(texts(content).filter_map(users_own)),
-            Some("tool") => request.tool_results.push(joined(content).trim_end().to_owned()),
+            Some("tool") => request.tools_gave([joined(content).trim_end().to_owned()]),
             _ => {}
         }
     }

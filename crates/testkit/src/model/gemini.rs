@@ -38,7 +38,7 @@ fn parse(body: &Value) -> Request {
         } else {
             request.user_said(texts(parts).filter_map(own_words));
             let results = items(parts).filter_map(|part| part.get("functionResponse"));
-            request.tool_results.extend(results.map(|result| tool_output(&result["response"])));
+            request.tools_gave(results.map(|result| tool_output(&result["response"])));
         }
     }
     request

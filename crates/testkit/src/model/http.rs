@@ -13,6 +13,8 @@ use crate::wait::POLL_INTERVAL;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 20;
 const MAX_HEADERS: usize = 100;
+/// Of Claude Code, Codex and OpenCode.
+const CONVERSATION_HEADERS: [&str; 3] = ["x-claude-code-session-id", "session-id", "x-session-affinity"];
 
 pub(super) type Headers = Vec<(&'static str, String)>;
 
@@ -21,6 +23,8 @@ pub(super) struct Exchange {
     pub(super) path: String,
     /// The bearer token, or else the API key. Empty if there is neither.
     pub(super) credential: String,
+    /// Empty if the agent doesn't name it.
+    pub(super) conversation: String,
     /// `Null` when it is not JSON.
     pub(super) body: Value,
     extra_headers: OnceCell<String>,
@@ -33,12 +37,13 @@ impl Exchange {
     pub(super) fn read(stream: TcpStream, shutdown: Gate) -> io::Result<Self> {
         stream.set_nodelay(true)?;
         let mut reader = BufReader::new((&stream).take(MAX_REQUEST_BYTES));
-        let Head { path, length, credential } = read_head(&mut reader)?;
+        let Head { path, length, credential, conversation } = read_head(&mut reader)?;
         let mut body = Vec::new();
         reader.take(length).read_to_end(&mut body)?;
         Ok(Self {
             path,
             credential,
+            conversation,
             body: serde_json::from_slice(&body).unwrap_or_default(),
             extra_headers: OnceCell::new(),
             head_is_sent: Cell::new(false),
@@ -135,6 +140,7 @@ struct Head {
     path: String,
     length: u64,
     credential: String,
+    conversation: String,
 }
 
 fn read_head(reader: &mut impl BufRead) -> io::Result<Head> {
@@ -154,7 +160,9 @@ fn read_head(reader: &mut impl BufRead) -> io::Result<Head> {
         str::from_utf8(found.value).ok()
     };
     let credential = ["authorization", "x-api-key", "x-goog-api-key"].into_iter().find_map(header);
+    let conversation = CONVERSATION_HEADERS.into_iter().find_map(header);
     Ok(Head {
+        conversation: conversation.unwrap_or_default().to_owned(),
         path: path.to_owned(),
         length: header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0),
         credential: credential.unwrap_or_default().trim_start_matches("Bearer ").to_owned(),

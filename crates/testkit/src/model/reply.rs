@@ -35,6 +35,12 @@ pub enum Reply {
         pause: Duration,
         sent: Gate,
     },
+    /// Another reply, after a pause. It opens the gate if the client was still there to take it.
+    Delayed {
+        pause: Duration,
+        reply: Box<Reply>,
+        sent: Gate,
+    },
     /// Text, with word of how much of a subscription's week is used. Only Claude Code and Codex get that word.
     Metered {
         percent: u8,
@@ -96,6 +102,7 @@ impl Reply {
             Self::Text(_) | Self::Metered { .. } => true,
             Self::Bash(_) | Self::Bashes(_) | Self::Tool { .. } | Self::Question { .. } => true,
             Self::Gated { gate, .. } | Self::Trickle(gate) | Self::Paced { sent: gate, .. } => gate.is_open(),
+            Self::Delayed { reply, sent, .. } => sent.is_open() && reply.is_whole(),
             _ => false,
         }
     }

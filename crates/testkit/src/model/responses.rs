@@ -20,7 +20,8 @@ pub(super) fn serve(exchange: &Exchange, script: &Script) -> io::Result<()> {
     if !body["input"].is_array() {
         return response.refuse(Failure::Malformed);
     }
-    let (request, running) = parse(body);
+    let (mut request, running) = parse(body);
+    request.conversation.clone_from(&exchange.conversation);
     // Codex hands a slow command back unfinished. Waiting for it makes a shell call last as it does elsewhere.
     if request.text.is_empty() && !running.is_empty() {
         let poll = |id| Call::new(POLL_TOOL, json!({ "session_id": id, "yield_time_ms": LONGEST_POLL_MS }));
@@ -45,7 +46,7 @@ fn parse(body: &Value) -> (Request, Vec<u64>) {
             let (header, output) = result.split_once("\nOutput:\n").unwrap_or(("", &result));
             match running_command(header) {
                 Some(id) => running.push(id),
-                None => request.tool_results.push(output.trim_end().to_owned()),
+                None => request.tools_gave([output.trim_end().to_owned()]),
             }
         } else if item["role"] == "assistant" || item["type"] == "function_call" {
             running.clear();

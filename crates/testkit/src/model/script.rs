@@ -18,8 +18,12 @@ pub struct Request {
     pub history: Vec<String>,
     /// The tool results since the model last spoke, without the agent's wrapping.
     pub tool_results: Vec<String>,
+    /// The tool results since the last user text.
+    pub results_of_turn: Vec<String>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
+    /// The agent's own id for the conversation. Empty if it sends none.
+    pub conversation: String,
 }
 
 impl Request {
@@ -32,6 +36,14 @@ impl Request {
         for text in texts {
             self.text = text.to_owned();
             self.history.push(text.to_owned());
+            self.results_of_turn.clear();
+        }
+    }
+
+    pub(super) fn tools_gave(&mut self, results: impl IntoIterator<Item = String>) {
+        for result in results {
+            self.results_of_turn.push(result.clone());
+            self.tool_results.push(result);
         }
     }
 }

@@ -4,6 +4,7 @@ mod accepting;
 mod commands;
 mod forges;
 mod import;
+mod real_night;
 mod rounds;
 mod schedules;
 mod scheduling;
