@@ -35,14 +35,15 @@ impl Life {
 
 pub struct Census {
     work: PathBuf,
+    depth: usize,
     living: HashMap<u32, Life>,
     ended: Vec<Life>,
 }
 
 impl Census {
-    /// Each session has its directory in `work`.
-    pub fn new(work: PathBuf) -> Self {
-        Self { work, living: HashMap::new(), ended: Vec::new() }
+    /// Each session has its directory in `work`, with `depth` folders between.
+    pub fn new(work: PathBuf, depth: usize) -> Self {
+        Self { work, depth, living: HashMap::new(), ended: Vec::new() }
     }
 
     pub fn take(&mut self) {
@@ -74,7 +75,8 @@ impl Census {
         // In the middle of an exec it has no arguments yet.
         let arguments = Some(words("cmdline")).filter(|arguments| !arguments.is_empty())?;
         let directory = fs::read_link(folder.join("cwd")).ok()?;
-        let session = directory.strip_prefix(&self.work).ok().and_then(|rest| rest.iter().next()?.to_str());
+        let session =
+            directory.strip_prefix(&self.work).ok().and_then(|rest| rest.iter().nth(self.depth)?.to_str());
         let is_agent = !is_fork && cast::is_agent(&program, &arguments, &words("environ"));
         let (session, last_seen) = (session.map(str::to_owned), before);
         Some(Life { pid, parent, program, arguments, session, is_fork, is_agent, first_seen, last_seen })
@@ -82,6 +84,10 @@ impl Census {
 
     pub fn find(&self, is_wanted: impl Fn(&Life) -> bool) -> Option<&Life> {
         self.living.values().find(|life| is_wanted(life))
+    }
+
+    pub fn living(&self) -> impl Iterator<Item = &Life> {
+        self.living.values()
     }
 
     /// Its agent, and then the agent's ancestors.

@@ -1,6 +1,7 @@
 //! The scorecard: the real agents work through seeded faults, and dogwatch is judged from outside.
 //!
-//! By itself this plays one short round. `scripts/scorecard` sets the variables for the whole card.
+//! By itself this plays one short round of messages and one of jobs. `scripts/scorecard` sets the variables for a
+//! whole card.
 #![cfg(target_os = "linux")]
 
 mod alerts;
@@ -8,6 +9,7 @@ mod card;
 mod cast;
 mod census;
 mod faults;
+mod jobs;
 mod judge;
 mod provider;
 mod record;

@@ -86,7 +86,7 @@ impl Stage {
         let provider = Arc::new(Provider::new(seed, log.clone()));
         let answering = Arc::clone(&provider);
         sandbox.model().answer_with(move |request| answering.answer(request));
-        Self { census: Mutex::new(Census::new(sandbox.work())), machine, provider, log }
+        Self { census: Mutex::new(Census::new(sandbox.work(), 0)), machine, provider, log }
     }
 
     /// Repeats a command that a fault may cut short, until it succeeds.
