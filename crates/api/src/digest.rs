@@ -6,17 +6,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::DateTime;
 use crate::suggestions::{NextStep, SuggestedAction};
-use crate::{InboxItem, Session, Usage};
+use crate::{InboxItem, Job, Session, Usage};
 
 /// A summary of one session over the period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Digest {
     pub session: Session,
+    /// The job that the session does or reviews.
+    #[serde(default)]
+    pub job: Option<Job>,
     /// The permission or the question that it waits on, as the inbox has it.
     pub request: Option<InboxItem>,
     /// Shortened, if it is long.
     pub last_reply: Option<String>,
-    /// `None` outside a git repository.
+    /// `None` outside a git repository, and for a job, which has its `diff`.
     pub git: Option<Changes>,
     pub usage: Usage,
     pub seconds: TimeSpent,

@@ -232,6 +232,13 @@ open_enum! {
         Notification = "notification",
         NotSaving = "not_saving",
         NewerRecord = "newer_record",
+        /// For the kinds of jobs, the item's `session` is the job's name, or the batch's if it stands for several.
+        JobNeedsYou = "job_needs_you",
+        JobReady = "job_ready",
+        /// An agent has added it, and it is held.
+        JobProposed = "job_proposed",
+        /// Its batch is over, for its budget or its stop time.
+        JobWaiting = "job_waiting",
         /// The item's `session` is `@HOST`.
         Unreachable = "unreachable",
     }
@@ -430,6 +437,10 @@ impl InboxKind {
                 state.as_str().into()
             }
         }
+    }
+
+    pub fn is_of_job(&self) -> bool {
+        matches!(self, Self::JobNeedsYou | Self::JobReady | Self::JobProposed | Self::JobWaiting)
     }
 
     /// For work that an agent has handed to a person.

@@ -43,6 +43,8 @@ pub struct Host {
     pub outbox: usize,
     pub version: String,
     pub protocol: u32,
+    /// Its release has jobs.
+    pub supports_jobs: bool,
     /// Changes when its database is replaced.
     pub instance: String,
     /// When its daemon started, by its own clock.

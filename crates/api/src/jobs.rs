@@ -73,6 +73,12 @@ open_enum! {
     }
 }
 
+impl JobState {
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Accepted | Self::Cancelled)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Job {
     /// On another host it ends in `@HOST`.

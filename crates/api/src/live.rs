@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::enums::{HealthStatus, Reason, SpanState};
 use crate::schema::DateTime;
-use crate::{Event, Host, InboxItem, Session};
+use crate::{Batch, Event, Host, InboxItem, Job, Session};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -23,11 +23,19 @@ pub struct Update {
     /// By the daemon's clock.
     #[schemars(with = "DateTime")]
     pub at: Timestamp,
-    /// `sessions` is all of them, and not only those that have changed.
+    /// `sessions` and `jobs` are all of them, and not only those that have changed.
     pub whole: bool,
     pub sessions: Vec<Session>,
     /// The ids of sessions that are gone.
     pub removed: Vec<String>,
+    #[serde(default)]
+    pub jobs: Vec<Job>,
+    /// The names of jobs that are gone.
+    #[serde(default)]
+    pub removed_jobs: Vec<String>,
+    /// Every open batch, if any has changed.
+    #[serde(default)]
+    pub batches: Option<Vec<Batch>>,
     /// The whole inbox, if it has changed.
     pub inbox: Option<Vec<InboxItem>>,
     /// This host's events only.

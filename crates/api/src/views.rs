@@ -215,6 +215,9 @@ pub struct InboxItem {
     pub message: Option<String>,
     /// The notification's id, for `dismiss`.
     pub notification: Option<String>,
+    /// The job that it is about, or whose session it is about.
+    #[serde(default)]
+    pub job: Option<String>,
     pub tool: Option<String>,
     /// The exact command, question or cause.
     pub detail: String,

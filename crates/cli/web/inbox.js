@@ -40,7 +40,14 @@ const KINDS = {
   unreachable: ["is unreachable", "detecting"],
   undelivered: ["didn't get this message", "failed"],
   notification: ["has left you a note", "note"],
+  job_needs_you: ["needs you", "needs_input"],
+  job_ready: ["is ready to accept", "check"],
+  job_proposed: ["was proposed by an agent", "note"],
+  job_waiting: ["can't start", "limited"],
 };
+
+/** Their text is a command, a message or a log. */
+const EXACT = ["permission", "dialog", "unconfirmed", "unanswered", "undelivered", "job_needs_you"];
 
 /** @param {(item: InboxItem) => boolean} isShown */
 export function inbox(isShown) {
@@ -51,14 +58,11 @@ export function inbox(isShown) {
     element.querySelectorAll("button").forEach((button) => (button.ariaDisabled = String(!isArmed)));
   function draw() {
     const shown = store.inbox.filter(isShown).map((item) => {
-      const { id, cwd, answerable, only_watched, stale } = sessionNamed(item.session) ?? {};
+      const { id, cwd, answerable, only_watched, stale } = sessionOf(item) ?? {};
       return { item, id, cwd, answerable, only_watched, stale };
     });
     const count = element.children.length;
-    if (
-      sync(element, shown, ({ item }) => card(item, sessionNamed(item.session))) ||
-      shown.length !== count
-    ) {
+    if (sync(element, shown, ({ item }) => card(item, sessionOf(item))) || shown.length !== count) {
       arm(false);
       clearTimeout(timer);
       timer = setTimeout(() => arm(true), DISARMED_FOR);
@@ -67,17 +71,33 @@ export function inbox(isShown) {
   return { element, draw };
 }
 
+/** @param {InboxItem} item */
+const isOfJob = (item) => item.kind.startsWith("job_");
+
+/** @param {InboxItem} item A job or a batch can have the name of somebody else's session. */
+export function sessionOf(item) {
+  const session = sessionNamed(item.session);
+  return !isOfJob(item) || (item.job && session?.for_job) ? session : undefined;
+}
+
+/** @param {InboxItem} item */
+function headingOf(item) {
+  if (isOfJob(item) && !item.job) return "has more jobs for you";
+  return KINDS[item.kind]?.[0] ?? words(item.kind);
+}
+
 /**
  * @param {InboxItem} item
  * @param {Session | undefined} session
  */
 function card(item, session) {
-  const [heading, shape] = KINDS[item.kind] ?? [words(item.kind), "needs_input"];
-  const isExact = ["permission", "dialog", "unconfirmed", "unanswered", "undelivered"].includes(item.kind);
+  const [heading, shape] = [headingOf(item), KINDS[item.kind]?.[1] ?? "needs_input"];
+  const isExact = EXACT.includes(item.kind);
   const isAnswerable = Boolean(item.request && session?.answerable);
   const facts = [
+    (item.job || isOfJob(item)) && make("span", "tag", item.job ? "job" : "batch"),
     item.tool && make("span", "tag", item.tool),
-    session && !item.directory && directory(session.cwd),
+    session && !item.directory && !isOfJob(item) && directory(session.cwd),
     age(item.since),
   ];
   return make(

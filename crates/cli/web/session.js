@@ -4,7 +4,7 @@ import { action, request } from "./api.js";
 import { composer, conversation } from "./conversation.js";
 import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, money, pullRequestLink, tags, tokens } from "./format.js";
-import { inbox } from "./inbox.js";
+import { inbox, sessionOf } from "./inbox.js";
 import { ledger } from "./ledger.js";
 import { isReachable, store, watch } from "./store.js";
 import { terminal } from "./terminal.js";
@@ -23,7 +23,7 @@ const TABS = [
 /** @type {View} */
 export function session(signal, id = "", tab = "") {
   const [page, head, buttons] = [make("div", "page wide"), make("div"), make("div", "buttons")];
-  const waiting = inbox((item) => item.session === store.sessions.get(id)?.name);
+  const waiting = inbox((item) => sessionOf(item)?.id === id);
   let isBuilt = false;
   watch(signal, () => {
     const found = store.sessions.get(id);

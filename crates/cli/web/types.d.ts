@@ -27,6 +27,7 @@ export interface Session {
   attention: string;
   answerable: boolean;
   only_watched: boolean;
+  for_job: boolean;
   adoptable: boolean;
   health: string;
   health_reason: string | null;
@@ -62,6 +63,7 @@ export interface InboxItem {
   request: string | null;
   message: string | null;
   notification: string | null;
+  job: string | null;
   tool: string | null;
   detail: string;
   options: string[];

@@ -110,6 +110,19 @@ pub fn newer_session(session: &NewerSession, since: Timestamp) -> api::InboxItem
     }
 }
 
+pub fn unreadable_batch(why: &str, since: Timestamp) -> api::InboxItem {
+    api::InboxItem {
+        session: "dogwatch".to_owned(),
+        kind: InboxKind::NewerRecord,
+        detail: why.to_owned(),
+        since,
+        next: NextStep::new(advice!(
+            "if a newer dogwatch wrote it, install that again; the jobs' branches are as they were"
+        )),
+        ..api::InboxItem::default()
+    }
+}
+
 pub fn outage(outage: &Outage) -> api::InboxItem {
     api::InboxItem {
         session: "dogwatch".to_owned(),

@@ -56,6 +56,10 @@ impl Problem {
         Self::Unreachable(format!("{} can't be reached: {}", peer.name, why_unreachable(peer)))
     }
 
+    pub fn lacks_jobs(host: &str) -> Self {
+        Self::Invalid(format!("the dogwatch on {host} is too old to have jobs; upgrade it there"))
+    }
+
     pub fn only_by_ssh(host: &str) -> Self {
         Self::Invalid(format!(
             "{host} is reached through the hub, which carries only states, `send` and `ask`; \

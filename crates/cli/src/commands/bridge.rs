@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io::Write;
+use std::path::Path;
 
 use axum::Json;
 use axum::body::{Body, to_bytes};
@@ -107,6 +108,8 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
     let (given, body) = request.into_parts();
     let body =
         to_bytes(Body::new(body), LARGEST_BODY).await.map_err(|error| unreachable(error.to_string()))?;
+    let body = environment::replaced(&body, own_environment);
+    let body = if given.uri.path().ends_with("/jobs") { with_absolute_cwd(body) } else { body };
     let request = Request::builder()
         .method(&given.method)
         .uri(given.uri.path_and_query().map_or("/", |path| path.as_str()))
@@ -114,7 +117,7 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
         .header(header::CONTENT_TYPE, "application/json")
         // The hosts that this one knows are not the other's business.
         .header(HOST_HEADER, THIS_HOST)
-        .body(Full::new(environment::replaced(&body, own_environment).into()))
+        .body(Full::new(body.into()))
         .map_err(|error| Problem::new(Code::Invalid, error))?;
     // A daemon that was stopped on purpose is started only by a person's act.
     let is_act = given.method != Method::GET && !given.uri.path().ends_with("/post");
@@ -127,6 +130,18 @@ async fn pass_on(connection: &Connection, request: Request<Incoming>) -> Result<
         Err(Error::Unreachable(_)) => Err(unreachable("its daemon is not running".to_owned())),
         Err(error) => Err(Problem::new(Code::Cut, error)),
     }
+}
+
+/// The other host doesn't know this one's home, which is where ssh starts a command.
+fn with_absolute_cwd(body: Vec<u8>) -> Vec<u8> {
+    let rewritten = || {
+        let mut request: serde_json::Value = serde_json::from_slice(&body).ok()?;
+        let typed = Path::new(request["cwd"].as_str()?);
+        let cwd = std::env::home_dir()?.join(typed.strip_prefix("~").unwrap_or(typed));
+        request["cwd"] = cwd.to_str()?.into();
+        serde_json::to_vec(&request).ok()
+    };
+    rewritten().unwrap_or(body)
 }
 
 fn refusal(problem: Problem) -> Response {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use dogwatch_api::{Client, InboxItem, ListQuery, Session, State};
+use dogwatch_api::{Client, InboxItem, JobQuery, ListQuery, Session, State};
 
 use crate::arguments::{Format, One};
 use crate::client::connection::Connection;
 use crate::failure::Outcome;
-use crate::output::inbox_text;
 use crate::output::render::{self, age, clock};
 use crate::output::terminal::{Tint, brief, hanging, say, say_json, warn};
+use crate::output::{inbox_text, jobs};
 
 const LABEL: usize = 14;
 const NOT_WATCHING: &str = "`dogwatch daemon start` finds and watches the sessions that you already run";
@@ -47,7 +47,18 @@ pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome
 }
 
 pub async fn status(connection: &Connection) -> Outcome {
-    let sessions = connection.reader().await.sessions(&ListQuery::default()).await?;
+    let client = connection.reader().await;
+    let mut sessions = client.sessions(&ListQuery::default()).await?;
+    // A daemon of an older release has no such route.
+    let batches = client.batches(&JobQuery::default()).await.unwrap_or_default();
+    let of_batches = batches.iter().flat_map(|batch| &batch.jobs);
+    let jobs = jobs::tally(of_batches.map(|(state, count)| (state.as_str().into(), *count)));
+    let stale =
+        if sessions.iter().any(|session| session.stale && session.is_local()) { " (stale)" } else { "" };
+    // A job stands for its session, but not for a call about its pull request.
+    sessions.retain(|session| {
+        !session.for_job || (session.needs_person && session.pull_request_number.is_some())
+    });
     let mut counts: BTreeMap<(bool, String), usize> = BTreeMap::new();
     for session in &sessions {
         let word = match &session.state {
@@ -63,9 +74,8 @@ pub async fn status(connection: &Connection) -> Outcome {
         held if held == sessions.len() => Some("auto off".to_owned()),
         held => Some(format!("auto off for {held}")),
     });
-    let stale =
-        if sessions.iter().any(|session| session.stale && session.is_local()) { " (stale)" } else { "" };
-    say(&if parts.is_empty() { "no sessions".to_owned() } else { parts.join(", ") + stale });
+    let halves: Vec<String> = (!parts.is_empty()).then(|| parts.join(", ")).into_iter().chain(jobs).collect();
+    say(&if halves.is_empty() { "no sessions".to_owned() } else { halves.join("; ") + stale });
     Ok(())
 }
 

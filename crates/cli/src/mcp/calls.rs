@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use dogwatch_api::{
-    Claim, Client, Code, Collection, Exchange, Lane, LaneControl, LaneOrder, LedgerQuery, ListQuery, Message,
-    MessageStatus, NewAsk, NewNotification, Session, SessionChange, State,
+    Claim, Client, Code, Collection, Exchange, Job, JobQuery, Lane, LaneControl, LaneOrder, LedgerQuery,
+    ListQuery, Message, MessageStatus, NewAsk, NewJob, NewJobs, NewNotification, Session, SessionChange,
+    State,
 };
 use dogwatch_config::{THIS_HOST, parse_duration};
 use dogwatch_core::split_address;
@@ -20,6 +21,7 @@ use crate::output::render;
 const AT_ONCE: f64 = -1.0;
 const USUAL_TIMEOUT_MS: f64 = 30_000.0;
 const USUAL_REPORT: u16 = 10;
+const USUAL_JOBS: u16 = 50;
 /// The limit on each text in a report, in bytes.
 const LONGEST_EXCERPT: usize = 4 << 10;
 
@@ -73,6 +75,12 @@ impl Handler {
                 };
                 Ok(json!({"sessions": sessions.iter().map(entry).collect::<Value>()}))
             }
+            Call::ListJobs(asked) => {
+                let jobs = self.client().jobs(&JobQuery { all: asked.all == Some(true) }).await?;
+                let shown = jobs.iter().take(asked.limit.unwrap_or(USUAL_JOBS).into());
+                Ok(json!({"total": jobs.len(), "jobs": shown.map(job_summary).collect::<Value>()}))
+            }
+            Call::ProposeJob(proposal) => self.propose(proposal).await,
             Call::Mark(mark) => self.mark(mark).await,
             Call::Notify(tools::Note { message, caller }) => {
                 let note = NewNotification { text: message, claim: self.claim(&caller)? };
@@ -246,6 +254,23 @@ impl Handler {
         )
     }
 
+    async fn propose(&self, tools::Proposal { text, name, after }: tools::Proposal) -> Outcome<Value> {
+        let own = match self.client().caller(&Claim::default()).await?.session {
+            Some(id) => Some(self.client().session(&id).await?),
+            None => None,
+        };
+        let new = NewJobs {
+            jobs: vec![NewJob { text, name, after: after.unwrap_or_default(), ..NewJob::default() }],
+            cwd: own.map_or_else(std::env::current_dir, |session| Ok(session.cwd))?,
+            env: own_environment(),
+            // The daemon takes an agent that it doesn't know for a person.
+            hold: true,
+            ..NewJobs::default()
+        };
+        let added = self.client().add_jobs(&new).await?.added;
+        Ok(json!({"job": added.first().map(job_summary), "note": "It is held until a person releases it."}))
+    }
+
     async fn mark(&self, tools::Mark { status, note, session }: tools::Mark) -> Outcome<Value> {
         let own = self.client().caller(&Claim::default()).await?.session;
         let named = match session.filter(|name| !name.trim().is_empty()) {
@@ -321,6 +346,17 @@ fn summary(session: &Session) -> Value {
         "name": name, "agent": agent, "cwd": cwd, "state": state, "reason": reason, "since": since,
         "health": health, "task": task, "queued": queued, "pid": pid, "conversation": conversation,
         "host": session.host, "stale": session.stale,
+    })
+}
+
+fn job_summary(job: &Job) -> Value {
+    let Job {
+        name, title, batch, state, reason, detail, after, repository, branch, check, flags, stale, ..
+    } = job;
+    json!({
+        "name": name, "title": title, "batch": batch, "state": state, "reason": reason, "detail": excerpt(detail),
+        "after": after, "repository": repository, "branch": branch, "check": check.result, "flags": flags,
+        "stale": stale,
     })
 }
 

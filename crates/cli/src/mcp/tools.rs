@@ -87,6 +87,12 @@ tools! {
     "session_fork", Acts: Fork(ToTeam),
     /// List the agent sessions, with their states. One named name@host is on another machine.
     "list_sessions", Reads: ListSessions(Listing),
+    /// List the user's jobs, those that need a person first. A job is a piece of work that an agent does in a worktree
+    /// of its own, and that is checked before the user merges it. One named name@host is on another machine.
+    "list_jobs", Reads: ListJobs(JobListing),
+    /// Propose a job for your repository, such as work that you have noticed and that is no part of your task. It is
+    /// held until a person releases it.
+    "propose_job", Acts: ProposeJob(Proposal),
     /// Say where your own task stands. Any status but in_progress stops the prompts that tell you to go on.
     "mark_task", Acts: Mark(Mark),
     /// Leave a short note in the user's inbox. Use it only for what a person has to know.
@@ -99,7 +105,9 @@ fn schema<T: JsonSchema>() -> Map<String, Value> {
         if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
             schema.insert("type".to_owned(), first);
         }
-        ["format", "title", "default"].into_iter().for_each(|keyword| drop(schema.remove(keyword)));
+        ["format", "title", "default", "additionalProperties"]
+            .into_iter()
+            .for_each(|keyword| drop(schema.remove(keyword)));
     };
     let settings = SchemaSettings::default().with(|it| (it.meta_schema, it.inline_subschemas) = (None, true));
     let mut root =
@@ -200,6 +208,26 @@ pub struct Cancel {
 pub struct Listing {
     /// Stopped and old sessions too.
     pub all: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct JobListing {
+    /// Accepted and cancelled jobs too.
+    pub all: Option<bool>,
+    /// How many jobs, 50 by default.
+    pub limit: Option<u16>,
+}
+
+// Anything more, such as a check, is the user's to set.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    /// What is to be done, with a title as its first line. Its agent sees nothing of your conversation.
+    pub text: String,
+    /// A short name. The default comes from the title.
+    pub name: Option<String>,
+    /// The names of jobs whose code it needs.
+    pub after: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

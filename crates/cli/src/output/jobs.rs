@@ -129,7 +129,8 @@ pub fn next_steps(jobs: &[Job]) -> Vec<String> {
     let is_up_to_them = |job: &&Job| {
         job.state == JobState::NeedsYou || (job.state != JobState::Ready && job.action.is_some())
     };
-    let mut waiting: Vec<&Job> = jobs.iter().filter(|job| !is_closed(job)).filter(is_up_to_them).collect();
+    let mut waiting: Vec<&Job> =
+        jobs.iter().filter(|job| !job.state.is_closed()).filter(is_up_to_them).collect();
     waiting.sort_by_key(|job| job.state != JobState::NeedsYou);
     let step = |job: &&Job| format!("{}: {}", Tint::Bold.on(&cell(&job.name)), cell(&job.next.sentence));
     let mut lines: Vec<String> = waiting.iter().take(MOST_NEXT_STEPS).map(step).collect();
@@ -137,14 +138,34 @@ pub fn next_steps(jobs: &[Job]) -> Vec<String> {
         lines
             .push(format!("For the other {}, see `dogwatch job show JOB`.", waiting.len() - MOST_NEXT_STEPS));
     }
-    if let Some(ready) = jobs.iter().find(|job| job.state == JobState::Ready && job.pull_request.is_none()) {
-        let host = split_address(&ready.name).map(|(_, host)| format!(" --host {host}")).unwrap_or_default();
-        lines.push(cell(&format!(
-            "Read a ready job with {}, and merge them all with `dogwatch job accept --all{host}`.",
-            advice::sentence(ActionKind::DiffJob.on(&ready.name))
-        )));
-    }
+    lines.extend(how_to_accept(jobs));
     lines
+}
+
+pub fn how_to_accept(jobs: &[Job]) -> Option<String> {
+    let ready = jobs.iter().find(|job| job.state == JobState::Ready && job.pull_request.is_none())?;
+    let host = split_address(&ready.name).map(|(_, host)| format!(" --host {host}")).unwrap_or_default();
+    Some(cell(&format!(
+        "Read a ready job with {}, and merge them all with `dogwatch job accept --all{host}`.",
+        advice::sentence(ActionKind::DiffJob.on(&ready.name))
+    )))
+}
+
+/// "jobs: 1 needs you, 5 ready, 2 running", from counts by state. `None` if none is open.
+pub fn tally(counts: impl Iterator<Item = (JobState, u64)>) -> Option<String> {
+    let mut totals = [0u64; JobState::KNOWN.len()];
+    for (state, count) in counts.filter(|(state, _)| !state.is_closed()) {
+        if let Some(place) = JobState::KNOWN.iter().position(|known| *known == state) {
+            totals[place] = totals[place].saturating_add(count);
+        }
+    }
+    let words = JobState::KNOWN.iter().zip(totals).filter_map(|(state, count)| match (state, count) {
+        (_, 0) => None,
+        (JobState::NeedsYou, 1) => Some("1 needs you".to_owned()),
+        (JobState::NeedsYou, _) => Some(format!("{count} need you")),
+        _ => Some(format!("{count} {state}")),
+    });
+    words.reduce(|all, more| format!("{all}, {more}")).map(|words| format!("jobs: {words}"))
 }
 
 pub fn details(details: &JobDetails) -> Vec<String> {
@@ -218,10 +239,6 @@ fn flag_in_full(flag: &JobFlag, details: &JobDetails) -> String {
         JobFlag::Unknown(word) => return cell(word),
     };
     cell(&format!("{flag}: {meaning}"))
-}
-
-fn is_closed(job: &Job) -> bool {
-    matches!(job.state, JobState::Accepted | JobState::Cancelled)
 }
 
 fn short(commit: &str) -> &str {

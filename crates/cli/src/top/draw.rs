@@ -1,6 +1,6 @@
 //! The dashboard on the screen. All text passes through `printable` or `brief` on its way here.
 
-use dogwatch_api::{Attention, InboxItem, InboxKind, LogEntry, Reach, Session, Speaker};
+use dogwatch_api::{Attention, InboxItem, InboxKind, Job, JobState, LogEntry, Reach, Session, Speaker};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
@@ -11,15 +11,19 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::keys::{Prompt, Purpose};
 use super::model::{Model, Page};
 use crate::output::terminal::{Tint, brief, printable};
-use crate::output::{inbox_text, render};
+use crate::output::{inbox_text, jobs, render};
 
-const KEYS: &str = "enter attach  s send  a answer  / filter  tab inbox  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
+const KEYS: &str = "enter attach  s send  a answer  / filter  tab PAGE  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
 const WIDEST_NAME: usize = 28;
 /// The limit on one entry of the conversation, in bytes.
 const LONGEST_EXCERPT: usize = 2000;
 
 pub fn draw(frame: &mut Frame<'_>, model: &mut Model) {
-    let rows = if model.page == Page::Inbox { model.items().len() } else { model.listed().len() };
+    let rows = match model.page {
+        Page::Sessions => model.listed().len(),
+        Page::Inbox => model.items().len(),
+        Page::Jobs => model.jobs.count(),
+    };
     let list_height = (rows.max(1) + 2).min(usize::from(frame.area().height) / 2) as u16;
     let heights =
         [Constraint::Length(1), Constraint::Length(list_height), Constraint::Fill(1), Constraint::Length(1)];
@@ -65,6 +69,8 @@ fn headline(model: &Model) -> Line<'static> {
     let away = model.hosts.iter().filter(|host| host.state == Reach::Unreachable).count() as u64;
     line.extend((away > 0).then(|| format!("  {} unreachable", render::counted(away, "host")).yellow()));
     line.push_span(format!("  inbox {}", model.items().len()));
+    let tally = jobs::tally(model.jobs.all().map(|job| (job.state.clone(), 1)));
+    line.extend(tally.map(|tally| Span::raw(format!("  {tally}"))));
     line.extend((!model.filter.is_empty()).then(|| format!("  /{}", brief(&model.filter, 30)).italic()));
     line
 }
@@ -90,6 +96,16 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
                 rows,
                 Some(model.item_place()),
                 "Nothing waits for you.",
+            )
+        }
+        Page::Jobs => {
+            let (jobs, place) = model.jobs.page(area.height.saturating_sub(1).into());
+            let rows = jobs.into_iter().map(job_row).collect();
+            (
+                ["JOB", "STATE", "FOR", "AGENT", "NOTE"],
+                rows,
+                Some(place),
+                "No job is open. `e` shows the others.",
             )
         }
     };
@@ -123,6 +139,22 @@ fn session_row(session: &Session) -> [(String, Tint); 5] {
     ]
 }
 
+fn job_row(job: &Job) -> [(String, Tint); 5] {
+    let mark = if job.state == JobState::NeedsYou { "! " } else { "  " };
+    let note = if job.reason.is_some() || job.stale { &job.detail } else { &job.title };
+    let notes = [jobs::evidence(job), brief(note, 200)];
+    [
+        (format!("{mark}{}", brief(&job.name, WIDEST_NAME)), Tint::Bold),
+        jobs::state(job),
+        (render::age(job.since), Tint::Plain),
+        (brief(&job.agent, 20), Tint::Plain),
+        (
+            notes.join("; ").trim_start_matches("; ").to_owned(),
+            if job.flags.is_empty() { Tint::Plain } else { Tint::Yellow },
+        ),
+    ]
+}
+
 fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
     [
         (brief(&item.session, WIDEST_NAME), Tint::Bold),
@@ -135,7 +167,9 @@ fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
 
 fn draw_preview(frame: &mut Frame<'_>, area: Rect, model: &Model) {
     let session = model.selected();
+    let job = model.jobs.selected().filter(|_| model.page == Page::Jobs);
     let title = session.map(|it| format!("─ {} · {} ", brief(&it.name, 64), render::directory(&it.cwd)));
+    let title = job.map(|job| format!("─ {} · {} ", brief(&job.name, 64), brief(&job.title, 72))).or(title);
     let block = Block::new().borders(Borders::TOP).title(title.unwrap_or_default());
     let (width, height) = (usize::from(area.width), usize::from(area.height.saturating_sub(1)));
     let mut waiting = Vec::new();
@@ -143,6 +177,10 @@ fn draw_preview(frame: &mut Frame<'_>, area: Rect, model: &Model) {
         waiting.push(Line::default());
         waiting.extend(wrapped(&request_text(item, LONGEST_EXCERPT), width, Tint::Yellow));
         waiting.extend(wrapped(&item.next.sentence, width, Tint::Faint));
+    } else if let Some(job) = job {
+        waiting.push(Line::default());
+        waiting.extend(wrapped(&brief(&job.detail, LONGEST_EXCERPT), width, Tint::Plain));
+        waiting.extend(wrapped(&job.next.sentence, width, Tint::Faint));
     }
     waiting.truncate(height);
     let entries = session.into_iter().flat_map(|session| model.conversation(session));
@@ -208,9 +246,15 @@ fn wrapped(text: &str, width: usize, tint: Tint) -> Vec<Line<'static>> {
     rows.into_iter().map(|row| Line::styled(row, style(tint))).collect()
 }
 
-fn keys_that_fit(width: usize) -> &'static str {
-    let ends = KEYS.match_indices("  ").map(|(end, _)| end).chain([KEYS.len()]);
-    &KEYS[..ends.take_while(|&end| end <= width).last().unwrap_or(0)]
+fn keys_that_fit(width: usize, next: Page) -> String {
+    let next = match next {
+        Page::Sessions => "sessions",
+        Page::Inbox => "inbox",
+        Page::Jobs => "jobs",
+    };
+    let keys = KEYS.replace("PAGE", next);
+    let ends = keys.match_indices("  ").map(|(end, _)| end).chain([keys.len()]);
+    keys[..ends.take_while(|&end| end <= width).last().unwrap_or(0)].to_owned()
 }
 
 fn draw_bottom(frame: &mut Frame<'_>, area: Rect, model: &Model) {
@@ -218,7 +262,7 @@ fn draw_bottom(frame: &mut Frame<'_>, area: Rect, model: &Model) {
     let line = match (&model.notice, &model.prompt) {
         (Some(Ok(done)), None) if !done.is_empty() => Line::from(brief(done, width)),
         (Some(Err(failed)), _) => Line::from(brief(&format!("error: {failed}"), width).red()),
-        (_, None) => Line::from(keys_that_fit(width).dim()),
+        (_, None) => Line::from(keys_that_fit(width, model.next_page()).dim()),
         (_, Some(Prompt { purpose, text, .. })) => {
             let label = match purpose {
                 Purpose::Filter => "filter: ".to_owned(),

@@ -3,7 +3,7 @@
 use dogwatch_api::{Control, InboxItem, InboxKind, LONGEST_TEXT};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::model::{Model, Page};
+use super::model::Model;
 
 const A_PAGE: isize = 10;
 
@@ -60,7 +60,7 @@ fn command(model: &mut Model, key: KeyEvent) -> Option<Command> {
         KeyCode::PageDown => model.step(A_PAGE),
         KeyCode::Home | KeyCode::Char('g') => model.step(isize::MIN),
         KeyCode::End | KeyCode::Char('G') => model.step(isize::MAX),
-        KeyCode::Tab => model.page = if model.page == Page::Inbox { Page::Sessions } else { Page::Inbox },
+        KeyCode::Tab => model.page = model.next_page(),
         KeyCode::Char('e') => model.shows_ended ^= true,
         KeyCode::Esc => model.filter.clear(),
         KeyCode::Char('/') => {

@@ -2,6 +2,7 @@
 
 mod draw;
 mod feed;
+mod jobs;
 mod keys;
 mod model;
 

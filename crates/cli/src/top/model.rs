@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use dogwatch_api::{Attention, Host, InboxItem, LogEntry, Reason, Session, Update};
+use dogwatch_api::{Attention, Host, InboxItem, Job, JobReason, LogEntry, Reason, Session, Update};
 
 use ratatui::widgets::TableState;
 
+use super::jobs::JobList;
 use super::keys::Prompt;
 use crate::failure::Outcome;
 
@@ -23,6 +24,7 @@ pub enum Page {
     #[default]
     Sessions,
     Inbox,
+    Jobs,
 }
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub struct Model {
     /// By id.
     sessions: BTreeMap<String, Session>,
     inbox: Vec<InboxItem>,
+    pub jobs: JobList,
     pub hosts: Vec<Host>,
     pub is_connected: bool,
     pub has_loaded: bool,
@@ -54,6 +57,7 @@ impl Model {
                 self.sessions.retain(|id, _| !update.whole && !update.removed.contains(id));
                 self.sessions
                     .extend(update.sessions.into_iter().map(|session| (session.id.clone(), session)));
+                self.jobs.apply(update.whole, update.jobs, &update.removed_jobs);
                 update.inbox.into_iter().for_each(|inbox| self.replace_inbox(inbox));
                 update.hosts.into_iter().for_each(|hosts| self.hosts = hosts);
                 (self.is_connected, self.has_loaded) = (true, true);
@@ -82,8 +86,19 @@ impl Model {
         self.selected_index = place.unwrap_or(self.selected_index);
     }
 
+    /// Without the sleeping sessions of jobs, unless the ended ones are shown too. Their jobs stand for them.
     pub fn all(&self) -> impl Iterator<Item = &Session> {
-        self.sessions.values()
+        let is_spent = |it: &Session| it.for_job && it.attention == Attention::Resting;
+        self.sessions.values().filter(move |it| self.shows_ended || !is_spent(it))
+    }
+
+    /// The page of jobs is left out while there are none.
+    pub fn next_page(&self) -> Page {
+        match self.page {
+            Page::Sessions => Page::Inbox,
+            Page::Inbox if self.jobs.all().next().is_some() => Page::Jobs,
+            Page::Inbox | Page::Jobs => Page::Sessions,
+        }
     }
 
     /// The most pressing first.
@@ -114,15 +129,30 @@ impl Model {
             Page::Sessions => self.listed().into_iter().find(|it| Some(&it.id) == self.selected_id.as_ref()),
             Page::Inbox => {
                 let item = self.selected_item()?;
-                self.all().find(|it| it.name == item.session)
+                match item.kind.is_of_job() {
+                    true => self.session_of(self.jobs.named(item.job.as_ref()?)?),
+                    false => self.sessions.values().find(|it| it.name == item.session),
+                }
             }
+            Page::Jobs => self.session_of(self.jobs.selected()?),
         }
+    }
+
+    fn session_of(&self, job: &Job) -> Option<&Session> {
+        self.sessions.values().find(|it| it.for_job && Some(&it.name) == job.session.as_ref())
     }
 
     pub fn selected_item(&self) -> Option<&InboxItem> {
         match self.page {
             Page::Sessions => {
-                self.selected().and_then(|it| self.inbox.iter().find(|item| item.session == it.name))
+                let session = self.selected()?;
+                self.inbox
+                    .iter()
+                    .find(|item| item.session == session.name && (session.for_job || !item.kind.is_of_job()))
+            }
+            Page::Jobs => {
+                let job = self.jobs.selected()?;
+                self.inbox.iter().find(|item| item.job.as_ref() == Some(&job.name))
             }
             Page::Inbox => self.items().get(self.item_place()).copied(),
         }
@@ -135,6 +165,17 @@ impl Model {
     /// Moves the selection by that many rows. 0 only makes sure that a row is selected.
     pub fn step(&mut self, by: isize) {
         let moved = |from: usize, count: usize| from.saturating_add_signed(by).min(count.saturating_sub(1));
+        if self.page == Page::Jobs {
+            let mut jobs = std::mem::take(&mut self.jobs);
+            jobs.relist(|job| {
+                let reason = job.reason.as_ref().map_or("", JobReason::as_str);
+                (self.shows_ended || !job.state.is_closed())
+                    && self.matches_filter(&[&job.name, job.state.as_str(), reason, &job.batch, &job.title])
+            });
+            jobs.step(by);
+            self.jobs = jobs;
+            return;
+        }
         if self.page == Page::Inbox {
             self.selected_index = moved(self.item_place(), self.items().len());
             return;

@@ -127,17 +127,19 @@ impl Session {
 
     fn need(&self) -> Option<Incident> {
         let reason = self.status.reason.filter(|_| self.status.state == State::NeedsInput);
-        let news = reason.map(|reason| {
-            let headline = match reason {
-                Reason::Permission => "needs permission",
-                Reason::Question => "has a question",
-                Reason::Login => "needs a login",
-                Reason::Billing => "has a billing problem",
-                Reason::Budget => "has reached a cap",
-                _ => "needs input",
-            };
-            self.news_of_state(IncidentKind::NeedsInput, headline)
-        });
+        // A job's cap is the job's or its batch's budget.
+        let news =
+            reason.filter(|&reason| reason != Reason::Budget || self.options.job.is_none()).map(|reason| {
+                let headline = match reason {
+                    Reason::Permission => "needs permission",
+                    Reason::Question => "has a question",
+                    Reason::Login => "needs a login",
+                    Reason::Billing => "has a billing problem",
+                    Reason::Budget => "has reached a cap",
+                    _ => "needs input",
+                };
+                self.news_of_state(IncidentKind::NeedsInput, headline)
+            });
         Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
                 // A job is meant to run while its person sleeps, so it calls them only for what it won't deny.
@@ -230,7 +232,8 @@ impl Session {
     fn marked_task(&self) -> Option<Incident> {
         let marking = self.marking().filter(|marking| !marking.by_person)?;
         let (kind, headline) = match self.task() {
-            // A lane's work is its caller's to report.
+            // A job's work is its batch's to report, and a lane's is its caller's.
+            _ if self.options.job.is_some() => return None,
             WorkStatus::Done if self.lane.is_none() => (IncidentKind::Finished, "is done"),
             WorkStatus::Blocked => (IncidentKind::Parked, "is blocked"),
             WorkStatus::UserReview => (IncidentKind::Parked, "is ready for your review"),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod attention;
+mod batch_incident;
 mod detail;
 mod forecast;
 mod incident;

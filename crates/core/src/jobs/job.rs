@@ -284,6 +284,11 @@ impl Job {
         }
     }
 
+    /// An agent added it.
+    pub fn is_proposal(&self) -> bool {
+        self.added_by.starts_with("session:") || self.added_by.starts_with("team:")
+    }
+
     /// Its dependants can build on it.
     pub fn is_finished(&self) -> bool {
         matches!(self.stage, JobStage::Ready | JobStage::Accepted)

@@ -6,7 +6,8 @@ use std::sync::PoisonError;
 use axum::Json;
 use axum::extract::State;
 use dogwatch_api as api;
-use dogwatch_core::{EventKind, Recovery, Session};
+use dogwatch_core::{EventKind, JobState, Jobs, Recovery, Session};
+use dogwatch_remote::roster::Scope;
 use dogwatch_store::{Period, Reader, StoredEvent};
 use jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
@@ -43,8 +44,13 @@ pub async fn health(State(api): Shared) -> Reply<api::Health> {
 pub async fn metrics(State(api): Shared) -> Result<OpenMetrics, Problem> {
     api.engine()?;
     let mut registry = Registry::with_prefix("dogwatch");
-    let snapshot = api.snapshot()?;
-    register_gauges(&mut registry, &snapshot.sessions, snapshot.inbox(&api).len());
+    let (snapshot, jobs) = (api.snapshot()?, api.jobs()?);
+    register_gauges(
+        &mut registry,
+        &snapshot.sessions,
+        &jobs,
+        api.inbox(&snapshot, &jobs, &Scope::Local).len(),
+    );
     let mut counters = api.counters.lock().unwrap_or_else(PoisonError::into_inner);
     api.read_any(|reader| reader.map_or(Ok(()), |reader| counters.catch_up(reader)))?;
     registry.register(
@@ -60,7 +66,7 @@ pub async fn metrics(State(api): Shared) -> Result<OpenMetrics, Problem> {
     Ok(OpenMetrics(text))
 }
 
-fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) {
+fn register_gauges(registry: &mut Registry, sessions: &[Session], jobs: &Jobs, inbox: usize) {
     let mut by = |name, help, label, values: &mut dyn Iterator<Item = (&str, usize)>| {
         let family = Family::<Label, Gauge>::default();
         values.for_each(|(value, count)| {
@@ -75,6 +81,9 @@ fn register_gauges(registry: &mut Registry, sessions: &[Session], inbox: usize) 
     let healths = dogwatch_core::Health::ALL.iter();
     let mut healths = healths.map(|health| (health.as_str(), count(&|it| it.health() == *health)));
     by("session_health", "Sessions of each health", "health", &mut healths);
+    let with_state = |state| jobs.all().filter(|job| !job.is_pruned && job.status.state == state).count();
+    let mut states = JobState::ALL.iter().map(|state| (state.as_str(), with_state(*state)));
+    by("jobs", "Jobs in each state", "state", &mut states);
     let totals = [
         ("queued_messages", "Messages that wait in all queues", sessions.iter().map(Session::queued).sum()),
         ("inbox_items", "Things that wait for a person", inbox),

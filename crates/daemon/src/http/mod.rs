@@ -26,7 +26,7 @@ use axum::{Json, Router, middleware};
 use dogwatch_api::{self as api, Client, Code, LARGEST_BODY, Stream};
 use dogwatch_config::Paths;
 use dogwatch_core::{Session, SessionId};
-use dogwatch_remote::roster::{Roster, Scope};
+use dogwatch_remote::roster::{Peer, Roster, Scope};
 use dogwatch_store::Reader;
 use hyper::Request;
 use hyper::body::Incoming;
@@ -41,6 +41,8 @@ use crate::engine::handle::{EngineStatus, Handle};
 use crate::outage::Outage;
 use crate::problem::Problem;
 
+const NO_SUCH_ROUTE: &str = "the API has no such route or method";
+
 type Shared = State<Arc<Api>>;
 type Reply<T> = Result<Json<T>, Problem>;
 
@@ -50,6 +52,7 @@ pub struct Api {
     engine: Option<Handle>,
     reader: Mutex<Option<Reader>>,
     snapshot: Mutex<Option<Arc<snapshot::Snapshot>>>,
+    job_listing: Mutex<Option<Arc<jobs::listing::Listing>>>,
     counters: Mutex<metrics::Counters>,
     /// Built once, since that takes longer than most requests do. It lasts as long as the process.
     router: OnceLock<Router>,
@@ -80,6 +83,7 @@ impl Api {
             engine: None,
             reader: Mutex::new(None),
             snapshot: Mutex::new(None),
+            job_listing: Mutex::new(None),
             counters: Mutex::new(metrics::Counters::since(Timestamp::now())),
             router: OnceLock::new(),
             roster: OnceLock::new(),
@@ -210,6 +214,10 @@ async fn dispatch(
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let (mut request, body) = request.into_parts();
+    let body = match remote::job_names::move_host_to_header(&api, &mut request, Body::new(body)).await {
+        Ok(body) => body,
+        Err(problem) => return Ok(problem.into_response()),
+    };
     let scope = match Address::of(&request) {
         None => Scope::All,
         Some(address) if api.roster().is_own(&address.host) => {
@@ -220,10 +228,13 @@ async fn dispatch(
             if let Err(unknown) = api.await_host(&address.host).await {
                 return Ok(unknown.into_response());
             }
+            if address.is_about_jobs() && api.roster().peer(&address.host, Peer::lacks_jobs) == Ok(true) {
+                return Ok(Problem::lacks_jobs(&address.host).into_response());
+            }
             Scope::Other(address.host)
         }
         Some(address) => {
-            return Ok(remote::forward::answer(&api, pid, request.method, address, Body::new(body))
+            return Ok(remote::forward::answer(&api, pid, request.method, address, body)
                 .await
                 .into_response());
         }
@@ -258,7 +269,7 @@ async fn as_problem(response: Response) -> Response {
     let said = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
     let error = match status {
         StatusCode::PAYLOAD_TOO_LARGE => Problem::too_large().to_string(),
-        _ if said.is_empty() => format!("the API has no such route or method ({status})"),
+        _ if said.is_empty() => format!("{NO_SUCH_ROUTE} ({status})"),
         _ => String::from_utf8_lossy(&said).into_owned(),
     };
     let code = if status == StatusCode::NOT_FOUND { Code::NotFound } else { Code::Invalid };

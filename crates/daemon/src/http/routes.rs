@@ -46,7 +46,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Notify, Method::POST, &v1("/notifications"), "Leave a note for a person", actions::notify)
         .act(Power::Dismiss, Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", actions::dismiss)
         .add(Method::GET, &v1("/events"), "A page of the event log", reads::events)
-        .add(Method::GET, &v1("/stream"), "Sessions, inbox and events as they change", stream::updates)
+        .add(Method::GET, &v1("/stream"), "Sessions, jobs, inbox and events as they change", stream::updates)
         .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
         .add(Method::GET, &v1("/digest"), "What each session came to", digest::digest)
         .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", usage::usage)

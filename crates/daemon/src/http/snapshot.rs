@@ -1,9 +1,11 @@
 //! The sessions and the inbox, read once for each commit however many clients ask.
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, PoisonError};
 
 use dogwatch_api as api;
-use dogwatch_core::{RemoteMessage, Session};
+use dogwatch_core::{Jobs, RemoteMessage, Session};
 use dogwatch_remote::roster::Scope;
 use dogwatch_store::{Notification, Reader};
 
@@ -32,11 +34,23 @@ impl Snapshot {
         self.views.get_or_init(|| self.sessions.iter().map(|session| Arc::new(api.view(session))).collect())
     }
 
-    pub fn inbox(&self, api: &Api) -> &[api::InboxItem] {
+    fn items_of_jobs(&self, api: &Api, jobs: &Jobs) -> Vec<api::InboxItem> {
+        let (config, mut of_sessions) = (LazyCell::new(|| api.config()), BTreeMap::<_, Vec<_>>::new());
+        for (job, session) in self.sessions.iter().filter_map(|session| Some((session.options.job?, session)))
+        {
+            of_sessions.entry(job).or_default().extend(inbox::items(session, &config));
+        }
+        let unreadable = jobs.unreadable.iter().map(|why| inbox::unreadable_batch(why, api.started_at));
+        crate::jobs::inbox::items(jobs, of_sessions).into_iter().chain(unreadable).collect()
+    }
+
+    /// Without what concerns jobs.
+    fn inbox(&self, api: &Api) -> &[api::InboxItem] {
         self.inbox.get_or_init(|| {
             let config = api.config();
             let notifications = self.notifications.iter().cloned().map(inbox::notification);
-            let of_sessions = self.sessions.iter().flat_map(|session| inbox::items(session, &config));
+            let of_sessions = self.sessions.iter().filter(|session| session.options.job.is_none());
+            let of_sessions = of_sessions.flat_map(|session| inbox::items(session, &config));
             let remote_messages =
                 self.remote_messages.iter().filter(|remote| remote.needs_person()).map(inbox::remote);
             let outage = self.as_of.1.as_deref().map(inbox::outage);
@@ -51,16 +65,20 @@ impl Snapshot {
 }
 
 impl Api {
-    /// The oldest first.
-    pub(super) fn inbox(&self, snapshot: &Snapshot, scope: &Scope) -> Vec<api::InboxItem> {
+    /// The oldest first, and ready jobs last, since nothing stands still for them.
+    pub(super) fn inbox(&self, snapshot: &Snapshot, jobs: &Jobs, scope: &Scope) -> Vec<api::InboxItem> {
         let roster = self.roster();
-        let mut items = if scope.has_local() { snapshot.inbox(self).to_vec() } else { Vec::new() };
+        let mut items = if scope.has_local() {
+            [snapshot.inbox(self), &snapshot.items_of_jobs(self, jobs)].concat()
+        } else {
+            Vec::new()
+        };
         items.extend(roster.collect(scope, |peer| Vec::from_iter(peer.items())));
         let absences = roster.incidents(scope).into_iter();
         items.extend(
             absences.filter_map(|(incident, host)| inbox::host(incident, &host, roster.is_own(&host))),
         );
-        items.sort_by_key(|item| item.since);
+        items.sort_by_key(|item| (item.kind == api::InboxKind::JobReady, item.since));
         items
     }
 

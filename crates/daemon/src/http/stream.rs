@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::describe::Events;
+use super::jobs::listing::Listing;
 use super::snapshot::Snapshot;
 use super::{Api, Shared, views};
 use crate::problem::Problem;
@@ -53,8 +54,11 @@ struct Subscriber {
 /// What the client was last sent, and the snapshot that it came from.
 struct Shown {
     snapshot: Arc<Snapshot>,
+    listing: Arc<Listing>,
     others: Option<u64>,
     sessions: Vec<Arc<api::Session>>,
+    jobs: Vec<Arc<api::Job>>,
+    batches: Vec<api::Batch>,
     inbox: Vec<api::InboxItem>,
     hosts: Vec<api::Host>,
 }
@@ -84,16 +88,21 @@ impl Subscriber {
         let mut update =
             api::Update { events: events.into_iter().map(views::event).collect(), ..nothing.clone() };
         let others = (self.scope == Scope::All).then(|| *api.roster().changes().borrow());
-        if self
-            .shown
-            .as_ref()
-            .is_none_or(|shown| !Arc::ptr_eq(&shown.snapshot, &snapshot) || shown.others != others)
-        {
+        let listing = api.job_listing()?;
+        let is_current = |shown: &Shown| {
+            Arc::ptr_eq(&shown.snapshot, &snapshot)
+                && Arc::ptr_eq(&shown.listing, &listing)
+                && shown.others == others
+        };
+        if !self.shown.as_ref().is_some_and(is_current) {
             let now = Shown {
                 sessions: [snapshot.views(api), &api.roster().sessions(&self.scope)].concat(),
-                inbox: api.inbox(&snapshot, &self.scope),
+                jobs: listing.jobs(api, &self.scope),
+                batches: listing.batches(api, &self.scope, false),
+                inbox: api.inbox(&snapshot, &listing.table, &self.scope),
                 hosts: api.hosts(&snapshot, &self.scope),
                 snapshot,
+                listing,
                 others,
             };
             update = api::Update {
@@ -110,26 +119,37 @@ impl Subscriber {
 
 impl Shown {
     fn since(&self, earlier: Option<&Self>) -> api::Update {
-        let sessions = earlier.iter().flat_map(|earlier| &earlier.sessions);
-        let mut gone: HashMap<&str, &Arc<api::Session>> = sessions.map(|it| (it.id.as_str(), it)).collect();
-        let has_changed = |now: &&Arc<api::Session>| {
-            gone.remove(now.id.as_str()).is_none_or(|then| !Arc::ptr_eq(then, now) && then != *now)
-        };
+        let (sessions, removed) =
+            changes(earlier.map_or(&[], |it| &it.sessions), &self.sessions, |it| &it.id);
+        let (jobs, removed_jobs) = changes(earlier.map_or(&[], |it| &it.jobs), &self.jobs, |it| &it.name);
         let timeless = |shown: &Self| {
             Vec::from_iter(shown.hosts.iter().map(|it| api::Host { seen_at: None, ..it.clone() }))
         };
         api::Update {
             whole: earlier.is_none(),
-            sessions: self
-                .sessions
-                .iter()
-                .filter(has_changed)
-                .map(|session| api::Session::clone(session))
-                .collect(),
-            removed: gone.into_keys().map(str::to_owned).collect(),
+            sessions,
+            removed,
+            jobs,
+            removed_jobs,
+            batches: earlier
+                .is_none_or(|earlier| earlier.batches != self.batches)
+                .then(|| self.batches.clone()),
             inbox: earlier.is_none_or(|earlier| earlier.inbox != self.inbox).then(|| self.inbox.clone()),
             hosts: (earlier.map(timeless) != Some(timeless(self))).then(|| self.hosts.clone()),
             ..api::Update::default()
         }
     }
+}
+
+/// Those that are new or have changed, and the keys of those that are gone.
+fn changes<T: Clone + PartialEq>(
+    then: &[Arc<T>],
+    now: &[Arc<T>],
+    key: fn(&T) -> &String,
+) -> (Vec<T>, Vec<String>) {
+    let mut gone: HashMap<&String, &Arc<T>> = then.iter().map(|it| (key(it), it)).collect();
+    let has_changed =
+        |now: &&Arc<T>| gone.remove(key(now)).is_none_or(|then| !Arc::ptr_eq(then, now) && then != *now);
+    let changed = now.iter().filter(has_changed).map(|it| T::clone(it)).collect();
+    (changed, gone.into_keys().cloned().collect())
 }

@@ -70,7 +70,7 @@ impl Api {
             until_done: session.options.until_done,
             orchestrator: self.roster().config().is_orchestrator(session),
             started_by: session.family.starter().map(str::to_owned),
-            for_job: false,
+            for_job: session.options.job.is_some(),
             stop_at: session.stop_at(),
             settings: session.options.settings.clone(),
             caps: api::Caps {

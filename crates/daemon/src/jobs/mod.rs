@@ -1,6 +1,7 @@
 //! What jobs need outside the core and off the engine's thread.
 
 pub mod add;
+pub mod inbox;
 pub mod plan;
 pub mod refs;
 pub mod settings;

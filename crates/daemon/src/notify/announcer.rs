@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use dogwatch_config::{Config, Notifier, TO_COME_BACK};
-use dogwatch_core::{Event, Incident, IncidentDetail, IncidentKind, Session, SessionId};
+use dogwatch_core::{Event, Incident, IncidentDetail, IncidentKind, Jobs, Session, SessionId};
 use dogwatch_notify::{Alert, Item, Open, Outbox, Plan, Undelivered};
 use dogwatch_store::{Notification, Reader, Store};
 use jiff::Timestamp;
@@ -25,6 +25,8 @@ pub struct Announcer {
     notes: Vec<(Incident, String)>,
     /// The incidents of other hosts and of messages to them, each with its subject.
     remote: Vec<(Incident, String)>,
+    /// The batches that are over, each with its subject.
+    batches: Vec<(Incident, String)>,
     /// The incident that nothing can be saved, with its subject.
     outage: Option<(Incident, String)>,
     channels: Vec<Channel>,
@@ -73,6 +75,7 @@ impl Announcer {
             incidents: BTreeMap::new(),
             notes: Vec::new(),
             remote: Vec::new(),
+            batches: Vec::new(),
             outage: None,
             channels: Vec::new(),
             saved: BTreeMap::new(),
@@ -110,8 +113,14 @@ impl Announcer {
         self.remote = incidents;
     }
 
+    pub fn note_jobs(&mut self, jobs: &Jobs) {
+        let incidents = jobs.incidents();
+        self.has_changed |= self.batches != incidents;
+        self.batches = incidents;
+    }
+
     fn without_a_session(&self) -> impl Iterator<Item = &(Incident, String)> {
-        self.notes.iter().chain(&self.remote).chain(&self.outage)
+        self.notes.iter().chain(&self.remote).chain(&self.batches).chain(&self.outage)
     }
 
     fn open(&self) -> Open<'_> {
@@ -256,7 +265,8 @@ impl Announcer {
                 ));
             }
             let session = sessions.find(|it| it.session.name == *sender).map(|it| it.session.id.clone());
-            return Some(Item::new(id, sender, session, note.news.as_ref()?, None));
+            let news = note.news.as_ref()?;
+            return Some(Item::new(id, sender, session, news, news.advice.as_ref().map(ToString::to_string)));
         }
         let told = self.incidents.iter().filter_map(|(session, incidents)| {
             Some((session, incidents.iter().find(|incident| incident.key == key)?.news.as_ref()?))

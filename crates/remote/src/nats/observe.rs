@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::echoes::{Echo, Echoes};
 use super::hub::Hub;
-use super::publish::{BEAT, INBOX, INDEX, Index, SESSION};
+use super::publish::{BATCHES, BEAT, INBOX, INDEX, Index, JOB_SHARD, SESSION};
 use super::{Outage, note_outage};
 use crate::context::Context;
 use crate::qualify;
@@ -117,15 +117,27 @@ impl<'a> Observer<'a> {
                 let session = api::Session { id, ..read(&entry, host)? };
                 roster.update(host, Via::Fleet, |peer| peer.take_session(session));
             }
+            _ if let Some(shard) = key.strip_prefix(JOB_SHARD) => {
+                let (shard, jobs) =
+                    (shard.parse().ok()?, if is_deleted { Vec::new() } else { read(&entry, host)? });
+                roster.update(host, Via::Fleet, |peer| peer.take_job_shard(shard, jobs));
+            }
+            (BATCHES, _) => {
+                let batches = if is_deleted { Vec::new() } else { read(&entry, host)? };
+                roster.update(host, Via::Fleet, |peer| peer.batches = batches);
+            }
             (INBOX, _) => {
                 let inbox = read(&entry, host)?;
                 roster.update(host, Via::Fleet, |peer| peer.inbox = inbox);
             }
             (INDEX, _) => {
-                let Index { sessions, teams } = read(&entry, host)?;
+                let Index { sessions, teams, job_shards } = read(&entry, host)?;
                 let listed: HashSet<String> = sessions.into_iter().collect();
                 roster.update(host, Via::Fleet, |peer| {
                     peer.sessions.retain(|id, _| listed.contains(id));
+                    for gone in (0..=u8::MAX).filter(|shard| !job_shards.contains(shard)) {
+                        peer.take_job_shard(gone, Vec::new());
+                    }
                     peer.teams = teams;
                 });
             }

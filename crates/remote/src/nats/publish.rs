@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
+use std::hash::Hasher;
 
 use crate::qualify::{Addresses, Qualify};
 use bytes::Bytes;
@@ -19,16 +20,21 @@ pub const BEAT: &str = "beat";
 pub const INDEX: &str = "index";
 pub const INBOX: &str = "inbox";
 pub const SESSION: &str = "session.";
+pub const BATCHES: &str = "batches";
+/// Jobs are spread over 256 such keys, so that a change resends few of them and the bucket's keys stay bounded.
+pub const JOB_SHARD: &str = "jobs.";
 /// Of a question, a command or a description.
 const LONGEST_TEXT: usize = 2 << 10;
 const MOST_ITEMS: usize = 200;
 const PUTS_AT_ONCE: usize = 32;
 
-/// Sessions that it doesn't list are gone, whatever became of their keys.
+/// Sessions and shards that it doesn't list are gone, whatever became of their keys.
 #[derive(Serialize, Deserialize)]
 pub struct Index {
     pub sessions: Vec<String>,
     pub teams: Vec<api::Team>,
+    #[serde(default)]
+    pub job_shards: BTreeSet<u8>,
 }
 
 impl Qualify for Index {
@@ -42,6 +48,8 @@ impl Qualify for Index {
 struct Mirror {
     entries: BTreeMap<String, Bytes>,
     teams: Vec<api::Team>,
+    /// By shard and name.
+    jobs: BTreeMap<u8, BTreeMap<String, api::Job>>,
     /// Of the last write of each key.
     revisions: HashMap<String, u64>,
     unpublished: BTreeSet<String>,
@@ -73,9 +81,11 @@ impl Mirror {
             [&mut session.detail, &mut session.health_detail].into_iter().flatten().for_each(shorten);
             self.set(format!("{SESSION}{}", session.id), &session);
         }
-        for key in update.removed.iter().map(|id| format!("{SESSION}{id}")) {
-            self.entries.remove(&key);
-            self.unpublished.insert(key);
+        update.removed.iter().for_each(|id| self.unset(format!("{SESSION}{id}")));
+        self.take_jobs(update.jobs, update.removed_jobs);
+        if let Some(mut batches) = update.batches {
+            batches.truncate(MOST_ITEMS);
+            self.set(BATCHES.to_owned(), &batches);
         }
         if let Some(mut inbox) = update.inbox {
             inbox.truncate(MOST_ITEMS);
@@ -94,7 +104,36 @@ impl Mirror {
             self.set(BEAT.to_owned(), &api::Host { detail: None, seen_at: None, ..beat });
         }
         let sessions = self.entries.keys().filter_map(|key| key.strip_prefix(SESSION)).map(str::to_owned);
-        self.set(INDEX.to_owned(), &Index { sessions: sessions.collect(), teams: self.teams.clone() });
+        let (teams, job_shards) = (self.teams.clone(), self.jobs.keys().copied().collect());
+        self.set(INDEX.to_owned(), &Index { sessions: sessions.collect(), teams, job_shards });
+    }
+
+    fn take_jobs(&mut self, changed: Vec<api::Job>, removed: Vec<String>) {
+        let names = changed.iter().map(|job| &job.name).chain(&removed);
+        let touched: BTreeSet<u8> = names.map(|name| shard_of(name)).collect();
+        for name in removed {
+            self.jobs.entry(shard_of(&name)).or_default().remove(&name);
+        }
+        for mut job in changed {
+            shorten(&mut job.detail);
+            job.after.truncate(MOST_ITEMS);
+            self.jobs.entry(shard_of(&job.name)).or_default().insert(job.name.clone(), job);
+        }
+        for shard in touched {
+            let key = format!("{JOB_SHARD}{shard}");
+            match self.jobs.remove(&shard).filter(|jobs| !jobs.is_empty()) {
+                Some(jobs) => {
+                    self.set(key, &Vec::from_iter(jobs.values()));
+                    self.jobs.insert(shard, jobs);
+                }
+                None => self.unset(key),
+            }
+        }
+    }
+
+    fn unset(&mut self, key: String) {
+        self.entries.remove(&key);
+        self.unpublished.insert(key);
     }
 
     fn set(&mut self, key: String, value: &impl Serialize) {
@@ -140,8 +179,57 @@ async fn write(hub: &Hub, value: Option<Bytes>, key: String) -> Result<Option<(S
     }
 }
 
+/// It must never change, since an observer takes a job that leaves a shard for gone.
+fn shard_of(name: &str) -> u8 {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(name.as_bytes());
+    hasher.finish() as u8
+}
+
 fn shorten(text: &mut String) {
     if text.len() > LONGEST_TEXT {
         text.replace_range(text.floor_char_boundary(LONGEST_TEXT).., "…");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::roster::Peer;
+
+    fn job(number: usize, state: &str) -> api::Job {
+        let job = json!({
+            "name": format!("job-{number}"), "batch": "b", "state": state, "detail": "", "title": "", "after": [],
+            "since": "2026-01-01T00:00:00Z", "priority": 0, "agent": "claude", "repository": "/", "branch": "",
+            "batch_branch": "", "rounds": 0, "check": {"result": "pending"}, "flags": [], "next": "",
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        });
+        serde_json::from_value(job).unwrap()
+    }
+
+    /// Returns how many jobs went to the hub.
+    fn carry(mirror: &mut Mirror, update: Update, peer: &mut Peer) -> usize {
+        mirror.take(update);
+        let send = |key: String| {
+            let shard = key.strip_prefix(JOB_SHARD)?.parse().unwrap();
+            let jobs: Vec<api::Job> = serde_json::from_slice(&mirror.entries[&key]).unwrap();
+            let count = jobs.len();
+            peer.take_job_shard(shard, jobs);
+            Some(count)
+        };
+        std::mem::take(&mut mirror.unpublished).into_iter().filter_map(send).sum()
+    }
+
+    #[test]
+    fn a_change_to_one_of_ten_thousand_jobs_resends_few() {
+        let (mut mirror, mut peer) = (Mirror::default(), Peer::default());
+        let jobs = (0..10_000).map(|number| job(number, "waiting")).collect();
+        assert_eq!(carry(&mut mirror, Update { jobs, ..Update::default() }, &mut peer), 10_000);
+
+        let (jobs, removed_jobs) = (vec![job(1, "running")], vec!["job-2".to_owned()]);
+        assert!(carry(&mut mirror, Update { jobs, removed_jobs, ..Update::default() }, &mut peer) < 150);
+        assert_eq!((peer.jobs.len(), &peer.jobs["job-1"].state), (9_999, &api::JobState::Running));
     }
 }

@@ -99,7 +99,7 @@ qualify_fields! {
     LogEntry { cleaned: speaker; kept: at, text; }
 
     InboxItem {
-        addresses: session, message, notification;
+        addresses: session, message, notification, job;
         cleaned: kind, request, tool, directory, questions, next;
         kept: detail, options, justification, part, since;
     }
@@ -117,7 +117,7 @@ qualify_fields! {
     Problem { cleaned: code, error, parts; then: reword_problem; }
 
     Digest {
-        cleaned: session, request, git, acts, denials, next, action;
+        cleaned: session, job, request, git, acts, denials, next, action;
         kept: last_reply, usage, seconds, command, partial;
         then: reword_command;
     }
@@ -162,10 +162,14 @@ qualify_fields! {
         kept: pid, since, health_detail, queued;
     }
 
-    Update { addresses: removed; cleaned: sessions, inbox, events, hosts; kept: seq, at, whole; }
+    Update {
+        addresses: removed, removed_jobs;
+        cleaned: sessions, jobs, batches, inbox, events, hosts;
+        kept: seq, at, whole;
+    }
     Host {
         cleaned: name, via, address, state, health, health_reason, teams, accept, version, instance;
-        kept: detail, seen_at, health_detail, sessions, outbox, protocol, started_at, heartbeat_ms;
+        kept: detail, seen_at, health_detail, sessions, outbox, protocol, supports_jobs, started_at, heartbeat_ms;
     }
     Receipt { addresses: id; cleaned: status; kept: detail, reply, is_refusal, is_dismissed; }
     Daemon {

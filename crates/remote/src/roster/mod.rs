@@ -192,6 +192,14 @@ impl Roster {
         self.collect(scope, |peer| Vec::from_iter(peer.sessions.values().map(|session| peer.shown(session))))
     }
 
+    pub fn jobs(&self, scope: &Scope) -> Vec<Arc<api::Job>> {
+        self.collect(scope, |peer| Vec::from_iter(peer.jobs.values().map(|job| peer.shown_job(job))))
+    }
+
+    pub fn batches(&self, scope: &Scope) -> Vec<api::Batch> {
+        self.collect(scope, |peer| peer.batches.clone())
+    }
+
     /// Takes in news of a host. The hub may introduce one, but has no say about one that is reached by SSH.
     pub fn update(&self, name: &str, via: Via, change: impl FnOnce(&mut Peer)) {
         let mut state = self.lock();
@@ -263,6 +271,7 @@ impl Roster {
             accept: accepted.map(|&kind| kind.into()).collect(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             protocol: HOSTS_PROTOCOL,
+            supports_jobs: true,
             started_at: has_daemon.then_some(self.started_at),
             heartbeat_ms: config.fleet.heartbeat.0.as_millis() as u64,
             ..api::Host::default()

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use dogwatch_api::{self as api, Client, HOSTS_PROTOCOL};
 use dogwatch_config::{Fleet, HEARTBEATS};
-use dogwatch_core::{Attention, Contact, Incident, Reach, advice};
+use dogwatch_core::{ActionKind, Attention, Contact, Incident, Reach, advice};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 const MOST_SESSIONS: usize = 10_000;
+const MOST_JOBS: usize = 100_000;
+const AS_LAST_SEEN: &str = "its host can't be reached, so this is as it was last seen";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,6 +35,12 @@ pub struct Peer {
     pub teams: Vec<api::Team>,
     /// By id.
     pub sessions: BTreeMap<String, Arc<api::Session>>,
+    /// By name.
+    pub jobs: BTreeMap<String, Arc<api::Job>>,
+    /// The names of the jobs in each of its entries at the hub.
+    pub job_shards: BTreeMap<u8, Vec<String>>,
+    /// The open ones.
+    pub batches: Vec<api::Batch>,
     pub inbox: Vec<api::InboxItem>,
     pub contact: Contact,
     /// A person has removed it. The hub still has its entries, so it is only hidden until it is heard again.
@@ -96,6 +104,28 @@ impl Peer {
         }
     }
 
+    pub fn take_job(&mut self, job: api::Job) {
+        if self.jobs.len() < MOST_JOBS || self.jobs.contains_key(&job.name) {
+            self.jobs.insert(job.name.clone(), Arc::new(job));
+        }
+    }
+
+    /// In place of those that the shard had.
+    pub fn take_job_shard(&mut self, shard: u8, jobs: Vec<api::Job>) {
+        for name in self.job_shards.remove(&shard).unwrap_or_default() {
+            self.jobs.remove(&name);
+        }
+        if !jobs.is_empty() {
+            self.job_shards.insert(shard, jobs.iter().map(|job| job.name.clone()).collect());
+        }
+        jobs.into_iter().for_each(|job| self.take_job(job));
+    }
+
+    /// It has been heard, and its release is from before jobs.
+    pub fn lacks_jobs(&self) -> bool {
+        self.is_reachable() && self.beat.protocol > 0 && !self.beat.supports_jobs
+    }
+
     /// Why it can't be worked with, if its release is the cause.
     pub fn mismatch(&self) -> Option<String> {
         let api::Host { protocol, version, .. } = &self.beat;
@@ -141,6 +171,22 @@ impl Peer {
         })
     }
 
+    pub fn shown_job(&self, job: &Arc<api::Job>) -> Arc<api::Job> {
+        let copy = || api::Job::clone(job);
+        match (self.is_reachable(), self.via) {
+            (true, Via::Ssh) => job.clone(),
+            (true, Via::Fleet) if job.action.is_none() => job.clone(),
+            (true, Via::Fleet) => Arc::new(api::Job { next: self.only_there(job.next.clone()), ..copy() }),
+            (false, _) => Arc::new(api::Job {
+                stale: true,
+                detail: format!("as last seen: {}", job.detail),
+                next: api::NextStep::new(AS_LAST_SEEN),
+                action: Some(ActionKind::ListHosts.untargeted().into()),
+                ..copy()
+            }),
+        }
+    }
+
     /// By its name or its id, either with `@HOST`.
     pub fn session(&self, address: &str) -> Option<Arc<api::Session>> {
         let named = || self.sessions.values().find(|session| session.name == address);
@@ -151,10 +197,7 @@ impl Peer {
         self.inbox.iter().cloned().map(|item| match (self.is_reachable(), self.via) {
             (true, Via::Ssh) => item,
             (true, Via::Fleet) => api::InboxItem { next: self.only_there(item.next), ..item },
-            (false, _) => api::InboxItem {
-                next: api::NextStep::new("its host can't be reached, so this is as it was last seen"),
-                ..item
-            },
+            (false, _) => api::InboxItem { next: api::NextStep::new(AS_LAST_SEEN), ..item },
         })
     }
 

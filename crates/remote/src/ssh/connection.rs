@@ -151,6 +151,14 @@ fn apply(update: Update, peer: &mut Peer) {
     peer.live.tries += u64::from(update.whole);
     peer.sessions.retain(|id, _| !update.whole && !update.removed.contains(id));
     update.sessions.into_iter().for_each(|session| peer.take_session(session));
+    if update.whole {
+        (peer.jobs, peer.batches) = Default::default();
+    }
+    update.removed_jobs.iter().for_each(|name| drop(peer.jobs.remove(name)));
+    update.jobs.into_iter().for_each(|job| peer.take_job(job));
+    if let Some(batches) = update.batches {
+        peer.batches = batches;
+    }
     if let Some(inbox) = update.inbox {
         peer.inbox = inbox;
     }

@@ -181,6 +181,12 @@ scripted!(the_demo_shows_a_real_recovery_and_cleans_up, |dog| {
         "limited (usage_limit)",
         "trying the provider again",
         "git push",
+        "these files have conflict markers",
+        "The job is not done: `! grep TODO *.txt` failed",
+        "klingon  needs_you (check_failed)",
+        "spanish  ready",
+        "goodbye  ready",
+        "index    waiting (after)",
     ] {
         assert_has(&text(&output.stdout), needle);
     }

@@ -257,3 +257,16 @@ real!(the_keyboard_alone_filters_opens_and_stops_a_session, |dog| {
     page.see(".title .chip[data-state=stopped]");
     assert_eq!(dog.show("api")["state"], "idle");
 });
+
+real!(a_jobs_card_has_its_evidence_and_leads_to_no_namesake, |dog| {
+    dog.start_scripted("good", &[]);
+    dog.work_through_a_night();
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    assert_has(&page.see(".card:has-text('red needs you') pre"), "test_it ... FAILED");
+    assert_has(&page.see(".card:has-text('weak is ready to accept')"), "flags: check_changed");
+    page.see(".card:has-text('good is ready to accept'):not(:has(a))");
+    page.click(".card:has-text('red needs you') a.button");
+    page.see(".title:has-text('red')");
+    site.assert_one_clean_load(&page);
+});

@@ -164,12 +164,18 @@ scripted!(twenty_clients_that_poll_flat_out_cause_no_probe_no_write_and_no_chang
     dog.configure("[recovery]\ntick = '1h'");
     dog.start_scripted(S, &["-m", "ask first"]);
     dog.wait(S, "needs_input");
+    dog.repository_for_jobs();
+    dog.add_job("j", "first: touch j", &[]);
+    assert!(dog.jobs_settle());
+    dog.wait("j", "asleep");
     let site = Site::start(dog, &[]);
     let document = site.json("/openapi.json");
     let paths =
         document["paths"].as_object().unwrap().iter().filter(|(_, methods)| methods["get"].is_object());
     let paths = paths.map(|(path, _)| {
-        path.replace("{name}", S).replace("{id}", dog.messages(S)[0]["id"].as_str().unwrap())
+        path.replace("/jobs/{name}", "/jobs/j")
+            .replace("{name}", S)
+            .replace("{id}", dog.messages(S)[0]["id"].as_str().unwrap())
     });
     let lasts = |path: &String| ["/stream", "/wait", "/pool/health"].iter().any(|end| path.ends_with(end));
     let paths: Vec<String> = paths.filter(|path| !lasts(path)).collect();
@@ -199,4 +205,20 @@ scripted!(the_demo_serves_a_fleet_that_lives_and_leaves_nothing_behind, |dog| {
     assert!(site.server.0.wait().unwrap().success());
     process::wait_until_gone(number(&asking["pid"]));
     assert!(!PathBuf::from(asking["cwd"].as_str().unwrap()).exists() && !dog.home().exists());
+});
+
+scripted!(the_stream_sends_only_the_jobs_that_changed_and_the_metrics_count_them, |dog| {
+    dog.repository_for_jobs();
+    let backlog: String = (0..100).map(|number| format!("- [ ] j{number}: Do it\n")).collect();
+    dog.ok_with_input(&["job", "import", "-", "--agent", "scripted", "--hold"], backlog);
+    let site = Site::start(dog, &[]);
+    let mut updates = follow(&site, None);
+    assert_eq!(updates.next().unwrap()["jobs"].as_array().unwrap().len(), 100);
+
+    dog.ok(&["job", "cancel", "j7"]);
+    let update = updates.find(|update| update["jobs"] != json!([])).unwrap();
+    assert_fits(&update["jobs"][0], json!({"name": "j7", "state": "cancelled"}));
+    assert!(update["jobs"][1].is_null());
+    assert_eq!(update["batches"][0]["jobs"], json!({"held": 99, "cancelled": 1}));
+    assert_has(&site.text("/metrics"), "\ndogwatch_jobs{state=\"held\"} 99\n");
 });

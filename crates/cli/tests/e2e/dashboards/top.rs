@@ -117,3 +117,24 @@ real!(top_attaches_to_claude_returns_and_shows_escape_codes_as_text, |dog| {
     pane.type_text("xy");
     dog.wait(S, "stopped");
 });
+
+real!(top_has_a_page_of_jobs_that_stand_for_their_sessions, |dog| {
+    dog.work_through_a_night();
+    let pane = open(&Tmux::start(dog.sandbox));
+    pane.wait_for("jobs: 2 need you, 2 ready, 1 waiting");
+    pane.wait_until("the sessions that sleep to go", |screen| !screen.contains("good"));
+    pane.press("Tab");
+    pane.wait_for("job_ready");
+    pane.press("Tab");
+    let screen = chosen(&pane, "red");
+    assert_has(&screen, "passed, check_changed");
+    pane.wait_for("test_it ... FAILED");
+
+    enter(&pane, "/good");
+    chosen(&pane, "good");
+    pane.wait_for("`dogwatch job accept good` merges them");
+    dog.ok(&["job", "accept", "good"]);
+    pane.wait_for("Nothing fits the filter");
+    pane.press("e");
+    pane.wait_for("it is in your branch");
+});

@@ -364,3 +364,23 @@ scripted!(a_hosts_health_has_the_first_reason_for_as_long_as_that_session_is_deg
     }
     assert_fits(&dog.json(&["hosts"])[0], json!({"health": "ok", "health_reason": null}));
 });
+
+real!(another_hosts_jobs_are_seen_through_the_hub_and_are_stale_once_it_is_silent, |a| {
+    with_two(a, "scripted", |b, _| {
+        b.work_through_a_night();
+        a.sees("jobs", json!({"name": "red@b", "reason": "check_failed", "stale": false}));
+        let item = a.sees("inbox", json!({"job": "good@b", "kind": "job_ready"}));
+        assert_has(words(&item["next"]), "on b: ");
+        let has_all = || a.ok(&["digest"]).contains("2 jobs ready, 2 need you, 0 still running, 1 waiting");
+        eventually("the digest to have them all", || has_all().then_some(()));
+        assert_has(&a.fails(&["job", "accept", "good@b"]), "hosts add b --ssh");
+
+        b.ok(&["job", "accept", "good"]);
+        eventually("the status to follow", || {
+            a.ok(&["status"]).contains("2 need you, 1 ready").then_some(())
+        });
+        take_away(a, b);
+        a.sees("jobs", json!({"name": "weak@b", "state": "ready", "stale": true}));
+        assert_eq!((a.times_told("batch jobs is over"), a.errors_logged()), (0, Vec::new()));
+    });
+});

@@ -356,3 +356,44 @@ real!(adding_a_host_leaves_the_environment_of_lanes_alone, |laptop| {
 
     assert_has(&fs::read_to_string(laptop.state().join("lane-environment.json")).unwrap(), "A_KEY");
 });
+
+real!(jobs_on_another_host_are_listed_and_ordered_by_their_addresses, |laptop| {
+    with_box(laptop, |there, _| {
+        laptop.repository_for_jobs();
+        there.sandbox.write("check.sh", "test ! -e broken");
+        there.sh(".", "git init -qb main; git config user.name test; git config user.email test@localhost");
+        there.sh(".", "git add .; git commit -qm first");
+        laptop.add_job("a", "", &["--hold"]);
+        there.sh(".", "ln -s \"$PWD\" ~/code");
+        let add =
+            ["job", "add", "--host", "box", "--cwd", "code", "--agent", "scripted", "--check", "sh check.sh"];
+        assert_eq!(
+            laptop.ok(&[&add[..], &["--name", "a", "--hold", "A\nfirst: echo there > a"]].concat()),
+            "a@box"
+        );
+        laptop.ok(&[&add[..], &["--name", "b", "--after", "a@box", "B\nfirst: touch broken"]].concat());
+        assert_fits(
+            &laptop.json(&["jobs", "--host", "box"])[0],
+            json!({"name": "b@box", "after": ["a@box"]}),
+        );
+
+        assert_has(&laptop.fails(&["job", "release", "a@box", "a"]), "one host only");
+        laptop.ok(&["job", "release", "a@box"]);
+        laptop.ok(&["job", "wait", "a@box", "--timeout", "60s"]);
+        assert_fits(&laptop.job("a@box"), json!({"state": "ready", "session": "a@box", "batch": "jobs@box"}));
+        let item = laptop.sees("inbox", json!({"job": "b@box", "kind": "job_needs_you"}));
+        assert_has(words(&item["next"]), "`dogwatch job log b@box`");
+        assert_eq!(laptop.ok(&["status"]), "jobs: 1 needs you, 1 ready, 1 held");
+        assert_has(&laptop.ok(&["digest"]), "next      dogwatch job accept a@box");
+
+        laptop.ok(&["job", "revise", "b@box", "this way:\nfirst: rm broken; touch b"]);
+        laptop.sees("jobs", json!({"name": "b@box", "state": "ready"}));
+        laptop.ok(&["job", "accept", "a@box"]);
+        laptop.ok(&["job", "accept", "--all", "--host", "box"]);
+        assert_eq!((there.files_at("main"), laptop.files_at("main")), ("a b".to_owned(), String::new()));
+        eventually("them to leave the list", || {
+            (laptop.json(&["jobs"]).as_array()?.len() == 1).then_some(())
+        });
+        assert_fits(&laptop.job("a"), json!({"state": "held"}));
+    });
+});

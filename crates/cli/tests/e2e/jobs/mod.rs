@@ -8,6 +8,7 @@ mod real_night;
 mod rounds;
 mod schedules;
 mod scheduling;
+mod surfaces;
 
 use std::path::PathBuf;
 

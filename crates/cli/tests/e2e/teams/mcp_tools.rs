@@ -23,7 +23,7 @@ real!(the_official_client_lists_and_calls_every_tool_on_a_real_claude, |dog| {
     );
     let mut mcp = client(dog, &["--as", "web"]);
     let mut unused: Vec<Value> = mcp.tools().into_iter().map(|mut tool| tool["name"].take()).collect();
-    assert_eq!(unused.len(), 17);
+    assert_eq!(unused.len(), 19);
     let mut call = |tool: &str, input: Value| {
         unused.retain(|name| name != tool);
         mcp.call(tool, input)
@@ -32,6 +32,10 @@ real!(the_official_client_lists_and_calls_every_tool_on_a_real_claude, |dog| {
         (json!({"team": "api", "fromTeam": "web"}), json!({"toTeam": "api", "fromTeam": "web"}));
     let message = |text: &str, timeout: i32| json!({"toTeam": "api", "message": text, "timeout": timeout});
 
+    dog.local_repository();
+    let proposed = call("propose_job", json!({"text": "Add an index"}))["job"].take();
+    assert_fits(&proposed, json!({"name": "add-index", "state": "held"}));
+    assert_eq!(call("list_jobs", json!({})), json!({"total": 1, "jobs": [proposed]}));
     assert_fits(&call("list_teams", json!({}))["teams"][0], json!({"name": "api", "description": "Bills"}));
     assert_fits(&call("team_sleep", api.clone()), json!({"awake": false, "lane": null}));
     let woken = call("team_wake", api.clone())["lane"].take();
@@ -195,4 +199,23 @@ real!(bad_calls_are_refused_with_the_cause, |dog| {
     }
     assert_has(&mcp.refusal("notify_user", json!({"message": "one more"})), "which is the limit");
     assert_eq!(dog.json(&["pool"])["lanes"], json!([]));
+});
+
+real!(an_agents_proposal_is_held_and_takes_no_check, |dog| {
+    dog.repository_for_jobs();
+    dog.start_scripted(S, &[]);
+    let mut mcp = client_inside(dog, S);
+    assert_has(
+        &mcp.refusal("propose_job", json!({"text": "Tidy up", "check": "true"})),
+        "unknown field `check`",
+    );
+    mcp.call("propose_job", json!({"text": "Tidy up\nfirst: touch tidy", "name": "tidy"}));
+    mcp.call("propose_job", json!({"text": "Tidy more", "after": ["tidy"]}));
+    assert_fits(&dog.job("tidy"), json!({"state": "held", "agent": "scripted", "added_by": "session:s"}));
+
+    dog.ok(&["job", "release", "tidy"]);
+    dog.job_becomes("tidy", json!({"state": "ready"}));
+    let listed = mcp.call("list_jobs", json!({"limit": 1}));
+    assert_eq!((&listed["total"], listed["jobs"].as_array().unwrap().len()), (&json!(2), 1));
+    assert_fits(&listed["jobs"][0], json!({"name": "tidy", "flags": ["unchecked"]}));
 });

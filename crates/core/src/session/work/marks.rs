@@ -58,8 +58,10 @@ impl Session {
 
     /// The agent has parked its task until a person has looked.
     pub fn calls_for_person(&self) -> Option<&Marking> {
-        let waits = matches!(self.work.task, WorkStatus::Blocked | WorkStatus::UserReview)
-            && self.status.state != State::Stopped;
+        // For a job, that is a claim to be done.
+        let is_for_review = self.work.task == WorkStatus::UserReview && self.options.job.is_none();
+        let waits =
+            (self.work.task == WorkStatus::Blocked || is_for_review) && self.status.state != State::Stopped;
         self.work.marking.as_ref().filter(|marking| waits && !marking.by_person)
     }
 }

@@ -57,5 +57,6 @@ fn carry_out(engine: &mut Engine) {
     refs::watch(engine, &changed);
     engine.host.has_active_jobs = table.all().any(|job| job.status.is_active);
     engine.host.review_keep_awake(engine.config.watch.keep_awake);
+    engine.announcer.note_jobs(&table);
     engine.status.send_modify(|status| status.jobs = table);
 }

@@ -1,6 +1,7 @@
 //! The routes of jobs.
 
 pub mod actions;
+pub mod listing;
 pub mod reads;
 
 use std::sync::Arc;

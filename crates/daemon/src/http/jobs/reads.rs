@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
-use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 use dogwatch_api as api;
 use dogwatch_core::{JobId, Jobs};
+use dogwatch_remote::roster::Scope;
 
 use super::views_of;
+use crate::http::remote::mirror;
 use crate::http::{Reply, Shared};
 use crate::jobs::views;
 
@@ -20,10 +22,18 @@ fn in_order(jobs: &Jobs, ids: impl IntoIterator<Item = JobId>) -> Vec<api::Job> 
     views_of(jobs, ids)
 }
 
-pub async fn jobs(State(api): Shared, Query(query): Query<api::JobQuery>) -> Reply<Vec<api::Job>> {
+pub async fn jobs(
+    State(api): Shared,
+    Extension(scope): Extension<Scope>,
+    Query(query): Query<api::JobQuery>,
+) -> Reply<Vec<api::Job>> {
     let jobs = api.jobs()?;
-    let shown = jobs.all().filter(|job| !job.is_closed() || (query.all && !job.is_pruned));
-    Ok(Json(in_order(&jobs, shown.map(|job| job.id))))
+    let own =
+        jobs.all().filter(|job| scope.has_local() && (!job.is_closed() || (query.all && !job.is_pruned)));
+    let mut listed = in_order(&jobs, own.map(|job| job.id));
+    listed.extend(mirror::jobs(&api, &scope, &query).await);
+    listed.sort_by_key(|job| job.state.to_core());
+    Ok(Json(listed))
 }
 
 pub async fn job(State(api): Shared, Path(name): Path<String>) -> Reply<api::JobDetails> {
@@ -31,12 +41,12 @@ pub async fn job(State(api): Shared, Path(name): Path<String>) -> Reply<api::Job
     Ok(Json(views::details(&jobs, jobs.named(&name)?)))
 }
 
-pub async fn batches(State(api): Shared, Query(query): Query<api::JobQuery>) -> Reply<Vec<api::Batch>> {
-    let (jobs, policy) = (api.jobs()?, api.config().job_policy());
-    let shown = jobs
-        .batches()
-        .filter(|it| jobs.is_open(it.id) || (query.all && jobs.of(it.id).any(|job| !job.is_pruned)));
-    Ok(Json(shown.map(|batch| views::batch(&jobs, batch, &policy)).collect()))
+pub async fn batches(
+    State(api): Shared,
+    Extension(scope): Extension<Scope>,
+    Query(query): Query<api::JobQuery>,
+) -> Reply<Vec<api::Batch>> {
+    Ok(Json(api.job_listing()?.batches(&api, &scope, query.all)))
 }
 
 pub async fn wait(State(api): Shared, Json(wait): Json<api::JobWait>) -> Reply<Vec<api::Job>> {

@@ -5,7 +5,7 @@ use dogwatch_core::split_address;
 use hyper::http::request::Parts;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-const NAMED_COLLECTIONS: [&str; 4] = ["sessions", "messages", "notifications", "teams"];
+const NAMED_COLLECTIONS: [&str; 5] = ["sessions", "messages", "notifications", "teams", "jobs"];
 
 /// A request with its host taken out.
 #[derive(Debug, PartialEq)]
@@ -50,8 +50,12 @@ impl Address {
 
     /// Whether the route lists all hosts, so that naming one only filters it.
     pub fn is_listing(&self) -> bool {
-        matches!(self.route()[..], ["sessions" | "inbox" | "digest" | "teams" | "hosts"])
+        matches!(self.route()[..], ["sessions" | "inbox" | "digest" | "teams" | "hosts" | "jobs" | "batches"])
             && self.query.iter().all(|(key, _)| key != "session")
+    }
+
+    pub fn is_about_jobs(&self) -> bool {
+        self.segments.first().is_some_and(|first| first.starts_with("job") || first == "batches")
     }
 
     /// As in `api@third@box`.

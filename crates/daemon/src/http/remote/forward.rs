@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use super::address::Address;
 use super::{messages, mirror};
-use crate::http::{Api, ClientPid};
+use crate::http::{Api, ClientPid, NO_SUCH_ROUTE};
 use crate::problem::Problem;
 
 /// How long a request that acts waits for ssh to connect.
@@ -158,6 +158,8 @@ async fn pass_on(
             Err(Problem::Unreachable(format!("{host} can't be reached: {}", theirs.error)))
         } else if theirs.is(Code::Cut) {
             Err(cut())
+        } else if address.is_about_jobs() && theirs.error.starts_with(NO_SUCH_ROUTE) {
+            Err(Problem::lacks_jobs(host))
         } else {
             let advice = AdvicePart::join(&theirs.parts).unwrap_or_else(|| theirs.error.into());
             let ours = dogwatch_api::Problem::with_advice(
@@ -172,7 +174,7 @@ async fn pass_on(
 }
 
 fn no_such_route() -> Problem {
-    Problem::NotFound("the API has no such route or method".to_owned())
+    Problem::NotFound(NO_SUCH_ROUTE.to_owned())
 }
 
 pub fn json(reply: Result<impl serde::Serialize, Problem>) -> Result<Response, Problem> {

@@ -69,6 +69,19 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
     join_all(hosts.into_iter().map(of_host)).await.into_iter().flatten().collect()
 }
 
+/// An SSH host that is named is asked, so that its answer has what a command has just done there.
+pub async fn jobs(api: &Api, scope: &Scope, query: &api::JobQuery) -> Vec<api::Job> {
+    if let Scope::Other(host) = scope
+        && let Ok(Some(client)) =
+            api.roster().peer(host, |peer| peer.live.client.clone().filter(|_| peer.is_reachable()))
+        && let Ok(Ok(jobs)) = tokio::time::timeout(READ_TIMEOUT, client.jobs(query)).await
+    {
+        return jobs.qualified(host);
+    }
+    let known = api.roster().jobs(scope).into_iter().filter(|job| query.all || !job.state.is_closed());
+    known.map(Arc::unwrap_or_clone).collect()
+}
+
 fn session(api: &Api, address: &Address, name: &str) -> Result<Arc<api::Session>, Problem> {
     let name = address.in_full(name);
     api.roster().peer(&address.host, |peer| match peer.session(&name) {
@@ -151,6 +164,7 @@ fn partial_digest(peer: &Peer, session: &api::Session) -> api::Digest {
         if session.stale { ActionKind::ListHosts.untargeted() } else { ActionKind::Why.on(&session.name) };
     api::Digest {
         session: session.clone(),
+        job: None,
         request: None,
         last_reply: None,
         git: None,

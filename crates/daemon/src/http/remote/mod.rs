@@ -3,5 +3,6 @@
 pub mod address;
 pub mod forward;
 pub mod hosts;
+pub mod job_names;
 pub mod messages;
 pub mod mirror;

@@ -81,7 +81,7 @@ pub async fn why(State(api): Shared, Path(name): Path<String>) -> Reply<api::Why
 }
 
 pub async fn inbox(State(api): Shared, Extension(scope): Extension<Scope>) -> Reply<Vec<api::InboxItem>> {
-    Ok(Json(api.inbox(&*api.snapshot()?, &scope)))
+    Ok(Json(api.inbox(&*api.snapshot()?, &*api.jobs()?, &scope)))
 }
 
 pub async fn inbox_of(State(api): Shared, Path(name): Path<String>) -> Reply<Vec<api::InboxItem>> {

@@ -52,26 +52,36 @@ async fn local_digest(
     only: Option<SessionId>,
     since: Timestamp,
 ) -> Result<Vec<api::Digest>, Problem> {
+    let jobs = api.jobs()?;
     let entries = api.read_list_blocking(move |api, reader| {
         let (config, period) = (api.config(), reader.period(since)?);
         let mut used: HashMap<SessionId, Usage> = HashMap::new();
         reader.usage(since, |more| *used.entry(more.id).or_default() += more.usage)?;
+        let job_of = |session: &Session| jobs.get(session.options.job?).filter(|job| !job.is_pruned);
+        let has_open_job = |session: &Session| {
+            job_of(session)
+                .is_some_and(|job| !job.is_closed() && job.session.iter().any(|own| own.id == session.id))
+        };
         let has_news = |session: &Session| {
-            !session.run.is_over() || session.needs_person() || session.status.since >= since
+            !session.run.is_over()
+                || session.needs_person()
+                || session.status.since >= since
+                || has_open_job(session)
         };
         let mut sessions = reader.sessions()?;
         sessions.retain(|session| only.as_ref().map_or_else(|| has_news(session), |id| *id == session.id));
         sessions.sort_by_key(|session| (!session.needs_person(), views::place(session)));
         let entry = |session: Session| {
             let usage = used.get(&session.id).copied().unwrap_or_default();
-            Ok((api.digest_of(reader, &session, usage, period, &config)?, session))
+            let job = job_of(&session).map(|job| crate::jobs::views::job(&jobs, job));
+            Ok((api::Digest { job, ..api.digest_of(reader, &session, usage, period, &config)? }, session))
         };
         sessions.into_iter().map(entry).collect()
     });
     Ok(with_changes(api, entries.await?, since).await)
 }
 
-/// Git is asked once for each directory and starting time.
+/// Git is asked once for each directory and starting time. A job knows its own changes.
 async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
     let query_of = |session: &Session| {
         // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
@@ -79,7 +89,7 @@ async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Ti
         (session.spec.cwd.clone(), since.max(session.created_at - margin))
     };
     let mut queries = HashMap::new();
-    for (_, session) in &entries {
+    for (_, session) in entries.iter().filter(|(entry, _)| entry.job.is_none()) {
         queries.entry(query_of(session)).or_insert_with(|| SessionFolder::of(&api.paths, &session.id));
     }
     let answers: HashMap<_, _> =
@@ -130,6 +140,7 @@ impl Api {
         let action = session.first_action();
         Ok(api::Digest {
             session: self.view(session),
+            job: None,
             request: inbox::items(session, config).into_iter().find(|item| item.request.is_some()),
             last_reply: session.last_reply().map(str::to_owned),
             git: None,

@@ -1,5 +1,7 @@
 //! `demo`: scripted agents under the real daemon, holders and core, in a home of their own.
 
+mod backlog;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -73,6 +75,7 @@ async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome 
     }
     story.push(heading("\nOnly one thing needs a person:\n"));
     story.extend(client.inbox().await?.iter().map(render::inbox_item));
+    backlog::play(client, home, story).await?;
     story.push(
         "\nAll of that is cleaned up. For the real thing: dogwatch run claude -m \"fix the tests\""
             .to_owned(),

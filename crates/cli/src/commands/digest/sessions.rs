@@ -1,54 +1,27 @@
-//! `digest`.
+//! The sessions in a digest.
 
-use std::time::Duration;
+use dogwatch_api::{Changes, DeniedRequest, Digest, InboxItem, State, TimeSpent, Usage, WorkStatus};
 
-use dogwatch_api::{
-    Changes, DeniedRequest, Digest, InboxItem, PeriodQuery, State, TimeSpent, Usage, WorkStatus,
-};
-use jiff::Timestamp;
-
-use crate::arguments::Scope;
-use crate::client::connection::Connection;
-use crate::failure::Outcome;
+use super::layout::{block, needing_you, start_of, width};
 use crate::output::inbox_text;
 use crate::output::render::{self, clock, counted, span};
-use crate::output::terminal::{Tint, brief, columns, printable, say, say_json};
+use crate::output::terminal::{Tint, brief, printable};
 
-const LABEL: usize = 10;
 const NEWEST_ACTS: usize = 6;
-const REPLY_LINES: usize = 4;
 const REQUEST_LINES: usize = 20;
 
-pub async fn digest(connection: &Connection, since: Duration, scope: Scope) -> Outcome {
-    let query = period(since, &scope);
-    let entries = connection.reader().await.digest(&query).await?;
-    let since = query.since.map(clock).unwrap_or_default();
-    if scope.format.json {
-        say_json(&entries);
-    } else if entries.is_empty() {
-        say(&format!("No session has run since {since}."));
-    } else {
-        let waiting = match entries.iter().filter(|entry| entry.session.needs_person).count() {
-            0 => "none needs you".to_owned(),
-            1 => Tint::Yellow.on("1 needs you"),
-            count => Tint::Yellow.on(&format!("{count} need you")),
-        };
-        let dead = match entries.iter().filter(|entry| entry.session.state == State::Dead).count() {
-            0 => String::new(),
-            count => format!(", {}", Tint::Red.on(&format!("{count} dead"))),
-        };
-        say(&format!("Since {since}: {}{dead}, {waiting}", counted(entries.len() as u64, "session")));
-        entries.iter().for_each(|each| say(&format!("\n{}", entry(each))));
-    }
-    Ok(())
+/// "3 sessions, 1 dead, 1 needs you"
+pub fn outcome(entries: &[&Digest]) -> String {
+    let waiting = needing_you(entries.iter().filter(|entry| entry.session.needs_person).count());
+    let dead = match entries.iter().filter(|entry| entry.session.state == State::Dead).count() {
+        0 => String::new(),
+        count => format!(", {}", Tint::Red.on(&format!("{count} dead"))),
+    };
+    format!("{}{dead}, {waiting}", counted(entries.len() as u64, "session"))
 }
 
-pub fn period(since: Duration, scope: &Scope) -> PeriodQuery {
-    PeriodQuery { since: Timestamp::now().checked_sub(since).ok(), session: scope.session.clone() }
-}
-
-fn entry(entry: &Digest) -> String {
-    let (session, width) = (&entry.session, columns().saturating_sub(LABEL + 2).clamp(20, 200));
+pub fn entry(entry: &Digest) -> String {
+    let (session, width) = (&entry.session, width());
     let (state, tint) = render::state(session);
     let task = if session.task == WorkStatus::InProgress {
         String::new()
@@ -64,11 +37,6 @@ fn entry(entry: &Digest) -> String {
         render::age(session.since),
         Tint::Faint.on(&about.join(", ")),
     );
-    let start_of = |text: &str| {
-        let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| brief(line, width));
-        let shown: Vec<String> = lines.by_ref().take(REPLY_LINES).collect();
-        shown.into_iter().chain(lines.next().map(|_| "…".to_owned())).collect::<Vec<_>>()
-    };
     let earlier = entry.acts.len().saturating_sub(NEWEST_ACTS);
     let acts =
         entry.acts[earlier..].iter().map(|act| brief(&format!("{}  {}", clock(act.at), act.summary), width));
@@ -98,19 +66,15 @@ fn entry(entry: &Digest) -> String {
             (entry.usage != Usage::default()).then(|| render::usage(&entry.usage)).into_iter().collect(),
         ),
         ("time", time_spent(&entry.seconds).into_iter().collect()),
-        ("denied", entry.denials.iter().flat_map(|it| denial(it, width)).collect()),
+        ("denied", entry.denials.iter().flat_map(denial).collect()),
         ("dogwatch", acts.collect()),
         ("next", vec![Tint::Bold.on(&entry.command)]),
     ];
-    let row = |(label, lines): (&str, Vec<String>)| {
-        let label = Tint::Faint.on(&format!("{label:<LABEL$}"));
-        (!lines.is_empty()).then(|| format!("\n  {label}{}", lines.join(&format!("\n  {:LABEL$}", ""))))
-    };
-    heading + &rows.into_iter().filter_map(row).collect::<String>()
+    block(heading, rows)
 }
 
 /// The command that follows answers it, so nothing is cut without saying so.
-fn request(item: &InboxItem) -> Vec<String> {
+pub fn request(item: &InboxItem) -> Vec<String> {
     let lines = inbox_text::body(item);
     let left_out = lines.len().saturating_sub(REQUEST_LINES);
     let rest =
@@ -119,11 +83,11 @@ fn request(item: &InboxItem) -> Vec<String> {
 }
 
 /// The rule is never cut, since it is there to be copied.
-fn denial(denied: &DeniedRequest, width: usize) -> impl Iterator<Item = String> {
+pub fn denial(denied: &DeniedRequest) -> impl Iterator<Item = String> {
     let time = clock(denied.at);
     let rule =
         denied.rule.as_ref().map(|rule| format!("{:1$} to allow it: {2}", "", time.len(), printable(rule)));
-    std::iter::once(brief(&format!("{time} {}", denied.detail), width)).chain(rule)
+    std::iter::once(brief(&format!("{time} {}", denied.detail), width())).chain(rule)
 }
 
 fn changes(git: &Changes) -> String {
