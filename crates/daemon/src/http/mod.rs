@@ -26,7 +26,7 @@ use axum::{Json, Router, middleware};
 use dogwatch_api::{self as api, Client, Code, LARGEST_BODY, Stream};
 use dogwatch_config::Paths;
 use dogwatch_core::{Session, SessionId};
-use dogwatch_remote::roster::{Peer, Roster, Scope};
+use dogwatch_remote::roster::{Roster, Scope};
 use dogwatch_store::Reader;
 use hyper::Request;
 use hyper::body::Incoming;
@@ -228,8 +228,10 @@ async fn dispatch(
             if let Err(unknown) = api.await_host(&address.host).await {
                 return Ok(unknown.into_response());
             }
-            if address.is_about_jobs() && api.roster().peer(&address.host, Peer::lacks_jobs) == Ok(true) {
-                return Ok(Problem::lacks_jobs(&address.host).into_response());
+            if address.is_about_jobs()
+                && let Some(why) = remote::mirror::why_jobs_are_unknown(&api, &address.host)
+            {
+                return Ok(why.into_response());
             }
             Scope::Other(address.host)
         }

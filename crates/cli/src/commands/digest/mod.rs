@@ -51,8 +51,12 @@ pub fn period(since: Duration, scope: &Scope) -> PeriodQuery {
 /// What is open stays, however old.
 async fn jobs_with_news(client: &Client, since: Option<Timestamp>) -> Outcome<Vec<Job>> {
     let mut jobs = match client.jobs(&JobQuery { all: true }).await {
-        // That host's release, or this daemon's, is from before jobs.
-        Err(Error::Refused(problem)) if problem.is(Code::Invalid) || problem.is(Code::NotFound) => Vec::new(),
+        // That host was never heard, or its release or this daemon's is from before jobs.
+        Err(Error::Refused(problem))
+            if [Code::Unreachable, Code::Invalid, Code::NotFound].contains(&problem.code) =>
+        {
+            Vec::new()
+        }
         listed => listed?,
     };
     jobs.retain(|job| !job.state.is_closed() || since.is_none_or(|since| job.since >= since));

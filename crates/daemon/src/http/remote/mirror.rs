@@ -69,6 +69,15 @@ pub async fn digests(api: &Api, scope: &Scope, since: Timestamp) -> Vec<api::Dig
     join_all(hosts.into_iter().map(of_host)).await.into_iter().flatten().collect()
 }
 
+/// An empty list would say that the host has none.
+pub fn why_jobs_are_unknown(api: &Api, host: &str) -> Option<Problem> {
+    let why = |peer: &Peer| match peer.contact.seen_at {
+        None if !peer.is_reachable() && peer.jobs.is_empty() => Some(Problem::unreachable(peer)),
+        _ => peer.lacks_jobs().then(|| Problem::lacks_jobs(host)),
+    };
+    api.roster().peer(host, why).ok()?
+}
+
 /// An SSH host that is named is asked, so that its answer has what a command has just done there.
 pub async fn jobs(api: &Api, scope: &Scope, query: &api::JobQuery) -> Vec<api::Job> {
     if let Scope::Other(host) = scope
