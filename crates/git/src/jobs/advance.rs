@@ -69,7 +69,7 @@ fn merge(git: &Git, branch: &str, to: &str) -> Result<(), Error> {
         "--no-verify-signatures",
         to,
     ];
-    let git = git.clone().with_setting(format!("branch.{branch}.mergeOptions="));
+    let git = git.as_committer()?.with_setting(format!("branch.{branch}.mergeOptions="));
     let output = git.clone().with("GIT_REFLOG_ACTION", "dogwatch: accept").output(&arguments, None)?;
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     let in_the_way: Vec<&str> =

@@ -13,10 +13,12 @@ use dogwatch_os::files;
 use super::status::{Status, nul_terminated};
 use super::{ChangedFile, JobTrees, durable, locks, markers, records};
 use crate::branches::full_ref;
+use crate::checkout::line_of;
 use crate::{Checkout, Error, Git};
 
 /// A rebase that stops more often than this is left to a person.
 const MOST_REBASE_STOPS: usize = 100;
+const OF_A_BISECT: &[&str] = &["BISECT_LOG", "BISECT_TERMS", "BISECT_NAMES", "BISECT_START"];
 
 pub struct Collection<'a> {
     pub worktree: &'a Path,
@@ -111,8 +113,10 @@ impl Collector<'_> {
     /// To give up a rebase would lose what was resolved, and to stop in its middle the commits that are to come.
     fn finish_operations(&self) -> Result<(), Stop> {
         let has = |name: &str| self.checkout.own.join(name).exists();
-        if has("BISECT_START") {
-            self.git.text(&["bisect", "reset"])?;
+        // `git bisect reset` would run hooks, whatever the settings are.
+        if let Some(left) = line_of(&self.checkout.own.join("BISECT_START")) {
+            self.git.text(&["checkout", "--quiet", left.trim_start_matches('-'), "--"])?;
+            OF_A_BISECT.iter().try_for_each(|name| records::remove(&self.checkout.own.join(name)))?;
         }
         if has("rebase-apply/applying") {
             self.committer()?.text(&["am", "--quit"])?;

@@ -17,6 +17,8 @@ mod push;
 mod records;
 mod scratch;
 mod status;
+#[cfg(test)]
+mod tests;
 mod trees;
 
 pub use changed::ChangedFile;
