@@ -13,7 +13,7 @@ mod worktree;
 
 pub use changes::Changes;
 pub use checkout::Checkout;
-pub use jobs::{ChangedFile, Collected, Collection, Combined, JobTrees, ScratchKind, ScratchTree};
+pub use jobs::{ChangedFile, Collected, Collection, Combined, Diff, JobTrees, ScratchKind, ScratchTree};
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use worktree::{

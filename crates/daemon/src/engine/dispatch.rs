@@ -78,6 +78,7 @@ impl Engine {
             AddJobs { jobs, reply } => reply.send(jobs::apply(self, *jobs)),
             OrderJobs { actor, order, reply } => reply.send(jobs::orders::order(self, actor, order)),
             ReviseJob { revision, reply } => reply.send(jobs::apply(self, revision)),
+            PruneJob { id, reply } => reply.send(jobs::apply(self, dogwatch_core::PruneJob(id))),
             AcceptJobs { acceptance, reply } => reply.send(jobs::apply(self, acceptance)),
 
             SendRemote { lineage, name, host, message, reply } => {

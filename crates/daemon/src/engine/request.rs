@@ -75,6 +75,7 @@ pub enum Request {
     AddJobs { jobs: Box<AddJobs>, reply: Reply<AddedJobs> },
     OrderJobs { actor: Actor, order: api::JobOrder, reply: Reply<Vec<JobId>> },
     ReviseJob { revision: ReviseJob, reply: Reply<JobId> },
+    PruneJob { id: JobId, reply: Reply<()> },
     AcceptJobs { acceptance: AcceptJobs, reply: Reply<Vec<Accepting>> },
 
     // Messages to other hosts

@@ -1,6 +1,7 @@
 //! The launch settings of the jobs that one request added. They can hold keys, so they are in a private file.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
@@ -23,6 +24,14 @@ pub struct JobSettings {
 impl JobSettings {
     pub fn read(paths: &Paths, id: &SettingsId) -> io::Result<Self> {
         Ok(serde_json::from_slice(&std::fs::read(Self::file(paths, id))?)?)
+    }
+
+    /// For git's reads and for tidying up, which must work after the file is gone.
+    pub fn read_or_daemons(paths: &Paths, id: &SettingsId) -> Self {
+        let text =
+            |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+        let daemons = |_| Self { env: std::env::vars_os().filter_map(text).collect(), ..Self::default() };
+        Self::read(paths, id).unwrap_or_else(daemons)
     }
 
     /// Before the commit that names it.

@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::Duration;
 
 use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, files};
 
 use super::{JobTrees, locks, records};
+use crate::worktree::REMOVED;
 use crate::{Checkout, Error, Git};
 
 const LEFTOVERS_GRACE: Duration = Duration::from_secs(2);
@@ -23,7 +24,7 @@ pub enum ScratchKind {
 }
 
 impl ScratchKind {
-    pub(super) fn name(self, number: u32) -> String {
+    fn name(self, number: u32) -> String {
         match self {
             Self::Check => format!("check-{number}"),
             Self::Merge => format!("merge-{number}"),
@@ -74,18 +75,44 @@ impl JobTrees {
         reset(&self.git.at(&checkout.root), &checkout, commit).map(|()| checkout)
     }
 
-    pub(super) fn place_of_copy(&self, name: &str) -> Checkout {
+    pub fn remove_copy(&self, name: &str) -> Result<(), Error> {
+        discard(&self.place_of_copy(name))
+    }
+
+    /// Leaves those that are in use. The folder goes too if that was all.
+    pub fn remove_scratch(&self, user: (&str, &str)) -> Result<(), Error> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        for file in files.filter_map(|file| file.file_name().into_string().ok()) {
+            let Some(name) = file.strip_suffix(".lock") else { continue };
+            let number = name.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0);
+            if [ScratchKind::Check, ScratchKind::Merge].iter().any(|kind| kind.name(number) == name)
+                && let Some(_lock) = take(&self.place(name), user)?
+            {
+                discard(&self.place(name))?;
+                records::remove(&self.folder.join(&file))?;
+            }
+        }
+        let _ = fs::remove_dir(self.folder.join(REMOVED));
+        let _ = fs::remove_dir(&self.folder);
+        Ok(())
+    }
+
+    fn place_of_copy(&self, name: &str) -> Checkout {
         self.place(&format!("review-{}", name.replace('/', "+")))
     }
 }
 
 /// `None` if somebody has it.
-pub(super) fn take(checkout: &Checkout, (variable, value): (&str, &str)) -> Result<Option<File>, Error> {
+fn take(checkout: &Checkout, (variable, value): (&str, &str)) -> Result<Option<File>, Error> {
     let path = checkout.root.with_added_extension("lock");
     let taken = files::private().read(true).open(&path).and_then(|mut lock| {
         match lock.try_lock() {
             Err(fs::TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
+        }
+        // Pruning has deleted it meanwhile, so another could lock a new one.
+        if lock.metadata()?.nlink() == 0 {
+            return Ok(None);
         }
         let mut earlier = Vec::new();
         lock.read_to_end(&mut earlier)?;
@@ -115,9 +142,12 @@ fn reset(git: &Git, checkout: &Checkout, commit: &str) -> Result<(), Error> {
         return Ok(());
     }
     // Whatever a crash or a check has done to it, a new one is right.
-    records::remove(&checkout.root)?;
-    records::remove(&checkout.own)?;
+    discard(checkout)?;
     records::link(checkout)?;
     records::point_head(git, checkout, commit)?;
     git.text(&["read-tree", "--reset", "-u", commit]).map(drop)
+}
+
+fn discard(checkout: &Checkout) -> Result<(), Error> {
+    records::remove(&checkout.root).and_then(|()| records::remove(&checkout.own))
 }

@@ -18,9 +18,11 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use abandoned::drop_records as forget_worktree;
 pub(crate) use create::folder_name;
 pub use create::{BranchName, Fetched, Placement, Start, Worktree, WorktreeRequest};
 pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};
+pub(crate) use rescue::REMOVED;
 pub use rescue::expire_rescued;
 pub use snapshot::Snapshot;
 pub use untracked::ImportMode;

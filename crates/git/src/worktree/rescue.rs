@@ -19,7 +19,7 @@ use super::snapshot::write_json;
 use crate::Error;
 
 /// Beside a project's worktrees, since a rename can't leave their file system. No worktree's name has a leading dot.
-const REMOVED: &str = ".removed";
+pub const REMOVED: &str = ".removed";
 const OWNER_ALL: u32 = 0o700;
 
 /// On disk before the rename, for whichever daemon finishes the removal.

@@ -1,7 +1,9 @@
 //! The routes of jobs.
 
 pub mod actions;
+pub mod evidence;
 pub mod listing;
+pub mod pruning;
 pub mod reads;
 
 use std::sync::Arc;

@@ -13,7 +13,7 @@ use dogwatch_core::{OpenTask, TaskId, TaskResult};
 use dogwatch_workspace::ProjectSetup;
 
 use self::attend::Attendant;
-pub use self::places::{is_marker, log_file, root_processes};
+pub use self::places::{is_marker, log_file, logs_folder, marker, root_processes};
 use crate::report::ReportSender;
 
 pub struct TaskReport {

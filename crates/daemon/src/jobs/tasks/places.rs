@@ -13,7 +13,11 @@ const MARKER_START: &str = "task.";
 
 /// A check's output.
 pub fn log_file(paths: &Paths, task: &TaskId) -> PathBuf {
-    paths.jobs().join("logs").join(format!("{task}.log"))
+    logs_folder(paths).join(format!("{task}.log"))
+}
+
+pub fn logs_folder(paths: &Paths) -> PathBuf {
+    paths.jobs().join("logs")
 }
 
 pub fn folder(paths: &Paths, task: &TaskId) -> TaskFolder {

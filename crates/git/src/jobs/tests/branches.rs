@@ -149,3 +149,24 @@ fn a_branch_holds_neither_a_later_commit_nor_one_that_is_gone() {
     assert_eq!(git.contained("jobs/a", &commits), Ok([project.base.clone(), a].into()));
     assert_eq!(git.contained("gone", &commits), Ok([].into()));
 }
+
+#[test]
+fn work_counts_as_merged_once_the_person_has_it_in_any_form() {
+    let project = Project::new();
+    project.in_main("seq 20 > long; save");
+    let on = |start: &str, work: &str| {
+        project
+            .in_main(&format!("git switch -qd {start}; {work}; save; git rev-parse HEAD; git switch -q main"))
+    };
+    let [merged, edited, shared, lexer, lost] =
+        ["echo m > m", "echo e > e; rm code", "echo 21 >> long", "echo 1 > l", "echo x > x"]
+            .map(|work| on("main", work));
+    let parser = on(&lexer, "echo 2 > l");
+    project.in_main(&format!(
+        "git branch jobs/lost {lost}; git branch release {merged}; (echo 0; seq 20) > long; save
+         for job in {edited} {shared} {parser}; do git merge -s ort -q --squash $job; save; done; echo later > e; save"
+    ));
+    let all = [&merged, &edited, &shared, &lexer, &parser, &lost].map(String::as_str);
+    let found = project.trees.merged_among(&all, &["jobs"], Some("main"), USER);
+    assert_eq!(found, Ok([merged, edited, shared, lexer, parser].into()));
+}

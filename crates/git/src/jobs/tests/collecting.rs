@@ -186,3 +186,30 @@ fn a_submodule_that_is_not_checked_out_stays() {
     let root = project.trees.prepare("jobs/a", &start, false).unwrap().placement.path;
     assert_eq!(committed(project.collect(&root, &start, None, "1")), start);
 }
+
+#[test]
+fn a_diff_shows_the_work_so_far_and_writes_nothing() {
+    let project = Project::new();
+    project.in_main("git config diff.external false; git config diff.x.textconv false");
+    project.in_main("echo '* diff=x' > .git/info/attributes");
+    let (start, long) = (project.commit("echo later > later"), project.commit("seq 500000 > long"));
+    project.in_main("echo key > .env");
+    let root = project.job("");
+    Checkout::at(&root).unwrap().note_imports([PathBuf::from(".env")].iter()).unwrap();
+    project
+        .sh(&root, "echo done > a; save; echo two > code; echo new > ./-b; echo key > .env; ln -s /usr link");
+    let records = || project.in_main("find .git -type f -exec cksum {} + | sort");
+    let before = records();
+
+    let diff = project.trees.diff_so_far(&root, &start, 1 << 20).unwrap().unwrap();
+
+    let changes =
+        diff.text.lines().filter(|line| line.starts_with(['+', '-']) && !line[1..].starts_with(['+', '-']));
+    assert_eq!(
+        (Vec::from_iter(changes), diff.is_cut),
+        (vec!["+done", "-one", "+two", "+new", "+/usr"], false)
+    );
+    assert_eq!(records(), before);
+    let cut = project.trees.diff(&project.base, &long, 10).unwrap();
+    assert_eq!(cut, Diff { text: "diff --git".to_owned(), is_cut: true });
+}
