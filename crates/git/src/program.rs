@@ -23,6 +23,7 @@ const SAFE_CONFIG: &[&str] = &[
 /// These variables would point git at another repository, as they do inside a hook.
 const MISLEADING: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+const KILLED: &str = "it was killed by a signal";
 const TO_READ: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -30,6 +31,11 @@ const TO_READ: Duration = Duration::from_secs(10);
 pub struct Error(pub String);
 
 impl Error {
+    /// Git was ended from outside, so another try may well succeed.
+    pub fn is_of_a_kill(&self) -> bool {
+        self.0.ends_with(KILLED)
+    }
+
     pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| Self(format!("{}: {error}", path.display()))
     }
@@ -162,6 +168,9 @@ impl Git {
 pub(crate) fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>, Error> {
     if output.status.success() {
         return Ok(output.stdout);
+    }
+    if output.status.code().is_none() {
+        return Err(Error(format!("git {} failed: {KILLED}", verb(arguments))));
     }
     let said = String::from_utf8_lossy(&output.stderr);
     let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));

@@ -22,7 +22,10 @@ impl JobTrees {
         let is_repeat = fs::read_to_string(&journal).is_ok_and(|found| found == entry);
         files::write_durably(&journal, entry.as_bytes()).map_err(Error::at(&journal))?;
         let moved = self.fast_forward(branch, from, to, is_repeat);
-        records::remove(&journal).and(moved)?;
+        if !moved.as_ref().is_err_and(Error::is_of_a_kill) {
+            records::remove(&journal)?;
+        }
+        moved?;
         durable::sync_ref(&self.main, &full_ref(branch))
     }
 
@@ -63,13 +66,15 @@ fn merge(git: &Git, branch: &str, to: &str) -> Result<(), Error> {
     let arguments = [
         "merge",
         "--ff-only",
+        // Some strategies make a commit even so.
+        "--strategy=ort",
         "--quiet",
         "--no-autostash",
         "--no-overwrite-ignore",
         "--no-verify-signatures",
         to,
     ];
-    let git = git.as_committer()?.with_setting(format!("branch.{branch}.mergeOptions="));
+    let git = git.clone().with_setting(format!("branch.{branch}.mergeOptions="));
     let output = git.clone().with("GIT_REFLOG_ACTION", "dogwatch: accept").output(&arguments, None)?;
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     let in_the_way: Vec<&str> =

@@ -83,6 +83,12 @@ impl Collector<'_> {
         let name = full_ref(branch);
         locks::clear_of_worktree(&self.checkout);
         locks::clear_of_ref(&self.checkout.common, &name);
+        // Git doesn't sync the index, so a power cut can leave it empty.
+        let index = self.checkout.own.join("index");
+        if !index.metadata().is_ok_and(|file| file.len() > 0) {
+            records::remove(&index)?;
+            git.text(&["read-tree", "HEAD"])?;
+        }
         self.undo_own_merge()?;
         self.finish_operations()?;
 

@@ -21,7 +21,7 @@ impl From<String> for Halt {
 
 impl From<dogwatch_git::Error> for Halt {
     fn from(error: dogwatch_git::Error) -> Self {
-        Self::Failed(error.0)
+        if error.is_of_a_kill() { Self::Killed } else { Self::Failed(error.0) }
     }
 }
 

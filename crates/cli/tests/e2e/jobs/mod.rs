@@ -1,9 +1,11 @@
 //! Jobs, on real git.
 
 mod accepting;
+mod checks;
 mod commands;
 mod forges;
 mod import;
+mod prune;
 mod real_night;
 mod rounds;
 mod schedules;

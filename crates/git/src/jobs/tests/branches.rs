@@ -170,3 +170,18 @@ fn work_counts_as_merged_once_the_person_has_it_in_any_form() {
     let found = project.trees.merged_among(&all, &["jobs"], Some("main"), USER);
     assert_eq!(found, Ok([merged, edited, shared, lexer, parser].into()));
 }
+
+#[test]
+fn an_advance_whose_git_is_killed_between_two_files_is_finished_by_the_next_try() {
+    let project = Project::new();
+    let to = project.commit("echo two > code; echo z > z");
+    project.in_main("echo 'z filter=once' > .git/info/attributes; touch ../armed");
+    project.in_main("git config filter.once.smudge 'if rm ../armed; then kill -KILL $PPID; fi; cat'");
+    let advance = || project.trees.advance("main", &project.base, &to);
+
+    assert!(advance().unwrap_err().is_of_a_kill());
+    assert_eq!(project.in_main("cat code; ls .git/index.lock; stale index"), "two\n.git/index.lock");
+    advance().unwrap();
+
+    assert_eq!(project.in_main("git rev-parse HEAD; git status --short; cat z"), format!("{to}\nz"));
+}

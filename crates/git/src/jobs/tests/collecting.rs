@@ -197,7 +197,7 @@ fn a_diff_shows_the_work_so_far_and_writes_nothing() {
     let root = project.job("");
     Checkout::at(&root).unwrap().note_imports([PathBuf::from(".env")].iter()).unwrap();
     project
-        .sh(&root, "echo done > a; save; echo two > code; echo new > ./-b; echo key > .env; ln -s /usr link");
+        .sh(&root, "echo done > a; save; echo two > code; echo new > ./-b; echo key > .env; ln -s code link");
     let records = || project.in_main("find .git -type f -exec cksum {} + | sort");
     let before = records();
 
@@ -207,9 +207,21 @@ fn a_diff_shows_the_work_so_far_and_writes_nothing() {
         diff.text.lines().filter(|line| line.starts_with(['+', '-']) && !line[1..].starts_with(['+', '-']));
     assert_eq!(
         (Vec::from_iter(changes), diff.is_cut),
-        (vec!["+done", "-one", "+two", "+new", "+/usr"], false)
+        (vec!["+done", "-one", "+two", "+new", "+code"], false)
     );
     assert_eq!(records(), before);
     let cut = project.trees.diff(&project.base, &long, 10).unwrap();
     assert_eq!(cut, Diff { text: "diff --git".to_owned(), is_cut: true });
+}
+
+#[test]
+fn an_index_that_a_power_cut_left_empty_loses_no_file() {
+    let project = Project::new();
+    let root = project.job(
+        r#"echo kept > built; git add -f built; save; echo a > a; : > "$(git rev-parse --git-path index)""#,
+    );
+    assert_eq!(
+        project.contents(&committed(project.collect(&root, &project.base, None, "1"))),
+        "a:a built:kept code:one"
+    );
 }
