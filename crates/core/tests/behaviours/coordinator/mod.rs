@@ -1,5 +1,6 @@
 //! The machine for the whole host.
 
+mod jobs;
 mod lanes;
 mod loading;
 mod remote;

@@ -172,9 +172,17 @@ impl World {
                 }
                 if self.session(&id).is_none() {
                     assert!(!self.names().contains(&name.as_str()), "{name} is taken");
-                    self.benches.push(Bench { session: decision.session.clone(), ..Bench::unborn() });
+                    self.benches.push(Bench {
+                        session: decision.session.clone(),
+                        now: self.now,
+                        ..Bench::unborn()
+                    });
                 }
-                self.bench(&name).commit(*decision, false);
+                self.benches
+                    .iter_mut()
+                    .find(|bench| bench.session.id == id)
+                    .unwrap()
+                    .commit(*decision, false);
                 return format!("step {name}");
             }
             Change::Delete(session) => {

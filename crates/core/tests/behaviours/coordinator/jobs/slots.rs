@@ -1,0 +1,79 @@
+//! Who gets a slot, and the times and budgets past which nobody does.
+
+use dogwatch_core::*;
+
+use super::job_bench::*;
+use crate::bench::{minutes, says};
+
+pub fn ask_permission(bench: &mut JobBench, session: &str) {
+    let ask = Ask::new("key".to_owned(), Need::Permission, "git push".to_owned());
+    bench
+        .session(session)
+        .see([says(Source::Status, Activity::Waiting(Need::Permission)), Fact::Asks(Some(ask))]);
+    bench.settle();
+}
+
+#[test]
+fn a_job_that_waits_for_a_person_gives_up_its_slot_up_to_max_agents() {
+    let mut bench = JobBench::empty();
+    bench.world.job_policy = JobPolicy { parallel: 1, max_agents: 2, ..JobPolicy::default() };
+    bench.run(import(&["a", "b", "c"]));
+    ask_permission(&mut bench, "a");
+    assert_eq!(bench.states(), ["needs_you permission", "running", "waiting slot"]);
+
+    ask_permission(&mut bench, "b");
+    assert_eq!(bench.states()[2], "waiting slot");
+    assert!(!bench.goes_on("c"));
+}
+
+#[test]
+fn a_job_goes_to_the_first_of_its_agents_that_is_not_limited() {
+    let mut bench = JobBench::of(import_with(&["a", "b"], |it| {
+        it.options.agents.push(agent("south"));
+        it.for_batch.parallel = Some(1);
+    }));
+    bench.spend("a", 10);
+    let reset = bench.world.now + minutes(60);
+    bench.session("a").fail_turn(Fault::UsageLimit, Some(reset));
+    bench.settle();
+    assert_eq!(bench.states(), ["waiting limit", "running"]);
+    assert_eq!(bench.session("b").session.spec.agent, "south");
+}
+
+#[test]
+fn the_stop_time_ends_the_work_and_nothing_starts_after_it_until_a_person_asks() {
+    let mut bench = JobBench::empty();
+    let stop_at = Some(bench.world.now + minutes(1));
+    let for_batch = BatchChange { stop_at, parallel: Some(1), ..BatchChange::default() };
+    bench.run(AddJobs { for_batch, ..import(&["a", "b"]) });
+    assert_eq!(bench.run(AdvanceJobs::default()), stop_at);
+
+    bench.pass(minutes(1));
+    assert_eq!(bench.states(), ["waiting time"; 2]);
+    assert_eq!((bench.session("a").state(), bench.run(AdvanceJobs::default())), (State::Stopped, None));
+
+    bench.run(order(JobControl::Retry, "a"));
+    assert_eq!(bench.states(), ["running", "waiting time"]);
+}
+
+#[test]
+fn a_batchs_budget_stops_all_its_agents() {
+    let mut bench = JobBench::of(import_with(&["a", "b", "c", "d"], |it| it.for_batch.tokens = Some(100)));
+    ["a", "b"].into_iter().for_each(|session| bench.spend(session, 50));
+    assert_eq!(bench.states(), ["waiting budget"; 4]);
+    assert_eq!(bench.session("c").state(), State::Stopped);
+}
+
+#[test]
+fn a_jobs_budget_outlives_its_session_and_a_retry() {
+    let mut bench = JobBench::of(import_with(&["a"], |it| it.options.caps.tokens = Some(100)));
+    bench.spend("a", 60);
+    bench.world.delete("a").unwrap();
+    bench.settle();
+    bench.run(order(JobControl::Retry, "a"));
+    assert_eq!(bench.session("a").session.options.caps.tokens, Some(40));
+
+    bench.spend("a", 40);
+    assert_eq!(bench.states(), ["needs_you budget"]);
+    assert!(bench.refusal(order(JobControl::Retry, "a")).starts_with("a has used up its budget"));
+}
