@@ -189,7 +189,7 @@ fn commands(jobs: &Jobs, acceptance: &Acceptance) -> Vec<String> {
 /// The first of its jobs that has changed since the person asked.
 fn changed<'j>(jobs: &'j Jobs, acceptance: &Acceptance) -> Option<&'j Job> {
     let has_changed =
-        |job: &Job, commit| job.commit() != Some(commit) || !job.has_final_commit() && !job.is_finished();
+        |job: &Job, commit| job.commit() != Some(commit) || !(job.can_be_accepted() || job.is_finished());
     acceptance
         .jobs
         .iter()
