@@ -15,9 +15,10 @@ pub(super) fn is_being_fixed(jobs: &Jobs, job: &Job) -> bool {
     jobs.fixer_for(job).map(|id| jobs.job(id)).is_some_and(|fixer| may_fix(fixer) && !fixer.is_finished())
 }
 
+/// A person can accept a job that has changed nothing, or merge one whose check fails.
 fn may_fix(job: &Job) -> bool {
     job.stage != JobStage::Cancelled
-        && !(job.is_finished() && job.has_no_changes())
+        && (!job.is_finished() || job.has_passed())
         && !broken(Mutation::IgnoreFailingBase)
 }
 
