@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::accounts::Accounts;
 use super::step::Step;
 use super::{base, budget, start, status};
@@ -58,9 +60,7 @@ impl Gate {
     /// What ends a turn that is under way, and lets none begin.
     pub fn stop(&self, step: &mut Step, job: &Job) -> Option<Wait> {
         let options = step.jobs.batch(job.id.batch).options;
-        if options.stop_at.is_some_and(|at| job.asked_at < at && step.reached(at))
-            && !broken(Mutation::IgnoreStopTime)
-        {
+        if stop_time(step, job).is_some_and(|at| step.reached(at)) && !broken(Mutation::IgnoreStopTime) {
             return Some(Wait::StopTime);
         }
         let used = self.used.get(&job.id.batch).filter(|&&used| budget::is_spent(options.caps, used))?;
@@ -114,6 +114,11 @@ impl Gate {
     }
 }
 
+/// Its batch's, unless a person has asked for work on it since.
+pub(super) fn stop_time(step: &Step, job: &Job) -> Option<Timestamp> {
+    step.jobs.batch(job.id.batch).options.stop_at.filter(|&at| job.asked_at < at)
+}
+
 /// Its agent or its reviewer can't go on until it gets a slot.
 pub(super) fn lacks_slot(job: &Job) -> bool {
     job.stage == JobStage::Queued
@@ -136,8 +141,8 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
     let (mut queue, mut begun) = (Vec::new(), Vec::new());
     let (mut at_work, mut live) = (BTreeMap::<BatchId, u32>::new(), 0);
     for job in step.jobs.all().filter(|job| !job.is_pruned) {
-        let is_starting =
-            matches!(job.stage, JobStage::Preparing { .. }) || (is_for_review(job) && !lacks_slot(job));
+        let is_starting = matches!(job.stage, JobStage::Preparing { .. })
+            || (is_for_review(job) && !lacks_slot(job) && !job.is_held);
         live += live_agents(step, job).max(u32::from(is_starting));
         if !lacks_slot(job) {
             begun.extend((!job.is_closed() && job.stage != JobStage::Ready).then(|| job.clone()));

@@ -68,6 +68,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
             agent::tell(step, id, &own.id, prompts::review_reminder())?;
             note_review(step, &job, false, &reply);
             step.enter(id, JobStage::Reviewing { is_reminded: true });
+            agent::raise_caps(step, gate, &job, Some(own))?;
         }
         _ => {
             let detail = format!("its reviewer, {}, gave no verdict", own.name);

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::admission::{Gate, Wait, lacks_slot};
-use super::review;
+use super::admission::{Gate, Wait, lacks_slot, stop_time};
 use super::step::Step;
+use super::{agent, review};
 use crate::jobs::{Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
 use crate::model::{Goal, Reason, State, WorkStatus};
 use crate::session::ownership::WorkOwner;
@@ -49,6 +49,8 @@ pub(super) fn update(step: &mut Step, gate: &mut Gate) {
     for job in begun.iter().chain(&queued) {
         let verdict = judge(step, gate, job, will_free_a_slot);
         will_free_a_slot |= verdict.is_active && !lacks_slot(job);
+        will_free_a_slot |= stop_time(step, job).is_some()
+            && step.session(job.session_at_work()).is_some_and(agent::is_at_work);
         if verdict.is_active {
             under_way.insert(job.id.batch);
         }
