@@ -256,7 +256,7 @@ fn take_up_again(step: &mut Step, id: JobId) -> Result<(), Halt> {
     if by_person {
         (job.asked_at, job.is_held) = (step.now, false);
     }
-    if matches!(job.stage, JobStage::Stuck { .. }) {
+    if matches!(job.stage, JobStage::Stuck { reason: JobReason::NoChanges, .. }) {
         job.feedback = None;
     }
     if let Some((feedback, session)) = job.feedback.take().zip(job.session.clone()) {
