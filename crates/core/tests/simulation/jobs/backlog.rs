@@ -11,6 +11,7 @@ use super::agent::{AGENTS, TOKENS_A_REQUEST, dollars};
 use super::coverage::Reached;
 use super::git::{CHECKS, File, MAIN, Tree};
 use super::night::{Night, TROUBLED};
+use super::person::Deed;
 
 /// What the person has asked of one job, and what has truly happened to it. Its name is `j` and its place.
 pub struct Plan {
@@ -103,12 +104,23 @@ impl Night {
 
         self.start_daemon();
         self.add_jobs(5);
+        if self.plans.len() > 2 && self.dice.one_in(6) {
+            self.plan_loss_of_glue();
+        }
         for _ in 0..self.dice.number(0..3) {
             let later = self.dice.percent_of(TROUBLED, 0..20);
             self.after(later, |night| night.add_jobs(3));
         }
         self.plan_faults();
         self.plan_deeds();
+    }
+
+    /// The others pass together only with the first job, which the person then cancels.
+    fn plan_loss_of_glue(&mut self) {
+        for (place, plan) in self.plans.iter_mut().enumerate() {
+            plan.habits = Habits { clashes: place > 0, brings_glue: place == 0, ..Habits::default() };
+        }
+        self.after(TROUBLED / 2, |night| night.act(Deed::Cancel, 0));
     }
 
     pub fn add_jobs(&mut self, most: u32) {

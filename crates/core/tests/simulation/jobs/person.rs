@@ -52,7 +52,7 @@ impl Night {
         (!choices.is_empty()).then(|| self.dice.pick(&choices))
     }
 
-    fn act(&mut self, deed: Deed, job: usize) {
+    pub fn act(&mut self, deed: Deed, job: usize) {
         self.tell(format_args!("PERSON {deed:?} j{job}"));
         self.coverage.insert(Reached::Deed(deed));
         let branch = self.job(job).branch();

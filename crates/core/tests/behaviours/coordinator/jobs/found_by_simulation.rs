@@ -204,3 +204,50 @@ fn another_job_mends_the_base_once_the_first_has_another_check() {
     bench.run(OrderJobs { check: Some("lint".into()), ..order(JobControl::Retry, "a") });
     assert_eq!(bench.states(), ["running"; 2]);
 }
+
+#[test]
+fn a_job_that_a_person_merges_with_a_failing_check_has_not_mended_the_base() {
+    let mut bench = JobBench { red: vec!["base", "a1"], ..JobBench::empty() };
+    bench.run(import(&["a", "b", "c"]));
+    ["a1", "a1"].into_iter().for_each(|work| bench.claim("a", work));
+    bench.hear(RefNews::Merged, "a", "a1");
+    assert_eq!(bench.states(), ["accepted", "running", "waiting base_failing"]);
+}
+
+#[test]
+fn a_new_check_calls_off_an_acceptance_that_is_under_way() {
+    let mut bench = JobBench::of(import(&["a"]));
+    bench.claim("a", "a1");
+    bench.is_slow = |_| true;
+    bench.run(accept("a"));
+    bench.run(OrderJobs { check: Some("lint".into()), ..order(JobControl::Retry, "a") });
+    bench.is_slow = |task| matches!(task, Task::Check { .. } | Task::Publish { .. });
+    bench.settle();
+    assert_eq!(bench.branches["main"], "base");
+}
+
+#[test]
+fn a_job_goes_on_if_another_batchs_stop_time_will_make_room_for_its_agent() {
+    let mut bench = JobBench::empty();
+    bench.world.job_policy = JobPolicy { parallel: 1, max_agents: 1, ..JobPolicy::default() };
+    let stop_at = Some(bench.world.now + minutes(1));
+    bench.run(import_with(&["a"], |it| it.for_batch.stop_at = stop_at));
+    bench.run(import_with(&["b"], |it| it.batch = Some("other".into())));
+    ask_permission(&mut bench, "a");
+    assert!(bench.goes_on("b"));
+
+    bench.pass(minutes(1));
+    assert_eq!(bench.states(), ["waiting time", "running"]);
+}
+
+#[test]
+fn a_message_to_the_agent_of_a_stuck_job_is_followed_by_the_revision_that_was_due() {
+    let mut bench = JobBench::of(import(&["a"]));
+    bench.claim("a", "a1");
+    bench.is_slow = |task| matches!(task, Task::Prepare { .. });
+    bench.run(revise("a", "Rename it."));
+    bench.step(&[(bench.job("a").task.clone().unwrap().id, TaskResult::Failed("the disk is full".into()))]);
+    tell(&mut bench, "a");
+    bench.settle();
+    assert!(bench.prompts("a")[1].contains("Rename it."));
+}
