@@ -303,6 +303,11 @@ impl Job {
         self.is_finished() && self.merged.is_some() && self.merged.as_ref() == self.commit()
     }
 
+    /// The batch's branch holds a commit of it that it should not.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.merged.is_some() && !self.is_member() && !broken(Mutation::SkipRebuild)
+    }
+
     /// Whether its own check has passed on its very commit.
     pub fn has_passed(&self) -> bool {
         self.check.as_ref().is_some_and(|record| {

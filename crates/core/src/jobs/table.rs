@@ -115,11 +115,18 @@ impl Jobs {
 
     /// Whether more can happen to any of these without a person.
     pub fn goes_on(&self, jobs: impl IntoIterator<Item = JobId>) -> bool {
+        let rebuilt =
+            BTreeSet::from_iter(self.batches().filter(|it| self.is_being_rebuilt(it)).map(|it| it.id));
+        // A rebuild can send a ready job back, and an acceptance can let its dependants go on.
+        let is_in_a_merge = |job: &Job| {
+            (job.merged.is_some() && rebuilt.contains(&job.id.batch))
+                || (self.batch(job.id.batch).acceptance.is_some() && job.has_final_commit())
+        };
         let (mut seen, mut unseen) = (BTreeSet::new(), Vec::from_iter(jobs));
         while let Some(id) = unseen.pop() {
             let job = self.job(id);
             match (job.status.state, job.status.reason) {
-                _ if job.status.is_active || self.is_in_a_merge(job) => return true,
+                _ if job.status.is_active || is_in_a_merge(job) => return true,
                 _ if !seen.insert(id) => {}
                 (JobState::Waiting, Some(JobReason::After)) => unseen.extend(job.prerequisites()),
                 (JobState::Waiting, Some(JobReason::BaseFailing)) => unseen.extend(self.fixer_for(job)),
@@ -129,11 +136,12 @@ impl Jobs {
         false
     }
 
-    /// A rebuild can send a ready job back, and an acceptance can let its dependants go on.
-    fn is_in_a_merge(&self, job: &Job) -> bool {
-        let batch = self.batch(job.id.batch);
-        (job.merged.is_some() && batch.merge.as_ref().is_some_and(|merge| merge.is_rebuild))
-            || (batch.acceptance.is_some() && job.has_final_commit())
+    /// A merge that is at work in git ends before the rebuild begins.
+    fn is_being_rebuilt(&self, batch: &Batch) -> bool {
+        batch
+            .merge
+            .as_ref()
+            .is_some_and(|merge| merge.is_rebuild || self.of(batch.id).any(|job| job.is_stale()))
     }
 
     pub fn base_check_of(&self, job: &Job) -> Option<&BaseCheck> {

@@ -11,11 +11,6 @@ use crate::jobs::{
 };
 use crate::model::{Mutation, broken};
 
-/// The branch holds a commit of it that it should not.
-pub(super) fn is_stale(job: &Job) -> bool {
-    job.merged.is_some() && !job.is_member() && !broken(Mutation::SkipRebuild)
-}
-
 pub(super) fn advance(step: &mut Step, id: BatchId) {
     let batch = step.batch(id);
     if let Some(merge) = &batch.merge {
@@ -26,7 +21,7 @@ pub(super) fn advance(step: &mut Step, id: BatchId) {
         step.jobs.batch_mut(id).merge = None;
     }
     let with_commit = |job: &Job| Some((job.id, job.commit()?.clone()));
-    if step.jobs.of(id).any(|job| is_stale(job)) && batch.rebuild_failure.is_none() {
+    if step.jobs.of(id).any(|job| job.is_stale()) && batch.rebuild_failure.is_none() {
         let members = step.jobs.of(id).filter(|job| job.is_member()).filter_map(|job| with_commit(job));
         let message = format!("Merge the ready jobs of the batch {}", batch.name);
         return begin(step, id, members.collect(), true, &batch.base, message);
@@ -51,7 +46,7 @@ fn is_wanted(jobs: &Jobs, batch: BatchId, merge: &Merge) -> bool {
         job.commit() == Some(commit)
             && if merge.is_rebuild { job.is_member() } else { job.stage == JobStage::Merging }
     };
-    merge.jobs.iter().all(is_as_it_was) && (merge.is_rebuild || !jobs.of(batch).any(|job| is_stale(job)))
+    merge.jobs.iter().all(is_as_it_was) && (merge.is_rebuild || !jobs.of(batch).any(|job| job.is_stale()))
 }
 
 fn begin(

@@ -44,11 +44,12 @@ pub(super) fn holds_slot(step: &mut Step, gate: &Gate, job: &Job) -> bool {
 pub(super) fn update(step: &mut Step, gate: &mut Gate) {
     let is_final = |job: &Job| job.is_closed() && job.status.state == closed_state(job);
     let open = step.jobs.all().filter(|job| !is_final(job)).cloned();
-    let (queued, begun): (Vec<_>, Vec<_>) = open.partition(|job| lacks_slot(job));
+    let (queued, begun): (Vec<_>, Vec<_>) =
+        open.partition(|job| lacks_slot(job) && !awaits_last_reviewer(step, job));
     let (mut under_way, mut will_free_a_slot) = (BTreeSet::new(), false);
     for job in begun.iter().chain(&queued) {
         let verdict = judge(step, gate, job, will_free_a_slot);
-        will_free_a_slot |= verdict.is_active && !lacks_slot(job);
+        will_free_a_slot |= verdict.is_active && (!lacks_slot(job) || awaits_last_reviewer(step, job));
         will_free_a_slot |= stop_time(step, job).is_some()
             && step.session(job.session_at_work()).is_some_and(agent::is_at_work);
         if verdict.is_active {
@@ -68,6 +69,11 @@ pub(super) fn update(step: &mut Step, gate: &mut Gate) {
         batch.is_under_way = !batch.is_under_way;
         batch.over_since = (!batch.is_under_way).then_some(step.now);
     }
+}
+
+/// Its place is kept for it meanwhile.
+fn awaits_last_reviewer(step: &Step, job: &Job) -> bool {
+    matches!(job.stage, JobStage::AwaitingReview { .. }) && review::is_copy_in_use(step, job)
 }
 
 fn closed_state(job: &Job) -> JobState {
@@ -93,7 +99,7 @@ fn judge(step: &mut Step, gate: &Gate, job: &Job, will_free_a_slot: bool) -> Ver
         }
         JobStage::Queued | JobStage::AwaitingReview { .. } => match gate.check(step, job) {
             Err(wait) => of_wait(wait),
-            Ok(_) if job.stage != JobStage::Queued && review::is_copy_in_use(step, job) => {
+            Ok(_) if awaits_last_reviewer(step, job) => {
                 waiting(JobReason::Slot, "its last reviewer has yet to end", true)
             }
             Ok(_) if gate.crowded_out.contains(&job.id.batch) => waiting(

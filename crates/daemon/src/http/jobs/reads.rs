@@ -60,10 +60,7 @@ pub async fn wait(State(api): Shared, Json(wait): Json<api::JobWait>) -> Reply<V
         if wait.jobs.is_empty() {
             ids.extend(jobs.all().filter(|job| !job.is_closed()).map(|job| job.id));
         }
-        // A job that has just left the batch's branch can take others with it.
-        let is_rebuilding =
-            || ids.iter().any(|id| jobs.batch(id.batch).merge.as_ref().is_some_and(|it| it.is_rebuild));
-        let is_over = !jobs.goes_on(ids.iter().copied()) && !is_rebuilding();
+        let is_over = !jobs.goes_on(ids.iter().copied());
         Ok(is_over.then(|| Json(in_order(&jobs, ids.iter().copied()))))
     };
     api.until(look).await
