@@ -302,8 +302,9 @@ pub(super) fn note_accepted(step: &mut Step, merged: impl IntoIterator<Item = Jo
     let mut unseen = Vec::from_iter(merged);
     while let Some(id) = unseen.pop() {
         let job = step.job(id);
-        let holds =
-            |other: &Job| job.start.iter().flat_map(|it| &it.holds).any(|it| other.commit() == Some(it));
+        // A newer start may have met a conflict, and then it isn't in the commit.
+        let start = job.start.as_ref().filter(|start| Some(&start.commit) == job.measured_from.as_ref());
+        let holds = |other: &Job| start.iter().flat_map(|it| &it.holds).any(|it| other.commit() == Some(it));
         let is_inside = |other: &Job| other.stage == JobStage::Ready && holds(other);
         if job.stage != JobStage::Accepted {
             step.enter(id, JobStage::Accepted);
