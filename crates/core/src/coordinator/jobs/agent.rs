@@ -292,6 +292,7 @@ fn may_change_agent(gate: &Gate, job: &Job, session: &Session) -> bool {
     let is_unserved =
         || used_by(session).tokens() == 0 && agents.iter().any(|it| is_own(it) && it.counts_tokens);
     session.is_held_by_limit()
+        && session.status.state == State::Limited
         && is_unserved()
         && is_at_work(session)
         && !session.run.is_viewed()
