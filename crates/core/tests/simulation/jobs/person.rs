@@ -82,7 +82,10 @@ impl Night {
             Deed::AcceptAll => self.accept(None, false),
             Deed::Propose => self.accept(Some(job), true),
             Deed::Message | Deed::Answer | Deed::Stop | Deed::Remove => self.use_session(deed, job),
-            Deed::CommitOnJob if self.git.worktrees.get(&branch).is_some_and(|it| it.merging.is_none()) => {
+            Deed::CommitOnJob
+                if self.job(job).worktree.is_some()
+                    && self.git.worktrees.get(&branch).is_some_and(|it| it.merging.is_none()) =>
+            {
                 let file =
                     if self.dice.one_in(4) { File::Bug(job, CHECKS[0]) } else { File::Note(self.serial()) };
                 self.git.commit_file(&branch, file);

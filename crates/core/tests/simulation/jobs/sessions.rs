@@ -139,7 +139,7 @@ impl Night {
             self.messages.insert(message.id.clone(), (session.id.clone(), message.clone()));
         }
         let seat = &mut self.seats[at];
-        seat.has_slot &= !session.is_to_rest();
+        seat.has_slot &= !session.is_to_rest() && !session.is_left_down();
         seat.is_with_person &=
             !session.is_to_rest() || session.messages().iter().any(|it| it.sender == Sender::Person);
         seat.session = session.clone();

@@ -66,7 +66,9 @@ impl Night {
         if !self.evidence.tasks_run.insert(open.id.clone()) {
             self.coverage.insert(Reached::TaskRepeated);
         }
-        let result = match take(&mut self.afflictions.fails_a_task) {
+        // Its repeat finds the branch in place, and has nothing left to fail at.
+        let is_published = matches!(&open.task, Task::Publish { branch, to, .. } if self.git.branches.get(branch) == Some(to));
+        let result = match !is_published && take(&mut self.afflictions.fails_a_task) {
             true => TaskResult::Failed("the disk is full".to_owned()),
             false => self.perform_task(&open.task),
         };

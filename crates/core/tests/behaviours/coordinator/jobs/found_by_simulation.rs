@@ -251,3 +251,24 @@ fn a_message_to_the_agent_of_a_stuck_job_is_followed_by_the_revision_that_was_du
     bench.settle();
     assert!(bench.prompts("a")[1].contains("Rename it."));
 }
+
+#[test]
+fn a_ready_job_goes_on_while_a_rebuild_waits_for_an_earlier_merge() {
+    let mut bench = JobBench::of(import(&["a", "b", "c"]));
+    bench.claim("a", "a1");
+    bench.claim("b", "b1");
+    bench.is_slow = |task| matches!(task, Task::Combine { .. });
+    bench.claim("c", "c1");
+    bench.run(order(JobControl::Cancel, "a"));
+    assert!(bench.goes_on("b"));
+}
+
+#[test]
+fn merging_a_job_by_hand_does_not_accept_one_that_it_conflicts_with() {
+    let mut bench = JobBench { conflicts: vec!["a1+b1"], ..JobBench::of(import(&["a", "b"])) };
+    bench.world.job_policy.max_rounds = 0;
+    bench.claim("a", "a1");
+    bench.claim("b", "b1");
+    bench.hear(RefNews::Merged, "b", "b1");
+    assert_eq!(bench.states(), ["ready", "accepted"]);
+}
