@@ -11,6 +11,7 @@ use super::prerequisites::{self, Clause};
 
 /// Ranges can make far more of them than the file has bytes.
 const MOST_PREREQUISITES: usize = 200_000;
+const LONGEST_RANGE: usize = 200;
 
 /// The items' names, to look prerequisites up in.
 struct Names<'a> {
@@ -117,7 +118,7 @@ impl<'a> Names<'a> {
             // `lexer-parser` is more likely a mistake than a range.
             let is_numbered = |name: &str| name.trim().ends_with(|last: char| last.is_ascii_digit());
             let places = place(first).filter(|_| is_numbered(first))?..=place(last)?;
-            (!places.is_empty()).then(|| places.collect())
+            (!places.is_empty() && places.end() - places.start() < LONGEST_RANGE).then(|| places.collect())
         };
         let each = written.split_whitespace().map(place).collect::<Option<Vec<_>>>();
         each.or_else(|| ["..", "–", "-", " to ", " through "].iter().find_map(range))

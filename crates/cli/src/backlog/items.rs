@@ -10,6 +10,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use super::check_count;
 
 const TAB: usize = 4;
+const MOST_LINES: usize = 200_000;
 
 pub struct Item {
     pub line: u32,
@@ -37,6 +38,9 @@ pub enum Kind {
 
 /// Ticked ones too.
 pub fn read(text: &str, notices: &mut Vec<String>) -> Result<Vec<Item>, String> {
+    if text.lines().nth(MOST_LINES).is_some() {
+        return Err("it has more than 200,000 lines, which is the limit; import it in parts".to_owned());
+    }
     let lines = lines_of(text, notices);
     let mut lines = (1..).zip(lines).filter(|(_, line)| line.kind != Kind::Comment).peekable();
     let (mut items, mut open) = (Vec::new(), 0);
@@ -63,10 +67,8 @@ pub fn read(text: &str, notices: &mut Vec<String>) -> Result<Vec<Item>, String> 
         };
         let (depth, mut item) =
             (indent(&line.text), Item { line: number, is_open, title, detail: Vec::new() });
-        while let Some((_, next)) =
-            lines.next_if(|(_, next)| item.detail.is_empty() && is_wrapped(next, depth))
-        {
-            item.title = format!("{} {}", item.title, next.text.trim());
+        while let Some((_, next)) = lines.next_if(|(_, next)| is_wrapped(next, depth)) {
+            item.title.extend([" ", next.text.trim()]);
         }
         while let Some((_, next)) = lines.next_if(|(_, next)| is_under(next, depth)) {
             item.detail.push(next);
@@ -88,9 +90,10 @@ pub fn read(text: &str, notices: &mut Vec<String>) -> Result<Vec<Item>, String> 
 
 fn lines_of(text: &str, notices: &mut Vec<String>) -> Vec<Line> {
     // A list that is indented as a whole would be code.
-    let lines = classify(text, &mut Vec::new());
+    let lines = classify(text, notices);
     let items = lines.iter().filter(|line| line.kind != Kind::Fenced && checkbox(&line.text).is_some());
-    let margin = items.map(|line| indent(&line.text)).min().unwrap_or(0);
+    let Some(margin @ 1..) = items.map(|line| indent(&line.text)).min() else { return lines };
+    notices.clear();
     classify(&text.lines().map(|line| dedent(line, margin) + "\n").collect::<String>(), notices)
 }
 

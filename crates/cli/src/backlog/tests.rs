@@ -212,6 +212,7 @@ fn a_file_that_gives_no_jobs_is_refused_with_the_cause() {
         ("- [ ] a\n- [ ] b\0".to_owned(), "line 2: it has a NUL"),
         ("- [ ] a\n".repeat(MOST_JOBS + 1), "it has more than 10,000 jobs"),
         ("{\"text\": \"a\"}\n".repeat(MOST_JOBS + 1), "it has more than 10,000 jobs"),
+        ("- [x] a\n".repeat(200_001), "it has more than 200,000 lines"),
         ("a".repeat(LARGEST_FILE + 1), "it is over the limit of 4 MiB"),
     ];
     for (text, expected) in cases {
