@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -172,6 +174,21 @@ pub struct JobText {
     pub text: String,
     /// It was longer than the limit. A diff loses its end, and a log its start.
     pub truncated: bool,
+    /// The exact bytes of a diff that is not UTF-8, for which `text` is only a likeness.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base64: Option<String>,
+}
+
+impl JobText {
+    pub fn of_bytes(bytes: Vec<u8>, truncated: bool) -> Self {
+        let base64 = str::from_utf8(&bytes).is_err().then(|| STANDARD.encode(&bytes));
+        Self { text: String::from_utf8_lossy(&bytes).into_owned(), truncated, base64 }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let exact = self.base64.as_ref().and_then(|encoded| STANDARD.decode(encoded).ok());
+        exact.unwrap_or_else(|| self.text.clone().into_bytes())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,16 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Prints a line whose untrusted parts have been made [`printable`]. A closed pipe ends the program quietly.
 pub fn say(line: &str) {
-    match writeln!(io::stdout(), "{line}") {
+    end_on_error(writeln!(io::stdout(), "{line}"));
+}
+
+/// Unchanged, so never for a terminal.
+pub fn say_bytes(bytes: &[u8]) {
+    end_on_error(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()));
+}
+
+fn end_on_error(written: io::Result<()>) {
+    match written {
         Ok(()) => {}
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         Err(error) => {

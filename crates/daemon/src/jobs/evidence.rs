@@ -32,7 +32,7 @@ pub fn diff(paths: &Paths, jobs: &Jobs, job: &Job) -> Result<JobText, Problem> {
         so_far.flatten().map_or_else(|| trees.diff(start, commit, LONGEST_TEXT), Ok)
     };
     match read() {
-        Ok(Diff { text, is_cut }) => Ok(JobText { text, truncated: is_cut }),
+        Ok(Diff { bytes, is_cut }) => Ok(JobText::of_bytes(bytes, is_cut)),
         Err(error) => {
             Err(Problem::Conflict(format!("can't read the changes of {}: {error}", job.name).into()))
         }
@@ -50,12 +50,12 @@ pub fn log(paths: &Paths, jobs: &Jobs, job: &Job) -> Result<JobText, Problem> {
         Ok((output, truncated)) => {
             let secrets =
                 Secrets::of_launch(&[], &JobSettings::read_or_daemons(paths, &job.options.settings).env);
-            Ok(JobText { text: secrets.blank(&plain_text(&output)), truncated })
+            Ok(JobText { text: secrets.blank(&plain_text(&output)), truncated, base64: None })
         }
         // The check is just starting, or the file has been pruned.
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let tail = last.filter(|_| running.is_none()).map(|record| record.log_tail.clone());
-            Ok(JobText { text: tail.unwrap_or_default(), truncated: false })
+            Ok(JobText { text: tail.unwrap_or_default(), ..JobText::default() })
         }
         Err(error) => Err(Problem::Unavailable(format!("can't read the log of {}: {error}", job.name))),
     }

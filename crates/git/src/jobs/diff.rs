@@ -14,7 +14,7 @@ const MOST_UNTRACKED: usize = 500;
 /// The start of a diff.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diff {
-    pub text: String,
+    pub bytes: Vec<u8>,
     pub is_cut: bool,
 }
 
@@ -22,15 +22,18 @@ impl Diff {
     fn of(mut bytes: Vec<u8>, longest: usize) -> Self {
         let is_cut = bytes.len() > longest;
         bytes.truncate(longest);
-        Self { text: String::from_utf8_lossy(&bytes).into_owned(), is_cut }
+        Self { bytes, is_cut }
     }
 }
 
 impl JobTrees {
-    /// `longest` is in bytes.
+    /// `longest` is in bytes. Binary files are in it unless they would crowd out the rest.
     pub fn diff(&self, start: &str, commit: &str, longest: usize) -> Result<Diff, Error> {
-        let arguments = [&["diff-tree", "-r"], PLAIN, &[start, commit]].concat();
-        Ok(Diff::of(self.git.start_of_diff(&arguments, "--", longest + 1)?, longest))
+        let read = |more: &[&str]| {
+            let arguments = [&["diff-tree", "-r"], PLAIN, more, &[start, commit]].concat();
+            Ok(Diff::of(self.git.start_of_diff(&arguments, "--", longest + 1)?, longest))
+        };
+        read(&["--binary"]).and_then(|whole| if whole.is_cut { read(&[]) } else { Ok(whole) })
     }
 
     /// What the worktree has now, committed or not, but for its imported files. `None` if it is gone.

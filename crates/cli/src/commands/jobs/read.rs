@@ -10,7 +10,7 @@ use crate::client::connection::Connection;
 use crate::commands::follow::within;
 use crate::failure::{Failure, Outcome};
 use crate::output::jobs;
-use crate::output::terminal::{Tint, printable, say, say_json, warn};
+use crate::output::terminal::{Tint, printable, say, say_bytes, say_json, warn};
 
 pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome {
     let client = connection.reader().await;
@@ -49,10 +49,10 @@ pub async fn diff(connection: &Connection, name: &str) -> Outcome {
     if diff.text.is_empty() {
         warn(&format!("{} has no changes", job.name));
     } else if io::stdout().is_terminal() {
-        diff.text.lines().for_each(|line| say(&tint_of(line).on(&printable(line))));
+        for_reading(&diff.text).for_each(|line| say(&tint_of(line).on(&printable(line))));
     } else {
         // With anything escaped, it wouldn't apply.
-        say(diff.text.strip_suffix('\n').unwrap_or(&diff.text));
+        say_bytes(&diff.to_bytes());
     }
     if !job.flags.is_empty() {
         warn(&format!("{} is flagged: {}", job.name, jobs::flags(&job)));
@@ -64,6 +64,16 @@ pub async fn diff(connection: &Connection, name: &str) -> Outcome {
         )));
     }
     Ok(())
+}
+
+/// Without the encoded contents of binary files.
+fn for_reading(diff: &str) -> impl Iterator<Item = &str> {
+    const BINARY: &str = "GIT binary patch";
+    let mut is_encoded = false;
+    diff.lines().filter(move |line| {
+        is_encoded = *line == BINARY || (is_encoded && !line.starts_with("diff --git "));
+        !is_encoded || *line == BINARY
+    })
 }
 
 fn tint_of(line: &str) -> Tint {

@@ -92,3 +92,16 @@ scripted!(the_morning_shows_the_evidence_as_text_and_a_saved_diff_applies, |dog|
     assert_has(&dog.ok(&["job", "prune"]), "pruned bad");
     assert_has(&dog.ok(&["job", "wait"]), "No jobs are open.");
 });
+
+scripted!(a_diff_is_exact_in_a_pipe_and_only_text_on_a_terminal, |dog| {
+    dog.repository_for_jobs();
+    dog.add_job("odd", r"first: printf 'a\0b' > binary; printf 'caf\351 \033[2J\n' > latin", &[]);
+    assert!(dog.jobs_settle());
+    assert_eq!(
+        dog.sh(".", "dogwatch job diff odd | git apply --index; git diff --cached dogwatch-jobs/odd"),
+        ""
+    );
+    let shown = dog.sh(".", "NO_COLOR=1 script -qec 'dogwatch job diff odd' /dev/null");
+    assert_has(&shown, "GIT binary patch\r\ndiff --git a/latin");
+    assert_has(&shown, "+caf\u{fffd} \\u{1b}[2J");
+});

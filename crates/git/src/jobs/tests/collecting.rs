@@ -203,15 +203,16 @@ fn a_diff_shows_the_work_so_far_and_writes_nothing() {
 
     let diff = project.trees.diff_so_far(&root, &start, 1 << 20).unwrap().unwrap();
 
+    let text = String::from_utf8(diff.bytes).unwrap();
     let changes =
-        diff.text.lines().filter(|line| line.starts_with(['+', '-']) && !line[1..].starts_with(['+', '-']));
+        text.lines().filter(|line| line.starts_with(['+', '-']) && !line[1..].starts_with(['+', '-']));
     assert_eq!(
         (Vec::from_iter(changes), diff.is_cut),
         (vec!["+done", "-one", "+two", "+new", "+code"], false)
     );
     assert_eq!(records(), before);
     let cut = project.trees.diff(&project.base, &long, 10).unwrap();
-    assert_eq!(cut, Diff { text: "diff --git".to_owned(), is_cut: true });
+    assert_eq!(cut, Diff { bytes: "diff --git".into(), is_cut: true });
 }
 
 #[test]
