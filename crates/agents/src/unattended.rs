@@ -58,7 +58,7 @@ impl AllowedCommand {
         for line in lines {
             for text in simple_commands(line) {
                 if all.iter().all(|earlier| earlier.text != text) {
-                    all.push(Self { is_prefix: text == line.trim() || names_its_work(&text), text });
+                    all.push(Self { is_prefix: text == line.trim() || is_script(&text), text });
                 }
             }
         }
@@ -79,11 +79,10 @@ impl AllowedCommand {
     }
 }
 
-/// With free arguments, a bare `sh` or `xargs` at the end of a pipeline would allow everything.
-fn names_its_work(command: &str) -> bool {
-    let mut words = command.split_whitespace().skip_while(|word| word.contains('='));
-    let is_script = words.next().is_some_and(|program| program.contains('/') && !program.starts_with('/'));
-    is_script || words.any(|word| !word.starts_with('-'))
+/// With free arguments, any other part of a line, such as `rm -rf build` or `xargs`, could do far more than it does there.
+fn is_script(command: &str) -> bool {
+    let program = command.split_whitespace().find(|word| !word.contains('='));
+    program.is_some_and(|program| program.contains('/') && !program.starts_with('/'))
 }
 
 /// With `or_any`, a project of no known kind gets those of every kind, since its agent may be about to create it.
@@ -117,11 +116,14 @@ mod tests {
     }
 
     #[test]
-    fn a_bare_program_inside_a_line_takes_no_arguments() {
+    fn a_part_of_a_line_takes_no_more_arguments_unless_it_is_the_projects_script() {
         let project = tempfile::tempdir().unwrap();
         assert_eq!(
-            patterns(project.path(), &["cat tests | sh -e && A=/b env && /bin/bash && tox -e py"]),
-            ["cat tests *", "sh -e", "A=/b env", "/bin/bash", "tox -e py *"]
+            patterns(
+                project.path(),
+                &["cat tests | sh -e && A=/b env && /bin/bash && rm -rf build && ./test"]
+            ),
+            ["cat tests", "sh -e", "A=/b env", "/bin/bash", "rm -rf build", "./test *"]
         );
     }
 }

@@ -346,6 +346,8 @@ pub struct AcceptJobs {
     pub pr: bool,
     /// In place of the branch that the batch was started from.
     pub into: Option<String>,
+    /// `pr` needs it: the whole environment of git and of the forge's client.
+    pub env: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -84,7 +84,8 @@ pub struct Acceptance {
     /// With their prerequisites, unless each is to get a pull request.
     pub jobs: Vec<(JobId, Commit)>,
     pub into: String,
-    pub is_pull_request: bool,
+    /// With the settings to push with.
+    pub pull_request: Option<SettingsId>,
     /// Where the person's branch was when the merge was made.
     pub from: Option<Commit>,
     pub progress: MergeProgress,

@@ -30,7 +30,9 @@ pub struct OpenTask {
 pub enum Task {
     /// Merges the commits into `onto`, which is a commit or a full ref, and moves no branch. It fast-forwards where it
     /// can, and leaves out a commit that the result holds already. Ends in `Combined` or `Conflicts`.
-    Combine { onto: String, commits: Vec<Commit>, message: String },
+    ///
+    /// It fails if `onto` lacks `base`, since the merge would then bring in commits that are no job's.
+    Combine { onto: String, commits: Vec<Commit>, message: String, base: Option<Commit> },
     /// Makes a job's worktree, with the project's files and set-up. Ends in `Prepared`.
     ///
     /// The branch is made at `start`. If it exists at another commit it is somebody else's, unless `is_own`.
@@ -50,7 +52,7 @@ pub enum Task {
         message: String,
         check: Option<String>,
     },
-    /// Runs each command on exactly this commit, in a scratch worktree, until one fails. Ends in `Checked`.
+    /// Runs each command on exactly this commit, at the top of a scratch worktree, until one fails. Ends in `Checked`.
     Check { commit: Commit, commands: Vec<String> },
     /// Moves a batch's branch by compare-and-swap, or makes it if it doesn't exist. Ends in `Moved`.
     Publish { branch: String, from: Option<Commit>, to: Commit },

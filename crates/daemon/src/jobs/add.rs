@@ -14,28 +14,28 @@ pub fn prepare(
     paths: &Paths,
     actor: Actor,
     new: NewJobs,
-    JobPlan { options, mut settings, launches }: JobPlan,
+    JobPlan { options, settings, launches }: JobPlan,
 ) -> Result<(AddJobs, Vec<String>), Problem> {
     let outside = || format!("{} is in no git repository, and a job needs one", abbreviate_home(&new.cwd));
     let checkout = Checkout::around(&new.cwd).ok_or_else(|| Problem::Invalid(outside()))?;
     let git = Git::new(&checkout.root, &settings.env);
     let (base, target) = git.resolve_base(new.base.as_deref()).map_err(|error| Problem::Invalid(error.0))?;
 
+    // These looks could run filters that the repository names, and an agent may have written those.
+    let (is_persons, launches) = (!actor.is_agent(), if actor.is_agent() { &[] } else { &launches[..] });
     let mut notices =
         Vec::from_iter(launches.iter().flat_map(|(driver, setup)| driver.obstacles(setup, &paths.worktrees)));
     notices.dedup();
-    if !notices.is_empty() && !new.hold && !actor.is_agent() {
+    if !notices.is_empty() && !new.hold {
         return Err(Problem::Invalid(format!("{}. No job was added", notices.join("; "))));
     }
-    if new.base.is_none() && git.has_uncommitted_changes().unwrap_or(false) {
+    if is_persons && new.base.is_none() && git.has_uncommitted_changes().unwrap_or(false) {
         notices.push("jobs start from the last commit, without your uncommitted changes".to_owned());
     }
     if options.check.is_none() {
         notices.push("with no --check, nothing tests an agent's word that it is done".to_owned());
     }
 
-    let typed = new.cwd.canonicalize().unwrap_or_default();
-    settings.folder = typed.strip_prefix(&checkout.root).map(Into::into).unwrap_or_default();
     if !new.dry_run {
         settings.write(paths, &options.settings).map_err(Problem::not_saved)?;
     }

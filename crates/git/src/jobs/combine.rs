@@ -14,6 +14,28 @@ pub enum Combined {
 }
 
 impl JobTrees {
+    /// The person may have dropped a commit since the jobs began, and a merge would bring it back unseen.
+    pub fn check_holds_base(&self, onto: &str, base: &str) -> Result<(), Error> {
+        let Some(tip) = self.git.commit(onto)? else { return Ok(()) };
+        let lacked = self.git.text(&[
+            "rev-list",
+            "--format=%h %s",
+            "--no-commit-header",
+            "-4",
+            base,
+            &format!("^{tip}"),
+        ])?;
+        let (branch, lacked) = (onto.trim_start_matches("refs/heads/"), Vec::from_iter(lacked.lines()));
+        let more = if lacked.len() > 3 { ", and more" } else { "" };
+        match lacked[..lacked.len().min(3)].join(", ") {
+            none if none.is_empty() => Ok(()),
+            some => Err(Error(format!(
+                "the jobs were built on commits that {branch} doesn't have ({some}{more}); merge those first, \
+                 cherry-pick the jobs' own commits, or name another branch with --into"
+            ))),
+        }
+    }
+
     /// `onto` is a commit or a full ref. `user` is as for [`Self::scratch`].
     pub fn combine(
         &self,

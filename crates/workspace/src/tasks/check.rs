@@ -17,7 +17,7 @@ use super::folder::Order;
 use super::halt::{Halt, exit_code};
 use super::log::Log;
 use super::set_up;
-use crate::project_setup::{folder_in, shell};
+use crate::project_setup::shell;
 
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -72,8 +72,9 @@ pub fn run(
 impl Check<'_> {
     /// Returns the command that failed, or else the last. A failed set-up counts as a failure of the first.
     fn run_all(&mut self, checkout: &Checkout, commands: &[String]) -> Result<(String, CheckEnd), Halt> {
-        let Order { project, env, folder, .. } = self.order;
-        let mut outcome = (commands.first().cloned().unwrap_or_default(), CheckEnd::Exited(0));
+        let Order { project, env, .. } = self.order;
+        let mut outcome =
+            (commands.first().map(|it| without_own_secrets(it)).unwrap_or_default(), CheckEnd::Exited(0));
         if let Some((script, set_up)) = project.command.as_ref().zip(project.shell(checkout, "", env)) {
             self.log.note(&format!("$ {}", without_own_secrets(script)));
             outcome.1 = self.run_one(set_up)?;
@@ -89,8 +90,7 @@ impl Check<'_> {
             if commands.len() > 1 || project.command.is_some() {
                 self.log.note(&format!("$ {}", without_own_secrets(command)));
             }
-            outcome =
-                (command.clone(), self.run_one(shell(command, &folder_in(&checkout.root, folder), env))?);
+            outcome = (without_own_secrets(command), self.run_one(shell(command, &checkout.root, env))?);
             if !outcome.1.is_pass() {
                 break;
             }

@@ -24,8 +24,6 @@ pub struct Order {
     pub attributes: Attributes,
     /// The limit on open files from before the daemon raised its own.
     pub open_files: Option<u64>,
-    /// Where in the repository a check runs, from its top.
-    pub folder: PathBuf,
     pub project: ProjectSetup,
     /// For each command of a check.
     pub timeout: Duration,

@@ -25,17 +25,16 @@ const MOST_FOLDERS: usize = 32;
 pub struct NamedFiles(BTreeSet<PathBuf>);
 
 impl NamedFiles {
-    /// `folder` is where it runs.
-    pub fn in_command(command: &str, folder: &Path) -> Self {
+    pub fn in_command(command: &str) -> Self {
         let quoted = shlex::split(command).unwrap_or_else(|| vec![command.to_owned()]);
         // A quoted word may be a name with spaces, or a script for `sh -c`.
         let is_break = |it: char| it.is_whitespace() || ";&|()<>`=\"'".contains(it);
         let parts: Vec<&str> =
             quoted.iter().flat_map(|word| word.split(is_break)).filter(|it| !it.is_empty()).collect();
-        let mut folders = vec![folder.to_owned()];
+        let mut folders = vec![PathBuf::new()];
         for pair in parts.windows(2).filter(|pair| CHANGES_FOLDER.contains(&pair[0])).take(MOST_FOLDERS) {
             let from_last = folders.last().map(|last| last.join(pair[1]));
-            folders.extend([folder.join(pair[1])].into_iter().chain(from_last));
+            folders.extend([pair[1].into()].into_iter().chain(from_last));
         }
         let mut names = BTreeSet::new();
         for word in quoted.iter().map(String::as_str).chain(parts) {
@@ -73,26 +72,22 @@ mod tests {
     #[test]
     fn a_command_names_its_scripts_and_its_runners_files() {
         let cases = [
-            ("./check.sh", "", "check.sh", true),
-            ("sh scripts/test&&echo ok", "", "scripts/test", true),
-            ("pytest tests/x.py::test_y", "", "tests/x.py", true),
-            ("pytest tests", "", "tests/x.py", false),
-            ("CI=1 /usr/bin/make test", "", "Makefile", true),
-            ("make -C lib test", "", "lib/Makefile", true),
-            ("npm test", "web", "web/package.json", true),
-            ("npm test", "web", "package.json", false),
-            ("(cd web; cd app && npm test)", "", "web/app/package.json", true),
-            ("bash -c '../ci/run --config=\"ci.toml\"'", "api", "ci/run", true),
-            ("bash -c '../ci/run --config=\"ci.toml\"'", "api", "api/ci.toml", true),
-            ("sh 'my tests.sh'", "", "my tests.sh", true),
-            ("cargo test", "", "src/lib.rs", false),
+            ("./check.sh", "check.sh", true),
+            ("sh scripts/test&&echo ok", "scripts/test", true),
+            ("pytest tests/x.py::test_y", "tests/x.py", true),
+            ("pytest tests", "tests/x.py", false),
+            ("CI=1 /usr/bin/make test", "Makefile", true),
+            ("make -C lib test", "lib/Makefile", true),
+            ("cd web && npm test", "web/package.json", true),
+            ("cd web && npm test", "api/package.json", false),
+            ("(cd web; cd app && npm test)", "web/app/package.json", true),
+            ("cd api && bash -c '../ci/run --config=\"ci.toml\"'", "ci/run", true),
+            ("cd api && bash -c '../ci/run --config=\"ci.toml\"'", "api/ci.toml", true),
+            ("sh 'my tests.sh'", "my tests.sh", true),
+            ("cargo test", "src/lib.rs", false),
         ];
-        for (command, folder, file, is_named) in cases {
-            assert_eq!(
-                NamedFiles::in_command(command, folder.as_ref()).has(file.as_ref()),
-                is_named,
-                "{command}: {file}"
-            );
+        for (command, file, is_named) in cases {
+            assert_eq!(NamedFiles::in_command(command).has(file.as_ref()), is_named, "{command}: {file}");
         }
     }
 }

@@ -16,7 +16,8 @@ use super::{changed_tests, check, set_up};
 pub fn perform(order: &Order, secrets: &Secrets) -> Result<TaskResult, Halt> {
     let trees = JobTrees::of(&order.open.repository, &order.worktrees, &order.env)?;
     Ok(match &order.open.task {
-        Task::Combine { onto, commits, message } => {
+        Task::Combine { onto, commits, message, base } => {
+            base.iter().try_for_each(|base| trees.check_holds_base(onto, &base.0))?;
             let commits: Vec<&str> = commits.iter().map(|commit| commit.0.as_str()).collect();
             match trees.combine(onto, &commits, message, (RUN_VARIABLE, &order.marker))? {
                 Combined::Merged { onto, commit } => {
@@ -51,7 +52,7 @@ pub fn perform(order: &Order, secrets: &Secrets) -> Result<TaskResult, Halt> {
             })? {
                 Collected::Conflicts(files) => TaskResult::Conflicts { files: listed(&files) },
                 Collected::Committed { commit, tree, changed } => {
-                    let named = NamedFiles::in_command(check.as_deref().unwrap_or_default(), &order.folder);
+                    let named = NamedFiles::in_command(check.as_deref().unwrap_or_default());
                     let is_named = |file: &&ChangedFile| named.has(&file.path) || named.has(&file.old_path);
                     TaskResult::Collected(Snapshot {
                         commit: Commit(commit),

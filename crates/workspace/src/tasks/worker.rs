@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dogwatch_config::secrets::Secrets;
 use dogwatch_config::variables::RUN_VARIABLE;
-use dogwatch_core::TaskResult;
+use dogwatch_core::{Task, TaskResult};
 use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, Processes};
 
@@ -32,7 +32,8 @@ pub fn work(folder: PathBuf) -> io::Result<()> {
     if let Some(limit) = order.open_files {
         dogwatch_os::open_files::set_limit(limit);
     }
-    let secrets = Secrets::of_launch(order.project.command.as_slice(), &order.env);
+    let checks = if let Task::Check { commands, .. } = &order.open.task { &commands[..] } else { &[] };
+    let secrets = Secrets::of_launch(&[order.project.command.as_slice(), checks].concat(), &order.env);
     order.env.insert(RUN_VARIABLE.to_owned(), order.marker.clone());
 
     if folder.worker().is_some() {

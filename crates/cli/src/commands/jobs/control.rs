@@ -7,6 +7,7 @@ use dogwatch_api::{AcceptJobs, AcceptedJobs, Error, JobControl, JobOrder, JobRev
 use super::texts;
 use crate::arguments::{Accept, Budget, Format, ManyJobs, Name};
 use crate::client::connection::Connection;
+use crate::client::environment::own_environment;
 use crate::commands::follow::alongside;
 use crate::commands::{messages, run};
 use crate::failure::{Failure, Outcome};
@@ -51,6 +52,7 @@ pub async fn accept(connection: &Connection, accept: Accept) -> Outcome {
         all: accept.all,
         cwd: run::directory(None).ok(),
         pr: accept.pr,
+        env: accept.pr.then(own_environment),
         into: accept.into.as_deref().map(str::to_owned),
     };
     let explain = async {

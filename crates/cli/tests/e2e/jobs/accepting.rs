@@ -79,3 +79,19 @@ scripted!(a_job_that_was_squashed_or_picked_is_accepted_too, |dog| {
     dog.job_becomes("top", json!({"state": "accepted"}));
     dog.job_becomes("bottom", json!({"state": "accepted"}));
 });
+
+scripted!(accept_goes_to_the_branch_that_a_job_was_added_on_and_brings_back_no_dropped_commit, |dog| {
+    dog.repository_for_jobs();
+    dog.sh(".", "touch leaked; git add .; git commit -qm 'a mistake'");
+    dog.add_job("on-main", "first: touch one", &[]);
+    dog.sh(".", "git switch -qc feature");
+    dog.add_job("on-feature", "first: touch two", &[]);
+    assert!(dog.jobs_settle());
+    dog.sh(".", "git branch -f main main~");
+
+    dog.ok(&["job", "accept", "on-feature"]);
+    let refused = dog.output(&["job", "accept", "on-main"]);
+
+    assert_has(&text(&refused.stderr), "a mistake");
+    assert_eq!([dog.files_at("main"), dog.files_at("feature")], ["", "leaked two"]);
+});

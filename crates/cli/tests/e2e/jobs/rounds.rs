@@ -136,3 +136,28 @@ scripted!(a_later_commit_voids_a_pass, |dog| {
     dog.jobs_settle();
     assert_eq!(dog.files_at("dogwatch/jobs"), "");
 });
+
+scripted!(a_merge_is_judged_by_each_jobs_check_in_its_own_folder_and_a_key_in_one_stays_private, |dog| {
+    dog.sandbox.write(
+        "web/test",
+        "test ! -e ../src/clash && test \"$API_TOKEN\" = k3y-0f-the-ch3ck-42 && echo $API_TOKEN",
+    );
+    dog.sandbox.write("src/test", "true");
+    dog.repository_for_jobs();
+    let add = |folder: &str, script: &str, check: &str| {
+        let text = format!("Do it\n{script}");
+        dog.ok(&[
+            "job", "add", &text, "--name", folder, "--cwd", folder, "--agent", "scripted", "--check", check,
+        ]);
+        assert!(dog.jobs_settle());
+    };
+
+    add("web", "first: touch page", "API_TOKEN=k3y-0f-the-ch3ck-42 sh ./test");
+    add("src", "first: touch clash\nthen: mv clash code", "sh ./test");
+
+    assert_fits(&dog.job("src"), json!({"rounds": 1, "files": ["src/code"]}));
+    assert_eq!(dog.job("web")["check"]["command"], "cd web && API_TOKEN=[hidden] sh ./test");
+    let shown = [dog.job("web").to_string(), dog.prompts_of("web").concat(), dog.prompts_of("src").concat()];
+    assert!(!shown.concat().contains("k3y-0f"), "{shown:?}");
+    dog.sh(dog.state(), "! grep -l k3y-0f dogwatch.db*");
+});

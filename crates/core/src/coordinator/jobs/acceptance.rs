@@ -10,7 +10,7 @@ use crate::coordinator::Operation;
 use crate::coordinator::transaction::{Halt, Transaction};
 use crate::jobs::{
     Acceptance, BatchId, Commit, Job, JobId, JobReason, JobRefusal, JobStage, Jobs, MergeProgress, OpenTask,
-    Task, TaskResult,
+    SettingsId, Task, TaskResult,
 };
 use crate::model::{Actor, Mutation, broken};
 use crate::session::Power;
@@ -23,7 +23,8 @@ pub struct AcceptJobs {
     /// With `None` for `names`, only this repository's jobs are taken, if it has any that are open.
     pub repository: Option<PathBuf>,
     pub into: Option<String>,
-    pub is_pull_request: bool,
+    /// With the settings to push with. Last night's may name an SSH agent that has gone since.
+    pub pull_request: Option<SettingsId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -125,7 +126,7 @@ impl AcceptJobs {
             });
         }
         let concerned = Vec::from_iter(open.iter().chain(&named).copied().collect::<BTreeSet<_>>());
-        if self.is_pull_request {
+        if self.pull_request.is_some() {
             // A job's pull request holds its prerequisites.
             let inner = jobs.with_prerequisites(named.iter().flat_map(|&job| jobs.job(job).prerequisites()));
             open.retain(|job| named.contains(job) && (self.names.is_some() || !inner.contains(job)));
@@ -133,11 +134,11 @@ impl AcceptJobs {
         let listed =
             Vec::from_iter(open.into_iter().filter_map(|job| Some((job, jobs.job(job).commit()?.clone()))));
         let number = batch.last_acceptance.as_ref().map_or(1, |(last, _)| last + 1);
-        let (is_pull_request, progress) =
-            (self.is_pull_request, MergeProgress::AwaitingCheck(batch.tip.clone()));
+        let (pull_request, progress) =
+            (self.pull_request.clone(), MergeProgress::AwaitingCheck(batch.tip.clone()));
         let acceptance =
-            Acceptance { number, jobs: listed, into: into.clone(), is_pull_request, from: None, progress };
-        if is_pull_request {
+            Acceptance { number, jobs: listed, into: into.clone(), pull_request, from: None, progress };
+        if self.pull_request.is_some() {
             propose_next(step, id, acceptance)
         } else {
             combine(step, id, acceptance)
@@ -159,7 +160,7 @@ fn combine(step: &mut Step, id: BatchId, acceptance: Acceptance) {
     let names = Vec::from_iter(listed.iter().map(|(job, _)| step.jobs.job(*job).name.clone()));
     let (onto, message) =
         (format!("refs/heads/{}", acceptance.into), format!("Accept {}", prompts::some_of(&names)));
-    run(step, id, acceptance, Task::Combine { onto, commits, message });
+    run(step, id, acceptance, Task::Combine { onto, commits, message, base: Some(batch.base.clone()) });
 }
 
 fn is_whole_branch(jobs: &Jobs, batch: BatchId, listed: &[(JobId, Commit)]) -> bool {
@@ -177,7 +178,8 @@ fn propose_next(step: &mut Step, id: BatchId, acceptance: Acceptance) {
 }
 
 fn run(step: &mut Step, id: BatchId, acceptance: Acceptance, task: Task) {
-    let task = step.task_of_batch(id, merging::settings_for(&step.jobs, id, &acceptance.jobs), task);
+    let of_jobs = || merging::settings_for(&step.jobs, id, &acceptance.jobs);
+    let task = step.task_of_batch(id, acceptance.pull_request.clone().unwrap_or_else(of_jobs), task);
     step.jobs.batch_mut(id).acceptance =
         Some(Acceptance { progress: MergeProgress::Task(task), ..acceptance });
 }
@@ -287,7 +289,7 @@ fn move_branch(step: &mut Step, id: BatchId, acceptance: Acceptance, to: Commit)
 }
 
 fn finish(step: &mut Step, id: BatchId, acceptance: &Acceptance, outcome: Result<(), String>) {
-    if outcome.is_ok() && !acceptance.is_pull_request {
+    if outcome.is_ok() && acceptance.pull_request.is_none() {
         let is_unchanged = |job: &Job, commit| job.commit() == Some(commit) && job.has_final_commit();
         let merged = acceptance.jobs.iter().filter(|(job, commit)| is_unchanged(step.jobs.job(*job), commit));
         let merged = Vec::from_iter(merged.map(|(job, _)| *job));

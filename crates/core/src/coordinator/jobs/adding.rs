@@ -261,7 +261,7 @@ impl AddJobs {
             (Some(name), _) => open.find(|batch| batch.name == *name),
             (None, Some(other)) => Some(jobs.batch(other.batch)),
             (None, None) => open
-                .find(|batch| is_default_name(&batch.name))
+                .find(|batch| is_default_name(&batch.name) && batch.target == self.target)
                 .filter(|batch| batch.base == self.base || (batch.is_under_way && !self.is_base_named)),
         };
         if let Some(batch) = joined.filter(|batch| batch.base != self.base && !is_all_known) {
@@ -272,6 +272,11 @@ impl AddJobs {
             notices.push(format!(
                 "the batch {name} starts from {base}, not from the current commit; --batch names a new one"
             ));
+        }
+        if let Some(batch) = joined.filter(|batch| batch.target != self.target && !is_all_known) {
+            let (name, target) = (&batch.name, batch.target.as_deref().unwrap_or("no branch"));
+            notices
+                .push(format!("the batch {name} was started on {target}, and `job accept` merges into that"));
         }
         Ok(joined.map(|batch| batch.id))
     }
@@ -290,8 +295,9 @@ impl AddJobs {
             |name: &String| of_name(name).is_none_or(|it| !jobs.is_open(it.id) && it.acceptance.is_none());
         let name = candidates.find(is_free).unwrap_or_default();
         if name != first {
-            notices
-                .push(format!("this is the new batch {name}, since {first} has open jobs on another base"));
+            notices.push(format!(
+                "this is the new batch {name}, since {first} has open jobs on another base or branch"
+            ));
         }
         let id =
             BatchId(jobs.batches().last().map_or(0, |last| last.id.0 + 1).max(step.now.as_millisecond()));

@@ -65,7 +65,7 @@ fn begin(
         [(job, commit)] if step.jobs.job(*job).base_commit() == Some(onto) => {
             take_merged(step, id, merge.clone(), commit.clone())
         }
-        _ => run(step, id, merge, Task::Combine { onto: onto.0.clone(), commits, message }),
+        _ => run(step, id, merge, Task::Combine { onto: onto.0.clone(), commits, message, base: None }),
     }
 }
 

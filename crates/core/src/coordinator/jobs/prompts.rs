@@ -37,7 +37,7 @@ pub(super) fn brief(jobs: &Jobs, job: &Job) -> String {
     }
     if let Some(command) = &job.options.check {
         parts.push(format!(
-            "Your commit counts only if `{command}` passes on it. Don't weaken tests to get there."
+            "Your commit counts only if `{command}` passes at the top of the worktree. Don't weaken tests to get there."
         ));
     }
     if let Some(BaseCheck::Failed { record, .. }) = jobs.base_check_of(job).filter(|_| job.fixes_base) {

@@ -30,7 +30,10 @@ pub(super) fn find(step: &mut Step, id: JobId) -> Option<Commit> {
         [only] if job.prerequisites().all(|other| other.batch == id.batch) => only.clone(),
         _ => {
             let message = format!("Merge the prerequisites of {}", job.name);
-            step.open_task(id, Task::Combine { onto: batch.base.0.clone(), commits: holds, message });
+            step.open_task(
+                id,
+                Task::Combine { onto: batch.base.0.clone(), commits: holds, message, base: None },
+            );
             return None;
         }
     };

@@ -169,8 +169,13 @@ impl Night {
         let is_ready = |&job: &usize| self.job(job).stage == JobStage::Ready;
         let named = job.map_or_else(|| (0..self.plans.len()).filter(is_ready).collect(), |job| vec![job]);
         let names = job.map(|job| vec![name_of(job)]);
-        let request =
-            AcceptJobs { actor: Actor::Person, names, repository: None, into: None, is_pull_request };
+        let request = AcceptJobs {
+            actor: Actor::Person,
+            names,
+            repository: None,
+            into: None,
+            pull_request: is_pull_request.then(|| SettingsId("push".into())),
+        };
         self.ask(request, |night, begun| {
             for Accepting { batch, .. } in begun {
                 let ids = named.iter().map(|&job| night.plans[job].id).filter(|id| id.batch == *batch);

@@ -1,7 +1,10 @@
 //! Checking the agents and the settings of jobs that are to be added, as a launch would.
 
+use std::path::Path;
+
 use dogwatch_api::{self as api, NewJobs, NewSession};
-use dogwatch_core::{Actor, Agent, Caps, Denial, JobAgent, JobOptions, SettingsId};
+use dogwatch_config::secrets::without_own_secrets;
+use dogwatch_core::{Actor, Agent, Caps, Denial, JobAgent, JobOptions};
 use dogwatch_git::Checkout;
 use dogwatch_os::attributes::Attributes;
 
@@ -9,7 +12,7 @@ use crate::engine::Engine;
 use crate::engine::launch_settings::drafts::invalid;
 use crate::engine::launch_settings::{caps, job_sessions};
 use crate::jobs::plan::JobPlan;
-use crate::jobs::settings::JobSettings;
+use crate::jobs::settings::{JobSettings, PrivateCheck};
 use crate::problem::Problem;
 use crate::runner::launch;
 
@@ -28,15 +31,26 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         _ => return Err(invalid(format!("a job can have {MOST_AGENTS} agents at most"))),
     }
     new.env.retain(|name, _| !launch::is_dropped(name));
-    let project = Checkout::around(&new.cwd).map(|checkout| engine.config.project(checkout.project()));
-    let check = new.check.or_else(|| Some(project?.check?.0));
+    let checkout = Checkout::around(&new.cwd);
+    let folder = checkout
+        .as_ref()
+        .and_then(|it| Some(new.cwd.canonicalize().ok()?.strip_prefix(&it.root).ok()?.to_owned()));
+    let (folder, repository) =
+        (folder.unwrap_or_default(), checkout.map(|it| it.project().to_owned()).unwrap_or_default());
+    let whole_check = match new.check {
+        Some(typed) => Some(from_the_top(&folder, typed)),
+        None => engine.config.project(&repository).check.map(|check| check.0),
+    };
+    let check = whole_check.as_deref().map(without_own_secrets);
+    let private_check = whole_check.filter(|whole| Some(whole) != check.as_ref());
     let attributes = Attributes { umask: new.umask, nice: new.nice };
     let settings = JobSettings {
         env: new.env,
         args: new.args,
         is_headless: new.headless,
         attributes,
-        ..JobSettings::default()
+        folder,
+        private_check: private_check.map(|command| PrivateCheck { repository, command }),
     };
 
     let (mut launches, mut job_caps) = (Vec::new(), Caps::default());
@@ -67,7 +81,7 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         ));
     }
     let options = JobOptions {
-        settings: SettingsId(uuid::Uuid::new_v4().simple().to_string()),
+        settings: JobSettings::new_id(),
         agents,
         reviewer,
         check,
@@ -78,6 +92,23 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
     Ok(JobPlan { options, settings, launches })
 }
 
+/// Every check runs at the repository's top, so that those of several folders can judge one merge.
+fn from_the_top(folder: &Path, typed: String) -> String {
+    let folder = folder.to_string_lossy();
+    let relative = if folder.starts_with('-') { format!("./{folder}") } else { folder.to_string() };
+    match shlex::try_quote(&relative) {
+        Ok(quoted) if !folder.is_empty() && !typed.trim().is_empty() => {
+            let is_one_list = !typed.replace("&&", "").contains([';', '&', '\n']) && !typed.contains("||");
+            if is_one_list {
+                format!("cd {quoted} && {typed}")
+            } else {
+                format!("cd {quoted} || exit; {typed}")
+            }
+        }
+        _ => typed,
+    }
+}
+
 /// A person who releases the job sees its text and its agent. They don't see what else an agent could slip in.
 fn confine(engine: &Engine, agent: &Agent, new: &mut NewJobs) -> Result<(), Problem> {
     let is_plain = new.check.is_none() && new.args.is_empty() && new.base.is_none();
@@ -85,19 +116,19 @@ fn confine(engine: &Engine, agent: &Agent, new: &mut NewJobs) -> Result<(), Prob
         let to = "give a job a check, arguments, a base or caps";
         return Err(Denial::PersonOnly { to, agent: agent.name.clone() }.into());
     }
-    if let Some(id) = &agent.session {
-        // What a person gave the session, and not whatever its agent has set since.
-        let own = engine.sessions.require(id)?;
-        let manifest = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
-        let manifest =
-            manifest.ok_or_else(|| invalid("its session's environment isn't known, and a job needs one"))?;
-        (new.env, new.umask, new.nice) =
-            (manifest.setup.env.clone(), manifest.attributes.umask, manifest.attributes.nice);
-        if new.agents.is_empty() {
-            new.agents.extend(
-                (!dogwatch_agents::is_plain(own.driver.name())).then(|| own.driver.name().to_owned()),
-            );
-        }
+    let outside = || Denial::PersonOnly { to: "add a job from outside a session", agent: agent.name.clone() };
+    let own = engine.sessions.require(agent.session.as_ref().ok_or_else(outside)?)?;
+    // What a person gave the session, and not whatever its agent has set since.
+    let manifest = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
+    let manifest =
+        manifest.ok_or_else(|| invalid("its session's environment isn't known, and a job needs one"))?;
+    (new.env, new.umask, new.nice) =
+        (manifest.setup.env.clone(), manifest.attributes.umask, manifest.attributes.nice);
+    // So the job starts from the person's commit and goes to their branch, wherever the agent stands.
+    let cwd = &own.session.spec.cwd;
+    new.cwd = Checkout::around(cwd).map_or_else(|| cwd.clone(), |checkout| checkout.project().to_owned());
+    if new.agents.is_empty() && !dogwatch_agents::is_plain(own.driver.name()) {
+        new.agents.push(own.driver.name().to_owned());
     }
     Ok(())
 }

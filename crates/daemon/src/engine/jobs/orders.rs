@@ -1,6 +1,7 @@
 //! Retrying, holding, releasing and cancelling jobs.
 
 use dogwatch_api as api;
+use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_core::{Actor, JobControl, JobId, OrderJobs};
 
 use super::apply;
@@ -16,6 +17,10 @@ pub fn order(engine: &mut Engine, actor: Actor, order: api::JobOrder) -> Result<
         api::JobControl::Release => JobControl::Release,
         api::JobControl::Cancel => JobControl::Cancel,
     };
+    if order.check.as_ref().is_some_and(|check| without_own_secrets(check) != *check) {
+        let why = "that check holds a key, which only `job add` can keep private; have a script read it from a file";
+        return Err(Problem::Invalid(why.to_owned()));
+    }
     let (caps, for_batch) = (caps::change_of(order.caps), batch_change_of(order.for_batch));
     apply(engine, OrderJobs { actor, control, names: order.jobs, caps, for_batch, check: order.check })
 }

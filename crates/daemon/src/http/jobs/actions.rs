@@ -9,7 +9,9 @@ use dogwatch_git::Checkout;
 use super::views_of;
 use crate::engine::request::Request;
 use crate::http::{Reply, Shared};
+use crate::jobs::settings::JobSettings;
 use crate::jobs::views;
+use crate::problem::Problem;
 
 pub async fn add(
     State(api): Shared,
@@ -48,13 +50,28 @@ pub async fn revise(
 pub async fn accept(
     State(api): Shared,
     Extension(actor): Extension<Actor>,
-    Json(api::AcceptJobs { jobs, all, cwd, pr, into }): Json<api::AcceptJobs>,
+    Json(api::AcceptJobs { jobs, all, cwd, pr, into, env }): Json<api::AcceptJobs>,
 ) -> Reply<api::AcceptedJobs> {
     let repository = cwd.and_then(|cwd| Some(Checkout::around(&cwd)?.project().to_owned()));
-    let acceptance =
-        AcceptJobs { actor, names: (!all).then_some(jobs), repository, into, is_pull_request: pr };
-    let begun = api.engine()?.request(|reply| Request::AcceptJobs { acceptance, reply }).await?;
-    api.until(|| Ok(outcome(&*api.jobs()?, &begun))).await.map(Json)
+    let (engine, pull_request) = (api.engine()?.clone(), pr.then(JobSettings::new_id));
+    if let Some(id) = &pull_request {
+        let env =
+            env.ok_or_else(|| Problem::Invalid("`pr` needs `env`, for git and the forge".to_owned()))?;
+        let settings = JobSettings { env, ..JobSettings::default() };
+        settings.write(&api.paths, id).map_err(Problem::not_saved)?;
+    }
+    let settings = pull_request.as_ref().map(|id| JobSettings::file(&api.paths, id));
+    let acceptance = AcceptJobs { actor, names: (!all).then_some(jobs), repository, into, pull_request };
+    // The settings hold keys, so they are removed even if the caller leaves.
+    let seen_through = tokio::spawn(async move {
+        let accepted = match engine.request(|reply| Request::AcceptJobs { acceptance, reply }).await {
+            Ok(begun) => api.until(|| Ok(outcome(&*api.jobs()?, &begun))).await,
+            Err(refusal) => Err(refusal),
+        };
+        settings.into_iter().for_each(|file| _ = std::fs::remove_file(file));
+        accepted
+    });
+    seen_through.await.map_err(|_| Problem::Unavailable("the daemon is stopping".to_owned()))?.map(Json)
 }
 
 /// `None` while one is under way.

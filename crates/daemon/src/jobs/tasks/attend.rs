@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use dogwatch_config::Paths;
 use dogwatch_config::programs::Programs;
-use dogwatch_core::{OpenTask, TaskId, TaskResult};
+use dogwatch_core::{OpenTask, Task, TaskId, TaskResult};
 use dogwatch_workspace::ProjectSetup;
 use dogwatch_workspace::tasks::{COMMAND, Order, TaskFolder};
 
@@ -53,13 +53,16 @@ impl Attendant {
         (!*self.is_withdrawn()).then_some(result)
     }
 
-    fn order(&self, open: OpenTask, project: ProjectSetup, timeout: Duration) -> io::Result<Order> {
+    fn order(&self, mut open: OpenTask, project: ProjectSetup, timeout: Duration) -> io::Result<Order> {
         let paths = &self.paths;
-        let JobSettings { mut env, attributes, folder, .. } = JobSettings::read(paths, &open.settings)
-            .map_err(|error| {
-                let file = JobSettings::file(paths, &open.settings);
-                io::Error::other(format!("can't read the job's launch settings, {}: {error}", file.display()))
-            })?;
+        let settings = JobSettings::read(paths, &open.settings).map_err(|error| {
+            let file = JobSettings::file(paths, &open.settings);
+            io::Error::other(format!("can't read the job's launch settings, {}: {error}", file.display()))
+        })?;
+        if let Task::Check { commands, .. } = &mut open.task {
+            commands.iter_mut().for_each(|it| *it = settings.whole_check(paths, &open.repository, it));
+        }
+        let JobSettings { mut env, attributes, .. } = settings;
         env.retain(|name, _| !is_dropped(name));
         Ok(Order {
             open,
@@ -67,7 +70,6 @@ impl Attendant {
             marker: places::marker(paths, &self.id),
             attributes,
             open_files: dogwatch_os::open_files::inherited_limit(),
-            folder,
             project,
             timeout,
             worktrees: paths.worktrees.clone(),

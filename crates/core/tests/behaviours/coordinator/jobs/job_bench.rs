@@ -87,7 +87,7 @@ pub fn revise(job: &str, text: &str) -> ReviseJob {
 
 pub fn accept(job: &str) -> AcceptJobs {
     let names = Some(vec![job.into()]);
-    AcceptJobs { actor: Actor::Person, names, repository: None, into: None, is_pull_request: false }
+    AcceptJobs { actor: Actor::Person, names, repository: None, into: None, pull_request: None }
 }
 
 impl JobBench {

@@ -99,7 +99,7 @@ fn accept_checks_the_result_if_the_persons_branch_has_moved() {
 fn a_pull_request_leaves_the_persons_branch_alone_and_a_merge_by_anybody_accepts_the_job() {
     let mut bench = JobBench::of(import(&["a"]));
     bench.claim("a", "a1");
-    bench.run(AcceptJobs { is_pull_request: true, ..accept("a") });
+    bench.run(AcceptJobs { pull_request: Some(SettingsId("push".into())), ..accept("a") });
     assert_eq!(bench.job("a").pull_request.as_deref(), Some("https://forge.test/1"));
     assert_eq!((bench.states(), &*bench.branches["main"]), (vec!["ready".to_owned()], "base"));
 
