@@ -164,10 +164,10 @@ fn take_result_of_job(step: &mut Step, id: JobId, result: TaskResult) {
                 *has_worktree = true;
             }
         }
-        (Task::Copy { commit, .. }, TaskResult::Prepared { worktree }) => {
-            if matches!(stage, AwaitingReview { .. }) && job.commit() == Some(&commit) {
-                job.stage = AwaitingReview { copy: Some(worktree) };
-            }
+        (Task::Copy { commit, .. }, TaskResult::Prepared { worktree })
+            if matches!(stage, AwaitingReview { .. }) && job.commit() == Some(&commit) =>
+        {
+            job.stage = AwaitingReview { copy: Some(worktree) };
         }
         (Task::Collect { start, .. }, result) => verification::take_collected(step, id, start, result),
         (Task::Check { commit, .. }, result) => verification::take_checked(step, id, open.id, commit, result),
