@@ -4,6 +4,7 @@ mod attach;
 mod death;
 mod hook;
 mod idle;
+mod jobs;
 mod report;
 mod resume;
 mod scale;
@@ -19,13 +20,17 @@ use serde_json::{from_value, json};
 
 type Measure = fn(&Sandbox) -> Vec<Row>;
 
-const MEASURES: [(&str, Measure); 6] = [
+const MEASURES: [(&str, Measure); 10] = [
     ("resume", resume::measure),
     ("death", death::measure),
     ("idle", idle::measure),
     ("attach", attach::measure),
     ("hook", hook::measure),
     ("scale", scale::measure),
+    ("refill", jobs::refill::measure),
+    ("growth", jobs::growth::measure),
+    ("waiting", jobs::waiting::measure),
+    ("import", jobs::import::measure),
 ];
 const TIME_FOR_EACH: Duration = Duration::from_secs(900);
 

@@ -1,8 +1,9 @@
 //! Clocks, counters and commands that the measures share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::Instant;
 
@@ -65,28 +66,53 @@ pub fn started_by(start: impl FnOnce(), is_wanted: impl Fn(&str) -> bool) -> Vec
 
 /// Of their threads and of the children that they have collected, in seconds.
 pub fn processor_time(pids: &[u32]) -> f64 {
-    let field = |path: String, place: usize| -> Option<f64> {
-        fs::read_to_string(path).ok()?.rsplit(") ").next()?.split(' ').nth(place)?.parse().ok()
+    pids.iter().map(|&pid| own_processor_time(pid) + seconds_in_stat(pid, [13, 14])).sum()
+}
+
+/// Of its threads, in seconds.
+pub fn own_processor_time(pid: u32) -> f64 {
+    let own: f64 = threads(pid).filter_map(|thread| field(thread.join("schedstat"), 0)).sum();
+    // That has nanoseconds, but forgets threads that have ended. This has hundredths.
+    (own / 1e9).max(seconds_in_stat(pid, [11, 12]))
+}
+
+fn seconds_in_stat(pid: u32, places: [usize; 2]) -> f64 {
+    places.into_iter().filter_map(|place| field(format!("/proc/{pid}/stat").into(), place)).sum::<f64>()
+        / 100.0
+}
+
+fn field(file: PathBuf, place: usize) -> Option<f64> {
+    fs::read_to_string(file).ok()?.rsplit(") ").next()?.split(' ').nth(place)?.parse().ok()
+}
+
+fn threads(pid: u32) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|thread| thread.path())
+}
+
+/// So far, for each of their threads.
+pub fn context_switches(pids: &[u32]) -> BTreeMap<PathBuf, u64> {
+    let of_thread = |thread: PathBuf| {
+        let count = |name| number_after(name, thread.join("status"));
+        let switches = count("voluntary_ctxt_switches:")? + count("nonvoluntary_ctxt_switches:")?;
+        Some((thread, switches))
     };
-    let of_process = |pid: &u32| {
-        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-        let own: f64 = threads.filter_map(|it| field(format!("{}/schedstat", it.path().display()), 0)).sum();
-        // That has nanoseconds, but forgets threads that have ended. These have hundredths.
-        let ticks = |places: [usize; 2]| -> f64 {
-            places.into_iter().filter_map(|place| field(format!("/proc/{pid}/stat"), place)).sum()
-        };
-        (own / 1e9).max(ticks([11, 12]) / 100.0) + ticks([13, 14]) / 100.0
-    };
-    pids.iter().map(of_process).sum()
+    pids.iter().flat_map(|&pid| threads(pid)).filter_map(of_thread).collect()
+}
+
+/// In KiB.
+pub fn peak_memory(pid: u32) -> f64 {
+    number_after("VmHWM:", format!("/proc/{pid}/status").into()).expect("it runs") as f64
+}
+
+fn number_after(name: &str, file: PathBuf) -> Option<u64> {
+    let text = fs::read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
 }
 
 /// One of the sums in `smaps_rollup`, such as `Pss:`, in MiB.
 pub fn memory(pids: &[u32], sum: &str) -> f64 {
-    let kibibytes = |pid: &u32| -> Option<f64> {
-        let sums = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        sums.lines().find_map(|line| line.strip_prefix(sum))?.split_whitespace().next()?.parse().ok()
-    };
-    pids.iter().filter_map(kibibytes).sum::<f64>() / 1024.0
+    let kibibytes = |pid: &u32| number_after(sum, format!("/proc/{pid}/smaps_rollup").into());
+    pids.iter().filter_map(kibibytes).sum::<u64>() as f64 / 1024.0
 }
 
 /// `dogwatch events`, from now on.
