@@ -2,6 +2,7 @@
 //!
 //! Linux has a fast path through `/proc` and pidfds. macOS takes the portable path, which the tests run on Linux too.
 
+pub mod alarm;
 pub mod attributes;
 pub mod awake;
 pub mod child;

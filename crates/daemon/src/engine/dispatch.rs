@@ -126,6 +126,7 @@ impl Engine {
             }
             Report::FilesChanged(changes) => self.take_file_changes(changes),
             Report::ConfigEdited => self.reload_config(),
+            Report::Alarm => {}
             Report::UsageCounted(usage) => self.take_counted_usage(usage),
             Report::Notified(attempt) => {
                 self.announcer.note_attempt(attempt, &mut self.store);

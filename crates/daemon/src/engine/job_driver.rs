@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use dogwatch_config::Paths;
 use dogwatch_core::{Change, JobId, Jobs, RefNews, TaskId, TaskResult};
@@ -10,7 +9,6 @@ use jiff::Timestamp;
 
 use super::handle::Handle;
 use super::report::Report;
-use super::schedule::MAX_WAIT;
 use crate::jobs::refs::RefReader;
 use crate::jobs::tasks::{TaskReport, TaskRunner};
 
@@ -68,8 +66,7 @@ impl JobDriver {
     }
 
     /// `None` while no job waits for a time.
-    pub fn time_to_next(&self, now: Timestamp) -> Option<Duration> {
-        let at = if self.is_due { now } else { self.wake_at? };
-        Some(Duration::try_from(at.duration_since(now)).unwrap_or_default().min(MAX_WAIT))
+    pub fn next_step_at(&self) -> Option<Timestamp> {
+        if self.is_due { Some(Timestamp::UNIX_EPOCH) } else { self.wake_at }
     }
 }

@@ -5,6 +5,7 @@
 //! and `upkeep.rs` has the work in between. Each field of `Engine` is a part that owns its state, and knows nothing
 //! of the engine.
 
+mod calendar;
 pub mod caller;
 mod config_file;
 mod coordination;
@@ -45,6 +46,7 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 use tokio::sync::{oneshot, watch};
 
+use self::calendar::Calendar;
 use self::caller::{Callers, Lineage};
 use self::cron::Cron;
 use self::full_disk::FullDisk;
@@ -84,6 +86,7 @@ struct Engine {
 
     sessions: SessionTable,
     schedule: Schedule,
+    calendar: Calendar,
     runner: Runner,
     watcher: Watcher,
     host: HostState,
@@ -132,6 +135,7 @@ pub fn start(paths: Paths, lock: &File) -> Result<(Handle, oneshot::Receiver<()>
         full_disk: FullDisk::new(paths.state.clone()),
         sessions: SessionTable::default(),
         schedule: Schedule::default(),
+        calendar: Calendar::new(handle.sender(|()| Report::Alarm)),
         runner: Runner::new(paths.clone(), handle.sender(Report::Run)),
         watcher: Watcher::new(handle.sender(Report::FilesChanged)),
         host: HostState::new(&paths),
@@ -204,7 +208,7 @@ impl Engine {
             self.sessions.values_mut().filter_map(Supervised::poll_descendants).min(),
             teams::outgoing::tend(self),
             self.schedule.time_to_next(Timestamp::now()),
-            self.jobs.time_to_next(Timestamp::now()),
+            self.calendar.time_to(self.jobs.next_step_at(), Timestamp::now()),
             self.cron.time_to_next(),
             self.heartbeat.beat(self.sessions.values()),
             self.discovery.time_to_next(),

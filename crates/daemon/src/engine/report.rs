@@ -17,6 +17,8 @@ pub enum Report {
     FilesChanged(FileChanges),
     /// The config file changed a moment ago, so an editor has had time to finish saving it.
     ConfigEdited,
+    /// The time that the jobs wait for has come. It only has to wake the engine.
+    Alarm,
     UsageCounted(CountedUsage),
     Notified(Attempt),
     Forge(ForgeReport),
