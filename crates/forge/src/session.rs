@@ -25,6 +25,8 @@ pub struct TrackedState {
     /// A turn that has just ended may well have opened a pull request.
     pub is_idle: bool,
     pub auto: bool,
+    /// The tracker is told again when its branch may have been pushed.
+    pub is_push_watched: bool,
 }
 
 pub struct TrackedSession {
@@ -52,7 +54,7 @@ pub struct ResolvedBranch {
 }
 
 impl TrackedState {
-    pub fn of(session: &Session) -> Option<Self> {
+    pub fn of(session: &Session, is_push_watched: bool) -> Option<Self> {
         let tracking = session.tracking();
         session.is_tracked().then(|| Self {
             branch: tracking.branch.clone(),
@@ -67,6 +69,7 @@ impl TrackedState {
             ),
             is_idle: session.status.state == State::Idle,
             auto: session.auto(),
+            is_push_watched,
         })
     }
 

@@ -100,9 +100,12 @@ impl<F: Fn(SessionId, ForgeNews)> Poller<F> {
         self.config.pull_requests.poll.0.0
     }
 
-    /// With no session in a repository, it sleeps until one changes.
+    /// With no session whose repository needs a look, it sleeps until one changes.
     fn time_to_next(&self) -> Duration {
-        let check = self.sessions.values().any(|(_, resolved)| resolved.is_some()).then_some(self.check_at);
+        let needs_look = |(tracked, resolved): &(TrackedSession, Option<ResolvedBranch>)| {
+            resolved.as_ref().is_some_and(|it| !tracked.state.is_push_watched || it.target != Ok(None))
+        };
+        let check = self.sessions.values().any(needs_look).then_some(self.check_at);
         let polls = self.logins.iter().flat_map(|login| {
             login
                 .watches

@@ -72,11 +72,18 @@ impl Checkout {
 
     /// Files that change whenever a remote's copy of `branch`, or its default branch, does.
     pub fn signs_of_push(&self, branch: &str) -> Vec<Option<SystemTime>> {
+        self.remote_copies(branch).map(modified).collect()
+    }
+
+    /// One of these changes whenever the branch is pushed or its remotes change. They need not exist.
+    pub fn push_files(&self, branch: &str) -> Vec<PathBuf> {
+        let shared = ["config", "packed-refs", "reftable/tables.list", "refs/remotes"];
+        shared.map(|name| self.common.join(name)).into_iter().chain(self.remote_copies(branch)).collect()
+    }
+
+    fn remote_copies(&self, branch: &str) -> impl Iterator<Item = PathBuf> {
         let remotes = fs::read_dir(self.common.join("refs/remotes")).into_iter().flatten().flatten();
-        remotes
-            .flat_map(|remote| [branch, "HEAD"].map(|name| remote.path().join(name)))
-            .map(modified)
-            .collect()
+        remotes.flat_map(move |remote| [branch, "HEAD"].map(|name| remote.path().join(name)))
     }
 }
 

@@ -20,6 +20,7 @@ mod job_driver;
 mod jobs;
 mod launch_settings;
 mod notes;
+mod pushes;
 pub mod report;
 pub mod request;
 mod retention;

@@ -3,11 +3,11 @@
 use dogwatch_core::{Decision, Effect, Fact, Input, Observation, Rejection, Session, SessionId, decide};
 use jiff::Timestamp;
 
-use super::Engine;
 use super::full_disk::{UnsavedStep, survives_a_crash};
 use super::report::Report;
 use super::schedule::RETRY;
 use super::watcher::{Coverage, Interest};
+use super::{Engine, pushes};
 use crate::outage::Outage;
 use crate::problem::Problem;
 use crate::runner::effects::Watch;
@@ -161,7 +161,7 @@ impl Engine {
         supervised.replace_session(decision.session);
         self.usage_counter.note_session(&supervised.session);
         self.announcer.note_session(&supervised.session, now);
-        self.pulls.note_session(supervised);
+        self.pulls.note_session(supervised, pushes::watch(&mut self.watcher, &supervised.session));
         self.heartbeat.allow_for(supervised);
         self.schedule.set_depends_on_peers(id, decision.depends_on_peers);
         self.tell_peers(id, Some(&supervised.session));
@@ -226,6 +226,7 @@ impl Engine {
         self.schedule.forget(id);
         self.full_disk.forget(id);
         self.watcher.set(Interest::Session(id.clone()), Vec::new());
+        self.watcher.set(Interest::Push(id.clone()), Vec::new());
         self.announcer.forget(id);
         self.pulls.forget(id);
         self.tell_peers(id, None);

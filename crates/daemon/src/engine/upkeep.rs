@@ -15,7 +15,7 @@ use super::report::Report;
 use super::sessions::{deletion, found};
 use super::usage_counter::CountedUsage;
 use super::watcher::{Coverage, FileChanges, Interest};
-use super::{Engine, config_file, jobs};
+use super::{Engine, config_file, jobs, pushes};
 use crate::discovery::scan::{self, Discovery};
 use crate::pool;
 
@@ -30,6 +30,12 @@ impl Engine {
                 Interest::Discovery => self.discovery.schedule_scan(),
                 Interest::Config => self.handle.report_after(EDITOR_DELAY, Report::ConfigEdited),
                 Interest::Home => self.check_lock(),
+                Interest::Push(id) => {
+                    if let Some(supervised) = self.sessions.get(&id) {
+                        self.pulls
+                            .look_again(supervised, pushes::watch(&mut self.watcher, &supervised.session));
+                    }
+                }
                 Interest::JobBranch(id) => jobs::refs::job_branch_moved(self, id),
                 Interest::PersonsBranch(batch) => jobs::refs::persons_branch_moved(self, batch),
             }

@@ -20,6 +20,7 @@ pub enum Interest {
     Discovery,
     Home,
     Session(SessionId),
+    Push(SessionId),
     JobBranch(JobId),
     PersonsBranch(BatchId),
 }

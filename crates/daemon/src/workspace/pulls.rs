@@ -31,10 +31,17 @@ impl PullTracking {
     }
 
     /// After each commit of a session.
-    pub fn note_session(&mut self, supervised: &Supervised) {
+    pub fn note_session(&mut self, supervised: &Supervised, is_push_watched: bool) {
         let session = &supervised.session;
-        match TrackedState::of(session) {
-            state if state.as_ref() == self.told.get(&session.id) => {}
+        if TrackedState::of(session, is_push_watched).as_ref() != self.told.get(&session.id) {
+            self.look_again(supervised, is_push_watched);
+        }
+    }
+
+    /// Has the tracker check the session's checkout for a change.
+    pub fn look_again(&mut self, supervised: &Supervised, is_push_watched: bool) {
+        let session = &supervised.session;
+        match TrackedState::of(session, is_push_watched) {
             Some(state) => {
                 self.told.insert(session.id.clone(), state.clone());
                 let tracked =

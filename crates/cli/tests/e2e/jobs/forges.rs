@@ -83,6 +83,20 @@ scripted!(githubs_issues_are_taken_only_on_a_writers_word_and_with_their_depende
     assert_has(&dog.fails(&IMPORT), "github.com refused the login");
 });
 
+scripted!(a_push_by_hand_is_noticed_while_the_jobs_agent_sleeps, |dog| {
+    let github = on_github(dog, "");
+    dog.ok(&["job", "add", "Count\nfirst: echo 1 > one", "--name", "one", "--agent", "scripted"]);
+    dog.ok(&["job", "wait"]);
+    dog.wait("one", "asleep");
+    eventually("its branch to be seen", || (dog.show("one")["branch"] == "dogwatch-jobs/one").then_some(()));
+    assert!(github.state().heard.is_empty());
+
+    dog.sh(".", "git push -q origin dogwatch-jobs/one");
+    github.open_pull(1, "dogwatch-jobs/one");
+
+    eventually("its pull request", || (dog.show("one")["pull_request"] == "open").then_some(()));
+});
+
 real!(giteas_issues_become_jobs_and_the_merge_of_a_pull_request_accepts_one, |dog| {
     let gitea = Gitea::start(dog);
     gitea.configure_with(dog, "writer", "write:repository");
