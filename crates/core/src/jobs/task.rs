@@ -53,7 +53,13 @@ pub enum Task {
         check: Option<String>,
     },
     /// Runs each command on exactly this commit, at the top of a scratch worktree, until one fails. Ends in `Checked`.
-    Check { commit: Commit, commands: Vec<String> },
+    Check {
+        commit: Commit,
+        commands: Vec<String>,
+        /// The commit is a merge for the batch's branch or the person's, and not one job's work or the base.
+        #[serde(default)]
+        is_of_merge: bool,
+    },
     /// Moves a batch's branch by compare-and-swap, or makes it if it doesn't exist. Ends in `Moved`.
     Publish { branch: String, from: Option<Commit>, to: Commit },
     /// Fast-forwards the person's branch, and their working tree if it has that checked out. It fails if the branch has

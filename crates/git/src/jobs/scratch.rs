@@ -20,6 +20,8 @@ const OPERATIONS: &[&str] = &["rebase-merge", "rebase-apply", "sequencer", "BISE
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ScratchKind {
     Check,
+    /// Apart from the checks of single jobs, or each would rewrite all the files that the batch has changed.
+    CheckOfMerge,
     Merge,
 }
 
@@ -27,6 +29,7 @@ impl ScratchKind {
     fn name(self, number: u32) -> String {
         match self {
             Self::Check => format!("check-{number}"),
+            Self::CheckOfMerge => format!("check-merged-{number}"),
             Self::Merge => format!("merge-{number}"),
         }
     }
@@ -62,7 +65,7 @@ impl JobTrees {
             }
         };
         let git = match kind {
-            ScratchKind::Check => self.git.at(&checkout.root),
+            ScratchKind::Check | ScratchKind::CheckOfMerge => self.git.at(&checkout.root),
             ScratchKind::Merge => self.git.at(&checkout.root).with("GIT_LFS_SKIP_SMUDGE", "1"),
         };
         let scratch = ScratchTree { checkout, git, lock };
@@ -85,7 +88,9 @@ impl JobTrees {
         for file in files.filter_map(|file| file.file_name().into_string().ok()) {
             let Some(name) = file.strip_suffix(".lock") else { continue };
             let number = name.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0);
-            if [ScratchKind::Check, ScratchKind::Merge].iter().any(|kind| kind.name(number) == name)
+            if [ScratchKind::Check, ScratchKind::CheckOfMerge, ScratchKind::Merge]
+                .iter()
+                .any(|kind| kind.name(number) == name)
                 && let Some(_lock) = take(&self.place(name), user)?
             {
                 discard(&self.place(name))?;

@@ -38,6 +38,7 @@ struct Check<'a> {
 pub fn run(
     order: &Order,
     trees: &JobTrees,
+    kind: ScratchKind,
     commit: &str,
     commands: &[String],
     secrets: &Secrets,
@@ -57,7 +58,7 @@ pub fn run(
     let mut check =
         Check { order, log: Log::create(&order.log).map_err(unwritten)?, processes, sender, events };
 
-    let scratch = trees.scratch(ScratchKind::Check, commit, (RUN_VARIABLE, &order.marker))?;
+    let scratch = trees.scratch(kind, commit, (RUN_VARIABLE, &order.marker))?;
     set_up::import(order, trees.git(), &scratch.checkout)?;
     let outcome = check.run_all(&scratch.checkout, commands);
     // Not sooner, since a set-up may start a server for the commands.

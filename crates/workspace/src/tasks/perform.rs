@@ -6,7 +6,7 @@ use dogwatch_config::secrets::Secrets;
 use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{Commit, DiffStat, MOST_FILES, Snapshot, Task, TaskResult};
 use dogwatch_forge::NewPull;
-use dogwatch_git::{ChangedFile, Collected, Collection, Combined, JobTrees};
+use dogwatch_git::{ChangedFile, Collected, Collection, Combined, JobTrees, ScratchKind};
 
 use super::folder::Order;
 use super::halt::Halt;
@@ -65,7 +65,10 @@ pub fn perform(order: &Order, secrets: &Secrets) -> Result<TaskResult, Halt> {
                 }
             }
         }
-        Task::Check { commit, commands } => check::run(order, &trees, &commit.0, commands, secrets)?,
+        Task::Check { commit, commands, is_of_merge } => {
+            let kind = if *is_of_merge { ScratchKind::CheckOfMerge } else { ScratchKind::Check };
+            check::run(order, &trees, kind, &commit.0, commands, secrets)?
+        }
         Task::Publish { branch, from, to } => {
             trees.publish(branch, from.as_ref().map(|commit| commit.0.as_str()), &to.0)?;
             TaskResult::Moved

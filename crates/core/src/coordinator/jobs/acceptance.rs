@@ -219,7 +219,8 @@ pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
     else {
         return false;
     };
-    let check = Task::Check { commit: commit.clone(), commands: commands(&step.jobs, acceptance) };
+    let check =
+        Task::Check { commit: commit.clone(), commands: commands(&step.jobs, acceptance), is_of_merge: true };
     run(step, id, acceptance.clone(), check);
     true
 }

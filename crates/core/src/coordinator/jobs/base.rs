@@ -51,14 +51,15 @@ pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
         Some((command.clone(), job.options.settings.clone()))
     });
     let Some((command, settings)) = found else { return false };
-    let check = Task::Check { commit: batch.base.clone(), commands: vec![command.clone()] };
+    let check =
+        Task::Check { commit: batch.base.clone(), commands: vec![command.clone()], is_of_merge: false };
     let task = step.task_of_batch(id, settings, check);
     step.jobs.batch_mut(id).base_checks.insert(command, BaseCheck::Running(task));
     true
 }
 
 pub(super) fn take_result(step: &mut Step, id: BatchId, open: &OpenTask, result: TaskResult) {
-    let Task::Check { commit, commands } = &open.task else { return };
+    let Task::Check { commit, commands, .. } = &open.task else { return };
     let Some(command) = commands.first() else { return };
     let concerned = step.jobs.of(id).filter(|job| job.options.check.as_ref() == Some(command));
     let concerned = Vec::from_iter(concerned.cloned()).into_iter();

@@ -123,7 +123,8 @@ pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
     let Some(merge @ Merge { progress: MergeProgress::AwaitingCheck(commit), .. }) = &batch.merge else {
         return false;
     };
-    let check = Task::Check { commit: commit.clone(), commands: commands(&step.jobs, id, merge) };
+    let check =
+        Task::Check { commit: commit.clone(), commands: commands(&step.jobs, id, merge), is_of_merge: true };
     run(step, id, merge.clone(), check);
     true
 }

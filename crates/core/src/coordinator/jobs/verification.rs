@@ -53,7 +53,10 @@ fn take_snapshot(step: &mut Step, id: JobId, start: Commit, snapshot: Snapshot) 
 pub(super) fn open_check(step: &mut Step, id: JobId) {
     let job = step.job(id);
     if let Some((commit, command)) = job.commit().zip(job.options.check.as_ref()) {
-        step.open_task(id, Task::Check { commit: commit.clone(), commands: vec![command.clone()] });
+        step.open_task(
+            id,
+            Task::Check { commit: commit.clone(), commands: vec![command.clone()], is_of_merge: false },
+        );
     }
 }
 

@@ -108,7 +108,7 @@ impl Night {
                 TaskResult::Prepared { worktree }
             }
             Task::Collect { branch, start, .. } => self.collect(branch, start),
-            Task::Check { commit, commands } => self.run_check(commit, commands),
+            Task::Check { commit, commands, .. } => self.run_check(commit, commands),
             Task::Publish { branch, from, to } => match self.git.branches.get(branch) {
                 Some(tip) if tip != to && Some(tip) != from.as_ref() => {
                     self.check(false, "a batch knows where its branch is");

@@ -172,7 +172,7 @@ impl JobBench {
                     changed_check: Vec::new(),
                 }),
             },
-            Task::Check { commit, commands } => TaskResult::Checked {
+            Task::Check { commit, commands, .. } => TaskResult::Checked {
                 command: commands[0].clone(),
                 end: CheckEnd::Exited(self.red.contains(&commit.0.as_str()).into()),
                 log_tail: "1 test ran".into(),
