@@ -258,6 +258,8 @@ pub struct NewJob {
     /// Names of jobs in this request, or of jobs that exist.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<String>,
+    /// Names of prerequisites that are ticked. Those that are ready jobs are kept, since the base lacks their code.
+    pub after_ticked: Vec<String>,
     /// It also depends on the job before it in this request.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub after_previous: bool,
@@ -267,6 +269,8 @@ pub struct NewJob {
     /// The address of its issue, by which an import knows it again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The file that it is imported from. While it is open, an import of that file knows it by its name alone.
+    pub file: Option<String>,
     /// Where it stands in its file, for errors.
     pub line: Option<u32>,
 }
@@ -318,7 +322,11 @@ pub enum JobControl {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobOrder {
     pub control: JobControl,
+    #[serde(default)]
     pub jobs: Vec<String>,
+    /// In place of `jobs`: each on this host that the order would change, but for agents' proposals.
+    #[serde(default)]
+    pub all: bool,
     /// New caps for each job.
     #[serde(flatten)]
     pub caps: Caps,
@@ -339,7 +347,7 @@ pub struct JobRevision {
 #[serde(default)]
 pub struct AcceptJobs {
     pub jobs: Vec<String>,
-    /// All ready jobs: those of the repository at `cwd`, if that is in one that has any.
+    /// All ready jobs: those of the repository at `cwd`, if that is in one.
     pub all: bool,
     pub cwd: Option<PathBuf>,
     /// Pushes and opens a pull request for each, and merges nothing.

@@ -26,6 +26,9 @@ impl Reader {
     /// A batch is read whole or left out, since its jobs and its branch make sense only together.
     pub fn jobs(&self) -> Result<Jobs, Error> {
         let mut table = Jobs::default();
+        if !self.0.table_exists(None, "jobs")? {
+            return Ok(table);
+        }
         let mut batches = self.0.prepare_cached("SELECT id, batch FROM batches ORDER BY id")?;
         for row in batches.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))? {
             let (id, json) = row?;

@@ -32,8 +32,6 @@ pub enum Error {
     Newer { found: usize, known: usize },
     #[error("a newer dogwatch wrote this record ({0}), and it is left untouched; upgrade dogwatch")]
     NewerRecord(String),
-    #[error("it is from an older dogwatch; `dogwatch daemon restart` migrates it")]
-    Older,
     #[error(
         "it was written by a build from before dogwatch 0.2.0 (format {found}) and was left untouched; run 0.2.0's \
          daemon once to migrate it, or move it away"

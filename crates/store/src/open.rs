@@ -27,7 +27,7 @@ pub fn for_reading(path: &Path) -> Result<Option<Connection>, Error> {
     let connection = read_only(path)?;
     match version(&connection, MIGRATIONS)? {
         0 => Ok(None),
-        found if found < FIRST_VERSION + MIGRATIONS.len() => Err(Error::Older),
+        // Reads start no daemon, so they meet a database that hasn't been migrated. So far it only lacks tables.
         _ => Ok(Some(connection)),
     }
 }

@@ -8,6 +8,9 @@ use crate::{Error, Reader, Store};
 
 impl Reader {
     pub fn schedules(&self) -> Result<Vec<ScheduleRecord>, Error> {
+        if !self.0.table_exists(None, "schedules")? {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT name, cron, handled_until FROM schedules";
         self.0.prepare_cached(sql)?.query_and_then([], record)?.collect()
     }

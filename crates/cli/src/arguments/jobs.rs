@@ -182,7 +182,7 @@ pub struct Budget {
     /// The whole batch's budget of reported cost in US dollars, such as 50 or none
     #[arg(long, value_name = "USD", value_parser = amount::dollars)]
     batch_cost: Option<f64>,
-    /// Start nothing in the batch past a time such as 7am, or a duration from now
+    /// Stop the batch's agents at a time such as 7am or a duration from now, and start no more
     #[arg(long, value_name = "TIME", value_parser = moment)]
     stop_at: Option<Timestamp>,
 }
@@ -197,8 +197,11 @@ pub struct OneJob {
 
 #[derive(Args)]
 pub struct ManyJobs {
-    #[arg(value_name = "JOB", required = true)]
+    #[arg(value_name = "JOB", required_unless_present = "all")]
     pub jobs: Vec<Name>,
+    /// Every job that this applies to, in any repository
+    #[arg(long, conflicts_with = "jobs")]
+    pub all: bool,
     #[command(flatten)]
     pub place: Place,
     #[command(flatten)]
@@ -220,7 +223,7 @@ pub struct ChangeJobs {
 pub struct Accept {
     #[arg(value_name = "JOB", required_unless_present = "all", conflicts_with = "all")]
     pub jobs: Vec<Name>,
-    /// Accept every ready job, or only those of the repository here if it has any
+    /// Accept the ready jobs of the repository here, or of all repositories if you are in none
     #[arg(short, long)]
     pub all: bool,
     /// Push each job's branch and open a pull request, and merge nothing

@@ -83,31 +83,35 @@ impl<'a> Names<'a> {
         }
         let text = lines.join("\n").trim().to_owned();
         let name = label.map(|label| label.name.clone());
+        let (after, after_ticked) = self.open_and_ticked(clauses);
         (!text.is_empty()).then(|| NewJob {
             text,
             name,
-            after: self.open_ones(clauses),
+            after,
+            after_ticked,
             line: Some(item.line),
             ..NewJob::default()
         })
     }
 
-    /// A ticked prerequisite is satisfied. One that the file doesn't have is kept, since it may be an existing job.
-    fn open_ones(&self, clauses: Vec<Clause>) -> Vec<String> {
-        let (mut after, mut seen) = (Vec::new(), HashSet::new());
+    /// One that the file doesn't have counts as open, since it may be an existing job.
+    fn open_and_ticked(&self, clauses: Vec<Clause>) -> (Vec<String>, Vec<String>) {
+        let (mut after, mut ticked, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut written = HashSet::new();
         for name in
             clauses.into_iter().flat_map(|clause| clause.names).filter(|name| written.insert(name.clone()))
         {
             match self.find(&name) {
                 Some(places) => {
-                    let open = places.into_iter().filter(|&at| self.items[at].is_open && seen.insert(at));
-                    after.extend(open.filter_map(|at| Some(self.labels[at].as_ref()?.name.clone())));
+                    for at in places.into_iter().filter(|&at| seen.insert(at)) {
+                        let names = if self.items[at].is_open { &mut after } else { &mut ticked };
+                        names.extend(self.labels[at].as_ref().map(|label| label.name.clone()));
+                    }
                 }
                 None => after.push(name),
             }
         }
-        after
+        (after, ticked)
     }
 
     /// The items meant by a name, by names with only spaces between them, or by a range such as `T001-T003`.

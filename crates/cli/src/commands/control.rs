@@ -1,6 +1,8 @@
 //! The commands that change sessions that exist.
 
-use dogwatch_api::{Auto, Caps, Client, Control, ListQuery, Origin, Session, SessionChange, State};
+use dogwatch_api::{
+    Auto, Caps, Client, Control, JobControl, JobOrder, ListQuery, Origin, Session, SessionChange, State,
+};
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 use dogwatch_core::{ActionKind, ListedSession, split_address};
 
@@ -39,6 +41,9 @@ pub async fn dismiss(connection: &Connection, ids: Vec<Name>, all: bool) -> Outc
 }
 
 pub async fn control(connection: &Connection, many: Many, control: Control) -> Outcome {
+    if many.all && control == Control::Stop {
+        hold_all_jobs(connection).await?;
+    }
     for_each(
         connection,
         many,
@@ -143,6 +148,22 @@ pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -
         None => client.set_auto(Auto { on }).await.map(|_| "all sessions, and new ones".to_owned())?,
     };
     say(&format!("{whose}: auto {}", if on { "on" } else { "off" }));
+    Ok(())
+}
+
+/// Before all sessions are ended, since the next jobs would take the slots that this frees.
+pub(super) async fn hold_all_jobs(connection: &Connection) -> Outcome {
+    let (caps, for_batch) = Default::default();
+    let order =
+        JobOrder { control: JobControl::Hold, jobs: Vec::new(), all: true, caps, for_batch, check: None };
+    // An agent may not, and an older daemon has no jobs.
+    let held = connection.live().await?.order_jobs(&order).await.unwrap_or_default();
+    if !held.is_empty() {
+        warn(&format!(
+            "held {}; `dogwatch job release --all` undoes that",
+            render::counted(held.len() as u64, "job")
+        ));
+    }
     Ok(())
 }
 

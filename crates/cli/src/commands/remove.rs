@@ -3,7 +3,7 @@
 use dogwatch_api::{Control, Removal, RemovalQuery, Session, State, WorktreeRemoval};
 use dogwatch_core::split_address;
 
-use super::control::{for_each, listed};
+use super::control::{for_each, hold_all_jobs, listed};
 use crate::arguments::Remove;
 use crate::client::connection::Connection;
 use crate::failure::Outcome;
@@ -14,6 +14,9 @@ pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     let Remove { sessions, force, keep_worktree, dry_run } = remove;
     let query = RemovalQuery { force, keep_worktree, stop: force };
     let is_selected = |session: &Session| listed(session).is_selected_for_removal(force);
+    if sessions.all && force && !dry_run {
+        hold_all_jobs(connection).await?;
+    }
     for_each(connection, sessions, is_selected, async |client, name| {
         if dry_run {
             return Ok(report(name, &client.foresee_removal(name, query).await?, "would be "));

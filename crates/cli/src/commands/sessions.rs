@@ -57,7 +57,9 @@ pub async fn status(connection: &Connection) -> Outcome {
         if sessions.iter().any(|session| session.stale && session.is_local()) { " (stale)" } else { "" };
     // A job stands for its session, but not for a call about its pull request.
     sessions.retain(|session| {
-        !session.for_job || (session.needs_person && session.pull_request_number.is_some())
+        // Its job was lost with the database.
+        let is_orphan = batches.is_empty() && session.pid.is_some();
+        !session.for_job || is_orphan || (session.needs_person && session.pull_request_number.is_some())
     });
     let mut counts: BTreeMap<(bool, String), usize> = BTreeMap::new();
     for session in &sessions {

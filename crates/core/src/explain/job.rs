@@ -1,6 +1,6 @@
 //! What happens next to a job, and what a person would type.
 
-use crate::jobs::{Job, JobReason, JobStage, JobState, Jobs, OUT_OF_TOKENS};
+use crate::jobs::{AUTO_IS_OFF, Job, JobReason, JobStage, JobState, Jobs, OUT_OF_TOKENS};
 use crate::model::{ActionKind, Advice, SuggestedAction, advice};
 
 impl Jobs {
@@ -24,6 +24,19 @@ impl Jobs {
                 format!("it is ready, but {why}")
             }
             _ => job.status.detail.clone(),
+        }
+    }
+
+    fn cancelled_prerequisite(&self, job: &Job) -> Option<&Job> {
+        job.prerequisites().map(|id| self.job(id).as_ref()).find(|other| other.stage == JobStage::Cancelled)
+    }
+
+    /// It waits for something that only a person can change, and that no other job's state tells them of.
+    pub fn is_stranded(&self, job: &Job) -> bool {
+        match job.status.reason.filter(|_| job.status.state == JobState::Waiting && !job.status.is_active) {
+            Some(JobReason::Budget | JobReason::Time) => self.batch(job.id.batch).over_since.is_some(),
+            Some(JobReason::After) => self.cancelled_prerequisite(job).is_some(),
+            _ => job.status.detail == AUTO_IS_OFF,
         }
     }
 
@@ -56,6 +69,21 @@ impl Jobs {
             ),
             (JobState::Waiting, Some(JobReason::Time)) if !job.status.is_active => {
                 then(RetryJob, " lets it go on all the same")
+            }
+            (JobState::Waiting, Some(JobReason::After))
+                if let Some(other) = self.cancelled_prerequisite(job) =>
+            {
+                let retry = RetryJob.on(&other.name);
+                (
+                    advice![
+                        retry.clone(),
+                        " takes that up again; without it, this job can only be cancelled"
+                    ],
+                    Some(retry),
+                )
+            }
+            (JobState::Waiting, _) if job.status.detail == AUTO_IS_OFF => {
+                (advice![AutoOn.untargeted(), " lets it start"], Some(AutoOn.untargeted()))
             }
             (JobState::Waiting, Some(JobReason::After)) => ("it goes on once those are ready".into(), None),
             (JobState::Waiting, Some(JobReason::BaseFailing)) => (

@@ -24,6 +24,8 @@ pub struct Job {
     pub text: Arc<str>,
     /// The name that it was given in an import. It differs from `name` if that was taken.
     pub label: Option<String>,
+    /// The file that it was imported from.
+    pub file: Option<String>,
     /// What a person has asked for since, oldest first.
     pub revisions: Vec<String>,
     /// The address of its issue, or `schedule:NAME`.
@@ -218,6 +220,7 @@ impl Job {
             name,
             text: text.into(),
             label: None,
+            file: None,
             revisions: Vec::new(),
             source: None,
             added_by: by,

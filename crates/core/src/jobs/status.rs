@@ -89,3 +89,5 @@ impl JobState {
 
 /// The detail of a job that waits for its batch's budget of tokens.
 pub(crate) const OUT_OF_TOKENS: &str = "its batch has used up its tokens";
+/// And of one that waits for `auto on`.
+pub(crate) const AUTO_IS_OFF: &str = "automatic acts are off";

@@ -67,8 +67,19 @@ pub fn drop_unused_settings(
     }
 }
 
-fn job_of(api::NewJob { text, name, after, after_previous, priority, source, line }: api::NewJob) -> NewJob {
-    NewJob { text, name, after, is_after_previous: after_previous, priority, source, line }
+fn job_of(new: api::NewJob) -> NewJob {
+    let api::NewJob { text, name, after, after_ticked, after_previous, priority, source, file, line } = new;
+    NewJob {
+        text,
+        name,
+        after,
+        after_ticked,
+        is_after_previous: after_previous,
+        priority,
+        source,
+        file,
+        line,
+    }
 }
 
 pub fn batch_change_of(

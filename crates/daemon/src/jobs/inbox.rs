@@ -26,7 +26,7 @@ pub fn items(jobs: &Jobs, mut of_sessions: BTreeMap<JobId, Vec<api::InboxItem>>)
         for job in jobs.of(batch.id) {
             let mut own = of_sessions.remove(&job.id).unwrap_or_default();
             own.retain(|item| !is_told_by_job(item));
-            let kind = kind_of(job, batch).filter(|_| own.is_empty() || !is_told_by_session(job));
+            let kind = kind_of(jobs, job).filter(|_| own.is_empty() || !is_told_by_session(job));
             items.extend(own.into_iter().map(|item| api::InboxItem { job: Some(job.name.clone()), ..item }));
             if let Some((_, _, members)) = waiting.iter_mut().find(|it| Some(&it.0) == kind.as_ref()) {
                 members.push(job);
@@ -36,7 +36,7 @@ pub fn items(jobs: &Jobs, mut of_sessions: BTreeMap<JobId, Vec<api::InboxItem>>)
             let (shown, rest) = members.split_at(members.len().min(most));
             items.extend(shown.iter().map(|job| item(jobs, job, kind.clone())));
             match items.last_mut().filter(|_| kind == InboxKind::JobWaiting && !rest.is_empty()) {
-                // They have one cause.
+                // They mostly have one cause.
                 Some(first) => {
                     first.detail +=
                         &format!("\nand so for {} more jobs of the batch {}", rest.len(), batch.name)
@@ -50,15 +50,12 @@ pub fn items(jobs: &Jobs, mut of_sessions: BTreeMap<JobId, Vec<api::InboxItem>>)
     items
 }
 
-fn kind_of(job: &Job, batch: &Batch) -> Option<InboxKind> {
-    match (job.status.state, job.status.reason) {
-        (JobState::NeedsYou, _) => Some(InboxKind::JobNeedsYou),
-        (JobState::Ready, _) => Some(InboxKind::JobReady),
-        (JobState::Held, _) if job.is_proposal() => Some(InboxKind::JobProposed),
-        (JobState::Waiting, Some(JobReason::Budget | JobReason::Time)) if batch.over_since.is_some() => {
-            Some(InboxKind::JobWaiting)
-        }
-        _ => None,
+fn kind_of(jobs: &Jobs, job: &Job) -> Option<InboxKind> {
+    match job.status.state {
+        JobState::NeedsYou => Some(InboxKind::JobNeedsYou),
+        JobState::Ready => Some(InboxKind::JobReady),
+        JobState::Held if job.is_proposal() => Some(InboxKind::JobProposed),
+        _ => jobs.is_stranded(job).then_some(InboxKind::JobWaiting),
     }
 }
 

@@ -42,6 +42,7 @@ pub async fn add(connection: &Connection, add: AddJob) -> Outcome {
 
 pub async fn import(connection: &Connection, import: ImportJobs) -> Outcome {
     let ImportJobs { file, label, in_order, options } = import;
+    let path = file.as_ref().and_then(|file| std::fs::canonicalize(file).ok()).filter(|path| path.is_file());
     let read = match label {
         Some(label) => {
             let config = config::load(&connection.paths.config)?.config;
@@ -53,6 +54,7 @@ pub async fn import(connection: &Connection, import: ImportJobs) -> Outcome {
     };
     let backlog::Backlog { mut jobs, notices } = read.map_err(Failure::new)?;
     warn_of(&notices);
+    jobs.iter_mut().for_each(|job| job.file = path.as_ref().map(|path| path.display().to_string()));
     jobs.iter_mut().skip(1).for_each(|job| job.after_previous = in_order);
     let mut added = submit(connection, jobs, true, &options).await?;
     if options.format.json {

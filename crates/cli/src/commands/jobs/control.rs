@@ -33,6 +33,7 @@ pub async fn order(
     let order = JobOrder {
         control,
         jobs: texts(&many.jobs),
+        all: many.all,
         caps: budget.for_each_job(),
         for_batch: budget.for_batch(),
         check: check.as_deref().map(str::to_owned),
@@ -40,6 +41,8 @@ pub async fn order(
     let changed = connection.live().await?.order_jobs(&order).await?;
     if many.format.json {
         say_json(&changed);
+    } else if changed.is_empty() {
+        warn("there is no job that this applies to");
     } else {
         changed.iter().for_each(|job| say(&jobs::sentence(job)));
     }

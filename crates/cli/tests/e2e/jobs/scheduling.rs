@@ -94,3 +94,40 @@ scripted!(a_held_job_stops_and_goes_on_in_the_same_conversation_after_a_power_cu
     );
     assert_eq!(dog.prompts_of("slow").iter().filter(|prompt| prompt.contains("Do slow")).count(), 1);
 });
+
+scripted!(stopping_all_sessions_starts_no_other_job, |dog| {
+    dog.repository_for_jobs();
+    dog.add_job("slow", "take your time\nfirst: touch slow", &["--parallel", "1"]);
+    dog.add_job("next", "first: touch next", &[]);
+    dog.job_becomes("slow", json!({"session": "slow"}));
+    dog.tool_is_running("slow", "sleep 3600");
+
+    dog.ok(&["stop", "--all"]);
+
+    assert!(!dog.jobs_settle());
+    assert_fits(&dog.job("next"), json!({"state": "held", "session": null}));
+    dog.ok(&["job", "release", "--all"]);
+    assert!(dog.jobs_settle());
+});
+
+scripted!(a_ticked_job_that_is_only_ready_is_still_built_on_and_another_file_may_reuse_its_name, |dog| {
+    dog.repository_for_jobs();
+    let import = |file: &str, list: &str| {
+        dog.sandbox.write(format!("../{file}"), list);
+        dog.ok(&["job", "import", &format!("../{file}"), "--agent", "scripted"]);
+        assert!(dog.jobs_settle());
+    };
+    import("one.md", "- [ ] T001 Lex\n  first: touch lexer\n");
+
+    import("one.md", "- [x] T001 Lex\n- [ ] T002 Parse (after T001)\n  first: cp lexer parser\n");
+    import("two.md", "- [ ] T001 Write\n  first: touch docs\n");
+
+    assert_eq!(
+        [dog.files_at("dogwatch-jobs/T002"), dog.files_at("dogwatch-jobs/T001-2")],
+        ["lexer parser", "docs"]
+    );
+    dog.ok(&["job", "cancel", "T001"]);
+    let inbox = dog.json(&["inbox"]);
+    let stranded = inbox.as_array().unwrap().iter().find(|item| item["job"] == "T002").unwrap();
+    assert_has(stranded["next"].as_str().unwrap(), "dogwatch job retry T001");
+});

@@ -20,7 +20,7 @@ pub struct AcceptJobs {
     pub actor: Actor,
     /// `None` for all that are ready.
     pub names: Option<Vec<String>>,
-    /// With `None` for `names`, only this repository's jobs are taken, if it has any that are open.
+    /// With `None` for `names`, only this repository's jobs are taken.
     pub repository: Option<PathBuf>,
     pub into: Option<String>,
     /// With the settings to push with. Last night's may name an SSH agent that has gone since.
@@ -96,8 +96,9 @@ impl AcceptJobs {
     fn chosen(&self, step: &Step) -> Result<BTreeSet<JobId>, JobRefusal> {
         let jobs = &step.jobs;
         let is_here = |job: &Job| Some(&jobs.batch(job.id.batch).repository) == self.repository.as_ref();
-        let has_any_here = jobs.all().any(|job| !job.is_closed() && is_here(job));
-        let ready = jobs.all().filter(|job| job.stage == JobStage::Ready && (!has_any_here || is_here(job)));
+        let ready = jobs
+            .all()
+            .filter(|job| job.stage == JobStage::Ready && (self.repository.is_none() || is_here(job)));
         match &self.names {
             Some(names) => jobs.all_named(names),
             None => Some(BTreeSet::from_iter(ready.map(|job| job.id)))

@@ -1,6 +1,6 @@
 //! Adding jobs, all or none: which are new, which batch takes them, and what they wait for.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -54,9 +54,12 @@ pub struct NewJob {
     pub text: String,
     pub name: Option<String>,
     pub after: Vec<String>,
+    /// Prerequisites that are ticked. One that is a finished job is kept, since the base may lack its code.
+    pub after_ticked: Vec<String>,
     pub is_after_previous: bool,
     pub priority: Option<i32>,
     pub source: Option<String>,
+    pub file: Option<String>,
     pub line: Option<u32>,
 }
 
@@ -149,6 +152,17 @@ impl Operation for AddJobs {
             advance(&mut step)?;
             step.finish()
         };
+        if let Some(&first) = added
+            .first()
+            .filter(|id| budget::is_spent(table.batch(id.batch).options.caps, table.usage_of(id.batch)))
+        {
+            notices.push(format!(
+                "the batch {} has used up its budget, so nothing starts until `dogwatch job retry {} --batch-tokens MORE` \
+                 (or --batch-cost) raises it",
+                table.batch(first.batch).name,
+                table.job(first).name
+            ));
+        }
         Ok(AddedJobs { added, known: known.into_iter().flatten().collect(), notices, table })
     }
 }
@@ -183,21 +197,22 @@ impl AddJobs {
         jobs.all().filter(|job| jobs.batch(job.id.batch).repository == self.repository)
     }
 
-    /// An issue is known by its address, and another job by its name and text, or while it is open by its name alone.
+    /// An issue is known by its address, and another job by its name and text, or while it is open by its name and file.
     fn known<'j>(&'j self, jobs: &'j Jobs) -> Vec<Option<JobId>> {
         let mut by_text = HashMap::<_, VecDeque<JobId>>::new();
         let (mut by_source, mut by_label) = (HashMap::new(), HashMap::new());
         for job in self.of_repository(jobs).filter(|_| self.is_import) {
             by_text.entry((job.label.as_deref(), &*job.text)).or_default().push_back(job.id);
             by_source.extend(job.source.as_deref().map(|source| (source, job.id)));
-            by_label.extend(job.label.as_deref().filter(|_| !job.is_closed()).map(|label| (label, job.id)));
+            let place = job.file.as_deref().zip(job.label.as_deref());
+            by_label.extend(place.filter(|_| !job.is_closed()).map(|place| (place, job.id)));
         }
         let find = |new: &'j NewJob| match &new.source {
             Some(source) => by_source.get(source.as_str()).copied(),
             None => by_text
                 .get_mut(&(new.name.as_deref(), new.text.as_str()))
                 .and_then(VecDeque::pop_front)
-                .or_else(|| by_label.get(new.name.as_deref()?).copied()),
+                .or_else(|| by_label.get(&(new.file.as_deref()?, new.name.as_deref()?)).copied()),
         };
         self.jobs.iter().map(find).collect()
     }
@@ -219,6 +234,12 @@ impl AddJobs {
             }
         }
         by_name.extend(listed);
+        let finished = self.of_repository(jobs).filter(|job| job.is_finished() && !job.is_pruned);
+        let open_batches =
+            BTreeSet::from_iter(jobs.all().filter(|job| !job.is_closed()).map(|job| job.id.batch));
+        let finished = finished.filter(|job| open_batches.contains(&job.id.batch));
+        let finished: HashMap<_, _> =
+            finished.map(|it| ((it.file.as_deref(), it.label.as_deref()), it.id)).collect();
 
         let mut links = Vec::new();
         for (place, job) in self.jobs.iter().enumerate() {
@@ -226,7 +247,14 @@ impl AddJobs {
             let named =
                 job.after.iter().map(|name| by_name.get(name.as_str()).copied().ok_or_else(|| unknown(name)));
             let previous = place.checked_sub(1).filter(|_| job.is_after_previous).map(link_to);
-            let all = named.chain(previous.map(Ok)).collect::<Result<Vec<_>, _>>()?;
+            let ticked = job.after_ticked.iter().filter_map(|name| {
+                [job.file.as_deref(), None]
+                    .into_iter()
+                    .find_map(|file| finished.get(&(file, Some(name))).copied())
+            });
+            let all = named
+                .chain(ticked.map(Link::Existing).chain(previous).map(Ok))
+                .collect::<Result<Vec<_>, _>>()?;
             links.push(if known[place].is_some() { Vec::new() } else { all });
         }
         let places = |links: &Vec<Link>| {
@@ -359,7 +387,7 @@ impl AddJobs {
                 ..self.options.clone()
             };
             let mut job = Job::new(ids[place], name, &new.text, options, self.actor.to_string(), step.now);
-            (job.label, job.source) = (new.name.clone(), new.source.clone());
+            (job.label, job.source, job.file) = (new.name.clone(), new.source.clone(), new.file.clone());
             job.is_held = self.is_held || self.actor.is_agent();
             for link in &links[place] {
                 let id = match *link {

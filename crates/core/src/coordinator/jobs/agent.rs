@@ -245,13 +245,18 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     Ok(())
 }
 
+/// What a person types reopens the task. An agent that wakes by itself, as when a command of its ends, leaves it done.
+fn is_at_work_for_person(session: &Session) -> bool {
+    let is_anothers =
+        |it: &Message| matches!(it.sender, Sender::Session(_) | Sender::Team(_) | Sender::Forge);
+    session.messages().iter().any(|it| it.sender == Sender::Person)
+        || (session.task() == WorkStatus::InProgress && !session.messages().iter().any(is_anothers))
+}
+
 /// Somebody else has given its agent work, which may change the code.
 fn take_up_again(step: &mut Step, id: JobId) -> Result<(), Halt> {
     let job = step.job(id);
-    let is_a_persons =
-        |it: &Message| !matches!(it.sender, Sender::Session(_) | Sender::Team(_) | Sender::Forge);
-    let by_person =
-        step.session(job.session.as_ref()).is_some_and(|it| it.messages().iter().all(is_a_persons));
+    let by_person = step.session(job.session.as_ref()).is_some_and(is_at_work_for_person);
     let job = step.jobs.job_mut(id);
     if by_person {
         (job.asked_at, job.is_held) = (step.now, false);

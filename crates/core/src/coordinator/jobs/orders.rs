@@ -26,6 +26,26 @@ pub enum JobControl {
     Cancel,
 }
 
+impl JobControl {
+    /// Whether `--all` means this job. A proposal is released only by name.
+    pub fn selects(self, job: &Job) -> bool {
+        let (state, is_active) = (job.status.state, job.status.is_active);
+        let is_cut_off = !is_active && matches!(job.status.reason, Some(JobReason::Budget | JobReason::Time));
+        match self {
+            Self::Retry => state == JobState::NeedsYou || is_cut_off,
+            Self::Hold => {
+                !job.is_held
+                    && !job.is_closed()
+                    && !matches!(job.stage, JobStage::Ready | JobStage::Stuck { .. })
+            }
+            Self::Release => {
+                job.is_held && !job.is_closed() && !(job.is_proposal() && job.asked_at == job.added_at)
+            }
+            Self::Cancel => !job.is_closed(),
+        }
+    }
+}
+
 /// For all the jobs or for none.
 pub struct OrderJobs {
     pub actor: Actor,

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::admission::{Gate, Wait, lacks_slot, stop_time};
 use super::step::Step;
 use super::{agent, review};
-use crate::jobs::{Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
+use crate::jobs::{AUTO_IS_OFF, Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
 use crate::model::{Goal, Reason, State, WorkStatus};
 use crate::session::ownership::WorkOwner;
 
@@ -141,7 +141,7 @@ fn of_wait(wait: Wait) -> Verdict {
         }
         Wait::Limit => waiting(Limit, "its agent's account is at a limit", true),
         Wait::Reserve => waiting(Limit, "its agent's account is in its weekly reserve", true),
-        Wait::AutoOff => waiting(Slot, "automatic acts are off", false),
+        Wait::AutoOff => waiting(Slot, AUTO_IS_OFF, false),
     }
 }
 

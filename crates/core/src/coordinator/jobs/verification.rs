@@ -37,6 +37,7 @@ pub(super) fn take_collected(step: &mut Step, id: JobId, start: Commit, result: 
 
 fn take_snapshot(step: &mut Step, id: JobId, start: Commit, snapshot: Snapshot) {
     let job = step.jobs.job_mut(id);
+    job.review.take_if(|review| review.is_approved && review.commit != snapshot.commit);
     (job.snapshot, job.measured_from, job.has_new_work) = (Some(snapshot), Some(start), false);
     if !job.has_passed() {
         job.check = None;

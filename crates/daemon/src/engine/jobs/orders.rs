@@ -21,6 +21,11 @@ pub fn order(engine: &mut Engine, actor: Actor, order: api::JobOrder) -> Result<
         let why = "that check holds a key, which only `job add` can keep private; have a script read it from a file";
         return Err(Problem::Invalid(why.to_owned()));
     }
+    let selected = engine.jobs.table.all().filter(|job| control.selects(job)).map(|job| job.name.clone());
+    let names = if order.all { selected.collect() } else { order.jobs };
+    if order.all && names.is_empty() {
+        return Ok(Vec::new());
+    }
     let (caps, for_batch) = (caps::change_of(order.caps), batch_change_of(order.for_batch));
-    apply(engine, OrderJobs { actor, control, names: order.jobs, caps, for_batch, check: order.check })
+    apply(engine, OrderJobs { actor, control, names, caps, for_batch, check: order.check })
 }
