@@ -336,6 +336,9 @@ pub struct JobOrder {
     /// In place of their check.
     #[serde(default)]
     pub check: Option<String>,
+    /// A later commit for their batches to build on. It is merged into each job, which is then checked again.
+    #[serde(default)]
+    pub base: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -105,11 +105,18 @@ impl Reader<'_> {
             return Ok(None);
         }
         let path = self.path_of(listed);
-        let user = self.account.dialect.labeller(&mut self.account.rest, &path, self.label)?;
+        let labeller = self.account.dialect.labeller(&mut self.account.rest, &path, self.label)?;
+        // A forge stamps the issue a moment after the act that changed it.
+        let times = labeller.as_ref().and_then(|it| it.seen_at).zip(listed.updated_at);
+        let has_changed = times.is_some_and(|(seen, updated)| updated.duration_since(seen).as_secs() > 5);
+        let user = labeller.map(|it| it.user);
         let why = match (
             opener,
             self.writes(&wire::Byline { user, author_association: None, official: false }, owner)?,
         ) {
+            (_, Some(true)) if has_changed => {
+                "it has changed since a writer labelled it; read it, and label it again"
+            }
             (_, Some(true)) => return Ok(None),
             (Some(_), Some(false)) => "nobody with write access opened or labelled it",
             _ => {

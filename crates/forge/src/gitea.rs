@@ -44,6 +44,7 @@ struct LineComment {
 
 #[derive(Clone, Deserialize)]
 struct IssueEvent {
+    created_at: Option<jiff::Timestamp>,
     #[serde(rename = "type")]
     kind: String,
     /// For a label, "1" if it was added.
@@ -174,12 +175,14 @@ impl Dialect for Gitea {
         Ok((is_writer || !writers.is_empty()).then_some(is_writer))
     }
 
-    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>> {
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::Labeller>> {
         let events: Vec<IssueEvent> = rest.list_whole(&format!("{issue}/timeline"))?;
         let adds_it = |event: &IssueEvent| {
             event.kind == "label" && event.body == "1" && event.label.as_ref().is_some_and(|it| it.is(label))
         };
-        Ok(events.into_iter().rfind(adds_it).and_then(|event| event.user))
+        let user = events.iter().rfind(|event| adds_it(event)).and_then(|event| event.user.clone());
+        let acts = events.iter().filter_map(|event| event.user.as_ref().zip(event.created_at));
+        Ok(user.map(|user| wire::Labeller::among(user, acts)))
     }
 
     fn blockers_route(&self) -> &'static str {

@@ -68,7 +68,7 @@ trait Dialect: Send {
     ) -> Answer<Option<bool>>;
 
     /// Who last gave the issue at that path this label.
-    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>>;
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::Labeller>>;
 
     /// The route, under an issue's path, that lists the issues that it depends on.
     fn blockers_route(&self) -> &'static str;

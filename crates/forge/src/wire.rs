@@ -23,6 +23,7 @@ pub struct ListedIssue {
     #[serde(flatten)]
     pub by: Byline,
     pub labels: Option<Vec<Label>>,
+    pub updated_at: Option<Timestamp>,
     /// Only GitHub has it.
     pub issue_dependencies_summary: Option<DependencyCounts>,
 }
@@ -194,5 +195,18 @@ impl Statuses {
             log: None,
         };
         self.statuses.into_iter().flatten().map(check).collect()
+    }
+}
+
+/// Whoever gave an issue its label.
+pub struct Labeller {
+    pub user: User,
+    /// When they last did anything to the issue, and so saw its text.
+    pub seen_at: Option<Timestamp>,
+}
+
+impl Labeller {
+    pub fn among<'a>(user: User, acts: impl Iterator<Item = (&'a User, Timestamp)>) -> Self {
+        Self { seen_at: acts.filter(|(by, _)| by.login == user.login).map(|(_, at)| at).max(), user }
     }
 }

@@ -87,7 +87,7 @@ impl Git {
             .collect())
     }
 
-    pub(crate) fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, Error> {
+    pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, Error> {
         Ok(ancestor == of || self.find(&["merge-base", "--is-ancestor", ancestor, of])?.is_some())
     }
 }

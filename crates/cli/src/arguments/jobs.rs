@@ -217,6 +217,9 @@ pub struct ChangeJobs {
     pub budget: Budget,
     #[command(flatten)]
     pub many: ManyJobs,
+    /// Move the whole batch to a later commit, such as your branch. Conflicts go back to the agents
+    #[arg(long, value_name = "REF")]
+    pub base: Option<Name>,
 }
 
 #[derive(Args)]

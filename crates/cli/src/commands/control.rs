@@ -154,8 +154,15 @@ pub async fn auto(connection: &Connection, switch: Switch, name: Option<Name>) -
 /// Before all sessions are ended, since the next jobs would take the slots that this frees.
 pub(super) async fn hold_all_jobs(connection: &Connection) -> Outcome {
     let (caps, for_batch) = Default::default();
-    let order =
-        JobOrder { control: JobControl::Hold, jobs: Vec::new(), all: true, caps, for_batch, check: None };
+    let order = JobOrder {
+        control: JobControl::Hold,
+        jobs: Vec::new(),
+        all: true,
+        caps,
+        for_batch,
+        check: None,
+        base: None,
+    };
     // An agent may not, and an older daemon has no jobs.
     let held = connection.live().await?.order_jobs(&order).await.unwrap_or_default();
     if !held.is_empty() {

@@ -2,11 +2,13 @@
 
 use dogwatch_api::{Batch, CheckResult, DiffStat, Job, JobDetails, JobFlag, JobState, Usage};
 use dogwatch_core::{ActionKind, split_address};
+use unicode_width::UnicodeWidthStr;
 
 use super::advice;
 use super::render::{self, age, clock, counted, grouped, money};
 use super::terminal::{self, Tint, brief, hanging, printable};
 
+const NARROWEST_NOTE: usize = 24;
 const LABEL: usize = 14;
 const MOST_NEXT_STEPS: usize = 10;
 
@@ -78,7 +80,7 @@ pub fn table(jobs: &[Job]) -> Vec<String> {
     let has_several_batches = jobs.iter().any(|job| job.batch != jobs[0].batch);
     let rows = jobs.iter().map(|job| {
         let batch = if has_several_batches { format!("[{}] ", job.batch) } else { String::new() };
-        let note = if job.reason.is_some() || job.state == JobState::Held { &job.detail } else { &job.title };
+        let note = if job.reason.is_some() { &job.detail } else { &job.title };
         [
             (cell(&job.name), Tint::Bold),
             state(job),
@@ -88,7 +90,25 @@ pub fn table(jobs: &[Job]) -> Vec<String> {
             (cell(&format!("{batch}{note}")), Tint::Plain),
         ]
     });
-    terminal::table(["NAME", "STATE", "CHECK", "DIFF", "SPENT", "NOTE"], rows.collect())
+    let rows = Vec::from_iter(rows);
+    let widest = |at: usize| rows.iter().map(|row| row[at].0.width() + 2).max().unwrap_or(0);
+    if (0..5).map(widest).sum::<usize>() + NARROWEST_NOTE <= terminal::columns() {
+        return terminal::table(["NAME", "STATE", "CHECK", "DIFF", "SPENT", "NOTE"], rows);
+    }
+    // The evidence goes on a line of its own.
+    let (firsts, seconds): (Vec<_>, Vec<_>) = rows
+        .into_iter()
+        .map(|[name, state, check, diff, spent, note]| {
+            let parts = [check, diff, spent].into_iter().filter(|(text, _)| !text.is_empty());
+            (
+                [name, state, note],
+                parts.map(|(text, tint)| format!("  {}", tint.on(&text))).collect::<String>(),
+            )
+        })
+        .unzip();
+    let lines = terminal::table(["NAME", "STATE", "NOTE"], firsts).into_iter();
+    let pairs = lines.zip([String::new()].into_iter().chain(seconds));
+    pairs.flat_map(|(first, second)| [first, second]).filter(|line| !line.is_empty()).collect()
 }
 
 /// Jobs that are new, in their order and with their prerequisites.
@@ -133,11 +153,16 @@ pub fn next_steps(jobs: &[Job]) -> Vec<String> {
         jobs.iter().filter(|job| !job.state.is_closed()).filter(is_up_to_them).collect();
     waiting.sort_by_key(|job| job.state != JobState::NeedsYou);
     let step = |job: &&Job| format!("{}: {}", Tint::Bold.on(&cell(&job.name)), cell(&job.next.sentence));
+    let held = waiting.iter().filter(|job| job.state == JobState::Held).count();
+    waiting.retain(|job| job.state != JobState::Held || held == 1);
     let mut lines: Vec<String> = waiting.iter().take(MOST_NEXT_STEPS).map(step).collect();
     if waiting.len() > MOST_NEXT_STEPS {
         lines
             .push(format!("For the other {}, see `dogwatch job show JOB`.", waiting.len() - MOST_NEXT_STEPS));
     }
+    lines.extend(
+        (held > 1).then(|| "`dogwatch job release JOB`, or `--all`, lets held jobs start.".to_owned()),
+    );
     lines.extend(how_to_accept(jobs));
     lines
 }

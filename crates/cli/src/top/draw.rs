@@ -86,7 +86,10 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
                 ["NAME", "STATE", "FOR", "AGENT", "NOTE"],
                 rows,
                 place,
-                "No sessions. `dogwatch run claude` starts one.",
+                match model.jobs.all().next() {
+                    Some(_) => "No session is awake. Tab leads to the inbox and the jobs.",
+                    None => "No sessions. `dogwatch run claude` starts one.",
+                },
             )
         }
         Page::Inbox => {

@@ -90,13 +90,18 @@ impl Jobs {
                 advice![
                     "it builds on that job once the check passes; ",
                     on(RetryJob),
-                    " checks the base again"
+                    " checks the base again, or with `--base` moves to your own fix"
                 ],
                 None,
             ),
             (JobState::Waiting, _) if job.status.is_active => ("it goes on by itself".into(), None),
             (JobState::Waiting, _) => (advice![ListJobs.untargeted(), " shows what holds the others"], None),
-            (JobState::NeedsYou, Some(JobReason::CheckFailed | JobReason::BaseFailing)) => {
+            (JobState::NeedsYou, Some(JobReason::BaseFailing)) => {
+                let others =
+                    "; `dogwatch job retry --all` takes `--base` with your own fix, or another `--check`";
+                (advice![on(JobLog), " shows the check's output", others], Some(on(JobLog)))
+            }
+            (JobState::NeedsYou, Some(JobReason::CheckFailed)) => {
                 or_revise(JobLog, " shows the check's output")
             }
             (JobState::NeedsYou, Some(JobReason::Conflict)) => or_revise(RetryJob, " gives it more rounds"),

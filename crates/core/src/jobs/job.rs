@@ -127,6 +127,7 @@ pub struct JobSession {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobStart {
     pub commit: Commit,
+    pub base: Commit,
     pub holds: Vec<Commit>,
 }
 

@@ -76,7 +76,7 @@ impl Engine {
 
             PlanJobs { actor, new, reply } => reply.send(jobs::launches::plan(self, &actor, *new)),
             AddJobs { jobs, reply } => reply.send(jobs::apply(self, *jobs)),
-            OrderJobs { actor, order, reply } => reply.send(jobs::orders::order(self, actor, order)),
+            OrderJobs { order, reply } => reply.send(jobs::apply(self, order)),
             ReviseJob { revision, reply } => reply.send(jobs::apply(self, revision)),
             PruneJob { id, reply } => reply.send(jobs::apply(self, dogwatch_core::PruneJob(id))),
             AcceptJobs { acceptance, reply } => reply.send(jobs::apply(self, acceptance)),

@@ -8,7 +8,7 @@ use dogwatch_api as api;
 use dogwatch_config::secrets::Secrets;
 use dogwatch_core::{
     AcceptJobs, Accepting, Actor, AddJobs, AddedJobs, AskState, Command, JobId, LaneAction, LaneProgress,
-    MessageId, Power, RequestId, ReviseJob, Session, SessionId, WorktreeOrder,
+    MessageId, OrderJobs, Power, RequestId, ReviseJob, Session, SessionId, WorktreeOrder,
 };
 use dogwatch_store::Notification;
 use tokio::sync::{broadcast, oneshot};
@@ -73,7 +73,7 @@ pub enum Request {
     /// Checks the agents and their settings, and replies with what adding the jobs needs to know of those.
     PlanJobs { actor: Actor, new: Box<api::NewJobs>, reply: Reply<JobPlan> },
     AddJobs { jobs: Box<AddJobs>, reply: Reply<AddedJobs> },
-    OrderJobs { actor: Actor, order: api::JobOrder, reply: Reply<Vec<JobId>> },
+    OrderJobs { order: OrderJobs, reply: Reply<Vec<JobId>> },
     ReviseJob { revision: ReviseJob, reply: Reply<JobId> },
     PruneJob { id: JobId, reply: Reply<()> },
     AcceptJobs { acceptance: AcceptJobs, reply: Reply<Vec<Accepting>> },

@@ -5,6 +5,7 @@ use dogwatch_config::{Paths, abbreviate_home};
 use dogwatch_core::{Actor, AddJobs, AddedJobs, BatchChange, Commit, NewJob};
 use dogwatch_git::{Checkout, Git};
 
+use super::check_program;
 use super::plan::JobPlan;
 use super::settings::JobSettings;
 use crate::problem::Problem;
@@ -14,7 +15,7 @@ pub fn prepare(
     paths: &Paths,
     actor: Actor,
     new: NewJobs,
-    JobPlan { options, settings, launches }: JobPlan,
+    JobPlan { options, settings, launches, has_setup }: JobPlan,
 ) -> Result<(AddJobs, Vec<String>), Problem> {
     let outside = || format!("{} is in no git repository, and a job needs one", abbreviate_home(&new.cwd));
     let checkout = Checkout::around(&new.cwd).ok_or_else(|| Problem::Invalid(outside()))?;
@@ -26,6 +27,10 @@ pub fn prepare(
     let mut notices =
         Vec::from_iter(launches.iter().flat_map(|(driver, setup)| driver.obstacles(setup, &paths.worktrees)));
     notices.dedup();
+    // The project's set-up may install it.
+    let check = options.check.as_deref().filter(|_| is_persons && !has_setup);
+    let missing = check.and_then(|check| check_program::missing(check, &checkout.root, &settings.env));
+    notices.extend(missing.map(|program| format!("the check can't run, since {program} is not on the PATH")));
     if !notices.is_empty() && !new.hold {
         return Err(Problem::Invalid(format!("{}. No job was added", notices.join("; "))));
     }

@@ -39,7 +39,7 @@ pub fn items(jobs: &Jobs, mut of_sessions: BTreeMap<JobId, Vec<api::InboxItem>>)
                 // They mostly have one cause.
                 Some(first) => {
                     first.detail +=
-                        &format!("\nand so for {} more jobs of the batch {}", rest.len(), batch.name)
+                        &format!("\nmore jobs of the batch {} wait too: {}", batch.name, rest.len())
                 }
                 None => items.extend(item_for_rest(batch, rest, kind)),
             }

@@ -10,4 +10,6 @@ pub struct JobPlan {
     pub settings: JobSettings,
     /// Each agent and the reviewer, as it would be launched in the person's own folder.
     pub launches: Vec<(&'static dyn Driver, Setup)>,
+    /// Whether the project has a `setup` command.
+    pub has_setup: bool,
 }

@@ -16,6 +16,7 @@ pub struct Github;
 
 #[derive(Clone, Deserialize)]
 struct IssueEvent {
+    created_at: Option<jiff::Timestamp>,
     event: String,
     label: Option<wire::Label>,
     actor: Option<wire::User>,
@@ -81,11 +82,13 @@ impl Dialect for Github {
         }
     }
 
-    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::User>> {
+    fn labeller(&self, rest: &mut Rest, issue: &str, label: &str) -> Answer<Option<wire::Labeller>> {
         let events: Vec<IssueEvent> = rest.list_whole(&format!("{issue}/events"))?;
         let adds_it =
             |it: &IssueEvent| it.event == "labeled" && it.label.as_ref().is_some_and(|it| it.is(label));
-        Ok(events.into_iter().rfind(adds_it).and_then(|event| event.actor))
+        let user = events.iter().rfind(|event| adds_it(event)).and_then(|event| event.actor.clone());
+        let acts = events.iter().filter_map(|event| event.actor.as_ref().zip(event.created_at));
+        Ok(user.map(|user| wire::Labeller::among(user, acts)))
     }
 
     fn blockers_route(&self) -> &'static str {

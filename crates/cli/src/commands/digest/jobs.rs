@@ -8,7 +8,7 @@ use super::layout::{block, needing_you, start_of, width};
 use super::sessions::{denial, request};
 use crate::output::jobs as job_text;
 use crate::output::render::{self, counted};
-use crate::output::terminal::{Tint, brief};
+use crate::output::terminal::{Tint, brief, printable};
 
 /// In each group. Those that no person has to look at get one line.
 const MOST_IN_FULL: usize = 50;
@@ -54,6 +54,11 @@ pub fn paragraphs(jobs: &[Job], entries: &[Digest]) -> Vec<String> {
             .then(|| format!("… and {left_out} more {}; `dogwatch jobs{all}` lists them", group[0].state));
         let lines: Vec<String> =
             brief.iter().take(MOST_IN_BRIEF).map(|job| in_brief(job)).chain(rest).collect();
+        // Those that a budget or a stop time has left share their way on.
+        let way_on =
+            brief.iter().filter(|job| job.state == JobState::Waiting).find(|job| job.action.is_some());
+        let way_on = way_on.map(|job| Tint::Bold.on(&printable(&job.next.sentence)));
+        let lines = Vec::from_iter(lines.into_iter().chain(way_on));
         paragraphs.extend((!lines.is_empty()).then(|| lines.join("\n")));
     }
     paragraphs.extend(job_text::how_to_accept(jobs));

@@ -29,6 +29,7 @@ pub async fn order(
     many: ManyJobs,
     budget: Budget,
     check: Option<Name>,
+    base: Option<Name>,
 ) -> Outcome {
     let order = JobOrder {
         control,
@@ -37,6 +38,7 @@ pub async fn order(
         caps: budget.for_each_job(),
         for_batch: budget.for_batch(),
         check: check.as_deref().map(str::to_owned),
+        base: base.as_deref().map(str::to_owned),
     };
     let changed = connection.live().await?.order_jobs(&order).await?;
     if many.format.json {

@@ -13,8 +13,8 @@ use crate::failure::Outcome;
 
 pub async fn job(connection: &Connection, command: JobCommand) -> Outcome {
     let at = |place: &Place| connection.clone().about(place.host.as_deref());
-    let order = async |control, many: ManyJobs, budget, check| {
-        control::order(&at(&many.place), control, many, budget, check).await
+    let order = async |control, many: ManyJobs, budget, check, base| {
+        control::order(&at(&many.place), control, many, budget, check, base).await
     };
     match command {
         JobCommand::Add(new) => add::add(connection, *new).await,
@@ -26,10 +26,10 @@ pub async fn job(connection: &Connection, command: JobCommand) -> Outcome {
             read::wait(&at(&place), texts(&jobs), timeout, format).await
         }
         JobCommand::Revise { job, text } => control::revise(&at(&job.place), &job.name, text).await,
-        JobCommand::Retry(it) => order(JobControl::Retry, it.many, it.budget, it.check).await,
-        JobCommand::Release(it) => order(JobControl::Release, it.many, it.budget, it.check).await,
-        JobCommand::Hold(many) => order(JobControl::Hold, many, Budget::default(), None).await,
-        JobCommand::Cancel(many) => order(JobControl::Cancel, many, Budget::default(), None).await,
+        JobCommand::Retry(it) => order(JobControl::Retry, it.many, it.budget, it.check, it.base).await,
+        JobCommand::Release(it) => order(JobControl::Release, it.many, it.budget, it.check, it.base).await,
+        JobCommand::Hold(many) => order(JobControl::Hold, many, Budget::default(), None, None).await,
+        JobCommand::Cancel(many) => order(JobControl::Cancel, many, Budget::default(), None, None).await,
         JobCommand::Accept(accept) => control::accept(&at(&accept.place), accept).await,
         JobCommand::Prune { place, format } => control::prune(&at(&place), format).await,
     }

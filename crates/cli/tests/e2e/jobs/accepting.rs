@@ -95,3 +95,22 @@ scripted!(accept_goes_to_the_branch_that_a_job_was_added_on_and_brings_back_no_d
     assert_has(&text(&refused.stderr), "a mistake");
     assert_eq!([dog.files_at("main"), dog.files_at("feature")], ["", "leaked two"]);
 });
+
+scripted!(a_conflict_with_the_persons_own_commit_goes_back_to_the_agent_on_request, |dog| {
+    dog.repository_for_jobs();
+    dog.add_job(
+        "code",
+        "first: echo theirs > src/code.txt\nthen: grep mine src/code.txt && echo both > src/code.txt",
+        &[],
+    );
+    dog.add_job("docs", "first: touch docs", &["--after", "code"]);
+    assert!(dog.jobs_settle());
+    dog.sh(".", "echo mine > src/code.txt; git commit -qam mine");
+    assert_has(&text(&dog.output(&["job", "accept", "--all"]).stderr), "dogwatch job retry code --base main");
+
+    dog.ok(&["job", "retry", "code", "--base", "main"]);
+
+    assert!(dog.jobs_settle());
+    dog.ok(&["job", "accept", "--all"]);
+    assert_eq!(dog.sh(".", "cat src/code.txt; ls docs"), "both\ndocs");
+});

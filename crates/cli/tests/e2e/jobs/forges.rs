@@ -78,6 +78,17 @@ scripted!(githubs_issues_are_taken_only_on_a_writers_word_and_with_their_depende
 
     github.put("/issues/91", with(issue(91, "writer", ""), "state", json!("closed")));
     assert_eq!(import(dog, &["--hold"]).0, json!({"issue-6": [], "issue-7": ["issue-6"]}));
+    let mut event = labelled("writer", "Night Shift");
+    event["created_at"] = json!("2026-01-01T00:00:00Z");
+    github.put("/issues/10/events", json!([event]));
+    github.put(
+        "/issues",
+        json!([
+            with(issue(10, "reader", ""), "updated_at", json!("2026-01-01T00:01:00Z")),
+            issue(1, "writer", "")
+        ]),
+    );
+    assert_has(&import(dog, &["--hold"]).1[0], "#10 is left out: it has changed since a writer labelled it");
     assert_has(&dog.fails(&["job", "import", "--label", "day"]), "no open issue has the label \"day\"");
     github.state().refusal = Some("401 Unauthorized".to_owned());
     assert_has(&dog.fails(&IMPORT), "github.com refused the login");

@@ -131,3 +131,22 @@ scripted!(a_ticked_job_that_is_only_ready_is_still_built_on_and_another_file_may
     let stranded = inbox.as_array().unwrap().iter().find(|item| item["job"] == "T002").unwrap();
     assert_has(stranded["next"].as_str().unwrap(), "dogwatch job retry T001");
 });
+
+scripted!(a_mistyped_check_is_refused_and_a_base_that_the_person_mends_frees_the_batch, |dog| {
+    dog.sandbox.write("broken", "");
+    dog.repository_for_jobs();
+    assert_has(
+        &dog.fails(&["job", "add", "x", "--agent", "scripted", "--check", "shh check.sh"]),
+        "shh is not on the PATH",
+    );
+    dog.add_job("one", "first: touch one", &[]);
+    dog.add_job("two", "first: touch two", &[]);
+    assert!(!dog.jobs_settle());
+    assert_fits(&dog.job("one"), json!({"state": "needs_you", "reason": "base_failing"}));
+
+    dog.sh(".", "git rm -q broken; git commit -qm mended");
+    dog.ok(&["job", "retry", "--all", "--base", "main"]);
+
+    assert!(dog.jobs_settle());
+    assert_eq!(dog.files_at("dogwatch/jobs"), "one two");
+});

@@ -229,6 +229,10 @@ pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
 pub(super) fn take_result(step: &mut Step, id: BatchId, open: &OpenTask, result: TaskResult) {
     let Some(mut acceptance) = step.jobs.batch_mut(id).acceptance.take() else { return };
     let into = acceptance.into.clone();
+    let first = acceptance.jobs.first().map(|(job, _)| step.jobs.job(*job).name.clone()).unwrap_or_default();
+    let way_on = format!(
+        "`dogwatch job retry {first} --base {into}` merges {into} into the batch, for its agents to sort out"
+    );
     let why = match (&open.task, result) {
         (_, TaskResult::Moved) => return finish(step, id, &acceptance, Ok(())),
         (_, TaskResult::Proposed { url }) => {
@@ -242,7 +246,10 @@ pub(super) fn take_result(step: &mut Step, id: BatchId, open: &OpenTask, result:
             format!("{} has changed meanwhile", job.name)
         }
         (_, TaskResult::Conflicts { files }) => {
-            format!("{into} has changed since, and conflicts with the jobs in {}", prompts::some_of(&files))
+            format!(
+                "{into} has changed since, and conflicts with the jobs in {}. {way_on}",
+                prompts::some_of(&files)
+            )
         }
         (_, TaskResult::Combined { onto, commit }) if onto == commit => {
             return finish(step, id, &acceptance, Ok(()));
@@ -273,9 +280,7 @@ pub(super) fn take_result(step: &mut Step, id: BatchId, open: &OpenTask, result:
                 Ok(record) => {
                     let (summary, commit, log) =
                         (record.summary(), commit.short(), record.log_tail.trim_end());
-                    format!(
-                        "{summary} on {commit}, which is {into} merged with the jobs. The end of its output:\n{log}"
-                    )
+                    format!("{summary} on {commit}, which is {into} merged with the jobs. {way_on}\n{log}")
                 }
                 Err(why) => why,
             }

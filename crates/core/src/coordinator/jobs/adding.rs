@@ -11,7 +11,7 @@ use super::advance::advance;
 use super::dependencies::find_cycle;
 use super::names::{self, Names};
 use super::step::Step;
-use super::{budget, status};
+use super::{budget, prompts, status};
 use crate::coordinator::Operation;
 use crate::coordinator::caps::CapsChange;
 use crate::coordinator::creation::check_stop_time;
@@ -128,7 +128,7 @@ impl Operation for AddJobs {
         let mut step = Step::new(transaction);
         let known = self.known(&step.jobs);
         let links = self.links(&step.jobs, &known)?;
-        let (mut added, mut notices) = (Vec::new(), Vec::new());
+        let (mut added, mut notices) = (Vec::new(), self.notices_of_known(&step.jobs, &known));
         let joined = self.batch_to_join(&step.jobs, &links, &known, &mut notices)?;
         if known.iter().any(Option::is_none) || joined.is_some() {
             let batch = joined.unwrap_or_else(|| self.open_batch(&mut step, &mut notices));
@@ -201,9 +201,16 @@ impl AddJobs {
     fn known<'j>(&'j self, jobs: &'j Jobs) -> Vec<Option<JobId>> {
         let mut by_text = HashMap::<_, VecDeque<JobId>>::new();
         let (mut by_source, mut by_label) = (HashMap::new(), HashMap::new());
-        for job in self.of_repository(jobs).filter(|_| self.is_import) {
+        let (cancelled, others): (Vec<_>, Vec<_>) = self
+            .of_repository(jobs)
+            .filter(|_| self.is_import)
+            .partition(|job| job.stage == JobStage::Cancelled);
+        // Naming another batch is how a person starts over.
+        let stands =
+            |job: &&Arc<Job>| self.batch.as_ref().is_none_or(|name| jobs.batch(job.id.batch).name == *name);
+        for job in others.into_iter().chain(cancelled.into_iter().filter(stands)) {
             by_text.entry((job.label.as_deref(), &*job.text)).or_default().push_back(job.id);
-            by_source.extend(job.source.as_deref().map(|source| (source, job.id)));
+            job.source.iter().for_each(|source| _ = by_source.entry(source.as_str()).or_insert(job.id));
             let place = job.file.as_deref().zip(job.label.as_deref());
             by_label.extend(place.filter(|_| !job.is_closed()).map(|place| (place, job.id)));
         }
@@ -215,6 +222,35 @@ impl AddJobs {
                 .or_else(|| by_label.get(&(new.file.as_deref()?, new.name.as_deref()?)).copied()),
         };
         self.jobs.iter().map(find).collect()
+    }
+
+    /// An import changes no job that it knows.
+    fn notices_of_known(&self, jobs: &Jobs, known: &[Option<JobId>]) -> Vec<String> {
+        let pairs = self.jobs.iter().zip(known).filter_map(|(new, id)| Some((new, jobs.job((*id)?))));
+        let notice = |applies: &dyn Fn(&NewJob, &Job) -> bool, words: &str| {
+            let names = pairs.clone().filter(|(new, old)| applies(new, old)).map(|(_, old)| old.name.clone());
+            let names = Vec::from_iter(names);
+            (!names.is_empty()).then(|| format!("{}: {words}", prompts::some_of(&names)))
+        };
+        let notices = [
+            notice(
+                &|_, old| old.stage == JobStage::Cancelled,
+                "cancelled before; a new --batch adds those again",
+            ),
+            notice(
+                &|new, old| !old.is_closed() && *old.text != new.text,
+                "edited since the import, and not changed; `dogwatch job revise` does that",
+            ),
+            notice(
+                &|_, old| {
+                    !old.is_closed()
+                        && self.options.check.is_some()
+                        && old.options.check != self.options.check
+                },
+                "imported with another check, which stays; `dogwatch job retry --all --check CMD` changes it",
+            ),
+        ];
+        notices.into_iter().flatten().collect()
     }
 
     /// The prerequisites of each job. One that is known keeps those that it has.

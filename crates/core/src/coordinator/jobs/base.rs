@@ -2,7 +2,9 @@
 
 use super::step::Step;
 use super::verification::record_of;
-use crate::jobs::{BaseCheck, BatchId, Job, JobId, JobReason, JobStage, Jobs, OpenTask, Task, TaskResult};
+use crate::jobs::{
+    BaseCheck, BatchId, Commit, Job, JobId, JobReason, JobStage, Jobs, OpenTask, Task, TaskResult,
+};
 use crate::model::{Mutation, broken};
 
 /// It has a check, and has yet to begin.
@@ -88,5 +90,23 @@ pub(super) fn check_again(step: &mut Step, job: &Job) {
         && matches!(step.jobs.base_check_of(job), Some(BaseCheck::Failed { .. }))
     {
         step.jobs.batch_mut(job.id.batch).base_checks.remove(command);
+    }
+}
+
+/// To a commit that descends from it. Each job then has it merged in, and is checked again.
+pub(super) fn move_to(step: &mut Step, id: BatchId, base: &Commit) {
+    if step.jobs.batch(id).base == *base {
+        return;
+    }
+    let batch = step.jobs.batch_mut(id);
+    (batch.base, batch.base_checks) = (base.clone(), Default::default());
+    let concerned =
+        step.jobs.of(id).filter(|job| job.fixes_base || job.status.reason == Some(JobReason::BaseFailing));
+    for job in Vec::from_iter(concerned.map(|job| job.id)) {
+        let job = step.jobs.job_mut(job);
+        job.fixes_base = false;
+        if let JobStage::Stuck { reason: JobReason::BaseFailing, retry, .. } = &job.stage {
+            job.stage = JobStage::clone(retry);
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::coordinator::caps::CapsChange;
 use crate::coordinator::messages::check_text;
 use crate::coordinator::rejection::Rejection;
 use crate::coordinator::transaction::{Halt, Transaction};
-use crate::jobs::{Job, JobId, JobReason, JobRefusal, JobStage, JobState};
+use crate::jobs::{BatchId, Commit, Job, JobId, JobReason, JobRefusal, JobStage, JobState};
 use crate::model::Actor;
 use crate::session::Power;
 
@@ -28,10 +28,11 @@ pub enum JobControl {
 
 impl JobControl {
     /// Whether `--all` means this job. A proposal is released only by name.
-    pub fn selects(self, job: &Job) -> bool {
+    pub fn selects(self, job: &Job, has_new_check_or_base: bool) -> bool {
         let (state, is_active) = (job.status.state, job.status.is_active);
         let is_cut_off = !is_active && matches!(job.status.reason, Some(JobReason::Budget | JobReason::Time));
         match self {
+            Self::Retry if has_new_check_or_base => !job.is_closed() && !job.is_held,
             Self::Retry => state == JobState::NeedsYou || is_cut_off,
             Self::Hold => {
                 !job.is_held
@@ -54,6 +55,8 @@ pub struct OrderJobs {
     pub caps: CapsChange,
     pub for_batch: BatchChange,
     pub check: Option<String>,
+    /// For some of their batches. Each descends from the base that it replaces.
+    pub bases: Vec<(BatchId, Commit)>,
 }
 
 pub struct ReviseJob {
@@ -82,6 +85,8 @@ impl Operation for OrderJobs {
             let options = self.for_batch.applied_to(step.jobs.batch(batch).options, step.now)?;
             step.jobs.batch_mut(batch).options = options;
         }
+        self.bases.iter().for_each(|(batch, commit)| base::move_to(&mut step, *batch, commit));
+        let changes_work = self.check.is_some() || !self.bases.is_empty();
         for &id in &ids {
             let options = &mut step.jobs.job_mut(id).options;
             options.caps = budget::changed(options.caps, self.caps)?;
@@ -89,6 +94,9 @@ impl Operation for OrderJobs {
                 change_check(&mut step, id, self.check.clone())?;
             }
             match self.control {
+                // It keeps its time to start.
+                JobControl::Retry
+                    if changes_work && step.jobs.job(id).options.not_before > Some(step.now) => {}
                 JobControl::Retry => retry(&mut step, id)?,
                 JobControl::Hold => hold(&mut step, id)?,
                 JobControl::Release => release(&mut step, id)?,

@@ -15,7 +15,8 @@ fn wanted<'j>(jobs: &'j Jobs, job: &'j Job) -> impl Iterator<Item = &'j Commit> 
 }
 
 fn current<'j>(jobs: &Jobs, job: &'j Job) -> Option<&'j Commit> {
-    job.start.as_ref().filter(|start| start.holds.iter().eq(wanted(jobs, job))).map(|start| &start.commit)
+    let start = job.start.as_ref().filter(|start| start.base == jobs.batch(job.id.batch).base)?;
+    start.holds.iter().eq(wanted(jobs, job)).then_some(&start.commit)
 }
 
 /// For a job whose prerequisites are finished. `None` while a task works it out.
@@ -25,9 +26,10 @@ pub(super) fn find(step: &mut Step, id: JobId) -> Option<Commit> {
         return Some(commit.clone());
     }
     let holds = Vec::from_iter(wanted(&step.jobs, &job).cloned());
+    let has_base = |other| step.jobs.job(other).start.as_ref().is_some_and(|start| start.base == batch.base);
     let commit = match &holds[..] {
         _ if holds.is_empty() || broken(Mutation::StartFromBase) => batch.base.clone(),
-        [only] if job.prerequisites().all(|other| other.batch == id.batch) => only.clone(),
+        [only] if job.prerequisites().all(has_base) => only.clone(),
         _ => {
             let message = format!("Merge the prerequisites of {}", job.name);
             step.open_task(
@@ -37,7 +39,7 @@ pub(super) fn find(step: &mut Step, id: JobId) -> Option<Commit> {
             return None;
         }
     };
-    step.jobs.job_mut(id).start = Some(JobStart { commit: commit.clone(), holds });
+    step.jobs.job_mut(id).start = Some(JobStart { commit: commit.clone(), base: batch.base.clone(), holds });
     Some(commit)
 }
 
@@ -48,7 +50,9 @@ pub(super) fn take_combined(step: &mut Step, id: JobId, holds: Vec<Commit>, resu
         _ => return,
     };
     match result {
-        TaskResult::Combined { commit, .. } => step.jobs.job_mut(id).start = Some(JobStart { commit, holds }),
+        TaskResult::Combined { commit, onto: base } => {
+            step.jobs.job_mut(id).start = Some(JobStart { commit, base, holds })
+        }
         TaskResult::Conflicts { files } => {
             let detail =
                 format!("its prerequisites conflict with each other in {}", prompts::some_of(&files));

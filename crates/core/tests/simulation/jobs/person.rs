@@ -20,7 +20,15 @@ kinds! {
 
 pub fn order(control: JobControl, job: usize) -> OrderJobs {
     let (caps, for_batch) = (CapsChange::default(), BatchChange::default());
-    OrderJobs { actor: Actor::Person, control, names: vec![name_of(job)], caps, for_batch, check: None }
+    OrderJobs {
+        actor: Actor::Person,
+        control,
+        names: vec![name_of(job)],
+        caps,
+        for_batch,
+        check: None,
+        bases: Vec::new(),
+    }
 }
 
 impl Night {

@@ -37,9 +37,10 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         .and_then(|it| Some(new.cwd.canonicalize().ok()?.strip_prefix(&it.root).ok()?.to_owned()));
     let (folder, repository) =
         (folder.unwrap_or_default(), checkout.map(|it| it.project().to_owned()).unwrap_or_default());
+    let project = engine.config.project(&repository);
     let whole_check = match new.check {
         Some(typed) => Some(from_the_top(&folder, typed)),
-        None => engine.config.project(&repository).check.map(|check| check.0),
+        None => project.check.map(|check| check.0),
     };
     let check = whole_check.as_deref().map(without_own_secrets);
     let private_check = whole_check.filter(|whole| Some(whole) != check.as_ref());
@@ -89,7 +90,7 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         not_before: new.at,
         caps: job_caps,
     };
-    Ok(JobPlan { options, settings, launches })
+    Ok(JobPlan { options, settings, launches, has_setup: project.setup.is_some() })
 }
 
 /// Every check runs at the repository's top, so that those of several folders can judge one merge.

@@ -1,7 +1,6 @@
 //! Stepping the jobs, and all that follows a commit of theirs.
 
 pub mod launches;
-pub mod orders;
 pub mod refs;
 pub mod schedules;
 

@@ -8,9 +8,10 @@ use dogwatch_git::Checkout;
 
 use super::views_of;
 use crate::engine::request::Request;
+use crate::http::blocking::run_blocking;
 use crate::http::{Reply, Shared};
 use crate::jobs::settings::JobSettings;
-use crate::jobs::views;
+use crate::jobs::{orders, views};
 use crate::problem::Problem;
 
 pub async fn add(
@@ -31,7 +32,11 @@ pub async fn order(
     Extension(actor): Extension<Actor>,
     Json(order): Json<api::JobOrder>,
 ) -> Reply<Vec<api::Job>> {
-    let ids = api.engine()?.request(|reply| Request::OrderJobs { actor, order, reply }).await?;
+    let (paths, jobs) = (api.paths.clone(), api.jobs()?);
+    let Some(order) = run_blocking(move || orders::prepare(&paths, &jobs, actor, order)).await? else {
+        return Ok(Json(Vec::new()));
+    };
+    let ids = api.engine()?.request(|reply| Request::OrderJobs { order, reply }).await?;
     Ok(Json(views_of(&*api.jobs()?, ids)))
 }
 

@@ -78,7 +78,15 @@ pub fn reviewed(lines: &[&str]) -> AddJobs {
 
 pub fn order(control: JobControl, job: &str) -> OrderJobs {
     let (caps, for_batch) = (CapsChange::default(), BatchChange::default());
-    OrderJobs { actor: Actor::Person, control, names: vec![job.into()], caps, for_batch, check: None }
+    OrderJobs {
+        actor: Actor::Person,
+        control,
+        names: vec![job.into()],
+        caps,
+        for_batch,
+        check: None,
+        bases: Vec::new(),
+    }
 }
 
 pub fn revise(job: &str, text: &str) -> ReviseJob {
