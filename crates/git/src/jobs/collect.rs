@@ -127,6 +127,7 @@ impl Collector<'_> {
         if has("rebase-apply/applying") {
             self.committer()?.text(&["am", "--quit"])?;
         }
+        self.detach_rebase_from_other_branches()?;
         let progress =
             || ["rebase-merge/done", "rebase-apply/next"].map(|it| fs::read(self.checkout.own.join(it)).ok());
         for _ in 0..MOST_REBASE_STOPS {
@@ -145,6 +146,18 @@ impl Collector<'_> {
             }
         }
         Err(Error("the agent left a rebase that stops again and again".to_owned()).into())
+    }
+
+    /// At its end a rebase moves the branches that it has noted, and those may be the person's.
+    fn detach_rebase_from_other_branches(&self) -> Result<(), Error> {
+        for folder in ["rebase-merge", "rebase-apply"].map(|name| self.checkout.own.join(name)) {
+            let noted = folder.join("head-name");
+            if line_of(&noted).is_some_and(|name| name != full_ref(self.wish.branch)) {
+                fs::write(&noted, "detached HEAD\n").map_err(Error::at(&noted))?;
+            }
+            records::remove(&folder.join("update-refs"))?;
+        }
+        Ok(())
     }
 
     /// Concludes a merge, a cherry-pick or a revert too. Returns the new `HEAD`.

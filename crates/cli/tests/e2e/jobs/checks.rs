@@ -6,10 +6,10 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// The processes of one run of a check.
+/// The processes of one run of a check or a set-up.
 struct Run {
     shell: u32,
-    /// It has left the shell's group and environment.
+    /// In the background. A check's has lost its parent and its environment.
     stray: u32,
     worker: u32,
     holder: u32,
@@ -191,4 +191,24 @@ scripted!(a_diff_shows_the_work_so_far_and_then_the_commit_with_its_flags, |dog|
 
     assert_eq!(dog.ok(&["job", "diff", "edit"]), dog.sh(".", "git diff main dogwatch-jobs/edit"));
     assert_fits(&dog.job("edit"), json!({"changed_tests": ["tests/old.py"], "changed_check": ["check.sh"]}));
+});
+
+scripted!(a_set_up_outlives_a_killed_daemon_and_never_runs_beside_its_earlier_try, |dog| {
+    dog.local_repository();
+    let (gate, notes) = (dog.gate("go"), dog.sandbox.root().join("runs"));
+    let note = format!("sleep 600 & echo $$ $! $PPID 0 >> {}", notes.display());
+    let setup = format!("{note}; read -r line < {}; kill $!", gate.display());
+    dog.configure(&format!("[projects.'{}']\nsetup = '{setup}'", dog.sandbox.work().display()));
+    dog.ok(&["job", "add", "Do it\nfirst: touch done", "--agent", "scripted"]);
+
+    let first = dog.run_number(1);
+    kill(first.worker);
+    dog.run_number(2);
+    assert!(!process::is_alive(first.stray));
+    dog.kill_daemon();
+    dog.ok(&["daemon", "start"]);
+    dog.open_gate("go");
+
+    assert!(dog.jobs_settle());
+    assert_eq!(dog.runs().len(), 2);
 });

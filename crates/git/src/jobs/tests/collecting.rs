@@ -58,6 +58,8 @@ fn the_work_ends_on_the_jobs_branch_wherever_the_agent_went() {
         "git switch -qc other; echo a > a; save; echo b > b",
         "echo a > a; save; git switch -qd HEAD~; echo b > b",
         "git switch -q persons; echo a > a; echo b > b",
+        "git switch -q persons; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD
+         echo a > a; save; echo b > b",
         "git switch -qd; git branch -qD jobs/a; echo a > a; echo b > b",
         "echo a > a; save; echo b > b; save; off=$(git rev-parse --git-common-dir)/hooks; chmod -x \"$off\"/*
  git bisect start HEAD HEAD~2; chmod +x \"$off\"/*",
