@@ -12,12 +12,17 @@ use dogwatch_os::files;
 
 use super::status::{Status, nul_terminated};
 use super::{ChangedFile, JobTrees, durable, locks, markers, records};
-use crate::branches::full_ref;
+use crate::branches::{full_ref, lines};
 use crate::checkout::line_of;
 use crate::{Checkout, Error, Git};
 
 /// A rebase that stops more often than this is left to a person.
 const MOST_REBASE_STOPS: usize = 100;
+/// Those that only make commits.
+const REBASE_STEPS: &[&str] = &[
+    "pick", "p", "reword", "r", "edit", "e", "squash", "s", "fixup", "f", "label", "l", "reset", "t",
+    "merge", "m",
+];
 const OF_A_BISECT: &[&str] = &["BISECT_LOG", "BISECT_TERMS", "BISECT_NAMES", "BISECT_START"];
 
 pub struct Collection<'a> {
@@ -61,12 +66,16 @@ struct Collector<'a> {
 
 impl JobTrees {
     pub fn collect(&self, wish: &Collection) -> Result<Collected, Error> {
-        let checkout = Checkout::at(wish.worktree).filter(|it| it.common == self.main.common);
+        let checkout = self.job_at(wish.worktree);
         let checkout =
             checkout.filter(|it| it.made_for().as_deref() == Some(wish.branch)).ok_or_else(|| {
                 Error(format!("{} is gone, or is no longer the job's worktree", wish.worktree.display()))
             })?;
-        let git = self.git.at(wish.worktree).with_setting(format!("branch.{}.mergeOptions=", wish.branch));
+        if !records::are_linked(&checkout) {
+            records::link(&checkout)?;
+        }
+        let git = records::git_in(&self.git, &checkout)
+            .with_setting(format!("branch.{}.mergeOptions=", wish.branch));
         let collector =
             Collector { wish, git, committer: OnceCell::new(), imports: checkout.imports(), checkout };
         match collector.run() {
@@ -127,7 +136,7 @@ impl Collector<'_> {
         if has("rebase-apply/applying") {
             self.committer()?.text(&["am", "--quit"])?;
         }
-        self.detach_rebase_from_other_branches()?;
+        self.confine_rebase()?;
         let progress =
             || ["rebase-merge/done", "rebase-apply/next"].map(|it| fs::read(self.checkout.own.join(it)).ok());
         for _ in 0..MOST_REBASE_STOPS {
@@ -137,8 +146,10 @@ impl Collector<'_> {
             self.stage(&Status::of(&self.git)?)?;
             let before = progress();
             if let Err(error) = self.committer()?.text(&["rebase", "--continue"]) {
-                stop_at(Status::of(&self.git)?.unmerged)?;
-                if progress() == before {
+                let status = Status::of(&self.git)?;
+                stop_at(status.unmerged.clone())?;
+                // Between two steps, git takes no changes but committed ones.
+                if progress() == before && Some(self.commit_files(&status, false)?) == status.head {
                     return Err(
                         Error(format!("the agent left a rebase that can't be finished: {error}")).into()
                     );
@@ -148,14 +159,21 @@ impl Collector<'_> {
         Err(Error("the agent left a rebase that stops again and again".to_owned()).into())
     }
 
-    /// At its end a rebase moves the branches that it has noted, and those may be the person's.
-    fn detach_rebase_from_other_branches(&self) -> Result<(), Error> {
+    /// A rebase runs the commands in its list, and moves the branches that it has noted, which may be the person's.
+    fn confine_rebase(&self) -> Result<(), Error> {
         for folder in ["rebase-merge", "rebase-apply"].map(|name| self.checkout.own.join(name)) {
             let noted = folder.join("head-name");
             if line_of(&noted).is_some_and(|name| name != full_ref(self.wish.branch)) {
                 fs::write(&noted, "detached HEAD\n").map_err(Error::at(&noted))?;
             }
             records::remove(&folder.join("update-refs"))?;
+            let list = folder.join("git-rebase-todo");
+            if let Ok(steps) = fs::read(&list) {
+                let steps = String::from_utf8_lossy(&steps);
+                let is_kept =
+                    |step: &&str| step.split_whitespace().next().is_some_and(|it| REBASE_STEPS.contains(&it));
+                fs::write(&list, lines(steps.lines().filter(is_kept))).map_err(Error::at(&list))?;
+            }
         }
         Ok(())
     }
@@ -193,32 +211,28 @@ impl Collector<'_> {
     /// Returns whether the index may differ from `HEAD`.
     fn stage(&self, status: &Status) -> Result<bool, Stop> {
         stop_at(markers::in_unmerged(&self.git, &status.unmerged))?;
-        let import_of = |path: &Path| path.ancestors().find_map(|it| self.imports.get(it));
-        let has_files = !status.changed.is_empty()
-            || !status.unmerged.is_empty()
-            || status.untracked.iter().any(|path| import_of(path).is_none());
-        if has_files {
-            // Git refuses to exclude a path that is ignored, so only those that it has listed are named.
-            let imported: BTreeSet<_> = status.untracked.iter().filter_map(|path| import_of(path)).collect();
-            let excluded = imported.into_iter().chain(&status.nested).map(|path| pathspec("exclude,", path));
-            self.with_pathspecs(&["add", "--all", "--sparse"], [b".".to_vec()].into_iter().chain(excluded))?;
+        let is_own = |path: &&PathBuf| !path.ancestors().any(|it| self.imports.contains(it));
+        let written =
+            status.modified.iter().chain(&status.unmerged).chain(status.untracked.iter().filter(is_own));
+        let (deleted, written) = (Vec::from_iter(&status.deleted), Vec::from_iter(written));
+        let has_files = status.has_staged || !deleted.is_empty() || !written.is_empty();
+        // `git add` would run git in each submodule, with a config that the agent may have written.
+        for (flags, paths) in
+            [(&["--force-remove"][..], deleted), (&["--add", "--remove", "--replace"], written)]
+        {
+            if !paths.is_empty() {
+                let list = nul_terminated(paths.iter().map(|path| path.as_os_str().as_bytes()));
+                self.git.bytes_for(&[&["update-index"], flags, &["-z", "--stdin"]].concat(), list)?;
+            }
         }
         if self.imports.is_empty() {
             return Ok(has_files);
         }
         // The agent may have added them itself.
-        let imports = self.imports.iter().map(|path| pathspec("", path));
-        self.with_pathspecs(&["reset", "--quiet", self.wish.start], imports)?;
+        let imports = self.imports.iter().map(|path| [b":(literal)", path.as_os_str().as_bytes()].concat());
+        let reset = ["reset", "--quiet", self.wish.start, "--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.git.bytes_for(&reset, nul_terminated(imports))?;
         Ok(true)
-    }
-
-    fn with_pathspecs(
-        &self,
-        command: &[&str],
-        pathspecs: impl Iterator<Item = Vec<u8>>,
-    ) -> Result<(), Error> {
-        let arguments = [command, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
-        self.git.bytes_for(&arguments, nul_terminated(pathspecs)).map(drop)
     }
 
     /// Returns the new `HEAD`.
@@ -293,8 +307,4 @@ impl Collector<'_> {
 
 fn stop_at(conflicts: Vec<PathBuf>) -> Result<(), Stop> {
     if conflicts.is_empty() { Ok(()) } else { Err(Stop::Conflicts(conflicts)) }
-}
-
-fn pathspec(magic: &str, path: &Path) -> Vec<u8> {
-    [format!(":({magic}literal)").as_bytes(), path.as_os_str().as_bytes()].concat()
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::JobTrees;
 use super::status::Status;
-use crate::{Checkout, Error};
+use super::{JobTrees, records};
+use crate::Error;
 
 const PLAIN: &[&str] =
     &["-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"];
@@ -38,14 +38,16 @@ impl JobTrees {
 
     /// What the worktree has now, committed or not, but for its imported files. `None` if it is gone.
     pub fn diff_so_far(&self, worktree: &Path, start: &str, longest: usize) -> Result<Option<Diff>, Error> {
-        let Some(checkout) = Checkout::at(worktree) else { return Ok(None) };
-        let (git, imports) = (self.git.at(worktree), checkout.imports());
+        let Some(checkout) = self.job_at(worktree) else { return Ok(None) };
+        let (git, imports) = (records::git_in(&self.git, &checkout), checkout.imports());
         // A new start may not have been merged yet, and what it adds would show as deleted.
         let merging = checkout.own.join("MERGE_HEAD").exists().then_some("MERGE_HEAD");
         let base = git.find(&Vec::from_iter(["merge-base", start, "HEAD"].into_iter().chain(merging)))?;
         let excluded: Vec<_> =
             imports.iter().map(|path| format!(":(exclude,literal){}", path.display())).collect();
-        let mut arguments = [&["diff-index"], PLAIN, &[base.as_deref().unwrap_or(start), "--"]].concat();
+        let mut arguments =
+            [&["diff-index", "--ignore-submodules=dirty"], PLAIN, &[base.as_deref().unwrap_or(start), "--"]]
+                .concat();
         arguments.extend(excluded.iter().map(String::as_str));
         let mut bytes = git.start_of_diff(&arguments, ".", longest + 1)?;
 

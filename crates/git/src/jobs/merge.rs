@@ -1,7 +1,10 @@
 //! Committing and merging with nobody there, whatever the person's settings are.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
+use super::records;
 use super::status::Status;
 use crate::program::succeeded;
 use crate::{Checkout, Error, Git};
@@ -58,11 +61,28 @@ impl Git {
     /// Brings the submodules that a set-up has checked out to the commits that `HEAD` names. If one isn't here,
     /// fetching it is the set-up's part.
     pub(super) fn follow_with_submodules(&self, checkout: &Checkout, flags: &[&str]) {
-        if checkout.own.join("modules").exists() {
+        let modules = checkout.own.join("modules");
+        if modules.exists() && self.has_submodules_only_in(&modules) {
             let offline = self.clone().with("GIT_ALLOW_PROTOCOL", "none");
             let update = ["submodule", "update", "--quiet", "--checkout", "--recursive", "--no-fetch"];
             let _ = offline.text(&[&update, flags].concat());
         }
+    }
+
+    /// Records elsewhere may be an agent's, with a config that has git run anything.
+    fn has_submodules_only_in(&self, modules: &Path) -> bool {
+        let Ok(entries) = self.records(&["ls-files", "--stage", "-z"]) else { return false };
+        let links = entries.iter().filter_map(|entry| entry.as_bytes().strip_prefix(b"160000 "));
+        let folders = links.filter_map(|link| link.splitn(2, |&byte| byte == b'\t').nth(1));
+        folders.map(|folder| self.directory().join(OsStr::from_bytes(folder))).all(
+            |folder| match Checkout::at(&folder) {
+                Some(inner) => {
+                    inner.own.starts_with(modules)
+                        && records::git_in(self, &inner).has_submodules_only_in(modules)
+                }
+                None => folder.join(".git").symlink_metadata().is_err(),
+            },
+        )
     }
 }
 

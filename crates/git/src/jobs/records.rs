@@ -28,6 +28,12 @@ pub fn hash_of(path: &Path) -> String {
     format!("{:08x}", (hash >> 32) as u32 ^ hash as u32)
 }
 
+/// Runs in the worktree with its true records. An agent can point the file `.git` at records of its own making, whose
+/// config would have git run anything outside the agent's sandbox.
+pub fn git_in(git: &Git, Checkout { root, own, common }: &Checkout) -> Git {
+    git.at(root).with("GIT_DIR", own).with("GIT_COMMON_DIR", common).with("GIT_WORK_TREE", root)
+}
+
 /// Otherwise git would act on whichever repository is around the folder.
 pub fn are_linked(checkout: &Checkout) -> bool {
     let own = checkout.own.canonicalize().ok();
@@ -78,6 +84,8 @@ pub fn point_head(git: &Git, checkout: &Checkout, target: &str) -> Result<(), Er
 /// In one step, since another git may be reading it.
 fn write(file: &Path, contents: &[u8]) -> Result<(), Error> {
     let draft = file.with_added_extension("new");
+    // A link of that name could lead anywhere.
+    remove(&draft)?;
     fs::write(&draft, contents).and_then(|()| fs::rename(&draft, file)).map_err(Error::at(file))
 }
 

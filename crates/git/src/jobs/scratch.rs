@@ -1,15 +1,17 @@
 //! Worktrees without a branch, which hold nobody's work: those of checks, merges and reviewers.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, files};
 
 use super::{JobTrees, locks, records};
-use crate::worktree::REMOVED;
+use crate::worktree::{REMOVED, is_cache_file, is_cache_folder};
 use crate::{Checkout, Error, Git};
 
 const LEFTOVERS_GRACE: Duration = Duration::from_secs(2);
@@ -51,7 +53,7 @@ impl Drop for ScratchTree {
 }
 
 impl JobTrees {
-    /// The first free one, with exactly this commit and the ignored files of its earlier users.
+    /// The first free one, with exactly this commit and the build caches of its earlier users.
     ///
     /// `user` is the variable, and its value, that every process which is started in it has.
     pub fn scratch(&self, kind: ScratchKind, commit: &str, user: (&str, &str)) -> Result<ScratchTree, Error> {
@@ -65,8 +67,8 @@ impl JobTrees {
             }
         };
         let git = match kind {
-            ScratchKind::Check | ScratchKind::CheckOfMerge => self.git.at(&checkout.root),
-            ScratchKind::Merge => self.git.at(&checkout.root).with("GIT_LFS_SKIP_SMUDGE", "1"),
+            ScratchKind::Check | ScratchKind::CheckOfMerge => records::git_in(&self.git, &checkout),
+            ScratchKind::Merge => records::git_in(&self.git, &checkout).with("GIT_LFS_SKIP_SMUDGE", "1"),
         };
         let scratch = ScratchTree { checkout, git, lock };
         reset(&scratch.git, &scratch.checkout, commit).map(|()| scratch)
@@ -75,7 +77,7 @@ impl JobTrees {
     /// A reviewer's worktree with exactly this commit. One of this name is reset.
     pub fn copy(&self, name: &str, commit: &str) -> Result<Checkout, Error> {
         let checkout = self.place_of_copy(name);
-        reset(&self.git.at(&checkout.root), &checkout, commit).map(|()| checkout)
+        reset(&records::git_in(&self.git, &checkout), &checkout, commit).map(|()| checkout)
     }
 
     pub fn remove_copy(&self, name: &str) -> Result<(), Error> {
@@ -141,7 +143,10 @@ fn reset(git: &Git, checkout: &Checkout, commit: &str) -> Result<(), Error> {
         checkout.forget_imported_files()?;
         switch()?;
         git.follow_with_submodules(checkout, &["--force"]);
-        git.text(&["clean", "--quiet", "-ffd"])
+        let imports = checkout.imports().iter().map(|path| checkout.root.join(path)).collect();
+        // Ignored files go too, or a commit could pass on what an earlier one has built.
+        let untracked = git.records(&["ls-files", "--others", "--directory", "-z"])?;
+        untracked.iter().try_for_each(|path| sweep(&checkout.root.join(path), &imports))
     };
     if records::are_linked(checkout) && reuse().is_ok() {
         return Ok(());
@@ -151,6 +156,22 @@ fn reset(git: &Git, checkout: &Checkout, commit: &str) -> Result<(), Error> {
     records::link(checkout)?;
     records::point_head(git, checkout, commit)?;
     git.text(&["read-tree", "--reset", "-u", commit]).map(drop)
+}
+
+/// Removes all but the caches that tools keep right by themselves, and the project's imported folders.
+fn sweep(path: &Path, imports: &BTreeSet<PathBuf>) -> Result<(), Error> {
+    let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+    let is_cache = if is_folder { is_cache_folder(path) } else { is_cache_file(path) };
+    if is_cache || imports.contains(path) {
+        Ok(())
+    } else if is_folder && imports.iter().any(|import| import.starts_with(path)) {
+        fs::read_dir(path)
+            .map_err(Error::at(path))?
+            .flatten()
+            .try_for_each(|entry| sweep(&entry.path(), imports))
+    } else {
+        records::remove(path)
+    }
 }
 
 fn discard(checkout: &Checkout) -> Result<(), Error> {

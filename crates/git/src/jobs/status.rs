@@ -11,12 +11,13 @@ pub struct Status {
     /// `None` on a branch without commits.
     pub head: Option<String>,
     pub branch: Option<String>,
-    /// Staged or not.
-    pub changed: Vec<PathBuf>,
+    pub has_staged: bool,
+    /// These two are as against the index.
+    pub modified: Vec<PathBuf>,
+    pub deleted: Vec<PathBuf>,
     pub unmerged: Vec<PathBuf>,
+    /// Without the folders that are repositories of their own.
     pub untracked: Vec<PathBuf>,
-    /// Untracked folders that are repositories of their own.
-    pub nested: Vec<PathBuf>,
 }
 
 impl Status {
@@ -39,9 +40,16 @@ impl Status {
             let name =
                 |none: &str| Some(String::from_utf8_lossy(after(2)).into_owned()).filter(|it| it != none);
             match record {
-                [b'1', ..] => status.changed.push(path(8)),
+                [b'1', _, staged, unstaged, ..] => {
+                    status.has_staged |= *staged != b'.';
+                    match unstaged {
+                        b'.' => {}
+                        b'D' => status.deleted.push(path(8)),
+                        _ => status.modified.push(path(8)),
+                    }
+                }
                 [b'u', ..] => status.unmerged.push(path(10)),
-                [b'?', .., b'/'] => status.nested.push(path(1)),
+                [b'?', .., b'/'] => {}
                 [b'?', ..] => status.untracked.push(path(1)),
                 _ if record.starts_with(b"# branch.oid ") => status.head = name("(initial)"),
                 _ if record.starts_with(b"# branch.head ") => status.branch = name("(detached)"),

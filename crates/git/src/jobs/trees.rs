@@ -113,6 +113,13 @@ impl JobTrees {
         files::write_durably(&checkout.marker(), branch.as_bytes()).map_err(Error::at(&checkout.marker()))
     }
 
+    /// The job's worktree at this path, whatever its `.git` says. `None` if it is gone.
+    pub(super) fn job_at(&self, worktree: &Path) -> Option<Checkout> {
+        let is_there = worktree.symlink_metadata().is_ok_and(|it| it.is_dir());
+        Some(records::place(&self.main.common, worktree.to_owned()))
+            .filter(|it| is_there && it.made_for().is_some())
+    }
+
     /// Where the worktree of this name is or would be.
     pub(super) fn place(&self, name: &str) -> Checkout {
         records::place(&self.main.common, self.folder.join(name))

@@ -19,6 +19,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use abandoned::drop_records as forget_worktree;
+pub(crate) use caches::{is_cache_file, is_cache_folder};
 pub(crate) use create::folder_name;
 pub use create::{BranchName, Fetched, Placement, Start, Worktree, WorktreeRequest};
 pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};

@@ -152,14 +152,15 @@ scripted!(a_check_has_the_powers_of_an_agent_and_its_log_has_no_keys, |dog| {
 
 scripted!(a_check_gets_the_projects_files_and_set_up_and_keeps_its_caches, |dog| {
     dog.local_repository();
-    dog.sh(".", "echo local > src/settings");
-    let project = "copy = ['src/settings']\nsetup = 'test ! -e unbuildable && echo built >> build'";
+    dog.sh(".", "echo local > src/settings; echo .cache >> .git/info/exclude");
+    let project = "copy = ['src/settings']\nsetup = 'test ! -e unbuildable && mkdir -p .cache && echo built >> .cache/a'";
     dog.configure(&format!(
         "[jobs]\nmax_rounds = 0\n[projects.'{}']\n{project}",
         dog.sandbox.work().display()
     ));
     let add = |name: &str, script: &str| {
-        let (text, check) = (format!("Do it\nfirst: {script}"), "ls; cat settings ../build; touch litter");
+        let (text, check) =
+            (format!("Do it\nfirst: {script}"), "ls; cat settings ../.cache/a; touch litter build");
         dog.ok(&[
             "job", "add", &text, "--name", name, "--agent", "scripted", "--check", check, "--cwd", "src",
         ]);
@@ -171,7 +172,7 @@ scripted!(a_check_gets_the_projects_files_and_set_up_and_keeps_its_caches, |dog|
     assert!(!dog.jobs_settle());
 
     let log = dog.ok(&["job", "log", "good"]);
-    assert!(log.ends_with("litter\ncode.txt\nseen\nsettings\nlocal\nbuilt\nbuilt"), "{log}");
+    assert!(log.ends_with("litter build\ncode.txt\nseen\nsettings\nlocal\nbuilt\nbuilt"), "{log}");
     assert_eq!(dog.sh(".", "git diff --name-only main dogwatch-jobs/good"), "src/seen");
     assert_eq!(dog.job("bad")["check"]["result"], "failed");
     assert_has(&dog.ok(&["job", "log", "bad"]), "the project's `setup` failed with exit code 1");

@@ -228,3 +228,40 @@ fn an_index_that_a_power_cut_left_empty_loses_no_file() {
         "a:a built:kept code:one"
     );
 }
+
+#[test]
+fn nothing_that_the_agent_has_set_up_for_git_is_run() {
+    let filter = "config filter.x.clean \"touch '$HOME/ran'; cat\"";
+    let set_ups = [
+        format!(
+            "cp -R \"$(git rev-parse --git-common-dir)\" built; echo 'gitdir: built' > .git; git {filter}; echo '* filter=x' > built/info/attributes; ln -s \"$HOME/ran\" .git.new"
+        ),
+        format!(
+            "git init -q lib; cd lib; echo 1 > f; save; git {filter}; echo '* filter=x' > .git/info/attributes; cd ..; git update-index --add lib; echo 2 > lib/f"
+        ),
+        "save; GIT_SEQUENCE_EDITOR='sed -i.old 1s/pick/edit/' git rebase -qi HEAD~ --exec 'touch ~/ran'"
+            .to_owned(),
+    ];
+    for set_up in set_ups {
+        let project = Project::new();
+        let root = project.job(&format!("echo a > a; {set_up}"));
+
+        project.trees.diff_so_far(&root, &project.base, 1 << 20).unwrap();
+        let commit = committed(project.collect(&root, &project.base, None, "1"));
+
+        assert_eq!(project.contents(&commit), "a:a code:one", "{set_up}");
+        assert_eq!(project.sh(&root, "test ! -e ~/ran; git rev-parse HEAD"), commit, "{set_up}");
+    }
+}
+
+#[test]
+fn a_file_and_a_folder_can_change_places() {
+    let project = Project::new();
+    let root =
+        project.job("mkdir d; echo f > d/f; save; mv d e; ln -s e d; rm code; mkdir code; echo c > code/c");
+    let commit = committed(project.collect(&root, &project.base, None, "1"));
+    assert_eq!(
+        project.in_main(&format!("git ls-tree -r --name-only {commit} | xargs")),
+        ".gitignore code/c d e/f"
+    );
+}

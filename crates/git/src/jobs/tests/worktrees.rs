@@ -57,18 +57,19 @@ fn the_usual_removal_takes_a_jobs_worktree() {
 }
 
 #[test]
-fn a_scratch_tree_keeps_only_ignored_files_and_moves_no_branch() {
+fn a_scratch_tree_keeps_only_known_caches_and_moves_no_branch() {
     let project = Project::new();
     let next = project.commit("echo two > code");
     let take = |commit| project.trees.scratch(ScratchKind::Check, commit, USER).unwrap();
     let root = take(&project.base).checkout.root.clone();
-    let mess = "git switch -qc made; echo warm > built; echo x > code; git init -q inner; touch junk; stale index HEAD";
+    let mess = "git switch -qc made; echo old > built; mkdir node_modules; echo warm > node_modules/a
+        echo x > code; git init -q inner; touch junk; stale index HEAD";
     project.sh(&root, mess);
 
     let held = take(&next);
 
     assert_eq!(held.checkout.root, root);
-    assert_eq!(project.sh(&root, "ls; cat built code"), "built\ncode\nwarm\ntwo");
+    assert_eq!(project.sh(&root, "ls; cat node_modules/a code"), "code\nnode_modules\nwarm\ntwo");
     assert_eq!(project.in_main("git rev-parse made"), project.base);
     assert_ne!(take(&next).checkout.root, root, "a second check gets another");
 }
