@@ -42,7 +42,7 @@ const DECK: [(Fault, usize); 7] = [
     (Fault::PowerCut, 1),
 ];
 
-/// Strikes until the round is over. One fault of each kind comes first, so that a short round has them too.
+/// Strikes until the round is over. One fault of each kind comes first, so that a short round has most kinds.
 pub fn harass(stage: &Stage, mut rng: Rng, is_over: impl Fn() -> bool) {
     let mut deck = DECK.map(|(fault, _)| fault).to_vec();
     loop {
