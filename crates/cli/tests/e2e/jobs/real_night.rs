@@ -149,8 +149,8 @@ fn assert_each_trouble_was_met(dog: &Dog, night: &Night) {
     let first_look = looks(dog, "manual").remove(0);
     assert!(["lexer", "server"].iter().all(|name| first_look.files.contains_key(*name)));
     for name in FINISHED {
-        let reviews = dog.model().requests().into_iter().filter(|it| is_of(it, name) && coder::is_review(it));
-        let last = reviews.last().expect("a review");
+        let last = dog.model().requests().into_iter().rfind(|it| is_of(it, name) && coder::is_review(it));
+        let last = last.expect("a review");
         assert_eq!(Agent::of(&last), night.reviewer);
         assert_has(&last.tool_results.concat(), &format!("+++ b/src/{name}"));
     }
