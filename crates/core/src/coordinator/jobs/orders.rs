@@ -94,9 +94,12 @@ impl Operation for OrderJobs {
                 change_check(&mut step, id, self.check.clone())?;
             }
             match self.control {
-                // It keeps its time to start.
-                JobControl::Retry
-                    if changes_work && step.jobs.job(id).options.not_before > Some(step.now) => {}
+                JobControl::Retry if changes_work => {
+                    // The person is mending the job, not asking for it now.
+                    let not_before = step.jobs.job(id).options.not_before;
+                    retry(&mut step, id)?;
+                    step.jobs.job_mut(id).options.not_before = not_before;
+                }
                 JobControl::Retry => retry(&mut step, id)?,
                 JobControl::Hold => hold(&mut step, id)?,
                 JobControl::Release => release(&mut step, id)?,

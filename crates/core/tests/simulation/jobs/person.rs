@@ -145,7 +145,8 @@ impl Night {
                 JobControl::Release => (plan.hold, plan.asked_at) = (Hold::Released, now),
                 JobControl::Cancel => plan.is_cancelled = true,
                 JobControl::Retry => {
-                    (plan.hold, plan.is_cancelled, plan.not_before) = (Hold::Released, false, None);
+                    (plan.hold, plan.is_cancelled) = (Hold::Released, false);
+                    plan.not_before.take_if(|_| check.is_none());
                     night.note_request(job);
                 }
             }
