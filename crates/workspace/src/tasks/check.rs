@@ -111,11 +111,15 @@ impl Check<'_> {
             .spawn()
             .map_err(broken)?;
         self.processes.remembered.extend(Native.identify(child.id()).ok().flatten());
-        let sender = self.sender.clone();
+        let (sender, pid) = (self.sender.clone(), child.id());
         std::thread::spawn(move || sender.send(Event::Exited(child.wait())));
         match self.events.recv_timeout(self.order.timeout) {
             Ok(Event::Exited(status)) => exit_code(status.map_err(broken)?).map(CheckEnd::Exited),
-            Ok(Event::HolderGone) => Err(Halt::Killed),
+            Ok(Event::HolderGone) => {
+                // The orphans that the holder had adopted are now known only by their marker or their group.
+                dogwatch_os::kill_group_of_child(pid);
+                Err(Halt::Killed)
+            }
             Err(_) => Ok(CheckEnd::TimedOut),
         }
     }
