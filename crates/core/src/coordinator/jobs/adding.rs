@@ -1,27 +1,22 @@
-//! Adding jobs, all or none: which are new, which batch takes them, and what they wait for.
+//! Adding jobs, all or none.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::admission::Gate;
 use super::advance::advance;
-use super::dependencies::find_cycle;
+use super::dependencies::{Link, check_reach};
 use super::names::{self, Names};
 use super::step::Step;
-use super::{budget, prompts, status};
+use super::{budget, status};
 use crate::coordinator::Operation;
 use crate::coordinator::caps::CapsChange;
 use crate::coordinator::creation::check_stop_time;
 use crate::coordinator::messages::check_text;
 use crate::coordinator::rejection::Rejection;
 use crate::coordinator::transaction::{Halt, Transaction};
-use crate::jobs::{
-    Batch, BatchId, BatchOptions, Commit, DEFAULT_BATCH, Job, JobId, JobOptions, JobRefusal, JobStage, Jobs,
-    MOST_JOBS, Task,
-};
+use crate::jobs::{BatchId, BatchOptions, Commit, Job, JobId, JobOptions, JobRefusal, Jobs, MOST_JOBS};
 use crate::model::Actor;
 use crate::session::Power;
 
@@ -108,14 +103,6 @@ pub(super) fn check_command(command: Option<&str>) -> Result<(), JobRefusal> {
     }
 }
 
-/// A prerequisite of a new job.
-#[derive(Clone, Copy)]
-enum Link {
-    /// By its place in the request.
-    Listed(usize),
-    Existing(JobId),
-}
-
 impl Operation for AddJobs {
     type Output = AddedJobs;
 
@@ -167,7 +154,7 @@ impl Operation for AddJobs {
     }
 }
 
-fn at_line(job: &NewJob, why: impl Into<Rejection>) -> Rejection {
+pub(super) fn at_line(job: &NewJob, why: impl Into<Rejection>) -> Rejection {
     match (job.line, why.into()) {
         (Some(line), why) => JobRefusal::AtLine(line, why.to_string()).into(),
         (None, why) => why,
@@ -191,202 +178,6 @@ impl AddJobs {
             check_text(&job.text).and(named).map_err(|why| at_line(job, why))?;
         }
         Ok(())
-    }
-
-    fn of_repository<'j>(&self, jobs: &'j Jobs) -> impl Iterator<Item = &'j Arc<Job>> {
-        jobs.all().filter(|job| jobs.batch(job.id.batch).repository == self.repository)
-    }
-
-    /// An issue is known by its address, and another job by its name and text, or while it is open by its name and file.
-    fn known<'j>(&'j self, jobs: &'j Jobs) -> Vec<Option<JobId>> {
-        let mut by_text = HashMap::<_, VecDeque<JobId>>::new();
-        let (mut by_source, mut by_label) = (HashMap::new(), HashMap::new());
-        let (cancelled, others): (Vec<_>, Vec<_>) = self
-            .of_repository(jobs)
-            .filter(|_| self.is_import)
-            .partition(|job| job.stage == JobStage::Cancelled);
-        // Naming another batch is how a person starts over.
-        let stands =
-            |job: &&Arc<Job>| self.batch.as_ref().is_none_or(|name| jobs.batch(job.id.batch).name == *name);
-        for job in others.into_iter().chain(cancelled.into_iter().filter(stands)) {
-            by_text.entry((job.label.as_deref(), &*job.text)).or_default().push_back(job.id);
-            job.source.iter().for_each(|source| _ = by_source.entry(source.as_str()).or_insert(job.id));
-            let place = job.file.as_deref().zip(job.label.as_deref());
-            by_label.extend(place.filter(|_| !job.is_closed()).map(|place| (place, job.id)));
-        }
-        let find = |new: &'j NewJob| match &new.source {
-            Some(source) => by_source.get(source.as_str()).copied(),
-            None => by_text
-                .get_mut(&(new.name.as_deref(), new.text.as_str()))
-                .and_then(VecDeque::pop_front)
-                .or_else(|| by_label.get(&(new.file.as_deref()?, new.name.as_deref()?)).copied()),
-        };
-        self.jobs.iter().map(find).collect()
-    }
-
-    /// An import changes no job that it knows.
-    fn notices_of_known(&self, jobs: &Jobs, known: &[Option<JobId>]) -> Vec<String> {
-        let pairs = self.jobs.iter().zip(known).filter_map(|(new, id)| Some((new, jobs.job((*id)?))));
-        let notice = |applies: &dyn Fn(&NewJob, &Job) -> bool, words: &str| {
-            let names = pairs.clone().filter(|(new, old)| applies(new, old)).map(|(_, old)| old.name.clone());
-            let names = Vec::from_iter(names);
-            (!names.is_empty()).then(|| format!("{}: {words}", prompts::some_of(&names)))
-        };
-        let notices = [
-            notice(
-                &|_, old| old.stage == JobStage::Cancelled,
-                "cancelled before; a new --batch adds those again",
-            ),
-            notice(
-                &|new, old| !old.is_closed() && *old.text != new.text,
-                "edited since the import, and not changed; `dogwatch job revise` does that",
-            ),
-            notice(
-                &|_, old| {
-                    !old.is_closed()
-                        && self.options.check.is_some()
-                        && old.options.check != self.options.check
-                },
-                "imported with another check, which stays; `dogwatch job retry --all --check CMD` changes it",
-            ),
-        ];
-        notices.into_iter().flatten().collect()
-    }
-
-    /// The prerequisites of each job. One that is known keeps those that it has.
-    fn links(&self, jobs: &Jobs, known: &[Option<JobId>]) -> Result<Vec<Vec<Link>>, Rejection> {
-        let link_to = |place: usize| known[place].map_or(Link::Listed(place), Link::Existing);
-        let mut by_name = HashMap::new();
-        by_name.extend(
-            self.of_repository(jobs).filter_map(|job| Some((job.label.as_deref()?, Link::Existing(job.id)))),
-        );
-        by_name.extend(self.of_repository(jobs).map(|job| (job.name.as_str(), Link::Existing(job.id))));
-        let mut listed = HashMap::new();
-        for (place, job) in self.jobs.iter().enumerate() {
-            if let Some(name) =
-                job.name.as_deref().filter(|&name| listed.insert(name, link_to(place)).is_some())
-            {
-                return Err(at_line(job, JobRefusal::NamedTwice(name.to_owned())));
-            }
-        }
-        by_name.extend(listed);
-        let finished = self.of_repository(jobs).filter(|job| job.is_finished() && !job.is_pruned);
-        let open_batches =
-            BTreeSet::from_iter(jobs.all().filter(|job| !job.is_closed()).map(|job| job.id.batch));
-        let finished = finished.filter(|job| open_batches.contains(&job.id.batch));
-        let finished: HashMap<_, _> =
-            finished.map(|it| ((it.file.as_deref(), it.label.as_deref()), it.id)).collect();
-
-        let mut links = Vec::new();
-        for (place, job) in self.jobs.iter().enumerate() {
-            let unknown = |name: &String| at_line(job, JobRefusal::UnknownPrerequisite(name.clone()));
-            let named =
-                job.after.iter().map(|name| by_name.get(name.as_str()).copied().ok_or_else(|| unknown(name)));
-            let previous = place.checked_sub(1).filter(|_| job.is_after_previous).map(link_to);
-            let ticked = job.after_ticked.iter().filter_map(|name| {
-                [job.file.as_deref(), None]
-                    .into_iter()
-                    .find_map(|file| finished.get(&(file, Some(name))).copied())
-            });
-            let all = named
-                .chain(ticked.map(Link::Existing).chain(previous).map(Ok))
-                .collect::<Result<Vec<_>, _>>()?;
-            links.push(if known[place].is_some() { Vec::new() } else { all });
-        }
-        let places = |links: &Vec<Link>| {
-            Vec::from_iter(
-                links.iter().filter_map(|it| if let Link::Listed(place) = it { Some(*place) } else { None }),
-            )
-        };
-        let Some(cycle) = find_cycle(&Vec::from_iter(links.iter().map(places))) else { return Ok(links) };
-        let name = |&place: &usize| {
-            self.jobs[place].name.clone().unwrap_or_else(|| names::slug(&self.jobs[place].text))
-        };
-        Err(at_line(&self.jobs[cycle[0]], JobRefusal::Cycle(cycle.iter().take(20).map(name).collect())))
-    }
-
-    /// With no name given, a batch that is over and has an older base is left to the person, and a new one begins.
-    fn batch_to_join(
-        &self,
-        jobs: &Jobs,
-        links: &[Vec<Link>],
-        known: &[Option<JobId>],
-        notices: &mut Vec<String>,
-    ) -> Result<Option<BatchId>, Rejection> {
-        let mut open =
-            jobs.batches().rev().filter(|it| it.repository == self.repository && jobs.is_open(it.id));
-        let mut existing = links
-            .iter()
-            .flatten()
-            .filter_map(|it| if let Link::Existing(id) = it { Some(*id) } else { None });
-        let is_all_known = known.iter().all(Option::is_some);
-        let of_known = known.iter().flatten().copied().find(|&id| is_all_known && !jobs.job(id).is_closed());
-        let joined = match (&self.batch, existing.find(|&id| !jobs.job(id).is_closed()).or(of_known)) {
-            (Some(name), _) => open.find(|batch| batch.name == *name),
-            (None, Some(other)) => Some(jobs.batch(other.batch)),
-            (None, None) => open
-                .find(|batch| is_default_name(&batch.name) && batch.target == self.target)
-                .filter(|batch| batch.base == self.base || (batch.is_under_way && !self.is_base_named)),
-        };
-        if let Some(batch) = joined.filter(|batch| batch.base != self.base && !is_all_known) {
-            let (name, base) = (batch.name.clone(), batch.base.short().to_owned());
-            if self.is_base_named {
-                return Err(JobRefusal::OtherBase { batch: name, base }.into());
-            }
-            notices.push(format!(
-                "the batch {name} starts from {base}, not from the current commit; --batch names a new one"
-            ));
-        }
-        if let Some(batch) = joined.filter(|batch| batch.target != self.target && !is_all_known) {
-            let (name, target) = (&batch.name, batch.target.as_deref().unwrap_or("no branch"));
-            notices
-                .push(format!("the batch {name} was started on {target}, and `job accept` merges into that"));
-        }
-        Ok(joined.map(|batch| batch.id))
-    }
-
-    fn open_batch(&self, step: &mut Step, notices: &mut Vec<String>) -> BatchId {
-        let jobs = &step.jobs;
-        let of_name = |name: &str| {
-            let mut batches = jobs.batches().rev();
-            batches.find(|it| it.repository == self.repository && it.name.eq_ignore_ascii_case(name)).cloned()
-        };
-        let numbered =
-            (2..).map(|number| format!("{}-{number}", self.batch.as_deref().unwrap_or(DEFAULT_BATCH)));
-        let first = self.batch.clone().unwrap_or_else(|| DEFAULT_BATCH.to_owned());
-        let mut candidates = [first.clone()].into_iter().chain(numbered);
-        let is_free =
-            |name: &String| of_name(name).is_none_or(|it| !jobs.is_open(it.id) && it.acceptance.is_none());
-        let name = candidates.find(is_free).unwrap_or_default();
-        if name != first {
-            notices.push(format!(
-                "this is the new batch {name}, since {first} has open jobs on another base or branch"
-            ));
-        }
-        let id =
-            BatchId(jobs.batches().last().map_or(0, |last| last.id.0 + 1).max(step.now.as_millisecond()));
-        let published = of_name(&name).and_then(|earlier| replace(step, earlier.id));
-        step.jobs.put_batch(Arc::new(Batch {
-            id,
-            name,
-            repository: self.repository.clone(),
-            base: self.base.clone(),
-            target: self.target.clone(),
-            settings: self.options.settings.clone(),
-            options: BatchOptions::default(),
-            base_checks: BTreeMap::new(),
-            tip: self.base.clone(),
-            published,
-            merge: None,
-            rebuild_failure: None,
-            acceptance: None,
-            last_acceptance: None,
-            over_since: None,
-            is_replaced: false,
-            is_under_way: false,
-            tasks_opened: 0,
-        }));
-        id
     }
 
     fn add(
@@ -440,32 +231,5 @@ impl AddJobs {
             step.jobs.batch_mut(batch).settings = self.options.settings.clone();
         }
         Ok(places.into_iter().map(|place| ids[place]).collect())
-    }
-}
-
-fn is_default_name(name: &str) -> bool {
-    let number = name.strip_prefix(DEFAULT_BATCH).and_then(|rest| rest.strip_prefix('-'));
-    name == DEFAULT_BATCH || number.is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// Only an accepted job's commit is sure to stay as it is, whatever its own batch does.
-fn check_reach(jobs: &Jobs, batch: BatchId, id: JobId) -> Result<JobId, JobRefusal> {
-    let job = jobs.job(id);
-    if id.batch == batch || job.stage == JobStage::Accepted {
-        return Ok(id);
-    }
-    let batch = jobs.batch(id.batch).name.clone();
-    Err(JobRefusal::OtherBatch { job: job.name.clone(), state: job.status.state, batch })
-}
-
-/// Returns where the batch leaves its branch. Work in git that is under way goes on to its end.
-fn replace(step: &mut Step, id: BatchId) -> Option<Commit> {
-    let batch = step.jobs.batch_mut(id);
-    batch.is_replaced = true;
-    batch.base_checks.clear();
-    batch.merge.take_if(|merge| merge.progress.task().is_none_or(|task| task.is_check()));
-    match batch.merge.as_ref().and_then(|merge| merge.progress.task()).map(|open| &open.task) {
-        Some(Task::Publish { to, .. }) => Some(to.clone()),
-        _ => batch.published.clone(),
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! | file | decides |
 //! | --- | --- |
-//! | `adding`, `dependencies`, `names` | Which jobs a request adds, to which batch, and under which names. |
+//! | `adding`, `importing`, `batches`, `dependencies`, `names` | Which jobs a request adds, to which batch, and under which names. |
 //! | `schedules` | Whether a schedule adds a job. |
 //! | `orders` | What a person's revise, retry, hold, release and cancel do. |
 //! | `advance` | The order of the rules, and where a task's result goes. |
@@ -22,8 +22,10 @@ mod admission;
 mod advance;
 mod agent;
 mod base;
+mod batches;
 mod budget;
 mod dependencies;
+mod importing;
 mod merging;
 mod names;
 mod orders;
