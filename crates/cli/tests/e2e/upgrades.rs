@@ -34,7 +34,7 @@ real!(the_records_and_run_folders_of_version_5_open_whole, |dog| {
     let database = rusqlite::Connection::open(dog.state().join("dogwatch.db")).unwrap();
     database.execute_batch(include_str!("version-5/dogwatch.sql")).unwrap();
     drop(database);
-    for read in [&["ls", "--all"][..], &["digest", "--since", "9999d"]] {
+    for read in [&["ls", "--all"][..], &["digest", "--since", "3650d"]] {
         assert_has(&dog.ok(read), "cut");
     }
     assert_eq!(dog.json(&["jobs"]), json!([]));

@@ -55,7 +55,7 @@ pub async fn accept(connection: &Connection, accept: Accept) -> Outcome {
     let request = AcceptJobs {
         jobs: texts(&accept.jobs),
         all: accept.all,
-        cwd: run::directory(None).ok(),
+        cwd: run::directory(None).ok().filter(|_| !connection.is_about_another_host()),
         pr: accept.pr,
         env: accept.pr.then(own_environment),
         into: accept.into.as_deref().map(str::to_owned),
