@@ -61,10 +61,16 @@ impl CheckoutCache {
         })
     }
 
-    /// Checks the places that are due, and returns those whose cached answers no longer hold.
-    pub fn drop_changed(&mut self, is_due: impl Fn(&Place) -> bool) -> BTreeSet<Place> {
-        let changed = self.0.extract_if(.., |place, cached| is_due(place) && cached.has_changed());
-        changed.map(|(place, _)| place).collect()
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.0.keys()
+    }
+
+    /// Returns those of the places whose cached answers no longer hold.
+    pub fn drop_changed(&mut self, mut places: BTreeSet<Place>) -> BTreeSet<Place> {
+        places.retain(|place| {
+            self.0.get(place).is_some_and(CachedCheckout::has_changed) && self.0.remove(place).is_some()
+        });
+        places
     }
 
     pub fn keep_only(&mut self, in_use: &BTreeSet<&Place>) {

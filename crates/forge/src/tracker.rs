@@ -142,13 +142,19 @@ impl<F: Fn(SessionId, ForgeNews)> Poller<F> {
     fn check_checkouts(&mut self) -> BTreeSet<SessionId> {
         let (mut eager, now) = (std::mem::take(&mut self.updated), Instant::now());
         let (is_due, is_renewal) = (self.check_at <= now, self.renew_logins_at <= now);
-        let mut updated_places = BTreeSet::new();
-        for (_, (tracked, resolved)) in self.sessions.iter_mut().filter(|(id, _)| eager.contains(id)) {
+        let mut due_places = BTreeSet::new();
+        if is_due {
+            let resolved = self.sessions.values().filter_map(|(_, resolved)| resolved.as_ref());
+            self.checkouts.keep_only(&resolved.map(|resolved| &resolved.place).collect());
+            due_places.extend(self.checkouts.places().cloned());
+        }
+        for id in &eager {
+            let Some((tracked, resolved)) = self.sessions.get_mut(id) else { continue };
             let place = tracked.place();
             resolved.take_if(|resolved| Some(&resolved.place) != place.as_ref());
-            updated_places.extend(place);
+            due_places.extend(place);
         }
-        let changed = self.checkouts.drop_changed(|place| is_due || updated_places.contains(place));
+        let changed = self.checkouts.drop_changed(due_places);
         // For this round only, so that a session that starts later gets the login of that time.
         let mut logins = GhLogins::default();
         for (id, (tracked, resolved)) in &mut self.sessions {
@@ -164,8 +170,6 @@ impl<F: Fn(SessionId, ForgeNews)> Poller<F> {
                 eager.insert(id.clone());
             }
         }
-        let resolved = self.sessions.values().filter_map(|(_, resolved)| resolved.as_ref());
-        self.checkouts.keep_only(&resolved.map(|resolved| &resolved.place).collect());
         if is_due {
             self.check_at = Instant::now() + self.poll_pause();
         }

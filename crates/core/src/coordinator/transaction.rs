@@ -101,6 +101,19 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// Undoes the part's changes if it comes to nothing.
+    pub(super) fn tentatively<T>(
+        &mut self,
+        part: impl FnOnce(&mut Self) -> Result<Option<T>, Halt>,
+    ) -> Result<Option<T>, Halt> {
+        let before = self.changes.len();
+        let output = part(self)?;
+        if output.is_none() {
+            self.changes.truncate(before);
+        }
+        Ok(output)
+    }
+
     /// It may be behind on its evidence. See [`Self::refreshed`].
     pub(super) fn session(&self, id: &SessionId) -> Result<&Session, Rejection> {
         self.changed_session(id).unwrap_or_else(|| self.view.session(id)).ok_or(Rejection::Removed)

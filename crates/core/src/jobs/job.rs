@@ -302,6 +302,15 @@ impl Job {
         matches!(self.stage, JobStage::Accepted | JobStage::Cancelled)
     }
 
+    /// It waits for a slot or a person, or is over, and it has no task and no agent.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        use JobStage::{Accepted, Cancelled, Queued, Ready, Stuck};
+        matches!(self.stage, Queued | Ready | Stuck { .. } | Accepted | Cancelled)
+            && self.task.is_none()
+            && !self.session.iter().chain(&self.reviewer).any(|session| session.is_due_to_sleep)
+            && !self.is_stale()
+    }
+
     /// The batch's branch holds it, and is right to.
     pub fn is_member(&self) -> bool {
         self.is_finished() && self.merged.is_some() && self.merged.as_ref() == self.commit()

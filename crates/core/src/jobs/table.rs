@@ -16,6 +16,8 @@ use crate::model::Usage;
 pub struct Jobs {
     batches: BTreeMap<BatchId, Arc<Batch>>,
     jobs: BTreeMap<JobId, Arc<Job>>,
+    /// Those that aren't at rest, and those that were roused or changed since they were put.
+    busy: BTreeSet<JobId>,
     /// A sentence for each batch that is left out, since one of its rows is damaged or a newer release's.
     pub unreadable: Vec<String>,
 }
@@ -27,7 +29,25 @@ impl Jobs {
 
     /// Its batch and its prerequisites must be put too.
     pub fn put_job(&mut self, job: Arc<Job>) {
+        match job.is_at_rest() {
+            true => self.busy.remove(&job.id),
+            false => self.busy.insert(job.id),
+        };
         self.jobs.insert(job.id, job);
+    }
+
+    /// They are few, however long the backlog is.
+    pub(crate) fn busy(&self) -> impl Iterator<Item = &Arc<Job>> + Clone {
+        self.busy.iter().map(|&id| self.job(id))
+    }
+
+    pub(crate) fn busy_in(&self, batch: BatchId) -> impl Iterator<Item = &Arc<Job>> {
+        self.busy().filter(move |job| job.id.batch == batch)
+    }
+
+    /// Counts it among the busy ones, unless its batch is unreadable.
+    pub(crate) fn rouse(&mut self, id: JobId) {
+        self.busy.extend(self.jobs.contains_key(&id).then_some(id));
     }
 
     /// Oldest first.
@@ -62,6 +82,7 @@ impl Jobs {
     }
 
     pub(crate) fn job_mut(&mut self, id: JobId) -> &mut Job {
+        self.busy.insert(id);
         Arc::make_mut(self.jobs.get_mut(&id).expect("no job is ever removed"))
     }
 
@@ -90,6 +111,11 @@ impl Jobs {
         self.of(batch).any(|job| !job.is_closed())
     }
 
+    /// Whether any job goes on without a person.
+    pub fn is_under_way(&self) -> bool {
+        self.batches().any(|batch| batch.is_under_way)
+    }
+
     pub fn usage_of(&self, batch: BatchId) -> Usage {
         let mut total = Usage::default();
         self.of(batch).for_each(|job| total += job.usage());
@@ -98,7 +124,7 @@ impl Jobs {
 
     /// The daemon runs these, and no others.
     pub fn open_tasks(&self) -> impl Iterator<Item = &OpenTask> {
-        let of_jobs = self.all().filter_map(|job| job.task.as_ref());
+        let of_jobs = self.busy().filter_map(|job| job.task.as_ref());
         self.batches().flat_map(|batch| batch.open_tasks()).chain(of_jobs)
     }
 

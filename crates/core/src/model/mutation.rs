@@ -40,6 +40,7 @@ pub enum Mutation {
     ForgetSpending,
     ReviewWithoutSlot,
     ApproveSilence,
+    KeepOldOutlook,
 }
 
 #[cfg(not(feature = "mutations"))]

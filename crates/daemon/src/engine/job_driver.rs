@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dogwatch_config::Paths;
-use dogwatch_core::{Change, JobId, Jobs, RefNews, TaskId, TaskResult};
+use dogwatch_core::{Change, JobId, Jobs, Outlook, RefNews, TaskId, TaskResult};
 use jiff::Timestamp;
 
 use super::handle::Handle;
@@ -19,6 +19,10 @@ pub struct JobDriver {
     /// Kept until a step has committed them.
     pub results: Vec<(TaskId, TaskResult)>,
     pub ref_news: Vec<RefNews>,
+    /// The jobs whose sessions have changed since the last step.
+    pub session_news: BTreeSet<JobId>,
+    /// What that step left, unless something else has changed a row since.
+    pub outlook: Option<Outlook>,
     /// The jobs that have been committed since the other parts last heard. `None` if no row has been.
     pub changed: Option<BTreeSet<JobId>>,
     pub is_due: bool,
@@ -33,6 +37,8 @@ impl JobDriver {
             refs: RefReader::new(paths.clone(), handle.sender(Report::RefsRead)),
             results: Vec::new(),
             ref_news: Vec::new(),
+            session_news: BTreeSet::new(),
+            outlook: None,
             changed: None,
             is_due: false,
             wake_at: None,
@@ -60,8 +66,9 @@ impl JobDriver {
                     Arc::make_mut(&mut self.table).put_job(job.clone());
                     self.changed.get_or_insert_default().insert(job.id);
                 }
-                _ => {}
+                _ => continue,
             }
+            self.outlook = None;
         }
     }
 

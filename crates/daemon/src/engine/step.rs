@@ -155,6 +155,7 @@ impl Engine {
         if decision.session.can_reappear() && !supervised.session.can_reappear() {
             self.discovery.schedule_scan();
         }
+        self.jobs.session_news.extend(decision.session.options.job);
         if decision.session.options.job.is_some() && decision.is_news(&supervised.session) {
             self.jobs.make_due();
         }
@@ -222,7 +223,7 @@ impl Engine {
 
     /// Takes a session out of every part, once its removal from the store is committed.
     pub(super) fn drop_session(&mut self, id: &SessionId) {
-        self.sessions.remove(id);
+        self.jobs.session_news.extend(self.sessions.remove(id).and_then(|it| it.session.options.job));
         self.schedule.forget(id);
         self.full_disk.forget(id);
         self.watcher.set(Interest::Session(id.clone()), Vec::new());

@@ -7,7 +7,7 @@ use crate::jobs::JobAgent;
 use crate::model::{Reason, State};
 use crate::session::limits::AllowanceUse;
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Accounts {
     limited: BTreeSet<String>,
     in_reserve: BTreeSet<String>,

@@ -226,6 +226,7 @@ impl AddJobs {
                 job.after.extend((!job.after.contains(&id)).then_some(id));
             }
             step.jobs.put_job(job.into());
+            step.jobs.rouse(ids[place]);
         }
         if fresh > 0 && !self.actor.is_agent() {
             step.jobs.batch_mut(batch).settings = self.options.settings.clone();

@@ -13,12 +13,23 @@ use crate::model::{Caps, Mutation, Usage, broken};
 
 /// What a step knows of the whole host, worked out once.
 pub(super) struct Gate {
-    pub accounts: Accounts,
+    pub conditions: Conditions,
     /// By each batch that has a budget.
     used: BTreeMap<BatchId, Usage>,
-    is_auto_off: bool,
     /// The batches that have a free slot, and a job that waits only since the host allows no more live agents.
     pub crowded_out: BTreeSet<BatchId>,
+    pub has_admitted: bool,
+}
+
+/// The part of that which decides whether a job may start.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Conditions {
+    pub accounts: Accounts,
+    is_auto_off: bool,
+    /// The batches whose budget is used up.
+    spent: BTreeMap<BatchId, Wait>,
+    /// Those that have no free slot.
+    full: BTreeSet<BatchId>,
 }
 
 /// Why a job waits.
@@ -40,15 +51,18 @@ impl Gate {
     pub fn new(step: &mut Step) -> Self {
         let with_budget =
             step.jobs.batches().filter(|it| !it.is_replaced && it.options.caps != Caps::default());
-        let used = with_budget.map(|batch| (batch.id, step.jobs.usage_of(batch.id))).collect();
-        let has_work = step.jobs.all().any(|job| !job.is_closed() && job.stage != JobStage::Ready);
+        let used = BTreeMap::from_iter(with_budget.map(|batch| (batch.id, step.jobs.usage_of(batch.id))));
+        let spent = BTreeMap::from_iter(used.iter().filter_map(|(&batch, &used)| {
+            let caps = step.jobs.batch(batch).options.caps;
+            let lacks_tokens = caps.tokens.is_some_and(|cap| used.tokens() >= cap);
+            budget::is_spent(caps, used)
+                .then_some((batch, if lacks_tokens { Wait::Tokens } else { Wait::Cost }))
+        }));
+        let has_work = step.jobs.all().rev().any(|job| !job.is_closed() && job.stage != JobStage::Ready);
         let accounts = if has_work { Accounts::read(step) } else { Accounts::default() };
-        Self {
-            accounts,
-            used,
-            is_auto_off: has_work && step.transaction.view.is_auto_off(),
-            crowded_out: BTreeSet::new(),
-        }
+        let is_auto_off = has_work && step.transaction.view.is_auto_off();
+        let conditions = Conditions { accounts, is_auto_off, spent, full: BTreeSet::new() };
+        Self { conditions, used, crowded_out: BTreeSet::new(), has_admitted: false }
     }
 
     /// The job's and its batch's, each with what is used of it.
@@ -59,16 +73,10 @@ impl Gate {
 
     /// What ends a turn that is under way, and lets none begin.
     pub fn stop(&self, step: &mut Step, job: &Job) -> Option<Wait> {
-        let options = step.jobs.batch(job.id.batch).options;
         if stop_time(step, job).is_some_and(|at| step.reached(at)) && !broken(Mutation::IgnoreStopTime) {
             return Some(Wait::StopTime);
         }
-        let used = self.used.get(&job.id.batch).filter(|&&used| budget::is_spent(options.caps, used))?;
-        Some(if options.caps.tokens.is_some_and(|cap| used.tokens() >= cap) {
-            Wait::Tokens
-        } else {
-            Wait::Cost
-        })
+        self.conditions.spent.get(&job.id.batch).copied()
     }
 
     /// The first of these that may start.
@@ -79,10 +87,11 @@ impl Gate {
         mut agents: impl Iterator<Item = &'j JobAgent> + Clone,
     ) -> Result<&'j JobAgent, Wait> {
         self.stop(step, job).map_or(Ok(()), Err)?;
-        match agents.clone().find(|agent| self.accounts.is_free(agent)) {
-            Some(_) if self.is_auto_off => Err(Wait::AutoOff),
+        let Conditions { accounts, is_auto_off, .. } = &self.conditions;
+        match agents.clone().find(|agent| accounts.is_free(agent)) {
+            Some(_) if *is_auto_off => Err(Wait::AutoOff),
             Some(agent) => Ok(agent),
-            None if agents.any(|agent| self.accounts.is_limited(agent)) => Err(Wait::Limit),
+            None if agents.any(|agent| accounts.is_limited(agent)) => Err(Wait::Limit),
             None => Err(Wait::Reserve),
         }
     }
@@ -140,7 +149,7 @@ pub(super) fn agent_for(step: &mut Step, gate: &Gate, id: JobId) -> Option<Strin
 pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
     let (mut queue, mut begun) = (Vec::new(), Vec::new());
     let (mut at_work, mut live) = (BTreeMap::<BatchId, u32>::new(), 0);
-    for job in step.jobs.all().filter(|job| !job.is_pruned) {
+    for job in step.in_view().filter(|job| !job.is_pruned) {
         let is_starting = matches!(job.stage, JobStage::Preparing { .. })
             || (is_for_review(job) && !lacks_slot(job) && !job.is_held);
         live += live_agents(step, job).max(u32::from(is_starting));
@@ -158,7 +167,7 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
     let mut admitted = Vec::new();
     gate.crowded_out.clear();
     for (.., id) in queue {
-        let parallel = step.jobs.batch(id.batch).options.parallel.unwrap_or(step.policy.parallel);
+        let parallel = slots_of(step, id.batch);
         let (taken, job) = (at_work.entry(id.batch).or_default(), step.job(id));
         if budget::is_spent(job.options.caps, job.usage()) {
             let detail = budget::describe(job.options.caps, job.usage());
@@ -188,7 +197,14 @@ pub(super) fn admit(step: &mut Step, gate: &mut Gate) -> Vec<JobId> {
         }
         admitted.push(id);
     }
+    at_work.retain(|&batch, taken| *taken >= slots_of(step, batch));
+    gate.conditions.full = at_work.into_keys().collect();
+    gate.has_admitted |= !admitted.is_empty();
     admitted
+}
+
+fn slots_of(step: &Step, batch: BatchId) -> u32 {
+    step.jobs.batch(batch).options.parallel.unwrap_or(step.policy.parallel)
 }
 
 fn live_agents(step: &Step, job: &Job) -> u32 {

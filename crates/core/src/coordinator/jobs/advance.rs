@@ -1,11 +1,13 @@
 //! The order in which the rules run, and where the result of a task goes.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
 use super::acceptance::{self, RefNews};
 use super::admission::{self, Gate};
+use super::outlook::Outlook;
 use super::step::Step;
 use super::{agent, base, merging, review, start, status, verification};
 use crate::coordinator::Operation;
@@ -13,33 +15,70 @@ use crate::coordinator::transaction::{Halt, Transaction};
 use crate::jobs::{BatchId, Job, JobId, JobReason, JobStage, Task, TaskId, TaskResult};
 
 /// Takes in what has happened outside, and does whatever has become possible or due.
-///
-/// Its output is the next time at which it would change something by itself.
 #[derive(Default)]
 pub struct AdvanceJobs<'a> {
     /// One for a task that isn't open is ignored.
     pub results: &'a [(TaskId, TaskResult)],
     pub refs: &'a [RefNews],
+    /// What the last step left, and the jobs whose sessions have changed since. They save time, and change no decision.
+    pub since: Option<(&'a Outlook, &'a BTreeSet<JobId>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advanced {
+    /// The next time at which a step may change something by itself.
+    pub wake_at: Option<Timestamp>,
+    pub outlook: Option<Outlook>,
 }
 
 impl Operation for AdvanceJobs<'_> {
-    type Output = Option<Timestamp>;
+    type Output = Advanced;
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<Self::Output, Halt> {
-        let mut step = Step::new(transaction);
-        for (task, result) in self.results {
-            take_result(&mut step, task, result.clone());
+        if let Some((outlook, news)) = self.since.filter(|(outlook, _)| outlook.covers(transaction.now))
+            && let Some(advanced) = transaction.tentatively(|it| self.advance_busy(it, outlook, news))?
+        {
+            return Ok(advanced);
         }
-        self.refs.iter().for_each(|news| acceptance::take_ref_news(&mut step, news));
-        advance(&mut step)?;
-        let wake_at = step.wake_at;
+        let mut step = Step::new(transaction);
+        let gate = self.run(&mut step)?;
+        let advanced = Advanced { wake_at: step.wake_at, outlook: Outlook::after(&step, gate) };
         step.finish();
-        Ok(wake_at)
+        Ok(advanced)
+    }
+}
+
+impl AdvanceJobs<'_> {
+    fn run(&self, step: &mut Step) -> Result<Gate, Halt> {
+        for (task, result) in self.results {
+            take_result(step, task, result.clone());
+        }
+        self.refs.iter().for_each(|news| acceptance::take_ref_news(step, news));
+        advance(step)
+    }
+
+    /// `None` if the jobs at rest turn out to be concerned.
+    fn advance_busy(
+        &self,
+        transaction: &mut Transaction<'_>,
+        outlook: &Outlook,
+        news: &BTreeSet<JobId>,
+    ) -> Result<Option<Advanced>, Halt> {
+        let mut step = Step { sees_all: false, wake_at: outlook.until, ..Step::new(transaction) };
+        news.iter().for_each(|&id| step.jobs.rouse(id));
+        let gate = self.run(&mut step)?;
+        if !outlook.holds_after(&step, &gate) {
+            return Ok(None);
+        }
+        let (wake_at, mut outlook) = (step.wake_at, outlook.clone());
+        outlook.until = wake_at;
+        step.finish();
+        Ok(Some(Advanced { wake_at, outlook: Some(outlook) }))
     }
 }
 
 /// The phases of a step. Each works on what those before it have left.
-pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
+pub(super) fn advance(step: &mut Step) -> Result<Gate, Halt> {
     let batches = Vec::from_iter(step.jobs.batches().filter(|it| !it.is_replaced).map(|it| it.id));
     // A request can end after its job was closed.
     for id in ids(step, |job| !job.is_pruned && !job.used.is_empty()) {
@@ -66,7 +105,8 @@ pub(super) fn advance(step: &mut Step) -> Result<(), Halt> {
         merging::advance(step, batch);
     }
     open_checks(step, &batches);
-    fill_slots(step, &mut gate)
+    fill_slots(step, &mut gate)?;
+    Ok(gate)
 }
 
 /// An agent that is put to sleep may make room for another, so nobody is told that there is none before that.
@@ -87,7 +127,7 @@ fn fill_slots(step: &mut Step, gate: &mut Gate) -> Result<(), Halt> {
 }
 
 fn ids(step: &Step, is_wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
-    step.jobs.all().filter(|job| is_wanted(job)).map(|job| job.id).collect()
+    step.in_view().filter(|job| is_wanted(job)).map(|job| job.id).collect()
 }
 
 fn is_between_tasks(job: &Job) -> bool {
@@ -127,7 +167,7 @@ fn open_checks(step: &mut Step, batches: &[BatchId]) {
 }
 
 fn take_result(step: &mut Step, task: &TaskId, result: TaskResult) {
-    let job = step.jobs.all().find(|job| job.task.as_ref().is_some_and(|open| open.id == *task));
+    let job = step.jobs.busy().find(|job| job.task.as_ref().is_some_and(|open| open.id == *task));
     if let Some(id) = job.map(|job| job.id) {
         return take_result_of_job(step, id, result);
     }

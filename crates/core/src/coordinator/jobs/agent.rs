@@ -302,7 +302,7 @@ fn may_change_agent(gate: &Gate, job: &Job, session: &Session) -> bool {
         && is_at_work(session)
         && !session.run.is_viewed()
         && job.used.values().filter(|used| used.tokens() == 0).count() < TRIES_OF_EACH * agents.len()
-        && agents.iter().any(|agent| !is_own(agent) && gate.accounts.is_free(agent))
+        && agents.iter().any(|agent| !is_own(agent) && gate.conditions.accounts.is_free(agent))
 }
 
 /// The job is to get a new one. This one stays under another name, since it knows of the limit or the failure.

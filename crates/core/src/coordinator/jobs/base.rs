@@ -3,7 +3,8 @@
 use super::step::Step;
 use super::verification::record_of;
 use crate::jobs::{
-    BaseCheck, BatchId, Commit, Job, JobId, JobReason, JobStage, Jobs, OpenTask, Task, TaskResult,
+    BaseCheck, Batch, BatchId, Commit, Job, JobId, JobReason, JobStage, Jobs, OpenTask, SettingsId, Task,
+    TaskResult,
 };
 use crate::model::{Mutation, broken};
 
@@ -43,16 +44,20 @@ pub(super) fn build_on_fix(step: &mut Step, id: JobId) {
     }
 }
 
-/// It doesn't wait for a job's turn, so that a failure shows while the person is still there.
-pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
-    let batch = step.batch(id);
+/// A check that a job waits for and that hasn't been tried on the base, with that job's settings.
+pub(super) fn untried(step: &Step, batch: &Batch) -> Option<(String, SettingsId)> {
     let lacks_one = |job: &Job| job.stage == JobStage::Queued && !job.is_held && applies_to(job);
-    let found = step.jobs.of(id).filter(|job| lacks_one(job)).find_map(|job| {
+    step.in_view_of(batch.id).filter(|job| lacks_one(job)).find_map(|job| {
         let command =
             job.options.check.as_ref().filter(|&command| !batch.base_checks.contains_key(command))?;
         Some((command.clone(), job.options.settings.clone()))
-    });
-    let Some((command, settings)) = found else { return false };
+    })
+}
+
+/// It doesn't wait for a job's turn, so that a failure shows while the person is still there.
+pub(super) fn open_check(step: &mut Step, id: BatchId) -> bool {
+    let batch = step.batch(id);
+    let Some((command, settings)) = untried(step, &batch) else { return false };
     let check =
         Task::Check { commit: batch.base.clone(), commands: vec![command.clone()], is_of_merge: false };
     let task = step.task_of_batch(id, settings, check);

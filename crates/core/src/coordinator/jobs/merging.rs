@@ -21,12 +21,12 @@ pub(super) fn advance(step: &mut Step, id: BatchId) {
         step.jobs.batch_mut(id).merge = None;
     }
     let with_commit = |job: &Job| Some((job.id, job.commit()?.clone()));
-    if step.jobs.of(id).any(|job| job.is_stale()) && batch.rebuild_failure.is_none() {
+    if step.jobs.busy_in(id).any(|job| job.is_stale()) && batch.rebuild_failure.is_none() {
         let members = step.jobs.of(id).filter(|job| job.is_member()).filter_map(|job| with_commit(job));
         let message = format!("Merge the ready jobs of the batch {}", batch.name);
         return begin(step, id, members.collect(), true, &batch.base, message);
     }
-    let waiting = step.jobs.of(id).filter(|job| job.stage == JobStage::Merging);
+    let waiting = step.jobs.busy_in(id).filter(|job| job.stage == JobStage::Merging);
     let next = waiting.min_by_key(|job| (Reverse(job.options.priority), job.status.since)).cloned();
     match (next, &batch.rebuild_failure) {
         (Some(job), Some(why)) => {
@@ -46,7 +46,8 @@ fn is_wanted(jobs: &Jobs, batch: BatchId, merge: &Merge) -> bool {
         job.commit() == Some(commit)
             && if merge.is_rebuild { job.is_member() } else { job.stage == JobStage::Merging }
     };
-    merge.jobs.iter().all(is_as_it_was) && (merge.is_rebuild || !jobs.of(batch).any(|job| job.is_stale()))
+    merge.jobs.iter().all(is_as_it_was)
+        && (merge.is_rebuild || !jobs.busy_in(batch).any(|job| job.is_stale()))
 }
 
 fn begin(

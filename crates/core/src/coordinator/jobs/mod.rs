@@ -7,6 +7,7 @@
 //! | `schedules` | Whether a schedule adds a job. |
 //! | `orders` | What a person's revise, retry, hold, release and cancel do. |
 //! | `advance` | The order of the rules, and where a task's result goes. |
+//! | `outlook` | When a step may leave out the jobs that are at rest. |
 //! | `admission`, `accounts`, `budget`, `base` | Which job gets a slot, and why another waits. |
 //! | `start` | What a job builds on, and the worktree that its agent gets. |
 //! | `agent`, `prompts` | Starting, prompting and following a job's session, and in which words. |
@@ -29,6 +30,7 @@ mod importing;
 mod merging;
 mod names;
 mod orders;
+mod outlook;
 mod prompts;
 mod review;
 mod schedules;
@@ -39,6 +41,7 @@ mod verification;
 
 pub use self::acceptance::{AcceptJobs, Accepting, RefNews};
 pub use self::adding::{AddJobs, AddedJobs, BatchChange, NewJob};
-pub use self::advance::AdvanceJobs;
+pub use self::advance::{AdvanceJobs, Advanced};
 pub use self::orders::{JobControl, OrderJobs, PruneJob, ReviseJob};
+pub use self::outlook::Outlook;
 pub use self::schedules::{FireSchedule, ReviewSchedule, ScheduleNext};

@@ -96,8 +96,8 @@ pub(super) fn void_outdated_work(step: &mut Step) {
             && !broken(Mutation::KeepOutdatedWork)
     };
     // A prerequisite mostly comes before its dependants, so one pass is usually all.
-    while step.jobs.all().any(|job| is_outdated(&step.jobs, job)) {
-        for id in Vec::from_iter(step.jobs.all().map(|job| job.id)) {
+    while step.in_view().any(|job| is_outdated(&step.jobs, job)) {
+        for id in Vec::from_iter(step.in_view().map(|job| job.id)) {
             if is_outdated(&step.jobs, step.jobs.job(id)) {
                 step.enter(id, JobStage::Collecting);
             }

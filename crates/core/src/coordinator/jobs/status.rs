@@ -6,7 +6,9 @@ use std::collections::BTreeSet;
 use super::admission::{Gate, Wait, lacks_slot, stop_time};
 use super::step::Step;
 use super::{agent, review};
-use crate::jobs::{AUTO_IS_OFF, Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS};
+use crate::jobs::{
+    AUTO_IS_OFF, Batch, Job, JobReason, JobSession, JobStage, JobState, JobStatus, OUT_OF_TOKENS,
+};
 use crate::model::{Goal, Reason, State, WorkStatus};
 use crate::session::ownership::WorkOwner;
 
@@ -43,7 +45,7 @@ pub(super) fn holds_slot(step: &mut Step, gate: &Gate, job: &Job) -> bool {
 
 pub(super) fn update(step: &mut Step, gate: &mut Gate) {
     let is_final = |job: &Job| job.is_closed() && job.status.state == closed_state(job);
-    let open = step.jobs.all().filter(|job| !is_final(job)).cloned();
+    let open = step.in_view().filter(|job| !is_final(job)).cloned();
     let (queued, begun): (Vec<_>, Vec<_>) =
         open.partition(|job| lacks_slot(job) && !awaits_last_reviewer(step, job));
     let (mut under_way, mut will_free_a_slot) = (BTreeSet::new(), false);
@@ -63,7 +65,12 @@ pub(super) fn update(step: &mut Step, gate: &mut Gate) {
                 JobStatus { state, reason, detail: detail.into(), since, is_active };
         }
     }
-    let changed = step.jobs.batches().filter(|batch| batch.is_under_way != under_way.contains(&batch.id));
+    // A job that is out of view keeps its verdict.
+    let is_under_way = |batch: &Batch| {
+        under_way.contains(&batch.id)
+            || (batch.is_under_way && step.jobs.of(batch.id).any(|job| job.status.is_active))
+    };
+    let changed = step.jobs.batches().filter(|batch| batch.is_under_way != is_under_way(batch));
     for id in Vec::from_iter(changed.map(|batch| batch.id)) {
         let batch = step.jobs.batch_mut(id);
         batch.is_under_way = !batch.is_under_way;

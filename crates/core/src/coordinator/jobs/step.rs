@@ -19,12 +19,23 @@ pub(super) struct Step<'t, 'a> {
     pub policy: JobPolicy,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
+    /// Otherwise only the busy jobs are in view. `outlook.rs` says when that is enough.
+    pub sees_all: bool,
 }
 
 impl<'t, 'a> Step<'t, 'a> {
     pub fn new(transaction: &'t mut Transaction<'a>) -> Self {
         let (view, now) = (transaction.view, transaction.now);
-        Self { transaction, jobs: view.jobs().clone(), policy: view.job_policy(), now, wake_at: None }
+        let (jobs, policy) = (view.jobs().clone(), view.job_policy());
+        Self { transaction, jobs, policy, now, wake_at: None, sees_all: true }
+    }
+
+    pub fn in_view(&self) -> Box<dyn Iterator<Item = &Arc<Job>> + '_> {
+        if self.sees_all { Box::new(self.jobs.all()) } else { Box::new(self.jobs.busy()) }
+    }
+
+    pub fn in_view_of(&self, batch: BatchId) -> Box<dyn Iterator<Item = &Arc<Job>> + '_> {
+        if self.sees_all { Box::new(self.jobs.of(batch)) } else { Box::new(self.jobs.busy_in(batch)) }
     }
 
     /// As it is now. Later changes don't show in it.
@@ -84,10 +95,8 @@ impl<'t, 'a> Step<'t, 'a> {
                 self.transaction.add(Change::Batch(batch.clone()));
             }
         }
-        // No job is ever removed, and both are in the order of their ids.
-        let mut earlier = before.all().peekable();
-        for job in self.jobs.all() {
-            let old = earlier.next_if(|old| old.id == job.id);
+        for job in self.jobs.busy() {
+            let old = before.get(job.id);
             if old.is_none_or(|old| !Arc::ptr_eq(old, job) && old != job) {
                 let event = old.is_none_or(|old| is_news(old, job)).then(|| event_of(job));
                 self.transaction.add(Change::Job { job: job.clone(), event });

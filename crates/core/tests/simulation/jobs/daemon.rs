@@ -28,6 +28,8 @@ pub struct Daemon {
     /// The tasks whose results it has been given, or will be.
     pub attended: BTreeSet<TaskId>,
     ref_news: Vec<RefNews>,
+    session_news: BTreeSet<JobId>,
+    outlook: Option<Outlook>,
     watched: BTreeSet<usize>,
     is_due: bool,
     alarm: Option<Timestamp>,
@@ -77,6 +79,10 @@ impl Night {
         });
     }
 
+    pub fn note_session_news(&mut self, session: &Session) {
+        self.daemon.iter_mut().for_each(|daemon| daemon.session_news.extend(session.options.job));
+    }
+
     pub fn make_jobs_due(&mut self) {
         if self.daemon.as_mut().is_some_and(|daemon| !std::mem::replace(&mut daemon.is_due, true)) {
             self.in_daemon_after(Duration::ZERO, Self::advance_jobs);
@@ -87,10 +93,16 @@ impl Night {
         let Some(daemon) = &mut self.daemon else { return };
         daemon.is_due = false;
         let (results, refs) = (take(&mut daemon.results), take(&mut daemon.ref_news));
-        let Coordinated { changes, result } =
-            self.coordinate(&AdvanceJobs { results: &results, refs: &refs });
-        self.check(result.is_ok(), "a step of the jobs is never rejected");
-        let (has_changes, wake_at) = (!changes.is_empty(), result.ok().flatten());
+        let (outlook, news) = (daemon.outlook.take(), take(&mut daemon.session_news));
+        let step = AdvanceJobs { results: &results, refs: &refs, since: outlook.as_ref().zip(Some(&news)) };
+        let (Coordinated { changes, result }, facts) = self.coordinate_with_facts(&step);
+        let Ok(Advanced { wake_at, outlook }) = result else {
+            return self.check(false, "a step of the jobs is never rejected");
+        };
+        if step.since.is_some() {
+            self.check_against_all_jobs(&AdvanceJobs { since: None, ..step }, &facts, &changes, wake_at);
+        }
+        let has_changes = !changes.is_empty();
         let Some(daemon) = &mut self.daemon else { return };
         if has_changes && take(&mut self.afflictions.fails_a_commit) {
             (daemon.results, daemon.ref_news) = (results, refs);
@@ -107,9 +119,28 @@ impl Night {
             });
         }
         self.commit(changes);
+        self.daemon.iter_mut().for_each(|daemon| daemon.outlook.clone_from(&outlook));
         if has_changes {
             self.check_second_step();
         }
+    }
+
+    fn check_against_all_jobs(
+        &mut self,
+        step: &AdvanceJobs,
+        facts: &Facts,
+        changes: &[Change],
+        wake_at: Option<Timestamp>,
+    ) {
+        let whole = coordinate(self, facts, step, self.clock.wall());
+        let is_same = whole.as_ref().is_ok_and(|whole| {
+            let needed = whole.result.as_ref().ok().and_then(|it| it.wake_at);
+            whole.changes == changes && needed.is_none_or(|needed| wake_at.is_some_and(|at| at <= needed))
+        });
+        if !is_same {
+            self.tell(format_args!("the step gives {changes:?}, and one over all jobs {whole:?}"));
+        }
+        self.check(is_same, "leaving out the jobs at rest changes no decision");
     }
 
     pub fn check_second_step(&mut self) {
@@ -149,10 +180,14 @@ impl Night {
     }
 
     fn coordinate<O: Operation>(&mut self, operation: &O) -> Coordinated<O::Output> {
+        self.coordinate_with_facts(operation).0
+    }
+
+    fn coordinate_with_facts<O: Operation>(&mut self, operation: &O) -> (Coordinated<O::Output>, Facts) {
         let mut facts = Facts::default();
         loop {
             let is_first_time = match coordinate(self, &facts, operation, self.clock.wall()) {
-                Ok(coordinated) => return coordinated,
+                Ok(coordinated) => return (coordinated, facts),
                 Err(Lookup::Refresh(id)) => {
                     self.refresh(self.seat_of(&id).expect("only a session that exists is refreshed"));
                     facts.refreshed.insert(id)
@@ -192,6 +227,9 @@ impl Night {
         }
         let dies = self.daemon.as_ref().is_some_and(|daemon| daemon.is_doomed);
         mutants::tamper_with_commit(&mut changes, dies);
+        if changes.iter().any(|change| matches!(change, Change::Job { .. } | Change::Batch(_))) {
+            self.daemon.iter_mut().for_each(|daemon| daemon.outlook = None);
+        }
         let (before, mut decisions, mut starts) = (self.jobs.clone(), Vec::new(), Vec::new());
         for change in changes {
             match change {
@@ -212,6 +250,7 @@ impl Night {
                 Change::Delete(session) => {
                     self.seats.iter_mut().for_each(|seat| seat.is_removed |= seat.session.id == session.id);
                     self.coverage.insert(Reached::SessionRemoved);
+                    self.note_session_news(&session);
                     self.share_summary(session.id, None);
                 }
                 Change::Batch(batch) => self.jobs.put_batch(batch),

@@ -9,6 +9,7 @@
 //! | `starts.rs` | No job starts twice, without its prerequisites' code, or past a slot, a round, a time or a budget. |
 //! | `evidence.rs` | Nothing is ready, published or accepted without a pass of that very commit, and no work is left out. |
 //! | `morning.rs` | Once the faults stop, each job is finished or has a true reason, and a person can get it finished. |
+//! | `daemon.rs` | A step that leaves out the jobs at rest decides just as one over all of them, and a second step changes nothing. |
 //! | `mutants.rs` | These checks catch each of a list of deliberately broken cores. |
 //!
 //! It doesn't model forges, schedules, pruning, sessions that agents start, or a clock that jumps.

@@ -38,6 +38,7 @@ const MUTANTS: &[(&str, Mutant)] = &[
     ("forgets what earlier sessions have used", Rule(Mutation::ForgetSpending)),
     ("starts a reviewer without a slot", Rule(Mutation::ReviewWithoutSlot)),
     ("takes no verdict for an approval", Rule(Mutation::ApproveSilence)),
+    ("overlooks the jobs at rest when a slot is freed", Rule(Mutation::KeepOldOutlook)),
 ];
 
 thread_local! {

@@ -127,6 +127,7 @@ impl Night {
 
     pub fn commit_session(&mut self, at: usize, decision: &Decision) {
         let Decision { session, messages, .. } = decision;
+        self.note_session_news(session);
         if decision.is_news(&self.seats[at].session) {
             self.make_jobs_due();
         }

@@ -6,7 +6,7 @@ pub mod schedules;
 
 use std::mem::take;
 
-use dogwatch_core::{AdvanceJobs, Operation};
+use dogwatch_core::{AdvanceJobs, Advanced, Operation};
 use jiff::Timestamp;
 
 use super::Engine;
@@ -29,8 +29,10 @@ pub fn advance_if_due(engine: &mut Engine) {
         return;
     }
     let (results, refs) = (take(&mut engine.jobs.results), take(&mut engine.jobs.ref_news));
-    match engine.coordinate(AdvanceJobs { results: &results, refs: &refs }) {
-        Ok(wake_at) => engine.jobs.wake_at = wake_at,
+    let (outlook, news) = (engine.jobs.outlook.take(), take(&mut engine.jobs.session_news));
+    let since = outlook.as_ref().zip(Some(&news));
+    match engine.coordinate(AdvanceJobs { results: &results, refs: &refs, since }) {
+        Ok(Advanced { wake_at, outlook }) => (engine.jobs.wake_at, engine.jobs.outlook) = (wake_at, outlook),
         Err(error) => {
             tracing::error!(%error, "can't step the jobs yet");
             (engine.jobs.results, engine.jobs.ref_news) = (results, refs);
@@ -54,7 +56,7 @@ fn carry_out(engine: &mut Engine) {
     let table = engine.jobs.table.clone();
     engine.jobs.tasks.sync(table.open_tasks(), &engine.config);
     refs::watch(engine, &changed);
-    engine.host.has_active_jobs = table.all().any(|job| job.status.is_active);
+    engine.host.has_active_jobs = table.is_under_way();
     engine.host.review_keep_awake(engine.config.watch.keep_awake);
     engine.announcer.note_jobs(&table);
     engine.status.send_modify(|status| status.jobs = table);

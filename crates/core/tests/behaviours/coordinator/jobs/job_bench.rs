@@ -148,7 +148,7 @@ impl JobBench {
     /// Whether it changed anything.
     pub fn step(&mut self, results: &[(TaskId, TaskResult)]) -> bool {
         let before = self.world.commits.len();
-        self.world.run(AdvanceJobs { results, refs: &[] }).unwrap();
+        self.world.run(AdvanceJobs { results, ..AdvanceJobs::default() }).unwrap();
         self.world.commits.len() > before
     }
 
@@ -220,7 +220,7 @@ impl JobBench {
     }
 
     pub fn hear(&mut self, news: fn(JobId, Commit) -> RefNews, job: &str, of: &str) {
-        self.run(AdvanceJobs { results: &[], refs: &[news(self.job(job).id, commit(of))] });
+        self.run(AdvanceJobs { refs: &[news(self.job(job).id, commit(of))], ..AdvanceJobs::default() });
     }
 
     pub fn job(&self, name: &str) -> Arc<Job> {

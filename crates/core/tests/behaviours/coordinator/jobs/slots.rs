@@ -46,11 +46,14 @@ fn the_stop_time_ends_the_work_and_nothing_starts_after_it_until_a_person_asks()
     let stop_at = Some(bench.world.now + minutes(1));
     let for_batch = BatchChange { stop_at, parallel: Some(1), ..BatchChange::default() };
     bench.run(AddJobs { for_batch, ..import(&["a", "b"]) });
-    assert_eq!(bench.run(AdvanceJobs::default()), stop_at);
+    assert_eq!(bench.run(AdvanceJobs::default()).wake_at, stop_at);
 
     bench.pass(minutes(1));
     assert_eq!(bench.states(), ["waiting time"; 2]);
-    assert_eq!((bench.session("a").state(), bench.run(AdvanceJobs::default())), (State::Stopped, None));
+    assert_eq!(
+        (bench.session("a").state(), bench.run(AdvanceJobs::default()).wake_at),
+        (State::Stopped, None)
+    );
 
     bench.run(order(JobControl::Retry, "a"));
     assert_eq!(bench.states(), ["running", "waiting time"]);
