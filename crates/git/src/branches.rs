@@ -49,6 +49,25 @@ impl Git {
         Ok(tips)
     }
 
+    /// The commit of each of these branches. While they all exist it reads no others, of which there may be thousands.
+    pub fn tips_of(&self, names: &[impl AsRef<str>]) -> Result<BTreeMap<String, String>, Error> {
+        let mut tips = BTreeMap::new();
+        for some in names.chunks(NAMES_AT_ONCE) {
+            let names = Vec::from_iter(some.iter().map(AsRef::as_ref));
+            let refs = Vec::from_iter(names.iter().map(|name| full_ref(name)));
+            let arguments =
+                ["show-ref", "--verify", "--hash"].into_iter().chain(refs.iter().map(String::as_str));
+            match self.text(&Vec::from_iter(arguments)) {
+                Ok(listed) => tips
+                    .extend(names.iter().zip(listed.lines()).map(|(&name, tip)| (name.into(), tip.into()))),
+                Err(_) => {
+                    tips.extend(self.branch_tips(some)?.into_iter().filter(|(it, _)| names.contains(&&**it)))
+                }
+            }
+        }
+        Ok(tips)
+    }
+
     /// Those of the commits, given by their full ids, that the branch holds. One that doesn't exist holds none.
     pub fn contained(&self, branch: &str, commits: &[impl AsRef<str>]) -> Result<BTreeSet<String>, Error> {
         let git = self.with_timeout(FOR_A_TREE);

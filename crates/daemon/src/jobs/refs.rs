@@ -56,7 +56,7 @@ impl RefReader {
 fn read(paths: &Paths, batch: &Batch, jobs: &[Arc<Job>]) -> Result<Vec<RefNews>, Box<dyn std::error::Error>> {
     let git = Git::new(&batch.repository, &JobSettings::read(paths, &batch.settings)?.env);
     let tips =
-        git.branch_tips(&Vec::from_iter(jobs.iter().map(|job| job.branch()).chain(batch.target.clone())))?;
+        git.tips_of(&Vec::from_iter(jobs.iter().map(|job| job.branch()).chain(batch.target.clone())))?;
     // A branch that is still at the base holds none of them.
     let target =
         batch.target.as_ref().and_then(|it| tips.get_key_value(it)).filter(|(_, tip)| **tip != batch.base.0);

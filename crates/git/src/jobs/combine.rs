@@ -1,11 +1,12 @@
 //! Merging commits without moving a branch.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::PathBuf;
 
 use super::{JobTrees, ScratchKind, durable};
-use crate::Error;
 use crate::branches::lines;
+use crate::{Checkout, Error, Git};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Combined {
@@ -67,7 +68,13 @@ impl JobTrees {
         }
 
         let scratch = self.scratch(ScratchKind::Merge, &onto, user)?;
-        let git = scratch.git.as_committer()?;
+        let mut git = scratch.git.as_committer()?;
+        // Of several commits, wrong dates can make `rev-list` name one that `onto` holds, and hide the merge base.
+        if let [only] = Vec::from_iter(listed.lines())[..]
+            && let [_, parent] = Vec::from_iter(only.split(' '))[..]
+        {
+            git = with_merge_base(git, &scratch.checkout, &onto, parent)?;
+        }
         for head in heads {
             let conflicts = git.merge(head, message)?;
             if !conflicts.is_empty() {
@@ -75,7 +82,14 @@ impl JobTrees {
             }
         }
         let commit = git.text(&["rev-parse", "HEAD"])?;
-        durable::sync_objects(&git, &scratch.checkout, &commit, &onto)?;
+        durable::sync_objects(&scratch.git, &scratch.checkout, &commit, &onto)?;
         Ok(Combined::Merged { onto, commit })
     }
+}
+
+/// Git would read every commit of the batch to find it. A git without grafts ignores the file, and is only slower.
+fn with_merge_base(git: Git, scratch: &Checkout, onto: &str, merge_base: &str) -> Result<Git, Error> {
+    let grafts = scratch.own.join("dogwatch-grafts");
+    fs::write(&grafts, format!("{onto} {merge_base}\n")).map_err(Error::at(&grafts))?;
+    Ok(git.with("GIT_GRAFT_FILE", grafts).with_setting("advice.graftFileDeprecated=false"))
 }

@@ -24,6 +24,23 @@ fn combining_makes_a_commit_only_where_it_must() {
 }
 
 #[test]
+fn a_commit_from_the_future_loses_no_change_in_a_merge() {
+    let project = Project::new();
+    let combine = |onto: &str, commit: &str| merged(project.trees.combine(onto, &[commit], "merge", USER));
+    let a = project.commit("echo a > a; export GIT_COMMITTER_DATE='2099-01-01T00:00:00Z'");
+    let others = (1..=8).map(|number| project.commit(&format!("echo {number} > .keep{number}")));
+    let tip = others.fold(a.clone(), |tip, other| combine(&tip, &other));
+    let undoing = project.commit(&format!("git merge -q --strategy=ort {a}; rm a"));
+    let on_top = project.commit(&format!("git switch -qd {undoing}; echo b > b"));
+
+    for commit in [undoing, on_top] {
+        let both = combine(&tip, &commit);
+        assert!(!project.contents(&both).contains("a:a"), "{}", project.contents(&both));
+        assert_eq!(project.in_main(&format!("git log -1 --format=%P {both}")), format!("{tip} {commit}"));
+    }
+}
+
+#[test]
 fn a_conflict_is_named_and_leaves_nothing_for_the_next_merge() {
     let project = Project::new();
     let [ours, theirs, other] =
@@ -145,6 +162,10 @@ fn a_branch_holds_neither_a_later_commit_nor_one_that_is_gone() {
     let (git, a, b) = (project.trees.git(), project.commit("echo a > a"), project.commit("echo b > b"));
     project.in_main(&format!("git branch jobs/a {a}; git branch jobs-b {b}"));
     assert_eq!(git.branch_tips(&["jobs", "gone"]), Ok([("jobs/a".to_owned(), a.clone())].into()));
+    // Git would read the last as the output of `git describe`.
+    for other in ["jobs/a", "jobs", &format!("jobs/port-g{a:.7}")] {
+        assert_eq!(git.tips_of(&[other, "jobs/a"]), Ok([("jobs/a".to_owned(), a.clone())].into()));
+    }
     let commits = [project.base.clone(), a.clone(), b, "1".repeat(40)];
     assert_eq!(git.contained("jobs/a", &commits), Ok([project.base.clone(), a].into()));
     assert_eq!(git.contained("gone", &commits), Ok([].into()));
