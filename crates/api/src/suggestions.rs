@@ -17,6 +17,7 @@ open_enum! {
         Answer = "answer",
         Attach = "attach",
         AutoOn = "auto_on",
+        CancelJob = "cancel_job",
         DiffJob = "diff_job",
         Dismiss = "dismiss",
         FollowLogs = "follow_logs",

@@ -1,6 +1,6 @@
 //! What happens next to a job, and what a person would type.
 
-use crate::jobs::{AUTO_IS_OFF, Job, JobReason, JobStage, JobState, Jobs, OUT_OF_TOKENS};
+use crate::jobs::{AUTO_IS_OFF, Job, JobReason, JobStage, JobState, Jobs, NO_START, OUT_OF_TOKENS};
 use crate::model::{ActionKind, Advice, SuggestedAction, advice};
 
 impl Jobs {
@@ -103,6 +103,12 @@ impl Jobs {
             }
             (JobState::NeedsYou, Some(JobReason::CheckFailed)) => {
                 or_revise(JobLog, " shows the check's output")
+            }
+            // Ready jobs have been merged with each other, so an accepted one has changed in the person's hands.
+            (JobState::NeedsYou, Some(JobReason::Conflict)) if job.status.detail.starts_with(NO_START) => {
+                let words = " ends it; add it to a new batch from a branch that has the accepted ones, and leave \
+                             those out of `--after`";
+                then(CancelJob, words)
             }
             (JobState::NeedsYou, Some(JobReason::Conflict)) => or_revise(RetryJob, " gives it more rounds"),
             (JobState::NeedsYou, Some(JobReason::NoChanges)) => {

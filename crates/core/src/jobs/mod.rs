@@ -19,7 +19,7 @@ pub use policy::JobPolicy;
 pub use refusal::JobRefusal;
 pub use schedule::ScheduleRecord;
 pub(crate) use schedule::ScheduleTurn;
-pub(crate) use status::{AUTO_IS_OFF, OUT_OF_TOKENS};
+pub(crate) use status::{AUTO_IS_OFF, NO_START, OUT_OF_TOKENS};
 pub use status::{CheckResult, JobFlag, JobReason, JobState, JobStatus};
 pub use table::Jobs;
 pub use task::{CheckEnd, DiffStat, LONGEST_LOG_TAIL, MOST_FILES, OpenTask, Snapshot, Task, TaskResult};

@@ -91,3 +91,5 @@ impl JobState {
 pub(crate) const OUT_OF_TOKENS: &str = "its batch has used up its tokens";
 /// And of one that waits for `auto on`.
 pub(crate) const AUTO_IS_OFF: &str = "automatic acts are off";
+/// How that of one begins whose start can't be made.
+pub(crate) const NO_START: &str = "its prerequisites conflict with each other or with its batch's base";

@@ -15,7 +15,7 @@ use crate::model::Usage;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Jobs {
     batches: BTreeMap<BatchId, Arc<Batch>>,
-    jobs: BTreeMap<JobId, Arc<Job>>,
+    jobs: Arc<BTreeMap<JobId, Arc<Job>>>,
     /// Those that aren't at rest, and those that were roused or changed since they were put.
     busy: BTreeSet<JobId>,
     /// A sentence for each batch that is left out, since one of its rows is damaged or a newer release's.
@@ -33,7 +33,7 @@ impl Jobs {
             true => self.busy.remove(&job.id),
             false => self.busy.insert(job.id),
         };
-        self.jobs.insert(job.id, job);
+        Arc::make_mut(&mut self.jobs).insert(job.id, job);
     }
 
     /// They are few, however long the backlog is.
@@ -83,7 +83,7 @@ impl Jobs {
 
     pub(crate) fn job_mut(&mut self, id: JobId) -> &mut Job {
         self.busy.insert(id);
-        Arc::make_mut(self.jobs.get_mut(&id).expect("no job is ever removed"))
+        Arc::make_mut(Arc::make_mut(&mut self.jobs).get_mut(&id).expect("no job is ever removed"))
     }
 
     pub(crate) fn batch_mut(&mut self, id: BatchId) -> &mut Batch {

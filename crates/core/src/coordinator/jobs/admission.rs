@@ -58,7 +58,11 @@ impl Gate {
             budget::is_spent(caps, used)
                 .then_some((batch, if lacks_tokens { Wait::Tokens } else { Wait::Cost }))
         }));
-        let has_work = step.jobs.all().rev().any(|job| !job.is_closed() && job.stage != JobStage::Ready);
+        let has_work = step
+            .jobs
+            .busy()
+            .chain(step.jobs.all())
+            .any(|job| !job.is_closed() && job.stage != JobStage::Ready);
         let accounts = if has_work { Accounts::read(step) } else { Accounts::default() };
         let is_auto_off = has_work && step.transaction.view.is_auto_off();
         let conditions = Conditions { accounts, is_auto_off, spent, full: BTreeSet::new() };

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::acceptance::{self, RefNews};
 use super::admission::{self, Gate};
 use super::outlook::Outlook;
-use super::step::Step;
+use super::step::{Scope, Step};
 use super::{agent, base, merging, review, start, status, verification};
 use crate::coordinator::Operation;
 use crate::coordinator::transaction::{Halt, Transaction};
@@ -35,21 +35,21 @@ impl Operation for AdvanceJobs<'_> {
     type Output = Advanced;
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<Self::Output, Halt> {
-        if let Some((outlook, news)) = self.since.filter(|(outlook, _)| outlook.covers(transaction.now))
-            && let Some(advanced) = transaction.tentatively(|it| self.advance_busy(it, outlook, news))?
+        if let Some((outlook, _)) = self.since.filter(|(outlook, _)| outlook.covers(transaction.now))
+            && let Some(advanced) = transaction.tentatively(|it| self.advance_busy(it, outlook))?
         {
             return Ok(advanced);
         }
-        let mut step = Step::new(transaction);
+        let scope = if self.since.is_some() { Scope::Rows } else { Scope::RowsAndSessions };
+        let mut step = Step { scope, ..Step::new(transaction) };
         let gate = self.run(&mut step)?;
-        let advanced = Advanced { wake_at: step.wake_at, outlook: Outlook::after(&step, gate) };
-        step.finish();
-        Ok(advanced)
+        Ok(finish(step, gate))
     }
 }
 
 impl AdvanceJobs<'_> {
     fn run(&self, step: &mut Step) -> Result<Gate, Halt> {
+        self.since.iter().flat_map(|&(_, news)| news).for_each(|&id| step.jobs.rouse(id));
         for (task, result) in self.results {
             take_result(step, task, result.clone());
         }
@@ -62,31 +62,29 @@ impl AdvanceJobs<'_> {
         &self,
         transaction: &mut Transaction<'_>,
         outlook: &Outlook,
-        news: &BTreeSet<JobId>,
     ) -> Result<Option<Advanced>, Halt> {
-        let mut step = Step { sees_all: false, wake_at: outlook.until, ..Step::new(transaction) };
-        news.iter().for_each(|&id| step.jobs.rouse(id));
+        let mut step = Step { scope: Scope::Nothing, wake_at: outlook.until, ..Step::new(transaction) };
         let gate = self.run(&mut step)?;
-        if !outlook.holds_after(&step, &gate) {
-            return Ok(None);
-        }
-        let (wake_at, mut outlook) = (step.wake_at, outlook.clone());
-        outlook.until = wake_at;
-        step.finish();
-        Ok(Some(Advanced { wake_at, outlook: Some(outlook) }))
+        Ok(outlook.holds_after(&step, &gate).then(|| finish(step, gate)))
     }
+}
+
+fn finish(step: Step, gate: Gate) -> Advanced {
+    let advanced = Advanced { wake_at: step.wake_at, outlook: Outlook::after(&step, gate) };
+    step.finish();
+    advanced
 }
 
 /// The phases of a step. Each works on what those before it have left.
 pub(super) fn advance(step: &mut Step) -> Result<Gate, Halt> {
     let batches = Vec::from_iter(step.jobs.batches().filter(|it| !it.is_replaced).map(|it| it.id));
     // A request can end after its job was closed.
-    for id in ids(step, |job| !job.is_pruned && !job.used.is_empty()) {
+    for id in with_news(step, |job| !job.is_pruned && !job.used.is_empty()) {
         agent::count_usage(step, id);
         agent::follow_rename(step, id);
     }
     let mut gate = Gate::new(step);
-    for id in ids(step, agent::is_followed) {
+    for id in with_news(step, agent::is_followed) {
         agent::follow(step, &mut gate, id)?;
         review::follow(step, &mut gate, id)?;
     }
@@ -126,8 +124,17 @@ fn fill_slots(step: &mut Step, gate: &mut Gate) -> Result<(), Halt> {
     }
 }
 
+/// For what holds of no job at rest.
 fn ids(step: &Step, is_wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
-    step.in_view().filter(|job| is_wanted(job)).map(|job| job.id).collect()
+    step.jobs.busy().filter(|job| is_wanted(job)).map(|job| job.id).collect()
+}
+
+/// Of those whose sessions may have changed.
+fn with_news(step: &Step, is_wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
+    match step.scope {
+        Scope::RowsAndSessions => step.jobs.all().filter(|job| is_wanted(job)).map(|job| job.id).collect(),
+        Scope::Rows | Scope::Nothing => ids(step, is_wanted),
+    }
 }
 
 fn is_between_tasks(job: &Job) -> bool {

@@ -27,16 +27,15 @@ pub(super) fn advance(step: &mut Step, id: BatchId) {
         return begin(step, id, members.collect(), true, &batch.base, message);
     }
     let waiting = step.jobs.busy_in(id).filter(|job| job.stage == JobStage::Merging);
-    let next = waiting.min_by_key(|job| (Reverse(job.options.priority), job.status.since)).cloned();
-    match (next, &batch.rebuild_failure) {
-        (Some(job), Some(why)) => {
-            step.call_person(job.id, JobReason::TaskFailed, why.clone(), JobStage::Collecting)
+    if let Some(why) = &batch.rebuild_failure {
+        for job in Vec::from_iter(waiting.map(|job| job.id)) {
+            step.call_person(job, JobReason::TaskFailed, why.clone(), JobStage::Collecting);
         }
-        (Some(job), None) => {
-            let message = format!("Merge job {}: {}", job.name, job.title());
-            begin(step, id, Vec::from_iter(with_commit(&job)), false, &batch.tip, message);
-        }
-        (None, _) => {}
+    } else if let Some(job) =
+        waiting.min_by_key(|job| (Reverse(job.options.priority), job.status.since)).cloned()
+    {
+        let message = format!("Merge job {}: {}", job.name, job.title());
+        begin(step, id, Vec::from_iter(with_commit(&job)), false, &batch.tip, message);
     }
 }
 

@@ -20,14 +20,10 @@ pub struct Outlook {
 }
 
 impl Outlook {
-    /// After a step over all jobs. `None` while a job at rest waits for something that the whole host shares.
+    /// `None` if the next step has to look at every job.
     pub(super) fn after(step: &Step, gate: Gate) -> Option<Self> {
-        let lacks_check = step.jobs.batches().any(|it| !it.is_replaced && base::untried(step, it).is_some());
-        (gate.crowded_out.is_empty() && !lacks_check).then_some(Self {
-            conditions: gate.conditions,
-            from: step.now,
-            until: step.wake_at,
-        })
+        let (from, until) = (step.now, step.wake_at);
+        (!awaits_room(step, &gate)).then_some(Self { conditions: gate.conditions, from, until })
     }
 
     pub(super) fn covers(&self, now: Timestamp) -> bool {
@@ -43,6 +39,12 @@ impl Outlook {
             && step.jobs.busy().all(|job| to_dependants(job) == to_dependants(before.job(job.id)))
             && step.jobs.batches().all(|batch| batch.base_checks == before.batch(batch.id).base_checks)
     }
+}
+
+/// A job waits for room for its agent or for its base's check, which any other job can free.
+fn awaits_room(step: &Step, gate: &Gate) -> bool {
+    !gate.crowded_out.is_empty()
+        || step.jobs.batches().any(|it| !it.is_replaced && base::untried(step, it).is_some())
 }
 
 /// All that a job at rest reads of its prerequisites, and of the job that is to mend its base.

@@ -2,7 +2,7 @@
 
 use super::prompts;
 use super::step::Step;
-use crate::jobs::{Commit, Job, JobId, JobReason, JobStage, JobStart, Jobs, Task, TaskResult};
+use crate::jobs::{Commit, Job, JobId, JobReason, JobStage, JobStart, Jobs, NO_START, Task, TaskResult};
 use crate::model::{Mutation, broken};
 
 pub(super) fn has_prerequisites(jobs: &Jobs, job: &Job) -> bool {
@@ -32,10 +32,8 @@ pub(super) fn find(step: &mut Step, id: JobId) -> Option<Commit> {
         [only] if job.prerequisites().all(has_base) => only.clone(),
         _ => {
             let message = format!("Merge the prerequisites of {}", job.name);
-            step.open_task(
-                id,
-                Task::Combine { onto: batch.base.0.clone(), commits: holds, message, base: None },
-            );
+            let onto = batch.base.0.clone();
+            step.open_task(id, Task::Combine { onto, commits: holds, message, base: None });
             return None;
         }
     };
@@ -54,8 +52,7 @@ pub(super) fn take_combined(step: &mut Step, id: JobId, holds: Vec<Commit>, resu
             step.jobs.job_mut(id).start = Some(JobStart { commit, base, holds })
         }
         TaskResult::Conflicts { files } => {
-            let detail =
-                format!("its prerequisites conflict with each other in {}", prompts::some_of(&files));
+            let detail = format!("{NO_START} in {}", prompts::some_of(&files));
             step.call_person(id, JobReason::Conflict, detail, retry);
         }
         _ => {}

@@ -19,23 +19,35 @@ pub(super) struct Step<'t, 'a> {
     pub policy: JobPolicy,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
-    /// Otherwise only the busy jobs are in view. `outlook.rs` says when that is enough.
-    pub sees_all: bool,
+    pub scope: Scope,
+}
+
+/// How much of the jobs at rest a step looks at. `outlook.rs` says when less than all is enough.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Nothing,
+    /// Their sessions are known to be unchanged.
+    Rows,
+    RowsAndSessions,
 }
 
 impl<'t, 'a> Step<'t, 'a> {
     pub fn new(transaction: &'t mut Transaction<'a>) -> Self {
         let (view, now) = (transaction.view, transaction.now);
         let (jobs, policy) = (view.jobs().clone(), view.job_policy());
-        Self { transaction, jobs, policy, now, wake_at: None, sees_all: true }
+        Self { transaction, jobs, policy, now, wake_at: None, scope: Scope::RowsAndSessions }
     }
 
     pub fn in_view(&self) -> Box<dyn Iterator<Item = &Arc<Job>> + '_> {
-        if self.sees_all { Box::new(self.jobs.all()) } else { Box::new(self.jobs.busy()) }
+        if self.scope != Scope::Nothing { Box::new(self.jobs.all()) } else { Box::new(self.jobs.busy()) }
     }
 
     pub fn in_view_of(&self, batch: BatchId) -> Box<dyn Iterator<Item = &Arc<Job>> + '_> {
-        if self.sees_all { Box::new(self.jobs.of(batch)) } else { Box::new(self.jobs.busy_in(batch)) }
+        if self.scope != Scope::Nothing {
+            Box::new(self.jobs.of(batch))
+        } else {
+            Box::new(self.jobs.busy_in(batch))
+        }
     }
 
     /// As it is now. Later changes don't show in it.

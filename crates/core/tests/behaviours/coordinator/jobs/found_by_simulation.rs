@@ -272,3 +272,34 @@ fn merging_a_job_by_hand_does_not_accept_one_that_it_conflicts_with() {
     bench.hear(RefNews::Merged, "b", "b1");
     assert_eq!(bench.states(), ["ready", "accepted"]);
 }
+
+#[test]
+fn a_job_whose_start_conflicts_is_not_told_to_try_again() {
+    let mut bench = JobBench::of(import(&["a", "b", "c a b"]));
+    bench.claim("a", "a1");
+    bench.hear(RefNews::Merged, "a", "a1");
+    bench.is_slow = |task| matches!(task, Task::Publish { .. });
+    bench.claim("b", "b1");
+    bench.conflicts = vec!["a1+b1"];
+    bench.is_slow = |_| false;
+    bench.settle();
+
+    assert_eq!(bench.states(), ["accepted", "ready", "needs_you conflict"]);
+    let (advice, _) = bench.world.jobs.next_for(&bench.job("c"));
+    assert!(advice.to_string().starts_with("`dogwatch job cancel c` ends it"), "{advice}");
+}
+
+#[test]
+fn every_job_that_waits_for_a_rebuild_that_has_failed_calls_a_person() {
+    let mut bench = JobBench::of(import(&["a", "b", "c"]));
+    bench.claim("a", "a1");
+    bench.is_slow = |task| matches!(task, Task::Publish { .. });
+    bench.run(order(JobControl::Cancel, "a"));
+    bench.claim("b", "b1");
+    bench.claim("c", "c1");
+    let rebuild = bench.world.jobs.open_tasks().next().unwrap().id.clone();
+
+    bench.step(&[(rebuild, TaskResult::Failed("the disk is full".into()))]);
+
+    assert_eq!(bench.states(), ["cancelled", "needs_you task_failed", "needs_you task_failed"]);
+}

@@ -80,3 +80,29 @@ fn a_jobs_budget_outlives_its_session_and_a_retry() {
     assert_eq!(bench.states(), ["needs_you budget"]);
     assert!(bench.refusal(order(JobControl::Retry, "a")).starts_with("a has used up its budget"));
 }
+
+#[test]
+fn a_job_that_comes_to_rest_without_its_base_check_gets_the_next_free_one() {
+    let mut bench = JobBench::of(import(&["a", "b", "other", "late after a b"]));
+    bench.world.job_policy.max_rounds = 0;
+    bench.is_slow = |task| match task {
+        Task::Combine { commits, .. } => commits.len() == 2,
+        task => matches!(task, Task::Check { commit, .. } if commit.0 == "other1"),
+    };
+    ["a", "b", "other"].into_iter().for_each(|job| bench.claim(job, &format!("{job}1")));
+    bench.run(OrderJobs { check: Some("lint".into()), ..order(JobControl::Retry, "late") });
+
+    let mut outlook = bench.run(AdvanceJobs::default()).outlook;
+    assert!(outlook.is_some());
+    let combined = TaskResult::Combined { onto: commit("base"), commit: commit("a1+b1") };
+    let failed =
+        TaskResult::Checked { command: "test".into(), end: CheckEnd::Exited(1), log_tail: "".into() };
+    for (job, result) in [("late", combined), ("other", failed)] {
+        let (results, news) = ([(bench.job(job).task.clone().unwrap().id, result)], Default::default());
+        let step = AdvanceJobs { results: &results, refs: &[], since: outlook.as_ref().zip(Some(&news)) };
+        outlook = bench.world.run(step).unwrap().outlook;
+    }
+
+    let open = Vec::from_iter(bench.world.jobs.open_tasks().map(|open| &open.task));
+    assert!(matches!(open[..], [Task::Check { commands, .. }] if *commands == ["lint"]), "{open:?}");
+}
