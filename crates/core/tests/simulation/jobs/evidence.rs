@@ -60,6 +60,12 @@ impl Night {
             }
             self.coverage.extend(batch.is_replaced.then_some(Reached::BatchReplaced));
         }
+        // A budget that runs out stops the agents that wait for a person too, which nobody could foresee.
+        let lacks_budget = |job: &Job| job.status.reason == Some(JobReason::Budget);
+        if jobs.all().any(|job| lacks_budget(job) && !before.get(job.id).is_some_and(|old| lacks_budget(old)))
+        {
+            self.evidence.resting.clear();
+        }
         for place in 0..self.plans.len() {
             let job = self.job(place);
             let old = before.get(job.id).map(|old| &old.stage);

@@ -113,7 +113,14 @@ impl Night {
         self.check(is_exact, "at rest a batch's branch holds only its ready and accepted jobs");
     }
 
-    /// The agents mend their ways, and the person lifts the budgets and retries whatever isn't finished.
+    /// The person has cancelled a prerequisite, or has accepted one that conflicts with the others.
+    fn lacks_a_start(&self, job: &Job) -> bool {
+        let has = |stage| job.prerequisites().any(|id| self.jobs.job(id).stage == stage);
+        let advice = self.jobs.next_for(job).1.map(|action| action.kind);
+        has(JobStage::Cancelled) || (has(JobStage::Accepted) && advice == Some(ActionKind::CancelJob))
+    }
+
+    /// The agents mend their ways, and the person lifts the budgets and retries whatever isn't finished and can be.
     pub fn finish_all(&mut self) {
         self.afflictions = Afflictions::default();
         self.plans.iter_mut().for_each(|plan| plan.habits = Habits::default());
@@ -121,6 +128,11 @@ impl Night {
             |night: &Self, job: usize| !night.job(job).is_finished() && !night.plans[job].is_cancelled;
         for _ in 0..2 * self.plans.len() + 2 {
             for job in Vec::from_iter((0..self.plans.len()).filter(|&job| is_open(self, job))) {
+                if self.lacks_a_start(&self.job(job)) {
+                    self.tell(format_args!("PERSON gives up on j{job}"));
+                    self.give_order(job, order(JobControl::Cancel, job));
+                    continue;
+                }
                 self.tell(format_args!("PERSON gets j{job} going"));
                 let mut retry = order(JobControl::Retry, job);
                 retry.caps.tokens = Some(0);
@@ -138,15 +150,7 @@ impl Night {
             self.run_until_rest();
         }
         self.judge_morning();
-        let is_excused = |job: &Job| match job.status.reason {
-            Some(JobReason::After) => true,
-            // Its prerequisites conflict with each other, or with its batch's base.
-            Some(JobReason::Conflict) => {
-                job.prerequisites().any(|id| self.jobs.job(id).stage == JobStage::Accepted)
-            }
-            _ => false,
-        };
-        let is_done = (0..self.plans.len()).all(|job| !is_open(self, job) || is_excused(&self.job(job)));
+        let is_done = (0..self.plans.len()).all(|job| !is_open(self, job));
         self.check(is_done, "a person can get every job finished");
         self.coverage.insert(Reached::AllFinished);
     }

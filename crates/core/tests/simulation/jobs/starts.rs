@@ -137,6 +137,9 @@ impl Night {
     /// The job has resumed the session, or has given it this prompt.
     pub fn check_start(&mut self, at: usize, prompt: Option<&str>) {
         let job = self.seats[at].job;
+        if self.bar(job, |seat| seat.tokens).is_none() {
+            self.seats[at].requests_past_a_bar = 0;
+        }
         let is_reviewer = self.seats[at].reviews.is_some();
         // These go to a turn that is under way, or follow one at once.
         let is_revision =
