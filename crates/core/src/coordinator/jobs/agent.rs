@@ -217,6 +217,22 @@ fn has_claimed(session: &Session) -> bool {
     is_marked && session.owed_work().is_none() && !is_in_a_turn && !has_prompt
 }
 
+/// The session that it was taken from in the middle of a turn, as at the end of a budget.
+fn cut_off(job: &Job) -> Option<&JobSession> {
+    let waits = matches!(job.stage, JobStage::Queued | JobStage::Stuck { reason: JobReason::Budget, .. });
+    job.session.as_ref().filter(|_| waits && job.has_new_work && job.feedback.is_none())
+}
+
+/// That turn can reach its end for as long as the agent lives.
+pub(super) fn may_still_claim(step: &Step, job: &Job) -> bool {
+    step.session(cut_off(job)).is_some_and(|it| it.is_to_rest() && !it.is_settled() && !it.status.overdue)
+}
+
+fn was_cut_off_too_late(step: &Step, job: &Job) -> Result<bool, Halt> {
+    let Some(own) = cut_off(job) else { return Ok(false) };
+    Ok(step.transaction.message(&own.prompt)?.is_some_and(|(_, it)| it.status == MessageStatus::Answered))
+}
+
 pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), Halt> {
     let job = step.job(id);
     let Some(session) = step.session(job.session.as_ref()) else {
@@ -231,7 +247,7 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     });
     if is_merged && job.has_final_commit() {
         acceptance::note_accepted(step, [id]);
-    } else if job.stage == JobStage::Running && has_claimed(session) {
+    } else if has_claimed(session) && (job.stage == JobStage::Running || was_cut_off_too_late(step, &job)?) {
         // A collection that is still open began before this work.
         if job.task.is_none() {
             step.enter(id, JobStage::Collecting);

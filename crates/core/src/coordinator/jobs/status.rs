@@ -50,7 +50,8 @@ pub(super) fn update(step: &mut Step, gate: &mut Gate) {
         open.partition(|job| lacks_slot(job) && !awaits_last_reviewer(step, job));
     let (mut under_way, mut will_free_a_slot) = (BTreeSet::new(), false);
     for job in begun.iter().chain(&queued) {
-        let verdict = judge(step, gate, job, will_free_a_slot);
+        let mut verdict = judge(step, gate, job, will_free_a_slot);
+        verdict.is_active |= agent::may_still_claim(step, job);
         will_free_a_slot |= verdict.is_active && (!lacks_slot(job) || awaits_last_reviewer(step, job));
         will_free_a_slot |= stop_time(step, job).is_some()
             && step.session(job.session_at_work()).is_some_and(agent::is_at_work);

@@ -68,6 +68,22 @@ fn a_batchs_budget_stops_all_its_agents() {
 }
 
 #[test]
+fn a_claim_counts_though_its_tokens_were_reported_first_and_ended_the_budget() {
+    let budgets: [fn(&mut AddJobs); 2] =
+        [|it| it.for_batch.tokens = Some(100), |it| it.options.caps.tokens = Some(100)];
+    for budget in budgets {
+        let mut bench = JobBench::of(import_with(&["a"], budget));
+        bench.session("a").see([Fact::Used(Usage::of_tokens(0, 100))]);
+        bench.step(&[]);
+        assert!(bench.states()[0].ends_with("budget") && bench.goes_on("a"));
+
+        bench.claim("a", "a1");
+
+        assert_eq!(bench.states(), ["ready"]);
+    }
+}
+
+#[test]
 fn a_jobs_budget_outlives_its_session_and_a_retry() {
     let mut bench = JobBench::of(import_with(&["a"], |it| it.options.caps.tokens = Some(100)));
     bench.spend("a", 60);
