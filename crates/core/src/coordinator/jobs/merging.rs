@@ -191,7 +191,13 @@ fn start_over(step: &mut Step, id: BatchId) {
 
 /// The members that it doesn't build on yet. None of them depends on it, since it isn't ready.
 fn strangers(jobs: &Jobs, id: JobId) -> Vec<&Job> {
-    let known = jobs.with_prerequisites([id]);
+    let (mut known, mut unseen) = (BTreeSet::new(), Vec::from_iter(jobs.job(id).prerequisites()));
+    while let Some(other) = unseen.pop() {
+        // One that the person merged by hand may lack the code of its own prerequisites.
+        if known.insert(other) && jobs.job(other).is_member() {
+            unseen.extend(jobs.job(other).prerequisites());
+        }
+    }
     jobs.of(id.batch).filter(|job| job.is_member() && !known.contains(&job.id)).map(AsRef::as_ref).collect()
 }
 

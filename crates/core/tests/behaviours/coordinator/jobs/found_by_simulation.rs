@@ -303,3 +303,15 @@ fn every_job_that_waits_for_a_rebuild_that_has_failed_calls_a_person() {
 
     assert_eq!(bench.states(), ["cancelled", "needs_you task_failed", "needs_you task_failed"]);
 }
+
+#[test]
+fn a_job_meets_the_one_that_its_hand_merged_prerequisite_conflicted_with() {
+    let mut bench =
+        JobBench { conflicts: vec!["a1+b1", "a1+c1"], ..JobBench::of(import(&["a", "b", "c after b"])) };
+    bench.world.job_policy.max_rounds = 0;
+    bench.claim("a", "a1");
+    bench.claim("b", "b1");
+    bench.hear(RefNews::Merged, "b", "b1");
+    bench.claim("c", "c1");
+    assert_eq!(bench.job("c").met, [bench.job("a").id]);
+}
