@@ -140,6 +140,8 @@ impl Session {
                 };
                 self.news_of_state(IncidentKind::NeedsInput, headline)
             });
+        // The state outlasts its request by a moment, which is no new need.
+        let news = news.filter(|_| self.run.request_closed_at().is_none());
         Some(match (self.run.request(), self.run.obstacle()) {
             (Some(request), _) if reason != Some(Reason::Budget) => {
                 // A job is meant to run while its person sleeps, so it calls them only for what it won't deny.

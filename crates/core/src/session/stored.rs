@@ -130,6 +130,8 @@ pub(crate) struct StoredRun {
     pub(crate) has_gap: bool,
     pub(crate) prompt_box: PromptBox,
     pub(crate) request: Option<Request>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request_closed_at: Option<Timestamp>,
     pub(crate) control: Option<Control>,
     pub(crate) interrupted: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -280,6 +282,7 @@ impl From<&Run> for StoredRun {
             has_gap: run.has_gap(),
             prompt_box: run.prompt_box(),
             request: run.request().cloned(),
+            request_closed_at: run.request_closed_at(),
             control: run.control().cloned(),
             interrupted: run.interrupted(),
             being_erased: run.being_erased().cloned().map(Box::new),

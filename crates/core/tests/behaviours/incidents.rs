@@ -37,6 +37,32 @@ fn each_request_is_one_incident() {
 }
 
 #[test]
+fn the_state_that_outlasts_a_request_is_no_second_incident() {
+    for meanwhile in [Activity::Waiting(Need::Permission), Activity::Unknown, Activity::Idle] {
+        let mut bench = Bench::working();
+        asks(&mut bench, "a");
+        bench.pass(minutes(1));
+
+        bench.see([Fact::Asks(None), says(Source::Status, meanwhile)]);
+        bench.step(vec![Input::Loaded]).unwrap();
+        assert_eq!(bench.state(), State::NeedsInput, "{meanwhile:?}");
+        bench.pass(seconds(3));
+        bench.see([says(Source::Status, Activity::Working)]);
+
+        assert_eq!(bench.told, ["needs permission"], "{meanwhile:?}");
+    }
+}
+
+#[test]
+fn a_wait_that_goes_on_without_its_request_is_told() {
+    let mut bench = Bench::working();
+    asks(&mut bench, "a");
+    bench.see([Fact::Asks(None)]);
+    bench.pass(seconds(5));
+    assert_eq!(bench.told, ["needs permission"; 2]);
+}
+
+#[test]
 fn a_login_is_asked_for_once_through_a_crash() {
     let mut bench = Bench::working();
     bench.fail_turn(Fault::Login, None);

@@ -52,7 +52,12 @@ impl Session {
 
 pub(crate) fn note_ask(step: &mut Step, ask: Option<Ask>) {
     match (ask, &mut step.session.run.delivery.request) {
-        (None, request) => *request = None,
+        (None, None) => {}
+        (None, request) => {
+            *request = None;
+            let is_shown = step.session.status.state == State::NeedsInput;
+            step.session.run.delivery.request_closed_at = is_shown.then_some(step.now);
+        }
         (Some(ask), Some(request)) if request.ask.key == ask.key && request.answered_at.is_some() => {
             request.ask = ask
         }

@@ -82,6 +82,8 @@ impl Session {
 pub(crate) struct RunDelivery {
     pub(super) prompt_box: PromptBox,
     pub(super) request: Option<Request>,
+    /// When its last request went, if the state that is shown is still that request's.
+    pub(super) request_closed_at: Option<Timestamp>,
     pub(super) control: Option<Control>,
     /// We interrupted this turn, so a prompt that it hands back is ours to clear.
     pub(super) interrupted: bool,
@@ -101,6 +103,7 @@ impl RunDelivery {
         Self {
             prompt_box: PromptBox::Unseen,
             request: None,
+            request_closed_at: None,
             control: None,
             interrupted: false,
             being_erased: None,
@@ -115,6 +118,7 @@ impl RunDelivery {
         Self {
             prompt_box: stored.prompt_box,
             request: stored.request.clone(),
+            request_closed_at: stored.request_closed_at,
             control: stored.control.clone(),
             interrupted: stored.interrupted,
             being_erased: stored.being_erased.clone(),
@@ -148,6 +152,10 @@ impl RunDelivery {
         self.typed_at = None;
     }
 
+    pub(crate) fn note_verdict(&mut self) {
+        self.request_closed_at = None;
+    }
+
     pub(crate) fn note_run_over(&mut self) {
         (self.request, self.control) = (None, None);
     }
@@ -160,6 +168,10 @@ impl Run {
 
     pub fn request(&self) -> Option<&Request> {
         self.delivery.request.as_ref()
+    }
+
+    pub(crate) fn request_closed_at(&self) -> Option<Timestamp> {
+        self.delivery.request_closed_at
     }
 
     pub fn control(&self) -> Option<&Control> {

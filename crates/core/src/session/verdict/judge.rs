@@ -17,6 +17,8 @@ const TO_AGREE: Duration = Duration::from_secs(3);
 const TO_DRAW: Duration = Duration::from_secs(15);
 /// How long `needs_input` waits to be able to say what is being asked.
 const FOR_THE_REQUEST: Duration = Duration::from_secs(2);
+/// How long a source may go on saying that the agent waits, once its request has gone.
+const TO_MOVE_ON: Duration = Duration::from_secs(4);
 /// How long `idle` waits for the history to say how the turn ended.
 const FOR_THE_ENDING: Duration = Duration::from_millis(500);
 const SHORT_RETRY: Duration = Duration::from_secs(5);
@@ -61,6 +63,7 @@ pub(crate) fn judge(step: &mut Step) {
         Phase::Over(after) => Some(judge_over(step, after)),
     };
     if let Some(verdict) = verdict {
+        step.session.run.delivery.note_verdict();
         show(step, verdict);
     }
     watch_deadline(step);
@@ -117,7 +120,11 @@ fn judge_live(step: &mut Step) -> Option<Verdict> {
             Some(request) if request.answered_at.is_some() => None,
             Some(request) => Some(State::NeedsInput.because(request.ask.need.into())),
             None if run.obstacle().is_some() => Some(State::NeedsInput.because(need.into())),
-            None => step.elapsed(since, FOR_THE_REQUEST).then(|| State::NeedsInput.because(need.into())),
+            None => {
+                let (from, timeout) =
+                    run.request_closed_at().map_or((since, FOR_THE_REQUEST), |at| (at, TO_MOVE_ON));
+                step.elapsed(from, timeout).then(|| State::NeedsInput.because(need.into()))
+            }
         },
         _ if run.checked_in().is_none() => Some(State::Starting.plain()),
         Reading::Alive => Some(State::Alive.plain()),
