@@ -53,7 +53,8 @@ scripted!(budgets_outlive_rounds_and_power_cuts_and_only_a_person_raises_them, |
     dog.repository_for_jobs();
     let restless = "first: touch broken\nthen: echo more >> broken";
     dog.add_job("greedy", restless, &["--max-tokens", "2000", "--batch-tokens", "3000", "--parallel", "1"]);
-    dog.add_job("second", "first: touch second", &[]);
+    // Its first turn uses up the batch's tokens, and never ends by itself.
+    dog.add_job("second", "take your time\nfirst: touch second", &[]);
     dog.add_job("third", "first: touch third", &[]);
     assert!(!dog.jobs_settle());
 
@@ -63,11 +64,12 @@ scripted!(budgets_outlive_rounds_and_power_cuts_and_only_a_person_raises_them, |
     let greedy = dog.job("greedy");
     assert_fits(&greedy, json!({"state": "needs_you", "reason": "budget"}));
     assert_eq!(greedy["usage"]["input_tokens"], 2000);
-    assert_fits(&dog.job("second"), json!({"state": "ready"}));
+    assert_fits(&dog.job("second"), json!({"state": "waiting", "reason": "budget", "session": "second"}));
     assert_fits(&dog.job("third"), json!({"state": "waiting", "reason": "budget", "session": null}));
     assert_has(&dog.fails(&["job", "retry", "greedy"]), "--max-tokens");
-    dog.ok(&["job", "retry", "third", "--batch-tokens", "5000"]);
-    dog.ok(&["job", "wait", "third"]);
+    dog.ok(&["job", "retry", "third", "--batch-tokens", "9000"]);
+    dog.ok(&["job", "wait", "second", "third"]);
+    assert_eq!(dog.files_at("dogwatch/jobs"), "second third");
 });
 
 scripted!(a_held_job_stops_and_goes_on_in_the_same_conversation_after_a_power_cut, |dog| {
