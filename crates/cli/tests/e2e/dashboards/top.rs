@@ -126,8 +126,8 @@ real!(top_has_a_page_of_jobs_that_stand_for_their_sessions, |dog| {
     pane.press("Tab");
     pane.wait_for("job_ready");
     pane.press("Tab");
-    let screen = chosen(&pane, "red");
-    assert_has(&screen, "passed, check_changed");
+    pane.wait_for("passed, check_changed");
+    chosen(&pane, "red");
     pane.wait_for("test_it ... FAILED");
 
     enter(&pane, "/good");
