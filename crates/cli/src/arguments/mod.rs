@@ -63,7 +63,9 @@ pub fn as_sentences(help: Option<&StyledStr>) -> String {
 
 /// Exits after printing the help, the version or a usage error.
 pub fn parse() -> Command {
-    let parsed = Arguments::from_arg_matches_mut(&mut program().get_matches());
+    // Only a line that ends in help or an error is worth laying out the help for.
+    let mut matches = Arguments::command().try_get_matches().unwrap_or_else(|_| program().get_matches());
+    let parsed = Arguments::from_arg_matches_mut(&mut matches);
     parsed.unwrap_or_else(|error| error.format(&mut program()).exit()).command
 }
 
