@@ -93,7 +93,9 @@ fn paths_in(source: &str, module: &[String]) -> Vec<Module> {
     let code: Vec<&str> = source.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
     let token = regex_lite::Regex::new(r"\$?\w+|::|\S").unwrap();
     let code = code.join("\n");
-    let mut tokens = token.find_iter(&code).map(|found| found.as_str()).peekable();
+    // An unoptimised regex would take half a minute over all of it.
+    let statements = code.split_inclusive(';').filter(|it| it.contains("crate::") || it.contains("super::"));
+    let mut tokens = statements.flat_map(|it| token.find_iter(it)).map(|found| found.as_str()).peekable();
     let mut paths = Vec::new();
     while let Some(word) = tokens.next() {
         let start = match word {
