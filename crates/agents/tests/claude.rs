@@ -185,6 +185,23 @@ fn screens() {
 }
 
 #[test]
+fn a_dialog_that_is_still_drawn_after_its_wait_is_no_new_request() {
+    const DIALOG: &str =
+        "────────────\n Bash command\n ls\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n esc to cancel";
+    let mut player = Player::new(Mode::Terminal);
+    let mut asks_when = |state: &str, looks: usize| {
+        player.play(&json!({"status": format!("state={state}:app=claude-code")}));
+        (0..looks).flat_map(|_| player.show(DIALOG)).any(|fact| matches!(fact, Fact::Asks(Some(_))))
+    };
+    asks_when("working", 0);
+
+    assert!(asks_when("blocked:kind=permission", 1));
+    assert!(!asks_when("idle", 1));
+    assert!(asks_when("blocked:kind=permission", 1), "the same is asked again");
+    assert!(asks_when("idle", 3), "it stays for good");
+}
+
+#[test]
 fn a_hook_of_a_nested_agent_does_not_move_the_conversation() {
     let mut player = Player::new(Mode::Terminal);
     let mut start = |seq, tag: &str, id: &str| {

@@ -23,6 +23,8 @@ const PLAIN_YES: &[&str] = &[
 const MOST_REQUESTS: usize = 16;
 /// A dialog ignores keys for its first 150 ms, and the hook with its exact command can come after it.
 const SETTLE_TIME: Duration = Duration::from_millis(300);
+/// On a busy machine, a dialog stays on the screen for a while after Claude has reported that its wait is over.
+const TO_BE_ERASED: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,6 +34,8 @@ pub struct Dialogs {
     shown: Option<Shown>,
     /// From the transcript, where no hook has told of any.
     saved: Vec<ToolRequest>,
+    /// The identity of the dialog whose wait is over, until another wait begins.
+    settled: Option<String>,
 }
 
 /// The dialog on the screen. Its time tells it from a later one with the same words.
@@ -56,7 +60,15 @@ impl Dialogs {
 
     /// The wait is over. A request that was kept could lend its words to a later dialog.
     pub fn note_settled(&mut self) {
-        *self = Self::default();
+        *self = Self { settled: self.shown.take().map(|shown| shown.identity), ..Self::default() };
+    }
+
+    pub fn note_wait(&mut self) {
+        self.settled = None;
+    }
+
+    fn settle_time(&self, identity: &str) -> Duration {
+        if self.settled.as_deref() == Some(identity) { TO_BE_ERASED } else { SETTLE_TIME }
     }
 
     /// The dialog's request, once it has been on the screen for long enough to take an answer.
@@ -72,9 +84,10 @@ impl Dialogs {
             return None;
         }
         let identity = dialog.identity();
+        let settle_time = self.settle_time(&identity);
         self.shown.take_if(|shown| shown.identity != identity);
         let shown = self.shown.get_or_insert(Shown { identity, since: now, is_steady: false });
-        shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= SETTLE_TIME;
+        shown.is_steady |= now.duration_since(shown.since).unsigned_abs() >= settle_time;
         if !shown.is_steady {
             return None;
         }
@@ -83,7 +96,8 @@ impl Dialogs {
     }
 
     pub fn steady_at(&self) -> Option<Timestamp> {
-        self.shown.as_ref().filter(|shown| !shown.is_steady)?.since.checked_add(SETTLE_TIME).ok()
+        let shown = self.shown.as_ref().filter(|shown| !shown.is_steady)?;
+        shown.since.checked_add(self.settle_time(&shown.identity)).ok()
     }
 
     pub fn key(&self, dialog: &Dialog) -> String {

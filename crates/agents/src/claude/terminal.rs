@@ -71,7 +71,7 @@ impl Terminal {
         let Some(activity) = status::parse(report) else { return Received::default() };
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         self.has_worked |= activity == Activity::Working;
-        self.note_wait_ending(self.status, Some(activity));
+        self.follow_wait(self.status, Some(activity));
         self.status = Some(activity);
         self.authorship.note_activity(activity);
         Received {
@@ -90,7 +90,7 @@ impl Terminal {
         let mut facts = Vec::from_iter(call.leaving.then_some(Fact::Leaving));
         if let Some(activity) = call.activity {
             if self.status.is_none() {
-                self.note_wait_ending(self.hooks, call.activity);
+                self.follow_wait(self.hooks, call.activity);
             }
             (self.hooks, self.ready) = (Some(activity), true);
             self.authorship.note_activity(activity);
@@ -279,9 +279,13 @@ impl Terminal {
     }
 
     /// Only a source that comes through the spool is in order with the hooks that announce requests.
-    fn note_wait_ending(&mut self, before: Option<Activity>, now: Option<Activity>) {
-        if matches!((before, now), (Some(Activity::Waiting(_)), Some(Activity::Working | Activity::Idle))) {
-            self.dialogs.note_settled();
+    fn follow_wait(&mut self, before: Option<Activity>, now: Option<Activity>) {
+        match (before, now) {
+            (Some(Activity::Waiting(_)), Some(Activity::Working | Activity::Idle)) => {
+                self.dialogs.note_settled()
+            }
+            (_, Some(Activity::Waiting(_))) => self.dialogs.note_wait(),
+            _ => {}
         }
     }
 }
