@@ -195,6 +195,5 @@ fn of_session(step: &Step, own: Option<&JobSession>, working: Verdict) -> Verdic
         }
         _ => needs_you(JobReason::Session, with_detail(format!("{name} is {state}"))),
     };
-    let is_being_answered = session.run.control().is_some() && state == State::NeedsInput;
-    Verdict { is_active: session.is_due_a_denial() || is_being_answered, ..verdict }
+    Verdict { is_active: session.is_due_a_denial() || session.is_being_answered(), ..verdict }
 }

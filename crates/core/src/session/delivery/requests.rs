@@ -40,6 +40,15 @@ impl Session {
             .filter(|request| self.status.state == State::NeedsInput && request.answered_at.is_none())
     }
 
+    /// It still shows as waiting for a person, but is about to move on, or else to ask anew.
+    pub(crate) fn is_being_answered(&self) -> bool {
+        let delivery = &self.run.delivery;
+        self.status.state == State::NeedsInput
+            && (delivery.control.is_some()
+                || self.answered_request().is_some()
+                || delivery.request_closed_at.is_some())
+    }
+
     /// The request whose answer the holder has taken, while the agent still shows it.
     pub fn answered_request(&self) -> Option<&Request> {
         self.run

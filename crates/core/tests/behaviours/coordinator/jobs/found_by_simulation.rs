@@ -123,6 +123,15 @@ fn a_job_goes_on_while_an_answer_is_on_its_way_to_its_agent() {
     bench.session("a").command(Command::Answer { request: None, answer: Answer::Deny }).unwrap();
     bench.step(&[]);
     assert!(bench.goes_on("a"));
+
+    let write = bench.session("a").session.run.control().unwrap().write;
+    for fact in [Fact::Wrote(write), Fact::Asks(None)] {
+        bench.session("a").see([fact]);
+        bench.step(&[]);
+        assert!(bench.goes_on("a"));
+    }
+    bench.pass(minutes(1));
+    assert!(!bench.goes_on("a"), "its agent still waits");
 }
 
 #[test]
