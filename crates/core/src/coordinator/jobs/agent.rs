@@ -10,8 +10,8 @@ use crate::coordinator::transaction::{Change, Halt};
 use crate::coordinator::view::{JobLaunch, Lookup};
 use crate::jobs::{Job, JobAgent, JobId, JobReason, JobSession, JobStage, JobState};
 use crate::model::{
-    Actor, Command, Goal, Message, MessageStatus, PullStatus, Reason, Sender, SessionId, State, Usage,
-    WorkStatus, free_name,
+    Actor, Command, Goal, Message, MessageStatus, PullStatus, Reason, Sender, SessionId, State, Turn,
+    TurnEnd, Usage, WorkStatus, free_name,
 };
 use crate::session::Session;
 
@@ -228,8 +228,10 @@ pub(super) fn may_still_claim(step: &Step, job: &Job) -> bool {
     step.session(cut_off(job)).is_some_and(|it| it.is_to_rest() && !it.is_settled() && !it.status.overdue)
 }
 
-fn was_cut_off_too_late(step: &Step, job: &Job) -> Result<bool, Halt> {
-    let Some(own) = cut_off(job) else { return Ok(false) };
+fn was_cut_off_too_late(step: &Step, job: &Job, session: &Session) -> Result<bool, Halt> {
+    // An agent that woke by itself is in a later turn than its prompt's.
+    let has_completed = *session.turn() == Turn::Over(TurnEnd::Completed);
+    let Some(own) = cut_off(job).filter(|_| has_completed) else { return Ok(false) };
     Ok(step.transaction.message(&own.prompt)?.is_some_and(|(_, it)| it.status == MessageStatus::Answered))
 }
 
@@ -247,7 +249,9 @@ pub(super) fn follow(step: &mut Step, gate: &mut Gate, id: JobId) -> Result<(), 
     });
     if is_merged && job.has_final_commit() {
         acceptance::note_accepted(step, [id]);
-    } else if has_claimed(session) && (job.stage == JobStage::Running || was_cut_off_too_late(step, &job)?) {
+    } else if has_claimed(session)
+        && (job.stage == JobStage::Running || was_cut_off_too_late(step, &job, session)?)
+    {
         // A collection that is still open began before this work.
         if job.task.is_none() {
             step.enter(id, JobStage::Collecting);

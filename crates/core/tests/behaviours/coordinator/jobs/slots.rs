@@ -84,6 +84,24 @@ fn a_claim_counts_though_its_tokens_were_reported_first_and_ended_the_budget() {
 }
 
 #[test]
+fn an_earlier_claim_does_not_count_for_a_turn_that_a_budget_has_cut_off() {
+    let mut bench = JobBench::of(import_with(&["a"], |it| it.options.caps.tokens = Some(100)));
+    bench.is_slow = |task| matches!(task, Task::Check { .. });
+    bench.claim("a", "a1");
+    bench
+        .session("a")
+        .see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Step { in_tool: true })]);
+    bench.is_slow = |_| false;
+    bench.step(&[]);
+    assert_eq!(bench.states(), ["running"]);
+
+    bench.branches.insert(bench.job("a").branch(), "half".to_owned());
+    bench.spend("a", 100);
+
+    assert_eq!(bench.states(), ["needs_you budget"]);
+}
+
+#[test]
 fn a_jobs_budget_outlives_its_session_and_a_retry() {
     let mut bench = JobBench::of(import_with(&["a"], |it| it.options.caps.tokens = Some(100)));
     bench.spend("a", 60);
