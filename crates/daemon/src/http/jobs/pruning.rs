@@ -70,6 +70,10 @@ async fn prune_one(
             )));
         }
     };
+    // One that has just fallen asleep is still being cleared away.
+    for session in sessions_of(api, job) {
+        api.wait_for(&session.id, actions::TIMEOUT, |it| it.is_settled() || !it.is_to_rest()).await?;
+    }
     let sessions = sessions_of(api, job);
     let is_at_work = |it: &&Session| !it.is_settled() && it.status.state != SessionState::Idle;
     if let Some(session) = sessions.iter().find(is_at_work) {
