@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Sandbox;
-use crate::MockModel;
+use crate::{MockModel, eventually};
 
 const STATE_FILE: &str = ".claude.json";
 const API_KEY: &str = "sk-ant-not-a-key-only-for-the-mock-model";
@@ -37,8 +37,12 @@ pub(super) fn seed_home(sandbox: &Sandbox) {
 
 pub(super) fn trust(sandbox: &Sandbox, folder: &Path) {
     let file = sandbox.home().join(STATE_FILE);
+    // A Claude Code that is running rewrites the file too, under this lock.
+    let lock = file.with_added_extension("lock");
+    eventually("the lock on .claude.json", || fs::create_dir(&lock).ok());
     let state = fs::read(&file).expect("can't read .claude.json");
     let mut state: Value = serde_json::from_slice(&state).expect(".claude.json is not JSON");
     state["projects"][folder.display().to_string()]["hasTrustDialogAccepted"] = true.into();
-    sandbox.write(file, state.to_string());
+    let draft = sandbox.write(file.with_added_extension("new"), state.to_string());
+    fs::rename(draft, file).and_then(|()| fs::remove_dir(lock)).expect("can't replace .claude.json");
 }
