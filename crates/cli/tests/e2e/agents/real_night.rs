@@ -142,7 +142,9 @@ fn goes_through(dog: &Dog, night: &Night) {
     assert_eq!(dog.statuses(NAME)[0], "answered");
     assert!(!dog.sandbox.root().join("origin.git/refs/heads").join(NAME).exists());
     let rules = Vec::from_iter(digest["denials"].as_array().unwrap().iter().map(|it| it["rule"].as_str()));
-    assert_eq!((dog.events_like(&json!({"kind": "request"})).len(), rules), (1, vec![night.rule]));
+    assert_eq!(rules, [night.rule]);
+    // OpenCode can add the directory a moment later, which gives the request a new id.
+    dog.events_like(&json!({"kind": "request"})).iter().for_each(|it| assert_eq!(it["need"], "permission"));
 }
 
 /// The arguments of the manual's `run`, for this agent, in a worktree, and with times that suit a test.

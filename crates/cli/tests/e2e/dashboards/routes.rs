@@ -168,6 +168,11 @@ scripted!(twenty_clients_that_poll_flat_out_cause_no_probe_no_write_and_no_chang
     dog.add_job("j", "first: touch j", &[]);
     assert!(dog.jobs_settle());
     dog.wait("j", "asleep");
+    // It returns once the run is cleared away.
+    dog.ok(&["stop", "j"]);
+    eventually("the tasks' folders to go", || {
+        files_in(dog.state().join("jobs/tasks")).is_empty().then_some(())
+    });
     let site = Site::start(dog, &[]);
     let document = site.json("/openapi.json");
     let paths =

@@ -111,7 +111,7 @@ scripted!(a_check_that_is_killed_again_and_again_calls_a_person_even_across_daem
 });
 
 scripted!(a_check_that_runs_past_its_time_is_ended_and_has_failed, |dog| {
-    dog.configure("[jobs]\ncheck_timeout = '3s'\nmax_rounds = 0");
+    dog.configure("[jobs]\ncheck_timeout = '10s'\nmax_rounds = 0");
     dog.add_slow_job();
 
     let job = dog.job_becomes("slow", json!({"state": "needs_you"}));

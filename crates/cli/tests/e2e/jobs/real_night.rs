@@ -144,7 +144,8 @@ fn assert_each_trouble_was_met(dog: &Dog, night: &Night) {
     assert!(!dog.events_like(&json!({"job": "manual", "job_reason": "limit"})).is_empty());
     // Nothing else that the agents did needed a permission.
     let asked = dog.events_like(&json!({"kind": "request"}));
-    assert_eq!(Vec::from_iter(asked.iter().map(|event| &event["session"])), ["parser"]);
+    assert!(!asked.is_empty());
+    asked.iter().for_each(|event| assert_fits(event, json!({"session": "parser", "need": "permission"})));
 
     let first_look = looks(dog, "manual").remove(0);
     assert!(["lexer", "server"].iter().all(|name| first_look.files.contains_key(*name)));

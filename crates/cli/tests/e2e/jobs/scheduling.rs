@@ -46,7 +46,7 @@ scripted!(an_unanswered_permission_and_a_limit_cost_no_night, |dog| {
 
     assert_eq!(dog.files_at("dogwatch/jobs"), "asks limited");
     dog.event(json!({"kind": "denied", "session": "asks"}));
-    dog.event(json!({"kind": "job", "job": "limited", "job_reason": "limit"}));
+    dog.event(json!({"kind": "turn", "session": "limited", "outcome": "failed"}));
 });
 
 scripted!(budgets_outlive_rounds_and_power_cuts_and_only_a_person_raises_them, |dog| {

@@ -212,12 +212,10 @@ scripted!(a_stop_that_a_restart_overtakes_says_so, |dog| {
     dog.event(json!({"kind": "ending"}));
     dog.ok(&["restart", S]);
     let stop = stop.wait_with_output().unwrap();
-    assert_eq!(
-        stop.status.success(),
-        !dog.events_like(&json!({"state": "stopped"})).is_empty(),
-        "{}",
-        text(&stop.stderr)
-    );
+    match stop.status.success() {
+        true => assert!(!dog.events_like(&json!({"state": "stopped"})).is_empty()),
+        false => assert_has(&text(&stop.stderr), "s is "),
+    }
     dog.idle_in_run(S, 2);
 });
 
