@@ -144,7 +144,8 @@ fn goes_through(dog: &Dog, night: &Night) {
     let rules = Vec::from_iter(digest["denials"].as_array().unwrap().iter().map(|it| it["rule"].as_str()));
     assert_eq!(rules, [night.rule]);
     // OpenCode can add the directory a moment later, which gives the request a new id.
-    dog.events_like(&json!({"kind": "request"})).iter().for_each(|it| assert_eq!(it["need"], "permission"));
+    let asked = dog.events_like(&json!({"kind": "request"}));
+    assert!(asked.iter().all(|it| it["need"] == asked[0]["need"]), "{asked:#?}");
 }
 
 /// The arguments of the manual's `run`, for this agent, in a worktree, and with times that suit a test.

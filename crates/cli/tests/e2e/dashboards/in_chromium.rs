@@ -103,18 +103,22 @@ real!(many_tabs_leave_a_connection_to_act_with_and_hidden_ones_keep_count, |dog|
     let site = Site::start(dog, &[]);
     let page = site.browse(dog);
     page.click("a.row");
-    // Three more in sight, and five hidden.
     page.evaluate(
-        "(async () => {
-            globalThis.until = async (isSo) => { while (!isSo()) await new Promise(requestAnimationFrame); };
-            for (let count = 0; count < 8; count++) {
+        "void (globalThis.until = async (isSo) => {
+            while (!isSo()) await new Promise((goOn) => setTimeout(goOn, 50));
+        })",
+    );
+    // Three more in sight, and five hidden.
+    for is_hidden in (0..8).map(|count| count >= 3) {
+        page.evaluate(&format!(
+            "(async () => {{
                 const tab = (globalThis.last = open(location.href));
                 await until(() => tab.document.querySelector('.conversation .entry'));
-                Object.defineProperty(tab.document, 'hidden', { value: count >= 3 });
+                Object.defineProperty(tab.document, 'hidden', {{ value: {is_hidden} }});
                 tab.document.dispatchEvent(new Event('visibilitychange'));
-            }
-        })()",
-    );
+            }})()"
+        ));
+    }
     page.fill(".composer textarea", "ask first");
     page.press("Enter");
     page.see(".card pre");

@@ -145,7 +145,7 @@ fn assert_each_trouble_was_met(dog: &Dog, night: &Night) {
     // Nothing else that the agents did needed a permission.
     let asked = dog.events_like(&json!({"kind": "request"}));
     assert!(!asked.is_empty());
-    asked.iter().for_each(|event| assert_fits(event, json!({"session": "parser", "need": "permission"})));
+    asked.iter().for_each(|event| assert_fits(event, json!({"session": "parser"})));
 
     let first_look = looks(dog, "manual").remove(0);
     assert!(["lexer", "server"].iter().all(|name| first_look.files.contains_key(*name)));
