@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -12,6 +13,8 @@ const STATE_FILE: &str = ".claude.json";
 const API_KEY: &str = "sk-ant-not-a-key-only-for-the-mock-model";
 /// Claude Code remembers an approved key by this many of its last characters.
 const KEY_SUFFIX_LENGTH: usize = 20;
+/// Claude Code takes over a lock of this age, since one that is killed leaves its lock behind.
+const STALE_LOCK: Duration = Duration::from_secs(10);
 
 pub(super) fn env(model: &MockModel) -> [(&'static str, String); 4] {
     [
@@ -39,10 +42,18 @@ pub(super) fn trust(sandbox: &Sandbox, folder: &Path) {
     let file = sandbox.home().join(STATE_FILE);
     // A Claude Code that is running rewrites the file too, under this lock.
     let lock = file.with_added_extension("lock");
-    eventually("the lock on .claude.json", || fs::create_dir(&lock).ok());
+    eventually("the lock on .claude.json", || try_lock(&lock));
     let state = fs::read(&file).expect("can't read .claude.json");
     let mut state: Value = serde_json::from_slice(&state).expect(".claude.json is not JSON");
     state["projects"][folder.display().to_string()]["hasTrustDialogAccepted"] = true.into();
     let draft = sandbox.write(file.with_added_extension("new"), state.to_string());
     fs::rename(draft, file).and_then(|()| fs::remove_dir(lock)).expect("can't replace .claude.json");
+}
+
+fn try_lock(lock: &Path) -> Option<()> {
+    let age = fs::metadata(lock).ok().and_then(|lock| lock.modified().ok()?.elapsed().ok());
+    if age.is_some_and(|age| age > STALE_LOCK) {
+        fs::remove_dir(lock).ok()?;
+    }
+    fs::create_dir(lock).ok()
 }

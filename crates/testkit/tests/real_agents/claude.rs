@@ -1,6 +1,7 @@
 //! The pinned Claude Code accepts the sandbox and understands the mock model.
 
-use std::time::UNIX_EPOCH;
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use dogwatch_testkit::{Gate, Reply, Sandbox, Tmux, sandbox};
 
@@ -17,6 +18,25 @@ fn real_claude_answers_and_remembers() {
         assert_eq!(print_mode(sandbox, &["hello"]), "ack: hello\n");
         assert_eq!(print_mode(sandbox, &["--continue", "again"]), "ack: again\n");
         assert_eq!(sandbox.model().last_history(), ["hello", "again"]);
+    });
+}
+
+#[test]
+#[ignore = "needs the real agent; run scripts/test"]
+fn real_claude_and_the_sandbox_take_over_the_lock_of_one_that_was_killed() {
+    sandbox::isolated(|sandbox| {
+        let lock = sandbox.home().join(".claude.json.lock");
+        let leave_lock = || {
+            fs::create_dir(&lock).unwrap();
+            File::open(&lock).unwrap().set_modified(SystemTime::now() - Duration::from_secs(11)).unwrap();
+        };
+        leave_lock();
+        sandbox.trust("other");
+        assert!(!lock.exists());
+
+        leave_lock();
+        assert_eq!(print_mode(sandbox, &["hello"]), "ack: hello\n");
+        assert!(!lock.exists());
     });
 }
 
