@@ -62,7 +62,10 @@ pub(super) fn trust(sandbox: &Sandbox, folder: &Path) {
     // A JSON string is a TOML string too.
     let table = format!("[projects.{}]", json!(folder.display().to_string()));
     if !config.contains(&table) {
-        sandbox.write(file, format!("{config}\n{table}\ntrust_level = \"trusted\"\n"));
+        // A Codex that is starting must not read half of it.
+        let config = format!("{config}\n{table}\ntrust_level = \"trusted\"\n");
+        let draft = sandbox.write(file.with_added_extension("new"), config);
+        fs::rename(draft, file).expect("can't replace Codex's config.toml");
     }
 }
 
