@@ -2,6 +2,7 @@
 
 mod assets;
 pub mod demo;
+mod environment;
 mod guard;
 mod proxy;
 mod screen;
