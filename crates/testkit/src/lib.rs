@@ -29,6 +29,7 @@ pub mod process;
 pub mod sandbox;
 #[cfg(target_os = "linux")]
 mod sshd;
+mod tls_proxy;
 mod tmux;
 mod tool;
 mod wait;
@@ -43,5 +44,6 @@ pub use network::{Machine, Network};
 pub use sandbox::Sandbox;
 #[cfg(target_os = "linux")]
 pub use sshd::Sshd;
+pub use tls_proxy::TlsProxy;
 pub use tmux::{Pane, Tmux};
 pub use wait::eventually;

@@ -1,5 +1,6 @@
 //! The pinned agents accept the sandbox and understand the mock model.
 
+mod browser;
 mod claude;
 
 use std::process::Command;
