@@ -268,6 +268,10 @@ impl Client {
         self.get(&format!("/jobs/{}/diff", escaped(name)), &()).await
     }
 
+    pub async fn session_diff(&self, name: &str) -> Result<crate::SessionDiff, Error> {
+        self.get(&of(name, "/diff"), &()).await
+    }
+
     pub async fn job_log(&self, name: &str) -> Result<JobText, Error> {
         self.get(&format!("/jobs/{}/log", escaped(name)), &()).await
     }

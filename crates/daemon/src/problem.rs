@@ -60,6 +60,10 @@ impl Problem {
         Self::Invalid(format!("the dogwatch on {host} is too old to have jobs; upgrade it there"))
     }
 
+    pub fn too_old(host: &str) -> Self {
+        Self::Invalid(format!("the dogwatch on {host} is too old for this; upgrade it there"))
+    }
+
     pub fn only_by_ssh(host: &str) -> Self {
         Self::Invalid(format!(
             "{host} is reached through the hub, which carries only states, `send` and `ask`; \

@@ -53,14 +53,8 @@ impl Git {
 
     /// One diff from the base, if some commit lacks exactly these commits. Otherwise their diffs, one by one.
     fn numstat_of(&self, own: &OwnCommits) -> Result<String, Error> {
-        // In the middle of a merge, the working tree already has the other side's lines.
-        let merging = self.commit("MERGE_HEAD")?;
-        let head = own.commits.is_empty().then_some("HEAD");
-        let starts = merging.as_deref().into_iter().chain(head).chain(own.bases.iter().map(String::as_str));
-        for start in starts.take(MOST_STARTS) {
-            if self.is_exactly(&format!("{start}..HEAD"), &own.commits)? {
-                return self.numstat_from(start);
-            }
+        if let Some(start) = self.start_of(own)? {
+            return self.numstat_from(&start);
         }
         if self.is_exactly("HEAD", &own.commits)? {
             return self.numstat_from(&self.empty_tree()?);
@@ -71,7 +65,21 @@ impl Git {
         Ok(format!("{}\n{}", self.text(&arguments)?, self.numstat_from("HEAD")?))
     }
 
-    fn is_exactly(&self, range: &str, commits: &BTreeSet<String>) -> Result<bool, Error> {
+    /// A commit that lacks exactly these commits.
+    pub(crate) fn start_of(&self, own: &OwnCommits) -> Result<Option<String>, Error> {
+        // In the middle of a merge, the working tree already has the other side's lines.
+        let merging = self.commit("MERGE_HEAD")?;
+        let head = own.commits.is_empty().then_some("HEAD");
+        let starts = merging.as_deref().into_iter().chain(head).chain(own.bases.iter().map(String::as_str));
+        for start in starts.take(MOST_STARTS) {
+            if self.is_exactly(&format!("{start}..HEAD"), &own.commits)? {
+                return Ok(Some(start.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn is_exactly(&self, range: &str, commits: &BTreeSet<String>) -> Result<bool, Error> {
         let one_more = format!("--max-count={}", commits.len() + 1);
         let listed = self.text(&["rev-list", "--no-merges", &one_more, range, "--"])?;
         Ok(listed.lines().collect::<BTreeSet<_>>().into_iter().eq(commits))
@@ -82,7 +90,7 @@ impl Git {
         self.text(&["diff-index", "--numstat", "-M", start, "--"])
     }
 
-    fn empty_tree(&self) -> Result<String, Error> {
+    pub(crate) fn empty_tree(&self) -> Result<String, Error> {
         self.text(&["hash-object", "-t", "tree", "--stdin"])
     }
 }

@@ -5,17 +5,22 @@
 mod branches;
 mod changes;
 mod checkout;
+mod diff;
 mod jobs;
 mod own_commits;
 mod program;
 mod remotes;
+mod session_diff;
+mod status;
 mod worktree;
 
 pub use changes::Changes;
 pub use checkout::Checkout;
-pub use jobs::{ChangedFile, Collected, Collection, Combined, Diff, JobTrees, ScratchKind, ScratchTree};
+pub use diff::Diff;
+pub use jobs::{ChangedFile, Collected, Collection, Combined, JobTrees, ScratchKind, ScratchTree};
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
+pub use session_diff::DiffBase;
 pub use worktree::{
     BranchName, Fetched, ImportMode, OnUnsavedWork, Placement, RemovalMode, RemovalOutcome, RemovalRequest,
     SavedContents, Snapshot, Start, Work, Worktree, WorktreeRequest, expire_rescued,

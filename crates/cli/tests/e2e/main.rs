@@ -18,6 +18,7 @@ mod jobs;
 mod notifiers;
 mod security;
 mod sessions;
+mod socket;
 mod source_layout;
 mod storage;
 mod teams;

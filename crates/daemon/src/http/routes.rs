@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
-use super::sessions::{actions, launch, log, reads, removal};
+use super::sessions::{actions, diff, launch, log, reads, removal};
 use super::summaries::{digest, forecast, timeline, usage};
 use super::{jobs, metrics, pool, stream, teams};
 
@@ -33,6 +33,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", actions::answer)
         .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", actions::attach)
         .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", actions::fork)
+        .add(Method::GET, &v1("/sessions/{name}/diff"), "Its changes in its repository", diff::diff)
         .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)

@@ -15,7 +15,7 @@ use super::{tasks, views};
 use crate::problem::Problem;
 
 /// In bytes.
-const LONGEST_TEXT: usize = 4 << 20;
+pub const LONGEST_TEXT: usize = 4 << 20;
 
 /// Of its commit while that is judged and after, and otherwise of its worktree as it is.
 pub fn diff(paths: &Paths, jobs: &Jobs, job: &Job) -> Result<JobText, Problem> {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use dogwatch_os::files;
 
-use super::status::nul_terminated;
 use super::{ChangedFile, JobTrees, durable, locks, records};
 use crate::branches::full_ref;
 use crate::program::succeeded;
+use crate::status::nul_terminated;
 use crate::{Checkout, Error, Git};
 
 const MOST_NAMED: usize = 5;

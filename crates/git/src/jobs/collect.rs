@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use dogwatch_os::files;
 
-use super::status::{Status, nul_terminated};
 use super::{ChangedFile, JobTrees, durable, locks, markers, records};
 use crate::branches::{full_ref, lines};
 use crate::checkout::line_of;
+use crate::status::{Status, nul_terminated};
 use crate::{Checkout, Error, Git};
 
 /// A rebase that stops more often than this is left to a person.

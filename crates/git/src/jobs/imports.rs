@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use dogwatch_os::files;
 
 use super::records;
-use super::status::nul_terminated;
+use crate::status::nul_terminated;
 use crate::{Checkout, Error};
 
 impl Checkout {

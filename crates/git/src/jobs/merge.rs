@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::records;
-use super::status::Status;
 use crate::program::succeeded;
+use crate::status::Status;
 use crate::{Checkout, Error, Git};
 
 /// Nobody would type a passphrase or a message, and a recorded resolution is one that nobody has looked at.

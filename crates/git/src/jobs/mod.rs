@@ -18,7 +18,6 @@ mod publish;
 mod push;
 mod records;
 mod scratch;
-mod status;
 #[cfg(test)]
 mod tests;
 mod trees;
@@ -26,6 +25,5 @@ mod trees;
 pub use changed::ChangedFile;
 pub use collect::{Collected, Collection};
 pub use combine::Combined;
-pub use diff::Diff;
 pub use scratch::{ScratchKind, ScratchTree};
 pub use trees::JobTrees;

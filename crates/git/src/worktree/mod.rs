@@ -27,6 +27,7 @@ pub(crate) use rescue::REMOVED;
 pub use rescue::expire_rescued;
 pub use snapshot::Snapshot;
 pub use untracked::ImportMode;
+pub(crate) use untracked::is_unchanged_import;
 pub use work::Work;
 
 use crate::{Checkout, Error, Git};

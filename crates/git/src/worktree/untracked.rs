@@ -65,7 +65,7 @@ fn copy(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// A link to the project's own, or a copy that is still the same, so nothing goes with it.
-pub(super) fn is_unchanged_import(checkout: &Checkout, path: &Path) -> bool {
+pub(crate) fn is_unchanged_import(checkout: &Checkout, path: &Path) -> bool {
     let (ours, projects) = (checkout.root.join(path), checkout.project().join(path));
     let (Ok(original), Ok(found)) = (projects.metadata(), ours.symlink_metadata()) else { return false };
     if found.is_symlink() {

@@ -106,6 +106,7 @@ qualify_fields! {
     Question { cleaned: header, options, own; kept: text, multiple, optional; }
     Choice { cleaned: description; kept: label; }
     Why { cleaned: session, evidence, earlier, recent, next; kept: next_at; }
+    SessionDiff { cleaned: diff, base; }
     Evidence { cleaned: source, says; kept: since; }
     SuggestedAction {
         addresses: target;

@@ -8,6 +8,7 @@ pub mod github_mock;
 mod launch_api;
 mod real_gitea;
 mod removal;
+mod session_diff;
 mod worktrees;
 
 use std::path::{Path, PathBuf};

@@ -50,6 +50,10 @@ scripted!(the_morning_has_each_job_once_with_its_evidence_and_one_notification, 
     let told = dog.notify_into_file();
     dog.work_through_a_night();
 
+    let of_session = dog.granted("GET /sessions/good/diff", &Value::Null);
+    assert_has(of_session["text"].as_str().unwrap(), "+++ b/good\n");
+    assert_eq!(of_session["text"], dog.granted("GET /jobs/good/diff", &Value::Null)["text"]);
+
     let digest = dog.ok(&["digest"]);
     assert_has(
         digest.lines().next().unwrap(),

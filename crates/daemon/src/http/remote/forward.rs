@@ -160,6 +160,9 @@ async fn pass_on(
             Err(cut())
         } else if address.is_about_jobs() && theirs.error.starts_with(NO_SUCH_ROUTE) {
             Err(Problem::lacks_jobs(host))
+        } else if theirs.error.starts_with(NO_SUCH_ROUTE) {
+            // This release has the route, or the request would not have been passed on.
+            Err(Problem::too_old(host))
         } else {
             let advice = AdvicePart::join(&theirs.parts).unwrap_or_else(|| theirs.error.into());
             let ours = dogwatch_api::Problem::with_advice(

@@ -1,6 +1,7 @@
 //! The routes about one session or message, and the listings of them.
 
 pub mod actions;
+pub mod diff;
 pub mod launch;
 pub mod log;
 pub mod reads;

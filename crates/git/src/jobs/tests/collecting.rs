@@ -193,6 +193,7 @@ fn a_submodule_that_is_not_checked_out_stays() {
 fn a_diff_shows_the_work_so_far_and_writes_nothing() {
     let project = Project::new();
     project.in_main("git config diff.external false; git config diff.x.textconv false");
+    project.in_main("git config diff.noprefix true; git config color.ui always");
     project.in_main("echo '* diff=x' > .git/info/attributes");
     let (start, long) = (project.commit("echo later > later"), project.commit("seq 500000 > long"));
     project.in_main("echo key > .env");
@@ -212,6 +213,7 @@ fn a_diff_shows_the_work_so_far_and_writes_nothing() {
         (Vec::from_iter(changes), diff.is_cut),
         (vec!["+done", "-one", "+two", "+new", "+code"], false)
     );
+    assert!(text.contains("\n+++ b/code\n") && text.contains("\n+++ b/-b\n"), "{text}");
     assert_eq!(records(), before);
     let cut = project.trees.diff(&project.base, &long, 10).unwrap();
     assert_eq!(cut, Diff { bytes: "diff --git".into(), is_cut: true });
