@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use dogwatch_api::{Client, Session};
+use dogwatch_api::{Client, Code, Error, Problem, Session};
 
 use crate::output::terminal::warn;
 use crate::output::{advice, render};
@@ -55,8 +55,20 @@ impl Failure {
 impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
         match (&error as &dyn std::error::Error).downcast_ref() {
-            Some(dogwatch_api::Error::Refused(problem)) => Self::Error(advice::error(problem.clone())),
+            Some(Error::Refused(problem)) => Self::Error(advice::error(problem.clone())),
             _ => Self::Error(error.to_string()),
         }
+    }
+}
+
+/// For a caller that passes the error on as JSON.
+pub fn problem_of(error: Error) -> Problem {
+    match error {
+        Error::Refused(problem) => problem,
+        Error::Unreachable(_) => {
+            Problem::new(Code::Unavailable, "the daemon is not running; `dogwatch daemon start` starts it")
+        }
+        Error::Cut(_) => Problem::new(Code::Cut, error),
+        Error::Barred(_) | Error::Garbled(_) => Problem::new(Code::Unavailable, error),
     }
 }

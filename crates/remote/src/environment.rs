@@ -45,7 +45,8 @@ pub fn save(paths: &Paths, config: &Config, env: impl Fn() -> Variables, refresh
     })
 }
 
-pub(crate) fn for_ssh(paths: &Paths) -> Option<Variables> {
+/// For an ssh that has nobody to ask.
+pub fn for_ssh(paths: &Paths) -> Option<Variables> {
     read(&paths.ssh_environment())
 }
 

@@ -56,6 +56,8 @@ pub struct Listing {
 #[derive(Subcommand)]
 pub enum Bridge {
     Run { known_as: String },
+    Launch { known_as: String },
+    Choices,
     Attach { known_as: String, name: String },
     Terminal { session: String, cols: u16, rows: u16 },
 }

@@ -42,14 +42,24 @@ pub fn from_file(path: &Path) -> Result<Backlog, String> {
     Ok(backlog)
 }
 
-fn from_bytes(bytes: &[u8]) -> Result<Backlog, String> {
+/// What a person has typed. `None` if it is no checklist.
+pub fn from_checklist(text: &str) -> Result<Option<Backlog>, String> {
+    checklist::read(&text_of(text.as_bytes())?)
+}
+
+fn text_of(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() > LARGEST_FILE {
         return Err(format!("it is over the limit of {} MiB; import it in parts", LARGEST_FILE >> 20));
     }
     let text = dogwatch_config::decode(bytes).ok_or("it is not UTF-8 text; save it as UTF-8")?;
-    if let Some(line) = text.lines().position(|line| line.contains('\0')) {
-        return Err(format!("line {}: it has a NUL character; save it as plain UTF-8 text", line + 1));
+    match text.lines().position(|line| line.contains('\0')) {
+        Some(line) => Err(format!("line {}: it has a NUL character; save it as plain UTF-8 text", line + 1)),
+        None => Ok(text),
     }
+}
+
+fn from_bytes(bytes: &[u8]) -> Result<Backlog, String> {
+    let text = text_of(bytes)?;
     let starts_as_json = |text: &str| text.trim_start().trim_start_matches('[').trim_start().starts_with('{');
     if starts_as_json(&text) {
         return json_lines::read(&text);

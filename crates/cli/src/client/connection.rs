@@ -62,6 +62,12 @@ impl Connection {
         self.host.is_some()
     }
 
+    /// The settings in force, which are the last good ones while the file is broken.
+    pub fn config(&self) -> Result<config::Config, config::ConfigError> {
+        let last_good = |broken| config::load(&self.paths.last_good_config()).map_err(|_| broken);
+        config::load(&self.paths.config).or_else(last_good).map(|loaded| loaded.config)
+    }
+
     /// For ssh, for the lanes that other hosts ask, and for schedules.
     pub fn save_environment(&self, refresh: Refresh) {
         if self.may_start

@@ -8,7 +8,7 @@ use axum::Json;
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use clap::Parser;
-use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, Problem};
+use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, NewSession, Problem};
 use dogwatch_config::{THIS_HOST, downtime};
 use dogwatch_holder::folder::Size;
 use dogwatch_remote::environment::{self, Refresh};
@@ -17,17 +17,20 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode, header};
 use hyper_util::rt::TokioIo;
+use serde::de::DeserializeOwned;
 use tokio::io::AsyncReadExt;
 use tokio::task::{LocalSet, spawn_local};
 
+use super::launch::{self, Launched};
 use super::remote::Order;
 use super::screen::Screen;
-use super::{attach, run};
+use super::{attach, choices, run};
 use crate::arguments::{Arguments, Bridge, Command};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
 use crate::failure::{Failure, Outcome};
 use crate::output::advice;
+use crate::output::terminal::say_json_line;
 
 /// Each wait of each command on the other host is one.
 const MOST_REQUESTS: u32 = 1024;
@@ -39,6 +42,18 @@ pub async fn bridge(connection: &Connection, command: Option<Bridge>) -> Outcome
             advice::set_host_name(known_as);
             greet()?;
             run_order(connection).await
+        }
+        Some(Bridge::Launch { known_as }) => {
+            advice::set_host_name(known_as);
+            greet()?;
+            let new = read_input().await?;
+            say_json_line(&launch_here(connection, new).await);
+            Ok(())
+        }
+        Some(Bridge::Choices) => {
+            greet()?;
+            say_json_line(&choices::gather(connection, connection.reader().await, own_environment()).await);
+            Ok(())
         }
         Some(Bridge::Attach { known_as, name }) => {
             advice::set_host_name(known_as);
@@ -64,10 +79,22 @@ fn greet() -> Outcome {
     Ok(output.write_all(ssh::greeting().as_bytes()).and_then(|()| output.flush())?)
 }
 
-async fn run_order(connection: &Connection) -> Outcome {
+async fn read_input<T: DeserializeOwned>() -> Outcome<T> {
     let mut json = Vec::new();
     tokio::io::stdin().take(LARGEST_BODY as u64).read_to_end(&mut json).await?;
-    let Order { args, message, stop_at, cwd_from_home } = serde_json::from_slice(&json)?;
+    Ok(serde_json::from_slice(&json)?)
+}
+
+async fn launch_here(connection: &Connection, new: NewSession) -> Result<Launched, Problem> {
+    let unavailable = |failure: Failure| Problem::new(Code::Unavailable, failure.into_sentence());
+    launch::check_config(connection).map_err(unavailable)?;
+    connection.live().await.map_err(unavailable)?;
+    let launched = launch::detached(connection, new, own_environment()).await;
+    launched.map_err(|problem| Problem::new(problem.code.clone(), advice::error(problem)))
+}
+
+async fn run_order(connection: &Connection) -> Outcome {
+    let Order { args, message, stop_at, cwd_from_home } = read_input().await?;
     let Command::Run(mut run) = Arguments::parse_from(args).command else {
         return Err(Failure::Usage("that is not a `run`".to_owned()));
     };

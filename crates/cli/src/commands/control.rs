@@ -57,18 +57,30 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
     let (env, caps) = (relaunch.refresh_env.then(own_environment), relaunch.caps.into());
     let orchestrator = (relaunch.orchestrator || relaunch.no_orchestrator).then_some(relaunch.orchestrator);
     let change = SessionChange { env, caps, orchestrator, ..SessionChange::default() };
-    for_each(connection, relaunch.sessions, |session| applies(control, session), async |client, name| {
-        if change.env.is_some() || change.caps != Caps::default() || orchestrator.is_some() {
-            if change.env.is_some() && control == Control::Resume && client.session(name).await?.pid.is_some() {
-                return Err(Failure::new(format!(
-                    "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"
-                )));
-            }
-            client.change(name, &change).await?;
-        }
-        carry_out(client, name, control).await
-    })
+    for_each(
+        connection,
+        relaunch.sessions,
+        |session| applies(control, session),
+        async |client, name| relaunch_one(client, name, &change, control).await,
+    )
     .await
+}
+
+pub async fn relaunch_one(
+    client: &Client,
+    name: &str,
+    change: &SessionChange,
+    control: Control,
+) -> Outcome<String> {
+    if change.env.is_some() && control == Control::Resume && client.session(name).await?.pid.is_some() {
+        return Err(Failure::new(format!(
+            "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"
+        )));
+    }
+    if change.env.is_some() || change.caps != Caps::default() || change.orchestrator.is_some() {
+        client.change(name, change).await?;
+    }
+    carry_out(client, name, control).await
 }
 
 /// To which sessions `--all` applies.

@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod attach;
 pub mod bridge;
+pub mod choices;
 mod client;
 pub mod config;
 pub mod control;
@@ -16,6 +17,7 @@ pub mod follow;
 pub mod forecast;
 pub mod hosts;
 pub mod jobs;
+pub mod launch;
 pub mod man;
 pub mod messages;
 pub mod notify;

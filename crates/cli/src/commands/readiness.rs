@@ -1,4 +1,4 @@
-//! How a launch went, for a `run` or `fork` that doesn't attach.
+//! How a launch went, for a caller that doesn't attach.
 
 use std::time::Duration;
 
@@ -8,7 +8,6 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::advice;
-use crate::output::terminal::warn;
 
 /// The slowest agents take about half of this to start.
 const TO_BE_READY: Duration = Duration::from_secs(8);
@@ -18,13 +17,13 @@ const TO_FAIL_AT_ONCE: Duration = Duration::from_secs(1);
 const TO_BE_REFUSED: Duration = Duration::from_millis(700);
 
 /// Waits for the agent. A launch that failed is an error, and one that is held up gets a warning.
-pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
+pub async fn confirm(client: &Client, session: &mut Session, mut warn: impl FnMut(&str)) -> Outcome {
     // The session exists, so losing the daemon now is no reason to report that the launch failed.
-    if let Err(error) = follow(client, &mut session).await {
+    if let Err(error) = follow(client, session).await {
         warn(&format!("can't tell whether {} is ready: {error}", session.name));
     }
     match &session.state {
-        State::Failed | State::Dead => return Err(Failure::stuck(client, &session).await),
+        State::Failed | State::Dead => return Err(Failure::stuck(client, session).await),
         State::Idle | State::Working | State::Alive => {}
         State::Stopped if session.reason == Some(Reason::Finished) => {}
         State::Starting => warn(&format!(
@@ -32,7 +31,7 @@ pub async fn confirm(client: &Client, mut session: Session) -> Outcome {
             session.name,
             advice::sentence(ActionKind::Why.on(&session.name))
         )),
-        _ => warn(&Failure::stuck(client, &session).await.into_sentence()),
+        _ => warn(&Failure::stuck(client, session).await.into_sentence()),
     }
     Ok(())
 }

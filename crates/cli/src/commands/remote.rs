@@ -1,15 +1,21 @@
-//! `run` and `attach` on an SSH host. They need that host's environment or its terminal, so they run there.
+//! Launches and `attach` on an SSH host. They need that host's environment or its terminal, so they run there.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use dogwatch_config::{self as config, SshHost};
+use dogwatch_api::{Code, Error, NewSession, Problem};
+use dogwatch_config::SshHost;
 use dogwatch_core::split_address;
-use dogwatch_remote::qualify;
+use dogwatch_remote::environment;
+use dogwatch_remote::qualify::{self, Qualify};
 use dogwatch_remote::ssh::{self, BRIDGE, Login, Ssh};
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use super::choices::Choices;
+use super::launch::Launched;
 use super::{attach, messages, run};
 use crate::arguments::Run;
 use crate::client::connection::Connection;
@@ -19,6 +25,9 @@ use crate::output::terminal::{printable, say, warn};
 const MOST_OUTPUT: u64 = 16 << 20;
 /// What ssh exits with when it has failed itself.
 const OF_SSH: i32 = 255;
+const BROKE_OFF: &str = "the connection broke off, so it may have started; `dogwatch ls` shows";
+/// Its daemon may have to be replaced by a newer one first.
+const FOR_CHOICES: Duration = Duration::from_secs(90);
 
 pub struct Remote {
     pub name: String,
@@ -38,12 +47,17 @@ pub struct Order {
     pub cwd_from_home: Option<PathBuf>,
 }
 
+/// How a command of the bridge ended.
+struct Finished {
+    code: Option<i32>,
+    printed: Vec<u8>,
+    complaint: String,
+}
+
 impl Remote {
     /// `None` if it is no SSH host.
     pub fn named(connection: &Connection, name: &str) -> Option<Self> {
-        let paths = &connection.paths;
-        let mut config =
-            config::load(&paths.config).or_else(|_| config::load(&paths.last_good_config())).ok()?.config;
+        let mut config = connection.config().ok()?;
         let (name, settings) = config.hosts.remove_entry(name.trim().to_lowercase().as_str())?;
         Some(Self { name: name.0, settings })
     }
@@ -62,15 +76,10 @@ impl Remote {
             stop_at: run.stop_at,
             cwd_from_home: run.launch.cwd.as_deref().map(|cwd| dogwatch_config::abbreviate_home(cwd).into()),
         };
-        let opened = Ssh::open(&self.settings, &["run", &self.name], Login::Attended, |_| ()).await;
-        let (ssh, pipes) =
-            opened.map_err(|why| Failure::new(format!("{} can't be reached: {why}", self.name)))?;
-        let ((output, mut input), mut printed) = (pipes.into_inner(), Vec::new());
-        // If that fails, its exit says why.
-        let _ = input.write_all(&serde_json::to_vec(&order)?).await;
-        drop(input);
-        output.take(MOST_OUTPUT).read_to_end(&mut printed).await?;
-        let (code, complaint) = ssh.finish().await;
+        let Finished { code, printed, complaint } = self
+            .call(connection, &["run", &self.name], Login::Attended, &order)
+            .await
+            .map_err(Error::Refused)?;
         for line in complaint.lines().filter(|line| !line.trim().is_empty()) {
             warn(&format!("on {}: {}", self.name, line.trim_start_matches("dogwatch: ")));
         }
@@ -93,13 +102,66 @@ impl Remote {
                 )));
             }
             Some(OF_SSH) | None => {
-                return Err(Failure::new(
-                    "the connection broke off, so it may have started; `dogwatch ls` shows",
-                ));
+                return Err(Failure::new(BROKE_OFF));
             }
             Some(_) => return Err(Failure::Reported),
         }
         Ok(())
+    }
+
+    /// `new` gets its environment there, and a `~` in its directory is that host's home.
+    pub async fn launch(&self, connection: &Connection, new: &NewSession) -> Result<Launched, Problem> {
+        let mut launched: Launched = self.ask(connection, &["launch", &self.name], new, BROKE_OFF).await?;
+        launched.session.qualify(&self.name);
+        self.await_listing(connection, &launched.session.name).await;
+        Ok(launched)
+    }
+
+    pub async fn choices(&self, connection: &Connection) -> Result<Choices, Problem> {
+        let asked = self.ask(connection, &["choices"], &(), "the connection broke off");
+        let slow = || Problem::new(Code::Unreachable, format!("{} is slow to answer", self.name));
+        tokio::time::timeout(FOR_CHOICES, asked).await.map_err(|_| slow())?
+    }
+
+    /// For the commands of the bridge that answer in JSON.
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        connection: &Connection,
+        arguments: &[&str],
+        input: &impl Serialize,
+        if_cut: &str,
+    ) -> Result<T, Problem> {
+        let finished = self.call(connection, arguments, Login::Unattended, input).await?;
+        let problem = match serde_json::from_slice::<Result<T, Problem>>(&finished.printed) {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(problem)) => problem,
+            Err(_) => Problem::new(Code::Cut, if_cut),
+        };
+        Err(Problem::new(problem.code, format!("on {}: {}", self.name, problem.error)))
+    }
+
+    /// Runs a command of the bridge to its end, with `input` as JSON on its standard input.
+    async fn call(
+        &self,
+        connection: &Connection,
+        arguments: &[&str],
+        login: Login,
+        input: &impl Serialize,
+    ) -> Result<Finished, Problem> {
+        let json = serde_json::to_vec(input).map_err(|error| Problem::new(Code::Invalid, error))?;
+        // A server outlives its shell's ssh-agent, so it logs in as the daemon does.
+        let env = environment::for_ssh(&connection.paths).filter(|_| matches!(login, Login::Unattended));
+        let opened = Ssh::open(&self.settings, arguments, login, |ssh| _ = ssh.envs(env.unwrap_or_default()));
+        let unreachable =
+            |why| Problem::new(Code::Unreachable, format!("{} can't be reached: {why}", self.name));
+        let (ssh, pipes) = opened.await.map_err(unreachable)?;
+        let ((output, mut input), mut printed) = (pipes.into_inner(), Vec::new());
+        // If either fails, its exit says why.
+        let _ = input.write_all(&json).await;
+        drop(input);
+        let _ = output.take(MOST_OUTPUT).read_to_end(&mut printed).await;
+        let (code, complaint) = ssh.finish().await;
+        Ok(Finished { code, printed, complaint })
     }
 
     pub async fn attach(&self, connection: &Connection, name: &str) -> Outcome {
@@ -120,7 +182,7 @@ impl Remote {
 
     /// So that an `ls` that follows has it. A host that the daemon can't reach by itself isn't waited for.
     async fn await_listing(&self, connection: &Connection, address: &str) {
-        const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3);
+        const TIMEOUT: Duration = Duration::from_secs(3);
         let listed = async {
             connection.client.reach_host(&self.name).await.ok().filter(|host| host.detail.is_none())?;
             let mut updates = connection.client.stream(&Default::default()).await.ok()?;

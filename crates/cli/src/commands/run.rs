@@ -3,20 +3,17 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use dogwatch_agents::Setup;
 use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
 use dogwatch_config as config;
-use dogwatch_core::ActionKind;
 use dogwatch_os::attributes::Attributes;
 
 use super::remote::Remote;
-use super::{attach, messages, readiness, worktree};
+use super::{attach, launch, messages, readiness, worktree};
 use crate::arguments::{Fork, Launch, Run};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
 use crate::client::service::mention_reboots_once;
 use crate::failure::{Failure, Outcome};
-use crate::output::advice;
 use crate::output::terminal::{printable, say, warn};
 
 pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
@@ -26,10 +23,7 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
         }
         let hosts = connection.clone().about(Some(&host)).live().await?.hosts().await?;
         if hosts.iter().any(|host| host.via != Via::Local) {
-            let host = &*host;
-            return Err(Failure::new(format!(
-                "no session can be started through the hub; `dogwatch hosts add {host} --ssh DEST` gives a way to {host}"
-            )));
+            return Err(Failure::new(launch::not_through_the_hub(&host)));
         }
     }
     let message = run.opening.message.take().map(messages::text_or_input).transpose()?;
@@ -37,10 +31,7 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
 }
 
 pub async fn run_here(connection: &Connection, run: Run, message: Option<String>) -> Outcome {
-    // A running daemon has its last good settings. A new one shouldn't begin on a broken file.
-    if !connection.client.is_reachable() {
-        config::load(&connection.paths.config)?;
-    }
+    launch::check_config(connection)?;
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let new = NewSession {
         name: run.name,
@@ -71,31 +62,9 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         true => worktree::create(connection, new.clone()).await?,
         false => client.create(&new).await?,
     };
-    if let Some(given) = session.pid.and_then(|pid| Attributes::of(pid).nice)
-        && new.nice.is_some_and(|wanted| wanted < given)
-    {
-        warn(&format!(
-            "the agent has the daemon's niceness, {given}, which only root can lower; \
-             `dogwatch daemon restart` from this shell, and then `dogwatch restart`, gives it yours"
-        ));
-    }
-    if new.unattended {
-        obstacles(connection, new.clone(), &session).iter().for_each(|obstacle| warn(obstacle));
-    }
+    launch::notices(connection, &new, &session).iter().for_each(|notice| warn(notice));
     let attaches = !run.opening.detach && !new.headless;
     hand_over(connection, session, attaches).await
-}
-
-/// What would keep an unattended session from its work, while the person is still there to be told.
-fn obstacles(connection: &Connection, new: NewSession, session: &Session) -> Vec<String> {
-    let profile =
-        config::load(&connection.paths.config).ok().and_then(|mut it| it.config.profiles.remove(&new.agent));
-    let args = profile.into_iter().flat_map(|profile| profile.args).chain(new.args).collect();
-    // A terminal's dialogs show by themselves, as soon as it starts.
-    let setup = Setup::new(dogwatch_core::Mode::Headless, session.cwd.clone(), args, new.env);
-    dogwatch_agents::driver(&session.agent)
-        .map(|driver| driver.obstacles(&setup, &session.cwd))
-        .unwrap_or_default()
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
@@ -110,13 +79,8 @@ pub fn is_on_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-async fn hand_over(connection: &Connection, session: Session, attaches: bool) -> Outcome {
-    if !session.auto {
-        let host = (!session.is_local()).then(|| session.host.clone());
-        let auto_on =
-            advice::sentence(dogwatch_core::SuggestedAction { host, ..ActionKind::AutoOn.untargeted() });
-        warn(&format!("automatic acts are off, for this session too, until {auto_on}"));
-    }
+async fn hand_over(connection: &Connection, mut session: Session, attaches: bool) -> Outcome {
+    launch::auto_notice(&session).inspect(|notice| warn(notice));
     if attaches && is_on_terminal() {
         // The agent's screen would wipe a notice that came first.
         return attach::attach(connection, &session.name)
@@ -124,7 +88,7 @@ async fn hand_over(connection: &Connection, session: Session, attaches: bool) ->
             .inspect(|()| mention_reboots_once(connection));
     }
     let name = session.name.clone();
-    readiness::confirm(&connection.client, session).await?;
+    readiness::confirm(&connection.client, &mut session, warn).await?;
     say(&name);
     mention_reboots_once(connection);
     Ok(())

@@ -6,7 +6,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use dogwatch_api::{Client, LaunchEvent, LaunchPlan, NewSession, Session, WorktreeQuery};
+use dogwatch_api::{
+    Client, Code, Error, LaunchEvent, LaunchPlan, NewSession, Problem, Session, WorktreeQuery,
+};
 use dogwatch_config::programs::Programs;
 use dogwatch_workspace::{Launcher, Sessions};
 
@@ -24,7 +26,7 @@ pub async fn plan(connection: &Connection, new: NewSession) -> Outcome<LaunchPla
 pub async fn create(connection: &Connection, new: NewSession) -> Outcome<Session> {
     match own_launcher(connection, &new).await? {
         Some(launcher) => launcher.create(new).await,
-        None => follow(&connection.client, &new).await,
+        None => Ok(follow(&connection.client, &new, show).await?),
     }
 }
 
@@ -44,21 +46,25 @@ async fn own_launcher<'a>(
     Ok(Some(Launcher { program: Programs::of_command(paths)?.dogwatch, paths, sessions: connection }))
 }
 
-async fn follow(client: &Client, new: &NewSession) -> Outcome<Session> {
+/// Has the daemon prepare the worktree and start the session.
+pub async fn follow(
+    client: &Client,
+    new: &NewSession,
+    mut show: impl FnMut(LaunchEvent),
+) -> Result<Session, Error> {
     let mut events = client.launch(new).await?;
     while let Some(event) = events.next().await? {
         match event {
             LaunchEvent::Started { session } => return Ok(*session),
-            LaunchEvent::Failed { problem } => {
-                return Err(Failure::new(crate::output::advice::error(problem)));
-            }
+            LaunchEvent::Failed { problem } => return Err(Error::Refused(problem)),
             progress => show(progress),
         }
     }
-    Err(Failure::new(
+    Err(Error::Refused(Problem::new(
+        Code::Cut,
         "the daemon went away during the launch; any worktree is kept, so run this again unless `dogwatch ls` has \
          the session",
-    ))
+    )))
 }
 
 fn show(progress: LaunchEvent) {

@@ -6,6 +6,7 @@ mod environment;
 mod guard;
 mod proxy;
 mod screen;
+mod start;
 mod terminal;
 mod token;
 
@@ -98,6 +99,7 @@ fn router(site: Arc<Server>) -> Router {
         .route("/", get(assets::page))
         .route("/assets/{*name}", get(assets::asset))
         .route("/terminal/{session}", get(terminal::upgrade))
+        .merge(start::routes())
         .fallback(proxy::pass_on)
         .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
         .layer(middleware::map_response(guard::harden))

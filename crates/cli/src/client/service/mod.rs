@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::definition::Definition;
 pub use self::manager::{Call, Manager};
-pub use self::notice::mention_reboots_once;
+pub use self::notice::{mention_reboots_once, reboot_notice_once};
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::output::terminal::warn;

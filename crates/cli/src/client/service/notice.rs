@@ -9,11 +9,14 @@ use crate::output::terminal::warn;
 const TOLD_FILE: &str = "told-about-service";
 
 pub fn mention_reboots_once(connection: &Connection) {
+    reboot_notice_once(connection).inspect(|notice| warn(notice));
+}
+
+pub fn reboot_notice_once(connection: &Connection) -> Option<String> {
     // Inside a session, an agent would read it in the person's place.
     if !connection.may_start || Service::serving(&connection.paths).is_some() {
-        return;
+        return None;
     }
-    if files::private().create_new(true).open(connection.paths.state.join(TOLD_FILE)).is_ok() {
-        warn("sessions come back by themselves after a reboot only with `dogwatch service install`");
-    }
+    files::private().create_new(true).open(connection.paths.state.join(TOLD_FILE)).ok()?;
+    Some("sessions come back by themselves after a reboot only with `dogwatch service install`".to_owned())
 }

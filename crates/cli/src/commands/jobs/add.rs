@@ -13,7 +13,7 @@ use crate::backlog;
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
 use crate::client::service::mention_reboots_once;
-use crate::commands::{messages, run};
+use crate::commands::{launch, messages, run};
 use crate::failure::{Failure, Outcome};
 use crate::output::render::counted;
 use crate::output::terminal::{printable, say, say_json, warn};
@@ -107,10 +107,7 @@ async fn submit(
             LARGEST_BODY >> 20
         )));
     }
-    // A running daemon has its last good settings. A new one shouldn't begin on a broken file.
-    if !connection.client.is_reachable() {
-        config::load(&connection.paths.config)?;
-    }
+    launch::check_config(connection)?;
     let added = connection.clone().about(options.host.as_deref()).live().await?.add_jobs(&new).await?;
     warn_of(&added.notices);
     if !options.dry_run && other_host(options).is_none() {

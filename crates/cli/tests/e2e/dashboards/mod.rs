@@ -4,6 +4,7 @@ mod figures;
 mod guards;
 mod in_chromium;
 mod routes;
+mod starting;
 mod top;
 mod web_terminal;
 
@@ -20,7 +21,7 @@ use crate::support::*;
 const HOSTILE: &str = "<b>x</b><img src=x onerror=alert(1)>\x1b]0;owned\x07\x1b[31m\u{202e}";
 
 /// A running `dogwatch web`.
-struct Site {
+pub struct Site {
     server: Background,
     origin: String,
     token: String,

@@ -6,9 +6,10 @@ use std::process::Stdio;
 
 use dogwatch_testkit::process::{self, Signal};
 use dogwatch_testkit::{Browser, Machine, McpClient, Network, Reply, Sshd, Tmux, eventually};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::GuardedHub;
+use crate::dashboards::Site;
 use crate::support::teams::*;
 use crate::support::*;
 
@@ -117,6 +118,45 @@ real!(real_claude_runs_there_with_that_hosts_keys_and_is_attached_from_here, |la
             .model()
             .wait_for(|request| request.tool_results.iter().any(|result| result.contains("[] [a b]")));
         assert_eq!(laptop.model().served(), 0);
+    });
+});
+
+real!(the_page_starts_work_there_with_that_hosts_environment_and_projects, |laptop| {
+    with_box(laptop, |there, machine| {
+        let more = there.team_table("api", "scripted") + &there.project_for_the_page("touch set-up");
+        there.configure_host("its-own-name", "", &more);
+        let site = Site::with_own_variable(laptop);
+        let offer = site.done("GET /launch-choices", "box", Value::Null);
+        assert_fits(&offer["projects"][0], json!({"directory": "~/my code", "check": "sh check.sh"}));
+        assert_has(words(&offer["projects"][1]["directory"]), "/api");
+        assert_eq!(offer["environment"], "an SSH login on box");
+
+        let form = json!({"directory": "~/my code", "agent": "whose", "name": S, "worktree": true});
+        let session = site.done("POST /sessions", "box", form.clone())["session"].take();
+        assert_eq!((&session["name"], &session["id"]), (&json!("s@box"), &laptop.show("s@box")["id"]));
+        there.wrote_whose(&session, "[]");
+        there.sh(".", &format!("cd {}; rm set-up whose", session["worktree"]));
+        let again = json!({"directory": "~", "agent": "quick", "name": S});
+        let taken = "on box: the name s is taken; choose another, or `dogwatch rm s@box` first";
+        site.refuses("POST /sessions", "box", again, taken);
+        laptop.ok(&["stop", "s@box"]);
+        there.wrote_whose(&site.done("POST /sessions/s@box/refresh-env", "", Value::Null), "[]");
+
+        let (text, check) = ("- [ ] note: write it\n  first: touch written", "[ -z \"$WHOSE\" ]");
+        let jobs =
+            json!({"directory": "my code", "agent": "quick", "text": text, "name": "j", "check": check});
+        assert_eq!(site.done("POST /jobs", "box", jobs)["added"][0]["name"], "j@box");
+        assert!(there.jobs_settle());
+        site.done("POST /job-acceptances", "", json!({"jobs": ["j@box"]}));
+        assert!(there.sandbox.home().join("my code/written").exists());
+
+        machine.unplug();
+        laptop.sees("hosts", json!({"name": "box", "state": "unreachable"}));
+        assert_has(
+            words(&site.done("GET /launch-hosts", "", Value::Null)[1]["obstacle"]),
+            "box can't be reached",
+        );
+        site.refuses("POST /sessions", "box", form, "box can't be reached");
     });
 });
 

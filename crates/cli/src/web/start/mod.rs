@@ -1,0 +1,150 @@
+//! The page's routes that need an environment. The page never sends one, and never gets one.
+//!
+//! On this host it is the web server's, and on an SSH host that of a login there. `Dogwatch-Host` names the host.
+
+mod directory;
+mod forms;
+mod hosts;
+mod wire;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use dogwatch_api::{
+    AcceptJobs, AcceptedJobs, AddedJobs, Code, Control, Host, LARGEST_BODY, NewJobs, Problem, Session,
+    SessionChange,
+};
+use dogwatch_config::downtime;
+use dogwatch_os::attributes::Attributes;
+use serde::Serialize;
+
+use self::forms::{JobsForm, SessionForm};
+use self::wire::{Body, OnHost, Reply};
+use super::{Server, environment};
+use crate::client::connection::Connection;
+use crate::client::service::reboot_notice_once;
+use crate::commands::choices::{self, Choices};
+use crate::commands::control;
+use crate::commands::launch::{self, Launched};
+
+type Site = State<Arc<Server>>;
+
+pub fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/page/launch-hosts", get(list_hosts))
+        .route("/page/launch-choices", get(list_choices))
+        .route("/page/sessions", post(start_session))
+        .route("/page/sessions/{name}/refresh-env", post(refresh_env))
+        .route("/page/jobs", post(add_jobs))
+        .route("/page/job-acceptances", post(accept_jobs))
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+}
+
+#[derive(Serialize)]
+struct HostChoice {
+    name: String,
+    is_local: bool,
+    /// Why nothing can be started there.
+    obstacle: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Offer {
+    #[serde(flatten)]
+    choices: Choices,
+    /// Whose environment a launch gets.
+    environment: String,
+}
+
+#[derive(Serialize)]
+struct Added {
+    #[serde(flatten)]
+    jobs: AddedJobs,
+    is_checklist: bool,
+}
+
+async fn list_hosts(State(site): Site) -> Reply<Vec<HostChoice>> {
+    let describe = |host: Host| HostChoice {
+        is_local: host.via == dogwatch_api::Via::Local,
+        obstacle: hosts::obstacle(&host),
+        name: host.name,
+    };
+    Ok(Json(connect(&site).await.client.hosts().await?.into_iter().map(describe).collect()))
+}
+
+async fn list_choices(State(site): Site, OnHost(host): OnHost) -> Reply<Offer> {
+    let connection = connect(&site).await;
+    Ok(Json(match hosts::remote(connection, host).await? {
+        Some(remote) => Offer {
+            choices: remote.choices(connection).await?,
+            environment: format!("an SSH login on {}", remote.name),
+        },
+        None => {
+            let own = environment::for_launches(&connection.paths);
+            let choices = choices::gather(connection, connection.client.clone(), own.variables).await?;
+            Offer { choices, environment: own.whose }
+        }
+    }))
+}
+
+async fn start_session(
+    State(site): Site,
+    OnHost(host): OnHost,
+    Body(form): Body<SessionForm>,
+) -> Reply<Launched> {
+    let (new, connection) = (form.read()?, connect(&site).await);
+    Ok(Json(match hosts::remote(connection, host).await? {
+        Some(remote) => remote.launch(connection, &new).await?,
+        None => {
+            launch::detached(connection, new, environment::for_launches(&connection.paths).variables).await?
+        }
+    }))
+}
+
+async fn add_jobs(State(site): Site, OnHost(host): OnHost, Body(form): Body<JobsForm>) -> Reply<Added> {
+    let ((new, notices), connection) = (form.read()?, connect(&site).await);
+    let Attributes { umask, nice } = Attributes::own();
+    let mut new = NewJobs { umask, nice, ..new };
+    let host = hosts::remote(connection, host).await?.map(|remote| remote.name);
+    // Another host's bridge puts in its own environment and home folder.
+    if host.is_none() {
+        new.cwd = dogwatch_config::expand_home(&new.cwd);
+        new.env = environment::for_launches(&connection.paths).variables;
+    }
+    let mut jobs = connection.client.clone().on_host(host.clone()).add_jobs(&new).await?;
+    jobs.notices.splice(..0, notices);
+    jobs.notices.extend((host.is_none() && !new.dry_run).then(|| reboot_notice_once(connection)).flatten());
+    Ok(Json(Added { jobs, is_checklist: new.import }))
+}
+
+async fn accept_jobs(
+    State(site): Site,
+    OnHost(host): OnHost,
+    Body(accept): Body<AcceptJobs>,
+) -> Reply<AcceptedJobs> {
+    let connection = connect(&site).await;
+    let env = accept.pr.then(|| environment::for_launches(&connection.paths).variables);
+    Ok(Json(connection.client.clone().on_host(host).accept_jobs(&AcceptJobs { env, ..accept }).await?))
+}
+
+async fn refresh_env(State(site): Site, OnHost(host): OnHost, Path(name): Path<String>) -> Reply<Session> {
+    let connection = connect(&site).await;
+    let client = connection.client.clone().on_host(host);
+    let session = client.session(&name).await?;
+    let env = Some(environment::for_launches(&connection.paths).variables);
+    let change = SessionChange { env, ..SessionChange::default() };
+    let resumed = control::relaunch_one(&client, &session.name, &change, Control::Resume).await;
+    resumed.map_err(|failure| Problem::new(Code::Conflict, failure.into_sentence()))?;
+    Ok(Json(client.session(&session.id).await?))
+}
+
+/// A daemon that was stopped on purpose stays stopped, and the request that follows says so.
+async fn connect(site: &Server) -> &Connection {
+    let connection = &site.connection;
+    if !connection.client.is_reachable() && downtime::is_unintended(&connection.paths) {
+        site.restart_daemon().await;
+    }
+    connection
+}

@@ -1,0 +1,126 @@
+//! Starting sessions and adding jobs from the page.
+
+use dogwatch_testkit::eventually;
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::jobs::CHECK;
+use crate::support::*;
+
+const PROFILE: &str = "[profiles.quick]\nagent = 'scripted'\n";
+
+impl Site {
+    /// A route under `/page`, and its status.
+    pub fn page_route(&self, line: &str, host: &str, body: Value) -> (u16, Value) {
+        let (bearer, body) = (self.bearer(), if body.is_null() { String::new() } else { body.to_string() });
+        let headers = [("authorization", &*bearer), ("dogwatch-host", host)];
+        let mut response = self.request(&line.replacen(' ', " /page", 1), &headers, &body);
+        let answer = response.body_mut().read_to_string().unwrap();
+        (response.status().as_u16(), serde_json::from_str(&answer).expect(&answer))
+    }
+
+    #[track_caller]
+    pub fn done(&self, line: &str, host: &str, body: Value) -> Value {
+        let (status, answer) = self.page_route(line, host, body);
+        assert_eq!(status, 200, "{line}: {answer}");
+        answer
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, line: &str, host: &str, body: Value, why: &str) {
+        let (status, answer) = self.page_route(line, host, body);
+        assert!(status >= 400, "{line}: {answer}");
+        assert_has(answer["error"].as_str().unwrap(), why);
+    }
+
+    /// A server whose environment alone has `WHOSE=web`.
+    pub fn with_own_variable(dog: &Dog) -> Self {
+        Self::of(dog.command(&["web", "--listen=0", "--no-open"]).env("WHOSE", "web"))
+    }
+}
+
+impl Dog<'_> {
+    /// A repository at `~/my code`, with that set-up. The profile `whose` writes `$WHOSE` to a file.
+    pub fn project_for_the_page(&self, setup: &str) -> String {
+        self.sh(
+            ".",
+            "cd; git config --global user.name test; git config --global user.email test@localhost
+             git init -qb main 'my code'; cd 'my code'; touch check.sh; git add .; git commit -qm first",
+        );
+        format!(
+            "{PROFILE}[profiles.whose]\nagent = 'command'\nargs = ['sh', '-c', 'echo \"[$WHOSE]\" > whose; exec cat']\n\
+             [projects.'~/my code']\ncheck = '{CHECK}'\nsetup = {}\n",
+            json!(setup)
+        )
+    }
+
+    #[track_caller]
+    pub fn wrote_whose(&self, session: &Value, whose: &str) {
+        let file = std::path::Path::new(session["cwd"].as_str().unwrap()).join("whose");
+        eventually(whose, || std::fs::read_to_string(&file).ok().filter(|text| text.trim() == whose));
+    }
+}
+
+scripted!(the_pages_routes_start_work_with_the_servers_environment, |dog| {
+    let setup = "if [ -e \"$HOME/broken\" ]; then printf '\\033[31mno such package\\n'; exit 3; fi";
+    dog.configure(&dog.project_for_the_page(setup));
+    dog.sandbox.script("kimi", "");
+    let site = Site::with_own_variable(dog);
+    let choices = || site.done("GET /launch-choices", "", Value::Null);
+    let offer = choices();
+    assert_fits(&offer["projects"][0], json!({"directory": "~/my code", "check": CHECK}));
+    let agents = offer["agents"].as_array().unwrap();
+    for agent in
+        [json!({"name": "kimi"}), json!({"name": "whose", "profile_of": "command", "is_plain": true})]
+    {
+        assert!(agents.iter().any(|it| fits(it, &agent)), "{offer}");
+    }
+    assert_has(offer["environment"].as_str().unwrap(), "`dogwatch web`");
+
+    let start = |form| site.done("POST /sessions", "", form);
+    let form =
+        json!({"directory": " ~/'my code'/ ", "agent": "whose", "worktree": true, "caps": {"memory": "4G"}});
+    let launched = start(form.clone());
+    assert_fits(
+        &launched["session"],
+        json!({"max_memory": 4_u64 << 30, "worktree": launched["session"]["cwd"]}),
+    );
+    assert_has(&launched["notices"].to_string(), "only with `dogwatch service install`");
+    dog.wrote_whose(&launched["session"], "[web]");
+    start(json!({"directory": "~", "agent": "quick", "name": S, "text": "hello", "headless": true}));
+    let projects = choices()["projects"].take();
+    let directories: Vec<_> = projects.as_array().unwrap().iter().map(|it| &it["directory"]).collect();
+    assert_eq!((json!(directories), &projects[0]["repository"]), (json!(["~", "~/my code"]), &Value::Null));
+
+    dog.sandbox.write(dog.sandbox.home().join("broken"), "");
+    for (form, why) in [
+        (form, "The set-up printed:\nno such package"),
+        (json!({"directory": "nowhere", "agent": "quick"}), "nowhere"),
+        (json!({"directory": "~", "agent": "quick", "name": S}), "is taken"),
+        (json!({"directory": "~", "agent": "quick", "caps": {"cost": "2,5"}}), "the cap on cost"),
+        (json!({"directory": "~", "agent": "quick", "env": {}}), "unknown field `env`"),
+    ] {
+        site.refuses("POST /sessions", "", form, why);
+    }
+    std::fs::remove_file(dog.sandbox.home().join("broken")).unwrap();
+    site.refuses("GET /launch-choices", "nowhere", Value::Null, "nowhere");
+
+    dog.ok(&["run", "whose", "--name", "old", "-d"]);
+    dog.wrote_whose(&dog.show("old"), "[]");
+    site.refuses("POST /sessions/old/refresh-env", "", Value::Null, "only a new process");
+    dog.ok(&["stop", "old"]);
+    dog.wrote_whose(&site.done("POST /sessions/old/refresh-env", "", Value::Null), "[web]");
+
+    let text = "Write it\nfirst: touch written\n- [ ] it is there";
+    let check = "[ \"$WHOSE\" = web ]";
+    let form =
+        json!({"directory": "my code", "agent": "quick", "text": text, "as_one": true, "check": check});
+    let added = site.done("POST /jobs", "", form);
+    assert!(dog.jobs_settle(), "{}", dog.ok(&["jobs"]));
+    let jobs = [&added["added"][0]["name"]];
+    // It gets as far as git only with an environment.
+    let (_, proposed) = site.page_route("POST /job-acceptances", "", json!({"jobs": jobs, "pr": true}));
+    assert_has(&proposed.to_string(), "no remote to push to");
+    assert_eq!(site.done("POST /job-acceptances", "", json!({"jobs": jobs}))["failures"], json!([]));
+    assert!(dog.sandbox.home().join("my code/written").exists());
+});
