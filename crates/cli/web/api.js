@@ -1,105 +1,169 @@
-// Requests, and telling the person how they went.
+// Requests. A read is repeated until it is answered, and an act happens at most once.
 
-import { find, make, withCode } from "./dom.js";
-import { authorization } from "./token.js";
+import { draft } from "./drafts.js";
+import { isOpen, link, openChannel, watchLink } from "./link.js";
 
-const TOAST_LASTS = 8000;
-/** An act that is stuck in the browser's queue must not happen long after it was meant. */
-const LONGEST_ACT = 60_000;
+export { action, attempt, toast } from "./controls.js";
+
+/** An act must not happen long after it was meant. Later, the page only asks what became of it. */
+const MEANT_FOR = 20_000;
+const LARGEST_BODY = 5 << 20;
+const NOT_SENT = "there is no connection, so nothing was done";
+const UNKNOWN = "the dashboard's server restarted before it answered, so this may or may not have been done";
+
+/** @typedef {{ method: string, path: string, body?: unknown, host?: string }} Request */
+/** @typedef {{ status: number, body: string }} Answer */
 
 export class Refusal extends Error {
   /**
-   * @param {number} status 0 if no whole answer came
+   * @param {number} status 0 if no answer came
    * @param {string} sentence
+   * @param {string} [code] the API's
    */
-  constructor(status, sentence) {
+  constructor(status, sentence, code = "") {
     super(sentence);
     this.status = status;
+    this.code = code;
+  }
+
+  /** Whether the act may have been carried out all the same. */
+  get isUncertain() {
+    return this.code === "cut" || (this.status >= 500 && this.code !== "unreachable");
   }
 }
+
+/** @type {Map<string, Promise<any>>} */
+const underWay = new Map();
 
 /**
  * @param {string} method
- * @param {string} path under /api/v1
- * @param {{ body?: unknown, signal?: AbortSignal }} [options]
+ * @param {string} path under /api/v1, unless it starts with /page/
+ * @param {object} [options]
+ * @param {unknown} [options.body]
+ * @param {string} [options.host]
+ * @param {AbortSignal} [options.signal] ends a request that is safe to repeat
+ * @param {boolean} [options.isRepeatable]
+ * @param {string} [options.slot] a name for an act, by which `pendingAct` finds it again. A slot has one at a time.
  * @returns {Promise<any>}
  */
-export async function request(method, path, { body, signal } = {}) {
-  const headers = { "content-type": "application/json", ...authorization() };
-  const response = await fetch(`/api/v1${path}`, {
-    method,
-    headers,
-    body: JSON.stringify(body),
-    signal: signal ?? AbortSignal.timeout(LONGEST_ACT),
-  }).catch(() => {
-    throw new Refusal(0, "the dashboard's server doesn't answer");
-  });
-  const result = await response.json().catch(() => {
-    throw response.ok
-      ? new Refusal(0, "the answer broke off")
-      : new Refusal(response.status, `the answer was unreadable (${response.status})`);
-  });
-  if (!response.ok) throw new Refusal(response.status, result.error);
-  return result;
-}
-
-/**
- * Reads server-sent events until they end or fail. An EventSource can't send the token.
- * @param {string} path under /api/v1
- * @param {AbortSignal} signal
- * @param {(data: any) => void} take
- */
-export async function follow(path, signal, take) {
-  const response = await fetch(`/api/v1${path}`, { headers: authorization(), signal });
-  if (!response.ok || !response.body) return;
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) {
-      if (line.startsWith("data:") && !signal.aborted) take(JSON.parse(line.slice("data:".length)));
-    }
+export async function request(
+  method,
+  path,
+  { body, host, signal, slot, isRepeatable = method === "GET" } = {},
+) {
+  const whole = { method, path: path.startsWith("/page/") ? path : `/api/v1${path}`, body, host };
+  if (new Blob([JSON.stringify(whole)]).size > LARGEST_BODY) {
+    throw new Refusal(413, "that is over the limit of 5 MiB", "invalid");
   }
+  if (isRepeatable) return read(whole, signal);
+  if (slot === undefined) return act(whole, () => {});
+  return pendingAct(slot) ?? inSlot(slot, act(whole, draft(`act/${slot}`).set));
 }
 
 /**
- * A button that is busy while its work lasts, and says why if that fails.
- * @param {string} label
- * @param {() => Promise<unknown> | false} work
- * @param {string} [look]
+ * The act in that slot which hasn't been answered yet, even if it began before a reload.
+ * @param {string} slot
  */
-export function action(label, work, look = "") {
-  const button = make("button", { type: "button", class: look, "data-place": label }, label);
-  button.addEventListener("click", async () => {
-    if (button.ariaBusy === "true" || button.ariaDisabled === "true") return;
-    button.ariaBusy = "true";
-    await attempt(work);
-    button.ariaBusy = "false";
-  });
-  return button;
+export function pendingAct(slot) {
+  const earlier = draft(`act/${slot}`).get();
+  return underWay.get(slot) ?? (earlier ? inSlot(slot, settle(earlier, null, 0)) : null);
 }
 
-/** @param {() => unknown} work */
-export async function attempt(work) {
-  try {
-    await work();
-  } catch (failure) {
-    toast(withCode(failure instanceof Error ? failure.message : String(failure)));
-  }
-}
-
-/**
- * @param {string | (string | Node)[]} words
- * @param {string} [look]
- */
-export function toast(words, look = "") {
-  const element = make("p", `toast ${look}`, words);
-  find("#toasts")?.append(element);
-  setTimeout(() => element.remove(), TOAST_LASTS);
+export function randomKey() {
+  const digits = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16));
+  return digits.map((it) => it.padStart(2, "0")).join("");
 }
 
 /** @param {number} millis */
 export function pause(millis) {
   return new Promise((resolve) => setTimeout(resolve, millis));
+}
+
+/**
+ * @param {string} slot
+ * @param {Promise<any>} work
+ */
+function inSlot(slot, work) {
+  const settled = work.finally(() => (underWay.delete(slot), draft(`act/${slot}`).clear()));
+  underWay.set(slot, settled);
+  return settled;
+}
+
+/**
+ * @param {Request} request
+ * @param {AbortSignal} [signal]
+ */
+async function read(request, signal) {
+  for (;;) {
+    await opened(signal);
+    const answer = await exchange({ topic: "request", request }, signal);
+    if (answer) return unpack(answer);
+  }
+}
+
+/**
+ * @param {Request} request
+ * @param {(sent: { key: string, memory: string }) => void} remember
+ */
+async function act(request, remember) {
+  const deadline = Date.now() + MEANT_FOR;
+  // By the clock too, since a phone that sleeps stops its timers.
+  await opened(AbortSignal.timeout(MEANT_FOR)).catch(() => {});
+  if (!isOpen() || Date.now() > deadline) throw new Refusal(0, NOT_SENT, "unreachable");
+  const sent = { key: randomKey(), memory: link.memory };
+  remember(sent);
+  return settle(sent, request, deadline);
+}
+
+/**
+ * @param {{ key: string, memory: string }} sent
+ * @param {Request | null} request
+ * @param {number} deadline
+ */
+async function settle({ key, memory }, request, deadline) {
+  for (;;) {
+    await opened();
+    if (link.memory !== memory) throw new Refusal(0, UNKNOWN, "cut");
+    const answer = await exchange({ topic: "act", key, request: Date.now() < deadline ? request : null });
+    if (answer) return unpack(answer);
+  }
+}
+
+/**
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<void>}
+ */
+function opened(signal) {
+  const done = new AbortController();
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", () => (done.abort(), reject(signal.reason)), { signal: done.signal });
+    watchLink(done.signal, () => isOpen() && (done.abort(), resolve()));
+  });
+}
+
+/**
+ * @param {object} topic
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Answer | null>} null if the link was lost first
+ */
+function exchange(topic, signal) {
+  const done = new AbortController();
+  return new Promise((resolve, reject) => {
+    const channel = openChannel(topic, {
+      onNews: resolve,
+      onEnd: (why) => (done.abort(), why === null ? resolve(null) : reject(new Refusal(0, why, "cut"))),
+    });
+    signal?.addEventListener("abort", () => (channel.close(), reject(signal.reason)), {
+      signal: done.signal,
+    });
+  });
+}
+
+/** @param {Answer} answer */
+function unpack({ status, body }) {
+  const isJson = /^(?:[[{"]|null$|true$|false$)/.test(body);
+  const result = isJson ? JSON.parse(body) : null;
+  if (status >= 300) throw new Refusal(status, result?.error ?? body, result?.code);
+  return result;
 }

@@ -9,9 +9,6 @@ import { isReachable, sessionNamed, store } from "./store.js";
 
 /** @import { InboxItem, Session } from "./types.js" */
 
-/** After cards have moved, so that a second tap can't land on another request. */
-const DISARMED_FOR = 600;
-
 /** @type {Record<string, [heading: string, icon: string]>} */
 const KINDS = {
   permission: ["asks for permission", "needs_input"],
@@ -52,21 +49,12 @@ const EXACT = ["permission", "dialog", "unconfirmed", "unanswered", "undelivered
 /** @param {(item: InboxItem) => boolean} isShown */
 export function inbox(isShown) {
   const element = make("section", { class: "inbox", "aria-label": "Inbox" });
-  let timer = 0;
-  /** @param {boolean} isArmed Not by `disabled`, which would take the focus away. */
-  const arm = (isArmed) =>
-    element.querySelectorAll("button").forEach((button) => (button.ariaDisabled = String(!isArmed)));
   function draw() {
     const shown = store.inbox.filter(isShown).map((item) => {
       const { id, cwd, answerable, only_watched, stale } = sessionOf(item) ?? {};
       return { item, id, cwd, answerable, only_watched, stale };
     });
-    const count = element.children.length;
-    if (sync(element, shown, ({ item }) => card(item, sessionOf(item))) || shown.length !== count) {
-      arm(false);
-      clearTimeout(timer);
-      timer = setTimeout(() => arm(true), DISARMED_FOR);
-    }
+    sync(element, shown, ({ item }) => card(item, sessionOf(item)));
   }
   return { element, draw };
 }

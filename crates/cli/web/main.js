@@ -1,11 +1,14 @@
 // The frame around the pages, and which page the address means.
 
+import { guardButtons } from "./controls.js";
+import { dropOldDrafts } from "./drafts.js";
+import { startLink } from "./link.js";
 import { empty, fill, find, withCode } from "./dom.js";
 import { clock, renewAges } from "./format.js";
 import { home } from "./home.js";
 import { pool } from "./pool.js";
 import { session } from "./session.js";
-import { connect, store, watch } from "./store.js";
+import { followDaemon, store, watch } from "./store.js";
 import { offerThemes } from "./theme.js";
 import { timeline } from "./timeline.js";
 import { signIn, token } from "./token.js";
@@ -52,7 +55,10 @@ function start() {
   setInterval(renewAges, 1000);
   watch(null, showStatus);
   route();
-  connect();
+  guardButtons();
+  dropOldDrafts();
+  followDaemon();
+  startLink();
 }
 
 offerThemes(theme);

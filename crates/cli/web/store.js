@@ -1,17 +1,20 @@
-// The sessions and the inbox, kept up to date by the daemon's stream.
+// The sessions, the jobs and the inbox, kept up to date by the daemon's stream.
 
-import { follow, pause, Refusal, request } from "./api.js";
+import { pause, request } from "./api.js";
+import { link, subscribe, watchLink } from "./link.js";
 
-/** @import { Host, InboxItem, Session, Update } from "./types.js" */
+/** @import { Refusal } from "./api.js" */
+/** @import { Batch, Host, InboxItem, Job, Session, Update } from "./types.js" */
 
-/** The daemon gives a sign of life every 15 s. */
-const LONGEST_SILENCE = 40_000;
 const BETWEEN_TRIES = 1000;
-const POLL_INTERVAL = 3000;
 
 export const store = {
-  /** @type {Map<string, Session>} */
+  /** @type {Map<string, Session>} By id. */
   sessions: new Map(),
+  /** @type {Map<string, Job>} By name. */
+  jobs: new Map(),
+  /** @type {Batch[]} The open ones. */
+  batches: [],
   /** @type {InboxItem[]} */
   inbox: [],
   /** @type {Host[]} */
@@ -25,8 +28,6 @@ export const store = {
 
 /** @type {Set<(update: Update | null) => void>} */
 const listeners = new Set();
-/** @type {number | null} */
-let seq = null;
 
 /**
  * Calls `listener` now and at each change. It gets no update at first, or when only the connection has changed.
@@ -34,6 +35,7 @@ let seq = null;
  * @param {(update: Update | null) => void} listener
  */
 export function watch(signal, listener) {
+  if (signal?.aborted) return;
   listeners.add(listener);
   signal?.addEventListener("abort", () => listeners.delete(listener));
   listener(null);
@@ -44,10 +46,15 @@ export function watch(signal, listener) {
  * @param {AbortSignal} signal
  * @param {() => string} path
  * @param {(result: any) => void} show
- * @param {{ matters?: (update: Update) => boolean, gap?: number }} [options]
+ * @param {{ matters?: (update: Update) => boolean, gap?: number, refused?: (refusal: Refusal) => void }} [options]
  * @returns {() => void} reads it again
  */
-export function keepReading(signal, path, show, { matters = () => true, gap = 100 } = {}) {
+export function keepReading(
+  signal,
+  path,
+  show,
+  { matters = () => true, gap = 100, refused = () => {} } = {},
+) {
   let isDue = false;
   let isBusy = false;
   async function read() {
@@ -56,19 +63,16 @@ export function keepReading(signal, path, show, { matters = () => true, gap = 10
     isBusy = true;
     while (isDue && !signal.aborted) {
       isDue = false;
-      await request("GET", path(), { signal }).then(show, retryIfLost);
+      await request("GET", path(), { signal })
+        .then(show, (refusal) => signal.aborted || refused(refusal))
+        .catch(reportError);
       await pause(gap);
     }
     isBusy = false;
   }
-  /** @param {Refusal} refusal */
-  async function retryIfLost({ status }) {
-    // The banner tells of an outage, and its end brings an update.
-    if (status !== 0 || store.outage) return;
-    isDue = true;
-    await pause(BETWEEN_TRIES);
-  }
-  watch(signal, (update) => void ((!update || update.whole || matters(update)) && read()));
+  // The end of an outage brings a whole update.
+  watch(signal, (update) => void (update && (update.whole || matters(update)) && read()));
+  void read();
   return read;
 }
 
@@ -89,71 +93,41 @@ export function now() {
   return Date.now() + store.skew;
 }
 
-export function connect() {
-  const source = new AbortController();
-  let silence = setTimeout(lose, LONGEST_SILENCE);
-  function close() {
-    source.abort();
-    clearTimeout(silence);
-    removeEventListener("offline", lose);
-    document.removeEventListener("visibilitychange", restIfHidden);
-  }
-  // A browser has six connections for all its tabs, so a hidden one only glances, to keep its title right.
-  function restIfHidden() {
-    if (!document.hidden) return;
-    close();
-    const wake = () => {
-      clearTimeout(timer);
-      document.removeEventListener("visibilitychange", wake);
-      connect();
-    };
-    const timer = setTimeout(wake, POLL_INTERVAL);
-    document.addEventListener("visibilitychange", wake);
-  }
-  async function lose() {
-    if (source.signal.aborted) return;
-    close();
-    noteOutage(store.outage?.why ?? "trying to reconnect");
-    const slow = AbortSignal.timeout(5 * BETWEEN_TRIES);
-    const failure = await request("GET", "/daemon", { signal: slow }).then(
-      () => null,
-      (refusal) => refusal,
-    );
-    if (failure instanceof Refusal) noteOutage(failure.message);
-    setTimeout(connect, BETWEEN_TRIES);
-  }
-  addEventListener("offline", lose);
-  document.addEventListener("visibilitychange", restIfHidden);
-  follow(`/stream${seq === null ? "" : `?after=${seq}`}`, source.signal, (update) => {
-    clearTimeout(silence);
-    silence = setTimeout(lose, LONGEST_SILENCE);
-    // A fault in drawing a page is no loss of the connection.
-    try {
-      applyUpdate(update);
-    } catch (fault) {
-      reportError(fault);
-    }
-    restIfHidden();
-  }).then(lose, lose);
+export function followDaemon() {
+  const updates = subscribe(
+    null,
+    () => ({ topic: "updates" }),
+    applyUpdate,
+    (why) => why !== null && (noteOutage(why, now()), setTimeout(() => updates.reopen(), BETWEEN_TRIES)),
+  );
+  watchLink(null, () => {
+    if (link.state !== "down" || !link.hasFailed) return;
+    noteOutage("the dashboard's server doesn't answer", link.heardAt + store.skew);
+  });
 }
 
-/** @param {string} why */
-function noteOutage(why) {
+/**
+ * @param {string} why
+ * @param {number} since
+ */
+function noteOutage(why, since) {
   if (store.outage?.why === why) return;
-  store.outage = { since: store.outage?.since ?? now(), why };
+  store.outage = { since: store.outage?.since ?? since, why };
   listeners.forEach((listener) => listener(null));
 }
 
 /** @param {Update} update */
 function applyUpdate(update) {
-  if (update.whole) store.sessions.clear();
+  if (update.whole) [store.sessions, store.jobs].forEach((all) => all.clear());
   update.removed.forEach((id) => store.sessions.delete(id));
   update.sessions.forEach((session) => store.sessions.set(session.id, session));
+  update.removed_jobs.forEach((name) => store.jobs.delete(name));
+  update.jobs.forEach((job) => store.jobs.set(job.name, job));
+  store.batches = update.batches ?? store.batches;
   store.inbox = update.inbox ?? store.inbox;
   store.hosts = update.hosts ?? store.hosts;
   store.skew = Date.parse(update.at) - Date.now();
   store.isLoaded = true;
   store.outage = null;
-  seq = update.seq;
   listeners.forEach((listener) => listener(update));
 }

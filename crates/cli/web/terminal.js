@@ -3,8 +3,8 @@
 import { action } from "./api.js";
 import { fill, make, withCode } from "./dom.js";
 import { encode, pasted } from "./keys.js";
+import { isOpen, openChannel } from "./link.js";
 import { store, watch } from "./store.js";
-import { token } from "./token.js";
 
 /** @import { Colour, Picture, Run } from "./types.js" */
 
@@ -39,16 +39,14 @@ export function terminal(signal, id) {
     spellcheck: "false",
   });
   const glass = make("div", "glass", ruler, screen, input);
-  /** @type {WebSocket | null} */
-  let socket = null;
+  /** @type {ReturnType<typeof openChannel> | null} */
+  let channel = null;
   let modes = { application_keys: false, takes_paste: false };
   /** The holder that was last connected to, so that a refusal isn't tried for ever. */
   let tried = /** @type {number | null} */ (null);
 
-  /** @param {string | Uint8Array<ArrayBuffer>} message */
-  const send = (message) => void (socket?.readyState === WebSocket.OPEN && socket.send(message));
   /** @param {string} keys */
-  const type = (keys) => send(new TextEncoder().encode(keys));
+  const type = (keys) => void channel?.send({ keys });
   function size() {
     const cell = ruler.getBoundingClientRect();
     const [cols, rows] = [screen.clientWidth / (cell.width / 100), screen.clientHeight / cell.height];
@@ -57,7 +55,7 @@ export function terminal(signal, id) {
 
   function connect() {
     const session = store.sessions.get(id);
-    if (socket || !glass.isConnected || signal.aborted) return;
+    if (channel || !isOpen() || !glass.isConnected || signal.aborted) return;
     if (store.outage) tried = null;
     if (!session?.holder_pid) {
       fill(
@@ -75,27 +73,29 @@ export function terminal(signal, id) {
   }
 
   function open() {
-    const { cols, rows } = size();
-    let why = "the connection was lost";
-    socket = new WebSocket(
-      `${location.origin.replace("http", "ws")}/terminal/${id}?cols=${cols}&rows=${rows}`,
-      ["dogwatch", `token.${token()}`],
+    channel = openChannel(
+      { topic: "terminal", session: id, size: size() },
+      {
+        /** @param {Picture} picture */
+        onNews(picture) {
+          paint(screen, (modes = picture).rows);
+          glass.dataset.live = "";
+        },
+        onEnd(why) {
+          channel = null;
+          if (why === null) tried = null;
+          delete glass.dataset.live;
+          const again = action("Reconnect", () => ((tried = null), connect()), "quiet");
+          fill(
+            status,
+            withCode(`${why === null ? "the connection was lost" : why || "its terminal has closed"}. `),
+            again,
+          );
+          connect();
+        },
+      },
     );
-    socket.onopen = () => fill(status, "Keys go straight to the agent. Ctrl-\\ leaves the terminal.");
-    socket.onmessage = (event) => {
-      /** @type {Picture | { ended: string }} */
-      const news = JSON.parse(event.data);
-      if ("ended" in news) why = news.ended;
-      else paint(screen, (modes = news).rows);
-      glass.dataset.live = "";
-    };
-    socket.onclose = () => {
-      socket = null;
-      delete glass.dataset.live;
-      const again = action("Reconnect", async () => ((tried = null), connect()), "quiet");
-      fill(status, withCode(`${why}. `), again);
-      connect();
-    };
+    fill(status, "Keys go straight to the agent. Ctrl-\\ leaves the terminal.");
   }
 
   input.addEventListener("keydown", (event) => {
@@ -136,9 +136,9 @@ export function terminal(signal, id) {
     }),
   );
 
-  const resizes = new ResizeObserver(() => (socket ? send(JSON.stringify(size())) : connect()));
+  const resizes = new ResizeObserver(() => (channel ? channel.send({ size: size() }) : connect()));
   resizes.observe(screen);
-  signal.addEventListener("abort", () => (resizes.disconnect(), socket?.close()));
+  signal.addEventListener("abort", () => (resizes.disconnect(), channel?.close()));
   watch(signal, connect);
   return make("div", "terminal", glass, extras, status);
 }

@@ -30,3 +30,10 @@ export async function signIn() {
     // The page goes on with what it has, or says that it isn't signed in.
   }
 }
+
+/** `null` if the server can't be reached. */
+export async function isSignedIn() {
+  const asked = { method: "POST", headers: authorization(), signal: AbortSignal.timeout(5000) };
+  const status = (await fetch("/sign-in", asked).catch(() => null))?.status;
+  return status === 200 ? true : status === 401 ? false : null;
+}

@@ -73,6 +73,8 @@ export interface InboxItem {
   part: { number: number; of: number } | null;
   since: string;
   next: string;
+  next_parts: AdvicePart[];
+  patch?: string | null;
 }
 
 export interface Question {
@@ -108,9 +110,66 @@ export interface Update {
   whole: boolean;
   sessions: Session[];
   removed: string[];
+  jobs: Job[];
+  removed_jobs: string[];
+  batches: Batch[] | null;
   inbox: InboxItem[] | null;
   events: LogEvent[];
   hosts: Host[] | null;
+}
+
+export interface SuggestedAction {
+  kind: string;
+  target: string | null;
+  host?: string;
+}
+
+export type AdvicePart = { text: string } | { action: SuggestedAction };
+
+export interface Job {
+  name: string;
+  batch: string;
+  state: string;
+  reason: string | null;
+  detail: string;
+  since: string;
+  title: string;
+  after: string[];
+  agent: string;
+  session: string | null;
+  repository: string;
+  branch: string;
+  base_commit: string | null;
+  commit: string | null;
+  diff: { files: number; insertions: number; deletions: number } | null;
+  rounds: number;
+  check: { result: string; command: string | null; commit: string | null; exit_code: number | null };
+  flags: string[];
+  usage: Usage;
+  pull_request: string | null;
+  next: string;
+  next_parts: AdvicePart[];
+  stale: boolean;
+}
+
+export interface JobDetails extends Job {
+  text: string;
+  added_by: string;
+  changed_tests: string[];
+  changed_check: string[];
+  review: { agent: string; commit: string; approved: boolean; text: string } | null;
+  caps: { max_tokens: number | null; max_cost_usd: number | null };
+}
+
+export interface Batch {
+  name: string;
+  repository: string;
+  target: string | null;
+  parallel: number;
+  max_tokens: number | null;
+  max_cost_usd: number | null;
+  stop_at: string | null;
+  usage: Usage;
 }
 
 export interface Why {

@@ -1,9 +1,11 @@
 //! `dogwatch web`: the dashboard, and the daemon's API over TCP. The daemon itself never listens there.
 
 mod assets;
+mod channel;
 pub mod demo;
 mod environment;
 mod guard;
+mod live;
 mod proxy;
 mod screen;
 mod start;
@@ -16,6 +18,8 @@ use std::time::Duration;
 
 use axum::routing::get;
 use axum::{Router, middleware};
+use dogwatch_api::Error;
+use dogwatch_config::downtime;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
@@ -36,12 +40,33 @@ const FOR_THE_HEADERS: Duration = Duration::from_secs(30);
 struct Server {
     connection: Connection,
     guard: Guard,
-    terminals: mpsc::Sender<terminal::TerminalRequest>,
+    pages: mpsc::Sender<live::NewPage>,
+    terminals: Semaphore,
     /// Restart requests go to one task, so that many pages start only one daemon.
     restarts: mpsc::Sender<oneshot::Sender<bool>>,
 }
 
 impl Server {
+    /// Asks again after starting a daemon that has crashed. One that was stopped on purpose stays stopped.
+    async fn ask_daemon<T, F>(&self, ask: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let answer = ask().await;
+        let has_crashed =
+            matches!(answer, Err(Error::Unreachable(_))) && downtime::is_unintended(&self.connection.paths);
+        if has_crashed && self.restart_daemon().await { ask().await } else { answer }
+    }
+
+    fn explain(error: Error) -> Failure {
+        match error {
+            Error::Unreachable(_) => {
+                Failure::new("the daemon is not running; `dogwatch daemon start` starts it")
+            }
+            error => error.into(),
+        }
+    }
+
     async fn restart_daemon(&self) -> bool {
         let (tell, outcome) = oneshot::channel();
         self.restarts.send(tell).await.is_ok() && outcome.await.unwrap_or(false)
@@ -81,16 +106,18 @@ pub async fn serve(connection: &Connection, options: &Options, new_token: bool) 
         open_browser(&format!("{}/?token={}", options.url.as_ref().unwrap_or(&local), guard.issue_ticket()));
     }
 
-    let (terminals, wanted) = mpsc::channel(MOST_CONNECTIONS);
+    let (pages, wanted) = mpsc::channel(MOST_CONNECTIONS);
     let (restarts, mut asked) = mpsc::channel(MOST_CONNECTIONS);
-    let site = Arc::new(Server { connection: connection.clone(), guard, terminals, restarts });
-    tokio::spawn(accept(listener, router(site)));
+    let terminals = Semaphore::new(terminal::MOST_TERMINALS);
+    let site = Arc::new(Server { connection: connection.clone(), guard, pages, terminals, restarts });
+    let router = router(site.clone());
+    tokio::spawn(accept(listener, router.clone()));
     let restarting = async {
         while let Some(tell) = asked.recv().await {
             let _ = tell.send(connection.start().await.is_ok());
         }
     };
-    LocalSet::new().run_until(alongside(terminal::serve_all(connection.clone(), wanted), restarting)).await;
+    LocalSet::new().run_until(alongside(live::serve_all(site, router, wanted), restarting)).await;
     Ok(())
 }
 
@@ -98,8 +125,8 @@ fn router(site: Arc<Server>) -> Router {
     Router::new()
         .route("/", get(assets::page))
         .route("/assets/{*name}", get(assets::asset))
-        .route("/terminal/{session}", get(terminal::upgrade))
         .merge(start::routes())
+        .route("/live", get(live::upgrade))
         .fallback(proxy::pass_on)
         .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
         .layer(middleware::map_response(guard::harden))

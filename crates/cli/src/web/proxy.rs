@@ -8,7 +8,6 @@ use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY};
-use dogwatch_config::downtime;
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
 
@@ -38,15 +37,8 @@ pub async fn pass_on(
         request.headers_mut().insert(name, value.clone());
     }
 
-    let connection = &site.connection;
-    let mut answer = connection.client.pass_on(request.clone()).await;
-    // A daemon that was stopped on purpose stays stopped.
-    let has_crashed =
-        matches!(answer, Err(Error::Unreachable(_))) && downtime::is_unintended(&connection.paths);
-    if has_crashed && request.uri().path() != "/healthz" && site.restart_daemon().await {
-        answer = connection.client.pass_on(request).await;
-    }
-    let unavailable = |why: String| refusal(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, why);
+    let ask = || site.connection.client.pass_on(request.clone());
+    let answer = if request.uri().path() == "/healthz" { ask().await } else { site.ask_daemon(ask).await };
     match answer {
         // It may have been a long wait.
         Ok(_) if !credential.is_valid() => unauthorized(),
@@ -54,9 +46,15 @@ pub async fn pass_on(
         Ok(response) => response.map(|body| {
             Body::from_stream(body.into_data_stream().take_while(move |_| ready(credential.is_valid())))
         }),
-        Err(Error::Unreachable(_)) => {
-            unavailable("the daemon is not running; `dogwatch daemon start` starts it".into())
-        }
-        Err(error) => unavailable(error.to_string()),
+        Err(cut @ Error::Cut(_)) if !request.method().is_safe() => refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Code::Unavailable,
+            format!("{cut}, so this may have been done"),
+        ),
+        Err(error) => refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Code::Unavailable,
+            Server::explain(error).into_sentence(),
+        ),
     }
 }

@@ -18,7 +18,7 @@ fn sign_in(site: &Site, given: &str) -> Option<String> {
 }
 
 fn upgrade(site: &Site, headers: &[(&'static str, &str)]) -> u16 {
-    let url = format!("ws://127.0.0.1:{}/terminal/s?cols=80&rows=24", site.port());
+    let url = format!("ws://127.0.0.1:{}/live", site.port());
     let mut request = url.into_client_request().unwrap();
     headers
         .iter()
@@ -37,7 +37,7 @@ scripted!(every_route_but_healthz_and_the_pages_files_needs_the_token, |dog| {
         let path = path.replace(['{', '}'], "");
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    let others = ["POST /", "POST /sign-in", "GET /terminal/s", "GET /nothing", "GET /healthz/.."];
+    let others = ["POST /", "POST /sign-in", "GET /live", "GET /nothing", "GET /healthz/.."];
     let nearly = format!("Bearer {}", &site.token[1..]);
     for line in described.chain(others.map(String::from)) {
         let wanted = if line == "GET /healthz" { 200 } else { 401 };
