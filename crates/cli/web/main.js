@@ -8,6 +8,7 @@ import { clock, renewAges } from "./format.js";
 import { home } from "./home.js";
 import { pool } from "./pool.js";
 import { session } from "./session.js";
+import { startWork } from "./start.js";
 import { followDaemon, store, watch } from "./store.js";
 import { offerThemes } from "./theme.js";
 import { timeline } from "./timeline.js";
@@ -15,7 +16,7 @@ import { signIn, token } from "./token.js";
 import { usage } from "./usage.js";
 
 /** @type {Map<string, import("./types.js").View>} */
-const PAGES = new Map(Object.entries({ pool, session, timeline, usage }));
+const PAGES = new Map(Object.entries({ new: startWork, pool, session, timeline, usage }));
 
 const [main, banner, count, theme] = ["main", "#banner", "#count", "#theme"].map(
   (selector) => /** @type {HTMLElement} */ (find(selector)),

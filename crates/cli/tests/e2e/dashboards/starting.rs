@@ -1,6 +1,6 @@
 //! Starting sessions and adding jobs from the page.
 
-use dogwatch_testkit::eventually;
+use dogwatch_testkit::{Browser, eventually};
 use serde_json::{Value, json};
 
 use super::Site;
@@ -123,4 +123,67 @@ scripted!(the_pages_routes_start_work_with_the_servers_environment, |dog| {
     assert_has(&proposed.to_string(), "no remote to push to");
     assert_eq!(site.done("POST /job-acceptances", "", json!({"jobs": jobs}))["failures"], json!([]));
     assert!(dog.sandbox.home().join("my code/written").exists());
+});
+
+real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_adding_it, |dog| {
+    dog.configure(&dog.project_for_the_page(&format!("cat {}", dog.gate("set-up").display())));
+    let site = Site::start(dog, &[]);
+    let page = Browser::phone(dog.sandbox, &format!("{}/?token={}#/new", site.origin, site.token));
+    let is_fit_for_a_phone = || {
+        assert_eq!(page.serious_faults(), Vec::<String>::new());
+        assert_eq!(page.evaluate("document.documentElement.scrollWidth"), 320);
+    };
+    let press = |label: &str| page.tap(&format!(".start button:text-is('{label}')[aria-disabled=false]"));
+    page.resize(320, 640);
+    assert_has(&page.see(".start-environment:has(code)"), "the environment of the shell that ran");
+    page.select("#start-agent", "quick (scripted)");
+    page.select("#start-project", "Another directory…");
+    page.fill("#start-directory", "~/my cod");
+    page.fill("#start-task", "hello");
+    page.tap(".start summary");
+    page.tap(".start-tick:has-text('In a worktree')");
+    press("Start");
+    assert_has(&page.see(".start-error p"), "my cod");
+    is_fit_for_a_phone();
+
+    page.reload();
+    page.fill("#start-directory", "~/my code/");
+    page.double_click(".start button:text-is('Start')[aria-disabled=false]");
+    page.see(".start-progress:has-text('Making the worktree')");
+    page.reload();
+    page.see(".start-progress:has-text('Making the worktree')");
+    dog.open_gate("set-up");
+    page.wait_until_gone(".page.start");
+    let sessions = dog.json(&["ls", "--all"]);
+    let [session] = &sessions.as_array().unwrap()[..] else { panic!("{sessions}") };
+    let id = session["id"].as_str().unwrap();
+    assert_eq!(page.evaluate("location.hash"), format!("#/session/{id}"));
+    assert_eq!((&dog.messages(id)[0]["text"], session["worktree"].is_string()), (&json!("hello"), true));
+
+    let first =
+        ["job", "add", "Lay the base", "-n", "base", "--hold", "--agent", "quick", "--cwd", "~/my code"];
+    dog.ok(&first);
+    page.back();
+    page.tap(".start-kinds a:text-is('Jobs')");
+    page.see("h1:text-is('New jobs')");
+    assert_eq!(page.evaluate("document.querySelector('#start-task').value"), "");
+    page.fill("#start-task", "Fix the parser");
+    assert_has(&page.see(".start-plan h2"), "One job");
+    page.tap(".start summary");
+    page.tap(".start-tick:has-text('Hold')");
+    page.tap(".start-after .start-tick:has-text('base')");
+    page.fill(
+        "#start-task",
+        "- [ ] lexer: read <b>words</b>\n- [x] done\n- [ ] parser: read dates (after lexer)",
+    );
+    page.reload();
+    page.see(".start-plan li:has-text('read <b>words</b>'):has-text('after base')");
+    is_fit_for_a_phone();
+    assert_eq!(dog.json(&["jobs"]).as_array().unwrap().len(), 1);
+    press("Add 2 jobs");
+    page.wait_until_gone(".page.start");
+    assert_eq!(page.evaluate("location.hash"), "#/jobs");
+    assert_fits(&dog.job("lexer"), json!({"state": "held", "agent": "quick", "after": ["base"]}));
+    assert_eq!(dog.job("parser")["after"].as_array().unwrap().len(), 2);
+    assert_eq!(page.seen()["errors"], json!([]));
 });
