@@ -59,8 +59,10 @@ fn give_orders(follower: &dyn Follower, session: &Session, facts: &[Fact]) {
 /// As `logs`, a resume and discovery do.
 fn read_afterwards(session: &Session) {
     let Session { driver, setup, conversation, .. } = session;
-    let page = driver.read_log(setup, conversation, 0).unwrap();
-    let next_page = driver.read_log(setup, conversation, page.next).unwrap();
+    let log = driver.log(setup, conversation).unwrap();
+    let page = log.after(0).unwrap();
+    let next_page = log.after(page.next).unwrap();
+    assert_eq!(log.before(None, usize::MAX).unwrap().entries, page.entries, "it reads differently backwards");
     assert_eq!(next_page.entries, [], "the log repeats itself");
     driver.is_resumable(setup, conversation).unwrap();
 

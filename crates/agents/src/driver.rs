@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::relay::Relay;
-use crate::{AllowedCommand, Finder, MinVersion};
+use crate::{AllowedCommand, Finder, Log, MinVersion};
 
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
@@ -145,8 +145,8 @@ pub trait Driver: Sync {
         false
     }
 
-    /// A bounded piece of the conversation, from a position that an earlier page gave.
-    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage>;
+    /// Where a person can read the conversation.
+    fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log>;
 }
 
 pub(crate) fn no_unattended_settings(agent: &str) -> String {
@@ -192,6 +192,11 @@ pub trait Follower: Send {
     /// Model output that the agent has streamed but not yet saved.
     fn unsaved_text(&self) -> Option<&str> {
         None
+    }
+
+    /// The reply that is being streamed, in the words that its log will have. It may be in the log already.
+    fn partial_reply(&self) -> Option<&str> {
+        self.unsaved_text()
     }
 
     fn memory(&self) -> serde_json::Value;
@@ -367,26 +372,4 @@ impl EncodedInput {
     pub(crate) fn line(value: &serde_json::Value) -> Self {
         Self { text: format!("{value}\n"), screen_token: None }
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct LogPage {
-    pub entries: Vec<LogEntry>,
-    pub next: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct LogEntry {
-    pub at: Option<Timestamp>,
-    pub speaker: Speaker,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Speaker {
-    User,
-    Agent,
-    Tool,
-    ToolResult,
-    Note,
 }

@@ -9,6 +9,7 @@ mod driver;
 mod finder;
 mod gemini;
 mod homes;
+mod log;
 mod opencode;
 mod presets;
 mod records;
@@ -20,10 +21,12 @@ mod unattended;
 
 use dogwatch_os::tree::Tree;
 
+pub use common::patch::relative_to as patch_relative_to;
 pub use common::release::MinVersion;
 pub use driver::*;
 pub use finder::{Finder, FoundConversation};
 pub use homes::homes_in_use;
+pub use log::{Log, LogEntry, LogPage, Speaker};
 pub use terminal::typing::{PASTE_END, is_typed_as};
 pub use unattended::AllowedCommand;
 

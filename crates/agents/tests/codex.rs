@@ -377,7 +377,8 @@ proptest! {
         let (mut server, mut session) = (Server::idle(), Session::launched());
         mutated(FRAMES, &changes).iter().for_each(|line| drop(server.play(line)));
         session.read(&mutated(ROLLOUT, &changes), Some(&first_message()));
-        prop_assert!(codex().read_log(&session.setup, &ConversationId(THREAD.into()), 0).is_ok());
+        let log = codex().log(&session.setup, &ConversationId(THREAD.into())).unwrap();
+        prop_assert_eq!(log.before(None, usize::MAX).unwrap().entries, log.after(0).unwrap().entries);
     }
 
     #[test]

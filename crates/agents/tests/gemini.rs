@@ -175,8 +175,11 @@ fn a_missing_prompt_proves_something_only_while_the_chat_is_understood() {
 fn a_prompt_that_the_model_worked_on_is_not_withdrawn_because_the_chat_stopped_growing() {
     let mut run = Run::prompted();
     run.read();
-    journal::append(&journal::of(&run.setup), journal::JournalEntry::Tool { command: "make".into() })
-        .unwrap();
+    journal::append(
+        &journal::of(&run.setup),
+        journal::JournalEntry::Tool { command: "make".into(), call: None },
+    )
+    .unwrap();
     run.play(&json!({"frame": {"id": 3, "error": {"code": 500, "message": "Internal error"}}}));
     let saved = run.read();
     assert!(matches!(saved.last(), Some(Saved::End(_))) && !saved.contains(&Saved::Withdrawn), "{saved:?}");

@@ -26,7 +26,8 @@ fn read(said: &str, journal: &str) -> (Box<dyn Follower>, Vec<Fact>) {
     std::fs::write(&file, journal).unwrap();
     let mut facts = handle(follower.as_mut(), said.lines().map(|line| Entry::Line { text: line.into() }));
     facts.extend(follower.read_history(&View::default()).into_iter().map(|(fact, _)| fact));
-    journal::read_log(file.path(), 0).unwrap();
+    let log = journal::log(file.path().to_owned());
+    assert_eq!(log.before(None, usize::MAX).unwrap().entries, log.after(0).unwrap().entries);
     (follower, facts)
 }
 

@@ -35,6 +35,7 @@ open_enum! {
         UsageLimit = "usage_limit",
         ModelLimit = "model_limit",
         Throttled = "throttled",
+        Retrying = "retrying",
         Stalled = "stalled",
         ToolStalled = "tool_stalled",
         Frozen = "frozen",

@@ -191,14 +191,6 @@ pub struct EventQuery {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct LogQuery {
-    pub cursor: Option<String>,
-    /// Returns only once the cursor has moved.
-    pub wait: bool,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct PeriodQuery {
     #[schemars(with = "Option<DateTime>")]
     pub since: Option<Timestamp>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::enums::{
     Attention, EventKind, HealthStatus, InboxKind, MessageStatus, Mode, Origin, OwedWork, PlanAction,
-    PlanReason, PullStatus, Reason, Speaker, State, Via, WorkOwner, WorkStatus,
+    PlanReason, PullStatus, Reason, State, Via, WorkOwner, WorkStatus,
 };
 use crate::schema::{DateTime, EventFields};
 use crate::suggestions::NextStep;
@@ -229,6 +229,9 @@ pub struct InboxItem {
     /// Why the agent says that it wants this.
     #[serde(default)]
     pub justification: Option<String>,
+    /// What a permission would change in files, in the form of a log entry's `patch`.
+    #[serde(default)]
+    pub patch: Option<String>,
     /// The questions that one answer must cover.
     #[serde(default)]
     pub questions: Vec<crate::Question>,
@@ -259,21 +262,6 @@ pub struct Evidence {
     pub says: String,
     #[schemars(with = "Option<DateTime>")]
     pub since: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LogPage {
-    pub entries: Vec<LogEntry>,
-    /// Where the next page starts.
-    pub cursor: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LogEntry {
-    #[schemars(with = "Option<DateTime>")]
-    pub at: Option<Timestamp>,
-    pub speaker: Speaker,
-    pub text: String,
 }
 
 /// What recovery would do about one session.

@@ -1,5 +1,6 @@
 //! All that waits for a person.
 
+use dogwatch_agents::patch_relative_to;
 use dogwatch_api::{self as api, InboxKind, NextStep};
 use dogwatch_config::Config;
 use dogwatch_core::{
@@ -31,6 +32,9 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
             options: request.map(|request| request.ask.options.clone()).unwrap_or_default(),
             directory: request.and_then(|request| request.ask.directory.clone()),
             justification: request.and_then(|request| request.ask.justification.clone()),
+            patch: request
+                .and_then(|request| request.ask.patch.as_deref())
+                .map(|patch| patch_relative_to(patch, &session.spec.cwd)),
             questions: request.map(|request| questions(&request.ask)).unwrap_or_default(),
             part: request.and_then(|it| it.ask.part).map(|Part { number, of }| api::Part { number, of }),
             ..item(kind, &session.detail().unwrap_or_default(), since, next())

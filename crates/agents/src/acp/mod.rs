@@ -20,7 +20,7 @@ pub use self::quirks::{Quirks, Retry};
 pub use self::rpc::NEEDS_LOGIN;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start};
+use crate::{Capabilities, Driver, Follower, LaunchContext, Log, Plan, Program, Setup, Start};
 
 pub struct Acp;
 
@@ -60,7 +60,7 @@ impl Driver for Acp {
         journal::has_prompt(&journal::of(setup))
     }
 
-    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
-        journal::read_log(&journal::of(setup), from)
+    fn log(&self, setup: &Setup, _: &ConversationId) -> io::Result<Log> {
+        Ok(journal::log(journal::of(setup)))
     }
 }

@@ -42,6 +42,7 @@ struct Request {
 pub struct Known<'a> {
     pub subject: Option<&'a str>,
     pub workdir: Option<&'a str>,
+    pub patch: Option<&'a str>,
 }
 
 impl Permissions {
@@ -78,6 +79,7 @@ impl Permissions {
             options: options.iter().zip(1..).map(distinct).collect(),
             directory: workdir.map(|workdir| answers::directory(&self.cwd, &workdir)),
             justification,
+            patch: content::patch(call, &self.quirks).or_else(|| known.patch.map(str::to_owned)),
             rule: self.rule(call, known).map(|rule| clipped(&rule, LONGEST_RULE)),
             ..Ask::new(
                 self.next_key(),

@@ -14,12 +14,14 @@ use crate::terminal::typing::ESCAPE_PREFIX;
 pub struct Quirks {
     /// Text that starts with one of these wouldn't reach the model as it is.
     pub command_marks: &'static [&'static str],
-    /// A piece of a reply that starts with one of these is the agent's own notice, not the model's text.
+    /// A piece of a reply or a thought that starts with one of these is the agent's own notice, not the model's text.
     pub notice_marks: &'static [&'static str],
     /// The preset's history finds prompts in the agent's own record, and says when it can't.
     pub has_own_receipts: bool,
     /// Otherwise the replay of a loaded conversation may go on after the reply to the load.
     pub replays_before_reply: bool,
+    /// The old and new texts of an edit are its whole file. The protocol leaves that open.
+    pub diffs_whole_files: bool,
     pub oldest: Option<MinVersion>,
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
@@ -35,6 +37,8 @@ pub struct Quirks {
 pub struct Retry {
     pub delay: Duration,
     pub error: String,
+    /// Which try failed, such as `2/10`.
+    pub count: String,
     /// If this one fails too, the agent may end the turn as if all were well.
     pub is_last: bool,
 }
@@ -45,6 +49,7 @@ impl Quirks {
         notice_marks: &[],
         has_own_receipts: false,
         replays_before_reply: false,
+        diffs_whole_files: false,
         oldest: None,
         retry_in_thought: |_| None,
         directory_in_note: |_| None,

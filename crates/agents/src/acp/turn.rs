@@ -9,7 +9,7 @@ use super::permissions::Known;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
 use crate::common::json::{clipped, text};
-use crate::common::provider::is_limit;
+use crate::common::provider::{is_limit, mentions, with_count};
 use crate::common::tool_calls::Call;
 use crate::relay::Out;
 use crate::relay::journal::JournalEntry;
@@ -40,6 +40,7 @@ struct Tool {
     subject: String,
     workdir: Option<String>,
     output: String,
+    patch: Option<String>,
     /// With its newest input.
     call: Call,
 }
@@ -60,21 +61,27 @@ impl Turn {
         Known {
             subject: tool.map(|it| it.subject.as_str()),
             workdir: tool.and_then(|it| it.workdir.as_deref()),
+            patch: tool.and_then(|it| it.patch.as_deref()),
         }
     }
 
     /// Kinds that an agent also sends between turns, such as its commands, prove nothing.
     pub fn handle(&mut self, update: &Value, quirks: &Quirks, out: &mut Out) {
         let words = text(&update["content"]["text"]);
+        let is_notice = quirks.notice_marks.iter().any(|mark| words.starts_with(mark));
         match text(&update["sessionUpdate"]) {
-            "agent_message_chunk" if quirks.notice_marks.iter().any(|mark| words.starts_with(mark)) => {}
+            "agent_message_chunk" if is_notice && mentions(words, &["retrying"]) => {
+                let error = Some(clipped(words.trim_start_matches("Info: "), errors::LONGEST_DETAIL));
+                out.say(FromRelay::Retry { until: Some(out.now), refusal: None, error });
+            }
+            "agent_message_chunk" | "agent_thought_chunk" if is_notice => {}
             "agent_message_chunk" => self.add_to_reply(update["messageId"].as_str(), words, out),
             "agent_thought_chunk" | "plan" => match (quirks.retry_in_thought)(words) {
                 Some(retry) => self.note_retry(retry, out),
                 None => self.note_progress("", out),
             },
-            "tool_call" => self.note_call(update, out),
-            "tool_call_update" => self.note_change(update, out),
+            "tool_call" => self.note_call(update, quirks, out),
+            "tool_call_update" => self.note_change(update, quirks, out),
             "usage_update" => self.last_retry = None,
             _ => {}
         }
@@ -139,13 +146,14 @@ impl Turn {
     }
 
     /// No receipt, since the request may be one that comes before the prompt is saved.
-    fn note_retry(&mut self, Retry { delay, error, is_last }: Retry, out: &mut Out) {
+    fn note_retry(&mut self, Retry { delay, error, count, is_last }: Retry, out: &mut Out) {
         let error = json!({"message": error});
         // The message begins again.
         self.reply.clear();
         self.last_retry = is_last.then(|| errors::detail(&error));
         let refusal = is_limit(errors::fault(&error)).then(|| errors::detail(&error));
-        out.say(FromRelay::Retry { until: out.now.checked_add(delay).ok(), refusal });
+        let error = Some(with_count(&errors::detail(&error), &count));
+        out.say(FromRelay::Retry { until: out.now.checked_add(delay).ok(), refusal, error });
     }
 
     fn place_of(&self, call: &Value) -> Option<usize> {
@@ -153,7 +161,7 @@ impl Turn {
         self.tools.iter().position(|tool| tool.id == id)
     }
 
-    fn note_call(&mut self, call: &Value, out: &mut Out) {
+    fn note_call(&mut self, call: &Value, quirks: &Quirks, out: &mut Out) {
         if self.place_of(call).is_none() {
             self.note_receipt(out);
             self.keep_reply(out);
@@ -162,19 +170,20 @@ impl Turn {
                 self.tools.remove(0);
             }
             let subject = clipped(content::subject(call).unwrap_or("a tool"), LONGEST_PIECE);
-            out.keep(JournalEntry::Tool { command: subject.clone() });
-            out.say(FromRelay::Step);
             let id = clipped(text(&call["toolCallId"]), LONGEST_ID);
+            out.keep(JournalEntry::Tool { command: subject.clone(), call: Some(id.clone()) });
+            out.say(FromRelay::Step);
             let call = Call::new(&subject, &call["locations"].to_string());
-            self.tools.push(Tool { id, subject, workdir: None, output: String::new(), call });
+            self.tools.push(Tool { id, subject, workdir: None, output: String::new(), patch: None, call });
         }
-        self.note_change(call, out);
+        self.note_change(call, quirks, out);
     }
 
     /// A change to a call that isn't known is left over from an earlier turn.
-    fn note_change(&mut self, call: &Value, out: &mut Out) {
+    fn note_change(&mut self, call: &Value, quirks: &Quirks, out: &mut Out) {
         let Some(place) = self.place_of(call) else { return };
-        let (tool, output) = (&mut self.tools[place], clipped(&content::body(call), LONGEST_PIECE));
+        let (tool, output) = (&mut self.tools[place], clipped(&content::texts(call), LONGEST_PIECE));
+        tool.patch = content::patch(call, quirks).or(tool.patch.take());
         tool.workdir = content::workdir(call).map(|it| clipped(it, LONGEST_PIECE)).or(tool.workdir.take());
         let has_printed = !output.is_empty() && output != tool.output;
         if has_printed {
@@ -184,18 +193,24 @@ impl Turn {
             tool.call = Call::of_json(content::subject(call).unwrap_or(&tool.subject), &call["rawInput"]);
         }
         if matches!(text(&call["status"]), "completed" | "failed") {
-            let Tool { output, call: made, .. } = self.tools.remove(place);
+            let Tool { id, output, patch, call: made, .. } = self.tools.remove(place);
             let whole = Some(content::body(call)).filter(|body| !body.is_empty());
             let result = [text(&call["status"]), whole.as_deref().unwrap_or(&output)];
             out.say(FromRelay::ToolReturned { call: made.returned(None, result) });
-            out.keep(JournalEntry::ToolResult { text: output, others_run: !self.tools.is_empty() });
+            out.keep(JournalEntry::ToolResult {
+                text: output,
+                others_run: !self.tools.is_empty(),
+                call: Some(id),
+                failed: call["status"] == "failed",
+                patch,
+            });
             return out.say(FromRelay::Step);
         }
         // A call can be announced before its input is known.
         let command = call["rawInput"]["command"].as_str().map(|command| clipped(command, LONGEST_PIECE));
         if let Some(command) = command.filter(|command| *command != tool.subject) {
             tool.subject = command.clone();
-            out.keep(JournalEntry::Tool { command });
+            out.keep(JournalEntry::Tool { command, call: Some(tool.id.clone()) });
         }
         if has_printed {
             self.note_progress("", out);

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Source, TurnEnd};
+use dogwatch_core::{
+    Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Retry, Source, TurnEnd,
+};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry as Spooled, Record};
 use dogwatch_os::{Native, Processes};
@@ -50,6 +52,8 @@ pub struct Memory {
     /// The run began in a copy that repairs such an end. If Claude never saves it, the next run repairs it again.
     #[serde(rename = "mends_an_end")]
     repairs_an_end: bool,
+    /// The core has been told of a retry, and not yet of its end.
+    is_retrying: bool,
     frames: Frames,
     /// `None` in a run that 0.2.0 started.
     handshake: Option<Handshake>,
@@ -155,6 +159,16 @@ impl ClaudeFollower {
             Fact::Says(_, Some(Activity::Working)) => self.memory.has_reported_end = false,
             _ => {}
         }
+    }
+
+    fn retry(&mut self) -> Option<Fact> {
+        let saved_error = self.memory.history.as_ref().and_then(|history| history.request_error.as_deref());
+        let detail = match self.mode {
+            Mode::Terminal => self.memory.terminal.screen_progress.retry.clone(),
+            Mode::Headless => self.memory.frames.retry.as_ref().map(|attempt| attempt.detail(saved_error)),
+        };
+        let was_retrying = std::mem::replace(&mut self.memory.is_retrying, detail.is_some());
+        (was_retrying || detail.is_some()).then(|| Fact::Retrying(detail.map(Retry::after_error)))
     }
 
     fn read_process(&mut self) -> Option<Fact> {
@@ -302,6 +316,7 @@ impl Follower for ClaudeFollower {
             self.note_end_or_work(&end);
             facts.push((end, view.now));
         }
+        facts.extend(self.retry().map(|retry| (retry, view.now)));
         facts
     }
 
@@ -347,6 +362,13 @@ impl Follower for ClaudeFollower {
     fn unsaved_text(&self) -> Option<&str> {
         let text = self.memory.terminal.unsaved.as_ref().unwrap_or(&self.memory.frames.unsaved);
         Some(text.as_str()).filter(|text| !text.is_empty())
+    }
+
+    fn partial_reply(&self) -> Option<&str> {
+        let Memory { terminal, frames, .. } = &self.memory;
+        [terminal.displayed.text(), &frames.unsaved, &frames.final_reply]
+            .into_iter()
+            .find(|text| !text.is_empty())
     }
 
     fn memory(&self) -> serde_json::Value {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::follower::Received;
 use super::open_calls::DirectorySearch;
 use super::request::ToolRequest;
+use super::retry::Attempt;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
 use crate::common::answers::ANSWER_MISMATCH;
@@ -50,10 +51,15 @@ pub struct Frames {
     pub progress: Progress,
     /// When the wait for a retry ends, in milliseconds since the Unix epoch.
     retry_at: i64,
+    /// Until the model is heard from, or the turn ends.
+    pub retry: Option<Attempt>,
     /// The length of the summary that it is writing, and when the next word of that is due.
     compaction: Option<(u64, i64)>,
     #[serde(skip)]
     pub unsaved: String,
+    /// The last words of a turn that is over, which the transcript has only a little later.
+    #[serde(skip)]
+    pub final_reply: String,
 }
 
 impl Frames {
@@ -65,6 +71,7 @@ impl Frames {
         };
         let before = self.activity;
         self.note_progress(record, &frame);
+        self.note_retry(&frame);
         if (frame["type"] == "user" || frame["type"] == "assistant") && frame["parent_tool_use_id"].is_null()
         {
             self.newest_record = frame["uuid"].as_str().map(str::to_owned);
@@ -86,6 +93,7 @@ impl Frames {
             }
             ("system", Some("init")) => {
                 heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
+                self.final_reply.clear();
                 self.assume_activity(Activity::Working);
             }
             ("assistant", _) if frame["parent_tool_use_id"].is_null() => {
@@ -103,6 +111,7 @@ impl Frames {
                 let total = frame["total_cost_usd"].as_f64().and_then(Cost::from_dollars);
                 heard.total = frame["session_id"].as_str().and_then(home::conversation_id).zip(total);
                 if frame["terminal_reason"] == "completed" && frame["is_error"] == false {
+                    self.final_reply = std::mem::take(&mut self.unsaved);
                     let reply = frame["result"].as_str().map(str::to_owned);
                     heard.facts.push(Fact::ReportsEnd { end: TurnEnd::Completed, reply });
                 }
@@ -148,7 +157,7 @@ impl Frames {
 
     /// Frames were lost, so nothing that came before them holds.
     pub fn forget(&mut self) {
-        (self.activity, self.requests, self.had_gap) = (None, Vec::new(), true);
+        (self.activity, self.requests, self.retry, self.had_gap) = (None, Vec::new(), None, true);
     }
 
     pub fn encode(&self, order: Instruction<'_>) -> Result<EncodedInput, String> {
@@ -225,10 +234,20 @@ impl Frames {
         self.progress.output = record.seq;
     }
 
+    fn note_retry(&mut self, frame: &Value) {
+        match frame["type"].as_str().unwrap_or_default() {
+            "system" if frame["subtype"] == "api_retry" => self.retry = Some(Attempt::of(frame)),
+            "stream_event" | "assistant" | "result" => self.retry = None,
+            _ => {}
+        }
+    }
+
     fn note_stream(&mut self, event: &Value) {
         if event["type"] == "message_start" {
             self.unsaved.clear();
         } else if self.unsaved.len() < LONGEST_UNSAVED {
+            let is_another_text = event["content_block"]["type"] == "text" && !self.unsaved.is_empty();
+            self.unsaved.extend(is_another_text.then_some("\n\n"));
             self.unsaved.extend(event["delta"]["text"].as_str());
         }
     }

@@ -14,7 +14,7 @@ use super::home::Home;
 use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
 use super::usage::{self, CostTotal, Tokens};
-use super::{prompt, tools};
+use super::{prompt, retry, tools};
 use crate::View;
 use crate::common::tool_calls::OpenCalls;
 use crate::records::{jsonl, jsonl_search};
@@ -60,6 +60,9 @@ pub struct History {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "mends")]
     repairs: Option<ConversationId>,
+    /// Why the newest request failed, until the conversation moves on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_error: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +97,7 @@ impl History {
         Self {
             is_unread: false,
             repairs: None,
+            request_error: None,
             conversation,
             offset,
             tokens: Tokens::default(),
@@ -270,6 +274,7 @@ impl History {
         if record["isSidechain"] != true {
             facts.extend(tools::follow(record, None, &mut self.calls));
         }
+        self.request_error = retry::saved_error(record).or(self.request_error.take());
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {
                 let is_ours = |message: &mut &Message| {
@@ -296,7 +301,7 @@ impl History {
             Line::CalledOff => return facts.push(Fact::Saved(Saved::CalledOff)),
             Line::ToolResult | Line::Filler | Line::Epilogue | Line::Other => return,
         };
-        self.turn_open = !matches!(saved, Saved::End(_));
+        (self.turn_open, self.request_error) = (!matches!(saved, Saved::End(_)), None);
         self.receipt.take_if(|_| !self.turn_open);
         self.open_tools.retain(|_| matches!(saved, Saved::Step { in_tool: true }));
         if let Saved::Receipt(message) = &saved {

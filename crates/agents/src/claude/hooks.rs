@@ -21,6 +21,10 @@ const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
+/// It has a file of its own, since a release that doesn't know an event refuses the whole file.
+const DISPLAY_EVENT: &str = "MessageDisplay";
+const DISPLAY_FILE: &str = "hooks/display.json";
+
 pub fn plugin(context: &LaunchContext<'_>) -> io::Result<Vec<(PathBuf, String)>> {
     let command =
         shlex::try_join(context.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
@@ -31,10 +35,12 @@ pub fn plugin(context: &LaunchContext<'_>) -> io::Result<Vec<(PathBuf, String)>>
         json!([{"hooks": [hook]}])
     };
     let hooks: Value = EVENTS.iter().map(|&event| (event, handler(event))).collect();
-    let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing"});
+    let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing", "hooks": format!("./{DISPLAY_FILE}")});
+    let display = json!({"hooks": {DISPLAY_EVENT: handler(DISPLAY_EVENT)}});
     Ok(vec![
         (context.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
         (context.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
+        (context.folder.join(DISPLAY_FILE), display.to_string()),
     ])
 }
 
@@ -59,6 +65,8 @@ pub struct Call {
     pub end: Option<Fact>,
     /// Whether it has set timers for prompts to itself, if the call tells.
     pub has_timers: Option<bool>,
+    /// A batch of the reply that it is showing.
+    pub displayed: Option<Value>,
 }
 
 pub fn parse(payload: &str) -> Call {
@@ -76,6 +84,7 @@ pub fn parse(payload: &str) -> Call {
         }
         // A subagent's call says nothing about our newest prompt.
         "PreToolUse" => Call { calls_tool: call["agent_id"].is_null(), ..doing(Activity::Working) },
+        DISPLAY_EVENT => Call { displayed: Some(call), ..Call::default() },
         "PostToolUse" => doing(Activity::Working),
         "PermissionRequest" => {
             let request = ToolRequest::new(&call["tool_name"], &call["tool_input"], &call["cwd"]);

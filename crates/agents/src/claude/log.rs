@@ -1,37 +1,46 @@
 //! A transcript as a person would read it.
 
 use dogwatch_core::TurnEnd;
-use serde_json::Value;
 
-use super::request;
 use super::transcript::{self, Line, blocks, text_of};
+use super::{edits, request};
+use crate::log::Record;
 use crate::records::jsonl;
 use crate::{LogEntry, Speaker};
 
-pub fn entries(record: &Value) -> Vec<LogEntry> {
+pub fn entries(Record { value: record, .. }: Record<'_>) -> Vec<LogEntry> {
     let content = &record["message"]["content"];
-    let said = match transcript::classify(record) {
-        Line::Prompt { text, .. } => vec![(Speaker::User, text)],
-        Line::Wakeup => vec![(Speaker::Note, "it went on by itself".to_owned())],
+    let said = match transcript::classify(&record) {
+        Line::Prompt { text, .. } => vec![Speaker::User.says(text)],
+        Line::Wakeup => vec![Speaker::Note.says("it went on by itself")],
         Line::Model { text, .. } => {
             let calls = blocks(content, "tool_use").map(|call| {
                 let tool = call["name"].as_str().unwrap_or("tool");
-                (Speaker::Tool, format!("{tool}: {}", request::subject(&call["input"])))
+                LogEntry {
+                    call: call["id"].as_str().map(str::to_owned),
+                    patch: edits::of_call(tool, &call["input"]),
+                    ..Speaker::Tool.says(format!("{tool}: {}", request::subject(&call["input"])))
+                }
             });
-            std::iter::once((Speaker::Agent, text)).chain(calls).collect()
+            std::iter::once(Speaker::Agent.says(text)).chain(calls).collect()
         }
-        Line::ToolResult => blocks(content, "tool_result")
-            .map(|result| (Speaker::ToolResult, text_of(&result["content"])))
-            .collect(),
-        Line::End(TurnEnd::Failed { detail, .. }) => vec![(Speaker::Note, detail)],
-        Line::End(TurnEnd::Interrupted) => vec![(Speaker::Note, "interrupted".to_owned())],
+        Line::ToolResult => {
+            // A record has one `toolUseResult`, so with several results it is not known whose that is.
+            let is_alone = blocks(content, "tool_result").count() == 1;
+            let results = blocks(content, "tool_result").map(|result| LogEntry {
+                call: result["tool_use_id"].as_str().map(str::to_owned),
+                failed: result["is_error"] == true,
+                patch: edits::of_result(&record["toolUseResult"]).filter(|_| is_alone),
+                ..Speaker::ToolResult.says(text_of(&result["content"]))
+            });
+            results.collect()
+        }
+        Line::End(TurnEnd::Failed { detail, .. }) => vec![Speaker::Note.says(detail)],
+        Line::End(TurnEnd::Interrupted) => vec![Speaker::Note.says("interrupted")],
         Line::End(TurnEnd::Completed) | Line::Filler | Line::Epilogue | Line::CalledOff | Line::Other => {
             Vec::new()
         }
     };
-    let at = jsonl::written_at(record);
-    said.into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(speaker, text)| LogEntry { at, speaker, text })
-        .collect()
+    let at = jsonl::written_at(&record);
+    said.into_iter().map(|entry| LogEntry { at, ..entry }).collect()
 }

@@ -6,6 +6,8 @@ mod authorship;
 mod choices;
 mod config_notes;
 mod dialogs;
+mod displayed;
+mod edits;
 mod finder;
 mod follower;
 mod footer;
@@ -28,6 +30,7 @@ mod questions;
 mod registry;
 mod repair;
 mod request;
+mod retry;
 mod screen;
 mod screen_progress;
 mod settings;
@@ -53,8 +56,8 @@ use self::settings::Settings;
 use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::{
-    AllowedCommand, Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, LogPage,
-    Plan, Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, Log, Plan,
+    Program, Setup, Start,
 };
 
 pub struct Claude;
@@ -206,14 +209,7 @@ impl Driver for Claude {
         registry::vendor_daemon(&Home::of(setup))
     }
 
-    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
-        let Some(path) = Home::of(setup).transcript(conversation) else {
-            return Ok(LogPage { entries: Vec::new(), next: from });
-        };
-        let mut entries = Vec::new();
-        let next = jsonl::read(&path, from, jsonl::PAGE, |record| {
-            entries.extend(record.iter().flat_map(log::entries))
-        })?;
-        Ok(LogPage { entries, next })
+    fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
+        Ok(Log::new(Vec::from_iter(Home::of(setup).transcript(conversation)), log::entries))
     }
 }

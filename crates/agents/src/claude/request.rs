@@ -4,7 +4,7 @@ use dogwatch_core::{Answer, Ask, Need, Question};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::permissions;
+use super::{edits, permissions};
 use crate::common::answers;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{list, text};
@@ -65,7 +65,8 @@ impl ToolRequest {
         Ask {
             tool: Some(self.tool.clone()),
             directory: command.and_then(|it| it.cwd.clone()),
-            justification: command.and_then(Self::justification),
+            justification: self.justification().filter(|_| !self.is_of_mcp()),
+            patch: edits::of_call(&self.tool, &self.input),
             rule: permissions::rule_for(&self.tool, &self.input),
             ..ask
         }
@@ -109,7 +110,9 @@ impl ToolRequest {
     fn justification(&self) -> Option<String> {
         let unconfined = self.input["dangerouslyDisableSandbox"] == true;
         let unconfined = unconfined.then(|| "It would run outside the sandbox.".to_owned());
-        let notes = unconfined.into_iter().chain(answers::note(&self.input["description"]));
+        let everywhere =
+            edits::replaces_all(&self.input).then(|| "It would replace every occurrence.".to_owned());
+        let notes = unconfined.into_iter().chain(everywhere).chain(answers::note(&self.input["description"]));
         notes.reduce(|first, second| format!("{first} {second}"))
     }
 

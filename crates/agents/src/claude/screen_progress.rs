@@ -4,6 +4,7 @@ use dogwatch_core::Progress;
 use dogwatch_holder::protocol::Screen;
 use serde::{Deserialize, Serialize};
 
+use super::retry;
 use super::screen::{self, DEEPEST_TEXT, SPINNERS, ScreenState};
 use crate::terminal::screen_text::{digest, newest_words};
 
@@ -16,6 +17,8 @@ pub struct ScreenProgress {
     /// These two are kept when the spinner stops showing them.
     tokens: String,
     attempt: String,
+    /// Kept while the next try is under way, until the model is heard from.
+    pub retry: Option<String>,
     #[serde(skip)]
     is_visible: bool,
     #[serde(skip)]
@@ -30,6 +33,7 @@ impl ScreenProgress {
         if !self.is_visible {
             return;
         }
+        let before = (self.text, self.tokens.clone());
         let (mut conversation, mut hangs_under_spinner) = (Vec::new(), false);
         for line in screen::above_box(rows) {
             let indent = line.len() - line.trim_start().len();
@@ -42,6 +46,9 @@ impl ScreenProgress {
             }
         }
         self.text = newest_words(&conversation);
+        let shown = retry::on_screen(&Vec::from_iter(screen::above_box(rows)));
+        self.awaits_retry |= shown.is_some();
+        self.retry = shown.or(self.retry.take().filter(|_| before == (self.text, self.tokens.clone())));
     }
 
     pub fn progress(&self) -> Progress {

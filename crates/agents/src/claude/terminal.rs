@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::authorship::Authorship;
 use super::choices::Choices;
 use super::dialogs::Dialogs;
+use super::displayed::Displayed;
 use super::follower::Received;
 use super::keyboard::Keyboard;
 use super::keymap::Act;
@@ -50,6 +51,8 @@ pub struct Terminal {
     /// The reply to our message as far as the screen has shown it. `None` if no message is in its turn.
     #[serde(skip)]
     pub unsaved: Option<String>,
+    #[serde(skip)]
+    pub displayed: Displayed,
 }
 
 impl Terminal {
@@ -72,6 +75,7 @@ impl Terminal {
         self.ready |= matches!(activity, Activity::Idle | Activity::Working);
         self.has_worked |= activity == Activity::Working;
         self.follow_wait(self.status, Some(activity));
+        self.follow_turn(self.status, activity);
         self.status = Some(activity);
         self.authorship.note_activity(activity);
         Received {
@@ -81,16 +85,27 @@ impl Terminal {
     }
 
     pub fn handle_hook(&mut self, seq: u64, tag: &str, payload: &str) -> Received {
-        self.note_change(seq);
-        self.screen_progress.hook = seq;
-        if self.own_tag.get_or_insert_with(|| tag.to_owned()) != tag {
+        let call = hooks::parse(payload);
+        let is_own = self.own_tag.get_or_insert_with(|| tag.to_owned()) == tag;
+        // A batch of the reply tells nothing about the state.
+        if let Some(batch) = &call.displayed {
+            if is_own && batch["agent_id"].is_null() {
+                self.displayed.add(batch);
+                self.screen_progress.retry = None;
+            }
             return Received::default();
         }
-        let call = hooks::parse(payload);
+        self.note_change(seq);
+        self.screen_progress.hook = seq;
+        if !is_own {
+            return Received::default();
+        }
+        self.screen_progress.retry.take_if(|_| call.calls_tool);
         let mut facts = Vec::from_iter(call.leaving.then_some(Fact::Leaving));
         if let Some(activity) = call.activity {
             if self.status.is_none() {
                 self.follow_wait(self.hooks, call.activity);
+                self.follow_turn(self.hooks, activity);
             }
             (self.hooks, self.ready) = (Some(activity), true);
             self.authorship.note_activity(activity);
@@ -153,6 +168,8 @@ impl Terminal {
         facts.extend(view.screen.and_then(|screen| limits::warning(&screen.rows, view.now)));
 
         self.screen_progress.see(view.screen);
+        // A pane's last screen can be older than the end of the turn.
+        self.screen_progress.retry.take_if(|_| status.or(self.registry) == Some(Activity::Idle));
         self.authorship.note_message(view.in_flight.or(view.awaiting_receipt));
         self.note_footer(view.screen.iter().flat_map(|screen| &screen.rows).map(|row| row.text.as_str()));
         let drawn = view.screen.and_then(|screen| screen::newest_reply(&screen.rows));
@@ -276,6 +293,13 @@ impl Terminal {
         let told = [self.status.map(|status| self.named(status)), self.registry, hooks];
         let need = |activity| if let Some(Activity::Waiting(need)) = activity { Some(need) } else { None };
         told.into_iter().find_map(need).unwrap_or(Need::Dialog)
+    }
+
+    /// The reply is kept past the end of its turn, since the transcript has it only a little later.
+    fn follow_turn(&mut self, before: Option<Activity>, now: Activity) {
+        if before == Some(Activity::Idle) && now == Activity::Working {
+            self.displayed.clear();
+        }
     }
 
     /// Only a source that comes through the spool is in order with the hooks that announce requests.

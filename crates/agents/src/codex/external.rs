@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use dogwatch_core::{
-    Activity, Ask, Backlog, ConversationId, Fact, Message, ProcessId, Progress, PromptBox, Source,
+    Activity, Ask, Backlog, ConversationId, Fact, Message, ProcessId, Progress, PromptBox, Retry, Source,
 };
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::Record;
@@ -38,6 +38,9 @@ pub struct ExternalThread {
     unread: Option<Backlog>,
     /// The process that has its lock, and when that started.
     writer: Option<(ProcessId, Timestamp)>,
+    /// The core has been told of a retry that its screen showed.
+    #[serde(default)]
+    is_retrying: bool,
     #[serde(skip)]
     unlocked_at: Option<Timestamp>,
     #[serde(skip)]
@@ -60,6 +63,7 @@ impl ExternalThread {
             rollouts,
             unread,
             writer: None,
+            is_retrying: false,
             unlocked_at: None,
             screen_state: None,
             blind_since: None,
@@ -129,6 +133,10 @@ impl Follower for ExternalThread {
         };
         let mut facts =
             vec![Fact::Says(Source::Screen, activity), Fact::PromptBox(prompt_box), Fact::Asks(ask)];
+        let retry = view.screen.filter(|_| !is_elsewhere).and_then(|screen| screen::retry(&screen.rows));
+        if std::mem::replace(&mut self.is_retrying, retry.is_some()) || self.is_retrying {
+            facts.push(Fact::Retrying(retry.map(Retry::after_error)));
+        }
         if let Some((writer, _)) = &self.writer {
             facts.push(Fact::AgentIs(writer.clone()));
             let is_unlocked = matches!(self.home.lock(&self.thread).try_exists(), Ok(false));

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::common::json::{clipped, seconds, text};
-use crate::common::provider::{error_in, fault_of, mentions};
+use crate::common::provider::{error_in, fault_of, mentions, with_count};
 use crate::relay::wire::FromRelay;
 use crate::reset_time::reset_time;
 
@@ -75,13 +75,16 @@ pub fn retry(error: &Value, now: Timestamp) -> FromRelay {
     let detail =
         clipped(error["additionalDetails"].as_str().unwrap_or(text(&error["message"])), LONGEST_DETAIL);
     let info = &error["codexErrorInfo"];
-    match (text(info), status(info, "httpStatusCode")) {
+    let count = text(&error["message"]).strip_prefix("Reconnecting... ").unwrap_or_default();
+    let error = Some(with_count(&detail, count));
+    let (until, refusal) = match (text(info), status(info, "httpStatusCode")) {
         ("rateLimitExceeded", _) | (_, Some(429)) => {
-            FromRelay::Retry { until: reset_time(&detail, now, &TimeZone::system()), refusal: Some(detail) }
+            (reset_time(&detail, now, &TimeZone::system()), Some(detail))
         }
-        ("serverOverloaded", _) | (_, Some(503)) => FromRelay::Retry { until: None, refusal: None },
-        _ => FromRelay::Retry { until: now.checked_add(LONGEST_BACKOFF).ok(), refusal: None },
-    }
+        ("serverOverloaded", _) | (_, Some(503)) => (None, None),
+        _ => (now.checked_add(LONGEST_BACKOFF).ok(), None),
+    };
+    FromRelay::Retry { until, refusal, error }
 }
 
 /// From `account/rateLimits/updated`. Other ids than `codex` are the limits of single models.

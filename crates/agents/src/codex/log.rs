@@ -1,53 +1,41 @@
 //! A thread's rollouts as a person would read them.
 
-use std::io;
-use std::path::PathBuf;
-
 use dogwatch_core::TurnEnd;
 use serde_json::Value;
 
-use super::limits;
 use super::rollout::{self, Line};
-use crate::records::jsonl;
-use crate::{LogEntry, LogPage, Speaker};
+use super::{changes, limits};
+use crate::common::json::text;
+use crate::log::Record;
+use crate::records::{jsonl, jsonl_search};
+use crate::{LogEntry, Speaker};
 
-/// Positions count through all the files, of which only the last still grows.
-pub fn read(rollouts: &[PathBuf], from: u64) -> io::Result<LogPage> {
-    let mut start = 0;
-    for path in rollouts {
-        let (end, is_last) = (start + path.metadata()?.len(), Some(path) == rollouts.last());
-        if from < end {
-            let mut entries = Vec::new();
-            let each = |record: Option<Value>| entries.extend(record.as_ref().and_then(entry));
-            let next = start + jsonl::read(path, from - start, jsonl::PAGE, each)?;
-            // A cut line at the end of an earlier file will never be finished.
-            return Ok(LogPage { entries, next: if next == from && !is_last { end } else { next } });
-        }
-        start = end;
-    }
-    Ok(LogPage { entries: Vec::new(), next: from })
-}
+/// How a result starts when the call was never carried out, so that no item tells of it.
+const REFUSALS: &[&str] = &[
+    "aborted",
+    "apply_patch verification failed",
+    "exec_command failed",
+    "failed to parse function arguments",
+    "patch rejected",
+    "unsupported call",
+    "write_stdin failed",
+];
 
-fn entry(record: &Value) -> Option<LogEntry> {
-    let at = jsonl::written_at(record);
-    let (speaker, text) = match rollout::classify(record) {
-        Line::Prompt { text, .. } => (Speaker::User, text),
-        Line::Reply(text) => (Speaker::Agent, text),
-        Line::Call { tool, input, .. } => {
+pub fn entries(record: Record<'_>) -> Vec<LogEntry> {
+    let at = jsonl::written_at(&record.value);
+    let entry = match rollout::classify(&record.value) {
+        Line::Prompt { text, .. } => Speaker::User.says(text),
+        Line::Reply(text) => Speaker::Agent.says(text),
+        Line::Call { id, tool, input } => {
             let arguments: Value = serde_json::from_str(input).unwrap_or_default();
-            (Speaker::Tool, format!("{tool}: {}", arguments["cmd"].as_str().unwrap_or(input)))
+            let subject = arguments["cmd"].as_str().unwrap_or(input);
+            LogEntry { call: Some(id.to_owned()), ..Speaker::Tool.says(format!("{tool}: {subject}")) }
         }
-        // A command's output comes after a few lines of Codex's own bookkeeping.
-        Line::Result { text, .. } => {
-            match text.split_once("\nOutput:\n").filter(|_| text.starts_with("Chunk ID:")) {
-                Some((_, output)) => (Speaker::ToolResult, output.trim_end().to_owned()),
-                None => (Speaker::ToolResult, text),
-            }
-        }
-        Line::Aborted => (Speaker::Note, "interrupted".to_owned()),
+        Line::Result { id, text } => result(id, &text, &record),
+        Line::Aborted => Speaker::Note.says("interrupted"),
         Line::Failed(error) => match limits::failure(error, at.unwrap_or_default(), None) {
-            TurnEnd::Failed { detail, .. } => (Speaker::Note, detail),
-            TurnEnd::Completed | TurnEnd::Interrupted => return None,
+            TurnEnd::Failed { detail, .. } => Speaker::Note.says(detail),
+            TurnEnd::Completed | TurnEnd::Interrupted => return Vec::new(),
         },
         Line::TurnStarted
         | Line::Input(_)
@@ -56,9 +44,36 @@ fn entry(record: &Value) -> Option<LogEntry> {
         | Line::Used(_)
         | Line::RateLimits(_)
         | Line::Completed
-        | Line::Other => {
-            return None;
-        }
+        | Line::Other => return Vec::new(),
     };
-    (!text.is_empty()).then_some(LogEntry { at, speaker, text })
+    vec![LogEntry { at, ..entry }]
+}
+
+fn result(call: &str, whole: &str, record: &Record<'_>) -> LogEntry {
+    // A command's output comes after a few lines of Codex's own bookkeeping.
+    let parts = whole.split_once("\nOutput:\n").filter(|_| whole.starts_with("Chunk ID:"));
+    let (header, output) = parts.map_or(("", whole), |(header, output)| (header, output.trim_end()));
+    let code = header.lines().find_map(|line| line.strip_prefix("Process exited with code "));
+    let item = outcome(call, record).unwrap_or_default();
+    let failed = matches!(text(&item["status"]), "failed" | "declined")
+        || item["success"] == false
+        || code.is_some_and(|code| code != "0")
+        || REFUSALS.iter().any(|start| whole.starts_with(start));
+    let patch = changes::of_rollout(&item["changes"]);
+    LogEntry { call: Some(call.to_owned()), failed, patch, ..Speaker::ToolResult.says(output) }
+}
+
+/// The record between a call and its result that says how it went, and what it changed.
+fn outcome(call: &str, result: &Record<'_>) -> Option<Value> {
+    let call = Some(call).filter(|call| !call.is_empty())?;
+    jsonl_search::last(result.file, result.offset, &[call], |record| {
+        let event = &record["payload"];
+        match (text(&event["type"]), rollout::classify(record)) {
+            ("item_completed", _) if event["item"]["id"] == call => Some(event["item"].clone()),
+            // The form of an older Codex.
+            ("patch_apply_end", _) if event["call_id"] == call => Some(event.clone()),
+            (_, Line::Call { id, .. }) if id == call => Some(Value::Null),
+            _ => None,
+        }
+    })
 }

@@ -3,6 +3,7 @@
 mod account;
 mod args;
 mod calls;
+mod changes;
 mod descendants;
 mod dialect;
 mod external;
@@ -44,7 +45,7 @@ use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Finder, Follower, LaunchContext, LogPage, Plan, Program,
+    AllowedCommand, Billing, Capabilities, Driver, Finder, Follower, LaunchContext, Log, Plan, Program,
     Setup, Start,
 };
 
@@ -168,8 +169,8 @@ impl Driver for Codex {
         words.iter().any(|word| word == finder::DAEMONS_FLAG)
     }
 
-    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
-        log::read(&Home::of(setup).rollouts(conversation)?, from)
+    fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
+        Ok(Log::new(Home::of(setup).rollouts(conversation)?, log::entries))
     }
 }
 

@@ -21,7 +21,9 @@ pub fn sign(method: &str, params: &Value, is_own_thread: bool, now: Timestamp) -
         // One that the turn waits for is seen by its processes.
         "item/commandExecution/outputDelta" => None,
         "error" if params["willRetry"] == true => Some(match limits::retry(&params["error"], now) {
-            FromRelay::Retry { until, .. } if !is_own_thread => FromRelay::Retry { until, refusal: None },
+            FromRelay::Retry { until, error, .. } if !is_own_thread => {
+                FromRelay::Retry { until, refusal: None, error }
+            }
             retry => retry,
         }),
         _ if method.starts_with("item/") || method.starts_with("hook/") => {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use dogwatch_core::{Answer, Ask, Need};
 use serde_json::{Map, Value, json};
 
-use super::permissions;
+use super::{changes, permissions};
 use crate::common::answers;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{clipped, list, text};
@@ -18,7 +18,13 @@ const LONGEST_LABEL: usize = 1 << 10;
 pub struct Requests {
     waiting: Vec<Request>,
     /// By item. The request to approve a patch names only that.
-    patched_files: VecDeque<(Value, String)>,
+    patched_files: VecDeque<(Value, Files)>,
+}
+
+#[derive(Clone)]
+struct Files {
+    described: String,
+    patch: Option<String>,
 }
 
 struct Request {
@@ -32,9 +38,7 @@ struct Request {
 
 enum Kind {
     Command,
-    Patch {
-        files: String,
-    },
+    Patch(Files),
     Permissions,
     Questions,
     /// From an MCP server, or about a call to one.
@@ -56,7 +60,9 @@ impl Requests {
             };
             let files: Vec<String> = list(&item["changes"]).iter().map(describe).collect();
             self.patched_files.truncate(MOST_REQUESTS);
-            self.patched_files.push_front((item["id"].clone(), clipped(&files.join("\n"), LONGEST_DETAIL)));
+            let described = clipped(&files.join("\n"), LONGEST_DETAIL);
+            self.patched_files
+                .push_front((item["id"].clone(), Files { described, patch: changes::of_item(item) }));
         }
     }
 
@@ -72,7 +78,8 @@ impl Requests {
             "item/commandExecution/requestApproval" => Kind::Command,
             "item/fileChange/requestApproval" => {
                 let known = self.patched_files.iter().find(|(item, _)| *item == params["itemId"]);
-                Kind::Patch { files: known.map_or("change files", |(_, files)| files).to_owned() }
+                let unknown = || Files { described: "change files".to_owned(), patch: None };
+                Kind::Patch(known.map_or_else(unknown, |(_, files)| files.clone()))
             }
             "item/permissions/requestApproval" => Kind::Permissions,
             "item/tool/requestUserInput" => Kind::Questions,
@@ -143,7 +150,9 @@ impl Request {
                     (None, None) => permission("shell", text(&params["reason"])),
                 }
             }
-            Kind::Patch { files } => permission("apply_patch", files),
+            Kind::Patch(files) => {
+                Ask { patch: files.patch.clone(), ..permission("apply_patch", &files.described) }
+            }
             Kind::Permissions => {
                 permission("request_permissions", &format!("for this turn: {}", params["permissions"]))
             }
@@ -208,7 +217,7 @@ impl Request {
     fn answer(&mut self, answer: &Answer) -> Option<Value> {
         let allows = *answer == Answer::Allow;
         Some(match (&self.kind, answers::only_pick(answer)) {
-            (Kind::Command | Kind::Patch { .. }, _) => {
+            (Kind::Command | Kind::Patch(_), _) => {
                 json!({"decision": if allows { "accept" } else { "decline" }})
             }
             (Kind::Permissions, _) => {

@@ -3,6 +3,7 @@
 use dogwatch_core::{Answer, Ask, Need};
 use dogwatch_holder::protocol::Row;
 
+use crate::common::provider::with_count;
 use crate::terminal::screen_text::{digest, is_rule, newest_words, options};
 use crate::terminal::typing::{ESC, letters};
 
@@ -44,6 +45,16 @@ pub fn read(rows: &[Row]) -> ScreenState {
         is_busy: shown(&rows[bottom..]).any(|line| line.contains(" to interrupt")),
         words: newest_words(&text_of(&rows[..top])),
     }
+}
+
+/// `• Reconnecting... 2/5 (3s • esc to interrupt)`, with the error hanging under it. A reply's lines are indented.
+pub fn retry(rows: &[Row]) -> Option<String> {
+    let place = rows.iter().rposition(|row| row.text.starts_with(['•', '◦']))?;
+    let (_, rest) = rows[place].text.split_once(" Reconnecting... ")?;
+    let count = rest.split(' ').next().filter(|_| rest.contains(" to interrupt"))?;
+    let under =
+        rows[place + 1..].iter().take_while(|row| row.text.starts_with("  ")).map(|row| row.text.trim());
+    Some(with_count(Vec::from_iter(under).join(" ").trim_start_matches('└'), count))
 }
 
 pub fn answer_key(ask: &Ask, answer: &Answer) -> Result<String, String> {

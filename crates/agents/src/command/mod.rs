@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::terminal::status::Report;
 use crate::terminal::typing::{PASTE_END, PASTE_START, typeable};
 use crate::{
-    AllowedCommand, Capabilities, Driver, EncodedInput, Follower, Instruction, LaunchContext, LogPage, Plan,
+    AllowedCommand, Capabilities, Driver, EncodedInput, Follower, Instruction, LaunchContext, Log, Plan,
     Program, Setup, Start, View,
 };
 
@@ -51,8 +51,8 @@ impl Driver for Command {
         Ok(false)
     }
 
-    fn read_log(&self, _: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
-        Ok(LogPage { entries: Vec::new(), next: from })
+    fn log(&self, _: &Setup, _: &ConversationId) -> io::Result<Log> {
+        Ok(Log::new(Vec::new(), |_| Vec::new()))
     }
 }
 

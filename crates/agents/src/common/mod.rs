@@ -5,6 +5,7 @@ pub mod answers;
 pub mod elicitation;
 pub mod handshake;
 pub mod json;
+pub mod patch;
 pub mod provider;
 pub mod release;
 pub mod shell;

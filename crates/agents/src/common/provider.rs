@@ -25,6 +25,23 @@ pub fn error_in(message: &str) -> Value {
     body["error"].clone()
 }
 
+/// What a person is told of a request that is being tried again.
+pub fn with_attempt(error: &str, attempt: Option<u64>, most: Option<u64>) -> String {
+    let error =
+        Some(error.trim()).filter(|error| !error.is_empty()).unwrap_or("a request to the model failed");
+    match (attempt, most) {
+        (Some(attempt), Some(most)) => format!("{error} (attempt {attempt} of {most})"),
+        (Some(attempt), None) => format!("{error} (attempt {attempt})"),
+        (None, _) => error.to_owned(),
+    }
+}
+
+/// The same, for an agent that counts like `2/5`.
+pub fn with_count(error: &str, count: &str) -> String {
+    let (attempt, most) = count.split_once('/').unwrap_or((count, ""));
+    with_attempt(error, attempt.parse().ok(), most.parse().ok())
+}
+
 /// The phrases are in lower case.
 pub fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase();

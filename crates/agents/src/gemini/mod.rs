@@ -21,8 +21,8 @@ use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Relay, RelayFollower, journal};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan,
-    Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, Log, MinVersion, Plan, Program,
+    Setup, Start,
 };
 
 pub struct Gemini;
@@ -114,7 +114,7 @@ impl Driver for Gemini {
         Ok(journal::has_prompt(&journal::of(setup))? || in_chat()?)
     }
 
-    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
-        journal::read_log(&journal::of(setup), from)
+    fn log(&self, setup: &Setup, _: &ConversationId) -> io::Result<Log> {
+        Ok(journal::log(journal::of(setup)))
     }
 }

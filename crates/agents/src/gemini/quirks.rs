@@ -8,9 +8,10 @@ use crate::acp::{Quirks, Retry};
 pub static QUIRKS: Quirks = Quirks {
     // The first two run a command. A prompt that starts with any of the rest is left out at the next load.
     command_marks: &["/", "$", "?", "<session_context>", "<hook_context>"],
-    notice_marks: &["[MODE_UPDATE] "],
+    notice_marks: &["[MODE_UPDATE] ", "_[Stream interrupted."],
     has_own_receipts: true,
     replays_before_reply: true,
+    diffs_whole_files: true,
     oldest: Some(MinVersion {
         release: "0.72",
         harm: "erase a conversation as they load it",
@@ -42,6 +43,7 @@ fn retry_in_thought(thought: &str) -> Option<Retry> {
     Some(Retry {
         delay: Duration::from_secs(delay.split_once('s')?.0.parse().ok()?),
         error: error.to_owned(),
+        count: count.to_owned(),
         is_last: failed.parse::<u32>().ok()?.saturating_add(1) >= most.parse().ok()?,
     })
 }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::common::json::{clipped, text};
-use crate::common::provider::{fault_of, is_limit, mentions};
+use crate::common::provider::{fault_of, is_limit, mentions, with_attempt};
 use crate::relay::wire::FromRelay;
 use crate::reset_time::{HORIZON, reset_time};
 
@@ -60,7 +60,8 @@ pub fn retry(status: &Value) -> Option<FromRelay> {
         let is_refusal =
             status["action"].is_object() || mentions(&words, LIMIT_WORDS) || mentions(&words, THROTTLE_WORDS);
         let until = status["next"].as_i64().and_then(|next| Timestamp::from_millisecond(next).ok());
-        FromRelay::Retry { until, refusal: is_refusal.then_some(words) }
+        let error = Some(with_attempt(&words, status["attempt"].as_u64(), None));
+        FromRelay::Retry { until, refusal: is_refusal.then_some(words), error }
     })
 }
 

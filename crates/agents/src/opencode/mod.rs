@@ -5,6 +5,7 @@
 mod args;
 mod calls;
 mod credentials;
+mod edits;
 mod faults;
 mod http;
 mod permissions;
@@ -23,8 +24,8 @@ use crate::records::jsonl;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, LogPage, MinVersion, Plan,
-    Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, Log, MinVersion, Plan, Program,
+    Setup, Start,
 };
 
 /// Older ones end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
@@ -133,7 +134,7 @@ impl Driver for OpenCode {
         words.ends_with(&[server::SUBCOMMAND, "--service"].map(str::to_owned))
     }
 
-    fn read_log(&self, setup: &Setup, _: &ConversationId, from: u64) -> io::Result<LogPage> {
-        journal::read_log(&journal::of(setup), from)
+    fn log(&self, setup: &Setup, _: &ConversationId) -> io::Result<Log> {
+        Ok(journal::log(journal::of(setup)))
     }
 }

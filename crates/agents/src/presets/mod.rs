@@ -23,7 +23,7 @@ use crate::driver::no_unattended_settings;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
 use crate::{
-    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
+    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, Log, Plan, Program, Setup, Start,
 };
 
 pub struct Preset {
@@ -93,8 +93,8 @@ impl Driver for &'static Preset {
         Acp.is_resumable(setup, conversation)
     }
 
-    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
-        Acp.read_log(setup, conversation, from)
+    fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
+        Acp.log(setup, conversation)
     }
 }
 

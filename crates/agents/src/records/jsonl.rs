@@ -15,10 +15,20 @@ pub const PAGE: u64 = 4 << 20;
 /// Calls `each` with every line from `from` on, or with `None` for one that is no JSON object, until
 /// about `budget` bytes have gone by. Returns where to go on from.
 pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Value>)) -> io::Result<u64> {
+    read_with_offsets(path, from, budget, |_, record| each(record))
+}
+
+/// Like [`read`], and tells where each line starts.
+pub fn read_with_offsets(
+    path: &Path,
+    from: u64,
+    budget: u64,
+    mut each: impl FnMut(u64, Option<Value>),
+) -> io::Result<u64> {
     let mut file = File::open(path)?;
     let length = file.metadata()?.len();
     if length < from {
-        each(None);
+        each(length, None);
         return Ok(length);
     }
     file.seek(SeekFrom::Start(from))?;
@@ -31,10 +41,10 @@ pub fn read(path: &Path, from: u64, budget: u64, mut each: impl FnMut(Option<Val
         if record.is_none() && !line.ends_with(b"\n") && size < LONGEST_LINE {
             break;
         }
-        at += size;
         if record.is_some() || !text_of(&line).is_empty() {
-            each(record);
+            each(at, record);
         }
+        at += size;
     }
     Ok(at)
 }

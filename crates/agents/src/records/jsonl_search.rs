@@ -94,18 +94,37 @@ pub fn whole_length(path: &Path) -> u64 {
     length - cut
 }
 
-/// A line that is too long comes as an empty one.
+/// Every line that [`jsonl::read`] would take, with where it starts, from `end` back to the first.
+pub fn lines_backwards(
+    path: &Path,
+    end: u64,
+    each: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
+) -> io::Result<()> {
+    backwards_within(path, end, u64::MAX, jsonl::LONGEST_LINE as usize, each)
+}
+
 fn backwards(path: &Path, end: u64, mut each: impl FnMut(&[u8]) -> ControlFlow<()>) -> io::Result<()> {
+    backwards_within(path, end, FARTHEST, LONGEST_LINE, |_, line| each(line))
+}
+
+/// A line that is too long comes as an empty one.
+fn backwards_within(
+    path: &Path,
+    end: u64,
+    farthest: u64,
+    longest_line: usize,
+    mut each: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
+) -> io::Result<()> {
     let file = File::open(path)?;
     let (mut chunk, mut line) = (Vec::new(), Vec::new());
     let mut visit = |start: u64, end: u64| {
         line.clear();
-        line.resize(Some((end - start) as usize).filter(|&size| size <= LONGEST_LINE).unwrap_or(0), 0);
-        file.read_exact_at(&mut line, start).map(|()| each(&line))
+        line.resize(Some((end - start) as usize).filter(|&size| size <= longest_line).unwrap_or(0), 0);
+        file.read_exact_at(&mut line, start).map(|()| each(start, &line))
     };
     let end = end.min(file.metadata()?.len());
     let (mut searched_from, mut line_end) = (end, end);
-    while searched_from > end.saturating_sub(FARTHEST) {
+    while searched_from > end.saturating_sub(farthest) {
         let size = searched_from.min(CHUNK);
         searched_from -= size;
         chunk.resize(size as usize, 0);

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{FromRelay, ToRelay};
 use crate::common::answers::ANSWER_MISMATCH;
+use crate::common::provider::with_attempt;
 use crate::{EncodedInput, Follower, Instruction, Setup, View};
 
 const LONGEST_UNSAVED: usize = 1 << 20;
@@ -112,9 +113,12 @@ impl<H: History> RelayFollower<H> {
                 self.note_output("")
             }
             FromRelay::Ended { end, reply } => Some(Fact::ReportsEnd { end, reply }),
-            FromRelay::Retry { until, refusal } => {
+            FromRelay::Retry { until, refusal, error } => {
                 (self.progress.output, self.retry_at) = (self.seq, Some(until.unwrap_or(Timestamp::MAX)));
-                Some(Fact::Retrying(refusal.map(|detail| Retry { detail, until })))
+                self.unsaved.clear();
+                let is_error = refusal.is_none();
+                let detail = with_attempt(&error.or(refusal).unwrap_or_default(), None, None);
+                Some(Fact::Retrying(Some(Retry { detail, until, is_error })))
             }
             FromRelay::Allowance { period, used_percent, resets_at } => {
                 Some(Fact::Allowance { period, used_percent, resets_at })

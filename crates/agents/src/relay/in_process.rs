@@ -80,6 +80,10 @@ impl InProcessRelay {
         lock(&self.received).follower.progress()
     }
 
+    pub fn partial_reply(&self) -> Option<String> {
+        lock(&self.received).follower.partial_reply().map(str::to_owned)
+    }
+
     pub fn encode(&self, order: Instruction<'_>) -> Result<EncodedInput, String> {
         lock(&self.received).follower.encode(order, None)
     }

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use crate::log::Record;
 use crate::records::{jsonl, jsonl_search};
-use crate::{LogEntry, LogPage, Setup, Speaker, View};
+use crate::{Log, LogEntry, Setup, Speaker, View};
 
 const LONGEST_TEXT: usize = 1 << 20;
 
@@ -35,10 +36,19 @@ pub enum JournalEntry {
     },
     Tool {
         command: String,
+        /// The same as its result's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<String>,
     },
     ToolResult {
         text: String,
         others_run: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        failed: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        patch: Option<String>,
     },
     /// A person's own command, which is no part of a turn.
     Shell {
@@ -92,7 +102,7 @@ pub fn of(setup: &Setup) -> PathBuf {
 pub fn append(path: &Path, mut kept: JournalEntry) -> io::Result<()> {
     if let JournalEntry::Reply { text }
     | JournalEntry::ToolResult { text, .. }
-    | JournalEntry::Tool { command: text } = &mut kept
+    | JournalEntry::Tool { command: text, .. } = &mut kept
     {
         text.truncate(text.floor_char_boundary(LONGEST_TEXT));
     }
@@ -132,41 +142,42 @@ pub fn switched_model(path: &Path, conversation: &ConversationId) -> Option<Stri
 }
 
 pub(crate) fn entries(path: &Path) -> io::Result<impl Iterator<Item = JournalEntry>> {
-    Ok(read(path, 0, u64::MAX)?.0.into_iter().map(|line| line.kept))
+    Ok(read(path, 0)?.0.into_iter().map(|line| line.kept))
 }
 
-pub fn read_log(path: &Path, from: u64) -> io::Result<LogPage> {
-    let (lines, next) = read(path, from, jsonl::PAGE)?;
-    let mut entries = Vec::new();
-    for Line { at, kept } in lines {
-        let mut add = |speaker, text: String| {
-            entries.extend((!text.is_empty()).then_some(LogEntry { at: Some(at), speaker, text }))
-        };
-        match kept {
-            JournalEntry::Prompt { text, .. } => add(Speaker::User, text),
-            JournalEntry::Reply { text } => add(Speaker::Agent, text),
-            JournalEntry::Tool { command } => add(Speaker::Tool, command),
-            JournalEntry::ToolResult { text, .. } => add(Speaker::ToolResult, text),
-            JournalEntry::Shell { command, output } => {
-                add(Speaker::Tool, command);
-                add(Speaker::ToolResult, output);
-            }
-            JournalEntry::Copied => add(Speaker::Note, "began as a copy of another conversation".to_owned()),
-            JournalEntry::Withdrawn => {
-                add(Speaker::Note, "the agent dropped that prompt from the conversation".to_owned())
-            }
-            JournalEntry::End { end: TurnEnd::Interrupted } => add(Speaker::Note, "interrupted".to_owned()),
-            JournalEntry::End { end: TurnEnd::Failed { detail, .. } } => add(Speaker::Note, detail),
-            JournalEntry::Conversation { .. }
-            | JournalEntry::Offered
-            | JournalEntry::Used { .. }
-            | JournalEntry::Spent { .. }
-            | JournalEntry::Subagent { .. }
-            | JournalEntry::Switched { .. }
-            | JournalEntry::End { .. } => {}
+pub fn log(path: PathBuf) -> Log {
+    Log::new(vec![path], log_entries)
+}
+
+fn log_entries(record: Record<'_>) -> Vec<LogEntry> {
+    let Ok(Line { at, kept }) = serde_json::from_value(record.value) else { return Vec::new() };
+    let entries = match kept {
+        JournalEntry::Prompt { text, .. } => vec![Speaker::User.says(text)],
+        JournalEntry::Reply { text } => vec![Speaker::Agent.says(text)],
+        JournalEntry::Tool { command, call } => vec![LogEntry { call, ..Speaker::Tool.says(command) }],
+        JournalEntry::ToolResult { text, call, failed, patch, .. } => {
+            vec![LogEntry { call, failed, patch, ..Speaker::ToolResult.says(text) }]
         }
-    }
-    Ok(LogPage { entries, next })
+        JournalEntry::Shell { command, output } => {
+            [Speaker::Tool.says(command), Speaker::ToolResult.says(output)]
+                .map(|entry| LogEntry { call: Some(format!("shell-{}", at.as_nanosecond())), ..entry })
+                .into()
+        }
+        JournalEntry::Copied => vec![Speaker::Note.says("began as a copy of another conversation")],
+        JournalEntry::Withdrawn => {
+            vec![Speaker::Note.says("the agent dropped that prompt from the conversation")]
+        }
+        JournalEntry::End { end: TurnEnd::Interrupted } => vec![Speaker::Note.says("interrupted")],
+        JournalEntry::End { end: TurnEnd::Failed { detail, .. } } => vec![Speaker::Note.says(detail)],
+        JournalEntry::Conversation { .. }
+        | JournalEntry::Offered
+        | JournalEntry::Used { .. }
+        | JournalEntry::Spent { .. }
+        | JournalEntry::Subagent { .. }
+        | JournalEntry::Switched { .. }
+        | JournalEntry::End { .. } => Vec::new(),
+    };
+    entries.into_iter().map(|entry| LogEntry { at: Some(at), ..entry }).collect()
 }
 
 impl Journal {
@@ -180,7 +191,7 @@ impl Journal {
         view: &View<'_>,
         mut show: impl FnMut(&JournalEntry, Timestamp),
     ) -> Vec<(Fact, Timestamp)> {
-        let Ok((lines, next)) = read(&self.path, self.offset, u64::MAX) else {
+        let Ok((lines, next)) = read(&self.path, self.offset) else {
             return vec![(Fact::Saved(Saved::Unreadable), view.now)];
         };
         self.offset = next;
@@ -222,10 +233,10 @@ impl History for Journal {
     }
 }
 
-fn read(path: &Path, from: u64, budget: u64) -> io::Result<(Vec<Line>, u64)> {
+fn read(path: &Path, from: u64) -> io::Result<(Vec<Line>, u64)> {
     let mut lines = Vec::new();
     let each = |line: Option<_>| lines.extend(line.and_then(|line| serde_json::from_value(line).ok()));
-    let next = unless_missing(jsonl::read(path, from, budget, each), from)?;
+    let next = unless_missing(jsonl::read(path, from, u64::MAX, each), from)?;
     Ok((lines, next))
 }
 

@@ -67,6 +67,9 @@ pub enum FromRelay {
     Retry {
         until: Option<Timestamp>,
         refusal: Option<String>,
+        /// What failed, with the number of the attempt if that is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
     },
     Allowance {
         period: Period,

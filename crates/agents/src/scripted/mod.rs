@@ -14,7 +14,7 @@ use crate::records::jsonl;
 use crate::relay::RelayFollower;
 use crate::relay::journal::{self, Journal};
 use crate::{
-    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, LogPage, Plan, Program, Setup, Start,
+    AllowedCommand, Capabilities, Driver, Follower, LaunchContext, Log, Plan, Program, Setup, Start,
 };
 
 /// The hidden `dogwatch` command that is this agent.
@@ -79,7 +79,7 @@ impl Driver for Scripted {
         journal::has_prompt(&history_file(setup, conversation))
     }
 
-    fn read_log(&self, setup: &Setup, conversation: &ConversationId, from: u64) -> io::Result<LogPage> {
-        journal::read_log(&history_file(setup, conversation), from)
+    fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
+        Ok(journal::log(history_file(setup, conversation)))
     }
 }

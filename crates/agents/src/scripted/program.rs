@@ -35,6 +35,7 @@ enum Input {
     ToolEnded {
         pid: u32,
         output: Option<String>,
+        failed: bool,
     },
 }
 
@@ -63,7 +64,9 @@ pub fn run(history: &Path, conversation: String, silent: bool) -> io::Result<()>
         match received.recv().map_err(io::Error::other)? {
             Input::Line(line) => agent.apply(serde_json::from_str(&line?)?)?,
             Input::Closed => is_open = false,
-            Input::ToolEnded { pid, output } if agent.tool == Some(pid) => agent.finish_tool(output)?,
+            Input::ToolEnded { pid, output, failed } if agent.tool == Some(pid) => {
+                agent.finish_tool(output, failed)?
+            }
             Input::ToolEnded { .. } => {}
         }
     }
@@ -80,6 +83,11 @@ fn recall(history: &Path) -> io::Result<Script> {
         }
     }
     Ok(script)
+}
+
+/// The agent's own pid keeps the calls of its runs apart.
+fn call_of(tool: u32) -> String {
+    format!("{}-{tool}", std::process::id())
 }
 
 fn say(said: FromRelay) -> io::Result<()> {
@@ -150,18 +158,18 @@ impl Agent<'_> {
             let mut output = Vec::new();
             let _ = reader.by_ref().take(LONGEST_OUTPUT).read_to_end(&mut output);
             let _ = io::copy(&mut reader, &mut io::sink());
-            let _ = child.wait();
+            let failed = !child.wait().is_ok_and(|status| status.success());
             let output = is_step.then(|| String::from_utf8_lossy(&output).into_owned());
-            inputs.send(Input::ToolEnded { pid, output })
+            inputs.send(Input::ToolEnded { pid, output, failed })
         });
-        self.keep(JournalEntry::Tool { command: shown })
+        self.keep(JournalEntry::Tool { command: shown, call: Some(call_of(pid)) })
     }
 
-    fn finish_tool(&mut self, output: Option<String>) -> io::Result<()> {
-        self.tool = None;
+    fn finish_tool(&mut self, output: Option<String>, failed: bool) -> io::Result<()> {
+        let call = self.tool.take().map(call_of);
         let Some((step, output)) = self.script.step().zip(output) else { return Ok(()) };
         let reply = step.reply_after(&output);
-        self.keep(JournalEntry::ToolResult { text: output, others_run: false })?;
+        self.keep(JournalEntry::ToolResult { text: output, others_run: false, call, failed, patch: None })?;
         self.reply(reply)
     }
 

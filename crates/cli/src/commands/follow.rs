@@ -68,7 +68,7 @@ pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome 
         ));
     }
     let name = &session.id;
-    let (mut query, mut is_first) = (LogQuery { cursor: None, wait: follow }, true);
+    let (mut query, mut is_first) = (LogQuery { wait: follow, ..LogQuery::default() }, true);
     loop {
         let page = source.ask(async |client| client.log(name, &query).await).await?;
         for entry in &page.entries {

@@ -11,6 +11,9 @@ pub fn body(item: &InboxItem) -> Vec<String> {
     if !only_lists_the_questions(item) {
         lines.extend(quoted(&item.detail));
     }
+    if let Some(patch) = item.patch.as_ref().filter(|patch| !is_in_detail(patch, &item.detail)) {
+        lines.extend(std::iter::once("patch:".to_owned()).chain(quoted(patch)));
+    }
     lines.extend(item.directory.iter().map(|directory| format!("in:  {}", directory.replace('\n', "\\n"))));
     lines.extend(item.justification.iter().flat_map(|why| labelled("why: ", why)));
     for (question, number) in item.questions.iter().zip(1..) {
@@ -39,6 +42,16 @@ pub fn how_to_answer(item: &InboxItem) -> &'static str {
         [only] if only.own == FreeText::Nothing => "a number",
         [_] => "a number or your answer",
     }
+}
+
+/// Some agents word their request as a diff, and a new file's text needs none.
+fn is_in_detail(patch: &str, detail: &str) -> bool {
+    let only_adds = patch.lines().all(|line| !line.starts_with('-') || line.starts_with("--- a/"));
+    let mut changed = patch.lines().filter(|line| line.starts_with(['+', '-']));
+    changed.all(|line| {
+        let is_header = line.starts_with("--- a/") || line.starts_with("+++ b/");
+        is_header || detail.contains(if only_adds { &line[1..] } else { line })
+    })
 }
 
 /// The message of a form says more than its questions do.

@@ -186,6 +186,16 @@ pub fn event(event: &Event) -> String {
     format!("{}  {about:<10}  {}{by}", Tint::Faint.on(&clock(event.at)), tint.on(&brief(&event.summary, 400)))
 }
 
+/// What to show for a tool's result, which may have no words of its own.
+pub fn tool_result(entry: &LogEntry) -> &str {
+    match (entry.text.trim_end(), &entry.patch) {
+        ("", _) if entry.failed => "(failed)",
+        ("", Some(patch)) => patch,
+        ("", None) => "(no output)",
+        _ => &entry.text,
+    }
+}
+
 pub fn log_entry(entry: &LogEntry) -> String {
     const RESULT_LINES: usize = 6;
     const RESULT_WIDTH: usize = 200;
@@ -197,8 +207,9 @@ pub fn log_entry(entry: &LogEntry) -> String {
         Speaker::Agent => format!("\n● {}", hanging(&entry.text, 2)),
         Speaker::Tool => format!("\n{} {}", Tint::Green.on("▸"), hanging(&entry.text, 2)),
         Speaker::ToolResult => {
-            let more = entry.text.lines().count().saturating_sub(RESULT_LINES);
-            let shown = entry.text.lines().take(RESULT_LINES).map(|line| brief(line, RESULT_WIDTH));
+            let result = tool_result(entry);
+            let more = result.lines().count().saturating_sub(RESULT_LINES);
+            let shown = result.lines().take(RESULT_LINES).map(|line| brief(line, RESULT_WIDTH));
             let lines: Vec<String> =
                 shown.chain((more > 0).then(|| format!("… {more} more lines"))).collect();
             Tint::Faint.on(&format!("  │ {}", lines.join("\n  │ ")))

@@ -201,6 +201,7 @@ fn entry_lines(entry: &LogEntry, width: usize) -> Vec<Line<'static>> {
         Speaker::Agent => wrapped(&format!("● {end}"), width, Tint::Plain),
         Speaker::Tool => wrapped(&format!("▸ {}", brief(text, 2 * width)), width, Tint::Green),
         Speaker::ToolResult => {
+            let text = crate::output::render::tool_result(entry).trim_end();
             wrapped(&format!("  │ {}", brief(text, width.saturating_sub(4))), width, Tint::Faint)
         }
         _ => wrapped(&format!("! {end}"), width, Tint::Yellow),

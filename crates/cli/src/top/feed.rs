@@ -46,7 +46,7 @@ pub async fn follow_conversation(
 }
 
 async fn follow_log(connection: &Connection, session: &str, sender: &UnboundedSender<Event>) -> Outcome {
-    let mut query = LogQuery { cursor: None, wait: false };
+    let mut query = LogQuery::default();
     loop {
         let page = connection.persist(async |client| client.log(session, &query).await).await?;
         let _ = sender.send(Event::Log {
@@ -54,6 +54,6 @@ async fn follow_log(connection: &Connection, session: &str, sender: &UnboundedSe
             is_start: !query.wait,
             entries: page.entries,
         });
-        query = LogQuery { cursor: Some(page.cursor), wait: true };
+        query = LogQuery { cursor: Some(page.cursor), wait: true, ..LogQuery::default() };
     }
 }

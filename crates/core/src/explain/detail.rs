@@ -54,7 +54,10 @@ impl Session {
                 causes.into_iter().flatten().next()
             }
         };
-        let retry = run.retry().filter(|_| self.status.state == State::Limited);
+        let retry = match self.status.reason {
+            Some(Reason::Retrying) => run.retry(),
+            _ => run.throttle().filter(|_| self.status.state == State::Limited),
+        };
         let asked = || Some(self.pending_request()?.ask.detail.clone());
         let unclear = || {
             Some(match self.status.reason? {

@@ -110,6 +110,9 @@ impl Session {
             (State::Detecting, _) => {
                 advice!["look with ", self.suggest(Attach), ", or ", self.suggest(Restart)]
             }
+            (State::Working, Some(Reason::Retrying)) => {
+                "the agent tries the provider again by itself, until it succeeds or gives up".into()
+            }
             (State::Limited, _) => {
                 return Next::new("the agent tries the provider again by itself", self.status.until);
             }

@@ -87,7 +87,7 @@ pub enum Fact {
     ContinuesByItself(bool),
     /// Whether it shows its own choice of what to do about a limit, which may offer to spend money.
     LimitMenu(bool),
-    /// Its turn waits for the end of a rate limit, or no longer does.
+    /// It is trying a request to the model again, or no longer is.
     Retrying(Option<Retry>),
     /// It is a plain program: it has no history, and to exit with 0 is to finish.
     Plain,
@@ -188,6 +188,15 @@ words! {
 pub struct Retry {
     pub detail: String,
     pub until: Option<Timestamp>,
+    /// The request failed, as for a bad login or a lost network. Otherwise it met a rate limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+}
+
+impl Retry {
+    pub fn after_error(detail: String) -> Self {
+        Self { detail, until: None, is_error: true }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

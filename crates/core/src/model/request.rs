@@ -33,6 +33,9 @@ pub struct Ask {
     /// Why the agent says that it wants this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub justification: Option<String>,
+    /// What it would change in files, as a unified diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
     /// All that one answer must cover. Read them with [`Ask::questions`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub form: Vec<Question>,
@@ -116,6 +119,7 @@ impl Ask {
             answerable: true,
             directory: None,
             justification: None,
+            patch: None,
             form: Vec::new(),
             part: None,
             restores: None,

@@ -50,6 +50,7 @@ words! {
         UsageLimit = "usage_limit",
         ModelLimit = "model_limit",
         Throttled = "throttled",
+        Retrying = "retrying",
         Stalled = "stalled",
         ToolStalled = "tool_stalled",
         Frozen = "frozen",

@@ -11,12 +11,13 @@ use dogwatch_core::{
     MessageId, OrderJobs, Power, RequestId, ReviseJob, Session, SessionId, WorktreeOrder,
 };
 use dogwatch_store::Notification;
-use tokio::sync::{broadcast, oneshot};
+use tokio::sync::{broadcast, oneshot, watch};
 
 use super::caller::Lineage;
 use super::teams::asks::Ticket;
 use crate::jobs::plan::JobPlan;
 use crate::problem::Problem;
+use crate::runner::partial::PartialReply;
 use crate::workspace::removals::Removed;
 use crate::workspace::worktrees::SessionWorktree;
 
@@ -54,6 +55,7 @@ pub enum Request {
     Unsend { actor: Actor, message: MessageId, reply: Reply<()> },
     /// Replies with what the agent has said in this turn and not yet saved.
     UnsavedText { session: SessionId, reply: Reply<Option<String>> },
+    FollowPartialReply { session: SessionId, reply: Reply<watch::Receiver<PartialReply>> },
     /// Replies with the request that was answered, and what was sent.
     Answer { actor: Actor, name: String, answer: api::NewAnswer, reply: Reply<(SessionId, RequestId, String)> },
     Notify { lineage: Lineage, note: api::NewNotification, reply: Reply<Notification> },

@@ -160,6 +160,7 @@ impl Engine {
             self.jobs.make_due();
         }
         supervised.replace_session(decision.session);
+        supervised.publish_partial_reply();
         self.usage_counter.note_session(&supervised.session);
         self.announcer.note_session(&supervised.session, now);
         self.pulls.note_session(supervised, pushes::watch(&mut self.watcher, &supervised.session));

@@ -34,6 +34,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
+use tokio::sync::watch;
 
 use self::remote::address::Address;
 use crate::engine::caller::Lineage;
@@ -164,7 +165,19 @@ impl Api {
         self.until_awaited(move || std::future::ready(look())).await
     }
 
-    async fn until_awaited<T, Look>(&self, mut look: impl FnMut() -> Look) -> Result<T, Problem>
+    async fn until_awaited<T, Look>(&self, look: impl FnMut() -> Look) -> Result<T, Problem>
+    where
+        Look: Future<Output = Result<Option<T>, Problem>>,
+    {
+        self.until_also_after(None::<watch::Receiver<()>>, look).await
+    }
+
+    /// Looks after each change of `more` too.
+    async fn until_also_after<T, Look>(
+        &self,
+        mut more: Option<watch::Receiver<impl Sized>>,
+        mut look: impl FnMut() -> Look,
+    ) -> Result<T, Problem>
     where
         Look: Future<Output = Result<Option<T>, Problem>>,
     {
@@ -173,6 +186,7 @@ impl Api {
             status
                 .iter_mut()
                 .for_each(|(status, others)| _ = (status.mark_unchanged(), others.mark_unchanged()));
+            more.iter_mut().for_each(watch::Receiver::mark_unchanged);
             if let Some(found) = look().await? {
                 return Ok(found);
             }
@@ -183,6 +197,7 @@ impl Api {
             let changed = tokio::select! {
                 changed = status.changed() => changed,
                 changed = others.changed() => changed,
+                Some(()) = async { more.as_mut()?.changed().await.ok() } => Ok(()),
             };
             if changed.is_err() {
                 std::future::pending::<()>().await;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use dogwatch_agents::{LogEntry, Speaker};
 use dogwatch_api as api;
 use dogwatch_config::{self as config, Config};
 use dogwatch_core::{
@@ -135,17 +134,6 @@ pub fn end_of_ledger(newest: impl ExactSizeIterator<Item = api::Message>, total:
 pub fn event(event: StoredEvent) -> api::Event {
     let StoredEvent { seq, at, session, run, summary, fields } = event;
     api::Event { seq, at, session, run, fields, summary }
-}
-
-pub fn log_entry(LogEntry { at, speaker, text }: LogEntry) -> api::LogEntry {
-    let speaker = match speaker {
-        Speaker::User => api::Speaker::User,
-        Speaker::Agent => api::Speaker::Agent,
-        Speaker::Tool => api::Speaker::Tool,
-        Speaker::ToolResult => api::Speaker::ToolResult,
-        Speaker::Note => api::Speaker::Note,
-    };
-    api::LogEntry { at, speaker, text }
 }
 
 pub fn evidence(session: &Session) -> Vec<api::Evidence> {

@@ -9,6 +9,7 @@ pub mod launch;
 pub mod memory;
 pub mod observe;
 pub mod pane;
+pub mod partial;
 pub mod probe;
 pub mod redact;
 pub mod report;

@@ -10,13 +10,14 @@ use dogwatch_holder::folder::RunFolder;
 use dogwatch_holder::protocol::Screen;
 use dogwatch_os::tree::Tree;
 use jiff::Timestamp;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::task::AbortHandle;
 
 use super::descendants::Descendants;
 use super::holder_link::HolderLink;
 use super::pane::screen::PaneWatch;
 use super::pane::shell::PaneCheck;
+use super::partial::PartialReply;
 use super::shared_server::SharedConnection;
 use super::spool::Reading;
 use super::waits::Wait;
@@ -34,6 +35,7 @@ pub struct Supervised {
     pub pending: Vec<Input>,
 
     pub(super) run: RunState,
+    pub(super) partial_reply: watch::Sender<PartialReply>,
 }
 
 /// Dropped whole when a new run begins.
@@ -89,7 +91,16 @@ impl Supervised {
         manifest: Option<Manifest>,
     ) -> Self {
         let policy = config.policy_of(&session);
-        Self { session, driver, policy, folder, manifest, pending: Vec::new(), run: RunState::default() }
+        Self {
+            session,
+            driver,
+            policy,
+            folder,
+            manifest,
+            pending: Vec::new(),
+            run: RunState::default(),
+            partial_reply: watch::Sender::default(),
+        }
     }
 
     /// Takes the session as a step has committed it.

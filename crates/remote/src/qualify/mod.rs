@@ -95,13 +95,13 @@ qualify_fields! {
     WorktreeBranch { cleaned: name, new_from, tracks; }
     Answered { cleaned: session, sent; }
     Message { addresses: id; cleaned: key, from, status, chain; kept: detail, text, reply, queued_at, changed_at, place; }
-    LogPage { cleaned: entries, cursor; }
-    LogEntry { cleaned: speaker; kept: at, text; }
+    LogPage { cleaned: entries, cursor, earlier; kept: partial; }
+    LogEntry { cleaned: speaker, call; kept: at, text, failed, patch; }
 
     InboxItem {
         addresses: session, message, notification, job;
         cleaned: kind, request, tool, directory, questions, next;
-        kept: detail, options, justification, part, since;
+        kept: detail, options, justification, patch, part, since;
     }
     Question { cleaned: header, options, own; kept: text, multiple, optional; }
     Choice { cleaned: description; kept: label; }

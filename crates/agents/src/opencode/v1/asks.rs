@@ -10,7 +10,7 @@ use super::tags::Tag;
 use crate::common::answers;
 use crate::common::json::{clipped, list, text};
 use crate::opencode::size_limits::{self, Recent};
-use crate::opencode::{calls, permissions};
+use crate::opencode::{calls, edits, permissions};
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -244,6 +244,7 @@ fn permission(id: &str, request: &Value) -> Ask {
     Ask {
         tool: size_limits::id(&request["permission"]).map(str::to_owned),
         rule: permissions::rule_for(text(&request["permission"]), &request["patterns"]),
+        patch: edits::patch(&request["metadata"]),
         takes_reason: true,
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::common::json::{clipped, text};
 use crate::common::tool_calls::{Call, without_saved_copy};
+use crate::opencode::edits;
 use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
 use crate::relay::Out;
@@ -140,7 +141,8 @@ impl Round {
             self.running.insert(id);
             if !self.is_unasked {
                 self.keep_reply(out);
-                out.keep(JournalEntry::Tool { command: command(part) });
+                out.keep(JournalEntry::Tool { command: command(part), call: Some(id.to_owned()) });
+                out.say(FromRelay::Step);
             }
         }
         match result {
@@ -151,10 +153,17 @@ impl Round {
                 if !self.is_unasked {
                     out.say(FromRelay::ToolReturned { call: returned(part, None) });
                 }
+                let patch = edits::patch_of_call(text(&part["tool"]), &state["input"], &state["metadata"]);
                 let text = clipped(text(result), LONGEST_TEXT);
                 out.keep(match self.is_unasked {
                     true => JournalEntry::Shell { command: command(part), output: text },
-                    false => JournalEntry::ToolResult { text, others_run: !self.running.is_empty() },
+                    false => JournalEntry::ToolResult {
+                        text,
+                        others_run: !self.running.is_empty(),
+                        call: Some(id.to_owned()),
+                        failed: state["status"] == "error" || edits::has_bad_exit(&state["metadata"]),
+                        patch,
+                    },
                 });
                 out.say(FromRelay::Step);
             }

@@ -12,7 +12,7 @@ use super::tools::Tools;
 use crate::common::answers;
 use crate::common::json::{clipped, list, text};
 use crate::opencode::size_limits::{self, Recent};
-use crate::opencode::{calls, permissions};
+use crate::opencode::{calls, edits, permissions};
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -182,6 +182,7 @@ fn permission(id: &str, asked: &Value, tools: &Tools, cwd: &Path) -> Ask {
         directory: shell.map(|input| answers::directory(cwd, text(&input["workdir"]))),
         justification: answers::note(&asked["message"]).or_else(|| answers::note(&shell?["description"])),
         rule: permissions::rule_for(text(&asked["action"]), &asked["resources"]),
+        patch: edits::patch(&asked["metadata"]),
         takes_reason: true,
         ..Ask::new(id.to_owned(), Need::Permission, clipped(&detail, LONGEST_DETAIL))
     }

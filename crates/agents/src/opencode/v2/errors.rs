@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::common::json::text;
-use crate::common::provider::is_limit;
+use crate::common::provider::{is_limit, with_attempt};
 use crate::opencode::faults;
 use crate::relay::wire::FromRelay;
 
@@ -44,5 +44,10 @@ pub fn retry(scheduled: &Value, now: Timestamp) -> FromRelay {
     FromRelay::Retry {
         until: scheduled["at"].as_i64().and_then(|at| Timestamp::from_millisecond(at).ok()),
         refusal,
+        error: Some(with_attempt(
+            &faults::headline(text(&scheduled["error"]["message"])),
+            scheduled["attempt"].as_u64(),
+            None,
+        )),
     }
 }

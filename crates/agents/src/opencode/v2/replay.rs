@@ -111,10 +111,7 @@ pub fn events(message: &Value, session: &str) -> Vec<Value> {
                 add(if message["error"].is_object() { "step.failed" } else { "step.ended" }, spent());
             }
             if message["time"]["completed"].is_null() && message["retry"].is_object() {
-                add(
-                    "retry.scheduled",
-                    json!({ "at": message["retry"]["at"], "error": message["retry"]["error"] }),
-                );
+                add("retry.scheduled", message["retry"].clone());
             }
         }
         "model-switched" => add("model.selected", json!({ "model": message["model"] })),

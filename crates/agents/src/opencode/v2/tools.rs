@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::common::json::{clipped, list, text};
 use crate::common::tool_calls::{Call, without_saved_copy};
-use crate::opencode::size_limits;
+use crate::opencode::{edits, size_limits};
 use crate::relay::Out;
 use crate::relay::wire::FromRelay;
 
@@ -40,6 +40,13 @@ impl Tools {
         self.0.truncate(MOST_OPEN - 1);
         self.0.push_front(open);
         command
+    }
+
+    /// What it has changed in files, by the event that ends it.
+    pub fn patch(&self, event: &Value) -> Option<String> {
+        let ids = ids(event);
+        let open = self.0.iter().find(|open| open.ids == ids)?;
+        edits::patch_of_call(&open.name, &open.input, &event["metadata"])
     }
 
     /// Returns its result.

@@ -9,9 +9,9 @@ use super::errors;
 use super::tags::Tag;
 use super::tools::Tools;
 use crate::common::json::{clipped, text};
-use crate::opencode::calls;
 use crate::opencode::size_limits::{self, Recent};
 use crate::opencode::usage::keep_usage;
+use crate::opencode::{calls, edits};
 use crate::relay::Out;
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::FromRelay;
@@ -189,12 +189,23 @@ impl Turns {
             "tool.called" if step.parts.insert(call) => {
                 step.running.insert(call);
                 step.keep_reply(out);
-                out.keep(JournalEntry::Tool { command: tools.call(data) });
+                out.keep(JournalEntry::Tool {
+                    command: tools.call(data),
+                    call: Some(format!("{id}/{call}")),
+                });
+                out.say(FromRelay::Step);
             }
             "tool.success" | "tool.failed" if step.running.contains(call) => {
                 step.running.remove(call);
+                let patch = tools.patch(data);
                 let text = tools.end(data, None, out);
-                out.keep(JournalEntry::ToolResult { text, others_run: !step.running.is_empty() });
+                out.keep(JournalEntry::ToolResult {
+                    text,
+                    others_run: !step.running.is_empty(),
+                    call: Some(format!("{id}/{call}")),
+                    failed: kind == "tool.failed" || edits::has_bad_exit(&data["metadata"]),
+                    patch,
+                });
                 out.say(FromRelay::Step);
             }
             "step.ended" | "step.failed" => {

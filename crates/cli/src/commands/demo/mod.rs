@@ -106,7 +106,7 @@ async fn until_idle(client: &Client, name: &str, after: i64) -> Outcome<Vec<Even
 }
 
 async fn wait_for_tool(client: &Client) -> Outcome {
-    let mut query = dogwatch_api::LogQuery { cursor: None, wait: true };
+    let mut query = dogwatch_api::LogQuery { wait: true, ..Default::default() };
     loop {
         let page = client.log(VICTIM, &query).await?;
         if page.entries.iter().any(|entry| entry.speaker == Speaker::Tool) {

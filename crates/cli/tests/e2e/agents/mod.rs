@@ -9,6 +9,7 @@ mod real_night;
 mod real_obstacles;
 mod real_opencode;
 pub mod real_requests;
+mod real_retries;
 mod real_subagents;
 mod real_wrappers;
 mod unknown_versions;

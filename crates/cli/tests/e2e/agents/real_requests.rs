@@ -60,6 +60,20 @@ pub fn ask_claude(dog: &Dog, questions: &[Value]) -> Value {
     provoke(dog, Reply::tool("AskUserQuestion", json!({"questions": questions})))
 }
 
+/// Allows a call that changes the second of three lines in `notes.txt`. Returns the patches of its request and result.
+pub fn edit_notes(dog: &Dog, call: Reply) -> [String; 2] {
+    dog.sandbox.write("notes.txt", "one\ntwo\nthree\n");
+    let asked = provoke(dog, call);
+    assert_eq!(dog.ok(&["inbox"]).matches("+2\n").count(), 1, "{asked}");
+    dog.ok(&["answer", S, "allow"]);
+    heard(dog);
+    let (_, result) = dog.last_call();
+    assert!(!result.failed, "{result:?}");
+    [asked["patch"].as_str().unwrap_or_default().to_owned(), result.patch.unwrap_or_default()]
+}
+
+pub const EDITED_NOTES: &str = "--- a/notes.txt\n+++ b/notes.txt\n@@ -1,3 +1,3 @@\n one\n-two\n+2\n three\n";
+
 fn subfolder(dog: &Dog) -> String {
     let folder = dog.sandbox.work().join("sub");
     std::fs::create_dir(&folder).unwrap();
@@ -125,7 +139,7 @@ real!(a_small_terminal_hides_nothing_of_a_request, |dog| {
     assert!(dog.sandbox.work().join("made").exists());
 });
 
-real_in_both_modes!(claudes_command_names_the_directory_that_a_cd_left, |dog, mode| {
+real_in_both_modes!(claude_shows_the_directory_that_a_cd_left_and_its_edits, |dog, mode| {
     let folder = subfolder(dog);
     dog.launch(S, mode, &[]);
     dog.model().once("move", Reply::bash("cd sub"));
@@ -134,6 +148,26 @@ real_in_both_modes!(claudes_command_names_the_directory_that_a_cd_left, |dog, mo
     assert_fits(&asked, json!({"detail": "rm -r data", "directory": folder, "justification": "Tidy"}));
     assert_has(&dog.ok(&["inbox"]), &format!("in:  {folder}\n  why: Tidy"));
     assert_has(&dog.ok(&["digest"]), &format!("in:  {folder}"));
+    dog.ok(&["answer", S, "allow"]);
+    heard(dog);
+    assert!(dog.last_call().1.failed);
+
+    let notes = dog.sandbox.write("notes.txt", "one\ntwo\nthree\n");
+    dog.model().once("look", Reply::tool("Read", json!({"file_path": notes})));
+    dog.ask(S, "look");
+    let edit = Reply::tool("Edit", json!({"file_path": notes, "old_string": "two", "new_string": "2"}));
+    let unplaced = "--- a/notes.txt\n+++ b/notes.txt\n@@\n-two\n+2\n";
+    assert_eq!(edit_notes(dog, edit), [unplaced, EDITED_NOTES]);
+    assert_eq!(dog.last_call().0.patch.unwrap(), unplaced);
+
+    let write = json!({"file_path": dog.sandbox.work().join("new.txt"), "content": "fresh\n"});
+    assert_eq!(
+        provoke(dog, Reply::tool("Write", write))["patch"],
+        "--- a/new.txt\n+++ b/new.txt\n@@\n+fresh\n"
+    );
+    dog.ok(&["answer", S, "allow"]);
+    heard(dog);
+    assert_has(&dog.last_call().1.patch.unwrap(), "@@ -0,0 +1 @@\n+fresh\n");
 });
 
 real!(an_adopted_claude_names_the_directory_for_a_subagent_and_after_one, |dog| {
@@ -181,8 +215,14 @@ real!(codex_shows_a_directory_a_patch_and_a_form, |dog| {
     let patch = "apply_patch <<'E'\n*** Begin Patch\n*** Add File: a.txt\n+the new line\n*** End Patch\nE";
     let asked = provoke(dog, Reply::tool("exec_command", json!({"cmd": patch})));
     assert_has(asked["detail"].as_str().unwrap(), "a.txt\n  the new line");
+    assert_eq!(asked["patch"], "--- a/a.txt\n+++ b/a.txt\n@@ -0,0 +1 @@\n+the new line\n");
     dog.ok(&["answer", S, "deny"]);
     heard(dog);
+    assert!(dog.last_call().1.failed);
+
+    let edit =
+        "apply_patch <<'E'\n*** Begin Patch\n*** Update File: notes.txt\n@@\n-two\n+2\n*** End Patch\nE";
+    assert_eq!(edit_notes(dog, Reply::tool("exec_command", json!({"cmd": edit}))), [EDITED_NOTES; 2]);
 
     fills_in_a_form(dog, &provoke(dog, Reply::tool("mcp__x/y", json!({}))));
 });
@@ -205,6 +245,9 @@ real!(opencode_shows_a_directory_a_diff_and_a_multiple_choice, |dog| {
     dog.ok(&["answer", S, "deny"]);
     heard(dog);
 
+    let edit = json!({"filePath": "notes.txt", "oldString": "two", "newString": "2"});
+    assert_eq!(edit_notes(dog, Reply::tool("edit", edit)), [EDITED_NOTES; 2]);
+
     let task =
         json!({"description": "Tidy", "prompt": "delete the old branches", "subagent_type": "general"});
     provoke(dog, Reply::tool("task", task));
@@ -220,10 +263,16 @@ real!(opencode_shows_a_directory_a_diff_and_a_multiple_choice, |dog| {
     assert_has(&heard(dog), "api, web (option 3: about 3)");
 });
 
-real!(gemini_shows_a_directory, |dog| {
+real!(gemini_shows_a_directory_and_a_patch, |dog| {
     let folder = subfolder(dog);
     start(dog, "gemini", &[]);
     let command = json!({"command": "rm -r data", "dir_path": "sub", "description": "Tidy"});
     let asked = provoke(dog, Reply::tool("run_shell_command", command));
     assert_fits(&asked, json!({"detail": "rm -r data", "directory": folder, "justification": "Tidy"}));
+    dog.ok(&["answer", S, "deny"]);
+    heard(dog);
+
+    let edit =
+        json!({"file_path": "notes.txt", "instruction": "Shorten", "old_string": "two", "new_string": "2"});
+    assert_eq!(edit_notes(dog, Reply::tool("replace", edit)), [EDITED_NOTES; 2]);
 });

@@ -12,6 +12,7 @@ pub fn converses(dog: &Dog, vendor: &Vendor) {
     checks_in(dog, vendor);
     replies_with_any_text(dog);
     queues_in_order(dog);
+    streams_its_reply(dog);
     asks_for_permission(dog);
     if vendor.asks_questions {
         asks_a_question(dog);
@@ -52,6 +53,22 @@ fn queues_in_order(dog: &Dog) {
     since.assert_history_gained(&["first", "second", "third"]);
 }
 
+/// Each piece of the reply is shown once: as `partial`, until it is an entry.
+fn streams_its_reply(dog: &Dog) {
+    let (mut page, gate) = (dog.newest_entries(0), Gate::new());
+    send_to_model(dog, "tell me", Reply::gated("A **bold** start\n", &gate, "and an end"));
+    while page.partial.as_deref().map(str::trim) != Some("A **bold** start") {
+        page = dog.page_after(&page);
+    }
+    gate.open();
+    while !page.entries.iter().any(|entry| entry.text == "A **bold** start\nand an end") {
+        assert!(page.partial.as_ref().is_none_or(|text| text.starts_with("A **bold** start")), "{page:?}");
+        page = dog.page_after(&page);
+    }
+    assert_eq!((page.partial, dog.newest_entries(0).partial), (None, None));
+    dog.wait(S, "idle");
+}
+
 fn asks_for_permission(dog: &Dog) {
     let since = Since::now(dog);
     for (answer, file) in [("allow", "allowed"), ("deny", "denied")] {
@@ -63,6 +80,9 @@ fn asks_for_permission(dog: &Dog) {
         dog.ok(&["answer", S, answer, "--request", asked["request"].as_str().unwrap()]);
         dog.wait(S, "idle");
         assert_eq!(dog.sandbox.work().join(file).exists(), answer == "allow");
+        let (call, result) = dog.last_call();
+        assert_has(&call.text, &format!("touch {file}"));
+        assert_eq!(result.failed, answer == "deny", "{result:?}");
     }
     assert_eq!(since.messages("status").len(), 2);
 }

@@ -1,6 +1,7 @@
 //! Starting, watching and recovering sessions, whatever the agent.
 
 mod caps;
+mod log;
 pub mod past_sessions;
 mod permissions;
 mod readiness;

@@ -1,6 +1,7 @@
 //! Driving `dogwatch` inside a sandbox.
 
 pub mod by_hand;
+mod log;
 pub mod teams;
 
 use std::io::{BufRead, BufReader, Write};

@@ -84,7 +84,7 @@ pub(crate) struct RunLimits {
     /// The agent has armed its own continuation for the end of a limit.
     pub(super) continues_by_itself: bool,
     pub(super) shows_limit_menu: bool,
-    /// With when the first of these refusals came.
+    /// With when the first refusal or error of its kind came.
     pub(super) retry: Option<(Retry, Timestamp)>,
     pub(super) cap_state: CapState,
 }
@@ -101,7 +101,8 @@ impl RunLimits {
     }
 
     pub(crate) fn note_retry(&mut self, retry: Option<Retry>, now: Timestamp) {
-        let since = self.retry.as_ref().map_or(now, |(_, since)| *since);
+        let is_alike = |known: &Retry| retry.as_ref().is_some_and(|new| new.is_error == known.is_error);
+        let since = self.retry.as_ref().filter(|(known, _)| is_alike(known)).map_or(now, |(_, since)| *since);
         self.retry = retry.map(|retry| (retry, since));
     }
 
@@ -134,6 +135,11 @@ impl Run {
 
     pub(crate) fn retry(&self) -> Option<&(Retry, Timestamp)> {
         self.limits.retry.as_ref()
+    }
+
+    /// A retry that waits for the end of a rate limit.
+    pub(crate) fn throttle(&self) -> Option<&(Retry, Timestamp)> {
+        self.retry().filter(|(retry, _)| !retry.is_error)
     }
 
     pub fn cap_state(&self) -> CapState {

@@ -103,7 +103,7 @@ impl Session {
     fn is_with_agent(&self, work: OwedWork) -> bool {
         let is_at_work = match self.status.state {
             State::Working => true,
-            State::Limited => self.run.retry().is_some(),
+            State::Limited => self.run.throttle().is_some(),
             State::Alive => work != OwedWork::Message,
             _ => false,
         };

@@ -141,16 +141,16 @@ fn judge_live(step: &mut Step) -> Option<Verdict> {
     }
 }
 
-/// An agent that retries by itself is `limited` only if that takes a while.
+/// An agent that retries by itself is `limited` only if it waits a while for a rate limit.
 fn judge_working(step: &mut Step) -> Verdict {
-    let Some(&(Retry { until, .. }, since)) = step.session.run.retry() else {
-        return State::Working.plain();
-    };
+    let working =
+        Verdict { reason: step.session.run.retry().map(|_| Reason::Retrying), ..State::Working.plain() };
+    let Some(&(Retry { until, .. }, since)) = step.session.run.throttle() else { return working };
     let is_long =
         until.is_some_and(|until| until > after(since, SHORT_RETRY)) || step.elapsed(since, SHORT_RETRY);
     match is_long && !until.is_some_and(|until| step.reached(after(until, SHORT_RETRY))) {
         true => Verdict { until, ..State::Limited.because(Reason::Throttled) },
-        false => State::Working.plain(),
+        false => working,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dogwatch_core::{
-    Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Session, State, WriteId,
+    Fact, MessageStatus, Pane, Presence, ProcessId, PromptBox, Reading, Reason, Session, State, WriteId,
 };
 use dogwatch_holder::protocol::Screen;
 use jiff::Timestamp;
@@ -107,6 +107,7 @@ fn max_interval(session: &Session) -> Option<Duration> {
     let (run, state) = (&session.run, session.status.state);
     let is_ready = state == State::Idle && session.next_message().is_some();
     if is_ready
+        || session.status.reason == Some(Reason::Retrying)
         || run.control().is_some()
         || run.interrupted()
         || session.messages_with(MessageStatus::Sent).next().is_some()

@@ -5,7 +5,9 @@ use dogwatch_testkit::{Tmux, eventually};
 use super::interface::{attach, submit, switches_model_for_good};
 use super::tap::Tap;
 use super::*;
-use crate::agents::real_requests::{ASKING_SERVER, fills_in_a_form, heard, provoke};
+use crate::agents::real_requests::{
+    ASKING_SERVER, EDITED_NOTES, edit_notes, fills_in_a_form, heard, provoke,
+};
 
 fn start_2(dog: &Dog, more: &[&str]) -> Value {
     dog.sandbox.use_opencode_2();
@@ -147,6 +149,9 @@ fn requests_show_what_is_decided(dog: &Dog) {
     assert_has(asked["detail"].as_str().unwrap(), "+the new line");
     dog.ok(&["answer", S, "deny"]);
     heard(dog);
+
+    let edit = json!({"path": "notes.txt", "oldString": "two", "newString": "2"});
+    assert_eq!(edit_notes(dog, Reply::tool("edit", edit)), [EDITED_NOTES; 2]);
 
     let options = ["api", "web", "db"].map(|label| json!({"label": label, "description": "a part"}));
     let ask = |text, multiple| json!({"question": text, "header": "Pick", "options": options, "multiple": multiple});
