@@ -107,7 +107,7 @@ export function moreOptions(signal, isJobs, changed) {
    * @param {Project} project
    */
   function draw(offer, host, { repository, check: usual }) {
-    check.placeholder = usual ?? "Such as cargo test";
+    check.placeholder = usual ?? "e.g. cargo test";
     offerOptions(
       review,
       [{ value: "", label: "None" }, ...agentOptions(offer?.agents ?? [], true)],

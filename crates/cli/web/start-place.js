@@ -32,7 +32,7 @@ export function placePicker(signal, isJobs, changed) {
   const [obstacles, aboutProject, aboutAgents] = [make("span"), make("span"), make("span")];
   const trouble = make("div", { class: "start-error", role: "alert" });
   const hostField = field("Host", hosts, obstacles);
-  const typedField = field("Directory", typed, "On that host. A relative path starts at its home folder.");
+  const typedField = field("Directory", typed, "A relative path starts at the host's home folder.");
   const [projectField, agentField] = [
     field("Project", projects, aboutProject),
     field("Agent", agents, aboutAgents),
@@ -96,9 +96,9 @@ export function placePicker(signal, isJobs, changed) {
       const { directory, agent } = lastChoice().get() ?? {};
       const known = offer.projects.map((it) => ({ value: it.directory, label: it.directory }));
       const wanted = directory ?? offer.projects.find((it) => !isJobs || it.repository)?.directory ?? "";
-      const isKnown = known.some(({ value }) => value === wanted);
-      offerOptions(projects, [...known, ANOTHER], isKnown ? wanted : ANOTHER.value);
-      typed.value = isKnown ? "" : wanted;
+      const match = known.find(({ value }) => value === wanted.trim().replace(/(?<=.)\/$/, ""));
+      offerOptions(projects, [...known, ANOTHER], (match ?? ANOTHER).value);
+      typed.value = match ? "" : wanted;
       offerOptions(agents, agentOptions(offer.agents, isJobs), agent);
     } else {
       const waiting = [{ value: "", label: hasFailed ? "" : "Looking…" }];

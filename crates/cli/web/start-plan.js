@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { fill, make, withCode } from "./dom.js";
 import { counted } from "./format.js";
 
-/** @import { Added } from "./start-types.js" */
+/** @import { Added, Project } from "./start-types.js" */
 
 const AFTER_TYPING = 400;
 const MOST_SHOWN = 100;
@@ -18,10 +18,12 @@ export function jobsPlan(signal, changed) {
   /** @type {Added | null} */
   let shown = null;
   let [timer, turn] = [0, 0];
+  /** @type {Map<string, string>} By host and typed directory. A later dry run that fails doesn't undo it. */
+  const repositories = new Map();
 
   /**
    * Makes a dry run once the typing pauses.
-   * @param {object | null} form
+   * @param {{ directory: string } | null} form
    * @param {string} host
    */
   function expect(form, host) {
@@ -32,7 +34,7 @@ export function jobsPlan(signal, changed) {
   }
 
   /**
-   * @param {object} form
+   * @param {{ directory: string }} form
    * @param {string} host
    * @returns {Promise<Added>}
    */
@@ -46,6 +48,7 @@ export function jobsPlan(signal, changed) {
     });
     /** @type {(plan: Added | null, nodes: import("./dom.js").Child[]) => void} */
     const show = (plan, nodes) => {
+      if (plan?.added[0]) repositories.set(`${host}:${form.directory}`, plan.added[0].repository);
       if (own !== turn) return;
       shown = plan;
       fill(element, nodes);
@@ -63,7 +66,17 @@ export function jobsPlan(signal, changed) {
     fill(element);
   }
 
-  return { element, expect, now, clear, shown: () => shown };
+  /**
+   * What dry runs have told of a directory that is not among the known projects.
+   * @param {string} host
+   * @param {string} directory
+   * @returns {Project}
+   */
+  function projectAt(host, directory) {
+    return { repository: repositories.get(`${host}:${directory}`) ?? null, check: null };
+  }
+
+  return { element, expect, now, clear, projectAt, shown: () => shown };
 }
 
 /** @param {Added} plan */

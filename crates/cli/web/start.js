@@ -61,8 +61,7 @@ export function startWork(signal, kind = "") {
 
   function draw() {
     const [offer, count] = [place.offer(), plan.shown()?.added.length ?? 1];
-    const planned = plan.shown()?.added[0]?.repository;
-    more.draw(offer, place.host(), place.project() ?? { repository: planned ?? null, check: null });
+    more.draw(offer, place.host(), place.project() ?? plan.projectAt(place.host(), place.value().directory));
     if (isJobs) button.textContent = count > 1 ? `Add ${count} jobs` : "Add job";
     [button.disabled, fields.disabled, asOne.input.disabled] = [isBusy || !offer, isBusy, isBusy];
     asOne.element.hidden = !isJobs || !CHECKBOX.test(text.value);
@@ -91,10 +90,10 @@ export function startWork(signal, kind = "") {
     try {
       const { added, is_checklist } = await plan.now(body(), place.host());
       if (added.length === 0) return "nothing is new, so nothing was added";
-      const isAsSeen = !is_checklist || (seen?.is_checklist && seen.added.length === added.length);
-      return isAsSeen
-        ? null
-        : `this checklist makes ${counted(added.length, "job")}; look below, and add again`;
+      const count = counted(added.length, "job");
+      const isAsSeen =
+        is_checklist === Boolean(seen?.is_checklist) && added.length === (seen?.added.length ?? 1);
+      return isAsSeen ? null : `this makes ${count}, as shown below; press the button again to go ahead`;
     } catch (refusal) {
       plan.clear();
       return /** @type {Refusal} */ (refusal).message;
@@ -112,6 +111,7 @@ export function startWork(signal, kind = "") {
     isBusy = true;
     fill(progress, `${doing}… `, make("span", { "aria-hidden": "true" }, age(at)));
     draw();
+    requestAnimationFrame(() => progress.scrollIntoView({ block: "nearest" }));
     if (followed) return;
     const told = plan.shown()?.notices ?? [];
     followed = act

@@ -79,7 +79,7 @@ impl Site {
         serde_json::from_str(&self.text(path)).unwrap()
     }
 
-    fn browse(&self, dog: &Dog) -> Browser {
+    pub fn browse(&self, dog: &Dog) -> Browser {
         Browser::open(dog.sandbox, &format!("{}/?token={}", self.origin, self.token))
     }
 

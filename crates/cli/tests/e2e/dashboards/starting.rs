@@ -147,7 +147,7 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     is_fit_for_a_phone();
 
     page.reload();
-    page.fill("#start-directory", "~/my code/");
+    page.fill("#start-directory", "my code/");
     page.double_click(".start button:text-is('Start')[aria-disabled=false]");
     page.see(".start-progress:has-text('Making the worktree')");
     page.reload();
@@ -179,6 +179,10 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     page.reload();
     page.see(".start-plan li:has-text('read <b>words</b>'):has-text('after base')");
     is_fit_for_a_phone();
+    page.fill("#start-batch", "no such name");
+    page.see(".start-plan:not(:has(h2)) .start-notice");
+    page.see(".start-after :checked");
+    page.fill("#start-batch", "");
     assert_eq!(dog.json(&["jobs"]).as_array().unwrap().len(), 1);
     press("Add 2 jobs");
     page.wait_until_gone(".page.start");

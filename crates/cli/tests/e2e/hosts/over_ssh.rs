@@ -150,12 +150,14 @@ real!(the_page_starts_work_there_with_that_hosts_environment_and_projects, |lapt
         site.done("POST /job-acceptances", "", json!({"jobs": ["j@box"]}));
         assert!(there.sandbox.home().join("my code/written").exists());
 
+        let page = site.browse(laptop);
+        page.evaluate("location.hash = '#/new/jobs'");
+        page.select("#start-host", "box");
+        page.see(".start-environment:has-text('an SSH login on box')");
+        page.see("#start-project-hint:has-text('sh check.sh')");
+        page.select("#start-host", "laptop (this host)");
         machine.unplug();
-        laptop.sees("hosts", json!({"name": "box", "state": "unreachable"}));
-        assert_has(
-            words(&site.done("GET /launch-hosts", "", Value::Null)[1]["obstacle"]),
-            "box can't be reached",
-        );
+        page.see("#start-host-hint:has-text('t be reached')");
         site.refuses("POST /sessions", "box", form, "box can't be reached");
     });
 });
