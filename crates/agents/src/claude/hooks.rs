@@ -21,7 +21,7 @@ const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-/// It has a file of its own, since a release that doesn't know an event refuses the whole file.
+/// It has a file of its own, so that a release which refuses this newer event still loads the others.
 const DISPLAY_EVENT: &str = "MessageDisplay";
 const DISPLAY_FILE: &str = "hooks/display.json";
 

@@ -39,7 +39,7 @@ pub fn saved_error(record: &Value) -> Option<String> {
 
 /// `✻ 401 invalid x-api-key · retrying in 5s · attempt 5/10`, which can wrap. `lines` are those above the box.
 pub fn on_screen(lines: &[&str]) -> Option<String> {
-    let start = lines.iter().rposition(|line| line.starts_with(|first: char| !first.is_whitespace()))?;
+    let start = lines.iter().rposition(|line| line.starts_with(SPINNERS))?;
     let hangs = |line: &&&str| (1..DEEPEST_TEXT).contains(&(line.len() - line.trim_start().len()));
     let rest = lines[start + 1..].iter().take_while(hangs).map(|line| line.trim());
     let spinner = Vec::from_iter(std::iter::once(lines[start].strip_prefix(SPINNERS)?).chain(rest)).join(" ");

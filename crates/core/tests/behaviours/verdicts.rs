@@ -211,3 +211,20 @@ fn a_session_at_rest_sets_no_timer() {
     bench.tidy_up(&resumable());
     assert_eq!((bench.state(), bench.wake_at), (State::Stopped, None));
 }
+
+#[test]
+fn a_retry_is_told_at_once_and_only_a_long_one_for_a_rate_limit_is_limited() {
+    let mut bench = Bench::working();
+    bench.see([Fact::Retrying(Some(Retry::after_error("401 (attempt 1)".into())))]);
+    bench.pass(seconds(30));
+    assert_eq!(bench.verdict(), (State::Working, Some(Reason::Retrying)));
+    assert_eq!(bench.session.detail().unwrap(), "401 (attempt 1)");
+
+    bench.see([Fact::Retrying(Some(Retry { detail: "429".into(), until: None, is_error: false }))]);
+    assert_eq!(bench.verdict(), (State::Working, Some(Reason::Retrying)));
+    bench.pass(seconds(6));
+    assert_eq!(bench.verdict(), (State::Limited, Some(Reason::Throttled)));
+
+    bench.see([Fact::Retrying(None)]);
+    assert_eq!((bench.verdict(), bench.session.detail()), ((State::Working, None), None));
+}

@@ -39,8 +39,9 @@ fn retries(dog: &Dog, failure: Reply, words: &str) -> Value {
 
 real_in_both_modes!(claude_tells_of_a_bad_login_while_it_retries, |dog, mode| {
     dog.launch(S, mode, &["--env", &format!("GATEWAY_API_KEY={KEY}")]);
-    let shown = retries(dog, Reply::KeyRefused(KEY.to_owned()), "[hidden]");
-    assert_has(shown["detail"].as_str().unwrap(), "401");
+    // Its screen has only words of its own for a gateway's refusal.
+    let words = if mode == Mode::Headless { "know the key [hidden]" } else { "Authentication failed" };
+    let shown = retries(dog, Reply::KeyRefused(KEY.to_owned()), words);
     assert!(!shown.to_string().contains(KEY), "{shown}");
 });
 
@@ -62,5 +63,5 @@ real!(opencode_2_tells_of_an_outage_while_it_retries, |dog| {
 
 real!(gemini_tells_of_an_outage_while_it_retries, |dog| {
     start(dog, "gemini", &[]);
-    retries(dog, Reply::ServerError, "rror");
+    retries(dog, Reply::ServerError, "broke down");
 });
