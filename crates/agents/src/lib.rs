@@ -21,6 +21,7 @@ mod unattended;
 
 use dogwatch_os::tree::Tree;
 
+pub use common::attachments::attachments_in;
 pub use common::patch::relative_to as patch_relative_to;
 pub use common::release::MinVersion;
 pub use driver::*;

@@ -18,6 +18,7 @@ mod requests;
 mod schema;
 mod suggestions;
 mod teams;
+mod uploads;
 mod usage;
 mod views;
 
@@ -35,6 +36,7 @@ pub use problem::*;
 pub use requests::*;
 pub use suggestions::*;
 pub use teams::*;
+pub use uploads::*;
 pub use usage::*;
 pub use views::*;
 

@@ -83,10 +83,14 @@ pub struct NewFork {
     pub env: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NewMessage {
+    /// It may be empty if there are attachments.
     pub text: String,
     pub key: Option<String>,
+    /// The ids of up to 10 complete uploads. Only a person may give any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

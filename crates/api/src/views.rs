@@ -151,6 +151,8 @@ pub struct Message {
     pub status: MessageStatus,
     pub detail: Option<String>,
     pub text: String,
+    #[serde(default)]
+    pub attachments: Vec<crate::AttachedFile>,
     pub reply: Option<String>,
     #[schemars(with = "DateTime")]
     pub queued_at: Timestamp,
@@ -361,4 +363,7 @@ pub struct Daemon {
     /// On macOS, whether it runs in the desktop's login, where agents can read the Keychain.
     #[serde(default)]
     pub has_keychain: Option<bool>,
+    /// Otherwise it ignores the `attachments` of a message.
+    #[serde(default)]
+    pub takes_attachments: bool,
 }

@@ -1,6 +1,7 @@
 //! The dogwatch daemon: it carries observations to the core, commits what the core decides, and then acts.
 
 mod adding_jobs;
+mod attachments;
 mod discovery;
 mod engine;
 mod http;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use dogwatch_core::{Activity, ConversationId};
+use dogwatch_core::{Activity, AttachedFile, ConversationId};
 use serde_json::{Value, json};
 
 use super::cost::CostTotal;
@@ -13,6 +13,7 @@ use super::permissions::{self, Permissions};
 use super::quirks::Quirks;
 use super::rpc::{self, Frame, NO_SUCH_METHOD, Outcome, Rpc};
 use super::turn::Turn;
+use crate::common::attachments::{self, Content};
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::{FromRelay, ToRelay};
 use crate::relay::{Dialect, Out, RelayArgs};
@@ -39,6 +40,7 @@ struct Prompt {
     id: String,
     text: String,
     has_used_tools: bool,
+    attachments: Vec<AttachedFile>,
 }
 
 impl AcpDialect {
@@ -79,16 +81,29 @@ impl AcpDialect {
 
     fn prompt_if_free(&mut self, out: &mut Out) {
         let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
-        let Some(Prompt { id, text, has_used_tools }) = self.held.pop_front() else { return };
+        let Some(Prompt { id, text, has_used_tools, attachments }) = self.held.pop_front() else { return };
         let warning = has_used_tools.then(|| SECOND_TRY.to_owned());
         let texts = warning.into_iter().chain([self.quirks.escaped_for_prompt(&text)]);
-        let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
+        let contents = texts.map(Content::Text).chain(attachments::contents(&attachments));
+        let prompt: Vec<Value> = contents.filter_map(|content| self.block(content)).collect();
         if !self.quirks.has_own_receipts {
             out.keep(JournalEntry::Offered);
         }
         out.say(FromRelay::State { activity: Activity::Working });
         self.rpc.request("session/prompt", json!({"sessionId": session, "prompt": prompt}), out);
         self.turn = Some(Turn::new(id, text));
+    }
+
+    /// A text is no `resource`, since Gemini drops the images of a prompt that has one.
+    fn block(&self, content: Content<'_>) -> Option<Value> {
+        match content {
+            Content::Text(text) => Some(json!({"type": "text", "text": text})),
+            Content::Media { media_type, base64, .. } => {
+                let fits = media_type.starts_with("image/") || self.quirks.takes_documents_as_images;
+                let block = json!({"type": "image", "mimeType": media_type, "data": base64});
+                (fits && self.opening.takes_images).then_some(block)
+            }
+        }
     }
 
     fn interrupt(&mut self, out: &mut Out) {
@@ -146,8 +161,8 @@ impl Dialect for AcpDialect {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            ToRelay::Prompt { id, text, has_used_tools } => {
-                self.hold(Prompt { id, text, has_used_tools });
+            ToRelay::Prompt { id, text, has_used_tools, attachments } => {
+                self.hold(Prompt { id, text, has_used_tools, attachments });
                 self.prompt_if_free(out);
             }
             ToRelay::Answer { key, answer } => self.permissions.answer(&key, &answer, out),

@@ -25,6 +25,7 @@ pub struct Opening {
     resume: Option<ConversationId>,
     step: Step,
     can_list: bool,
+    pub takes_images: bool,
     ways_to_log_in: String,
     has_replayed: bool,
 }
@@ -50,6 +51,7 @@ impl Opening {
             resume: relay_args.resume.clone(),
             step: Step::Initializing,
             can_list: false,
+            takes_images: false,
             ways_to_log_in: String::new(),
             has_replayed: false,
         }
@@ -145,6 +147,7 @@ impl Opening {
         let ways = clipped(&ways.collect::<Vec<_>>().join("; "), LONGEST_DETAIL);
         self.ways_to_log_in = if ways.is_empty() { ways } else { format!(". It offers: {ways}") };
         self.can_list = agent["agentCapabilities"]["sessionCapabilities"]["list"].is_object();
+        self.takes_images = agent["agentCapabilities"]["promptCapabilities"]["image"] == true;
         let can_resume = agent["agentCapabilities"]["sessionCapabilities"]["resume"].is_object();
         let can_load = can_resume || agent["agentCapabilities"]["loadSession"] == true;
         if !can_load {

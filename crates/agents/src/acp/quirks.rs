@@ -22,6 +22,8 @@ pub struct Quirks {
     pub replays_before_reply: bool,
     /// The old and new texts of an edit are its whole file. The protocol leaves that open.
     pub diffs_whole_files: bool,
+    /// It hands the data of an `image` block to the model whatever its type, so a PDF can go that way.
+    pub takes_documents_as_images: bool,
     pub oldest: Option<MinVersion>,
     pub retry_in_thought: fn(&str) -> Option<Retry>,
     /// From the text that comes with a request to run a command: where it will run, and why.
@@ -50,6 +52,7 @@ impl Quirks {
         has_own_receipts: false,
         replays_before_reply: false,
         diffs_whole_files: false,
+        takes_documents_as_images: false,
         oldest: None,
         retry_in_thought: |_| None,
         directory_in_note: |_| None,

@@ -93,6 +93,13 @@ fn for_start(
     })
 }
 
+/// Claude puts a mentioned file in the prompt, but leaves a large one to its `Read` tool. A rule can't hold a bracket.
+pub fn reading_attachments(setup: &Setup) -> Option<String> {
+    let folder = crate::attachments_in(&setup.folder);
+    let folder = folder.to_str().filter(|path| path.starts_with('/') && !path.contains(['(', ')']))?;
+    Some(format!("--allowedTools=Read(/{folder}/**)"))
+}
+
 /// Each of these flags adds to any that the user gave.
 pub fn with_server(McpServer { program, args, env }: &McpServer) -> [String; 2] {
     let config = json!({"mcpServers": {McpServer::NAME: {"command": program, "args": args, "env": env}}});

@@ -179,6 +179,7 @@ impl Driver for Claude {
             args.push(format!("--plugin-dir={}", context.folder.display()));
             plan.files.extend(hooks::plugin(context)?);
         }
+        args.extend(launch::reading_attachments(setup));
         args.extend(context.mcp.filter(|_| memory.given.server).into_iter().flat_map(launch::with_server));
         Ok(Plan { args, memory: memory.to_value(), ..plan })
     }

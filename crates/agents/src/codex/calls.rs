@@ -1,5 +1,6 @@
 //! Our calls to `app-server`. An id starts with its call's purpose, so no call has to be remembered.
 
+use dogwatch_core::AttachedFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -97,8 +98,12 @@ impl From<OnboardingPurpose> for Purpose {
 }
 
 /// The parameters of `turn/start`, less the thread.
-pub fn prompt(id: &str, text: &str) -> Value {
-    json!({"clientUserMessageId": id, "input": [{"type": "text", "text": text}]})
+/// Its sandbox lets it read the other files.
+pub fn prompt(id: &str, text: &str, files: &[AttachedFile]) -> Value {
+    let images =
+        files.iter().filter_map(AttachedFile::image).map(|path| json!({"type": "localImage", "path": path}));
+    let input = Vec::from_iter(images.chain([json!({"type": "text", "text": text})]));
+    json!({"clientUserMessageId": id, "input": input})
 }
 
 pub fn error_text(response: &Value) -> String {

@@ -254,7 +254,9 @@ impl Dialect for AppServer {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            ToRelay::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
+            ToRelay::Prompt { id, text, attachments, .. } => {
+                self.held = Some(prompt(&id, &text, &attachments))
+            }
             ToRelay::Answer { key, answer } => {
                 self.onboarding.answer(&key, &answer, &mut self.calls, out);
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))

@@ -19,6 +19,7 @@ use super::home::Home;
 use super::keymap::{INTERRUPT, SUBMIT, Sources};
 use super::screen::{self, ScreenState};
 use super::siblings::{self, Siblings};
+use crate::common::attachments::file_url;
 use crate::terminal::typing::{self, PASTE_END, PASTE_START};
 use crate::{EncodedInput, Follower, Instruction, View};
 
@@ -220,7 +221,10 @@ impl Follower for ExternalThread {
                 // Codex takes only a paste that is nothing but a path for an image.
                 let cut = typing::before_image_extension(&text).filter(|_| text.len() <= LONGEST_PATH);
                 let (start, rest) = text.split_at(cut.unwrap_or(text.len()));
-                let pastes = [start, rest].into_iter().filter(|paste| !paste.is_empty());
+                let images =
+                    Vec::from_iter(message.attachments.iter().filter_map(|it| it.image()).map(file_url));
+                let pastes =
+                    images.iter().map(String::as_str).chain([start, rest]).filter(|it| !it.is_empty());
                 pastes.flat_map(|paste| [PASTE_START, paste, PASTE_END]).collect::<String>() + &submit()?
             }
             (Instruction::Submit, Some(ScreenState::Prompt { draft: Some(_), .. })) => submit()?,
@@ -255,5 +259,5 @@ fn as_pasted(message: &Message) -> String {
 /// Of a long paste the box shows only the length.
 fn is_shown_as(message: &Message, draft: &str) -> bool {
     let folded = format!("[Pasted Content {} chars]", as_pasted(message).chars().count());
-    draft == folded || typing::is_typed_as(message, draft)
+    typing::after_images(message, draft) == folded || typing::is_typed_as(message, draft)
 }

@@ -269,7 +269,7 @@ impl Turn {
                 return Vec::new();
             }
             // The model would see this on a resume, even if a kill came before the record with our id.
-            Line::Input(text) if awaited.is_some_and(|ours| text.trim() == ours.text.trim()) => {
+            Line::Input(text) if awaited.is_some_and(|ours| is_input_of(ours, &text)) => {
                 return vec![Fact::Saved(Saved::Unreadable)];
             }
             Line::Prompt { client_id, text } => match awaited.filter(|ours| {
@@ -321,4 +321,9 @@ impl Turn {
 /// A fact with no time of its own gets that of the fact before it.
 fn unreadable() -> (Fact, Timestamp) {
     (Fact::Saved(Saved::Unreadable), Timestamp::MIN)
+}
+
+/// Codex puts a tag around each image.
+fn is_input_of(ours: &Message, input: &str) -> bool {
+    input.trim() == ours.text.trim() || (!ours.attachments.is_empty() && input.contains(ours.text.trim()))
 }

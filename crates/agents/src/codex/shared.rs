@@ -216,7 +216,9 @@ impl Dialect for SharedServer {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            ToRelay::Prompt { id, text, .. } => self.held = Some(prompt(&id, &text)),
+            ToRelay::Prompt { id, text, attachments, .. } => {
+                self.held = Some(prompt(&id, &text, &attachments))
+            }
             ToRelay::Answer { key, answer } => {
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
             }

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod answers;
+pub mod attachments;
 pub mod elicitation;
 pub mod handshake;
 pub mod json;

@@ -12,6 +12,7 @@ pub static QUIRKS: Quirks = Quirks {
     has_own_receipts: true,
     replays_before_reply: true,
     diffs_whole_files: true,
+    takes_documents_as_images: true,
     oldest: Some(MinVersion {
         release: "0.72",
         harm: "erase a conversation as they load it",

@@ -186,6 +186,7 @@ impl<H: History> Follower for RelayFollower<H> {
                 id: message.id.to_string(),
                 text: message.text.to_string(),
                 has_used_tools: message.has_used_tools,
+                attachments: message.attachments.clone(),
             },
             Instruction::Answer { key, answer } => {
                 ToRelay::Answer { key: key.to_owned(), answer: self.checked(key, answer)? }

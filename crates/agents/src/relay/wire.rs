@@ -2,7 +2,7 @@
 //!
 //! A relay outlives an upgrade, so kinds and fields are only ever added, and unknown ones are ignored.
 
-use dogwatch_core::{Activity, Answer, Ask, Period, ProcessId, ToolCall, TurnEnd};
+use dogwatch_core::{Activity, Answer, Ask, AttachedFile, Period, ProcessId, ToolCall, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,9 @@ pub enum ToRelay {
         /// In an earlier try, which the agent has dropped.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         has_used_tools: bool,
+        /// The text names each by its path.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<AttachedFile>,
     },
     /// An ask with a form gets `Picks`. Any other gets `Text`: an option that only one has as its label, or own text.
     Answer {

@@ -65,9 +65,15 @@ pub fn before_image_extension(text: &str) -> Option<usize> {
     })
 }
 
+/// A box shows `[Image #1]` for each of the message's images that was pasted before its text.
+pub fn after_images<'d>(message: &Message, draft: &'d str) -> &'d str {
+    let after_one = |rest: &'d str| Some(rest.strip_prefix("[Image #")?.split_once(']')?.1.trim_start());
+    message.attachments.iter().fold(draft, |rest, _| after_one(rest).unwrap_or(rest))
+}
+
 /// Whether a prompt box holds this message and nothing else. Of a long text it shows only the end.
 pub fn is_typed_as(message: &Message, draft: &str) -> bool {
-    let (ours, shown) = (letters(&escaped_for_prompt(&message.text)), letters(draft));
+    let (ours, shown) = (letters(&escaped_for_prompt(&message.text)), letters(after_images(message, draft)));
     if shown.is_empty() {
         let mut symbols = draft.chars().filter(|character| !character.is_whitespace()).peekable();
         return ours.is_empty() && symbols.peek().is_some() && symbols.all(|it| message.text.contains(it));

@@ -94,7 +94,11 @@ pub async fn queue(
     text: String,
     key: Option<String>,
 ) -> Outcome<Message> {
-    let message = NewMessage { text, key: key.or_else(|| Some(uuid::Uuid::new_v4().to_string())) };
+    let message = NewMessage {
+        text,
+        key: key.or_else(|| Some(uuid::Uuid::new_v4().to_string())),
+        attachments: Vec::new(),
+    };
     connection.persist(async |client| client.send(name, &message).await).await
 }
 

@@ -63,7 +63,7 @@ async fn prove(connection: &Connection, new: &NewSession, with_turn: bool) -> Ou
         return Ok(checked_in);
     }
 
-    let message = client.send(&id, &NewMessage { text: PROMPT.to_owned(), key: None }).await?;
+    let message = client.send(&id, &NewMessage { text: PROMPT.to_owned(), ..NewMessage::default() }).await?;
     let message = tokio::select! {
         message = client.message(&message.id, &MessageQuery { wait: true }) => message?,
         session = until(connection, &id, |session| !is_sound(session)) => return Err(failure(agent, &session?)),

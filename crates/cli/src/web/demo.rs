@@ -101,7 +101,7 @@ async fn stir(client: &Client, id: &str, task: &str, fate: Fate, beat: usize) ->
     let session = client.session(id).await?;
     match (&session.state, fate) {
         (State::Idle, _) if beat.is_multiple_of(3) || fate == Fate::Crashes => {
-            client.send(id, &NewMessage { text: task.to_owned(), key: None }).await?;
+            client.send(id, &NewMessage { text: task.to_owned(), ..NewMessage::default() }).await?;
         }
         (State::Working, Fate::Pauses) if beat.is_multiple_of(7) => {
             drop(client.control(id, Control::Interrupt).await?)

@@ -35,7 +35,7 @@ impl Operation for AskTeam {
         let pair = pair_of(transaction, caller, team)?;
         let text = caller.title().map_or_else(|| text.clone(), |from| relayed_ask(&from, text));
         if let Some(lane) = lane_of(transaction, &pair)
-            && let Some(id) = sent_before(transaction, &lane, key.as_deref(), &text)?
+            && let Some(id) = sent_before(transaction, &lane, key.as_deref(), &text, &[])?
         {
             return match waits {
                 true => CollectReply { id, caller: caller.session.clone(), waits: true }.decide(transaction),

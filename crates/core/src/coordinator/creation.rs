@@ -20,8 +20,12 @@ impl Operation for CreateSession {
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<(), Halt> {
         let Self { actor, session, first_message } = self;
-        let send =
-            first_message.clone().map(|text| Command::Send { text, key: None, sender: actor.sender() });
+        let send = first_message.clone().map(|text| Command::Send {
+            text,
+            attachments: Vec::new(),
+            key: None,
+            sender: actor.sender(),
+        });
         transaction.add(Change::LaunchSettings(session.id.clone()));
         Ok(transaction.create(actor, session, send)?)
     }

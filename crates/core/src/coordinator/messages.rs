@@ -3,7 +3,7 @@
 use super::Operation;
 use super::rejection::Rejection;
 use super::transaction::{Halt, Transaction};
-use crate::model::{Actor, Command, Message, MessageId, SessionId};
+use crate::model::{Actor, AttachedFile, Command, Message, MessageId, SessionId};
 
 /// Of a message or an answer, in bytes.
 pub const LONGEST_TEXT: usize = 512 << 10;
@@ -15,7 +15,12 @@ pub struct SendMessage {
     pub actor: Actor,
     /// A session's name or id.
     pub to: String,
+    /// It may be empty if there are files.
     pub text: String,
+    /// The ids of uploads.
+    pub attachments: Vec<String>,
+    /// Those uploads, or why one can't be used. That doesn't stop a repeat.
+    pub files: Result<Vec<AttachedFile>, Rejection>,
     pub key: Option<String>,
     /// Why nothing can be typed into that session, if the daemon knows of a reason.
     pub obstacle: Option<Rejection>,
@@ -25,15 +30,21 @@ impl Operation for SendMessage {
     type Output = MessageId;
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<MessageId, Halt> {
-        let Self { actor, to, text, key, obstacle } = self;
-        check_text(text)?;
+        let Self { actor, to, text, attachments, files, key, obstacle } = self;
+        let is_only_files = !attachments.is_empty() && text.trim().is_empty();
+        let text = if is_only_files { "" } else { check_text(text).map(|()| text)? };
         let id = &transaction.view.session_named(to)?.id;
         check_key(key.as_deref())?;
-        if let Some(earlier) = sent_before(transaction, id, key.as_deref(), text)? {
+        if let Some(earlier) = sent_before(transaction, id, key.as_deref(), text, attachments)? {
             return Ok(earlier);
         }
         obstacle.clone().map_or(Ok(()), Err)?;
-        let send = Command::Send { text: text.clone(), key: key.clone(), sender: actor.sender() };
+        let send = Command::Send {
+            text: text.to_owned(),
+            attachments: files.clone()?,
+            key: key.clone(),
+            sender: actor.sender(),
+        };
         transaction.enqueue(actor, id, send)
     }
 }
@@ -70,14 +81,18 @@ pub(super) fn sent_before(
     session: &SessionId,
     key: Option<&str>,
     text: &str,
+    attachments: &[String],
 ) -> Result<Option<MessageId>, Rejection> {
     let Some(key) = key else { return Ok(None) };
-    transaction.message_with_key(session, key)?.map(|earlier| repeated(earlier, text)).transpose()
+    transaction
+        .message_with_key(session, key)?
+        .map(|earlier| repeated(earlier, text, attachments))
+        .transpose()
 }
 
-/// A message that has the same key as an earlier one must have its text too.
-pub(super) fn repeated(earlier: Message, text: &str) -> Result<MessageId, Rejection> {
-    match *earlier.text == *text {
+/// A message that has the same key as an earlier one must have its text and its files too.
+pub(super) fn repeated(earlier: Message, text: &str, attachments: &[String]) -> Result<MessageId, Rejection> {
+    match earlier.own_text() == text && earlier.attachments.iter().map(|file| &file.id).eq(attachments) {
         true => Ok(earlier.id),
         false => Err(Rejection::KeyReused { key: earlier.key.unwrap_or_default(), message: earlier.id }),
     }

@@ -105,7 +105,7 @@ impl NewRemoteMessage<'_> {
         if let Some(key) = &key {
             let mut earlier = view.remote_messages_with_key(&format!("{to}@{host}"), key)?.into_iter();
             if let Some(same) = earlier.find(|it| it.message_kind == kind && it.message.sender == sender) {
-                return repeated(same.message, &text);
+                return repeated(same.message, &text, &[]);
             }
         }
         let recipient = recipient.as_ref().map_err(Clone::clone)?;

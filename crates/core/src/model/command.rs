@@ -1,6 +1,7 @@
 //! What a person or another session can ask for.
 
 use super::answer::Answer;
+use super::attached_file::AttachedFile;
 use super::caps::Caps;
 use super::ids::{ConversationId, MessageId, RequestId, SessionId};
 use super::message::{RemoteOrigin, Sender};
@@ -11,6 +12,7 @@ use super::worktree::WorktreeOrder;
 pub enum Command {
     Send {
         text: String,
+        attachments: Vec<AttachedFile>,
         key: Option<String>,
         sender: Sender,
     },

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::attached_file::{AttachedFile, without_file_lines};
 use super::ids::{MessageId, WriteId};
 use super::words::words;
 
@@ -16,7 +17,10 @@ pub struct Message {
     /// The sender's own name for it, which makes sending it again harmless.
     pub key: Option<String>,
     pub sender: Sender,
+    /// As the agent gets it, with a line for each attached file.
     pub text: Arc<str>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<AttachedFile>,
     pub status: MessageStatus,
     /// Why it has that status, where that isn't plain.
     pub detail: Option<String>,
@@ -157,6 +161,7 @@ impl Message {
             key: None,
             sender,
             text: text.into(),
+            attachments: Vec::new(),
             status: MessageStatus::Queued,
             detail: None,
             reply: None,
@@ -171,6 +176,11 @@ impl Message {
             chain: Vec::new(),
             remote_origin: None,
         }
+    }
+
+    /// As its sender wrote it.
+    pub fn own_text(&self) -> &str {
+        without_file_lines(&self.text, &self.attachments)
     }
 
     /// Whether the core still has anything to do with it.

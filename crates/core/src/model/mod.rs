@@ -2,6 +2,7 @@
 
 mod actor;
 mod answer;
+mod attached_file;
 mod caps;
 mod command;
 mod display;
@@ -31,6 +32,8 @@ mod worktree;
 
 pub use actor::{Actor, Agent};
 pub use answer::{Answer, Pick};
+pub(crate) use attached_file::with_file_lines;
+pub use attached_file::{AttachedFile, InlineFile, without_file_paths};
 pub use caps::{Cap, Caps};
 pub(crate) use command::CommandKind;
 pub use command::{Command, Relayed};

@@ -8,6 +8,8 @@ use crate::model::{Actor, Agent, Command, Denial, Goal, Message, MessageStatus, 
 pub enum Power {
     Read,
     Send,
+    /// Upload a file, or send a message that has one.
+    AttachFiles,
     Ask,
     Notify,
     Start,
@@ -53,6 +55,7 @@ impl Power {
         match self {
             Self::Read => (Everywhere, "read"),
             Self::Send => (Everywhere, "send"),
+            Self::AttachFiles => (Nowhere, "attach files"),
             Self::Ask => (Everywhere, "ask"),
             Self::Notify => (Everywhere, "notify"),
             Self::Start => (Everywhere, "start a session"),
@@ -81,6 +84,7 @@ impl Power {
 impl Command {
     fn power(&self) -> Power {
         match self {
+            Self::Send { attachments, .. } if !attachments.is_empty() => Power::AttachFiles,
             Self::Send { .. } => Power::Send,
             Self::Ask { .. } | Self::TakeOver(_) => Power::Ask,
             // Whose message it is has been asked of `Actor::may_withdraw`.

@@ -8,6 +8,7 @@ use super::work::MarkedBy;
 use super::{adoption, delivery, family, lane, lifecycle, limits, work, workspace};
 use crate::model::{
     Action, Actor, Command, CommandKind, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender,
+    with_file_lines,
 };
 
 pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Refusal> {
@@ -34,7 +35,10 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         step.session.work.refill_denials();
     }
     match command {
-        Command::Send { text, key, sender } => _ = delivery::accept(step, text, key, sender)?,
+        Command::Send { text, attachments, key, sender } => {
+            let text = with_file_lines(&text, &attachments);
+            delivery::accept(step, text, key, sender)?.attachments = attachments;
+        }
         Command::Ask { ask, reply_to } => lane::accept_ask(step, ask, reply_to)?,
         Command::Relay(relayed) => _ = lane::accept_relayed(step, relayed)?,
         Command::Reply(reply) => delivery::accept_reply(step, reply)?,

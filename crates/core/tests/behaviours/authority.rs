@@ -82,10 +82,31 @@ fn no_agent_undoes_a_persons_stop_whoever_else_has_stopped_it() {
         for command in [Command::Resume, Command::Restart, Command::Sleep, Command::Wake, Command::Cut] {
             bench.assert_left_to_person(command);
         }
-        let send = Command::Send { text: "up".into(), key: None, sender: orchestrator().sender() };
+        let send = Command::Send {
+            text: "up".into(),
+            attachments: Vec::new(),
+            key: None,
+            sender: orchestrator().sender(),
+        };
         bench.by(&orchestrator(), send).unwrap();
         assert_eq!((bench.state(), bench.run()), (State::Stopped, 1));
     }
+}
+
+#[test]
+fn only_a_person_sends_files() {
+    let mut bench = Bench::idle();
+    let file = AttachedFile { id: "1".into(), name: "a".into(), size: 1, path: "/a".into(), inline: None };
+    let send = |actor: &Actor| Command::Send {
+        text: "see".into(),
+        attachments: vec![file.clone()],
+        key: None,
+        sender: actor.sender(),
+    };
+    let refusal = bench.by(&orchestrator(), send(&orchestrator()));
+    assert!(matches!(refusal, Err(Refusal::Denied(Denial::PersonOnly { .. }))), "{refusal:?}");
+    bench.by(&Actor::Person, send(&Actor::Person)).unwrap();
+    assert_eq!(&*bench.session.messages()[0].text, "see\n\n[Attached: a] @\"/a\"");
 }
 
 #[test]

@@ -197,7 +197,13 @@ impl Bench {
     }
 
     pub fn send(&mut self, text: &str) -> MessageId {
-        self.command(Command::Send { text: text.into(), key: None, sender: Sender::Person }).unwrap();
+        self.command(Command::Send {
+            text: text.into(),
+            attachments: Vec::new(),
+            key: None,
+            sender: Sender::Person,
+        })
+        .unwrap();
         self.ledger.last().unwrap().id.clone()
     }
 

@@ -143,7 +143,12 @@ fn only_a_queued_message_can_be_withdrawn_and_the_queue_has_a_limit() {
     bench.command(Command::Unsend(queued)).unwrap();
     assert_eq!(bench.statuses(), ["received", "cancelled"]);
 
-    let send = Input::Command(Command::Send { text: "more".into(), key: None, sender: Sender::Person });
+    let send = Input::Command(Command::Send {
+        text: "more".into(),
+        attachments: Vec::new(),
+        key: None,
+        sender: Sender::Person,
+    });
     bench.step(vec![send.clone(); MOST_OPEN_MESSAGES - 1]).unwrap();
     assert_eq!(bench.step(vec![send]), Err(Refusal::QueueFull(MOST_OPEN_MESSAGES)));
 }

@@ -13,7 +13,7 @@ fn asleep_in_worktree() -> Bench {
 }
 
 fn message() -> Command {
-    Command::Send { text: "go on".into(), key: None, sender: Sender::Person }
+    Command::Send { text: "go on".into(), attachments: Vec::new(), key: None, sender: Sender::Person }
 }
 
 fn report(bench: &mut Bench, outcome: WorktreeOutcome) {

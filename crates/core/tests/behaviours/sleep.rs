@@ -10,7 +10,8 @@ fn fall_asleep(bench: &mut Bench) {
 
 #[test]
 fn a_sleeper_wakes_for_a_message_or_a_person_at_no_cost_to_its_budgets() {
-    let send = Command::Send { text: "hello".into(), key: None, sender: Sender::Person };
+    let send =
+        Command::Send { text: "hello".into(), attachments: Vec::new(), key: None, sender: Sender::Person };
     for waker in [send, Command::Wake, Command::Resume] {
         let mut bench = Bench::idle();
         bench.command(Command::Auto(false)).unwrap();

@@ -6,7 +6,7 @@ use crate::bench::*;
 
 fn from_agent(bench: &mut Bench, text: &str) {
     let sender = Sender::Session("other".into());
-    bench.command(Command::Send { text: text.into(), key: None, sender }).unwrap();
+    bench.command(Command::Send { text: text.into(), attachments: Vec::new(), key: None, sender }).unwrap();
 }
 
 fn written(bench: &mut Bench) {
@@ -70,7 +70,14 @@ fn a_person_who_goes_on_after_their_own_message_failed_is_not_told_again() {
 #[test]
 fn a_promised_reply_has_room_in_a_full_queue() {
     let mut bench = Bench::working();
-    let send = || Input::Command(Command::Send { text: "more".into(), key: None, sender: Sender::Person });
+    let send = || {
+        Input::Command(Command::Send {
+            text: "more".into(),
+            attachments: Vec::new(),
+            key: None,
+            sender: Sender::Person,
+        })
+    };
     bench.step((1..MOST_OPEN_MESSAGES).map(|_| send()).collect()).unwrap();
     assert_eq!(bench.step(vec![send()]), Err(Refusal::QueueFull(MOST_OPEN_MESSAGES)));
     let sender = Sender::Team("web".into());

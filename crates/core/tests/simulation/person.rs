@@ -19,7 +19,12 @@ impl Night {
     pub fn act_as_person(&mut self, at: usize, deed: Deed) {
         self.coverage.insert(Reached::Deed(deed));
         let command = match deed {
-            Deed::Send => Command::Send { text: "Work.".into(), key: None, sender: Sender::Person },
+            Deed::Send => Command::Send {
+                text: "Work.".into(),
+                attachments: Vec::new(),
+                key: None,
+                sender: Sender::Person,
+            },
             Deed::Unsend => {
                 let mut newest_first = self.seats[at].session.messages().iter().rev();
                 let Some(theirs) = newest_first.find(|message| message.sender == Sender::Person) else {

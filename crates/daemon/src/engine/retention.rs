@@ -7,6 +7,7 @@ use dogwatch_store::Store;
 use jiff::Timestamp;
 
 use super::session_table::SessionTable;
+use crate::attachments::Attachments;
 use crate::discovery::scan::MAX_PAST;
 use crate::workspace::removals::Removals;
 
@@ -50,6 +51,7 @@ impl Retention {
         self.sweep_at = Instant::now() + SWEEP_INTERVAL;
         let oldest = now.checked_sub(keep).unwrap_or(Timestamp::MIN);
         for supervised in sessions.values() {
+            Attachments::of(&supervised.folder).sweep();
             if supervised.session.is_settled() && supervised.session.status.since < oldest {
                 supervised.folder.drop_output();
             }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
-use super::sessions::{actions, diff, launch, log, reads, removal};
+use super::sessions::{actions, diff, launch, log, reads, removal, upload};
 use super::summaries::{digest, forecast, timeline, usage};
 use super::{jobs, metrics, pool, stream, teams};
 
@@ -38,6 +38,7 @@ pub fn all(routes: Routes) -> Routes {
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)
         .add(Method::GET, &v1("/sessions/{name}/messages"), "Its ledger", reads::messages)
         .act(Power::Send, Method::POST, &v1("/sessions/{name}/messages"), "Queue a message", actions::send)
+        .act(Power::AttachFiles, Method::POST, &v1("/sessions/{name}/attachments"), "Upload a piece of a file for a message", upload::upload)
         .add(Method::GET, &v1("/sessions/{name}/wait"), "Wait for a state", reads::wait)
         .add(Method::GET, &v1("/sessions/{name}/why"), "The evidence, and what happens next", reads::why)
         .add(Method::GET, &v1("/messages/{id}"), "One message", reads::message)

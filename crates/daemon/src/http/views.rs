@@ -116,13 +116,20 @@ pub fn message(message: &Message) -> api::Message {
         },
         status: message.status.into(),
         detail: message.detail.clone(),
-        text: message.text.to_string(),
+        text: message.own_text().to_owned(),
+        attachments: message.attachments.iter().map(attached_file).collect(),
         reply: message.reply.as_deref().map(str::to_owned),
         queued_at: message.queued_at,
         changed_at: message.changed_at,
         chain: message.chain.clone(),
         place: None,
     }
+}
+
+fn attached_file(
+    dogwatch_core::AttachedFile { id, name, size, .. }: &dogwatch_core::AttachedFile,
+) -> api::AttachedFile {
+    api::AttachedFile { id: id.clone(), name: name.clone(), size: *size }
 }
 
 /// Gives the newest messages of a ledger of `total` their places.

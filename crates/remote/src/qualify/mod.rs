@@ -94,7 +94,7 @@ qualify_fields! {
     WorktreePlan { cleaned: path, branch, link, copy, setup, notices; }
     WorktreeBranch { cleaned: name, new_from, tracks; }
     Answered { cleaned: session, sent; }
-    Message { addresses: id; cleaned: key, from, status, chain; kept: detail, text, reply, queued_at, changed_at, place; }
+    Message { addresses: id; cleaned: key, from, status, chain, attachments; kept: detail, text, reply, queued_at, changed_at, place; }
     LogPage { cleaned: entries, cursor, earlier; kept: partial; }
     LogEntry { cleaned: speaker, call; kept: at, text, failed, patch; }
 
@@ -106,6 +106,8 @@ qualify_fields! {
     Question { cleaned: header, options, own; kept: text, multiple, optional; }
     Choice { cleaned: description; kept: label; }
     Why { cleaned: session, evidence, earlier, recent, next; kept: next_at; }
+    AttachedFile { cleaned: id, name; kept: size; }
+    Upload { cleaned: id, name; kept: size, received; }
     SessionDiff { cleaned: diff, base; }
     Evidence { cleaned: source, says; kept: since; }
     SuggestedAction {
@@ -175,7 +177,7 @@ qualify_fields! {
     Receipt { addresses: id; cleaned: status; kept: detail, reply, is_refusal, is_dismissed; }
     Daemon {
         cleaned: version, config_error, store_error;
-        kept: pid, started_at, hosts_protocol, built_at, has_keychain;
+        kept: pid, started_at, hosts_protocol, built_at, has_keychain, takes_attachments;
     }
     Health { cleaned: status; }
 }

@@ -67,6 +67,11 @@ impl MockModel {
         self.script.requests()
     }
 
+    /// The newest request as the vendor's API has it, for what is not text.
+    pub fn last_body(&self) -> serde_json::Value {
+        self.script.last_body()
+    }
+
     /// How many replies have had their end and their [tokens](Self::TOKENS), apart from those to side requests.
     pub fn served(&self) -> u64 {
         self.script.whole_replies()

@@ -67,6 +67,7 @@ pub(super) struct Script {
     rules: Mutex<Vec<Rule>>,
     responder: Mutex<Option<Responder>>,
     requests: Mutex<Vec<Request>>,
+    last_body: Mutex<serde_json::Value>,
     replies: Mutex<Vec<Reply>>,
     request_came: Condvar,
     credentials: Mutex<BTreeSet<String>>,
@@ -109,6 +110,17 @@ impl Script {
 
     pub(super) fn credentials(&self) -> Vec<String> {
         lock(&self.credentials).iter().cloned().collect()
+    }
+
+    /// Side requests offer no tools.
+    pub(super) fn note_body(&self, body: &serde_json::Value) {
+        if body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
+            lock(&self.last_body).clone_from(body);
+        }
+    }
+
+    pub(super) fn last_body(&self) -> serde_json::Value {
+        lock(&self.last_body).clone()
     }
 
     pub(super) fn note_reply(&self, reply: Reply) {

@@ -45,6 +45,7 @@ impl Drop for Server {
 
 fn serve(stream: TcpStream, script: &Script, shutdown: Gate) -> io::Result<()> {
     let exchange = Exchange::read(stream, shutdown)?;
+    script.note_body(&exchange.body);
     script.attend(&exchange.credential, || route(&exchange, script))
 }
 

@@ -57,6 +57,7 @@ pub(super) fn env(sandbox: &Sandbox) -> impl Iterator<Item = (&'static str, Stri
 pub(super) fn seed_home(sandbox: &Sandbox) {
     let model = json!({
         "tool_call": true,
+        "modalities": { "input": ["text", "image"], "output": ["text"] },
         "limit": { "context": 200_000, "output": 8000 },
         // In dollars for a million tokens.
         "cost": { "input": 10, "output": 100 },

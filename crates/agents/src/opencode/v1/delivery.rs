@@ -1,11 +1,12 @@
 //! Handing over a prompt, so that OpenCode has it once however often we try.
 
-use dogwatch_core::{Activity, Fault, TurnEnd};
+use dogwatch_core::{Activity, AttachedFile, Fault, TurnEnd};
 use serde_json::{Value, json};
 
 use super::dialect::OpenCodeDialect;
 use super::round;
 use super::tags::{self, Response, Tag};
+use crate::common::attachments::{self, Content};
 use crate::common::json::list;
 use crate::opencode::args::Args;
 use crate::opencode::calls::{self, without_nulls};
@@ -23,6 +24,26 @@ pub struct Offer {
     pub is_refused: bool,
     pub is_interrupted: bool,
     text: String,
+    files: Vec<AttachedFile>,
+}
+
+impl Offer {
+    /// Without ids of their own, a second try would add them to the message again. That is also why a file isn't given
+    /// by its path, for which OpenCode makes parts itself. The text is stored last, since that is the receipt.
+    fn parts(&self) -> Vec<Value> {
+        let id = self.message.replacen("msg", "prt", 1);
+        let files = attachments::contents(&self.files).enumerate().map(|(place, content)| {
+            let id = format!("{id}{place}");
+            match content {
+                Content::Text(text) => json!({ "id": id, "type": "text", "text": text, "synthetic": true }),
+                Content::Media { name, media_type, base64 } => {
+                    let url = format!("data:{media_type};base64,{base64}");
+                    json!({ "id": id, "type": "file", "mime": media_type, "filename": name, "url": url })
+                }
+            }
+        });
+        files.chain([json!({ "id": id, "type": "text", "text": self.text })]).collect()
+    }
 }
 
 /// A prompt that names no agent would take the conversation back to the default one, out of `plan` too.
@@ -73,10 +94,10 @@ impl Choice {
 }
 
 impl OpenCodeDialect {
-    pub(super) fn offer(&mut self, id: String, text: String, out: &mut Out) {
+    pub(super) fn offer(&mut self, id: String, text: String, files: Vec<AttachedFile>, out: &mut Out) {
         let message = calls::message_id(&self.session, &id);
         calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
-        self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text });
+        self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text, files });
         // From here on progress is expected, so a server that has hung is noticed.
         out.say(FromRelay::State { activity: Activity::Working });
     }
@@ -108,12 +129,9 @@ impl OpenCodeDialect {
 
     fn post_prompt(&mut self, out: &mut Out) {
         let (Some(offer), Choice { agent, model, variant }) = (&self.offer, &self.choice) else { return };
-        // Without an id of its own, a second try would add the text to the message again.
-        let part =
-            json!({ "id": offer.message.replacen("msg", "prt", 1), "type": "text", "text": offer.text });
         let model = model.as_ref().map(|(provider, id)| json!({ "providerID": provider, "modelID": id }));
         let body = json!({
-            "messageID": offer.message, "parts": [part], "agent": agent, "model": model, "variant": variant,
+            "messageID": offer.message, "parts": offer.parts(), "agent": agent, "model": model, "variant": variant,
         });
         calls::post(Tag::Prompt, &["session", &self.session, "prompt_async"], without_nulls(body), out);
     }

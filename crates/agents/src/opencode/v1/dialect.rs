@@ -45,7 +45,7 @@ impl Dialect for OpenCodeDialect {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            ToRelay::Prompt { id, text, .. } => self.offer(id, text, out),
+            ToRelay::Prompt { id, text, attachments, .. } => self.offer(id, text, attachments, out),
             ToRelay::Answer { key, answer } => self.asks.answer(&key, answer, out),
             ToRelay::Interrupt => {
                 self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);

@@ -1,6 +1,6 @@
 //! Handing over a prompt, so that OpenCode has it once however often we try.
 
-use dogwatch_core::{Activity, Fault, TurnEnd};
+use dogwatch_core::{Activity, AttachedFile, Fault, TurnEnd};
 use serde_json::{Value, json};
 
 use super::dialect::{OpenCodeDialect, interrupt};
@@ -8,6 +8,7 @@ use super::replay;
 use super::tags::{self, Delivery, Response};
 use super::tools::Tools;
 use super::turns::Turns;
+use crate::common::attachments::file_url;
 use crate::common::json::{list, text};
 use crate::opencode::{calls, faults};
 use crate::relay::Out;
@@ -20,14 +21,25 @@ pub struct Offer {
     /// OpenCode's id for it.
     pub message: String,
     text: String,
+    files: Vec<AttachedFile>,
     pub is_interrupted: bool,
 }
 
+impl Offer {
+    fn body(&self) -> Value {
+        let file =
+            |it: &AttachedFile| Some(json!({ "uri": file_url(&it.inline.as_ref()?.path), "name": it.name }));
+        let files =
+            Some(Vec::from_iter(self.files.iter().filter_map(file))).filter(|files| !files.is_empty());
+        calls::without_nulls(json!({ "id": self.message, "text": self.text, "files": files }))
+    }
+}
+
 impl OpenCodeDialect {
-    pub(super) fn offer(&mut self, id: String, text: String, out: &mut Out) {
+    pub(super) fn offer(&mut self, id: String, text: String, files: Vec<AttachedFile>, out: &mut Out) {
         let message = calls::message_id(&self.session, &id);
         calls::get(Delivery::Lookup, &["session", &self.session, "message", &message], out);
-        self.offer = Some(Offer { id, message, text, is_interrupted: false });
+        self.offer = Some(Offer { id, message, text, files, is_interrupted: false });
         // From here on progress is expected, so a server that has hung is noticed.
         out.say(FromRelay::State { activity: Activity::Working });
     }
@@ -37,8 +49,7 @@ impl OpenCodeDialect {
         match step {
             // One that is still in the inbox is known by its id, and only wakes the agent.
             Delivery::Lookup if response.is_missing() => {
-                let body = json!({ "id": offer.message, "text": offer.text });
-                calls::post(Delivery::Prompt, &["session", &self.session, "prompt"], body, out)
+                calls::post(Delivery::Prompt, &["session", &self.session, "prompt"], offer.body(), out)
             }
             Delivery::Prompt if response.is_missing() => {
                 out.say(FromRelay::ConversationGone { detail: response.error_text() })

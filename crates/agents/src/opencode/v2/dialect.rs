@@ -48,7 +48,7 @@ impl Dialect for OpenCodeDialect {
 
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
-            ToRelay::Prompt { id, text, .. } => self.offer(id, text, out),
+            ToRelay::Prompt { id, text, attachments, .. } => self.offer(id, text, attachments, out),
             ToRelay::Answer { key, answer } => self.asks.answer(&key, &answer, out),
             ToRelay::Interrupt => {
                 // Sent before the prompt has left the inbox, it would leave it there for the next turn.

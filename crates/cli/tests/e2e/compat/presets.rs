@@ -35,7 +35,7 @@ pub const QWEN: Row = Row {
         r#"{"security": {"auth": {"selectedType": "openai"}}, "privacy": {"usageStatisticsEnabled": false},
             "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
             "ui": {"enableFollowupSuggestions": false},
-            "model": {"skipLoopDetection": true, "generationConfig": {"maxRetries": 0}}}"#,
+            "model": {"skipLoopDetection": true, "generationConfig": {"maxRetries": 0, "modalities": {"image": true}}}}"#,
     )],
     verify: tells_the_truth,
     ..Row::plain("Qwen Code", "@qwen-code/qwen-code", vendors::QWEN)

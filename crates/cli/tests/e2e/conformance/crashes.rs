@@ -22,6 +22,7 @@ pub fn survives_crashes(dog: &Dog, vendor: &Vendor) {
     assert_usage_is_as_served(dog, vendor.price);
     is_resumed_after_a_crash(dog);
     assert_usage_is_as_served(dog, vendor.price);
+    super::attachments::keeps_files_through_a_crash(dog, vendor.agent);
 }
 
 fn starts_afresh_if_never_prompted(dog: &Dog) {

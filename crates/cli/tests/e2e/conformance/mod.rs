@@ -4,6 +4,7 @@
 //! model received and by the process table, as well as by dogwatch's own word. `docs/agents/README.md` sums
 //! up the results.
 
+pub mod attachments;
 mod caps;
 mod conversation;
 mod crashes;

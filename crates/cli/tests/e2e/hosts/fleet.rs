@@ -30,6 +30,10 @@ real!(another_hosts_sessions_are_seen_and_never_touched, |a| {
     with_two(a, "scripted", |b, _| {
         a.start_scripted(S, &[]);
         b.ok(&["send", S, "ask first"]);
+        let with_file = json!({"text": "look", "attachments": ["some-file"]});
+        for route in ["POST /sessions/s@b/messages", "POST /sessions/s@b/attachments"] {
+            a.assert_refuses(route, &with_file, "invalid", "through the hub");
+        }
 
         let seen = a.wait("s@B", "needs_input");
         assert_fits(

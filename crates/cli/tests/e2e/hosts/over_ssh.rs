@@ -81,6 +81,19 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_eq!((there.json(&["ls", "--all"]), laptop.messages(S).len()), (json!([]), 0));
 
         start_there(laptop, "kept");
+        let files = [laptop.upload("kept@box", "two-pieces", "a b.txt", &vec![b'a'; (1 << 20) + 1])];
+        let sent =
+            laptop.granted("POST /sessions/kept@box/messages", &json!({"text": "", "attachments": files}));
+        assert_fits(&sent["attachments"][0], json!({"name": "a b.txt", "size": (1 << 20) + 1}));
+        laptop.wait("kept@box", "idle");
+        assert_has(&there.ok(&["logs", "kept"]), "[Attached: a b.txt]");
+        laptop.assert_refuses(
+            "GET /sessions/kept@box/diff",
+            &json!(null),
+            "not_found",
+            "on box: kept has no changes",
+        );
+
         laptop.ok(&["hosts", "rm", "box"]);
         assert_eq!(
             (laptop.json(&["hosts"]).as_array().unwrap().len(), &there.show("kept")["run"]),

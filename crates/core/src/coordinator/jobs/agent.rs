@@ -145,7 +145,7 @@ fn prompt(
 }
 
 fn send(text: String) -> Command {
-    Command::Send { text, key: None, sender: Sender::Job }
+    Command::Send { text, attachments: Vec::new(), key: None, sender: Sender::Job }
 }
 
 fn is_prompt_on_its_way(message: &Message) -> bool {

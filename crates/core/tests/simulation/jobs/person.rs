@@ -208,8 +208,12 @@ impl Night {
         self.note_disturbance();
         match deed {
             Deed::Message => {
-                let send =
-                    Command::Send { text: "One more thing.".into(), key: None, sender: Sender::Person };
+                let send = Command::Send {
+                    text: "One more thing.".into(),
+                    attachments: Vec::new(),
+                    key: None,
+                    sender: Sender::Person,
+                };
                 if self.command(at, send) {
                     (self.seats[at].is_with_person, self.plans[job].asked_at) = (true, self.clock.wall());
                     (self.plans[job].is_steered, self.plans[job].has_had_message) = (true, true);

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use dogwatch_agents::Setup;
 use dogwatch_api::NewMessage;
 use dogwatch_core::{
-    Actor, Command, Goal, Input, MessageId, Rejection, RejectionKind, SendMessage, Session, SessionId,
+    Actor, AttachedFile, Command, Goal, Input, MessageId, Power, Rejection, RejectionKind, SendMessage,
+    Session, SessionId,
 };
 
+use crate::attachments::{Attachments, check_takes_files};
 use crate::engine::Engine;
 use crate::problem::Problem;
 use crate::runner::supervised::Supervised;
@@ -68,11 +70,27 @@ pub fn send(
     engine: &mut Engine,
     actor: Actor,
     to: String,
-    NewMessage { text, key, .. }: NewMessage,
+    NewMessage { text, key, attachments }: NewMessage,
 ) -> Result<MessageId, Problem> {
     let obstacle = engine.sessions.named(&to).ok().and_then(Supervised::lacks_submit_key);
     let obstacle = obstacle.map(|why| Rejection::Reported(RejectionKind::Conflict, why));
-    engine.coordinate(SendMessage { actor, to, text, key, obstacle })
+    let files = attached_files(engine, &actor, &to, &attachments).map_err(Rejection::from);
+    engine.coordinate(SendMessage { actor, to, text, attachments, files, key, obstacle })
+}
+
+fn attached_files(
+    engine: &Engine,
+    actor: &Actor,
+    to: &str,
+    ids: &[String],
+) -> Result<Vec<AttachedFile>, Problem> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    actor.may(Power::AttachFiles, None)?;
+    let supervised = engine.sessions.named(to)?;
+    check_takes_files(&supervised.session)?;
+    Attachments::of(&supervised.folder).take(ids)
 }
 
 /// Returns the launch settings that a resume will use, and what a holder would have against them.

@@ -55,6 +55,20 @@ pub async fn answer(
         let known = api.roster().peer(&host, |peer| peer.session(&name))?;
         api.is_behind_remote_messages(known.as_ref().map_or(&name, |session| &session.name), key.as_deref())
     };
+    // A remote message carries only text, and an older release would take the text and drop the files.
+    if let (&Method::POST, ["sessions", name, "messages"]) = (&method, &route[..])
+        && parsed::<NewMessage>(&body).is_ok_and(|new| !new.attachments.is_empty())
+    {
+        refusal.clone().map_or(Ok(()), Err)?;
+        if via == Via::Fleet {
+            return Err(Problem::only_by_ssh(&host));
+        } else if is_behind_remote_messages(name)? {
+            return Err(Problem::Busy(format!(
+                "files can't be sent to {host} until earlier messages have arrived"
+            )));
+        }
+        check_takes_attachments(api, &host).await?;
+    }
     match (&method, &route[..], via) {
         _ if address.has_second_host() => {
             Err(Problem::Invalid(format!("{host} doesn't pass requests on to other hosts; name one host")))
@@ -105,6 +119,15 @@ pub async fn answer(
                 other => other,
             })
         }
+    }
+}
+
+async fn check_takes_attachments(api: &Api, host: &str) -> Result<(), Problem> {
+    let link = api.link_to(host, ACTION_TIMEOUT).await?;
+    match link.daemon().await {
+        Ok(daemon) if daemon.takes_attachments => Ok(()),
+        Ok(_) => Err(Problem::too_old(host)),
+        Err(_) => Err(Problem::Unreachable(format!("the daemon on {host} doesn't answer{NOTHING_SENT}"))),
     }
 }
 

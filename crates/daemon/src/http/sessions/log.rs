@@ -129,7 +129,11 @@ impl Source {
     }
 
     fn view(&self, LogEntry { at, speaker, text, call, failed, patch }: LogEntry) -> api::LogEntry {
-        let text = if speaker == Speaker::Note { self.secrets.blank(&text) } else { text };
+        let text = match speaker {
+            Speaker::Note => self.secrets.blank(&text),
+            Speaker::User => dogwatch_core::without_file_paths(&text),
+            Speaker::Agent | Speaker::Tool | Speaker::ToolResult => text,
+        };
         let speaker = match speaker {
             Speaker::User => api::Speaker::User,
             Speaker::Agent => api::Speaker::Agent,

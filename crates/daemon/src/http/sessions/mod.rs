@@ -6,3 +6,4 @@ pub mod launch;
 pub mod log;
 pub mod reads;
 pub mod removal;
+pub mod upload;

@@ -29,6 +29,7 @@ pub async fn daemon(State(api): Shared) -> Reply<api::Daemon> {
         hosts_protocol: api::HOSTS_PROTOCOL,
         built_at: dogwatch_config::programs::Build::own().built_at,
         has_keychain: dogwatch_os::desktop::has_keychain(),
+        takes_attachments: true,
     }))
 }
 

@@ -3,6 +3,7 @@
 use dogwatch_testkit::{Reply, Tmux, eventually, process};
 use serde_json::json;
 
+use crate::conformance::attachments;
 use crate::support::by_hand::*;
 use crate::support::*;
 
@@ -43,6 +44,9 @@ real!(real_codex_adopted_takes_messages_past_no_draft_or_dialog_and_moves_to_a_h
         dog.ask(S, text);
         assert_has(&dog.model().requests().pop().unwrap().text, text.trim());
     }
+    let with_files = attachments::send_files(dog, Reply::text("seen"));
+    dog.event(json!({"id": with_files["id"], "status": "answered"}));
+    attachments::assert_has_files(dog);
 
     let escalated =
         json!({"cmd": "touch made", "sandbox_permissions": "require_escalated", "justification": "j"});
