@@ -67,7 +67,8 @@ pub async fn run(command: Command) -> Outcome {
         Command::Demo { web: false, .. } => demo::demo().await,
         Command::Demo { web: true, sessions, options } => web::demo::demo(sessions.into(), options).await,
         Command::Top => top::top(&home()?).await,
-        Command::Web { options, new_token } => web::run(&home()?, &options, new_token).await,
+        Command::Web { command: Some(command), .. } => web::commands::run(&home()?, command).await,
+        Command::Web { command: None, options, new_token } => web::run(&home()?, &options, new_token).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);

@@ -3,20 +3,22 @@
 import { guardButtons } from "./controls.js";
 import { dropOldDrafts } from "./drafts.js";
 import { startLink } from "./link.js";
-import { empty, fill, find, withCode } from "./dom.js";
+import { devices } from "./devices.js";
+import { fill, find, withCode } from "./dom.js";
 import { clock, renewAges } from "./format.js";
 import { home } from "./home.js";
 import { pool } from "./pool.js";
 import { session } from "./session.js";
 import { startWork } from "./start.js";
 import { followDaemon, store, watch } from "./store.js";
+import { signedOut } from "./signed-out.js";
 import { offerThemes } from "./theme.js";
 import { timeline } from "./timeline.js";
 import { signIn, token } from "./token.js";
 import { usage } from "./usage.js";
 
 /** @type {Map<string, import("./types.js").View>} */
-const PAGES = new Map(Object.entries({ new: startWork, pool, session, timeline, usage }));
+const PAGES = new Map(Object.entries({ devices, new: startWork, pool, session, timeline, usage }));
 
 const [main, banner, count, theme] = ["main", "#banner", "#count", "#theme"].map(
   (selector) => /** @type {HTMLElement} */ (find(selector)),
@@ -67,6 +69,5 @@ await signIn();
 if (token()) {
   start();
 } else {
-  const advice = "Open the whole address that `dogwatch web` printed, with its token. Once is enough.";
-  fill(main, empty("This browser isn't signed in", withCode(advice)));
+  fill(main, signedOut());
 }

@@ -12,6 +12,9 @@ export function offerThemes(button) {
   const other = () => (document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   function apply() {
     document.documentElement.dataset.theme = localStorage.getItem(KEY) ?? systems();
+    // An installed app's title bar takes this colour.
+    const bar = getComputedStyle(button.closest("header") ?? document.body).backgroundColor;
+    document.querySelector("meta[name=theme-color]")?.setAttribute("content", bar);
     button.title = button.ariaLabel = `Switch to the ${other()} theme`;
   }
   fill(button, icon("theme")).addEventListener("click", () => {

@@ -8,6 +8,7 @@ pub mod secrets;
 mod settings;
 pub mod spelling;
 pub mod variables;
+pub mod web_service;
 
 pub use paths::{Paths, abbreviate_home, expand_home};
 pub use settings::{

@@ -109,6 +109,15 @@ impl Paths {
         self.state.join("schedule-environment.json")
     }
 
+    /// Where the dashboard's service listens.
+    pub fn web_service(&self) -> PathBuf {
+        self.state.join("web-service.json")
+    }
+
+    pub fn web_environment(&self) -> PathBuf {
+        self.state.join("web-environment.json")
+    }
+
     pub fn sessions(&self) -> PathBuf {
         self.state.join("sessions")
     }

@@ -44,6 +44,8 @@ pub struct Item {
     request: Option<RequestId>,
     since: Timestamp,
     until: Option<Timestamp>,
+    #[serde(skip)]
+    jobs: Vec<String>,
 }
 
 impl Item {
@@ -72,6 +74,16 @@ impl Item {
             request: news.request.clone(),
             since: news.since,
             until: news.until,
+            jobs: news.jobs.clone(),
+        }
+    }
+
+    /// The dashboard's page for it, if it has one.
+    fn page(&self) -> Option<String> {
+        match &self.jobs[..] {
+            [] => self.session_id.as_ref().map(|id| format!("#/session/{id}")),
+            [job] => Some(format!("#/job/{job}")),
+            _ => Some("#/jobs".to_owned()),
         }
     }
 
@@ -119,9 +131,9 @@ impl Alert {
                 (format!("{count} updates from your agents"), lines.join("\n"))
             }
         };
-        let session = incidents.first().and_then(|first| first.session_id.as_ref());
-        let session = session.filter(|&id| incidents.iter().all(|item| item.session_id.as_ref() == Some(id)));
-        let page = session.map(|id| format!("#/session/{id}")).unwrap_or_default();
+        let first = incidents.first().and_then(Item::page);
+        let is_shared = incidents.iter().all(|item| item.page() == first);
+        let page = first.filter(|_| is_shared).unwrap_or_default();
         let link = notifier.link.as_ref().map(|link| format!("{}/{page}", link.0));
         incidents.truncate(MOST_ITEMS);
         Self { title, text, link, host, count, incidents }

@@ -97,6 +97,22 @@ mod tests {
     }
 
     #[test]
+    fn a_link_leads_to_the_page_that_all_its_incidents_share() {
+        let notifier: Notifier = toml::from_str("kind = 'desktop'\nlink = 'https://d'").unwrap();
+        let news = IncidentDetail::new(IncidentKind::Finished, "is over", String::new(), Default::default());
+        let link = |batches: &[&[&str]]| {
+            let items = batches.iter().map(|jobs| {
+                let jobs = jobs.iter().map(|&job| job.to_owned()).collect();
+                Item::new(String::new(), "batch", None, &IncidentDetail { jobs, ..news.clone() }, None)
+            });
+            Alert::of(items.collect(), &notifier, String::new()).link.unwrap()
+        };
+        assert_eq!(link(&[&["fix"]]), "https://d/#/job/fix");
+        assert_eq!(link(&[&["fix", "port"]]), "https://d/#/jobs");
+        assert_eq!(link(&[&["fix"], &[]]), "https://d/");
+    }
+
+    #[test]
     fn an_agents_text_mentions_nobody_and_is_no_markup() {
         let (url, alert) = about("a_b->c", "<!channel> <https://x|y> @everyone ````` *b*\r\nX-Email: me", 1);
 

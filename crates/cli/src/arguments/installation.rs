@@ -3,6 +3,7 @@
 use clap::Subcommand;
 
 use super::Format;
+use super::web::ServiceOptions;
 
 #[derive(Subcommand)]
 pub enum DaemonCommand {
@@ -32,12 +33,21 @@ pub enum DaemonCommand {
 pub enum ServiceCommand {
     /// Install and start the service. It takes over from a running daemon, and ends no agent
     Install {
+        #[command(flatten)]
+        dashboard: ServiceOptions,
         /// Print the file and the commands, and change nothing
         #[arg(long)]
         dry_run: bool,
     },
-    /// Remove the service. Agents keep running
+    /// Say whether the services are installed and running
+    ///
+    /// It exits with 1 if the daemon's service is not installed, or if one that is installed doesn't run.
+    Status(Format),
+    /// Remove the service, and the dashboard's too. Agents keep running
     Uninstall {
+        /// Remove only the dashboard's service
+        #[arg(long)]
+        web: bool,
         /// Print what would be done, and change nothing
         #[arg(long)]
         dry_run: bool,

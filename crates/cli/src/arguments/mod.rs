@@ -89,10 +89,16 @@ pub enum Command {
     /// Open a dashboard in this terminal
     Top,
     /// Serve the web dashboard and the API until Ctrl-C
+    ///
+    /// It prints its address with the token and, on a terminal, a QR code that signs one device in. If the service
+    /// has the port already, it prints the service's address and exits.
+    #[command(args_conflicts_with_subcommands = true)]
     Web {
+        #[command(subcommand)]
+        command: Option<web::WebCommand>,
         #[command(flatten)]
         options: web::Options,
-        /// Replace the token, which locks out every browser and script that has the old one
+        /// Replace the token, which signs every device out and locks out every script that has the old one
         #[arg(long)]
         new_token: bool,
     },

@@ -2,12 +2,15 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use clap::Args;
+use clap::{Args, Subcommand};
+use dogwatch_config::web_service::WebService;
 use hyper::Uri;
 
+use super::Format;
 use crate::failure::{Failure, Outcome};
 
 const USUAL_PORT: u16 = 7171;
+const LONGEST_URL: usize = 300;
 
 #[derive(Args, Clone)]
 pub struct Options {
@@ -23,16 +26,80 @@ pub struct Options {
     /// Don't open a browser
     #[arg(long)]
     pub no_open: bool,
+    /// Its output goes to a log, so it must print no secret.
+    #[arg(skip)]
+    pub is_service: bool,
+}
+
+#[derive(Subcommand)]
+pub enum WebCommand {
+    /// Print a QR code and a link that sign one device in
+    ///
+    /// The link works once, within 10 minutes, at the server that is running. Outside a terminal only the link is
+    /// printed.
+    Link,
+    /// List the browsers and apps that are signed in
+    Devices(Format),
+    /// Sign a device out, and end its open connections
+    Revoke {
+        /// Its id or its name, as `dogwatch web devices` lists them
+        device: String,
+    },
+    /// What the service runs
+    #[command(hide = true)]
+    Service {
+        /// This process has the saved environment already.
+        #[arg(long)]
+        restored: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct ServiceOptions {
+    /// Keep the web dashboard served too. Sessions that you start from it get this shell's environment
+    #[arg(long)]
+    web: bool,
+    /// The dashboard's address or port [default: 127.0.0.1:7171]
+    #[arg(long, value_name = "ADDR", value_parser = address, requires = "web")]
+    listen: Option<SocketAddr>,
+    /// Allow an address that other machines can reach, without encryption
+    #[arg(long, requires = "web")]
+    allow_remote: bool,
+    /// The address of a TLS proxy in front of the dashboard. Notifications link to it
+    #[arg(long, value_parser = origin, requires = "web")]
+    url: Option<String>,
+}
+
+impl ServiceOptions {
+    /// `None` without `--web`.
+    pub fn settings(self) -> Outcome<Option<WebService>> {
+        let Self { web, listen, allow_remote, url } = self;
+        let listen = allowed(listen, allow_remote)?;
+        if listen.port() == 0 {
+            let why = "with port 0 the service would move at each start; name a port with --listen";
+            return Err(Failure::Usage(why.to_owned()));
+        }
+        Ok(web.then(|| WebService { listen, url, installed_at: jiff::Timestamp::now() }))
+    }
 }
 
 impl Options {
+    pub fn of_service(WebService { listen, url, .. }: WebService) -> Self {
+        // The address was allowed when the service was installed.
+        Self { listen: Some(listen), allow_remote: true, url, no_open: true, is_service: true }
+    }
+
     pub fn address(&self) -> Outcome<SocketAddr> {
-        match self.listen.unwrap_or((Ipv4Addr::LOCALHOST, USUAL_PORT).into()) {
-            address if address.ip().is_loopback() || self.allow_remote => Ok(address),
-            address => Err(Failure::Usage(format!(
-                "other machines could reach {address}; use a tunnel or a TLS proxy, or else add --allow-remote"
-            ))),
-        }
+        allowed(self.listen, self.allow_remote)
+    }
+}
+
+fn allowed(listen: Option<SocketAddr>, allow_remote: bool) -> Outcome<SocketAddr> {
+    match listen.unwrap_or((Ipv4Addr::LOCALHOST, USUAL_PORT).into()) {
+        address if address.ip().is_loopback() || allow_remote => Ok(address),
+        address => Err(Failure::Usage(format!(
+            "other machines could reach {address}; use a tunnel or a TLS proxy, or else add --allow-remote"
+        ))),
     }
 }
 
@@ -56,7 +123,10 @@ fn address(typed: &str) -> Result<SocketAddr, String> {
 }
 
 /// As a browser spells it in `Origin`.
-fn origin(typed: &str) -> Result<String, String> {
+pub fn origin(typed: &str) -> Result<String, String> {
+    if typed.len() > LONGEST_URL {
+        return Err(format!("the address is over the limit of {LONGEST_URL} bytes"));
+    }
     let whole = |url: &Uri| matches!(url.path(), "" | "/") && url.query().is_none();
     let url = typed.trim().to_lowercase().parse().ok().filter(whole);
     match url.as_ref().and_then(|url: &Uri| Some((url.scheme_str()?, url.host()?, url.port_u16()))) {

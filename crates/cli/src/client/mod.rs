@@ -5,3 +5,4 @@ pub mod environment;
 pub mod service;
 pub mod stored_state;
 pub mod upgrade;
+pub mod web_servers;

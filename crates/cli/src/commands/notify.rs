@@ -2,7 +2,8 @@
 
 use std::env;
 
-use dogwatch_config::{self as config, Config, Notifier, Notifiers};
+use dogwatch_config::web_service::with_default_link;
+use dogwatch_config::{self as config, Config, Notifier, Notifiers, Paths};
 use dogwatch_notify::{self as notify, Alert};
 
 use crate::arguments::NotifyCommand;
@@ -22,7 +23,7 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
         )));
     }
     if as_daemon {
-        return try_each(&notifiers, &fleet.shown_name()).await;
+        return try_each(&notifiers, &fleet.shown_name(), &connection.paths).await;
     }
     // What works with this shell's PATH, keys and desktop may not work without them.
     let mut again = connection.as_the_daemon().await?;
@@ -38,10 +39,11 @@ pub async fn notify(connection: &Connection, NotifyCommand::Test { as_daemon }: 
     Err(Failure::Reported)
 }
 
-async fn try_each(notifiers: &Notifiers, host: &str) -> Outcome {
+async fn try_each(notifiers: &Notifiers, host: &str, paths: &Paths) -> Outcome {
     let mut outcome = Ok(());
     for (label, notifier) in notifiers.labelled() {
-        match notify::send(notifier, &Alert::test(notifier, host.to_owned())).await {
+        let alert = Alert::test(&with_default_link(notifier, paths), host.to_owned());
+        match notify::send(notifier, &alert).await {
             Ok(()) => say(&format!("{}{label}{}", Tint::Green.on("sent    "), caveat(notifier))),
             Err(failure) => {
                 say(&format!("{}{label}: {}", Tint::Red.on("failed  "), printable(&failure.cause)));

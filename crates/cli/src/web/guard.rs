@@ -1,29 +1,30 @@
 //! Who may speak to the dashboard's port, and what a browser may do with the answers.
 
+use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, Problem};
 use dogwatch_config::Paths;
-use subtle::ConstantTimeEq;
 
-use super::{Server, token};
+use super::Server;
+use super::token::Credential;
 
-const SIGN_IN: &str = "/sign-in";
+pub const SIGN_IN: &str = "/sign-in";
 /// A page can't give a WebSocket a header of its own, so it offers the token as a second subprotocol.
 const TOKEN_PROTOCOL: &str = "token.";
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+         manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+         require-trusted-types-for 'script'",
     ),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "no-referrer"),
@@ -33,25 +34,27 @@ const HEADERS: [(&str, &str); 6] = [
 ];
 
 pub struct Guard {
-    /// Read for each request, so that a new token locks the old one out of every server at once.
-    token_file: PathBuf,
+    /// Its secrets are read for each request, so that a change holds for every server at once.
+    paths: Paths,
     address: SocketAddr,
     /// The origin of a proxy in front.
     public: Option<String>,
-    /// Stands in for the token once. Other users can read the arguments of the browser that we open.
-    ticket: Mutex<Option<String>>,
 }
 
 impl Guard {
     pub fn new(paths: &Paths, address: SocketAddr, public: Option<String>) -> Self {
-        Self { token_file: token::file(paths), address, public, ticket: Mutex::new(None) }
+        Self { paths: paths.clone(), address, public }
     }
 
-    pub fn issue_ticket(&self) -> String {
-        self.ticket.lock().unwrap_or_else(PoisonError::into_inner).insert(token::random()).clone()
+    pub fn port(&self) -> u16 {
+        self.address.port()
     }
 
-    /// Any other name could be an attacker's, made to resolve to this machine. A tunnel may change the port.
+    pub fn public(&self) -> Option<&str> {
+        self.public.as_deref()
+    }
+
+    /// A tunnel may change the port.
     /// Any other name could be one that a web page has pointed at this address, by DNS rebinding.
     fn is_our_host(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
@@ -70,60 +73,47 @@ impl Guard {
             || (origin.strip_prefix("http://") == Some(host) && !self.is_public_host(host))
     }
 
-    /// `None` lets the request through.
-    fn intercept(&self, request: &Request) -> Option<Response> {
-        let text = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
-        let host = text("host").unwrap_or_default().to_lowercase();
+    /// Why the request may be another site's doing.
+    fn objection(&self, headers: &HeaderMap) -> Option<&'static str> {
+        let host = text(headers, "host").unwrap_or_default().to_lowercase();
         if !self.is_our_host(&host) {
-            return Some(forbidden(
+            return Some(
                 "this is not the dashboard's own host name; name a proxy's with `dogwatch web --url`",
-            ));
+            );
         }
-        if text("origin").is_some_and(|origin| !self.is_our_origin(origin, &host)) {
-            return Some(forbidden("the request comes from another site"));
-        }
-        let path = request.uri().path();
-        // A browser has no way to send the token for these, and they are the same for everybody.
-        let is_page = request.method().is_safe() && (path == "/" || path.starts_with("/assets/"));
-        if is_page || path == "/healthz" {
-            return None;
-        }
-        let bearer = text("authorization").and_then(|value| value.split_once(' '));
-        let bearer =
-            bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, it)| it.trim());
-        let mut protocols = text("sec-websocket-protocol").unwrap_or_default().split(',');
-        let given = bearer.or_else(|| protocols.find_map(|it| it.trim().strip_prefix(TOKEN_PROTOCOL)));
-        let Some((given, token)) = given.zip(token::read(&self.token_file)) else {
-            return Some(unauthorized());
-        };
-        if (request.method(), path) == (&Method::POST, SIGN_IN) {
-            let mut ticket = self.ticket.lock().unwrap_or_else(PoisonError::into_inner);
-            let is_valid =
-                is_same(given, &token) || ticket.take_if(|ticket| is_same(given, ticket)).is_some();
-            return Some(if is_valid { token.into_response() } else { unauthorized() });
-        }
-        (!is_same(given, &token)).then(unauthorized)
+        let is_foreign = text(headers, "origin").is_some_and(|origin| !self.is_our_origin(origin, &host));
+        is_foreign.then_some("the request comes from another site")
     }
 
-    /// Releases up to 0.2.0 left the token in a cookie, which the browser sends to every port for 400 days.
-    fn expiry_of_old_cookie(&self, request: &Request) -> Option<HeaderValue> {
-        let name = format!("dogwatch-{}=", self.address.port());
-        let mut cookies = request.headers().get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
-        cookies.find(|line| line.contains(&name))?;
-        format!("{name}; Path=/; Max-Age=0").parse().ok()
+    fn credential(&self, request: &Request) -> Option<Credential> {
+        let (method, path) = (request.method(), request.uri().path());
+        // A browser has no way to send a credential for these, and they are the same for everybody.
+        let is_file = path == "/" || path.starts_with("/assets/") || path.starts_with("/app/");
+        if (method.is_safe() && is_file) || path == "/healthz" || (method, path) == (&Method::POST, SIGN_IN) {
+            return Some(Credential::anonymous(&self.paths));
+        }
+        Credential::of(&self.paths, offered_secret(request.headers())?)
     }
 }
 
 pub async fn admit(State(site): State<Arc<Server>>, mut request: Request, next: Next) -> Response {
-    let credential = token::Credential::current(&site.guard.token_file);
-    if let Some(response) = site.guard.intercept(&request) {
-        return response;
+    if let Some(why) = site.guard.objection(request.headers()) {
+        return refusal(StatusCode::FORBIDDEN, Code::Forbidden, why);
     }
+    let Some(credential) = site.guard.credential(&request) else { return unauthorized() };
     request.extensions_mut().insert(credential);
-    let expiry = site.guard.expiry_of_old_cookie(&request);
-    let mut response = next.run(request).await;
-    response.headers_mut().extend(expiry.map(|expiry| (header::SET_COOKIE, expiry)));
-    response
+    next.run(request).await
+}
+
+pub fn offered_secret(headers: &HeaderMap) -> Option<&str> {
+    let bearer = text(headers, "authorization").and_then(|value| value.split_once(' '));
+    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, it)| it.trim());
+    let mut protocols = text(headers, "sec-websocket-protocol").unwrap_or_default().split(',');
+    bearer.or_else(|| protocols.find_map(|it| it.trim().strip_prefix(TOKEN_PROTOCOL)))
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or("?"))
 }
 
 pub async fn harden(mut response: Response) -> Response {
@@ -137,17 +127,17 @@ pub fn refusal(status: StatusCode, code: Code, error: impl ToString) -> Response
     (status, Json(Problem::new(code, error))).into_response()
 }
 
-fn forbidden(why: &str) -> Response {
-    refusal(StatusCode::FORBIDDEN, Code::Forbidden, why)
+pub fn unsaved(act: &str, error: &io::Error) -> Response {
+    refusal(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, format!("can't {act}: {error}"))
 }
 
 pub fn unauthorized() -> Response {
-    let why =
-        "this needs the token: open the address that `dogwatch web` printed, or send it as a bearer token";
-    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal(StatusCode::UNAUTHORIZED, Code::Unauthorized, why))
-        .into_response()
+    turned_away(
+        "this needs the token: open the address that `dogwatch web` printed, or send it as a bearer token",
+    )
 }
 
-fn is_same(given: &str, secret: &str) -> bool {
-    given.as_bytes().ct_eq(secret.as_bytes()).into()
+pub fn turned_away(why: &str) -> Response {
+    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal(StatusCode::UNAUTHORIZED, Code::Unauthorized, why))
+        .into_response()
 }

@@ -1,18 +1,22 @@
 //! `dogwatch web`: the dashboard, and the daemon's API over TCP. The daemon itself never listens there.
 
+mod access;
+mod app;
 mod assets;
 mod channel;
+pub mod commands;
 pub mod demo;
 mod environment;
 mod guard;
 mod live;
 mod proxy;
 mod screen;
+mod service;
 mod start;
+mod startup;
 mod terminal;
 mod token;
 
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,11 +32,11 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::LocalSet;
 
 use self::guard::Guard;
-use crate::arguments::web::{Options, local_url};
+use self::startup::Listening;
+use crate::arguments::web::Options;
 use crate::client::connection::Connection;
 use crate::commands::follow::alongside;
 use crate::failure::{Failure, Outcome};
-use crate::output::terminal::{say, warn};
 
 const MOST_CONNECTIONS: usize = 256;
 const FOR_THE_HEADERS: Duration = Duration::from_secs(30);
@@ -82,29 +86,14 @@ pub async fn run(connection: &Connection, options: &Options, new_token: bool) ->
     }
 }
 
-/// Returns only if it can't begin.
+/// Returns only if it can't begin, or if the service has the port.
 pub async fn serve(connection: &Connection, options: &Options, new_token: bool) -> Outcome {
-    let wanted = options.address()?;
-    // Whoever has its token acts as a person.
-    connection.require_person("serve the dashboard").await?;
-    let listener = TcpListener::bind(wanted).await.map_err(|error| {
-        Failure::new(format!("can't listen on {wanted}: {error}; choose another address with --listen"))
-    })?;
-    let address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
-        warn(&format!(
-            "{address} can be reached from other machines, and nothing on it is encrypted: \
-             whoever sees the token can run commands as you. Prefer a tunnel or a TLS proxy"
-        ));
-    }
-    let token = token::load(&connection.paths, new_token)?;
-    let local = local_url(address);
-    say(&format!("{local}/?token={token}"));
-    options.url.iter().for_each(|url| say(&format!("{url}/?token={token}")));
-    let guard = Guard::new(&connection.paths, address, options.url.clone());
-    if !options.no_open {
-        open_browser(&format!("{}/?token={}", options.url.as_ref().unwrap_or(&local), guard.issue_ticket()));
-    }
+    let Some(Listening { listener, registration: _registration }) =
+        startup::listen(connection, options, new_token).await?
+    else {
+        return Ok(());
+    };
+    let guard = Guard::new(&connection.paths, listener.local_addr()?, options.url.clone());
 
     let (pages, wanted) = mpsc::channel(MOST_CONNECTIONS);
     let (restarts, mut asked) = mpsc::channel(MOST_CONNECTIONS);
@@ -127,6 +116,8 @@ fn router(site: Arc<Server>) -> Router {
         .route("/assets/{*name}", get(assets::asset))
         .merge(start::routes())
         .route("/live", get(live::upgrade))
+        .route("/app/{*name}", get(app::file))
+        .merge(access::routes::routes())
         .fallback(proxy::pass_on)
         .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
         .layer(middleware::map_response(guard::harden))
@@ -151,18 +142,4 @@ async fn accept(listener: TcpListener, router: Router) {
             drop(place);
         });
     }
-}
-
-/// The address has been printed, so a failure need not be reported.
-fn open_browser(url: &str) {
-    let Some(opener) = dogwatch_os::desktop::browser_opener() else { return };
-    let mut command = tokio::process::Command::new(opener);
-    // In a group of its own, or Ctrl-C here would close the browser.
-    let _ = command
-        .arg(url)
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn();
 }

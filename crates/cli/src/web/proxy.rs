@@ -44,7 +44,8 @@ pub async fn pass_on(
         Ok(_) if !credential.is_valid() => unauthorized(),
         Ok(response) if response.headers().contains_key(header::CONTENT_LENGTH) => response.map(Body::new),
         Ok(response) => response.map(|body| {
-            Body::from_stream(body.into_data_stream().take_while(move |_| ready(credential.is_valid())))
+            let chunks = body.into_data_stream().take_until(credential.clone().revoked());
+            Body::from_stream(chunks.take_while(move |_| ready(credential.is_valid())))
         }),
         Err(cut @ Error::Cut(_)) if !request.method().is_safe() => refusal(
             StatusCode::SERVICE_UNAVAILABLE,

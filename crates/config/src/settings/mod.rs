@@ -25,6 +25,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use addresses::Address;
+pub(crate) use addresses::Link;
 pub use cron::Cron;
 pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
 pub use forges::{Forge, ForgeKind, Host, PullRequests};

@@ -37,7 +37,8 @@ pub struct Notifier {
     on: Option<Kinds>,
     /// Local times between which nothing is sent, such as "23:00-07:00".
     pub quiet_hours: Option<QuietHours>,
-    /// The address of your web dashboard, without the token, in up to 512 bytes.
+    /// The address of your web dashboard, without the token, in up to 512 bytes. The default is the `--url` of
+    /// `service install --web`.
     pub link: Option<Link>,
     /// How long an incident must last before it is sent, up to 24h.
     #[serde(default = "Notifier::usual_delay")]

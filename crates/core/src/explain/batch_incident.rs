@@ -39,6 +39,9 @@ impl Jobs {
         let causes: String = with(JobState::NeedsYou).take(MOST_NAMED).filter_map(|job| cause(job)).collect();
         let news = IncidentDetail::new(IncidentKind::Finished, "is over", counts.join(", ") + &causes, since)
             .with_advice(advice![ActionKind::ListJobs.untargeted()]);
+        let open = [JobState::NeedsYou, JobState::Ready, JobState::Waiting, JobState::Held];
+        let jobs = open.into_iter().flat_map(with).take(MOST_NAMED).map(|job| job.name.to_string());
+        let news = IncidentDetail { jobs: jobs.collect(), ..news };
         Some(Incident { key: format!("batch/{}/{since}", batch.id.0), news: Some(news) })
     }
 }

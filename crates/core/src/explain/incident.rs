@@ -61,6 +61,8 @@ pub struct IncidentDetail {
     pub ask: Option<Ask>,
     /// What a person is to do, where that doesn't follow from the session's state.
     pub advice: Option<Advice>,
+    /// The first few of the jobs that it is about.
+    pub jobs: Vec<String>,
 }
 
 impl IncidentDetail {
@@ -75,6 +77,7 @@ impl IncidentDetail {
             request: None,
             ask: None,
             advice: None,
+            jobs: Vec::new(),
         }
     }
 

@@ -213,7 +213,7 @@ impl Engine {
             self.cron.time_to_next(),
             self.heartbeat.beat(self.sessions.values()),
             self.discovery.time_to_next(),
-            self.announcer.poll(&mut self.store, self.sessions.values(), &self.config),
+            self.announcer.poll(&mut self.store, self.sessions.values(), &self.config, &self.paths),
         ];
         waits.into_iter().flatten().fold(self.retention.time_to_next(), Duration::min)
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use dogwatch_config::{Config, Notifier, TO_COME_BACK};
+use dogwatch_config::web_service::with_default_link;
+use dogwatch_config::{Config, Notifier, Paths, TO_COME_BACK};
 use dogwatch_core::{Event, Incident, IncidentDetail, IncidentKind, Jobs, Session, SessionId};
 use dogwatch_notify::{Alert, Item, Open, Outbox, Plan, Undelivered};
 use dogwatch_store::{Notification, Reader, Store};
@@ -203,6 +204,7 @@ impl Announcer {
         store: &mut Store,
         sessions: impl Iterator<Item = &'a Supervised> + Clone,
         config: &Config,
+        paths: &Paths,
     ) -> Option<Duration> {
         let now = Timestamp::now();
         // Only a clock that was set back puts a review further off than the longest wait.
@@ -212,8 +214,8 @@ impl Announcer {
             self.save_outboxes(store, None);
             for (place, owed) in due {
                 let items = owed.iter().filter_map(|(key, &since)| self.item(key, since, sessions.clone()));
-                let alert =
-                    Alert::of(items.collect(), &self.channels[place].notifier, config.fleet.shown_name());
+                let notifier = with_default_link(&self.channels[place].notifier, paths);
+                let alert = Alert::of(items.collect(), &notifier, config.fleet.shown_name());
                 self.start_sending(place, alert, owed.into_keys().collect());
             }
         }

@@ -9,10 +9,10 @@ use dogwatch_config::programs::Programs;
 use dogwatch_config::variables::HOME_VARIABLE;
 use uuid::Uuid;
 
+use super::Role;
 use crate::client::connection::vendor_homes;
 use crate::failure::{Failure, Outcome};
 
-pub const ARGUMENTS: [&str; 3] = ["daemon", "run", "--service"];
 pub const STAMP_START: &str = "Written by `dogwatch service install` for the home";
 const FOLDER_VARIABLES: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"];
 
@@ -26,7 +26,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub fn from_environment(paths: &Paths) -> Outcome<Self> {
+    pub fn from_environment(paths: &Paths, role: Role) -> Outcome<Self> {
         let home = (HOME_VARIABLE, paths.home.clone().map(PathBuf::into_os_string));
         let folders =
             FOLDER_VARIABLES.map(|name| (name, env::var_os(name).filter(|value| !value.is_empty())));
@@ -37,7 +37,7 @@ impl Definition {
             variables: variables
                 .map(|(name, value)| Ok((name, value.map(plain_text).transpose()?)))
                 .collect::<Outcome<_>>()?,
-            log: plain_text(paths.log())?,
+            log: plain_text(role.log(paths))?,
         })
     }
 }

@@ -5,16 +5,21 @@ use std::path::{Path, PathBuf};
 use dogwatch_config::Paths;
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
-use super::definition::ARGUMENTS;
-use super::{Call, Definition, Manager};
-
-const LABEL: &str = "local.dogwatch";
+use super::{Call, Definition, Manager, Role};
 
 pub struct Launchd {
     pub user: u32,
+    pub role: Role,
 }
 
 impl Launchd {
+    fn label(&self) -> &'static str {
+        match self.role {
+            Role::Daemon => "local.dogwatch",
+            Role::Web => "local.dogwatch.web",
+        }
+    }
+
     /// Agents keep their logins in the keychain, which only the desktop's domain has unlocked.
     fn domain(&self) -> String {
         format!("gui/{}", self.user)
@@ -25,7 +30,7 @@ impl Launchd {
     }
 
     fn on_service(&self, verb: &str) -> Call {
-        Call::new("launchctl", &[verb, &format!("{}/{LABEL}", self.domain())])
+        Call::new("launchctl", &[verb, &format!("{}/{}", self.domain(), self.label())])
     }
 }
 
@@ -35,25 +40,25 @@ impl Manager for Launchd {
     }
 
     fn file(&self, folders: &Xdg) -> PathBuf {
-        folders.home_dir().join(format!("Library/LaunchAgents/{LABEL}.plist"))
+        folders.home_dir().join(format!("Library/LaunchAgents/{}.plist", self.label()))
     }
 
     fn render(&self, definition: &Definition) -> String {
         let Definition { stamp, program, variables, log } = definition;
-        let words = [program.as_str()].into_iter().chain(ARGUMENTS);
+        let words = [program.as_str()].into_iter().chain(self.role.arguments().iter().copied());
         let command: String = words.map(|word| format!("    {}\n", string(word))).collect();
         let environment: String = variables
             .iter()
             .filter_map(|(name, value)| Some(format!("    <key>{name}</key>{}\n", string(value.as_ref()?))))
             .collect();
-        let log = string(log);
+        let (label, log) = (self.label(), string(log));
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <!-- {stamp} -->
 <plist version="1.0">
 <dict>
-  <key>Label</key><string>{LABEL}</string>
+  <key>Label</key><string>{label}</string>
   <key>ProgramArguments</key>
   <array>
 {command}  </array>
@@ -80,7 +85,7 @@ impl Manager for Launchd {
     }
 
     fn log(&self, paths: &Paths) -> String {
-        paths.log().display().to_string()
+        self.role.log(paths).display().to_string()
     }
 
     fn ping(&self) -> Call {
@@ -132,7 +137,7 @@ fn string(text: &str) -> String {
 mod tests {
     use super::*;
 
-    const LAUNCHD: Launchd = Launchd { user: 501 };
+    const LAUNCHD: Launchd = Launchd { user: 501, role: Role::Daemon };
 
     #[test]
     fn the_plist_escapes_paths_and_leaves_agents_running() {
@@ -163,6 +168,17 @@ mod tests {
             calls,
             ["launchctl enable gui/501/local.dogwatch", "launchctl bootstrap gui/501 '/a b.plist'"]
         );
+    }
+
+    #[test]
+    fn the_dashboard_is_an_agent_of_its_own() {
+        let web = Launchd { role: Role::Web, ..LAUNCHD };
+        let [stamp, program, log] = ["stamp", "/dogwatch", "/web.log"].map(String::from);
+        let plist = web.render(&Definition { stamp, program, variables: Vec::new(), log });
+        let plist: String = plist.lines().map(str::trim).collect();
+        assert!(plist.contains("<key>Label</key><string>local.dogwatch.web</string>"), "{plist}");
+        assert!(plist.contains("<string>web</string><string>service</string></array>"), "{plist}");
+        assert_eq!(web.stop().to_string(), "launchctl bootout gui/501/local.dogwatch.web");
     }
 
     #[test]

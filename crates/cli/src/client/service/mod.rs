@@ -1,9 +1,10 @@
-//! The daemon as a service of systemd or launchd. A user has one service, and it serves one home.
+//! The daemon and the dashboard as services of systemd or launchd. A user has one of each, for one home.
 
 mod definition;
 mod launchd;
 mod manager;
 mod notice;
+mod role;
 mod systemd;
 
 use std::path::PathBuf;
@@ -18,7 +19,9 @@ use tokio::time::{Instant, sleep};
 pub use self::definition::Definition;
 pub use self::manager::{Call, Manager};
 pub use self::notice::{mention_reboots_once, reboot_notice_once};
+pub use self::role::Role;
 use crate::client::connection::Connection;
+use crate::client::web_servers;
 use crate::failure::{Failure, Outcome};
 use crate::output::terminal::warn;
 
@@ -36,22 +39,23 @@ pub enum Installed {
 pub struct Service {
     pub manager: Box<dyn Manager>,
     pub file: PathBuf,
+    pub role: Role,
 }
 
 impl Service {
-    pub fn of_this_user() -> Outcome<Self> {
+    pub fn of_this_user(role: Role) -> Outcome<Self> {
         let folders = etcetera::base_strategy::Xdg::new()
             .map_err(|_| Failure::new("can't find your home folder; set HOME"))?;
         let manager: Box<dyn Manager> = if cfg!(target_os = "macos") {
-            Box::new(launchd::Launchd { user: dogwatch_os::user_id() })
+            Box::new(launchd::Launchd { user: dogwatch_os::user_id(), role })
         } else {
-            Box::new(systemd::Systemd)
+            Box::new(systemd::Systemd(role))
         };
-        Ok(Self { file: manager.file(&folders), manager })
+        Ok(Self { file: manager.file(&folders), manager, role })
     }
 
     fn serving(paths: &Paths) -> Option<Self> {
-        let service = Self::of_this_user().ok()?;
+        let service = Self::of_this_user(Role::Daemon).ok()?;
         matches!(service.installed(paths), Ok(Installed::ForThisHome { .. })).then_some(service)
     }
 
@@ -87,10 +91,11 @@ impl Service {
         Ok(())
     }
 
-    /// Returns the daemon's pid once the service's own daemon answers.
+    /// Returns its pid once the service's own daemon answers, or its own dashboard listens.
     pub async fn start(&self, connection: &Connection) -> io::Result<u32> {
         let deadline = Instant::now() + TO_SERVE;
-        let failure = format!("its daemon didn't start; see {}", self.manager.log(&connection.paths));
+        let failure =
+            format!("its {} didn't start; see {}", self.role.noun(), self.manager.log(&connection.paths));
         // The first call does nothing if the manager has yet to notice that the last daemon has gone.
         for _ in 0..2 {
             // A daemon that exits at once can fail the call itself.
@@ -101,10 +106,12 @@ impl Service {
                 .map_err(|error| io::Error::other(format!("{failure} ({error})")))?;
             let Some(process) = self.process().await? else { continue };
             while Native.is_alive(&process)? && Instant::now() < deadline {
-                match connection.daemon().await {
-                    Ok(Some(daemon)) if Native.lineage(daemon.pid).contains(&process) => {
-                        return Ok(daemon.pid);
-                    }
+                let serving = match self.role {
+                    Role::Daemon => connection.daemon().await.ok().flatten().map(|daemon| daemon.pid),
+                    Role::Web => web_servers::of_service(&connection.paths).map(|server| server.pid),
+                };
+                match serving {
+                    Some(pid) if Native.lineage(pid).contains(&process) => return Ok(pid),
                     _ => sleep(BETWEEN_LOOKS).await,
                 }
             }

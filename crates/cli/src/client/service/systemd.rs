@@ -6,10 +6,18 @@ use dogwatch_config::Paths;
 use dogwatch_os::systemd::{UNIT, user_lingers};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
-use super::definition::ARGUMENTS;
-use super::{Call, Definition, Manager};
+use super::{Call, Definition, Manager, Role};
 
-pub struct Systemd;
+pub struct Systemd(pub Role);
+
+impl Systemd {
+    fn unit(&self) -> &'static str {
+        match self.0 {
+            Role::Daemon => UNIT,
+            Role::Web => "dogwatch-web.service",
+        }
+    }
+}
 
 impl Manager for Systemd {
     fn name(&self) -> &'static str {
@@ -17,12 +25,16 @@ impl Manager for Systemd {
     }
 
     fn file(&self, folders: &Xdg) -> PathBuf {
-        folders.config_dir().join("systemd/user").join(UNIT)
+        folders.config_dir().join("systemd/user").join(self.unit())
     }
 
     fn render(&self, definition: &Definition) -> String {
         let Definition { stamp, program, variables, .. } = definition;
-        let command = command(program);
+        let (unit, command) = (self.unit(), command(program, self.0));
+        let about = match self.0 {
+            Role::Daemon => "Description=dogwatch, a supervisor for coding agents".to_owned(),
+            Role::Web => format!("Description=dogwatch's web dashboard\nAfter={UNIT}"),
+        };
         let environment: String = variables
             .iter()
             .map(|(name, value)| match value {
@@ -33,10 +45,10 @@ impl Manager for Systemd {
         format!(
             "\
 # {stamp}
-# Installing again replaces this file. Put changes in `systemctl --user edit {UNIT}`.
+# Installing again replaces this file. Put changes in `systemctl --user edit {unit}`.
 
 [Unit]
-Description=dogwatch, a supervisor for coding agents
+{about}
 # Nobody may be there to start it again, so never give up.
 StartLimitIntervalSec=0
 
@@ -59,11 +71,11 @@ WantedBy=default.target
 
     fn with_program(&self, contents: &str, program: &str) -> Option<String> {
         let (before, rest) = contents.split_once("\nExecStart=")?;
-        Some(format!("{before}\nExecStart={}\n{}", command(program), rest.split_once('\n')?.1))
+        Some(format!("{before}\nExecStart={}\n{}", command(program, self.0), rest.split_once('\n')?.1))
     }
 
     fn log(&self, _paths: &Paths) -> String {
-        format!("`journalctl --user -u {UNIT}`")
+        format!("`journalctl --user -u {}`", self.unit())
     }
 
     fn ping(&self) -> Call {
@@ -80,15 +92,15 @@ WantedBy=default.target
     }
 
     fn start(&self) -> Call {
-        systemctl(&["start", UNIT])
+        systemctl(&["start", self.unit()])
     }
 
     fn stop(&self) -> Call {
-        systemctl(&["stop", UNIT])
+        systemctl(&["stop", self.unit()])
     }
 
     fn disable(&self) -> Option<Call> {
-        Some(systemctl(&["disable", UNIT]))
+        Some(systemctl(&["disable", self.unit()]))
     }
 
     fn forget(&self) -> Option<Call> {
@@ -101,7 +113,7 @@ WantedBy=default.target
     }
 
     fn describe(&self) -> Call {
-        systemctl(&["show", "--property", "MainPID", "--value", UNIT])
+        systemctl(&["show", "--property", "MainPID", "--value", self.unit()])
     }
 
     fn pid_in(&self, report: &str) -> Option<u32> {
@@ -109,8 +121,8 @@ WantedBy=default.target
     }
 }
 
-fn command(program: &str) -> String {
-    let arguments = ARGUMENTS.join(" ");
+fn command(program: &str, role: Role) -> String {
+    let arguments = role.arguments().join(" ");
     // systemd refuses these in a program's path, but not in an argument.
     if program.contains(['"', '\'', '\\']) {
         format!(r#"/bin/sh -c 'exec "$$0" {arguments}' {}"#, quoted(program).replace('$', "$$"))

@@ -9,8 +9,8 @@ use dogwatch_config::{self as config, Paths};
 
 use super::{Finding, Status};
 use crate::client::connection::Connection;
-use crate::client::service::{Installed, Service};
-use crate::client::stored_state;
+use crate::client::service::{Installed, Role, Service};
+use crate::client::{stored_state, web_servers};
 use crate::output::render::directory;
 
 /// Enough for a night of spools and transcripts.
@@ -21,6 +21,7 @@ pub async fn examine(connection: &Connection) -> Vec<Finding> {
     let paths = &connection.paths;
     let mut findings = vec![holder(paths), settings(paths), daemon(connection).await];
     findings.extend(service(paths).await);
+    findings.extend(dashboard(paths));
     findings.extend([permissions(&paths.state), disk(&paths.state)]);
     findings
 }
@@ -105,7 +106,7 @@ async fn daemon(connection: &Connection) -> Finding {
 
 async fn service(paths: &Paths) -> Vec<Finding> {
     let warning = |detail: &str, fix: &str| Finding::with_fix("service", Status::Warning, detail, fix);
-    let Ok(service) = Service::of_this_user() else {
+    let Ok(service) = Service::of_this_user(Role::Daemon) else {
         return vec![warning("there is no home folder", "set HOME")];
     };
     let (file, install) = (directory(&service.file), "dogwatch service install");
@@ -132,6 +133,21 @@ async fn service(paths: &Paths) -> Vec<Finding> {
     });
     let is_on = cfg!(target_os = "linux").then(|| Finding::ok("lingering", "on"));
     [installed].into_iter().chain(lingering.or(is_on)).collect()
+}
+
+/// Its service is optional, so there is no finding without one.
+fn dashboard(paths: &Paths) -> Option<Finding> {
+    let service = Service::of_this_user(Role::Web).ok()?;
+    let Ok(Installed::ForThisHome { .. }) = service.installed(paths) else { return None };
+    Some(match web_servers::of_service(paths) {
+        Some(server) => Finding::ok("dashboard", format!("served at {}", server.origin())),
+        None => Finding::with_fix(
+            "dashboard",
+            Status::Warning,
+            format!("its service is installed, but serves nothing; see {}", service.manager.log(paths)),
+            "run `dogwatch service install --web` again, with the same options",
+        ),
+    })
 }
 
 fn permissions(state: &Path) -> Finding {

@@ -10,13 +10,6 @@ use tungstenite::client::IntoClientRequest;
 use super::Site;
 use crate::support::*;
 
-/// The token that the page would keep, if it is let in.
-fn sign_in(site: &Site, given: &str) -> Option<String> {
-    let mut response = site.request("POST /sign-in", &[("authorization", &format!("Bearer {given}"))], "");
-    assert!(!response.headers().contains_key("set-cookie"));
-    (response.status() == 200).then(|| response.body_mut().read_to_string().unwrap())
-}
-
 fn upgrade(site: &Site, headers: &[(&'static str, &str)]) -> u16 {
     let url = format!("ws://127.0.0.1:{}/live", site.port());
     let mut request = url.into_client_request().unwrap();
@@ -38,6 +31,7 @@ scripted!(every_route_but_healthz_and_the_pages_files_needs_the_token, |dog| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
     let others = ["POST /", "POST /sign-in", "GET /live", "GET /nothing", "GET /healthz/.."];
+    let others = others.into_iter().chain(["DELETE /sign-in", "GET /page/devices", "POST /page/links"]);
     let nearly = format!("Bearer {}", &site.token[1..]);
     for line in described.chain(others.map(String::from)) {
         let wanted = if line == "GET /healthz" { 200 } else { 401 };
@@ -47,7 +41,9 @@ scripted!(every_route_but_healthz_and_the_pages_files_needs_the_token, |dog| {
             "{line}"
         );
     }
-    assert_eq!(site.status("GET /assets/../api/v1/sessions", &[]), 404);
+    for folder in ["assets", "app"] {
+        assert_eq!(site.status(&format!("GET /{folder}/../api/v1/sessions"), &[]), 404);
+    }
     assert_eq!(site.status(&format!("GET /api/v1/sessions?token={}", site.token), &[]), 401);
     assert_eq!(dog.state().join("web-token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 });
@@ -57,8 +53,6 @@ scripted!(the_token_acts_only_from_the_dashboards_own_pages_and_never_as_a_cooki
     let site = Site::start(dog, &[]);
     let old = format!("dogwatch-{}={}", site.port(), site.token);
     assert_eq!(site.status("GET /api/v1/sessions", &[("cookie", &old)]), 401);
-    let page = site.request("GET /", &[("cookie", &old)], "");
-    assert_has(page.headers()["set-cookie"].to_str().unwrap(), "=; Path=/; Max-Age=0");
 
     let (stop, bearer) = ("POST /api/v1/sessions/s/stop", ("authorization", &site.bearer()[..]));
     let offered = ("sec-websocket-protocol", &format!("dogwatch, token.{}", site.token)[..]);
@@ -123,7 +117,7 @@ scripted!(the_token_lasts_until_a_new_one_locks_it_out_of_every_server, |dog| {
     assert_eq!([status(&first), status(&third)], [401, 200]);
 });
 
-scripted!(the_browser_is_opened_with_a_ticket_that_works_once, |dog| {
+scripted!(the_browser_is_opened_with_a_link_that_works_once, |dog| {
     for opener in ["xdg-open", "open"] {
         dog.sandbox.script(opener, "echo \"$1\" >\"$HOME/opening\"; mv \"$HOME/opening\" \"$HOME/opened\"");
     }
@@ -135,16 +129,15 @@ scripted!(the_browser_is_opened_with_a_ticket_that_works_once, |dog| {
     ]));
     let opened =
         eventually("the browser", || std::fs::read_to_string(dog.sandbox.home().join("opened")).ok());
-    let ticket = opened.trim().strip_prefix("http://dog.localhost/?token=").unwrap();
-    assert_ne!(ticket, site.token);
-    assert_eq!([sign_in(&site, ticket), sign_in(&site, ticket)], [Some(site.token.clone()), None]);
+    let code = opened.trim().strip_prefix("http://dog.localhost/?code=").unwrap();
+    assert_eq!(['a', 'b'].map(|device| site.sign_in(device, code).is_ok()), [true, false]);
 });
 
-scripted!(a_session_can_not_serve_the_dashboard, |dog| {
-    let script = "dogwatch web --listen=0 2>\"$HOME/said\"; sleep 600";
+scripted!(a_session_can_neither_serve_the_dashboard_nor_manage_its_devices, |dog| {
+    let script = r#"for how in --listen=0 link devices "revoke x"; do dogwatch web $how; done 2>"$HOME/said"; sleep 600"#;
     dog.ok(&["run", "command", "--name", S, "--headless", "--", "sh", "-c", script]);
     let said = || std::fs::read_to_string(dog.sandbox.home().join("said")).ok();
-    eventually("the refusal", || said().filter(|said| said.contains("only a person can serve")));
+    eventually("the refusal", || said().filter(|said| said.matches("only a person can").count() == 4));
     assert!(!dog.state().join("web-token").exists());
 });
 

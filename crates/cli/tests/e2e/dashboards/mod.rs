@@ -1,5 +1,6 @@
 //! `web`, `top`, and the routes that they follow.
 
+mod devices;
 mod figures;
 mod guards;
 mod in_chromium;

@@ -31,7 +31,7 @@ impl Dog<'_> {
     fn notify_into_file(&self) -> impl Fn() -> Vec<Value> + use<> {
         let file = self.sandbox.root().join("told");
         self.configure(&format!(
-            "[[notify]]\nkind = 'exec'\ncommand = ['sh', '-c', 'cat >> {}']\ndelay = '0'",
+            "[[notify]]\nkind = 'exec'\ncommand = ['sh', '-c', 'cat >> {}']\ndelay = '0'\nlink = 'https://dash'",
             file.display()
         ));
         move || {
@@ -83,6 +83,10 @@ scripted!(the_morning_has_each_job_once_with_its_evidence_and_one_notification, 
     let over = eventually("a notification", || told().pop());
     let detail = "2 ready (1 flagged), 2 need you, 1 waiting\nred: check_failed\nstuck: blocked";
     assert_fits(&over, json!({"title": "batch jobs is over", "detail": detail, "next": "`dogwatch jobs`"}));
+    assert_has(
+        &std::fs::read_to_string(dog.sandbox.root().join("told")).unwrap(),
+        r#""https://dash/#/jobs""#,
+    );
     dog.event(json!({"kind": "notified"}));
     dog.kill_daemon();
     assert_eq!(dog.inbox_in_brief(), open);

@@ -1,6 +1,7 @@
 //! `dogwatch service`, and holders under systemd.
 #![cfg(target_os = "linux")]
 
+mod dashboard;
 mod user_manager;
 
 use std::fs;
@@ -32,6 +33,8 @@ macro_rules! with_systemd {
         }
     };
 }
+
+use with_systemd;
 
 fn unit_file(dog: &Dog) -> PathBuf {
     dog.sandbox.home().join(".config/systemd/user").join(UNIT)

@@ -28,7 +28,7 @@ impl<'a> UserManager<'a> {
         for folder in ["/run/systemd/system", RUNTIME] {
             fs::create_dir_all(folder).unwrap();
         }
-        for cgroup in ["", "init.scope", "app.slice", SERVICE_CGROUP] {
+        for cgroup in ["", "init.scope", "app.slice", SERVICE_CGROUP, "app.slice/dogwatch-web.service"] {
             sandbox.write(members_file(cgroup), "");
         }
         for target in ["default", "basic"] {

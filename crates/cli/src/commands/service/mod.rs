@@ -1,49 +1,88 @@
-//! `service`, and the daemon that the service runs.
+//! `service`: installing and removing the daemon's service, and what the dashboard's shares with it.
+
+mod dashboard;
+mod status;
 
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
+use dogwatch_config::Paths;
 use dogwatch_config::programs::Programs;
 use dogwatch_os::{Native, Processes, files};
 use dogwatch_remote::environment::Refresh;
 
 use crate::arguments::ServiceCommand;
 use crate::client::connection::Connection;
-use crate::client::service::{Call, Definition, Installed, Service};
+use crate::client::service::{Call, Definition, Installed, Role, Service};
 use crate::failure::{Failure, Outcome};
 use crate::output::terminal::{printable, say, warn};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 
 pub async fn run(connection: &Connection, command: ServiceCommand) -> Outcome {
-    if !connection.may_start {
-        return Err(Failure::new("a session can't change the service; a person can"));
-    }
-    let service = Service::of_this_user()?;
-    let file = service.file.display();
-    match (command, service.installed(&connection.paths)?) {
-        (_, Installed::NotByDogwatch) => Err(Failure::new(format!(
-            "dogwatch didn't write {file}, and leaves it alone; move it away first"
-        ))),
-        (ServiceCommand::Install { .. }, Installed::ForAnotherHome) => Err(Failure::new(format!(
-            "{file} serves another dogwatch home; `dogwatch service uninstall` removes it"
-        ))),
-        (ServiceCommand::Install { dry_run }, Installed::Nothing) => {
-            install(connection, &service, None, dry_run).await
+    let (daemon, web) = (Service::of_this_user(Role::Daemon)?, Service::of_this_user(Role::Web)?);
+    let paths = &connection.paths;
+    match command {
+        ServiceCommand::Status(format) => status::status(paths, [&daemon, &web], format).await,
+        _ if !connection.may_start => Err(Failure::new("a session can't change the service; a person can")),
+        ServiceCommand::Install { dashboard, dry_run } => {
+            let previous = to_replace(&daemon, paths)?;
+            let plan = dashboard.settings()?.map(|it| dashboard::Plan::new(&web, paths, it)).transpose()?;
+            install(connection, &daemon, previous.as_deref(), dry_run).await?;
+            match plan {
+                Some(plan) => plan.install(connection, dry_run).await,
+                None => Ok(()),
+            }
         }
-        (ServiceCommand::Install { dry_run }, Installed::ForThisHome { contents }) => {
-            install(connection, &service, Some(&contents), dry_run).await
+        ServiceCommand::Uninstall { web: true, dry_run } if is_to_remove(&web, paths)? => {
+            dashboard::uninstall(connection, &web, dry_run).await
         }
-        (ServiceCommand::Uninstall { .. }, Installed::Nothing) => {
-            say("the service is not installed");
+        ServiceCommand::Uninstall { web: true, .. } => {
+            say("the dashboard's service is not installed");
             Ok(())
         }
-        (
-            ServiceCommand::Uninstall { dry_run },
-            Installed::ForThisHome { .. } | Installed::ForAnotherHome,
-        ) => uninstall(connection, &service, dry_run).await,
+        ServiceCommand::Uninstall { web: false, dry_run } => {
+            // A person's own unit for the dashboard is no reason to keep the daemon's.
+            let (has_daemon, has_web) =
+                (is_to_remove(&daemon, paths)?, is_to_remove(&web, paths).unwrap_or(false));
+            if has_web {
+                dashboard::uninstall(connection, &web, dry_run).await?;
+            }
+            if has_daemon {
+                uninstall(connection, &daemon, dry_run).await?;
+            } else if !has_web {
+                say("the service is not installed");
+            }
+            Ok(())
+        }
     }
+}
+
+/// The contents of its file, if it has one.
+fn to_replace(service: &Service, paths: &Paths) -> Outcome<Option<String>> {
+    match service.installed(paths)? {
+        Installed::Nothing => Ok(None),
+        Installed::ForThisHome { contents } => Ok(Some(contents)),
+        Installed::ForAnotherHome => Err(Failure::new(format!(
+            "{} serves another dogwatch home; `dogwatch service uninstall` removes it",
+            service.file.display()
+        ))),
+        Installed::NotByDogwatch => Err(not_ours(service)),
+    }
+}
+
+fn is_to_remove(service: &Service, paths: &Paths) -> Outcome<bool> {
+    match service.installed(paths)? {
+        Installed::Nothing => Ok(false),
+        Installed::ForThisHome { .. } | Installed::ForAnotherHome => Ok(true),
+        Installed::NotByDogwatch => Err(not_ours(service)),
+    }
+}
+
+fn not_ours(service: &Service) -> Failure {
+    let file = service.file.display();
+    Failure::new(format!("dogwatch didn't write {file}, and leaves it alone; move it away first"))
 }
 
 async fn install(
@@ -52,11 +91,11 @@ async fn install(
     previous: Option<&str>,
     dry_run: bool,
 ) -> Outcome {
-    let Service { manager, file } = service;
-    let contents = manager.render(&Definition::from_environment(&connection.paths)?);
+    let Service { manager, file, .. } = service;
+    let contents = manager.render(&Definition::from_environment(&connection.paths, service.role)?);
     if dry_run {
-        say(&printable(&format!("would write {}:\n\n{contents}", file.display())));
-        say_calls(manager.enable(file).into_iter().chain([manager.start()]).chain(manager.linger()));
+        say_installation(service, &contents);
+        say_calls(manager.linger());
         return Ok(());
     }
     manager.ping().run().await.map_err(|error| {
@@ -97,14 +136,14 @@ async fn install(
     Ok(())
 }
 
-/// Returns the daemon's pid. A service that already runs from the same contents is not restarted.
+/// Returns its pid. A service that already runs from the same contents is not restarted.
 async fn activate(
     connection: &Connection,
     service: &Service,
     contents: &str,
     previous: Option<&str>,
 ) -> io::Result<u32> {
-    let Service { manager, file } = service;
+    let Service { manager, file, .. } = service;
     let is_current = previous == Some(contents) && matches!(service.process().await, Ok(Some(_)));
     if !is_current {
         // launchd opens the log before the daemon can make its folder.
@@ -124,11 +163,9 @@ async fn activate(
 }
 
 async fn uninstall(connection: &Connection, service: &Service, dry_run: bool) -> Outcome {
-    let Service { manager, file } = service;
+    let Service { manager, file, .. } = service;
     if dry_run {
-        say_calls([manager.stop()].into_iter().chain(manager.disable()));
-        say(&printable(&format!("would remove {}", file.display())));
-        say_calls(manager.forget());
+        say_removal(service);
         return Ok(());
     }
     if let Err(error) = manager.ping().run().await {
@@ -141,7 +178,7 @@ async fn uninstall(connection: &Connection, service: &Service, dry_run: bool) ->
 }
 
 async fn remove(service: &Service) -> io::Result<()> {
-    let Service { manager, file } = service;
+    let Service { manager, file, .. } = service;
     stop(service).await?;
     // These two only tidy up: without its file, the service never starts again.
     if let Some(disable) = manager.disable() {
@@ -173,6 +210,17 @@ async fn keep_watching(connection: &Connection, was_running: bool) -> Outcome {
         connection.start().await?;
     }
     Ok(())
+}
+
+fn say_installation(Service { manager, file, .. }: &Service, contents: &str) {
+    say(&printable(&format!("would write {}:\n\n{contents}", file.display())));
+    say_calls(manager.enable(file).into_iter().chain([manager.start()]));
+}
+
+fn say_removal(Service { manager, file, .. }: &Service) {
+    say_calls([manager.stop()].into_iter().chain(manager.disable()));
+    say(&printable(&format!("would remove {}", file.display())));
+    say_calls(manager.forget());
 }
 
 fn say_calls(calls: impl IntoIterator<Item = Call>) {
