@@ -1,7 +1,10 @@
 // Answering a request. An option is sent by its number, so no text is ever taken for another option.
 
-import { action, attempt, request, toast } from "./api.js";
+import { request } from "./api.js";
+import { isSendKey } from "./composer.js";
+import { action, toast } from "./controls.js";
 import { make } from "./dom.js";
+import { draft, keepTyped } from "./drafts.js";
 
 /** @import { Choice, InboxItem, Pick, Question, Session } from "./types.js" */
 
@@ -37,10 +40,12 @@ export function onlyListsQuestions({ detail, questions }) {
  * @param {Session} session
  */
 export function answers(item, session) {
+  const typed = `answer/${session.id}/${item.request}`;
   /** @param {{ answer: string, picks?: Pick[], is_text?: boolean, decline?: boolean }} given */
   const send = async (given) => {
     const body = { ...given, request: item.request };
     const { name, sent } = await request("POST", `/sessions/${session.id}/answer`, { body });
+    draft(typed).clear();
     toast(sent ? `Answered ${name}: ${sent}` : `Answered ${name}`, "done");
   };
   const decline = () => send({ answer: "deny", decline: true });
@@ -65,24 +70,25 @@ export function answers(item, session) {
     ];
     const pickAtOnce = isOneClick ? (/** @type {Pick} */ pick) => submit([pick]) : undefined;
     const heading = question.text === item.detail ? "" : question.text;
-    return field(question, heading, notes.filter(Boolean).join(" · "), pickAtOnce);
+    return field(question, `question ${place}`, heading, notes.filter(Boolean).join(" · "), pickAtOnce);
   });
   const submitAll = () => submit(fields.map(({ pick }) => pick()));
   const canSubmit = !isOneClick || questions[0].own !== "none" || questions[0].optional;
+  const submitter = action("Answer", submitAll, "primary");
   const form = make(
     "form",
     "questions",
     fields.map(({ element }) => element),
-    make("div", "buttons", canSubmit && action("Answer", submitAll, "primary"), action("Decline", decline)),
+    make("div", "buttons", canSubmit && submitter, action("Decline", decline)),
   );
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("keydown", (event) => {
     const isInText = event.target instanceof HTMLTextAreaElement;
-    if (!isInText || questions.length > 1 || event.key !== "Enter" || event.shiftKey || event.isComposing)
-      return;
+    if (!isInText || questions.length > 1 || !isSendKey(event)) return;
     event.preventDefault();
-    void attempt(submitAll);
+    submitter.click();
   });
+  keepTyped(form, typed);
   return form;
 }
 
@@ -104,14 +110,17 @@ function plainQuestion({ detail, options, kind }) {
 
 /**
  * @param {Question} question
+ * @param {string} name
  * @param {string} heading
  * @param {string} notes
  * @param {((pick: Pick) => Promise<void>) | undefined} pickAtOnce Makes each option a button.
  */
-function field({ options, multiple, own }, heading, notes, pickAtOnce) {
-  const boxes = options.map(() => make("input", { type: multiple ? "checkbox" : "radio" }));
+function field({ options, multiple, own }, name, heading, notes, pickAtOnce) {
+  const boxes = options.map((_, value) =>
+    make("input", { type: multiple ? "checkbox" : "radio", name, value }),
+  );
   const placeholder = own !== "text" ? "A number" : options.length ? "Or your own answer" : "Your answer";
-  const text = make("textarea", { rows: 1, placeholder, "aria-label": placeholder });
+  const text = make("textarea", { name: `${name}, own`, rows: 1, placeholder, "aria-label": placeholder });
   /** @param {Element} kept What is on view must be all that is sent. */
   const clearAllBut = (kept) => {
     if (multiple) return;

@@ -1,114 +1,151 @@
-// A session's conversation as it grows, and the box to add to it.
+// A session's conversation: its end as it grows, and earlier pages as the person scrolls up.
 
-import { action, pause, request } from "./api.js";
-import { make } from "./dom.js";
-import { clock } from "./format.js";
+import { request } from "./api.js";
+import { fill, make, sync, withCode } from "./dom.js";
+import { entryMaker } from "./entries.js";
+import { followEnd } from "./follow.js";
+import { chip } from "./format.js";
+import { inbox, sessionOf } from "./inbox.js";
+import { subscribe } from "./link.js";
+import { markdown } from "./markdown.js";
+import { pending } from "./pending.js";
 import { store, watch } from "./store.js";
 
-/** @import { LogEntry, View } from "./types.js" */
+/** @import { LogEntry, LogPage, Message, View } from "./types.js" */
 
-const MOST_ENTRIES = 500;
-const LONGEST_SHOWN = 100_000;
-const NEAR_THE_END = 80;
-/** A request that waited for news would take one of the browser's six connections. */
-const BETWEEN_READS = 300;
-
-/** @type {Map<string, { text: string, key: string }>} Unsent text by session, which outlasts a change of page. */
-const drafts = new Map();
+/** In pixels. */
+const NEAR_THE_START = 1200;
+/** Entries are grouped, so that the browser can skip whole groups that are far from the screen. */
+const ENTRIES_PER_GROUP = 50;
+const BETWEEN_TRIES = 2000;
 
 /** @type {View} */
 export function conversation(signal, id) {
-  const list = make("div", { class: "conversation", role: "log", tabindex: 0, "aria-label": "Conversation" });
-  void follow(signal, id, list);
-  return list;
+  const [start, groups] = [
+    make("p", "edge", "Reading…"),
+    make("div", { role: "log", "aria-label": "Entries" }),
+  ];
+  const [partial, activity, trouble] = [
+    make("div", "partial prose"),
+    make("div", "activity"),
+    make("p", "problem"),
+  ];
+  /** @type {LogEntry | null} */
+  let lastPrompt = null;
+  /** @param {Message} message The ledger can be a moment behind the conversation. */
+  const isAnEntry = ({ status, text, queued_at }) =>
+    status === "sent" &&
+    Date.parse(lastPrompt?.at ?? "") >= Date.parse(queued_at) &&
+    Boolean(lastPrompt?.text.includes(text.trim()));
+  const [queued, cards] = [pending(signal, id, isAnEntry), inbox((item) => sessionOf(item)?.id === id)];
+  const content = make(
+    "div",
+    "flow",
+    start,
+    groups,
+    partial,
+    trouble,
+    activity,
+    cards.element,
+    queued.element,
+  );
+  const scroller = make(
+    "div",
+    { class: "conversation", tabindex: 0, role: "group", "aria-label": "Conversation" },
+    content,
+  );
+  const { jump, keepPlace, goToEnd } = followEnd(signal, scroller, content);
+  const elementsFor = entryMaker(() => store.sessions.get(id)?.cwd ?? "");
+  /** @type {{ cursor: string | null, earlier: string | null }} */
+  const read = { cursor: null, earlier: null };
+  let isReadingEarlier = false;
+
+  /** @param {LogPage} page */
+  function append({ entries, cursor, earlier, partial: streamed }) {
+    if (read.cursor === null) read.earlier = earlier;
+    read.cursor = cursor;
+    for (const element of elementsFor(entries, false)) {
+      const last = groups.lastElementChild;
+      const hasRoom = last && last.children.length < ENTRIES_PER_GROUP;
+      if (last instanceof HTMLElement && !hasRoom) letSkip([last]);
+      (hasRoom ? last : groups.appendChild(make("div", "group-of-entries"))).append(element);
+    }
+    // A reply grows at its end, and what is before that keeps its elements, and so any selection.
+    sync(partial, streamed ?? [], (node) => make("div", {}, markdown([node])));
+    lastPrompt = entries.findLast((it) => it.speaker === "user") ?? lastPrompt;
+    queued.draw();
+    fill(trouble);
+    drawStart();
+    requestAnimationFrame(readEarlier);
+  }
+
+  async function readEarlier() {
+    if (!read.earlier || isReadingEarlier || scroller.scrollTop > NEAR_THE_START || signal.aborted) return;
+    isReadingEarlier = true;
+    try {
+      const path = `/page/sessions/${id}/log?before=${encodeURIComponent(read.earlier)}`;
+      /** @type {LogPage} */
+      const { entries, earlier } = await request("GET", path, { signal });
+      read.earlier = earlier;
+      keepPlace(groups.firstElementChild?.lastElementChild ?? partial, () => {
+        const added = inGroups(elementsFor(entries, true));
+        groups.prepend(...added);
+        drawStart();
+        letSkip(added);
+      });
+      requestAnimationFrame(readEarlier);
+    } catch (failure) {
+      const again = make("button", { type: "button", class: "quiet", onclick: readEarlier }, "Try again");
+      if (failure instanceof Error) fill(start, withCode(`${failure.message}. `), again);
+    }
+    isReadingEarlier = false;
+  }
+
+  function drawStart() {
+    const words = read.earlier
+      ? "Reading earlier entries…"
+      : groups.children.length
+        ? ""
+        : "Nothing has been said yet.";
+    if (start.textContent !== words) fill(start, words || null);
+  }
+
+  const topic = () => ({ topic: "conversation", session: id, cursor: read.cursor });
+  const subscription = subscribe(signal, topic, append, (why) => {
+    if (why === null) return;
+    // The banner tells of an outage.
+    fill(trouble, !store.outage && withCode(`this may be out of date: ${why}`));
+    setTimeout(() => subscription.reopen(), BETWEEN_TRIES);
+  });
+  watch(signal, () => {
+    const { state = "idle", reason = null, detail = null } = store.sessions.get(id) ?? {};
+    const isTold = state === "idle" || state === "needs_input";
+    sync(activity, isTold ? [] : [{ state, reason, detail }], (it) =>
+      make("p", {}, chip(it), " ", it.detail),
+    );
+    cards.draw();
+  });
+  scroller.addEventListener("scroll", readEarlier, { passive: true });
+  addEventListener("sent", goToEnd, { signal });
+  return make("div", "talk", scroller, jump);
+}
+
+/** @param {HTMLElement[]} elements */
+function inGroups(elements) {
+  const length = Math.ceil(elements.length / ENTRIES_PER_GROUP);
+  const slice = (/** @type {number} */ at) =>
+    elements.slice(at * ENTRIES_PER_GROUP, (at + 1) * ENTRIES_PER_GROUP);
+  return Array.from({ length }, (_, at) => make("div", "group-of-entries", slice(at)));
 }
 
 /**
- * @param {AbortSignal} signal
- * @param {string} id
- * @param {HTMLElement} list
+ * Each keeps its real height while it is skipped, or the page would jump when it came back.
+ * @param {HTMLElement[]} groups
  */
-async function follow(signal, id, list) {
-  let cursor = "";
-  while (!signal.aborted) {
-    const path = `/sessions/${id}/log?cursor=${encodeURIComponent(cursor)}`;
-    /** @type {{ entries: LogEntry[], cursor: string } | null} */
-    const page = document.hidden ? null : await request("GET", path, { signal }).catch(() => null);
-    if (!page || page.cursor === cursor) {
-      await pause(BETWEEN_READS);
-      continue;
-    }
-    const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END;
-    list.append(...page.entries.slice(-MOST_ENTRIES).map(entry));
-    while (list.children.length > MOST_ENTRIES) list.firstChild?.remove();
-    if (isAtEnd) list.scrollTop = list.scrollHeight;
-    cursor = page.cursor;
-  }
-}
-
-/** @param {LogEntry} entry */
-function entry({ at, speaker, text: whole }) {
-  const text = whole.length > LONGEST_SHOWN ? `${whole.slice(0, LONGEST_SHOWN)}…` : whole.trimEnd();
-  const given = { class: "entry", "data-speaker": speaker };
-  if (speaker === "tool_result") {
-    return make(
-      "details",
-      given,
-      make("summary", {}, text.trimStart().split("\n", 1)[0].slice(0, 200) || "No output"),
-      make("pre", {}, text),
-    );
-  }
-  if (speaker === "tool") return make("pre", given, text);
-  const who =
-    speaker === "user"
-      ? text.startsWith("[dogwatch]")
-        ? "dogwatch"
-        : "Prompt"
-      : speaker === "agent"
-        ? "Agent"
-        : "Note";
-  return make(
-    "div",
-    given,
-    make("p", "who", make("b", {}, who), at && ` ${clock(at)}`),
-    make("p", "text", text),
-  );
-}
-
-/** @type {View} */
-export function composer(signal, id) {
-  const box = make("textarea", {
-    rows: 2,
-    "aria-label": "Message",
-    placeholder: "Send a message. It waits until the agent is idle.",
+function letSkip(groups) {
+  const heights = groups.map((group) => group.getBoundingClientRect().height);
+  groups.forEach(({ style }, place) => {
+    style.containIntrinsicBlockSize = `auto ${heights[place]}px`;
+    style.contentVisibility = "auto";
   });
-  box.value = drafts.get(id)?.text ?? "";
-  // The same text keeps its key, so sending it again after a lost answer doubles nothing.
-  box.addEventListener("input", () =>
-    drafts.set(id, { text: box.value, key: crypto.getRandomValues(new Uint32Array(4)).join("-") }),
-  );
-  async function send() {
-    const draft = drafts.get(id);
-    if (!draft?.text.trim()) return;
-    await request("POST", `/sessions/${id}/messages`, { body: draft });
-    if (drafts.get(id) !== draft) return;
-    drafts.delete(id);
-    box.value = "";
-  }
-  const button = action("Send", send, "primary");
-  box.addEventListener("keydown", (event) => {
-    // A phone's keyboard has no Shift+Enter.
-    if (
-      event.key !== "Enter" ||
-      event.shiftKey ||
-      event.isComposing ||
-      matchMedia("(pointer: coarse)").matches
-    )
-      return;
-    event.preventDefault();
-    button.click();
-  });
-  const element = make("div", "composer", box, button);
-  watch(signal, () => (element.hidden = store.sessions.get(id)?.only_watched ?? true));
-  return element;
 }

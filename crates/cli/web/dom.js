@@ -35,7 +35,8 @@ export function make(tag, given = {}, ...children) {
  */
 export function fill(parent, ...children) {
   const shown = children.flat().filter((child) => child != null && child !== false);
-  parent.replaceChildren(...shown.map((child) => (child instanceof Node ? child : inert(String(child)))));
+  parent.replaceChildren();
+  for (const child of shown) parent.append(child instanceof Node ? child : inert(String(child)));
   return parent;
 }
 
@@ -85,6 +86,14 @@ export function keepingFocus(change) {
   }
 }
 
+/**
+ * A box that scrolls by itself, which the keyboard must be able to reach.
+ * @param {string} label
+ */
+export function scrollable(label) {
+  return { tabindex: 0, role: "group", "aria-label": label };
+}
+
 /** @param {string} selector */
 export function find(selector) {
   return /** @type {HTMLElement | null} */ (document.querySelector(selector));
@@ -102,8 +111,8 @@ export function empty(heading, ...words) {
  * A sentence of dogwatch's own, with its `commands` set apart.
  * @param {string} sentence
  */
-export function withCode(sentence) {
-  const whole = sentence.charAt(0).toUpperCase() + sentence.slice(1);
+export function withCode(sentence, isStart = true) {
+  const whole = isStart ? sentence.charAt(0).toUpperCase() + sentence.slice(1) : sentence;
   return whole.split("`").map((part, place) => (place % 2 ? make("code", {}, part) : part));
 }
 
@@ -132,5 +141,5 @@ export function table(headings, rows) {
       ),
     ),
   );
-  return make("div", "scrolls", make("table", {}, head, body));
+  return make("div", { class: "scrolls", ...scrollable("Table") }, make("table", {}, head, body));
 }

@@ -2,11 +2,12 @@
 
 import { make } from "./dom.js";
 import { icon } from "./icons.js";
-import { now } from "./store.js";
+import { now, sessionNamed } from "./store.js";
 
 /** @import { Session } from "./types.js" */
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const COLOUR_CODE = /\p{Cc}\[[\d;]*[mK]/gu;
 
 /** @param {number} millis */
 export function span(millis) {
@@ -116,8 +117,28 @@ export function tags(session) {
  * @param {string} [look]
  */
 export function pullRequestLink({ pull_request_number: number, pull_request_url: href }, look = "") {
-  const outward = { class: `button ${look}`, href, target: "_blank", rel: "noreferrer" };
+  const outward = {
+    class: look === "plain" ? null : `button ${look}`,
+    href,
+    target: "_blank",
+    rel: "noreferrer",
+  };
   return /^https?:\/\//.test(href ?? "") && make("a", outward, `Pull request #${number}`);
+}
+
+/** @param {string} output of a tool */
+export function withoutColours(output) {
+  return output.replace(COLOUR_CODE, (code) => (code.startsWith("\x1b") ? "" : code));
+}
+
+/** @param {string} name */
+export function sessionHref(name, tab = "") {
+  return `#/session/${sessionNamed(name)?.id ?? encodeURIComponent(name)}${tab && `/${tab}`}`;
+}
+
+/** @param {string} name */
+export function jobHref(name, tab = "") {
+  return `#/job/${encodeURIComponent(name)}${tab && `/${tab}`}`;
 }
 
 /**

@@ -19,13 +19,32 @@ const PATHS = {
   stopped: "M4 4h8v8h-8z",
   note: "M2.5 3h11v8h-6.5l-3 2.5v-2.5h-1.5z",
   check: "M3 8.5l3.5 3.5 6.5-8",
+  plus: "M8 3v10M3 8h10",
+  more: "M3 8h.1M8 8h.1M13 8h.1",
+  attach: "M13 7.5l-5 5a3.2 3.2 0 0 1-4.5-4.5l5-5a2.1 2.1 0 0 1 3 3l-5 5a1 1 0 0 1-1.5-1.5l4.5-4.5",
+  down: "M8 3v10M4 9l4 4 4-4",
   theme: `${RING}M8 2.5v11M8 5l4 0M8 8h5M8 11h4`,
+};
+
+/** @type {Record<string, string>} The states of jobs and of their checks. */
+const ALIASES = {
+  needs_you: "needs_input",
+  ready: "check",
+  running: "working",
+  checking: "alive",
+  reviewing: "note",
+  waiting: "limited",
+  held: "stopped",
+  accepted: "check",
+  cancelled: "dead",
+  passed: "check",
+  timed_out: "failed",
 };
 
 /** @param {string} name */
 export function icon(name) {
   const [svg, path] = [document.createElementNS(SVG, "svg"), document.createElementNS(SVG, "path")];
-  path.setAttribute("d", PATHS[name] ?? RING);
+  path.setAttribute("d", PATHS[ALIASES[name] ?? name] ?? RING);
   svg.setAttribute("viewBox", "0 0 16 16");
   svg.setAttribute("class", "icon");
   svg.ariaHidden = "true";

@@ -1,11 +1,23 @@
 // What waits for a person. Each button is bound to the request that its card shows.
 
 import { answers, requestContext, onlyListsQuestions } from "./answer.js";
-import { action, request } from "./api.js";
-import { make, sync, withCode } from "./dom.js";
-import { age, directory, link, pullRequestLink, words } from "./format.js";
+import { action } from "./controls.js";
+import { patchView } from "./diff.js";
+import { make, sync } from "./dom.js";
+import {
+  age,
+  directory,
+  jobHref,
+  link,
+  pullRequestLink,
+  sessionHref,
+  withoutColours,
+  words,
+} from "./format.js";
 import { icon } from "./icons.js";
-import { isReachable, sessionNamed, store } from "./store.js";
+import { resendMessage } from "./operations.js";
+import { sessionNamed, store } from "./store.js";
+import { actionsIn, buttonsFor, sentenceOf } from "./suggestions.js";
 
 /** @import { InboxItem, Session } from "./types.js" */
 
@@ -46,6 +58,25 @@ const KINDS = {
 /** Their text is a command, a message or a log. */
 const EXACT = ["permission", "dialog", "unconfirmed", "unanswered", "undelivered", "job_needs_you"];
 
+/** @type {Record<string, string[]>} What settles each kind, besides what its advice suggests. */
+const ALSO = {
+  login: ["restart", "resume_with_fresh_env"],
+  billing: ["restart", "resume_with_fresh_env"],
+  budget: ["stop"],
+  failed: ["resume", "resume_with_fresh_env", "remove"],
+  dead: ["resume", "stop"],
+  wedged: ["restart"],
+  unfinished: ["resume", "mark_done"],
+  stalled: ["stop"],
+  pool_full: ["stop"],
+  blocked: ["mark_done"],
+  worktree_kept: ["mark_done"],
+  job_needs_you: ["retry_job", "cancel_job"],
+  job_proposed: ["show_job", "cancel_job"],
+  job_waiting: ["cancel_job"],
+};
+const OF_PULL_REQUESTS = ["ci_failing", "comments", "conflicting", "mergeable"];
+
 /** @param {(item: InboxItem) => boolean} isShown */
 export function inbox(isShown) {
   const element = make("section", { class: "inbox", "aria-label": "Inbox" });
@@ -60,7 +91,7 @@ export function inbox(isShown) {
 }
 
 /** @param {InboxItem} item */
-const isOfJob = (item) => item.kind.startsWith("job_");
+export const isOfJob = (item) => item.kind.startsWith("job_");
 
 /** @param {InboxItem} item A job or a batch can have the name of somebody else's session. */
 export function sessionOf(item) {
@@ -80,8 +111,11 @@ function headingOf(item) {
  */
 function card(item, session) {
   const [heading, shape] = [headingOf(item), KINDS[item.kind]?.[1] ?? "needs_input"];
-  const isExact = EXACT.includes(item.kind);
   const isAnswerable = Boolean(item.request && session?.answerable);
+  const subject =
+    isOfJob(item) && item.job
+      ? make("a", { href: jobHref(item.job) }, item.job)
+      : link(session, item.session.replace(/^@/, "Host "));
   const facts = [
     (item.job || isOfJob(item)) && make("span", "tag", item.job ? "job" : "batch"),
     item.tool && make("span", "tag", item.tool),
@@ -91,45 +125,52 @@ function card(item, session) {
   return make(
     "article",
     { class: "card", "data-kind": item.kind, "data-request": item.request },
-    make(
-      "header",
-      {},
-      icon(shape),
-      make("h3", {}, link(session, item.session.replace(/^@/, "Host ")), ` ${heading}`),
-      make("span", "facts", facts),
-    ),
-    item.detail &&
-      !(isAnswerable && onlyListsQuestions(item)) &&
-      make(isExact ? "pre" : "p", "detail", item.detail),
+    make("header", {}, icon(shape), make("h3", {}, subject, ` ${heading}`), make("span", "facts", facts)),
+    !(isAnswerable && onlyListsQuestions(item)) && detailOf(item),
     requestContext(item),
-    !isAnswerable && !item.notification && make("p", "next", withCode(item.next)),
-    isAnswerable && session ? answers(item, session) : make("div", "buttons", buttonsFor(item, session)),
+    !isAnswerable && !item.notification && make("p", "next", sentenceOf(item, item.session)),
+    isAnswerable && session ? answers(item, session) : make("div", "buttons", waysOn(item, session)),
   );
+}
+
+/** @param {InboxItem} item */
+function detailOf({ kind, detail, patch }) {
+  const text = kind === "job_needs_you" ? withoutColours(detail) : detail;
+  const whole = text !== "" && make(EXACT.includes(kind) ? "pre" : "p", "detail", text);
+  if (!patch) return whole;
+  // The patch shows the texts that are indented there, but not settings such as `replace_all`.
+  const outline = detail.split("\n").filter((line) => /^\S/.test(line) && !line.endsWith(":"));
+  const exact = make("details", "exact", make("summary", {}, outline.slice(0, 6).join(", ")), whole);
+  return make("div", "contents", whole && exact, patchView(patch));
 }
 
 /**
  * @param {InboxItem} item
  * @param {Session | undefined} session
  */
-function buttonsFor(item, session) {
-  if (item.notification)
-    return [action("Dismiss", () => request("DELETE", `/notifications/${item.notification}`))];
-  if (item.message) return [action("Dismiss", () => request("DELETE", `/messages/${item.message}`))];
-  if (!session) return [];
-  const path = `/sessions/${session.id}`;
-  const page = `#/session/${session.id}${item.kind === "dialog" ? "/terminal" : ""}`;
-  /** @param {string[]} kinds */
-  const is = (kinds) => kinds.includes(item.kind) && !session.only_watched && isReachable(session);
-  return [
-    (is(["failed", "dead", "unfinished"]) || (is(["stalled"]) && !session.pid)) &&
-      action("Resume", () => request("POST", `${path}/resume`), "primary"),
-    is(["wedged", "login", "billing"]) &&
-      action("Restart", () => request("POST", `${path}/restart`), "primary"),
-    is(["repeating"]) && action("Interrupt", () => request("POST", `${path}/interrupt`)),
-    is(["ci_failing", "comments", "conflicting", "mergeable"]) && pullRequestLink(session, "primary"),
-    is(["blocked", "user_review", "unfinished", "worktree_kept"]) &&
-      action("Mark as done", () => request("PATCH", path, { body: { task: "done" } })),
-    location.hash !== page &&
-      make("a", { class: "button", href: page }, item.kind === "dialog" ? "Open its terminal" : "Open"),
+function waysOn(item, session) {
+  const { kind, message, session: name } = item;
+  const mayAct = isOfJob(item) ? item.job : session && !session.only_watched;
+  const also = mayAct ? (ALSO[kind] ?? []).map((it) => ({ kind: it, target: name })) : [];
+  const dismissal = item.notification
+    ? [{ kind: "dismiss", target: item.notification }]
+    : message
+      ? [{ kind: "unsend", target: message }]
+      : [];
+  const advised = actionsIn(item.next_parts).filter((it) => !(message && it.kind === "send"));
+  const hasChanges = session && ["user_review", "worktree_kept"].includes(kind);
+  const own = [
+    session && OF_PULL_REQUESTS.includes(kind) && pullRequestLink(session),
+    hasChanges && make("a", { class: "button", href: sessionHref(name, "changes") }, "Changes"),
+    message && action("Send again", () => resendMessage(name, message, kind === "unconfirmed")),
   ];
+  const buttons = [
+    ...own.filter((it) => it instanceof HTMLElement),
+    ...buttonsFor([...advised, ...also, ...dismissal], name),
+  ];
+  // A second copy of a message that may have arrived is not the thing to suggest.
+  buttons.forEach((button, place) =>
+    button.classList.toggle("primary", place === Number(kind === "unconfirmed")),
+  );
+  return buttons;
 }

@@ -1,6 +1,7 @@
 // A session's messages, and what became of each.
 
-import { action, request } from "./api.js";
+import { request } from "./api.js";
+import { action } from "./controls.js";
 import { make, sync } from "./dom.js";
 import { clock } from "./format.js";
 import { keepReading, store } from "./store.js";
@@ -24,12 +25,12 @@ export function ledger(signal, id) {
   const list = make("ol", { class: "ledger", "aria-label": "Messages, the newest first" });
   /** @param {Message[]} messages */
   const show = (messages) => void sync(list, messages.slice(-MOST_SHOWN).reverse(), entry);
-  keepReading(signal, () => `/sessions/${id}/messages`, show, { matters: isAbout(id) });
+  keepReading(signal, () => `/sessions/${id}/messages?last=${MOST_SHOWN}`, show, { matters: isAbout(id) });
   return list;
 }
 
 /** @param {Message} message */
-function entry({ id, from, status, detail, text, reply, queued_at }) {
+function entry({ id, from, status, detail, text, reply, queued_at, attachments = [] }) {
   /** @param {string} whole */
   const start = (whole) => (whole.length > LONGEST_SHOWN ? `${whole.slice(0, LONGEST_SHOWN)}…` : whole);
   const withdraw =
@@ -45,6 +46,7 @@ function entry({ id, from, status, detail, text, reply, queued_at }) {
       withdraw,
     ),
     make("p", "text", start(text)),
+    attachments.map(({ name }) => make("p", "faint", `With ${name}`)),
     reply && make("p", "text reply", start(reply)),
     detail && make("p", "faint", detail),
   );

@@ -1,6 +1,6 @@
 // Light or dark: the system's, until the person chooses.
 
-import { fill } from "./dom.js";
+import { fill, make } from "./dom.js";
 import { icon } from "./icons.js";
 
 const KEY = "theme";
@@ -15,9 +15,10 @@ export function offerThemes(button) {
     // An installed app's title bar takes this colour.
     const bar = getComputedStyle(button.closest("header") ?? document.body).backgroundColor;
     document.querySelector("meta[name=theme-color]")?.setAttribute("content", bar);
-    button.title = button.ariaLabel = `Switch to the ${other()} theme`;
+    button.title = `Switch to the ${other()} theme`;
+    fill(button, icon("theme"), make("span", {}, button.title));
   }
-  fill(button, icon("theme")).addEventListener("click", () => {
+  button.addEventListener("click", () => {
     if (other() === systems()) localStorage.removeItem(KEY);
     else localStorage.setItem(KEY, other());
     apply();

@@ -45,6 +45,9 @@ export interface Session {
   account: string | null;
   stale: boolean;
   via: string;
+  max_tokens: number | null;
+  max_cost_usd: number | null;
+  max_memory: number | null;
   seen_at: string | null;
 }
 
@@ -177,11 +180,20 @@ export interface Why {
   earlier: LogEvent[];
   recent: LogEvent[];
   next: string;
+  next_parts: AdvicePart[];
   next_at: string | null;
+}
+
+export interface Attachment {
+  id: string;
+  name: string;
+  size: number;
 }
 
 export interface Message {
   id: string;
+  key: string | null;
+  attachments?: Attachment[];
   from: string;
   status: string;
   detail: string | null;
@@ -194,7 +206,21 @@ export interface LogEntry {
   at: string | null;
   speaker: string;
   text: string;
+  markdown?: MarkdownNode[];
+  is_cut: boolean;
+  call?: string;
+  failed?: boolean;
+  patch?: string;
 }
+
+export interface LogPage {
+  entries: LogEntry[];
+  cursor: string;
+  earlier: string | null;
+  partial: MarkdownNode[] | null;
+}
+
+export type MarkdownNode = string | { tag: string; value?: string; children: MarkdownNode[] };
 
 export interface Band {
   session: string;

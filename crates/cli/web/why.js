@@ -1,9 +1,10 @@
 // The evidence for a session's state, what was done, and what happens next.
 
-import { fill, make, withCode } from "./dom.js";
+import { fill, make } from "./dom.js";
 import { age, clock } from "./format.js";
 import { isAbout } from "./ledger.js";
 import { keepReading, store } from "./store.js";
+import { sentenceOf } from "./suggestions.js";
 
 /** @import { LogEvent, Why } from "./types.js" */
 
@@ -11,7 +12,7 @@ import { keepReading, store } from "./store.js";
 export function why(signal, id) {
   const element = make("div", "why");
   /** @param {Why} why */
-  function show({ next, next_at, evidence, earlier, recent }) {
+  function show({ next, next_parts, next_at, evidence, earlier, recent }) {
     const session = store.sessions.get(id);
     const facts = evidence.flatMap(({ source, says, since }) => [
       make("dt", {}, source),
@@ -23,7 +24,7 @@ export function why(signal, id) {
         session.state !== "needs_input" && [make("h2", {}, "Now"), make("p", {}, session.detail)],
       session?.health_detail && [make("h2", {}, "Degraded"), make("p", {}, session.health_detail)],
       make("h2", {}, next_at ? `Next, at ${clock(next_at, true)}` : "Next"),
-      make("p", {}, withCode(next)),
+      make("p", {}, sentenceOf({ next, next_parts }, session?.name ?? "")),
       make("h2", {}, "Evidence"),
       make("dl", {}, facts),
       recent.length > 0 && [make("h2", {}, "Lately"), events(recent)],

@@ -5,10 +5,12 @@ mod app;
 mod assets;
 mod channel;
 pub mod commands;
+mod conversation;
 pub mod demo;
 mod environment;
 mod guard;
 mod live;
+mod markdown;
 mod proxy;
 mod screen;
 mod service;
@@ -118,6 +120,7 @@ fn router(site: Arc<Server>) -> Router {
         .route("/live", get(live::upgrade))
         .route("/app/{*name}", get(app::file))
         .merge(access::routes::routes())
+        .route("/page/sessions/{name}/log", get(conversation::earlier))
         .fallback(proxy::pass_on)
         .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
         .layer(middleware::map_response(guard::harden))

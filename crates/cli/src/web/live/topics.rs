@@ -13,7 +13,7 @@ use super::Page;
 use super::requests::Request;
 use crate::failure::{Failure, Outcome};
 use crate::web::channel::Channel;
-use crate::web::{Server, terminal};
+use crate::web::{Server, conversation, terminal};
 
 /// The daemon gives a sign of life every 15 s.
 const LONGEST_SILENCE: Duration = Duration::from_secs(25);
@@ -32,6 +32,10 @@ pub enum Topic {
     },
     /// The daemon's `/stream`.
     Updates,
+    Conversation {
+        session: String,
+        cursor: Option<String>,
+    },
     Terminal {
         session: String,
         size: Size,
@@ -47,6 +51,9 @@ pub async fn serve(page: Rc<Page>, topic: Outcome<Topic>, mut channel: Channel) 
                 channel.while_open(page.acts.once(key.parse()?, work)).await
             }
             Topic::Updates => return updates(&page.site, &mut channel).await,
+            Topic::Conversation { session, cursor } => {
+                return conversation::follow(&page.site, &mut channel, &session, cursor).await;
+            }
             Topic::Terminal { session, size } => {
                 return terminal::serve(&page.site, &mut channel, &session, size).await;
             }

@@ -135,7 +135,9 @@ async fn refresh_env(State(site): Site, OnHost(host): OnHost, Path(name): Path<S
     let session = client.session(&name).await?;
     let env = Some(environment::for_launches(&connection.paths).variables);
     let change = SessionChange { env, ..SessionChange::default() };
-    let resumed = control::relaunch_one(&client, &session.name, &change, Control::Resume).await;
+    // Only a new process gets a new environment.
+    let control = if session.pid.is_some() { Control::Restart } else { Control::Resume };
+    let resumed = control::relaunch_one(&client, &session.name, &change, control).await;
     resumed.map_err(|failure| Problem::new(Code::Conflict, failure.into_sentence()))?;
     Ok(Json(client.session(&session.id).await?))
 }

@@ -80,8 +80,7 @@ real!(the_browser_stays_signed_in_and_another_port_never_sees_the_token, |dog| {
     page.go(&site.origin);
     page.see("text=No sessions yet");
     let _renewed = Site::start(dog, &["--new-token"]);
-    dog.start_scripted(S, &[]);
-    page.see("#banner:has-text('needs the token')");
+    page.see("text=This browser isn't signed in");
 });
 
 real!(a_button_can_not_answer_a_request_that_it_did_not_show, |dog| {
@@ -169,35 +168,27 @@ real!(the_page_says_when_it_is_disconnected_and_catches_up_afterwards, |dog| {
     site.assert_one_clean_load(&page);
 });
 
-real!(an_answer_that_breaks_off_is_read_again_and_an_act_says_so, |dog| {
-    dog.start_scripted(S, &["-m", "hello"]);
-    dog.wait(S, "idle");
-    let site = Site::start(dog, &[]);
-    let page = site.browse(dog);
-    page.see(".row");
-    // The first answer to each address ends after its first byte.
-    page.evaluate(
-        "{
-            const whole = fetch;
-            globalThis.asked = new Set();
-            globalThis.fetch = async (url, options) => {
-                const response = await whole(url, options);
-                return asked.has(url) ? response : asked.add(url) && new Response('{', response);
-            };
-        }",
-    );
-    page.click("a.row");
-    page.see(".conversation .entry:has-text('hello')");
-    page.see("aside :text('turn completed')");
-
+real!(a_send_that_a_restart_leaves_in_doubt_says_so_and_is_never_doubled, |dog| {
+    dog.start_scripted(S, &[]);
+    let (site, proxy, page) = Site::on_phone(dog);
+    page.tap("a.row");
+    page.see("text=Nothing has been said yet");
+    proxy.go_silent();
     page.fill(".composer textarea", "only once");
-    page.evaluate("asked.clear()");
-    page.click("button:text-is('Send')");
-    assert_has(&page.see(".toast"), "broke off");
-    page.click("button:text-is('Send')[aria-busy=false]");
-    page.see(".conversation .entry:has-text('only once')");
-    assert_eq!(dog.messages(S).len(), 2);
-    site.assert_one_clean_load(&page);
+    page.tap(".composer button:text-is('Send')");
+    page.see(".bubble[data-status=sending]");
+    // Send is free again at once, whichever tab is shown.
+    page.tap(".tabs a:text-is('Messages')");
+    let port = site.port().to_owned();
+    drop(site);
+    let _site = Site::of(&mut dog.command(&["web", "--no-open", "--listen", &port, "--url", &proxy.url()]));
+    proxy.reset();
+    assert_has(&page.see(".bubble[data-status=uncertain]"), "may or may not have been done");
+    page.reload();
+    page.tap("button:text-is('Send again')");
+    page.see(".ledger [data-status=answered]");
+    page.wait_until_gone(".bubble");
+    assert_eq!(dog.messages(S).len(), 1);
 });
 
 real!(markup_and_escape_codes_are_text_on_every_page, |dog| {
@@ -223,7 +214,7 @@ real!(markup_and_escape_codes_are_text_on_every_page, |dog| {
         ("", ".card button", "<b>yes</b>"),
         ("", ".card .path", "<img src=x"),
         ("", ".row .name", "user->api"),
-        (&session, ".summary", r"\u{1b}[31m"),
+        (&format!("{session}/why"), ".pane .summary", r"\u{1b}[31m"),
         (&session, "[data-speaker=user] .text", "say <b>this</b>"),
         (&session, "[data-speaker=agent] .text", as_text),
         (&format!("{session}/messages"), ".reply", as_text),
@@ -260,17 +251,4 @@ real!(the_keyboard_alone_filters_opens_and_stops_a_session, |dog| {
     page.press("Enter");
     page.see(".title .chip[data-state=stopped]");
     assert_eq!(dog.show("api")["state"], "idle");
-});
-
-real!(a_jobs_card_has_its_evidence_and_leads_to_no_namesake, |dog| {
-    dog.start_scripted("good", &[]);
-    dog.work_through_a_night();
-    let site = Site::start(dog, &[]);
-    let page = site.browse(dog);
-    assert_has(&page.see(".card:has-text('red needs you') pre"), "test_it ... FAILED");
-    assert_has(&page.see(".card:has-text('weak is ready to accept')"), "flags: check_changed");
-    page.see(".card:has-text('good is ready to accept'):not(:has(a))");
-    page.click(".card:has-text('red needs you') a.button");
-    page.see(".title:has-text('red')");
-    site.assert_one_clean_load(&page);
 });

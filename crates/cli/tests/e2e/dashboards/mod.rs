@@ -4,7 +4,10 @@ mod devices;
 mod figures;
 mod guards;
 mod in_chromium;
+mod phone;
+mod reading;
 mod routes;
+mod settling;
 mod starting;
 mod top;
 mod web_terminal;
@@ -12,7 +15,7 @@ mod web_terminal;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use dogwatch_testkit::Browser;
+use dogwatch_testkit::{Browser, TlsProxy};
 use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 
@@ -39,6 +42,15 @@ impl Site {
         BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut address).unwrap();
         let (origin, token) = address.trim().split_once("/?token=").expect("it prints its address");
         Self { server, origin: origin.to_owned(), token: token.to_owned() }
+    }
+
+    /// Behind a real proxy, and open in a browser with a touch screen.
+    fn on_phone<'a>(dog: &Dog<'a>) -> (Self, TlsProxy<'a>, Browser) {
+        let mut proxy = TlsProxy::new(dog.sandbox);
+        let site = Self::start(dog, &["--url", &proxy.url()]);
+        proxy.serve(site.port());
+        let page = Browser::phone(dog.sandbox, &format!("{}/?token={}", proxy.url(), site.token));
+        (site, proxy, page)
     }
 
     fn port(&self) -> &str {

@@ -107,8 +107,6 @@ scripted!(the_pages_routes_start_work_with_the_servers_environment, |dog| {
 
     dog.ok(&["run", "whose", "--name", "old", "-d"]);
     dog.wrote_whose(&dog.show("old"), "[]");
-    site.refuses("POST /sessions/old/refresh-env", "", Value::Null, "only a new process");
-    dog.ok(&["stop", "old"]);
     dog.wrote_whose(&site.done("POST /sessions/old/refresh-env", "", Value::Null), "[web]");
 
     let text = "Write it\nfirst: touch written\n- [ ] it is there";

@@ -1,0 +1,87 @@
+// The messages that the agent hasn't got yet, each with what has become of it.
+
+import { request } from "./api.js";
+import { action } from "./controls.js";
+import { make, sync, withCode } from "./dom.js";
+import { isAbout } from "./ledger.js";
+import { discard, outgoing, sendAgain, watchOutbox } from "./outbox.js";
+import { keepReading, store } from "./store.js";
+import { restoreDraft } from "./composer.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Outgoing } from "./outbox.js" */
+/** @import { Attachment, Message } from "./types.js" */
+
+/** Besides those that are queued, so that one whose receipt was lost is seen to have arrived. */
+const RECENT = 5;
+const MOST_QUEUED = 50;
+const LONGEST_SHOWN = 2000;
+
+/**
+ * @param {AbortSignal} signal
+ * @param {string} id
+ * @param {(message: Message) => boolean} isShownElsewhere
+ */
+export function pending(signal, id, isShownElsewhere) {
+  const element = make("div", "pending");
+  /** @type {Message[]} */
+  let ledger = [];
+  function draw() {
+    const waiting = ledger.filter((it) => ["queued", "sent"].includes(it.status) && !isShownElsewhere(it));
+    sync(element, [...waiting, ...outgoing(id)], (it) => ("id" in it ? queued(it) : unsent(it)));
+  }
+  const path = () =>
+    `/sessions/${id}/messages?last=${Math.min(MOST_QUEUED, store.sessions.get(id)?.queued ?? 0) + RECENT}`;
+  /** @param {Message[]} messages */
+  function show(messages) {
+    ledger = messages;
+    outgoing(id).forEach((it) => ledger.some(({ key }) => key === it.key) && discard(it));
+    draw();
+  }
+  const read = keepReading(signal, path, show, { matters: isAbout(id) });
+  watchOutbox(signal, id, (receipt) => {
+    if (receipt && !ledger.some((it) => it.id === receipt.id)) ledger = [...ledger, receipt];
+    if (receipt) read();
+    draw();
+  });
+  draw();
+  return { element, draw };
+}
+
+/** @param {Message} message */
+function queued(message) {
+  const { id, from, status } = message;
+  const what = status === "queued" ? "Queued until the agent is free" : "Sent to the agent";
+  const withdraw =
+    status === "queued" && action("Withdraw", () => request("DELETE", `/messages/${id}`), "quiet");
+  return bubble(message, status, from === "user" ? what : `From ${from}. ${what}`, [withdraw]);
+}
+
+/** @param {Outgoing} message */
+function unsent(message) {
+  const { failure, mayHaveArrived } = message;
+  if (failure === null) return bubble(message, "sending", "Sending…", []);
+  const again = action("Send again", () => sendAgain(message));
+  if (mayHaveArrived) {
+    const words = withCode(`${failure}. Sending it again can't double it.`);
+    return bubble(message, "uncertain", words, [again, action("Discard", () => discard(message), "quiet")]);
+  }
+  const edit = action("Edit", () => (restoreDraft(message), discard(message)), "quiet");
+  return bubble(message, "unsent", withCode(`not sent: ${failure}`), [again, edit]);
+}
+
+/**
+ * @param {{ key: string | null, text: string, attachments?: Attachment[] }} message
+ * @param {string} status
+ * @param {Child | Child[]} words
+ * @param {Child[]} buttons
+ */
+function bubble({ key, text, attachments = [] }, status, words, buttons) {
+  return make(
+    "div",
+    { class: "bubble", "data-status": status, "data-key": key },
+    make("p", "text", text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text),
+    attachments.map(({ name }) => make("span", "tag", name)),
+    make("div", "receipt", make("p", {}, words), buttons),
+  );
+}
