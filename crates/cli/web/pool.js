@@ -1,7 +1,7 @@
 // The teams, and which of their lanes have a process.
 
 import { empty, fill, keepingFocus, make, table } from "./dom.js";
-import { age, chip, directory, link } from "./format.js";
+import { age, chip, link } from "./format.js";
 import { keepReading, sessionNamed } from "./store.js";
 
 /** @import { Pool, Team } from "./types.js" */
@@ -33,16 +33,16 @@ function renderPool({ processes, max_processes, lanes }) {
     link(sessionNamed(lane.name), lane.name),
     chip(lane),
     age(lane.since),
-    lane.pid,
+    lane.pid && labelled("process", lane.pid),
     [lane.queued > 0 && make("span", "tag", `${lane.queued} queued`), lane.health_detail],
   ]);
   return make(
     "section",
-    "panel",
+    "panel listing",
     make("h2", {}, `${processes} of ${max_processes} processes`),
     make("div", "slots", slots),
     rows.length
-      ? table(["Lane", "State", "For", "Process", ""], rows)
+      ? table(["Lane", "State", "For", "Process", "Notes"], rows)
       : make("p", "faint", "A lane appears when a team is first asked."),
   );
 }
@@ -58,14 +58,23 @@ function renderTeams(teams) {
   const rows = teams.map((team) => [
     make("b", {}, team.name),
     team.agent,
-    team.permissions,
-    directory(team.path),
+    labelled("permissions", team.permissions),
+    make("span", "path", team.path),
     team.description,
   ]);
   return make(
     "section",
-    "panel",
+    "panel listing",
     make("h2", {}, "Teams"),
-    table(["Team", "Agent", "Permissions", "Directory", ""], rows),
+    table(["Team", "Agent", "Permissions", "Directory", "Description"], rows),
   );
+}
+
+/**
+ * For a phone, where the table has no headings.
+ * @param {string} label
+ * @param {string | number} value
+ */
+function labelled(label, value) {
+  return make("span", { "data-label": label }, value);
 }

@@ -2,26 +2,22 @@
 
 import { empty, fill, keepingFocus, make, table } from "./dom.js";
 import { chip, clock, counted, link, money, shortDate, tokens } from "./format.js";
+import { picker } from "./picker.js";
 import { keepReading, now, sessionNamed } from "./store.js";
 
 /** @import { Account, DailyUsage, Headroom, Usage } from "./types.js" */
 
 const DAYS = 14;
-const MOST_SESSIONS = 15;
 
 /** @type {import("./types.js").View} */
 export function usage(signal) {
-  const [limits, days, sessions] = [make("div", "accounts"), make("div"), make("div")];
+  const [limits, days, sessions] = [make("div", "accounts"), byDay(), make("div")];
   const since = () => `/usage?since=${new Date(now() - (DAYS - 1) * 86_400_000).toISOString()}`;
   /** @param {DailyUsage[]} rows */
   function showUsage(rows) {
-    fill(
-      days,
-      rows.length
-        ? byDay(rows)
-        : empty("No usage yet", "Tokens and cost appear here as the agents report them."),
-    );
-    keepingFocus(() => fill(sessions, rows.length > 0 && bySession(rows)));
+    days.draw(rows);
+    const none = () => empty("No usage yet", "Tokens and cost appear here as the agents report them.");
+    keepingFocus(() => fill(sessions, rows.length ? bySession(rows) : none()));
   }
   keepReading(signal, since, showUsage, { gap: 2000 });
   /** @param {Account[]} accounts Plain programs have no provider. */
@@ -33,7 +29,7 @@ export function usage(signal) {
     "page",
     make("div", "page-head", make("h1", {}, "Usage and limits")),
     limits,
-    days,
+    days.element,
     sessions,
   );
 }
@@ -102,37 +98,49 @@ function summary({ input_tokens, output_tokens, cost_usd, unpriced }) {
   return [`${tokens(input_tokens)} in`, `${tokens(output_tokens)} out`, cost].filter(Boolean).join(" · ");
 }
 
+function byDay() {
+  const [period, chart] = [make("p", "faint"), make("div", { class: "columns", "aria-label": "Day" })];
+  const { readout, offer } = picker(chart, { isAlwaysOpen: true });
+  const element = make(
+    "section",
+    { class: "panel", hidden: true },
+    make("h2", {}, "Tokens by day"),
+    period,
+    chart,
+    readout,
+  );
+  /** @param {DailyUsage[]} rows */
+  function draw(rows) {
+    const days = recentDays(rows);
+    const highest = Math.max(1, ...days.map(({ used }) => used.all));
+    const pieces = days.map(({ date, used }) => {
+      const column = make("i", {}, used.all > 0 && make("span", {}, tokens(used.all)));
+      column.style.height = `${(used.all / highest) * 100}%`;
+      const element = make("div", "column", make("div", {}, column), make("span", "day", date.getDate()));
+      return { key: date.toDateString(), words: `${shortDate(date)}: ${summary(used)}`, element };
+    });
+    element.hidden = rows.length === 0;
+    fill(period, `${shortDate(days[0].date)} to ${shortDate(days[DAYS - 1].date)}: ${summary(sum(rows))}`);
+    fill(
+      chart,
+      pieces.map((it) => it.element),
+    );
+    offer(pieces);
+  }
+  return { element, draw };
+}
+
 /** @param {DailyUsage[]} rows */
-function byDay(rows) {
+function recentDays(rows) {
   // Days are the daemon's, whose time zone may be ahead of ours.
   const last = new Date(Math.max(now(), ...rows.map((row) => new Date(`${row.day}T00:00`).getTime())));
-  const days = Array.from({ length: DAYS }, (_, place) => {
+  return Array.from({ length: DAYS }, (_, place) => {
     const date = new Date(last.getFullYear(), last.getMonth(), last.getDate() + place + 1 - DAYS);
     return {
       date,
       used: sum(rows.filter((row) => new Date(`${row.day}T00:00`).getTime() === date.getTime())),
     };
   });
-  const highest = Math.max(1, ...days.map(({ used }) => used.all));
-  const columns = days.map(({ date, used }) => {
-    const column = make("i", {}, used.all > 0 && make("span", {}, tokens(used.all)));
-    column.style.height = `${(used.all / highest) * 100}%`;
-    const title = `${shortDate(date)}: ${summary(used)}`;
-    return make(
-      "li",
-      { title, "aria-label": title },
-      make("div", {}, column),
-      make("span", "day", date.getDate()),
-    );
-  });
-  const period = `${shortDate(days[0].date)} to ${shortDate(last)}: ${summary(sum(rows))}`;
-  return make(
-    "section",
-    "panel",
-    make("h2", {}, "Tokens by day"),
-    make("p", "faint", period),
-    make("ol", "columns", columns),
-  );
 }
 
 /** @param {DailyUsage[]} rows */
@@ -140,22 +148,17 @@ function bySession(rows) {
   const sessions = [...Map.groupBy(rows, (row) => row.session)].map(([name, its]) => ({ name, ...sum(its) }));
   sessions.sort((a, b) => b.all - a.all);
   const whole = sum(rows).all || 1;
-  const cells = sessions
-    .slice(0, MOST_SESSIONS)
-    .map((it) => [
-      link(sessionNamed(it.name), it.name),
-      bar(it.all / whole),
-      tokens(it.input_tokens),
-      tokens(it.output_tokens),
-      it.cost_usd === null ? "unknown" : `${it.unpriced ? "over " : ""}${money(it.cost_usd)}`,
-    ]);
-  const rest =
-    sessions.length > MOST_SESSIONS && make("p", "faint", `And ${sessions.length - MOST_SESSIONS} more.`);
+  const cells = sessions.map((it) => [
+    link(sessionNamed(it.name), it.name),
+    bar(it.all / whole),
+    tokens(it.input_tokens),
+    tokens(it.output_tokens),
+    it.cost_usd === null ? "unknown" : `${it.unpriced ? "over " : ""}${money(it.cost_usd)}`,
+  ]);
   return make(
     "section",
     "panel shares",
     make("h2", {}, "By session"),
     table(["Session", "Share", "In", "Out", "Cost"], cells),
-    rest,
   );
 }

@@ -61,6 +61,7 @@ const FILES: &[(&str, &str)] = embedded![
     "outbox.js",
     "patch.js",
     "pending.js",
+    "picker.js",
     "pool.js",
     "session.js",
     "signed-out.js",

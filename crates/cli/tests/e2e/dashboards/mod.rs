@@ -8,6 +8,7 @@ mod phone;
 mod reading;
 mod routes;
 mod settling;
+mod small_pages;
 mod starting;
 mod top;
 mod web_terminal;
