@@ -1,175 +1,178 @@
-// A session's live terminal. The server sends rows of styled text, and takes keys.
+// A session's live terminal: its screen, and the keys under it.
 
-import { action } from "./api.js";
-import { fill, make, withCode } from "./dom.js";
+import { make, sync, withCode } from "./dom.js";
+import { followGestures } from "./gestures.js";
+import { keyboard } from "./keyboard.js";
 import { encode, pasted } from "./keys.js";
-import { isOpen, openChannel } from "./link.js";
-import { store, watch } from "./store.js";
+import { pasteBox } from "./paste.js";
+import { paint } from "./screen.js";
+import { viewer } from "./viewer.js";
 
-/** @import { Colour, Picture, Run } from "./types.js" */
+/** @import { Picture } from "./types.js" */
+/** @import { Pressed } from "./keyboard.js" */
 
-const PALETTE =
-  "2b3040 f2777a 7ccf8a f0c674 7aa6f8 c594e8 66cccc d0d4dc 7d8597 ff9a9c a3e6ad ffe099 a3c2ff ddb8f5 99e6e6 ffffff".split(
-    " ",
-  );
 const LARGEST_PASTE = 512 << 10;
-/** @type {[label: string, key: Parameters<typeof encode>[0]][]} For a phone, which has none of them. */
+/** Each new size makes an agent draw everything again. */
+const RESIZE_AFTER = 100;
+const MOST_ROWS_AT_ONCE = 1000;
+/** @type {[label: string, key: Pressed | "paste", name?: string][]} For a phone, which has none of them. */
 const EXTRA_KEYS = [
   ["Esc", { key: "Escape" }],
   ["Tab", { key: "Tab" }],
-  ["↑", { key: "ArrowUp" }],
-  ["↓", { key: "ArrowDown" }],
-  ["←", { key: "ArrowLeft" }],
-  ["→", { key: "ArrowRight" }],
-  ["Enter", { key: "Enter" }],
   ["Ctrl-C", { key: "c", ctrlKey: true }],
+  ["Paste", "paste"],
+  ["PgUp", { key: "PageUp", shiftKey: true }],
+  ["PgDn", { key: "PageDown", shiftKey: true }],
+  ["←", { key: "ArrowLeft" }, "Left"],
+  ["↑", { key: "ArrowUp" }, "Up"],
+  ["↓", { key: "ArrowDown" }, "Down"],
+  ["→", { key: "ArrowRight" }, "Right"],
+  ["Enter", { key: "Enter" }],
 ];
 
 /** @type {import("./types.js").View} */
 export function terminal(signal, id) {
-  const [screen, ruler, status] = [
-    make("div", "screen"),
-    make("span", "ruler", "0".repeat(100)),
-    make("p", "faint"),
+  const [screen, ruler, composed] = [
+    make("div", { class: "screen", role: "group", "aria-label": "Screen" }),
+    make("span", { class: "ruler", "aria-hidden": "true" }, "0".repeat(100)),
+    make("span"),
   ];
-  const input = make("textarea", {
-    "aria-label": "Terminal. Ctrl-\\ leaves it.",
-    autocapitalize: "off",
-    autocomplete: "off",
-    spellcheck: "false",
+  const notices = make("div", { class: "terminal-notices", role: "status" });
+  const latest = button("Back to the bottom", () => tell("bottom"), { class: "to-bottom", hidden: true });
+  /** @type {Picture | null} */
+  let picture = null;
+  const input = keyboard({
+    type,
+    paste,
+    actionOf,
+    showComposed,
   });
-  const glass = make("div", "glass", ruler, screen, input);
-  /** @type {ReturnType<typeof openChannel> | null} */
-  let channel = null;
-  let modes = { application_keys: false, takes_paste: false };
-  /** The holder that was last connected to, so that a refusal isn't tried for ever. */
-  let tried = /** @type {number | null} */ (null);
+  const focus = () => input.box.focus({ preventScroll: true });
+  const box = pasteBox(sendPaste, focus);
+  const glass = make("div", "glass", ruler, screen, make("div", "composing", composed), input.box);
+  const stopFlick = followGestures(glass, () => cell().height, scroll);
+  const line = viewer(signal, id, { size, onPicture, onChange: draw, onLoss: input.forget });
 
+  /** @param {unknown} message */
+  function tell(message) {
+    stopFlick();
+    line.send(message);
+  }
   /** @param {string} keys */
-  const type = (keys) => void channel?.send({ keys });
+  function type(keys) {
+    stopFlick();
+    return line.type(keys);
+  }
+  /** @param {string} word */
+  function showComposed(word) {
+    composed.textContent = word;
+    if (word && picture?.rows_back) tell("bottom");
+  }
+  /** @param {string} text */
+  function paste(text) {
+    if (picture?.takes_paste || !/[\r\n]/.test(text)) sendPaste(text);
+    else box.open("This program can't tell a paste from typing, so it will take each line as entered.", text);
+  }
+  /** @param {string} text */
+  function sendPaste(text) {
+    if (new Blob([text]).size <= LARGEST_PASTE)
+      return !text || type(pasted(text, Boolean(picture?.takes_paste)));
+    line.warn("That paste is over the limit of 512 KiB, and wasn't sent.");
+    return false;
+  }
+  async function pasteClipboard() {
+    // A page without TLS has no clipboard, and a browser may refuse.
+    const text = await navigator.clipboard?.readText?.().catch(() => "");
+    if (text) paste(text);
+    else box.open("The clipboard has no text that this page can read. Paste into this box.");
+  }
+  /** @param {Pressed} pressed */
+  function actionOf(pressed) {
+    if (pressed.ctrlKey && pressed.key === "\\") return () => extras[0].focus();
+    const pages = pressed.shiftKey && !picture?.takes_wheel && { PageUp: 1, PageDown: -1 }[pressed.key];
+    if (pages) return () => tell({ wheel: { rows: pages * (size().rows - 2), col: 0, row: 0 } });
+    const keys = encode(pressed, Boolean(picture?.application_keys));
+    return keys === null ? null : () => void type(keys);
+  }
+  /** @type {Parameters<typeof followGestures>[2]} */
+  function scroll(by, { clientX, clientY }) {
+    const [{ left, top }, { width, height }] = [screen.getBoundingClientRect(), cell()];
+    const [col, row] = [(clientX - left) / width, (clientY - top) / height].map((it) =>
+      Math.max(0, Math.floor(it)),
+    );
+    line.send({ wheel: { rows: Math.max(-MOST_ROWS_AT_ONCE, Math.min(MOST_ROWS_AT_ONCE, by)), col, row } });
+  }
+
+  function cell() {
+    const { width, height } = ruler.getBoundingClientRect();
+    return { width: width / 100, height };
+  }
   function size() {
-    const cell = ruler.getBoundingClientRect();
-    const [cols, rows] = [screen.clientWidth / (cell.width / 100), screen.clientHeight / cell.height];
-    return { cols: Math.max(20, Math.floor(cols)), rows: Math.max(8, Math.floor(rows)) };
+    const [cols, rows] = [screen.clientWidth / cell().width, screen.clientHeight / cell().height];
+    return { cols: Math.max(20, Math.floor(cols) || 0), rows: Math.max(4, Math.floor(rows) || 0) };
   }
-
-  function connect() {
-    const session = store.sessions.get(id);
-    if (channel || !isOpen() || !glass.isConnected || signal.aborted) return;
-    if (store.outage) tried = null;
-    if (!session?.holder_pid) {
-      fill(
-        status,
-        withCode(
-          session?.pane
-            ? `it runs in the tmux pane ${session.pane}, where \`dogwatch attach\` takes you.`
-            : "it has no terminal just now.",
-        ),
-      );
-    } else if (session.holder_pid !== tried && !store.outage) {
-      tried = session.holder_pid;
-      open();
-    }
+  /** @param {Picture} news */
+  function onPicture(news) {
+    paint(screen, (picture = news).rows);
+    glass.style.setProperty("--row", String(news.cursor[0]));
+    glass.style.setProperty("--col", String(news.cursor[1]));
   }
-
-  function open() {
-    channel = openChannel(
-      { topic: "terminal", session: id, size: size() },
-      {
-        /** @param {Picture} picture */
-        onNews(picture) {
-          paint(screen, (modes = picture).rows);
-          glass.dataset.live = "";
-        },
-        onEnd(why) {
-          channel = null;
-          if (why === null) tried = null;
-          delete glass.dataset.live;
-          const again = action("Reconnect", () => ((tried = null), connect()), "quiet");
-          fill(
-            status,
-            withCode(`${why === null ? "the connection was lost" : why || "its terminal has closed"}. `),
-            again,
-          );
-          connect();
-        },
+  function draw() {
+    const { trouble, canReconnect, warning, isWaiting } = line.status();
+    glass.toggleAttribute("data-live", !trouble);
+    screen.ariaDisabled = String(Boolean(trouble));
+    latest.hidden = Boolean(trouble) || !picture?.rows_back;
+    const shown = [
+      { words: trouble, label: canReconnect && "Reconnect" },
+      { words: warning, label: !isWaiting && "OK" },
+    ];
+    sync(
+      notices,
+      shown.filter((it) => it.words),
+      ({ words, label }) => {
+        const act = label && button(label, label === "OK" ? () => line.warn("") : line.reconnect);
+        return make("p", {}, make("span", {}, withCode(words)), act);
       },
     );
-    fill(status, "Keys go straight to the agent. Ctrl-\\ leaves the terminal.");
   }
 
-  input.addEventListener("keydown", (event) => {
-    if (event.ctrlKey && event.key === "\\") return extras.querySelector("button")?.focus();
-    const keys = event.isComposing ? null : encode(event, modes.application_keys);
-    if (keys === null) return;
-    event.preventDefault();
-    type(keys);
-  });
-  /** @param {Event} event */
-  function takeText(event) {
-    if (event instanceof InputEvent && event.isComposing) return;
-    type(
-      event instanceof InputEvent && event.inputType === "deleteContentBackward"
-        ? "\x7f"
-        : input.value.replaceAll("\n", "\r"),
-    );
-    input.value = "";
-  }
-  input.addEventListener("input", takeText);
-  input.addEventListener("compositionend", takeText);
-  input.addEventListener("paste", (event) => {
-    event.preventDefault();
-    const text = event.clipboardData?.getData("text") ?? "";
-    if (new Blob([text]).size > LARGEST_PASTE) fill(status, "That paste is over the limit of 512 KiB.");
-    else type(pasted(text, modes.takes_paste));
+  const extras = EXTRA_KEYS.map(([label, key, name]) => {
+    function press() {
+      input.finishWord();
+      void (key === "paste" ? pasteClipboard() : actionOf(key)?.());
+    }
+    return button(label, press, { "aria-label": name });
   });
   // Not after a drag, which is for copying.
-  glass.addEventListener("click", () => getSelection()?.isCollapsed && input.focus({ preventScroll: true }));
-  const extras = make(
-    "div",
-    "buttons keys",
-    EXTRA_KEYS.map(([label, key]) => {
-      const onclick = () => type(encode(key, modes.application_keys) ?? "");
-      // Keeps a phone's keyboard open.
-      const onmousedown = (/** @type {Event} */ event) => event.preventDefault();
-      return make("button", { type: "button", onclick, onmousedown }, label);
-    }),
-  );
-
-  const resizes = new ResizeObserver(() => (channel ? channel.send({ size: size() }) : connect()));
+  glass.addEventListener("click", () => getSelection()?.isCollapsed && focus());
+  let resizeTimer = 0;
+  const resizes = new ResizeObserver(() => {
+    clearTimeout(resizeTimer);
+    line.start();
+    resizeTimer = setTimeout(line.resize, RESIZE_AFTER);
+  });
   resizes.observe(screen);
-  signal.addEventListener("abort", () => (resizes.disconnect(), channel?.close()));
-  watch(signal, connect);
-  return make("div", "terminal", glass, extras, status);
+  signal.addEventListener("abort", () => resizes.disconnect());
+  return make(
+    "div",
+    "terminal",
+    make("div", "stage", glass, latest, box.element, notices),
+    make("div", { class: "keys", role: "group", "aria-label": "Keys" }, extras),
+    make(
+      "p",
+      "faint",
+      "Keys go straight to the agent. Shift+PgUp scrolls back, and Ctrl-\\ leaves the terminal.",
+    ),
+  );
 }
 
 /**
- * @param {HTMLElement} screen
- * @param {Picture["rows"]} rows
+ * One that leaves the focus where it is, and so a phone's keyboard open.
+ * @param {string} label
+ * @param {() => void} onclick
+ * @param {Record<string, unknown>} [more]
  */
-function paint(screen, rows) {
-  while (screen.children.length > rows.length) screen.lastChild?.remove();
-  rows.forEach((runs, place) => {
-    const row = screen.children[place] ?? screen.appendChild(make("div"));
-    if (runs) fill(row, runs.map(renderRun));
-  });
-}
-
-/** @param {Run} run */
-function renderRun({ text, width, ink, paper, marks = [] }) {
-  const element = make("span", marks.join(" "), text);
-  element.style.width = `${width}ch`;
-  if (ink !== undefined) element.style.setProperty("--pen", colour(ink));
-  if (paper !== undefined) element.style.setProperty("--paper", colour(paper));
-  return element;
-}
-
-/** @param {Colour} given */
-function colour(given) {
-  if (Array.isArray(given)) return `rgb(${given.join(" ")})`;
-  if (given < 16) return `#${PALETTE[given]}`;
-  const cube = [36, 6, 1]
-    .map((unit) => Math.floor((given - 16) / unit) % 6)
-    .map((level) => level && 55 + 40 * level);
-  return `rgb(${(given < 232 ? cube : Array(3).fill(8 + 10 * (given - 232))).join(" ")})`;
+function button(label, onclick, more = {}) {
+  const onmousedown = (/** @type {Event} */ event) => event.preventDefault();
+  return make("button", { type: "button", onclick, onmousedown, ...more }, label);
 }

@@ -289,6 +289,9 @@ export interface Picture {
   rows: (Run[] | null)[];
   application_keys: boolean;
   takes_paste: boolean;
+  takes_wheel: boolean;
+  rows_back: number;
+  cursor: [row: number, col: number];
 }
 
 /** A part of the page. Whatever it starts ends when `signal` is aborted. */

@@ -11,6 +11,7 @@ mod environment;
 mod guard;
 mod live;
 mod markdown;
+mod pacing;
 mod proxy;
 mod screen;
 mod service;

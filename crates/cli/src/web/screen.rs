@@ -1,5 +1,6 @@
 //! A screen as runs of text and style, so that a page needs to understand no escape codes.
 
+use dogwatch_holder::Mirror;
 use serde::Serialize;
 use vt100::{Cell, Color, Screen};
 
@@ -10,6 +11,11 @@ pub struct ScreenUpdate {
     /// The arrow keys are to be sent in their other form.
     application_keys: bool,
     takes_paste: bool,
+    /// The program gets the wheel, and the scrollback is out of reach.
+    takes_wheel: bool,
+    rows_back: usize,
+    /// Its row and column, even while it is hidden.
+    cursor: (u16, u16),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -43,8 +49,12 @@ enum Colour {
 pub struct ScreenDiffer(Vec<Vec<Run>>);
 
 impl ScreenDiffer {
-    pub fn diff(&mut self, screen: &Screen) -> ScreenUpdate {
-        let now: Vec<Vec<Run>> = (0..screen.size().0.get()).map(|row| runs(screen, row)).collect();
+    pub fn diff(&mut self, mirror: &Mirror) -> ScreenUpdate {
+        let (screen, rows_back) = (mirror.screen(), mirror.rows_back());
+        let height = screen.size().0.get();
+        let earlier = (rows_back > 0).then(|| mirror.scrollback_in_view());
+        let earlier = earlier.iter().flat_map(|earlier| all_runs(earlier).take(rows_back));
+        let now: Vec<Vec<Run>> = earlier.chain(all_runs(screen)).take(height.into()).collect();
         let rows = now.iter().enumerate().map(|(at, row)| (self.0.get(at) != Some(row)).then(|| row.clone()));
         let rows = rows.collect();
         self.0 = now;
@@ -52,8 +62,15 @@ impl ScreenDiffer {
             rows,
             application_keys: screen.application_cursor(),
             takes_paste: screen.bracketed_paste(),
+            takes_wheel: mirror.is_scrolled_by_program(),
+            rows_back,
+            cursor: screen.cursor_position(),
         }
     }
+}
+
+fn all_runs(screen: &Screen) -> impl Iterator<Item = Vec<Run>> {
+    (0..screen.size().0.get()).map(|row| runs(screen, row))
 }
 
 fn runs(screen: &Screen, row: u16) -> Vec<Run> {

@@ -3,6 +3,7 @@
 //! vt100 keeps the cells. What it lacks is here: modes, keyboard protocols, answers to queries, and
 //! the output that brings a real terminal to the same state.
 
+mod history;
 mod keyboard;
 mod mirror;
 mod model;
@@ -14,6 +15,7 @@ mod sequence;
 mod split;
 #[cfg(test)]
 mod tests;
+mod wheel;
 
 pub use mirror::Mirror;
 pub use model::{ERASE_SCROLLBACK, Model};

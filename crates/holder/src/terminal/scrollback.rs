@@ -9,6 +9,8 @@ use std::os::unix::fs::FileExt;
 
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
+use super::history::History;
+
 pub(super) const CAPACITY: u64 = 1 << 20;
 const LARGEST_UNSAVED: usize = 16 << 10;
 
@@ -19,6 +21,8 @@ pub struct Scrollback {
     /// How much was ever saved. The file has the last `CAPACITY` bytes of it.
     saved: u64,
     unsaved: String,
+    /// Takes the place of the file in a mirror.
+    pub(super) history: Option<History>,
 }
 
 impl Scrollback {
@@ -27,7 +31,12 @@ impl Scrollback {
         Self { file: Some(file), ..Self::default() }
     }
 
+    pub(super) fn in_memory(history: History) -> Self {
+        Self { history: Some(history), ..Self::default() }
+    }
+
     pub fn clear(&mut self) {
+        self.history = self.history.take().map(|_| History::default());
         (self.saved, self.unsaved) = (0, String::new());
     }
 
@@ -70,7 +79,7 @@ impl Scrollback {
 
 impl vt100::Callbacks for Scrollback {
     fn on_scroll(&mut self, row: RowContents<'_>, alternate_screen: bool) {
-        if alternate_screen || self.file.is_none() {
+        if alternate_screen || (self.file.is_none() && self.history.is_none()) {
             return;
         }
         let start = self.unsaved.len();
@@ -86,7 +95,10 @@ impl vt100::Callbacks for Scrollback {
         if next.0 {
             self.unsaved += "\r\n";
         }
-        if self.unsaved.len() > LARGEST_UNSAVED {
+        if let Some(history) = &mut self.history {
+            history.push(&self.unsaved);
+            self.unsaved.clear();
+        } else if self.unsaved.len() > LARGEST_UNSAVED {
             self.save();
         }
     }

@@ -175,3 +175,76 @@ proptest! {
         }
     }
 }
+
+fn mirror_of(original: &mut Terminal) -> Mirror {
+    let mut mirror = Mirror::new(SIZE);
+    original.model.forget_scrolling();
+    mirror.feed(&original.model.paint_scrollback(SIZE));
+    mirror.feed(original.model.paint(SIZE).as_bytes());
+    mirror
+}
+
+fn in_view(mirror: &Mirror) -> Vec<String> {
+    let (earlier, (rows, cols)) = (mirror.scrollback_in_view(), mirror.screen().size());
+    let all = earlier.rows(0, cols.get()).take(mirror.rows_back()).chain(mirror.screen().rows(0, cols.get()));
+    all.take(rows.get().into()).collect()
+}
+
+#[test]
+fn a_mirror_scrolls_back_and_holds_its_place_through_output_repaints_and_resizes() {
+    let mut original = terminal(SIZE);
+    feed(&mut original, "a line that is too long for one row\r\n1\r\n2\r\n3\r\n4\r\n5");
+    let mut mirror = mirror_of(&mut original);
+    assert!(mirror.turn_wheel(1, 0, 0).is_empty());
+    assert_eq!(in_view(&mirror), ["1", "2", "3", "4"]);
+    mirror.feed(b"\r\n6");
+    feed(&mut original, "\r\n6");
+    mirror.start_over();
+    mirror.feed(original.model.paint(SIZE).as_bytes());
+    assert_eq!(in_view(&mirror), ["1", "2", "3", "4"]);
+
+    mirror.turn_wheel(i16::MAX, 0, 0);
+    assert_eq!(in_view(&mirror), ["a line that is too l", "ong for one row", "1", "2"]);
+    mirror.resize(Size { cols: 40, ..SIZE });
+    assert_eq!(in_view(&mirror), ["a line that is too long for one row", "1", "2", "3"]);
+
+    // As when a phone's keyboard opens and closes.
+    mirror.scroll_to_bottom();
+    mirror.resize(Size { cols: 40, rows: 2 });
+    mirror.resize(Size { cols: 40, rows: 4 });
+    mirror.feed(b"!");
+    assert_eq!(in_view(&mirror), ["3", "4", "5", "6!"]);
+    mirror.turn_wheel(1, 0, 0);
+    assert_eq!(in_view(&mirror), ["2", "3", "4", "5"]);
+    mirror.feed(ERASE_SCROLLBACK);
+    assert_eq!(mirror.rows_back(), 0);
+}
+
+#[test]
+fn a_mirror_grows_at_the_same_end_as_its_holder() {
+    let mut original = terminal(SIZE);
+    feed(&mut original, "1\r\n2\r\n3\r\n4\r\n5\r\n6");
+    let (mut mirror, taller) = (mirror_of(&mut original), Size { rows: 6, ..SIZE });
+    original.model.resize(taller);
+    mirror.resize(taller);
+    assert_eq!(mirror.screen().state_formatted(), original.model.screen().state_formatted());
+}
+
+#[test]
+fn the_wheel_goes_to_a_program_in_the_form_that_it_asked_for() {
+    let cases: [(&str, i16, &[u8]); 8] = [
+        ("", 1, b""),
+        ("\x1b[?1049h", 2, b"\x1b[A\x1b[A"),
+        ("\x1b[?1049h\x1b[?1h", -1, b"\x1bOB"),
+        ("\x1b[?1000h", 1, b"\x1b[M`&#"),
+        ("\x1b[?1002;1005h", -1, b"\x1b[Ma&#"),
+        ("\x1b[?1002;1015h", 1, b"\x1b[96;6;3M"),
+        ("\x1b[?1049;1003;1006h", -1, b"\x1b[<65;6;3M"),
+        ("\x1b[?1003;1006h\x1b[?1003l", 1, b""),
+    ];
+    for (modes, rows, expected) in cases {
+        let mut mirror = Mirror::new(SIZE);
+        mirror.feed(modes.as_bytes());
+        assert_eq!(mirror.turn_wheel(rows, 5, 2), expected, "{modes:?}");
+    }
+}
