@@ -41,10 +41,10 @@ pub fn send_files(dog: &Dog, reply: Reply) -> Value {
     message
 }
 
-/// The model's newest request has the message once, with both images, and the log has no more than their names.
+/// The model's newest request has the message once, with so many images, and the log has no more than their names.
 #[track_caller]
-pub fn assert_has_files(dog: &Dog) {
-    assert_eq!((dog.times_in_history(WORDS), images_in(&dog.model().last_body())), (1, 2));
+pub fn assert_has_files(dog: &Dog, images: usize) {
+    assert_eq!((dog.times_in_history(WORDS), images_in(&dog.model().last_body())), (1, images));
     let log = dog.granted("GET /sessions/s/log", &Value::Null);
     let entries = log["entries"].as_array().unwrap().iter().filter(|entry| entry["speaker"] == "user");
     let entries = entries.map(|entry| entry["text"].as_str().unwrap());
@@ -65,7 +65,8 @@ pub fn keeps_files_through_a_crash(dog: &Dog, agent: &str) {
     kill(dog.pid(S));
     dog.idle_in_run(S, run + 1);
     dog.event(json!({"session": S, "id": message["id"], "status": "answered"}));
-    assert_has_files(dog);
+    // Qwen Code loads a conversation without its images.
+    assert_has_files(dog, if agent == "qwen" { 0 } else { 2 });
 
     let file = dog.session_folder().join("attachments/some-text/___notes.txt");
     let is_inline = dog.model().last_body().to_string().contains("the password is swordfish");

@@ -46,7 +46,7 @@ real!(real_codex_adopted_takes_messages_past_no_draft_or_dialog_and_moves_to_a_h
     }
     let with_files = attachments::send_files(dog, Reply::text("seen"));
     dog.event(json!({"id": with_files["id"], "status": "answered"}));
-    attachments::assert_has_files(dog);
+    attachments::assert_has_files(dog, 2);
 
     let escalated =
         json!({"cmd": "touch made", "sandbox_permissions": "require_escalated", "justification": "j"});
