@@ -3,16 +3,14 @@
 import { draft } from "./drafts.js";
 import { isOpen, link, openChannel, watchLink } from "./link.js";
 
-export { action, attempt, toast } from "./controls.js";
-
 /** An act must not happen long after it was meant. Later, the page only asks what became of it. */
-const MEANT_FOR = 20_000;
+export const MEANT_FOR = 20_000;
 const LARGEST_BODY = 5 << 20;
-const NOT_SENT = "there is no connection, so nothing was done";
+const NOT_SENT = "there was no connection, so nothing was done";
 const UNKNOWN = "the dashboard's server restarted before it answered, so this may or may not have been done";
 
 /** @typedef {{ method: string, path: string, body?: unknown, host?: string }} Request */
-/** @typedef {{ status: number, body: string }} Answer */
+/** @typedef {{ status: number, body: string, is_unsent: boolean }} Answer */
 
 export class Refusal extends Error {
   /**
@@ -43,21 +41,22 @@ const underWay = new Map();
  * @param {string} [options.host]
  * @param {AbortSignal} [options.signal] ends a request that is safe to repeat
  * @param {boolean} [options.isRepeatable]
+ * @param {number} [options.meantAt] when the person asked for an act, if that wasn't just now
  * @param {string} [options.slot] a name for an act, by which `pendingAct` finds it again. A slot has one at a time.
  * @returns {Promise<any>}
  */
 export async function request(
   method,
   path,
-  { body, host, signal, slot, isRepeatable = method === "GET" } = {},
+  { body, host, signal, slot, meantAt = Date.now(), isRepeatable = method === "GET" } = {},
 ) {
   const whole = { method, path: path.startsWith("/page/") ? path : `/api/v1${path}`, body, host };
   if (new Blob([JSON.stringify(whole)]).size > LARGEST_BODY) {
     throw new Refusal(413, "that is over the limit of 5 MiB", "invalid");
   }
   if (isRepeatable) return read(whole, signal);
-  if (slot === undefined) return act(whole, () => {});
-  return pendingAct(slot) ?? inSlot(slot, act(whole, draft(`act/${slot}`).set));
+  if (slot === undefined) return act(whole, meantAt + MEANT_FOR, () => {});
+  return pendingAct(slot) ?? inSlot(slot, act(whole, meantAt + MEANT_FOR, draft(`act/${slot}`).set));
 }
 
 /**
@@ -103,12 +102,12 @@ async function read(request, signal) {
 
 /**
  * @param {Request} request
+ * @param {number} deadline
  * @param {(sent: { key: string, memory: string }) => void} remember
  */
-async function act(request, remember) {
-  const deadline = Date.now() + MEANT_FOR;
+async function act(request, deadline, remember) {
+  await opened(AbortSignal.timeout(Math.max(0, deadline - Date.now()))).catch(() => {});
   // By the clock too, since a phone that sleeps stops its timers.
-  await opened(AbortSignal.timeout(MEANT_FOR)).catch(() => {});
   if (!isOpen() || Date.now() > deadline) throw new Refusal(0, NOT_SENT, "unreachable");
   const sent = { key: randomKey(), memory: link.memory };
   remember(sent);
@@ -161,9 +160,10 @@ function exchange(topic, signal) {
 }
 
 /** @param {Answer} answer */
-function unpack({ status, body }) {
+function unpack({ status, body, is_unsent }) {
   const isJson = /^(?:[[{"]|null$|true$|false$)/.test(body);
   const result = isJson ? JSON.parse(body) : null;
-  if (status >= 300) throw new Refusal(status, result?.error ?? body, result?.code);
+  if (status >= 300)
+    throw new Refusal(status, result?.error ?? body, is_unsent ? "unreachable" : result?.code);
   return result;
 }

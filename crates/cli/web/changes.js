@@ -10,7 +10,6 @@ import {
   reviewOf,
   saveComment,
 } from "./comments.js";
-import { toast } from "./controls.js";
 import { changeCounts, fileView, lineOf } from "./diff.js";
 import { empty, fill, inert, make, sync, withCode } from "./dom.js";
 import { watchDrafts } from "./drafts.js";
@@ -34,8 +33,9 @@ const GENERATED = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|[^/]*\.(loc
  * @param {string} source.path the route of the diff
  * @param {() => unknown} source.version changes when the diff may have
  * @param {Recipient | null} source.to who takes comments, if anyone
+ * @param {() => () => void} [source.onRead] called as a read begins. What it returns is called once that diff is on view.
  */
-export function changes(signal, { path, version, to }) {
+export function changes(signal, { path, version, to, onRead = () => () => {} }) {
   const [summary, list, strays] = [
     make("p", "faint", "Reading the changes…"),
     make("div", "diff"),
@@ -53,11 +53,14 @@ export function changes(signal, { path, version, to }) {
   let [shown, seen] = [/** @type {string | null} */ (null), JSON.stringify(version())];
   /** @type {(() => void) | null} A new diff waits while a comment is being typed. */
   let deferred = null;
+  let whenShown = () => {};
 
   /** @param {{ text: string, truncated: boolean, base?: string }} diff */
-  function show(diff) {
-    deferred = document.activeElement?.closest(".comment") ? () => show(diff) : null;
-    if (deferred || diff.text === shown) return;
+  function show(diff, onShown = whenShown) {
+    deferred = document.activeElement?.closest(".comment") ? () => show(diff, onShown) : null;
+    if (deferred) return;
+    onShown();
+    if (diff.text === shown) return;
     shown = diff.text;
     const files = parsePatch(diff.text);
     const sum = (/** @type {"added" | "removed"} */ field) => files.reduce((all, it) => all + it[field], 0);
@@ -93,23 +96,20 @@ export function changes(signal, { path, version, to }) {
     element.querySelectorAll(".comment").forEach((it) => it.remove());
     for (const comment of reviewOf(to).comments) {
       const file = list.querySelector(`[data-path="${CSS.escape(inert(comment.path))}"]`);
-      const [row] = [...(file?.querySelectorAll(".line") ?? [])]
-        .filter(
-          (it) =>
-            lineOf(it)?.kind === comment.kind && lineOf(it)?.text.slice(0, LONGEST_CODE) === comment.code,
-        )
-        .sort((a, b) => distance(a, comment) - distance(b, comment));
+      const row = rowOf(comment, [...(file?.querySelectorAll(".line") ?? [])]);
       const placed = { ...comment, number: (row && lineOf(row)?.number) ?? comment.number };
-      if (placed.number !== comment.number) saveComment(to, placed);
       if (row) row.after(editor(placed, to));
       else strays.append(editor(placed, to, `${placeOf(comment)}, a line that has changed since`));
     }
   }
 
-  const read = keepReading(signal, () => path, show, {
+  const read = keepReading(signal, () => ((whenShown = onRead()), path), show, {
     gap: 1000,
     matters: () => seen !== (seen = JSON.stringify(version())),
-    refused: ({ message }) => (shown === null ? fill(summary, withCode(message)) : toast(withCode(message))),
+    refused: ({ message }) => {
+      shown = null;
+      fill(summary, make("span", "problem", withCode(message)));
+    },
   });
   refresh.addEventListener("click", read);
   element.addEventListener("focusout", () => setTimeout(() => deferred?.()));
@@ -122,11 +122,33 @@ export function changes(signal, { path, version, to }) {
 }
 
 /**
- * @param {Element} row
+ * Where its line is now. A line such as `}` is known only by its neighbours.
  * @param {Comment} comment
+ * @param {Element[]} rows
+ * @returns {Element | undefined}
  */
-function distance(row, comment) {
-  return Math.abs((lineOf(row)?.number ?? 0) - (comment.number ?? 0));
+function rowOf(comment, rows) {
+  /** @param {number} at */
+  const distance = (at) => Math.abs((lineOf(rows[at])?.number ?? 0) - (comment.number ?? 0));
+  const alike = [...rows.keys()].filter(
+    (at) => lineOf(rows[at])?.kind === comment.kind && codeOf(rows[at]) === comment.code,
+  );
+  const isTelling = alike.length === 1 && /\w/.test(comment.code);
+  const same = alike.filter((at) => isTelling || aroundOf(rows, at) === comment.around);
+  return rows[same.sort((a, b) => distance(a) - distance(b))[0]];
+}
+
+/** @param {Element | undefined} row */
+function codeOf(row) {
+  return (row && lineOf(row)?.text.slice(0, LONGEST_CODE)) ?? "";
+}
+
+/**
+ * @param {Element[]} rows
+ * @param {number} at
+ */
+function aroundOf(rows, at) {
+  return `${codeOf(rows[at - 1])}\n${codeOf(rows[at + 1])}`;
 }
 
 /**
@@ -140,7 +162,7 @@ function takeComments(body, file, to) {
   function comment(row) {
     const line = row && lineOf(row);
     if (!row || !line) return;
-    const { kind, number, text } = line;
+    const [{ kind, number }, rows] = [line, [...body.querySelectorAll(".line")]];
     body
       .closest(".changes")
       ?.querySelectorAll(".comment:has(:placeholder-shown)")
@@ -150,7 +172,8 @@ function takeComments(body, file, to) {
       path: file.path,
       kind,
       number,
-      code: text.slice(0, LONGEST_CODE),
+      code: codeOf(row),
+      around: aroundOf(rows, rows.indexOf(row)),
       text: "",
     };
     if (!row.nextElementSibling?.matches(".comment")) row.after(editor(blank, to));

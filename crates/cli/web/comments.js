@@ -1,15 +1,15 @@
 // A person's comments on a diff, kept until they go back to the agent as one message.
 
-import { pendingAct, request } from "./api.js";
+import { pendingAct, randomKey, request } from "./api.js";
 import { attempt, toast } from "./controls.js";
 import { labelled, openDialog } from "./dialog.js";
 import { inert, make } from "./dom.js";
-import { draft } from "./drafts.js";
+import { draft, draftsUnder } from "./drafts.js";
 import { counted, withoutColours } from "./format.js";
 import { send } from "./outbox.js";
 import { store } from "./store.js";
 
-/** @typedef {{ id: string, path: string, kind: string, number: number | null, code: string, text: string }} Comment */
+/** @typedef {{ id: string, path: string, kind: string, number: number | null, code: string, around: string, text: string }} Comment */
 /** @typedef {{ job: string } | { session: string }} Recipient A job by its name, or a session by its id. */
 /** @typedef {{ comments: Comment[], note: string }} Review */
 
@@ -40,6 +40,15 @@ export function saveComment(to, comment) {
   const all = comment.text.trim() ? [...others, comment] : others;
   all.sort((a, b) => a.path.localeCompare(b.path) || (a.number ?? 0) - (b.number ?? 0));
   draft(reviewName(to)).set({ comments: all, note });
+}
+
+/** A later job can have the same name. */
+export function dropReviewsOfAcceptedJobs() {
+  for (const { name, clear } of draftsUnder("review/job/")) {
+    const job = name.split("/")[2];
+    const state = store.jobs.get(job)?.state ?? (job.includes("@") ? "unknown" : "accepted");
+    if (state === "accepted") clear();
+  }
 }
 
 /** @param {Comment} comment */
@@ -99,9 +108,16 @@ async function submit(to, review) {
     location.hash = `#/session/${to.session}`;
     return;
   }
-  draft(`${reviewName(to)}/sent`).set(review);
-  const path = `/jobs/${encodeURIComponent(to.job)}/revisions`;
-  await finish(to, request("POST", path, { body: { text }, slot: reviewName(to) }));
+  const [slot, sent] = [reviewName(to), draft(`${reviewName(to)}/sent`)];
+  if (pendingAct(slot)) throw new Error("the last review is still on its way");
+  // The last try may have arrived after all, and the daemon takes a key only once.
+  const gist = text.split(/\s+/).join(" ");
+  const key = sent.get()?.gist === gist ? sent.get().key : randomKey();
+  sent.set({ ...review, gist, key });
+  await finish(
+    to,
+    request("POST", `/jobs/${encodeURIComponent(to.job)}/revisions`, { body: { text, key }, slot }),
+  );
 }
 
 /**

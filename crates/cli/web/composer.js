@@ -13,6 +13,8 @@ import { upload } from "./uploads.js";
 /** @typedef {{ session: string, name: string, percent: number, stop: AbortController }} Upload */
 
 const LONGEST_TEXT = 512 << 10;
+/** Safari gives no other sign of the Enter that ends a composition. */
+const COMPOSING = 229;
 const MOST_ATTACHMENTS = 10;
 
 /** @type {Set<Upload>} They go on while the person is on another page. */
@@ -49,8 +51,12 @@ export function restoreDraft({ session, text, attachments }) {
 }
 
 /** Whether a key in a text box means "send". A phone's keyboard has no Shift+Enter, so there it never does. */
-export const isSendKey = (/** @type {KeyboardEvent} */ { key, shiftKey, isComposing }) =>
-  key === "Enter" && !shiftKey && !isComposing && !matchMedia("(pointer: coarse)").matches;
+export const isSendKey = (/** @type {KeyboardEvent} */ { key, keyCode, shiftKey, isComposing }) =>
+  key === "Enter" &&
+  !shiftKey &&
+  !isComposing &&
+  keyCode !== COMPOSING &&
+  !matchMedia("(pointer: coarse)").matches;
 
 /** @type {View} */
 export function composer(signal, id) {
@@ -81,7 +87,7 @@ export function composer(signal, id) {
   }
   function draw() {
     const { text, attachments } = draftOf(id);
-    if (box.value !== text) box.value = text;
+    if (box.value !== text) [box.value, box.style.height] = [text, ""];
     sync(files, [...attachments, ...running()], (it) => {
       if (!("id" in it)) return chip(`${it.name}, ${it.percent}%`, () => it.stop.abort());
       const others = () => draftOf(id).attachments.filter((other) => other.id !== it.id);

@@ -28,9 +28,14 @@ export function action(label, work, look = "") {
     "aria-disabled": "true",
   };
   const button = make("button", given, label);
-  button.addEventListener("click", async ({ detail: taps }) => {
+  button.addEventListener("click", async (event) => {
     checkPlace(button);
-    if (button.ariaBusy === "true" || taps > 1 || (taps === 1 && button.ariaDisabled === "true")) return;
+    if (event.detail === 1 && button.ariaDisabled === "true") {
+      // A menu that closed would make it look done.
+      event.stopPropagation();
+      return event.preventDefault();
+    }
+    if (button.ariaBusy === "true" || event.detail > 1) return;
     button.ariaBusy = "true";
     await attempt(work);
     button.ariaBusy = "false";
@@ -79,6 +84,18 @@ function checkPlace(button) {
 function placeInLayout({ offsetLeft, offsetTop, offsetParent }) {
   const [x, y] = offsetParent instanceof HTMLElement ? placeInLayout(offsetParent) : [0, 0];
   return [x + offsetLeft, y + offsetTop];
+}
+
+/** Text boxes grow with their text by a style that not every browser has yet. */
+export function growBoxes() {
+  if (CSS.supports("field-sizing", "content")) return;
+  /** @param {Event} event */
+  function grow({ target: box }) {
+    if (!(box instanceof HTMLTextAreaElement) || box.closest(".glass")) return;
+    box.style.height = "auto";
+    box.style.height = `${box.scrollHeight + box.offsetHeight - box.clientHeight}px`;
+  }
+  ["input", "focusin"].forEach((type) => addEventListener(type, grow));
 }
 
 /** @param {() => unknown} work */

@@ -1,6 +1,7 @@
 // The browsers and apps that are signed in, and adding another.
 
-import { action, request, toast } from "./api.js";
+import { request } from "./api.js";
+import { action, toast } from "./controls.js";
 import { fill, keepingFocus, make, sync, withCode } from "./dom.js";
 import { clock, span } from "./format.js";
 import { installer, isApp } from "./install.js";

@@ -15,6 +15,7 @@ export function draft(name) {
     localStorage.removeItem(key);
   }
   return {
+    name,
     /** @returns {any} */
     get: () => parse(unsaved.get(key) ?? localStorage.getItem(key))?.value,
     /** @param {unknown} value */

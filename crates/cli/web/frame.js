@@ -41,7 +41,7 @@ function warning() {
   return isStale ? "The daemon can't save, so what you see may be out of date." : "";
 }
 
-/** The banner lies over the page, so that nothing moves when it comes or goes. */
+/** The banner lies over the bar, so that nothing moves or is covered when it comes. */
 function showStatus() {
   const [words, isOut] = [warning(), link.state === "signed_out"];
   if (!words) dismissed = "";

@@ -1,5 +1,6 @@
 // What waits for a person. Each button is bound to the request that its card shows.
 
+import { request } from "./api.js";
 import { answers, requestContext, onlyListsQuestions } from "./answer.js";
 import { action } from "./controls.js";
 import { patchView } from "./diff.js";
@@ -16,7 +17,7 @@ import {
 } from "./format.js";
 import { icon } from "./icons.js";
 import { resendMessage } from "./operations.js";
-import { sessionNamed, store } from "./store.js";
+import { isReachable, sessionNamed, store } from "./store.js";
 import { actionsIn, buttonsFor, sentenceOf } from "./suggestions.js";
 
 /** @import { InboxItem, Session } from "./types.js" */
@@ -75,6 +76,8 @@ const ALSO = {
   job_proposed: ["show_job", "cancel_job"],
   job_waiting: ["cancel_job"],
 };
+/** The hub carries messages and states, and nothing else. */
+const OVER_THE_HUB = ["send", "send_text", "messages", "why"];
 const OF_PULL_REQUESTS = ["ci_failing", "comments", "conflicting", "mergeable"];
 
 /** @param {(item: InboxItem) => boolean} isShown */
@@ -150,27 +153,41 @@ function detailOf({ kind, detail, patch }) {
  */
 function waysOn(item, session) {
   const { kind, message, session: name } = item;
-  const mayAct = isOfJob(item) ? item.job : session && !session.only_watched;
+  const mayAct = isOfJob(item) ? item.job : session && !session.only_watched && isReachable(session);
   const also = mayAct ? (ALSO[kind] ?? []).map((it) => ({ kind: it, target: name })) : [];
   const dismissal = item.notification
     ? [{ kind: "dismiss", target: item.notification }]
     : message
       ? [{ kind: "unsend", target: message }]
       : [];
-  const advised = actionsIn(item.next_parts).filter((it) => !(message && it.kind === "send"));
+  const advised = actionsIn(item.next_parts).filter(
+    (it) => !(message && it.kind === "send") && (session?.via !== "fleet" || OVER_THE_HUB.includes(it.kind)),
+  );
   const hasChanges = session && ["user_review", "worktree_kept"].includes(kind);
   const own = [
     session && OF_PULL_REQUESTS.includes(kind) && pullRequestLink(session),
     hasChanges && make("a", { class: "button", href: sessionHref(name, "changes") }, "Changes"),
-    message && action("Send again", () => resendMessage(name, message, kind === "unconfirmed")),
   ];
   const buttons = [
     ...own.filter((it) => it instanceof HTMLElement),
     ...buttonsFor([...advised, ...also, ...dismissal], name),
   ];
-  // A second copy of a message that may have arrived is not the thing to suggest.
-  buttons.forEach((button, place) =>
-    button.classList.toggle("primary", place === Number(kind === "unconfirmed")),
+  buttons[0]?.classList.add("primary");
+  return message ? [...buttons, sendAgainButton(name, message, kind === "unconfirmed")] : buttons;
+}
+
+/**
+ * Only for the person's own messages, since another's would go out as their words.
+ * @param {string} name
+ * @param {string} id
+ * @param {boolean} mayHaveArrived
+ */
+function sendAgainButton(name, id, mayHaveArrived) {
+  const button = action("Send again", () => resendMessage(name, id, mayHaveArrived));
+  button.hidden = true;
+  request("GET", `/messages/${encodeURIComponent(id)}`).then(
+    ({ from }) => (button.hidden = from !== "user"),
+    () => {},
   );
-  return buttons;
+  return button;
 }

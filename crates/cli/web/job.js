@@ -8,18 +8,19 @@ import { inbox, isOfJob } from "./inbox.js";
 import { jobTags, relatives } from "./jobs.js";
 import { menu } from "./menu.js";
 import { acceptJob, jobPath, orderJob, retryJob } from "./operations.js";
-import { keepReading, sessionNamed, store, watch } from "./store.js";
+import { keepReading, sessionNamed, store, tellIn, watch } from "./store.js";
 import { actionsIn, buttonsFor } from "./suggestions.js";
 import { tabs, whileItExists } from "./subject.js";
 
 /** @import { Job, JobDetails, View } from "./types.js" */
 
-/** @type {Record<string, (job: JobDetails) => string>} */
+/** @type {Record<string, (job: JobDetails | null) => string>} */
 const FLAGS = {
   unchecked: () => "No check has run on it.",
   no_changes: () => "It changes nothing.",
-  tests_changed: (job) => `It changes or removes tests that were there: ${job.changed_tests.join(", ")}`,
-  check_changed: (job) => `It changes what its own check runs: ${job.changed_check.join(", ")}`,
+  tests_changed: (job) =>
+    `It changes or removes tests that were there: ${job?.changed_tests.join(", ") ?? "…"}`,
+  check_changed: (job) => `It changes what its own check runs: ${job?.changed_check.join(", ") ?? "…"}`,
 };
 /** A longer log starts with its end, where the failure is. */
 const LOG_AT_FIRST = 50_000;
@@ -54,6 +55,10 @@ function page(signal, first, tab) {
     const { commit, base_commit, state, check, session } = current();
     return [commit, base_commit, state, check, sessionNamed(session ?? "")?.since];
   };
+  /** @type {string | null | undefined} The commit whose diff is on view. */
+  let seenCommit;
+  /** @type {JobDetails | null} */
+  let evidence = null;
   /** @type {Record<string, () => HTMLElement>} */
   const views = {
     check: () => checkLog(signal, current, version),
@@ -62,11 +67,15 @@ function page(signal, first, tab) {
       changes(signal, {
         path: `${jobPath(name)}/diff`,
         version,
-        to: first.state === "accepted" ? null : { job: name },
+        to: ["accepted", "cancelled"].includes(first.state) ? null : { job: name },
+        onRead() {
+          const { commit } = current();
+          return () => void (seenCommit = commit);
+        },
       }),
   };
   const chosen = Object.hasOwn(views, tab) ? tab : "";
-  const [links, decisions] = [make("div"), decisionBar(signal, current)];
+  const [links, decisions] = [make("div"), decisionBar(signal, current, () => seenCommit)];
   watch(signal, () => {
     const job = current();
     const later = [...store.jobs.values()].filter((other) => other.after.includes(name)).map((it) => it.name);
@@ -83,18 +92,21 @@ function page(signal, first, tab) {
       ),
     );
     cards.draw();
+    drawFlags();
   });
+  function drawFlags() {
+    const meanings = current().flags.map((flag) => [words(flag), FLAGS[flag]?.(evidence) ?? ""]);
+    sync(flags, meanings, ([flag, meaning]) => make("li", {}, make("b", {}, flag), `. ${meaning}`));
+  }
   /** @param {JobDetails} job */
   function show(job) {
-    sync(
-      flags,
-      job.flags.map((flag) => [words(flag), FLAGS[flag]?.(job) ?? ""]),
-      ([flag, meaning]) => make("li", {}, make("b", {}, flag), `. ${meaning}`),
-    );
+    evidence = job;
+    drawFlags();
     sync(details, [job], describe);
   }
   keepReading(signal, () => jobPath(name), show, {
     matters: (update) => update.jobs.some((it) => it.name === name),
+    refused: tellIn(details),
   });
   return make("div", "page job", head, flags, cards.element, links, views[chosen](), decisions);
 }
@@ -203,8 +215,9 @@ function checkLog(signal, current, version) {
  * Stays at the foot of the screen, however long the diff.
  * @param {AbortSignal} signal
  * @param {() => Job} current
+ * @param {() => string | null | undefined} seenCommit
  */
-function decisionBar(signal, current) {
+function decisionBar(signal, current, seenCommit) {
   const { name } = current();
   const [main, review, more] = [
     make("div", "main-decision"),
@@ -213,10 +226,10 @@ function decisionBar(signal, current) {
   ];
   /** @type {Record<string, () => unknown>} */
   const works = {
-    Accept: () => acceptJob(name),
+    Accept: () => acceptJob(name, false, seenCommit()),
     Release: () => orderJob(name, "release"),
     Retry: () => retryJob(name),
-    "Open a pull request": () => acceptJob(name, true),
+    "Open a pull request": () => acceptJob(name, true, seenCommit()),
     Hold: () => orderJob(name, "hold"),
     "Cancel the job": () => orderJob(name, "cancel"),
   };

@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { action } from "./controls.js";
 import { make, sync } from "./dom.js";
 import { clock } from "./format.js";
-import { keepReading, store } from "./store.js";
+import { keepReading, store, tellIn } from "./store.js";
 
 /** @import { Message, Update } from "./types.js" */
 
@@ -25,7 +25,10 @@ export function ledger(signal, id) {
   const list = make("ol", { class: "ledger", "aria-label": "Messages, the newest first" });
   /** @param {Message[]} messages */
   const show = (messages) => void sync(list, messages.slice(-MOST_SHOWN).reverse(), entry);
-  keepReading(signal, () => `/sessions/${id}/messages?last=${MOST_SHOWN}`, show, { matters: isAbout(id) });
+  keepReading(signal, () => `/sessions/${id}/messages?last=${MOST_SHOWN}`, show, {
+    matters: isAbout(id),
+    refused: tellIn(list),
+  });
   return list;
 }
 

@@ -1,6 +1,7 @@
 // Which page the address means.
 
-import { guardButtons } from "./controls.js";
+import { dropReviewsOfAcceptedJobs } from "./comments.js";
+import { growBoxes, guardButtons } from "./controls.js";
 import { devices } from "./devices.js";
 import { fill, find } from "./dom.js";
 import { dropOldDrafts } from "./drafts.js";
@@ -14,7 +15,7 @@ import { pool } from "./pool.js";
 import { session } from "./session.js";
 import { signedOut } from "./signed-out.js";
 import { startWork } from "./start.js";
-import { followDaemon } from "./store.js";
+import { followDaemon, watch } from "./store.js";
 import { timeline } from "./timeline.js";
 import { signIn, token } from "./token.js";
 import { usage } from "./usage.js";
@@ -54,6 +55,8 @@ buildFrame();
 guardButtons();
 dropOldDrafts();
 followDaemon();
+watch(null, (update) => (update?.whole || update?.jobs.length) && dropReviewsOfAcceptedJobs());
+growBoxes();
 route();
 watchLink(null, () => link.state === "signed_out" && route());
 addEventListener("hashchange", () => {

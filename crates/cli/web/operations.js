@@ -71,8 +71,7 @@ export async function removeSession(name, { force = false, stop = false }) {
 export async function resendMessage(name, id, mayHaveArrived) {
   const path = `/messages/${encodeURIComponent(id)}`;
   /** @type {Message} */
-  const { from, text, attachments } = await request("GET", path);
-  if (from !== "user") throw new Error(`it came from ${from}, and would go out as your own words`);
+  const { text, attachments } = await request("GET", path);
   if (mayHaveArrived && !confirm("The agent may have this message already. Send it again?")) return;
   const body = {
     text,
@@ -191,8 +190,9 @@ export function retryJob(name) {
 /**
  * @param {string} name
  * @param {boolean} pr
+ * @param {string | null} [seenCommit] The daemon refuses if the job has moved on from it.
  */
-export async function acceptJob(name, pr = false) {
+export async function acceptJob(name, pr = false, seenCommit = undefined) {
   const [job, { length }] = [store.jobs.get(name), reviewOf({ job: name }).comments];
   const earlier = job?.after.filter((other) => store.jobs.get(other)?.state === "ready") ?? [];
   const what = earlier.length ? `${name} and what it builds on (${earlier.join(", ")})` : name;
@@ -206,7 +206,7 @@ export async function acceptJob(name, pr = false) {
   if (!confirm(question.filter(Boolean).join(" "))) return;
   /** @type {{ jobs: Job[], into: string[], failures: string[] }} */
   const { jobs, into, failures } = await request("POST", "/page/job-acceptances", {
-    body: { jobs: [name], pr },
+    body: { jobs: [name], pr, commit: seenCommit ?? job?.commit },
   });
   if (failures.length) throw new Error(failures.join("; "));
   toast(

@@ -13,14 +13,17 @@ import { draft, draftsUnder, watchDrafts } from "./drafts.js";
  * @property {string} key
  * @property {string} text
  * @property {Attachment[]} attachments
- * @property {number} at
+ * @property {number} at when Send was last pressed
  * @property {string | null} failure null while it is being sent
  * @property {boolean} mayHaveArrived
  */
 
+/** Later, the same words are meant anew. */
+const SAME_WITHIN = 10 * 60_000;
+
 /** @type {Set<(session: string, receipt: Message | null) => void>} */
 const listeners = new Set();
-/** @type {Map<string, Promise<void>>} For each session, so that its messages keep their order. */
+/** @type {Map<string, Promise<boolean | void>>} For each session, so that its messages keep their order. True if the last failed. */
 const queues = new Map();
 /** @type {Set<string>} The keys that this tab is sending. */
 const ours = new Set();
@@ -46,10 +49,8 @@ export function watchOutbox(signal, session, listener) {
   listeners.add(filtered);
   signal.addEventListener("abort", () => listeners.delete(filtered));
   watchDrafts(signal, `outbox/${session}/`, () => listener(null));
-  for (const left of outgoing(session).filter((it) => it.failure === null && !ours.has(it.key))) {
-    const interrupted = new Refusal(0, "the page was closed before it was sent", "unreachable");
-    track(left, () => pendingAct(`send/${left.key}`) ?? Promise.reject(interrupted));
-  }
+  // Left by a reload, or in the hands of another tab. Either way its key keeps it single.
+  outgoing(session).forEach((it) => it.failure === null && deliver(it));
 }
 
 /**
@@ -61,27 +62,20 @@ export function watchOutbox(signal, session, listener) {
 export function send(session, text, attachments) {
   /** @param {{ text: string, attachments: Attachment[] }} it */
   const gist = (it) => JSON.stringify([it.text.trim().split(/\s+/), it.attachments.map(({ id }) => id)]);
-  const same = outgoing(session).find((it) => gist(it) === gist({ text, attachments }));
-  const fresh = {
-    session,
-    key: randomKey(),
-    text,
-    attachments,
-    at: Date.now(),
-    failure: null,
-    mayHaveArrived: false,
-  };
-  sendAgain(same ?? fresh);
+  const isSame = (/** @type {Outgoing} */ it) =>
+    Date.now() - it.at < SAME_WITHIN && gist(it) === gist({ text, attachments });
+  const same = outgoing(session).find(isSame);
+  if (same && (same.failure === null || same.mayHaveArrived)) return sendAgain(same);
+  if (same) discard(same);
+  sendAgain({ session, key: randomKey(), text, attachments, at: 0, failure: null, mayHaveArrived: false });
 }
 
 /** @param {Outgoing} message */
 export function sendAgain(message) {
-  const { session, key, text } = message;
-  if (ours.has(key)) return;
-  const attachments = message.attachments.length ? message.attachments.map(({ id }) => id) : undefined;
-  const options = { body: { text, key, attachments }, slot: `send/${key}` };
-  save({ ...message, failure: null });
-  track(message, () => request("POST", `/sessions/${session}/messages`, options));
+  if (ours.has(message.key)) return;
+  const again = { ...message, at: Date.now(), failure: null };
+  save(again);
+  deliver(again);
 }
 
 /**
@@ -99,25 +93,41 @@ function save(message) {
   listeners.forEach((listener) => listener(message.session, null));
 }
 
-/**
- * @param {Outgoing} message
- * @param {() => Promise<Message>} deliver
- */
-function track(message, deliver) {
-  const { session, key } = message;
+/** @param {Outgoing} message */
+function deliver(message) {
+  const { session, key, text, at } = message;
+  if (ours.has(key)) return;
+  const [attachments, slot] = [message.attachments.map(({ id }) => id), `send/${key}`];
+  /** @param {boolean | void} hasEarlierFailed */
+  function post(hasEarlierFailed) {
+    const earlier = pendingAct(slot);
+    if (!earlier && hasEarlierFailed) throw new Refusal(0, "the message before it failed", "unreachable");
+    return (
+      earlier ??
+      request("POST", `/sessions/${session}/messages`, {
+        body: { text, key, attachments },
+        slot,
+        meantAt: at,
+      })
+    );
+  }
   /** @param {Refusal} refusal */
   function fail({ message: failure, isUncertain }) {
     // The ledger may have shown it meanwhile.
-    if (!outgoing(session).some((it) => it.key === key)) return;
+    if (!outgoing(session).some((it) => it.key === key)) return false;
     const mayHaveArrived = message.mayHaveArrived || isUncertain;
     save({ ...message, failure, mayHaveArrived });
     const words = `a message ${mayHaveArrived ? "may not have been" : "was not"} sent: ${failure}`;
     if (!document.querySelector(`[data-key="${key}"]`)) toast(withCode(words));
+    return true;
   }
   ours.add(key);
   const settled = Promise.resolve(queues.get(session))
-    .then(deliver)
+    .then(post)
     .finally(() => ours.delete(key))
     .then((receipt) => discard(message, receipt), fail);
-  queues.set(session, settled.catch(reportError));
+  const queue = settled
+    .catch(reportError)
+    .finally(() => queues.get(session) === queue && queues.delete(session));
+  queues.set(session, queue);
 }

@@ -14,7 +14,7 @@ import { restoreDraft } from "./composer.js";
 
 /** Besides those that are queued, so that one whose receipt was lost is seen to have arrived. */
 const RECENT = 5;
-const MOST_QUEUED = 50;
+const MOST_READ = 100;
 const LONGEST_SHOWN = 2000;
 
 /**
@@ -30,8 +30,11 @@ export function pending(signal, id, isShownElsewhere) {
     const waiting = ledger.filter((it) => ["queued", "sent"].includes(it.status) && !isShownElsewhere(it));
     sync(element, [...waiting, ...outgoing(id)], (it) => ("id" in it ? queued(it) : unsent(it)));
   }
-  const path = () =>
-    `/sessions/${id}/messages?last=${Math.min(MOST_QUEUED, store.sessions.get(id)?.queued ?? 0) + RECENT}`;
+  function path() {
+    const isInDoubt = outgoing(id).some((it) => it.mayHaveArrived);
+    const last = isInDoubt ? MOST_READ : Math.min(MOST_READ, (store.sessions.get(id)?.queued ?? 0) + RECENT);
+    return `/sessions/${id}/messages?last=${last}`;
+  }
   /** @param {Message[]} messages */
   function show(messages) {
     ledger = messages;

@@ -1,6 +1,7 @@
 // Where new work is to run, and with which agent. The last choice on each host is remembered.
 
-import { action, request } from "./api.js";
+import { request } from "./api.js";
+import { action } from "./controls.js";
 import { fill, make, withCode } from "./dom.js";
 import { draft } from "./drafts.js";
 import { agentOptions, exactInput, field, offerOptions } from "./start-fields.js";

@@ -45,6 +45,7 @@ export function jobsPlan(signal, changed) {
       body: { ...form, dry_run: true },
       host,
       isRepeatable: true,
+      signal,
     });
     /** @type {(plan: Added | null, nodes: import("./dom.js").Child[]) => void} */
     const show = (plan, nodes) => {

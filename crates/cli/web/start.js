@@ -1,6 +1,7 @@
 // Starting a session, or adding jobs.
 
-import { action, pendingAct, Refusal, request, toast } from "./api.js";
+import { pendingAct, Refusal, request } from "./api.js";
+import { action, toast } from "./controls.js";
 import { fill, make, withCode } from "./dom.js";
 import { draft, keepTyped } from "./drafts.js";
 import { age, counted } from "./format.js";
@@ -73,14 +74,19 @@ export function startWork(signal, kind = "") {
     if (isBusy) return;
     if (pendingAct(SLOT)) return takeUp();
     fill(error);
+    const [sent, host, meantAt] = [body(), place.host(), Date.now()];
+    isBusy = true;
+    draw();
     const obstacle = isJobs ? await checkPlan() : null;
+    if (signal.aborted) return;
     if (obstacle) return showEnd(withCode(obstacle));
-    const [sent, host] = [body(), place.host()];
     const slow =
       "worktree" in sent && sent.worktree ? "Making the worktree and running its set-up" : "Starting";
     begun.set({ at: new Date().toISOString(), doing: isJobs ? "Adding" : slow });
     place.remember();
-    follow(request("POST", isJobs ? "/page/jobs" : "/page/sessions", { body: sent, host, slot: SLOT }));
+    follow(
+      request("POST", isJobs ? "/page/jobs" : "/page/sessions", { body: sent, host, slot: SLOT, meantAt }),
+    );
   }
 
   /** Why nothing is to be added yet. A checklist is added only as the person has seen it read. */

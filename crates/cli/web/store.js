@@ -1,12 +1,14 @@
 // The sessions, the jobs and the inbox, kept up to date by the daemon's stream.
 
 import { pause, request } from "./api.js";
+import { fill, make, withCode } from "./dom.js";
 import { link, subscribe, watchLink } from "./link.js";
 
 /** @import { Refusal } from "./api.js" */
 /** @import { Batch, Host, InboxItem, Job, Session, Update } from "./types.js" */
 
 const BETWEEN_TRIES = 1000;
+const AFTER_A_FAILURE = 3000;
 
 export const store = {
   /** @type {Map<string, Session>} By id. */
@@ -64,16 +66,31 @@ export function keepReading(
     while (isDue && !signal.aborted) {
       isDue = false;
       await request("GET", path(), { signal })
-        .then(show, (refusal) => signal.aborted || refused(refusal))
+        .then(show, (refusal) => signal.aborted || refuse(refusal))
         .catch(reportError);
       await pause(gap);
     }
     isBusy = false;
   }
+  /** @param {Refusal} refusal */
+  function refuse(refusal) {
+    refused(refusal);
+    if (refusal.status >= 500) setTimeout(() => store.outage || read(), AFTER_A_FAILURE);
+  }
   // The end of an outage brings a whole update.
   watch(signal, (update) => void (update && (update.whole || matters(update)) && read()));
   void read();
   return read;
+}
+
+/**
+ * For `keepReading`. The banner tells of an outage, and what was read before it stays on view.
+ * @param {Element} element
+ * @returns {(refusal: Refusal) => void}
+ */
+export function tellIn(element) {
+  const tag = element.matches("ol, ul") ? "li" : "p";
+  return ({ message }) => void (store.outage || fill(element, make(tag, "problem", withCode(message))));
 }
 
 /** @param {string} name */

@@ -3,7 +3,7 @@
 import { fill, make } from "./dom.js";
 import { age, clock } from "./format.js";
 import { isAbout } from "./ledger.js";
-import { keepReading, store } from "./store.js";
+import { keepReading, store, tellIn } from "./store.js";
 import { sentenceOf } from "./suggestions.js";
 
 /** @import { LogEvent, Why } from "./types.js" */
@@ -31,7 +31,7 @@ export function why(signal, id) {
       earlier.length > 0 && [make("h2", {}, "Earlier trouble"), events(earlier)],
     );
   }
-  keepReading(signal, () => `/sessions/${id}/why`, show, { matters: isAbout(id) });
+  keepReading(signal, () => `/sessions/${id}/why`, show, { matters: isAbout(id), refused: tellIn(element) });
   return element;
 }
 

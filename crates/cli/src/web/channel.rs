@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 
 use crate::failure::{Failure, Outcome};
 
-const MOST_UNREAD: usize = 256;
+const MOST_UNREAD: usize = 4096;
 
 pub struct Channel {
     id: u64,

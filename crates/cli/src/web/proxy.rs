@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY};
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Full};
@@ -17,6 +17,10 @@ use super::token::Credential;
 
 /// Only these headers are passed on, so the token never is.
 const PASSED_ON: [&str; 3] = ["content-type", "last-event-id", HOST_HEADER];
+
+/// Marks the refusal of a request that has changed nothing, since the API's code is the same for one that may have.
+#[derive(Clone)]
+pub struct Unsent;
 
 pub async fn pass_on(
     State(site): State<Arc<Server>>,
@@ -52,10 +56,10 @@ pub async fn pass_on(
             Code::Unavailable,
             format!("{cut}, so this may have been done"),
         ),
-        Err(error) => refusal(
-            StatusCode::SERVICE_UNAVAILABLE,
-            Code::Unavailable,
-            Server::explain(error).into_sentence(),
-        ),
+        Err(error) => {
+            let why = Server::explain(error).into_sentence();
+            (Extension(Unsent), refusal(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, why))
+                .into_response()
+        }
     }
 }

@@ -38,6 +38,21 @@ async function swipe(page, cdp, selector, right, down) {
   await cdp.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
 }
 
+/** A button that moves just as it is pressed refuses that, and a person would press it again. */
+async function press(page, how, selector) {
+  const wasRefused = () => globalThis.lastClick?.defaultPrevented && globalThis.lastClick.wasOnButton;
+  do {
+    await page[how](selector);
+  } while (await page.evaluate(wasRefused).catch(() => false));
+}
+
+function noteClicks() {
+  const note = (event) => {
+    globalThis.lastClick = Object.assign(event, { wasOnButton: event.target.matches("[data-acts]") });
+  };
+  globalThis.addEventListener("click", note, { capture: true });
+}
+
 async function wheel(page, selector, down) {
   const { x, y } = await middleOf(page, selector);
   await page.mouse.move(x, y);
@@ -67,6 +82,7 @@ async function main() {
   const browser = await chromium.launch({ executablePath: PROGRAMS.find(existsSync) });
   const page = await browser.newPage({ ...DEVICES[process.argv[1]], ignoreHTTPSErrors: true });
   const cdp = await page.context().newCDPSession(page);
+  await page.addInitScript(noteClicks);
   page.setDefaultTimeout(45_000);
   const seen = { errors: [], origins: new Set(), loads: 0 };
   page.on("pageerror", (error) => seen.errors.push(error.stack));
@@ -85,6 +101,7 @@ async function main() {
     keyboard: page.keyboard,
     own: {
       seen: () => ({ ...seen, origins: [...seen.origins] }),
+      press: (...args) => press(page, ...args),
       swipe: (...args) => swipe(page, cdp, ...args),
       wheel: (...args) => wheel(page, ...args),
       seriousFaults: () => seriousFaults(page, cdp),

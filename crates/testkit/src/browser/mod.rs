@@ -64,7 +64,7 @@ impl Browser {
 
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        self.call("page", "click", json!([selector]));
+        self.call("own", "press", json!(["click", selector]));
     }
 
     /// Both clicks land on the same spot, whatever is there by then.
@@ -76,7 +76,7 @@ impl Browser {
     /// Only on a [`phone`](Self::phone).
     #[track_caller]
     pub fn tap(&self, selector: &str) {
-        self.call("page", "tap", json!([selector]));
+        self.call("own", "press", json!(["tap", selector]));
     }
 
     /// Drags a finger that many pixels through the middle of the element, and lifts it at rest. A finger that

@@ -127,9 +127,9 @@ async fn read(
                 channels.insert(id, said);
             }
             Order::Say(message) => {
-                if let Some(said) = channels.get(&id) {
-                    // Its topic may have just ended.
-                    let _ = said.send(message).await;
+                // A topic that has stalled must neither hold up the others nor go on with a gap in its input.
+                if channels.get(&id).is_some_and(|said| said.try_send(message).is_err()) {
+                    channels.remove(&id);
                 }
             }
             // Its topic sees the channel close, and tidies up.

@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::failure::Outcome;
+use crate::web::proxy::Unsent;
 
 const MOST_ANSWERS_KEPT: usize = 256;
 /// What the guard goes by.
@@ -33,6 +34,8 @@ pub struct Answer {
     status: u16,
     /// As the route wrote it.
     body: String,
+    /// The daemon never got it.
+    is_unsent: bool,
 }
 
 /// Makes requests of this server's own routes, as the browser that opened the socket.
@@ -53,7 +56,7 @@ pub struct Acts {
 
 impl Answer {
     fn refusal(status: StatusCode, code: Code, why: impl ToString) -> Self {
-        Self { status: status.as_u16(), body: json!(Problem::new(code, why)).to_string() }
+        Self { status: status.as_u16(), body: json!(Problem::new(code, why)).to_string(), is_unsent: false }
     }
 
     fn unknown(why: impl ToString) -> Self {
@@ -74,8 +77,9 @@ impl Caller {
         };
         let Ok(response) = TowerToHyperService::new(self.router).call(request).await;
         let status = response.status().as_u16();
+        let is_unsent = response.extensions().get::<Unsent>().is_some();
         match to_bytes(response.into_body(), LARGEST_ANSWER).await {
-            Ok(body) => Answer { status, body: String::from_utf8_lossy(&body).into_owned() },
+            Ok(body) => Answer { status, body: String::from_utf8_lossy(&body).into_owned(), is_unsent },
             Err(error) => Answer::unknown(format!("the daemon's answer broke off ({error})")),
         }
     }
@@ -150,7 +154,9 @@ mod tests {
         let (acts, count) = (Acts::default(), Rc::new(Cell::new(0)));
         let work = || {
             let count = count.clone();
-            Some(async move { Answer { status: 200, body: count.replace(count.get() + 1).to_string() } })
+            Some(async move {
+                Answer { status: 200, body: count.replace(count.get() + 1).to_string(), is_unsent: false }
+            })
         };
         let no_work = || work().filter(|_| false);
         let [done, missing] = [1, 2].map(Uuid::from_u128);

@@ -173,6 +173,7 @@ real!(a_send_that_a_restart_leaves_in_doubt_says_so_and_is_never_doubled, |dog| 
     let (site, proxy, page) = Site::on_phone(dog);
     page.tap("a.row");
     page.see("text=Nothing has been said yet");
+    proxy.refuse(true);
     proxy.go_silent();
     page.fill(".composer textarea", "only once");
     page.tap(".composer button:text-is('Send')");
@@ -182,6 +183,7 @@ real!(a_send_that_a_restart_leaves_in_doubt_says_so_and_is_never_doubled, |dog| 
     let port = site.port().to_owned();
     drop(site);
     let _site = Site::of(&mut dog.command(&["web", "--no-open", "--listen", &port, "--url", &proxy.url()]));
+    proxy.refuse(false);
     proxy.reset();
     assert_has(&page.see(".bubble[data-status=uncertain]"), "may or may not have been done");
     page.reload();

@@ -127,10 +127,12 @@ real!(a_conversation_streams_and_no_lost_connection_doubles_or_hides_a_message, 
     page.see(".partial pre .is-keyword:text-is('let')");
 
     // Queued in place, although the receipt is lost and the same words are sent again.
+    proxy.refuse(true);
     proxy.lose_answers();
     send("read it");
     eventually("the message", || (dog.messages(S).len() == 2).then_some(()));
     send("read it ");
+    proxy.refuse(false);
     proxy.reset();
     page.see(".bubble[data-status=queued]:has-text('read it')");
     page.wait_until_gone(".bubble[data-status=sending]");
@@ -142,9 +144,11 @@ real!(a_conversation_streams_and_no_lost_connection_doubles_or_hides_a_message, 
 
     // No end of the connection is ever seen. The page finds out, says so, and sends on a new one.
     dog.wait(S, "idle");
+    proxy.refuse(true);
     proxy.go_silent();
     send("edit it");
     page.see("#banner");
+    proxy.refuse(false);
     assert_has(&page.see(".card .line[data-kind='+']"), "count = 2");
     page.wait_until_gone("#banner");
     assert_accessible(&page);
