@@ -18,7 +18,6 @@ mod jobs;
 mod notifiers;
 mod security;
 mod sessions;
-mod socket;
 mod source_layout;
 mod storage;
 mod teams;

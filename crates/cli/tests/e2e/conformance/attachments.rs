@@ -3,7 +3,7 @@
 use dogwatch_testkit::{Gate, Reply};
 use serde_json::{Value, json};
 
-use crate::sessions::attachments::noisy_png;
+use crate::support::uploads::noisy_png;
 use crate::support::*;
 
 const WORDS: &str = "look at these";

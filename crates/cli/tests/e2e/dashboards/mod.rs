@@ -51,7 +51,7 @@ impl Site {
         let site = Self::start(dog, &["--url", &proxy.url()]);
         proxy.serve(site.port());
         let page = Browser::phone(dog.sandbox, &format!("{}/?token={}", proxy.url(), site.token));
-        (site, proxy, page)
+        (site, proxy, signed_in(page))
     }
 
     fn port(&self) -> &str {
@@ -94,11 +94,17 @@ impl Site {
     }
 
     pub fn browse(&self, dog: &Dog) -> Browser {
-        Browser::open(dog.sandbox, &format!("{}/?token={}", self.origin, self.token))
+        signed_in(Browser::open(dog.sandbox, &format!("{}/?token={}", self.origin, self.token)))
     }
 
     #[track_caller]
     fn assert_one_clean_load(&self, page: &Browser) {
         assert_eq!(page.seen(), json!({"errors": [], "origins": [self.origin], "loads": 1}));
     }
+}
+
+/// Until then the address has the token, and going to another would load the page again.
+fn signed_in(page: Browser) -> Browser {
+    page.see("main .page");
+    page
 }

@@ -164,6 +164,9 @@ real!(a_conversation_streams_and_no_lost_connection_doubles_or_hides_a_message, 
     page.reload();
     page.see(".attached li");
     page.tap(".composer button:text-is('Send')");
+    // Once nothing more comes, which would move it.
+    page.see(".entry[data-failed] + .entry");
+    page.see(".title .chip[data-state=idle]");
     page.tap(".entry[data-failed] summary");
     assert_has(&page.see(".entry[data-failed] .output"), "does not exist");
     assert_eq!(dog.messages(S)[3]["attachments"][0]["name"], "my list.txt");

@@ -1,6 +1,6 @@
 //! Starting, watching and recovering sessions, whatever the agent.
 
-pub mod attachments;
+mod attachments;
 mod caps;
 mod log;
 pub mod past_sessions;

@@ -2,7 +2,9 @@
 
 pub mod by_hand;
 mod log;
+mod socket;
 pub mod teams;
+pub mod uploads;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;

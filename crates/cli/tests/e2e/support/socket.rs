@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use serde_json::Value;
 
-use crate::support::*;
+use super::*;
 
 impl Dog<'_> {
     /// `line` is a method and a path under the API's prefix. Returns the status and the body.
