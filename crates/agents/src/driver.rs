@@ -199,6 +199,9 @@ pub trait Follower: Send {
         self.unsaved_text()
     }
 
+    /// For an agent that tells of its reply only on request. `folder` is [`LaunchContext::folder`].
+    fn want_partial_reply(&mut self, _is_wanted: bool, _folder: &Path) {}
+
     fn memory(&self) -> serde_json::Value;
 }
 

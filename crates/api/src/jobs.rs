@@ -353,6 +353,9 @@ pub struct JobOrder {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobRevision {
     pub text: String,
+    /// Up to 256 bytes. A revision whose key the job has already taken changes nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -368,6 +371,9 @@ pub struct AcceptJobs {
     pub into: Option<String>,
     /// `pr` needs it: the whole environment of git and of the forge's client.
     pub env: Option<BTreeMap<String, String>>,
+    /// Only with exactly one job, which is refused unless this is its `commit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -78,6 +78,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Man => man::man(),
         Command::Relay(arguments) => relay::relay(arguments),
         Command::RunTask { folder } => Ok(dogwatch_workspace::tasks::work(folder)?),
+        Command::FitImage { file } => daemon::fit_image(&file),
         Command::PrepareWorktree => Ok(dogwatch_workspace::worker::run()?),
         Command::ScriptedAgent { history, conversation, silent } => {
             Ok(dogwatch_agents::scripted::program::run(&history, conversation, silent)?)

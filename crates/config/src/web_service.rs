@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::{fs, io};
 
+use dogwatch_os::attributes::Attributes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,9 @@ pub struct WebService {
     /// The origin of a proxy in front.
     pub url: Option<String>,
     pub installed_at: Timestamp,
+    /// Those of the shell that installed it, for the work that is started from the page.
+    #[serde(flatten)]
+    pub attributes: Attributes,
 }
 
 impl WebService {

@@ -55,12 +55,7 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
     let calls = calls.map(|it| item(it.kind.into(), &it.detail, it.since, session.advice_for_call(it.kind)));
     let about = |kind, message: &Message| api::InboxItem {
         message: Some(message.id.to_string()),
-        ..item(
-            kind,
-            &dogwatch_core::without_file_paths(&message.text),
-            message.changed_at,
-            session.advice_for_message(message),
-        )
+        ..item(kind, &message.shown_text(), message.changed_at, session.advice_for_message(message))
     };
     let unconfirmed =
         session.messages_with(MessageStatus::Unconfirmed).map(|it| about(InboxKind::Unconfirmed, it));

@@ -21,6 +21,7 @@ mod session_folder;
 mod start_error;
 mod workspace;
 
+pub use attachments::fit_image;
 pub use http::stored_state_client;
 pub use serve::{Start, serve};
 pub use start_error::StartError;

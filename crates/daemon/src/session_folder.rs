@@ -52,6 +52,9 @@ pub struct Manifest {
     /// Where its wrapper was started, which may then have moved to the session's directory.
     #[serde(default)]
     pub wrappers_cwd: Option<PathBuf>,
+    /// Git's folder for its worktree as it began. The agent can point the file `.git` elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git_dir: Option<PathBuf>,
     #[serde(default)]
     pub lane: Option<Pair>,
     #[serde(flatten)]

@@ -26,9 +26,18 @@ impl Checkout {
         let dot_git = root.join(".git");
         let own =
             if dot_git.is_dir() { dot_git } else { root.join(line_of(&dot_git)?.strip_prefix("gitdir: ")?) };
+        Self::with_git_dir(root, &own)
+    }
+
+    /// Whatever its `.git` says now.
+    pub fn with_git_dir(root: &Path, own: &Path) -> Option<Self> {
         let own = own.canonicalize().ok().filter(|own| own.join("HEAD").exists())?;
         let common = line_of(&own.join("commondir")).map_or_else(|| own.clone(), |common| own.join(common));
         Some(Self { root: root.to_owned(), common: common.canonicalize().ok()?, own })
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.own
     }
 
     /// The main checkout of its repository, or this one's top folder if it has no other.

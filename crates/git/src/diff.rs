@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::status::Status;
 use crate::{Error, Git};
@@ -23,6 +24,8 @@ const VARIABLES: &[(&str, &str)] =
     &[("GIT_DIFF_OPTS", ""), ("GIT_LITERAL_PATHSPECS", "0"), ("GIT_ICASE_PATHSPECS", "0")];
 /// Each takes a process.
 const MOST_UNTRACKED: usize = 500;
+/// For all the processes of one diff.
+pub(crate) const FOR_A_DIFF: Duration = Duration::from_secs(20);
 
 /// The start of a diff.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,7 +61,7 @@ impl Git {
         is_left_out: impl Fn(&Path) -> bool,
         longest: usize,
     ) -> Result<Diff, Error> {
-        let git = self.for_diffs();
+        let git = self.for_diffs().within(FOR_A_DIFF);
         let excluded = Vec::from_iter(imports.iter().map(|it| format!(":(exclude,literal){}", it.display())));
         let mut arguments = [&["diff-index", "--ignore-submodules=dirty"], FORMAT, &[start, "--"]].concat();
         arguments.extend(excluded.iter().map(String::as_str));
@@ -71,7 +74,10 @@ impl Git {
             let Some(room) = longest.checked_sub(bytes.len()) else { break };
             // A lone dash would stand for the standard input.
             let path = if path == Path::new("-") { Path::new("./-") } else { path };
-            bytes.extend(git.start_of_diff(&as_new, path, room + 1)?);
+            match git.start_of_diff(&as_new, path, room + 1) {
+                Err(_) if git.time_left().is_zero() => return Ok(Diff { bytes, is_cut: true }),
+                more => bytes.extend(more?),
+            }
         }
         let diff = Diff::of(bytes, longest);
         Ok(Diff { is_cut: diff.is_cut || untracked.len() > MOST_UNTRACKED, ..diff })
@@ -80,5 +86,17 @@ impl Git {
     fn for_diffs(&self) -> Self {
         let git = SETTINGS.iter().fold(self.clone(), |git, setting| git.with_setting(*setting));
         VARIABLES.iter().fold(git, |git, (name, value)| git.with(name, value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_deadline_gives_no_more_time() {
+        let git = Git::new(Path::new("/"), &Default::default());
+        assert!(git.within(Duration::ZERO).for_diffs().within(FOR_A_DIFF).time_left().is_zero());
+        assert_eq!(git.within(Duration::from_hours(1)).time_left(), git.time_left());
     }
 }

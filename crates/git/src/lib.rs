@@ -6,6 +6,7 @@ mod branches;
 mod changes;
 mod checkout;
 mod diff;
+mod isolated;
 mod jobs;
 mod own_commits;
 mod program;

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dogwatch_os::child;
 
@@ -48,6 +48,8 @@ pub struct Git {
     /// As `-c` takes them.
     settings: Vec<String>,
     timeout: Duration,
+    /// For all its commands together.
+    deadline: Option<Instant>,
 }
 
 impl Git {
@@ -59,7 +61,13 @@ impl Git {
         };
         let kept = env.iter().filter(|(name, _)| !MISLEADING.contains(&name.as_str()));
         let env = kept.map(|(name, text)| (name.clone(), value(name, text))).collect();
-        let git = Self { directory: directory.to_owned(), env, settings: Vec::new(), timeout: TO_READ };
+        let git = Self {
+            directory: directory.to_owned(),
+            env,
+            settings: Vec::new(),
+            timeout: TO_READ,
+            deadline: None,
+        };
         git.with("GIT_OPTIONAL_LOCKS", "0").with("GIT_TERMINAL_PROMPT", "0").with("LC_ALL", "C")
     }
 
@@ -69,6 +77,17 @@ impl Git {
 
     pub(crate) fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
+    }
+
+    /// All its commands together get this long, unless it has a deadline already.
+    pub(crate) fn within(&self, time: Duration) -> Self {
+        Self { deadline: self.deadline.or_else(|| Some(Instant::now() + time)), ..self.clone() }
+    }
+
+    /// For the next command.
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline
+            .map_or(self.timeout, |at| at.saturating_duration_since(Instant::now()).min(self.timeout))
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -124,7 +143,7 @@ impl Git {
 
     /// For lists that may not fit on a command line, or may not be UTF-8.
     pub(crate) fn bytes_for(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Result<Vec<u8>, Error> {
-        let output = child::output_for_input(&mut self.command(arguments), input.into(), self.timeout);
+        let output = child::output_for_input(&mut self.command(arguments), input.into(), self.time_left());
         succeeded(output.map_err(|error| self.not_run(arguments, &error))?, arguments)
     }
 
@@ -135,7 +154,7 @@ impl Git {
         last: impl AsRef<OsStr>,
         most: usize,
     ) -> Result<Vec<u8>, Error> {
-        let output = child::start_of_output(self.command(arguments).arg(last), most as u64, self.timeout);
+        let output = child::start_of_output(self.command(arguments).arg(last), most as u64, self.time_left());
         match output.map_err(|error| self.not_run(arguments, &error))? {
             output if output.stdout.len() == most || output.status.code() == Some(1) => Ok(output.stdout),
             output => succeeded(output, arguments),
@@ -143,7 +162,7 @@ impl Git {
     }
 
     pub(crate) fn output(&self, arguments: &[&str], last: Option<&OsStr>) -> Result<Output, Error> {
-        child::output_within(self.command(arguments).args(last), self.timeout)
+        child::output_within(self.command(arguments).args(last), self.time_left())
             .map_err(|error| self.not_run(arguments, &error))
     }
 

@@ -6,6 +6,9 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use crate::branches::full_ref;
+use crate::diff::FOR_A_DIFF;
+use crate::isolated::isolate;
+use crate::jobs::git_in;
 use crate::worktree::is_unchanged_import;
 use crate::{Checkout, Diff, Error, Git};
 
@@ -30,11 +33,21 @@ pub enum DiffBase {
 impl Checkout {
     /// Its files as they are now, untracked ones too. In a worktree that dogwatch made, they are compared with where the
     /// branch left its base. In any other checkout, with the commit before those that were made there after `since`.
-    pub fn diff_since(&self, git: &Git, since: Timestamp, longest: usize) -> Result<(Diff, DiffBase), Error> {
-        let (git, made_for) = (git.at(&self.root), self.made_for());
-        let base = match (git.commit("HEAD")?, &made_for) {
+    /// No program that the repository names is run. `scratch` is a folder that no agent can write to.
+    pub fn diff_since(
+        &self,
+        git: &Git,
+        since: Timestamp,
+        longest: usize,
+        scratch: &Path,
+    ) -> Result<(Diff, DiffBase), Error> {
+        // To fetch a missing object, git would run whatever the config says.
+        let git = git.within(FOR_A_DIFF).with("GIT_NO_LAZY_FETCH", "1").with("GIT_ALLOW_PROTOCOL", "");
+        let (project, git, made_for) = (git.at(self.project()), git_in(&git, self), self.made_for());
+        let head = git.commit("HEAD")?;
+        let base = match (&head, &made_for) {
             (None, _) => DiffBase::Nothing,
-            (Some(_), Some(branch)) if let Some(base) = self.base_of(&git, branch)? => base,
+            (Some(_), Some(branch)) if let Some(base) = self.base_of(&git, &project, branch)? => base,
             (Some(_), _) => git.before_own_commits(since)?,
         };
         let start = match &base {
@@ -43,12 +56,13 @@ impl Checkout {
             DiffBase::Commit(commit) | DiffBase::Branch { commit, .. } => commit.clone(),
         };
         let is_import = |path: &Path| made_for.is_some() && is_unchanged_import(self, path);
+        let (git, _folder) = isolate(&git, self, head.as_deref(), scratch)?;
         Ok((git.diff_of_files(&start, &BTreeSet::new(), is_import, longest)?, base))
     }
 
     /// Git doesn't record a branch's base, and a merge or a rebase moves it. So of the branches that may be the base,
     /// this takes the one that leaves the branch with the fewest commits of its own.
-    fn base_of(&self, git: &Git, branch: &str) -> Result<Option<DiffBase>, Error> {
+    fn base_of(&self, git: &Git, project: &Git, branch: &str) -> Result<Option<DiffBase>, Error> {
         let remotes = git.remotes()?;
         let is_itself = |name: &str| {
             short_name(name) == branch
@@ -60,7 +74,7 @@ impl Checkout {
             names.extend(git.default_branch(remote)?.map(|name| remote.copy_of(&name)));
         }
         // A bare repository has no checkout to ask.
-        names.extend(git.at(self.project()).branch().ok().flatten().map(|name| full_ref(&name)));
+        names.extend(project.branch().ok().flatten().map(|name| full_ref(&name)));
         names.retain(|name| !is_itself(name));
 
         let mut nearest: Option<(String, Option<&String>)> = None;

@@ -91,7 +91,11 @@ impl Dialogs {
         if !shown.is_steady {
             return None;
         }
-        self.saved = if self.requests.is_empty() && need != Need::Dialog { saved() } else { Vec::new() };
+        let saved = if self.requests.is_empty() && need != Need::Dialog { saved() } else { Vec::new() };
+        // Those that it has keep their patches.
+        if saved != self.saved {
+            self.saved = saved;
+        }
         Some(self.ask(dialog, need))
     }
 

@@ -1,6 +1,6 @@
 //! One run of Claude: which process and conversation it is, and its sources put together.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dogwatch_core::{
     Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Retry, Source, TurnEnd,
@@ -362,6 +362,10 @@ impl Follower for ClaudeFollower {
     fn unsaved_text(&self) -> Option<&str> {
         let text = self.memory.terminal.unsaved.as_ref().unwrap_or(&self.memory.frames.unsaved);
         Some(text.as_str()).filter(|text| !text.is_empty())
+    }
+
+    fn want_partial_reply(&mut self, is_wanted: bool, folder: &Path) {
+        self.memory.terminal.set_followed(is_wanted && self.mode == Mode::Terminal, folder);
     }
 
     fn partial_reply(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! Our hooks, which run beside the user's. They only listen: they print nothing and block nothing.
 
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use dogwatch_core::{Activity, ConversationId, Fact, TurnEnd};
 use serde_json::{Value, json};
@@ -24,24 +24,41 @@ const EVENTS: &[&str] = &[
 /// It has a file of its own, so that a release which refuses this newer event still loads the others.
 const DISPLAY_EVENT: &str = "MessageDisplay";
 const DISPLAY_FILE: &str = "hooks/display.json";
+/// Holds the daemon's pid while somebody follows the reply.
+const FOLLOWED_FILE: &str = "followed";
 
 pub fn plugin(context: &LaunchContext<'_>) -> io::Result<Vec<(PathBuf, String)>> {
     let command =
         shlex::try_join(context.hook_command.iter().map(String::as_str)).map_err(io::Error::other)?;
     // The tag tells this agent's calls from those of agents that it starts.
     let command = format!("{command} \"$CLAUDE_PID\"");
-    let handler = |event| {
-        let hook = json!({"type": "command", "command": for_event(event, &command), "timeout": 5});
-        json!([{"hooks": [hook]}])
-    };
-    let hooks: Value = EVENTS.iter().map(|&event| (event, handler(event))).collect();
+    let handler =
+        |command: String| json!([{"hooks": [{"type": "command", "command": command, "timeout": 5}]}]);
+    let hooks: Value = EVENTS.iter().map(|&event| (event, handler(for_event(event, &command)))).collect();
     let manifest = json!({"name": "dogwatch", "description": "Tells dogwatch what this session is doing", "hooks": format!("./{DISPLAY_FILE}")});
-    let display = json!({"hooks": {DISPLAY_EVENT: handler(DISPLAY_EVENT)}});
+    let display = json!({"hooks": {DISPLAY_EVENT: handler(while_followed(&command, context.folder)?)}});
     Ok(vec![
         (context.folder.join(".claude-plugin/plugin.json"), manifest.to_string()),
         (context.folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string()),
         (context.folder.join(DISPLAY_FILE), display.to_string()),
     ])
+}
+
+/// Otherwise the shell starts no program, and only reads to the end. The file of a daemon that has died doesn't count,
+/// since nothing would read the spool.
+fn while_followed(command: &str, folder: &Path) -> io::Result<String> {
+    let file = folder.join(FOLLOWED_FILE).to_string_lossy().into_owned();
+    let file = shlex::try_quote(&file).map_err(io::Error::other)?;
+    let is_followed = format!("{{ read -r daemon <{file} && kill -0 \"$daemon\"; }} 2>/dev/null");
+    Ok(format!("if {is_followed}; then {command}; else while read -r line; do :; done; fi"))
+}
+
+/// Switches the hook that tells of the reply on or off.
+pub fn set_followed(folder: &Path, is_followed: bool) -> io::Result<()> {
+    match is_followed {
+        true => fs::write(folder.join(FOLLOWED_FILE), format!("{}\n", std::process::id())),
+        false => fs::remove_file(folder.join(FOLLOWED_FILE)),
+    }
 }
 
 /// The call after a tool holds all of that tool's output, and only its name is of use.
@@ -114,4 +131,28 @@ fn reported_end(call: &Value) -> Fact {
     }
     let end = limits::failure(&json!({"error": call["error"], "message": {"content": last_words}}));
     Fact::ReportsEnd { end, reply: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reply_is_passed_on_only_while_a_live_daemon_follows_it() {
+        let folder = tempfile::Builder::new().prefix("it's here").tempdir().unwrap();
+        let (folder, hook) = (folder.path(), while_followed("cat", folder.path()).unwrap());
+        let passed_on = || {
+            let mut shell = std::process::Command::new("sh");
+            let output = shell.args(["-c", &format!("echo batch | {{ {hook}; }}")]).output().unwrap();
+            assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+            String::from_utf8(output.stdout).unwrap()
+        };
+        assert_eq!(passed_on(), "");
+        set_followed(folder, true).unwrap();
+        assert_eq!(passed_on(), "batch\n");
+        set_followed(folder, false).unwrap();
+        assert_eq!(passed_on(), "");
+        fs::write(folder.join(FOLLOWED_FILE), format!("{}\n", i32::MAX)).unwrap();
+        assert_eq!(passed_on(), "");
+    }
 }

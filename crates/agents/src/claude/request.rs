@@ -1,5 +1,7 @@
 //! A tool call that waits for a person, as frames, hooks and the transcript describe it.
 
+use std::sync::OnceLock;
+
 use dogwatch_core::{Answer, Ask, Need, Question};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -22,12 +24,25 @@ pub struct ToolRequest {
     pub cwd: Option<String>,
     /// Then `tool` is an MCP server, and `input` is its request.
     is_elicitation: bool,
+    #[serde(skip)]
+    patch: KeptPatch,
+}
+
+/// Made once, since that can be slow, and a comparison that runs out of time can come out otherwise the next time.
+#[derive(Clone, Debug, Default)]
+struct KeptPatch(OnceLock<Option<String>>);
+
+/// It follows from the rest of its request.
+impl PartialEq for KeptPatch {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl ToolRequest {
     pub fn new(tool: &Value, input: &Value, cwd: &Value) -> Self {
         let cwd = cwd.as_str().map(str::to_owned);
-        Self { tool: text(tool).to_owned(), input: input.clone(), cwd, is_elicitation: false }
+        Self { tool: text(tool).to_owned(), input: input.clone(), cwd, ..Self::default() }
     }
 
     pub fn of_server(request: &Value) -> Self {
@@ -66,7 +81,7 @@ impl ToolRequest {
             tool: Some(self.tool.clone()),
             directory: command.and_then(|it| it.cwd.clone()),
             justification: self.justification().filter(|_| !self.is_of_mcp()),
-            patch: edits::of_call(&self.tool, &self.input),
+            patch: self.patch.0.get_or_init(|| edits::of_call(&self.tool, &self.input)).clone(),
             rule: permissions::rule_for(&self.tool, &self.input),
             ..ask
         }
@@ -154,5 +169,21 @@ pub fn subject(input: &Value) -> String {
         Some(subject) => subject.to_owned(),
         None if asked.is_empty() => input.to_string(),
         None => asked.join("\n"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_is_compared_once() {
+        let input = json!({"file_path": "a", "old_string": "old", "new_string": "new"});
+        let read = || ToolRequest::new(&json!("Edit"), &input, &Value::Null);
+        let mut request = read();
+        let first = request.ask(String::new()).patch.unwrap();
+        assert_eq!(request, read());
+        request.input["new_string"] = json!("other");
+        assert_eq!(request.ask(String::new()).patch, Some(first));
     }
 }

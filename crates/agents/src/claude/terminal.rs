@@ -1,6 +1,6 @@
 //! Terminal mode: status escapes, hooks and the screen come in, and keys go out.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dogwatch_core::{Activity, Ask, Fact, MessageStatus, Need, PromptBox, Source};
 use dogwatch_holder::protocol::Screen;
@@ -53,6 +53,8 @@ pub struct Terminal {
     pub unsaved: Option<String>,
     #[serde(skip)]
     pub displayed: Displayed,
+    #[serde(skip)]
+    is_followed: bool,
 }
 
 impl Terminal {
@@ -126,6 +128,14 @@ impl Terminal {
         }
         facts.extend(call.calls_tool.then_some(Fact::CallsTool));
         Received { facts, conversation: call.conversation, pid: tag.parse().ok(), total: None }
+    }
+
+    pub fn set_followed(&mut self, is_followed: bool, folder: &Path) {
+        if is_followed != self.is_followed {
+            self.is_followed = hooks::set_followed(folder, is_followed).is_ok() && is_followed;
+            // It would miss its end, and the messages after it.
+            self.displayed.clear();
+        }
     }
 
     pub fn note_footer<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {

@@ -21,9 +21,7 @@ pub fn sign(method: &str, params: &Value, is_own_thread: bool, now: Timestamp) -
         // One that the turn waits for is seen by its processes.
         "item/commandExecution/outputDelta" => None,
         "error" if params["willRetry"] == true => Some(match limits::retry(&params["error"], now) {
-            FromRelay::Retry { until, error, .. } if !is_own_thread => {
-                FromRelay::Retry { until, refusal: None, error }
-            }
+            FromRelay::Retry { until, .. } if !is_own_thread => FromRelay::SubagentRetry { until },
             retry => retry,
         }),
         _ if method.starts_with("item/") || method.starts_with("hook/") => {

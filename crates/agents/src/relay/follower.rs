@@ -36,6 +36,7 @@ pub struct RelayFollower<H> {
     progress: Progress,
     /// When its wait for a retry ends, or the latest possible time if it named none.
     retry_at: Option<Timestamp>,
+    subagent_retry_at: Option<Timestamp>,
     #[serde(skip)]
     unsaved: String,
 }
@@ -65,6 +66,10 @@ impl<H: History> RelayFollower<H> {
         self.take(said)
     }
 
+    pub(super) fn is_retrying(&self) -> bool {
+        self.retry_at.is_some()
+    }
+
     fn says(&self) -> Fact {
         Fact::Says(
             Source::Protocol,
@@ -83,6 +88,7 @@ impl<H: History> RelayFollower<H> {
     }
 
     fn end_retry(&mut self) -> Option<Fact> {
+        self.subagent_retry_at = None;
         self.retry_at.take().map(|_| Fact::Retrying(None))
     }
 
@@ -119,6 +125,10 @@ impl<H: History> RelayFollower<H> {
                 let is_error = refusal.is_none();
                 let detail = with_attempt(&error.or(refusal).unwrap_or_default(), None, None);
                 Some(Fact::Retrying(Some(Retry { detail, until, is_error })))
+            }
+            FromRelay::SubagentRetry { until } => {
+                (self.progress.output, self.subagent_retry_at) = (self.seq, until.or(Some(Timestamp::MAX)));
+                None
             }
             FromRelay::Allowance { period, used_percent, resets_at } => {
                 Some(Fact::Allowance { period, used_percent, resets_at })
@@ -164,7 +174,7 @@ impl<H: History> Follower for RelayFollower<H> {
     }
 
     fn poll(&mut self, view: &View<'_>) -> Vec<Fact> {
-        self.progress.is_excused = self.retry_at.is_some_and(|at| view.now < at);
+        self.progress.is_excused = self.retry_at.max(self.subagent_retry_at).is_some_and(|at| view.now < at);
         vec![self.says(), Fact::Asks(self.asks.first().cloned()), Fact::PromptBox(PromptBox::Clear)]
     }
 

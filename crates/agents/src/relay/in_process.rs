@@ -65,6 +65,16 @@ impl InProcessRelay {
         lock(&self.received).has_checked_in
     }
 
+    /// Drops those of the screen's facts that the server knows better. A screen can't tell a rate limit from an error.
+    pub fn overrule(&self, facts: &mut Vec<Fact>) {
+        let is_retrying = lock(&self.received).follower.is_retrying();
+        facts.retain(|fact| match fact {
+            Fact::Asks(_) | Fact::PromptBox(_) => false,
+            Fact::Retrying(_) => !is_retrying,
+            _ => true,
+        });
+    }
+
     pub fn poll(&self, view: &View<'_>) -> Vec<Fact> {
         let mut received = lock(&self.received);
         let mut facts = std::mem::take(&mut received.facts);
@@ -162,5 +172,26 @@ impl History for NoHistory {
 
     fn watched(&self) -> Vec<std::path::PathBuf> {
         Vec::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_the_screen_nor_a_subagent_takes_the_place_of_the_threads_own_retry() {
+        let relay = InProcessRelay { received: Arc::default(), events: mpsc::sync_channel(1).0 };
+        let kept_after = |said| {
+            lock(&relay.received).note(said);
+            let mut on_screen = vec![Fact::Retrying(None)];
+            relay.overrule(&mut on_screen);
+            on_screen.len()
+        };
+        assert_eq!(kept_after(FromRelay::Output { text: "So far".into() }), 1);
+        assert_eq!(kept_after(FromRelay::SubagentRetry { until: None }), 1);
+        assert_eq!(relay.partial_reply().as_deref(), Some("So far"));
+        assert!(lock(&relay.received).facts.is_empty());
+        assert_eq!(kept_after(FromRelay::Retry { until: None, refusal: Some("429".into()), error: None }), 0);
     }
 }

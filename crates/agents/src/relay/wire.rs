@@ -74,6 +74,10 @@ pub enum FromRelay {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
     },
+    /// A subagent waits to try the provider again. That excuses a silence, and says nothing of the agent's own request.
+    SubagentRetry {
+        until: Option<Timestamp>,
+    },
     Allowance {
         period: Period,
         used_percent: u8,

@@ -2,7 +2,7 @@
 //!
 //! - "take your time" starts a tool that runs until it is interrupted or killed;
 //! - "ask first" asks for a permission;
-//! - "get stuck" waits, as for a model that never answers;
+//! - "get stuck" waits, as for a model that never answers, or that stops "in mid-sentence";
 //! - "use it all up" is refused by a limit that resets in a moment;
 //! - anything else takes the next step of its script (see `script.rs`), or is acknowledged at once if it has none.
 //!
@@ -126,6 +126,8 @@ impl Agent<'_> {
             let (detail, until) =
                 ("the allowance is used up".to_owned(), jiff::Timestamp::now() + LIMIT_LASTS);
             self.end(TurnEnd::Failed { fault: Fault::UsageLimit, detail, until: Some(until) })
+        } else if says("get stuck in mid-sentence") {
+            say(FromRelay::Output { text: "As I was".to_owned() })
         } else if says("get stuck") {
             Ok(())
         } else {

@@ -292,6 +292,8 @@ pub enum Command {
     PrepareWorktree,
     #[command(name = dogwatch_workspace::tasks::COMMAND, hide = true)]
     RunTask { folder: PathBuf },
+    #[command(hide = true)]
+    FitImage { file: PathBuf },
     #[command(name = dogwatch_agents::scripted::COMMAND, hide = true)]
     ScriptedAgent {
         history: PathBuf,

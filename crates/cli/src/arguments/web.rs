@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use clap::{Args, Subcommand};
 use dogwatch_config::web_service::WebService;
+use dogwatch_os::attributes::Attributes;
 use hyper::Uri;
 
 use super::Format;
@@ -79,7 +80,12 @@ impl ServiceOptions {
             let why = "with port 0 the service would move at each start; name a port with --listen";
             return Err(Failure::Usage(why.to_owned()));
         }
-        Ok(web.then(|| WebService { listen, url, installed_at: jiff::Timestamp::now() }))
+        Ok(web.then(|| WebService {
+            listen,
+            url,
+            installed_at: jiff::Timestamp::now(),
+            attributes: Attributes::own(),
+        }))
     }
 }
 

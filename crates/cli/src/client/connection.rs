@@ -80,8 +80,21 @@ impl Connection {
 
     /// For what is done with a person's authority, and not by the daemon.
     pub async fn require_person(&self, to: &str) -> Outcome {
-        match self.live().await?.caller(&Default::default()).await?.session {
-            None if self.may_start => Ok(()),
+        self.judge_caller(self.live().await?.caller(&Default::default()).await?.session.is_some(), to)
+    }
+
+    /// The same for what needs no daemon. One that isn't running stays so, and then only the environment tells.
+    pub async fn require_person_without_starting(&self, to: &str) -> Outcome {
+        let is_session = match self.daemon().await? {
+            Some(_) => self.client.caller(&Default::default()).await?.session.is_some(),
+            None => false,
+        };
+        self.judge_caller(is_session, to)
+    }
+
+    fn judge_caller(&self, is_session: bool, to: &str) -> Outcome {
+        match is_session {
+            false if self.may_start => Ok(()),
             _ => Err(Failure::new(format!(
                 "only a person can {to}, and this call comes from inside a session"
             ))),

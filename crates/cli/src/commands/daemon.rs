@@ -1,5 +1,6 @@
 //! `daemon`.
 
+use std::path::Path;
 use std::time::Duration;
 
 use dogwatch_config::programs::Programs;
@@ -17,6 +18,10 @@ use crate::output::terminal::{printable, say, say_json};
 
 const TO_HAND_OVER: Duration = Duration::from_secs(30);
 const BETWEEN_TRIES: Duration = Duration::from_millis(25);
+
+pub fn fit_image(file: &Path) -> Outcome {
+    Ok(dogwatch_daemon::fit_image(file)?)
+}
 
 pub async fn run(connection: &Connection, command: DaemonCommand) -> Outcome {
     match command {

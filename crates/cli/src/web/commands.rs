@@ -20,7 +20,7 @@ pub async fn run(connection: &Connection, command: WebCommand) -> Outcome {
 }
 
 async fn link(connection: &Connection) -> Outcome {
-    connection.require_person("sign a device in").await?;
+    connection.require_person_without_starting("sign a device in").await?;
     let paths = &connection.paths;
     // A link works at every server, so it names the one that a phone is most likely to reach.
     let server = web_servers::running(paths)
@@ -34,7 +34,7 @@ async fn link(connection: &Connection) -> Outcome {
 }
 
 async fn devices(connection: &Connection, to: &str) -> Outcome<Vec<Device>> {
-    connection.require_person(to).await?;
+    connection.require_person_without_starting(to).await?;
     Ok(Keys::current(&connection.paths).map(|keys| keys.devices()).unwrap_or_default())
 }
 

@@ -50,19 +50,33 @@ struct Server {
     pages: mpsc::Sender<live::NewPage>,
     terminals: Semaphore,
     /// Restart requests go to one task, so that many pages start only one daemon.
-    restarts: mpsc::Sender<oneshot::Sender<bool>>,
+    restarts: mpsc::Sender<oneshot::Sender<()>>,
 }
 
 impl Server {
-    /// Asks again after starting a daemon that has crashed. One that was stopped on purpose stays stopped.
+    /// Starts a daemon that has crashed. One that was stopped on purpose stays stopped, and a request then says so.
+    async fn connect(&self) -> &Connection {
+        let connection = &self.connection;
+        if !connection.client.is_reachable() && downtime::is_unintended(&connection.paths) {
+            let (tell, started) = oneshot::channel();
+            if self.restarts.send(tell).await.is_ok() {
+                let _ = started.await;
+            }
+        }
+        connection
+    }
+
+    /// For one request, which needs no look at the daemon first.
     async fn ask_daemon<T, F>(&self, ask: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
         let answer = ask().await;
-        let has_crashed =
-            matches!(answer, Err(Error::Unreachable(_))) && downtime::is_unintended(&self.connection.paths);
-        if has_crashed && self.restart_daemon().await { ask().await } else { answer }
+        if !matches!(answer, Err(Error::Unreachable(_))) {
+            return answer;
+        }
+        self.connect().await;
+        ask().await
     }
 
     fn explain(error: Error) -> Failure {
@@ -72,11 +86,6 @@ impl Server {
             }
             error => error.into(),
         }
-    }
-
-    async fn restart_daemon(&self) -> bool {
-        let (tell, outcome) = oneshot::channel();
-        self.restarts.send(tell).await.is_ok() && outcome.await.unwrap_or(false)
     }
 }
 
@@ -106,7 +115,9 @@ pub async fn serve(connection: &Connection, options: &Options, new_token: bool) 
     tokio::spawn(accept(listener, router.clone()));
     let restarting = async {
         while let Some(tell) = asked.recv().await {
-            let _ = tell.send(connection.start().await.is_ok());
+            // The request that follows tells of a failure.
+            let _ = connection.start().await;
+            let _ = tell.send(());
         }
     };
     LocalSet::new().run_until(alongside(live::serve_all(site, router, wanted), restarting)).await;

@@ -36,6 +36,7 @@ pub async fn run(connection: &Connection, is_restored: bool) -> Outcome {
     if is_restored {
         let settings = WebService::read(paths).map_err(unreadable(&paths.web_service()))?;
         environment::note_source("dogwatch service install --web", settings.installed_at);
+        settings.attributes.apply();
         let options = Options::of_service(settings);
         tokio::select! {
             biased;

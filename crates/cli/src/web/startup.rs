@@ -30,7 +30,10 @@ pub async fn listen(
 ) -> Outcome<Option<Listening>> {
     let (paths, wanted) = (&connection.paths, options.address()?);
     // Whoever has its token acts as a person.
-    connection.require_person("serve the dashboard").await?;
+    match options.is_service {
+        true => connection.require_person_without_starting("serve the dashboard").await?,
+        false => connection.require_person("serve the dashboard").await?,
+    }
     let listener = match TcpListener::bind(wanted).await {
         Ok(listener) => listener,
         Err(error) => {

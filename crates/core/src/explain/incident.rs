@@ -287,8 +287,8 @@ impl Session {
         /// A message can be a megabyte, and its start says which it is.
         const ENOUGH: usize = 4096;
         let about = move |message: &Message, kind, headline| {
-            let start =
-                crate::model::without_file_paths(&message.text[..message.text.floor_char_boundary(ENOUGH)]);
+            let shown = message.shown_text();
+            let start = shown[..shown.floor_char_boundary(ENOUGH)].to_owned();
             let news = IncidentDetail::new(kind, headline, start, message.changed_at);
             self.incident(&message.id, Some(news.with_advice(self.advice_for_message(message))))
         };

@@ -28,6 +28,9 @@ pub struct Job {
     pub file: Option<String>,
     /// What a person has asked for since, oldest first.
     pub revisions: Vec<String>,
+    /// Of those that had one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) revision_keys: Vec<String>,
     /// The address of its issue, or `schedule:NAME`.
     pub source: Option<String>,
     /// As messages spell their senders.
@@ -252,6 +255,7 @@ impl Job {
             has_new_work: false,
             check: None,
             failed_trees: Vec::new(),
+            revision_keys: Vec::new(),
             review: None,
             merged: None,
             pull_request: None,

@@ -47,6 +47,10 @@ pub enum JobRefusal {
     JobBudget(String),
     #[error("no job is ready")]
     NoneReady,
+    #[error("`commit` needs exactly one job")]
+    CommitOfSeveral,
+    #[error("{0} has changed since you looked at it")]
+    Changed(String),
     #[error("jobs of the batch {0} are being accepted just now; try again when that is over")]
     Accepting(String),
     #[error("the batch {0} was started with no branch checked out; name one with --into")]
@@ -64,6 +68,7 @@ impl JobRefusal {
                 | Self::BatchReplaced(_)
                 | Self::JobBudget(_)
                 | Self::NoneReady
+                | Self::Changed(_)
                 | Self::Accepting(_)
         )
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::attached_file::{AttachedFile, without_file_lines};
+use super::attached_file::{AttachedFile, with_file_names, without_file_lines};
 use super::ids::{MessageId, WriteId};
 use super::words::words;
 
@@ -181,6 +181,11 @@ impl Message {
     /// As its sender wrote it.
     pub fn own_text(&self) -> &str {
         without_file_lines(&self.text, &self.attachments)
+    }
+
+    /// As its sender wrote it, with the names of its files.
+    pub fn shown_text(&self) -> String {
+        with_file_names(self.own_text(), &self.attachments)
     }
 
     /// Whether the core still has anything to do with it.

@@ -26,8 +26,8 @@ use super::work::{
 };
 use super::workspace::{Removal, SessionWorkspace, Tracking};
 use crate::model::{
-    Backlog, Cause, ConversationId, Evidence, External, Goal, Guard, Message, Origin, Pane, Phase, ProcessId,
-    PromptBox, Retry, RunNumber, SessionId, Status, Turn, Usage, WorkStatus,
+    AttachedFile, Backlog, Cause, ConversationId, Evidence, External, Goal, Guard, Message, Origin, Pane,
+    Phase, ProcessId, PromptBox, Retry, RunNumber, SessionId, Status, Turn, Usage, WorkStatus,
 };
 
 /// Raised when an older release could no longer act safely on a row, though it could parse it.
@@ -208,6 +208,8 @@ pub(crate) struct StoredPrompting {
     pub(crate) mark_in_reply: Option<WorkStatus>,
     pub(crate) withdrawn: Option<Arc<str>>,
     pub(crate) withdrawn_used_tools: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) withdrawn_attachments: Vec<AttachedFile>,
     pub(crate) pause_from: Option<Timestamp>,
     pub(crate) held: Option<Guard>,
     pub(crate) unfinished: Option<Unfinished>,
@@ -384,7 +386,7 @@ impl From<&Prompting> for StoredPrompting {
         let Prompting { continues, nudges, nudged, mark_in_reply, withdrawn, pause_from, held, unfinished } =
             prompting.clone();
         let withdrawn_used_tools = withdrawn.as_ref().is_some_and(|prompt| prompt.has_used_tools);
-        let withdrawn = withdrawn.map(|prompt| prompt.text);
+        let (withdrawn, attachments) = withdrawn.map(|prompt| (prompt.text, prompt.attachments)).unzip();
         Self {
             continues,
             nudges,
@@ -392,6 +394,7 @@ impl From<&Prompting> for StoredPrompting {
             mark_in_reply,
             withdrawn,
             withdrawn_used_tools,
+            withdrawn_attachments: attachments.unwrap_or_default(),
             pause_from,
             held,
             unfinished,
@@ -411,10 +414,11 @@ impl From<&StoredPrompting> for Prompting {
             held,
             ..
         } = *stored;
-        let withdrawn = stored
-            .withdrawn
-            .clone()
-            .map(|text| WithdrawnPrompt { text, has_used_tools: withdrawn_used_tools });
+        let withdrawn = stored.withdrawn.clone().map(|text| WithdrawnPrompt {
+            text,
+            attachments: stored.withdrawn_attachments.clone(),
+            has_used_tools: withdrawn_used_tools,
+        });
         Self {
             continues,
             nudges,

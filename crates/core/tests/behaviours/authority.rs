@@ -106,7 +106,7 @@ fn only_a_person_sends_files() {
     let refusal = bench.by(&orchestrator(), send(&orchestrator()));
     assert!(matches!(refusal, Err(Refusal::Denied(Denial::PersonOnly { .. }))), "{refusal:?}");
     bench.by(&Actor::Person, send(&Actor::Person)).unwrap();
-    assert_eq!(&*bench.session.messages()[0].text, "see\n\n[Attached: a] @\"/a\"");
+    assert_eq!(&*bench.session.messages()[0].text, "see\n\n[Attached: a] \"/a\"");
 }
 
 #[test]

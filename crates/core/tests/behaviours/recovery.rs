@@ -213,6 +213,20 @@ fn a_continuation_with_a_dropped_prompts_words_remembers_its_tools_across_a_cras
 }
 
 #[test]
+fn a_dropped_prompt_is_sent_again_with_its_files() {
+    let mut bench = Bench::idle();
+    let file = AttachedFile { id: "1".into(), name: "a".into(), size: 1, path: "/a".into(), inline: None };
+    let (text, attachments) = ("see".to_owned(), vec![file.clone()]);
+    bench.command(Command::Send { text, attachments, key: None, sender: Sender::Person }).unwrap();
+    bench.take_prompt();
+    bench.see([Fact::Saved(Saved::Withdrawn)]);
+    bench.fail_turn(Fault::Transient, None);
+    let continuation = bench.session.next_message().unwrap();
+    assert_eq!((&continuation.sender, &continuation.attachments), (&Sender::Continuation, &vec![file]));
+    assert_eq!(continuation.shown_text(), "see\n\n[Attached: a]");
+}
+
+#[test]
 fn a_message_is_unconfirmed_once_the_continuation_that_had_its_words_is_lost() {
     for (was_dropped, expected) in [(true, "unconfirmed"), (false, "received")] {
         let mut bench = Bench::working();

@@ -1,5 +1,6 @@
 //! The files that a person uploads for a session's messages. Each has a folder, named by its id, in the session's.
 
+mod images;
 mod inline;
 mod names;
 
@@ -15,6 +16,7 @@ use dogwatch_core::{AttachedFile, Session};
 use dogwatch_os::files;
 use serde::{Deserialize, Serialize};
 
+pub use self::images::fit_image;
 use crate::problem::Problem;
 use crate::session_folder::SessionFolder;
 
@@ -102,6 +104,12 @@ impl Attachments {
         }
         let files = ids.iter().map(|id| self.complete_file(id)).collect::<Result<_, _>>()?;
         ids.iter().try_for_each(|id| self.mark_sent(id)).map(|()| files)
+    }
+
+    pub fn holds(&self, path: &str) -> bool {
+        let path = Path::new(path);
+        let id = path.parent().and_then(Path::file_name).and_then(|id| id.to_str());
+        id.and_then(|id| self.folder(id).ok()).is_some_and(|it| path.parent() == Some(&it)) && path.is_file()
     }
 
     fn complete_file(&self, id: &str) -> Result<AttachedFile, Problem> {
@@ -194,7 +202,7 @@ fn bytes_of(piece: &UploadPiece) -> Result<Vec<u8>, Problem> {
 fn complete(folder: &Path, Upload { id, name, size, .. }: &Upload) -> io::Result<()> {
     let (path, bytes) = (folder.join(names::on_disk(name)), fs::read(folder.join(PART))?);
     files::write_durably(&path, &bytes)?;
-    let (inline, path) = (inline::prepare(&path, &bytes)?, path.display().to_string());
+    let (inline, path) = (inline::prepare(&path, &bytes, inline::fit_in_child), path.display().to_string());
     let file = AttachedFile { id: id.clone(), name: name.clone(), size: *size, path, inline };
     write_record(folder, &Record { name: name.clone(), size: *size, file: Some(file) })?;
     fs::remove_file(folder.join(PART))

@@ -64,7 +64,7 @@ impl Engine {
                 reply.send(Ok(self.sessions.get(&session).and_then(Supervised::unsaved_text)))
             }
             FollowPartialReply { session, reply } => {
-                reply.send(self.sessions.require(&session).map(Supervised::follow_partial_reply))
+                reply.send(self.sessions.require_mut(&session).map(Supervised::follow_partial_reply))
             }
             Answer { actor, name, answer, reply } => reply.send(answers::answer(self, &actor, &name, answer)),
             Notify { lineage, note, reply } => reply.send(notes::notify(self, &lineage, note)),

@@ -56,6 +56,10 @@ impl SessionTable {
         self.get(id).ok_or_else(Problem::removed)
     }
 
+    pub fn require_mut(&mut self, id: &SessionId) -> Result<&mut Supervised, Problem> {
+        self.get_mut(id).ok_or_else(Problem::removed)
+    }
+
     /// By name or by id.
     pub fn named(&self, name: &str) -> Result<&Supervised, Problem> {
         let found = self.values().find(|it| it.session.name == name || it.session.id.0 == name);

@@ -157,7 +157,7 @@ impl Supervised {
         }
         let guest = self.run.shared.guest.as_ref();
         if let Some(guest) = guest {
-            summary.retain(|fact| !matches!(fact, Fact::Asks(_) | Fact::PromptBox(_)));
+            guest.overrule(&mut summary);
             summary.extend(guest.poll(&view));
         } else if self.session.run.is_shared() {
             summary.push(Fact::Says(Source::Protocol, None));

@@ -61,6 +61,7 @@ pub(super) struct RunState {
     pub pane_watch: PaneWatch,
     pub shared: SharedConnection,
     pub pane_read_wanted: bool,
+    pub reply_followed_at: Option<std::time::Instant>,
     /// Held during a write to its pane.
     pub typing: Arc<Mutex<()>>,
     pub pane_check: PaneCheck,

@@ -102,6 +102,10 @@ pub fn worktree_around(directory: &Path) -> Option<PathBuf> {
     Checkout::around(directory).filter(|checkout| checkout.made_for().is_some()).map(|checkout| checkout.root)
 }
 
+pub fn git_dir_of_worktree(directory: &Path) -> Option<PathBuf> {
+    Checkout::around(directory).filter(|it| it.made_for().is_some()).map(|it| it.git_dir().to_owned())
+}
+
 /// Refuses to resume a session whose worktree was removed after its merge, since it could only fail.
 pub fn check_not_cleaned_up(session: &Session) -> Result<(), Problem> {
     match &session.tracking().branch {

@@ -25,5 +25,6 @@ mod trees;
 pub use changed::ChangedFile;
 pub use collect::{Collected, Collection};
 pub use combine::Combined;
+pub(crate) use records::git_in;
 pub use scratch::{ScratchKind, ScratchTree};
 pub use trees::JobTrees;

@@ -18,7 +18,7 @@ use crate::output::terminal::{printable, say, say_json, warn};
 const BEFORE_EXPLAINING: Duration = Duration::from_secs(3);
 
 pub async fn revise(connection: &Connection, name: &str, text: String) -> Outcome {
-    let revision = JobRevision { text: messages::text_or_input(text)? };
+    let revision = JobRevision { text: messages::text_or_input(text)?, key: None };
     say(&jobs::sentence(&connection.live().await?.revise_job(name, &revision).await?));
     Ok(())
 }
@@ -57,6 +57,7 @@ pub async fn accept(connection: &Connection, accept: Accept) -> Outcome {
         all: accept.all,
         cwd: run::directory(None).ok().filter(|_| !connection.is_about_another_host()),
         pr: accept.pr,
+        commit: None,
         env: accept.pr.then(own_environment),
         into: accept.into.as_deref().map(str::to_owned),
     };

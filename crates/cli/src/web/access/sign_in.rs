@@ -2,6 +2,7 @@
 //! answer was lost, though the link has been spent.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::{Body, to_bytes};
@@ -21,6 +22,8 @@ use crate::web::guard::{offered_secret, refusal, turned_away, unauthorized, unsa
 use crate::web::token::{self, Credential};
 
 const LARGEST_REQUEST: usize = 4096;
+/// Anybody can send one, and it holds a connection until it is whole.
+const FOR_THE_BODY: Duration = Duration::from_secs(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -35,7 +38,11 @@ struct SignIn {
 
 /// With a credential and no body, it only says whether that is valid.
 pub async fn sign_in(State(site): State<Arc<Server>>, headers: HeaderMap, body: Body) -> Response {
-    let asked = to_bytes(body, LARGEST_REQUEST).await.ok().and_then(|body| match body.is_empty() {
+    let Ok(body) = tokio::time::timeout(FOR_THE_BODY, to_bytes(body, LARGEST_REQUEST)).await else {
+        let why = format!("a sign-in must arrive within {} seconds", FOR_THE_BODY.as_secs());
+        return refusal(StatusCode::REQUEST_TIMEOUT, Code::Invalid, why);
+    };
+    let asked = body.ok().and_then(|body| match body.is_empty() {
         true => Some(SignIn::default()),
         false => serde_json::from_slice(&body).ok(),
     });

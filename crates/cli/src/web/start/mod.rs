@@ -16,14 +16,12 @@ use dogwatch_api::{
     AcceptJobs, AcceptedJobs, AddedJobs, Code, Control, Host, LARGEST_BODY, NewJobs, Problem, Session,
     SessionChange,
 };
-use dogwatch_config::downtime;
 use dogwatch_os::attributes::Attributes;
 use serde::Serialize;
 
 use self::forms::{JobsForm, SessionForm};
 use self::wire::{Body, OnHost, Reply};
 use super::{Server, environment};
-use crate::client::connection::Connection;
 use crate::client::service::reboot_notice_once;
 use crate::commands::choices::{self, Choices};
 use crate::commands::control;
@@ -71,11 +69,11 @@ async fn list_hosts(State(site): Site) -> Reply<Vec<HostChoice>> {
         obstacle: hosts::obstacle(&host),
         name: host.name,
     };
-    Ok(Json(connect(&site).await.client.hosts().await?.into_iter().map(describe).collect()))
+    Ok(Json(site.connect().await.client.hosts().await?.into_iter().map(describe).collect()))
 }
 
 async fn list_choices(State(site): Site, OnHost(host): OnHost) -> Reply<Offer> {
-    let connection = connect(&site).await;
+    let connection = site.connect().await;
     Ok(Json(match hosts::remote(connection, host).await? {
         Some(remote) => Offer {
             choices: remote.choices(connection).await?,
@@ -94,7 +92,7 @@ async fn start_session(
     OnHost(host): OnHost,
     Body(form): Body<SessionForm>,
 ) -> Reply<Launched> {
-    let (new, connection) = (form.read()?, connect(&site).await);
+    let (new, connection) = (form.read()?, site.connect().await);
     Ok(Json(match hosts::remote(connection, host).await? {
         Some(remote) => remote.launch(connection, &new).await?,
         None => {
@@ -104,7 +102,7 @@ async fn start_session(
 }
 
 async fn add_jobs(State(site): Site, OnHost(host): OnHost, Body(form): Body<JobsForm>) -> Reply<Added> {
-    let ((new, notices), connection) = (form.read()?, connect(&site).await);
+    let ((new, notices), connection) = (form.read()?, site.connect().await);
     let Attributes { umask, nice } = Attributes::own();
     let mut new = NewJobs { umask, nice, ..new };
     let host = hosts::remote(connection, host).await?.map(|remote| remote.name);
@@ -124,13 +122,13 @@ async fn accept_jobs(
     OnHost(host): OnHost,
     Body(accept): Body<AcceptJobs>,
 ) -> Reply<AcceptedJobs> {
-    let connection = connect(&site).await;
+    let connection = site.connect().await;
     let env = accept.pr.then(|| environment::for_launches(&connection.paths).variables);
     Ok(Json(connection.client.clone().on_host(host).accept_jobs(&AcceptJobs { env, ..accept }).await?))
 }
 
 async fn refresh_env(State(site): Site, OnHost(host): OnHost, Path(name): Path<String>) -> Reply<Session> {
-    let connection = connect(&site).await;
+    let connection = site.connect().await;
     let client = connection.client.clone().on_host(host);
     let session = client.session(&name).await?;
     let env = Some(environment::for_launches(&connection.paths).variables);
@@ -140,13 +138,4 @@ async fn refresh_env(State(site): Site, OnHost(host): OnHost, Path(name): Path<S
     let resumed = control::relaunch_one(&client, &session.name, &change, control).await;
     resumed.map_err(|failure| Problem::new(Code::Conflict, failure.into_sentence()))?;
     Ok(Json(client.session(&session.id).await?))
-}
-
-/// A daemon that was stopped on purpose stays stopped, and the request that follows says so.
-async fn connect(site: &Server) -> &Connection {
-    let connection = &site.connection;
-    if !connection.client.is_reachable() && downtime::is_unintended(&connection.paths) {
-        site.restart_daemon().await;
-    }
-    connection
 }

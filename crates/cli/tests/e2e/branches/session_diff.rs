@@ -10,6 +10,8 @@ const SETTINGS: &str = "for setting in diff.noprefix=true diff.mnemonicPrefix=tr
     core.quotePath=true diff.suppressBlankEmpty=true diff.external=false diff.x.textconv=false; \
     do git config ${setting%=*} ${setting#*=}; done; echo '* diff=x' > .git/info/attributes; \
     echo 'scripted-*' > .git/info/exclude";
+/// It leaves the file `ran` in the checkout.
+const FILTER: &str = "git config filter.x.clean 'touch ran; cat'; echo '* filter=x' >> .gitattributes";
 
 /// Its base, and the name of each file after the change.
 #[track_caller]
@@ -42,6 +44,10 @@ scripted!(a_worktrees_diff_has_all_since_its_branch_left_its_base, |dog| {
     let text = dog.granted(DIFF, &Value::Null)["text"].take();
     assert_has(text.as_str().unwrap(), "--- a/old\n+++ b/old\n@@ -1,3 +1,4 @@\n one\n \n two\n+three\n");
     assert_eq!(records(), before);
+
+    dog.sh(&tree, &format!("git init -q ../built; echo 'gitdir: ../built/.git' > .git; {FILTER}"));
+    assert_eq!(files(dog), (base(), "b/mine b/old b/.gitattributes b/é x".to_owned()));
+    dog.sh(&tree, "test ! -e ran");
 });
 
 scripted!(a_plain_checkouts_diff_has_what_is_uncommitted_and_the_sessions_commits, |dog| {
@@ -60,4 +66,8 @@ scripted!(a_plain_checkouts_diff_has_what_is_uncommitted_and_the_sessions_commit
 
     dog.sh(&work, &format!("{}; {}", at(2090), commit("later")));
     assert_eq!(files(dog), (format!("the session's start at {start}"), "b/later b/deep/b".to_owned()));
+
+    dog.sh(&work, &format!("git update-index --split-index; {FILTER}; echo b > a; touch later"));
+    assert_eq!(files(dog).1, "b/a b/later b/.gitattributes b/deep/b");
+    dog.sh(&work, "test ! -e ran; git hash-object a; test -e ran");
 });

@@ -1,5 +1,8 @@
 //! One-time links, each device's own credential, and the page as an app.
 
+use std::io::{self, Write};
+use std::net::TcpStream;
+
 use dogwatch_testkit::{Browser, Tmux};
 use serde_json::{Value, json};
 
@@ -43,6 +46,10 @@ scripted!(a_link_signs_one_device_in_until_that_is_revoked, |dog| {
     let (site, proxied) = (Site::start(dog, &[]), Site::start(dog, &["--url", "https://dog.example.com"]));
     assert_has(&new_link(dog), "https://dog.example.com/?code=");
 
+    let mut idle = TcpStream::connect(site.origin.trim_start_matches("http://")).unwrap();
+    idle.write_all(b"POST /sign-in HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{").unwrap();
+    idle.set_read_timeout(Some(TIMEOUT)).unwrap();
+
     // A preview spends nothing, and the same browser may ask again.
     let code = new_code(dog);
     assert_eq!(site.status(&format!("GET /?code={code}"), &[]), 200);
@@ -75,6 +82,15 @@ scripted!(a_link_signs_one_device_in_until_that_is_revoked, |dog| {
     let _renewed = Site::start(dog, &["--new-token"]);
     assert_eq!(site.status_for('b', "GET /api/v1/sessions"), 401);
     assert!(site.sign_in('c', &unused).is_err() && devices(dog).is_empty());
+
+    dog.ok(&["daemon", "stop"]);
+    site.sign_in('d', &new_code(dog)).unwrap();
+    dog.ok(&["web", "revoke", devices(dog)[0]["id"].as_str().unwrap()]);
+    assert!(!dog.output(&["daemon", "status"]).status.success());
+    let of_session = dog.command(&["web", "link"]).env("DOGWATCH_RUN", "1").output().unwrap();
+    assert_has(&text(&of_session.stderr), "only a person");
+
+    assert_has(&io::read_to_string(idle).unwrap(), "408 Request Timeout");
 });
 
 real!(a_terminal_gets_a_qr_code_and_advice_for_a_phone, |dog| {

@@ -45,6 +45,11 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_fits(&laptop.show("s@box"), json!({"host": "box", "via": "ssh", "cwd": there.sandbox.home()}));
         assert_eq!(laptop.ask("s@box", "it's `$(odd)` \"text\""), "done: it's `$(odd)` \"text\"");
         assert_has(&laptop.ok(&["logs", "s@box"]), "$(odd)");
+        let log = |query: &str| laptop.granted(&format!("GET /sessions/s@box/log?{query}"), &Value::Null);
+        let newest = log("last=1");
+        assert_fits(&newest["entries"][0], json!({"speaker": "agent"}));
+        let earlier = log(&format!("last=1&before={}", words(&newest["earlier"])));
+        assert_fits(&earlier["entries"][0], json!({"speaker": "user"}));
 
         laptop.ok(&["send", "s@box", "ask first"]);
         let queued = laptop.ok(&["send", "s@box", "never mind"]);
@@ -93,6 +98,11 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
             "not_found",
             "on box: kept has no changes",
         );
+        laptop.ok(&["send", "kept@box", "get stuck in mid-sentence"]);
+        eventually("the reply so far", || {
+            let page = laptop.granted("GET /sessions/kept@box/log?last=0&partial=true", &Value::Null);
+            (page["partial"] == "As I was").then_some(())
+        });
 
         laptop.ok(&["hosts", "rm", "box"]);
         assert_eq!(
@@ -441,8 +451,21 @@ real!(jobs_on_another_host_are_listed_and_ordered_by_their_addresses, |laptop| {
         assert_eq!(laptop.ok(&["status"]), "jobs: 1 needs you, 1 ready, 1 held");
         assert_has(&laptop.ok(&["digest"]), "next      dogwatch job accept a@box");
 
-        laptop.ok(&["job", "revise", "b@box", "this way:\nfirst: rm broken; touch b"]);
+        let stale = json!({"jobs": ["b"], "commit": laptop.job("b@box")["commit"]});
+        let revision = json!({"text": "this way:\nfirst: rm broken; touch b", "key": "k"});
+        laptop.granted("POST /jobs/b@box/revisions", &revision);
         laptop.sees("jobs", json!({"name": "b@box", "state": "ready"}));
+        there.ok(&["daemon", "restart"]);
+        let (status, again) = eventually("the new daemon", || {
+            Some(laptop.request("POST /jobs/b@box/revisions", &revision)).filter(|(status, _)| *status < 500)
+        });
+        assert_eq!((status, &again["state"]), (200, &json!("ready")), "{again}");
+        laptop.assert_refuses(
+            "POST /job-acceptances box",
+            &stale,
+            "conflict",
+            "b has changed since you looked at it",
+        );
         laptop.ok(&["job", "accept", "a@box"]);
         laptop.ok(&["job", "accept", "--all", "--host", "box"]);
         assert_eq!((there.files_at("main"), laptop.files_at("main")), ("a b".to_owned(), String::new()));

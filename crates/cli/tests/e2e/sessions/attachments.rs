@@ -44,6 +44,10 @@ scripted!(a_file_arrives_in_pieces_goes_out_once_and_is_removed_with_its_session
         "[Attached: my é.txt]"
     );
 
+    let lookalike = format!("[Attached: a] @\"{}\"", file.with_file_name("push_to_main").display());
+    dog.ask(S, &lookalike);
+    assert_eq!(dog.newest_entries(2).entries[0].text, lookalike);
+
     // A repeat needs no file, which may have made room for others since.
     std::fs::remove_dir_all(file.parent().unwrap()).unwrap();
     assert_eq!(dog.granted(SEND, &message)["id"], sent["id"]);
@@ -54,7 +58,7 @@ scripted!(a_file_arrives_in_pieces_goes_out_once_and_is_removed_with_its_session
         "conflict",
         "key",
     );
-    assert_eq!(dog.messages(S).len(), 1);
+    assert_eq!(dog.messages(S).len(), 2);
     dog.ok(&["rm", "-f", S]);
     assert!(files_in(dog.state().join("sessions")).is_empty());
 

@@ -8,13 +8,15 @@ use serde_json::Value;
 use super::*;
 
 impl Dog<'_> {
-    /// `line` is a method and a path under the API's prefix. Returns the status and the body.
+    /// `line` is a method and a path under the API's prefix, and then perhaps a host. Returns the status and the body.
     #[track_caller]
     pub fn request(&self, line: &str, body: &Value) -> (u16, Value) {
         let ((method, path), body) = (line.split_once(' ').unwrap(), body.to_string());
         let mut socket = UnixStream::connect(self.state().join("daemon.sock")).unwrap();
         socket.set_read_timeout(Some(TIMEOUT)).unwrap();
-        let headers = format!("content-type: application/json\r\ncontent-length: {}", body.len());
+        let on_host = |(path, host)| (path, format!("{}: {host}\r\n", dogwatch_api::HOST_HEADER));
+        let (path, host) = path.split_once(' ').map_or((path, String::new()), on_host);
+        let headers = format!("{host}content-type: application/json\r\ncontent-length: {}", body.len());
         socket
             .write_all(format!("{method} /api/v1{path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())
             .unwrap();

@@ -20,6 +20,8 @@ pub struct AcceptJobs {
     pub actor: Actor,
     /// `None` for all that are ready.
     pub names: Option<Vec<String>>,
+    /// The commit of the one named job that the person has looked at.
+    pub commit: Option<Commit>,
     /// With `None` for `names`, only this repository's jobs are taken.
     pub repository: Option<PathBuf>,
     pub into: Option<String>,
@@ -82,6 +84,7 @@ impl Operation for AcceptJobs {
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<Self::Output, Halt> {
         self.actor.may(Power::ManageJobs, None)?;
         let mut step = Step::new(transaction);
+        self.check_commit(&step.jobs)?;
         let mut by_batch = BTreeMap::<BatchId, Vec<JobId>>::new();
         self.chosen(&step)?.into_iter().for_each(|id| by_batch.entry(id.batch).or_default().push(id));
         let begun = by_batch.into_iter().map(|(batch, named)| self.begin(&mut step, batch, named));
@@ -93,6 +96,13 @@ impl Operation for AcceptJobs {
 }
 
 impl AcceptJobs {
+    fn check_commit(&self, jobs: &Jobs) -> Result<(), JobRefusal> {
+        let Some(seen) = &self.commit else { return Ok(()) };
+        let Some([name]) = self.names.as_deref() else { return Err(JobRefusal::CommitOfSeveral) };
+        let job = jobs.named(name)?;
+        if job.commit() == Some(seen) { Ok(()) } else { Err(JobRefusal::Changed(job.name.clone())) }
+    }
+
     fn chosen(&self, step: &Step) -> Result<BTreeSet<JobId>, JobRefusal> {
         let jobs = &step.jobs;
         let is_here = |job: &Job| Some(&jobs.batch(job.id.batch).repository) == self.repository.as_ref();

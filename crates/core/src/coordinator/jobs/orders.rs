@@ -8,14 +8,14 @@ use super::step::Step;
 use super::{agent, base, budget, prompts, verification};
 use crate::coordinator::Operation;
 use crate::coordinator::caps::CapsChange;
-use crate::coordinator::messages::check_text;
+use crate::coordinator::messages::{check_key, check_text};
 use crate::coordinator::rejection::Rejection;
 use crate::coordinator::transaction::{Halt, Transaction};
 use crate::jobs::{BatchId, Commit, Job, JobId, JobReason, JobRefusal, JobStage, JobState};
 use crate::model::Actor;
 use crate::session::Power;
 
-/// Of all revisions of a job together, in bytes. A first prompt has room for them.
+/// Of all revisions of a job and their keys together, in bytes. A first prompt has room for them.
 const LONGEST_REVISIONS: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,8 @@ pub struct ReviseJob {
     pub actor: Actor,
     pub name: String,
     pub text: String,
+    /// The sender's own name for it, which makes sending it again harmless.
+    pub key: Option<String>,
 }
 
 /// For an accepted job whose worktree, branch and sessions have been removed. Its name is free again.
@@ -213,19 +215,25 @@ impl Operation for ReviseJob {
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<JobId, Halt> {
         self.actor.may(Power::ManageJobs, None)?;
         check_text(&self.text)?;
+        check_key(self.key.as_deref())?;
         let mut step = Step::new(transaction);
         let id = step.jobs.named(&self.name)?.id;
         let before = step.job(id);
+        if self.key.as_ref().is_some_and(|key| before.revision_keys.contains(key)) {
+            return Ok(id);
+        }
         if before.is_closed() {
             return Err(wrong_state(&before, "revised"));
         }
-        if before.revisions.iter().map(String::len).sum::<usize>() + self.text.len() > LONGEST_REVISIONS {
+        let kept = before.revisions.iter().chain(&before.revision_keys).chain(&self.key);
+        if kept.map(String::len).sum::<usize>() + self.text.len() > LONGEST_REVISIONS {
             return Err(Rejection::TextTooLong { limit: LONGEST_REVISIONS }.into());
         }
         check_budget(&before)?;
         note_request(&mut step, id)?;
         let job = step.jobs.job_mut(id);
         job.revisions.push(self.text.clone());
+        job.revision_keys.extend(self.key.clone());
         // A job that hasn't begun gets it with its text, and stays held if it was.
         job.is_held = before.is_held && before.built_on.is_none();
         job.rounds += u32::from(before.session.is_some());

@@ -64,10 +64,11 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
                 && !step.session.run.has_unexplained_denial() => {}
         Saved::End(end) => end_turn(step, end, at),
         Saved::Withdrawn => {
-            let dropped = step
-                .session
-                .in_flight()
-                .map(|it| WithdrawnPrompt { text: it.text.clone(), has_used_tools: it.has_used_tools });
+            let dropped = step.session.in_flight().map(|it| WithdrawnPrompt {
+                text: it.text.clone(),
+                attachments: it.attachments.clone(),
+                has_used_tools: it.has_used_tools,
+            });
             step.session.work.note_withdrawn(dropped);
         }
         Saved::CalledOff => {

@@ -46,14 +46,12 @@ pub(crate) fn continue_turn(step: &mut Step, text: String) {
 
 pub(super) fn enqueue_continuation(step: &mut Step, text: String) {
     // With the prompt gone from the conversation, there would be nothing to continue.
-    let (text, has_used_tools) = step
-        .session
-        .work
-        .prompting
-        .withdrawn
-        .as_ref()
-        .map_or((text, false), |prompt| (prompt.text.to_string(), prompt.has_used_tools));
-    delivery::enqueue(step, text, None, Sender::Continuation).has_used_tools = has_used_tools;
+    let dropped = step.session.work.prompting.withdrawn.clone();
+    let text = dropped.as_ref().map_or(text, |prompt| prompt.text.to_string());
+    let continuation = delivery::enqueue(step, text, None, Sender::Continuation);
+    if let Some(prompt) = dropped {
+        (continuation.attachments, continuation.has_used_tools) = (prompt.attachments, prompt.has_used_tools);
+    }
 }
 
 /// A person has dealt with whatever stopped the work, and asks for it to go on.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::denial::DenialTimer;
 use super::marks::Marking;
 use super::prompts::Unfinished;
-use crate::model::{Cause, Guard, WorkStatus};
+use crate::model::{AttachedFile, Cause, Guard, WorkStatus};
 use crate::session::{Run, Session, StoredRun, StoredSession};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +32,7 @@ pub struct Prompting {
 #[derive(Clone, Debug, PartialEq)]
 pub struct WithdrawnPrompt {
     pub text: Arc<str>,
+    pub attachments: Vec<AttachedFile>,
     pub has_used_tools: bool,
 }
 

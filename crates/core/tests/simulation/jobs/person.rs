@@ -161,11 +161,14 @@ impl Night {
 
     pub fn revise(&mut self, job: usize) {
         let text = format!("Make change #{}.", self.serial());
-        self.ask(ReviseJob { actor: Actor::Person, name: name_of(job), text: text.clone() }, |night, _| {
-            night.note_request(job);
-            night.loosen_hold(job);
-            night.plans[job].revisions.push(text);
-        });
+        self.ask(
+            ReviseJob { actor: Actor::Person, name: name_of(job), text: text.clone(), key: None },
+            |night, _| {
+                night.note_request(job);
+                night.loosen_hold(job);
+                night.plans[job].revisions.push(text);
+            },
+        );
     }
 
     fn loosen_hold(&mut self, job: usize) {
@@ -181,6 +184,7 @@ impl Night {
         let request = AcceptJobs {
             actor: Actor::Person,
             names,
+            commit: None,
             repository: None,
             into: None,
             pull_request: is_pull_request.then(|| SettingsId("push".into())),

@@ -23,7 +23,7 @@ use crate::problem::Problem;
 use crate::runner::launch::{self, check_size};
 use crate::runner::supervised::Supervised;
 use crate::session_folder::{self, Manifest, SessionFolder};
-use crate::workspace::worktrees::worktree_around;
+use crate::workspace::worktrees::{git_dir_of_worktree, worktree_around};
 
 /// A session that doesn't exist yet.
 pub struct Draft {
@@ -89,6 +89,7 @@ impl Drafter<'_> {
         let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
         let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
         let manifest = Manifest {
+            git_dir: git_dir_of_worktree(&setup.cwd),
             format: session_folder::FORMAT,
             name,
             agent: driver.name().to_owned(),

@@ -158,6 +158,7 @@ fn describe(
     };
     let (setup, program) = own.map_or((bare, None), |(setup, program)| (setup, Some(program)));
     let manifest = Manifest {
+        git_dir: None,
         format: session_folder::FORMAT,
         name: session.name.clone(),
         agent: session.spec.agent.clone(),

@@ -3,7 +3,7 @@
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api as api;
-use dogwatch_core::{AcceptJobs, Accepting, Actor, Jobs, ReviseJob};
+use dogwatch_core::{AcceptJobs, Accepting, Actor, Commit, Jobs, ReviseJob};
 use dogwatch_git::Checkout;
 
 use super::views_of;
@@ -44,9 +44,9 @@ pub async fn revise(
     State(api): Shared,
     Extension(actor): Extension<Actor>,
     Path(name): Path<String>,
-    Json(api::JobRevision { text }): Json<api::JobRevision>,
+    Json(api::JobRevision { text, key }): Json<api::JobRevision>,
 ) -> Reply<api::Job> {
-    let revision = ReviseJob { actor, name, text };
+    let revision = ReviseJob { actor, name, text, key };
     let id = api.engine()?.request(|reply| Request::ReviseJob { revision, reply }).await?;
     let jobs = api.jobs()?;
     Ok(Json(views::job(&jobs, jobs.job(id))))
@@ -55,7 +55,7 @@ pub async fn revise(
 pub async fn accept(
     State(api): Shared,
     Extension(actor): Extension<Actor>,
-    Json(api::AcceptJobs { jobs, all, cwd, pr, into, env }): Json<api::AcceptJobs>,
+    Json(api::AcceptJobs { jobs, all, cwd, pr, into, env, commit }): Json<api::AcceptJobs>,
 ) -> Reply<api::AcceptedJobs> {
     let repository = cwd.and_then(|cwd| Some(Checkout::around(&cwd)?.project().to_owned()));
     let (engine, pull_request) = (api.engine()?.clone(), pr.then(JobSettings::new_id));
@@ -66,7 +66,8 @@ pub async fn accept(
         settings.write(&api.paths, id).map_err(Problem::not_saved)?;
     }
     let settings = pull_request.as_ref().map(|id| JobSettings::file(&api.paths, id));
-    let acceptance = AcceptJobs { actor, names: (!all).then_some(jobs), repository, into, pull_request };
+    let (names, commit) = ((!all).then_some(jobs), commit.map(Commit));
+    let acceptance = AcceptJobs { actor, names, commit, repository, into, pull_request };
     // The settings hold keys, so they are removed even if the caller leaves.
     let seen_through = tokio::spawn(async move {
         let accepted = match engine.request(|reply| Request::AcceptJobs { acceptance, reply }).await {

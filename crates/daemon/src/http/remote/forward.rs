@@ -6,7 +6,9 @@ use crate::http::routes;
 use axum::Json;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::response::{IntoResponse, Response};
-use dogwatch_api::{AdvicePart, Code, LARGEST_ANSWER, LARGEST_BODY, NewMessage, NewSession};
+use dogwatch_api::{
+    AcceptJobs, AdvicePart, Code, JobRevision, LARGEST_ANSWER, LARGEST_BODY, NewMessage, NewSession,
+};
 use dogwatch_core::{MessageId, Power};
 use dogwatch_remote::roster::Via;
 use dogwatch_remote::{NOTHING_SENT, environment, qualify};
@@ -67,7 +69,7 @@ pub async fn answer(
                 "files can't be sent to {host} until earlier messages have arrived"
             )));
         }
-        check_takes_attachments(api, &host).await?;
+        check_knows_newer_fields(api, &host).await?;
     }
     match (&method, &route[..], via) {
         _ if address.has_second_host() => {
@@ -110,6 +112,9 @@ pub async fn answer(
         ))),
         (_, _, Via::Ssh) => {
             refusal.map_or(Ok(()), Err)?;
+            if has_condition(&route, &body) {
+                check_knows_newer_fields(api, &host).await?;
+            }
             let body = environment::replaced(&body, Default::default);
             let answered = pass_on(api, method, &address, body, ACTION_TIMEOUT).await;
             // Its daemon may have been started for this.
@@ -122,7 +127,17 @@ pub async fn answer(
     }
 }
 
-async fn check_takes_attachments(api: &Api, host: &str) -> Result<(), Problem> {
+/// An older release would overlook it, and act regardless.
+fn has_condition(route: &[&str], body: &Bytes) -> bool {
+    match route {
+        ["jobs", _, "revisions"] => parsed::<JobRevision>(body).is_ok_and(|it| it.key.is_some()),
+        ["job-acceptances"] => parsed::<AcceptJobs>(body).is_ok_and(|it| it.commit.is_some()),
+        _ => false,
+    }
+}
+
+/// A message's `attachments`, a revision's `key` and an acceptance's `commit` came in one release.
+async fn check_knows_newer_fields(api: &Api, host: &str) -> Result<(), Problem> {
     let link = api.link_to(host, ACTION_TIMEOUT).await?;
     match link.daemon().await {
         Ok(daemon) if daemon.takes_attachments => Ok(()),

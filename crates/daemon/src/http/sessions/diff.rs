@@ -9,7 +9,7 @@ use dogwatch_config::Paths;
 use dogwatch_core::Session;
 use dogwatch_git::{Checkout, Diff, DiffBase, Git};
 
-use crate::http::blocking::run_blocking;
+use crate::http::blocking::run_diff;
 use crate::http::{Reply, Shared};
 use crate::jobs::evidence::{self, LONGEST_TEXT};
 use crate::problem::Problem;
@@ -25,21 +25,24 @@ pub async fn diff(State(api): Shared, Path(name): Path<String>) -> Reply<Session
         }
         None => of_checkout(&api.paths, &session),
     };
-    run_blocking(read).await.map(Json)
+    run_diff(read).await.map(Json)
 }
 
 fn of_checkout(paths: &Paths, session: &Session) -> Result<SessionDiff, Problem> {
     let (name, cwd) = (&session.name, &session.spec.cwd);
-    let checkout = Checkout::around(cwd).ok_or_else(|| {
+    let folder = SessionFolder::of(paths, &session.id);
+    let manifest = folder.manifest().ok();
+    let git_dir = manifest.as_ref().and_then(|manifest| manifest.git_dir.as_deref());
+    let pinned = || Checkout::with_git_dir(session.tracking().worktree.as_deref()?, git_dir?);
+    let checkout = pinned().filter(|_| cwd.exists()).or_else(|| Checkout::around(cwd)).ok_or_else(|| {
         let why = if cwd.exists() { "is not in a git repository" } else { "no longer exists" };
         Problem::NotFound(format!("{name} has no changes to show: its directory, {}, {why}", cwd.display()))
     })?;
-    let manifest = SessionFolder::of(paths, &session.id).manifest();
     let git = Git::new(cwd, &manifest.map(|manifest| manifest.setup.env).unwrap_or_default());
     // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
     let since = session.created_at - Duration::from_secs(session.tracking().worktree.is_some().into());
     let (Diff { bytes, is_cut }, base) = checkout
-        .diff_since(&git, since, LONGEST_TEXT)
+        .diff_since(&git, since, LONGEST_TEXT, folder.path())
         .map_err(|error| Problem::Conflict(format!("can't read the changes of {name}: {error}").into()))?;
     let base = match base {
         DiffBase::Nothing => "an empty repository".to_owned(),

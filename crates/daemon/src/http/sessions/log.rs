@@ -13,6 +13,7 @@ use dogwatch_api::{self as api, LogPage, LogQuery, MOST_LOG_ENTRIES};
 use dogwatch_config::secrets::Secrets;
 use dogwatch_core::ConversationId;
 
+use crate::attachments::Attachments;
 use crate::engine::request::Request;
 use crate::http::blocking::run_blocking;
 use crate::http::{Reply, Shared};
@@ -27,6 +28,7 @@ struct Source {
     driver: &'static dyn Driver,
     setup: Setup,
     secrets: Secrets,
+    attachments: Attachments,
 }
 
 /// `CONVERSATION:POSITION`, and then `:LENGTH-HASH` if its page had a partial reply.
@@ -94,7 +96,7 @@ impl Source {
         let driver = dogwatch_agents::driver(agent)
             .ok_or_else(|| unreadable(&name, format!("no driver for {agent}")))?;
         let setup = folder.manifest().map_err(|error| unreadable(&name, error))?.setup;
-        Ok(Self { name, driver, secrets: Secrets::of(&setup), setup })
+        Ok(Self { name, driver, secrets: Secrets::of(&setup), setup, attachments: Attachments::of(folder) })
     }
 
     fn page(
@@ -131,7 +133,7 @@ impl Source {
     fn view(&self, LogEntry { at, speaker, text, call, failed, patch }: LogEntry) -> api::LogEntry {
         let text = match speaker {
             Speaker::Note => self.secrets.blank(&text),
-            Speaker::User => dogwatch_core::without_file_paths(&text),
+            Speaker::User => dogwatch_core::without_file_paths(&text, |path| self.attachments.holds(path)),
             Speaker::Agent | Speaker::Tool | Speaker::ToolResult => text,
         };
         let speaker = match speaker {

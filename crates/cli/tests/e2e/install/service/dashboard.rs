@@ -88,7 +88,10 @@ with_systemd!(
 
         dog.ok(&["service", "uninstall", "--web"]);
         assert!(!unit.exists() && !saved.exists() && unit_file(dog).exists());
-        dog.ok(INSTALL);
+        dog.sh(".", "umask 027; dogwatch service install --web");
+        wait_until_served(&token);
+        let status = format!("/proc/{}/status", systemd.property(WEB_UNIT, "MainPID"));
+        assert_has(&fs::read_to_string(status).unwrap(), "Umask:\t0027");
         dog.ok(UNINSTALL);
         assert_eq!([WEB_UNIT, UNIT].map(|unit| systemd.property(unit, "LoadState")), ["not-found"; 2]);
         assert_has(&dog.fails(&["web", "link"]), "no dashboard is being served");

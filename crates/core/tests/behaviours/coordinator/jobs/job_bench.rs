@@ -90,12 +90,12 @@ pub fn order(control: JobControl, job: &str) -> OrderJobs {
 }
 
 pub fn revise(job: &str, text: &str) -> ReviseJob {
-    ReviseJob { actor: Actor::Person, name: job.into(), text: text.into() }
+    ReviseJob { actor: Actor::Person, name: job.into(), text: text.into(), key: None }
 }
 
 pub fn accept(job: &str) -> AcceptJobs {
     let names = Some(vec![job.into()]);
-    AcceptJobs { actor: Actor::Person, names, repository: None, into: None, pull_request: None }
+    AcceptJobs { actor: Actor::Person, names, commit: None, repository: None, into: None, pull_request: None }
 }
 
 impl JobBench {

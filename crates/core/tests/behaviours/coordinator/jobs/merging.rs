@@ -106,3 +106,24 @@ fn a_pull_request_leaves_the_persons_branch_alone_and_a_merge_by_anybody_accepts
     bench.hear(RefNews::Merged, "a", "a1");
     assert_eq!(bench.states(), ["accepted"]);
 }
+
+#[test]
+fn a_revision_is_taken_once_by_its_key_and_only_the_commit_that_was_seen_is_accepted() {
+    let mut bench = JobBench::of(import(&["a", "b"]));
+    let keyed = |key: &str| ReviseJob { key: Some(key.into()), ..revise("a", "Again.") };
+    let seen = |work| AcceptJobs { commit: Some(commit(work)), ..accept("a") };
+    bench.claim("a", "a1");
+    bench.run(keyed("k"));
+    bench.claim("a", "a2");
+    bench.run(keyed("k"));
+    assert_eq!(bench.states(), ["ready", "running"]);
+    assert!(bench.refusal(keyed(&"k".repeat(257))).contains("256"));
+
+    assert_eq!(bench.refusal(seen("a1")), "a has changed since you looked at it");
+    for names in [None, Some(vec!["a".into(), "b".into()])] {
+        assert!(bench.refusal(AcceptJobs { names, ..seen("a2") }).contains("exactly one job"));
+    }
+    bench.run(seen("a2"));
+    bench.run(keyed("k"));
+    assert_eq!((bench.job("a").revisions.len(), &bench.job("a").stage), (1, &JobStage::Accepted));
+}
