@@ -89,7 +89,8 @@ fn session_with_entries(sandbox: &Sandbox, entries: usize) -> String {
         serde_json::from_slice(&run(sandbox.command(PROGRAM).args(["show", &name, "--json"]))).expect("JSON");
     let conversation = shown["conversation"].as_str().expect("it has one");
     let mut files = walkdir::WalkDir::new(sandbox.root()).into_iter().flatten().map(|it| it.into_path());
-    let history = files.find(|it| it.ends_with(format!("scripted-{conversation}.jsonl"))).expect("its history");
+    let history =
+        files.find(|it| it.ends_with(format!("scripted-{conversation}.jsonl"))).expect("its history");
     let turn = std::fs::read_to_string(&history).expect("it is text");
     std::fs::write(history, turn.repeat(entries / 4)).expect("it can be written");
     name

@@ -16,7 +16,7 @@ import { watchDrafts } from "./drafts.js";
 import { counted } from "./format.js";
 import { icon } from "./icons.js";
 import { parsePatch } from "./patch.js";
-import { keepReading } from "./store.js";
+import { keepReading, store, watch } from "./store.js";
 
 /** @import { Comment, Recipient } from "./comments.js" */
 /** @import { ChangedFile } from "./patch.js" */
@@ -245,13 +245,15 @@ function editor(comment, to, note) {
  */
 export function reviewButton(signal, to) {
   const button = make("button", { type: "button", onclick: () => openReview(to) });
+  const isReply = () => "job" in to && store.jobs.get(to.job)?.reason === "blocked";
   function count() {
     const { length } = reviewOf(to).comments;
-    fill(button, length ? `Send ${counted(length, "comment")}` : "Request changes");
-    button.classList.toggle("primary", length > 0);
+    const label = length ? `Send ${counted(length, "comment")}` : isReply() ? "Reply" : "Request changes";
+    if (button.textContent !== label) fill(button, label);
+    button.classList.toggle("primary", length > 0 || isReply());
   }
   ["input", "change"].forEach((type) => commentChanges.addEventListener(type, count, { signal }));
   watchDrafts(signal, reviewName(to), count);
-  count();
+  watch(signal, count);
   return button;
 }

@@ -15,10 +15,16 @@ import { upload } from "./uploads.js";
 const LONGEST_TEXT = 512 << 10;
 /** Safari gives no other sign of the Enter that ends a composition. */
 const COMPOSING = 229;
+const SLASH_COMMAND = /^\s*\/[a-z][\w:-]*(\s|$)/;
+const AS_TEXT =
+  "That goes to the model as text. To run one of the agent's commands, type it in its terminal.";
+const THUMBNAIL = 64;
 const MOST_ATTACHMENTS = 10;
 
 /** @type {Set<Upload>} They go on while the person is on another page. */
 const uploads = new Set();
+/** @type {Map<string, ImageBitmap>} By the attachment's id. A phone's photos have names that say nothing. */
+const thumbnails = new Map();
 const changes = new EventTarget();
 
 /**
@@ -83,6 +89,7 @@ export function composer(signal, id) {
     if (!text.trim() && !attachments.length) return;
     send(id, text, attachments);
     changeDraft(id, { text: "", attachments: [] });
+    if (SLASH_COMMAND.test(text) && store.sessions.get(id)?.agent !== "command") toast(AS_TEXT);
     element.dispatchEvent(new Event("sent", { bubbles: true }));
   }
   function draw() {
@@ -91,7 +98,7 @@ export function composer(signal, id) {
     sync(files, [...attachments, ...running()], (it) => {
       if (!("id" in it)) return chip(`${it.name}, ${it.percent}%`, () => it.stop.abort());
       const others = () => draftOf(id).attachments.filter((other) => other.id !== it.id);
-      return chip(it.name, () => changeDraft(id, { attachments: others() }));
+      return chip(it.name, () => changeDraft(id, { attachments: others() }), thumbnails.get(it.id));
     });
   }
   /**
@@ -139,6 +146,10 @@ async function attach(session, file) {
       running.percent = Math.floor(share * 100);
       changes.dispatchEvent(new Event("change"));
     });
+    await createImageBitmap(file, { resizeHeight: THUMBNAIL }).then(
+      (it) => thumbnails.set(attachment.id, it),
+      () => {},
+    );
     changeDraft(session, { attachments: [...draftOf(session).attachments, attachment] });
   } catch (failure) {
     if (!running.stop.signal.aborted) throw failure;
@@ -151,8 +162,11 @@ async function attach(session, file) {
 /**
  * @param {string} name
  * @param {() => void} onclick
+ * @param {ImageBitmap} [thumbnail]
  */
-function chip(name, onclick) {
+function chip(name, onclick, thumbnail) {
+  const picture = thumbnail && make("canvas", { width: thumbnail.width, height: thumbnail.height });
+  if (thumbnail) picture?.getContext("2d")?.drawImage(thumbnail, 0, 0);
   const given = { type: "button", class: "quiet", "aria-label": `Remove ${name}`, onclick };
-  return make("li", {}, make("span", {}, name), make("button", given, icon("dead")));
+  return make("li", {}, picture, make("span", {}, name), make("button", given, icon("dead")));
 }

@@ -46,8 +46,8 @@ export function conversation(signal, id) {
     partial,
     trouble,
     activity,
-    cards.element,
     queued.element,
+    cards.element,
   );
   const scroller = make(
     "div",
@@ -121,9 +121,10 @@ export function conversation(signal, id) {
     const { state = "idle", reason = null, detail = null } = store.sessions.get(id) ?? {};
     const isTold = state === "idle" || state === "needs_input";
     sync(activity, isTold ? [] : [{ state, reason, detail }], (it) =>
-      make("p", {}, chip(it), " ", it.detail),
+      make("p", {}, chip(it.detail && it.reason !== "retrying" ? { state } : it), it.detail),
     );
     cards.draw();
+    queued.draw();
   });
   scroller.addEventListener("scroll", readEarlier, { passive: true });
   addEventListener("sent", goToEnd, { signal });

@@ -7,7 +7,7 @@ import { parsePatch } from "./patch.js";
 /** @import { Token } from "./highlight.js" */
 /** @import { ChangedFile, Hunk, Line } from "./patch.js" */
 
-const LINES_PER_BLOCK = 40;
+const LINES_PER_BLOCK = 20;
 /** In pixels, for a block that hasn't been drawn yet. */
 const LINE_HEIGHT = 20;
 const LONGEST_LINE = 5000;

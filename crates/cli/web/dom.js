@@ -107,12 +107,18 @@ export function empty(heading, ...words) {
   return make("div", "empty", make("h2", {}, heading), make("p", {}, ...words));
 }
 
+/** @type {Set<string>} Of sessions and jobs. They keep their case at the start of a sentence. */
+export const names = new Set();
+
 /**
  * A sentence of dogwatch's own, with its `commands` set apart.
  * @param {string} sentence
  */
 export function withCode(sentence, isStart = true) {
-  const whole = isStart ? sentence.charAt(0).toUpperCase() + sentence.slice(1) : sentence;
+  const whole =
+    isStart && !names.has(sentence.split(/[ ,:']/, 1)[0])
+      ? sentence.charAt(0).toUpperCase() + sentence.slice(1)
+      : sentence;
   return whole.split("`").map((part, place) => (place % 2 ? make("code", {}, part) : part));
 }
 

@@ -78,7 +78,13 @@ export function counted(count, one, many = `${one}s`) {
  */
 export function chip({ state, reason }) {
   const why = reason && make("span", "reason", words(reason));
-  return make("span", { class: "chip", "data-state": state }, icon(state), words(state), why);
+  return make(
+    "span",
+    { class: "chip", "data-state": state, "data-reason": reason },
+    icon(state),
+    words(state),
+    why,
+  );
 }
 
 /**
@@ -149,4 +155,13 @@ export function link(session, name) {
   return session
     ? make("a", { href: `#/session/${session.id}`, "data-place": `link ${session.id}` }, name)
     : name;
+}
+
+/** @param {string} part of an address */
+export function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
 }

@@ -16,7 +16,7 @@ import {
   words,
 } from "./format.js";
 import { icon } from "./icons.js";
-import { resendMessage } from "./operations.js";
+import { mayRetry, resendMessage } from "./operations.js";
 import { isReachable, sessionNamed, store } from "./store.js";
 import { actionsIn, buttonsFor, sentenceOf } from "./suggestions.js";
 
@@ -131,9 +131,17 @@ function card(item, session) {
     make("header", {}, icon(shape), make("h3", {}, subject, ` ${heading}`), make("span", "facts", facts)),
     !(isAnswerable && onlyListsQuestions(item)) && detailOf(item),
     requestContext(item),
-    !isAnswerable && !item.notification && make("p", "next", sentenceOf(item, item.session)),
+    !isAnswerable && !item.notification && make("p", "next", hintOf(item)),
     isAnswerable && session ? answers(item, session) : make("div", "buttons", waysOn(item, session)),
   );
+}
+
+/** @param {InboxItem} item */
+function hintOf(item) {
+  const isOfAccount = ["login", "billing"].includes(item.kind) && !sessionOf(item)?.only_watched;
+  return isOfAccount
+    ? ["Put that right on its computer or in its terminal, and then restart it."]
+    : sentenceOf(item, item.session);
 }
 
 /** @param {InboxItem} item */
@@ -154,7 +162,11 @@ function detailOf({ kind, detail, patch }) {
 function waysOn(item, session) {
   const { kind, message, session: name } = item;
   const mayAct = isOfJob(item) ? item.job : session && !session.only_watched && isReachable(session);
-  const also = mayAct ? (ALSO[kind] ?? []).map((it) => ({ kind: it, target: name })) : [];
+  const job = store.jobs.get(item.job ?? "");
+  /** @param {string} act */
+  const isOfUse = (act) =>
+    (act !== "stop" || session?.state !== "stopped") && (act !== "retry_job" || (job && mayRetry(job)));
+  const also = mayAct ? (ALSO[kind] ?? []).filter(isOfUse).map((it) => ({ kind: it, target: name })) : [];
   const dismissal = item.notification
     ? [{ kind: "dismiss", target: item.notification }]
     : message

@@ -5,9 +5,9 @@ import { action } from "./controls.js";
 import { empty, fill, keepingFocus, make, scrollable, sync, withCode } from "./dom.js";
 import { age, chip, jobHref, money, sessionHref, tokens, withoutColours, words } from "./format.js";
 import { inbox, isOfJob } from "./inbox.js";
-import { jobTags, relatives } from "./jobs.js";
+import { jobChip, jobDetail, jobTags, relatives } from "./jobs.js";
 import { menu } from "./menu.js";
-import { acceptJob, jobPath, orderJob, retryJob } from "./operations.js";
+import { acceptJob, jobPath, mayRetry, orderJob, retryJob } from "./operations.js";
 import { keepReading, sessionNamed, store, tellIn, watch } from "./store.js";
 import { actionsIn, buttonsFor } from "./suggestions.js";
 import { tabs, whileItExists } from "./subject.js";
@@ -120,9 +120,9 @@ function heading(job, later) {
   return make(
     "div",
     "job-head",
-    make("div", "title", make("h1", {}, job.name), chip(job), age(job.since)),
+    make("div", "title", make("h1", {}, job.name), jobChip(job), age(job.since)),
     make("p", "job-title", job.title),
-    make("p", "job-why", withCode(withoutColours(job.detail))),
+    make("p", "job-why", jobDetail(job)),
     make(
       "p",
       "job-facts",
@@ -244,8 +244,7 @@ function decisionBar(signal, current, seenCommit) {
       Accept:
         is("ready") || (is("needs_you") && ["no_changes", "objection", "no_verdict"].includes(reason ?? "")),
       Release: is("held"),
-      Retry:
-        is("needs_you", "cancelled") || (is("waiting") && ["time", "base_failing"].includes(reason ?? "")),
+      Retry: mayRetry(current()),
       "Open a pull request": is("ready"),
       Hold: is("waiting", "running"),
       "Cancel the job": !is("accepted", "cancelled"),

@@ -103,10 +103,20 @@ function card(job, namesBatch) {
     { class: "job-card", "data-job": job.name, "data-state": job.state },
     make("header", {}, make("h3", {}, name), age(job.since)),
     make("p", "job-title", job.title),
-    make("p", "job-facts", chip(job), jobTags(job), namesBatch && make("span", "tag", job.batch)),
-    isExplained && make("p", "job-why", withCode(withoutColours(job.detail))),
+    make("p", "job-facts", jobChip(job), jobTags(job), namesBatch && make("span", "tag", job.batch)),
+    isExplained && make("p", "job-why", jobDetail(job)),
     relatives("After", job.after),
   );
+}
+
+/** @param {Job} job */
+export function jobDetail({ detail }) {
+  return withCode(withoutColours(detail).replaceAll("(needs_you)", "(needs you)"));
+}
+
+/** @param {Job} job Why it waits takes a sentence, which is shown beside this. */
+export function jobChip({ state, reason }) {
+  return chip({ state, reason: state === "waiting" ? null : reason });
 }
 
 /** @param {Job} job */

@@ -5,7 +5,7 @@ import { growBoxes, guardButtons } from "./controls.js";
 import { devices } from "./devices.js";
 import { fill, find } from "./dom.js";
 import { dropOldDrafts } from "./drafts.js";
-import { renewAges } from "./format.js";
+import { decoded, renewAges } from "./format.js";
 import { buildFrame, markCurrent } from "./frame.js";
 import { home } from "./home.js";
 import { job } from "./job.js";
@@ -37,15 +37,6 @@ function route() {
     link.state === "signed_out" ? signedOut() : (PAGES.get(name) ?? home)(shown.signal, ...parameters),
   );
   markCurrent(`#/${PAGES.has(name) ? (PARENTS[name] ?? name) : ""}`);
-}
-
-/** @param {string} part */
-function decoded(part) {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
 }
 
 await signIn();

@@ -170,6 +170,18 @@ export async function orderJob(name, order, more = {}) {
 }
 
 /**
+ * Not while its agent waits for an answer, which a retry would throw away, nor without more budget.
+ * @param {Job} job
+ */
+export function mayRetry({ state, reason }) {
+  if (state === "waiting") return ["time", "base_failing"].includes(reason ?? "");
+  return (
+    state === "cancelled" ||
+    (state === "needs_you" && !["permission", "question", "budget"].includes(reason ?? ""))
+  );
+}
+
+/**
  * Where the check fails on the base, trying the same again rarely helps.
  * @param {string} name
  */

@@ -27,7 +27,12 @@ export function pending(signal, id, isShownElsewhere) {
   /** @type {Message[]} */
   let ledger = [];
   function draw() {
-    const waiting = ledger.filter((it) => ["queued", "sent"].includes(it.status) && !isShownElsewhere(it));
+    const isWaiting = (/** @type {Message} */ it) =>
+      ["queued", "sent"].includes(it.status) && it.from !== "dogwatch";
+    const isDown = ["stopped", "failed", "dead"].includes(store.sessions.get(id)?.state ?? "");
+    const waiting = ledger
+      .filter((it) => isWaiting(it) && !isShownElsewhere(it))
+      .map((it) => ({ ...it, isDown }));
     sync(element, [...waiting, ...outgoing(id)], (it) => ("id" in it ? queued(it) : unsent(it)));
   }
   function path() {
@@ -51,10 +56,13 @@ export function pending(signal, id, isShownElsewhere) {
   return { element, draw };
 }
 
-/** @param {Message} message */
+/** @param {Message & { isDown: boolean }} message */
 function queued(message) {
-  const { id, from, status } = message;
-  const what = status === "queued" ? "Queued until the agent is free" : "Sent to the agent";
+  const { id, from, status, isDown } = message;
+  const what =
+    status === "queued"
+      ? `Queued until ${isDown ? "the session is resumed" : "the agent is free"}`
+      : "Sent to the agent";
   const withdraw =
     status === "queued" && action("Withdraw", () => request("DELETE", `/messages/${id}`), "quiet");
   return bubble(message, status, from === "user" ? what : `From ${from}. ${what}`, [withdraw]);

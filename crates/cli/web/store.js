@@ -1,7 +1,7 @@
 // The sessions, the jobs and the inbox, kept up to date by the daemon's stream.
 
 import { pause, request } from "./api.js";
-import { fill, make, withCode } from "./dom.js";
+import { fill, make, names, withCode } from "./dom.js";
 import { link, subscribe, watchLink } from "./link.js";
 
 /** @import { Refusal } from "./api.js" */
@@ -140,6 +140,7 @@ function applyUpdate(update) {
   update.sessions.forEach((session) => store.sessions.set(session.id, session));
   update.removed_jobs.forEach((name) => store.jobs.delete(name));
   update.jobs.forEach((job) => store.jobs.set(job.name, job));
+  [...update.sessions, ...update.jobs].forEach(({ name }) => names.add(name));
   store.batches = update.batches ?? store.batches;
   store.inbox = update.inbox ?? store.inbox;
   store.hosts = update.hosts ?? store.hosts;

@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { openReview } from "./comments.js";
 import { action } from "./controls.js";
 import { make, withCode } from "./dom.js";
-import { jobHref, sessionHref } from "./format.js";
+import { decoded, jobHref, sessionHref } from "./format.js";
 import * as does from "./operations.js";
 import { sessionNamed, store } from "./store.js";
 
@@ -68,6 +68,9 @@ const ACTS = {
   raise_batch_cost: ["Raise the budget", (name) => does.raiseBatchCap(name, "max_cost_usd")],
 };
 
+/** In characters. Fewer words only join the buttons' names, or say them again. */
+const MORE_THAN_LABELS = 60;
+
 /** A request's own card has these. */
 const ANSWERS = { allow: "Allow", answer: "Answer" };
 
@@ -95,6 +98,8 @@ function labelOf({ kind, target }, subject) {
  */
 export function sentenceOf({ next, next_parts: parts = [] }, subject) {
   if (!parts.length || !actionsIn(parts).every((it) => labelOf(it, subject))) return withCode(next);
+  const words = parts.map((part) => ("text" in part ? part.text : "")).join("");
+  if (actionsIn(parts).length > 0 && words.length < MORE_THAN_LABELS) return [];
   return parts.flatMap((part, place) =>
     "action" in part ? [make("b", {}, labelOf(part.action, subject))] : withCode(part.text, place === 0),
   );
@@ -106,7 +111,8 @@ export function sentenceOf({ next, next_parts: parts = [] }, subject) {
  * @param {string} subject
  */
 export function buttonsFor(suggestions, subject) {
-  const seen = new Set([location.hash.replace(/\/$/, "")]);
+  const [, page, name = "", tab = ""] = location.hash.split("/");
+  const seen = new Set([page === "session" ? sessionHref(decoded(name), tab) : location.hash]);
   const isNew = (/** @type {string} */ mark) => !seen.has(mark) && Boolean(seen.add(mark));
   /** @type {(suggested: SuggestedAction) => HTMLElement[]} */
   const buttonFor = (suggested) => {

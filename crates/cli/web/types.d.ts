@@ -180,7 +180,6 @@ export interface Why {
   earlier: LogEvent[];
   recent: LogEvent[];
   next: string;
-  next_parts: AdvicePart[];
   next_at: string | null;
 }
 

@@ -1,10 +1,9 @@
 // The evidence for a session's state, what was done, and what happens next.
 
-import { fill, make } from "./dom.js";
+import { fill, make, withCode } from "./dom.js";
 import { age, clock } from "./format.js";
 import { isAbout } from "./ledger.js";
 import { keepReading, store, tellIn } from "./store.js";
-import { sentenceOf } from "./suggestions.js";
 
 /** @import { LogEvent, Why } from "./types.js" */
 
@@ -12,7 +11,7 @@ import { sentenceOf } from "./suggestions.js";
 export function why(signal, id) {
   const element = make("div", "why");
   /** @param {Why} why */
-  function show({ next, next_parts, next_at, evidence, earlier, recent }) {
+  function show({ next, next_at, evidence, earlier, recent }) {
     const session = store.sessions.get(id);
     const facts = evidence.flatMap(({ source, says, since }) => [
       make("dt", {}, source),
@@ -24,7 +23,7 @@ export function why(signal, id) {
         session.state !== "needs_input" && [make("h2", {}, "Now"), make("p", {}, session.detail)],
       session?.health_detail && [make("h2", {}, "Degraded"), make("p", {}, session.health_detail)],
       make("h2", {}, next_at ? `Next, at ${clock(next_at, true)}` : "Next"),
-      make("p", {}, sentenceOf({ next, next_parts }, session?.name ?? "")),
+      make("p", {}, withCode(next)),
       make("h2", {}, "Evidence"),
       make("dl", {}, facts),
       recent.length > 0 && [make("h2", {}, "Lately"), events(recent)],

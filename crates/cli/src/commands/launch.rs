@@ -52,7 +52,10 @@ pub async fn detached(
     };
     let mut session = created.map_err(|error| with_output(problem_of(error), &output))?;
     told.extend(notices(connection, &new, &session).into_iter().chain(auto_notice(&session)));
-    let ready = readiness::confirm(client, &mut session, |notice| told.push(notice.to_owned())).await;
+    let mut waits = Vec::new();
+    let ready = readiness::confirm(client, &mut session, |notice| waits.push(notice.to_owned())).await;
+    // The inbox says it better.
+    told.extend(waits.into_iter().filter(|_| !session.needs_person));
     told.extend(ready.is_ok().then(|| reboot_notice_once(connection)).flatten());
     Ok(Launched { session, notices: told, failure: ready.err().map(Failure::into_sentence) })
 }

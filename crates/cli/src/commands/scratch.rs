@@ -3,7 +3,7 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
-use dogwatch_api::{Client, Control, ListQuery};
+use dogwatch_api::{Auto, Client, Control, ListQuery};
 use dogwatch_config::{Config, Paths};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -47,6 +47,8 @@ pub async fn in_scratch_home<T>(
 }
 
 async fn stop_sessions(client: &Client) -> Outcome {
+    // Or a job would start another.
+    client.set_auto(Auto { on: false }).await?;
     for session in client.sessions(&ListQuery { all: true }).await? {
         if let Err(error) = client.control(&session.name, Control::Stop).await {
             warn(&format!("can't stop {}: {error}", session.name));

@@ -7,7 +7,9 @@ use dogwatch_api::{Claim, Client, Control, NewAsk, NewMessage, NewSession, Sessi
 use dogwatch_config as config;
 use dogwatch_os::{Native, Processes, Signal};
 
+use super::environment::LaunchEnvironment;
 use crate::arguments::web::Options;
+use crate::commands::demo::backlog;
 use crate::commands::follow::alongside;
 use crate::commands::scratch::in_scratch_home;
 use crate::failure::{Failure, Outcome};
@@ -44,6 +46,9 @@ pub async fn demo(count: usize, mut options: Options) -> Outcome {
     let config = config::parse(CONFIG, Path::new("the demo's config"))?;
     let shown = in_scratch_home(config, async |connection| {
         warn("these are scripted agents in a scratch home. Ctrl-C ends them, and removes it");
+        let home = connection.paths.home.clone().unwrap_or_default();
+        let (variables, whose) = (backlog::environment(&home), "the demo, which has no keys".to_owned());
+        LaunchEnvironment { variables, whose, only_agent: Some("scripted") }.choose();
         let life = live(&connection.client, &connection.paths, count);
         let life = async { life.await.map_err(|failure| warn(&failure.into_sentence())) };
         alongside(super::serve(connection, &options, false), life).await
@@ -56,6 +61,9 @@ pub async fn demo(count: usize, mut options: Options) -> Outcome {
 
 async fn live(client: &Client, paths: &dogwatch_config::Paths, count: usize) -> Outcome {
     let home = paths.home.clone().unwrap_or_default();
+    if count > 1 {
+        backlog::work_through(client, &home).await?;
+    }
     let mut cast = Vec::new();
     for (number, &(role, task, fate)) in ROLES.iter().cycle().take(count).enumerate() {
         let round = number / ROLES.len();

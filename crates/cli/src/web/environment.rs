@@ -3,31 +3,36 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use dogwatch_config::Paths;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::client::environment::own_environment;
 
-/// The command that a person ran in the shell whose environment this process has, and when.
-static SOURCE: OnceLock<(&str, Timestamp)> = OnceLock::new();
+static CHOSEN: OnceLock<LaunchEnvironment> = OnceLock::new();
 
+#[derive(Clone)]
 pub struct LaunchEnvironment {
     pub variables: BTreeMap<String, String>,
     /// Such as "the shell that ran `dogwatch web`, at 09:14 on 2 Jan".
     pub whose: String,
+    /// No other is offered.
+    pub only_agent: Option<&'static str>,
 }
 
-/// Only the first call counts.
-pub fn note_source(command: &'static str, at: Timestamp) -> (&'static str, Timestamp) {
-    *SOURCE.get_or_init(|| (command, at))
-}
-
-pub fn for_launches(_paths: &Paths) -> LaunchEnvironment {
-    let (command, at) = note_source("dogwatch web", Timestamp::now());
-    let at = at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M on %-d %b").to_string();
-    LaunchEnvironment {
-        variables: own_environment(),
-        whose: format!("the shell that ran `{command}`, at {at}"),
+impl LaunchEnvironment {
+    /// This process's own, which it has from the shell in which a person ran that command.
+    pub fn of_shell(command: &str, at: Timestamp) -> Self {
+        let at = at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M on %-d %b").to_string();
+        let whose = format!("the shell that ran `{command}`, at {at}");
+        Self { variables: own_environment(), whose, only_agent: None }
     }
+
+    /// Only the first call counts.
+    pub fn choose(self) {
+        CHOSEN.get_or_init(|| self);
+    }
+}
+
+pub fn for_launches() -> LaunchEnvironment {
+    CHOSEN.get_or_init(|| LaunchEnvironment::of_shell("dogwatch web", Timestamp::now())).clone()
 }

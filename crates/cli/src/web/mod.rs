@@ -58,12 +58,16 @@ impl Server {
     async fn connect(&self) -> &Connection {
         let connection = &self.connection;
         if !connection.client.is_reachable() && downtime::is_unintended(&connection.paths) {
-            let (tell, started) = oneshot::channel();
-            if self.restarts.send(tell).await.is_ok() {
-                let _ = started.await;
-            }
+            self.start_daemon().await;
         }
         connection
+    }
+
+    async fn start_daemon(&self) {
+        let (tell, started) = oneshot::channel();
+        if self.restarts.send(tell).await.is_ok() {
+            let _ = started.await;
+        }
     }
 
     /// For one request, which needs no look at the daemon first.

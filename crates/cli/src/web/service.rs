@@ -35,7 +35,8 @@ pub async fn run(connection: &Connection, is_restored: bool) -> Outcome {
     again.args(["web", "service", "--restored"]);
     if is_restored {
         let settings = WebService::read(paths).map_err(unreadable(&paths.web_service()))?;
-        environment::note_source("dogwatch service install --web", settings.installed_at);
+        environment::LaunchEnvironment::of_shell("dogwatch service install --web", settings.installed_at)
+            .choose();
         settings.attributes.apply();
         let options = Options::of_service(settings);
         tokio::select! {

@@ -55,7 +55,7 @@ pub async fn listen(
         warn(&format!("`dogwatch web link` won't find this server: {error}"));
     });
     if !is_service {
-        environment::note_source("dogwatch web", Timestamp::now());
+        environment::LaunchEnvironment::of_shell("dogwatch web", Timestamp::now()).choose();
         // A program may read the addresses and close the pipe.
         announce(&server, paths, &token, options, io::stdout().is_terminal());
     }

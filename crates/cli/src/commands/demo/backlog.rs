@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use dogwatch_api::{BatchChange, Client, JobWait, NewJob, NewJobs, Speaker};
+use dogwatch_api::{BatchChange, Client, Job, JobWait, NewJob, NewJobs, Speaker};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::jobs;
@@ -31,15 +31,19 @@ const ROUNDS: [(&str, &str); 2] = [
     ("goodbye", "says that it is done, and the check fails"),
 ];
 
-pub async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome {
-    let (cwd, path) = (home.join("phrases"), std::env::var("PATH").unwrap_or_default());
-    if dogwatch_os::child::find_program("git", &path, home).is_none() {
-        story.push("\nThe demo's jobs are left out, since they need git.".to_owned());
-        return Ok(());
-    }
-    // Nobody's own git settings apply, such as hooks or signing.
+/// With no keys, and nobody's own git settings, such as hooks or signing.
+pub fn environment(home: &Path) -> BTreeMap<String, String> {
+    let path = std::env::var("PATH").unwrap_or_default();
     let env = [("PATH", &*path), ("HOME", &home.to_string_lossy()), ("GIT_CONFIG_NOSYSTEM", "1")];
-    let env = BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value.to_owned())))
+}
+
+/// Returns the jobs once nothing more can happen to them, or `None` without git.
+pub async fn work_through(client: &Client, home: &Path) -> Outcome<Option<Vec<Job>>> {
+    let (cwd, env) = (home.join("phrases"), environment(home));
+    if dogwatch_os::child::find_program("git", &env["PATH"], home).is_none() {
+        return Ok(None);
+    }
     make_repository(&cwd, &env)?;
     let job = |(name, after, text): (&str, Option<&str>, &str)| NewJob {
         name: Some(name.to_owned()),
@@ -58,8 +62,14 @@ pub async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outc
         ..NewJobs::default()
     };
     client.add_jobs(&new).await?;
-    let settled = client.wait_for_jobs(&JobWait::default()).await?;
+    Ok(Some(client.wait_for_jobs(&JobWait::default()).await?))
+}
 
+pub async fn play(client: &Client, home: &Path, story: &mut Vec<String>) -> Outcome {
+    let Some(settled) = work_through(client, home).await? else {
+        story.push("\nThe demo's jobs are left out, since they need git.".to_owned());
+        return Ok(());
+    };
     story.push(Tint::Bold.on(&format!("\nNow five jobs on a git repository, with the check `{CHECK}`.")));
     for (name, mishap) in ROUNDS {
         story.push(Tint::Bold.on(&format!("\n{name} {mishap}, so its agent is told:\n")));

@@ -1,6 +1,6 @@
 //! `demo`: scripted agents under the real daemon, holders and core, in a home of their own.
 
-mod backlog;
+pub mod backlog;
 
 use std::path::Path;
 use std::time::Duration;

@@ -13,8 +13,8 @@ use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use dogwatch_api::{
-    AcceptJobs, AcceptedJobs, AddedJobs, Code, Control, Host, LARGEST_BODY, NewJobs, Problem, Session,
-    SessionChange,
+    AcceptJobs, AcceptedJobs, AddedJobs, Code, Control, Daemon, Host, LARGEST_BODY, NewJobs, Problem,
+    Session, SessionChange,
 };
 use dogwatch_os::attributes::Attributes;
 use serde::Serialize;
@@ -31,6 +31,7 @@ type Site = State<Arc<Server>>;
 
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
+        .route("/page/daemon", post(start_daemon))
         .route("/page/launch-hosts", get(list_hosts))
         .route("/page/launch-choices", get(list_choices))
         .route("/page/sessions", post(start_session))
@@ -63,6 +64,12 @@ struct Added {
     is_checklist: bool,
 }
 
+/// One that was stopped on purpose starts only when a person asks for that.
+async fn start_daemon(State(site): Site) -> Reply<Daemon> {
+    site.start_daemon().await;
+    Ok(Json(site.connection.client.daemon().await?))
+}
+
 async fn list_hosts(State(site): Site) -> Reply<Vec<HostChoice>> {
     let describe = |host: Host| HostChoice {
         is_local: host.via == dogwatch_api::Via::Local,
@@ -80,8 +87,9 @@ async fn list_choices(State(site): Site, OnHost(host): OnHost) -> Reply<Offer> {
             environment: format!("an SSH login on {}", remote.name),
         },
         None => {
-            let own = environment::for_launches(&connection.paths);
-            let choices = choices::gather(connection, connection.client.clone(), own.variables).await?;
+            let own = environment::for_launches();
+            let mut choices = choices::gather(connection, connection.client.clone(), own.variables).await?;
+            choices.agents.retain(|agent| own.only_agent.is_none_or(|only| only == agent.name));
             Offer { choices, environment: own.whose }
         }
     }))
@@ -95,9 +103,7 @@ async fn start_session(
     let (new, connection) = (form.read()?, site.connect().await);
     Ok(Json(match hosts::remote(connection, host).await? {
         Some(remote) => remote.launch(connection, &new).await?,
-        None => {
-            launch::detached(connection, new, environment::for_launches(&connection.paths).variables).await?
-        }
+        None => launch::detached(connection, new, environment::for_launches().variables).await?,
     }))
 }
 
@@ -109,7 +115,7 @@ async fn add_jobs(State(site): Site, OnHost(host): OnHost, Body(form): Body<Jobs
     // Another host's bridge puts in its own environment and home folder.
     if host.is_none() {
         new.cwd = dogwatch_config::expand_home(&new.cwd);
-        new.env = environment::for_launches(&connection.paths).variables;
+        new.env = environment::for_launches().variables;
     }
     let mut jobs = connection.client.clone().on_host(host.clone()).add_jobs(&new).await?;
     jobs.notices.splice(..0, notices);
@@ -123,7 +129,7 @@ async fn accept_jobs(
     Body(accept): Body<AcceptJobs>,
 ) -> Reply<AcceptedJobs> {
     let connection = site.connect().await;
-    let env = accept.pr.then(|| environment::for_launches(&connection.paths).variables);
+    let env = accept.pr.then(|| environment::for_launches().variables);
     Ok(Json(connection.client.clone().on_host(host).accept_jobs(&AcceptJobs { env, ..accept }).await?))
 }
 
@@ -131,7 +137,7 @@ async fn refresh_env(State(site): Site, OnHost(host): OnHost, Path(name): Path<S
     let connection = site.connect().await;
     let client = connection.client.clone().on_host(host);
     let session = client.session(&name).await?;
-    let env = Some(environment::for_launches(&connection.paths).variables);
+    let env = Some(environment::for_launches().variables);
     let change = SessionChange { env, ..SessionChange::default() };
     // Only a new process gets a new environment.
     let control = if session.pid.is_some() { Control::Restart } else { Control::Resume };

@@ -154,7 +154,7 @@ real!(the_page_says_when_it_is_disconnected_and_catches_up_afterwards, |dog| {
     page.see(".row");
     dog.ok(&["daemon", "stop"]);
     page.see("#banner:has-text('the daemon is not running')");
-    dog.ok(&["daemon", "start"]);
+    page.click("#banner button:text-is('Start it')");
     page.wait_until_gone("#banner");
 
     let port = site.port().to_owned();

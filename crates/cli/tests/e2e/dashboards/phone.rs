@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Site;
 use crate::jobs::CHECK;
+use crate::support::uploads::noisy_png;
 use crate::support::*;
 
 const GREETING: &str = "def greet(name):\n    return \"Bonjour \" + name  # see @/etc/hostname\n";
@@ -158,6 +159,8 @@ real!(a_conversation_streams_and_no_lost_connection_doubles_or_hides_a_message, 
     page.fill(".composer textarea", "fail, with a file");
     page.attach_file(".composer input", dog.sandbox.write(dog.sandbox.root().join("my list.txt"), "eggs\n"));
     page.see(".attached button[aria-label='Remove my list.txt']");
+    page.attach_file(".composer input", dog.sandbox.write(dog.sandbox.root().join("a.png"), noisy_png(8)));
+    page.see(".attached canvas");
     page.tap(".tabs a:text-is('Changes')");
     page.see(".file[data-path='notes.py'] .line:has-text('count = 2')");
     page.back();
@@ -170,6 +173,7 @@ real!(a_conversation_streams_and_no_lost_connection_doubles_or_hides_a_message, 
     page.tap(".entry[data-failed] summary");
     assert_has(&page.see(".entry[data-failed] .output"), "does not exist");
     assert_eq!(dog.messages(S)[3]["attachments"][0]["name"], "my list.txt");
+    assert_eq!(dog.messages(S)[3]["attachments"][1]["name"], "a.png");
     assert_eq!(["read it", "edit it"].map(|text| dog.times_in_history(text)), [1, 1]);
 
     page.resize(320, 568);

@@ -200,12 +200,17 @@ scripted!(twenty_clients_that_poll_flat_out_cause_no_probe_no_write_and_no_chang
 });
 
 scripted!(the_demo_serves_a_fleet_that_lives_and_leaves_nothing_behind, |dog| {
+    dog.sandbox.script("kimi", "");
     let mut site = Site::of(&mut dog.command(&["demo", "--web", "--no-open"]));
     let has = |state: &str| {
         site.json("/api/v1/sessions").as_array().unwrap().iter().find(|it| it["state"] == state).cloned()
     };
     let asking = eventually("a session that asks", || has("needs_input"));
     eventually("a session that works", || has("working"));
+    assert!(site.json("/api/v1/jobs").as_array().unwrap().iter().any(|job| job["state"] == "ready"));
+    let offer = site.json("/page/launch-choices");
+    assert_eq!(offer["agents"], json!([{"name": "scripted", "profile_of": null, "is_plain": false}]));
+    assert_has(offer["environment"].as_str().unwrap(), "no keys");
     process::signal(site.server.0.id(), process::Signal::INT);
     assert!(site.server.0.wait().unwrap().success());
     process::wait_until_gone(number(&asking["pid"]));

@@ -71,7 +71,7 @@ real!(the_morning_after_a_night_of_jobs_is_settled_on_the_page, |dog| {
     page.see(".card:has-text('stuck is ready to accept')");
 
     page.click("#pages a:text-is('Jobs')");
-    assert_has(&page.see("[data-column=Waiting] [data-job=late] .job-why"), "It waits for red (needs_you)");
+    assert_has(&page.see("[data-column=Waiting] [data-job=late] .job-why"), "It waits for red (needs you)");
     page.click("[data-job=late] .relatives a[data-state=needs_you]");
     page.click(".tabs a:text-is('Check')");
     assert_has(&page.see(".check-log pre"), "test_it ... FAILED");
