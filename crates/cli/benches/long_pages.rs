@@ -16,7 +16,8 @@ const FRAMES: usize = 300;
 /// 2,400 pixels a second, which is a brisk swipe.
 const PIXELS_PER_FRAME: usize = 40;
 const KEYS: usize = 40;
-const WORST_RATIO: f64 = 2.0;
+/// Times come in whole frames, so this allows one to be missed, and not two.
+const WORST_RATIO: f64 = 2.5;
 
 /// In milliseconds.
 struct Times {
