@@ -22,8 +22,8 @@ async function middleOf(page, selector) {
   const element = await page.waitForSelector(selector);
   return element.evaluate((it) => {
     const { left, right, top, bottom } = it.getBoundingClientRect();
-    const x = (Math.max(left, 0) + Math.min(right, innerWidth)) / 2;
-    return { x, y: (Math.max(top, 0) + Math.min(bottom, innerHeight)) / 2 };
+    const x = (Math.max(left, 0) + Math.min(right, globalThis.innerWidth)) / 2;
+    return { x, y: (Math.max(top, 0) + Math.min(bottom, globalThis.innerHeight)) / 2 };
   });
 }
 
@@ -67,7 +67,9 @@ async function seriousFaults(page, cdp) {
   }
   const violations = await page.evaluate(async () => {
     // Colours are judged as they end up, and not halfway through a fade.
-    const finite = document.getAnimations().filter((it) => it.effect.getComputedTiming().endTime < Infinity);
+    const finite = globalThis.document
+      .getAnimations()
+      .filter((it) => it.effect.getComputedTiming().endTime < Infinity);
     finite.filter((it) => it.playState === "running").forEach((it) => it.finish());
     return (await globalThis.axe.run({ preload: false, resultTypes: ["violations"] })).violations;
   });
