@@ -133,6 +133,11 @@ impl Night {
     }
 
     pub fn begin(&mut self, at: usize, doing: Doing) {
+        let is_retrying = matches!(doing, Doing::Retrying);
+        if is_retrying != matches!(self.agent(at).doing, Doing::Retrying) {
+            let retry = is_retrying.then(|| Retry::after_error("529 overloaded".to_owned()));
+            self.spool(at, Fact::Retrying(retry));
+        }
         self.tell(at, format_args!("  is {doing:?}"));
         self.note_move(at);
         let now = self.clock.awake;
