@@ -15,6 +15,7 @@ const BYTES_PER_MS: usize = 50;
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Text,
+    Paste,
     Enter,
     OtherKey,
 }
@@ -30,9 +31,11 @@ impl Pacer {
     pub fn due(&self, keys: &str, now: Instant) -> Instant {
         match (self.last, kind(keys), self.echoed_at) {
             (None, ..) => now,
-            (Some((last, _)), next, _) if last == next => now,
+            (Some((last, _)), next, _) if last == next && last != Kind::Paste => now,
             (Some((_, written_at)), _, None) => written_at + FOR_AN_ECHO,
             (Some((Kind::Text, _)), Kind::Enter, Some(echoed_at)) => echoed_at + BEFORE_ENTER,
+            // OpenCode puts a paste in later, so what follows at once would overtake it.
+            (Some((Kind::Paste, _)), _, Some(echoed_at)) => echoed_at + BEFORE_ENTER,
             (Some(_), _, Some(_)) => now,
         }
     }
@@ -49,7 +52,8 @@ impl Pacer {
 fn kind(keys: &str) -> Kind {
     match keys {
         "\r" => Kind::Enter,
-        _ if keys.starts_with(char::is_control) && !keys.starts_with("\x1b[200~") => Kind::OtherKey,
+        _ if keys.starts_with("\x1b[200~") => Kind::Paste,
+        _ if keys.starts_with(char::is_control) => Kind::OtherKey,
         _ => Kind::Text,
     }
 }
@@ -82,6 +86,15 @@ mod tests {
         pacer.note_output(echo);
         pacer.note_output(echo + BEFORE_ENTER);
         assert_eq!([pacer.due("\x7f", echo), pacer.due("\r", echo)], [echo, echo + BEFORE_ENTER]);
+    }
+
+    #[test]
+    fn text_waits_for_a_paste_to_be_shown() {
+        let (mut pacer, start) = (Pacer::default(), Instant::now());
+        pacer.note_written("\x1b[200~two\rlines\x1b[201~", start);
+        assert_eq!(pacer.due("s", start), start + FOR_AN_ECHO);
+        pacer.note_output(start);
+        assert_eq!([pacer.due("s", start), pacer.due("\r", start)], [start + BEFORE_ENTER; 2]);
     }
 
     #[test]
