@@ -239,6 +239,9 @@ pub struct InboxItem {
     pub questions: Vec<crate::Question>,
     #[serde(default)]
     pub part: Option<crate::Part>,
+    /// With a `part`, the questions that will be put after this one.
+    #[serde(default)]
+    pub later_questions: Vec<crate::Question>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
     #[serde(flatten)]

@@ -80,6 +80,7 @@ export function answers(item, session) {
     "questions",
     fields.map(({ element }) => element),
     make("div", "buttons", canSubmit && submitter, action("Decline", decline)),
+    preview(item),
   );
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("keydown", (event) => {
@@ -90,6 +91,19 @@ export function answers(item, session) {
   });
   keepTyped(form, typed);
   return form;
+}
+
+/**
+ * The questions that the agent will put next, since they can bear on this answer.
+ * @param {InboxItem} item
+ */
+function preview({ part, later_questions }) {
+  if (!part) return [];
+  return later_questions.map(({ text, header, options }, place) => {
+    const notes = [`Then question ${part.number + place + 1} of ${part.of}`, header].filter(Boolean);
+    const rows = options.map((choice) => make("li", {}, choiceLabel(choice)));
+    return make("div", "later", make("small", {}, notes.join(" · ")), text, make("ul", {}, rows));
+  });
 }
 
 /**

@@ -74,6 +74,7 @@ export interface InboxItem {
   justification: string | null;
   questions: Question[];
   part: { number: number; of: number } | null;
+  later_questions: Question[];
   since: string;
   next: string;
   next_parts: AdvicePart[];

@@ -5,7 +5,7 @@ use dogwatch_api::{self as api, InboxKind, NextStep};
 use dogwatch_config::Config;
 use dogwatch_core::{
     ActionKind, Advice, Ask, Choice, Incident, IncidentDetail, IncidentKind, Message, MessageStatus, Need,
-    Part, Policy, RemoteMessage, Session, advice,
+    Part, Policy, Question, RemoteMessage, Session, advice,
 };
 use dogwatch_store::{NewerSession, Notification};
 use jiff::Timestamp;
@@ -37,6 +37,11 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
                 .map(|patch| patch_relative_to(patch, &session.spec.cwd)),
             questions: request.map(|request| questions(&request.ask)).unwrap_or_default(),
             part: request.and_then(|it| it.ask.part).map(|Part { number, of }| api::Part { number, of }),
+            later_questions: request
+                .iter()
+                .flat_map(|it| it.ask.later.iter().cloned())
+                .map(question)
+                .collect(),
             ..item(kind, &session.detail().unwrap_or_default(), since, next())
         }
     });
@@ -68,19 +73,15 @@ pub fn items(session: &Session, config: &Config) -> Vec<api::InboxItem> {
 }
 
 fn questions(ask: &Ask) -> Vec<api::Question> {
-    let choice = |Choice { label, description }| api::Choice { label, description };
     // The options of a dialog that was read from a screen are in its text.
     let is_listed = ask.need == Need::Question || (ask.need == Need::Dialog && !ask.form.is_empty());
-    let questions = if is_listed { ask.questions().into_owned() } else { Vec::new() };
-    let views = questions.into_iter().map(|question| api::Question {
-        text: question.text,
-        header: question.header,
-        options: question.options.into_iter().map(choice).collect(),
-        multiple: question.multiple,
-        own: question.own.into(),
-        optional: question.optional,
-    });
-    views.collect()
+    if is_listed { ask.questions().iter().cloned().map(question).collect() } else { Vec::new() }
+}
+
+fn question(Question { text, header, options, multiple, own, optional, .. }: Question) -> api::Question {
+    let choice = |Choice { label, description }| api::Choice { label, description };
+    let options = options.into_iter().map(choice).collect();
+    api::Question { text, header, options, multiple, own: own.into(), optional }
 }
 
 /// What a person is to do about an incident, if anything.

@@ -10,7 +10,7 @@ use super::keymap::{Act, Keymap};
 use super::questions::{self, BEGUN, OWN_ANSWER, digit};
 use super::request::ToolRequest;
 use super::screen::{Dialog, SelectionMethod};
-use crate::common::answers::ANSWER_MISMATCH;
+use crate::common::answers::{self, ANSWER_MISMATCH};
 use crate::terminal::typing::ENTER;
 
 const PLAIN_YES: &[&str] = &[
@@ -179,9 +179,12 @@ fn question_ask(key: &str, requests: &[&ToolRequest], dialog: &Dialog) -> Option
     let mut fitting = Vec::new();
     for request in requests.iter().filter(|_| !questions::is_review(dialog)) {
         let all = request.questions();
-        fitting.extend(all.iter().enumerate().filter_map(|(place, question)| {
-            let ask = Ask::of_question(key.to_owned(), question.clone(), place, all.len());
-            Some((questions::fit(question, dialog)?, Ask { tool: Some(request.tool.clone()), ..ask }))
+        fitting.extend((0..all.len()).filter_map(|place| {
+            let ask = answers::one_of(key.to_owned(), all, place);
+            Some((
+                questions::fit(ask.form.first()?, dialog)?,
+                Ask { tool: Some(request.tool.clone()), ..ask },
+            ))
         }));
     }
     let best = fitting.iter().map(|(fit, _)| *fit).max()?;
@@ -201,9 +204,11 @@ fn permission_ask(key: &str, requests: &[&ToolRequest], dialog: &Dialog) -> Opti
 
 /// Nobody can decide on a dialog of which a part is out of sight.
 fn screen_ask(key: String, dialog: &Dialog, need: Need) -> Ask {
+    if need == Need::Question && questions::is_review(dialog) {
+        return Ask::of_question(key, questions::review(dialog));
+    }
     let (detail, options) = (dialog.text.clone(), &dialog.options);
-    let is_review = need == Need::Question && questions::is_review(dialog);
-    let answerable = takes_digits(dialog) && (is_review || !dialog.is_cut());
+    let answerable = takes_digits(dialog) && !dialog.is_cut();
     if need != Need::Question {
         return Ask { options: options.clone(), answerable, ..Ask::new(key, need, detail) };
     }
@@ -211,7 +216,7 @@ fn screen_ask(key: String, dialog: &Dialog, need: Need) -> Ask {
     let choices = options[..own_row.unwrap_or(options.len())].iter().cloned().map(Into::into).collect();
     let own = if own_row.is_some() { Own::Text } else { Own::Nothing };
     let question = Question { own, ..Question::new(detail, choices) };
-    Ask { answerable, ..Ask::of_question(key, question, 0, 1) }
+    Ask { answerable, ..Ask::of_question(key, question) }
 }
 
 fn is_shown(request: &ToolRequest, dialog: &Dialog) -> bool {

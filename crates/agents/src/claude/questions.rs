@@ -2,7 +2,7 @@
 //!
 //! The screen only tells which question it is. Its options are those of the call, in their order.
 
-use dogwatch_core::{Pick, Question};
+use dogwatch_core::{Own, Pick, Question};
 
 use super::keymap::{Act, Keymap};
 use super::prompt;
@@ -17,6 +17,17 @@ pub const BEGUN: &str = "someone has begun to answer in its dialog; attach to fi
 /// The page after the last of several questions.
 pub fn is_review(dialog: &Dialog) -> bool {
     dialog.options == REVIEW
+}
+
+/// That page as a question: the answers so far, without its tabs, its options and its keys.
+pub fn review(dialog: &Dialog) -> Question {
+    let rows = Vec::from_iter(dialog.text.lines());
+    let end = rows.iter().rposition(|row| row.contains(REVIEW[0])).unwrap_or(rows.len());
+    // An answer's row has a colon after its question's header.
+    let ends_tabs = |row: &&str| row.trim_end_matches(['→', ' ']).ends_with("Submit") && !row.contains(':');
+    let start = rows[..end].iter().position(ends_tabs).map_or(0, |tabs| tabs + 1);
+    let text = [&["Submit these answers?"], &rows[start..end]].concat().join("\n");
+    Question { own: Own::Nothing, ..Question::new(text, REVIEW.map(|label| label.to_owned().into()).into()) }
 }
 
 /// How well the question explains the screen, if at all: the letters of the rows that it accounts for, and

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use dogwatch_core::{Answer, Ask, Need, Question};
+use dogwatch_core::{Answer, Ask, Need};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -61,15 +61,15 @@ impl ToolRequest {
         self.input["command"].is_string() && !self.is_of_mcp()
     }
 
-    pub fn questions(&self) -> Vec<Question> {
-        list(&self.input["questions"]).iter().map(answers::question).collect()
+    pub fn questions(&self) -> &[Value] {
+        list(&self.input["questions"])
     }
 
     pub fn ask(&self, key: String) -> Ask {
         if let Some(elicitation) = self.elicitation() {
             return elicitation.ask(key);
         }
-        let ask = match (self.need(), self.questions()) {
+        let ask = match (self.need(), Vec::from_iter(self.questions().iter().map(answers::question))) {
             (Need::Question, form) if form.len() == 1 => Ask::of_form(key, form[0].text.clone(), form),
             (Need::Question, form) => Ask::of_form(key, subject(&self.input), form),
             // An MCP tool's other fields can matter as much as one that happens to be named `command`.
@@ -104,7 +104,7 @@ impl ToolRequest {
             }
             (Need::Permission, Answer::Allow) => {}
             (Need::Question, Answer::Picks(picks)) => {
-                let answers = list(&self.input["questions"]).iter().zip(picks);
+                let answers = self.questions().iter().zip(picks);
                 let answers = answers.map(|(asked, pick)| {
                     (
                         text(&asked["question"]),

@@ -157,11 +157,10 @@ impl Request {
                 permission("request_permissions", &format!("for this turn: {}", params["permissions"]))
             }
             Kind::Questions => {
-                let (question, count) = (&params["questions"][self.asked], list(&params["questions"]).len());
                 Ask {
                     // An answer through dogwatch would be in its log.
-                    answerable: question["isSecret"] != true,
-                    ..Ask::of_question(self.key(), answers::question(question), self.asked, count)
+                    answerable: params["questions"][self.asked]["isSecret"] != true,
+                    ..answers::one_of(self.key(), list(&params["questions"]), self.asked)
                 }
             }
             Kind::Elicitation if matches!(text(&params["mode"]), "form" | "url") => {

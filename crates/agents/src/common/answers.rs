@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use dogwatch_core::{Answer, Choice, Own, Pick, Question};
+use dogwatch_core::{Answer, Ask, Choice, Own, Part, Pick, Question};
 use serde_json::Value;
 
 use crate::common::json::{clipped, list, text};
@@ -15,6 +15,7 @@ pub const ANSWER_MISMATCH: &str = "that answer doesn't fit its request; look aga
 const MOST_OPTIONS: usize = 32;
 const LONGEST_QUESTION: usize = 32 << 10;
 const LONGEST_NOTE: usize = 2 << 10;
+const MOST_BYTES_OF_LATER: usize = 32 << 10;
 
 pub fn question(asked: &Value) -> Question {
     let choice = |option: &Value| Choice {
@@ -27,6 +28,20 @@ pub fn question(asked: &Value) -> Question {
         multiple: asked["multiSelect"] == true || asked["multiple"] == true,
         own: if asked["custom"] == false && !options.is_empty() { Own::Nothing } else { Own::Text },
         ..Question::new(clipped(text(&asked["question"]), LONGEST_QUESTION), options)
+    }
+}
+
+/// The question at `place`, of those that are put one at a time.
+pub fn one_of(key: String, all: &[Value], place: usize) -> Ask {
+    let mut bytes = 0;
+    let fits = |asked: &&Value| {
+        bytes += asked.to_string().len();
+        bytes <= MOST_BYTES_OF_LATER
+    };
+    Ask {
+        part: (all.len() > 1).then_some(Part { number: place + 1, of: all.len() }),
+        later: all.iter().skip(place + 1).take_while(fits).map(question).collect(),
+        ..Ask::of_question(key, question(all.get(place).unwrap_or(&Value::Null)))
     }
 }
 
@@ -79,6 +94,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_question_comes_with_the_later_ones_while_they_are_short() {
+        let all =
+            ["one", "two", "three", &"long ".repeat(7000), "five"].map(|text| json!({"question": text}));
+        let ask = one_of("key".into(), &all, 1);
+        assert_eq!((&*ask.detail, ask.part), ("two", Some(Part { number: 2, of: 5 })));
+        assert_eq!(Vec::from_iter(ask.later.iter().map(|it| &it.text)), ["three"]);
+    }
 
     #[test]
     fn the_model_can_tell_which_of_two_equal_labels_was_chosen() {

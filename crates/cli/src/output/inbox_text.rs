@@ -21,6 +21,7 @@ pub fn body(item: &InboxItem) -> Vec<String> {
         let (number, count) = item.part.map_or((number, count), |part| (part.number, part.of));
         lines.extend(question_lines(question, number, count, &item.detail));
     }
+    lines.extend(item.later_questions.iter().flat_map(|question| labelled("then: ", &summary(question))));
     // A dialog's options are in its text already, but not always with the numbers that an answer takes.
     let is_numbered = item.options.first().is_some_and(|first| item.detail.contains(&format!("1. {first}")));
     if item.questions.is_empty() && (item.tool.is_some() || item.kind == InboxKind::Question || !is_numbered)
@@ -56,11 +57,12 @@ fn is_in_detail(patch: &str, detail: &str) -> bool {
 
 /// The message of a form says more than its questions do.
 fn only_lists_the_questions(item: &InboxItem) -> bool {
-    let summary = |question: &Question| {
-        let labels: Vec<&str> = question.options.iter().map(|choice| choice.label.as_str()).collect();
-        format!("{} ({})", question.text, labels.join(", "))
-    };
     item.detail == item.questions.iter().map(summary).collect::<Vec<_>>().join("\n")
+}
+
+fn summary(question: &Question) -> String {
+    let labels: Vec<&str> = question.options.iter().map(|choice| choice.label.as_str()).collect();
+    format!("{} ({})", question.text, labels.join(", "))
 }
 
 fn question_lines(question: &Question, number: usize, count: usize, detail: &str) -> Vec<String> {

@@ -42,6 +42,9 @@ pub struct Ask {
     /// Set where the agent has several questions, and they are put one at a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
+    /// Those that will be put after this one, as far as they are known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<Question>,
     /// In a dialog that only our resume raises, the place of the option that leads to what the session had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restores: Option<usize>,
@@ -122,6 +125,7 @@ impl Ask {
             patch: None,
             form: Vec::new(),
             part: None,
+            later: Vec::new(),
             restores: None,
             rule: None,
             takes_reason: false,
@@ -137,10 +141,8 @@ impl Ask {
         Self { options, form, ..Self::new(key, Need::Question, detail) }
     }
 
-    /// The question at `place`, of `count` that are put one at a time.
-    pub fn of_question(key: String, question: Question, place: usize, count: usize) -> Self {
-        let part = (count > 1).then_some(Part { number: place + 1, of: count });
-        Self { part, ..Self::of_form(key, question.text.clone(), vec![question]) }
+    pub fn of_question(key: String, question: Question) -> Self {
+        Self::of_form(key, question.text.clone(), vec![question])
     }
 
     /// Its form. Without one, as from a screen or from a relay of 0.2.0, its detail and options are one question.

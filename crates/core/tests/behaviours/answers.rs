@@ -4,7 +4,7 @@ use crate::bench::*;
 
 fn question(labels: &[&str], multiple: bool) -> Ask {
     let options = labels.iter().map(|label| label.to_string().into()).collect();
-    Ask::of_question("key".into(), Question { multiple, ..Question::new("Which?".into(), options) }, 0, 1)
+    Ask::of_question("key".into(), Question { multiple, ..Question::new("Which?".into(), options) })
 }
 
 /// What is sent, or why nothing is.

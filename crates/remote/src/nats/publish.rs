@@ -92,6 +92,7 @@ impl Mirror {
             for item in &mut inbox {
                 // Nothing is answered through the hub, and a form can be long.
                 item.questions.clear();
+                item.later_questions.clear();
                 // It can be large, and only a host that is reached over SSH takes an answer.
                 item.patch = None;
                 let more = item.directory.iter_mut().chain(&mut item.justification);

@@ -100,7 +100,7 @@ qualify_fields! {
 
     InboxItem {
         addresses: session, message, notification, job;
-        cleaned: kind, request, tool, directory, questions, next;
+        cleaned: kind, request, tool, directory, questions, later_questions, next;
         kept: detail, options, justification, patch, part, since;
     }
     Question { cleaned: header, options, own; kept: text, multiple, optional; }

@@ -156,15 +156,8 @@ impl Asks {
         let asks = match kind {
             Some(Kind::Permission) => vec![permission(id, request)],
             Some(Kind::Question) if (1..=MOST_QUESTIONS).contains(&questions.len()) => {
-                let ask = |(place, asked): (usize, &Value)| {
-                    Ask::of_question(
-                        format!("{id}/{}", place + 1),
-                        answers::question(asked),
-                        place,
-                        questions.len(),
-                    )
-                };
-                questions.iter().enumerate().map(ask).collect()
+                let ask = |place: usize| answers::one_of(format!("{id}/{}", place + 1), questions, place);
+                (0..questions.len()).map(ask).collect()
             }
             None if word.starts_with(Kind::Permission.word()) => vec![unanswerable(id, Need::Permission)],
             Some(Kind::Question) | None => vec![unanswerable(id, Need::Question)],

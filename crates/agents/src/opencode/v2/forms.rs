@@ -37,25 +37,21 @@ impl Form {
             let title = answers::note(&self.form["title"]).unwrap_or_else(|| "a form".to_owned());
             return Ask { answerable: false, ..Ask::new(id.to_owned(), Need::Question, title) };
         }
-        match self.question() {
-            Some(asked) => Ask::of_question(
-                format!("{id}/{}", place + 1),
-                answers::question(&asked),
-                place,
-                fields.len(),
-            ),
+        match self.questions() {
+            Some(all) => answers::one_of(format!("{id}/{}", place + 1), &all, place),
             None => self.as_elicitation(|form| form.ask(id.to_owned())),
         }
     }
 
     /// `None` if the answer is of the wrong kind.
     pub fn fill(&mut self, answer: &Answer) -> Option<FormProgress> {
-        let Some(asked) = self.question() else {
+        let Some(all) = self.questions() else {
             let mut result = self.as_elicitation(|form| form.result(answer))?;
             let opened = self.page().map(|page| json!({ text(&page["key"]): true }));
             return Some(FormProgress::Wholly(opened.unwrap_or_else(|| result["content"].take())));
         };
-        let words = answers::words(&asked, &answers::only_pick(answer)?);
+        let asked = all.get(self.answers.len())?;
+        let words = answers::words(asked, &answers::only_pick(answer)?);
         let value = if asked["multiple"] == true { json!(words) } else { json!(words.join(", ")) };
         // The last is not kept, so that the question stays if OpenCode refuses the answer.
         if self.answers.len() + 1 < self.fields().len() {
@@ -74,17 +70,18 @@ impl Form {
         self.fields().iter().find(|field| field["type"] == "external")
     }
 
-    /// As the model wrote it.
-    fn question(&self) -> Option<Value> {
-        let field =
-            self.fields().get(self.answers.len()).filter(|_| self.form["metadata"]["kind"] == "question")?;
-        Some(json!({
-            "question": field["description"],
-            "header": field["title"],
-            "options": field["options"],
-            "multiple": field["type"] == "multiselect",
-            "custom": field["custom"] == true,
-        }))
+    /// As the model wrote them, if they are the model's.
+    fn questions(&self) -> Option<Vec<Value>> {
+        let question = |field: &Value| {
+            json!({
+                "question": field["description"],
+                "header": field["title"],
+                "options": field["options"],
+                "multiple": field["type"] == "multiselect",
+                "custom": field["custom"] == true,
+            })
+        };
+        (self.form["metadata"]["kind"] == "question").then(|| self.fields().iter().map(question).collect())
     }
 
     /// A field is a property of a JSON schema, but for how it lists its options.

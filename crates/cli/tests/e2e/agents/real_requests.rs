@@ -111,6 +111,7 @@ real_in_both_modes!(an_answer_is_the_option_that_was_shown, |dog, mode| {
         assert_eq!(asked["questions"][1]["text"], "Which?");
         dog.ok(&["answer", S, "1,db\nweb"]);
     } else {
+        assert_has(&dog.ok(&["inbox"]), "then: Which? (api, web)");
         assert_has(&dog.ok(&["answer", S, "1,db"]), "question 2 of 2");
         dog.ok(&["answer", S, "web"]);
         dog.ok(&["answer", S, "Submit answers"]);

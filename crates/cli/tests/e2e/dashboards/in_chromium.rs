@@ -7,6 +7,7 @@ use dogwatch_testkit::{Browser, Reply, process};
 use serde_json::json;
 
 use super::{HOSTILE, Site};
+use crate::agents::real_requests::question;
 use crate::support::*;
 
 real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |dog| {
@@ -52,6 +53,22 @@ real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |do
     page.click("button:text-is('Answer')");
     dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"db, 1\"")));
     assert_eq!(dog.messages(S).len(), 5);
+
+    // In a terminal, several questions take a page each, and then one to submit them.
+    let both = [parts, question("Which first?", &["api", "web"], false)];
+    dog.model().once("both", Reply::tool("AskUserQuestion", json!({"questions": both})));
+    dog.launch("t", Mode::Terminal, &["-m", "both"]);
+    page.go(&format!("{}/#/session/t", site.origin));
+    page.see(".later:has-text('Which first?') li:has-text('web') :text-is('about 2')");
+    page.click("label:has-text('all of db')");
+    page.click("button:text-is('Answer')");
+    page.click(".card:has-text('Question 2 of 2') button:text-is('web')");
+    assert_eq!(
+        page.see(".card:has(button:text-is('Submit answers')) .detail"),
+        "Submit these answers?\nParts:  db\nPick:   web"
+    );
+    page.click("button:text-is('Submit answers')");
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("first?\"=\"web\"")));
     site.assert_one_clean_load(&page);
 });
 

@@ -133,7 +133,8 @@ real!(several_questions_are_put_one_at_a_time, |dog| {
     start(dog, &[]);
     let ask = |text| json!({"question": text, "header": "Pick", "options": [{"label": "Tea", "description": "hot"}]});
     send(dog, "choose", Reply::tool("question", json!({"questions": [ask("First?"), ask("Second?")]})));
-    assert_eq!(pending(dog)["detail"], "First?");
+    let first = pending(dog);
+    assert_eq!([&first["detail"], &first["later_questions"][0]["text"]], ["First?", "Second?"]);
     dog.ok(&["answer", S, "1"]);
     dog.event(json!({"kind": "request", "request": "r2"}));
     dog.ok(&["answer", S, "water"]);

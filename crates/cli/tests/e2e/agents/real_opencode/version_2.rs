@@ -157,7 +157,8 @@ fn requests_show_what_is_decided(dog: &Dog) {
     let ask = |text, multiple| json!({"question": text, "header": "Pick", "options": options, "multiple": multiple});
     let questions =
         Reply::tool("question", json!({"questions": [ask("First?", true), ask("Second?", false)]}));
-    assert_eq!(provoke(dog, questions.clone())["detail"], "First?");
+    let first = provoke(dog, questions.clone());
+    assert_eq!([&first["detail"], &first["later_questions"][0]["text"]], ["First?", "Second?"]);
     dog.ok(&["answer", S, "1,3"]);
     eventually("the second", || (dog.json(&["inbox"])[0]["detail"] == "Second?").then_some(()));
     dog.ok(&["answer", S, "water"]);
