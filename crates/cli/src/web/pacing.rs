@@ -8,6 +8,8 @@ use tokio::time::Instant;
 const BEFORE_ENTER: Duration = Duration::from_millis(150);
 /// For a program that shows nothing of what is typed.
 const FOR_AN_ECHO: Duration = Duration::from_millis(400);
+/// An agent may put a paste in some time after it has read it, and would let the next keys overtake it.
+const FOR_A_PASTE: Duration = Duration::from_millis(1200);
 const LONGEST_DELAY_MS: i64 = 5000;
 /// A long paste gets the time that it takes on a slow line.
 const BYTES_PER_MS: usize = 50;
@@ -25,27 +27,34 @@ enum Kind {
 pub struct Pacer {
     last: Option<(Kind, Instant)>,
     echoed_at: Option<Instant>,
+    /// Where it was last seen. Some programs hide it for good, and draw their own.
+    cursor: Option<(u16, u16)>,
 }
 
 impl Pacer {
     pub fn due(&self, keys: &str, now: Instant) -> Instant {
         match (self.last, kind(keys), self.echoed_at) {
             (None, ..) => now,
-            (Some((last, _)), next, _) if last == next && last != Kind::Paste => now,
+            (Some((Kind::Paste, written_at)), _, None) => written_at + FOR_A_PASTE,
+            (Some((Kind::Paste, _)), _, Some(echoed_at)) => echoed_at + BEFORE_ENTER,
+            (Some((last, _)), next, _) if last == next => now,
             (Some((_, written_at)), _, None) => written_at + FOR_AN_ECHO,
             (Some((Kind::Text, _)), Kind::Enter, Some(echoed_at)) => echoed_at + BEFORE_ENTER,
-            // OpenCode puts a paste in later, so what follows at once would overtake it.
-            (Some((Kind::Paste, _)), _, Some(echoed_at)) => echoed_at + BEFORE_ENTER,
             (Some(_), _, Some(_)) => now,
         }
     }
 
     pub fn note_written(&mut self, keys: &str, now: Instant) {
-        *self = Self { last: Some((kind(keys), now)), echoed_at: None };
+        (self.last, self.echoed_at) = (Some((kind(keys), now)), None);
     }
 
-    pub fn note_output(&mut self, now: Instant) {
-        self.echoed_at.get_or_insert(now);
+    /// A paste is in once it has moved the cursor. Other output may be a spinner, or a drawing from before.
+    pub fn note_output(&mut self, cursor: Option<(u16, u16)>, now: Instant) {
+        let has_moved = cursor.is_some() && self.cursor != cursor;
+        self.cursor = cursor.or(self.cursor);
+        if has_moved || self.cursor.is_none() || !matches!(self.last, Some((Kind::Paste, _))) {
+            self.echoed_at.get_or_insert(now);
+        }
     }
 }
 
@@ -83,17 +92,20 @@ mod tests {
         pacer.note_written("word", start);
         assert_eq!([pacer.due("s", start), pacer.due("\r", start)], [start, start + FOR_AN_ECHO]);
         let echo = start + Duration::from_millis(10);
-        pacer.note_output(echo);
-        pacer.note_output(echo + BEFORE_ENTER);
+        pacer.note_output(None, echo);
+        pacer.note_output(None, echo + BEFORE_ENTER);
         assert_eq!([pacer.due("\x7f", echo), pacer.due("\r", echo)], [echo, echo + BEFORE_ENTER]);
     }
 
     #[test]
     fn text_waits_for_a_paste_to_be_shown() {
         let (mut pacer, start) = (Pacer::default(), Instant::now());
+        pacer.note_output(Some((9, 2)), start);
         pacer.note_written("\x1b[200~two\rlines\x1b[201~", start);
-        assert_eq!(pacer.due("s", start), start + FOR_AN_ECHO);
-        pacer.note_output(start);
+        // A program hides its cursor while it draws.
+        [None, Some((9, 2))].into_iter().for_each(|cursor| pacer.note_output(cursor, start));
+        assert_eq!(pacer.due("s", start), start + FOR_A_PASTE);
+        pacer.note_output(Some((10, 7)), start);
         assert_eq!([pacer.due("s", start), pacer.due("\r", start)], [start + BEFORE_ENTER; 2]);
     }
 

@@ -73,13 +73,14 @@ async fn view(channel: &mut Channel, mut holder: impl Stream, size: Size) -> Out
             read = holder.read(&mut buffer) => {
                 let Ok(count @ 1..) = read else { return Ok(()) };
                 frames.push(&buffer[..count]);
-                pacer.note_output(Instant::now());
                 while let Some(frame) = frames.pop()? {
                     let Some(answer) = apply_frame(frame, &mut mirror)? else {
                         return channel.send(&differ.diff(&mirror)).await;
                     };
                     holder.write_all(&answer).await?;
                 }
+                let screen = mirror.screen();
+                pacer.note_output((!screen.hide_cursor()).then(|| screen.cursor_position()), Instant::now());
                 paint_at.get_or_insert(Instant::now() + BETWEEN_UPDATES);
             }
             message = channel.recv(), if held.is_none() => {

@@ -60,7 +60,6 @@ fn converse(dog: &Dog, agent: &str, ready: &str) {
     });
 
     page.insert_text("ping é\nline two\n");
-    page.see(".screen:has-text('line two'), .screen:has-text('Pasted')");
     page.insert_text("teh");
     page.see(".screen:has-text('teh')");
     autocorrect(&page, 3, "the ");
