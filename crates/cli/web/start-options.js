@@ -2,6 +2,7 @@
 
 import { make, sync } from "./dom.js";
 import { draft } from "./drafts.js";
+import { batchFields } from "./start-batch.js";
 import { agentOptions, exactInput, field, offerOptions, tick } from "./start-fields.js";
 import { store, watch } from "./store.js";
 
@@ -33,7 +34,7 @@ export function moreOptions(signal, isJobs, changed) {
   const headless = tick("Headless", { name: "headless" }, "Without the agent's terminal interface");
   const hold = tick("Hold", { name: "hold" }, "Nothing starts until you release it");
   const check = exactInput({ name: "check" });
-  const batch = exactInput({ name: "batch", placeholder: "jobs" });
+  const batch = batchFields();
   const review = make("select", {
     oninput: () => picks.set(Object.assign(picked, { review: review.value })),
   });
@@ -57,7 +58,6 @@ export function moreOptions(signal, isJobs, changed) {
         field("Check", check, "It runs the agent's code with your rights, outside the agent's sandbox."),
         field("Reviewer", review),
         after,
-        field("Batch", batch),
       ),
       make(
         "div",
@@ -72,6 +72,7 @@ export function moreOptions(signal, isJobs, changed) {
         make("legend", {}, isJobs ? "Caps for each job" : "Caps"),
         make("div", "start-caps", field("Tokens", tokens), field("Cost", cost), field("Memory", memory)),
       ),
+      make("div", { class: "start-fields", hidden: !isJobs }, batch.elements),
     ),
   );
 
@@ -121,7 +122,7 @@ export function moreOptions(signal, isJobs, changed) {
   function own() {
     if (!isJobs) return { worktree: worktree.input.checked, until_done: untilDone.input.checked };
     const { checked } = hold.input;
-    return { check: check.value, review: review.value, after: ticked(), batch: batch.value, hold: checked };
+    return { check: check.value, review: review.value, after: ticked(), hold: checked, ...batch.value() };
   }
 
   function value() {
@@ -131,8 +132,7 @@ export function moreOptions(signal, isJobs, changed) {
 
   /** So that no choice from an earlier visit applies unseen. */
   function openIfUsed() {
-    const { caps, ...others } = { ...value(), ...(isJobs && picked) };
-    element.open = [...Object.values(caps), ...Object.values(others)].flat().some(Boolean);
+    element.open = isUsed({ ...value(), ...(isJobs && picked) });
   }
 
   watch(signal, (update) => {
@@ -140,5 +140,13 @@ export function moreOptions(signal, isJobs, changed) {
       drawPrerequisites();
     }
   });
-  return { element, draw, value, openIfUsed, forget: picks.clear };
+  return { element, draw, value, openIfUsed, check: () => check.value.trim(), forget: picks.clear };
+}
+
+/**
+ * @param {unknown} value of a field, or of several
+ * @returns {boolean}
+ */
+function isUsed(value) {
+  return value instanceof Object ? Object.values(value).some(isUsed) : Boolean(value);
 }

@@ -16,8 +16,9 @@ const ANOTHER = { value: "", label: "Another directory…" };
  * @param {AbortSignal} signal
  * @param {boolean} isJobs
  * @param {() => void} changed when there is a new offer, or none
+ * @param {() => string} typedCheck which takes the place of the project's
  */
-export function placePicker(signal, isJobs, changed) {
+export function placePicker(signal, isJobs, changed, typedCheck) {
   const lastHost = draft("start/host");
   const lastChoice = () => draft(`start/on/${host}`);
   /** @type {string} */
@@ -109,10 +110,12 @@ export function placePicker(signal, isJobs, changed) {
   }
 
   function describe() {
-    const { repository, check } = project() ?? {};
+    const [repository, check] = [project()?.repository, typedCheck() || project()?.check];
     const outside =
       repository === null && `It is in no git repository${isJobs ? ", and a job needs one" : ""}.`;
-    const checked = check ? ["Its check is ", make("code", {}, check), "."] : "It has no check.";
+    const checked = check
+      ? ["Its check is ", make("code", {}, check), "."]
+      : "It has no check. Give one under More.";
     typedField.hidden = !offer || projects.value !== ANOTHER.value;
     fill(aboutProject, outside || (repository && (isJobs ? checked : "A git repository.")));
     const hasNone = offer && agents.options.length === 0;
@@ -139,7 +142,7 @@ export function placePicker(signal, isJobs, changed) {
   const matters = (/** @type {import("./types.js").Update} */ update) => update.hosts !== null;
   const readHosts = keepReading(signal, () => "/page/launch-hosts", showHosts, { matters, gap: 500 });
   void load();
-  return { element, value, project, remember, host: () => host, offer: () => offer };
+  return { element, value, project, remember, describe, host: () => host, offer: () => offer };
 }
 
 /**

@@ -26,8 +26,8 @@ let shown = null;
 /** @type {import("./types.js").View} */
 export function startWork(signal, kind = "") {
   const isJobs = kind === "jobs";
-  const place = placePicker(signal, isJobs, () => changed());
   const more = moreOptions(signal, isJobs, () => changed());
+  const place = placePicker(signal, isJobs, () => changed(), more.check);
   const plan = jobsPlan(signal, () => draw());
   const text = make("textarea", { name: "text", rows: 6 });
   const textHint = isJobs
@@ -62,6 +62,7 @@ export function startWork(signal, kind = "") {
 
   function draw() {
     const [offer, count] = [place.offer(), plan.shown()?.added.length ?? 1];
+    place.describe();
     more.draw(offer, place.host(), place.project() ?? plan.projectAt(place.host(), place.value().directory));
     if (isJobs) button.textContent = count > 1 ? `Add ${count} jobs` : "Add job";
     [button.disabled, fields.disabled, asOne.input.disabled] = [isBusy || !offer, isBusy, isBusy];

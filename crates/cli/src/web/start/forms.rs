@@ -1,7 +1,8 @@
 //! The page's two forms, as they were typed, and the requests that they mean. An empty field is one that is left out.
 
-use dogwatch_api::{Caps, Code, NewJob, NewJobs, NewSession, Problem};
+use dogwatch_api::{BatchChange, Caps, Code, NewJob, NewJobs, NewSession, Problem};
 use dogwatch_config::amount;
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::directory;
@@ -37,6 +38,10 @@ pub struct JobsForm {
     after: Vec<String>,
     hold: bool,
     batch: String,
+    batch_limits: TypedLimits,
+    /// The page works these out, since its time zone may not be the server's.
+    at: Option<Timestamp>,
+    stop_at: Option<Timestamp>,
     dry_run: bool,
 }
 
@@ -46,6 +51,14 @@ struct TypedCaps {
     tokens: String,
     cost: String,
     memory: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TypedLimits {
+    tokens: String,
+    cost: String,
+    parallel: String,
 }
 
 impl SessionForm {
@@ -96,6 +109,8 @@ impl JobsForm {
             review: given(&self.review),
             batch: given(&self.batch),
             hold: self.hold,
+            at: self.at,
+            for_batch: BatchChange { stop_at: self.stop_at, ..self.batch_limits.read()? },
             ..NewJobs::default()
         };
         Ok((new, notices))
@@ -104,20 +119,29 @@ impl JobsForm {
 
 impl TypedCaps {
     fn read(&self) -> Result<Caps, Problem> {
-        fn cap<T>(
-            what: &str,
-            typed: &str,
-            read: fn(&str) -> Result<T, String>,
-        ) -> Result<Option<T>, Problem> {
-            let amount = given(typed).map(|typed| read(&typed)).transpose();
-            amount.map_err(|why| invalid(format!("the cap on {what} can't be read: {why}")))
-        }
         Ok(Caps {
-            max_tokens: cap("tokens", &self.tokens, amount::tokens)?,
-            max_cost_usd: cap("cost", &self.cost, amount::dollars)?,
-            max_memory: cap("memory", &self.memory, amount::bytes)?,
+            max_tokens: number("the cap on tokens", &self.tokens, amount::tokens)?,
+            max_cost_usd: number("the cap on cost", &self.cost, amount::dollars)?,
+            max_memory: number("the cap on memory", &self.memory, amount::bytes)?,
         })
     }
+}
+
+impl TypedLimits {
+    fn read(&self) -> Result<BatchChange, Problem> {
+        let count = |typed: &str| typed.parse().map_err(|_| "write a whole number".to_owned());
+        Ok(BatchChange {
+            batch_tokens: number("the batch's budget of tokens", &self.tokens, amount::tokens)?,
+            batch_cost_usd: number("the batch's budget of cost", &self.cost, amount::dollars)?,
+            parallel: number("the number of jobs at once", &self.parallel, count)?,
+            stop_at: None,
+        })
+    }
+}
+
+fn number<T>(what: &str, typed: &str, read: fn(&str) -> Result<T, String>) -> Result<Option<T>, Problem> {
+    let amount = given(typed).map(|typed| read(&typed)).transpose();
+    amount.map_err(|why| invalid(format!("{what} can't be read: {why}")))
 }
 
 fn given(typed: &str) -> Option<String> {

@@ -174,6 +174,10 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
         "#start-task",
         "- [ ] lexer: read <b>words</b>\n- [x] done\n- [ ] parser: read dates (after lexer)",
     );
+    let night = [("all-tokens", "3M"), ("at-once", "2"), ("start-at", "23:00"), ("stop-at", "07:00")];
+    night.iter().for_each(|(field, typed)| page.fill(&format!("#start-{field}"), typed));
+    page.fill("#start-check", "make test");
+    page.cdp("Emulation.setTimezoneOverride", json!({"timezoneId": "Asia/Tokyo"}));
     page.reload();
     page.see(".start-plan li:has-text('read <b>words</b>'):has-text('after base')");
     is_fit_for_a_phone();
@@ -182,10 +186,15 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     page.see(".start-after :checked");
     page.fill("#start-batch", "");
     assert_eq!(dog.json(&["jobs"]).as_array().unwrap().len(), 1);
+    page.select("#start-project", "~/my code");
+    page.see("#start-project-hint code:text-is('make test')");
     press("Add 2 jobs");
     page.wait_until_gone(".page.start");
     assert_eq!(page.evaluate("location.hash"), "#/jobs");
     assert_fits(&dog.job("lexer"), json!({"state": "held", "agent": "quick", "after": ["base"]}));
+    let batch = &site.json("/api/v1/batches")[0];
+    assert_fits(batch, json!({"max_tokens": 3_000_000, "parallel": 2}));
+    assert_has(batch["stop_at"].as_str().unwrap(), "T22:00:00");
     assert_eq!(dog.job("parser")["after"].as_array().unwrap().len(), 2);
     assert_eq!(page.seen()["errors"], json!([]));
 });
