@@ -138,10 +138,12 @@ function card(item, session) {
 
 /** @param {InboxItem} item */
 function hintOf(item) {
-  const isOfAccount = ["login", "billing"].includes(item.kind) && !sessionOf(item)?.only_watched;
-  return isOfAccount
-    ? ["Put that right on its computer or in its terminal, and then restart it."]
-    : sentenceOf(item, item.session);
+  // The advice for these names flags, which the buttons ask for.
+  if (["login", "billing"].includes(item.kind) && !sessionOf(item)?.only_watched)
+    return ["Put that right on its computer or in its terminal, and then restart it."];
+  if (isOfJob(item) && store.jobs.get(item.job ?? "")?.reason === "base_failing")
+    return ["A retry can build on a later commit with your own fix, or use another check."];
+  return sentenceOf(item, item.session);
 }
 
 /** @param {InboxItem} item */
@@ -178,6 +180,7 @@ function waysOn(item, session) {
   const hasChanges = session && ["user_review", "worktree_kept"].includes(kind);
   const own = [
     session && OF_PULL_REQUESTS.includes(kind) && pullRequestLink(session),
+    kind === "pool_full" && make("a", { class: "button", href: "#/pool" }, "Pool"),
     hasChanges && make("a", { class: "button", href: sessionHref(name, "changes") }, "Changes"),
   ];
   const buttons = [

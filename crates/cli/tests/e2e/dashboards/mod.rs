@@ -33,7 +33,7 @@ pub struct Site {
 }
 
 impl Site {
-    fn start(dog: &Dog, more: &[&str]) -> Self {
+    pub fn start(dog: &Dog, more: &[&str]) -> Self {
         Self::of(dog.command(&["web", "--listen=0", "--no-open"]).args(more))
     }
 

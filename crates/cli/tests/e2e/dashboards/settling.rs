@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Site;
+use crate::branches::github::{on_github, run, with_pull_request};
 use crate::support::*;
 
 real!(a_cap_is_raised_and_a_double_click_or_a_banner_hits_nothing_else, |dog| {
@@ -82,5 +83,40 @@ real!(the_morning_after_a_night_of_jobs_is_settled_on_the_page, |dog| {
 
     page.go(&format!("{}/#/job/weak", site.origin));
     assert_has(&page.see(".flags li"), "its own check runs: check.sh");
+    site.assert_one_clean_load(&page);
+});
+
+real!(a_pull_request_a_kept_worktree_and_a_full_pool_are_settled_on_the_page, |dog| {
+    let github = on_github(dog, "[reactions]\nmax_conflicts = 0");
+    let tree = with_pull_request(dog, &github, S, 1);
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    github.change_pull(1, json!({"mergeable": false, "mergeable_state": "dirty"}));
+    page.click(".card[data-kind=conflicting] a:text-is('Reply')");
+    page.fill(".composer textarea", "Keep both sides");
+    page.press("Enter");
+    page.wait_until_gone(".card");
+    page.back();
+    github.put("/commits/a1/check-runs", json!([run(1, "test", "success")]));
+    github.change_pull(1, json!({"mergeable": true, "mergeable_state": "clean"}));
+    page.see(".card[data-kind=mergeable] a.button[href='https://github.com/acme/api/pull/1']");
+
+    dog.sh(&tree, "echo more > notes");
+    github.change_pull(1, json!({"state": "closed", "merged_at": jiff::Timestamp::now()}));
+    page.click(".card[data-kind=worktree_kept] a:text-is('Changes')");
+    page.see(".file[data-path=notes]");
+    page.back();
+    page.click(".card[data-kind=worktree_kept] button:text-is('Save and remove')");
+    let toast = page.see(".toast:has-text('Removed')");
+    let saved = toast.split_whitespace().find(|word| word.starts_with("refs/")).expect(&toast);
+    assert_eq!((dog.sh(".", &format!("git show {saved}:notes")), tree.exists()), ("more".to_owned(), false));
+
+    dog.scripted_teams("[pool]\nmax_processes = 1\n[watch]\ndetect_deadline = '100ms'", &["a", "b"]);
+    dog.ask_team("user", "a", "hello");
+    dog.ok(&["auto", "off", "user->a"]);
+    let id = dog.ok(&["ask", "b", "hello", "--no-wait"]);
+    page.click(".card[data-kind=pool_full] button:text-is('Turn auto on')");
+    dog.event(json!({"id": id, "status": "answered"}));
+    page.see("text=Nothing needs you");
     site.assert_one_clean_load(&page);
 });

@@ -6,6 +6,7 @@ use dogwatch_testkit::{McpClient, NatsServer, Reply, eventually, process};
 use serde_json::json;
 
 use super::{BOTH, ON_LOOPBACK};
+use crate::dashboards::Site;
 use crate::support::teams::*;
 use crate::support::*;
 
@@ -148,6 +149,36 @@ real!(only_the_receivers_accept_lets_a_remote_message_in, |a| {
             (vec!["hello".into()], "late now".into())
         );
         assert_eq!(a.ok(&["unsend", &sent]), format!("{sent} dismissed"));
+    });
+});
+
+real!(the_page_sends_an_undelivered_message_again_or_dismisses_it_and_forgets_a_host, |a| {
+    with_two(a, "scripted", |b, _| {
+        take_away(a, b);
+        for text in ["wanted", "stale"] {
+            a.ok(&["send", "s@b", text, "--id", text]);
+        }
+        b.join("b", &format!("{ON_LOOPBACK}\naccept = ['ask']"), "");
+        let site = Site::start(a, &[]);
+        let page = site.browse(a);
+        page.click(".card[data-kind=undelivered]:has-text('stale') button:text-is('Dismiss')");
+        page.wait_until_gone(".card:has-text('stale')");
+        let again = ".card[data-kind=undelivered]:has-text('wanted') button:text-is('Send again')";
+        page.click(again);
+        page.see(".toast:has-text('accept')");
+
+        take_away(a, b);
+        b.join("b", &format!("{ON_LOOPBACK}\n{BOTH}"), "");
+        a.reaches("b");
+        page.wait_until_gone(".card[data-kind=unreachable]");
+        page.double_click(again);
+        page.see("text=Nothing needs you");
+        b.event(json!({"kind": "message", "status": "answered"}));
+        assert_eq!(b.texts_from_afar(S), ["wanted"]);
+
+        take_away(a, b);
+        page.click(".card[data-kind=unreachable] button:text-is('Forget')");
+        page.see("text=No sessions yet");
     });
 });
 
