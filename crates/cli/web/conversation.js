@@ -9,14 +9,13 @@ import { inbox, sessionOf } from "./inbox.js";
 import { subscribe } from "./link.js";
 import { markdown } from "./markdown.js";
 import { pending } from "./pending.js";
+import { stackIn } from "./stack.js";
 import { store, watch } from "./store.js";
 
 /** @import { LogEntry, LogPage, Message, View } from "./types.js" */
 
 /** In pixels. */
 const NEAR_THE_START = 1200;
-/** Entries are grouped, so that the browser can skip whole groups that are far from the screen. */
-const ENTRIES_PER_GROUP = 50;
 const BETWEEN_TRIES = 2000;
 
 /** @type {View} */
@@ -55,6 +54,7 @@ export function conversation(signal, id) {
     content,
   );
   const { jump, keepPlace, goToEnd } = followEnd(signal, scroller, content);
+  const stack = stackIn(groups);
   const elementsFor = entryMaker(() => store.sessions.get(id)?.cwd ?? "");
   /** @type {{ cursor: string | null, earlier: string | null }} */
   const read = { cursor: null, earlier: null };
@@ -64,12 +64,7 @@ export function conversation(signal, id) {
   function append({ entries, cursor, earlier, partial: streamed }) {
     if (read.cursor === null) read.earlier = earlier;
     read.cursor = cursor;
-    for (const element of elementsFor(entries, false)) {
-      const last = groups.lastElementChild;
-      const hasRoom = last && last.children.length < ENTRIES_PER_GROUP;
-      if (last instanceof HTMLElement && !hasRoom) letSkip([last]);
-      (hasRoom ? last : groups.appendChild(make("div", "group-of-entries"))).append(element);
-    }
+    elementsFor(entries, false).forEach(stack.append);
     // A reply grows at its end, and what is before that keeps its elements, and so any selection.
     sync(partial, streamed ?? [], (node) => make("div", {}, markdown([node])));
     lastPrompt = entries.findLast((it) => it.speaker === "user") ?? lastPrompt;
@@ -87,11 +82,10 @@ export function conversation(signal, id) {
       /** @type {LogPage} */
       const { entries, earlier } = await request("GET", path, { signal });
       read.earlier = earlier;
-      keepPlace(groups.firstElementChild?.lastElementChild ?? partial, () => {
-        const added = inGroups(elementsFor(entries, true));
-        groups.prepend(...added);
+      // Not the first entry, which may be a result that is about to move up to its call.
+      keepPlace(groups.firstElementChild?.firstElementChild?.lastElementChild ?? partial, () => {
+        stack.prepend(elementsFor(entries, true));
         drawStart();
-        letSkip(added);
       });
       requestAnimationFrame(readEarlier);
     } catch (failure) {
@@ -129,24 +123,4 @@ export function conversation(signal, id) {
   scroller.addEventListener("scroll", readEarlier, { passive: true });
   addEventListener("sent", goToEnd, { signal });
   return make("div", "talk", scroller, jump);
-}
-
-/** @param {HTMLElement[]} elements */
-function inGroups(elements) {
-  const length = Math.ceil(elements.length / ENTRIES_PER_GROUP);
-  const slice = (/** @type {number} */ at) =>
-    elements.slice(at * ENTRIES_PER_GROUP, (at + 1) * ENTRIES_PER_GROUP);
-  return Array.from({ length }, (_, at) => make("div", "group-of-entries", slice(at)));
-}
-
-/**
- * Each keeps its real height while it is skipped, or the page would jump when it came back.
- * @param {HTMLElement[]} groups
- */
-function letSkip(groups) {
-  const heights = groups.map((group) => group.getBoundingClientRect().height);
-  groups.forEach(({ style }, place) => {
-    style.containIntrinsicBlockSize = `auto ${heights[place]}px`;
-    style.contentVisibility = "auto";
-  });
 }

@@ -1,13 +1,16 @@
 // A diff by file. All its text is in the page, so a search finds it, but only what is near the screen is drawn.
 
-import { fill, make } from "./dom.js";
+import { chunks, fill, make } from "./dom.js";
 import { coloured, tokenize } from "./highlight.js";
 import { parsePatch } from "./patch.js";
 
 /** @import { Token } from "./highlight.js" */
 /** @import { ChangedFile, Hunk, Line } from "./patch.js" */
 
-const LINES_PER_BLOCK = 20;
+/** Few enough to be drawn within a frame. */
+const LINES_PER_BLOCK = 6;
+/** In each frame the browser measures every block that it might show, except those within a skipped one. */
+const BLOCKS_PER_GROUP = 25;
 /** In pixels, for a block that hasn't been drawn yet. */
 const LINE_HEIGHT = 20;
 const LONGEST_LINE = 5000;
@@ -49,7 +52,8 @@ export function fileView(file, isOpen, onBuilt = () => {}) {
   function build() {
     if (!element.open || element.children.length > 1) return;
     const blocks = file.hunks.flatMap((hunk) => blocksOf(hunk, file.path));
-    const body = make("div", "lines", blocks.length ? blocks : make("p", "hunk", "No lines to show."));
+    const groups = chunks(blocks, BLOCKS_PER_GROUP).map(skippable);
+    const body = make("div", "lines", groups.length ? groups : make("p", "hunk", "No lines to show."));
     element.append(body);
     onBuilt(body);
   }
@@ -65,22 +69,25 @@ export function fileView(file, isOpen, onBuilt = () => {}) {
 function blocksOf({ heading, lines }, path) {
   /** @type {Map<Line, Token[]> | null} */
   let tokens = null;
-  const blocks = [];
-  for (let from = 0; from < lines.length; from += LINES_PER_BLOCK) {
-    const rows = lines.slice(from, from + LINES_PER_BLOCK).map(row);
-    const block = make("div", "block", from === 0 && heading !== "@@" && make("p", "hunk", heading), rows);
-    block.style.containIntrinsicBlockSize = `auto ${rows.length * LINE_HEIGHT}px`;
+  return chunks(lines, LINES_PER_BLOCK).map((part, number) => {
+    const rows = part.map(row);
+    const block = skippable(number === 0 && heading !== "@@" ? [make("p", "hunk", heading), ...rows] : rows);
     whenNear(block, () => {
       tokens ??= tokensOf(lines, path);
-      rows.forEach((it, place) => {
-        const line = lines[from + place];
+      part.forEach((line, place) => {
         const own = line.text.length <= LONGEST_LINE && tokens?.get(line);
-        if (own) fill(it, coloured(own));
+        if (own) fill(rows[place], coloured(own));
       });
     });
-    blocks.push(block);
-  }
-  return blocks;
+    return block;
+  });
+}
+
+/** @param {HTMLElement[]} children */
+function skippable(children) {
+  const block = make("div", "block", children);
+  block.style.containIntrinsicBlockSize = `auto ${block.querySelectorAll(".line, .hunk").length * LINE_HEIGHT}px`;
+  return block;
 }
 
 /** @param {Line} line */

@@ -149,3 +149,13 @@ export function table(headings, rows) {
   );
   return make("div", { class: "scrolls", ...scrollable("Table") }, make("table", {}, head, body));
 }
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {number} size
+ */
+export function chunks(items, size) {
+  const length = Math.ceil(items.length / size);
+  return Array.from({ length }, (_, at) => items.slice(at * size, (at + 1) * size));
+}

@@ -69,6 +69,7 @@ const FILES: &[(&str, &str)] = embedded![
     "screen.js",
     "session.js",
     "signed-out.js",
+    "stack.js",
     "start-batch.js",
     "start-fields.js",
     "start-options.js",
