@@ -11,6 +11,7 @@
  * @property {number} removed
  */
 
+const NESTED = "Nested repository: ";
 const RANGES = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 /** @type {[header: RegExp, note: (rest: string) => string][]} */
 const NOTES = [
@@ -47,6 +48,8 @@ export function parsePatch(text) {
       if (!isInGitHeader && [from, to].includes("/dev/null"))
         named.notes.push(to === "/dev/null" ? "deleted" : "new");
       isInGitHeader = false;
+    } else if (row.startsWith(NESTED)) {
+      begin(row.slice(NESTED.length)).notes.push("nested repository, not shown");
     } else if (row.startsWith("@@")) {
       at = readHunk(rows, at, file ?? begin(""));
     } else if (file && /^(rename|copy) to /.test(row)) {

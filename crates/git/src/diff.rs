@@ -67,8 +67,15 @@ impl Git {
         arguments.extend(excluded.iter().map(String::as_str));
         let mut bytes = git.start_of_diff(&arguments, ".", longest + 1)?;
 
-        let mut untracked = Status::of(&git)?.untracked;
-        untracked.retain(|path| !path.ancestors().any(|it| imports.contains(it)) && !is_left_out(path));
+        let Status { mut untracked, untracked_repositories, .. } = Status::of(&git)?;
+        let is_wanted =
+            |path: &PathBuf| !path.ancestors().any(|it| imports.contains(it)) && !is_left_out(path);
+        untracked.retain(is_wanted);
+        for path in untracked_repositories.into_iter().filter(is_wanted) {
+            // `git apply` passes over such a line.
+            let name = path.to_string_lossy().replace(char::is_control, "?");
+            bytes.extend(format!("Nested repository: {name}\n").into_bytes());
+        }
         let as_new = [&["diff", "--no-index"], FORMAT, &["--", "/dev/null"]].concat();
         for path in untracked.iter().take(MOST_UNTRACKED) {
             let Some(room) = longest.checked_sub(bytes.len()) else { break };

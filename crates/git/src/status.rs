@@ -18,6 +18,7 @@ pub struct Status {
     pub unmerged: Vec<PathBuf>,
     /// Without the folders that are repositories of their own.
     pub untracked: Vec<PathBuf>,
+    pub untracked_repositories: Vec<PathBuf>,
 }
 
 impl Status {
@@ -49,7 +50,7 @@ impl Status {
                     }
                 }
                 [b'u', ..] => status.unmerged.push(path(10)),
-                [b'?', .., b'/'] => {}
+                [b'?', .., b'/'] => status.untracked_repositories.push(path(1)),
                 [b'?', ..] => status.untracked.push(path(1)),
                 _ if record.starts_with(b"# branch.oid ") => status.head = name("(initial)"),
                 _ if record.starts_with(b"# branch.head ") => status.branch = name("(detached)"),
