@@ -7,6 +7,8 @@ import { coloured, tokenize } from "./highlight.js";
 
 /** @type {(keyof HTMLElementTagNameMap)[]} */
 const PLAIN = ["p", "h3", "h4", "blockquote", "ul", "li", "em", "strong", "del", "code", "hr", "tr"];
+/** Of a table's cell, in characters. */
+const WIDEST_MINIMUM = 18;
 const BARE_ADDRESS = /(\bhttps?:\/\/[^\s<>"]*[^\s<>"'.,;:!?)\]])/;
 
 /**
@@ -32,7 +34,12 @@ function element({ tag, value = "", children }, mayLink) {
   const content = markdown(children, mayLink && tag !== "a" && tag !== "code");
   if (tag === "a") return outward(value, content);
   if (tag === "ol") return [make("ol", { start: value }, content)];
-  if (tag === "th" || tag === "td") return [make(tag, { "data-align": value }, content)];
+  if (tag === "th" || tag === "td") {
+    const cell = make(tag, { "data-align": value }, content);
+    // A wide table scrolls, rather than put each word on a line of its own.
+    cell.style.minWidth = `${Math.min(cell.textContent?.length ?? 0, WIDEST_MINIMUM)}ch`;
+    return [cell];
+  }
   if (tag === "table") {
     const table = make("table", {}, make("tbody", {}, content));
     return [make("div", { class: "scrolls", ...scrollable("Table") }, table)];

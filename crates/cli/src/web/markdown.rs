@@ -5,6 +5,8 @@ use serde::Serialize;
 
 /// Deeper elements give their content to their parent, so that nothing that reads the tree can overflow its stack.
 const DEEPEST: usize = 24;
+/// A longer address is data, and of no use to read.
+const LONGEST_PATH: usize = 300;
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -27,10 +29,17 @@ pub struct Element {
 struct Builder {
     root: Element,
     open: Vec<Element>,
-    /// For each tag that has started and not ended, whether it has an element in `open`.
-    started: Vec<bool>,
+    /// For each tag that has started and not ended.
+    started: Vec<Started>,
     columns: Vec<Alignment>,
     is_in_head: bool,
+}
+
+struct Started {
+    /// In `open`.
+    has_element: bool,
+    /// Of a link that can't be followed, such as one to a file. It is shown after the link's words.
+    address: Option<String>,
 }
 
 pub fn parse(text: &str) -> Vec<Node> {
@@ -45,18 +54,27 @@ impl Builder {
         match event {
             Event::Start(tag) => {
                 let is_image = matches!(tag, Tag::Image { .. });
+                let address = match &tag {
+                    Tag::Link { link_type: LinkType::Autolink | LinkType::Email, .. } => None,
+                    Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => Some(dest_url.to_string()),
+                    _ => None,
+                };
                 let element = self.element_for(tag).filter(|_| self.open.len() < DEEPEST);
-                self.started.push(element.is_some());
+                let address =
+                    address.filter(|it| element.is_none() && (1..=LONGEST_PATH).contains(&it.len()));
+                self.started.push(Started { has_element: element.is_some(), address });
                 self.open.extend(element.map(|(tag, value)| Element { tag, value, children: Vec::new() }));
                 if is_image {
                     self.add_text("[image] ");
                 }
             }
             Event::End(_) => {
-                if self.started.pop() == Some(true)
-                    && let Some(element) = self.open.pop()
-                {
+                let Some(Started { has_element, address }) = self.started.pop() else { return };
+                if has_element && let Some(element) = self.open.pop() {
                     self.children().push(Node::Element(element));
+                }
+                if let Some(address) = address.filter(|it| !ends_with(self.children(), it)) {
+                    self.add_text(&format!(" ({address})"));
                 }
             }
             Event::Code(code) => self.add_leaf("code", vec![Node::Text(code.into_string())]),
@@ -131,6 +149,13 @@ impl Builder {
     }
 }
 
+fn ends_with(nodes: &[Node], end: &str) -> bool {
+    nodes.last().is_some_and(|last| match last {
+        Node::Text(text) => text.ends_with(end),
+        Node::Element(element) => ends_with(&element.children, end),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -154,6 +179,7 @@ mod tests {
             ("```rust,ignore\nlet a;\nstill streaming", "pre=rust(let a;\nstill streaming)"),
             ("a|b\n-|-:\n1|2", "table(tr(th(a)th=right(b))tr(td(1)td=right(2)))"),
             ("[docs](https://example.com/a)", "p(a=https://example.com/a(docs))"),
+            ("[main](src/main.rs:12) [`a.rs`](a.rs) <a@b.c>", "p(main (src/main.rs:12) code(a.rs) a@b.c)"),
         ] {
             assert_eq!(outline(&parse(text)), wanted);
         }
@@ -164,9 +190,12 @@ mod tests {
         for (text, wanted) in [
             ("<script>alert(1)</script>", "p(<script>alert(1)</script>)"),
             ("a Vec<T> <img src=x>", "p(a Vec<T> <img src=x>)"),
-            ("[a](javascript:alert(1)) [b](/sign-in) [c](//example.com) [d](data:x)", "p(a b c d)"),
+            (
+                "[a](javascript:x) [b](/sign-in) [c](//x.y) [d](data:x)",
+                "p(a (javascript:x) b (/sign-in) c (//x.y) d (data:x))",
+            ),
             ("![cat](https://example.com/c.png)", "p(a=https://example.com/c.png([image] cat))"),
-            ("![cat](c.png)", "p([image] cat)"),
+            ("![cat](c.png)", "p([image] cat (c.png))"),
         ] {
             assert_eq!(outline(&parse(text)), wanted);
         }
