@@ -16,8 +16,8 @@ const FRAMES: usize = 300;
 /// 2,400 pixels a second, which is a brisk swipe.
 const PIXELS_PER_FRAME: usize = 40;
 const KEYS: usize = 40;
-/// Times come in whole frames, so this allows one to be missed, and not two.
-const WORST_RATIO: f64 = 2.5;
+/// Times come in whole frames, so a long page passes only if it misses fewer than one in twenty.
+const WORST_RATIO: f64 = 1.5;
 
 /// In milliseconds.
 struct Times {
