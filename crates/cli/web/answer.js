@@ -102,7 +102,8 @@ function preview({ part, later_questions }) {
   return later_questions.map(({ text, header, options }, place) => {
     const notes = [`Then question ${part.number + place + 1} of ${part.of}`, header].filter(Boolean);
     const rows = options.map((choice) => make("li", {}, choiceLabel(choice)));
-    return make("div", "later", make("small", {}, notes.join(" · ")), text, make("ul", {}, rows));
+    const summary = make("summary", {}, notes.join(" · "), make("span", {}, text));
+    return make("details", "later", summary, make("ul", {}, rows));
   });
 }
 

@@ -88,19 +88,22 @@ export function changes(signal, { path, version, to, onRead = () => () => {} }) 
       room -= isOpen ? size : 0;
       return fileView(file, isOpen, (body) => to && takeComments(body, file, to));
     });
-    placeComments();
+    // Only for a new diff, or two tabs with different ones would renumber them in turns.
+    placeComments().forEach((moved) => to && saveComment(to, moved));
   }
 
+  /** Returns those whose lines have new numbers. */
   function placeComments() {
-    if (!to || shown === null) return;
+    if (!to || shown === null) return [];
     element.querySelectorAll(".comment").forEach((it) => it.remove());
-    for (const comment of reviewOf(to).comments) {
+    return reviewOf(to).comments.flatMap((comment) => {
       const file = list.querySelector(`[data-path="${CSS.escape(inert(comment.path))}"]`);
       const row = rowOf(comment, [...(file?.querySelectorAll(".line") ?? [])]);
       const placed = { ...comment, number: (row && lineOf(row)?.number) ?? comment.number };
       if (row) row.after(editor(placed, to));
       else strays.append(editor(placed, to, `${placeOf(comment)}, a line that has changed since`));
-    }
+      return placed.number === comment.number ? [] : [placed];
+    });
   }
 
   const read = keepReading(signal, () => ((whenShown = onRead()), path), show, {

@@ -115,10 +115,9 @@ export const names = new Set();
  * @param {string} sentence
  */
 export function withCode(sentence, isStart = true) {
-  const whole =
-    isStart && !names.has(sentence.split(/[ ,:']/, 1)[0])
-      ? sentence.charAt(0).toUpperCase() + sentence.slice(1)
-      : sentence;
+  const [first] = sentence.split(/[ ,:;']|\.$/, 1);
+  const isWord = /^[a-z]+$/.test(first) && !names.has(first);
+  const whole = isStart && isWord ? sentence.charAt(0).toUpperCase() + sentence.slice(1) : sentence;
   return whole.split("`").map((part, place) => (place % 2 ? make("code", {}, part) : part));
 }
 

@@ -133,13 +133,14 @@ function fieldsOf({ name, state, reason, agent, cwd, pull_request }) {
 
 /** @param {InboxItem} item A card stands in for its session's row, so it fits whatever that would. */
 function itemFits(item) {
-  const session = sessionOf(item);
+  const [session, job] = [sessionOf(item), store.jobs.get(item.job ?? "")];
   return fits([
     item.session,
     item.kind,
     item.detail,
     item.directory ?? "",
     ...(session ? fieldsOf(session) : []),
+    ...(job ? [job.state, job.agent, job.repository, job.batch] : []),
   ]);
 }
 

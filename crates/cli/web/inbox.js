@@ -147,14 +147,19 @@ function hintOf(item) {
 }
 
 /** @param {InboxItem} item */
-function detailOf({ kind, detail, patch }) {
-  const text = kind === "job_needs_you" ? withoutColours(detail) : detail;
+function detailOf({ kind, detail, patch, job }) {
+  const text = job && kind.startsWith("job_") ? inWords(withoutColours(detail)) : detail;
   const whole = text !== "" && make(EXACT.includes(kind) ? "pre" : "p", "detail", text);
   if (!patch) return whole;
   // The patch shows the texts that are indented there, but not settings such as `replace_all`.
   const outline = detail.split("\n").filter((line) => /^\S/.test(line) && !line.endsWith(":"));
   const exact = make("details", "exact", make("summary", {}, outline.slice(0, 6).join(", ")), whole);
   return make("div", "contents", whole && exact, patchView(patch));
+}
+
+/** @param {string} detail of a job. It starts with the code of its reason, and ends with those of its flags. */
+function inWords(detail) {
+  return detail.replace(/^(?!flags)[a-z_]+: /, "").replace(/^flags: .*$/m, words);
 }
 
 /**
@@ -187,7 +192,9 @@ function waysOn(item, session) {
     ...own.filter((it) => it instanceof HTMLElement),
     ...buttonsFor([...advised, ...also, ...dismissal], name),
   ];
-  buttons[0]?.classList.add("primary");
+  // In a chat, the way on is the box under the card.
+  const isAnsweredBelow = advised.some((it) => it.kind === "send") && location.hash.startsWith("#/session/");
+  if (!isAnsweredBelow) buttons[0]?.classList.add("primary");
   return message ? [...buttons, sendAgainButton(name, message, kind === "unconfirmed")] : buttons;
 }
 

@@ -7,7 +7,7 @@ import { age, chip, jobHref, money, sessionHref, tokens, withoutColours, words }
 import { inbox, isOfJob } from "./inbox.js";
 import { jobChip, jobDetail, jobTags, relatives } from "./jobs.js";
 import { menu } from "./menu.js";
-import { acceptJob, jobPath, mayRetry, orderJob, retryJob } from "./operations.js";
+import { acceptJob, batchOf, jobPath, mayRetry, offerMerge, orderJob, retryJob } from "./operations.js";
 import { keepReading, sessionNamed, store, tellIn, watch } from "./store.js";
 import { actionsIn, buttonsFor } from "./suggestions.js";
 import { tabs, whileItExists } from "./subject.js";
@@ -230,6 +230,7 @@ function decisionBar(signal, current, seenCommit) {
     Release: () => orderJob(name, "release"),
     Retry: () => retryJob(name),
     "Open a pull request": () => acceptJob(name, true, seenCommit()),
+    "Merge your branch in": () => offerMerge(name),
     Hold: () => orderJob(name, "hold"),
     "Cancel the job": () => orderJob(name, "cancel"),
   };
@@ -246,6 +247,7 @@ function decisionBar(signal, current, seenCommit) {
       Release: is("held"),
       Retry: mayRetry(current()),
       "Open a pull request": is("ready"),
+      "Merge your branch in": is("ready", "needs_you") && Boolean(batchOf(name)?.target),
       Hold: is("waiting", "running"),
       "Cancel the job": !is("accepted", "cancelled"),
     };

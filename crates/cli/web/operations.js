@@ -4,8 +4,8 @@ import { request } from "./api.js";
 import { reviewOf } from "./comments.js";
 import { toast } from "./controls.js";
 import { labelled, openDialog } from "./dialog.js";
-import { make } from "./dom.js";
-import { counted, money, tokens } from "./format.js";
+import { make, scrollable, withCode } from "./dom.js";
+import { counted, money, tokens, withoutColours } from "./format.js";
 import { sessionNamed, store } from "./store.js";
 
 /** @import { Job, JobDetails, Message, Usage } from "./types.js" */
@@ -17,6 +17,8 @@ const MEASURES = {
   max_cost_usd: { unit: "dollars", scale: 1, step: "any", used: (it) => it.cost_usd ?? 0 },
   max_memory: { unit: "MiB", scale: 1 << 20, step: "1" },
 };
+
+const ADVICE_TO_MERGE = /`dogwatch job retry \S+ --base .*/;
 
 /** @param {string} name */
 export const sessionPath = (name) => `/sessions/${encodeURIComponent(sessionNamed(name)?.id ?? name)}`;
@@ -220,9 +222,36 @@ export async function acceptJob(name, pr = false, seenCommit = undefined) {
   const { jobs, into, failures } = await request("POST", "/page/job-acceptances", {
     body: { jobs: [name], pr, commit: seenCommit ?? job?.commit },
   });
-  if (failures.length) throw new Error(failures.join("; "));
-  toast(
-    `${pr ? "Proposed" : "Merged"} ${jobs.map((it) => it.name).join(", ")} ${pr ? "for" : "into"} ${into.join(" and ")}`,
-    "done",
+  if (failures.length) return explainFailure(name, failures.join("\n"));
+  const [names, branches] = [jobs.map((it) => it.name).join(", "), into.join(" and ")];
+  const isEmpty = jobs.every((it) => it.flags.includes("no_changes"));
+  const merged = isEmpty ? `Accepted ${names}, with nothing to merge` : `Merged ${names} into ${branches}`;
+  toast(pr ? `Proposed ${names} for ${branches}` : merged, "done");
+}
+
+/**
+ * @param {string} name of the job that wasn't accepted
+ * @param {string} failure If the person's branch is what stands in the way, it has the command for that.
+ */
+function explainFailure(name, failure) {
+  const [why, log] = failure.split(ADVICE_TO_MERGE);
+  if (log === undefined) throw new Error(failure);
+  const content = [
+    make("p", "text", withCode(why)),
+    log.trim() !== "" &&
+      make("pre", { class: "output", ...scrollable("Output") }, withoutColours(log.trim())),
+  ];
+  offerMerge(name, content);
+}
+
+/**
+ * @param {string} name of one of the batch's jobs
+ * @param {import("./dom.js").Child[]} [reason]
+ */
+export function offerMerge(name, reason = []) {
+  const base = batchOf(name)?.target;
+  const effect = `The batch's jobs will build on ${base} as it is now. They are checked again, and conflicts go back to their agents.`;
+  openDialog(`Merge ${base} into the batch`, [...reason, make("p", "faint", effect)], "Merge", () =>
+    orderJob(name, "retry", { base }),
   );
 }

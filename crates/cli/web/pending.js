@@ -7,10 +7,12 @@ import { isAbout } from "./ledger.js";
 import { discard, outgoing, sendAgain, watchOutbox } from "./outbox.js";
 import { keepReading, store } from "./store.js";
 import { restoreDraft } from "./composer.js";
+import { buttonsFor } from "./suggestions.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Outgoing } from "./outbox.js" */
-/** @import { Attachment, Message } from "./types.js" */
+/** @import { Attachment, Message, Session, SuggestedAction } from "./types.js" */
+/** @typedef {{ words: string, way?: SuggestedAction }} Cause Why a message waits, and what would end that. */
 
 /** Besides those that are queued, so that one whose receipt was lost is seen to have arrived. */
 const RECENT = 5;
@@ -29,10 +31,10 @@ export function pending(signal, id, isShownElsewhere) {
   function draw() {
     const isWaiting = (/** @type {Message} */ it) =>
       ["queued", "sent"].includes(it.status) && it.from !== "dogwatch";
-    const isDown = ["stopped", "failed", "dead"].includes(store.sessions.get(id)?.state ?? "");
+    const cause = causeOfWait(store.sessions.get(id));
     const waiting = ledger
       .filter((it) => isWaiting(it) && !isShownElsewhere(it))
-      .map((it) => ({ ...it, isDown }));
+      .map((it) => ({ ...it, cause }));
     sync(element, [...waiting, ...outgoing(id)], (it) => ("id" in it ? queued(it) : unsent(it)));
   }
   function path() {
@@ -56,16 +58,27 @@ export function pending(signal, id, isShownElsewhere) {
   return { element, draw };
 }
 
-/** @param {Message & { isDown: boolean }} message */
+/**
+ * @param {Session | undefined} session
+ * @returns {Cause}
+ */
+function causeOfWait(session) {
+  const { name = "", state = "", detail, mode, only_watched } = session ?? {};
+  if (["stopped", "failed", "dead"].includes(state))
+    return { words: "Queued until the session is resumed", way: { kind: "resume", target: name } };
+  if (state !== "idle" || !detail) return { words: "Queued until the agent is free" };
+  const hasTerminal = mode === "terminal" && !only_watched;
+  return { words: `Queued: ${detail}`, way: hasTerminal ? { kind: "attach", target: name } : undefined };
+}
+
+/** @param {Message & { cause: Cause }} message */
 function queued(message) {
-  const { id, from, status, isDown } = message;
-  const what =
-    status === "queued"
-      ? `Queued until ${isDown ? "the session is resumed" : "the agent is free"}`
-      : "Sent to the agent";
+  const { id, from, status, cause } = message;
+  const { words, way } = status === "queued" ? cause : { words: "Sent to the agent" };
   const withdraw =
     status === "queued" && action("Withdraw", () => request("DELETE", `/messages/${id}`), "quiet");
-  return bubble(message, status, from === "user" ? what : `From ${from}. ${what}`, [withdraw]);
+  const buttons = [...(way ? buttonsFor([way], way.target ?? "") : []), withdraw];
+  return bubble(message, status, withCode(from === "user" ? words : `From ${from}. ${words}`), buttons);
 }
 
 /** @param {Outgoing} message */

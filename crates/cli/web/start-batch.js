@@ -5,9 +5,9 @@ import { exactInput, field } from "./start-fields.js";
 
 export function batchFields() {
   const name = exactInput({ name: "batch", placeholder: "jobs" });
-  const tokens = exactInput({ name: "batch_tokens", placeholder: "e.g. 50M" });
-  const cost = exactInput({ name: "batch_cost", placeholder: "e.g. $50" });
-  const parallel = exactInput({ name: "parallel", inputmode: "numeric", placeholder: "e.g. 3" });
+  const tokens = exactInput({ name: "batch_tokens" });
+  const cost = exactInput({ name: "batch_cost" });
+  const parallel = exactInput({ name: "parallel", inputmode: "numeric" });
   const [start, stop] = ["at", "stop_at"].map((name) => make("input", { name, type: "time" }));
   const limits = [field("All tokens", tokens), field("All cost", cost), field("At once", parallel)];
   const elements = [

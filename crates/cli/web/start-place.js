@@ -10,6 +10,7 @@ import { keepReading } from "./store.js";
 /** @import { HostChoice, Offer } from "./start-types.js" */
 
 const THIS_HOST = "localhost";
+const LONGEST_PLAIN_PATH = 24;
 const ANOTHER = { value: "", label: "Another directory…" };
 
 /**
@@ -96,7 +97,7 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
     projects.disabled = agents.disabled = !offer;
     if (offer) {
       const { directory, agent } = lastChoice().get() ?? {};
-      const known = offer.projects.map((it) => ({ value: it.directory, label: it.directory }));
+      const known = offer.projects.map((it) => ({ value: it.directory, label: nameFirst(it.directory) }));
       const wanted = directory ?? offer.projects.find((it) => !isJobs || it.repository)?.directory ?? "";
       const match = known.find(({ value }) => value === wanted.trim().replace(/(?<=.)\/$/, ""));
       offerOptions(projects, [...known, ANOTHER], (match ?? ANOTHER).value);
@@ -143,6 +144,11 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
   const readHosts = keepReading(signal, () => "/page/launch-hosts", showHosts, { matters, gap: 500 });
   void load();
   return { element, value, project, remember, describe, host: () => host, offer: () => offer };
+}
+
+/** @param {string} path A narrow box cuts off the end of a long one, which is what tells projects apart. */
+function nameFirst(path) {
+  return path.length > LONGEST_PLAIN_PATH ? path.replace(/^(.+)\/([^/]+)$/, "$2, in $1") : path;
 }
 
 /**

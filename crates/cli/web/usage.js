@@ -20,15 +20,22 @@ export function usage(signal) {
     keepingFocus(() => fill(sessions, rows.length ? bySession(rows) : none()));
   }
   keepReading(signal, since, showUsage, { gap: 2000 });
+  const unknown = make("p", "faint");
   /** @param {Account[]} accounts Plain programs have no provider. */
-  const showLimits = (accounts) =>
-    fill(limits, accounts.filter((it) => it.account !== "command").map(account));
+  function showLimits(accounts) {
+    const all = accounts.filter((it) => it.account !== "command");
+    const silent = all.filter((it) => !it.limited && !it.short && !it.week);
+    const names = silent.map((it) => it.account).join(", ");
+    fill(limits, all.filter((it) => !silent.includes(it)).map(account));
+    fill(unknown, names && `The provider doesn't say how much is left for ${names}.`);
+  }
   keepReading(signal, () => "/limits", showLimits, { gap: 1000 });
   return make(
     "div",
     "page",
     make("div", "page-head", make("h1", {}, "Usage and limits")),
     limits,
+    unknown,
     days.element,
     sessions,
   );

@@ -59,7 +59,8 @@ real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |do
     dog.model().once("both", Reply::tool("AskUserQuestion", json!({"questions": both})));
     dog.launch("t", Mode::Terminal, &["-m", "both"]);
     page.go(&format!("{}/#/session/t", site.origin));
-    page.see(".later:has-text('Which first?') li:has-text('web') :text-is('about 2')");
+    page.click(".later summary:has-text('Which first?')");
+    page.see(".later li:has-text('web') :text-is('about 2')");
     page.click("label:has-text('all of db')");
     page.click("button:text-is('Answer')");
     page.click(".card:has-text('Question 2 of 2') button:text-is('web')");
@@ -69,6 +70,20 @@ real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |do
     );
     page.click("button:text-is('Submit answers')");
     dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("first?\"=\"web\"")));
+
+    // A message says what holds it.
+    dog.wait("t", "idle");
+    page.click("a:text-is('Terminal')");
+    page.click(".glass[data-live]");
+    page.type_text("half a thought");
+    page.see(".screen:has-text('half a thought')");
+    page.click("a:text-is('Chat')");
+    page.fill(".composer textarea", "held back");
+    page.press("Enter");
+    page.see(".bubble:has-text('its prompt box') a:text-is('Terminal')");
+    dog.ok(&["stop", "t"]);
+    page.click(".bubble button:text-is('Resume')");
+    page.see(".entry:has-text('ack: held back')");
     site.assert_one_clean_load(&page);
 });
 

@@ -47,7 +47,10 @@ real!(a_sessions_diff_has_every_kind_of_change_and_its_comments_go_as_one_messag
     dog.sandbox.write("gone.txt", "bye\n");
     dog.local_repository();
     dog.start_scripted(S, &[]);
-    dog.sh(".", "git mv 'old name.txt' 'new name.txt'; rm gone.txt; printf '\\0' > blob.bin");
+    dog.sh(
+        ".",
+        "git mv 'old name.txt' 'new name.txt'; rm gone.txt; printf '\\0' > blob.bin; git init -q sub",
+    );
     dog.sandbox.write("dashes.sql", "++ one\n");
     dog.sandbox.write("é \"q\".js", "const a = '<b>';\r\nlet b;\r\n");
     let site = Site::start(dog, &[]);
@@ -65,6 +68,7 @@ real!(a_sessions_diff_has_every_kind_of_change_and_its_comments_go_as_one_messag
         "dashes.sql +1 −2|-- one|-- two|++ one",
         "gone.txt deleted+0 −1|bye",
         "new name.txt renamed from old name.txt+0 −0",
+        "sub/ nested repository, not shown+0 −0",
         "é \"q\".js new+2 −0|const a = '<b>';|let b;",
     ];
     assert_eq!(files, wanted);
@@ -74,11 +78,14 @@ real!(a_sessions_diff_has_every_kind_of_change_and_its_comments_go_as_one_messag
     page.evaluate("document.querySelector('[data-path$=js] .lines').focus()");
     ["ArrowDown", "ArrowDown", "Enter"].iter().for_each(|key| page.press(key));
     page.type_text("Unused");
+    dog.sandbox.write("é \"q\".js", "// new\r\nconst a = '<b>';\r\nlet b;\r\n");
+    page.click("button:text-is('Refresh')");
+    page.see(".line:has-text('// new')");
     page.click("button:text-is('Send 2 comments')");
     page.double_click("button:text-is('Send to the agent')");
     page.see(".entry[data-speaker=agent]");
     let [message] = &dog.messages(S)[..] else { panic!("{:?}", dog.messages(S)) };
-    let comments = "dashes.sql:2 (removed line)\n> -- two\nKeep this\n\né \"q\".js:2\n> let b;\nUnused";
+    let comments = "dashes.sql:2 (removed line)\n> -- two\nKeep this\n\né \"q\".js:3\n> let b;\nUnused";
     assert_has(message["text"].as_str().unwrap(), comments);
     site.assert_one_clean_load(&page);
 });

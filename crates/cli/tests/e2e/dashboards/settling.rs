@@ -62,6 +62,10 @@ real!(the_morning_after_a_night_of_jobs_is_settled_on_the_page, |dog| {
     // The job, and not the session of that name.
     page.see(".card:has-text('good is ready to accept') h3 a[href='#/job/good']");
     assert_eq!(page.serious_faults(), [""; 0]);
+    page.fill("input[type=search]", &format!("{} scripted ready", dog.sandbox.work().display()));
+    page.wait_until_gone(".card:has-text('red needs you')");
+    page.see(".card:has-text('good is ready to accept')");
+    page.fill("input[type=search]", "");
     page.click(".card:has-text('good is ready to accept') button:text-is('Accept')");
     page.wait_until_gone(".card:has-text('good is ready')");
     assert_eq!(dog.sh(".", "git show main:good | xargs"), "1 2 3");
@@ -83,6 +87,22 @@ real!(the_morning_after_a_night_of_jobs_is_settled_on_the_page, |dog| {
 
     page.go(&format!("{}/#/job/weak", site.origin));
     assert_has(&page.see(".flags li"), "its own check runs: check.sh");
+    site.assert_one_clean_load(&page);
+});
+
+real!(a_job_that_conflicts_with_the_persons_branch_is_taken_on_from_the_page, |dog| {
+    dog.repository_for_jobs();
+    dog.add_job("good", "first: seq 3 > good\nreply: dogwatch mark user_review", &[]);
+    dog.jobs_settle();
+    let mine = dog.sh(".", "echo mine > good; git add good; git commit -qm mine; git rev-parse HEAD");
+    let site = Site::start(dog, &[]);
+    let page = site.browse(dog);
+    page.click(".card button:text-is('Accept')");
+    assert_has(&page.see("dialog"), "conflicts with the jobs in good");
+    page.click("dialog button:text-is('Merge')");
+    page.wait_until_gone("dialog");
+    assert_eq!(site.json("/api/v1/batches")[0]["base_commit"], mine);
+    dog.event(json!({"kind": "job", "job": "good", "job_reason": "conflict"}));
     site.assert_one_clean_load(&page);
 });
 
