@@ -111,7 +111,9 @@ async function submit(to, review) {
   const [slot, sent] = [reviewName(to), draft(`${reviewName(to)}/sent`)];
   if (pendingAct(slot)) throw new Error("the last review is still on its way");
   // The last try may have arrived after all, and the daemon takes a key only once.
-  const gist = text.split(/\s+/).join(" ");
+  // Not by its text, since the agent's work on it can renumber the lines.
+  const said = [review.note, ...review.comments.map((it) => `${it.id} ${it.text}`).sort()];
+  const gist = said.join(" ").trim().split(/\s+/).join(" ");
   const key = sent.get()?.gist === gist ? sent.get().key : randomKey();
   sent.set({ ...review, gist, key });
   await finish(

@@ -147,8 +147,8 @@ function hintOf(item) {
 }
 
 /** @param {InboxItem} item */
-function detailOf({ kind, detail, patch, job }) {
-  const text = job && kind.startsWith("job_") ? inWords(withoutColours(detail)) : detail;
+function detailOf({ kind, detail, patch }) {
+  const text = kind === "job_needs_you" ? inWords(withoutColours(detail)) : detail;
   const whole = text !== "" && make(EXACT.includes(kind) ? "pre" : "p", "detail", text);
   if (!patch) return whole;
   // The patch shows the texts that are indented there, but not settings such as `replace_all`.
@@ -157,9 +157,9 @@ function detailOf({ kind, detail, patch, job }) {
   return make("div", "contents", whole && exact, patchView(patch));
 }
 
-/** @param {string} detail of a job. It starts with the code of its reason, and ends with those of its flags. */
+/** @param {string} detail of a job that needs a person. It starts with the code of its reason, and ends with those of its flags. */
 function inWords(detail) {
-  return detail.replace(/^(?!flags)[a-z_]+: /, "").replace(/^flags: .*$/m, words);
+  return detail.replace(/^[a-z_]+: /, "").replace(/\nflags: .*$/, words);
 }
 
 /**

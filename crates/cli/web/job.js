@@ -247,7 +247,8 @@ function decisionBar(signal, current, seenCommit) {
       Release: is("held"),
       Retry: mayRetry(current()),
       "Open a pull request": is("ready"),
-      "Merge your branch in": is("ready", "needs_you") && Boolean(batchOf(name)?.target),
+      "Merge your branch in":
+        (is("ready") || (is("needs_you") && mayRetry(current()))) && Boolean(batchOf(name)?.target),
       Hold: is("waiting", "running"),
       "Cancel the job": !is("accepted", "cancelled"),
     };

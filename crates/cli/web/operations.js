@@ -18,7 +18,7 @@ const MEASURES = {
   max_memory: { unit: "MiB", scale: 1 << 20, step: "1" },
 };
 
-const ADVICE_TO_MERGE = /`dogwatch job retry \S+ --base .*/;
+const ADVICE_TO_MERGE = /`dogwatch job retry \S+ --base .*? sort out/;
 
 /** @param {string} name */
 export const sessionPath = (name) => `/sessions/${encodeURIComponent(sessionNamed(name)?.id ?? name)}`;
