@@ -5,11 +5,11 @@ import { exactInput, field } from "./start-fields.js";
 
 export function batchFields() {
   const name = exactInput({ name: "batch", placeholder: "jobs" });
-  const tokens = exactInput({ name: "batch_tokens" });
-  const cost = exactInput({ name: "batch_cost" });
-  const parallel = exactInput({ name: "parallel", inputmode: "numeric" });
+  const tokens = exactInput({ name: "batch_tokens", id: "start-batch-tokens", placeholder: "e.g. 9M" });
+  const cost = exactInput({ name: "batch_cost", id: "start-batch-cost", placeholder: "e.g. $9" });
+  const parallel = exactInput({ name: "parallel", inputmode: "numeric", placeholder: "e.g. 3" });
   const [start, stop] = ["at", "stop_at"].map((name) => make("input", { name, type: "time" }));
-  const limits = [field("All tokens", tokens), field("All cost", cost), field("At once", parallel)];
+  const limits = [field("Tokens", tokens), field("Cost", cost), field("At once", parallel)];
   const elements = [
     field("Batch", name),
     make("fieldset", {}, make("legend", {}, "Limits for the whole batch"), make("div", "start-caps", limits)),

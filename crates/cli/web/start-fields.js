@@ -7,13 +7,13 @@ import { make, sync } from "./dom.js";
 /** @typedef {{ value: string, label: string, disabled?: boolean }} Option */
 
 /**
- * Its id is `start-` and its label, such as `start-project`.
+ * Its id is `start-` and its label, such as `start-project`, unless it has one.
  * @param {string} label
  * @param {HTMLElement} control
  * @param {Child | Child[]} [hint]
  */
 export function field(label, control, hint) {
-  const id = (control.id = `start-${label.toLowerCase().replaceAll(" ", "-")}`);
+  const id = (control.id ||= `start-${label.toLowerCase().replaceAll(" ", "-")}`);
   if (hint) control.setAttribute("aria-describedby", `${id}-hint`);
   const described = hint && make("small", { id: `${id}-hint` }, hint);
   return make("div", "start-field", make("label", { for: id }, label), control, described);

@@ -86,7 +86,7 @@ real!(the_morning_after_a_night_of_jobs_is_settled_on_the_page, |dog| {
     page.wait_until_gone(".title .chip[data-state=cancelled]");
 
     page.go(&format!("{}/#/job/weak", site.origin));
-    assert_has(&page.see(".flags li"), "its own check runs: check.sh");
+    page.see(".flags li:has-text('its own check runs: check.sh')");
     site.assert_one_clean_load(&page);
 });
 

@@ -113,6 +113,11 @@ scripted!(the_pages_routes_start_work_with_the_servers_environment, |dog| {
     let check = "[ \"$WHOSE\" = web ]";
     let form =
         json!({"directory": "my code", "agent": "quick", "text": text, "as_one": true, "check": check});
+    for (field, typed, why) in [("parallel", "two", "a whole number"), ("cost", "2,5", "budget of cost")] {
+        let mut mistyped = form.clone();
+        mistyped["batch_limits"] = json!({field: typed});
+        site.refuses("POST /jobs", "", mistyped, why);
+    }
     let added = site.done("POST /jobs", "", form);
     assert!(dog.jobs_settle(), "{}", dog.ok(&["jobs"]));
     let jobs = [&added["added"][0]["name"]];
@@ -158,9 +163,10 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     assert_eq!(page.evaluate("location.hash"), format!("#/session/{id}"));
     assert_eq!((&dog.messages(id)[0]["text"], session["worktree"].is_string()), (&json!("hello"), true));
 
-    let first =
-        ["job", "add", "Lay the base", "-n", "base", "--hold", "--agent", "quick", "--cwd", "~/my code"];
-    dog.ok(&first);
+    let first = "Lay the base\nfirst: touch base\nreply: dogwatch mark user_review";
+    dog.ok(&["job", "add", first, "-n", "base", "--hold", "--agent", "quick", "--cwd", "~/my code"]);
+    // The launch's notices would cover the switch for some seconds.
+    page.evaluate("document.querySelector('.toast')?.click()");
     page.back();
     page.tap(".start-kinds a:text-is('Jobs')");
     page.see("h1:text-is('New jobs')");
@@ -174,7 +180,7 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
         "#start-task",
         "- [ ] lexer: read <b>words</b>\n- [x] done\n- [ ] parser: read dates (after lexer)",
     );
-    let night = [("all-tokens", "3M"), ("at-once", "2"), ("start-at", "23:00"), ("stop-at", "07:00")];
+    let night = [("batch-tokens", "3M"), ("at-once", "2"), ("start-at", "23:00"), ("stop-at", "07:00")];
     night.iter().for_each(|(field, typed)| page.fill(&format!("#start-{field}"), typed));
     page.fill("#start-check", "make test");
     page.cdp("Emulation.setTimezoneOverride", json!({"timezoneId": "Asia/Tokyo"}));
@@ -196,5 +202,10 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     assert_fits(batch, json!({"max_tokens": 3_000_000, "parallel": 2}));
     assert_has(batch["stop_at"].as_str().unwrap(), "T22:00:00");
     assert_eq!(dog.job("parser")["after"].as_array().unwrap().len(), 2);
+    // Without the set-up, which would wait at its gate again.
+    dog.configure(PROFILE);
+    dog.event(json!({"detail": "the config was reloaded"}));
+    dog.ok(&["job", "release", "base", "lexer"]);
+    eventually("it to wait for its time", || (dog.job("lexer")["reason"] == "time").then_some(()));
     assert_eq!(page.seen()["errors"], json!([]));
 });
