@@ -16,8 +16,8 @@ const FRAMES: usize = 300;
 /// 2,400 pixels a second, which is a brisk swipe.
 const PIXELS_PER_FRAME: usize = 40;
 const KEYS: usize = 40;
-/// Times come in whole frames, so a long page passes only if it misses fewer than one in twenty.
-const WORST_RATIO: f64 = 1.5;
+/// Of the mean frames. A percentile is a whole number of frames, so it is either the same or twice as long.
+const WORST_RATIO: f64 = 1.1;
 
 /// In milliseconds.
 struct Times {
@@ -42,23 +42,23 @@ fn measure(sandbox: &Sandbox) {
     let page = Browser::phone(sandbox, address.trim());
     page.see(".row");
 
-    println!("{:<20}{:>10}{:>14}{:>12}{:>10}", "page", "to open", "median frame", "p95 frame", "a key");
+    println!("{:<20}{:>10}{:>14}{:>12}{:>10}", "page", "to open", "mean frame", "p95 frame", "a key");
     let of_diffs = diffs.map(|name| time_diff(&page, &name));
     let of_conversations = conversations.map(|name| time_conversation(&page, &name));
     let worst = report("lines", DIFF_LINES, of_diffs).max(report("entries", ENTRIES, of_conversations));
     server.kill().and_then(|()| server.wait()).expect("the server ends");
-    assert!(worst <= WORST_RATIO, "a long page's slow frames take {worst:.1} times as long as a short one's");
+    assert!(worst <= WORST_RATIO, "a long page's frames take {worst:.2} times as long as a short one's");
 }
 
-/// Returns the ratio of the slow frames.
+/// Returns the ratio of the mean frames.
 fn report(unit: &str, sizes: [usize; 2], times: [Times; 2]) -> f64 {
     let rows = times.map(|it| [it.to_open, it.frame, it.slow_frame, it.key]);
     for (size, [open, frame, slow, key]) in sizes.into_iter().zip(rows) {
         println!("{:<20}{open:>8.0}ms{frame:>12.1}ms{slow:>10.1}ms{key:>8.1}ms", format!("{size} {unit}"));
     }
     let [open, frame, slow, key] = std::array::from_fn(|at| rows[1][at] / rows[0][at]);
-    println!("{:<20}{open:>9.1}x{frame:>13.1}x{slow:>11.1}x{key:>9.1}x", "  ratio");
-    slow
+    println!("{:<20}{open:>9.1}x{frame:>13.2}x{slow:>11.1}x{key:>9.1}x", "  ratio");
+    frame
 }
 
 fn run(command: &mut Command) -> Vec<u8> {
@@ -143,7 +143,7 @@ fn time_opening(page: &Browser, route: &str, selector: &str) -> f64 {
     page.evaluate(&script).as_f64().expect("a time")
 }
 
-/// The median and the 95th percentile of the time between frames, from the middle of the page, turning at its ends.
+/// The mean and the 95th percentile of the time between frames, from the middle of the page, turning at its ends.
 fn time_scrolling(page: &Browser, selector: &str) -> [f64; 2] {
     let script = format!(
         "(async () => {{
@@ -161,8 +161,8 @@ fn time_scrolling(page: &Browser, selector: &str) -> [f64; 2] {
             return times.sort((a, b) => a - b);
         }})()"
     );
-    let times = page.evaluate(&script);
-    [50, 95].map(|percent| times[FRAMES * percent / 100].as_f64().expect("a time"))
+    let times: Vec<f64> = serde_json::from_value(page.evaluate(&script)).expect("times");
+    [times.iter().sum::<f64>() / FRAMES as f64, times[FRAMES * 95 / 100]]
 }
 
 /// The median time from a character in the focused box to the next frame.
