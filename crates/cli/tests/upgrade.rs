@@ -93,6 +93,7 @@ real!(scripted_sessions_keep_their_queues_requests_and_pending_replies, |dog| {
     for (name, command) in [("asleep", "sleep"), ("stopped", "stop")] {
         dog.start_scripted(name, &[]);
         dog.ask(name, "before");
+        dog.wait(name, "idle");
         dog.ok(&[command, name]);
     }
     dog.ok(&["run", "command", "-d", "--name", S, "--", "sh", "-c", "echo before; sed -u 's/^/got /'"]);
