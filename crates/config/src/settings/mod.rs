@@ -10,6 +10,7 @@ mod hosts;
 mod jobs;
 mod notifiers;
 mod overrides;
+mod profiles;
 mod projects;
 mod quiet_hours;
 mod schedules;
@@ -32,6 +33,7 @@ pub use forges::{Forge, ForgeKind, Host, PullRequests};
 pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};
 pub use jobs::JobLimits;
 pub use notifiers::{Notifier, NotifierKind, Notifiers};
+pub use profiles::Profile;
 pub use projects::Project;
 pub use schedules::{Schedule, ScheduleName};
 pub use teams::{Continue, Pool, Team, TeamName, UnknownTeam, pick_team};
@@ -168,19 +170,6 @@ pub struct History {
     /// How long to keep events, finished messages, old output, ended found sessions and files from removed
     /// worktrees. Give a day or more, or "forever".
     pub keep: Keep,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Profile {
-    /// The agent to start, such as "codex".
-    pub agent: values::Agent,
-    /// The agent's arguments, which come before any on the command line.
-    #[serde(default)]
-    pub args: Vec<String>,
-    /// Whether the agent may control all other sessions.
-    #[serde(default)]
-    pub orchestrator: bool,
 }
 
 impl Default for Watch {
