@@ -53,7 +53,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
         Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,
-        Command::Rename { name, new_name } => control::rename(&home()?, &name, new_name).await,
+        Command::Rename { name, new_name } => control::rename(&home()?, name, new_name).await,
         Command::Rm(what) => remove::remove(&home()?, what).await,
         Command::Auto { switch, name, place } => control::auto(&at(&place)?, switch, name).await,
         Command::Hosts(hosts) => hosts::hosts(&home()?, hosts).await,

@@ -116,7 +116,8 @@ impl From<Caps> for dogwatch_api::Caps {
 
 #[derive(Args)]
 pub struct Fork {
-    pub session: Name,
+    /// The session [default: the one in this directory]
+    pub session: Option<Name>,
     /// The new session's name [default: SESSION-fork]
     #[arg(short, long)]
     pub name: Option<String>,

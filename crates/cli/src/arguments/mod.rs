@@ -197,7 +197,7 @@ pub enum Command {
     Mark {
         /// in_progress, blocked, user_review, agent_review or done. All but the first stop automatic prompts
         status: String,
-        /// The session [default: the one that this runs in]
+        /// The session [default: the one that this runs in, or else the one in this directory]
         #[arg(long, value_name = "NAME")]
         session: Option<Name>,
         /// A note for whoever looks at the session next
@@ -209,7 +209,12 @@ pub enum Command {
     /// The new session has the same directory, settings and caps, but none of the usage or queued messages.
     Fork(Fork),
     /// Give a session another name
-    Rename { name: Name, new_name: String },
+    #[command(allow_missing_positional = true)]
+    Rename {
+        /// The session [default: the one in this directory]
+        name: Option<Name>,
+        new_name: String,
+    },
     /// Remove a session that isn't running
     ///
     /// Its worktree is removed too, unless that holds work. The agent's own transcript stays.

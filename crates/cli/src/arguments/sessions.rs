@@ -9,14 +9,16 @@ use super::values::{Name, duration};
 
 #[derive(Args)]
 pub struct One {
-    pub name: Name,
+    /// The session [default: the one in this directory]
+    pub name: Option<Name>,
     #[command(flatten)]
     pub format: Format,
 }
 
 #[derive(Args)]
 pub struct Many {
-    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
+    /// The sessions [default: the one in this directory]
+    #[arg(value_name = "NAME", conflicts_with = "all")]
     pub names: Vec<Name>,
     /// Apply to every suitable session on this host
     #[arg(short, long)]

@@ -6,6 +6,7 @@ use dogwatch_api::{
 use dogwatch_config::variables::{RUN_VARIABLE, SESSION_VARIABLE, session_in_marker};
 use dogwatch_core::{ActionKind, ListedSession, split_address};
 
+use super::here::{self, Purpose};
 use crate::arguments::{Answer, Many, Name, Relaunch, Switch};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
@@ -13,8 +14,23 @@ use crate::failure::{Failure, Outcome};
 use crate::output::terminal::{say, warn};
 use crate::output::{advice, render};
 
-pub async fn answer(connection: &Connection, answer: Answer) -> Outcome {
-    let name = answer.name.to_string();
+pub async fn answer(connection: &Connection, mut answer: Answer) -> Outcome {
+    const WAYS: &str = "allow, deny, an option or your own text";
+    let name = match answer.name.take() {
+        typed if answer.is_given() => here::name(connection, typed, Purpose::Change).await?,
+        None => return Err(Failure::Usage(format!("give an answer: {WAYS}"))),
+        Some(word) => {
+            let sessions = here::all_sessions(connection).await?;
+            if here::looks_like_a_name(&sessions, &word) {
+                return Err(Failure::Usage(format!(
+                    "{:?} looks like a session's name; give both the name and the answer: {WAYS}",
+                    &*word
+                )));
+            }
+            answer.answer = Some(word.to_string());
+            here::implied(&sessions, Purpose::Change)?
+        }
+    };
     let answered = connection.live().await?.answer(&name, &answer.into()).await?;
     say(&render::answered(&answered));
     let session = answered.session;
@@ -47,6 +63,7 @@ pub async fn control(connection: &Connection, many: Many, control: Control) -> O
     for_each(
         connection,
         many,
+        control.into(),
         |session| applies(control, session),
         async |client, name| carry_out(client, name, control).await,
     )
@@ -57,9 +74,16 @@ pub async fn relaunch(connection: &Connection, relaunch: Relaunch, control: Cont
     let (env, caps) = (relaunch.refresh_env.then(own_environment), relaunch.caps.into());
     let orchestrator = (relaunch.orchestrator || relaunch.no_orchestrator).then_some(relaunch.orchestrator);
     let change = SessionChange { env, caps, orchestrator, ..SessionChange::default() };
+    // New caps are as likely to be meant for a session that is at work.
+    let purpose = if control == Control::Resume && changes_settings(&change) {
+        Purpose::ChangeAny
+    } else {
+        control.into()
+    };
     for_each(
         connection,
         relaunch.sessions,
+        purpose,
         |session| applies(control, session),
         async |client, name| relaunch_one(client, name, &change, control).await,
     )
@@ -77,10 +101,14 @@ pub async fn relaunch_one(
             "{name} is running, and only a new process gets a new environment; use `dogwatch restart`"
         )));
     }
-    if change.env.is_some() || change.caps != Caps::default() || change.orchestrator.is_some() {
+    if change.env.is_some() || changes_settings(change) {
         client.change(name, change).await?;
     }
     carry_out(client, name, control).await
+}
+
+fn changes_settings(change: &SessionChange) -> bool {
+    change.caps != Caps::default() || change.orchestrator.is_some()
 }
 
 /// To which sessions `--all` applies.
@@ -123,6 +151,7 @@ pub async fn adopt(connection: &Connection, many: Many) -> Outcome {
     for_each(
         connection,
         many,
+        Purpose::Adopt,
         |session| session.adoptable,
         async |client, name| Ok(render::adoption(&client.adopt(name).await?)),
     )
@@ -138,14 +167,24 @@ pub async fn mark(
     let own_id = || Some(session_in_marker(&std::env::var(RUN_VARIABLE).ok()?).to_owned());
     let name =
         session.map(|name| name.to_string()).or_else(own_id).or_else(|| std::env::var(SESSION_VARIABLE).ok());
-    let name = name.ok_or_else(|| Failure::Usage("outside a session, name one with --session".to_owned()))?;
+    let name = match name {
+        Some(name) => name,
+        None => here::name(connection, None, Purpose::Change).await.map_err(|failure| match failure {
+            Failure::Usage(why) => Failure::Usage(format!("{why}, with --session")),
+            other => other,
+        })?,
+    };
     let change = SessionChange { task: Some(task.as_str().into()), note, ..SessionChange::default() };
     let session = connection.live().await?.change(&name, &change).await?;
     say(&format!("{}: task {}", session.name, session.task));
     Ok(())
 }
 
-pub async fn rename(connection: &Connection, name: &str, new_name: String) -> Outcome {
+pub async fn rename(connection: &Connection, name: Option<Name>, new_name: String) -> Outcome {
+    if name.is_none() && here::is_known(&here::all_sessions(connection).await?, &new_name) {
+        return Err(Failure::Usage(format!("{new_name} is a session; give its new name after that")));
+    }
+    let name = &here::name(connection, name, Purpose::Change).await?;
     let change = SessionChange { name: Some(new_name), ..SessionChange::default() };
     say(&format!("{name} is now {}", connection.live().await?.change(name, &change).await?.name));
     Ok(())
@@ -190,6 +229,7 @@ pub(super) async fn hold_all_jobs(connection: &Connection) -> Outcome {
 pub async fn for_each(
     connection: &Connection,
     many: Many,
+    purpose: Purpose,
     applies: impl Fn(&Session) -> bool,
     act: impl AsyncFn(&Client, &str) -> Outcome<String>,
 ) -> Outcome {
@@ -206,6 +246,8 @@ pub async fn for_each(
         if names.is_empty() {
             warn("there is no session that this applies to");
         }
+    } else if names.is_empty() {
+        names.push(here::name(connection, None, purpose).await?);
     }
     let mut outcome = Ok(());
     for name in names {

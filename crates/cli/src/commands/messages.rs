@@ -9,6 +9,7 @@ use dogwatch_core::ActionKind;
 use dogwatch_core::split_address;
 
 use super::follow::alongside;
+use super::here::{self, Purpose};
 use crate::arguments::{One, Send};
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -118,7 +119,8 @@ pub fn text_or_input(text: String) -> Outcome<String> {
 
 pub async fn list(connection: &Connection, one: One) -> Outcome {
     let widest = (columns().saturating_sub(28) / 2).clamp(10, 40);
-    let messages = connection.reader().await.messages(&one.name, &Default::default()).await?;
+    let name = here::name(connection, one.name, Purpose::Read).await?;
+    let messages = connection.reader().await.messages(&name, &Default::default()).await?;
     if one.format.json {
         say_json(&messages);
     } else if messages.is_empty() {

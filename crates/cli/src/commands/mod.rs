@@ -15,6 +15,7 @@ pub mod doctor;
 mod first_request;
 pub mod follow;
 pub mod forecast;
+pub mod here;
 pub mod hosts;
 pub mod jobs;
 pub mod launch;

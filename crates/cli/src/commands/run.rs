@@ -7,6 +7,7 @@ use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, Worktree
 use dogwatch_config as config;
 use dogwatch_os::attributes::Attributes;
 
+use super::here::{self, Purpose};
 use super::remote::Remote;
 use super::{attach, launch, messages, readiness, worktree};
 use crate::arguments::{Fork, Launch, Run};
@@ -68,9 +69,10 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
+    let source = here::name(connection, fork.session, Purpose::Change).await?;
     let message = fork.opening.message.map(messages::text_or_input).transpose()?;
     let new = NewFork { name: fork.name, message, env: own_environment() };
-    let session = connection.live().await?.fork(&fork.session, &new).await?;
+    let session = connection.live().await?.fork(&source, &new).await?;
     let attaches = !fork.opening.detach && session.mode != Mode::Headless;
     hand_over(connection, session, attaches).await
 }

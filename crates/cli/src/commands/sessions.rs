@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use dogwatch_api::{Client, InboxItem, JobQuery, ListQuery, Session, State};
 
+use super::here::{self, Purpose};
 use crate::arguments::{Format, One};
 use crate::client::connection::Connection;
 use crate::failure::Outcome;
@@ -82,7 +83,8 @@ pub async fn status(connection: &Connection) -> Outcome {
 }
 
 pub async fn show(connection: &Connection, one: One) -> Outcome {
-    let session = connection.reader().await.session(&one.name).await?;
+    let name = here::name(connection, one.name, Purpose::Read).await?;
+    let session = connection.reader().await.session(&name).await?;
     if one.format.json {
         say_json(&session);
         return Ok(());
@@ -134,8 +136,9 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
 }
 
 pub async fn why(connection: &Connection, one: One) -> Outcome {
+    let name = here::name(connection, one.name, Purpose::Read).await?;
     let client = connection.reader().await;
-    let why = client.why(&one.name).await?;
+    let why = client.why(&name).await?;
     if one.format.json {
         say_json(&why);
         return Ok(());
