@@ -207,6 +207,10 @@ impl Client {
         self.request(Method::POST, &of(name, "/messages"), message).await
     }
 
+    pub async fn upload(&self, name: &str, piece: &UploadPiece) -> Result<Upload, Error> {
+        self.request(Method::POST, &of(name, "/attachments"), piece).await
+    }
+
     pub async fn message(&self, id: &str, query: &MessageQuery) -> Result<Message, Error> {
         self.get(&format!("/messages/{}", escaped(id)), query).await
     }

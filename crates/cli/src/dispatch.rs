@@ -1,16 +1,15 @@
 //! Which function serves each command.
 
-use clap::CommandFactory;
 use dogwatch_api::Control;
 
-use crate::arguments::{Arguments, Command, Place};
+use crate::arguments::{Command, Place};
 use crate::client::connection::Connection;
 use crate::commands::{
-    ask, attach, bridge, config, control, daemon, demo, digest, doctor, follow, forecast, hosts, jobs, man,
-    messages, notify, pool, relay, remove, run, service, sessions, smoke, team, usage,
+    ask, attach, bridge, chooser, completion, config, control, daemon, demo, digest, doctor, follow,
+    forecast, hosts, jobs, man, messages, notify, pool, relay, remove, run, send, service, sessions, smoke,
+    team, usage, wait,
 };
 use crate::failure::Outcome;
-use crate::output::terminal::say;
 use crate::{mcp, top, web};
 
 pub async fn run(command: Command) -> Outcome {
@@ -23,15 +22,16 @@ pub async fn run(command: Command) -> Outcome {
         Command::Show(one) => sessions::show(&home()?, one).await,
         Command::Why(one) => sessions::why(&home()?, one).await,
         Command::Inbox(listing) => sessions::inbox(&at(&listing.place)?, listing.format).await,
-        Command::Send(send) => messages::send(&home()?, send).await,
+        Command::Send(send) => send::send(&home()?, send).await,
         Command::Messages(one) => messages::list(&home()?, one).await,
         Command::Unsend { id } => messages::unsend(&home()?, &id).await,
-        Command::Wait { name, state, timeout } => {
-            follow::wait(&home()?, &name, &state.join(","), timeout).await
-        }
+        Command::Wait(what) => wait::wait(&home()?, what).await,
         Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
         Command::Events(events) => follow::events(&at(&events.place)?, events).await,
-        Command::Attach { name } => attach::attach(&home()?, &name).await,
+        Command::Attach { name: Some(name) } => attach::attach(&home()?, &name).await,
+        Command::Attach { name: None } => {
+            attach::attach(&home()?, &chooser::session_to_attach(&home()?).await?).await
+        }
         Command::Answer(answer) => control::answer(&home()?, answer).await,
         Command::Dismiss { ids, all } => control::dismiss(&home()?, ids, all).await,
         Command::Job(command) => jobs::job(&home()?, command).await,
@@ -69,12 +69,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Top => top::top(&home()?).await,
         Command::Web { command: Some(command), .. } => web::commands::run(&home()?, command).await,
         Command::Web { command: None, options, new_token } => web::run(&home()?, &options, new_token).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "dogwatch", &mut script);
-            say(String::from_utf8_lossy(&script).trim_end());
-            Ok(())
-        }
+        Command::Completions { shell, line } => completion::completions(shell, &line).await,
         Command::Man => man::man(),
         Command::Relay(arguments) => relay::relay(arguments),
         Command::RunTask { folder } => Ok(dogwatch_workspace::tasks::work(folder)?),

@@ -61,6 +61,9 @@ pub struct Run {
     pub host: Option<Name>,
     #[command(flatten)]
     pub opening: Opening,
+    /// Send this image or other file with the first message. Repeat the flag for up to 10, of 20 MiB each
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["host", "issue"])]
+    pub attach: Vec<PathBuf>,
     #[command(flatten)]
     pub isolation: Isolation,
     /// Tell the agent to carry on whenever it stops, until it marks its task

@@ -11,6 +11,7 @@ mod relay;
 mod sessions;
 mod teams;
 mod values;
+mod wait;
 pub mod web;
 mod worktrees;
 
@@ -30,6 +31,7 @@ pub use self::sessions::{Events, Format, Many, One, Scope, Send, Switch};
 pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
 pub use self::values::Name;
 use self::values::duration;
+pub use self::wait::Wait;
 pub use self::worktrees::{Isolation, Remove};
 
 /// Keeps coding agents working while nobody watches.
@@ -108,24 +110,27 @@ pub enum Command {
     Show(One),
     /// Explain a session's state, and what happens next
     Why(One),
-    /// Queue a message for an agent, and print its id
+    /// Queue a message for one or more agents, and print its id
+    ///
+    /// With several sessions, each id or reply has its session's name. --wait exits with 1, and leaves the
+    /// message queued, if the session is stopped, has failed or is held at a cap. Without --timeout it does so
+    /// for anything else that only you can end, except the agent's own requests, which it tells you of.
     Send(Send),
     /// List a session's messages, with their status and replies
     Messages(One),
     /// Withdraw a queued message, or dismiss one from the inbox
     Unsend { id: Name },
-    /// Wait until a session is in one of the given states
-    Wait {
-        name: Name,
-        /// The states, separated by commas. `idle` counts only once no message is on its way
-        #[arg(long, value_name = "S[,S...]", required = true)]
-        state: Vec<String>,
-        /// Give up after this long, with exit code 124
-        #[arg(long, value_name = "DURATION", value_parser = duration)]
-        timeout: Option<Duration>,
-    },
+    /// Wait until sessions are in a state, or their tasks are done
+    ///
+    /// With neither --state nor --task, it waits until they are idle or asleep. It prints the name of each
+    /// session that got there. It exits with 1 once the rest can't without you: they are stopped, failed or
+    /// removed, or their task is blocked. `wait NAME --state S` prints nothing, and goes on through a stop.
+    Wait(Wait),
     /// Open the agent's interface. Ctrl-\ detaches
-    Attach { name: Name },
+    Attach {
+        /// The session [default: the one in this directory, or else it offers a choice]
+        name: Option<Name>,
+    },
     /// Print the conversation
     Logs {
         name: Name,
@@ -283,7 +288,16 @@ pub enum Command {
         options: web::Options,
     },
     /// Print a completion script for your shell
-    Completions { shell: clap_complete::Shell },
+    ///
+    /// In bash, zsh and fish it also completes sessions, jobs, batches, teams, profiles and hosts. Add
+    /// `source <(dogwatch completions bash)` to ~/.bashrc, the same with zsh to ~/.zshrc after compinit, or
+    /// `dogwatch completions fish | source` to config.fish.
+    Completions {
+        shell: clap_complete::Shell,
+        /// The line to complete, when the script asks
+        #[arg(last = true, hide = true)]
+        line: Vec<String>,
+    },
     /// Print the man page
     Man,
     #[command(name = dogwatch_remote::ssh::BRIDGE, hide = true)]

@@ -1,5 +1,6 @@
 //! The arguments that pick sessions, to steer them or report on them. Their comments are the help text.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -26,12 +27,17 @@ pub struct Many {
 }
 
 #[derive(Args)]
+#[command(override_usage = "dogwatch send [OPTIONS] [NAME]... <TEXT|->")]
 pub struct Send {
-    pub name: Name,
-    /// The message, or - for standard input. Put -- before one that starts with a dash
-    #[arg(value_name = "TEXT|-")]
-    pub text: String,
-    /// Your own key for the message, so that repeating the command sends it only once
+    /// The sessions [default: the one in this directory], and last the message, or - for standard input
+    ///
+    /// Quote a message of several words, and put -- before one that starts with a dash.
+    #[arg(value_name = "NAME|TEXT", required_unless_present = "attach")]
+    pub words: Vec<String>,
+    /// Send this image or other file with the message. Repeat the flag for up to 10, of 20 MiB each
+    #[arg(long, value_name = "FILE")]
+    pub attach: Vec<PathBuf>,
+    /// Your own key for the message, so that repeating the command sends it only once to each session
     #[arg(long, value_name = "KEY")]
     pub id: Option<String>,
     /// Wait for the reply, and print it
@@ -40,6 +46,8 @@ pub struct Send {
     /// Print the text so far after this long, and exit with 124. The agent keeps working
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
     pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -1,14 +1,14 @@
-//! `wait`, `logs` and `events`.
+//! `logs` and `events`.
 
 use std::time::Duration;
 
-use dogwatch_api::{Client, Code, Error, EventQuery, LogQuery, Mode, State, StateQuery, Why};
+use dogwatch_api::{Client, Error, EventQuery, LogQuery, Mode, State, Why};
 use dogwatch_core::ActionKind;
 use jiff::Timestamp;
 
 use crate::arguments::Events;
 use crate::client::connection::Connection;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::output::terminal::{say, say_json_line, warn};
 use crate::output::{advice, render};
 
@@ -37,24 +37,6 @@ pub async fn news_after(connection: &Connection, why: &Why) -> Outcome {
     let after = why.recent.last().map_or(0, |event| event.seq);
     let query = EventQuery { session: Some(why.session.id.clone()), since: None, after, wait: true };
     connection.persist(async |client| client.events(&query).await).await.map(drop)
-}
-
-pub async fn wait(connection: &Connection, name: &str, states: &str, limit: Option<Duration>) -> Outcome {
-    /// Even `--timeout 0` gets its one look.
-    const ONE_LOOK: Duration = Duration::from_millis(250);
-    let query = StateQuery { state: states.to_owned() };
-    let name = &connection.session_id(name).await?;
-    let waiting = connection.persist(async |client| match client.wait(name, &query).await {
-        Err(Error::Refused(problem)) if problem.is(Code::Invalid) => Ok(Err(Failure::Usage(problem.error))),
-        answered => answered.map(Ok),
-    });
-    match within(limit.map(|limit| limit.max(ONE_LOOK)), waiting).await {
-        Some(reached) => reached?.map(drop),
-        None => {
-            let session = connection.reader().await.session(name).await?;
-            Err(Failure::Timeout(format!("timed out; {}", render::sentence(&session))))
-        }
-    }
 }
 
 pub async fn logs(connection: &Connection, name: &str, follow: bool) -> Outcome {

@@ -18,10 +18,11 @@ const MOST_NAMED: usize = 8;
 /// A worktree of this checkout is further off than any folder above.
 const IN_A_WORKTREE: usize = usize::MAX;
 
-/// What the command does to the session. All but `Read` say which one they took.
+/// What the command does to the session. A change says which one it took.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Read,
+    Wait,
     Change,
     /// A change that suits a stopped session as well as a live one.
     ChangeAny,
@@ -32,9 +33,9 @@ pub enum Purpose {
 
 impl Purpose {
     /// Whether it goes before the others in its directory.
-    fn prefers(self, session: &Session) -> bool {
+    pub fn prefers(self, session: &Session) -> bool {
         match self {
-            Self::Read | Self::Change => is_live(session),
+            Self::Read | Self::Wait | Self::Change => is_live(session),
             Self::ChangeAny => true,
             Self::Resume => {
                 session.needs_person || matches!(session.state, State::Stopped | State::Dead | State::Limited)
@@ -63,6 +64,19 @@ pub async fn name(connection: &Connection, typed: Option<Name>, purpose: Purpose
     }
 }
 
+/// For commands that last, and so go by ids. Each is there once, however it was spelt.
+pub async fn look_up(connection: &Connection, names: &[String]) -> Outcome<Vec<Session>> {
+    connection.live().await?;
+    let mut sessions: Vec<Session> = Vec::new();
+    for name in names {
+        let session = connection.persist(async |client| client.session(name).await).await?;
+        if sessions.iter().all(|earlier| earlier.id != session.id) {
+            sessions.push(session);
+        }
+    }
+    Ok(sessions)
+}
+
 /// Silent about the daemon, since the command's own request tells of any trouble.
 pub async fn all_sessions(connection: &Connection) -> Outcome<Vec<Session>> {
     let client = match connection.current().await {
@@ -78,12 +92,12 @@ pub fn implied(sessions: &[Session], purpose: Purpose) -> Outcome<String> {
         // An agent's directory is its own session's, which is seldom the one that it wants to steer.
         return match purpose {
             Purpose::Read => Ok(own.name.clone()),
-            _ => Err(Failure::Usage("inside a session, name the session to act on".to_owned())),
+            _ => Err(Failure::Usage("inside a session, name the session that you mean".to_owned())),
         };
     }
     match candidates(sessions, purpose)[..] {
         [only] => {
-            if purpose != Purpose::Read {
+            if !matches!(purpose, Purpose::Read | Purpose::Wait) {
                 warn(&format!("using {}, the session in this directory", only.name));
             }
             Ok(only.name.clone())

@@ -1,60 +1,24 @@
-//! `send`, `messages` and `unsend`.
+//! `messages` and `unsend`, and what all commands that send a message share.
 
 use std::io::{self, Read};
 
-use dogwatch_api::{
-    LONGEST_TEXT, Message, MessageQuery, MessageStatus, NewMessage, State, StateQuery, Via, WorkOwner,
-};
-use dogwatch_core::ActionKind;
-use dogwatch_core::split_address;
+use dogwatch_api::{LONGEST_TEXT, Message, MessageStatus, NewMessage, State, StateQuery, Via, WorkOwner};
 
-use super::follow::alongside;
 use super::here::{self, Purpose};
-use crate::arguments::{One, Send};
+use crate::arguments::One;
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
 use crate::output::terminal::{Tint, brief, columns, printable, say, say_json, table, warn};
 use crate::output::{advice, render};
 
-pub async fn send(connection: &Connection, send: Send) -> Outcome {
-    let text = text_or_input(send.text)?;
-    connection.live().await?;
-    let Message { id, status, detail, .. } = queue(connection, &send.name, text, send.id).await?;
-    if let Some(delay) = detail.filter(|_| status == MessageStatus::Queued && split_address(&id).is_some()) {
-        warn(&format!("{delay}, so it stays in the outbox"));
-    }
-    if let Ok(session) = connection.client.session(&send.name).await
-        && session.state.is_final()
-        && session.queued > 0
-    {
-        warn(&format!(
-            "{} is {}, so its messages wait for {}",
-            session.name,
-            session.state,
-            advice::sentence(ActionKind::Resume.on(&session.name))
-        ));
-    }
-    if !send.wait {
-        say(&id);
-        return Ok(());
-    }
-    let waiting = connection.persist(async |client| client.message(&id, &MessageQuery { wait: true }).await);
-    let waiting = alongside(waiting, tell_of_requests(connection, &send.name));
-    let (message, timed_out) = match super::follow::within(send.timeout, waiting).await {
-        Some(message) => (message?, false),
-        None => (connection.reader().await.message(&id, &MessageQuery::default()).await?, true),
-    };
-    let session = if timed_out { connection.reader().await.session(&send.name).await.ok() } else { None };
-    say_reply(
-        &message,
-        &session.map(|session| format!("; {}", render::sentence(&session))).unwrap_or_default(),
-    )
-}
-
 /// Prints the reply, or the text so far. `meanwhile` ends the sentence about one that is still to come.
 pub fn say_reply(message: &Message, meanwhile: &str) -> Outcome {
-    let Message { id, status, reply, detail, .. } = message;
-    reply.iter().for_each(|reply| say(&printable(reply)));
+    message.reply.iter().for_each(|reply| say(&printable(reply)));
+    outcome_of(message, meanwhile)
+}
+
+pub fn outcome_of(message: &Message, meanwhile: &str) -> Outcome {
+    let Message { id, status, detail, .. } = message;
     let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
     match status {
         MessageStatus::Answered => Ok(()),
@@ -88,18 +52,18 @@ pub async fn tell_of_requests(connection: &Connection, name: &str) -> Outcome {
     }
 }
 
-/// Always with a key, so that it can be repeated if the daemon dies before it answers.
 pub async fn queue(
     connection: &Connection,
     name: &str,
     text: String,
     key: Option<String>,
 ) -> Outcome<Message> {
-    let message = NewMessage {
-        text,
-        key: key.or_else(|| Some(uuid::Uuid::new_v4().to_string())),
-        attachments: Vec::new(),
-    };
+    post(connection, name, NewMessage { text, key, ..NewMessage::default() }).await
+}
+
+/// Always with a key, so that it can be repeated if the daemon dies before it answers.
+pub async fn post(connection: &Connection, name: &str, mut message: NewMessage) -> Outcome<Message> {
+    message.key.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
     connection.persist(async |client| client.send(name, &message).await).await
 }
 

@@ -9,7 +9,7 @@ use dogwatch_os::attributes::Attributes;
 
 use super::here::{self, Purpose};
 use super::remote::Remote;
-use super::{attach, launch, messages, readiness, worktree};
+use super::{attach, launch, messages, readiness, uploads, worktree};
 use crate::arguments::{Fork, Launch, Run};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
@@ -33,6 +33,7 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
 
 pub async fn run_here(connection: &Connection, run: Run, message: Option<String>) -> Outcome {
     launch::check_config(connection)?;
+    let (message, with_files) = uploads::FirstMessage::set_aside(message, &run.attach)?;
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let new = NewSession {
         name: run.name,
@@ -63,6 +64,9 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         true => worktree::create(connection, new.clone()).await?,
         false => client.create(&new).await?,
     };
+    if let Some(first) = with_files {
+        first.send(connection, &session).await?;
+    }
     launch::notices(connection, &new, &session).iter().for_each(|notice| warn(notice));
     let attaches = !run.opening.detach && !new.headless;
     hand_over(connection, session, attaches).await

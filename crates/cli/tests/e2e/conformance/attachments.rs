@@ -27,15 +27,18 @@ fn images_in(body: &Value) -> usize {
 /// the agent has saved it, and the model has given `reply`, or begun to.
 #[track_caller]
 pub fn send_files(dog: &Dog, reply: Reply) -> Value {
-    let ids = [
-        dog.upload(S, "small-image", IMAGE, &noisy_png(8)),
-        dog.upload(S, "large-image", IMAGE, &noisy_png(320)),
-        dog.upload(S, "some-text", "写真 notes.txt", b"the password is swordfish"),
-        dog.upload(S, "some-bytes", "data.zip", b"PK\x03\x04\0\xff"),
+    let files: [(&str, &[u8]); 4] = [
+        (&format!("small/{IMAGE}"), &noisy_png(8)),
+        (&format!("large/{IMAGE}"), &noisy_png(320)),
+        ("写真 notes.txt", b"the password is swordfish"),
+        ("data.zip", b"PK\x03\x04\0\xff"),
     ];
+    let paths =
+        files.map(|(name, bytes)| dog.sandbox.write(dog.sandbox.root().join("outbox").join(name), bytes));
+    let flags = paths.iter().flat_map(|path| ["--attach", path.to_str().unwrap()]);
     // Which of its parts is the last depends on the agent.
     dog.model().once("", reply);
-    let message = dog.granted("POST /sessions/s/messages", &json!({"text": WORDS, "attachments": ids}));
+    let message = dog.json(&Vec::from_iter(["send", S, WORDS].into_iter().chain(flags)))[0].clone();
     dog.model().wait_for(|request| request.history.iter().any(|text| text.contains(WORDS)));
     dog.event(json!({"session": S, "id": message["id"], "status": "received"}));
     message
@@ -68,7 +71,8 @@ pub fn keeps_files_through_a_crash(dog: &Dog, agent: &str) {
     // Qwen Code loads a conversation without its images.
     assert_has_files(dog, if agent == "qwen" { 0 } else { 2 });
 
-    let file = dog.session_folder().join("attachments/some-text/___notes.txt");
+    let id = message["attachments"][2]["id"].as_str().unwrap();
+    let file = dog.session_folder().join(format!("attachments/{id}/___notes.txt"));
     let is_inline = dog.model().last_body().to_string().contains("the password is swordfish");
     // Codex's protocol has no part for a text, and Claude Code's Read is how it gets at a large file.
     let read = match agent {

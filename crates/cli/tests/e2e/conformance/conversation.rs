@@ -32,7 +32,7 @@ fn checks_in(dog: &Dog, vendor: &Vendor) {
 }
 
 fn replies_with_any_text(dog: &Dog) {
-    assert_eq!(dog.ask(S, "hello"), "ack: hello");
+    assert_eq!(dog.ok(&["send", "hello", "--wait", "--timeout", "60s"]), "ack: hello");
     for text in ["/help me", "!touch never", "two\nlines \"é\" 🐕 $HOME \\"] {
         dog.ask(S, text);
         assert_each_once(dog, &[text]);
@@ -135,8 +135,8 @@ fn asks_for_a_login(dog: &Dog) {
     assert_eq!(since.messages("status"), ["failed", "queued"]);
 
     dog.model().on("", Reply::text("welcome back"));
-    dog.ok(&["resume", S]);
-    dog.wait(S, "idle");
+    dog.ok(&["resume"]);
+    assert_eq!(dog.ok(&["wait", "--timeout", "60s"]), S);
     assert_each_once(dog, &["the job", "then this"]);
 
     dog.model().on("", Reply::Forbidden);

@@ -82,13 +82,15 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_eq!(laptop.ok(&["rename", "s@box", "t"]), "s@box is now t@box");
         assert_fits(&there.show("t"), json!({"run": 2, "auto": false, "task": "done"}));
         assert_fits(&laptop.show(S), json!({"run": 1, "auto": true, "task": "in_progress"}));
+        assert_eq!(laptop.ok(&["wait", S, "t@box", "--any", "--task", "done", "--timeout", "60s"]), "t@box");
+        laptop.ok(&["stop", "t@box"]);
+        assert_has(&laptop.fails(&["send", "t@box", "hello", "--wait"]), "`dogwatch resume t@box`");
         laptop.ok(&["rm", "-f", "t@box"]);
         assert_eq!((there.json(&["ls", "--all"]), laptop.messages(S).len()), (json!([]), 0));
 
         start_there(laptop, "kept");
-        let files = [laptop.upload("kept@box", "two-pieces", "a b.txt", &vec![b'a'; (1 << 20) + 1])];
-        let sent =
-            laptop.granted("POST /sessions/kept@box/messages", &json!({"text": "", "attachments": files}));
+        laptop.sandbox.write("a b.txt", vec![b'a'; (1 << 20) + 1]);
+        let sent = &laptop.json(&["send", "kept@box", "", "--attach", "a b.txt"])[0];
         assert_fits(&sent["attachments"][0], json!({"name": "a b.txt", "size": (1 << 20) + 1}));
         laptop.wait("kept@box", "idle");
         assert_has(&there.ok(&["logs", "kept"]), "[Attached: a b.txt]");

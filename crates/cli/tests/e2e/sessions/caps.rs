@@ -13,7 +13,8 @@ fn is_stopped(pid: u32) -> bool {
 scripted!(a_cap_on_cost_holds_messages_across_a_crash_until_it_is_raised, |dog| {
     dog.start_scripted(S, &["--max-cost", "$0.02"]);
     assert_eq!([dog.ask(S, "one"), dog.ask(S, "two")], ["done: one", "done: two"]);
-    dog.ok(&["send", S, "three"]);
+    let held = dog.fails(&["send", S, "three", "--wait"]);
+    ["needs_input (budget)", "--max-cost", "stays queued"].iter().for_each(|words| assert_has(&held, words));
     assert_fits(&dog.wait(S, "needs_input"), json!({"reason": "budget", "max_cost_usd": 0.02}));
     assert_fits(
         &dog.json(&["inbox"])[0],

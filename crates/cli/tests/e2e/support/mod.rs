@@ -145,6 +145,20 @@ impl<'a> Dog<'a> {
         child.wait_with_output().unwrap()
     }
 
+    /// Its exit code, standard output and standard error.
+    pub fn outcome(&self, args: &[&str]) -> (i32, String, String) {
+        let output = self.output(args);
+        (output.status.code().unwrap(), text(&output.stdout), text(&output.stderr))
+    }
+
+    /// Its standard error, when it was used wrongly.
+    #[track_caller]
+    pub fn misused(&self, args: &[&str]) -> String {
+        let (code, _, said) = self.outcome(args);
+        assert_eq!(code, 2, "{args:?}: {said}");
+        said
+    }
+
     /// Its one sentence of standard error.
     #[track_caller]
     pub fn fails(&self, args: &[&str]) -> String {

@@ -4,8 +4,6 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::Dog;
-
 /// It takes three bytes for each pixel, since noise can't be compressed.
 pub fn noisy_png(side: u32) -> Vec<u8> {
     let (mut image, mut state) = (image::RgbImage::new(side, side), 1_u32);
@@ -20,15 +18,4 @@ pub fn noisy_png(side: u32) -> Vec<u8> {
 
 pub fn piece(id: &str, name: &str, size: usize, offset: usize, bytes: &[u8]) -> Value {
     json!({"id": id, "name": name, "size": size, "offset": offset, "base64": STANDARD.encode(bytes)})
-}
-
-impl Dog<'_> {
-    #[track_caller]
-    pub fn upload<'i>(&self, session: &str, id: &'i str, name: &str, bytes: &[u8]) -> &'i str {
-        for (place, part) in bytes.chunks(dogwatch_api::LARGEST_PIECE).enumerate() {
-            let piece = piece(id, name, bytes.len(), place * dogwatch_api::LARGEST_PIECE, part);
-            self.granted(&format!("POST /sessions/{session}/attachments"), &piece);
-        }
-        id
-    }
 }
