@@ -302,6 +302,10 @@ impl Client {
         self.request(Method::POST, "/job-prunings", &()).await
     }
 
+    pub async fn prune(&self, new: &NewPruning) -> Result<Pruning, Error> {
+        self.request(Method::POST, "/prunings", new).await
+    }
+
     pub async fn teams(&self) -> Result<Vec<Team>, Error> {
         self.get("/teams", &()).await
     }

@@ -246,7 +246,9 @@ pub struct NewJobs {
     pub batch: Option<String>,
     /// The commit that a new batch starts from. The default is the one that `cwd` has checked out.
     pub base: Option<String>,
-    pub priority: i32,
+    /// The default is that of the first agent's profile, or 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
     pub hold: bool,
     /// None of them starts before this time.
     #[schemars(with = "Option<DateTime>")]

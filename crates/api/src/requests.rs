@@ -14,11 +14,15 @@ use crate::schema::DateTime;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NewSession {
-    /// An agent or a profile.
+    /// An agent or a profile. A profile fills in the fields that are left out, and its `env` replaces all but the
+    /// variables in `pinned_env`.
     pub agent: String,
+    /// Keys of the profile to do without, such as `message` or `env.NAME`.
+    pub unset: Vec<String>,
     pub name: Option<String>,
     pub cwd: PathBuf,
-    pub headless: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headless: Option<bool>,
     pub args: Vec<String>,
     /// The agent's whole environment. It is kept in a private file, and never returned.
     pub env: BTreeMap<String, String>,
@@ -31,16 +35,20 @@ pub struct NewSession {
     pub size: Option<(u16, u16)>,
     /// The variables in `env` that a refreshed environment leaves as they are.
     pub pinned_env: Vec<String>,
-    pub priority: i32,
-    pub until_done: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until_done: Option<bool>,
     /// Adds the agent's own narrowest settings under which it can edit, test and commit in `cwd` without asking.
     /// Only a person may ask for this.
-    pub unattended: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unattended: Option<bool>,
     /// Shell command lines that `unattended` allows, besides the project's `check` and its usual test commands.
     /// At most 64, of 4 KiB each.
     pub allowed_commands: Vec<String>,
     /// Its agent may control all other sessions.
-    pub orchestrator: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub orchestrator: Option<bool>,
     /// Whether the agent gets dogwatch's MCP server. By default, if there are teams or with `until_done`.
     pub mcp: Option<bool>,
     #[schemars(with = "Option<DateTime>")]
@@ -49,9 +57,12 @@ pub struct NewSession {
     pub settings: BTreeMap<String, String>,
     /// It works in a git worktree of the repository at `cwd`, on a new branch unless `branch` or `issue` names one.
     /// git, the forge and the project's `setup` get `env`, `umask` and `nice`. Only a person may ask for this.
-    pub worktree: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<bool>,
     /// The worktree's branch, new or not. It implies `worktree`.
     pub branch: Option<String>,
+    /// The branch, tag or commit that a new branch starts from. It implies `worktree`.
+    pub base: Option<String>,
     /// This issue's text goes before `message`, and its title names the branch. It implies `worktree`.
     pub issue: Option<u64>,
     #[serde(flatten)]
@@ -60,7 +71,7 @@ pub struct NewSession {
 
 impl NewSession {
     pub fn wants_worktree(&self) -> bool {
-        self.worktree || self.branch.is_some() || self.issue.is_some()
+        self.worktree == Some(true) || self.branch.is_some() || self.base.is_some() || self.issue.is_some()
     }
 }
 
@@ -72,6 +83,29 @@ pub struct Caps {
     pub max_cost_usd: Option<f64>,
     /// In bytes.
     pub max_memory: Option<u64>,
+}
+
+impl Caps {
+    /// With `other`'s for those that are left out.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            max_tokens: self.max_tokens.or(other.max_tokens),
+            max_cost_usd: self.max_cost_usd.or(other.max_cost_usd),
+            max_memory: self.max_memory.or(other.max_memory),
+        }
+    }
+
+    /// The lower of each pair.
+    pub fn tightest(self, other: Self) -> Self {
+        fn lower<T: PartialOrd + Default>(a: Option<T>, b: Option<T>) -> Option<T> {
+            a.into_iter().chain(b).filter(|cap| *cap != T::default()).reduce(|a, b| if b < a { b } else { a })
+        }
+        Self {
+            max_tokens: lower(self.max_tokens, other.max_tokens),
+            max_cost_usd: lower(self.max_cost_usd, other.max_cost_usd),
+            max_memory: lower(self.max_memory, other.max_memory),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -313,6 +313,9 @@ pub struct LaunchPlan {
     pub env_added: Vec<String>,
     pub env_dropped: Vec<String>,
     pub files: Vec<(PathBuf, String)>,
+    /// The session's options, with its profile's, each as a flag of `run` and a value to show.
+    #[serde(default)]
+    pub options: Vec<(String, String)>,
     /// With one, `name` and `cwd` are still those of the directory that was given.
     pub worktree: Option<crate::WorktreePlan>,
 }

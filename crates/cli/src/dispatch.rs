@@ -6,8 +6,8 @@ use crate::arguments::{Command, Place};
 use crate::client::connection::Connection;
 use crate::commands::{
     ask, attach, bridge, chooser, completion, config, control, daemon, demo, digest, doctor, follow,
-    forecast, hosts, jobs, man, messages, notify, pool, relay, remove, run, send, service, sessions, smoke,
-    team, usage, wait,
+    forecast, hosts, jobs, man, messages, notify, pool, prune, relay, remove, run, send, service, sessions,
+    smoke, team, usage, wait,
 };
 use crate::failure::Outcome;
 use crate::{mcp, top, web};
@@ -55,6 +55,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Fork(fork) => run::fork(&home()?, fork).await,
         Command::Rename { name, new_name } => control::rename(&home()?, name, new_name).await,
         Command::Rm(what) => remove::remove(&home()?, what).await,
+        Command::Prune(what) => prune::prune(&at(&what.place)?, what).await,
         Command::Auto { switch, name, place } => control::auto(&at(&place)?, switch, name).await,
         Command::Hosts(hosts) => hosts::hosts(&home()?, hosts).await,
         Command::Bridge { command } => bridge::bridge(&home()?, command).await,

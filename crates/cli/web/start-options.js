@@ -6,9 +6,10 @@ import { batchFields } from "./start-batch.js";
 import { agentOptions, exactInput, field, offerOptions, tick } from "./start-fields.js";
 import { store, watch } from "./store.js";
 
-/** @import { Offer, Project } from "./start-types.js" */
+/** @import { Offer, Presets, Project } from "./start-types.js" */
 
 const MOST_PREREQUISITES = 200;
+const SWITCHES = /** @type {const} */ (["worktree", "until_done", "headless"]);
 
 /**
  * Both forms have all the fields, and hide the other's, so that a change of form loses nothing.
@@ -32,6 +33,9 @@ export function moreOptions(signal, isJobs, changed) {
     "It is told to carry on until it marks its task",
   );
   const headless = tick("Headless", { name: "headless" }, "Without the agent's terminal interface");
+  const switches = { worktree, until_done: untilDone, headless };
+  /** @type {Presets | undefined} */
+  let presets;
   const hold = tick("Hold", { name: "hold" }, "Nothing starts until you release it");
   const check = exactInput({ name: "check" });
   const batch = batchFields();
@@ -119,15 +123,30 @@ export function moreOptions(signal, isJobs, changed) {
     drawPrerequisites();
   }
 
+  /** @param {Presets | undefined} chosen The ticks follow the profile, and can be changed after that. */
+  function preset(chosen) {
+    for (const key of SWITCHES.filter((it) => Boolean(chosen?.[it]) !== Boolean(presets?.[it]))) {
+      switches[key].input.checked = Boolean(chosen?.[key]);
+      element.open ||= Boolean(chosen?.[key]);
+    }
+    presets = chosen;
+  }
+
+  /** @param {keyof typeof switches} key It is left to a profile that agrees, which may also name a branch. */
+  function choice(key) {
+    const { checked } = switches[key].input;
+    return checked && presets?.[key] ? undefined : checked;
+  }
+
   function own() {
-    if (!isJobs) return { worktree: worktree.input.checked, until_done: untilDone.input.checked };
+    if (!isJobs) return { worktree: choice("worktree"), until_done: choice("until_done") };
     const { checked } = hold.input;
     return { check: check.value, review: review.value, after: ticked(), hold: checked, ...batch.value() };
   }
 
   function value() {
     const caps = { tokens: tokens.value, cost: cost.value, memory: memory.value };
-    return { name: name.value, headless: headless.input.checked, caps, ...own() };
+    return { name: name.value, headless: choice("headless"), caps, ...own() };
   }
 
   /** So that no choice from an earlier visit applies unseen. */
@@ -140,7 +159,7 @@ export function moreOptions(signal, isJobs, changed) {
       drawPrerequisites();
     }
   });
-  return { element, draw, value, openIfUsed, check: () => check.value.trim(), forget: picks.clear };
+  return { element, draw, preset, value, openIfUsed, check: () => check.value.trim(), forget: picks.clear };
 }
 
 /**

@@ -30,7 +30,7 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
 
   const hosts = make("select", { oninput: () => choose(hosts.value) });
   const projects = make("select", { oninput: remember });
-  const agents = make("select", { oninput: remember });
+  const agents = make("select", { oninput: chooseAgent });
   const typed = exactInput({ placeholder: "~/code/project", oninput: remember });
   const [obstacles, aboutProject, aboutAgents] = [make("span"), make("span"), make("span")];
   const trouble = make("div", { class: "start-error", role: "alert" });
@@ -97,17 +97,36 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
     projects.disabled = agents.disabled = !offer;
     if (offer) {
       const { directory, agent } = lastChoice().get() ?? {};
-      const known = offer.projects.map((it) => ({ value: it.directory, label: nameFirst(it.directory) }));
-      const wanted = directory ?? offer.projects.find((it) => !isJobs || it.repository)?.directory ?? "";
-      const match = known.find(({ value }) => value === wanted.trim().replace(/(?<=.)\/$/, ""));
-      offerOptions(projects, [...known, ANOTHER], (match ?? ANOTHER).value);
-      typed.value = match ? "" : wanted;
+      const usual = offer.projects.find((it) => !isJobs || it.repository)?.directory;
       offerOptions(agents, agentOptions(offer.agents, isJobs), agent);
+      showDirectory(directory ?? presets()?.directory ?? usual ?? "");
     } else {
       const waiting = [{ value: "", label: hasFailed ? "" : "Looking…" }];
       [projects, agents].forEach((select) => offerOptions(select, waiting, ""));
     }
     describe();
+  }
+
+  /** @param {string} wanted */
+  function showDirectory(wanted) {
+    const known = (offer?.projects ?? []).map((it) => ({
+      value: it.directory,
+      label: nameFirst(it.directory),
+    }));
+    const match = known.find(({ value }) => value === wanted.trim().replace(/(?<=.)\/$/, ""));
+    offerOptions(projects, [...known, ANOTHER], (match ?? ANOTHER).value);
+    typed.value = match ? "" : wanted;
+  }
+
+  function chooseAgent() {
+    const directory = presets()?.directory;
+    if (directory) showDirectory(directory);
+    remember();
+  }
+
+  /** What the chosen profile sets for a session. A job takes only some of that. */
+  function presets() {
+    return isJobs ? undefined : offer?.agents.find(({ name }) => name === agents.value)?.presets;
   }
 
   function describe() {
@@ -120,9 +139,11 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
     typedField.hidden = !offer || projects.value !== ANOTHER.value;
     fill(aboutProject, outside || (repository && (isJobs ? checked : "A git repository.")));
     const hasNone = offer && agents.options.length === 0;
+    const keys = presets()?.keys.map((key) => `\`${key}\``);
     fill(
       aboutAgents,
       hasNone && withCode("No agent is on the PATH there; `dogwatch doctor` says what to install."),
+      keys && withCode(`Its profile sets ${keys.join(", ")}.`),
     );
   }
 
@@ -143,7 +164,7 @@ export function placePicker(signal, isJobs, changed, typedCheck) {
   const matters = (/** @type {import("./types.js").Update} */ update) => update.hosts !== null;
   const readHosts = keepReading(signal, () => "/page/launch-hosts", showHosts, { matters, gap: 500 });
   void load();
-  return { element, value, project, remember, describe, host: () => host, offer: () => offer };
+  return { element, value, project, presets, remember, describe, host: () => host, offer: () => offer };
 }
 
 /** @param {string} path A narrow box cuts off the end of a long one, which is what tells projects apart. */

@@ -18,6 +18,15 @@ export interface Agent {
   name: string;
   profile_of: string | null;
   is_plain: boolean;
+  presets?: Presets;
+}
+
+export interface Presets {
+  keys: string[];
+  directory: string | null;
+  headless: boolean;
+  worktree: boolean;
+  until_done: boolean;
 }
 
 export interface Offer {

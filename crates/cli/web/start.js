@@ -63,6 +63,7 @@ export function startWork(signal, kind = "") {
   function draw() {
     const [offer, count] = [place.offer(), plan.shown()?.added.length ?? 1];
     place.describe();
+    if (offer) more.preset(place.presets());
     more.draw(offer, place.host(), place.project() ?? plan.projectAt(place.host(), place.value().directory));
     if (isJobs) button.textContent = count > 1 ? `Add ${count} jobs` : "Add job";
     [button.disabled, fields.disabled, asOne.input.disabled] = [isBusy || !offer, isBusy, isBusy];
@@ -82,7 +83,9 @@ export function startWork(signal, kind = "") {
     if (signal.aborted) return;
     if (obstacle) return showEnd(withCode(obstacle));
     const slow =
-      "worktree" in sent && sent.worktree ? "Making the worktree and running its set-up" : "Starting";
+      "worktree" in sent && sent.worktree !== false
+        ? "Making the worktree and running its set-up"
+        : "Starting";
     begun.set({ at: new Date().toISOString(), doing: isJobs ? "Adding" : slow });
     place.remember();
     follow(

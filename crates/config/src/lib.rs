@@ -2,6 +2,7 @@
 
 pub mod amount;
 pub mod downtime;
+pub mod moment;
 mod paths;
 pub mod programs;
 pub mod secrets;
@@ -15,6 +16,6 @@ pub use settings::{
     Address, Attach, Config, ConfigError, Continue, Cron, Directory, Fleet, Forge, ForgeKind, HEARTBEATS,
     History, Host, HostName, JobLimits, LARGEST_FILE, Loaded, Notifier, NotifierKind, Notifiers, Pool,
     Profile, Project, PullRequests, Recovery, Schedule, SshHost, THIS_HOST, TO_COME_BACK, Team, TeamName,
-    UnknownTeam, Watch, decode, load, parse, parse_duration, parse_time_of_day, pick_team, read,
+    UnknownTeam, Watch, Worktree, decode, load, parse, parse_duration, parse_time_of_day, pick_team, read,
     spell_duration,
 };

@@ -25,11 +25,18 @@ pub struct Launch {
 impl Launch {
     /// Returns once the session is committed.
     pub async fn start(&self, new: NewSession) -> Result<SessionId, Problem> {
+        let new = self.filled(new).await?;
         if new.wants_worktree() { self.launcher()?.create(new).await } else { self.create(new).await }
     }
 
     pub async fn dry_run(&self, new: NewSession) -> Result<LaunchPlan, Problem> {
+        let new = self.filled(new).await?;
         if new.wants_worktree() { self.launcher()?.plan(new).await } else { self.plan(new).await }
+    }
+
+    /// Its profile may ask for a worktree.
+    async fn filled(&self, new: NewSession) -> Result<NewSession, Problem> {
+        self.engine.request(|reply| Request::FillFromProfile { new: new.into(), reply }).await
     }
 
     fn launcher(&self) -> Result<Launcher<'_, Self>, Problem> {

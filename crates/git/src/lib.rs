@@ -8,10 +8,13 @@ mod checkout;
 mod diff;
 mod isolated;
 mod jobs;
+mod leftovers;
+mod made_branches;
 mod own_commits;
 mod program;
 mod remotes;
 mod session_diff;
+mod squash;
 mod status;
 mod worktree;
 
@@ -19,10 +22,11 @@ pub use changes::Changes;
 pub use checkout::Checkout;
 pub use diff::Diff;
 pub use jobs::{ChangedFile, Collected, Collection, Combined, JobTrees, ScratchKind, ScratchTree};
+pub use leftovers::{MergedBranch, SavedRef};
 pub use program::{Error, Git};
 pub use remotes::{Location, Remote};
 pub use session_diff::DiffBase;
 pub use worktree::{
-    BranchName, Fetched, ImportMode, OnUnsavedWork, Placement, RemovalMode, RemovalOutcome, RemovalRequest,
-    SavedContents, Snapshot, Start, Work, Worktree, WorktreeRequest, expire_rescued,
+    Base, BaseChoice, BranchName, Fetched, ImportMode, OnUnsavedWork, Placement, RemovalMode, RemovalOutcome,
+    RemovalRequest, SavedContents, Snapshot, Start, Work, Worktree, WorktreeRequest, expire_rescued,
 };

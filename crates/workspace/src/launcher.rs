@@ -57,7 +57,7 @@ impl<S: Sessions> Launcher<'_, S> {
                 }
             }
         };
-        worktree.notices = notices;
+        worktree.notices.splice(..0, notices);
         Ok(LaunchPlan { worktree: Some(worktree), ..self.sessions.plan(new).await? })
     }
 
@@ -144,7 +144,7 @@ impl Worker {
 }
 
 fn without_worktree(new: NewSession) -> NewSession {
-    NewSession { worktree: false, branch: None, issue: None, ..new }
+    NewSession { worktree: Some(false), branch: None, base: None, issue: None, ..new }
 }
 
 fn broken(cause: impl ToString) -> Error {

@@ -10,7 +10,7 @@ use dogwatch_config::secrets::without_own_secrets;
 use dogwatch_config::{Config, Project, abbreviate_home};
 use dogwatch_core::{BranchChoice, choose_branch, issue_as_task};
 use dogwatch_forge::Issue;
-use dogwatch_git::{BranchName, Checkout, Git, Placement, Start, Worktree, WorktreeRequest};
+use dogwatch_git::{BaseChoice, BranchName, Checkout, Git, Placement, Start, Worktree, WorktreeRequest};
 
 use crate::project_setup::{ProjectSetup, folder_in};
 use crate::protocol::Error;
@@ -21,6 +21,8 @@ pub struct Preparation {
     checkout: Checkout,
     project: Project,
     naming: BranchName,
+    base: Option<String>,
+    is_base_of_profile: bool,
     worktrees: PathBuf,
     cwd: PathBuf,
     env: BTreeMap<String, String>,
@@ -34,7 +36,7 @@ impl Preparation {
         worktrees: PathBuf,
         notice: impl Fn(String),
     ) -> Result<(Self, Option<String>), Error> {
-        let NewSession { agent, name, cwd, env, mut message, branch, issue, .. } = new;
+        let NewSession { agent, name, cwd, env, mut message, branch, base, issue, .. } = new;
         let outside =
             || format!("{} is in no git repository, and a worktree needs one", abbreviate_home(&cwd));
         let checkout = Checkout::around(&cwd).ok_or_else(|| Error::Invalid(outside()))?;
@@ -56,11 +58,18 @@ impl Preparation {
             BranchChoice::NewLike(stem) => BranchName::Like(stem),
         };
         let project = config.project(checkout.project());
-        Ok((Self { git, checkout, project, naming, worktrees, cwd, env }, message))
+        let of_profile = config.profiles.get(&agent).and_then(|profile| profile.base.as_ref());
+        let is_base_of_profile = of_profile.map(|base| &base.0) == base.as_ref();
+        Ok((Self { git, checkout, project, naming, base, is_base_of_profile, worktrees, cwd, env }, message))
     }
 
     pub fn wish(&self) -> WorktreeRequest<'_> {
-        let base = self.project.base.as_ref().map(|base| base.0.as_str());
+        let base = match (&self.base, &self.project.base) {
+            (Some(base), _) if self.is_base_of_profile => BaseChoice::OfProfile(base),
+            (Some(base), _) => BaseChoice::Named(base),
+            (None, Some(base)) => BaseChoice::OfProject(&base.0),
+            (None, None) => BaseChoice::Default,
+        };
         WorktreeRequest {
             git: &self.git,
             checkout: &self.checkout,
@@ -74,11 +83,11 @@ impl Preparation {
         let placement = self.wish().plan()?;
         Ok(WorktreePlan {
             branch: branch_of(&placement),
+            notices: notices_of(&placement).to_vec(),
             path: placement.path,
             link: self.project.link.0.clone(),
             copy: self.project.copy.0.clone(),
             setup: self.project.setup.as_ref().map(|setup| without_own_secrets(&setup.0)),
-            notices: Vec::new(),
         })
     }
 
@@ -119,10 +128,14 @@ fn read_issue(
         .map_err(|why| Error::Invalid(format!("can't read issue #{number}: {why}")))
 }
 
+pub fn notices_of(placement: &Placement) -> &[String] {
+    if let Start::From(base) = &placement.start { &base.notices } else { &[] }
+}
+
 pub fn branch_of(Placement { branch, start, .. }: &Placement) -> WorktreeBranch {
     let short = |name: &str| Some(name.trim_start_matches("refs/remotes/").to_owned());
     let (new_from, tracks) = match start {
-        Start::From(base) => (short(base), None),
+        Start::From(base) => (Some(base.name.clone()), None),
         Start::Remote(copy) => (None, short(copy)),
         Start::Local | Start::Made => (None, None),
     };

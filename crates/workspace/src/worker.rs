@@ -9,7 +9,7 @@ use dogwatch_config::abbreviate_home;
 use dogwatch_git::{Placement, Start, Worktree};
 use dogwatch_os::attributes::Attributes;
 
-use crate::preparation::{Preparation, branch_of};
+use crate::preparation::{Preparation, branch_of, notices_of};
 use crate::protocol::{Error, Report, Request};
 
 pub const COMMAND: &str = "prepare-worktree";
@@ -73,6 +73,7 @@ fn prepare(request: Request, ask: impl Fn(Report)) -> Result<Option<Worktree>, E
         notice(format!("the remote's branches may be out of date: {error}"));
     }
     notice(format!("{} has the branch {}", abbreviate_home(path), branch_of(placement)));
+    notices_of(placement).iter().cloned().for_each(notice);
     if !worktree.is_set_up() {
         preparation.set_up(&worktree, notice, run_setup).map_err(|why| {
             let again = shlex::try_quote(branch).unwrap_or_default();

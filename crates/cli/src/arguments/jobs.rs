@@ -132,9 +132,9 @@ pub struct JobOptions {
     /// The commit that a new batch starts from [default: the current one]
     #[arg(long, value_name = "REF")]
     pub base: Option<Name>,
-    /// Jobs with a higher priority start first
-    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-    pub priority: i32,
+    /// Jobs with a higher priority start first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub priority: Option<i32>,
     /// Don't start until `job release`
     #[arg(long)]
     pub hold: bool,

@@ -19,12 +19,17 @@ pub struct Launch {
     /// Run the agent without its terminal interface
     #[arg(long)]
     pub headless: bool,
+    #[arg(long, hide = true, overrides_with = "headless")]
+    pub no_headless: bool,
     /// Add an environment variable for the agent
     #[arg(long, value_name = "K=V", value_parser = variable)]
     pub env: Vec<(String, String)>,
     /// Set a [watch], [recovery] or [reactions] key for this session, such as watch.wedge_after=1h
     #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
     pub set: Vec<(String, String)>,
+    /// Do without these keys of the profile, such as message, stop_at or env.NAME
+    #[arg(long, value_name = "KEY[,KEY...]", value_delimiter = ',')]
+    pub unset: Vec<String>,
     /// The agent's own arguments. For acp and command, the program comes first
     #[arg(last = true)]
     pub args: Vec<String>,
@@ -61,6 +66,8 @@ pub struct Run {
     pub host: Option<Name>,
     #[command(flatten)]
     pub opening: Opening,
+    #[arg(long, hide = true, overrides_with = "detach")]
+    pub no_detach: bool,
     /// Send this image or other file with the first message. Repeat the flag for up to 10, of 20 MiB each
     #[arg(long, value_name = "FILE", conflicts_with_all = ["host", "issue"])]
     pub attach: Vec<PathBuf>,
@@ -69,24 +76,30 @@ pub struct Run {
     /// Tell the agent to carry on whenever it stops, until it marks its task
     #[arg(long)]
     pub until_done: bool,
+    #[arg(long, hide = true, overrides_with = "until_done")]
+    pub no_until_done: bool,
     /// Let the agent edit, test and commit in its directory without asking, by its own narrowest settings
     #[arg(long)]
     pub unattended: bool,
+    #[arg(long, hide = true, overrides_with = "unattended")]
+    pub no_unattended: bool,
     /// With --unattended, also let the agent run this command
-    #[arg(long, value_name = "COMMAND", requires = "unattended")]
+    #[arg(long, value_name = "COMMAND")]
     pub allow_command: Vec<String>,
     /// Let the agent control all other sessions, and not only those that it starts
     #[arg(long)]
     pub orchestrator: bool,
+    #[arg(long, hide = true, overrides_with = "orchestrator")]
+    pub no_orchestrator: bool,
     /// Give the agent dogwatch's MCP server [default: if there are teams, or with --until-done]
     #[arg(long, overrides_with = "no_mcp")]
     pub mcp: bool,
     /// Don't give the agent dogwatch's MCP server
     #[arg(long)]
     pub no_mcp: bool,
-    /// Sessions with a higher priority go first after a limit or a reboot
-    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-    pub priority: i32,
+    /// Sessions with a higher priority go first after a limit or a reboot [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub priority: Option<i32>,
     /// Stop the session at a time such as 7am or "2027-01-31 07:00", or after a duration
     #[arg(long, value_name = "TIME", value_parser = moment)]
     pub stop_at: Option<Timestamp>,

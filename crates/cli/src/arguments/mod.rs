@@ -6,7 +6,6 @@ mod hosts;
 mod installation;
 mod jobs;
 mod launch;
-mod moment;
 mod relay;
 mod sessions;
 mod teams;
@@ -32,7 +31,7 @@ pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
 pub use self::values::Name;
 use self::values::duration;
 pub use self::wait::Wait;
-pub use self::worktrees::{Isolation, Remove};
+pub use self::worktrees::{Isolation, Prune, Remove};
 
 /// Keeps coding agents working while nobody watches.
 #[derive(Parser)]
@@ -78,6 +77,9 @@ pub enum Command {
     ///
     /// On a terminal, it attaches. With --detach or --headless, or in a script, it waits up to 8 seconds
     /// for the agent to be ready and prints the session's name. It exits with 1 if the agent failed.
+    ///
+    /// A profile can hold any of these flags. Those given here win, and --no-FLAG, such as --no-worktree or
+    /// --no-detach, turns off a switch of the profile's.
     Run(Run),
     /// List the sessions, with those that need you first
     #[command(alias = "list")]
@@ -224,6 +226,11 @@ pub enum Command {
     ///
     /// Its worktree is removed too, unless that holds work. The agent's own transcript stays.
     Rm(Remove),
+    /// Delete merged branches, accepted jobs and old saved work
+    ///
+    /// It takes the branches that dogwatch made once another branch has their work, even by a squash or a rebase,
+    /// and prints each one's commit. It leaves any that is checked out. In a repository it prunes only that one.
+    Prune(Prune),
     /// Turn automatic recovery and prompts off or on
     Auto {
         switch: Switch,

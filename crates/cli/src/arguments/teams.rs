@@ -35,7 +35,7 @@ pub struct NewTeam {
     /// Another way to give the directory
     #[arg(long, alias = "cwd", value_name = "DIR", conflicts_with = "directory")]
     pub path: Option<PathBuf>,
-    /// claude, codex, opencode, gemini, copilot, qwen, kimi or acp [default: claude]
+    /// claude, codex, opencode, gemini, copilot, qwen, kimi, acp or a profile [default: claude]
     #[arg(long)]
     pub agent: Option<String>,
     /// What other agents are told about the team

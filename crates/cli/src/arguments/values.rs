@@ -34,7 +34,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn moment(text: &str) -> Result<Timestamp, String> {
-    crate::arguments::moment::parse(text, Timestamp::now(), &jiff::tz::TimeZone::system())
+    dogwatch_config::moment::parse(text, Timestamp::now(), &jiff::tz::TimeZone::system())
 }
 
 pub fn variable(text: &str) -> Result<(String, String), String> {

@@ -9,7 +9,7 @@ use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use clap::Parser;
 use dogwatch_api::{Code, Error, HOST_HEADER, LARGEST_BODY, NewSession, Problem};
-use dogwatch_config::{THIS_HOST, downtime};
+use dogwatch_config::{Profile, THIS_HOST, downtime};
 use dogwatch_holder::folder::Size;
 use dogwatch_remote::environment::{self, Refresh};
 use dogwatch_remote::ssh;
@@ -94,7 +94,8 @@ async fn launch_here(connection: &Connection, new: NewSession) -> Result<Launche
 }
 
 async fn run_order(connection: &Connection) -> Outcome {
-    let Order { args, message, stop_at, cwd_from_home } = read_input().await?;
+    let Order { args, message, stop_at, cwd_from_home, profile } = read_input().await?;
+    let profile = profile.as_deref().map(Profile::from_toml).transpose().map_err(Failure::new)?;
     let Command::Run(mut run) = Arguments::parse_from(args).command else {
         return Err(Failure::Usage("that is not a `run`".to_owned()));
     };
@@ -102,7 +103,7 @@ async fn run_order(connection: &Connection) -> Outcome {
     if run.launch.cwd.as_ref().is_some_and(|cwd| !cwd.exists()) {
         run.launch.cwd = cwd_from_home;
     }
-    run::run_here(connection, run, message).await
+    run::run_here(connection, run, message, profile).await
 }
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use dogwatch_agents::{DRIVERS, Program, Setup};
 use dogwatch_api::{Client, Code, JobQuery, ListQuery, Problem, Session};
 use dogwatch_config::programs::agent_program;
 use dogwatch_config::secrets::without_own_secrets;
-use dogwatch_config::{Config, THIS_HOST, abbreviate_home};
+use dogwatch_config::{Config, Profile, THIS_HOST, Worktree, abbreviate_home};
 use dogwatch_core::Mode;
 use dogwatch_git::Checkout;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,35 @@ pub struct Agent {
     pub profile_of: Option<String>,
     /// It has no turns, and so can't do a job.
     pub is_plain: bool,
+    /// `None` unless it has a profile that sets more than the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub presets: Option<Presets>,
+}
+
+/// What a form shows of a profile. It has no value that could be a key.
+#[derive(Serialize, Deserialize)]
+pub struct Presets {
+    pub keys: Vec<String>,
+    pub directory: Option<String>,
+    pub headless: bool,
+    pub worktree: bool,
+    pub until_done: bool,
+}
+
+impl Presets {
+    fn of(profile: &Profile) -> Self {
+        let has_worktree = match &profile.worktree {
+            Some(worktree) => *worktree != Worktree::Switch(false),
+            None => profile.base.is_some() || profile.issue.is_some(),
+        };
+        Self {
+            keys: profile.keys_set(),
+            directory: profile.cwd.as_ref().map(|cwd| abbreviate_home(&cwd.resolved())),
+            headless: profile.headless == Some(true),
+            worktree: has_worktree,
+            until_done: profile.until_done == Some(true),
+        }
+    }
 }
 
 /// `env` is the one that a launch would get.
@@ -114,7 +143,8 @@ fn agents(config: &Config, env: BTreeMap<String, String>, sessions: &[Session]) 
     let is_installable = |name: &str| {
         dogwatch_agents::driver(name).is_some_and(|it| matches!(it.program(), Program::Installed { .. }))
     };
-    let profiles = config.profiles.keys().map(String::as_str);
+    let profiles = config.profiles.iter().filter(|(_, profile)| config.other_host_of(profile).is_none());
+    let profiles = profiles.map(|(name, _)| name.as_str());
     names.extend(profiles.filter(|name| !is_installable(name) && !names.contains(name)).collect::<Vec<_>>());
     let describe = |name: &str| {
         let agent = config.profiles.get(name).map_or(name, |profile| &profile.agent.0);
@@ -122,6 +152,7 @@ fn agents(config: &Config, env: BTreeMap<String, String>, sessions: &[Session]) 
             name: name.to_owned(),
             profile_of: (agent != name).then(|| agent.to_owned()),
             is_plain: dogwatch_agents::is_plain(agent),
+            presets: config.profiles.get(name).map(Presets::of).filter(|presets| !presets.keys.is_empty()),
         }
     };
     names.into_iter().map(describe).collect()

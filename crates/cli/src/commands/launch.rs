@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
 use dogwatch_agents::Setup;
-use dogwatch_api::{LaunchEvent, NewSession, Problem, Session};
+use dogwatch_api::{Code, LaunchEvent, NewSession, Problem, Session};
 use dogwatch_config as config;
 use dogwatch_core::{ActionKind, SuggestedAction};
 use dogwatch_os::attributes::Attributes;
@@ -37,6 +37,10 @@ pub async fn detached(
 ) -> Result<Launched, Problem> {
     let Attributes { umask, nice } = Attributes::own();
     let new = NewSession { cwd: config::expand_home(&new.cwd), env, umask, nice, ..new };
+    // The caller has chosen the host.
+    let new = NewSession { unset: [new.unset, vec!["host".to_owned()]].concat(), ..new };
+    let new = connection.config().unwrap_or_default().fill_from_profile(new);
+    let new = new.map_err(|why| Problem::new(Code::Invalid, why))?;
     let (client, mut told, mut output) = (&connection.client, Vec::new(), String::new());
     let note = |progress| match progress {
         LaunchEvent::Notice { text } => told.push(text),
@@ -96,7 +100,8 @@ pub fn notices(connection: &Connection, new: &NewSession, session: &Session) -> 
              `dogwatch daemon restart` from this shell, and then `dogwatch restart`, gives it yours"
         )
     });
-    let obstacles = if new.unattended { obstacles(connection, new.clone(), session) } else { Vec::new() };
+    let obstacles =
+        if new.unattended == Some(true) { obstacles(connection, new.clone(), session) } else { Vec::new() };
     niceness.into_iter().chain(obstacles).collect()
 }
 

@@ -26,6 +26,8 @@ pub mod messages;
 pub mod notify;
 mod outlook;
 pub mod pool;
+mod profiles;
+pub mod prune;
 mod readiness;
 mod recipients;
 pub mod relay;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dogwatch_api::{Code, Error, NewSession, Problem};
-use dogwatch_config::SshHost;
+use dogwatch_api::{Code, Error, Mode, NewSession, Problem};
+use dogwatch_config::{Profile, SshHost};
 use dogwatch_core::split_address;
 use dogwatch_remote::environment;
 use dogwatch_remote::qualify::{self, Qualify};
@@ -45,6 +45,8 @@ pub struct Order {
     pub stop_at: Option<Timestamp>,
     /// For a `--cwd` that doesn't exist there, since a shell here may have expanded its `~`.
     pub cwd_from_home: Option<PathBuf>,
+    /// The one that the arguments name, as TOML, if it is this host's to give.
+    pub profile: Option<String>,
 }
 
 /// How a command of the bridge ended.
@@ -68,12 +70,21 @@ impl Remote {
         Some((Self::named(connection, host)?, name))
     }
 
-    pub async fn run(&self, connection: &Connection, run: Run) -> Outcome {
+    pub async fn run(&self, connection: &Connection, run: Run, profile: Option<Profile>) -> Outcome {
         connection.require_person("start a session on another host").await?;
+        let mut args = Vec::from_iter(std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()));
+        if profile.is_some() {
+            // A release that would overlook the profile doesn't know this flag either.
+            args.insert(2.min(args.len()), "--unset=host".to_owned());
+        }
+        let attaches = run::attaches(&run, profile.as_ref());
+        let stop_at = profile.as_ref().and_then(|it| it.stop_at.as_ref()).filter(|_| run.stop_at.is_none());
+        let stop_at = stop_at.map(|at| at.next()).transpose().map_err(Failure::new)?;
         let order = Order {
-            args: std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect(),
+            args,
+            profile: profile.as_ref().map(Profile::to_toml_with_secrets),
             message: run.opening.message.map(messages::text_or_input).transpose()?,
-            stop_at: run.stop_at,
+            stop_at: run.stop_at.or(stop_at),
             cwd_from_home: run.launch.cwd.as_deref().map(|cwd| dogwatch_config::abbreviate_home(cwd).into()),
         };
         let Finished { code, printed, complaint } = self
@@ -90,7 +101,7 @@ impl Remote {
                 let name = printed.lines().next_back().unwrap_or_default();
                 let address = qualify::address(name, &self.name);
                 self.await_listing(connection, &address).await;
-                if !run.opening.detach && !run.launch.headless && run::is_on_terminal() {
+                if attaches && run::is_on_terminal() && !is_headless(connection, &address).await {
                     return self.attach(connection, name).await;
                 }
                 say(&address);
@@ -198,4 +209,9 @@ impl Remote {
         };
         super::follow::within(Some(TIMEOUT), listed).await;
     }
+}
+
+/// A profile of that host's may have made it so.
+async fn is_headless(connection: &Connection, address: &str) -> bool {
+    connection.client.session(address).await.is_ok_and(|session| session.mode == Mode::Headless)
 }

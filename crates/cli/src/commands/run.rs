@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use dogwatch_api::{LaunchPlan, Mode, NewFork, NewSession, Session, Via, WorktreePlan};
-use dogwatch_config as config;
+use dogwatch_config::{self as config, Profile};
 use dogwatch_os::attributes::Attributes;
 
 use super::here::{self, Purpose};
 use super::remote::Remote;
-use super::{attach, launch, messages, readiness, uploads, worktree};
+use super::{attach, launch, messages, profiles, readiness, uploads, worktree};
 use crate::arguments::{Fork, Launch, Run};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
@@ -18,9 +18,17 @@ use crate::failure::{Failure, Outcome};
 use crate::output::terminal::{printable, say, warn};
 
 pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
-    if let Some(host) = run.host.take() {
+    let profile = profiles::named_by(connection, &run.launch)?;
+    let config = connection.config().unwrap_or_default();
+    // Any other profile is the business of the host that has it.
+    let travelling = profile.filter(|profile| config.other_host_of(profile).is_some());
+    let of_profile = || travelling.as_ref()?.host.clone().map(|host| host.0);
+    if let Some(host) = run.host.take().map(|host| host.to_string()).or_else(of_profile) {
         if let Some(remote) = Remote::named(connection, &host) {
-            return remote.run(connection, run).await;
+            if !run.attach.is_empty() {
+                return Err(Failure::Usage(format!("--attach can't be used on {host}; `send` takes files")));
+            }
+            return remote.run(connection, run, travelling).await;
         }
         let hosts = connection.clone().about(Some(&host)).live().await?.hosts().await?;
         if hosts.iter().any(|host| host.via != Via::Local) {
@@ -28,36 +36,62 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
         }
     }
     let message = run.opening.message.take().map(messages::text_or_input).transpose()?;
-    run_here(connection, run, message).await
+    run_here(connection, run, message, None).await
 }
 
-pub async fn run_here(connection: &Connection, run: Run, message: Option<String>) -> Outcome {
+/// `sent` is the profile that the host where it was typed has for it.
+pub async fn run_here(
+    connection: &Connection,
+    mut run: Run,
+    message: Option<String>,
+    sent: Option<Profile>,
+) -> Outcome {
     launch::check_config(connection)?;
-    let (message, with_files) = uploads::FirstMessage::set_aside(message, &run.attach)?;
+    run.launch.unset.push("host".to_owned());
+    let profile = profiles::named_by(connection, &run.launch)?;
+    let attaches = attaches(&run, profile.as_ref());
+    let of_profile = sent.iter().chain(&profile).take(1).flat_map(|profile| &profile.attach);
+    let files = Vec::from_iter(of_profile.map(|file| file.resolved()).chain(run.attach));
     let size = dogwatch_holder::viewer::terminal_size().filter(|_| is_on_terminal());
     let new = NewSession {
         name: run.name,
         message,
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
-        until_done: run.until_done,
-        unattended: run.unattended,
+        until_done: switch(run.until_done, run.no_until_done),
+        unattended: switch(run.unattended, run.no_unattended),
         allowed_commands: run.allow_command,
-        orchestrator: run.orchestrator,
-        mcp: (run.mcp || run.no_mcp).then_some(run.mcp),
+        orchestrator: switch(run.orchestrator, run.no_orchestrator),
+        mcp: switch(run.mcp, run.no_mcp),
         stop_at: run.stop_at,
         caps: run.caps.into(),
-        worktree: run.isolation.worktree.is_some(),
+        worktree: switch(run.isolation.worktree.is_some(), run.isolation.no_worktree),
+        base: run.isolation.base.map(|base| base.to_string()),
         branch: run.isolation.worktree.flatten(),
         issue: run.isolation.issue,
         ..new_session(run.launch)?
     };
+    let mut new = match sent {
+        Some(sent) => profiles::spell_out(new, &sent)?,
+        None => profiles::fill(new, profile.as_ref())?,
+    };
+    if !new.allowed_commands.is_empty() && new.unattended != Some(true) {
+        return Err(Failure::Usage("--allow-command needs --unattended".to_owned()));
+    }
+    if !files.is_empty() && new.issue.is_some() {
+        return Err(Failure::Usage("files can't be attached to an issue's text".to_owned()));
+    }
+    let (message, with_files) = uploads::FirstMessage::set_aside(new.message.take(), &files)?;
+    new.message = message;
+    // Or the daemon would send the profile's ahead of the files.
+    new.unset.push("message".to_owned());
     let client = connection.live().await?;
     if run.dry_run {
         say_plan(&match new.wants_worktree() {
             true => worktree::plan(connection, new).await?,
             false => client.plan_launch(&new).await?,
         });
+        files.iter().for_each(|file| say(&printable(&format!("attach     {}", file.display()))));
         return Ok(());
     }
     let session = match new.wants_worktree() {
@@ -68,8 +102,19 @@ pub async fn run_here(connection: &Connection, run: Run, message: Option<String>
         first.send(connection, &session).await?;
     }
     launch::notices(connection, &new, &session).iter().for_each(|notice| warn(notice));
-    let attaches = !run.opening.detach && !new.headless;
     hand_over(connection, session, attaches).await
+}
+
+/// Given a terminal.
+pub fn attaches(run: &Run, profile: Option<&Profile>) -> bool {
+    let detach = switch(run.opening.detach, run.no_detach).or(profile.and_then(|it| it.detach));
+    let headless = switch(run.launch.headless, run.launch.no_headless).or(profile.and_then(|it| it.headless));
+    detach != Some(true) && headless != Some(true)
+}
+
+/// A flag and its `--no-` form. With neither, the profile decides.
+fn switch(on: bool, off: bool) -> Option<bool> {
+    (on || off).then_some(on)
 }
 
 pub async fn fork(connection: &Connection, fork: Fork) -> Outcome {
@@ -111,14 +156,16 @@ pub fn directory(typed: Option<&Path>) -> Outcome<PathBuf> {
     Ok(cwd)
 }
 
+/// Its `cwd` is empty without `--cwd`.
 pub fn new_session(launch: Launch) -> Outcome<NewSession> {
     let Attributes { umask, nice } = Attributes::own();
     Ok(NewSession {
         umask,
         nice,
         agent: launch.agent,
-        cwd: directory(launch.cwd.as_deref())?,
-        headless: launch.headless,
+        unset: launch.unset,
+        cwd: launch.cwd.as_deref().map(|cwd| directory(Some(cwd))).transpose()?.unwrap_or_default(),
+        headless: switch(launch.headless, launch.no_headless),
         args: launch.args,
         pinned_env: launch.env.iter().map(|(name, _)| name.clone()).collect(),
         env: own_environment().into_iter().chain(launch.env).collect(),
@@ -137,7 +184,8 @@ fn say_plan(plan: &LaunchPlan) {
             rows_of(worktree)
         }
     };
-    let fixed = place.into_iter().chain([("command", command)]);
+    let options = plan.options.iter().map(|(flag, value)| (flag.as_str(), value.clone()));
+    let fixed = place.into_iter().chain(options).chain([("command", command)]);
     let added = plan.env_added.iter().map(|variable| ("sets", variable.clone()));
     let dropped = plan.env_dropped.iter().map(|variable| ("drops", variable.clone()));
     let files = plan
@@ -145,7 +193,7 @@ fn say_plan(plan: &LaunchPlan) {
         .iter()
         .flat_map(|(path, contents)| [("writes", path.display().to_string()), ("", contents.clone())]);
     for (label, value) in fixed.chain(added).chain(dropped).chain(files) {
-        say(&format!("{label:<11}{}", printable(&value)));
+        say(&format!("{label:<10} {}", printable(&value)));
     }
 }
 

@@ -6,8 +6,8 @@ use dogwatch_api::{MessageQuery, MessageStatus, NewMessage, NewSession, Reason, 
 use dogwatch_config as config;
 
 use super::follow::{news_after, within};
-use super::run;
 use super::scratch::in_scratch_home;
+use super::{profiles, run};
 use crate::arguments::Smoke;
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -18,6 +18,8 @@ const PROMPT: &str = "This is a smoke test. Use no tools, and reply with the one
 const TO_STAY_UP: Duration = Duration::from_secs(2);
 /// Past the daemon's own deadlines, which give the better reason.
 const MARGIN: Duration = Duration::from_secs(30);
+/// A profile's keys that would start real work, or leave something behind.
+const ABOUT_THE_WORK: [&str; 6] = ["message", "worktree", "base", "issue", "until_done", "stop_at"];
 
 pub async fn smoke(users: &Connection, smoke: Smoke) -> Outcome {
     // Its daemon knows of no caller, so the launch would be bound by nobody's limits.
@@ -25,7 +27,10 @@ pub async fn smoke(users: &Connection, smoke: Smoke) -> Outcome {
         users.require_person("run a smoke test").await?;
     }
     let config = config::load(&users.paths.config)?.config;
-    let mut new = run::new_session(smoke.launch)?;
+    let mut launch = smoke.launch;
+    launch.unset.extend(ABOUT_THE_WORK.map(str::to_owned));
+    let profile = profiles::named_by(users, &launch)?;
+    let mut new = profiles::fill(run::new_session(launch)?, profile.as_ref())?;
     new.settings
         .extend(["recovery.resume", "recovery.continue"].map(|key| (key.to_owned(), "off".to_owned())));
     let policy = config.with(&new.settings).map_err(Failure::new)?.policy();

@@ -56,8 +56,9 @@ fn add(file: &Path, new: NewTeam) -> Outcome {
 
     let mut draft = Draft::open(file)?;
     let config = draft.add(Section::Teams, name, keys).map_err(refused)?;
-    let setup = Setup::new(Mode::Headless, cwd, new.args, own_environment());
     let (_, team) = config.team(name)?;
+    let env = own_environment().into_iter().chain(team.profile.env.expanded()).collect();
+    let setup = Setup::new(Mode::Headless, cwd, team.all_args(), env);
     let driver = team.driver().map_err(refused)?;
     driver.check(&setup).map_err(refused)?;
     let found = team.conversation_to_continue(name, &setup).map_err(refused)?;

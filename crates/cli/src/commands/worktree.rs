@@ -39,7 +39,7 @@ async fn own_launcher<'a>(
         return Ok(None);
     }
     // git is about to run with them, before the daemon could refuse.
-    if !new.pinned_env.is_empty() {
+    if new.pinned_env.iter().any(|name| std::env::var(name).ok().as_ref() != new.env.get(name)) {
         connection.require_person("set variables for a session").await?;
     }
     let paths = &connection.paths;

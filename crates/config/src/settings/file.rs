@@ -4,10 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use toml::de::DeTable;
+
 use super::Config;
+use super::references::BadReference;
 use crate::secrets::HIDDEN;
 use crate::secrets::without_own_secrets;
-use crate::spelling::nearest;
+use crate::spelling::nearest_key;
 
 pub const LARGEST_FILE: u64 = 1 << 20;
 
@@ -41,16 +44,33 @@ pub fn load(path: &Path) -> Result<Loaded, ConfigError> {
 
 /// `path` is for the error.
 pub fn parse(text: &str, path: &Path) -> Result<Config, ConfigError> {
-    toml::from_str(text).map_err(|cause| {
-        let line = cause
-            .span()
-            .and_then(|span| text.get(..span.start))
-            .map(|before| before.matches('\n').count() + 1);
+    let line_at = |start: usize| text.get(..start).map(|before| before.matches('\n').count() + 1);
+    let mut config: Config = toml::from_str(text).map_err(|cause| {
+        let line = cause.span().and_then(|span| line_at(span.start));
         let slip = line.and_then(|line| slip_in(text.lines().nth(line - 1)?.trim_start_matches([' ', '\t'])));
         let cause = slip
             .map_or_else(|| without_own_secrets(&without_urls(&reworded(cause.message()))), str::to_owned);
         ConfigError { path: path.to_owned(), line, cause }
-    })
+    })?;
+    config.resolve_references().map_err(|BadReference { place, cause }| ConfigError {
+        path: path.to_owned(),
+        line: start_of(text, &place).and_then(line_at),
+        cause: without_own_secrets(&cause),
+    })?;
+    Ok(config)
+}
+
+/// Where the last of these nested keys is written, or else the table that lacks it.
+fn start_of(text: &str, place: &[String]) -> Option<usize> {
+    let document = DeTable::parse(text).ok()?;
+    let (mut table, mut start) = (Some(document.get_ref()), None);
+    for name in place {
+        let Some((key, value)) = table.and_then(|it| it.iter().find(|(key, _)| key.get_ref() == name)) else {
+            break;
+        };
+        (table, start) = (value.get_ref().as_table(), Some(key.span().start));
+    }
+    start
 }
 
 /// Common slips, of which the parser's own words would mislead.
@@ -121,15 +141,16 @@ pub(super) fn reworded(message: &str) -> String {
     let here: Vec<&str> = quoted.collect();
     let defaults = toml::Table::try_from(Config::default()).unwrap_or_default();
     let section = defaults.iter().find(|(_, keys)| keys.get(typed).is_some()).map(|(section, _)| section);
-    let hint = match (section, nearest(typed, here.iter().copied())) {
-        (Some(section), _) => format!("it belongs under [{section}]"),
-        (None, Some(near)) => format!("did you mean `{near}`?"),
-        (None, None) => {
-            let closest = here.iter().min_by_key(|known| strsim::levenshtein(typed, known));
-            format!("the nearest known key is `{}`", closest.unwrap_or(&""))
-        }
-    };
+    let hint = section.map_or_else(|| hint_for(typed, &here), |it| format!("it belongs under [{it}]"));
     format!("unknown key `{typed}`; {hint}")
+}
+
+/// The key that was probably meant, or else all that there are.
+pub(super) fn hint_for(typed: &str, known: &[&str]) -> String {
+    match nearest_key(typed, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("the keys are {}", known.join(", ")),
+    }
 }
 
 #[cfg(test)]
@@ -156,6 +177,30 @@ mod tests {
             assert_eq!(load_bytes(variant), Ok(expected.clone()));
         }
         assert_eq!(load_bytes(expected.to_toml()), Ok(expected));
+    }
+
+    #[test]
+    fn an_unknown_key_with_no_near_one_lists_the_keys_of_its_table() {
+        let cases = [
+            ("", "watch, recovery, jobs"),
+            ("[attach]", "detach_key"),
+            ("[fleet]", ""),
+            ("[[notify]]", ""),
+            ("[projects.'/a']", "base, link, copy"),
+            ("[profiles.claude]", "agent, args, env"),
+        ];
+        for ((table, keys), key) in cases.into_iter().flat_map(|it| [(it, "model"), (it, "colour")]) {
+            let error = load_bytes(format!("{table}\n{key} = 1")).unwrap_err();
+            assert!(error.contains(&format!("unknown key `{key}`; the keys are {keys}")), "{error}");
+        }
+        let set = |key: &str| Config::default().with(&[(key.to_owned(), "1".to_owned())].into()).unwrap_err();
+        let (anywhere, in_watch) = (set("model"), set("watch.model"));
+        assert!(
+            anywhere.contains("watch.wedge_after") && anywhere.contains("recovery.backoff"),
+            "{anywhere}"
+        );
+        assert!(in_watch.contains("watch.wedge_after") && !in_watch.contains("recovery."), "{in_watch}");
+        assert!(!in_watch.contains("discover"), "it can't be set");
     }
 
     #[test]

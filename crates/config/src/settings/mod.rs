@@ -2,17 +2,21 @@
 //! there the text of `docs/reference/config.md`.
 
 mod addresses;
+mod caps;
 mod continued;
 mod cron;
 mod file;
 mod forges;
 mod hosts;
 mod jobs;
+mod launch_values;
 mod notifiers;
 mod overrides;
+mod profile_merge;
 mod profiles;
 mod projects;
 mod quiet_hours;
+mod references;
 mod schedules;
 mod teams;
 mod values;
@@ -32,6 +36,7 @@ pub use file::{ConfigError, LARGEST_FILE, Loaded, decode, load, parse, read};
 pub use forges::{Forge, ForgeKind, Host, PullRequests};
 pub use hosts::{Fleet, HEARTBEATS, HostName, SshHost, THIS_HOST};
 pub use jobs::JobLimits;
+pub use launch_values::Worktree;
 pub use notifiers::{Notifier, NotifierKind, Notifiers};
 pub use profiles::Profile;
 pub use projects::Project;
@@ -78,7 +83,7 @@ pub struct Config {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub forges: BTreeMap<Host, Forge>,
     /// Each `[profiles.NAME]` is started by `dogwatch run NAME`. A profile named after an agent, such as
-    /// `claude`, sets that agent's defaults.
+    /// `claude`, sets that agent's defaults. Each key is the flag of that name, and a flag that is typed wins.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<String, Profile>,
     /// Each `[teams.NAME]` is a directory whose agent can be asked. `dogwatch team add` writes one. The name
@@ -251,14 +256,14 @@ impl Config {
         }
     }
 
-    /// For showing: tokens, the notifiers' addresses and arguments, and keys in other arguments, are hidden.
+    /// For showing: tokens, variables, the notifiers' addresses and arguments, and keys in other arguments, are hidden.
     pub fn to_toml(&self) -> String {
         let mut shown = self.clone();
         shown.notify.hide_secrets();
         shown.forges.values_mut().for_each(Forge::hide_secrets);
-        let of_profiles = shown.profiles.values_mut().map(|profile| &mut profile.args);
-        for args in of_profiles.chain(shown.teams.values_mut().map(|team| &mut team.args)) {
-            *args = crate::secrets::args_without_secrets(args);
+        shown.profiles.values_mut().for_each(Profile::hide_secrets);
+        for team in shown.teams.values_mut() {
+            team.args = crate::secrets::args_without_secrets(&team.args);
         }
         let of_projects = shown.projects.values_mut().flat_map(|it| [&mut it.setup, &mut it.check]);
         for command in of_projects.chain(shown.schedules.values_mut().map(|it| &mut it.check)).flatten() {

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::Config;
 use super::file::reworded;
-use crate::spelling::nearest;
+use crate::spelling::nearest_key;
 
 const SECTIONS: [&str; 3] = ["watch", "recovery", "reactions"];
 const FOR_THE_WHOLE_HOST: &[&str] =
@@ -83,14 +83,17 @@ fn unknown(typed: &str, table: &Table) -> String {
         let names = table.get(section).and_then(Value::as_table).into_iter().flat_map(Table::keys);
         names.map(move |name| format!("{section}.{name}"))
     };
-    let known: Vec<String> = SECTIONS.into_iter().flat_map(keys_of).collect();
+    let mut known: Vec<String> = SECTIONS.into_iter().flat_map(keys_of).collect();
     let name = typed.rsplit('.').next().unwrap_or(typed);
-    let near = nearest(name, known.iter().filter_map(|key| key.rsplit('.').next()));
+    let near = nearest_key(name, known.iter().filter_map(|key| key.rsplit('.').next()));
     match near.and_then(|near| known.iter().find(|key| key.ends_with(&format!(".{near}")))) {
         Some(key) => format!("there is no such key; did you mean {key}?"),
         None => {
-            "there is no such key; `dogwatch config show` lists those of [watch], [recovery] and [reactions]"
-                .to_owned()
+            let section = SECTIONS.into_iter().find(|&section| typed.split('.').next() == Some(section));
+            known.retain(|key| {
+                key.starts_with(section.unwrap_or("")) && !FOR_THE_WHOLE_HOST.contains(&&**key)
+            });
+            format!("there is no such key; the keys are {}", known.join(", "))
         }
     }
 }

@@ -14,7 +14,8 @@ const LONGEST_TEXT: usize = 4096;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Project {
-    /// Where new branches start. The default is the remote's default branch, or else the current commit.
+    /// Where new branches start. The default is the remote's default branch, or else the current commit. Of a
+    /// branch, the remote's copy is taken unless yours is ahead.
     pub base: Option<Text>,
     /// Up to 256 paths in the project, which each worktree gets a link to.
     pub link: Files,

@@ -7,10 +7,10 @@ use dogwatch_core::check_name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use super::caps;
 use super::cron::Cron;
 use super::projects::Text;
 use super::values::{Directory, text_of};
-use crate::amount;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,20 +31,19 @@ pub struct Schedule {
     review: Option<Text>,
     /// The batch that the job joins. The default is one with the schedule's name.
     batch: Option<ScheduleName>,
-    /// Jobs with a higher priority start first.
-    #[serde(default)]
-    priority: i32,
+    /// Jobs with a higher priority start first. The default is the profile's, or 0.
+    priority: Option<i32>,
     /// Whether the agent runs without its terminal interface.
     #[serde(default)]
     headless: bool,
     /// Each job's cap on input and output tokens, such as "2M".
-    #[serde(default, deserialize_with = "tokens")]
+    #[serde(default, deserialize_with = "caps::tokens", serialize_with = "caps::spell")]
     max_tokens: Option<u64>,
     /// Each job's cap on reported cost, in US dollars.
-    #[serde(default, deserialize_with = "dollars")]
+    #[serde(default, deserialize_with = "caps::dollars", serialize_with = "caps::spell")]
     max_cost: Option<f64>,
     /// The cap on the memory of each job's agent and its tools, such as "4G".
-    #[serde(default, deserialize_with = "bytes")]
+    #[serde(default, deserialize_with = "caps::bytes", serialize_with = "caps::spell")]
     max_memory: Option<u64>,
 }
 
@@ -102,26 +101,6 @@ fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
     }
 }
 
-fn tokens<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    cap(deserializer, amount::tokens)
-}
-
-fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    cap(deserializer, amount::dollars)
-}
-
-fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    cap(deserializer, amount::bytes)
-}
-
-fn cap<'de, D: Deserializer<'de>, T: Default + PartialEq>(
-    deserializer: D,
-    read: fn(&str) -> Result<T, String>,
-) -> Result<Option<T>, D::Error> {
-    let amount = read(&text_of(toml::Value::deserialize(deserializer)?)).map_err(de::Error::custom)?;
-    Ok(Some(amount).filter(|amount| *amount != T::default()))
-}
-
 #[cfg(test)]
 mod tests {
     use crate::parse;
@@ -138,7 +117,7 @@ mod tests {
         assert_eq!(new.agents, ["claude", "codex"]);
         assert_eq!((new.batch.as_deref(), new.check.as_deref()), (Some("deps"), Some("make")));
         let caps = (new.caps.max_tokens, new.caps.max_cost_usd, new.caps.max_memory);
-        assert_eq!(caps, (Some(2_000_000), Some(0.5), None));
+        assert_eq!(caps, (Some(2_000_000), Some(0.5), Some(0)));
         assert_eq!(parse(&config.to_toml(), "FILE".as_ref()), Ok(config));
     }
 

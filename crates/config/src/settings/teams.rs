@@ -12,8 +12,9 @@ use dogwatch_core::{Mode, Policy, Session, check_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Config;
-use super::values::{Agent, Directory, SpanOrNever, one_of, text_of};
+use super::projects::Text;
+use super::values::{Directory, SpanOrNever, one_of, text_of};
+use super::{Config, Profile};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -31,9 +32,12 @@ pub struct Pool {
 pub struct Team {
     /// The directory in which the team's agent works.
     pub path: Directory,
-    /// The agent that answers. It can't be `command`.
+    /// The agent that answers, or a profile that isn't named after one. It can't be `command`.
     #[serde(default = "Team::usual_agent")]
-    pub agent: Agent,
+    pub agent: Text,
+    /// The profile that `agent` names, or else an empty one.
+    #[serde(skip)]
+    pub profile: Profile,
     /// What other agents are told about the team.
     #[serde(default)]
     pub description: String,
@@ -96,9 +100,18 @@ impl Default for Pool {
 }
 
 impl Team {
+    pub fn agent_name(&self) -> &str {
+        if self.profile.agent.is_missing() { &self.agent.0 } else { &self.profile.agent.0 }
+    }
+
+    /// After its profile's.
+    pub fn all_args(&self) -> Vec<String> {
+        [&self.profile.args[..], &self.args].concat()
+    }
+
     /// Fails if no lane could be made of it.
     pub fn driver(&self) -> Result<&'static dyn Driver, String> {
-        let name = &self.agent.0;
+        let name = self.agent_name();
         let driver = dogwatch_agents::driver(name).ok_or_else(|| format!("{name} is not an agent"))?;
         if driver.capabilities(Mode::Headless).is_plain {
             return Err(format!("a plain program, as {name} runs, gives no replies"));
@@ -109,8 +122,8 @@ impl Team {
         Ok(driver)
     }
 
-    fn usual_agent() -> Agent {
-        Agent(dogwatch_agents::agent_names().next().unwrap_or_default().to_owned())
+    fn usual_agent() -> Text {
+        Text(dogwatch_agents::agent_names().next().unwrap_or_default().to_owned())
     }
 }
 
@@ -221,7 +234,7 @@ impl Config {
         let view = |(name, team): (&TeamName, &Team)| api::Team {
             name: name.0.clone(),
             path: team.path.resolved(),
-            agent: team.agent.0.clone(),
+            agent: team.agent_name().to_owned(),
             description: team.description.clone(),
             permissions: match team.permissions {
                 Permissions::Ask => api::Permissions::Ask,

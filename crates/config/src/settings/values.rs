@@ -220,9 +220,16 @@ impl Directory {
 }
 
 /// The name of an agent, such as "claude".
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Agent(pub String);
+
+impl Agent {
+    /// Only until the whole config has been read.
+    pub(super) fn is_missing(&self) -> bool {
+        self.0.is_empty()
+    }
+}
 
 impl TryFrom<String> for Agent {
     type Error = String;

@@ -34,6 +34,8 @@ pub enum Power {
     ProposeJob,
     /// Anything else that changes a job.
     ManageJobs,
+    /// Delete merged branches and saved work.
+    Prune,
     ActOnOtherHosts,
     Administer,
 }
@@ -75,6 +77,7 @@ impl Power {
             Self::Dismiss => (Nowhere, "dismiss a notification"),
             Self::ProposeJob => (Everywhere, "propose a job"),
             Self::ManageJobs => (Nowhere, "release, revise, cancel or accept a job"),
+            Self::Prune => (Nowhere, "prune"),
             Self::ActOnOtherHosts => (Nowhere, "do more on another host than send and ask"),
             Self::Administer => (Nowhere, "manage the daemon and its hosts"),
         }

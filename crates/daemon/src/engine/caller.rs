@@ -171,7 +171,7 @@ impl<'a> Callers<'a> {
     fn identities_of(&self, session: &Session) -> Vec<(String, Sender)> {
         let as_team = |name: &str| (name.to_owned(), Sender::Team(name.to_owned()));
         let mut teams = self.config.teams_at(&session.spec.cwd);
-        teams.sort_by_key(|(_, team)| team.agent.0 != session.spec.agent);
+        teams.sort_by_key(|(_, team)| team.agent_name() != session.spec.agent);
         match &session.lane {
             Some(lane) => vec![as_team(&lane.pair.to)],
             None if teams.is_empty() => {

@@ -33,6 +33,7 @@ impl Engine {
                 reply.send(self.callers().describe(&lineage, &claim));
             }
 
+            FillFromProfile { new, reply } => reply.send(create::fill_from_profile(self, *new)),
             Create { actor, new, reply } => reply.send(create::create(self, *new, &actor)),
             PlanLaunch { actor, new, reply } => reply.send(create::plan_launch(self, *new, &actor)),
             WorktreeUsers { worktree, reply } => reply.send(Ok(self.sessions.users_of(&worktree))),

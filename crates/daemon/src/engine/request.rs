@@ -31,6 +31,7 @@ pub enum Request {
     DescribeCaller { lineage: Lineage, claim: api::Claim, reply: Reply<api::Caller> },
 
     // Sessions
+    FillFromProfile { new: Box<api::NewSession>, reply: Reply<api::NewSession> },
     Create { actor: Actor, new: Box<api::NewSession>, reply: Reply<SessionId> },
     PlanLaunch { actor: Actor, new: Box<api::NewSession>, reply: Reply<api::LaunchPlan> },
     /// Replies with the names of the sessions that are working in it.

@@ -6,6 +6,7 @@ mod describe;
 mod jobs;
 mod metrics;
 mod pool;
+mod pruning;
 mod remote;
 mod routes;
 mod sessions;

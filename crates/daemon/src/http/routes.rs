@@ -12,7 +12,7 @@ use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
 use super::sessions::{actions, diff, launch, log, reads, removal, upload};
 use super::summaries::{digest, forecast, timeline, usage};
-use super::{jobs, metrics, pool, stream, teams};
+use super::{jobs, metrics, pool, pruning, stream, teams};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -64,6 +64,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::ManageJobs, Method::POST, &v1("/job-orders"), "Retry, hold, release or cancel jobs", jobs::actions::order)
         .act(Power::ManageJobs, Method::POST, &v1("/job-acceptances"), "Merge jobs into the person's branch, or open pull requests", jobs::actions::accept)
         .act(Power::ManageJobs, Method::POST, &v1("/job-prunings"), "Remove the worktrees, branches and sessions of accepted jobs", jobs::pruning::prune)
+        .act(Power::Prune, Method::POST, &v1("/prunings"), "Remove accepted jobs, merged branches and old saved work", pruning::prune)
         .add(Method::GET, &v1("/batches"), "The batches of jobs", jobs::reads::batches)
         .add(Method::GET, &v1("/teams"), "The teams", teams::list)
         .act(Power::Ask, Method::POST, &v1("/teams/{team}/ask"), "Ask a team", teams::ask)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
+use dogwatch_api::{PrunedRef, Pruning};
 use dogwatch_config::Paths;
 use dogwatch_config::variables::RUN_VARIABLE;
 use dogwatch_core::{BaseCheck, Batch, JOB_BRANCHES, Job, JobId, JobStage, Jobs, TaskId};
@@ -11,6 +12,19 @@ use dogwatch_git::{Error, Git, JobTrees, OnUnsavedWork, RemovalMode, RemovalOutc
 
 use super::settings::JobSettings;
 use super::tasks;
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Without it, every one.
+    pub repository: Option<PathBuf>,
+    pub is_dry_run: bool,
+}
+
+impl Scope {
+    pub fn has(&self, batch: &Batch) -> bool {
+        self.repository.as_ref().is_none_or(|only| *only == batch.repository)
+    }
+}
 
 /// What is known of an accepted job's branch.
 #[derive(Clone)]
@@ -33,12 +47,7 @@ pub fn branches(paths: &Paths, jobs: &Jobs, batch: &Batch) -> Result<BTreeMap<Jo
         trees.git().branch_tips(&Vec::from_iter(due.clone().map(|job| job.branch()).chain([own.clone()])))?;
     let commits = Vec::from_iter(tips.values().map(String::as_str));
     let of_dogwatch = [JOB_BRANCHES, own.split('/').next().unwrap_or_default()];
-    let merged = trees.merged_among(
-        &commits,
-        &of_dogwatch,
-        batch.target.as_deref(),
-        (RUN_VARIABLE, &marker(paths)),
-    )?;
+    let merged = trees.merged_among(&commits, &of_dogwatch, batch.target.as_deref())?;
     let branch_of = |job: &Job| match tips.get(&job.branch()) {
         Some(tip) if merged.contains(tip) => Branch::Merged(tip.clone()),
         Some(_) => Branch::Unmerged,
@@ -53,6 +62,7 @@ pub fn remove_from_git(
     batch: &Batch,
     job: &Job,
     tip: Option<&str>,
+    intent: RemovalMode,
 ) -> Result<Option<PathBuf>, Error> {
     let ((trees, settings), mut rescued_to) = (open(paths, batch)?, None);
     if let Some(worktree) = &job.worktree {
@@ -60,7 +70,7 @@ pub fn remove_from_git(
             git: &Git::new(worktree, &settings.env),
             merged: tip,
             if_work: OnUnsavedWork::KeepTree,
-            intent: RemovalMode::Remove,
+            intent,
             label: &format!("{}-{}", job.id.batch.0, job.id.number),
         };
         match removal.carry_out()? {
@@ -69,36 +79,51 @@ pub fn remove_from_git(
             }
             RemovalOutcome::Removed(saved) => rescued_to = saved.rescued_to,
         }
-        trees.forget(worktree, tip)?;
     }
+    if intent == RemovalMode::DryRun {
+        return Ok(None);
+    }
+    job.worktree.iter().try_for_each(|worktree| trees.forget(worktree, tip))?;
     trees.remove_copy(&job.name)?;
     tip.map_or(Ok(()), |tip| trees.delete_branch(&job.branch(), tip)).map(|()| rescued_to)
 }
 
 /// The branches of batches that have nothing left, and the scratch worktrees of repositories where no job is open.
-/// Returns a sentence for each that stays.
-pub fn remove_from_batches(paths: &Paths, jobs: &Jobs) -> Vec<String> {
+pub fn remove_from_batches(paths: &Paths, jobs: &Jobs, scope: &Scope, outcome: &mut Pruning) {
     let is_busy = |batch: &Batch| jobs.is_open(batch.id) || batch.open_tasks().next().is_some();
     let busy = BTreeSet::from_iter(jobs.batches().filter(|it| is_busy(it)).map(|it| &it.repository));
     let remove = |batch: &Batch| {
         let (trees, branch) = (open(paths, batch)?.0, batch.branch());
-        if !busy.contains(&batch.repository) {
+        if !scope.is_dry_run && !busy.contains(&batch.repository) {
             trees.remove_scratch((RUN_VARIABLE, &marker(paths)))?;
         }
-        if jobs.of(batch.id).any(|job| is_due(job)) {
-            return Ok(());
+        // A dry run has marked no job.
+        if jobs.of(batch.id).any(|job| is_due(job) && !outcome.jobs.contains(&job.name)) {
+            return Ok(None);
         }
         match trees.git().branch_tips(&[&branch])?.remove(&branch) {
             Some(tip) if batch.published.as_ref().is_some_and(|it| it.0 == tip) => {
-                trees.delete_branch(&branch, &tip)
+                if !scope.is_dry_run {
+                    trees.delete_branch(&branch, &tip)?;
+                }
+                Ok(Some(pruned_branch(batch, &branch, tip, "its batch is over")))
             }
             // It is the person's, if anybody has committed to it.
-            Some(_) | None => Ok(()),
+            Some(_) | None => Ok::<_, Error>(None),
         }
     };
     let done = jobs.batches().filter(|it| !it.is_replaced && !is_busy(it) && it.repository.exists());
-    done.filter_map(|batch| Some(format!("the batch {} is kept: {}", batch.name, remove(batch).err()?)))
-        .collect()
+    for (batch, removed) in Vec::from_iter(done.filter(|it| scope.has(it)).map(|it| (it, remove(it)))) {
+        match removed {
+            Ok(branch) => outcome.refs.extend(branch),
+            Err(error) => outcome.kept.push(format!("the batch {} is kept: {error}", batch.name)),
+        }
+    }
+}
+
+pub fn pruned_branch(batch: &Batch, branch: &str, commit: String, why: &str) -> PrunedRef {
+    let (repository, name) = (batch.repository.clone(), format!("refs/heads/{branch}"));
+    PrunedRef { repository, name, commit, why: why.to_owned() }
 }
 
 /// Listed before the table that [`remove_files`] gets is read, so that none is of a newer check than that knows.

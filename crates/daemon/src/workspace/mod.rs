@@ -1,5 +1,6 @@
 //! Sessions' worktrees and pull requests.
 
+pub mod leftovers;
 pub mod pulls;
 pub mod removals;
 pub mod worktrees;

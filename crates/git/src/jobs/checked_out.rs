@@ -10,7 +10,7 @@ use crate::checkout::line_of;
 
 impl JobTrees {
     /// The top folder of the checkout that is on the branch, or will be again after its rebase or bisect.
-    pub(super) fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>, Error> {
+    pub(crate) fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>, Error> {
         let (common, name) = (&self.main.common, full_ref(branch));
         // Git's own list takes several times as long, but only git can read a reftable.
         if self.main.has_reftable() {

@@ -15,8 +15,8 @@ use crate::{Checkout, Error, Git, Worktree};
 /// A repository, and the folder that holds the worktrees of its jobs.
 pub struct JobTrees {
     /// Runs in `main`.
-    pub(super) git: Git,
-    pub(super) main: Checkout,
+    pub(crate) git: Git,
+    pub(crate) main: Checkout,
     pub(super) folder: PathBuf,
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{in_records, inner, short_name};
 use crate::{Error, Git};
 
+pub const ABANDONED_REFS: &str = "refs/dogwatch/abandoned";
 const HEADS: &[&str] =
     &["HEAD", "ORIG_HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "MERGE_AUTOSTASH"];
 const PRIVATE_REFS: &[&str] = &["refs/worktree", "refs/bisect", "refs/rewritten"];
@@ -53,7 +54,7 @@ fn known_to(own: &Git) -> Result<BTreeSet<String>, Error> {
 }
 
 pub fn ref_for(root: &Path, commit: &str) -> String {
-    format!("refs/dogwatch/abandoned/{}/{commit:.12}", short_name(root))
+    format!("{ABANDONED_REFS}/{}/{commit:.12}", short_name(root))
 }
 
 /// Gives each abandoned line of commits a ref, and returns the refs.
@@ -66,7 +67,8 @@ pub fn save(
 ) -> Result<Vec<String>, Error> {
     let keep = |commit: &String| {
         let name = ref_for(root, commit);
-        in_records(git, common).text(&["update-ref", &name, commit]).map(|_| name)
+        // The reflog tells `prune` the ref's age.
+        in_records(git, common).text(&["update-ref", "--create-reflog", &name, commit]).map(|_| name)
     };
     commits(git, common, own, merged)?.iter().map(keep).collect()
 }

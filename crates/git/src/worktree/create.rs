@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::inventory::ignored_files;
 use super::work::ignored_paths;
-use super::{Claim, FOR_A_TREE};
+use super::{Base, BaseChoice, Claim, FOR_A_TREE};
+use crate::branches::full_ref;
 use crate::{Checkout, Error, Git, Remote, Snapshot};
 
 const TO_FETCH: Duration = Duration::from_mins(1);
@@ -18,8 +19,8 @@ pub struct WorktreeRequest<'a> {
     pub git: &'a Git,
     pub checkout: &'a Checkout,
     pub branch: &'a BranchName,
-    /// Where a new branch starts. Without it, the remote's default branch, or else the current commit.
-    pub base: Option<&'a str>,
+    /// Where a new branch starts.
+    pub base: BaseChoice<'a>,
     /// Holds a folder for each project.
     pub home: &'a Path,
 }
@@ -40,8 +41,8 @@ pub struct Placement {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Start {
-    /// A new branch, from this ref.
-    From(String),
+    /// A new branch.
+    From(Base),
     /// This remote's branch, which it will track.
     Remote(String),
     /// The branch as it is.
@@ -106,6 +107,7 @@ impl WorktreeRequest<'_> {
         let start = match self.checkout_of(&branch)? {
             // A launch that was cut short leaves one without its marker.
             Some(other) if other.made_for().is_some() || self.is_in_home(&other.root) => {
+                self.check_fits_base(&branch, &full_ref(&branch))?;
                 return Ok(Placement { path: other.root, branch, start: Start::Made });
             }
             Some(other) => {
@@ -119,9 +121,14 @@ impl WorktreeRequest<'_> {
                     let own = branch.split_once('/').map_or("", |(_, own)| own);
                     return Err(Error(format!("{branch} is a remote's copy of a branch; name it as {own}")));
                 }
-                None => Start::From(self.base(&remotes)?),
+                None => Start::From(self.git.choose_base(self.base, &remotes)?),
             },
         };
+        match &start {
+            Start::Local => self.check_fits_base(&branch, &full_ref(&branch))?,
+            Start::Remote(copy) => self.check_fits_base(&branch, copy)?,
+            Start::From(_) | Start::Made => {}
+        }
         Ok(Placement { path: self.unused_folder(&branch), branch, start })
     }
 
@@ -163,11 +170,16 @@ impl WorktreeRequest<'_> {
         self.forget_deleted_worktrees(branch)?;
         // `-b` refuses a branch that exists, so none is ever reset.
         let rest: &[&str] = match start {
-            Start::From(base) => &["--no-track", "-b", branch, "--", place, base],
+            Start::From(base) => &["--no-track", "-b", branch, "--", place, &base.target],
             Start::Remote(copy) => &["--track", "-b", branch, "--", place, copy],
             Start::Local | Start::Made => &["--", place, branch],
         };
-        git.text(&[&["worktree", "add", "--quiet"], rest].concat()).map(drop)
+        git.text(&[&["worktree", "add", "--quiet"], rest].concat())?;
+        if let Start::From(base) = start {
+            // An agent's sandbox may protect the config. Without the record, `prune` leaves the branch alone.
+            let _ = git.note_made(branch, &base.target);
+        }
+        Ok(())
     }
 
     /// One of ours that was deleted by hand still holds its branch and its place in git's records.
@@ -247,19 +259,11 @@ impl WorktreeRequest<'_> {
         Ok(listed.split("\n\n").filter_map(worktree).collect())
     }
 
-    fn base(&self, remotes: &[Remote]) -> Result<String, Error> {
-        let default = remotes.first().map(|remote| self.git.default_branch(remote)).transpose()?.flatten();
-        let name = self.base.or(default.as_deref()).unwrap_or("HEAD");
-        let copies = remotes.iter().filter(|_| name != "HEAD").map(|remote| remote.copy_of(name));
-        for candidate in copies.chain([name.to_owned()]) {
-            if self.git.commit(&candidate)?.is_some() {
-                return Ok(candidate);
-            }
+    fn check_fits_base(&self, branch: &str, tip: &str) -> Result<(), Error> {
+        match self.base {
+            BaseChoice::Named(name) => self.git.check_fits_base(branch, tip, name),
+            BaseChoice::Default | BaseChoice::OfProject(_) | BaseChoice::OfProfile(_) => Ok(()),
         }
-        Err(Error(match self.base {
-            Some(base) => format!("the project's `base`, {base}, is no branch or commit of this repository"),
-            None => "the repository has no commit yet, and a worktree needs one".to_owned(),
-        }))
     }
 }
 

@@ -1,10 +1,13 @@
 //! Worktrees that dogwatch makes. A marker among git's records says so, and it touches no other.
 
 mod abandoned;
+mod base;
 mod caches;
 mod create;
 mod inner;
 mod inventory;
+#[cfg(test)]
+mod merge_tests;
 mod remove;
 mod rescue;
 mod save;
@@ -18,13 +21,15 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use abandoned::drop_records as forget_worktree;
+pub(crate) use abandoned::{ABANDONED_REFS, drop_records as forget_worktree};
+pub use base::{Base, BaseChoice};
 pub(crate) use caches::{is_cache_file, is_cache_folder};
 pub(crate) use create::folder_name;
 pub use create::{BranchName, Fetched, Placement, Start, Worktree, WorktreeRequest};
 pub use remove::{OnUnsavedWork, RemovalMode, RemovalOutcome, RemovalRequest, SavedContents};
 pub(crate) use rescue::REMOVED;
 pub use rescue::expire_rescued;
+pub(crate) use save::{SAVED_REFS, SAVED_TIME};
 pub use snapshot::Snapshot;
 pub use untracked::ImportMode;
 pub(crate) use untracked::is_unchanged_import;
@@ -36,7 +41,7 @@ use crate::{Checkout, Error, Git};
 pub(crate) const FOR_A_TREE: Duration = Duration::from_mins(30);
 
 /// Git's own locks fail rather than wait, and two `worktree add` trip over each other's half-made records.
-fn lock_repository(common: &Path) -> Result<File, Error> {
+pub(crate) fn lock_repository(common: &Path) -> Result<File, Error> {
     let folder = File::open(common).map_err(Error::at(common))?;
     folder.lock().map(|()| folder).map_err(Error::at(common))
 }

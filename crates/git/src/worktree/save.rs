@@ -12,11 +12,13 @@ use super::short_name;
 use super::work::{hidden_files, split};
 use crate::{Checkout, Error, Git, Work};
 
+pub const SAVED_REFS: &str = "refs/dogwatch/saved";
+/// In UTC, at the end of a saved ref's name.
+pub const SAVED_TIME: &str = "%Y%m%d-%H%M%S";
+
 pub(super) fn unused_ref(git: &Git) -> String {
-    let (name, now) = (short_name(git.directory()), Timestamp::now().strftime("%Y%m%d-%H%M%S"));
-    first_free(&format!("refs/dogwatch/saved/{name}-{now}"), |name| {
-        git.commit(name).is_ok_and(|it| it.is_some())
-    })
+    let (name, now) = (short_name(git.directory()), Timestamp::now().strftime(SAVED_TIME));
+    first_free(&format!("{SAVED_REFS}/{name}-{now}"), |name| git.commit(name).is_ok_and(|it| it.is_some()))
 }
 
 /// The changed files that `saved` doesn't hold as they are, because git converted or filtered them.

@@ -11,13 +11,13 @@ use crate::*;
 
 const COMMIT: &str = "git commit -q --allow-empty -m";
 
-struct Project {
+pub(super) struct Project {
     folder: tempfile::TempDir,
-    env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
 }
 
 impl Project {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_str().unwrap().to_owned();
         let settings = "[user]\nname = t\nemail = t@localhost\n[protocol \"file\"]\nallow = always\n";
@@ -30,12 +30,12 @@ impl Project {
         project
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().canonicalize().unwrap().join(name)
     }
 
     #[track_caller]
-    fn sh(&self, directory: &Path, script: &str) -> String {
+    pub fn sh(&self, directory: &Path, script: &str) -> String {
         let mut shell = Command::new("sh");
         let output = shell.args(["-ec", script]).current_dir(directory).env_clear().envs(&self.env).output();
         let output = output.unwrap();
@@ -44,16 +44,21 @@ impl Project {
     }
 
     #[track_caller]
-    fn in_main(&self, script: &str) -> String {
+    pub fn in_main(&self, script: &str) -> String {
         self.sh(&self.path("main"), script)
     }
 
     /// Without `set_up` it has no record of one, like those of version 0.2.0.
-    fn worktree(&self, branch: &str, set_up: Option<&str>, work: &str) -> Git {
+    pub fn worktree(&self, branch: &str, set_up: Option<&str>, work: &str) -> Git {
         let (main, home) = (self.path("main"), &self.path("trees"));
         let (git, checkout) = (&Git::new(&main, &self.env), &Checkout::at(&main).unwrap());
-        let wish =
-            WorktreeRequest { git, checkout, branch: &BranchName::Exactly(branch.into()), base: None, home };
+        let wish = WorktreeRequest {
+            git,
+            checkout,
+            branch: &BranchName::Exactly(branch.into()),
+            base: BaseChoice::Default,
+            home,
+        };
         let worktree = wish.make().unwrap();
         let root = &worktree.placement.path;
         if let Some(script) = set_up {
@@ -71,7 +76,7 @@ impl Project {
     }
 }
 
-fn disposal(git: &Git) -> RemovalRequest<'_> {
+pub(super) fn disposal(git: &Git) -> RemovalRequest<'_> {
     RemovalRequest {
         git,
         merged: None,

@@ -18,7 +18,7 @@ const MOST_NAMED: usize = 3;
 pub struct Work {
     pub uncommitted: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
-    /// Commits that no remote and no other branch has.
+    /// Commits that no remote and no other branch has, unless all their work has been squashed or rebased into one.
     pub unpushed: usize,
     /// A rebase, a merge or the like.
     pub has_operation_in_progress: bool,
@@ -65,7 +65,7 @@ impl Work {
     /// `merged` is a commit that the forge is known to have.
     pub(super) fn in_checkout(git: &Git, checkout: &Checkout, merged: Option<&str>) -> Result<Self, Error> {
         let mut work = Self {
-            unpushed: unpushed(git, merged)?,
+            unpushed: unpushed(git, checkout, merged)?,
             has_operation_in_progress: IN_PROGRESS_MARKERS
                 .iter()
                 .any(|name| checkout.own.join(name).exists()),
@@ -132,13 +132,15 @@ fn ignored_in_submodules(git: &Git) -> Result<Vec<PathBuf>, Error> {
     Ok(ignored)
 }
 
-fn unpushed(git: &Git, merged: Option<&str>) -> Result<usize, Error> {
+fn unpushed(git: &Git, checkout: &Checkout, merged: Option<&str>) -> Result<usize, Error> {
     let Some(head) = git.commit("HEAD")? else { return Ok(0) };
-    let own = git.branch()?.map(|branch| format!("--exclude={branch}"));
+    let branch = git.branch()?;
+    let own = branch.as_ref().map(|branch| format!("--exclude={branch}"));
     let merged = merged.map(|commit| git.commit(commit)).transpose()?.flatten();
     let mut arguments = vec!["rev-list", "--count", &head, "--not", "--remotes"];
     arguments.extend(own.as_deref().into_iter().chain(["--branches"]).chain(merged.as_deref()).chain(["--"]));
-    git.text(&arguments)?.parse().map_err(|_| Error("git rev-list gave no count".to_owned()))
+    let count = git.text(&arguments)?.parse().map_err(|_| Error("git rev-list gave no count".to_owned()))?;
+    Ok(if count > 0 && git.merged_into(checkout, branch.as_deref(), &head)?.is_some() { 0 } else { count })
 }
 
 pub(super) fn split(record: &OsStr, at: usize) -> (&[u8], PathBuf) {

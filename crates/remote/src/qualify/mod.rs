@@ -90,7 +90,7 @@ qualify_fields! {
     Adoption { cleaned: session, args, variables, caveat; kept: shared; }
     Attachment { cleaned: session, folder, detach_key, pane; }
     PaneAddress { cleaned: socket, id; kept: server_pid; }
-    LaunchPlan { addresses: name; cleaned: cwd, command, env_added, env_dropped, files, worktree; }
+    LaunchPlan { addresses: name; cleaned: cwd, command, env_added, env_dropped, files, options, worktree; }
     WorktreePlan { cleaned: path, branch, link, copy, setup, notices; }
     WorktreeBranch { cleaned: name, new_from, tracks; }
     Answered { cleaned: session, sent; }
@@ -152,6 +152,8 @@ qualify_fields! {
     }
     AddedJobs { addresses: known; cleaned: added, notices; }
     AcceptedJobs { cleaned: jobs, into, failures; }
+    Pruning { addresses: jobs; cleaned: refs, kept; }
+    PrunedRef { cleaned: repository, name, commit, why; }
     PrunedJobs { addresses: pruned; cleaned: kept; }
 
     Team { addresses: name; cleaned: path, agent, description, permissions, idle_timeout; }

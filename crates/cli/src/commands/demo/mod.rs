@@ -89,7 +89,7 @@ async fn start(client: &Client, home: &Path, name: &str, message: &str) -> Outco
     let new = NewSession {
         agent: "scripted".to_owned(),
         cwd,
-        headless: true,
+        headless: Some(true),
         message: Some(message.to_owned()),
         env: std::env::var("PATH").map(|path| ("PATH".to_owned(), path)).into_iter().collect(),
         settings: [("watch.wedge_after".to_owned(), "1s".to_owned())].into(),

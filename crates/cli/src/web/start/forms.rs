@@ -15,10 +15,11 @@ pub struct SessionForm {
     agent: String,
     text: String,
     name: String,
-    headless: bool,
+    /// A switch that is left out is as the profile has it.
+    headless: Option<bool>,
     caps: TypedCaps,
-    worktree: bool,
-    until_done: bool,
+    worktree: Option<bool>,
+    until_done: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]

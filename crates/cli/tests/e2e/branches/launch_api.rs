@@ -36,7 +36,7 @@ fn request(dog: &Dog, more: &[(&str, &str)]) -> NewSession {
     NewSession {
         agent: "scripted".to_owned(),
         cwd: dog.sandbox.work().to_owned(),
-        headless: true,
+        headless: Some(true),
         env: env.chain(more.iter().copied()).map(|(name, value)| (name.into(), value.into())).collect(),
         ..NewSession::default()
     }
@@ -91,7 +91,7 @@ scripted!(a_posted_session_gets_a_worktree_that_is_set_up_with_its_environment_a
     configure_project(dog, "setup = 'echo $FLAVOUR > .env'");
     let client = client(dog);
     let new = NewSession {
-        worktree: true,
+        worktree: Some(true),
         name: Some(S.to_owned()),
         umask: Some(0o077),
         ..request(dog, &[("FLAVOUR", "mint")])

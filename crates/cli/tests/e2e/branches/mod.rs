@@ -6,6 +6,7 @@ pub mod github;
 mod github_actions;
 pub mod github_mock;
 mod launch_api;
+mod prune;
 mod real_gitea;
 mod removal;
 mod session_diff;

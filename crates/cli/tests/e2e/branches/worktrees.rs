@@ -21,10 +21,7 @@ scripted!(a_worktree_starts_from_the_remote_and_gets_its_projects_files_and_setu
         "..",
         "git clone -q origin.git other; cd other; git commit -q --allow-empty -m newer; git push -q",
     );
-    dog.sh(
-        ".",
-        "git commit -q --allow-empty -m local; echo KEY=1 > .env; mkdir -p build/deep; echo x > build/deep/x",
-    );
+    dog.sh(".", "echo KEY=1 > .env; mkdir -p build/deep; echo x > build/deep/x");
     configure_project(
         dog,
         "link = '.env'\ncopy = ['./build/', 'absent']\nsetup = 'echo $DOGWATCH_BRANCH >> build/log; echo noise'",

@@ -129,7 +129,8 @@ scripted!(the_pages_routes_start_work_with_the_servers_environment, |dog| {
 });
 
 real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_adding_it, |dog| {
-    dog.configure(&dog.project_for_the_page(&format!("cat {}", dog.gate("set-up").display())));
+    let project = dog.project_for_the_page(&format!("cat {}", dog.gate("set-up").display()));
+    dog.configure(&(project + "[profiles.night]\nagent = 'scripted'\nuntil_done = true\nenv.A = 'b'"));
     let site = Site::start(dog, &[]);
     let page = Browser::phone(dog.sandbox, &format!("{}/?token={}#/new", site.origin, site.token));
     let is_fit_for_a_phone = || {
@@ -144,6 +145,11 @@ real!(the_form_starts_one_session_through_a_reload_and_shows_a_checklist_before_
     page.fill("#start-directory", "~/my cod");
     page.fill("#start-task", "hello");
     page.tap(".start summary");
+    page.select("#start-agent", "night (scripted)");
+    page.see("[name=until_done]:checked");
+    assert_has(&page.see("#start-agent-hint:has(code)"), "Its profile sets env, until_done");
+    page.select("#start-agent", "quick (scripted)");
+    page.see("[name=until_done]:not(:checked)");
     page.tap(".start-tick:has-text('In a worktree')");
     press("Start");
     assert_has(&page.see(".start-error p"), "my cod");

@@ -88,6 +88,15 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         laptop.ok(&["rm", "-f", "t@box"]);
         assert_eq!((there.json(&["ls", "--all"]), laptop.messages(S).len()), (json!([]), 0));
 
+        let config = std::fs::read_to_string(laptop.home().join("config.toml")).unwrap();
+        laptop.configure(
+            &(config + "\n[profiles.far]\nagent = 'scripted'\nhost = 'box'\nname = 'f'\npriority = 4"),
+        );
+        assert_eq!(laptop.ok(&["run", "far", "--headless"]), "f@box");
+        assert_fits(&there.show("f"), json!({"agent": "scripted", "priority": 4}));
+        assert_eq!(laptop.ok(&["prune", "--host", "box"]), "There is nothing to prune.");
+        laptop.ok(&["rm", "-f", "f@box"]);
+
         start_there(laptop, "kept");
         laptop.sandbox.write("a b.txt", vec![b'a'; (1 << 20) + 1]);
         let sent = &laptop.json(&["send", "kept@box", "", "--attach", "a b.txt"])[0];

@@ -20,7 +20,11 @@ scripted!(pruning_leaves_nothing_of_accepted_jobs_and_the_branch_of_a_cancelled_
     dog.ok(&["job", "cancel", "dropped"]);
     dog.jobs_settle();
     dog.ok(&["job", "accept", "parser"]);
-    assert_eq!(dog.json(&["job", "prune"]), json!({"pruned": ["parser"], "kept": []}));
+    let foreseen = dog.json(&["prune", "--dry-run"]);
+    let names = Vec::from_iter(foreseen["refs"].as_array().unwrap().iter().map(|it| &it["name"]));
+    assert_eq!(names, ["refs/heads/dogwatch-jobs/parser", "refs/heads/dogwatch/jobs"]);
+    assert_fits(&foreseen, json!({"jobs": ["parser"], "kept": []}));
+    assert_eq!(dog.json(&["prune"]), foreseen);
 
     assert_eq!(dog.sh(".", BRANCHES), "dogwatch-jobs/dropped main");
     assert_eq!(dog.sh(".", "git worktree list | wc -l; ls | xargs"), "2\ncheck.sh lexer parser src");

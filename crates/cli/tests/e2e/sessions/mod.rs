@@ -5,6 +5,7 @@ mod caps;
 mod log;
 pub mod past_sessions;
 mod permissions;
+mod profiles;
 mod readiness;
 mod supervision;
 #[cfg(target_os = "linux")]

@@ -91,7 +91,7 @@ impl HostView for View<'_> {
 
     fn team(&self, typed: &str) -> Result<Team, Rejection> {
         let (name, team) = self.config.team(typed).map_err(reported)?;
-        let (agent, directory) = (team.agent.0.clone(), team.path.resolved());
+        let (agent, directory) = (team.agent_name().to_owned(), team.path.resolved());
         Ok(Team { name: name.to_owned(), agent, directory, continue_setting: continue_setting(team) })
     }
 

@@ -30,6 +30,11 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         1..=MOST_AGENTS => {}
         _ => return Err(invalid(format!("a job can have {MOST_AGENTS} agents at most"))),
     }
+    // A job's caps hold whichever agent gets it.
+    let profiles = new.agents.iter().filter_map(|name| engine.config.profiles.get(name));
+    new.caps =
+        new.caps.or(profiles.fold(api::Caps::default(), |caps, profile| caps.tightest(profile.caps())));
+    let priority = new.priority.or_else(|| engine.config.profiles.get(new.agents.first()?)?.priority);
     new.env.retain(|name, _| !launch::is_dropped(name));
     let checkout = Checkout::around(&new.cwd);
     let folder = checkout
@@ -86,7 +91,7 @@ pub fn plan(engine: &mut Engine, actor: &Actor, mut new: NewJobs) -> Result<JobP
         agents,
         reviewer,
         check,
-        priority: new.priority,
+        priority: priority.unwrap_or(0),
         not_before: new.at,
         caps: job_caps,
     };

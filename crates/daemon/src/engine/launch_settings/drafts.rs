@@ -60,10 +60,10 @@ impl Drafter<'_> {
         let project = worktree_around(&cwd).unwrap_or_else(|| cwd.clone());
         let hint = project.file_name().unwrap_or_default().to_string_lossy();
         let name = choose_name(new.name, &hint, self.sessions.names())?;
-        let (id, mode) = (self.unused_id(), choose_mode(new.headless, driver.modes()));
+        let (id, mode) = (self.unused_id(), choose_mode(new.headless == Some(true), driver.modes()));
         let folder = SessionFolder::of(self.paths, &id).path().to_owned();
         let mut setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };
-        if new.unattended {
+        if new.unattended == Some(true) {
             let added = unattended::args(self.config, driver, &setup, new.allowed_commands);
             let added = added.map_err(|why| rejected(&setup, why))?;
             setup.args.splice(0..0, added);
@@ -86,8 +86,9 @@ impl Drafter<'_> {
         }
 
         let size = new.size.filter(|&(cols, rows)| cols > 0 && rows > 0);
-        let NewSession { priority, until_done, stop_at, settings, pinned_env, mcp, .. } = new;
-        let (is_orchestrator, ancestors) = (new.orchestrator, Vec::new());
+        let NewSession { stop_at, settings, pinned_env, mcp, .. } = new;
+        let (priority, until_done) = (new.priority.unwrap_or(0), new.until_done == Some(true));
+        let (is_orchestrator, ancestors) = (new.orchestrator == Some(true), Vec::new());
         let manifest = Manifest {
             git_dir: git_dir_of_worktree(&setup.cwd),
             format: session_folder::FORMAT,

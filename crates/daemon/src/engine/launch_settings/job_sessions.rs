@@ -38,18 +38,20 @@ pub fn draft_with(
     }
     args.extend(settings.args.iter().filter(|_| !is_reviewer).cloned());
     let Attributes { umask, nice } = settings.attributes;
-    let unattended = !driver.sets_permissions(&args);
+    let profile = drafter.config.profiles.get(&new.agent).cloned().unwrap_or_default();
+    let unattended = profile.unattended != Some(false) && !driver.sets_permissions(&args);
+    let commands = check.map(str::to_owned).into_iter().chain(profile.allow_command.iter().cloned());
     let new = NewSession {
-        unattended,
-        allowed_commands: check.filter(|_| unattended).map(str::to_owned).into_iter().collect(),
+        unattended: Some(unattended),
+        allowed_commands: commands.filter(|_| unattended).collect(),
         args,
         umask,
         nice,
         env: settings.env.clone(),
-        headless: settings.is_headless,
-        until_done: !is_reviewer,
+        headless: Some(settings.is_headless || profile.headless == Some(true)),
+        until_done: Some(!is_reviewer),
         mcp: is_reviewer.then_some(false),
         ..new
     };
-    drafter.draft(driver, new)
+    drafter.draft(driver, profile.fill_agents_own(new))
 }

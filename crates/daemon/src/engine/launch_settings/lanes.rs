@@ -34,8 +34,10 @@ pub fn draft(
 ) -> Result<Draft, Problem> {
     let team = drafter.config.team(&pair.to)?.1;
     let (env, Attributes { umask, nice }) = environment.resolve(drafter)?;
-    let (cwd, args) = (team.path.resolved(), team.args.clone());
-    let new = NewSession { umask, nice, cwd, headless: true, args, env, ..NewSession::default() };
+    let (cwd, args) = (team.path.resolved(), team.all_args());
+    let (caps, priority, headless) = (team.profile.caps(), team.profile.priority, Some(true));
+    let new = NewSession { umask, nice, cwd, headless, args, env, caps, priority, ..NewSession::default() };
+    let new = team.profile.fill_agents_own(new);
     let of_team = |problem| Problem::Invalid(format!("team {} can't be started: {problem}", pair.to));
     let replaced = replaces.and_then(|id| drafter.sessions.get(&id)).map(|supervised| &supervised.session);
     let mut draft = drafter
@@ -76,14 +78,15 @@ pub fn compare_arguments(
 ) -> Result<(ArgumentChange, Option<Manifest>), Problem> {
     let Some(stored) = &lane.manifest else { return Ok(Default::default()) };
     let last_run = lane.folder.note(lane.session.run.number);
+    let args = team.all_args();
     let change = ArgumentChange {
-        in_launch_settings: stored.setup.args != team.args,
-        in_last_run: last_run.is_ok_and(|note| note.manifest.setup.args != team.args),
+        in_launch_settings: stored.setup.args != args,
+        in_last_run: last_run.is_ok_and(|note| note.manifest.setup.args != args),
     };
     if !change.in_launch_settings {
         return Ok((change, None));
     }
-    let setup = Setup { args: team.args.clone(), ..stored.setup.clone() };
+    let setup = Setup { args, ..stored.setup.clone() };
     check_size(&setup)?;
     lane.driver.check(&setup).map_err(|why| rejected(&setup, why))?;
     Ok((change, Some(Manifest { setup, ..stored.clone() })))

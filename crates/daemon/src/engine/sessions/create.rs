@@ -1,9 +1,10 @@
 //! Requests for a new session. Everything is checked before anything is written.
 
 use dogwatch_api::{LaunchPlan, NewSession};
-use dogwatch_config::secrets::Secrets;
+use dogwatch_config::secrets::{HIDDEN, Secrets};
 use dogwatch_core::{Actor, CreateSession, SessionId};
 
+use super::plan_rows;
 use crate::engine::Engine;
 use crate::engine::launch_settings::LaunchSettings;
 use crate::engine::launch_settings::drafts::{Draft, agent_or_profile, invalid};
@@ -33,6 +34,7 @@ pub fn start(
 
 pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Result<LaunchPlan, Problem> {
     let env_dropped = new.env.keys().filter(|name| launch::is_dropped(name)).cloned().collect();
+    let message = new.message.clone();
     let Draft { session, driver, manifest } = draft(engine, new, actor)?;
     let folder = SessionFolder::of(&engine.paths, &session.id).run(session.run.number);
     let (launch, plan) = launch::plan(
@@ -48,10 +50,15 @@ pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Resul
     let added = launch.env.iter().filter(|&(name, value)| manifest.setup.env.get(name) != Some(value));
     let secrets = Secrets::of(&manifest.setup);
     let program = launch.program.display().to_string();
+    let shown = |name, value| match manifest.pinned_env.contains(name) {
+        true => HIDDEN.to_owned(),
+        false => secrets.blank(value),
+    };
     Ok(LaunchPlan {
+        options: plan_rows::options(&manifest, message.as_deref(), &secrets),
         name: session.name,
         command: [program].into_iter().chain(secrets.blank_each(&launch.args)).collect(),
-        env_added: added.map(|(name, value)| format!("{name}={}", secrets.blank(value))).collect(),
+        env_added: added.map(|(name, value)| format!("{name}={}", shown(name, value))).collect(),
         env_dropped,
         worktree: None,
         cwd: launch.cwd,
@@ -59,18 +66,31 @@ pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Resul
     })
 }
 
-fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draft, Problem> {
+pub fn fill_from_profile(engine: &mut Engine, new: NewSession) -> Result<NewSession, Problem> {
     // A profile may have been saved a moment ago.
     engine.reload_config();
-    let (driver, mut args) = agent_or_profile(&engine.config, &new.agent)?;
-    match engine.config.profiles.get(&new.agent) {
-        Some(profile) => new.orchestrator |= profile.orchestrator,
-        None if new.args.is_empty() => args = engine.family().usual_args(actor, driver),
-        None => {}
+    engine.config.fill_from_profile(new).map_err(invalid)
+}
+
+/// `new` has been [filled from its profile](fill_from_profile), but for the arguments.
+fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draft, Problem> {
+    let (driver, _) = agent_or_profile(&engine.config, &new.agent)?;
+    let profile = engine.config.profile_for(&new.agent, &new.unset).map_err(invalid)?;
+    let is_bare = new.args.is_empty();
+    new.args.splice(..0, profile.iter().flat_map(|profile| profile.args.clone()));
+    if is_bare {
+        engine.family().take_own_args(actor, driver, &mut new);
     }
-    args.append(&mut new.args);
-    new.args = args;
-    engine.family().confine(actor, driver, &mut new)?;
+    engine.family().keep_limits_of_profile(actor, &mut new)?;
+    // An agent may not know what the profile has asked for in its name.
+    let (name, keys) = (new.agent.clone(), profile.map(|it| it.keys_set().join(", ")).unwrap_or_default());
+    let explained = |problem| match problem {
+        Problem::Forbidden(why) if !keys.is_empty() => {
+            Problem::Forbidden(format!("{why} (the profile {name} sets {keys})"))
+        }
+        other => other,
+    };
+    engine.family().confine(actor, driver, &mut new).map_err(explained)?;
     let mut draft = engine.drafter().draft(driver, new)?;
-    engine.family().bind(actor, &mut draft, None).map(|()| draft)
+    engine.family().bind(actor, &mut draft, None).map(|()| draft).map_err(explained)
 }

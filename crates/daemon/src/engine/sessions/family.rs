@@ -30,29 +30,52 @@ impl Family<'_> {
     }
 
     /// A session that an agent starts without arguments gets the agent's own, since those may restrict as well as
-    /// permit.
-    pub fn usual_args(&self, actor: &Actor, driver: &dyn Driver) -> Vec<String> {
-        let starter =
-            self.starter(actor).ok().flatten().filter(|(_, own)| own.driver.name() == driver.name());
-        starter.map(|(_, own)| driver.reusable_args(&own.setup().args)).unwrap_or_default()
+    /// permit. They also stand in for a profile's `unattended`, if they have the profile's arguments in them.
+    pub fn take_own_args(&self, actor: &Actor, driver: &dyn Driver, new: &mut NewSession) {
+        let Ok(Some((_, own))) = self.starter(actor) else { return };
+        let (profile, own_args) = (self.config.profiles.get(&new.agent), own.setup().args);
+        let stands_in = new.unattended == Some(true)
+            && profile.is_some_and(|it| it.unattended == Some(true))
+            && own_args.ends_with(&new.args);
+        if own.driver.name() == driver.name() && (stands_in || new.args.is_empty()) {
+            new.args = driver.reusable_args(&own_args);
+            if stands_in {
+                (new.unattended, new.allowed_commands) = (None, Vec::new());
+            }
+        }
+    }
+
+    /// An agent can tighten the caps and the stop time that come with a profile, and only a person can lift them.
+    pub fn keep_limits_of_profile(&self, actor: &Actor, new: &mut NewSession) -> Result<(), Problem> {
+        if let Some(profile) = self.config.profiles.get(&new.agent).filter(|_| actor.is_agent()) {
+            let stop_at =
+                profile.stop_at.as_ref().map(|at| at.next()).transpose().map_err(Problem::Invalid)?;
+            new.caps = new.caps.tightest(profile.caps());
+            new.stop_at = new.stop_at.into_iter().chain(stop_at).min();
+        }
+        Ok(())
     }
 
     /// Refuses arguments that aren't the agent's own or a profile's, and gives the launch its own environment.
     pub fn confine(&self, actor: &Actor, driver: &dyn Driver, new: &mut NewSession) -> Result<(), Problem> {
         if let Actor::Agent(agent) = actor {
-            agent.check_unattended(new.unattended)?;
+            agent.check_unattended(new.unattended == Some(true))?;
         }
         let Some((agent, own)) = self.starter(actor)? else { return Ok(()) };
         let known = own.manifest.as_ref().filter(|_| !own.session.lacks_settings());
         let own_args = known
             .filter(|it| !it.lacks_flags)
             .map(|it| [own.driver.reusable_args(&it.setup.args), it.setup.args.clone()]);
-        let of_profiles = self.config.profiles.values().map(|it| (it.agent.0.as_str(), &it.args[..]));
+        // A profile's arguments can't be had without its limits.
+        let of_profiles =
+            self.config.profiles.iter().filter(|(name, it)| **name == new.agent || !it.has_limits());
+        let of_profiles = of_profiles.map(|(_, it)| (it.agent.0.as_str(), &it.args[..]));
+        let is_new = |name| known.is_none_or(|it| it.setup.env.get(name) != new.env.get(name));
         let allowed = own_args.iter().flatten().map(|args| (own.session.spec.agent.as_str(), &args[..]));
         agent.check_launch(
             (driver.name(), &new.args),
             allowed.chain(of_profiles),
-            !new.pinned_env.is_empty(),
+            new.pinned_env.iter().any(is_new),
         )?;
         if let Some(manifest) = known {
             // A person may have taken permissions away since its launch.

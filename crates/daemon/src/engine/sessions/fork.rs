@@ -51,7 +51,7 @@ fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) 
         agent: driver.name().to_owned(),
         name: Some(fork.name.unwrap_or_else(default_name)),
         cwd: setup.cwd.clone(),
-        headless: setup.mode == Mode::Headless,
+        headless: Some(setup.mode == Mode::Headless),
         args: source.args_in_force(family.store),
         env: match session.lacks_settings() {
             true => fork.env.into_iter().chain(setup.env.clone()).collect(),
@@ -62,7 +62,7 @@ fn plan(source: &Supervised, fork: NewFork, actor: &Actor, family: &Family<'_>) 
         message: fork.message.clone(),
         size: Some((manifest.size.cols, manifest.size.rows)),
         pinned_env: manifest.pinned_env.clone(),
-        priority: session.options.priority,
+        priority: Some(session.options.priority),
         mcp: session.options.mcp,
         settings: session.options.settings.clone(),
         ..NewSession::default()

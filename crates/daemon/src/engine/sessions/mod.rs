@@ -9,4 +9,5 @@ pub mod family;
 pub mod fork;
 pub mod found;
 pub mod load;
+mod plan_rows;
 pub mod removal;

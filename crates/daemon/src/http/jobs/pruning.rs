@@ -6,22 +6,32 @@ use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use dogwatch_api::{self as api, Control};
 use dogwatch_core::{Actor, Batch, Job, Session, State as SessionState, WorktreeOrder};
+use dogwatch_git::RemovalMode;
 use tokio::sync::Mutex;
 
 use crate::engine::request::Request;
 use crate::http::blocking::run_blocking;
 use crate::http::sessions::actions;
 use crate::http::{Api, Reply, Shared};
-use crate::jobs::pruning::{self, Branch};
+use crate::jobs::pruning::{self, Branch, Scope};
 use crate::problem::Problem;
 
 /// A second prune would take the first's removals for obstacles.
-static TURN: Mutex<()> = Mutex::const_new(());
+pub static TURN: Mutex<()> = Mutex::const_new(());
 
 pub async fn prune(State(api): Shared, Extension(actor): Extension<Actor>) -> Reply<api::PrunedJobs> {
     let _turn = TURN.lock().await;
-    let (jobs, mut outcome) = (api.jobs()?, api::PrunedJobs::default());
-    for batch in jobs.batches().filter(|batch| jobs.of(batch.id).any(|job| pruning::is_due(job))) {
+    let api::Pruning { jobs, kept, .. } = prune_jobs(&api, &actor, &Scope::default()).await?;
+    Ok(Json(api::PrunedJobs { pruned: jobs, kept }))
+}
+
+/// The caller holds [`TURN`].
+pub async fn prune_jobs(api: &Arc<Api>, actor: &Actor, scope: &Scope) -> Result<api::Pruning, Problem> {
+    let (jobs, mut outcome) = (api.jobs()?, api::Pruning::default());
+    let intent = if scope.is_dry_run { RemovalMode::DryRun } else { RemovalMode::Remove };
+    for batch in
+        jobs.batches().filter(|batch| scope.has(batch) && jobs.of(batch.id).any(|job| pruning::is_due(job)))
+    {
         let (paths, table, its) = (api.paths.clone(), jobs.clone(), batch.clone());
         let branches = match run_blocking(move || Ok(pruning::branches(&paths, &table, &its))).await? {
             Ok(branches) => branches,
@@ -32,20 +42,26 @@ pub async fn prune(State(api): Shared, Extension(actor): Extension<Actor>) -> Re
         };
         for (id, branch) in branches {
             let job = jobs.job(id);
-            match prune_one(&api, &actor, batch, job, branch).await {
+            match prune_one(api, actor, batch, job, branch.clone(), intent).await {
                 Ok(note) => {
-                    outcome.pruned.push(job.name.clone());
+                    outcome.jobs.push(job.name.clone());
+                    if let Branch::Merged(tip) = branch {
+                        outcome.refs.push(pruning::pruned_branch(batch, &job.branch(), tip, "accepted"));
+                    }
                     outcome.kept.extend(note);
                 }
                 Err(why) => outcome.kept.push(format!("{} is kept: {why}", job.name)),
             }
         }
     }
+    let (api, scope) = (api.clone(), scope.clone());
     run_blocking(move || {
         let (logs, jobs) = (pruning::logs(&api.paths), api.jobs()?);
-        outcome.kept.extend(pruning::remove_from_batches(&api.paths, &jobs));
-        pruning::remove_files(&api.paths, &jobs, logs);
-        Ok(Json(outcome))
+        pruning::remove_from_batches(&api.paths, &jobs, &scope, &mut outcome);
+        if !scope.is_dry_run {
+            pruning::remove_files(&api.paths, &jobs, logs);
+        }
+        Ok(outcome)
     })
     .await
 }
@@ -57,6 +73,7 @@ async fn prune_one(
     batch: &Arc<Batch>,
     job: &Arc<Job>,
     branch: Branch,
+    intent: RemovalMode,
 ) -> Result<Option<String>, Problem> {
     let conflict = |why: String| Problem::Conflict(why.into());
     let tip = match branch {
@@ -85,15 +102,21 @@ async fn prune_one(
             return Err(conflict(format!("{user} is using its worktree")));
         }
     }
-    for session in sessions.iter().filter(|session| session.status.state != SessionState::Stopped) {
+    let is_to_stop =
+        |it: &&Session| intent == RemovalMode::Remove && it.status.state != SessionState::Stopped;
+    for session in sessions.iter().filter(is_to_stop) {
         let stop = Path((session.id.0.clone(), Control::Stop));
         let _ = actions::control(State(api.clone()), Extension(actor.clone()), stop).await?;
     }
 
     let (paths, batch, its) = (api.paths.clone(), batch.clone(), job.clone());
-    let remove =
-        move || pruning::remove_from_git(&paths, &batch, &its, tip.as_deref()).map_err(|it| conflict(it.0));
+    let remove = move || {
+        pruning::remove_from_git(&paths, &batch, &its, tip.as_deref(), intent).map_err(|it| conflict(it.0))
+    };
     let rescued_to = run_blocking(remove).await?;
+    if intent == RemovalMode::DryRun {
+        return Ok(None);
+    }
     for session in sessions {
         api.remove(actor.clone(), session.id.0, WorktreeOrder::Keep).await?;
     }

@@ -188,7 +188,7 @@ fn work_counts_as_merged_once_the_person_has_it_in_any_form() {
          for job in {edited} {shared} {parser}; do git merge -s ort -q --squash $job; save; done; echo later > e; save"
     ));
     let all = [&merged, &edited, &shared, &lexer, &parser, &lost].map(String::as_str);
-    let found = project.trees.merged_among(&all, &["jobs"], Some("main"), USER);
+    let found = project.trees.merged_among(&all, &["jobs"], Some("main"));
     assert_eq!(found, Ok([merged, edited, shared, lexer, parser].into()));
 }
 

@@ -102,21 +102,41 @@ real_in_both_modes!(a_conversation_chosen_by_flag_is_followed_and_then_resumed_b
 });
 
 real!(a_profile_and_a_dry_run_show_what_is_launched_and_keep_keys_out, |dog| {
-    dog.configure("[profiles.quick]\nagent = \"claude\"\nargs = [\"--model\", \"haiku\"]");
-    let plan = dog.ok(&["run", "quick", "--dry-run", "--env", "CLAUDECODE=1", "--", "--effort", "low"]);
-    for needle in ["claude --model haiku --effort low", "--plugin-dir", "drops      CLAUDECODE", "hooks.json"]
-    {
+    dog.configure(
+        "[profiles.quick]\nagent = 'claude'\nargs = ['--model', 'haiku']\nenv.TOKEN = 'hunter2'\nheadless = true
+         unattended = true\nallow_command = 'sh look'\nmessage = 'hello'\nmax_cost = 5",
+    );
+    dog.local_repository();
+    dog.sandbox.write("look", "echo planned with $(echo $TOKEN | tr a-z A-Z)");
+    dog.sh(".", "git add .; git commit -qm plan; git tag plan; git reset -q --hard HEAD~");
+    dog.model().on("hello", Reply::bash("sh look"));
+    let plan = dog.ok(&[
+        "run",
+        "quick",
+        "--dry-run",
+        "--no-headless",
+        "--env",
+        "CLAUDECODE=1",
+        "--",
+        "--effort",
+        "low",
+    ]);
+    for needle in ["--model haiku --effort low", "--plugin-dir", "drops      CLAUDECODE", "hooks.json"] {
         assert_has(&plan, needle);
     }
     assert_eq!((dog.json(&["ls", "--all"]), files_in(dog.state().join("sessions"))), (json!([]), vec![]));
 
-    dog.ok(&["run", "quick", "--name", S, "--headless", "--env", "TOKEN=hunter2", "-m", "hello"]);
-    assert_fits(&dog.wait(S, "idle"), json!({"agent": "claude", "mode": "headless"}));
+    dog.ok(&["run", "quick", "--name", S, "--base", "plan"]);
+    assert_fits(&dog.wait(S, "idle"), json!({"agent": "claude", "mode": "headless", "max_cost_usd": 5.0}));
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("planned with HUNTER2")));
     assert!(number(&dog.show(S)["usage"]["output_tokens"]) > 0);
-    let holding = dog.sandbox.command("grep").args(["-rl", "hunter2"]).arg(dog.home()).output().unwrap();
+    let holding = dog.sandbox.command("grep").args(["-rl", "hunter2"]).arg(dog.state()).output().unwrap();
     for path in text(&holding.stdout).lines() {
         let mode = std::os::unix::fs::PermissionsExt::mode(&std::fs::metadata(path).unwrap().permissions());
-        assert!(path.ends_with(".json") && mode & 0o777 == 0o600, "{path}");
+        assert!(
+            (path.ends_with(".json") || path.ends_with("last-good-config.toml")) && mode & 0o777 == 0o600,
+            "{path}"
+        );
     }
     assert!(!holding.stdout.is_empty());
 });

@@ -1,9 +1,10 @@
 //! A time to come, as people type it.
 
-use dogwatch_config::{parse_duration, parse_time_of_day};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
+
+use crate::{parse_duration, parse_time_of_day};
 
 const LONGEST: usize = 64;
 
