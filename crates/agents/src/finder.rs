@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::relay::{InProcessRelay, Wake};
-use crate::{Follower, Plan, Setup, Start};
+use crate::{Follower, Plan, Setup, Start, Transcript};
 
 pub trait Finder: Sync {
     /// The variable that moves the vendor's home folder.
@@ -47,6 +47,12 @@ pub trait Finder: Sync {
         found.sort_by_key(|it| Reverse(it.as_of));
         found
     }
+
+    /// Every file of every conversation in the home, those of subagents too.
+    fn transcripts(&self, setup: &Setup) -> Vec<(ConversationId, Transcript)>;
+
+    /// Where the conversation of one of those began.
+    fn directory_of(&self, transcript: &Path) -> Option<PathBuf>;
 
     /// Whether a session goes with its process into another conversation. Otherwise that is another session.
     fn follows_its_process(&self) -> bool;

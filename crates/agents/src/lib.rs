@@ -16,6 +16,7 @@ mod records;
 pub mod relay;
 pub mod reset_time;
 pub mod scripted;
+mod search;
 mod terminal;
 mod unattended;
 
@@ -27,7 +28,8 @@ pub use common::release::MinVersion;
 pub use driver::*;
 pub use finder::{Finder, FoundConversation};
 pub use homes::homes_in_use;
-pub use log::{Log, LogEntry, LogPage, Speaker};
+pub use log::{Log, LogEntry, LogPage, Speaker, Transcript};
+pub use search::{Findings, Match, Search, Snippet};
 pub use terminal::typing::{PASTE_END, is_typed_as};
 pub use unattended::AllowedCommand;
 

@@ -18,7 +18,43 @@ const RECENT_BYTES: u64 = 256 << 10;
 /// Positions count through all its files, of which only the last still grows.
 pub struct Log {
     files: Vec<PathBuf>,
-    entries_of: fn(Record<'_>) -> Vec<LogEntry>,
+    format: &'static Format,
+}
+
+/// One file of a conversation.
+pub struct Transcript {
+    pub(crate) path: PathBuf,
+    pub(crate) format: &'static Format,
+}
+
+/// How a vendor's records are read. The lists let a search pass over most of them unparsed.
+pub(crate) struct Format {
+    pub entries_of: fn(Record<'_>) -> Vec<LogEntry>,
+    /// The keys whose values can be the text of a prompt or a reply.
+    pub speech_keys: &'static [&'static str],
+    /// Common keys whose values are in no entry.
+    pub metadata_keys: &'static [&'static str],
+    /// The first `type`, at any depth, that is in one of these three tells what a record has. Any other may have speech.
+    pub speech_types: &'static [&'static str],
+    pub tool_types: &'static [&'static str],
+    pub silent_types: &'static [&'static str],
+}
+
+impl Format {
+    pub const EMPTY: Self = Self {
+        entries_of: |_| Vec::new(),
+        speech_keys: &[],
+        metadata_keys: &[],
+        speech_types: &[],
+        tool_types: &[],
+        silent_types: &[],
+    };
+}
+
+impl Transcript {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
 }
 
 pub(crate) struct Record<'a> {
@@ -63,8 +99,12 @@ impl Speaker {
 }
 
 impl Log {
-    pub(crate) fn new(files: Vec<PathBuf>, entries_of: fn(Record<'_>) -> Vec<LogEntry>) -> Self {
-        Self { files, entries_of }
+    pub(crate) fn new(files: Vec<PathBuf>, format: &'static Format) -> Self {
+        Self { files, format }
+    }
+
+    pub fn transcripts(self) -> impl Iterator<Item = Transcript> {
+        self.files.into_iter().map(move |path| Transcript { path, format: self.format })
     }
 
     /// A bounded piece, from a position that an earlier page gave.
@@ -147,7 +187,12 @@ impl Log {
     /// A result with no text still tells that its call is over.
     fn entries(&self, record: Option<Value>, file: &Path, offset: u64) -> Vec<LogEntry> {
         let mut entries =
-            record.map_or(Vec::new(), |value| (self.entries_of)(Record { value, file, offset }));
+            record.map_or(Vec::new(), |value| (self.format.entries_of)(Record { value, file, offset }));
+        for output in
+            entries.iter_mut().filter(|it| matches!(it.speaker, Speaker::ToolResult | Speaker::Note))
+        {
+            output.text = dogwatch_core::plain_text(&output.text);
+        }
         entries.retain(|entry| !entry.text.is_empty() || entry.call.is_some());
         entries
     }
@@ -180,10 +225,11 @@ mod tests {
             std::fs::write(&file, text).unwrap();
             file
         };
-        Log::new(contents.iter().zip(0..).map(write).collect(), |record| {
+        fn entries_of(record: Record<'_>) -> Vec<LogEntry> {
             let texts = record.value["say"].as_array().into_iter().flatten();
             texts.map(|text| Speaker::Agent.says(text.as_str().unwrap())).collect()
-        })
+        }
+        Log::new(contents.iter().zip(0..).map(write).collect(), &Format { entries_of, ..Format::EMPTY })
     }
 
     fn words(page: &LogPage) -> String {

@@ -199,6 +199,14 @@ impl Client {
         self.get(&of(name, "/log"), query).await
     }
 
+    pub async fn search(&self, query: &SearchQuery) -> Result<SearchResults, Error> {
+        self.get("/search", query).await
+    }
+
+    pub async fn session_diff_as(&self, name: &str, query: DiffQuery) -> Result<SessionDiff, Error> {
+        self.get(&of(name, "/diff"), &query).await
+    }
+
     pub async fn messages(&self, name: &str, query: &LedgerQuery) -> Result<Vec<Message>, Error> {
         self.get(&of(name, "/messages"), query).await
     }

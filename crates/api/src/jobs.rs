@@ -191,15 +191,6 @@ impl JobText {
     }
 }
 
-/// A session's changes in its repository. For a job's session they are the job's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SessionDiff {
-    #[serde(flatten)]
-    pub diff: JobText,
-    /// A phrase for what they are measured from, such as `HEAD` or `main at 1f2e3d4`.
-    pub base: String,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Batch {
     pub name: String,

@@ -5,9 +5,9 @@ use dogwatch_api::Control;
 use crate::arguments::{Command, Place};
 use crate::client::connection::Connection;
 use crate::commands::{
-    ask, attach, bridge, chooser, completion, config, control, daemon, demo, digest, doctor, follow,
-    forecast, hosts, jobs, man, messages, notify, pool, prune, relay, remove, run, send, service, sessions,
-    smoke, team, usage, wait,
+    ask, attach, bridge, chooser, completion, config, control, daemon, demo, diff, digest, doctor, follow,
+    forecast, hosts, jobs, logs, man, messages, notify, pool, prune, relay, remove, run, search, send,
+    service, sessions, smoke, team, usage, wait,
 };
 use crate::failure::Outcome;
 use crate::{mcp, top, web};
@@ -26,7 +26,9 @@ pub async fn run(command: Command) -> Outcome {
         Command::Messages(one) => messages::list(&home()?, one).await,
         Command::Unsend { id } => messages::unsend(&home()?, &id).await,
         Command::Wait(what) => wait::wait(&home()?, what).await,
-        Command::Logs { name, follow } => follow::logs(&home()?, &name, follow).await,
+        Command::Logs(what) => logs::logs(&home()?, what).await,
+        Command::Search(what) => search::search(&at(&what.place)?, what).await,
+        Command::Diff(what) => diff::diff(&home()?, what).await,
         Command::Events(events) => follow::events(&at(&events.place)?, events).await,
         Command::Attach { name: Some(name) } => attach::attach(&home()?, &name).await,
         Command::Attach { name: None } => {

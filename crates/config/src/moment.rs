@@ -1,4 +1,4 @@
-//! A time to come, as people type it.
+//! Times, as people type them.
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -36,9 +36,58 @@ fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     now.checked_add(span.filter(|_| !text.contains(':'))?).ok()
 }
 
+/// `10m`, `2 hours ago`, the last `09:30`, `today`, `yesterday`, a date with or without a time, or an RFC 3339 time.
+pub fn parse_past(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
+    let tidy = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    match (tidy.len() <= LONGEST).then(|| read_past(&tidy, now, zone)).flatten() {
+        Some(at) if at <= now => Ok(at),
+        Some(_) => Err("that time has not come yet".to_owned()),
+        None => {
+            Err("write a duration like 10m or 2d, or a time like 09:30, yesterday or 2027-01-31".to_owned())
+        }
+    }
+}
+
+fn read_past(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let on_the_clock = |local: DateTime| zone.to_timestamp(local).ok();
+    let today = zone.to_datetime(now).date();
+    let days = [today, today.checked_sub(1.day()).ok()?];
+    if let Some(day) = ["today", "yesterday"].iter().position(|word| *word == text) {
+        return on_the_clock(days[day].into());
+    }
+    // As elsewhere a bare number is seconds, but one as long as a year or a Unix time is more likely that.
+    let is_number = text.parse::<f64>().is_ok();
+    if let Some(time) = parse_time_of_day(text).filter(|_| !is_number) {
+        return days.into_iter().filter_map(|day| on_the_clock(day.to_datetime(time))).find(|&at| at <= now);
+    }
+    if text.contains('-') {
+        return text.parse().ok().or_else(|| on_the_clock(text.parse().ok()?));
+    }
+    let unit = if is_number { "s" } else { "" };
+    let span = parse_duration(&format!("{}{unit}", text.strip_suffix(" ago").unwrap_or(text))).ok();
+    now.checked_sub(span.filter(|_| !(text.contains(':') || is_number && text.len() > 3))?).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn past_times_read_as_people_type_them() {
+        let (now, zone) = ("2027-01-31T08:00:00Z".parse().unwrap(), TimeZone::get("Europe/Berlin").unwrap());
+        let read = |text| parse_past(text, now, &zone).map(|at| at.to_string());
+        for text in
+            ["9h", "9 hours ago", "Today", "0:00", "2027-01-31", "2027-01-31 00:00", "2027-01-30T23:00:00Z"]
+        {
+            assert_eq!(read(text), Ok("2027-01-30T23:00:00Z".into()), "{text}");
+        }
+        assert_eq!(read("9:30"), Ok("2027-01-30T08:30:00Z".into()));
+        assert_eq!(read("yesterday"), Ok("2027-01-29T23:00:00Z".into()));
+        assert_eq!(read("90"), Ok("2027-01-31T07:58:30Z".into()));
+        for text in ["", "2027", "25:00", "-1h", "2027-02-01", "lately"] {
+            assert!(read(text).is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn times_read_as_people_type_them() {

@@ -32,7 +32,7 @@ pub fn of(log: impl Read) -> Option<String> {
 
 /// Without its time and its colours.
 fn tidy(line: &[u8]) -> String {
-    let line = anstream::adapter::strip_str(&String::from_utf8_lossy(line)).to_string();
+    let line = dogwatch_core::plain_text(&String::from_utf8_lossy(line));
     let line = line.trim_start_matches('\u{feff}');
     let timed = line.split_once(' ').filter(|(time, _)| time.parse::<Timestamp>().is_ok());
     let text = timed.map_or(line, |(_, text)| text).trim_end();

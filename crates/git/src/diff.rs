@@ -52,13 +52,11 @@ impl Git {
         read(&["--binary"]).and_then(|whole| if whole.is_cut { read(&[]) } else { Ok(whole) })
     }
 
-    /// From `start` to the files as they are now, without `imports`, and without the untracked files that `is_left_out`.
-    /// It must run in the top folder.
+    /// From `start` to the files as they are now, without `imports`. It must run in the top folder.
     pub(crate) fn diff_of_files(
         &self,
         start: &str,
         imports: &BTreeSet<PathBuf>,
-        is_left_out: impl Fn(&Path) -> bool,
         longest: usize,
     ) -> Result<Diff, Error> {
         let git = self.for_diffs().within(FOR_A_DIFF);
@@ -68,14 +66,9 @@ impl Git {
         let mut bytes = git.start_of_diff(&arguments, ".", longest + 1)?;
 
         let Status { mut untracked, untracked_repositories, .. } = Status::of(&git)?;
-        let is_wanted =
-            |path: &PathBuf| !path.ancestors().any(|it| imports.contains(it)) && !is_left_out(path);
+        let is_wanted = |path: &PathBuf| !path.ancestors().any(|it| imports.contains(it));
         untracked.retain(is_wanted);
-        for path in untracked_repositories.into_iter().filter(is_wanted) {
-            // `git apply` passes over such a line.
-            let name = path.to_string_lossy().replace(char::is_control, "?");
-            bytes.extend(format!("Nested repository: {name}\n").into_bytes());
-        }
+        bytes.extend(untracked_repositories.iter().filter(|path| is_wanted(path)).flat_map(|it| nested(it)));
         let as_new = [&["diff", "--no-index"], FORMAT, &["--", "/dev/null"]].concat();
         for path in untracked.iter().take(MOST_UNTRACKED) {
             let Some(room) = longest.checked_sub(bytes.len()) else { break };
@@ -90,10 +83,31 @@ impl Git {
         Ok(Diff { is_cut: diff.is_cut || untracked.len() > MOST_UNTRACKED, ..diff })
     }
 
+    /// From `start` to the files that the index names, as they are now. It must run in the top folder.
+    pub(crate) fn diff_of_index<'a>(
+        &self,
+        start: &str,
+        repositories: impl Iterator<Item = &'a PathBuf>,
+        with_binary_files: bool,
+        longest: usize,
+    ) -> Result<Diff, Error> {
+        let mut arguments = [&["diff-index", "--ignore-submodules=dirty"], FORMAT].concat();
+        arguments.extend(with_binary_files.then_some("--binary").into_iter().chain([start]));
+        let mut bytes = self.for_diffs().start_of_diff(&arguments, "--", longest + 1)?;
+        bytes.extend(repositories.flat_map(|path| nested(path)));
+        Ok(Diff::of(bytes, longest))
+    }
+
     fn for_diffs(&self) -> Self {
         let git = SETTINGS.iter().fold(self.clone(), |git, setting| git.with_setting(*setting));
         VARIABLES.iter().fold(git, |git, (name, value)| git.with(name, value))
     }
+}
+
+/// `git apply` passes over such a line.
+fn nested(repository: &Path) -> Vec<u8> {
+    format!("Nested repository: {}\n", repository.to_string_lossy().replace(char::is_control, "?"))
+        .into_bytes()
 }
 
 #[cfg(test)]

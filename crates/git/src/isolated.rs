@@ -1,9 +1,12 @@
 //! Reading a checkout's files without its config, which an agent may have written.
 //!
 //! Any filter that a config defines is run on the files, and no flag turns them all off. A list of them could be out of
-//! date by the time that git reads it. So git gets a folder of ours, which lends it the checkout's objects and index.
+//! date by the time that git reads it. So git gets a folder of ours, which lends it the checkout's objects and has a
+//! copy of its index. Whatever git writes stays in that folder.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
@@ -15,6 +18,11 @@ use crate::{Checkout, Error, Git};
 const KEPT_SETTINGS: &str =
     r"^core\.(autocrlf|eol|excludesfile|filemode|ignorecase|precomposeunicode|sparsecheckout|symlinks)$";
 const SHA_256_DIGITS: usize = 64;
+
+/// To fetch a missing object, git would run whatever the config says.
+pub fn offline(git: &Git) -> Git {
+    git.clone().with("GIT_NO_LAZY_FETCH", "1").with("GIT_ALLOW_PROTOCOL", "")
+}
 
 /// The `Git` works for as long as the folder is kept, which is made in `scratch`. `head` is a commit's full hash.
 pub fn isolate(
@@ -32,9 +40,13 @@ pub fn isolate(
         fs::write(at("HEAD"), format!("{}\n", head.unwrap_or("ref: refs/heads/unborn")))?;
         let config = format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n");
         fs::write(at("config"), config)?;
-        ["objects", "info"].into_iter().try_for_each(|name| symlink(common.join(name), at(name)))?;
+        symlink(common.join("info"), at("info"))?;
+        fs::create_dir_all(at("objects/info"))?;
+        fs::write(at("objects/info/alternates"), common.join("objects").as_os_str().as_bytes())?;
         for name in fs::read_dir(own)?.flatten().filter_map(|entry| entry.file_name().into_string().ok()) {
-            if name == "index" || name.starts_with("sharedindex.") {
+            if name == "index" {
+                copy_index(&own.join(&name), &at(&name))?;
+            } else if name.starts_with("sharedindex.") {
                 symlink(own.join(&name), at(&name))?;
             }
         }
@@ -43,5 +55,17 @@ pub fn isolate(
     let folder = make().map_err(Error::at(scratch))?;
     let git = git.at(root).with("GIT_DIR", folder.path()).with("GIT_COMMON_DIR", folder.path());
     let settings = settings.split_terminator('\0').map(|setting| setting.replacen('\n', "=", 1));
+    let settings =
+        settings.chain(["core.splitIndex=false", "core.safecrlf=false", "core.fsync=none"].map(String::from));
     Ok((settings.fold(git.with("GIT_WORK_TREE", root), Git::with_setting), folder))
+}
+
+/// With its time, by which git knows the files that may have changed in the instant when it was written.
+fn copy_index(index: &Path, copy: &Path) -> io::Result<()> {
+    if !index.is_file() {
+        return Ok(());
+    }
+    let (mut index, mut copy) = (File::open(index)?, File::create(copy)?);
+    io::copy(&mut index, &mut copy)?;
+    copy.set_modified(index.metadata()?.modified()?)
 }

@@ -1,5 +1,6 @@
 //! What a worktree has that its `HEAD` doesn't.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ pub struct Status {
     pub head: Option<String>,
     pub branch: Option<String>,
     pub has_staged: bool,
+    staged: Vec<PathBuf>,
     /// These two are as against the index.
     pub modified: Vec<PathBuf>,
     pub deleted: Vec<PathBuf>,
@@ -43,6 +45,7 @@ impl Status {
             match record {
                 [b'1', _, staged, unstaged, ..] => {
                     status.has_staged |= *staged != b'.';
+                    status.staged.extend((*staged != b'.').then(|| path(8)));
                     match unstaged {
                         b'.' => {}
                         b'D' => status.deleted.push(path(8)),
@@ -58,6 +61,14 @@ impl Status {
             }
         }
         Ok(status)
+    }
+
+    /// Every file that is not as it was committed.
+    pub fn dirty(&self) -> BTreeSet<&PathBuf> {
+        [&self.staged, &self.modified, &self.deleted, &self.unmerged, &self.untracked]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

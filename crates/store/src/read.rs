@@ -192,6 +192,13 @@ impl Reader {
         Ok(self.0.prepare_cached("SELECT 1 FROM conversations WHERE id = ?1")?.exists([&conversation.0])?)
     }
 
+    /// Each with the session that was last in it, the oldest first.
+    pub fn conversations(&self) -> Result<Vec<(ConversationId, SessionId)>, Error> {
+        let sql = "SELECT id, session_id FROM conversations WHERE session_id IS NOT NULL ORDER BY at";
+        let pair = |row: &Row<'_>| Ok((ConversationId(row.get(0)?), SessionId(row.get(1)?)));
+        self.0.prepare_cached(sql)?.query_and_then([], pair)?.collect()
+    }
+
     /// Whether another session has been in the conversation since this one was.
     pub fn has_passed_on(&self, conversation: &ConversationId, session: &SessionId) -> Result<bool, Error> {
         let sql = "SELECT 1 FROM conversations WHERE id = ?1 AND session_id IS NOT ?2";

@@ -19,12 +19,12 @@ use super::keymap::Act;
 use super::registry::{self, Entry};
 use super::screen::ScreenState;
 use super::transcript::Line;
-use super::{Claude, launch, screen, transcript, usage};
+use super::{Claude, launch, log, screen, subagents, transcript, usage};
 use crate::common::json;
 use crate::finder::TopN;
 use crate::records::{jsonl, jsonl_search};
 use crate::terminal::typing;
-use crate::{Driver, Finder, Follower, FoundConversation, Plan, Setup, Start};
+use crate::{Driver, Finder, Follower, FoundConversation, Plan, Setup, Start, Transcript};
 
 impl Finder for Claude {
     fn home_variable(&self) -> &'static str {
@@ -83,6 +83,24 @@ impl Finder for Claude {
         let mut newest = TopN::new(most);
         newest.extend(ranked);
         newest.into_sorted().into_iter().filter_map(found_conversation).collect()
+    }
+
+    fn transcripts(&self, setup: &Setup) -> Vec<(ConversationId, Transcript)> {
+        let mut all = Vec::new();
+        for (conversation, path, _) in Home::of(setup).transcripts() {
+            let files = walkdir::WalkDir::new(subagents::folder(&path)).into_iter().flatten();
+            let files =
+                files.map(walkdir::DirEntry::into_path).filter(|it| it.extension() == path.extension());
+            all.extend(
+                files.map(|path| (conversation.clone(), Transcript { path, format: &log::OF_SUBAGENT })),
+            );
+            all.push((conversation, Transcript { path, format: &log::FORMAT }));
+        }
+        all
+    }
+
+    fn directory_of(&self, transcript: &Path) -> Option<PathBuf> {
+        jsonl_search::first(transcript, "\"cwd\"", |record| record["cwd"].as_str().map(PathBuf::from))
     }
 
     fn follows_its_process(&self) -> bool {

@@ -4,11 +4,51 @@ use dogwatch_core::TurnEnd;
 
 use super::transcript::{self, Line, blocks, text_of};
 use super::{edits, request};
-use crate::log::Record;
+use crate::log::{Format, Record};
 use crate::records::jsonl;
 use crate::{LogEntry, Speaker};
 
-pub fn entries(Record { value: record, .. }: Record<'_>) -> Vec<LogEntry> {
+pub const FORMAT: Format = Format {
+    entries_of: entries,
+    speech_keys: &["text", "content", "prompt"],
+    metadata_keys: &[
+        "type",
+        "role",
+        "cwd",
+        "gitBranch",
+        "sessionId",
+        "uuid",
+        "parentUuid",
+        "timestamp",
+        "version",
+        "userType",
+        "entrypoint",
+        "slug",
+        "model",
+        "id",
+        "tool_use_id",
+        "requestId",
+        "stop_reason",
+        "service_tier",
+        "thinking",
+        "signature",
+        "data",
+    ],
+    speech_types: &["text", "queued_command"],
+    tool_types: &["tool_use", "tool_result"],
+    silent_types: &["progress", "system", "queue-operation", "file-history-snapshot"],
+};
+
+/// A subagent's prompts are left out, since they are in its parent's calls.
+pub const OF_SUBAGENT: Format = Format {
+    entries_of: |mut record| {
+        record.value["isSidechain"] = false.into();
+        entries(record).into_iter().filter(|entry| entry.speaker != Speaker::User).collect()
+    },
+    ..FORMAT
+};
+
+fn entries(Record { value: record, .. }: Record<'_>) -> Vec<LogEntry> {
     let content = &record["message"]["content"];
     let said = match transcript::classify(&record) {
         Line::Prompt { text, .. } => vec![Speaker::User.says(text)],

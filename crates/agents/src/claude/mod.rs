@@ -19,7 +19,7 @@ mod keyboard;
 mod keymap;
 mod launch;
 mod limits;
-mod log;
+pub(crate) mod log;
 mod obstacles;
 mod open_calls;
 mod permissions;
@@ -211,6 +211,6 @@ impl Driver for Claude {
     }
 
     fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
-        Ok(Log::new(Vec::from_iter(Home::of(setup).transcript(conversation)), log::entries))
+        Ok(Log::new(Vec::from_iter(Home::of(setup).transcript(conversation)), &log::FORMAT))
     }
 }

@@ -17,11 +17,11 @@ use super::rollout::{self, Line, Meta};
 use super::screen::{self, ScreenState};
 use super::shared::SharedServer;
 use super::siblings::{self, Siblings};
-use super::{Codex, args, descendants, keymap, model, socket};
+use super::{Codex, args, descendants, keymap, log, model, socket};
 use crate::finder::TopN;
 use crate::records::{jsonl, jsonl_search};
 use crate::relay::{InProcessRelay, Wake};
-use crate::{Finder, Follower, FoundConversation, Plan, Setup, Start};
+use crate::{Finder, Follower, FoundConversation, Plan, Setup, Start, Transcript};
 
 /// Among the arguments of Codex's own daemon.
 pub const DAEMONS_FLAG: &str = "--managed-daemon";
@@ -97,6 +97,19 @@ impl Finder for Codex {
             of_rollouts(thread, files)
         };
         newest.into_sorted().into_iter().filter_map(found_conversation).collect()
+    }
+
+    fn transcripts(&self, setup: &Setup) -> Vec<(ConversationId, Transcript)> {
+        let folders = ["sessions", "archived_sessions"].map(|name| self.home(setup).join(name));
+        let files =
+            folders.into_iter().flat_map(walkdir::WalkDir::new).flatten().map(walkdir::DirEntry::into_path);
+        files
+            .filter_map(|path| Some((thread_of_rollout(&path)?, Transcript { path, format: &log::FORMAT })))
+            .collect()
+    }
+
+    fn directory_of(&self, transcript: &Path) -> Option<PathBuf> {
+        Meta::of(transcript).map(|meta| meta.cwd)
     }
 
     fn follows_its_process(&self) -> bool {

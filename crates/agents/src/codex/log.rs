@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::rollout::{self, Line};
 use super::{changes, limits};
 use crate::common::json::text;
-use crate::log::Record;
+use crate::log::{Format, Record};
 use crate::records::{jsonl, jsonl_search};
 use crate::{LogEntry, Speaker};
 
@@ -21,7 +21,37 @@ const REFUSALS: &[&str] = &[
     "write_stdin failed",
 ];
 
-pub fn entries(record: Record<'_>) -> Vec<LogEntry> {
+pub const FORMAT: Format = Format {
+    entries_of: entries,
+    speech_keys: &["text", "message"],
+    metadata_keys: &[
+        "type",
+        "timestamp",
+        "id",
+        "call_id",
+        "thread_id",
+        "turn_id",
+        "cwd",
+        "encrypted_content",
+    ],
+    speech_types: &["UserMessage", "AgentMessage", "user_message", "agent_message"],
+    tool_types: &["function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output"],
+    silent_types: &[
+        "message",
+        "reasoning",
+        "compacted",
+        "session_meta",
+        "turn_context",
+        "token_count",
+        "CommandExecution",
+        "FileChange",
+        "Reasoning",
+        "agent_reasoning",
+        "exec_command_end",
+    ],
+};
+
+fn entries(record: Record<'_>) -> Vec<LogEntry> {
     let at = jsonl::written_at(&record.value);
     let entry = match rollout::classify(&record.value) {
         Line::Prompt { text, .. } => Speaker::User.says(text),

@@ -170,7 +170,7 @@ impl Driver for Codex {
     }
 
     fn log(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<Log> {
-        Ok(Log::new(Home::of(setup).rollouts(conversation)?, log::entries))
+        Ok(Log::new(Home::of(setup).rollouts(conversation)?, &log::FORMAT))
     }
 }
 

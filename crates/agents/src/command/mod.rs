@@ -52,7 +52,7 @@ impl Driver for Command {
     }
 
     fn log(&self, _: &Setup, _: &ConversationId) -> io::Result<Log> {
-        Ok(Log::new(Vec::new(), |_| Vec::new()))
+        Ok(Log::new(Vec::new(), &crate::log::Format::EMPTY))
     }
 }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::log::Record;
+use crate::log::{Format, Record};
 use crate::records::{jsonl, jsonl_search};
 use crate::{Log, LogEntry, Setup, Speaker, View};
 
@@ -146,8 +146,17 @@ pub(crate) fn entries(path: &Path) -> io::Result<impl Iterator<Item = JournalEnt
 }
 
 pub fn log(path: PathBuf) -> Log {
-    Log::new(vec![path], log_entries)
+    Log::new(vec![path], &FORMAT)
 }
+
+pub(crate) const FORMAT: Format = Format {
+    entries_of: log_entries,
+    speech_keys: &["text"],
+    metadata_keys: &["type", "at", "id", "call"],
+    speech_types: &["prompt", "reply"],
+    tool_types: &["tool", "tool_result", "shell"],
+    silent_types: &[],
+};
 
 fn log_entries(record: Record<'_>) -> Vec<LogEntry> {
     let Ok(Line { at, kept }) = serde_json::from_value(record.value) else { return Vec::new() };

@@ -24,7 +24,10 @@ pub const GROUPS: &[Group] = &[
     },
     Group { title: "Work through a backlog", commands: &["job", "jobs"] },
     Group { title: "Control supervision", commands: &["adopt", "release", "mark", "auto", "plan"] },
-    Group { title: "Review work and usage", commands: &["digest", "usage", "limits", "events"] },
+    Group {
+        title: "Review work and usage",
+        commands: &["diff", "search", "digest", "usage", "limits", "events"],
+    },
     Group { title: "Let agents ask each other", commands: &["team", "ask", "pool", "mcp"] },
     Group {
         title: "Set up dogwatch",

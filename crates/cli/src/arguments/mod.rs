@@ -6,6 +6,7 @@ mod hosts;
 mod installation;
 mod jobs;
 mod launch;
+mod reading;
 mod relay;
 mod sessions;
 mod teams;
@@ -25,6 +26,7 @@ pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
 pub use self::installation::{ConfigCommand, DaemonCommand, NotifyCommand, ServiceCommand};
 pub use self::jobs::{Accept, AddJob, Budget, ImportJobs, JobCommand, JobOptions, ManyJobs};
 pub use self::launch::{Fork, Launch, Relaunch, Run, Smoke};
+pub use self::reading::{Diff, Logs, Search};
 pub use self::relay::Relay;
 pub use self::sessions::{Events, Format, Many, One, Scope, Send, Switch};
 pub use self::teams::{Ask, NewTeam, Pool, TeamCommand};
@@ -134,12 +136,18 @@ pub enum Command {
         name: Option<Name>,
     },
     /// Print the conversation
-    Logs {
-        name: Name,
-        /// Keep printing as the conversation grows
-        #[arg(short, long)]
-        follow: bool,
-    },
+    Logs(Logs),
+    /// Find text in what you and the agents have said
+    ///
+    /// It reads the prompts and replies of every session on this host, and of Claude Code's and Codex's other
+    /// conversations here, and prints the newest matches first. It exits with 1 if nothing matches, and with 2 if
+    /// the search fails. An agent can search only the conversations of sessions.
+    Search(Search),
+    /// Show a session's own changes to its repository
+    ///
+    /// These are its commits, and its uncommitted and new files. What was uncommitted before it started is left
+    /// out, and so are the commits that it pulled or merged. Piped output applies with `git apply`.
+    Diff(Diff),
     /// List everything that waits for you
     Inbox(Listing),
     /// Answer a permission request or a question

@@ -37,6 +37,10 @@ pub fn moment(text: &str) -> Result<Timestamp, String> {
     dogwatch_config::moment::parse(text, Timestamp::now(), &jiff::tz::TimeZone::system())
 }
 
+pub fn past_moment(text: &str) -> Result<Timestamp, String> {
+    dogwatch_config::moment::parse_past(text, Timestamp::now(), &jiff::tz::TimeZone::system())
+}
+
 pub fn variable(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().to_owned(), value.to_owned())),

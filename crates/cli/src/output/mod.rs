@@ -3,5 +3,6 @@
 pub mod advice;
 pub mod inbox_text;
 pub mod jobs;
+pub mod patch;
 pub mod render;
 pub mod terminal;

@@ -36,7 +36,11 @@ pub fn say_json(value: &impl Serialize) {
 }
 
 pub fn say_json_line(value: &impl Serialize) {
-    say(&json_safe(serde_json::to_string(value)));
+    say(&json_line(value));
+}
+
+pub fn json_line(value: &impl Serialize) -> String {
+    json_safe(serde_json::to_string(value))
 }
 
 /// JSON must escape only the first 32 control codes. Escaping the others changes no value.

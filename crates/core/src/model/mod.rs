@@ -37,7 +37,7 @@ pub use attached_file::{AttachedFile, InlineFile, without_file_paths};
 pub use caps::{Cap, Caps};
 pub(crate) use command::CommandKind;
 pub use command::{Command, Relayed};
-pub use display::is_unsafe_to_show;
+pub use display::{is_unsafe_to_show, plain_text};
 pub use effect::{Action, Effect};
 pub use event::{Event, Reach, Remedy};
 pub use event_kind::{EventGroup, EventKind, Recovery};

@@ -7,6 +7,8 @@ use crate::model::{Actor, Agent, Command, Denial, Goal, Message, MessageStatus, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Power {
     Read,
+    /// Those in the vendors' homes that no session has.
+    ReadOtherConversations,
     Send,
     /// Upload a file, or send a message that has one.
     AttachFiles,
@@ -56,6 +58,7 @@ impl Power {
         use Scope::{Controlled, Everywhere, ItselfAndControlled, Nowhere};
         match self {
             Self::Read => (Everywhere, "read"),
+            Self::ReadOtherConversations => (Nowhere, "read a conversation that no session has"),
             Self::Send => (Everywhere, "send"),
             Self::AttachFiles => (Nowhere, "attach files"),
             Self::Ask => (Everywhere, "ask"),

@@ -12,6 +12,8 @@ use crate::problem::Problem;
 static PERMITS: Semaphore = Semaphore::const_new(4);
 /// Diffs have their own, so that slow ones never hold up a list.
 static DIFF_PERMITS: Semaphore = Semaphore::const_new(2);
+/// Each search takes several cores.
+static SEARCH_PERMITS: Semaphore = Semaphore::const_new(2);
 
 pub async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
@@ -23,6 +25,12 @@ pub async fn run_diff<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
     run_in_turn(&DIFF_PERMITS, work).await
+}
+
+pub async fn run_search<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    run_in_turn(&SEARCH_PERMITS, work).await
 }
 
 async fn run_in_turn<T: Send + 'static>(

@@ -9,6 +9,7 @@ mod pool;
 mod pruning;
 mod remote;
 mod routes;
+mod search;
 mod sessions;
 mod snapshot;
 mod stream;

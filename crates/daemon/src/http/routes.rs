@@ -12,7 +12,7 @@ use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
 use super::sessions::{actions, diff, launch, log, reads, removal, upload};
 use super::summaries::{digest, forecast, timeline, usage};
-use super::{jobs, metrics, pool, pruning, stream, teams};
+use super::{jobs, metrics, pool, pruning, search, stream, teams};
 
 #[rustfmt::skip]
 pub fn all(routes: Routes) -> Routes {
@@ -49,6 +49,7 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Dismiss, Method::DELETE, &v1("/notifications/{id}"), "Dismiss a note", actions::dismiss)
         .add(Method::GET, &v1("/events"), "A page of the event log", reads::events)
         .add(Method::GET, &v1("/stream"), "Sessions, jobs, inbox and events as they change", stream::updates)
+        .add(Method::GET, &v1("/search"), "Where a text was said, in any conversation", search::search)
         .add(Method::GET, &v1("/timeline"), "States and recoveries over time", timeline::timeline)
         .add(Method::GET, &v1("/digest"), "What each session came to", digest::digest)
         .add(Method::GET, &v1("/usage"), "Tokens and cost for each day and session", usage::usage)

@@ -227,3 +227,14 @@ pub fn place(session: &Session) -> u8 {
         | State::Asleep => 1,
     }
 }
+
+pub fn speaker(speaker: dogwatch_agents::Speaker) -> api::Speaker {
+    use dogwatch_agents::Speaker;
+    match speaker {
+        Speaker::User => api::Speaker::User,
+        Speaker::Agent => api::Speaker::Agent,
+        Speaker::Tool => api::Speaker::Tool,
+        Speaker::ToolResult => api::Speaker::ToolResult,
+        Speaker::Note => api::Speaker::Note,
+    }
+}

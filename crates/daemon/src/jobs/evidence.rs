@@ -6,9 +6,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use dogwatch_api::JobText;
 use dogwatch_config::Paths;
 use dogwatch_config::secrets::Secrets;
-use dogwatch_core::{BaseCheck, Job, JobStage, Jobs, OpenTask, TaskId};
+use dogwatch_core::{BaseCheck, Job, JobStage, Jobs, OpenTask, TaskId, plain_text};
 use dogwatch_git::{Diff, JobTrees};
-use dogwatch_workspace::tasks::plain_text;
 
 use super::settings::JobSettings;
 use super::{tasks, views};
@@ -50,7 +49,11 @@ pub fn log(paths: &Paths, jobs: &Jobs, job: &Job) -> Result<JobText, Problem> {
         Ok((output, truncated)) => {
             let secrets =
                 Secrets::of_launch(&[], &JobSettings::read_or_daemons(paths, &job.options.settings).env);
-            Ok(JobText { text: secrets.blank(&plain_text(&output)), truncated, base64: None })
+            Ok(JobText {
+                text: secrets.blank(&plain_text(&String::from_utf8_lossy(&output))),
+                truncated,
+                base64: None,
+            })
         }
         // The check is just starting, or the file has been pruned.
         Err(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -79,7 +79,13 @@ impl Runner {
                             folder,
                             reporter,
                         )),
-                        None => self.runtime.spawn(launch::start_holder(folder, reporter)),
+                        None => {
+                            let baseline = supervised.record_baseline();
+                            self.runtime.spawn(async move {
+                                baseline.await;
+                                launch::start_holder(folder, reporter).await;
+                            })
+                        }
                     };
                 }
                 Err(error) if error.kind() == io::ErrorKind::StorageFull => {

@@ -1,5 +1,6 @@
 //! One session's processes: launching, observing, writing to and clearing them.
 
+mod baseline;
 pub mod clear;
 pub mod descendants;
 pub mod effects;

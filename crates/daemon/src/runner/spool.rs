@@ -223,7 +223,7 @@ fn fact_of_entry(entry: Entry) -> Option<Fact> {
         Entry::Exited { code, signal, since_key_ms, last_words } => {
             let since_key = since_key_ms.map(Duration::from_millis);
             // Some agents colour their errors even on a pipe.
-            let last_words = anstream::adapter::strip_str(&last_words).to_string();
+            let last_words = dogwatch_core::plain_text(&last_words);
             Fact::Exited(
                 Exit { code, signal, since_key, last_words, agent_lives: false },
                 Occupancy::default(),

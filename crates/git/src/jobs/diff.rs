@@ -17,6 +17,6 @@ impl JobTrees {
         let git = records::git_in(&self.git, &checkout);
         // A new start may not have been merged yet, and what it adds would show as deleted.
         let base = git.fork_point(&checkout, start)?;
-        git.diff_of_files(base.as_deref().unwrap_or(start), &checkout.imports(), |_| false, longest).map(Some)
+        git.diff_of_files(base.as_deref().unwrap_or(start), &checkout.imports(), longest).map(Some)
     }
 }

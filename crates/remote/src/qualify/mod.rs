@@ -108,7 +108,10 @@ qualify_fields! {
     Why { cleaned: session, evidence, earlier, recent, next; kept: next_at; }
     AttachedFile { cleaned: id, name; kept: size; }
     Upload { cleaned: id, name; kept: size, received; }
-    SessionDiff { cleaned: diff, base; }
+    SessionDiff { cleaned: diff, base, notes, files; }
+    FileStat { cleaned: path, renamed_from; kept: insertions, deletions; }
+    SearchResults { cleaned: matches, problems; kept: more; }
+    SearchMatch { addresses: session; cleaned: agent, conversation, cwd, speaker; kept: at, snippet, range; }
     Evidence { cleaned: source, says; kept: since; }
     SuggestedAction {
         addresses: target;

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use dogwatch_config::secrets::Secrets;
-use dogwatch_core::LONGEST_LOG_TAIL;
+use dogwatch_core::{LONGEST_LOG_TAIL, plain_text};
 use dogwatch_os::files;
 
 /// Past this, the older half is dropped.
@@ -81,22 +81,11 @@ fn copy(output: &mut impl Read, mut file: File, path: &Path) -> io::Result<()> {
 /// At most `longest` bytes, from the start of a line if one is near.
 pub fn tail_of(output: &[u8], longest: usize, secrets: &Secrets) -> String {
     const NEAR: usize = 200;
-    let text = secrets.blank(&plain_text(output));
+    let text = secrets.blank(&plain_text(&String::from_utf8_lossy(output)));
     let text = text.trim_end();
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(longest))..];
     let cut_line = tail.split_once('\n').filter(|(cut, _)| tail.len() < text.len() && cut.len() < NEAR);
     cut_line.map_or(tail, |(_, rest)| rest).to_owned()
-}
-
-/// Without terminal escapes or control characters. Of a line that was drawn over, the last drawing is left.
-pub fn plain_text(output: &[u8]) -> String {
-    let plain = |line: &str| {
-        // Line by line, so that an escape which never ends takes no more than its own line.
-        let line = anstream::adapter::strip_str(line).to_string();
-        let drawn = line.rsplit('\r').find(|drawing| !drawing.is_empty()).unwrap_or_default();
-        drawn.replace(|it: char| it.is_control() && it != '\t', "")
-    };
-    String::from_utf8_lossy(output).split('\n').map(plain).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -15,5 +15,4 @@ mod set_up;
 mod worker;
 
 pub use folder::{Order, TaskFolder};
-pub use log::plain_text;
 pub use worker::{COMMAND, work};

@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use dogwatch_config::secrets::Secrets;
 use dogwatch_config::variables::RUN_VARIABLE;
-use dogwatch_core::{Task, TaskResult};
+use dogwatch_core::{Task, TaskResult, plain_text};
 use dogwatch_os::tree::Tree;
 use dogwatch_os::{Native, Processes};
 
 use super::folder::TaskFolder;
 use super::halt::Halt;
-use super::log::plain_text;
 use super::perform::perform;
 
 pub const COMMAND: &str = "run-task";
@@ -48,7 +47,7 @@ pub fn work(folder: PathBuf) -> io::Result<()> {
     match perform(&order, &secrets) {
         Ok(result) => folder.write_result(&result),
         Err(Halt::Failed(why)) => {
-            let why = secrets.blank(&plain_text(why.as_bytes()));
+            let why = secrets.blank(&plain_text(&why));
             folder
                 .write_result(&TaskResult::Failed(why[..why.floor_char_boundary(LONGEST_FAILURE)].to_owned()))
         }

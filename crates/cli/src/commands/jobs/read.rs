@@ -1,6 +1,5 @@
 //! `jobs`, and `job show`, `diff`, `log` and `wait`.
 
-use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use dogwatch_api::{Client, Job, JobQuery, JobState, JobWait};
@@ -9,8 +8,8 @@ use crate::arguments::Format;
 use crate::client::connection::Connection;
 use crate::commands::follow::within;
 use crate::failure::{Failure, Outcome};
-use crate::output::jobs;
-use crate::output::terminal::{Tint, printable, say, say_bytes, say_json, warn};
+use crate::output::terminal::{printable, say, say_json, warn};
+use crate::output::{jobs, patch};
 
 pub async fn list(connection: &Connection, all: bool, format: Format) -> Outcome {
     let client = connection.reader().await;
@@ -48,12 +47,8 @@ pub async fn diff(connection: &Connection, name: &str) -> Outcome {
     let (diff, job) = (client.job_diff(name).await?, client.job(name).await?.job);
     if diff.text.is_empty() {
         warn(&format!("{} has no changes", job.name));
-    } else if io::stdout().is_terminal() {
-        for_reading(&diff.text).for_each(|line| say(&tint_of(line).on(&printable(line))));
-    } else {
-        // With anything escaped, it wouldn't apply.
-        say_bytes(&diff.to_bytes());
     }
+    patch::print(&diff);
     if !job.flags.is_empty() {
         warn(&format!("{} is flagged: {}", job.name, jobs::flags(&job)));
     }
@@ -64,26 +59,6 @@ pub async fn diff(connection: &Connection, name: &str) -> Outcome {
         )));
     }
     Ok(())
-}
-
-/// Without the encoded contents of binary files.
-fn for_reading(diff: &str) -> impl Iterator<Item = &str> {
-    const BINARY: &str = "GIT binary patch";
-    let mut is_encoded = false;
-    diff.lines().filter(move |line| {
-        is_encoded = *line == BINARY || (is_encoded && !line.starts_with("diff --git "));
-        !is_encoded || *line == BINARY
-    })
-}
-
-fn tint_of(line: &str) -> Tint {
-    match line.as_bytes() {
-        _ if ["diff ", "+++ ", "--- "].iter().any(|start| line.starts_with(start)) => Tint::Bold,
-        [b'+', ..] => Tint::Green,
-        [b'-', ..] => Tint::Red,
-        [b'@', ..] => Tint::Faint,
-        _ => Tint::Plain,
-    }
 }
 
 pub async fn log(connection: &Connection, name: &str) -> Outcome {

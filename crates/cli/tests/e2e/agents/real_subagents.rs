@@ -64,6 +64,11 @@ real!(a_loop_of_a_claudes_subagent_is_told_until_that_ends, |dog| {
     assert_loop_is_told(dog, "a subagent has made");
     gate.open();
     assert_eq!(dog.wait(S, "idle")["needs_person"], false);
+    eventually("the subagent's reply to be found", || {
+        text(&dog.output(&["search", "it has come", "--session", S]).stdout)
+            .contains("\tagent\t")
+            .then_some(())
+    });
 });
 
 real!(the_subagents_of_a_found_codex_count_once_at_any_depth_from_before_and_after_it_was_found, |dog| {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::sessions::past_sessions;
 use crate::support::*;
 
 const DIFF: &str = "GET /sessions/s/diff";
@@ -46,7 +47,7 @@ scripted!(a_worktrees_diff_has_all_since_its_branch_left_its_base, |dog| {
     assert_eq!(records(), before);
 
     dog.sh(&tree, &format!("git init -q ../built; echo 'gitdir: ../built/.git' > .git; {FILTER}"));
-    assert_eq!(files(dog), (base(), "b/mine b/old b/.gitattributes b/é x".to_owned()));
+    assert_eq!(files(dog), (base(), "b/.gitattributes b/mine b/old b/é x".to_owned()));
     dog.sh(&tree, "test ! -e ran");
 });
 
@@ -65,9 +66,104 @@ scripted!(a_plain_checkouts_diff_has_what_is_uncommitted_and_the_sessions_commit
     assert_eq!(files(dog), ("HEAD".to_owned(), "b/deep/b".to_owned()));
 
     dog.sh(&work, &format!("{}; {}", at(2090), commit("later")));
-    assert_eq!(files(dog), (format!("the session's start at {start}"), "b/later b/deep/b".to_owned()));
+    assert_eq!(files(dog), (format!("the session's start at {start}"), "b/deep/b b/later".to_owned()));
 
     dog.sh(&work, &format!("git update-index --split-index; {FILTER}; echo b > a; touch later"));
-    assert_eq!(files(dog).1, "b/a b/later b/.gitattributes b/deep/b");
+    assert_eq!(files(dog).1, "b/.gitattributes b/a b/deep/b b/later");
     dog.sh(&work, "test ! -e ran; git hash-object a; test -e ran");
+});
+
+/// The lines that `diff` adds and removes.
+#[track_caller]
+fn changed_lines(dog: &Dog, name: &str) -> String {
+    let diff = dog.ok(&["diff", name]);
+    let is_changed =
+        |line: &&str| matches!(line.as_bytes(), [b'+' | b'-', second, ..] if !b"+-".contains(second));
+    Vec::from_iter(diff.lines().filter(is_changed)).join(" ")
+}
+
+scripted!(a_diff_leaves_out_what_was_dirty_before_and_what_came_from_elsewhere, |dog| {
+    dog.local_repository();
+    dog.sh(
+        ".",
+        &format!(
+            "seq 30 > long; echo x > gone; git add .; git commit -qm long; git push -q; {}",
+            commit("unpushed")
+        ),
+    );
+    dog.sh("..", "git clone -q origin.git theirs");
+    let edit = |line: u32, text: &str| format!("sed -i.bak '{line}s/.*/{text}/' long; rm long.bak");
+    let dirt =
+        "echo draft > notes; echo idle > idle; echo staged > staged; git add staged; rm gone; ln -s a link";
+    dog.sh(".", &format!("{}; {dirt}; cp -R . ../as-it-was", edit(1, "person")));
+    dog.start_scripted(S, &[]);
+    assert_has(&text(&dog.output(&["diff"]).stderr), "s has no changes since the session's start at ");
+
+    let own = r"echo more >> notes; printf 'a\0b' > binary; git mv src/code.txt src/moved.txt; ln -sf b link";
+    dog.sh(".", &format!("{}; git commit -qam 'with all that was dirty'; {own}", edit(10, "agent")));
+    let expected = "-a +b -10 +agent +more";
+    assert_eq!(changed_lines(dog, S), expected);
+    let index = dog.sh(".", "cksum .git/index");
+    dog.sh(".", "dogwatch diff | (cd ../as-it-was; git apply); cmp binary ../as-it-was/binary; cmp long ../as-it-was/long");
+    let stat = dog.output(&["diff", "--stat"]);
+    assert_has(
+        &text(&stat.stdout),
+        " src/code.txt => src/moved.txt |   0\n 5 files changed, 3 insertions(+), 2 deletions(-)",
+    );
+    assert_has(&text(&stat.stderr), "what was uncommitted in 6 files before it started is left out");
+    assert_eq!(dog.sh(".", "cksum .git/index"), index);
+
+    // Upstream's commits are merged in, then lie on top of the session's, and then one overlaps them.
+    let upstream = |line, text| {
+        dog.sh(
+            "../theirs",
+            &format!("git pull -q; {}; git commit -qam {text}; git push -q", edit(line, text)),
+        )
+    };
+    upstream(20, "merged");
+    dog.sh(".", "git add -u; git commit -qm moved; git fetch -q; git merge -q --no-commit origin/main");
+    assert_eq!(changed_lines(dog, S), expected);
+    dog.sh(".", "git commit -q --no-edit; git push -q");
+    upstream(30, "pulled");
+    dog.sh(".", "git pull -q; echo notes >> .git/info/exclude");
+    assert_eq!(changed_lines(dog, S), expected);
+    upstream(10, "overlap");
+    dog.sh(".", "git pull -q");
+    dog.start_scripted("next", &[]);
+    let notes = text(&dog.output(&["diff", S]).stderr);
+    assert_has(&notes, "its changes to long can't be parted from others");
+    assert_has(&notes, "what you or next have changed in ");
+
+    dog.sh(".", "echo amended > gone; git add gone; git commit -q --amend --no-edit");
+    assert_eq!(changed_lines(dog, "next"), "+amended");
+});
+
+scripted!(a_rebase_and_an_earlier_sessions_commits_are_no_part_of_a_diff, |dog| {
+    dog.local_repository();
+    let tree = dog.start_in_worktree("first");
+    dog.sh(&tree, &commit("earlier"));
+    dog.ok(&["stop", "first"]);
+    dog.start_scripted(S, &["--cwd", tree.to_str().unwrap()]);
+    dog.sh(".", &commit("upstream"));
+    dog.sh(&tree, &format!("{}; git rebase -q main", commit("mine")));
+    assert_eq!(files(dog).1, "b/mine");
+    dog.sh(".", "git merge -q first");
+    assert_eq!(files(dog).1, "b/mine");
+});
+
+scripted!(a_found_sessions_diff_leaves_out_the_files_that_are_older_than_it, |dog| {
+    dog.local_repository();
+    dog.sh(".", "echo before > before; rm src/code.txt");
+    let now = std::time::Duration::ZERO;
+    let began = past_sessions::prompt(dog, now);
+    // A file's time comes from a coarser clock.
+    let is_later = |_: &String| {
+        let written = dog.sandbox.work().join("after").metadata().unwrap().modified().unwrap();
+        jiff::Timestamp::try_from(written).unwrap() > began["timestamp"].as_str().unwrap().parse().unwrap()
+    };
+    dogwatch_testkit::eventually("a later time", || Some(dog.sh(".", "echo after > after")).filter(is_later));
+    past_sessions::transcript(dog, 1, now, &[&began, &past_sessions::reply("done", now)]);
+    dog.ok(&["daemon", "start"]);
+    assert_eq!(changed_lines(dog, "work-0001"), "+after");
+    assert_has(&text(&dog.output(&["diff", "work-0001"]).stderr), "its start was not recorded");
 });

@@ -5,6 +5,7 @@ mod completion;
 mod digest;
 mod man_page;
 mod optional_names;
+mod search;
 mod sending;
 mod smoke_and_doctor;
 mod waiting;

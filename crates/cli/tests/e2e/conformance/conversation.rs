@@ -3,16 +3,19 @@
 use dogwatch_testkit::{Gate, Reply, process};
 use serde_json::json;
 
+use super::reading;
 use super::session::*;
 use super::vendors::Vendor;
 use crate::support::*;
 
 pub fn converses(dog: &Dog, vendor: &Vendor) {
     dog.configure("[recovery]\nlimit_grace = '1s'");
+    reading::leave_work_uncommitted(dog);
     checks_in(dog, vendor);
     replies_with_any_text(dog);
     queues_in_order(dog);
     streams_its_reply(dog);
+    reading::is_searched_and_read(dog);
     asks_for_permission(dog);
     if vendor.asks_questions {
         asks_a_question(dog);

@@ -9,6 +9,7 @@ mod caps;
 mod conversation;
 mod crashes;
 mod fork;
+mod reading;
 pub mod session;
 mod smoke;
 mod tool_loop;

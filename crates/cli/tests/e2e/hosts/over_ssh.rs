@@ -45,6 +45,11 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_fits(&laptop.show("s@box"), json!({"host": "box", "via": "ssh", "cwd": there.sandbox.home()}));
         assert_eq!(laptop.ask("s@box", "it's `$(odd)` \"text\""), "done: it's `$(odd)` \"text\"");
         assert_has(&laptop.ok(&["logs", "s@box"]), "$(odd)");
+        assert!(laptop.ok(&["logs", "s@box", "--tail", "1", "--since", "1h"]).starts_with("● done"));
+        for place in [["--host", "box"], ["--session", "s@box"]] {
+            assert!(laptop.ok(&[&["search", "$(ODD)"], &place[..]].concat()).starts_with("s@box\t"));
+        }
+        assert_has(&laptop.fails(&["diff", "s@box", "--stat"]), "on box: s has no changes to show");
         let log = |query: &str| laptop.granted(&format!("GET /sessions/s@box/log?{query}"), &Value::Null);
         let newest = log("last=1");
         assert_fits(&newest["entries"][0], json!({"speaker": "agent"}));

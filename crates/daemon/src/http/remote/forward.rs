@@ -30,9 +30,15 @@ pub async fn answer(
     api: &Api,
     pid: ClientPid,
     method: Method,
-    address: Address,
+    mut address: Address,
     body: Body,
 ) -> Result<Response, Problem> {
+    // That host takes every caller from here for a person.
+    if address.route() == ["search"] && api.authorize(pid, Power::ReadOtherConversations, None).await.is_err()
+    {
+        address.query.retain(|(key, _)| key != "sessions_only");
+        address.query.push(("sessions_only".to_owned(), "true".to_owned()));
+    }
     let body = to_bytes(body, LARGEST_BODY).await.map_err(|_| Problem::too_large())?;
     let (host, route) = (address.host.clone(), address.route());
     // A remote message outlasts its host's entry.

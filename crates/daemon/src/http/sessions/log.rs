@@ -16,7 +16,7 @@ use dogwatch_core::ConversationId;
 use crate::attachments::Attachments;
 use crate::engine::request::Request;
 use crate::http::blocking::run_blocking;
-use crate::http::{Reply, Shared};
+use crate::http::{Reply, Shared, views};
 use crate::problem::Problem;
 use crate::session_folder::SessionFolder;
 
@@ -136,15 +136,8 @@ impl Source {
             Speaker::User => dogwatch_core::without_file_paths(&text, |path| self.attachments.holds(path)),
             Speaker::Agent | Speaker::Tool | Speaker::ToolResult => text,
         };
-        let speaker = match speaker {
-            Speaker::User => api::Speaker::User,
-            Speaker::Agent => api::Speaker::Agent,
-            Speaker::Tool => api::Speaker::Tool,
-            Speaker::ToolResult => api::Speaker::ToolResult,
-            Speaker::Note => api::Speaker::Note,
-        };
         let patch = patch.map(|patch| patch_relative_to(&patch, &self.setup.cwd));
-        api::LogEntry { at, speaker, text, call, failed, patch }
+        api::LogEntry { at, speaker: views::speaker(speaker), text, call, failed, patch }
     }
 }
 

@@ -135,6 +135,8 @@ real!(clear_moves_the_session_to_the_new_conversation, |dog| {
     assert_eq!(dog.idle_in_run(S, 2)["conversation"], second);
     dog.ask(S, "later");
     assert_eq!(["before", "after"].map(|text| dog.times_in_history(text)), [0, 1]);
+    let cleared = &dog.json(&["search", "ack: before", "--session", S])["matches"][0];
+    assert_fits(cleared, json!({"session": S, "conversation": first}));
 });
 
 real_in_both_modes!(a_nested_agent_run_by_a_tool_does_not_move_the_session, |dog, mode| {

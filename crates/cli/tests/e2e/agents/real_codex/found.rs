@@ -34,6 +34,7 @@ real!(real_codex_by_hand_is_listed_dies_and_comes_back_to_its_pane_only_under_on
 
     enter(&pane, "/exit");
     assert_eq!(dog.wait(S, "stopped,dead")["state"], "stopped");
+    assert_fits(&dog.json(&["search", "ack: [dogwatch]"])["matches"][0], json!({"session": S}));
     assert_eq!(dog.everything().len(), 1);
 });
 
