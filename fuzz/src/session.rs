@@ -47,6 +47,8 @@ impl Session {
             args: Vec::new(),
             env: [("HOME".to_owned(), home.path().display().to_string())].into(),
             wrapped: Default::default(),
+            handoff: 0,
+            has_new_model: false,
             folder: home.path().into(),
         };
         Some(Self {

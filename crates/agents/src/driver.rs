@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{Answer, ConversationId, Fact, Message, Mode, Occupancy, ProcessId, Progress};
+use dogwatch_core::{
+    Answer, ConversationId, Fact, Latitude, LatitudeRange, Message, Mode, Occupancy, ProcessId, Progress,
+};
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::Record;
 use jiff::Timestamp;
@@ -85,6 +87,26 @@ pub trait Driver: Sync {
     /// Whether the arguments say what the agent may do unasked.
     fn sets_permissions(&self, _args: &[String]) -> bool {
         false
+    }
+
+    /// What it may do unasked, as far as its arguments, its settings and the record of its conversation show.
+    fn latitude(&self, _setup: &Setup, _conversation: Option<&ConversationId>) -> LatitudeRange {
+        LatitudeRange::UNKNOWN
+    }
+
+    /// Arguments that allow as much as they can without going past `most`, where the user's set no permissions.
+    fn args_within(&self, _most: Latitude) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The company whose models it uses, such as `anthropic`, or else a name for its own provider.
+    fn vendor(&self, _setup: &Setup) -> Option<String> {
+        None
+    }
+
+    /// The arguments without those that choose a model. `None` if `--model=NAME` isn't how one is chosen.
+    fn without_model(&self, _args: &[String]) -> Option<Vec<String>> {
+        None
     }
 
     /// What would surely stop an unattended launch in a new linked worktree of the repository at `setup.cwd`, in
@@ -259,6 +281,12 @@ pub struct Setup {
     /// What a wrapper makes of the variables in `env` before the agent gets them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub wrapped: BTreeMap<String, String>,
+    /// The number of the handoff that began the conversation, or 0. It keeps their files in `folder` apart.
+    #[serde(default)]
+    pub handoff: u32,
+    /// For one launch: the model in `args` outranks the one that the conversation remembers.
+    #[serde(skip)]
+    pub has_new_model: bool,
     /// A private folder of the session, for what a driver keeps from run to run.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -266,7 +294,8 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(mode: Mode, cwd: PathBuf, args: Vec<String>, env: BTreeMap<String, String>) -> Self {
-        Self { mode, cwd, args, env, wrapped: BTreeMap::new(), folder: PathBuf::new() }
+        let (wrapped, folder) = Default::default();
+        Self { mode, cwd, args, env, wrapped, handoff: 0, has_new_model: false, folder }
     }
 
     /// As the agent has it. An empty variable counts as unset.

@@ -9,6 +9,8 @@ mod driver;
 mod finder;
 mod gemini;
 mod homes;
+#[cfg(test)]
+mod latitude_tests;
 mod log;
 mod opencode;
 mod presets;

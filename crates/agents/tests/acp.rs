@@ -130,7 +130,16 @@ fn a_preset_refuses_arguments_that_cannot_be_supervised() {
         let driver = dogwatch_agents::driver(&words.next().unwrap()).unwrap();
         let (cwd, env, wrapped, folder) = Default::default();
         driver
-            .check(&Setup { mode: Mode::Headless, args: words.collect(), cwd, env, wrapped, folder })
+            .check(&Setup {
+                handoff: 0,
+                has_new_model: false,
+                mode: Mode::Headless,
+                args: words.collect(),
+                cwd,
+                env,
+                wrapped,
+                folder,
+            })
             .is_ok()
     };
     for line in ["kimi", "copilot --model x --allow-tool write shell --yolo", "qwen -m x --allowed-tools a b"]

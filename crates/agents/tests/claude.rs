@@ -41,6 +41,8 @@ impl Player {
         let transcript = std::fs::File::create(project.join(format!("{CONVERSATION}.jsonl"))).unwrap();
         let env = [("HOME".to_owned(), home.path().display().to_string())].into();
         let setup = Setup {
+            handoff: 0,
+            has_new_model: false,
             mode,
             cwd: "/work".into(),
             args: vec![],

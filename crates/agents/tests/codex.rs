@@ -77,6 +77,8 @@ impl Session {
             args,
             env,
             wrapped: [].into(),
+            handoff: 0,
+            has_new_model: false,
             folder: home.path().into(),
         };
         Self { setup, memory: Value::Null, _home: home }

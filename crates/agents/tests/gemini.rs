@@ -43,6 +43,8 @@ impl Run {
             args: vec![],
             env,
             wrapped: [].into(),
+            handoff: 0,
+            has_new_model: false,
             folder: home.path().into(),
         };
         let site = LaunchContext {

@@ -32,6 +32,8 @@ fn setup(args: &[&str], env: &[(&str, &str)]) -> Setup {
         args: args.iter().map(ToString::to_string).collect(),
         env: env.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
         wrapped: [].into(),
+        handoff: 0,
+        has_new_model: false,
         folder: "/nowhere".into(),
     }
 }

@@ -179,6 +179,18 @@ impl Client {
         self.request(Method::POST, &of(name, "/fork"), fork).await
     }
 
+    pub async fn hand_off(&self, name: &str, new: &crate::NewHandoff) -> Result<crate::HandedOff, Error> {
+        self.request(Method::POST, &of(name, "/handoff"), new).await
+    }
+
+    pub async fn plan_handoff(
+        &self,
+        name: &str,
+        new: &crate::NewHandoff,
+    ) -> Result<crate::HandoffPlan, Error> {
+        self.request(Method::POST, &of(name, "/handoff-plan"), new).await
+    }
+
     pub async fn answer(&self, name: &str, answer: &NewAnswer) -> Result<crate::Answered, Error> {
         self.request(Method::POST, &of(name, "/answer"), answer).await
     }

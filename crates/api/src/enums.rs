@@ -199,6 +199,7 @@ open_enum! {
     /// What recovery would do about a session.
     PlanAction {
         Resume = "resume",
+        Fallback = "fallback",
         Skip = "skip",
     }
 }
@@ -358,6 +359,8 @@ open_enum! {
         Host = "host",
         Hub = "hub",
         Job = "job",
+        Handoff = "handoff",
+        HandoffSkipped = "handoff_skipped",
         Notice = "notice",
     }
 }

@@ -81,6 +81,9 @@ pub struct Session {
     /// The session whose agent started it, and whose limits bind it.
     #[serde(default)]
     pub started_by: Option<String>,
+    /// The agents that it had before its handoffs, oldest first. At most the last 20.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_agents: Vec<crate::EarlierAgent>,
     /// It does a job, or reviews one.
     #[serde(default)]
     pub for_job: bool,
@@ -146,7 +149,7 @@ pub struct Usage {
 pub struct Message {
     pub id: String,
     pub key: Option<String>,
-    /// `user`, `dogwatch`, `forge`, `job`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
+    /// `user`, `dogwatch`, `forge`, `job`, `handoff`, `session:NAME` or `team:NAME`, with `@HOST` if it came from another.
     pub from: String,
     pub status: MessageStatus,
     pub detail: Option<String>,

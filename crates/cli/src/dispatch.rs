@@ -6,8 +6,8 @@ use crate::arguments::{Command, Place};
 use crate::client::connection::Connection;
 use crate::commands::{
     ask, attach, bridge, chooser, completion, config, control, daemon, demo, diff, digest, doctor, follow,
-    forecast, hosts, jobs, logs, man, messages, notify, pool, prune, relay, remove, run, search, send,
-    service, sessions, smoke, team, usage, wait,
+    forecast, handoff, hosts, jobs, logs, man, messages, notify, pool, prune, relay, remove, run, search,
+    send, service, sessions, smoke, team, usage, wait,
 };
 use crate::failure::Outcome;
 use crate::{mcp, top, web};
@@ -55,6 +55,7 @@ pub async fn run(command: Command) -> Outcome {
         Command::Digest { since, scope } => digest::digest(&at(&scope.place)?, since, scope).await,
         Command::Usage { since, scope } => usage::usage(&at(&scope.place)?, since, scope).await,
         Command::Fork(fork) => run::fork(&home()?, fork).await,
+        Command::Handoff(order) => handoff::handoff(&home()?, order).await,
         Command::Rename { name, new_name } => control::rename(&home()?, name, new_name).await,
         Command::Rm(what) => remove::remove(&home()?, what).await,
         Command::Prune(what) => prune::prune(&at(&what.place)?, what).await,

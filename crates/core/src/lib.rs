@@ -20,6 +20,7 @@ pub use session::delivery::{
     Control, Counters, MOST_OPEN_MESSAGES, Request, Resubmission, SLOWEST_BYTES_A_SECOND,
 };
 pub use session::family::{DirectoryKind, Family, InheritedLimits, MOST_ANCESTORS, Relative};
+pub use session::handoff::{LONGEST_HANDOFF_NOTE, Recap, WorkSoFar};
 pub use session::history::ReportedEnd;
 pub use session::lane::{Lane, Pair, Retirement};
 pub use session::limits::{Allowance, AllowanceUse, BacklogUsage, CapState, Limit, Unpriced};

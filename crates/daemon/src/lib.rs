@@ -2,6 +2,7 @@
 
 mod adding_jobs;
 mod attachments;
+mod brief;
 mod discovery;
 mod engine;
 mod http;
@@ -17,6 +18,7 @@ mod remote;
 mod report;
 mod runner;
 mod serve;
+mod session_diff;
 mod session_folder;
 mod start_error;
 mod workspace;

@@ -8,7 +8,7 @@ use std::{fs, io};
 use dogwatch_agents::Setup;
 use dogwatch_config::Paths;
 use dogwatch_config::secrets::{HIDDEN, Secrets};
-use dogwatch_core::{Pair, RunNumber, SessionId, SessionOptions};
+use dogwatch_core::{Pair, Recap, RunNumber, SessionId, SessionOptions};
 use dogwatch_holder::folder::{RunFolder, Size};
 use dogwatch_holder::spool;
 use dogwatch_os::attributes::Attributes;
@@ -62,6 +62,20 @@ pub struct Manifest {
     /// The copy on disk has only what it takes to follow the session, and no key.
     #[serde(default)]
     pub is_withheld: bool,
+    /// The number of the handoff that brought them, or 0.
+    #[serde(default)]
+    pub handoff: u32,
+    #[serde(default)]
+    pub asked: Asked,
+}
+
+/// What of its launch holds for any agent, and so goes along with a handoff.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    pub is_headless: bool,
+    /// With the commands that were allowed besides the usual ones.
+    pub unattended: Option<Vec<String>>,
 }
 
 impl Manifest {
@@ -151,6 +165,54 @@ impl SessionFolder {
         write(&self.manifest_file(), &serde_json::to_vec(&manifest.for_disk())?)
     }
 
+    /// Those of the handoff of this number, until they are in force.
+    pub fn next_manifest(&self, handoff: u32) -> io::Result<Manifest> {
+        self.manifest_in(&self.numbered(NEXT, handoff))
+    }
+
+    /// Those under which it had the conversation that the handoff of this number began, or for 0 its first.
+    pub fn earlier_manifest(&self, handoff: u32) -> io::Result<Manifest> {
+        self.manifest_in(&self.numbered(EARLIER, handoff))
+    }
+
+    pub fn write_next_manifest(&self, manifest: &Manifest) -> io::Result<()> {
+        write(&self.numbered(NEXT, manifest.handoff), &serde_json::to_vec(manifest)?)
+    }
+
+    pub fn remove_next_manifest(&self, handoff: u32) {
+        let _ = fs::remove_file(self.numbered(NEXT, handoff));
+    }
+
+    /// After a handoff. The old settings are kept, since only they lead to the old conversation.
+    pub fn replace_manifest(&self, old: Option<&Manifest>, new: &Manifest) -> io::Result<()> {
+        if let Some(old) = old.filter(|old| old.setup.handoff != new.setup.handoff) {
+            write(&self.numbered(EARLIER, old.setup.handoff), &serde_json::to_vec(&old.for_disk())?)?;
+        }
+        self.write_manifest(new)?;
+        (old.map_or(0, |old| old.handoff)..=new.handoff)
+            .for_each(|handoff| self.remove_next_manifest(handoff));
+        Ok(())
+    }
+
+    /// What the brief of the handoff of this number was made from.
+    pub fn recap(&self, handoff: u32) -> io::Result<Recap> {
+        read(&self.numbered(RECAP, handoff))
+    }
+
+    pub fn write_recap(&self, handoff: u32, recap: &Recap) -> io::Result<()> {
+        write(&self.numbered(RECAP, handoff), &serde_json::to_vec(recap)?)
+    }
+
+    fn numbered(&self, kind: &str, handoff: u32) -> PathBuf {
+        self.0.join(format!("{kind}-{handoff}.json"))
+    }
+
+    fn manifest_in(&self, file: &Path) -> io::Result<Manifest> {
+        let mut manifest: Manifest = read(file)?;
+        manifest.setup.folder.clone_from(&self.0);
+        Ok(manifest)
+    }
+
     pub fn write_note(&self, run: RunNumber, note: &RunNote) -> io::Result<()> {
         write(&self.note_file(run), &serde_json::to_vec(note)?)
     }
@@ -200,6 +262,9 @@ impl SessionFolder {
 }
 
 const DAMAGED: &str = "damaged-";
+const NEXT: &str = "next";
+const EARLIER: &str = "earlier";
+const RECAP: &str = "recap";
 
 pub fn aside_name(path: &Path, now: Timestamp) -> PathBuf {
     path.with_added_extension(format!("{DAMAGED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")))

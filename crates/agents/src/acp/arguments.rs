@@ -52,3 +52,17 @@ fn name_of(arg: &str) -> &str {
 pub fn has_flag(args: &[String], names: &[&str]) -> bool {
     args.iter().any(|arg| names.contains(&name_of(arg)))
 }
+
+/// For a flag that takes one value.
+pub fn without_flag(args: &[String], names: &[&str]) -> Vec<String> {
+    let is_its_value = |at: usize| at > 0 && names.contains(&args[at - 1].as_str());
+    let kept =
+        args.iter().enumerate().filter(|&(at, arg)| !names.contains(&name_of(arg)) && !is_its_value(at));
+    kept.map(|(_, arg)| arg.clone()).collect()
+}
+
+/// The last that is given to a flag.
+pub fn value_of<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
+    let at = args.iter().rposition(|arg| name_of(arg) == name)?;
+    args[at].split_once('=').map(|(_, value)| value).or(args.get(at + 1).map(String::as_str))
+}

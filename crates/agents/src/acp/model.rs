@@ -24,8 +24,11 @@ pub struct Model {
 
 impl Model {
     pub fn before(relay_args: &RelayArgs) -> Self {
-        let switched =
-            relay_args.resume.as_ref().and_then(|id| journal::switched_model(&relay_args.journal, id));
+        let switched = relay_args
+            .resume
+            .as_ref()
+            .filter(|_| !relay_args.has_new_model)
+            .and_then(|id| journal::switched_model(&relay_args.journal, id));
         Self { switched, ..Self::default() }
     }
 

@@ -17,6 +17,7 @@ mod home;
 mod hooks;
 mod keyboard;
 mod keymap;
+mod latitude;
 mod launch;
 mod limits;
 pub(crate) mod log;
@@ -45,7 +46,7 @@ mod usage;
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Latitude, LatitudeRange, Mode, Occupancy, ProcessId};
 use dogwatch_os::{Native, Processes};
 
 use self::args::Args;
@@ -150,6 +151,22 @@ impl Driver for Claude {
 
     fn obstacles(&self, setup: &Setup, _: &Path) -> Vec<String> {
         if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup) }
+    }
+
+    fn latitude(&self, setup: &Setup, _: Option<&ConversationId>) -> LatitudeRange {
+        latitude::of(setup)
+    }
+
+    fn args_within(&self, most: Latitude) -> Vec<String> {
+        latitude::args_within(most)
+    }
+
+    fn vendor(&self, _: &Setup) -> Option<String> {
+        Some("anthropic".to_owned())
+    }
+
+    fn without_model(&self, args: &[String]) -> Option<Vec<String>> {
+        Some(Args::without_prompt(args).words_except(&["--model"]))
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

@@ -6,12 +6,22 @@ use serde_json::Value;
 
 use super::args::{Args, PROVIDER};
 use super::home::Home;
-use crate::common::account::by_secret;
+use crate::common::account::{self, by_secret};
 use crate::{Billing, Setup};
 
 pub struct Account {
     pub name: String,
     pub billing: Option<Billing>,
+}
+
+pub fn vendor(setup: &Setup) -> String {
+    let args = Args::parse(&setup.args).unwrap_or_default();
+    let config = fs::read_to_string(Home::of(setup).root().join("config.toml")).unwrap_or_default();
+    let config: Value = toml::from_str(&config).unwrap_or_default();
+    let provider = args.setting(PROVIDER).or(config[PROVIDER].as_str().map(str::to_owned));
+    let provider = provider.unwrap_or_else(|| "openai".to_owned());
+    let given = args.setting(&format!("model_providers.{provider}.base_url"));
+    account::vendor(&provider, given.as_deref().or(config["model_providers"][&provider]["base_url"].as_str()))
 }
 
 pub fn of(setup: &Setup) -> Account {

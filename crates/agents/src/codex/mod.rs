@@ -11,6 +11,7 @@ mod finder;
 mod history;
 mod home;
 mod keymap;
+mod latitude;
 mod limits;
 mod log;
 mod model;
@@ -35,7 +36,7 @@ mod trust;
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Latitude, LatitudeRange, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
 use self::dialect::AppServer;
@@ -116,6 +117,22 @@ impl Driver for Codex {
         if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup) }
     }
 
+    fn latitude(&self, setup: &Setup, thread: Option<&ConversationId>) -> LatitudeRange {
+        latitude::of(setup, thread)
+    }
+
+    fn args_within(&self, most: Latitude) -> Vec<String> {
+        latitude::args_within(most)
+    }
+
+    fn vendor(&self, setup: &Setup) -> Option<String> {
+        Some(account::vendor(setup))
+    }
+
+    fn without_model(&self, args: &[String]) -> Option<Vec<String>> {
+        Some(args::without_model(args).unwrap_or_else(|| args.to_vec()))
+    }
+
     fn account(&self, setup: &Setup) -> Option<String> {
         Some(account::of(setup).name)
     }
@@ -132,7 +149,11 @@ impl Driver for Codex {
             Start::Afresh(None) => setup.args.clone(),
             Start::Afresh(Some(thread)) | Start::Resume(thread) | Start::Fork(thread) => {
                 let home = Home::of(setup);
-                sandbox::args_in_force(model::args_in_force(&setup.args, &home, thread), &home, thread)
+                let words = match setup.has_new_model {
+                    true => setup.args.clone(),
+                    false => model::args_in_force(&setup.args, &home, thread),
+                };
+                sandbox::args_in_force(words, &home, thread)
             }
         };
         let given = Args::parse(&words).map_err(io::Error::other)?;

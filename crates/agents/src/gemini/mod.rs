@@ -4,6 +4,7 @@ mod args;
 mod chat;
 mod history;
 mod home;
+mod latitude;
 mod obstacles;
 mod permissions;
 mod quirks;
@@ -13,10 +14,11 @@ mod tokens;
 use std::io;
 use std::path::Path;
 
-use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Latitude, LatitudeRange, Mode, Occupancy, ProcessId};
 
 use self::history::GeminiHistory;
 use self::home::Home;
+use crate::acp::arguments::without_flag;
 use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Relay, RelayFollower, journal};
@@ -80,6 +82,22 @@ impl Driver for Gemini {
 
     fn obstacles(&self, setup: &Setup, worktrees: &Path) -> Vec<String> {
         if may_be_wrapped(self.program(), setup) { Vec::new() } else { obstacles::of(setup, worktrees) }
+    }
+
+    fn latitude(&self, setup: &Setup, _: Option<&ConversationId>) -> LatitudeRange {
+        latitude::of(setup)
+    }
+
+    fn args_within(&self, most: Latitude) -> Vec<String> {
+        latitude::args_within(most)
+    }
+
+    fn vendor(&self, _: &Setup) -> Option<String> {
+        Some("google".to_owned())
+    }
+
+    fn without_model(&self, args: &[String]) -> Option<Vec<String>> {
+        Some(without_flag(args, &["-m", "--model"]))
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

@@ -16,7 +16,7 @@ use crate::{AllowedCommand, Plan, Setup};
 
 const ALLOW_COMMAND: &str = "--allow-command";
 const SET_THE_MODE: &[&str] = &["--approval-mode", "-y", "--yolo"];
-const SET_THE_TOOLS: &[&str] = &["--allowed-tools", "--policy", "--admin-policy", ALLOW_COMMAND];
+pub const SET_THE_TOOLS: &[&str] = &["--allowed-tools", "--policy", "--admin-policy", ALLOW_COMMAND];
 
 pub fn unattended_args(setup: &Setup, commands: &[AllowedCommand]) -> Vec<String> {
     let mode = (!has_flag(&setup.args, SET_THE_MODE)).then(|| "--approval-mode=auto_edit".to_owned());
@@ -82,7 +82,7 @@ fn policy(regexes: &[String]) -> io::Result<String> {
     toml::to_string(&json!({"rule": Vec::from_iter(rules)})).map_err(io::Error::other)
 }
 
-fn users_policies(setup: &Setup) -> Vec<String> {
+pub fn users_policies(setup: &Setup) -> Vec<String> {
     let home = Home::of(setup);
     let of_project = (!settings::distrusts(setup, &setup.cwd)).then(|| setup.cwd.join(".gemini"));
     let mut folders =

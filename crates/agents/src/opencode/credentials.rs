@@ -27,6 +27,12 @@ pub fn account(setup: &Setup) -> Option<String> {
     Some(account::by_secret(&format!("opencode {provider}"), &format!("{identity:?} {url:?}")))
 }
 
+pub fn vendor(setup: &Setup) -> Option<String> {
+    let configs = configs(setup);
+    let provider = provider(setup, &configs)?;
+    Some(account::vendor(&provider, option(&configs, &provider, "baseURL").map(|(_, url)| url)))
+}
+
 pub fn billing(setup: &Setup) -> Option<Billing> {
     let configs = configs(setup);
     credential(setup, &configs, &provider(setup, &configs)?).map(|credential| credential.billing)
@@ -80,7 +86,7 @@ fn option<'a>(configs: &'a [(String, Value)], provider: &str, name: &str) -> Opt
     configs.iter().find_map(|(place, config)| Some((place.as_str(), option(config)?)))
 }
 
-fn configs(setup: &Setup) -> Vec<(String, Value)> {
+pub fn configs(setup: &Setup) -> Vec<(String, Value)> {
     config_texts(setup).into_iter().filter_map(|(place, text)| Some((place, parse(&text)?))).collect()
 }
 

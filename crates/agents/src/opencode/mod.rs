@@ -8,6 +8,7 @@ mod credentials;
 mod edits;
 mod faults;
 mod http;
+mod latitude;
 mod permissions;
 mod server;
 mod size_limits;
@@ -17,9 +18,10 @@ mod v2;
 
 use std::io;
 
-use dogwatch_core::{ConversationId, Mode, Occupancy, ProcessId};
+use dogwatch_core::{ConversationId, Latitude, LatitudeRange, Mode, Occupancy, ProcessId};
 
 use self::args::Args;
+use crate::acp::arguments::without_flag;
 use crate::records::jsonl;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
@@ -96,6 +98,22 @@ impl Driver for OpenCode {
 
     fn sets_permissions(&self, args: &[String]) -> bool {
         permissions::are_set_by(args)
+    }
+
+    fn latitude(&self, setup: &Setup, _: Option<&ConversationId>) -> LatitudeRange {
+        latitude::of(setup)
+    }
+
+    fn args_within(&self, most: Latitude) -> Vec<String> {
+        latitude::args_within(most)
+    }
+
+    fn vendor(&self, setup: &Setup) -> Option<String> {
+        credentials::vendor(setup)
+    }
+
+    fn without_model(&self, args: &[String]) -> Option<Vec<String>> {
+        Some(without_flag(args, &["-m", "--model"]))
     }
 
     fn account(&self, setup: &Setup) -> Option<String> {

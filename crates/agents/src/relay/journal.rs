@@ -96,7 +96,10 @@ pub struct Journal {
 }
 
 pub fn of(setup: &Setup) -> PathBuf {
-    setup.folder.join("journal.jsonl")
+    match setup.handoff {
+        0 => setup.folder.join("journal.jsonl"),
+        handoff => setup.folder.join(format!("journal-{handoff}.jsonl")),
+    }
 }
 
 pub fn append(path: &Path, mut kept: JournalEntry) -> io::Result<()> {

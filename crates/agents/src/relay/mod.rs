@@ -95,6 +95,8 @@ pub struct RelayArgs {
     pub resume: Option<ConversationId>,
     /// The conversation to begin with a copy of.
     pub fork: Option<ConversationId>,
+    /// See [`Setup::has_new_model`].
+    pub has_new_model: bool,
     pub mcp: Option<McpServer>,
     /// The agent's program, and its arguments.
     pub command: Vec<String>,
@@ -250,6 +252,7 @@ pub fn plan(
         Start::Resume(conversation) => words.push(format!("--resume={conversation}")),
         Start::Fork(source) => words.push(format!("--fork={source}")),
     }
+    words.extend(setup.has_new_model.then(|| "--new-model".to_owned()));
     words.extend(context.mcp.map(|server| format!("--mcp={}", serde_json::json!(server))));
     words.extend(["--".to_owned(), text(context.program)].into_iter().chain(args));
     Plan { is_built_in: true, args: words, ..Plan::default() }

@@ -12,7 +12,7 @@ pub struct Group {
 pub const GROUPS: &[Group] = &[
     Group {
         title: "Start and stop sessions",
-        commands: &["run", "stop", "resume", "restart", "sleep", "fork", "rename", "rm", "prune"],
+        commands: &["run", "stop", "resume", "restart", "sleep", "fork", "handoff", "rename", "rm", "prune"],
     },
     Group {
         title: "Talk to an agent",

@@ -2,6 +2,7 @@
 
 mod answer;
 pub mod groups;
+mod handoff;
 mod hosts;
 mod installation;
 mod jobs;
@@ -22,6 +23,7 @@ use clap::builder::StyledStr;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::answer::Answer;
+pub use self::handoff::Handoff;
 pub use self::hosts::{Bridge, Hosts, HostsCommand, Listing, Place};
 pub use self::installation::{ConfigCommand, DaemonCommand, NotifyCommand, ServiceCommand};
 pub use self::jobs::{Accept, AddJob, Budget, ImportJobs, JobCommand, JobOptions, ManyJobs};
@@ -223,6 +225,11 @@ pub enum Command {
     ///
     /// The new session has the same directory, settings and caps, but none of the usage or queued messages.
     Fork(Fork),
+    /// Have another agent or model go on with a session's work
+    ///
+    /// It ends the old agent, and starts a new conversation in the same directory. That begins with a brief of your
+    /// messages, the last replies and the diff. The session keeps its name, queue, task, caps and worktree.
+    Handoff(Handoff),
     /// Give a session another name
     #[command(allow_missing_positional = true)]
     Rename {

@@ -13,6 +13,8 @@ pub struct Relay {
     pub resume: Option<String>,
     #[arg(long, conflicts_with = "resume")]
     pub fork: Option<String>,
+    #[arg(long)]
+    pub new_model: bool,
     #[arg(long, value_name = "JSON")]
     pub mcp: Option<String>,
     #[arg(last = true)]

@@ -20,8 +20,8 @@ pub async fn plan(connection: &Connection, format: Format) -> Outcome {
         say("No session is down, so there is nothing to recover.");
     } else {
         let rows = steps.into_iter().map(|step| {
-            let tint = if step.action == PlanAction::Resume { Tint::Green } else { Tint::Yellow };
-            let detail = brief(&step.detail, 200);
+            let tint = if step.action == PlanAction::Skip { Tint::Yellow } else { Tint::Green };
+            let detail = brief(&step.detail, 400);
             [
                 (step.session, Tint::Bold),
                 (step.action.to_string(), tint),

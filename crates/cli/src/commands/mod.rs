@@ -18,6 +18,7 @@ pub mod doctor;
 mod first_request;
 pub mod follow;
 pub mod forecast;
+pub mod handoff;
 pub mod here;
 pub mod hosts;
 pub mod jobs;

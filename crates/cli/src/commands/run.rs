@@ -130,7 +130,7 @@ pub fn is_on_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-async fn hand_over(connection: &Connection, mut session: Session, attaches: bool) -> Outcome {
+pub async fn hand_over(connection: &Connection, mut session: Session, attaches: bool) -> Outcome {
     launch::auto_notice(&session).inspect(|notice| warn(notice));
     if attaches && is_on_terminal() {
         // The agent's screen would wipe a notice that came first.
@@ -174,7 +174,7 @@ pub fn new_session(launch: Launch) -> Outcome<NewSession> {
     })
 }
 
-fn say_plan(plan: &LaunchPlan) {
+pub fn say_plan(plan: &LaunchPlan) {
     let words = plan.command.iter().map(String::as_str);
     let command = shlex::try_join(words).unwrap_or_else(|_| plan.command.join(" "));
     let place = match &plan.worktree {

@@ -95,6 +95,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
     });
     let settings: Vec<String> =
         session.settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let earlier = Vec::from_iter(session.earlier_agents.iter().rev().map(earlier_agent));
     let rows = [
         ("name", Some(session.name.clone())),
         ("state", Some(state_and_time(&session))),
@@ -105,6 +106,7 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         ("host", (!session.is_local()).then(|| format!("{}, via {}", session.host, session.via))),
         ("agent", Some(format!("{}, {}", session.agent, session.mode))),
         ("model", session.model.clone()),
+        ("before", (!earlier.is_empty()).then(|| earlier.join("\n"))),
         ("origin", render::place(&session)),
         ("account", session.account.clone()),
         ("directory", Some(render::directory(&session.cwd))),
@@ -133,6 +135,13 @@ pub async fn show(connection: &Connection, one: One) -> Outcome {
         }
     }
     Ok(())
+}
+
+fn earlier_agent(earlier: &dogwatch_api::EarlierAgent) -> String {
+    let model = earlier.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    let how = if earlier.by_fallback { "fallback" } else { "handoff" };
+    let conversation = earlier.conversation.as_ref().map(|id| format!(", in {id}")).unwrap_or_default();
+    format!("{}{model} until a {how} at {}{conversation}", earlier.agent, clock(earlier.until))
 }
 
 pub async fn why(connection: &Connection, one: One) -> Outcome {

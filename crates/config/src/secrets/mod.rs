@@ -46,6 +46,13 @@ impl Secrets {
         Self::from_values(search.finish())
     }
 
+    /// Those that a text itself calls secret, as in `password=…` or a URL's login. A hash or an id in it is left alone.
+    pub fn named_in(text: &str) -> Self {
+        let mut search = Search::default();
+        text.lines().for_each(|line| search.in_words("", line));
+        Self::from_values(search.declared())
+    }
+
     fn from_values(values: BTreeSet<String>) -> Self {
         let fragments = values.iter().flat_map(|value| value.as_bytes().array_windows().copied()).collect();
         Self { values, fragments }

@@ -34,6 +34,10 @@ impl Search {
         &self.declared | &(&self.suspected - &self.path_parts)
     }
 
+    pub fn declared(self) -> BTreeSet<String> {
+        self.declared
+    }
+
     fn in_args<'a>(&mut self, args: impl Iterator<Item = &'a str>, depth: usize) {
         let mut flag = "";
         for arg in args {
@@ -77,7 +81,7 @@ impl Search {
     }
 
     /// Prose, a shell command, a list of headers, or JSON that doesn't parse.
-    fn in_words(&mut self, name: &str, text: &str) {
+    pub fn in_words(&mut self, name: &str, text: &str) {
         let is_gap = |letter: char| letter.is_whitespace() || "\"'`,;&?{}[]()<>\\|".contains(letter);
         let is_one_word = !text.contains(is_gap);
         let (mut name, mut previous) = (Some(name).filter(|_| is_one_word), "");

@@ -5,6 +5,7 @@ mod addresses;
 mod caps;
 mod continued;
 mod cron;
+mod fallback;
 mod file;
 mod forges;
 mod hosts;
@@ -253,6 +254,7 @@ impl Config {
             asks_per_minute: self.pool.asks_per_minute,
             permissions: Permissions::Ask,
             reactions: self.reactions.policy(),
+            fallback: None,
         }
     }
 

@@ -31,6 +31,7 @@ impl Config {
         let own = if settings.is_empty() { None } else { self.with_all(settings).ok() };
         let mut policy = own.as_ref().unwrap_or(self).policy();
         policy.reactions.has_agent = !dogwatch_agents::is_plain(&session.spec.agent);
+        policy.fallback = session.options.profile.as_ref().and_then(|profile| self.fallback_of(profile));
         if session.options.job.is_some() {
             policy.deny_after = self.jobs.deny_after();
         }

@@ -1,9 +1,10 @@
-//! `[profiles.NAME]`. Each key is a flag of `run`.
+//! `[profiles.NAME]`. Each key but `fallback` is a flag of `run`.
 
 use dogwatch_api::Caps;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::fallback::Fallback;
 use super::launch_values::{Message, Settings, StopTime, Variables, Worktree};
 use super::projects::Text;
 use super::values::{Agent, Directory};
@@ -76,6 +77,9 @@ pub struct Profile {
     /// The cap on the memory of the agent and its tools, such as "4G".
     #[serde(default, deserialize_with = "caps::bytes", serialize_with = "caps::spell")]
     pub max_memory: Option<u64>,
+    /// What [goes on with the work](../recipes/handoff.md#fall-back-at-a-limit) when a limit's reset is far off, such
+    /// as `{ after = "1h", model = "sonnet", to = "codex" }`. It gets no more permissions than the session had.
+    pub fallback: Option<Fallback>,
 }
 
 impl Profile {

@@ -18,6 +18,9 @@ impl Config {
         }
         for (name, profile) in &self.profiles {
             self.with(&profile.set.0).map_err(|cause| fault(["profiles", name, "set"], cause))?;
+            let checked =
+                profile.fallback.as_ref().map_or(Ok(()), |it| self.check_fallback(&profile.agent.0, it));
+            checked.map_err(|why| fault(["profiles", name, "fallback"], format!("its fallback {why}")))?;
         }
         // An agent's own name is never its profile here, whose arguments would override the team's `permissions`.
         for (name, team) in &mut self.teams {

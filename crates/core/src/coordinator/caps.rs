@@ -41,13 +41,17 @@ pub enum BadCaps {
 }
 
 impl CapsChange {
-    pub fn applied_to(self, caps: Caps, reports: UsageReporting) -> Result<Caps, BadCaps> {
+    pub fn merged_with(self, caps: Caps) -> Result<Caps, BadCaps> {
         let cost = self.dollars.map(|dollars| Cost::from_dollars(dollars).ok_or(BadCaps::NotMoney));
-        let caps = Caps {
+        Ok(Caps {
             tokens: self.tokens.or(caps.tokens).filter(|&cap| cap > 0),
             cost: cost.transpose()?.or(caps.cost).filter(|cap| cap.0 > 0),
             memory: self.memory.or(caps.memory).filter(|&cap| cap > 0),
-        };
+        })
+    }
+
+    pub fn applied_to(self, caps: Caps, reports: UsageReporting) -> Result<Caps, BadCaps> {
+        let caps = self.merged_with(caps)?;
         if caps.tokens.is_some() && !reports.tokens {
             Err(BadCaps::NoTokens(reports.agent))
         } else if caps.cost.is_none() || reports.cost {

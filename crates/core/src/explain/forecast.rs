@@ -13,6 +13,8 @@ use crate::session::{Host, PeerSummary, Session};
 pub struct PlannedResume {
     pub session: String,
     pub resumes: bool,
+    /// It does so in another model or agent.
+    pub falls_back: bool,
     pub reason: PlanReason,
     pub detail: String,
 }
@@ -59,6 +61,7 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
         let intend = |resumes, reason, detail: &str| PlannedResume {
             session: session.name.clone(),
             resumes,
+            falls_back: false,
             reason,
             detail: detail.to_owned(),
         };
@@ -84,7 +87,21 @@ pub fn plan(sessions: &[(Session, Policy)], host_id: Option<String>, now: Timest
             },
         });
     }
+    planned.extend(sessions.iter().filter_map(|(session, _)| planned_fallback(session)));
     planned
+}
+
+/// For a session whose limit calls for its profile's fallback.
+fn planned_fallback(session: &Session) -> Option<PlannedResume> {
+    let taken = session.pending_handoff().zip(session.fallback_cause());
+    let taken = taken.map(|(to, cause)| format!("to {}: {cause}", to.model.as_ref().unwrap_or(&to.agent)));
+    Some(PlannedResume {
+        session: session.name.clone(),
+        resumes: taken.is_some(),
+        falls_back: taken.is_some(),
+        reason: PlanReason::Ended(session.limit().map_or(Reason::Throttled, |limit| limit.cause.reason)),
+        detail: taken.or(session.why_no_fallback().map(str::to_owned))?,
+    })
 }
 
 pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {

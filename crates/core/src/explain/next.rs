@@ -37,10 +37,16 @@ impl Session {
             _ if self.status.reason == Some(Reason::Remote) => {
                 Next::new(advice!["nothing; if it no longer runs there, ", self.suggest(Resume)], None)
             }
+            _ if let Some(to) = self.pending_handoff() => {
+                let to = to.model.as_ref().unwrap_or(&to.agent);
+                Next::new(format!("its processes are ended, and then {to} goes on with the work"), None)
+            }
             Phase::Live => self.next_while_live(policy),
             Phase::Ending { .. } => Next::new("its processes are being ended", None),
             Phase::Over(ended) => self.next_when_over(ended, policy),
         };
+        let held = self.why_no_fallback().map(|why| format!("; {why}"));
+        let next = Next { what: advice![next.what, held], ..next };
         let is_up = !matches!(self.status.state, State::Stopped | State::Failed) && !self.needs_person();
         match self.stop_at().filter(|&stop| is_up && next.at.is_some_and(|at| stop < at)) {
             Some(stop) => Next::new("it is stopped, as --stop-at asked", Some(stop)),

@@ -3,6 +3,7 @@
 use super::answer::Answer;
 use super::attached_file::AttachedFile;
 use super::caps::Caps;
+use super::handoff::Handoff;
 use super::ids::{ConversationId, MessageId, RequestId, SessionId};
 use super::message::{RemoteOrigin, Sender};
 use super::status::WorkStatus;
@@ -46,6 +47,8 @@ pub enum Command {
     Stop,
     Resume,
     Restart,
+    /// Ends its agent, and has another go on with the work.
+    HandOff(Handoff),
     Sleep,
     /// Does nothing to a session that isn't asleep.
     Wake,
@@ -85,7 +88,7 @@ impl Command {
             Self::Send { .. } | Self::Ask { .. } | Self::Relay(_) => CommandKind::Sends,
             Self::Answer { .. } | Self::Interrupt => CommandKind::Types,
             Self::Stop | Self::Sleep | Self::Cut | Self::Retire { .. } => CommandKind::Ends,
-            Self::Resume | Self::Restart => CommandKind::Starts,
+            Self::Resume | Self::Restart | Self::HandOff(_) => CommandKind::Starts,
             Self::Adopt => CommandKind::Adopts,
             Self::Reply(_)
             | Self::RouteReply(..)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
+use super::handoff::Fallback;
 use super::ids::{MessageId, WriteId};
 
 /// Work on the session's current run. Each can be repeated after a crash without harm.
@@ -19,6 +20,10 @@ pub enum Effect {
     Clear,
     /// Read the conversation to its end, and see what a next run would find.
     Inspect,
+    /// Write the brief of the pending handoff, and report back with `Input::Briefed`.
+    Brief,
+    /// Prepare the launch that this would be, and report back with `Input::FallbackOffered`.
+    OfferFallback(Fallback),
     /// Give what came of this ask to the session that it is owed to, and strike off the debt.
     HandBack(MessageId),
     /// Remove the session's worktree as its `removal` says, and report back with `Input::Worktree`.

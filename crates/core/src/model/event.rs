@@ -118,6 +118,18 @@ pub enum Event {
     /// From a limit, to try the provider again.
     Released,
     Woken,
+    /// Its next run is another agent's. With a `model`, it is the same conversation in that model.
+    Handoff {
+        from: String,
+        to: String,
+        model: Option<String>,
+        /// Why its profile's fallback was taken. `None` if a person asked.
+        cause: Option<String>,
+    },
+    /// A handoff was called off, or a fallback is not taken.
+    HandoffSkipped {
+        detail: String,
+    },
     /// A lane has got a process, or lost it.
     Pool {
         joined: bool,
@@ -310,6 +322,14 @@ impl fmt::Display for Event {
                 let then = if retry_at.is_some() { "will try again" } else { "gave up" };
                 write!(f, "couldn't tell {notifier} ({error}), and {then}: {title}")
             }
+            Self::Handoff { from, to, cause: None, .. } => write!(f, "handed off from {from} to {to}"),
+            Self::Handoff { model: Some(model), cause: Some(cause), .. } => {
+                write!(f, "fell back to the model {model}: {cause}")
+            }
+            Self::Handoff { from, to, model: None, cause: Some(cause) } => {
+                write!(f, "fell back from {from} to {to}: {cause}")
+            }
+            Self::HandoffSkipped { detail } => f.write_str(detail),
             Self::Woken => f.write_str("waking"),
             Self::Task { task, note: Some(note) } => write!(f, "task {task}: {note}"),
             Self::Task { task, note: None } => write!(f, "task {task}"),

@@ -34,7 +34,7 @@ kinds! {
     Interrupt, Ending, Ended, Leftovers, Resume, Skipped, Healing, Released, Woken, Pool, Notification,
     Notified, Caps, Paused, Task, PullRequest, Reaction, Forge, Worktree, GaveUp, Undecided, Health, Gap, Auto,
     Stalled, Orchestrator, Renamed, Removed, #[serde(rename = "letter")] RemoteMessage, Host, Hub, Notice,
-    Denied, Job,
+    Denied, Job, Handoff, HandoffSkipped,
 }
 
 /// A selection from a session's events.
@@ -74,7 +74,7 @@ impl EventKind {
         use EventKind::*;
         match self {
             Resume | Healing | Released => &[Incidents, Actions, Timeline],
-            Skipped | GaveUp | Reaction | Worktree => &[Incidents, Actions],
+            Skipped | GaveUp | Reaction | Worktree | Handoff | HandoffSkipped => &[Incidents, Actions],
             Ended => &[Incidents, Timeline],
             Health | Woken | Task | Stalled | Denied => &[Incidents],
             Placed | Leftovers | Paused => &[Actions],

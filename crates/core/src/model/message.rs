@@ -81,6 +81,8 @@ pub enum Sender {
     Forge,
     /// dogwatch, with a job's work. It waits its turn too.
     Job,
+    /// dogwatch, with the brief of a handoff. It goes before all others, and is kept like a person's message.
+    Handoff,
 }
 
 impl Sender {
@@ -94,7 +96,7 @@ impl Sender {
             Self::Reorientation => Some("dogwatch tells it that its turn was cut"),
             Self::Continuation => Some("dogwatch tells it to continue"),
             Self::Nudge => Some("dogwatch nudges it to go on or to mark its task"),
-            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge | Self::Job => None,
+            Self::Person | Self::Session(_) | Self::Team(_) | Self::Forge | Self::Job | Self::Handoff => None,
         }
     }
 }
@@ -108,6 +110,7 @@ impl std::fmt::Display for Sender {
             Self::Team(name) => write!(f, "team:{name}"),
             Self::Forge => f.write_str("forge"),
             Self::Job => f.write_str("job"),
+            Self::Handoff => f.write_str("handoff"),
             Self::Reorientation | Self::Continuation | Self::Nudge => f.write_str("dogwatch"),
         }
     }

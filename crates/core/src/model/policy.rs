@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::handoff::FallbackPolicy;
 use super::words::words;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,7 @@ pub struct Policy {
     pub asks_per_minute: NonZeroU32,
     pub permissions: Permissions,
     pub reactions: Reactions,
+    pub fallback: Option<FallbackPolicy>,
 }
 
 /// Who answers when the agent asks for a permission.
@@ -88,6 +90,7 @@ impl Default for Policy {
             asks_per_minute: const { NonZeroU32::new(60).unwrap() },
             permissions: Permissions::Ask,
             reactions: Reactions::default(),
+            fallback: None,
         }
     }
 }

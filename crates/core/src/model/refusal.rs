@@ -60,6 +60,8 @@ pub enum Refusal {
     Denied(#[from] Denial),
     #[error("can't sleep while {0}")]
     WouldLose(&'static str),
+    #[error("can't be handed off: {0}")]
+    NoHandoff(&'static str),
     #[error("is running; stop it first, or add --force")]
     Running,
     #[error("is running, and would only be found again")]

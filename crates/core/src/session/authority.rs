@@ -19,6 +19,8 @@ pub enum Power {
     /// the daemon is outside its sandbox.
     PrepareWorktree,
     Fork,
+    /// Give a session another agent, with other arguments and keys.
+    HandOff,
     Mark,
     /// Take back a message that somebody else sent.
     Withdraw,
@@ -68,6 +70,7 @@ impl Power {
                 (Nowhere, "have the daemon make a worktree (`dogwatch run` makes one itself)")
             }
             Self::Fork => (ItselfAndControlled, "fork"),
+            Self::HandOff => (Nowhere, "hand a session off"),
             Self::Mark => (ItselfAndControlled, "change"),
             Self::Withdraw => (ItselfAndControlled, "withdraw others' messages to"),
             Self::Control | Self::Revive => (Controlled, "control"),
@@ -95,6 +98,7 @@ impl Command {
             Self::Ask { .. } | Self::TakeOver(_) => Power::Ask,
             // Whose message it is has been asked of `Actor::may_withdraw`.
             Self::Unsend(_) => Power::Send,
+            Self::HandOff(_) => Power::HandOff,
             Self::Mark { .. } => Power::Mark,
             Self::Interrupt | Self::Stop | Self::Rename(_) => Power::Control,
             Self::Resume | Self::Restart | Self::Sleep | Self::Wake => Power::Revive,

@@ -5,7 +5,7 @@ use super::delivery::{AnsweredBy, Control};
 use super::limits::Overrun;
 use super::step::Step;
 use super::work::MarkedBy;
-use super::{adoption, delivery, family, lane, lifecycle, limits, work, workspace};
+use super::{adoption, delivery, family, handoff, lane, lifecycle, limits, work, workspace};
 use crate::model::{
     Action, Actor, Command, CommandKind, Event, Goal, Need, Origin, Phase, Reading, Reason, Refusal, Sender,
     with_file_lines,
@@ -28,6 +28,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
                 | Command::Stop
                 | Command::Resume
                 | Command::Restart
+                | Command::HandOff(_)
         );
     if step.actor == Actor::Person
         && matches!(command, Command::Answer { .. } | Command::Send { .. } | Command::Resume)
@@ -85,6 +86,8 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
             step.session.family.relaunched_by = Some(step.actor.clone());
             lifecycle::set_goal(step, Goal::Relaunch, Reason::Requested, "it was restarted on request");
         }
+        Command::HandOff(_) if is_remote => return Err(Refusal::OutOfReach),
+        Command::HandOff(to) => handoff::order_handoff(step, to)?,
         Command::Sleep => lifecycle::put_to_sleep(step)?,
         Command::Wake => lifecycle::wake(step),
         Command::Mark { task, note, by: Sender::Person } => {
@@ -121,7 +124,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
 fn check_reach(step: &mut Step, command: &Command, is_remote: bool) -> Result<(), Refusal> {
     use CommandKind::{Adopts, Ends, Records, Sends, Starts, Types};
     let (session, is_over) = (&step.session, step.session.run.is_over());
-    let would_end_it = command.kind() == Ends || matches!(command, Command::Restart);
+    let would_end_it = command.kind() == Ends || matches!(command, Command::Restart | Command::HandOff(_));
     if would_end_it && session.run.is_shared() && !is_over && !is_remote {
         return Err(Refusal::Shared);
     }

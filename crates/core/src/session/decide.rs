@@ -11,12 +11,12 @@ use super::state::Session;
 use super::step::{Decision, Step};
 use super::workspace::ForgeNews;
 use super::{
-    adoption, delivery, family, history, lane, lifecycle, limits, liveness, ownership, recovery, verdict,
-    wedge, work, workspace,
+    adoption, delivery, family, handoff, history, lane, lifecycle, limits, liveness, ownership, recovery,
+    verdict, wedge, work, workspace,
 };
 use crate::model::{
-    Actor, Cause, Command, Effect, Event, Goal, Observation, Phase, Policy, Reason, Refusal, WorktreeOutcome,
-    WriteId,
+    Actor, Cause, Command, Effect, Event, Fallback, FallbackOffer, Goal, Observation, Phase, Policy, Reason,
+    Refusal, WorktreeOutcome, WriteId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +42,15 @@ pub enum Input {
     Command(Command),
     Forge(ForgeNews),
     Worktree(WorktreeOutcome),
+    /// The brief for the handoff of this number. `None` if there is nothing to tell.
+    Briefed {
+        handoff: u32,
+        brief: Option<String>,
+    },
+    /// The launch that a fallback would be, or why there can be none.
+    FallbackOffered(Fallback, Box<Result<FallbackOffer, String>>),
+    /// The config has changed.
+    Reconfigured,
 }
 
 /// Takes the inputs in order, and then does whatever has become possible or due.
@@ -76,6 +85,7 @@ fn take_input(step: &mut Step, input: Input) -> Result<(), Refusal> {
         Input::Loaded => {
             step.was_away = true;
             lifecycle::repeat_open_effects(step);
+            handoff::reconsider_fallback(step);
             workspace::repeat_removal(step);
         }
         Input::Rebuilt { detail, ending_is_lost } => note_rebuilt(step, detail, ending_is_lost),
@@ -83,6 +93,9 @@ fn take_input(step: &mut Step, input: Input) -> Result<(), Refusal> {
         Input::Observed(observation) => observe(step, observation),
         Input::By(actor) => step.actor = actor,
         Input::Command(command) => apply_command(step, command)?,
+        Input::Briefed { handoff, brief } => recovery::note_briefed(step, handoff, brief),
+        Input::FallbackOffered(way, offer) => handoff::note_offer(step, way, *offer),
+        Input::Reconfigured => handoff::reconsider_fallback(step),
         Input::Forge(news) => workspace::note_forge_news(step, news),
         Input::Worktree(outcome) => workspace::note_worktree(step, outcome),
     }
@@ -105,6 +118,7 @@ fn advance(step: &mut Step) {
     review_queue(step);
     verdict::judge(step);
     act_on_verdict(step);
+    handoff::review_handoff(step);
     write_to_agent(step);
 }
 
@@ -145,6 +159,7 @@ fn act_on_verdict(step: &mut Step) {
     workspace::wind_down(step);
     work::deny_unanswered_request(step);
     work::nudge(step);
+    handoff::fall_back(step);
     lifecycle::sleep_if_unused(step);
     lane::renew_outdated_lane(step);
     lane::give_up_slot(step);

@@ -4,7 +4,7 @@
 //! which the others change them. A rule calls only the rules of concerns that come earlier in this list:
 //!
 //! `delivery`, `lifecycle`, `limits`, `verdict`, `work`, `wedge`, `workspace`, `history`, `lane`, `family`,
-//! `liveness`, `recovery`, `adoption`, `ownership`
+//! `liveness`, `handoff`, `recovery`, `adoption`, `ownership`
 
 pub(crate) mod adoption;
 mod authority;
@@ -12,6 +12,7 @@ mod commands;
 mod decide;
 pub(crate) mod delivery;
 pub(crate) mod family;
+pub(crate) mod handoff;
 pub(crate) mod history;
 pub(crate) mod lane;
 pub(crate) mod lifecycle;

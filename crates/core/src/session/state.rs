@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::adoption::SessionAdoption;
 use super::delivery::SessionDelivery;
 use super::family::Family;
+use super::handoff::SessionHandoff;
 use super::history::SessionHistory;
 use super::lane::Lane;
 use super::lifecycle::SessionLifecycle;
@@ -22,7 +23,7 @@ use super::workspace::SessionWorkspace;
 use crate::jobs::JobId;
 use crate::model::{Caps, Cause, Health, Mode, RunNumber, SessionId, State, Status};
 
-/// One conversation with one agent in one directory. It outlives its processes.
+/// One conversation with one agent at a time, in one directory. It outlives its processes.
 ///
 /// The public fields say what it is and where it stands. The others each belong to the folder of their name.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +49,7 @@ pub struct Session {
     pub(super) wedge: SessionWedge,
     pub(super) workspace: SessionWorkspace,
     pub(super) history: SessionHistory,
+    pub(super) handoff: SessionHandoff,
     pub(super) recovery: SessionRecovery,
     pub(super) adoption: SessionAdoption,
     pub(super) ownership: SessionOwnership,
@@ -88,6 +90,9 @@ pub struct SessionOptions {
     /// The job that it does or reviews.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<JobId>,
+    /// The profile that its agent was started from, whose `fallback` applies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
 }
 
 impl Session {
@@ -114,6 +119,7 @@ impl Session {
             wedge: SessionWedge::default(),
             workspace: SessionWorkspace::default(),
             history: SessionHistory::new(),
+            handoff: SessionHandoff::default(),
             recovery: SessionRecovery::default(),
             adoption: SessionAdoption::default(),
             ownership: SessionOwnership::default(),

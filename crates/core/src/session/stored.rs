@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::adoption::{RunAdoption, SessionAdoption};
 use super::delivery::{Control, Counters, Request, Resubmission, RunDelivery, SessionDelivery};
 use super::family::Family;
+use super::handoff::SessionHandoff;
 use super::history::{ReportedEnd, RunHistory, SessionHistory};
 use super::lane::Lane;
 use super::lifecycle::SessionLifecycle;
@@ -102,6 +103,8 @@ pub struct StoredSession {
     pub(crate) tracking: Tracking,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) removal: Option<Removal>,
+    #[serde(default, skip_serializing_if = "SessionHandoff::is_empty")]
+    pub(crate) handoff: SessionHandoff,
     pub(crate) run: StoredRun,
     pub(crate) counters: Counters,
 }
@@ -258,6 +261,7 @@ impl From<&Session> for StoredSession {
             allowance: session.allowance(),
             tracking: session.tracking().clone(),
             removal: session.removal().cloned(),
+            handoff: session.handoff.clone(),
             run: (&session.run).into(),
             counters: session.counters(),
         }
@@ -349,6 +353,7 @@ impl StoredSession {
             status: self.status,
             lane: self.lane,
             family: self.family,
+            handoff: self.handoff,
             degradation: self.degraded.map(|cause| Degradation { cause, since: self.degraded_at }),
             run: self.run.restore(),
         }

@@ -52,7 +52,8 @@ impl Caller {
             | Sender::Continuation
             | Sender::Nudge
             | Sender::Forge
-            | Sender::Job => None,
+            | Sender::Job
+            | Sender::Handoff => None,
         }
     }
 }

@@ -10,6 +10,7 @@ mod coordinator;
 mod denials;
 mod found;
 mod found_by_simulation;
+mod handoffs;
 mod incidents;
 mod limits;
 mod messages;

@@ -196,6 +196,7 @@ impl Night {
     fn perform(&mut self, at: usize, effect: Effect) {
         let (moment, supervised) = (self.dice.millis(1..60), &mut self.seats[at].supervised);
         match effect {
+            Effect::Brief | Effect::OfferFallback(_) => panic!("the nights have no handoffs"),
             Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
             Effect::Pause(is_paused) => self.pause(at, is_paused),
             Effect::RemoveWorktree => self.remove_worktree(at),

@@ -158,7 +158,12 @@ impl Night {
             Saved::Receipt(id) => {
                 let tracked = &seat.receipts.messages[id];
                 match tracked.message.sender {
-                    Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge | Sender::Job => {
+                    Sender::Person
+                    | Sender::Session(_)
+                    | Sender::Team(_)
+                    | Sender::Forge
+                    | Sender::Job
+                    | Sender::Handoff => {
                         tally.is_parked = false;
                         if !seat.transcript.garbled.contains(id) {
                             tally.parked_at.take_if(|parked_at| *parked_at < tracked.queued_at);

@@ -5,7 +5,7 @@ use dogwatch_core::{AbandonHost, DeliverReply, WithdrawMessage};
 use super::handle::Queued;
 use super::report::Report;
 use super::request::Request;
-use super::sessions::{answers, change, commands, create, fork, removal};
+use super::sessions::{answers, change, commands, create, fork, handoff, removal};
 use super::teams::{asks, incoming, lanes, outgoing};
 use super::{Engine, jobs, notes};
 use crate::runner::report::RunReport;
@@ -38,6 +38,8 @@ impl Engine {
             PlanLaunch { actor, new, reply } => reply.send(create::plan_launch(self, *new, &actor)),
             WorktreeUsers { worktree, reply } => reply.send(Ok(self.sessions.users_of(&worktree))),
             Fork { actor, name, fork, reply } => reply.send(fork::fork(self, &name, fork, &actor)),
+            HandOff { actor, name, new, reply } => reply.send(handoff::hand_off(self, &actor, &name, *new)),
+            PlanHandoff { actor, name, new, reply } => reply.send(handoff::plan(self, &actor, &name, *new)),
             Command { actor, name, command, reply } => {
                 reply.send(self.command_named(&actor, &name, *command))
             }
@@ -149,6 +151,9 @@ impl Engine {
             Report::ScheduledJob(prepared) => jobs::schedules::fire(self, *prepared),
             Report::HostsChanged(events) => self.note_hosts(events),
             Report::RemoveWorktree(id) => removal::remove_worktree(self, &id),
+            Report::Brief(id) => handoff::start_brief(self, id),
+            Report::Briefed { session, handoff, brief } => handoff::take_brief(self, session, handoff, brief),
+            Report::OfferFallback(id, way) => handoff::offer_fallback(self, &id, way),
             Report::Forget(id) => removal::finish(self, &id),
             Report::HandBack { lane, ask } => {
                 if let Err(error) = self.coordinate(DeliverReply { lane, ask: ask.clone() }) {

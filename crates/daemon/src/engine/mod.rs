@@ -62,6 +62,7 @@ use self::retention::Retention;
 use self::schedule::Schedule;
 use self::session_table::SessionTable;
 use self::sessions::family::Family;
+pub use self::sessions::handoff::{Ordered as OrderedHandoff, Planned as PlannedHandoff};
 pub use self::teams::asks::Ticket;
 use self::teams::outbox::Outbox;
 use self::teams::pool_feed::PoolFeed;

@@ -1,6 +1,6 @@
 //! Everything that background work tells the engine. `dispatch.rs` says where each report is taken.
 
-use dogwatch_core::{Event, MessageId, RefNews, SessionId};
+use dogwatch_core::{Event, Fallback, MessageId, RefNews, SessionId};
 
 use super::cron::PreparedJob;
 use super::usage_counter::CountedUsage;
@@ -26,12 +26,19 @@ pub enum Report {
     Task(TaskReport),
     RefsRead(Vec<RefNews>),
     ScheduledJob(Box<PreparedJob>),
+    Briefed {
+        session: SessionId,
+        handoff: u32,
+        brief: Option<String>,
+    },
     /// What is known of other hosts has changed, with these events to log.
     HostsChanged(Vec<Event>),
 
     // Effects that involve other sessions. They are queued, since a step has its session out of the table.
     RemoveWorktree(SessionId),
     Forget(SessionId),
+    Brief(SessionId),
+    OfferFallback(SessionId, Fallback),
     HandBack {
         lane: SessionId,
         ask: MessageId,

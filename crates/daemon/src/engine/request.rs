@@ -14,6 +14,7 @@ use dogwatch_store::Notification;
 use tokio::sync::{broadcast, oneshot, watch};
 
 use super::caller::Lineage;
+use super::sessions::handoff::{Ordered, Planned};
 use super::teams::asks::Ticket;
 use crate::jobs::plan::JobPlan;
 use crate::problem::Problem;
@@ -37,6 +38,8 @@ pub enum Request {
     /// Replies with the names of the sessions that are working in it.
     WorktreeUsers { worktree: PathBuf, reply: Reply<Vec<String>> },
     Fork { actor: Actor, name: String, fork: api::NewFork, reply: Reply<SessionId> },
+    HandOff { actor: Actor, name: String, new: Box<api::NewHandoff>, reply: Reply<Ordered> },
+    PlanHandoff { actor: Actor, name: String, new: Box<api::NewHandoff>, reply: Reply<Planned> },
     Command { actor: Actor, name: String, command: Box<Command>, reply: Reply<SessionId> },
     Change { actor: Actor, name: String, change: api::SessionChange, reply: Reply<SessionId> },
     SetAuto { actor: Actor, on: bool, reply: Reply<()> },

@@ -159,7 +159,7 @@ impl Engine {
         if decision.session.options.job.is_some() && decision.is_news(&supervised.session) {
             self.jobs.make_due();
         }
-        supervised.replace_session(decision.session);
+        supervised.replace_session(decision.session, &self.config);
         supervised.publish_partial_reply();
         self.usage_counter.note_session(&supervised.session);
         self.announcer.note_session(&supervised.session, now);
@@ -196,6 +196,8 @@ impl Engine {
             Effect::Pause(paused) => supervised.pause(paused),
             Effect::RemoveWorktree => self.handle.report(Report::RemoveWorktree(id)),
             Effect::Forget => self.handle.report(Report::Forget(id)),
+            Effect::Brief => self.handle.report(Report::Brief(id)),
+            Effect::OfferFallback(way) => self.handle.report(Report::OfferFallback(id, way)),
             Effect::HandBack(ask) => self.handle.report(Report::HandBack { lane: id, ask }),
         }
     }

@@ -72,6 +72,7 @@ impl Engine {
         }
         for supervised in self.sessions.values_mut() {
             supervised.policy = config.policy_of(&supervised.session);
+            supervised.pending.extend(supervised.session.why_no_fallback().map(|_| Input::Reconfigured));
         }
         if config.history != self.config.history {
             self.retention.make_due();

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::describe::{Qualifier, Qualifiers, Routes};
 use super::remote::hosts;
-use super::sessions::{actions, diff, launch, log, reads, removal, upload};
+use super::sessions::{actions, diff, handoff, launch, log, reads, removal, upload};
 use super::summaries::{digest, forecast, timeline, usage};
 use super::{jobs, metrics, pool, pruning, search, stream, teams};
 
@@ -33,6 +33,8 @@ pub fn all(routes: Routes) -> Routes {
         .act(Power::Answer, Method::POST, &v1("/sessions/{name}/answer"), "Answer its request", actions::answer)
         .act(Power::Attach, Method::POST, &v1("/sessions/{name}/attach"), "Wake it, and say where its terminal is", actions::attach)
         .act(Power::Fork, Method::POST, &v1("/sessions/{name}/fork"), "Copy its conversation to a new session", actions::fork)
+        .act(Power::HandOff, Method::POST, &v1("/sessions/{name}/handoff"), "Have another agent go on with its work", handoff::hand_off)
+        .act(Power::HandOff, Method::POST, &v1("/sessions/{name}/handoff-plan"), "What that would launch, and its brief", handoff::plan)
         .add(Method::GET, &v1("/sessions/{name}/diff"), "Its changes in its repository", diff::diff)
         .add(Method::GET, &v1("/sessions/{name}/inbox"), "What of it waits for a person", reads::inbox_of)
         .add(Method::GET, &v1("/sessions/{name}/log"), "A page of its conversation", log::log)

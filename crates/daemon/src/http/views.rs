@@ -5,7 +5,8 @@ use std::sync::Arc;
 use dogwatch_api as api;
 use dogwatch_config::{self as config, Config};
 use dogwatch_core::{
-    Cost, Goal, Message, Mode, Owner, Sender, Session, Source, State, Usage, WorkOwner, WorkStatus,
+    Cost, EarlierAgent, Goal, Message, Mode, Owner, Sender, Session, Source, State, Usage, WorkOwner,
+    WorkStatus,
 };
 use dogwatch_store::StoredEvent;
 
@@ -69,6 +70,7 @@ impl Api {
             until_done: session.options.until_done,
             orchestrator: self.roster().config().is_orchestrator(session),
             started_by: session.family.starter().map(str::to_owned),
+            earlier_agents: session.earlier_agents().iter().map(earlier_agent).collect(),
             for_job: session.options.job.is_some(),
             stop_at: session.stop_at(),
             settings: session.options.settings.clone(),
@@ -99,6 +101,11 @@ impl Api {
             None => config::load(&self.paths.last_good_config()).unwrap_or_default().config.into(),
         }
     }
+}
+
+fn earlier_agent(earlier: &EarlierAgent) -> api::EarlierAgent {
+    let EarlierAgent { agent, model, conversation, until, by_fallback, .. } = earlier.clone();
+    api::EarlierAgent { agent, model, conversation: conversation.map(|id| id.0), until, by_fallback }
 }
 
 pub fn usage(Usage { input_tokens, output_tokens, cost }: Usage, is_partial: bool) -> api::Usage {

@@ -107,7 +107,7 @@ pub fn plan(
     config: &Config,
     last_run: &serde_json::Value,
 ) -> io::Result<(Launch, Plan)> {
-    let setup = &manifest.setup;
+    let setup = &Setup { has_new_model: session.has_untried_model(), ..manifest.setup.clone() };
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let hook_command = [text(&holder_program()?), "hook".to_owned(), text(run_folder.path())];
     let program = program_of(driver, manifest)?;

@@ -5,6 +5,7 @@ pub mod clear;
 pub mod descendants;
 pub mod effects;
 pub mod external;
+pub mod handoff;
 pub mod holder_link;
 pub mod launch;
 pub mod memory;

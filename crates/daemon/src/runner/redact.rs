@@ -40,7 +40,10 @@ fn of_input(input: &mut Input) -> Vec<&mut String> {
         Input::Rebuilt { detail: text, .. }
         | Input::Forge(ForgeNews::Outage(text))
         | Input::Worktree(WorktreeOutcome::Kept(text)) => vec![text],
+        Input::FallbackOffered(_, offer) => offer.as_mut().as_mut().err().into_iter().collect(),
         Input::Created
+        | Input::Briefed { .. }
+        | Input::Reconfigured
         | Input::Found(_)
         | Input::Counted(_)
         | Input::Loaded

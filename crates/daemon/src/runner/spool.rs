@@ -96,6 +96,7 @@ impl Supervised {
         let stored = store.progress(&self.session.id).ok().flatten();
         stored
             .and_then(|text| serde_json::from_str::<Progress>(&text).ok())
+            .filter(|stored| !self.session.was_handed_off_since(stored.run))
             .map(|stored| stored.memory)
             .unwrap_or_default()
     }

@@ -92,7 +92,7 @@ impl Supervised {
         manifest: Option<Manifest>,
     ) -> Self {
         let policy = config.policy_of(&session);
-        Self {
+        let mut supervised = Self {
             session,
             driver,
             policy,
@@ -101,15 +101,18 @@ impl Supervised {
             pending: Vec::new(),
             run: RunState::default(),
             partial_reply: watch::Sender::default(),
-        }
+        };
+        supervised.take_up_handoff(config);
+        supervised
     }
 
     /// Takes the session as a step has committed it.
-    pub fn replace_session(&mut self, session: Session) {
+    pub fn replace_session(&mut self, session: Session, config: &Config) {
         if session.run.number != self.session.run.number {
             self.run = RunState::default();
         }
         self.session = session;
+        self.take_up_handoff(config);
         self.review_stored_settings();
     }
 

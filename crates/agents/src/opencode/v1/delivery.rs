@@ -79,6 +79,10 @@ impl Choice {
         Self { agent: self.agent.or(other.agent), model, variant }
     }
 
+    pub fn without_model(self) -> Self {
+        Self { agent: self.agent, ..Self::default() }
+    }
+
     pub fn follow(&mut self, session: &Value) {
         *self = Self::of(session).or(std::mem::take(self));
     }

@@ -121,6 +121,7 @@ impl OpenCodeDialect {
         }
         // Flags are for the first prompt. After that, what a person chose in the interface outranks them.
         let own = Choice::of(session);
+        let own = if self.relay_args.has_new_model { own.without_model() } else { own };
         let given = std::mem::take(&mut self.choice);
         self.choice = if self.has_history { own.or(given) } else { given.or(own) };
         self.is_unprompted_fork = self.has_history && session["agent"].is_null();

@@ -169,7 +169,8 @@ impl OpenCodeDialect {
         }
         // OpenCode stores the choice, so after the first run a person's own outranks the flags.
         if self.has_history || (self.relay_args.resume.is_some() && self.args.session.is_none()) {
-            (self.args.agent, self.args.model) = (None, None);
+            self.args.agent = None;
+            self.args.model.take_if(|_| !self.relay_args.has_new_model);
         }
         self.turns = Turns::default();
         self.enter(id, directory, out);

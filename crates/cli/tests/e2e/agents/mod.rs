@@ -5,6 +5,7 @@ mod plain_programs;
 mod real_claude;
 pub mod real_codex;
 mod real_gemini;
+mod real_handoffs;
 mod real_night;
 mod real_obstacles;
 mod real_opencode;

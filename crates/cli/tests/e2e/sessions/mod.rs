@@ -2,6 +2,7 @@
 
 mod attachments;
 mod caps;
+mod handoff;
 mod log;
 pub mod past_sessions;
 mod permissions;

@@ -45,7 +45,7 @@ impl Session {
     /// A cut turn is taken up before anything else, and a nudge comes after everything.
     pub fn next_message(&self) -> Option<&Message> {
         let place = |message: &&Message| match message.sender {
-            Sender::Reorientation | Sender::Continuation => (0, message.number),
+            Sender::Reorientation | Sender::Continuation | Sender::Handoff => (0, message.number),
             Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge | Sender::Job => {
                 (1, message.number)
             }
@@ -68,6 +68,12 @@ impl Session {
         self.in_flight().is_some()
             || is_nudged_soon
             || (self.next_message().is_some() && self.hold().is_none())
+    }
+
+    /// The turn that was cut is to be taken up by another agent.
+    pub(crate) fn awaits_brief(&self) -> bool {
+        let waits = |it: &Message| matches!(it.status, MessageStatus::Queued | MessageStatus::Sent);
+        self.delivery.messages.iter().any(|message| message.sender == Sender::Handoff && waits(message))
     }
 
     /// Queued, or sent and not yet saved.

@@ -25,6 +25,7 @@ impl Session {
 /// A person who has just dealt with the session has moved on from their own messages, but not from others'.
 pub(crate) fn dismiss_failures(step: &mut Step) {
     for message in &mut step.session.delivery.messages {
-        message.is_unanswered &= !matches!(message.sender, Sender::Person | Sender::Forge | Sender::Job);
+        message.is_unanswered &=
+            !matches!(message.sender, Sender::Person | Sender::Forge | Sender::Job | Sender::Handoff);
     }
 }

@@ -19,6 +19,9 @@ fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
     if sender.is_dogwatch() {
         return work::count_own_prompt(step, &sender, is_again);
     }
+    if sender == Sender::Handoff {
+        delivery::take_up_carried_messages(step);
+    }
     delivery::withdraw_own_prompt(step, "another message went first");
     if !work::is_marked_since(step, at) {
         if matches!(sender, Sender::Person | Sender::Forge | Sender::Job) {

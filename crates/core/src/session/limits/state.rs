@@ -42,6 +42,12 @@ impl SessionLimits {
         (self.allowance, self.limit) = Default::default();
     }
 
+    /// Only its own driver could count the backlog.
+    pub(crate) fn forget_agent(&mut self) {
+        self.forget_account();
+        (self.backlog, self.served_at) = Default::default();
+    }
+
     pub(crate) fn add_backlog(&mut self, backlog: Backlog) {
         self.backlog.extend(backlog);
     }

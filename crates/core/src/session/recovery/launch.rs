@@ -53,6 +53,10 @@ pub(super) fn launch(step: &mut Step, Inspection { resumable: resumes, pane_obje
             Event::Resume { attempt: None, afresh }
         }
     };
+    start_run(step, run, Some(event), pane_objection);
+}
+
+pub(super) fn start_run(step: &mut Step, mut run: Run, event: Option<Event>, pane_objection: Option<String>) {
     let had_pane = step.session.pane().is_some();
     if pane_objection.is_some() {
         step.session.adoption.leave_pane();
@@ -63,7 +67,7 @@ pub(super) fn launch(step: &mut Step, Inspection { resumable: resumes, pane_obje
     run.external = pane.is_some().then_some(External { owner: Owner::Dogwatch, shell, as_of: None });
     step.session.run = run;
     step.session.limits.begin_run();
-    step.log(event);
+    event.into_iter().for_each(|event| step.log(event));
     if let Some(lane) = &mut step.session.lane {
         lane.is_outdated = false;
         lane::announce_pool(step, true);

@@ -1,6 +1,7 @@
 //! From the end of one run to the start of the next: clear, inspect, pass the guards, launch.
 
 use super::admission::pass_guards_or_wait;
+use super::handoff::prepare_handoff;
 use super::launch::launch;
 use super::missing_program::wait_for_program;
 use crate::model::{
@@ -82,6 +83,13 @@ pub(crate) fn note_inspected(step: &mut Step, result: Result<Inspection, String>
     }
     if step.session.is_to_rest() {
         return lifecycle::enter_stage(step, Stage::Resting);
+    }
+    // The old agent's conversation and program no longer matter.
+    if step.session.goal() == Goal::Relaunch
+        && step.session.pending_handoff().is_some()
+        && found.directory_exists
+    {
+        return prepare_handoff(step, &found);
     }
     if let Some(cause) = permanent_failure(step, &found, &ended.cause) {
         return lifecycle::give_up(step, cause);

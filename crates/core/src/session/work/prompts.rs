@@ -69,7 +69,7 @@ pub(crate) fn take_up_unfinished_work(step: &mut Step) {
 
 /// With no prompt of ours to come, a cut turn will never be answered.
 pub(crate) fn abandon_carried_messages(step: &mut Step) {
-    if step.session.own_prompt().is_some() {
+    if step.session.own_prompt().is_some() || step.session.awaits_brief() {
         return;
     }
     let why = match step.session.turn() {

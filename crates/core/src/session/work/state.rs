@@ -75,6 +75,16 @@ impl SessionWork {
         self.prompting.unfinished = unfinished;
     }
 
+    /// For a handoff. Only a person's refills the budgets.
+    pub(crate) fn forget_agent(&mut self, refills: bool) {
+        let Prompting { continues, nudges, .. } = std::mem::take(&mut self.prompting);
+        if refills {
+            self.denials = 0;
+        } else {
+            (self.prompting.continues, self.prompting.nudges) = (continues, nudges);
+        }
+    }
+
     pub(crate) fn refill_continues(&mut self) {
         self.prompting.continues = 0;
     }

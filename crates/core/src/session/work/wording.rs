@@ -5,6 +5,7 @@ use crate::model::{Reason, WEDGES};
 pub(crate) fn after_crash(ended: Reason) -> String {
     let what_happened = match ended {
         Reason::Requested => "it was restarted on request",
+        Reason::Throttled => "it had reached a limit, and was restarted with another model",
         Reason::Rebooted => "the machine restarted",
         _ if WEDGES.contains(&ended) => "it had stopped making progress, and was restarted",
         _ => "it ended unexpectedly",

@@ -225,7 +225,11 @@ impl Night {
                 let id = self.seats[at].session.id.clone();
                 self.in_daemon_after(moment, move |night| night.delete_session(id));
             }
-            Effect::Pause(_) | Effect::HandBack(_) | Effect::RemoveWorktree => {
+            Effect::Pause(_)
+            | Effect::HandBack(_)
+            | Effect::Brief
+            | Effect::OfferFallback(_)
+            | Effect::RemoveWorktree => {
                 panic!("{effect:?} is for agents that ignore interrupts, lanes and worktrees of sessions")
             }
         }

@@ -22,7 +22,7 @@ use crate::engine::session_table::SessionTable;
 use crate::problem::Problem;
 use crate::runner::launch::{self, check_size};
 use crate::runner::supervised::Supervised;
-use crate::session_folder::{self, Manifest, SessionFolder};
+use crate::session_folder::{self, Asked, Manifest, SessionFolder};
 use crate::workspace::worktrees::{git_dir_of_worktree, worktree_around};
 
 /// A session that doesn't exist yet.
@@ -63,6 +63,8 @@ impl Drafter<'_> {
         let (id, mode) = (self.unused_id(), choose_mode(new.headless == Some(true), driver.modes()));
         let folder = SessionFolder::of(self.paths, &id).path().to_owned();
         let mut setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };
+        let unattended = (new.unattended == Some(true)).then(|| new.allowed_commands.clone());
+        let asked = Asked { is_headless: new.headless == Some(true), unattended };
         if new.unattended == Some(true) {
             let added = unattended::args(self.config, driver, &setup, new.allowed_commands);
             let added = added.map_err(|why| rejected(&setup, why))?;
@@ -108,6 +110,7 @@ impl Drafter<'_> {
                 is_orchestrator,
                 ancestors,
                 job: None,
+                profile: None,
             },
             was_found: false,
             found_program: None,
@@ -117,6 +120,8 @@ impl Drafter<'_> {
             lane: None,
             attributes,
             is_withheld: false,
+            handoff: 0,
+            asked,
         };
         Ok(Draft { session: record_of(id, &manifest).into_session(now), driver, manifest })
     }

@@ -2,6 +2,7 @@
 
 pub mod caps;
 pub mod drafts;
+pub mod handoffs;
 pub mod job_sessions;
 pub mod lanes;
 mod unattended;

@@ -35,7 +35,12 @@ pub fn start(
 pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Result<LaunchPlan, Problem> {
     let env_dropped = new.env.keys().filter(|name| launch::is_dropped(name)).cloned().collect();
     let message = new.message.clone();
-    let Draft { session, driver, manifest } = draft(engine, new, actor)?;
+    let draft = draft(engine, new, actor)?;
+    Ok(LaunchPlan { env_dropped, ..describe(engine, draft, message)? })
+}
+
+pub fn describe(engine: &Engine, draft: Draft, message: Option<String>) -> Result<LaunchPlan, Problem> {
+    let Draft { session, driver, manifest } = draft;
     let folder = SessionFolder::of(&engine.paths, &session.id).run(session.run.number);
     let (launch, plan) = launch::plan(
         &session,
@@ -59,7 +64,7 @@ pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Resul
         name: session.name,
         command: [program].into_iter().chain(secrets.blank_each(&launch.args)).collect(),
         env_added: added.map(|(name, value)| format!("{name}={}", shown(name, value))).collect(),
-        env_dropped,
+        env_dropped: Vec::new(),
         worktree: None,
         cwd: launch.cwd,
         files: plan.files.into_iter().map(|(path, contents)| (path, secrets.blank(&contents))).collect(),
@@ -82,6 +87,10 @@ fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draf
         engine.family().take_own_args(actor, driver, &mut new);
     }
     engine.family().keep_limits_of_profile(actor, &mut new)?;
+    // `--unset fallback` leaves the session with nothing to look up there.
+    let has_own_fallback = engine.config.profiles.get(&new.agent).map(|it| &it.fallback)
+        == profile.as_ref().map(|it| &it.fallback);
+    let remembered = profile.as_ref().filter(|_| has_own_fallback).map(|_| new.agent.clone());
     // An agent may not know what the profile has asked for in its name.
     let (name, keys) = (new.agent.clone(), profile.map(|it| it.keys_set().join(", ")).unwrap_or_default());
     let explained = |problem| match problem {
@@ -92,5 +101,6 @@ fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draf
     };
     engine.family().confine(actor, driver, &mut new).map_err(explained)?;
     let mut draft = engine.drafter().draft(driver, new)?;
+    (draft.session.options.profile, draft.manifest.options.profile) = (remembered.clone(), remembered);
     engine.family().bind(actor, &mut draft, None).map(|()| draft).map_err(explained)
 }

@@ -19,6 +19,9 @@ pub fn fork(engine: &mut Engine, name: &str, fork: NewFork, actor: &Actor) -> Re
     manifest.setup.wrapped = source.setup().wrapped;
     *copy = copy.clone().with_fork_of(Some(conversation));
     (copy.options.caps, manifest.options.caps) = (caps, caps);
+    manifest.asked = source.manifest.as_ref().map(|it| it.asked.clone()).unwrap_or_default();
+    copy.options.profile.clone_from(&source.session.options.profile);
+    manifest.options.profile.clone_from(&copy.options.profile);
     engine.family().bind(actor, &mut draft, Some(&source.session))?;
     create::start(engine, actor, draft, message)
 }

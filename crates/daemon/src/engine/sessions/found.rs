@@ -176,6 +176,8 @@ fn describe(
         lane: None,
         attributes: process.map(|process| Attributes::of(process.pid)).unwrap_or_default(),
         is_withheld: true,
+        handoff: 0,
+        asked: Default::default(),
     };
     (manifest, finding)
 }

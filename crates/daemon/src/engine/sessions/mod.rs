@@ -8,6 +8,7 @@ pub mod deletion;
 pub mod family;
 pub mod fork;
 pub mod found;
+pub mod handoff;
 pub mod load;
 mod plan_rows;
 pub mod removal;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use dogwatch_agents::{Driver, Finder, Setup, Transcript, finders};
 use dogwatch_config::Paths;
-use dogwatch_core::{ConversationId, Mode, Session, SessionId};
+use dogwatch_core::{ConversationId, EarlierAgent, Mode, Session, SessionId};
 
 use crate::session_folder::SessionFolder;
 
@@ -43,10 +43,15 @@ impl<'a> Sources<'a> {
                 Err(error) => sources.blame(session, &error),
             }
         }
+        let handed_off = Vec::from_iter(known.sessions.iter().flat_map(|it| before_handoffs(paths, it)));
+        let is_another_agents = |id| handed_off.iter().any(|(conversation, _)| *conversation == id);
         // The present ones come last, so that they win.
         let earlier = known.conversations.iter().map(|(conversation, session)| (conversation, session));
+        let earlier = earlier.filter(|(conversation, _)| !is_another_agents(*conversation));
         let present = known.sessions.iter().filter_map(|it| Some((it.conversation()?, &it.id)));
-        let owned = Vec::from_iter(earlier.chain(present).filter_map(|(it, id)| Some((it, setups.get(id)?))));
+        let of_present_agents = earlier.chain(present).filter_map(|(it, id)| Some((it, setups.get(id)?)));
+        let owned =
+            Vec::from_iter(handed_off.iter().map(|(it, owner)| (*it, owner)).chain(of_present_agents));
         let session_of: HashMap<_, _> = owned.iter().map(|(it, (session, ..))| (*it, *session)).collect();
 
         // One listing of a home takes less than a look for each conversation in it.
@@ -93,6 +98,17 @@ impl<'a> Sources<'a> {
     fn blame(&mut self, session: &Session, error: &io::Error) {
         self.problems.push(format!("can't read the conversation of {}: {error}", session.name));
     }
+}
+
+type Settings<'a> = (&'a Session, &'static dyn Driver, Setup);
+
+/// The conversations of its earlier agents, each with the settings that lead to it.
+fn before_handoffs<'a>(paths: &Paths, session: &'a Session) -> Vec<(&'a ConversationId, Settings<'a>)> {
+    let with_settings = |earlier: &'a EarlierAgent| {
+        let setup = SessionFolder::of(paths, &session.id).earlier_manifest(earlier.handoff).ok()?.setup;
+        Some((earlier.conversation.as_ref()?, (session, dogwatch_agents::driver(&earlier.agent)?, setup)))
+    };
+    session.earlier_agents().iter().filter_map(with_settings).collect()
 }
 
 /// The one in the user's home, and the one that this process's environment names.

@@ -1,20 +1,19 @@
 //! The route that reads a session's changes.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use dogwatch_api::{DiffQuery, FileStat, JobText, SessionDiff};
-use dogwatch_core::{Origin, Owner, Session};
-use dogwatch_git::{Checkout, Diff, DiffBase, DiffRequest, Git, OwnChanges};
+use dogwatch_core::Session;
+use dogwatch_git::{Checkout, Diff, OwnChanges};
 use jiff::Timestamp;
 
 use crate::http::blocking::run_diff;
 use crate::http::{Api, Reply, Shared};
 use crate::jobs::evidence::{self, LONGEST_TEXT};
 use crate::problem::Problem;
-use crate::session_folder::{Manifest, SessionFolder};
+use crate::session_diff::{self, Found, abbreviated};
 
 /// Of a diff whose lines are only counted, in bytes.
 const LONGEST_COUNTED: usize = 64 << 20;
@@ -52,54 +51,11 @@ fn view(diff: Diff, base: String, notes: Vec<String>, query: DiffQuery) -> Sessi
 }
 
 fn of_checkout(api: &Api, session: &Session, query: DiffQuery) -> Result<SessionDiff, Problem> {
-    let (name, cwd) = (&session.name, &session.spec.cwd);
-    let folder = SessionFolder::of(&api.paths, &session.id);
-    let manifest = folder.manifest().ok();
-    let git_dir = manifest.as_ref().and_then(|manifest| manifest.git_dir.as_deref());
-    let pinned = || Checkout::with_git_dir(session.tracking().worktree.as_deref()?, git_dir?);
-    let checkout = pinned().filter(|_| cwd.exists()).or_else(|| Checkout::around(cwd)).ok_or_else(|| {
-        let why = if cwd.exists() { "is not in a git repository" } else { "no longer exists" };
-        Problem::NotFound(format!("{name} has no changes to show: its directory, {}, {why}", cwd.display()))
-    })?;
-    let request = DiffRequest {
-        since: start_of(session, manifest.as_ref()),
-        longest: if query.stat { LONGEST_COUNTED } else { LONGEST_TEXT },
-        with_binary_files: query.binary && !query.stat,
-        folder: folder.path(),
-    };
-    let git = Git::new(cwd, &manifest.map(|manifest| manifest.setup.env).unwrap_or_default());
-    let changes = checkout
-        .own_changes(&git, &request)
-        .map_err(|error| Problem::Conflict(format!("can't read the changes of {name}: {error}").into()))?;
-    let notes = notes(&changes, &checkout, neighbours(api, session, &checkout, request.since)?);
-    let base = match changes.base {
-        DiffBase::Nothing => "an empty repository".to_owned(),
-        DiffBase::Head => "HEAD".to_owned(),
-        DiffBase::Commit(commit) => format!("the session's start at {}", abbreviated(&commit)),
-        DiffBase::Arrived(commit) => {
-            format!("{}, the newest commit that isn't its own", abbreviated(&commit))
-        }
-        DiffBase::Branch { name, commit } => format!("{name} at {}", abbreviated(&commit)),
-        DiffBase::HeadWithout(_) => "HEAD with its own commits taken back".to_owned(),
-    };
+    let longest = if query.stat { LONGEST_COUNTED } else { LONGEST_TEXT };
+    let Found { changes, base, checkout, since } =
+        session_diff::read(&api.paths, session, longest, query.binary && !query.stat)?;
+    let notes = notes(&changes, &checkout, neighbours(api, session, &checkout, since)?);
     Ok(view(changes.diff, base, notes, query))
-}
-
-fn start_of(session: &Session, manifest: Option<&Manifest>) -> Timestamp {
-    let first_words = || {
-        let log =
-            dogwatch_agents::driver(&session.spec.agent)?.log(&manifest?.setup, session.conversation()?);
-        log.ok()?.after(0).ok()?.entries.first()?.at
-    };
-    // Without a process of its own, a found session's time is that of its last activity.
-    let run = &session.run;
-    let has_own_process =
-        run.agent.is_some() && run.external.as_ref().is_none_or(|it| it.owner == Owner::Person);
-    match session.origin() == Origin::Started || has_own_process {
-        // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
-        true => session.created_at - Duration::from_secs(session.tracking().worktree.is_some().into()),
-        false => first_words().unwrap_or(Timestamp::MAX).min(session.created_at),
-    }
 }
 
 /// The other sessions that have run in the checkout since then.
@@ -158,8 +114,4 @@ fn notes(changes: &OwnChanges, checkout: &Checkout, neighbours: Vec<String>) -> 
 fn listed(names: Vec<String>) -> String {
     let (named, rest) = names.split_at(names.len().min(MOST_NAMED));
     named.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
-}
-
-fn abbreviated(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
 }

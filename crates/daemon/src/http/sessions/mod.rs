@@ -2,6 +2,7 @@
 
 pub mod actions;
 pub mod diff;
+pub mod handoff;
 pub mod launch;
 pub mod log;
 pub mod reads;

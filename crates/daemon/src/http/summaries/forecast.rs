@@ -19,7 +19,11 @@ pub async fn plan(State(api): Shared) -> Reply<Vec<api::PlanStep>> {
     let planned = dogwatch_core::plan(&sessions, dogwatch_os::machine_id(), Timestamp::now());
     let steps = planned.into_iter().map(|intention| api::PlanStep {
         session: intention.session,
-        action: if intention.resumes { api::PlanAction::Resume } else { api::PlanAction::Skip },
+        action: match (intention.falls_back, intention.resumes) {
+            (true, _) => api::PlanAction::Fallback,
+            (false, true) => api::PlanAction::Resume,
+            (false, false) => api::PlanAction::Skip,
+        },
         reason: intention.reason.into(),
         detail: intention.detail,
     });
