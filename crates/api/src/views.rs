@@ -39,6 +39,15 @@ pub struct Session {
     pub reason: Option<Reason>,
     /// More about the state. It can hold the agent's own words.
     pub detail: Option<String>,
+    /// The tool that is running, with the heart of its input, such as `Bash: cargo test`. One line, without keys.
+    #[serde(default)]
+    pub tool: Option<String>,
+    /// The start of the model's newest text since the last message. One line, without keys.
+    #[serde(default)]
+    pub last_words: Option<String>,
+    /// `None` until the agent has told, and after a compaction until it tells again.
+    #[serde(default)]
+    pub context: Option<Context>,
     #[schemars(with = "DateTime")]
     pub since: Timestamp,
     #[schemars(with = "Option<DateTime>")]
@@ -60,6 +69,9 @@ pub struct Session {
     pub health_detail: Option<String>,
     pub task: WorkStatus,
     pub task_note: Option<String>,
+    /// A prompt that could set the task back to `in_progress` is waiting, or is yet to show whether it does.
+    #[serde(default)]
+    pub task_may_reopen: bool,
     /// The worktree that dogwatch made for it, for as long as that exists.
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
@@ -104,6 +116,15 @@ impl Session {
     pub fn is_local(&self) -> bool {
         self.via == Via::Local
     }
+}
+
+/// How full the agent's own context is. Subagents have theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Context {
+    /// At its last request to the model, with the response.
+    pub tokens: u64,
+    /// How many it can hold, if the agent says.
+    pub window: Option<u64>,
 }
 
 /// A session as it was when it was forgotten.

@@ -2,6 +2,7 @@
 
 import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, counted, directory, tags, words } from "./format.js";
+import { contextShare, doing } from "./glance.js";
 import { hosts } from "./hosts.js";
 import { icon } from "./icons.js";
 import { inbox, sessionOf } from "./inbox.js";
@@ -186,13 +187,14 @@ function group(attention, heading) {
 
 /** @param {Session} session */
 function row(session) {
-  const isExplained = !["stopped", "asleep"].includes(session.state);
+  const detail = !["stopped", "asleep"].includes(session.state) && session.detail?.slice(0, 300);
   return make(
     "a",
     { class: "row", href: `#/session/${session.id}`, "data-place": session.id, "data-stale": session.stale },
     make("span", { class: "name", title: session.name }, session.name),
     chip(session),
-    make("span", "note", tags(session), isExplained && session.detail?.slice(0, 300)),
+    make("span", "note", tags(session), detail || doing(session)),
+    contextShare(session),
     make("span", "where", directory(session.cwd), make("span", "agent", session.agent)),
     age(session.since),
   );

@@ -6,6 +6,7 @@ import { action } from "./controls.js";
 import { conversation } from "./conversation.js";
 import { empty, fill, keepingFocus, make, sync } from "./dom.js";
 import { age, chip, jobHref, money, pullRequestLink, tags, tokens } from "./format.js";
+import { contextInWords } from "./glance.js";
 import { inbox, sessionOf } from "./inbox.js";
 import { ledger } from "./ledger.js";
 import { menu } from "./menu.js";
@@ -111,12 +112,14 @@ function heading(session) {
 }
 
 /** @param {Session} session */
-function factsOf({ agent, mode, cwd, branch, usage }) {
+function factsOf(session) {
+  const { agent, mode, cwd, branch, usage } = session;
   const { input_tokens, output_tokens, cost_usd, cost_is_partial } = usage;
   const facts = [
     `${agent}, ${mode}`,
     cwd,
     branch && `branch ${branch}`,
+    contextInWords(session),
     input_tokens + output_tokens > 0 && `${tokens(input_tokens)} in, ${tokens(output_tokens)} out`,
     cost_is_partial ? `over ${money(cost_usd)}` : money(cost_usd),
   ];

@@ -22,6 +22,9 @@ export interface Session {
   state: string;
   reason: string | null;
   detail: string | null;
+  tool: string | null;
+  last_words: string | null;
+  context: { tokens: number; window: number | null } | null;
   since: string;
   until: string | null;
   attention: string;

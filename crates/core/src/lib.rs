@@ -27,7 +27,7 @@ pub use session::limits::{Allowance, AllowanceUse, BacklogUsage, CapState, Limit
 pub use session::liveness::Doubt;
 pub use session::ownership::{OwedWork, Stall, StallReport, WorkOwner};
 pub use session::wedge::{Escalation, Streak, Watch, Wedge};
-pub use session::work::{Marking, Obstacle, Prompting, Unfinished, WithdrawnPrompt};
+pub use session::work::{Marking, Obstacle, Prompting, Unfinished, WithdrawnPrompt, without_mark};
 pub use session::workspace::{
     BranchChoice, ForgeNews, PullAlert, PullAlertKind, REPLY_MARK, Removal, RemovalTrigger, TrackedPull,
     Tracking, WindDown, choose_branch, issue_as_task,

@@ -18,6 +18,7 @@ mod remotes;
 mod session_diff;
 mod squash;
 mod status;
+mod touched;
 mod tree_draft;
 mod worktree;
 

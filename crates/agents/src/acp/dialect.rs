@@ -6,6 +6,7 @@ use std::time::Duration;
 use dogwatch_core::{Activity, AttachedFile, ConversationId};
 use serde_json::{Value, json};
 
+use super::context::Context;
 use super::cost::CostTotal;
 use super::model::Model;
 use super::opening::Opening;
@@ -34,6 +35,7 @@ pub struct AcpDialect {
     permissions: Permissions,
     spending: CostTotal,
     model: Model,
+    context: Context,
 }
 
 struct Prompt {
@@ -55,6 +57,7 @@ impl AcpDialect {
             permissions: Permissions::new(quirks, relay_args.cwd.clone()),
             spending,
             model: Model::before(relay_args),
+            context: Context::default(),
         }
     }
 
@@ -124,6 +127,7 @@ impl AcpDialect {
             let session = self.opening.go_on(outcome, &self.quirks, &mut self.rpc, out);
             return self.check_in(session, out);
         };
+        self.context.tell(out);
         turn.end(outcome, out);
         self.permissions.cancel_all(out);
         self.rest(out);
@@ -134,6 +138,7 @@ impl AcpDialect {
         if let Some(session) = ours {
             self.spending.handle(session, &params["update"], out);
             self.model.handle_update(session, &params["update"], out);
+            self.context.handle(&params["update"], self.turn.is_some(), out);
         }
         match &mut self.turn {
             Some(turn) if ours.is_some() => turn.handle(&params["update"], &self.quirks, out),

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod content;
+mod context;
 mod cost;
 mod dialect;
 mod errors;

@@ -312,6 +312,10 @@ impl Follower for ClaudeFollower {
             let Some((conversation, at)) = self.memory.moved.take() else { break };
             self.memory.history = Some(History::after_move(&self.home, conversation, at));
         }
+        // The transcript can name a new model after the frames have told its window, which the core then forgets.
+        if facts.iter().any(|(fact, _)| matches!(fact, Fact::ModelIs(_))) {
+            facts.extend(self.memory.frames.window.fact().map(|window| (window, view.now)));
+        }
         if let Some(end) = self.end_on_screen(view) {
             self.note_end_or_work(&end);
             facts.push((end, view.now));

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::context::Window;
 use super::follower::Received;
 use super::open_calls::DirectorySearch;
 use super::request::ToolRequest;
@@ -55,6 +56,7 @@ pub struct Frames {
     pub retry: Option<Attempt>,
     /// The length of the summary that it is writing, and when the next word of that is due.
     compaction: Option<(u64, i64)>,
+    pub window: Window,
     #[serde(skip)]
     pub unsaved: String,
     /// The last words of a turn that is over, which the transcript has only a little later.
@@ -94,6 +96,7 @@ impl Frames {
             ("system", Some("init")) => {
                 heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
                 self.final_reply.clear();
+                self.window.begin_turn(&frame);
                 self.assume_activity(Activity::Working);
             }
             ("assistant", _) if frame["parent_tool_use_id"].is_null() => {
@@ -115,6 +118,7 @@ impl Frames {
                     let reply = frame["result"].as_str().map(str::to_owned);
                     heard.facts.push(Fact::ReportsEnd { end: TurnEnd::Completed, reply });
                 }
+                heard.facts.extend(self.window.end_turn(&frame));
                 heard.facts.extend(reason_to_give_up(&frame).map(Fact::GivesUp));
                 self.unsaved.clear();
                 self.compaction = None;

@@ -14,7 +14,7 @@ use super::home::Home;
 use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
 use super::usage::{self, CostTotal, Tokens};
-use super::{prompt, retry, tools};
+use super::{context, prompt, retry, tools};
 use crate::View;
 use crate::common::tool_calls::OpenCalls;
 use crate::records::{jsonl, jsonl_search};
@@ -235,7 +235,8 @@ impl History {
                 told.push(Fact::Saved(Saved::End(TurnEnd::Interrupted)));
             }
             self.follow_turn(&record, &mut None, &mut told);
-            is_bare = told.last().map_or(is_bare, |last| *last == Fact::Saved(Saved::Prompt));
+            let saved = told.iter().rfind(|fact| matches!(fact, Fact::Saved(_)));
+            is_bare = saved.map_or(is_bare, |last| *last == Fact::Saved(Saved::Prompt));
             facts.extend(told.into_iter().map(|fact| (fact, at)));
         }
         facts
@@ -273,7 +274,9 @@ impl History {
         let content = &record["message"]["content"];
         if record["isSidechain"] != true {
             facts.extend(tools::follow(record, None, &mut self.calls));
+            facts.extend(tools::begun_and_ended(record));
         }
+        facts.extend(context::tokens_in(record));
         self.request_error = retry::saved_error(record).or(self.request_error.take());
         let saved = match transcript::classify(record) {
             Line::Prompt { text, uuids } => {

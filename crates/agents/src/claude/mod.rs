@@ -5,6 +5,7 @@ mod args;
 mod authorship;
 mod choices;
 mod config_notes;
+mod context;
 mod dialogs;
 mod displayed;
 mod edits;

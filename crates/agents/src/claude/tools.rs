@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::request;
 use super::transcript::{blocks, text_of};
+use crate::common::gist;
 use crate::common::json::text;
 use crate::common::tool_calls::{Call, OpenCalls, without_saved_copy};
 
@@ -22,4 +23,12 @@ pub fn follow(record: &Value, subagent: Option<&str>, open: &mut OpenCalls) -> V
         Some(Fact::ToolReturned(call.returned(subagent, parts)))
     };
     blocks(content, "tool_result").filter_map(returned).collect()
+}
+
+pub fn begun_and_ended(record: &Value) -> impl Iterator<Item = Fact> {
+    let content = &record["message"]["content"];
+    let began =
+        |call: &Value| gist::began(text(&call["id"]), &gist::of_json(text(&call["name"]), &call["input"]));
+    let ended = |result: &Value| gist::ended(text(&result["tool_use_id"]));
+    blocks(content, "tool_use").map(began).chain(blocks(content, "tool_result").map(ended))
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::descendants::{self, Descendants};
+use super::glance::{self, Commands};
 use super::home::{Home, later_part};
 use super::limits;
 use super::rollout::{self, Line};
@@ -47,6 +48,7 @@ pub struct Rollouts {
     is_typed: bool,
     turn: Turn,
     calls: OpenCalls,
+    commands: Commands,
     subagents: Subagents,
     /// In place of `subagents`, where there is no relay.
     descendants: Option<Descendants>,
@@ -105,6 +107,8 @@ impl Rollouts {
             facts.extend(
                 tools::follow(&rollout::classify(&record), None, &mut self.calls).map(|fact| (fact, at)),
             );
+            let shown = self.commands.follow(&rollout::classify(&record));
+            facts.extend(shown.into_iter().chain(glance::context(&record)).map(|fact| (fact, at)));
             let told = self.turn.take(rollout::classify(&record), at, None, (self.offset, true));
             facts.extend(
                 told.into_iter().filter(|fact| !matches!(fact, Fact::Used(_))).map(|fact| (fact, at)),
@@ -190,6 +194,8 @@ impl Rollouts {
                         .iter_mut()
                         .for_each(|descendants| descendants.note_named(&record, view.now));
                     facts.extend(tools::follow(&line, None, &mut self.calls).map(|fact| (fact, at)));
+                    let shown = self.commands.follow(&line);
+                    facts.extend(shown.into_iter().chain(glance::context(&record)).map(|fact| (fact, at)));
                     let told = self.turn.take(line, at, view.awaiting_receipt, (self.offset, self.is_typed));
                     facts.extend(told.into_iter().map(|fact| (fact, at)));
                 }

@@ -8,6 +8,7 @@ mod descendants;
 mod dialect;
 mod external;
 mod finder;
+mod glance;
 mod history;
 mod home;
 mod keymap;

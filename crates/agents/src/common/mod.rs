@@ -4,6 +4,7 @@ pub mod account;
 pub mod answers;
 pub mod attachments;
 pub mod elicitation;
+pub mod gist;
 pub mod handshake;
 pub mod json;
 pub mod patch;

@@ -96,6 +96,8 @@ impl<H: History> RelayFollower<H> {
         match said {
             FromRelay::Agent { process } => Some(Fact::AgentIs(process)),
             FromRelay::Model { name } => Some(Fact::ModelIs(name)),
+            FromRelay::ContextTokens { tokens } => Some(Fact::ContextTokens(tokens)),
+            FromRelay::ContextWindow { tokens } => Some(Fact::ContextWindow(tokens)),
             FromRelay::State { activity: Activity::Working } => {
                 self.activity = Some(Activity::Working);
                 None

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use crate::common::gist;
 use crate::log::{Format, Record};
 use crate::records::{jsonl, jsonl_search};
 use crate::{Log, LogEntry, Setup, Speaker, View};
@@ -231,7 +232,19 @@ impl Journal {
                 JournalEntry::End { end } => Saved::End(end),
             }))
         };
-        lines.into_iter().filter_map(|Line { at, kept }| Some((fact(kept)?, at))).collect()
+        let facts =
+            |Line { at, kept }| tool_fact(&kept).into_iter().chain(fact(kept)).map(move |it| (it, at));
+        lines.into_iter().flat_map(facts).collect()
+    }
+}
+
+fn tool_fact(kept: &JournalEntry) -> Option<Fact> {
+    match kept {
+        JournalEntry::Tool { command, call } => {
+            Some(gist::began(call.as_deref().unwrap_or_default(), &gist::of_line(command)))
+        }
+        JournalEntry::ToolResult { call, .. } => Some(gist::ended(call.as_deref().unwrap_or_default())),
+        _ => None,
     }
 }
 

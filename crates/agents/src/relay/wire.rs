@@ -43,6 +43,14 @@ pub enum FromRelay {
     Model {
         name: String,
     },
+    /// What the agent's own context holds now. `None` after a compaction that gave no figure.
+    ContextTokens {
+        tokens: Option<u64>,
+    },
+    /// How much the context of that model can hold.
+    ContextWindow {
+        tokens: u64,
+    },
     /// All that waits for a person, oldest first. It outranks the state.
     Asks {
         asks: Vec<Ask>,

@@ -156,7 +156,7 @@ impl Goal {
         let decides = |event: &&Event| is_mark(event) || event.message_status() == Some(MessageStatus::Sent);
         let is_current = session.owed_work != Some(OwedWork::Message)
             || (session.queued == 0 && recent.iter().rfind(decides).is_some_and(is_mark));
-        self.tasks.contains(&session.task) && is_current && !session.stale
+        self.tasks.contains(&session.task) && is_current && !session.task_may_reopen && !session.stale
     }
 
     /// `None` if the session is removed first.
@@ -183,7 +183,8 @@ impl Goal {
         let lacks_task = !self.tasks.is_empty() && !self.has_task(why);
         let lacks_state = !self.is_only_a_task() && !self.states().contains(&session.state);
         let is_at_rest = matches!(session.state, State::Idle | State::Asleep)
-            && matches!(session.owner, None | Some(WorkOwner::Person));
+            && matches!(session.owner, None | Some(WorkOwner::Person))
+            && !session.task_may_reopen;
         let needs_help = session.owner == Some(WorkOwner::Person) || session.state == State::NeedsInput;
         let is_handed_back = matches!(session.task, WorkStatus::Blocked | WorkStatus::UserReview);
         if session.stale {

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use dogwatch_api::{
-    Adoption, Answered, Event, EventKind, InboxItem, LogEntry, Origin, Reason, Session, Speaker, State,
-    Usage, WorkStatus,
+    Adoption, Answered, Context, Event, EventKind, InboxItem, LogEntry, Origin, Reason, Session, Speaker,
+    State, Usage, WorkStatus,
 };
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::output::inbox_text;
 use crate::output::terminal::{Tint, brief, columns, hanging, printable, table};
+use crate::output::{glance, inbox_text};
 
 pub fn age(since: Timestamp) -> String {
     span(Timestamp::now().duration_since(since).as_secs().unsigned_abs())
@@ -53,6 +53,16 @@ pub fn usage(usage: &Usage) -> String {
     format!("{} tokens in, {} out{cost}", grouped(usage.input_tokens), grouped(usage.output_tokens))
 }
 
+/// "84,000 of 200,000 tokens (42%)"
+pub fn context(context: Context) -> String {
+    match context.window.zip(glance::percent(context)) {
+        Some((window, share)) => {
+            format!("{} of {} tokens ({share}%)", grouped(context.tokens), grouped(window))
+        }
+        None => format!("{} tokens", grouped(context.tokens)),
+    }
+}
+
 pub fn directory(path: &Path) -> String {
     brief(dogwatch_config::abbreviate_home(path).trim_end_matches('/'), usize::MAX)
 }
@@ -82,6 +92,7 @@ pub fn sentence(session: &Session) -> String {
 }
 
 pub fn sessions(sessions: &[Session]) -> Vec<String> {
+    const HEADING: [&str; 7] = ["NAME", "STATE", "FOR", "AGENT", "CTX", "DIRECTORY", "NOTE"];
     let widest_directory = (columns().saturating_sub(56) / 2).clamp(10, 40);
     let rows = sessions.iter().map(|session| {
         let folder: Vec<char> = directory(&session.cwd).chars().collect();
@@ -94,11 +105,17 @@ pub fn sessions(sessions: &[Session]) -> Vec<String> {
             state(session),
             (age(session.since), Tint::Plain),
             (session.agent.clone(), Tint::Plain),
+            glance::context(session),
             (folder, Tint::Plain),
             (notes(session), Tint::Plain),
         ]
     });
-    table(["NAME", "STATE", "FOR", "AGENT", "DIRECTORY", "NOTE"], rows.collect())
+    let (mut heading, mut rows) = (HEADING, Vec::from_iter(rows));
+    for at in glance::columns_in_the_way(&heading, &rows, columns()) {
+        heading[at] = "";
+        rows.iter_mut().for_each(|row| row[at].0.clear());
+    }
+    table(heading, rows)
 }
 
 /// "#12 ci_failing"
@@ -118,7 +135,12 @@ pub fn staleness(session: &Session) -> Option<String> {
     session.stale.then(|| last_seen.unwrap_or_else(|| "stale".to_owned()))
 }
 
+/// What the agent is doing comes last, and only if nothing is wrong or waits for a person.
 pub fn notes(session: &Session) -> String {
+    let detail = session
+        .detail
+        .as_ref()
+        .filter(|_| session.needs_person || !matches!(session.state, State::Stopped | State::Asleep));
     let notes = [
         staleness(session),
         place(session),
@@ -128,13 +150,10 @@ pub fn notes(session: &Session) -> String {
         (session.task != WorkStatus::InProgress).then(|| format!("task {}", session.task)),
         (!session.auto).then(|| "auto off".to_owned()),
         session.health_reason.as_ref().map(|reason| format!("degraded ({reason})")),
-        session
-            .detail
-            .as_ref()
-            .filter(|_| session.needs_person || !matches!(session.state, State::Stopped | State::Asleep))
-            .map(|detail| brief(detail, 100)),
+        detail.map(|detail| brief(detail, 100)),
         (session.needs_person && !matches!(session.state, State::NeedsInput | State::Failed))
             .then(|| "see inbox".to_owned()),
+        glance::doing(session).filter(|_| detail.is_none() && !session.needs_person),
     ];
     notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

@@ -118,13 +118,15 @@ pub fn columns() -> usize {
     size.map_or(usize::MAX, |size| size.cols.into())
 }
 
-/// Cells are printable already. On a terminal the last column is cut to fit.
+/// Cells are printable already. On a terminal the last column is cut to fit. A blank column takes no room.
 pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[(String, Tint); N]>) -> Vec<String> {
     const NARROWEST_LAST: usize = 4;
     let rows: Vec<_> =
         std::iter::once(heading.map(|title| (title.to_owned(), Tint::Faint))).chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].0.width() + 2).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|at| {
+        let cells = rows.iter().map(|row| &row[at].0).filter(|cell| !cell.is_empty());
+        cells.map(|cell| cell.width() + 2).max().unwrap_or(0)
+    });
 
     let before_last: usize = widths.iter().rev().skip(1).sum();
     let room = columns().saturating_sub(before_last).max(NARROWEST_LAST);

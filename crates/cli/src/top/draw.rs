@@ -11,7 +11,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::keys::{Prompt, Purpose};
 use super::model::{Model, Page};
 use crate::output::terminal::{Tint, brief, printable};
-use crate::output::{inbox_text, jobs, render};
+use crate::output::{glance, inbox_text, jobs, render};
 
 const KEYS: &str = "enter attach  s send  a answer  / filter  tab PAGE  q quit  i interrupt  r resume  x stop  d dismiss  e ended";
 const WIDEST_NAME: usize = 28;
@@ -76,14 +76,14 @@ fn headline(model: &Model) -> Line<'static> {
 }
 
 fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
-    let (heading, rows, place, nothing) = match model.page {
+    let (heading, mut rows, place, nothing) = match model.page {
         Page::Sessions => {
             let listed = model.listed();
             let place =
                 model.selected().and_then(|selected_id| listed.iter().position(|it| it.id == selected_id.id));
             let rows: Vec<_> = listed.into_iter().map(session_row).collect();
             (
-                ["NAME", "STATE", "FOR", "AGENT", "NOTE"],
+                &["NAME", "STATE", "FOR", "AGENT", "CTX", "NOTE"][..],
                 rows,
                 place,
                 match model.jobs.all().next() {
@@ -95,7 +95,7 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
         Page::Inbox => {
             let rows = model.items().into_iter().map(item_row).collect();
             (
-                ["INBOX", "KIND", "FOR", "TOOL", "DETAIL"],
+                &["INBOX", "KIND", "FOR", "TOOL", "DETAIL"][..],
                 rows,
                 Some(model.item_place()),
                 "Nothing waits for you.",
@@ -105,7 +105,7 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
             let (jobs, place) = model.jobs.page(area.height.saturating_sub(1).into());
             let rows = jobs.into_iter().map(job_row).collect();
             (
-                ["JOB", "STATE", "FOR", "AGENT", "NOTE"],
+                &["JOB", "STATE", "FOR", "AGENT", "NOTE"][..],
                 rows,
                 Some(place),
                 "No job is open. `e` shows the others.",
@@ -119,34 +119,45 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
             area,
         );
     }
+    let mut heading = heading.to_vec();
+    if model.page == Page::Sessions {
+        for at in glance::columns_in_the_way(&heading, &rows, usize::from(area.width).saturating_sub(2)) {
+            heading.remove(at);
+            rows.iter_mut().for_each(|row| drop(row.remove(at)));
+        }
+    }
     let width =
         |at: usize| rows.iter().map(|row| row[at].0.width()).fold(heading[at].len(), usize::max) as u16;
-    let widths =
-        (0..4).map(|at| Constraint::Length(width(at))).chain([Constraint::Fill(1)]).collect::<Vec<_>>();
-    let rows =
-        rows.into_iter().map(|row| Row::new(row.map(|(text, tint)| Cell::new(text).style(style(tint)))));
+    let widths = (0..heading.len() - 1)
+        .map(|at| Constraint::Length(width(at)))
+        .chain([Constraint::Fill(1)])
+        .collect::<Vec<_>>();
+    let rows = rows
+        .into_iter()
+        .map(|row| Row::new(row.into_iter().map(|(text, tint)| Cell::new(text).style(style(tint)))));
     let table = Table::new(rows, widths).header(Row::new(heading).dim()).column_spacing(2);
     model.table.select(place);
     let table = table.highlight_symbol("> ").row_highlight_style(Style::new().reversed());
     frame.render_stateful_widget(table, area, &mut model.table);
 }
 
-fn session_row(session: &Session) -> [(String, Tint); 5] {
+fn session_row(session: &Session) -> Vec<(String, Tint)> {
     let mark = if session.needs_person { "! " } else { "  " };
-    [
+    vec![
         (format!("{mark}{}", brief(&session.name, WIDEST_NAME)), Tint::Bold),
         render::state(session),
         (render::age(session.since), Tint::Plain),
         (session.agent.clone(), Tint::Plain),
+        glance::context(session),
         (brief(&render::notes(session), 200), Tint::Plain),
     ]
 }
 
-fn job_row(job: &Job) -> [(String, Tint); 5] {
+fn job_row(job: &Job) -> Vec<(String, Tint)> {
     let mark = if job.state == JobState::NeedsYou { "! " } else { "  " };
     let note = if job.reason.is_some() || job.stale { &job.detail } else { &job.title };
     let notes = [jobs::evidence(job), brief(note, 200)];
-    [
+    vec![
         (format!("{mark}{}", brief(&job.name, WIDEST_NAME)), Tint::Bold),
         jobs::state(job),
         (render::age(job.since), Tint::Plain),
@@ -158,8 +169,8 @@ fn job_row(job: &Job) -> [(String, Tint); 5] {
     ]
 }
 
-fn item_row(item: &InboxItem) -> [(String, Tint); 5] {
-    [
+fn item_row(item: &InboxItem) -> Vec<(String, Tint)> {
+    vec![
         (brief(&item.session, WIDEST_NAME), Tint::Bold),
         (item.kind.to_string(), Tint::Yellow),
         (render::age(item.since), Tint::Plain),

@@ -45,6 +45,7 @@ const FILES: &[(&str, &str)] = embedded![
     "frame.js",
     "highlight.js",
     "gestures.js",
+    "glance.js",
     "home.js",
     "hosts.js",
     "icons.js",

@@ -1,5 +1,6 @@
 //! What the core asks the daemon to do, once a decision is committed.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
@@ -24,6 +25,8 @@ pub enum Effect {
     Brief,
     /// Prepare the launch that this would be, and report back with `Input::FallbackOffered`.
     OfferFallback(Fallback),
+    /// See whether the files of its work have changed since then, and report back with `Fact::FilesChanged`.
+    LookForChanges(Timestamp),
     /// Give what came of this ask to the session that it is owed to, and strike off the debt.
     HandBack(MessageId),
     /// Remove the session's worktree as its `removal` says, and report back with `Input::Worktree`.

@@ -57,7 +57,8 @@ pub(crate) use mutation::broken;
 pub use name::{BadName, as_typed, check_name, free_name};
 pub use observation::{
     Activity, Backlog, Cleared, Exit, Fact, Fault, Inspection, MissingProgram, Observation, Occupancy,
-    Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd, TurnOutcome,
+    OpenTool, Period, Presence, Probe, Progress, PromptBox, Retry, Saved, Source, ToolCall, TurnEnd,
+    TurnOutcome,
 };
 pub use phase::{EndedRun, Goal, Phase, ProgramWait, Stage};
 pub use policy::{Permissions, Policy, Reaction, Reactions, Switch};

@@ -68,6 +68,21 @@ pub enum Fact {
     Memory(u64),
     /// The model has called a tool, whether or not that is saved yet.
     CallsTool,
+    /// The agent's own call, not a subagent's, is saved. A call that is named again keeps its place.
+    ToolBegan(OpenTool),
+    /// By that call's id.
+    ToolEnded(String),
+    /// The start of the model's newest text, without keys. The daemon adds one to each reply.
+    LastWords(String),
+    /// What the agent's own context holds now. `None` after a compaction that gave no figure.
+    ContextTokens(Option<u64>),
+    /// How much that can hold, until the model changes.
+    ContextWindow(u64),
+    /// What [`Effect::LookForChanges`](super::Effect::LookForChanges) found.
+    FilesChanged {
+        since: Timestamp,
+        have_changed: bool,
+    },
     ToolReturned(ToolCall),
     /// By the name that its tool calls had.
     SubagentEnded(String),
@@ -359,6 +374,14 @@ pub struct MissingProgram {
     pub detail: String,
     /// On the session's `PATH`, so another environment may have it.
     pub is_looked_up: bool,
+}
+
+/// A tool call that has no result yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenTool {
+    pub id: String,
+    /// The tool and the heart of its input, such as `Bash: cargo test`.
+    pub gist: String,
 }
 
 /// A tool call that has returned.

@@ -94,7 +94,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
             work::mark(step, task, note, MarkedBy::Person);
             workspace::note_person(step);
         }
-        Command::Mark { task, note, .. } => work::mark(step, task, note, MarkedBy::Agent),
+        Command::Mark { task, note, .. } => work::take_agents_mark(step, task, note),
         Command::Rename(_) if step.session.lane.is_some() => return Err(Refusal::IsLane),
         Command::Rename(name) => {
             let from = std::mem::replace(&mut step.session.name, name);

@@ -86,6 +86,7 @@ fn take_input(step: &mut Step, input: Input) -> Result<(), Refusal> {
             step.was_away = true;
             lifecycle::repeat_open_effects(step);
             handoff::reconsider_fallback(step);
+            work::repeat_look(step);
             workspace::repeat_removal(step);
         }
         Input::Rebuilt { detail, ending_is_lost } => note_rebuilt(step, detail, ending_is_lost),
@@ -116,6 +117,7 @@ fn advance(step: &mut Step) {
         Phase::Ending { .. } | Phase::Over(_) => recovery::recover(step),
     }
     review_queue(step);
+    work::review_follow_up(step);
     verdict::judge(step);
     act_on_verdict(step);
     handoff::review_handoff(step);

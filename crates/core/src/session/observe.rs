@@ -3,7 +3,7 @@
 use super::limits::AllowanceUse;
 use super::liveness::Suspension;
 use super::step::Step;
-use super::{delivery, history, lifecycle, limits, liveness, recovery, wedge};
+use super::{delivery, history, lifecycle, limits, liveness, recovery, wedge, work};
 use crate::model::{Cause, Event, Fact, Observation, Reason};
 
 pub(super) fn observe(step: &mut Step, Observation { run, at, fact }: Observation) {
@@ -22,6 +22,12 @@ pub(super) fn observe(step: &mut Step, Observation { run, at, fact }: Observatio
         }
         Fact::Saved(saved) => history::note_saved(step, saved, at),
         Fact::MendedCopy { original, copy } => history::note_mended_copy(step, original, copy),
+        Fact::ToolBegan(tool) => history::note_tool_began(step, tool),
+        Fact::ToolEnded(id) => history::note_tool_ended(step, &id),
+        Fact::LastWords(text) => history::note_last_words(step, &text),
+        Fact::ContextTokens(tokens) => history::note_context_tokens(step, tokens),
+        Fact::ContextWindow(window) => history::note_context_window(step, window),
+        Fact::FilesChanged { since, have_changed } => work::note_changes(step, since, have_changed),
         Fact::Used(more) => limits::note_used(step, more, at),
         Fact::Allowance { period, used_percent, resets_at } => {
             limits::note_share(step, period, AllowanceUse { used_percent, resets_at, seen_at: at });

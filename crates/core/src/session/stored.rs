@@ -12,7 +12,7 @@ use super::adoption::{RunAdoption, SessionAdoption};
 use super::delivery::{Control, Counters, Request, Resubmission, RunDelivery, SessionDelivery};
 use super::family::Family;
 use super::handoff::SessionHandoff;
-use super::history::{ReportedEnd, RunHistory, SessionHistory};
+use super::history::{Glance, ReportedEnd, RunHistory, SessionHistory};
 use super::lane::Lane;
 use super::lifecycle::SessionLifecycle;
 use super::limits::{Allowance, CapState, Limit, RunLimits, SessionLimits, Unpriced};
@@ -23,7 +23,7 @@ use super::run::{Capabilities, Run};
 use super::state::{Degradation, Session, SessionOptions, Spec};
 use super::wedge::{Escalation, RunWedge, SessionWedge, Streak, Watch, Wedge};
 use super::work::{
-    DenialTimer, Marking, Obstacle, Prompting, RunWork, SessionWork, Unfinished, WithdrawnPrompt,
+    DenialTimer, FollowUp, Marking, Obstacle, Prompting, RunWork, SessionWork, Unfinished, WithdrawnPrompt,
 };
 use super::workspace::{Removal, SessionWorkspace, Tracking};
 use crate::model::{
@@ -73,6 +73,8 @@ pub struct StoredSession {
     pub(crate) task: WorkStatus,
     #[serde(default)]
     pub(crate) marking: Option<Marking>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) follow_up: Option<FollowUp>,
     pub(crate) usage: Usage,
     #[serde(default)]
     pub(crate) unpriced: Unpriced,
@@ -80,6 +82,8 @@ pub struct StoredSession {
     pub(crate) backlog: Backlog,
     #[serde(default)]
     pub(crate) last_reply: Option<String>,
+    #[serde(default)]
+    pub(crate) glance: Glance,
     pub(crate) goal: Goal,
     pub(crate) auto: bool,
     pub(crate) attempts: u32,
@@ -244,10 +248,12 @@ impl From<&Session> for StoredSession {
             degraded_at: session.degraded_at(),
             task: session.task(),
             marking: session.marking().cloned(),
+            follow_up: session.follow_up().cloned(),
             usage: session.usage(),
             unpriced: session.unpriced(),
             backlog: session.backlog().clone(),
             last_reply: session.last_reply().map(str::to_owned),
+            glance: session.glance().clone(),
             goal: session.goal(),
             auto: session.auto(),
             attempts: session.attempts(),

@@ -201,6 +201,10 @@ impl Night {
             Effect::Pause(is_paused) => self.pause(at, is_paused),
             Effect::RemoveWorktree => self.remove_worktree(at),
             Effect::Forget => self.forget(at),
+            Effect::LookForChanges(since) => self.in_daemon_after(at, moment, move |night| {
+                let have_changed = night.dice.one_in(2);
+                night.report(at, Fact::FilesChanged { since, have_changed });
+            }),
             Effect::Launch => {
                 supervised.is_launching = true;
                 self.in_daemon_after(at, moment, move |night| {

@@ -28,8 +28,10 @@ impl Seat {
     /// For a cut turn, or for a task that is to go on until it is done.
     pub fn is_owed_a_prompt(&self) -> bool {
         let (tally, transcript) = (&self.tally, &self.transcript);
-        let is_unfinished =
-            transcript.has_work_left() || (self.session.options.until_done && !transcript.lines.is_empty());
+        let stays_finished = tally.has_followed_up
+            && !matches!(self.session.task(), WorkStatus::InProgress | WorkStatus::Blocked);
+        let goes_on = self.session.options.until_done && !transcript.lines.is_empty() && !stays_finished;
+        let is_unfinished = transcript.has_work_left() || goes_on;
         is_unfinished
             && !tally.is_called_off
             && tally.parked_at.is_none()

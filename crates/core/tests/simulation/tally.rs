@@ -34,6 +34,8 @@ pub struct Tally {
     pub is_parked: bool,
     /// The agent or a person has parked the task, and nothing has surely reopened it.
     pub parked_at: Option<Duration>,
+    /// A person has prompted it while it was parked, which leaves a finished task so until files change.
+    pub has_followed_up: bool,
     pub has_asked_for_run: bool,
     pub has_asked_for_removal: bool,
     pub run_is_automatic: bool,
@@ -165,6 +167,8 @@ impl Night {
                     | Sender::Job
                     | Sender::Handoff => {
                         tally.is_parked = false;
+                        tally.has_followed_up |=
+                            tally.parked_at.is_some() && tracked.message.sender == Sender::Person;
                         if !seat.transcript.garbled.contains(id) {
                             tally.parked_at.take_if(|parked_at| *parked_at < tracked.queued_at);
                             tally.is_called_off &= tracked.queued_at <= tally.called_off_at;

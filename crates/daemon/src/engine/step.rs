@@ -191,6 +191,7 @@ impl Engine {
             Effect::Launch => supervised.want_launch(),
             Effect::Clear => supervised.want_clear(),
             Effect::Inspect => supervised.want_inspection(),
+            Effect::LookForChanges(since) => self.runner.look_for_changes(supervised, since),
             Effect::Probe => self.runner.probe(supervised),
             Effect::Write(write, action) => self.runner.write(supervised, write, &action),
             Effect::Pause(paused) => supervised.pause(paused),

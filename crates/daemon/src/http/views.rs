@@ -41,6 +41,11 @@ impl Api {
             state: status.state.into(),
             reason: status.reason.map(Into::into),
             detail: session.detail(),
+            tool: session.running_tool().map(str::to_owned),
+            last_words: session.last_words().map(str::to_owned),
+            context: session
+                .context_tokens()
+                .map(|tokens| api::Context { tokens, window: session.context_window() }),
             since: status.since,
             until: status.until,
             needs_person: session.needs_person(),
@@ -56,6 +61,7 @@ impl Api {
             health_detail: session.degraded().map(|cause| cause.detail.clone()),
             task: session.task().into(),
             task_note: session.marking().and_then(|marking| marking.note.clone()),
+            task_may_reopen: session.task_may_reopen(),
             worktree: tracking.worktree.clone(),
             branch: tracking.branch.clone(),
             pull_request: tracking.status().into(),

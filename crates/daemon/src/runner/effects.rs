@@ -7,6 +7,7 @@ use std::time::Duration;
 use dogwatch_agents::{EncodedInput, Instruction};
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Action, Cleared, Fact, Session, WriteId};
+use dogwatch_git::Git;
 use dogwatch_holder::protocol::ToHolder;
 use dogwatch_os::Native;
 use dogwatch_store::Reader;
@@ -47,6 +48,17 @@ impl Runner {
     pub fn probe(&self, supervised: &mut Supervised) {
         supervised.want_probe();
         self.connect(supervised);
+    }
+
+    pub fn look_for_changes(&self, supervised: &Supervised, since: Timestamp) {
+        let (setup, reporter) = (supervised.setup(), supervised.reporter(&self.reports));
+        self.runtime.spawn_blocking(move || {
+            let looked = Git::new(&setup.cwd, &setup.env).is_touched_since(since);
+            // A needless nudge costs less than work that is left half done.
+            let have_changed =
+                looked.inspect_err(|error| tracing::warn!(%error, "can't look for changes")).unwrap_or(true);
+            reporter.send(RunEvent::LookedForChanges { since, have_changed });
+        });
     }
 
     pub fn review_shared_server(&self, supervised: &mut Supervised, now: Timestamp) {

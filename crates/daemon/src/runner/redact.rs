@@ -4,16 +4,23 @@
 //! notification needs blanking of its own. The matches are exhaustive, so that a new kind of input doesn't compile
 //! until it is said here whether it has such text.
 
-use dogwatch_config::secrets::Secrets;
+use dogwatch_config::secrets::{Secrets, without_own_secrets};
 use dogwatch_core::{
-    Ask, Fact, ForgeNews, Input, Need, Observation, Presence, Saved, TurnEnd, WorktreeOutcome,
+    Ask, Fact, ForgeNews, Input, Need, Observation, OpenTool, Presence, Saved, TurnEnd, WorktreeOutcome,
 };
 
 use super::supervised::Supervised;
 
+/// Well over what a listing keeps, so that a key which is cut in two here isn't shown.
+const LONGEST_WORDS: usize = 2 << 10;
+
 impl Supervised {
-    pub fn without_secrets(&self, mut inputs: Vec<Input>) -> Vec<Input> {
-        let mut secrets = None;
+    pub fn without_secrets(&self, inputs: Vec<Input>) -> Vec<Input> {
+        let (mut inputs, mut secrets) = (Vec::from_iter(inputs.into_iter().flat_map(with_last_words)), None);
+        // Colour codes could split a key. A command may also hold one that only its place there gives away.
+        for text in inputs.iter_mut().filter_map(for_listings) {
+            *text = without_own_secrets(&dogwatch_core::plain_text(text));
+        }
         for text in inputs.iter_mut().flat_map(of_input).filter(|text| !text.is_empty()) {
             *text = secrets.get_or_insert_with(|| self.secrets()).blank(text);
         }
@@ -31,6 +38,30 @@ impl Supervised {
     pub fn secrets(&self) -> Secrets {
         let of_run = self.folder.note(self.session.run.number).ok().map(|note| note.manifest.setup);
         Secrets::of_all(of_run.iter().chain([&self.setup()]))
+    }
+}
+
+/// A reply is left as it is, so listings get a copy of its start.
+fn with_last_words(input: Input) -> impl Iterator<Item = Input> {
+    let words = match &input {
+        Input::Observed(Observation {
+            run,
+            at,
+            fact: Fact::Saved(Saved::Reply(text)) | Fact::ReportsEnd { reply: Some(text), .. },
+        }) => {
+            let fact = Fact::LastWords(text[..text.floor_char_boundary(LONGEST_WORDS)].to_owned());
+            Some(Input::Observed(Observation { run: *run, at: *at, fact }))
+        }
+        _ => None,
+    };
+    std::iter::once(input).chain(words)
+}
+
+fn for_listings(input: &mut Input) -> Option<&mut String> {
+    let Input::Observed(Observation { fact, .. }) = input else { return None };
+    match fact {
+        Fact::LastWords(text) | Fact::ToolBegan(OpenTool { gist: text, .. }) => Some(text),
+        _ => None,
     }
 }
 
@@ -63,6 +94,8 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::EmptyConversationGone(text)
         | Fact::Unreadable(text)
         | Fact::GivesUp(text)
+        | Fact::LastWords(text)
+        | Fact::ToolBegan(OpenTool { gist: text, .. })
         | Fact::Unfit(text)
         | Fact::Unrecognised(text)
         | Fact::Cleared(Err(text))
@@ -101,6 +134,10 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::Uncounted(_)
         | Fact::Memory(_)
         | Fact::CallsTool
+        | Fact::ToolEnded(_)
+        | Fact::ContextTokens(_)
+        | Fact::ContextWindow(_)
+        | Fact::FilesChanged { .. }
         | Fact::SubagentEnded(_)
         | Fact::Leaving
         | Fact::Suspended(_)

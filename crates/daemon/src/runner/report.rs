@@ -2,6 +2,7 @@
 
 use dogwatch_core::{Cleared, Fact, RunNumber, SessionId, WriteId};
 use dogwatch_holder::protocol::{FromHolder, Row, Screen};
+use jiff::Timestamp;
 
 use super::pane::shell::PaneCheck;
 use super::pane::tmux;
@@ -38,6 +39,10 @@ pub enum RunEvent {
         objection: Option<String>,
     },
     SharedServerChanged,
+    LookedForChanges {
+        since: Timestamp,
+        have_changed: bool,
+    },
 }
 
 /// Sends the reports of one run.
@@ -92,6 +97,9 @@ impl Supervised {
                 self.run.pane_check = PaneCheck::Done { objection };
             }
             RunEvent::SharedServerChanged => self.note_shared_connection(),
+            RunEvent::LookedForChanges { since, have_changed } => {
+                self.note(Fact::FilesChanged { since, have_changed })
+            }
         }
     }
 

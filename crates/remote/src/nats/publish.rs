@@ -79,6 +79,8 @@ impl Mirror {
     fn take(&mut self, update: Update) {
         for mut session in update.sessions {
             [&mut session.detail, &mut session.health_detail].into_iter().flatten().for_each(shorten);
+            // No conversation crosses the hub.
+            (session.tool, session.last_words) = (None, None);
             self.set(format!("{SESSION}{}", session.id), &session);
         }
         update.removed.iter().for_each(|id| self.unset(format!("{SESSION}{id}")));

@@ -78,10 +78,10 @@ qualify_fields! {
         addresses: name, id;
         cleaned: agent, model, mode, origin, cwd, conversation, pane, lane, state, reason, owed_work, owner, attention,
             health, health_reason, task, worktree, branch, pull_request, pull_request_url, pull_request_error, account,
-            started_by, earlier_agents, settings;
+            started_by, earlier_agents, settings, tool, last_words;
         kept: host, via, run, pid, holder_pid, detail, since, until, needs_person, answerable, only_watched, adoptable,
             health_detail, task_note, pull_request_number, queued, usage, auto, priority, until_done, orchestrator,
-            for_job, stop_at, caps, stale, seen_at;
+            for_job, stop_at, caps, stale, seen_at, context, task_may_reopen;
         // The roster corrects `via` for the fleet, whose sessions reach a client only through it.
         then: |session, host| (session.host, session.via) = (host.to_owned(), api::Via::Ssh);
     }

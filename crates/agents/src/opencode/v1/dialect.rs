@@ -8,11 +8,12 @@ use super::delivery::{Choice, Offer};
 use super::others::Others;
 use super::tags::{Response, Tag};
 use super::turns::Turns;
-use crate::common::json::text;
+use crate::common::json::{list, text};
 use crate::opencode::args::Args;
 use crate::opencode::calls;
 use crate::opencode::server;
 use crate::opencode::size_limits;
+use crate::opencode::usage::tell_of_window;
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::{FromRelay, ToRelay};
 use crate::relay::{Act, Client, Dialect, Out, RelayArgs};
@@ -33,6 +34,8 @@ pub struct OpenCodeDialect {
     pub(super) statuses: Value,
     pub(super) choice: Choice,
     pub(super) told_model: Option<String>,
+    /// For the size of that model's context.
+    has_asked_for_window: bool,
     pub(super) offer: Option<Offer>,
     pub(super) turns: Turns,
     pub(super) asks: Asks,
@@ -69,6 +72,7 @@ impl Dialect for OpenCodeDialect {
             Tag::Answer(_) | Tag::Abort => out.say(FromRelay::Unreadable {
                 what: format!("OpenCode's refusal: {}", response.error_text()),
             }),
+            Tag::Providers => self.take_providers(list(&response.body["providers"]), out),
             Tag::Stream
             | Tag::Agents
             | Tag::Session
@@ -111,13 +115,26 @@ impl OpenCodeDialect {
             _ => {}
         }
         self.tell_of_model(out);
+        // By the model's first answer the server has loaded its providers, so this holds nothing up.
+        let has_answered = event["part"]["type"] == "step-start";
+        if has_answered && !std::mem::replace(&mut self.has_asked_for_window, true) {
+            calls::get(Tag::Providers, &["config", "providers"], out);
+        }
         self.abort_if_due(out);
+    }
+
+    fn take_providers(&self, providers: &[Value], out: &mut Out) {
+        let Some((provider, model)) = self.told_model.as_ref().and_then(|name| name.split_once('/')) else {
+            return;
+        };
+        let provider = providers.iter().find(|it| it["id"] == provider);
+        provider.into_iter().for_each(|provider| tell_of_window(&provider["models"][model], out));
     }
 
     /// Without `--model`, a new conversation has none until its first prompt.
     pub(super) fn tell_of_model(&mut self, out: &mut Out) {
         if let Some(name) = self.choice.model().filter(|name| self.told_model.as_ref() != Some(name)) {
-            self.told_model = Some(name.clone());
+            (self.told_model, self.has_asked_for_window) = (Some(name.clone()), false);
             out.say(FromRelay::Model { name });
         }
     }

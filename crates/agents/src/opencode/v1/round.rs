@@ -9,7 +9,7 @@ use crate::common::json::{clipped, text};
 use crate::common::tool_calls::{Call, without_saved_copy};
 use crate::opencode::edits;
 use crate::opencode::size_limits::{self, Recent};
-use crate::opencode::usage::keep_usage;
+use crate::opencode::usage::{keep_usage, tell_of_context};
 use crate::relay::Out;
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::FromRelay;
@@ -111,6 +111,11 @@ impl Round {
         }
         self.keep_reply(out);
         keep_usage(info, out);
+        if !self.is_summary {
+            tell_of_context(info, out);
+        } else if !is_unfinished && !info["error"].is_object() {
+            out.say(FromRelay::ContextTokens { tokens: None });
+        }
         if !is_unfinished {
             out.say(FromRelay::Step);
         }

@@ -33,6 +33,8 @@ pub enum Tag {
     /// To the request with this id.
     Answer(String),
     Abort,
+    /// For the size of the model's context.
+    Providers,
 }
 
 pub fn get_newest_messages(tag: Tag, session: &str, out: &mut Out) {

@@ -12,8 +12,9 @@ use super::others::Others;
 use super::tags::{Response, Tag};
 use super::tools::Tools;
 use super::turns::Turns;
-use crate::common::json::text;
+use crate::common::json::{list, text};
 use crate::opencode::args::Args;
+use crate::opencode::usage::tell_of_window;
 use crate::opencode::{calls, server, size_limits};
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::{FromRelay, ToRelay};
@@ -40,6 +41,8 @@ pub struct OpenCodeDialect {
     pub(super) asks: Asks,
     pub(super) others: Others,
     model: Option<String>,
+    /// For the size of that model's context.
+    has_asked_for_window: bool,
 }
 
 impl Dialect for OpenCodeDialect {
@@ -95,6 +98,11 @@ impl OpenCodeDialect {
             Tag::Alive if response.is_ok() => self.turns.end_if_stopped(out),
             Tag::Answer(request) if response.is_ok() || response.is_missing() => self.asks.close(request),
             Tag::Alive => {}
+            Tag::Models => {
+                let mut models = list(&response.body["data"]).iter();
+                let ours = models.find(|model| name_of(model) == self.model);
+                ours.into_iter().for_each(|model| tell_of_window(model, out));
+            }
             Tag::Abort if response.is_ok() => {}
             Tag::Answer(_) | Tag::Abort => out.say(FromRelay::Unreadable {
                 what: format!("OpenCode's refusal: {}", response.error_text()),
@@ -134,16 +142,17 @@ impl OpenCodeDialect {
             "execution.failed" if self.turns.is_new(event) => self.note_delivery_if_stored(out),
             _ => {}
         }
+        // By the model's first request the server has loaded its providers, so this holds nothing up.
+        if kind == "step.started" && !std::mem::replace(&mut self.has_asked_for_window, true) {
+            calls::get(Tag::Models, &["model"], out);
+        }
         self.turns.handle(kind, event, &mut self.tools, out);
     }
 
     pub(super) fn tell_of_model(&mut self, model: &Value, out: &mut Out) {
-        let Some((provider, id)) = size_limits::id(&model["providerID"]).zip(size_limits::id(&model["id"]))
-        else {
-            return;
-        };
-        let name = format!("{provider}/{id}");
+        let Some(name) = name_of(model) else { return };
         if self.model.replace(name.clone()).as_ref() != Some(&name) {
+            self.has_asked_for_window = false;
             out.say(FromRelay::Model { name });
         }
     }
@@ -163,6 +172,10 @@ impl OpenCodeDialect {
         let command = words.map(str::to_owned).collect();
         out.acts.push(Act::Offer(Client { command, env: server::login(&self.relay_args) }));
     }
+}
+
+fn name_of(model: &Value) -> Option<String> {
+    Some(format!("{}/{}", size_limits::id(&model["providerID"])?, size_limits::id(&model["id"])?))
 }
 
 pub fn interrupt(session: &str, out: &mut Out) {

@@ -20,6 +20,8 @@ pub enum Tag {
     Answer(String),
     /// Whether the server is still there, after it has ended a turn as it would at its shutdown.
     Alive,
+    /// For the size of the model's context.
+    Models,
     #[serde(untagged)]
     Opening(Opening),
     #[serde(untagged)]

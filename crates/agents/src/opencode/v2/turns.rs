@@ -10,7 +10,7 @@ use super::tags::Tag;
 use super::tools::Tools;
 use crate::common::json::{clipped, text};
 use crate::opencode::size_limits::{self, Recent};
-use crate::opencode::usage::keep_usage;
+use crate::opencode::usage::{keep_usage, tell_of_context};
 use crate::opencode::{calls, edits};
 use crate::relay::Out;
 use crate::relay::journal::JournalEntry;
@@ -100,6 +100,9 @@ impl Turns {
             "compaction.delta" => out.say(FromRelay::Output { text: String::new() }),
             "compaction.ended" | "compaction.failed" => {
                 keep_usage(data, out);
+                if kind == "compaction.ended" {
+                    out.say(FromRelay::ContextTokens { tokens: None });
+                }
                 out.say(FromRelay::Step);
             }
             "shell.ended" => out.keep(JournalEntry::Shell {
@@ -216,6 +219,7 @@ impl Turns {
                     step.keep_reply(out);
                 }
                 keep_usage(data, out);
+                tell_of_context(data, out);
                 turn.end = match text(&data["finish"]) {
                     _ if kind == "step.failed" => return,
                     "" | "tool-calls" | "unknown" => None,

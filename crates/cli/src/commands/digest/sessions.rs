@@ -1,6 +1,8 @@
 //! The sessions in a digest.
 
-use dogwatch_api::{Changes, DeniedRequest, Digest, InboxItem, State, TimeSpent, Usage, WorkStatus};
+use dogwatch_api::{
+    Activity, Changes, DeniedRequest, Digest, InboxItem, State, TimeSpent, Usage, WorkStatus,
+};
 
 use super::layout::{block, needing_you, start_of, width};
 use crate::output::inbox_text;
@@ -37,15 +39,16 @@ pub fn entry(entry: &Digest) -> String {
         render::age(session.since),
         Tint::Faint.on(&about.join(", ")),
     );
-    let earlier = entry.acts.len().saturating_sub(NEWEST_ACTS);
-    let acts =
-        entry.acts[earlier..].iter().map(|act| brief(&format!("{}  {}", clock(act.at), act.summary), width));
-    let acts = (earlier > 0).then(|| format!("… {earlier} earlier")).into_iter().chain(acts);
-    let why = session
-        .detail
-        .as_ref()
-        .filter(|_| session.needs_person || session.state != State::Stopped)
-        .or(session.task_note.as_ref());
+    // That it was stopped, or went to sleep, needs no more words than its state. A wait for a limit does.
+    let is_at_rest = matches!(session.state, State::Stopped | State::Asleep) && session.until.is_none();
+    let why = session.detail.as_ref().filter(|_| session.needs_person || !is_at_rest);
+    // Only a blocked task's note is a reason.
+    let (why, note) = match (why, session.task_note.as_ref()) {
+        (None, note) if session.task == WorkStatus::Blocked => (note, None),
+        both => both,
+    };
+    let reply =
+        entry.last_reply.as_deref().map(dogwatch_core::without_mark).filter(|reply| !reply.is_empty());
     let rows = [
         (
             "host",
@@ -58,7 +61,8 @@ pub fn entry(entry: &Digest) -> String {
                 .collect(),
         ),
         ("why", entry.request.as_ref().map(request).or(why.map(|text| start_of(text))).unwrap_or_default()),
-        ("reply", entry.last_reply.as_deref().map(start_of).unwrap_or_default()),
+        ("note", note.map(|text| start_of(text)).unwrap_or_default()),
+        ("reply", reply.or(session.last_words.as_deref()).map(start_of).unwrap_or_default()),
         ("git", entry.git.iter().map(changes).collect()),
         ("pull", render::pull_request_in_full(session).map(|text| start_of(&text)).unwrap_or_default()),
         (
@@ -67,10 +71,26 @@ pub fn entry(entry: &Digest) -> String {
         ),
         ("time", time_spent(&entry.seconds).into_iter().collect()),
         ("denied", entry.denials.iter().flat_map(denial).collect()),
-        ("dogwatch", acts.collect()),
+        ("dogwatch", acts(&entry.acts, width)),
         ("next", vec![Tint::Bold.on(&entry.command)]),
     ];
     block(heading, rows)
+}
+
+/// One that was repeated has one line, at its last time, so that nudges don't crowd out a crash.
+fn acts(all: &[Activity], width: usize) -> Vec<String> {
+    let mut distinct: Vec<(&Activity, usize)> = Vec::new();
+    for act in all {
+        let place = distinct.iter().position(|(earlier, _)| earlier.summary == act.summary);
+        let count = place.map_or(0, |place| distinct.remove(place).1);
+        distinct.push((act, count + 1));
+    }
+    let earlier = distinct.len().saturating_sub(NEWEST_ACTS);
+    let lines = distinct[earlier..].iter().map(|(act, count)| {
+        let times = if *count > 1 { format!("{count} times: ") } else { String::new() };
+        brief(&format!("{}  {times}{}", clock(act.at), act.summary), width)
+    });
+    (earlier > 0).then(|| format!("… {earlier} earlier")).into_iter().chain(lines).collect()
 }
 
 /// The command that follows answers it, so nothing is cut without saying so.

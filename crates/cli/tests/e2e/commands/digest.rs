@@ -49,19 +49,23 @@ scripted!(the_digest_accounts_for_each_session_and_puts_those_first_that_need_a_
     assert!(limited["seconds"]["limited"].as_u64().unwrap() >= 1 && limited["seconds"]["waiting"] == 0);
     assert_eq!(index(), before);
 
+    dog.ok(&["mark", "done", "--session", "limited", "--note", "all green"]);
+    dog.ok(&["sleep", "limited"]);
     dog.ok(&["daemon", "stop"]);
     let text = dog.ok(&["digest"]);
     for told in [
         "3 sessions, 1 needs you",
         "git push origin main",
         "topic: 1 commit, 1 file, +4 -2, 1 untracked",
-        "resuming (attempt 1)",
+        "resuming (attempt 1): the agent was killed",
+        "note      all green",
         "its turn was cut",
         "trying the provider again",
         r"say \u{1b}[2J",
     ] {
         assert_has(&text, told);
     }
+    assert_eq!(text.matches("\n  why ").count(), 1, "{text}");
     assert_has(&dog.ok(&["usage"]), "6,000");
 });
 

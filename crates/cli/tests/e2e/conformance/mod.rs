@@ -8,6 +8,7 @@ pub mod attachments;
 mod caps;
 mod conversation;
 mod crashes;
+mod follow_up;
 mod fork;
 mod reading;
 pub mod session;

@@ -3,12 +3,12 @@
 use dogwatch_testkit::{Gate, Reply, eventually};
 use serde_json::json;
 
-use super::session::*;
+use super::follow_up;
 use super::vendors::Vendor;
 use crate::support::*;
 
 pub fn is_told_of_a_tool_loop(dog: &Dog, vendor: &Vendor) {
-    start(dog, vendor, &[]);
+    follow_up::starts_finished(dog, vendor);
     let gate = Gate::new();
     dog.model().once("", Reply::gated("it has ", &gate, "come"));
     (0..20).for_each(|_| dog.model().once("", Reply::bash("echo same")));
@@ -17,7 +17,9 @@ pub fn is_told_of_a_tool_loop(dog: &Dog, vendor: &Vendor) {
     assert!(dog.events_like(&json!({"kind": "interrupt"})).is_empty());
     gate.open();
     dog.wait(S, "idle");
-    assert_eq!((dog.json(&["inbox"]), dog.statuses(S)), (json!([]), vec!["answered".to_owned()]));
+    assert_eq!((dog.json(&["inbox"]), dog.statuses(S)), (json!([]), vec!["answered".to_owned(); 2]));
+    follow_up::is_still_done(dog, vendor);
+    follow_up::shows_its_tool_and_is_nudged_for_new_work(dog);
 }
 
 /// Allows each call of `echo same` that the agent asks about.

@@ -14,6 +14,14 @@ pub struct Vendor {
     pub caps_cost: bool,
     pub forks: Forks,
     pub price: Price,
+    pub context: Context,
+}
+
+/// What it says of its context.
+pub enum Context {
+    Unchecked,
+    Tokens,
+    WithWindow(u64),
 }
 
 /// When the copy is saved.
@@ -49,6 +57,7 @@ pub const CLAUDE_IN_A_TERMINAL: Vendor = Vendor {
     caps_cost: false,
     forks: Forks::AtItsFirstPrompt,
     price: Price::AtExit(360),
+    context: Context::Tokens,
 };
 
 pub const CLAUDE_HEADLESS: Vendor = Vendor {
@@ -60,6 +69,7 @@ pub const CLAUDE_HEADLESS: Vendor = Vendor {
     ],
     caps_cost: true,
     price: Price::PerReply(360),
+    context: Context::WithWindow(1_000_000),
     ..CLAUDE_IN_A_TERMINAL
 };
 
@@ -79,6 +89,7 @@ pub const CODEX: Vendor = Vendor {
     caps_cost: false,
     forks: Forks::AtOnce,
     price: Price::Untold,
+    context: Context::WithWindow(258_400),
 };
 
 pub const OPENCODE: Vendor = Vendor {
@@ -92,6 +103,7 @@ pub const OPENCODE: Vendor = Vendor {
     caps_cost: true,
     forks: Forks::AtOnce,
     price: Price::PerReply(2400),
+    context: Context::WithWindow(200_000),
 };
 
 pub const GEMINI: Vendor = Vendor {
@@ -108,6 +120,7 @@ pub const GEMINI: Vendor = Vendor {
     caps_cost: false,
     forks: Forks::Never,
     price: Price::Untold,
+    context: Context::WithWindow(1_048_576),
 };
 
 pub const OPENCODE_BY_ACP: Vendor = Vendor {
@@ -122,9 +135,16 @@ pub const OPENCODE_BY_ACP: Vendor = Vendor {
     caps_cost: false,
     forks: Forks::Never,
     price: OPENCODE.price,
+    context: OPENCODE.context,
 };
 
-pub const COPILOT: Vendor = Vendor { agent: "copilot", args: &[], price: Price::Untold, ..OPENCODE_BY_ACP };
+pub const COPILOT: Vendor = Vendor {
+    agent: "copilot",
+    args: &[],
+    price: Price::Untold,
+    context: Context::Unchecked,
+    ..OPENCODE_BY_ACP
+};
 
 // Left alone it starts in auto mode, whose classifier needs a real model.
 pub const QWEN: Vendor = Vendor { agent: "qwen", args: &["--approval-mode=default"], ..COPILOT };

@@ -30,6 +30,13 @@ fn take_away(a: &Dog, b: &Dog) {
 real!(another_hosts_sessions_are_seen_and_never_touched, |a| {
     with_two(a, "scripted", |b, _| {
         a.start_scripted(S, &[]);
+        b.ask(S, "hello");
+        let answered =
+            a.sees("ls", json!({"name": "s@b", "state": "idle", "usage": b.wait(S, "idle")["usage"]}));
+        assert_eq!(
+            (&answered["last_words"], &b.show(S)["last_words"]),
+            (&json!(null), &json!("done: hello"))
+        );
         b.ok(&["send", S, "ask first"]);
         let with_file = json!({"text": "look", "attachments": ["some-file"]});
         for route in ["POST /sessions/s@b/messages", "POST /sessions/s@b/attachments"] {

@@ -5,7 +5,11 @@ use crate::session::{Step, delivery};
 
 pub(crate) fn note_model(step: &mut Step, model: &str) {
     const LONGEST_MODEL_NAME: usize = 200;
-    step.session.history.model = Some(model[..model.floor_char_boundary(LONGEST_MODEL_NAME)].to_owned());
+    let (history, model) =
+        (&mut step.session.history, &model[..model.floor_char_boundary(LONGEST_MODEL_NAME)]);
+    if history.model.replace(model.to_owned()).is_some_and(|before| before != model) {
+        history.glance.leave_model();
+    }
 }
 
 pub(crate) fn switch_conversation(step: &mut Step, conversation: ConversationId) {
@@ -24,6 +28,7 @@ pub(crate) fn switch_conversation(step: &mut Step, conversation: ConversationId)
             step.session.run.resumes = false;
         }
         step.session.history.has_history = false;
+        step.session.history.glance.leave_conversation();
         step.session.work.clear_unfinished();
 
         (step.session.history.turn, step.session.run.history.is_in_mended_copy) = (Turn::None, false);
@@ -37,8 +42,9 @@ pub(crate) fn switch_conversation(step: &mut Step, conversation: ConversationId)
 /// The work stands as it did in the original. Until the agent has saved the copy, another run has to make it again.
 pub(crate) fn note_mended_copy(step: &mut Step, original: ConversationId, copy: ConversationId) {
     let (turn, unfinished) = (step.session.history.turn.clone(), step.session.prompting().unfinished.clone());
+    let glance = step.session.history.glance.clone();
     switch_conversation(step, copy);
-    step.session.history.turn = turn;
+    (step.session.history.turn, step.session.history.glance) = (turn, glance);
     step.session.work.restore_unfinished(unfinished);
 
     step.session.run.history.is_in_mended_copy = true;

@@ -52,6 +52,7 @@ pub(crate) fn settle_messages_of_ended_run(step: &mut Step, ended: &Cause) {
         work::count_prompt_lost_with_host(step);
     }
     delivery::settle_unreceived(step);
+    step.session.history.glance.end_tools();
     let is_cut = step.session.lane.as_ref().is_some_and(|lane| lane.cut_after.is_some());
     let resting = is_cut || matches!(step.session.goal(), Goal::Rest(_));
     if resting {

@@ -12,7 +12,8 @@ use crate::session::work::WithdrawnPrompt;
 use crate::session::{Step, delivery, limits, wedge, work, workspace};
 
 fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
-    let Some(Message { sender, queued_at, number, withdrawn: is_again, .. }) = delivery::receive(step, id)
+    let Some(Message { sender, queued_at, number, withdrawn: is_again, delivery: tried, .. }) =
+        delivery::receive(step, id)
     else {
         return;
     };
@@ -23,8 +24,13 @@ fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
         delivery::take_up_carried_messages(step);
     }
     delivery::withdraw_own_prompt(step, "another message went first");
+    step.session.history.glance.forget_words();
     if !work::is_marked_since(step, at) {
-        if matches!(sender, Sender::Person | Sender::Forge | Sender::Job) {
+        if sender == Sender::Person {
+            // Some agents give no sign of a prompt before their first tool.
+            let taken_at = tried.and_then(|tried| tried.written_at).map_or(at, |written| written.min(at));
+            work::follow_up_or_reopen(step, queued_at, Some(number), taken_at);
+        } else if matches!(sender, Sender::Forge | Sender::Job) {
             work::reopen_task(step, queued_at, Some(number));
         }
         work::overtake_mark(step, queued_at, number);
@@ -47,8 +53,9 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
             delivery::mark_ambiguous(step);
             step.session.run.history.has_bare_prompt = true;
             delivery::withdraw_own_prompt(step, "a person went on first");
+            step.session.history.glance.forget_words();
             if !work::is_marked_since(step, at) {
-                work::reopen_task(step, at, None);
+                work::follow_up_or_reopen(step, at, None, at);
             }
             workspace::note_persons_prompt(step, at);
             step.person_acted = true;
@@ -100,6 +107,7 @@ fn note_step(step: &mut Step, in_tool: bool, at: Timestamp) {
     if in_tool {
         limits::note_served(step);
         step.session.delivery.note_tool_use();
+        work::note_tool_use(step);
     }
     move_turn(step, in_tool, at);
 }
@@ -113,6 +121,9 @@ fn open_turn(step: &mut Step, at: Timestamp) {
 
 pub(super) fn move_turn(step: &mut Step, in_tool: bool, saved_at: Timestamp) {
     step.session.history.has_history = true;
+    if !in_tool {
+        step.session.history.glance.end_tools();
+    }
     step.session.history.turn = Turn::Open { in_tool, moved_at: step.now, saved_at };
     let run = &mut step.session.run;
     run.work.set_obstacle(None);
@@ -126,6 +137,8 @@ pub(super) fn move_turn(step: &mut Step, in_tool: bool, saved_at: Timestamp) {
 
 fn end_turn(step: &mut Step, end: TurnEnd, at: Timestamp) {
     wedge::end_streak(step, None);
+    step.session.history.glance.end_tools();
+    work::note_turn_end(step);
     let run = &mut step.session.run;
     let is_at_rest = run.evidence().went_idle().is_some() || run.shows_limit_menu();
     let works_on = end == TurnEnd::Completed && !is_at_rest && run.doubt().is_none() && !run.history.has_gap;

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::glance::Glance;
 use super::unsaved::ReportedEnd;
 use crate::model::{ConversationId, Turn};
 use crate::session::{Run, Session, StoredRun, StoredSession};
@@ -25,6 +26,7 @@ pub(crate) struct SessionHistory {
     pub(super) model: Option<String>,
     /// The start of the model's newest text.
     pub(super) last_reply: Option<String>,
+    pub(super) glance: Glance,
 }
 
 impl SessionHistory {
@@ -36,6 +38,7 @@ impl SessionHistory {
             turn: Turn::None,
             model: None,
             last_reply: None,
+            glance: Glance::default(),
         }
     }
 
@@ -47,6 +50,7 @@ impl SessionHistory {
             turn: stored.turn.clone(),
             model: stored.model.clone(),
             last_reply: stored.last_reply.clone(),
+            glance: stored.glance.clone(),
         }
     }
 

@@ -8,6 +8,8 @@ use crate::model::{Event, State, WorkStatus};
 
 use crate::session::{Session, Step};
 
+const MARK_COMMAND: &str = "dogwatch mark ";
+
 /// How `task` came to have its value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Marking {
@@ -35,12 +37,21 @@ pub(crate) enum MarkedBy {
 
 impl Marking {
     /// A person who parks a task after writing a prompt has had the last word.
-    fn outranks_prompt(&self, written_at: Timestamp, message: Option<u64>, now: Timestamp) -> bool {
+    pub(super) fn outranks_prompt(
+        &self,
+        written_at: Timestamp,
+        message: Option<u64>,
+        now: Timestamp,
+    ) -> bool {
         let is_later = match self.after_message.zip(message) {
             Some((newest, number)) => number <= newest,
             None => written_at < self.at && self.at <= now,
         };
         self.by_person && is_later
+    }
+
+    pub(super) fn outranks_message(&self, number: u64) -> bool {
+        self.by_person && self.after_message.is_some_and(|newest| number <= newest)
     }
 
     /// An agent saves a prompt a moment after it takes it, so its word on that prompt can be heard first.
@@ -62,7 +73,7 @@ impl Session {
         let is_for_review = self.work.task == WorkStatus::UserReview && self.options.job.is_none();
         let waits =
             (self.work.task == WorkStatus::Blocked || is_for_review) && self.status.state != State::Stopped;
-        self.work.marking.as_ref().filter(|marking| waits && !marking.by_person)
+        self.work.marking.as_ref().filter(|marking| waits && !marking.by_person && !self.is_in_follow_up())
     }
 }
 
@@ -71,7 +82,7 @@ pub(crate) fn mark(step: &mut Step, task: WorkStatus, note: Option<String>, by: 
     let same =
         step.session.work.marking.take().filter(|last| task == step.session.work.task && !last.by_person);
     let repeats = same.map(|last| last.repeats.unwrap_or(last.at));
-    step.session.work.task = task;
+    (step.session.work.task, step.session.work.follow_up) = (task, None);
     step.session.work.marking = Some(Marking {
         note,
         at: step.now,
@@ -108,17 +119,22 @@ pub(crate) fn note_mark_in_reply(step: &mut Step, reply: &str) {
     step.session.work.prompting.mark_in_reply = mark_in(reply).filter(|_| was_told_how);
 }
 
-pub(crate) fn take_mark_from_reply(step: &mut Step) {
-    if let Some(task) =
-        step.session.work.prompting.mark_in_reply.take().filter(|&task| task != step.session.work.task)
-    {
-        mark(step, task, None, MarkedBy::Agent);
+/// A reply without the last line by which it marks the task, which is meant for dogwatch.
+pub fn without_mark(reply: &str) -> &str {
+    match mark_in(reply).and(reply.rfind(MARK_COMMAND)) {
+        Some(at) => {
+            let above = reply[..at].rsplit_once('\n').map_or("", |(above, _)| above).trim_end();
+            // The mark may have had a code block to itself.
+            let is_in_block = above.matches("```").count() % 2 == 1;
+            above.strip_suffix("```").filter(|_| is_in_block).map_or(above, str::trim_end)
+        }
+        None => reply,
     }
 }
 
 fn mark_in(reply: &str) -> Option<WorkStatus> {
     let is_markup = |character: char| character.is_whitespace() || "`*$.".contains(character);
     let last_line = reply.lines().map(|line| line.trim_matches(is_markup)).rfind(|line| !line.is_empty())?;
-    let word = last_line.strip_prefix("dogwatch mark ")?.split_whitespace().next()?;
+    let word = last_line.strip_prefix(MARK_COMMAND)?.split_whitespace().next()?;
     WorkStatus::ALL.iter().copied().find(|task| task.as_str() == word)
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::denial::DenialTimer;
+use super::follow_up::FollowUp;
 use super::marks::Marking;
 use super::prompts::Unfinished;
 use crate::model::{AttachedFile, Cause, Guard, WorkStatus};
@@ -47,6 +48,7 @@ pub struct Obstacle {
 pub(crate) struct SessionWork {
     pub(super) task: WorkStatus,
     pub(super) marking: Option<Marking>,
+    pub(super) follow_up: Option<FollowUp>,
     pub(super) prompting: Prompting,
     /// By `watch.deny_after`, since a person last answered, prompted or resumed the session.
     pub(super) denials: u32,
@@ -54,13 +56,20 @@ pub(crate) struct SessionWork {
 
 impl SessionWork {
     pub(crate) fn new() -> Self {
-        Self { task: WorkStatus::InProgress, marking: None, prompting: Prompting::default(), denials: 0 }
+        Self {
+            task: WorkStatus::InProgress,
+            marking: None,
+            follow_up: None,
+            prompting: Prompting::default(),
+            denials: 0,
+        }
     }
 
     pub(crate) fn restore(stored: &StoredSession) -> Self {
         Self {
             task: stored.task,
             marking: stored.marking.clone(),
+            follow_up: stored.follow_up.clone(),
             prompting: (&stored.prompting).into(),
             denials: stored.denials,
         }

@@ -211,6 +211,7 @@ impl Night {
                 night.end_agent(at, 15);
                 night.report(at, Fact::Cleared(Ok(Cleared::default())));
             }),
+            Effect::LookForChanges(_) => unreachable!("a job's session takes no follow-ups"),
             Effect::Inspect => {
                 let inspection = Inspection {
                     directory_exists: true,

@@ -16,6 +16,7 @@ use dogwatch_store::{Period, Reader, StoredEvent};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
+use super::acts::Acts;
 use super::time_spent::TimeCounter;
 use crate::http::blocking::run_blocking;
 use crate::http::remote::mirror;
@@ -127,16 +128,17 @@ impl Api {
         period @ Period { since, .. }: Period,
         config: &Config,
     ) -> Result<api::Digest, Problem> {
-        let mut counter = TimeCounter::of(session, since);
+        let (mut counter, mut acts) = (TimeCounter::new(since), Acts::of(session));
         reader.state_at(&session.id, since)?.into_iter().for_each(|event| counter.add(event));
         let mut denials = Vec::new();
         reader.each_event(Some(&session.id), period, |event| {
             denials.extend(denied_request(&event));
+            acts.add(&event);
             counter.add(event);
         })?;
         denials.drain(..denials.len().saturating_sub(MAX_DENIALS));
-        let prompts = reader.own_prompts(&session.id, since)?;
-        let (seconds, acts) = counter.close(session, self.unknown_since(session), &prompts);
+        let acts = acts.close(&reader.own_prompts(&session.id, since)?);
+        let seconds = counter.close(session, self.unknown_since(session));
         let action = session.first_action();
         Ok(api::Digest {
             session: self.view(session),

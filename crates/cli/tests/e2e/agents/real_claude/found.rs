@@ -27,8 +27,9 @@ real!(it_is_listed_dies_and_comes_back_to_its_pane_only_under_on, |dog| {
     dog.model().once("long job", Reply::bash("sleep 1000"));
     enter(&pane, "long job");
     let tool = dog.tool_is_running(S, "sleep 1000");
+    eventually("its tool to be listed", || dog.ok(&["ls"]).contains("▸ Bash: sleep 1000").then_some(()));
     kill(number(&dog.wait(S, "working")["pid"]));
-    dog.wait(S, "dead");
+    assert_fits(&dog.wait(S, "dead"), json!({"tool": null}));
     dog.assert_skipped(S, "auto_off");
     dog.configure("[recovery]\nresume_found = 'dry-run'");
     dog.event(json!({"kind": "skipped", "reason": "dry_run"}));
@@ -140,6 +141,7 @@ real!(nothing_is_listed_twice, |dog| {
     let before = dog.show("theirs")["conversation"].clone();
     enter(&pane, "/clear");
     eventually("it to move", || (dog.show("theirs")["conversation"] != before).then_some(()));
+    assert_fits(&dog.show("theirs"), json!({"context": null, "last_words": null}));
     assert_eq!(dog.everything().len(), 2);
 
     dog.ok(&["rm", "-f", S]);

@@ -13,6 +13,7 @@ real!(real_codex_by_hand_is_listed_dies_and_comes_back_to_its_pane_only_under_on
     let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, CODEX);
     let found = dog.show(S);
     assert_fits(&found, json!({"agent": "codex", "origin": "found", "cwd": dog.sandbox.work()}));
+    eventually("its context", || (dog.show(S)["context"]["window"] == 258_400).then_some(()));
     dog.model().once("think", Reply::Hang);
     enter(&pane, "think");
     dog.model().wait_for(|request| request.text == "think");

@@ -92,6 +92,7 @@ fn a_shell_command_and_compaction_leave_it_ready(dog: &Dog, pane: &Pane) {
     pane.press("C-x");
     pane.press("c");
     eventually("the summary", || (dog.show(S)["usage"] != used).then_some(()));
+    eventually("the old figure to go", || dog.show(S)["context"].is_null().then_some(()));
     assert_eq!(dog.ask(S, "go on"), "ack: go on");
     assert_eq!(dog.statuses(S), ["answered", "cancelled", "answered", "answered"]);
 }
