@@ -182,7 +182,7 @@ real!(a_moved_home_is_honoured_and_a_given_name_is_kept, |dog| {
         &dog.wait(S, "stopped")["conversation"].as_str().unwrap()[..8],
     );
     assert_has(&dog.ok(&["logs", S]), "ack: hello");
-    assert_fits(&dog.json(&["search", "ack: hello"])["matches"][0], json!({"session": S}));
+    assert_fits(&dog.json(&["search", "ack: hello", "--session", S])["matches"][0], json!({"session": S}));
     assert_eq!((dog.everything().len(), &ended["pid"]), (2, &json!(null)));
 });
 
