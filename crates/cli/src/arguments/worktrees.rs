@@ -44,7 +44,7 @@ pub struct Prune {
     #[arg(short, long)]
     pub all: bool,
     /// Delete the work that `rm` saved under refs/dogwatch/ once it is this old, such as 30d [default: history.keep]
-    #[arg(long, value_name = "AGE", value_parser = parse_duration)]
+    #[arg(long, value_name = "AGE", value_parser = age)]
     pub older_than: Option<Duration>,
     /// Say what would be deleted, and change nothing
     #[arg(long)]
@@ -53,6 +53,14 @@ pub struct Prune {
     pub place: Place,
     #[command(flatten)]
     pub format: Format,
+}
+
+/// `3m` is minutes, and whoever meant months must not lose saved work for it.
+fn age(text: &str) -> Result<Duration, String> {
+    match text.trim().strip_suffix(['m', 'M']).filter(|count| count.trim().parse::<f64>().is_ok()) {
+        Some(count) => Err(format!("write {}min for minutes, or days for months, such as 90d", count.trim())),
+        None => parse_duration(text),
+    }
 }
 
 fn issue(text: &str) -> Result<u64, String> {

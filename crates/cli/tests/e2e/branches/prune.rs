@@ -31,6 +31,7 @@ scripted!(prune_takes_only_our_merged_branches_that_nothing_uses_and_old_saved_w
     let (before, tip) = (dog.sh(".", "git for-each-ref"), dog.sh(".", "git rev-parse squashed"));
 
     assert_refused(dog.inside("busy", &["prune"]), "only a person can prune");
+    assert_has(&text(&dog.output(&["prune", "--older-than", "3m"]).stderr), "write 3min for minutes");
     let foreseen = dog.json(&["prune", "--dry-run"]);
     assert_eq!(dog.sh(".", "git for-each-ref"), before);
     assert_eq!(dog.json(&["prune"]), foreseen);

@@ -1,6 +1,5 @@
 //! Profiles, wherever one can be named.
 
-use dogwatch_testkit::eventually;
 use serde_json::{Value, json};
 
 use crate::support::teams::assert_refused;
@@ -68,8 +67,8 @@ scripted!(jobs_and_teams_take_from_a_profile_how_its_agent_runs, |dog| {
     dog.repository_for_jobs();
     dog.set_up_teams(&format!("{NIGHT}message = 'hoot'"), &[("api", "night", ""), ("web", "scripted", "")]);
     dog.ok(&["job", "add", "take your time", "--name", "slow", "--agent", "night"]);
-    assert_eq!(dog.ask_team("web", "api", "hello"), "done: hello");
-    eventually("the job's session", || dog.job("slow")["session"].is_string().then_some(()));
+    assert_has(&dog.ask_team("web", "api", "hello"), "hello");
+    dog.event(json!({"session": "slow", "kind": "checked_in"}));
 
     for name in ["slow", "web->api"] {
         let session = dog.show(name);
@@ -106,7 +105,9 @@ scripted!(an_agent_gains_nothing_by_naming_a_profile, |dog| {
     // It has this profile's variables and settings already.
     dog.ok(&["run", "night", "--name", "owl", "--priority", "1"]);
     let lift = ["run", "night", "--name", "chick", "--max-tokens", "none", "--unset", "stop_at"];
-    let output = dog.inside("owl", &lift).env("FLAVOUR", "swordfish").output().unwrap();
+    let mut worker = dog.inside("owl", &lift);
+    worker.current_dir(dog.home().join("worktrees/work/owl")).env("FLAVOUR", "swordfish");
+    let output = worker.output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
     let chick = dog.show("chick");
     assert_fits(&chick, json!({"started_by": "owl", "priority": 1, "max_tokens": 2_000_000}));

@@ -104,7 +104,7 @@ real_in_both_modes!(a_conversation_chosen_by_flag_is_followed_and_then_resumed_b
 real!(a_profile_and_a_dry_run_show_what_is_launched_and_keep_keys_out, |dog| {
     dog.configure(
         "[profiles.quick]\nagent = 'claude'\nargs = ['--model', 'haiku']\nenv.TOKEN = 'hunter2'\nheadless = true
-         unattended = true\nallow_command = 'sh look'\nmessage = 'hello'\nmax_cost = 5",
+         unattended = true\nallow_command = 'sh look'\nmessage = 'hello'\nmax_tokens = '1M'",
     );
     dog.local_repository();
     dog.sandbox.write("look", "echo planned with $(echo $TOKEN | tr a-z A-Z)");
@@ -127,7 +127,10 @@ real!(a_profile_and_a_dry_run_show_what_is_launched_and_keep_keys_out, |dog| {
     assert_eq!((dog.json(&["ls", "--all"]), files_in(dog.state().join("sessions"))), (json!([]), vec![]));
 
     dog.ok(&["run", "quick", "--name", S, "--base", "plan"]);
-    assert_fits(&dog.wait(S, "idle"), json!({"agent": "claude", "mode": "headless", "max_cost_usd": 5.0}));
+    assert_fits(
+        &dog.wait(S, "idle"),
+        json!({"agent": "claude", "mode": "headless", "max_tokens": 1_000_000}),
+    );
     dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("planned with HUNTER2")));
     assert!(number(&dog.show(S)["usage"]["output_tokens"]) > 0);
     let holding = dog.sandbox.command("grep").args(["-rl", "hunter2"]).arg(dog.state()).output().unwrap();
